@@ -73,4 +73,37 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- With a current engine for the tests, those marked @OnBothEngines also run on the machine's own. -->
+    <profile>
+      <id>both-engines</id>
+      <activation>
+        <property>
+          <name>muster.engine</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-failsafe-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>own-engine</id>
+                <goals>
+                  <goal>integration-test</goal>
+                </goals>
+                <configuration>
+                  <groups>both-engines</groups>
+                  <reportNameSuffix>own-engine</reportNameSuffix>
+                  <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
+                  <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dmuster.ownEngine=true</argLine>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -34,6 +34,8 @@ public final class Engine {
             .put("insecure-registries", List.of(Lab.SUBNET))
             .put("registry-mirrors", List.of("http://" + Registry.OPEN))
             .put("shutdown-timeout", 2);
+    if (EngineRelease.current())
+      settings.put("features", JsonObject.of("containerd-snapshotter", true));
     config = machine.write("daemon.json", settings.encode());
   }
 

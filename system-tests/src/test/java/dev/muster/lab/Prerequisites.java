@@ -9,7 +9,7 @@ import java.util.Optional;
 
 /** What a lab needs of the machine that it runs on. */
 final class Prerequisites {
-  static final String PATH = System.getenv("PATH") + ":/usr/sbin:/sbin";
+  static final String PATH = EngineRelease.before(System.getenv("PATH") + ":/usr/sbin:/sbin");
 
   private static final List<String> PROGRAMS =
       List.of(

@@ -9,6 +9,7 @@ import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
+import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.Output;
 import dev.muster.lab.Running;
 import dev.muster.lab.ServiceEntry;
@@ -23,6 +24,7 @@ import org.junit.jupiter.api.Test;
 
 /** The ways in: the owner's socket with the engine behind it, a task's socket, and the TLS port. */
 @SystemTest
+@OnBothEngines
 class DockerDoorsIT {
   private final Lab lab;
   private final Cluster cluster;

@@ -7,6 +7,7 @@ import dev.muster.lab.Cluster;
 import dev.muster.lab.Docker;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
+import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.Running;
 import dev.muster.lab.SystemTest;
 import java.time.Instant;
@@ -14,6 +15,7 @@ import org.junit.jupiter.api.Test;
 
 /** A second node's whole life through {@code docker node}, and the socket of one that follows. */
 @SystemTest
+@OnBothEngines
 class DockerNodesIT {
   @Test
   void aNodeIsPromotedServesTheClientAndIsRemoved(Lab lab) {

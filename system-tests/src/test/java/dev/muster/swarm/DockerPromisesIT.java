@@ -12,6 +12,7 @@ import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
+import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.Registry;
 import dev.muster.lab.RegistryFront;
 import dev.muster.lab.Rest;
@@ -23,6 +24,7 @@ import org.junit.jupiter.api.Test;
 
 /** Muster's promises, to someone who has only the {@code docker} client. */
 @SystemTest
+@OnBothEngines
 class DockerPromisesIT {
   private static final String CREATE = "service create --update-monitor 100ms --name ";
 

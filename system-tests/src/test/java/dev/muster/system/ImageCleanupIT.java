@@ -8,12 +8,14 @@ import dev.muster.lab.Cluster;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
+import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.Registry;
 import dev.muster.lab.SystemTest;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
 @SystemTest
+@OnBothEngines
 class ImageCleanupIT {
   private static final int BALLAST = 8 << 20;
 

@@ -15,6 +15,7 @@ import dev.muster.lab.Engine;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
+import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.Output;
 import dev.muster.lab.Registry;
 import dev.muster.lab.RegistryFront;
@@ -28,6 +29,7 @@ import org.junit.jupiter.api.Test;
 
 /** What a deploy finds out about its images before it changes anything. */
 @SystemTest
+@OnBothEngines
 class ImagesIT {
   private final Lab lab;
   private final Cluster cluster;

@@ -11,6 +11,7 @@ import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Load;
+import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.Rest;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -21,6 +22,7 @@ import org.junit.jupiter.api.Test;
 
 /** One contract for the kernel and for the proxy, as a client on another host sees them. */
 @SystemTest
+@OnBothEngines
 class IngressIT {
   private static final String ECHO = "socat UDP-RECVFROM:7,fork SYSTEM:'read -r line; hostname' & ";
 

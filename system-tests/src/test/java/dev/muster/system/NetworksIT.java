@@ -10,6 +10,7 @@ import dev.muster.lab.Cluster;
 import dev.muster.lab.Fleet;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
+import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.Output;
 import dev.muster.lab.Registry;
 import dev.muster.lab.Rest;
@@ -20,6 +21,7 @@ import org.junit.jupiter.api.Test;
 
 /** Names and packets between hosts. */
 @SystemTest
+@OnBothEngines
 class NetworksIT {
   private static final String HOSTS_OF =
       "for i in 1 2 3 4 5 6; do wget -qO- %s/cgi-bin/host; echo; done";

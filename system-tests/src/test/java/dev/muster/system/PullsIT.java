@@ -19,6 +19,7 @@ import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Eventually;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
+import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.Output;
 import dev.muster.lab.Registry;
 import dev.muster.lab.RegistryFront;
@@ -37,6 +38,7 @@ import org.junit.jupiter.api.TestMethodOrder;
 
 /** Pulls that are slow or fail, on a cluster with little patience. */
 @SystemTest
+@OnBothEngines
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class PullsIT {
   private static final int LARGE = 4 << 20;
