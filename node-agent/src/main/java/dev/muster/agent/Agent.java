@@ -14,6 +14,7 @@ import dev.muster.agent.session.Uplink;
 import dev.muster.agent.tasks.Exposure;
 import dev.muster.agent.tasks.Host;
 import dev.muster.agent.tasks.JournalFile;
+import dev.muster.agent.tasks.LogArchive;
 import dev.muster.agent.tasks.TaskFiles;
 import dev.muster.agent.tasks.Workload;
 import dev.muster.protocol.v1.JournalRecord;
@@ -94,7 +95,11 @@ public final class Agent extends VerticleBase {
                 context
                     .executeBlocking(
                         () -> givenHost == null ? dockerHost(identity) : givenHost.apply(context))
-                    .map(host -> begin(identity, host, file, kept)))
+                    .compose(
+                        host ->
+                            context
+                                .executeBlocking(() -> LogArchive.open(context, config.folder()))
+                                .map(logs -> begin(identity, host, file, kept, logs))))
         .onFailure(connected::tryFail);
   }
 
@@ -109,8 +114,9 @@ public final class Agent extends VerticleBase {
         });
   }
 
-  private Workload begin(Identity identity, Host host, JournalFile file, JournalRecord kept) {
-    workload = new Workload(context, identity, host, file, kept, metrics);
+  private Workload begin(
+      Identity identity, Host host, JournalFile file, JournalRecord kept, LogArchive logs) {
+    workload = new Workload(context, identity, host, file, kept, logs, metrics);
     var link = new GatewayLink(vertx, config.credentials(), config.tlsFolder(), config.gateways());
     workload.dismissed().onComplete(dismissed);
     uplink = new Uplink(vertx, link, config.nodeName(), workload, host.engine());

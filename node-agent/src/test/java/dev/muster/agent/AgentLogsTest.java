@@ -2,15 +2,21 @@ package dev.muster.agent;
 
 import static dev.muster.api.v1.TaskState.*;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 
 import dev.muster.api.v1.DesiredState;
+import dev.muster.api.v1.LogLine;
+import dev.muster.api.v1.LogSource;
 import dev.muster.protocol.v1.CancelLogs;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.LogsRequest;
 import dev.muster.rules.Times;
-import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class AgentLogsTest extends AgentRig {
   private final LogsRequest.Builder request = LogsRequest.newBuilder().setId("r").setTaskId("a");
@@ -40,17 +46,81 @@ class AgentLogsTest extends AgentRig {
   }
 
   @Test
-  void theKeptLinesStandInForARemovedContainerAlsoAfterARestart() {
-    template.getRestartPolicyBuilder().setDelay(Times.proto(Duration.ofHours(1)));
+  void everyAttemptKeepsItsLinesAlsoAcrossARestart() {
     runTask();
-    engine.print("c1", "last words");
-    engine.exit("c1", 1);
-    reaches(TASK_STATE_WAITING, "");
+    String[] lines = numbers(3_000);
+    crashAfter(1, lines);
+    engine.print("c2", "again");
+    stopAgent();
+    startAgent();
+    reaches(TASK_STATE_RUNNING, "c2");
+
+    ask(request);
+
+    awaitEnd();
+    assertThat(gateway.logs.get("r")).startsWith(lines).hasSize(lines.length + 1);
+    assertThat(gateway.logLines.subList(lines.length - 1, lines.length + 1))
+        .extracting(LogLine::getText, LogLine::getAttempt)
+        .containsExactly(tuple("3000", 1), tuple("again", 2));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0,''", "1,f", "3,d e f", "5,b c d e f", "9,a b c d e f"})
+  void aTailCountsBackThroughTheAttempts(int tail, String expected) {
+    runTask();
+    crashAfter(1, "a", "b");
+    crashAfter(2, "c", "d");
+    List.of("e", "f").forEach(text -> engine.print("c3", text));
+
+    ask(request.setTail(tail));
+
+    awaitEnd();
+    assertThat(String.join(" ", gateway.logs.get("r"))).isEqualTo(expected);
+  }
+
+  @Test
+  void sinceLeavesOutEarlierAttempts() {
+    runTask();
+    crashAfter(1, "early");
+    request.setSince(Times.timestamp(Instant.now()));
+    crashAfter(2, "late");
+
+    ask(request);
+    endsWith("late");
+  }
+
+  @Test
+  void aLongLogKeepsItsEndAndSaysSo() {
+    runTask();
+    crashAfter(1, numbers(10_050));
+
+    ask(request);
+
+    awaitEnd();
+    assertThat(gateway.logLines.get(0).getSource()).isEqualTo(LogSource.LOG_SOURCE_NOTICE);
+    assertThat(gateway.logs.get("r"))
+        .hasSize(10_001)
+        .startsWith("only the last 10000 lines of this attempt were kept", "51")
+        .endsWith("10050");
+  }
+
+  @Test
+  void aStoppedTaskKeepsItsLogForAsLongAsItIsListed() {
+    runTask();
+    engine.print("c1", "served");
+    desire(DesiredState.DESIRED_STATE_KILL);
+    reaches(TASK_STATE_STOPPED, "");
+    orders.clearTasks().addEndedTasks("a");
+    assign();
     stopAgent();
     startAgent();
 
-    ask(request);
-    endsWith("last words");
+    ask(request.setFollow(true));
+    endsWith("served");
+
+    orders.clearEndedTasks();
+    assign();
+    soon(() -> assertThat(folder.resolve("logs")).isEmptyDirectory());
   }
 
   @Test
@@ -73,8 +143,22 @@ class AgentLogsTest extends AgentRig {
     gateway.send(GatewayMessage.newBuilder().setLogsRequest(asked));
   }
 
-  private void endsWith(String... lines) {
+  private void crashAfter(int attempt, String... lines) {
+    for (String line : lines) engine.print("c" + attempt, line);
+    engine.exit("c" + attempt, 1);
+    reaches(TASK_STATE_RUNNING, "c" + (attempt + 1));
+  }
+
+  private static String[] numbers(int count) {
+    return IntStream.rangeClosed(1, count).mapToObj(Integer::toString).toArray(String[]::new);
+  }
+
+  private void awaitEnd() {
     soon(() -> assertThat(gateway.endedLogs).contains("r"));
+  }
+
+  private void endsWith(String... lines) {
+    awaitEnd();
     assertThat(gateway.logs.get("r")).containsExactly(lines);
   }
 }

@@ -32,6 +32,7 @@ import java.util.concurrent.atomic.AtomicReference;
 
 /** The gateway's end of the protocol on loopback, which keeps all that it hears. */
 final class FakeGateway {
+  final List<LogLine> logLines = new CopyOnWriteArrayList<>();
   final List<AgentMessage> heard = new CopyOnWriteArrayList<>();
   final Map<String, List<String>> logs = new ConcurrentHashMap<>();
   final Set<String> endedLogs = ConcurrentHashMap.newKeySet();
@@ -125,6 +126,7 @@ final class FakeGateway {
           id.set(chunk.getRequestId());
           logs.computeIfAbsent(id.get(), key -> new CopyOnWriteArrayList<>())
               .addAll(chunk.getLinesList().stream().map(LogLine::getText).toList());
+          logLines.addAll(chunk.getLinesList());
         });
     call.endHandler(end -> call.response().end(SendLogsResponse.getDefaultInstance()));
     call.connection().closeHandler(closed -> endedLogs.add(id.get()));

@@ -16,6 +16,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -33,6 +34,7 @@ public final class LogRelay {
       Consumer<LogLine> lines,
       Outlet<?> outlet,
       long firstChunkTimer,
+      AtomicBoolean nothingKept,
       Promise<Void> ended) {}
 
   LogRelay(Vertx vertx, Function<String, Optional<Session>> sessions, Duration patience) {
@@ -42,12 +44,13 @@ public final class LogRelay {
   }
 
   /**
-   * Succeeds at the end of the output, and fails with the reason if it is cut short.
+   * Succeeds at the end of the output, and fails with the reason if it is cut short. The result is
+   * false if the node had no log of the task when it was asked.
    *
    * @param outlet where the lines end up, which sets the pace
    * @param cancelled is handed the action that ends the relay early
    */
-  public Future<Void> relay(
+  public Future<Boolean> relay(
       String nodeId,
       LogsRequest.Builder request,
       Consumer<LogLine> lines,
@@ -60,7 +63,8 @@ public final class LogRelay {
     Promise<Void> ended = Promise.promise();
     long timer =
         vertx.setTimer(patience.toMillis(), fired -> ended.tryFail("its agent does not answer"));
-    relays.put(id, new Relay(session, lines, outlet, timer, ended));
+    var nothingKept = new AtomicBoolean();
+    relays.put(id, new Relay(session, lines, outlet, timer, nothingKept, ended));
     session.guard(ended);
     cancelled.accept(ended::tryComplete);
     session.send(GatewayMessage.newBuilder().setLogsRequest(request.setId(id)));
@@ -72,7 +76,8 @@ public final class LogRelay {
               vertx.cancelTimer(timer);
               session.send(
                   GatewayMessage.newBuilder().setCancelLogs(CancelLogs.newBuilder().setId(id)));
-            });
+            })
+        .map(done -> !nothingKept.get());
   }
 
   void receive(String nodeId, GrpcServerRequest<LogChunk, SendLogsResponse> call) {
@@ -92,6 +97,7 @@ public final class LogRelay {
           if (relay == null || !relay.session().nodeId().equals(nodeId)) return;
           served.set(relay);
           vertx.cancelTimer(relay.firstChunkTimer());
+          if (chunk.getNothingKept()) relay.nothingKept().set(true);
           chunk.getLinesList().forEach(relay.lines());
           Future<Void> drained = relay.outlet().drained();
           if (drained.isComplete()) return;

@@ -37,7 +37,8 @@ public final class NodeOrders {
     this.view = view;
     this.directory = directory;
     for (TaskView task : view.tasksOn(node.id())) {
-      if (!task.record().hasOutcome()) addTask(task.record());
+      if (task.record().hasOutcome()) orders.addEndedTasks(task.id());
+      else addTask(task.record());
     }
     orders.addAllTemplates(templates.values());
     addNetworks(node);

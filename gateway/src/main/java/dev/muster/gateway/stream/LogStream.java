@@ -33,7 +33,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
 
 /** Sends the output of a target's tasks, and says why where there is none. */
 public final class LogStream {
@@ -55,6 +54,8 @@ public final class LogStream {
     Runnable cancel = () -> {};
     Future<Void> reading = Future.failedFuture("not asked for yet");
     String failure = "";
+    // Of the last line that was sent; zero before the first.
+    int attempt;
   }
 
   private LogStream(
@@ -125,10 +126,18 @@ public final class LogStream {
   private void read(Target target, boolean retry) {
     for (ServiceView service : target.services()) {
       List<TaskView> tasks = target.tasksOf(view, service);
+      Map<Integer, Future<Void>> endedInSlot = new HashMap<>();
       for (TaskView task : tasks) {
-        Source source = sources.get(task.id());
-        if (source == null ? hasOutput(task) : retry && source.reading.failed())
-          read(task, sources.computeIfAbsent(task.id(), id -> newSource(task)));
+        Source known = sources.get(task.id());
+        if (!(known == null ? hasOutput(task) : retry && known.reading.failed())) continue;
+        Source source = sources.computeIfAbsent(task.id(), id -> newSource(task));
+        // A slot's tasks are read one after the other, so that its lines come in order.
+        source.reading =
+            endedInSlot
+                .getOrDefault(task.slot(), Future.succeededFuture())
+                .transform(earlier -> read(task, source));
+        if (task.finished() && view.node(task.nodeId()).filter(NodeView::ready).isPresent())
+          endedInSlot.put(task.slot(), source.reading);
       }
       explain(service, tasks);
     }
@@ -136,7 +145,7 @@ public final class LogStream {
 
   /** A followed task is asked for before it starts, or a short life could be missed. */
   private boolean hasOutput(TaskView task) {
-    if (task.finished()) return task.wanted();
+    if (task.finished()) return task.status().getAttempts() > 0;
     if (task.report() == null && view.node(task.nodeId()).filter(NodeView::down).isPresent())
       return true;
     return task.status().getAttempts() > 0
@@ -152,42 +161,46 @@ public final class LogStream {
     return source;
   }
 
-  private void read(TaskView task, Source source) {
-    if (task.finished()) {
-      lastWords(task, source.resume.build());
-      source.reading = Future.succeededFuture();
-      return;
-    }
-    Consumer<LogLine> lines =
-        line -> {
-          source.failure = "";
-          source
-              .resume
-              .clearTail()
-              .setSince(Times.timestamp(Times.instant(line.getTime()).plusNanos(1)));
-          send(task, line.toBuilder());
-        };
-    source.reading =
-        relay
-            .relay(
-                task.nodeId(),
-                source.resume.clone(),
-                lines,
-                outlet,
-                cancel -> source.cancel = cancel)
-            .onFailure(
-                cause -> {
-                  String failure =
-                      "cannot read its logs on "
-                          + view.nodeName(task.nodeId())
-                          + ": "
-                          + cause.getMessage();
-                  if (!failure.equals(source.failure)) send(task, notice(failure));
-                  source.failure = failure;
-                });
+  private Future<Void> read(TaskView task, Source source) {
+    // Someone who wants no earlier lines need not wait for the node of a task that has no later.
+    boolean unwanted = task.finished() && source.resume.hasTail() && source.resume.getTail() == 0;
+    if (unwanted || ended.future().isComplete()) return Future.succeededFuture();
+    return relay
+        .relay(
+            task.nodeId(),
+            source.resume.clone(),
+            line -> pass(task, source, line),
+            outlet,
+            cancel -> source.cancel = cancel)
+        .onFailure(
+            cause -> {
+              String failure =
+                  "cannot read its logs on "
+                      + view.nodeName(task.nodeId())
+                      + ": "
+                      + cause.getMessage();
+              if (!failure.equals(source.failure)) send(task, notice(failure));
+              source.failure = failure;
+            })
+        .andThen(
+            kept -> {
+              // A followed task is asked for again.
+              boolean missing = kept.failed() ? !request.getFollow() : !kept.result();
+              if (missing && source.attempt == 0) lastWords(task, source.resume.build());
+            })
+        .mapEmpty();
   }
 
-  /** A finished task has no container, only the lines that were kept with its outcome. */
+  private void pass(TaskView task, Source source, LogLine line) {
+    source.failure = "";
+    source.resume.clearTail().setSince(Times.timestamp(Times.instant(line.getTime()).plusNanos(1)));
+    if (source.attempt != 0 && line.getAttempt() > source.attempt)
+      send(task, notice("attempt " + line.getAttempt()).setTime(line.getTime()));
+    source.attempt = Math.max(source.attempt, line.getAttempt());
+    send(task, line.toBuilder());
+  }
+
+  /** The lines that `why` shows, which the managers have even if the task's node has no log. */
   private void lastWords(TaskView task, LogsRequest wanted) {
     Problem last =
         task.status().getTroublesList().stream()
@@ -223,11 +236,7 @@ public final class LogStream {
       else if (!begun && task.status().getAttempts() == 0)
         reasons.add("not started yet: " + TaskPortrait.of(view, service, task).getReason());
     }
-    if (tasks.stream().noneMatch(task -> task.wanted() || task.leaving()))
-      reasons.add(
-          tasks.isEmpty()
-              ? "it has no tasks"
-              : "its containers are gone, and their logs with them");
+    if (tasks.isEmpty()) reasons.add("it has no tasks");
     Set<String> told = notices.getOrDefault(service.name(), Set.of());
     reasons.stream()
         .filter(reason -> !told.contains(reason))

@@ -9,6 +9,6 @@ public enum Action {
   EXAMINE,
   /** Send the template's stop signal. */
   SIGNAL,
-  /** Remove it, killing it if it still runs. */
+  /** Kill it if it still runs, keep its log, and remove it. */
   REMOVE
 }

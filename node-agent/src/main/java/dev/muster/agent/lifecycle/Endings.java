@@ -23,15 +23,12 @@ import java.util.List;
 
 /** Judges an attempt that is over: what went wrong, and whether another follows. */
 final class Endings {
-  private static final int LINES_IN_PROBLEM = 10;
-
   private Endings() {}
 
   static void examined(Draft task, Template template, Container container, LastWords words) {
     Lifecycle.adopt(task, container);
     // This may be reported before the next decision.
     task.enter(container.runs() ? TASK_STATE_STOPPING : TASK_STATE_WAITING);
-    task.memory.clearLastLines().addAllLastLines(words.lines());
     if (container.exit().isEmpty()) {
       String message = "its health check failed" + detail(container.healthOutput());
       end(task, template, problem(CAUSE_UNHEALTHY, message).addAllLastLogs(last(words)));
@@ -108,9 +105,6 @@ final class Endings {
   }
 
   private static List<String> last(LastWords words) {
-    return words.lines().stream()
-        .skip(Math.max(0, words.lines().size() - LINES_IN_PROBLEM))
-        .map(LogLine::getText)
-        .toList();
+    return words.lines().stream().map(LogLine::getText).toList();
   }
 }

@@ -10,4 +10,7 @@ import java.util.List;
  * @param lines the end of its output
  * @param engineStart when its engine last came up
  */
-public record LastWords(List<LogLine> lines, Instant engineStart) {}
+public record LastWords(List<LogLine> lines, Instant engineStart) {
+  /** How many lines a problem shows. */
+  public static final int LINES = 10;
+}

@@ -3,6 +3,7 @@ package dev.muster.agent.session;
 import dev.muster.agent.engine.Engine;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.lifecycle.Container;
+import dev.muster.agent.tasks.LogArchive;
 import dev.muster.agent.tasks.TaskOutput;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.LogSource;
@@ -13,28 +14,37 @@ import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads one task's output, through as many containers as it takes. Each pass goes on from the time
- * of the last line sent, so one that finds nothing new sends nothing.
+ * Reads one task's output: its ended attempts from the archive, then its container from the engine,
+ * and so on through later ones. Each pass goes on from the time of the last line sent, so one that
+ * finds nothing new sends nothing.
  */
 final class LogReader {
   /** For a stream that broke while its container ran on, which no change would announce. */
   private static final Duration RETRY_WAIT = Duration.ofSeconds(1);
 
+  private static final OptionalInt NO_LINES = OptionalInt.of(0);
+
   private final Vertx vertx;
   private final Engine engine;
-  private final TaskOutput task;
+  private final LogArchive archive;
+  // Empty for a task that has ended, and is no longer assigned.
+  private final Optional<TaskOutput> task;
   private final LogsRequest request;
   private final Function<List<LogLine>, Future<Void>> sink;
   private final Promise<Void> ended = Promise.promise();
+  private final Set<LogArchive.Entry> sent = new HashSet<>();
   private Instant position;
   private OptionalInt tail;
-  private boolean firstPass = true;
   private String lastNotice = "";
   private Engine.@Nullable Feed feed;
   private boolean reading;
@@ -44,11 +54,13 @@ final class LogReader {
   LogReader(
       Vertx vertx,
       Engine engine,
-      TaskOutput task,
+      LogArchive archive,
+      Optional<TaskOutput> task,
       LogsRequest request,
       Function<List<LogLine>, Future<Void>> sink) {
     this.vertx = vertx;
     this.engine = engine;
+    this.archive = archive;
     this.task = task;
     this.request = request;
     this.sink = sink;
@@ -58,10 +70,12 @@ final class LogReader {
         request.hasTail() && request.getTail() >= 0
             ? OptionalInt.of(request.getTail())
             : OptionalInt.empty();
+    // With no line to go on from, what the tail leaves out would come with the next pass.
+    if (tail.equals(NO_LINES)) position = Times.later(position, Instant.now());
   }
 
   Future<Void> read() {
-    Runnable unwatch = task.watch(this::pass);
+    Runnable unwatch = task.map(assigned -> assigned.watch(this::pass)).orElse(() -> {});
     pass();
     return ended.future().andThen(done -> unwatch.run());
   }
@@ -77,20 +91,14 @@ final class LogReader {
     if (reading || ended.future().isComplete()) return;
     reading = true;
     vertx.cancelTimer(timer);
-    boolean last = !request.getFollow() || task.over();
-    Instant begun = Instant.now();
-    Instant from = position;
-    task.startedContainer()
+    boolean last = !request.getFollow() || task.map(TaskOutput::over).orElse(true);
+    task.flatMap(TaskOutput::startedContainer)
         .map(container -> readContainer(container, !last))
-        .orElseGet(() -> sendKept(Instant.MIN, Instant.MAX))
+        .orElseGet(() -> sendArchived(unsent(), tail))
         .onFailure(ended::tryFail)
         .onSuccess(
             done -> {
-              // What the tail left out must not come with the next pass.
-              if (tail.equals(OptionalInt.of(0)) && position.equals(from))
-                position = Times.later(from, begun);
               tail = OptionalInt.empty();
-              firstPass = false;
               reading = false;
               if (last) ended.tryComplete();
               else timer = vertx.setTimer(changed ? 1 : RETRY_WAIT.toMillis(), id -> pass());
@@ -98,18 +106,39 @@ final class LogReader {
   }
 
   private Future<Void> readContainer(Container container, boolean follow) {
-    // A container that came and went between two passes has left only its kept lines.
-    Future<Void> missed =
-        firstPass ? Future.succeededFuture() : sendKept(Instant.MIN, container.startTime());
-    return missed
-        .compose(sent -> stream(container, follow))
-        // So has this one, if it was removed before the stream began.
-        .compose(streamed -> sendKept(container.startTime(), Instant.MAX));
+    List<LogArchive.Entry> earlier =
+        unsent().stream().filter(entry -> !entry.containerId().equals(container.id())).toList();
+    return (earlier.isEmpty() ? Future.succeededFuture(tail) : tailBefore(container))
+        .compose(left -> sendArchived(earlier, left))
+        .compose(
+            done -> {
+              Instant from = position;
+              // The container may be removed before the stream begins, or while it is read.
+              return stream(container, follow)
+                  .map(streamed -> position.equals(from) && !tail.equals(NO_LINES))
+                  .compose(missed -> sendArchived(unsent(), missed ? tail : OptionalInt.empty()));
+            });
+  }
+
+  /** The tail is of the whole task, so earlier attempts get what the container leaves of it. */
+  private Future<OptionalInt> tailBefore(Container container) {
+    if (tail.orElse(0) == 0) return Future.succeededFuture(tail);
+    var left = new AtomicInteger(tail.getAsInt());
+    feed =
+        engine.logs(
+            container.id(),
+            new Engine.LogQuery(false, tail, position),
+            lines -> {
+              left.addAndGet(-lines.size());
+              return Future.succeededFuture();
+            });
+    return feed.ended().otherwiseEmpty().map(done -> OptionalInt.of(Math.max(0, left.get())));
   }
 
   private Future<Void> stream(Container container, boolean follow) {
     if (ended.future().isComplete()) return Future.succeededFuture();
-    feed = engine.logs(container.id(), new Engine.LogQuery(follow, tail, position), this::send);
+    var query = new Engine.LogQuery(follow, tail, position);
+    feed = engine.logs(container.id(), query, lines -> send(lines, container.attempt()));
     return feed.ended().recover(this::tell);
   }
 
@@ -122,19 +151,43 @@ final class LogReader {
         List.of(notice.setTime(Times.timestamp(Instant.now())).setText(text).build()));
   }
 
-  private Future<Void> sendKept(Instant from, Instant before) {
-    Instant after = Times.later(from, position);
-    List<LogLine> lines =
-        task.keptLines().stream()
-            .filter(line -> time(line).isAfter(after) && time(line).isBefore(before))
-            .toList();
-    return send(lines.subList(Math.max(0, lines.size() - tail.orElse(lines.size())), lines.size()));
+  private List<LogArchive.Entry> unsent() {
+    List<LogArchive.Entry> kept = archive.of(request.getTaskId());
+    sent.retainAll(kept);
+    return kept.stream().filter(entry -> !sent.contains(entry)).toList();
   }
 
-  private Future<Void> send(List<LogLine> lines) {
+  private Future<Void> sendArchived(List<LogArchive.Entry> entries, OptionalInt lastLines) {
+    sent.addAll(entries);
+    int total = entries.stream().mapToInt(LogArchive.Entry::lines).sum();
+    int surplus = total - lastLines.orElse(total);
+    Future<Void> done = Future.succeededFuture();
+    for (LogArchive.Entry entry : entries) {
+      int skipped = Math.max(0, surplus);
+      surplus -= entry.lines();
+      if (skipped < entry.lines()) done = done.compose(before -> sendArchived(entry, skipped));
+    }
+    return done;
+  }
+
+  private Future<Void> sendArchived(LogArchive.Entry entry, int skipped) {
+    if (ended.future().isComplete()) return Future.succeededFuture();
+    Instant after = position;
+    return archive.read(
+        entry,
+        skipped,
+        lines ->
+            send(
+                lines.stream().filter(line -> time(line).isAfter(after)).toList(),
+                entry.attempt()));
+  }
+
+  private Future<Void> send(List<LogLine> lines, int attempt) {
     if (lines.isEmpty() || ended.future().isComplete()) return Future.succeededFuture();
     for (LogLine line : lines) position = Times.later(position, time(line));
-    return sink.apply(lines).onFailure(ended::tryFail);
+    return sink.apply(
+            lines.stream().map(line -> line.toBuilder().setAttempt(attempt).build()).toList())
+        .onFailure(ended::tryFail);
   }
 
   private static Instant time(LogLine line) {

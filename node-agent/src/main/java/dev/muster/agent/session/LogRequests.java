@@ -1,6 +1,7 @@
 package dev.muster.agent.session;
 
 import dev.muster.agent.engine.Engine;
+import dev.muster.agent.tasks.LogArchive;
 import dev.muster.agent.tasks.TaskOutput;
 import dev.muster.api.v1.LogLine;
 import dev.muster.protocol.v1.AgentGatewayGrpcClient;
@@ -22,6 +23,7 @@ final class LogRequests {
   private final Vertx vertx;
   private final GatewayLink link;
   private final Engine engine;
+  private final LogArchive archive;
   private final Function<String, Optional<TaskOutput>> outputs;
   private final Map<String, Promise<Void>> open = new HashMap<>();
 
@@ -29,10 +31,12 @@ final class LogRequests {
       Vertx vertx,
       GatewayLink link,
       Engine engine,
+      LogArchive archive,
       Function<String, Optional<TaskOutput>> outputs) {
     this.vertx = vertx;
     this.link = link;
     this.engine = engine;
+    this.archive = archive;
     this.outputs = outputs;
   }
 
@@ -40,17 +44,16 @@ final class LogRequests {
     Promise<Void> over = Promise.promise();
     if (open.putIfAbsent(request.getId(), over) != null) return;
     Optional<TaskOutput> output = outputs.apply(request.getTaskId());
+    boolean nothingKept =
+        output.flatMap(TaskOutput::startedContainer).isEmpty()
+            && archive.of(request.getTaskId()).isEmpty();
     GatewayLink.Call<LogChunk, SendLogsResponse> call = link.call(AgentGatewayGrpcClient.SendLogs);
     call.request()
         .compose(
             out -> {
               out.exceptionHandler(over::tryFail);
-              send(out, request, List.of())
-                  .compose(
-                      begun ->
-                          output.isPresent()
-                              ? read(output.get(), request, out, over.future())
-                              : Future.<Void>succeededFuture())
+              out.write(chunk(request).setNothingKept(nothingKept).build())
+                  .compose(begun -> read(output, request, out, over.future()))
                   .compose(read -> out.end())
                   .onFailure(over::tryFail);
               return out.response().compose(response -> response.end());
@@ -74,8 +77,12 @@ final class LogRequests {
   }
 
   private Future<Void> read(
-      TaskOutput output, LogsRequest request, WriteStream<LogChunk> out, Future<Void> over) {
-    var reader = new LogReader(vertx, engine, output, request, lines -> send(out, request, lines));
+      Optional<TaskOutput> output,
+      LogsRequest request,
+      WriteStream<LogChunk> out,
+      Future<Void> over) {
+    var reader =
+        new LogReader(vertx, engine, archive, output, request, lines -> send(out, request, lines));
     over.onComplete(done -> reader.cancel());
     return reader.read();
   }
@@ -83,7 +90,10 @@ final class LogRequests {
   /** A write completes only once flow control has let it through, which is the back-pressure. */
   private static Future<Void> send(
       WriteStream<LogChunk> out, LogsRequest request, List<LogLine> lines) {
-    return out.write(
-        LogChunk.newBuilder().setRequestId(request.getId()).addAllLines(lines).build());
+    return out.write(chunk(request).addAllLines(lines).build());
+  }
+
+  private static LogChunk.Builder chunk(LogsRequest request) {
+    return LogChunk.newBuilder().setRequestId(request.getId());
   }
 }

@@ -52,7 +52,7 @@ public final class Uplink {
     this.link = link;
     this.nodeName = nodeName;
     this.workload = workload;
-    this.logs = new LogRequests(vertx, link, engine, workload::output);
+    this.logs = new LogRequests(vertx, link, engine, workload.logs(), workload::output);
     this.execs = new ExecRequests(link, engine, workload::output);
   }
 

@@ -10,21 +10,12 @@ import dev.muster.agent.lifecycle.Refusal;
 import dev.muster.api.v1.LogLine;
 import dev.muster.protocol.v1.TaskMemory;
 import io.vertx.core.Future;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.ArrayDeque;
-import java.util.Deque;
-import java.util.List;
 import java.util.Optional;
-import java.util.OptionalInt;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /** The lifecycle's actions as calls to the engine. */
 final class Actions {
-  private static final int KEPT_LINES = 50;
   private static final int KEPT_LINE_LENGTH = 1_000;
-  private static final Duration LOG_PATIENCE = Duration.ofSeconds(5);
 
   private final Surroundings node;
   private final Engine engine;
@@ -62,27 +53,29 @@ final class Actions {
     return confirmed(engine.signal(container.id(), blueprint.template().getTask().getStopSignal()));
   }
 
-  Future<Void> remove(Container container) {
-    return confirmed(engine.remove(container.id()));
+  Future<Void> remove(Blueprint blueprint, Container container) {
+    return keepLog(blueprint.task().getId(), container)
+        .compose(kept -> confirmed(engine.remove(container.id())));
   }
 
   /** A container whose output cannot be read, as with some log drivers, is judged without it. */
   Future<LastWords> examine(Container container) {
-    Deque<LogLine> lines = new ArrayDeque<>();
-    var query = new Engine.LogQuery(false, OptionalInt.of(KEPT_LINES), Instant.EPOCH);
-    Engine.Feed feed =
-        engine.logs(
-            container.id(),
-            query,
-            batch -> {
-              batch.stream().map(Actions::shortened).forEach(lines::add);
-              return Future.succeededFuture();
-            });
-    return feed.ended()
-        .timeout(LOG_PATIENCE.toMillis(), TimeUnit.MILLISECONDS)
-        .andThen(done -> feed.cancel().run())
-        .transform(done -> node.watch().engineStart())
-        .map(engineStart -> new LastWords(List.copyOf(lines), engineStart));
+    return LogTail.last(engine, container.id(), LastWords.LINES)
+        .map(lines -> lines.stream().map(Actions::shortened).toList())
+        .compose(lines -> node.watch().engineStart().map(start -> new LastWords(lines, start)));
+  }
+
+  /** One that still runs is killed first, so that its log is whole. */
+  private Future<Void> keepLog(String taskId, Container container) {
+    if (container.state() == Container.State.CREATED || node.logs().holds(container))
+      return Future.succeededFuture();
+    Future<Void> ended =
+        container.runs() ? engine.signal(container.id(), "SIGKILL") : Future.succeededFuture();
+    return ended
+        // The removal is forced, and reports what is wrong.
+        .otherwiseEmpty()
+        .compose(killed -> LogTail.toKeep(engine, container.id()))
+        .compose(lines -> node.logs().keep(taskId, container, lines));
   }
 
   /** Repeats a call that lacks space for as long as unused images can make way. */

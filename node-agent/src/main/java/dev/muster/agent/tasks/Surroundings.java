@@ -20,6 +20,7 @@ record Surroundings(
     Networks networks,
     TaskFiles files,
     Journal journal,
+    LogArchive logs,
     Counter restarts) {
   Vertx vertx() {
     return context.owner();

@@ -13,7 +13,6 @@ import dev.muster.agent.lifecycle.Refusal;
 import dev.muster.agent.lifecycle.Step;
 import dev.muster.agent.lifecycle.Succession;
 import dev.muster.api.v1.DesiredState;
-import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.protocol.v1.TaskMemory;
@@ -104,11 +103,6 @@ final class TaskRunner implements TaskOutput {
   }
 
   @Override
-  public List<LogLine> keptLines() {
-    return notes.memory().getLastLinesList();
-  }
-
-  @Override
   public boolean over() {
     return closed || TaskStates.isFinal(notes.memory().getStatus().getState());
   }
@@ -176,7 +170,7 @@ final class TaskRunner implements TaskOutput {
       case CREATE ->
           actions.create(blueprint, imageReference, notes.memory().getStatus().getAttempts());
       case START -> actions.start(blueprint, container.orElseThrow());
-      case REMOVE -> actions.remove(container.orElseThrow());
+      case REMOVE -> actions.remove(blueprint, container.orElseThrow());
       case SIGNAL ->
           actions
               .signal(blueprint, container.orElseThrow())

@@ -21,6 +21,7 @@ import io.micrometer.core.instrument.Counter;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -55,6 +56,7 @@ public final class Workload {
       Host host,
       JournalFile file,
       JournalRecord kept,
+      LogArchive logs,
       Exposure metrics) {
     this.metrics = metrics;
     this.identity = identity;
@@ -77,6 +79,7 @@ public final class Workload {
             networks,
             host.files(),
             new Journal(context, file, kept, this::snapshot, this::saved),
+            logs,
             Counter.builder("muster.container.restarts")
                 .description("Containers made in place of a task's earlier one")
                 .register(metrics.registry()));
@@ -196,6 +199,10 @@ public final class Workload {
     return runners.of(taskId).map(TaskOutput.class::cast);
   }
 
+  public LogArchive logs() {
+    return node.logs();
+  }
+
   /** Containers carry on. */
   public Future<Void> close() {
     closed = true;
@@ -204,7 +211,10 @@ public final class Workload {
     runners.all().forEach(TaskRunner::close);
     node.images().close();
     node.engine().close();
-    return node.ingress().close().eventually(node.journal()::settled);
+    return node.ingress()
+        .close()
+        .eventually(node.journal()::settled)
+        .eventually(node.logs()::settled);
   }
 
   private void apply(Assignments given, List<TaskMemory> kept) {
@@ -215,8 +225,15 @@ public final class Workload {
     if (given.hasPosition()) node.images().spare(assignments);
     boolean retired = node.networks().assign(given);
     boolean dropped = runners.follow(given, kept, node);
+    if (given.hasPosition()) node.logs().retain(listedTasks(given));
     applyListeners();
     if (first || retired || dropped || given.getSweepCount() > 0) node.watch().survey();
+  }
+
+  private static Set<String> listedTasks(Assignments given) {
+    Set<String> ids = new HashSet<>(given.getEndedTasksList());
+    given.getTasksList().forEach(task -> ids.add(task.getId()));
+    return ids;
   }
 
   private void applyListeners() {

@@ -1,0 +1,226 @@
+package dev.muster.agent.tasks;
+
+import static java.util.Comparator.comparing;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import dev.muster.agent.lifecycle.Container;
+import dev.muster.api.v1.LogLine;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.FileTime;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The logs of a node's ended attempts, one file for each, which stay after their containers are
+ * removed. Beyond a limit the oldest go. All but {@link #open} is for the agent's event loop.
+ */
+public final class LogArchive {
+  private static final Logger LOG = LoggerFactory.getLogger(LogArchive.class);
+  private static final Pattern FILE_NAME =
+      Pattern.compile("([^.]+)\\.(\\d{1,9})\\.([^.]+)\\.(\\d{1,9})\\.log");
+  private static final int BATCH_BYTES = 32 << 10;
+  // What a file takes of the disk at least, which also bounds their number.
+  private static final long BLOCK_BYTES = 4 << 10;
+
+  /** How much is kept of one task, and of all together. */
+  record Limits(int attemptsPerTask, long bytesPerTask, long bytesPerNode) {
+    static final Limits DEFAULT = new Limits(50, 8L << 20, 256L << 20);
+  }
+
+  /** The log of one attempt. */
+  public record Entry(String taskId, int attempt, String containerId, int lines, long bytes) {
+    private String fileName() {
+      return taskId + "." + attempt + "." + containerId + "." + lines + ".log";
+    }
+
+    private long diskBytes() {
+      return Math.max(BLOCK_BYTES, bytes);
+    }
+  }
+
+  private record Batch(List<LogLine> lines, long end) {}
+
+  private final Context context;
+  private final Path folder;
+  private final Limits limits;
+  private final List<Entry> oldestFirst = new ArrayList<>();
+  private Predicate<String> listed = taskId -> true;
+  private Future<?> deleting = Future.succeededFuture();
+
+  private LogArchive(Context context, Path folder, Limits limits) {
+    this.context = context;
+    this.folder = folder;
+    this.limits = limits;
+  }
+
+  /** Finds what an earlier run of the agent has kept. It blocks. */
+  public static LogArchive open(Context context, Path agentFolder) throws IOException {
+    return open(context, agentFolder.resolve("logs"), Limits.DEFAULT);
+  }
+
+  static LogArchive open(Context context, Path folder, Limits limits) throws IOException {
+    var archive = new LogArchive(context, folder, limits);
+    if (!Files.isDirectory(folder)) return archive;
+    Map<Entry, FileTime> times = new HashMap<>();
+    try (var files = Files.newDirectoryStream(folder)) {
+      for (Path file : files) {
+        Matcher name = FILE_NAME.matcher(file.getFileName().toString());
+        if (name.matches()) times.put(entry(name, file), Files.getLastModifiedTime(file));
+        else if (file.toString().endsWith(".tmp")) Files.delete(file);
+      }
+    }
+    times.entrySet().stream()
+        .sorted(
+            Map.Entry.<Entry, FileTime>comparingByValue()
+                .thenComparing(Map.Entry::getKey, comparing(Entry::attempt)))
+        .forEach(found -> archive.oldestFirst.add(found.getKey()));
+    return archive;
+  }
+
+  /** Oldest first. */
+  public List<Entry> of(String taskId) {
+    return oldestFirst.stream().filter(entry -> entry.taskId().equals(taskId)).toList();
+  }
+
+  /**
+   * Reads a log no faster than the sink takes it. One that was dropped meanwhile, or cut short by a
+   * power failure, ends early.
+   */
+  public Future<Void> read(Entry entry, int skipped, Function<List<LogLine>, Future<Void>> sink) {
+    return read(entry, 0, skipped, sink);
+  }
+
+  boolean holds(Container container) {
+    return oldestFirst.stream().anyMatch(entry -> entry.containerId().equals(container.id()));
+  }
+
+  /** Never fails, since a full disk must not keep a container from being replaced. */
+  Future<Void> keep(String taskId, Container container, List<LogLine> lines) {
+    if (lines.isEmpty()) return Future.succeededFuture();
+    return context
+        .executeBlocking(() -> write(taskId, container, lines), false)
+        .onSuccess(
+            entry -> {
+              oldestFirst.add(entry);
+              trim(taskId);
+            })
+        .onFailure(
+            failure -> LOG.warn("The log of task {} is lost: {}", taskId, failure.toString()))
+        .<Void>mapEmpty()
+        .otherwiseEmpty();
+  }
+
+  /** Drops the logs of all other tasks, also those that are still being written. */
+  void retain(Set<String> taskIds) {
+    listed = taskIds::contains;
+    drop(oldestFirst.stream().filter(entry -> !listed.test(entry.taskId())).toList());
+  }
+
+  /** Completes once the files of all that was dropped so far are gone. */
+  Future<?> settled() {
+    return deleting;
+  }
+
+  private void trim(String taskId) {
+    List<Entry> own = of(taskId);
+    int most = listed.test(taskId) ? limits.attemptsPerTask() : 0;
+    drop(surplus(own, most, limits.bytesPerTask()));
+    drop(surplus(oldestFirst, Integer.MAX_VALUE, limits.bytesPerNode()));
+  }
+
+  private static List<Entry> surplus(List<Entry> entries, int mostEntries, long mostBytes) {
+    long bytes = entries.stream().mapToLong(Entry::diskBytes).sum();
+    int count = 0;
+    while (entries.size() - count > mostEntries || bytes > mostBytes)
+      bytes -= entries.get(count++).diskBytes();
+    return List.copyOf(entries.subList(0, count));
+  }
+
+  private void drop(List<Entry> entries) {
+    if (entries.isEmpty()) return;
+    oldestFirst.removeAll(Set.copyOf(entries));
+    deleting =
+        context
+            .executeBlocking(
+                () -> {
+                  for (Entry entry : entries)
+                    Files.deleteIfExists(folder.resolve(entry.fileName()));
+                  return entries;
+                })
+            .onFailure(failure -> LOG.warn("An old log cannot be deleted: {}", failure.toString()))
+            .otherwiseEmpty();
+  }
+
+  /** The file is not synced: the engine's own log is not either, and a restart waits for this. */
+  private Entry write(String taskId, Container container, List<LogLine> lines) throws IOException {
+    Path draft = Files.createTempFile(Files.createDirectories(folder), ".", ".tmp");
+    try {
+      try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(draft))) {
+        for (LogLine line : lines) line.writeDelimitedTo(out);
+      }
+      var entry =
+          new Entry(taskId, container.attempt(), container.id(), lines.size(), Files.size(draft));
+      Files.move(draft, folder.resolve(entry.fileName()), StandardCopyOption.ATOMIC_MOVE);
+      return entry;
+    } finally {
+      Files.deleteIfExists(draft);
+    }
+  }
+
+  private Future<Void> read(
+      Entry entry, long offset, int skipped, Function<List<LogLine>, Future<Void>> sink) {
+    return context
+        .executeBlocking(() -> batch(entry, offset, skipped), false)
+        .compose(
+            batch ->
+                batch.lines().isEmpty()
+                    ? Future.succeededFuture()
+                    : sink.apply(batch.lines()).compose(sent -> read(entry, batch.end(), 0, sink)));
+  }
+
+  private Batch batch(Entry entry, long offset, int skipped) throws IOException {
+    List<LogLine> lines = new ArrayList<>();
+    try (InputStream in =
+        new BufferedInputStream(Files.newInputStream(folder.resolve(entry.fileName())))) {
+      in.skipNBytes(offset);
+      for (int count = 0, bytes = 0; bytes < BATCH_BYTES; count++) {
+        LogLine line = LogLine.parseDelimitedFrom(in);
+        if (line == null) break;
+        if (count < skipped) continue;
+        lines.add(line);
+        bytes += line.getSerializedSize();
+      }
+      return new Batch(lines, entry.bytes() - in.available());
+    } catch (NoSuchFileException | InvalidProtocolBufferException endsEarly) {
+      return new Batch(lines, entry.bytes());
+    }
+  }
+
+  private static Entry entry(Matcher name, Path file) throws IOException {
+    return new Entry(
+        name.group(1),
+        Integer.parseInt(name.group(2)),
+        name.group(3),
+        Integer.parseInt(name.group(4)),
+        Files.size(file));
+  }
+}

@@ -1,0 +1,100 @@
+package dev.muster.agent.tasks;
+
+import static dev.muster.api.v1.LogSource.LOG_SOURCE_NOTICE;
+
+import dev.muster.agent.engine.Engine;
+import dev.muster.agent.engine.EngineException;
+import dev.muster.api.v1.LogLine;
+import dev.muster.rules.Times;
+import io.vertx.core.Future;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/** The end of one container's log, read from its engine within a bound on lines, bytes and time. */
+final class LogTail {
+  private static final int MOST_LINES = 10_000;
+  private static final int MOST_BYTES = 1 << 20;
+  private static final int LINES_IN_A_HURRY = 100;
+  private static final Duration DEADLINE = Duration.ofSeconds(5);
+
+  private final Deque<LogLine> lines = new ArrayDeque<>();
+  private final int mostLines;
+  private int bytes;
+  private boolean cut;
+
+  private LogTail(int mostLines) {
+    this.mostLines = mostLines;
+  }
+
+  /**
+   * What to keep of a container that has ended, with a notice of what is missing. It fails only if
+   * the engine is down, so that the container stays until its log can be read.
+   */
+  static Future<List<LogLine>> toKeep(Engine engine, String containerId) {
+    return new LogTail(MOST_LINES)
+        .read(engine, containerId)
+        // A read that runs out of time has not reached the last lines, which matter most.
+        .recover(
+            failure ->
+                failure instanceof TimeoutException
+                    ? new LogTail(LINES_IN_A_HURRY).read(engine, containerId)
+                    : Future.failedFuture(failure))
+        .map(LogTail::withNotice)
+        .recover(failure -> engine.info().map(up -> List.of(unreadable(failure))));
+  }
+
+  /** The last lines, or as many as could be read. */
+  static Future<List<LogLine>> last(Engine engine, String containerId, int count) {
+    var tail = new LogTail(count);
+    return tail.read(engine, containerId)
+        .transform(done -> Future.succeededFuture(List.copyOf(tail.lines)));
+  }
+
+  private Future<LogTail> read(Engine engine, String containerId) {
+    // One line more shows whether any are left out.
+    var query = new Engine.LogQuery(false, OptionalInt.of(mostLines + 1), Instant.EPOCH);
+    Engine.Feed feed = engine.logs(containerId, query, this::add);
+    return feed.ended()
+        .timeout(DEADLINE.toMillis(), TimeUnit.MILLISECONDS)
+        .andThen(done -> feed.cancel().run())
+        .map(this);
+  }
+
+  private Future<Void> add(List<LogLine> batch) {
+    for (LogLine line : batch) {
+      lines.add(line);
+      bytes += line.getSerializedSize();
+      while (lines.size() > mostLines || bytes > MOST_BYTES) {
+        bytes -= lines.remove().getSerializedSize();
+        cut = true;
+      }
+    }
+    return Future.succeededFuture();
+  }
+
+  private List<LogLine> withNotice() {
+    List<LogLine> all = new ArrayList<>(lines);
+    if (cut && !all.isEmpty()) {
+      String text = "only the last " + all.size() + " lines of this attempt were kept";
+      all.add(0, notice(text).setTime(all.get(0).getTime()).build());
+    }
+    return all;
+  }
+
+  private static LogLine unreadable(Throwable failure) {
+    return notice("its output could not be kept: " + EngineException.refusal(failure).message())
+        .setTime(Times.timestamp(Instant.now()))
+        .build();
+  }
+
+  private static LogLine.Builder notice(String text) {
+    return LogLine.newBuilder().setSource(LOG_SOURCE_NOTICE).setText(text);
+  }
+}
