@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
+import dev.muster.agent.mesh.plan.FirewallTable;
 import dev.muster.agent.mesh.plan.Layout;
 import dev.muster.agent.mesh.plan.Link;
 import dev.muster.agent.mesh.plan.Ruleset;
@@ -42,7 +43,7 @@ public final class LinuxKernel implements Kernel {
   public LinuxKernel(String clusterId, String address) {
     this.clusterId = clusterId;
     this.address = address;
-    table = "muster_" + clusterId;
+    table = FirewallTable.PREFIX + clusterId;
     passage = new Passage(table);
   }
 

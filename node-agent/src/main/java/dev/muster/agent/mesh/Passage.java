@@ -1,63 +1,69 @@
 package dev.muster.agent.mesh;
 
-import dev.muster.agent.mesh.plan.Layout;
+import dev.muster.agent.mesh.plan.FirewallTable;
 import java.io.IOException;
+import java.util.HashSet;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * Lets the connections that Muster has redirected through iptables, where the engine and the host's
- * firewall would drop them. The rule is kept last, so that the operator's own rules still count.
+ * Keeps the rules that let a cluster's traffic through the engine's and the host's firewalls, in
+ * iptables and in nftables. {@link FirewallTable} decides which are needed, and where.
  */
-record Passage(String comment) {
+final class Passage {
+  private static final Logger LOG = LoggerFactory.getLogger(Passage.class);
+
+  private final String owner;
+  private Set<String> complaints = Set.of();
+
+  /** The owner begins the comment on each rule. */
+  Passage(String owner) {
+    this.owner = owner;
+  }
+
   /**
-   * Says whether the engine has a chain for such rules, as it has not with another firewall
-   * backend.
+   * Adds the rules, or removes them. Says whether it has found the engine's firewall, which must
+   * let redirected connections through if the kernel is to carry published ports.
    */
   boolean keep(boolean open) throws IOException {
-    if (Programs.find("iptables").isEmpty()) return false;
-    List<String> listed = Programs.run("", "iptables", "--wait", "--list-rules").lines().toList();
-    boolean passable = listed.contains("-N DOCKER-USER");
-    keep(listed, "DOCKER-USER", open && passable);
-    // For the name server.
-    keep(listed, "INPUT", open && listed.contains("-P INPUT DROP"));
-    return passable;
+    if (Programs.find("iptables").isEmpty()) return keepInNftables(open, true);
+    FirewallTable filter;
+    try {
+      filter = Iptables.read();
+    } catch (IOException e) {
+      // The operator has written a table of that name with nft.
+      if (String.valueOf(e.getMessage()).contains("incompatible"))
+        return keepInNftables(open, false);
+      throw e;
+    }
+    Iptables.apply(filter.edits(owner, open), owner);
+    boolean engineUsesNftables = keepInNftables(open, true);
+    return engineUsesNftables || filter.isEngines();
   }
 
-  private void keep(List<String> listed, String chain, boolean open) throws IOException {
-    List<String> rules =
-        listed.stream()
-            .filter(line -> line.startsWith("-A " + chain + " "))
-            .takeWhile(line -> !line.equals("-A " + chain + " -j RETURN"))
-            .toList();
-    long ours = rules.stream().filter(line -> line.contains(comment)).count();
-    // Another cluster's rule may follow it.
-    boolean last =
-        rules.stream()
-            .dropWhile(line -> !line.contains(comment))
-            .allMatch(line -> line.contains(Layout.MARK));
-    if (open && ours == 1 && last) return;
-    if (open) change("--insert", chain, Integer.toString(rules.size() + 1));
-    for (long left = ours; left > 0; left--) change("--delete", chain);
-  }
-
-  private void change(String... verb) throws IOException {
-    Stream<String> rule =
-        Stream.of(
-            "-m",
-            "connmark",
-            "--mark",
-            Layout.MARK + "/" + Layout.MARK,
-            "-m",
-            "comment",
-            "--comment",
-            comment,
-            "-j",
-            "ACCEPT");
-    Programs.run(
-        "",
-        Stream.of(Stream.of("iptables", "--wait"), Stream.of(verb), rule)
-            .flatMap(words -> words)
-            .toArray(String[]::new));
+  /** A table that cannot be edited may block nothing, so it does not stop the node's networks. */
+  private boolean keepInNftables(boolean open, boolean withIptables) {
+    Set<String> found = new HashSet<>();
+    List<Nftables> tables = List.of();
+    try {
+      tables = Nftables.tables(withIptables);
+    } catch (IOException e) {
+      found.add("Cannot list the firewall's tables: " + e.getMessage());
+    }
+    boolean engines = false;
+    for (Nftables table : tables) {
+      try {
+        FirewallTable read = table.read();
+        table.apply(read.edits(owner, open), owner);
+        engines |= read.isEngines();
+      } catch (IOException e) {
+        found.add("Cannot edit the firewall's table " + table.name() + ": " + e.getMessage());
+      }
+    }
+    found.stream().filter(news -> !complaints.contains(news)).forEach(LOG::warn);
+    complaints = found;
+    return engines;
   }
 }

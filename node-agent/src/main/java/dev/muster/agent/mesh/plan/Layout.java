@@ -22,6 +22,8 @@ public record Layout(List<Bridge> bridges, List<String> nodes, List<Published> p
    */
   public static final String MARK = "0x100000";
 
+  public static final String BRIDGE_PREFIX = "mub";
+
   /**
    * This node's part of one network.
    *
@@ -45,7 +47,7 @@ public record Layout(List<Bridge> bridges, List<String> nodes, List<Published> p
     }
 
     public String tunnel() {
-      return "mux%06x".formatted(vni);
+      return tunnelName(vni);
     }
   }
 
@@ -56,11 +58,15 @@ public record Layout(List<Bridge> bridges, List<String> nodes, List<Published> p
   public record Backend(String address, int port) {}
 
   public static String bridgeName(int vni) {
-    return "mub%06x".formatted(vni);
+    return BRIDGE_PREFIX + "%06x".formatted(vni);
+  }
+
+  public static String tunnelName(int vni) {
+    return "mux%06x".formatted(vni);
   }
 
   public static boolean isBridgeName(String device) {
-    return device.matches("mub[0-9a-f]{6}");
+    return device.matches(BRIDGE_PREFIX + "[0-9a-f]{6}");
   }
 
   /**
