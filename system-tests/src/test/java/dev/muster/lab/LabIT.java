@@ -105,7 +105,7 @@ class LabIT {
     assertThat(pull.run().stderr()).contains("connection refused");
     front.comeBack();
     front.behave(Behaviour.RATE_LIMITED);
-    assertThat(pull.run().stderr()).contains("toomanyrequests");
+    assertThat(pull.run().stderr()).containsPattern("toomanyrequests|429 Too Many Requests");
     front.behave(Behaviour.STALLED_LAYERS);
     Running stalled = pull.start().awaitOutput("Pulling fs layer");
     front.behave(Behaviour.HONEST);

@@ -54,7 +54,13 @@ public final class RegistryFront implements AutoCloseable {
     inward = SocketAddress.domainSocketAddress(machine.folder().resolve(port + "-in").toString());
     outward = SocketAddress.domainSocketAddress(machine.folder().resolve(port + "-out").toString());
     client = vertx.createHttpClient();
-    server = vertx.createHttpServer().requestHandler(this::answer).listen(inward).await();
+    server =
+        vertx
+            .createHttpServer()
+            .requestHandler(this::answer)
+            .invalidRequestHandler(this::refuseTls)
+            .listen(inward)
+            .await();
     relay("UNIX-LISTEN:" + outward.path(), "TCP:" + Registry.OPEN);
     listener = listen();
   }
@@ -83,7 +89,7 @@ public final class RegistryFront implements AutoCloseable {
     return List.copyOf(requests);
   }
 
-  /** When each pull or look-up began, which an engine does by asking for the API's root. */
+  /** When each pull or look-up began, which an engine does by trying TLS. */
   public List<Instant> pullTimes() {
     return List.copyOf(pullTimes);
   }
@@ -100,9 +106,13 @@ public final class RegistryFront implements AutoCloseable {
         .awaitOutput("listening on");
   }
 
+  private void refuseTls(HttpServerRequest handshake) {
+    pullTimes.add(Instant.now());
+    HttpServerRequest.DEFAULT_INVALID_REQUEST_HANDLER.handle(handshake);
+  }
+
   private void answer(HttpServerRequest request) {
     requests.add(request.method() + " " + request.path());
-    if (request.path().equals("/v2/")) pullTimes.add(Instant.now());
     HttpServerResponse response = request.response().putHeader("Connection", "close");
     if (behaviour == Behaviour.RATE_LIMITED && request.path().contains("/manifests/")) {
       response

@@ -18,12 +18,22 @@ import java.util.regex.Pattern;
 /**
  * Tells pull failures apart. The words count for more than the status: the engine answers 500 both
  * for a registry that is down and for one that refuses, and 200 for whatever fails later.
+ *
+ * <p>Messages quote the image's name, tag and host, which can be any one word but hold no space. So
+ * a sign is either several words, or one word in the place of an error code.
  */
 final class PullErrors {
-  /** Image names, URLs and paths, in which any word may stand. */
-  private static final Pattern NAMES =
+  /** URLs, paths and whole image names, in which any word may stand. */
+  private static final Pattern PATHS =
+      Pattern.compile("(?<!\\S)(?!i/o )[^\\s/]*+/\\S*?(?=:?(\\s|$))");
+
+  /**
+   * The containerd store puts this before every "not found" that holds the word "platform", even if
+   * only the image's name does.
+   */
+  private static final Pattern FALSE_PLATFORM =
       Pattern.compile(
-          "(?<!\\S)(?!i/o )[^\\s/]*+/\\S*+|(?<=manifest for |denied for |repository )(?!name |does )\\S++");
+          "no matching manifest for \\S+ in the manifest list entries: (?!.*no match for platform)");
 
   /** A proxy's error page is quoted whole, and only its status can be trusted. */
   private static final Pattern ERROR_PAGE = Pattern.compile("error parsing http (\\d{3}) response");
@@ -38,7 +48,7 @@ final class PullErrors {
               "not enough space on the disk"),
           sign(
               CAUSE_REGISTRY_RATE_LIMITED,
-              "toomanyrequests",
+              code("toomanyrequests"),
               "too many requests",
               "rate limit",
               "rate exceeded"),
@@ -64,23 +74,27 @@ final class PullErrors {
               "timeout exceeded",
               "timeout awaiting",
               "deadline exceeded",
-              "x509",
-              "tls",
+              code("x509"),
+              code("tls"),
               "response to https client",
-              "eof",
+              code("eof"),
+              "unexpected eof",
               "internal server error",
               "bad gateway",
               "service unavailable",
               "gateway time-?out"),
           sign(
               CAUSE_IMAGE_REFUSED,
-              "(?<!permission )denied",
-              "unauthorized",
+              code("denied"),
+              code("unauthorized"),
+              "access denied",
+              "is denied",
+              "401 unauthorized",
               "403 forbidden",
               "no basic auth credentials",
               "authentication required",
               "authorization failed",
-              "insufficient_scope"),
+              code("insufficient_scope")),
           sign(
               CAUSE_IMAGE_NOT_FOUND,
               "manifest unknown",
@@ -92,7 +106,7 @@ final class PullErrors {
 
   /** The cause behind the engine's answer. */
   static Cause classify(int status, String message) {
-    String words = NAMES.matcher(message.toLowerCase(Locale.ROOT)).replaceAll(":");
+    String words = PATHS.matcher(corrected(message).toLowerCase(Locale.ROOT)).replaceAll("_");
     Matcher page = ERROR_PAGE.matcher(words);
     if (page.find()) return byStatus(Integer.parseInt(page.group(1)));
     return SIGNS.stream()
@@ -103,7 +117,19 @@ final class PullErrors {
   }
 
   static PullException failure(int status, String message) {
-    return new PullException(classify(status, message), message);
+    return new PullException(classify(status, message), corrected(message));
+  }
+
+  private static String corrected(String message) {
+    return FALSE_PLATFORM.matcher(message).replaceFirst("");
+  }
+
+  /**
+   * A word that is a whole part of a message, as in "a: word: b". What follows "unknown:" or "no
+   * such image:" is the name that was asked for.
+   */
+  private static String code(String word) {
+    return "(?<=^|: |\n)(?<!unknown: |not found: |such image: )" + word + "(?=: |\n|$)";
   }
 
   private static Cause byStatus(int status) {

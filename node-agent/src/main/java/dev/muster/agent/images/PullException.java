@@ -5,7 +5,7 @@ import dev.muster.api.v1.Problem;
 import dev.muster.rules.Times;
 import java.time.Instant;
 
-/** Why an image could not be had. The message is the engine's or the registry's own, uncut. */
+/** Why an image could not be had. The message is the engine's or the registry's own. */
 final class PullException extends Exception {
   private static final long serialVersionUID = 1;
 
