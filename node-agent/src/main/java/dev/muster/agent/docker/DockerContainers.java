@@ -148,11 +148,11 @@ record DockerContainers(
   }
 
   private static Refusal.Kind faultOfCreate(int status, String words) {
-    if (status == HTTP_NOT_FOUND && words.toLowerCase(Locale.ROOT).contains("no such image")) {
+    if (status == HTTP_NOT_FOUND && words.toLowerCase(Locale.ROOT).startsWith("no such image")) {
       return Refusal.Kind.IMAGE_GONE;
     }
     // The name is held by an earlier create of this task, which the engine has yet to finish.
-    boolean underWay = status == HTTP_CONFLICT && words.contains("container name");
+    boolean underWay = status == HTTP_CONFLICT && words.startsWith("Conflict. The container name");
     return underWay ? Refusal.Kind.NO_ANSWER : Refusal.Kind.REFUSED;
   }
 

@@ -58,10 +58,8 @@ final class Endings {
   }
 
   private static Cause causeOf(String message) {
-    if (message.contains("no space left on device")) return CAUSE_DISK_FULL;
-    boolean taken =
-        message.contains("address already in use") || message.contains("port is already allocated");
-    return taken ? CAUSE_PORT_IN_USE : CAUSE_START_FAILED;
+    if (Refusal.lacksSpace(message)) return CAUSE_DISK_FULL;
+    return Refusal.portTaken(message) ? CAUSE_PORT_IN_USE : CAUSE_START_FAILED;
   }
 
   private static void wentDownWithEngine(Draft task) {

@@ -189,6 +189,8 @@ class LifecycleTest {
   @CsvSource({
     "executable file not found, CAUSE_START_FAILED",
     "bind: address already in use, CAUSE_PORT_IN_USE",
+    "exec: \"address already in use\": executable file not found in $PATH, CAUSE_START_FAILED",
+    "bind source path does not exist: /srv/no space left on device, CAUSE_START_FAILED",
     "port is already allocated, CAUSE_PORT_IN_USE",
     "mkdir: no space left on device, CAUSE_DISK_FULL"
   })
