@@ -40,6 +40,7 @@ import java.security.SecureRandom;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -87,7 +88,7 @@ public final class Gateway extends VerticleBase {
   }
 
   private Future<Integer> begin(LedgerReplica replica) {
-    var commits = new Commits(replica);
+    var commits = new Commits(replica, InstantSource.system());
     return serve(replica, commits)
         .map(ApiServer::port)
         // If the record cannot be written now, as on a full disk, it is tried again.

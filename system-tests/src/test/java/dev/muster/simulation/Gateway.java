@@ -37,7 +37,7 @@ final class Gateway {
   final Life life;
   final Replica replica;
   final ClusterView view;
-  final Commits commits;
+  final GatewayCommits commits;
   final Audience audience;
   final List<Waiter> waiters = new ArrayList<>();
   private final Simulation sim;
@@ -56,7 +56,7 @@ final class Gateway {
     replica = new Replica(sim, manager, life, false, this::changed);
     view = replica.view;
     audience = new Audience(view);
-    commits = new Commits(sim, replica, name);
+    commits = new GatewayCommits(sim, replica, name);
     assign = life.merging(sim.dice::delay, this::assign);
     life.every(TIMING.look().toMillis(), this::look);
   }

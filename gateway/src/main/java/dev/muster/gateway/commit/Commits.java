@@ -1,6 +1,7 @@
 package dev.muster.gateway.commit;
 
 import dev.muster.gateway.api.ApiException;
+import dev.muster.rules.Times;
 import dev.muster.state.ConflictException;
 import dev.muster.state.OutcomeUnknownException;
 import dev.muster.state.Replica;
@@ -8,21 +9,41 @@ import dev.muster.state.ledger.RefusedException;
 import dev.muster.state.model.Proposal;
 import dev.muster.store.v1.Batch;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import io.vertx.grpc.common.GrpcStatus;
+import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** Makes one change at a time, each from the state that the last one left. */
+/**
+ * The gateway's queue of changes. It decides and commits one at a time, each from the state that
+ * the last one left. It belongs to its replica's event loop.
+ */
 public final class Commits {
+  static final int CAPACITY = 4_096;
+
+  /** A change that has not been sent to the ledger by then is refused. */
+  static final Duration DEADLINE = Duration.ofSeconds(20);
+
+  private static final Logger LOG = LoggerFactory.getLogger(Commits.class);
   // A conflict means that someone else's change got through, so this many is a fault, not a crowd.
   private static final int ATTEMPTS = 100;
 
   private final Replica replica;
-  private Future<?> last = Future.succeededFuture();
+  private final InstantSource clock;
+  private final Deque<Change<?>> queue = new ArrayDeque<>();
+  private boolean committing;
+  private boolean draining;
 
-  public Commits(Replica replica) {
+  public Commits(Replica replica, InstantSource clock) {
     this.replica = replica;
+    this.clock = clock;
   }
 
   /**
@@ -32,9 +53,12 @@ public final class Commits {
    * @param actor who asked, or empty
    */
   public <T> Future<T> make(String actor, Function<Proposal, T> decision) {
-    Future<T> made = last.transform(earlier -> attempt(actor, decision, ATTEMPTS));
-    last = made;
-    return made;
+    if (queue.size() >= CAPACITY)
+      return Future.failedFuture(overloaded(CAPACITY + " others are waiting"));
+    var change = new Change<>(actor, decision);
+    queue.add(change);
+    drain();
+    return change.outcome.future();
   }
 
   /** As {@link #make}, for a change that no user asked for. */
@@ -47,20 +71,21 @@ public final class Commits {
         });
   }
 
-  private <T> Future<T> attempt(String actor, Function<Proposal, T> decision, int left) {
-    var proposal = new Proposal(replica.view(), Instant.now());
-    T result = decision.apply(proposal);
-    if (proposal.isEmpty()) return Future.succeededFuture(result);
-    Batch.Builder batch = proposal.toBatch().toBuilder();
-    batch.getEventsBuilderList().forEach(event -> event.setActor(actor));
-    return replica
-        .commit(batch.build())
-        .map(result)
-        .recover(
-            cause ->
-                cause instanceof ConflictException && left > 1
-                    ? attempt(actor, decision, left - 1)
-                    : Future.failedFuture(explain(cause)));
+  /** A loop, so that the stack stays flat however many changes end without a write. */
+  private void drain() {
+    if (draining) return;
+    draining = true;
+    try {
+      while (!committing && !queue.isEmpty()) queue.remove().attempt();
+    } finally {
+      draining = false;
+    }
+  }
+
+  private static ApiException overloaded(String cause) {
+    return new ApiException(
+        GrpcStatus.UNAVAILABLE,
+        "nothing was changed, because " + cause + "; try again in a moment");
   }
 
   private static Throwable explain(Throwable cause) {
@@ -73,5 +98,61 @@ public final class Commits {
     if (cause instanceof RefusedException)
       return new ApiException(GrpcStatus.UNAVAILABLE, "nothing was changed, because " + message);
     return cause instanceof IllegalArgumentException ? ApiException.invalid(message) : cause;
+  }
+
+  private final class Change<T> {
+    private final String actor;
+    private final Function<Proposal, T> decision;
+    private final Instant deadline = clock.instant().plus(DEADLINE);
+    private final Promise<T> outcome = Promise.promise();
+    private int attempts;
+
+    Change(String actor, Function<Proposal, T> decision) {
+      this.actor = actor;
+      this.decision = decision;
+    }
+
+    void attempt() {
+      Instant now = clock.instant();
+      if (now.isAfter(deadline)) {
+        end(
+            Future.failedFuture(
+                overloaded("it waited behind others for " + Times.describe(DEADLINE))));
+        return;
+      }
+      try {
+        var proposal = new Proposal(replica.view(), now);
+        T result = decision.apply(proposal);
+        if (proposal.isEmpty()) end(Future.succeededFuture(result));
+        else commit(proposal, result);
+      } catch (RuntimeException | StackOverflowError refusal) {
+        end(Future.failedFuture(refusal));
+      }
+    }
+
+    private void commit(Proposal proposal, T result) {
+      Batch.Builder batch = proposal.toBatch().toBuilder();
+      batch.getEventsBuilderList().forEach(event -> event.setActor(actor));
+      Future<Long> sent = replica.commit(batch.build());
+      committing = true;
+      sent.onComplete(
+          written -> {
+            if (written.succeeded()) end(Future.succeededFuture(result));
+            else if (written.cause() instanceof ConflictException && ++attempts < ATTEMPTS)
+              queue.addFirst(this);
+            else end(Future.failedFuture(explain(written.cause())));
+            committing = false;
+            drain();
+          });
+    }
+
+    /** The caller's handlers run here, and one that throws must not stop the queue. */
+    private void end(Future<T> result) {
+      try {
+        outcome.handle(result);
+      } catch (RuntimeException fault) {
+        LOG.error("The outcome of a change could not be handled", fault);
+      }
+    }
   }
 }

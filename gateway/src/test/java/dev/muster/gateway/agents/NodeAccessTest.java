@@ -41,6 +41,7 @@ import io.vertx.grpc.common.GrpcStatus;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterAll;
@@ -126,7 +127,11 @@ class NodeAccessTest {
   void aManagersJoinWhoseAnswerWasLostCanBeRepeated() throws Exception {
     LedgerReplica replica = gateway.replica();
     var admission =
-        new Admission(new Commits(replica), AUTHORITY, () -> List.of("a:1"), Duration.ofHours(1));
+        new Admission(
+            new Commits(replica, InstantSource.system()),
+            AUTHORITY,
+            () -> List.of("a:1"),
+            Duration.ofHours(1));
     String token =
         admission
             .createToken("", CreateJoinTokenRequest.newBuilder().setManager(true).build())
