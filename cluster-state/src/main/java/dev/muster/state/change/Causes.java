@@ -38,6 +38,9 @@ public final class Causes {
       case CAUSE_DEPENDENCY -> "waiting for another service";
       case CAUSE_NEWER_THAN_BACKUP -> "newer than the backup";
       case CAUSE_ROLLOUT_FAILED -> "rollout failed";
+      case CAUSE_NOT_DONE -> "not done yet";
+      case CAUSE_CANCELLED -> "cancelled";
+      case CAUSE_COMMAND_REFUSED -> "command refused";
       case CAUSE_UNSPECIFIED, UNRECOGNIZED -> "unknown problem";
     };
   }
@@ -78,6 +81,9 @@ public final class Causes {
           CAUSE_DEPENDENCY,
           CAUSE_NEWER_THAN_BACKUP,
           CAUSE_ROLLOUT_FAILED,
+          CAUSE_NOT_DONE,
+          CAUSE_CANCELLED,
+          CAUSE_COMMAND_REFUSED,
           CAUSE_UNSPECIFIED,
           UNRECOGNIZED ->
           false;
@@ -147,7 +153,14 @@ public final class Causes {
                   + "`, or try again with "
                   + again
                   + ".";
-          case CAUSE_UNSPECIFIED, UNRECOGNIZED -> "";
+          case CAUSE_NOT_DONE ->
+              "Muster keeps trying. `muster ps "
+                  + service
+                  + "` shows its tasks, and `muster logs "
+                  + service
+                  + "` their output.";
+          case CAUSE_CANCELLED -> "Mend what failed, and deploy again.";
+          case CAUSE_COMMAND_REFUSED, CAUSE_UNSPECIFIED, UNRECOGNIZED -> "";
         };
     return problem.getGivenUp()
         ? advice + " A changed spec or " + again + " begins again."

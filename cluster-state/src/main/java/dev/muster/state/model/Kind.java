@@ -18,6 +18,7 @@ import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.PortRecord;
 import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.ServiceRecord;
+import dev.muster.store.v1.StackRecord;
 import dev.muster.store.v1.SweepRecord;
 import dev.muster.store.v1.TaskRecord;
 import java.util.function.BiConsumer;
@@ -120,6 +121,10 @@ public record Kind<T>(
           stored -> stored.getCredential().getName(),
           Entry::getAccess,
           Entry.Builder::setAccess);
+
+  public static final Kind<StackRecord> STACK =
+      new Kind<>(
+          Entry.STACK_FIELD_NUMBER, StackRecord::getName, Entry::getStack, Entry.Builder::setStack);
 
   /** Whether such records must stay out of Hazelcast. */
   public static boolean secret(Key key) {

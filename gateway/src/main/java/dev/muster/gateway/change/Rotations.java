@@ -21,7 +21,7 @@ final class Rotations {
   static ServiceView append(Proposal proposal, ServiceView service, RevisionRecord.Builder draft) {
     ServiceRecord.Builder record = service.record().toBuilder();
     if (rotating(service) && !rolledOut(proposal, service))
-      record.getRevisionsBuilder(record.getRevisionsCount() - 1).setOvertaken(true);
+      record.getRevisionsBuilder(record.getRevisionsCount() - 1).setUnfit(true);
     return Revisions.append(proposal, record.build(), draft);
   }
 

@@ -188,7 +188,7 @@ public final class ServiceChanges {
   public static Optional<RevisionRecord> previous(ServiceView service) {
     Set<Long> failed = failed(service);
     return service.history().stream()
-        .filter(revision -> !revision.getOvertaken())
+        .filter(revision -> !revision.getUnfit())
         .filter(revision -> differs(service, revision) && !failed.contains(revision.getNumber()))
         .reduce((older, newer) -> newer);
   }

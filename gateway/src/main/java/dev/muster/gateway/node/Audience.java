@@ -132,6 +132,7 @@ public final class Audience {
       case CLUSTER,
           ROLLOUT,
           HISTORY,
+          STACK,
           LEASE,
           REMOVED_NODE,
           DATA,
