@@ -13,6 +13,7 @@ import dev.muster.agent.lifecycle.Refusal;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.LogLine;
+import dev.muster.api.v1.PathKind;
 import dev.muster.protocol.v1.ExecInput;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.rules.Times;
@@ -150,6 +151,11 @@ final class FakeEngine implements Engine {
                 .filter(box -> box.id.equals(key) || box.name.equals(key))
                 .findFirst()
                 .map(Box::describe));
+  }
+
+  @Override
+  public Future<PathKind> inspectPath(String path) {
+    return Future.succeededFuture(PathKind.PATH_KIND_UNSPECIFIED);
   }
 
   @Override

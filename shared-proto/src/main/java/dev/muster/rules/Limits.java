@@ -10,5 +10,8 @@ public final class Limits {
   /** Of one secret or config. */
   public static final int CONTENT_BYTES = 1 << 20;
 
+  /** Files, folders and links in a secret or config that is a folder. */
+  public static final int FOLDER_ENTRIES = 1_000;
+
   private Limits() {}
 }

@@ -8,6 +8,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Fleet;
+import dev.muster.lab.Host;
+import dev.muster.lab.Lab;
 import dev.muster.lab.Output;
 import dev.muster.lab.SystemTest;
 import java.util.List;
@@ -128,6 +130,43 @@ class SecretsIT {
                 .anyMatch(
                     next -> !next.id().equals(before.id()) && next.state().equals("running")));
     assertThat(fleet.exec("ext_app.", "cat /run/secrets/token")).isEqualTo("two");
+  }
+
+  @Test
+  void withRemappedUsersAContainerOwnsWhatItWouldOwnWithout(Lab lab) {
+    Host host = lab.newHostWithoutEngine();
+    // Docker 28 cannot remap users with the containerd store.
+    host.shell(
+        """
+        echo nobody:200000:65536 >/run/subuid; mount --bind /run/subuid /etc/subuid
+        printf 'nobody:300000:65536\\nnogroup:300000:65536\\n' >/run/subgid; mount --bind /run/subgid /etc/subgid
+        jq '."userns-remap" = "nobody:nogroup" | del(.features)' daemon.json >remapped.json
+        mv remapped.json daemon.json
+        """);
+    host.engine().start();
+    host.write("site/page", "page");
+
+    Cluster.up(host)
+        .deployCommand(
+            "mapped",
+            file(
+                "{'secrets': {'key': {'content': 'key'}}, 'configs': {'site': {'file': 'site'}}}",
+                service("app", "busybox")
+                    .with("secrets", List.of(Map.of("source", "key", "mode", "0400")))
+                    .with(
+                        "configs",
+                        List.of(
+                            Map.of("source", "site", "uid", "12", "gid", "34", "mode", "0440")))))
+        .run()
+        .succeeded();
+
+    assertThat(
+            host.engine()
+                .exec(
+                    host.engine().container("mapped_app."),
+                    "for f in /run/secrets/key /site/page; do echo $(stat -c '%u %g %a' $f) $(cat $f); done")
+                .lines())
+        .containsExactly("0 0 400 key", "12 34 440 page");
   }
 
   private static List<String> holders(Cluster node, String text) {

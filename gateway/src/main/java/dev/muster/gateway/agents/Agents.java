@@ -131,6 +131,10 @@ public final class Agents {
     return images;
   }
 
+  public HostPathInquiry hostPaths() {
+    return new HostPathInquiry(view, this::session, patience);
+  }
+
   public int connected() {
     return sessions.size();
   }
@@ -212,7 +216,8 @@ public final class Agents {
         switch (message.getBodyCase()) {
           case HEARTBEAT -> () -> heartbeats.take(session, message.getHeartbeat(), sessions.size());
           case REPORT -> () -> reports.take(message.getReport());
-          case RESOLVE_REPLY -> () -> session.answered(message.getResolveReply());
+          case RESOLVE_REPLY -> () -> session.answered(message.getResolveReply().getId(), message);
+          case PATHS_REPLY -> () -> session.answered(message.getPathsReply().getId(), message);
           case METRICS -> () -> session.scraped(message.getMetrics());
           case HELLO, BODY_NOT_SET -> () -> {};
         };

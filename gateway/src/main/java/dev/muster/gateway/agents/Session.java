@@ -9,6 +9,8 @@ import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.Dismissal;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.Office;
+import dev.muster.protocol.v1.PathsReply;
+import dev.muster.protocol.v1.PathsRequest;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
 import dev.muster.protocol.v1.Scrape;
@@ -26,6 +28,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +41,7 @@ final class Session {
   private final GrpcServerResponse<AgentMessage, GatewayMessage> out;
   private final Set<String> sentContents = new HashSet<>();
   private final Set<Promise<?>> requests = new HashSet<>();
-  private final Map<String, Promise<ResolveReply>> questions = new HashMap<>();
+  private final Map<String, Promise<AgentMessage>> questions = new HashMap<>();
   private final Promise<Void> closed = Promise.promise();
   private @Nullable Assignments sent;
   private @Nullable Promise<String> scrape;
@@ -116,11 +119,27 @@ final class Session {
   }
 
   Future<ResolveReply> ask(ResolveRequest question, Duration patience) {
+    return ask(
+            id -> GatewayMessage.newBuilder().setResolveRequest(question.toBuilder().setId(id)),
+            patience)
+        .map(AgentMessage::getResolveReply);
+  }
+
+  Future<PathsReply> ask(PathsRequest question, Duration patience) {
+    return ask(
+            id -> GatewayMessage.newBuilder().setPathsRequest(question.toBuilder().setId(id)),
+            patience)
+        .map(AgentMessage::getPathsReply);
+  }
+
+  /** Sends the question under a new id, which its answer repeats. */
+  private Future<AgentMessage> ask(
+      Function<String, GatewayMessage.Builder> question, Duration patience) {
     String id = UUID.randomUUID().toString();
-    Promise<ResolveReply> answer = Promise.promise();
+    Promise<AgentMessage> answer = Promise.promise();
     questions.put(id, answer);
     guard(answer);
-    send(GatewayMessage.newBuilder().setResolveRequest(question.toBuilder().setId(id)));
+    send(question.apply(id));
     return answer
         .future()
         .timeout(patience.toMillis(), TimeUnit.MILLISECONDS)
@@ -131,8 +150,8 @@ final class Session {
             });
   }
 
-  void answered(ResolveReply reply) {
-    Promise<ResolveReply> answer = questions.remove(reply.getId());
+  void answered(String id, AgentMessage reply) {
+    Promise<AgentMessage> answer = questions.remove(id);
     if (answer != null) answer.tryComplete(reply);
   }
 

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toCollection;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import com.google.protobuf.ByteString;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.FileMount;
@@ -17,6 +18,7 @@ import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.api.v1.StoredFile;
 import dev.muster.gateway.api.ApiException;
+import dev.muster.rules.Folders;
 import dev.muster.rules.Names;
 import dev.muster.rules.Times;
 import dev.muster.state.change.Events;
@@ -60,7 +62,7 @@ public final class FileChanges {
             .build();
     SpecCheck.require(spec);
     String key = Names.file(kind, spec.getName());
-    String content = vault.name(key, spec.getContent());
+    String content = contentName(spec);
     Optional<FileRecord> known = view.find(Kind.FILE, key);
     if (!request.getReplace()
         && known.filter(file -> !file.getContent().equals(content)).isPresent()) {
@@ -99,8 +101,7 @@ public final class FileChanges {
     SpecCheck.require(spec);
     String key = Names.file(spec.getKind(), spec.getName());
     FileRecord known = view.find(Kind.FILE, key).orElseThrow();
-    String content =
-        spec.getContent().isEmpty() ? known.getContent() : vault.name(key, spec.getContent());
+    String content = spec.getContent().isEmpty() ? known.getContent() : contentName(spec);
     store(stack, spec, content);
     // Its stack's services may be yet to come.
     if (!stack.equals(known.getStack()))
@@ -184,7 +185,7 @@ public final class FileChanges {
       Optional<FileRecord> foreign =
           view.find(Kind.FILE, key).filter(known -> !known.getStack().equals(stack));
       if (foreign.isEmpty()) store(stack, file);
-      else if (!foreign.get().getContent().equals(vault.name(key, file.getContent()))) {
+      else if (!foreign.get().getContent().equals(contentName(file))) {
         throw ApiException.refused(
             describe(file.getKind(), file.getName())
                 + " exists with other content, and is not this stack's: declare it external, or give it another name");
@@ -228,8 +229,18 @@ public final class FileChanges {
     return contents;
   }
 
+  /** What is stored, and sent to nodes. */
+  static ByteString bytes(FileSpec spec) {
+    return spec.hasFolder() ? spec.getFolder().toByteString() : spec.getContent();
+  }
+
+  private String contentName(FileSpec spec) {
+    return vault.name(Names.file(spec.getKind(), spec.getName()), bytes(spec))
+        + (spec.hasFolder() ? Folders.CONTENT_SUFFIX : "");
+  }
+
   private void store(String stack, FileSpec spec) {
-    store(stack, spec, vault.name(Names.file(spec.getKind(), spec.getName()), spec.getContent()));
+    store(stack, spec, contentName(spec));
   }
 
   private void store(String stack, FileSpec spec, String content) {
@@ -246,7 +257,7 @@ public final class FileChanges {
             .setContent(content);
     if (known.filter(file.build()::equals).isPresent()) return;
     if (view.find(Kind.CONTENT, content).isEmpty())
-      proposal.put(Kind.CONTENT, vault.seal(content, spec.getContent()));
+      proposal.put(Kind.CONTENT, vault.seal(content, bytes(spec)));
     proposal.put(Kind.FILE, file.setUpdateTime(Times.timestamp(proposal.now())).build());
     record(proposal, file.build(), known.isEmpty() ? "created" : "updated");
   }

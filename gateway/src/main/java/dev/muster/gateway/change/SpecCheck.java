@@ -1,6 +1,8 @@
 package dev.muster.gateway.change;
 
 import static dev.muster.api.v1.FileKind.FILE_KIND_UNSPECIFIED;
+import static dev.muster.api.v1.PathKind.PATH_KIND_FILE;
+import static dev.muster.api.v1.PathKind.PATH_KIND_FILLED_FOLDER;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.Dependency;
@@ -9,10 +11,12 @@ import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.gateway.api.ApiException;
+import dev.muster.rules.Folders;
 import dev.muster.rules.Limits;
 import dev.muster.rules.Names;
 import dev.muster.rules.Sizes;
 import dev.muster.rules.Subnet;
+import dev.muster.state.place.HostPathRules;
 import dev.muster.state.spec.Templates;
 import java.util.List;
 import java.util.Map;
@@ -97,8 +101,11 @@ public final class SpecCheck {
         "its name is not valid: use letters, digits, '_', '-' and '.'");
     faults.holds(file.getKind() != FILE_KIND_UNSPECIFIED, "it has no kind");
     faults.holds(
-        file.getContent().size() <= Limits.CONTENT_BYTES,
+        FileChanges.bytes(file).size() <= Limits.CONTENT_BYTES,
         "it is larger than " + Sizes.bytes(Limits.CONTENT_BYTES));
+    faults.holds(
+        !file.hasFolder() || file.getContent().isEmpty(), "it has both a content and a folder");
+    Folders.fault(file.getFolder()).ifPresent(fault -> faults.holds(false, fault));
     faults.values(file);
     faults.labels(file.getLabelsMap());
   }
@@ -127,6 +134,22 @@ public final class SpecCheck {
         "these services would wait for each other for ever: " + String.join(", ", needs.keySet()));
   }
 
+  private void hostPaths(StackSpec spec) {
+    Set<String> sources =
+        spec.getServicesList().stream()
+            .flatMap(service -> HostPathRules.sources(service).stream())
+            .collect(toSet());
+    spec.getHostPathsMap()
+        .forEach(
+            (path, kind) -> {
+              String name = "host path '" + path + "'";
+              faults.holds(sources.contains(path), name + " is the source of no bind mount");
+              faults.holds(
+                  kind == PATH_KIND_FILE || kind == PATH_KIND_FILLED_FOLDER,
+                  name + " must be a file or a filled folder");
+            });
+  }
+
   private void stack(String stack, StackSpec spec) {
     faults.at("stack '" + stack + "'");
     faults.holds(Names.valid(stack), "its name is not valid: " + Names.RULE);
@@ -149,6 +172,7 @@ public final class SpecCheck {
             .filter(on -> !on.getAddress().isEmpty())
             .map(on -> on.getAddress() + " on " + on.getNetwork()));
     dependencies(spec);
+    hostPaths(spec);
     spec.getNetworksList().forEach(this::network);
     spec.getFilesList().forEach(this::file);
     Set<String> declared = Set.copyOf(files);

@@ -14,6 +14,7 @@ import dev.muster.gateway.docker.wire.Call;
 import dev.muster.gateway.docker.wire.Filters;
 import dev.muster.gateway.docker.wire.JsonReader;
 import dev.muster.gateway.docker.wire.JsonWriter;
+import dev.muster.rules.Folders;
 import dev.muster.rules.Labels;
 import dev.muster.rules.Names;
 import dev.muster.rules.Times;
@@ -124,7 +125,10 @@ record FileCalls(Backend backend, FileKind kind) {
   private JsonObject json(FileRecord file, Identity caller) {
     SwarmFile.Builder spec = SwarmFile.newBuilder().setName(file.getName());
     // Configs often hold passwords, which the native API shows to no one.
-    if (kind == FILE_KIND_CONFIG && caller.role() == Role.ADMIN)
+    // A folder has no form here, and a client that sent such data back would make a file of it.
+    if (kind == FILE_KIND_CONFIG
+        && caller.role() == Role.ADMIN
+        && !file.getContent().endsWith(Folders.CONTENT_SUFFIX))
       backend
           .view()
           .find(Kind.CONTENT, file.getContent())

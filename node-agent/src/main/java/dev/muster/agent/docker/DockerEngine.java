@@ -10,6 +10,7 @@ import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.NetworkAttachment;
+import dev.muster.api.v1.PathKind;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Context;
@@ -106,6 +107,11 @@ public final class DockerEngine implements Engine {
     return reads.call(
         "describe " + idOrName,
         () -> containers.describe(idOrName).map(found -> Inspection.container(found, withSockets)));
+  }
+
+  @Override
+  public Future<PathKind> inspectPath(String path) {
+    return reads.call("look at " + path, () -> new DockerPaths(requests).kind(path));
   }
 
   @Override

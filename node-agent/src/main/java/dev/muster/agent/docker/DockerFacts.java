@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.net.NetworkInterface;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -16,6 +17,7 @@ import java.util.stream.Stream;
 record DockerFacts(PlainRequests requests, String host) {
   private static final long NANO = 1_000_000_000;
   private static final Pattern ANONYMOUS = Pattern.compile("\\p{XDigit}{64}");
+  private static final Pattern REMAPPED_ROOT = Pattern.compile("/(\\d{1,10})\\.(\\d{1,10})$");
 
   NodeFacts facts() throws IOException {
     JsonObject info = requests.get("/info").orElseThrow();
@@ -32,6 +34,7 @@ record DockerFacts(PlainRequests requests, String host) {
                     .setMemoryBytes(info.getLong("MemTotal", 0L)))
             .setNetworkObstacle(
                 elsewhere(info) ? "its engine's bridges are not on the agent's host" : "");
+    addConfinement(info, facts);
     strings(info, "Labels")
         .map(label -> label.split("=", 2))
         .forEach(label -> facts.putEngineLabels(label[0], label.length > 1 ? label[1] : ""));
@@ -44,6 +47,17 @@ record DockerFacts(PlainRequests requests, String host) {
         .filter(name -> !ANONYMOUS.matcher(name).matches())
         .sorted()
         .toList();
+  }
+
+  /** With userns-remap, only the name of the engine's data folder tells who root is. */
+  static void addConfinement(JsonObject info, NodeFacts.Builder facts) {
+    List<String> options = strings(info, "SecurityOptions").toList();
+    facts.setSelinux(options.contains("name=selinux"));
+    Matcher root = REMAPPED_ROOT.matcher(info.getString("DockerRootDir", ""));
+    if (options.contains("name=userns") && root.find())
+      facts
+          .setRemappedUid(Integer.parseUnsignedInt(root.group(1)))
+          .setRemappedGid(Integer.parseUnsignedInt(root.group(2)));
   }
 
   private boolean elsewhere(JsonObject info) throws IOException {

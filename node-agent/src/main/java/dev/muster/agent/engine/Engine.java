@@ -4,6 +4,7 @@ import dev.muster.agent.lifecycle.Container;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.LogLine;
+import dev.muster.api.v1.PathKind;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Future;
@@ -34,6 +35,9 @@ public interface Engine {
 
   /** For the sockets, the kernel walks the whole host's table of connections. */
   Future<Optional<Container>> inspect(String idOrName, boolean withSockets);
+
+  /** What a bind mount of this path would give a container. */
+  Future<PathKind> inspectPath(String path);
 
   /** Makes the container from an image that is present. Its networks must exist. */
   Future<Void> create(Blueprint blueprint, String image, int attempt);

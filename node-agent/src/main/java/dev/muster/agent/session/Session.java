@@ -153,6 +153,10 @@ final class Session {
           workload
               .resolve(message.getResolveRequest())
               .onSuccess(reply -> send(AgentMessage.newBuilder().setResolveReply(reply)));
+      case PATHS_REQUEST ->
+          workload
+              .inspectPaths(message.getPathsRequest())
+              .onSuccess(reply -> send(AgentMessage.newBuilder().setPathsReply(reply)));
       case SCRAPE ->
           workload.scrape().onSuccess(text -> send(AgentMessage.newBuilder().setMetrics(text)));
       case LOGS_REQUEST -> logs.answer(message.getLogsRequest());

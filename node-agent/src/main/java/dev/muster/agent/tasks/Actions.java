@@ -9,6 +9,7 @@ import dev.muster.agent.lifecycle.Lifecycle;
 import dev.muster.agent.lifecycle.Refusal;
 import dev.muster.api.v1.LogLine;
 import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Future;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -34,11 +35,14 @@ final class Actions {
   }
 
   Future<Void> create(Blueprint blueprint, String image, int attempt) {
+    NodeFacts facts = node.watch().info().orElse(NodeFacts.getDefaultInstance());
+    Blueprint labelled = TaskFiles.labelled(blueprint, facts);
     return confirmed(
             Future.all(
                     node.networks().ensure(blueprint),
-                    node.files().write(node.context(), blueprint))
-                .compose(ready -> withRoom(() -> engine.create(blueprint, image, attempt))))
+                    new HostPaths(engine).require(blueprint.template()),
+                    node.files().write(node.context(), blueprint, facts))
+                .compose(ready -> withRoom(() -> engine.create(labelled, image, attempt))))
         .onSuccess(
             made -> {
               if (attempt > 1) node.restarts().increment();
@@ -46,7 +50,12 @@ final class Actions {
   }
 
   Future<Void> start(Blueprint blueprint, Container container) {
-    return confirmed(engine.start(blueprint, container));
+    // A reboot since the create has taken the secrets, and the engine may make folders for them.
+    NodeFacts facts = node.watch().info().orElse(NodeFacts.getDefaultInstance());
+    return confirmed(
+        node.files()
+            .write(node.context(), blueprint, facts)
+            .compose(written -> engine.start(blueprint, container)));
   }
 
   Future<Void> signal(Blueprint blueprint, Container container) {

@@ -1,6 +1,7 @@
 package dev.muster.agent.tasks;
 
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -10,14 +11,17 @@ import dev.muster.agent.engine.Blueprint;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.lifecycle.Refusal;
 import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.Folder;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.Template;
-import dev.muster.rules.DurableFiles;
+import dev.muster.rules.Folders;
 import dev.muster.rules.Names;
+import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -77,12 +81,33 @@ public final class TaskFiles {
   }
 
   /**
+   * Under SELinux a container can read only what has its label. So its files become bind mounts
+   * that the engine labels for that container alone.
+   */
+  static Blueprint labelled(Blueprint given, NodeFacts engine) {
+    if (!engine.getSelinux()) return given;
+    Template.Builder template = given.template().toBuilder();
+    for (int at = 0; at < given.files().size(); at++)
+      template
+          .getTaskBuilder()
+          .addMountsBuilder()
+          .setType(MOUNT_TYPE_BIND)
+          .setSource(given.files().get(at).toString())
+          .setTarget(given.template().getTask().getFiles(at).getTarget())
+          .setReadOnly(true)
+          .getBindBuilder()
+          .setSelinux("Z");
+    return new Blueprint(given.task(), template.build(), given.networks(), List.of());
+  }
+
+  /**
    * Files that are there stay, so a task can restart without a manager, though not after a reboot.
    */
-  Future<?> write(Context context, Blueprint blueprint) {
+  Future<?> write(Context context, Blueprint blueprint, NodeFacts engine) {
     if (blueprint.files().isEmpty()) return Future.succeededFuture();
+    Template template = blueprint.template();
     List<Optional<ByteString>> known =
-        blueprint.template().getContentsList().stream()
+        template.getContentsList().stream()
             .map(name -> Optional.ofNullable(contents.get(name)))
             .toList();
     return context.executeBlocking(
@@ -90,7 +115,8 @@ public final class TaskFiles {
           for (int at = 0; at < known.size(); at++)
             write(
                 blueprint.files().get(at),
-                blueprint.template().getTask().getFiles(at),
+                TaskFileWriter.of(template.getTask(), at, engine),
+                template.getContents(at).endsWith(Folders.CONTENT_SUFFIX),
                 known.get(at));
           return known.size();
         });
@@ -114,7 +140,9 @@ public final class TaskFiles {
             });
   }
 
-  private void write(Path path, FileMount mount, Optional<ByteString> content) {
+  private void write(
+      Path path, TaskFileWriter writer, boolean isFolder, Optional<ByteString> content) {
+    FileMount mount = writer.mount();
     String name = Names.word(mount.getKind()) + " " + mount.getName();
     if (mount.getKind() != FILE_KIND_CONFIG && secrets.isEmpty())
       throw new EngineException(
@@ -125,38 +153,32 @@ public final class TaskFiles {
       Path folder = requireNonNull(path.getParent());
       makePrivate(requireNonNull(folder.getParent()));
       makePrivate(folder);
-      if (Files.isRegularFile(path)) return;
+      if (isFolder ? Files.isDirectory(path) : Files.isRegularFile(path)) {
+        // The engine's mapping of users may have changed since it was written.
+        writer.own(path);
+        return;
+      }
       ByteString bytes =
           content.orElseThrow(
               () ->
                   new EngineException(
                       Refusal.Kind.NO_ANSWER, name + " has not come from a manager yet"));
       Path draft = folder.resolve("draft");
-      DurableFiles.write(draft, bytes.toByteArray());
-      Files.setAttribute(draft, "unix:mode", mount.getMode());
-      own(draft, mount);
+      deleteTree(draft);
+      if (isFolder) writer.writeFolder(draft, Folder.parseFrom(bytes));
+      else writer.writeFile(draft, bytes);
+      writer.own(draft);
+      deleteTree(path);
       Files.move(draft, path, StandardCopyOption.ATOMIC_MOVE);
-    } catch (IOException e) {
+    } catch (IOException | InvalidPathException e) {
       throw new EngineException(
           Refusal.Kind.REFUSED,
-          "cannot write "
-              + name
-              + " for user "
-              + mount.getUid()
-              + " and group "
-              + mount.getGid()
-              + ": "
-              + e.getMessage());
-    }
-  }
-
-  /** An agent that is not root cannot give a file to root, who can read it all the same. */
-  private static void own(Path file, FileMount mount) throws IOException {
-    try {
-      Files.setAttribute(file, "unix:gid", mount.getGid());
-      Files.setAttribute(file, "unix:uid", mount.getUid());
-    } catch (IOException e) {
-      if (mount.getUid() != 0 || mount.getGid() != 0) throw e;
+          "cannot write %s for user %s and group %s: %s"
+              .formatted(
+                  name,
+                  Integer.toUnsignedString(writer.hostUid()),
+                  Integer.toUnsignedString(writer.hostGid()),
+                  e.getMessage()));
     }
   }
 
@@ -175,14 +197,19 @@ public final class TaskFiles {
   private static void sweep(Path root, Set<String> taskIds) throws IOException {
     if (!Files.isDirectory(root, LinkOption.NOFOLLOW_LINKS)) return;
     makePrivate(root);
-    try (Stream<Path> all = Files.walk(root)) {
-      for (Path path : all.sorted(Comparator.reverseOrder()).toList()) {
-        boolean needed =
-            path.equals(root)
-                ? !taskIds.isEmpty()
-                : taskIds.contains(root.relativize(path).getName(0).toString());
-        if (!needed) Files.delete(path);
+    try (Stream<Path> tasks = Files.list(root)) {
+      for (Path task : tasks.toList()) {
+        if (!taskIds.contains(root.relativize(task).toString())) deleteTree(task);
       }
+    }
+    if (taskIds.isEmpty()) Files.delete(root);
+  }
+
+  /** It follows no link. */
+  private static void deleteTree(Path top) throws IOException {
+    if (!Files.exists(top, LinkOption.NOFOLLOW_LINKS)) return;
+    try (Stream<Path> all = Files.walk(top)) {
+      for (Path path : all.sorted(Comparator.reverseOrder()).toList()) Files.delete(path);
     }
   }
 

@@ -9,6 +9,8 @@ import dev.muster.agent.mesh.plan.Routing;
 import dev.muster.api.v1.Port;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.JournalRecord;
+import dev.muster.protocol.v1.PathsReply;
+import dev.muster.protocol.v1.PathsRequest;
 import dev.muster.protocol.v1.Position;
 import dev.muster.protocol.v1.Recollection;
 import dev.muster.protocol.v1.ResolveReply;
@@ -184,6 +186,10 @@ public final class Workload {
 
   public Future<ResolveReply> resolve(ResolveRequest request) {
     return node.images().resolve(request);
+  }
+
+  public Future<PathsReply> inspectPaths(PathsRequest request) {
+    return new HostPaths(node.engine()).answer(request);
   }
 
   public Future<String> scrape() {

@@ -1,5 +1,6 @@
 package dev.muster.loader.source;
 
+import dev.muster.api.v1.Folder;
 import dev.muster.loader.findings.BadInput;
 import dev.muster.loader.findings.Place;
 import dev.muster.rules.Limits;
@@ -75,6 +76,17 @@ public final class ProjectFolder implements Surroundings {
   public byte[] content(String path, Place from) {
     return open(resolve(path, from), from, in -> in.readNBytes(Limits.CONTENT_BYTES + 1))
         .orElseThrow(() -> new BadInput(from, "there is no file " + absolute(path, from)));
+  }
+
+  @Override
+  public LocalPath inspect(String path, Place from) {
+    return LocalPath.of(resolve(path, from));
+  }
+
+  @Override
+  public Optional<Folder> folder(String path, Place from) {
+    Path top = resolve(path, from);
+    return Files.isDirectory(top) ? Optional.of(FolderReader.read(top, from)) : Optional.empty();
   }
 
   private Path resolve(String path, Place from) {

@@ -1,5 +1,6 @@
 package dev.muster.loader.source;
 
+import dev.muster.api.v1.Folder;
 import dev.muster.loader.findings.BadInput;
 import dev.muster.loader.findings.Place;
 import java.util.Optional;
@@ -29,6 +30,16 @@ public interface Surroundings {
         }
 
         @Override
+        public LocalPath inspect(String path, Place from) {
+          return LocalPath.MISSING;
+        }
+
+        @Override
+        public Optional<Folder> folder(String path, Place from) {
+          return Optional.empty();
+        }
+
+        @Override
         public byte[] content(String path, Place from) {
           throw new BadInput(
               from,
@@ -48,6 +59,12 @@ public interface Surroundings {
   default Optional<Source> dotEnv(String folder, Place from) {
     return Optional.empty();
   }
+
+  /** What is at the path, with links followed. */
+  LocalPath inspect(String path, Place from);
+
+  /** All that is in a secret or config that is a folder. Empty if the path is not a folder. */
+  Optional<Folder> folder(String path, Place from);
 
   /** A secret's or config's bytes. Of one that is too large, just enough to tell. */
   byte[] content(String path, Place from);

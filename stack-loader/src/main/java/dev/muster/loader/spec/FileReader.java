@@ -8,6 +8,7 @@ import dev.muster.loader.findings.Budget;
 import dev.muster.loader.source.Surroundings;
 import dev.muster.loader.values.Setting;
 import dev.muster.loader.variables.Interpolation;
+import dev.muster.rules.Folders;
 import dev.muster.rules.Limits;
 import dev.muster.rules.Names;
 import java.util.Collection;
@@ -114,17 +115,18 @@ final class FileReader {
   }
 
   private void fetch(Definition file) {
-    ByteString content = content(file.from);
-    if (content.size() > Limits.CONTENT_BYTES) {
+    var draft =
+        FileSpec.newBuilder().setKind(kind).setName(file.head.name()).putAllLabels(file.labels);
+    file.from
+        .find("file")
+        .flatMap(path -> surroundings.folder(path.text(), path.place()))
+        .ifPresentOrElse(draft::setFolder, () -> draft.setContent(content(file.from)));
+    FileSpec spec = draft.build();
+    Optional<String> fault = Folders.fault(spec.getFolder());
+    if (fault.isPresent()) throw file.from.invalid(fault.get());
+    if (spec.getContent().size() + spec.getFolder().getSerializedSize() > Limits.CONTENT_BYTES) {
       throw file.from.invalid("it is larger than " + (Limits.CONTENT_BYTES >> 20) + " MiB");
     }
-    var spec =
-        FileSpec.newBuilder()
-            .setKind(kind)
-            .setName(file.head.name())
-            .setContent(content)
-            .putAllLabels(file.labels)
-            .build();
     size.spend(file.from.place(), spec.getSerializedSize());
     if (!owned.computeIfAbsent(spec.getName(), name -> spec).equals(spec)) {
       throw file.from.invalid("another is also named '" + spec.getName() + "', and differs");

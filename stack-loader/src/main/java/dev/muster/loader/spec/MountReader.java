@@ -5,10 +5,11 @@ import static dev.muster.api.v1.MountType.MOUNT_TYPE_TMPFS;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 
 import com.google.common.base.Splitter;
+import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.MountType;
+import dev.muster.api.v1.TaskTemplate;
 import dev.muster.loader.findings.Budget;
-import dev.muster.loader.findings.Place;
 import dev.muster.loader.keys.Key;
 import dev.muster.loader.source.Surroundings;
 import dev.muster.loader.values.Setting;
@@ -25,19 +26,23 @@ final class MountReader {
 
   private static final Pattern DRIVE = Pattern.compile("[A-Za-z]:(\\\\|/[^:]*:/)");
 
-  private record Entry(Mount mount, Place place) {}
+  private record Entry(Mount mount, Setting item) {}
 
   private final Volumes volumes;
   private final Surroundings surroundings;
+  private final RelativeBinds relativeBinds;
   private final Budget size;
 
-  MountReader(Volumes volumes, Surroundings surroundings, Budget size) {
+  MountReader(
+      Volumes volumes, Surroundings surroundings, RelativeBinds relativeBinds, Budget size) {
+    this.relativeBinds = relativeBinds;
     this.volumes = volumes;
     this.surroundings = surroundings;
     this.size = size;
   }
 
-  List<Mount> read(Setting service) {
+  /** Adds the mounts to the task, and the configs that stand for some of them. */
+  void read(Setting service, TaskTemplate.Builder task) {
     Map<String, Entry> byTarget = new LinkedHashMap<>();
     service.read(
         "volumes",
@@ -47,17 +52,32 @@ final class MountReader {
     service.read(
         "tmpfs",
         list -> list.as(Key.Merging.LIST).eachItem(item -> add(item, tmpfs(item), byTarget)));
-    return byTarget.values().stream().map(Entry::mount).toList();
+    for (Entry entry : byTarget.values())
+      service
+          .findings()
+          .attempt(
+              () ->
+                  asConfig(entry)
+                      .ifPresentOrElse(task::addFiles, () -> task.addMounts(entry.mount)));
+  }
+
+  private Optional<FileMount> asConfig(Entry entry) {
+    if (entry.mount.getType() != MOUNT_TYPE_BIND) return Optional.empty();
+    String written = (entry.item.isMapping() ? entry.item.required("source") : entry.item).text();
+    return written.startsWith("/")
+        ? Optional.empty()
+        : relativeBinds.read(entry.item, written, entry.mount);
   }
 
   // A later file replaces a mount on purpose. Within one file it is more likely a slip.
   private void add(Setting item, Mount mount, Map<String, Entry> byTarget) {
     size.spend(item.place(), mount.getSerializedSize());
-    Entry earlier = byTarget.put(mount.getTarget(), new Entry(mount, item.place()));
+    Entry earlier = byTarget.put(mount.getTarget(), new Entry(mount, item));
     if (earlier != null
-        && earlier.place.file().equals(item.place().file())
+        && earlier.item.place().file().equals(item.place().file())
         && !earlier.mount.equals(mount)) {
-      item.warn("replaces the mount at " + mount.getTarget() + " on line " + earlier.place.line());
+      item.warn(
+          "replaces the mount at " + mount.getTarget() + " on line " + earlier.item.place().line());
     }
   }
 

@@ -19,6 +19,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Reads one service at a time. */
 final class ServiceReader {
@@ -34,11 +35,16 @@ final class ServiceReader {
   private final ContainerReader containers;
   private final Budget size;
 
-  ServiceReader(Assembled stack, NetworkReader networks, List<FileReader> files, Budget size) {
+  ServiceReader(
+      Assembled stack,
+      NetworkReader networks,
+      List<FileReader> files,
+      RelativeBinds relativeBinds,
+      Budget size) {
     this.stack = stack.name();
     this.pairs = new PairReader(new EnvFiles(stack.surroundings(), stack.variables()));
     this.networks = networks;
-    this.mounts = new MountReader(new Volumes(stack), stack.surroundings(), size);
+    this.mounts = new MountReader(new Volumes(stack), stack.surroundings(), relativeBinds, size);
     this.files = files;
     this.containers = new ContainerReader(stack.surroundings());
     this.size = size;
@@ -56,14 +62,16 @@ final class ServiceReader {
     containers.read(service, spec.getTemplateBuilder());
     size.spend(service.place(), spec.build().getSerializedSize());
     // Mounts come last, as each is paid for on its own.
-    spec.getTemplateBuilder().addAllMounts(mounts.read(service));
+    mounts.read(service, spec.getTemplateBuilder());
     Map<String, FileMount> byTarget = new LinkedHashMap<>();
     files.forEach(kind -> kind.mount(service, byTarget));
-    for (Mount mount : spec.getTemplate().getMountsList()) {
-      if (byTarget.containsKey(mount.getTarget())) {
-        service.error(mount.getTarget() + " is the target of a mount and of a secret or config");
-      }
-    }
+    Stream.concat(
+            spec.getTemplate().getMountsList().stream().map(Mount::getTarget),
+            spec.getTemplate().getFilesList().stream().map(FileMount::getTarget))
+        .filter(byTarget::containsKey)
+        .forEach(
+            target ->
+                service.error(target + " is the target of a mount and of a secret or config"));
     spec.getTemplateBuilder().addAllFiles(byTarget.values());
     return spec;
   }

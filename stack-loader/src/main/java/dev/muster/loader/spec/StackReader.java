@@ -31,7 +31,8 @@ public final class StackReader {
             .map(kind -> new FileReader(kind, stack.surroundings(), stack.variables(), size))
             .toList();
     files.forEach(kind -> kind.declare(stack.name(), root));
-    var reader = new ServiceReader(stack, networks, files, size);
+    var relativeBinds = new RelativeBinds(stack.name(), stack.surroundings(), size);
+    var reader = new ServiceReader(stack, networks, files, relativeBinds, size);
     Map<String, ServiceSpec.Builder> running = new LinkedHashMap<>();
     root.read(
         "services",
@@ -50,6 +51,7 @@ public final class StackReader {
     var spec = StackSpec.newBuilder().addAllNetworks(networks.owned());
     running.values().forEach(spec::addServices);
     files.forEach(kind -> spec.addAllFiles(kind.owned()));
+    relativeBinds.addTo(spec);
     return spec.build();
   }
 }

@@ -1,0 +1,23 @@
+package dev.muster.state.place;
+
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
+
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.ServiceSpec;
+import java.util.List;
+
+/**
+ * The host paths that a service's nodes must have already, because the engine would put an empty
+ * folder where the user has a file or a filled one.
+ */
+public final class HostPathRules {
+  private HostPathRules() {}
+
+  /** The sources of the spec's bind mounts. */
+  public static List<String> sources(ServiceSpec spec) {
+    return spec.getTemplate().getMountsList().stream()
+        .filter(mount -> mount.getType() == MOUNT_TYPE_BIND)
+        .map(Mount::getSource)
+        .toList();
+  }
+}

@@ -1,0 +1,86 @@
+package dev.muster.agent.tasks;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.SYNC;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import com.google.protobuf.ByteString;
+import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.Folder;
+import dev.muster.api.v1.FolderEntry;
+import dev.muster.api.v1.TaskTemplate;
+import dev.muster.rules.Folders;
+import dev.muster.store.v1.NodeFacts;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * Writes one secret or config, with the mode and owner that its container is to see. The caller
+ * keeps other users out of the folder above it.
+ *
+ * @param hostUid the mount's owner as the host knows it, which differs under userns-remap
+ */
+record TaskFileWriter(FileMount mount, int hostUid, int hostGid) {
+  private static final int ALL_READ = 0444;
+  private static final int OTHERS_READ = 0004;
+  private static final int OWNER_ALL = 0700;
+
+  /** For the task's file at this index. */
+  static TaskFileWriter of(TaskTemplate task, int index, NodeFacts engine) {
+    FileMount mount = task.getFiles(index);
+    boolean remapped = !task.getContainer().getUsernsMode().equals("host");
+    return new TaskFileWriter(
+        mount,
+        mount.getUid() + (remapped ? engine.getRemappedUid() : 0),
+        mount.getGid() + (remapped ? engine.getRemappedGid() : 0));
+  }
+
+  void writeFile(Path file, ByteString content) throws IOException {
+    write(file, content, mount.getMode());
+  }
+
+  /** The mount's mode is that of the files. Whoever may read them may enter the folders. */
+  void writeFolder(Path top, Folder folder) throws IOException {
+    Optional<String> fault = Folders.fault(folder);
+    if (fault.isPresent()) throw new IOException(fault.get());
+    int executable = mount.getMode() | (mount.getMode() & ALL_READ) >> 2;
+    makeFolder(top, executable);
+    for (FolderEntry entry : folder.getEntriesList()) {
+      Path path = top.resolve(entry.getPath());
+      switch (entry.getKindCase()) {
+        case CONTENT ->
+            write(path, entry.getContent(), entry.getExecutable() ? executable : mount.getMode());
+        case LINK -> Files.createSymbolicLink(path, Path.of(entry.getLink()));
+        case KIND_NOT_SET -> makeFolder(path, executable);
+      }
+    }
+  }
+
+  /** Gives the file, or the folder and all in it, to the mount's owner. It follows no link. */
+  void own(Path top) throws IOException {
+    try (Stream<Path> all = Files.walk(top)) {
+      for (Path path : all.toList()) {
+        Files.setAttribute(path, "unix:gid", hostGid, NOFOLLOW_LINKS);
+        Files.setAttribute(path, "unix:uid", hostUid, NOFOLLOW_LINKS);
+      }
+    } catch (IOException e) {
+      // An agent that is not root cannot give a file to root, who can mostly read it all the same.
+      boolean readable = hostUid == 0 || (mount.getMode() & OTHERS_READ) != 0;
+      if (mount.getUid() != 0 || mount.getGid() != 0 || !readable) throw e;
+    }
+  }
+
+  private static void write(Path file, ByteString content, int mode) throws IOException {
+    Files.write(file, content.toByteArray(), CREATE_NEW, WRITE, SYNC);
+    Files.setAttribute(file, "unix:mode", mode);
+  }
+
+  /** An agent that is not root must be able to fill it and to empty it. The mount is read-only. */
+  private static void makeFolder(Path folder, int mode) throws IOException {
+    Files.setAttribute(Files.createDirectory(folder), "unix:mode", mode | OWNER_ALL);
+  }
+}

@@ -1,0 +1,76 @@
+package dev.muster.loader.source;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.nio.file.attribute.PosixFilePermission.OWNER_EXECUTE;
+import static java.util.Objects.requireNonNull;
+
+import com.google.protobuf.ByteString;
+import dev.muster.api.v1.Folder;
+import dev.muster.api.v1.FolderEntry;
+import dev.muster.loader.findings.BadInput;
+import dev.muster.loader.findings.Place;
+import dev.muster.rules.Limits;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFileAttributes;
+import java.util.stream.Stream;
+
+/**
+ * Reads a secret or config that is a folder. Links in it stay links, as under a bind mount, so
+ * nothing outside the folder is read. Times, owners and other modes are left behind, so that every
+ * checkout of the same files gives the same content.
+ */
+final class FolderReader {
+  private static final char UNDECODABLE = '\uFFFD';
+
+  private FolderReader() {}
+
+  /** Of one that has too many entries or bytes, it reads just enough to tell. */
+  static Folder read(Path given, Place from) {
+    try {
+      return read(given.toRealPath(), given, from);
+    } catch (UncheckedIOException e) {
+      throw unreadable(given, from, requireNonNull(e.getCause()));
+    } catch (IOException e) {
+      throw unreadable(given, from, e);
+    }
+  }
+
+  private static Folder read(Path top, Path given, Place from) throws IOException {
+    Folder.Builder folder = Folder.newBuilder();
+    int room = Limits.CONTENT_BYTES + 1;
+    try (Stream<Path> all = Files.walk(top)) {
+      for (Path path : all.skip(1).limit(Limits.FOLDER_ENTRIES + 1).sorted().toList()) {
+        FolderEntry.Builder entry = folder.addEntriesBuilder();
+        entry.setPath(top.relativize(path).toString());
+        var found = Files.readAttributes(path, PosixFileAttributes.class, NOFOLLOW_LINKS);
+        if (found.isSymbolicLink()) entry.setLink(Files.readSymbolicLink(path).toString());
+        if (found.isRegularFile()) {
+          try (InputStream in = Files.newInputStream(path)) {
+            entry.setContent(ByteString.copyFrom(in.readNBytes(room)));
+          }
+          entry.setExecutable(found.permissions().contains(OWNER_EXECUTE));
+          room -= entry.getContent().size();
+        }
+        String shown = given + "/" + entry.getPath();
+        if (found.isOther())
+          throw new BadInput(from, shown + " is a socket, pipe or device, which cannot be sent");
+        if ((entry.getPath() + entry.getLink()).indexOf(UNDECODABLE) >= 0)
+          throw new BadInput(from, "the name of " + shown + " is not UTF-8; rename it");
+      }
+    }
+    return folder.build();
+  }
+
+  private static BadInput unreadable(Path folder, Place from, Throwable cause) {
+    return new BadInput(
+        from,
+        cause instanceof AccessDeniedException denied
+            ? "cannot read " + denied.getFile() + ": permission denied"
+            : "cannot read " + folder + ": " + cause.getMessage());
+  }
+}

@@ -1,0 +1,130 @@
+package dev.muster.loader.spec;
+
+import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
+import static dev.muster.api.v1.PathKind.PATH_KIND_FILE;
+import static dev.muster.api.v1.PathKind.PATH_KIND_FILLED_FOLDER;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.hash.Hashing;
+import com.google.protobuf.ByteString;
+import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.FileSpec;
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.PathKind;
+import dev.muster.api.v1.StackSpec;
+import dev.muster.loader.findings.Budget;
+import dev.muster.loader.findings.Place;
+import dev.muster.loader.source.LocalPath;
+import dev.muster.loader.source.Surroundings;
+import dev.muster.loader.values.Setting;
+import dev.muster.rules.Limits;
+import dev.muster.rules.Names;
+import dev.muster.rules.Sizes;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/**
+ * Bind mounts whose source was written as a path on the user's machine. A read-only file becomes a
+ * config of the stack. Any other stays a host path, with a note of what its nodes must have there.
+ */
+final class RelativeBinds {
+  // The other half of a stack's room is left for what its files declare.
+  private static final int ROOM = Limits.FILE_BYTES / 2;
+  private static final int LONGEST_NAME = 40;
+  private static final int HASH_DIGITS = 8;
+  private static final int OTHERS_READ = 0004;
+  private static final int OWNER_EXECUTE = 0100;
+  private static final int ALL_READ_AND_EXECUTE = 0555;
+
+  private final String stack;
+  private final Surroundings surroundings;
+  private final Budget size;
+  private final Map<String, FileSpec> configs = new LinkedHashMap<>();
+  private final Map<String, PathKind> hostPaths = new TreeMap<>();
+  private long room = ROOM;
+
+  RelativeBinds(String stack, Surroundings surroundings, Budget size) {
+    this.stack = stack;
+    this.surroundings = surroundings;
+    this.size = size;
+  }
+
+  /**
+   * The config that takes the mount's place, if it travels with the stack.
+   *
+   * @param written the mount's source as the file has it
+   */
+  Optional<FileMount> read(Setting item, String written, Mount mount) {
+    LocalPath found = surroundings.inspect(mount.getSource(), item.place());
+    Optional<FileMount> config =
+        found
+            .regularFile()
+            .filter(file -> mount.getReadOnly() && !written.startsWith("~"))
+            .flatMap(file -> asConfig(item, mount, file));
+    if (config.isEmpty()
+        && (found.kind() == PATH_KIND_FILE || found.kind() == PATH_KIND_FILLED_FOLDER))
+      hostPaths.put(mount.getSource(), found.kind());
+    return config;
+  }
+
+  void addTo(StackSpec.Builder spec) {
+    spec.addAllFiles(configs.values()).putAllHostPaths(hostPaths);
+  }
+
+  private Optional<FileMount> asConfig(Setting item, Mount mount, LocalPath.RegularFile file) {
+    String source = mount.getSource();
+    Optional<String> obstacle = obstacle(mount, file);
+    if (obstacle.isPresent()) {
+      item.warn(
+          "%s is not sent with the stack, as %s; the task runs on a node that has it, and an edit restarts nothing"
+              .formatted(source, obstacle.get()));
+      return Optional.empty();
+    }
+    FileMount.Builder config =
+        FileMount.newBuilder()
+            .setKind(FILE_KIND_CONFIG)
+            .setName(configs.computeIfAbsent(source, same -> config(item, source)).getName())
+            .setTarget(mount.getTarget());
+    // Who owns a file that all may read differs between checkouts, and must not restart anything.
+    if ((file.mode() & OTHERS_READ) == 0)
+      config.setUid(file.uid()).setGid(file.gid()).setMode(file.mode());
+    else if ((file.mode() & OWNER_EXECUTE) != 0) config.setMode(ALL_READ_AND_EXECUTE);
+    return Optional.of(config.build());
+  }
+
+  private Optional<String> obstacle(Mount mount, LocalPath.RegularFile file) {
+    if (mount.getTarget().contains("{{")) return Optional.of("its target is a template");
+    if (configs.containsKey(mount.getSource())) return Optional.empty();
+    if (!file.readable()) return Optional.of("this user may not read it");
+    if (file.size() > Limits.CONTENT_BYTES)
+      return Optional.of("it is larger than " + Sizes.bytes(Limits.CONTENT_BYTES));
+    return file.size() > room
+        ? Optional.of("such files would come to more than " + Sizes.bytes(ROOM))
+        : Optional.empty();
+  }
+
+  private FileSpec config(Setting item, String source) {
+    FileSpec config =
+        FileSpec.newBuilder()
+            .setKind(FILE_KIND_CONFIG)
+            .setName(name(Path.of(source)))
+            .setContent(ByteString.copyFrom(surroundings.content(source, item.place())))
+            .build();
+    room -= config.getContent().size();
+    size.spend(item.place(), config.getSerializedSize());
+    return config;
+  }
+
+  /** As in "shop_nginx.conf-1a2b3c4d". It is the same wherever the stack's folder lies. */
+  private String name(Path file) {
+    Path folder = Path.of(surroundings.absolute(".", new Place("", 0)));
+    String hash = Hashing.sha256().hashString(folder.relativize(file).toString(), UTF_8).toString();
+    String plain = String.valueOf(file.getFileName()).replaceAll("[^a-zA-Z0-9_.-]", "-");
+    return Names.scoped(stack, plain.substring(0, Math.min(plain.length(), LONGEST_NAME)))
+        + "-"
+        + hash.substring(0, HASH_DIGITS);
+  }
+}
