@@ -34,7 +34,8 @@ import org.slf4j.LoggerFactory;
 
 /** The folder that holds all that the services on one host keep. */
 final class ServerHome {
-  private static final int FORMAT = 1;
+  // Format 2 only adds records and fields, whose meaning a release that reads format 1 would miss.
+  private static final int FORMAT = 2;
   private static final String URL = "https://[\\w.:\\[\\]-]+:\\d{1,5}";
   private static final String REMOVED = "removed";
   private static final String DISMISSED =
@@ -159,6 +160,7 @@ final class ServerHome {
         .truncate(0)
         .write(StandardCharsets.US_ASCII.encode(ProcessHandle.current().pid() + "\n"));
     LOCKS.put(file, lock);
+    if (founded() && checkFormat() < FORMAT) write("format", Integer.toString(FORMAT));
   }
 
   /** Whether this process has claimed that service's part. */
@@ -252,15 +254,17 @@ final class ServerHome {
     Pem.write(authority.issue(role, holder, hosts), tls(), role.word());
   }
 
-  private void checkFormat() throws IOException {
+  @CanIgnoreReturnValue
+  private int checkFormat() throws IOException {
     String format =
         new String(Files.readAllBytes(folder.resolve("format")), StandardCharsets.UTF_8).strip();
-    if (format.equals(Integer.toString(FORMAT))) return;
+    if (format.matches("[1-9]") && Integer.parseInt(format) <= FORMAT)
+      return Integer.parseInt(format);
     String fault =
         format.matches("[1-9]\\d*")
             ? "was written by a newer Muster, in format "
                 + format
-                + "; this one reads format "
+                + "; this one reads up to "
                 + FORMAT
             : "has a damaged format file";
     throw new Failure(ExitCode.FAILED, folder + " " + fault + ". Nothing was changed.");

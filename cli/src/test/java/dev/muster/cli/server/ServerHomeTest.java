@@ -32,13 +32,24 @@ class ServerHomeTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"2,newer Muster", "one,damaged format file", "'',damaged format file"})
+  @CsvSource({"3,newer Muster", "one,damaged format file", "'',damaged format file"})
   void anotherFormatIsRefusedUntouched(String format, String fault) throws IOException {
     Files.writeString(folder.resolve("format"), format);
 
     assertThatThrownBy(() -> new ServerHome(folder))
         .hasMessageContainingAll(fault, "Nothing was changed");
     assertThat(folder.toFile().list()).containsExactly("format");
+  }
+
+  @Test
+  void anOlderFormatIsRaisedOnceAServerRunsOnIt() throws IOException {
+    Path format = Files.writeString(folder.resolve("format"), "1");
+    var home = new ServerHome(folder);
+    assertThat(format).hasContent("1");
+
+    home.lock("gateway");
+
+    assertThat(format).hasContent("2");
   }
 
   @Test

@@ -27,7 +27,7 @@ public final class BackupFile {
   public static final int SHORTEST_PASSPHRASE = 8;
 
   private static final byte[] MAGIC = "MUSTERBK".getBytes(StandardCharsets.US_ASCII);
-  private static final int FORMAT = 1;
+  private static final int FORMAT = 2;
   private static final int ROUNDS = 210_000;
   // A damaged number must not keep a restore busy for hours.
   private static final int MOST_ROUNDS = 20_000_000;

@@ -38,7 +38,7 @@ class BackupFileTest {
   @Test
   void whatIsNoBackupOfThisReleaseSaysSo() {
     assertRefused(new byte[0], "is not a backup");
-    assertRefused(with(11, 2), "has format 2");
+    assertRefused(with(11, 3), "has format 3");
     assertRefused(with(12, 0x7f), "is damaged");
     assertRefused(Arrays.copyOf(file, 30), "is damaged");
   }
