@@ -56,7 +56,9 @@ import dev.muster.api.v1.RemoveStackRequest;
 import dev.muster.api.v1.RestartServiceRequest;
 import dev.muster.api.v1.RevokeCredentialRequest;
 import dev.muster.api.v1.RollbackServiceRequest;
+import dev.muster.api.v1.RollbackStackRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
+import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.SetRegistryRequest;
 import dev.muster.api.v1.StoredFile;
@@ -78,11 +80,14 @@ import dev.muster.gateway.change.NodeCommands;
 import dev.muster.gateway.change.Provisions;
 import dev.muster.gateway.change.Registries;
 import dev.muster.gateway.change.ServiceChanges;
+import dev.muster.gateway.change.StackRollback;
 import dev.muster.gateway.commit.Commits;
 import dev.muster.gateway.join.Admission;
 import dev.muster.gateway.lead.Roles;
 import dev.muster.gateway.read.HostPortraits;
 import dev.muster.gateway.read.Queries;
+import dev.muster.gateway.read.RefusedCommands;
+import dev.muster.gateway.read.Target;
 import dev.muster.gateway.restore.Backups;
 import dev.muster.gateway.stream.EventStream;
 import dev.muster.gateway.stream.LogStream;
@@ -95,6 +100,7 @@ import dev.muster.trust.Identity;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Instant;
+import java.util.List;
 import java.util.function.Function;
 
 /** Leads each of the API's calls to the decision or the stream that answers it. */
@@ -112,6 +118,7 @@ final class ClusterApi implements Api {
   private final Backups backups;
   private final Provisions provisions;
   private final Advisor scheduler;
+  private final RefusedCommands refused;
 
   ClusterApi(
       Vertx vertx,
@@ -123,7 +130,9 @@ final class ClusterApi implements Api {
       Roles roles,
       Backups backups,
       Provisions provisions,
-      Advisor scheduler) {
+      Advisor scheduler,
+      RefusedCommands refused) {
+    this.refused = refused;
     this.vertx = vertx;
     this.replica = replica;
     this.commits = commits;
@@ -153,7 +162,7 @@ final class ClusterApi implements Api {
 
   @Override
   public Future<ChangeResponse> deploy(Identity caller, DeployRequest request) {
-    return deploys.deploy(caller, request);
+    return refused.watch(request.getStack(), deploys.deploy(caller, request));
   }
 
   @Override
@@ -259,32 +268,42 @@ final class ClusterApi implements Api {
 
   @Override
   public Future<ChangeResponse> abandonSlot(Identity caller, AbandonSlotRequest request) {
-    return change(caller, changes -> changes.abandon(request));
+    return change(caller, request.getService(), changes -> changes.abandon(request));
   }
 
   @Override
   public Future<ChangeResponse> scaleService(Identity caller, ScaleServiceRequest request) {
-    return change(caller, changes -> changes.scale(request));
+    return change(caller, request.getService(), changes -> changes.scale(request));
   }
 
   @Override
   public Future<ChangeResponse> restartService(Identity caller, RestartServiceRequest request) {
-    return change(caller, changes -> changes.restart(request.getService()));
+    return change(caller, request.getService(), changes -> changes.restart(request.getService()));
   }
 
   @Override
   public Future<ChangeResponse> rollbackService(Identity caller, RollbackServiceRequest request) {
-    return change(caller, changes -> changes.rollBack(request));
+    return change(caller, request.getService(), changes -> changes.rollBack(request));
+  }
+
+  @Override
+  public Future<ChangeResponse> rollbackStack(Identity caller, RollbackStackRequest request) {
+    String stack = request.getStack();
+    return refused.watch(
+        stack,
+        commits.make(
+            caller.name(), proposal -> new StackRollback(proposal, stack).decide(provisions)));
   }
 
   @Override
   public Future<ChangeResponse> removeService(Identity caller, RemoveServiceRequest request) {
-    return change(caller, changes -> changes.removeService(request.getService()));
+    return change(
+        caller, request.getService(), changes -> changes.removeService(request.getService()));
   }
 
   @Override
   public Future<ChangeResponse> removeStack(Identity caller, RemoveStackRequest request) {
-    return change(caller, changes -> changes.removeStack(request.getStack()));
+    return change(caller, request.getStack(), changes -> changes.removeStack(request.getStack()));
   }
 
   @Override
@@ -309,7 +328,14 @@ final class ClusterApi implements Api {
 
   @Override
   public Future<ListProblemsResponse> listProblems(Identity caller, ListProblemsRequest request) {
-    return succeededFuture(queries.problems(request.getTarget()));
+    String target = request.getTarget();
+    List<ServiceProblem> refusals = refused.of(target);
+    // A first deploy that was refused has left no stack to ask about.
+    ListProblemsResponse known =
+        refusals.isEmpty() || Target.find(replica.view(), target).isPresent()
+            ? queries.problems(target, Instant.now())
+            : ListProblemsResponse.getDefaultInstance();
+    return succeededFuture(known.toBuilder().addAllProblems(refusals).build());
   }
 
   @Override
@@ -382,7 +408,8 @@ final class ClusterApi implements Api {
   }
 
   private Future<ChangeResponse> change(
-      Identity caller, Function<ServiceChanges, ChangeResponse> change) {
-    return commits.make(caller.name(), proposal -> change.apply(new ServiceChanges(proposal)));
+      Identity caller, String name, Function<ServiceChanges, ChangeResponse> change) {
+    return refused.watch(
+        name, commits.make(caller.name(), proposal -> change.apply(new ServiceChanges(proposal))));
   }
 }

@@ -12,6 +12,7 @@ import dev.muster.gateway.change.Vault;
 import dev.muster.gateway.commit.Commits;
 import dev.muster.gateway.docker.Backend;
 import dev.muster.gateway.docker.DockerApi;
+import dev.muster.gateway.goal.DependantCanceller;
 import dev.muster.gateway.join.Admission;
 import dev.muster.gateway.lead.Front;
 import dev.muster.gateway.lead.Leadership;
@@ -19,6 +20,7 @@ import dev.muster.gateway.lead.Membership;
 import dev.muster.gateway.lead.Roles;
 import dev.muster.gateway.lead.Roster;
 import dev.muster.gateway.lead.Visit;
+import dev.muster.gateway.read.RefusedCommands;
 import dev.muster.gateway.restore.Backups;
 import dev.muster.gateway.server.ApiServer;
 import dev.muster.gateway.server.CallMeters;
@@ -51,6 +53,7 @@ import org.slf4j.LoggerFactory;
 /** The gateway service. All its state is on this verticle's event loop. */
 public final class Gateway extends VerticleBase {
   private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
+  private static final Duration CANCEL_INTERVAL = Duration.ofMillis(500);
 
   private final StateMember state;
   private final GatewayConfig config;
@@ -141,6 +144,7 @@ public final class Gateway extends VerticleBase {
     var backups = new Backups(vertx, replica.group(), commits, config.authority().credentials());
     var users = new AccessList(replica.view());
     var revocations = new Revocations(vertx, shown -> users.objection(shown, Instant.now()));
+    var refused = new RefusedCommands();
     var api =
         new ClusterApi(
             vertx,
@@ -152,8 +156,10 @@ public final class Gateway extends VerticleBase {
             roles,
             backups,
             provisions,
-            scheduler);
+            scheduler,
+            refused);
     keepFilesSwept(replica, leadership, commits);
+    cancelDependants(replica, leadership, commits, new DependantCanceller());
     watch =
         new Watch(
             context,
@@ -173,6 +179,7 @@ public final class Gateway extends VerticleBase {
                 commits,
                 agents.images(),
                 provisions,
+                refused,
                 self.name(),
                 config.manager().authority()),
             meters);
@@ -227,6 +234,25 @@ public final class Gateway extends VerticleBase {
           if (touched.records().stream()
               .anyMatch(key -> Kind.SERVICE.covers(key) || Kind.FILE.covers(key))) sweep.run();
         });
+  }
+
+  /** Time alone can fail a deploy, so this looks again and again. */
+  private void cancelDependants(
+      LedgerReplica replica, Leadership leadership, Commits commits, DependantCanceller canceller) {
+    Future<?> looked =
+        leadership.leads() && canceller.busy(replica.view())
+            ? commits.apply(canceller::decide)
+            : Future.succeededFuture();
+    looked
+        .onFailure(
+            cause ->
+                LOG.warn(
+                    "Services that wait for others are not judged for now: {}", cause.getMessage()))
+        .onComplete(
+            done ->
+                vertx.setTimer(
+                    CANCEL_INTERVAL.toMillis(),
+                    fired -> cancelDependants(replica, leadership, commits, canceller)));
   }
 
   private static void sweepFiles(Commits commits) {

@@ -18,6 +18,7 @@ public enum Route {
   SCALE_SERVICE("ScaleService", "POST", "/v1/services/{service}/scale"),
   RESTART_SERVICE("RestartService", "POST", "/v1/services/{service}/restart"),
   ROLLBACK_SERVICE("RollbackService", "POST", "/v1/services/{service}/rollback"),
+  ROLLBACK_STACK("RollbackStack", "POST", "/v1/stacks/{stack}/rollback"),
   REMOVE_SERVICE("RemoveService", "DELETE", "/v1/services/{service}"),
   REMOVE_STACK("RemoveStack", "DELETE", "/v1/stacks/{stack}"),
   WAIT("Wait", "POST", "/v1/wait"),

@@ -37,6 +37,7 @@ final class Ending {
           Kind.ROLLOUT,
           Kind.TASK,
           Kind.HISTORY,
+          Kind.STACK,
           Kind.NETWORK,
           Kind.PORT,
           Kind.SWEEP,

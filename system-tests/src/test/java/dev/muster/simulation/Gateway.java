@@ -3,6 +3,7 @@ package dev.muster.simulation;
 import dev.muster.gateway.agents.AgentTiming;
 import dev.muster.gateway.agents.OpenLiveness;
 import dev.muster.gateway.change.FileChanges;
+import dev.muster.gateway.goal.DependantCanceller;
 import dev.muster.gateway.node.Audience;
 import dev.muster.gateway.node.Directory;
 import dev.muster.gateway.node.NodeChanges;
@@ -44,6 +45,7 @@ final class Gateway {
 
   private final Map<String, Session> sessions = new TreeMap<>();
   private final Runnable assign;
+  private final DependantCanceller canceller = new DependantCanceller();
   private OpenLiveness liveness = new OpenLiveness(TIMING, false);
   private boolean leading;
   private boolean judging;
@@ -59,6 +61,7 @@ final class Gateway {
     commits = new GatewayCommits(sim, replica, name);
     assign = life.merging(sim.dice::delay, this::assign);
     life.every(TIMING.look().toMillis(), this::look);
+    life.every(TIMING.look().toMillis(), this::cancelDependants);
   }
 
   /** Whether it would accept a connection. */
@@ -129,6 +132,10 @@ final class Gateway {
 
   void sweepFiles() {
     commits.apply(FileChanges::sweep, () -> {}, () -> {});
+  }
+
+  private void cancelDependants() {
+    if (leading && canceller.busy(view)) commits.apply(canceller::decide, () -> {}, () -> {});
   }
 
   private void assign() {

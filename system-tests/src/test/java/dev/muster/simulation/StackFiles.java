@@ -50,7 +50,7 @@ final class StackFiles {
           written.computeIfAbsent(Names.scoped(stack, name), whole -> first(stack, name));
       for (int edits = dice.between(0, 3); edits > 0; edits--) edit(stack, name, service);
       ServiceSpec.Builder copy = service.clone();
-      if (!services.isEmpty() && dice.oneIn(8))
+      if (!services.isEmpty() && dice.oneIn(4))
         copy.addDependenciesBuilder()
             .setService(services.get(0).getName())
             .setCondition(DEPENDENCY_CONDITION_STARTED);

@@ -19,6 +19,7 @@ import dev.muster.gateway.change.NodeCommands;
 import dev.muster.gateway.change.Provisions;
 import dev.muster.gateway.change.ServiceChanges;
 import dev.muster.gateway.change.SpecCheck;
+import dev.muster.gateway.change.StackRollback;
 import dev.muster.gateway.change.Vault;
 import dev.muster.rules.Subnet;
 import dev.muster.scheduler.plan.Scheduler;
@@ -104,12 +105,17 @@ final class Users {
     String name = service.name();
     var scale = ScaleServiceRequest.newBuilder().setService(name).setReplicas(dice.between(0, 4));
     var rollback = RollbackServiceRequest.newBuilder().setService(name);
-    switch (dice.between(0, 6)) {
+    switch (dice.between(0, 7)) {
       case 0, 1 -> change("scales", scale, changes -> changes.scale(scale.build()));
       case 2 -> change("restarts", name, changes -> changes.restart(name));
       case 3 -> change("rolls back", name, changes -> changes.rollBack(rollback.build()));
       case 4 -> change("removes a service", name, changes -> changes.removeService(name));
       case 5 -> change("removes a stack", name, changes -> changes.removeStack(service.stack()));
+      case 6 ->
+          send(
+              "rolls a stack back",
+              service.stack(),
+              proposal -> new StackRollback(proposal, service.stack()).decide(provisions));
       default ->
           dice.anyOf(sim.quorum.truth.heldTasks())
               .filter(task -> task.record().getHeldBy() == CAUSE_DATA_ELSEWHERE)

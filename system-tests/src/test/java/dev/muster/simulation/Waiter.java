@@ -117,8 +117,9 @@ final class Waiter {
                       task.slot() == slot && (goal.getRevision() == 0 || service.upToDate(task)))
               .anyMatch(
                   task ->
-                      sim.hosts.stream()
-                          .anyMatch(host -> host.engine.starts.containsKey(task.id())));
+                      service.current().containsCompletedSlots(slot)
+                          || sim.hosts.stream()
+                              .anyMatch(host -> host.engine.starts.containsKey(task.id())));
       EXIT_0_MEANS_DONE.require(ran, "nothing has run in %s.%d", service.name(), slot);
     }
   }

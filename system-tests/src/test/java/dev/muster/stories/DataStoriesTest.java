@@ -271,7 +271,7 @@ class DataStoriesTest {
 
   private String reason() {
     return new Queries(world.view)
-        .problems(DB).getProblemsList().stream()
+        .problems(DB, world.now).getProblemsList().stream()
             .map(ServiceProblem::getProblem)
             .filter(problem -> problem.getCause() == CAUSE_DATA_ELSEWHERE)
             .findFirst()

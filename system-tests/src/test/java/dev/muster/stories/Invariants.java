@@ -75,6 +75,7 @@ final class Invariants {
             Kind.ROLLOUT,
             Kind.TASK,
             Kind.HISTORY,
+            Kind.STACK,
             Kind.NETWORK,
             Kind.PORT,
             Kind.SWEEP,

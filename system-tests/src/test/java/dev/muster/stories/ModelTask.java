@@ -4,6 +4,8 @@ import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
 import static dev.muster.api.v1.TaskState.TASK_STATE_ASSIGNED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_FAILED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_PREPARED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_PULLING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
@@ -27,7 +29,8 @@ import java.time.Instant;
 
 /**
  * One task on a modelled node. Its image's tag says how it behaves: "missing" cannot be pulled,
- * "crash" dies once it runs, and "hang" never gets past starting.
+ * "crash" dies once it runs, and "hang" never gets past starting. A command of "exit 0" or "exit 1"
+ * ends it for good.
  */
 final class ModelTask {
   private static final Duration BACK_OFF = Duration.ofSeconds(2);
@@ -91,6 +94,12 @@ final class ModelTask {
       hasContainer = true;
       status.setAttempts(status.getAttempts() + 1);
       enter(TASK_STATE_STARTING, now);
+    } else if (state == TASK_STATE_STARTING && command().startsWith("exit ")) {
+      enter(TASK_STATE_RUNNING, now);
+      boolean succeeds = command().equals("exit 0");
+      if (!succeeds) crash(now);
+      hasContainer = false;
+      enter(succeeds ? TASK_STATE_COMPLETED : TASK_STATE_FAILED, now);
     } else if (state == TASK_STATE_STARTING && !tagged("hang")) {
       if (!status.hasFirstRunningTime()) status.setFirstRunningTime(Times.timestamp(now));
       status.clearBlockedBy();
@@ -117,5 +126,9 @@ final class ModelTask {
 
   private boolean tagged(String tag) {
     return template.getTask().getImage().endsWith(":" + tag);
+  }
+
+  private String command() {
+    return String.join(" ", template.getTask().getCommand().getValuesList());
   }
 }

@@ -39,8 +39,7 @@ class ReaperStoriesTest {
     world.pass(PAST_THE_DEADLINE);
     assertThat(actions()).containsOnlyOnce("task-killed");
     assertThat(world.view.tasksOf(WEB)).hasSize(2);
-    assertThat(queries.problems(WEB).getProblems(0).getProblem().getMessage())
-        .contains("still starting");
+    assertThat(queries.problems(WEB, world.now).getProblemsList()).anyMatch(found -> found.getProblem().getMessage().contains("still starting"));
   }
 
   @Test
@@ -141,7 +140,7 @@ class ReaperStoriesTest {
     for (int i = 0; i < 5; i++) world.await(world.change(changes -> changes.restart(WEB)));
     assertThat(world.view.tasksOf(WEB)).hasSize(1 + World.PATIENCE.history());
     assertThat(queries.inspect(WEB).getService().getAttempts()).isEqualTo(7);
-    assertThat(queries.problems(WEB).getProblemsList())
+    assertThat(queries.problems(WEB, world.now).getProblemsList())
         .singleElement()
         .satisfies(
             past -> {

@@ -19,6 +19,7 @@ import dev.muster.gateway.change.Provisions;
 import dev.muster.gateway.change.ServiceChanges;
 import dev.muster.gateway.change.SpecCheck;
 import dev.muster.gateway.change.Vault;
+import dev.muster.gateway.goal.DependantCanceller;
 import dev.muster.gateway.goal.Vigil;
 import dev.muster.gateway.node.Directory;
 import dev.muster.gateway.node.NodeChanges;
@@ -61,6 +62,7 @@ final class World {
       new ModelController<>(new Reaper(PATIENCE), ledger);
   final Random random;
   final Provisions provisions;
+  private final DependantCanceller canceller = new DependantCanceller();
   private int joined;
   Instant now = Instant.parse("2030-01-01T00:00:00Z");
 
@@ -187,6 +189,7 @@ final class World {
         assertThat(++decisions).as("decisions without coming to rest").isLessThan(MOST_DECISIONS);
     }
     edit(FileChanges::sweep);
+    edit(canceller::decide);
     for (ModelNode node : nodes) {
       assign(node);
       if (!node.hung) node.tasks.values().forEach(task -> task.advance(now));

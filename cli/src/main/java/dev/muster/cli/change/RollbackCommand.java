@@ -2,9 +2,13 @@ package dev.muster.cli.change;
 
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.RollbackServiceRequest;
+import dev.muster.api.v1.RollbackStackRequest;
+import dev.muster.cli.ExitCode;
+import dev.muster.cli.Failure;
 import dev.muster.cli.Shell;
 import dev.muster.cli.client.Arguments;
 import dev.muster.cli.client.Gateway;
+import dev.muster.cli.client.Refusal;
 import dev.muster.rest.Route;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
@@ -13,14 +17,21 @@ import picocli.CommandLine.Parameters;
 
 @Command(
     name = "rollback",
-    description = "Return a service to an earlier revision.",
-    footer = {"  muster rollback shop_web", "  muster rollback --to 3 shop_web"})
+    description = "Undo a stack's last deploy, or return a service to an earlier revision.",
+    footer = {
+      "  muster rollback shop",
+      "  muster rollback shop_web",
+      "  muster rollback --to 3 shop_web"
+    })
 final class RollbackCommand extends ChangeCommand {
   @Parameters(
-      paramLabel = "SERVICE",
+      paramLabel = "NAME",
       converter = Arguments.Name.class,
-      description = "The service's whole name.")
-  private String service = "";
+      description = "A service's whole name, or a stack's name.")
+  private String name = "";
+
+  @Option(names = "--stack", description = "NAME is a stack's, even if a service has it too.")
+  private boolean stack;
 
   @Option(
       names = "--to",
@@ -36,9 +47,30 @@ final class RollbackCommand extends ChangeCommand {
 
   @Override
   protected ChangeResponse change(Gateway gateway) {
+    if (stack && revision != 0)
+      throw new Failure(ExitCode.USAGE, "--to names a service's revision, and a stack has none");
+    if (stack) return rollBackStack(gateway);
     var request =
-        RollbackServiceRequest.newBuilder().setService(service).setRevision(revision).build();
-    return gateway.call(Route.ROLLBACK_SERVICE, request, ChangeResponse.getDefaultInstance());
+        RollbackServiceRequest.newBuilder().setService(name).setRevision(revision).build();
+    try {
+      return gateway.call(Route.ROLLBACK_SERVICE, request, ChangeResponse.getDefaultInstance());
+    } catch (Refusal noService) {
+      if (revision != 0 || !notFound(noService)) throw noService;
+      try {
+        return rollBackStack(gateway);
+      } catch (Refusal noStack) {
+        throw notFound(noStack) ? noService : noStack;
+      }
+    }
+  }
+
+  private ChangeResponse rollBackStack(Gateway gateway) {
+    var request = RollbackStackRequest.newBuilder().setStack(name).build();
+    return gateway.call(Route.ROLLBACK_STACK, request, ChangeResponse.getDefaultInstance());
+  }
+
+  private static boolean notFound(Refusal refusal) {
+    return refusal.error().getCode().equals("NOT_FOUND");
   }
 
   static final class RevisionNumber implements ITypeConverter<Long> {

@@ -45,8 +45,11 @@ final class LsCommand extends ClientCommand {
           service.getRunning()
               + "/"
               + service.getWanted()
-              + (service.getCompleted() > 0 ? " (" + service.getCompleted() + " completed)" : ""),
-          service.getSpec().getTemplate().getImage(),
+              + (service.getCompleted() > 0 ? " (" + service.getCompleted() + " completed)" : "")
+              + (service.getOutdated() > 0 ? " (" + service.getOutdated() + " outdated)" : ""),
+          service.getRunningImagesCount() > 0
+              ? String.join(", ", service.getRunningImagesList())
+              : service.getSpec().getTemplate().getImage(),
           Words.ports(service.getPortsList()),
           service.getReason());
     }

@@ -1,5 +1,7 @@
 package dev.muster.state.change;
 
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_FAILED;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.ServiceSpec;
@@ -12,11 +14,8 @@ import dev.muster.state.spec.Pins;
 import dev.muster.state.spec.Specs;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RevisionRecordOrBuilder;
-import dev.muster.store.v1.RollbackRecord;
 import dev.muster.store.v1.ServiceRecord;
 import java.util.HashSet;
-import java.util.List;
-import java.util.Map;
 import java.util.Set;
 
 /** How a service gets a new revision. */
@@ -48,51 +47,53 @@ public final class Revisions {
         .setTemplate(number)
         .setRestarts(service.getRestarts())
         .clearAmendTime()
+        .clearUnfit()
         .setCreateTime(Times.timestamp(proposal.now()));
+    if (!draft.hasRollback()) draft.clearCompletedSlots();
     for (RevisionRecord earlier : new ServiceView(service).history()) {
       if (Specs.sameContainers(earlier.getSpec(), draft.getSpec())
           && sameResolved(earlier, draft)) {
         draft.setTemplate(earlier.getTemplate());
       }
     }
+    draft.setTemplateSince(number);
+    ServiceRecord.Builder appended = service.toBuilder();
+    if (service.getRevisionsCount() > 0) {
+      var before = new ServiceView(service);
+      if (before.current().getTemplate() == draft.getTemplate())
+        draft.setTemplateSince(before.current().getTemplateSince());
+      appended.setRevisions(service.getRevisionsCount() - 1, withOutcome(proposal.view(), before));
+    }
     ServiceRecord next =
-        trimmed(proposal.view(), new ServiceView(service.toBuilder().addRevisions(draft).build()));
+        trimmed(proposal.view(), new ServiceView(appended.addRevisions(draft).build()));
     proposal.put(Kind.SERVICE, next);
     return new ServiceView(next);
   }
 
-  /**
-   * Brings an earlier revision back as a new one, with its image and with today's replicas.
-   *
-   * @param failure why, if no user asked for it
-   */
-  public static ServiceView rollBack(
-      Proposal proposal, ServiceView service, RevisionRecord target, String failure)
-      throws PortClashException {
-    RevisionRecord abandoned = service.current();
-    // A rollback_config is usually added along with the change that it is meant to undo.
-    ServiceSpec policySource =
-        abandoned.getSpec().hasRollbackPolicy() || !target.getSpec().hasRollbackPolicy()
-            ? abandoned.getSpec()
-            : target.getSpec();
-    var ports =
-        new PortLeases(proposal).assign(Map.of(service.name(), Specs.ports(target.getSpec())));
-    RevisionRecord.Builder draft =
-        RevisionRecord.newBuilder()
-            .setSpec(withReplicas(target.getSpec(), service.replicas()))
-            .setRecalled(target.getRecalled())
-            .setImage(target.getImage())
-            .addAllImageHolders(target.getImageHoldersList())
-            .putAllContents(target.getContentsMap())
-            .addAllPorts(ports.getOrDefault(service.name(), List.of()))
-            .setRollback(
-                RollbackRecord.newBuilder()
-                    .setRestores(target.getNumber())
-                    .setAbandons(abandoned.getNumber())
-                    .setPolicy(Specs.rollbackPolicy(policySource))
-                    .setFailure(failure));
-    if (target.hasSent()) draft.setSent(target.getSent());
-    return append(proposal, service.record(), draft);
+  /** The current revision, with what a later rollback must know of how it fared. */
+  public static RevisionRecord withOutcome(ClusterView view, ServiceView service) {
+    RevisionRecord current = service.current();
+    boolean failed =
+        view.find(Kind.ROLLOUT, service.name())
+            .filter(service::describedBy)
+            .filter(
+                rollout ->
+                    rollout.getState() == ROLLOUT_STATE_PAUSED
+                        || (rollout.getGoodTemplate() != current.getTemplate()
+                            && hasFailedTask(view, service)))
+            .isPresent();
+    return current.toBuilder()
+        .setUnfit(failed || service.heldBack())
+        .putAllCompletedSlots(Rollbacks.completedSlots(view, service, current.getTemplate()))
+        .build();
+  }
+
+  private static boolean hasFailedTask(ClusterView view, ServiceView service) {
+    return view.tasksOf(service.name()).stream()
+        .anyMatch(
+            task ->
+                service.upToDate(task)
+                    && (task.state() == TASK_STATE_FAILED || service.jobKeepsFailing(task)));
   }
 
   /** Changes the number of replicas in place, so that scaling never costs a rollback target. */
@@ -119,7 +120,7 @@ public final class Revisions {
         && one.getContentsMap().equals(other.getContentsMap());
   }
 
-  private static ServiceSpec withReplicas(ServiceSpec spec, int replicas) {
+  public static ServiceSpec withReplicas(ServiceSpec spec, int replicas) {
     return Specs.replicas(spec) == replicas || Specs.global(spec)
         ? spec
         : spec.toBuilder().setReplicas(replicas).build();

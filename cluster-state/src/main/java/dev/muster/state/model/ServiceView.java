@@ -51,6 +51,11 @@ public record ServiceView(ServiceRecord record) {
     return current().hasRollback() && current().getRestarts() == record.getRestarts();
   }
 
+  /** Whether its current revision still waits for its dependencies, or was cancelled meanwhile. */
+  public boolean heldBack() {
+    return current().getAwaitedTemplatesCount() > 0 || !current().getCancellation().isEmpty();
+  }
+
   /** The policy that governs the change to its current revision. */
   public UpdatePolicy policy() {
     return rollingBack()

@@ -70,6 +70,23 @@ public final class Meshes {
             revision -> Templates.networks(revision.getSpec().getTemplate()).contains(network));
   }
 
+  /**
+   * Whether the service's current revision attaches to the network, or a task that is left does.
+   */
+  public static boolean uses(ClusterView view, ServiceView service, String network) {
+    return Templates.networks(service.spec().getTemplate()).contains(network)
+        || view.tasksOf(service.name()).stream()
+            .anyMatch(task -> !task.finished() && attaches(service, task, network));
+  }
+
+  /** Whether the network stays for the service. Only its own stack's stays for a rollback. */
+  public static boolean keeps(ClusterView view, ServiceView service, NetworkRecord network) {
+    String name = network.getSpec().getName();
+    return service.stack().equals(network.getStack())
+        ? mayUse(service, name)
+        : uses(view, service, name);
+  }
+
   /** The names of the services that {@link #mayUse} the network. */
   public static List<String> users(ClusterView view, String network) {
     return view.services().stream()

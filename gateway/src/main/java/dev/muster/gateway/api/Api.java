@@ -49,6 +49,7 @@ import dev.muster.api.v1.RemoveStackRequest;
 import dev.muster.api.v1.RestartServiceRequest;
 import dev.muster.api.v1.RevokeCredentialRequest;
 import dev.muster.api.v1.RollbackServiceRequest;
+import dev.muster.api.v1.RollbackStackRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.SetRegistryRequest;
@@ -113,6 +114,8 @@ public interface Api {
   Future<ChangeResponse> restartService(Identity caller, RestartServiceRequest request);
 
   Future<ChangeResponse> rollbackService(Identity caller, RollbackServiceRequest request);
+
+  Future<ChangeResponse> rollbackStack(Identity caller, RollbackStackRequest request);
 
   Future<ChangeResponse> removeService(Identity caller, RemoveServiceRequest request);
 

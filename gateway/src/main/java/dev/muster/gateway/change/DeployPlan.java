@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.Port;
+import dev.muster.api.v1.ServiceChange;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.gateway.api.ApiException;
@@ -13,6 +14,7 @@ import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.rules.Names;
 import dev.muster.rules.Times;
 import dev.muster.state.change.Causes;
+import dev.muster.state.change.Dependants;
 import dev.muster.state.change.PortClashException;
 import dev.muster.state.change.PortLeases;
 import dev.muster.state.change.Revisions;
@@ -77,7 +79,10 @@ public final class DeployPlan {
                     service.stack().equals(request.getStack())
                         && !drafts.containsKey(service.name()))
             .toList();
-    return write(drafts, unnamed);
+    ChangeResponse response = write(drafts, unnamed, /* wholeStack= */ true);
+    DeployHistory.record(
+        proposal, "", response.getChangesList().stream().map(ServiceChange::getService).toList());
+    return response;
   }
 
   /**
@@ -85,8 +90,10 @@ public final class DeployPlan {
    * it names, as far as it uses them.
    *
    * @param unnamed the stack's other services, to prune or to warn of
+   * @param wholeStack the services' dependencies are among them
    */
-  ChangeResponse write(Map<String, RevisionRecord.Builder> drafts, List<ServiceView> unnamed) {
+  ChangeResponse write(
+      Map<String, RevisionRecord.Builder> drafts, List<ServiceView> unnamed, boolean wholeStack) {
     List<ServiceSpec> specs = request.getSpec().getServicesList();
     List<ServiceView> pruned = request.getPrune() ? unnamed : List.of();
     Map<String, List<Port>> ports = leasePorts(specs, pruned);
@@ -110,6 +117,7 @@ public final class DeployPlan {
           .filter(service -> !service.removed())
           .ifPresentOrElse(service -> update(service, draft), () -> create(draft));
     }
+    specs.forEach(spec -> Dependants.bind(proposal, spec.getName(), wholeStack));
     for (ServiceView service : unnamed) {
       if (request.getPrune()) ServiceChanges.markRemoved(proposal, service, receipt);
       else if (!service.removed())
@@ -174,11 +182,14 @@ public final class DeployPlan {
     if (awaitsPin(service) && Specs.sameContainers(current.getSpec(), draft.getSpec()))
       draft.clearImage().clearImageHolders();
     if (!Revisions.same(current, draft)) {
-      receipt.updated(service, Rotations.append(proposal, service, draft), "updated");
+      receipt.updated(
+          service,
+          Revisions.append(proposal, service.record(), draft),
+          draft.hasRollback() ? "rolled-back" : "updated");
       return;
     }
     RevisionRecord.Builder kept =
-        current.toBuilder().clearImageHolders().addAllImageHolders(draft.getImageHoldersList());
+        current.toBuilder().setImage(draft.getImage()).clearImageHolders().addAllImageHolders(draft.getImageHoldersList());
     // Naming the default order changes how tasks move, though it makes no revision.
     boolean reordered =
         Specs.stopsBeforeMoving(service.spec()) != Specs.stopsBeforeMoving(draft.getSpec());
@@ -189,6 +200,8 @@ public final class DeployPlan {
     if (replicas != service.replicas())
       receipt.updated(service, Revisions.scale(proposal, amended, replicas), "scaled");
     else if (reordered) receipt.updated(service, amended, "updated");
+    else if (!current.getCancellation().isEmpty() && !draft.hasSent())
+      receipt.updated(service, amended, "resumed");
     else receipt.unchanged(service);
   }
 

@@ -36,6 +36,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
  * Secrets and configs. A revision names the content that it had, so a rollback brings that back.
@@ -77,7 +78,7 @@ public final class FileChanges {
                 .putAllLabels(known.map(FileRecord::getLabelsMap).orElse(Map.of()))
                 .build();
     store(known.map(FileRecord::getStack).orElse(""), labelled);
-    return rotate(key, content);
+    return rotate(key, content, users(view, key));
   }
 
   /** Makes one that Docker's client sends ahead of its services. The name must be free. */
@@ -91,7 +92,7 @@ public final class FileChanges {
     FileRecord file = proposal.find(Kind.FILE, key).orElseThrow().toBuilder().setKept(true).build();
     proposal.put(Kind.FILE, file);
     // A rollback may have brought back an earlier file of this name.
-    rotate(key, file.getContent());
+    rotate(key, file.getContent(), otherStacksUsers(key, stack));
     return file;
   }
 
@@ -107,17 +108,29 @@ public final class FileChanges {
     if (!stack.equals(known.getStack()))
       proposal.put(
           Kind.FILE, proposal.find(Kind.FILE, key).orElseThrow().toBuilder().setKept(true).build());
-    return spec.getContent().isEmpty() ? ChangeResponse.getDefaultInstance() : rotate(key, content);
+    return spec.getContent().isEmpty()
+        ? ChangeResponse.getDefaultInstance()
+        : rotate(key, content, otherStacksUsers(key, stack));
+  }
+
+  /**
+   * Docker's client sends a stack's files ahead of its services. Those take the new content with
+   * their own update, so that it never meets an old image.
+   */
+  private List<ServiceView> otherStacksUsers(String key, String stack) {
+    return users(view, key).stream()
+        .filter(service -> stack.isEmpty() || !service.stack().equals(stack))
+        .toList();
   }
 
   @CanIgnoreReturnValue
-  private ChangeResponse rotate(String key, String content) {
+  private ChangeResponse rotate(String key, String content, List<ServiceView> users) {
     var receipt = new Receipt(proposal);
-    for (ServiceView service : users(view, key)) {
+    for (ServiceView service : users) {
       RevisionRecord.Builder draft =
           service.current().toBuilder().clearRollback().putContents(key, content);
       if (Revisions.same(service.current(), draft)) receipt.unchanged(service);
-      else receipt.updated(service, Rotations.append(proposal, service, draft), "updated");
+      else receipt.updated(service, Revisions.append(proposal, service.record(), draft), "updated");
     }
     return receipt.response();
   }
@@ -151,8 +164,10 @@ public final class FileChanges {
   public static void sweep(Proposal proposal) {
     ClusterView view = proposal.view();
     List<Map<String, String>> named =
-        view.all(Kind.SERVICE).stream()
-            .flatMap(service -> service.getRevisionsList().stream())
+        Stream.concat(
+                view.all(Kind.SERVICE).stream()
+                    .flatMap(service -> service.getRevisionsList().stream()),
+                DeployHistory.sweep(proposal))
             .map(RevisionRecord::getContentsMap)
             .toList();
     Set<String> files =

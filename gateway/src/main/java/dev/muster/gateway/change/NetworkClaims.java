@@ -80,16 +80,13 @@ public final class NetworkClaims {
                     proposal
                         .view()
                         .service(user)
-                        .filter(service -> Meshes.mayUse(service, name))
+                        .filter(service -> Meshes.uses(proposal.view(), service, name))
                         .isPresent())
             .toList();
     if (!users.isEmpty())
-      throw ApiException.refused(
-          "network "
-              + name
-              + " is used by "
-              + String.join(", ", users)
-              + ", or by a revision that a rollback could bring back");
+      throw ApiException.refused("network " + name + " is used by " + String.join(", ", users));
+    // A rollback of one of these may be about to bring it back into use.
+    network.getServicesList().forEach(user -> proposal.relyOn(Kind.SERVICE, user));
     proposal.delete(Kind.NETWORK, name);
     proposal.record(Events.of(EVENT_KIND_NETWORK, "removed", name));
     var receipt = new Receipt(proposal);

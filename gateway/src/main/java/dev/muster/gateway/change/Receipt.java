@@ -77,6 +77,8 @@ final class Receipt {
               + " first");
     boolean restarted = old.record().getRestarts() != next.record().getRestarts();
     if (restarted) details.add("restart");
+    if (details.isEmpty() && !before.getCancellation().isEmpty())
+      details.add("its cancelled rollout is resumed");
     if (after.hasRollback() && after.getNumber() != before.getNumber())
       details.add(0, "back to revision " + after.getRollback().getRestores());
     note(next, CHANGE_KIND_UPDATED)

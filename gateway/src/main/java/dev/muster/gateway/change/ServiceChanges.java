@@ -3,7 +3,6 @@ package dev.muster.gateway.change;
 import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.AbandonSlotRequest;
 import dev.muster.api.v1.ChangeResponse;
@@ -13,9 +12,10 @@ import dev.muster.gateway.api.ApiException;
 import dev.muster.gateway.read.Target;
 import dev.muster.rules.Limits;
 import dev.muster.rules.Times;
-import dev.muster.state.change.PortClashException;
 import dev.muster.state.change.PortLeases;
 import dev.muster.state.change.Revisions;
+import dev.muster.state.change.RollbackException;
+import dev.muster.state.change.Rollbacks;
 import dev.muster.state.model.ClusterView;
 import dev.muster.state.model.Kind;
 import dev.muster.state.model.Proposal;
@@ -25,12 +25,8 @@ import dev.muster.state.place.DataRules;
 import dev.muster.state.place.Meshes;
 import dev.muster.state.spec.Specs;
 import dev.muster.store.v1.RevisionRecord;
-import dev.muster.store.v1.RollbackRecord;
-import dev.muster.store.v1.ServiceRecord;
 import dev.muster.store.v1.TaskRecord;
 import java.util.List;
-import java.util.Optional;
-import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -66,10 +62,13 @@ public final class ServiceChanges {
 
   public ChangeResponse restart(String name) {
     ServiceView service = known(name);
-    ServiceRecord next =
-        service.record().toBuilder().setRestarts(service.record().getRestarts() + 1).build();
-    proposal.put(Kind.SERVICE, next);
-    receipt.updated(service, new ServiceView(next), "restarted");
+    var next =
+        new ServiceView(
+            service.record().toBuilder().setRestarts(service.record().getRestarts() + 1).build());
+    receipt.updated(
+        service,
+        Revisions.amend(proposal, next, next.current().toBuilder().clearCancellation()),
+        "restarted");
     return receipt.response();
   }
 
@@ -81,11 +80,11 @@ public final class ServiceChanges {
             : numbered(service, request.getRevision());
     try {
       if (differs(service, target))
-        receipt.updated(service, Revisions.rollBack(proposal, service, target, ""), "rolled-back");
+        receipt.updated(service, Rollbacks.apply(proposal, service, target, ""), "rolled-back");
       else receipt.unchanged(service);
-    } catch (PortClashException clash) {
+    } catch (RollbackException lack) {
       throw ApiException.refused(
-          "cannot return to revision " + target.getNumber() + ": " + clash.getMessage());
+          "cannot return to revision " + target.getNumber() + ": " + lack.getMessage());
     }
     return receipt.response();
   }
@@ -181,34 +180,15 @@ public final class ServiceChanges {
     return service;
   }
 
-  /**
-   * Where a rollback leads. One that failed and was rolled back, or that was overtaken, is returned
-   * to only by number.
-   */
-  public static Optional<RevisionRecord> previous(ServiceView service) {
-    Set<Long> failed = failed(service);
-    return service.history().stream()
-        .filter(revision -> !revision.getUnfit())
-        .filter(revision -> differs(service, revision) && !failed.contains(revision.getNumber()))
-        .reduce((older, newer) -> newer);
-  }
-
   private static RevisionRecord lastDifferent(ServiceView service) {
-    return previous(service)
+    boolean noneFailed = Rollbacks.candidates(service).count() == service.history().size();
+    return Rollbacks.previous(service)
         .orElseThrow(
             () ->
                 ApiException.refused(
                     service.name()
                         + " has no earlier revision that differs"
-                        + (failed(service).isEmpty() ? "" : " and did not fail")));
-  }
-
-  private static Set<Long> failed(ServiceView service) {
-    return service.history().stream()
-        .map(RevisionRecord::getRollback)
-        .filter(rollback -> !rollback.getFailure().isEmpty())
-        .map(RollbackRecord::getAbandons)
-        .collect(toSet());
+                        + (noneFailed ? "" : " and did not fail")));
   }
 
   private static RevisionRecord numbered(ServiceView service, long number) {

@@ -13,6 +13,8 @@ import java.util.List;
  * @param digest what the client found the spec's image to stand for; empty if it did not look
  * @param resolve whether an image that the service runs already is looked up again
  * @param restart whether its tasks are replaced even if nothing differs
+ * @param keepContents whether its secrets and configs keep the content that it has, not their
+ *     latest
  * @param warnings about what was sent
  */
 public record ServiceOrder(
@@ -22,5 +24,6 @@ public record ServiceOrder(
     String digest,
     boolean resolve,
     boolean restart,
+    boolean keepContents,
     List<RegistryCredential> credentials,
     List<String> warnings) {}

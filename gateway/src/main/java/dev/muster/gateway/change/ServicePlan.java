@@ -85,10 +85,9 @@ public final class ServicePlan {
     if (!order.digest().isEmpty() && !order.digest().equals(draft.getImage().getDigest()))
       draft.setImage(PinnedImage.newBuilder().setDigest(order.digest()));
     draft.setSpec(withoutImagesPlatforms(draft.getImage())).setSent(order.sent());
-    // A file's own call rotates it. After a rollback, scaling must not bring its new content back.
     known
         .filter(service -> !service.removed())
-        .ifPresent(service -> draft.putAllContents(service.current().getContentsMap()));
+        .ifPresent(service -> draft.putAllContents(keptContents(service)));
     login()
         .flatMap(login -> login.store(proposal, replies.getOrDefault(LOGIN, Map.of()).values()))
         .ifPresent(warning -> warnings.add(name + ": " + warning));
@@ -98,7 +97,7 @@ public final class ServicePlan {
           proposal, provisions, NetworkSpec.newBuilder().setName(INGRESS_NETWORK).build());
     ChangeResponse response =
         new DeployPlan(proposal, request(draft.getSpec()).build(), provisions)
-            .write(Map.of(name, draft), List.of());
+            .write(Map.of(name, draft), List.of(), /* wholeStack= */ false);
     warnings.addAll(response.getWarningsList());
 
     ServiceView written = finish(proposal, response.getChanges(0).getKind());
@@ -107,6 +106,14 @@ public final class ServicePlan {
       warnings.forEach(
           warning -> proposal.record(Events.about(written, EVENT_KIND_SERVICE, "warned", warning)));
     return new Written(written.record().getId(), warnings);
+  }
+
+  /** A file that has been removed has no present content to take. */
+  private Map<String, String> keptContents(ServiceView service) {
+    Map<String, String> kept = new HashMap<>(service.current().getContentsMap());
+    if (!order.keepContents())
+      kept.keySet().removeIf(file -> view.find(Kind.FILE, file).isPresent());
+    return kept;
   }
 
   /** Adds what a stack's deploy has no words for. */

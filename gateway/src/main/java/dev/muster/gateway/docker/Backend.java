@@ -11,6 +11,7 @@ import dev.muster.gateway.api.ApiException;
 import dev.muster.gateway.api.Outlet;
 import dev.muster.gateway.change.Provisions;
 import dev.muster.gateway.commit.Commits;
+import dev.muster.gateway.read.RefusedCommands;
 import dev.muster.state.model.ClusterView;
 import dev.muster.trust.Identity;
 import io.vertx.core.Future;
@@ -31,6 +32,7 @@ public record Backend(
     Commits commits,
     ImageInquiry images,
     Provisions provisions,
+    RefusedCommands refused,
     String nodeId,
     X509Certificate authority) {
 

@@ -39,7 +39,10 @@ record SentService(SwarmService spec, List<String> unknown, Optional<SwarmLogin>
       throw ApiException.exists(
           "name conflicts with an existing object: service " + name + " already exists");
     var references = new References(view);
-    SwarmService sent = Completion.of(spec.toBuilder().setName(name).build(), references);
+    SwarmService sent =
+        Completion.of(
+            spec.toBuilder().setName(name).removeLabels(ServiceShape.KEPT_FILES_LABEL).build(),
+            references);
     Reading reading = ServiceReader.read(sent, references);
     return order(sent, reading, reading.spec(), /* resolve= */ true, /* restart= */ false);
   }
@@ -48,7 +51,7 @@ record SentService(SwarmService spec, List<String> unknown, Optional<SwarmLogin>
     if (service.removed()) return toDeployAgain(view, service);
     var references = new References(view, service.current().getContentsMap().keySet());
     SwarmService shown = ServiceWriter.of(service, service.current());
-    SwarmService.Builder given = spec.toBuilder();
+    SwarmService.Builder given = spec.toBuilder().removeLabels(ServiceShape.KEPT_FILES_LABEL);
     if (spec.getName().isEmpty()) given.setName(service.name());
     // An old client edits the service's networks, and sends the task's back as it saw them.
     if (spec.getNetworksCount() > 0
@@ -90,7 +93,15 @@ record SentService(SwarmService spec, List<String> unknown, Optional<SwarmLogin>
     List<RegistryCredential> credentials =
         login.flatMap(given -> ImageCalls.credential(given, image(sent))).stream().toList();
     return new ServiceOrder(
-        reading.stack(), meant, sent, reading.digest(), resolve, restart, credentials, warnings);
+        reading.stack(),
+        meant,
+        sent,
+        reading.digest(),
+        resolve,
+        restart,
+        spec.containsLabels(ServiceShape.KEPT_FILES_LABEL),
+        credentials,
+        warnings);
   }
 
   private static String image(SwarmService spec) {

@@ -1,7 +1,9 @@
 package dev.muster.gateway.docker;
 
+import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.gateway.api.ApiException;
+import dev.muster.gateway.change.DeployHistory;
 import dev.muster.gateway.change.ServiceChanges;
 import dev.muster.gateway.change.ServiceOrder;
 import dev.muster.gateway.change.ServicePlan;
@@ -10,6 +12,7 @@ import dev.muster.gateway.docker.spec.ServiceWriter;
 import dev.muster.gateway.docker.spec.Words;
 import dev.muster.gateway.docker.wire.Call;
 import dev.muster.gateway.docker.wire.Filters;
+import dev.muster.rest.Headers;
 import dev.muster.rules.Names;
 import dev.muster.state.model.ClusterView;
 import dev.muster.state.model.ServiceView;
@@ -49,7 +52,9 @@ record ServiceCalls(Backend backend) {
         sent.spec().getName().isEmpty()
             ? "service_" + Names.newId(backend.provisions().random()).substring(0, 8)
             : sent.spec().getName();
-    return write(asked, view -> sent.toCreate(view, name))
+    return backend
+        .refused()
+        .watch(name, write(asked, view -> sent.toCreate(view, name)))
         .compose(
             written ->
                 asked.call().created(withWarnings(written.warnings()).put("ID", written.id())));
@@ -83,7 +88,10 @@ record ServiceCalls(Backend backend) {
                               .getWarningsList());
           default -> throw ApiException.invalid("rollback: use previous or none");
         };
-    return warnings.compose(found -> asked.call().answer(withWarnings(found)));
+    return backend
+        .refused()
+        .watch(sent.spec().getName(), warnings)
+        .compose(found -> asked.call().answer(withWarnings(found)));
   }
 
   Future<Void> remove(Asked asked) {
@@ -91,9 +99,13 @@ record ServiceCalls(Backend backend) {
         .commits()
         .make(
             asked.caller().name(),
-            proposal ->
-                new ServiceChanges(proposal)
-                    .removeServiceAlone(ServiceShape.find(proposal.view(), asked.id()).name()))
+            proposal -> {
+              String name = ServiceShape.find(proposal.view(), asked.id()).name();
+              ChangeResponse change = new ServiceChanges(proposal).removeServiceAlone(name);
+              DeployHistory.record(
+                  proposal, Headers.connection(asked.call().request()), List.of(name));
+              return change;
+            })
         .compose(change -> backend.settle(asked.caller(), change))
         .compose(gone -> asked.call().answerEmpty(200));
   }
@@ -110,9 +122,17 @@ record ServiceCalls(Backend backend) {
                     .commits()
                     .make(
                         asked.caller().name(),
-                        proposal ->
-                            new ServicePlan(proposal.view(), order.apply(proposal.view()))
-                                .decide(proposal, backend.provisions(), replies)));
+                        proposal -> {
+                          ServiceOrder asOfNow = order.apply(proposal.view());
+                          ServicePlan.Written written =
+                              new ServicePlan(proposal.view(), asOfNow)
+                                  .decide(proposal, backend.provisions(), replies);
+                          DeployHistory.record(
+                              proposal,
+                              Headers.connection(asked.call().request()),
+                              List.of(asOfNow.spec().getName()));
+                          return written;
+                        }));
   }
 
   private static JsonObject withWarnings(List<String> warnings) {

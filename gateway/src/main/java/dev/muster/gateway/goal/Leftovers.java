@@ -122,6 +122,7 @@ final class Leftovers {
             || record.stream()
                 .flatMap(found -> found.getServicesList().stream())
                 .flatMap(user -> view.service(user).stream())
+                .filter(user -> Meshes.keeps(view, user, record.orElseThrow()))
                 .anyMatch(
                     user ->
                         !user.removed()

@@ -1,5 +1,6 @@
 package dev.muster.gateway.goal;
 
+import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
 import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
 import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
 import static dev.muster.api.v1.Cause.CAUSE_NO_ADDRESS;
@@ -87,6 +88,9 @@ final class Setbacks {
       return problem.getGivenUp() && !rollsBack ? Standing.FAILING : Standing.BLOCKED;
     }
     if (cause == CAUSE_DEPENDENCY) return Standing.QUEUED;
+    // A deploy has just lifted the cancellation if only the task's record still tells of it.
+    if (cause == CAUSE_CANCELLED)
+      return service.current().getCancellation().isEmpty() ? Standing.WORKING : Standing.FAILED;
     if (Causes.ofPlacement(cause)) {
       boolean mayMend =
           now.isBefore(task.createTime().plus(NEXT_REPORT))

@@ -20,6 +20,7 @@ import dev.muster.gateway.goal.Verdict.Standing;
 import dev.muster.gateway.read.Problems;
 import dev.muster.gateway.read.Target;
 import dev.muster.rules.Times;
+import dev.muster.state.change.Dependants;
 import dev.muster.state.model.ClusterView;
 import dev.muster.state.model.ServiceView;
 import dev.muster.state.model.TaskView;
@@ -88,11 +89,11 @@ public final class Vigil {
   }
 
   public Progress look(ClusterView view, Instant now) {
-    goals.forEach(goal -> view.tasksOf(goal.getService()).forEach(task -> noteProgress(task, now)));
-    List<Finding> findings = goals.stream().map(goal -> judge(view, goal, now)).toList();
-    Set<Standing> standings =
-        findings.stream().map(finding -> finding.verdict().standing()).collect(toSet());
-    Outcome outcome = outcome(standings, now);
+    List<Finding> findings = judge(view, now);
+    Outcome outcome = outcome(findings, now);
+    // A failure is told only once nothing that it held back can go live any more.
+    if (outcome == OUTCOME_FAILED && goals.stream().anyMatch(goal -> held(view, goal)))
+      outcome = overdue(now) ? OUTCOME_TIMED_OUT : OUTCOME_UNSPECIFIED;
     Progress.Builder progress = Progress.newBuilder().setOutcome(outcome);
     List<String> lines = new ArrayList<>();
     if (outcome == OUTCOME_TIMED_OUT)
@@ -111,6 +112,31 @@ public final class Vigil {
     return progress.setMessage(String.join("\n", lines)).build();
   }
 
+  /** Whether the goals have failed, even if a service still waits for a dependency. */
+  boolean failed(ClusterView view, Instant now) {
+    return outcome(judge(view, now), now) == OUTCOME_FAILED;
+  }
+
+  List<Goal> goals() {
+    return goals;
+  }
+
+  private static boolean held(ClusterView view, Goal goal) {
+    return view.service(goal.getService())
+        .filter(service -> service.current().getNumber() == goal.getRevision())
+        .flatMap(service -> Dependants.awaited(view, service))
+        .isPresent();
+  }
+
+  private boolean overdue(Instant now) {
+    return Duration.between(lastProgress, now).compareTo(timeout) >= 0;
+  }
+
+  private List<Finding> judge(ClusterView view, Instant now) {
+    goals.forEach(goal -> view.tasksOf(goal.getService()).forEach(task -> noteProgress(task, now)));
+    return goals.stream().map(goal -> judge(view, goal, now)).toList();
+  }
+
   private Finding judge(ClusterView view, Goal goal, Instant now) {
     Finding finding = GoalJudge.judge(view, goal, now);
     if (finding.verdict().standing() != Standing.FAILING) {
@@ -125,9 +151,11 @@ public final class Vigil {
   }
 
   /** A failure waits for the services that are still at work, so that the report is whole. */
-  private Outcome outcome(Set<Standing> standings, Instant now) {
+  private Outcome outcome(List<Finding> findings, Instant now) {
+    Set<Standing> standings =
+        findings.stream().map(finding -> finding.verdict().standing()).collect(toSet());
     boolean atRest = !standings.contains(Standing.WORKING) && !standings.contains(Standing.FAILING);
-    boolean overdue = Duration.between(lastProgress, now).compareTo(timeout) >= 0;
+    boolean overdue = overdue(now);
     if (!atRest && !overdue) return OUTCOME_UNSPECIFIED;
     if (standings.contains(Standing.FAILED)) return OUTCOME_FAILED;
     if (standings.contains(Standing.UNKNOWN)) return OUTCOME_UNKNOWN;

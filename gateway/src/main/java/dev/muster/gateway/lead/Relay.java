@@ -111,6 +111,7 @@ final class Relay {
     out.putHeader(
         Headers.CALLER,
         Base64.getEncoder().encodeToString(visit.caller().map(Pem::bytes).orElse(new byte[0])));
+    out.putHeader(Headers.CONNECTION, Headers.connection(request));
     out.exceptionHandler(cause -> {});
     if (visit.body().isPresent()) {
       out.headers().remove(HttpHeaders.EXPECT).remove(HttpHeaders.CONTENT_LENGTH);

@@ -12,13 +12,16 @@ import dev.muster.api.v1.ListTasksResponse;
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.gateway.api.ApiException;
+import dev.muster.gateway.goal.UnfinishedChange;
 import dev.muster.state.model.ClusterView;
 import dev.muster.state.model.Kind;
 import dev.muster.state.model.NodeView;
 import dev.muster.state.model.ServiceView;
 import dev.muster.state.model.TaskView;
 import dev.muster.store.v1.NetworkRecord;
+import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The API's reads. Each throws an {@link ApiException} for a name that stands for nothing. */
@@ -87,16 +90,25 @@ public final class Queries {
     };
   }
 
-  public ListProblemsResponse problems(String word) {
+  public ListProblemsResponse problems(String word, Instant now) {
     Target target = Target.of(view, word);
     Stream<ServiceProblem> problems =
-        target.services().stream()
-            .map(service -> new Problems(view, service))
-            .flatMap(
-                ofService -> target.task().map(ofService::of).orElseGet(ofService::all).stream());
+        target.services().stream().flatMap(service -> problems(service, target.task(), now));
     return ListProblemsResponse.newBuilder()
         .addAllProblems(problems.sorted(Problems.CURRENT_AND_LATEST_FIRST).toList())
         .build();
+  }
+
+  private Stream<ServiceProblem> problems(
+      ServiceView service, Optional<TaskView> task, Instant now) {
+    var problems = new Problems(view, service);
+    List<ServiceProblem> known = task.map(problems::of).orElseGet(problems::all);
+    boolean explained =
+        known.stream().anyMatch(ServiceProblem::getCurrent)
+            || task.filter(one -> one.finished() || TaskPortrait.serving(view, one)).isPresent();
+    return explained
+        ? known.stream()
+        : Stream.concat(known.stream(), UnfinishedChange.of(view, service, now).stream());
   }
 
   private dev.muster.api.v1.Stack stack(String name, List<ServiceView> services) {

@@ -43,6 +43,8 @@ final class ServicePortrait {
 
   Service brief() {
     RevisionRecord current = service.current();
+    List<TaskView> serving =
+        tasks.stream().filter(task -> TaskPortrait.serving(view, task)).toList();
     long pastAttempts =
         view.find(Kind.HISTORY, service.name()).map(HistoryRecord::getAttempts).orElse(0L);
     return Service.newBuilder()
@@ -60,7 +62,9 @@ final class ServicePortrait {
                     .filter(task -> task.wanted() && task.state() == TASK_STATE_COMPLETED)
                     .count())
         .putAllAddresses(addresses())
-        .setRunning((int) tasks.stream().filter(task -> TaskPortrait.serving(view, task)).count())
+        .setRunning(serving.size())
+        .setOutdated((int) serving.stream().filter(task -> !service.upToDate(task)).count())
+        .addAllRunningImages(images(serving))
         .setReason(reason())
         .setRemoving(service.removed())
         .setRollout(rollout())
@@ -82,6 +86,17 @@ final class ServicePortrait {
           .setRestores(revision.getRollback().getRestores());
     }
     return shown.build();
+  }
+
+  private List<String> images(List<TaskView> serving) {
+    return serving.stream()
+        .map(task -> task.record().getTemplate())
+        .distinct()
+        .flatMap(template -> service.revisionOf(template).stream())
+        .sorted(comparing(RevisionRecord::getNumber))
+        .map(revision -> revision.getSpec().getTemplate().getImage())
+        .distinct()
+        .toList();
   }
 
   private Map<String, String> addresses() {

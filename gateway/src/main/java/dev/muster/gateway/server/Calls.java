@@ -29,6 +29,7 @@ import dev.muster.api.v1.RemoveStackRequest;
 import dev.muster.api.v1.RestartServiceRequest;
 import dev.muster.api.v1.RevokeCredentialRequest;
 import dev.muster.api.v1.RollbackServiceRequest;
+import dev.muster.api.v1.RollbackStackRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.SetRegistryRequest;
@@ -93,6 +94,7 @@ final class Calls {
           unary(RestartServiceRequest.getDefaultInstance(), api::restartService);
       case ROLLBACK_SERVICE ->
           unary(RollbackServiceRequest.getDefaultInstance(), api::rollbackService);
+      case ROLLBACK_STACK -> unary(RollbackStackRequest.getDefaultInstance(), api::rollbackStack);
       case REMOVE_SERVICE -> unary(RemoveServiceRequest.getDefaultInstance(), api::removeService);
       case REMOVE_STACK -> unary(RemoveStackRequest.getDefaultInstance(), api::removeStack);
       case WAIT, WAIT_FOR_STACK -> streaming(WaitRequest.getDefaultInstance(), api::await);

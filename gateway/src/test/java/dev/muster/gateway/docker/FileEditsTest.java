@@ -1,13 +1,11 @@
 package dev.muster.gateway.docker;
 
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
-import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
 import static dev.muster.gateway.docker.Shop.container;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.gateway.change.FileChanges;
-import dev.muster.state.model.Kind;
-import dev.muster.store.v1.RolloutRecord;
+import io.vertx.core.json.JsonObject;
 import org.junit.jupiter.api.Test;
 
 /** Docker's client changes files and services in separate calls, and rollbacks come between. */
@@ -25,30 +23,18 @@ class FileEditsTest {
   }
 
   @Test
-  void aRollbackUndoesAllOfOneStackDeploy() {
-    shop.putConfig("page", "new");
-    shop.putConfig("style", "new");
-    shop.update(spec -> container(spec).put("Image", "web:2"));
+  void aStacksFileWaitsForItsServiceAndShipsWithNothingElse() {
+    shop.update(spec -> spec.put("Labels", Shop.json("{'com.docker.stack.namespace': 'shop'}")));
+    JsonObject fromFile = shop.shown();
+    long before = shop.service().current().getNumber();
 
-    shop.rollBack();
-
-    assertThat(container(shop.shown()).getString("Image")).isEqualTo("web:1");
+    shop.putConfig("shop", "page", "new");
+    shop.scale(2);
     assertThat(shop.contents()).containsExactly("old", "old");
-  }
 
-  @Test
-  void aRotationThatWasRolledOutIsReturnedTo() {
-    shop.putConfig("page", "new");
-    var rollout =
-        RolloutRecord.newBuilder()
-            .setService(Shop.NAME)
-            .setTemplate(shop.service().current().getTemplate())
-            .setState(ROLLOUT_STATE_COMPLETED);
-    shop.edit(proposal -> proposal.put(Kind.ROLLOUT, rollout.build()));
-    shop.update(spec -> container(spec).put("Image", "web:2"));
-
-    shop.rollBack();
-
+    container(fromFile).put("Image", "web:2");
+    shop.send(fromFile);
+    assertThat(shop.service().current().getNumber()).isEqualTo(before + 1);
     assertThat(shop.contents()).containsExactlyInAnyOrder("new", "old");
   }
 

@@ -96,6 +96,10 @@ final class Shop {
   }
 
   void putConfig(String name, String content) {
+    putConfig("", name, content);
+  }
+
+  void putConfig(String stack, String name, String content) {
     var file =
         FileSpec.newBuilder()
             .setKind(FILE_KIND_CONFIG)
@@ -106,7 +110,7 @@ final class Shop {
     commit(
         proposal -> {
           var files = new FileChanges(proposal, provisions.vault());
-          return known ? files.replace("", file) : files.create("", file);
+          return known ? files.replace(stack, file) : files.create(stack, file);
         });
   }
 

@@ -38,6 +38,7 @@ class AccessTest {
           Route.SCALE_SERVICE,
           Route.RESTART_SERVICE,
           Route.ROLLBACK_SERVICE,
+          Route.ROLLBACK_STACK,
           Route.REMOVE_SERVICE,
           Route.REMOVE_STACK,
           Route.CREATE_BACKUP,

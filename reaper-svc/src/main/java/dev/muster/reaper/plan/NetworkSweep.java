@@ -9,7 +9,6 @@ import dev.muster.state.model.Kind;
 import dev.muster.state.model.Proposal;
 import dev.muster.state.model.ServiceView;
 import dev.muster.state.place.Meshes;
-import dev.muster.state.spec.Templates;
 import dev.muster.store.v1.NetworkRecord;
 import java.util.HashSet;
 import java.util.List;
@@ -34,7 +33,9 @@ final class NetworkSweep {
                 user ->
                     view.service(user).filter(service -> Meshes.mayUse(service, name)).isPresent())
             .toList();
-    if (users.isEmpty() && Meshes.collectable(network)) {
+    if (Meshes.collectable(network)
+        && users.stream()
+            .noneMatch(user -> Meshes.keeps(view, view.service(user).orElseThrow(), network))) {
       proposal.delete(Kind.NETWORK, name);
       record(proposal, network, Action.NETWORK_COLLECTED, "no service uses " + name);
       return;
@@ -79,9 +80,7 @@ final class NetworkSweep {
   private static boolean wantsVirtualIp(ClusterView view, String name, String network) {
     ServiceView service = view.service(name).orElseThrow();
     return service.spec().getEndpointMode() != ENDPOINT_MODE_DNSRR
-        && (Templates.networks(service.spec().getTemplate()).contains(network)
-            || view.tasksOf(name).stream()
-                .anyMatch(task -> !task.finished() && Meshes.attaches(service, task, network)));
+        && Meshes.uses(view, service, network);
   }
 
   private static void record(

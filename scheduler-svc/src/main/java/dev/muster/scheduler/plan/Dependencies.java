@@ -1,10 +1,13 @@
 package dev.muster.scheduler.plan;
 
+import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
 import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_FAILED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STARTING;
 
 import dev.muster.api.v1.Dependency;
+import dev.muster.state.change.Dependants;
 import dev.muster.state.model.ClusterView;
 import dev.muster.state.model.ServiceView;
 import dev.muster.state.model.TaskView;
@@ -20,17 +23,12 @@ final class Dependencies {
 
   private Dependencies() {}
 
-  /**
-   * The first that has not. One that is not in the cluster, or is to have no tasks, holds up
-   * nothing.
-   */
+  /** The first that has not. One that is to have no tasks holds up nothing. */
   static Optional<Hold> unmet(ClusterView view, ServiceView service) {
+    String cancellation = service.current().getCancellation();
+    if (!cancellation.isEmpty()) return Optional.of(new Hold(CAUSE_CANCELLED, cancellation, ""));
     return Specs.dependencies(service.spec()).stream()
-        .filter(
-            dependency ->
-                view.service(dependency.getService())
-                    .filter(other -> !met(view, other, dependency))
-                    .isPresent())
+        .filter(dependency -> holds(view, service, dependency))
         .findFirst()
         .map(
             dependency ->
@@ -38,6 +36,15 @@ final class Dependencies {
                     CAUSE_DEPENDENCY,
                     "waiting for " + dependency.getService() + " to " + goal(dependency),
                     ""));
+  }
+
+  private static boolean holds(ClusterView view, ServiceView service, Dependency dependency) {
+    if (Dependants.superseded(view, service, dependency.getService())) return true;
+    // A rollback is the way out of a failure, so it waits only for what goes back with it.
+    return view.service(dependency.getService())
+        .filter(other -> other.rollingBack() || !service.rollingBack())
+        .filter(other -> !met(view, other, dependency))
+        .isPresent();
   }
 
   private static boolean met(ClusterView view, ServiceView other, Dependency dependency) {
@@ -68,6 +75,7 @@ final class Dependencies {
 
   private static boolean failed(TaskView task) {
     return !task.placed()
+        || task.state() == TASK_STATE_FAILED
         || task.status().getFailures() >= FAILURES_OF_OPTIONAL
         || task.blocker().filter(trouble -> trouble.getProblem().getGivenUp()).isPresent();
   }

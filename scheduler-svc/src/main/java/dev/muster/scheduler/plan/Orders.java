@@ -5,6 +5,7 @@ import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_TASK;
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 
 import com.google.protobuf.Timestamp;
 import dev.muster.rules.Names;
@@ -63,6 +64,7 @@ final class Orders {
         .setService(service.name())
         .setSlot(slot.number())
         .setTemplate(revision.getTemplate())
+        .setTemplateSince(revision.getTemplateSince())
         .setRestarts(service.record().getRestarts())
         .setCreateTime(now())
         .setDesired(DESIRED_STATE_PREPARE)
@@ -71,6 +73,22 @@ final class Orders {
         .addAllData(Templates.data(revision.getSpec().getTemplate()))
         .setReservations(revision.getSpec().getTemplate().getReservations())
         .build();
+  }
+
+  /** Fills a slot that a rollback finds completed, with a task that has ended and never runs. */
+  void keepCompleted(Slot slot) {
+    RevisionRecord revision = service.current();
+    TaskRecord.Builder task =
+        draft(slot).toBuilder()
+            .setNodeId(revision.getCompletedSlotsOrThrow(slot.number()))
+            .setDesired(DESIRED_STATE_RUN)
+            .setReason(
+                "it completed in revision "
+                    + revision.getRollback().getRestores()
+                    + ", and a rollback does not run it again");
+    task.getOutcomeBuilder().setTaskId(task.getId()).setState(TASK_STATE_COMPLETED).setSince(now());
+    write(task.build());
+    proposal.record(Events.about(view, task.build(), EVENT_KIND_TASK, "skipped", task.getReason()));
   }
 
   Optional<NodeView> bestNode(TaskRecord task, Slot slot) {

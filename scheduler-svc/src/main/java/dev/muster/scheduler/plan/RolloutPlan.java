@@ -18,8 +18,9 @@ import dev.muster.api.v1.UpdatePolicy;
 import dev.muster.rules.Times;
 import dev.muster.state.change.Causes;
 import dev.muster.state.change.Events;
-import dev.muster.state.change.PortClashException;
 import dev.muster.state.change.Revisions;
+import dev.muster.state.change.RollbackException;
+import dev.muster.state.change.Rollbacks;
 import dev.muster.state.model.Kind;
 import dev.muster.state.model.NodeView;
 import dev.muster.state.model.Proposal;
@@ -78,7 +79,11 @@ final class RolloutPlan {
     boolean running = rollout.getState() == ROLLOUT_STATE_RUNNING;
     // Once a service has come up, a task that replaces another waits for no other service.
     Optional<Hold> dependency =
-        running ? Dependencies.unmet(proposal.view(), service) : Optional.empty();
+        running || service.heldBack()
+            ? Dependencies.unmet(proposal.view(), service)
+            : Optional.empty();
+    if (service.heldBack() && dependency.isEmpty())
+      Revisions.amend(proposal, service, service.current().toBuilder().clearAwaitedTemplates());
     if (running && finishBatch() && dependency.isEmpty()) beginBatch();
     if (running && startFirst()) noteFallback();
     if (rollout.getState() != ROLLOUT_STATE_COMPLETED && slots.stream().allMatch(this::settled))
@@ -151,11 +156,9 @@ final class RolloutPlan {
       return false;
     }
     try {
-      // A clash comes to light halfway, so it is looked for in a proposal that is thrown away.
-      Revisions.rollBack(new Proposal(proposal.view(), proposal.now()), service, target.get(), "");
-      Revisions.rollBack(proposal, service, target.get(), describeFailure());
-    } catch (PortClashException clash) {
-      rollout.setNote("cannot roll back: " + clash.getMessage());
+      Rollbacks.apply(proposal, service, target.get(), describeFailure());
+    } catch (RollbackException lack) {
+      rollout.setNote("cannot roll back: " + lack.getMessage());
       return false;
     }
     proposal.put(
@@ -167,7 +170,7 @@ final class RolloutPlan {
   }
 
   private Optional<RevisionRecord> goodRevision() {
-    return service.revisionOf(rollout.getGoodTemplate()).filter(service.history()::contains);
+    return Rollbacks.lastGood(service, rollout.build());
   }
 
   private void pause() {

@@ -69,6 +69,10 @@ final class SlotPlan {
     if (!slot.useless().isEmpty()) {
       // The slot is looked at again once these count as leaving.
       slot.useless().forEach(task -> orders.retire(task, REPLACED));
+    } else if (slot.current().isEmpty()
+        && service.rollingBack()
+        && service.current().containsCompletedSlots(slot.number())) {
+      orders.keepCompleted(slot);
     } else if (slot.displaced().isPresent()) {
       move(slot, slot.displaced().get());
     } else if (slot.incumbent().isEmpty()) {

@@ -3,13 +3,13 @@ package dev.muster.gateway.docker.show;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 
-import dev.muster.gateway.change.ServiceChanges;
 import dev.muster.gateway.docker.spec.Completion;
 import dev.muster.gateway.docker.spec.Ids;
 import dev.muster.gateway.docker.spec.ServiceWriter;
 import dev.muster.gateway.docker.wire.JsonWriter;
 import dev.muster.gateway.goal.Outlook;
 import dev.muster.rules.Times;
+import dev.muster.state.change.Rollbacks;
 import dev.muster.state.model.ClusterView;
 import dev.muster.state.model.Kind;
 import dev.muster.state.model.ServiceView;
@@ -20,6 +20,7 @@ import dev.muster.state.spec.Specs;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.SwarmService;
+import dev.muster.store.v1.TaskRecord;
 import io.vertx.core.json.JsonObject;
 import java.time.Duration;
 import java.time.Instant;
@@ -30,6 +31,13 @@ import java.util.Optional;
 public final class ServiceShape {
   /** On one that is listed only until its tasks are seen stopped. */
   public static final String REMOVED_LABEL = "muster.removed";
+
+  /**
+   * On one whose secrets or configs have newer content than it uses. A client that edits what it
+   * has read sends the label back, and so ships no content by accident. `docker stack deploy` does
+   * not.
+   */
+  public static final String KEPT_FILES_LABEL = "muster.kept-files";
 
   // Docker 20.10 takes a rollback for a failure if it has completed before its tasks are seen up.
   private static final Duration CLIENT_POLL = Duration.ofSeconds(1);
@@ -70,6 +78,7 @@ public final class ServiceShape {
     RevisionRecord current = service.current();
     SwarmService spec = ServiceWriter.of(service, current);
     if (service.removed()) spec = spec.toBuilder().putLabels(REMOVED_LABEL, "true").build();
+    if (behindItsFiles()) spec = spec.toBuilder().putLabels(KEPT_FILES_LABEL, "true").build();
     JsonObject json =
         JsonWriter.head(
                 service.record().getId(),
@@ -78,7 +87,7 @@ public final class ServiceShape {
                 Outlook.changeTime(service))
             .put("Spec", spec(defaults ? Completion.withDefaults(spec) : spec))
             .put("Endpoint", endpoint(spec));
-    ServiceChanges.previous(service)
+    Rollbacks.previous(service)
         .ifPresent(previous -> json.put("PreviousSpec", spec(ServiceWriter.of(service, previous))));
     updateStatus().ifPresent(update -> json.put("UpdateStatus", update));
     if (status) json.put("ServiceStatus", counts());
@@ -86,16 +95,39 @@ public final class ServiceShape {
       json.put(
           "JobStatus",
           JsonObject.of(
-              "JobIteration", iteration(current.getTemplate(), service.record().getRestarts()),
+              "JobIteration", iteration(service),
               "LastExecution",
                   JsonWriter.time(
                       rollout().map(RolloutRecord::getStartTime).orElse(current.getCreateTime()))));
     return json;
   }
 
-  /** Tells a job's runs apart. */
-  static JsonObject iteration(long template, long restarts) {
-    return JsonObject.of("Index", template + restarts);
+  /** A task that is still wanted belongs to the present run, even if an earlier one began it. */
+  static JsonObject iteration(ServiceView service, TaskView task) {
+    TaskRecord record = task.record();
+    return task.wanted() && service.upToDate(task)
+        ? iteration(service)
+        : iteration(record.getTemplate(), record.getTemplateSince(), record.getRestarts());
+  }
+
+  private static JsonObject iteration(ServiceView service) {
+    RevisionRecord current = service.current();
+    return iteration(
+        current.getTemplate(), current.getTemplateSince(), service.record().getRestarts());
+  }
+
+  /** Tells a job's runs apart. It only grows, also when an earlier template comes back. */
+  private static JsonObject iteration(long template, long templateSince, long restarts) {
+    return JsonObject.of("Index", Math.max(template, templateSince) + restarts);
+  }
+
+  private boolean behindItsFiles() {
+    return service.current().getContentsMap().entrySet().stream()
+        .anyMatch(
+            used ->
+                view.find(Kind.FILE, used.getKey())
+                    .filter(file -> !file.getContent().equals(used.getValue()))
+                    .isPresent());
   }
 
   private static JsonObject spec(SwarmService spec) {

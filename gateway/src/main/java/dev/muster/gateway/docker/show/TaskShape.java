@@ -101,8 +101,7 @@ public final class TaskShape {
     int slot = Specs.global(service.spec()) ? 0 : task.slot() - (job ? 1 : 0);
     if (slot > 0) json.put("Slot", slot);
     if (task.placed()) json.put("NodeID", task.nodeId());
-    if (job)
-      json.put("JobIteration", ServiceShape.iteration(record.getTemplate(), record.getRestarts()));
+    if (job) json.put("JobIteration", ServiceShape.iteration(service, task));
     List<JsonObject> attachments = attachments(portrait.getAddressesMap());
     return attachments.isEmpty() ? json : json.put("NetworksAttachments", attachments);
   }
