@@ -6,6 +6,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Optional;
 
 /** A machine on the lab's switch, with an engine at Docker's default socket. */
 public final class Host {
@@ -16,6 +17,7 @@ public final class Host {
   private final Machine machine;
   private final int number;
   private final Engine engine;
+  private Optional<Path> release = Optional.empty();
 
   Host(Lab lab, Machine machine, int number) {
     this.lab = lab;
@@ -56,9 +58,25 @@ public final class Host {
     return server.serve(lab.logs().kept(name() + "-" + logName));
   }
 
+  /** Has {@link #muster} run the last release, until {@link #upgrade}. */
+  @CanIgnoreReturnValue
+  public Host withLastRelease() {
+    String build = System.getProperty("muster.release", "");
+    if (build.isEmpty()) Lab.skip("needs a build of the last release, which scripts/test makes");
+    release = Optional.of(Path.of(build, "bin", "muster"));
+    return this;
+  }
+
+  /** Installs the checkout's build. Servers that run go on as they are. */
+  public void upgrade() {
+    release = Optional.empty();
+  }
+
   /** The checkout's launcher, with this host's own home. */
   public Command muster(String... arguments) {
-    return command(Build.LAUNCHER.toString()).with(arguments).env("MUSTER_HOME", home());
+    return command(release.orElse(Build.LAUNCHER).toString())
+        .with(arguments)
+        .env("MUSTER_HOME", home());
   }
 
   /** As {@link #muster}, for a user who lacks this capability. */

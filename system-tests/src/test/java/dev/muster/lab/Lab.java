@@ -84,12 +84,14 @@ public final class Lab implements AutoCloseable {
   /** Skips a test that needs a program which this machine lacks. Under CI it fails instead. */
   public void require(String... programs) {
     for (String program : programs) {
-      if (Prerequisites.find(program).isPresent()) continue;
-      String reason = "needs " + program + ", which scripts/test installs";
-      if (!System.getenv().getOrDefault("CI", "").isEmpty())
-        throw new IllegalStateException(reason);
-      Assumptions.abort(reason);
+      if (Prerequisites.find(program).isEmpty())
+        skip("needs " + program + ", which scripts/test installs");
     }
+  }
+
+  static void skip(String reason) {
+    if (!System.getenv().getOrDefault("CI", "").isEmpty()) throw new IllegalStateException(reason);
+    Assumptions.abort(reason);
   }
 
   public Registry registry() {

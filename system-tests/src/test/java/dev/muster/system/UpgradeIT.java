@@ -1,0 +1,87 @@
+package dev.muster.system;
+
+import static dev.muster.lab.Eventually.eventually;
+import static dev.muster.lab.ServiceEntry.file;
+import static dev.muster.lab.ServiceEntry.service;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.api.v1.Node;
+import dev.muster.lab.Cluster;
+import dev.muster.lab.Engine.Container;
+import dev.muster.lab.Host;
+import dev.muster.lab.Lab;
+import dev.muster.lab.ServiceEntry;
+import dev.muster.lab.SystemTest;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+/** A cluster and a backup that the last release made, under this one. */
+@SystemTest
+class UpgradeIT {
+  private static final String PASSPHRASE = "MUSTER_BACKUP_PASSPHRASE";
+
+  @Test
+  void anUpgradeKeepsEveryContainerVolumeSecretAndRevision(Lab lab) {
+    Cluster manager = Cluster.up(lab.newHost().withLastRelease());
+    Cluster worker = manager.join(lab.newHost().withLastRelease());
+    Host host = manager.host();
+    int port = lab.newPort();
+    host.muster("secret", "create", "key", "-").input("s3cret").run().succeeded();
+    ServiceEntry db =
+        service("db", "busybox")
+            .at(worker)
+            .with("volumes", List.of("/data"))
+            .with("secrets", List.of("key"));
+    ServiceEntry web = service("web", "busybox").at(manager).on(port);
+    manager.rest().deploy("kept", stack(db, web.serving("one")));
+    manager.rest().deploy("kept", stack(db, web.serving("two")));
+    Container database = worker.engine().container("kept_db.");
+    Container server = manager.engine().container("kept_web.");
+    worker.engine().exec(database, "echo rows >/data/table");
+    host.muster("backup", "old.backup").env(PASSPHRASE, "correct horse").run().succeeded();
+
+    upgrade(manager, manager);
+    manager.rest().deploy("kept", stack(db, web.serving("two")));
+    assertThat(manager.engine().container("kept_web.")).isEqualTo(server);
+
+    // The worker's agent is still the last release's.
+    manager.muster("rollback", "kept_web").succeeded();
+    assertThat(worker.host().get(worker.host(), port, "/")).isEqualTo("one");
+
+    upgrade(worker, manager);
+    assertThat(worker.engine().container("kept_db.")).isEqualTo(database);
+    manager
+        .rest()
+        .deploy("kept", stack(db.with("environment", Map.of("A", "1")), web.serving("one")));
+    assertThat(
+            worker
+                .engine()
+                .exec(
+                    worker.engine().container("kept_db."),
+                    "cat /data/table /run/secrets/key; wget -qO- web"))
+        .isEqualTo("rows\ns3cretone");
+
+    manager.kill();
+    assertThat(host.withLastRelease().muster("up").run().exited(1).stderr())
+        .contains("newer Muster", "Nothing was changed");
+
+    host.upgrade();
+    host.shell("rm -r .muster");
+    host.muster("restore", "old.backup").env(PASSPHRASE, "correct horse").run().succeeded();
+    manager.resume();
+    assertThat(manager.muster("secret", "ls").succeeded().stdout()).contains("key", "kept_db");
+  }
+
+  private static void upgrade(Cluster node, Cluster manager) {
+    node.server().terminate();
+    node.host().upgrade();
+    if (node == manager) node.resume();
+    else node.start("up");
+    eventually(() -> assertThat(manager.rest().cluster().getNodesList()).allMatch(Node::getReady));
+  }
+
+  private static String stack(ServiceEntry... services) {
+    return file("{'secrets': {'key': {'external': true}}}", services);
+  }
+}
