@@ -389,7 +389,7 @@ final class ClusterApi implements Api {
             .setPassword(request.getPassword())
             .setIdentityToken(request.getIdentityToken())
             .build();
-    return commits.make(caller.name(), proposal -> Registries.set(proposal, credential));
+    return deploys.login(caller, credential);
   }
 
   @Override

@@ -3,12 +3,15 @@ package dev.muster.gateway;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.Plan;
+import dev.muster.api.v1.Registry;
+import dev.muster.api.v1.RegistryCredential;
 import dev.muster.gateway.agents.ImageInquiry;
 import dev.muster.gateway.api.ApiException;
 import dev.muster.gateway.change.DeployPlan;
 import dev.muster.gateway.change.Forecast;
 import dev.muster.gateway.change.ImagePlan;
 import dev.muster.gateway.change.Provisions;
+import dev.muster.gateway.change.Registries;
 import dev.muster.gateway.change.SpecCheck;
 import dev.muster.gateway.commit.Commits;
 import dev.muster.loader.LoadException;
@@ -90,6 +93,15 @@ final class Deploys {
             });
   }
 
+  /** Stores a registry's credential, once a node has logged in with it. */
+  Future<Registry> login(Identity caller, RegistryCredential credential) {
+    return images
+        .tryLogin(credential)
+        .compose(
+            accepted ->
+                commits.make(caller.name(), proposal -> Registries.set(proposal, credential)));
+  }
+
   private Future<Prepared> prepare(DeployRequest request) {
     // One at a time: reading a large file takes many times its size in memory.
     return vertx
@@ -98,7 +110,7 @@ final class Deploys {
             stack -> {
               DeployRequest read = request.toBuilder().setSpec(stack.spec()).build();
               return images
-                  .ask(new ImagePlan(view, read).questions())
+                  .check(new ImagePlan(view, read))
                   .map(replies -> new Prepared(read, stack.warnings(), replies));
             });
   }

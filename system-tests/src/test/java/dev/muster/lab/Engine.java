@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A host's Docker engine. It takes the lab's registry for a mirror of Docker Hub. */
 public final class Engine {
-  private static final String DATA = "/run/docker-data";
+  public static final String DATA = "/run/docker-data";
 
   private final Machine machine;
   private final Path log;
@@ -119,9 +119,14 @@ public final class Engine {
 
   /** Shrinks or grows its disk until this much is free. */
   public void leaveFree(long bytes) {
+    leaveFree(DATA, bytes);
+  }
+
+  /** The same for the disk that is mounted at this folder. */
+  public void leaveFree(String folder, long bytes) {
     machine.shell(
         "mount -o remount,size=$(($(df -B1 --output=used %1$s | tail -n 1) + %2$d)) %1$s"
-            .formatted(DATA, bytes));
+            .formatted(folder, bytes));
   }
 
   private Stream<JsonObject> list(String path) {

@@ -2,6 +2,7 @@ package dev.muster.lab;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.vertx.core.json.JsonObject;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.util.List;
@@ -20,12 +21,18 @@ public final class Registry {
   private static final String MANIFEST_LIST = TYPE + "distribution.manifest.list.v2+json";
 
   private final Machine machine;
+  private final Path openLog;
 
   Registry(Machine machine, Logs logs) {
     this.machine = machine;
     Path passwords = machine.write("htpasswd", "");
-    serve(logs, "open", OPEN, "");
-    serve(logs, "guarded", GUARDED, "auth: {htpasswd: {realm: lab, path: " + passwords + "}}");
+    openLog = logs.kept("registry-open");
+    serve(openLog, "open", OPEN, "");
+    serve(
+        logs.kept("registry-guarded"),
+        "guarded",
+        GUARDED,
+        "auth: {htpasswd: {realm: lab, path: " + passwords + "}}");
   }
 
   /**
@@ -66,6 +73,13 @@ public final class Registry {
         "docker-content-digest", "--head", "-H", "Accept: " + MANIFEST_LIST, manifestUrl(name));
   }
 
+  /** How often a manifest was fetched from the open address: what Docker Hub counts as pulls. */
+  public long manifestDownloads(String repository) {
+    return Unchecked.call(() -> Files.readAllLines(openLog)).stream()
+        .filter(line -> line.contains("\"GET /v2/" + repository + "/manifests/"))
+        .count();
+  }
+
   public void delete(String name) {
     curl("-X", "DELETE", url(name.substring(0, name.indexOf(':')) + "/manifests/" + digest(name)));
   }
@@ -76,7 +90,7 @@ public final class Registry {
     machine.write("htpasswd", username + ":" + hash + "\n");
   }
 
-  private void serve(Logs logs, String name, String address, String more) {
+  private void serve(Path log, String name, String address, String more) {
     String config =
         """
         version: 0.1
@@ -87,7 +101,7 @@ public final class Registry {
             .formatted(address, more);
     machine
         .command("docker-registry", "serve", machine.write(name + ".yaml", config).toString())
-        .serve(logs.kept("registry-" + name))
+        .serve(log)
         .await(
             "an answer",
             () -> machine.command("curl", "-s", "http://" + address).run().exitCode() == 0);

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Engine;
+import dev.muster.lab.EngineRelease;
+import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.OnBothEngines;
@@ -21,7 +23,9 @@ class ImageCleanupIT {
 
   @Test
   void onlyUnusedImagesThatTheAgentPulledMakeWay(Lab lab) {
-    Cluster cluster = Cluster.up(lab.newHost());
+    Host host = lab.newHost();
+    String disk = imageDisk(host);
+    Cluster cluster = Cluster.up(host);
     Engine engine = cluster.engine();
     engine.docker("pull", push(lab, "users", 1));
     runAndRemove(cluster, Registry.OPEN + "/cleanup/users:1");
@@ -34,17 +38,27 @@ class ImageCleanupIT {
     cluster.resume();
 
     // Short of the mark at which the agent would act by itself, but too little for the pull.
-    engine.leaveFree(BALLAST * 3L / 2);
+    engine.leaveFree(disk, BALLAST * 3L / 2);
     run(cluster, "large", push(lab, "large", BALLAST));
 
     assertThat(images(engine)).doesNotContain("oldest").contains("newer");
 
-    engine.leaveFree(1 << 20);
+    engine.leaveFree(disk, 1 << 20);
 
     eventually(
         () ->
             assertThat(images(engine))
                 .containsExactlyInAnyOrder("users", "previous", "current", "large"));
+  }
+
+  /** The containerd store gets a disk of its own, as when only Docker's data folder was moved. */
+  private static String imageDisk(Host host) {
+    if (!EngineRelease.current()) return Engine.DATA;
+    String folder = Engine.DATA + "/containerd";
+    host.engine().stop();
+    host.shell("mount -t tmpfs images " + folder);
+    host.engine().start();
+    return folder;
   }
 
   private static String push(Lab lab, String name, int ballast) {
@@ -62,6 +76,7 @@ class ImageCleanupIT {
 
   private static List<String> images(Engine engine) {
     return engine.docker("images", "--format", "{{.Repository}}").lines().stream()
+        .filter(name -> name.startsWith(Registry.OPEN))
         .map(name -> name.substring(name.lastIndexOf('/') + 1))
         .toList();
   }

@@ -24,6 +24,7 @@ import dev.muster.lab.Running;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import dev.muster.rules.Times;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -73,15 +74,59 @@ class ImagesIT {
   }
 
   @Test
-  void aLocallyBuiltImageDeploysAndSoDoesItsRebuild() {
+  void aRebuildRollsOutAndARollbackUndoesItAfterAPrune() {
     int port = lab.newPort();
     ServiceEntry web = service("web", "homemade:dev").on(port);
+    List<String> builds = new ArrayList<>();
 
     for (String build : List.of("first build", "second build")) {
       engine.load("homemade:dev", Image.web(build));
-      cluster.deploy("local", web);
+      builds.add(engine.docker("inspect", "--format", "{{.Id}}", "homemade:dev").stdout().strip());
+      assertThat(cluster.deployCommand("local", web).run().succeeded().text())
+          .doesNotContain("warning");
       assertThat(host.get(port)).isEqualTo(build);
     }
+    engine.docker("image", "prune", "--force");
+    cluster.muster("rollback", "local_web").succeeded();
+    assertThat(host.get(port)).isEqualTo("first build");
+
+    rest.remove("local");
+
+    // The first is nameless again, and left for its owner to remove.
+    eventually(() -> assertThat(tags(builds.get(0))).isEmpty());
+    eventually(() -> assertThat(tags(builds.get(1))).isEqualTo("homemade:dev"));
+  }
+
+  @Test
+  void aPulledImageOutlastsAPruneSoThatARollbackNeedsNoRegistry() {
+    RegistryFront front = lab.newFront();
+    for (String push : List.of("first push", "second push")) {
+      lab.registry().push("pruned/web:1", Image.web(push));
+      rest.deploy("pruned", service("web", front.image("pruned/web:1")));
+    }
+    front.goDown();
+
+    engine.docker("image", "prune", "--force");
+    cluster.muster("rollback", "pruned_web").succeeded();
+
+    assertThat(engine.exec(engine.container("pruned_web."), "cat /www/index.html"))
+        .isEqualTo("first push");
+  }
+
+  @Test
+  void anUnmovedTagOnDockerHubIsCheckedWithoutAPull() {
+    lab.registry().push("library/counted:1", Image.web("counted"));
+    ServiceEntry web = service("web", "counted:1");
+    rest.deploy("counted", web);
+    long pulls = lab.registry().manifestDownloads("library/counted");
+
+    cluster.deploy("counted", web);
+    assertThat(lab.registry().manifestDownloads("library/counted")).isPositive().isEqualTo(pulls);
+
+    lab.registry().push("library/counted:1", Image.web("moved"));
+    rest.deploy("counted", web);
+    assertThat(engine.exec(engine.container("counted_web."), "cat /www/index.html"))
+        .isEqualTo("moved");
   }
 
   @Test
@@ -113,7 +158,7 @@ class ImagesIT {
     assertThat(cluster.muster("ls").succeeded().stdout()).containsPattern("0/3.*not found");
     assertThat(cluster.muster("logs", "late_web").succeeded().text()).contains("not found");
     assertThat(cluster.muster("why", "late").stdout())
-        .contains("late_web", image, "manifest unknown", host.name());
+        .contains("late_web", image, "not found", host.name());
     eventually(
         () ->
             assertThat(
@@ -175,5 +220,12 @@ class ImagesIT {
     host.command("grep", "-r", "open-sesame", host.home().resolve("agent").toString())
         .run()
         .exited(1);
+  }
+
+  private String tags(String imageId) {
+    return engine
+        .docker("inspect", "--format", "{{join .RepoTags \" \"}}", imageId)
+        .stdout()
+        .strip();
   }
 }

@@ -9,6 +9,7 @@ import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_RATE_LIMITED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_PULLING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
+import static dev.muster.lab.Eventually.eventually;
 import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -57,7 +58,7 @@ class PullsIT {
             "--pull-budget",
             "3s",
             "--pull-stall-timeout",
-            "3s",
+            "6s",
             "--stuck-after",
             "5s");
     rest = cluster.rest();
@@ -70,7 +71,8 @@ class PullsIT {
   @Test
   void aSlowPullIsSharedShowsProgressAndHoldsUpNothingElse() {
     RegistryFront front = lab.newFront();
-    lab.registry().push("slow/web:1", Image.web("slow").withBallast(4 * LARGE));
+    // The containerd store shows progress by the mebibyte, which must come within the timeout.
+    lab.registry().push("slow/web:1", Image.web("slow").withBallast(8 * LARGE));
     front.behave(Behaviour.SLOW_LAYERS);
     Running deploy =
         cluster
@@ -83,7 +85,7 @@ class PullsIT {
 
     // The front sends this much only after the task would have counted as stuck.
     Eventually.first(
-        "progress", () -> rest.tasks("slow"), task -> task.getPull().getDoneBytes() > LARGE / 2);
+        "progress", () -> rest.tasks("slow"), task -> task.getPull().getDoneBytes() > LARGE);
     front.behave(Behaviour.HONEST);
     deploy.finish().succeeded();
     assertThat(rest.tasks("slow")).extracting(Task::getId).contains(pulling.getId());
@@ -142,17 +144,20 @@ class PullsIT {
 
   @Test
   void aMissingImageIsGivenUpAfterTheBudgetAndARestartBeginsAgain() {
+    // The containerd store reports a missing image of this name as one for another platform.
     Output deploy =
         cluster
-            .deployCommand("missing", service("web", Registry.OPEN + "/missing/web:1"))
+            .deployCommand("missing", service("web", Registry.OPEN + "/missing/platform:1"))
             .with("--wait-for-image")
             .run();
 
-    assertThat(deploy.exited(1).stderr()).contains("manifest unknown");
+    assertThat(deploy.exited(1).stderr())
+        .contains("image not found")
+        .doesNotContain("no matching manifest");
     assertThat(rest.awaitProblem("missing_web", CAUSE_IMAGE_NOT_FOUND).getProblem().getGivenUp())
         .isTrue();
 
-    lab.registry().push("missing/web:1", Image.web("found"));
+    lab.registry().push("missing/platform:1", Image.web("found"));
     cluster.muster("restart", "missing_web").succeeded();
     assertThat(rest.service("missing_web").getRunning()).isOne();
   }
@@ -163,11 +168,16 @@ class PullsIT {
     lab.registry().push("guarded/two:1", Image.web("two"));
     ServiceEntry one = service("one", Registry.GUARDED + "/guarded/one:1");
     lab.registry().accept("ci", "old");
-    login("old");
+    assertThat(login("mistyped").exited(1).stderr()).contains("not stored", "refused");
+    assertThat(cluster.muster("registry", "ls").succeeded().stdout())
+        .doesNotContain(Registry.GUARDED);
+    login("old").succeeded();
     rest.deploy("guarded", one);
     Container running = cluster.engine().container("guarded_one.");
 
     lab.registry().accept("ci", "new");
+    assertThat(cluster.deployCommand("guarded", one).run().exited(1).stderr())
+        .contains("could not be checked", "muster registry login");
     cluster
         .deployCommand("guarded", one, service("two", Registry.GUARDED + "/guarded/two:1"))
         .with("--wait-for-image")
@@ -176,7 +186,7 @@ class PullsIT {
     assertThat(rest.awaitProblem("guarded_two", CAUSE_IMAGE_REFUSED).getProblem().getGivenUp())
         .isTrue();
     String task = rest.tasks("guarded_two").get(0).getId();
-    login("new");
+    login("new").succeeded();
 
     assertThat(rest.awaitTask("guarded_two", TASK_STATE_RUNNING).getId()).isEqualTo(task);
     assertThat(cluster.engine().container("guarded_one.")).isEqualTo(running);
@@ -193,9 +203,18 @@ class PullsIT {
     // The new task has its image, and waits for the old one to end.
     Running deploy = cluster.deployCommand("vanish", web.with("image", image)).start();
     rest.awaitTask("vanish_web", TASK_STATE_STOPPING);
-    cluster
-        .engine()
-        .docker("rmi", Registry.OPEN + "/vanish/web@" + lab.registry().digest("vanish/web:2"));
+    String id =
+        cluster
+            .engine()
+            .docker(
+                "inspect",
+                "--format",
+                "{{.Id}}",
+                Registry.OPEN + "/vanish/web@" + lab.registry().digest("vanish/web:2"))
+            .stdout()
+            .strip();
+    eventually(() -> assertThat(cluster.engine().docker("inspect", id).stdout()).contains("kept-"));
+    cluster.engine().docker("rmi", "--force", id);
     cluster.engine().docker("kill", old.id());
 
     deploy.finish().succeeded();
@@ -221,18 +240,17 @@ class PullsIT {
                 found -> Times.instant(found.getProblem().getNextAttemptTime()).isAfter(minuteEnds))
             .getProblem();
 
-    assertThat(problem.getMessage()).contains("toomanyrequests");
+    assertThat(problem.getMessage()).containsPattern("toomanyrequests|429 Too Many Requests");
     assertThat(problem.getGivenUp()).isFalse();
     assertThat(limited.pullTimes()).filteredOn(minuteEnds::isAfter).hasSizeBetween(2, 8);
   }
 
-  private static void login(String password) {
-    cluster
+  private static Output login(String password) {
+    return cluster
         .host()
         .muster("registry", "login", Registry.GUARDED, "--username", "ci", "--password-stdin")
         .input(password)
-        .run()
-        .succeeded();
+        .run();
   }
 
   private static void deployUnchecked(String stack, ServiceEntry service) {

@@ -15,7 +15,9 @@ import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Output;
 import dev.muster.lab.RegistryFront;
+import dev.muster.lab.RegistryFront.Behaviour;
 import dev.muster.lab.Rest;
+import dev.muster.lab.Running;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.util.List;
@@ -53,7 +55,37 @@ class RedeployIT {
     cluster.muster("restart", "same_web").succeeded();
     assertChangesNothing("same", cluster.deployCommand("same", web));
     front.goDown();
-    assertChangesNothing("same", cluster.deployCommand("same", web));
+    assertChangesNothing(
+        "same", cluster.deployCommand("same", web).with("--resolve-image", "changed"));
+  }
+
+  @Test
+  void aTagThatCannotBeCheckedIsTriedForAWhileAndThenFailsTheDeploy() {
+    RegistryFront front = lab.newFront();
+    lab.registry().push("unchecked/web:1", Image.web("old"));
+    ServiceEntry web = service("web", front.image("unchecked/web:1"));
+    rest.deploy("unchecked", web);
+    lab.registry().push("unchecked/web:1", Image.web("new"));
+    front.goDown();
+
+    assertThat(
+            cluster
+                .deployCommand("unchecked", web, service("added", "busybox"))
+                .run()
+                .exited(1)
+                .stderr())
+        .contains("unchecked_web", "connection refused", "--resolve-image changed");
+    assertThat(rest.services()).hasSize(1);
+
+    front.behave(Behaviour.RATE_LIMITED);
+    front.comeBack();
+    int earlier = front.pullTimes().size();
+    Running deploy = cluster.deployCommand("unchecked", web).start();
+    eventually(() -> assertThat(front.pullTimes()).hasSizeGreaterThan(earlier + 1));
+    front.behave(Behaviour.HONEST);
+    deploy.finish().succeeded();
+    assertThat(engine.exec(engine.container("unchecked_web."), "cat /www/index.html"))
+        .isEqualTo("new");
   }
 
   @Test

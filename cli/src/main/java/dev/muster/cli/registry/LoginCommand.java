@@ -22,7 +22,7 @@ import picocli.CommandLine.Parameters;
     name = "login",
     description = {
       "Store or renew a registry's credentials.",
-      "Nothing restarts, and pulls that were refused begin again. The registry first sees the credentials at the next deploy or pull."
+      "A node tries them first, and they are stored only if the registry accepts them. Nothing restarts, and pulls that were refused begin again."
     },
     footer = {
       "  muster registry login -u ci registry.example.com",

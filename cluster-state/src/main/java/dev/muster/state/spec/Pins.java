@@ -13,11 +13,17 @@ public final class Pins {
     return !pin.getDigest().isEmpty() || !pin.getImageId().isEmpty();
   }
 
-  /** Whether they are one image. A local build stays the same image when it is pushed. */
+  /**
+   * Whether they are one image. A local build stays the same image when it is pushed, and on the
+   * containerd store its id becomes its digest.
+   */
   public static boolean same(PinnedImage one, PinnedImage other) {
     if (!known(one) || !known(other)) return known(one) == known(other);
-    return (!one.getDigest().isEmpty() && one.getDigest().equals(other.getDigest()))
-        || (!one.getImageId().isEmpty() && one.getImageId().equals(other.getImageId()));
+    return has(other, one.getDigest()) || has(other, one.getImageId());
+  }
+
+  private static boolean has(PinnedImage pin, String hash) {
+    return !hash.isEmpty() && (hash.equals(pin.getDigest()) || hash.equals(pin.getImageId()));
   }
 
   public static String describe(PinnedImage pin) {

@@ -1,10 +1,15 @@
 package dev.muster.gateway.agents;
 
 import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_REFUSED;
 import static java.util.stream.Collectors.toMap;
 
 import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.RegistryCredential;
+import dev.muster.api.v1.ServiceProblem;
+import dev.muster.gateway.api.ApiException;
 import dev.muster.gateway.change.ImagePlan;
+import dev.muster.gateway.change.Registries;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
 import dev.muster.state.model.ClusterView;
@@ -13,6 +18,7 @@ import dev.muster.state.place.Fit;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -26,6 +32,10 @@ import java.util.stream.Stream;
 /** Asks nodes' engines about images, so that their mirrors and certificates are what counts. */
 public final class ImageInquiry {
   private static final Duration LOOK_AGAIN = Duration.ofMillis(100);
+
+  /** The waits between tries at a tag that cannot be checked. No try begins after their sum. */
+  private static final List<Duration> RETRIES =
+      Stream.of(1, 2, 4, 8, 15).map(Duration::ofSeconds).toList();
 
   private final Vertx vertx;
   private final ClusterView view;
@@ -41,6 +51,64 @@ public final class ImageInquiry {
     this.view = view;
     this.sessions = sessions;
     this.timing = timing;
+  }
+
+  /**
+   * Asks the plan's questions, and again for a while those about tags that could not be checked.
+   * Fails with an {@link ApiException} if any stays so.
+   */
+  public Future<Map<String, Map<String, ResolveReply>>> check(ImagePlan plan) {
+    Instant deadline = Instant.now().plus(RETRIES.stream().reduce(Duration.ZERO, Duration::plus));
+    return ask(plan.questions()).compose(replies -> recheck(plan, replies, 0, deadline));
+  }
+
+  private Future<Map<String, Map<String, ResolveReply>>> recheck(
+      ImagePlan plan, Map<String, Map<String, ResolveReply>> replies, int retry, Instant deadline) {
+    List<ServiceProblem> unchecked = plan.unchecked(replies);
+    if (unchecked.isEmpty()) return Future.succeededFuture(replies);
+    long left = Duration.between(Instant.now(), deadline).toMillis();
+    // Repeating a password that was refused only gets its account locked.
+    boolean refused = unchecked.stream().anyMatch(service -> refusal(service.getProblem()));
+    if (refused || left <= 0 || retry == RETRIES.size())
+      throw ApiException.refused(ImagePlan.describeUnchecked(unchecked), unchecked);
+    Map<String, ImagePlan.Question> again = new HashMap<>(plan.questions());
+    again.keySet().retainAll(unchecked.stream().map(ServiceProblem::getService).toList());
+    return vertx
+        .timer(Math.min(RETRIES.get(retry).toMillis(), left))
+        .compose(fired -> ask(again))
+        .compose(
+            fresh -> {
+              Map<String, Map<String, ResolveReply>> merged = new HashMap<>(replies);
+              merged.putAll(fresh);
+              return recheck(plan, merged, retry + 1, deadline);
+            });
+  }
+
+  /**
+   * Has a node's engine log in to the registry. Fails with an {@link ApiException} unless one is
+   * let in. The other nodes are asked only if the first gets no answer.
+   */
+  public Future<Void> tryLogin(RegistryCredential given) {
+    RegistryCredential credential = Registries.checked(given);
+    ResolveRequest request = ResolveRequest.newBuilder().setCredential(credential).build();
+    return awaitAny(timing.arrival())
+        .compose(
+            found ->
+                askInTurn(
+                    node -> true,
+                    request,
+                    reply -> !reply.hasProblem() || refusal(reply.getProblem())))
+        .otherwise(cause -> Map.of("", unanswered(cause)))
+        .map(
+            replies -> {
+              Registries.requireAccepted(credential, replies.values());
+              return credential;
+            })
+        .mapEmpty();
+  }
+
+  private static boolean refusal(Problem problem) {
+    return problem.getCause() == CAUSE_IMAGE_REFUSED;
   }
 
   /**
@@ -69,18 +137,22 @@ public final class ImageInquiry {
   private Future<Map<String, ResolveReply>> ask(ImagePlan.Question question) {
     Predicate<NodeView> eligible = node -> question.mayRunOn(node.record());
     Predicate<NodeView> asked = ready().anyMatch(eligible) ? eligible : node -> true;
+    return askInTurn(asked, question.request(), ResolveReply::hasResolved);
+  }
+
+  /** Asks one of the nodes, and then all the others unless its reply is enough. */
+  private Future<Map<String, ResolveReply>> askInTurn(
+      Predicate<NodeView> asked, ResolveRequest request, Predicate<ResolveReply> enough) {
     NodeView firstNode = ready().filter(asked).findFirst().orElseThrow();
-    Future<ResolveReply> first = ask(firstNode, question.request());
+    Future<ResolveReply> first = ask(firstNode, request);
     return first.compose(
         reply -> {
           Map<String, Future<ResolveReply>> replies =
               new LinkedHashMap<>(Map.of(firstNode.id(), first));
-          if (!reply.hasResolved())
+          if (!enough.test(reply))
             ready()
                 .filter(asked)
-                .forEach(
-                    node ->
-                        replies.computeIfAbsent(node.id(), id -> ask(node, question.request())));
+                .forEach(node -> replies.computeIfAbsent(node.id(), id -> ask(node, request)));
           return all(replies);
         });
   }
@@ -130,7 +202,7 @@ public final class ImageInquiry {
         .setProblem(
             Problem.newBuilder()
                 .setCause(CAUSE_ENGINE_UNAVAILABLE)
-                .setMessage("no engine could check the image: " + why)
+                .setMessage("no engine could ask the registry: " + why)
                 .setCount(1))
         .build();
   }

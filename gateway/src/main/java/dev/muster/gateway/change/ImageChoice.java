@@ -47,10 +47,24 @@ record ImageChoice(PinnedImage pin, String warning, Optional<Problem> refusal) {
         reply.get().hasResolved()
             ? fromRegistry(image, reply.get())
             : withoutRegistry(image, kept, reply.get(), patient);
-    // What was learnt about the same image is no change.
-    return Pins.same(kept, choice.pin)
+    // What was learnt about the same image is no change, except that a registry now gives it out.
+    boolean pushed = kept.getDigest().isEmpty() && reply.get().hasResolved();
+    return Pins.same(kept, choice.pin) && !pushed
         ? new ImageChoice(kept, choice.warning, choice.refusal)
         : choice;
+  }
+
+  /**
+   * Whether the choice would be an image that came from a registry, which now cannot say if the tag
+   * has moved. Takes the arguments of {@link #of}.
+   */
+  static boolean unchecked(String image, PinnedImage kept, ResolveReply reply, boolean patient) {
+    Cause cause = reply.getProblem().getCause();
+    if (reply.hasResolved()
+        || !ImageName.parse(image).digest().isEmpty()
+        || cause == CAUSE_IMAGE_NOT_FOUND
+        || (cause == CAUSE_IMAGE_REFUSED && patient)) return false;
+    return !withoutRegistry(image, kept, reply, patient).pin.getDigest().isEmpty();
   }
 
   /** The registry has answered, and will not hand the image out as things stand. */
@@ -65,7 +79,9 @@ record ImageChoice(PinnedImage pin, String warning, Optional<Problem> refusal) {
     return pinned(
         reply.getResolved(),
         shadowed
-            ? "using " + image + " from the registry; the node's own build of it was never pushed"
+            ? "using "
+                + image
+                + " from the registry; the node's image of that name is older, or was never pushed"
             : "");
   }
 
@@ -79,8 +95,8 @@ record ImageChoice(PinnedImage pin, String warning, Optional<Problem> refusal) {
     String why = Causes.describe(problem);
     ImageChoice keep = pinned(kept, "keeping " + image + " at " + Pins.describe(kept) + ": " + why);
     // The node's tag may be older than the pin, so it cannot tell that the registry's has moved.
-    if (!kept.getDigest().isEmpty() && (reply.getHoldsPinned() || !denied)) return keep;
     PinnedImage local = reply.getLocal();
+    if (cameFromRegistry(kept, local) && (reply.getHoldsPinned() || !denied)) return keep;
     if (Pins.known(local))
       return pinned(
           local,
@@ -89,6 +105,20 @@ record ImageChoice(PinnedImage pin, String warning, Optional<Problem> refusal) {
     return denied && !patient
         ? refused(problem)
         : pinned(UNPINNED, "waiting for " + image + ": " + why);
+  }
+
+  /**
+   * Stored pins of local builds on the containerd store may repeat the id as a digest. A pin that a
+   * registry gave has platforms, or no such id; one that a node pulled by tag is that node's image
+   * of the name, with a digest.
+   */
+  private static boolean cameFromRegistry(PinnedImage kept, PinnedImage local) {
+    boolean built =
+        kept.getDigest().equals(kept.getImageId())
+            && kept.getPlatformsCount() == 0
+            && Pins.known(local)
+            && local.getDigest().isEmpty();
+    return !kept.getDigest().isEmpty() && !built;
   }
 
   private static ImageChoice pinned(PinnedImage pin, String warning) {

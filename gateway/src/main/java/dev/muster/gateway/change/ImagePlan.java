@@ -1,8 +1,11 @@
 package dev.muster.gateway.change;
 
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
+import static dev.muster.api.v1.ResolveImage.RESOLVE_IMAGE_CHANGED;
 
 import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.PinnedImage;
+import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.ServiceSpec;
@@ -22,6 +25,7 @@ import dev.muster.state.spec.Specs;
 import dev.muster.store.v1.CredentialRecord;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.RevisionRecord;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -79,9 +83,7 @@ public final class ImagePlan {
       String image = spec.getTemplate().getImage();
       RevisionRecord kept = kept(spec).orElse(RevisionRecord.getDefaultInstance());
       var answers = new Answers(replies.getOrDefault(service, Map.of()));
-      boolean patient =
-          request.getWaitForImage() || Specs.setting(spec, Labels.WAIT_FOR_IMAGE).equals("true");
-      ImageChoice choice = ImageChoice.of(image, kept.getImage(), answers.best(), patient);
+      ImageChoice choice = ImageChoice.of(image, kept.getImage(), answers.best(), patient(spec));
       drafts.put(
           service,
           RevisionRecord.newBuilder()
@@ -89,17 +91,38 @@ public final class ImagePlan {
               .setImage(choice.pin())
               .addAllImageHolders(answers.holders(choice.pin(), kept)));
       if (!choice.warning().isEmpty()) warn.accept(service + ": " + choice.warning());
-      choice
-          .refusal()
-          .ifPresent(
-              problem ->
-                  refusals.add(
-                      Problems.describe(service, problem)
-                          .setCurrent(true)
-                          .setImage(image)
-                          .build()));
+      choice.refusal().ifPresent(problem -> refusals.add(problemOf(spec, problem)));
     }
     return drafts;
+  }
+
+  /**
+   * The services that would stay on an image from a registry, or start on a node's copy of one,
+   * although the request wants its tag checked and that has failed.
+   */
+  public List<ServiceProblem> unchecked(Map<String, Map<String, ResolveReply>> replies) {
+    if (request.getResolveImage() == RESOLVE_IMAGE_CHANGED) return List.of();
+    List<ServiceProblem> unchecked = new ArrayList<>();
+    for (ServiceSpec spec : request.getSpec().getServicesList()) {
+      String image = spec.getTemplate().getImage();
+      PinnedImage kept = kept(spec).orElse(RevisionRecord.getDefaultInstance()).getImage();
+      new Answers(replies.getOrDefault(spec.getName(), Map.of()))
+          .best()
+          .filter(reply -> ImageChoice.unchecked(image, kept, reply, patient(spec)))
+          .ifPresent(reply -> unchecked.add(problemOf(spec, reply.getProblem())));
+    }
+    return unchecked;
+  }
+
+  private boolean patient(ServiceSpec spec) {
+    return request.getWaitForImage() || Specs.setting(spec, Labels.WAIT_FOR_IMAGE).equals("true");
+  }
+
+  private static ServiceProblem problemOf(ServiceSpec spec, Problem problem) {
+    return Problems.describe(spec.getName(), problem)
+        .setCurrent(true)
+        .setImage(spec.getTemplate().getImage())
+        .build();
   }
 
   private boolean asks(ServiceSpec spec) {
@@ -131,27 +154,36 @@ public final class ImagePlan {
   }
 
   static String describe(List<ServiceProblem> refusals) {
+    String text = list(refusals, " cannot run:");
+    if (refusals.stream().noneMatch(refusal -> ImageChoice.denied(refusal.getProblem())))
+      return text;
+    return text
+        + "\nIf an image is on its way, deploy with --wait-for-image, or give its service the label "
+        + Labels.WAIT_FOR_IMAGE
+        + "=true.";
+  }
+
+  /** Of what {@link #unchecked} gave. */
+  public static String describeUnchecked(List<ServiceProblem> unchecked) {
+    return list(unchecked, " could not be checked for a newer push:")
+        + "\nTo go on with the images that the cluster has, deploy with --resolve-image changed.";
+  }
+
+  private static String list(List<ServiceProblem> problems, String fault) {
     var text = new StringBuilder("nothing was deployed, because ");
-    text.append(refusals.size() == 1 ? "an image" : refusals.size() + " images")
-        .append(" cannot run:");
-    for (ServiceProblem refusal : refusals) {
+    text.append(problems.size() == 1 ? "an image" : problems.size() + " images").append(fault);
+    for (ServiceProblem problem : problems) {
       text.append("\n  ")
-          .append(refusal.getService())
+          .append(problem.getService())
           .append(": ")
-          .append(refusal.getImage())
+          .append(problem.getImage())
           .append(": ")
-          .append(Causes.describe(refusal.getProblem()));
+          .append(Causes.describe(problem.getProblem()));
     }
-    refusals.stream()
+    problems.stream()
         .map(ServiceProblem::getAdvice)
         .distinct()
         .forEach(advice -> text.append('\n').append(advice));
-    if (refusals.stream().anyMatch(refusal -> ImageChoice.denied(refusal.getProblem()))) {
-      text.append(
-          "\nIf an image is on its way, deploy with --wait-for-image, or give its service the label "
-              + Labels.WAIT_FOR_IMAGE
-              + "=true.");
-    }
     return text.toString();
   }
 }

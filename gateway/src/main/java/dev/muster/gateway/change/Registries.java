@@ -1,10 +1,13 @@
 package dev.muster.gateway.change;
 
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_REFUSED;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_REGISTRY;
 
+import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.Registry;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.gateway.api.ApiException;
+import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.rules.ImageName;
 import dev.muster.rules.Times;
 import dev.muster.state.change.Events;
@@ -12,6 +15,7 @@ import dev.muster.state.model.ClusterView;
 import dev.muster.state.model.Kind;
 import dev.muster.state.model.Proposal;
 import dev.muster.store.v1.CredentialRecord;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 
@@ -48,6 +52,21 @@ public final class Registries {
     return describe(stored);
   }
 
+  /** Throws unless one of the nodes that tried the credential was let in. */
+  public static void requireAccepted(
+      RegistryCredential credential, Collection<ResolveReply> replies) {
+    if (replies.stream().anyMatch(reply -> !reply.hasProblem())) return;
+    List<Problem> problems = replies.stream().map(ResolveReply::getProblem).toList();
+    String why =
+        problems.stream()
+            .filter(problem -> problem.getCause() == CAUSE_IMAGE_REFUSED)
+            .findFirst()
+            .map(refusal -> "it refused them: " + refusal.getMessage())
+            .orElseGet(() -> "they could not be tried: " + problems.get(0).getMessage());
+    throw ApiException.refused(
+        "the credentials for " + credential.getRegistry() + " were not stored, because " + why);
+  }
+
   public static Registry remove(Proposal proposal, String address) {
     String registry = host(address);
     CredentialRecord stored =
@@ -64,7 +83,7 @@ public final class Registries {
   }
 
   /** The credential under its registry's usual name. */
-  static RegistryCredential checked(RegistryCredential given) {
+  public static RegistryCredential checked(RegistryCredential given) {
     String registry = host(given.getRegistry());
     if (given.getIdentityToken().isEmpty()
         && (given.getUsername().isEmpty() || given.getPassword().isEmpty())) {

@@ -65,6 +65,46 @@ class ImageChoiceTest {
         .isEqualTo(OLD);
   }
 
+  @ParameterizedTest
+  @EnumSource(
+      names = {
+        "CAUSE_REGISTRY_UNREACHABLE",
+        "CAUSE_REGISTRY_RATE_LIMITED",
+        "CAUSE_ENGINE_UNAVAILABLE",
+        "CAUSE_IMAGE_REFUSED"
+      })
+  void onlyATagThatCameFromARegistryCanBeUnchecked(Cause cause) {
+    ResolveReply holding = failed(cause).setHoldsPinned(true).build();
+    ResolveReply built = failed(cause).setLocal(BUILT).build();
+
+    assertThat(ImageChoice.unchecked("web:1", OLD, holding, false)).isTrue();
+    assertThat(ImageChoice.unchecked("web:1", NONE, failed(cause).setLocal(OLD).build(), false))
+        .isTrue();
+    assertThat(ImageChoice.unchecked("web@sha256:" + "d".repeat(64), OLD, holding, false))
+        .isFalse();
+    assertThat(ImageChoice.unchecked("web:1", BUILT, built, false)).isFalse();
+    assertThat(ImageChoice.unchecked("web:1", NONE, built, false)).isFalse();
+    assertThat(ImageChoice.unchecked("web:1", NONE, failed(cause).build(), false)).isFalse();
+  }
+
+  @Test
+  void aStoredPinThatRepeatsALocalBuildsIdAsItsDigestGivesWayToARebuild() {
+    PinnedImage stored = OLD.toBuilder().setImageId(OLD.getDigest()).build();
+    ResolveReply.Builder reply =
+        failed(CAUSE_REGISTRY_UNREACHABLE).setHoldsPinned(true).setLocal(BUILT);
+
+    assertThat(choose(stored, reply, false).pin()).isEqualTo(BUILT);
+    assertThat(ImageChoice.unchecked("web:1", stored, reply.build(), false)).isFalse();
+  }
+
+  @Test
+  void aLocalBuildThatWasPushedGetsItsDigest() {
+    PinnedImage pushed = BUILT.toBuilder().setDigest("sha256:pushed").build();
+
+    assertThat(choose(BUILT, ResolveReply.newBuilder().setResolved(pushed), false).pin())
+        .isEqualTo(pushed);
+  }
+
   @Test
   void waitingDoesNotHelpAnotherPlatformsImage() {
     assertThat(choose(NONE, failed(CAUSE_IMAGE_WRONG_PLATFORM), true).refusal()).isPresent();

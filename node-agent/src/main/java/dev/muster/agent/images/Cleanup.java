@@ -28,6 +28,7 @@ final class Cleanup {
   private final Context context;
   private final Shelf shelf;
   private final PulledImages pulled;
+  private final KeptImages kept;
   private final Counter removals;
   private final long timer;
 
@@ -36,10 +37,17 @@ final class Cleanup {
 
   private Future<Boolean> sweep = Future.succeededFuture(false);
 
-  Cleanup(Context context, Shelf shelf, PulledImages pulled, Duration look, MeterRegistry metrics) {
+  Cleanup(
+      Context context,
+      Shelf shelf,
+      PulledImages pulled,
+      KeptImages kept,
+      Duration look,
+      MeterRegistry metrics) {
     this.context = context;
     this.shelf = shelf;
     this.pulled = pulled;
+    this.kept = kept;
     removals =
         Counter.builder("muster.images.removed")
             .description("Unused images removed for lack of space")
@@ -98,6 +106,7 @@ final class Cleanup {
   }
 
   private void look() {
+    kept.retryIfFailed();
     pulled.save(context);
     if (!sweep.isComplete() || pulled.all().isEmpty()) return;
     sweep =
@@ -109,7 +118,9 @@ final class Cleanup {
 
   private Future<Boolean> sweep(int atLeast) {
     Set<String> removed = new HashSet<>();
-    return removeNext(atLeast, new HashSet<>(), removed)
+    // An image that is no longer kept is not spare until its tag is off.
+    return kept.reconcile()
+        .compose(done -> removeNext(atLeast, new HashSet<>(), removed))
         .transform(
             outcome -> {
               if (outcome.failed())

@@ -34,8 +34,8 @@ final class Downloads {
   private final PullMeters meters;
   private final Map<String, RegistryGate> gates = new HashMap<>();
 
-  /** When any download last got further. */
-  private long nodeAdvanced = System.nanoTime();
+  /** When any download last got further, or held a place that a queued one may be waiting for. */
+  private long engineBusy = System.nanoTime();
 
   Downloads(Vertx vertx, EngineCalls calls, PullTimes times, MeterRegistry metrics) {
     this.vertx = vertx;
@@ -133,13 +133,13 @@ final class Downloads {
     private void check() {
       long now = System.nanoTime();
       long seen = layers.advances();
+      if (seen != advances || layers.active()) engineBusy = now;
       if (seen != advances) {
         advances = seen;
         advanced = now;
-        nodeAdvanced = now;
         pass.answered();
         onProgress.run();
-      } else if (now - (layers.queued() ? nodeAdvanced : advanced) >= times.stall().toNanos()) {
+      } else if (now - (layers.queued() ? engineBusy : advanced) >= times.stall().toNanos()) {
         PullProgress reached = progress();
         String at =
             reached.getTotalBytes() == 0

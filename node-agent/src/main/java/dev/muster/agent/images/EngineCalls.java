@@ -70,16 +70,21 @@ final class EngineCalls {
   static Request request(Request.Method method, String path, RegistryCredential credential) {
     Request.Builder request = Request.builder().method(method).path(path);
     if (!credential.equals(RegistryCredential.getDefaultInstance())) {
-      JsonObject login =
-          JsonObject.of(
-              "serveraddress", credential.getRegistry(),
-              "username", credential.getUsername(),
-              "password", credential.getPassword(),
-              "identitytoken", credential.getIdentityToken());
       request.putHeader(
-          "X-Registry-Auth", Base64.getUrlEncoder().encodeToString(login.encode().getBytes(UTF_8)));
+          "X-Registry-Auth", Base64.getUrlEncoder().encodeToString(login(credential)));
     }
     return request.build();
+  }
+
+  /** The credential as the engine reads it. */
+  static byte[] login(RegistryCredential credential) {
+    return JsonObject.of(
+            "serveraddress", credential.getRegistry(),
+            "username", credential.getUsername(),
+            "password", credential.getPassword(),
+            "identitytoken", credential.getIdentityToken())
+        .toBuffer()
+        .getBytes();
   }
 
   /** Makes a name fit for a path or a query. */

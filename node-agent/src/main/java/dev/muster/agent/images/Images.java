@@ -60,10 +60,13 @@ public interface Images {
    */
   void vanished(String taskId);
 
-  /** Asks about an image without pulling it. Never fails, and answers within a few seconds. */
+  /**
+   * Asks about an image without pulling it, or tries a login. Never fails, and answers within a few
+   * seconds.
+   */
   Future<ResolveReply> resolve(ResolveRequest request);
 
-  /** Says which images must stay when the disk fills. Before the first call, all must. */
+  /** Says which images must outlast a prune and a full disk. Before the first call, all must. */
   void spare(Assignments assignments);
 
   /** Something failed for lack of space. Never fails, and says whether any image was removed. */

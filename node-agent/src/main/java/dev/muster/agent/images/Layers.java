@@ -1,6 +1,5 @@
 package dev.muster.agent.images;
 
-import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.PullProgress;
 import java.util.HashMap;
@@ -61,12 +60,21 @@ final class Layers {
     return advances;
   }
 
-  /** Whether it only waits for the engine, which downloads few layers at a time. */
+  /** Whether a layer is being downloaded or extracted, however slowly. */
+  synchronized boolean active() {
+    return any(Stage.DOWNLOADING, Stage.EXTRACTING);
+  }
+
+  /**
+   * Whether it may only be waiting for the engine, which works on few layers at a time. The
+   * containerd store does not say "Waiting": such a layer just stays announced, or downloaded.
+   */
   synchronized boolean queued() {
-    Set<Stage> stages = layers.values().stream().map(Layer::stage).collect(toSet());
-    return stages.contains(Stage.QUEUED)
-        && !stages.contains(Stage.DOWNLOADING)
-        && !stages.contains(Stage.EXTRACTING);
+    return !active() && any(Stage.ANNOUNCED, Stage.QUEUED, Stage.DOWNLOADED);
+  }
+
+  private boolean any(Stage... stages) {
+    return layers.values().stream().map(Layer::stage).anyMatch(Set.of(stages)::contains);
   }
 
   synchronized PullProgress progress() {

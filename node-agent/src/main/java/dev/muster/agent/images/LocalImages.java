@@ -21,16 +21,32 @@ final class LocalImages {
   private static final int NOT_FOUND = 404;
 
   private final EngineCalls calls;
+  private final PulledImages pulled;
   private final Duration limit;
   private @Nullable String platform;
 
-  LocalImages(EngineCalls calls, Duration limit) {
+  LocalImages(EngineCalls calls, PulledImages pulled, Duration limit) {
     this.calls = calls;
+    this.pulled = pulled;
     this.limit = limit;
   }
 
-  /** An image on the node, and what to make a container from. */
-  record Held(String reference, PinnedImage image) {}
+  /**
+   * An image on the node, and what to make a container from.
+   *
+   * @param image has a digest only if it is known to have come from its name's registry
+   * @param listedDigest what the engine lists for that registry, which may prove nothing
+   */
+  record Held(String reference, PinnedImage image, String listedDigest) {
+    /** For one that a download has just brought. */
+    Held fromRegistry() {
+      if (listedDigest.isEmpty()) return this;
+      return new Held(
+          reference,
+          image.toBuilder().setDigest(listedDigest).clearPlatforms().build(),
+          listedDigest);
+    }
+  }
 
   /**
    * Looks by digest, then by id; by name only for an image that is not pinned. Fails when the
@@ -47,22 +63,28 @@ final class LocalImages {
     }
     if (!sought.pinned()) {
       return inspect(localName, name)
-          .map(found -> found.map(held -> new Held(sought.text(), held.image())));
+          .map(
+              found ->
+                  found.map(held -> new Held(sought.text(), held.image(), held.listedDigest())));
     }
     if (sought.digest().isEmpty()) {
+      // An id from a node with the containerd store is a digest to a node without.
       return inspect(sought.imageId(), name)
+          .compose(
+              found ->
+                  found.isPresent()
+                      ? Future.succeededFuture(found)
+                      : inspect(name.withDigest(sought.imageId()).toString(), name))
           .compose(
               found ->
                   found.isPresent()
                       ? Future.succeededFuture(found)
                       : requireAbsent(sought, localName));
     }
+    // The containerd store knows an image by its digest even when its name has gone.
+    String id = sought.imageId().isEmpty() ? sought.digest() : sought.imageId();
     return inspect(localName, name)
-        .compose(
-            found ->
-                found.isPresent() || sought.imageId().isEmpty()
-                    ? Future.succeededFuture(found)
-                    : inspect(sought.imageId(), name));
+        .compose(found -> found.isPresent() ? Future.succeededFuture(found) : inspect(id, name));
   }
 
   /** The engine's own platform. */
@@ -103,18 +125,21 @@ final class LocalImages {
                     : platform().compose(node -> describe(reference, name, found.get(), node)));
   }
 
-  private static Future<Optional<Held>> describe(
+  private Future<Optional<Held>> describe(
       String reference, ImageName name, JsonObject image, String node) {
     String built = Platforms.of(image.getString("Os"), image.getString("Architecture"));
     List<String> platforms = built.isEmpty() ? List.of() : List.of(built);
     Optional<PullException> mismatch = Platforms.mismatch(name.toString(), platforms, node);
     if (mismatch.isPresent()) return Future.failedFuture(mismatch.get());
-    String digest = name.digest().isEmpty() ? digestIn(name, image) : name.digest();
-    PinnedImage.Builder pin =
-        PinnedImage.newBuilder().setImageId(image.getString("Id")).setDigest(digest);
+    String id = image.getString("Id");
+    String listed = name.digest().isEmpty() ? digestIn(name, image) : name.digest();
+    // The containerd store lists its id as the digest of every image, a local build's too.
+    boolean doubtful = name.digest().isEmpty() && listed.equals(id) && !pulled.cameFrom(id, name);
+    String digest = doubtful ? "" : listed;
+    PinnedImage.Builder pin = PinnedImage.newBuilder().setImageId(id).setDigest(digest);
     // A digest may stand for more platforms than the one that this node pulled.
     if (digest.isEmpty()) pin.addAllPlatforms(platforms);
-    return Future.succeededFuture(Optional.of(new Held(reference, pin.build())));
+    return Future.succeededFuture(Optional.of(new Held(reference, pin.build(), listed)));
   }
 
   private static String digestIn(ImageName name, JsonObject image) {

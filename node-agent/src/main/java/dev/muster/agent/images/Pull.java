@@ -149,7 +149,10 @@ final class Pull {
     if (found.succeeded() && found.result().isPresent()) {
       held = found.result().get();
       // At any other step it may be a user who has just built or loaded it.
-      if (step == Step.DOWNLOADED) claim.accept(held.image());
+      if (step == Step.DOWNLOADED) {
+        held = held.fromRegistry();
+        claim.accept(held.image());
+      }
       log.unblock();
       end();
       onChange.run();

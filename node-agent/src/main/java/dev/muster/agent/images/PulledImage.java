@@ -22,10 +22,15 @@ record PulledImage(String id, Set<String> names, Instant used) {
     try {
       ImageName name = ImageName.parse(listed);
       if (name.digest().isEmpty()) return names.contains(name.toString());
-      return names.stream().anyMatch(own -> ImageName.parse(own).path().equals(name.path()));
+      return isOf(name);
     } catch (IllegalArgumentException unreadable) {
       return false;
     }
+  }
+
+  /** Whether it was pulled from the name's repository. */
+  boolean isOf(ImageName name) {
+    return names.stream().anyMatch(own -> ImageName.parse(own).path().equals(name.path()));
   }
 
   /** What follows the "@", or else the whole name. */

@@ -54,6 +54,12 @@ public final class PulledImages {
     return byId.containsKey(id);
   }
 
+  /** Whether this agent pulled the image from the name's repository. */
+  boolean cameFrom(String id, ImageName name) {
+    PulledImage image = byId.get(id);
+    return image != null && image.isOf(name);
+  }
+
   void add(String id, Set<String> names, Instant now) {
     Set<String> all = new TreeSet<>(names);
     if (byId.containsKey(id)) all.addAll(byId.get(id).names());

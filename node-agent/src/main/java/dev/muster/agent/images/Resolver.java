@@ -30,13 +30,18 @@ final class Resolver {
   /** For the look that follows the registry's answer, which the reply can do without. */
   private static final Duration LAST_LOOK = Duration.ofSeconds(1);
 
+  /** Registries take their time over passwords, and no deploy waits for this. */
+  private static final Duration LOGIN_LIMIT = Duration.ofSeconds(12);
+
   private final EngineCalls calls;
   private final LocalImages local;
+  private final HubCheck hub;
   private final Duration limit;
 
-  Resolver(EngineCalls calls, LocalImages local, Duration limit) {
+  Resolver(EngineCalls calls, LocalImages local, HubCheck hub, Duration limit) {
     this.calls = calls;
     this.local = local;
+    this.hub = hub;
     this.limit = limit;
   }
 
@@ -66,6 +71,22 @@ final class Resolver {
             });
   }
 
+  /** Has the engine log in with the request's credential. The engine stores nothing. */
+  Future<ResolveReply> tryLogin(ResolveRequest request) {
+    Request login =
+        Request.builder()
+            .method(Request.Method.POST)
+            .path("/auth")
+            .putHeader("Content-Type", "application/json")
+            .bodyBytes(EngineCalls.login(request.getCredential()))
+            .build();
+    ResolveReply.Builder reply = ResolveReply.newBuilder().setId(request.getId());
+    return ask(login, request.getCredential().getRegistry(), LOGIN_LIMIT)
+        .map(accepted -> reply.build())
+        .otherwise(
+            failure -> reply.setProblem(PullException.of(failure).problem(Instant.now())).build());
+  }
+
   /**
    * The registry is not at fault for a silent engine, nor for a local build that cannot run here.
    */
@@ -85,18 +106,31 @@ final class Resolver {
       return Future.failedFuture(invalid);
     }
     String path = "/distribution/" + EngineCalls.escape(name.toString()) + "/json";
+    Request lookUp = EngineCalls.request(Request.Method.GET, path, request.getCredential());
+    PinnedImage pinned = request.getPinned();
+    return hub.confirms(name, pinned.getDigest(), request.getCredential())
+        .compose(
+            same ->
+                same
+                    ? Future.succeededFuture(pinned.toBuilder().clearImageId().build())
+                    : ask(lookUp, name.registry(), limit).map(Resolver::read));
+  }
+
+  private Future<Answer> ask(Request request, String registry, Duration patience) {
     var silence =
         new PullException(
             Cause.CAUSE_REGISTRY_UNREACHABLE,
-            name.registry() + " did not answer within " + Times.describe(limit));
+            registry + " did not answer within " + Times.describe(patience));
     return calls
-        .ask(EngineCalls.request(Request.Method.GET, path, request.getCredential()), limit, silence)
-        .compose(Resolver::read);
+        .ask(request, patience, silence)
+        .compose(
+            answer ->
+                answer.status() == EngineCalls.OK
+                    ? Future.succeededFuture(answer)
+                    : Future.failedFuture(PullErrors.failure(answer.status(), answer.message())));
   }
 
-  private static Future<PinnedImage> read(Answer answer) {
-    if (answer.status() != EngineCalls.OK)
-      return Future.failedFuture(PullErrors.failure(answer.status(), answer.message()));
+  private static PinnedImage read(Answer answer) {
     JsonObject found = answer.json();
     List<String> platforms =
         Objects.requireNonNullElseGet(found.getJsonArray("Platforms"), JsonArray::new).stream()
@@ -108,8 +142,7 @@ final class Resolver {
             .distinct()
             .toList();
     String digest = found.getJsonObject("Descriptor").getString("digest");
-    return Future.succeededFuture(
-        PinnedImage.newBuilder().setDigest(digest).addAllPlatforms(platforms).build());
+    return PinnedImage.newBuilder().setDigest(digest).addAllPlatforms(platforms).build();
   }
 
   private static Future<PinnedImage> checked(String text, PinnedImage image, String node) {
@@ -132,7 +165,10 @@ final class Resolver {
         .map(
             found ->
                 found
-                    .map(held -> image.toBuilder().setImageId(held.image().getImageId()).build())
+                    .map(held -> held.image().getImageId())
+                    // The containerd store's id only repeats the digest.
+                    .filter(id -> !id.equals(image.getDigest()))
+                    .map(id -> image.toBuilder().setImageId(id).build())
                     .orElse(image));
   }
 }

@@ -24,6 +24,7 @@ final class SharedPulls implements Images {
   private final LocalImages local;
   private final Downloads downloads;
   private final Resolver resolver;
+  private final KeptImages kept;
   private final Cleanup cleanup;
   private final Map<String, Wish> wishes = new HashMap<>();
 
@@ -43,12 +44,13 @@ final class SharedPulls implements Images {
     this.times = times;
     this.onChange = onChange;
     calls = new EngineCalls(context, engine);
-    local = new LocalImages(calls, times.answer());
+    local = new LocalImages(calls, pulled, times.answer());
     downloads = new Downloads(context.owner(), calls, times, metrics);
-    resolver = new Resolver(calls, local, times.answer());
-    cleanup =
-        new Cleanup(
-            context, new Shelf(context, calls, engine.host()), pulled, times.disk(), metrics);
+    var shelf = new Shelf(context, calls, engine.host());
+    var hub = new HubCheck(context.owner(), shelf, HubCheck.HUB, times.answer());
+    resolver = new Resolver(calls, local, hub, times.answer());
+    kept = new KeptImages(shelf);
+    cleanup = new Cleanup(context, shelf, pulled, kept, times.disk(), metrics);
   }
 
   @Override
@@ -96,6 +98,7 @@ final class SharedPulls implements Images {
 
   @Override
   public Future<ResolveReply> resolve(ResolveRequest request) {
+    if (request.getImage().isEmpty()) return resolver.tryLogin(request);
     return resolver
         .resolve(request)
         .andThen(
@@ -108,7 +111,9 @@ final class SharedPulls implements Images {
 
   @Override
   public void spare(Assignments assignments) {
-    cleanup.follow(Needs.of(assignments));
+    Needs needs = Needs.of(assignments);
+    kept.follow(assignments.getPosition().getClusterId(), needs.kept());
+    cleanup.follow(needs);
   }
 
   @Override
@@ -151,7 +156,7 @@ final class SharedPulls implements Images {
     }
 
     private void changed() {
-      if (present()) unfinished.remove(sought, this);
+      if (present() && unfinished.remove(sought, this)) kept.arrived(pull.state().image());
       if (telling) return;
       telling = true;
       context.runOnContext(

@@ -11,7 +11,6 @@ import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
-import java.io.File;
 import java.time.Duration;
 import java.util.List;
 import java.util.OptionalDouble;
@@ -23,6 +22,8 @@ final class Shelf {
   private static final Duration PATIENCE = Duration.ofMinutes(1);
   private static final int NOT_FOUND = 404;
   private static final int CONFLICT = 409;
+  private static final int CREATED = 201;
+  private static final int EMPTY_ARCHIVE_BYTES = 1024;
 
   /** An image, with its tags and then its digests. */
   record Listed(String id, List<String> names) {}
@@ -30,6 +31,7 @@ final class Shelf {
   private final Context context;
   private final EngineCalls calls;
   private final boolean local;
+  private final ImageDisk disk = new ImageDisk();
 
   Shelf(Context context, EngineCalls calls, String engineHost) {
     this.context = context;
@@ -47,12 +49,49 @@ final class Shelf {
         .map(all -> all.map(it -> it.getString("ImageID")).collect(toSet()));
   }
 
-  /** The used share of the data folder's disk, as df counts it. Empty where it cannot be seen. */
+  /** The used share of the images' disk, as df counts it. Empty where it cannot be seen. */
   Future<OptionalDouble> fullness() {
     if (!local) return Future.succeededFuture(OptionalDouble.empty());
-    return get("/info")
-        .compose(info -> context.executeBlocking(() -> fullness(info.json()), false))
+    return info()
+        .compose(info -> context.executeBlocking(() -> disk.fullness(info), false))
         .otherwise(OptionalDouble.empty());
+  }
+
+  Future<JsonObject> info() {
+    return get("/info").map(Answer::json);
+  }
+
+  /** Does nothing if the image has gone meanwhile. */
+  Future<Void> tag(String id, String name) {
+    return ask(Request.Method.POST, "/images/" + id + "/tag?" + repoAndTag(name))
+        .compose(answer -> expect(answer, CREATED, NOT_FOUND))
+        .mapEmpty();
+  }
+
+  /** Takes a name off its image. The engine removes an image that has no other. */
+  Future<Void> untag(String name) {
+    return ask(Request.Method.DELETE, deletion(name))
+        .compose(answer -> expect(answer, EngineCalls.OK, NOT_FOUND))
+        .mapEmpty();
+  }
+
+  /**
+   * Takes an image's only name off and leaves the image, which may be a user's. The engine has no
+   * call for that, so the name moves to an empty image, and that is removed.
+   */
+  Future<Void> untagLast(String name) {
+    return ask(Request.builder()
+            .method(Request.Method.POST)
+            .path("/images/create?fromSrc=-&" + repoAndTag(name))
+            .putHeader("Content-Type", "application/x-tar")
+            .bodyBytes(new byte[EMPTY_ARCHIVE_BYTES])
+            .build())
+        .compose(answer -> expect(answer, EngineCalls.OK))
+        .compose(
+            answer ->
+                answer.body().contains("\"errorDetail\"")
+                    ? Future.failedFuture(answer.body().strip())
+                    : untag(name));
   }
 
   /** Never forces, so the engine too protects what a container uses. False if it refuses. */
@@ -75,17 +114,6 @@ final class Shelf {
             });
   }
 
-  private static OptionalDouble fullness(JsonObject info) {
-    // That engine's folder is in a virtual machine, whatever this host has at the same path.
-    if (info.getString("OperatingSystem", "").contains("Docker Desktop"))
-      return OptionalDouble.empty();
-    var folder = new File(info.getString("DockerRootDir", ""));
-    double used = (double) (folder.getTotalSpace() - folder.getFreeSpace());
-    return used <= 0
-        ? OptionalDouble.empty()
-        : OptionalDouble.of(used / (used + (double) folder.getUsableSpace()));
-  }
-
   private static Listed listed(JsonObject image) {
     return new Listed(
         image.getString("Id"),
@@ -98,8 +126,19 @@ final class Shelf {
   }
 
   private Future<Integer> delete(String name) {
-    return ask(Request.Method.DELETE, "/images/" + EngineCalls.escape(name) + "?noprune=1")
-        .map(Answer::status);
+    return ask(Request.Method.DELETE, deletion(name)).map(Answer::status);
+  }
+
+  private static String deletion(String name) {
+    return "/images/" + EngineCalls.escape(name) + "?noprune=1";
+  }
+
+  private static String repoAndTag(String name) {
+    int colon = name.lastIndexOf(':');
+    return "repo="
+        + EngineCalls.escape(name.substring(0, colon))
+        + "&tag="
+        + name.substring(colon + 1);
   }
 
   private Future<Stream<JsonObject>> list(String path) {
@@ -108,17 +147,22 @@ final class Shelf {
   }
 
   private Future<Answer> get(String path) {
-    return ask(Request.Method.GET, path)
-        .compose(
-            answer ->
-                answer.status() == EngineCalls.OK
-                    ? Future.succeededFuture(answer)
-                    : Future.failedFuture(answer.message()));
+    return ask(Request.Method.GET, path).compose(answer -> expect(answer, EngineCalls.OK));
+  }
+
+  private static Future<Answer> expect(Answer answer, Integer... statuses) {
+    return List.of(statuses).contains(answer.status())
+        ? Future.succeededFuture(answer)
+        : Future.failedFuture(answer.message());
   }
 
   private Future<Answer> ask(Request.Method method, String path) {
+    return ask(EngineCalls.request(method, path, RegistryCredential.getDefaultInstance()));
+  }
+
+  private Future<Answer> ask(Request request) {
     return calls.ask(
-        EngineCalls.request(method, path, RegistryCredential.getDefaultInstance()),
+        request,
         PATIENCE,
         new PullException(
             Cause.CAUSE_ENGINE_UNAVAILABLE,

@@ -4,6 +4,7 @@ import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.rules.ImageName;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** One image, as tasks ask for it. Tasks that seek the same one share a pull. */
 record Sought(String text, String digest, String imageId) {
@@ -40,8 +41,8 @@ record Sought(String text, String digest, String imageId) {
   /** Whether an image that was found for an earlier wish meets this one too. */
   boolean metBy(Sought earlier, PinnedImage held) {
     if (!text.equals(earlier.text)) return false;
-    if (!pinned()) return true;
-    return (!digest.isEmpty() && digest.equals(held.getDigest()))
-        || (!imageId.isEmpty() && imageId.equals(held.getImageId()));
+    return !pinned()
+        || Stream.of(held.getDigest(), held.getImageId())
+            .anyMatch(hash -> !hash.isEmpty() && (hash.equals(digest) || hash.equals(imageId)));
   }
 }

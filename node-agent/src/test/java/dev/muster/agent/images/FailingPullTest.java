@@ -7,8 +7,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
 import dev.muster.rules.Times;
+import io.vertx.core.http.HttpServerResponse;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
 class FailingPullTest extends ImagesFixture {
@@ -83,6 +85,32 @@ class FailingPullTest extends ImagesFixture {
 
     assertThat(problem.getCause()).isEqualTo(Cause.CAUSE_PULL_STALLED);
     awaitTrue(() -> engine.hangUps.get() >= 1 && engine.pulls.size() >= 2);
+  }
+
+  @Test
+  void aPullThatIsOnlyQueuedBehindAnotherHasNotStalled() {
+    stall = Duration.ofSeconds(1);
+    var queued = new CompletableFuture<HttpServerResponse>();
+    var chunks = new AtomicInteger();
+    engine.onPull =
+        (image, response) -> {
+          if (image.equals(WEB)) {
+            response.setChunked(true).write("{\"id\":\"a\",\"status\":\"Pulling fs layer\"}\n");
+            queued.complete(response);
+          } else {
+            vertx.setPeriodic(20, timer -> download(response, chunks.incrementAndGet(), 1 << 20));
+          }
+        };
+    want("busy", "r.test/large:1", NO_PIN);
+    awaitTrue(() -> chunks.get() > 0);
+    want("queued", WEB, NO_PIN);
+    HttpServerResponse waiting = queued.join();
+    int wellPastTheTimeout = chunks.get() + 100;
+
+    awaitTrue(() -> chunks.get() > wellPastTheTimeout);
+    engine.deliver(WEB, waiting);
+
+    assertThat(awaitPresent("queued").troubles()).isEmpty();
   }
 
   @Test

@@ -32,6 +32,18 @@ class LayersTest {
   }
 
   @Test
+  void aLayerOfTheContainerdStoreIsQueuedWithoutSayingSo() {
+    layers.note("a", "Pulling fs layer", 0, 0);
+    assertThat(layers.queued()).isTrue();
+
+    layers.note("a", "Download complete", 0, 0);
+    assertThat(layers.queued()).isTrue();
+
+    layers.note("a", "Pull complete", 0, 0);
+    assertThat(layers.queued()).isFalse();
+  }
+
+  @Test
   void isQueuedOnlyWhileNoneOfItsLayersMoves() {
     layers.note("a", "Waiting", 0, 0);
     assertThat(layers.queued()).isTrue();

@@ -58,6 +58,39 @@ class ResolvingTest extends ImagesFixture {
   }
 
   @Test
+  void theContainerdStoresDigestOfALocalBuildIsNoRegistrys() {
+    engine.hold(WEB, DIGEST, "amd64", WEB_BY_DIGEST);
+
+    PinnedImage local = resolve().getLocal();
+
+    assertThat(local.getImageId()).isEqualTo(DIGEST);
+    assertThat(local.getDigest()).isEmpty();
+  }
+
+  @Test
+  void theContainerdStoresDigestOfAnImageThatTheAgentPulledIsItsRegistrys() {
+    engine.onPull =
+        (reference, response) -> {
+          engine.hold(reference, DIGEST, "amd64", WEB_BY_DIGEST);
+          response.end();
+        };
+    want("a", WEB, NO_PIN);
+
+    assertThat(awaitPresent("a").image().getDigest()).isEqualTo(DIGEST);
+    assertThat(resolve().getLocal().getDigest()).isEqualTo(DIGEST);
+  }
+
+  @Test
+  void aLoginIsTriedThroughTheEngine() {
+    request.clearImage().setCredential(LOGIN);
+    assertThat(resolve().hasProblem()).isFalse();
+    assertThat(engine.logins).singleElement().asString().contains("r.test", "s3cret");
+
+    engine.onLogin = response -> ScriptedEngine.refuse(response, 401, "bad password");
+    assertThat(resolve().getProblem().getCause()).isEqualTo(Cause.CAUSE_IMAGE_REFUSED);
+  }
+
+  @Test
   void refusesAnImageForOtherPlatforms() {
     registryOffers("s390x");
 

@@ -26,6 +26,8 @@ final class ScriptedEngine {
   volatile BiConsumer<String, HttpServerResponse> onPull = this::deliver;
   volatile Consumer<HttpServerResponse> onDistribution =
       response -> refuse(response, 404, "manifest unknown");
+  volatile Consumer<HttpServerResponse> onLogin = response -> response.end("{}");
+  volatile JsonObject info = JsonObject.of();
   volatile boolean down;
 
   private final HttpServer server;
@@ -83,6 +85,16 @@ final class ScriptedEngine {
       response.putHeader("Api-Version", "1.41").end("OK");
     } else if (path.equals("/version")) {
       response.end(JsonObject.of("Os", "linux", "Arch", "amd64").encode());
+    } else if (path.equals("/info")) {
+      response.end(info.encode());
+    } else if (path.equals("/auth")) {
+      request
+          .body()
+          .onSuccess(
+              body -> {
+                logins.add(body.toString());
+                onLogin.accept(response);
+              });
     } else if (path.equals("/images/json")) {
       response.end(new JsonArray(images.values().stream().distinct().toList()).encode());
     } else if (path.equals("/containers/json")) {
