@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.muster.lab.Cluster;
+import dev.muster.lab.Command;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
@@ -19,14 +20,25 @@ import org.junit.jupiter.api.Test;
 /** The first command that a new user runs. */
 @SystemTest
 class DemoIT {
+  // Stand-ins for apt-get. The first brings back the programs of the packages that it is given.
+  private static final String INSTALLS =
+      """
+      for word; do case $word in
+        nftables) umount /usr/sbin/nft ;;
+        busybox-static) umount /usr/bin/busybox ;;
+      esac; done
+      """;
+  private static final String FAILS = "echo no mirror answers; exit 100";
+
   @Test
   void withNoEngineAndNoRegistryItPrintsAUrlThatAnswersAndStopLeavesNothingRunning(Lab lab) {
     Host host = lab.newHostWithoutEngine();
     List<String> before = programs(host);
 
-    Output demo = host.muster("demo").run().succeeded();
+    Output demo = onANewMachine(host, INSTALLS, "nft").run().succeeded();
 
-    assertThat(demo.stderr()).contains("No Docker engine answers");
+    assertThat(demo.stderr()).contains("No Docker engine answers", "apt-get: nftables");
+    assertThat(host.muster("node", "ls").run().succeeded().stdout()).doesNotContain("cannot join");
     assertThat(host.curl("--fail", demo.stdout().strip()).run().succeeded().stdout())
         .contains("Hello from Muster");
     Output again = host.muster("demo").run().succeeded();
@@ -55,8 +67,11 @@ class DemoIT {
     Host host = lab.newHost();
     host.engine().docker("run", "-d", "--name", "bystander", "-p", "8080:80", "busybox");
 
-    String url = host.muster("demo").run().succeeded().stdout().strip();
+    Output demo = onANewMachine(host, INSTALLS, "nft", "busybox").run().succeeded();
+    String url = demo.stdout().strip();
 
+    assertThat(demo.stderr()).contains("apt-get: nftables", "apt-get: busybox-static");
+    assertThat(host.muster("node", "ls").run().succeeded().stdout()).doesNotContain("cannot join");
     assertThat(host.curl("--fail", url).run().succeeded().stdout()).contains("Hello from Muster");
     assertThat(host.engine().containers("hello_")).hasSize(2);
 
@@ -79,10 +94,30 @@ class DemoIT {
   }
 
   @Test
+  void itServesItsPageWhereNothingCanBeInstalled(Lab lab) {
+    Host host = lab.newHost();
+
+    Output demo = onANewMachine(host, FAILS, "nft").run().succeeded();
+
+    assertThat(demo.stderr()).contains("no mirror answers", "goes on without them");
+    assertThat(host.curl("--fail", demo.stdout().strip()).run().succeeded().stdout())
+        .contains("Hello from Muster");
+  }
+
+  @Test
   void itLeavesAloneAClusterThatItDidNotFound(Cluster cluster) {
     assertThat(cluster.muster("demo").exited(1).stderr()).contains("MUSTER_HOME");
     assertThat(cluster.muster("demo", "--stop").exited(1).stderr()).contains("MUSTER_HOME");
     assertThat(cluster.host().home().resolve("demo")).doesNotExist();
+  }
+
+  /** The demo command, on a host whose own mounts hide these programs. */
+  private static Command onANewMachine(Host host, String aptGet, String... missing) {
+    Path standIn = host.write("bin/apt-get", "#!/bin/sh\n" + aptGet);
+    host.shell("chmod +x bin/apt-get");
+    for (String program : missing)
+      host.shell("mount --bind /dev/null $(PATH=$PATH:/usr/sbin command -v " + program + ")");
+    return host.muster("demo").env("PATH", standIn.getParent() + ":" + host.shell("echo $PATH"));
   }
 
   private static List<String> programs(Host host) {

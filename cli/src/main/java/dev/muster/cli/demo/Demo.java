@@ -28,10 +28,12 @@ final class Demo {
   private final Shell shell;
   private final DemoEngine engine;
   private final Daemon cluster;
+  private final Packages packages;
 
   Demo(DemoFolder folder, Shell shell) {
     this.folder = folder;
     this.shell = shell;
+    packages = new Packages(folder, shell);
     engine = new DemoEngine(folder, shell);
     cluster = new Daemon(folder, "cluster", "up --name demo");
   }
@@ -51,7 +53,7 @@ final class Demo {
     int port = (resumed ? publishedPort() : Optional.<Integer>empty()).orElseGet(Demo::freePort);
     ProcessBuilder deploy = muster("deploy", "-f", folder.unpack("compose.yaml").toString(), STACK);
     deploy.environment().put("HELLO_PORT", Integer.toString(port));
-    if (BusyboxImage.provide(host)) {
+    if (provideImage(host)) {
       deploy.environment().put("HELLO_IMAGE", BusyboxImage.NAME);
       deploy.command().addAll(List.of("--resolve-image", "never"));
     }
@@ -91,12 +93,30 @@ final class Demo {
     folder.write("docker-host", host.address());
     if (cluster.running()) return host;
 
+    if (Packages.installable() && !packages.install("iproute2", "nftables"))
+      shell.tell("The demo goes on without them. Its networks will not reach other hosts.");
     shell.tell("Starting a cluster in " + folder.home());
     ProcessBuilder up =
         muster("up", "--name", "demo", "--advertise", LOOPBACK, "--listen", LOOPBACK);
     up.environment().put("DOCKER_HOST", host.address());
     cluster.start(up, () -> cluster.log().lines().anyMatch(line -> line.startsWith("ready")));
     return host;
+  }
+
+  /** Whether the engine has been given a stand-in for the example's public image. */
+  private boolean provideImage(DockerHost host) throws IOException, InterruptedException {
+    if (BusyboxImage.provide(host)) return true;
+    // The package replaces the machine's own busybox, so it is the last resort.
+    return Packages.installable()
+        && !publicImageRuns()
+        && packages.install("busybox-static")
+        && BusyboxImage.provide(host);
+  }
+
+  private boolean publicImageRuns() throws IOException, InterruptedException {
+    shell.tell("Checking that the example's image can be pulled");
+    ProcessBuilder plan = muster("plan", "-f", folder.file("compose.yaml").toString(), STACK);
+    return Programs.output(plan.redirectError(Redirect.DISCARD)).isPresent();
   }
 
   private List<Service> services() throws IOException, InterruptedException {

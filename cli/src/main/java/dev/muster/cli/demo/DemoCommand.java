@@ -13,7 +13,7 @@ import picocli.CommandLine.Option;
     name = "demo",
     description = {
       "Start a one-node cluster in the background, deploy an example, and print its URL.",
-      "The cluster lives in $MUSTER_HOME, so the other commands find it. Where no Docker engine answers, root on Debian or Ubuntu gets one installed and started."
+      "The cluster lives in $MUSTER_HOME, so the other commands find it. Root on Debian or Ubuntu gets what is missing installed: iproute2, nftables and, where none answers, a Docker engine."
     },
     footerHeading = "%nExamples:%n",
     footer = {"  curl \"$(muster demo)\"", "  muster demo --stop"})

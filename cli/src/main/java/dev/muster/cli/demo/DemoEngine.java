@@ -1,6 +1,5 @@
 package dev.muster.cli.demo;
 
-import com.sun.security.auth.module.UnixSystem;
 import dev.muster.cli.ExitCode;
 import dev.muster.cli.Failure;
 import dev.muster.cli.Shell;
@@ -45,7 +44,7 @@ final class DemoEngine {
     Optional<DockerHost> found = answering();
     if (found.isPresent()) return found.get();
 
-    if (!Files.exists(Path.of("/etc/debian_version")) || new UnixSystem().getUid() != 0) {
+    if (!Packages.installable()) {
       throw new Failure(
           ExitCode.FAILED,
           ("no Docker engine answers at %s. Install and start Docker Engine or Docker Desktop (on Debian or Ubuntu: sudo apt-get install docker.io),"
@@ -56,14 +55,8 @@ final class DemoEngine {
         "No Docker engine answers at "
             + candidates().get(0).address()
             + ", so the demo brings Debian's.");
-    var install =
-        new ProcessBuilder(
-            "sh",
-            folder.unpack("install-packages").toString(),
-            "docker.io",
-            "iptables",
-            "busybox-static");
-    if (Programs.run(install, shell) != 0)
+    if (!new Packages(folder, shell)
+        .install("docker.io", "iptables", "busybox-static", "iproute2", "nftables"))
       throw new Failure(ExitCode.FAILED, "could not install an engine");
     // Under systemd the package has started one, and two would undo each other's firewall rules.
     if (!DockerHost.DEFAULT.answers()) return startOwn();
