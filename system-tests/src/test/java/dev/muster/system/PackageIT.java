@@ -111,6 +111,24 @@ class PackageIT {
         .noneMatch(line -> line.contains("TrustStoreManager"));
   }
 
+  /** Java 24 and later warn of what Netty and Protobuf do, unless it is allowed. */
+  @Test
+  void serverAndClientAreQuietOnTheNewestJavaOfThisMachine(Lab lab) {
+    Host host = lab.newHostWithoutEngine();
+    String newest =
+        host.shell(
+            "grep -s ^JAVA_VERSION= /usr/lib/jvm/*/release '%s/release' -H | sort -t '\"' -k 2V | sed -n '$s,/release:.*,,p'"
+                .formatted(System.getProperty("java.home")));
+
+    Running server =
+        host.serve("up", host.muster("up", "--advertise", host.address()).env("JAVA_HOME", newest));
+    server.awaitOutput("ready");
+
+    assertThat(host.muster("ls").env("JAVA_HOME", newest).run().succeeded().stderr())
+        .doesNotContainIgnoringCase("warning");
+    assertThat(server.stdout()).contains("ready").doesNotContain("WARNING");
+  }
+
   private static String timeless(String text) {
     return text.replaceAll("(?m)^(  (nodes|count|first|last|next) +)\\S.*", "$1");
   }
