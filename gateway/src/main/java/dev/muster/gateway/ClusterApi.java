@@ -143,7 +143,7 @@ final class ClusterApi implements Api {
     this.provisions = provisions;
     this.scheduler = scheduler;
     this.deploys =
-        new Deploys(vertx, replica.view(), commits, agents.images(), provisions, scheduler);
+        new Deploys(vertx, replica.view(), commits, agents, provisions, scheduler);
     this.logs = agents.logs();
     this.execs = agents.execs();
     this.queries = new Queries(replica.view());

@@ -1,5 +1,9 @@
 package dev.muster.gateway;
 
+import dev.muster.gateway.agents.Agents;
+import dev.muster.gateway.agents.HostPathInquiry;
+import dev.muster.gateway.change.HostPathPlan;
+
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.Plan;
@@ -31,16 +35,17 @@ import java.util.Map;
  * A deploy from request to commit: read, check, ask about the images, then write all or nothing.
  */
 final class Deploys {
-  /** A request that holds a checked spec, with what the nodes say of its images. */
+  /** A request that holds a checked spec, with what the nodes say of its images and host paths. */
   private record Prepared(
       DeployRequest request,
       List<String> warnings,
-      Map<String, Map<String, ResolveReply>> replies) {}
+      Map<String, Map<String, ResolveReply>> replies, HostPathPlan hostPaths) {}
 
   private final Vertx vertx;
   private final ClusterView view;
   private final Commits commits;
   private final ImageInquiry images;
+private final HostPathInquiry hostPaths;
   private final Provisions provisions;
   private final Advisor scheduler;
 
@@ -48,15 +53,14 @@ final class Deploys {
       Vertx vertx,
       ClusterView view,
       Commits commits,
-      ImageInquiry images,
-      Provisions provisions,
+      Agents agents, Provisions provisions,
       Advisor scheduler) {
     this.provisions = provisions;
     this.scheduler = scheduler;
     this.vertx = vertx;
     this.view = view;
     this.commits = commits;
-    this.images = images;
+    this.images = agents.images(); this.hostPaths = agents.hostPaths();
   }
 
   Future<ChangeResponse> deploy(Identity caller, DeployRequest request) {
@@ -66,9 +70,8 @@ final class Deploys {
                 commits
                     .make(
                         caller.name(),
-                        proposal ->
-                            new DeployPlan(proposal, ready.request(), provisions)
-                                .decide(ready.replies()))
+                        proposal -> { ChangeResponse response = new DeployPlan(proposal, ready.request(), provisions).decide(ready.replies());
+ready.hostPaths().decide(proposal); return response; })
                     .map(
                         response ->
                             response.toBuilder()
@@ -84,7 +87,7 @@ final class Deploys {
             ready -> {
               Plan plan =
                   new Forecast(view, scheduler, Instant.now())
-                      .of(ready.request(), provisions, ready.replies());
+                      .of(ready.request(), provisions, ready.replies(), ready.hostPaths());
               return plan.toBuilder()
                   .clearWarnings()
                   .addAllWarnings(ready.warnings())
@@ -111,7 +114,8 @@ final class Deploys {
               DeployRequest read = request.toBuilder().setSpec(stack.spec()).build();
               return images
                   .check(new ImagePlan(view, read))
-                  .map(replies -> new Prepared(read, stack.warnings(), replies));
+                  .compose(replies -> hostPaths.ask(stack.spec().getHostPathsMap().keySet())
+.map(found -> new Prepared(read, stack.warnings(), replies, new HostPathPlan(stack.spec(), found))));
             });
   }
 

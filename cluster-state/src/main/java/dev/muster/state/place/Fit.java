@@ -9,6 +9,8 @@ import dev.muster.rules.Architectures;
 import dev.muster.rules.Constraint;
 import dev.muster.state.model.ServiceView;
 import dev.muster.state.spec.Pins;
+import dev.muster.state.spec.Specs;
+import dev.muster.store.v1.HostPathRecord;
 import dev.muster.store.v1.NodeFacts;
 import dev.muster.store.v1.NodeRecord;
 import java.util.HashMap;
@@ -24,19 +26,26 @@ import java.util.TreeMap;
 public final class Fit {
   private final ServiceView service;
   private final List<Constraint> constraints;
+  private final Map<String, HostPathRecord> hostPaths;
   private final Map<String, Optional<String>> byPlatform = new HashMap<>();
 
   public Fit(ServiceView service) {
     this.service = service;
     constraints =
         service.spec().getPlacement().getConstraintsList().stream().map(Constraint::parse).toList();
+    // A global service must not pass over a node in silence. Its task there says what is missing.
+    hostPaths =
+        Specs.global(service.spec())
+            ? Map.of()
+            : HostPathRules.required(service.record(), service.spec());
   }
 
   /** What is against the node, in a few words. */
   public Optional<String> objection(NodeRecord node) {
     if (node.getAvailability() == AVAILABILITY_DRAIN) return Optional.of("it is drained");
     return unmet(constraints, node)
-        .or(() -> byPlatform.computeIfAbsent(node.getFacts().getPlatform(), this::wrongPlatform));
+        .or(() -> byPlatform.computeIfAbsent(node.getFacts().getPlatform(), this::wrongPlatform))
+        .or(() -> missingHostPath(node));
   }
 
   public static Optional<String> unmet(List<Constraint> constraints, NodeRecord node) {
@@ -79,6 +88,13 @@ public final class Fit {
                     + (reason.getValue() == 1 ? " node: " : " nodes: ")
                     + reason.getKey())
         .collect(joining("; "));
+  }
+
+  private Optional<String> missingHostPath(NodeRecord node) {
+    return hostPaths.entrySet().stream()
+        .filter(path -> !path.getValue().getNodeIdsList().contains(node.getId()))
+        .findFirst()
+        .map(path -> "the last deploy did not find " + path.getKey() + " there");
   }
 
   private Optional<String> wrongPlatform(String platform) {

@@ -52,10 +52,11 @@ public final class Forecast {
   public Plan of(
       DeployRequest request,
       Provisions provisions,
-      Map<String, Map<String, ResolveReply>> replies) {
+      Map<String, Map<String, ResolveReply>> replies, HostPathPlan hostPaths) {
     var deploy = new Proposal(future, now);
     ChangeResponse response =
         new DeployPlan(deploy, request, provisions).decide(replies, plan::addAllProblems);
+hostPaths.decide(deploy);
     plan.addAllChanges(response.getChangesList()).addAllWarnings(response.getWarningsList());
     plan.setDiffers(
         response.getChangesList().stream()

@@ -1,5 +1,9 @@
 package dev.muster.gateway.node;
 
+import com.google.common.collect.Maps;
+import dev.muster.state.place.HostPathRules;
+import dev.muster.store.v1.HostPathRecord;
+
 import static java.util.stream.Collectors.toMap;
 
 import dev.muster.api.v1.ContainerSettings;
@@ -108,7 +112,8 @@ final class TaskTemplates {
             template
                 .setStack(found.stack())
                 .setServiceId(found.record().getId())
-                .addAllRoutes(routes(found, revision)));
+                .addAllRoutes(routes(found, revision))
+.putAllHostPaths(Maps.transformValues(HostPathRules.required(found.record(), spec), HostPathRecord::getKind)));
     return template.build();
   }
 

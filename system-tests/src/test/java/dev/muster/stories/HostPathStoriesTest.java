@@ -1,0 +1,137 @@
+package dev.muster.stories;
+
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UNCHANGED;
+import static dev.muster.api.v1.PathKind.PATH_KIND_EMPTY_FOLDER;
+import static dev.muster.api.v1.PathKind.PATH_KIND_FILLED_FOLDER;
+import static dev.muster.api.v1.PathKind.PATH_KIND_UNSPECIFIED;
+import static dev.muster.stories.World.done;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.PathKind;
+import dev.muster.api.v1.RollbackServiceRequest;
+import dev.muster.gateway.change.DeployPlan;
+import dev.muster.gateway.change.HostPathPlan;
+import dev.muster.gateway.change.SpecCheck;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+/** A service that mounts /site, which is a filled folder on the user's machine. */
+class HostPathStoriesTest {
+  private static final String WEB = "shop_web";
+  private static final String READS = "volumes: ['/site:/site:ro']";
+  private static final String WRITES = "volumes: ['/site:/site']";
+  private static final PathKind FILLED = PATH_KIND_FILLED_FOLDER;
+  private static final PathKind EMPTY = PATH_KIND_EMPTY_FOLDER;
+  private static final PathKind NOTHING = PATH_KIND_UNSPECIFIED;
+
+  private final World world = new World(1, 3);
+
+  @Test
+  void tasksGoOnlyToNodesThatHaveItEvenWhenOneIsLost() {
+    done(world.await(deploy(READS + ", deploy: {replicas: 2}", EMPTY, FILLED, FILLED)));
+    assertThat(world.places(WEB)).containsExactly("node2", "node3");
+
+    world.cutOff(world.nodes.get(1));
+    world.pass(Duration.ofMinutes(5));
+
+    assertThat(world.places(WEB)).containsSequence("node3", "node3").doesNotContain("node1");
+  }
+
+  @Test
+  void withNoSuchNodeNothingIsDeployed() {
+    assertThatThrownBy(() -> deploy(READS, EMPTY, NOTHING))
+        .hasMessageContainingAll(
+            "shop_web needs the folder /site",
+            "an empty folder on node1",
+            "nothing on node2",
+            "no answer came from node3",
+            "make it a config");
+    assertThat(world.view.services()).isEmpty();
+  }
+
+  @Test
+  void aGlobalServiceNeedsItOnEveryNode() {
+    String global = READS + ", deploy: {mode: global}";
+    assertThatThrownBy(() -> deploy(global, FILLED, FILLED, NOTHING))
+        .hasMessageContaining("on every node: there is nothing on node3");
+
+    done(world.await(deploy(global, FILLED, FILLED, FILLED)));
+
+    assertThat(world.containersOf(WEB))
+        .hasSize(3)
+        .allMatch(task -> task.template.getHostPathsMap().equals(Map.of("/site", FILLED)));
+  }
+
+  @Test
+  void theFirstDeployThatKnowsOfItMovesOnlyTheTasksThatLackIt() {
+    String keys = READS + ", deploy: {replicas: 2}";
+    done(world.await(world.deploy("shop", yaml(keys))));
+    List<ModelTask> before = world.containersOf(WEB);
+    assertThat(world.places(WEB)).containsExactly("node1", "node2");
+
+    ChangeResponse change = deploy(keys, FILLED, EMPTY, NOTHING);
+    done(world.await(change));
+
+    assertThat(change.getChanges(0).getKind()).isEqualTo(CHANGE_KIND_UNCHANGED);
+    assertThat(world.places(WEB)).containsExactly("node1", "node1");
+    assertThat(world.containersOf(WEB)).contains(before.get(0));
+  }
+
+  @Test
+  void aWriterIsNotTakenFromItsData() {
+    done(world.await(world.deploy("shop", yaml(WRITES))));
+
+    assertThatThrownBy(() -> deploy(WRITES, EMPTY, FILLED, FILLED))
+        .hasMessageContaining("where its data is: there is an empty folder on node1");
+  }
+
+  @Test
+  void aNodeThatDoesNotAnswerKeepsItsTasks() {
+    done(world.await(deploy(READS, NOTHING, NOTHING, FILLED)));
+    List<ModelTask> before = world.containersOf(WEB);
+
+    done(world.await(deploy(READS, FILLED)));
+
+    assertThat(world.containersOf(WEB)).isEqualTo(before);
+  }
+
+  @Test
+  void aRollbackReturnsToANodeThatHasIt() {
+    done(world.await(deploy(READS, NOTHING, NOTHING, FILLED)));
+    String elsewhere = "deploy: {placement: {constraints: [node.hostname==node1]}}";
+    done(world.await(deploy(elsewhere)));
+
+    var request = RollbackServiceRequest.newBuilder().setService(WEB).build();
+    done(world.await(world.change(changes -> changes.rollBack(request))));
+
+    assertThat(world.places(WEB)).containsExactly("node3");
+  }
+
+  /** The first nodes answer so, and the rest not at all. */
+  private ChangeResponse deploy(String keys, PathKind... found) {
+    DeployRequest.Builder draft = World.request("shop", yaml(keys));
+    if (keys.contains("/site")) draft.getSpecBuilder().putHostPaths("/site", FILLED);
+    DeployRequest request = draft.build();
+    SpecCheck.require("shop", request.getSpec());
+    Map<String, Map<String, PathKind>> answers = new HashMap<>();
+    for (int at = 0; at < found.length; at++)
+      answers.put(world.nodes.get(at).id, Map.of("/site", found[at]));
+    return world.commit(
+        proposal -> {
+          ChangeResponse response =
+              new DeployPlan(proposal, request, world.provisions).decide(Map.of());
+          new HostPathPlan(request.getSpec(), answers).decide(proposal);
+          return response;
+        });
+  }
+
+  private static String yaml(String keys) {
+    return "services: {web: {image: 'web:1', " + keys + "}}";
+  }
+}
