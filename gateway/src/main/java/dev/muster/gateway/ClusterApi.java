@@ -86,7 +86,6 @@ import dev.muster.gateway.join.Admission;
 import dev.muster.gateway.lead.Roles;
 import dev.muster.gateway.read.HostPortraits;
 import dev.muster.gateway.read.Queries;
-import dev.muster.gateway.read.RefusedCommands;
 import dev.muster.gateway.read.Target;
 import dev.muster.gateway.restore.Backups;
 import dev.muster.gateway.stream.EventStream;
@@ -142,8 +141,7 @@ final class ClusterApi implements Api {
     this.backups = backups;
     this.provisions = provisions;
     this.scheduler = scheduler;
-    this.deploys =
-        new Deploys(vertx, replica.view(), commits, agents, provisions, scheduler);
+    this.deploys = new Deploys(vertx, replica.view(), commits, agents, provisions, scheduler);
     this.logs = agents.logs();
     this.execs = agents.execs();
     this.queries = new Queries(replica.view());

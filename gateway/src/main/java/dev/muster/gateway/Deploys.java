@@ -1,22 +1,22 @@
 package dev.muster.gateway;
 
-import dev.muster.gateway.agents.Agents;
-import dev.muster.gateway.agents.HostPathInquiry;
-import dev.muster.gateway.change.HostPathPlan;
-
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.Plan;
 import dev.muster.api.v1.Registry;
 import dev.muster.api.v1.RegistryCredential;
+import dev.muster.gateway.agents.Agents;
+import dev.muster.gateway.agents.HostPathInquiry;
 import dev.muster.gateway.agents.ImageInquiry;
 import dev.muster.gateway.api.ApiException;
 import dev.muster.gateway.change.DeployPlan;
 import dev.muster.gateway.change.Forecast;
+import dev.muster.gateway.change.HostPathPlan;
 import dev.muster.gateway.change.ImagePlan;
 import dev.muster.gateway.change.Provisions;
 import dev.muster.gateway.change.Registries;
 import dev.muster.gateway.change.SpecCheck;
+import dev.muster.gateway.change.VolumeCheck;
 import dev.muster.gateway.commit.Commits;
 import dev.muster.loader.LoadException;
 import dev.muster.loader.LoadedStack;
@@ -27,6 +27,7 @@ import dev.muster.state.model.ClusterView;
 import dev.muster.trust.Identity;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -35,17 +36,22 @@ import java.util.Map;
  * A deploy from request to commit: read, check, ask about the images, then write all or nothing.
  */
 final class Deploys {
+  // A little more than the time between two of an agent's surveys.
+  private static final Duration VOLUME_NEWS = Duration.ofSeconds(4);
+  private static final Duration LOOK_AGAIN = Duration.ofMillis(250);
+
   /** A request that holds a checked spec, with what the nodes say of its images and host paths. */
   private record Prepared(
       DeployRequest request,
       List<String> warnings,
-      Map<String, Map<String, ResolveReply>> replies, HostPathPlan hostPaths) {}
+      Map<String, Map<String, ResolveReply>> replies,
+      HostPathPlan hostPaths) {}
 
   private final Vertx vertx;
   private final ClusterView view;
   private final Commits commits;
   private final ImageInquiry images;
-private final HostPathInquiry hostPaths;
+  private final HostPathInquiry hostPaths;
   private final Provisions provisions;
   private final Advisor scheduler;
 
@@ -53,14 +59,16 @@ private final HostPathInquiry hostPaths;
       Vertx vertx,
       ClusterView view,
       Commits commits,
-      Agents agents, Provisions provisions,
+      Agents agents,
+      Provisions provisions,
       Advisor scheduler) {
     this.provisions = provisions;
     this.scheduler = scheduler;
     this.vertx = vertx;
     this.view = view;
     this.commits = commits;
-    this.images = agents.images(); this.hostPaths = agents.hostPaths();
+    this.images = agents.images();
+    this.hostPaths = agents.hostPaths();
   }
 
   Future<ChangeResponse> deploy(Identity caller, DeployRequest request) {
@@ -70,8 +78,13 @@ private final HostPathInquiry hostPaths;
                 commits
                     .make(
                         caller.name(),
-                        proposal -> { ChangeResponse response = new DeployPlan(proposal, ready.request(), provisions).decide(ready.replies());
-ready.hostPaths().decide(proposal); return response; })
+                        proposal -> {
+                          ChangeResponse response =
+                              new DeployPlan(proposal, ready.request(), provisions)
+                                  .decide(ready.replies());
+                          ready.hostPaths().decide(proposal);
+                          return response;
+                        })
                     .map(
                         response ->
                             response.toBuilder()
@@ -112,11 +125,27 @@ ready.hostPaths().decide(proposal); return response; })
         .compose(
             stack -> {
               DeployRequest read = request.toBuilder().setSpec(stack.spec()).build();
-              return images
-                  .check(new ImagePlan(view, read))
-                  .compose(replies -> hostPaths.ask(stack.spec().getHostPathsMap().keySet())
-.map(found -> new Prepared(read, stack.warnings(), replies, new HostPathPlan(stack.spec(), found))));
+              return awaitVolumes(read, Instant.now().plus(VOLUME_NEWS))
+                  .compose(settled -> images.check(new ImagePlan(view, read)))
+                  .compose(
+                      replies ->
+                          hostPaths
+                              .ask(stack.spec().getHostPathsMap().keySet())
+                              .map(
+                                  found ->
+                                      new Prepared(
+                                          read,
+                                          stack.warnings(),
+                                          replies,
+                                          new HostPathPlan(stack.spec(), found))));
             });
+  }
+
+  /** A user who has just removed a volume, as a refusal advised, is ahead of its node's report. */
+  private Future<Void> awaitVolumes(DeployRequest request, Instant deadline) {
+    if (VolumeCheck.passes(view, request.getStack(), request.getSpec())
+        || Instant.now().isAfter(deadline)) return Future.succeededFuture();
+    return vertx.timer(LOOK_AGAIN.toMillis()).compose(fired -> awaitVolumes(request, deadline));
   }
 
   private static LoadedStack load(DeployRequest request) {

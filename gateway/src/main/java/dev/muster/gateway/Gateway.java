@@ -20,7 +20,6 @@ import dev.muster.gateway.lead.Membership;
 import dev.muster.gateway.lead.Roles;
 import dev.muster.gateway.lead.Roster;
 import dev.muster.gateway.lead.Visit;
-import dev.muster.gateway.read.RefusedCommands;
 import dev.muster.gateway.restore.Backups;
 import dev.muster.gateway.server.ApiServer;
 import dev.muster.gateway.server.CallMeters;

@@ -3,6 +3,7 @@ package dev.muster.agent;
 import dev.muster.agent.docker.ApiSocket;
 import dev.muster.agent.docker.DockerConnection;
 import dev.muster.agent.docker.DockerEngine;
+import dev.muster.agent.docker.UnnamedVolumes;
 import dev.muster.agent.images.Images;
 import dev.muster.agent.images.PulledImages;
 import dev.muster.agent.ingress.Ingress;
@@ -143,7 +144,13 @@ public final class Agent extends VerticleBase {
     return new Host(
         config.address(),
         new DockerEngine(
-            context, connection, identity.cluster(), identity.name(), apiSocket, kernel::claim),
+            context,
+            connection,
+            identity.cluster(),
+            identity.name(),
+            apiSocket,
+            UnnamedVolumes.read(config.folder()),
+            kernel::claim),
         onTaskChanged ->
             Images.create(
                 context,

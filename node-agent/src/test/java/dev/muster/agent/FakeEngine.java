@@ -76,6 +76,7 @@ final class FakeEngine implements Engine {
           "",
           Map.of("net", "127.0.0.1"),
           List.of(),
+          Map.of(),
           Optional.empty());
     }
   }
@@ -139,7 +140,7 @@ final class FakeEngine implements Engine {
                     .map(box -> new ListedContainer(box.id, box.name, box.task, box.state.name()))
                     .toList(),
                 networks.stream().map(name -> new ListedNetwork(name, name)).toList(),
-                List.of(),
+                Map.of(),
                 List.of()));
   }
 

@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 
 /** A container on a simulated engine. Its image's tag says how it behaves. */
@@ -75,6 +76,7 @@ final class Box {
         "",
         task.getAddressesMap(),
         runs() ? template.getHostPortsList() : List.of(),
+        Map.of(),
         Optional.empty());
   }
 

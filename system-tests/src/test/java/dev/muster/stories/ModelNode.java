@@ -1,8 +1,10 @@
 package dev.muster.stories;
 
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static dev.muster.store.v1.StrayKind.STRAY_KIND_CONTAINER;
 import static java.util.stream.Collectors.toMap;
 
+import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.Problem;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.Listener;
@@ -12,6 +14,7 @@ import dev.muster.rules.Times;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.Stray;
 import dev.muster.store.v1.TaskStatus;
+import dev.muster.store.v1.VolumeDriver;
 import java.time.Instant;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -28,6 +31,7 @@ final class ModelNode {
   final Map<String, ModelTask> tasks = new TreeMap<>();
   final Set<Stray> strays = new LinkedHashSet<>();
   final Set<String> volumes = new TreeSet<>();
+  final Map<String, VolumeDriver> volumeDrivers = new TreeMap<>();
   Assignments orders = Assignments.getDefaultInstance();
   Instant connectTime = Instant.EPOCH;
   Optional<Problem> engineProblem = Optional.empty();
@@ -76,8 +80,20 @@ final class ModelNode {
   List<TaskStatus> taskStatuses() {
     return tasks.values().stream()
         .filter(task -> task.status.getSequence() > 0)
-        .map(task -> task.status.build())
+        .map(ModelNode::withUnnamedVolumes)
         .toList();
+  }
+
+  private static TaskStatus withUnnamedVolumes(ModelTask task) {
+    TaskStatus.Builder status = task.status.clone();
+    String slot = task.template.getService() + "." + task.order.getSlot();
+    for (Mount mount : task.template.getTask().getMountsList()) {
+      if (status.getAttempts() > 0
+          && mount.getType() == MOUNT_TYPE_VOLUME
+          && mount.getSource().isEmpty())
+        status.putUnnamedVolumes(mount.getTarget(), slot + mount.getTarget().replace('/', '.'));
+    }
+    return status.build();
   }
 
   NodeStatus status() {
@@ -86,7 +102,7 @@ final class ModelNode {
             .setNodeId(id)
             .setConnectTime(Times.timestamp(connectTime))
             .addAllStrays(strays);
-    status.addAllVolumes(volumes);
+    status.addAllVolumes(volumes).putAllVolumeDrivers(volumeDrivers);
     engineProblem.ifPresent(status::setEngineProblem);
     orders
         .getDirectoryList()

@@ -113,6 +113,7 @@ public final class DeployPlan {
           .clearContents()
           .putAllContents(contents)
           .addAllPorts(requireNonNull(ports.get(spec.getName())));
+      VolumeCheck.require(view, request.getStack(), draft.build());
       view.service(spec.getName())
           .filter(service -> !service.removed())
           .ifPresentOrElse(service -> update(service, draft), () -> create(draft));
@@ -189,7 +190,10 @@ public final class DeployPlan {
       return;
     }
     RevisionRecord.Builder kept =
-        current.toBuilder().setImage(draft.getImage()).clearImageHolders().addAllImageHolders(draft.getImageHoldersList());
+        current.toBuilder().clearImageHolders().addAllImageHolders(draft.getImageHoldersList());
+    // A local build that has been pushed is the same image, which any node can now pull.
+    if (current.getImage().getDigest().isEmpty() && !draft.getImage().getDigest().isEmpty())
+      kept.setImage(draft.getImage());
     // Naming the default order changes how tasks move, though it makes no revision.
     boolean reordered =
         Specs.stopsBeforeMoving(service.spec()) != Specs.stopsBeforeMoving(draft.getSpec());

@@ -78,6 +78,7 @@ public final class ServiceChanges {
         request.getRevision() == 0
             ? lastDifferent(service)
             : numbered(service, request.getRevision());
+    VolumeCheck.require(view, service.stack(), target);
     try {
       if (differs(service, target))
         receipt.updated(service, Rollbacks.apply(proposal, service, target, ""), "rolled-back");

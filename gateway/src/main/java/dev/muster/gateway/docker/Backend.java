@@ -5,13 +5,13 @@ import static dev.muster.api.v1.Outcome.OUTCOME_UNSPECIFIED;
 
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Progress;
+import dev.muster.gateway.RefusedCommands;
 import dev.muster.gateway.agents.ImageInquiry;
 import dev.muster.gateway.api.Api;
 import dev.muster.gateway.api.ApiException;
 import dev.muster.gateway.api.Outlet;
 import dev.muster.gateway.change.Provisions;
 import dev.muster.gateway.commit.Commits;
-import dev.muster.gateway.read.RefusedCommands;
 import dev.muster.state.model.ClusterView;
 import dev.muster.trust.Identity;
 import io.vertx.core.Future;

@@ -1,11 +1,8 @@
 package dev.muster.gateway.node;
 
-import com.google.common.collect.Maps;
-import dev.muster.state.place.HostPathRules;
-import dev.muster.store.v1.HostPathRecord;
-
 import static java.util.stream.Collectors.toMap;
 
+import com.google.common.collect.Maps;
 import dev.muster.api.v1.ContainerSettings;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.Port;
@@ -21,8 +18,11 @@ import dev.muster.state.model.ClusterView;
 import dev.muster.state.model.Memo;
 import dev.muster.state.model.ServiceView;
 import dev.muster.state.place.Drain;
+import dev.muster.state.place.HostPathRules;
+import dev.muster.state.place.VolumeConflicts;
 import dev.muster.state.spec.Specs;
 import dev.muster.state.spec.Templates;
+import dev.muster.store.v1.HostPathRecord;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.TaskRecord;
 import java.util.ArrayList;
@@ -103,6 +103,7 @@ final class TaskTemplates {
             .setMinDrain(Times.proto(drain.least()))
             .setMaxDrain(Times.proto(drain.most()))
             .putAllServiceLabels(spec.getLabelsMap())
+            .addAllUndeclaredVolumes(VolumeConflicts.undeclared(revision))
             .setGlobal(Specs.global(spec));
     for (FileMount file : template.getTask().getFilesList())
       template.addContents(
@@ -113,7 +114,9 @@ final class TaskTemplates {
                 .setStack(found.stack())
                 .setServiceId(found.record().getId())
                 .addAllRoutes(routes(found, revision))
-.putAllHostPaths(Maps.transformValues(HostPathRules.required(found.record(), spec), HostPathRecord::getKind)));
+                .putAllHostPaths(
+                    Maps.transformValues(
+                        HostPathRules.required(found.record(), spec), HostPathRecord::getKind)));
     return template.build();
   }
 

@@ -21,6 +21,7 @@ final class EventLog {
           "doubted",
           "lost",
           "engine-down",
+          "volumes-left-behind",
           "task-killed",
           "task-written-off");
 

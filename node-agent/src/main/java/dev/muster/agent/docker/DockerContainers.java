@@ -13,7 +13,6 @@ import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.engine.Inventory.ListedContainer;
 import dev.muster.agent.lifecycle.Container;
 import dev.muster.agent.lifecycle.Refusal;
-import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.TaskTemplate;
 import io.vertx.core.json.JsonArray;
@@ -22,6 +21,7 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.MatchResult;
@@ -30,15 +30,20 @@ import java.util.stream.Stream;
 
 /** This cluster's containers on one engine. Every method blocks. */
 record DockerContainers(
-    DockerClient client, PlainRequests requests, Marks marks, SocketMount socket) {
+    DockerClient client,
+    PlainRequests requests,
+    Marks marks,
+    SocketMount socket,
+    UnnamedVolumes unnamed) {
   private static final Pattern HEALTH = Pattern.compile("\\(.*\\)");
 
   List<ListedContainer> list() throws IOException {
     String filters = JsonObject.of("label", List.of(marks.filter())).encode();
-    return requests
-        .list("/containers/json?all=true&filters=" + escape(filters))
-        .map(DockerContainers::listed)
-        .toList();
+    List<JsonObject> found =
+        requests.list("/containers/json?all=true&filters=" + escape(filters)).toList();
+    // A list comes before any create or removal.
+    for (JsonObject container : found) unnamed.adopt(container);
+    return found.stream().map(DockerContainers::listed).toList();
   }
 
   Optional<JsonObject> describe(String idOrName) throws IOException {
@@ -48,11 +53,15 @@ record DockerContainers(
   }
 
   void create(Blueprint given, String image, int attempt) throws IOException {
-    Blueprint blueprint = socket.redirect(given.expanded(marks.nodeId()));
-    for (Mount mount : blueprint.template().getTask().getMountsList()) {
-      if (mount.getVolume().getExternal()) requireVolume(mount.getSource());
-    }
-    JsonObject request = CreateRequest.of(blueprint, image, marks.ofContainer(blueprint, attempt));
+    Blueprint expanded = given.expanded(marks.nodeId());
+    var volumes = new DockerVolumes(requests);
+    volumes.require(expanded.template());
+    Map<String, String> names = unnamed.names(expanded, volumes.ofImage(image));
+    Blueprint redirected = socket.redirect(expanded);
+    Blueprint blueprint =
+        redirected.with(UnnamedVolumes.mounted(redirected.template().getTask(), names));
+    JsonObject request =
+        CreateRequest.of(blueprint, image, marks.ofContainer(blueprint, attempt, names));
     try {
       requests.post("/containers/create?name=" + escape(blueprint.name()), request);
     } catch (DockerException refusal) {
@@ -94,10 +103,16 @@ record DockerContainers(
   }
 
   void remove(String id) throws IOException {
+    // With this label, the volumes that hold data have names, and the engine removes only the
+    // others.
+    boolean named =
+        describe(id)
+            .filter(found -> Inspection.labels(found).containsKey(Marks.VOLUMES))
+            .isPresent();
     try {
       allowing(
           Set.of(HTTP_NOT_FOUND),
-          client.removeContainerCmd(id).withForce(true).withRemoveVolumes(true)::exec);
+          client.removeContainerCmd(id).withForce(true).withRemoveVolumes(named)::exec);
     } catch (DockerException refusal) {
       if (!PlainRequests.words(refusal).contains("already in progress")) throw refusal;
       allowing(
@@ -117,14 +132,6 @@ record DockerContainers(
         .map(found -> Inspection.part(found, "Config").getString("StopSignal"))
         .filter(signal -> !signal.isEmpty())
         .orElse("SIGTERM");
-  }
-
-  /** The engine would make a missing volume, empty. */
-  private void requireVolume(String name) throws IOException {
-    if (requests.get("/volumes/" + escape(name)).isPresent()) return;
-    throw new EngineException(
-        Refusal.Kind.REFUSED,
-        "volume " + name + " is declared external, but does not exist on this node");
   }
 
   private static ListedContainer listed(JsonObject found) {

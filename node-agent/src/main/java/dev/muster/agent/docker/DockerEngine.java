@@ -56,6 +56,7 @@ public final class DockerEngine implements Engine {
       String clusterId,
       String nodeId,
       ApiSocket api,
+      UnnamedVolumes unnamed,
       BiConsumer<String, String> claimBridge) {
     var marks = new Marks(clusterId, nodeId);
     DockerClient client = docker.client();
@@ -63,7 +64,7 @@ public final class DockerEngine implements Engine {
     this.docker = docker;
     this.requests = new PlainRequests(docker.http());
     this.facts = new DockerFacts(requests, docker.host());
-    this.containers = new DockerContainers(client, requests, marks, new SocketMount(api));
+    this.containers = new DockerContainers(client, requests, marks, new SocketMount(api), unnamed);
     this.networks = new DockerNetworks(client, requests, marks, claimBridge);
     this.streams = new DockerStreams(context, requests, marks);
     this.calls = new DockerCalls(context, docker.host());
@@ -98,7 +99,8 @@ public final class DockerEngine implements Engine {
         () -> {
           List<Inventory.ListedContainer> found = containers.list();
           DockerNetworks.Listing listing = networks.list();
-          return new Inventory(found, listing.ours(), facts.volumes(), listing.foreign());
+          return new Inventory(
+              found, listing.ours(), new DockerVolumes(requests).list(), listing.foreign());
         });
   }
 

@@ -13,10 +13,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** What an engine says of itself and its volumes. Every method blocks. */
+/** What an engine says of itself. Every method blocks. */
 record DockerFacts(PlainRequests requests, String host) {
   private static final long NANO = 1_000_000_000;
-  private static final Pattern ANONYMOUS = Pattern.compile("\\p{XDigit}{64}");
+
   private static final Pattern REMAPPED_ROOT = Pattern.compile("/(\\d{1,10})\\.(\\d{1,10})$");
 
   NodeFacts facts() throws IOException {
@@ -39,14 +39,6 @@ record DockerFacts(PlainRequests requests, String host) {
         .map(label -> label.split("=", 2))
         .forEach(label -> facts.putEngineLabels(label[0], label.length > 1 ? label[1] : ""));
     return facts.build();
-  }
-
-  List<String> volumes() throws IOException {
-    return objects(requests.get("/volumes").orElseThrow(), "Volumes")
-        .map(volume -> ((JsonObject) volume).getString("Name"))
-        .filter(name -> !ANONYMOUS.matcher(name).matches())
-        .sorted()
-        .toList();
   }
 
   /** With userns-remap, only the name of the engine's data folder tells who root is. */
@@ -77,10 +69,8 @@ record DockerFacts(PlainRequests requests, String host) {
   }
 
   private static Stream<String> strings(JsonObject whole, String name) {
-    return objects(whole, name).map(String::valueOf);
-  }
-
-  private static Stream<Object> objects(JsonObject whole, String name) {
-    return Stream.ofNullable(whole.getJsonArray(name)).flatMap(JsonArray::stream);
+    return Stream.ofNullable(whole.getJsonArray(name))
+        .flatMap(JsonArray::stream)
+        .map(String::valueOf);
   }
 }

@@ -50,6 +50,7 @@ final class Inspection {
         healthOutput(part(state, "Health").getJsonArray("Log")),
         addresses,
         ports(part(network, "Ports")),
+        UnnamedVolumes.of(described, labels(described)),
         (!withSockets || state.getInteger("Pid", 0) == 0 || networks.containsKey("host"))
             ? Optional.empty()
             : ProcessSockets.of(

@@ -4,6 +4,7 @@ import dev.muster.agent.engine.Blueprint;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.Labels;
+import io.vertx.core.json.JsonObject;
 import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
@@ -12,23 +13,30 @@ import org.jspecify.annotations.Nullable;
 record Marks(String clusterId, String nodeId) {
   static final String TASK = "muster.task";
   static final String ATTEMPT = "muster.attempt";
+
+  /** The slot's unnamed volumes, as a JSON object of names by path. */
+  static final String VOLUMES = "muster.volumes";
+
+  static final String SERVICE_ID = "com.docker.swarm.service.id";
+  static final String TASK_NAME = "com.docker.swarm.task.name";
   static final String SHAPE = "muster.shape";
   static final String STACK = Labels.STACK;
 
   /** Muster's labels come last, so that no user's can stand in for them. */
-  Map<String, String> ofContainer(Blueprint blueprint, int attempt) {
+  Map<String, String> ofContainer(Blueprint blueprint, int attempt, Map<String, String> volumes) {
     Template template = blueprint.template();
     Map<String, String> labels = new TreeMap<>(template.getTask().getLabelsMap());
     if (!template.getStack().isEmpty()) labels.put(STACK, template.getStack());
     labels.put("com.docker.swarm.node.id", nodeId);
-    labels.put("com.docker.swarm.service.id", template.getServiceId());
+    labels.put(SERVICE_ID, template.getServiceId());
     labels.put("com.docker.swarm.service.name", template.getService());
     labels.put("com.docker.swarm.task", "");
     labels.put("com.docker.swarm.task.id", blueprint.task().getId());
-    labels.put("com.docker.swarm.task.name", blueprint.name());
+    labels.put(TASK_NAME, blueprint.name());
     labels.put(Labels.CLUSTER, clusterId);
     labels.put(TASK, blueprint.task().getId());
     labels.put(ATTEMPT, Integer.toString(attempt));
+    labels.put(VOLUMES, new JsonObject(new TreeMap<>(volumes)).encode());
     return labels;
   }
 

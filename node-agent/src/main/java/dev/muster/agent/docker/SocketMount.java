@@ -49,11 +49,7 @@ record SocketMount(ApiSocket api) {
     TaskTemplate task = given.template().getTask();
     if (task.getMountsList().stream().noneMatch(SocketMount::ofEngine) || !api.served())
       return given;
-    return new Blueprint(
-        given.task(),
-        given.template().toBuilder().setTask(redirect(task)).build(),
-        given.networks(),
-        given.files());
+    return given.with(redirect(task));
   }
 
   /** Whether the container, as its engine describes it, has the folder. */

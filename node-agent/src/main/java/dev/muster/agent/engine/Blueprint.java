@@ -30,9 +30,13 @@ public record Blueprint(
       TaskTemplate filled =
           Placeholders.expand(
               template.getTask(), TaskValues.of(template, task.getSlot(), task.getId(), nodeId));
-      return new Blueprint(task, template.toBuilder().setTask(filled).build(), networks, files);
+      return with(filled);
     } catch (IllegalArgumentException fault) {
       throw new EngineException(Refusal.Kind.REFUSED, String.valueOf(fault.getMessage()));
     }
+  }
+
+  public Blueprint with(TaskTemplate changed) {
+    return new Blueprint(task, template.toBuilder().setTask(changed).build(), networks, files);
   }
 }

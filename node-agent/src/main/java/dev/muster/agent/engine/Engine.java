@@ -48,7 +48,7 @@ public interface Engine {
   /** Sends the signal, or the image's if it is empty. A container that has ended is no failure. */
   Future<Void> signal(String containerId, String signal);
 
-  /** Kills and removes the container, with its anonymous volumes. May be repeated. */
+  /** Kills and removes the container, but no volume that holds data. May be repeated. */
   Future<Void> remove(String containerId);
 
   /** Makes the network unless it is there. Calls about one network must not overlap. */

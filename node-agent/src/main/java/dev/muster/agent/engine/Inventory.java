@@ -1,15 +1,17 @@
 package dev.muster.agent.engine;
 
+import dev.muster.store.v1.VolumeDriver;
 import java.util.List;
+import java.util.Map;
 
 /**
- * This cluster's containers and networks on one engine, and the names of its named volumes and its
+ * This cluster's containers and networks on one engine, its named volumes, and the names of its
  * other networks.
  */
 public record Inventory(
     List<ListedContainer> containers,
     List<ListedNetwork> networks,
-    List<String> volumes,
+    Map<String, VolumeDriver> volumes,
     List<String> foreignNetworks) {
 
   /** The condition is opaque, and changes when the container's state or health does. */

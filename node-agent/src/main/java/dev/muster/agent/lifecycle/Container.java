@@ -16,6 +16,7 @@ import java.util.Set;
  * @param healthOutput what the check said last
  * @param addresses by network, with an empty one while it does not run
  * @param ports its host-mode ports, as bound
+ * @param unnamedVolumes the names of its slot's, by path
  * @param sockets empty where the agent cannot see into it, or has not asked
  */
 public record Container(
@@ -28,6 +29,7 @@ public record Container(
     String healthOutput,
     Map<String, String> addresses,
     List<Port> ports,
+    Map<String, String> unnamedVolumes,
     Optional<Sockets> sockets) {
   /**
    * The TCP ports on which it listens for other hosts, and those of them with a connection open.

@@ -87,6 +87,8 @@ public final class Lifecycle {
     task.status()
         .setContainerId(container.id())
         .setAttempts(Math.max(task.status().getAttempts(), container.attempt()))
+        .clearUnnamedVolumes()
+        .putAllUnnamedVolumes(container.unnamedVolumes())
         .clearPull();
   }
 

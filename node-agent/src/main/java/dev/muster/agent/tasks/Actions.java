@@ -1,5 +1,7 @@
 package dev.muster.agent.tasks;
 
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+
 import dev.muster.agent.engine.Blueprint;
 import dev.muster.agent.engine.Engine;
 import dev.muster.agent.engine.EngineException;
@@ -46,6 +48,9 @@ final class Actions {
         .onSuccess(
             made -> {
               if (attempt > 1) node.restarts().increment();
+              // The next deploy is checked against the volumes that this has made.
+              if (blueprint.template().getTask().getMountsList().stream()
+                  .anyMatch(mount -> mount.getType() == MOUNT_TYPE_VOLUME)) node.watch().survey();
             });
   }
 
@@ -92,7 +97,7 @@ final class Actions {
     return call.get()
         .recover(
             failure ->
-                EngineException.refusal(failure).message().contains("no space left on device")
+                Refusal.lacksSpace(EngineException.refusal(failure).message())
                     ? node.images()
                         .makeRoom()
                         .compose(made -> made ? withRoom(call) : Future.failedFuture(failure))

@@ -1,5 +1,6 @@
 package dev.muster.agent.tasks;
 
+import com.google.common.collect.Maps;
 import dev.muster.agent.engine.EngineWatch;
 import dev.muster.agent.engine.Inventory;
 import dev.muster.agent.ingress.Ingress;
@@ -18,6 +19,7 @@ import dev.muster.protocol.v1.ResolveRequest;
 import dev.muster.protocol.v1.TaskMemory;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
+import dev.muster.store.v1.VolumeDriver;
 import dev.muster.trust.Identity;
 import io.micrometer.core.instrument.Counter;
 import io.vertx.core.Context;
@@ -25,6 +27,7 @@ import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -45,7 +48,7 @@ public final class Workload {
   private final Promise<Void> dismissed = Promise.promise();
   private Runnable onChange = () -> {};
   private Assignments assignments = Assignments.getDefaultInstance();
-  private Inventory inventory = new Inventory(List.of(), List.of(), List.of(), List.of());
+  private Inventory inventory = new Inventory(List.of(), List.of(), Map.of(), List.of());
   private boolean surveyed;
   private boolean leaving;
   private boolean closed;
@@ -166,7 +169,11 @@ public final class Workload {
     NodeStatus.Builder status =
         NodeStatus.newBuilder()
             .setNodeId(identity.name())
-            .addAllVolumes(inventory.volumes())
+            .addAllVolumes(inventory.volumes().keySet())
+            .putAllVolumeDrivers(
+                Maps.filterValues(
+                    inventory.volumes(),
+                    driver -> !driver.equals(VolumeDriver.getDefaultInstance())))
             .addAllForeignNetworks(inventory.foreignNetworks())
             .addAllListeners(node.ingress().listeners())
             .addAllReleased(node.ingress().released())

@@ -50,7 +50,7 @@ class CreateRequestTest {
             List.of(),
             List.of());
 
-    assertThat(new Marks("ours", "node").ofContainer(blueprint, 1))
+    assertThat(new Marks("ours", "node").ofContainer(blueprint, 1, Map.of()))
         .containsEntry(Labels.CLUSTER, "ours")
         .containsEntry("tier", "front")
         .containsEntry("com.docker.swarm.task.name", "shop_web.2.abc");

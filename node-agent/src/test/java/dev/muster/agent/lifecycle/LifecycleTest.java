@@ -222,6 +222,7 @@ class LifecycleTest {
             "",
             Map.of(),
             List.of(),
+            Map.of(),
             Optional.empty());
 
     TaskMemory examined =
@@ -247,6 +248,7 @@ class LifecycleTest {
             "",
             Map.of(),
             List.of(),
+            Map.of(),
             Optional.of(new Container.Sockets(Set.of(listening), Set.of())));
     Template template = Template.newBuilder().addRoutes(Port.newBuilder().setTarget(80)).build();
 

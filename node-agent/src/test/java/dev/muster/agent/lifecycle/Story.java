@@ -147,6 +147,7 @@ final class Story {
             "no answer\n",
             Map.of(),
             List.of(),
+            Map.of(),
             Optional.empty());
   }
 }

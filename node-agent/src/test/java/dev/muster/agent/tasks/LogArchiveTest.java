@@ -110,6 +110,7 @@ class LogArchiveTest {
             "",
             Map.of(),
             List.of(),
+            Map.of(),
             Optional.empty());
     archive
         .keep(

@@ -26,8 +26,10 @@ final class DataTies {
   /** The slot runs only on these nodes, for this reason. */
   private record Tie(Set<String> nodeIds, String reason) {}
 
-  DataTies(Proposal proposal, ServiceView service, int slot) {
+  DataTies(Proposal proposal, ServiceView service, Slot place) {
     view = proposal.view();
+    int slot = place.number();
+    UnnamedVolumeClaims.node(proposal, service, place).ifPresent(liked::add);
     for (Mount mount : DataRules.local(service.spec())) {
       List<DataClaim> ofSlot =
           DataRules.claims(proposal, mount.getSource()).stream()

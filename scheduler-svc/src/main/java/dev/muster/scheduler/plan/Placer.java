@@ -19,6 +19,7 @@ import dev.muster.state.model.ServiceView;
 import dev.muster.state.model.TaskView;
 import dev.muster.state.place.DataRules;
 import dev.muster.state.place.Fit;
+import dev.muster.state.place.VolumeConflicts;
 import dev.muster.state.spec.Specs;
 import dev.muster.state.spec.Templates;
 import dev.muster.store.v1.TaskRecord;
@@ -29,6 +30,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -45,6 +47,7 @@ final class Placer {
   private final Room room;
   private final Addresses addresses;
   private final Fit fit;
+  private final VolumeConflicts volumes;
   private final Map<String, Optional<String>> standing = new HashMap<>();
 
   Placer(Proposal proposal, ServiceView service, Census census, Room room, Addresses addresses) {
@@ -55,11 +58,12 @@ final class Placer {
     this.room = room;
     this.addresses = addresses;
     fit = new Fit(service);
+    volumes = new VolumeConflicts(service);
   }
 
   /** The best node that fits. It changes nothing. */
   Choice choose(TaskRecord task, Slot slot) {
-    var ties = new DataTies(proposal, service, slot.number());
+    var ties = new DataTies(proposal, service, slot);
     Predicate<NodeView> fits =
         node -> refusal(node, task, slot).isEmpty() && ties.objection(node.id()).isEmpty();
     Optional<NodeView> best =
@@ -170,6 +174,7 @@ final class Placer {
         .computeIfAbsent(node.id(), id -> objection(node))
         .or(() -> closed ? Optional.of("it is paused") : Optional.empty())
         .or(() -> beingLeft ? Optional.of("the task is moving off it") : Optional.empty())
+        .or(() -> otherVolume(node, slot))
         .or(() -> addresses.objection(node))
         .or(() -> room.lack(node, task));
   }
@@ -188,6 +193,18 @@ final class Placer {
         .or(() -> missingVolume(node))
         .or(() -> missingNetwork(node))
         .or(() -> tooFewCpus(node));
+  }
+
+  private Optional<String> otherVolume(NodeView node, Slot slot) {
+    return volumes.on(node, OptionalInt.of(slot.number())).stream()
+        .findFirst()
+        .map(
+            conflict ->
+                "its volume "
+                    + conflict.volume()
+                    + " "
+                    + conflict.difference()
+                    + " (give the volume a new name, or remove it there)");
   }
 
   private Optional<String> missingNetwork(NodeView node) {

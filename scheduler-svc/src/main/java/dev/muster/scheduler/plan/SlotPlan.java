@@ -66,6 +66,7 @@ final class SlotPlan {
   }
 
   private void decide(Slot slot) {
+    UnnamedVolumeClaims.update(proposal, service, slot);
     if (!slot.useless().isEmpty()) {
       // The slot is looked at again once these count as leaving.
       slot.useless().forEach(task -> orders.retire(task, REPLACED));
@@ -193,6 +194,9 @@ final class SlotPlan {
     if (awaited.isEmpty()) return Optional.empty();
     Optional<TaskView> writer = awaited.stream().filter(this::soleWriter).findFirst();
     if (writer.isPresent()) return Optional.of(Hold.forWriter(view, writer.get(), next));
+    Optional<TaskView> sharer = UnnamedVolumeClaims.lastWriter(slot, next.getNodeId());
+    if (sharer.isPresent() && !stage.startFirst())
+      return Optional.of(Hold.forWriter(view, sharer.get(), next));
     // Never more than one is left behind, or a hung engine would collect tasks for ever.
     boolean overlap =
         awaited.size() == 1

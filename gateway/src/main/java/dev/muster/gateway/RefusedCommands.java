@@ -1,4 +1,4 @@
-package dev.muster.gateway.read;
+package dev.muster.gateway;
 
 import static dev.muster.api.v1.Cause.CAUSE_COMMAND_REFUSED;
 
@@ -6,6 +6,7 @@ import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.gateway.api.ApiException;
+import dev.muster.gateway.read.Problems;
 import dev.muster.rules.Names;
 import dev.muster.rules.Times;
 import io.vertx.core.Future;

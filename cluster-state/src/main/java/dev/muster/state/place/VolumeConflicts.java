@@ -1,0 +1,107 @@
+package dev.muster.state.place;
+
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.TaskTemplate;
+import dev.muster.protocol.v1.Template;
+import dev.muster.rules.Labels;
+import dev.muster.rules.Placeholders;
+import dev.muster.rules.TaskValues;
+import dev.muster.rules.VolumeDrivers;
+import dev.muster.state.model.NodeView;
+import dev.muster.state.model.ServiceView;
+import dev.muster.state.spec.Specs;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.SwarmMount;
+import dev.muster.store.v1.VolumeDriver;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+
+/** Finds the named volumes on a node whose driver or options are not what a service declares. */
+public final class VolumeConflicts {
+  /** The difference reads on from the volume's name, as in "has device=/a, not device=/b". */
+  public record Conflict(String volume, String difference) {}
+
+  private final ServiceView service;
+  private final List<Mount> declared;
+
+  public VolumeConflicts(ServiceView service) {
+    this.service = service;
+    List<String> undeclared = undeclared(service.current());
+    declared =
+        service.spec().getTemplate().getMountsList().stream()
+            .filter(mount -> mount.getType() == MOUNT_TYPE_VOLUME && !mount.getSource().isEmpty())
+            .filter(mount -> !mount.getVolume().getExternal())
+            .filter(mount -> !undeclared.contains(mount.getSource()))
+            .toList();
+  }
+
+  /**
+   * The volumes that a client of Docker's API only named. It sends an external volume and a bare
+   * {@code --mount} that way, and a stack's own volume with the stack's label.
+   */
+  public static List<String> undeclared(RevisionRecord revision) {
+    return revision.getSent().getTaskTemplate().getContainerSpec().getMountsList().stream()
+        .filter(mount -> mount.getType().equalsIgnoreCase("volume"))
+        .filter(mount -> onlyNamed(mount.getVolumeOptions()))
+        .map(SwarmMount::getSource)
+        .toList();
+  }
+
+  /** Without a slot, the volumes that Swarm's templates name or set up are left out. */
+  public List<Conflict> on(NodeView node, OptionalInt slot) {
+    return declared.stream()
+        .flatMap(mount -> expanded(mount, node, slot).stream())
+        .flatMap(mount -> conflict(mount, node).stream())
+        .toList();
+  }
+
+  private static boolean onlyNamed(SwarmMount.Volume volume) {
+    return !volume.containsLabels(Labels.STACK)
+        && volume.getDriverConfig().getName().isEmpty()
+        && volume.getDriverConfig().getOptionsCount() == 0;
+  }
+
+  private static Optional<Conflict> conflict(Mount mount, NodeView node) {
+    String name = mount.getSource();
+    if (!node.status().getVolumesList().contains(name)) return Optional.empty();
+    VolumeDriver found =
+        node.status().getVolumeDriversOrDefault(name, VolumeDriver.getDefaultInstance());
+    VolumeDriver wanted = VolumeDrivers.masked(VolumeDrivers.of(mount.getVolume()));
+    return VolumeDrivers.satisfies(found, wanted)
+        ? Optional.empty()
+        : Optional.of(new Conflict(name, VolumeDrivers.difference(found, wanted)));
+  }
+
+  private Optional<Mount> expanded(Mount mount, NodeView node, OptionalInt slot) {
+    boolean templated =
+        mount.getSource().contains("{{")
+            || mount.getVolume().getDriverOptionsMap().values().stream()
+                .anyMatch(value -> value.contains("{{"));
+    if (!templated) return Optional.of(mount);
+    if (slot.isEmpty()) return Optional.empty();
+    Template facts =
+        Template.newBuilder()
+            .setStack(service.stack())
+            .setService(service.name())
+            .setServiceId(service.record().getId())
+            .putAllServiceLabels(service.spec().getLabelsMap())
+            .setGlobal(Specs.global(service.spec()))
+            .setNodeName(node.name())
+            .setNodePlatform(node.facts().getPlatform())
+            .build();
+    try {
+      // No volume has the id of a task that is yet to start, so any id will do.
+      return Optional.of(
+          Placeholders.expand(
+                  TaskTemplate.newBuilder().addMounts(mount).build(),
+                  TaskValues.of(facts, slot.getAsInt(), "TASK", node.id()))
+              .getMounts(0));
+    } catch (IllegalArgumentException tooLarge) {
+      // Its node reports that it cannot be started.
+      return Optional.empty();
+    }
+  }
+}

@@ -1,0 +1,82 @@
+package dev.muster.agent.docker;
+
+import static dev.muster.agent.docker.PlainRequests.escape;
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+
+import dev.muster.agent.engine.EngineException;
+import dev.muster.agent.lifecycle.Refusal;
+import dev.muster.api.v1.Mount;
+import dev.muster.protocol.v1.Template;
+import dev.muster.rules.VolumeDrivers;
+import dev.muster.store.v1.VolumeDriver;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** One engine's volumes. Every method blocks. */
+record DockerVolumes(PlainRequests requests) {
+  /** By name, without those that the engine named. Passwords are masked. */
+  Map<String, VolumeDriver> list() throws IOException {
+    Map<String, VolumeDriver> volumes = new TreeMap<>();
+    Stream.ofNullable(requests.get("/volumes").orElseThrow().getJsonArray("Volumes"))
+        .flatMap(JsonArray::stream)
+        .map(JsonObject.class::cast)
+        .filter(volume -> !UnnamedVolumes.namedByEngine(volume.getString("Name")))
+        .forEach(
+            volume -> volumes.put(volume.getString("Name"), VolumeDrivers.masked(driver(volume))));
+    return volumes;
+  }
+
+  /** The paths at which an image asks for volumes. */
+  Set<String> ofImage(String image) throws IOException {
+    JsonObject found =
+        requests
+            .get("/images/" + escape(image) + "/json")
+            .orElseThrow(
+                () -> new EngineException(Refusal.Kind.IMAGE_GONE, "No such image: " + image));
+    return Inspection.part(Inspection.part(found, "Config"), "Volumes").fieldNames();
+  }
+
+  /**
+   * Throws an {@link EngineException} unless the named volumes will be as the template says. The
+   * engine would make a missing external one, empty, and mount one that exists as it is.
+   */
+  void require(Template template) throws IOException {
+    for (Mount mount : template.getTask().getMountsList()) {
+      String name = mount.getSource();
+      if (mount.getType() != MOUNT_TYPE_VOLUME
+          || name.isEmpty()
+          || template.getUndeclaredVolumesList().contains(name)) continue;
+      Optional<VolumeDriver> found =
+          requests.get("/volumes/" + escape(name)).map(DockerVolumes::driver);
+      VolumeDriver wanted = VolumeDrivers.of(mount.getVolume());
+      if (mount.getVolume().getExternal()) {
+        if (found.isEmpty())
+          throw refusal(name, "is declared external, but does not exist on this node");
+      } else if (found.isPresent() && !VolumeDrivers.satisfies(found.get(), wanted)) {
+        throw refusal(
+            name,
+            VolumeDrivers.difference(
+                    VolumeDrivers.masked(found.get()), VolumeDrivers.masked(wanted))
+                + ". "
+                + VolumeDrivers.remedy(name));
+      }
+    }
+  }
+
+  private static EngineException refusal(String volume, String fault) {
+    return new EngineException(Refusal.Kind.REFUSED, "volume " + volume + " " + fault);
+  }
+
+  private static VolumeDriver driver(JsonObject volume) {
+    Map<String, String> options = new TreeMap<>();
+    Inspection.part(volume, "Options")
+        .forEach(option -> options.put(option.getKey(), String.valueOf(option.getValue())));
+    return VolumeDrivers.of(volume.getString("Driver", ""), options);
+  }
+}

@@ -1,0 +1,143 @@
+package dev.muster.agent.docker;
+
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.hash.Hashing;
+import dev.muster.agent.engine.Blueprint;
+import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.TaskTemplate;
+import dev.muster.protocol.v1.Template;
+import dev.muster.rules.DurableFiles;
+import dev.muster.rules.Labels;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Gives a slot's unnamed volumes, from its spec or from its image, names that follow from the slot
+ * and the path. Each of the slot's containers on this node then mounts the same ones, and the
+ * engine removes none of them with a container.
+ *
+ * <p>A container from a home of format 1 has volumes that the engine named. Those are adopted for
+ * its slot in a file, since a volume cannot be renamed.
+ */
+public final class UnnamedVolumes {
+  private static final Pattern ENGINES_NAME = Pattern.compile("\\p{XDigit}{64}");
+  private static final int HASH_DIGITS = 12;
+
+  private final Path file;
+  private JsonObject adopted;
+
+  private UnnamedVolumes(Path file, JsonObject adopted) {
+    this.file = file;
+    this.adopted = adopted;
+  }
+
+  /** Blocks. The folder is the agent's own. */
+  public static UnnamedVolumes read(Path folder) throws IOException {
+    Path file = folder.resolve("adopted-volumes.json");
+    return new UnnamedVolumes(
+        file, new JsonObject(Files.exists(file) ? Files.readString(file) : "{}"));
+  }
+
+  static boolean namedByEngine(String volume) {
+    return ENGINES_NAME.matcher(volume).matches();
+  }
+
+  /** The names of a listed or inspected container's unnamed volumes, by path. */
+  static Map<String, String> of(JsonObject container, Map<String, Object> labels) {
+    Map<String, String> names = new TreeMap<>();
+    if (labels.get(Marks.VOLUMES) instanceof String listed) {
+      new JsonObject(listed)
+          .forEach(volume -> names.put(volume.getKey(), (String) volume.getValue()));
+    } else {
+      Stream.ofNullable(container.getJsonArray("Mounts"))
+          .flatMap(JsonArray::stream)
+          .map(JsonObject.class::cast)
+          .filter(mount -> namedByEngine(mount.getString("Name", "")))
+          .forEach(mount -> names.put(mount.getString("Destination"), mount.getString("Name")));
+    }
+    return names;
+  }
+
+  /** Records the volumes of a listed container, if the engine named them. Blocks. */
+  synchronized void adopt(JsonObject container) throws IOException {
+    JsonObject labels = Inspection.part(container, "Labels");
+    String[] task = labels.getString(Marks.TASK_NAME, "").split("\\.", -1);
+    if (labels.containsKey(Marks.VOLUMES) || task.length < 3) return;
+    String slot = task[task.length - 2];
+    JsonObject next = adopted.copy();
+    of(container, labels.getMap())
+        .forEach(
+            (path, name) ->
+                next.getMap()
+                    .putIfAbsent(key(labels.getString(Marks.SERVICE_ID, ""), slot, path), name));
+    if (next.size() == adopted.size()) return;
+    DurableFiles.write(file, next.encodePrettily().getBytes(UTF_8));
+    adopted = next;
+  }
+
+  /**
+   * The volumes that the task's next container is to have, by path. Disposable ones are left to the
+   * engine, which removes them with their container.
+   *
+   * @param imagePaths those that the image declares as volumes
+   */
+  synchronized Map<String, String> names(Blueprint blueprint, Collection<String> imagePaths) {
+    Template template = blueprint.template();
+    Map<String, String> names = new TreeMap<>();
+    String data =
+        template.getServiceLabelsOrDefault(
+            Labels.DATA, template.getTask().getLabelsOrDefault(Labels.DATA, ""));
+    if (data.equals(Labels.DATA_DISPOSABLE)) return names;
+    Set<String> paths = new HashSet<>();
+    imagePaths.forEach(path -> paths.add(Path.of("/", path).normalize().toString()));
+    template.getTask().getFilesList().stream().map(FileMount::getTarget).forEach(paths::remove);
+    for (Mount mount : template.getTask().getMountsList()) {
+      if (unnamed(mount)) paths.add(mount.getTarget());
+      else paths.remove(mount.getTarget());
+    }
+    String slot = Integer.toString(blueprint.task().getSlot());
+    for (String path : paths) {
+      String key = key(template.getServiceId(), slot, path);
+      String hash = Hashing.sha256().hashString(key, UTF_8).toString().substring(0, HASH_DIGITS);
+      String hint = path.substring(path.lastIndexOf('/') + 1).replaceAll("[^\\w-]", "_");
+      String name = "%s.%s.%.32s.%s".formatted(template.getService(), slot, hint, hash);
+      names.put(path, adopted.getString(key, name));
+    }
+    return names;
+  }
+
+  /** The task with those volumes mounted by name. */
+  static TaskTemplate mounted(TaskTemplate given, Map<String, String> names) {
+    TaskTemplate.Builder task = given.toBuilder();
+    Map<String, String> left = new TreeMap<>(names);
+    for (Mount.Builder mount : task.getMountsBuilderList()) {
+      String name = left.remove(mount.getTarget());
+      if (name != null && unnamed(mount.build())) mount.setSource(name);
+    }
+    left.forEach(
+        (path, name) ->
+            task.addMountsBuilder().setType(MOUNT_TYPE_VOLUME).setSource(name).setTarget(path));
+    return task.build();
+  }
+
+  private static boolean unnamed(Mount mount) {
+    return mount.getType() == MOUNT_TYPE_VOLUME && mount.getSource().isEmpty();
+  }
+
+  private static String key(String serviceId, String slot, String path) {
+    return serviceId + "." + slot + ":" + path;
+  }
+}

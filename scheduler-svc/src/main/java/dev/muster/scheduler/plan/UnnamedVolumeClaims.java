@@ -1,0 +1,123 @@
+package dev.muster.scheduler.plan;
+
+import static dev.muster.api.v1.EventKind.EVENT_KIND_TASK;
+import static java.util.stream.Collectors.joining;
+
+import dev.muster.api.v1.Event;
+import dev.muster.rules.Labels;
+import dev.muster.state.change.Events;
+import dev.muster.state.model.ClusterView;
+import dev.muster.state.model.Kind;
+import dev.muster.state.model.Proposal;
+import dev.muster.state.model.ServiceView;
+import dev.muster.state.model.TaskView;
+import dev.muster.state.place.DataRules;
+import dev.muster.state.spec.Specs;
+import dev.muster.store.v1.DataClaim;
+import dev.muster.store.v1.DataRecord;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/**
+ * Records which node has a slot's unnamed volumes, so that the slot's next task goes there if it
+ * can, also after a scale-down. Only a node knows of them, since an image may declare them. The
+ * record has a claim for each node that the slot has been on, the present one last.
+ */
+final class UnnamedVolumeClaims {
+  private UnnamedVolumeClaims() {}
+
+  /** Follows what the slot's newest container has, with an event if it is on another node. */
+  static void update(Proposal proposal, ServiceView service, Slot slot) {
+    Optional<TaskView> newest =
+        newestStarted(slot).filter(task -> task.status().getUnnamedVolumesCount() > 0);
+    if (newest.isEmpty() || Specs.global(service.spec())) return;
+    TaskView task = newest.get();
+    String source = source(service, slot);
+    List<DataClaim> claims = new ArrayList<>(claims(proposal, service, slot));
+    Optional<DataClaim> before = last(claims);
+    DataClaim claim =
+        DataClaim.newBuilder()
+            .setService(service.record().getId())
+            .setSlot(slot.number())
+            .setNodeId(task.nodeId())
+            .putAllUnnamedVolumes(task.status().getUnnamedVolumesMap())
+            .build();
+    if (before.equals(Optional.of(claim))) return;
+    ClusterView view = proposal.view();
+    // By name, since a host that was removed and has joined again still has its volumes.
+    String host = view.nodeName(task.nodeId());
+    boolean returns = claims.removeIf(old -> view.nodeName(old.getNodeId()).equals(host));
+    claims.removeIf(old -> view.node(old.getNodeId()).isEmpty());
+    proposal.put(
+        Kind.DATA,
+        DataRecord.newBuilder().setSource(source).addAllClaims(claims).addClaims(claim).build());
+    before
+        .filter(left -> !view.nodeName(left.getNodeId()).equals(host))
+        .ifPresent(left -> proposal.record(leftBehind(view, task, left, returns)));
+  }
+
+  /** The node that the slot would rather be on, unless it has been seen to need no such volume. */
+  static Optional<String> node(Proposal proposal, ServiceView service, Slot slot) {
+    return last(claims(proposal, service, slot))
+        .filter(claim -> !Specs.setting(service.spec(), Labels.DATA).equals(Labels.DATA_DISPOSABLE))
+        .filter(
+            claim ->
+                newestStarted(slot)
+                    .filter(task -> task.running() && task.status().getUnnamedVolumesCount() == 0)
+                    .isEmpty())
+        .map(DataClaim::getNodeId);
+  }
+
+  /** A task on its way out that may still write the volumes which the next one would get. */
+  static Optional<TaskView> lastWriter(Slot slot, String nodeId) {
+    return slot.leaving().stream()
+        .filter(task -> task.nodeId().equals(nodeId))
+        .filter(task -> task.status().getUnnamedVolumesCount() > 0)
+        .findFirst();
+  }
+
+  private static Optional<TaskView> newestStarted(Slot slot) {
+    for (int at = slot.tasks().size() - 1; at >= 0; at--) {
+      TaskView task = slot.tasks().get(at);
+      if (task.wanted() && task.status().getAttempts() > 0) return Optional.of(task);
+    }
+    return Optional.empty();
+  }
+
+  private static Event.Builder leftBehind(
+      ClusterView view, TaskView task, DataClaim left, boolean returns) {
+    String volumes =
+        new TreeMap<>(left.getUnnamedVolumesMap())
+            .entrySet().stream()
+                .map(volume -> volume.getKey() + " in " + volume.getValue())
+                .collect(joining(", "));
+    String message =
+        "it starts on %s with %s; its data stays on %s: %s"
+            .formatted(
+                view.nodeName(task.nodeId()),
+                returns
+                    ? "the unnamed volumes that it had there before"
+                    : "new, empty unnamed volumes",
+                view.nodeName(left.getNodeId()),
+                volumes);
+    return Events.about(view, task.record(), EVENT_KIND_TASK, "volumes-left-behind", message);
+  }
+
+  /** A service that was removed and deployed again has another id, and starts with new volumes. */
+  private static List<DataClaim> claims(Proposal proposal, ServiceView service, Slot slot) {
+    return DataRules.claims(proposal, source(service, slot)).stream()
+        .filter(claim -> claim.getService().equals(service.record().getId()))
+        .toList();
+  }
+
+  private static Optional<DataClaim> last(List<DataClaim> claims) {
+    return claims.isEmpty() ? Optional.empty() : Optional.of(claims.get(claims.size() - 1));
+  }
+
+  /** No volume's name has a slash, and every host path begins with one. */
+  private static String source(ServiceView service, Slot slot) {
+    return "unnamed/" + service.name() + "." + slot.number();
+  }
+}
