@@ -14,6 +14,7 @@ import dev.muster.lab.Docker;
 import dev.muster.lab.Image;
 import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.Output;
+import dev.muster.lab.Running;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.util.List;
@@ -51,6 +52,37 @@ class LogsIT {
     Output tail = docker.command("service logs --raw --tail 301 crashed_app").run().succeeded();
     assertThat(tail.lines()).hasSize(301).startsWith("300", "1");
     assertThat(tail.stderr()).contains("muster: attempt 2");
+  }
+
+  @Test
+  void aFollowedLogCarriesOnAcrossRestartsWithEachLineOnce() {
+    cluster
+        .rest()
+        .deploy(
+            "counting",
+            service("app", "busybox")
+                .running("trap exit TERM; while sleep 0.05; do echo $((n += 1)); done"));
+    Running logs = cluster.host().muster("logs", "--follow", "--tail", "2", "counting").start();
+
+    for (Runnable end : List.<Runnable>of(cluster::kill, () -> cluster.server().terminate())) {
+      awaitMoreLines(logs);
+      end.run();
+      cluster.resume();
+    }
+    awaitMoreLines(logs);
+    cluster.rest().remove("counting");
+
+    List<Integer> numbers =
+        logs.finish().succeeded().lines().stream()
+            .map(line -> Integer.valueOf(line.replaceFirst(".* ", "")))
+            .toList();
+    assertThat(numbers)
+        .isEqualTo(IntStream.range(0, numbers.size()).mapToObj(at -> numbers.get(0) + at).toList());
+  }
+
+  private static void awaitMoreLines(Running logs) {
+    long before = logs.stdout().lines().count();
+    eventually(() -> assertThat(logs.stdout().lines().count()).isGreaterThan(before + 5));
   }
 
   @Test

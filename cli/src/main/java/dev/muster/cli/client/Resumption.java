@@ -1,7 +1,10 @@
 package dev.muster.cli.client;
 
+import dev.muster.api.v1.Cluster;
+import dev.muster.api.v1.GetClusterRequest;
 import dev.muster.cli.Failure;
 import dev.muster.cli.Shell;
+import dev.muster.rest.Route;
 import dev.muster.rules.Times;
 import java.time.Duration;
 import java.time.Instant;
@@ -24,6 +27,13 @@ public final class Resumption {
     this.shell = shell;
     this.patience = patience;
     this.notices = notices;
+  }
+
+  /** Patience is for a cluster that was there. One that never was is reported at once. */
+  public static Resumption ofRunning(Shell shell, Gateway gateway) {
+    gateway.call(
+        Route.GET_CLUSTER, GetClusterRequest.getDefaultInstance(), Cluster.getDefaultInstance());
+    return new Resumption(shell, PATIENCE, shell::tell);
   }
 
   /** Runs the stream until it ends by itself. When patience runs out, throws its last failure. */

@@ -2,9 +2,7 @@ package dev.muster.cli.query;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.muster.api.v1.Cluster;
 import dev.muster.api.v1.Event;
-import dev.muster.api.v1.GetClusterRequest;
 import dev.muster.api.v1.StreamEventsRequest;
 import dev.muster.cli.Shell;
 import dev.muster.cli.client.Arguments;
@@ -60,10 +58,7 @@ final class EventsCommand extends ClientCommand {
       stream(gateway, this::show);
       return;
     }
-    // Patience is for a cluster that was there. One that never was is reported at once.
-    gateway.call(
-        Route.GET_CLUSTER, GetClusterRequest.getDefaultInstance(), Cluster.getDefaultInstance());
-    var resumption = new Resumption(shell, Resumption.PATIENCE, shell::tell);
+    Resumption resumption = Resumption.ofRunning(shell, gateway);
     Consumer<Event> each =
         event -> {
           resumption.heard();

@@ -7,10 +7,12 @@ import dev.muster.cli.Shell;
 import dev.muster.cli.client.Arguments;
 import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.Gateway;
+import dev.muster.cli.client.Resumption;
 import dev.muster.cli.text.SafeText;
 import dev.muster.rest.Route;
 import dev.muster.rules.Times;
 import java.time.Instant;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -36,7 +38,8 @@ final class LogsCommand extends ClientCommand {
 
   @Option(
       names = {"-f", "--follow"},
-      description = "Go on, through restarts and new tasks, until the target is removed.")
+      description =
+          "Go on, through new tasks and a restart of the gateway, until the target is removed.")
   private boolean follow;
 
   @Option(
@@ -68,7 +71,20 @@ final class LogsCommand extends ClientCommand {
     if (tail != null) request.setTail(tail);
     if (since != null) request.setSince(Times.timestamp(since));
 
-    gateway.stream(Route.STREAM_LOGS, request.build(), LogLine.getDefaultInstance(), this::show);
+    if (follow) follow(gateway, new LogCursor(request.build(), shell.clock().instant()));
+    else
+      gateway.stream(Route.STREAM_LOGS, request.build(), LogLine.getDefaultInstance(), this::show);
+  }
+
+  private void follow(Gateway gateway, LogCursor cursor) {
+    Resumption resumption = Resumption.ofRunning(shell, gateway);
+    Consumer<LogLine> each =
+        line -> {
+          resumption.heard();
+          if (cursor.advance(line)) show(line);
+        };
+    resumption.run(
+        () -> gateway.stream(Route.STREAM_LOGS, cursor.open(), LogLine.getDefaultInstance(), each));
   }
 
   private void show(LogLine line) {

@@ -90,10 +90,12 @@ class QueriesTest extends ClientTest {
 
   @Test
   void logsKeepTheirStreamsApartAndCannotSteerTheTerminal() {
-    cluster.answers(
-        line(LogSource.LOG_SOURCE_STDOUT, "\033[32mgreen\033[0m \033]0;title\007\r"),
-        line(LogSource.LOG_SOURCE_STDERR, "oops"),
-        line(LogSource.LOG_SOURCE_NOTICE, "image not found"));
+    cluster
+        .answers(Cluster.getDefaultInstance())
+        .answers(
+            line(LogSource.LOG_SOURCE_STDOUT, "\033[32mgreen\033[0m \033]0;title\007\r"),
+            line(LogSource.LOG_SOURCE_STDERR, "oops"),
+            line(LogSource.LOG_SOURCE_NOTICE, "image not found"));
 
     assertThat(cluster.run("logs", "-f", "--tail", "0", "--since", "10m", "a"))
         .isEqualTo(
@@ -102,7 +104,7 @@ class QueriesTest extends ClientTest {
                 "a.1@one | green \\u001b]0;title\\u0007\n",
                 "a.1@one | oops\na.1@one: image not found\n"));
     assertThat(cluster.requests)
-        .containsExactly(
+        .endsWith(
             message(
                 StreamLogsRequest.getDefaultInstance(),
                 "{'target': 'a', 'follow': true, 'tail': 0, 'since': '2030-01-31T11:50:00Z'}"));
