@@ -13,7 +13,7 @@ RUN for program in curl ip nft iptables; do command -v $program || missing=yes; 
       apt-get install -y --no-install-recommends curl iproute2 nftables iptables && \
       rm -rf /var/lib/apt/lists/*; }
 COPY --from=build /opt/muster /opt/muster
-COPY compose/bin/run-agent compose/bin/export-admin /usr/local/bin/
+COPY compose/bin/run-agent compose/bin/run-names compose/bin/export-admin /usr/local/bin/
 ENV MUSTER_HOME=/var/lib/muster PATH=/opt/muster/bin:$PATH
 ENTRYPOINT ["muster"]
 CMD ["--help"]

@@ -88,9 +88,16 @@ services:
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
     depends_on:
       admin-files: { condition: service_completed_successfully }
+      names: { condition: service_started }
     healthcheck:
       <<: *health
       test: [CMD, curl, -sS, --fail-with-body, "http://127.0.0.1:7383/readyz"]
+
+  # It answers the stacks' service names, so that they resolve while the agent's container restarts.
+  names:
+    <<: *muster
+    entrypoint: [run-names]
+    network_mode: host
 
   # Makes compose/admin a home for the client, curl and grpcurl, and exits.
   admin-files:

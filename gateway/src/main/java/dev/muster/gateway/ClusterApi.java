@@ -208,6 +208,7 @@ final class ClusterApi implements Api {
             .setName(request.getName())
             .setSubnet(request.getSubnet())
             .setInternal(request.getInternal())
+            .setMtu(request.getMtu())
             .putAllLabels(request.getLabelsMap())
             .build();
     return commits

@@ -125,6 +125,7 @@ public final class Gateway extends VerticleBase {
         new Provisions(
             new SecureRandom(),
             config.addressPool(),
+            config.mtu(),
             new Vault(config.authority().credentials().key()));
     var admission =
         new Admission(commits, config.authority(), gateways, config.certificateLifetime());

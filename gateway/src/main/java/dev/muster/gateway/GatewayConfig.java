@@ -13,6 +13,7 @@ import java.util.Optional;
  *
  * @param port 0 is chosen by the system
  * @param advertised the addresses by which other hosts may reach it, the best first
+ * @param mtu of new networks that ask for none; zero leaves it to each node
  * @param lostAfter how long a node may be silent before its tasks are replaced
  * @param certificateLifetime of nodes' certificates, which are renewed halfway
  * @param sockets where it serves Docker's API besides its port, if anywhere
@@ -24,6 +25,7 @@ public record GatewayConfig(
     int port,
     List<String> advertised,
     Subnet addressPool,
+    int mtu,
     Duration lostAfter,
     Duration certificateLifetime,
     Optional<DockerSockets> sockets) {}

@@ -161,7 +161,7 @@ public final class Agent extends VerticleBase {
                 metrics.registry(),
                 onTaskChanged),
         (onChange, onTaskDrained) -> Ingress.create(context, onChange, onTaskDrained),
-        new Router.Means(kernel, kernel.obstacle(), config.kernelIngress()),
+        new Router.Means(kernel, kernel.obstacle(), config.kernelIngress(), config.folder()),
         new TaskFiles(config.folder(), identity.name()));
   }
 }

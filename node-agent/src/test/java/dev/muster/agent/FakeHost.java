@@ -45,7 +45,7 @@ final class FakeHost {
           announceDrained = task -> context.runOnContext(turn -> onDrained.accept(task));
           return new Routes();
         },
-        new Router.Means(new LinuxKernel("cluster", "127.0.0.1"), "it is a fake", false),
+        new Router.Means(new LinuxKernel("cluster", "127.0.0.1"), "it is a fake", false, folder),
         new TaskFiles(folder, "fake"));
   }
 

@@ -4,13 +4,18 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 
-/** A steady stream of requests, each on a new connection, and what became of each. */
+/** A steady stream of requests, and what became of each. */
 public final class Load implements AutoCloseable {
   private final Running driver;
 
   public enum Kind {
     /** The request is a path. Anything but a whole 200 answer is a failure. */
     HTTP,
+    /**
+     * As HTTP, but each client keeps its connection until a response says that it ends. It never
+     * looks whether the server has hung up, and never asks twice.
+     */
+    KEEP_ALIVE,
     /** The request is a line, and the answer is the first line that comes back. */
     TCP,
     /** The request is a datagram, and so is the answer. */

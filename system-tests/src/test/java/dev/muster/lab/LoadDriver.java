@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.BufferedReader;
 import java.io.EOFException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.net.DatagramPacket;
 import java.net.DatagramSocket;
@@ -13,6 +14,8 @@ import java.net.Socket;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * The program behind {@link Load}, run inside a host. It prints a line for each request until its
@@ -21,6 +24,10 @@ import java.util.concurrent.locks.LockSupport;
 final class LoadDriver {
   private static final int TIMEOUT_MILLIS = 30_000;
   private static final int DATAGRAM_TIMEOUT_MILLIS = 3_000;
+  private static final Pattern WHOLE_HEAD =
+      Pattern.compile("(?s)HTTP/1\\.[01] 200.*\r\nContent-Length: (\\d+)\r\n.*");
+  private static final Pattern LAST_HEAD =
+      Pattern.compile("^HTTP/1\\.0|\r\nConnection: close *\r\n");
 
   /** Leaves most of a small machine to the system under test. */
   private static final Duration PACE = Duration.ofMillis(20);
@@ -28,6 +35,7 @@ final class LoadDriver {
   private final Load.Kind kind;
   private final InetSocketAddress target;
   private final String request;
+  private static final ThreadLocal<Socket> KEPT = new ThreadLocal<>();
   private volatile boolean stopping;
 
   private LoadDriver(Load.Kind kind, InetSocketAddress target, String request) {
@@ -64,6 +72,7 @@ final class LoadDriver {
   private String ask() throws IOException {
     return switch (kind) {
       case HTTP -> http();
+      case KEEP_ALIVE -> keepAlive();
       case TCP -> line();
       case UDP -> datagram();
     };
@@ -77,6 +86,32 @@ final class LoadDriver {
         throw new IOException("bad reply: " + reply);
       }
       return parts[1];
+    }
+  }
+
+  private String keepAlive() throws IOException {
+    String text = "GET " + request + " HTTP/1.1\r\nHost: lab\r\nConnection: keep-alive\r\n\r\n";
+    boolean goesOn = false;
+    try {
+      if (KEPT.get() == null) KEPT.set(send(text));
+      else KEPT.get().getOutputStream().write(text.getBytes(UTF_8));
+      InputStream in = KEPT.get().getInputStream();
+      var head = new StringBuilder();
+      while (head.indexOf("\r\n\r\n") < 0) {
+        int next = in.read();
+        if (next < 0) throw new EOFException("the reply ends after: " + head);
+        head.append((char) next);
+      }
+      Matcher whole = WHOLE_HEAD.matcher(head);
+      if (!whole.matches()) throw new IOException("bad reply: " + head);
+      String body = new String(in.readNBytes(Integer.parseInt(whole.group(1))), UTF_8);
+      goesOn = !LAST_HEAD.matcher(head).find();
+      return body;
+    } finally {
+      if (!goesOn && KEPT.get() != null) {
+        KEPT.get().close();
+        KEPT.remove();
+      }
     }
   }
 

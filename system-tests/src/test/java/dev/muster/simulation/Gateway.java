@@ -29,6 +29,7 @@ final class Gateway {
           /* look= */ Duration.ofSeconds(1),
           REAL.silence(),
           REAL.loss(),
+          /* absence= */ Duration.ofSeconds(20),
           REAL.grace(),
           REAL.answer(),
           REAL.arrival());
@@ -154,6 +155,9 @@ final class Gateway {
     // Heartbeats are too many to send one by one.
     for (Session session : sessions.values()) {
       if (session.link.beats()) liveness.heard(session.nodeId);
+    }
+    for (Host host : sim.hosts) {
+      if (!host.cut.on()) liveness.hostAnswered(host.id);
     }
     liveness.pass();
     if (judging || liveness.verdicts(view.nodes()).isEmpty()) return;

@@ -20,6 +20,7 @@ import dev.muster.gateway.change.Provisions;
 import dev.muster.gateway.change.ServiceChanges;
 import dev.muster.gateway.change.SpecCheck;
 import dev.muster.gateway.change.StackRollback;
+import dev.muster.gateway.change.Subnets;
 import dev.muster.gateway.change.Vault;
 import dev.muster.rules.Subnet;
 import dev.muster.scheduler.plan.Scheduler;
@@ -59,7 +60,8 @@ final class Users {
     this.sim = sim;
     dice = sim.dice;
     files = new StackFiles(dice);
-    provisions = new Provisions(dice.random, Subnet.parse("10.48.0.0/12"), VAULT);
+    provisions =
+        new Provisions(dice.random, Subnet.parse(Subnets.DEFAULT_POOL), /* mtu= */ 0, VAULT);
     stacks = StackFiles.STACKS.subList(0, dice.any(1, 1, 2));
   }
 

@@ -18,6 +18,7 @@ import dev.muster.gateway.change.NodeCommands;
 import dev.muster.gateway.change.Provisions;
 import dev.muster.gateway.change.ServiceChanges;
 import dev.muster.gateway.change.SpecCheck;
+import dev.muster.gateway.change.Subnets;
 import dev.muster.gateway.change.Vault;
 import dev.muster.gateway.goal.DependantCanceller;
 import dev.muster.gateway.goal.Vigil;
@@ -69,7 +70,7 @@ final class World {
   World(long seed, int nodeCount) {
     random = new Random(seed);
     scheduler = new ModelController<>(new Scheduler(random), ledger);
-    provisions = new Provisions(random, Subnet.parse("10.48.0.0/12"), VAULT);
+    provisions = new Provisions(random, Subnet.parse(Subnets.DEFAULT_POOL), /* mtu= */ 0, VAULT);
     edit(proposal -> proposal.put(Kind.CLUSTER, ClusterRecord.newBuilder().setId("model").build()));
     for (int i = 0; i < nodeCount; i++) join(facts -> {});
   }

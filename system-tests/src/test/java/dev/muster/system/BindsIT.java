@@ -1,5 +1,6 @@
 package dev.muster.system;
 
+import static dev.muster.api.v1.Cause.CAUSE_START_FAILED;
 import static dev.muster.lab.Eventually.eventually;
 import static dev.muster.lab.ServiceEntry.file;
 import static dev.muster.lab.ServiceEntry.service;
@@ -106,10 +107,9 @@ class BindsIT {
 
     manager.host().shell("rm /run/kept/log");
     manager.engine().docker("kill", manager.engine().container("kept_writer.").id());
-    eventually(
-        () ->
-            assertThat(fleet.rest().curl("/v1/inspect/kept_writer").run().stdout())
-                .contains("this node has nothing at /run/kept/log"));
+    assertThat(
+            fleet.rest().awaitProblem("kept_writer", CAUSE_START_FAILED).getProblem().getMessage())
+        .contains("this node has nothing at /run/kept/log");
     assertThat(manager.host().shell("ls /run/kept")).doesNotContain("log");
   }
 

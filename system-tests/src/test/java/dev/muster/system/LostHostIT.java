@@ -72,6 +72,30 @@ class LostHostIT {
   }
 
   @Test
+  void tasksKeepTheirPlaceAndTrafficWhileOnlyTheirAgentIsAway() {
+    int port = lab.newPort();
+    rest.deploy(
+        "away",
+        service("web", "busybox").on(port).replicas(3).with("hostname", "{{.Node.Hostname}}"));
+    List<String> before = rest.tasks("away").stream().map(Task::getContainerId).toList();
+
+    worker.kill();
+    fleet.awaitNode(worker, node -> node.getReason().contains("its host answers"));
+    // A host that goes later is given up first, so the usual time is well over by then.
+    fleet.proxyWorker().host().cut();
+    eventually(() -> assertThat(fleet.running("away_web.")).hasSize(4));
+
+    assertThat(
+            Stream.generate(() -> manager.host().get(manager.host(), port, "/cgi-bin/host"))
+                .limit(6))
+        .contains(worker.host().name());
+    assertThat(rest.tasks("away")).hasSizeLessThanOrEqualTo(4);
+    worker.resume();
+    fleet.awaitNode(worker, Node::getReady);
+    assertThat(worker.engine().container("away_web.").id()).isIn(before);
+  }
+
+  @Test
   void aHiccupRestartsNothing() {
     rest.deploy("calm", service("web", "busybox").replicas(3));
     List<String> before = rest.tasks("calm").stream().map(Task::getContainerId).toList();

@@ -158,7 +158,7 @@ class NetworksIT {
   }
 
   @Test
-  void aPeerAnswersNamesWhileTheAgentIsAwayAndAFlushedFirewallIsMended() {
+  void namesResolveWhileTheAgentIsAwayAndAFlushedFirewallIsMended() {
     rest.deploy(
         "lasting",
         service("web", "busybox").at(worker),
@@ -170,6 +170,41 @@ class NetworksIT {
     worker.resume();
     worker.host().shell("nft flush table ip muster_" + rest.cluster().getId());
     eventually(() -> assertThat(in("lasting_web.", REACHES, "db")).containsExactly("yes"));
+  }
+
+  @Test
+  void aNetworkHasItsOwnMtuAndKeepsClearOfTheHostsRoutes() {
+    worker
+        .host()
+        .shell(
+            "ip route add 10.0.0.0/8 via 10.77.0.1; ip route add 172.24.0.0/14 via 10.77.0.1 table 52");
+    String narrow =
+        "{'networks': {'default': {'driver_opts': {'com.docker.network.driver.mtu': %d}}}}";
+    ServiceEntry web = service("web", "busybox").at(manager);
+    ServiceEntry db = service("db", "busybox").at(worker);
+    // An agent reads its host's routes as it starts, and then every few seconds.
+    worker.kill();
+    worker.resume();
+    try {
+      rest.deploy("narrow", file(narrow.formatted(1200), web, db));
+    } finally {
+      worker.host().shell("ip route delete 10.0.0.0/8; ip route flush table 52");
+    }
+
+    String address = addresses("narrow_db").get(0);
+    assertThat(address).matches("172\\.(28|29|30|31)\\..*");
+    assertThat(
+            fleet.exec(
+                "narrow_web.", "cat /sys/class/net/eth0/mtu; ping -c 1 -W 5 -s 4000 " + address))
+        .startsWith("1200")
+        .contains("4008 bytes");
+    assertThat(
+            manager
+                .deployCommand("narrow", file(narrow.formatted(1300), web, db))
+                .run()
+                .exited(1)
+                .stderr())
+        .contains("in use with an MTU of 1200");
   }
 
   private List<String> in(String container, String shellLine, String name) {

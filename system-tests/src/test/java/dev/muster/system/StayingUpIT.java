@@ -18,8 +18,11 @@ import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Output;
 import dev.muster.lab.Rest;
+import dev.muster.lab.Running;
+import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import dev.muster.rules.Times;
+import dev.muster.rules.Tunnels;
 import java.time.Instant;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -121,6 +124,60 @@ class StayingUpIT {
         .map(engine::startTime)
         .isEqualTo(started);
     assertThat(engine.containers("last_")).hasSize(1);
+  }
+
+  @Test
+  void namesResolveThroughoutARestartAndTheirServerEndsWithTheLastNetwork() {
+    rest.deploy("named", service("web", "busybox"), service("db", "busybox").serving("rows"));
+    // The agent's socket, and that of the process which outlives it.
+    eventually(() -> assertThat(nameServers()).hasSize(2));
+    String ask = "wget -qO- db && wget -qO- tasks.db || echo failed; sleep 0.02";
+    Running asking =
+        host.command("docker", "exec", engine.container("named_web.").id())
+            .with("sh", "-c", "until test -e /tmp/enough; do " + ask + "; done")
+            .start();
+
+    awaitMoreAnswers(asking);
+    cluster.kill();
+    awaitMoreAnswers(asking);
+    cluster.resume();
+    cluster.server().terminate().succeeded();
+    awaitMoreAnswers(asking);
+    cluster.resume();
+
+    engine.exec(engine.container("named_web."), "touch /tmp/enough");
+    assertThat(asking.finish().succeeded().stdout().lines()).containsOnly("rows");
+    eventually(() -> assertThat(nameServers()).hasSize(2));
+    rest.remove("named");
+    eventually(() -> assertThat(host.shell("busybox ps -o args")).doesNotContain("NameProcess"));
+  }
+
+  @Test
+  void servicesAndReplicasWhoseHealthChecksWaitForEachOtherStart() {
+    String finds = "nslookup -type=a tasks.%s | grep -c '^Address: ' | grep -qx %d";
+
+    ServiceEntry first = service("first", "busybox");
+    rest.deploy("peers", first);
+    // These checks allow no failure, and a name server that takes over has forgotten who asked.
+    eventually(() -> assertThat(nameServers()).hasSize(2));
+
+    rest.deploy(
+        "peers",
+        first,
+        service("one", "busybox").healthyIf(finds.formatted("other", 1)),
+        service("other", "busybox").healthyIf(finds.formatted("one", 1)),
+        service("db", "busybox").replicas(2).healthyIf(finds.formatted("db", 2)));
+
+    assertThat(rest.tasks("peers")).extracting(Task::getAttempts).hasSize(5).containsOnly(1);
+  }
+
+  private List<String> nameServers() {
+    return host.shell("ss -Hlun sport = :" + Tunnels.NAME_PORT).lines().toList();
+  }
+
+  private static void awaitMoreAnswers(Running asking) {
+    long before = asking.stdout().lines().count();
+    eventually(() -> assertThat(asking.stdout().lines()).hasSizeGreaterThan((int) before + 10));
   }
 
   @Test

@@ -17,11 +17,31 @@ import dev.muster.lab.SystemTest;
 import java.time.Instant;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Changes that users of the service must not notice. */
 @SystemTest
 class UnderLoadIT {
+  /** It dies at its stop signal. The path picks which header comes before a very long one. */
+  private static final String KEEP_ALIVE_SERVER =
+      """
+      long="X-Long: $(printf %0300d 0)\\r\\n"
+      while read -r method path version; do
+        last=
+        while read -r name value && [ -n "$value" ]; do
+          case $name$value in Connection:close*) last='Connection: close\\r\\n' ;; esac
+        done
+        case $path in
+          /connection) head="Connection: keep-alive\\r\\n$long" last= ;;
+          /date) head="Date: Thu, 01 Jan 2026 00:00:00 GMT\\r\\n$long" last= ;;
+          /length) head= last= ;;
+          /long) head=$long$last ;;
+        esac
+        printf "HTTP/1.1 200 OK\\r\\n${head}Content-Length: 3\\r\\n\\r\\n$WORD"
+      done
+      """;
+
   private final Lab lab;
   private final Cluster cluster;
   private final Host host;
@@ -62,6 +82,32 @@ class UnderLoadIT {
 
     assertThat(quick.stop()).filteredOn(reply -> !reply.ok()).isEmpty();
     assertThat(slow.stop()).filteredOn(reply -> !reply.ok()).isEmpty();
+  }
+
+  @Test
+  void onTheKernelPathAnUpdateFailsNoRequestOfAKeepAliveClient() {
+    int port = lab.newPort();
+    Image image = Image.web("kept").withProgram("socat").withFile("serve", KEEP_ALIVE_SERVER);
+    ServiceEntry web =
+        service("web", lab.registry().push("busy/keep-alive:1", image))
+            .on(port)
+            .replicas(2)
+            .running("trap exit TERM; socat TCP-LISTEN:80,fork EXEC:'sh /serve' & wait")
+            .healthyIf("netstat -ltn | grep -q :80");
+    rest.deploy("kept", web.with("environment.WORD", "one"));
+    assertThat(rest.cluster().getNodes(0).getKernelIngress()).isTrue();
+    List<Load> loads =
+        Stream.of("/connection", "/date", "/length", "/long")
+            .map(path -> host.load(Load.Kind.KEEP_ALIVE, host.address(), port, path, 2))
+            .toList();
+
+    rest.deploy("kept", web.with("environment.WORD", "two"));
+
+    for (Load load : loads) {
+      assertThat(nextReplies(load)).containsOnly("two");
+      assertThat(load.stop()).filteredOn(reply -> !reply.ok()).isEmpty();
+    }
+    eventually(() -> assertThat(host.shell("nft list tables")).doesNotContain("_drain"));
   }
 
   /** The answers to some requests that begin from now on. */

@@ -46,6 +46,13 @@ final class NetworkCommand {
         description = "Default: a free one from the cluster's pool.")
     private String subnet = "";
 
+    @Option(
+        names = "--mtu",
+        paramLabel = "BYTES",
+        converter = Arguments.Count.class,
+        description = "The largest packet between its tasks. Default: the cluster's.")
+    private int mtu;
+
     @Option(names = "--internal", description = "No route to the outside.")
     private boolean internal;
 
@@ -67,6 +74,7 @@ final class NetworkCommand {
               .setName(name)
               .setSubnet(subnet)
               .setInternal(internal)
+              .setMtu(mtu)
               .putAllLabels(labels)
               .build();
       print(

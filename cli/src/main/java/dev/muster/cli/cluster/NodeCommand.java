@@ -100,6 +100,7 @@ final class NodeCommand {
       if (!node.getReady()) return node.getReason();
       if (!node.getNetworkObstacle().isEmpty())
         return "it cannot join networks: " + node.getNetworkObstacle();
+      if (node.getBlockedCount() > 0) return String.join("; ", node.getBlockedList());
       return node.getKeptContainersCount() == 0
           ? ""
           : "kept since a restore: " + String.join(", ", node.getKeptContainersList());

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.muster.cli.Shell;
 import dev.muster.gateway.Gateway;
 import dev.muster.gateway.GatewayConfig;
+import dev.muster.gateway.change.Subnets;
 import dev.muster.gateway.docker.DockerSockets;
 import dev.muster.rules.Subnet;
 import dev.muster.scheduler.SchedulerService;
@@ -21,6 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Help.Visibility;
 import picocli.CommandLine.Option;
 
 /** The gateway's options, and its start with the ledger and Hazelcast beside it. */
@@ -64,10 +66,20 @@ final class GatewayOptions {
       names = "--address-pool",
       order = 15,
       paramLabel = "RANGE",
-      defaultValue = "10.48.0.0/12",
+      defaultValue = Subnets.DEFAULT_POOL,
       converter = Settings.Range.class,
       description = "Where networks get their subnets.")
   private @Nullable Subnet addressPool;
+
+  @Option(
+      names = "--mtu",
+      order = 15,
+      paramLabel = "BYTES",
+      converter = Settings.Mtu.class,
+      showDefaultValue = Visibility.NEVER,
+      description =
+          "Of new networks, where the path between nodes is narrower than their links. Default: 1450, or 50 below a node's link.")
+  private int mtu;
 
   @Option(
       names = "--lost-after",
@@ -119,6 +131,7 @@ final class GatewayOptions {
                 port,
                 advertised,
                 requireNonNull(addressPool),
+                mtu,
                 lostAfter,
                 certificateLifetime,
                 Optional.of(sockets)),

@@ -4,6 +4,7 @@ import dev.muster.cli.Shell;
 import dev.muster.rules.Durations;
 import dev.muster.rules.Names;
 import dev.muster.rules.Subnet;
+import dev.muster.rules.Tunnels;
 import java.time.Duration;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -49,6 +50,17 @@ record Settings(Shell shell) implements IDefaultValueProvider {
       if (!text.matches("\\d{1,5}") || Integer.parseInt(text) > LAST_PORT)
         throw not(text, "a port from 0 to " + LAST_PORT);
       return Integer.valueOf(text);
+    }
+  }
+
+  static final class Mtu implements ITypeConverter<Integer> {
+    @Override
+    public Integer convert(String text) {
+      try {
+        return Tunnels.mtu(text);
+      } catch (IllegalArgumentException fault) {
+        throw new TypeConversionException(fault.getMessage());
+      }
     }
   }
 

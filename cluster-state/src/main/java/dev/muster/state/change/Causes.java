@@ -41,6 +41,7 @@ public final class Causes {
       case CAUSE_NOT_DONE -> "not done yet";
       case CAUSE_CANCELLED -> "cancelled";
       case CAUSE_COMMAND_REFUSED -> "command refused";
+      case CAUSE_PORT_BLOCKED -> "port blocked";
       case CAUSE_UNSPECIFIED, UNRECOGNIZED -> "unknown problem";
     };
   }
@@ -84,6 +85,7 @@ public final class Causes {
           CAUSE_NOT_DONE,
           CAUSE_CANCELLED,
           CAUSE_COMMAND_REFUSED,
+          CAUSE_PORT_BLOCKED,
           CAUSE_UNSPECIFIED,
           UNRECOGNIZED ->
           false;
@@ -118,10 +120,7 @@ public final class Causes {
               "Check the registry, and the node's network path to it.";
           case CAUSE_DISK_FULL -> "Free space in the engine's data folder on the node.";
           case CAUSE_START_FAILED -> "Check the service's command, mounts and networks.";
-          case CAUSE_EXITED ->
-              "Read its last output here. While its task is retried, `muster logs "
-                  + service
-                  + "` has more.";
+          case CAUSE_EXITED -> "Read its last output here. `muster logs " + service + "` has more.";
           case CAUSE_OUT_OF_MEMORY -> "Give the service more memory, or make it need less.";
           case CAUSE_UNHEALTHY ->
               "Check the health check and its start_period, and read `muster logs "
@@ -159,6 +158,8 @@ public final class Causes {
                   + "` shows its tasks, and `muster logs "
                   + service
                   + "` their output.";
+          case CAUSE_PORT_BLOCKED ->
+              "Allow that port in the hosts' firewalls, and in any between them.";
           case CAUSE_CANCELLED -> "Mend what failed, and deploy again.";
           case CAUSE_COMMAND_REFUSED, CAUSE_UNSPECIFIED, UNRECOGNIZED -> "";
         };

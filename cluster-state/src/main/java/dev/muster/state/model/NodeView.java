@@ -57,9 +57,20 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
   public String obstacle() {
     if (record.getContact() == Contact.CONTACT_DOUBTED)
       return "its agent is silent, as most are, so the fault may be the manager's and nothing is moved";
+    if (away()) return "its agent is silent, though its host answers";
     if (down()) return "its agent is silent";
     if (report != null && report.hasEngineProblem())
       return "its engine does not answer: " + report.getEngineProblem().getMessage();
     return report == null || !record.hasFacts() ? "its agent has not reported yet" : "";
+  }
+
+  /** Only its agent is silent, as during a restart. Its host answers. */
+  public boolean away() {
+    return record.getContact() == Contact.CONTACT_AWAY;
+  }
+
+  /** It has been silent for so long that nothing waits for it. */
+  public boolean outOfReach() {
+    return lost() || record.getContact() == Contact.CONTACT_DOUBTED;
   }
 }

@@ -20,26 +20,27 @@ import java.util.stream.Stream;
  * to the first node that runs one of its tasks, and stays there for as long as any does.
  */
 public final class Meshes {
-  // These answer names for a node whose agent is away, and so are members of every network.
-  private static final int SPARE_MEMBERS = 2;
 
-  private record Meshing() implements Memo.Question<List<String>> {}
+  private record Meshing(boolean all) implements Memo.Question<List<String>> {}
 
   private Meshes() {}
 
-  /** The ids of the nodes that are members of a network even with no task on it. */
+  /**
+   * The ids of the nodes that are members of a network even with no task on it. Managers always
+   * are, so that they can probe a silent node through its tunnel.
+   */
   public static List<String> standingMembers(ClusterView view, boolean published) {
-    List<String> all =
-        view.ofAll(
-            Kind.NODE,
-            new Meshing(),
-            () ->
-                view.nodes().stream()
-                    .filter(node -> node.meshes() && !node.lost())
-                    .sorted(comparing(node -> node.record().getNumber()))
-                    .map(NodeView::id)
-                    .toList());
-    return published ? all : all.subList(0, Math.min(all.size(), SPARE_MEMBERS));
+    return view.ofAll(
+        Kind.NODE,
+        new Meshing(published),
+        () ->
+            view.nodes().stream()
+                .filter(
+                    node ->
+                        node.meshes() && !node.lost() && (published || node.record().getManager()))
+                .sorted(comparing(node -> node.record().getNumber()))
+                .map(NodeView::id)
+                .toList());
   }
 
   /** The cluster's own networks that the service attaches to, by name. */

@@ -20,6 +20,7 @@ import dev.muster.rest.Headers;
 import dev.muster.state.LedgerReplica;
 import dev.muster.state.model.ClusterView;
 import dev.muster.state.model.Kind;
+import dev.muster.state.model.NodeView;
 import dev.muster.state.model.Proposal;
 import dev.muster.state.model.Touched;
 import dev.muster.store.v1.NodeRecord;
@@ -60,6 +61,7 @@ public final class Agents {
   private final Map<String, Session> sessions = new HashMap<>();
   private final Heartbeats heartbeats = new Heartbeats();
   private final Dispatch dispatch;
+  private final HostProber prober;
   private Liveness liveness;
   private Instant start = Instant.now();
   private boolean judging;
@@ -88,6 +90,7 @@ public final class Agents {
     this.roles = roles;
     this.timing = timing;
     dispatch = new Dispatch(vertx, view, sessions);
+    prober = new HostProber(vertx, view, ownNodeId);
     liveness = new Liveness(timing);
     leadership.onChange(this::beginTerm);
     logs = new LogRelay(vertx, this::session, timing.answer());
@@ -265,7 +268,11 @@ public final class Agents {
   private void look() {
     heartbeats.answerTheCrowd();
     liveness.pass();
-    if (judging || !leadership.leads() || liveness.verdicts(view.nodes()).isEmpty()) return;
+    if (!leadership.leads()) return;
+    for (NodeView node : view.nodes()) {
+      if (liveness.worthProbing(node)) prober.probe(node, () -> liveness.hostAnswered(node.id()));
+    }
+    if (judging || liveness.verdicts(view.nodes()).isEmpty()) return;
     judging = true;
     commits
         .apply(

@@ -1,5 +1,6 @@
 package dev.muster.gateway.agents;
 
+import static dev.muster.store.v1.Contact.CONTACT_AWAY;
 import static dev.muster.store.v1.Contact.CONTACT_DOUBTED;
 import static dev.muster.store.v1.Contact.CONTACT_LOST;
 import static dev.muster.store.v1.Contact.CONTACT_SILENT;
@@ -17,8 +18,10 @@ import java.util.TreeMap;
 final class Liveness {
   private final long silenceLooks;
   private final long lossLooks;
+  private final long absenceLooks;
   private final long graceLooks;
   private final Map<String, Long> lastHeard = new HashMap<>();
+  private final Map<String, Long> lastAnswered = new HashMap<>();
   private final long trafficGraceLooks;
   private long look;
   private long lastDoubt;
@@ -36,12 +39,24 @@ final class Liveness {
     trafficGraceLooks = (succeeding ? timing.silence() : timing.grace()).dividedBy(timing.look());
     silenceLooks = timing.silence().dividedBy(timing.look());
     lossLooks = timing.loss().dividedBy(timing.look());
+    absenceLooks = timing.absence().dividedBy(timing.look());
     graceLooks = timing.grace().dividedBy(timing.look());
     lastDoubt = -graceLooks;
   }
 
   void heard(String nodeId) {
     lastHeard.put(nodeId, look);
+  }
+
+  /** The node's kernel has answered a probe, so its containers are likely to be serving. */
+  void hostAnswered(String nodeId) {
+    lastAnswered.put(nodeId, look);
+  }
+
+  /** Whether to probe the node's host. That begins in time for an answer to precede any verdict. */
+  boolean worthProbing(NodeView node) {
+    long quiet = quietFor(node, 0);
+    return !node.lost() && quiet > silenceLooks / 2 && quiet <= graceLooks + absenceLooks;
   }
 
   /** A node that is admitted has yet to start its agent. */
@@ -61,9 +76,7 @@ final class Liveness {
     }
     long lost = suspects.stream().filter(NodeView::lost).count();
     long silent =
-        suspects.stream()
-            .filter(node -> !node.lost() && quietFor(node, graceLooks) > silenceLooks)
-            .count();
+        suspects.stream().filter(node -> !node.lost() && lifelessFor(node) > silenceLooks).count();
     boolean doubting = silent > 1 && silent * 2 > nodes.size() - lost;
     if (doubting) lastDoubt = look;
     Map<String, Contact> verdicts = new TreeMap<>();
@@ -75,14 +88,23 @@ final class Liveness {
   }
 
   private Contact contact(NodeView node, boolean doubting) {
-    long quiet = quietFor(node, graceLooks);
     if (quietFor(node, trafficGraceLooks) <= silenceLooks)
       return lastHeard.containsKey(node.id()) ? CONTACT_UNSPECIFIED : node.record().getContact();
     if (node.lost()) return CONTACT_LOST;
-    if (quiet <= lossLooks) return node.down() ? node.record().getContact() : CONTACT_SILENT;
+    long answered = look - lastAnswered.getOrDefault(node.id(), -silenceLooks - 1);
+    if (answered <= silenceLooks && quietFor(node, graceLooks) <= absenceLooks) return CONTACT_AWAY;
+    if (lifelessFor(node) <= lossLooks)
+      return node.outOfReach() ? node.record().getContact() : CONTACT_SILENT;
     if (doubting) return CONTACT_DOUBTED;
     // Nodes that were cut off together do not all return in the same moment.
     return look - lastDoubt < graceLooks ? CONTACT_SILENT : CONTACT_LOST;
+  }
+
+  /** Since any sign of life. A host's answers count only until its agent has been away too long. */
+  private long lifelessFor(NodeView node) {
+    long quiet = quietFor(node, graceLooks);
+    Long answered = lastAnswered.get(node.id());
+    return answered == null || quiet > absenceLooks ? quiet : Math.min(quiet, look - answered);
   }
 
   private long quietFor(NodeView node, long grace) {

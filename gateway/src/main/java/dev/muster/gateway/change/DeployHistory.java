@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.muster.rules.Times;
 import dev.muster.state.change.Revisions;
+import dev.muster.state.model.ClusterView;
 import dev.muster.state.model.Kind;
 import dev.muster.state.model.Proposal;
 import dev.muster.state.model.ServiceView;
@@ -15,7 +16,6 @@ import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.ServiceRecord;
 import dev.muster.store.v1.StackRecord;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -63,17 +63,26 @@ public final class DeployHistory {
 
   /** Forgets the stacks that are gone, and gives the revisions that the others could bring back. */
   static Stream<RevisionRecord> sweep(Proposal proposal) {
-    Set<String> stacks =
-        proposal.view().all(Kind.SERVICE).stream().map(ServiceRecord::getStack).collect(toSet());
-    List<DeployRecord> deploys = new ArrayList<>();
+    Set<String> stacks = liveStacks(proposal.view());
     for (StackRecord stack : proposal.view().all(Kind.STACK)) {
-      if (stacks.contains(stack.getName())) deploys.addAll(stack.getDeploysList());
-      else proposal.delete(Kind.STACK, stack.getName());
+      if (!stacks.contains(stack.getName())) proposal.delete(Kind.STACK, stack.getName());
     }
-    return deploys.stream()
+    return pruned(proposal.view());
+  }
+
+  /** The revisions of pruned services that a stack's rollback could bring back. */
+  public static Stream<RevisionRecord> pruned(ClusterView view) {
+    Set<String> stacks = liveStacks(view);
+    return view.all(Kind.STACK).stream()
+        .filter(stack -> stacks.contains(stack.getName()))
+        .flatMap(stack -> stack.getDeploysList().stream())
         .flatMap(deploy -> deploy.getChangesList().stream())
         .filter(DeployedChange::hasRemoved)
         .map(DeployedChange::getRemoved);
+  }
+
+  private static Set<String> liveStacks(ClusterView view) {
+    return view.all(Kind.SERVICE).stream().map(ServiceRecord::getStack).collect(toSet());
   }
 
   private static boolean continues(

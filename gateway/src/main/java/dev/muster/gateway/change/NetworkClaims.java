@@ -14,6 +14,7 @@ import dev.muster.gateway.api.ApiException;
 import dev.muster.gateway.read.Target;
 import dev.muster.rules.Subnet;
 import dev.muster.rules.Times;
+import dev.muster.rules.Tunnels;
 import dev.muster.state.change.Events;
 import dev.muster.state.model.ClusterView;
 import dev.muster.state.model.Kind;
@@ -162,16 +163,13 @@ public final class NetworkClaims {
       return;
     }
     NetworkRecord network = known.get();
-    boolean otherSubnet =
-        !wanted.getSubnet().isEmpty() && !wanted.getSubnet().equals(network.getSubnet());
-    if (otherSubnet || network.getSpec().getInternal() != wanted.getInternal()) {
+    Optional<String> fixed = fixedDifference(network, wanted);
+    if (fixed.isPresent()) {
       throw ApiException.refused(
           "network "
               + name
               + " is in use with "
-              + (otherSubnet
-                  ? "subnet " + network.getSubnet()
-                  : "internal: " + network.getSpec().getInternal())
+              + fixed.get()
               + ", which an engine cannot change. Give the network another name, or remove "
               + (network.getStack().isEmpty() ? "it" : "the stack " + network.getStack())
               + " first.");
@@ -181,6 +179,17 @@ public final class NetworkClaims {
           "network "
               + name
               + " keeps its labels, which an engine cannot change while it is in use");
+  }
+
+  private static Optional<String> fixedDifference(NetworkRecord network, NetworkSpec wanted) {
+    if (!wanted.getSubnet().isEmpty() && !wanted.getSubnet().equals(network.getSubnet()))
+      return Optional.of("subnet " + network.getSubnet());
+    int mtu = network.getMtu() == 0 ? Tunnels.USUAL_MTU : network.getMtu();
+    if (wanted.getMtu() != 0 && wanted.getMtu() != mtu) return Optional.of("an MTU of " + mtu);
+    boolean internal = network.getSpec().getInternal();
+    return internal == wanted.getInternal()
+        ? Optional.empty()
+        : Optional.of("internal: " + internal);
   }
 
   @CanIgnoreReturnValue

@@ -7,5 +7,6 @@ import java.util.random.RandomGenerator;
  * What changes draw on.
  *
  * @param addressPool where networks get their subnets
+ * @param mtu of new networks that ask for none; zero leaves it to each node
  */
-public record Provisions(RandomGenerator random, Subnet addressPool, Vault vault) {}
+public record Provisions(RandomGenerator random, Subnet addressPool, int mtu, Vault vault) {}

@@ -16,6 +16,7 @@ import dev.muster.rules.Limits;
 import dev.muster.rules.Names;
 import dev.muster.rules.Sizes;
 import dev.muster.rules.Subnet;
+import dev.muster.rules.Tunnels;
 import dev.muster.state.place.HostPathRules;
 import dev.muster.state.spec.Templates;
 import java.util.List;
@@ -92,6 +93,8 @@ public final class SpecCheck {
     faults.values(network);
     faults.labels(network.getLabelsMap());
     if (!network.getSubnet().isEmpty()) faults.parses(() -> Subnet.parse(network.getSubnet()));
+    if (network.getMtu() != 0)
+      faults.parses(() -> Tunnels.mtu(Integer.toUnsignedString(network.getMtu())));
   }
 
   private void file(FileSpec file) {

@@ -8,15 +8,23 @@ import dev.muster.state.model.Kind;
 import dev.muster.state.model.NodeView;
 import dev.muster.state.model.Proposal;
 import dev.muster.store.v1.NetworkRecord;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.random.RandomGenerator;
 import java.util.stream.LongStream;
 
 /** Gives a new network its subnet and its id in VXLAN. */
 public final class Subnets {
+  public static final String DEFAULT_POOL = "10.48.0.0/12";
+
+  // For when the nodes route all of the default pool, as a VPN or a cloud does with 10.0.0.0/8.
+  private static final List<Subnet> SPARE_POOLS =
+      List.of(Subnet.parse("172.24.0.0/13"), Subnet.parse("192.168.128.0/17"));
   private static final int PREFIX = 21;
 
   private Subnets() {}
@@ -27,8 +35,8 @@ public final class Subnets {
   }
 
   /**
-   * The record with both filled in. Throws an {@link ApiException} if there is no such subnet to be
-   * had.
+   * The record with both filled in, and its MTU. Throws an {@link ApiException} if there is no such
+   * subnet to be had.
    */
   static NetworkRecord.Builder assign(Proposal proposal, Provisions provisions, NetworkSpec spec) {
     Map<Subnet, String> taken = new LinkedHashMap<>();
@@ -38,12 +46,24 @@ public final class Subnets {
       if (!other.getSpec().getName().equals(spec.getName()))
         taken.put(Subnet.parse(other.getSubnet()), "network " + other.getSpec().getName());
     }
+    Map<Subnet, String> routed = new LinkedHashMap<>();
     for (NodeView node : proposal.view().nodes()) {
+      node.status()
+          .getRoutesList()
+          .forEach(
+              range -> routed.putIfAbsent(Subnet.ofRange(range), "a route of node " + node.name()));
       node.status()
           .getSubnetsList()
           .forEach(
               range -> taken.putIfAbsent(Subnet.ofRange(range), "a route of node " + node.name()));
     }
+    // A user who picks a range inside a wider route has set it aside.
+    Optional<Subnet> picked =
+        spec.getSubnet().isEmpty()
+            ? ownPool(provisions)
+            : Optional.of(Subnet.parse(spec.getSubnet()));
+    picked.ifPresent(range -> routed.keySet().removeIf(route -> route.prefix() < range.prefix()));
+    routed.forEach(taken::putIfAbsent);
     Subnet subnet =
         spec.getSubnet().isEmpty()
             ? free(provisions, taken.keySet(), spec.getName())
@@ -54,7 +74,11 @@ public final class Subnets {
     proposal.put(
         Kind.CLUSTER,
         proposal.find(Kind.CLUSTER, "").orElseThrow().toBuilder().setLastVni(vni).build());
-    return NetworkRecord.newBuilder().setSpec(spec).setSubnet(subnet.toString()).setVni(vni);
+    return NetworkRecord.newBuilder()
+        .setSpec(spec)
+        .setSubnet(subnet.toString())
+        .setVni(vni)
+        .setMtu(spec.getMtu() == 0 ? provisions.mtu() : spec.getMtu());
   }
 
   /** The subnets that the pool has for networks. */
@@ -84,24 +108,35 @@ public final class Subnets {
     return subnet;
   }
 
+  private static Optional<Subnet> ownPool(Provisions provisions) {
+    return Optional.of(provisions.addressPool())
+        .filter(pool -> !pool.toString().equals(DEFAULT_POOL));
+  }
+
+  private static Subnet free(Provisions provisions, Set<Subnet> taken, String network) {
+    List<Subnet> pools = new ArrayList<>(List.of(provisions.addressPool()));
+    if (ownPool(provisions).isEmpty()) pools.addAll(SPARE_POOLS);
+    for (Subnet pool : pools) {
+      Optional<Subnet> found = free(pool, taken, provisions.random());
+      if (found.isPresent()) return found.get();
+    }
+    throw ApiException.refused(
+        "network "
+            + network
+            + ": no subnet is free in "
+            + provisions.addressPool()
+            + ", between other networks and the nodes' routes. Give the network a subnet, or the gateway another --address-pool");
+  }
+
   /**
    * The search begins anywhere: a node that is away may still have a subnet that was freed lately.
    */
-  private static Subnet free(Provisions provisions, Set<Subnet> taken, String network) {
-    Subnet pool = provisions.addressPool();
+  private static Optional<Subnet> free(Subnet pool, Set<Subnet> taken, RandomGenerator random) {
     List<Subnet> blocks = blocks(pool);
-    long start = provisions.random().nextLong(blocks.size());
+    long start = random.nextLong(blocks.size());
     return LongStream.range(start, start + blocks.size())
         .mapToObj(place -> blocks.get((int) (place % blocks.size())))
         .filter(subnet -> taken.stream().noneMatch(subnet::overlaps))
-        .findFirst()
-        .orElseThrow(
-            () ->
-                ApiException.refused(
-                    "network "
-                        + network
-                        + ": no subnet is free in "
-                        + pool
-                        + ". Give the network a subnet, or the gateway another --address-pool"));
+        .findFirst();
   }
 }

@@ -1,6 +1,5 @@
 package dev.muster.gateway.goal;
 
-import static dev.muster.store.v1.Contact.CONTACT_SILENT;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.mapping;
@@ -10,6 +9,7 @@ import dev.muster.gateway.node.Directory;
 import dev.muster.rules.Ports;
 import dev.muster.state.model.ClusterView;
 import dev.muster.state.model.Kind;
+import dev.muster.state.model.NodeView;
 import dev.muster.state.model.ServiceView;
 import dev.muster.state.model.TaskView;
 import dev.muster.state.place.Meshes;
@@ -109,10 +109,7 @@ final class Leftovers {
   }
 
   boolean outOfReach(TaskView task) {
-    return !task.finished()
-        && view.node(task.nodeId())
-            .filter(node -> node.down() && node.record().getContact() != CONTACT_SILENT)
-            .isPresent();
+    return !task.finished() && view.node(task.nodeId()).filter(NodeView::outOfReach).isPresent();
   }
 
   private Optional<Verdict> network(String name) {

@@ -8,7 +8,6 @@ import static dev.muster.api.v1.Cause.CAUSE_START_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_UNHEALTHY;
 import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_ROLLBACK;
 import static dev.muster.api.v1.TaskState.TASK_STATE_FAILED;
-import static dev.muster.store.v1.Contact.CONTACT_SILENT;
 
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
@@ -99,7 +98,7 @@ final class Setbacks {
     }
     Optional<NodeView> node = view.node(task.nodeId());
     if (cause == CAUSE_NODE_DOWN)
-      return node.filter(found -> found.record().getContact() == CONTACT_SILENT).isPresent()
+      return node.filter(found -> !found.outOfReach()).isPresent()
           ? Standing.WORKING
           : Standing.UNKNOWN;
     if (node.filter(NodeView::ready).isEmpty()) return Standing.BLOCKED;

@@ -105,7 +105,7 @@ public final class Audience {
     if (!before.status().getConnectTime().equals(now.status().getConnectTime()))
       wake(Topic.CONTACT);
     if (before.record().equals(now.record())) return false;
-    nodeWentDown |= now.down() && !before.down();
+    nodeWentDown |= now.down() && (!before.down() || before.away());
     wake(Topic.CONTACT);
     view.tasksOn(nodeId).forEach(task -> wake(Topic.tasks(task.record().getService())));
     view.networksOn(nodeId).forEach(network -> wake(Topic.network(network)));

@@ -3,6 +3,7 @@ package dev.muster.gateway.node;
 import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_DNSRR;
+import static dev.muster.api.v1.TaskState.TASK_STATE_WAITING;
 import static dev.muster.protocol.v1.Serving.SERVING_LAST_RESORT;
 import static dev.muster.protocol.v1.Serving.SERVING_NO;
 import static dev.muster.protocol.v1.Serving.SERVING_UNSPECIFIED;
@@ -12,6 +13,7 @@ import static java.util.stream.Collectors.toSet;
 import com.google.common.collect.Interner;
 import com.google.common.collect.Interners;
 import dev.muster.api.v1.NetworkAttachment;
+import dev.muster.gateway.change.DeployHistory;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Endpoint;
 import dev.muster.protocol.v1.Presence;
@@ -26,7 +28,6 @@ import dev.muster.state.model.TaskView;
 import dev.muster.state.spec.Specs;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.RevisionRecord;
-import dev.muster.store.v1.ServiceRecord;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -105,7 +106,7 @@ public final class Directory {
     return addresses;
   }
 
-  /** The digests and ids that any revision names. */
+  /** The digests and ids that any revision names, those of pruned services included. */
   Set<String> keptImages() {
     return view.ofAll(Kind.SERVICE, new Images(), this::findImages);
   }
@@ -123,12 +124,11 @@ public final class Directory {
 
   private Set<String> findImages() {
     Set<String> images = new TreeSet<>();
-    for (ServiceRecord service : view.all(Kind.SERVICE)) {
-      for (RevisionRecord revision : service.getRevisionsList()) {
-        images.add(revision.getImage().getDigest());
-        images.add(revision.getImage().getImageId());
-      }
-    }
+    Stream.concat(
+            view.all(Kind.SERVICE).stream().flatMap(service -> service.getRevisionsList().stream()),
+            DeployHistory.pruned(view))
+        .map(RevisionRecord::getImage)
+        .forEach(image -> images.addAll(List.of(image.getDigest(), image.getImageId())));
     images.remove("");
     return images;
   }
@@ -231,7 +231,15 @@ public final class Directory {
                 endpoint
                     .addAllRoutes(TaskTemplates.routes(service, revision))
                     .setHostname(TaskTemplates.hostname(view, task.record(), revision)));
-    return endpoint.setServing(node.map(found -> serving(task, found)).orElse(SERVING_NO)).build();
+    return endpoint
+        .setServing(node.map(found -> serving(task, found)).orElse(SERVING_NO))
+        .setStarting(node.filter(found -> !found.down()).isPresent() && starting(task))
+        .build();
+  }
+
+  /** One that is held up, as between two attempts, is no peer worth waiting for. */
+  private static boolean starting(TaskView task) {
+    return task.wanted() && !task.running() && task.state() != TASK_STATE_WAITING;
   }
 
   private static Serving serving(TaskView task, NodeView node) {
@@ -240,7 +248,9 @@ public final class Directory {
     if (task.status().getBlockedBy() == CAUSE_ENGINE_UNAVAILABLE
         && !task.status().getContainerId().isEmpty()) return SERVING_LAST_RESORT;
     if (task.report() != null && !task.running()) return SERVING_NO;
-    if (node.down()) return SERVING_LAST_RESORT;
+    // The kernel carries on without its agent, but the proxy to a task on no network does not.
+    boolean carriesOn = node.away() && task.record().getAddressesCount() > 0;
+    if (node.down() && !carriesOn) return SERVING_LAST_RESORT;
     return task.report() == null ? SERVING_UNSPECIFIED : SERVING_YES;
   }
 

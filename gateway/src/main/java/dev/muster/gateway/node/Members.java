@@ -1,21 +1,23 @@
 package dev.muster.gateway.node;
 
-import static java.util.Comparator.comparing;
-
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.state.model.ClusterView;
 import dev.muster.state.model.Memo;
 import dev.muster.state.model.NodeView;
 import dev.muster.store.v1.NetworkRecord;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 
 /**
  * The nodes that one network spans, and what each is told of it.
  *
- * @param ids best first, as a spare name server
+ * @param ring the ids of those that should answer a probe, sorted. Each tests the next few, so the
+ *     tests grow with the cluster and not with its square.
  */
-record Members(List<String> ids, Set<String> addresses) {
+record Members(Set<String> addresses, List<String> ring) {
+  private static final int PROBED = 4;
+
   private record All() implements Memo.Question<Members> {}
 
   private record ForNode(String nodeId) implements Memo.Question<NetworkAssignment> {}
@@ -31,17 +33,24 @@ record Members(List<String> ids, Set<String> addresses) {
 
   private static NetworkAssignment build(ClusterView view, NetworkRecord network, NodeView node) {
     NetworkAssignment.Builder assignment =
-        NetworkAssignment.newBuilder().setSpec(network.getSpec()).setStack(network.getStack());
+        NetworkAssignment.newBuilder()
+            .setSpec(network.getSpec())
+            .setStack(network.getStack())
+            .setMtu(network.getMtu());
     if (!includes(network, node.id())) return assignment.build();
     Members members =
         view.ofNetworks().get(network.getSpec().getName(), new All(), () -> of(view, network));
     for (String address : members.addresses) {
       if (!address.equals(node.facts().getAddress())) assignment.addPeers(address);
     }
-    members.ids.stream()
-        .filter(id -> !id.equals(node.id()))
-        .findFirst()
-        .ifPresent(spare -> assignment.setSpareGateway(network.getGatewaysOrThrow(spare)));
+    int place = Collections.binarySearch(members.ring, node.id());
+    for (int step = 1; place >= 0 && step < members.ring.size() && step <= PROBED; step++) {
+      String peer = members.ring.get((place + step) % members.ring.size());
+      assignment
+          .addProbeTargetsBuilder()
+          .setNodeId(peer)
+          .setGateway(network.getGatewaysOrThrow(peer));
+    }
     return assignment
         .setGateway(network.getGatewaysOrThrow(node.id()))
         .setSubnet(network.getSubnet())
@@ -51,10 +60,13 @@ record Members(List<String> ids, Set<String> addresses) {
 
   private static Members of(ClusterView view, NetworkRecord network) {
     List<NodeView> nodes =
-        network.getGatewaysMap().keySet().stream()
-            .flatMap(id -> view.node(id).stream())
-            .sorted(comparing(NodeView::lost).thenComparing(node -> node.record().getNumber()))
-            .toList();
-    return new Members(nodes.stream().map(NodeView::id).toList(), Directory.addresses(nodes));
+        network.getGatewaysMap().keySet().stream().flatMap(id -> view.node(id).stream()).toList();
+    return new Members(
+        Directory.addresses(nodes),
+        nodes.stream()
+            .filter(node -> !node.down() && node.meshes())
+            .map(NodeView::id)
+            .sorted()
+            .toList());
   }
 }

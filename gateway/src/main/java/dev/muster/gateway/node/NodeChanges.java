@@ -64,7 +64,7 @@ public final class NodeChanges {
     String action =
         switch (contact) {
           case CONTACT_UNSPECIFIED, UNRECOGNIZED -> "up";
-          case CONTACT_SILENT -> "down";
+          case CONTACT_SILENT, CONTACT_AWAY -> "down";
           case CONTACT_DOUBTED -> "doubted";
           case CONTACT_LOST -> "lost";
         };

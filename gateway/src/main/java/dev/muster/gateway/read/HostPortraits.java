@@ -63,6 +63,7 @@ public final class HostPortraits {
         .setTasks(tasks.size())
         .setNetworkObstacle(facts.getNetworkObstacle())
         .setKernelIngress(facts.getKernelIngress())
+        .addAllBlocked(BlockedPorts.of(view, node))
         .build();
   }
 

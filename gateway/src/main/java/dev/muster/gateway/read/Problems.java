@@ -68,6 +68,7 @@ public final class Problems {
             .orElse(List.of());
     List<ServiceProblem> problems = new ArrayList<>(ofTasks(view.tasksOf(service.name()), past));
     problems.addAll(ofListeners());
+    problems.addAll(BlockedPorts.of(view, service));
     ofGlobal().ifPresent(problems::add);
     ofRollout().ifPresent(problems::add);
     ofRestore().ifPresent(problems::add);

@@ -162,6 +162,7 @@ public final class Recalling {
                         .setStack(given.getStack())
                         .setSubnet(given.getSubnet())
                         .setVni(given.getVni())
+                        .setMtu(given.getMtu())
                         .setCreateTime(Times.timestamp(proposal.now()))
                         .addAllServices(
                             known

@@ -1,5 +1,6 @@
 package dev.muster.gateway.agents;
 
+import static dev.muster.store.v1.Contact.CONTACT_AWAY;
 import static dev.muster.store.v1.Contact.CONTACT_DOUBTED;
 import static dev.muster.store.v1.Contact.CONTACT_LOST;
 import static dev.muster.store.v1.Contact.CONTACT_SILENT;
@@ -10,14 +11,17 @@ import dev.muster.state.model.NodeView;
 import dev.muster.store.v1.Contact;
 import dev.muster.store.v1.NodeRecord;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
 
 class LivenessTest {
   private static final AgentTiming TIMING = AgentTiming.losingAfter(Duration.ofMillis(5500));
 
+  private final Set<String> answering = new HashSet<>();
   private final Liveness liveness = new Liveness(TIMING);
   private final Map<String, Contact> recorded =
       new TreeMap<>(
@@ -66,10 +70,38 @@ class LivenessTest {
     assertThat(recorded).containsEntry("b", CONTACT_LOST).containsEntry("c", CONTACT_LOST);
   }
 
+  @Test
+  void anAgentThatIsAwayFromALiveHostGetsMoreThanAMinute() {
+    pass(20, "a", "b", "c");
+    answering.add("c");
+
+    pass(3, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_AWAY);
+    pass(80, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_AWAY);
+    pass(10, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_LOST);
+  }
+
+  @Test
+  void aHostThatFollowsItsAgentIsLostAsQuicklyAsAny() {
+    pass(20, "a", "b", "c");
+    answering.add("c");
+    pass(10, "a", "b");
+
+    answering.clear();
+
+    pass(3, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_SILENT);
+    pass((int) TIMING.loss().toSeconds() - 2, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_LOST);
+  }
+
   private void pass(int seconds, String... heard) {
     for (long look = Duration.ofSeconds(seconds).dividedBy(TIMING.look()); look > 0; look--) {
       liveness.pass();
       List.of(heard).forEach(liveness::heard);
+      answering.forEach(liveness::hostAnswered);
       recorded.putAll(
           liveness.verdicts(
               recorded.entrySet().stream()

@@ -2,6 +2,7 @@ package dev.muster.gateway.agents;
 
 import dev.muster.gateway.Gateway;
 import dev.muster.gateway.GatewayConfig;
+import dev.muster.gateway.change.Subnets;
 import dev.muster.protocol.v1.AgentGatewayGrpcClient;
 import dev.muster.protocol.v1.AgentMessage;
 import dev.muster.protocol.v1.GatewayMessage;
@@ -53,7 +54,8 @@ final class RealGateway implements AutoCloseable {
             LOOPBACK,
             0,
             List.of(LOOPBACK),
-            Subnet.parse("10.48.0.0/12"),
+            Subnet.parse(Subnets.DEFAULT_POOL),
+            /* mtu= */ 0,
             Duration.ofHours(1),
             Duration.ofHours(1),
             Optional.empty());

@@ -15,6 +15,7 @@ import dev.muster.gateway.change.Provisions;
 import dev.muster.gateway.change.ServiceChanges;
 import dev.muster.gateway.change.ServiceOrder;
 import dev.muster.gateway.change.ServicePlan;
+import dev.muster.gateway.change.Subnets;
 import dev.muster.gateway.change.Vault;
 import dev.muster.gateway.docker.show.ServiceShape;
 import dev.muster.gateway.docker.wire.JsonReader;
@@ -55,7 +56,10 @@ final class Shop {
 
   private final Provisions provisions =
       new Provisions(
-          new Random(1), Subnet.parse("10.48.0.0/12"), new Vault(Pem.newKeys().getPrivate()));
+          new Random(1),
+          Subnet.parse(Subnets.DEFAULT_POOL),
+          /* mtu= */ 0,
+          new Vault(Pem.newKeys().getPrivate()));
 
   Shop() {
     edit(proposal -> proposal.put(Kind.CLUSTER, ClusterRecord.newBuilder().setId("c").build()));

@@ -13,6 +13,7 @@ import dev.muster.agent.mesh.plan.Layout;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.rules.Names;
+import dev.muster.rules.Tunnels;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -91,13 +92,15 @@ final class DockerNetworks {
           Map.of(
               BRIDGE,
               Layout.bridgeName(wanted.getVni()),
-              "com.docker.network.driver.mtu",
+              Tunnels.MTU_OPTION,
               Integer.toString(mtu.getAsInt())));
       // The engine is left no address to give out: any might be another node's.
       range
           .withSubnet(wanted.getSubnet())
           .withGateway(wanted.getGateway())
           .withIpRange(wanted.getGateway() + "/32");
+    } else if (wanted.getMtu() != 0) {
+      create.withOptions(Map.of(Tunnels.MTU_OPTION, Integer.toString(wanted.getMtu())));
     }
     if (!range.getSubnet().isEmpty()) create.withIpam(new Network.Ipam().withConfig(range));
     create.exec();

@@ -58,17 +58,14 @@ final class NetworkRequest {
         : endpoint.put("IPAMConfig", JsonObject.of("IPv4Address", network.getAddress()));
   }
 
-  /**
-   * The engine tries three in turn. While the agent is away, the last still answers for the
-   * outside.
-   */
+  /** The engine tries them in turn. With no name server on the node, outside names still resolve. */
   private static List<String> nameServers(
       Blueprint blueprint, NetworkAssignment network, JsonObject host) {
     boolean sealed = blueprint.networks().stream().allMatch(one -> one.getSpec().getInternal());
     Optional<String> asked =
         host.getJsonArray("Dns", new JsonArray()).stream().map(String::valueOf).findFirst();
     String outside = sealed ? "" : asked.or(HostResolvers::reachable).orElse("");
-    return Stream.of(network.getGateway(), network.getSpareGateway(), outside)
+    return Stream.of(network.getGateway(), outside)
         .filter(server -> !server.isEmpty())
         .toList();
   }

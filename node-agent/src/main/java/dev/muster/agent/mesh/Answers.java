@@ -1,7 +1,13 @@
 package dev.muster.agent.mesh;
 
 import dev.muster.agent.mesh.plan.NameTable;
-import io.netty.util.NetUtil;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.util.LinkedHashSet;
+import java.util.Locale;
+import java.util.Set;
+import org.xbill.DNS.Address;
+import org.xbill.DNS.SimpleResolver;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -31,15 +37,21 @@ final class Answers {
           "(\\d+)\\.(\\d+)\\.(\\d+)\\.(\\d+)\\.in-addr\\.arpa", Pattern.CASE_INSENSITIVE);
   private static final Pattern LIKE_A_SERVICE = Pattern.compile("(tasks\\.)?[^.]+");
 
-  private Answers() {}
+  private static final int MOST_PEER_QUESTIONS = 4_096;
+
+  /** A task's question for another service's tasks. */
+  private record PeerQuestion(String task, String name) {}
+
+  // Those that were asked before the asker passed its health check, the oldest first.
+  private final Set<PeerQuestion> askedWhileChecking = new LinkedHashSet<>();
 
   /** Empty if the question is for a name server outside. */
-  static Optional<Message> to(Message query, NameTable table, NameTable.Asker asker) {
+  Optional<Message> to(Message query, NameTable table, NameTable.Asker asker) {
     Record question = query.getQuestion();
     if (question == null || query.getHeader().getOpcode() != Opcode.QUERY)
       return Optional.of(reply(query, Rcode.NOTIMP));
     String name = question.getName().toString(true);
-    Optional<List<String>> known = table.addresses(asker, name);
+    Optional<List<String>> known = table.addresses(asker, name, askedWhileChecking(asker, name));
     if (known.isPresent()) return Optional.of(addresses(query, known.get()));
     Matcher reverse = REVERSE.matcher(name);
     String address = reverse.matches() ? reverse.replaceFirst("$4.$3.$2.$1") : "";
@@ -68,6 +80,31 @@ final class Answers {
     return reply;
   }
 
+  /** The name servers at these addresses. What is no address is left out. */
+  static List<InetSocketAddress> servers(List<String> addresses) {
+    List<InetSocketAddress> servers = new ArrayList<>();
+    for (String address : addresses) {
+      try {
+        servers.add(
+            new InetSocketAddress(
+                Address.getByAddress(address.replaceFirst("%.*", "")), SimpleResolver.DEFAULT_PORT));
+      } catch (UnknownHostException noAddress) {
+        // The host's own resolver passes over it too.
+      }
+    }
+    return servers;
+  }
+
+  private synchronized boolean askedWhileChecking(NameTable.Asker asker, String name) {
+    var question = new PeerQuestion(asker.task(), name.toLowerCase(Locale.ROOT));
+    if (asker.checking() && question.name().startsWith(NameTable.TASKS)) {
+      askedWhileChecking.add(question);
+      if (askedWhileChecking.size() > MOST_PEER_QUESTIONS)
+        askedWhileChecking.remove(askedWhileChecking.iterator().next());
+    }
+    return askedWhileChecking.contains(question);
+  }
+
   private static Message addresses(Message query, List<String> found) {
     Message reply = reply(query, found.isEmpty() ? Rcode.NXDOMAIN : Rcode.NOERROR);
     if (query.getQuestion().getType() != Type.A && query.getQuestion().getType() != Type.ANY)
@@ -81,7 +118,7 @@ final class Answers {
                     query.getQuestion().getName(),
                     DClass.IN,
                     SECONDS_TO_LIVE,
-                    NetUtil.createInetAddressFromIpAddressString(address)),
+                    Address.toByteArray(address, Address.IPv4)),
                 Section.ANSWER));
     return reply;
   }

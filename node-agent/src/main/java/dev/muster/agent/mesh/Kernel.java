@@ -1,9 +1,9 @@
 package dev.muster.agent.mesh;
 
+import dev.muster.agent.mesh.plan.HostRoutes;
 import dev.muster.agent.mesh.plan.Layout;
-import dev.muster.agent.mesh.plan.Wiring;
+import dev.muster.rules.Tunnels;
 import java.io.IOException;
-import java.util.List;
 
 /**
  * The host's kernel, as far as it carries one cluster's networks. Every method blocks, and one runs
@@ -13,13 +13,12 @@ public interface Kernel {
   /**
    * What it holds now.
    *
-   * @param subnets the ranges that the host's other devices are on
-   * @param mtu of the cluster's bridges
+   * @param mtu of the bridges whose networks have none of their own
    * @param passable whether the engine's firewall can be told to let published ports through. If
    *     not, they are left to the proxy.
    */
-  record State(List<String> subnets, int mtu, boolean passable) {
-    static final State UNKNOWN = new State(List.of(), Wiring.MTU, true);
+  record State(HostRoutes routes, int mtu, boolean passable) {
+    static final State UNKNOWN = new State(HostRoutes.NONE, Tunnels.USUAL_MTU, true);
   }
 
   /** Why it cannot be programmed; empty if it can. */

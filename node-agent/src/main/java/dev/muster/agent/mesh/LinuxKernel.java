@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.agent.mesh.plan.FirewallTable;
+import dev.muster.agent.mesh.plan.HostRoutes;
 import dev.muster.agent.mesh.plan.Layout;
 import dev.muster.agent.mesh.plan.Link;
 import dev.muster.agent.mesh.plan.Ruleset;
@@ -36,6 +37,7 @@ public final class LinuxKernel implements Kernel {
   private final Passage passage;
   private Layout applied = Layout.EMPTY;
   private String rules = "";
+  private List<HostRoutes.Route> routes = List.of();
   private State state = State.UNKNOWN;
   private boolean passable = true;
 
@@ -64,6 +66,7 @@ public final class LinuxKernel implements Kernel {
             Tunnels.FIRST_VNI,
             "192.0.2.1",
             24,
+            0,
             false,
             List.of(),
             Map.of("192.0.2.2", List.of("192.0.2.3")),
@@ -106,7 +109,7 @@ public final class LinuxKernel implements Kernel {
     if (!wanted.equals(rules) || (repair && damaged(layout)))
       Programs.run(wanted, "nft", "--file", "-");
     rules = wanted;
-    if (repair || !layout.bridges().equals(applied.bridges())) wire(layout);
+    if (repair || !layout.bridges().equals(applied.bridges())) wire(layout, repair);
     applied = layout;
     return state;
   }
@@ -125,7 +128,7 @@ public final class LinuxKernel implements Kernel {
     }
   }
 
-  private void wire(Layout layout) throws IOException {
+  private void wire(Layout layout, boolean repair) throws IOException {
     var wiring = new Wiring(clusterId, address, links(layout), layout);
     batch("ip", wiring.forIp());
     batch("bridge", wiring.forBridge());
@@ -134,7 +137,21 @@ public final class LinuxKernel implements Kernel {
     } catch (IOException e) {
       LOG.trace("Some devices or entries were gone already", e);
     }
-    state = new State(wiring.foreignSubnets(), wiring.mtu(), passable);
+    if (repair) routes = routes();
+    state = new State(HostRoutes.of(wiring.foreignSubnets(), routes), wiring.mtu(), passable);
+  }
+
+  private static List<HostRoutes.Route> routes() throws IOException {
+    return objects(
+            Programs.run(
+                "", "ip", "-json", "-4", "route", "show", "table", "all", "type", "unicast"))
+        .map(
+            route ->
+                new HostRoutes.Route(
+                    route.getString("dst"),
+                    route.getString("dev", ""),
+                    route.getString("table", "main")))
+        .toList();
   }
 
   private boolean damaged(Layout layout) {

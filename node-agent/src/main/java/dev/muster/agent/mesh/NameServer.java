@@ -1,53 +1,47 @@
 package dev.muster.agent.mesh;
 
+import com.google.common.base.Suppliers;
 import dev.muster.agent.mesh.plan.NameTable;
-import io.netty.util.NetUtil;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
-import io.vertx.core.buffer.Buffer;
-import io.vertx.core.datagram.DatagramSocket;
-import io.vertx.core.net.NetServer;
-import io.vertx.core.net.NetServerOptions;
-import io.vertx.core.net.NetSocket;
-import io.vertx.core.parsetools.RecordParser;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.time.Duration;
-import java.util.HashMap;
+import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
-import org.xbill.DNS.Flags;
-import org.xbill.DNS.Message;
-import org.xbill.DNS.Rcode;
-import org.xbill.DNS.SimpleResolver;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * Answers tasks on each of the node's gateway addresses, and passes their other questions on.
- * Strangers get no answer.
+ * The node's name service, as the agent drives it. A {@link NameProcess} answers the tasks, and the
+ * agent itself does whenever that one does not listen. Use it from one event loop.
  */
 final class NameServer {
-  private static final int PLAIN_DATAGRAM_BYTES = 512;
-  private static final int MOST_FORWARDED = 1_024;
-  private static final int IDLE_SECONDS = 10;
-  // For each server in turn. The engine gives up on this one after about two such waits.
-  private static final Duration FORWARD_TIME = Duration.ofMillis(1900);
+  private static final Logger LOG = LoggerFactory.getLogger(NameServer.class);
 
   private final Context context;
-  private final Supplier<NameTable> table;
-  private final int port;
-  private final Map<String, Future<Runnable>> listening = new HashMap<>();
-  private List<InetSocketAddress> hostServers = List.of();
-  private int forwarded;
+  private final NameResponder responder;
+  private final NameProcessKeeper keeper;
+  private volatile Supplier<NameTable> table = () -> NameTable.EMPTY;
+  private volatile List<InetSocketAddress> hostServers = List.of();
+  private volatile @Nullable Set<String> addresses;
+  private volatile boolean closed;
+  private Future<?> lastSave = Future.succeededFuture();
+  private boolean saveQueued;
 
-  NameServer(Context context, Supplier<NameTable> table, int port) {
+  /** The folder is the agent's own. */
+  NameServer(Context context, Path folder, int port) {
     this.context = context;
-    this.table = table;
-    this.port = port;
+    responder = new NameResponder(port, false, () -> table.get(), () -> hostServers);
+    keeper = new NameProcessKeeper(folder, port);
+  }
+
+  /** Sets the names. They are worked out once, on another thread. */
+  void answerFrom(Supplier<NameTable> names) {
+    table = Suppliers.memoize(names::get);
+    if (addresses != null) save();
   }
 
   /**
@@ -57,111 +51,47 @@ final class NameServer {
     hostServers = servers;
   }
 
-  static List<InetSocketAddress> servers(List<String> addresses) {
-    return addresses.stream()
-        .flatMap(
-            address -> Stream.ofNullable(NetUtil.createInetAddressFromIpAddressString(address)))
-        .map(address -> new InetSocketAddress(address, SimpleResolver.DEFAULT_PORT))
-        .toList();
-  }
-
-  /** Listens on these and no others. One that failed is tried again. */
-  Future<?> listenOn(Set<String> addresses) {
-    listening.forEach(
-        (address, opened) -> {
-          if (!addresses.contains(address)) opened.onSuccess(Runnable::run);
-        });
-    listening
-        .entrySet()
-        .removeIf(entry -> !addresses.contains(entry.getKey()) || entry.getValue().failed());
-    addresses.forEach(address -> listening.computeIfAbsent(address, this::open));
-    return Future.all(List.copyOf(listening.values()));
-  }
-
-  private Future<Runnable> open(String address) {
-    DatagramSocket udp = context.owner().createDatagramSocket();
-    udp.handler(
-        packet ->
-            answer(packet.data(), packet.sender().host(), false)
-                .onSuccess(
-                    reply -> udp.send(reply, packet.sender().port(), packet.sender().host())));
-    NetServer tcp =
-        context
-            .owner()
-            .createNetServer(new NetServerOptions().setIdleTimeout(IDLE_SECONDS))
-            .connectHandler(this::converse);
-    Runnable close = () -> Future.join(udp.close(), tcp.close());
-    return Future.join(udp.listen(port, address), tcp.listen(port, address))
-        .map(close)
-        .recover(
-            cause -> {
-              close.run();
-              return Future.failedFuture(
-                  "cannot answer names on " + address + ":" + port + ": " + cause.getMessage());
-            });
-  }
-
-  /** Each message follows its length. */
-  private void converse(NetSocket socket) {
-    RecordParser parser = RecordParser.newFixed(Short.BYTES, socket);
-    var inMessage = new AtomicBoolean();
-    parser
-        .exceptionHandler(cause -> socket.close())
-        .handler(
-            part -> {
-              inMessage.set(!inMessage.get());
-              parser.fixedSizeMode(
-                  inMessage.get() ? Math.max(1, part.getUnsignedShort(0)) : Short.BYTES);
-              if (inMessage.get()) return;
-              answer(part, socket.remoteAddress().host(), true)
-                  .onSuccess(
-                      reply ->
-                          socket.write(
-                              Buffer.buffer()
-                                  .appendUnsignedShort(reply.length())
-                                  .appendBuffer(reply)))
-                  .onFailure(cause -> socket.close());
-            });
-  }
-
-  private Future<Buffer> answer(Buffer question, String sender, boolean stream) {
-    NameTable names = table.get();
-    Optional<NameTable.Asker> asker = names.asker(sender);
-    if (asker.isEmpty()) return Future.failedFuture("no task has that address");
-    Message query;
+  /**
+   * Listens on these and no others, and completes once every answer follows the latest names. One
+   * that failed is tried again.
+   */
+  Future<?> listenOn(Set<String> wanted) {
+    addresses = wanted;
+    save();
     try {
-      query = new Message(question.getBytes());
-    } catch (IOException malformed) {
-      return Future.failedFuture(malformed);
+      responder.listenOn(wanted);
+      return lastSave;
+    } catch (IOException e) {
+      return Future.failedFuture(e);
     }
-    if (query.getHeader().getFlag(Flags.QR)) return Future.failedFuture("it is no question");
-    int room =
-        query.getOPT() == null
-            ? PLAIN_DATAGRAM_BYTES
-            : Math.max(PLAIN_DATAGRAM_BYTES, query.getOPT().getPayloadSize());
-    return Answers.to(query, names, asker.get())
-        .map(Future::succeededFuture)
-        .orElseGet(() -> forward(query, asker.get()))
-        .map(reply -> Buffer.buffer(reply.toWire(stream ? Message.MAXLENGTH : room)));
   }
 
-  private Future<Message> forward(Message query, NameTable.Asker asker) {
-    if (forwarded >= MOST_FORWARDED)
-      return Future.succeededFuture(Answers.reply(query, Rcode.SERVFAIL));
-    forwarded++;
-    Future<Message> reply = Future.failedFuture("the host has no name server");
-    for (InetSocketAddress server :
-        asker.nameServers().isEmpty() ? hostServers : servers(asker.nameServers()))
-      reply = reply.recover(earlier -> ask(server, query));
-    return reply
-        .otherwise(cause -> Answers.reply(query, Rcode.SERVFAIL))
-        .andThen(done -> forwarded--);
+  /** The process goes on answering, from the names that were last saved. */
+  void close() {
+    closed = true;
+    try {
+      responder.close();
+    } catch (IOException e) {
+      LOG.debug("Cannot close the name server", e);
+    }
   }
 
-  private Future<Message> ask(InetSocketAddress server, Message query) {
-    var resolver = new SimpleResolver(server);
-    resolver.setTimeout(FORWARD_TIME);
-    resolver.setEDNS(-1);
-    return Future.fromCompletionStage(resolver.sendAsync(query), context);
+  /** Changes made during one save share the next. */
+  private void save() {
+    if (saveQueued || closed) return;
+    saveQueued = true;
+    lastSave =
+        lastSave.transform(
+            earlier -> {
+              saveQueued = false;
+              Set<String> listened = addresses;
+              if (closed || listened == null) return Future.succeededFuture();
+              return context.executeBlocking(
+                  () -> {
+                    keeper.keep(listened, hostServers, table.get());
+                    return listened;
+                  },
+                  false);
+            });
   }
 }

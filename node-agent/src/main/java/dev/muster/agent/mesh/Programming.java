@@ -12,7 +12,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -93,7 +92,6 @@ final class Programming {
   void close() {
     closed = true;
     context.owner().cancelTimer(timer);
-    names.listenOn(Set.of());
   }
 
   private void pass() {
@@ -116,17 +114,13 @@ final class Programming {
                 thorough
                     ? context
                         .executeBlocking(HostResolvers::all, false)
-                        .map(NameServer::servers)
+                        .map(Answers::servers)
                         .onSuccess(names::forwardTo)
                     : Future.succeededFuture())
         .compose(
             ready ->
                 names.listenOn(
-                    closed
-                        ? Set.of()
-                        : goal.layout().bridges().stream()
-                            .map(Layout.Bridge::gateway)
-                            .collect(toSet())))
+                    goal.layout().bridges().stream().map(Layout.Bridge::gateway).collect(toSet())))
         .onComplete(
             result -> {
               busy = false;

@@ -11,23 +11,21 @@ import dev.muster.agent.ingress.Destination;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.lifecycle.Refusal;
 import dev.muster.agent.mesh.plan.Layout;
-import dev.muster.agent.mesh.plan.NameTable;
 import dev.muster.agent.mesh.plan.Routing;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Endpoint;
-import dev.muster.protocol.v1.Serving;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.rules.Tunnels;
 import dev.muster.store.v1.NodeFacts;
 import dev.muster.store.v1.NodeStatus;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps the proxy, the kernel and the name server in step with the directory and with this node's
@@ -39,12 +37,14 @@ public final class Router {
   private final Ingress proxy;
   private final String obstacle;
   private final boolean kernelIngress;
+  private final NameServer names;
+  private final KeepAliveDrain keepAlive;
   private final Programming programming;
+  private final PathMonitor paths;
   private final Runnable onChange;
   private final Map<String, Routing.Own> own = new HashMap<>();
   private Assignments orders = Assignments.getDefaultInstance();
   private Set<String> known = Set.of();
-  private @Nullable NameTable names;
   private boolean due;
   private boolean closed;
 
@@ -53,8 +53,9 @@ public final class Router {
    *
    * @param obstacle why it cannot be programmed; empty if it can
    * @param ingress whether it is to carry published ports
+   * @param folder the agent's own, where the names are saved
    */
-  public record Means(Kernel kernel, String obstacle, boolean ingress) {}
+  public record Means(Kernel kernel, String obstacle, boolean ingress, Path folder) {}
 
   /** The callback runs when there may be something new to report. */
   public Router(Context context, String nodeId, Ingress proxy, Means means, Runnable onChange) {
@@ -64,12 +65,10 @@ public final class Router {
     this.obstacle = means.obstacle();
     this.kernelIngress = means.ingress() && obstacle.isEmpty();
     this.onChange = onChange;
-    programming =
-        new Programming(
-            context,
-            means.kernel(),
-            new NameServer(context, this::names, Tunnels.NAME_PORT),
-            onChange);
+    names = new NameServer(context, means.folder(), Tunnels.NAME_PORT);
+    keepAlive = new KeepAliveDrain(context);
+    programming = new Programming(context, means.kernel(), names, onChange);
+    paths = new PathMonitor(context, () -> programming.applied().layout().bridges(), onChange);
   }
 
   public void follow(Assignments given) {
@@ -78,10 +77,9 @@ public final class Router {
   }
 
   /** Until it is told of one of the node's tasks, it goes by the directory, as after a restart. */
-  public void see(String taskId, Serving serving, String address) {
-    var seen = new Routing.Own(serving, address);
+  public void see(String taskId, Routing.Own seen) {
     if (seen.equals(own.put(taskId, seen))) return;
-    if (serving == SERVING_NO) proxy.withdraw(taskId);
+    if (seen.serving() == SERVING_NO) proxy.withdraw(taskId);
     changed();
   }
 
@@ -103,7 +101,10 @@ public final class Router {
     return routing().othersServe(service, taskId);
   }
 
-  /** Gives the bridges' MTU, once the kernel holds the networks that are assigned now. */
+  /**
+   * Gives the MTU of networks that have none of their own, once the kernel holds the networks that
+   * are assigned now.
+   */
   public Future<Integer> settled() {
     if (!obstacle.isEmpty())
       return Future.failedFuture(
@@ -121,7 +122,9 @@ public final class Router {
         .forEach(status::addNetworks);
     status
         .putAllRouted(obstacle.isEmpty() ? applied.fingerprints() : fingerprints())
-        .addAllSubnets(programming.state().subnets());
+        .addAllSubnets(programming.state().routes().binding())
+        .addAllRoutes(programming.state().routes().others())
+        .addAllBlockedPaths(paths.blocked());
     if (!status.hasFacts()) return;
     NodeFacts.Builder facts = status.getFactsBuilder();
     if (facts.getNetworkObstacle().isEmpty())
@@ -132,20 +135,22 @@ public final class Router {
 
   /** Whether the kernel holds nothing of the cluster's. */
   public boolean bare() {
-    return !obstacle.isEmpty() || !orders.hasPosition() || programming.bare();
+    return !obstacle.isEmpty() || !orders.hasPosition() || (programming.bare() && keepAlive.bare());
   }
 
   /** The proxy has opened or closed a port, or something else calls for another look. */
   public void changed() {
-    names = null;
     if (due) return;
     due = true;
     context.runOnContext(turn -> route());
   }
 
-  /** The kernel goes on as it is. */
+  /** The kernel and the name server's process go on as they are. */
   public void close() {
     closed = true;
+    names.close();
+    keepAlive.close();
+    paths.close();
     programming.close();
   }
 
@@ -157,7 +162,8 @@ public final class Router {
     due = false;
     own.keySet()
         .retainAll(orders.getTasksList().stream().map(TaskAssignment::getId).collect(toSet()));
-    Routing routing = routing();
+    // With a copy, since the names are worked out on another thread.
+    var routing = new Routing(nodeId, orders, Map.copyOf(own), obstacle.isEmpty());
     Map<String, Destination> destinations = routing.destinations();
     Set<String> listed =
         orders.getDirectoryList().stream()
@@ -168,16 +174,15 @@ public final class Router {
     listed.stream().filter(task -> !destinations.containsKey(task)).forEach(proxy::withdraw);
     known.stream().filter(task -> !listed.contains(task)).forEach(proxy::cut);
     known = listed;
-    if (obstacle.isEmpty())
+    names.answerFrom(routing::names);
+    if (obstacle.isEmpty()) {
+      paths.follow(orders.getNetworksList());
+      keepAlive.want(orders.getPosition().getClusterId(), routing.draining());
       programming.want(
           new Programming.Wanted(
               routing.layout(kernelIngress ? proxy.listeners() : List.of()), fingerprints()));
+    }
     onChange.run();
-  }
-
-  private NameTable names() {
-    if (names == null) names = routing().names();
-    return names;
   }
 
   private Map<String, Long> fingerprints() {

@@ -116,7 +116,9 @@ final class Networks {
     Future<OptionalInt> bridge =
         network.getGateway().isEmpty()
             ? Future.succeededFuture(OptionalInt.empty())
-            : router.settled().map(OptionalInt::of);
+            : router
+                .settled()
+                .map(usual -> OptionalInt.of(network.getMtu() == 0 ? usual : network.getMtu()));
     return inTurn(name, () -> bridge.compose(mtu -> engine.ensureNetwork(network, mtu)))
         .onSuccess(
             made -> {

@@ -9,6 +9,7 @@ import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.lifecycle.Container;
 import dev.muster.agent.lifecycle.Lifecycle;
 import dev.muster.agent.mesh.Router;
+import dev.muster.agent.mesh.plan.Routing;
 import dev.muster.api.v1.Port;
 import dev.muster.protocol.v1.TaskMemory;
 import dev.muster.protocol.v1.Template;
@@ -37,8 +38,10 @@ final class Traffic {
     }
     router.see(
         taskId,
+        new Routing.Own(
         Lifecycle.serves(memory, container.get()) ? SERVING_YES : SERVING_NO,
-        address(template, container.get()).orElse(""));
+        address(template, container.get()).orElse(""),
+        container.get().state() == Container.State.CHECKING && !memory.hasLeaveTime()));
   }
 
   /**
@@ -64,7 +67,7 @@ final class Traffic {
   }
 
   void cut() {
-    router.see(taskId, SERVING_NO, "");
+    router.see(taskId, new Routing.Own(SERVING_NO, ""));
     proxy.cut(taskId);
   }
 

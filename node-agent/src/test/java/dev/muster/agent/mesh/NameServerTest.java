@@ -2,6 +2,7 @@ package dev.muster.agent.mesh;
 
 import static dev.muster.protocol.v1.Serving.SERVING_NO;
 import static dev.muster.protocol.v1.Serving.SERVING_YES;
+import static org.awaitility.Awaitility.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.agent.mesh.plan.Routing;
@@ -16,6 +17,12 @@ import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.concurrent.Callable;
+import org.junit.jupiter.api.io.TempDir;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -41,6 +48,10 @@ class NameServerTest {
   private final Vertx vertx = Vertx.vertx();
   private final Assignments.Builder orders = Assignments.newBuilder();
   private final List<String> passedOn = new CopyOnWriteArrayList<>();
+  private final Map<String, Routing.Own> own = new HashMap<>();
+  private @TempDir Path folder;
+  private int port;
+  private NameServer server;
   private SimpleResolver resolver;
 
   @BeforeEach
@@ -54,8 +65,9 @@ class NameServerTest {
     DirectoryEntry.Builder web =
         orders
             .addDirectoryBuilder()
+.setService("shop_web")
             .addPresences(Presence.newBuilder().setNetwork("net").addNames("shop_web"));
-    web.addEndpointsBuilder()
+    orders.addDirectoryBuilder().setService("shop_app").addEndpointsBuilder().setTaskId("asker")
         .setServing(SERVING_NO)
         .addLeasesBuilder()
         .setNetwork("net")
@@ -74,25 +86,24 @@ class NameServerTest {
         .handler(packet -> outside.send(refuse(packet.data()), packet.sender().port(), LOOPBACK))
         .listen(0, LOOPBACK)
         .await();
-    int port;
     try (var free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       port = free.getLocalPort();
     }
-    var server =
-        new NameServer(
-            vertx.getOrCreateContext(),
-            () -> new Routing("self", orders.build(), Map.of(), true).names(),
-            port);
+    server = new NameServer(vertx.getOrCreateContext(), folder, port);
     server.forwardTo(
         List.of(
             new InetSocketAddress(
                 InetAddress.getLoopbackAddress(), outside.localAddress().port())));
-    server.listenOn(Set.of(LOOPBACK)).await();
+    publish();
+    until(this::processRuns);
     resolver = new SimpleResolver(new InetSocketAddress(InetAddress.getLoopbackAddress(), port));
   }
 
   @AfterEach
   void stop() {
+    server.close();
+    new NameServer(vertx.getOrCreateContext(), folder, port).listenOn(Set.of()).await();
+    until(() -> processes().isEmpty());
     vertx.close().await();
   }
 
@@ -124,9 +135,108 @@ class NameServerTest {
     assertThat(ask("example.org.", Type.A).getRcode()).isEqualTo(Rcode.REFUSED);
     assertThat(ask("mistyped.", Type.A).getRcode()).isEqualTo(Rcode.NXDOMAIN);
     orders.getNetworksBuilder(0).getSpecBuilder().setInternal(true);
+    publish();
     assertThat(ask("leak.example.org.", Type.A).getRcode()).isEqualTo(Rcode.NXDOMAIN);
 
     assertThat(passedOn).containsExactly("example.org.");
+  }
+
+  @Test
+  void theProcessGoesOnAnsweringWithoutTheAgentAndTheNextAgentAdoptsIt() throws IOException {
+    List<ProcessHandle> before = processes();
+    server.close();
+
+    assertThat(addresses("shop_web.")).hasSize(MANY);
+    assertThat(ask("example.org.", Type.A).getRcode()).isEqualTo(Rcode.REFUSED);
+
+    server = new NameServer(vertx.getOrCreateContext(), folder, port);
+    orders.getDirectoryBuilder(0).removeEndpoints(0);
+    publish();
+    assertThat(addresses("shop_web.")).hasSize(MANY - 1);
+    assertThat(processes()).hasSize(1).isEqualTo(before);
+  }
+
+  @Test
+  void theAgentAnswersForAProcessThatDiedAndStartsAnother() throws IOException {
+    processes().forEach(ProcessHandle::destroyForcibly);
+    until(() -> !processRuns());
+
+    assertThat(addresses("shop_web.")).hasSize(MANY);
+    until(
+        () -> {
+          publish();
+          return processRuns();
+        });
+  }
+
+  @Test
+  void theProcessMakesWayForAnotherBuildsOnlyOnceThatRuns() throws IOException {
+    server.close();
+    var files = new NameFiles(folder);
+    int next = NameProcess.build() ^ 1;
+    files.write(new NameFiles.Settings(next, port, Set.of(LOOPBACK), List.of()), files.table());
+    // It has followed the new settings once it has no outside server left to ask.
+    until(() -> ask("example.org.", Type.A).getRcode() == Rcode.SERVFAIL);
+    assertThat(addresses("shop_web.")).hasSize(MANY);
+
+    try (FileChannel locks = files.openLocks()) {
+      locks.lock(next, 1, true);
+      until(() -> processes().isEmpty());
+    }
+  }
+
+  @Test
+  void startingTasksAreShownToPeersAndHiddenFromClients() throws IOException {
+    DirectoryEntry.Builder web = orders.getDirectoryBuilder(0);
+    web.getEndpointsBuilderList().forEach(task -> task.setServing(SERVING_NO).setStarting(true));
+    publish();
+    assertThat(addresses("tasks.shop_web.")).as("a client").isEmpty();
+
+    own.put("asker", new Routing.Own(SERVING_NO, LOOPBACK, true));
+    publish();
+    assertThat(addresses("tasks.shop_web.")).as("a task that is starting too").hasSize(MANY);
+    assertThat(addresses("shop_web.")).as("the name for clients").isEmpty();
+
+    own.put("asker", new Routing.Own(SERVING_YES, LOOPBACK));
+    publish();
+    assertThat(addresses("tasks.shop_web.")).as("the first peer to be ready").hasSize(MANY);
+    web.getEndpointsBuilder(0).setServing(SERVING_YES);
+    publish();
+    assertThat(addresses("tasks.shop_web.")).as("once one is ready").containsExactly("10.9.0.1");
+
+    web.addEndpoints(orders.getDirectory(1).getEndpoints(0));
+    orders.removeDirectory(1);
+    publish();
+    assertThat(addresses("tasks.shop_web.")).as("a replica").hasSize(MANY + 1);
+    assertThat(addresses("shop_web.")).as("a replica, with dnsrr").hasSize(MANY + 1);
+  }
+
+  private void publish() {
+    server.answerFrom(new Routing("self", orders.build(), Map.copyOf(own), true)::names);
+    server.listenOn(Set.of(LOOPBACK)).await();
+  }
+
+  private boolean processRuns() throws IOException {
+    try (FileChannel locks = new NameFiles(folder).openLocks()) {
+      return NameFiles.runs(locks, NameProcess.build());
+    }
+  }
+
+  private List<ProcessHandle> processes() {
+    return ProcessHandle.current()
+        .children()
+        .filter(child -> child.info().commandLine().orElse("").contains(folder.toString()))
+        .toList();
+  }
+
+  private static void until(Callable<Boolean> condition) {
+    await().atMost(Duration.ofMinutes(1)).until(condition);
+  }
+
+  private List<String> addresses(String name) throws IOException {
+    return ask(name, Type.A).getSection(Section.ANSWER).stream()
+        .map(Record::rdataToString)
+        .toList();
   }
 
   private Message ask(String name, int type) throws IOException {

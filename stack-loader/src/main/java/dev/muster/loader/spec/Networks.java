@@ -4,6 +4,7 @@ import dev.muster.api.v1.NetworkSpec;
 import dev.muster.loader.values.Setting;
 import dev.muster.rules.Names;
 import dev.muster.rules.Subnet;
+import dev.muster.rules.Tunnels;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
@@ -41,7 +42,8 @@ final class Networks {
       from.error("'" + head.name() + "' cannot be a network's name; " + Names.RULE);
     }
     var spec = NetworkSpec.newBuilder().setName(head.name());
-    from.read("driver_opts", options -> options.eachField(Networks::checkOption));
+    from.read(
+        "driver_opts", options -> options.eachField((name, option) -> option(name, option, spec)));
     if (!head.external()) {
       if (NetworkReader.ENGINES_OWN.contains(head.name())) {
         from.error("'" + head.name() + "' is the engine's own network; add 'external: true'");
@@ -90,8 +92,10 @@ final class Networks {
     }
   }
 
-  private static void checkOption(String name, Setting option) {
-    if (!name.equals("encrypted")) {
+  private static void option(String name, Setting option, NetworkSpec.Builder spec) {
+    if (name.equals(Tunnels.MTU_OPTION)) {
+      spec.setMtu(option.parsed(Tunnels::mtu));
+    } else if (!name.equals("encrypted")) {
       option.warn("ignored, as Muster sets its networks' options itself");
     } else if (!option.isText() || !option.text().equalsIgnoreCase("false")) {
       throw option.invalid(

@@ -24,4 +24,8 @@ public final class OpenLiveness {
   public Map<String, Contact> verdicts(List<NodeView> nodes) {
     return liveness.verdicts(nodes);
   }
+
+  public void hostAnswered(String nodeId) {
+    liveness.hostAnswered(nodeId);
+  }
 }

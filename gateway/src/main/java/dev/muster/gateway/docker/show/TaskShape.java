@@ -17,6 +17,7 @@ import dev.muster.rules.Times;
 import dev.muster.state.change.Causes;
 import dev.muster.state.model.ClusterView;
 import dev.muster.state.model.Kind;
+import dev.muster.state.model.NodeView;
 import dev.muster.state.model.ServiceView;
 import dev.muster.state.model.TaskView;
 import dev.muster.state.spec.Specs;
@@ -58,7 +59,10 @@ public final class TaskShape {
 
   /** Swarm has no word for stopping: such a task runs until it is seen stopped. */
   public static String state(ClusterView view, TaskView task) {
-    TaskState shown = TaskPortrait.state(view, task);
+    // Proxies such as Traefik go by this, and a task keeps its traffic while only its agent is
+    // away.
+    boolean away = task.wanted() && view.node(task.nodeId()).filter(NodeView::away).isPresent();
+    TaskState shown = away ? task.state() : TaskPortrait.state(view, task);
     return switch (shown == TASK_STATE_STOPPING ? task.state() : shown) {
       case TASK_STATE_PENDING, TASK_STATE_UNSPECIFIED, UNRECOGNIZED -> "pending";
       case TASK_STATE_ASSIGNED -> "assigned";

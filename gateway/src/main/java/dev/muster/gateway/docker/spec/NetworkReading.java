@@ -4,6 +4,7 @@ import dev.muster.api.v1.NetworkSpec;
 import dev.muster.gateway.api.ApiException;
 import dev.muster.gateway.change.ServicePlan;
 import dev.muster.rules.Labels;
+import dev.muster.rules.Tunnels;
 import dev.muster.store.v1.SwarmNetwork;
 import java.util.ArrayList;
 import java.util.List;
@@ -49,6 +50,7 @@ public record NetworkReading(String stack, NetworkSpec spec, List<String> warnin
         NetworkSpec.newBuilder()
             .setName(sent.getName())
             .setInternal(sent.getInternal())
+            .setMtu(mtu(place, sent))
             .putAllLabels(ServiceReader.withoutStack(stack, sent.getLabelsMap()))
             .setSubnet(
                 pools.stream()
@@ -63,13 +65,23 @@ public record NetworkReading(String stack, NetworkSpec spec, List<String> warnin
         stack, spec, warnings.stream().map(warning -> place + warning).toList());
   }
 
+  private static int mtu(String place, SwarmNetwork sent) {
+    if (!sent.containsOptions(Tunnels.MTU_OPTION)) return 0;
+    try {
+      return Tunnels.mtu(sent.getOptionsOrThrow(Tunnels.MTU_OPTION));
+    } catch (IllegalArgumentException fault) {
+      throw ApiException.invalid(place + fault.getMessage());
+    }
+  }
+
   private static List<String> unhonoured(SwarmNetwork sent) {
     List<String> warnings = new ArrayList<>();
     SwarmNetwork.Addresses ipam = sent.getIpam();
     if (sent.getAttachable()) warnings.add("Attachable has no effect: only services can join it");
     if (sent.getEnableIpv6() || (sent.hasEnableIpv4() && !sent.getEnableIpv4()))
       warnings.add("it has IPv4 addresses, and no others");
-    if (sent.getOptionsCount() > 0) warnings.add("Options have no effect: Muster sets them itself");
+    if (!Set.of(Tunnels.MTU_OPTION).containsAll(sent.getOptionsMap().keySet()))
+      warnings.add("Options have no effect, except for the MTU: Muster sets them itself");
     boolean onlyASubnet =
         Set.of("", "default").contains(ipam.getDriver())
             && ipam.getOptionsCount() == 0

@@ -27,6 +27,7 @@ public record Layout(List<Bridge> bridges, List<String> nodes, List<Published> p
   /**
    * This node's part of one network.
    *
+   * @param mtu zero leaves it to the node
    * @param peers the addresses of the other members' nodes
    * @param virtualIps each with the addresses of the tasks that it leads to
    * @param tenants by address, each task's id
@@ -37,6 +38,7 @@ public record Layout(List<Bridge> bridges, List<String> nodes, List<Published> p
       int vni,
       String gateway,
       int prefix,
+      int mtu,
       boolean internal,
       List<String> peers,
       Map<String, List<String>> virtualIps,

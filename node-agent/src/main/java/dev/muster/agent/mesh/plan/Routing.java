@@ -33,8 +33,17 @@ import java.util.TreeMap;
  * knows better and sooner, and also without a manager.
  */
 public final class Routing {
-  /** What the node sees of one of its own tasks. The address is one that the host can reach. */
-  public record Own(Serving serving, String address) {}
+  /**
+   * What the node sees of one of its own tasks.
+   *
+   * @param address one that the host can reach
+   * @param checking its container runs, and has yet to pass its health check
+   */
+  public record Own(Serving serving, String address, boolean checking) {
+    public Own(Serving serving, String address) {
+      this(serving, address, false);
+    }
+  }
 
   private final String nodeId;
   private final Assignments orders;
@@ -116,8 +125,19 @@ public final class Routing {
   }
 
   public NameTable names() {
-    return new NameTable(
-        joined, orders.getDirectoryList(), endpoint -> serving(endpoint) == SERVING_YES);
+    return new NameTableBuilder(this, joined).build(orders.getDirectoryList());
+  }
+
+  /** The addresses of the tasks that get no new traffic, where others of their service do. */
+  public Set<String> draining() {
+    return orders.getDirectoryList().stream()
+        .filter(entry -> entry.getEndpointsList().stream().anyMatch(this::ready))
+        .flatMap(entry -> entry.getEndpointsList().stream())
+        .filter(endpoint -> serving(endpoint) == SERVING_NO && !starting(endpoint))
+        .flatMap(endpoint -> endpoint.getLeasesList().stream())
+        .filter(lease -> joined.containsKey(lease.getNetwork()))
+        .map(Lease::getAddress)
+        .collect(toSet());
   }
 
   /** Whether traffic to the task's service has somewhere else to go. */
@@ -127,6 +147,21 @@ public final class Routing {
         .flatMap(entry -> entry.getEndpointsList().stream())
         .anyMatch(
             endpoint -> !endpoint.getTaskId().equals(taskId) && serving(endpoint) == SERVING_YES);
+  }
+
+  boolean ready(Endpoint endpoint) {
+    return serving(endpoint) == SERVING_YES;
+  }
+
+  /** It gets no traffic yet, but its peers may look for it. */
+  boolean starting(Endpoint endpoint) {
+    return !ready(endpoint) && (endpoint.getStarting() || checking(endpoint));
+  }
+
+  /** Known only of this node's own tasks, which are the ones that ask it for names. */
+  boolean checking(Endpoint endpoint) {
+    Own seen = own.get(endpoint.getTaskId());
+    return seen != null && seen.checking();
   }
 
   static Optional<String> lease(Endpoint endpoint, String network) {
@@ -187,6 +222,7 @@ public final class Routing {
         network.getVni(),
         network.getGateway(),
         Subnet.parse(network.getSubnet()).prefix(),
+        network.getMtu(),
         network.getSpec().getInternal(),
         peers,
         virtualIps,

@@ -144,7 +144,8 @@ public final class Ruleset {
   }
 
   private void addTunnelGuard() {
-    text.add("ip saddr != @nodes drop");
+    // The node tests its names this way.
+    text.add("iifname lo return").add("ip saddr != @nodes drop");
     CONTAINER_LINKS.forEach(
         link -> text.add("iifname " + link + " fib saddr . iif oif missing drop"));
   }

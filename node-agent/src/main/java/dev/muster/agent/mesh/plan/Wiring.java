@@ -1,5 +1,6 @@
 package dev.muster.agent.mesh.plan;
 
+import static dev.muster.rules.Tunnels.USUAL_MTU;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
@@ -18,8 +19,6 @@ import java.util.stream.Stream;
  * there are none.
  */
 public final class Wiring {
-  /** What the devices are given. It is lower only on a node whose own link is. */
-  public static final int MTU = 1450;
 
   private static final int TUNNEL_OVERHEAD = 50;
   private static final String EVERYONE = "00:00:00:00:00:00";
@@ -40,7 +39,7 @@ public final class Wiring {
     Optional<Link> uplink =
         found.stream().filter(link -> link.has(address) && !address.startsWith("127.")).findFirst();
     source = uplink.isPresent() ? address : "";
-    mtu = Math.min(MTU, uplink.map(link -> link.mtu() - TUNNEL_OVERHEAD).orElse(MTU));
+    mtu = Math.min(USUAL_MTU, uplink.map(link -> link.mtu() - TUNNEL_OVERHEAD).orElse(USUAL_MTU));
     Set<String> wanted =
         layout.bridges().stream()
             .flatMap(one -> Stream.of(one.name(), one.tunnel()))
@@ -69,6 +68,7 @@ public final class Wiring {
     return bridge;
   }
 
+  /** For a network that has none of its own. */
   public int mtu() {
     return mtu;
   }
@@ -144,6 +144,7 @@ public final class Wiring {
 
   private void addTunnel(Layout.Bridge wanted) {
     String name = wanted.tunnel();
+    int size = wanted.mtu() == 0 ? mtu : wanted.mtu();
     // Its source cannot be changed, nor read back everywhere.
     String alias = alias(wanted) + "@" + source;
     Optional<Link> found = Optional.ofNullable(links.get(name));
@@ -159,13 +160,13 @@ public final class Wiring {
               + Tunnels.PORT
               + (source.isEmpty() ? "" : " local " + source));
     if (usable
-        .filter(link -> link.up() && link.mtu() == mtu && link.master().equals(wanted.name()))
+        .filter(link -> link.up() && link.mtu() == size && link.master().equals(wanted.name()))
         .isEmpty()) {
       ip.add(
           "link set "
               + name
               + " mtu "
-              + mtu
+              + size
               + " alias "
               + alias
               + " master "

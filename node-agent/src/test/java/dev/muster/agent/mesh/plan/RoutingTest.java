@@ -124,6 +124,18 @@ class RoutingTest {
     assertThat(routing(true).names().asker("10.9.0.99")).isEmpty();
   }
 
+  @Test
+  void clientsAreAskedToLeaveATaskOnlyOnceAnotherServes() {
+    task("old", "far", "10.9.0.3", SERVING_NO);
+    Endpoint.Builder next = task("new", "far", "10.9.0.4", SERVING_NO).setStarting(true);
+    task("newer", "far", "10.9.0.5", SERVING_NO).setStarting(true);
+    assertThat(routing(true).draining()).isEmpty();
+
+    next.setServing(SERVING_YES).setStarting(false);
+
+    assertThat(routing(true).draining()).containsExactly("10.9.0.3");
+  }
+
   @CanIgnoreReturnValue
   private Endpoint.Builder task(String id, String node, String address, Serving serving) {
     return web.addEndpointsBuilder()
@@ -144,6 +156,6 @@ class RoutingTest {
 
   private Optional<List<String>> lookUp(String asker, String name) {
     NameTable names = routing(true).names();
-    return names.addresses(names.asker(asker).orElseThrow(), name);
+    return names.addresses(names.asker(asker).orElseThrow(), name, false);
   }
 }

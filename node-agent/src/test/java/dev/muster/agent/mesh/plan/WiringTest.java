@@ -14,6 +14,7 @@ class WiringTest {
           0x100001,
           "10.9.0.1",
           24,
+          0,
           false,
           List.of("192.0.2.2"),
           Map.of("10.9.0.2", List.of()),

@@ -1,0 +1,65 @@
+package dev.muster.gateway.agents;
+
+import dev.muster.net.TcpProbe;
+import dev.muster.rules.Subnet;
+import dev.muster.rules.Tunnels;
+import dev.muster.state.model.ClusterView;
+import dev.muster.state.model.Kind;
+import dev.muster.state.model.NodeView;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Asks whether the host of a silent agent is still there. It tries the node's own address, and its
+ * address on a network that both nodes are on: a firewall that drops all else must let that tunnel
+ * through.
+ */
+final class HostProber {
+  private static final Duration PATIENCE = Duration.ofMillis(800);
+  private static final Duration PAUSE = Duration.ofMillis(300);
+
+  private final Vertx vertx;
+  private final ClusterView view;
+  private final String ownNodeId;
+  private final TcpProbe probe;
+  private final Set<String> busy = new HashSet<>();
+
+  HostProber(Vertx vertx, ClusterView view, String ownNodeId) {
+    this.vertx = vertx;
+    this.view = view;
+    this.ownNodeId = ownNodeId;
+    probe = new TcpProbe(vertx, PATIENCE);
+  }
+
+  /** Does nothing if the node has just been probed. */
+  void probe(NodeView node, Runnable onAnswer) {
+    if (!busy.add(node.id())) return;
+    List<Future<Boolean>> tries = new ArrayList<>();
+    String address = node.facts().getAddress();
+    // A loopback address would be answered by this host, whichever the node is on.
+    if (Subnet.address(address).isPresent() && !address.startsWith("127."))
+      tries.add(probe.answers(address, Tunnels.NAME_PORT));
+    view.networksOn(node.id()).stream()
+        .flatMap(name -> view.find(Kind.NETWORK, name).stream())
+        .filter(
+            network -> network.containsGateways(ownNodeId) && network.containsGateways(node.id()))
+        .findFirst()
+        .ifPresent(
+            network ->
+                tries.add(probe.answers(network.getGatewaysOrThrow(node.id()), Tunnels.DNS_PORT)));
+    tries.forEach(
+        one ->
+            one.onSuccess(
+                answered -> {
+                  if (answered) onAnswer.run();
+                }));
+    Future.join(tries)
+        .compose(done -> vertx.timer(PAUSE.toMillis()))
+        .onComplete(done -> busy.remove(node.id()));
+  }
+}
