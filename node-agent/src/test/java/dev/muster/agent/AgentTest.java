@@ -66,7 +66,8 @@ class AgentTest extends AgentRig {
     assign();
     reaches(TASK_STATE_STOPPED, "");
     assertThat(engine.calls)
-        .containsExactly("create shop_web.1.a", "start c1", "SIGUSR1 c1", "SIGKILL c1", "remove c1");
+        .containsExactly(
+            "create shop_web.1.a", "start c1", "SIGUSR1 c1", "SIGKILL c1", "remove c1");
   }
 
   @Test

@@ -39,7 +39,8 @@ class ReaperStoriesTest {
     world.pass(PAST_THE_DEADLINE);
     assertThat(actions()).containsOnlyOnce("task-killed");
     assertThat(world.view.tasksOf(WEB)).hasSize(2);
-    assertThat(queries.problems(WEB, world.now).getProblemsList()).anyMatch(found -> found.getProblem().getMessage().contains("still starting"));
+    assertThat(queries.problems(WEB, world.now).getProblemsList())
+        .anyMatch(found -> found.getProblem().getMessage().contains("still starting"));
   }
 
   @Test

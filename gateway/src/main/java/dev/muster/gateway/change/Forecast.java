@@ -52,11 +52,12 @@ public final class Forecast {
   public Plan of(
       DeployRequest request,
       Provisions provisions,
-      Map<String, Map<String, ResolveReply>> replies, HostPathPlan hostPaths) {
+      Map<String, Map<String, ResolveReply>> replies,
+      HostPathPlan hostPaths) {
     var deploy = new Proposal(future, now);
     ChangeResponse response =
         new DeployPlan(deploy, request, provisions).decide(replies, plan::addAllProblems);
-hostPaths.decide(deploy);
+    hostPaths.decide(deploy);
     plan.addAllChanges(response.getChangesList()).addAllWarnings(response.getWarningsList());
     plan.setDiffers(
         response.getChangesList().stream()

@@ -58,15 +58,15 @@ final class NetworkRequest {
         : endpoint.put("IPAMConfig", JsonObject.of("IPv4Address", network.getAddress()));
   }
 
-  /** The engine tries them in turn. With no name server on the node, outside names still resolve. */
+  /**
+   * The engine tries them in turn. With no name server on the node, outside names still resolve.
+   */
   private static List<String> nameServers(
       Blueprint blueprint, NetworkAssignment network, JsonObject host) {
     boolean sealed = blueprint.networks().stream().allMatch(one -> one.getSpec().getInternal());
     Optional<String> asked =
         host.getJsonArray("Dns", new JsonArray()).stream().map(String::valueOf).findFirst();
     String outside = sealed ? "" : asked.or(HostResolvers::reachable).orElse("");
-    return Stream.of(network.getGateway(), outside)
-        .filter(server -> !server.isEmpty())
-        .toList();
+    return Stream.of(network.getGateway(), outside).filter(server -> !server.isEmpty()).toList();
   }
 }

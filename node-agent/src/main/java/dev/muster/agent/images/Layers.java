@@ -1,6 +1,5 @@
 package dev.muster.agent.images;
 
-
 import dev.muster.api.v1.PullProgress;
 import java.util.HashMap;
 import java.util.Map;

@@ -3,19 +3,18 @@ package dev.muster.agent.mesh;
 import dev.muster.agent.mesh.plan.NameTable;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
-import java.util.LinkedHashSet;
-import java.util.Locale;
-import java.util.Set;
-import org.xbill.DNS.Address;
-import org.xbill.DNS.SimpleResolver;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.xbill.DNS.ARecord;
+import org.xbill.DNS.Address;
 import org.xbill.DNS.DClass;
 import org.xbill.DNS.Flags;
 import org.xbill.DNS.Message;
@@ -25,6 +24,7 @@ import org.xbill.DNS.PTRRecord;
 import org.xbill.DNS.Rcode;
 import org.xbill.DNS.Record;
 import org.xbill.DNS.Section;
+import org.xbill.DNS.SimpleResolver;
 import org.xbill.DNS.TextParseException;
 import org.xbill.DNS.Type;
 
@@ -87,7 +87,8 @@ final class Answers {
       try {
         servers.add(
             new InetSocketAddress(
-                Address.getByAddress(address.replaceFirst("%.*", "")), SimpleResolver.DEFAULT_PORT));
+                Address.getByAddress(address.replaceFirst("%.*", "")),
+                SimpleResolver.DEFAULT_PORT));
       } catch (UnknownHostException noAddress) {
         // The host's own resolver passes over it too.
       }

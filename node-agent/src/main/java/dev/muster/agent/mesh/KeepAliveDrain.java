@@ -56,7 +56,8 @@ final class KeepAliveDrain {
     else
       context
           .owner()
-          .setTimer(DELAY.toMillis(), fired -> apply(Set.copyOf(Sets.intersection(earlier, wanted))));
+          .setTimer(
+              DELAY.toMillis(), fired -> apply(Set.copyOf(Sets.intersection(earlier, wanted))));
   }
 
   private void apply(Set<String> draining) {

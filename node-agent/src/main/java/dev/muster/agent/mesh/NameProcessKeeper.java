@@ -94,7 +94,8 @@ final class NameProcessKeeper {
       if (started.isAlive()) return;
       if (started.exitValue() != 0 && Instant.now().isBefore(startTime.plus(AFTER_CRASH))) return;
       if (started.exitValue() != 0)
-        LOG.warn("The name server's process ended with {}; see {}", started.exitValue(), files.log());
+        LOG.warn(
+            "The name server's process ended with {}; see {}", started.exitValue(), files.log());
       started = null;
     }
     try (FileChannel locks = files.openLocks()) {

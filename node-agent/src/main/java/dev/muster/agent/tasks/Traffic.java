@@ -39,9 +39,9 @@ final class Traffic {
     router.see(
         taskId,
         new Routing.Own(
-        Lifecycle.serves(memory, container.get()) ? SERVING_YES : SERVING_NO,
-        address(template, container.get()).orElse(""),
-        container.get().state() == Container.State.CHECKING && !memory.hasLeaveTime()));
+            Lifecycle.serves(memory, container.get()) ? SERVING_YES : SERVING_NO,
+            address(template, container.get()).orElse(""),
+            container.get().state() == Container.State.CHECKING && !memory.hasLeaveTime()));
   }
 
   /**

@@ -2,8 +2,8 @@ package dev.muster.agent.mesh;
 
 import static dev.muster.protocol.v1.Serving.SERVING_NO;
 import static dev.muster.protocol.v1.Serving.SERVING_YES;
-import static org.awaitility.Awaitility.await;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.muster.agent.mesh.plan.Routing;
 import dev.muster.protocol.v1.Assignments;
@@ -21,16 +21,16 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.concurrent.Callable;
-import org.junit.jupiter.api.io.TempDir;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.xbill.DNS.DClass;
 import org.xbill.DNS.Message;
 import org.xbill.DNS.Name;
@@ -65,9 +65,13 @@ class NameServerTest {
     DirectoryEntry.Builder web =
         orders
             .addDirectoryBuilder()
-.setService("shop_web")
+            .setService("shop_web")
             .addPresences(Presence.newBuilder().setNetwork("net").addNames("shop_web"));
-    orders.addDirectoryBuilder().setService("shop_app").addEndpointsBuilder().setTaskId("asker")
+    orders
+        .addDirectoryBuilder()
+        .setService("shop_app")
+        .addEndpointsBuilder()
+        .setTaskId("asker")
         .setServing(SERVING_NO)
         .addLeasesBuilder()
         .setNetwork("net")
