@@ -169,6 +169,19 @@ class RelativeBindsTest {
         .contains("cannot read");
   }
 
+  @Test
+  void aFileThatTheStackWritesStaysAHostPathForItsReaders() throws Exception {
+    new Project(folder).write("certs/live/cert.pem", "old");
+
+    LoadedStack stack =
+        new Project(folder)
+            .load(
+                "services: {web: {image: a, volumes: ['./certs/live/cert.pem:/c:ro']}, renew: {image: a, volumes: ['./certs:/certs']}}");
+
+    assertThat(stack.spec().getFilesList()).isEmpty();
+    assertThat(stack.spec().getHostPathsMap()).hasSize(2);
+  }
+
   private LoadedStack load(String entries) throws Exception {
     return new Project(folder).load(web("volumes: [" + entries + "]"));
   }

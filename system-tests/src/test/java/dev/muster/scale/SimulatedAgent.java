@@ -19,6 +19,7 @@ import dev.muster.protocol.v1.Hello;
 import dev.muster.protocol.v1.Report;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.TaskAssignment;
+import dev.muster.rules.AgentProtocol;
 import dev.muster.rules.Amendments;
 import dev.muster.rules.Times;
 import dev.muster.store.v1.NodeFacts;
@@ -62,6 +63,7 @@ final class SimulatedAgent {
     line = Line.open(vertx, credentials);
     facts =
         NodeFacts.newBuilder()
+            .setProtocol(AgentProtocol.VERSION)
             .setPlatform("linux/amd64")
             .setAddress("198.18." + number / 250 + "." + (1 + number % 250))
             .setCapacity(

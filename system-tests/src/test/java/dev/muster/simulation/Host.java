@@ -2,6 +2,7 @@ package dev.muster.simulation;
 
 import dev.muster.api.v1.Resources;
 import dev.muster.protocol.v1.JournalRecord;
+import dev.muster.rules.AgentProtocol;
 import dev.muster.state.model.Kind;
 import dev.muster.store.v1.NodeFacts;
 import java.time.Instant;
@@ -33,6 +34,7 @@ final class Host {
     id = "node" + number;
     facts =
         NodeFacts.newBuilder()
+            .setProtocol(AgentProtocol.VERSION)
             .setPlatform("linux/amd64")
             .setAddress("192.0.2." + number)
             .setCapacity(Resources.newBuilder().setNanoCpus(4_000_000_000L).setMemoryBytes(MEMORY))

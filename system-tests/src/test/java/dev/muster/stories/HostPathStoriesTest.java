@@ -15,6 +15,7 @@ import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.gateway.change.DeployPlan;
 import dev.muster.gateway.change.HostPathPlan;
 import dev.muster.gateway.change.SpecCheck;
+import dev.muster.gateway.change.StackRollback;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -109,6 +110,24 @@ class HostPathStoriesTest {
 
     var request = RollbackServiceRequest.newBuilder().setService(WEB).build();
     done(world.await(world.change(changes -> changes.rollBack(request))));
+
+    assertThat(world.places(WEB)).containsExactly("node3");
+  }
+
+  @Test
+  void aPrunedServiceComesBackOnANodeThatHasIt() {
+    done(world.await(deploy(READS, NOTHING, NOTHING, FILLED)));
+    DeployRequest without =
+        World.request("shop", "services: {other: {image: 'web:1'}}").setPrune(true).build();
+    done(
+        world.await(
+            world.commit(
+                proposal -> new DeployPlan(proposal, without, world.provisions).decide(Map.of()))));
+
+    done(
+        world.await(
+            world.commit(
+                proposal -> new StackRollback(proposal, "shop").decide(world.provisions))));
 
     assertThat(world.places(WEB)).containsExactly("node3");
   }

@@ -108,6 +108,12 @@ final class ModelTask {
     }
   }
 
+  /** Its program exits with 0. */
+  void complete(Instant now) {
+    hasContainer = false;
+    enter(TASK_STATE_COMPLETED, now);
+  }
+
   private void fail(Problem.Builder problem, Instant now) {
     problem
         .setCount(Math.max(1, status.getFailures()))

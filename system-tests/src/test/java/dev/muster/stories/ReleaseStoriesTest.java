@@ -228,6 +228,37 @@ class ReleaseStoriesTest {
         .hasMessageContaining("network shop_default has been removed");
   }
 
+  @Test
+  void aStacksRollbackUndoesAFailedDeployThatWasTriedTwice() {
+    String withWorker = SHOP + "  worker: {image: 'app:v%1$d'}\n";
+    done(world.await(world.deploy("shop", withWorker.formatted(1, 0, "pause"))));
+    for (int tries = 0; tries < 2; tries++)
+      assertThat(
+              world.await(world.deploy("shop", withWorker.formatted(2, 1, "pause"))).getOutcome())
+          .isEqualTo(OUTCOME_FAILED);
+
+    done(world.await(rollBackStack()));
+
+    assertThat(images("shop_worker")).containsExactly("app:v1");
+    onlyVersion1Serves();
+  }
+
+  @Test
+  void aRollbackRunsAServerThatOnceExitedAndWasRestarted() {
+    String server =
+        "services: {web: {image: 'app:v%d', deploy: {restart_policy: {condition: on-failure}}}}";
+    done(world.await(world.deploy("shop", server.formatted(1))));
+    world.containersOf(WEB).get(0).complete(world.now);
+    world.report(world.nodes.get(0));
+    world.pass(Duration.ofSeconds(10));
+    done(world.await(world.change(changes -> changes.restart(WEB))));
+    done(world.await(world.deploy("shop", server.formatted(2))));
+
+    done(world.await(rollBack(WEB)));
+
+    assertThat(images(WEB)).containsExactly("app:v1");
+  }
+
   private ChangeResponse release(int version, int exitCode) {
     return world.deploy("shop", SHOP.formatted(version, exitCode, "pause"));
   }

@@ -42,6 +42,7 @@ class VolumeStoriesTest {
     assertThat(places()).isEqualTo(places);
 
     done(world.await(world.change(changes -> changes.removeStack("shop"))));
+    assertThat(world.view.all(Kind.DATA)).isEmpty();
     deployUnnamed("v3", "replicas: 4");
     assertThat(leftBehind()).isEmpty();
   }
@@ -177,6 +178,18 @@ class VolumeStoriesTest {
     done(world.await(world.deploy("shop", file.formatted("/a"))));
     assertThatThrownBy(() -> world.deploy("shop", file.formatted("/b")))
         .hasMessageContaining("has device=/a/1, not device=/b/1");
+  }
+
+  @Test
+  void anAgentOfTheLastReleaseIsNotJudgedByWhatItCannotReportNorGivenUnnamedVolumes() {
+    ModelNode old = world.join(facts -> facts.clearProtocol());
+    old.volumes.add("shop_data");
+    world.report(old);
+    String there = "placement: {constraints: [node.hostname==" + old.id + "]}";
+
+    done(world.await(startNamed("data", "/a", there)));
+
+    assertThat(world.await(startUnnamed("v1", there)).toString()).contains("must be upgraded");
   }
 
   private void plant(ModelNode node, String volume, String device) {

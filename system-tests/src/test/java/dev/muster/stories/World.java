@@ -30,6 +30,7 @@ import dev.muster.loader.StackLoader;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.reaper.plan.Patience;
 import dev.muster.reaper.plan.Reaper;
+import dev.muster.rules.AgentProtocol;
 import dev.muster.rules.Subnet;
 import dev.muster.scheduler.plan.Scheduler;
 import dev.muster.state.model.ClusterView;
@@ -81,6 +82,7 @@ final class World {
     var node = new ModelNode("node" + ++joined);
     NodeFacts.Builder facts =
         NodeFacts.newBuilder()
+            .setProtocol(AgentProtocol.VERSION)
             .setPlatform("linux/amd64")
             .setAddress("192.0.2." + joined)
             .setCapacity(

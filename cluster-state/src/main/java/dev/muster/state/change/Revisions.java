@@ -84,6 +84,7 @@ public final class Revisions {
             .isPresent();
     return current.toBuilder()
         .setUnfit(failed || service.heldBack())
+        .clearCompletedSlots()
         .putAllCompletedSlots(Rollbacks.completedSlots(view, service, current.getTemplate()))
         .build();
   }

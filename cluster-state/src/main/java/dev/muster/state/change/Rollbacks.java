@@ -81,6 +81,7 @@ public final class Rollbacks {
     RevisionRecord.Builder draft =
         draft(target)
             .setSpec(Revisions.withReplicas(target.getSpec(), service.replicas()))
+            .clearCompletedSlots()
             .putAllCompletedSlots(completedSlots(view, service, target.getTemplate()));
     draft.getRollbackBuilder().setAbandons(abandoned.getNumber());
     // A rollback_config is usually added along with the change that it is meant to undo.
@@ -134,12 +135,16 @@ public final class Rollbacks {
   /** The nodes on which the template's tasks have run to completion, by slot. */
   static Map<Integer, String> completedSlots(ClusterView view, ServiceView service, long template) {
     Map<Integer, String> nodes = new TreeMap<>();
-    for (RevisionRecord revision : service.history()) {
-      if (revision.getTemplate() == template) nodes.putAll(revision.getCompletedSlotsMap());
-    }
-    for (TaskView task : view.tasksOf(service.name())) {
-      if (task.record().getTemplate() == template && task.state() == TASK_STATE_COMPLETED)
-        nodes.put(task.slot(), task.nodeId());
+    service.history().stream()
+        .filter(revision -> revision.getTemplate() == template)
+        .reduce((older, newer) -> newer)
+        .ifPresent(revision -> nodes.putAll(revision.getCompletedSlotsMap()));
+    // A slot's newest task decides: a server that once exited with 0 may be running again.
+    for (TaskView task :
+        view.tasksOf(service.name()).stream().sorted(TaskView.OLDEST_FIRST).toList()) {
+      if (task.record().getTemplate() != template) continue;
+      if (task.state() == TASK_STATE_COMPLETED) nodes.put(task.slot(), task.nodeId());
+      else if (task.status().getAttempts() > 0) nodes.remove(task.slot());
     }
     return nodes;
   }

@@ -1,5 +1,6 @@
 package dev.muster.state.model;
 
+import dev.muster.rules.AgentProtocol;
 import dev.muster.store.v1.Contact;
 import dev.muster.store.v1.NodeFacts;
 import dev.muster.store.v1.NodeRecord;
@@ -72,5 +73,10 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
   /** It has been silent for so long that nothing waits for it. */
   public boolean outOfReach() {
     return lost() || record.getContact() == Contact.CONTACT_DOUBTED;
+  }
+
+  /** Its agent is of an earlier release, as during an upgrade. */
+  public boolean outdatedAgent() {
+    return record.hasFacts() && facts().getProtocol() < AgentProtocol.VERSION;
   }
 }

@@ -26,6 +26,8 @@ public final class DataRules {
   private static final Pattern NETWORK_FILE_SYSTEM =
       Pattern.compile("nfs\\d?|cifs|smb\\d?|ceph|glusterfs|fuse\\..*");
 
+  private static final String UNNAMED = "unnamed/";
+
   private DataRules() {}
 
   /** Whether no successor may start until this task is seen stopped. */
@@ -132,5 +134,24 @@ public final class DataRules {
   private static boolean onOneNode(VolumeOptions volume) {
     return volume.getDriver().isEmpty()
         && !NETWORK_FILE_SYSTEM.matcher(volume.getDriverOptionsOrDefault("type", "")).matches();
+  }
+
+  /**
+   * Names the record of a slot's unnamed volumes. No volume's name has a slash, and every host path
+   * begins with one.
+   */
+  public static String unnamedSource(String service, int slot) {
+    return UNNAMED + service + "." + slot;
+  }
+
+  /**
+   * A service that is deployed again starts with new unnamed volumes, so their records go with it.
+   */
+  public static void forgetUnnamed(Proposal proposal, String service) {
+    String prefix = UNNAMED + service + ".";
+    proposal.view().all(Kind.DATA).stream()
+        .map(DataRecord::getSource)
+        .filter(source -> source.startsWith(prefix) && source.indexOf('.', prefix.length()) < 0)
+        .forEach(source -> proposal.delete(Kind.DATA, source));
   }
 }

@@ -12,6 +12,7 @@ import dev.muster.rules.VolumeDrivers;
 import dev.muster.state.model.NodeView;
 import dev.muster.state.model.ServiceView;
 import dev.muster.state.spec.Specs;
+import dev.muster.state.spec.Templates;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.SwarmMount;
 import dev.muster.store.v1.VolumeDriver;
@@ -29,20 +30,29 @@ public final class VolumeConflicts {
 
   public VolumeConflicts(ServiceView service) {
     this.service = service;
-    List<String> undeclared = undeclared(service.current());
     declared =
-        service.spec().getTemplate().getMountsList().stream()
-            .filter(mount -> mount.getType() == MOUNT_TYPE_VOLUME && !mount.getSource().isEmpty())
-            .filter(mount -> !mount.getVolume().getExternal())
-            .filter(mount -> !undeclared.contains(mount.getSource()))
-            .toList();
+        service.spec().getTemplate().getMountsCount() == 0
+            ? List.of()
+            : declared(service.current());
+  }
+
+  /** The named volumes whose driver and options the revision sets, if only by giving none. */
+  public static List<Mount> declared(RevisionRecord revision) {
+    // One from a home of format 1 may run on a volume that differs, and must still restart there.
+    if (revision.getNumber() > 0 && revision.getTemplateSince() == 0) return List.of();
+    List<String> undeclared = undeclared(revision);
+    return Templates.complete(revision.getSpec().getTemplate()).getMountsList().stream()
+        .filter(mount -> mount.getType() == MOUNT_TYPE_VOLUME && !mount.getSource().isEmpty())
+        .filter(
+            mount -> !mount.getVolume().getExternal() && !undeclared.contains(mount.getSource()))
+        .toList();
   }
 
   /**
    * The volumes that a client of Docker's API only named. It sends an external volume and a bare
    * {@code --mount} that way, and a stack's own volume with the stack's label.
    */
-  public static List<String> undeclared(RevisionRecord revision) {
+  private static List<String> undeclared(RevisionRecord revision) {
     return revision.getSent().getTaskTemplate().getContainerSpec().getMountsList().stream()
         .filter(mount -> mount.getType().equalsIgnoreCase("volume"))
         .filter(mount -> onlyNamed(mount.getVolumeOptions()))
@@ -66,7 +76,8 @@ public final class VolumeConflicts {
 
   private static Optional<Conflict> conflict(Mount mount, NodeView node) {
     String name = mount.getSource();
-    if (!node.status().getVolumesList().contains(name)) return Optional.empty();
+    if (node.outdatedAgent() || !node.status().getVolumesList().contains(name))
+      return Optional.empty();
     VolumeDriver found =
         node.status().getVolumeDriversOrDefault(name, VolumeDriver.getDefaultInstance());
     VolumeDriver wanted = VolumeDrivers.masked(VolumeDrivers.of(mount.getVolume()));

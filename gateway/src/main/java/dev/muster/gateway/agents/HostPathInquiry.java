@@ -33,6 +33,7 @@ public final class HostPathInquiry {
     Map<String, Map<String, PathKind>> answers = new HashMap<>();
     List<Future<?>> asked =
         view.nodes().stream()
+            .filter(node -> !node.outdatedAgent())
             .map(NodeView::id)
             .flatMap(id -> sessions.apply(id).stream())
             .<Future<?>>map(

@@ -73,11 +73,16 @@ public final class ImageInquiry {
       throw ApiException.refused(ImagePlan.describeUnchecked(unchecked), unchecked);
     Map<String, ImagePlan.Question> again = new HashMap<>(plan.questions());
     again.keySet().retainAll(unchecked.stream().map(ServiceProblem::getService).toList());
+    List<Long> revisions = plan.revisions();
     return vertx
         .timer(Math.min(RETRIES.get(retry).toMillis(), left))
         .compose(fired -> ask(again))
         .compose(
             fresh -> {
+              // Its user may have given up on this deploy, and made a newer one.
+              if (!plan.revisions().equals(revisions))
+                throw ApiException.refused(
+                    "nothing was deployed, because another change landed while the registry was being tried");
               Map<String, Map<String, ResolveReply>> merged = new HashMap<>(replies);
               merged.putAll(fresh);
               return recheck(plan, merged, retry + 1, deadline);

@@ -13,6 +13,7 @@ import dev.muster.store.v1.DeployRecord;
 import dev.muster.store.v1.DeployedChange;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.RollbackRecord;
 import dev.muster.store.v1.ServiceRecord;
 import dev.muster.store.v1.StackRecord;
 import java.time.Duration;
@@ -50,6 +51,10 @@ public final class DeployHistory {
             .map(StackRecord::toBuilder)
             .orElseGet(() -> StackRecord.newBuilder().setName(name));
     int last = stack.getDeploysCount() - 1;
+    // The record of the first try has all that the two have changed.
+    if (last >= 0
+        && changes.stream().allMatch(change -> retries(proposal, stack.getDeploys(last), change)))
+      return;
     DeployRecord.Builder deploy =
         last >= 0 && continues(proposal, stack.getDeploys(last), connection, services)
             ? stack.getDeploysBuilder(last)
@@ -85,6 +90,24 @@ public final class DeployHistory {
     return view.all(Kind.SERVICE).stream().map(ServiceRecord::getStack).collect(toSet());
   }
 
+  /** Whether it brings the revision again that the earlier deploy brought, and that failed. */
+  private static boolean retries(Proposal proposal, DeployRecord earlier, DeployedChange change) {
+    String name = change.getService();
+    Optional<ServiceView> before = proposal.view().service(name);
+    if (before.isEmpty()
+        || change.hasRemoved()
+        || change.hasOldReplicas()
+        || earlier.getChangesList().stream().noneMatch(old -> old.getService().equals(name)))
+      return false;
+    RollbackRecord rollback = before.get().current().getRollback();
+    RevisionRecord now = new ServiceView(proposal.find(Kind.SERVICE, name).orElseThrow()).current();
+    return !rollback.getFailure().isEmpty()
+        && before.get().history().stream()
+            .anyMatch(
+                failed ->
+                    failed.getNumber() == rollback.getAbandons() && Revisions.same(failed, now));
+  }
+
   private static boolean continues(
       Proposal proposal, DeployRecord deploy, String connection, List<String> services) {
     return !connection.isEmpty()
@@ -110,6 +133,7 @@ public final class DeployHistory {
           .filter(network -> network.getStack().equals(before.stack()))
           .map(NetworkRecord::getSpec)
           .forEach(change::addNetworks);
+      change.putAllHostPaths(before.record().getHostPathsMap());
       return Optional.of(change.setRemoved(Revisions.withOutcome(proposal.view(), before)).build());
     }
     boolean scaled = before.replicas() != after.replicas();

@@ -21,6 +21,7 @@ import dev.muster.gateway.api.ApiException;
 import dev.muster.rules.Folders;
 import dev.muster.rules.Names;
 import dev.muster.rules.Times;
+import dev.muster.state.change.Dependants;
 import dev.muster.state.change.Events;
 import dev.muster.state.change.Revisions;
 import dev.muster.state.model.ClusterView;
@@ -132,6 +133,8 @@ public final class FileChanges {
       if (Revisions.same(service.current(), draft)) receipt.unchanged(service);
       else receipt.updated(service, Revisions.append(proposal, service.record(), draft), "updated");
     }
+    users.forEach(
+        service -> Dependants.bind(proposal, service.name(), /* withDependencies= */ false));
     return receipt.response();
   }
 

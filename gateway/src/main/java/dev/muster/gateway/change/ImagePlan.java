@@ -114,6 +114,19 @@ public final class ImagePlan {
     return unchecked;
   }
 
+  /**
+   * The current revisions of the request's services, which tell whether another change has landed.
+   */
+  public List<Long> revisions() {
+    return request.getSpec().getServicesList().stream()
+        .map(
+            spec ->
+                view.service(spec.getName())
+                    .map(service -> service.current().getNumber())
+                    .orElse(0L))
+        .toList();
+  }
+
   private boolean patient(ServiceSpec spec) {
     return request.getWaitForImage() || Specs.setting(spec, Labels.WAIT_FOR_IMAGE).equals("true");
   }

@@ -17,6 +17,7 @@ import dev.muster.state.model.Proposal;
 import dev.muster.state.model.ServiceView;
 import dev.muster.store.v1.DeployedChange;
 import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.ServiceRecord;
 import dev.muster.store.v1.StackRecord;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -34,6 +35,7 @@ public final class StackRollback {
   private final Map<String, RevisionRecord.Builder> drafts = new LinkedHashMap<>();
   private final Set<NetworkSpec> networks = new LinkedHashSet<>();
   private final List<ServiceView> added = new ArrayList<>();
+  private final List<DeployedChange> revived = new ArrayList<>();
   private final List<String> warnings = new ArrayList<>();
 
   public StackRollback(Proposal proposal, String stack) {
@@ -64,8 +66,15 @@ public final class StackRollback {
       request.getSpecBuilder().addServices(draft.getSpec());
     }
     proposal.put(Kind.STACK, history.toBuilder().removeDeploys(last).build());
-    return new DeployPlan(proposal, request.build(), provisions)
-        .write(drafts, added, /* wholeStack= */ false).toBuilder().addAllWarnings(warnings).build();
+    ChangeResponse response =
+        new DeployPlan(proposal, request.build(), provisions)
+            .write(drafts, added, /* wholeStack= */ false);
+    for (DeployedChange change : revived) {
+      ServiceRecord service = proposal.find(Kind.SERVICE, change.getService()).orElseThrow();
+      proposal.put(
+          Kind.SERVICE, service.toBuilder().putAllHostPaths(change.getHostPathsMap()).build());
+    }
+    return response.toBuilder().addAllWarnings(warnings).build();
   }
 
   private void undo(DeployedChange change) {
@@ -80,6 +89,7 @@ public final class StackRollback {
       else {
         drafts.put(name, Rollbacks.draft(change.getRemoved()));
         networks.addAll(change.getNetworksList());
+        revived.add(change);
       }
     } else if (present.filter(service -> service.stack().equals(stack)).isEmpty()) {
       if (change.getOldRevision() != 0)

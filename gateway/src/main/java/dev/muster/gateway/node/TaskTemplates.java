@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toMap;
 import com.google.common.collect.Maps;
 import dev.muster.api.v1.ContainerSettings;
 import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
@@ -103,7 +104,8 @@ final class TaskTemplates {
             .setMinDrain(Times.proto(drain.least()))
             .setMaxDrain(Times.proto(drain.most()))
             .putAllServiceLabels(spec.getLabelsMap())
-            .addAllUndeclaredVolumes(VolumeConflicts.undeclared(revision))
+            .addAllDeclaredVolumes(
+                VolumeConflicts.declared(revision).stream().map(Mount::getTarget).toList())
             .setGlobal(Specs.global(spec));
     for (FileMount file : template.getTask().getFilesList())
       template.addContents(

@@ -1,7 +1,6 @@
 package dev.muster.agent.docker;
 
 import static dev.muster.agent.docker.PlainRequests.escape;
-import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.lifecycle.Refusal;
@@ -49,9 +48,8 @@ record DockerVolumes(PlainRequests requests) {
   void require(Template template) throws IOException {
     for (Mount mount : template.getTask().getMountsList()) {
       String name = mount.getSource();
-      if (mount.getType() != MOUNT_TYPE_VOLUME
-          || name.isEmpty()
-          || template.getUndeclaredVolumesList().contains(name)) continue;
+      if (!mount.getVolume().getExternal()
+          && !template.getDeclaredVolumesList().contains(mount.getTarget())) continue;
       Optional<VolumeDriver> found =
           requests.get("/volumes/" + escape(name)).map(DockerVolumes::driver);
       VolumeDriver wanted = VolumeDrivers.of(mount.getVolume());

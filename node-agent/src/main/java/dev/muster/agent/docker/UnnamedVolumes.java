@@ -8,6 +8,7 @@ import dev.muster.agent.engine.Blueprint;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.TaskTemplate;
+import dev.muster.api.v1.VolumeOptions;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.DurableFiles;
 import dev.muster.rules.Labels;
@@ -17,6 +18,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
@@ -102,16 +104,26 @@ public final class UnnamedVolumes {
             Labels.DATA, template.getTask().getLabelsOrDefault(Labels.DATA, ""));
     if (data.equals(Labels.DATA_DISPOSABLE)) return names;
     Set<String> paths = new HashSet<>();
+    // An engine cannot change a volume, so one with other options is another.
+    Map<String, String> drivers = new HashMap<>();
     imagePaths.forEach(path -> paths.add(Path.of("/", path).normalize().toString()));
     template.getTask().getFilesList().stream().map(FileMount::getTarget).forEach(paths::remove);
     for (Mount mount : template.getTask().getMountsList()) {
       if (unnamed(mount)) paths.add(mount.getTarget());
       else paths.remove(mount.getTarget());
+      VolumeOptions volume = mount.getVolume();
+      if (!volume.getDriver().isEmpty() || volume.getDriverOptionsCount() > 0)
+        drivers.put(
+            mount.getTarget(), volume.getDriver() + new TreeMap<>(volume.getDriverOptionsMap()));
     }
     String slot = Integer.toString(blueprint.task().getSlot());
     for (String path : paths) {
       String key = key(template.getServiceId(), slot, path);
-      String hash = Hashing.sha256().hashString(key, UTF_8).toString().substring(0, HASH_DIGITS);
+      String hash =
+          Hashing.sha256()
+              .hashString(key + drivers.getOrDefault(path, ""), UTF_8)
+              .toString()
+              .substring(0, HASH_DIGITS);
       String hint = path.substring(path.lastIndexOf('/') + 1).replaceAll("[^\\w-]", "_");
       String name = "%s.%s.%.32s.%s".formatted(template.getService(), slot, hint, hash);
       names.put(path, adopted.getString(key, name));

@@ -17,6 +17,7 @@ import dev.muster.protocol.v1.Recollection;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
 import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.rules.AgentProtocol;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
 import dev.muster.store.v1.VolumeDriver;
@@ -186,7 +187,10 @@ public final class Workload {
         .ifPresent(
             facts ->
                 status.setFacts(
-                    facts.toBuilder().setAddress(address).setMetricsAddress(metrics.address())));
+                    facts.toBuilder()
+                        .setProtocol(AgentProtocol.VERSION)
+                        .setAddress(address)
+                        .setMetricsAddress(metrics.address())));
     node.router().describe(status);
     return Optional.of(status.build());
   }

@@ -225,6 +225,7 @@ final class TaskSweep {
   private void collectService() {
     Stream.of(Kind.SERVICE, Kind.ROLLOUT, Kind.HISTORY)
         .forEach(kind -> proposal.delete(kind, name));
+    DataRules.forgetUnnamed(proposal, name);
     if (!proposal.isEmpty())
       proposal.record(
           Events.about(

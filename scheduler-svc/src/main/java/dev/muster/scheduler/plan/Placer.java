@@ -4,11 +4,13 @@ import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
 import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
 import static dev.muster.api.v1.Cause.CAUSE_NO_NODE;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
 import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.Cause;
 import dev.muster.rules.Constraint;
+import dev.muster.rules.Folders;
 import dev.muster.rules.Names;
 import dev.muster.rules.Sizes;
 import dev.muster.state.model.ClusterView;
@@ -190,6 +192,7 @@ final class Placer {
                 holders.isEmpty() || holders.contains(node.id())
                     ? Optional.empty()
                     : Optional.of("it lacks the image, which no registry gives out"))
+        .or(() -> outdatedAgent(node))
         .or(() -> missingVolume(node))
         .or(() -> missingNetwork(node))
         .or(() -> tooFewCpus(node));
@@ -205,6 +208,19 @@ final class Placer {
                     + " "
                     + conflict.difference()
                     + " (give the volume a new name, or remove it there)");
+  }
+
+  /** Such an agent would delete the volumes, mount a folder as a file, or make an empty one. */
+  private Optional<String> outdatedAgent(NodeView node) {
+    if (!node.outdatedAgent() || service.current().getTemplateSince() == 0) return Optional.empty();
+    boolean needsMore =
+        service.record().getHostPathsCount() > 0
+            || service.current().getContentsMap().values().stream()
+                .anyMatch(content -> content.endsWith(Folders.CONTENT_SUFFIX))
+            || service.spec().getTemplate().getMountsList().stream()
+                .anyMatch(
+                    mount -> mount.getType() == MOUNT_TYPE_VOLUME && mount.getSource().isEmpty());
+    return needsMore ? Optional.of("its agent must be upgraded first") : Optional.empty();
   }
 
   private Optional<String> missingNetwork(NodeView node) {

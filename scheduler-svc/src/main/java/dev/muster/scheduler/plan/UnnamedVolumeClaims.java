@@ -116,8 +116,7 @@ final class UnnamedVolumeClaims {
     return claims.isEmpty() ? Optional.empty() : Optional.of(claims.get(claims.size() - 1));
   }
 
-  /** No volume's name has a slash, and every host path begins with one. */
   private static String source(ServiceView service, Slot slot) {
-    return "unnamed/" + service.name() + "." + slot.number();
+    return DataRules.unnamedSource(service.name(), slot.number());
   }
 }

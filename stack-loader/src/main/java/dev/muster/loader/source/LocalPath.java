@@ -2,6 +2,7 @@ package dev.muster.loader.source;
 
 import dev.muster.api.v1.PathKind;
 import java.io.IOException;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -12,18 +13,20 @@ import java.util.stream.Stream;
  * What the user's machine has at the source of a bind mount.
  *
  * @param regularFile set for a plain file, as against a folder, a socket or a device
+ * @param hidden it lies in a folder that this user may not enter, so nothing is known of it
  */
-public record LocalPath(PathKind kind, Optional<RegularFile> regularFile) {
-  static final LocalPath MISSING = new LocalPath(PathKind.PATH_KIND_UNSPECIFIED, Optional.empty());
+public record LocalPath(PathKind kind, Optional<RegularFile> regularFile, boolean hidden) {
+  static final LocalPath MISSING =
+      new LocalPath(PathKind.PATH_KIND_UNSPECIFIED, Optional.empty(), /* hidden= */ false);
 
   /** Its mode holds only the permissions. */
   public record RegularFile(long size, int mode, int uid, int gid, boolean readable) {}
 
   private static final int PERMISSIONS = 0777;
 
-  /** What this user may not look at counts as missing: nothing is known of it. */
   static LocalPath of(Path path) {
-    if (Files.isDirectory(path)) return new LocalPath(folderKind(path), Optional.empty());
+    if (Files.isDirectory(path))
+      return new LocalPath(folderKind(path), Optional.empty(), /* hidden= */ false);
     try {
       Map<String, Object> found = Files.readAttributes(path, "unix:size,mode,uid,gid");
       var file =
@@ -35,7 +38,10 @@ public record LocalPath(PathKind kind, Optional<RegularFile> regularFile) {
               Files.isReadable(path));
       return new LocalPath(
           PathKind.PATH_KIND_FILE,
-          Files.isRegularFile(path) ? Optional.of(file) : Optional.empty());
+          Files.isRegularFile(path) ? Optional.of(file) : Optional.empty(),
+          /* hidden= */ false);
+    } catch (AccessDeniedException e) {
+      return new LocalPath(PathKind.PATH_KIND_UNSPECIFIED, Optional.empty(), /* hidden= */ true);
     } catch (IOException e) {
       return MISSING;
     }

@@ -5,7 +5,6 @@ import static dev.muster.api.v1.MountType.MOUNT_TYPE_TMPFS;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 
 import com.google.common.base.Splitter;
-import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.MountType;
 import dev.muster.api.v1.TaskTemplate;
@@ -41,7 +40,7 @@ final class MountReader {
     this.size = size;
   }
 
-  /** Adds the mounts to the task, and the configs that stand for some of them. */
+  /** Adds the mounts to the task. {@link RelativeBinds} later turns some of them into configs. */
   void read(Setting service, TaskTemplate.Builder task) {
     Map<String, Entry> byTarget = new LinkedHashMap<>();
     service.read(
@@ -52,21 +51,11 @@ final class MountReader {
     service.read(
         "tmpfs",
         list -> list.as(Key.Merging.LIST).eachItem(item -> add(item, tmpfs(item), byTarget)));
-    for (Entry entry : byTarget.values())
-      service
-          .findings()
-          .attempt(
-              () ->
-                  asConfig(entry)
-                      .ifPresentOrElse(task::addFiles, () -> task.addMounts(entry.mount)));
-  }
-
-  private Optional<FileMount> asConfig(Entry entry) {
-    if (entry.mount.getType() != MOUNT_TYPE_BIND) return Optional.empty();
-    String written = (entry.item.isMapping() ? entry.item.required("source") : entry.item).text();
-    return written.startsWith("/")
-        ? Optional.empty()
-        : relativeBinds.read(entry.item, written, entry.mount);
+    for (Entry entry : byTarget.values()) {
+      task.addMounts(entry.mount);
+      if (entry.mount.getType() == MOUNT_TYPE_BIND)
+        relativeBinds.add(entry.item, entry.mount, task);
+    }
   }
 
   // A later file replaces a mount on purpose. Within one file it is more likely a slip.

@@ -12,6 +12,7 @@ import dev.muster.api.v1.FileSpec;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.PathKind;
 import dev.muster.api.v1.StackSpec;
+import dev.muster.api.v1.TaskTemplate;
 import dev.muster.loader.findings.Budget;
 import dev.muster.loader.findings.Place;
 import dev.muster.loader.source.LocalPath;
@@ -21,9 +22,13 @@ import dev.muster.rules.Limits;
 import dev.muster.rules.Names;
 import dev.muster.rules.Sizes;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 
 /**
@@ -39,6 +44,10 @@ final class RelativeBinds {
   private static final int OWNER_EXECUTE = 0100;
   private static final int ALL_READ_AND_EXECUTE = 0555;
 
+  private record Bind(Setting item, boolean inHome, Mount mount, TaskTemplate.Builder task) {}
+
+  private final List<Bind> binds = new ArrayList<>();
+  private final Set<String> writable = new HashSet<>();
   private final String stack;
   private final Surroundings surroundings;
   private final Budget size;
@@ -52,22 +61,46 @@ final class RelativeBinds {
     this.size = size;
   }
 
-  /**
-   * The config that takes the mount's place, if it travels with the stack.
-   *
-   * @param written the mount's source as the file has it
-   */
-  Optional<FileMount> read(Setting item, String written, Mount mount) {
-    LocalPath found = surroundings.inspect(mount.getSource(), item.place());
+  void add(Setting item, Mount mount, TaskTemplate.Builder task) {
+    if (!mount.getReadOnly()) writable.add(mount.getSource());
+    String written = (item.isMapping() ? item.required("source") : item).text();
+    if (!written.startsWith("/")) binds.add(new Bind(item, written.startsWith("~"), mount, task));
+  }
+
+  /** Once all services are read, since one may write what another only reads. */
+  void resolve() {
+    binds.forEach(bind -> bind.item.findings().attempt(() -> resolve(bind)));
+  }
+
+  private void resolve(Bind bind) {
+    Mount mount = bind.mount;
+    int at = bind.task.getMountsList().indexOf(mount);
+    LocalPath found = surroundings.inspect(mount.getSource(), bind.item.place());
     Optional<FileMount> config =
         found
             .regularFile()
-            .filter(file -> mount.getReadOnly() && !written.startsWith("~"))
-            .flatMap(file -> asConfig(item, mount, file));
-    if (config.isEmpty()
-        && (found.kind() == PATH_KIND_FILE || found.kind() == PATH_KIND_FILLED_FOLDER))
+            .filter(
+                file -> mount.getReadOnly() && !bind.inHome && !writtenByStack(mount.getSource()))
+            .flatMap(file -> asConfig(bind.item, mount, file));
+    if (config.isPresent()) {
+      bind.task.removeMounts(at).addFiles(config.get());
+    } else if (found.hidden()) {
+      bind.item.warn(
+          "this user may not look at "
+              + mount.getSource()
+              + ", so a task fails to start on a node that lacks it");
+      bind.task.getMountsBuilder(at).getBindBuilder().clearCreateHostPath();
+    } else if (found.kind() == PATH_KIND_FILE || found.kind() == PATH_KIND_FILLED_FOLDER) {
       hostPaths.put(mount.getSource(), found.kind());
-    return config;
+    }
+  }
+
+  /** A copy would never show those writes, such as a renewed certificate. */
+  private boolean writtenByStack(String source) {
+    for (int end = source.length(); end > 0; end = source.lastIndexOf('/', end - 1)) {
+      if (writable.contains(source.substring(0, end))) return true;
+    }
+    return false;
   }
 
   void addTo(StackSpec.Builder spec) {

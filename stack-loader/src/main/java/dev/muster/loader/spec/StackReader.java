@@ -40,6 +40,7 @@ public final class StackReader {
           // One with an error of its own still counts, so that those that wait for it add none.
           all.fields().keySet().forEach(name -> running.put(name, ServiceSpec.newBuilder()));
           all.eachField((name, service) -> running.put(name, reader.read(name, service)));
+          relativeBinds.resolve();
           var dependencies = new Dependencies(stack.services(), running, size);
           all.eachField(dependencies::read);
           dependencies.refuseCycles();

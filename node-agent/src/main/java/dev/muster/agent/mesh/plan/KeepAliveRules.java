@@ -85,6 +85,8 @@ public final class KeepAliveRules {
     chain(
         "response",
         "ct mark & " + ASKED + " == 0 accept",
+        // The answer itself follows an interim one.
+        "@ih,72,24 " + anyOf(Stream.of("100", "102", "103")) + " accept",
         mark(0, ASKED),
         "@ih,0,64 != " + anyOf(Stream.of("HTTP/1.0", "HTTP/1.1")) + " accept",
         // An upgrade, or a login that is tied to the connection, needs it to stay open.
