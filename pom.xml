@@ -12,9 +12,11 @@
 
   <modules>
     <module>shared-proto</module>
+    <module>cluster-model</module>
     <module>cluster-state</module>
     <module>stack-loader</module>
     <module>gateway</module>
+    <module>docker-api</module>
     <module>scheduler-svc</module>
     <module>reaper-svc</module>
     <module>node-agent</module>
@@ -105,7 +107,17 @@
       </dependency>
       <dependency>
         <groupId>dev.muster</groupId>
+        <artifactId>cluster-model</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
         <artifactId>cluster-state</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
+        <artifactId>docker-api</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

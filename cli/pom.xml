@@ -24,6 +24,10 @@
     </dependency>
     <dependency>
       <groupId>dev.muster</groupId>
+      <artifactId>docker-api</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
       <artifactId>scheduler-svc</artifactId>
     </dependency>
     <dependency>

@@ -18,6 +18,10 @@
       <artifactId>shared-proto</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>cluster-model</artifactId>
+    </dependency>
+    <dependency>
       <groupId>com.hazelcast</groupId>
       <artifactId>hazelcast</artifactId>
     </dependency>
@@ -50,6 +54,13 @@
       <artifactId>logback-classic</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>cluster-model</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -61,6 +72,7 @@
             <bannedDependencies>
               <includes>
                 <include>dev.muster:shared-proto</include>
+                <include>dev.muster:cluster-model</include>
               </includes>
             </bannedDependencies>
           </rules>

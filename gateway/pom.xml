@@ -19,6 +19,10 @@
     </dependency>
     <dependency>
       <groupId>dev.muster</groupId>
+      <artifactId>cluster-model</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
       <artifactId>cluster-state</artifactId>
     </dependency>
     <dependency>
@@ -47,23 +51,13 @@
   <build>
     <plugins>
       <plugin>
-        <artifactId>maven-jar-plugin</artifactId>
-        <configuration>
-          <archive>
-            <manifest>
-              <!-- `docker version` shows it. -->
-              <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
-            </manifest>
-          </archive>
-        </configuration>
-      </plugin>
-      <plugin>
         <artifactId>maven-enforcer-plugin</artifactId>
         <configuration>
           <rules>
             <bannedDependencies>
               <includes>
                 <include>dev.muster:shared-proto</include>
+                <include>dev.muster:cluster-model</include>
                 <include>dev.muster:cluster-state</include>
                 <include>dev.muster:stack-loader</include>
               </includes>

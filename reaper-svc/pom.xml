@@ -19,6 +19,10 @@
     </dependency>
     <dependency>
       <groupId>dev.muster</groupId>
+      <artifactId>cluster-model</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
       <artifactId>cluster-state</artifactId>
     </dependency>
   </dependencies>
@@ -32,6 +36,7 @@
             <bannedDependencies>
               <includes>
                 <include>dev.muster:shared-proto</include>
+                <include>dev.muster:cluster-model</include>
                 <include>dev.muster:cluster-state</include>
               </includes>
             </bannedDependencies>

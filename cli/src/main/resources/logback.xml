@@ -4,7 +4,7 @@
     <target>System.err</target>
     <encoder class="ch.qos.logback.core.encoder.LayoutWrappingEncoder">
       <charset>UTF-8</charset>
-      <layout class="dev.muster.cli.log.LineLayout"/>
+      <layout class="dev.muster.cli.logging.LogLineLayout"/>
     </encoder>
   </appender>
   <logger name="dev.muster" level="info"/>

@@ -10,16 +10,16 @@ import picocli.CommandLine.Command;
     footerHeading = "%nExamples:%n",
     footer = {"  source <(muster completion)"})
 final class CompletionCommand implements Runnable {
-  private final Shell shell;
+  private final CommandEnvironment shell;
 
-  CompletionCommand(Shell shell) {
+  CompletionCommand(CommandEnvironment shell) {
     this.shell = shell;
   }
 
   @Override
   public void run() {
     var line = new CommandLine(new Main());
-    Commands.neededFor(new String[0], shell).forEach(line::addSubcommand);
+    CommandRegistry.neededFor(new String[0], shell).forEach(line::addSubcommand);
     shell.print(AutoComplete.bash("muster", line).strip());
   }
 }

@@ -40,13 +40,13 @@ public final class Main {
 
   public static void main(String[] args) {
     TlsWarmUp.start();
-    System.exit(run(Shell.ofProcess(), args));
+    System.exit(run(CommandEnvironment.ofProcess(), args));
   }
 
   /** Runs one command line, and returns its exit code. */
-  public static int run(Shell shell, String... args) {
+  public static int run(CommandEnvironment shell, String... args) {
     var line = new CommandLine(new Main());
-    Commands.neededFor(args, shell).forEach(line::addSubcommand);
+    CommandRegistry.neededFor(args, shell).forEach(line::addSubcommand);
     line.setOut(shell.helpWriter())
         .setExpandAtFiles(false)
         .setParameterExceptionHandler((fault, given) -> misused(shell, fault))
@@ -55,14 +55,14 @@ public final class Main {
     return line.execute(args);
   }
 
-  private static int execute(Shell shell, ParseResult parsed) {
+  private static int execute(CommandEnvironment shell, ParseResult parsed) {
     if (!parsed.originalArgs().isEmpty()) return new CommandLine.RunLast().execute(parsed);
     shell.tell(
         parsed.commandSpec().commandLine().getUsageMessage(CommandLine.Help.Ansi.OFF).strip());
     return ExitCode.USAGE.number();
   }
 
-  private static int misused(Shell shell, ParameterException fault) {
+  private static int misused(CommandEnvironment shell, ParameterException fault) {
     shell.tell("error: " + fault.getMessage());
     if (fault instanceof UnmatchedArgumentException unknown
         && fault.getCommandLine().getParent() == null
@@ -77,8 +77,8 @@ public final class Main {
     return ExitCode.USAGE.number();
   }
 
-  private static int failed(Shell shell, Exception cause) throws Exception {
-    if (!(cause instanceof Failure failure)) throw cause;
+  private static int failed(CommandEnvironment shell, Exception cause) throws Exception {
+    if (!(cause instanceof CommandException failure)) throw cause;
     if (!failure.getMessage().isEmpty()) shell.tell("error: " + failure.getMessage());
     return failure.code().number();
   }

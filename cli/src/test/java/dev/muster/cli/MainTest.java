@@ -19,8 +19,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 import picocli.CommandLine;
 
 class MainTest extends ClientTest {
-  private static final Shell SILENT =
-      new Shell(
+  private static final CommandEnvironment SILENT =
+      new CommandEnvironment(
           Map.of(),
           InputStream.nullInputStream(),
           OutputStream.nullOutputStream(),
@@ -55,7 +55,7 @@ class MainTest extends ClientTest {
 
   @Test
   void aNamedCommandIsTheOnlyOneMade() {
-    assertThat(Commands.neededFor(new String[] {"ls"}, SILENT))
+    assertThat(CommandRegistry.neededFor(new String[] {"ls"}, SILENT))
         .extracting(CommandLine::getCommandName)
         .containsExactly("ls");
   }
@@ -97,7 +97,7 @@ class MainTest extends ClientTest {
   }
 
   private static List<CommandLine> allCommands() {
-    return Commands.neededFor(new String[0], SILENT).stream()
+    return CommandRegistry.neededFor(new String[0], SILENT).stream()
         .flatMap(
             command ->
                 Stream.concat(Stream.of(command), command.getSubcommands().values().stream()))

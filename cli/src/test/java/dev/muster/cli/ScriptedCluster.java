@@ -3,21 +3,21 @@ package dev.muster.cli;
 import com.google.protobuf.Message;
 import com.google.protobuf.util.JsonFormat;
 import dev.muster.gateway.api.Api;
-import dev.muster.gateway.api.ApiException;
-import dev.muster.gateway.api.Outlet;
+import dev.muster.gateway.api.ResponseStream;
+import dev.muster.gateway.server.ApiMetrics;
 import dev.muster.gateway.server.ApiServer;
-import dev.muster.gateway.server.CallMeters;
-import dev.muster.gateway.server.Revocations;
+import dev.muster.gateway.server.RevocationEnforcer;
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
 import dev.muster.rules.DurableFiles;
-import dev.muster.trust.Authority;
-import dev.muster.trust.Credentials;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Pem;
-import dev.muster.trust.Role;
+import dev.muster.trust.TlsCredentials;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
-import io.vertx.grpc.common.GrpcStatus;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -46,14 +46,15 @@ import org.junit.jupiter.api.extension.ExtensionContext;
 public final class ScriptedCluster implements AfterEachCallback {
   public static final Instant NOW = Instant.parse("2030-01-31T12:00:00Z");
 
-  private static final Authority AUTHORITY = Authority.found("test");
-  private static final Credentials MANAGER = AUTHORITY.issue(Role.MANAGER, "one", List.of());
+  private static final CertificateAuthority AUTHORITY = CertificateAuthority.found("test");
+  private static final TlsCredentials MANAGER =
+      AUTHORITY.issue(CertificateRole.MANAGER, "one", List.of());
 
   /** What a command left behind. */
   public record Run(int exit, String out, String err) {}
 
   /** One call's answer. The outlet is null unless the call streams. */
-  public interface Step extends Function<Outlet<Message>, Future<?>> {}
+  public interface Step extends Function<ResponseStream<Message>, Future<?>> {}
 
   public final List<Message> requests = new CopyOnWriteArrayList<>();
   public final Map<String, String> environment = new HashMap<>();
@@ -74,7 +75,7 @@ public final class ScriptedCluster implements AfterEachCallback {
     environment.put("HOME", home.toString());
     Path tls = Files.createDirectories(home.resolve("tls"));
     Pem.write(AUTHORITY.credentials(), tls, "ca");
-    Pem.write(AUTHORITY.issue(Role.ADMIN, "admin", List.of()), tls, "admin");
+    Pem.write(AUTHORITY.issue(CertificateRole.ADMIN, "admin", List.of()), tls, "admin");
     start();
   }
 
@@ -91,9 +92,9 @@ public final class ScriptedCluster implements AfterEachCallback {
                 0,
                 MANAGER,
                 ApiServer.Gate.OPEN,
-                new Revocations(vertx, shown -> Optional.empty()),
+                new RevocationEnforcer(vertx, shown -> Optional.empty()),
                 api,
-                new CallMeters(new SimpleMeterRegistry()),
+                new ApiMetrics(new SimpleMeterRegistry()),
                 grpc -> {})
             .await();
     DurableFiles.write(
@@ -134,7 +135,7 @@ public final class ScriptedCluster implements AfterEachCallback {
         });
   }
 
-  public ScriptedCluster refuses(GrpcStatus status, String words) {
+  public ScriptedCluster refuses(ErrorCode status, String words) {
     return then(outlet -> Future.failedFuture(new ApiException(status, words)));
   }
 
@@ -142,7 +143,7 @@ public final class ScriptedCluster implements AfterEachCallback {
     out.reset();
     err.reset();
     var in = new ByteArrayInputStream(input.getBytes(StandardCharsets.UTF_8));
-    int exit = Main.run(new Shell(environment, in, out, err, live, clock), args);
+    int exit = Main.run(new CommandEnvironment(environment, in, out, err, live, clock), args);
     return new Run(
         exit, out.toString(StandardCharsets.UTF_8), err.toString(StandardCharsets.UTF_8));
   }
@@ -172,6 +173,6 @@ public final class ScriptedCluster implements AfterEachCallback {
   @SuppressWarnings({"unchecked", "UnusedVariable"}) // The signature is the proxy's.
   private Object answer(Object self, Method method, Object[] args) {
     requests.add((Message) args[1]);
-    return steps.remove().apply(args.length > 2 ? (Outlet<Message>) args[2] : null);
+    return steps.remove().apply(args.length > 2 ? (ResponseStream<Message>) args[2] : null);
   }
 }

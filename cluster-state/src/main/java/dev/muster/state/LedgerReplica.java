@@ -1,7 +1,7 @@
 package dev.muster.state;
 
 import dev.muster.api.v1.Event;
-import dev.muster.state.ledger.Group;
+import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
 import io.vertx.core.Future;
@@ -9,13 +9,13 @@ import java.util.List;
 import java.util.Optional;
 
 /** A gateway's replica. It is fed by its own ledger member, so it holds secrets and events too. */
-public interface LedgerReplica extends Replica {
+public interface LedgerReplica extends StateReplica {
   /** The group of its member. */
-  Group group();
+  LedgerMembership group();
 
   /**
    * Completes once the view holds every change that was confirmed before this call, by a leader
-   * that still has its quorum. See {@link Group#confirm}.
+   * that still has its quorum. See {@link LedgerMembership#confirm}.
    */
   Future<Void> confirm(boolean afresh);
 

@@ -1,6 +1,6 @@
 package dev.muster.state;
 
-import dev.muster.state.copy.Presence;
+import dev.muster.state.hazelcast.ControllerPresence;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 
@@ -10,10 +10,10 @@ public interface SharedState {
    * A replica that is fed through Hazelcast, so it holds no secrets. Completes once it is loaded;
    * it is kept current until this is closed.
    */
-  Future<Replica> replica(Context context);
+  Future<StateReplica> replica(Context context);
 
   /** Where controllers show that they are alive. */
-  Presence presence();
+  ControllerPresence presence();
 
   Future<Void> close();
 }

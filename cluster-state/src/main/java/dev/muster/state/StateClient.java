@@ -1,13 +1,13 @@
 package dev.muster.state;
 
-import dev.muster.state.copy.Fence;
-import dev.muster.state.copy.GridConnection;
-import dev.muster.state.copy.Loopback;
-import dev.muster.state.copy.Presence;
-import dev.muster.state.copy.Tunnel;
+import dev.muster.state.hazelcast.ControllerPresence;
+import dev.muster.state.hazelcast.HazelcastClientConnection;
+import dev.muster.state.hazelcast.LoopbackAddresses;
+import dev.muster.state.hazelcast.LoopbackFirewall;
+import dev.muster.state.hazelcast.TlsTunnel;
 import dev.muster.state.ledger.LedgerClient;
-import dev.muster.trust.Credentials;
-import dev.muster.trust.Role;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -25,39 +25,46 @@ import org.slf4j.LoggerFactory;
  */
 public final class StateClient implements SharedState {
   private static final Logger LOG = LoggerFactory.getLogger(StateClient.class);
-  private static final Timing TIMING = Timing.STANDARD;
+  private static final StateTimeouts TIMING = StateTimeouts.STANDARD;
 
   private final Vertx vertx;
-  private final Tunnel tunnel;
+  private final TlsTunnel tunnel;
   private final LedgerClient ledger;
-  private final GridConnection grid;
-  private final CopiedReplicas replicas;
-  private final Presence presence;
-  private final Fence fence;
+  private final HazelcastClientConnection grid;
+  private final HazelcastReplicaFactory replicas;
+  private final ControllerPresence presence;
+  private final LoopbackFirewall fence;
 
   private StateClient(
-      Vertx vertx, Credentials manager, StateAddress member, Tunnel tunnel, Fence fence) {
+      Vertx vertx,
+      TlsCredentials manager,
+      StateAddress member,
+      TlsTunnel tunnel,
+      LoopbackFirewall fence) {
     this.vertx = vertx;
     this.fence = fence;
     this.tunnel = tunnel;
     ledger = new LedgerClient(manager, member.host(), member.ledgerPort(), TIMING.attempt());
-    grid = new GridConnection(manager.identity().cluster(), tunnel, TIMING.attempt());
-    replicas = new CopiedReplicas(grid, ledger, TIMING);
-    presence = new Presence(grid, manager.identity().name());
+    grid = new HazelcastClientConnection(manager.identity().cluster(), tunnel, TIMING.attempt());
+    replicas = new HazelcastReplicaFactory(grid, ledger, TIMING);
+    presence = new ControllerPresence(grid, manager.identity().name());
   }
 
   /**
    * Completes once the member answers, however long that takes. Fails if waiting cannot help: the
    * credentials are not a manager's, or the member is not of their cluster.
    */
-  public static Future<StateClient> connect(Vertx vertx, Credentials manager, StateAddress member) {
-    if (manager.identity().role() != Role.MANAGER) {
+  public static Future<StateClient> connect(
+      Vertx vertx, TlsCredentials manager, StateAddress member) {
+    if (manager.identity().role() != CertificateRole.MANAGER) {
       return Future.failedFuture(
           new IllegalArgumentException(
               "the cluster's state is open to managers only, and the certificate is " + manager));
     }
     return vertx
-        .executeBlocking(() -> Fence.raise(new Loopback(manager.identity().cluster())), false)
+        .executeBlocking(
+            () -> LoopbackFirewall.raise(new LoopbackAddresses(manager.identity().cluster())),
+            false)
         .compose(
             fence ->
                 connect(vertx, manager, member, fence)
@@ -66,8 +73,8 @@ public final class StateClient implements SharedState {
   }
 
   private static Future<StateClient> connect(
-      Vertx vertx, Credentials manager, StateAddress member, Fence fence) {
-    return Tunnel.entrance(vertx, manager, member.host(), member.tunnelPort())
+      Vertx vertx, TlsCredentials manager, StateAddress member, LoopbackFirewall fence) {
+    return TlsTunnel.entrance(vertx, manager, member.host(), member.tunnelPort())
         .compose(
             tunnel -> {
               Promise<Void> reached = Promise.promise();
@@ -83,12 +90,12 @@ public final class StateClient implements SharedState {
   }
 
   @Override
-  public Future<Replica> replica(Context context) {
+  public Future<StateReplica> replica(Context context) {
     return replicas.open(context);
   }
 
   @Override
-  public Presence presence() {
+  public ControllerPresence presence() {
     return presence;
   }
 
@@ -105,7 +112,7 @@ public final class StateClient implements SharedState {
   }
 
   private static void reach(
-      Vertx vertx, Tunnel tunnel, String address, boolean first, Promise<Void> reached) {
+      Vertx vertx, TlsTunnel tunnel, String address, boolean first, Promise<Void> reached) {
     tunnel
         .probe()
         .onSuccess(reached::complete)

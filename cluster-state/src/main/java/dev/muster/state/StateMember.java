@@ -2,16 +2,16 @@ package dev.muster.state;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.muster.state.copy.Copier;
-import dev.muster.state.copy.CopyReader;
-import dev.muster.state.copy.Fence;
-import dev.muster.state.copy.GridKeeper;
-import dev.muster.state.copy.Loopback;
-import dev.muster.state.copy.Presence;
-import dev.muster.state.copy.Tunnel;
-import dev.muster.state.ledger.Group;
+import dev.muster.state.hazelcast.CacheReader;
+import dev.muster.state.hazelcast.CacheWriter;
+import dev.muster.state.hazelcast.ControllerPresence;
+import dev.muster.state.hazelcast.HazelcastMemberSupervisor;
+import dev.muster.state.hazelcast.LoopbackAddresses;
+import dev.muster.state.hazelcast.LoopbackFirewall;
+import dev.muster.state.hazelcast.TlsTunnel;
+import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.state.ledger.LedgerServer;
-import dev.muster.trust.Credentials;
+import dev.muster.trust.TlsCredentials;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -24,28 +24,30 @@ import org.jspecify.annotations.Nullable;
 
 /** The shared state in the process that hosts it: a member of the ledger and one of Hazelcast. */
 public final class StateMember implements SharedState {
-  private static final Timing TIMING = Timing.STANDARD;
+  private static final StateTimeouts TIMING = StateTimeouts.STANDARD;
 
   private final Vertx vertx;
   private final LedgerServer server;
-  private final Fence fence;
-  private final GridKeeper grid;
-  private final Copier copier;
-  private final CopiedReplicas replicas;
-  private final Presence presence;
-  private final List<CopyReader> readers = new CopyOnWriteArrayList<>();
+  private final LoopbackFirewall fence;
+  private final HazelcastMemberSupervisor grid;
+  private final CacheWriter copier;
+  private final HazelcastReplicaFactory replicas;
+  private final ControllerPresence presence;
+  private final List<CacheReader> readers = new CopyOnWriteArrayList<>();
   private final String host;
-  private volatile @Nullable Tunnel tunnel;
+  private volatile @Nullable TlsTunnel tunnel;
 
-  private StateMember(Vertx vertx, Path folder, Credentials manager, StateAddress listen) {
+  private StateMember(Vertx vertx, Path folder, TlsCredentials manager, StateAddress listen) {
     this.vertx = vertx;
     host = listen.host();
     server = LedgerServer.start(folder, manager, host, listen.ledgerPort());
-    fence = Fence.raise(new Loopback(manager.identity().cluster()));
-    grid = new GridKeeper(vertx, manager, server, server.ledger()::managers, TIMING.check());
-    copier = new Copier(server.ledger(), grid::hosted, TIMING.check(), TIMING.feedRetention());
-    replicas = new CopiedReplicas(grid, server, TIMING);
-    presence = new Presence(grid, manager.identity().name());
+    fence = LoopbackFirewall.raise(new LoopbackAddresses(manager.identity().cluster()));
+    grid =
+        new HazelcastMemberSupervisor(
+            vertx, manager, server, server.ledger()::managers, TIMING.check());
+    copier = new CacheWriter(server.ledger(), grid::hosted, TIMING.check(), TIMING.feedRetention());
+    replicas = new HazelcastReplicaFactory(grid, server, TIMING);
+    presence = new ControllerPresence(grid, manager.identity().name());
   }
 
   /**
@@ -56,7 +58,11 @@ public final class StateMember implements SharedState {
    * @param listen a port of 0 is chosen by the system
    */
   public static Future<StateMember> start(
-      Vertx vertx, Path folder, Credentials manager, StateAddress listen, MeterRegistry metrics) {
+      Vertx vertx,
+      Path folder,
+      TlsCredentials manager,
+      StateAddress listen,
+      MeterRegistry metrics) {
     return vertx
         .executeBlocking(() -> new StateMember(vertx, folder, manager, listen), false)
         .compose(
@@ -69,7 +75,7 @@ public final class StateMember implements SharedState {
                             member.close().transform(closed -> Future.failedFuture(failure))));
   }
 
-  public Group group() {
+  public LedgerMembership group() {
     return server;
   }
 
@@ -80,20 +86,20 @@ public final class StateMember implements SharedState {
 
   /** For the gateway. Reports reach the other replicas through Hazelcast. */
   public Future<LedgerReplica> ledgerReplica(Context context) {
-    var replica = new MemberReplica(context, server, copier, TIMING);
-    var reader = new CopyReader(grid::joined, replica, TIMING.check());
+    var replica = new LocalLedgerReplica(context, server, copier, TIMING);
+    var reader = new CacheReader(grid::joined, replica, TIMING.check());
     readers.add(reader);
     reader.start();
     return replica.load();
   }
 
   @Override
-  public Future<Replica> replica(Context context) {
+  public Future<StateReplica> replica(Context context) {
     return replicas.open(context);
   }
 
   @Override
-  public Presence presence() {
+  public ControllerPresence presence() {
     return presence;
   }
 
@@ -101,8 +107,8 @@ public final class StateMember implements SharedState {
   public Future<Void> close() {
     replicas.close();
     presence.close();
-    readers.forEach(CopyReader::close);
-    Tunnel exit = tunnel;
+    readers.forEach(CacheReader::close);
+    TlsTunnel exit = tunnel;
     Future<?> copy =
         blocking(vertx, copier::close)
             .eventually(() -> blocking(vertx, grid::close))
@@ -111,12 +117,12 @@ public final class StateMember implements SharedState {
     return Future.join(blocking(vertx, server::close), copy).mapEmpty();
   }
 
-  private Future<?> open(Credentials manager, int tunnelPort, MeterRegistry metrics) {
-    return Tunnel.exit(vertx, manager, host, tunnelPort, grid::port)
+  private Future<?> open(TlsCredentials manager, int tunnelPort, MeterRegistry metrics) {
+    return TlsTunnel.exit(vertx, manager, host, tunnelPort, grid::port)
         .compose(
             exit -> {
               tunnel = exit;
-              LedgerMeters.register(metrics, server, copier);
+              LedgerMetrics.register(metrics, server, copier);
               return Future.fromCompletionStage(grid.start(), vertx.getOrCreateContext());
             })
         .onSuccess(settled -> copier.start());

@@ -1,13 +1,13 @@
 package dev.muster.state;
 
-import static dev.muster.state.Samples.batch;
-import static dev.muster.state.Samples.putNode;
+import static dev.muster.model.Samples.batch;
+import static dev.muster.model.Samples.putNode;
 import static dev.muster.state.Waits.on;
 import static dev.muster.state.Waits.result;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.muster.state.ledger.Committer;
+import dev.muster.state.ledger.BatchCommitter;
 import dev.muster.store.v1.BatchOutcome;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -42,21 +42,21 @@ class CommitTest {
   void silenceIsAnUnknownOutcomeAndNotARefusal() {
     assertThatThrownBy(() -> result(commit(Duration.ofMillis(20), Integer.MAX_VALUE)))
         .cause()
-        .isInstanceOf(OutcomeUnknownException.class)
+        .isInstanceOf(CommitOutcomeUnknownException.class)
         .hasMessageContaining("did not confirm");
   }
 
   private Future<Long> commit(Duration limit, int lostAnswers) {
-    Committer ledger =
+    BatchCommitter ledger =
         batch -> {
           requestIds.add(batch.getRequestId());
           return requestIds.size() > lostAnswers
               ? CompletableFuture.completedFuture(BatchOutcome.getDefaultInstance())
               : CompletableFuture.failedFuture(new IOException("connection reset"));
         };
-    Timing usual = Timing.STANDARD;
+    StateTimeouts usual = StateTimeouts.STANDARD;
     var timing =
-        new Timing(
+        new StateTimeouts(
             /* commit= */ limit,
             usual.attempt(),
             /* retry= */ Duration.ofMillis(1),
@@ -70,6 +70,6 @@ class CommitTest {
             usual.farewell());
     return on(
         context,
-        () -> new CopiedReplica(context, ledger, timing).commit(batch(putNode("a", "name"))));
+        () -> new HazelcastReplica(context, ledger, timing).commit(batch(putNode("a", "name"))));
   }
 }

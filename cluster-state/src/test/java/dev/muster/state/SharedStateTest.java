@@ -1,18 +1,18 @@
 package dev.muster.state;
 
-import static dev.muster.state.Samples.LOOPBACK;
-import static dev.muster.state.Samples.MANAGER;
-import static dev.muster.state.Samples.NODE;
-import static dev.muster.state.Samples.STRANGER;
-import static dev.muster.state.Samples.batch;
-import static dev.muster.state.Samples.events;
-import static dev.muster.state.Samples.login;
-import static dev.muster.state.Samples.node;
-import static dev.muster.state.Samples.onlyIf;
-import static dev.muster.state.Samples.put;
-import static dev.muster.state.Samples.putNode;
-import static dev.muster.state.Samples.status;
-import static dev.muster.state.Samples.task;
+import static dev.muster.model.Samples.LOOPBACK;
+import static dev.muster.model.Samples.MANAGER;
+import static dev.muster.model.Samples.NODE;
+import static dev.muster.model.Samples.STRANGER;
+import static dev.muster.model.Samples.batch;
+import static dev.muster.model.Samples.events;
+import static dev.muster.model.Samples.login;
+import static dev.muster.model.Samples.node;
+import static dev.muster.model.Samples.onlyIf;
+import static dev.muster.model.Samples.put;
+import static dev.muster.model.Samples.putNode;
+import static dev.muster.model.Samples.status;
+import static dev.muster.model.Samples.task;
 import static dev.muster.state.Waits.eventually;
 import static dev.muster.state.Waits.on;
 import static dev.muster.state.Waits.result;
@@ -20,11 +20,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.v1.TaskState;
-import dev.muster.state.ledger.Committer;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.TaskView;
+import dev.muster.state.ledger.BatchCommitter;
 import dev.muster.state.ledger.LedgerServer;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.NodeView;
-import dev.muster.state.model.TaskView;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.NodeStatus;
@@ -57,7 +57,7 @@ class SharedStateTest {
   private static StateMember member;
   private static StateClient client;
   private static LedgerReplica gateway;
-  private static Replica remote;
+  private static StateReplica remote;
 
   @BeforeAll
   static void start() {
@@ -83,7 +83,7 @@ class SharedStateTest {
             () ->
                 remote
                     .commit(batch(putNode("shown", "name")))
-                    .map(index -> remote.view().find(Kind.NODE, "shown")));
+                    .map(index -> remote.view().find(RecordKind.NODE, "shown")));
 
     assertThat(result(shown)).contains(node("shown", "name"));
   }
@@ -92,7 +92,7 @@ class SharedStateTest {
   void aReplicaThatOpensLaterHasAllAndDisturbsNoOther() {
     commit(remote, batch(putNode("late", "before")));
 
-    Replica late = result(client.replica(context));
+    StateReplica late = result(client.replica(context));
     assertThat(on(context, () -> late.view().nodeName("late"))).isEqualTo("before");
 
     commit(late, batch(putNode("late", "after")));
@@ -112,21 +112,22 @@ class SharedStateTest {
   @Test
   void aConflictNamesTheRecordOnceTheViewShowsWhy() {
     commit(gateway, batch(putNode("contested", "winner")));
-    Batch late = onlyIf(Kind.NODE.key("contested"), 0, batch(putNode("contested", "loser")));
+    Batch late = onlyIf(RecordKind.NODE.key("contested"), 0, batch(putNode("contested", "loser")));
 
     assertThatThrownBy(() -> commit(remote, late))
         .cause()
-        .isInstanceOf(ConflictException.class)
+        .isInstanceOf(CommitConflictException.class)
         .hasMessage("node contested has changed");
     assertThat(on(context, () -> remote.view().nodeName("contested"))).isEqualTo("winner");
   }
 
   @Test
   void onlyTheGatewaysReplicaHoldsCredentials() {
-    commit(remote, batch(put(Kind.CREDENTIAL, login("registry.example", "password"))));
+    commit(remote, batch(put(RecordKind.CREDENTIAL, login("registry.example", "password"))));
 
-    eventually(() -> assertThat(on(context, () -> gateway.view().all(Kind.CREDENTIAL))).hasSize(1));
-    assertThat(on(context, () -> remote.view().all(Kind.CREDENTIAL))).isEmpty();
+    eventually(
+        () -> assertThat(on(context, () -> gateway.view().all(RecordKind.CREDENTIAL))).hasSize(1));
+    assertThat(on(context, () -> remote.view().all(RecordKind.CREDENTIAL))).isEmpty();
   }
 
   @Test
@@ -135,7 +136,9 @@ class SharedStateTest {
     NodeStatus host = NodeStatus.newBuilder().setNodeId("host").addVolumes("data").build();
     context.runOnContext(nothing -> gateway.report(List.of(running), Optional.of(host)));
 
-    commit(gateway, batch(put(Kind.TASK, task("early", "web", "host")), putNode("host", "name")));
+    commit(
+        gateway,
+        batch(put(RecordKind.TASK, task("early", "web", "host")), putNode("host", "name")));
 
     eventually(
         () ->
@@ -167,7 +170,7 @@ class SharedStateTest {
 
   @Test
   void anOversizedBatchIsRefusedAtOnce() {
-    Batch huge = batch(putNode("huge", "x".repeat(Committer.MAX_BATCH_BYTES)));
+    Batch huge = batch(putNode("huge", "x".repeat(BatchCommitter.MAX_BATCH_BYTES)));
 
     assertThatThrownBy(() -> commit(remote, huge))
         .cause()
@@ -220,7 +223,7 @@ class SharedStateTest {
     gateway = result(member.ledgerReplica(context));
   }
 
-  private static long commit(Replica replica, Batch batch) {
+  private static long commit(StateReplica replica, Batch batch) {
     return result(on(context, () -> replica.commit(batch)));
   }
 }

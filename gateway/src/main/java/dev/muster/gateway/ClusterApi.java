@@ -66,36 +66,36 @@ import dev.muster.api.v1.StreamEventsRequest;
 import dev.muster.api.v1.StreamLogsRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.api.v1.WaitRequest;
-import dev.muster.gateway.access.AccessChanges;
-import dev.muster.gateway.access.AccessList;
-import dev.muster.gateway.agents.Agents;
+import dev.muster.gateway.agents.AgentSessions;
 import dev.muster.gateway.agents.ExecRelay;
 import dev.muster.gateway.agents.LogRelay;
 import dev.muster.gateway.api.Api;
-import dev.muster.gateway.api.Outlet;
-import dev.muster.gateway.change.ExecChoice;
-import dev.muster.gateway.change.FileChanges;
-import dev.muster.gateway.change.NetworkClaims;
-import dev.muster.gateway.change.NodeCommands;
-import dev.muster.gateway.change.Provisions;
-import dev.muster.gateway.change.Registries;
-import dev.muster.gateway.change.ServiceChanges;
-import dev.muster.gateway.change.StackRollback;
-import dev.muster.gateway.commit.Commits;
-import dev.muster.gateway.join.Admission;
-import dev.muster.gateway.lead.Roles;
-import dev.muster.gateway.read.HostPortraits;
-import dev.muster.gateway.read.Queries;
-import dev.muster.gateway.read.Target;
-import dev.muster.gateway.restore.Backups;
+import dev.muster.gateway.api.ResponseStream;
+import dev.muster.gateway.backup.BackupHandler;
+import dev.muster.gateway.join.JoinHandler;
+import dev.muster.gateway.leader.ManagerRoleHandler;
 import dev.muster.gateway.stream.EventStream;
 import dev.muster.gateway.stream.LogStream;
 import dev.muster.gateway.stream.WaitStream;
+import dev.muster.model.access.AccessCommands;
+import dev.muster.model.access.AccessList;
+import dev.muster.model.command.CommandContext;
+import dev.muster.model.command.ExecTaskSelector;
+import dev.muster.model.command.NetworkChanges;
+import dev.muster.model.command.NodeAdminChanges;
+import dev.muster.model.command.RegistryCredentials;
+import dev.muster.model.command.SecretAndConfigChanges;
+import dev.muster.model.command.ServiceChanges;
+import dev.muster.model.command.StackRollback;
+import dev.muster.model.query.ApiNodeAndNetworkMapper;
+import dev.muster.model.query.ClusterQueries;
+import dev.muster.model.query.QueryTarget;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.SchedulerPreview;
 import dev.muster.state.LedgerReplica;
-import dev.muster.state.model.Advisor;
-import dev.muster.state.model.Proposal;
-import dev.muster.streams.Inlet;
-import dev.muster.trust.Identity;
+import dev.muster.state.commit.CommitQueue;
+import dev.muster.streams.PullStreamReader;
+import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Instant;
@@ -106,31 +106,31 @@ import java.util.function.Function;
 final class ClusterApi implements Api {
   private final Vertx vertx;
   private final LedgerReplica replica;
-  private final Commits commits;
-  private final Deploys deploys;
+  private final CommitQueue commits;
+  private final DeployHandler deploys;
   private final LogRelay logs;
   private final ExecRelay execs;
-  private final Queries queries;
-  private final Admission admission;
-  private final AccessChanges access;
-  private final Roles roles;
-  private final Backups backups;
-  private final Provisions provisions;
-  private final Advisor scheduler;
-  private final RefusedCommands refused;
+  private final ClusterQueries queries;
+  private final JoinHandler admission;
+  private final AccessCommands access;
+  private final ManagerRoleHandler roles;
+  private final BackupHandler backups;
+  private final CommandContext provisions;
+  private final SchedulerPreview scheduler;
+  private final RefusedCommandLog refused;
 
   ClusterApi(
       Vertx vertx,
       LedgerReplica replica,
-      Commits commits,
-      Agents agents,
-      Admission admission,
-      AccessChanges access,
-      Roles roles,
-      Backups backups,
-      Provisions provisions,
-      Advisor scheduler,
-      RefusedCommands refused) {
+      CommitQueue commits,
+      AgentSessions agents,
+      JoinHandler admission,
+      AccessCommands access,
+      ManagerRoleHandler roles,
+      BackupHandler backups,
+      CommandContext provisions,
+      SchedulerPreview scheduler,
+      RefusedCommandLog refused) {
     this.refused = refused;
     this.vertx = vertx;
     this.replica = replica;
@@ -141,68 +141,69 @@ final class ClusterApi implements Api {
     this.backups = backups;
     this.provisions = provisions;
     this.scheduler = scheduler;
-    this.deploys = new Deploys(vertx, replica.view(), commits, agents, provisions, scheduler);
+    this.deploys = new DeployHandler(vertx, replica.view(), commits, agents, provisions, scheduler);
     this.logs = agents.logs();
     this.execs = agents.execs();
-    this.queries = new Queries(replica.view());
+    this.queries = new ClusterQueries(replica.view());
   }
 
   @Override
-  public Future<Cluster> getCluster(Identity caller, GetClusterRequest request) {
+  public Future<Cluster> getCluster(CertificateIdentity caller, GetClusterRequest request) {
     return succeededFuture(queries.cluster());
   }
 
   @Override
   public Future<Void> createBackup(
-      Identity caller, CreateBackupRequest request, Outlet<BackupChunk> outlet) {
+      CertificateIdentity caller, CreateBackupRequest request, ResponseStream<BackupChunk> outlet) {
     return backups.stream(caller.name(), request, outlet);
   }
 
   @Override
-  public Future<ChangeResponse> deploy(Identity caller, DeployRequest request) {
+  public Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request) {
     return refused.watch(request.getStack(), deploys.deploy(caller, request));
   }
 
   @Override
-  public Future<Plan> planDeploy(Identity caller, DeployRequest request) {
+  public Future<Plan> planDeploy(CertificateIdentity caller, DeployRequest request) {
     return deploys.plan(request);
   }
 
   @Override
-  public Future<JoinToken> createJoinToken(Identity caller, CreateJoinTokenRequest request) {
+  public Future<JoinToken> createJoinToken(
+      CertificateIdentity caller, CreateJoinTokenRequest request) {
     return admission.createToken(caller.name(), request);
   }
 
   @Override
-  public Future<Node> getNode(Identity caller, GetNodeRequest request) {
+  public Future<Node> getNode(CertificateIdentity caller, GetNodeRequest request) {
     return succeededFuture(queries.node(request.getNode()));
   }
 
   @Override
-  public Future<ChangeResponse> updateNode(Identity caller, UpdateNodeRequest request) {
+  public Future<ChangeResponse> updateNode(CertificateIdentity caller, UpdateNodeRequest request) {
     return roles.set(
         caller.name(),
         request.getNode(),
         request.getRole(),
-        proposal -> new NodeCommands(proposal).update(request));
+        proposal -> new NodeAdminChanges(proposal).update(request));
   }
 
   @Override
-  public Future<ChangeResponse> removeNode(Identity caller, RemoveNodeRequest request) {
-    return commits.make(caller.name(), proposal -> new NodeCommands(proposal).remove(request));
+  public Future<ChangeResponse> removeNode(CertificateIdentity caller, RemoveNodeRequest request) {
+    return commits.make(caller.name(), proposal -> new NodeAdminChanges(proposal).remove(request));
   }
 
   @Override
-  public Future<ChangeResponse> rebalance(Identity caller, RebalanceRequest request) {
+  public Future<ChangeResponse> rebalance(CertificateIdentity caller, RebalanceRequest request) {
     Function<Proposal, ChangeResponse> moves =
-        proposal -> new NodeCommands(proposal).rebalance(scheduler);
+        proposal -> new NodeAdminChanges(proposal).rebalance(scheduler);
     if (!request.getDryRun()) return commits.make(caller.name(), moves);
     return succeededFuture(
         moves.apply(new Proposal(replica.view(), Instant.now())).toBuilder().clearWait().build());
   }
 
   @Override
-  public Future<Network> createNetwork(Identity caller, CreateNetworkRequest request) {
+  public Future<Network> createNetwork(CertificateIdentity caller, CreateNetworkRequest request) {
     NetworkSpec spec =
         NetworkSpec.newBuilder()
             .setName(request.getName())
@@ -212,81 +213,94 @@ final class ClusterApi implements Api {
             .putAllLabels(request.getLabelsMap())
             .build();
     return commits
-        .make(caller.name(), proposal -> NetworkClaims.create(proposal, provisions, spec))
-        .map(network -> HostPortraits.of(replica.view(), network));
+        .make(caller.name(), proposal -> NetworkChanges.create(proposal, provisions, spec))
+        .map(network -> ApiNodeAndNetworkMapper.of(replica.view(), network));
   }
 
   @Override
-  public Future<ListNetworksResponse> listNetworks(Identity caller, ListNetworksRequest request) {
+  public Future<ListNetworksResponse> listNetworks(
+      CertificateIdentity caller, ListNetworksRequest request) {
     return succeededFuture(queries.networks());
   }
 
   @Override
-  public Future<ChangeResponse> removeNetwork(Identity caller, RemoveNetworkRequest request) {
+  public Future<ChangeResponse> removeNetwork(
+      CertificateIdentity caller, RemoveNetworkRequest request) {
     return commits.make(
-        caller.name(), proposal -> NetworkClaims.remove(proposal, request.getName()));
+        caller.name(), proposal -> NetworkChanges.remove(proposal, request.getName()));
   }
 
   @Override
-  public Future<ChangeResponse> setSecret(Identity caller, SetFileRequest request) {
-    return commits.make(
-        caller.name(),
-        proposal -> new FileChanges(proposal, provisions.vault()).set(FILE_KIND_SECRET, request));
-  }
-
-  @Override
-  public Future<ListFilesResponse> listSecrets(Identity caller, ListFilesRequest request) {
-    return succeededFuture(FileChanges.list(replica.view(), FILE_KIND_SECRET));
-  }
-
-  @Override
-  public Future<StoredFile> removeSecret(Identity caller, RemoveFileRequest request) {
+  public Future<ChangeResponse> setSecret(CertificateIdentity caller, SetFileRequest request) {
     return commits.make(
         caller.name(),
-        proposal -> FileChanges.remove(proposal, FILE_KIND_SECRET, request.getName()));
+        proposal ->
+            new SecretAndConfigChanges(proposal, provisions.vault())
+                .set(FILE_KIND_SECRET, request));
   }
 
   @Override
-  public Future<ChangeResponse> setConfig(Identity caller, SetFileRequest request) {
+  public Future<ListFilesResponse> listSecrets(
+      CertificateIdentity caller, ListFilesRequest request) {
+    return succeededFuture(SecretAndConfigChanges.list(replica.view(), FILE_KIND_SECRET));
+  }
+
+  @Override
+  public Future<StoredFile> removeSecret(CertificateIdentity caller, RemoveFileRequest request) {
     return commits.make(
         caller.name(),
-        proposal -> new FileChanges(proposal, provisions.vault()).set(FILE_KIND_CONFIG, request));
+        proposal -> SecretAndConfigChanges.remove(proposal, FILE_KIND_SECRET, request.getName()));
   }
 
   @Override
-  public Future<ListFilesResponse> listConfigs(Identity caller, ListFilesRequest request) {
-    return succeededFuture(FileChanges.list(replica.view(), FILE_KIND_CONFIG));
-  }
-
-  @Override
-  public Future<StoredFile> removeConfig(Identity caller, RemoveFileRequest request) {
+  public Future<ChangeResponse> setConfig(CertificateIdentity caller, SetFileRequest request) {
     return commits.make(
         caller.name(),
-        proposal -> FileChanges.remove(proposal, FILE_KIND_CONFIG, request.getName()));
+        proposal ->
+            new SecretAndConfigChanges(proposal, provisions.vault())
+                .set(FILE_KIND_CONFIG, request));
   }
 
   @Override
-  public Future<ChangeResponse> abandonSlot(Identity caller, AbandonSlotRequest request) {
+  public Future<ListFilesResponse> listConfigs(
+      CertificateIdentity caller, ListFilesRequest request) {
+    return succeededFuture(SecretAndConfigChanges.list(replica.view(), FILE_KIND_CONFIG));
+  }
+
+  @Override
+  public Future<StoredFile> removeConfig(CertificateIdentity caller, RemoveFileRequest request) {
+    return commits.make(
+        caller.name(),
+        proposal -> SecretAndConfigChanges.remove(proposal, FILE_KIND_CONFIG, request.getName()));
+  }
+
+  @Override
+  public Future<ChangeResponse> abandonSlot(
+      CertificateIdentity caller, AbandonSlotRequest request) {
     return change(caller, request.getService(), changes -> changes.abandon(request));
   }
 
   @Override
-  public Future<ChangeResponse> scaleService(Identity caller, ScaleServiceRequest request) {
+  public Future<ChangeResponse> scaleService(
+      CertificateIdentity caller, ScaleServiceRequest request) {
     return change(caller, request.getService(), changes -> changes.scale(request));
   }
 
   @Override
-  public Future<ChangeResponse> restartService(Identity caller, RestartServiceRequest request) {
+  public Future<ChangeResponse> restartService(
+      CertificateIdentity caller, RestartServiceRequest request) {
     return change(caller, request.getService(), changes -> changes.restart(request.getService()));
   }
 
   @Override
-  public Future<ChangeResponse> rollbackService(Identity caller, RollbackServiceRequest request) {
+  public Future<ChangeResponse> rollbackService(
+      CertificateIdentity caller, RollbackServiceRequest request) {
     return change(caller, request.getService(), changes -> changes.rollBack(request));
   }
 
   @Override
-  public Future<ChangeResponse> rollbackStack(Identity caller, RollbackStackRequest request) {
+  public Future<ChangeResponse> rollbackStack(
+      CertificateIdentity caller, RollbackStackRequest request) {
     String stack = request.getStack();
     return refused.watch(
         stack,
@@ -295,43 +309,48 @@ final class ClusterApi implements Api {
   }
 
   @Override
-  public Future<ChangeResponse> removeService(Identity caller, RemoveServiceRequest request) {
+  public Future<ChangeResponse> removeService(
+      CertificateIdentity caller, RemoveServiceRequest request) {
     return change(
         caller, request.getService(), changes -> changes.removeService(request.getService()));
   }
 
   @Override
-  public Future<ChangeResponse> removeStack(Identity caller, RemoveStackRequest request) {
+  public Future<ChangeResponse> removeStack(
+      CertificateIdentity caller, RemoveStackRequest request) {
     return change(caller, request.getStack(), changes -> changes.removeStack(request.getStack()));
   }
 
   @Override
-  public Future<Void> await(Identity caller, WaitRequest request, Outlet<Progress> outlet) {
+  public Future<Void> await(
+      CertificateIdentity caller, WaitRequest request, ResponseStream<Progress> outlet) {
     return WaitStream.run(vertx, replica, request, outlet);
   }
 
   @Override
-  public Future<ListServicesResponse> listServices(Identity caller, ListServicesRequest request) {
+  public Future<ListServicesResponse> listServices(
+      CertificateIdentity caller, ListServicesRequest request) {
     return succeededFuture(queries.services(request.getStack()));
   }
 
   @Override
-  public Future<ListTasksResponse> listTasks(Identity caller, ListTasksRequest request) {
+  public Future<ListTasksResponse> listTasks(CertificateIdentity caller, ListTasksRequest request) {
     return succeededFuture(queries.tasks(request));
   }
 
   @Override
-  public Future<InspectResponse> inspect(Identity caller, InspectRequest request) {
+  public Future<InspectResponse> inspect(CertificateIdentity caller, InspectRequest request) {
     return succeededFuture(queries.inspect(request.getTarget()));
   }
 
   @Override
-  public Future<ListProblemsResponse> listProblems(Identity caller, ListProblemsRequest request) {
+  public Future<ListProblemsResponse> listProblems(
+      CertificateIdentity caller, ListProblemsRequest request) {
     String target = request.getTarget();
     List<ServiceProblem> refusals = refused.of(target);
     // A first deploy that was refused has left no stack to ask about.
     ListProblemsResponse known =
-        refusals.isEmpty() || Target.find(replica.view(), target).isPresent()
+        refusals.isEmpty() || QueryTarget.find(replica.view(), target).isPresent()
             ? queries.problems(target, Instant.now())
             : ListProblemsResponse.getDefaultInstance();
     return succeededFuture(known.toBuilder().addAllProblems(refusals).build());
@@ -339,24 +358,27 @@ final class ClusterApi implements Api {
 
   @Override
   public Future<Void> streamLogs(
-      Identity caller, StreamLogsRequest request, Outlet<LogLine> outlet) {
+      CertificateIdentity caller, StreamLogsRequest request, ResponseStream<LogLine> outlet) {
     return LogStream.run(vertx, replica, logs, request, outlet);
   }
 
   @Override
   public Future<Void> streamEvents(
-      Identity caller, StreamEventsRequest request, Outlet<Event> outlet) {
+      CertificateIdentity caller, StreamEventsRequest request, ResponseStream<Event> outlet) {
     return EventStream.run(replica, request, outlet);
   }
 
   @Override
   public Future<Void> exec(
-      Identity caller, ExecRequest first, Outlet<ExecResponse> outlet, Inlet<ExecRequest> inlet) {
-    ExecStart start = ExecChoice.checked(first);
+      CertificateIdentity caller,
+      ExecRequest first,
+      ResponseStream<ExecResponse> outlet,
+      PullStreamReader<ExecRequest> inlet) {
+    ExecStart start = ExecTaskSelector.checked(first);
     return commits
         .make(
             caller.name(),
-            proposal -> ExecChoice.record(proposal, start.getTarget(), execs::reaches))
+            proposal -> ExecTaskSelector.record(proposal, start.getTarget(), execs::reaches))
         .compose(
             task ->
                 execs.relay(task, replica.view().nodeName(task.nodeId()), start, inlet, outlet));
@@ -364,23 +386,24 @@ final class ClusterApi implements Api {
 
   @Override
   public Future<IssuedCredential> createCredential(
-      Identity caller, CreateCredentialRequest request) {
+      CertificateIdentity caller, CreateCredentialRequest request) {
     return commits.make(caller.name(), proposal -> access.create(proposal, caller.name(), request));
   }
 
   @Override
   public Future<ListCredentialsResponse> listCredentials(
-      Identity caller, ListCredentialsRequest request) {
+      CertificateIdentity caller, ListCredentialsRequest request) {
     return succeededFuture(new AccessList(replica.view()).list());
   }
 
   @Override
-  public Future<Credential> revokeCredential(Identity caller, RevokeCredentialRequest request) {
+  public Future<Credential> revokeCredential(
+      CertificateIdentity caller, RevokeCredentialRequest request) {
     return commits.make(caller.name(), proposal -> access.revoke(proposal, caller.name(), request));
   }
 
   @Override
-  public Future<Registry> setRegistry(Identity caller, SetRegistryRequest request) {
+  public Future<Registry> setRegistry(CertificateIdentity caller, SetRegistryRequest request) {
     RegistryCredential credential =
         RegistryCredential.newBuilder()
             .setRegistry(request.getRegistry())
@@ -393,21 +416,22 @@ final class ClusterApi implements Api {
 
   @Override
   public Future<ListRegistriesResponse> listRegistries(
-      Identity caller, ListRegistriesRequest request) {
+      CertificateIdentity caller, ListRegistriesRequest request) {
     return succeededFuture(
         ListRegistriesResponse.newBuilder()
-            .addAllRegistries(Registries.list(replica.view()))
+            .addAllRegistries(RegistryCredentials.list(replica.view()))
             .build());
   }
 
   @Override
-  public Future<Registry> removeRegistry(Identity caller, RemoveRegistryRequest request) {
+  public Future<Registry> removeRegistry(
+      CertificateIdentity caller, RemoveRegistryRequest request) {
     return commits.make(
-        caller.name(), proposal -> Registries.remove(proposal, request.getRegistry()));
+        caller.name(), proposal -> RegistryCredentials.remove(proposal, request.getRegistry()));
   }
 
   private Future<ChangeResponse> change(
-      Identity caller, String name, Function<ServiceChanges, ChangeResponse> change) {
+      CertificateIdentity caller, String name, Function<ServiceChanges, ChangeResponse> change) {
     return refused.watch(
         name, commits.make(caller.name(), proposal -> change.apply(new ServiceChanges(proposal))));
   }

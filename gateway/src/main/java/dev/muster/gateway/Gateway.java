@@ -2,37 +2,35 @@ package dev.muster.gateway;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.muster.gateway.access.AccessChanges;
-import dev.muster.gateway.access.AccessList;
-import dev.muster.gateway.agents.AgentTiming;
-import dev.muster.gateway.agents.Agents;
-import dev.muster.gateway.change.FileChanges;
-import dev.muster.gateway.change.Provisions;
-import dev.muster.gateway.change.Vault;
-import dev.muster.gateway.commit.Commits;
-import dev.muster.gateway.docker.Backend;
-import dev.muster.gateway.docker.DockerApi;
-import dev.muster.gateway.goal.DependantCanceller;
-import dev.muster.gateway.join.Admission;
-import dev.muster.gateway.lead.Front;
-import dev.muster.gateway.lead.Leadership;
-import dev.muster.gateway.lead.Membership;
-import dev.muster.gateway.lead.Roles;
-import dev.muster.gateway.lead.Roster;
-import dev.muster.gateway.lead.Visit;
-import dev.muster.gateway.restore.Backups;
+import dev.muster.gateway.agents.AgentSessions;
+import dev.muster.gateway.agents.AgentTimeouts;
+import dev.muster.gateway.backup.BackupHandler;
+import dev.muster.gateway.join.JoinHandler;
+import dev.muster.gateway.leader.IncomingCall;
+import dev.muster.gateway.leader.LeaderRouter;
+import dev.muster.gateway.leader.LeaderTracker;
+import dev.muster.gateway.leader.ManagerGroupReconciler;
+import dev.muster.gateway.leader.ManagerRoleHandler;
+import dev.muster.gateway.monitoring.ClusterMonitor;
+import dev.muster.gateway.server.ApiMetrics;
 import dev.muster.gateway.server.ApiServer;
-import dev.muster.gateway.server.CallMeters;
-import dev.muster.gateway.server.Revocations;
-import dev.muster.gateway.watch.Watch;
+import dev.muster.gateway.server.RevocationEnforcer;
+import dev.muster.model.access.AccessCommands;
+import dev.muster.model.access.AccessList;
+import dev.muster.model.command.CommandContext;
+import dev.muster.model.command.DependantCanceller;
+import dev.muster.model.command.SecretAndConfigChanges;
+import dev.muster.model.command.SecretCipher;
+import dev.muster.model.view.ManagerList;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.SchedulerPreview;
 import dev.muster.state.LedgerReplica;
 import dev.muster.state.StateMember;
-import dev.muster.state.model.Advisor;
-import dev.muster.state.model.Kind;
+import dev.muster.state.commit.CommitQueue;
 import dev.muster.store.v1.ManagerRecord;
-import dev.muster.trust.Identity;
+import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Pem;
-import dev.muster.trust.Role;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -56,13 +54,13 @@ public final class Gateway extends VerticleBase {
 
   private final StateMember state;
   private final GatewayConfig config;
-  private final Advisor scheduler;
+  private final SchedulerPreview scheduler;
   private final MeterRegistry metrics;
   private final Promise<Integer> listening = Promise.promise();
-  private volatile @Nullable Watch watch;
+  private volatile @Nullable ClusterMonitor watch;
 
   public Gateway(
-      StateMember state, GatewayConfig config, Advisor scheduler, MeterRegistry metrics) {
+      StateMember state, GatewayConfig config, SchedulerPreview scheduler, MeterRegistry metrics) {
     this.state = state;
     this.config = config;
     this.scheduler = scheduler;
@@ -75,7 +73,7 @@ public final class Gateway extends VerticleBase {
   }
 
   /** Once it has started. */
-  public Watch watch() {
+  public ClusterMonitor watch() {
     return requireNonNull(watch);
   }
 
@@ -90,13 +88,13 @@ public final class Gateway extends VerticleBase {
   }
 
   private Future<Integer> begin(LedgerReplica replica) {
-    var commits = new Commits(replica, InstantSource.system());
+    var commits = new CommitQueue(replica, InstantSource.system());
     return serve(replica, commits)
         .map(ApiServer::port)
         // If the record cannot be written now, as on a full disk, it is tried again.
         .compose(
             port ->
-                new Membership(vertx, replica, commits, offer(port))
+                new ManagerGroupReconciler(vertx, replica, commits, offer(port))
                     .introduce()
                     .transform(done -> Future.succeededFuture(port)));
   }
@@ -112,25 +110,25 @@ public final class Gateway extends VerticleBase {
         .build();
   }
 
-  private Future<ApiServer> serve(LedgerReplica replica, Commits commits) {
-    var leadership = new Leadership(context, replica);
-    var front = new Front(vertx, leadership, config.manager());
-    var roles = new Roles(vertx, replica, commits);
+  private Future<ApiServer> serve(LedgerReplica replica, CommitQueue commits) {
+    var leadership = new LeaderTracker(context, replica);
+    var front = new LeaderRouter(vertx, leadership, config.manager());
+    var roles = new ManagerRoleHandler(vertx, replica, commits);
     Supplier<List<String>> gateways =
         () ->
-            Stream.concat(addresses().stream(), Roster.of(replica.view()).gateways().stream())
+            Stream.concat(addresses().stream(), ManagerList.of(replica.view()).gateways().stream())
                 .distinct()
                 .toList();
     var provisions =
-        new Provisions(
+        new CommandContext(
             new SecureRandom(),
             config.addressPool(),
             config.mtu(),
-            new Vault(config.authority().credentials().key()));
+            new SecretCipher(config.authority().credentials().key()));
     var admission =
-        new Admission(commits, config.authority(), gateways, config.certificateLifetime());
+        new JoinHandler(commits, config.authority(), gateways, config.certificateLifetime());
     var agents =
-        new Agents(
+        new AgentSessions(
             vertx,
             config.manager().identity().name(),
             replica,
@@ -139,12 +137,13 @@ public final class Gateway extends VerticleBase {
             roles,
             admission,
             provisions.vault(),
-            AgentTiming.losingAfter(config.lostAfter()));
-    var access = new AccessChanges(config.authority(), gateways);
-    var backups = new Backups(vertx, replica.group(), commits, config.authority().credentials());
+            AgentTimeouts.losingAfter(config.lostAfter()));
+    var access = new AccessCommands(config.authority(), gateways);
+    var backups =
+        new BackupHandler(vertx, replica.group(), commits, config.authority().credentials());
     var users = new AccessList(replica.view());
-    var revocations = new Revocations(vertx, shown -> users.objection(shown, Instant.now()));
-    var refused = new RefusedCommands();
+    var revocations = new RevocationEnforcer(vertx, shown -> users.objection(shown, Instant.now()));
+    var refused = new RefusedCommandLog();
     var api =
         new ClusterApi(
             vertx,
@@ -161,46 +160,46 @@ public final class Gateway extends VerticleBase {
     keepFilesSwept(replica, leadership, commits);
     cancelDependants(replica, leadership, commits, new DependantCanceller());
     watch =
-        new Watch(
+        new ClusterMonitor(
             context,
             replica,
             agents,
             config.manager().identity().name(),
             config.addressPool(),
             metrics);
-    var meters = new CallMeters(metrics);
-    Identity self = config.manager().identity();
-    var docker =
-        new DockerApi(
-            new Backend(
-                vertx,
-                api,
-                replica.view(),
-                commits,
-                agents.images(),
-                provisions,
-                refused,
-                self.name(),
-                config.manager().authority()),
-            meters);
-    // The sockets come first, since an agent starts tasks that mount one as soon as it connects.
-    return config
-        .sockets()
-        .<Future<?>>map(sockets -> sockets.listen(vertx, docker, front, this::socketCaller))
-        .orElseGet(Future::succeededFuture)
+    var meters = new ApiMetrics(metrics);
+    CertificateIdentity self = config.manager().identity();
+    var services =
+        new GatewayServices(
+            vertx,
+            api,
+            replica.view(),
+            commits,
+            agents.images(),
+            provisions,
+            refused,
+            self.name(),
+            config.manager().authority(),
+            front,
+            meters,
+            this::socketCaller);
+    // Extensions come first, since an agent starts tasks that mount Docker's socket as soon as it
+    // connects.
+    return Future.all(
+            config.extensions().stream().map(extension -> extension.start(services)).toList())
         .compose(
-            bound ->
+            started ->
                 ApiServer.start(
                     vertx,
                     config.host(),
                     config.port(),
                     config.manager(),
-                    (request, handler) -> front.admit(Visit.of(request), handler),
+                    (request, handler) -> front.admit(IncomingCall.of(request), handler),
                     revocations,
                     api,
                     meters,
                     agents::mount,
-                    docker));
+                    started.<ApiServer.Annex>list().toArray(ApiServer.Annex[]::new)));
   }
 
   private List<String> addresses() {
@@ -214,7 +213,7 @@ public final class Gateway extends VerticleBase {
     return config
         .authority()
         .certify(
-            Role.ADMIN,
+            CertificateRole.ADMIN,
             name,
             own.getPublicKey(),
             List.of(),
@@ -222,7 +221,7 @@ public final class Gateway extends VerticleBase {
   }
 
   private static void keepFilesSwept(
-      LedgerReplica replica, Leadership leadership, Commits commits) {
+      LedgerReplica replica, LeaderTracker leadership, CommitQueue commits) {
     Runnable sweep =
         () -> {
           if (leadership.leads()) sweepFiles(commits);
@@ -232,13 +231,17 @@ public final class Gateway extends VerticleBase {
     replica.watch(
         touched -> {
           if (touched.records().stream()
-              .anyMatch(key -> Kind.SERVICE.covers(key) || Kind.FILE.covers(key))) sweep.run();
+              .anyMatch(key -> RecordKind.SERVICE.covers(key) || RecordKind.FILE.covers(key)))
+            sweep.run();
         });
   }
 
   /** Time alone can fail a deploy, so this looks again and again. */
   private void cancelDependants(
-      LedgerReplica replica, Leadership leadership, Commits commits, DependantCanceller canceller) {
+      LedgerReplica replica,
+      LeaderTracker leadership,
+      CommitQueue commits,
+      DependantCanceller canceller) {
     Future<?> looked =
         leadership.leads() && canceller.busy(replica.view())
             ? commits.apply(canceller::decide)
@@ -255,9 +258,9 @@ public final class Gateway extends VerticleBase {
                     fired -> cancelDependants(replica, leadership, commits, canceller)));
   }
 
-  private static void sweepFiles(Commits commits) {
+  private static void sweepFiles(CommitQueue commits) {
     commits
-        .apply(FileChanges::sweep)
+        .apply(SecretAndConfigChanges::sweep)
         .onFailure(
             cause ->
                 LOG.warn("Unused secrets and configs are kept for now: {}", cause.getMessage()));

@@ -1,12 +1,10 @@
 package dev.muster.gateway;
 
-import dev.muster.gateway.docker.DockerSockets;
 import dev.muster.rules.Subnet;
-import dev.muster.trust.Authority;
-import dev.muster.trust.Credentials;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.TlsCredentials;
 import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 
 /**
  * How one gateway is set up.
@@ -16,11 +14,11 @@ import java.util.Optional;
  * @param mtu of new networks that ask for none; zero leaves it to each node
  * @param lostAfter how long a node may be silent before its tasks are replaced
  * @param certificateLifetime of nodes' certificates, which are renewed halfway
- * @param sockets where it serves Docker's API besides its port, if anywhere
+ * @param extensions the other APIs that it serves
  */
 public record GatewayConfig(
-    Authority authority,
-    Credentials manager,
+    CertificateAuthority authority,
+    TlsCredentials manager,
     String host,
     int port,
     List<String> advertised,
@@ -28,4 +26,4 @@ public record GatewayConfig(
     int mtu,
     Duration lostAfter,
     Duration certificateLifetime,
-    Optional<DockerSockets> sockets) {}
+    List<ApiExtension> extensions) {}

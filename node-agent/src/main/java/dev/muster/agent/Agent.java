@@ -1,25 +1,25 @@
 package dev.muster.agent;
 
-import dev.muster.agent.docker.ApiSocket;
 import dev.muster.agent.docker.DockerConnection;
 import dev.muster.agent.docker.DockerEngine;
+import dev.muster.agent.docker.GatewayApiSocket;
 import dev.muster.agent.docker.UnnamedVolumes;
-import dev.muster.agent.images.Images;
-import dev.muster.agent.images.PulledImages;
+import dev.muster.agent.images.ImageManager;
+import dev.muster.agent.images.PulledImageList;
 import dev.muster.agent.ingress.Ingress;
-import dev.muster.agent.mesh.LinuxKernel;
-import dev.muster.agent.mesh.Router;
-import dev.muster.agent.session.Appointment;
-import dev.muster.agent.session.GatewayLink;
-import dev.muster.agent.session.Uplink;
-import dev.muster.agent.tasks.Exposure;
-import dev.muster.agent.tasks.Host;
+import dev.muster.agent.network.DataPlaneController;
+import dev.muster.agent.network.LinuxKernelNetwork;
+import dev.muster.agent.session.GatewayConnector;
+import dev.muster.agent.session.NodeRoleUpdate;
+import dev.muster.agent.session.SessionSupervisor;
+import dev.muster.agent.tasks.AgentMetrics;
 import dev.muster.agent.tasks.JournalFile;
 import dev.muster.agent.tasks.LogArchive;
+import dev.muster.agent.tasks.NodeDrivers;
+import dev.muster.agent.tasks.NodeWorkload;
 import dev.muster.agent.tasks.TaskFiles;
-import dev.muster.agent.tasks.Workload;
 import dev.muster.protocol.v1.JournalRecord;
-import dev.muster.trust.Identity;
+import dev.muster.trust.CertificateIdentity;
 import io.micrometer.core.instrument.Gauge;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -33,30 +33,30 @@ import org.jspecify.annotations.Nullable;
 /** One node's agent. Its containers carry on when it stops, and it adopts them when it starts. */
 public final class Agent extends VerticleBase {
   private final AgentConfig config;
-  private final ApiSocket apiSocket;
-  private final Exposure metrics;
-  private final Consumer<Appointment> onAppointment;
-  private final @Nullable Function<Context, Host> givenHost;
+  private final GatewayApiSocket apiSocket;
+  private final AgentMetrics metrics;
+  private final Consumer<NodeRoleUpdate> onAppointment;
+  private final @Nullable Function<Context, NodeDrivers> givenHost;
   private final Promise<Void> connected = Promise.promise();
   private final Promise<Void> dismissed = Promise.promise();
   private @Nullable DockerConnection docker;
-  private volatile @Nullable Workload workload;
-  private volatile @Nullable Uplink uplink;
+  private volatile @Nullable NodeWorkload workload;
+  private volatile @Nullable SessionSupervisor uplink;
 
   /** The listener hears of each change among the managers, on the agent's event loop. */
-  public Agent(AgentConfig config, Exposure metrics, Consumer<Appointment> onAppointment) {
+  public Agent(AgentConfig config, AgentMetrics metrics, Consumer<NodeRoleUpdate> onAppointment) {
     this(config, metrics, onAppointment, null);
   }
 
   /** With another host than the Docker engine of the configuration. */
   Agent(
       AgentConfig config,
-      Exposure metrics,
-      Consumer<Appointment> onAppointment,
-      @Nullable Function<Context, Host> host) {
+      AgentMetrics metrics,
+      Consumer<NodeRoleUpdate> onAppointment,
+      @Nullable Function<Context, NodeDrivers> host) {
     this.onAppointment = onAppointment;
     this.config = config;
-    this.apiSocket = new ApiSocket(config.apiFolder());
+    this.apiSocket = new GatewayApiSocket(config.apiFolder());
     this.metrics = metrics;
     this.givenHost = host;
   }
@@ -87,7 +87,7 @@ public final class Agent extends VerticleBase {
   /** Needs neither the gateway nor the engine, and fails only for its files or its settings. */
   @Override
   public Future<?> start() {
-    Identity identity = config.credentials().identity();
+    CertificateIdentity identity = config.credentials().identity();
     var file = new JournalFile(config.folder());
     return context
         .executeBlocking(() -> file.read(identity.cluster()))
@@ -115,12 +115,17 @@ public final class Agent extends VerticleBase {
         });
   }
 
-  private Workload begin(
-      Identity identity, Host host, JournalFile file, JournalRecord kept, LogArchive logs) {
-    workload = new Workload(context, identity, host, file, kept, logs, metrics);
-    var link = new GatewayLink(vertx, config.credentials(), config.tlsFolder(), config.gateways());
+  private NodeWorkload begin(
+      CertificateIdentity identity,
+      NodeDrivers host,
+      JournalFile file,
+      JournalRecord kept,
+      LogArchive logs) {
+    workload = new NodeWorkload(context, identity, host, file, kept, logs, metrics);
+    var link =
+        new GatewayConnector(vertx, config.credentials(), config.tlsFolder(), config.gateways());
     workload.dismissed().onComplete(dismissed);
-    uplink = new Uplink(vertx, link, config.nodeName(), workload, host.engine());
+    uplink = new SessionSupervisor(vertx, link, config.nodeName(), workload, host.engine());
     Gauge.builder("muster.agent.connected", () -> inTouch() ? 1 : 0)
         .description("Whether this agent has a session with a gateway")
         .register(metrics.registry());
@@ -131,17 +136,17 @@ public final class Agent extends VerticleBase {
     return workload;
   }
 
-  private void appointed(Appointment given) {
+  private void appointed(NodeRoleUpdate given) {
     apiSocket.expect(given.office().getManager());
     onAppointment.accept(given);
   }
 
-  private Host dockerHost(Identity identity) throws IOException {
-    PulledImages pulled = PulledImages.read(config.folder());
+  private NodeDrivers dockerHost(CertificateIdentity identity) throws IOException {
+    PulledImageList pulled = PulledImageList.read(config.folder());
     DockerConnection connection = DockerConnection.to(config.dockerHost());
     docker = connection;
-    var kernel = new LinuxKernel(identity.cluster(), config.address());
-    return new Host(
+    var kernel = new LinuxKernelNetwork(identity.cluster(), config.address());
+    return new NodeDrivers(
         config.address(),
         new DockerEngine(
             context,
@@ -152,7 +157,7 @@ public final class Agent extends VerticleBase {
             UnnamedVolumes.read(config.folder()),
             kernel::claim),
         onTaskChanged ->
-            Images.create(
+            ImageManager.create(
                 context,
                 connection,
                 pulled,
@@ -161,7 +166,8 @@ public final class Agent extends VerticleBase {
                 metrics.registry(),
                 onTaskChanged),
         (onChange, onTaskDrained) -> Ingress.create(context, onChange, onTaskDrained),
-        new Router.Means(kernel, kernel.obstacle(), config.kernelIngress(), config.folder()),
+        new DataPlaneController.Means(
+            kernel, kernel.obstacle(), config.kernelIngress(), config.folder()),
         new TaskFiles(config.folder(), identity.name()));
   }
 }

@@ -1,6 +1,6 @@
 package dev.muster.agent;
 
-import dev.muster.trust.Credentials;
+import dev.muster.trust.TlsCredentials;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -22,7 +22,7 @@ import java.util.List;
 public record AgentConfig(
     Path folder,
     Path tlsFolder,
-    Credentials credentials,
+    TlsCredentials credentials,
     String nodeName,
     String address,
     List<URI> gateways,

@@ -10,7 +10,7 @@ import dev.muster.api.v1.LogSource;
 import dev.muster.protocol.v1.CancelLogs;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.LogsRequest;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import java.time.Instant;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -82,7 +82,7 @@ class AgentLogsTest extends AgentRig {
   void sinceLeavesOutEarlierAttempts() {
     runTask();
     crashAfter(1, "early");
-    request.setSince(Times.timestamp(Instant.now()));
+    request.setSince(ProtoTimes.timestamp(Instant.now()));
     crashAfter(2, "late");
 
     ask(request);

@@ -4,17 +4,17 @@ import static dev.muster.protocol.v1.Serving.SERVING_NO;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.muster.agent.tasks.Exposure;
+import dev.muster.agent.tasks.AgentMetrics;
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.TaskState;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Template;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.TaskStatus;
-import dev.muster.trust.Authority;
-import dev.muster.trust.Credentials;
-import dev.muster.trust.Role;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.TlsCredentials;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.vertx.core.Future;
@@ -31,9 +31,11 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** A whole agent between a fake gateway and a fake host, with one template to run tasks from. */
 abstract class AgentRig {
-  private static final Authority AUTHORITY = Authority.found("cluster");
-  private static final Credentials MANAGER = AUTHORITY.issue(Role.MANAGER, "manager", List.of());
-  private static final Credentials NODE = AUTHORITY.issue(Role.NODE, "node", List.of());
+  private static final CertificateAuthority AUTHORITY = CertificateAuthority.found("cluster");
+  private static final TlsCredentials MANAGER =
+      AUTHORITY.issue(CertificateRole.MANAGER, "manager", List.of());
+  private static final TlsCredentials NODE =
+      AUTHORITY.issue(CertificateRole.NODE, "node", List.of());
 
   final Vertx vertx = Vertx.vertx(new VertxOptions().setEventLoopPoolSize(2));
   final FakeHost host = new FakeHost();
@@ -49,11 +51,11 @@ abstract class AgentRig {
   @BeforeEach
   void openGateway() {
     orders.getPositionBuilder().setClusterId("cluster").setGeneration(1);
-    template.setMaxDrain(Times.proto(Duration.ofHours(1)));
+    template.setMaxDrain(ProtoTimes.proto(Duration.ofHours(1)));
     template
         .getTaskBuilder()
         .setStopSignal("SIGTERM")
-        .setStopGracePeriod(Times.proto(Duration.ofHours(1)));
+        .setStopGracePeriod(ProtoTimes.proto(Duration.ofHours(1)));
     gateway = new FakeGateway(vertx, MANAGER, orders.build());
   }
 
@@ -79,7 +81,7 @@ abstract class AgentRig {
     var agent =
         new Agent(
             config,
-            new Exposure(metrics, "", () -> Future.succeededFuture("")),
+            new AgentMetrics(metrics, "", () -> Future.succeededFuture("")),
             appointment -> {},
             context -> host.on(context, folder));
     deployment = vertx.deployVerticle(agent).await();

@@ -17,7 +17,7 @@ import dev.muster.protocol.v1.AgentMessage;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.ResolveRequest;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.Stray;
 import dev.muster.store.v1.StrayKind;
 import dev.muster.store.v1.TaskStatus;
@@ -62,7 +62,7 @@ class AgentTest extends AgentRig {
 
     host.closeConnection("a");
     soon(() -> assertThat(gateway.status("a").hasDue()).isTrue());
-    template.getTaskBuilder().setStopGracePeriod(Times.proto(Duration.ofMillis(20)));
+    template.getTaskBuilder().setStopGracePeriod(ProtoTimes.proto(Duration.ofMillis(20)));
     assign();
     reaches(TASK_STATE_STOPPED, "");
     assertThat(engine.calls)

@@ -1,22 +1,22 @@
 package dev.muster.agent;
 
-import dev.muster.agent.engine.Blueprint;
-import dev.muster.agent.engine.Engine;
+import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.agent.engine.EngineException;
-import dev.muster.agent.engine.Execution;
-import dev.muster.agent.engine.Inventory;
-import dev.muster.agent.engine.Inventory.ListedContainer;
-import dev.muster.agent.engine.Inventory.ListedNetwork;
-import dev.muster.agent.lifecycle.Container;
-import dev.muster.agent.lifecycle.Container.State;
-import dev.muster.agent.lifecycle.Refusal;
+import dev.muster.agent.engine.EngineInventory;
+import dev.muster.agent.engine.EngineInventory.ListedContainer;
+import dev.muster.agent.engine.EngineInventory.ListedNetwork;
+import dev.muster.agent.engine.ExecSession;
+import dev.muster.agent.lifecycle.EngineError;
+import dev.muster.agent.lifecycle.ObservedContainer;
+import dev.muster.agent.lifecycle.ObservedContainer.State;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.PathKind;
 import dev.muster.protocol.v1.ExecInput;
 import dev.muster.protocol.v1.NetworkAssignment;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -39,7 +39,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** An engine in memory, which outlives the agents that use it. A container obeys SIGTERM alone. */
-final class FakeEngine implements Engine {
+final class FakeEngine implements ContainerEngine {
   final List<String> calls = new CopyOnWriteArrayList<>();
   final Set<String> networks = ConcurrentHashMap.newKeySet();
   volatile boolean imageMissing;
@@ -61,12 +61,12 @@ final class FakeEngine implements Engine {
     int attempt;
     State state = State.CREATED;
     Instant startTime = Instant.EPOCH;
-    Container.Exit exit;
+    ObservedContainer.Exit exit;
     final List<LogLine> output = new ArrayList<>();
     final List<Runnable> readers = new ArrayList<>();
 
-    Container describe() {
-      return new Container(
+    ObservedContainer describe() {
+      return new ObservedContainer(
           id,
           attempt,
           state,
@@ -81,7 +81,7 @@ final class FakeEngine implements Engine {
     }
   }
 
-  synchronized Engine on(Context agent) {
+  synchronized ContainerEngine on(Context agent) {
     context = agent;
     return this;
   }
@@ -94,13 +94,17 @@ final class FakeEngine implements Engine {
     boxes
         .get(id)
         .output
-        .add(LogLine.newBuilder().setText(text).setTime(Times.timestamp(Instant.now())).build());
+        .add(
+            LogLine.newBuilder()
+                .setText(text)
+                .setTime(ProtoTimes.timestamp(Instant.now()))
+                .build());
     boxes.get(id).readers.forEach(Runnable::run);
   }
 
   synchronized void exit(String id, int code) {
     Box box = boxes.get(id);
-    box.exit = new Container.Exit(Instant.now(), code, false, "");
+    box.exit = new ObservedContainer.Exit(Instant.now(), code, false, "");
     change(box, State.EXITED);
   }
 
@@ -132,10 +136,10 @@ final class FakeEngine implements Engine {
   }
 
   @Override
-  public Future<Inventory> list() {
+  public Future<EngineInventory> list() {
     return answer(
         () ->
-            new Inventory(
+            new EngineInventory(
                 boxes.values().stream()
                     .map(box -> new ListedContainer(box.id, box.name, box.task, box.state.name()))
                     .toList(),
@@ -145,7 +149,7 @@ final class FakeEngine implements Engine {
   }
 
   @Override
-  public Future<Optional<Container>> inspect(String key, boolean withSockets) {
+  public Future<Optional<ObservedContainer>> inspect(String key, boolean withSockets) {
     return answer(
         () ->
             boxes.values().stream()
@@ -160,13 +164,13 @@ final class FakeEngine implements Engine {
   }
 
   @Override
-  public Future<Void> create(Blueprint blueprint, String image, int attempt) {
+  public Future<Void> create(ContainerPlan blueprint, String image, int attempt) {
     return act(
         "create " + blueprint.name(),
         () -> {
-          if (imageMissing) throw new EngineException(Refusal.Kind.IMAGE_GONE, "No such image");
+          if (imageMissing) throw new EngineException(EngineError.Kind.IMAGE_GONE, "No such image");
           if (diskFull)
-            throw new EngineException(Refusal.Kind.REFUSED, "mkdir: no space left on device");
+            throw new EngineException(EngineError.Kind.REFUSED, "mkdir: no space left on device");
           var box = new Box();
           box.id = "c" + ++made;
           box.name = blueprint.name();
@@ -177,7 +181,7 @@ final class FakeEngine implements Engine {
   }
 
   @Override
-  public Future<Void> start(Blueprint blueprint, Container container) {
+  public Future<Void> start(ContainerPlan blueprint, ObservedContainer container) {
     return act(
         "start " + container.id(),
         () -> {
@@ -233,7 +237,7 @@ final class FakeEngine implements Engine {
           List<LogLine> lines =
               box.output.stream()
                   .skip(next.getAndSet(box.output.size()))
-                  .filter(line -> Times.instant(line.getTime()).isAfter(query.after()))
+                  .filter(line -> ProtoTimes.instant(line.getTime()).isAfter(query.after()))
                   .toList();
           boolean last = !query.follow() || box.state == State.EXITED;
           context.runOnContext(
@@ -283,7 +287,7 @@ final class FakeEngine implements Engine {
   private synchronized <T> Future<T> answer(Supplier<T> work) {
     Promise<T> result = Promise.promise();
     try {
-      if (down) throw new EngineException(Refusal.Kind.NO_ANSWER, "no socket");
+      if (down) throw new EngineException(EngineError.Kind.NO_ANSWER, "no socket");
       T value = work.get();
       context.runOnContext(turn -> result.complete(value));
     } catch (EngineException refusal) {
@@ -294,9 +298,9 @@ final class FakeEngine implements Engine {
 
   /** Every command is cat. */
   @Override
-  public Execution exec(String id, ExecStart start, Function<ExecResponse, Future<Void>> sink) {
+  public ExecSession exec(String id, ExecStart start, Function<ExecResponse, Future<Void>> sink) {
     Promise<Integer> exit = Promise.promise();
-    return new Execution() {
+    return new ExecSession() {
       @Override
       public Future<Integer> exitCode() {
         return exit.future();

@@ -12,8 +12,8 @@ import dev.muster.protocol.v1.Report;
 import dev.muster.protocol.v1.SendLogsResponse;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
-import dev.muster.trust.Credentials;
-import dev.muster.trust.Role;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.ClientAuth;
@@ -44,7 +44,7 @@ final class FakeGateway {
   private volatile GrpcServerRequest<AgentMessage, GatewayMessage> session;
   private volatile Context context;
 
-  FakeGateway(Vertx vertx, Credentials credentials, Assignments first) {
+  FakeGateway(Vertx vertx, TlsCredentials credentials, Assignments first) {
     assignments = first;
     GrpcServer grpc =
         GrpcServer.server(vertx)
@@ -62,7 +62,7 @@ final class FakeGateway {
             .setUseAlpn(true)
             .setClientAuth(ClientAuth.REQUIRED)
             .setKeyCertOptions(KeyCertOptions.wrap(credentials.keyManagers()))
-            .setTrustOptions(TrustOptions.wrap(credentials.trusting(Role.NODE)));
+            .setTrustOptions(TrustOptions.wrap(credentials.trusting(CertificateRole.NODE)));
     server = vertx.createHttpServer(options).requestHandler(grpc).listen(0, "127.0.0.1").await();
   }
 

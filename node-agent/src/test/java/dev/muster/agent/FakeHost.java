@@ -1,13 +1,13 @@
 package dev.muster.agent;
 
+import dev.muster.agent.images.ImageManager;
 import dev.muster.agent.images.ImageState;
-import dev.muster.agent.images.Images;
-import dev.muster.agent.images.WantedImage;
-import dev.muster.agent.ingress.Destination;
+import dev.muster.agent.images.TaskImage;
 import dev.muster.agent.ingress.Ingress;
-import dev.muster.agent.mesh.LinuxKernel;
-import dev.muster.agent.mesh.Router;
-import dev.muster.agent.tasks.Host;
+import dev.muster.agent.ingress.TaskBackend;
+import dev.muster.agent.network.DataPlaneController;
+import dev.muster.agent.network.LinuxKernelNetwork;
+import dev.muster.agent.tasks.NodeDrivers;
 import dev.muster.agent.tasks.TaskFiles;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.Port;
@@ -31,13 +31,13 @@ import java.util.function.Consumer;
 /** A fake engine, with images that are there whenever it is not told otherwise. */
 final class FakeHost {
   final FakeEngine engine = new FakeEngine();
-  final Map<String, Destination> serving = new ConcurrentHashMap<>();
+  final Map<String, TaskBackend> serving = new ConcurrentHashMap<>();
   final AtomicInteger pulls = new AtomicInteger();
   private volatile int connections;
   private volatile Consumer<String> announceDrained = task -> {};
 
-  Host on(Context context, Path folder) {
-    return new Host(
+  NodeDrivers on(Context context, Path folder) {
+    return new NodeDrivers(
         "127.0.0.1",
         engine.on(context),
         onChange -> new Pulls(),
@@ -45,7 +45,8 @@ final class FakeHost {
           announceDrained = task -> context.runOnContext(turn -> onDrained.accept(task));
           return new Routes();
         },
-        new Router.Means(new LinuxKernel("cluster", "127.0.0.1"), "it is a fake", false, folder),
+        new DataPlaneController.Means(
+            new LinuxKernelNetwork("cluster", "127.0.0.1"), "it is a fake", false, folder),
         new TaskFiles(folder, "fake"));
   }
 
@@ -58,11 +59,11 @@ final class FakeHost {
     announceDrained.accept(task);
   }
 
-  private final class Pulls implements Images {
+  private final class Pulls implements ImageManager {
     private final Set<String> wanted = new HashSet<>();
 
     @Override
-    public void want(String taskId, WantedImage image) {
+    public void want(String taskId, TaskImage image) {
       if (wanted.add(taskId)) pulls.incrementAndGet();
     }
 
@@ -112,7 +113,7 @@ final class FakeHost {
     }
 
     @Override
-    public void serve(String taskId, Destination destination) {
+    public void serve(String taskId, TaskBackend destination) {
       serving.put(taskId, destination);
     }
 

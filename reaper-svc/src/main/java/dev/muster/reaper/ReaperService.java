@@ -1,10 +1,10 @@
 package dev.muster.reaper;
 
 import dev.muster.api.v1.Event;
-import dev.muster.reaper.plan.Action;
-import dev.muster.reaper.plan.Patience;
 import dev.muster.reaper.plan.Reaper;
-import dev.muster.state.Controller;
+import dev.muster.reaper.plan.ReaperAction;
+import dev.muster.reaper.plan.ReaperConfig;
+import dev.muster.state.ControllerRunner;
 import dev.muster.state.SharedState;
 import dev.muster.store.v1.Batch;
 import io.micrometer.core.instrument.Counter;
@@ -14,14 +14,15 @@ import io.micrometer.core.instrument.MeterRegistry;
 public final class ReaperService {
   private ReaperService() {}
 
-  public static Controller<?> verticle(
-      SharedState state, Patience patience, MeterRegistry metrics) {
-    for (Action action : Action.values())
+  public static ControllerRunner<?> verticle(
+      SharedState state, ReaperConfig patience, MeterRegistry metrics) {
+    for (ReaperAction action : ReaperAction.values())
       Counter.builder("muster.reaper.actions")
           .description("What the reaper has stopped, killed, collected, freed or swept")
           .tag("action", action.word())
           .register(metrics);
-    return new Controller<>("reaper", state, new Reaper(patience), batch -> count(batch, metrics));
+    return new ControllerRunner<>(
+        "reaper", state, new Reaper(patience), batch -> count(batch, metrics));
   }
 
   private static void count(Batch committed, MeterRegistry metrics) {

@@ -1,9 +1,9 @@
 package dev.muster.scheduler;
 
+import dev.muster.model.view.SchedulerPreview;
 import dev.muster.scheduler.plan.Scheduler;
-import dev.muster.state.Controller;
+import dev.muster.state.ControllerRunner;
 import dev.muster.state.SharedState;
-import dev.muster.state.model.Advisor;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.security.SecureRandom;
 import java.time.Instant;
@@ -12,9 +12,9 @@ import java.time.Instant;
 public final class SchedulerService {
   private SchedulerService() {}
 
-  public static Controller<?> verticle(SharedState state, MeterRegistry metrics) {
-    var meters = new SchedulerMeters(metrics);
-    return new Controller<>(
+  public static ControllerRunner<?> verticle(SharedState state, MeterRegistry metrics) {
+    var meters = new SchedulerMetrics(metrics);
+    return new ControllerRunner<>(
         "scheduler",
         state,
         new Scheduler(new SecureRandom()),
@@ -22,7 +22,7 @@ public final class SchedulerService {
   }
 
   /** The same decisions, for a gateway that is asked what would happen. */
-  public static Advisor advisor() {
+  public static SchedulerPreview advisor() {
     return new Scheduler(new SecureRandom());
   }
 }

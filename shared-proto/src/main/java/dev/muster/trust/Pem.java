@@ -26,9 +26,10 @@ public final class Pem {
   private Pem() {}
 
   /**
-   * Writes NAME.pem and NAME.key, for the owner alone, as {@link Credentials#read} expects them.
+   * Writes NAME.pem and NAME.key, for the owner alone, as {@link TlsCredentials#read} expects them.
    */
-  public static void write(Credentials credentials, Path folder, String name) throws IOException {
+  public static void write(TlsCredentials credentials, Path folder, String name)
+      throws IOException {
     write(folder.resolve(name + ".key"), "PRIVATE KEY", credentials.key().getEncoded());
     write(credentials.certificate(), folder, name);
   }

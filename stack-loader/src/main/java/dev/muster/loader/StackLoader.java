@@ -1,24 +1,24 @@
 package dev.muster.loader;
 
 import com.google.common.collect.Lists;
-import dev.muster.loader.assembly.Assembled;
-import dev.muster.loader.assembly.Assembler;
-import dev.muster.loader.assembly.Documents;
-import dev.muster.loader.assembly.Profiles;
-import dev.muster.loader.findings.BadInput;
-import dev.muster.loader.findings.Budget;
-import dev.muster.loader.findings.Findings;
-import dev.muster.loader.findings.Place;
-import dev.muster.loader.render.Renderer;
-import dev.muster.loader.source.ProjectFolder;
-import dev.muster.loader.source.Source;
-import dev.muster.loader.source.Surroundings;
+import dev.muster.loader.diagnostics.Diagnostics;
+import dev.muster.loader.diagnostics.ExpansionLimit;
+import dev.muster.loader.diagnostics.InvalidInputException;
+import dev.muster.loader.diagnostics.SourceLocation;
+import dev.muster.loader.merge.MergedStack;
+import dev.muster.loader.merge.ProfileFilter;
+import dev.muster.loader.merge.StackFileMerger;
+import dev.muster.loader.merge.YamlDocumentLoader;
+import dev.muster.loader.render.StackRenderer;
+import dev.muster.loader.source.LocalStackFileSystem;
+import dev.muster.loader.source.SourceFile;
+import dev.muster.loader.source.StackFileSystem;
 import dev.muster.loader.spec.StackReader;
-import dev.muster.loader.tree.Value;
-import dev.muster.loader.values.Setting;
-import dev.muster.loader.variables.EnvFile;
-import dev.muster.loader.variables.Interpolation;
-import dev.muster.rules.Names;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.variables.EnvFileParser;
+import dev.muster.loader.variables.VariableInterpolator;
+import dev.muster.loader.yaml.YamlValue;
+import dev.muster.rules.ResourceNames;
 import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -36,16 +36,16 @@ public final class StackLoader {
   private static final String TEXT_NAME = "stack.yaml";
   private static final String PROJECT_NAME = "COMPOSE_PROJECT_NAME";
 
-  private final Surroundings surroundings;
-  private final List<Supplier<Source>> files;
-  private final List<Supplier<Optional<Source>>> envFiles;
+  private final StackFileSystem surroundings;
+  private final List<Supplier<SourceFile>> files;
+  private final List<Supplier<Optional<SourceFile>>> envFiles;
   private final Map<String, String> environment;
-  private final Findings findings = new Findings();
+  private final Diagnostics findings = new Diagnostics();
 
   private StackLoader(
-      Surroundings surroundings,
-      List<Supplier<Source>> files,
-      List<Supplier<Optional<Source>>> envFiles,
+      StackFileSystem surroundings,
+      List<Supplier<SourceFile>> files,
+      List<Supplier<Optional<SourceFile>>> envFiles,
       Map<String, String> environment) {
     this.surroundings = surroundings;
     this.files = files;
@@ -74,7 +74,10 @@ public final class StackLoader {
   public static LoadedStack fromText(String stack, String yaml, Map<String, String> variables)
       throws LoadException {
     return new StackLoader(
-            Surroundings.NONE, List.of(() -> Source.of(TEXT_NAME, yaml)), List.of(), variables)
+            StackFileSystem.NONE,
+            List.of(() -> SourceFile.of(TEXT_NAME, yaml)),
+            List.of(),
+            variables)
         .load(stack);
   }
 
@@ -91,19 +94,19 @@ public final class StackLoader {
       InputStream stdin)
       throws LoadException {
     StackLoader loader = onDisk(files, envFiles, environment, stdin);
-    return new RenderedStack(loader.read(stack, Renderer::render), loader.findings.warnings());
+    return new RenderedStack(loader.read(stack, StackRenderer::render), loader.findings.warnings());
   }
 
   private static StackLoader onDisk(
       List<Path> files, List<Path> envFiles, Map<String, String> environment, InputStream stdin)
       throws LoadException {
     if (files.isEmpty()) throw new LoadException(List.of("no stack file was given"));
-    var folder = new ProjectFolder(files.get(0), environment, stdin);
-    List<Supplier<Source>> sources = new ArrayList<>();
+    var folder = new LocalStackFileSystem(files.get(0), environment, stdin);
+    List<Supplier<SourceFile>> sources = new ArrayList<>();
     files.forEach(file -> sources.add(() -> folder.given(file)));
-    List<Supplier<Optional<Source>>> variables = new ArrayList<>();
+    List<Supplier<Optional<SourceFile>>> variables = new ArrayList<>();
     envFiles.forEach(file -> variables.add(() -> Optional.of(folder.given(file))));
-    if (envFiles.isEmpty()) variables.add(() -> folder.dotEnv("", new Place(".env", 0)));
+    if (envFiles.isEmpty()) variables.add(() -> folder.dotEnv("", new SourceLocation(".env", 0)));
     return new StackLoader(folder, sources, variables, environment);
   }
 
@@ -111,30 +114,31 @@ public final class StackLoader {
     return new LoadedStack(read(Optional.of(stack), StackReader::read), findings.warnings());
   }
 
-  private <T> T read(Optional<String> stack, Function<Assembled, T> reader) throws LoadException {
+  private <T> T read(Optional<String> stack, Function<MergedStack, T> reader) throws LoadException {
     Optional<T> result = Optional.empty();
     try {
       result = assemble(stack).map(reader);
-    } catch (BadInput e) {
+    } catch (InvalidInputException e) {
       findings.stopped(e.place(), e);
-    } catch (Budget.Exceeded e) {
+    } catch (ExpansionLimit.Exceeded e) {
       findings.stopped(e.place(), e);
     }
     if (!findings.errors().isEmpty()) throw new LoadException(findings.errors());
     return result.orElseThrow();
   }
 
-  private Optional<Assembled> assemble(Optional<String> stack) {
-    if (stack.isPresent() && !Names.valid(stack.get())) {
-      throw new BadInput(
-          new Place("'" + stack.get() + "'", 0), "not a stack's name; " + Names.RULE);
+  private Optional<MergedStack> assemble(Optional<String> stack) {
+    if (stack.isPresent() && !ResourceNames.valid(stack.get())) {
+      throw new InvalidInputException(
+          new SourceLocation("'" + stack.get() + "'", 0),
+          "not a stack's name; " + ResourceNames.RULE);
     }
     Map<String, String> all = variables(stack);
-    var variables = new Interpolation(all, findings);
-    var documents = new Documents(surroundings, findings);
-    List<Value> written = new ArrayList<>();
+    var variables = new VariableInterpolator(all, findings);
+    var documents = new YamlDocumentLoader(surroundings, findings);
+    List<YamlValue> written = new ArrayList<>();
     boolean whole = true;
-    for (Supplier<Source> file : files) {
+    for (Supplier<SourceFile> file : files) {
       whole &= findings.attempt(() -> written.addAll(documents.of(file.get())));
     }
     // With a file missing, the others would seem to have errors that they do not have.
@@ -142,50 +146,51 @@ public final class StackLoader {
     String name = stack.orElseGet(() -> projectName(written, variables));
     // The stack's name is the project's, whatever a variable of that name was set to.
     all.put(PROJECT_NAME, name);
-    return new Assembler(documents, findings)
+    return new StackFileMerger(documents, findings)
         .assemble(written, variables)
-        .map(tree -> assembled(name, new Setting("", tree, findings), variables));
+        .map(tree -> assembled(name, new ConfigValue("", tree, findings), variables));
   }
 
-  private Assembled assembled(String name, Setting root, Interpolation variables) {
+  private MergedStack assembled(String name, ConfigValue root, VariableInterpolator variables) {
     Set<String> services = new HashSet<>();
     root.read("services", all -> services.addAll(all.fields().keySet()));
-    return new Assembled(name, Profiles.apply(root, variables), services, variables, surroundings);
+    return new MergedStack(
+        name, ProfileFilter.apply(root, variables), services, variables, surroundings);
   }
 
   private Map<String, String> variables(Optional<String> stack) {
     Map<String, String> all = new HashMap<>();
     stack.ifPresent(name -> all.put(PROJECT_NAME, name));
-    var inFiles = new Interpolation(environment, findings);
-    for (Supplier<Optional<Source>> file : envFiles) {
+    var inFiles = new VariableInterpolator(environment, findings);
+    for (Supplier<Optional<SourceFile>> file : envFiles) {
       findings.attempt(
-          () -> file.get().ifPresent(source -> EnvFile.read(source, all, inFiles, findings)));
+          () -> file.get().ifPresent(source -> EnvFileParser.read(source, all, inFiles, findings)));
     }
     all.putAll(environment);
     return all;
   }
 
-  private String projectName(List<Value> written, Interpolation variables) {
-    Place first = written.get(0).place();
+  private String projectName(List<YamlValue> written, VariableInterpolator variables) {
+    SourceLocation first = written.get(0).place();
     List<String> choices = new ArrayList<>();
     choices.add(variables.valueOf(PROJECT_NAME, first).orElse(""));
-    for (Value document : Lists.reverse(written)) {
-      new Setting("", document, findings)
+    for (YamlValue document : Lists.reverse(written)) {
+      new ConfigValue("", document, findings)
           .read(
               "name",
               name ->
                   choices.add(
-                      new Setting("name", variables.apply(name.untagged().value()), findings)
+                      new ConfigValue("name", variables.apply(name.untagged().value()), findings)
                           .text()));
     }
     choices.add(surroundings.absolute("", first).replaceFirst("(?s).*/", ""));
     return choices.stream()
-        .map(Assembled::projectName)
+        .map(MergedStack::projectName)
         .filter(name -> !name.isEmpty())
         .findFirst()
         .orElseThrow(
             () ->
-                new BadInput(
+                new InvalidInputException(
                     first, "the folder's name makes no name for the stack; give one with --name"));
   }
 }

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.TextFormat;
 import dev.muster.api.v1.Folder;
-import dev.muster.rules.Limits;
+import dev.muster.rules.InputLimits;
 import java.io.IOException;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
@@ -33,7 +33,7 @@ class FilesTest {
 
   @Test
   void aFileThatIsTooLargeIsRefused(@TempDir Path folder) throws Exception {
-    Files.write(folder.resolve("key"), new byte[Limits.CONTENT_BYTES + 1]);
+    Files.write(folder.resolve("key"), new byte[InputLimits.CONTENT_BYTES + 1]);
 
     assertThat(Stacks.errors(() -> new Project(folder).load(USES + "secrets: {key: {file: key}}")))
         .singleElement()
@@ -68,9 +68,9 @@ class FilesTest {
   @Test
   void aFolderThatCannotBeSentIsRefused(@TempDir Path folder) throws Exception {
     var project = new Project(folder);
-    for (int at = 0; at <= Limits.FOLDER_ENTRIES; at++) project.write("many/" + at, "");
+    for (int at = 0; at <= InputLimits.FOLDER_ENTRIES; at++) project.write("many/" + at, "");
     for (String name : List.of("large/a", "large/b"))
-      project.write(name, "x".repeat(Limits.CONTENT_BYTES / 2 + 1));
+      project.write(name, "x".repeat(InputLimits.CONTENT_BYTES / 2 + 1));
     try (var socket = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
       socket.bind(
           UnixDomainSocketAddress.of(Files.createDirectory(folder.resolve("odd")).resolve("s")));

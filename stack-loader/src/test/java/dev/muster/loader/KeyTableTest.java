@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.base.Splitter;
 import com.google.protobuf.TextFormat;
 import dev.muster.api.v1.StackSpec;
-import dev.muster.loader.keys.Key.Treatment;
-import dev.muster.loader.keys.Keys;
+import dev.muster.loader.schema.ComposeSchema;
+import dev.muster.loader.schema.KeyDefinition.Treatment;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -54,7 +54,7 @@ class KeyTableTest {
 
     assertThat(documented)
         .containsExactlyInAnyOrderElementsOf(
-            Keys.all().entrySet().stream()
+            ComposeSchema.all().entrySet().stream()
                 .filter(key -> !key.getKey().endsWith("*"))
                 .map(key -> key.getKey() + " " + key.getValue().treatment())
                 .toList());
@@ -110,7 +110,7 @@ class KeyTableTest {
   }
 
   private static List<String> keys(Treatment treatment) {
-    return Keys.all().entrySet().stream()
+    return ComposeSchema.all().entrySet().stream()
         .filter(key -> key.getValue().treatment() == treatment && !key.getKey().endsWith("*"))
         .map(Map.Entry::getKey)
         .toList();

@@ -8,7 +8,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Iterators;
-import dev.muster.rules.Limits;
+import dev.muster.rules.InputLimits;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -41,7 +41,7 @@ class LimitsTest {
 
   @Test
   void textIsMeasuredInBytes() {
-    assertRefused(web() + "#" + "é".repeat(Limits.FILE_BYTES / 2), "larger than 4 MiB");
+    assertRefused(web() + "#" + "é".repeat(InputLimits.FILE_BYTES / 2), "larger than 4 MiB");
   }
 
   @Test
@@ -103,17 +103,17 @@ class LimitsTest {
   void servicesAreCounted() {
     String most =
         "x-a: &a {image: a}\nservices:\n"
-            + lines(Limits.SERVICES_PER_STACK, i -> "  s" + i + ": *a");
+            + lines(InputLimits.SERVICES_PER_STACK, i -> "  s" + i + ": *a");
 
-    assertThat(load(most).spec().getServicesCount()).isEqualTo(Limits.SERVICES_PER_STACK);
+    assertThat(load(most).spec().getServicesCount()).isEqualTo(InputLimits.SERVICES_PER_STACK);
     assertRefused(most + "  more: *a", "at most 1000 services");
   }
 
   @Test
   void replicasAndPortsAreCounted() {
-    assertThat(service("scale: 50000").getReplicas()).isEqualTo(Limits.REPLICAS);
+    assertThat(service("scale: 50000").getReplicas()).isEqualTo(InputLimits.REPLICAS);
     assertRefused(web("scale: 50001"), "from 0 to 50000");
-    assertThat(service("ports: [1-2048]").getPortsCount()).isEqualTo(Limits.PORTS_PER_SERVICE);
+    assertThat(service("ports: [1-2048]").getPortsCount()).isEqualTo(InputLimits.PORTS_PER_SERVICE);
     assertRefused(web("ports: [1-2049]"), "at most 2048 ports");
   }
 

@@ -3,14 +3,14 @@ package dev.muster.loader;
 import dev.muster.api.v1.ContainerSettings;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
-import dev.muster.loader.findings.BadInput;
-import dev.muster.loader.findings.Budget;
-import dev.muster.loader.findings.Findings;
-import dev.muster.loader.source.Source;
-import dev.muster.loader.variables.EnvFile;
-import dev.muster.loader.variables.Interpolation;
-import dev.muster.rules.ContainerSettingsForm;
-import dev.muster.rules.Placeholders;
+import dev.muster.loader.diagnostics.Diagnostics;
+import dev.muster.loader.diagnostics.ExpansionLimit;
+import dev.muster.loader.diagnostics.InvalidInputException;
+import dev.muster.loader.source.SourceFile;
+import dev.muster.loader.variables.EnvFileParser;
+import dev.muster.loader.variables.VariableInterpolator;
+import dev.muster.rules.ContainerSettingsNormalizer;
+import dev.muster.rules.TemplateExpander;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -31,11 +31,12 @@ public final class LoaderFuzzer {
 
   public static void fuzzerTestOneInput(byte[] input) throws IOException {
     String text = new String(input, StandardCharsets.UTF_8);
-    var findings = new Findings();
+    var findings = new Diagnostics();
     try {
-      Source source = Source.read(".env", new ByteArrayInputStream(input));
-      EnvFile.read(source, new HashMap<>(), new Interpolation(VARIABLES, findings), findings);
-    } catch (BadInput | Budget.Exceeded refused) {
+      SourceFile source = SourceFile.read(".env", new ByteArrayInputStream(input));
+      EnvFileParser.read(
+          source, new HashMap<>(), new VariableInterpolator(VARIABLES, findings), findings);
+    } catch (InvalidInputException | ExpansionLimit.Exceeded refused) {
       // As it should be.
     }
     try {
@@ -63,9 +64,9 @@ public final class LoaderFuzzer {
   private static void check(StackSpec spec) {
     for (ServiceSpec service : spec.getServicesList()) {
       ContainerSettings settings = service.getTemplate().getContainer();
-      if (!ContainerSettingsForm.normal(settings).equals(settings)
-          || !ContainerSettingsForm.faults(settings).isEmpty()
-          || !Placeholders.faults(service.getTemplate()).isEmpty()) {
+      if (!ContainerSettingsNormalizer.normal(settings).equals(settings)
+          || !ContainerSettingsNormalizer.faults(settings).isEmpty()
+          || !TemplateExpander.faults(service.getTemplate()).isEmpty()) {
         throw new AssertionError(service);
       }
     }

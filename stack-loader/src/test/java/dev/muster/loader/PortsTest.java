@@ -7,7 +7,7 @@ import static dev.muster.loader.Stacks.web;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.rules.Ports;
+import dev.muster.rules.PublishedPorts;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -36,7 +36,7 @@ class PortsTest {
   void anEntryPublishes(String entry, String ports) {
     assertThat(
             service("ports:", "- " + entry).getPortsList().stream()
-                .map(Ports::describe)
+                .map(PublishedPorts::describe)
                 .collect(joining(" ")))
         .isEqualTo(ports);
   }

@@ -10,7 +10,7 @@ import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.api.v1.TaskTemplate;
-import dev.muster.rules.Limits;
+import dev.muster.rules.InputLimits;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -117,9 +117,9 @@ class RelativeBindsTest {
 
   @Test
   void whatIsTooLargeToSendStaysAHostPath() throws Exception {
-    Files.write(folder.resolve("huge"), new byte[Limits.CONTENT_BYTES + 1]);
+    Files.write(folder.resolve("huge"), new byte[InputLimits.CONTENT_BYTES + 1]);
     for (String name : List.of("a", "b", "c"))
-      Files.write(folder.resolve(name), new byte[Limits.CONTENT_BYTES]);
+      Files.write(folder.resolve(name), new byte[InputLimits.CONTENT_BYTES]);
 
     LoadedStack stack = load("'./huge:/h:ro', './a:/a:ro', './b:/b:ro', './c:/c:ro'");
 

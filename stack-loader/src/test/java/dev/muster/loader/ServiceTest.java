@@ -9,7 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.TextFormat;
 import dev.muster.api.v1.RestartPolicy;
 import dev.muster.api.v1.StackSpec;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
@@ -97,7 +97,7 @@ class ServiceTest {
   @CsvSource({"0,PT0S", "1m30s,PT90S", "1.5d,PT36H", "1w1d1h,PT193H"})
   void durationsHaveComposesUnits(String written, Duration meant) {
     assertThat(template("stop_grace_period: " + written).getStopGracePeriod())
-        .isEqualTo(Times.proto(meant));
+        .isEqualTo(ProtoTimes.proto(meant));
   }
 
   @Test

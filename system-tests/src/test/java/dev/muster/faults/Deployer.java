@@ -12,7 +12,7 @@ import dev.muster.lab.Managers;
 import dev.muster.lab.Output;
 import dev.muster.lab.Rest;
 import dev.muster.lab.ServiceEntry;
-import dev.muster.rest.Headers;
+import dev.muster.rest.MusterHeaders;
 import dev.muster.rest.RestJson;
 import java.util.HashSet;
 import java.util.Map;
@@ -124,7 +124,7 @@ final class Deployer {
         rest.curl(
                 "/v1/inspect/" + stack + "_web",
                 "-H",
-                Headers.CURRENT_ONLY + ": 1",
+                MusterHeaders.CURRENT_ONLY + ": 1",
                 "--max-time",
                 "10")
             .run();

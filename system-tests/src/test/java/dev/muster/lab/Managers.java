@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.api.v1.ManagerState;
 import dev.muster.api.v1.Node;
 import dev.muster.lab.Engine.Container;
-import dev.muster.rest.Headers;
+import dev.muster.rest.MusterHeaders;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -80,7 +80,8 @@ public record Managers(List<Cluster> nodes) {
 
   /** Empty while it has no current answer. */
   private static List<Node> shown(Cluster witness) {
-    Output answer = witness.rest().curl("/v1/cluster", "-H", Headers.CURRENT_ONLY + ": 1").run();
+    Output answer =
+        witness.rest().curl("/v1/cluster", "-H", MusterHeaders.CURRENT_ONLY + ": 1").run();
     return answer.exitCode() == 0
         ? answer.json(dev.muster.api.v1.Cluster.newBuilder()).getNodesList()
         : List.of();

@@ -16,17 +16,7 @@ class ImportRulesTest {
           .importPackages("dev.muster");
 
   private static final String[] DECISIONS = {
-    "dev.muster..plan..",
-    "dev.muster.state.place..",
-    "dev.muster.agent.lifecycle..",
-    "dev.muster.gateway.change..",
-    "dev.muster.gateway.goal..",
-    "dev.muster.gateway.node..",
-    "dev.muster.gateway.read..",
-    "dev.muster.rules..",
-    "dev.muster.state.change..",
-    "dev.muster.state.model..",
-    "dev.muster.state.spec.."
+    "dev.muster.model..", "dev.muster..plan..", "dev.muster.agent.lifecycle..", "dev.muster.rules.."
   };
 
   @Test

@@ -2,7 +2,7 @@ package dev.muster.scale;
 
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
-import dev.muster.agent.session.Enrolment;
+import dev.muster.agent.session.NodeJoinClient;
 import dev.muster.api.v1.CreateJoinTokenRequest;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.GetClusterRequest;
@@ -11,8 +11,8 @@ import dev.muster.api.v1.MusterGrpcClient;
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.Service;
 import dev.muster.protocol.v1.Token;
-import dev.muster.trust.Credentials;
-import dev.muster.trust.Tokens;
+import dev.muster.trust.JoinTokens;
+import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -42,19 +42,19 @@ final class Crowd implements AutoCloseable {
   private final Context context = vertx.getOrCreateContext();
   private final List<SimulatedAgent> agents = new ArrayList<>();
 
-  Crowd(Credentials admin) {
+  Crowd(TlsCredentials admin) {
     api = MusterGrpcClient.create(Line.open(vertx, admin), Line.GATEWAY);
   }
 
   /** Each gets its certificate for a token, as a real one does. */
   void join(int nodes) {
     Token token =
-        Tokens.read(
+        JoinTokens.read(
             api.createJoinToken(CreateJoinTokenRequest.getDefaultInstance()).await().getToken());
     each(
         nodes,
         number ->
-            Enrolment.request(vertx, token, SimulatedAgent.name(number), Optional.empty())
+            NodeJoinClient.request(vertx, token, SimulatedAgent.name(number), Optional.empty())
                 .compose(
                     joined -> {
                       var agent = new SimulatedAgent(vertx, number, joined.credentials(), tally);

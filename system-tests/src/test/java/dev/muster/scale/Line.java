@@ -1,7 +1,7 @@
 package dev.muster.scale;
 
-import dev.muster.trust.Credentials;
-import dev.muster.trust.Role;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpClientOptions;
 import io.vertx.core.http.HttpVersion;
@@ -18,7 +18,7 @@ final class Line {
 
   private Line() {}
 
-  static GrpcClient open(Vertx vertx, Credentials holder) {
+  static GrpcClient open(Vertx vertx, TlsCredentials holder) {
     return GrpcClient.client(
         vertx,
         new GrpcClientOptions().setMaxMessageSize(Integer.MAX_VALUE),
@@ -29,7 +29,7 @@ final class Line {
             .setSslEngineOptions(new OpenSSLEngineOptions())
             .setUseAlpn(true)
             .setVerifyHost(false)
-            .setTrustOptions(TrustOptions.wrap(holder.trusting(Role.MANAGER)))
+            .setTrustOptions(TrustOptions.wrap(holder.trusting(CertificateRole.MANAGER)))
             .setKeyCertOptions(KeyCertOptions.wrap(holder.keyManagers())));
   }
 }

@@ -2,7 +2,7 @@ package dev.muster.scale;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.muster.trust.Credentials;
+import dev.muster.trust.TlsCredentials;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -45,8 +45,8 @@ final class Manager implements AutoCloseable {
       throw new IOException("the manager did not start");
   }
 
-  Credentials admin() throws IOException {
-    return Credentials.read(home.resolve("tls"), "admin");
+  TlsCredentials admin() throws IOException {
+    return TlsCredentials.read(home.resolve("tls"), "admin");
   }
 
   Duration processorTime() {

@@ -20,12 +20,12 @@ import dev.muster.protocol.v1.Report;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.rules.AgentProtocol;
-import dev.muster.rules.Amendments;
-import dev.muster.rules.Times;
+import dev.muster.rules.AssignmentDeltas;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.NodeFacts;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
-import dev.muster.trust.Credentials;
+import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.grpc.client.GrpcClient;
@@ -56,7 +56,7 @@ final class SimulatedAgent {
   private boolean restarting;
   private int silentBeats;
 
-  SimulatedAgent(Vertx vertx, int number, Credentials credentials, Tally tally) {
+  SimulatedAgent(Vertx vertx, int number, TlsCredentials credentials, Tally tally) {
     this.vertx = vertx;
     this.name = name(number);
     this.tally = tally;
@@ -131,7 +131,7 @@ final class SimulatedAgent {
     silentBeats = 0;
     if (message.hasAssignments()) follow(withoutEndpoints(message.getAssignments()));
     if (message.hasAmendment())
-      follow(Amendments.apply(orders, withoutEndpoints(message.getAmendment())));
+      follow(AssignmentDeltas.apply(orders, withoutEndpoints(message.getAmendment())));
     if (message.hasResolveRequest())
       send(
           AgentMessage.newBuilder()
@@ -188,7 +188,7 @@ final class SimulatedAgent {
   }
 
   private static TaskStatus advance(TaskStatus status, TaskAssignment task, TaskState state) {
-    Timestamp now = Times.timestamp(Instant.now());
+    Timestamp now = ProtoTimes.timestamp(Instant.now());
     TaskStatus.Builder next =
         status.toBuilder()
             .setTaskId(task.getId())

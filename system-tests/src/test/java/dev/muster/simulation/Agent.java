@@ -3,8 +3,8 @@ package dev.muster.simulation;
 import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
 import static dev.muster.store.v1.StrayKind.STRAY_KIND_CONTAINER;
 
-import dev.muster.agent.lifecycle.Lifecycle;
-import dev.muster.agent.lifecycle.Succession;
+import dev.muster.agent.lifecycle.TaskStateMachine;
+import dev.muster.agent.lifecycle.UpdateOrdering;
 import dev.muster.agent.session.OpenReporter;
 import dev.muster.api.v1.Problem;
 import dev.muster.protocol.v1.Assignments;
@@ -15,7 +15,7 @@ import dev.muster.protocol.v1.Report;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.TaskMemory;
 import dev.muster.protocol.v1.Template;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.ListenerStatus;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.Stray;
@@ -121,7 +121,7 @@ final class Agent {
   }
 
   private void receive(Assignments given) {
-    if (leaving || Succession.outdated(given.getPosition(), assignments.getPosition())) return;
+    if (leaving || UpdateOrdering.outdated(given.getPosition(), assignments.getPosition())) return;
     sim.trace.note(host.id, "is assigned", given.getPosition().getIndex());
     journalChanged();
     follow(given, List.of());
@@ -150,7 +150,7 @@ final class Agent {
     return kept.stream()
         .filter(memory -> memory.getStatus().getTaskId().equals(taskId))
         .findFirst()
-        .orElseGet(() -> Lifecycle.begin(taskId, sim.time.now()));
+        .orElseGet(() -> TaskStateMachine.begin(taskId, sim.time.now()));
   }
 
   private void write() {
@@ -198,7 +198,7 @@ final class Agent {
         Problem.newBuilder()
             .setCause(CAUSE_ENGINE_UNAVAILABLE)
             .setMessage("no answer")
-            .setFirstTime(Times.timestamp(sim.time.now()));
+            .setFirstTime(ProtoTimes.timestamp(sim.time.now()));
     engineProblem =
         engine.answers() ? Optional.empty() : engineProblem.or(() -> Optional.of(problem.build()));
     runners.values().forEach(Runner::containerChanged);

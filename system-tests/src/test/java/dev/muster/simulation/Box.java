@@ -1,6 +1,6 @@
 package dev.muster.simulation;
 
-import dev.muster.agent.lifecycle.Container;
+import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
 import java.time.Duration;
@@ -44,9 +44,9 @@ final class Box {
   final Template template;
   final Behaviour behaviour;
   private final int attempt;
-  Container.State state = Container.State.CREATED;
+  ObservedContainer.State state = ObservedContainer.State.CREATED;
   Instant startTime = Instant.EPOCH;
-  Optional<Container.Exit> exit = Optional.empty();
+  Optional<ObservedContainer.Exit> exit = Optional.empty();
 
   Box(String id, TaskAssignment task, Template template, int attempt) {
     this.id = id;
@@ -57,7 +57,7 @@ final class Box {
   }
 
   boolean runs() {
-    return state != Container.State.CREATED && state != Container.State.EXITED;
+    return state != ObservedContainer.State.CREATED && state != ObservedContainer.State.EXITED;
   }
 
   /** As in "shop_db.1". */
@@ -65,8 +65,8 @@ final class Box {
     return template.getService() + "." + task.getSlot();
   }
 
-  Container inspect() {
-    return new Container(
+  ObservedContainer inspect() {
+    return new ObservedContainer(
         id,
         attempt,
         state,

@@ -2,11 +2,11 @@ package dev.muster.simulation;
 
 import static dev.muster.simulation.Broken.Promise.THE_CLUSTER_CONVERGES;
 
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.Proposal;
-import dev.muster.state.model.Reconciler;
-import dev.muster.state.model.Round;
-import dev.muster.state.model.Touched;
+import dev.muster.model.view.ChangeSet;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.ProposalBatcher;
+import dev.muster.model.view.Reconciler;
+import dev.muster.model.view.RecordKind;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.Condition;
 import dev.muster.store.v1.Key;
@@ -50,7 +50,7 @@ final class Controller<S> {
     this.role = role;
     this.reconciler = reconciler;
     name = role + "-" + sim.dice.between(100_000, 999_999);
-    lease = Kind.LEASE.key(role);
+    lease = RecordKind.LEASE.key(role);
     author = new Author(name, false);
     life = new Life(sim.time);
     replica = new Replica(sim, manager, life, true, this::changed);
@@ -72,7 +72,7 @@ final class Controller<S> {
   }
 
   private void changed() {
-    Touched touched = replica.view.takeTouched();
+    ChangeSet touched = replica.view.takeTouched();
     if (acts() && !touched.isEmpty()) wake(reconciler.woken(replica.view, touched));
   }
 
@@ -83,7 +83,7 @@ final class Controller<S> {
 
   private void work() {
     if (committing || !acts()) return;
-    var round = new Round(replica.view);
+    var round = new ProposalBatcher(replica.view);
     List<S> authors = new ArrayList<>();
     List<S> decided = new ArrayList<>();
     long mostAuthors = sim.dice.between(1, 4);
@@ -135,7 +135,8 @@ final class Controller<S> {
     if (manager.cut.on()) return;
     sim.signsOfLife.put(name, sim.time.millis());
     if (committing || acts() || replica.view.index() == 0) return;
-    String holder = replica.view.find(Kind.LEASE, role).map(LeaseRecord::getHolder).orElse(name);
+    String holder =
+        replica.view.find(RecordKind.LEASE, role).map(LeaseRecord::getHolder).orElse(name);
     if (holder.equals(name) || sim.time.millis() - sim.signsOfLife.get(holder) > PRESENCE) claim();
   }
 
@@ -146,7 +147,7 @@ final class Controller<S> {
         author,
         Batch.newBuilder()
             .addConditions(condition(replica.view.version(lease)))
-            .addWrites(Write.newBuilder().setKey(lease).setEntry(Kind.LEASE.wrap(record)))
+            .addWrites(Write.newBuilder().setKey(lease).setEntry(RecordKind.LEASE.wrap(record)))
             .build(),
         (fate, index) -> {
           committing = false;

@@ -1,6 +1,6 @@
 package dev.muster.simulation;
 
-import dev.muster.state.model.ClusterView;
+import dev.muster.model.view.ClusterView;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
 import java.util.ArrayList;

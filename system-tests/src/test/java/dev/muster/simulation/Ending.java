@@ -12,14 +12,14 @@ import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.ServiceProgress;
 import dev.muster.api.v1.WaitRequest;
-import dev.muster.gateway.change.ServiceChanges;
+import dev.muster.model.command.ServiceChanges;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.Assignments;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.NodeView;
-import dev.muster.state.model.Proposal;
-import dev.muster.state.model.ServiceView;
-import dev.muster.state.model.TaskView;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -31,18 +31,18 @@ final class Ending {
 
   private static final Duration WAIT = Duration.ofMinutes(2);
   private static final Duration PATIENCE = Duration.ofMinutes(15);
-  private static final List<Kind<?>> OWNED =
+  private static final List<RecordKind<?>> OWNED =
       List.of(
-          Kind.SERVICE,
-          Kind.ROLLOUT,
-          Kind.TASK,
-          Kind.HISTORY,
-          Kind.STACK,
-          Kind.NETWORK,
-          Kind.PORT,
-          Kind.SWEEP,
-          Kind.FILE,
-          Kind.CONTENT);
+          RecordKind.SERVICE,
+          RecordKind.ROLLOUT,
+          RecordKind.TASK,
+          RecordKind.HISTORY,
+          RecordKind.STACK,
+          RecordKind.NETWORK,
+          RecordKind.PORT,
+          RecordKind.SWEEP,
+          RecordKind.FILE,
+          RecordKind.CONTENT);
 
   private final Simulation sim;
   private final ClusterView truth;
@@ -150,7 +150,7 @@ final class Ending {
   }
 
   private void requireNothingLeft() {
-    for (Kind<?> kind : OWNED)
+    for (RecordKind<?> kind : OWNED)
       NOTHING_OUTLIVES_ITS_OWNER.require(truth.all(kind).isEmpty(), "%s", truth.all(kind));
     for (Host host : sim.hosts) {
       Collection<Box> boxes = host.engine.boxes.values();

@@ -1,7 +1,7 @@
 package dev.muster.simulation;
 
-import dev.muster.agent.lifecycle.Container;
-import dev.muster.agent.lifecycle.Refusal;
+import dev.muster.agent.lifecycle.EngineError;
+import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
 import java.time.Instant;
@@ -20,7 +20,8 @@ import java.util.function.Supplier;
 /** A Docker engine. A call to one that hangs gets no answer, and may still take effect later. */
 final class Engine {
   private static final long CALL_PATIENCE = 5_000;
-  private static final Refusal NO_ANSWER = new Refusal(Refusal.Kind.NO_ANSWER, "no answer");
+  private static final EngineError NO_ANSWER =
+      new EngineError(EngineError.Kind.NO_ANSWER, "no answer");
 
   /** By task id, since a container's name follows from it. */
   final Map<String, Box> boxes = new LinkedHashMap<>();
@@ -53,12 +54,13 @@ final class Engine {
   }
 
   /** The effect says why the engine refuses it, if it does. */
-  void call(Life caller, Supplier<Optional<Refusal>> effect, Consumer<Optional<Refusal>> then) {
+  void call(
+      Life caller, Supplier<Optional<EngineError>> effect, Consumer<Optional<EngineError>> then) {
     caller.after(
         sim.dice.delay(),
         () -> {
           if (answers()) {
-            Optional<Refusal> refusal = effect.get();
+            Optional<EngineError> refusal = effect.get();
             caller.after(sim.dice.between(1, 20), () -> then.accept(refusal));
             return;
           }
@@ -98,25 +100,27 @@ final class Engine {
     changed("creates", box);
   }
 
-  Optional<Refusal> start(String taskId, String containerId) {
+  Optional<EngineError> start(String taskId, String containerId) {
     Optional<Box> found = find(taskId, containerId);
     if (found.isEmpty() || found.get().behaviour == Box.Behaviour.REFUSED)
-      return Optional.of(new Refusal(Refusal.Kind.REFUSED, "no such file or directory"));
+      return Optional.of(new EngineError(EngineError.Kind.REFUSED, "no such file or directory"));
     Box box = found.get();
-    if (box.state != Container.State.CREATED) return Optional.empty();
+    if (box.state != ObservedContainer.State.CREATED) return Optional.empty();
     sim.enginePromises.starting(host, box);
     box.startTime = sim.time.now();
     starts.merge(taskId, 1, Integer::sum);
     boolean checked =
         box.behaviour == Box.Behaviour.HANG || box.template.getTask().hasHealthCheck();
-    box.state = checked ? Container.State.CHECKING : Container.State.HEALTHY;
+    box.state = checked ? ObservedContainer.State.CHECKING : ObservedContainer.State.HEALTHY;
     changed("starts", box);
     if (checked && box.behaviour != Box.Behaviour.HANG)
-      later(2_000, () -> turn(box, Container.State.CHECKING, Container.State.HEALTHY));
+      later(
+          2_000,
+          () -> turn(box, ObservedContainer.State.CHECKING, ObservedContainer.State.HEALTHY));
     switch (box.behaviour) {
       case CRASH -> later(1_000, () -> exit(box, 3));
       case JOB -> later(3_000, () -> exit(box, 0));
-      case SICK -> later(20_000, () -> turn(box, box.state, Container.State.UNHEALTHY));
+      case SICK -> later(20_000, () -> turn(box, box.state, ObservedContainer.State.UNHEALTHY));
       case SOUND, MISSING, REFUSED, HANG, DEAF -> {}
     }
     return Optional.empty();
@@ -143,18 +147,18 @@ final class Engine {
 
   /** As when someone else removes it. */
   void destroy(Box box) {
-    box.state = Container.State.EXITED;
+    box.state = ObservedContainer.State.EXITED;
     boxes.remove(box.task.getId());
     changed("removes", box);
   }
 
   void exit(Box box, int code) {
     if (!box.runs()) return;
-    box.exit = Optional.of(new Container.Exit(sim.time.now(), code, false, ""));
-    turn(box, box.state, Container.State.EXITED);
+    box.exit = Optional.of(new ObservedContainer.Exit(sim.time.now(), code, false, ""));
+    turn(box, box.state, ObservedContainer.State.EXITED);
   }
 
-  private void turn(Box box, Container.State from, Container.State to) {
+  private void turn(Box box, ObservedContainer.State from, ObservedContainer.State to) {
     if (!box.runs() || box.state != from) return;
     box.state = to;
     changed("sees a change in", box);

@@ -9,10 +9,10 @@ import static dev.muster.simulation.Broken.Promise.DATA_IS_NOT_LEFT_BEHIND;
 import static dev.muster.simulation.Broken.Promise.NOTHING_IS_GIVEN_OUT_TWICE;
 import static dev.muster.simulation.Broken.Promise.STOPPED_MEANS_SEEN_STOPPED;
 
-import dev.muster.agent.lifecycle.Container;
+import dev.muster.agent.lifecycle.ObservedContainer;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.TaskView;
 import dev.muster.rules.TaskStates;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.TaskView;
 import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.TaskStatus;
 import java.util.Collections;
@@ -33,7 +33,7 @@ final class EnginePromises {
 
   void starting(Host host, Box box) {
     if (host.removed()) return;
-    Optional<TaskRecord> task = sim.quorum.truth.find(Kind.TASK, box.task.getId());
+    Optional<TaskRecord> task = sim.quorum.truth.find(RecordKind.TASK, box.task.getId());
     STOPPED_MEANS_SEEN_STOPPED.require(
         task.filter(found -> !found.hasOutcome()).isPresent(), "%s starts after its end", box);
     A_TASK_ONLY_MOVES_FORWARD.require(
@@ -57,7 +57,7 @@ final class EnginePromises {
 
   /** Only the ledger, or a failed health check, justifies the end of a container that runs. */
   void ending(Host host, Box box) {
-    if (!box.runs() || box.state == Container.State.UNHEALTHY || host.removed()) return;
+    if (!box.runs() || box.state == ObservedContainer.State.UNHEALTHY || host.removed()) return;
     boolean wanted = sim.quorum.truth.task(box.task.getId()).filter(TaskView::wanted).isPresent();
     CONTAINERS_DO_NOT_DEPEND_ON_MUSTER.require(!wanted, "%s is ended, and nobody said so", box);
   }

@@ -3,7 +3,7 @@ package dev.muster.simulation;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
-import dev.muster.rules.Names;
+import dev.muster.rules.ResourceNames;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -46,7 +46,7 @@ final class Faults {
       default ->
           engine.create(
               TaskAssignment.newBuilder()
-                  .setId(note("plants a stray", Names.newId(dice.random)))
+                  .setId(note("plants a stray", ResourceNames.newId(dice.random)))
                   .build(),
               Template.getDefaultInstance(),
               1);

@@ -1,17 +1,17 @@
 package dev.muster.simulation;
 
-import dev.muster.gateway.agents.AgentTiming;
+import dev.muster.gateway.agents.AgentTimeouts;
 import dev.muster.gateway.agents.OpenLiveness;
-import dev.muster.gateway.change.FileChanges;
-import dev.muster.gateway.goal.DependantCanceller;
-import dev.muster.gateway.node.Audience;
-import dev.muster.gateway.node.Directory;
-import dev.muster.gateway.node.NodeChanges;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.NodeView;
-import dev.muster.state.model.TaskView;
-import dev.muster.state.model.Touched;
+import dev.muster.model.assignment.AssignmentInvalidator;
+import dev.muster.model.assignment.ServiceDirectory;
+import dev.muster.model.command.DependantCanceller;
+import dev.muster.model.command.NodeContactChanges;
+import dev.muster.model.command.SecretAndConfigChanges;
+import dev.muster.model.view.ChangeSet;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.TaskView;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -23,9 +23,9 @@ import java.util.TreeMap;
 
 /** The real gateway's decisions about agents: what they are sent, and when they count as silent. */
 final class Gateway {
-  private static final AgentTiming REAL = AgentTiming.losingAfter(Duration.ofSeconds(8));
-  private static final AgentTiming TIMING =
-      new AgentTiming(
+  private static final AgentTimeouts REAL = AgentTimeouts.losingAfter(Duration.ofSeconds(8));
+  private static final AgentTimeouts TIMING =
+      new AgentTimeouts(
           /* look= */ Duration.ofSeconds(1),
           REAL.silence(),
           REAL.loss(),
@@ -40,7 +40,7 @@ final class Gateway {
   final Replica replica;
   final ClusterView view;
   final GatewayCommits commits;
-  final Audience audience;
+  final AssignmentInvalidator audience;
   final List<Waiter> waiters = new ArrayList<>();
   private final Simulation sim;
 
@@ -58,7 +58,7 @@ final class Gateway {
     life = new Life(sim.time);
     replica = new Replica(sim, manager, life, false, this::changed);
     view = replica.view;
-    audience = new Audience(view);
+    audience = new AssignmentInvalidator(view);
     commits = new GatewayCommits(sim, replica, name);
     assign = life.merging(sim.dice::delay, this::assign);
     life.every(TIMING.look().toMillis(), this::look);
@@ -91,13 +91,13 @@ final class Gateway {
 
   void greet(Session session) {
     String id = session.nodeId;
-    if (view.find(Kind.REMOVED_NODE, id).isPresent()) {
+    if (view.find(RecordKind.REMOVED_NODE, id).isPresent()) {
       session.dismiss();
       return;
     }
     liveness.heard(id);
     commits.apply(
-        proposal -> NodeChanges.connected(proposal, id, id, false),
+        proposal -> NodeContactChanges.connected(proposal, id, id, false),
         () -> {
           Session old = sessions.put(id, session);
           if (old != null) old.link.cut();
@@ -122,17 +122,18 @@ final class Gateway {
   }
 
   void changed() {
-    Touched touched = view.takeTouched();
+    ChangeSet touched = view.takeTouched();
     audience.changed(touched);
     if (!leading || touched.isEmpty()) return;
     assign.run();
     waiters.forEach(waiter -> waiter.changed(touched));
     if (touched.records().stream()
-        .anyMatch(key -> Kind.SERVICE.covers(key) || Kind.FILE.covers(key))) sweepFiles();
+        .anyMatch(key -> RecordKind.SERVICE.covers(key) || RecordKind.FILE.covers(key)))
+      sweepFiles();
   }
 
   void sweepFiles() {
-    commits.apply(FileChanges::sweep, () -> {}, () -> {});
+    commits.apply(SecretAndConfigChanges::sweep, () -> {}, () -> {});
   }
 
   private void cancelDependants() {
@@ -140,7 +141,7 @@ final class Gateway {
   }
 
   private void assign() {
-    var directory = new Directory(view);
+    var directory = new ServiceDirectory(view);
     Set<String> due = new HashSet<>();
     for (Optional<String> id = audience.next(); id.isPresent(); id = audience.next())
       due.add(id.get());
@@ -167,7 +168,7 @@ final class Gateway {
         proposal ->
             liveness
                 .verdicts(view.nodes())
-                .forEach((id, contact) -> NodeChanges.contact(proposal, id, contact)),
+                .forEach((id, contact) -> NodeContactChanges.contact(proposal, id, contact)),
         judged,
         judged);
   }

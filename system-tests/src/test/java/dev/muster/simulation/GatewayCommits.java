@@ -1,12 +1,12 @@
 package dev.muster.simulation;
 
-import dev.muster.gateway.api.ApiException;
-import dev.muster.gateway.commit.Commits;
-import dev.muster.state.ConflictException;
-import dev.muster.state.OutcomeUnknownException;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Proposal;
-import dev.muster.state.model.Touched;
+import dev.muster.model.ApiException;
+import dev.muster.model.view.ChangeSet;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.state.CommitConflictException;
+import dev.muster.state.CommitOutcomeUnknownException;
+import dev.muster.state.commit.CommitQueue;
 import dev.muster.store.v1.Batch;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -14,11 +14,11 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** The gateway's real commit queue, on the simulated ledger and clock. */
-final class GatewayCommits implements dev.muster.state.Replica {
+final class GatewayCommits implements dev.muster.state.StateReplica {
   private final Simulation sim;
   private final Replica replica;
   private final Author gateway;
-  private final Commits commits;
+  private final CommitQueue commits;
   private Author deciding;
 
   GatewayCommits(Simulation sim, Replica replica, String name) {
@@ -26,7 +26,7 @@ final class GatewayCommits implements dev.muster.state.Replica {
     this.replica = replica;
     gateway = new Author(name, false);
     deciding = gateway;
-    commits = new Commits(this, sim.time::now);
+    commits = new CommitQueue(this, sim.time::now);
   }
 
   /** For what no user has asked for. */
@@ -63,7 +63,7 @@ final class GatewayCommits implements dev.muster.state.Replica {
   }
 
   @Override
-  public Runnable watch(Consumer<Touched> listener) {
+  public Runnable watch(Consumer<ChangeSet> listener) {
     throw new UnsupportedOperationException("the queue does not watch");
   }
 
@@ -77,9 +77,10 @@ final class GatewayCommits implements dev.muster.state.Replica {
             outcome.handle(
                 switch (fate) {
                   case APPLIED -> Future.succeededFuture(index);
-                  case CONFLICT -> Future.failedFuture(new ConflictException("a record changed"));
+                  case CONFLICT ->
+                      Future.failedFuture(new CommitConflictException("a record changed"));
                   case UNKNOWN ->
-                      Future.failedFuture(new OutcomeUnknownException("no answer", null));
+                      Future.failedFuture(new CommitOutcomeUnknownException("no answer", null));
                 }));
     return outcome.future();
   }

@@ -1,9 +1,9 @@
 package dev.muster.simulation;
 
 import dev.muster.api.v1.Resources;
+import dev.muster.model.view.RecordKind;
 import dev.muster.protocol.v1.JournalRecord;
 import dev.muster.rules.AgentProtocol;
-import dev.muster.state.model.Kind;
 import dev.muster.store.v1.NodeFacts;
 import java.time.Instant;
 
@@ -44,7 +44,7 @@ final class Host {
 
   /** A user has removed its node, and so has taken on whatever it still runs. */
   boolean removed() {
-    return sim.quorum.truth.find(Kind.REMOVED_NODE, id).isPresent();
+    return sim.quorum.truth.find(RecordKind.REMOVED_NODE, id).isPresent();
   }
 
   void startAgent() {

@@ -6,16 +6,16 @@ import static dev.muster.simulation.Broken.Promise.CONTAINERS_DO_NOT_DEPEND_ON_M
 import static dev.muster.simulation.Broken.Promise.NOTHING_IS_GIVEN_OUT_TWICE;
 import static dev.muster.store.v1.Contact.CONTACT_LOST;
 
-import dev.muster.agent.lifecycle.Container;
+import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.api.v1.Port;
-import dev.muster.rules.Ports;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.ServiceView;
-import dev.muster.state.model.TaskView;
-import dev.muster.state.model.Touched;
-import dev.muster.state.place.Slots;
-import dev.muster.state.spec.Templates;
+import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.ChangeSet;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.PortRecord;
@@ -41,22 +41,22 @@ final class LedgerPromises {
   void before(Author author, Batch batch) {
     for (Write write : batch.getWritesList()) {
       String name = write.getKey().getName();
-      if (Kind.TASK.covers(write.getKey()))
+      if (RecordKind.TASK.covers(write.getKey()))
         truth.task(name).ifPresent(old -> requireSoundStep(author, old, write));
-      else if (Kind.SERVICE.covers(write.getKey()) && !author.user())
+      else if (RecordKind.SERVICE.covers(write.getKey()) && !author.user())
         requireUsersWord(author, name, write);
       else if (write.getEntry().getNode().getContact() == CONTACT_LOST) excuseLoss(name);
     }
   }
 
-  void after(Touched touched) {
-    if (touched.records().stream().allMatch(Kind.TASK::covers)) return;
+  void after(ChangeSet touched) {
+    if (touched.records().stream().allMatch(RecordKind.TASK::covers)) return;
     Set<String> ports = new HashSet<>();
     for (ServiceView service : truth.services()) {
       if (!service.removed()) requireWhatItUses(service, ports);
     }
-    for (String name : touched.names(Kind.NETWORK))
-      truth.find(Kind.NETWORK, name).ifPresent(this::requireDistinctAddresses);
+    for (String name : touched.names(RecordKind.NETWORK))
+      truth.find(RecordKind.NETWORK, name).ifPresent(this::requireDistinctAddresses);
   }
 
   /** One stream after another may break, until a sound host rightly counts as lost. */
@@ -96,12 +96,12 @@ final class LedgerPromises {
     Optional<ServiceView> service = truth.service(task.record().getService());
     return !host.disturbed
         && box != null
-        && box.state == Container.State.HEALTHY
+        && box.state == ObservedContainer.State.HEALTHY
         && box.behaviour == Box.Behaviour.SOUND
         && box.inspect().attempt() == 1
         && task.record().getMoveTo().isEmpty()
         && service.filter(found -> found.upToDate(task)).isPresent()
-        && !Slots.of(truth, service.get()).surplus(task)
+        && !ServiceSlots.of(truth, service.get()).surplus(task)
         && truth.tasksOf(service.get().name()).stream()
                 .filter(other -> other.wanted() && other.slot() == task.slot())
                 .count()
@@ -130,23 +130,33 @@ final class LedgerPromises {
 
   private void requireWhatItUses(ServiceView service, Set<String> ingressPorts) {
     for (Port port : service.current().getPortsList()) {
-      String name = Ports.name(port);
+      String name = PublishedPorts.name(port);
       NOTHING_IS_GIVEN_OUT_TWICE.require(
-          Ports.hostMode(port) || ingressPorts.add(name), "two services publish %s", name);
+          PublishedPorts.hostMode(port) || ingressPorts.add(name), "two services publish %s", name);
       boolean leased =
-          truth.find(Kind.PORT, name).map(PortRecord::getLeasesList).orElse(List.of()).stream()
+          truth
+              .find(RecordKind.PORT, name)
+              .map(PortRecord::getLeasesList)
+              .orElse(List.of())
+              .stream()
               .anyMatch(
                   lease ->
                       lease.getService().equals(service.name()) && lease.getReleaseId().isEmpty());
       ACKNOWLEDGED_MEANS_DURABLE.require(leased, "%s has lost port %s", service.name(), name);
     }
-    for (String network : Templates.networks(service.spec().getTemplate())) {
+    for (String network : TaskTemplates.networks(service.spec().getTemplate())) {
       ACKNOWLEDGED_MEANS_DURABLE.require(
-          truth.find(Kind.NETWORK, network).isPresent(), "%s has lost %s", service.name(), network);
+          truth.find(RecordKind.NETWORK, network).isPresent(),
+          "%s has lost %s",
+          service.name(),
+          network);
     }
     for (String content : service.current().getContentsMap().values()) {
       ACKNOWLEDGED_MEANS_DURABLE.require(
-          truth.find(Kind.CONTENT, content).isPresent(), "%s has lost %s", service.name(), content);
+          truth.find(RecordKind.CONTENT, content).isPresent(),
+          "%s has lost %s",
+          service.name(),
+          content);
     }
   }
 

@@ -1,13 +1,13 @@
 package dev.muster.simulation;
 
-import dev.muster.reaper.plan.Patience;
 import dev.muster.reaper.plan.Reaper;
+import dev.muster.reaper.plan.ReaperConfig;
 import dev.muster.scheduler.plan.Scheduler;
 import java.time.Duration;
 
 /** One manager's three services. Each may die or pause alone, and all are cut off together. */
 final class Manager {
-  static final Patience PATIENCE = new Patience(Duration.ofSeconds(30), 1);
+  static final ReaperConfig PATIENCE = new ReaperConfig(Duration.ofSeconds(30), 1);
 
   final String name;
   final Outage cut = new Outage();

@@ -7,7 +7,7 @@ import com.google.protobuf.Timestamp;
 import dev.muster.agent.images.ImageState;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.PullProgress;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.Trouble;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -50,7 +50,7 @@ final class Pulls {
   }
 
   private ImageState notFound(String image) {
-    Timestamp now = Times.timestamp(sim.time.now());
+    Timestamp now = ProtoTimes.timestamp(sim.time.now());
     Trouble.Builder trouble = Trouble.newBuilder().setSeries(image);
     trouble
         .getProblemBuilder()

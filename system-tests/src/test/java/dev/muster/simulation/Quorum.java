@@ -1,8 +1,8 @@
 package dev.muster.simulation;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.muster.model.view.ClusterView;
 import dev.muster.state.ledger.OpenLedger;
-import dev.muster.state.model.ClusterView;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.BatchOutcome;
 import java.util.ArrayList;

@@ -1,15 +1,15 @@
 package dev.muster.simulation;
 
 import dev.muster.agent.images.ImageState;
-import dev.muster.agent.lifecycle.Action;
-import dev.muster.agent.lifecycle.Container;
-import dev.muster.agent.lifecycle.Facts;
-import dev.muster.agent.lifecycle.LastWords;
-import dev.muster.agent.lifecycle.Lifecycle;
-import dev.muster.agent.lifecycle.Outcomes;
-import dev.muster.agent.lifecycle.Refusal;
-import dev.muster.agent.lifecycle.Step;
-import dev.muster.agent.lifecycle.Succession;
+import dev.muster.agent.lifecycle.ActionResultHandler;
+import dev.muster.agent.lifecycle.ContainerAction;
+import dev.muster.agent.lifecycle.EngineError;
+import dev.muster.agent.lifecycle.ExitDetails;
+import dev.muster.agent.lifecycle.ObservedContainer;
+import dev.muster.agent.lifecycle.TaskInputs;
+import dev.muster.agent.lifecycle.TaskStateMachine;
+import dev.muster.agent.lifecycle.TaskTransition;
+import dev.muster.agent.lifecycle.UpdateOrdering;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.TaskMemory;
 import dev.muster.protocol.v1.Template;
@@ -30,7 +30,7 @@ final class Runner {
   private final String id;
   private TaskAssignment task;
   private Template template;
-  private Optional<Container> container = Optional.empty();
+  private Optional<ObservedContainer> container = Optional.empty();
   private Instant retryTime = Instant.MIN;
   private long firstChecked = Long.MAX_VALUE;
   private long alarm;
@@ -53,10 +53,10 @@ final class Runner {
 
   void assign(TaskAssignment task, Template template) {
     if (task.equals(this.task) && template.equals(this.template)) return;
-    stale |= this.task == null || Succession.needsLook(this.task, task);
+    stale |= this.task == null || UpdateOrdering.needsLook(this.task, task);
     this.task = task;
     this.template = template;
-    if (busy && Succession.answersAtOnce(task, memory)) remember(memory);
+    if (busy && UpdateOrdering.answersAtOnce(task, memory)) remember(memory);
     wake();
   }
 
@@ -73,7 +73,7 @@ final class Runner {
     if (closed || !agent.hasLooked()) return;
     Instant now = sim.time.now();
     if (agent.engineIsDown()) {
-      remember(Outcomes.engineDown(memory, task.getDesired(), "no answer", now));
+      remember(ActionResultHandler.engineDown(memory, task.getDesired(), "no answer", now));
     } else if (!busy) {
       alarm++;
       if (now.isBefore(retryTime)) wakeAt(retryTime);
@@ -85,7 +85,7 @@ final class Runner {
   private void look() {
     stale = false;
     String known = memory.getStatus().getContainerId();
-    var seen = new AtomicReference<Optional<Container>>();
+    var seen = new AtomicReference<Optional<ObservedContainer>>();
     call(
         effect(
             () ->
@@ -94,24 +94,24 @@ final class Runner {
                         .filter(box -> known.isEmpty() || box.id.equals(known))
                         .map(Box::inspect))),
         () -> container = seen.get(),
-        refusal -> Outcomes.unanswered(memory, refusal.message(), sim.time.now()));
+        refusal -> ActionResultHandler.unanswered(memory, refusal.message(), sim.time.now()));
   }
 
   private void decide(Instant now) {
     Optional<ImageState> image =
-        container.isEmpty() && Lifecycle.mayCreate(memory, task.getDesired())
+        container.isEmpty() && TaskStateMachine.mayCreate(memory, task.getDesired())
             ? Optional.of(agent.pulls.want(template.getTask().getImage()))
             : Optional.empty();
-    Step step =
-        Lifecycle.next(
+    TaskTransition step =
+        TaskStateMachine.next(
             memory,
-            new Facts(task.getDesired(), template, container, image, !task.getRouted(), now));
-    if (!step.action().equals(Optional.of(Action.EXAMINE))) remember(step.memory());
+            new TaskInputs(task.getDesired(), template, container, image, !task.getRouted(), now));
+    if (!step.action().equals(Optional.of(ContainerAction.EXAMINE))) remember(step.memory());
     step.wakeTime().ifPresent(this::wakeAt);
     step.action().ifPresent(this::act);
   }
 
-  private void act(Action action) {
+  private void act(ContainerAction action) {
     stale = true;
     busy = true;
     agent.afterWrite(
@@ -120,12 +120,13 @@ final class Runner {
           call(
               effect(action),
               () -> learn(action),
-              refusal -> Outcomes.refused(memory, template, action, refusal, sim.time.now()));
+              refusal ->
+                  ActionResultHandler.refused(memory, template, action, refusal, sim.time.now()));
         });
   }
 
-  private Supplier<Optional<Refusal>> effect(Action action) {
-    String target = container.map(Container::id).orElse("");
+  private Supplier<Optional<EngineError>> effect(ContainerAction action) {
+    String target = container.map(ObservedContainer::id).orElse("");
     TaskAssignment assigned = task;
     int attempt = memory.getStatus().getAttempts();
     return switch (action) {
@@ -137,23 +138,25 @@ final class Runner {
     };
   }
 
-  private static Supplier<Optional<Refusal>> effect(Runnable neverRefused) {
+  private static Supplier<Optional<EngineError>> effect(Runnable neverRefused) {
     return () -> {
       neverRefused.run();
       return Optional.empty();
     };
   }
 
-  private void learn(Action action) {
+  private void learn(ContainerAction action) {
     Instant now = sim.time.now();
-    if (action == Action.SIGNAL) remember(Outcomes.signalled(memory, now));
-    if (action != Action.EXAMINE) return;
-    var words = new LastWords(List.of(), engine.startTime);
-    remember(Outcomes.examined(memory, template, container.orElseThrow(), words, now));
+    if (action == ContainerAction.SIGNAL) remember(ActionResultHandler.signalled(memory, now));
+    if (action != ContainerAction.EXAMINE) return;
+    var words = new ExitDetails(List.of(), engine.startTime);
+    remember(ActionResultHandler.examined(memory, template, container.orElseThrow(), words, now));
   }
 
   private void call(
-      Supplier<Optional<Refusal>> effect, Runnable done, Function<Refusal, Step> refused) {
+      Supplier<Optional<EngineError>> effect,
+      Runnable done,
+      Function<EngineError, TaskTransition> refused) {
     busy = true;
     engine.call(
         agent.life,
@@ -164,7 +167,7 @@ final class Runner {
           if (refusal.isEmpty()) {
             done.run();
           } else {
-            Step step = refused.apply(refusal.get());
+            TaskTransition step = refused.apply(refusal.get());
             remember(step.memory());
             retryTime = step.wakeTime().orElse(Instant.MIN);
             stale = true;
@@ -174,10 +177,10 @@ final class Runner {
   }
 
   private void remember(TaskMemory learnt) {
-    TaskMemory next = Succession.answering(task, learnt);
+    TaskMemory next = UpdateOrdering.answering(task, learnt);
     if (next.equals(memory) && reportable(next.getStatus())) return;
     sim.enginePromises.remembering(agent.host, next.getStatus());
-    memory = Succession.numbered(memory, next, sim.time.now());
+    memory = UpdateOrdering.numbered(memory, next, sim.time.now());
     firstChecked = Math.min(firstChecked, memory.getStatus().getSequence());
     agent.journalChanged();
   }

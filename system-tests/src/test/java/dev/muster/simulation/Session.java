@@ -1,15 +1,15 @@
 package dev.muster.simulation;
 
 import com.google.protobuf.Timestamp;
-import dev.muster.gateway.node.Directory;
-import dev.muster.gateway.node.NodeChanges;
-import dev.muster.gateway.node.NodeOrders;
+import dev.muster.model.assignment.NodeAssignments;
+import dev.muster.model.assignment.ServiceDirectory;
+import dev.muster.model.command.NodeContactChanges;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.Report;
-import dev.muster.rules.Times;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.NodeView;
-import dev.muster.state.model.TaskView;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
 import java.time.Instant;
@@ -37,12 +37,12 @@ final class Session {
     nodeId = agent.host.id;
     view = gateway.view;
     link = new Link(sim, agent.host, agent.life, gateway);
-    connectTime = Times.timestamp(sim.time.now());
+    connectTime = ProtoTimes.timestamp(sim.time.now());
   }
 
   void admit() {
     admitted = true;
-    assign(new Directory(view));
+    assign(new ServiceDirectory(view));
     early.forEach(this::take);
   }
 
@@ -51,7 +51,7 @@ final class Session {
     link.cut();
   }
 
-  void assign(Directory directory) {
+  void assign(ServiceDirectory directory) {
     if (link.broken()) return;
     Optional<NodeView> node = view.node(nodeId);
     if (node.isEmpty()) {
@@ -61,16 +61,16 @@ final class Session {
     Assignments orders = gateway.audience.orders(directory, node.get());
     if (orders.equals(sent)) return;
     sent = orders;
-    Assignments message = orders.toBuilder().setPosition(NodeOrders.position(view)).build();
+    Assignments message = orders.toBuilder().setPosition(NodeAssignments.position(view)).build();
     link.down.send(() -> agent.receive(this, message));
     link.down.mayRepeat(() -> agent.receiveAgain(message));
   }
 
   /** For a node that no change has made due. */
-  void requireCurrent(Directory directory) {
+  void requireCurrent(ServiceDirectory directory) {
     if (link.broken()) return;
     Broken.Promise.THE_CLUSTER_CONVERGES.require(
-        NodeOrders.of(view, directory, view.node(nodeId).orElseThrow()).equals(sent),
+        NodeAssignments.of(view, directory, view.node(nodeId).orElseThrow()).equals(sent),
         "%s is not sent its new orders",
         nodeId);
   }
@@ -100,10 +100,12 @@ final class Session {
     if (status.hasFacts() && !node.get().facts().equals(status.getFacts())) {
       // If this fails, only a new stream tries again.
       gateway.commits.apply(
-          proposal -> NodeChanges.facts(proposal, nodeId, status.getFacts()), () -> {}, link::cut);
+          proposal -> NodeContactChanges.facts(proposal, nodeId, status.getFacts()),
+          () -> {},
+          link::cut);
     }
-    Instant known = Times.instant(node.get().status().getConnectTime());
-    if (known.isAfter(Times.instant(connectTime))) return;
+    Instant known = ProtoTimes.instant(node.get().status().getConnectTime());
+    if (known.isAfter(ProtoTimes.instant(connectTime))) return;
     sim.trace.note(gateway.name, "hears", status);
     view.observe(status);
     // Each leader has a Hazelcast of its own, so a deposed one cannot overwrite its successor's.

@@ -1,7 +1,7 @@
 package dev.muster.simulation;
 
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.Proposal;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
 import dev.muster.store.v1.ClusterRecord;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -79,7 +79,7 @@ final class Simulation {
 
   private void found() {
     var founding = new Proposal(quorum.truth, time.now());
-    founding.put(Kind.CLUSTER, ClusterRecord.newBuilder().setId("simulated").build());
+    founding.put(RecordKind.CLUSTER, ClusterRecord.newBuilder().setId("simulated").build());
     quorum.apply(new Author("founder", true), founding.toBatch());
     for (int left = dice.any(1, 3); left > 0; left--)
       managers.add(new Manager(this, "manager" + (managers.size() + 1)));

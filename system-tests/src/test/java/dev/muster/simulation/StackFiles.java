@@ -19,8 +19,8 @@ import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.UpdatePolicy;
-import dev.muster.rules.Names;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.ResourceNames;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -47,7 +47,7 @@ final class StackFiles {
     for (String name : SERVICES) {
       if (dice.oneIn(3) && !(services.isEmpty() && name.equals("cache"))) continue;
       ServiceSpec.Builder service =
-          written.computeIfAbsent(Names.scoped(stack, name), whole -> first(stack, name));
+          written.computeIfAbsent(ResourceNames.scoped(stack, name), whole -> first(stack, name));
       for (int edits = dice.between(0, 3); edits > 0; edits--) edit(stack, name, service);
       ServiceSpec.Builder copy = service.clone();
       if (!services.isEmpty() && dice.oneIn(4))
@@ -69,16 +69,20 @@ final class StackFiles {
   }
 
   private static ServiceSpec.Builder plain(String stack, String name) {
-    ServiceSpec.Builder service = ServiceSpec.newBuilder().setName(Names.scoped(stack, name));
-    service.getUpdatePolicyBuilder().setMonitor(Times.proto(Duration.ofSeconds(2)));
+    ServiceSpec.Builder service =
+        ServiceSpec.newBuilder().setName(ResourceNames.scoped(stack, name));
+    service.getUpdatePolicyBuilder().setMonitor(ProtoTimes.proto(Duration.ofSeconds(2)));
     TaskTemplate.Builder template = service.getTemplateBuilder().setImage("app:v0");
-    template.setStopGracePeriod(Times.proto(Duration.ofSeconds(3)));
-    template.addNetworksBuilder().setNetwork(Names.scoped(stack, "default")).addAliases(name);
+    template.setStopGracePeriod(ProtoTimes.proto(Duration.ofSeconds(3)));
+    template
+        .addNetworksBuilder()
+        .setNetwork(ResourceNames.scoped(stack, "default"))
+        .addAliases(name);
     if (name.equals("db"))
       template
           .addMountsBuilder()
           .setType(MOUNT_TYPE_VOLUME)
-          .setSource(Names.scoped(stack, "data"))
+          .setSource(ResourceNames.scoped(stack, "data"))
           .setTarget("/data");
     return service;
   }
@@ -108,13 +112,13 @@ final class StackFiles {
       case 7 ->
           template
               .getNetworksBuilder(0)
-              .setNetwork(Names.scoped(stack, dice.any("default", "back")));
+              .setNetwork(ResourceNames.scoped(stack, dice.any("default", "back")));
       case 8 ->
           template
               .clearFiles()
               .addFilesBuilder()
               .setKind(FILE_KIND_CONFIG)
-              .setName(Names.scoped(stack, "site"))
+              .setName(ResourceNames.scoped(stack, "site"))
               .setTarget("/site");
       case 9 -> template.getHealthCheckBuilder().clearTest().addTest("CMD").addTest("check");
       case 10 -> service.getRestartPolicyBuilder().setMaxAttempts(dice.between(0, 2));
@@ -156,7 +160,7 @@ final class StackFiles {
     if (services.stream().anyMatch(service -> service.getTemplate().getFilesCount() > 0))
       spec.addFilesBuilder()
           .setKind(FILE_KIND_CONFIG)
-          .setName(Names.scoped(stack, "site"))
+          .setName(ResourceNames.scoped(stack, "site"))
           .setContent(ByteString.copyFromUtf8(config));
     return DeployRequest.newBuilder().setStack(stack).setSpec(spec);
   }

@@ -2,7 +2,7 @@ package dev.muster.simulation;
 
 import com.google.protobuf.MessageOrBuilder;
 import com.google.protobuf.TextFormat;
-import dev.muster.state.model.Kind;
+import dev.muster.model.view.RecordKind;
 import dev.muster.store.v1.Write;
 import java.util.HashMap;
 import java.util.Locale;
@@ -38,7 +38,7 @@ final class Trace {
 
   private static String text(Object detail) {
     // A sealed content has a nonce that the seed does not decide.
-    if (detail instanceof Write write && Kind.CONTENT.covers(write.getKey()))
+    if (detail instanceof Write write && RecordKind.CONTENT.covers(write.getKey()))
       return text(write.getKey());
     return detail instanceof MessageOrBuilder message
         ? TextFormat.printer().emittingSingleLine(true).printToString(message)

@@ -14,20 +14,20 @@ import dev.muster.api.v1.RemoveNodeRequest;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
-import dev.muster.gateway.change.DeployPlan;
-import dev.muster.gateway.change.NodeCommands;
-import dev.muster.gateway.change.Provisions;
-import dev.muster.gateway.change.ServiceChanges;
-import dev.muster.gateway.change.SpecCheck;
-import dev.muster.gateway.change.StackRollback;
-import dev.muster.gateway.change.Subnets;
-import dev.muster.gateway.change.Vault;
+import dev.muster.model.command.CommandContext;
+import dev.muster.model.command.DeployPlanner;
+import dev.muster.model.command.NodeAdminChanges;
+import dev.muster.model.command.SecretCipher;
+import dev.muster.model.command.ServiceChanges;
+import dev.muster.model.command.SpecValidator;
+import dev.muster.model.command.StackRollback;
+import dev.muster.model.command.SubnetAllocator;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
 import dev.muster.rules.Subnet;
 import dev.muster.scheduler.plan.Scheduler;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Proposal;
-import dev.muster.state.model.ServiceView;
-import dev.muster.state.model.TaskView;
 import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
 import java.security.PrivateKey;
@@ -45,7 +45,7 @@ import java.util.function.Function;
 /** People who send commands to any gateway, and wait for some of them. */
 final class Users {
   private static final Author USER = new Author("user", true);
-  private static final Vault VAULT = new Vault(fixedKey());
+  private static final SecretCipher VAULT = new SecretCipher(fixedKey());
 
   /** The slots for which a user has given up the promises about data. */
   final Set<String> abandoned = new HashSet<>();
@@ -53,7 +53,7 @@ final class Users {
   private final Simulation sim;
   private final Dice dice;
   private final StackFiles files;
-  private final Provisions provisions;
+  private final CommandContext provisions;
   private final List<String> stacks;
 
   Users(Simulation sim) {
@@ -61,7 +61,8 @@ final class Users {
     dice = sim.dice;
     files = new StackFiles(dice);
     provisions =
-        new Provisions(dice.random, Subnet.parse(Subnets.DEFAULT_POOL), /* mtu= */ 0, VAULT);
+        new CommandContext(
+            dice.random, Subnet.parse(SubnetAllocator.DEFAULT_POOL), /* mtu= */ 0, VAULT);
     stacks = StackFiles.STACKS.subList(0, dice.any(1, 1, 2));
   }
 
@@ -88,9 +89,9 @@ final class Users {
 
   Function<Proposal, ChangeResponse> deploy(DeployRequest request) {
     // It is dear, and only guards against files that no gateway would take.
-    if (dice.oneIn(20)) SpecCheck.require(request.getStack(), request.getSpec());
+    if (dice.oneIn(20)) SpecValidator.require(request.getStack(), request.getSpec());
     return proposal -> {
-      ChangeResponse response = new DeployPlan(proposal, request, provisions).decide(Map.of());
+      ChangeResponse response = new DeployPlanner(proposal, request, provisions).decide(Map.of());
       if (dice.oneIn(3)) requireNoSecondChange(proposal, request);
       return response;
     };
@@ -128,13 +129,13 @@ final class Users {
   private void changeNode(Host host) {
     if (dice.oneIn(4)) {
       var scheduler = new Scheduler(dice.random);
-      send("rebalances", "", proposal -> new NodeCommands(proposal).rebalance(scheduler));
+      send("rebalances", "", proposal -> new NodeAdminChanges(proposal).rebalance(scheduler));
       return;
     }
     host.disturbed = true;
     if (host != sim.hosts.get(0) && dice.oneIn(5)) {
       var request = RemoveNodeRequest.newBuilder().setNode(host.id).setForce(true).build();
-      send("removes a node", host.id, proposal -> new NodeCommands(proposal).remove(request));
+      send("removes a node", host.id, proposal -> new NodeAdminChanges(proposal).remove(request));
       return;
     }
     Availability availability =
@@ -144,7 +145,7 @@ final class Users {
 
   static Function<Proposal, ChangeResponse> setAvailability(String id, Availability availability) {
     var request = UpdateNodeRequest.newBuilder().setNode(id).setAvailability(availability).build();
-    return proposal -> new NodeCommands(proposal).update(request);
+    return proposal -> new NodeAdminChanges(proposal).update(request);
   }
 
   private void change(String what, Object detail, Function<ServiceChanges, ChangeResponse> change) {
@@ -169,7 +170,7 @@ final class Users {
     ClusterView after = first.view().copy();
     after.apply(after.index() + 1, first.toBatch().getWritesList());
     var second = new Proposal(after, first.now().plusSeconds(1));
-    new DeployPlan(second, request, provisions).decide(Map.of());
+    new DeployPlanner(second, request, provisions).decide(Map.of());
     THE_SAME_INPUT_CHANGES_NOTHING.require(
         second.isEmpty(), "a second deploy writes %s", second.toBatch());
   }

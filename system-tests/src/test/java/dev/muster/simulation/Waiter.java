@@ -11,15 +11,15 @@ import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.Task;
 import dev.muster.api.v1.WaitRequest;
-import dev.muster.gateway.goal.Vigil;
-import dev.muster.gateway.read.Queries;
+import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.query.ClusterQueries;
+import dev.muster.model.status.RolloutWaiter;
+import dev.muster.model.view.ChangeSet;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
-import dev.muster.rules.Times;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.ServiceView;
-import dev.muster.state.model.TaskView;
-import dev.muster.state.model.Touched;
-import dev.muster.state.place.Slots;
 import java.time.Duration;
 
 /** A command that waits for its result, and is held to what it then says. */
@@ -30,7 +30,7 @@ final class Waiter {
   private final Gateway gateway;
   private final ClusterView view;
   private final WaitRequest request;
-  private final Vigil vigil;
+  private final RolloutWaiter vigil;
   private final Runnable look;
   private Progress progress = Progress.getDefaultInstance();
   private long looks;
@@ -41,8 +41,10 @@ final class Waiter {
     this.request = request;
     view = gateway.view;
     vigil =
-        new Vigil(
-            view, request.toBuilder().setTimeout(Times.proto(timeout)).build(), sim.time.now());
+        new RolloutWaiter(
+            view,
+            request.toBuilder().setTimeout(ProtoTimes.proto(timeout)).build(),
+            sim.time.now());
     look = gateway.life.merging(() -> sim.dice.between(1, 1_000), this::look);
   }
 
@@ -59,7 +61,7 @@ final class Waiter {
     return progress;
   }
 
-  void changed(Touched touched) {
+  void changed(ChangeSet touched) {
     if (vigil.concerns(touched)) look.run();
   }
 
@@ -86,7 +88,7 @@ final class Waiter {
 
   private void requireReasons() {
     for (Task task :
-        new Queries(view).tasks(ListTasksRequest.getDefaultInstance()).getTasksList()) {
+        new ClusterQueries(view).tasks(ListTasksRequest.getDefaultInstance()).getTasksList()) {
       EVERY_WAIT_HAS_A_REASON.require(
           task.getState() == TASK_STATE_RUNNING
               || TaskStates.isFinal(task.getState())
@@ -109,7 +111,7 @@ final class Waiter {
     }
     if (goal.getRemoved()) return;
     ServiceView service = view.service(goal.getService()).orElseThrow();
-    for (int slot : Slots.of(view, service).wanted()) {
+    for (int slot : ServiceSlots.of(view, service).wanted()) {
       boolean ran =
           view.tasksOf(service.name()).stream()
               .filter(
@@ -127,7 +129,7 @@ final class Waiter {
   /** A task that is out of reach may stay if the user is told of it, or if it is left to rest. */
   private boolean belongs(TaskView task, Goal goal) {
     ServiceView service = view.service(goal.getService()).orElseThrow();
-    Slots slots = Slots.of(view, service);
+    ServiceSlots slots = ServiceSlots.of(view, service);
     if (task.wanted() && slots.wanted().contains(task.slot()))
       return goal.getRevision() == 0 || service.upToDate(task);
     if (task.wanted()) return slots.resting().contains(task.slot());

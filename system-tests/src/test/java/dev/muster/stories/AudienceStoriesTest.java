@@ -4,10 +4,10 @@ import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.Timestamp;
-import dev.muster.gateway.node.Audience;
-import dev.muster.gateway.node.Directory;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.NodeView;
+import dev.muster.model.assignment.AssignmentInvalidator;
+import dev.muster.model.assignment.ServiceDirectory;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.TaskStatus;
@@ -39,7 +39,7 @@ class AudienceStoriesTest {
 
   @Test
   void aSilentNodeIsNoNewsToThoseThatShareNothingWithIt() {
-    Audience audience = toldEverything();
+    AssignmentInvalidator audience = toldEverything();
     world.cutOff(world.nodes.get(7));
 
     audience.changed(world.view.takeTouched());
@@ -50,7 +50,7 @@ class AudienceStoriesTest {
   @Test
   void newsOfASilentNodeIsNotPutOffAsOtherNewsIs() {
     world.await(world.deploy("shop", "services: {web: {image: app, ports: ['80:80']}}"));
-    Audience audience = toldEverything();
+    AssignmentInvalidator audience = toldEverything();
 
     world.cutOff(world.nodeOf("shop_web"));
     audience.changed(world.view.takeTouched());
@@ -67,8 +67,8 @@ class AudienceStoriesTest {
     TaskRecord task = world.view.tasksOf("shop_web").get(0).record();
     world.edit(
         proposal ->
-            proposal.put(Kind.TASK, task.toBuilder().setDesired(DESIRED_STATE_STOP).build()));
-    Audience audience = toldEverything();
+            proposal.put(RecordKind.TASK, task.toBuilder().setDesired(DESIRED_STATE_STOP).build()));
+    AssignmentInvalidator audience = toldEverything();
     NodeStatus.Builder other = world.view.node("node8").orElseThrow().status().toBuilder();
 
     world.view.observe(other.setConnectTime(Timestamp.newBuilder().setSeconds(1)).build());
@@ -79,7 +79,7 @@ class AudienceStoriesTest {
 
   @Test
   void aBusyNodeDoesNotKeepNewsFromTheOthers() {
-    Audience audience = toldEverything();
+    AssignmentInvalidator audience = toldEverything();
     world.deploy("shop", "services: {web: {image: app, ports: ['80:80']}}");
     audience.changed(world.view.takeTouched());
 
@@ -92,11 +92,12 @@ class AudienceStoriesTest {
     assertThat(told).hasSameSizeAs(world.nodes);
   }
 
-  private Audience toldEverything() {
+  private AssignmentInvalidator toldEverything() {
     var unused = world.view.takeTouched();
-    var audience = new Audience(world.view);
+    var audience = new AssignmentInvalidator(world.view);
     for (NodeView node : world.view.nodes())
-      assertThat(audience.orders(new Directory(world.view), node).getNodesList()).isNotEmpty();
+      assertThat(audience.orders(new ServiceDirectory(world.view), node).getNodesList())
+          .isNotEmpty();
     return audience;
   }
 
@@ -104,7 +105,7 @@ class AudienceStoriesTest {
     world.await(
         world.deploy(
             "shop", "services: {web: {image: app, deploy: {replicas: 3}, " + setting + "}}"));
-    Audience audience = toldEverything();
+    AssignmentInvalidator audience = toldEverything();
 
     TaskStatus known = world.view.tasksOf("shop_web").get(0).status();
     world.observe(known.toBuilder().setSequence(known.getSequence() + 1).build());
@@ -113,7 +114,7 @@ class AudienceStoriesTest {
     return due(audience);
   }
 
-  private static List<String> due(Audience audience) {
+  private static List<String> due(AssignmentInvalidator audience) {
     return Stream.generate(audience::next)
         .takeWhile(Optional::isPresent)
         .map(Optional::get)

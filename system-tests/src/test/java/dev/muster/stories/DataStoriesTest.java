@@ -15,7 +15,7 @@ import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.RemoveNodeRequest;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.ServiceProblem;
-import dev.muster.gateway.read.Queries;
+import dev.muster.model.query.ClusterQueries;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -270,7 +270,7 @@ class DataStoriesTest {
   }
 
   private String reason() {
-    return new Queries(world.view)
+    return new ClusterQueries(world.view)
         .problems(DB, world.now).getProblemsList().stream()
             .map(ServiceProblem::getProblem)
             .filter(problem -> problem.getCause() == CAUSE_DATA_ELSEWHERE)

@@ -12,10 +12,10 @@ import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.PathKind;
 import dev.muster.api.v1.RollbackServiceRequest;
-import dev.muster.gateway.change.DeployPlan;
-import dev.muster.gateway.change.HostPathPlan;
-import dev.muster.gateway.change.SpecCheck;
-import dev.muster.gateway.change.StackRollback;
+import dev.muster.model.command.DeployPlanner;
+import dev.muster.model.command.HostPathPlanner;
+import dev.muster.model.command.SpecValidator;
+import dev.muster.model.command.StackRollback;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -122,7 +122,8 @@ class HostPathStoriesTest {
     done(
         world.await(
             world.commit(
-                proposal -> new DeployPlan(proposal, without, world.provisions).decide(Map.of()))));
+                proposal ->
+                    new DeployPlanner(proposal, without, world.provisions).decide(Map.of()))));
 
     done(
         world.await(
@@ -137,15 +138,15 @@ class HostPathStoriesTest {
     DeployRequest.Builder draft = World.request("shop", yaml(keys));
     if (keys.contains("/site")) draft.getSpecBuilder().putHostPaths("/site", FILLED);
     DeployRequest request = draft.build();
-    SpecCheck.require("shop", request.getSpec());
+    SpecValidator.require("shop", request.getSpec());
     Map<String, Map<String, PathKind>> answers = new HashMap<>();
     for (int at = 0; at < found.length; at++)
       answers.put(world.nodes.get(at).id, Map.of("/site", found[at]));
     return world.commit(
         proposal -> {
           ChangeResponse response =
-              new DeployPlan(proposal, request, world.provisions).decide(Map.of());
-          new HostPathPlan(request.getSpec(), answers).decide(proposal);
+              new DeployPlanner(proposal, request, world.provisions).decide(Map.of());
+          new HostPathPlanner(request.getSpec(), answers).decide(proposal);
           return response;
         });
   }

@@ -3,12 +3,12 @@ package dev.muster.stories;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Port;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
 import dev.muster.protocol.v1.Assignments;
-import dev.muster.rules.Ports;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.ServiceView;
-import dev.muster.state.spec.Templates;
+import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.PortRecord;
 import java.util.List;
 import java.util.stream.Stream;
@@ -31,7 +31,7 @@ final class Invariants {
         .as("data has one writer")
         .doesNotHaveDuplicates();
     Stream<String> ofNetworks =
-        world.view.all(Kind.NETWORK).stream()
+        world.view.all(RecordKind.NETWORK).stream()
             .flatMap(
                 network ->
                     Stream.concat(
@@ -54,33 +54,33 @@ final class Invariants {
       assertThat(
               node.containers().stream()
                   .flatMap(task -> task.template.getHostPortsList().stream())
-                  .map(Ports::name))
+                  .map(PublishedPorts::name))
           .as("host ports on %s", node.id)
           .doesNotHaveDuplicates();
     }
     assertThat(
             liveServices(world)
                 .flatMap(service -> service.current().getPortsList().stream())
-                .filter(port -> !Ports.hostMode(port))
-                .map(Ports::name))
+                .filter(port -> !PublishedPorts.hostMode(port))
+                .map(PublishedPorts::name))
         .as("ingress ports")
         .doesNotHaveDuplicates();
     liveServices(world).forEach(service -> holdsWhatItUses(world.view, service));
   }
 
   static void nothingLeft(World world) {
-    for (Kind<?> kind :
+    for (RecordKind<?> kind :
         List.of(
-            Kind.SERVICE,
-            Kind.ROLLOUT,
-            Kind.TASK,
-            Kind.HISTORY,
-            Kind.STACK,
-            Kind.NETWORK,
-            Kind.PORT,
-            Kind.SWEEP,
-            Kind.FILE,
-            Kind.CONTENT)) {
+            RecordKind.SERVICE,
+            RecordKind.ROLLOUT,
+            RecordKind.TASK,
+            RecordKind.HISTORY,
+            RecordKind.STACK,
+            RecordKind.NETWORK,
+            RecordKind.PORT,
+            RecordKind.SWEEP,
+            RecordKind.FILE,
+            RecordKind.CONTENT)) {
       assertThat(world.view.all(kind)).isEmpty();
     }
     for (ModelNode node : world.nodes) {
@@ -98,15 +98,15 @@ final class Invariants {
   private static void holdsWhatItUses(ClusterView view, ServiceView service) {
     for (Port port : service.current().getPortsList()) {
       assertThat(
-              view.find(Kind.PORT, Ports.name(port))
+              view.find(RecordKind.PORT, PublishedPorts.name(port))
                   .map(PortRecord::getLeasesList)
                   .orElse(List.of()))
-          .as("leases on %s", Ports.name(port))
+          .as("leases on %s", PublishedPorts.name(port))
           .anyMatch(
               lease -> lease.getService().equals(service.name()) && lease.getReleaseId().isEmpty());
     }
-    for (String network : Templates.networks(service.current().getSpec().getTemplate())) {
-      assertThat(view.find(Kind.NETWORK, network)).as("network %s", network).isPresent();
+    for (String network : TaskTemplates.networks(service.current().getSpec().getTemplate())) {
+      assertThat(view.find(RecordKind.NETWORK, network)).as("network %s", network).isPresent();
     }
   }
 }

@@ -1,11 +1,11 @@
 package dev.muster.stories;
 
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.NodeView;
-import dev.muster.state.model.Proposal;
-import dev.muster.state.model.Reconciler;
-import dev.muster.state.model.TaskView;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.Reconciler;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.TaskView;
 import dev.muster.store.v1.TaskRecord;
 import java.time.Instant;
 import java.util.LinkedHashMap;
@@ -33,7 +33,7 @@ final class ModelController<S> {
   }
 
   void readReports() {
-    for (TaskRecord task : view.all(Kind.TASK))
+    for (TaskRecord task : view.all(RecordKind.TASK))
       ledger.view.task(task.getId()).map(TaskView::report).ifPresent(view::observe);
     for (NodeView node : view.nodes())
       ledger.view.node(node.id()).map(NodeView::report).ifPresent(view::observe);

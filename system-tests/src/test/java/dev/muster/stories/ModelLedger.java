@@ -1,8 +1,8 @@
 package dev.muster.stories;
 
 import dev.muster.api.v1.Event;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Proposal;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
 import dev.muster.store.v1.Batch;
 import java.util.ArrayList;
 import java.util.List;

@@ -10,7 +10,7 @@ import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.Listener;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.Stray;
 import dev.muster.store.v1.TaskStatus;
@@ -100,7 +100,7 @@ final class ModelNode {
     NodeStatus.Builder status =
         NodeStatus.newBuilder()
             .setNodeId(id)
-            .setConnectTime(Times.timestamp(connectTime))
+            .setConnectTime(ProtoTimes.timestamp(connectTime))
             .addAllStrays(strays);
     status.addAllVolumes(volumes).putAllVolumeDrivers(volumeDrivers);
     engineProblem.ifPresent(status::setEngineProblem);

@@ -20,8 +20,8 @@ import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.TaskState;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
-import dev.muster.rules.Times;
 import dev.muster.store.v1.TaskStatus;
 import dev.muster.store.v1.Trouble;
 import java.time.Duration;
@@ -77,7 +77,7 @@ final class ModelTask {
   void crash(Instant now) {
     if (status.getState() != TASK_STATE_RUNNING) return;
     hasContainer = false;
-    if (!status.hasFirstFailureTime()) status.setFirstFailureTime(Times.timestamp(now));
+    if (!status.hasFirstFailureTime()) status.setFirstFailureTime(ProtoTimes.timestamp(now));
     status.setFailures(status.getFailures() + 1);
     fail(
         Problem.newBuilder()
@@ -89,7 +89,8 @@ final class ModelTask {
 
   private void run(TaskState state, Instant now) {
     boolean rested =
-        status.getAttempts() > 0 && !now.isBefore(Times.instant(status.getSince()).plus(BACK_OFF));
+        status.getAttempts() > 0
+            && !now.isBefore(ProtoTimes.instant(status.getSince()).plus(BACK_OFF));
     if (state == TASK_STATE_PREPARED || (state == TASK_STATE_WAITING && rested)) {
       hasContainer = true;
       status.setAttempts(status.getAttempts() + 1);
@@ -101,7 +102,7 @@ final class ModelTask {
       hasContainer = false;
       enter(succeeds ? TASK_STATE_COMPLETED : TASK_STATE_FAILED, now);
     } else if (state == TASK_STATE_STARTING && !tagged("hang")) {
-      if (!status.hasFirstRunningTime()) status.setFirstRunningTime(Times.timestamp(now));
+      if (!status.hasFirstRunningTime()) status.setFirstRunningTime(ProtoTimes.timestamp(now));
       status.clearBlockedBy();
       enter(TASK_STATE_RUNNING, now);
       if (tagged("crash")) crash(now);
@@ -117,8 +118,8 @@ final class ModelTask {
   private void fail(Problem.Builder problem, Instant now) {
     problem
         .setCount(Math.max(1, status.getFailures()))
-        .setFirstTime(Times.timestamp(now))
-        .setLastTime(Times.timestamp(now));
+        .setFirstTime(ProtoTimes.timestamp(now))
+        .setLastTime(ProtoTimes.timestamp(now));
     status
         .clearTroubles()
         .addTroubles(Trouble.newBuilder().setProblem(problem).setSeries(order.getId()))
@@ -127,7 +128,10 @@ final class ModelTask {
   }
 
   private void enter(TaskState state, Instant now) {
-    status.setState(state).setSince(Times.timestamp(now)).setSequence(status.getSequence() + 1);
+    status
+        .setState(state)
+        .setSince(ProtoTimes.timestamp(now))
+        .setSequence(status.getSequence() + 1);
   }
 
   private boolean tagged(String tag) {

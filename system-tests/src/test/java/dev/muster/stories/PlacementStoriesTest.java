@@ -12,10 +12,10 @@ import dev.muster.api.v1.Event;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.UpdateNodeRequest;
-import dev.muster.gateway.change.NetworkClaims;
-import dev.muster.gateway.read.Queries;
+import dev.muster.model.command.NetworkChanges;
+import dev.muster.model.query.ClusterQueries;
+import dev.muster.model.view.RecordKind;
 import dev.muster.scheduler.plan.Scheduler;
-import dev.muster.state.model.Kind;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -238,7 +238,7 @@ class PlacementStoriesTest {
             world.deploy(
                 World.request("shop", file.formatted("web")).setPrune(true).build(), Map.of())));
 
-    assertThat(new Queries(world.view).inspect(WEB).getService().getAddressesMap())
+    assertThat(new ClusterQueries(world.view).inspect(WEB).getService().getAddressesMap())
         .containsValue("10.9.0.9");
   }
 
@@ -249,7 +249,7 @@ class PlacementStoriesTest {
     done(deploy("replicas: 2"));
     world.tick();
 
-    assertThat(world.view.find(Kind.NETWORK, "shop_default").orElseThrow().getGatewaysMap())
+    assertThat(world.view.find(RecordKind.NETWORK, "shop_default").orElseThrow().getGatewaysMap())
         .containsOnlyKeys("node1", "node2");
   }
 
@@ -275,7 +275,7 @@ class PlacementStoriesTest {
 
     world.commit(
         proposal ->
-            NetworkClaims.create(
+            NetworkChanges.create(
                 proposal, world.provisions, NetworkSpec.newBuilder().setName("edge").build()));
     world.pass(Duration.ofSeconds(10));
     assertThat(world.containers())

@@ -15,10 +15,10 @@ import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.Task;
-import dev.muster.gateway.read.Queries;
-import dev.muster.rules.Times;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.TaskView;
+import dev.muster.model.query.ClusterQueries;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.TaskStatus;
 import java.time.Duration;
 import java.util.List;
@@ -31,7 +31,7 @@ class ReaperStoriesTest {
   private static final Duration PAST_THE_DEADLINE = World.PATIENCE.stuckAfter().plusSeconds(30);
 
   private final World world = new World(1, 2);
-  private final Queries queries = new Queries(world.view);
+  private final ClusterQueries queries = new ClusterQueries(world.view);
 
   @Test
   void aTaskThatNeverFinishesStartingIsKilledAndReplacedWithTheReason() {
@@ -80,7 +80,7 @@ class ReaperStoriesTest {
     world.cutOff(world.nodes.get(0));
     world.nodes.get(1).hung = true;
     world.nodes.get(1).engineProblem =
-        Optional.of(Problem.newBuilder().setFirstTime(Times.timestamp(world.now)).build());
+        Optional.of(Problem.newBuilder().setFirstTime(ProtoTimes.timestamp(world.now)).build());
     world.pass(PAST_THE_DEADLINE);
 
     Progress end = world.await(world.change(changes -> changes.restart(WEB)));
@@ -160,7 +160,7 @@ class ReaperStoriesTest {
     assertThat(world.await(world.change(changes -> changes.removeStack("shop"))).getOutcome())
         .isEqualTo(OUTCOME_UNKNOWN);
     world.pass(PAST_THE_DEADLINE);
-    assertThat(world.view.all(Kind.PORT)).isEmpty();
+    assertThat(world.view.all(RecordKind.PORT)).isEmpty();
     assertThat(queries.tasks(ListTasksRequest.getDefaultInstance()).getTasksList())
         .extracting(Task::getState)
         .containsExactly(TASK_STATE_LOST);
@@ -173,7 +173,7 @@ class ReaperStoriesTest {
   void theTasksOfARemovedNodeAreWrittenOffAndReplaced() {
     world.await(world.deploy("shop", "services: {web: {image: 'app:v1', deploy: {replicas: 2}}}"));
     ModelNode gone = world.nodes.remove(0);
-    world.edit(proposal -> proposal.delete(Kind.NODE, gone.id));
+    world.edit(proposal -> proposal.delete(RecordKind.NODE, gone.id));
     world.pass(Duration.ofSeconds(10));
     assertThat(actions()).containsOnlyOnce("task-written-off");
     assertThat(world.containers()).hasSize(2);
@@ -192,7 +192,7 @@ class ReaperStoriesTest {
             .orElseThrow()
             .id();
 
-    world.edit(proposal -> proposal.delete(Kind.NODE, gone.id));
+    world.edit(proposal -> proposal.delete(RecordKind.NODE, gone.id));
     schedule();
 
     assertThat(world.view.task(successor).orElseThrow().wanted()).isTrue();
@@ -206,7 +206,7 @@ class ReaperStoriesTest {
   @Test
   void whatHasNoOwnerIsCollected() {
     world.await(world.deploy("shop", "services: {web: {image: 'app:v1', ports: ['8080:80']}}"));
-    world.edit(proposal -> proposal.delete(Kind.SERVICE, WEB));
+    world.edit(proposal -> proposal.delete(RecordKind.SERVICE, WEB));
     world.nodes.get(1).plantStray("nobodys");
     world.pass(Duration.ofSeconds(5));
     assertThat(actions())

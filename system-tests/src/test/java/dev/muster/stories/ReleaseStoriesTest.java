@@ -12,10 +12,10 @@ import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.api.v1.Service;
 import dev.muster.api.v1.ServiceProblem;
-import dev.muster.gateway.change.StackRollback;
-import dev.muster.gateway.docker.show.ServiceShape;
-import dev.muster.gateway.read.Queries;
-import dev.muster.state.model.Kind;
+import dev.muster.dockerapi.mapper.DockerServiceMapper;
+import dev.muster.model.command.StackRollback;
+import dev.muster.model.query.ClusterQueries;
+import dev.muster.model.view.RecordKind;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -185,13 +185,13 @@ class ReleaseStoriesTest {
         """;
     done(world.await(world.deploy(World.request("shop", second).setPrune(true).build(), Map.of())));
     world.pass(Duration.ofSeconds(10));
-    assertThat(world.view.find(Kind.NETWORK, "shop_back")).isEmpty();
+    assertThat(world.view.find(RecordKind.NETWORK, "shop_back")).isEmpty();
 
     done(world.await(rollBackStack(), () -> Invariants.always(world)));
 
     assertThat(images(WEB)).containsExactly("app:v1");
     assertThat(images("shop_old")).containsExactly("app:v1");
-    assertThat(world.view.all(Kind.CONTENT)).hasSize(1);
+    assertThat(world.view.all(RecordKind.CONTENT)).hasSize(1);
     assertThat(world.view.service("shop_new")).isEmpty();
     assertThat(world.containersOf("shop_same")).containsExactly(untouched);
     assertThatThrownBy(this::rollBackStack).hasMessageContaining("its last deploy created it");
@@ -223,7 +223,7 @@ class ReleaseStoriesTest {
 
     done(world.await(world.change(changes -> changes.removeStack("shop"))));
 
-    assertThat(world.view.find(Kind.NETWORK, "shop_default")).isEmpty();
+    assertThat(world.view.find(RecordKind.NETWORK, "shop_default")).isEmpty();
     assertThatThrownBy(() -> rollBack("edge_proxy"))
         .hasMessageContaining("network shop_default has been removed");
   }
@@ -283,15 +283,15 @@ class ReleaseStoriesTest {
   }
 
   private Service shown(String service) {
-    return new Queries(world.view).inspect(service).getService();
+    return new ClusterQueries(world.view).inspect(service).getService();
   }
 
   private List<ServiceProblem> why(String target) {
-    return new Queries(world.view).problems(target, world.now).getProblemsList();
+    return new ClusterQueries(world.view).problems(target, world.now).getProblemsList();
   }
 
   private long iteration() {
-    return new ServiceShape(world.view, world.view.service(MIGRATE).orElseThrow(), world.now)
+    return new DockerServiceMapper(world.view, world.view.service(MIGRATE).orElseThrow(), world.now)
         .json(false, false)
         .getJsonObject("JobStatus")
         .getJsonObject("JobIteration")

@@ -11,8 +11,8 @@ import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.api.v1.TaskState;
-import dev.muster.gateway.read.Queries;
-import dev.muster.rules.Times;
+import dev.muster.model.query.ClusterQueries;
+import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -96,7 +96,7 @@ class RolloutStoriesTest {
     assertThat(end.getMessage()).contains("exited with code 3", "paused");
     world.pass(Duration.ofMinutes(1));
     assertThat(images()).filteredOn("app:v1"::equals).hasSize(2);
-    assertThat(new Queries(world.view).services("").getServices(0).getReason())
+    assertThat(new ClusterQueries(world.view).services("").getServices(0).getReason())
         .contains("rollout paused");
   }
 
@@ -206,7 +206,7 @@ class RolloutStoriesTest {
                         task ->
                             task.template.getTask().getImage().equals("app:v2")
                                 && world.now.isAfter(
-                                    Times.instant(task.status.getSince()).plusSeconds(20)))
+                                    ProtoTimes.instant(task.status.getSince()).plusSeconds(20)))
                     .forEach(task -> task.crash(world.now)));
 
     assertThat(end.getOutcome()).isEqualTo(OUTCOME_FAILED);

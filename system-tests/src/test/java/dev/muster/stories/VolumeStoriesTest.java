@@ -11,10 +11,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Event;
 import dev.muster.api.v1.RollbackServiceRequest;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.TaskView;
 import dev.muster.rules.VolumeDrivers;
 import dev.muster.scheduler.plan.Scheduler;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.TaskView;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -42,7 +42,7 @@ class VolumeStoriesTest {
     assertThat(places()).isEqualTo(places);
 
     done(world.await(world.change(changes -> changes.removeStack("shop"))));
-    assertThat(world.view.all(Kind.DATA)).isEmpty();
+    assertThat(world.view.all(RecordKind.DATA)).isEmpty();
     deployUnnamed("v3", "replicas: 4");
     assertThat(leftBehind()).isEmpty();
   }
@@ -102,7 +102,8 @@ class VolumeStoriesTest {
     world.edit(
         proposal ->
             proposal.put(
-                Kind.TASK, stuck.record().toBuilder().setDesired(DESIRED_STATE_KILL).build()));
+                RecordKind.TASK,
+                stuck.record().toBuilder().setDesired(DESIRED_STATE_KILL).build()));
 
     world.pass(Duration.ofSeconds(10));
     assertThat(world.view.tasksOf(DB))

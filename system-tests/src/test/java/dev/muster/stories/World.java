@@ -12,30 +12,30 @@ import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.UpdateNodeRequest;
-import dev.muster.gateway.change.DeployPlan;
-import dev.muster.gateway.change.FileChanges;
-import dev.muster.gateway.change.NodeCommands;
-import dev.muster.gateway.change.Provisions;
-import dev.muster.gateway.change.ServiceChanges;
-import dev.muster.gateway.change.SpecCheck;
-import dev.muster.gateway.change.Subnets;
-import dev.muster.gateway.change.Vault;
-import dev.muster.gateway.goal.DependantCanceller;
-import dev.muster.gateway.goal.Vigil;
-import dev.muster.gateway.node.Directory;
-import dev.muster.gateway.node.NodeChanges;
-import dev.muster.gateway.node.NodeOrders;
 import dev.muster.loader.LoadException;
 import dev.muster.loader.StackLoader;
+import dev.muster.model.assignment.NodeAssignments;
+import dev.muster.model.assignment.ServiceDirectory;
+import dev.muster.model.command.CommandContext;
+import dev.muster.model.command.DependantCanceller;
+import dev.muster.model.command.DeployPlanner;
+import dev.muster.model.command.NodeAdminChanges;
+import dev.muster.model.command.NodeContactChanges;
+import dev.muster.model.command.SecretAndConfigChanges;
+import dev.muster.model.command.SecretCipher;
+import dev.muster.model.command.ServiceChanges;
+import dev.muster.model.command.SpecValidator;
+import dev.muster.model.command.SubnetAllocator;
+import dev.muster.model.status.RolloutWaiter;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
 import dev.muster.protocol.v1.ResolveReply;
-import dev.muster.reaper.plan.Patience;
 import dev.muster.reaper.plan.Reaper;
+import dev.muster.reaper.plan.ReaperConfig;
 import dev.muster.rules.AgentProtocol;
 import dev.muster.rules.Subnet;
 import dev.muster.scheduler.plan.Scheduler;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.Proposal;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.NodeFacts;
 import dev.muster.store.v1.TaskStatus;
@@ -51,10 +51,10 @@ import java.util.function.Function;
 
 /** A whole cluster. Nothing in it happens until a test says so. */
 final class World {
-  static final Patience PATIENCE = new Patience(Duration.ofSeconds(60), 2);
+  static final ReaperConfig PATIENCE = new ReaperConfig(Duration.ofSeconds(60), 2);
   private static final Duration TICK = Duration.ofMillis(500);
   private static final int MOST_DECISIONS = 2_000;
-  private static final Vault VAULT = new Vault(Pem.newKeys().getPrivate());
+  private static final SecretCipher VAULT = new SecretCipher(Pem.newKeys().getPrivate());
 
   final ModelLedger ledger = new ModelLedger();
   final ClusterView view = ledger.view;
@@ -63,7 +63,7 @@ final class World {
   final ModelController<Reaper.Subject> reaper =
       new ModelController<>(new Reaper(PATIENCE), ledger);
   final Random random;
-  final Provisions provisions;
+  final CommandContext provisions;
   private final DependantCanceller canceller = new DependantCanceller();
   private int joined;
   Instant now = Instant.parse("2030-01-01T00:00:00Z");
@@ -71,8 +71,11 @@ final class World {
   World(long seed, int nodeCount) {
     random = new Random(seed);
     scheduler = new ModelController<>(new Scheduler(random), ledger);
-    provisions = new Provisions(random, Subnet.parse(Subnets.DEFAULT_POOL), /* mtu= */ 0, VAULT);
-    edit(proposal -> proposal.put(Kind.CLUSTER, ClusterRecord.newBuilder().setId("model").build()));
+    provisions =
+        new CommandContext(random, Subnet.parse(SubnetAllocator.DEFAULT_POOL), /* mtu= */ 0, VAULT);
+    edit(
+        proposal ->
+            proposal.put(RecordKind.CLUSTER, ClusterRecord.newBuilder().setId("model").build()));
     for (int i = 0; i < nodeCount; i++) join(facts -> {});
   }
 
@@ -90,12 +93,12 @@ final class World {
     changes.accept(facts);
     nodes.add(node);
     reconnect(node);
-    edit(proposal -> NodeChanges.facts(proposal, node.id, facts.build()));
+    edit(proposal -> NodeContactChanges.facts(proposal, node.id, facts.build()));
     return node;
   }
 
-  ChangeResponse changeNodes(Function<NodeCommands, ChangeResponse> change) {
-    return commit(proposal -> change.apply(new NodeCommands(proposal)));
+  ChangeResponse changeNodes(Function<NodeAdminChanges, ChangeResponse> change) {
+    return commit(proposal -> change.apply(new NodeAdminChanges(proposal)));
   }
 
   ChangeResponse setAvailability(ModelNode node, Availability availability) {
@@ -131,8 +134,8 @@ final class World {
   }
 
   ChangeResponse deploy(DeployRequest request, Map<String, Map<String, ResolveReply>> replies) {
-    SpecCheck.require(request.getStack(), request.getSpec());
-    return commit(proposal -> new DeployPlan(proposal, request, provisions).decide(replies));
+    SpecValidator.require(request.getStack(), request.getSpec());
+    return commit(proposal -> new DeployPlanner(proposal, request, provisions).decide(replies));
   }
 
   static DeployRequest.Builder request(String stack, String yaml) {
@@ -157,19 +160,20 @@ final class World {
 
   void cutOff(ModelNode node) {
     node.cutOff = true;
-    edit(proposal -> NodeChanges.contact(proposal, node.id, CONTACT_LOST));
+    edit(proposal -> NodeContactChanges.contact(proposal, node.id, CONTACT_LOST));
   }
 
   void reconnect(ModelNode node) {
     node.cutOff = false;
     node.connectTime = now;
-    edit(proposal -> NodeChanges.connected(proposal, node.id, node.id, false));
+    edit(proposal -> NodeContactChanges.connected(proposal, node.id, node.id, false));
     report(node);
   }
 
   void assign(ModelNode node) {
     if (!node.cutOff)
-      node.receive(NodeOrders.of(view, new Directory(view), view.node(node.id).orElseThrow()));
+      node.receive(
+          NodeAssignments.of(view, new ServiceDirectory(view), view.node(node.id).orElseThrow()));
   }
 
   void report(ModelNode node) {
@@ -191,7 +195,7 @@ final class World {
       while (controller.step(now))
         assertThat(++decisions).as("decisions without coming to rest").isLessThan(MOST_DECISIONS);
     }
-    edit(FileChanges::sweep);
+    edit(SecretAndConfigChanges::sweep);
     edit(canceller::decide);
     for (ModelNode node : nodes) {
       assign(node);
@@ -215,7 +219,7 @@ final class World {
 
   /** Waits as a client does, and runs the check after every tick. */
   Progress await(ChangeResponse change, Runnable check) {
-    var vigil = new Vigil(view, change.getWait(), now);
+    var vigil = new RolloutWaiter(view, change.getWait(), now);
     Instant limit = now.plus(Duration.ofHours(1));
     while (true) {
       Progress progress = vigil.look(view, now);

@@ -23,7 +23,7 @@ import dev.muster.lab.Rest;
 import dev.muster.lab.Running;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -171,10 +171,10 @@ class ImagesIT {
                 .satisfies(
                     problem -> {
                       assertThat(problem.getCount()).isGreaterThan(1);
-                      assertThat(Times.instant(problem.getFirstTime()))
-                          .isBefore(Times.instant(problem.getLastTime()));
-                      assertThat(Times.instant(problem.getNextAttemptTime()))
-                          .isAfter(Times.instant(problem.getLastTime()));
+                      assertThat(ProtoTimes.instant(problem.getFirstTime()))
+                          .isBefore(ProtoTimes.instant(problem.getLastTime()));
+                      assertThat(ProtoTimes.instant(problem.getNextAttemptTime()))
+                          .isAfter(ProtoTimes.instant(problem.getLastTime()));
                     }));
 
     lab.registry().push("late/web:1", Image.web("late"));

@@ -14,8 +14,8 @@ import dev.muster.lab.Lab;
 import dev.muster.lab.Output;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
-import dev.muster.trust.Credentials;
 import dev.muster.trust.Pem;
+import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -196,7 +196,8 @@ class JoinIT {
 
   private static Instant expiry(Cluster node) {
     try {
-      return Pem.expiry(Credentials.read(node.host().home().resolve("tls"), "node").certificate());
+      return Pem.expiry(
+          TlsCredentials.read(node.host().home().resolve("tls"), "node").certificate());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -29,7 +29,7 @@ import dev.muster.lab.Rest;
 import dev.muster.lab.Running;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import java.time.Instant;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
@@ -227,7 +227,7 @@ class PullsIT {
   @Order(Integer.MAX_VALUE)
   void aRateLimitedRegistryGetsAtMostEightPullsInTheFirstMinute() {
     Instant minuteEnds =
-        Times.instant(
+        ProtoTimes.instant(
                 rest.awaitProblem("limited_web", CAUSE_REGISTRY_RATE_LIMITED)
                     .getProblem()
                     .getFirstTime())
@@ -237,7 +237,8 @@ class PullsIT {
         Eventually.first(
                 "the first minute's last pull",
                 () -> rest.problems("limited"),
-                found -> Times.instant(found.getProblem().getNextAttemptTime()).isAfter(minuteEnds))
+                found ->
+                    ProtoTimes.instant(found.getProblem().getNextAttemptTime()).isAfter(minuteEnds))
             .getProblem();
 
     assertThat(problem.getMessage()).containsPattern("toomanyrequests|429 Too Many Requests");

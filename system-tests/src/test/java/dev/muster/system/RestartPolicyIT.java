@@ -18,7 +18,7 @@ import dev.muster.lab.Eventually;
 import dev.muster.lab.Rest;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -73,7 +73,8 @@ class RestartPolicyIT {
     Problem problem = rest.awaitProblem("delayed_app", CAUSE_EXITED).getProblem();
     assertThat(
             Duration.between(
-                Times.instant(problem.getLastTime()), Times.instant(problem.getNextAttemptTime())))
+                ProtoTimes.instant(problem.getLastTime()),
+                ProtoTimes.instant(problem.getNextAttemptTime())))
         .isBetween(Duration.ofMinutes(9), Duration.ofMinutes(11));
   }
 

@@ -21,8 +21,8 @@ import dev.muster.lab.Rest;
 import dev.muster.lab.Running;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
-import dev.muster.rules.Times;
-import dev.muster.rules.Tunnels;
+import dev.muster.rules.OverlayConstants;
+import dev.muster.rules.ProtoTimes;
 import java.time.Instant;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -77,8 +77,8 @@ class StayingUpIT {
                     found.getProblem().getExitCode() == 7
                         && found.getProblem().hasNextAttemptTime())
             .getProblem();
-    assertThat(Times.instant(problem.getNextAttemptTime()))
-        .isAfter(Times.instant(problem.getLastTime()));
+    assertThat(ProtoTimes.instant(problem.getNextAttemptTime()))
+        .isAfter(ProtoTimes.instant(problem.getLastTime()));
     assertThat(cluster.muster("why", "crash").stdout())
         .containsPattern("code:? 7")
         .contains("last words");
@@ -149,7 +149,8 @@ class StayingUpIT {
     assertThat(asking.finish().succeeded().stdout().lines()).containsOnly("rows");
     eventually(() -> assertThat(nameServers()).hasSize(2));
     rest.remove("named");
-    eventually(() -> assertThat(host.shell("busybox ps -o args")).doesNotContain("NameProcess"));
+    eventually(
+        () -> assertThat(host.shell("busybox ps -o args")).doesNotContain("DnsServerProcess"));
   }
 
   @Test
@@ -172,7 +173,7 @@ class StayingUpIT {
   }
 
   private List<String> nameServers() {
-    return host.shell("ss -Hlun sport = :" + Tunnels.NAME_PORT).lines().toList();
+    return host.shell("ss -Hlun sport = :" + OverlayConstants.NAME_PORT).lines().toList();
   }
 
   private static void awaitMoreAnswers(Running asking) {

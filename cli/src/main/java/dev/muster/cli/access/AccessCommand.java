@@ -4,20 +4,20 @@ import dev.muster.api.v1.Credential;
 import dev.muster.api.v1.ListCredentialsRequest;
 import dev.muster.api.v1.ListCredentialsResponse;
 import dev.muster.api.v1.RevokeCredentialRequest;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
+import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.Gateway;
-import dev.muster.cli.text.Table;
-import dev.muster.cli.text.Words;
-import dev.muster.rest.Route;
-import dev.muster.rules.Times;
-import dev.muster.trust.Authority;
-import dev.muster.trust.Credentials;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.format.HumanFormat;
+import dev.muster.cli.format.TextTable;
+import dev.muster.rest.RestRoute;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Pem;
-import dev.muster.trust.Role;
+import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -30,7 +30,7 @@ import picocli.CommandLine.Parameters;
     name = "access",
     description = "Make, list and revoke the credentials with which users reach the cluster.",
     subcommands = {
-      CreateCommand.class,
+      AccessCreateCommand.class,
       AccessCommand.Ls.class,
       AccessCommand.Revoke.class,
       AccessCommand.Recover.class
@@ -47,23 +47,24 @@ final class AccessCommand {
       description = "List the credentials.",
       footer = {"  muster access ls", "  muster access ls --json"})
   static final class Ls extends ClientCommand {
-    Ls(Shell shell) {
+    Ls(CommandEnvironment shell) {
       super(shell);
     }
 
     @Override
-    protected void run(Gateway gateway) {
+    protected void run(GatewayClient gateway) {
       var request = ListCredentialsRequest.getDefaultInstance();
       print(
           gateway.call(
-              Route.LIST_CREDENTIALS, request, ListCredentialsResponse.getDefaultInstance()),
+              RestRoute.LIST_CREDENTIALS, request, ListCredentialsResponse.getDefaultInstance()),
           this::table);
     }
 
     private String table(ListCredentialsResponse answer) {
-      var table = new Table("NAME", "ROLE", "EXPIRES", "NOTE");
+      var table = new TextTable("NAME", "ROLE", "EXPIRES", "NOTE");
       for (Credential credential : answer.getCredentialsList()) {
-        String expiry = credential.hasExpireTime() ? Words.time(credential.getExpireTime()) : "";
+        String expiry =
+            credential.hasExpireTime() ? HumanFormat.time(credential.getExpireTime()) : "";
         table.add(credential.getName(), credential.getRole(), expiry, note(credential));
       }
       return table.toString();
@@ -72,11 +73,14 @@ final class AccessCommand {
     private String note(Credential credential) {
       if (credential.hasRevokeTime())
         return "on each manager; copies from before %s are revoked"
-            .formatted(Words.time(credential.getRevokeTime()));
+            .formatted(HumanFormat.time(credential.getRevokeTime()));
       if (credential.getFounder()) return "on each manager";
-      return Times.instant(credential.getExpireTime()).isBefore(shell.clock().instant())
+      return ProtoTimes.instant(credential.getExpireTime()).isBefore(shell.clock().instant())
           ? "expired"
-          : "made by " + credential.getCreator() + " at " + Words.time(credential.getCreateTime());
+          : "made by "
+              + credential.getCreator()
+              + " at "
+              + HumanFormat.time(credential.getCreateTime());
     }
   }
 
@@ -90,22 +94,22 @@ final class AccessCommand {
   static final class Revoke extends ClientCommand {
     @Parameters(
         paramLabel = "NAME",
-        converter = Arguments.Name.class,
+        converter = ArgumentConverters.Name.class,
         description = "The credential's name.")
     private String name = "";
 
     @Option(names = "--force", description = "Even if it is the one that this command uses.")
     private boolean force;
 
-    Revoke(Shell shell) {
+    Revoke(CommandEnvironment shell) {
       super(shell);
     }
 
     @Override
-    protected void run(Gateway gateway) {
+    protected void run(GatewayClient gateway) {
       var request = RevokeCredentialRequest.newBuilder().setName(name).setForce(force).build();
       print(
-          gateway.call(Route.REVOKE_CREDENTIAL, request, Credential.getDefaultInstance()),
+          gateway.call(RestRoute.REVOKE_CREDENTIAL, request, Credential.getDefaultInstance()),
           revoked ->
               revoked.getFounder()
                   ? "Revoked every copy of admin. Run `muster access recover` on each manager."
@@ -122,9 +126,9 @@ final class AccessCommand {
       footerHeading = "%nExamples:%n",
       footer = "  muster access recover")
   static final class Recover implements Runnable {
-    private final Shell shell;
+    private final CommandEnvironment shell;
 
-    Recover(Shell shell) {
+    Recover(CommandEnvironment shell) {
       this.shell = shell;
     }
 
@@ -132,14 +136,17 @@ final class AccessCommand {
     public void run() {
       Path tls = shell.folder("MUSTER_HOME", ".muster").resolve("tls");
       try {
-        var authority = new Authority(Credentials.read(tls, "ca"));
+        var authority = new CertificateAuthority(TlsCredentials.read(tls, "ca"));
         Pem.write(
-            authority.issue(Role.ADMIN, Authority.FOUNDER, List.of()), tls, Authority.FOUNDER);
+            authority.issue(CertificateRole.ADMIN, CertificateAuthority.FOUNDER, List.of()),
+            tls,
+            CertificateAuthority.FOUNDER);
       } catch (NoSuchFileException e) {
-        throw new Failure(
+        throw new CommandException(
             ExitCode.UNREACHABLE, "this is not a manager's home: " + e.getFile() + " is missing");
       } catch (IOException e) {
-        throw new Failure(ExitCode.FAILED, "cannot make a credential in " + tls + ": " + e);
+        throw new CommandException(
+            ExitCode.FAILED, "cannot make a credential in " + tls + ": " + e);
       }
       shell.tell("Made a new admin credential in " + tls + ".");
     }

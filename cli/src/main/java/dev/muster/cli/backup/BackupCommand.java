@@ -5,12 +5,12 @@ import com.google.protobuf.Struct;
 import com.google.protobuf.util.Values;
 import dev.muster.api.v1.BackupChunk;
 import dev.muster.api.v1.CreateBackupRequest;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.Gateway;
-import dev.muster.rest.Route;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.rest.RestRoute;
 import dev.muster.rules.DurableFiles;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
@@ -43,9 +43,9 @@ public final class BackupCommand extends ClientCommand {
   @Option(names = "--force", description = "Replace the file if it exists.")
   private boolean force;
 
-  @Mixin private final Passphrase passphrase = new Passphrase();
+  @Mixin private final BackupPassphrase passphrase = new BackupPassphrase();
 
-  BackupCommand(Shell shell) {
+  BackupCommand(CommandEnvironment shell) {
     super(shell);
   }
 
@@ -58,23 +58,24 @@ public final class BackupCommand extends ClientCommand {
   }
 
   @Override
-  protected void run(Gateway gateway) {
+  protected void run(GatewayClient gateway) {
     if (Files.exists(file) && !(force && Files.isRegularFile(file)))
-      throw new Failure(
+      throw new CommandException(
           ExitCode.USAGE,
           file + (Files.isRegularFile(file) ? " exists; --force replaces it" : " is not a file"));
     var request =
         CreateBackupRequest.newBuilder().setPassphrase(passphrase.read(shell, true)).build();
     List<BackupChunk> chunks = new ArrayList<>();
-    gateway.stream(Route.CREATE_BACKUP, request, BackupChunk.getDefaultInstance(), chunks::add);
+    gateway.stream(RestRoute.CREATE_BACKUP, request, BackupChunk.getDefaultInstance(), chunks::add);
     if (chunks.isEmpty() || !chunks.get(chunks.size() - 1).getLast())
-      throw new Failure(ExitCode.UNREACHABLE, "the backup broke off, and nothing was written");
+      throw new CommandException(
+          ExitCode.UNREACHABLE, "the backup broke off, and nothing was written");
     byte[] bytes =
         ByteString.copyFrom(chunks.stream().map(BackupChunk::getData).toList()).toByteArray();
     try {
       DurableFiles.write(file.toAbsolutePath(), bytes);
     } catch (IOException e) {
-      throw new Failure(ExitCode.FAILED, "cannot write " + file + ": " + describe(e));
+      throw new CommandException(ExitCode.FAILED, "cannot write " + file + ": " + describe(e));
     }
     print(
         Struct.newBuilder()

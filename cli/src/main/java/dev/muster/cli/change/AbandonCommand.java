@@ -2,11 +2,11 @@ package dev.muster.cli.change;
 
 import dev.muster.api.v1.AbandonSlotRequest;
 import dev.muster.api.v1.ChangeResponse;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Gateway;
-import dev.muster.rest.Route;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.rest.RestRoute;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine.Command;
@@ -27,20 +27,21 @@ final class AbandonCommand extends ChangeCommand {
       description = "The service's whole name, and the slot's number.")
   private String slot = "";
 
-  AbandonCommand(Shell shell) {
+  AbandonCommand(CommandEnvironment shell) {
     super(shell);
   }
 
   @Override
-  protected ChangeResponse change(Gateway gateway) {
+  protected ChangeResponse change(GatewayClient gateway) {
     Matcher parts = SLOT.matcher(slot);
     if (!parts.matches())
-      throw new Failure(ExitCode.USAGE, "expected a slot such as shop_db.1, not '" + slot + "'");
+      throw new CommandException(
+          ExitCode.USAGE, "expected a slot such as shop_db.1, not '" + slot + "'");
     var request =
         AbandonSlotRequest.newBuilder()
             .setService(parts.group(1))
             .setSlot(Integer.parseInt(parts.group(2)))
             .build();
-    return gateway.call(Route.ABANDON_SLOT, request, ChangeResponse.getDefaultInstance());
+    return gateway.call(RestRoute.ABANDON_SLOT, request, ChangeResponse.getDefaultInstance());
   }
 }

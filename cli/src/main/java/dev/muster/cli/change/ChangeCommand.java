@@ -4,16 +4,16 @@ import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Outcome;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.WaitRequest;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
+import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.Gateway;
-import dev.muster.cli.text.ChangeText;
-import dev.muster.cli.text.ProblemText;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.format.ChangeFormatter;
+import dev.muster.cli.format.ProblemFormatter;
 import dev.muster.rest.RestJson;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,21 +32,21 @@ public abstract class ChangeCommand extends ClientCommand {
       names = "--timeout",
       order = 91,
       paramLabel = "DURATION",
-      converter = Arguments.Timeout.class,
+      converter = ArgumentConverters.Timeout.class,
       description = "Stop waiting after this long without progress (default: 10m).")
   private @Nullable Duration timeout;
 
   private final List<String> warnings = new ArrayList<>();
 
-  protected ChangeCommand(Shell shell) {
+  protected ChangeCommand(CommandEnvironment shell) {
     super(shell);
   }
 
-  protected abstract ChangeResponse change(Gateway gateway);
+  protected abstract ChangeResponse change(GatewayClient gateway);
 
   /** The lines that tell people what was done. */
   protected List<String> describe(ChangeResponse change) {
-    return change.getChangesList().stream().map(ChangeText::of).toList();
+    return change.getChangesList().stream().map(ChangeFormatter::of).toList();
   }
 
   /** Told at once, so that it is seen even if the change is then refused. */
@@ -56,9 +56,10 @@ public abstract class ChangeCommand extends ClientCommand {
   }
 
   @Override
-  protected final void run(Gateway gateway) {
+  protected final void run(GatewayClient gateway) {
     if (detach && timeout != null) {
-      throw new Failure(ExitCode.USAGE, "--timeout limits a wait, and --detach does not wait");
+      throw new CommandException(
+          ExitCode.USAGE, "--timeout limits a wait, and --detach does not wait");
     }
     ChangeResponse answer = change(gateway);
     answer.getWarningsList().forEach(this::warn);
@@ -67,7 +68,7 @@ public abstract class ChangeCommand extends ClientCommand {
     Progress result = null;
     try {
       if (!detach && change.hasWait())
-        result = new Wait(shell, gateway, limited(change.getWait())).result();
+        result = new ChangeWaiter(shell, gateway, limited(change.getWait())).result();
     } finally {
       if (json) shell.print(document(change, result));
     }
@@ -75,7 +76,7 @@ public abstract class ChangeCommand extends ClientCommand {
   }
 
   private WaitRequest limited(WaitRequest wait) {
-    return timeout == null ? wait : wait.toBuilder().setTimeout(Times.proto(timeout)).build();
+    return timeout == null ? wait : wait.toBuilder().setTimeout(ProtoTimes.proto(timeout)).build();
   }
 
   /** The change's object, with the wait's last message as one more member. */
@@ -85,13 +86,15 @@ public abstract class ChangeCommand extends ClientCommand {
     return object.substring(0, object.length() - 1) + ",\"result\":" + RestJson.print(result) + "}";
   }
 
-  private Failure explain(Progress result) {
+  private CommandException explain(Progress result) {
     if (result.getProblemsCount() > 0) {
-      shell.tell("\n" + ProblemText.of(result.getProblemsList(), shell.clock().instant()) + "\n");
+      shell.tell(
+          "\n" + ProblemFormatter.of(result.getProblemsList(), shell.clock().instant()) + "\n");
     }
     if (result.getOutcome() == Outcome.OUTCOME_FAILED) {
-      return new Failure(ExitCode.FAILED, result.getMessage());
+      return new CommandException(ExitCode.FAILED, result.getMessage());
     }
-    return new Failure(ExitCode.UNKNOWN, result.getMessage() + "\n" + Wait.STILL_STANDS);
+    return new CommandException(
+        ExitCode.UNKNOWN, result.getMessage() + "\n" + ChangeWaiter.STILL_STANDS);
   }
 }

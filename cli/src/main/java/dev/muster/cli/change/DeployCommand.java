@@ -1,9 +1,9 @@
 package dev.muster.cli.change;
 
 import dev.muster.api.v1.ChangeResponse;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Gateway;
-import dev.muster.rest.Route;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.rest.RestRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
@@ -19,15 +19,15 @@ import picocli.CommandLine.Mixin;
       "  muster deploy -f compose.yaml --wait-for-image --timeout 30m shop"
     })
 final class DeployCommand extends ChangeCommand {
-  @Mixin private final StackFiles stack = new StackFiles();
+  @Mixin private final DeployOptions stack = new DeployOptions();
 
-  DeployCommand(Shell shell) {
+  DeployCommand(CommandEnvironment shell) {
     super(shell);
   }
 
   @Override
-  protected ChangeResponse change(Gateway gateway) {
+  protected ChangeResponse change(GatewayClient gateway) {
     return gateway.call(
-        Route.DEPLOY, stack.request(shell, this::warn), ChangeResponse.getDefaultInstance());
+        RestRoute.DEPLOY, stack.request(shell, this::warn), ChangeResponse.getDefaultInstance());
   }
 }

@@ -1,13 +1,13 @@
 package dev.muster.cli.change;
 
 import dev.muster.api.v1.Plan;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.Gateway;
-import dev.muster.cli.text.PlanText;
-import dev.muster.rest.Route;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.format.PlanFormatter;
+import dev.muster.rest.RestRoute;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -26,17 +26,17 @@ import picocli.CommandLine.Option;
       "  muster plan -f compose.yaml --prune --exit-code shop"
     })
 final class PlanCommand extends ClientCommand {
-  @Mixin private final StackFiles stack = new StackFiles();
+  @Mixin private final DeployOptions stack = new DeployOptions();
 
   @Option(names = "--exit-code", description = "Exit 5 if the deploy would change anything.")
   private boolean exitCode;
 
-  PlanCommand(Shell shell) {
+  PlanCommand(CommandEnvironment shell) {
     super(shell);
   }
 
   @Override
-  protected void run(Gateway gateway) {
+  protected void run(GatewayClient gateway) {
     List<String> warnings = new ArrayList<>();
     Consumer<String> warn =
         warning -> {
@@ -44,11 +44,11 @@ final class PlanCommand extends ClientCommand {
           shell.tell("warning: " + warning);
         };
     Plan answer =
-        gateway.call(Route.PLAN_DEPLOY, stack.request(shell, warn), Plan.getDefaultInstance());
+        gateway.call(RestRoute.PLAN_DEPLOY, stack.request(shell, warn), Plan.getDefaultInstance());
     answer.getWarningsList().forEach(warn);
-    print(answer.toBuilder().clearWarnings().addAllWarnings(warnings).build(), PlanText::of);
+    print(answer.toBuilder().clearWarnings().addAllWarnings(warnings).build(), PlanFormatter::of);
     if (answer.getProblemsCount() > 0)
-      throw new Failure(ExitCode.FAILED, "the deploy would not succeed");
-    if (exitCode && answer.getDiffers()) throw new Failure(ExitCode.CHANGES, "");
+      throw new CommandException(ExitCode.FAILED, "the deploy would not succeed");
+    if (exitCode && answer.getDiffers()) throw new CommandException(ExitCode.CHANGES, "");
   }
 }

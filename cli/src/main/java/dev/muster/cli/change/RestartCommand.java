@@ -2,10 +2,10 @@ package dev.muster.cli.change;
 
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.RestartServiceRequest;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
-import dev.muster.cli.client.Gateway;
-import dev.muster.rest.Route;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.rest.RestRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -19,17 +19,17 @@ import picocli.CommandLine.Parameters;
 final class RestartCommand extends ChangeCommand {
   @Parameters(
       paramLabel = "SERVICE",
-      converter = Arguments.Name.class,
+      converter = ArgumentConverters.Name.class,
       description = "The service's whole name.")
   private String service = "";
 
-  RestartCommand(Shell shell) {
+  RestartCommand(CommandEnvironment shell) {
     super(shell);
   }
 
   @Override
-  protected ChangeResponse change(Gateway gateway) {
+  protected ChangeResponse change(GatewayClient gateway) {
     var request = RestartServiceRequest.newBuilder().setService(service).build();
-    return gateway.call(Route.RESTART_SERVICE, request, ChangeResponse.getDefaultInstance());
+    return gateway.call(RestRoute.RESTART_SERVICE, request, ChangeResponse.getDefaultInstance());
   }
 }

@@ -3,10 +3,10 @@ package dev.muster.cli.change;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.RemoveServiceRequest;
 import dev.muster.api.v1.RemoveStackRequest;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
-import dev.muster.cli.client.Gateway;
-import dev.muster.rest.Route;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.rest.RestRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -21,24 +21,26 @@ import picocli.CommandLine.Parameters;
 final class RmCommand extends ChangeCommand {
   @Parameters(
       paramLabel = "NAME",
-      converter = Arguments.Name.class,
+      converter = ArgumentConverters.Name.class,
       description = "The stack's name.")
   private String name = "";
 
   @Option(names = "--service", description = "NAME is a service's whole name.")
   private boolean service;
 
-  RmCommand(Shell shell) {
+  RmCommand(CommandEnvironment shell) {
     super(shell);
   }
 
   @Override
-  protected ChangeResponse change(Gateway gateway) {
+  protected ChangeResponse change(GatewayClient gateway) {
     var type = ChangeResponse.getDefaultInstance();
     return service
         ? gateway.call(
-            Route.REMOVE_SERVICE, RemoveServiceRequest.newBuilder().setService(name).build(), type)
+            RestRoute.REMOVE_SERVICE,
+            RemoveServiceRequest.newBuilder().setService(name).build(),
+            type)
         : gateway.call(
-            Route.REMOVE_STACK, RemoveStackRequest.newBuilder().setStack(name).build(), type);
+            RestRoute.REMOVE_STACK, RemoveStackRequest.newBuilder().setStack(name).build(), type);
   }
 }

@@ -3,13 +3,13 @@ package dev.muster.cli.change;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.RollbackStackRequest;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
-import dev.muster.cli.client.Gateway;
-import dev.muster.cli.client.Refusal;
-import dev.muster.rest.Route;
+import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ErrorResponseException;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.rest.RestRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
@@ -26,7 +26,7 @@ import picocli.CommandLine.Parameters;
 final class RollbackCommand extends ChangeCommand {
   @Parameters(
       paramLabel = "NAME",
-      converter = Arguments.Name.class,
+      converter = ArgumentConverters.Name.class,
       description = "A service's whole name, or a stack's name.")
   private String name = "";
 
@@ -41,35 +41,36 @@ final class RollbackCommand extends ChangeCommand {
           "One that `muster inspect` lists (default: the last that differs from the current one).")
   private long revision;
 
-  RollbackCommand(Shell shell) {
+  RollbackCommand(CommandEnvironment shell) {
     super(shell);
   }
 
   @Override
-  protected ChangeResponse change(Gateway gateway) {
+  protected ChangeResponse change(GatewayClient gateway) {
     if (stack && revision != 0)
-      throw new Failure(ExitCode.USAGE, "--to names a service's revision, and a stack has none");
+      throw new CommandException(
+          ExitCode.USAGE, "--to names a service's revision, and a stack has none");
     if (stack) return rollBackStack(gateway);
     var request =
         RollbackServiceRequest.newBuilder().setService(name).setRevision(revision).build();
     try {
-      return gateway.call(Route.ROLLBACK_SERVICE, request, ChangeResponse.getDefaultInstance());
-    } catch (Refusal noService) {
+      return gateway.call(RestRoute.ROLLBACK_SERVICE, request, ChangeResponse.getDefaultInstance());
+    } catch (ErrorResponseException noService) {
       if (revision != 0 || !notFound(noService)) throw noService;
       try {
         return rollBackStack(gateway);
-      } catch (Refusal noStack) {
+      } catch (ErrorResponseException noStack) {
         throw notFound(noStack) ? noService : noStack;
       }
     }
   }
 
-  private ChangeResponse rollBackStack(Gateway gateway) {
+  private ChangeResponse rollBackStack(GatewayClient gateway) {
     var request = RollbackStackRequest.newBuilder().setStack(name).build();
-    return gateway.call(Route.ROLLBACK_STACK, request, ChangeResponse.getDefaultInstance());
+    return gateway.call(RestRoute.ROLLBACK_STACK, request, ChangeResponse.getDefaultInstance());
   }
 
-  private static boolean notFound(Refusal refusal) {
+  private static boolean notFound(ErrorResponseException refusal) {
     return refusal.error().getCode().equals("NOT_FOUND");
   }
 
@@ -77,7 +78,7 @@ final class RollbackCommand extends ChangeCommand {
     @Override
     public Long convert(String text) {
       if (!text.matches("[1-9][0-9]{0,17}"))
-        throw Arguments.expected("a revision, 1 or more", text);
+        throw ArgumentConverters.expected("a revision, 1 or more", text);
       return Long.valueOf(text);
     }
   }

@@ -7,13 +7,13 @@ import dev.muster.api.v1.ListServicesRequest;
 import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.api.v1.Service;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Gateway;
-import dev.muster.cli.text.ChangeText;
-import dev.muster.rest.Route;
-import dev.muster.rules.Limits;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.format.ChangeFormatter;
+import dev.muster.rest.RestRoute;
+import dev.muster.rules.InputLimits;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -35,21 +35,21 @@ final class ScaleCommand extends ChangeCommand {
       description = "A service's whole name, and its number of replicas.")
   private List<String> pairs = new ArrayList<>();
 
-  ScaleCommand(Shell shell) {
+  ScaleCommand(CommandEnvironment shell) {
     super(shell);
   }
 
   @Override
-  protected ChangeResponse change(Gateway gateway) {
+  protected ChangeResponse change(GatewayClient gateway) {
     List<ScaleServiceRequest> requests = pairs.stream().map(ScaleCommand::request).toList();
     if (requests.size() > 1) checkNames(requests, gateway);
     var all = ChangeResponse.newBuilder();
     for (ScaleServiceRequest request : requests) {
       try {
         all.mergeFrom(
-            gateway.call(Route.SCALE_SERVICE, request, ChangeResponse.getDefaultInstance()));
-      } catch (Failure failure) {
-        all.getChangesList().forEach(made -> shell.tell(ChangeText.of(made)));
+            gateway.call(RestRoute.SCALE_SERVICE, request, ChangeResponse.getDefaultInstance()));
+      } catch (CommandException failure) {
+        all.getChangesList().forEach(made -> shell.tell(ChangeFormatter.of(made)));
         throw failure;
       }
     }
@@ -61,11 +61,11 @@ final class ScaleCommand extends ChangeCommand {
   private static ScaleServiceRequest request(String pair) {
     String[] parts = pair.split("=", 2);
     boolean formed = parts.length == 2 && !parts[0].isBlank() && parts[1].matches("[0-9]{1,9}");
-    if (!formed || Integer.parseInt(parts[1]) > Limits.REPLICAS) {
-      throw new Failure(
+    if (!formed || Integer.parseInt(parts[1]) > InputLimits.REPLICAS) {
+      throw new CommandException(
           ExitCode.USAGE,
           "expected SERVICE=REPLICAS with 0 to %s replicas, such as shop_web=3, not '%s'"
-              .formatted(Limits.REPLICAS, pair));
+              .formatted(InputLimits.REPLICAS, pair));
     }
     return ScaleServiceRequest.newBuilder()
         .setService(parts[0])
@@ -74,11 +74,11 @@ final class ScaleCommand extends ChangeCommand {
   }
 
   /** Each service is a call of its own, so a mistyped name must be found before the first. */
-  private static void checkNames(List<ScaleServiceRequest> requests, Gateway gateway) {
+  private static void checkNames(List<ScaleServiceRequest> requests, GatewayClient gateway) {
     Set<String> known =
         gateway
             .call(
-                Route.LIST_SERVICES,
+                RestRoute.LIST_SERVICES,
                 ListServicesRequest.getDefaultInstance(),
                 ListServicesResponse.getDefaultInstance())
             .getServicesList()
@@ -88,9 +88,10 @@ final class ScaleCommand extends ChangeCommand {
     Set<String> seen = new HashSet<>();
     for (ScaleServiceRequest request : requests) {
       String name = request.getService();
-      if (!seen.add(name)) throw new Failure(ExitCode.USAGE, "'" + name + "' is named twice");
+      if (!seen.add(name))
+        throw new CommandException(ExitCode.USAGE, "'" + name + "' is named twice");
       if (!known.contains(name)) {
-        throw new Failure(
+        throw new CommandException(
             ExitCode.FAILED, "there is no service '" + name + "'; nothing was scaled");
       }
     }

@@ -1,7 +1,7 @@
 package dev.muster.cli.client;
 
 import com.google.protobuf.Message;
-import dev.muster.cli.Shell;
+import dev.muster.cli.CommandEnvironment;
 import dev.muster.rest.RestJson;
 import java.util.function.Function;
 import picocli.CommandLine.Command;
@@ -10,22 +10,22 @@ import picocli.CommandLine.Option;
 /** A command that calls a gateway, and prints either for people or for scripts. */
 @Command(sortOptions = false, sortSynopsis = false, footerHeading = "%nExamples:%n")
 public abstract class ClientCommand implements Runnable {
-  protected final Shell shell;
+  protected final CommandEnvironment shell;
 
   @Option(names = "--json", order = 100, description = "Print JSON, as the REST API spells it.")
   protected boolean json;
 
-  protected ClientCommand(Shell shell) {
+  protected ClientCommand(CommandEnvironment shell) {
     this.shell = shell;
   }
 
-  protected abstract void run(Gateway gateway);
+  protected abstract void run(GatewayClient gateway);
 
   @Override
   public final void run() {
     try {
-      run(new Gateway(shell.folder("MUSTER_HOME", ".muster"), shell::tell));
-    } catch (Refusal refusal) {
+      run(new GatewayClient(shell.folder("MUSTER_HOME", ".muster"), shell::tell));
+    } catch (ErrorResponseException refusal) {
       if (json) shell.print(RestJson.errorLine(refusal.error()));
       throw refusal;
     }

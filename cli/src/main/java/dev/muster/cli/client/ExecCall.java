@@ -5,11 +5,11 @@ import dev.muster.api.v1.ApiError;
 import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.MusterGrpcClient;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.streams.Inlet;
-import dev.muster.trust.Credentials;
-import dev.muster.trust.Role;
+import dev.muster.streams.PullStreamReader;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.TlsCredentials;
 import io.vertx.core.AsyncResult;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -58,21 +58,21 @@ public final class ExecCall implements AutoCloseable {
   private final Promise<Optional<ExecResponse>> silence = Promise.promise();
   private final GrpcClient client;
   private final GrpcClientRequest<ExecRequest, ExecResponse> out;
-  private final Future<Inlet<ExecResponse>> in;
+  private final Future<PullStreamReader<ExecResponse>> in;
   private Promise<Optional<ExecResponse>> awaited = Promise.promise();
   private int unansweredPings;
 
   /** Connects to the first of the home's gateways that answers, and has a quorum. */
   public ExecCall(Path home) {
     try {
-      ClusterAccess access = ClusterAccess.read(home);
+      ClientConfig access = ClientConfig.read(home);
       client = GrpcClient.client(vertx, options(access.admin()));
-      out = connect(new Gateway(home, warning -> {}).fitForAnyCall(access), home);
-    } catch (Failure failure) {
+      out = connect(new GatewayClient(home, warning -> {}).fitForAnyCall(access), home);
+    } catch (CommandException failure) {
       vertx.close();
       throw failure;
     }
-    in = out.response().map(Inlet::new);
+    in = out.response().map(PullStreamReader::new);
     silence.future().onFailure(cause -> awaited.tryFail(cause));
     context.runOnContext(
         turn -> vertx.setPeriodic(PING_INTERVAL.toMillis(), id -> ping(out.connection())));
@@ -94,8 +94,8 @@ public final class ExecCall implements AutoCloseable {
     if (next.succeeded() && next.result().isPresent()) return next.result().get();
     Optional<ApiError> error =
         Optional.ofNullable(out.response().result()).flatMap(ExecCall::error);
-    if (error.isPresent()) throw new Refusal(true, error.get());
-    throw new Disconnection(
+    if (error.isPresent()) throw new ErrorResponseException(true, error.get());
+    throw new DisconnectedException(
         ExitCode.UNKNOWN,
         "lost the connection to the gateway, and the command may still be running: "
             + (next.failed() ? next.cause().getMessage() : "no exit code came"));
@@ -110,7 +110,7 @@ public final class ExecCall implements AutoCloseable {
     if (silence.future().failed()) return silence.future();
     Promise<Optional<ExecResponse>> next = Promise.promise();
     awaited = next;
-    in.compose(Inlet::next).onSuccess(next::tryComplete).onFailure(next::tryFail);
+    in.compose(PullStreamReader::next).onSuccess(next::tryComplete).onFailure(next::tryFail);
     return next.future();
   }
 
@@ -138,7 +138,7 @@ public final class ExecCall implements AutoCloseable {
       if (call.succeeded()) return call.result();
       faults.add(gateway + ": " + call.cause().getMessage());
     }
-    throw new Disconnection(ExitCode.UNREACHABLE, faults + "\nIs `muster up` running?");
+    throw new DisconnectedException(ExitCode.UNREACHABLE, faults + "\nIs `muster up` running?");
   }
 
   private <T> AsyncResult<T> await(Supplier<Future<T>> action) {
@@ -165,14 +165,14 @@ public final class ExecCall implements AutoCloseable {
                     .build());
   }
 
-  private static HttpClientOptions options(Credentials admin) {
+  private static HttpClientOptions options(TlsCredentials admin) {
     return new HttpClientOptions()
         .setProtocolVersion(HttpVersion.HTTP_2)
         .setSsl(true)
         .setUseAlpn(true)
         .setKeyCertOptions(KeyCertOptions.wrap(admin.keyManagers()))
         // Only a manager of this cluster is accepted, under whatever name it is reached.
-        .setTrustOptions(TrustOptions.wrap(admin.trusting(Role.MANAGER)))
+        .setTrustOptions(TrustOptions.wrap(admin.trusting(CertificateRole.MANAGER)))
         .setVerifyHost(false);
   }
 }

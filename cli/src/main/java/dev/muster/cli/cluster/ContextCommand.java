@@ -2,12 +2,12 @@ package dev.muster.cli.cluster;
 
 import dev.muster.api.v1.Cluster;
 import dev.muster.api.v1.GetClusterRequest;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Gateway;
-import dev.muster.rest.Route;
-import dev.muster.rules.Names;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.rest.RestRoute;
+import dev.muster.rules.ResourceNames;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
@@ -34,7 +34,7 @@ import picocli.CommandLine.Parameters;
 final class ContextCommand implements Callable<Integer> {
   private static final String DESCRIPTION = "A Muster cluster";
 
-  private final Shell shell;
+  private final CommandEnvironment shell;
 
   @Parameters(
       paramLabel = "NAME",
@@ -42,18 +42,19 @@ final class ContextCommand implements Callable<Integer> {
       description = "The context's name (default: muster).")
   private String name = "muster";
 
-  ContextCommand(Shell shell) {
+  ContextCommand(CommandEnvironment shell) {
     this.shell = shell;
   }
 
   @Override
   public Integer call() throws IOException, InterruptedException {
-    if (!Names.valid(name))
-      throw new Failure(ExitCode.USAGE, "'" + name + "' is not a context's name: " + Names.RULE);
+    if (!ResourceNames.valid(name))
+      throw new CommandException(
+          ExitCode.USAGE, "'" + name + "' is not a context's name: " + ResourceNames.RULE);
     Path home = shell.folder("MUSTER_HOME", ".muster");
-    new Gateway(home, shell::tell)
+    new GatewayClient(home, shell::tell)
         .call(
-            Route.GET_CLUSTER,
+            RestRoute.GET_CLUSTER,
             GetClusterRequest.getDefaultInstance(),
             Cluster.getDefaultInstance());
     Path tls = home.resolve("tls");
@@ -64,7 +65,7 @@ final class ContextCommand implements Callable<Integer> {
 
     Answer existing = docker(tls, "inspect", "--format", "{{.Metadata.Description}}", name);
     if (existing.succeeded() && !existing.text().equals(DESCRIPTION))
-      throw new Failure(
+      throw new CommandException(
           ExitCode.FAILED, "the context " + name + " is not Muster's; give another name");
     // The files go by their bare names, since a comma in a path would end the option's value.
     Answer written =
@@ -77,7 +78,8 @@ final class ContextCommand implements Callable<Integer> {
             "host=tcp://%s,ca=ca.pem,cert=%s.pem,key=%s.key".formatted(address, holder, holder),
             name);
     if (!written.succeeded())
-      throw new Failure(ExitCode.FAILED, "docker could not write the context: " + written.text());
+      throw new CommandException(
+          ExitCode.FAILED, "docker could not write the context: " + written.text());
     shell.tell(
         "The context "
             + name
@@ -101,7 +103,8 @@ final class ContextCommand implements Callable<Integer> {
     try {
       process = builder.start();
     } catch (IOException missing) {
-      throw new Failure(ExitCode.FAILED, "cannot run the docker client: " + missing.getMessage());
+      throw new CommandException(
+          ExitCode.FAILED, "cannot run the docker client: " + missing.getMessage());
     }
     String text = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
     return new Answer(process.waitFor() == 0, text.strip());

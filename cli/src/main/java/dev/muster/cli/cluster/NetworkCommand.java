@@ -6,13 +6,13 @@ import dev.muster.api.v1.ListNetworksRequest;
 import dev.muster.api.v1.ListNetworksResponse;
 import dev.muster.api.v1.Network;
 import dev.muster.api.v1.RemoveNetworkRequest;
-import dev.muster.cli.Shell;
+import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.change.ChangeCommand;
-import dev.muster.cli.client.Arguments;
+import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.Gateway;
-import dev.muster.cli.text.Table;
-import dev.muster.rest.Route;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.format.TextTable;
+import dev.muster.rest.RestRoute;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import picocli.CommandLine.Command;
@@ -36,7 +36,7 @@ final class NetworkCommand {
   static final class Create extends ClientCommand {
     @Parameters(
         paramLabel = "NAME",
-        converter = Arguments.Name.class,
+        converter = ArgumentConverters.Name.class,
         description = "Its whole name.")
     private String name = "";
 
@@ -49,7 +49,7 @@ final class NetworkCommand {
     @Option(
         names = "--mtu",
         paramLabel = "BYTES",
-        converter = Arguments.Count.class,
+        converter = ArgumentConverters.Count.class,
         description = "The largest packet between its tasks. Default: the cluster's.")
     private int mtu;
 
@@ -63,12 +63,12 @@ final class NetworkCommand {
         description = "Repeatable.")
     private Map<String, String> labels = new LinkedHashMap<>();
 
-    Create(Shell shell) {
+    Create(CommandEnvironment shell) {
       super(shell);
     }
 
     @Override
-    protected void run(Gateway gateway) {
+    protected void run(GatewayClient gateway) {
       var request =
           CreateNetworkRequest.newBuilder()
               .setName(name)
@@ -78,7 +78,7 @@ final class NetworkCommand {
               .putAllLabels(labels)
               .build();
       print(
-          gateway.call(Route.CREATE_NETWORK, request, Network.getDefaultInstance()),
+          gateway.call(RestRoute.CREATE_NETWORK, request, Network.getDefaultInstance()),
           network -> name + ": " + network.getSubnet());
     }
   }
@@ -88,22 +88,22 @@ final class NetworkCommand {
       description = "List networks, with their free addresses and their users.",
       footer = "  muster network ls")
   static final class Ls extends ClientCommand {
-    Ls(Shell shell) {
+    Ls(CommandEnvironment shell) {
       super(shell);
     }
 
     @Override
-    protected void run(Gateway gateway) {
+    protected void run(GatewayClient gateway) {
       print(
           gateway.call(
-              Route.LIST_NETWORKS,
+              RestRoute.LIST_NETWORKS,
               ListNetworksRequest.getDefaultInstance(),
               ListNetworksResponse.getDefaultInstance()),
           Ls::table);
     }
 
     private static String table(ListNetworksResponse answer) {
-      var table = new Table("NETWORK", "STACK", "SUBNET", "FREE", "SCOPE", "SERVICES");
+      var table = new TextTable("NETWORK", "STACK", "SUBNET", "FREE", "SCOPE", "SERVICES");
       for (Network network : answer.getNetworksList()) {
         boolean spans = network.getConfinedTo().isEmpty();
         table.add(
@@ -126,18 +126,18 @@ final class NetworkCommand {
   static final class Rm extends ChangeCommand {
     @Parameters(
         paramLabel = "NAME",
-        converter = Arguments.Name.class,
+        converter = ArgumentConverters.Name.class,
         description = "Its whole name.")
     private String name = "";
 
-    Rm(Shell shell) {
+    Rm(CommandEnvironment shell) {
       super(shell);
     }
 
     @Override
-    protected ChangeResponse change(Gateway gateway) {
+    protected ChangeResponse change(GatewayClient gateway) {
       return gateway.call(
-          Route.REMOVE_NETWORK,
+          RestRoute.REMOVE_NETWORK,
           RemoveNetworkRequest.newBuilder().setName(name).build(),
           ChangeResponse.getDefaultInstance());
     }

@@ -12,14 +12,14 @@ import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.RebalanceRequest;
 import dev.muster.api.v1.RemoveNodeRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
 import dev.muster.cli.change.ChangeCommand;
-import dev.muster.cli.client.Arguments;
-import dev.muster.cli.client.Gateway;
-import dev.muster.cli.text.Words;
-import dev.muster.rest.Route;
+import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.format.HumanFormat;
+import dev.muster.rest.RestRoute;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -38,20 +38,22 @@ final class NodeChangeCommands {
   abstract static class OfNode extends ChangeCommand {
     @Parameters(
         paramLabel = "NODE",
-        converter = Arguments.Name.class,
+        converter = ArgumentConverters.Name.class,
         description = "Its name or id.")
     String node = "";
 
     private final String news;
 
-    OfNode(Shell shell, String news) {
+    OfNode(CommandEnvironment shell, String news) {
       super(shell);
       this.news = news;
     }
 
-    final ChangeResponse update(Gateway gateway, UpdateNodeRequest.Builder request) {
+    final ChangeResponse update(GatewayClient gateway, UpdateNodeRequest.Builder request) {
       return gateway.call(
-          Route.UPDATE_NODE, request.setNode(node).build(), ChangeResponse.getDefaultInstance());
+          RestRoute.UPDATE_NODE,
+          request.setNode(node).build(),
+          ChangeResponse.getDefaultInstance());
     }
 
     @Override
@@ -94,17 +96,17 @@ final class NodeChangeCommands {
             "Have the containers removed that a restore has kept there, knowing nothing of them.")
     private boolean removeKept;
 
-    Update(Shell shell) {
+    Update(CommandEnvironment shell) {
       super(shell, "updated");
     }
 
     @Override
-    protected ChangeResponse change(Gateway gateway) {
+    protected ChangeResponse change(GatewayClient gateway) {
       if (added.isEmpty()
           && removed.isEmpty()
           && availability == AVAILABILITY_UNSPECIFIED
           && !removeKept)
-        throw new Failure(
+        throw new CommandException(
             ExitCode.USAGE, "give --label-add, --label-rm, --availability or --remove-kept");
       return update(
           gateway,
@@ -124,12 +126,12 @@ final class NodeChangeCommands {
       },
       footer = "  muster node drain web2")
   static final class Drain extends OfNode {
-    Drain(Shell shell) {
+    Drain(CommandEnvironment shell) {
       super(shell, "draining");
     }
 
     @Override
-    protected ChangeResponse change(Gateway gateway) {
+    protected ChangeResponse change(GatewayClient gateway) {
       return update(gateway, UpdateNodeRequest.newBuilder().setAvailability(AVAILABILITY_DRAIN));
     }
   }
@@ -142,12 +144,12 @@ final class NodeChangeCommands {
       },
       footer = "  muster node promote web2")
   static final class Promote extends OfNode {
-    Promote(Shell shell) {
+    Promote(CommandEnvironment shell) {
       super(shell, "a manager");
     }
 
     @Override
-    protected ChangeResponse change(Gateway gateway) {
+    protected ChangeResponse change(GatewayClient gateway) {
       return update(gateway, UpdateNodeRequest.newBuilder().setRole(NODE_ROLE_MANAGER));
     }
   }
@@ -160,12 +162,12 @@ final class NodeChangeCommands {
       },
       footer = "  muster node demote web2")
   static final class Demote extends OfNode {
-    Demote(Shell shell) {
+    Demote(CommandEnvironment shell) {
       super(shell, "a worker");
     }
 
     @Override
-    protected ChangeResponse change(Gateway gateway) {
+    protected ChangeResponse change(GatewayClient gateway) {
       return update(gateway, UpdateNodeRequest.newBuilder().setRole(NODE_ROLE_WORKER));
     }
   }
@@ -181,14 +183,14 @@ final class NodeChangeCommands {
     @Option(names = "--force", description = "Also if it is up and has tasks.")
     private boolean force;
 
-    Rm(Shell shell) {
+    Rm(CommandEnvironment shell) {
       super(shell, "removed");
     }
 
     @Override
-    protected ChangeResponse change(Gateway gateway) {
+    protected ChangeResponse change(GatewayClient gateway) {
       return gateway.call(
-          Route.REMOVE_NODE,
+          RestRoute.REMOVE_NODE,
           RemoveNodeRequest.newBuilder().setNode(node).setForce(force).build(),
           ChangeResponse.getDefaultInstance());
     }
@@ -205,14 +207,14 @@ final class NodeChangeCommands {
     @Option(names = "--dry-run", description = "Only show what would move.")
     private boolean dryRun;
 
-    Rebalance(Shell shell) {
+    Rebalance(CommandEnvironment shell) {
       super(shell);
     }
 
     @Override
-    protected ChangeResponse change(Gateway gateway) {
+    protected ChangeResponse change(GatewayClient gateway) {
       return gateway.call(
-          Route.REBALANCE,
+          RestRoute.REBALANCE,
           RebalanceRequest.newBuilder().setDryRun(dryRun).build(),
           ChangeResponse.getDefaultInstance());
     }
@@ -227,9 +229,9 @@ final class NodeChangeCommands {
     @Override
     public Availability convert(String text) {
       return Stream.of(AVAILABILITY_ACTIVE, AVAILABILITY_PAUSE, AVAILABILITY_DRAIN)
-          .filter(one -> Words.of(one).equals(text))
+          .filter(one -> HumanFormat.of(one).equals(text))
           .findFirst()
-          .orElseThrow(() -> Arguments.expected("active, pause or drain", text));
+          .orElseThrow(() -> ArgumentConverters.expected("active, pause or drain", text));
     }
   }
 

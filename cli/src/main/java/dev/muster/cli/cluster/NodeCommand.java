@@ -4,14 +4,14 @@ import dev.muster.api.v1.Cluster;
 import dev.muster.api.v1.GetClusterRequest;
 import dev.muster.api.v1.GetNodeRequest;
 import dev.muster.api.v1.Node;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.Gateway;
-import dev.muster.cli.text.Table;
-import dev.muster.cli.text.Words;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.format.HumanFormat;
+import dev.muster.cli.format.TextTable;
 import dev.muster.rest.RestJson;
-import dev.muster.rest.Route;
+import dev.muster.rest.RestRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -40,15 +40,15 @@ final class NodeCommand {
       description = "List nodes, with the reason for any that is not ready.",
       footer = {"  muster node ls", "  muster node ls --json"})
   static final class Ls extends ClientCommand {
-    Ls(Shell shell) {
+    Ls(CommandEnvironment shell) {
       super(shell);
     }
 
     @Override
-    protected void run(Gateway gateway) {
+    protected void run(GatewayClient gateway) {
       print(
           gateway.call(
-              Route.GET_CLUSTER,
+              RestRoute.GET_CLUSTER,
               GetClusterRequest.getDefaultInstance(),
               Cluster.getDefaultInstance()),
           Ls::table);
@@ -56,7 +56,7 @@ final class NodeCommand {
 
     private static String table(Cluster cluster) {
       var table =
-          new Table(
+          new TextTable(
               "NODE",
               "ROLE",
               "STATE",
@@ -73,7 +73,7 @@ final class NodeCommand {
             node.getName(),
             role(node),
             state(node),
-            Words.of(node.getAvailability()),
+            HumanFormat.of(node.getAvailability()),
             node.getAddress(),
             Integer.toString(node.getTasks()),
             node.getKernelIngress() ? "kernel" : "proxy",
@@ -92,7 +92,7 @@ final class NodeCommand {
             MANAGER_STATE_JOINING,
             MANAGER_STATE_LEAVING,
             MANAGER_STATE_UNREACHABLE ->
-            "manager (" + Words.of(node.getManagerState()) + ")";
+            "manager (" + HumanFormat.of(node.getManagerState()) + ")";
       };
     }
 
@@ -119,19 +119,19 @@ final class NodeCommand {
   static final class Inspect extends ClientCommand {
     @Parameters(
         paramLabel = "NODE",
-        converter = Arguments.Name.class,
+        converter = ArgumentConverters.Name.class,
         description = "Its name or id.")
     private String node = "";
 
-    Inspect(Shell shell) {
+    Inspect(CommandEnvironment shell) {
       super(shell);
     }
 
     @Override
-    protected void run(Gateway gateway) {
+    protected void run(GatewayClient gateway) {
       print(
           gateway.call(
-              Route.GET_NODE,
+              RestRoute.GET_NODE,
               GetNodeRequest.newBuilder().setNode(node).build(),
               Node.getDefaultInstance()),
           RestJson::printIndented);

@@ -2,12 +2,12 @@ package dev.muster.cli.cluster;
 
 import dev.muster.api.v1.CreateJoinTokenRequest;
 import dev.muster.api.v1.JoinToken;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.Gateway;
-import dev.muster.rest.Route;
-import dev.muster.rules.Times;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.rest.RestRoute;
+import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -28,7 +28,7 @@ final class TokenCommand extends ClientCommand {
   @Option(
       names = "--lifetime",
       paramLabel = "DURATION",
-      converter = Arguments.Timeout.class,
+      converter = ArgumentConverters.Timeout.class,
       description = "How long it can be used (default: 24h).")
   private @Nullable Duration lifetime;
 
@@ -41,16 +41,16 @@ final class TokenCommand extends ClientCommand {
           "Whoever joins with it becomes a manager, and so gets the keys of the whole cluster.")
   private boolean manager;
 
-  TokenCommand(Shell shell) {
+  TokenCommand(CommandEnvironment shell) {
     super(shell);
   }
 
   @Override
-  protected void run(Gateway gateway) {
+  protected void run(GatewayClient gateway) {
     var request = CreateJoinTokenRequest.newBuilder().setRotate(rotate).setManager(manager);
-    if (lifetime != null) request.setLifetime(Times.proto(lifetime));
+    if (lifetime != null) request.setLifetime(ProtoTimes.proto(lifetime));
     print(
-        gateway.call(Route.CREATE_JOIN_TOKEN, request.build(), JoinToken.getDefaultInstance()),
+        gateway.call(RestRoute.CREATE_JOIN_TOKEN, request.build(), JoinToken.getDefaultInstance()),
         JoinToken::getToken);
   }
 }

@@ -20,9 +20,9 @@ final class BusyboxImage {
   private BusyboxImage() {}
 
   /** Whether the engine holds the image afterwards. */
-  static boolean provide(DockerHost engine) throws IOException, InterruptedException {
+  static boolean provide(DemoDockerClient engine) throws IOException, InterruptedException {
     if (engine.holds(NAME)) return true;
-    Optional<Path> busybox = Programs.find("busybox");
+    Optional<Path> busybox = Subprocesses.find("busybox");
     if (busybox.isEmpty() || !isStatic(busybox.get())) return false;
     List<String> applets = output(busybox.get().toString(), "--list").orElse("").lines().toList();
     if (!applets.containsAll(NEEDED)) return false;
@@ -31,12 +31,12 @@ final class BusyboxImage {
   }
 
   private static boolean isStatic(Path program) throws IOException, InterruptedException {
-    return Programs.find("ldd").isPresent() && output("ldd", program.toString()).isEmpty();
+    return Subprocesses.find("ldd").isPresent() && output("ldd", program.toString()).isEmpty();
   }
 
   private static Optional<String> output(String... command)
       throws IOException, InterruptedException {
-    return Programs.output(new ProcessBuilder(command).redirectError(Redirect.DISCARD));
+    return Subprocesses.output(new ProcessBuilder(command).redirectError(Redirect.DISCARD));
   }
 
   private static byte[] rootFileSystem(Path busybox, List<String> applets) throws IOException {

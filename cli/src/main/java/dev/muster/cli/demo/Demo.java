@@ -7,9 +7,9 @@ import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.Network;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Service;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.net.InetAddress;
@@ -25,24 +25,24 @@ final class Demo {
   private static final int USUAL_PORT = 8080;
 
   private final DemoFolder folder;
-  private final Shell shell;
+  private final CommandEnvironment shell;
   private final DemoEngine engine;
-  private final Daemon cluster;
-  private final Packages packages;
+  private final BackgroundProcess cluster;
+  private final PackageInstaller packages;
 
-  Demo(DemoFolder folder, Shell shell) {
+  Demo(DemoFolder folder, CommandEnvironment shell) {
     this.folder = folder;
     this.shell = shell;
-    packages = new Packages(folder, shell);
+    packages = new PackageInstaller(folder, shell);
     engine = new DemoEngine(folder, shell);
-    cluster = new Daemon(folder, "cluster", "up --name demo");
+    cluster = new BackgroundProcess(folder, "cluster", "up --name demo");
   }
 
   /** Returns the example's URL. Whatever runs already is left as it is. */
   String start() throws IOException, InterruptedException {
     boolean resumed = cluster.started();
     boolean founded = Files.exists(folder.home().resolve("format"));
-    DockerHost host = runCluster();
+    DemoDockerClient host = runCluster();
     if (founded && !resumed && !services().isEmpty()) {
       // A stopped demo leaves no stacks, so the home has been put to other use since.
       cluster.stop();
@@ -86,14 +86,14 @@ final class Demo {
     shell.tell(started ? "The demo is stopped." : "No demo is running.");
   }
 
-  private DockerHost runCluster() throws IOException, InterruptedException {
-    Optional<DockerHost> earlier =
-        folder.read("docker-host").filter(address -> cluster.started()).map(DockerHost::new);
-    DockerHost host = earlier.isPresent() ? engine.resume(earlier.get()) : engine.provide();
+  private DemoDockerClient runCluster() throws IOException, InterruptedException {
+    Optional<DemoDockerClient> earlier =
+        folder.read("docker-host").filter(address -> cluster.started()).map(DemoDockerClient::new);
+    DemoDockerClient host = earlier.isPresent() ? engine.resume(earlier.get()) : engine.provide();
     folder.write("docker-host", host.address());
     if (cluster.running()) return host;
 
-    if (Packages.installable() && !packages.install("iproute2", "nftables"))
+    if (PackageInstaller.installable() && !packages.install("iproute2", "nftables"))
       shell.tell("The demo goes on without them. Its networks will not reach other hosts.");
     shell.tell("Starting a cluster in " + folder.home());
     ProcessBuilder up =
@@ -104,10 +104,10 @@ final class Demo {
   }
 
   /** Whether the engine has been given a stand-in for the example's public image. */
-  private boolean provideImage(DockerHost host) throws IOException, InterruptedException {
+  private boolean provideImage(DemoDockerClient host) throws IOException, InterruptedException {
     if (BusyboxImage.provide(host)) return true;
     // The package replaces the machine's own busybox, so it is the last resort.
-    return Packages.installable()
+    return PackageInstaller.installable()
         && !publicImageRuns()
         && packages.install("busybox-static")
         && BusyboxImage.provide(host);
@@ -116,7 +116,7 @@ final class Demo {
   private boolean publicImageRuns() throws IOException, InterruptedException {
     shell.tell("Checking that the example's image can be pulled");
     ProcessBuilder plan = muster("plan", "-f", folder.file("compose.yaml").toString(), STACK);
-    return Programs.output(plan.redirectError(Redirect.DISCARD)).isPresent();
+    return Subprocesses.output(plan.redirectError(Redirect.DISCARD)).isPresent();
   }
 
   private List<Service> services() throws IOException, InterruptedException {
@@ -126,10 +126,10 @@ final class Demo {
   private <B extends Message.Builder> B ask(B answer, String... command)
       throws IOException, InterruptedException {
     String json =
-        Programs.output(muster(command).redirectError(Redirect.INHERIT))
+        Subprocesses.output(muster(command).redirectError(Redirect.INHERIT))
             .orElseThrow(
                 () ->
-                    new Failure(
+                    new CommandException(
                         ExitCode.UNREACHABLE,
                         "the demo's cluster does not answer; see " + folder.file("cluster.log")));
     JsonFormat.parser().merge(json, answer);
@@ -147,7 +147,7 @@ final class Demo {
   private static int freePort() {
     return tryPort(USUAL_PORT)
         .or(() -> tryPort(0))
-        .orElseThrow(() -> new Failure(ExitCode.FAILED, "no port is free on " + LOOPBACK));
+        .orElseThrow(() -> new CommandException(ExitCode.FAILED, "no port is free on " + LOOPBACK));
   }
 
   private static Optional<Integer> tryPort(int port) {
@@ -160,13 +160,15 @@ final class Demo {
 
   private void run(ProcessBuilder command, String otherwise)
       throws IOException, InterruptedException {
-    if (Programs.run(command, shell) != 0) throw new Failure(ExitCode.FAILED, otherwise);
+    if (Subprocesses.run(command, shell) != 0)
+      throw new CommandException(ExitCode.FAILED, otherwise);
   }
 
   private ProcessBuilder muster(String... arguments) {
     String launcher = System.getProperty("muster.launcher");
     if (launcher == null)
-      throw new Failure(ExitCode.USAGE, "run the demo with the muster script, not with java -jar");
+      throw new CommandException(
+          ExitCode.USAGE, "run the demo with the muster script, not with java -jar");
     var command = new ProcessBuilder(launcher);
     command.command().addAll(List.of(arguments));
     command.environment().put("MUSTER_HOME", folder.home().toString());

@@ -1,8 +1,8 @@
 package dev.muster.cli.demo;
 
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.concurrent.Callable;
@@ -18,14 +18,14 @@ import picocli.CommandLine.Option;
     footerHeading = "%nExamples:%n",
     footer = {"  curl \"$(muster demo)\"", "  muster demo --stop"})
 final class DemoCommand implements Callable<Integer> {
-  private final Shell shell;
+  private final CommandEnvironment shell;
 
   @Option(
       names = "--stop",
       description = "Remove all stacks of the demo's cluster, and stop all that the demo started.")
   private boolean stop;
 
-  DemoCommand(Shell shell) {
+  DemoCommand(CommandEnvironment shell) {
     this.shell = shell;
   }
 
@@ -37,7 +37,7 @@ final class DemoCommand implements Callable<Integer> {
       if (stop) demo.stop();
       else shell.print(demo.start());
     } catch (IOException | UncheckedIOException e) {
-      throw new Failure(ExitCode.FAILED, "the demo failed: " + e);
+      throw new CommandException(ExitCode.FAILED, "the demo failed: " + e);
     }
     return ExitCode.DONE.number();
   }

@@ -1,8 +1,8 @@
 package dev.muster.cli.demo;
 
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -14,38 +14,38 @@ import java.util.stream.Stream;
 /** The engine that the demo runs on: one that answers, or else a private one. */
 final class DemoEngine {
   private final DemoFolder folder;
-  private final Shell shell;
+  private final CommandEnvironment shell;
   private final Path config;
-  private final Daemon daemon;
+  private final BackgroundProcess daemon;
   // A socket's path must be short, and a home's need not be.
   private final Path sockets;
 
-  DemoEngine(DemoFolder folder, Shell shell) {
+  DemoEngine(DemoFolder folder, CommandEnvironment shell) {
     this.folder = folder;
     this.shell = shell;
     config = folder.file("engine.json");
-    daemon = new Daemon(folder, "engine", config.toString());
+    daemon = new BackgroundProcess(folder, "engine", config.toString());
     sockets = Path.of("/run/muster-demo-" + Integer.toHexString(folder.home().hashCode()));
   }
 
-  DockerHost provide() throws IOException, InterruptedException {
+  DemoDockerClient provide() throws IOException, InterruptedException {
     if (daemon.running()) return own();
     // The demo's containers are on the private engine, whatever else answers by now.
-    if (daemon.started() && DockerHost.DEFAULT.answers()) {
-      throw new Failure(
+    if (daemon.started() && DemoDockerClient.DEFAULT.answers()) {
+      throw new CommandException(
           ExitCode.FAILED,
           "the demo's private engine has ended, and starting it again would break the networks of the one at "
-              + DockerHost.DEFAULT.address()
+              + DemoDockerClient.DEFAULT.address()
               + ". Stop that one first, or remove "
               + folder.home()
               + " to forget the demo.");
     }
     if (daemon.started()) return startOwn();
-    Optional<DockerHost> found = answering();
+    Optional<DemoDockerClient> found = answering();
     if (found.isPresent()) return found.get();
 
-    if (!Packages.installable()) {
-      throw new Failure(
+    if (!PackageInstaller.installable()) {
+      throw new CommandException(
           ExitCode.FAILED,
           ("no Docker engine answers at %s. Install and start Docker Engine or Docker Desktop (on Debian or Ubuntu: sudo apt-get install docker.io),"
                   + " let this user use it (the group docker), and try again.")
@@ -55,22 +55,22 @@ final class DemoEngine {
         "No Docker engine answers at "
             + candidates().get(0).address()
             + ", so the demo brings Debian's.");
-    if (!new Packages(folder, shell)
+    if (!new PackageInstaller(folder, shell)
         .install("docker.io", "iptables", "busybox-static", "iproute2", "nftables"))
-      throw new Failure(ExitCode.FAILED, "could not install an engine");
+      throw new CommandException(ExitCode.FAILED, "could not install an engine");
     // Under systemd the package has started one, and two would undo each other's firewall rules.
-    if (!DockerHost.DEFAULT.answers()) return startOwn();
-    shell.tell("Using the engine at " + DockerHost.DEFAULT.address());
-    return DockerHost.DEFAULT;
+    if (!DemoDockerClient.DEFAULT.answers()) return startOwn();
+    shell.tell("Using the engine at " + DemoDockerClient.DEFAULT.address());
+    return DemoDockerClient.DEFAULT;
   }
 
   /**
    * The engine that a demo began on, which holds its containers whatever this shell's engine is.
    */
-  DockerHost resume(DockerHost earlier) throws IOException, InterruptedException {
+  DemoDockerClient resume(DemoDockerClient earlier) throws IOException, InterruptedException {
     if (earlier.answers()) return earlier;
     if (earlier.equals(own())) return provide();
-    throw new Failure(
+    throw new CommandException(
         ExitCode.FAILED,
         "the demo's containers are on the engine at "
             + earlier.address()
@@ -82,24 +82,24 @@ final class DemoEngine {
     daemon.stop();
   }
 
-  private Optional<DockerHost> answering() {
-    return candidates().stream().filter(DockerHost::answers).findFirst();
+  private Optional<DemoDockerClient> answering() {
+    return candidates().stream().filter(DemoDockerClient::answers).findFirst();
   }
 
-  private List<DockerHost> candidates() {
+  private List<DemoDockerClient> candidates() {
     String given = shell.environment().getOrDefault("DOCKER_HOST", "");
-    if (!given.isEmpty()) return List.of(new DockerHost(given));
+    if (!given.isEmpty()) return List.of(new DemoDockerClient(given));
     Path desktop = shell.folder("DOCKER_CONFIG", ".docker").resolve("run/docker.sock");
     Optional<Path> rootless =
         Optional.ofNullable(shell.environment().get("XDG_RUNTIME_DIR"))
             .map(runtime -> Path.of(runtime, "docker.sock"));
     return Stream.concat(
-            Stream.of(DockerHost.DEFAULT, DockerHost.at(desktop)),
-            rootless.map(DockerHost::at).stream())
+            Stream.of(DemoDockerClient.DEFAULT, DemoDockerClient.at(desktop)),
+            rootless.map(DemoDockerClient::at).stream())
         .toList();
   }
 
-  private DockerHost startOwn() throws IOException, InterruptedException {
+  private DemoDockerClient startOwn() throws IOException, InterruptedException {
     shell.tell("Starting a private engine at " + own().address());
     Files.createDirectories(sockets);
     var settings =
@@ -114,7 +114,7 @@ final class DemoEngine {
     Files.writeString(config, settings.encodePrettily());
     var dockerd =
         new ProcessBuilder(
-            Programs.find("dockerd").map(Path::toString).orElse("dockerd"),
+            Subprocesses.find("dockerd").map(Path::toString).orElse("dockerd"),
             "--config-file",
             config.toString());
     dockerd.environment().merge("PATH", "/usr/sbin:/sbin", (path, more) -> path + ":" + more);
@@ -122,7 +122,7 @@ final class DemoEngine {
     return own();
   }
 
-  private DockerHost own() {
-    return DockerHost.at(sockets.resolve("docker.sock"));
+  private DemoDockerClient own() {
+    return DemoDockerClient.at(sockets.resolve("docker.sock"));
   }
 }

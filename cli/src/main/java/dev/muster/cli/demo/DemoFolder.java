@@ -4,8 +4,8 @@ import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
 import dev.muster.rules.DurableFiles;
 import java.io.IOException;
 import java.io.InputStream;
@@ -36,11 +36,11 @@ final class DemoFolder implements AutoCloseable {
     FileChannel lock = FileChannel.open(folder.resolve("lock"), CREATE, WRITE);
     if (lock.tryLock() != null) return new DemoFolder(home, lock);
     lock.close();
-    throw new Failure(ExitCode.FAILED, "another `muster demo` is at work in " + home);
+    throw new CommandException(ExitCode.FAILED, "another `muster demo` is at work in " + home);
   }
 
-  static Failure notTheDemos(Path home) {
-    return new Failure(
+  static CommandException notTheDemos(Path home) {
+    return new CommandException(
         ExitCode.FAILED,
         home
             + " holds a cluster that is not the demo's. Set MUSTER_HOME to another folder for the demo.");

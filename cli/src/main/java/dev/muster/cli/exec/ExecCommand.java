@@ -1,10 +1,10 @@
 package dev.muster.cli.exec;
 
 import dev.muster.api.v1.ExecStart;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
+import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ExecCall;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,7 +32,7 @@ import picocli.CommandLine.Parameters;
       "  muster exec -i -u postgres shop_db psql < dump.sql"
     })
 final class ExecCommand implements Callable<Integer> {
-  private final Shell shell;
+  private final CommandEnvironment shell;
 
   @Option(
       names = {"-i", "--interactive"},
@@ -47,14 +47,14 @@ final class ExecCommand implements Callable<Integer> {
   @Option(
       names = {"-u", "--user"},
       paramLabel = "USER",
-      converter = Arguments.Name.class,
+      converter = ArgumentConverters.Name.class,
       description = "A name or id, or USER:GROUP. Default: the container's.")
   private String user = "";
 
   @Option(
       names = {"-w", "--workdir"},
       paramLabel = "DIR",
-      converter = Arguments.Name.class,
+      converter = ArgumentConverters.Name.class,
       description = "Where it runs. Default: the container's working directory.")
   private String workdir = "";
 
@@ -67,7 +67,7 @@ final class ExecCommand implements Callable<Integer> {
   @Parameters(
       index = "0",
       paramLabel = "TARGET",
-      converter = Arguments.Name.class,
+      converter = ArgumentConverters.Name.class,
       description = "A task, or a service for one of its running tasks.")
   private String target = "";
 
@@ -78,7 +78,7 @@ final class ExecCommand implements Callable<Integer> {
       description = "The program and its arguments.")
   private List<String> words = new ArrayList<>();
 
-  ExecCommand(Shell shell) {
+  ExecCommand(CommandEnvironment shell) {
     this.shell = shell;
   }
 
@@ -100,7 +100,7 @@ final class ExecCommand implements Callable<Integer> {
     }
     Optional<Terminal> terminal = terminal();
     try (var call = new ExecCall(shell.folder("MUSTER_HOME", ".muster"))) {
-      return new Conversation(shell, call, terminal).hold(start);
+      return new ExecStreamCopier(shell, call, terminal).hold(start);
     }
   }
 
@@ -123,8 +123,8 @@ final class ExecCommand implements Callable<Integer> {
                         "-i with -t needs a terminal as standard input, and stty; for a pipe, drop -t")));
   }
 
-  private static Failure usage(String message) {
-    return new Failure(ExitCode.USAGE, message);
+  private static CommandException usage(String message) {
+    return new CommandException(ExitCode.USAGE, message);
   }
 
   static final class FlagsFirst implements IModelTransformer {

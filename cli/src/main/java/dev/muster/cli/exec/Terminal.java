@@ -1,8 +1,8 @@
 package dev.muster.cli.exec;
 
 import dev.muster.api.v1.TerminalSize;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
 import java.io.File;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
@@ -55,7 +55,7 @@ final class Terminal {
     Runtime.getRuntime().addShutdownHook(new Thread(this::restore));
     raw = true;
     if (stty(device, "raw", "-echo", "-iexten").isEmpty())
-      throw new Failure(ExitCode.FAILED, "stty cannot put the terminal into raw mode");
+      throw new CommandException(ExitCode.FAILED, "stty cannot put the terminal into raw mode");
   }
 
   synchronized void restore() {
@@ -82,7 +82,8 @@ final class Terminal {
               Proxy.newProxyInstance(
                   Terminal.class.getClassLoader(), new Class<?>[] {handler}, call));
     } catch (ReflectiveOperationException e) {
-      throw new Failure(ExitCode.FAILED, "this Java cannot follow the terminal's size: " + e);
+      throw new CommandException(
+          ExitCode.FAILED, "this Java cannot follow the terminal's size: " + e);
     }
   }
 

@@ -4,14 +4,14 @@ import static java.util.stream.Collectors.joining;
 
 import dev.muster.api.v1.Event;
 import dev.muster.api.v1.StreamEventsRequest;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.Gateway;
-import dev.muster.cli.client.Resumption;
-import dev.muster.cli.text.SafeText;
-import dev.muster.cli.text.Words;
-import dev.muster.rest.Route;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.client.StreamReconnector;
+import dev.muster.cli.format.HumanFormat;
+import dev.muster.cli.format.TerminalEscaper;
+import dev.muster.rest.RestRoute;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
@@ -33,7 +33,7 @@ final class EventsCommand extends ClientCommand {
   @Parameters(
       arity = "0..1",
       paramLabel = "TARGET",
-      converter = Arguments.Name.class,
+      converter = ArgumentConverters.Name.class,
       description = "A stack or service (default: the whole cluster).")
   private String target = "";
 
@@ -48,17 +48,17 @@ final class EventsCommand extends ClientCommand {
       description = "Begin after this event (default: with the oldest that is kept).")
   private String after = "";
 
-  EventsCommand(Shell shell) {
+  EventsCommand(CommandEnvironment shell) {
     super(shell);
   }
 
   @Override
-  protected void run(Gateway gateway) {
+  protected void run(GatewayClient gateway) {
     if (!follow) {
       stream(gateway, this::show);
       return;
     }
-    Resumption resumption = Resumption.ofRunning(shell, gateway);
+    StreamReconnector resumption = StreamReconnector.ofRunning(shell, gateway);
     Consumer<Event> each =
         event -> {
           resumption.heard();
@@ -67,14 +67,14 @@ final class EventsCommand extends ClientCommand {
     resumption.run(() -> stream(gateway, each));
   }
 
-  private void stream(Gateway gateway, Consumer<Event> each) {
+  private void stream(GatewayClient gateway, Consumer<Event> each) {
     var request =
         StreamEventsRequest.newBuilder()
             .setTarget(target)
             .setAfter(after)
             .setFollow(follow)
             .build();
-    gateway.stream(Route.STREAM_EVENTS, request, Event.getDefaultInstance(), each);
+    gateway.stream(RestRoute.STREAM_EVENTS, request, Event.getDefaultInstance(), each);
   }
 
   private void show(Event event) {
@@ -91,8 +91,8 @@ final class EventsCommand extends ClientCommand {
     String head =
         Stream.of(
                 event.getId(),
-                Words.time(event.getTime()),
-                Words.of(event.getKind()),
+                HumanFormat.time(event.getTime()),
+                HumanFormat.of(event.getKind()),
                 event.getAction(),
                 event.getPort(),
                 owner,
@@ -100,7 +100,7 @@ final class EventsCommand extends ClientCommand {
                 prefixed("by ", event.getActor()))
             .filter(part -> !part.isEmpty())
             .collect(joining(" "));
-    return SafeText.line(head + prefixed(": ", event.getMessage()));
+    return TerminalEscaper.line(head + prefixed(": ", event.getMessage()));
   }
 
   private static String prefixed(String prefix, String text) {

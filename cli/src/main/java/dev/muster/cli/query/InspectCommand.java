@@ -2,12 +2,12 @@ package dev.muster.cli.query;
 
 import dev.muster.api.v1.InspectRequest;
 import dev.muster.api.v1.InspectResponse;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.Gateway;
+import dev.muster.cli.client.GatewayClient;
 import dev.muster.rest.RestJson;
-import dev.muster.rest.Route;
+import dev.muster.rest.RestRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -24,19 +24,19 @@ import picocli.CommandLine.Parameters;
 final class InspectCommand extends ClientCommand {
   @Parameters(
       paramLabel = "TARGET",
-      converter = Arguments.Name.class,
+      converter = ArgumentConverters.Name.class,
       description = "A stack, service or task.")
   private String target = "";
 
-  InspectCommand(Shell shell) {
+  InspectCommand(CommandEnvironment shell) {
     super(shell);
   }
 
   @Override
-  protected void run(Gateway gateway) {
+  protected void run(GatewayClient gateway) {
     var request = InspectRequest.newBuilder().setTarget(target).build();
     print(
-        gateway.call(Route.INSPECT, request, InspectResponse.getDefaultInstance()),
+        gateway.call(RestRoute.INSPECT, request, InspectResponse.getDefaultInstance()),
         RestJson::printIndented);
   }
 }

@@ -3,7 +3,7 @@ package dev.muster.cli.query;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.LogSource;
 import dev.muster.api.v1.StreamLogsRequest;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
@@ -39,18 +39,18 @@ final class LogCursor {
     }
     known = Map.copyOf(lastByTask);
     Instant latest = known.isEmpty() ? start : Collections.max(known.values());
-    Instant since = Times.instant(first.getSince());
-    if (first.hasTail()) since = Times.later(since, Collections.min(List.of(start, latest)));
+    Instant since = ProtoTimes.instant(first.getSince());
+    if (first.hasTail()) since = ProtoTimes.later(since, Collections.min(List.of(start, latest)));
     // Until then, some task's earlier lines may not have come yet.
-    if (latest.isAfter(start)) since = Times.later(since, latest.minus(OVERLAP));
-    return first.toBuilder().clearTail().setSince(Times.timestamp(since)).build();
+    if (latest.isAfter(start)) since = ProtoTimes.later(since, latest.minus(OVERLAP));
+    return first.toBuilder().clearTail().setSince(ProtoTimes.timestamp(since)).build();
   }
 
   /** Notes the line, and says whether it has yet to be shown. */
   boolean advance(LogLine line) {
     if (line.getSource() == LogSource.LOG_SOURCE_NOTICE) return true;
-    Instant time = Times.instant(line.getTime());
-    lastByTask.merge(line.getTask(), time, Times::later);
+    Instant time = ProtoTimes.instant(line.getTime());
+    lastByTask.merge(line.getTask(), time, ProtoTimes::later);
     return time.isAfter(known.getOrDefault(line.getTask(), Instant.MIN));
   }
 }

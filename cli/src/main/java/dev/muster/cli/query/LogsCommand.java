@@ -3,14 +3,14 @@ package dev.muster.cli.query;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.LogSource;
 import dev.muster.api.v1.StreamLogsRequest;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.Gateway;
-import dev.muster.cli.client.Resumption;
-import dev.muster.cli.text.SafeText;
-import dev.muster.rest.Route;
-import dev.muster.rules.Times;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.client.StreamReconnector;
+import dev.muster.cli.format.TerminalEscaper;
+import dev.muster.rest.RestRoute;
+import dev.muster.rules.ProtoTimes;
 import java.time.Instant;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -32,7 +32,7 @@ import picocli.CommandLine.Parameters;
 final class LogsCommand extends ClientCommand {
   @Parameters(
       paramLabel = "TARGET",
-      converter = Arguments.Name.class,
+      converter = ArgumentConverters.Name.class,
       description = "A stack, service or task.")
   private String target = "";
 
@@ -45,14 +45,14 @@ final class LogsCommand extends ClientCommand {
   @Option(
       names = {"-n", "--tail"},
       paramLabel = "LINES",
-      converter = Arguments.Count.class,
+      converter = ArgumentConverters.Count.class,
       description = "Only this many of each task's earlier lines.")
   private @Nullable Integer tail;
 
   @Option(
       names = "--since",
       paramLabel = "TIME",
-      converter = Arguments.Moment.class,
+      converter = ArgumentConverters.Moment.class,
       description = "Only lines since a time (2030-01-31T12:00:00Z), or this recent (10m).")
   private @Nullable Instant since;
 
@@ -61,30 +61,33 @@ final class LogsCommand extends ClientCommand {
       description = "Begin each line with its time.")
   private boolean timestamps;
 
-  LogsCommand(Shell shell) {
+  LogsCommand(CommandEnvironment shell) {
     super(shell);
   }
 
   @Override
-  protected void run(Gateway gateway) {
+  protected void run(GatewayClient gateway) {
     var request = StreamLogsRequest.newBuilder().setTarget(target).setFollow(follow);
     if (tail != null) request.setTail(tail);
-    if (since != null) request.setSince(Times.timestamp(since));
+    if (since != null) request.setSince(ProtoTimes.timestamp(since));
 
     if (follow) follow(gateway, new LogCursor(request.build(), shell.clock().instant()));
     else
-      gateway.stream(Route.STREAM_LOGS, request.build(), LogLine.getDefaultInstance(), this::show);
+      gateway.stream(
+          RestRoute.STREAM_LOGS, request.build(), LogLine.getDefaultInstance(), this::show);
   }
 
-  private void follow(Gateway gateway, LogCursor cursor) {
-    Resumption resumption = Resumption.ofRunning(shell, gateway);
+  private void follow(GatewayClient gateway, LogCursor cursor) {
+    StreamReconnector resumption = StreamReconnector.ofRunning(shell, gateway);
     Consumer<LogLine> each =
         line -> {
           resumption.heard();
           if (cursor.advance(line)) show(line);
         };
     resumption.run(
-        () -> gateway.stream(Route.STREAM_LOGS, cursor.open(), LogLine.getDefaultInstance(), each));
+        () ->
+            gateway.stream(
+                RestRoute.STREAM_LOGS, cursor.open(), LogLine.getDefaultInstance(), each));
   }
 
   private void show(LogLine line) {
@@ -93,11 +96,11 @@ final class LogsCommand extends ClientCommand {
   }
 
   private String text(LogLine line) {
-    String time = timestamps && line.hasTime() ? Times.instant(line.getTime()) + " " : "";
+    String time = timestamps && line.hasTime() ? ProtoTimes.instant(line.getTime()) + " " : "";
     String origin = time + line.getTask() + (line.getNode().isEmpty() ? "" : "@" + line.getNode());
     // Only a container's own lines have the bar, so none can pass for Muster's.
     if (line.getSource() == LogSource.LOG_SOURCE_NOTICE)
-      return SafeText.line(origin + ": " + line.getText());
-    return SafeText.line(origin) + " | " + SafeText.logLine(line.getText());
+      return TerminalEscaper.line(origin + ": " + line.getText());
+    return TerminalEscaper.line(origin) + " | " + TerminalEscaper.logLine(line.getText());
   }
 }

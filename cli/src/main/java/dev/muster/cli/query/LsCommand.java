@@ -3,13 +3,13 @@ package dev.muster.cli.query;
 import dev.muster.api.v1.ListServicesRequest;
 import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.Service;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.Gateway;
-import dev.muster.cli.text.Table;
-import dev.muster.cli.text.Words;
-import dev.muster.rest.Route;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.format.HumanFormat;
+import dev.muster.cli.format.TextTable;
+import dev.muster.rest.RestRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -21,24 +21,24 @@ final class LsCommand extends ClientCommand {
   @Parameters(
       arity = "0..1",
       paramLabel = "STACK",
-      converter = Arguments.Name.class,
+      converter = ArgumentConverters.Name.class,
       description = "Default: all stacks.")
   private String stack = "";
 
-  LsCommand(Shell shell) {
+  LsCommand(CommandEnvironment shell) {
     super(shell);
   }
 
   @Override
-  protected void run(Gateway gateway) {
+  protected void run(GatewayClient gateway) {
     var request = ListServicesRequest.newBuilder().setStack(stack).build();
     print(
-        gateway.call(Route.LIST_SERVICES, request, ListServicesResponse.getDefaultInstance()),
+        gateway.call(RestRoute.LIST_SERVICES, request, ListServicesResponse.getDefaultInstance()),
         LsCommand::table);
   }
 
   private static String table(ListServicesResponse answer) {
-    var table = new Table("SERVICE", "REPLICAS", "IMAGE", "PORTS", "REASON");
+    var table = new TextTable("SERVICE", "REPLICAS", "IMAGE", "PORTS", "REASON");
     for (Service service : answer.getServicesList()) {
       table.add(
           service.getName(),
@@ -50,7 +50,7 @@ final class LsCommand extends ClientCommand {
           service.getRunningImagesCount() > 0
               ? String.join(", ", service.getRunningImagesList())
               : service.getSpec().getTemplate().getImage(),
-          Words.ports(service.getPortsList()),
+          HumanFormat.ports(service.getPortsList()),
           service.getReason());
     }
     return table.toString();

@@ -2,12 +2,12 @@ package dev.muster.cli.query;
 
 import dev.muster.api.v1.ListProblemsRequest;
 import dev.muster.api.v1.ListProblemsResponse;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.Gateway;
-import dev.muster.cli.text.ProblemText;
-import dev.muster.rest.Route;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.format.ProblemFormatter;
+import dev.muster.rest.RestRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -20,24 +20,24 @@ final class WhyCommand extends ClientCommand {
   @Parameters(
       arity = "0..1",
       paramLabel = "TARGET",
-      converter = Arguments.Name.class,
+      converter = ArgumentConverters.Name.class,
       description = "A stack, service or task (default: the whole cluster).")
   private String target = "";
 
-  WhyCommand(Shell shell) {
+  WhyCommand(CommandEnvironment shell) {
     super(shell);
   }
 
   @Override
-  protected void run(Gateway gateway) {
+  protected void run(GatewayClient gateway) {
     var request = ListProblemsRequest.newBuilder().setTarget(target).build();
     print(
-        gateway.call(Route.LIST_PROBLEMS, request, ListProblemsResponse.getDefaultInstance()),
+        gateway.call(RestRoute.LIST_PROBLEMS, request, ListProblemsResponse.getDefaultInstance()),
         this::explain);
   }
 
   private String explain(ListProblemsResponse answer) {
     if (answer.getProblemsCount() == 0) return "No problems are known.";
-    return ProblemText.of(answer.getProblemsList(), shell.clock().instant());
+    return ProblemFormatter.of(answer.getProblemsList(), shell.clock().instant());
   }
 }

@@ -2,9 +2,9 @@ package dev.muster.cli.registry;
 
 import com.google.protobuf.Struct;
 import dev.muster.api.v1.RegistryCredential;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
 import dev.muster.rules.ImageName;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -19,11 +19,11 @@ public final class DockerLogins {
   /** The name under which Docker's client files a login to Docker Hub. */
   private static final String DOCKER_HUB_KEY = "https://index.docker.io/v1/";
 
-  private final Shell shell;
+  private final CommandEnvironment shell;
   private final Path file;
   private final Struct config;
 
-  public DockerLogins(Shell shell) {
+  public DockerLogins(CommandEnvironment shell) {
     this.shell = shell;
     file = shell.folder("DOCKER_CONFIG", ".docker").resolve("config.json");
     config = read(file);
@@ -33,18 +33,18 @@ public final class DockerLogins {
    * As with Docker, the registry's own program comes first, then the general one, then the file.
    */
   public Optional<RegistryCredential> find(String registry) {
-    Struct programs = SecretJson.object(config, "credHelpers");
-    Struct logins = SecretJson.object(config, "auths");
+    Struct programs = CredentialJsonReader.object(config, "credHelpers");
+    Struct logins = CredentialJsonReader.object(config, "auths");
     Optional<String> programKey = keyFor(registry, programs);
     Optional<String> loginKey = keyFor(registry, logins);
     String program =
         programKey
-            .map(key -> SecretJson.text(programs, key))
-            .orElseGet(() -> SecretJson.text(config, "credsStore"));
+            .map(key -> CredentialJsonReader.text(programs, key))
+            .orElseGet(() -> CredentialJsonReader.text(config, "credsStore"));
     Optional<RegistryCredential.Builder> found =
         program.isEmpty()
-            ? loginKey.map(key -> inFile(key, SecretJson.object(logins, key)))
-            : new CredentialProgram(program, shell.environment())
+            ? loginKey.map(key -> inFile(key, CredentialJsonReader.object(logins, key)))
+            : new DockerCredentialHelper(program, shell.environment())
                 .get(programKey.or(() -> loginKey).orElse(usualKey(registry)));
     return found
         .filter(login -> !login.getPassword().isEmpty() || !login.getIdentityToken().isEmpty())
@@ -54,13 +54,13 @@ public final class DockerLogins {
   private RegistryCredential.Builder inFile(String key, Struct entry) {
     var login =
         RegistryCredential.newBuilder()
-            .setUsername(SecretJson.text(entry, "username"))
-            .setPassword(SecretJson.text(entry, "password"))
-            .setIdentityToken(SecretJson.text(entry, "identitytoken"));
-    String auth = SecretJson.text(entry, "auth");
+            .setUsername(CredentialJsonReader.text(entry, "username"))
+            .setPassword(CredentialJsonReader.text(entry, "password"))
+            .setIdentityToken(CredentialJsonReader.text(entry, "identitytoken"));
+    String auth = CredentialJsonReader.text(entry, "auth");
     if (auth.isEmpty()) return login;
     var fault =
-        new Failure(
+        new CommandException(
             ExitCode.USAGE, file + ": the auth of '" + key + "' is not USER:PASSWORD in base64");
     try {
       String[] parts =
@@ -97,12 +97,12 @@ public final class DockerLogins {
     try {
       String json = Files.readString(file);
       if (json.isBlank()) return Struct.getDefaultInstance();
-      return SecretJson.parse(json)
-          .orElseThrow(() -> new Failure(ExitCode.USAGE, file + " is not a JSON object"));
+      return CredentialJsonReader.parse(json)
+          .orElseThrow(() -> new CommandException(ExitCode.USAGE, file + " is not a JSON object"));
     } catch (NoSuchFileException neverLoggedIn) {
       return Struct.getDefaultInstance();
     } catch (IOException e) {
-      throw new Failure(ExitCode.USAGE, "cannot read " + file + ": " + e);
+      throw new CommandException(ExitCode.USAGE, "cannot read " + file + ": " + e);
     }
   }
 }

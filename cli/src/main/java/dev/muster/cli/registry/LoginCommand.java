@@ -2,13 +2,13 @@ package dev.muster.cli.registry;
 
 import dev.muster.api.v1.Registry;
 import dev.muster.api.v1.SetRegistryRequest;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
+import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.Gateway;
-import dev.muster.rest.Route;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.rest.RestRoute;
 import dev.muster.rules.ImageName;
 import java.io.Console;
 import java.io.IOException;
@@ -42,7 +42,7 @@ final class LoginCommand extends ClientCommand {
       names = {"-u", "--username"},
       required = true,
       paramLabel = "NAME",
-      converter = Arguments.Name.class,
+      converter = ArgumentConverters.Name.class,
       description = "The account's name.")
   private String username = "";
 
@@ -51,14 +51,14 @@ final class LoginCommand extends ClientCommand {
       description = "Read the password or token from standard input, and do not ask.")
   private boolean passwordStdin;
 
-  LoginCommand(Shell shell) {
+  LoginCommand(CommandEnvironment shell) {
     super(shell);
   }
 
   @Override
-  protected void run(Gateway gateway) {
+  protected void run(GatewayClient gateway) {
     String password = passwordStdin ? piped() : typed();
-    if (password.isEmpty()) throw new Failure(ExitCode.USAGE, "the password is empty");
+    if (password.isEmpty()) throw new CommandException(ExitCode.USAGE, "the password is empty");
     var request =
         SetRegistryRequest.newBuilder()
             .setRegistry(registry)
@@ -66,7 +66,7 @@ final class LoginCommand extends ClientCommand {
             .setPassword(password)
             .build();
     print(
-        gateway.call(Route.SET_REGISTRY, request, Registry.getDefaultInstance()),
+        gateway.call(RestRoute.SET_REGISTRY, request, Registry.getDefaultInstance()),
         stored ->
             "Stored the credentials of "
                 + stored.getUsername()
@@ -79,13 +79,13 @@ final class LoginCommand extends ClientCommand {
     try {
       byte[] bytes = shell.in().readNBytes(LONGEST_PASSWORD_BYTES + 1);
       if (bytes.length > LONGEST_PASSWORD_BYTES) {
-        throw new Failure(
+        throw new CommandException(
             ExitCode.USAGE,
             "the password is longer than " + (LONGEST_PASSWORD_BYTES >> 10) + " KiB");
       }
       return new String(bytes, StandardCharsets.UTF_8).replaceFirst("\\r?\\n\\z", "");
     } catch (IOException e) {
-      throw new Failure(ExitCode.USAGE, "cannot read the password: " + e.getMessage());
+      throw new CommandException(ExitCode.USAGE, "cannot read the password: " + e.getMessage());
     }
   }
 
@@ -93,7 +93,7 @@ final class LoginCommand extends ClientCommand {
   private static String typed() {
     Console console = System.console();
     if (console == null) {
-      throw new Failure(
+      throw new CommandException(
           ExitCode.USAGE, "there is no terminal to ask for the password on: use --password-stdin");
     }
     char[] typed = console.readPassword("Password: ");

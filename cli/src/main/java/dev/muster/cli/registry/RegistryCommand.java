@@ -4,12 +4,12 @@ import dev.muster.api.v1.ListRegistriesRequest;
 import dev.muster.api.v1.ListRegistriesResponse;
 import dev.muster.api.v1.Registry;
 import dev.muster.api.v1.RemoveRegistryRequest;
-import dev.muster.cli.Shell;
+import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.Gateway;
-import dev.muster.cli.text.Table;
-import dev.muster.cli.text.Words;
-import dev.muster.rest.Route;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.format.HumanFormat;
+import dev.muster.cli.format.TextTable;
+import dev.muster.rest.RestRoute;
 import dev.muster.rules.ImageName;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
@@ -28,23 +28,26 @@ final class RegistryCommand {
       description = "List the stored credentials, without their secrets.",
       footer = {"  muster registry ls", "  muster registry ls --json"})
   static final class Ls extends ClientCommand {
-    Ls(Shell shell) {
+    Ls(CommandEnvironment shell) {
       super(shell);
     }
 
     @Override
-    protected void run(Gateway gateway) {
+    protected void run(GatewayClient gateway) {
       var request = ListRegistriesRequest.getDefaultInstance();
       print(
-          gateway.call(Route.LIST_REGISTRIES, request, ListRegistriesResponse.getDefaultInstance()),
+          gateway.call(
+              RestRoute.LIST_REGISTRIES, request, ListRegistriesResponse.getDefaultInstance()),
           Ls::table);
     }
 
     private static String table(ListRegistriesResponse answer) {
-      var table = new Table("REGISTRY", "USERNAME", "UPDATED");
+      var table = new TextTable("REGISTRY", "USERNAME", "UPDATED");
       for (Registry registry : answer.getRegistriesList()) {
         table.add(
-            registry.getRegistry(), registry.getUsername(), Words.time(registry.getUpdateTime()));
+            registry.getRegistry(),
+            registry.getUsername(),
+            HumanFormat.time(registry.getUpdateTime()));
       }
       return table.toString();
     }
@@ -62,15 +65,15 @@ final class RegistryCommand {
         description = Host.HELP)
     private String registry = ImageName.DOCKER_HUB;
 
-    Logout(Shell shell) {
+    Logout(CommandEnvironment shell) {
       super(shell);
     }
 
     @Override
-    protected void run(Gateway gateway) {
+    protected void run(GatewayClient gateway) {
       var request = RemoveRegistryRequest.newBuilder().setRegistry(registry).build();
       print(
-          gateway.call(Route.REMOVE_REGISTRY, request, Registry.getDefaultInstance()),
+          gateway.call(RestRoute.REMOVE_REGISTRY, request, Registry.getDefaultInstance()),
           removed -> "Removed the credentials for " + removed.getRegistry() + ".");
     }
   }

@@ -1,7 +1,7 @@
 package dev.muster.cli.render;
 
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.Arguments;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.loader.RenderedStack;
 import io.vertx.core.json.JsonObject;
 import java.util.Optional;
@@ -24,15 +24,15 @@ import picocli.CommandLine.Option;
       "  muster render -f compose.yaml --name shop --json"
     })
 final class RenderCommand implements Runnable {
-  private final Shell shell;
+  private final CommandEnvironment shell;
 
-  @Mixin private FileOptions files = new FileOptions();
+  @Mixin private StackFileOptions files = new StackFileOptions();
 
   @Option(
       names = {"-p", "--name"},
       order = 1,
       paramLabel = "STACK",
-      converter = Arguments.Name.class,
+      converter = ArgumentConverters.Name.class,
       description =
           "The stack's name (default: COMPOSE_PROJECT_NAME, the files' 'name', or the first file's folder).")
   private @Nullable String name;
@@ -43,7 +43,7 @@ final class RenderCommand implements Runnable {
       description = "Print JSON, as `docker compose config --format json` does.")
   private boolean json;
 
-  RenderCommand(Shell shell) {
+  RenderCommand(CommandEnvironment shell) {
     this.shell = shell;
   }
 

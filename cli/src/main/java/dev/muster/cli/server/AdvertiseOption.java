@@ -11,7 +11,7 @@ final class AdvertiseOption {
       names = "--advertise",
       order = 2,
       paramLabel = "IP",
-      converter = Settings.Host.class,
+      converter = ServerOptionConverters.Host.class,
       description =
           "The address that other hosts reach this one by; by default it is found. It is remembered.")
   private @Nullable String advertise;

@@ -1,8 +1,8 @@
 package dev.muster.cli.server;
 
-import dev.muster.agent.session.Appointment;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.KnownGateways;
+import dev.muster.agent.session.NodeRoleUpdate;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.GatewayListFile;
 import java.io.IOException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -23,7 +23,7 @@ final class AgentCommand extends ServerCommand {
 
   @Mixin private final AdvertiseOption advertise = new AdvertiseOption();
 
-  AgentCommand(Shell shell) {
+  AgentCommand(CommandEnvironment shell) {
     super(shell, 7383);
   }
 
@@ -33,7 +33,7 @@ final class AgentCommand extends ServerCommand {
   }
 
   @Override
-  String start(Server server, ServerHome home) throws IOException, InterruptedException {
+  String start(ServerProcess server, ServerHome home) throws IOException, InterruptedException {
     AgentOptions.Started started =
         agent.start(
             server,
@@ -52,8 +52,8 @@ final class AgentCommand extends ServerCommand {
     return "agent of node " + started.name();
   }
 
-  private static Appointment heed(ServerHome home, Appointment given) throws IOException {
-    KnownGateways.learn(home.folder(), given.office().getGatewaysList());
+  private static NodeRoleUpdate heed(ServerHome home, NodeRoleUpdate given) throws IOException {
+    GatewayListFile.learn(home.folder(), given.office().getGatewaysList());
     if (given.office().getManager() == home.worker())
       LOG.warn(
           "This node is to be a {}. Stop its services, and run `muster up` once to change its role",

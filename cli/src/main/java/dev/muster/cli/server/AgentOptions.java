@@ -2,9 +2,9 @@ package dev.muster.cli.server;
 
 import dev.muster.agent.Agent;
 import dev.muster.agent.AgentConfig;
-import dev.muster.agent.session.Appointment;
-import dev.muster.cli.Shell;
-import dev.muster.rules.Sockets;
+import dev.muster.agent.session.NodeRoleUpdate;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.rules.DockerSocketPaths;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.io.IOException;
@@ -23,7 +23,7 @@ final class AgentOptions {
       names = "--name",
       order = 1,
       paramLabel = "NAME",
-      converter = Settings.NodeName.class,
+      converter = ServerOptionConverters.NodeName.class,
       description = "This node's name; by default the host's. It is remembered.")
   private @Nullable String name;
 
@@ -32,7 +32,7 @@ final class AgentOptions {
       order = 20,
       paramLabel = "TIME",
       defaultValue = "30m",
-      converter = Settings.Length.class,
+      converter = ServerOptionConverters.Length.class,
       description = "How long an image that is not found or refused is tried for.")
   private Duration pullBudget = Duration.ZERO;
 
@@ -41,7 +41,7 @@ final class AgentOptions {
       order = 21,
       paramLabel = "TIME",
       defaultValue = "2m",
-      converter = Settings.Length.class,
+      converter = ServerOptionConverters.Length.class,
       description = "How long a pull may make no progress.")
   private Duration pullStallTimeout = Duration.ZERO;
 
@@ -49,21 +49,21 @@ final class AgentOptions {
       names = "--ingress",
       order = 22,
       paramLabel = "PATH",
-      converter = Settings.IngressPath.class,
+      converter = ServerOptionConverters.IngressPath.class,
       description = "What carries published ports: auto, the kernel where it can; or proxy.")
   private String ingress = "auto";
 
   /** The name to join under, which is not remembered yet. */
   String name(ServerHome home) throws IOException {
     return (name == null ? home.remember("name", null) : Optional.of(name))
-        .or(Addresses::hostName)
+        .or(HostAddresses::hostName)
         .orElse("node");
   }
 
   /** An agent that runs, whether or not a gateway has answered it. */
   record Started(String name, Future<Void> connected) {
     void awaitConnection() {
-      Server.await("the agent cannot connect", connected);
+      ServerProcess.await("the agent cannot connect", connected);
     }
   }
 
@@ -73,25 +73,25 @@ final class AgentOptions {
     List<URI> gateways = home.awaitGateways();
     return advertise
         .chosen(home)
-        .map(Addresses::numeric)
+        .map(HostAddresses::numeric)
         .or(
             () ->
                 gateways.stream()
-                    .flatMap(gateway -> Addresses.towards(gateway).stream())
+                    .flatMap(gateway -> HostAddresses.towards(gateway).stream())
                     .findFirst())
-        .or(() -> Addresses.own().stream().findFirst())
-        .orElse(Addresses.LOOPBACK);
+        .or(() -> HostAddresses.own().stream().findFirst())
+        .orElse(HostAddresses.LOOPBACK);
   }
 
   Started start(
-      Server server,
+      ServerProcess server,
       ServerHome home,
-      Shell shell,
+      CommandEnvironment shell,
       AdvertiseOption advertise,
-      Consumer<Appointment> onAppointment)
+      Consumer<NodeRoleUpdate> onAppointment)
       throws IOException, InterruptedException {
     String address = address(home, advertise);
-    String node = home.remember("name", name).or(Addresses::hostName).orElse("node");
+    String node = home.remember("name", name).or(HostAddresses::hostName).orElse("node");
     var config =
         new AgentConfig(
             home.agent(),
@@ -100,8 +100,8 @@ final class AgentOptions {
             node,
             address,
             home.awaitGateways(),
-            EngineAddress.of(shell, home),
-            Sockets.folderOfTasks(home.folder()),
+            DockerHostVariable.of(shell, home),
+            DockerSocketPaths.folderOfTasks(home.folder()),
             ingress.equals("auto"),
             pullBudget,
             pullStallTimeout);

@@ -1,6 +1,6 @@
 package dev.muster.cli.server;
 
-import dev.muster.cli.Shell;
+import dev.muster.cli.CommandEnvironment;
 import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -17,7 +17,7 @@ final class GatewayCommand extends ServerCommand {
 
   @Mixin private final AdvertiseOption advertise = new AdvertiseOption();
 
-  GatewayCommand(Shell shell) {
+  GatewayCommand(CommandEnvironment shell) {
     super(shell, 7380);
   }
 
@@ -27,7 +27,7 @@ final class GatewayCommand extends ServerCommand {
   }
 
   @Override
-  String start(Server server, ServerHome home) throws IOException {
+  String start(ServerProcess server, ServerHome home) throws IOException {
     return "gateway, API at " + gateway.start(server, home, shell, advertise.chosen(home)).url();
   }
 }

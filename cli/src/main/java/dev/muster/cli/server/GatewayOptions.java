@@ -2,18 +2,18 @@ package dev.muster.cli.server;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.muster.cli.Shell;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.dockerapi.DockerSocketServer;
 import dev.muster.gateway.Gateway;
 import dev.muster.gateway.GatewayConfig;
-import dev.muster.gateway.change.Subnets;
-import dev.muster.gateway.docker.DockerSockets;
+import dev.muster.model.command.SubnetAllocator;
 import dev.muster.rules.Subnet;
 import dev.muster.scheduler.SchedulerService;
 import dev.muster.state.StateAddress;
 import dev.muster.state.StateMember;
 import dev.muster.store.v1.ManagerRecord;
-import dev.muster.trust.Authority;
-import dev.muster.trust.Credentials;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.net.URI;
 import java.time.Duration;
@@ -34,7 +34,7 @@ final class GatewayOptions {
       names = "--listen",
       order = 11,
       paramLabel = "IP",
-      converter = Settings.Host.class,
+      converter = ServerOptionConverters.Host.class,
       description = "The address that the cluster's TLS ports listen on.")
   private String listen = "0.0.0.0";
 
@@ -42,7 +42,7 @@ final class GatewayOptions {
       names = "--port",
       order = 12,
       paramLabel = "PORT",
-      converter = Settings.PortNumber.class,
+      converter = ServerOptionConverters.PortNumber.class,
       description = "For REST, gRPC and agents.")
   private int port = 7377;
 
@@ -50,7 +50,7 @@ final class GatewayOptions {
       names = "--ledger-port",
       order = 13,
       paramLabel = "PORT",
-      converter = Settings.PortNumber.class,
+      converter = ServerOptionConverters.PortNumber.class,
       description = "For the ledger; open to managers only.")
   private int ledgerPort = 7378;
 
@@ -58,7 +58,7 @@ final class GatewayOptions {
       names = "--state-port",
       order = 14,
       paramLabel = "PORT",
-      converter = Settings.PortNumber.class,
+      converter = ServerOptionConverters.PortNumber.class,
       description = "For the tunnel to Hazelcast; open to managers only.")
   private int statePort = 7379;
 
@@ -66,8 +66,8 @@ final class GatewayOptions {
       names = "--address-pool",
       order = 15,
       paramLabel = "RANGE",
-      defaultValue = Subnets.DEFAULT_POOL,
-      converter = Settings.Range.class,
+      defaultValue = SubnetAllocator.DEFAULT_POOL,
+      converter = ServerOptionConverters.Range.class,
       description = "Where networks get their subnets.")
   private @Nullable Subnet addressPool;
 
@@ -75,7 +75,7 @@ final class GatewayOptions {
       names = "--mtu",
       order = 15,
       paramLabel = "BYTES",
-      converter = Settings.Mtu.class,
+      converter = ServerOptionConverters.Mtu.class,
       showDefaultValue = Visibility.NEVER,
       description =
           "Of new networks, where the path between nodes is narrower than their links. Default: 1450, or 50 below a node's link.")
@@ -86,7 +86,7 @@ final class GatewayOptions {
       order = 16,
       paramLabel = "TIME",
       defaultValue = "5500ms",
-      converter = Settings.Length.class,
+      converter = ServerOptionConverters.Length.class,
       description = "How long a node may be silent before its tasks are replaced.")
   private Duration lostAfter = Duration.ZERO;
 
@@ -95,23 +95,24 @@ final class GatewayOptions {
       order = 17,
       paramLabel = "TIME",
       defaultValue = "2160h",
-      converter = Settings.Length.class,
+      converter = ServerOptionConverters.Length.class,
       description = "Of nodes' certificates, which are renewed halfway.")
   private Duration certificateLifetime = Duration.ZERO;
 
-  Started start(Server server, ServerHome home, Shell shell, Optional<String> advertise)
+  Started start(
+      ServerProcess server, ServerHome home, CommandEnvironment shell, Optional<String> advertise)
       throws IOException {
-    var sockets = new DockerSockets(home.folder(), EngineAddress.of(shell, home));
-    String local = Addresses.local(listen);
-    List<String> found = local.equals(listen) ? List.of(listen) : Addresses.own();
+    var sockets = new DockerSocketServer(home.folder(), DockerHostVariable.of(shell, home));
+    String local = HostAddresses.local(listen);
+    List<String> found = local.equals(listen) ? List.of(listen) : HostAddresses.own();
     List<String> advertised =
         advertise.map(List::of).orElse(found.isEmpty() ? List.of(local) : found);
-    Set<String> hosts = new TreeSet<>(List.of("localhost", Addresses.LOOPBACK, "::1", local));
+    Set<String> hosts = new TreeSet<>(List.of("localhost", HostAddresses.LOOPBACK, "::1", local));
     hosts.addAll(advertised);
     home.found(hosts);
-    Credentials manager = home.credentials("manager");
+    TlsCredentials manager = home.credentials("manager");
     StateMember state =
-        Server.await(
+        ServerProcess.await(
             "cannot open the cluster's state",
             StateMember.start(
                 server.vertx(),
@@ -125,7 +126,7 @@ final class GatewayOptions {
         new Gateway(
             state,
             new GatewayConfig(
-                new Authority(home.credentials("ca")),
+                new CertificateAuthority(home.credentials("ca")),
                 manager,
                 listen,
                 port,
@@ -134,7 +135,7 @@ final class GatewayOptions {
                 mtu,
                 lostAfter,
                 certificateLifetime,
-                Optional.of(sockets)),
+                List.of(sockets)),
             SchedulerService.advisor(),
             server.metrics());
     server.deploy("cannot listen on " + listen + ":" + port + " (--port)", gateway);
@@ -142,8 +143,8 @@ final class GatewayOptions {
     server.expose(gateway, () -> state.group().standing().leads(), home.holds("agent"));
     int bound = gateway.listening().result();
     home.announce(
-        Addresses.url(local, bound),
+        HostAddresses.url(local, bound),
         new StateAddress(local, state.address().ledgerPort(), state.address().tunnelPort()));
-    return new Started(state, Addresses.url(advertised.get(0), bound), gateway.offer());
+    return new Started(state, HostAddresses.url(advertised.get(0), bound), gateway.offer());
   }
 }

@@ -2,16 +2,16 @@ package dev.muster.cli.server;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
-import dev.muster.agent.session.Enrolment;
+import dev.muster.agent.session.NodeJoinClient;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
-import dev.muster.cli.client.KnownGateways;
+import dev.muster.cli.client.GatewayListFile;
 import dev.muster.protocol.v1.Token;
-import dev.muster.trust.Credentials;
+import dev.muster.trust.Digests;
+import dev.muster.trust.JoinTokens;
 import dev.muster.trust.Pem;
-import dev.muster.trust.Signatures;
-import dev.muster.trust.Tokens;
+import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.util.List;
 import java.util.Objects;
@@ -40,9 +40,9 @@ final class JoinCommand extends ServerCommand {
       showDefaultValue = CommandLine.Help.Visibility.NEVER)
   private String text = "";
 
-  @Mixin private final HostRole.Options options = new HostRole.Options();
+  @Mixin private final NodeRoleSupervisor.Options options = new NodeRoleSupervisor.Options();
 
-  JoinCommand(Shell shell) {
+  JoinCommand(CommandEnvironment shell) {
     super(shell, 7380);
   }
 
@@ -54,14 +54,14 @@ final class JoinCommand extends ServerCommand {
   }
 
   @Override
-  void prepare(Server server, ServerHome home) throws IOException {
-    Optional<Credentials> own =
+  void prepare(ServerProcess server, ServerHome home) throws IOException {
+    Optional<TlsCredentials> own =
         home.member() ? Optional.of(home.credentials("node")) : Optional.empty();
     if (own.isPresent()
         && !token()
             .getAuthorityHash()
-            .equals(ByteString.copyFrom(Signatures.hash(own.get().authority())))) {
-      throw new Failure(
+            .equals(ByteString.copyFrom(Digests.hash(own.get().authority())))) {
+      throw new CommandException(
           ExitCode.FAILED,
           home
               + " belongs to another cluster. Set MUSTER_HOME to another folder. Nothing was changed.");
@@ -71,9 +71,9 @@ final class JoinCommand extends ServerCommand {
     if (own.filter(node -> Pem.expiry(node.certificate()).isAfter(shell.clock().instant()))
         .isPresent()) {
       // A restored cluster may be at an address that this node has never heard of.
-      KnownGateways.write(
+      GatewayListFile.write(
           home.folder(),
-          Stream.concat(KnownGateways.read(home.folder()).stream(), offered.stream()));
+          Stream.concat(GatewayListFile.read(home.folder()).stream(), offered.stream()));
       if (token().getPermit().getManager() && home.worker())
         shell.tell(
             "warning: this node has joined before, and keeps its role; `muster node promote` changes it");
@@ -81,8 +81,8 @@ final class JoinCommand extends ServerCommand {
     }
     String name = options.agent.name(home);
     try {
-      Enrolment enrolment =
-          Enrolment.request(server.vertx(), token(), name, own)
+      NodeJoinClient enrolment =
+          NodeJoinClient.request(server.vertx(), token(), name, own)
               .toCompletionStage()
               .toCompletableFuture()
               .join();
@@ -99,23 +99,23 @@ final class JoinCommand extends ServerCommand {
       else home.enrol(enrolment.credentials(), name, Stream.of(enrolment.gateway().toString()));
     } catch (CompletionException e) {
       Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
-      throw new Failure(
-          cause instanceof Enrolment.Unfit ? ExitCode.FAILED : ExitCode.UNREACHABLE,
+      throw new CommandException(
+          cause instanceof NodeJoinClient.Unfit ? ExitCode.FAILED : ExitCode.UNREACHABLE,
           "cannot join: " + cause.getMessage());
     }
   }
 
   @Override
-  String start(Server server, ServerHome home) throws IOException, InterruptedException {
-    return new HostRole(server, home, shell, options).start();
+  String start(ServerProcess server, ServerHome home) throws IOException, InterruptedException {
+    return new NodeRoleSupervisor(server, home, shell, options).start();
   }
 
   @CanIgnoreReturnValue
   private Token token() {
     try {
-      return Tokens.read(text);
+      return JoinTokens.read(text);
     } catch (IllegalArgumentException bad) {
-      throw new Failure(ExitCode.USAGE, String.valueOf(bad.getMessage()));
+      throw new CommandException(ExitCode.USAGE, String.valueOf(bad.getMessage()));
     }
   }
 }

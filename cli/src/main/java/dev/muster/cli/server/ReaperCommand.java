@@ -1,6 +1,6 @@
 package dev.muster.cli.server;
 
-import dev.muster.cli.Shell;
+import dev.muster.cli.CommandEnvironment;
 import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -15,13 +15,13 @@ import picocli.CommandLine.Mixin;
 final class ReaperCommand extends ServerCommand {
   @Mixin private final ReaperOptions reaper = new ReaperOptions();
 
-  ReaperCommand(Shell shell) {
+  ReaperCommand(CommandEnvironment shell) {
     super(shell, 7382);
   }
 
   @Override
-  String start(Server server, ServerHome home) throws IOException, InterruptedException {
-    Server.await("cannot start the reaper", reaper.start(server, server.connect(home)));
+  String start(ServerProcess server, ServerHome home) throws IOException, InterruptedException {
+    ServerProcess.await("cannot start the reaper", reaper.start(server, server.connect(home)));
     return "reaper";
   }
 }

@@ -1,7 +1,7 @@
 package dev.muster.cli.server;
 
 import dev.muster.reaper.ReaperService;
-import dev.muster.reaper.plan.Patience;
+import dev.muster.reaper.plan.ReaperConfig;
 import dev.muster.state.SharedState;
 import io.vertx.core.Future;
 import java.time.Duration;
@@ -14,7 +14,7 @@ final class ReaperOptions {
       order = 30,
       paramLabel = "TIME",
       defaultValue = "2m",
-      converter = Settings.Length.class,
+      converter = ServerOptionConverters.Length.class,
       description = "How long a task may overstay a passing state before it is killed.")
   private Duration stuckAfter = Duration.ZERO;
 
@@ -22,12 +22,12 @@ final class ReaperOptions {
       names = "--task-history",
       order = 31,
       paramLabel = "COUNT",
-      converter = Settings.Count.class,
+      converter = ServerOptionConverters.Count.class,
       description = "Finished tasks that are kept for each replica.")
   private int history = 3;
 
-  Future<?> start(Server server, SharedState state) {
+  Future<?> start(ServerProcess server, SharedState state) {
     return server.control(
-        ReaperService.verticle(state, new Patience(stuckAfter, history), server.metrics()));
+        ReaperService.verticle(state, new ReaperConfig(stuckAfter, history), server.metrics()));
   }
 }

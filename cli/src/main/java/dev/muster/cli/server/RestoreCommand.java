@@ -1,28 +1,28 @@
 package dev.muster.cli.server;
 
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
 import dev.muster.cli.backup.BackupCommand;
-import dev.muster.cli.backup.Passphrase;
+import dev.muster.cli.backup.BackupPassphrase;
+import dev.muster.model.restore.BackupRestorer;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
 import dev.muster.rules.DurableFiles;
-import dev.muster.rules.Names;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.ResourceNames;
 import dev.muster.state.backup.BackupFile;
-import dev.muster.state.backup.Restoration;
-import dev.muster.state.ledger.ClosedLedger;
 import dev.muster.state.ledger.LedgerException;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.NodeView;
-import dev.muster.state.model.Proposal;
+import dev.muster.state.ledger.OfflineLedger;
 import dev.muster.store.v1.Backup;
 import dev.muster.store.v1.LedgerSnapshot;
-import dev.muster.trust.Authority;
-import dev.muster.trust.Credentials;
-import dev.muster.trust.Identity;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Pem;
-import dev.muster.trust.Role;
+import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -61,7 +61,7 @@ final class RestoreCommand implements Runnable {
   @Option(
       names = "--name",
       paramLabel = "NAME",
-      converter = Settings.NodeName.class,
+      converter = ServerOptionConverters.NodeName.class,
       description =
           "For an empty home: this node's name, by default the host's. It takes the place of the backup's node of that name.")
   private @Nullable String name;
@@ -69,27 +69,27 @@ final class RestoreCommand implements Runnable {
   @Option(names = "--force", description = "Set the home's ledger aside, if it has one.")
   private boolean force;
 
-  @Mixin private final Passphrase passphrase = new Passphrase();
+  @Mixin private final BackupPassphrase passphrase = new BackupPassphrase();
 
-  private final Shell shell;
+  private final CommandEnvironment shell;
 
-  private record Source(LedgerSnapshot state, Authority authority, String words) {}
+  private record Source(LedgerSnapshot state, CertificateAuthority authority, String words) {}
 
-  RestoreCommand(Shell shell) {
+  RestoreCommand(CommandEnvironment shell) {
     this.shell = shell;
   }
 
   @Override
   public void run() {
     if (fromLedger == (file != null))
-      throw new Failure(ExitCode.USAGE, "give either a backup's file or --from-ledger");
+      throw new CommandException(ExitCode.USAGE, "give either a backup's file or --from-ledger");
     if (fromLedger && passphrase.given())
-      throw new Failure(ExitCode.USAGE, "--from-ledger needs no passphrase");
+      throw new CommandException(ExitCode.USAGE, "--from-ledger needs no passphrase");
     Path folder = shell.folder("MUSTER_HOME", ".muster");
     Optional<Source> backup = Optional.ofNullable(file).map(this::open);
     try {
       var home = new ServerHome(folder);
-      if (backup.isEmpty() && !ClosedLedger.exists(home.ledger()))
+      if (backup.isEmpty() && !OfflineLedger.exists(home.ledger()))
         throw refusal(home + " has no ledger");
       home.lock("gateway");
       home.lock("agent");
@@ -98,13 +98,13 @@ final class RestoreCommand implements Runnable {
           backup.isPresent()
               ? backup.get()
               : new Source(
-                  ClosedLedger.read(home.ledger()),
-                  new Authority(home.credentials("ca")),
+                  OfflineLedger.read(home.ledger()),
+                  new CertificateAuthority(home.credentials("ca")),
                   "this manager's ledger"));
     } catch (LedgerException e) {
       throw refusal(String.valueOf(e.getMessage()));
     } catch (IOException e) {
-      throw new Failure(ExitCode.FAILED, "cannot use " + folder + ": " + e);
+      throw new CommandException(ExitCode.FAILED, "cannot use " + folder + ": " + e);
     }
   }
 
@@ -115,35 +115,41 @@ final class RestoreCommand implements Runnable {
       X509Certificate certificate = Pem.certificate(backup.getAuthorityCertificate().toByteArray());
       return new Source(
           backup.getLedger(),
-          new Authority(
-              new Credentials(
+          new CertificateAuthority(
+              new TlsCredentials(
                   certificate,
                   certificate,
                   Pem.privateKey(backup.getAuthorityKey().toByteArray()))),
-          "the backup of " + Times.instant(backup.getTime()).truncatedTo(ChronoUnit.SECONDS));
+          "the backup of " + ProtoTimes.instant(backup.getTime()).truncatedTo(ChronoUnit.SECONDS));
     } catch (IOException e) {
-      throw new Failure(ExitCode.USAGE, "cannot read " + path + ": " + BackupCommand.describe(e));
+      throw new CommandException(
+          ExitCode.USAGE, "cannot read " + path + ": " + BackupCommand.describe(e));
     } catch (BackupFile.Unreadable e) {
-      throw new Failure(ExitCode.USAGE, path + " " + e.getMessage() + ". Nothing was changed.");
+      throw new CommandException(
+          ExitCode.USAGE, path + " " + e.getMessage() + ". Nothing was changed.");
     } catch (GeneralSecurityException e) {
-      throw new Failure(ExitCode.USAGE, path + " holds no usable authority: " + e.getMessage());
+      throw new CommandException(
+          ExitCode.USAGE, path + " holds no usable authority: " + e.getMessage());
     }
   }
 
   private void restore(ServerHome home, Source source) throws IOException {
-    ClusterView view = Restoration.view(source.state());
+    ClusterView view = BackupRestorer.view(source.state());
     String node = nodeId(home, source, view);
     if (!fromLedger && !force && Files.exists(home.ledger()))
       throw refusal(
           home
               + " has a ledger, which may be newer than the backup. Go on from it with --from-ledger, or set it aside with --force");
     var proposal = new Proposal(view, shell.clock().instant());
-    Restoration.begin(proposal, node, source.words());
+    BackupRestorer.begin(proposal, node, source.words());
     Path draft = home.folder().resolve("ledger.new");
-    HomeOffice.delete(draft);
-    String cluster = view.find(Kind.CLUSTER, "").orElseThrow().getId();
-    ClosedLedger.prepareRestore(
-        draft, new Identity(cluster, Role.MANAGER, node), source.state(), proposal.toBatch());
+    ManagerDataDir.delete(draft);
+    String cluster = view.find(RecordKind.CLUSTER, "").orElseThrow().getId();
+    OfflineLedger.prepareRestore(
+        draft,
+        new CertificateIdentity(cluster, CertificateRole.MANAGER, node),
+        source.state(),
+        proposal.toBatch());
     // From here on the home refuses to start without a ledger, rather than found an empty one.
     home.markServed();
     home.restored(source.authority(), node);
@@ -162,23 +168,23 @@ final class RestoreCommand implements Runnable {
 
   private String nodeId(ServerHome home, Source source, ClusterView view) throws IOException {
     if (home.member()) {
-      Credentials own = home.credentials("node");
+      TlsCredentials own = home.credentials("node");
       if (!own.authority().equals(source.authority().credentials().certificate()))
         throw refusal(home + " belongs to another cluster. Set MUSTER_HOME to another folder");
-      if (view.find(Kind.REMOVED_NODE, own.identity().name()).isPresent())
+      if (view.find(RecordKind.REMOVED_NODE, own.identity().name()).isPresent())
         throw refusal(
             "this node had been removed from the cluster. Set MUSTER_HOME to another folder");
       return own.identity().name();
     }
-    Optional<String> wanted = Optional.ofNullable(name).or(Addresses::hostName);
+    Optional<String> wanted = Optional.ofNullable(name).or(HostAddresses::hostName);
     return view.nodes().stream()
         .filter(known -> wanted.equals(Optional.of(known.name())))
         .map(NodeView::id)
         .findAny()
-        .orElseGet(() -> Names.newId(new SecureRandom()));
+        .orElseGet(() -> ResourceNames.newId(new SecureRandom()));
   }
 
-  private static Failure refusal(String why) {
-    return new Failure(ExitCode.FAILED, why + ". Nothing was changed.");
+  private static CommandException refusal(String why) {
+    return new CommandException(ExitCode.FAILED, why + ". Nothing was changed.");
   }
 }

@@ -1,6 +1,6 @@
 package dev.muster.cli.server;
 
-import dev.muster.cli.Shell;
+import dev.muster.cli.CommandEnvironment;
 import dev.muster.scheduler.SchedulerService;
 import dev.muster.state.SharedState;
 import io.vertx.core.Future;
@@ -15,17 +15,17 @@ import picocli.CommandLine.Command;
     },
     footer = {"  muster scheduler"})
 final class SchedulerCommand extends ServerCommand {
-  SchedulerCommand(Shell shell) {
+  SchedulerCommand(CommandEnvironment shell) {
     super(shell, 7381);
   }
 
-  static Future<?> start(Server server, SharedState state) {
+  static Future<?> start(ServerProcess server, SharedState state) {
     return server.control(SchedulerService.verticle(state, server.metrics()));
   }
 
   @Override
-  String start(Server server, ServerHome home) throws IOException, InterruptedException {
-    Server.await("cannot start the scheduler", start(server, server.connect(home)));
+  String start(ServerProcess server, ServerHome home) throws IOException, InterruptedException {
+    ServerProcess.await("cannot start the scheduler", start(server, server.connect(home)));
     return "scheduler";
   }
 }

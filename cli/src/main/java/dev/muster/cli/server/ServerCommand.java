@@ -1,8 +1,8 @@
 package dev.muster.cli.server;
 
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
 import io.vertx.core.Future;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
@@ -18,28 +18,29 @@ import picocli.CommandLine.Mixin;
     sortOptions = false,
     abbreviateSynopsis = true,
     showDefaultValues = true,
-    defaultValueProvider = Settings.class,
+    defaultValueProvider = ServerOptionConverters.class,
     optionListHeading =
         "%nOptions, each also a variable (--metrics-port is MUSTER_METRICS_PORT):%n",
     footerHeading = "%nExamples:%n")
 abstract class ServerCommand implements Callable<Integer> {
-  final Shell shell;
+  final CommandEnvironment shell;
 
-  @Mixin private final MonitorOptions monitor;
+  @Mixin private final MonitoringOptions monitor;
 
-  ServerCommand(Shell shell, int metricsPort) {
+  ServerCommand(CommandEnvironment shell, int metricsPort) {
     this.shell = shell;
-    monitor = new MonitorOptions(metricsPort);
+    monitor = new MonitoringOptions(metricsPort);
   }
 
   /** Claims this process's parts of the home, before anything is started. */
   void claim(ServerHome home) throws IOException {}
 
   /** What must succeed before any port is opened. */
-  void prepare(Server server, ServerHome home) throws IOException {}
+  void prepare(ServerProcess server, ServerHome home) throws IOException {}
 
   /** Returns once the services are ready, with the rest of the line that says so. */
-  abstract String start(Server server, ServerHome home) throws IOException, InterruptedException;
+  abstract String start(ServerProcess server, ServerHome home)
+      throws IOException, InterruptedException;
 
   @Override
   public final Integer call() throws InterruptedException {
@@ -47,9 +48,9 @@ abstract class ServerCommand implements Callable<Integer> {
     try {
       runInHome();
       return ExitCode.DONE.number();
-    } catch (Failure failure) {
+    } catch (CommandException failure) {
       if (!monitor.logsJson()) throw failure;
-      LoggerFactory.getLogger(Server.class).error("{}", failure.getMessage());
+      LoggerFactory.getLogger(ServerProcess.class).error("{}", failure.getMessage());
       return failure.code().number();
     }
   }
@@ -59,17 +60,17 @@ abstract class ServerCommand implements Callable<Integer> {
     try {
       run(new ServerHome(folder));
     } catch (AccessDeniedException e) {
-      throw new Failure(ExitCode.FAILED, "this user may not use " + e.getFile());
+      throw new CommandException(ExitCode.FAILED, "this user may not use " + e.getFile());
     } catch (NoSuchFileException e) {
-      throw new Failure(ExitCode.FAILED, e.getFile() + " is missing");
+      throw new CommandException(ExitCode.FAILED, e.getFile() + " is missing");
     } catch (IOException e) {
-      throw new Failure(ExitCode.FAILED, "cannot use " + folder + ": " + e.getMessage());
+      throw new CommandException(ExitCode.FAILED, "cannot use " + folder + ": " + e.getMessage());
     }
   }
 
   private void run(ServerHome home) throws IOException, InterruptedException {
     claim(home);
-    var server = new Server();
+    var server = new ServerProcess();
     prepare(server, home);
     monitor.listen(server);
     // A worker whose manager is away runs its tasks for as long as it waits to be ready.
@@ -86,7 +87,7 @@ abstract class ServerCommand implements Callable<Integer> {
   }
 
   /** Being told to stop is no failure, though the JVM would exit as if it were. */
-  private static void end(Server server) {
+  private static void end(ServerProcess server) {
     server.end();
     Runtime.getRuntime().halt(server.exitCode().number());
   }

@@ -2,16 +2,16 @@ package dev.muster.cli.server;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.agent.tasks.JournalFile;
+import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.Failure;
-import dev.muster.cli.client.KnownGateways;
+import dev.muster.cli.client.GatewayListFile;
 import dev.muster.rules.DurableFiles;
-import dev.muster.rules.Names;
+import dev.muster.rules.ResourceNames;
 import dev.muster.state.StateAddress;
-import dev.muster.trust.Authority;
-import dev.muster.trust.Credentials;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Pem;
-import dev.muster.trust.Role;
+import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.channels.FileChannel;
@@ -67,18 +67,18 @@ final class ServerHome {
   }
 
   /** Makes it a worker's. Until the last file is written, it is no member, and can join again. */
-  void enrol(Credentials node, String name, Stream<String> gateways) throws IOException {
+  void enrol(TlsCredentials node, String name, Stream<String> gateways) throws IOException {
     if (founded() && !member()) Files.deleteIfExists(agent().resolve(JournalFile.NAME));
     Pem.write(node.authority(), makeFolder("tls"), "ca");
     Pem.write(node, tls(), "node");
     write("name", name);
-    KnownGateways.write(folder, gateways);
+    GatewayListFile.write(folder, gateways);
     becomeWorker();
     write("format", Integer.toString(FORMAT));
   }
 
-  HomeOffice office() {
-    return new HomeOffice(this);
+  ManagerDataDir office() {
+    return new ManagerDataDir(this);
   }
 
   void becomeWorker() throws IOException {
@@ -100,11 +100,11 @@ final class ServerHome {
   }
 
   /** Makes it the home of a restored cluster's only manager, whose ledger is in place. */
-  void restored(Authority authority, String node) throws IOException {
+  void restored(CertificateAuthority authority, String node) throws IOException {
     boolean known = member();
     makeFolder("tls");
     office().keep(authority);
-    if (!known) issue(authority, Role.NODE, node, List.of());
+    if (!known) issue(authority, CertificateRole.NODE, node, List.of());
     Files.deleteIfExists(folder.resolve("gateways"));
     becomeManager();
     write("format", Integer.toString(FORMAT));
@@ -135,8 +135,8 @@ final class ServerHome {
     return folder.resolve("agent");
   }
 
-  Credentials credentials(String name) throws IOException {
-    return Credentials.read(tls(), name);
+  TlsCredentials credentials(String name) throws IOException {
+    return TlsCredentials.read(tls(), name);
   }
 
   /** Claims a service's part of the home until this process ends. */
@@ -147,7 +147,7 @@ final class ServerHome {
     FileLock lock = channel.tryLock();
     if (lock == null) {
       channel.close();
-      throw new Failure(
+      throw new CommandException(
           ExitCode.FAILED,
           "Muster is already running on "
               + folder
@@ -174,24 +174,25 @@ final class ServerHome {
    */
   void found(Collection<String> hosts) throws IOException {
     if (worker())
-      throw new Failure(ExitCode.FAILED, folder + " is a worker's home, and has no gateway");
+      throw new CommandException(
+          ExitCode.FAILED, folder + " is a worker's home, and has no gateway");
     if (founded()) {
       office().requireLedger();
       issue(
-          new Authority(credentials("ca")),
-          Role.MANAGER,
+          new CertificateAuthority(credentials("ca")),
+          CertificateRole.MANAGER,
           credentials("node").identity().name(),
           hosts);
       return;
     }
     Files.deleteIfExists(folder.resolve("role"));
     var random = new SecureRandom();
-    Authority authority = Authority.found(Names.newId(random));
-    String node = Names.newId(random);
+    CertificateAuthority authority = CertificateAuthority.found(ResourceNames.newId(random));
+    String node = ResourceNames.newId(random);
     makeFolder("tls");
     office().keep(authority);
-    issue(authority, Role.NODE, node, List.of());
-    issue(authority, Role.MANAGER, node, hosts);
+    issue(authority, CertificateRole.NODE, node, List.of());
+    issue(authority, CertificateRole.MANAGER, node, hosts);
     write("format", Integer.toString(FORMAT));
   }
 
@@ -204,19 +205,20 @@ final class ServerHome {
 
   /** Tells clients and this host's other services where the gateway and the state are. */
   void announce(URI gateway, StateAddress state) throws IOException {
-    List<String> known = KnownGateways.read(folder);
+    List<String> known = GatewayListFile.read(folder);
     // The first is its own from the last run, unless it has just been promoted.
     Stream<String> others =
         known.stream().skip(hasServed() ? 1 : 0).filter(url -> url.matches(URL));
     write("state", state.host() + " " + state.ledgerPort() + " " + state.tunnelPort());
-    KnownGateways.write(folder, Stream.concat(Stream.of(gateway.toString()), others));
+    GatewayListFile.write(folder, Stream.concat(Stream.of(gateway.toString()), others));
     markServed();
   }
 
   List<URI> awaitGateways() throws IOException, InterruptedException {
-    if (worker() && !member()) throw new Failure(ExitCode.USAGE, DISMISSED);
+    if (worker() && !member()) throw new CommandException(ExitCode.USAGE, DISMISSED);
     Stream<String> first = Stream.of(await("gateways", URL));
-    return Stream.concat(first, KnownGateways.read(folder).stream().filter(url -> url.matches(URL)))
+    return Stream.concat(
+            first, GatewayListFile.read(folder).stream().filter(url -> url.matches(URL)))
         .distinct()
         .map(URI::create)
         .toList();
@@ -249,7 +251,8 @@ final class ServerHome {
     return Files.exists(file) ? Files.readAllLines(file).stream().findFirst() : Optional.empty();
   }
 
-  private void issue(Authority authority, Role role, String holder, Collection<String> hosts)
+  private void issue(
+      CertificateAuthority authority, CertificateRole role, String holder, Collection<String> hosts)
       throws IOException {
     Pem.write(authority.issue(role, holder, hosts), tls(), role.word());
   }
@@ -267,17 +270,18 @@ final class ServerHome {
                 + "; this one reads up to "
                 + FORMAT
             : "has a damaged format file";
-    throw new Failure(ExitCode.FAILED, folder + " " + fault + ". Nothing was changed.");
+    throw new CommandException(ExitCode.FAILED, folder + " " + fault + ". Nothing was changed.");
   }
 
   private void requireUnused() throws IOException {
-    if (!Files.isDirectory(folder)) throw new Failure(ExitCode.USAGE, folder + " is not a folder");
+    if (!Files.isDirectory(folder))
+      throw new CommandException(ExitCode.USAGE, folder + " is not a folder");
     try (Stream<Path> files = Files.list(folder)) {
       Optional<Path> kept =
           files.filter(file -> List.of(ledger(), agent()).contains(file)).findFirst();
       // Another process may have founded it since the first look.
       if (kept.isPresent() && !founded()) {
-        throw new Failure(
+        throw new CommandException(
             ExitCode.FAILED,
             folder
                 + " holds "

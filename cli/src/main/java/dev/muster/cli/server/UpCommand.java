@@ -1,6 +1,6 @@
 package dev.muster.cli.server;
 
-import dev.muster.cli.Shell;
+import dev.muster.cli.CommandEnvironment;
 import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -13,9 +13,9 @@ import picocli.CommandLine.Mixin;
     },
     footer = {"  muster up", "  DOCKER_HOST=unix:///run/docker.sock muster up --name web1"})
 final class UpCommand extends ServerCommand {
-  @Mixin private final HostRole.Options options = new HostRole.Options();
+  @Mixin private final NodeRoleSupervisor.Options options = new NodeRoleSupervisor.Options();
 
-  UpCommand(Shell shell) {
+  UpCommand(CommandEnvironment shell) {
     super(shell, 7380);
   }
 
@@ -26,7 +26,7 @@ final class UpCommand extends ServerCommand {
   }
 
   @Override
-  String start(Server server, ServerHome home) throws IOException, InterruptedException {
-    return new HostRole(server, home, shell, options).start();
+  String start(ServerProcess server, ServerHome home) throws IOException, InterruptedException {
+    return new NodeRoleSupervisor(server, home, shell, options).start();
   }
 }

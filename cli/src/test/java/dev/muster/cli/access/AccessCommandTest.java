@@ -6,7 +6,7 @@ import dev.muster.api.v1.Credential;
 import dev.muster.api.v1.ListCredentialsResponse;
 import dev.muster.cli.ClientTest;
 import dev.muster.cli.ScriptedCluster;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import java.io.IOException;
 import java.nio.file.Files;
 import org.junit.jupiter.api.Test;
@@ -42,7 +42,7 @@ class AccessCommandTest extends ClientTest {
         Credential.newBuilder()
             .setName("ada")
             .setRole("admin")
-            .setExpireTime(Times.timestamp(ScriptedCluster.NOW.minusSeconds(1)));
+            .setExpireTime(ProtoTimes.timestamp(ScriptedCluster.NOW.minusSeconds(1)));
     cluster.answers(ListCredentialsResponse.newBuilder().addCredentials(old).build());
 
     assertThat(cluster.run("access", "ls").out()).contains("2030-01-31T11:59:59Z  expired");

@@ -8,9 +8,9 @@ import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.cli.ClientTest;
 import dev.muster.cli.ScriptedCluster.Run;
-import dev.muster.gateway.api.ApiException;
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
 import io.vertx.core.Future;
-import io.vertx.grpc.common.GrpcStatus;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.awaitility.Awaitility;
@@ -61,7 +61,7 @@ class ExecCommandTest extends ClientTest {
 
   @Test
   void aRefusalIsTold() {
-    cluster.refuses(GrpcStatus.FAILED_PRECONDITION, "web has no running task");
+    cluster.refuses(ErrorCode.FAILED_PRECONDITION, "web has no running task");
 
     assertThat(cluster.run("exec", "web", "sh"))
         .isEqualTo(new Run(1, "", "error: web has no running task\n"));
@@ -73,7 +73,7 @@ class ExecCommandTest extends ClientTest {
         outlet -> {
           for (int i = 0; i < 500; i++)
             outlet.send(ExecResponse.newBuilder().setStdout(ByteString.copyFromUtf8("x")).build());
-          return Future.failedFuture(new ApiException(GrpcStatus.UNKNOWN, "lost g++ at 50%"));
+          return Future.failedFuture(new ApiException(ErrorCode.UNKNOWN, "lost g++ at 50%"));
         });
 
     assertThat(cluster.run("exec", "web", "sh"))

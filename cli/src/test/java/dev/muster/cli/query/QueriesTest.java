@@ -20,7 +20,7 @@ import dev.muster.cli.ClientTest;
 import dev.muster.cli.ScriptedCluster;
 import dev.muster.cli.ScriptedCluster.Run;
 import dev.muster.rest.RestJson;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -183,7 +183,7 @@ class QueriesTest extends ClientTest {
   private static Event released(String id) {
     return Event.newBuilder()
         .setId(id)
-        .setTime(Times.timestamp(ScriptedCluster.NOW))
+        .setTime(ProtoTimes.timestamp(ScriptedCluster.NOW))
         .setKind(EventKind.EVENT_KIND_PORT)
         .setAction("released")
         .setPort("80/tcp")

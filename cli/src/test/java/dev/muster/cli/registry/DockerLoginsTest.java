@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.v1.RegistryCredential;
-import dev.muster.cli.Failure;
-import dev.muster.cli.Shell;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -85,7 +85,7 @@ class DockerLoginsTest {
     config(json);
 
     assertThatThrownBy(() -> find("a.example"))
-        .isInstanceOf(Failure.class)
+        .isInstanceOf(CommandException.class)
         .hasMessageContaining("config.json")
         .hasMessageNotContaining("hunter2");
   }
@@ -94,7 +94,7 @@ class DockerLoginsTest {
     var environment = Map.of("DOCKER_CONFIG", folder.toString(), "PATH", folder.toString());
     var nowhere = OutputStream.nullOutputStream();
     return new DockerLogins(
-            new Shell(
+            new CommandEnvironment(
                 environment,
                 InputStream.nullInputStream(),
                 nowhere,

@@ -8,7 +8,7 @@ import dev.muster.api.v1.RemoveRegistryRequest;
 import dev.muster.api.v1.SetRegistryRequest;
 import dev.muster.cli.ClientTest;
 import dev.muster.cli.ScriptedCluster;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import org.junit.jupiter.api.Test;
 
 class RegistryCommandTest extends ClientTest {
@@ -16,7 +16,7 @@ class RegistryCommandTest extends ClientTest {
       Registry.newBuilder()
           .setRegistry("a.example:5000")
           .setUsername("me")
-          .setUpdateTime(Times.timestamp(ScriptedCluster.NOW))
+          .setUpdateTime(ProtoTimes.timestamp(ScriptedCluster.NOW))
           .build();
 
   @Test

@@ -2,7 +2,7 @@ package dev.muster.cli.render;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.cli.Shell;
+import dev.muster.cli.CommandEnvironment;
 import io.vertx.core.json.JsonObject;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -32,7 +32,7 @@ class RenderCommandTest {
     var out = new ByteArrayOutputStream();
     var in = new ByteArrayInputStream(STACK.getBytes(StandardCharsets.UTF_8));
     var shell =
-        new Shell(
+        new CommandEnvironment(
             Map.of(), in, out, OutputStream.nullOutputStream(), false, InstantSource.system());
     assertThat(new CommandLine(new RenderCommand(shell)).execute(arguments)).isZero();
     return out.toString(StandardCharsets.UTF_8);

@@ -3,9 +3,9 @@ package dev.muster.cli.server;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.muster.cli.client.KnownGateways;
-import dev.muster.rules.Sockets;
-import dev.muster.trust.Identity;
+import dev.muster.cli.client.GatewayListFile;
+import dev.muster.rules.DockerSocketPaths;
+import dev.muster.trust.CertificateIdentity;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,7 +23,7 @@ class ServerHomeTest {
   void foundingAgainKeepsTheClusterAndTheNode() throws IOException {
     var home = new ServerHome(folder);
     home.found(List.of("127.0.0.1"));
-    Identity node = home.credentials("node").identity();
+    CertificateIdentity node = home.credentials("node").identity();
 
     new ServerHome(folder).found(List.of("192.0.2.1"));
 
@@ -81,8 +81,8 @@ class ServerHomeTest {
     home.found(List.of());
     Files.createDirectory(home.ledger());
 
-    Path ofTasks = Files.createDirectories(Sockets.folderOfTasks(folder));
-    Files.createFile(ofTasks.resolve(Sockets.NAME));
+    Path ofTasks = Files.createDirectories(DockerSocketPaths.folderOfTasks(folder));
+    Files.createFile(ofTasks.resolve(DockerSocketPaths.NAME));
 
     assertThat(home.leave()).contains("was removed");
 
@@ -104,7 +104,7 @@ class ServerHomeTest {
     var home = new ServerHome(folder);
     home.found(List.of());
     home.markServed();
-    KnownGateways.write(
+    GatewayListFile.write(
         folder,
         Stream.concat(Stream.of("127.0.0.1"), Stream.of(managers))
             .map(host -> "https://" + host + ":7377"));

@@ -2,7 +2,7 @@ package dev.muster.state.ledger;
 
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.BatchOutcome;
-import dev.muster.trust.Credentials;
+import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.ArrayBlockingQueue;
@@ -22,11 +22,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Sends batches to a member in another process, one at a time. */
-public final class LedgerClient implements Committer, AutoCloseable {
+public final class LedgerClient implements BatchCommitter, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LedgerClient.class);
   private static final int QUEUE = 1_024;
 
-  private final Credentials manager;
+  private final TlsCredentials manager;
   private final RaftPeer member;
   private final Duration attemptTimeout;
   private final ExecutorService sender =
@@ -40,10 +40,10 @@ public final class LedgerClient implements Committer, AutoCloseable {
       };
   private volatile @Nullable RaftClient connection;
 
-  public LedgerClient(Credentials manager, String host, int port, Duration attemptTimeout) {
+  public LedgerClient(TlsCredentials manager, String host, int port, Duration attemptTimeout) {
     this.manager = manager;
     this.attemptTimeout = attemptTimeout;
-    member = new Voter("member", host, port).peer();
+    member = new RaftVoter("member", host, port).peer();
   }
 
   @Override
@@ -67,7 +67,7 @@ public final class LedgerClient implements Committer, AutoCloseable {
         client = connect(group());
         connection = client;
       }
-      return RatisSettings.outcome(client.io().send(RatisSettings.message(batch)));
+      return RatisConfig.outcome(client.io().send(RatisConfig.message(batch)));
     } catch (IOException | RuntimeException e) {
       // A client that has failed backs off for long, and may have swapped the address that it was
       // given for the one that the member listens on. A fresh one does neither.
@@ -88,8 +88,8 @@ public final class LedgerClient implements Committer, AutoCloseable {
   private RaftClient connect(RaftGroupId group) {
     return RaftClient.newBuilder()
         .setRaftGroup(RaftGroup.valueOf(group, member))
-        .setProperties(RatisSettings.client(attemptTimeout))
-        .setParameters(RatisSettings.tls(manager))
+        .setProperties(RatisConfig.client(attemptTimeout))
+        .setParameters(RatisConfig.tls(manager))
         .setRetryPolicy(RetryPolicies.noRetry())
         .build();
   }

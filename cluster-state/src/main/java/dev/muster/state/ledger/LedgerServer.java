@@ -1,15 +1,15 @@
 package dev.muster.state.ledger;
 
-import dev.muster.rules.Times;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.Proposal;
-import dev.muster.state.work.Routine;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.state.work.PeriodicWorker;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.BatchOutcome;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.LedgerSnapshot;
-import dev.muster.trust.Credentials;
+import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
@@ -35,35 +35,39 @@ import org.slf4j.LoggerFactory;
  * This manager's member of the ledger. When its log cannot be written it stays out of the group,
  * and it comes back by itself. Starting and closing it block.
  */
-public final class LedgerServer implements Committer, Group, AutoCloseable {
+public final class LedgerServer implements BatchCommitter, LedgerMembership, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LedgerServer.class);
 
   // Ratis announces some changes of standing and not others.
   private static final Duration LOOK = Duration.ofMillis(100);
   private static final Duration REOPEN = Duration.ofSeconds(2);
 
-  private final Ledger ledger = new Ledger();
-  private final Credentials manager;
-  private final Compaction compaction;
-  private final Space space;
+  private final LedgerState ledger = new LedgerState();
+  private final TlsCredentials manager;
+  private final CompactionPolicy compaction;
+  private final DiskSpaceGuard space;
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
-  private final Routine keeper =
-      new Routine("muster-ledger", "keeping the ledger open", LOOK, due -> keep());
+  private final PeriodicWorker keeper =
+      new PeriodicWorker("muster-ledger", "keeping the ledger open", LOOK, due -> keep());
 
-  private volatile LedgerFolder folder;
-  private volatile Voter self;
+  private volatile LedgerDataDir folder;
+  private volatile RaftVoter self;
   private volatile @Nullable RatisMember ratis;
-  private volatile Standing standing = Standing.adrift("");
-  private volatile List<Voter> voters = List.of();
+  private volatile RaftMemberStatus standing = RaftMemberStatus.adrift("");
+  private volatile List<RaftVoter> voters = List.of();
   private volatile Consumer<Duration> commitTimes = time -> {};
 
   private LedgerServer(
-      LedgerFolder folder, Credentials manager, String host, int port, Compaction compaction) {
+      LedgerDataDir folder,
+      TlsCredentials manager,
+      String host,
+      int port,
+      CompactionPolicy compaction) {
     this.folder = folder;
     this.manager = manager;
     this.compaction = compaction;
-    space = new Space(folder.path());
-    self = new Voter(folder.member(), host, port);
+    space = new DiskSpaceGuard(folder.path());
+    self = new RaftVoter(folder.member(), host, port);
   }
 
   /**
@@ -72,18 +76,18 @@ public final class LedgerServer implements Committer, Group, AutoCloseable {
    *
    * @throws LedgerException if the folder or the port cannot be used
    */
-  public static LedgerServer start(Path folder, Credentials manager, String host, int port) {
-    return start(folder, manager, host, port, Compaction.STANDARD);
+  public static LedgerServer start(Path folder, TlsCredentials manager, String host, int port) {
+    return start(folder, manager, host, port, CompactionPolicy.STANDARD);
   }
 
   static LedgerServer start(
-      Path path, Credentials manager, String host, int port, Compaction compaction) {
+      Path path, TlsCredentials manager, String host, int port, CompactionPolicy compaction) {
     requireFree(host, port);
     LedgerServer member = null;
     try {
       member =
           new LedgerServer(
-              LedgerFolder.open(path, manager.identity()), manager, host, port, compaction);
+              LedgerDataDir.open(path, manager.identity()), manager, host, port, compaction);
       member.begin();
       return member;
     } catch (IOException
@@ -97,7 +101,7 @@ public final class LedgerServer implements Committer, Group, AutoCloseable {
     }
   }
 
-  public Ledger ledger() {
+  public LedgerState ledger() {
     return ledger;
   }
 
@@ -121,7 +125,7 @@ public final class LedgerServer implements Committer, Group, AutoCloseable {
   }
 
   @Override
-  public Standing standing() {
+  public RaftMemberStatus standing() {
     return standing;
   }
 
@@ -131,7 +135,7 @@ public final class LedgerServer implements Committer, Group, AutoCloseable {
   }
 
   @Override
-  public List<Voter> voters() {
+  public List<RaftVoter> voters() {
     return voters;
   }
 
@@ -149,7 +153,7 @@ public final class LedgerServer implements Committer, Group, AutoCloseable {
   }
 
   @Override
-  public CompletableFuture<?> reconfigure(List<Voter> wanted) {
+  public CompletableFuture<?> reconfigure(List<RaftVoter> wanted) {
     return whileOpen(open -> open.reconfigure(wanted).thenApply(done -> voters = open.voters()));
   }
 
@@ -168,7 +172,7 @@ public final class LedgerServer implements Committer, Group, AutoCloseable {
   public CompletableFuture<BatchOutcome> send(Batch batch) {
     Optional<BatchOutcome> earlier = ledger.outcome(batch.getRequestId());
     if (earlier.isPresent()) return CompletableFuture.completedFuture(earlier.get());
-    Standing now = standing;
+    RaftMemberStatus now = standing;
     String lack = space.lack(batch.getSerializedSize());
     if (!lack.isEmpty()) return refuse(lack);
     if (!now.leads())
@@ -180,25 +184,25 @@ public final class LedgerServer implements Committer, Group, AutoCloseable {
   public void close() {
     keeper.stop();
     keeper.awaitStop();
-    standing = Standing.adrift("");
+    standing = RaftMemberStatus.adrift("");
     shut();
   }
 
   private void begin()
       throws IOException, ExecutionException, TimeoutException, InterruptedException {
     RatisMember open = open();
-    self = new Voter(self.member(), self.host(), open.port());
+    self = new RaftVoter(self.member(), self.host(), open.port());
     if (open.voters().isEmpty() && folder.founded())
-      throw LedgerFolder.damaged(folder.path(), "its list of members is gone");
-    if (open.voters().stream().map(Voter::member).toList().equals(List.of(self.member()))) {
+      throw LedgerDataDir.damaged(folder.path(), "its list of members is gone");
+    if (open.voters().stream().map(RaftVoter::member).toList().equals(List.of(self.member()))) {
       long patience = RatisMember.PATIENCE.toSeconds();
       open.machine().ready().get(patience, TimeUnit.SECONDS);
       if (ledger.cluster().getId().isEmpty()) {
         if (folder.founded())
-          throw LedgerFolder.damaged(folder.path(), "its log and snapshots are gone");
+          throw LedgerDataDir.damaged(folder.path(), "its log and snapshots are gone");
         var founding = new Proposal(new ClusterView(), Instant.now());
         founding.put(
-            Kind.CLUSTER,
+            RecordKind.CLUSTER,
             ClusterRecord.newBuilder()
                 .setId(folder.cluster())
                 .setGeneration(folder.generation())
@@ -214,7 +218,7 @@ public final class LedgerServer implements Committer, Group, AutoCloseable {
 
   private RatisMember open() throws IOException {
     var machine =
-        new LedgerMachine(
+        new LedgerStateMachine(
             ledger, folder, compaction, keeper::wake, time -> commitTimes.accept(time));
     RatisMember open = RatisMember.open(folder, machine, manager, self, compaction);
     ratis = open;
@@ -238,7 +242,7 @@ public final class LedgerServer implements Committer, Group, AutoCloseable {
       throw new UncheckedIOException(e);
     }
     if (fault.isEmpty()) return;
-    publish(Standing.adrift(fault));
+    publish(RaftMemberStatus.adrift(fault));
     shut();
   }
 
@@ -248,7 +252,7 @@ public final class LedgerServer implements Committer, Group, AutoCloseable {
       var unused = open();
       LOG.info("The ledger is open again");
     } catch (IOException | RuntimeException e) {
-      publish(Standing.adrift(String.valueOf(explain(folder.path(), e).getMessage())));
+      publish(RaftMemberStatus.adrift(String.valueOf(explain(folder.path(), e).getMessage())));
     }
   }
 
@@ -259,7 +263,7 @@ public final class LedgerServer implements Committer, Group, AutoCloseable {
     publish(open.standing());
   }
 
-  private void publish(Standing now) {
+  private void publish(RaftMemberStatus now) {
     if (now.equals(standing)) return;
     if (!now.fault().isEmpty()) LOG.error("{}", now.fault());
     standing = now;
@@ -278,7 +282,7 @@ public final class LedgerServer implements Committer, Group, AutoCloseable {
   }
 
   private static <T> CompletableFuture<T> refuse(String why) {
-    return CompletableFuture.failedFuture(new RefusedException(why));
+    return CompletableFuture.failedFuture(new CommitRefusedException(why));
   }
 
   /** Ratis listens last of all, when it has already written to the folder. */
@@ -297,7 +301,7 @@ public final class LedgerServer implements Committer, Group, AutoCloseable {
     if (root instanceof LedgerException explained) return explained;
     String cause =
         root instanceof TimeoutException
-            ? "it was not ready after " + Times.describe(RatisMember.PATIENCE)
+            ? "it was not ready after " + ProtoTimes.describe(RatisMember.PATIENCE)
             : root.toString();
     return new LedgerException("cannot open the ledger in " + folder + ": " + cause, failure);
   }

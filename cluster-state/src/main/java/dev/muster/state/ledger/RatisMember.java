@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.BatchOutcome;
 import dev.muster.store.v1.Condition;
-import dev.muster.trust.Credentials;
+import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -47,11 +47,11 @@ final class RatisMember implements AutoCloseable {
   private final ClientId client = ClientId.randomId();
   private final AtomicLong calls = new AtomicLong();
   private final RaftGroupId group;
-  private final LedgerMachine machine;
+  private final LedgerStateMachine machine;
   private final RaftServer server;
   private final RaftServer.Division division;
 
-  private RatisMember(RaftGroupId group, LedgerMachine machine, RaftServer server)
+  private RatisMember(RaftGroupId group, LedgerStateMachine machine, RaftServer server)
       throws IOException {
     this.group = group;
     this.machine = machine;
@@ -61,11 +61,11 @@ final class RatisMember implements AutoCloseable {
   }
 
   static RatisMember open(
-      LedgerFolder folder,
-      LedgerMachine machine,
-      Credentials manager,
-      Voter self,
-      Compaction compaction)
+      LedgerDataDir folder,
+      LedgerStateMachine machine,
+      TlsCredentials manager,
+      RaftVoter self,
+      CompactionPolicy compaction)
       throws IOException {
     // Ratis would otherwise end the process when it cannot listen.
     ExitUtils.disableSystemExit();
@@ -77,13 +77,13 @@ final class RatisMember implements AutoCloseable {
             .setGroup(RaftGroup.valueOf(folder.group(), founders))
             .setOption(StartupOption.RECOVER)
             .setStateMachine(machine)
-            .setProperties(RatisSettings.server(folder.path(), self, compaction, folder.alone()))
-            .setParameters(RatisSettings.tls(manager))
+            .setProperties(RatisConfig.server(folder.path(), self, compaction, folder.alone()))
+            .setParameters(RatisConfig.tls(manager))
             .build();
     try {
       // Ratis keeps the first address that it meets for a member, and the log begins with the one
       // that the founder listened on when it was alone.
-      server.getServerRpc().addRaftPeers(folder.elders().stream().map(Voter::peer).toList());
+      server.getServerRpc().addRaftPeers(folder.elders().stream().map(RaftVoter::peer).toList());
       server.start();
       return new RatisMember(folder.group(), machine, server);
     } catch (IOException | RuntimeException e) {
@@ -92,7 +92,7 @@ final class RatisMember implements AutoCloseable {
     }
   }
 
-  LedgerMachine machine() {
+  LedgerStateMachine machine() {
     return machine;
   }
 
@@ -100,23 +100,25 @@ final class RatisMember implements AutoCloseable {
     return server.getServerRpc().getInetSocketAddress().getPort();
   }
 
-  Standing standing() {
+  RaftMemberStatus standing() {
     DivisionInfo info = division.getInfo();
     RaftPeerId leader = info.getLeaderId();
-    if (leader == null || !info.isAlive()) return Standing.adrift("");
+    if (leader == null || !info.isAlive()) return RaftMemberStatus.adrift("");
     if (info.isLeaderReady())
-      return new Standing(Standing.Role.LEADING, leader.toString(), info.getCurrentTerm(), "");
+      return new RaftMemberStatus(
+          RaftMemberStatus.Role.LEADING, leader.toString(), info.getCurrentTerm(), "");
     return info.isFollower() && !leader.equals(server.getId())
-        ? new Standing(Standing.Role.FOLLOWING, leader.toString(), info.getCurrentTerm(), "")
-        : Standing.adrift("");
+        ? new RaftMemberStatus(
+            RaftMemberStatus.Role.FOLLOWING, leader.toString(), info.getCurrentTerm(), "")
+        : RaftMemberStatus.adrift("");
   }
 
-  List<Voter> voters() {
-    return division.getRaftConf().getCurrentPeers().stream().map(Voter::of).toList();
+  List<RaftVoter> voters() {
+    return division.getRaftConf().getCurrentPeers().stream().map(RaftVoter::of).toList();
   }
 
   Set<String> answering() {
-    return heardWithin(RatisSettings.LONGEST_SILENCE);
+    return heardWithin(RatisConfig.LONGEST_SILENCE);
   }
 
   private Set<String> heardWithin(Duration time) {
@@ -130,8 +132,8 @@ final class RatisMember implements AutoCloseable {
   }
 
   CompletableFuture<BatchOutcome> write(Batch batch) {
-    return submit(RaftClientRequest.writeRequestType(), RatisSettings.message(batch))
-        .thenApply(RatisSettings::outcome);
+    return submit(RaftClientRequest.writeRequestType(), RatisConfig.message(batch))
+        .thenApply(RatisConfig::outcome);
   }
 
   /** Completes once this member has applied all that the leader had committed. */
@@ -139,13 +141,13 @@ final class RatisMember implements AutoCloseable {
     if (!division.getInfo().isLeader())
       return submit(RaftClientRequest.readRequestType(), Message.EMPTY);
     // Ratis's own read asks the followers only if something was committed since it last did.
-    if (!afresh && heardWithin(RatisSettings.LEASE).size() * 2 > voters().size())
+    if (!afresh && heardWithin(RatisConfig.LEASE).size() * 2 > voters().size())
       return CompletableFuture.completedFuture(true);
     return write(NOTHING);
   }
 
-  CompletableFuture<?> reconfigure(List<Voter> voters) {
-    List<RaftPeer> peers = voters.stream().map(Voter::peer).toList();
+  CompletableFuture<?> reconfigure(List<RaftVoter> voters) {
+    List<RaftPeer> peers = voters.stream().map(RaftVoter::peer).toList();
     return call(
         id ->
             server.setConfigurationAsync(
@@ -162,7 +164,7 @@ final class RatisMember implements AutoCloseable {
                     group,
                     id,
                     RaftPeerId.valueOf(successor),
-                    RatisSettings.LONGEST_SILENCE.toMillis())));
+                    RatisConfig.LONGEST_SILENCE.toMillis())));
   }
 
   @Override
@@ -191,7 +193,7 @@ final class RatisMember implements AutoCloseable {
   private CompletableFuture<RaftClientReply> call(
       CheckedFunction<Long, CompletableFuture<RaftClientReply>, IOException> request) {
     try {
-      return request.apply(calls.incrementAndGet()).thenApply(RatisSettings::succeeded);
+      return request.apply(calls.incrementAndGet()).thenApply(RatisConfig::succeeded);
     } catch (IOException | RuntimeException e) {
       return CompletableFuture.failedFuture(e);
     }

@@ -15,7 +15,7 @@ final class SnapshotFile {
   static void write(Path file, LedgerSnapshot snapshot) throws IOException {
     byte[] body = snapshot.toByteArray();
     byte[] bytes = new byte[body.length + 2 * Integer.BYTES];
-    ByteBuffer content = ByteBuffer.wrap(bytes).putInt(LedgerFolder.FORMAT).put(body);
+    ByteBuffer content = ByteBuffer.wrap(bytes).putInt(LedgerDataDir.FORMAT).put(body);
     content.putInt(checksum(bytes));
     DurableFiles.write(file, bytes);
   }
@@ -25,9 +25,9 @@ final class SnapshotFile {
     ByteBuffer content = ByteBuffer.wrap(bytes);
     int bodyLength = bytes.length - 2 * Integer.BYTES;
     if (bodyLength < 0 || content.getInt(bytes.length - Integer.BYTES) != checksum(bytes)) {
-      throw LedgerFolder.damaged(file, "its checksum does not match");
+      throw LedgerDataDir.damaged(file, "its checksum does not match");
     }
-    LedgerFolder.requireKnownFormat(file, content.getInt(0));
+    LedgerDataDir.requireKnownFormat(file, content.getInt(0));
     return LedgerSnapshot.parseFrom(content.slice(Integer.BYTES, bodyLength));
   }
 

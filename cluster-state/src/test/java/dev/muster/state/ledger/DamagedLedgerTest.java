@@ -1,10 +1,10 @@
 package dev.muster.state.ledger;
 
-import static dev.muster.state.Samples.LOOPBACK;
-import static dev.muster.state.Samples.MANAGER;
-import static dev.muster.state.Samples.STRANGER;
-import static dev.muster.state.Samples.batch;
-import static dev.muster.state.Samples.putNode;
+import static dev.muster.model.Samples.LOOPBACK;
+import static dev.muster.model.Samples.MANAGER;
+import static dev.muster.model.Samples.STRANGER;
+import static dev.muster.model.Samples.batch;
+import static dev.muster.model.Samples.putNode;
 import static dev.muster.state.Waits.result;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -33,7 +33,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Each test harms a copy of one ledger, which has a snapshot and then some entries in its log. */
 @Execution(ExecutionMode.CONCURRENT) // Ratis idles for a second whenever it closes.
 class DamagedLedgerTest {
-  private static final Compaction OFTEN = new Compaction(10, 1 << 20, 4096);
+  private static final CompactionPolicy OFTEN = new CompactionPolicy(10, 1 << 20, 4096);
 
   @TempDir static Path original;
   @TempDir Path folder;

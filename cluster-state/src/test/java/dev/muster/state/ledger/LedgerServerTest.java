@@ -1,26 +1,26 @@
 package dev.muster.state.ledger;
 
-import static dev.muster.state.Samples.AUTHORITY;
-import static dev.muster.state.Samples.CLUSTER;
-import static dev.muster.state.Samples.LOOPBACK;
-import static dev.muster.state.Samples.MANAGER;
-import static dev.muster.state.Samples.NODE;
-import static dev.muster.state.Samples.batch;
-import static dev.muster.state.Samples.events;
-import static dev.muster.state.Samples.putNode;
+import static dev.muster.model.Samples.AUTHORITY;
+import static dev.muster.model.Samples.CLUSTER;
+import static dev.muster.model.Samples.LOOPBACK;
+import static dev.muster.model.Samples.MANAGER;
+import static dev.muster.model.Samples.NODE;
+import static dev.muster.model.Samples.batch;
+import static dev.muster.model.Samples.events;
+import static dev.muster.model.Samples.putNode;
 import static dev.muster.state.Waits.eventually;
 import static dev.muster.state.Waits.result;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.muster.state.model.Stored;
+import dev.muster.model.view.VersionedRecord;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.BatchOutcome;
 import dev.muster.store.v1.LedgerSnapshot;
-import dev.muster.trust.Authority;
-import dev.muster.trust.Credentials;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Pem;
-import dev.muster.trust.Role;
+import dev.muster.trust.TlsCredentials;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -51,14 +51,14 @@ class LedgerServerTest {
         events("made").toBuilder().addWrites(putNode("a", "first")).setRequestId("r").build();
     BatchOutcome answer;
     LedgerSnapshot before;
-    try (LedgerServer server = start(Compaction.STANDARD)) {
+    try (LedgerServer server = start(CompactionPolicy.STANDARD)) {
       assertThat(server.ledger().cluster().getId()).isEqualTo(CLUSTER);
       assertThat(server.ledger().cluster().getGeneration()).isEqualTo(1);
       answer = result(server.send(once));
       before = server.ledger().snapshot();
     }
 
-    try (LedgerServer server = start(Compaction.STANDARD)) {
+    try (LedgerServer server = start(CompactionPolicy.STANDARD)) {
       assertThat(result(server.send(once))).isEqualTo(answer);
       assertThat(server.ledger().snapshot()).isEqualTo(before);
     }
@@ -69,9 +69,9 @@ class LedgerServerTest {
   @ParameterizedTest
   @CsvSource({"10, 1000000", "1000000, 5000"})
   void snapshotsReplaceTheLog(long entries, long bytes) throws IOException {
-    var compaction = new Compaction(entries, bytes, 4096);
+    var compaction = new CompactionPolicy(entries, bytes, 4096);
     var files = new LedgerFiles(folder);
-    List<Stored> before;
+    List<VersionedRecord> before;
     try (LedgerServer server = start(compaction)) {
       for (int i = 0; i < 35; i++) result(server.send(batch(putNode("n" + i, "x".repeat(500)))));
       before = server.ledger().records();
@@ -108,7 +108,7 @@ class LedgerServerTest {
     }
 
     assertThat(acknowledged).hasSize(100);
-    try (LedgerServer server = start(Compaction.STANDARD)) {
+    try (LedgerServer server = start(CompactionPolicy.STANDARD)) {
       assertThat(server.ledger().records())
           .extracting(stored -> stored.key().getName())
           .containsAll(acknowledged);
@@ -118,12 +118,13 @@ class LedgerServerTest {
   @Test
   void onlyThisClustersManagersMayWrite() {
     // It trusts the member, so the refusal is the member's.
-    Credentials foreign = Authority.found(CLUSTER).issue(Role.MANAGER, "m1", List.of());
-    var stranger = new Credentials(MANAGER.authority(), foreign.certificate(), foreign.key());
-    try (LedgerServer server = start(Compaction.STANDARD)) {
+    TlsCredentials foreign =
+        CertificateAuthority.found(CLUSTER).issue(CertificateRole.MANAGER, "m1", List.of());
+    var stranger = new TlsCredentials(MANAGER.authority(), foreign.certificate(), foreign.key());
+    try (LedgerServer server = start(CompactionPolicy.STANDARD)) {
       long before = server.ledger().index();
-      for (Credentials refused :
-          List.of(NODE, AUTHORITY.issue(Role.ADMIN, "admin", List.of()), stranger)) {
+      for (TlsCredentials refused :
+          List.of(NODE, AUTHORITY.issue(CertificateRole.ADMIN, "admin", List.of()), stranger)) {
         assertThatThrownBy(() -> sendAs(refused, server, batch(putNode("a", "no"))))
             .hasCauseInstanceOf(IOException.class);
       }
@@ -137,15 +138,15 @@ class LedgerServerTest {
   @Test
   void theLargestBatchIsAcceptedAndReadBack() {
     Batch largest =
-        batch(putNode("a", "x".repeat(Committer.MAX_BATCH_BYTES - 64))).toBuilder()
+        batch(putNode("a", "x".repeat(BatchCommitter.MAX_BATCH_BYTES - 64))).toBuilder()
             .setRequestId(UUID.randomUUID().toString())
             .build();
     long index;
-    try (LedgerServer server = start(Compaction.STANDARD)) {
+    try (LedgerServer server = start(CompactionPolicy.STANDARD)) {
       index = result(server.send(largest)).getIndex();
     }
 
-    try (LedgerServer server = start(Compaction.STANDARD)) {
+    try (LedgerServer server = start(CompactionPolicy.STANDARD)) {
       assertThat(server.ledger().index()).isEqualTo(index);
     }
   }
@@ -161,7 +162,7 @@ class LedgerServerTest {
 
   @Test
   void aLogThatCannotBeWrittenConfirmsNothingAndSaysWhy() throws IOException {
-    try (LedgerServer server = start(new Compaction(1000, 1 << 20, 4096))) {
+    try (LedgerServer server = start(new CompactionPolicy(1000, 1 << 20, 4096))) {
       // The next file of the log has nowhere to go.
       Path log = new LedgerFiles(folder).only(LedgerFiles.OPEN_SEGMENT).getParent();
       Files.move(log, folder.resolve("elsewhere"));
@@ -174,11 +175,11 @@ class LedgerServerTest {
     }
   }
 
-  private LedgerServer start(Compaction compaction) {
+  private LedgerServer start(CompactionPolicy compaction) {
     return LedgerServer.start(folder, MANAGER, LOOPBACK, 0, compaction);
   }
 
-  private static BatchOutcome sendAs(Credentials caller, LedgerServer server, Batch batch) {
+  private static BatchOutcome sendAs(TlsCredentials caller, LedgerServer server, Batch batch) {
     try (var client = new LedgerClient(caller, LOOPBACK, server.port(), ATTEMPT)) {
       return result(client.send(batch));
     }
@@ -189,10 +190,10 @@ class LedgerServerTest {
     private EndlessWriter() {}
 
     public static void main(String[] args) throws IOException {
-      Credentials manager = Credentials.read(Path.of(args[1]), "manager");
+      TlsCredentials manager = TlsCredentials.read(Path.of(args[1]), "manager");
       try (var server =
           LedgerServer.start(
-              Path.of(args[0]), manager, LOOPBACK, 0, new Compaction(7, 1 << 20, 4096))) {
+              Path.of(args[0]), manager, LOOPBACK, 0, new CompactionPolicy(7, 1 << 20, 4096))) {
         // The output fails if the test's process has died.
         for (int i = 0; !System.out.checkError(); i++) {
           result(server.send(batch(putNode("n" + i, "x".repeat(500)))));

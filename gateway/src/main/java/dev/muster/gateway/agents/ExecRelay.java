@@ -4,21 +4,21 @@ import dev.muster.api.v1.ExecPlace;
 import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
-import dev.muster.gateway.api.ApiException;
-import dev.muster.gateway.api.Outlet;
+import dev.muster.gateway.api.ResponseStream;
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
+import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.CloseExec;
 import dev.muster.protocol.v1.EndOfInput;
 import dev.muster.protocol.v1.ExecInput;
 import dev.muster.protocol.v1.ExecOutput;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.OpenExec;
-import dev.muster.state.model.TaskView;
-import dev.muster.streams.Inlet;
+import dev.muster.streams.PullStreamReader;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import io.vertx.core.streams.WriteStream;
-import io.vertx.grpc.common.GrpcStatus;
 import io.vertx.grpc.server.GrpcServerRequest;
 import java.time.Duration;
 import java.util.HashMap;
@@ -30,11 +30,11 @@ import java.util.function.Function;
 /** Joins a client to the call that a task's agent opens for it. Each side sets the other's pace. */
 public final class ExecRelay {
   private final Vertx vertx;
-  private final Function<String, Optional<Session>> sessions;
+  private final Function<String, Optional<AgentSession>> sessions;
   private final Duration patience;
   private final Map<String, Relay> awaited = new HashMap<>();
 
-  ExecRelay(Vertx vertx, Function<String, Optional<Session>> sessions, Duration patience) {
+  ExecRelay(Vertx vertx, Function<String, Optional<AgentSession>> sessions, Duration patience) {
     this.vertx = vertx;
     this.sessions = sessions;
     this.patience = patience;
@@ -49,8 +49,8 @@ public final class ExecRelay {
       TaskView task,
       String nodeName,
       ExecStart start,
-      Inlet<ExecRequest> inlet,
-      Outlet<ExecResponse> outlet) {
+      PullStreamReader<ExecRequest> inlet,
+      ResponseStream<ExecResponse> outlet) {
     var relay = new Relay(task, nodeName, start, inlet, outlet);
     sessions
         .apply(task.nodeId())
@@ -59,7 +59,7 @@ public final class ExecRelay {
   }
 
   void receive(String nodeId, GrpcServerRequest<ExecOutput, ExecInput> call) {
-    var outputs = new Inlet<>(call);
+    var outputs = new PullStreamReader<>(call);
     outputs
         .next()
         .onSuccess(
@@ -67,7 +67,7 @@ public final class ExecRelay {
               String id = first.map(ExecOutput::getId).orElse("");
               Relay relay = awaited.get(id);
               if (relay == null || !relay.task.nodeId().equals(nodeId)) {
-                NodeCalls.refuse(call, ApiException.notFound("no client waits for this call"));
+                AgentCallGuard.refuse(call, ApiException.notFound("no client waits for this call"));
                 return;
               }
               awaited.remove(id);
@@ -79,8 +79,8 @@ public final class ExecRelay {
     private final TaskView task;
     private final String nodeName;
     private final ExecStart start;
-    private final Inlet<ExecRequest> inlet;
-    private final Outlet<ExecResponse> outlet;
+    private final PullStreamReader<ExecRequest> inlet;
+    private final ResponseStream<ExecResponse> outlet;
     private final Promise<Void> ended = Promise.promise();
     private boolean joined;
 
@@ -88,8 +88,8 @@ public final class ExecRelay {
         TaskView task,
         String nodeName,
         ExecStart start,
-        Inlet<ExecRequest> inlet,
-        Outlet<ExecResponse> outlet) {
+        PullStreamReader<ExecRequest> inlet,
+        ResponseStream<ExecResponse> outlet) {
       this.task = task;
       this.nodeName = nodeName;
       this.start = start;
@@ -97,7 +97,7 @@ public final class ExecRelay {
       this.outlet = outlet;
     }
 
-    void open(Session session) {
+    void open(AgentSession session) {
       String id = UUID.randomUUID().toString();
       awaited.put(id, this);
       session.guard(ended);
@@ -120,7 +120,7 @@ public final class ExecRelay {
               });
     }
 
-    void join(Inlet<ExecOutput> outputs, WriteStream<ExecInput> agent) {
+    void join(PullStreamReader<ExecOutput> outputs, WriteStream<ExecInput> agent) {
       joined = true;
       outlet.send(
           ExecResponse.newBuilder()
@@ -158,7 +158,7 @@ public final class ExecRelay {
       if (cause instanceof ApiException refusal) return refusal;
       if (!joined) return notRun(String.valueOf(cause.getMessage()));
       return new ApiException(
-          GrpcStatus.UNKNOWN,
+          ErrorCode.UNKNOWN,
           "lost touch with the command in %s on %s, which may still be running: %s"
               .formatted(task.name(), nodeName, cause.getMessage()));
     }

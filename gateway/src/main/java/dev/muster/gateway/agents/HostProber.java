@@ -1,11 +1,11 @@
 package dev.muster.gateway.agents;
 
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
 import dev.muster.net.TcpProbe;
+import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.Subnet;
-import dev.muster.rules.Tunnels;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.NodeView;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Duration;
@@ -43,15 +43,17 @@ final class HostProber {
     String address = node.facts().getAddress();
     // A loopback address would be answered by this host, whichever the node is on.
     if (Subnet.address(address).isPresent() && !address.startsWith("127."))
-      tries.add(probe.answers(address, Tunnels.NAME_PORT));
+      tries.add(probe.answers(address, OverlayConstants.NAME_PORT));
     view.networksOn(node.id()).stream()
-        .flatMap(name -> view.find(Kind.NETWORK, name).stream())
+        .flatMap(name -> view.find(RecordKind.NETWORK, name).stream())
         .filter(
             network -> network.containsGateways(ownNodeId) && network.containsGateways(node.id()))
         .findFirst()
         .ifPresent(
             network ->
-                tries.add(probe.answers(network.getGatewaysOrThrow(node.id()), Tunnels.DNS_PORT)));
+                tries.add(
+                    probe.answers(
+                        network.getGatewaysOrThrow(node.id()), OverlayConstants.DNS_PORT)));
     tries.forEach(
         one ->
             one.onSuccess(

@@ -1,7 +1,7 @@
 package dev.muster.gateway.agents;
 
 import dev.muster.api.v1.LogLine;
-import dev.muster.gateway.api.Outlet;
+import dev.muster.gateway.api.ResponseStream;
 import dev.muster.protocol.v1.CancelLogs;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.LogChunk;
@@ -25,19 +25,19 @@ import org.jspecify.annotations.Nullable;
 /** Asks an agent for a task's output, and passes it on no faster than the client reads. */
 public final class LogRelay {
   private final Vertx vertx;
-  private final Function<String, Optional<Session>> sessions;
+  private final Function<String, Optional<AgentSession>> sessions;
   private final Duration patience;
   private final Map<String, Relay> relays = new HashMap<>();
 
   private record Relay(
-      Session session,
+      AgentSession session,
       Consumer<LogLine> lines,
-      Outlet<?> outlet,
+      ResponseStream<?> outlet,
       long firstChunkTimer,
       AtomicBoolean nothingKept,
       Promise<Void> ended) {}
 
-  LogRelay(Vertx vertx, Function<String, Optional<Session>> sessions, Duration patience) {
+  LogRelay(Vertx vertx, Function<String, Optional<AgentSession>> sessions, Duration patience) {
     this.vertx = vertx;
     this.sessions = sessions;
     this.patience = patience;
@@ -54,11 +54,11 @@ public final class LogRelay {
       String nodeId,
       LogsRequest.Builder request,
       Consumer<LogLine> lines,
-      Outlet<?> outlet,
+      ResponseStream<?> outlet,
       Consumer<Runnable> cancelled) {
-    Optional<Session> found = sessions.apply(nodeId);
+    Optional<AgentSession> found = sessions.apply(nodeId);
     if (found.isEmpty()) return Future.failedFuture("its agent is not connected");
-    Session session = found.get();
+    AgentSession session = found.get();
     String id = UUID.randomUUID().toString();
     Promise<Void> ended = Promise.promise();
     long timer =

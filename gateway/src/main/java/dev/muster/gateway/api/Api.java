@@ -58,8 +58,9 @@ import dev.muster.api.v1.StreamEventsRequest;
 import dev.muster.api.v1.StreamLogsRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.api.v1.WaitRequest;
-import dev.muster.streams.Inlet;
-import dev.muster.trust.Identity;
+import dev.muster.model.ApiException;
+import dev.muster.streams.PullStreamReader;
+import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 
 /**
@@ -70,84 +71,97 @@ import io.vertx.core.Future;
  * its outlet, and its future completes when the stream should end.
  */
 public interface Api {
-  Future<Cluster> getCluster(Identity caller, GetClusterRequest request);
+  Future<Cluster> getCluster(CertificateIdentity caller, GetClusterRequest request);
 
   Future<Void> createBackup(
-      Identity caller, CreateBackupRequest request, Outlet<BackupChunk> outlet);
+      CertificateIdentity caller, CreateBackupRequest request, ResponseStream<BackupChunk> outlet);
 
-  Future<ChangeResponse> deploy(Identity caller, DeployRequest request);
+  Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request);
 
-  Future<Plan> planDeploy(Identity caller, DeployRequest request);
+  Future<Plan> planDeploy(CertificateIdentity caller, DeployRequest request);
 
-  Future<JoinToken> createJoinToken(Identity caller, CreateJoinTokenRequest request);
+  Future<JoinToken> createJoinToken(CertificateIdentity caller, CreateJoinTokenRequest request);
 
-  Future<Node> getNode(Identity caller, GetNodeRequest request);
+  Future<Node> getNode(CertificateIdentity caller, GetNodeRequest request);
 
-  Future<ChangeResponse> updateNode(Identity caller, UpdateNodeRequest request);
+  Future<ChangeResponse> updateNode(CertificateIdentity caller, UpdateNodeRequest request);
 
-  Future<ChangeResponse> removeNode(Identity caller, RemoveNodeRequest request);
+  Future<ChangeResponse> removeNode(CertificateIdentity caller, RemoveNodeRequest request);
 
-  Future<ChangeResponse> rebalance(Identity caller, RebalanceRequest request);
+  Future<ChangeResponse> rebalance(CertificateIdentity caller, RebalanceRequest request);
 
-  Future<Network> createNetwork(Identity caller, CreateNetworkRequest request);
+  Future<Network> createNetwork(CertificateIdentity caller, CreateNetworkRequest request);
 
-  Future<ListNetworksResponse> listNetworks(Identity caller, ListNetworksRequest request);
+  Future<ListNetworksResponse> listNetworks(
+      CertificateIdentity caller, ListNetworksRequest request);
 
-  Future<ChangeResponse> removeNetwork(Identity caller, RemoveNetworkRequest request);
+  Future<ChangeResponse> removeNetwork(CertificateIdentity caller, RemoveNetworkRequest request);
 
-  Future<ChangeResponse> setSecret(Identity caller, SetFileRequest request);
+  Future<ChangeResponse> setSecret(CertificateIdentity caller, SetFileRequest request);
 
-  Future<ListFilesResponse> listSecrets(Identity caller, ListFilesRequest request);
+  Future<ListFilesResponse> listSecrets(CertificateIdentity caller, ListFilesRequest request);
 
-  Future<StoredFile> removeSecret(Identity caller, RemoveFileRequest request);
+  Future<StoredFile> removeSecret(CertificateIdentity caller, RemoveFileRequest request);
 
-  Future<ChangeResponse> setConfig(Identity caller, SetFileRequest request);
+  Future<ChangeResponse> setConfig(CertificateIdentity caller, SetFileRequest request);
 
-  Future<ListFilesResponse> listConfigs(Identity caller, ListFilesRequest request);
+  Future<ListFilesResponse> listConfigs(CertificateIdentity caller, ListFilesRequest request);
 
-  Future<StoredFile> removeConfig(Identity caller, RemoveFileRequest request);
+  Future<StoredFile> removeConfig(CertificateIdentity caller, RemoveFileRequest request);
 
-  Future<ChangeResponse> abandonSlot(Identity caller, AbandonSlotRequest request);
+  Future<ChangeResponse> abandonSlot(CertificateIdentity caller, AbandonSlotRequest request);
 
-  Future<ChangeResponse> scaleService(Identity caller, ScaleServiceRequest request);
+  Future<ChangeResponse> scaleService(CertificateIdentity caller, ScaleServiceRequest request);
 
-  Future<ChangeResponse> restartService(Identity caller, RestartServiceRequest request);
+  Future<ChangeResponse> restartService(CertificateIdentity caller, RestartServiceRequest request);
 
-  Future<ChangeResponse> rollbackService(Identity caller, RollbackServiceRequest request);
+  Future<ChangeResponse> rollbackService(
+      CertificateIdentity caller, RollbackServiceRequest request);
 
-  Future<ChangeResponse> rollbackStack(Identity caller, RollbackStackRequest request);
+  Future<ChangeResponse> rollbackStack(CertificateIdentity caller, RollbackStackRequest request);
 
-  Future<ChangeResponse> removeService(Identity caller, RemoveServiceRequest request);
+  Future<ChangeResponse> removeService(CertificateIdentity caller, RemoveServiceRequest request);
 
-  Future<ChangeResponse> removeStack(Identity caller, RemoveStackRequest request);
+  Future<ChangeResponse> removeStack(CertificateIdentity caller, RemoveStackRequest request);
 
-  Future<Void> await(Identity caller, WaitRequest request, Outlet<Progress> outlet);
+  Future<Void> await(
+      CertificateIdentity caller, WaitRequest request, ResponseStream<Progress> outlet);
 
-  Future<ListServicesResponse> listServices(Identity caller, ListServicesRequest request);
+  Future<ListServicesResponse> listServices(
+      CertificateIdentity caller, ListServicesRequest request);
 
-  Future<ListTasksResponse> listTasks(Identity caller, ListTasksRequest request);
+  Future<ListTasksResponse> listTasks(CertificateIdentity caller, ListTasksRequest request);
 
-  Future<InspectResponse> inspect(Identity caller, InspectRequest request);
+  Future<InspectResponse> inspect(CertificateIdentity caller, InspectRequest request);
 
-  Future<ListProblemsResponse> listProblems(Identity caller, ListProblemsRequest request);
+  Future<ListProblemsResponse> listProblems(
+      CertificateIdentity caller, ListProblemsRequest request);
 
-  Future<Void> streamLogs(Identity caller, StreamLogsRequest request, Outlet<LogLine> outlet);
+  Future<Void> streamLogs(
+      CertificateIdentity caller, StreamLogsRequest request, ResponseStream<LogLine> outlet);
 
-  Future<Void> streamEvents(Identity caller, StreamEventsRequest request, Outlet<Event> outlet);
+  Future<Void> streamEvents(
+      CertificateIdentity caller, StreamEventsRequest request, ResponseStream<Event> outlet);
 
   /** The inlet has the requests after the first. */
   Future<Void> exec(
-      Identity caller, ExecRequest first, Outlet<ExecResponse> outlet, Inlet<ExecRequest> inlet);
+      CertificateIdentity caller,
+      ExecRequest first,
+      ResponseStream<ExecResponse> outlet,
+      PullStreamReader<ExecRequest> inlet);
 
-  Future<IssuedCredential> createCredential(Identity caller, CreateCredentialRequest request);
+  Future<IssuedCredential> createCredential(
+      CertificateIdentity caller, CreateCredentialRequest request);
 
-  Future<ListCredentialsResponse> listCredentials(Identity caller, ListCredentialsRequest request);
+  Future<ListCredentialsResponse> listCredentials(
+      CertificateIdentity caller, ListCredentialsRequest request);
 
-  Future<Credential> revokeCredential(Identity caller, RevokeCredentialRequest request);
+  Future<Credential> revokeCredential(CertificateIdentity caller, RevokeCredentialRequest request);
 
-  Future<Registry> setRegistry(Identity caller, SetRegistryRequest request);
+  Future<Registry> setRegistry(CertificateIdentity caller, SetRegistryRequest request);
 
-  Future<ListRegistriesResponse> listRegistries(Identity caller, ListRegistriesRequest request);
+  Future<ListRegistriesResponse> listRegistries(
+      CertificateIdentity caller, ListRegistriesRequest request);
 
-  Future<Registry> removeRegistry(Identity caller, RemoveRegistryRequest request);
+  Future<Registry> removeRegistry(CertificateIdentity caller, RemoveRegistryRequest request);
 }

@@ -1,8 +1,8 @@
 package dev.muster.gateway.server;
 
 import dev.muster.gateway.api.Api;
-import dev.muster.trust.Credentials;
-import dev.muster.trust.Role;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Future;
 import io.vertx.core.Handler;
 import io.vertx.core.Vertx;
@@ -25,7 +25,7 @@ import org.slf4j.LoggerFactory;
 public final class ApiServer {
   private static final Logger LOG = LoggerFactory.getLogger(ApiServer.class);
 
-  /** A further API on the same port, which authorises its {@link Callers} itself. */
+  /** A further API on the same port, which authorises its {@link CallerAuthorizer} itself. */
   public interface Annex extends Handler<HttpServerRequest> {
     boolean takes(HttpServerRequest request);
   }
@@ -47,20 +47,21 @@ public final class ApiServer {
    * Listens.
    *
    * @param port zero for any free one
-   * @param more mounts further gRPC services, which authorise their {@link Callers} themselves
+   * @param more mounts further gRPC services, which authorise their {@link CallerAuthorizer}
+   *     themselves
    */
   public static Future<ApiServer> start(
       Vertx vertx,
       String host,
       int port,
-      Credentials manager,
+      TlsCredentials manager,
       Gate gate,
-      Revocations revocations,
+      RevocationEnforcer revocations,
       Api api,
-      CallMeters meters,
+      ApiMetrics meters,
       Consumer<GrpcServer> more,
       Annex... annexes) {
-    var calls = new Calls(api, meters);
+    var calls = new RpcBindings(api, meters);
     var grpc = new GrpcEndpoint(vertx, calls, more);
     var rest = new RestEndpoint(vertx, calls);
     Handler<HttpServerRequest> here =
@@ -96,7 +97,7 @@ public final class ApiServer {
     return server.close();
   }
 
-  private static HttpServerOptions options(Credentials manager) {
+  private static HttpServerOptions options(TlsCredentials manager) {
     return new HttpServerOptions()
         .setSsl(true)
         // Java's own handshakes are too slow for a large cluster to reconnect in time.
@@ -106,15 +107,15 @@ public final class ApiServer {
                 : new JdkSSLEngineOptions())
         .setUseAlpn(true)
         .setKeyCertOptions(KeyCertOptions.wrap(manager.keyManagers()))
-        .setTrustOptions(TrustOptions.wrap(manager.trusting(Role.values())))
+        .setTrustOptions(TrustOptions.wrap(manager.trusting(CertificateRole.values())))
         // Not required, so that a caller without a certificate can be told what is missing.
         .setClientAuth(ClientAuth.REQUEST)
         .setTcpKeepAlive(true)
-        .setMaxInitialLineLength(Bounds.URI_BYTES)
+        .setMaxInitialLineLength(ServerLimits.URI_BYTES)
         .setInitialSettings(
             new Http2Settings()
-                .setMaxConcurrentStreams(Bounds.STREAMS)
-                .setMaxHeaderListSize(Bounds.URI_BYTES));
+                .setMaxConcurrentStreams(ServerLimits.STREAMS)
+                .setMaxHeaderListSize(ServerLimits.URI_BYTES));
   }
 
   private static void dropped(Throwable cause) {

@@ -3,10 +3,10 @@ package dev.muster.gateway.server;
 import com.google.protobuf.Descriptors.MethodDescriptor;
 import com.google.protobuf.Message;
 import dev.muster.api.v1.ExecRequest;
-import dev.muster.gateway.api.ApiException;
-import dev.muster.rest.Route;
-import dev.muster.streams.Inlet;
-import dev.muster.trust.Identity;
+import dev.muster.model.ApiException;
+import dev.muster.rest.RestRoute;
+import dev.muster.streams.PullStreamReader;
+import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Handler;
 import io.vertx.core.Promise;
@@ -37,25 +37,26 @@ import org.jspecify.annotations.Nullable;
 final class GrpcEndpoint implements Handler<HttpServerRequest> {
   private static final Pattern CONTENT_TYPE = Pattern.compile("application/grpc(\\+proto)?");
 
-  private static final MethodDescriptor EXEC = Route.service().findMethodByName("Exec");
+  private static final MethodDescriptor EXEC = RestRoute.service().findMethodByName("Exec");
 
   private final Vertx vertx;
-  private final CallMeters meters;
+  private final ApiMetrics meters;
   private final GrpcServer server;
 
   /** The request that gRPC is dispatching, which it does at once and does not pass on. */
   private @Nullable HttpServerRequest arriving;
 
-  GrpcEndpoint(Vertx vertx, Calls calls, Consumer<GrpcServer> more) {
+  GrpcEndpoint(Vertx vertx, RpcBindings calls, Consumer<GrpcServer> more) {
     this.vertx = vertx;
     meters = calls.meters();
     var name =
-        ServiceName.create(Route.service().getFile().getPackage(), Route.service().getName());
-    ServiceBuilder muster = Service.service(name, Route.service());
+        ServiceName.create(
+            RestRoute.service().getFile().getPackage(), RestRoute.service().getName());
+    ServiceBuilder muster = Service.service(name, RestRoute.service());
     Set<String> bound = new HashSet<>();
-    for (Route route : Route.values()) {
+    for (RestRoute route : RestRoute.values()) {
       if (!bound.add(route.rpc().getName())) continue;
-      Calls.Call call = calls.of(route);
+      RpcBindings.Call call = calls.of(route);
       ServiceMethod<Message, Message> method =
           ServiceMethod.server(
               name,
@@ -72,7 +73,8 @@ final class GrpcEndpoint implements Handler<HttpServerRequest> {
             GrpcMessageDecoder.decoder(ExecRequest.getDefaultInstance()));
     muster.bind(exec, request -> serveExec(calls, request));
     server =
-        GrpcServer.server(vertx, new GrpcServerOptions().setMaxMessageSize(Bounds.MESSAGE_BYTES))
+        GrpcServer.server(
+                vertx, new GrpcServerOptions().setMaxMessageSize(ServerLimits.MESSAGE_BYTES))
             .addService(muster.build())
             .addService(ReflectionService.v1())
             .addService(HealthService.create(vertx));
@@ -91,11 +93,11 @@ final class GrpcEndpoint implements Handler<HttpServerRequest> {
     String path = Objects.requireNonNullElse(request.path(), "");
     try {
       if (path.startsWith("/grpc.reflection."))
-        Callers.authorise(request.connection(), request.headers(), false);
+        CallerAuthorizer.authorise(request.connection(), request.headers(), false);
       if (path.startsWith("/grpc.health."))
-        Callers.authenticate(request.connection(), request.headers());
+        CallerAuthorizer.authenticate(request.connection(), request.headers());
     } catch (ApiException refusal) {
-      GrpcWire.refuse(request, refusal);
+      GrpcResponseWriter.refuse(request, refusal);
       return;
     }
     arriving = request;
@@ -106,29 +108,31 @@ final class GrpcEndpoint implements Handler<HttpServerRequest> {
     }
   }
 
-  private void serve(Route route, Calls.Call call, GrpcServerRequest<Message, Message> request) {
-    var wire = new GrpcWire(request, Objects.requireNonNull(arriving).response());
-    var exchange = new Exchange(vertx, route.rpc(), wire, meters);
+  private void serve(
+      RestRoute route, RpcBindings.Call call, GrpcServerRequest<Message, Message> request) {
+    var wire = new GrpcResponseWriter(request, Objects.requireNonNull(arriving).response());
+    var exchange = new ApiCall(vertx, route.rpc(), wire, meters);
     try {
       exchange.run(
           call,
-          Callers.authorise(request.connection(), request.headers(), route.changes()),
+          CallerAuthorizer.authorise(request.connection(), request.headers(), route.changes()),
           only(request));
     } catch (ApiException refusal) {
       exchange.fail(refusal);
     }
   }
 
-  private void serveExec(Calls calls, GrpcServerRequest<ExecRequest, Message> request) {
+  private void serveExec(RpcBindings calls, GrpcServerRequest<ExecRequest, Message> request) {
     var exchange =
-        new Exchange(
+        new ApiCall(
             vertx,
             EXEC,
-            new GrpcWire(request, Objects.requireNonNull(arriving).response()),
+            new GrpcResponseWriter(request, Objects.requireNonNull(arriving).response()),
             meters);
     try {
-      Identity caller = Callers.authorise(request.connection(), request.headers(), true);
-      var inlet = new Inlet<>(request);
+      CertificateIdentity caller =
+          CallerAuthorizer.authorise(request.connection(), request.headers(), true);
+      var inlet = new PullStreamReader<>(request);
       exchange.run(
           calls.exec(inlet),
           caller,
@@ -148,7 +152,7 @@ final class GrpcEndpoint implements Handler<HttpServerRequest> {
         fault ->
             message.tryFail(
                 fault instanceof MessageSizeOverflowException
-                    ? RequestBody.tooLarge()
+                    ? RequestBodyReader.tooLarge()
                     : ApiException.invalid("the request is not a valid message of its type")));
     request.handler(message::tryComplete);
     request.exceptionHandler(message::tryFail);

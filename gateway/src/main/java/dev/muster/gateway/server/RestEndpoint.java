@@ -1,10 +1,11 @@
 package dev.muster.gateway.server;
 
-import dev.muster.gateway.api.ApiException;
-import dev.muster.rest.Headers;
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
+import dev.muster.rest.MusterHeaders;
 import dev.muster.rest.RestJson;
-import dev.muster.rest.Route;
-import dev.muster.trust.Identity;
+import dev.muster.rest.RestRoute;
+import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Handler;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpHeaders;
@@ -12,7 +13,6 @@ import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
-import io.vertx.grpc.common.GrpcStatus;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -25,25 +25,27 @@ final class RestEndpoint implements Handler<HttpServerRequest> {
   private static final Logger LOG = LoggerFactory.getLogger(RestEndpoint.class);
 
   private final Vertx vertx;
-  private final CallMeters meters;
+  private final ApiMetrics meters;
   private final Router router;
 
-  RestEndpoint(Vertx vertx, Calls calls) {
+  RestEndpoint(Vertx vertx, RpcBindings calls) {
     this.vertx = vertx;
     meters = calls.meters();
     router = Router.router(vertx);
     Map<String, List<String>> methods = new LinkedHashMap<>();
-    for (Route route : Route.values()) {
-      Calls.Call call = calls.of(route);
+    for (RestRoute route : RestRoute.values()) {
+      RpcBindings.Call call = calls.of(route);
       at(route.path())
           .method(HttpMethod.valueOf(route.method()))
           .handler(context -> serve(route, call, context));
       methods.computeIfAbsent(route.path(), path -> new ArrayList<>()).add(route.method());
     }
-    at(OpenApi.PATH)
+    at(OpenApiDocument.PATH)
         .method(HttpMethod.GET)
-        .handler(context -> RestWire.answer(context.response(), 200, OpenApi.document()));
-    methods.put(OpenApi.PATH, List.of("GET"));
+        .handler(
+            context ->
+                RestResponseWriter.answer(context.response(), 200, OpenApiDocument.document()));
+    methods.put(OpenApiDocument.PATH, List.of("GET"));
     methods.forEach((path, allowed) -> at(path).handler(context -> wrongMethod(context, allowed)));
     router.errorHandler(400, context -> refuseMalformed(context.request()));
     router.errorHandler(404, RestEndpoint::unknownPath);
@@ -53,10 +55,10 @@ final class RestEndpoint implements Handler<HttpServerRequest> {
   @Override
   public void handle(HttpServerRequest request) {
     try {
-      Callers.authorise(request.connection(), request.headers(), false);
+      CallerAuthorizer.authorise(request.connection(), request.headers(), false);
     } catch (ApiException refusal) {
-      meters.ended(CallMeters.UNKNOWN, refusal.toError().getCode());
-      RestWire.refuse(request.response(), refusal.toError());
+      meters.ended(ApiMetrics.UNKNOWN, refusal.toError().getCode());
+      RestResponseWriter.refuse(request.response(), refusal.toError());
       return;
     }
     router.handle(request);
@@ -65,7 +67,7 @@ final class RestEndpoint implements Handler<HttpServerRequest> {
   static void refuseMalformed(HttpServerRequest request) {
     Throwable cause = request.decoderResult().cause();
     String fault = cause == null ? "check its URL's escapes and its Host" : cause.getMessage();
-    RestWire.refuse(
+    RestResponseWriter.refuse(
         request.response(), ApiException.invalid("the request is malformed: " + fault).toError());
     if (cause != null) request.connection().close();
   }
@@ -75,20 +77,20 @@ final class RestEndpoint implements Handler<HttpServerRequest> {
     return router.route(path.replace("{", ":").replace("}", "")).useNormalizedPath(false);
   }
 
-  private void serve(Route route, Calls.Call call, RoutingContext context) {
+  private void serve(RestRoute route, RpcBindings.Call call, RoutingContext context) {
     HttpServerRequest request = context.request();
-    var wire = new RestWire(context.response(), route.rpc().isServerStreaming());
-    if (route.rpc().isServerStreaming() && request.headers().contains(Headers.KEEP_ALIVE))
+    var wire = new RestResponseWriter(context.response(), route.rpc().isServerStreaming());
+    if (route.rpc().isServerStreaming() && request.headers().contains(MusterHeaders.KEEP_ALIVE))
       wire.keepAlive(vertx);
-    var exchange = new Exchange(vertx, route.rpc(), wire, meters);
+    var exchange = new ApiCall(vertx, route.rpc(), wire, meters);
     try {
-      Identity caller = Callers.authoriseHttp(request, route.changes());
-      var binding = new RequestBinding(route, call.requestType());
+      CertificateIdentity caller = CallerAuthorizer.authoriseHttp(request, route.changes());
+      var binding = new RestRequestBinder(route, call.requestType());
       String type = request.getHeader(HttpHeaders.CONTENT_TYPE);
       exchange.run(
           call,
           caller,
-          RequestBody.read(request)
+          RequestBodyReader.read(request)
               .map(body -> binding.bind(context.pathParams(), request.query(), type, body)));
     } catch (ApiException refusal) {
       exchange.fail(refusal);
@@ -100,21 +102,21 @@ final class RestEndpoint implements Handler<HttpServerRequest> {
     String message =
         "%s takes %s, not %s"
             .formatted(context.request().path(), allowed, context.request().method());
-    RestWire.answer(
+    RestResponseWriter.answer(
         context.response().putHeader(HttpHeaders.ALLOW, allowed),
         405,
-        RestJson.print(new ApiException(GrpcStatus.UNIMPLEMENTED, message).toError()));
+        RestJson.print(new ApiException(ErrorCode.UNIMPLEMENTED, message).toError()));
   }
 
   private static void unknownPath(RoutingContext context) {
-    String message = "there is no route " + context.request().path() + "; see " + OpenApi.PATH;
-    RestWire.refuse(context.response(), ApiException.notFound(message).toError());
+    String message =
+        "there is no route " + context.request().path() + "; see " + OpenApiDocument.PATH;
+    RestResponseWriter.refuse(context.response(), ApiException.notFound(message).toError());
   }
 
   private static void failed(RoutingContext context) {
     LOG.error("{} failed", context.request().path(), context.failure());
-    var error =
-        new ApiException(GrpcStatus.INTERNAL, "the gateway failed; its log has the details");
-    RestWire.refuse(context.response(), error.toError());
+    var error = new ApiException(ErrorCode.INTERNAL, "the gateway failed; its log has the details");
+    RestResponseWriter.refuse(context.response(), error.toError());
   }
 }

@@ -2,12 +2,12 @@ package dev.muster.gateway.stream;
 
 import dev.muster.api.v1.Event;
 import dev.muster.api.v1.StreamEventsRequest;
-import dev.muster.gateway.api.ApiException;
-import dev.muster.gateway.api.Outlet;
+import dev.muster.gateway.api.ResponseStream;
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
 import dev.muster.state.LedgerReplica;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
-import io.vertx.grpc.common.GrpcStatus;
 import java.util.List;
 import java.util.Optional;
 
@@ -17,12 +17,13 @@ public final class EventStream {
 
   private final LedgerReplica replica;
   private final StreamEventsRequest request;
-  private final Outlet<Event> outlet;
+  private final ResponseStream<Event> outlet;
   private final Promise<Void> ended = Promise.promise();
   private String cursor;
   private boolean waiting;
 
-  private EventStream(LedgerReplica replica, StreamEventsRequest request, Outlet<Event> outlet) {
+  private EventStream(
+      LedgerReplica replica, StreamEventsRequest request, ResponseStream<Event> outlet) {
     this.replica = replica;
     this.request = request;
     this.outlet = outlet;
@@ -30,7 +31,7 @@ public final class EventStream {
   }
 
   public static Future<Void> run(
-      LedgerReplica replica, StreamEventsRequest request, Outlet<Event> outlet) {
+      LedgerReplica replica, StreamEventsRequest request, ResponseStream<Event> outlet) {
     var stream = new EventStream(replica, request, outlet);
     Runnable unwatch = replica.watch(touched -> stream.pump());
     outlet.closed().onComplete(left -> stream.ended.tryComplete());
@@ -57,7 +58,7 @@ public final class EventStream {
       if (page.isPresent()) return page.get();
       ended.tryFail(
           new ApiException(
-              GrpcStatus.OUT_OF_RANGE,
+              ErrorCode.OUT_OF_RANGE,
               "the events after "
                   + cursor
                   + " are no longer kept, or it is not one of this cluster's"));

@@ -8,19 +8,19 @@ import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.StreamLogsRequest;
 import dev.muster.gateway.agents.LogRelay;
-import dev.muster.gateway.api.ApiException;
-import dev.muster.gateway.api.Outlet;
-import dev.muster.gateway.read.Problems;
-import dev.muster.gateway.read.Target;
-import dev.muster.gateway.read.TaskPortrait;
+import dev.muster.gateway.api.ResponseStream;
+import dev.muster.model.ApiException;
+import dev.muster.model.query.ApiTaskMapper;
+import dev.muster.model.query.QueryTarget;
+import dev.muster.model.status.CauseMessages;
+import dev.muster.model.status.ServiceProblems;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.LogsRequest;
-import dev.muster.rules.Times;
-import dev.muster.state.Replica;
-import dev.muster.state.change.Causes;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.NodeView;
-import dev.muster.state.model.ServiceView;
-import dev.muster.state.model.TaskView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.state.StateReplica;
 import dev.muster.store.v1.Trouble;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -42,7 +42,7 @@ public final class LogStream {
   private final ClusterView view;
   private final LogRelay relay;
   private final StreamLogsRequest request;
-  private final Outlet<LogLine> outlet;
+  private final ResponseStream<LogLine> outlet;
   private final Promise<Void> ended = Promise.promise();
   private final Map<String, Source> sources = new HashMap<>();
   private final Map<String, Set<String>> notices = new HashMap<>();
@@ -59,7 +59,7 @@ public final class LogStream {
   }
 
   private LogStream(
-      ClusterView view, LogRelay relay, StreamLogsRequest request, Outlet<LogLine> outlet) {
+      ClusterView view, LogRelay relay, StreamLogsRequest request, ResponseStream<LogLine> outlet) {
     this.view = view;
     this.relay = relay;
     this.request = request;
@@ -68,13 +68,13 @@ public final class LogStream {
 
   public static Future<Void> run(
       Vertx vertx,
-      Replica replica,
+      StateReplica replica,
       LogRelay relay,
       StreamLogsRequest request,
-      Outlet<LogLine> outlet) {
+      ResponseStream<LogLine> outlet) {
     if (request.getTarget().isEmpty())
       throw ApiException.invalid("name a stack, a service or a task");
-    Target target = Target.of(replica.view(), request.getTarget());
+    QueryTarget target = QueryTarget.of(replica.view(), request.getTarget());
     var stream = new LogStream(replica.view(), relay, request, outlet);
     stream.read(target, true);
     if (request.getFollow()) stream.follow(vertx, replica);
@@ -87,7 +87,7 @@ public final class LogStream {
             done -> List.copyOf(stream.sources.values()).forEach(source -> source.cancel.run()));
   }
 
-  private void follow(Vertx vertx, Replica replica) {
+  private void follow(Vertx vertx, StateReplica replica) {
     begun = true;
     long timer = vertx.setPeriodic(RETRY.toMillis(), fired -> look(true));
     Runnable unwatch =
@@ -111,7 +111,7 @@ public final class LogStream {
             source ->
                 source.getValue().reading.isComplete() && view.task(source.getKey()).isEmpty());
     try {
-      Target.find(view, request.getTarget())
+      QueryTarget.find(view, request.getTarget())
           .ifPresentOrElse(target -> read(target, retry), this::endAfterSources);
     } catch (ApiException ambiguous) {
       ended.tryFail(ambiguous);
@@ -123,7 +123,7 @@ public final class LogStream {
         .onComplete(done -> ended.tryComplete());
   }
 
-  private void read(Target target, boolean retry) {
+  private void read(QueryTarget target, boolean retry) {
     for (ServiceView service : target.services()) {
       List<TaskView> tasks = target.tasksOf(view, service);
       Map<Integer, Future<Void>> endedInSlot = new HashMap<>();
@@ -193,7 +193,10 @@ public final class LogStream {
 
   private void pass(TaskView task, Source source, LogLine line) {
     source.failure = "";
-    source.resume.clearTail().setSince(Times.timestamp(Times.instant(line.getTime()).plusNanos(1)));
+    source
+        .resume
+        .clearTail()
+        .setSince(ProtoTimes.timestamp(ProtoTimes.instant(line.getTime()).plusNanos(1)));
     if (source.attempt != 0 && line.getAttempt() > source.attempt)
       send(task, notice("attempt " + line.getAttempt()).setTime(line.getTime()));
     source.attempt = Math.max(source.attempt, line.getAttempt());
@@ -205,9 +208,10 @@ public final class LogStream {
     Problem last =
         task.status().getTroublesList().stream()
             .map(Trouble::getProblem)
-            .max(comparing(problem -> Times.instant(problem.getLastTime())))
+            .max(comparing(problem -> ProtoTimes.instant(problem.getLastTime())))
             .orElse(Problem.getDefaultInstance());
-    if (Times.instant(last.getLastTime()).isBefore(Times.instant(wanted.getSince()))) return;
+    if (ProtoTimes.instant(last.getLastTime()).isBefore(ProtoTimes.instant(wanted.getSince())))
+      return;
     long skipped =
         wanted.hasTail()
             ? Math.max(0, last.getLastLogsCount() - Integer.toUnsignedLong(wanted.getTail()))
@@ -225,16 +229,16 @@ public final class LogStream {
   }
 
   private void explain(ServiceView service, List<TaskView> tasks) {
-    var problems = new Problems(view, service);
+    var problems = new ServiceProblems(view, service);
     Set<String> reasons = new LinkedHashSet<>();
     for (TaskView task : tasks) {
       // A container that has run speaks for itself.
       Optional<Problem> blocker =
           problems.blocker(task).filter(problem -> problem.getLastLogsCount() == 0);
       if (!task.wanted() || task.running()) continue;
-      if (blocker.isPresent()) reasons.add("not running: " + Causes.describe(blocker.get()));
+      if (blocker.isPresent()) reasons.add("not running: " + CauseMessages.describe(blocker.get()));
       else if (!begun && task.status().getAttempts() == 0)
-        reasons.add("not started yet: " + TaskPortrait.of(view, service, task).getReason());
+        reasons.add("not started yet: " + ApiTaskMapper.of(view, service, task).getReason());
     }
     if (tasks.isEmpty()) reasons.add("it has no tasks");
     Set<String> told = notices.getOrDefault(service.name(), Set.of());
@@ -251,7 +255,7 @@ public final class LogStream {
   private static LogLine.Builder notice(String text) {
     return LogLine.newBuilder()
         .setSource(LOG_SOURCE_NOTICE)
-        .setTime(Times.timestamp(Instant.now()))
+        .setTime(ProtoTimes.timestamp(Instant.now()))
         .setText(text);
   }
 }

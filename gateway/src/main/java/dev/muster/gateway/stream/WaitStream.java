@@ -4,10 +4,10 @@ import static dev.muster.api.v1.Outcome.OUTCOME_UNSPECIFIED;
 
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.WaitRequest;
-import dev.muster.gateway.api.Outlet;
-import dev.muster.gateway.goal.Vigil;
-import dev.muster.state.Replica;
-import dev.muster.state.model.ClusterView;
+import dev.muster.gateway.api.ResponseStream;
+import dev.muster.model.status.RolloutWaiter;
+import dev.muster.model.view.ClusterView;
+import dev.muster.state.StateReplica;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
@@ -21,19 +21,19 @@ public final class WaitStream {
   private static final Duration TICK = Duration.ofMillis(250);
 
   private final ClusterView view;
-  private final Vigil vigil;
-  private final Outlet<Progress> outlet;
+  private final RolloutWaiter vigil;
+  private final ResponseStream<Progress> outlet;
   private final Promise<Void> ended = Promise.promise();
   private @Nullable Progress sent;
 
-  private WaitStream(ClusterView view, WaitRequest request, Outlet<Progress> outlet) {
+  private WaitStream(ClusterView view, WaitRequest request, ResponseStream<Progress> outlet) {
     this.view = view;
-    this.vigil = new Vigil(view, request, Instant.now());
+    this.vigil = new RolloutWaiter(view, request, Instant.now());
     this.outlet = outlet;
   }
 
   public static Future<Void> run(
-      Vertx vertx, Replica replica, WaitRequest request, Outlet<Progress> outlet) {
+      Vertx vertx, StateReplica replica, WaitRequest request, ResponseStream<Progress> outlet) {
     var stream = new WaitStream(replica.view(), request, outlet);
     long timer = vertx.setPeriodic(TICK.toMillis(), fired -> stream.look());
     Runnable unwatch =

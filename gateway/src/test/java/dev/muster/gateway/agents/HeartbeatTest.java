@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.protocol.v1.AgentMessage;
 import dev.muster.protocol.v1.Heartbeat;
 import dev.muster.protocol.v1.Hello;
-import dev.muster.trust.Role;
+import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.nio.file.Path;
@@ -23,7 +23,7 @@ class HeartbeatTest {
   @Test
   void oneThatNeedsNoAnswerGetsOneUnlessTheClusterIsLarge(@TempDir Path folder) {
     try (var gateway = new RealGateway(folder)) {
-      for (int number = 1; number < Heartbeats.CROWD; number++)
+      for (int number = 1; number < HeartbeatResponder.CROWD; number++)
         answers(gateway, "n" + number).await();
 
       assertThat(answers(gateway, "last").await()).containsExactly(CONTENT, ASKING);
@@ -36,7 +36,7 @@ class HeartbeatTest {
     Promise<List<Heartbeat>> all = Promise.promise();
     List<Heartbeat> heard = new ArrayList<>();
     gateway
-        .session(AUTHORITY.issue(Role.NODE, node, List.of()))
+        .session(AUTHORITY.issue(CertificateRole.NODE, node, List.of()))
         .compose(
             out -> {
               out.write(

@@ -14,28 +14,28 @@ import dev.muster.api.v1.CreateJoinTokenRequest;
 import dev.muster.api.v1.Event;
 import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.TaskState;
-import dev.muster.gateway.change.FileChanges;
-import dev.muster.gateway.change.Vault;
-import dev.muster.gateway.commit.Commits;
-import dev.muster.gateway.join.Admission;
+import dev.muster.gateway.join.JoinHandler;
+import dev.muster.model.command.SecretAndConfigChanges;
+import dev.muster.model.command.SecretCipher;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
 import dev.muster.protocol.v1.AgentMessage;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.Heartbeat;
 import dev.muster.protocol.v1.Hello;
 import dev.muster.protocol.v1.JoinRequest;
 import dev.muster.protocol.v1.Report;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.state.LedgerReplica;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.Proposal;
+import dev.muster.state.commit.CommitQueue;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.ServiceRecord;
 import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.TaskStatus;
-import dev.muster.trust.Credentials;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.JoinTokens;
 import dev.muster.trust.Pem;
-import dev.muster.trust.Role;
-import dev.muster.trust.Tokens;
+import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Future;
 import io.vertx.grpc.common.GrpcStatus;
 import java.nio.file.Path;
@@ -66,7 +66,7 @@ class NodeAccessTest {
   @Test
   void onlyANodesCertificateOpensASession() {
     assertThat(refusal(null)).isEqualTo(GrpcStatus.UNAUTHENTICATED);
-    assertThat(refusal(AUTHORITY.issue(Role.ADMIN, "admin", List.of())))
+    assertThat(refusal(AUTHORITY.issue(CertificateRole.ADMIN, "admin", List.of())))
         .isEqualTo(GrpcStatus.PERMISSION_DENIED);
     assertThat(refusal(MANAGER)).isEqualTo(GrpcStatus.PERMISSION_DENIED);
   }
@@ -74,9 +74,9 @@ class NodeAccessTest {
   @Test
   void aNodeGetsOnlyItsOwnTasksSecretsAndReportsOnNoOthers() {
     LedgerReplica replica = gateway.replica();
-    var vault = new Vault(AUTHORITY.credentials().key());
+    var vault = new SecretCipher(AUTHORITY.credentials().key());
     var proposal = new Proposal(replica.view(), Instant.now());
-    new FileChanges(proposal, vault)
+    new SecretAndConfigChanges(proposal, vault)
         .set(
             FILE_KIND_SECRET,
             SetFileRequest.newBuilder()
@@ -88,7 +88,8 @@ class NodeAccessTest {
             .setNumber(1)
             .setTemplate(1)
             .putContents(
-                "secret/key", proposal.find(Kind.FILE, "secret/key").orElseThrow().getContent());
+                "secret/key",
+                proposal.find(RecordKind.FILE, "secret/key").orElseThrow().getContent());
     revision
         .getSpecBuilder()
         .getTemplateBuilder()
@@ -96,9 +97,10 @@ class NodeAccessTest {
         .setKind(FILE_KIND_SECRET)
         .setName("key");
     proposal.put(
-        Kind.SERVICE, ServiceRecord.newBuilder().setName("web").addRevisions(revision).build());
+        RecordKind.SERVICE,
+        ServiceRecord.newBuilder().setName("web").addRevisions(revision).build());
     proposal.put(
-        Kind.TASK,
+        RecordKind.TASK,
         TaskRecord.newBuilder()
             .setId("task")
             .setService("web")
@@ -127,8 +129,8 @@ class NodeAccessTest {
   void aManagersJoinWhoseAnswerWasLostCanBeRepeated() throws Exception {
     LedgerReplica replica = gateway.replica();
     var admission =
-        new Admission(
-            new Commits(replica, InstantSource.system()),
+        new JoinHandler(
+            new CommitQueue(replica, InstantSource.system()),
             AUTHORITY,
             () -> List.of("a:1"),
             Duration.ofHours(1));
@@ -139,7 +141,7 @@ class NodeAccessTest {
             .getToken();
     JoinRequest request =
         JoinRequest.newBuilder()
-            .setPermit(Tokens.read(token).getPermit())
+            .setPermit(JoinTokens.read(token).getPermit())
             .setNodeName("second")
             .setPublicKey(ByteString.copyFrom(Pem.newKeys().getPublic().getEncoded()))
             .build();
@@ -156,7 +158,7 @@ class NodeAccessTest {
   private static List<GatewayMessage> converse(String node, TaskState claimed, long sequence) {
     List<GatewayMessage> heard = new CopyOnWriteArrayList<>();
     gateway
-        .session(AUTHORITY.issue(Role.NODE, node, List.of()))
+        .session(AUTHORITY.issue(CertificateRole.NODE, node, List.of()))
         .onSuccess(
             out -> {
               out.write(
@@ -169,7 +171,7 @@ class NodeAccessTest {
                                   TaskStatus.newBuilder()
                                       .setTaskId("task")
                                       .setState(claimed)
-                                      .setSince(Times.timestamp(Instant.now()))
+                                      .setSince(ProtoTimes.timestamp(Instant.now()))
                                       .setSequence(sequence)))
                       .build());
               out.write(
@@ -180,7 +182,7 @@ class NodeAccessTest {
     return heard;
   }
 
-  private static GrpcStatus refusal(Credentials shown) {
+  private static GrpcStatus refusal(TlsCredentials shown) {
     return gateway
         .session(shown)
         .compose(out -> out.send(AgentMessage.getDefaultInstance()))

@@ -2,7 +2,7 @@ package dev.muster.gateway.agents;
 
 import dev.muster.gateway.Gateway;
 import dev.muster.gateway.GatewayConfig;
-import dev.muster.gateway.change.Subnets;
+import dev.muster.model.command.SubnetAllocator;
 import dev.muster.protocol.v1.AgentGatewayGrpcClient;
 import dev.muster.protocol.v1.AgentMessage;
 import dev.muster.protocol.v1.GatewayMessage;
@@ -10,9 +10,9 @@ import dev.muster.rules.Subnet;
 import dev.muster.state.LedgerReplica;
 import dev.muster.state.StateAddress;
 import dev.muster.state.StateMember;
-import dev.muster.trust.Authority;
-import dev.muster.trust.Credentials;
-import dev.muster.trust.Role;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.TlsCredentials;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -29,12 +29,11 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 
 /** A gateway and its ledger on loopback, for tests that speak as agents. */
 final class RealGateway implements AutoCloseable {
-  static final Authority AUTHORITY = Authority.found("test");
-  static final Credentials MANAGER = AUTHORITY.issue(Role.MANAGER, "boss", List.of());
+  static final CertificateAuthority AUTHORITY = CertificateAuthority.found("test");
+  static final TlsCredentials MANAGER = AUTHORITY.issue(CertificateRole.MANAGER, "boss", List.of());
   private static final String LOOPBACK = "127.0.0.1";
 
   private final Vertx vertx = Vertx.vertx();
@@ -54,11 +53,11 @@ final class RealGateway implements AutoCloseable {
             LOOPBACK,
             0,
             List.of(LOOPBACK),
-            Subnet.parse(Subnets.DEFAULT_POOL),
+            Subnet.parse(SubnetAllocator.DEFAULT_POOL),
             /* mtu= */ 0,
             Duration.ofHours(1),
             Duration.ofHours(1),
-            Optional.empty());
+            List.of());
     var gateway = new Gateway(state, config, null, metrics);
     vertx.deployVerticle(gateway).await();
     port = gateway.listening().result();
@@ -69,7 +68,7 @@ final class RealGateway implements AutoCloseable {
   }
 
   /** The credentials may be null. */
-  Future<GrpcClientRequest<AgentMessage, GatewayMessage>> session(Credentials shown) {
+  Future<GrpcClientRequest<AgentMessage, GatewayMessage>> session(TlsCredentials shown) {
     var options =
         new HttpClientOptions()
             .setProtocolVersion(HttpVersion.HTTP_2)
@@ -80,7 +79,7 @@ final class RealGateway implements AutoCloseable {
                     : new JdkSSLEngineOptions())
             .setUseAlpn(true)
             .setVerifyHost(false)
-            .setTrustOptions(TrustOptions.wrap(MANAGER.trusting(Role.MANAGER)));
+            .setTrustOptions(TrustOptions.wrap(MANAGER.trusting(CertificateRole.MANAGER)));
     if (shown != null) options.setKeyCertOptions(KeyCertOptions.wrap(shown.keyManagers()));
     GrpcClient client = GrpcClient.client(vertx, options);
     clients.add(client);

@@ -3,10 +3,10 @@ package dev.muster.gateway.server;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.muster.rest.Route;
-import dev.muster.trust.Authority;
-import dev.muster.trust.Credentials;
-import dev.muster.trust.Role;
+import dev.muster.rest.RestRoute;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.TlsCredentials;
 import io.vertx.core.buffer.Buffer;
 import java.util.EnumSet;
 import java.util.List;
@@ -20,52 +20,57 @@ import org.junit.jupiter.params.provider.EnumSource;
 class AccessTest {
   @RegisterExtension static final ScriptedServer server = new ScriptedServer();
 
-  private static final Set<Route> CHANGES =
+  private static final Set<RestRoute> CHANGES =
       EnumSet.of(
-          Route.DEPLOY,
-          Route.PLAN_DEPLOY,
-          Route.ABANDON_SLOT,
-          Route.CREATE_JOIN_TOKEN,
-          Route.UPDATE_NODE,
-          Route.REMOVE_NODE,
-          Route.REBALANCE,
-          Route.CREATE_NETWORK,
-          Route.REMOVE_NETWORK,
-          Route.SET_SECRET,
-          Route.REMOVE_SECRET,
-          Route.SET_CONFIG,
-          Route.REMOVE_CONFIG,
-          Route.SCALE_SERVICE,
-          Route.RESTART_SERVICE,
-          Route.ROLLBACK_SERVICE,
-          Route.ROLLBACK_STACK,
-          Route.REMOVE_SERVICE,
-          Route.REMOVE_STACK,
-          Route.CREATE_BACKUP,
-          Route.CREATE_CREDENTIAL,
-          Route.REVOKE_CREDENTIAL,
-          Route.SET_REGISTRY,
-          Route.REMOVE_REGISTRY);
+          RestRoute.DEPLOY,
+          RestRoute.PLAN_DEPLOY,
+          RestRoute.ABANDON_SLOT,
+          RestRoute.CREATE_JOIN_TOKEN,
+          RestRoute.UPDATE_NODE,
+          RestRoute.REMOVE_NODE,
+          RestRoute.REBALANCE,
+          RestRoute.CREATE_NETWORK,
+          RestRoute.REMOVE_NETWORK,
+          RestRoute.SET_SECRET,
+          RestRoute.REMOVE_SECRET,
+          RestRoute.SET_CONFIG,
+          RestRoute.REMOVE_CONFIG,
+          RestRoute.SCALE_SERVICE,
+          RestRoute.RESTART_SERVICE,
+          RestRoute.ROLLBACK_SERVICE,
+          RestRoute.ROLLBACK_STACK,
+          RestRoute.REMOVE_SERVICE,
+          RestRoute.REMOVE_STACK,
+          RestRoute.CREATE_BACKUP,
+          RestRoute.CREATE_CREDENTIAL,
+          RestRoute.REVOKE_CREDENTIAL,
+          RestRoute.SET_REGISTRY,
+          RestRoute.REMOVE_REGISTRY);
 
   @ParameterizedTest
   @EnumSource
-  void eachRouteAdmitsOnlyItsRoles(Route route) {
+  void eachRouteAdmitsOnlyItsRoles(RestRoute route) {
     boolean changes = CHANGES.contains(route);
 
     assertThat(status(null, route)).isEqualTo(401);
-    assertThat(status(server.holder(Role.NODE), route)).isEqualTo(403);
-    assertThat(status(server.holder(Role.MANAGER), route)).isEqualTo(403);
-    assertThat(status(server.holder(Role.READ_ONLY), route)).isEqualTo(changes ? 403 : 200);
-    assertThat(status(server.holder(Role.ADMIN), route)).isEqualTo(200);
+    assertThat(status(server.holder(CertificateRole.NODE), route)).isEqualTo(403);
+    assertThat(status(server.holder(CertificateRole.MANAGER), route)).isEqualTo(403);
+    assertThat(status(server.holder(CertificateRole.READ_ONLY), route))
+        .isEqualTo(changes ? 403 : 200);
+    assertThat(status(server.holder(CertificateRole.ADMIN), route)).isEqualTo(200);
     assertThat(server.received.stream().map(call -> call.caller().role()))
-        .isEqualTo(changes ? List.of(Role.ADMIN) : List.of(Role.READ_ONLY, Role.ADMIN));
+        .isEqualTo(
+            changes
+                ? List.of(CertificateRole.ADMIN)
+                : List.of(CertificateRole.READ_ONLY, CertificateRole.ADMIN));
   }
 
   @Test
   void anotherClustersAdminGetsNoConnection() {
-    Credentials stranger = Authority.found("test").issue(Role.ADMIN, "tester", List.of());
+    TlsCredentials stranger =
+        CertificateAuthority.found("test").issue(CertificateRole.ADMIN, "tester", List.of());
 
-    assertThatThrownBy(() -> status(stranger, Route.LIST_SERVICES))
+    assertThatThrownBy(() -> status(stranger, RestRoute.LIST_SERVICES))
         .isInstanceOf(CompletionException.class);
     assertThat(server.received).isEmpty();
   }
@@ -78,7 +83,7 @@ class AccessTest {
     assertThat(server.received).isEmpty();
   }
 
-  private static int status(Credentials shown, Route route) {
+  private static int status(TlsCredentials shown, RestRoute route) {
     String line = route.method() + " " + route.path().replaceAll("\\{\\w+}", "name");
     return server.rest(shown, line, Buffer.buffer(route.hasBody() ? "{}" : "")).status();
   }

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.MusterGrpcClient;
-import dev.muster.trust.Credentials;
-import dev.muster.trust.Role;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Future;
 import io.vertx.core.net.SocketAddress;
 import io.vertx.grpc.client.GrpcClient;
@@ -21,15 +21,16 @@ class ExecAccessTest {
   @Test
   void onlyAnAdminRunsCommands() {
     assertThat(status(null)).isEqualTo(GrpcStatus.UNAUTHENTICATED);
-    for (Role role : List.of(Role.READ_ONLY, Role.NODE, Role.MANAGER))
+    for (CertificateRole role :
+        List.of(CertificateRole.READ_ONLY, CertificateRole.NODE, CertificateRole.MANAGER))
       assertThat(status(server.holder(role))).isEqualTo(GrpcStatus.PERMISSION_DENIED);
     assertThat(server.received).isEmpty();
 
-    assertThat(status(server.holder(Role.ADMIN))).isEqualTo(GrpcStatus.OK);
+    assertThat(status(server.holder(CertificateRole.ADMIN))).isEqualTo(GrpcStatus.OK);
     assertThat(server.received).hasSize(1);
   }
 
-  private static GrpcStatus status(Credentials shown) {
+  private static GrpcStatus status(TlsCredentials shown) {
     GrpcClient client = server.grpcClient(shown);
     return ScriptedServer.done(
         client

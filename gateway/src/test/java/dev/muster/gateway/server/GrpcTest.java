@@ -9,10 +9,10 @@ import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.MusterGrpcClient;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.WaitRequest;
-import dev.muster.gateway.api.ApiException;
-import dev.muster.gateway.api.Outlet;
-import dev.muster.trust.Credentials;
-import dev.muster.trust.Role;
+import dev.muster.gateway.api.ResponseStream;
+import dev.muster.model.ApiException;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.net.SocketAddress;
@@ -46,7 +46,7 @@ class GrpcTest {
     var response = ChangeResponse.newBuilder().addWarnings("mind").build();
     server.script(outlet -> Future.succeededFuture(response));
 
-    var answer = call(server.holder(Role.ADMIN), MusterGrpcClient.Deploy, DEPLOY);
+    var answer = call(server.holder(CertificateRole.ADMIN), MusterGrpcClient.Deploy, DEPLOY);
 
     assertThat(server.onlyRequest()).isEqualTo(DEPLOY);
     assertThat(answer.status()).isEqualTo(GrpcStatus.OK);
@@ -57,7 +57,8 @@ class GrpcTest {
   void checksRolesAsRestDoes() {
     assertThat(call(null, MusterGrpcClient.Deploy, DEPLOY).status())
         .isEqualTo(GrpcStatus.UNAUTHENTICATED);
-    for (Role role : List.of(Role.READ_ONLY, Role.NODE, Role.MANAGER)) {
+    for (CertificateRole role :
+        List.of(CertificateRole.READ_ONLY, CertificateRole.NODE, CertificateRole.MANAGER)) {
       assertThat(call(server.holder(role), MusterGrpcClient.Deploy, DEPLOY).status())
           .isEqualTo(GrpcStatus.PERMISSION_DENIED);
     }
@@ -68,7 +69,7 @@ class GrpcTest {
   void aRefusalKeepsItsWords() {
     server.script(outlet -> Future.failedFuture(ApiException.refused("shop_web: 100% gone\né")));
 
-    var answer = call(server.holder(Role.ADMIN), MusterGrpcClient.Deploy, DEPLOY);
+    var answer = call(server.holder(CertificateRole.ADMIN), MusterGrpcClient.Deploy, DEPLOY);
 
     assertThat(answer.status()).isEqualTo(GrpcStatus.FAILED_PRECONDITION);
     assertThat(answer.words()).isEqualTo("shop_web: 100% gone\né");
@@ -79,7 +80,7 @@ class GrpcTest {
     server.script(
         outlet -> Future.failedFuture(ApiException.refused("no image\n".repeat(200_000))));
 
-    var answer = call(server.holder(Role.ADMIN), MusterGrpcClient.Deploy, DEPLOY);
+    var answer = call(server.holder(CertificateRole.ADMIN), MusterGrpcClient.Deploy, DEPLOY);
 
     assertThat(answer.status()).isEqualTo(GrpcStatus.FAILED_PRECONDITION);
     assertThat(answer.words()).startsWith("no image\n").endsWith("limit on headers]");
@@ -97,7 +98,9 @@ class GrpcTest {
 
     var answer =
         call(
-            server.holder(Role.READ_ONLY), MusterGrpcClient.Wait, WaitRequest.getDefaultInstance());
+            server.holder(CertificateRole.READ_ONLY),
+            MusterGrpcClient.Wait,
+            WaitRequest.getDefaultInstance());
 
     assertThat(answer.messages()).containsExactly(progress, progress);
     assertThat(answer.status()).isEqualTo(GrpcStatus.NOT_FOUND);
@@ -109,13 +112,16 @@ class GrpcTest {
     Promise<Boolean> ended = Promise.promise();
     server.script(
         outlet -> {
-          for (int i = 0; i < Bounds.BACKLOG_BYTES >> 15; i++) outlet.send(progress);
+          for (int i = 0; i < ServerLimits.BACKLOG_BYTES >> 15; i++) outlet.send(progress);
           ended.complete(outlet.closed().isComplete());
           return Future.succeededFuture();
         });
 
     var answer =
-        call(server.holder(Role.ADMIN), MusterGrpcClient.Wait, WaitRequest.getDefaultInstance());
+        call(
+            server.holder(CertificateRole.ADMIN),
+            MusterGrpcClient.Wait,
+            WaitRequest.getDefaultInstance());
 
     assertThat(done(ended.future())).isTrue();
     assertThat(answer.status()).isEqualTo(GrpcStatus.RESOURCE_EXHAUSTED);
@@ -124,16 +130,16 @@ class GrpcTest {
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
   void aStreamLearnsThatItsClientLeft(boolean byCancelling) {
-    Promise<Outlet<Message>> opened = Promise.promise();
+    Promise<ResponseStream<Message>> opened = Promise.promise();
     server.script(
         outlet -> {
           opened.complete(outlet);
           return outlet.closed();
         });
-    GrpcClient client = server.grpcClient(server.holder(Role.ADMIN));
+    GrpcClient client = server.grpcClient(server.holder(CertificateRole.ADMIN));
     var request = done(client.request(address(), MusterGrpcClient.Wait));
     done(request.end(WaitRequest.getDefaultInstance()));
-    Outlet<Message> outlet = done(opened.future());
+    ResponseStream<Message> outlet = done(opened.future());
     assertThat(outlet.closed().isComplete()).isFalse();
 
     if (byCancelling) request.cancel();
@@ -154,11 +160,11 @@ class GrpcTest {
     var check = method("grpc.health.v1.Health", "Check", HealthCheckResponse.getDefaultInstance());
     var whole = HealthCheckRequest.getDefaultInstance();
 
-    assertThat(call(server.holder(Role.READ_ONLY), reflect, list).messages().toString())
+    assertThat(call(server.holder(CertificateRole.READ_ONLY), reflect, list).messages().toString())
         .contains("dev.muster.api.v1.Muster");
-    assertThat(call(server.holder(Role.NODE), reflect, list).status())
+    assertThat(call(server.holder(CertificateRole.NODE), reflect, list).status())
         .isEqualTo(GrpcStatus.PERMISSION_DENIED);
-    assertThat(call(server.holder(Role.NODE), check, whole).messages())
+    assertThat(call(server.holder(CertificateRole.NODE), check, whole).messages())
         .extracting(HealthCheckResponse::getStatus)
         .containsExactly(HealthCheckResponse.ServingStatus.SERVING);
     assertThat(call(null, check, whole).status()).isEqualTo(GrpcStatus.UNAUTHENTICATED);
@@ -173,7 +179,8 @@ class GrpcTest {
         GrpcMessageDecoder.decoder(type));
   }
 
-  private static <Q, A> Answer<A> call(Credentials shown, ServiceMethod<A, Q> method, Q message) {
+  private static <Q, A> Answer<A> call(
+      TlsCredentials shown, ServiceMethod<A, Q> method, Q message) {
     GrpcClient client = server.grpcClient(shown);
     try {
       return done(

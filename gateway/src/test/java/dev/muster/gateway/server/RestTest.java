@@ -12,20 +12,20 @@ import dev.muster.api.v1.ResolveImage;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.StreamLogsRequest;
 import dev.muster.api.v1.WaitRequest;
-import dev.muster.gateway.api.ApiException;
-import dev.muster.gateway.api.Outlet;
+import dev.muster.gateway.api.ResponseStream;
 import dev.muster.gateway.server.ScriptedServer.Answer;
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
 import dev.muster.rest.RestJson;
-import dev.muster.rest.Route;
-import dev.muster.rules.Times;
-import dev.muster.trust.Role;
+import dev.muster.rest.RestRoute;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpClientResponse;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.json.JsonObject;
-import io.vertx.grpc.common.GrpcStatus;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
@@ -67,7 +67,7 @@ class RestTest {
   void readsAFileThatWindowsSavedAsUtf16() {
     var body = Buffer.buffer(YAML.getBytes(StandardCharsets.UTF_16));
 
-    server.rest(server.holder(Role.ADMIN), "POST /v1/stacks/shop/deploy", body);
+    server.rest(server.holder(CertificateRole.ADMIN), "POST /v1/stacks/shop/deploy", body);
 
     assertThat(((DeployRequest) server.onlyRequest()).getYaml()).isEqualTo(YAML);
   }
@@ -79,10 +79,10 @@ class RestTest {
             .setTarget("a b/../c?d#é+%")
             .setFollow(true)
             .setTail(0)
-            .setSince(Times.timestamp(Instant.parse("2030-01-31T12:00:00.5Z")))
+            .setSince(ProtoTimes.timestamp(Instant.parse("2030-01-31T12:00:00.5Z")))
             .build();
 
-    server.rest("GET " + Route.STREAM_LOGS.uri(request), "");
+    server.rest("GET " + RestRoute.STREAM_LOGS.uri(request), "");
 
     assertThat(server.onlyRequest()).isEqualTo(request);
   }
@@ -123,7 +123,8 @@ class RestTest {
 
   @Test
   void refusesAnOversizedBody() {
-    Answer answer = server.rest("POST /v1/stacks/a/deploy", "#".repeat(Bounds.MESSAGE_BYTES + 1));
+    Answer answer =
+        server.rest("POST /v1/stacks/a/deploy", "#".repeat(ServerLimits.MESSAGE_BYTES + 1));
 
     assertThat(answer.status()).isEqualTo(413);
     assertThat(server.received).isEmpty();
@@ -133,7 +134,7 @@ class RestTest {
   void aRefusalKeepsItsCodeWordsAndProblems() throws IOException {
     var problem = ServiceProblem.newBuilder().setService("shop_web").build();
     var refusal =
-        new ApiException(GrpcStatus.FAILED_PRECONDITION, "no 'a'\nno <b>", List.of(problem));
+        new ApiException(ErrorCode.FAILED_PRECONDITION, "no 'a'\nno <b>", List.of(problem));
     server.script(outlet -> Future.failedFuture(refusal));
 
     Answer answer = server.rest("POST /v1/stacks/shop/deploy", YAML);
@@ -171,7 +172,7 @@ class RestTest {
         .isEqualTo(
             WaitRequest.newBuilder()
                 .setStack("shop")
-                .setTimeout(Times.proto(Duration.ofSeconds(90)))
+                .setTimeout(ProtoTimes.proto(Duration.ofSeconds(90)))
                 .build());
     assertThat(answer.type()).isEqualTo("application/x-ndjson");
     List<JsonObject> lines = answer.body().lines().map(JsonObject::new).toList();
@@ -182,7 +183,7 @@ class RestTest {
 
   @Test
   void anIdleStreamSendsItsHeadersAndLearnsThatTheClientLeft() {
-    var opened = new AtomicReference<Outlet<Message>>();
+    var opened = new AtomicReference<ResponseStream<Message>>();
     server.script(
         outlet -> {
           opened.set(outlet);
@@ -191,7 +192,7 @@ class RestTest {
     var response =
         done(
             server
-                .client(server.holder(Role.ADMIN))
+                .client(server.holder(CertificateRole.ADMIN))
                 .request(HttpMethod.GET, "/v1/events?follow=true")
                 .compose(request -> request.send()));
     assertThat(response.statusCode()).isEqualTo(200);
@@ -206,7 +207,7 @@ class RestTest {
   void aStreamWaitsForAClientThatHasFallenBehind() {
     var line = LogLine.newBuilder().setText("x".repeat(1 << 16)).build();
     Promise<Void> behind = Promise.promise();
-    int most = Bounds.BACKLOG_BYTES / line.getSerializedSize();
+    int most = ServerLimits.BACKLOG_BYTES / line.getSerializedSize();
     var sent = new AtomicInteger();
     server.script(
         outlet -> {
@@ -219,7 +220,7 @@ class RestTest {
         });
     var response =
         server
-            .client(server.holder(Role.ADMIN))
+            .client(server.holder(CertificateRole.ADMIN))
             .request(HttpMethod.GET, "/v1/logs/shop")
             .compose(request -> request.send().map(HttpClientResponse::pause));
     done(behind.future());

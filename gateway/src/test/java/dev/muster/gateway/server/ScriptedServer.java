@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.Message;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.gateway.api.Api;
-import dev.muster.gateway.api.Outlet;
-import dev.muster.trust.Authority;
-import dev.muster.trust.Credentials;
-import dev.muster.trust.Identity;
-import dev.muster.trust.Role;
+import dev.muster.gateway.api.ResponseStream;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.TlsCredentials;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.vertx.core.Future;
@@ -41,16 +41,16 @@ import org.junit.jupiter.api.extension.ExtensionContext;
 final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, AfterAllCallback {
   static final String HOST = "127.0.0.1";
 
-  record Received(Identity caller, Message request) {}
+  record Received(CertificateIdentity caller, Message request) {}
 
   record Answer(int status, String type, String body) {}
 
   final List<Received> received = new CopyOnWriteArrayList<>();
   final MeterRegistry metrics = new SimpleMeterRegistry();
-  private final Authority authority = Authority.found("test");
-  private final Map<Credentials, HttpClientAgent> clients = new HashMap<>();
-  private final Map<Role, Credentials> holders = new EnumMap<>(Role.class);
-  private volatile Function<Outlet<Message>, Future<?>> script;
+  private final CertificateAuthority authority = CertificateAuthority.found("test");
+  private final Map<TlsCredentials, HttpClientAgent> clients = new HashMap<>();
+  private final Map<CertificateRole, TlsCredentials> holders = new EnumMap<>(CertificateRole.class);
+  private volatile Function<ResponseStream<Message>, Future<?>> script;
   private Vertx vertx;
   private ApiServer server;
 
@@ -63,8 +63,8 @@ final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, Aft
             getClass().getClassLoader(),
             new Class<?>[] {Api.class},
             (self, method, args) -> {
-              received.add(new Received((Identity) args[0], (Message) args[1]));
-              return script.apply(args.length > 2 ? (Outlet<Message>) args[2] : null);
+              received.add(new Received((CertificateIdentity) args[0], (Message) args[1]));
+              return script.apply(args.length > 2 ? (ResponseStream<Message>) args[2] : null);
             });
     server =
         done(
@@ -72,11 +72,11 @@ final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, Aft
                 vertx,
                 HOST,
                 0,
-                holder(Role.MANAGER),
+                holder(CertificateRole.MANAGER),
                 ApiServer.Gate.OPEN,
-                new Revocations(vertx, shown -> Optional.empty()),
+                new RevocationEnforcer(vertx, shown -> Optional.empty()),
                 (Api) api,
-                new CallMeters(metrics),
+                new ApiMetrics(metrics),
                 grpc -> {}));
   }
 
@@ -94,7 +94,7 @@ final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, Aft
   }
 
   /** The outlet is null for a call that does not stream. */
-  void script(Function<Outlet<Message>, Future<?>> script) {
+  void script(Function<ResponseStream<Message>, Future<?>> script) {
     this.script = script;
   }
 
@@ -102,26 +102,26 @@ final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, Aft
     return server.port();
   }
 
-  Credentials holder(Role role) {
+  TlsCredentials holder(CertificateRole role) {
     return holders.computeIfAbsent(role, key -> authority.issue(role, "tester", List.of(HOST)));
   }
 
   /** With null, a client that shows no certificate. */
-  HttpClientAgent client(Credentials shown) {
+  HttpClientAgent client(TlsCredentials shown) {
     return clients.computeIfAbsent(
         shown, key -> vertx.createHttpClient(options(shown, HttpVersion.HTTP_1_1)));
   }
 
-  GrpcClient grpcClient(Credentials shown) {
+  GrpcClient grpcClient(TlsCredentials shown) {
     return GrpcClient.client(vertx, options(shown, HttpVersion.HTTP_2));
   }
 
   Answer rest(String line, String body, String... headers) {
-    return rest(holder(Role.ADMIN), line, Buffer.buffer(body), headers);
+    return rest(holder(CertificateRole.ADMIN), line, Buffer.buffer(body), headers);
   }
 
   /** The line is a method and a URI, and the headers are names and values in turn. */
-  Answer rest(Credentials shown, String line, Buffer body, String... headers) {
+  Answer rest(TlsCredentials shown, String line, Buffer body, String... headers) {
     String[] words = line.split(" ", 2);
     return done(
         client(shown)
@@ -152,7 +152,7 @@ final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, Aft
                     response.statusCode(), response.getHeader("Content-Type"), body.toString()));
   }
 
-  private HttpClientOptions options(Credentials shown, HttpVersion version) {
+  private HttpClientOptions options(TlsCredentials shown, HttpVersion version) {
     var options =
         new HttpClientOptions()
             .setDefaultHost(HOST)
@@ -160,7 +160,8 @@ final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, Aft
             .setSsl(true)
             .setUseAlpn(true)
             .setProtocolVersion(version)
-            .setTrustOptions(TrustOptions.wrap(holder(Role.ADMIN).trusting(Role.MANAGER)));
+            .setTrustOptions(
+                TrustOptions.wrap(holder(CertificateRole.ADMIN).trusting(CertificateRole.MANAGER)));
     return shown == null
         ? options
         : options.setKeyCertOptions(KeyCertOptions.wrap(shown.keyManagers()));

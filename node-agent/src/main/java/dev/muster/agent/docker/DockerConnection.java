@@ -74,8 +74,8 @@ public final class DockerConnection implements AutoCloseable {
     return host;
   }
 
-  EngineSocket openSocket() throws IOException {
-    return EngineSocket.open(config.getDockerHost(), config.getSSLConfig(), CONNECT_TIMEOUT);
+  RawEngineSocket openSocket() throws IOException {
+    return RawEngineSocket.open(config.getDockerHost(), config.getSSLConfig(), CONNECT_TIMEOUT);
   }
 
   public DockerClient client() {

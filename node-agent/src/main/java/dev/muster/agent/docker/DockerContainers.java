@@ -1,6 +1,6 @@
 package dev.muster.agent.docker;
 
-import static dev.muster.agent.docker.PlainRequests.escape;
+import static dev.muster.agent.docker.DockerHttpRequests.escape;
 import static java.net.HttpURLConnection.HTTP_CONFLICT;
 import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
 import static java.net.HttpURLConnection.HTTP_NOT_MODIFIED;
@@ -8,11 +8,11 @@ import static java.util.stream.Collectors.joining;
 
 import com.github.dockerjava.api.DockerClient;
 import com.github.dockerjava.api.exception.DockerException;
-import dev.muster.agent.engine.Blueprint;
+import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.agent.engine.EngineException;
-import dev.muster.agent.engine.Inventory.ListedContainer;
-import dev.muster.agent.lifecycle.Container;
-import dev.muster.agent.lifecycle.Refusal;
+import dev.muster.agent.engine.EngineInventory.ListedContainer;
+import dev.muster.agent.lifecycle.EngineError;
+import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.TaskTemplate;
 import io.vertx.core.json.JsonArray;
@@ -31,9 +31,9 @@ import java.util.stream.Stream;
 /** This cluster's containers on one engine. Every method blocks. */
 record DockerContainers(
     DockerClient client,
-    PlainRequests requests,
-    Marks marks,
-    SocketMount socket,
+    DockerHttpRequests requests,
+    OwnershipLabels marks,
+    DockerSocketRedirect socket,
     UnnamedVolumes unnamed) {
   private static final Pattern HEALTH = Pattern.compile("\\(.*\\)");
 
@@ -49,28 +49,28 @@ record DockerContainers(
   Optional<JsonObject> describe(String idOrName) throws IOException {
     return requests
         .get("/containers/" + escape(idOrName) + "/json")
-        .filter(found -> marks.ours(Inspection.labels(found)));
+        .filter(found -> marks.ours(ContainerInspectParser.labels(found)));
   }
 
-  void create(Blueprint given, String image, int attempt) throws IOException {
-    Blueprint expanded = given.expanded(marks.nodeId());
+  void create(ContainerPlan given, String image, int attempt) throws IOException {
+    ContainerPlan expanded = given.expanded(marks.nodeId());
     var volumes = new DockerVolumes(requests);
     volumes.require(expanded.template());
     Map<String, String> names = unnamed.names(expanded, volumes.ofImage(image));
-    Blueprint redirected = socket.redirect(expanded);
-    Blueprint blueprint =
+    ContainerPlan redirected = socket.redirect(expanded);
+    ContainerPlan blueprint =
         redirected.with(UnnamedVolumes.mounted(redirected.template().getTask(), names));
     JsonObject request =
-        CreateRequest.of(blueprint, image, marks.ofContainer(blueprint, attempt, names));
+        ContainerCreateRequest.of(blueprint, image, marks.ofContainer(blueprint, attempt, names));
     try {
       requests.post("/containers/create?name=" + escape(blueprint.name()), request);
     } catch (DockerException refusal) {
-      String words = PlainRequests.words(refusal);
+      String words = DockerHttpRequests.words(refusal);
       throw new EngineException(faultOfCreate(refusal.getHttpStatus(), words), words);
     }
   }
 
-  void start(Blueprint blueprint, Container container) throws IOException {
+  void start(ContainerPlan blueprint, ObservedContainer container) throws IOException {
     for (NetworkAttachment network : blueprint.template().getTask().getNetworksList()) {
       if (container.addresses().containsKey(network.getNetwork())) continue;
       requests.post(
@@ -79,16 +79,16 @@ record DockerContainers(
               "Container",
               container.id(),
               "EndpointConfig",
-              NetworkRequest.endpoint(blueprint, network)));
+              ContainerNetworkConfig.endpoint(blueprint, network)));
     }
     linkSocket(blueprint.expanded(marks.nodeId()).template().getTask(), container.id());
     allowing(Set.of(HTTP_NOT_MODIFIED), client.startContainerCmd(container.id())::exec);
   }
 
   private void linkSocket(TaskTemplate task, String id) throws IOException {
-    List<SocketMount.Link> links = SocketMount.links(task);
-    if (links.isEmpty() || describe(id).filter(SocketMount::madeWith).isEmpty()) return;
-    for (SocketMount.Link link : links)
+    List<DockerSocketRedirect.Link> links = DockerSocketRedirect.links(task);
+    if (links.isEmpty() || describe(id).filter(DockerSocketRedirect::madeWith).isEmpty()) return;
+    for (DockerSocketRedirect.Link link : links)
       client
           .copyArchiveToContainerCmd(id)
           .withRemotePath(link.root())
@@ -107,14 +107,15 @@ record DockerContainers(
     // others.
     boolean named =
         describe(id)
-            .filter(found -> Inspection.labels(found).containsKey(Marks.VOLUMES))
+            .filter(
+                found -> ContainerInspectParser.labels(found).containsKey(OwnershipLabels.VOLUMES))
             .isPresent();
     try {
       allowing(
           Set.of(HTTP_NOT_FOUND),
           client.removeContainerCmd(id).withForce(true).withRemoveVolumes(named)::exec);
     } catch (DockerException refusal) {
-      if (!PlainRequests.words(refusal).contains("already in progress")) throw refusal;
+      if (!DockerHttpRequests.words(refusal).contains("already in progress")) throw refusal;
       allowing(
           Set.of(HTTP_NOT_FOUND),
           () -> requests.post("/containers/" + id + "/wait?condition=removed", new JsonObject()));
@@ -129,7 +130,7 @@ record DockerContainers(
             ? Optional.empty()
             : requests.get("/images/" + container.get().getString("Image") + "/json");
     return image
-        .map(found -> Inspection.part(found, "Config").getString("StopSignal"))
+        .map(found -> ContainerInspectParser.part(found, "Config").getString("StopSignal"))
         .filter(signal -> !signal.isEmpty())
         .orElse("SIGTERM");
   }
@@ -150,17 +151,17 @@ record DockerContainers(
     return new ListedContainer(
         found.getString("Id"),
         name.replaceFirst("^/", ""),
-        Inspection.part(found, "Labels").getString(Marks.TASK, ""),
+        ContainerInspectParser.part(found, "Labels").getString(OwnershipLabels.TASK, ""),
         found.getString("State") + health);
   }
 
-  private static Refusal.Kind faultOfCreate(int status, String words) {
+  private static EngineError.Kind faultOfCreate(int status, String words) {
     if (status == HTTP_NOT_FOUND && words.toLowerCase(Locale.ROOT).startsWith("no such image")) {
-      return Refusal.Kind.IMAGE_GONE;
+      return EngineError.Kind.IMAGE_GONE;
     }
     // The name is held by an earlier create of this task, which the engine has yet to finish.
     boolean underWay = status == HTTP_CONFLICT && words.startsWith("Conflict. The container name");
-    return underWay ? Refusal.Kind.NO_ANSWER : Refusal.Kind.REFUSED;
+    return underWay ? EngineError.Kind.NO_ANSWER : EngineError.Kind.REFUSED;
   }
 
   private static void allowing(Set<Integer> statuses, Call call) throws IOException {

@@ -1,11 +1,11 @@
 package dev.muster.agent.docker;
 
 import com.github.dockerjava.api.DockerClient;
-import dev.muster.agent.engine.Blueprint;
-import dev.muster.agent.engine.Engine;
-import dev.muster.agent.engine.Execution;
-import dev.muster.agent.engine.Inventory;
-import dev.muster.agent.lifecycle.Container;
+import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.engine.ContainerPlan;
+import dev.muster.agent.engine.EngineInventory;
+import dev.muster.agent.engine.ExecSession;
+import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.LogLine;
@@ -25,7 +25,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** A Docker engine. */
-public final class DockerEngine implements Engine {
+public final class DockerEngine implements ContainerEngine {
   private static final Duration READ_DEADLINE = Duration.ofSeconds(20);
   private static final Duration STOP_DEADLINE = Duration.ofMinutes(1);
 
@@ -34,15 +34,15 @@ public final class DockerEngine implements Engine {
 
   private final Context context;
   private final DockerConnection docker;
-  private final DockerFacts facts;
-  private final PlainRequests requests;
+  private final DockerInfoReader facts;
+  private final DockerHttpRequests requests;
   private final DockerContainers containers;
   private final DockerNetworks networks;
   private final DockerStreams streams;
-  private final DockerCalls calls;
-  private final DockerCalls.Lane reads;
-  private final DockerCalls.Lane launches;
-  private final DockerCalls.Lane stops;
+  private final BlockingCallExecutor calls;
+  private final BlockingCallExecutor.Lane reads;
+  private final BlockingCallExecutor.Lane launches;
+  private final BlockingCallExecutor.Lane stops;
 
   /**
    * Leaves the connection for its owner to close.
@@ -55,19 +55,20 @@ public final class DockerEngine implements Engine {
       DockerConnection docker,
       String clusterId,
       String nodeId,
-      ApiSocket api,
+      GatewayApiSocket api,
       UnnamedVolumes unnamed,
       BiConsumer<String, String> claimBridge) {
-    var marks = new Marks(clusterId, nodeId);
+    var marks = new OwnershipLabels(clusterId, nodeId);
     DockerClient client = docker.client();
     this.context = context;
     this.docker = docker;
-    this.requests = new PlainRequests(docker.http());
-    this.facts = new DockerFacts(requests, docker.host());
-    this.containers = new DockerContainers(client, requests, marks, new SocketMount(api), unnamed);
+    this.requests = new DockerHttpRequests(docker.http());
+    this.facts = new DockerInfoReader(requests, docker.host());
+    this.containers =
+        new DockerContainers(client, requests, marks, new DockerSocketRedirect(api), unnamed);
     this.networks = new DockerNetworks(client, requests, marks, claimBridge);
     this.streams = new DockerStreams(context, requests, marks);
-    this.calls = new DockerCalls(context, docker.host());
+    this.calls = new BlockingCallExecutor(context, docker.host());
     this.reads = calls.lane(READ_DEADLINE);
     this.launches = calls.lane(LAUNCH_DEADLINE).seldomUsed();
     this.stops = calls.lane(STOP_DEADLINE).seldomUsed();
@@ -89,35 +90,38 @@ public final class DockerEngine implements Engine {
         () ->
             requests
                 .get("/networks/bridge")
-                .map(bridge -> Inspection.time(bridge.getString("Created"))));
+                .map(bridge -> ContainerInspectParser.time(bridge.getString("Created"))));
   }
 
   @Override
-  public Future<Inventory> list() {
+  public Future<EngineInventory> list() {
     return reads.call(
         "list its containers",
         () -> {
-          List<Inventory.ListedContainer> found = containers.list();
+          List<EngineInventory.ListedContainer> found = containers.list();
           DockerNetworks.Listing listing = networks.list();
-          return new Inventory(
+          return new EngineInventory(
               found, listing.ours(), new DockerVolumes(requests).list(), listing.foreign());
         });
   }
 
   @Override
-  public Future<Optional<Container>> inspect(String idOrName, boolean withSockets) {
+  public Future<Optional<ObservedContainer>> inspect(String idOrName, boolean withSockets) {
     return reads.call(
         "describe " + idOrName,
-        () -> containers.describe(idOrName).map(found -> Inspection.container(found, withSockets)));
+        () ->
+            containers
+                .describe(idOrName)
+                .map(found -> ContainerInspectParser.container(found, withSockets)));
   }
 
   @Override
   public Future<PathKind> inspectPath(String path) {
-    return reads.call("look at " + path, () -> new DockerPaths(requests).kind(path));
+    return reads.call("look at " + path, () -> new HostPathInspector(requests).kind(path));
   }
 
   @Override
-  public Future<Void> create(Blueprint blueprint, String image, int attempt) {
+  public Future<Void> create(ContainerPlan blueprint, String image, int attempt) {
     return launches.run(
         "create " + blueprint.name(),
         () -> {
@@ -129,7 +133,7 @@ public final class DockerEngine implements Engine {
   }
 
   @Override
-  public Future<Void> start(Blueprint blueprint, Container container) {
+  public Future<Void> start(ContainerPlan blueprint, ObservedContainer container) {
     return launches.run("start " + blueprint.name(), () -> containers.start(blueprint, container));
   }
 
@@ -165,10 +169,10 @@ public final class DockerEngine implements Engine {
   }
 
   @Override
-  public Execution exec(
+  public ExecSession exec(
       String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink) {
-    return new DockerExecution(
-        context, calls, launches, new DockerCommand(docker, containerId, start), sink);
+    return new DockerExecSession(
+        context, calls, launches, new DockerExecClient(docker, containerId, start), sink);
   }
 
   @Override

@@ -7,13 +7,13 @@ import com.github.dockerjava.api.exception.DockerException;
 import com.github.dockerjava.api.exception.NotFoundException;
 import com.github.dockerjava.api.model.Network;
 import dev.muster.agent.engine.EngineException;
-import dev.muster.agent.engine.Inventory;
-import dev.muster.agent.lifecycle.Refusal;
-import dev.muster.agent.mesh.plan.Layout;
+import dev.muster.agent.engine.EngineInventory;
+import dev.muster.agent.lifecycle.EngineError;
+import dev.muster.agent.network.plan.NetworkLayout;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.protocol.v1.NetworkAssignment;
-import dev.muster.rules.Names;
-import dev.muster.rules.Tunnels;
+import dev.muster.rules.OverlayConstants;
+import dev.muster.rules.ResourceNames;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -28,17 +28,17 @@ final class DockerNetworks {
   private static final String BRIDGE = "com.docker.network.bridge.name";
 
   /** Both in the order of their names. */
-  record Listing(List<Inventory.ListedNetwork> ours, List<String> foreign) {}
+  record Listing(List<EngineInventory.ListedNetwork> ours, List<String> foreign) {}
 
   private final DockerClient client;
-  private final PlainRequests requests;
-  private final Marks marks;
+  private final DockerHttpRequests requests;
+  private final OwnershipLabels marks;
   private final BiConsumer<String, String> claimBridge;
 
   DockerNetworks(
       DockerClient client,
-      PlainRequests requests,
-      Marks marks,
+      DockerHttpRequests requests,
+      OwnershipLabels marks,
       BiConsumer<String, String> claimBridge) {
     this.claimBridge = claimBridge;
     this.client = client;
@@ -51,8 +51,8 @@ final class DockerNetworks {
     for (JsonObject network :
         requests.list("/networks").sorted(comparing(each -> each.getString("Name"))).toList()) {
       String name = network.getString("Name");
-      if (marks.ours(Inspection.part(network, "Labels").getMap()))
-        listing.ours().add(new Inventory.ListedNetwork(network.getString("Id"), name));
+      if (marks.ours(ContainerInspectParser.part(network, "Labels").getMap()))
+        listing.ours().add(new EngineInventory.ListedNetwork(network.getString("Id"), name));
       else listing.foreign().add(name);
     }
     return listing;
@@ -69,13 +69,14 @@ final class DockerNetworks {
             spec.getName(),
             "exists, but this cluster did not make it: remove it or declare it external");
       }
-      if (Marks.shape(wanted).equals(network.getLabels().get(Marks.SHAPE))) return;
+      if (OwnershipLabels.shape(wanted).equals(network.getLabels().get(OwnershipLabels.SHAPE)))
+        return;
       try {
         remove(network.getId());
       } catch (DockerException inUse) {
         throw refusal(
             spec.getName(),
-            "has other settings, and cannot be made anew: " + PlainRequests.words(inUse));
+            "has other settings, and cannot be made anew: " + DockerHttpRequests.words(inUse));
       }
     }
     var create =
@@ -91,8 +92,8 @@ final class DockerNetworks {
       create.withOptions(
           Map.of(
               BRIDGE,
-              Layout.bridgeName(wanted.getVni()),
-              Tunnels.MTU_OPTION,
+              NetworkLayout.bridgeName(wanted.getVni()),
+              OverlayConstants.MTU_OPTION,
               Integer.toString(mtu.getAsInt())));
       // The engine is left no address to give out: any might be another node's.
       range
@@ -100,14 +101,14 @@ final class DockerNetworks {
           .withGateway(wanted.getGateway())
           .withIpRange(wanted.getGateway() + "/32");
     } else if (wanted.getMtu() != 0) {
-      create.withOptions(Map.of(Tunnels.MTU_OPTION, Integer.toString(wanted.getMtu())));
+      create.withOptions(Map.of(OverlayConstants.MTU_OPTION, Integer.toString(wanted.getMtu())));
     }
     if (!range.getSubnet().isEmpty()) create.withIpam(new Network.Ipam().withConfig(range));
     create.exec();
   }
 
   void requireExternal(String name) {
-    if (!Names.ENGINE_NETWORKS.contains(name) && named(name).isEmpty())
+    if (!ResourceNames.ENGINE_NETWORKS.contains(name) && named(name).isEmpty())
       throw refusal(
           name,
           "is declared external, but does not exist on this node; `muster network create` makes one for the cluster");
@@ -119,7 +120,7 @@ final class DockerNetworks {
       // Afterwards, nothing would tell that the bridge is this cluster's.
       Optional.ofNullable(network.getOptions())
           .map(options -> options.get(BRIDGE))
-          .filter(Layout::isBridgeName)
+          .filter(NetworkLayout::isBridgeName)
           .ifPresent(bridge -> claimBridge.accept(bridge, network.getName()));
       client.removeNetworkCmd(networkId).exec();
     } catch (NotFoundException gone) {
@@ -135,6 +136,6 @@ final class DockerNetworks {
   }
 
   private static EngineException refusal(String name, String fault) {
-    return new EngineException(Refusal.Kind.REFUSED, "network " + name + " " + fault);
+    return new EngineException(EngineError.Kind.REFUSED, "network " + name + " " + fault);
   }
 }

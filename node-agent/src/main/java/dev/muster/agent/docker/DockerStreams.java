@@ -5,9 +5,9 @@ import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
 
 import com.github.dockerjava.api.exception.DockerException;
 import com.github.dockerjava.transport.DockerHttpClient.Response;
-import dev.muster.agent.engine.Engine;
+import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.api.v1.LogLine;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
@@ -25,7 +25,7 @@ import java.util.function.Function;
  * The engine's events and logs. Each method blocks until its stream ends, and calls back on the
  * event loop.
  */
-record DockerStreams(Context context, PlainRequests requests, Marks marks) {
+record DockerStreams(Context context, DockerHttpRequests requests, OwnershipLabels marks) {
   // A look follows each create anyway, and a survey finds one that outlasted its deadline.
   private static final List<String> CHANGES = List.of("start", "die", "destroy", "health_status");
 
@@ -34,18 +34,22 @@ record DockerStreams(Context context, PlainRequests requests, Marks marks) {
         JsonObject.of(
             "type", List.of("container"), "label", List.of(marks.filter()), "event", CHANGES);
     try (Response response =
-        requests.open("/events?filters=" + PlainRequests.escape(filters.encode()))) {
+        requests.open("/events?filters=" + DockerHttpRequests.escape(filters.encode()))) {
       var lines =
           new BufferedReader(new InputStreamReader(response.getBody(), StandardCharsets.UTF_8));
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-        JsonObject actor = Inspection.part(new JsonObject(line), "Actor");
-        String taskId = Inspection.part(actor, "Attributes").getString(Marks.TASK, "");
+        JsonObject actor = ContainerInspectParser.part(new JsonObject(line), "Actor");
+        String taskId =
+            ContainerInspectParser.part(actor, "Attributes").getString(OwnershipLabels.TASK, "");
         context.runOnContext(turn -> taskChanged.accept(taskId));
       }
     }
   }
 
-  void logs(String containerId, Engine.LogQuery query, Function<List<LogLine>, Future<Void>> sink)
+  void logs(
+      String containerId,
+      ContainerEngine.LogQuery query,
+      Function<List<LogLine>, Future<Void>> sink)
       throws IOException, InterruptedException, ExecutionException {
     String path =
         "/containers/%s/logs?stdout=1&stderr=1&timestamps=1&follow=%s&since=%s&tail=%s"
@@ -54,11 +58,11 @@ record DockerStreams(Context context, PlainRequests requests, Marks marks) {
                 query.follow(),
                 Math.max(0, query.after().getEpochSecond()),
                 query.tail().isPresent() ? query.tail().getAsInt() : "all");
-    var queue = new LineQueue(context, sink);
+    var queue = new LogLineQueue(context, sink);
     try (Response response = requests.open(path)) {
-      var frames = new LogFrames(TerminalLogs.framed(response.getBody()));
+      var frames = new LogFrameReader(TtyLogAdapter.framed(response.getBody()));
       for (Optional<LogLine> line = frames.next(); line.isPresent(); line = frames.next()) {
-        if (Times.instant(line.get().getTime()).isAfter(query.after())) queue.add(line.get());
+        if (ProtoTimes.instant(line.get().getTime()).isAfter(query.after())) queue.add(line.get());
       }
     } catch (DockerException refusal) {
       boolean removed =

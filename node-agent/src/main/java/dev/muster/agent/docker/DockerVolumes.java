@@ -1,9 +1,9 @@
 package dev.muster.agent.docker;
 
-import static dev.muster.agent.docker.PlainRequests.escape;
+import static dev.muster.agent.docker.DockerHttpRequests.escape;
 
 import dev.muster.agent.engine.EngineException;
-import dev.muster.agent.lifecycle.Refusal;
+import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.api.v1.Mount;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.VolumeDrivers;
@@ -18,7 +18,7 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** One engine's volumes. Every method blocks. */
-record DockerVolumes(PlainRequests requests) {
+record DockerVolumes(DockerHttpRequests requests) {
   /** By name, without those that the engine named. Passwords are masked. */
   Map<String, VolumeDriver> list() throws IOException {
     Map<String, VolumeDriver> volumes = new TreeMap<>();
@@ -37,8 +37,9 @@ record DockerVolumes(PlainRequests requests) {
         requests
             .get("/images/" + escape(image) + "/json")
             .orElseThrow(
-                () -> new EngineException(Refusal.Kind.IMAGE_GONE, "No such image: " + image));
-    return Inspection.part(Inspection.part(found, "Config"), "Volumes").fieldNames();
+                () -> new EngineException(EngineError.Kind.IMAGE_GONE, "No such image: " + image));
+    return ContainerInspectParser.part(ContainerInspectParser.part(found, "Config"), "Volumes")
+        .fieldNames();
   }
 
   /**
@@ -68,12 +69,12 @@ record DockerVolumes(PlainRequests requests) {
   }
 
   private static EngineException refusal(String volume, String fault) {
-    return new EngineException(Refusal.Kind.REFUSED, "volume " + volume + " " + fault);
+    return new EngineException(EngineError.Kind.REFUSED, "volume " + volume + " " + fault);
   }
 
   private static VolumeDriver driver(JsonObject volume) {
     Map<String, String> options = new TreeMap<>();
-    Inspection.part(volume, "Options")
+    ContainerInspectParser.part(volume, "Options")
         .forEach(option -> options.put(option.getKey(), String.valueOf(option.getValue())));
     return VolumeDrivers.of(volume.getString("Driver", ""), options);
   }

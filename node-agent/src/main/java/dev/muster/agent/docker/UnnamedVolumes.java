@@ -4,14 +4,14 @@ import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.Hashing;
-import dev.muster.agent.engine.Blueprint;
+import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.VolumeOptions;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.DurableFiles;
-import dev.muster.rules.Labels;
+import dev.muster.rules.MusterLabels;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
@@ -60,7 +60,7 @@ public final class UnnamedVolumes {
   /** The names of a listed or inspected container's unnamed volumes, by path. */
   static Map<String, String> of(JsonObject container, Map<String, Object> labels) {
     Map<String, String> names = new TreeMap<>();
-    if (labels.get(Marks.VOLUMES) instanceof String listed) {
+    if (labels.get(OwnershipLabels.VOLUMES) instanceof String listed) {
       new JsonObject(listed)
           .forEach(volume -> names.put(volume.getKey(), (String) volume.getValue()));
     } else {
@@ -75,16 +75,17 @@ public final class UnnamedVolumes {
 
   /** Records the volumes of a listed container, if the engine named them. Blocks. */
   synchronized void adopt(JsonObject container) throws IOException {
-    JsonObject labels = Inspection.part(container, "Labels");
-    String[] task = labels.getString(Marks.TASK_NAME, "").split("\\.", -1);
-    if (labels.containsKey(Marks.VOLUMES) || task.length < 3) return;
+    JsonObject labels = ContainerInspectParser.part(container, "Labels");
+    String[] task = labels.getString(OwnershipLabels.TASK_NAME, "").split("\\.", -1);
+    if (labels.containsKey(OwnershipLabels.VOLUMES) || task.length < 3) return;
     String slot = task[task.length - 2];
     JsonObject next = adopted.copy();
     of(container, labels.getMap())
         .forEach(
             (path, name) ->
                 next.getMap()
-                    .putIfAbsent(key(labels.getString(Marks.SERVICE_ID, ""), slot, path), name));
+                    .putIfAbsent(
+                        key(labels.getString(OwnershipLabels.SERVICE_ID, ""), slot, path), name));
     if (next.size() == adopted.size()) return;
     DurableFiles.write(file, next.encodePrettily().getBytes(UTF_8));
     adopted = next;
@@ -96,13 +97,13 @@ public final class UnnamedVolumes {
    *
    * @param imagePaths those that the image declares as volumes
    */
-  synchronized Map<String, String> names(Blueprint blueprint, Collection<String> imagePaths) {
+  synchronized Map<String, String> names(ContainerPlan blueprint, Collection<String> imagePaths) {
     Template template = blueprint.template();
     Map<String, String> names = new TreeMap<>();
     String data =
         template.getServiceLabelsOrDefault(
-            Labels.DATA, template.getTask().getLabelsOrDefault(Labels.DATA, ""));
-    if (data.equals(Labels.DATA_DISPOSABLE)) return names;
+            MusterLabels.DATA, template.getTask().getLabelsOrDefault(MusterLabels.DATA, ""));
+    if (data.equals(MusterLabels.DATA_DISPOSABLE)) return names;
     Set<String> paths = new HashSet<>();
     // An engine cannot change a volume, so one with other options is another.
     Map<String, String> drivers = new HashMap<>();

@@ -2,7 +2,7 @@ package dev.muster.agent.images;
 
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import java.time.Instant;
 
 /** Why an image could not be had. The message is the engine's or the registry's own. */
@@ -40,8 +40,8 @@ final class PullException extends Exception {
         .setCause(kind)
         .setMessage(words)
         .setCount(1)
-        .setFirstTime(Times.timestamp(now))
-        .setLastTime(Times.timestamp(now))
+        .setFirstTime(ProtoTimes.timestamp(now))
+        .setLastTime(ProtoTimes.timestamp(now))
         .build();
   }
 }

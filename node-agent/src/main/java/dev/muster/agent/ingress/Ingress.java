@@ -24,7 +24,7 @@ public interface Ingress {
    * @param onDrained given a withdrawn task's id when its last connection has ended
    */
   static Ingress create(Context context, Runnable onChange, Consumer<String> onDrained) {
-    return new Proxy(context, Proxy.RETRY, onChange, onDrained);
+    return new IngressProxy(context, IngressProxy.RETRY, onChange, onDrained);
   }
 
   /**
@@ -37,7 +37,7 @@ public interface Ingress {
   void apply(List<Listener> listeners, List<Release> releases, List<Port> ownPorts);
 
   /** Sends new connections to a healthy task, at this destination in place of any earlier one. */
-  void serve(String taskId, Destination destination);
+  void serve(String taskId, TaskBackend destination);
 
   /** Sends the task no new connections. Its open ones carry on. */
   void withdraw(String taskId);

@@ -1,6 +1,6 @@
 package dev.muster.agent.ingress;
 
-import dev.muster.agent.ingress.Backends.Target;
+import dev.muster.agent.ingress.BackendPool.Target;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -47,13 +47,13 @@ final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
    */
   private static final Duration LAST_REPLY = Duration.ofSeconds(2);
 
-  private final Supplier<Route> route;
-  private final Backends backends;
+  private final Supplier<ServicePortKey> route;
+  private final BackendPool backends;
 
   /** The longest silent first. */
   private final Map<InetSocketAddress, UdpFlow> flows = new LinkedHashMap<>(16, 0.75f, true);
 
-  UdpRelay(Supplier<Route> route, Backends backends) {
+  UdpRelay(Supplier<ServicePortKey> route, BackendPool backends) {
     this.route = route;
     this.backends = backends;
   }
@@ -87,7 +87,8 @@ final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
     else packet.release();
   }
 
-  private final class UdpFlow extends SimpleChannelInboundHandler<DatagramPacket> implements Flow {
+  private final class UdpFlow extends SimpleChannelInboundHandler<DatagramPacket>
+      implements ProxiedFlow {
     private final Channel port;
     private final InetSocketAddress client;
     private final Target target;

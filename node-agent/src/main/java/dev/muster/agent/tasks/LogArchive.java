@@ -3,7 +3,7 @@ package dev.muster.agent.tasks;
 import static java.util.Comparator.comparing;
 
 import com.google.protobuf.InvalidProtocolBufferException;
-import dev.muster.agent.lifecycle.Container;
+import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.api.v1.LogLine;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -109,12 +109,12 @@ public final class LogArchive {
     return read(entry, 0, skipped, sink);
   }
 
-  boolean holds(Container container) {
+  boolean holds(ObservedContainer container) {
     return oldestFirst.stream().anyMatch(entry -> entry.containerId().equals(container.id()));
   }
 
   /** Never fails, since a full disk must not keep a container from being replaced. */
-  Future<Void> keep(String taskId, Container container, List<LogLine> lines) {
+  Future<Void> keep(String taskId, ObservedContainer container, List<LogLine> lines) {
     if (lines.isEmpty()) return Future.succeededFuture();
     return context
         .executeBlocking(() -> write(taskId, container, lines), false)
@@ -171,7 +171,8 @@ public final class LogArchive {
   }
 
   /** The file is not synced: the engine's own log is not either, and a restart waits for this. */
-  private Entry write(String taskId, Container container, List<LogLine> lines) throws IOException {
+  private Entry write(String taskId, ObservedContainer container, List<LogLine> lines)
+      throws IOException {
     Path draft = Files.createTempFile(Files.createDirectories(folder), ".", ".tmp");
     try {
       try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(draft))) {

@@ -2,10 +2,10 @@ package dev.muster.agent.tasks;
 
 import static dev.muster.api.v1.LogSource.LOG_SOURCE_NOTICE;
 
-import dev.muster.agent.engine.Engine;
+import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.api.v1.LogLine;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import io.vertx.core.Future;
 import java.time.Duration;
 import java.time.Instant;
@@ -37,7 +37,7 @@ final class LogTail {
    * What to keep of a container that has ended, with a notice of what is missing. It fails only if
    * the engine is down, so that the container stays until its log can be read.
    */
-  static Future<List<LogLine>> toKeep(Engine engine, String containerId) {
+  static Future<List<LogLine>> toKeep(ContainerEngine engine, String containerId) {
     return new LogTail(MOST_LINES)
         .read(engine, containerId)
         // A read that runs out of time has not reached the last lines, which matter most.
@@ -51,16 +51,16 @@ final class LogTail {
   }
 
   /** The last lines, or as many as could be read. */
-  static Future<List<LogLine>> last(Engine engine, String containerId, int count) {
+  static Future<List<LogLine>> last(ContainerEngine engine, String containerId, int count) {
     var tail = new LogTail(count);
     return tail.read(engine, containerId)
         .transform(done -> Future.succeededFuture(List.copyOf(tail.lines)));
   }
 
-  private Future<LogTail> read(Engine engine, String containerId) {
+  private Future<LogTail> read(ContainerEngine engine, String containerId) {
     // One line more shows whether any are left out.
-    var query = new Engine.LogQuery(false, OptionalInt.of(mostLines + 1), Instant.EPOCH);
-    Engine.Feed feed = engine.logs(containerId, query, this::add);
+    var query = new ContainerEngine.LogQuery(false, OptionalInt.of(mostLines + 1), Instant.EPOCH);
+    ContainerEngine.Feed feed = engine.logs(containerId, query, this::add);
     return feed.ended()
         .timeout(DEADLINE.toMillis(), TimeUnit.MILLISECONDS)
         .andThen(done -> feed.cancel().run())
@@ -90,7 +90,7 @@ final class LogTail {
 
   private static LogLine unreadable(Throwable failure) {
     return notice("its output could not be kept: " + EngineException.refusal(failure).message())
-        .setTime(Times.timestamp(Instant.now()))
+        .setTime(ProtoTimes.timestamp(Instant.now()))
         .build();
   }
 

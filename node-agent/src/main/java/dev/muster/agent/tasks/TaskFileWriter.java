@@ -10,7 +10,7 @@ import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.Folder;
 import dev.muster.api.v1.FolderEntry;
 import dev.muster.api.v1.TaskTemplate;
-import dev.muster.rules.Folders;
+import dev.muster.rules.FolderContents;
 import dev.muster.store.v1.NodeFacts;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -45,7 +45,7 @@ record TaskFileWriter(FileMount mount, int hostUid, int hostGid) {
 
   /** The mount's mode is that of the files. Whoever may read them may enter the folders. */
   void writeFolder(Path top, Folder folder) throws IOException {
-    Optional<String> fault = Folders.fault(folder);
+    Optional<String> fault = FolderContents.fault(folder);
     if (fault.isPresent()) throw new IOException(fault.get());
     int executable = mount.getMode() | (mount.getMode() & ALL_READ) >> 2;
     makeFolder(top, executable);

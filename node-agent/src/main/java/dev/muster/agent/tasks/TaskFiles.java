@@ -7,15 +7,15 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.protobuf.ByteString;
 import com.sun.security.auth.module.UnixSystem;
-import dev.muster.agent.engine.Blueprint;
+import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.agent.engine.EngineException;
-import dev.muster.agent.lifecycle.Refusal;
+import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.Folder;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.Template;
-import dev.muster.rules.Folders;
-import dev.muster.rules.Names;
+import dev.muster.rules.FolderContents;
+import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -84,7 +84,7 @@ public final class TaskFiles {
    * Under SELinux a container can read only what has its label. So its files become bind mounts
    * that the engine labels for that container alone.
    */
-  static Blueprint labelled(Blueprint given, NodeFacts engine) {
+  static ContainerPlan labelled(ContainerPlan given, NodeFacts engine) {
     if (!engine.getSelinux()) return given;
     Template.Builder template = given.template().toBuilder();
     for (int at = 0; at < given.files().size(); at++)
@@ -97,13 +97,13 @@ public final class TaskFiles {
           .setReadOnly(true)
           .getBindBuilder()
           .setSelinux("Z");
-    return new Blueprint(given.task(), template.build(), given.networks(), List.of());
+    return new ContainerPlan(given.task(), template.build(), given.networks(), List.of());
   }
 
   /**
    * Files that are there stay, so a task can restart without a manager, though not after a reboot.
    */
-  Future<?> write(Context context, Blueprint blueprint, NodeFacts engine) {
+  Future<?> write(Context context, ContainerPlan blueprint, NodeFacts engine) {
     if (blueprint.files().isEmpty()) return Future.succeededFuture();
     Template template = blueprint.template();
     List<Optional<ByteString>> known =
@@ -116,7 +116,7 @@ public final class TaskFiles {
             write(
                 blueprint.files().get(at),
                 TaskFileWriter.of(template.getTask(), at, engine),
-                template.getContents(at).endsWith(Folders.CONTENT_SUFFIX),
+                template.getContents(at).endsWith(FolderContents.CONTENT_SUFFIX),
                 known.get(at));
           return known.size();
         });
@@ -143,10 +143,10 @@ public final class TaskFiles {
   private void write(
       Path path, TaskFileWriter writer, boolean isFolder, Optional<ByteString> content) {
     FileMount mount = writer.mount();
-    String name = Names.word(mount.getKind()) + " " + mount.getName();
+    String name = ResourceNames.word(mount.getKind()) + " " + mount.getName();
     if (mount.getKind() != FILE_KIND_CONFIG && secrets.isEmpty())
       throw new EngineException(
-          Refusal.Kind.REFUSED,
+          EngineError.Kind.REFUSED,
           name
               + " needs a folder in memory, and the agent can write to none: /run, $XDG_RUNTIME_DIR or /dev/shm");
     try {
@@ -162,7 +162,7 @@ public final class TaskFiles {
           content.orElseThrow(
               () ->
                   new EngineException(
-                      Refusal.Kind.NO_ANSWER, name + " has not come from a manager yet"));
+                      EngineError.Kind.NO_ANSWER, name + " has not come from a manager yet"));
       Path draft = folder.resolve("draft");
       deleteTree(draft);
       if (isFolder) writer.writeFolder(draft, Folder.parseFrom(bytes));
@@ -172,7 +172,7 @@ public final class TaskFiles {
       Files.move(draft, path, StandardCopyOption.ATOMIC_MOVE);
     } catch (IOException | InvalidPathException e) {
       throw new EngineException(
-          Refusal.Kind.REFUSED,
+          EngineError.Kind.REFUSED,
           "cannot write %s for user %s and group %s: %s"
               .formatted(
                   name,

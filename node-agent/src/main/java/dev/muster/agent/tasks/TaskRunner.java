@@ -1,17 +1,17 @@
 package dev.muster.agent.tasks;
 
-import dev.muster.agent.engine.Blueprint;
+import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.images.ImageState;
-import dev.muster.agent.images.WantedImage;
-import dev.muster.agent.lifecycle.Action;
-import dev.muster.agent.lifecycle.Container;
-import dev.muster.agent.lifecycle.Facts;
-import dev.muster.agent.lifecycle.Lifecycle;
-import dev.muster.agent.lifecycle.Outcomes;
-import dev.muster.agent.lifecycle.Refusal;
-import dev.muster.agent.lifecycle.Step;
-import dev.muster.agent.lifecycle.Succession;
+import dev.muster.agent.images.TaskImage;
+import dev.muster.agent.lifecycle.ActionResultHandler;
+import dev.muster.agent.lifecycle.ContainerAction;
+import dev.muster.agent.lifecycle.EngineError;
+import dev.muster.agent.lifecycle.ObservedContainer;
+import dev.muster.agent.lifecycle.TaskInputs;
+import dev.muster.agent.lifecycle.TaskStateMachine;
+import dev.muster.agent.lifecycle.TaskTransition;
+import dev.muster.agent.lifecycle.UpdateOrdering;
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RegistryCredential;
@@ -29,17 +29,17 @@ import java.util.function.Function;
  * Runs one task in a loop: look, decide, write down, act. It has one call to the engine under way
  * at most, and looks again after each action, so it never decides on a view from before its own.
  */
-final class TaskRunner implements TaskOutput {
-  private final Surroundings node;
-  private final Actions actions;
-  private final Traffic traffic;
+final class TaskRunner implements TaskLogSource {
+  private final TaskRunnerContext node;
+  private final ContainerActionRunner actions;
+  private final TaskTrafficController traffic;
   private final String id;
-  private final TaskNotes notes;
+  private final TaskStateTracker notes;
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
-  private Blueprint blueprint;
+  private ContainerPlan blueprint;
   private List<RegistryCredential> credentials = List.of();
 
-  private Optional<Container> container = Optional.empty();
+  private Optional<ObservedContainer> container = Optional.empty();
   private String imageReference = "";
   private Instant retryTime = Instant.MIN;
   private boolean stale = true;
@@ -47,25 +47,26 @@ final class TaskRunner implements TaskOutput {
   private boolean closed;
   private long timer = -1;
 
-  TaskRunner(Surroundings node, Blueprint blueprint, TaskMemory memory) {
+  TaskRunner(TaskRunnerContext node, ContainerPlan blueprint, TaskMemory memory) {
     this.node = node;
     this.id = blueprint.task().getId();
-    this.actions = new Actions(node);
-    this.traffic = new Traffic(node.ingress(), node.router(), id);
+    this.actions = new ContainerActionRunner(node);
+    this.traffic = new TaskTrafficController(node.ingress(), node.router(), id);
     this.blueprint = blueprint;
-    this.notes = new TaskNotes(node.journal(), memory);
+    this.notes = new TaskStateTracker(node.journal(), memory);
   }
 
-  TaskNotes notes() {
+  TaskStateTracker notes() {
     return notes;
   }
 
-  void assign(Blueprint assigned, List<RegistryCredential> given) {
+  void assign(ContainerPlan assigned, List<RegistryCredential> given) {
     if (!stale && assigned.equals(blueprint) && given.equals(credentials)) return;
-    stale |= Succession.needsLook(blueprint.task(), assigned.task());
+    stale |= UpdateOrdering.needsLook(blueprint.task(), assigned.task());
     blueprint = assigned;
     credentials = given;
-    if (busy && Succession.answersAtOnce(assigned.task(), notes.memory())) remember(notes.memory());
+    if (busy && UpdateOrdering.answersAtOnce(assigned.task(), notes.memory()))
+      remember(notes.memory());
     wake();
   }
 
@@ -79,7 +80,9 @@ final class TaskRunner implements TaskOutput {
     Instant now = Instant.now();
     Optional<Problem> outage = node.watch().problem();
     if (outage.isPresent()) {
-      remember(Outcomes.engineDown(notes.memory(), desired(), outage.get().getMessage(), now));
+      remember(
+          ActionResultHandler.engineDown(
+              notes.memory(), desired(), outage.get().getMessage(), now));
     } else if (!busy) {
       node.vertx().cancelTimer(timer);
       if (now.isBefore(retryTime)) wakeAt(retryTime);
@@ -98,8 +101,8 @@ final class TaskRunner implements TaskOutput {
   }
 
   @Override
-  public Optional<Container> startedContainer() {
-    return container.filter(found -> found.state() != Container.State.CREATED);
+  public Optional<ObservedContainer> startedContainer() {
+    return container.filter(found -> found.state() != ObservedContainer.State.CREATED);
   }
 
   @Override
@@ -117,14 +120,15 @@ final class TaskRunner implements TaskOutput {
     stale = false;
     await(
         actions.look(blueprint, notes.memory()).onSuccess(found -> container = found),
-        refusal -> Outcomes.unanswered(notes.memory(), refusal.message(), Instant.now()));
+        refusal ->
+            ActionResultHandler.unanswered(notes.memory(), refusal.message(), Instant.now()));
   }
 
   private void decide(Instant now) {
-    Step step =
-        Lifecycle.next(
+    TaskTransition step =
+        TaskStateMachine.next(
             notes.memory(),
-            new Facts(
+            new TaskInputs(
                 desired(),
                 blueprint.template(),
                 container,
@@ -132,7 +136,7 @@ final class TaskRunner implements TaskOutput {
                 traffic.drained(blueprint, container),
                 now));
     // Until it is examined, a container that has ended still stands in the status as running.
-    if (!step.action().equals(Optional.of(Action.EXAMINE))) remember(step.memory());
+    if (!step.action().equals(Optional.of(ContainerAction.EXAMINE))) remember(step.memory());
     traffic.follow(notes.memory(), blueprint.template(), container);
     listeners.forEach(Runnable::run);
     step.wakeTime().ifPresent(this::wakeAt);
@@ -141,31 +145,31 @@ final class TaskRunner implements TaskOutput {
 
   /** A task with a container asks for no image, so that adopting one never sets off a pull. */
   private Optional<ImageState> image() {
-    if (!Lifecycle.mayCreate(notes.memory(), desired())) {
+    if (!TaskStateMachine.mayCreate(notes.memory(), desired())) {
       node.images().forget(id);
       return Optional.empty();
     }
     if (container.isPresent()) return Optional.empty();
-    node.images().want(id, WantedImage.of(blueprint.template(), credentials));
+    node.images().want(id, TaskImage.of(blueprint.template(), credentials));
     ImageState image = node.images().state(id);
     imageReference = image.reference();
     return Optional.of(image);
   }
 
-  private void act(Action action) {
+  private void act(ContainerAction action) {
     stale = true;
     await(
         node.journal()
             .settled()
             .compose(written -> closed ? Future.succeededFuture() : perform(action)),
         refusal -> {
-          if (refusal.kind() == Refusal.Kind.IMAGE_GONE) node.images().vanished(id);
-          return Outcomes.refused(
+          if (refusal.kind() == EngineError.Kind.IMAGE_GONE) node.images().vanished(id);
+          return ActionResultHandler.refused(
               notes.memory(), blueprint.template(), action, refusal, Instant.now());
         });
   }
 
-  private Future<?> perform(Action action) {
+  private Future<?> perform(ContainerAction action) {
     return switch (action) {
       case CREATE ->
           actions.create(blueprint, imageReference, notes.memory().getStatus().getAttempts());
@@ -174,41 +178,42 @@ final class TaskRunner implements TaskOutput {
       case SIGNAL ->
           actions
               .signal(blueprint, container.orElseThrow())
-              .onSuccess(sent -> remember(Outcomes.signalled(notes.memory(), Instant.now())));
+              .onSuccess(
+                  sent -> remember(ActionResultHandler.signalled(notes.memory(), Instant.now())));
       case EXAMINE -> examine(container.orElseThrow());
     };
   }
 
-  private Future<?> examine(Container ended) {
+  private Future<?> examine(ObservedContainer ended) {
     return actions
         .examine(ended)
         .map(
             words ->
-                Outcomes.examined(
+                ActionResultHandler.examined(
                     notes.memory(), blueprint.template(), ended, words, Instant.now()))
         .onSuccess(this::remember);
   }
 
-  private void await(Future<?> call, Function<Refusal, Step> onRefusal) {
+  private void await(Future<?> call, Function<EngineError, TaskTransition> onRefusal) {
     busy = true;
     call.onComplete(
         result -> {
           busy = false;
           if (closed) return;
           if (result.failed()) {
-            Refusal refusal = EngineException.refusal(result.cause());
-            Step step = onRefusal.apply(refusal);
+            EngineError refusal = EngineException.refusal(result.cause());
+            TaskTransition step = onRefusal.apply(refusal);
             remember(step.memory());
             retryTime = step.wakeTime().orElse(Instant.MIN);
             stale = true;
-            if (refusal.kind() == Refusal.Kind.NO_ANSWER) node.watch().survey();
+            if (refusal.kind() == EngineError.Kind.NO_ANSWER) node.watch().survey();
           }
           wake();
         });
   }
 
   private void remember(TaskMemory next) {
-    if (!closed) notes.keep(Succession.answering(blueprint.task(), next), Instant.now());
+    if (!closed) notes.keep(UpdateOrdering.answering(blueprint.task(), next), Instant.now());
   }
 
   private void wakeAt(Instant time) {

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import io.vertx.core.http.HttpServerResponse;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -27,8 +27,8 @@ class FailingPullTest extends ImagesFixture {
         awaitProblem("two", seen -> seen.getCount() >= 3 && seen.hasNextAttemptTime());
     assertThat(problem.getCause()).isEqualTo(Cause.CAUSE_IMAGE_NOT_FOUND);
     assertThat(problem.getMessage()).isEqualTo(UNKNOWN);
-    assertThat(Times.instant(problem.getFirstTime()))
-        .isBefore(Times.instant(problem.getLastTime()));
+    assertThat(ProtoTimes.instant(problem.getFirstTime()))
+        .isBefore(ProtoTimes.instant(problem.getLastTime()));
 
     engine.onPull = engine::deliver;
     ImageState state = awaitPresent("one");
@@ -125,11 +125,11 @@ class FailingPullTest extends ImagesFixture {
     assertThat(call(images -> images.state("one")).phase()).isEqualTo(ImageState.Phase.WAITING);
     want("two", WEB, NO_PIN);
     awaitProblem("one", problem -> problem.getGivenUp() && problem.getCount() == 2);
-    run(images -> images.want("one", new WantedImage(WEB, NO_PIN, 2, ANONYMOUS)));
+    run(images -> images.want("one", new TaskImage(WEB, NO_PIN, 2, ANONYMOUS)));
     awaitProblem("one", problem -> problem.getGivenUp() && problem.getCount() == 3);
 
     engine.onPull = engine::deliver;
-    run(images -> images.want("one", new WantedImage(WEB, NO_PIN, 2, LOGIN)));
+    run(images -> images.want("one", new TaskImage(WEB, NO_PIN, 2, LOGIN)));
     awaitPresent("two");
     assertThat(engine.pulls).hasSize(4);
     assertThat(engine.logins)
@@ -147,7 +147,7 @@ class FailingPullTest extends ImagesFixture {
     Runnable refusal = first.join();
 
     engine.onPull = engine::deliver;
-    run(images -> images.want("task", new WantedImage(WEB, NO_PIN, 1, LOGIN)));
+    run(images -> images.want("task", new TaskImage(WEB, NO_PIN, 1, LOGIN)));
     refusal.run();
 
     awaitPresent("task");
@@ -176,7 +176,7 @@ class FailingPullTest extends ImagesFixture {
           else engine.deliver(image, response);
         };
     want("first", WEB, NO_PIN);
-    awaitProblem("first", problem -> problem.getCount() == RegistryGate.FAILURES_TO_PAUSE);
+    awaitProblem("first", problem -> problem.getCount() == RegistryLimiter.FAILURES_TO_PAUSE);
 
     want("second", "r.test/db:1", NO_PIN);
     want("elsewhere", "other.test/db:1", NO_PIN);
@@ -184,14 +184,14 @@ class FailingPullTest extends ImagesFixture {
     assertThat(awaitProblem("second", Problem::hasNextAttemptTime).getMessage())
         .contains("not tried", "connection refused");
     awaitPresent("elsewhere");
-    assertThat(engine.pulls).hasSize(RegistryGate.FAILURES_TO_PAUSE + 1);
+    assertThat(engine.pulls).hasSize(RegistryLimiter.FAILURES_TO_PAUSE + 1);
   }
 
   @Test
   void aRegistryThatComesBackIsTriedAgainUnaided() {
     engine.onPull = (image, response) -> refuse(response, 500, "dial tcp: connection refused");
     want("task", WEB, NO_PIN);
-    awaitProblem("task", problem -> problem.getCount() > RegistryGate.FAILURES_TO_PAUSE);
+    awaitProblem("task", problem -> problem.getCount() > RegistryLimiter.FAILURES_TO_PAUSE);
 
     engine.onPull = engine::deliver;
 

@@ -57,26 +57,26 @@ abstract class ImagesFixture {
   /** Filled by the change callback alone, so every test also shows that it is called. */
   private final Map<String, ImageState> told = new ConcurrentHashMap<>();
 
-  private Images images;
+  private ImageManager images;
 
   @AfterEach
   void stop() {
-    run(Images::close);
+    run(ImageManager::close);
     connection.close();
     vertx.close().await();
   }
 
-  <T> T call(Function<Images, T> action) {
+  <T> T call(Function<ImageManager, T> action) {
     var result = new CompletableFuture<T>();
     if (images == null) {
       var times =
-          new PullTimes(
+          new PullTimeouts(
               budget, stall, retry, retry, ofMillis(20), pause, ofMillis(10), answer, NEVER);
       images =
-          new SharedPulls(
+          new DockerImageManager(
               context,
               connection,
-              assertDoesNotThrow(() -> PulledImages.read(folder)),
+              assertDoesNotThrow(() -> PulledImageList.read(folder)),
               times,
               metrics,
               task -> told.put(task, images.state(task)));
@@ -86,7 +86,7 @@ abstract class ImagesFixture {
         .join();
   }
 
-  void run(Consumer<Images> action) {
+  void run(Consumer<ImageManager> action) {
     call(
         it -> {
           action.accept(it);
@@ -95,7 +95,7 @@ abstract class ImagesFixture {
   }
 
   void want(String task, String name, PinnedImage pin) {
-    run(it -> it.want(task, new WantedImage(name, pin, 1, ANONYMOUS)));
+    run(it -> it.want(task, new TaskImage(name, pin, 1, ANONYMOUS)));
   }
 
   ImageState awaitState(String task, Predicate<ImageState> condition) {

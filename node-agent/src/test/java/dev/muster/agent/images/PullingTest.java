@@ -94,14 +94,14 @@ class PullingTest extends ImagesFixture {
 
   @Test
   void moreImagesThanTheBulkheadTakesAllArrive() {
-    int count = 2 * RegistryGate.PULLS_AT_ONCE;
+    int count = 2 * RegistryLimiter.PULLS_AT_ONCE;
     run(
         images ->
             IntStream.range(0, count)
                 .forEach(
                     i ->
                         images.want(
-                            "task" + i, new WantedImage("r.test/web:" + i, NO_PIN, 1, ANONYMOUS))));
+                            "task" + i, new TaskImage("r.test/web:" + i, NO_PIN, 1, ANONYMOUS))));
 
     IntStream.range(0, count).forEach(i -> awaitPresent("task" + i));
     assertThat(engine.pulls).hasSize(count);
@@ -136,7 +136,7 @@ class PullingTest extends ImagesFixture {
     ImageState after =
         call(
             images -> {
-              images.want("task", new WantedImage(WEB, before.image(), 2, LOGIN));
+              images.want("task", new TaskImage(WEB, before.image(), 2, LOGIN));
               return images.state("task");
             });
 
@@ -145,9 +145,9 @@ class PullingTest extends ImagesFixture {
 
   @Test
   void aCredentialGoesOnlyToItsOwnRegistryAndIsNeverPrinted() {
-    Function<String, WantedImage> wanted =
+    Function<String, TaskImage> wanted =
         name ->
-            WantedImage.of(
+            TaskImage.of(
                 Template.newBuilder().setTask(TaskTemplate.newBuilder().setImage(name)).build(),
                 List.of(LOGIN));
 

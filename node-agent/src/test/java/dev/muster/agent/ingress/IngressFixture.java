@@ -35,7 +35,7 @@ abstract class IngressFixture {
 
   private final Context context = vertx.getOrCreateContext();
   private final Ingress ingress =
-      new Proxy(context, Duration.ofMillis(20), changes::incrementAndGet, drained::add);
+      new IngressProxy(context, Duration.ofMillis(20), changes::incrementAndGet, drained::add);
   private final List<AutoCloseable> opened = new CopyOnWriteArrayList<>();
 
   /** What a task does with one connection, which is closed afterwards. */
@@ -79,7 +79,7 @@ abstract class IngressFixture {
         it ->
             it.serve(
                 task,
-                new Destination(
+                new TaskBackend(
                     service,
                     LOOPBACK,
                     List.of(published.toBuilder().setTarget(target).build()),

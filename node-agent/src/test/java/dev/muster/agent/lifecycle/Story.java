@@ -10,7 +10,7 @@ import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.Problem;
 import dev.muster.protocol.v1.TaskMemory;
 import dev.muster.protocol.v1.Template;
-import dev.muster.rules.Times;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.TaskStatus;
 import dev.muster.store.v1.Trouble;
 import java.time.Duration;
@@ -34,22 +34,22 @@ final class Story {
   boolean drained = true;
   Instant now = BEGINNING;
   Instant engineStart = Instant.EPOCH;
-  TaskMemory memory = Lifecycle.begin("task", now);
-  Container container;
+  TaskMemory memory = TaskStateMachine.begin("task", now);
+  ObservedContainer container;
 
   Story() {
     template.getTaskBuilder().setStopGracePeriod(seconds(10));
   }
 
   static com.google.protobuf.Duration seconds(long count) {
-    return Times.proto(Duration.ofSeconds(count));
+    return ProtoTimes.proto(Duration.ofSeconds(count));
   }
 
-  Step decide() {
-    Step step =
-        Lifecycle.next(
+  TaskTransition decide() {
+    TaskTransition step =
+        TaskStateMachine.next(
             memory,
-            new Facts(
+            new TaskInputs(
                 desired,
                 template.build(),
                 Optional.ofNullable(container),
@@ -61,25 +61,25 @@ final class Story {
   }
 
   /** Carries out actions until there are none, as an engine that never fails would. */
-  List<Action> settle() {
-    List<Action> done = new ArrayList<>();
-    for (Step step = decide(); step.action().isPresent(); step = decide()) {
-      Action action = step.action().get();
+  List<ContainerAction> settle() {
+    List<ContainerAction> done = new ArrayList<>();
+    for (TaskTransition step = decide(); step.action().isPresent(); step = decide()) {
+      ContainerAction action = step.action().get();
       done.add(action);
       switch (action) {
-        case CREATE -> becomes(Container.State.CREATED);
+        case CREATE -> becomes(ObservedContainer.State.CREATED);
         case START ->
             becomes(
                 template.getTask().hasHealthCheck()
-                    ? Container.State.CHECKING
-                    : Container.State.HEALTHY);
-        case SIGNAL -> memory = Outcomes.signalled(memory, now);
+                    ? ObservedContainer.State.CHECKING
+                    : ObservedContainer.State.HEALTHY);
+        case SIGNAL -> memory = ActionResultHandler.signalled(memory, now);
         case REMOVE -> container = null;
         case EXAMINE -> {
           var words =
-              new LastWords(
+              new ExitDetails(
                   List.of(LogLine.newBuilder().setText("last words").build()), engineStart);
-          memory = Outcomes.examined(memory, template.build(), container, words, now);
+          memory = ActionResultHandler.examined(memory, template.build(), container, words, now);
         }
       }
     }
@@ -88,32 +88,36 @@ final class Story {
 
   Story running() {
     settle();
-    becomes(Container.State.HEALTHY);
+    becomes(ObservedContainer.State.HEALTHY);
     settle();
     return this;
   }
 
-  Step refused(Refusal.Kind kind, String message) {
-    Action action = decide().action().orElseThrow();
-    Step step = Outcomes.refused(memory, template.build(), action, new Refusal(kind, message), now);
+  TaskTransition refused(EngineError.Kind kind, String message) {
+    ContainerAction action = decide().action().orElseThrow();
+    TaskTransition step =
+        ActionResultHandler.refused(
+            memory, template.build(), action, new EngineError(kind, message), now);
     memory = step.memory();
     return step;
   }
 
-  void becomes(Container.State state) {
+  void becomes(ObservedContainer.State state) {
     describe(state, Optional.empty());
   }
 
   void exits(int code, boolean outOfMemory) {
-    describe(Container.State.EXITED, Optional.of(new Container.Exit(now, code, outOfMemory, "")));
+    describe(
+        ObservedContainer.State.EXITED,
+        Optional.of(new ObservedContainer.Exit(now, code, outOfMemory, "")));
   }
 
-  List<Action> crashes() {
+  List<ContainerAction> crashes() {
     exits(3, false);
     return settle();
   }
 
-  List<Action> after(long seconds) {
+  List<ContainerAction> after(long seconds) {
     now = now.plusSeconds(seconds);
     return settle();
   }
@@ -123,7 +127,7 @@ final class Story {
   }
 
   boolean serves() {
-    return container != null && Lifecycle.serves(memory, container);
+    return container != null && TaskStateMachine.serves(memory, container);
   }
 
   Problem problem(Cause cause) {
@@ -134,10 +138,10 @@ final class Story {
         .orElseThrow();
   }
 
-  private void describe(Container.State state, Optional<Container.Exit> exit) {
+  private void describe(ObservedContainer.State state, Optional<ObservedContainer.Exit> exit) {
     int attempt = status().getAttempts();
     container =
-        new Container(
+        new ObservedContainer(
             "c" + attempt,
             attempt,
             state,

@@ -2,7 +2,7 @@ package dev.muster.agent.tasks;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.agent.lifecycle.Container;
+import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.api.v1.LogLine;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -100,10 +100,10 @@ class LogArchiveTest {
 
   private void keep(String taskId, int attempt, String... lines) {
     var container =
-        new Container(
+        new ObservedContainer(
             taskId + attempt,
             attempt,
-            Container.State.EXITED,
+            ObservedContainer.State.EXITED,
             Instant.EPOCH,
             Optional.empty(),
             Duration.ZERO,

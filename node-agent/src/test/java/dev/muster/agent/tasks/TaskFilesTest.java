@@ -3,7 +3,7 @@ package dev.muster.agent.tasks;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.TextFormat;
-import dev.muster.agent.engine.Blueprint;
+import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.protocol.v1.TaskAssignment;
@@ -19,13 +19,14 @@ class TaskFilesTest {
   @Test
   void underSelinuxEachFileIsLabelledForItsContainerAlone() throws Exception {
     var given =
-        new Blueprint(
+        new ContainerPlan(
             TaskAssignment.getDefaultInstance(),
             TextFormat.parse("task {files {target: '/run/secrets/key'}}", Template.class),
             List.of(),
             List.of(Path.of("/run/muster/0")));
 
-    Blueprint labelled = TaskFiles.labelled(given, NodeFacts.newBuilder().setSelinux(true).build());
+    ContainerPlan labelled =
+        TaskFiles.labelled(given, NodeFacts.newBuilder().setSelinux(true).build());
 
     assertThat(labelled.files()).isEmpty();
     assertThat(labelled.template().getTask().getMountsList())

@@ -3,12 +3,12 @@ package dev.muster.reaper.plan;
 import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_DNSRR;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_REAPER;
 
-import dev.muster.state.change.Events;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.Proposal;
-import dev.muster.state.model.ServiceView;
-import dev.muster.state.place.Meshes;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.placement.NetworkMembership;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
 import dev.muster.store.v1.NetworkRecord;
 import java.util.HashSet;
 import java.util.List;
@@ -23,21 +23,24 @@ final class NetworkSweep {
 
   static void decide(Proposal proposal, String name) {
     ClusterView view = proposal.view();
-    Optional<NetworkRecord> found = view.find(Kind.NETWORK, name);
+    Optional<NetworkRecord> found = view.find(RecordKind.NETWORK, name);
     if (found.isEmpty()) return;
     NetworkRecord network = found.get();
-    network.getServicesList().forEach(service -> proposal.relyOn(Kind.SERVICE, service));
+    network.getServicesList().forEach(service -> proposal.relyOn(RecordKind.SERVICE, service));
     List<String> users =
         network.getServicesList().stream()
             .filter(
                 user ->
-                    view.service(user).filter(service -> Meshes.mayUse(service, name)).isPresent())
+                    view.service(user)
+                        .filter(service -> NetworkMembership.mayUse(service, name))
+                        .isPresent())
             .toList();
-    if (Meshes.collectable(network)
+    if (NetworkMembership.collectable(network)
         && users.stream()
-            .noneMatch(user -> Meshes.keeps(view, view.service(user).orElseThrow(), network))) {
-      proposal.delete(Kind.NETWORK, name);
-      record(proposal, network, Action.NETWORK_COLLECTED, "no service uses " + name);
+            .noneMatch(
+                user -> NetworkMembership.keeps(view, view.service(user).orElseThrow(), network))) {
+      proposal.delete(RecordKind.NETWORK, name);
+      record(proposal, network, ReaperAction.NETWORK_COLLECTED, "no service uses " + name);
       return;
     }
     NetworkRecord.Builder kept = network.toBuilder().clearServices().addAllServices(users);
@@ -48,14 +51,17 @@ final class NetworkSweep {
               if (users.contains(service) && wantsVirtualIp(view, service, name)) return;
               kept.removeVirtualIps(service);
               record(
-                  proposal, network, Action.ADDRESS_FREED, service + " no longer needs " + address);
+                  proposal,
+                  network,
+                  ReaperAction.ADDRESS_FREED,
+                  service + " no longer needs " + address);
             });
     Set<String> members =
         new HashSet<>(
-            Meshes.standingMembers(
+            NetworkMembership.standingMembers(
                 view,
                 users.stream().anyMatch(user -> view.service(user).orElseThrow().published())));
-    Meshes.tasksOn(view, network).forEach(task -> members.add(task.nodeId()));
+    NetworkMembership.tasksOn(view, network).forEach(task -> members.add(task.nodeId()));
     network
         .getGatewaysMap()
         .forEach(
@@ -65,10 +71,10 @@ final class NetworkSweep {
               record(
                   proposal,
                   network,
-                  Action.ADDRESS_FREED,
+                  ReaperAction.ADDRESS_FREED,
                   "node " + view.nodeName(node) + " no longer needs " + address);
             });
-    proposal.put(Kind.NETWORK, kept.build());
+    proposal.put(RecordKind.NETWORK, kept.build());
   }
 
   /** A node that is out of touch, or cannot program its kernel just now, still has it. */
@@ -80,12 +86,12 @@ final class NetworkSweep {
   private static boolean wantsVirtualIp(ClusterView view, String name, String network) {
     ServiceView service = view.service(name).orElseThrow();
     return service.spec().getEndpointMode() != ENDPOINT_MODE_DNSRR
-        && Meshes.uses(view, service, network);
+        && NetworkMembership.uses(view, service, network);
   }
 
   private static void record(
-      Proposal proposal, NetworkRecord network, Action action, String message) {
+      Proposal proposal, NetworkRecord network, ReaperAction action, String message) {
     proposal.record(
-        Events.of(EVENT_KIND_REAPER, action.word(), message).setStack(network.getStack()));
+        EventBuilders.of(EVENT_KIND_REAPER, action.word(), message).setStack(network.getStack()));
   }
 }

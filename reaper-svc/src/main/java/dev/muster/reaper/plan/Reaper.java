@@ -1,11 +1,11 @@
 package dev.muster.reaper.plan;
 
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.Memo;
-import dev.muster.state.model.Proposal;
-import dev.muster.state.model.Reconciler;
-import dev.muster.state.model.Touched;
+import dev.muster.model.view.ChangeSet;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.DerivedCache;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.Reconciler;
+import dev.muster.model.view.RecordKind;
 import dev.muster.store.v1.PortLease;
 import dev.muster.store.v1.PortRecord;
 import java.util.Collection;
@@ -28,11 +28,11 @@ public final class Reaper implements Reconciler<Reaper.Subject> {
   /** One thing to decide about. */
   public record Subject(Scope scope, String name) {}
 
-  private record Releasing() implements Memo.Question<List<String>> {}
+  private record Releasing() implements DerivedCache.Question<List<String>> {}
 
-  private final Patience patience;
+  private final ReaperConfig patience;
 
-  public Reaper(Patience patience) {
+  public Reaper(ReaperConfig patience) {
     this.patience = patience;
   }
 
@@ -40,16 +40,17 @@ public final class Reaper implements Reconciler<Reaper.Subject> {
   public Collection<Subject> subjects(ClusterView view) {
     Set<Subject> all = new LinkedHashSet<>();
     view.servicesWithTasks().forEach(name -> all.add(new Subject(Scope.SERVICE, name)));
-    Stream.of(Kind.SERVICE, Kind.ROLLOUT, Kind.HISTORY)
+    Stream.of(RecordKind.SERVICE, RecordKind.ROLLOUT, RecordKind.HISTORY)
         .forEach(kind -> addAll(all, Scope.SERVICE, view, kind));
-    Stream.of(Kind.NODE, Kind.SWEEP).forEach(kind -> addAll(all, Scope.NODE, view, kind));
-    addAll(all, Scope.PORT, view, Kind.PORT);
-    addAll(all, Scope.NETWORK, view, Kind.NETWORK);
+    Stream.of(RecordKind.NODE, RecordKind.SWEEP)
+        .forEach(kind -> addAll(all, Scope.NODE, view, kind));
+    addAll(all, Scope.PORT, view, RecordKind.PORT);
+    addAll(all, Scope.NETWORK, view, RecordKind.NETWORK);
     return all;
   }
 
   @Override
-  public Collection<Subject> woken(ClusterView view, Touched touched) {
+  public Collection<Subject> woken(ClusterView view, ChangeSet touched) {
     Set<Subject> woken = new LinkedHashSet<>();
     touched.services().forEach(name -> woken.add(new Subject(Scope.SERVICE, name)));
     touched.nodes().forEach(node -> woken.add(new Subject(Scope.NODE, node)));
@@ -57,14 +58,14 @@ public final class Reaper implements Reconciler<Reaper.Subject> {
       view.tasksOn(node)
           .forEach(task -> woken.add(new Subject(Scope.SERVICE, task.record().getService())));
     }
-    touched.names(Kind.PORT).forEach(name -> woken.add(new Subject(Scope.PORT, name)));
+    touched.names(RecordKind.PORT).forEach(name -> woken.add(new Subject(Scope.PORT, name)));
     if (!touched.nodes().isEmpty())
       releasing(view).forEach(name -> woken.add(new Subject(Scope.PORT, name)));
-    Set<String> services = Set.copyOf(touched.names(Kind.SERVICE));
+    Set<String> services = Set.copyOf(touched.names(RecordKind.SERVICE));
     if (!services.isEmpty())
       ports(view, lease -> services.contains(lease.getService()))
           .forEach(name -> woken.add(new Subject(Scope.PORT, name)));
-    if (!touched.refitted().isEmpty()) addAll(woken, Scope.NETWORK, view, Kind.NETWORK);
+    if (!touched.refitted().isEmpty()) addAll(woken, Scope.NETWORK, view, RecordKind.NETWORK);
     for (String service : touched.services())
       view.networksOf(service).forEach(name -> woken.add(new Subject(Scope.NETWORK, name)));
     return woken;
@@ -76,7 +77,7 @@ public final class Reaper implements Reconciler<Reaper.Subject> {
         switch (subject.scope()) {
           case SERVICE -> new TaskSweep(proposal, subject.name(), patience)::decide;
           case NODE -> () -> StraySweep.decide(proposal, subject.name());
-          case PORT -> () -> LeaseSweep.decide(proposal, subject.name());
+          case PORT -> () -> PortLeaseSweep.decide(proposal, subject.name());
           case NETWORK -> () -> NetworkSweep.decide(proposal, subject.name());
         };
     sweep.run();
@@ -84,18 +85,20 @@ public final class Reaper implements Reconciler<Reaper.Subject> {
 
   private static List<String> releasing(ClusterView view) {
     return view.ofAll(
-        Kind.PORT, new Releasing(), () -> ports(view, lease -> !lease.getReleaseId().isEmpty()));
+        RecordKind.PORT,
+        new Releasing(),
+        () -> ports(view, lease -> !lease.getReleaseId().isEmpty()));
   }
 
   private static List<String> ports(ClusterView view, Predicate<PortLease> sought) {
-    return view.all(Kind.PORT).stream()
+    return view.all(RecordKind.PORT).stream()
         .filter(port -> port.getLeasesList().stream().anyMatch(sought))
         .map(PortRecord::getName)
         .toList();
   }
 
   private static <T> void addAll(
-      Set<Subject> subjects, Scope scope, ClusterView view, Kind<T> kind) {
+      Set<Subject> subjects, Scope scope, ClusterView view, RecordKind<T> kind) {
     view.all(kind).forEach(value -> subjects.add(new Subject(scope, kind.nameOf().apply(value))));
   }
 }

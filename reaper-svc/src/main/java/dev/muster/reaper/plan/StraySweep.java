@@ -3,13 +3,13 @@ package dev.muster.reaper.plan;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_REAPER;
 import static dev.muster.store.v1.StrayKind.STRAY_KIND_CONTAINER;
 
-import dev.muster.state.change.Events;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.NodeView;
-import dev.muster.state.model.Proposal;
-import dev.muster.state.model.TaskView;
-import dev.muster.state.place.Meshes;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.placement.NetworkMembership;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.TaskView;
 import dev.muster.store.v1.Stray;
 import dev.muster.store.v1.SweepRecord;
 import java.util.List;
@@ -33,22 +33,22 @@ final class StraySweep {
             .filter(stray -> !owned(view, nodeId, stray) && !kept(node.get(), stray))
             .toList();
     if (strays.isEmpty()) {
-      proposal.delete(Kind.SWEEP, nodeId);
+      proposal.delete(RecordKind.SWEEP, nodeId);
       return;
     }
     List<Stray> ordered =
-        view.find(Kind.SWEEP, nodeId).map(SweepRecord::getStraysList).orElse(List.of());
+        view.find(RecordKind.SWEEP, nodeId).map(SweepRecord::getStraysList).orElse(List.of());
     for (Stray stray : strays) {
       if (ordered.contains(stray)) continue;
       boolean container = stray.getKind() == STRAY_KIND_CONTAINER;
-      if (container) proposal.relyOn(Kind.TASK, stray.getTaskId());
-      Action action = container ? Action.CONTAINER_SWEPT : Action.NETWORK_SWEPT;
+      if (container) proposal.relyOn(RecordKind.TASK, stray.getTaskId());
+      ReaperAction action = container ? ReaperAction.CONTAINER_SWEPT : ReaperAction.NETWORK_SWEPT;
       proposal.record(
-          Events.of(EVENT_KIND_REAPER, action.word(), "no task owns " + stray.getName())
+          EventBuilders.of(EVENT_KIND_REAPER, action.word(), "no task owns " + stray.getName())
               .setNode(view.nodeName(nodeId)));
     }
     proposal.put(
-        Kind.SWEEP, SweepRecord.newBuilder().setNodeId(nodeId).addAllStrays(strays).build());
+        RecordKind.SWEEP, SweepRecord.newBuilder().setNodeId(nodeId).addAllStrays(strays).build());
   }
 
   /** Which networks a kept container needs is not known, so all of them stay with it. */
@@ -67,7 +67,7 @@ final class StraySweep {
           tasks.anyMatch(
               task ->
                   view.service(task.record().getService())
-                      .filter(service -> Meshes.attaches(service, task, stray.getName()))
+                      .filter(service -> NetworkMembership.attaches(service, task, stray.getName()))
                       .isPresent());
       case STRAY_KIND_UNSPECIFIED, UNRECOGNIZED -> true;
     };

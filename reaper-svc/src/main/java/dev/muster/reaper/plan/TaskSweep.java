@@ -13,21 +13,21 @@ import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.ServiceSpec;
-import dev.muster.reaper.plan.TaskTable.Host;
-import dev.muster.reaper.plan.TaskTable.Owner;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.placement.DataClaims;
+import dev.muster.model.placement.DrainPeriod;
+import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.status.ProblemAggregator;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.reaper.plan.TaskSweepRules.Host;
+import dev.muster.reaper.plan.TaskSweepRules.Owner;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
-import dev.muster.rules.Times;
-import dev.muster.state.change.Events;
-import dev.muster.state.change.Troubles;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.Proposal;
-import dev.muster.state.model.ServiceView;
-import dev.muster.state.model.TaskView;
-import dev.muster.state.place.DataRules;
-import dev.muster.state.place.Drain;
-import dev.muster.state.place.Slots;
-import dev.muster.state.spec.Templates;
 import dev.muster.store.v1.HistoryRecord;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.PastTrouble;
@@ -50,12 +50,12 @@ final class TaskSweep {
   private final ClusterView view;
   private final String name;
   private final Optional<ServiceView> service;
-  private final Patience patience;
+  private final ReaperConfig patience;
   private final List<TaskView> history = new ArrayList<>();
   private final List<TaskView> collected = new ArrayList<>();
   private int actions;
 
-  TaskSweep(Proposal proposal, String name, Patience patience) {
+  TaskSweep(Proposal proposal, String name, ReaperConfig patience) {
     this.proposal = proposal;
     this.view = proposal.view();
     this.name = name;
@@ -64,7 +64,7 @@ final class TaskSweep {
   }
 
   void decide() {
-    proposal.relyOn(Kind.SERVICE, name);
+    proposal.relyOn(RecordKind.SERVICE, name);
     Optional<ServiceView> present = service.filter(found -> !found.removed());
     List<TaskView> tasks = view.tasksOf(name);
     for (TaskView task : tasks) {
@@ -80,13 +80,13 @@ final class TaskSweep {
 
   private void decide(TaskView task, Owner owner) {
     Runnable action =
-        switch (TaskTable.verdict(task.desired(), task.state(), owner, host(task))) {
+        switch (TaskSweepRules.verdict(task.desired(), task.state(), owner, host(task))) {
           case KEEP -> () -> {};
           case STOP ->
               () ->
                   write(
                       ordered(task, DESIRED_STATE_STOP, "its service was removed"),
-                      Action.TASK_STOPPED);
+                      ReaperAction.TASK_STOPPED);
           case DEADLINE -> () -> killIfOverdue(task);
           case SETTLE -> () -> settle(task);
           case WRITE_OFF -> () -> writeOff(task);
@@ -106,15 +106,16 @@ final class TaskSweep {
   }
 
   private void killIfOverdue(TaskView task) {
-    Instant ordered = Times.instant(task.record().getOrderTime());
+    Instant ordered = ProtoTimes.instant(task.record().getOrderTime());
     // No deadline is earlier, and nearly every task is done by then.
     if (!proposal.reached(ordered.plus(patience.stuckAfter()))) return;
     NodeStatus node = view.node(task.nodeId()).orElseThrow().report();
     // Until its agent has reported, a task that looks assigned may be running.
     if (node == null) return;
-    Instant from = Times.later(ordered, Times.instant(node.getConnectTime()));
-    if (task.wanted()) from = Times.later(from, task.since());
-    Instant due = Times.later(from.plus(timeToStop(task)), Times.instant(task.status().getDue()));
+    Instant from = ProtoTimes.later(ordered, ProtoTimes.instant(node.getConnectTime()));
+    if (task.wanted()) from = ProtoTimes.later(from, task.since());
+    Instant due =
+        ProtoTimes.later(from.plus(timeToStop(task)), ProtoTimes.instant(task.status().getDue()));
     Instant deadline = due.plus(patience.stuckAfter());
     if (!proposal.reached(deadline) || (task.wanted() && !confirmed(task, deadline))) return;
 
@@ -123,7 +124,8 @@ final class TaskSweep {
         "it was still "
             + state
             + " after "
-            + Times.describe(Duration.ofSeconds(Duration.between(from, proposal.now()).toSeconds()))
+            + ProtoTimes.describe(
+                Duration.ofSeconds(Duration.between(from, proposal.now()).toSeconds()))
             + (node.hasEngineProblem()
                 ? "; its engine does not answer: " + node.getEngineProblem().getMessage()
                 : "");
@@ -137,7 +139,7 @@ final class TaskSweep {
     // Its node is in touch, so only a user may decide anew that nothing waits for it.
     write(
         ordered(task, DESIRED_STATE_KILL, reason).setStuck(stuck).clearForsaken(),
-        Action.TASK_KILLED);
+        ReaperAction.TASK_KILLED);
   }
 
   /**
@@ -146,9 +148,10 @@ final class TaskSweep {
    */
   private boolean confirmed(TaskView task, Instant deadline) {
     Timestamp asked = task.record().getQueryTime();
-    if (!Times.instant(asked).isBefore(deadline)) return task.status().getQueryTime().equals(asked);
+    if (!ProtoTimes.instant(asked).isBefore(deadline))
+      return task.status().getQueryTime().equals(asked);
     actions++;
-    proposal.put(Kind.TASK, task.record().toBuilder().setQueryTime(now()).build());
+    proposal.put(RecordKind.TASK, task.record().toBuilder().setQueryTime(now()).build());
     return false;
   }
 
@@ -159,9 +162,9 @@ final class TaskSweep {
             .flatMap(found -> found.revisionOf(task.record().getTemplate()))
             .map(RevisionRecord::getSpec)
             .orElse(ServiceSpec.getDefaultInstance());
-    return Drain.of(proposal.view(), task.record())
+    return DrainPeriod.of(proposal.view(), task.record())
         .most()
-        .plus(Templates.gracePeriod(spec.getTemplate()));
+        .plus(TaskTemplates.gracePeriod(spec.getTemplate()));
   }
 
   private void settle(TaskView task) {
@@ -177,24 +180,28 @@ final class TaskSweep {
         unasked
             ? ordered(task, DESIRED_STATE_STOP, "its node stopped it")
             : task.record().toBuilder();
-    write(settled.setOutcome(task.status()), Action.TASK_SETTLED, TaskStates.word(task.state()));
+    write(
+        settled.setOutcome(task.status()),
+        ReaperAction.TASK_SETTLED,
+        TaskStates.word(task.state()));
   }
 
   private void withdrawIfNeverStarted(TaskView task) {
     if (task.state() == TASK_STATE_STOPPED && task.status().getAttempts() == 0)
-      DataRules.withdraw(proposal, task.record());
+      DataClaims.withdraw(proposal, task.record());
   }
 
   private void writeOff(TaskView task) {
-    proposal.relyOn(Kind.NODE, task.nodeId());
+    proposal.relyOn(RecordKind.NODE, task.nodeId());
     TaskStatus.Builder lost = task.status().toBuilder().setState(TASK_STATE_LOST).setSince(now());
     write(
         ordered(task, DESIRED_STATE_KILL, "its node was removed").setOutcome(lost),
-        Action.TASK_WRITTEN_OFF);
+        ReaperAction.TASK_WRITTEN_OFF);
   }
 
   private void trimHistory(ServiceView present) {
-    long room = (long) patience.history() * Math.max(1, Slots.of(view, present).wanted().size());
+    long room =
+        (long) patience.history() * Math.max(1, ServiceSlots.of(view, present).wanted().size());
     history.sort(comparing(TaskView::since).thenComparing(TaskView::id).reversed());
     for (TaskView task : history) {
       if (actions >= MOST_AT_ONCE) return;
@@ -208,54 +215,61 @@ final class TaskSweep {
   /** Keeps the counts and the troubles of the collected tasks. */
   private void remember(ServiceView present) {
     if (collected.isEmpty()) return;
-    HistoryRecord old = view.find(Kind.HISTORY, name).orElse(HistoryRecord.getDefaultInstance());
+    HistoryRecord old =
+        view.find(RecordKind.HISTORY, name).orElse(HistoryRecord.getDefaultInstance());
     List<PastTrouble> troubles = new ArrayList<>(old.getTroublesList());
-    collected.forEach(task -> troubles.addAll(Troubles.of(view, present, task)));
+    collected.forEach(task -> troubles.addAll(ProblemAggregator.of(view, present, task)));
     long attempts =
         old.getAttempts() + collected.stream().mapToLong(task -> task.status().getAttempts()).sum();
     proposal.put(
-        Kind.HISTORY,
+        RecordKind.HISTORY,
         HistoryRecord.newBuilder()
             .setService(name)
             .setAttempts(attempts)
-            .addAllTroubles(Troubles.bounded(troubles))
+            .addAllTroubles(ProblemAggregator.bounded(troubles))
             .build());
   }
 
   private void collectService() {
-    Stream.of(Kind.SERVICE, Kind.ROLLOUT, Kind.HISTORY)
+    Stream.of(RecordKind.SERVICE, RecordKind.ROLLOUT, RecordKind.HISTORY)
         .forEach(kind -> proposal.delete(kind, name));
-    DataRules.forgetUnnamed(proposal, name);
+    DataClaims.forgetUnnamed(proposal, name);
     if (!proposal.isEmpty())
       proposal.record(
-          Events.about(
-              view, name, EVENT_KIND_REAPER, Action.SERVICE_COLLECTED.word(), "no task is left"));
+          EventBuilders.about(
+              view,
+              name,
+              EVENT_KIND_REAPER,
+              ReaperAction.SERVICE_COLLECTED.word(),
+              "no task is left"));
   }
 
   private void collect(TaskView task, String why) {
     actions++;
     collected.add(task);
     withdrawIfNeverStarted(task);
-    proposal.delete(Kind.TASK, task.id());
+    proposal.delete(RecordKind.TASK, task.id());
     proposal.record(
-        Events.about(view, task.record(), EVENT_KIND_REAPER, Action.TASK_COLLECTED.word(), why));
+        EventBuilders.about(
+            view, task.record(), EVENT_KIND_REAPER, ReaperAction.TASK_COLLECTED.word(), why));
   }
 
   private TaskRecord.Builder ordered(TaskView task, DesiredState desired, String reason) {
     return task.record().toBuilder().setDesired(desired).setOrderTime(now()).setReason(reason);
   }
 
-  private void write(TaskRecord.Builder task, Action action) {
+  private void write(TaskRecord.Builder task, ReaperAction action) {
     write(task, action, task.getReason());
   }
 
-  private void write(TaskRecord.Builder task, Action action, String message) {
+  private void write(TaskRecord.Builder task, ReaperAction action, String message) {
     actions++;
-    proposal.put(Kind.TASK, task.build());
-    proposal.record(Events.about(view, task.build(), EVENT_KIND_REAPER, action.word(), message));
+    proposal.put(RecordKind.TASK, task.build());
+    proposal.record(
+        EventBuilders.about(view, task.build(), EVENT_KIND_REAPER, action.word(), message));
   }
 
   private Timestamp now() {
-    return Times.timestamp(proposal.now());
+    return ProtoTimes.timestamp(proposal.now());
   }
 }

@@ -3,17 +3,17 @@ package dev.muster.scheduler.plan;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 
 import dev.muster.api.v1.PinnedImage;
-import dev.muster.state.model.Advisor;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.Proposal;
-import dev.muster.state.model.Reconciler;
-import dev.muster.state.model.ServiceView;
-import dev.muster.state.model.TaskView;
-import dev.muster.state.model.Touched;
-import dev.muster.state.place.Slots;
-import dev.muster.state.spec.Pins;
-import dev.muster.state.spec.Specs;
+import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.spec.PinnedImages;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.view.ChangeSet;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.Reconciler;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.SchedulerPreview;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.ServiceRecord;
@@ -25,7 +25,7 @@ import java.util.Set;
 import java.util.random.RandomGenerator;
 
 /** Decides for one service at a time. */
-public final class Scheduler implements Reconciler<String>, Advisor {
+public final class Scheduler implements Reconciler<String>, SchedulerPreview {
   private final RandomGenerator random;
 
   /** Given the same source of task ids, the same state always gives the same proposal. */
@@ -39,8 +39,8 @@ public final class Scheduler implements Reconciler<String>, Advisor {
   }
 
   @Override
-  public Collection<String> woken(ClusterView view, Touched touched) {
-    if (!touched.refitted().isEmpty() || touched.records().contains(Kind.CLUSTER.key("")))
+  public Collection<String> woken(ClusterView view, ChangeSet touched) {
+    if (!touched.refitted().isEmpty() || touched.records().contains(RecordKind.CLUSTER.key("")))
       return subjects(view);
     Set<String> services = new LinkedHashSet<>(touched.services());
     view.heldTasks().forEach(task -> services.add(task.record().getService()));
@@ -66,32 +66,33 @@ public final class Scheduler implements Reconciler<String>, Advisor {
 
   @Override
   public List<Move> rebalance(Proposal proposal) {
-    return Rebalance.moves(proposal);
+    return Rebalancer.moves(proposal);
   }
 
   private void decide(ServiceView service, Proposal proposal) {
-    proposal.relyOn(Kind.SERVICE, service.name());
+    proposal.relyOn(RecordKind.SERVICE, service.name());
     List<TaskView> tasks = proposal.view().tasksOf(service.name());
-    var addresses = new Addresses(proposal, service);
-    var orders = new Orders(proposal, service, addresses, random);
-    Slots numbers = Slots.of(proposal.view(), service);
+    var addresses = new AddressAllocator(proposal, service);
+    var orders = new TaskWriter(proposal, service, addresses, random);
+    ServiceSlots numbers = ServiceSlots.of(proposal.view(), service);
     for (TaskView task : tasks) {
       if (orders.open() && numbers.surplus(task)) orders.stop(task, whySurplus(service));
     }
     if (service.removed() || pinImage(service, tasks, proposal)) return;
 
     List<Slot> slots = Slot.all(proposal, service, numbers);
-    Optional<Stage> stage = new RolloutPlan(proposal, service, slots, orders).advance();
+    Optional<RolloutProgress> stage =
+        new RolloutReconciler(proposal, service, slots, orders).advance();
     if (stage.isEmpty()) return;
     addresses.leaseVirtualIps();
-    new SlotPlan(proposal, service, slots, stage.get(), orders).decide();
+    new SlotReconciler(proposal, service, slots, stage.get(), orders).decide();
     addresses.admitMembers();
   }
 
   /** After a restore, a node that has not been heard yet may run what another has given up. */
   private static boolean awaitsNodes(ClusterView view) {
     for (String id :
-        view.find(Kind.CLUSTER, "")
+        view.find(RecordKind.CLUSTER, "")
             .orElse(ClusterRecord.getDefaultInstance())
             .getUnheardNodesList()) {
       if (view.node(id).filter(node -> !node.down()).isPresent()) return true;
@@ -101,7 +102,7 @@ public final class Scheduler implements Reconciler<String>, Advisor {
 
   private static String whySurplus(ServiceView service) {
     if (service.removed()) return "its service was removed";
-    return Specs.global(service.spec())
+    return ServiceSpecs.global(service.spec())
         ? "its node is no longer one of its service's"
         : "its service was scaled down";
   }
@@ -111,13 +112,13 @@ public final class Scheduler implements Reconciler<String>, Advisor {
    * replicas run the same, and a later deploy can tell whether the tag has moved.
    */
   private static boolean pinImage(ServiceView service, List<TaskView> tasks, Proposal proposal) {
-    if (Pins.known(service.current().getImage())) return false;
+    if (PinnedImages.known(service.current().getImage())) return false;
     long template = service.current().getTemplate();
     Optional<PinnedImage> seen =
         tasks.stream()
             .filter(service::upToDate)
             .map(task -> task.status().getImage())
-            .filter(Pins::known)
+            .filter(PinnedImages::known)
             .findFirst();
     if (seen.isEmpty()) return false;
     ServiceRecord.Builder pinned = service.record().toBuilder();
@@ -126,7 +127,7 @@ public final class Scheduler implements Reconciler<String>, Advisor {
       if (revision.getTemplate() == template)
         revision.setImage(seen.get().toBuilder().clearPlatforms());
     }
-    proposal.put(Kind.SERVICE, pinned.build());
+    proposal.put(RecordKind.SERVICE, pinned.build());
     return true;
   }
 }

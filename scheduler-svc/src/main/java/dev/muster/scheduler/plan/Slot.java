@@ -8,11 +8,11 @@ import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toCollection;
 
-import dev.muster.state.model.Proposal;
-import dev.muster.state.model.ServiceView;
-import dev.muster.state.model.TaskView;
-import dev.muster.state.place.Displacement;
-import dev.muster.state.place.Slots;
+import dev.muster.model.placement.EvictionReason;
+import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -41,10 +41,10 @@ record Slot(
           .thenComparing(TaskView.OLDEST_FIRST);
 
   /** A task, and why it must leave its node. */
-  record Displaced(TaskView task, Displacement why) {}
+  record Displaced(TaskView task, EvictionReason why) {}
 
-  static List<Slot> all(Proposal proposal, ServiceView service, Slots slots) {
-    var displacements = new Displacement.Finder(proposal.view(), service, proposal::reached);
+  static List<Slot> all(Proposal proposal, ServiceView service, ServiceSlots slots) {
+    var displacements = new EvictionReason.Finder(proposal.view(), service, proposal::reached);
     Map<Integer, List<TaskView>> bySlot =
         proposal.view().tasksOf(service.name()).stream()
             .collect(groupingBy(TaskView::slot, toCollection(ArrayList::new)));
@@ -55,7 +55,7 @@ record Slot(
   }
 
   private static Slot of(
-      ServiceView service, int number, List<TaskView> tasks, Displacement.Finder displacements) {
+      ServiceView service, int number, List<TaskView> tasks, EvictionReason.Finder displacements) {
     // As nearly every slot is, in every decision.
     if (tasks.size() == 1) {
       TaskView only = tasks.get(0);

@@ -4,15 +4,15 @@ import static dev.muster.api.v1.EventKind.EVENT_KIND_TASK;
 import static java.util.stream.Collectors.joining;
 
 import dev.muster.api.v1.Event;
-import dev.muster.rules.Labels;
-import dev.muster.state.change.Events;
-import dev.muster.state.model.ClusterView;
-import dev.muster.state.model.Kind;
-import dev.muster.state.model.Proposal;
-import dev.muster.state.model.ServiceView;
-import dev.muster.state.model.TaskView;
-import dev.muster.state.place.DataRules;
-import dev.muster.state.spec.Specs;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.placement.DataClaims;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.MusterLabels;
 import dev.muster.store.v1.DataClaim;
 import dev.muster.store.v1.DataRecord;
 import java.util.ArrayList;
@@ -32,7 +32,7 @@ final class UnnamedVolumeClaims {
   static void update(Proposal proposal, ServiceView service, Slot slot) {
     Optional<TaskView> newest =
         newestStarted(slot).filter(task -> task.status().getUnnamedVolumesCount() > 0);
-    if (newest.isEmpty() || Specs.global(service.spec())) return;
+    if (newest.isEmpty() || ServiceSpecs.global(service.spec())) return;
     TaskView task = newest.get();
     String source = source(service, slot);
     List<DataClaim> claims = new ArrayList<>(claims(proposal, service, slot));
@@ -51,7 +51,7 @@ final class UnnamedVolumeClaims {
     boolean returns = claims.removeIf(old -> view.nodeName(old.getNodeId()).equals(host));
     claims.removeIf(old -> view.node(old.getNodeId()).isEmpty());
     proposal.put(
-        Kind.DATA,
+        RecordKind.DATA,
         DataRecord.newBuilder().setSource(source).addAllClaims(claims).addClaims(claim).build());
     before
         .filter(left -> !view.nodeName(left.getNodeId()).equals(host))
@@ -61,7 +61,10 @@ final class UnnamedVolumeClaims {
   /** The node that the slot would rather be on, unless it has been seen to need no such volume. */
   static Optional<String> node(Proposal proposal, ServiceView service, Slot slot) {
     return last(claims(proposal, service, slot))
-        .filter(claim -> !Specs.setting(service.spec(), Labels.DATA).equals(Labels.DATA_DISPOSABLE))
+        .filter(
+            claim ->
+                !ServiceSpecs.setting(service.spec(), MusterLabels.DATA)
+                    .equals(MusterLabels.DATA_DISPOSABLE))
         .filter(
             claim ->
                 newestStarted(slot)
@@ -102,12 +105,13 @@ final class UnnamedVolumeClaims {
                     : "new, empty unnamed volumes",
                 view.nodeName(left.getNodeId()),
                 volumes);
-    return Events.about(view, task.record(), EVENT_KIND_TASK, "volumes-left-behind", message);
+    return EventBuilders.about(
+        view, task.record(), EVENT_KIND_TASK, "volumes-left-behind", message);
   }
 
   /** A service that was removed and deployed again has another id, and starts with new volumes. */
   private static List<DataClaim> claims(Proposal proposal, ServiceView service, Slot slot) {
-    return DataRules.claims(proposal, source(service, slot)).stream()
+    return DataClaims.claims(proposal, source(service, slot)).stream()
         .filter(claim -> claim.getService().equals(service.record().getId()))
         .toList();
   }
@@ -117,6 +121,6 @@ final class UnnamedVolumeClaims {
   }
 
   private static String source(ServiceView service, Slot slot) {
-    return DataRules.unnamedSource(service.name(), slot.number());
+    return DataClaims.unnamedSource(service.name(), slot.number());
   }
 }

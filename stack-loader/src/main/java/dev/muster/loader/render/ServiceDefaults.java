@@ -1,9 +1,9 @@
 package dev.muster.loader.render;
 
-import dev.muster.loader.assembly.Assembled;
-import dev.muster.loader.keys.Key;
-import dev.muster.loader.values.EnvFiles;
-import dev.muster.loader.values.Setting;
+import dev.muster.loader.merge.MergedStack;
+import dev.muster.loader.schema.KeyDefinition;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.EnvFileLoader;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -11,13 +11,13 @@ import java.util.Objects;
 import java.util.stream.Stream;
 
 /** Adds to a service what Compose takes for granted, or reads from other files. */
-record ServiceDefaults(Assembled stack) {
+record ServiceDefaults(MergedStack stack) {
   private static final String SERVICE = "service:";
 
-  void complete(Setting from, Section service) {
+  void complete(ConfigValue from, RenderedMapping service) {
     service.withDefault("command", null).withDefault("entrypoint", null);
     if (Stream.of("image", "build", "provider").noneMatch(service::has)
-        && from.find("image").stream().allMatch(Setting::isText)) {
+        && from.find("image").stream().allMatch(ConfigValue::isText)) {
       from.error("'image' is missing");
     }
     if (service.has("network_mode") && service.has("networks")) {
@@ -35,7 +35,7 @@ record ServiceDefaults(Assembled stack) {
     if (service.text("pull_policy").equals("if_not_present"))
       service.with("pull_policy", "missing");
     service
-        .list("pre_start", Section.class)
+        .list("pre_start", RenderedMapping.class)
         .forEach(
             hook -> hook.withText("image", (hook.has("image") ? hook : service).text("image")));
     service.find("build").ifPresent(build -> build(from, build));
@@ -44,8 +44,8 @@ record ServiceDefaults(Assembled stack) {
     dependencies(service);
   }
 
-  private void build(Setting service, Section build) {
-    Setting from = service.required("build").as(Key.Merging.BUILD);
+  private void build(ConfigValue service, RenderedMapping build) {
+    ConfigValue from = service.required("build").as(KeyDefinition.Merging.BUILD);
     if (from.find("context").isEmpty())
       build.with("context", stack.surroundings().absolute("", service.place()));
     if (Stream.of("dockerfile", "dockerfile_inline").allMatch(key -> from.find(key).isEmpty())) {
@@ -61,13 +61,13 @@ record ServiceDefaults(Assembled stack) {
             });
   }
 
-  private static void deploy(Section service, Section deploy) {
+  private static void deploy(RenderedMapping service, RenderedMapping deploy) {
     deploy.open("resources");
     deploy.open("placement");
     if (service.has("scale")) deploy.withDefault("replicas", service.fields().get("scale"));
   }
 
-  private void environment(Setting from, Section service) {
+  private void environment(ConfigValue from, RenderedMapping service) {
     Map<String, String> written = new HashMap<>();
     service
         .find("environment")
@@ -81,19 +81,19 @@ record ServiceDefaults(Assembled stack) {
                         if (value != null) written.put(name, value.toString());
                       });
             });
-    var files = new EnvFiles(stack.surroundings(), stack.variables());
+    var files = new EnvFileLoader(stack.surroundings(), stack.variables());
     from.read(
         "env_file",
         list -> underlay(files.environment(list, written, line -> {}), service, "environment"));
     from.read("label_file", list -> underlay(files.labels(list), service, "labels"));
   }
 
-  private static void underlay(Map<String, String> values, Section service, String key) {
+  private static void underlay(Map<String, String> values, RenderedMapping service, String key) {
     values.forEach((name, value) -> service.open(key).withDefault(name, value));
   }
 
-  private void fillBareNames(Setting from, Section values) {
-    from.as(Key.Merging.PAIRS)
+  private void fillBareNames(ConfigValue from, RenderedMapping values) {
+    from.as(KeyDefinition.Merging.PAIRS)
         .eachField(
             (name, value) -> {
               if (value.isNull())
@@ -101,7 +101,7 @@ record ServiceDefaults(Assembled stack) {
             });
   }
 
-  private static void dependencies(Section service) {
+  private static void dependencies(RenderedMapping service) {
     for (String link : service.list("links", String.class)) imply(service, link, true);
     for (String key : List.of("network_mode", "ipc", "pid", "uts", "cgroup")) {
       String mode = service.text(key);
@@ -122,8 +122,9 @@ record ServiceDefaults(Assembled stack) {
             });
   }
 
-  private static void imply(Section service, String reference, boolean restart) {
-    Section dependency = restart ? new Section().with("restart", true) : new Section();
+  private static void imply(RenderedMapping service, String reference, boolean restart) {
+    RenderedMapping dependency =
+        restart ? new RenderedMapping().with("restart", true) : new RenderedMapping();
     service.open("depends_on").withDefault(reference.split(":", 2)[0], dependency);
   }
 }

@@ -1,10 +1,10 @@
 package dev.muster.loader.render;
 
-import dev.muster.loader.assembly.Assembled;
-import dev.muster.loader.findings.Place;
-import dev.muster.loader.findings.Suggestion;
-import dev.muster.loader.values.Setting;
-import dev.muster.rules.Names;
+import dev.muster.loader.diagnostics.SourceLocation;
+import dev.muster.loader.diagnostics.SpellingSuggestion;
+import dev.muster.loader.merge.MergedStack;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.rules.ResourceNames;
 import java.util.List;
 import java.util.Optional;
 
@@ -12,40 +12,42 @@ import java.util.Optional;
 final class UsedResources {
   static final List<String> KINDS = List.of("networks", "volumes", "secrets", "configs");
 
-  private final Assembled stack;
-  private final Section declared;
-  private final Section used = new Section();
+  private final MergedStack stack;
+  private final RenderedMapping declared;
+  private final RenderedMapping used = new RenderedMapping();
 
-  UsedResources(Assembled stack, Section declared) {
+  UsedResources(MergedStack stack, RenderedMapping declared) {
     this.stack = stack;
     this.declared = declared;
     declared.open("networks").open("default");
   }
 
-  Optional<Section> used(String kind) {
+  Optional<RenderedMapping> used(String kind) {
     return used.find(kind);
   }
 
-  void useFor(Setting from, Section service) {
+  void useFor(ConfigValue from, RenderedMapping service) {
     service
         .find("networks")
         .ifPresent(all -> all.fields().keySet().forEach(key -> use("networks", key, from)));
-    for (Section mount : service.list("volumes", Section.class)) {
+    for (RenderedMapping mount : service.list("volumes", RenderedMapping.class)) {
       if (mount.text("type").equals("volume") && mount.has("source"))
         use("volumes", mount.text("source"), from);
     }
     for (String kind : List.of("secrets", "configs")) {
-      service.list(kind, Section.class).forEach(file -> use(kind, file.text("source"), from));
+      service
+          .list(kind, RenderedMapping.class)
+          .forEach(file -> use(kind, file.text("source"), from));
     }
     service.find("build").stream()
-        .flatMap(build -> build.list("secrets", Section.class).stream())
+        .flatMap(build -> build.list("secrets", RenderedMapping.class).stream())
         .forEach(file -> use("secrets", file.text("source"), from));
   }
 
-  private void use(String kind, String key, Setting service) {
-    Optional<Section> resource = declared.open(kind).find(key);
+  private void use(String kind, String key, ConfigValue service) {
+    Optional<RenderedMapping> resource = declared.open(kind).find(key);
     if (resource.isEmpty()) {
-      String hint = Suggestion.among(declared.open(kind).fields().keySet(), key);
+      String hint = SpellingSuggestion.among(declared.open(kind).fields().keySet(), key);
       service
           .find(kind)
           .orElse(service)
@@ -55,17 +57,17 @@ final class UsedResources {
     }
   }
 
-  private Section completed(String kind, String key, Section resource) {
+  private RenderedMapping completed(String kind, String key, RenderedMapping resource) {
     // The legacy formats put the name under "external".
     resource
         .find("external")
         .ifPresent(legacy -> resource.withText("name", legacy.text("name")).with("external", true));
     // Compose leaves out a name that is written and empty.
-    Optional<Setting> written =
-        stack.root().find(kind).filter(Setting::isMapping).flatMap(all -> all.find(key));
-    if (written.filter(Setting::isMapping).flatMap(from -> from.find("name")).isEmpty()) {
+    Optional<ConfigValue> written =
+        stack.root().find(kind).filter(ConfigValue::isMapping).flatMap(all -> all.find(key));
+    if (written.filter(ConfigValue::isMapping).flatMap(from -> from.find("name")).isEmpty()) {
       resource.withDefault(
-          "name", resource.has("external") ? key : Names.scoped(stack.name(), key));
+          "name", resource.has("external") ? key : ResourceNames.scoped(stack.name(), key));
     }
     if (kind.equals("networks")) resource.open("ipam");
     if (kind.equals("volumes") && resource.text("driver").equals("local")) {
@@ -74,10 +76,10 @@ final class UsedResources {
     return resource;
   }
 
-  private void resolveDevice(String key, Section options) {
+  private void resolveDevice(String key, RenderedMapping options) {
     String device = options.text("device");
     if (!options.text("o").equals("bind") || device.isEmpty() || device.startsWith("/")) return;
-    Place place = stack.root().required("volumes").required(key).place();
+    SourceLocation place = stack.root().required("volumes").required(key).place();
     options.with("device", stack.surroundings().absolute(device, place));
   }
 }

@@ -1,6 +1,6 @@
 package dev.muster.loader.render;
 
-import dev.muster.loader.keys.Keys;
+import dev.muster.loader.schema.ComposeSchema;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -20,7 +20,7 @@ import org.snakeyaml.engine.v2.nodes.SequenceNode;
 import org.snakeyaml.engine.v2.nodes.Tag;
 import org.snakeyaml.engine.v2.schema.CoreSchema;
 
-/** Writes what {@link Renderer} gives as a stack file, less the quirks of Compose's JSON. */
+/** Writes what {@link StackRenderer} gives as a stack file, less the quirks of Compose's JSON. */
 public final class YamlWriter {
   // Text that no version of YAML takes for a number, a time, a boolean or a null.
   private static final Pattern SURELY_TEXT =
@@ -51,7 +51,7 @@ public final class YamlWriter {
             String key = written.toString().replace("$$", "$");
             if (THROTTLE.matcher(path).matches()) key = key.toLowerCase(Locale.ROOT);
             if (child == null && SERVICE.matcher(path).matches()) return;
-            pairs.add(new NodeTuple(text(key), node(child, Keys.join(path, key))));
+            pairs.add(new NodeTuple(text(key), node(child, ComposeSchema.join(path, key))));
           });
       return new MappingNode(Tag.MAP, pairs, FlowStyle.BLOCK);
     }

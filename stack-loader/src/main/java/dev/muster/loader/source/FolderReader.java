@@ -7,9 +7,9 @@ import static java.util.Objects.requireNonNull;
 import com.google.protobuf.ByteString;
 import dev.muster.api.v1.Folder;
 import dev.muster.api.v1.FolderEntry;
-import dev.muster.loader.findings.BadInput;
-import dev.muster.loader.findings.Place;
-import dev.muster.rules.Limits;
+import dev.muster.loader.diagnostics.InvalidInputException;
+import dev.muster.loader.diagnostics.SourceLocation;
+import dev.muster.rules.InputLimits;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -30,7 +30,7 @@ final class FolderReader {
   private FolderReader() {}
 
   /** Of one that has too many entries or bytes, it reads just enough to tell. */
-  static Folder read(Path given, Place from) {
+  static Folder read(Path given, SourceLocation from) {
     try {
       return read(given.toRealPath(), given, from);
     } catch (UncheckedIOException e) {
@@ -40,11 +40,11 @@ final class FolderReader {
     }
   }
 
-  private static Folder read(Path top, Path given, Place from) throws IOException {
+  private static Folder read(Path top, Path given, SourceLocation from) throws IOException {
     Folder.Builder folder = Folder.newBuilder();
-    int room = Limits.CONTENT_BYTES + 1;
+    int room = InputLimits.CONTENT_BYTES + 1;
     try (Stream<Path> all = Files.walk(top)) {
-      for (Path path : all.skip(1).limit(Limits.FOLDER_ENTRIES + 1).sorted().toList()) {
+      for (Path path : all.skip(1).limit(InputLimits.FOLDER_ENTRIES + 1).sorted().toList()) {
         FolderEntry.Builder entry = folder.addEntriesBuilder();
         entry.setPath(top.relativize(path).toString());
         var found = Files.readAttributes(path, PosixFileAttributes.class, NOFOLLOW_LINKS);
@@ -58,16 +58,19 @@ final class FolderReader {
         }
         String shown = given + "/" + entry.getPath();
         if (found.isOther())
-          throw new BadInput(from, shown + " is a socket, pipe or device, which cannot be sent");
+          throw new InvalidInputException(
+              from, shown + " is a socket, pipe or device, which cannot be sent");
         if ((entry.getPath() + entry.getLink()).indexOf(UNDECODABLE) >= 0)
-          throw new BadInput(from, "the name of " + shown + " is not UTF-8; rename it");
+          throw new InvalidInputException(
+              from, "the name of " + shown + " is not UTF-8; rename it");
       }
     }
     return folder.build();
   }
 
-  private static BadInput unreadable(Path folder, Place from, Throwable cause) {
-    return new BadInput(
+  private static InvalidInputException unreadable(
+      Path folder, SourceLocation from, Throwable cause) {
+    return new InvalidInputException(
         from,
         cause instanceof AccessDeniedException denied
             ? "cannot read " + denied.getFile() + ": permission denied"

@@ -6,8 +6,8 @@ import dev.muster.api.v1.Device;
 import dev.muster.api.v1.DeviceLimit;
 import dev.muster.api.v1.DeviceLimitKind;
 import dev.muster.api.v1.DeviceRequest;
-import dev.muster.loader.values.Setting;
-import dev.muster.loader.values.ShortForms;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.ShortSyntax;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -23,26 +23,27 @@ final class DeviceReader {
 
   private DeviceReader() {}
 
-  static void devices(Setting list, ContainerSettings.Builder to) {
-    list.eachItem(item -> to.addDevices(item.isMapping() ? device(item) : ShortForms.device(item)));
+  static void devices(ConfigValue list, ContainerSettings.Builder to) {
+    list.eachItem(
+        item -> to.addDevices(item.isMapping() ? device(item) : ShortSyntax.device(item)));
   }
 
-  static void gpus(Setting from, ContainerSettings.Builder to) {
+  static void gpus(ConfigValue from, ContainerSettings.Builder to) {
     if (!from.isText()) requests(from, to);
     else if (from.text().equals("all")) to.addDeviceRequestsBuilder();
     else throw from.invalid("write 'all' or a list of devices");
     to.getDeviceRequestsBuilderList().forEach(request -> request.addCapabilities("gpu"));
   }
 
-  static void requests(Setting list, ContainerSettings.Builder to) {
+  static void requests(ConfigValue list, ContainerSettings.Builder to) {
     list.eachItem(
         item -> {
           var request = DeviceRequest.newBuilder();
           item.read("capabilities", names -> request.addAllCapabilities(names.texts()));
           item.read("driver", driver -> request.setDriver(driver.text()));
           item.read("device_ids", ids -> request.addAllDeviceIds(ids.texts()));
-          item.read("options", options -> request.putAllOptions(PairReader.pairs(options)));
-          Optional<Setting> count =
+          item.read("options", options -> request.putAllOptions(KeyValueReader.pairs(options)));
+          Optional<ConfigValue> count =
               item.find("count").filter(given -> !Set.of("all", "-1").contains(given.text()));
           count.ifPresent(given -> request.setCount(given.count(Integer.MAX_VALUE)));
           boolean none =
@@ -51,7 +52,7 @@ final class DeviceReader {
         });
   }
 
-  static void blockLimits(Setting from, ContainerSettings.Builder to) {
+  static void blockLimits(ConfigValue from, ContainerSettings.Builder to) {
     from.read("weight", weight -> to.setBlkioWeight(weight.integer()));
     from.read(
         "weight_device",
@@ -60,7 +61,7 @@ final class DeviceReader {
   }
 
   private static void limits(
-      Setting list, DeviceLimitKind kind, String amount, ContainerSettings.Builder to) {
+      ConfigValue list, DeviceLimitKind kind, String amount, ContainerSettings.Builder to) {
     list.eachItem(
         item ->
             to.addDeviceLimits(
@@ -70,7 +71,7 @@ final class DeviceReader {
                     .setAmount(item.required(amount).bytes())));
   }
 
-  private static Device device(Setting item) {
+  private static Device device(ConfigValue item) {
     var device = Device.newBuilder().setSource(item.required("source").text());
     item.read("target", target -> device.setTarget(target.text()));
     item.read("permissions", permissions -> device.setPermissions(permissions.text()));

@@ -8,10 +8,10 @@ import com.google.common.base.Splitter;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.MountType;
 import dev.muster.api.v1.TaskTemplate;
-import dev.muster.loader.findings.Budget;
-import dev.muster.loader.keys.Key;
-import dev.muster.loader.source.Surroundings;
-import dev.muster.loader.values.Setting;
+import dev.muster.loader.diagnostics.ExpansionLimit;
+import dev.muster.loader.schema.KeyDefinition;
+import dev.muster.loader.source.StackFileSystem;
+import dev.muster.loader.values.ConfigValue;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,15 +25,18 @@ final class MountReader {
 
   private static final Pattern DRIVE = Pattern.compile("[A-Za-z]:(\\\\|/[^:]*:/)");
 
-  private record Entry(Mount mount, Setting item) {}
+  private record Entry(Mount mount, ConfigValue item) {}
 
-  private final Volumes volumes;
-  private final Surroundings surroundings;
+  private final TopLevelVolumes volumes;
+  private final StackFileSystem surroundings;
   private final RelativeBinds relativeBinds;
-  private final Budget size;
+  private final ExpansionLimit size;
 
   MountReader(
-      Volumes volumes, Surroundings surroundings, RelativeBinds relativeBinds, Budget size) {
+      TopLevelVolumes volumes,
+      StackFileSystem surroundings,
+      RelativeBinds relativeBinds,
+      ExpansionLimit size) {
     this.relativeBinds = relativeBinds;
     this.volumes = volumes;
     this.surroundings = surroundings;
@@ -41,7 +44,7 @@ final class MountReader {
   }
 
   /** Adds the mounts to the task. {@link RelativeBinds} later turns some of them into configs. */
-  void read(Setting service, TaskTemplate.Builder task) {
+  void read(ConfigValue service, TaskTemplate.Builder task) {
     Map<String, Entry> byTarget = new LinkedHashMap<>();
     service.read(
         "volumes",
@@ -50,7 +53,8 @@ final class MountReader {
                 item -> add(item, item.isMapping() ? longForm(item) : shortForm(item), byTarget)));
     service.read(
         "tmpfs",
-        list -> list.as(Key.Merging.LIST).eachItem(item -> add(item, tmpfs(item), byTarget)));
+        list ->
+            list.as(KeyDefinition.Merging.LIST).eachItem(item -> add(item, tmpfs(item), byTarget)));
     for (Entry entry : byTarget.values()) {
       task.addMounts(entry.mount);
       if (entry.mount.getType() == MOUNT_TYPE_BIND)
@@ -59,7 +63,7 @@ final class MountReader {
   }
 
   // A later file replaces a mount on purpose. Within one file it is more likely a slip.
-  private void add(Setting item, Mount mount, Map<String, Entry> byTarget) {
+  private void add(ConfigValue item, Mount mount, Map<String, Entry> byTarget) {
     size.spend(item.place(), mount.getSerializedSize());
     Entry earlier = byTarget.put(mount.getTarget(), new Entry(mount, item));
     if (earlier != null
@@ -71,7 +75,7 @@ final class MountReader {
   }
 
   /** [SOURCE:]TARGET[:OPTIONS]. */
-  private Mount shortForm(Setting item) {
+  private Mount shortForm(ConfigValue item) {
     if (DRIVE.matcher(item.text()).lookingAt()) {
       throw item.invalid(
           "'" + item.text() + "' begins with a Windows drive; write the node's path");
@@ -85,47 +89,47 @@ final class MountReader {
     Mount.Builder mount = path ? bind(item, source) : volumes.mount(source, item);
     if (path) mount.getBindBuilder().setCreateHostPath(true);
     mount.setTarget(target(item, parts.get(parts.size() == 1 ? 0 : 1)));
-    if (parts.size() == 3) MountOptions.shortForm(item, parts.get(2), mount);
+    if (parts.size() == 3) MountOptionsReader.shortForm(item, parts.get(2), mount);
     return mount.build();
   }
 
-  private Mount longForm(Setting item) {
+  private Mount longForm(ConfigValue item) {
     MountType type = item.required("type").choice(TYPES);
-    Optional<Setting> source = item.find("source");
+    Optional<ConfigValue> source = item.find("source");
     Mount.Builder mount;
     if (type == MOUNT_TYPE_VOLUME) {
-      mount = volumes.mount(source.map(Setting::text).orElse(""), source.orElse(item));
+      mount = volumes.mount(source.map(ConfigValue::text).orElse(""), source.orElse(item));
     } else if (type == MOUNT_TYPE_BIND) {
       mount = bind(item.required("source"), item.required("source").text());
     } else {
       if (source.isPresent()) throw source.get().invalid("a tmpfs has no source");
       mount = Mount.newBuilder().setType(type);
     }
-    MountOptions.longForm(item, mount);
-    Setting target = item.required("target");
+    MountOptionsReader.longForm(item, mount);
+    ConfigValue target = item.required("target");
     return mount.setTarget(target(target, target.text())).build();
   }
 
   /** TARGET[:OPTIONS]. */
-  private static Mount tmpfs(Setting item) {
+  private static Mount tmpfs(ConfigValue item) {
     String[] parts = item.text().split(":", 2);
     var mount = Mount.newBuilder().setType(MOUNT_TYPE_TMPFS).setTarget(target(item, parts[0]));
-    if (parts.length == 2) MountOptions.tmpfs(item, parts[1], mount);
+    if (parts.length == 2) MountOptionsReader.tmpfs(item, parts[1], mount);
     return mount.build();
   }
 
-  private Mount.Builder bind(Setting at, String source) {
+  private Mount.Builder bind(ConfigValue at, String source) {
     if (source.isEmpty()) throw at.invalid("the path is empty");
-    PairReader.templated(at, source);
+    KeyValueReader.templated(at, source);
     return Mount.newBuilder()
         .setType(MOUNT_TYPE_BIND)
         .setSource(source.startsWith("/") ? source : surroundings.absolute(source, at.place()));
   }
 
   // The path is the container's, so this machine's rules for paths do not apply.
-  static String target(Setting at, String path) {
+  static String target(ConfigValue at, String path) {
     if (!path.startsWith("/")) throw at.invalid("the target '" + path + "' must begin with '/'");
-    String clean = com.google.common.io.Files.simplifyPath(PairReader.templated(at, path));
+    String clean = com.google.common.io.Files.simplifyPath(KeyValueReader.templated(at, path));
     if (clean.equals("/")) throw at.invalid("nothing can be mounted at '/'");
     return clean;
   }

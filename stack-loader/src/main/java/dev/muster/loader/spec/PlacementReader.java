@@ -3,8 +3,8 @@ package dev.muster.loader.spec;
 import dev.muster.api.v1.Placement;
 import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.ServiceSpec;
-import dev.muster.loader.values.Setting;
-import dev.muster.rules.Constraint;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.rules.PlacementConstraint;
 import java.util.LinkedHashSet;
 import java.util.Locale;
 import java.util.Set;
@@ -20,7 +20,7 @@ final class PlacementReader {
 
   private PlacementReader() {}
 
-  static void read(Setting service, ServiceSpec.Builder spec) {
+  static void read(ConfigValue service, ServiceSpec.Builder spec) {
     var placement = Placement.newBuilder();
     var limits = Resources.newBuilder();
     var reserved = Resources.newBuilder();
@@ -49,7 +49,7 @@ final class PlacementReader {
     }
   }
 
-  private static void placement(Setting from, Placement.Builder placement) {
+  private static void placement(ConfigValue from, Placement.Builder placement) {
     Set<String> constraints = new LinkedHashSet<>();
     from.read("constraints", list -> list.eachItem(item -> constraints.add(constraint(item))));
     placement.addAllConstraints(constraints);
@@ -60,14 +60,14 @@ final class PlacementReader {
         most -> placement.setMaxReplicasPerNode(most.count(Integer.MAX_VALUE)));
   }
 
-  private static String constraint(Setting item) {
+  private static String constraint(ConfigValue item) {
 
-    return item.parsed(Constraint::parse).toString();
+    return item.parsed(PlacementConstraint::parse).toString();
   }
 
   // Swarm passes over what is no label in silence, so files that work there have such lines.
-  private static void spread(Setting key, Placement.Builder placement) {
-    Constraint.label(key.text().strip())
+  private static void spread(ConfigValue key, Placement.Builder placement) {
+    PlacementConstraint.label(key.text().strip())
         .ifPresentOrElse(
             placement::addSpread,
             () ->
@@ -76,7 +76,7 @@ final class PlacementReader {
                         + " tasks are spread over nodes anyway"));
   }
 
-  private static String platform(Setting platform) {
+  private static String platform(ConfigValue platform) {
     String text = platform.text().toLowerCase(Locale.ROOT);
     if (!PLATFORM.matcher(text).matches()) {
       throw platform.invalid("'" + platform.text() + "' is not a platform such as linux/arm64");
@@ -84,12 +84,12 @@ final class PlacementReader {
     return text.contains("/") || SYSTEMS.contains(text) ? text : "linux/" + text;
   }
 
-  private static void resources(Setting from, Resources.Builder resources) {
+  private static void resources(ConfigValue from, Resources.Builder resources) {
     from.read("cpus", cpus -> cpus(cpus, resources));
     from.read("memory", memory -> memory(memory, resources));
   }
 
-  private static void cpus(Setting from, Resources.Builder resources) {
+  private static void cpus(ConfigValue from, Resources.Builder resources) {
     double cpus = from.decimal();
     if (cpus < 0 || cpus > MOST_CPUS) {
       throw from.invalid("'" + from.text() + "' is not a number of processors such as 0.5");
@@ -97,11 +97,11 @@ final class PlacementReader {
     resources.setNanoCpus(agreed(from, resources.getNanoCpus(), Math.round(cpus * NANOS_PER_CPU)));
   }
 
-  private static void memory(Setting from, Resources.Builder resources) {
+  private static void memory(ConfigValue from, Resources.Builder resources) {
     resources.setMemoryBytes(agreed(from, resources.getMemoryBytes(), from.bytes()));
   }
 
-  private static long agreed(Setting from, long earlier, long amount) {
+  private static long agreed(ConfigValue from, long earlier, long amount) {
     if (earlier == 0 || earlier == amount) return amount;
     throw from.invalid("the service sets another amount outside 'deploy'; keep one of the two");
   }

@@ -8,13 +8,13 @@ import static dev.muster.api.v1.PublishMode.PUBLISH_MODE_INGRESS;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Protocol;
 import dev.muster.api.v1.PublishMode;
-import dev.muster.loader.findings.Budget;
-import dev.muster.loader.findings.Place;
-import dev.muster.loader.values.PortLine;
-import dev.muster.loader.values.PortLine.Range;
-import dev.muster.loader.values.Setting;
-import dev.muster.rules.Limits;
-import dev.muster.rules.Ports;
+import dev.muster.loader.diagnostics.ExpansionLimit;
+import dev.muster.loader.diagnostics.SourceLocation;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.ShortPortSyntax;
+import dev.muster.loader.values.ShortPortSyntax.Range;
+import dev.muster.rules.InputLimits;
+import dev.muster.rules.PublishedPorts;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -29,50 +29,51 @@ final class PortReader {
 
   private static final Range AUTOMATIC = new Range(0, 0);
 
-  private record Entry(Port port, Place place) {}
+  private record Entry(Port port, SourceLocation place) {}
 
   private final Map<String, Entry> ports = new LinkedHashMap<>();
   // Entries that repeat earlier ones count too, as a later file may repeat them all.
-  private final Budget entries = new Budget(8L * Limits.PORTS_PER_SERVICE, tooMany());
+  private final ExpansionLimit entries =
+      new ExpansionLimit(8L * InputLimits.PORTS_PER_SERVICE, tooMany());
 
   private PortReader() {}
 
-  static List<Port> read(Setting list) {
+  static List<Port> read(ConfigValue list) {
     var reader = new PortReader();
     list.eachItem(
         entry -> {
           if (entry.isMapping()) reader.longForm(entry);
           else reader.shortForm(entry);
         });
-    if (reader.ports.size() > Limits.PORTS_PER_SERVICE) {
-      throw new Budget.Exceeded(list.place(), tooMany());
+    if (reader.ports.size() > InputLimits.PORTS_PER_SERVICE) {
+      throw new ExpansionLimit.Exceeded(list.place(), tooMany());
     }
     return reader.ports.values().stream().map(Entry::port).toList();
   }
 
-  private void shortForm(Setting entry) {
-    for (PortLine line : PortLine.parse(entry)) {
+  private void shortForm(ConfigValue entry) {
+    for (ShortPortSyntax line : ShortPortSyntax.parse(entry)) {
       var port = Port.newBuilder().setHostIp(line.address());
       if (!line.protocol().isEmpty()) port.setProtocol(protocol(entry, line.protocol()));
       add(entry, port, published(entry, line.published()), line.target());
     }
   }
 
-  private void longForm(Setting entry) {
+  private void longForm(ConfigValue entry) {
     var port = Port.newBuilder();
     entry.readUnlessEmpty(
         "protocol", protocol -> port.setProtocol(protocol(protocol, protocol.text())));
     entry.readUnlessEmpty("mode", mode -> port.setMode(mode.choice(MODES)));
-    entry.read("host_ip", ip -> port.setHostIp(PortLine.address(ip, ip.text())));
+    entry.read("host_ip", ip -> port.setHostIp(ShortPortSyntax.address(ip, ip.text())));
     Range published =
         entry.find("published").map(given -> published(given, given.text())).orElse(AUTOMATIC);
-    Setting target = entry.required("target");
+    ConfigValue target = entry.required("target");
     Range targets = Range.of(target, target.text());
     if (targets.size() > 1) throw target.invalid("only the short form takes a range of targets");
     add(entry, port, published, targets.first());
   }
 
-  private void add(Setting entry, Port.Builder port, Range published, int target) {
+  private void add(ConfigValue entry, Port.Builder port, Range published, int target) {
     entries.spend(entry.place(), 1);
     port.setTarget(target)
         .setPublished(published.first())
@@ -82,26 +83,27 @@ final class PortReader {
     Entry earlier = ports.put(identity(added.port), added);
     if (earlier != null
         && earlier.place.file().equals(added.place.file())
-        && Ports.hostMode(earlier.port) != Ports.hostMode(added.port)) {
-      entry.warn("replaces " + Ports.describe(earlier.port) + " on line " + earlier.place.line());
+        && PublishedPorts.hostMode(earlier.port) != PublishedPorts.hostMode(added.port)) {
+      entry.warn(
+          "replaces " + PublishedPorts.describe(earlier.port) + " on line " + earlier.place.line());
     }
   }
 
   private static String identity(Port port) {
     Port.Builder plain = port.toBuilder().clearMode();
     if (port.getHostIp().equals("0.0.0.0")) plain.clearHostIp();
-    return Ports.describe(plain.build());
+    return PublishedPorts.describe(plain.build());
   }
 
-  private static Range published(Setting at, String text) {
+  private static Range published(ConfigValue at, String text) {
     return text.isEmpty() || text.equals("0") ? AUTOMATIC : Range.of(at, text);
   }
 
-  private static Protocol protocol(Setting at, String word) {
+  private static Protocol protocol(ConfigValue at, String word) {
     return at.choice(word.toLowerCase(Locale.ROOT), PROTOCOLS);
   }
 
   private static String tooMany() {
-    return "a service may publish at most " + Limits.PORTS_PER_SERVICE + " ports";
+    return "a service may publish at most " + InputLimits.PORTS_PER_SERVICE + " ports";
   }
 }

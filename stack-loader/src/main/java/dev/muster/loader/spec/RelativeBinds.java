@@ -13,14 +13,14 @@ import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.PathKind;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.api.v1.TaskTemplate;
-import dev.muster.loader.findings.Budget;
-import dev.muster.loader.findings.Place;
-import dev.muster.loader.source.LocalPath;
-import dev.muster.loader.source.Surroundings;
-import dev.muster.loader.values.Setting;
-import dev.muster.rules.Limits;
-import dev.muster.rules.Names;
-import dev.muster.rules.Sizes;
+import dev.muster.loader.diagnostics.ExpansionLimit;
+import dev.muster.loader.diagnostics.SourceLocation;
+import dev.muster.loader.source.LocalPathInfo;
+import dev.muster.loader.source.StackFileSystem;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.rules.InputLimits;
+import dev.muster.rules.ResourceFormat;
+import dev.muster.rules.ResourceNames;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -37,31 +37,31 @@ import java.util.TreeMap;
  */
 final class RelativeBinds {
   // The other half of a stack's room is left for what its files declare.
-  private static final int ROOM = Limits.FILE_BYTES / 2;
+  private static final int ROOM = InputLimits.FILE_BYTES / 2;
   private static final int LONGEST_NAME = 40;
   private static final int HASH_DIGITS = 8;
   private static final int OTHERS_READ = 0004;
   private static final int OWNER_EXECUTE = 0100;
   private static final int ALL_READ_AND_EXECUTE = 0555;
 
-  private record Bind(Setting item, boolean inHome, Mount mount, TaskTemplate.Builder task) {}
+  private record Bind(ConfigValue item, boolean inHome, Mount mount, TaskTemplate.Builder task) {}
 
   private final List<Bind> binds = new ArrayList<>();
   private final Set<String> writable = new HashSet<>();
   private final String stack;
-  private final Surroundings surroundings;
-  private final Budget size;
+  private final StackFileSystem surroundings;
+  private final ExpansionLimit size;
   private final Map<String, FileSpec> configs = new LinkedHashMap<>();
   private final Map<String, PathKind> hostPaths = new TreeMap<>();
   private long room = ROOM;
 
-  RelativeBinds(String stack, Surroundings surroundings, Budget size) {
+  RelativeBinds(String stack, StackFileSystem surroundings, ExpansionLimit size) {
     this.stack = stack;
     this.surroundings = surroundings;
     this.size = size;
   }
 
-  void add(Setting item, Mount mount, TaskTemplate.Builder task) {
+  void add(ConfigValue item, Mount mount, TaskTemplate.Builder task) {
     if (!mount.getReadOnly()) writable.add(mount.getSource());
     String written = (item.isMapping() ? item.required("source") : item).text();
     if (!written.startsWith("/")) binds.add(new Bind(item, written.startsWith("~"), mount, task));
@@ -75,7 +75,7 @@ final class RelativeBinds {
   private void resolve(Bind bind) {
     Mount mount = bind.mount;
     int at = bind.task.getMountsList().indexOf(mount);
-    LocalPath found = surroundings.inspect(mount.getSource(), bind.item.place());
+    LocalPathInfo found = surroundings.inspect(mount.getSource(), bind.item.place());
     Optional<FileMount> config =
         found
             .regularFile()
@@ -107,7 +107,8 @@ final class RelativeBinds {
     spec.addAllFiles(configs.values()).putAllHostPaths(hostPaths);
   }
 
-  private Optional<FileMount> asConfig(Setting item, Mount mount, LocalPath.RegularFile file) {
+  private Optional<FileMount> asConfig(
+      ConfigValue item, Mount mount, LocalPathInfo.RegularFile file) {
     String source = mount.getSource();
     Optional<String> obstacle = obstacle(mount, file);
     if (obstacle.isPresent()) {
@@ -128,18 +129,18 @@ final class RelativeBinds {
     return Optional.of(config.build());
   }
 
-  private Optional<String> obstacle(Mount mount, LocalPath.RegularFile file) {
+  private Optional<String> obstacle(Mount mount, LocalPathInfo.RegularFile file) {
     if (mount.getTarget().contains("{{")) return Optional.of("its target is a template");
     if (configs.containsKey(mount.getSource())) return Optional.empty();
     if (!file.readable()) return Optional.of("this user may not read it");
-    if (file.size() > Limits.CONTENT_BYTES)
-      return Optional.of("it is larger than " + Sizes.bytes(Limits.CONTENT_BYTES));
+    if (file.size() > InputLimits.CONTENT_BYTES)
+      return Optional.of("it is larger than " + ResourceFormat.bytes(InputLimits.CONTENT_BYTES));
     return file.size() > room
-        ? Optional.of("such files would come to more than " + Sizes.bytes(ROOM))
+        ? Optional.of("such files would come to more than " + ResourceFormat.bytes(ROOM))
         : Optional.empty();
   }
 
-  private FileSpec config(Setting item, String source) {
+  private FileSpec config(ConfigValue item, String source) {
     FileSpec config =
         FileSpec.newBuilder()
             .setKind(FILE_KIND_CONFIG)
@@ -153,10 +154,10 @@ final class RelativeBinds {
 
   /** As in "shop_nginx.conf-1a2b3c4d". It is the same wherever the stack's folder lies. */
   private String name(Path file) {
-    Path folder = Path.of(surroundings.absolute(".", new Place("", 0)));
+    Path folder = Path.of(surroundings.absolute(".", new SourceLocation("", 0)));
     String hash = Hashing.sha256().hashString(folder.relativize(file).toString(), UTF_8).toString();
     String plain = String.valueOf(file.getFileName()).replaceAll("[^a-zA-Z0-9_.-]", "-");
-    return Names.scoped(stack, plain.substring(0, Math.min(plain.length(), LONGEST_NAME)))
+    return ResourceNames.scoped(stack, plain.substring(0, Math.min(plain.length(), LONGEST_NAME)))
         + "-"
         + hash.substring(0, HASH_DIGITS);
   }

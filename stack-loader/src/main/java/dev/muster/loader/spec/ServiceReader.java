@@ -7,12 +7,12 @@ import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
-import dev.muster.loader.assembly.Assembled;
-import dev.muster.loader.findings.Budget;
-import dev.muster.loader.values.EnvFiles;
-import dev.muster.loader.values.Setting;
-import dev.muster.loader.values.ShellWords;
-import dev.muster.rules.Names;
+import dev.muster.loader.diagnostics.ExpansionLimit;
+import dev.muster.loader.merge.MergedStack;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.EnvFileLoader;
+import dev.muster.loader.values.ShellWordSplitter;
+import dev.muster.rules.ResourceNames;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -28,37 +28,38 @@ final class ServiceReader {
   private static final Pattern SIGNAL = Pattern.compile("[A-Za-z0-9+-]{0,16}");
 
   private final String stack;
-  private final PairReader pairs;
-  private final NetworkReader networks;
+  private final KeyValueReader pairs;
+  private final NetworkAttachmentReader networks;
   private final MountReader mounts;
-  private final List<FileReader> files;
-  private final ContainerReader containers;
-  private final Budget size;
+  private final List<SecretAndConfigReader> files;
+  private final ContainerSettingsReader containers;
+  private final ExpansionLimit size;
 
   ServiceReader(
-      Assembled stack,
-      NetworkReader networks,
-      List<FileReader> files,
+      MergedStack stack,
+      NetworkAttachmentReader networks,
+      List<SecretAndConfigReader> files,
       RelativeBinds relativeBinds,
-      Budget size) {
+      ExpansionLimit size) {
     this.stack = stack.name();
-    this.pairs = new PairReader(new EnvFiles(stack.surroundings(), stack.variables()));
+    this.pairs = new KeyValueReader(new EnvFileLoader(stack.surroundings(), stack.variables()));
     this.networks = networks;
-    this.mounts = new MountReader(new Volumes(stack), stack.surroundings(), relativeBinds, size);
+    this.mounts =
+        new MountReader(new TopLevelVolumes(stack), stack.surroundings(), relativeBinds, size);
     this.files = files;
-    this.containers = new ContainerReader(stack.surroundings());
+    this.containers = new ContainerSettingsReader(stack.surroundings());
     this.size = size;
   }
 
-  ServiceSpec.Builder read(String name, Setting service) {
-    var spec = ServiceSpec.newBuilder().setName(Names.scoped(stack, name));
-    if (name.isEmpty() || !Names.valid(spec.getName())) {
-      service.error("'" + spec.getName() + "' cannot be a service's name; " + Names.RULE);
+  ServiceSpec.Builder read(String name, ConfigValue service) {
+    var spec = ServiceSpec.newBuilder().setName(ResourceNames.scoped(stack, name));
+    if (name.isEmpty() || !ResourceNames.valid(spec.getName())) {
+      service.error("'" + spec.getName() + "' cannot be a service's name; " + ResourceNames.RULE);
     }
     spec.setTemplate(template(name, service));
     service.read("ports", ports -> ports(ports, spec));
     PlacementReader.read(service, spec);
-    DeployReader.read(service, spec);
+    DeploySectionReader.read(service, spec);
     containers.read(service, spec.getTemplateBuilder());
     size.spend(service.place(), spec.build().getSerializedSize());
     // Mounts come last, as each is paid for on its own.
@@ -76,7 +77,7 @@ final class ServiceReader {
     return spec;
   }
 
-  private static void ports(Setting from, ServiceSpec.Builder spec) {
+  private static void ports(ConfigValue from, ServiceSpec.Builder spec) {
     List<Port> ports = PortReader.read(from);
     String network = spec.getTemplate().getNetworks(0).getNetwork();
     if (ports.isEmpty()) return;
@@ -88,7 +89,7 @@ final class ServiceReader {
     }
   }
 
-  private TaskTemplate.Builder template(String name, Setting service) {
+  private TaskTemplate.Builder template(String name, ConfigValue service) {
     var task = TaskTemplate.newBuilder();
     if (service.find("image").isEmpty()) builtImage(name, service, task);
     service.read("image", image -> task.setImage(image(image)));
@@ -102,35 +103,35 @@ final class ServiceReader {
         .addAllNetworks(networks.attachments(name, service));
   }
 
-  private void builtImage(String name, Setting service, TaskTemplate.Builder task) {
+  private void builtImage(String name, ConfigValue service, TaskTemplate.Builder task) {
     if (service.find("build").isEmpty()) {
       service.error("'image' is missing");
       return;
     }
-    String project = Assembled.projectName(stack);
+    String project = MergedStack.projectName(stack);
     task.setImage(project + "-" + name.toLowerCase(Locale.ROOT));
     service.warn(
         "it has no 'image', so it runs %s, which 'docker compose -p %s build' makes; for other nodes, add an 'image' that they can pull"
             .formatted(task.getImage(), project));
   }
 
-  private static String image(Setting image) {
+  private static String image(ConfigValue image) {
     if (image.text().isEmpty()) throw image.invalid("the name is empty");
     return image.text();
   }
 
-  private static String signal(Setting signal) {
+  private static String signal(ConfigValue signal) {
     if (SIGNAL.matcher(signal.text()).matches()) return signal.text();
     throw signal.invalid("'" + signal.text() + "' is not a signal such as SIGTERM");
   }
 
-  private Arguments arguments(Setting line) {
-    List<String> words = line.isText() ? ShellWords.split(line) : line.texts();
+  private Arguments arguments(ConfigValue line) {
+    List<String> words = line.isText() ? ShellWordSplitter.split(line) : line.texts();
     size.spend(line.place(), (long) WORD_OVERHEAD * words.size());
     return Arguments.newBuilder().addAllValues(words).build();
   }
 
-  private static HealthCheck healthCheck(Setting check) {
+  private static HealthCheck healthCheck(ConfigValue check) {
     var health = HealthCheck.newBuilder();
     check.read("test", test -> health.addAllTest(healthTest(test)));
     check.read("interval", length -> health.setInterval(length.duration()));
@@ -146,7 +147,7 @@ final class ServiceReader {
     return health.build();
   }
 
-  private static List<String> healthTest(Setting test) {
+  private static List<String> healthTest(ConfigValue test) {
     if (test.isText()) return List.of("CMD-SHELL", test.text());
     List<String> words = test.texts();
     if (words.isEmpty() || words.get(0).equals("NONE")) return words.stream().limit(1).toList();

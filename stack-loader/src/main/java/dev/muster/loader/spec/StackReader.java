@@ -3,11 +3,11 @@ package dev.muster.loader.spec;
 import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
-import dev.muster.loader.assembly.Assembled;
-import dev.muster.loader.findings.Budget;
-import dev.muster.loader.keys.KeyCheck;
-import dev.muster.loader.values.Setting;
-import dev.muster.rules.Limits;
+import dev.muster.loader.diagnostics.ExpansionLimit;
+import dev.muster.loader.merge.MergedStack;
+import dev.muster.loader.schema.UnknownKeyCheck;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.rules.InputLimits;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,17 +18,19 @@ public final class StackReader {
   private StackReader() {}
 
   /** The result is of use only if no error was found. */
-  public static StackSpec read(Assembled stack) {
-    Setting root = stack.root();
-    KeyCheck.treatments(root.value(), root.findings());
+  public static StackSpec read(MergedStack stack) {
+    ConfigValue root = stack.root();
+    UnknownKeyCheck.treatments(root.value(), root.findings());
     var size =
-        new Budget(
-            Limits.FILE_BYTES,
-            "the stack is larger than " + (Limits.FILE_BYTES >> 20) + " MiB once expanded");
-    var networks = new NetworkReader(new Networks(stack.name(), root));
-    List<FileReader> files =
+        new ExpansionLimit(
+            InputLimits.FILE_BYTES,
+            "the stack is larger than " + (InputLimits.FILE_BYTES >> 20) + " MiB once expanded");
+    var networks = new NetworkAttachmentReader(new TopLevelNetworks(stack.name(), root));
+    List<SecretAndConfigReader> files =
         Stream.of(FileKind.FILE_KIND_SECRET, FileKind.FILE_KIND_CONFIG)
-            .map(kind -> new FileReader(kind, stack.surroundings(), stack.variables(), size))
+            .map(
+                kind ->
+                    new SecretAndConfigReader(kind, stack.surroundings(), stack.variables(), size))
             .toList();
     files.forEach(kind -> kind.declare(stack.name(), root));
     var relativeBinds = new RelativeBinds(stack.name(), stack.surroundings(), size);
@@ -41,7 +43,7 @@ public final class StackReader {
           all.fields().keySet().forEach(name -> running.put(name, ServiceSpec.newBuilder()));
           all.eachField((name, service) -> running.put(name, reader.read(name, service)));
           relativeBinds.resolve();
-          var dependencies = new Dependencies(stack.services(), running, size);
+          var dependencies = new DependencyReader(stack.services(), running, size);
           all.eachField(dependencies::read);
           dependencies.refuseCycles();
         });

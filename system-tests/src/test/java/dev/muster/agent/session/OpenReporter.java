@@ -8,7 +8,7 @@ import java.util.Optional;
 
 /** Lets the simulation ask the agent's own code what one stream has yet to be told. */
 public final class OpenReporter {
-  private final Reporter reporter = new Reporter();
+  private final StatusReporter reporter = new StatusReporter();
 
   public List<Report> news(List<TaskStatus> tasks, Optional<NodeStatus> node) {
     return reporter.news(tasks, node);

@@ -1,16 +1,16 @@
 package dev.muster.gateway.agents;
 
-import dev.muster.state.model.NodeView;
+import dev.muster.model.view.NodeView;
 import dev.muster.store.v1.Contact;
 import java.util.List;
 import java.util.Map;
 
 /** Lets the simulation ask the gateway's own judge of silence. */
 public final class OpenLiveness {
-  private final Liveness liveness;
+  private final NodeFailureDetector liveness;
 
-  public OpenLiveness(AgentTiming timing, boolean succeeding) {
-    liveness = new Liveness(timing, succeeding);
+  public OpenLiveness(AgentTimeouts timing, boolean succeeding) {
+    liveness = new NodeFailureDetector(timing, succeeding);
   }
 
   public void heard(String nodeId) {

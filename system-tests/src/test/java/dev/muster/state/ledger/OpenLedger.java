@@ -5,7 +5,7 @@ import dev.muster.store.v1.BatchOutcome;
 
 /** Lets the simulation apply batches to the real state machine, as Ratis would. */
 public final class OpenLedger {
-  private final Ledger ledger = new Ledger();
+  private final LedgerState ledger = new LedgerState();
 
   public long index() {
     return ledger.index();

@@ -1,0 +1,86 @@
+package dev.muster.cli;
+
+import dev.muster.cli.format.TerminalEscaper;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.PrintWriter;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.InstantSource;
+import java.util.Map;
+
+/**
+ * What surrounds a command. Text that goes out through it cannot steer a terminal.
+ *
+ * @param live standard error is a terminal, on which lines can be redrawn
+ */
+public record CommandEnvironment(
+    Map<String, String> environment,
+    InputStream in,
+    OutputStream out,
+    OutputStream err,
+    boolean live,
+    InstantSource clock) {
+
+  static CommandEnvironment ofProcess() {
+    return new CommandEnvironment(
+        System.getenv(),
+        System.in,
+        new FileOutputStream(FileDescriptor.out),
+        new FileOutputStream(FileDescriptor.err),
+        errIsTerminal() && !System.getenv().getOrDefault("TERM", "dumb").equals("dumb"),
+        InstantSource.system());
+  }
+
+  /** The folder that a variable names, or else the given one in the user's home. */
+  public Path folder(String variable, String inHome) {
+    String named = environment.getOrDefault(variable, "");
+    if (!named.isEmpty()) return Path.of(named);
+    return Path.of(environment.getOrDefault("HOME", System.getProperty("user.home")), inHome);
+  }
+
+  /** Writes data, and a line end, to standard output. */
+  public void print(String text) {
+    try {
+      out.write((TerminalEscaper.lines(text) + "\n").getBytes(StandardCharsets.UTF_8));
+    } catch (IOException e) {
+      // A reader that has seen enough, such as head, needs no complaint.
+      boolean readerLeft = "Broken pipe".equals(e.getMessage());
+      throw new CommandException(
+          ExitCode.FAILED, readerLeft ? "" : "cannot write the output: " + e.getMessage());
+    }
+  }
+
+  /** Writes progress, a warning or an error, and a line end, to standard error. */
+  public void tell(String text) {
+    draw(TerminalEscaper.lines(text) + "\n");
+  }
+
+  /** Writes to standard error as it is. The caller has made others' text safe. */
+  public void draw(String frame) {
+    try {
+      err.write(frame.getBytes(StandardCharsets.UTF_8));
+    } catch (IOException ignored) {
+      // There is nowhere left to complain, and the exit code still tells the outcome.
+    }
+  }
+
+  PrintWriter helpWriter() {
+    return new PrintWriter(out, true, StandardCharsets.UTF_8);
+  }
+
+  @SuppressWarnings("SystemConsoleNull") // Console.isTerminal is not in Java 17.
+  private static boolean errIsTerminal() {
+    try {
+      String device = Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString();
+      return device.startsWith("/dev/pts/") || device.startsWith("/dev/tty");
+    } catch (IOException e) {
+      // Without /proc, Java can tell only of standard input and output.
+      return System.console() != null;
+    }
+  }
+}

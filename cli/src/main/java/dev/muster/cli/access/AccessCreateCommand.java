@@ -1,0 +1,176 @@
+package dev.muster.cli.access;
+
+import com.google.protobuf.ByteString;
+import dev.muster.api.v1.CreateCredentialRequest;
+import dev.muster.api.v1.IssuedCredential;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
+import dev.muster.cli.ExitCode;
+import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.format.HumanFormat;
+import dev.muster.rest.RestRoute;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.ResourceNames;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.Pem;
+import dev.muster.trust.TlsCredentials;
+import java.io.IOException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.security.GeneralSecurityException;
+import java.security.KeyPair;
+import java.security.PrivateKey;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.TypeConversionException;
+
+@Command(
+    name = "create",
+    description = {
+      "Make a credential: a folder that works as MUSTER_HOME on any host, and with curl.",
+      "Its key is made here, and is sent nowhere."
+    },
+    footer = {
+      "  muster access create ada --role admin",
+      "  muster access create dashboard --lifetime 2160h --out /etc/dashboard/muster",
+      "  MUSTER_HOME=./ada muster ls"
+    })
+final class AccessCreateCommand extends ClientCommand {
+  @Parameters(
+      paramLabel = "NAME",
+      converter = Holder.class,
+      description = "Its holder, as events will name them.")
+  private String name = "";
+
+  @Option(
+      names = "--role",
+      paramLabel = "ROLE",
+      converter = UserRole.class,
+      description = "admin or read-only (default: read-only).")
+  private CertificateRole role = CertificateRole.READ_ONLY;
+
+  @Option(
+      names = "--lifetime",
+      paramLabel = "DURATION",
+      converter = ArgumentConverters.Timeout.class,
+      description = "How long it can be used (default: 8760h, a year).")
+  private @Nullable Duration lifetime;
+
+  @Option(
+      names = "--out",
+      paramLabel = "FOLDER",
+      converter = ArgumentConverters.Name.class,
+      description = "The folder to make, which must not exist (default: ./NAME).")
+  private @Nullable String out;
+
+  AccessCreateCommand(CommandEnvironment shell) {
+    super(shell);
+  }
+
+  @Override
+  protected void run(GatewayClient gateway) {
+    Path folder = Path.of(out == null ? name : out);
+    KeyPair keys = Pem.newKeys();
+    // First, so that no credential is made that has nowhere to go.
+    makeFolder(folder);
+    IssuedCredential issued;
+    try {
+      issued =
+          gateway.call(
+              RestRoute.CREATE_CREDENTIAL, request(keys), IssuedCredential.getDefaultInstance());
+    } catch (CommandException failure) {
+      discard(folder);
+      throw failure;
+    }
+    fill(folder, issued, keys.getPrivate());
+    print(
+        issued,
+        made ->
+            "Made the %s credential %s in %s. It lasts until %s."
+                .formatted(
+                    role.word(),
+                    name,
+                    folder,
+                    HumanFormat.time(made.getCredential().getExpireTime())));
+  }
+
+  private CreateCredentialRequest request(KeyPair keys) {
+    var request =
+        CreateCredentialRequest.newBuilder()
+            .setName(name)
+            .setRole(role.word())
+            .setPublicKey(ByteString.copyFrom(keys.getPublic().getEncoded()));
+    if (lifetime != null) request.setLifetime(ProtoTimes.proto(lifetime));
+    return request.build();
+  }
+
+  private static void makeFolder(Path folder) {
+    try {
+      Files.createDirectory(
+          folder,
+          PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+    } catch (FileAlreadyExistsException e) {
+      throw new CommandException(ExitCode.USAGE, folder + " exists: name a new folder with --out");
+    } catch (NoSuchFileException e) {
+      throw new CommandException(
+          ExitCode.USAGE, "cannot make " + folder + ": its parent does not exist");
+    } catch (IOException e) {
+      throw new CommandException(ExitCode.USAGE, "cannot make " + folder + ": " + e);
+    }
+  }
+
+  private void discard(Path folder) {
+    try {
+      Files.delete(folder);
+    } catch (IOException e) {
+      shell.tell("The empty folder " + folder + " is left: " + e);
+    }
+  }
+
+  private void fill(Path folder, IssuedCredential issued, PrivateKey key) {
+    try {
+      Path tls = Files.createDirectory(folder.resolve("tls"));
+      var credentials =
+          new TlsCredentials(
+              Pem.certificate(issued.getAuthorityBytes().toByteArray()),
+              Pem.certificate(issued.getCertificateBytes().toByteArray()),
+              key);
+      Pem.write(credentials.authority(), tls, "ca");
+      Pem.write(credentials, tls, "user");
+      Files.write(folder.resolve("gateways"), issued.getGatewaysList());
+    } catch (IOException | GeneralSecurityException e) {
+      throw new CommandException(
+          ExitCode.FAILED,
+          "the credential was made, but %s cannot be written: %s\nEnd it with `muster access revoke %s`."
+              .formatted(folder, e, name));
+    }
+  }
+
+  /** Checked here too, since it becomes a path. */
+  static final class Holder implements ITypeConverter<String> {
+    @Override
+    public String convert(String text) {
+      if (ResourceNames.valid(text)) return text;
+      throw new TypeConversionException(
+          "'" + text + "' is not a credential's name: " + ResourceNames.RULE);
+    }
+  }
+
+  static final class UserRole implements ITypeConverter<CertificateRole> {
+    @Override
+    public CertificateRole convert(String text) {
+      return CertificateRole.named(text)
+          .filter(CertificateRole::user)
+          .orElseThrow(() -> ArgumentConverters.expected("admin or read-only", text));
+    }
+  }
+}

@@ -1,0 +1,106 @@
+package dev.muster.cli.change;
+
+import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.RegistryCredential;
+import dev.muster.api.v1.ResolveImage;
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.api.v1.StackSpec;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.registry.DockerLogins;
+import dev.muster.cli.render.StackFileOptions;
+import dev.muster.loader.LoadedStack;
+import dev.muster.rules.ImageName;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The arguments that say what to deploy, and the request that they come to. */
+final class DeployOptions {
+  @Parameters(
+      paramLabel = "STACK",
+      converter = ArgumentConverters.Name.class,
+      description = "The stack's name.")
+  private String stack = "";
+
+  @Mixin private final StackFileOptions files = new StackFileOptions();
+
+  @Option(
+      names = "--prune",
+      description = "Remove the stack's services that the files no longer name.")
+  private boolean prune;
+
+  @Option(
+      names = "--wait-for-image",
+      description = "Accept images that are unknown or refused for now, and wait for them.")
+  private boolean waitForImage;
+
+  @Option(
+      names = "--resolve-image",
+      paramLabel = "WHEN",
+      converter = When.class,
+      description =
+          "When to ask the registry what a tag stands for: always (default), changed or never.")
+  private ResolveImage resolveImage = ResolveImage.RESOLVE_IMAGE_ALWAYS;
+
+  @Option(
+      names = "--with-registry-auth",
+      description = "Give the cluster your `docker login` for the stack's registries.")
+  private boolean withRegistryAuth;
+
+  DeployRequest request(CommandEnvironment shell, Consumer<String> warn) {
+    LoadedStack loaded = files.load(stack, shell);
+    loaded.warnings().forEach(warn);
+    var request =
+        DeployRequest.newBuilder()
+            .setStack(stack)
+            .setSpec(loaded.spec())
+            .setPrune(prune)
+            .setWaitForImage(waitForImage)
+            .setResolveImage(resolveImage);
+    if (withRegistryAuth) request.addAllCredentials(credentials(shell, loaded.spec(), warn));
+    return request.build();
+  }
+
+  /** Only for the registries that the stack uses: the cluster has no business with the others. */
+  private static List<RegistryCredential> credentials(
+      CommandEnvironment shell, StackSpec spec, Consumer<String> warn) {
+    var logins = new DockerLogins(shell);
+    List<RegistryCredential> found = new ArrayList<>();
+    for (String registry :
+        spec.getServicesList().stream().flatMap(DeployOptions::registry).distinct().toList()) {
+      logins
+          .find(registry)
+          .ifPresentOrElse(
+              found::add,
+              () -> warn.accept("--with-registry-auth found no `docker login` for " + registry));
+    }
+    return found;
+  }
+
+  private static Stream<String> registry(ServiceSpec service) {
+    try {
+      return Stream.of(ImageName.parse(service.getTemplate().getImage()).registry());
+    } catch (IllegalArgumentException invalid) {
+      // The gateway reports it, together with every other image that cannot run.
+      return Stream.empty();
+    }
+  }
+
+  static final class When implements ITypeConverter<ResolveImage> {
+    @Override
+    public ResolveImage convert(String text) {
+      return switch (text) {
+        case "always" -> ResolveImage.RESOLVE_IMAGE_ALWAYS;
+        case "changed" -> ResolveImage.RESOLVE_IMAGE_CHANGED;
+        case "never" -> ResolveImage.RESOLVE_IMAGE_NEVER;
+        default -> throw ArgumentConverters.expected("always, changed or never", text);
+      };
+    }
+  }
+}

@@ -1,0 +1,65 @@
+package dev.muster.cli.client;
+
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.rules.Durations;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.time.format.DateTimeParseException;
+import java.util.Optional;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.TypeConversionException;
+
+/** Reads what a user typed, or says what was expected. */
+public final class ArgumentConverters {
+  private static final int LAST_YEAR = 9999;
+
+  private ArgumentConverters() {}
+
+  /** An empty one is most often a script's unset variable, and must not stand for everything. */
+  public static final class Name implements ITypeConverter<String> {
+    @Override
+    public String convert(String text) {
+      if (text.isBlank()) throw new TypeConversionException("the name is empty");
+      return text;
+    }
+  }
+
+  public static final class Timeout implements ITypeConverter<Duration> {
+    @Override
+    public Duration convert(String text) {
+      return Durations.parse(text)
+          .filter(length -> length.toMillis() > 0)
+          .orElseThrow(() -> expected("a duration above zero, such as 90s or 5m", text));
+    }
+  }
+
+  public static final class Count implements ITypeConverter<Integer> {
+    @Override
+    public Integer convert(String text) {
+      if (!text.matches("[0-9]{1,9}")) throw expected("a whole number, 0 or more", text);
+      return Integer.valueOf(text);
+    }
+  }
+
+  /** A time, or how long ago it was. */
+  public record Moment(CommandEnvironment shell) implements ITypeConverter<Instant> {
+    @Override
+    public Instant convert(String text) {
+      Optional<Duration> ago = Durations.parse(text);
+      if (ago.isPresent()) return shell.clock().instant().minus(ago.get());
+      var fault = expected("a duration such as 10m, or a time such as 2030-01-31T12:00:00Z", text);
+      try {
+        OffsetDateTime time = OffsetDateTime.parse(text);
+        if (time.getYear() <= 1 || time.getYear() >= LAST_YEAR) throw fault;
+        return time.toInstant();
+      } catch (DateTimeParseException e) {
+        throw fault;
+      }
+    }
+  }
+
+  public static TypeConversionException expected(String what, String text) {
+    return new TypeConversionException("expected " + what + ", not '" + text + "'");
+  }
+}

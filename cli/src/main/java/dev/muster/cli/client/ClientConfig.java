@@ -1,0 +1,70 @@
+package dev.muster.cli.client;
+
+import dev.muster.cli.CommandException;
+import dev.muster.cli.ExitCode;
+import dev.muster.trust.TlsCredentials;
+import java.io.IOException;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import javax.net.ssl.SSLSocketFactory;
+
+/** Where a home's gateways are, and the admin's certificate to show them. */
+record ClientConfig(List<URI> gateways, TlsCredentials admin, SSLSocketFactory sockets) {
+  private static final int HIGHEST_PORT = 65_535;
+
+  static ClientConfig read(Path home) {
+    try {
+      List<URI> gateways = gateways(home.resolve("gateways"));
+      Path tls = home.resolve("tls");
+      var admin =
+          TlsCredentials.read(tls, Files.exists(tls.resolve("user.pem")) ? "user" : "admin");
+      return new ClientConfig(gateways, admin, admin.contextForManagers().getSocketFactory());
+    } catch (NoSuchFileException e) {
+      if (Files.exists(home.resolve("role")))
+        throw unusable(
+            home
+                + " is a worker's home. Run this on a manager, or set MUSTER_HOME to a folder from `muster access create`.");
+      throw unusable(
+          "there is no cluster in %s (%s is missing). Start one with `muster up`, or set MUSTER_HOME."
+              .formatted(home, e.getFile()));
+    } catch (AccessDeniedException e) {
+      throw unusable("this user may not read " + e.getFile());
+    } catch (IOException e) {
+      throw unusable("cannot read the cluster's files in " + home + ": " + e.getMessage());
+    }
+  }
+
+  private static List<URI> gateways(Path file) throws IOException {
+    List<String> lines = Files.readAllLines(file);
+    List<URI> gateways = new ArrayList<>();
+    for (int i = 0; i < lines.size(); i++) {
+      String line = lines.get(i).strip();
+      if (!line.isEmpty()) gateways.add(url(line, file + ":" + (i + 1)));
+    }
+    if (gateways.isEmpty()) throw unusable(file + " names no gateway");
+    return gateways;
+  }
+
+  private static URI url(String text, String place) {
+    String fault = "%s: '%s' is not a URL like https://HOST:7377".formatted(place, text);
+    try {
+      var url = new URI(text);
+      boolean usable =
+          "https".equals(url.getScheme()) && url.getHost() != null && url.getPort() <= HIGHEST_PORT;
+      if (usable) return url;
+    } catch (URISyntaxException e) {
+      throw unusable(fault + ": " + e.getReason());
+    }
+    throw unusable(fault);
+  }
+
+  private static CommandException unusable(String message) {
+    return new CommandException(ExitCode.UNREACHABLE, message);
+  }
+}

@@ -1,0 +1,42 @@
+package dev.muster.cli.client;
+
+import dev.muster.api.v1.ApiError;
+import dev.muster.cli.CommandException;
+import dev.muster.cli.ExitCode;
+import dev.muster.rest.RestRoute;
+
+/** The gateway answered with an error. */
+public final class ErrorResponseException extends CommandException {
+  private static final long serialVersionUID = 1L;
+
+  private final ApiError error;
+
+  ErrorResponseException(RestRoute route, ApiError error) {
+    this(route.changes(), error);
+  }
+
+  ErrorResponseException(boolean changes, ApiError error) {
+    super(exitCode(changes, error), error.getMessage());
+    this.error = error;
+  }
+
+  public ApiError error() {
+    return error;
+  }
+
+  /** The gateway is starting, stopping or cut off from the ledger. */
+  boolean passing() {
+    return error.getCode().equals("UNAVAILABLE");
+  }
+
+  private static ExitCode exitCode(boolean changes, ApiError error) {
+    return switch (error.getCode()) {
+      case "INVALID_ARGUMENT" -> ExitCode.USAGE;
+      case "UNAUTHENTICATED", "PERMISSION_DENIED", "UNAVAILABLE" -> ExitCode.UNREACHABLE;
+      case "DEADLINE_EXCEEDED", "UNKNOWN" -> ExitCode.UNKNOWN;
+      // A gateway that broke down may have committed the change first.
+      case "INTERNAL", "CANCELLED" -> changes ? ExitCode.UNKNOWN : ExitCode.FAILED;
+      default -> ExitCode.FAILED;
+    };
+  }
+}

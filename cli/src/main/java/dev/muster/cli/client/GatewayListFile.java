@@ -1,0 +1,49 @@
+package dev.muster.cli.client;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.muster.rules.DurableFiles;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * A home's list of gateways. Its first line is the owner's choice, and the rest follows the
+ * cluster.
+ */
+public final class GatewayListFile {
+  private static final Pattern ADDRESS = Pattern.compile("[\\w.:\\[\\]-]+:\\d{1,5}");
+
+  private GatewayListFile() {}
+
+  public static List<String> read(Path home) throws IOException {
+    Path file = home.resolve("gateways");
+    if (!Files.exists(file)) return List.of();
+    return Files.readAllLines(file).stream()
+        .map(String::strip)
+        .filter(line -> !line.isEmpty())
+        .toList();
+  }
+
+  public static void write(Path home, Stream<String> urls) throws IOException {
+    String lines = urls.distinct().map(url -> url + "\n").collect(joining());
+    DurableFiles.write(home.resolve("gateways"), lines.getBytes(StandardCharsets.UTF_8));
+  }
+
+  /** Takes the managers' addresses, as in "192.0.2.10:7377". */
+  public static void learn(Path home, List<String> addresses) throws IOException {
+    List<String> old = read(home);
+    if (old.isEmpty() || addresses.isEmpty() || (old.size() == 1 && addresses.size() == 1)) return;
+    Stream<String> others =
+        addresses.stream()
+            .filter(ADDRESS.asMatchPredicate())
+            .sorted()
+            .map(address -> "https://" + address);
+    List<String> now = Stream.concat(Stream.of(old.get(0)), others).distinct().toList();
+    if (!now.equals(old)) write(home, now.stream());
+  }
+}

@@ -1,0 +1,123 @@
+package dev.muster.cli.client;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.Message;
+import dev.muster.api.v1.ApiError;
+import dev.muster.rest.MusterHeaders;
+import dev.muster.rest.RestJson;
+import dev.muster.rest.RestRoute;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.OutputStream;
+import java.net.Proxy;
+import java.net.URI;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import javax.net.ssl.HttpsURLConnection;
+import javax.net.ssl.SSLSocketFactory;
+
+/** One request to one gateway, on a connection of its own. It is never sent twice. */
+final class RestCall {
+  /** More than a gateway waits for a leader before it begins a stream, which then never pauses. */
+  private static final Duration STREAM_SILENCE = Duration.ofSeconds(15);
+
+  private final URI gateway;
+
+  private final RestRoute route;
+  private final byte[] body;
+  private final HttpsURLConnection connection;
+
+  RestCall(
+      URI gateway, SSLSocketFactory sockets, RestRoute route, Message request, Duration silence)
+      throws IOException {
+    this.gateway = gateway;
+    this.route = route;
+    body = (route.hasBody() ? RestJson.print(request) : "").getBytes(StandardCharsets.UTF_8);
+    URI url = URI.create("https://" + gateway.getRawAuthority() + route.uri(request));
+    // Without a default, the JDK makes one, and reads every public authority's certificate for it.
+    HttpsURLConnection.setDefaultSSLSocketFactory(sockets);
+    connection = (HttpsURLConnection) url.toURL().openConnection(Proxy.NO_PROXY);
+    connection.setSSLSocketFactory(sockets);
+    // The sockets accept only a manager of this cluster, under whatever name it is reached.
+    connection.setHostnameVerifier((host, session) -> true);
+    connection.setInstanceFollowRedirects(false);
+    boolean streams = route.rpc().isServerStreaming();
+    if (streams) connection.setRequestProperty(MusterHeaders.KEEP_ALIVE, "1");
+    connection.setReadTimeout((int) (streams ? STREAM_SILENCE : silence).toMillis());
+    connection.setRequestMethod(route.method());
+    connection.setRequestProperty("Connection", "close");
+    if (!route.method().equals("GET")) {
+      connection.setRequestProperty("Content-Type", "application/json");
+      connection.setDoOutput(true);
+      // In any other mode the JDK quietly repeats a request whose answer is lost.
+      connection.setFixedLengthStreamingMode(body.length);
+    }
+  }
+
+  URI gateway() {
+    return gateway;
+  }
+
+  /** Has it refused, rather than answered with what may be out of date. */
+  RestCall currentOnly() {
+    connection.setRequestProperty(MusterHeaders.CURRENT_ONLY, "1");
+    return this;
+  }
+
+  /** Sends nothing, and may block for ever. */
+  void connect() throws IOException {
+    connection.connect();
+  }
+
+  /** Sends the request, and hands over each message of the answer as it arrives. */
+  <A extends Message> void exchange(A type, BiConsumer<String, String> headers, Consumer<A> each)
+      throws IOException {
+    try {
+      if (connection.getDoOutput()) {
+        try (OutputStream out = connection.getOutputStream()) {
+          out.write(body);
+        }
+      }
+      if (connection.getResponseCode() != HttpsURLConnection.HTTP_OK) throw refusal();
+      for (String name : List.of(MusterHeaders.GATEWAYS, MusterHeaders.STALE))
+        Optional.ofNullable(connection.getHeaderField(name))
+            .ifPresent(value -> headers.accept(name, value));
+      var lines =
+          new BufferedReader(
+              new InputStreamReader(connection.getInputStream(), StandardCharsets.UTF_8));
+      for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+        if (line.isEmpty()) continue;
+        Optional<ApiError> error = RestJson.errorIn(line);
+        if (error.isPresent()) throw new ErrorResponseException(route, error.get());
+        each.accept(RestJson.read(line, type));
+      }
+    } finally {
+      connection.disconnect();
+    }
+  }
+
+  private ErrorResponseException refusal() throws IOException {
+    if (connection.getResponseCode() == HttpsURLConnection.HTTP_UNAUTHORIZED) {
+      // The JDK drops the body of this one status.
+      String words =
+          "the gateway does not accept this credential: it was revoked, or is newer than the ledger. Ask an admin for a new one, or on a manager run `muster access recover`.";
+      return new ErrorResponseException(
+          route, ApiError.newBuilder().setCode("UNAUTHENTICATED").setMessage(words).build());
+    }
+    String fault = "it answered with status " + connection.getResponseCode() + " and no reason";
+    InputStream reason = connection.getErrorStream();
+    if (reason == null) throw new IOException(fault);
+    try {
+      String json = new String(reason.readAllBytes(), StandardCharsets.UTF_8);
+      return new ErrorResponseException(route, RestJson.read(json, ApiError.getDefaultInstance()));
+    } catch (InvalidProtocolBufferException e) {
+      throw new IOException(fault, e);
+    }
+  }
+}

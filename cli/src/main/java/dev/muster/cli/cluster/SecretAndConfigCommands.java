@@ -1,0 +1,202 @@
+package dev.muster.cli.cluster;
+
+import com.google.protobuf.ByteString;
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.ListFilesRequest;
+import dev.muster.api.v1.ListFilesResponse;
+import dev.muster.api.v1.RemoveFileRequest;
+import dev.muster.api.v1.SetFileRequest;
+import dev.muster.api.v1.StoredFile;
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
+import dev.muster.cli.ExitCode;
+import dev.muster.cli.change.ChangeCommand;
+import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.format.HumanFormat;
+import dev.muster.cli.format.TextTable;
+import dev.muster.rest.RestRoute;
+import dev.muster.rules.InputLimits;
+import dev.muster.rules.ResourceFormat;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.ParentCommand;
+
+/** Secrets and configs, which are handled alike. */
+final class SecretAndConfigCommands {
+  private SecretAndConfigCommands() {}
+
+  @Command(
+      name = "secret",
+      description =
+          "Store secrets that stacks can declare as external. No command shows their content.",
+      subcommands = {Create.class, Ls.class, Rm.class},
+      footerHeading = "%nExamples:%n",
+      footer = {
+        "  openssl rand -hex 20 | muster secret create db_password -",
+        "  muster secret ls"
+      })
+  static final class Secret {}
+
+  @Command(
+      name = "config",
+      description = "Store configuration files that stacks can declare as external.",
+      subcommands = {Create.class, Ls.class, Rm.class},
+      footerHeading = "%nExamples:%n",
+      footer = {"  muster config create site nginx.conf", "  muster config ls"})
+  static final class Config {}
+
+  @Command(
+      name = "create",
+      description = "Store a file's content under a name.",
+      footer = {
+        "  ${PARENT-COMMAND-FULL-NAME} create site ./site.txt",
+        "  ${PARENT-COMMAND-FULL-NAME} create --replace site - <new.txt"
+      })
+  static final class Create extends ChangeCommand {
+    @ParentCommand private Object parent = new Secret();
+
+    @Parameters(
+        index = "0",
+        paramLabel = "NAME",
+        converter = ArgumentConverters.Name.class,
+        description = "Its whole name.")
+    private String name = "";
+
+    @Parameters(index = "1", paramLabel = "FILE", description = "A file, or - for standard input.")
+    private String file = "";
+
+    @Option(
+        names = "--replace",
+        description = "If it exists, change its content, and roll out the services that use it.")
+    private boolean replace;
+
+    @Option(
+        names = "--label",
+        paramLabel = "NAME=VALUE",
+        mapFallbackValue = "",
+        description = "Repeatable.")
+    private Map<String, String> labels = new LinkedHashMap<>();
+
+    Create(CommandEnvironment shell) {
+      super(shell);
+    }
+
+    @Override
+    protected ChangeResponse change(GatewayClient gateway) {
+      var request =
+          SetFileRequest.newBuilder()
+              .setName(name)
+              .setContent(content())
+              .setReplace(replace)
+              .putAllLabels(labels)
+              .build();
+      return gateway.call(
+          parent instanceof Secret ? RestRoute.SET_SECRET : RestRoute.SET_CONFIG,
+          request,
+          ChangeResponse.getDefaultInstance());
+    }
+
+    @Override
+    protected List<String> describe(ChangeResponse change) {
+      return Stream.concat(Stream.of(name + ": stored"), super.describe(change).stream()).toList();
+    }
+
+    private ByteString content() {
+      String source = file.equals("-") ? "standard input" : file;
+      try (InputStream in = file.equals("-") ? shell.in() : Files.newInputStream(Path.of(file))) {
+        byte[] content = in.readNBytes(InputLimits.CONTENT_BYTES + 1);
+        if (content.length > InputLimits.CONTENT_BYTES)
+          throw new CommandException(
+              ExitCode.USAGE,
+              source + " is larger than " + ResourceFormat.bytes(InputLimits.CONTENT_BYTES));
+        // Most often a command before it in a pipe has failed.
+        if (content.length == 0) throw new CommandException(ExitCode.USAGE, source + " is empty");
+        return ByteString.copyFrom(content);
+      } catch (NoSuchFileException e) {
+        throw new CommandException(ExitCode.USAGE, "there is no file " + source);
+      } catch (AccessDeniedException e) {
+        throw new CommandException(ExitCode.USAGE, "this user may not read " + source);
+      } catch (IOException e) {
+        throw new CommandException(ExitCode.USAGE, "cannot read " + source + ": " + e.getMessage());
+      }
+    }
+  }
+
+  @Command(
+      name = "ls",
+      description = "List them, with the services that use each.",
+      footer = "  ${PARENT-COMMAND-FULL-NAME} ls")
+  static final class Ls extends ClientCommand {
+    @ParentCommand private Object parent = new Secret();
+
+    Ls(CommandEnvironment shell) {
+      super(shell);
+    }
+
+    @Override
+    protected void run(GatewayClient gateway) {
+      print(
+          gateway.call(
+              parent instanceof Secret ? RestRoute.LIST_SECRETS : RestRoute.LIST_CONFIGS,
+              ListFilesRequest.getDefaultInstance(),
+              ListFilesResponse.getDefaultInstance()),
+          Ls::table);
+    }
+
+    private static String table(ListFilesResponse answer) {
+      var table = new TextTable("NAME", "STACK", "UPDATED", "SERVICES");
+      answer
+          .getFilesList()
+          .forEach(
+              file ->
+                  table.add(
+                      file.getName(),
+                      file.getStack(),
+                      HumanFormat.time(file.getUpdateTime()),
+                      String.join(", ", file.getServicesList())));
+      return table.toString();
+    }
+  }
+
+  @Command(
+      name = "rm",
+      description = "Remove one that no service uses.",
+      footer = "  ${PARENT-COMMAND-FULL-NAME} rm site")
+  static final class Rm extends ClientCommand {
+    @ParentCommand private Object parent = new Secret();
+
+    @Parameters(
+        paramLabel = "NAME",
+        converter = ArgumentConverters.Name.class,
+        description = "Its whole name.")
+    private String name = "";
+
+    Rm(CommandEnvironment shell) {
+      super(shell);
+    }
+
+    @Override
+    protected void run(GatewayClient gateway) {
+      var request = RemoveFileRequest.newBuilder().setName(name).build();
+      print(
+          gateway.call(
+              parent instanceof Secret ? RestRoute.REMOVE_SECRET : RestRoute.REMOVE_CONFIG,
+              request,
+              StoredFile.getDefaultInstance()),
+          file -> file.getName() + ": removed");
+    }
+  }
+}

@@ -1,0 +1,108 @@
+package dev.muster.cli.demo;
+
+import dev.muster.cli.CommandException;
+import dev.muster.cli.ExitCode;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Optional;
+
+/** A process that outlives the command that starts it, and is found again by a later one. */
+final class BackgroundProcess {
+  private static final Duration START = Duration.ofMinutes(2);
+  private static final Duration STOP = Duration.ofSeconds(30);
+  private static final Duration POLL = Duration.ofMillis(100);
+
+  private final DemoFolder folder;
+  private final String name;
+  private final String mark;
+
+  interface Condition {
+    boolean holds() throws IOException;
+  }
+
+  /**
+   * @param mark a part of its command line, which tells it from a process that got its id later
+   */
+  BackgroundProcess(DemoFolder folder, String name, String mark) {
+    this.folder = folder;
+    this.name = name;
+    this.mark = mark;
+  }
+
+  /** Whether it was started and not stopped since. It may have died. */
+  boolean started() {
+    return Files.exists(folder.file(pidFile()));
+  }
+
+  boolean running() throws IOException {
+    return process().isPresent();
+  }
+
+  /** What it has printed since it was last started. */
+  String log() throws IOException {
+    return new String(Files.readAllBytes(logFile()), StandardCharsets.UTF_8);
+  }
+
+  /** Returns when it is ready. Otherwise it is ended, and the failure shows its log. */
+  void start(ProcessBuilder program, Condition ready) throws IOException, InterruptedException {
+    boolean startedBefore = started();
+    // In a session of its own, it outlives the terminal. macOS has only nohup.
+    var command = new ArrayList<>(program.command());
+    command.add(0, Subprocesses.find("setsid").map(Path::toString).orElse("nohup"));
+    Process process =
+        program
+            .command(command)
+            .redirectErrorStream(true)
+            .redirectOutput(logFile().toFile())
+            .start();
+    process.getOutputStream().close();
+    folder.write(pidFile(), Long.toString(process.pid()));
+    if (await(START, () -> !process.isAlive() || ready.holds()) && process.isAlive()) return;
+
+    process.destroyForcibly().waitFor();
+    if (!startedBefore) Files.delete(folder.file(pidFile()));
+    throw new CommandException(
+        ExitCode.FAILED, "the demo's " + name + " did not start:\n" + log().strip());
+  }
+
+  /** Returns when it is gone. */
+  void stop() throws IOException, InterruptedException {
+    process().ifPresent(ProcessHandle::destroy);
+    if (!await(STOP, () -> !running())) process().ifPresent(ProcessHandle::destroyForcibly);
+    if (!await(STOP, () -> !running())) {
+      throw new CommandException(
+          ExitCode.FAILED, "the demo's " + name + " does not end; see " + logFile());
+    }
+    Files.deleteIfExists(folder.file(pidFile()));
+  }
+
+  private Optional<ProcessHandle> process() throws IOException {
+    return folder
+        .read(pidFile())
+        .filter(pid -> pid.matches("[0-9]{1,18}"))
+        .flatMap(pid -> ProcessHandle.of(Long.parseLong(pid)))
+        .filter(process -> process.info().commandLine().orElse("").contains(mark));
+  }
+
+  private static boolean await(Duration patience, Condition condition)
+      throws IOException, InterruptedException {
+    long began = System.nanoTime();
+    while (!condition.holds()) {
+      if (System.nanoTime() - began > patience.toNanos()) return false;
+      Thread.sleep(POLL.toMillis());
+    }
+    return true;
+  }
+
+  private String pidFile() {
+    return name + ".pid";
+  }
+
+  private Path logFile() {
+    return folder.file(name + ".log");
+  }
+}

@@ -1,0 +1,78 @@
+package dev.muster.cli.demo;
+
+import com.github.dockerjava.core.DefaultDockerClientConfig;
+import com.github.dockerjava.transport.DockerHttpClient;
+import com.github.dockerjava.transport.DockerHttpClient.Request;
+import com.github.dockerjava.zerodep.ZerodepDockerHttpClient;
+import dev.muster.cli.CommandException;
+import dev.muster.cli.ExitCode;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.time.Duration;
+
+/**
+ * The little that the demo asks of an engine. The paths carry no API version, so any engine takes
+ * them.
+ *
+ * @param address as in $DOCKER_HOST
+ */
+record DemoDockerClient(String address) {
+  static final DemoDockerClient DEFAULT = at(Path.of("/var/run/docker.sock"));
+
+  private static final Duration PATIENCE = Duration.ofSeconds(20);
+
+  static DemoDockerClient at(Path socket) {
+    return new DemoDockerClient("unix://" + socket);
+  }
+
+  boolean answers() {
+    return finds("/_ping");
+  }
+
+  boolean holds(String image) {
+    return finds("/images/" + image + "/json");
+  }
+
+  /** Makes an image of a root file system. */
+  void importImage(String image, byte[] tar) throws IOException {
+    Reply reply =
+        call(
+            Request.builder()
+                .method(Request.Method.POST)
+                .path("/images/create?fromSrc=-&repo=" + image)
+                .bodyBytes(tar));
+    // A failure may also stand inside a successful reply.
+    if (!holds(image))
+      throw new CommandException(
+          ExitCode.FAILED, "the engine did not import " + image + ": " + reply.body());
+  }
+
+  private boolean finds(String path) {
+    try {
+      return call(Request.builder().method(Request.Method.GET).path(path)).status() == 200;
+    } catch (IOException | RuntimeException unreachable) {
+      // docker-java wraps a refused connection, and a malformed address, in unchecked exceptions.
+      return false;
+    }
+  }
+
+  private Reply call(Request.Builder request) throws IOException {
+    var config =
+        DefaultDockerClientConfig.createDefaultConfigBuilder().withDockerHost(address).build();
+    try (DockerHttpClient client =
+            new ZerodepDockerHttpClient.Builder()
+                .dockerHost(config.getDockerHost())
+                .sslConfig(config.getSSLConfig())
+                .connectionTimeout(PATIENCE)
+                .responseTimeout(PATIENCE)
+                .build();
+        DockerHttpClient.Response response = client.execute(request.build())) {
+      return new Reply(
+          response.getStatusCode(),
+          new String(response.getBody().readAllBytes(), StandardCharsets.UTF_8));
+    }
+  }
+
+  private record Reply(int status, String body) {}
+}

@@ -1,0 +1,44 @@
+package dev.muster.cli.demo;
+
+import dev.muster.cli.CommandEnvironment;
+import java.io.File;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Optional;
+
+/** Other programs of this machine. */
+final class Subprocesses {
+  private Subprocesses() {}
+
+  /** Also looks where Debian keeps daemons, which not every PATH names. */
+  static Optional<Path> find(String name) {
+    String path = System.getenv().getOrDefault("PATH", "") + ":/usr/sbin:/sbin";
+    return Arrays.stream(path.split(File.pathSeparator, -1))
+        .filter(folder -> !folder.isEmpty())
+        .map(folder -> Path.of(folder, name))
+        .filter(Files::isExecutable)
+        .findFirst();
+  }
+
+  /** Runs it with all its output passed on as progress, and returns its exit code. */
+  static int run(ProcessBuilder program, CommandEnvironment shell)
+      throws IOException, InterruptedException {
+    Process process = program.redirectErrorStream(true).start();
+    process.getOutputStream().close();
+    try (var lines = process.inputReader(StandardCharsets.UTF_8).lines()) {
+      lines.forEach(shell::tell);
+    }
+    return process.waitFor();
+  }
+
+  /** What it printed, if it succeeded. */
+  static Optional<String> output(ProcessBuilder program) throws IOException, InterruptedException {
+    Process process = program.start();
+    process.getOutputStream().close();
+    String text = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+    return process.waitFor() == 0 ? Optional.of(text) : Optional.empty();
+  }
+}

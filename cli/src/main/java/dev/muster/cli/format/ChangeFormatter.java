@@ -1,0 +1,56 @@
+package dev.muster.cli.format;
+
+import dev.muster.api.v1.Outcome;
+import dev.muster.api.v1.ServiceChange;
+import dev.muster.api.v1.ServiceProgress;
+import java.util.StringJoiner;
+
+/** What a change did to a service, and how far the service has come. */
+public final class ChangeFormatter {
+  private ChangeFormatter() {}
+
+  public static String of(ServiceChange change) {
+    var text = new StringBuilder(TerminalEscaper.line(change.getService()) + ": ");
+    text.append(
+        switch (change.getKind()) {
+          case CHANGE_KIND_UNCHANGED -> "unchanged";
+          case CHANGE_KIND_CREATED -> "created";
+          case CHANGE_KIND_UPDATED ->
+              change.getRestarts() ? "updated, replacing its tasks" : "updated, restarting nothing";
+          // It is removed only when its containers are seen gone.
+          case CHANGE_KIND_REMOVED -> "removing";
+          case CHANGE_KIND_UNSPECIFIED, UNRECOGNIZED -> "changed";
+        });
+    change
+        .getDetailsList()
+        .forEach(detail -> text.append("\n  ").append(TerminalEscaper.line(detail)));
+    return text.toString();
+  }
+
+  public static String of(ServiceProgress service) {
+    var parts = new StringJoiner(", ", service.getService() + ": ", "");
+    parts.setEmptyValue(service.getService() + ": waiting");
+    if (service.getCompleted() > 0) {
+      parts.add(service.getCompleted() + "/" + service.getWanted() + " completed");
+    } else if (service.getWanted() > 0 || service.getRunning() > 0) {
+      parts.add(service.getRunning() + "/" + service.getWanted() + " running");
+    }
+    if (service.getOutdated() > 0) parts.add(service.getOutdated() + " older still serving");
+    if (service.getStopping() > 0) parts.add(service.getStopping() + " stopping");
+    if (!service.getActivity().isEmpty()) parts.add(service.getActivity());
+    if (service.getPull().getTotalBytes() > 0) parts.add(HumanFormat.pull(service.getPull()));
+    if (service.getOutcome() == Outcome.OUTCOME_DONE && service.getPortsCount() > 0) {
+      parts.add(HumanFormat.ports(service.getPortsList()));
+    }
+    String outcome =
+        switch (service.getOutcome()) {
+          case OUTCOME_DONE -> "done";
+          case OUTCOME_FAILED -> "failed";
+          case OUTCOME_TIMED_OUT -> "timed out";
+          case OUTCOME_UNKNOWN, UNRECOGNIZED -> "outcome unknown";
+          case OUTCOME_UNSPECIFIED -> "";
+        };
+    if (!outcome.isEmpty()) parts.add(outcome);
+    return TerminalEscaper.line(parts.toString());
+  }
+}

@@ -1,0 +1,81 @@
+package dev.muster.cli.format;
+
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
+
+import dev.muster.api.v1.Plan;
+import dev.muster.api.v1.PlannedTask;
+import dev.muster.api.v1.ServiceChange;
+import dev.muster.api.v1.ServiceProblem;
+import dev.muster.api.v1.TaskAction;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.TreeMap;
+
+/** What a deploy would do, service by service. */
+public final class PlanFormatter {
+  private PlanFormatter() {}
+
+  public static String of(Plan plan) {
+    var text = new StringJoiner("\n");
+    Map<String, List<PlannedTask>> tasks =
+        plan.getTasksList().stream().collect(groupingBy(PlannedTask::getService));
+    Map<String, List<ServiceProblem>> problems =
+        plan.getProblemsList().stream().collect(groupingBy(ServiceProblem::getService));
+    for (ServiceChange change : plan.getChangesList()) {
+      List<String> lines = new ArrayList<>(change.getDetailsList());
+      tasks.getOrDefault(change.getService(), List.of()).stream()
+          .collect(groupingBy(PlannedTask::getAction, TreeMap::new, toList()))
+          .forEach((action, alike) -> lines.add(tasks(action, alike)));
+      problems
+          .getOrDefault(change.getService(), List.of())
+          .forEach(problem -> lines.add(problem(problem)));
+      text.add(TerminalEscaper.line(change.getService() + ": " + heading(change)));
+      lines.forEach(line -> text.add("  " + TerminalEscaper.line(line)));
+    }
+    return text.toString();
+  }
+
+  private static String heading(ServiceChange change) {
+    return switch (change.getKind()) {
+      case CHANGE_KIND_UNCHANGED -> "unchanged";
+      case CHANGE_KIND_CREATED -> "would be created";
+      case CHANGE_KIND_REMOVED -> "would be pruned";
+      case CHANGE_KIND_UPDATED, CHANGE_KIND_UNSPECIFIED, UNRECOGNIZED ->
+          change.getRestarts()
+              ? "would be updated, replacing its tasks"
+              : "would be updated, restarting nothing";
+    };
+  }
+
+  /** As in "create 3 tasks: 2 on web1, 1 on web2". */
+  private static String tasks(TaskAction action, List<PlannedTask> alike) {
+    String places =
+        alike.stream()
+            .collect(groupingBy(PlannedTask::getNode, TreeMap::new, counting()))
+            .entrySet()
+            .stream()
+            .map(
+                node ->
+                    node.getValue()
+                        + (node.getKey().isEmpty() ? " with no node" : " on " + node.getKey()))
+            .collect(joining(", "));
+    return HumanFormat.of(action)
+        + " "
+        + alike.size()
+        + (alike.size() == 1 ? " task: " : " tasks: ")
+        + places;
+  }
+
+  private static String problem(ServiceProblem found) {
+    boolean ofImage = found.getRevision() == 0;
+    return (ofImage ? found.getImage() + ": " : "")
+        + found.getSummary()
+        + ": "
+        + found.getProblem().getMessage();
+  }
+}

@@ -1,0 +1,65 @@
+package dev.muster.cli.format;
+
+import static java.util.stream.Collectors.joining;
+
+import com.google.protobuf.Timestamp;
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.ServiceProblem;
+import dev.muster.rules.ProtoTimes;
+import java.time.Instant;
+import java.util.List;
+import java.util.StringJoiner;
+
+/** A problem in full: what, where, how often, what happens next, and the way out. */
+public final class ProblemFormatter {
+  private static final String LABEL = "  %-9s ";
+  private static final String NEXT_LINE = "\n" + LABEL.formatted("");
+
+  private final StringJoiner text = new StringJoiner("\n");
+
+  private ProblemFormatter() {}
+
+  public static String of(List<ServiceProblem> problems, Instant now) {
+    return problems.stream()
+        .map(one -> new ProblemFormatter().write(one, now))
+        .collect(joining("\n\n"));
+  }
+
+  private String write(ServiceProblem entry, Instant now) {
+    Problem problem = entry.getProblem();
+    text.add(
+        TerminalEscaper.line(entry.getService() + ": " + entry.getSummary())
+            + (entry.getCurrent() ? "" : " (past)"));
+    field("message", problem.getMessage());
+    field("image", entry.getImage());
+    if (entry.getRevision() > 0) field("revision", Long.toString(entry.getRevision()));
+    field("nodes", String.join(", ", entry.getNodesList()));
+    if (problem.hasExitCode()) field("exit code", Integer.toString(problem.getExitCode()));
+    if (problem.getCount() > 0) field("count", Integer.toString(problem.getCount()));
+    if (problem.hasFirstTime()) field("first", past(problem.getFirstTime(), now));
+    if (problem.hasLastTime()) field("last", past(problem.getLastTime(), now));
+    if (entry.getCurrent()) field("next", next(problem, now));
+    field(
+        "output",
+        problem.getLastLogsList().stream().map(TerminalEscaper::logLine).collect(joining("\n")));
+    field("way out", entry.getAdvice());
+    return text.toString();
+  }
+
+  private void field(String label, String value) {
+    if (value.isBlank()) return;
+    text.add(LABEL.formatted(label) + value.lines().collect(joining(NEXT_LINE)));
+  }
+
+  private static String past(Timestamp time, Instant now) {
+    return HumanFormat.time(time) + " (" + HumanFormat.since(time, now) + " ago)";
+  }
+
+  private static String next(Problem problem, Instant now) {
+    if (problem.getGivenUp()) return "no further attempt: Muster has given up";
+    if (!problem.hasNextAttemptTime()) return "";
+    Timestamp due = problem.getNextAttemptTime();
+    if (!ProtoTimes.instant(due).isAfter(now)) return "attempt due now";
+    return "attempt in " + HumanFormat.until(due, now) + " (" + HumanFormat.time(due) + ")";
+  }
+}

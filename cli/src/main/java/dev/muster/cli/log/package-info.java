@@ -1,5 +1,0 @@
-/** The servers' log: one line an event, as text or JSON. */
-@NullMarked
-package dev.muster.cli.log;
-
-import org.jspecify.annotations.NullMarked;

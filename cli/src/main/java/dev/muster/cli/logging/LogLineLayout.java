@@ -1,0 +1,79 @@
+package dev.muster.cli.logging;
+
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.classic.spi.ThrowableProxyUtil;
+import ch.qos.logback.core.LayoutBase;
+import dev.muster.cli.format.TerminalEscaper;
+import io.vertx.core.json.Json;
+import io.vertx.core.json.JsonObject;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import org.slf4j.event.KeyValuePair;
+
+/** Writes an event as one line, whatever its message, its fields or its stack trace hold. */
+public final class LogLineLayout extends LayoutBase<ILoggingEvent> {
+  static final String FORMAT = "muster.log-format";
+
+  private static final DateTimeFormatter TIME =
+      DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSX").withZone(ZoneOffset.UTC);
+  private static final Pattern BARE = Pattern.compile("[\\w.:/@-]+");
+
+  @Override
+  public String doLayout(ILoggingEvent event) {
+    boolean json = LoggingSetup.Format.JSON.name().equals(getContext().getProperty(FORMAT));
+    return TerminalEscaper.line(json ? json(event) : text(event)) + "\n";
+  }
+
+  private static String json(ILoggingEvent event) {
+    var line =
+        new JsonObject()
+            .put("time", TIME.format(event.getInstant()))
+            .put("level", event.getLevel().toString().toLowerCase(Locale.ROOT))
+            .put("source", source(event))
+            .put("message", event.getFormattedMessage());
+    fields(event).forEach(line::put);
+    return line.encode();
+  }
+
+  private static String text(ILoggingEvent event) {
+    var line =
+        new StringBuilder(
+            "%s %-5s %s: %s"
+                .formatted(
+                    TIME.format(event.getInstant()),
+                    event.getLevel(),
+                    source(event),
+                    event.getFormattedMessage()));
+    fields(event)
+        .forEach(
+            (key, value) ->
+                line.append(' ')
+                    .append(key)
+                    .append('=')
+                    .append(BARE.matcher(value).matches() ? value : Json.encode(value)));
+    return line.toString();
+  }
+
+  private static Map<String, String> fields(ILoggingEvent event) {
+    Map<String, String> fields = new LinkedHashMap<>();
+    for (KeyValuePair pair :
+        Objects.requireNonNullElse(event.getKeyValuePairs(), List.<KeyValuePair>of())) {
+      String value = String.valueOf(pair.value);
+      if (!value.isEmpty()) fields.put(pair.key, value);
+    }
+    if (event.getThrowableProxy() != null)
+      fields.put("exception", ThrowableProxyUtil.asString(event.getThrowableProxy()).strip());
+    return fields;
+  }
+
+  private static String source(ILoggingEvent event) {
+    String logger = event.getLoggerName();
+    return logger.substring(logger.lastIndexOf('.') + 1);
+  }
+}

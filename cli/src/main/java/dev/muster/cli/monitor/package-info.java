@@ -1,5 +1,0 @@
-/** The plain HTTP listener: metrics, liveness, readiness and discovery. */
-@NullMarked
-package dev.muster.cli.monitor;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,80 @@
+package dev.muster.cli.monitoring;
+
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.binder.jvm.JvmGcMetrics;
+import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
+import io.micrometer.core.instrument.binder.jvm.JvmThreadMetrics;
+import io.micrometer.core.instrument.binder.system.FileDescriptorMetrics;
+import io.micrometer.core.instrument.binder.system.ProcessorMetrics;
+import io.micrometer.core.instrument.binder.system.UptimeMetrics;
+import io.micrometer.core.instrument.config.MeterFilter;
+import io.micrometer.prometheusmetrics.PrometheusConfig;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
+
+/** One process's metrics, the JVM's among them. */
+public final class ProcessMetrics {
+  private static final ProcessHandle PROCESS = ProcessHandle.current();
+
+  private final Vertx vertx;
+  private final PrometheusMeterRegistry registry =
+      new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+  private final List<Supplier<Future<?>>> preparations = new CopyOnWriteArrayList<>();
+
+  public ProcessMetrics(Vertx vertx, HealthChecks health) {
+    this.vertx = vertx;
+    // By Prometheus's conventions, times are in seconds, and only histograms end in _count.
+    registry
+        .config()
+        .meterFilter(MeterFilter.denyNameStartsWith("process.cpu.time"))
+        .meterFilter(MeterFilter.denyNameStartsWith("system.cpu.count"));
+    List.of(
+            new JvmMemoryMetrics(),
+            new JvmGcMetrics(),
+            new JvmThreadMetrics(),
+            new ProcessorMetrics(),
+            new FileDescriptorMetrics(),
+            new UptimeMetrics())
+        .forEach(binder -> binder.bindTo(registry));
+    FunctionCounter.builder("process.cpu.seconds", PROCESS, ProcessMetrics::processorSeconds)
+        .description("Processor time that this process has used")
+        .register(registry);
+    Gauge.builder("muster.build.info", () -> 1)
+        .description("The release that this process runs")
+        .tag(
+            "version",
+            Objects.requireNonNullElse(
+                ProcessMetrics.class.getPackage().getImplementationVersion(), "unknown"))
+        .register(registry);
+    Gauge.builder("muster.ready", () -> health.unmet().isEmpty() ? 1 : 0)
+        .description("Whether this process is ready")
+        .register(registry);
+  }
+
+  public MeterRegistry registry() {
+    return registry;
+  }
+
+  /** For metrics that are worked out only when someone asks. */
+  public void beforeScrape(Supplier<Future<?>> preparation) {
+    preparations.add(preparation);
+  }
+
+  /** In Prometheus's text format. */
+  public Future<String> scrape() {
+    return Future.all(preparations.stream().map(Supplier::get).toList())
+        .compose(prepared -> vertx.executeBlocking(registry::scrape, false));
+  }
+
+  private static double processorSeconds(ProcessHandle process) {
+    return process.info().totalCpuDuration().orElse(Duration.ZERO).toMillis() / 1000.0;
+  }
+}

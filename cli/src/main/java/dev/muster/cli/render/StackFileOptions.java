@@ -1,0 +1,52 @@
+package dev.muster.cli.render;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.CommandException;
+import dev.muster.cli.ExitCode;
+import dev.muster.loader.LoadException;
+import dev.muster.loader.LoadedStack;
+import dev.muster.loader.RenderedStack;
+import dev.muster.loader.StackLoader;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import picocli.CommandLine.Option;
+
+/** Which stack files to read, and with which variables. */
+public final class StackFileOptions {
+  @Option(
+      names = {"-f", "--file", "-c"},
+      required = true,
+      order = -3,
+      paramLabel = "FILE",
+      description =
+          "A Compose or stack file, or - for standard input. Each is laid over those before it.")
+  private List<Path> files = new ArrayList<>();
+
+  @Option(
+      names = "--env-file",
+      order = -2,
+      paramLabel = "FILE",
+      description =
+          "Variables for the files (default: .env beside the first file). The environment wins.")
+  private List<Path> envFiles = new ArrayList<>();
+
+  public LoadedStack load(String stack, CommandEnvironment shell) {
+    try {
+      return StackLoader.fromFiles(stack, files, envFiles, shell.environment(), shell.in());
+    } catch (LoadException e) {
+      throw new CommandException(ExitCode.USAGE, requireNonNull(e.getMessage()));
+    }
+  }
+
+  RenderedStack render(Optional<String> stack, CommandEnvironment shell) {
+    try {
+      return StackLoader.render(stack, files, envFiles, shell.environment(), shell.in());
+    } catch (LoadException e) {
+      throw new CommandException(ExitCode.USAGE, requireNonNull(e.getMessage()));
+    }
+  }
+}

@@ -1,0 +1,114 @@
+package dev.muster.cli.server;
+
+import static java.util.Comparator.comparing;
+
+import dev.muster.rules.ResourceNames;
+import java.io.IOException;
+import java.net.DatagramSocket;
+import java.net.Inet4Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.net.UnknownHostException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+
+/** How this host is named and reached. */
+final class HostAddresses {
+  static final String LOOPBACK = "127.0.0.1";
+
+  private static final Pattern CONTAINER_LINK =
+      Pattern.compile("docker.*|veth.*|br-\\p{XDigit}{12}|mu[bx]\\p{XDigit}{6}");
+
+  private HostAddresses() {}
+
+  /** Where a process on this host finds a server that listens on the given address. */
+  static String local(String listen) {
+    return listen.matches("0\\.0\\.0\\.0|[0:]+") ? LOOPBACK : listen;
+  }
+
+  static boolean loopback(String host) {
+    return numeric(host).matches("127\\.[\\d.]+|[0:]+:1");
+  }
+
+  /** The addresses by which other hosts may reach this one, that of the default route first. */
+  static List<String> own() {
+    try {
+      String routed = defaultInterface();
+      return NetworkInterface.networkInterfaces()
+          .filter(link -> !CONTAINER_LINK.matcher(link.getName()).matches())
+          .sorted(
+              comparing((NetworkInterface link) -> !link.getName().equals(routed))
+                  .thenComparing(NetworkInterface::getIndex))
+          .flatMap(NetworkInterface::inetAddresses)
+          .filter(
+              address ->
+                  address instanceof Inet4Address
+                      && !address.isLoopbackAddress()
+                      && !address.isLinkLocalAddress())
+          .map(InetAddress::getHostAddress)
+          .toList();
+    } catch (IOException none) {
+      return List.of();
+    }
+  }
+
+  /** The address that this host would use to reach the other. No packet is sent. */
+  static Optional<String> towards(URI other) {
+    try (var socket = new DatagramSocket()) {
+      socket.connect(new InetSocketAddress(other.getHost(), other.getPort()));
+      return Optional.of(socket.getLocalAddress())
+          .filter(address -> !address.isLoopbackAddress() && !address.isAnyLocalAddress())
+          .map(InetAddress::getHostAddress);
+    } catch (IOException noRoute) {
+      return Optional.empty();
+    }
+  }
+
+  /** The IP address that a name stands for, or else the name. */
+  static String numeric(String host) {
+    try {
+      return InetAddress.getAllByName(host)[0].getHostAddress();
+    } catch (UnknownHostException unknown) {
+      return host;
+    }
+  }
+
+  private static String defaultInterface() throws IOException {
+    Path routes = Path.of("/proc/net/route");
+    if (!Files.exists(routes)) return "";
+    return Files.readAllLines(routes).stream()
+        .filter(line -> line.matches("\\S+\t00000000\t.*"))
+        .findFirst()
+        .map(line -> line.substring(0, line.indexOf('\t')))
+        .orElse("");
+  }
+
+  static URI url(String host, int port) {
+    try {
+      return new URI("https", null, host, port, null, null, null);
+    } catch (URISyntaxException e) {
+      throw new IllegalArgumentException(e.getMessage(), e);
+    }
+  }
+
+  /** The host's own name, if it will do for a node. */
+  static Optional<String> hostName() {
+    try {
+      // Java's own way asks DNS, which can take seconds or fail.
+      Path kernel = Path.of("/proc/sys/kernel/hostname");
+      String name =
+          Files.exists(kernel)
+              ? Files.readString(kernel).strip()
+              : InetAddress.getLocalHost().getHostName();
+      return Optional.of(name).filter(ResourceNames::valid);
+    } catch (IOException unknown) {
+      return Optional.empty();
+    }
+  }
+}

@@ -1,0 +1,123 @@
+package dev.muster.cli.server;
+
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.rules.Durations;
+import dev.muster.rules.OverlayConstants;
+import dev.muster.rules.ResourceNames;
+import dev.muster.rules.Subnet;
+import java.time.Duration;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.IDefaultValueProvider;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Model.ArgSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.TypeConversionException;
+
+/** Makes every server option a variable too, and checks a value wherever it came from. */
+record ServerOptionConverters(CommandEnvironment shell) implements IDefaultValueProvider {
+  private static final int LAST_PORT = 65_535;
+
+  @Override
+  public @Nullable String defaultValue(ArgSpec argument) throws Exception {
+    if (!(argument instanceof OptionSpec option) || option.usageHelp()) return null;
+    String variable =
+        "MUSTER_"
+            + option
+                .longestName()
+                .substring("--".length())
+                .replace('-', '_')
+                .toUpperCase(Locale.ROOT);
+    String value = shell.environment().getOrDefault(variable, "");
+    if (value.isEmpty()) return null;
+    try {
+      for (ITypeConverter<?> converter : option.converters()) converter.convert(value);
+    } catch (TypeConversionException bad) {
+      throw new ParameterException(
+          option.command().commandLine(), variable + ": " + bad.getMessage());
+    }
+    return value;
+  }
+
+  private static TypeConversionException not(String text, String what) {
+    return new TypeConversionException("'" + text + "' is not " + what);
+  }
+
+  static final class PortNumber implements ITypeConverter<Integer> {
+    @Override
+    public Integer convert(String text) {
+      if (!text.matches("\\d{1,5}") || Integer.parseInt(text) > LAST_PORT)
+        throw not(text, "a port from 0 to " + LAST_PORT);
+      return Integer.valueOf(text);
+    }
+  }
+
+  static final class Mtu implements ITypeConverter<Integer> {
+    @Override
+    public Integer convert(String text) {
+      try {
+        return OverlayConstants.mtu(text);
+      } catch (IllegalArgumentException fault) {
+        throw new TypeConversionException(fault.getMessage());
+      }
+    }
+  }
+
+  static final class Count implements ITypeConverter<Integer> {
+    @Override
+    public Integer convert(String text) {
+      if (!text.matches("\\d{1,6}")) throw not(text, "a count");
+      return Integer.valueOf(text);
+    }
+  }
+
+  static final class Length implements ITypeConverter<Duration> {
+    @Override
+    public Duration convert(String text) {
+      return Durations.parse(text)
+          .filter(length -> length.toMillis() > 0)
+          .orElseThrow(() -> not(text, "a length of time such as 30s or 5m"));
+    }
+  }
+
+  static final class Range implements ITypeConverter<Subnet> {
+    @Override
+    public Subnet convert(String text) {
+      try {
+        return Subnet.parse(text);
+      } catch (IllegalArgumentException fault) {
+        throw new TypeConversionException(fault.getMessage());
+      }
+    }
+  }
+
+  static final class IngressPath implements ITypeConverter<String> {
+    @Override
+    public String convert(String text) {
+      if (!text.matches("auto|proxy")) throw not(text, "auto or proxy");
+      return text;
+    }
+  }
+
+  static final class NodeName implements ITypeConverter<String> {
+    @Override
+    public String convert(String text) {
+      if (!ResourceNames.valid(text)) throw not(text, "a node's name: " + ResourceNames.RULE);
+      return text;
+    }
+  }
+
+  static final class Host implements ITypeConverter<String> {
+    @Override
+    public String convert(String text) {
+      try {
+        if (text.matches("[\\w.:-]+"))
+          return HostAddresses.url(text, 0).getHost().replaceAll("[\\[\\]]", "");
+      } catch (IllegalArgumentException malformed) {
+        throw not(text, "an address or a host's name");
+      }
+      throw not(text, "an address or a host's name");
+    }
+  }
+}

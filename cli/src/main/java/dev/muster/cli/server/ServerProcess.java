@@ -1,0 +1,242 @@
+package dev.muster.cli.server;
+
+import dev.muster.agent.tasks.AgentMetrics;
+import dev.muster.cli.CommandException;
+import dev.muster.cli.ExitCode;
+import dev.muster.cli.monitoring.HealthChecks;
+import dev.muster.cli.monitoring.MonitoringServer;
+import dev.muster.cli.monitoring.ProcessMetrics;
+import dev.muster.gateway.Gateway;
+import dev.muster.state.ControllerRunner;
+import dev.muster.state.SharedState;
+import dev.muster.state.StateAddress;
+import dev.muster.state.StateClient;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import io.vertx.core.Context;
+import io.vertx.core.Deployable;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
+import io.vertx.core.VertxOptions;
+import io.vertx.core.file.FileSystemOptions;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Deque;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What the services in one process share: Vert.x, metrics, health, and an orderly end. */
+final class ServerProcess {
+  private static final Logger LOG = LoggerFactory.getLogger(ServerProcess.class);
+  // An orderly end only spares successors a wait: all that counts is on disk already.
+  private static final Duration FAREWELL = Duration.ofSeconds(10);
+  // Well past any pause of a busy host, and within the time that health checks usually wait.
+  private static final Duration HUNG = Duration.ofSeconds(8);
+  // Enough for each service to have its own, so that a busy one holds up no heartbeats.
+  private static final int EVENT_LOOPS = 8;
+
+  // Vert.x makes all of them, however little there is to do, and never ends one.
+  private static final int WORKERS = 8;
+
+  private final Vertx vertx;
+  private final HealthChecks health;
+  private final ProcessMetrics metrics;
+  private final MonitoringServer monitor;
+  private final MeterRegistry registry;
+  private final Deque<Supplier<Future<?>>> endings = new ConcurrentLinkedDeque<>();
+  private final Promise<Void> broken = Promise.promise();
+  private volatile boolean over;
+  private volatile boolean ready;
+  private @Nullable InetSocketAddress monitored;
+
+  ServerProcess() {
+    vertx =
+        Vertx.vertx(
+            new VertxOptions()
+                .setEventLoopPoolSize(EVENT_LOOPS)
+                .setWorkerPoolSize(WORKERS)
+                .setFileSystemOptions(new FileSystemOptions().setClassPathResolvingEnabled(false)));
+    health = new HealthChecks(HUNG);
+    metrics = new ProcessMetrics(vertx, health);
+    monitor = new MonitoringServer(health, metrics);
+    registry = metrics.registry();
+    health.readyWhen("start", () -> ready);
+  }
+
+  private ServerProcess(ServerProcess whole) {
+    vertx = whole.vertx;
+    health = whole.health;
+    metrics = whole.metrics;
+    monitor = whole.monitor;
+    registry = new CompositeMeterRegistry().add(whole.registry);
+    atEnd(() -> vertx.executeBlocking(Executors.callable(registry::clear), false));
+  }
+
+  /** For services that may end, with their metrics and conditions, while the process goes on. */
+  ServerProcess part() {
+    return new ServerProcess(this);
+  }
+
+  Vertx vertx() {
+    return vertx;
+  }
+
+  MeterRegistry metrics() {
+    return registry;
+  }
+
+  /** Adds a condition to /readyz, which names it while it is false. Any thread may ask it. */
+  void readyWhen(String name, BooleanSupplier condition) {
+    health.readyWhen(name, () -> over || condition.getAsBoolean());
+  }
+
+  /**
+   * Shows the whole cluster in this process's metrics and discovery.
+   *
+   * @param leads whether the gateway is the one that speaks for the cluster
+   */
+  void expose(Gateway gateway, BooleanSupplier leads, boolean withAgent) {
+    metrics.beforeScrape(() -> gateway.watch().count(!over && leads.getAsBoolean()));
+    atEnd(
+        () -> {
+          monitor.forgetNodes();
+          return Future.succeededFuture();
+        });
+    monitor.discover(gateway.watch(), withAgent);
+  }
+
+  /** How an agent in this process, whose node has that address, offers the metrics. */
+  AgentMetrics exposure(String nodeAddress) {
+    String open = "";
+    if (monitored != null) {
+      String host = monitored.getHostString();
+      if (!HostAddresses.local(host).equals(host)) host = nodeAddress;
+      if (!HostAddresses.loopback(host))
+        open = HostAddresses.url(host, monitored.getPort()).getAuthority();
+    }
+    return new AgentMetrics(metrics.registry(), open, metrics::scrape);
+  }
+
+  void listenForMonitors(String address, int port) {
+    monitored = InetSocketAddress.createUnresolved(address, port);
+    await(
+        "cannot serve metrics on " + address + ":" + port + " (--metrics-port)",
+        monitor.listen(vertx, address, port));
+  }
+
+  /**
+   * Runs a controller, which is ready, acting or not, while it reaches the shared state. Its start
+   * waits for a leader.
+   */
+  Future<?> control(ControllerRunner<?> controller) {
+    Future<String> started =
+        vertx.deployVerticle(new Watched(controller.role(), controller, health));
+    atEnd(() -> started.succeeded() ? vertx.undeploy(started.result()) : Future.succeededFuture());
+    readyWhen(controller.role() + "'s state", controller::inTouch);
+    Gauge.builder("muster.controller.active", () -> controller.acting() ? 1 : 0)
+        .description("Whether this scheduler or reaper acts, rather than stands by")
+        .tag("role", controller.role())
+        .register(metrics());
+    return started;
+  }
+
+  void deploy(String failure, Deployable service) {
+    String name = service.getClass().getSimpleName().toLowerCase(Locale.ROOT);
+    String id = await(failure, vertx.deployVerticle(new Watched(name, service, health)));
+    atEnd(() -> vertx.undeploy(id));
+  }
+
+  /** Reaches the state in the gateway's process, however long that takes to start. */
+  SharedState connect(ServerHome home) throws IOException, InterruptedException {
+    StateAddress address = home.awaitState();
+    StateClient state =
+        await(
+            "cannot reach the cluster's state",
+            StateClient.connect(vertx, home.credentials("manager"), address));
+    atEnd(state::close);
+    return state;
+  }
+
+  /** Endings run in reverse order. */
+  void atEnd(Supplier<Future<?>> ending) {
+    endings.push(ending);
+  }
+
+  /** Names a failure that only a new start can mend. */
+  void endOn(Future<?> failure) {
+    failure.onFailure(broken::tryFail);
+  }
+
+  /** Blocks until there is such a failure, and throws it. */
+  void serve() {
+    await("cannot go on", broken.future());
+  }
+
+  ExitCode exitCode() {
+    if (!broken.future().failed()) return ExitCode.DONE;
+    return broken.future().cause() instanceof CommandException failure
+        ? failure.code()
+        : ExitCode.FAILED;
+  }
+
+  void ready() {
+    ready = true;
+  }
+
+  Future<?> close() {
+    ready = false;
+    over = true;
+    Future<?> ended = Future.succeededFuture();
+    for (Supplier<Future<?>> ending : endings) ended = ended.transform(earlier -> ending.get());
+    return ended;
+  }
+
+  /** Blocks, for a while at most. */
+  void end() {
+    try {
+      close().await(FAREWELL.toMillis(), TimeUnit.MILLISECONDS);
+    } catch (TimeoutException | RuntimeException e) {
+      LOG.warn("The services did not end in order: {}", e.toString());
+    }
+  }
+
+  /** Blocks, and turns a failure into one for the user. */
+  static <T> T await(String failure, Future<T> result) {
+    try {
+      return result.toCompletionStage().toCompletableFuture().join();
+    } catch (CompletionException e) {
+      Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
+      LOG.debug(failure, cause);
+      throw new CommandException(
+          ExitCode.FAILED,
+          failure + ": " + Objects.requireNonNullElse(cause.getMessage(), cause.toString()));
+    }
+  }
+
+  /** A service whose event loop counts towards the process's liveness. */
+  private record Watched(String name, Deployable service, HealthChecks health)
+      implements Deployable {
+    @Override
+    public Future<?> deploy(Context context) throws Exception {
+      return service.deploy(context).onSuccess(started -> health.aliveWhile(name, context));
+    }
+
+    @Override
+    public Future<?> undeploy(Context context) throws Exception {
+      return service.undeploy(context);
+    }
+  }
+}

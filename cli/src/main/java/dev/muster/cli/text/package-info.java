@@ -1,5 +1,0 @@
-/** The API's messages as people read them. Nothing here does input or output. */
-@NullMarked
-package dev.muster.cli.text;
-
-import org.jspecify.annotations.NullMarked;

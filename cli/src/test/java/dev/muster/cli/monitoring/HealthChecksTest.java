@@ -1,0 +1,42 @@
+package dev.muster.cli.monitoring;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.vertx.core.Context;
+import io.vertx.core.Vertx;
+import java.time.Duration;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.Test;
+
+class HealthChecksTest {
+  @Test
+  void readinessNamesWhatItWaitsFor() {
+    var health = new HealthChecks(Duration.ZERO);
+    var quorum = new AtomicBoolean();
+    health.readyWhen("quorum", quorum::get);
+    health.readyWhen("start", () -> true);
+    assertThat(health.unmet()).containsExactly("quorum");
+
+    quorum.set(true);
+
+    assertThat(health.unmet()).isEmpty();
+  }
+
+  @Test
+  void aServiceWhoseEventLoopIsBlockedIsNotAlive() {
+    Vertx vertx = Vertx.vertx();
+    var block = new Semaphore(0);
+    try {
+      Context loop = vertx.getOrCreateContext();
+      var health = new HealthChecks(Duration.ofMillis(50));
+      health.aliveWhile("scheduler", loop);
+      loop.runOnContext(turn -> block.acquireUninterruptibly());
+
+      assertThat(health.hung().await()).containsExactly("scheduler");
+    } finally {
+      block.release();
+      vertx.close().await();
+    }
+  }
+}

@@ -1,0 +1,174 @@
+package dev.muster.model.access;
+
+import static dev.muster.api.v1.EventKind.EVENT_KIND_ACCESS;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Timestamp;
+import dev.muster.api.v1.CreateCredentialRequest;
+import dev.muster.api.v1.Credential;
+import dev.muster.api.v1.IssuedCredential;
+import dev.muster.api.v1.RevokeCredentialRequest;
+import dev.muster.model.ApiException;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.ResourceNames;
+import dev.muster.store.v1.AccessRecord;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.Pem;
+import java.security.GeneralSecurityException;
+import java.security.PublicKey;
+import java.security.cert.X509Certificate;
+import java.security.interfaces.ECPublicKey;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/**
+ * Makes and revokes credentials. Each writes into the proposal, or throws an {@link ApiException}.
+ */
+public final class AccessCommands {
+  private static final Duration LIFETIME = Duration.ofDays(365);
+  private static final Duration LONGEST_LIFETIME = Duration.ofDays(3650);
+  private static final int KEY_BITS = 256;
+
+  private final CertificateAuthority authority;
+  private final Supplier<List<String>> gateways;
+
+  /** The gateways are where other hosts reach the cluster, as in "192.0.2.10:7377". */
+  public AccessCommands(CertificateAuthority authority, Supplier<List<String>> gateways) {
+    this.authority = authority;
+    this.gateways = gateways;
+  }
+
+  /** The same request again gives the same certificate, so a lost answer can be asked for anew. */
+  public IssuedCredential create(
+      Proposal proposal, String caller, CreateCredentialRequest request) {
+    String name = request.getName();
+    if (!ResourceNames.valid(name))
+      throw ApiException.invalid(
+          "'" + name + "' is not a credential's name: " + ResourceNames.RULE);
+    CertificateRole role = role(request.getRole());
+    PublicKey key = key(request.getPublicKey());
+    Duration lifetime = lifetime(request);
+    if (name.equalsIgnoreCase(CertificateAuthority.FOUNDER))
+      throw ApiException.refused("'" + name + "' is the founder's name: choose another");
+    Optional<AccessRecord> standing =
+        proposal
+            .find(RecordKind.ACCESS, name)
+            .filter(
+                old ->
+                    ProtoTimes.instant(old.getCredential().getExpireTime())
+                        .isAfter(proposal.now()));
+    if (standing.isPresent()) {
+      AccessRecord old = standing.get();
+      if (old.getCredential().getRole().equals(role.word())
+          && certificate(old).getPublicKey().equals(key)) return issued(old);
+      throw ApiException.refused(
+          "there is a credential named %s: choose another name, or end it with `muster access revoke %s`"
+              .formatted(name, name));
+    }
+    X509Certificate certificate = authority.certify(role, name, key, List.of(), lifetime);
+    Instant expiry = Pem.expiry(certificate);
+    var record =
+        AccessRecord.newBuilder()
+            .setCertificate(ByteString.copyFrom(Pem.bytes(certificate)))
+            .setCredential(
+                Credential.newBuilder()
+                    .setName(name)
+                    .setRole(role.word())
+                    .setCreator(caller)
+                    .setCreateTime(ProtoTimes.timestamp(proposal.now()))
+                    .setExpireTime(ProtoTimes.timestamp(expiry)))
+            .build();
+    proposal.put(RecordKind.ACCESS, record);
+    proposal.record(
+        EventBuilders.of(
+            EVENT_KIND_ACCESS, "created", name + ", " + role.word() + " until " + expiry));
+    return issued(record);
+  }
+
+  /** Whoever revokes keeps their own access unless they insist, so one admin always remains. */
+  public Credential revoke(Proposal proposal, String caller, RevokeCredentialRequest request) {
+    String name = request.getName();
+    if (name.equals(caller) && !request.getForce())
+      throw ApiException.refused(
+          name + " is the credential that this call is made with. Use another admin's, or --force");
+    Credential revoked =
+        name.equals(CertificateAuthority.FOUNDER) ? voidCopies(proposal) : delete(proposal, name);
+    proposal.record(EventBuilders.of(EVENT_KIND_ACCESS, "revoked", name));
+    return revoked;
+  }
+
+  private static Credential voidCopies(Proposal proposal) {
+    Credential founder =
+        new AccessList(proposal.view())
+            .founder().toBuilder().setRevokeTime(second(proposal)).build();
+    proposal.put(RecordKind.ACCESS, AccessRecord.newBuilder().setCredential(founder).build());
+    return founder;
+  }
+
+  private static Credential delete(Proposal proposal, String name) {
+    AccessRecord record =
+        proposal
+            .find(RecordKind.ACCESS, name)
+            .orElseThrow(() -> ApiException.notFound("there is no credential named " + name));
+    proposal.delete(RecordKind.ACCESS, name);
+    return record.getCredential().toBuilder().setRevokeTime(second(proposal)).build();
+  }
+
+  /**
+   * A certificate tells its time no more exactly, and one that is made next must count as later.
+   */
+  private static Timestamp second(Proposal proposal) {
+    return ProtoTimes.timestamp(proposal.now().truncatedTo(ChronoUnit.SECONDS));
+  }
+
+  private IssuedCredential issued(AccessRecord record) {
+    return IssuedCredential.newBuilder()
+        .setCredential(record.getCredential())
+        .setCertificate(Pem.text(certificate(record)))
+        .setAuthority(Pem.text(authority.credentials().certificate()))
+        .addAllGateways(gateways.get().stream().map(address -> "https://" + address).toList())
+        .build();
+  }
+
+  private static X509Certificate certificate(AccessRecord record) {
+    try {
+      return Pem.certificate(record.getCertificate().toByteArray());
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException("the ledger holds a certificate that cannot be read", e);
+    }
+  }
+
+  private static CertificateRole role(String word) {
+    return CertificateRole.named(word)
+        .filter(CertificateRole::user)
+        .orElseThrow(() -> ApiException.invalid("role is admin or read-only, not '" + word + "'"));
+  }
+
+  private static PublicKey key(ByteString bytes) {
+    String fault = "public_key must be an EC key on the curve P-256, in DER";
+    try {
+      var key = (ECPublicKey) Pem.publicKey(bytes.toByteArray());
+      if (key.getParams().getOrder().bitLength() == KEY_BITS) return key;
+    } catch (GeneralSecurityException e) {
+      throw ApiException.invalid(fault + ": " + e.getMessage());
+    }
+    throw ApiException.invalid(fault);
+  }
+
+  private static Duration lifetime(CreateCredentialRequest request) {
+    Duration lifetime =
+        request.hasLifetime() ? ProtoTimes.duration(request.getLifetime()) : LIFETIME;
+    if (lifetime.toSeconds() < 1 || lifetime.compareTo(LONGEST_LIFETIME) > 0)
+      throw ApiException.invalid(
+          "a credential lasts from a second to " + LONGEST_LIFETIME.toDays() + " days");
+    return lifetime;
+  }
+}

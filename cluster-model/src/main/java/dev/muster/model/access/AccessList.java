@@ -1,0 +1,73 @@
+package dev.muster.model.access;
+
+import com.google.protobuf.ByteString;
+import dev.muster.api.v1.Credential;
+import dev.muster.api.v1.ListCredentialsResponse;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.AccessRecord;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.Pem;
+import java.security.cert.X509Certificate;
+import java.time.Instant;
+import java.util.Optional;
+
+/**
+ * The users' credentials that the ledger holds. A certificate that is not among them opens nothing,
+ * except that of the founder: each manager makes its own, so those go by when they were made.
+ */
+public final class AccessList {
+  private final ClusterView view;
+
+  public AccessList(ClusterView view) {
+    this.view = view;
+  }
+
+  /** Why a certificate that the authority has signed is refused all the same, if it is a user's. */
+  public Optional<String> objection(X509Certificate certificate, Instant now) {
+    Optional<String> user =
+        CertificateIdentity.of(certificate)
+            .filter(holder -> holder.role().user())
+            .map(CertificateIdentity::name);
+    if (user.isEmpty()) return Optional.empty();
+    String name = user.get();
+    if (now.isAfter(Pem.expiry(certificate)))
+      return Optional.of("the credential '" + name + "' expired at " + Pem.expiry(certificate));
+    Optional<AccessRecord> record = view.find(RecordKind.ACCESS, name);
+    if (name.equals(CertificateAuthority.FOUNDER))
+      return record
+          .map(found -> ProtoTimes.instant(found.getCredential().getRevokeTime()))
+          .filter(revoked -> CertificateAuthority.issueTime(certificate).isBefore(revoked))
+          .map(
+              revoked ->
+                  "this copy of the credential '%s' was revoked at %s. On a manager, `muster access recover` makes a new one"
+                      .formatted(name, revoked));
+    var shown = ByteString.copyFrom(Pem.bytes(certificate));
+    return record.filter(found -> found.getCertificate().equals(shown)).isPresent()
+        ? Optional.empty()
+        : Optional.of("the credential '" + name + "' was revoked, or is newer than the ledger");
+  }
+
+  /** The founder's first, and the others by name. */
+  public ListCredentialsResponse list() {
+    var list = ListCredentialsResponse.newBuilder().addCredentials(founder());
+    for (AccessRecord record : view.all(RecordKind.ACCESS)) {
+      if (!record.getCredential().getFounder()) list.addCredentials(record.getCredential());
+    }
+    return list.build();
+  }
+
+  Credential founder() {
+    return view.find(RecordKind.ACCESS, CertificateAuthority.FOUNDER)
+        .map(AccessRecord::getCredential)
+        .orElse(
+            Credential.newBuilder()
+                .setName(CertificateAuthority.FOUNDER)
+                .setRole(CertificateRole.ADMIN.word())
+                .setFounder(true)
+                .build());
+  }
+}

@@ -1,0 +1,72 @@
+package dev.muster.model.assignment;
+
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.DerivedCache;
+import dev.muster.model.view.NodeView;
+import dev.muster.protocol.v1.NetworkAssignment;
+import dev.muster.store.v1.NetworkRecord;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * The nodes that one network spans, and what each is told of it.
+ *
+ * @param ring the ids of those that should answer a probe, sorted. Each tests the next few, so the
+ *     tests grow with the cluster and not with its square.
+ */
+record NetworkAssignments(Set<String> addresses, List<String> ring) {
+  private static final int PROBED = 4;
+
+  private record All() implements DerivedCache.Question<NetworkAssignments> {}
+
+  private record ForNode(String nodeId) implements DerivedCache.Question<NetworkAssignment> {}
+
+  static boolean includes(NetworkRecord network, String nodeId) {
+    return network.getConfinedTo().isEmpty() && network.containsGateways(nodeId);
+  }
+
+  static NetworkAssignment assignment(ClusterView view, NetworkRecord network, NodeView node) {
+    return view.ofNetworks()
+        .get(network.getSpec().getName(), new ForNode(node.id()), () -> build(view, network, node));
+  }
+
+  private static NetworkAssignment build(ClusterView view, NetworkRecord network, NodeView node) {
+    NetworkAssignment.Builder assignment =
+        NetworkAssignment.newBuilder()
+            .setSpec(network.getSpec())
+            .setStack(network.getStack())
+            .setMtu(network.getMtu());
+    if (!includes(network, node.id())) return assignment.build();
+    NetworkAssignments members =
+        view.ofNetworks().get(network.getSpec().getName(), new All(), () -> of(view, network));
+    for (String address : members.addresses) {
+      if (!address.equals(node.facts().getAddress())) assignment.addPeers(address);
+    }
+    int place = Collections.binarySearch(members.ring, node.id());
+    for (int step = 1; place >= 0 && step < members.ring.size() && step <= PROBED; step++) {
+      String peer = members.ring.get((place + step) % members.ring.size());
+      assignment
+          .addProbeTargetsBuilder()
+          .setNodeId(peer)
+          .setGateway(network.getGatewaysOrThrow(peer));
+    }
+    return assignment
+        .setGateway(network.getGatewaysOrThrow(node.id()))
+        .setSubnet(network.getSubnet())
+        .setVni(network.getVni())
+        .build();
+  }
+
+  private static NetworkAssignments of(ClusterView view, NetworkRecord network) {
+    List<NodeView> nodes =
+        network.getGatewaysMap().keySet().stream().flatMap(id -> view.node(id).stream()).toList();
+    return new NetworkAssignments(
+        ServiceDirectory.addresses(nodes),
+        nodes.stream()
+            .filter(node -> !node.down() && node.meshes())
+            .map(NodeView::id)
+            .sorted()
+            .toList());
+  }
+}

@@ -1,0 +1,153 @@
+package dev.muster.model.assignment;
+
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
+
+import dev.muster.api.v1.DesiredState;
+import dev.muster.model.command.RegistryCredentials;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.TaskView;
+import dev.muster.protocol.v1.Assignments;
+import dev.muster.protocol.v1.Position;
+import dev.muster.protocol.v1.TaskAssignment;
+import dev.muster.protocol.v1.Template;
+import dev.muster.rules.PublishedPorts;
+import dev.muster.store.v1.ClusterRecord;
+import dev.muster.store.v1.PortLease;
+import dev.muster.store.v1.TaskRecord;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+
+/** All that one node should hold, as the ledger has it. */
+public final class NodeAssignments {
+  private final ClusterView view;
+  private final ServiceDirectory directory;
+  private final Assignments.Builder orders = Assignments.newBuilder();
+  private final Map<String, Template> templates = new TreeMap<>();
+  private final Set<AssignmentDependency> topics = new HashSet<>();
+
+  NodeAssignments(ClusterView view, ServiceDirectory directory, NodeView node) {
+    this.view = view;
+    this.directory = directory;
+    for (TaskView task : view.tasksOn(node.id())) {
+      if (task.record().hasOutcome()) orders.addEndedTasks(task.id());
+      else addTask(task.record());
+    }
+    orders.addAllTemplates(templates.values());
+    addNetworks(node);
+    addDirectory(node.id());
+    orders.addAllNodes(directory.nodeAddresses()).addAllKeptImages(directory.keptImages());
+    if (!view.all(RecordKind.CREDENTIAL).isEmpty()) addCredentials();
+    view.all(RecordKind.PORT).forEach(port -> port.getLeasesList().forEach(this::addLease));
+    view.find(RecordKind.SWEEP, node.id())
+        .ifPresent(sweep -> orders.addAllSweep(sweep.getStraysList()));
+  }
+
+  /**
+   * Without a position or contents, so that two of them are equal when the node has nothing new to
+   * do.
+   */
+  public static Assignments of(ClusterView view, ServiceDirectory directory, NodeView node) {
+    return new NodeAssignments(view, directory, node).assignments();
+  }
+
+  public static Position position(ClusterView view) {
+    ClusterRecord cluster = view.find(RecordKind.CLUSTER, "").orElseThrow();
+    return Position.newBuilder()
+        .setClusterId(cluster.getId())
+        .setGeneration(cluster.getGeneration())
+        .setIndex(view.index())
+        .build();
+  }
+
+  Assignments assignments() {
+    return orders.build();
+  }
+
+  Set<AssignmentDependency> topics() {
+    return topics;
+  }
+
+  private void addNetworks(NodeView node) {
+    Set<String> attached = new HashSet<>();
+    templates
+        .values()
+        .forEach(template -> attached.addAll(TaskTemplates.networks(template.getTask())));
+    Set<String> names = new TreeSet<>(view.networksOn(node.id()));
+    names.addAll(attached);
+    for (String name : names) {
+      topics.add(AssignmentDependency.network(name));
+      view.find(RecordKind.NETWORK, name)
+          .filter(
+              network -> attached.contains(name) || NetworkAssignments.includes(network, node.id()))
+          .ifPresent(
+              network -> orders.addNetworks(NetworkAssignments.assignment(view, network, node)));
+    }
+  }
+
+  private void addDirectory(String nodeId) {
+    for (String service : directory.candidates(nodeId)) {
+      topics.add(AssignmentDependency.tasks(service));
+      directory.entry(service, nodeId).ifPresent(orders::addDirectory);
+    }
+  }
+
+  private void addCredentials() {
+    templates.values().stream()
+        .flatMap(template -> RegistryCredentials.of(template.getTask().getImage()).stream())
+        .distinct()
+        .flatMap(registry -> view.find(RecordKind.CREDENTIAL, registry).stream())
+        .forEach(stored -> orders.addCredentials(stored.getCredential()));
+  }
+
+  private void addTask(TaskRecord task) {
+    Template template =
+        templates.computeIfAbsent(
+            AssignmentTemplates.id(task), id -> AssignmentTemplates.of(view, task));
+    // A task that has outlived its spec can only be stopped.
+    DesiredState desired =
+        template.getRevision() == 0
+            ? Collections.max(List.of(task.getDesired(), DESIRED_STATE_STOP))
+            : task.getDesired();
+    topics.add(AssignmentDependency.spec(task.getService()));
+    if (AssignmentTemplates.restsOnTasks(view, task.getService()))
+      topics.add(AssignmentDependency.tasks(task.getService()));
+    if (desired == DESIRED_STATE_STOP)
+      topics.addAll(
+          List.of(
+              AssignmentDependency.tasks(task.getService()),
+              AssignmentDependency.routes(task.getService()),
+              AssignmentDependency.CONTACT));
+    TaskAssignment.Builder assignment = orders.addTasksBuilder();
+    if (task.hasQueryTime()) assignment.setQueryTime(task.getQueryTime());
+    assignment
+        .setId(task.getId())
+        .setSlot(task.getSlot())
+        .setTemplateId(template.getId())
+        .putAllAddresses(task.getAddressesMap())
+        .setRouted(desired == DESIRED_STATE_STOP && !directory.behind(task.getService()).isEmpty())
+        .setDesired(desired);
+  }
+
+  private void addLease(PortLease lease) {
+    if (!lease.getReleaseId().isEmpty()) {
+      orders.addReleasesBuilder().setId(lease.getReleaseId()).setPort(lease.getPort());
+    } else if (!PublishedPorts.hostMode(lease.getPort())) {
+      topics.add(AssignmentDependency.spec(lease.getService()));
+      long revision =
+          view.service(lease.getService()).map(service -> service.current().getNumber()).orElse(0L);
+      orders
+          .addListenersBuilder()
+          .setService(lease.getService())
+          .setPort(lease.getPort())
+          .setRevision(revision);
+    }
+  }
+}

@@ -1,0 +1,118 @@
+package dev.muster.model.assignment;
+
+import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_PORT;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_TASK;
+
+import dev.muster.api.v1.Event;
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.TaskState;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.status.CauseMessages;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.PublishedPorts;
+import dev.muster.rules.TaskStates;
+import dev.muster.store.v1.ListenerStatus;
+import dev.muster.store.v1.NodeStatus;
+import dev.muster.store.v1.TaskStatus;
+import dev.muster.store.v1.Trouble;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** The events in what a node reports. Agents send states, so news is what differs from the last. */
+public final class NodeReportEvents {
+  private NodeReportEvents() {}
+
+  /** For a report that supersedes what is known of the task. */
+  public static List<Event.Builder> ofTask(ClusterView view, TaskView task, TaskStatus report) {
+    TaskStatus known = task.status();
+    List<Event.Builder> events = new ArrayList<>();
+    for (Trouble trouble : report.getTroublesList()) {
+      Problem problem = trouble.getProblem();
+      boolean cleanExit = report.getState() == TaskState.TASK_STATE_COMPLETED;
+      if (cleanExit
+          || known.getTroublesList().stream()
+              .anyMatch(old -> sameOccurrence(old.getProblem(), problem))) continue;
+      events.add(
+          EventBuilders.about(
+              view, task.record(), EVENT_KIND_TASK, "problem", CauseMessages.describe(problem)));
+    }
+    if (report.getState() == known.getState() && report.getAttempts() == known.getAttempts())
+      return events;
+    if (worthTelling(report.getState())) {
+      String message = report.getAttempts() > 1 ? "attempt " + report.getAttempts() : "";
+      events.add(
+          EventBuilders.about(
+              view, task.record(), EVENT_KIND_TASK, TaskStates.word(report.getState()), message));
+    }
+    if (TaskStates.isFinal(report.getState())) {
+      known
+          .getPortsList()
+          .forEach(
+              port ->
+                  events.add(
+                      EventBuilders.about(
+                              view,
+                              task.record(),
+                              EVENT_KIND_PORT,
+                              "released",
+                              "its container is gone")
+                          .setPort(PublishedPorts.address(port))));
+    }
+    return events;
+  }
+
+  public static List<Event.Builder> ofNode(ClusterView view, NodeStatus known, NodeStatus report) {
+    List<Event.Builder> events = new ArrayList<>();
+    if (report.hasEngineProblem() != known.hasEngineProblem()) {
+      events.add(
+          EventBuilders.of(
+              EVENT_KIND_NODE,
+              report.hasEngineProblem() ? "engine-down" : "engine-up",
+              report.getEngineProblem().getMessage()));
+    }
+    for (ListenerStatus listener : report.getListenersList()) {
+      if (!listener.hasProblem()
+          || known.getListenersList().stream()
+              .anyMatch(old -> old.hasProblem() && old.getPort().equals(listener.getPort())))
+        continue;
+      events.add(
+          EventBuilders.about(
+                  view,
+                  listener.getService(),
+                  EVENT_KIND_PORT,
+                  "problem",
+                  CauseMessages.describe(listener.getProblem()))
+              .setPort(PublishedPorts.address(listener.getPort())));
+    }
+    Set<String> released = new HashSet<>(report.getReleasedList());
+    known.getReleasedList().forEach(released::remove);
+    if (!released.isEmpty()) {
+      view.all(RecordKind.PORT).stream()
+          .flatMap(port -> port.getLeasesList().stream())
+          .filter(lease -> released.contains(lease.getReleaseId()))
+          .map(
+              lease ->
+                  EventBuilders.of(EVENT_KIND_PORT, "released", "its listener is closed")
+                      .setStack(lease.getStack())
+                      .setService(lease.getService())
+                      .setPort(PublishedPorts.address(lease.getPort())))
+          .forEach(events::add);
+    }
+    events.forEach(event -> event.setNode(view.nodeName(report.getNodeId())));
+    return events;
+  }
+
+  private static boolean sameOccurrence(Problem one, Problem other) {
+    return one.getCause() == other.getCause() && one.getCount() == other.getCount();
+  }
+
+  /** The others follow from an order or a problem, which has an event of its own. */
+  private static boolean worthTelling(TaskState state) {
+    return state == TaskState.TASK_STATE_RUNNING || TaskStates.isFinal(state);
+  }
+}

@@ -1,0 +1,262 @@
+package dev.muster.model.assignment;
+
+import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
+import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_DNSRR;
+import static dev.muster.api.v1.TaskState.TASK_STATE_WAITING;
+import static dev.muster.protocol.v1.Serving.SERVING_LAST_RESORT;
+import static dev.muster.protocol.v1.Serving.SERVING_NO;
+import static dev.muster.protocol.v1.Serving.SERVING_UNSPECIFIED;
+import static dev.muster.protocol.v1.Serving.SERVING_YES;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.Interner;
+import com.google.common.collect.Interners;
+import dev.muster.api.v1.NetworkAttachment;
+import dev.muster.model.command.DeployHistory;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.DerivedCache;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.protocol.v1.DirectoryEntry;
+import dev.muster.protocol.v1.Endpoint;
+import dev.muster.protocol.v1.Presence;
+import dev.muster.protocol.v1.Serving;
+import dev.muster.rules.MusterLabels;
+import dev.muster.store.v1.NetworkRecord;
+import dev.muster.store.v1.RevisionRecord;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import java.util.zip.CRC32C;
+
+/**
+ * How each service is found and reached. It remembers its answers, so it serves one state of a
+ * view.
+ */
+public final class ServiceDirectory {
+  private record Entry() implements DerivedCache.Question<DirectoryEntry> {}
+
+  private record Addresses() implements DerivedCache.Question<List<String>> {}
+
+  private record Images() implements DerivedCache.Question<Set<String>> {}
+
+  private record Published() implements DerivedCache.Question<Set<String>> {}
+
+  // A changed entry is compared with its last for every node that is told of it. Endpoints that are
+  // one object need no comparing, and keep their hash codes.
+  private static final Interner<Endpoint> ENDPOINTS = Interners.newWeakInterner();
+
+  private final ClusterView view;
+  private final Map<String, List<NodeView>> behind = new HashMap<>();
+
+  public ServiceDirectory(ClusterView view) {
+    this.view = view;
+  }
+
+  /** The services that a node may need an entry of, in the order of their names. */
+  Set<String> candidates(String nodeId) {
+    Set<String> names = new TreeSet<>(published());
+    for (String network : view.networksOn(nodeId))
+      spanning(network).ifPresent(found -> names.addAll(found.getServicesList()));
+    return names;
+  }
+
+  /** The service's entry, if the node needs it. */
+  Optional<DirectoryEntry> entry(String name, String nodeId) {
+    return view.service(name).filter(found -> concerned(found).test(nodeId)).map(this::entry);
+  }
+
+  /** The live nodes whose traffic does not follow the service's present entry yet. */
+  public List<NodeView> behind(String name) {
+    return behind.computeIfAbsent(name, this::findBehind);
+  }
+
+  private List<NodeView> findBehind(String name) {
+    Optional<ServiceView> service = view.service(name);
+    Predicate<String> concerned = service.map(this::concerned).orElse(nodeId -> false);
+    long fingerprint = service.map(found -> entry(found).getFingerprint()).orElse(0L);
+    return view.nodes().stream()
+        .filter(
+            node ->
+                !node.down()
+                    && node.status().getRoutedOrDefault(name, 0)
+                        != (concerned.test(node.id()) ? fingerprint : 0))
+        .toList();
+  }
+
+  List<String> nodeAddresses() {
+    return view.ofAll(RecordKind.NODE, new Addresses(), () -> List.copyOf(addresses(view.nodes())));
+  }
+
+  static Set<String> addresses(List<NodeView> nodes) {
+    Set<String> addresses = new TreeSet<>();
+    nodes.forEach(node -> addresses.add(node.facts().getAddress()));
+    addresses.remove("");
+    return addresses;
+  }
+
+  /** The digests and ids that any revision names, those of pruned services included. */
+  Set<String> keptImages() {
+    return view.ofAll(RecordKind.SERVICE, new Images(), this::findImages);
+  }
+
+  Set<String> published() {
+    return view.ofAll(
+        RecordKind.SERVICE,
+        new Published(),
+        () ->
+            view.services().stream()
+                .filter(ServiceView::published)
+                .map(ServiceView::name)
+                .collect(toSet()));
+  }
+
+  private Set<String> findImages() {
+    Set<String> images = new TreeSet<>();
+    Stream.concat(
+            view.all(RecordKind.SERVICE).stream()
+                .flatMap(service -> service.getRevisionsList().stream()),
+            DeployHistory.pruned(view))
+        .map(RevisionRecord::getImage)
+        .forEach(image -> images.addAll(List.of(image.getDigest(), image.getImageId())));
+    images.remove("");
+    return images;
+  }
+
+  /** Says of a node's id whether it needs the service's entry. */
+  private Predicate<String> concerned(ServiceView service) {
+    boolean published = service.published();
+    Predicate<String> concerned = nodeId -> published;
+    for (Presence presence : entry(service).getPresencesList())
+      concerned = concerned.or(spanning(presence.getNetwork()).orElseThrow()::containsGateways);
+    return concerned;
+  }
+
+  private DirectoryEntry entry(ServiceView service) {
+    return view.ofTasks().get(service.name(), new Entry(), () -> build(service));
+  }
+
+  private DirectoryEntry build(ServiceView service) {
+    String version = ServiceSpecs.setting(service.spec(), MusterLabels.PROXY_PROTOCOL);
+    DirectoryEntry.Builder entry =
+        DirectoryEntry.newBuilder()
+            .setService(service.name())
+            .setProxied(
+                !version.isEmpty()
+                    || !ServiceSpecs.setting(service.spec(), MusterLabels.INGRESS).isEmpty())
+            .setProxyProtocol(version.isEmpty() ? 0 : Integer.parseInt(version.substring(1)));
+    List<TaskView> tasks =
+        view.tasksOf(service.name()).stream()
+            .filter(
+                task ->
+                    task.placed() && !task.finished() && task.desired() != DESIRED_STATE_PREPARE)
+            .toList();
+    entry
+        .addAllPresences(presences(service, tasks))
+        .addAllNameServers(service.spec().getTemplate().getContainer().getDnsList());
+    List<Endpoint> endpoints =
+        tasks.stream().map(task -> ENDPOINTS.intern(endpoint(service, task))).toList();
+    // Tasks that get no traffic come and go without anyone having to wait for that.
+    entry.addAllEndpoints(
+        endpoints.stream().filter(endpoint -> endpoint.getServing() != SERVING_NO).toList());
+    var sum = new CRC32C();
+    sum.update(entry.build().toByteArray());
+    return entry
+        .setFingerprint(sum.getValue() + 1)
+        .clearEndpoints()
+        .addAllEndpoints(endpoints)
+        .build();
+  }
+
+  /**
+   * The current revision's names, and those that older tasks still answer to on networks that it
+   * has left.
+   */
+  private Collection<Presence> presences(ServiceView service, List<TaskView> tasks) {
+    Stream<RevisionRecord> older =
+        tasks.stream()
+            .map(task -> task.record().getTemplate())
+            .distinct()
+            .flatMap(template -> service.revisionOf(template).stream());
+    Map<String, Presence> presences = new TreeMap<>();
+    for (RevisionRecord revision : Stream.concat(Stream.of(service.current()), older).toList()) {
+      for (NetworkAttachment attachment : revision.getSpec().getTemplate().getNetworksList()) {
+        spanning(attachment.getNetwork())
+            .ifPresent(
+                network ->
+                    presences.putIfAbsent(
+                        attachment.getNetwork(), presence(service, attachment, network)));
+      }
+    }
+    return presences.values();
+  }
+
+  private static Presence presence(
+      ServiceView service, NetworkAttachment attachment, NetworkRecord network) {
+    Presence.Builder presence = Presence.newBuilder().setNetwork(attachment.getNetwork());
+    if (service.removed()) return presence.build();
+    if (service.spec().getEndpointMode() != ENDPOINT_MODE_DNSRR)
+      presence.setVirtualIp(network.getVirtualIpsOrDefault(service.name(), ""));
+    return presence
+        .addNames(service.name())
+        .addAllNames(new TreeSet<>(attachment.getAliasesList()))
+        .build();
+  }
+
+  private Endpoint endpoint(ServiceView service, TaskView task) {
+    Optional<NodeView> node = view.node(task.nodeId());
+    Endpoint.Builder endpoint =
+        Endpoint.newBuilder()
+            .setTaskId(task.id())
+            .setName(task.name())
+            .setNodeId(task.nodeId())
+            .setNodeAddress(node.map(found -> found.facts().getAddress()).orElse(""));
+    new TreeMap<>(task.record().getAddressesMap())
+        .forEach(
+            (network, address) ->
+                endpoint.addLeasesBuilder().setNetwork(network).setAddress(address));
+    service
+        .revisionOf(task.record().getTemplate())
+        .ifPresent(
+            revision ->
+                endpoint
+                    .addAllRoutes(AssignmentTemplates.routes(service, revision))
+                    .setHostname(AssignmentTemplates.hostname(view, task.record(), revision)));
+    return endpoint
+        .setServing(node.map(found -> serving(task, found)).orElse(SERVING_NO))
+        .setStarting(node.filter(found -> !found.down()).isPresent() && starting(task))
+        .build();
+  }
+
+  /** One that is held up, as between two attempts, is no peer worth waiting for. */
+  private static boolean starting(TaskView task) {
+    return task.wanted() && !task.running() && task.state() != TASK_STATE_WAITING;
+  }
+
+  private static Serving serving(TaskView task, NodeView node) {
+    if (!task.wanted()) return SERVING_NO;
+    // A container goes on serving while its engine hangs.
+    if (task.status().getBlockedBy() == CAUSE_ENGINE_UNAVAILABLE
+        && !task.status().getContainerId().isEmpty()) return SERVING_LAST_RESORT;
+    if (task.report() != null && !task.running()) return SERVING_NO;
+    // The kernel carries on without its agent, but the proxy to a task on no network does not.
+    boolean carriesOn = node.away() && task.record().getAddressesCount() > 0;
+    if (node.down() && !carriesOn) return SERVING_LAST_RESORT;
+    return task.report() == null ? SERVING_UNSPECIFIED : SERVING_YES;
+  }
+
+  private Optional<NetworkRecord> spanning(String name) {
+    return view.find(RecordKind.NETWORK, name).filter(network -> network.getConfinedTo().isEmpty());
+  }
+}

@@ -1,0 +1,131 @@
+package dev.muster.model.change;
+
+import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_ROLLOUT;
+
+import dev.muster.api.v1.Dependency;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.RolloutRecord;
+import java.util.Optional;
+
+/**
+ * Keeps a service's new revision from going live without the dependencies that were deployed with
+ * it. A deploy binds it to their templates, the scheduler releases it when those have come up, and
+ * it is cancelled if the deploy fails first.
+ */
+public final class DependencyGate {
+  private DependencyGate() {}
+
+  /**
+   * Binds a service that the proposal has just written, if it is to get new tasks.
+   *
+   * @param withDependencies they are part of the same deploy. If not, an earlier binding stands
+   */
+  public static void bind(Proposal proposal, String name, boolean withDependencies) {
+    var service = new ServiceView(proposal.find(RecordKind.SERVICE, name).orElseThrow());
+    Optional<ServiceView> before = proposal.view().service(name).filter(old -> !old.removed());
+    boolean held = before.filter(ServiceView::heldBack).isPresent();
+    boolean newTasks =
+        before
+            .filter(old -> old.current().getTemplate() == service.current().getTemplate())
+            .isEmpty();
+    if (!held && !newTasks) return;
+    RevisionRecord.Builder revision =
+        service.current().toBuilder().clearAwaitedTemplates().clearCancellation();
+    if (untried(proposal.view(), service)) {
+      if (held && !withDependencies) {
+        RevisionRecord old = before.orElseThrow().current();
+        revision
+            .putAllAwaitedTemplates(old.getAwaitedTemplatesMap())
+            .setCancellation(old.getCancellation());
+      } else {
+        for (Dependency dependency : service.spec().getDependenciesList()) {
+          template(proposal, dependency)
+              .ifPresent(
+                  template -> revision.putAwaitedTemplates(dependency.getService(), template));
+        }
+      }
+    }
+    // The canceller dates the deploy by this.
+    if (!revision.build().equals(service.current()) && !newTasks)
+      revision.setAmendTime(ProtoTimes.timestamp(proposal.now()));
+    Revisions.amend(proposal, service, revision);
+  }
+
+  /** Whether the dependency is no longer the one that the service was deployed with. */
+  public static boolean superseded(ClusterView view, ServiceView service, String dependency) {
+    long awaited = service.current().getAwaitedTemplatesOrDefault(dependency, 0);
+    return awaited != 0
+        && view.service(dependency)
+            .filter(other -> !other.removed() && other.current().getTemplate() == awaited)
+            .isEmpty();
+  }
+
+  /** What the service's new tasks wait for, if it is a dependency and they may yet be cancelled. */
+  public static Optional<String> awaited(ClusterView view, ServiceView service) {
+    if (service.removed()
+        || !service.current().getCancellation().isEmpty()
+        || !untried(view, service)) return Optional.empty();
+    return view.tasksOf(service.name()).stream()
+        .filter(task -> service.upToDate(task) && task.record().getHeldBy() == CAUSE_DEPENDENCY)
+        .map(task -> task.record().getReason())
+        .findFirst();
+  }
+
+  /**
+   * Ends the wait for good. A service that still runs its last good revision returns to it, so that
+   * it can be scaled and healed. Any other keeps its tasks, and starts no more.
+   */
+  public static void cancel(Proposal proposal, ServiceView service, String reason) {
+    ClusterView view = proposal.view();
+    String cancellation = "revision " + service.current().getNumber() + " was cancelled " + reason;
+    proposal.relyOn(RecordKind.ROLLOUT, service.name());
+    proposal.record(EventBuilders.about(service, EVENT_KIND_ROLLOUT, "cancelled", cancellation));
+    Optional<RevisionRecord> good =
+        view.find(RecordKind.ROLLOUT, service.name())
+            .flatMap(rollout -> Rollbacks.lastGood(service, rollout))
+            .filter(
+                revision ->
+                    view.tasksOf(service.name()).stream()
+                        .noneMatch(task -> runsAnother(task, revision)));
+    String note = "";
+    try {
+      if (good.isPresent()) {
+        Rollbacks.apply(proposal, service, good.get(), cancellation);
+        return;
+      }
+    } catch (RollbackException lack) {
+      note = "; cannot roll back: " + lack.getMessage();
+    }
+    Revisions.amend(
+        proposal, service, service.current().toBuilder().setCancellation(cancellation + note));
+  }
+
+  private static boolean runsAnother(TaskView task, RevisionRecord revision) {
+    return task.desired() == DESIRED_STATE_RUN
+        && task.record().getTemplate() != revision.getTemplate();
+  }
+
+  /** Whether its current revision brings something that has not been rolled out. */
+  private static boolean untried(ClusterView view, ServiceView service) {
+    long good =
+        view.find(RecordKind.ROLLOUT, service.name())
+            .map(RolloutRecord::getGoodTemplate)
+            .orElse(0L);
+    return !service.current().hasRollback() && good != service.current().getTemplate();
+  }
+
+  private static Optional<Long> template(Proposal proposal, Dependency dependency) {
+    return proposal
+        .find(RecordKind.SERVICE, dependency.getService())
+        .filter(other -> !dependency.getOptional() && !other.getRemoved())
+        .map(other -> new ServiceView(other).current().getTemplate());
+  }
+}

@@ -1,0 +1,40 @@
+package dev.muster.model.change;
+
+import dev.muster.api.v1.Event;
+import dev.muster.api.v1.EventKind;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ServiceView;
+import dev.muster.rules.ResourceNames;
+import dev.muster.store.v1.TaskRecord;
+
+/** The beginnings of events, with the fields that name their subject filled in. */
+public final class EventBuilders {
+  private EventBuilders() {}
+
+  public static Event.Builder of(EventKind kind, String action, String message) {
+    return Event.newBuilder().setKind(kind).setAction(action).setMessage(message);
+  }
+
+  public static Event.Builder about(
+      ServiceView service, EventKind kind, String action, String message) {
+    return of(kind, action, message)
+        .setStack(service.stack())
+        .setService(service.name())
+        .setServiceId(service.record().getId());
+  }
+
+  /** For a service that may have no record. */
+  public static Event.Builder about(
+      ClusterView view, String service, EventKind kind, String action, String message) {
+    return of(kind, action, message)
+        .setStack(view.service(service).map(ServiceView::stack).orElse(""))
+        .setService(service);
+  }
+
+  public static Event.Builder about(
+      ClusterView view, TaskRecord task, EventKind kind, String action, String message) {
+    return about(view, task.getService(), kind, action, message)
+        .setTask(ResourceNames.task(task.getService(), task.getSlot(), task.getId()))
+        .setNode(view.nodeName(task.getNodeId()));
+  }
+}

@@ -1,0 +1,207 @@
+package dev.muster.model.change;
+
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.api.v1.Port;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.rules.OverlayConstants;
+import dev.muster.rules.PublishedPorts;
+import dev.muster.store.v1.PortLease;
+import dev.muster.store.v1.PortRecord;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Gives services the ports that they ask for, and starts the release of those that they give up.
+ */
+public final class PortAllocator {
+  public static final int FIRST_AUTOMATIC = 30000;
+  public static final int LAST_AUTOMATIC = 32767;
+
+  private final Proposal proposal;
+
+  public PortAllocator(Proposal proposal) {
+    this.proposal = proposal;
+  }
+
+  /**
+   * Moves all these services to their new ports at once, so that a port can pass between them.
+   *
+   * @param wanted for each service, its ports in normal form; none for one that is removed
+   * @return the same ports with numbers. An automatic port keeps the number that it has.
+   */
+  public Map<String, List<Port>> assign(Map<String, List<Port>> wanted)
+      throws PortConflictException {
+    Map<String, List<Port>> assigned = new LinkedHashMap<>();
+    wanted.forEach((service, ports) -> assigned.put(service, carryOver(service, ports)));
+    assigned.forEach(this::keepOnly);
+    for (var service : assigned.entrySet()) {
+      for (Port port : service.getValue()) {
+        if (!open(port) && port.getPublished() != 0) claim(service.getKey(), port);
+      }
+    }
+    for (var service : assigned.entrySet()) {
+      List<Port> ports = service.getValue();
+      for (int i = 0; i < ports.size(); i++) {
+        if (open(ports.get(i))) ports.set(i, choose(service.getKey(), ports.get(i)));
+      }
+    }
+    return assigned;
+  }
+
+  /** Gives up all of a service's ports. */
+  public void releaseAll(String service) {
+    keepOnly(service, List.of());
+  }
+
+  /** Gives up one lease. Nodes must confirm an ingress port; a host port is held by its tasks. */
+  public void release(PortLease lease) {
+    List<PortLease> leases = leasesOn(lease.getPort());
+    leases.remove(lease);
+    if (!PublishedPorts.hostMode(lease.getPort())) {
+      String id = PublishedPorts.address(lease.getPort()) + "@" + proposal.view().index();
+      String stack = proposal.view().service(lease.getService()).map(ServiceView::stack).orElse("");
+      leases.add(lease.toBuilder().setReleaseId(id).setStack(stack).build());
+    }
+    store(lease.getPort(), leases);
+  }
+
+  /** Ends a lease that is being released. */
+  public void free(PortLease lease) {
+    List<PortLease> leases = leasesOn(lease.getPort());
+    leases.remove(lease);
+    store(lease.getPort(), leases);
+  }
+
+  /**
+   * Whether Muster has yet to choose its number. The engine chooses for a host port with no range.
+   */
+  private static boolean open(Port port) {
+    return port.getPublishedEnd() != 0
+        || (port.getPublished() == 0 && !PublishedPorts.hostMode(port));
+  }
+
+  private static Port numbered(Port port, int number) {
+    return port.toBuilder().setPublished(number).clearPublishedEnd().build();
+  }
+
+  private static int lowest(Port open) {
+    return open.getPublishedEnd() == 0 ? FIRST_AUTOMATIC : open.getPublished();
+  }
+
+  private static int highest(Port open) {
+    return open.getPublishedEnd() == 0 ? LAST_AUTOMATIC : open.getPublishedEnd();
+  }
+
+  private List<Port> carryOver(String service, List<Port> wanted) {
+    List<Port> ports = new ArrayList<>(wanted);
+    for (int i = 0; i < ports.size(); i++) {
+      Port port = ports.get(i);
+      if (!open(port)) continue;
+      for (Port held : held(service)) {
+        int number = held.getPublished();
+        boolean fits =
+            number >= lowest(port)
+                && number <= highest(port)
+                && held.equals(numbered(port, number));
+        if (fits
+            && ports.stream()
+                .noneMatch(other -> !open(other) && PublishedPorts.overlap(other, held))) {
+          ports.set(i, held);
+          break;
+        }
+      }
+    }
+    return ports;
+  }
+
+  private List<Port> held(String service) {
+    return proposal
+        .view()
+        .service(service)
+        .filter(found -> !found.removed())
+        .map(found -> found.current().getPortsList())
+        .orElse(List.of());
+  }
+
+  private void keepOnly(String service, List<Port> ports) {
+    Set<Port> kept = ports.stream().map(PublishedPorts::withoutTarget).collect(toSet());
+    for (Port port : held(service)) {
+      PortLease lease = lease(service, port);
+      if (!kept.contains(lease.getPort()) && leasesOn(port).contains(lease)) release(lease);
+    }
+  }
+
+  private Port choose(String service, Port open) throws PortConflictException {
+    for (int number = lowest(open); number <= highest(open); number++) {
+      Port port = numbered(open, number);
+      if (!OverlayConstants.takes(port)
+          && leasesOn(port).stream()
+              .noneMatch(lease -> PublishedPorts.overlap(lease.getPort(), port))) {
+        claim(service, port);
+        return port;
+      }
+    }
+    throw new PortConflictException(
+        service + ": no port is free from " + lowest(open) + " to " + highest(open));
+  }
+
+  private void claim(String service, Port port) throws PortConflictException {
+    List<PortLease> leases = leasesOn(port);
+    PortLease lease = lease(service, port);
+    if (leases.contains(lease)) return;
+    if (OverlayConstants.takes(port))
+      throw new PortConflictException(
+          service + ": port " + PublishedPorts.address(port) + " is used by Muster's own networks");
+    // A release need not be waited for: a node closes its old listener before it opens the new one.
+    leases.removeIf(
+        old -> !old.getReleaseId().isEmpty() && PublishedPorts.overlap(old.getPort(), port));
+    List<PortLease> rivals =
+        leases.stream().filter(old -> PublishedPorts.overlap(old.getPort(), port)).toList();
+    // Host-mode services can share a number for as long as there is a node for each.
+    boolean shareable =
+        PublishedPorts.hostMode(port)
+            && rivals.stream().allMatch(rival -> PublishedPorts.hostMode(rival.getPort()))
+            && rivals.size() < proposal.view().nodes().size();
+    if (!rivals.isEmpty() && !shareable) {
+      String holders = rivals.stream().map(PortLease::getService).distinct().collect(joining(", "));
+      throw new PortConflictException(
+          service
+              + ": port "
+              + PublishedPorts.address(port)
+              + " is already published by "
+              + holders);
+    }
+    leases.add(lease);
+    store(port, leases);
+  }
+
+  private static PortLease lease(String service, Port port) {
+    return PortLease.newBuilder()
+        .setService(service)
+        .setPort(PublishedPorts.withoutTarget(port))
+        .build();
+  }
+
+  private List<PortLease> leasesOn(Port port) {
+    return new ArrayList<>(
+        proposal
+            .find(RecordKind.PORT, PublishedPorts.name(port))
+            .map(PortRecord::getLeasesList)
+            .orElse(List.of()));
+  }
+
+  private void store(Port port, List<PortLease> leases) {
+    if (leases.isEmpty()) proposal.delete(RecordKind.PORT, PublishedPorts.name(port));
+    else
+      proposal.put(
+          RecordKind.PORT,
+          PortRecord.newBuilder().setName(PublishedPorts.name(port)).addAllLeases(leases).build());
+  }
+}

@@ -1,0 +1,10 @@
+package dev.muster.model.change;
+
+/** A port cannot be leased. The message names its holder. */
+public final class PortConflictException extends Exception {
+  private static final long serialVersionUID = 1L;
+
+  PortConflictException(String message) {
+    super(message, null, false, false);
+  }
+}

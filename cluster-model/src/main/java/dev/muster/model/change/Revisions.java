@@ -1,0 +1,150 @@
+package dev.muster.model.change;
+
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_FAILED;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.model.spec.PinnedImages;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.RevisionRecordOrBuilder;
+import dev.muster.store.v1.ServiceRecord;
+import java.util.HashSet;
+import java.util.Set;
+
+/** How a service gets a new revision. */
+public final class Revisions {
+  private static final int KEPT = 10;
+
+  private Revisions() {}
+
+  /** Whether going from the one to the other would change nothing but the number of replicas. */
+  public static boolean same(RevisionRecordOrBuilder one, RevisionRecordOrBuilder other) {
+    return one.getRecalled() == other.getRecalled()
+        && ServiceSpecs.sameRevision(one.getSpec(), other.getSpec())
+        && sameResolved(one, other);
+  }
+
+  /**
+   * Makes the draft the service's current revision. It shares its template with an earlier one that
+   * made the same containers, so that tasks which already match are left alone.
+   *
+   * @param service may have no revision yet
+   */
+  public static ServiceView append(
+      Proposal proposal, ServiceRecord service, RevisionRecord.Builder draft) {
+    long number =
+        service.getRevisionsList().stream().mapToLong(RevisionRecord::getNumber).max().orElse(0)
+            + 1;
+    draft
+        .setNumber(number)
+        .setTemplate(number)
+        .setRestarts(service.getRestarts())
+        .clearAmendTime()
+        .clearUnfit()
+        .setCreateTime(ProtoTimes.timestamp(proposal.now()));
+    if (!draft.hasRollback()) draft.clearCompletedSlots();
+    for (RevisionRecord earlier : new ServiceView(service).history()) {
+      if (ServiceSpecs.sameContainers(earlier.getSpec(), draft.getSpec())
+          && sameResolved(earlier, draft)) {
+        draft.setTemplate(earlier.getTemplate());
+      }
+    }
+    draft.setTemplateSince(number);
+    ServiceRecord.Builder appended = service.toBuilder();
+    if (service.getRevisionsCount() > 0) {
+      var before = new ServiceView(service);
+      if (before.current().getTemplate() == draft.getTemplate())
+        draft.setTemplateSince(before.current().getTemplateSince());
+      appended.setRevisions(service.getRevisionsCount() - 1, withOutcome(proposal.view(), before));
+    }
+    ServiceRecord next =
+        trimmed(proposal.view(), new ServiceView(appended.addRevisions(draft).build()));
+    proposal.put(RecordKind.SERVICE, next);
+    return new ServiceView(next);
+  }
+
+  /** The current revision, with what a later rollback must know of how it fared. */
+  public static RevisionRecord withOutcome(ClusterView view, ServiceView service) {
+    RevisionRecord current = service.current();
+    boolean failed =
+        view.find(RecordKind.ROLLOUT, service.name())
+            .filter(service::describedBy)
+            .filter(
+                rollout ->
+                    rollout.getState() == ROLLOUT_STATE_PAUSED
+                        || (rollout.getGoodTemplate() != current.getTemplate()
+                            && hasFailedTask(view, service)))
+            .isPresent();
+    return current.toBuilder()
+        .setUnfit(failed || service.heldBack())
+        .clearCompletedSlots()
+        .putAllCompletedSlots(Rollbacks.completedSlots(view, service, current.getTemplate()))
+        .build();
+  }
+
+  private static boolean hasFailedTask(ClusterView view, ServiceView service) {
+    return view.tasksOf(service.name()).stream()
+        .anyMatch(
+            task ->
+                service.upToDate(task)
+                    && (task.state() == TASK_STATE_FAILED || service.jobKeepsFailing(task)));
+  }
+
+  /** Changes the number of replicas in place, so that scaling never costs a rollback target. */
+  public static ServiceView scale(Proposal proposal, ServiceView service, int replicas) {
+    return amend(
+        proposal,
+        service,
+        service.current().toBuilder()
+            .setSpec(withReplicas(service.spec(), replicas))
+            .setAmendTime(ProtoTimes.timestamp(proposal.now())));
+  }
+
+  /** Changes the current revision in place. */
+  public static ServiceView amend(
+      Proposal proposal, ServiceView service, RevisionRecord.Builder amended) {
+    ServiceRecord.Builder next = service.record().toBuilder();
+    next.setRevisions(next.getRevisionsCount() - 1, amended);
+    proposal.put(RecordKind.SERVICE, next.build());
+    return new ServiceView(next.build());
+  }
+
+  private static boolean sameResolved(RevisionRecordOrBuilder one, RevisionRecordOrBuilder other) {
+    return PinnedImages.same(one.getImage(), other.getImage())
+        && one.getContentsMap().equals(other.getContentsMap());
+  }
+
+  public static ServiceSpec withReplicas(ServiceSpec spec, int replicas) {
+    return ServiceSpecs.replicas(spec) == replicas || ServiceSpecs.global(spec)
+        ? spec
+        : spec.toBuilder().setReplicas(replicas).build();
+  }
+
+  /** Keeps the latest revisions, those that tasks were made from, and the last one that worked. */
+  private static ServiceRecord trimmed(ClusterView view, ServiceView service) {
+    Set<Long> templates = new HashSet<>();
+    view.tasksOf(service.name()).forEach(task -> templates.add(task.record().getTemplate()));
+    view.find(RecordKind.ROLLOUT, service.name())
+        .ifPresent(rollout -> templates.add(rollout.getGoodTemplate()));
+    Set<Long> needed =
+        templates.stream()
+            .flatMap(template -> service.revisionOf(template).stream())
+            .map(RevisionRecord::getNumber)
+            .collect(toSet());
+    long oldest =
+        Math.max(service.record().getFirstRevision(), service.current().getNumber() - KEPT + 1);
+    ServiceRecord.Builder kept = service.record().toBuilder().clearRevisions();
+    for (RevisionRecord revision : service.record().getRevisionsList()) {
+      if (revision.getNumber() >= oldest || needed.contains(revision.getNumber()))
+        kept.addRevisions(revision);
+    }
+    return kept.build();
+  }
+}

@@ -1,0 +1,151 @@
+package dev.muster.model.change;
+
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.ResourceNames;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.RollbackRecord;
+import dev.muster.store.v1.RolloutRecord;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** Where a service's rollback leads, and the revision that takes it there. */
+public final class Rollbacks {
+  private Rollbacks() {}
+
+  /** The revisions that a rollback may lead to unless it is given a number, oldest first. */
+  public static Stream<RevisionRecord> candidates(ServiceView service) {
+    Set<Long> rolledBack =
+        service.history().stream()
+            .map(RevisionRecord::getRollback)
+            .filter(rollback -> !rollback.getFailure().isEmpty())
+            .map(RollbackRecord::getAbandons)
+            .collect(toSet());
+    return service.history().stream()
+        .filter(revision -> !revision.getUnfit() && !rolledBack.contains(revision.getNumber()));
+  }
+
+  /** The last candidate that differs from the current revision. */
+  public static Optional<RevisionRecord> previous(ServiceView service) {
+    return candidates(service)
+        .filter(revision -> !Revisions.same(service.current(), revision))
+        .reduce((older, newer) -> newer);
+  }
+
+  /** The last revision that was rolled out in full, where an automatic rollback leads. */
+  public static Optional<RevisionRecord> lastGood(ServiceView service, RolloutRecord rollout) {
+    return service.revisionOf(rollout.getGoodTemplate()).filter(service.history()::contains);
+  }
+
+  /**
+   * Brings an earlier revision back as a new one, with its image and with today's replicas. If it
+   * throws, nothing was written.
+   *
+   * @param failure why, if no user asked for it
+   */
+  public static ServiceView apply(
+      Proposal proposal, ServiceView service, RevisionRecord target, String failure)
+      throws RollbackException {
+    requireNetworks(proposal, target.getSpec(), Set.of());
+    RevisionRecord.Builder draft = draft(proposal.view(), service, target);
+    draft.getRollbackBuilder().setFailure(failure);
+    var wanted = Map.of(service.name(), ServiceSpecs.ports(target.getSpec()));
+    try {
+      // A clash comes to light halfway, so it is looked for in a proposal that is thrown away.
+      new PortAllocator(new Proposal(proposal.view(), proposal.now())).assign(wanted);
+      draft.addAllPorts(
+          new PortAllocator(proposal).assign(wanted).getOrDefault(service.name(), List.of()));
+    } catch (PortConflictException clash) {
+      throw new RollbackException(String.valueOf(clash.getMessage()));
+    }
+    return Revisions.append(proposal, service.record(), draft);
+  }
+
+  /** The target as the service's next revision, without its ports. */
+  public static RevisionRecord.Builder draft(
+      ClusterView view, ServiceView service, RevisionRecord target) {
+    RevisionRecord abandoned = service.current();
+    RevisionRecord.Builder draft =
+        draft(target)
+            .setSpec(Revisions.withReplicas(target.getSpec(), service.replicas()))
+            .clearCompletedSlots()
+            .putAllCompletedSlots(completedSlots(view, service, target.getTemplate()));
+    draft.getRollbackBuilder().setAbandons(abandoned.getNumber());
+    // A rollback_config is usually added along with the change that it is meant to undo.
+    if (abandoned.getSpec().hasRollbackPolicy() || !target.getSpec().hasRollbackPolicy())
+      draft.getRollbackBuilder().setPolicy(ServiceSpecs.rollbackPolicy(abandoned.getSpec()));
+    return draft;
+  }
+
+  /** As above, for a service that has been removed. */
+  public static RevisionRecord.Builder draft(RevisionRecord target) {
+    RevisionRecord.Builder draft =
+        RevisionRecord.newBuilder()
+            .setSpec(target.getSpec())
+            .setRecalled(target.getRecalled())
+            .setImage(target.getImage())
+            .addAllImageHolders(target.getImageHoldersList())
+            .putAllContents(target.getContentsMap())
+            .putAllCompletedSlots(target.getCompletedSlotsMap())
+            .setRollback(
+                RollbackRecord.newBuilder()
+                    .setRestores(target.getNumber())
+                    .setPolicy(ServiceSpecs.rollbackPolicy(target.getSpec())));
+    return target.hasSent() ? draft.setSent(target.getSent()) : draft;
+  }
+
+  /**
+   * An old revision does not keep another stack's network from being removed.
+   *
+   * @param made the networks that the same change makes
+   */
+  public static void requireNetworks(Proposal proposal, ServiceSpec spec, Set<String> made)
+      throws RollbackException {
+    for (String network : TaskTemplates.networks(spec.getTemplate())) {
+      proposal.relyOn(RecordKind.NETWORK, network);
+      boolean exists =
+          made.contains(network)
+              || ResourceNames.ENGINE_NETWORKS.contains(network)
+              || proposal.find(RecordKind.NETWORK, network).isPresent()
+              || proposal.view().nodes().stream()
+                  .anyMatch(node -> node.status().getForeignNetworksList().contains(network));
+      if (!exists)
+        throw new RollbackException(
+            "its network "
+                + network
+                + " has been removed. Make it again with `muster network create "
+                + network
+                + "`, or deploy the stack that had it");
+    }
+  }
+
+  /** The nodes on which the template's tasks have run to completion, by slot. */
+  static Map<Integer, String> completedSlots(ClusterView view, ServiceView service, long template) {
+    Map<Integer, String> nodes = new TreeMap<>();
+    service.history().stream()
+        .filter(revision -> revision.getTemplate() == template)
+        .reduce((older, newer) -> newer)
+        .ifPresent(revision -> nodes.putAll(revision.getCompletedSlotsMap()));
+    // A slot's newest task decides: a server that once exited with 0 may be running again.
+    for (TaskView task :
+        view.tasksOf(service.name()).stream().sorted(TaskView.OLDEST_FIRST).toList()) {
+      if (task.record().getTemplate() != template) continue;
+      if (task.state() == TASK_STATE_COMPLETED) nodes.put(task.slot(), task.nodeId());
+      else if (task.status().getAttempts() > 0) nodes.remove(task.slot());
+    }
+    return nodes;
+  }
+}

@@ -1,0 +1,55 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_REFUSED;
+
+import dev.muster.api.v1.RegistryCredential;
+import dev.muster.model.status.CauseMessages;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.protocol.v1.ResolveReply;
+import dev.muster.store.v1.CredentialRecord;
+import java.util.Collection;
+import java.util.Optional;
+
+/**
+ * A login that came with one service. Some clients add theirs unasked, and the cluster has one for
+ * all that it pulls from that registry, so it is tried before it is kept.
+ */
+record AttachedRegistryLogin(ClusterView view, RegistryCredential credential) {
+  AttachedRegistryLogin {
+    credential = RegistryCredentials.checked(credential);
+  }
+
+  boolean news() {
+    return stored().filter(credential::equals).isEmpty();
+  }
+
+  /**
+   * Stores it, or gives the warning that says why not.
+   *
+   * @param replies about the service's image, asked for with this login
+   */
+  Optional<String> store(Proposal proposal, Collection<ResolveReply> replies) {
+    boolean refused =
+        replies.stream().anyMatch(reply -> reply.getProblem().getCause() == CAUSE_IMAGE_REFUSED);
+    // A first login displaces none, and an image that is yet to be pushed will need it.
+    if (replies.stream().anyMatch(ResolveReply::hasResolved) || (stored().isEmpty() && !refused)) {
+      RegistryCredentials.set(proposal, credential);
+      return Optional.empty();
+    }
+    return Optional.of(
+        "the login for "
+            + credential.getRegistry()
+            + " was not stored, because the image could not be looked up with it"
+            + replies.stream()
+                .findFirst()
+                .map(reply -> ": " + CauseMessages.describe(reply.getProblem()))
+                .orElse(""));
+  }
+
+  private Optional<RegistryCredential> stored() {
+    return view.find(RecordKind.CREDENTIAL, credential.getRegistry())
+        .map(CredentialRecord::getCredential);
+  }
+}

@@ -1,0 +1,149 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_CREATED;
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_REMOVED;
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UNCHANGED;
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UPDATED;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_SERVICE;
+
+import dev.muster.api.v1.ChangeKind;
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.Goal;
+import dev.muster.api.v1.ServiceChange;
+import dev.muster.api.v1.WaitRequest;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.restore.ChangesSinceRestore;
+import dev.muster.model.spec.PinnedImages;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.spec.SpecDiff;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.RevisionRecord;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * Notes each service's change three ways: for the caller, as an event, and as a goal to wait for.
+ */
+final class ChangeRecorder {
+  private final Proposal proposal;
+  private final ChangeResponse.Builder response = ChangeResponse.newBuilder();
+
+  ChangeRecorder(Proposal proposal) {
+    this.proposal = proposal;
+  }
+
+  void warn(String warning) {
+    response.addWarnings(warning);
+  }
+
+  void unchanged(ServiceView service) {
+    proposal.relyOn(RecordKind.SERVICE, service.name());
+    note(service, CHANGE_KIND_UNCHANGED);
+  }
+
+  void created(ServiceView service) {
+    note(service, CHANGE_KIND_CREATED);
+    record(service, "created", service.current().getSpec().getTemplate().getImage());
+  }
+
+  /** Says what differs between the two. */
+  void updated(ServiceView old, ServiceView next, String action) {
+    RevisionRecord before = old.current();
+    RevisionRecord after = next.current();
+    List<String> details = new ArrayList<>(SpecDiff.between(before.getSpec(), after.getSpec()));
+    if (SpecDiff.sameImageName(before.getSpec(), after.getSpec())
+        && !PinnedImages.same(before.getImage(), after.getImage())) {
+      details.add(
+          0,
+          "image: "
+              + PinnedImages.describe(before.getImage())
+              + " -> "
+              + PinnedImages.describe(after.getImage()));
+    }
+    after
+        .getContentsMap()
+        .forEach(
+            (file, content) -> {
+              if (!before.getContentsOrDefault(file, content).equals(content))
+                details.add(file.replace('/', ' ') + " changed");
+            });
+    if (details.isEmpty()
+        && ServiceSpecs.stopsBeforeMoving(before.getSpec())
+            != ServiceSpecs.stopsBeforeMoving(after.getSpec()))
+      details.add(
+          "a task that moves "
+              + (ServiceSpecs.stopsBeforeMoving(after.getSpec()) ? "stops" : "starts")
+              + " first");
+    boolean restarted = old.record().getRestarts() != next.record().getRestarts();
+    if (restarted) details.add("restart");
+    if (details.isEmpty() && !before.getCancellation().isEmpty())
+      details.add("its cancelled rollout is resumed");
+    if (after.hasRollback() && after.getNumber() != before.getNumber())
+      details.add(0, "back to revision " + after.getRollback().getRestores());
+    note(next, CHANGE_KIND_UPDATED)
+        .addAllDetails(details)
+        .setRestarts(restarted || before.getTemplate() != after.getTemplate());
+    record(next, action, String.join("; ", details));
+  }
+
+  /** Its spec stays, and its tasks change places. That is done however a rollout fares. */
+  void moved(ServiceView service, String action, List<String> details) {
+    note(service, CHANGE_KIND_UPDATED).addAllDetails(details).setRestarts(true);
+    WaitRequest.Builder wait = response.getWaitBuilder();
+    wait.getGoalsBuilder(wait.getGoalsCount() - 1).clearRevision();
+    record(service, action, String.join("; ", details));
+  }
+
+  void networkRemoved(String name) {
+    response.getWaitBuilder().addGoalsBuilder().setRemoved(true).addNetworks(name);
+  }
+
+  void removed(ServiceView service) {
+    response.addChangesBuilder().setService(service.name()).setKind(CHANGE_KIND_REMOVED);
+    Stream<String> networks =
+        service.record().getRevisionsList().stream()
+            .flatMap(revision -> TaskTemplates.networks(revision.getSpec().getTemplate()).stream());
+    goal(service)
+        .setRemoved(true)
+        .addAllNetworks(
+            networks
+                .distinct()
+                .filter(name -> proposal.find(RecordKind.NETWORK, name).isPresent())
+                .toList());
+    if (!service.removed()) record(service, "removed", "");
+  }
+
+  ChangeResponse response() {
+    return response.build();
+  }
+
+  private ServiceChange.Builder note(ServiceView service, ChangeKind kind) {
+    if (kind != CHANGE_KIND_UNCHANGED) VolumeWarnings.of(proposal, service).forEach(this::warn);
+    long revision = service.current().getNumber();
+    goal(service).setRevision(revision);
+    return response
+        .addChangesBuilder()
+        .setService(service.name())
+        .setKind(kind)
+        .setRevision(revision);
+  }
+
+  private Goal.Builder goal(ServiceView service) {
+    ChangesSinceRestore.decided(proposal, service.name());
+    return response
+        .getWaitBuilder()
+        .setStack(service.stack())
+        .addGoalsBuilder()
+        .setSince(ProtoTimes.timestamp(proposal.now()))
+        .setService(service.name());
+  }
+
+  private void record(ServiceView service, String action, String message) {
+    proposal.record(EventBuilders.about(service, EVENT_KIND_SERVICE, action, message));
+  }
+}

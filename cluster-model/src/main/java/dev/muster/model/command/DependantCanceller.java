@@ -1,0 +1,107 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
+
+import dev.muster.api.v1.Goal;
+import dev.muster.api.v1.WaitRequest;
+import dev.muster.model.change.DependencyGate;
+import dev.muster.model.status.LastChangeStatus;
+import dev.muster.model.status.RolloutWaiter;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.ServiceView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.RevisionRecord;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/**
+ * Cancels the revisions that a failed deploy has held back, so that none goes live when its
+ * dependency recovers or is rolled back. The leader runs it, whether or not a client waits, and it
+ * judges a deploy by the same rules as a client's wait.
+ */
+public final class DependantCanceller {
+  private final Map<String, RolloutWaiter> waitsByStack = new HashMap<>();
+
+  /** Whether there is anything to {@link #decide}. */
+  public boolean busy(ClusterView view) {
+    return !waitsByStack.isEmpty()
+        || view.heldTasks().stream()
+            .anyMatch(task -> task.record().getHeldBy() == CAUSE_DEPENDENCY);
+  }
+
+  public void decide(Proposal proposal) {
+    ClusterView view = proposal.view();
+    Map<String, List<ServiceView>> held =
+        view.heldTasks().stream()
+            .map(task -> task.record().getService())
+            .distinct()
+            .flatMap(name -> view.service(name).stream())
+            .filter(service -> DependencyGate.awaited(view, service).isPresent())
+            .collect(groupingBy(ServiceView::stack, TreeMap::new, toList()));
+    waitsByStack.keySet().retainAll(held.keySet());
+    held.forEach(
+        (stack, services) -> {
+          boolean failed = waitFor(proposal, stack, services).failed(view, proposal.now());
+          for (ServiceView service : services) {
+            String waiting = "while " + DependencyGate.awaited(view, service).orElseThrow();
+            supersededDependency(view, service)
+                .map(other -> other + " was rolled back, changed or removed")
+                .or(() -> failed ? Optional.of("its deploy failed") : Optional.empty())
+                .ifPresent(
+                    cause ->
+                        DependencyGate.cancel(proposal, service, waiting + ", because " + cause));
+          }
+        });
+  }
+
+  private static Optional<String> supersededDependency(ClusterView view, ServiceView service) {
+    return service.current().getAwaitedTemplatesMap().keySet().stream()
+        .sorted()
+        .filter(other -> DependencyGate.superseded(view, service, other))
+        .findFirst();
+  }
+
+  /** A wait remembers how long a goal has been failing, so it is kept while its goals stay. */
+  private RolloutWaiter waitFor(Proposal proposal, String stack, List<ServiceView> held) {
+    Instant deployed =
+        held.stream()
+            .map(LastChangeStatus::changeTime)
+            .max(Comparator.naturalOrder())
+            .orElseThrow();
+    List<Goal> goals =
+        proposal.view().services().stream()
+            .filter(service -> service.stack().equals(stack) && !service.removed())
+            .map(service -> goal(service, deployed))
+            .toList();
+    return waitsByStack.compute(
+        stack,
+        (name, kept) ->
+            kept != null && kept.goals().equals(goals)
+                ? kept
+                : new RolloutWaiter(
+                    proposal.view(),
+                    WaitRequest.newBuilder().addAllGoals(goals).build(),
+                    proposal.now()));
+  }
+
+  /** A service that Muster has rolled back since the deploy has failed it. */
+  private static Goal goal(ServiceView service, Instant deployed) {
+    RevisionRecord current = service.current();
+    boolean undone =
+        !current.getRollback().getFailure().isEmpty()
+            && !ProtoTimes.instant(current.getCreateTime()).isBefore(deployed);
+    return Goal.newBuilder()
+        .setService(service.name())
+        .setRevision(undone ? current.getRollback().getAbandons() : current.getNumber())
+        .setSince(ProtoTimes.timestamp(deployed))
+        .build();
+  }
+}

@@ -1,0 +1,115 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UNCHANGED;
+import static dev.muster.api.v1.TaskAction.TASK_ACTION_CREATE;
+import static dev.muster.api.v1.TaskAction.TASK_ACTION_REPLACE;
+import static dev.muster.api.v1.TaskAction.TASK_ACTION_STOP;
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.Plan;
+import dev.muster.api.v1.ServiceChange;
+import dev.muster.api.v1.TaskAction;
+import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.status.CauseMessages;
+import dev.muster.model.status.ServiceProblems;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.SchedulerPreview;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.protocol.v1.ResolveReply;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * What a deploy would do: the gateway's and the scheduler's own decisions, made on a copy of the
+ * view.
+ */
+public final class DeployDryRun {
+  // Far more than the few that it takes to stop, pin and place in turn.
+  private static final int MOST_DECISIONS = 200;
+
+  private final ClusterView present;
+  private final ClusterView future;
+  private final SchedulerPreview scheduler;
+  private final Instant now;
+  private final Plan.Builder plan = Plan.newBuilder();
+
+  public DeployDryRun(ClusterView view, SchedulerPreview scheduler, Instant now) {
+    this.present = view;
+    this.future = view.copy();
+    this.scheduler = scheduler;
+    this.now = now;
+  }
+
+  /** Throws what the deploy would, except for images that cannot run, which it lists. */
+  public Plan of(
+      DeployRequest request,
+      CommandContext provisions,
+      Map<String, Map<String, ResolveReply>> replies,
+      HostPathPlanner hostPaths) {
+    var deploy = new Proposal(future, now);
+    ChangeResponse response =
+        new DeployPlanner(deploy, request, provisions).decide(replies, plan::addAllProblems);
+    hostPaths.decide(deploy);
+    plan.addAllChanges(response.getChangesList()).addAllWarnings(response.getWarningsList());
+    plan.setDiffers(
+        response.getChangesList().stream()
+            .anyMatch(change -> change.getKind() != CHANGE_KIND_UNCHANGED));
+    apply(deploy);
+    List<String> services =
+        response.getChangesList().stream().map(ServiceChange::getService).toList();
+    // Twice, since one service's stops may make room for another's tasks.
+    Stream.concat(services.stream(), services.stream()).forEach(this::schedule);
+    services.forEach(name -> future.service(name).ifPresent(this::describe));
+    return plan.build();
+  }
+
+  private void schedule(String service) {
+    for (int decisions = 0; decisions < MOST_DECISIONS; decisions++) {
+      var proposal = new Proposal(future, now);
+      scheduler.decide(service, proposal);
+      if (proposal.isEmpty()) return;
+      apply(proposal);
+    }
+  }
+
+  private void describe(ServiceView service) {
+    Map<Integer, List<TaskView>> before =
+        present.tasksOf(service.name()).stream()
+            .filter(task -> task.wanted() && task.placed())
+            .collect(groupingBy(TaskView::slot));
+    ServiceSlots slots = ServiceSlots.of(future, service);
+    for (TaskView task :
+        future.tasksOf(service.name()).stream().sorted(comparing(TaskView::slot)).toList()) {
+      Optional<TaskView> known = present.task(task.id());
+      TaskAction action;
+      if (task.wanted() && known.filter(TaskView::placed).isEmpty())
+        action = before.containsKey(task.slot()) ? TASK_ACTION_REPLACE : TASK_ACTION_CREATE;
+      else if (!task.wanted()
+          && known.filter(TaskView::wanted).isPresent()
+          && !slots.wanted().contains(task.slot())) action = TASK_ACTION_STOP;
+      else continue;
+      plan.addTasksBuilder()
+          .setService(service.name())
+          .setSlot(task.slot())
+          .setAction(action)
+          .setNode(future.nodeName(task.nodeId()))
+          .setReason(task.record().getReason());
+    }
+    new ServiceProblems(future, service)
+        .current().stream()
+            .filter(found -> CauseMessages.ofPlacement(found.getProblem().getCause()))
+            .forEach(plan::addProblems);
+  }
+
+  private void apply(Proposal proposal) {
+    future.apply(future.index() + 1, proposal.toBatch().getWritesList());
+  }
+}

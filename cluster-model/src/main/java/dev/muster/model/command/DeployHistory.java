@@ -1,0 +1,145 @@
+package dev.muster.model.command;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.model.change.Revisions;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.DeployRecord;
+import dev.muster.store.v1.DeployedChange;
+import dev.muster.store.v1.NetworkRecord;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.RollbackRecord;
+import dev.muster.store.v1.ServiceRecord;
+import dev.muster.store.v1.StackRecord;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** Records what each deploy changed, for {@link StackRollback}. */
+public final class DeployHistory {
+  private static final int KEPT = 10;
+  // Pruned services are recorded whole, and each deploy writes its stack's record again.
+  private static final int MAX_BYTES = 1 << 20;
+  // Between two services of one `docker stack deploy`. A tool may keep its connection for days.
+  private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
+
+  private DeployHistory() {}
+
+  /**
+   * Notes what the proposal does to these services of one stack.
+   *
+   * @param connection for a call of Docker's API, which may be one of a deploy's many; else empty
+   */
+  public static void record(Proposal proposal, String connection, List<String> services) {
+    // Docker's clients scale with the same call that they deploy with.
+    boolean withScaling = connection.isEmpty();
+    List<DeployedChange> changes =
+        services.stream().flatMap(name -> change(proposal, name, withScaling).stream()).toList();
+    if (changes.isEmpty()) return;
+    String name = proposal.find(RecordKind.SERVICE, services.get(0)).orElseThrow().getStack();
+    if (name.isEmpty()) return;
+    StackRecord.Builder stack =
+        proposal
+            .find(RecordKind.STACK, name)
+            .map(StackRecord::toBuilder)
+            .orElseGet(() -> StackRecord.newBuilder().setName(name));
+    int last = stack.getDeploysCount() - 1;
+    // The record of the first try has all that the two have changed.
+    if (last >= 0
+        && changes.stream().allMatch(change -> retries(proposal, stack.getDeploys(last), change)))
+      return;
+    DeployRecord.Builder deploy =
+        last >= 0 && continues(proposal, stack.getDeploys(last), connection, services)
+            ? stack.getDeploysBuilder(last)
+            : stack.addDeploysBuilder().setConnection(connection);
+    deploy.setTime(ProtoTimes.timestamp(proposal.now())).addAllChanges(changes);
+    while (stack.getDeploysCount() > KEPT
+        || (stack.getDeploysCount() > 1 && stack.build().getSerializedSize() > MAX_BYTES))
+      stack.removeDeploys(0);
+    proposal.put(RecordKind.STACK, stack.build());
+  }
+
+  /** Forgets the stacks that are gone, and gives the revisions that the others could bring back. */
+  static Stream<RevisionRecord> sweep(Proposal proposal) {
+    Set<String> stacks = liveStacks(proposal.view());
+    for (StackRecord stack : proposal.view().all(RecordKind.STACK)) {
+      if (!stacks.contains(stack.getName())) proposal.delete(RecordKind.STACK, stack.getName());
+    }
+    return pruned(proposal.view());
+  }
+
+  /** The revisions of pruned services that a stack's rollback could bring back. */
+  public static Stream<RevisionRecord> pruned(ClusterView view) {
+    Set<String> stacks = liveStacks(view);
+    return view.all(RecordKind.STACK).stream()
+        .filter(stack -> stacks.contains(stack.getName()))
+        .flatMap(stack -> stack.getDeploysList().stream())
+        .flatMap(deploy -> deploy.getChangesList().stream())
+        .filter(DeployedChange::hasRemoved)
+        .map(DeployedChange::getRemoved);
+  }
+
+  private static Set<String> liveStacks(ClusterView view) {
+    return view.all(RecordKind.SERVICE).stream().map(ServiceRecord::getStack).collect(toSet());
+  }
+
+  /** Whether it brings the revision again that the earlier deploy brought, and that failed. */
+  private static boolean retries(Proposal proposal, DeployRecord earlier, DeployedChange change) {
+    String name = change.getService();
+    Optional<ServiceView> before = proposal.view().service(name);
+    if (before.isEmpty()
+        || change.hasRemoved()
+        || change.hasOldReplicas()
+        || earlier.getChangesList().stream().noneMatch(old -> old.getService().equals(name)))
+      return false;
+    RollbackRecord rollback = before.get().current().getRollback();
+    RevisionRecord now =
+        new ServiceView(proposal.find(RecordKind.SERVICE, name).orElseThrow()).current();
+    return !rollback.getFailure().isEmpty()
+        && before.get().history().stream()
+            .anyMatch(
+                failed ->
+                    failed.getNumber() == rollback.getAbandons() && Revisions.same(failed, now));
+  }
+
+  private static boolean continues(
+      Proposal proposal, DeployRecord deploy, String connection, List<String> services) {
+    return !connection.isEmpty()
+        && connection.equals(deploy.getConnection())
+        && proposal.now().isBefore(ProtoTimes.instant(deploy.getTime()).plus(LONGEST_PAUSE))
+        && deploy.getChangesList().stream()
+            .noneMatch(change -> services.contains(change.getService()));
+  }
+
+  private static Optional<DeployedChange> change(
+      Proposal proposal, String name, boolean withScaling) {
+    var after = new ServiceView(proposal.find(RecordKind.SERVICE, name).orElseThrow());
+    DeployedChange.Builder change =
+        DeployedChange.newBuilder().setService(name).setServiceId(after.record().getId());
+    Optional<ServiceView> live =
+        proposal.view().service(name).filter(service -> !service.removed());
+    if (live.isEmpty()) return after.removed() ? Optional.empty() : Optional.of(change.build());
+    ServiceView before = live.get();
+    change.setOldRevision(before.current().getNumber());
+    if (after.removed()) {
+      TaskTemplates.networks(before.spec().getTemplate()).stream()
+          .flatMap(network -> proposal.view().find(RecordKind.NETWORK, network).stream())
+          .filter(network -> network.getStack().equals(before.stack()))
+          .map(NetworkRecord::getSpec)
+          .forEach(change::addNetworks);
+      change.putAllHostPaths(before.record().getHostPathsMap());
+      return Optional.of(change.setRemoved(Revisions.withOutcome(proposal.view(), before)).build());
+    }
+    boolean scaled = before.replicas() != after.replicas();
+    if (scaled) change.setOldReplicas(before.replicas());
+    boolean revised = before.current().getNumber() != after.current().getNumber();
+    return revised || (scaled && withScaling) ? Optional.of(change.build()) : Optional.empty();
+  }
+}

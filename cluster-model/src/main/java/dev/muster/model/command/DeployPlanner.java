@@ -1,0 +1,227 @@
+package dev.muster.model.command;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.Port;
+import dev.muster.api.v1.ServiceChange;
+import dev.muster.api.v1.ServiceProblem;
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.model.ApiException;
+import dev.muster.model.change.DependencyGate;
+import dev.muster.model.change.PortAllocator;
+import dev.muster.model.change.PortConflictException;
+import dev.muster.model.change.Revisions;
+import dev.muster.model.spec.PinnedImages;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.status.CauseMessages;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.protocol.v1.ResolveReply;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.ResourceNames;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.ServiceRecord;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** Turns a whole stack into one batch, which is empty if nothing differs in meaning. */
+public final class DeployPlanner {
+  private final Proposal proposal;
+  private final ClusterView view;
+  private final DeployRequest request;
+  private final CommandContext provisions;
+  private final ChangeRecorder receipt;
+
+  /** The request holds a spec that has passed {@link SpecValidator}. */
+  public DeployPlanner(Proposal proposal, DeployRequest request, CommandContext provisions) {
+    this.proposal = proposal;
+    this.view = proposal.view();
+    this.request = request;
+    this.provisions = provisions;
+    this.receipt = new ChangeRecorder(proposal);
+  }
+
+  /**
+   * Writes the deploy into the proposal, or throws an {@link ApiException}.
+   *
+   * @param replies by service, to the {@link ImagePlanner#questions}
+   */
+  public ChangeResponse decide(Map<String, Map<String, ResolveReply>> replies) {
+    return decide(
+        replies,
+        refusals -> {
+          throw ApiException.refused(ImagePlanner.describe(refusals), refusals);
+        });
+  }
+
+  /** Goes on as if all images could run, unless the one who hears of those that cannot throws. */
+  ChangeResponse decide(
+      Map<String, Map<String, ResolveReply>> replies, Consumer<List<ServiceProblem>> refused) {
+    List<ServiceSpec> specs = request.getSpec().getServicesList();
+    specs.forEach(this::requireOwnName);
+    List<ServiceProblem> refusals = new ArrayList<>();
+    Map<String, RevisionRecord.Builder> drafts =
+        new ImagePlanner(view, request).drafts(replies, receipt::warn, refusals);
+    if (!refusals.isEmpty()) refused.accept(refusals);
+    List<ServiceView> unnamed =
+        view.services().stream()
+            .filter(
+                service ->
+                    service.stack().equals(request.getStack())
+                        && !drafts.containsKey(service.name()))
+            .toList();
+    ChangeResponse response = write(drafts, unnamed, /* wholeStack= */ true);
+    DeployHistory.record(
+        proposal, "", response.getChangesList().stream().map(ServiceChange::getService).toList());
+    return response;
+  }
+
+  /**
+   * Writes the request's services, whose images have been chosen. A draft keeps the contents that
+   * it names, as far as it uses them.
+   *
+   * @param unnamed the stack's other services, to prune or to warn of
+   * @param wholeStack the services' dependencies are among them
+   */
+  ChangeResponse write(
+      Map<String, RevisionRecord.Builder> drafts, List<ServiceView> unnamed, boolean wholeStack) {
+    List<ServiceSpec> specs = request.getSpec().getServicesList();
+    List<ServiceView> pruned = request.getPrune() ? unnamed : List.of();
+    Map<String, List<Port>> ports = leasePorts(specs, pruned);
+    new NetworkChanges(proposal, provisions)
+        .claim(
+            request.getStack(),
+            request.getSpec(),
+            pruned.stream().map(ServiceView::name).collect(toSet()),
+            receipt::warn);
+    var files = new SecretAndConfigChanges(proposal, provisions.vault());
+    files.declare(request.getStack(), request.getSpec());
+    request
+        .getCredentialsList()
+        .forEach(credential -> RegistryCredentials.set(proposal, credential));
+    for (ServiceSpec spec : specs) {
+      RevisionRecord.Builder draft = requireNonNull(drafts.get(spec.getName()));
+      Map<String, String> contents = files.contentsOf(spec, draft.getContentsMap());
+      draft
+          .clearContents()
+          .putAllContents(contents)
+          .addAllPorts(requireNonNull(ports.get(spec.getName())));
+      VolumeValidator.require(view, request.getStack(), draft.build());
+      view.service(spec.getName())
+          .filter(service -> !service.removed())
+          .ifPresentOrElse(service -> update(service, draft), () -> create(draft));
+    }
+    specs.forEach(spec -> DependencyGate.bind(proposal, spec.getName(), wholeStack));
+    for (ServiceView service : unnamed) {
+      if (request.getPrune()) ServiceChanges.markRemoved(proposal, service, receipt);
+      else if (!service.removed())
+        receipt.warn(service.name() + " is not in the file and keeps running; --prune removes it");
+    }
+    return receipt.response();
+  }
+
+  private void requireOwnName(ServiceSpec spec) {
+    Optional<String> owner =
+        view.service(spec.getName())
+            .map(ServiceView::stack)
+            .filter(stack -> !stack.equals(request.getStack()));
+    if (owner.isPresent())
+      throw ApiException.refused(
+          "the name "
+              + spec.getName()
+              + " is taken by a service of "
+              + (owner.get().isEmpty() ? "no stack" : "the stack " + owner.get()));
+  }
+
+  private Map<String, List<Port>> leasePorts(List<ServiceSpec> specs, List<ServiceView> pruned) {
+    Map<String, List<Port>> wanted = new LinkedHashMap<>();
+    pruned.forEach(service -> wanted.put(service.name(), List.of()));
+    specs.forEach(spec -> wanted.put(spec.getName(), ServiceSpecs.ports(spec)));
+    try {
+      return new PortAllocator(proposal).assign(wanted);
+    } catch (PortConflictException clash) {
+      throw ApiException.refused("nothing was deployed: " + clash.getMessage());
+    }
+  }
+
+  private void create(RevisionRecord.Builder draft) {
+    String name = draft.getSpec().getName();
+    ServiceRecord.Builder service =
+        ServiceRecord.newBuilder()
+            .setId(ResourceNames.newId(provisions.random()))
+            .setName(name)
+            .setStack(request.getStack())
+            .setCreateTime(ProtoTimes.timestamp(proposal.now()));
+    view.service(name)
+        .ifPresent(
+            removed -> {
+              service
+                  .addAllRevisions(removed.record().getRevisionsList())
+                  .setFirstRevision(removed.current().getNumber() + 1);
+              proposal.delete(RecordKind.HISTORY, name);
+            });
+    receipt.created(Revisions.append(proposal, service.build(), draft));
+  }
+
+  private void update(ServiceView service, RevisionRecord.Builder draft) {
+    RevisionRecord current = service.current();
+    if (ServiceSpecs.global(service.spec()) != ServiceSpecs.global(draft.getSpec())) {
+      throw ApiException.refused(
+          service.name()
+              + " cannot change between replicated and global: remove it first, with `muster rm --service "
+              + service.name()
+              + "`");
+    }
+    int replicas = ServiceSpecs.replicas(draft.getSpec());
+    if (awaitsPin(service) && ServiceSpecs.sameContainers(current.getSpec(), draft.getSpec()))
+      draft.clearImage().clearImageHolders();
+    if (!Revisions.same(current, draft)) {
+      receipt.updated(
+          service,
+          Revisions.append(proposal, service.record(), draft),
+          draft.hasRollback() ? "rolled-back" : "updated");
+      return;
+    }
+    RevisionRecord.Builder kept =
+        current.toBuilder().clearImageHolders().addAllImageHolders(draft.getImageHoldersList());
+    // A local build that has been pushed is the same image, which any node can now pull.
+    if (current.getImage().getDigest().isEmpty() && !draft.getImage().getDigest().isEmpty())
+      kept.setImage(draft.getImage());
+    // Naming the default order changes how tasks move, though it makes no revision.
+    boolean reordered =
+        ServiceSpecs.stopsBeforeMoving(service.spec())
+            != ServiceSpecs.stopsBeforeMoving(draft.getSpec());
+    // An edit through Docker's API is worked out from both spellings, so they change together.
+    if (draft.hasSent()) kept.setSpec(draft.getSpec());
+    else if (reordered) kept.setSpec(draft.getSpec()).clearSent();
+    ServiceView amended = Revisions.amend(proposal, service, kept);
+    if (replicas != service.replicas())
+      receipt.updated(service, Revisions.scale(proposal, amended, replicas), "scaled");
+    else if (reordered) receipt.updated(service, amended, "updated");
+    else if (!current.getCancellation().isEmpty() && !draft.hasSent())
+      receipt.updated(service, amended, "resumed");
+    else receipt.unchanged(service);
+  }
+
+  /**
+   * The scheduler will pin what the first node gets. Only a pull that fails is worth cutting short.
+   */
+  private boolean awaitsPin(ServiceView service) {
+    return !PinnedImages.known(service.current().getImage())
+        && view.tasksOf(service.name()).stream()
+            .noneMatch(
+                task ->
+                    task.wanted()
+                        && service.upToDate(task)
+                        && CauseMessages.ofPull(task.status().getBlockedBy()));
+  }
+}

@@ -1,0 +1,85 @@
+package dev.muster.model.command;
+
+import dev.muster.api.v1.EventKind;
+import dev.muster.api.v1.ExecRequest;
+import dev.muster.api.v1.ExecStart;
+import dev.muster.model.ApiException;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.query.QueryTarget;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.TaskView;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** Whether a command may run, and in which task. */
+public final class ExecTaskSelector {
+  private ExecTaskSelector() {}
+
+  /** Errors quote no argument and no value, which may be secrets. */
+  public static ExecStart checked(ExecRequest first) {
+    ExecStart start = first.getStart();
+    if (!first.hasStart()) throw ApiException.invalid("the first request must be a start");
+    if (start.getTarget().isEmpty()) throw ApiException.invalid("the target is empty");
+    if (start.getCommandCount() == 0 || start.getCommand(0).isEmpty())
+      throw ApiException.invalid("the command is empty");
+    if (start.hasSize() && !start.getTty()) throw ApiException.invalid("a size needs tty");
+    if (!start.getWorkingDir().isEmpty() && !start.getWorkingDir().startsWith("/"))
+      throw ApiException.invalid(
+          "the working directory '" + start.getWorkingDir() + "' is not an absolute path");
+    if (start.getEnvironmentMap().keySet().stream()
+        .anyMatch(name -> name.isEmpty() || name.contains("=")))
+      throw ApiException.invalid("a variable's name is empty or holds '='");
+    return start;
+  }
+
+  /**
+   * Picks the task, and records the event that must be in the ledger before the command runs.
+   *
+   * @param reachable whether the node of this id answers
+   */
+  public static TaskView record(Proposal proposal, String word, Predicate<String> reachable) {
+    ClusterView view = proposal.view();
+    TaskView task = choose(view, word, reachable);
+    proposal.record(
+        EventBuilders.about(
+            view, task.record(), EventKind.EVENT_KIND_TASK, "exec", "asked to run a command"));
+    return task;
+  }
+
+  private static TaskView choose(ClusterView view, String word, Predicate<String> reachable) {
+    QueryTarget target = QueryTarget.of(view, word);
+    if (target.scope() == QueryTarget.Scope.STACK)
+      throw ApiException.invalid(
+          "'%s' is a stack; name a task, or a service such as %s"
+              .formatted(word, target.services().get(0).name()));
+    List<TaskView> tasks = target.tasksOf(view, target.services().get(0));
+    Optional<TaskView> running =
+        tasks.stream()
+            .filter(task -> task.running() && reachable.test(task.nodeId()))
+            .min(Comparator.comparing(TaskView::leaving));
+    if (running.isPresent()) return running.get();
+    for (TaskView task : tasks) {
+      if (task.placed() && !task.finished() && !reachable.test(task.nodeId()))
+        throw ApiException.refused(
+            "cannot reach %s: its node %s is silent"
+                .formatted(task.name(), view.nodeName(task.nodeId())));
+    }
+    // A task that has yet to pass its health check is the one that most needs looking into.
+    return target
+        .task()
+        .filter(task -> !task.finished() && !task.status().getContainerId().isEmpty())
+        .orElseThrow(
+            () ->
+                ApiException.refused(
+                    target
+                            .task()
+                            .map(task -> task.name() + " is not running")
+                            .orElse(word + " has no running task")
+                        + "; see `muster ps "
+                        + word
+                        + "`"));
+  }
+}

@@ -1,0 +1,190 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.PathKind.PATH_KIND_FILE;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toCollection;
+import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.api.v1.PathKind;
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.api.v1.StackSpec;
+import dev.muster.model.ApiException;
+import dev.muster.model.placement.DataClaims;
+import dev.muster.model.placement.NodeFilter;
+import dev.muster.model.placement.RequiredHostPaths;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.PathKinds;
+import dev.muster.store.v1.DataClaim;
+import dev.muster.store.v1.HostPathRecord;
+import dev.muster.store.v1.ServiceRecord;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+
+/**
+ * Records which nodes have the host paths that a deploy needs, for placement to go by, and refuses
+ * the deploy if a service would be left without them.
+ *
+ * @param answers by node id, what each has at the stack's host paths; some may not have answered
+ */
+public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>> answers) {
+  private static final int NAMED_NODES = 5;
+  private static final String WAY_OUT =
+      """
+      To send a file or folder with the stack, make it a config: `configs: {NAME: {file: PATH}}`. A file that is mounted `:ro` is sent by itself.
+      To keep it on the nodes, copy it to the same path there, or write an absolute path, which is mounted as each node has it.""";
+
+  /** The proposal holds the stack's services already. Throws an {@link ApiException}. */
+  public void decide(Proposal proposal) {
+    List<String> faults = new ArrayList<>();
+    for (ServiceSpec spec : stack.getServicesList()) {
+      ServiceRecord before = proposal.find(RecordKind.SERVICE, spec.getName()).orElseThrow();
+      if (before.getHostPathsCount() == 0 && stack.getHostPathsCount() == 0) continue;
+      ServiceRecord after = withHolders(proposal, new ServiceView(before));
+      faults.addAll(faults(proposal, new ServiceView(after)));
+      if (!after.equals(before)) proposal.put(RecordKind.SERVICE, after);
+    }
+    if (!faults.isEmpty())
+      throw ApiException.refused(
+          "nothing was deployed, because nodes lack what this machine has at a bind mount's source:\n  "
+              + String.join("\n  ", faults)
+              + "\n"
+              + WAY_OUT);
+  }
+
+  private ServiceRecord withHolders(Proposal proposal, ServiceView service) {
+    ServiceRecord.Builder record = service.record().toBuilder().clearHostPaths();
+    // A rollback needs what was found for the earlier revisions.
+    service
+        .history()
+        .forEach(
+            old ->
+                record.putAllHostPaths(
+                    RequiredHostPaths.required(service.record(), old.getSpec())));
+    for (String path : RequiredHostPaths.sources(service.spec())) {
+      PathKind needed = stack.getHostPathsMap().get(path);
+      if (needed == null) record.removeHostPaths(path);
+      else record.putHostPaths(path, holders(proposal, service, path, needed));
+    }
+    return record.build();
+  }
+
+  /** Silence moves no task: a node that does not answer keeps its standing. */
+  private HostPathRecord holders(
+      Proposal proposal, ServiceView service, String path, PathKind needed) {
+    Set<String> trusted = new HashSet<>(dataNodes(proposal, service));
+    proposal.view().tasksOf(service.name()).stream()
+        .filter(TaskView::wanted)
+        .forEach(task -> trusted.add(task.nodeId()));
+    Optional.ofNullable(service.record().getHostPathsMap().get(path))
+        .filter(earlier -> earlier.getKind() == needed)
+        .ifPresent(earlier -> trusted.addAll(earlier.getNodeIdsList()));
+    return HostPathRecord.newBuilder()
+        .setKind(needed)
+        .addAllNodeIds(
+            proposal.view().nodes().stream()
+                .map(NodeView::id)
+                .filter(id -> found(id, path).map(needed::equals).orElse(trusted.contains(id)))
+                .collect(toCollection(TreeSet::new)))
+        .build();
+  }
+
+  private List<String> faults(Proposal proposal, ServiceView service) {
+    Map<String, HostPathRecord> paths =
+        RequiredHostPaths.required(service.record(), service.spec());
+    boolean global = ServiceSpecs.global(service.spec());
+    if (paths.isEmpty() || (!global && service.replicas() == 0)) return List.of();
+    var otherwise =
+        new NodeFilter(new ServiceView(service.record().toBuilder().clearHostPaths().build()));
+    List<NodeView> candidates =
+        proposal.view().nodes().stream()
+            .filter(node -> otherwise.objection(node.record()).isEmpty())
+            .toList();
+    List<NodeView> lacking =
+        candidates.stream()
+            .filter(
+                node ->
+                    paths.values().stream()
+                        .anyMatch(path -> !path.getNodeIdsList().contains(node.id())))
+            .toList();
+    if (lacking.size() == candidates.size()) return describe(service, "", lacking, node -> true);
+    if (global)
+      return describe(service, " on every node", lacking, node -> answers.containsKey(node.id()));
+    Set<String> tied = dataNodes(proposal, service);
+    return describe(service, " where its data is", lacking, node -> tied.contains(node.id()));
+  }
+
+  /** One line for each path that the nodes which matter lack. */
+  private List<String> describe(
+      ServiceView service, String where, List<NodeView> nodes, Predicate<NodeView> matters) {
+    List<String> lines = new ArrayList<>();
+    RequiredHostPaths.required(service.record(), service.spec())
+        .forEach(
+            (path, needed) -> {
+              Map<String, List<String>> byFinding =
+                  nodes.stream()
+                      .filter(matters)
+                      .filter(node -> !needed.getNodeIdsList().contains(node.id()))
+                      .collect(
+                          groupingBy(
+                              node -> finding(node, path),
+                              TreeMap::new,
+                              mapping(NodeView::name, toList())));
+              if (byFinding.isEmpty()) return;
+              lines.add(
+                  "%s needs the %s %s%s: %s"
+                      .formatted(
+                          service.name(),
+                          needed.getKind() == PATH_KIND_FILE ? "file" : "folder",
+                          path,
+                          where,
+                          byFinding.entrySet().stream()
+                              .map(each -> each.getKey() + " " + some(each.getValue()))
+                              .collect(joining("; "))));
+            });
+    return lines;
+  }
+
+  private String finding(NodeView node, String path) {
+    return found(node.id(), path)
+        .map(kind -> "there is " + PathKinds.describe(kind) + " on")
+        .orElse("no answer came from");
+  }
+
+  private Optional<PathKind> found(String nodeId, String path) {
+    return Optional.ofNullable(answers.getOrDefault(nodeId, Map.of()).get(path));
+  }
+
+  /** The nodes that the service's slots cannot leave without leaving their data. */
+  private static Set<String> dataNodes(Proposal proposal, ServiceView service) {
+    return DataClaims.local(service.spec()).stream()
+        .filter(mount -> !mount.getReadOnly())
+        .flatMap(mount -> DataClaims.claims(proposal, mount.getSource()).stream())
+        .filter(
+            claim ->
+                claim.getService().equals(service.name()) && claim.getSlot() <= service.replicas())
+        .map(DataClaim::getNodeId)
+        .collect(toSet());
+  }
+
+  private static String some(List<String> names) {
+    String first = names.stream().sorted().limit(NAMED_NODES).collect(joining(", "));
+    return names.size() > NAMED_NODES
+        ? first + " and " + (names.size() - NAMED_NODES) + " more"
+        : first;
+  }
+}

@@ -1,0 +1,207 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
+import static dev.muster.api.v1.ResolveImage.RESOLVE_IMAGE_CHANGED;
+
+import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.PinnedImage;
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.RegistryCredential;
+import dev.muster.api.v1.ServiceProblem;
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.model.ApiException;
+import dev.muster.model.placement.NodeFilter;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.spec.SpecDiff;
+import dev.muster.model.status.CauseMessages;
+import dev.muster.model.status.ServiceProblems;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.protocol.v1.ResolveReply;
+import dev.muster.protocol.v1.ResolveRequest;
+import dev.muster.rules.MusterLabels;
+import dev.muster.rules.PlacementConstraint;
+import dev.muster.store.v1.CredentialRecord;
+import dev.muster.store.v1.NodeRecord;
+import dev.muster.store.v1.RevisionRecord;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** Which images a deploy asks a node about, and what it pins once it has the answers. */
+public final class ImagePlanner {
+  /** What to ask, and of which nodes. Equal questions need asking only once. */
+  public record Question(ResolveRequest request, List<PlacementConstraint> constraints) {
+    public boolean mayRunOn(NodeRecord node) {
+      return node.getAvailability() != AVAILABILITY_DRAIN
+          && NodeFilter.unmet(constraints, node).isEmpty();
+    }
+  }
+
+  private final ClusterView view;
+  private final DeployRequest request;
+
+  /** The request holds a spec that has passed {@link SpecValidator}. */
+  public ImagePlanner(ClusterView view, DeployRequest request) {
+    this.view = view;
+    this.request = request;
+  }
+
+  /** By service. */
+  public Map<String, Question> questions() {
+    Map<String, Question> questions = new LinkedHashMap<>();
+    for (ServiceSpec spec : request.getSpec().getServicesList()) {
+      String image = spec.getTemplate().getImage();
+      Optional<String> registry = RegistryCredentials.of(image);
+      if (registry.isEmpty() || !asks(spec)) continue;
+      ResolveRequest.Builder question = ResolveRequest.newBuilder().setImage(image);
+      kept(spec).map(RevisionRecord::getImage).ifPresent(question::setPinned);
+      credential(registry.get()).ifPresent(question::setCredential);
+      questions.put(
+          spec.getName(),
+          new Question(
+              question.build(),
+              spec.getPlacement().getConstraintsList().stream()
+                  .map(PlacementConstraint::parse)
+                  .toList()));
+    }
+    return questions;
+  }
+
+  /**
+   * Begins each service's revision with its spec and its image, and notes every image that cannot
+   * run.
+   */
+  Map<String, RevisionRecord.Builder> drafts(
+      Map<String, Map<String, ResolveReply>> replies,
+      Consumer<String> warn,
+      List<ServiceProblem> refusals) {
+    Map<String, RevisionRecord.Builder> drafts = new LinkedHashMap<>();
+    for (ServiceSpec spec : request.getSpec().getServicesList()) {
+      String service = spec.getName();
+      String image = spec.getTemplate().getImage();
+      RevisionRecord kept = kept(spec).orElse(RevisionRecord.getDefaultInstance());
+      var answers = new ImageResolveReplies(replies.getOrDefault(service, Map.of()));
+      ImageDecision choice =
+          ImageDecision.of(image, kept.getImage(), answers.best(), patient(spec));
+      drafts.put(
+          service,
+          RevisionRecord.newBuilder()
+              .setSpec(spec)
+              .setImage(choice.pin())
+              .addAllImageHolders(answers.holders(choice.pin(), kept)));
+      if (!choice.warning().isEmpty()) warn.accept(service + ": " + choice.warning());
+      choice.refusal().ifPresent(problem -> refusals.add(problemOf(spec, problem)));
+    }
+    return drafts;
+  }
+
+  /**
+   * The services that would stay on an image from a registry, or start on a node's copy of one,
+   * although the request wants its tag checked and that has failed.
+   */
+  public List<ServiceProblem> unchecked(Map<String, Map<String, ResolveReply>> replies) {
+    if (request.getResolveImage() == RESOLVE_IMAGE_CHANGED) return List.of();
+    List<ServiceProblem> unchecked = new ArrayList<>();
+    for (ServiceSpec spec : request.getSpec().getServicesList()) {
+      String image = spec.getTemplate().getImage();
+      PinnedImage kept = kept(spec).orElse(RevisionRecord.getDefaultInstance()).getImage();
+      new ImageResolveReplies(replies.getOrDefault(spec.getName(), Map.of()))
+          .best()
+          .filter(reply -> ImageDecision.unchecked(image, kept, reply, patient(spec)))
+          .ifPresent(reply -> unchecked.add(problemOf(spec, reply.getProblem())));
+    }
+    return unchecked;
+  }
+
+  /**
+   * The current revisions of the request's services, which tell whether another change has landed.
+   */
+  public List<Long> revisions() {
+    return request.getSpec().getServicesList().stream()
+        .map(
+            spec ->
+                view.service(spec.getName())
+                    .map(service -> service.current().getNumber())
+                    .orElse(0L))
+        .toList();
+  }
+
+  private boolean patient(ServiceSpec spec) {
+    return request.getWaitForImage()
+        || ServiceSpecs.setting(spec, MusterLabels.WAIT_FOR_IMAGE).equals("true");
+  }
+
+  private static ServiceProblem problemOf(ServiceSpec spec, Problem problem) {
+    return ServiceProblems.describe(spec.getName(), problem)
+        .setCurrent(true)
+        .setImage(spec.getTemplate().getImage())
+        .build();
+  }
+
+  private boolean asks(ServiceSpec spec) {
+    return switch (request.getResolveImage()) {
+      case RESOLVE_IMAGE_UNSPECIFIED, RESOLVE_IMAGE_ALWAYS -> true;
+      case RESOLVE_IMAGE_CHANGED -> kept(spec).isEmpty();
+      case RESOLVE_IMAGE_NEVER -> false;
+      case UNRECOGNIZED ->
+          throw ApiException.invalid(
+              "resolve_image has the unknown value " + request.getResolveImageValue());
+    };
+  }
+
+  /** What the service runs, if it exists and names the same image. */
+  private Optional<RevisionRecord> kept(ServiceSpec spec) {
+    return view.service(spec.getName())
+        .filter(
+            service ->
+                !service.removed() && SpecDiff.sameImageName(service.current().getSpec(), spec))
+        .map(ServiceView::current);
+  }
+
+  private Optional<RegistryCredential> credential(String registry) {
+    return request.getCredentialsList().stream()
+        .map(RegistryCredentials::checked)
+        .filter(given -> given.getRegistry().equals(registry))
+        .reduce((first, last) -> last)
+        .or(() -> view.find(RecordKind.CREDENTIAL, registry).map(CredentialRecord::getCredential));
+  }
+
+  static String describe(List<ServiceProblem> refusals) {
+    String text = list(refusals, " cannot run:");
+    if (refusals.stream().noneMatch(refusal -> ImageDecision.denied(refusal.getProblem())))
+      return text;
+    return text
+        + "\nIf an image is on its way, deploy with --wait-for-image, or give its service the label "
+        + MusterLabels.WAIT_FOR_IMAGE
+        + "=true.";
+  }
+
+  /** Of what {@link #unchecked} gave. */
+  public static String describeUnchecked(List<ServiceProblem> unchecked) {
+    return list(unchecked, " could not be checked for a newer push:")
+        + "\nTo go on with the images that the cluster has, deploy with --resolve-image changed.";
+  }
+
+  private static String list(List<ServiceProblem> problems, String fault) {
+    var text = new StringBuilder("nothing was deployed, because ");
+    text.append(problems.size() == 1 ? "an image" : problems.size() + " images").append(fault);
+    for (ServiceProblem problem : problems) {
+      text.append("\n  ")
+          .append(problem.getService())
+          .append(": ")
+          .append(problem.getImage())
+          .append(": ")
+          .append(CauseMessages.describe(problem.getProblem()));
+    }
+    problems.stream()
+        .map(ServiceProblem::getAdvice)
+        .distinct()
+        .forEach(advice -> text.append('\n').append(advice));
+    return text.toString();
+  }
+}

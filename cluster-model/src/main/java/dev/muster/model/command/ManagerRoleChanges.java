@@ -1,0 +1,107 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+import static dev.muster.api.v1.ManagerState.MANAGER_STATE_JOINING;
+import static dev.muster.api.v1.ManagerState.MANAGER_STATE_LEAVING;
+
+import dev.muster.model.ApiException;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ManagerList;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.store.v1.ManagerRecord;
+import dev.muster.store.v1.NodeRecord;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Who is to be a manager. Each method writes into the proposal, or throws an {@link ApiException}.
+ *
+ * @param answering the members that the leader hears
+ */
+public record ManagerRoleChanges(Proposal proposal, Set<String> answering) {
+  // Each one more slows every commit, and seven outlast three failures at once.
+  static final int MOST_MANAGERS = 7;
+
+  public void promote(NodeView node) {
+    if (node.record().getManager()) return;
+    if (node.down())
+      throw ApiException.refused(node.name() + " is down, so it cannot become a manager");
+    if (proposal.find(RecordKind.MANAGER, node.id()).isPresent())
+      throw ApiException.refused(
+          node.name() + " is still leaving the ledger; try again in a moment");
+    requireRoom(proposal.view());
+    proposal.put(RecordKind.NODE, node.record().toBuilder().setManager(true).build());
+    record(node.id(), "promoted");
+  }
+
+  public void demote(NodeView node) {
+    Optional<ManagerRecord> own = proposal.find(RecordKind.MANAGER, node.id());
+    if (!node.record().getManager()) return;
+    if (own.filter(ManagerList::seated).isPresent()) requireQuorumWithout(node);
+    proposal.put(RecordKind.NODE, node.record().toBuilder().setManager(false).build());
+    own.ifPresent(
+        manager ->
+            proposal.put(
+                RecordKind.MANAGER, manager.toBuilder().setState(MANAGER_STATE_LEAVING).build()));
+    record(node.id(), "demoted");
+  }
+
+  /** Takes a promoted node's offer of a member, which replaces any that it had. */
+  public void enlist(ManagerRecord offer) {
+    String id = offer.getNodeId();
+    proposal.relyOn(RecordKind.NODE, id);
+    if (proposal.find(RecordKind.NODE, id).filter(NodeRecord::getManager).isEmpty())
+      throw ApiException.refused("this node is not to be a manager");
+    Optional<ManagerRecord> known = proposal.find(RecordKind.MANAGER, id);
+    if (known
+        .filter(ManagerList::seated)
+        .filter(old -> old.getMember().equals(offer.getMember()))
+        .isPresent()) return;
+    int seat =
+        known.map(ManagerRecord::getSeat).orElseGet(ManagerList.of(proposal.view())::freeSeat);
+    proposal.put(
+        RecordKind.MANAGER,
+        offer.toBuilder().setSeat(seat).setState(MANAGER_STATE_JOINING).build());
+  }
+
+  public static void requireRoom(ClusterView view) {
+    if (view.all(RecordKind.NODE).stream().filter(NodeRecord::getManager).count() >= MOST_MANAGERS)
+      throw ApiException.refused(
+          "the cluster has " + MOST_MANAGERS + " managers, which is the most; demote one first");
+  }
+
+  private void requireQuorumWithout(NodeView node) {
+    List<ManagerRecord> rest =
+        proposal.all(RecordKind.MANAGER).stream()
+            .filter(ManagerList::seated)
+            .filter(other -> !other.getNodeId().equals(node.id()))
+            .toList();
+    if (rest.isEmpty())
+      throw ApiException.refused(
+          node.name()
+              + " is the only manager. Promote another node first; to keep tasks off it, drain it");
+    List<String> silent =
+        rest.stream()
+            .filter(other -> !answering.contains(other.getMember()))
+            .map(other -> proposal.view().nodeName(other.getNodeId()))
+            .toList();
+    if (rest.size() - silent.size() < ManagerList.quorum(rest.size())) {
+      throw ApiException.refused(
+          "without %s there would be no quorum, which takes %d of %d managers. Bring back or demote first: %s"
+              .formatted(
+                  node.name(),
+                  ManagerList.quorum(rest.size()),
+                  rest.size(),
+                  String.join(", ", silent)));
+    }
+  }
+
+  private void record(String id, String action) {
+    proposal.record(
+        EventBuilders.of(EVENT_KIND_NODE, action, "").setNode(proposal.view().nodeName(id)));
+  }
+}

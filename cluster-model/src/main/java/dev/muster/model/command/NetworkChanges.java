@@ -1,0 +1,243 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.EventKind.EVENT_KIND_NETWORK;
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.NetworkAttachment;
+import dev.muster.api.v1.NetworkSpec;
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.api.v1.StackSpec;
+import dev.muster.model.ApiException;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.placement.NetworkMembership;
+import dev.muster.model.query.QueryTarget;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.OverlayConstants;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.Subnet;
+import dev.muster.store.v1.NetworkRecord;
+import dev.muster.store.v1.SwarmNetwork;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Makes and removes networks, and records who attaches to them. */
+public final class NetworkChanges {
+  private final Proposal proposal;
+  private final ClusterView view;
+  private final CommandContext provisions;
+
+  NetworkChanges(Proposal proposal, CommandContext provisions) {
+    this.proposal = proposal;
+    this.view = proposal.view();
+    this.provisions = provisions;
+  }
+
+  /** A network that no stack owns. Asking again for the same one changes nothing. */
+  public static NetworkRecord create(
+      Proposal proposal, CommandContext provisions, NetworkSpec spec) {
+    SpecValidator.require(spec);
+    Optional<NetworkRecord> known = proposal.find(RecordKind.NETWORK, spec.getName());
+    if (known.isEmpty()) return new NetworkChanges(proposal, provisions).make("", spec);
+    if (known.get().getStack().isEmpty() && known.get().getSpec().equals(spec)) return known.get();
+    throw ApiException.exists(
+        "network "
+            + spec.getName()
+            + " exists already, "
+            + (known.get().getStack().isEmpty()
+                ? "with other settings"
+                : "in the stack " + known.get().getStack()));
+  }
+
+  /** Makes a network that Docker's client sends ahead of its services. The name must be free. */
+  public static NetworkRecord create(
+      Proposal proposal,
+      CommandContext provisions,
+      String stack,
+      NetworkSpec spec,
+      SwarmNetwork sent) {
+    SpecValidator.requireOwner(stack);
+    SpecValidator.require(spec);
+    if (proposal.find(RecordKind.NETWORK, spec.getName()).isPresent())
+      throw ApiException.exists("network with name " + spec.getName() + " already exists");
+    NetworkRecord network =
+        new NetworkChanges(proposal, provisions)
+            .make(stack, spec).toBuilder().setKept(true).setSent(sent).build();
+    proposal.put(RecordKind.NETWORK, network);
+    return network;
+  }
+
+  public static ChangeResponse remove(Proposal proposal, String name) {
+    NetworkRecord network = QueryTarget.network(proposal.view(), name);
+    List<String> users =
+        network.getServicesList().stream()
+            .filter(
+                user ->
+                    proposal
+                        .view()
+                        .service(user)
+                        .filter(service -> NetworkMembership.uses(proposal.view(), service, name))
+                        .isPresent())
+            .toList();
+    if (!users.isEmpty())
+      throw ApiException.refused("network " + name + " is used by " + String.join(", ", users));
+    // A rollback of one of these may be about to bring it back into use.
+    network.getServicesList().forEach(user -> proposal.relyOn(RecordKind.SERVICE, user));
+    proposal.delete(RecordKind.NETWORK, name);
+    proposal.record(EventBuilders.of(EVENT_KIND_NETWORK, "removed", name));
+    var receipt = new ChangeRecorder(proposal);
+    receipt.networkRemoved(name);
+    return receipt.response();
+  }
+
+  void claim(String stack, StackSpec spec, Set<String> pruned, Consumer<String> warn) {
+    Set<String> used =
+        spec.getServicesList().stream()
+            .flatMap(service -> TaskTemplates.networks(service.getTemplate()).stream())
+            .collect(toSet());
+    // Those that ask for a subnet go first, so that none that is chosen can be in their way.
+    for (NetworkSpec network :
+        spec.getNetworksList().stream()
+            .sorted(comparing(wanted -> wanted.getSubnet().isEmpty()))
+            .toList()) {
+      if (used.contains(network.getName())) declare(stack, network, warn);
+      else warn.accept("network " + network.getName() + " is not made, because no service uses it");
+    }
+    Set<String> yielding = new HashSet<>(pruned);
+    view.services().stream()
+        .filter(ServiceView::removed)
+        .forEach(service -> yielding.add(service.name()));
+    spec.getServicesList().forEach(service -> yielding.add(service.getName()));
+    for (ServiceSpec service : spec.getServicesList())
+      service
+          .getTemplate()
+          .getNetworksList()
+          .forEach(attachment -> attach(service, attachment, yielding));
+  }
+
+  /**
+   * An external network that has no record is one of the engine's own.
+   *
+   * @param yielding the services that give their virtual IP up to one that asks for it
+   */
+  private void attach(ServiceSpec service, NetworkAttachment attachment, Set<String> yielding) {
+    Optional<NetworkRecord> found = proposal.find(RecordKind.NETWORK, attachment.getNetwork());
+    proposal.relyOn(RecordKind.NETWORK, attachment.getNetwork());
+    String address = attachment.getAddress();
+    String place =
+        service.getName() + ": address " + address + " on network " + attachment.getNetwork();
+    if (found.isEmpty()) {
+      if (!address.isEmpty())
+        throw ApiException.refused(
+            place + ": the cluster has no such network; make it with `muster network create`");
+      return;
+    }
+    NetworkRecord.Builder network = found.get().toBuilder();
+    if (!network.getServicesList().contains(service.getName()))
+      network.addServices(service.getName());
+    if (!address.isEmpty()
+        && !address.equals(network.getVirtualIpsOrDefault(service.getName(), ""))) {
+      if (Subnet.address(address).filter(Subnet.parse(network.getSubnet())::hosts).isEmpty())
+        throw ApiException.refused(place + " is not a host of " + network.getSubnet());
+      yielding.stream()
+          .filter(other -> address.equals(network.getVirtualIpsOrDefault(other, "")))
+          .forEach(network::removeVirtualIps);
+      if (NetworkMembership.addressesInUse(view, network.build()).contains(address))
+        throw ApiException.refused(place + " is in use");
+      network.putVirtualIps(service.getName(), address);
+    }
+    proposal.put(RecordKind.NETWORK, network.build());
+  }
+
+  private void declare(String stack, NetworkSpec wanted, Consumer<String> warn) {
+    String name = wanted.getName();
+    Optional<NetworkRecord> known = view.find(RecordKind.NETWORK, name);
+    if (known.filter(network -> network.getSpec().equals(wanted)).isPresent()) return;
+    if (known.filter(this::inUse).isEmpty()) {
+      make(stack, wanted);
+      return;
+    }
+    NetworkRecord network = known.get();
+    Optional<String> fixed = fixedDifference(network, wanted);
+    if (fixed.isPresent()) {
+      throw ApiException.refused(
+          "network "
+              + name
+              + " is in use with "
+              + fixed.get()
+              + ", which an engine cannot change. Give the network another name, or remove "
+              + (network.getStack().isEmpty() ? "it" : "the stack " + network.getStack())
+              + " first.");
+    }
+    if (!network.getSpec().getLabelsMap().equals(wanted.getLabelsMap()))
+      warn.accept(
+          "network "
+              + name
+              + " keeps its labels, which an engine cannot change while it is in use");
+  }
+
+  private static Optional<String> fixedDifference(NetworkRecord network, NetworkSpec wanted) {
+    if (!wanted.getSubnet().isEmpty() && !wanted.getSubnet().equals(network.getSubnet()))
+      return Optional.of("subnet " + network.getSubnet());
+    int mtu = network.getMtu() == 0 ? OverlayConstants.USUAL_MTU : network.getMtu();
+    if (wanted.getMtu() != 0 && wanted.getMtu() != mtu) return Optional.of("an MTU of " + mtu);
+    boolean internal = network.getSpec().getInternal();
+    return internal == wanted.getInternal()
+        ? Optional.empty()
+        : Optional.of("internal: " + internal);
+  }
+
+  @CanIgnoreReturnValue
+  private NetworkRecord make(String stack, NetworkSpec spec) {
+    String name = spec.getName();
+    NetworkRecord.Builder network =
+        SubnetAllocator.assign(proposal, provisions, spec)
+            .setStack(stack)
+            .setCreateTime(ProtoTimes.timestamp(proposal.now()));
+    for (ServiceView service : view.services()) {
+      if (!NetworkMembership.mayUse(service, name)) continue;
+      network.addServices(service.name());
+      List<TaskView> early =
+          view.tasksOf(service.name()).stream()
+              .filter(
+                  task ->
+                      task.placed()
+                          && !task.finished()
+                          && NetworkMembership.attaches(service, task, name))
+              .toList();
+      if (early.stream().anyMatch(TaskView::running))
+        throw ApiException.refused(
+            service.name() + " runs on an engine's own network named " + name);
+      // Tasks that were waiting for this network have no address on it.
+      if (!early.isEmpty() && !service.stack().equals(stack))
+        proposal.put(
+            RecordKind.SERVICE,
+            service.record().toBuilder().setRestarts(service.record().getRestarts() + 1).build());
+    }
+    proposal.put(RecordKind.NETWORK, network.build());
+    proposal.record(
+        EventBuilders.of(EVENT_KIND_NETWORK, "created", name + ", " + network.getSubnet())
+            .setStack(stack));
+    return network.build();
+  }
+
+  private boolean inUse(NetworkRecord network) {
+    String name = network.getSpec().getName();
+    return network.getStack().isEmpty()
+        || NetworkMembership.tasksOn(view, network).findAny().isPresent()
+        || network.getServicesList().stream()
+            .flatMap(service -> view.service(service).stream())
+            .anyMatch(
+                service -> TaskTemplates.networks(service.spec().getTemplate()).contains(name));
+  }
+}

@@ -1,0 +1,152 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
+import static dev.muster.api.v1.Availability.AVAILABILITY_UNSPECIFIED;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+import static java.util.stream.Collectors.joining;
+
+import dev.muster.api.v1.Availability;
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.RemoveNodeRequest;
+import dev.muster.api.v1.UpdateNodeRequest;
+import dev.muster.model.ApiException;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.placement.NodeFilter;
+import dev.muster.model.query.QueryTarget;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.SchedulerPreview;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.store.v1.NodeRecord;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** What users do to nodes. Each writes into the proposal, or throws an {@link ApiException}. */
+public final class NodeAdminChanges {
+  private final Proposal proposal;
+  private final ClusterView view;
+  private final ChangeRecorder receipt;
+
+  public NodeAdminChanges(Proposal proposal) {
+    this.proposal = proposal;
+    this.view = proposal.view();
+    this.receipt = new ChangeRecorder(proposal);
+  }
+
+  public ChangeResponse update(UpdateNodeRequest request) {
+    NodeRecord old = QueryTarget.node(view, request.getNode()).record();
+    NodeRecord.Builder next = proposal.find(RecordKind.NODE, old.getId()).orElseThrow().toBuilder();
+    if (request.getRemoveKept()) next.clearKeptContainers();
+    if (request.getAvailability() == Availability.UNRECOGNIZED)
+      throw ApiException.invalid(
+          "availability has the unknown value " + request.getAvailabilityValue());
+    if (request.getAvailability() != AVAILABILITY_UNSPECIFIED)
+      next.setAvailability(request.getAvailability());
+    for (String label : request.getRemoveLabelsList()) {
+      if (request.containsAddLabels(label))
+        throw ApiException.invalid("label '" + label + "' is to be both added and removed");
+      if (!old.containsLabels(label)) receipt.warn(old.getName() + " has no label '" + label + "'");
+      next.removeLabels(label);
+    }
+    for (String label : request.getAddLabelsMap().keySet()) {
+      if (!label.matches("[^\\s=!\\p{Cntrl}]{1,255}"))
+        throw ApiException.invalid(
+            "'" + label + "' is not a label's name that a constraint could use");
+    }
+    NodeRecord node = next.putAllLabels(request.getAddLabelsMap()).build();
+    proposal.put(RecordKind.NODE, node);
+    if (!node.equals(old)) record(node, "updated", describe(node));
+    view.services().stream()
+        .filter(service -> !service.removed())
+        .forEach(service -> follow(service, old, node));
+    return receipt.response();
+  }
+
+  public ChangeResponse remove(RemoveNodeRequest request) {
+    NodeView node = QueryTarget.node(view, request.getNode());
+    if (node.record().getManager() || view.find(RecordKind.MANAGER, node.id()).isPresent())
+      throw ApiException.refused(
+          node.name() + " is a manager: run `muster node demote " + node.name() + "` first");
+    List<TaskView> tasks =
+        view.tasksOn(node.id()).stream().filter(task -> !task.finished()).toList();
+    if (!tasks.isEmpty() && !node.down() && !request.getForce()) {
+      throw ApiException.refused(
+          node.name()
+              + " is up and has tasks. Move them with `muster node drain "
+              + node.name()
+              + "`, or end them with --force");
+    }
+    proposal.delete(RecordKind.NODE, node.id());
+    proposal.put(
+        RecordKind.REMOVED_NODE,
+        NodeRecord.newBuilder()
+            .setId(node.id())
+            .setName(node.name())
+            .setNumber(node.record().getNumber())
+            .build());
+    record(node.record(), "removed", "");
+    if (!tasks.isEmpty())
+      receipt.warn(
+          "these were not seen to stop, and end only when the node's agent hears of its removal: "
+              + tasks.stream().map(TaskView::name).sorted().collect(joining(", ")));
+    return receipt.response();
+  }
+
+  /** For a preview, the caller throws the proposal away. */
+  public ChangeResponse rebalance(SchedulerPreview advisor) {
+    Map<String, List<String>> details = new TreeMap<>();
+    for (SchedulerPreview.Move move : advisor.rebalance(new Proposal(view, proposal.now()))) {
+      TaskView task = move.task();
+      proposal.put(RecordKind.TASK, task.record().toBuilder().setMoveTo(move.nodeId()).build());
+      details
+          .computeIfAbsent(task.record().getService(), name -> new ArrayList<>())
+          .add(
+              "slot "
+                  + task.slot()
+                  + ": "
+                  + view.nodeName(task.nodeId())
+                  + " -> "
+                  + view.nodeName(move.nodeId()));
+    }
+    details.forEach(
+        (name, moves) -> receipt.moved(view.service(name).orElseThrow(), "rebalanced", moves));
+    return receipt.response();
+  }
+
+  /** Notes the service if the node must now give up its tasks, or is to get one. */
+  private void follow(ServiceView service, NodeRecord old, NodeRecord node) {
+    var fit = new NodeFilter(service);
+    boolean there =
+        view.tasksOn(node.getId()).stream()
+            .anyMatch(
+                task -> task.record().getService().equals(service.name()) && !task.finished());
+    boolean welcome = fit.objection(node).isEmpty();
+    boolean invited =
+        ServiceSpecs.global(service.spec())
+            && welcome
+            && node.getAvailability() == AVAILABILITY_ACTIVE
+            && (fit.objection(old).isPresent() || old.getAvailability() != AVAILABILITY_ACTIVE);
+    if (there && !welcome) receipt.moved(service, "moving", List.of("leaves " + node.getName()));
+    else if (!there && invited)
+      receipt.moved(service, "moving", List.of("comes to " + node.getName()));
+  }
+
+  private static String describe(NodeRecord node) {
+    String availability =
+        node.getAvailability().name().replace("AVAILABILITY_", "").toLowerCase(Locale.ROOT);
+    return node.getLabelsCount() == 0
+        ? availability
+        : availability + ", labels " + new TreeMap<>(node.getLabelsMap());
+  }
+
+  private void record(NodeRecord node, String action, String message) {
+    proposal.record(EventBuilders.of(EVENT_KIND_NODE, action, message).setNode(node.getName()));
+  }
+}

@@ -1,0 +1,103 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+import static dev.muster.store.v1.Contact.CONTACT_UNSPECIFIED;
+
+import dev.muster.model.ApiException;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.ResourceNames;
+import dev.muster.store.v1.Contact;
+import dev.muster.store.v1.NodeFacts;
+import dev.muster.store.v1.NodeRecord;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** How nodes come and go in the ledger. */
+public final class NodeContactChanges {
+  private NodeContactChanges() {}
+
+  /** Throws an {@link ApiException} if the node cannot have this name. */
+  public static void connected(Proposal proposal, String id, String name, boolean manager) {
+    ClusterView view = proposal.view();
+    requireName(proposal, id, name);
+    proposal.relyOn(RecordKind.REMOVED_NODE, id);
+    if (view.find(RecordKind.REMOVED_NODE, id).isPresent())
+      throw ApiException.refused("this node was removed");
+    Optional<NodeRecord> known = view.find(RecordKind.NODE, id);
+    NodeRecord.Builder node =
+        known
+            .map(NodeRecord::toBuilder)
+            .orElseGet(
+                () -> newcomer(view, id).setCreateTime(ProtoTimes.timestamp(proposal.now())));
+    if (known.isEmpty()) record(proposal, name, "joined", "");
+    else if (node.getContact() != CONTACT_UNSPECIFIED) record(proposal, name, "up", "");
+    proposal.put(
+        RecordKind.NODE,
+        node.setName(name).setManager(manager).clearContact().clearDownTime().build());
+  }
+
+  /** Throws an {@link ApiException} unless the name is valid and no other node's. */
+  public static void requireName(Proposal proposal, String id, String name) {
+    if (!ResourceNames.valid(name))
+      throw ApiException.invalid("'" + name + "' is not a node's name: " + ResourceNames.RULE);
+    if (proposal.all(RecordKind.NODE).stream()
+        .anyMatch(other -> other.getName().equals(name) && !other.getId().equals(id))) {
+      throw ApiException.refused(
+          "another node is named "
+              + name
+              + ": give this one another --name, or remove that one with `muster node rm`");
+    }
+  }
+
+  public static void contact(Proposal proposal, String id, Contact contact) {
+    Optional<NodeRecord> known =
+        proposal.view().find(RecordKind.NODE, id).filter(node -> node.getContact() != contact);
+    if (known.isEmpty()) return;
+    NodeRecord.Builder node = known.get().toBuilder().setContact(contact);
+    if (contact == CONTACT_UNSPECIFIED) node.clearDownTime();
+    else if (!node.hasDownTime()) node.setDownTime(ProtoTimes.timestamp(proposal.now()));
+    proposal.put(RecordKind.NODE, node.build());
+    String action =
+        switch (contact) {
+          case CONTACT_UNSPECIFIED, UNRECOGNIZED -> "up";
+          case CONTACT_SILENT, CONTACT_AWAY -> "down";
+          case CONTACT_DOUBTED -> "doubted";
+          case CONTACT_LOST -> "lost";
+        };
+    record(
+        proposal,
+        node.getName(),
+        action,
+        contact == CONTACT_UNSPECIFIED ? "" : new NodeView(node.build(), null).obstacle());
+  }
+
+  public static void facts(Proposal proposal, String id, NodeFacts facts) {
+    proposal
+        .view()
+        .find(RecordKind.NODE, id)
+        .ifPresent(node -> proposal.put(RecordKind.NODE, node.toBuilder().setFacts(facts).build()));
+  }
+
+  private static NodeRecord.Builder newcomer(ClusterView view, String id) {
+    int highest =
+        Stream.of(RecordKind.NODE, RecordKind.REMOVED_NODE)
+            .flatMap(kind -> view.all(kind).stream())
+            .mapToInt(NodeRecord::getNumber)
+            .max()
+            .orElse(0);
+    return NodeRecord.newBuilder()
+        .setId(id)
+        .setNumber(highest + 1)
+        .setAvailability(AVAILABILITY_ACTIVE);
+  }
+
+  private static void record(Proposal proposal, String name, String action, String message) {
+    proposal.record(EventBuilders.of(EVENT_KIND_NODE, action, message).setNode(name));
+  }
+}

@@ -1,0 +1,113 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_REFUSED;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_REGISTRY;
+
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.Registry;
+import dev.muster.api.v1.RegistryCredential;
+import dev.muster.model.ApiException;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.protocol.v1.ResolveReply;
+import dev.muster.rules.ImageName;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.CredentialRecord;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Registries' credentials, which are kept apart from specs so that renewing one restarts nothing.
+ */
+public final class RegistryCredentials {
+  private RegistryCredentials() {}
+
+  /** The registry that an image comes from; empty if its name is not valid. */
+  public static Optional<String> of(String image) {
+    try {
+      return Optional.of(ImageName.parse(image).registry());
+    } catch (IllegalArgumentException invalid) {
+      return Optional.empty();
+    }
+  }
+
+  public static Registry set(Proposal proposal, RegistryCredential given) {
+    RegistryCredential credential = checked(given);
+    Optional<CredentialRecord> same =
+        proposal
+            .find(RecordKind.CREDENTIAL, credential.getRegistry())
+            .filter(stored -> stored.getCredential().equals(credential));
+    if (same.isPresent()) return describe(same.get());
+    var stored =
+        CredentialRecord.newBuilder()
+            .setCredential(credential)
+            .setUpdateTime(ProtoTimes.timestamp(proposal.now()))
+            .build();
+    proposal.put(RecordKind.CREDENTIAL, stored);
+    proposal.record(
+        EventBuilders.of(
+            EVENT_KIND_REGISTRY, "set", "credentials for " + credential.getRegistry()));
+    return describe(stored);
+  }
+
+  /** Throws unless one of the nodes that tried the credential was let in. */
+  public static void requireAccepted(
+      RegistryCredential credential, Collection<ResolveReply> replies) {
+    if (replies.stream().anyMatch(reply -> !reply.hasProblem())) return;
+    List<Problem> problems = replies.stream().map(ResolveReply::getProblem).toList();
+    String why =
+        problems.stream()
+            .filter(problem -> problem.getCause() == CAUSE_IMAGE_REFUSED)
+            .findFirst()
+            .map(refusal -> "it refused them: " + refusal.getMessage())
+            .orElseGet(() -> "they could not be tried: " + problems.get(0).getMessage());
+    throw ApiException.refused(
+        "the credentials for " + credential.getRegistry() + " were not stored, because " + why);
+  }
+
+  public static Registry remove(Proposal proposal, String address) {
+    String registry = host(address);
+    CredentialRecord stored =
+        proposal
+            .find(RecordKind.CREDENTIAL, registry)
+            .orElseThrow(() -> ApiException.notFound("no credentials are stored for " + registry));
+    proposal.delete(RecordKind.CREDENTIAL, registry);
+    proposal.record(
+        EventBuilders.of(EVENT_KIND_REGISTRY, "removed", "credentials for " + registry));
+    return describe(stored);
+  }
+
+  public static List<Registry> list(ClusterView view) {
+    return view.all(RecordKind.CREDENTIAL).stream().map(RegistryCredentials::describe).toList();
+  }
+
+  /** The credential under its registry's usual name. */
+  public static RegistryCredential checked(RegistryCredential given) {
+    String registry = host(given.getRegistry());
+    if (given.getIdentityToken().isEmpty()
+        && (given.getUsername().isEmpty() || given.getPassword().isEmpty())) {
+      throw ApiException.invalid(
+          "credentials for " + registry + " need a user name and a password, or an identity token");
+    }
+    return given.toBuilder().setRegistry(registry).build();
+  }
+
+  private static String host(String address) {
+    try {
+      return ImageName.registryOf(address);
+    } catch (IllegalArgumentException invalid) {
+      throw ApiException.invalid(String.valueOf(invalid.getMessage()));
+    }
+  }
+
+  private static Registry describe(CredentialRecord stored) {
+    return Registry.newBuilder()
+        .setRegistry(stored.getCredential().getRegistry())
+        .setUsername(stored.getCredential().getUsername())
+        .setUpdateTime(stored.getUpdateTime())
+        .build();
+  }
+}

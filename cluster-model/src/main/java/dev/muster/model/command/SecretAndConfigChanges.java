@@ -1,0 +1,324 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.EventKind.EVENT_KIND_CONFIG;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_SECRET;
+import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
+import static java.util.stream.Collectors.toCollection;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import com.google.protobuf.ByteString;
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.FileKind;
+import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.FileSpec;
+import dev.muster.api.v1.ListFilesResponse;
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.api.v1.SetFileRequest;
+import dev.muster.api.v1.StackSpec;
+import dev.muster.api.v1.StoredFile;
+import dev.muster.model.ApiException;
+import dev.muster.model.change.DependencyGate;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.change.Revisions;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.rules.FolderContents;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.ResourceNames;
+import dev.muster.store.v1.ContentRecord;
+import dev.muster.store.v1.FileRecord;
+import dev.muster.store.v1.RevisionRecord;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * Secrets and configs. A revision names the content that it had, so a rollback brings that back.
+ */
+public final class SecretAndConfigChanges {
+  private final Proposal proposal;
+  private final ClusterView view;
+  private final SecretCipher vault;
+
+  public SecretAndConfigChanges(Proposal proposal, SecretCipher vault) {
+    this.proposal = proposal;
+    this.view = proposal.view();
+    this.vault = vault;
+  }
+
+  /** Makes one that no stack owns, or changes one and the services that use it. */
+  public ChangeResponse set(FileKind kind, SetFileRequest request) {
+    FileSpec spec =
+        FileSpec.newBuilder()
+            .setKind(kind)
+            .setName(request.getName())
+            .setContent(request.getContent())
+            .putAllLabels(request.getLabelsMap())
+            .build();
+    SpecValidator.require(spec);
+    String key = ResourceNames.file(kind, spec.getName());
+    String content = contentName(spec);
+    Optional<FileRecord> known = view.find(RecordKind.FILE, key);
+    if (!request.getReplace()
+        && known.filter(file -> !file.getContent().equals(content)).isPresent()) {
+      throw ApiException.exists(
+          describe(kind, spec.getName())
+              + " exists with other content; --replace changes it, and rolls out the services that use it");
+    }
+    FileSpec labelled =
+        spec.getLabelsCount() > 0
+            ? spec
+            : spec.toBuilder()
+                .putAllLabels(known.map(FileRecord::getLabelsMap).orElse(Map.of()))
+                .build();
+    store(known.map(FileRecord::getStack).orElse(""), labelled);
+    return rotate(key, content, users(view, key));
+  }
+
+  /** Makes one that Docker's client sends ahead of its services. The name must be free. */
+  public FileRecord create(String stack, FileSpec spec) {
+    SpecValidator.requireOwner(stack);
+    SpecValidator.require(spec);
+    String key = ResourceNames.file(spec.getKind(), spec.getName());
+    if (view.find(RecordKind.FILE, key).isPresent())
+      throw ApiException.exists(describe(spec.getKind(), spec.getName()) + " already exists");
+    store(stack, spec);
+    FileRecord file =
+        proposal.find(RecordKind.FILE, key).orElseThrow().toBuilder().setKept(true).build();
+    proposal.put(RecordKind.FILE, file);
+    // A rollback may have brought back an earlier file of this name.
+    rotate(key, file.getContent(), otherStacksUsers(key, stack));
+    return file;
+  }
+
+  /** Gives one that exists this owner, these labels and, unless it is empty, this content. */
+  public ChangeResponse replace(String stack, FileSpec spec) {
+    SpecValidator.requireOwner(stack);
+    SpecValidator.require(spec);
+    String key = ResourceNames.file(spec.getKind(), spec.getName());
+    FileRecord known = view.find(RecordKind.FILE, key).orElseThrow();
+    String content = spec.getContent().isEmpty() ? known.getContent() : contentName(spec);
+    store(stack, spec, content);
+    // Its stack's services may be yet to come.
+    if (!stack.equals(known.getStack()))
+      proposal.put(
+          RecordKind.FILE,
+          proposal.find(RecordKind.FILE, key).orElseThrow().toBuilder().setKept(true).build());
+    return spec.getContent().isEmpty()
+        ? ChangeResponse.getDefaultInstance()
+        : rotate(key, content, otherStacksUsers(key, stack));
+  }
+
+  /**
+   * Docker's client sends a stack's files ahead of its services. Those take the new content with
+   * their own update, so that it never meets an old image.
+   */
+  private List<ServiceView> otherStacksUsers(String key, String stack) {
+    return users(view, key).stream()
+        .filter(service -> stack.isEmpty() || !service.stack().equals(stack))
+        .toList();
+  }
+
+  @CanIgnoreReturnValue
+  private ChangeResponse rotate(String key, String content, List<ServiceView> users) {
+    var receipt = new ChangeRecorder(proposal);
+    for (ServiceView service : users) {
+      RevisionRecord.Builder draft =
+          service.current().toBuilder().clearRollback().putContents(key, content);
+      if (Revisions.same(service.current(), draft)) receipt.unchanged(service);
+      else receipt.updated(service, Revisions.append(proposal, service.record(), draft), "updated");
+    }
+    users.forEach(
+        service -> DependencyGate.bind(proposal, service.name(), /* withDependencies= */ false));
+    return receipt.response();
+  }
+
+  public static StoredFile remove(Proposal proposal, FileKind kind, String name) {
+    String key = ResourceNames.file(kind, name);
+    FileRecord file =
+        proposal
+            .view()
+            .find(RecordKind.FILE, key)
+            .orElseThrow(() -> ApiException.notFound("there is no " + describe(kind, name)));
+    StoredFile shown = show(proposal.view(), file);
+    if (shown.getServicesCount() > 0)
+      throw ApiException.refused(
+          describe(kind, name) + " is used by " + String.join(", ", shown.getServicesList()));
+    delete(proposal, file);
+    return shown;
+  }
+
+  public static ListFilesResponse list(ClusterView view, FileKind kind) {
+    return ListFilesResponse.newBuilder()
+        .addAllFiles(
+            view.all(RecordKind.FILE).stream()
+                .filter(file -> file.getKind() == kind)
+                .map(file -> show(view, file))
+                .toList())
+        .build();
+  }
+
+  /** Deletes stacks' files and contents that no revision names. The reaper never sees contents. */
+  public static void sweep(Proposal proposal) {
+    ClusterView view = proposal.view();
+    List<Map<String, String>> named =
+        Stream.concat(
+                view.all(RecordKind.SERVICE).stream()
+                    .flatMap(service -> service.getRevisionsList().stream()),
+                DeployHistory.sweep(proposal))
+            .map(RevisionRecord::getContentsMap)
+            .toList();
+    Set<String> files =
+        named.stream().flatMap(contents -> contents.keySet().stream()).collect(toSet());
+    Set<String> contents =
+        named.stream().flatMap(each -> each.values().stream()).collect(toCollection(HashSet::new));
+    for (FileRecord file : view.all(RecordKind.FILE)) {
+      if (file.getStack().isEmpty()
+          || file.getKept()
+          || files.contains(RecordKind.FILE.nameOf().apply(file))) contents.add(file.getContent());
+      else delete(proposal, file);
+    }
+    view.all(RecordKind.CONTENT).stream()
+        .map(ContentRecord::getName)
+        .filter(name -> !contents.contains(name))
+        .forEach(name -> proposal.delete(RecordKind.CONTENT, name));
+    if (!proposal.isEmpty())
+      view.services().forEach(service -> proposal.relyOn(RecordKind.SERVICE, service.name()));
+  }
+
+  void declare(String stack, StackSpec spec) {
+    Set<String> used =
+        spec.getServicesList().stream()
+            .flatMap(service -> service.getTemplate().getFilesList().stream())
+            .map(file -> ResourceNames.file(file.getKind(), file.getName()))
+            .collect(toSet());
+    for (FileSpec file : spec.getFilesList()) {
+      String key = ResourceNames.file(file.getKind(), file.getName());
+      if (!used.contains(key)) continue;
+      Optional<FileRecord> foreign =
+          view.find(RecordKind.FILE, key).filter(known -> !known.getStack().equals(stack));
+      if (foreign.isEmpty()) store(stack, file);
+      else if (!foreign.get().getContent().equals(contentName(file))) {
+        throw ApiException.refused(
+            describe(file.getKind(), file.getName())
+                + " exists with other content, and is not this stack's: declare it external, or give it another name");
+      }
+    }
+  }
+
+  /**
+   * Throws an {@link ApiException} if one of the service's files does not exist.
+   *
+   * @param kept contents that stay, whatever has become of their files
+   */
+  Map<String, String> contentsOf(ServiceSpec service, Map<String, String> kept) {
+    Map<String, String> contents = new TreeMap<>();
+    for (FileMount mount : service.getTemplate().getFilesList()) {
+      String key = ResourceNames.file(mount.getKind(), mount.getName());
+      String old = kept.get(key);
+      if (old != null) {
+        contents.put(key, old);
+        continue;
+      }
+      String word = ResourceNames.word(mount.getKind());
+      FileRecord file =
+          proposal
+              .find(RecordKind.FILE, key)
+              .orElseThrow(
+                  () ->
+                      ApiException.refused(
+                          service.getName()
+                              + ": the external "
+                              + word
+                              + " "
+                              + mount.getName()
+                              + " does not exist; make it with `muster "
+                              + word
+                              + " create`"));
+      proposal.relyOn(RecordKind.FILE, key);
+      proposal.relyOn(RecordKind.CONTENT, file.getContent());
+      contents.put(key, file.getContent());
+    }
+    return contents;
+  }
+
+  /** What is stored, and sent to nodes. */
+  static ByteString bytes(FileSpec spec) {
+    return spec.hasFolder() ? spec.getFolder().toByteString() : spec.getContent();
+  }
+
+  private String contentName(FileSpec spec) {
+    return vault.name(ResourceNames.file(spec.getKind(), spec.getName()), bytes(spec))
+        + (spec.hasFolder() ? FolderContents.CONTENT_SUFFIX : "");
+  }
+
+  private void store(String stack, FileSpec spec) {
+    store(stack, spec, contentName(spec));
+  }
+
+  private void store(String stack, FileSpec spec, String content) {
+    Optional<FileRecord> known =
+        view.find(RecordKind.FILE, ResourceNames.file(spec.getKind(), spec.getName()));
+    FileRecord.Builder file =
+        known
+            .map(FileRecord::toBuilder)
+            .orElseGet(
+                () -> FileRecord.newBuilder().setCreateTime(ProtoTimes.timestamp(proposal.now())))
+            .clearLabels()
+            .setKind(spec.getKind())
+            .setName(spec.getName())
+            .setStack(stack)
+            .putAllLabels(spec.getLabelsMap())
+            .setContent(content);
+    if (known.filter(file.build()::equals).isPresent()) return;
+    if (view.find(RecordKind.CONTENT, content).isEmpty())
+      proposal.put(RecordKind.CONTENT, vault.seal(content, bytes(spec)));
+    proposal.put(RecordKind.FILE, file.setUpdateTime(ProtoTimes.timestamp(proposal.now())).build());
+    record(proposal, file.build(), known.isEmpty() ? "created" : "updated");
+  }
+
+  private static void delete(Proposal proposal, FileRecord file) {
+    proposal.delete(RecordKind.FILE, RecordKind.FILE.nameOf().apply(file));
+    record(proposal, file, "removed");
+  }
+
+  private static void record(Proposal proposal, FileRecord file, String action) {
+    proposal.record(
+        EventBuilders.of(
+                file.getKind() == FILE_KIND_CONFIG ? EVENT_KIND_CONFIG : EVENT_KIND_SECRET,
+                action,
+                file.getName())
+            .setStack(file.getStack()));
+  }
+
+  private static StoredFile show(ClusterView view, FileRecord file) {
+    return StoredFile.newBuilder()
+        .setKind(file.getKind())
+        .setName(file.getName())
+        .setStack(file.getStack())
+        .putAllLabels(file.getLabelsMap())
+        .setUpdateTime(file.getUpdateTime())
+        .addAllServices(
+            users(view, RecordKind.FILE.nameOf().apply(file)).stream()
+                .map(ServiceView::name)
+                .toList())
+        .build();
+  }
+
+  private static List<ServiceView> users(ClusterView view, String key) {
+    return view.services().stream()
+        .filter(service -> !service.removed() && service.current().containsContents(key))
+        .toList();
+  }
+
+  private static String describe(FileKind kind, String name) {
+    return ResourceNames.word(kind) + " " + name;
+  }
+}

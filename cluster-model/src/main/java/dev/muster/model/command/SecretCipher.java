@@ -1,0 +1,84 @@
+package dev.muster.model.command;
+
+import com.google.protobuf.ByteString;
+import dev.muster.store.v1.ContentRecord;
+import dev.muster.trust.Digests;
+import java.nio.charset.StandardCharsets;
+import java.security.GeneralSecurityException;
+import java.security.PrivateKey;
+import java.security.SecureRandom;
+import java.util.HexFormat;
+import java.util.Optional;
+import javax.crypto.Cipher;
+import javax.crypto.spec.GCMParameterSpec;
+import javax.crypto.spec.SecretKeySpec;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Seals secrets and configs for the ledger, under keys that follow from the authority's own. */
+public final class SecretCipher {
+  private static final Logger LOG = LoggerFactory.getLogger(SecretCipher.class);
+  private static final int NONCE_BYTES = 12;
+  private static final int TAG_BITS = 128;
+  private static final int NAME_BYTES = 16;
+
+  private final SecureRandom random = new SecureRandom();
+  private final SecretKeySpec cipherKey;
+  private final byte[] namingKey;
+
+  public SecretCipher(PrivateKey authority) {
+    cipherKey =
+        new SecretKeySpec(
+            Digests.of(
+                authority.getEncoded(), "muster: seal contents".getBytes(StandardCharsets.UTF_8)),
+            "AES");
+    namingKey =
+        Digests.of(
+            authority.getEncoded(), "muster: name contents".getBytes(StandardCharsets.UTF_8));
+  }
+
+  /** The same for the same content. Without the key, it cannot be used to guess a short secret. */
+  String name(String file, ByteString content) {
+    byte[] hash =
+        Digests.of(namingKey, ByteString.copyFromUtf8(file + "\0").concat(content).toByteArray());
+    return file + "/" + HexFormat.of().formatHex(hash, 0, NAME_BYTES);
+  }
+
+  ContentRecord seal(String name, ByteString content) {
+    var nonce = new byte[NONCE_BYTES];
+    random.nextBytes(nonce);
+    try {
+      byte[] sealed = cipher(Cipher.ENCRYPT_MODE, name, nonce).doFinal(content.toByteArray());
+      return ContentRecord.newBuilder()
+          .setName(name)
+          .setSealed(ByteString.copyFrom(nonce).concat(ByteString.copyFrom(sealed)))
+          .build();
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException("cannot seal " + name, e);
+    }
+  }
+
+  /** Empty if it was sealed under another key, or is damaged. */
+  public Optional<ByteString> open(ContentRecord content) {
+    ByteString sealed = content.getSealed();
+    try {
+      Cipher cipher =
+          cipher(
+              Cipher.DECRYPT_MODE,
+              content.getName(),
+              sealed.substring(0, NONCE_BYTES).toByteArray());
+      return Optional.of(
+          ByteString.copyFrom(cipher.doFinal(sealed.substring(NONCE_BYTES).toByteArray())));
+    } catch (GeneralSecurityException e) {
+      LOG.error("Cannot open {}: {}", content.getName(), e.toString());
+      return Optional.empty();
+    }
+  }
+
+  private Cipher cipher(int mode, String name, byte[] nonce) throws GeneralSecurityException {
+    var cipher = Cipher.getInstance("AES/GCM/NoPadding");
+    cipher.init(mode, cipherKey, new GCMParameterSpec(TAG_BITS, nonce));
+    cipher.updateAAD(name.getBytes(StandardCharsets.UTF_8));
+    return cipher;
+  }
+}

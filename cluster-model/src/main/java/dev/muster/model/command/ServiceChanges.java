@@ -1,0 +1,228 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
+import static java.util.stream.Collectors.joining;
+
+import dev.muster.api.v1.AbandonSlotRequest;
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.RollbackServiceRequest;
+import dev.muster.api.v1.ScaleServiceRequest;
+import dev.muster.model.ApiException;
+import dev.muster.model.change.PortAllocator;
+import dev.muster.model.change.Revisions;
+import dev.muster.model.change.RollbackException;
+import dev.muster.model.change.Rollbacks;
+import dev.muster.model.placement.DataClaims;
+import dev.muster.model.placement.NetworkMembership;
+import dev.muster.model.query.QueryTarget;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.InputLimits;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.TaskRecord;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * Changes to services that exist. Each writes into the proposal, or throws an {@link ApiException}.
+ */
+public final class ServiceChanges {
+  private final Proposal proposal;
+  private final ClusterView view;
+  private final ChangeRecorder receipt;
+
+  public ServiceChanges(Proposal proposal) {
+    this.proposal = proposal;
+    this.view = proposal.view();
+    this.receipt = new ChangeRecorder(proposal);
+  }
+
+  public ChangeResponse scale(ScaleServiceRequest request) {
+    if (!request.hasReplicas()) throw ApiException.invalid("replicas is required");
+    if (Integer.toUnsignedLong(request.getReplicas()) > InputLimits.REPLICAS)
+      throw ApiException.invalid("a service has at most " + InputLimits.REPLICAS + " replicas");
+    ServiceView service = known(request.getService());
+    if (ServiceSpecs.global(service.spec()))
+      throw ApiException.refused(
+          service.name() + " is global: it has a task on every node that fits, and no replicas");
+    if (service.replicas() == request.getReplicas()) receipt.unchanged(service);
+    else
+      receipt.updated(service, Revisions.scale(proposal, service, request.getReplicas()), "scaled");
+    ChangeResponse.Builder response = receipt.response().toBuilder();
+    // Scaling is done when the count is right, however a rollout fares.
+    response.getWaitBuilder().getGoalsBuilder(0).clearRevision();
+    return response.build();
+  }
+
+  public ChangeResponse restart(String name) {
+    ServiceView service = known(name);
+    var next =
+        new ServiceView(
+            service.record().toBuilder().setRestarts(service.record().getRestarts() + 1).build());
+    receipt.updated(
+        service,
+        Revisions.amend(proposal, next, next.current().toBuilder().clearCancellation()),
+        "restarted");
+    return receipt.response();
+  }
+
+  public ChangeResponse rollBack(RollbackServiceRequest request) {
+    ServiceView service = live(request.getService());
+    RevisionRecord target =
+        request.getRevision() == 0
+            ? lastDifferent(service)
+            : numbered(service, request.getRevision());
+    VolumeValidator.require(view, service.stack(), target);
+    try {
+      if (differs(service, target))
+        receipt.updated(service, Rollbacks.apply(proposal, service, target, ""), "rolled-back");
+      else receipt.unchanged(service);
+    } catch (RollbackException lack) {
+      throw ApiException.refused(
+          "cannot return to revision " + target.getNumber() + ": " + lack.getMessage());
+    }
+    return receipt.response();
+  }
+
+  /** Refused unless the slot is waiting for its data, so that a slip of the hand frees no other. */
+  public ChangeResponse abandon(AbandonSlotRequest request) {
+    ServiceView service = live(request.getService());
+    String name = service.name() + "." + Integer.toUnsignedString(request.getSlot());
+    List<TaskView> tasks =
+        view.tasksOf(service.name()).stream()
+            .filter(task -> task.slot() == request.getSlot() && !task.finished())
+            .toList();
+    TaskView held =
+        tasks.stream()
+            .filter(task -> task.record().getHeldBy() == CAUSE_DATA_ELSEWHERE)
+            .findFirst()
+            .orElseThrow(
+                () ->
+                    ApiException.refused(
+                        name + " is not waiting for its data or for its last writer"));
+    boolean homeless = !held.placed();
+    if (homeless) DataClaims.claim(proposal, service, held.record());
+    for (TaskView task :
+        Stream.concat(tasks.stream(), view.task(held.record().getAwaits()).stream()).toList()) {
+      boolean outOfReach =
+          task.record().hasStuck()
+              || view.node(task.nodeId()).filter(node -> !node.ready()).isPresent();
+      if (!outOfReach) continue;
+      TaskRecord.Builder forsaken =
+          task.record().toBuilder().setForsaken(true).clearHeldBy().clearAwaits();
+      if (task.wanted())
+        forsaken
+            .setDesired(DESIRED_STATE_STOP)
+            .setOrderTime(ProtoTimes.timestamp(proposal.now()))
+            .setReason("it was abandoned");
+      proposal.put(RecordKind.TASK, forsaken.build());
+    }
+    receipt.moved(
+        service,
+        "abandoned",
+        List.of(
+            "slot "
+                + request.getSlot()
+                + (homeless
+                    ? " leaves its data behind, and takes whatever its next node has under that name"
+                    : " starts without waiting for its last writer")));
+    return receipt.response();
+  }
+
+  public ChangeResponse removeService(String name) {
+    return remove(List.of(QueryTarget.service(view, name)));
+  }
+
+  /** As Docker's client expects: the stack's networks and files stay, for it to remove next. */
+  public ChangeResponse removeServiceAlone(String name) {
+    StackResources.keep(proposal, QueryTarget.service(view, name).stack());
+    return removeService(name);
+  }
+
+  public ChangeResponse removeStack(String name) {
+    boolean noServices =
+        view.services().stream().noneMatch(service -> service.stack().equals(name));
+    boolean parts = StackResources.anyKept(view, name);
+    if (noServices && !parts && view.service(name).isPresent())
+      throw ApiException.notFound(
+          name + " is a service, not a stack: remove it with `muster rm --service " + name + "`");
+    List<ServiceView> services = noServices && parts ? List.of() : QueryTarget.stack(view, name);
+    List<String> networks = StackResources.release(proposal, name);
+    // A service's own goal covers the networks that it has used.
+    networks.stream()
+        .filter(
+            network ->
+                services.stream().noneMatch(service -> NetworkMembership.mayUse(service, network)))
+        .forEach(receipt::networkRemoved);
+    return remove(services);
+  }
+
+  /** Its ports must have been given up. */
+  static void markRemoved(Proposal proposal, ServiceView service, ChangeRecorder receipt) {
+    proposal.put(RecordKind.SERVICE, service.record().toBuilder().setRemoved(true).build());
+    receipt.removed(service);
+  }
+
+  private ChangeResponse remove(List<ServiceView> services) {
+    for (ServiceView service : services) {
+      new PortAllocator(proposal).releaseAll(service.name());
+      markRemoved(proposal, service, receipt);
+    }
+    return receipt.response();
+  }
+
+  private ServiceView live(String name) {
+    ServiceView service = QueryTarget.service(view, name);
+    if (service.removed()) throw ApiException.refused(name + " is being removed");
+    return service;
+  }
+
+  private static RevisionRecord lastDifferent(ServiceView service) {
+    boolean noneFailed = Rollbacks.candidates(service).count() == service.history().size();
+    return Rollbacks.previous(service)
+        .orElseThrow(
+            () ->
+                ApiException.refused(
+                    service.name()
+                        + " has no earlier revision that differs"
+                        + (noneFailed ? "" : " and did not fail")));
+  }
+
+  private static RevisionRecord numbered(ServiceView service, long number) {
+    String kept =
+        service.history().stream()
+            .map(revision -> Long.toString(revision.getNumber()))
+            .collect(joining(", "));
+    return service.history().stream()
+        .filter(revision -> revision.getNumber() == number)
+        .findFirst()
+        .orElseThrow(
+            () ->
+                ApiException.notFound(
+                    service.name()
+                        + " has no revision "
+                        + Long.toUnsignedString(number)
+                        + "; it has "
+                        + kept));
+  }
+
+  private static boolean differs(ServiceView service, RevisionRecord revision) {
+    return !Revisions.same(service.current(), revision);
+  }
+
+  /** One whose whole spec is known, so that new tasks can be made from it. */
+  private ServiceView known(String name) {
+    ServiceView service = live(name);
+    if (service.current().getRecalled())
+      throw ApiException.refused(
+          name
+              + " is newer than the backup that the cluster was restored from: deploy its file again first");
+    return service;
+  }
+}

@@ -1,0 +1,102 @@
+package dev.muster.model.command;
+
+import com.google.protobuf.Descriptors.EnumValueDescriptor;
+import com.google.protobuf.Descriptors.FieldDescriptor;
+import com.google.protobuf.Message;
+import dev.muster.model.ApiException;
+import dev.muster.rules.MusterLabels;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** What is wrong with a request, each with its place. */
+final class ValidationErrors {
+  private static final long LONGEST_SECONDS = Duration.ofDays(365L * 100).toSeconds();
+
+  private final List<String> faults = new ArrayList<>();
+  private String place = "";
+
+  /** Where the faults that follow are. */
+  void at(String next) {
+    place = next;
+  }
+
+  boolean isEmpty() {
+    return faults.isEmpty();
+  }
+
+  void conclude() {
+    if (!faults.isEmpty()) throw ApiException.invalid(String.join("\n", faults));
+  }
+
+  void holds(boolean rule, String fault) {
+    if (!rule) faults.add(place + ": " + fault);
+  }
+
+  void parses(Runnable parse) {
+    try {
+      parse.run();
+    } catch (IllegalArgumentException fault) {
+      holds(false, String.valueOf(fault.getMessage()));
+    }
+  }
+
+  void unique(String what, Stream<String> names) {
+    Set<String> seen = new HashSet<>();
+    names.forEach(name -> holds(seen.add(name), what + " '" + name + "' is given twice"));
+  }
+
+  void labels(Map<String, String> labels) {
+    labels.forEach(
+        (label, value) -> {
+          holds(!label.isEmpty(), "a label has no name");
+          MusterLabels.fault(label, value)
+              .ifPresent(fault -> holds(false, "label '" + label + "' " + fault));
+        });
+  }
+
+  /** What protobuf lets through in any field. */
+  void values(Message message) {
+    known(message);
+    message
+        .getAllFields()
+        .forEach(
+            (field, value) ->
+                (field.isRepeated() ? (List<?>) value : List.of(value))
+                    .forEach(each -> value(field, each)));
+  }
+
+  void known(Message message) {
+    Set<Integer> unknown = message.getUnknownFields().asMap().keySet();
+    holds(
+        unknown.isEmpty(),
+        message.getDescriptorForType().getName()
+            + " has fields that this version does not know: "
+            + unknown);
+  }
+
+  private void value(FieldDescriptor field, Object value) {
+    String name = field.getName();
+    if (value instanceof com.google.protobuf.Duration length) {
+      holds(
+          length.getSeconds() >= 0
+              && length.getNanos() >= 0
+              && length.getSeconds() <= LONGEST_SECONDS,
+          name + " is negative or too long");
+    } else if (value instanceof Message part) {
+      values(part);
+    } else if (value instanceof EnumValueDescriptor constant) {
+      holds(constant.getIndex() >= 0, name + " has the unknown value " + constant.getNumber());
+    } else if (value instanceof Integer number) {
+      holds(number >= 0, name + " is too large");
+    } else if (value instanceof Long number && field.getType() == FieldDescriptor.Type.UINT64) {
+      holds(number >= 0, name + " is too large");
+    } else if (value instanceof String text) {
+      holds(text.indexOf('\0') < 0, name + " holds a NUL character");
+    }
+  }
+}

@@ -1,0 +1,89 @@
+package dev.muster.model.command;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.muster.api.v1.StackSpec;
+import dev.muster.model.ApiException;
+import dev.muster.model.placement.NodeFilter;
+import dev.muster.model.placement.VolumeConflicts;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.ServiceView;
+import dev.muster.rules.VolumeDrivers;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.ServiceRecord;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.stream.Stream;
+
+/**
+ * Refuses a revision whose named volume is on one of its nodes with another driver or other
+ * options, before any task stops for it. Placement and the agent check again, for what nodes report
+ * later.
+ */
+public final class VolumeValidator {
+  private static final int CONFLICTS_SHOWN = 10;
+
+  private VolumeValidator() {}
+
+  /** Whether a deploy of the stack would pass, by what the nodes have reported so far. */
+  public static boolean passes(ClusterView view, String stack, StackSpec spec) {
+    return spec.getServicesList().stream()
+        .allMatch(
+            service ->
+                conflicts(view, stack, RevisionRecord.newBuilder().setSpec(service).build())
+                    .isEmpty());
+  }
+
+  /** Throws an {@link ApiException}. */
+  static void require(ClusterView view, String stack, RevisionRecord revision) {
+    Map<String, String> volumeByLine = conflicts(view, stack, revision);
+    if (volumeByLine.isEmpty()) return;
+    throw ApiException.refused(
+        volumeByLine.keySet().stream().limit(CONFLICTS_SHOWN).collect(joining("\n", "", "\n"))
+            + VolumeDrivers.remedy(volumeByLine.values().iterator().next()));
+  }
+
+  /** A service may always be scaled to zero, to free its volumes. */
+  private static Map<String, String> conflicts(
+      ClusterView view, String stack, RevisionRecord revision) {
+    String name = revision.getSpec().getName();
+    if (revision.getSpec().getTemplate().getMountsCount() == 0
+        || (!ServiceSpecs.global(revision.getSpec())
+            && ServiceSpecs.replicas(revision.getSpec()) == 0)) return Map.of();
+    var service =
+        new ServiceView(
+            ServiceRecord.newBuilder()
+                .setId(view.service(name).map(known -> known.record().getId()).orElse(""))
+                .setName(name)
+                .setStack(stack)
+                .addRevisions(revision)
+                .build());
+    var conflicts = new VolumeConflicts(service);
+    var fit = new NodeFilter(service);
+    Map<String, String> volumeByLine = new LinkedHashMap<>();
+    for (NodeView node : view.nodes()) {
+      // Nobody could mend a volume on a node that is down.
+      if (node.down() || fit.objection(node.record()).isPresent()) continue;
+      slotsOn(view, node, name)
+          .flatMap(slot -> conflicts.on(node, slot).stream())
+          .forEach(
+              found ->
+                  volumeByLine.put(
+                      "%s: volume %s on %s %s"
+                          .formatted(name, found.volume(), node.name(), found.difference()),
+                      found.volume()));
+    }
+    return volumeByLine;
+  }
+
+  private static Stream<OptionalInt> slotsOn(ClusterView view, NodeView node, String service) {
+    return Stream.concat(
+        Stream.of(OptionalInt.empty()),
+        view.tasksOn(node.id()).stream()
+            .filter(task -> task.wanted() && task.record().getService().equals(service))
+            .map(task -> OptionalInt.of(task.slot())));
+  }
+}

@@ -1,0 +1,59 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+
+import dev.muster.api.v1.Mount;
+import dev.muster.model.placement.DataClaims;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.ServiceView;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What a user should know of a service's local volumes before its tasks start. */
+final class VolumeWarnings {
+  private VolumeWarnings() {}
+
+  static List<String> of(Proposal proposal, ServiceView service) {
+    List<String> warnings = new ArrayList<>();
+    for (Mount mount : DataClaims.local(service.spec())) {
+      if (mount.getType() != MOUNT_TYPE_VOLUME
+          || mount.getReadOnly()
+          || mount.getSource().contains("{{")) continue;
+      String volume = mount.getSource();
+      if (service.replicas() > 1)
+        warnings.add(
+            service.name()
+                + ": replicas on one node write the same volume "
+                + volume
+                + ", and each other node has one of its own");
+      DataClaims.claims(proposal, volume).stream()
+          .filter(
+              claim ->
+                  claim.getService().equals(service.name())
+                      && claim.getSlot() <= service.replicas())
+          .flatMap(claim -> proposal.view().node(claim.getNodeId()).stream())
+          .filter(node -> vanished(proposal.view(), node, volume))
+          .map(
+              node ->
+                  service.name()
+                      + ": volume "
+                      + volume
+                      + " is no longer on "
+                      + node.name()
+                      + ", so it starts on an empty one")
+          .distinct()
+          .forEach(warnings::add);
+    }
+    return warnings;
+  }
+
+  /** One that a task is using may be too new for the node's last report. */
+  private static boolean vanished(ClusterView view, NodeView node, String volume) {
+    return node.ready()
+        && !node.status().getVolumesList().contains(volume)
+        && view.tasksOn(node.id()).stream()
+            .noneMatch(task -> !task.finished() && task.record().getDataList().contains(volume));
+  }
+}

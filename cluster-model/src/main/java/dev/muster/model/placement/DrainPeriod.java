@@ -1,0 +1,62 @@
+package dev.muster.model.placement;
+
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
+import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
+
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.Durations;
+import dev.muster.rules.MusterLabels;
+import dev.muster.store.v1.TaskRecord;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * How long a task is left running after it leaves the ingress.
+ *
+ * @param least even with no connections
+ * @param most while it has open ones
+ */
+public record DrainPeriod(Duration least, Duration most) {
+  private static final Duration CONNECTIONS = Duration.ofSeconds(10);
+  // Traefik asks for a service's tasks every 15 seconds, and may take 2 more to act on the answer.
+  private static final Duration TRAEFIK_POLL = Duration.ofSeconds(20);
+
+  public static DrainPeriod of(ClusterView view, TaskRecord task) {
+    Optional<ServiceView> service = view.service(task.getService());
+    String asked =
+        service
+            .flatMap(found -> found.revisionOf(task.getTemplate()))
+            .map(revision -> ServiceSpecs.setting(revision.getSpec(), MusterLabels.DRAIN))
+            .orElse("");
+    boolean polled =
+        service
+            .filter(found -> behindTraefik(found.spec()) && goesOnServing(view, found))
+            .isPresent();
+    Duration least = Durations.parse(asked).orElse(polled ? TRAEFIK_POLL : Duration.ZERO);
+    return new DrainPeriod(least, least.compareTo(CONNECTIONS) > 0 ? least : CONNECTIONS);
+  }
+
+  public static boolean behindTraefik(ServiceSpec spec) {
+    return !spec.getLabelsOrDefault("traefik.enable", "").equalsIgnoreCase("false")
+        && spec.getLabelsMap().keySet().stream().anyMatch(label -> label.startsWith("traefik."));
+  }
+
+  /** With no other task for Traefik to turn to, waiting would only put the successor off. */
+  private static boolean goesOnServing(ClusterView view, ServiceView service) {
+    if (service.replicas() == 0) return false;
+    List<TaskView> tasks =
+        view.tasksOf(service.name()).stream().filter(task -> !task.finished()).toList();
+    // A task that leaves its node is succeeded first, whatever the order of an update.
+    boolean succeeded =
+        tasks.stream().anyMatch(TaskView::leaving)
+            && tasks.stream().anyMatch(task -> task.desired() == DESIRED_STATE_RUN);
+    return succeeded
+        || service.policy().getOrder() == UPDATE_ORDER_START_FIRST
+        || tasks.stream().map(TaskView::slot).distinct().count() > 1;
+  }
+}

@@ -1,0 +1,134 @@
+package dev.muster.model.placement;
+
+import static java.util.Comparator.comparing;
+
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.DerivedCache;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.store.v1.NetworkRecord;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * A network spans the nodes that can join networks. In a cluster with none of those, it is confined
+ * to the first node that runs one of its tasks, and stays there for as long as any does.
+ */
+public final class NetworkMembership {
+
+  private record Meshing(boolean all) implements DerivedCache.Question<List<String>> {}
+
+  private NetworkMembership() {}
+
+  /**
+   * The ids of the nodes that are members of a network even with no task on it. Managers always
+   * are, so that they can probe a silent node through its tunnel.
+   */
+  public static List<String> standingMembers(ClusterView view, boolean published) {
+    return view.ofAll(
+        RecordKind.NODE,
+        new Meshing(published),
+        () ->
+            view.nodes().stream()
+                .filter(
+                    node ->
+                        node.meshes() && !node.lost() && (published || node.record().getManager()))
+                .sorted(comparing(node -> node.record().getNumber()))
+                .map(NodeView::id)
+                .toList());
+  }
+
+  /** The cluster's own networks that the service attaches to, by name. */
+  public static List<String> of(ClusterView view, ServiceView service) {
+    return TaskTemplates.networks(service.spec().getTemplate()).stream()
+        .filter(name -> view.find(RecordKind.NETWORK, name).isPresent())
+        .sorted()
+        .toList();
+  }
+
+  /** The tasks that are, or are about to be, on the network. */
+  public static Stream<TaskView> tasksOn(ClusterView view, NetworkRecord network) {
+    String name = network.getSpec().getName();
+    return network.getServicesList().stream()
+        .flatMap(user -> view.service(user).stream())
+        .flatMap(
+            service ->
+                view.tasksOf(service.name()).stream()
+                    .filter(
+                        task ->
+                            task.placed() && !task.finished() && attaches(service, task, name)));
+  }
+
+  /** Whether any revision that the service keeps attaches to the network. */
+  public static boolean mayUse(ServiceView service, String network) {
+    return service.record().getRevisionsList().stream()
+        .anyMatch(
+            revision -> TaskTemplates.networks(revision.getSpec().getTemplate()).contains(network));
+  }
+
+  /**
+   * Whether the service's current revision attaches to the network, or a task that is left does.
+   */
+  public static boolean uses(ClusterView view, ServiceView service, String network) {
+    return TaskTemplates.networks(service.spec().getTemplate()).contains(network)
+        || view.tasksOf(service.name()).stream()
+            .anyMatch(task -> !task.finished() && attaches(service, task, network));
+  }
+
+  /** Whether the network stays for the service. Only its own stack's stays for a rollback. */
+  public static boolean keeps(ClusterView view, ServiceView service, NetworkRecord network) {
+    String name = network.getSpec().getName();
+    return service.stack().equals(network.getStack())
+        ? mayUse(service, name)
+        : uses(view, service, name);
+  }
+
+  /** The names of the services that {@link #mayUse} the network. */
+  public static List<String> users(ClusterView view, String network) {
+    return view.services().stream()
+        .filter(service -> mayUse(service, network))
+        .map(ServiceView::name)
+        .toList();
+  }
+
+  public static boolean attaches(ServiceView service, TaskView task, String network) {
+    return service
+        .revisionOf(task.record().getTemplate())
+        .filter(
+            revision -> TaskTemplates.networks(revision.getSpec().getTemplate()).contains(network))
+        .isPresent();
+  }
+
+  /** All that is leased: members' gateways, virtual IPs and tasks' addresses. */
+  public static Set<String> addressesInUse(ClusterView view, NetworkRecord network) {
+    Set<String> used = new HashSet<>(network.getGatewaysMap().values());
+    used.addAll(network.getVirtualIpsMap().values());
+    tasksOn(view, network)
+        .map(task -> task.record().getAddressesOrDefault(network.getSpec().getName(), ""))
+        .filter(address -> !address.isEmpty())
+        .forEach(used::add);
+    return used;
+  }
+
+  /** Whether it goes when its last user does. */
+  public static boolean collectable(NetworkRecord network) {
+    return !network.getStack().isEmpty() && !network.getKept();
+  }
+
+  public static String obstacle(NodeView node) {
+    return "it cannot join networks: " + node.facts().getNetworkObstacle();
+  }
+
+  /** Whether only nodes that can join networks will do for the service. */
+  static boolean needed(ClusterView view, ServiceView service) {
+    return view.nodes().stream().anyMatch(NodeView::meshes)
+        && of(view, service).stream()
+            .flatMap(name -> view.find(RecordKind.NETWORK, name).stream())
+            .anyMatch(network -> network.getConfinedTo().isEmpty());
+  }
+}

@@ -1,0 +1,112 @@
+package dev.muster.model.placement;
+
+import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
+import dev.muster.model.spec.PinnedImages;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.view.ServiceView;
+import dev.muster.rules.CpuArchitectures;
+import dev.muster.rules.PlacementConstraint;
+import dev.muster.store.v1.HostPathRecord;
+import dev.muster.store.v1.NodeFacts;
+import dev.muster.store.v1.NodeRecord;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/**
+ * Which nodes one service may be on at all. It goes by the ledger alone, since its answer moves and
+ * stops tasks.
+ */
+public final class NodeFilter {
+  private final ServiceView service;
+  private final List<PlacementConstraint> constraints;
+  private final Map<String, HostPathRecord> hostPaths;
+  private final Map<String, Optional<String>> byPlatform = new HashMap<>();
+
+  public NodeFilter(ServiceView service) {
+    this.service = service;
+    constraints =
+        service.spec().getPlacement().getConstraintsList().stream()
+            .map(PlacementConstraint::parse)
+            .toList();
+    // A global service must not pass over a node in silence. Its task there says what is missing.
+    hostPaths =
+        ServiceSpecs.global(service.spec())
+            ? Map.of()
+            : RequiredHostPaths.required(service.record(), service.spec());
+  }
+
+  /** What is against the node, in a few words. */
+  public Optional<String> objection(NodeRecord node) {
+    if (node.getAvailability() == AVAILABILITY_DRAIN) return Optional.of("it is drained");
+    return unmet(constraints, node)
+        .or(() -> byPlatform.computeIfAbsent(node.getFacts().getPlatform(), this::wrongPlatform))
+        .or(() -> missingHostPath(node));
+  }
+
+  public static Optional<String> unmet(List<PlacementConstraint> constraints, NodeRecord node) {
+    for (PlacementConstraint constraint : constraints) {
+      if (!constraint.metBy(value(node, constraint.key())))
+        return Optional.of(constraint.toString());
+    }
+    return Optional.empty();
+  }
+
+  /** What the node has under a constraint's key; empty if nothing. */
+  public static String value(NodeRecord node, String key) {
+    NodeFacts facts = node.getFacts();
+    if (key.startsWith(PlacementConstraint.NODE_LABELS))
+      return node.getLabelsOrDefault(key.substring(PlacementConstraint.NODE_LABELS.length()), "");
+    if (key.startsWith(PlacementConstraint.ENGINE_LABELS))
+      return facts.getEngineLabelsOrDefault(
+          key.substring(PlacementConstraint.ENGINE_LABELS.length()), "");
+    return switch (key) {
+      case "node.id" -> node.getId();
+      case "node.hostname" -> node.getName();
+      case "node.ip" -> facts.getAddress();
+      case "node.role" -> node.getManager() ? "manager" : "worker";
+      case "node.platform.os" -> facts.getPlatform().replaceFirst("/.*", "");
+      case "node.platform.arch" -> facts.getPlatform().replaceFirst("[^/]*/", "");
+      default -> "";
+    };
+  }
+
+  /** As in "2 nodes: node.labels.ssd==true; 1 node: 512 MiB short", from each node's reason. */
+  public static String tally(List<String> reasons) {
+    if (reasons.isEmpty()) return "the cluster has no node";
+    return reasons.stream()
+        .collect(groupingBy(reason -> reason, TreeMap::new, counting()))
+        .entrySet()
+        .stream()
+        .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
+        .map(
+            reason ->
+                reason.getValue()
+                    + (reason.getValue() == 1 ? " node: " : " nodes: ")
+                    + reason.getKey())
+        .collect(joining("; "));
+  }
+
+  private Optional<String> missingHostPath(NodeRecord node) {
+    return hostPaths.entrySet().stream()
+        .filter(path -> !path.getValue().getNodeIdsList().contains(node.getId()))
+        .findFirst()
+        .map(path -> "the last deploy did not find " + path.getKey() + " there");
+  }
+
+  private Optional<String> wrongPlatform(String platform) {
+    List<String> asked = service.spec().getPlacement().getPlatformsList();
+    if (!asked.isEmpty()
+        && asked.stream().noneMatch(wanted -> CpuArchitectures.runsOn(wanted, platform)))
+      return Optional.of("it is " + platform + ", not " + String.join(" or ", asked));
+    return PinnedImages.runsOn(service.current().getImage(), platform)
+        ? Optional.empty()
+        : Optional.of("the image is not built for " + platform);
+  }
+}

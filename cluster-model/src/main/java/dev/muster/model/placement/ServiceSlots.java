@@ -1,0 +1,75 @@
+package dev.muster.model.placement;
+
+import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.IntStream;
+
+/**
+ * The slots of one service. A global service has one for each node, under that node's number.
+ *
+ * @param wanted those that should have a task
+ * @param resting those whose task is left as it is: it is out of reach, or a job that is done
+ * @param refusals for a global service, why each of the other nodes has none
+ */
+public record ServiceSlots(
+    NavigableSet<Integer> wanted, Set<Integer> resting, List<String> refusals) {
+  public static ServiceSlots of(ClusterView view, ServiceView service) {
+    var slots = new ServiceSlots(new TreeSet<>(), new HashSet<>(), new ArrayList<>());
+    if (service.removed()) return slots;
+    if (ServiceSpecs.global(service.spec())) slots.addNodes(view, service);
+    else IntStream.rangeClosed(1, service.replicas()).forEach(slots.wanted::add);
+    return slots;
+  }
+
+  /** Whether the task is still wanted, but has no slot any more. */
+  public boolean surplus(TaskView task) {
+    return task.wanted()
+        && !wanted.contains(task.slot())
+        && !(task.placed() && resting.contains(task.slot()));
+  }
+
+  private void addNodes(ClusterView view, ServiceView service) {
+    var fit = new NodeFilter(service);
+    Map<Integer, List<TaskView>> tasks =
+        view.tasksOf(service.name()).stream()
+            .filter(task -> task.wanted() && task.placed())
+            .collect(groupingBy(TaskView::slot));
+    boolean needsMesh = NetworkMembership.needed(view, service);
+    for (NodeView node : view.nodes()) {
+      int number = node.record().getNumber();
+      List<TaskView> own = tasks.getOrDefault(number, List.of());
+      Optional<String> objection =
+          node.record().hasFacts() ? fit.objection(node.record()) : Optional.of(node.obstacle());
+      Optional<String> refusal =
+          objection
+              .or(() -> node.lost() ? Optional.of(node.obstacle()) : Optional.empty())
+              .or(() -> own.isEmpty() ? againstNewTask(node, needsMesh) : Optional.empty());
+      refusal.ifPresentOrElse(refusals::add, () -> wanted.add(number));
+      boolean done =
+          !own.isEmpty()
+              && own.stream().allMatch(task -> task.finished() && service.upToDate(task));
+      if (refusal.isPresent() && (done || objection.isEmpty())) resting.add(number);
+    }
+  }
+
+  private static Optional<String> againstNewTask(NodeView node, boolean needsMesh) {
+    if (node.record().getAvailability() == AVAILABILITY_PAUSE) return Optional.of("it is paused");
+    return needsMesh && !node.meshes()
+        ? Optional.of(NetworkMembership.obstacle(node))
+        : Optional.empty();
+  }
+}

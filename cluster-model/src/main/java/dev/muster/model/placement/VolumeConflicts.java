@@ -1,0 +1,118 @@
+package dev.muster.model.placement;
+
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.TaskTemplate;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.ServiceView;
+import dev.muster.protocol.v1.Template;
+import dev.muster.rules.MusterLabels;
+import dev.muster.rules.TemplateExpander;
+import dev.muster.rules.TemplateVariables;
+import dev.muster.rules.VolumeDrivers;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.SwarmMount;
+import dev.muster.store.v1.VolumeDriver;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+
+/** Finds the named volumes on a node whose driver or options are not what a service declares. */
+public final class VolumeConflicts {
+  /** The difference reads on from the volume's name, as in "has device=/a, not device=/b". */
+  public record Conflict(String volume, String difference) {}
+
+  private final ServiceView service;
+  private final List<Mount> declared;
+
+  public VolumeConflicts(ServiceView service) {
+    this.service = service;
+    declared =
+        service.spec().getTemplate().getMountsCount() == 0
+            ? List.of()
+            : declared(service.current());
+  }
+
+  /** The named volumes whose driver and options the revision sets, if only by giving none. */
+  public static List<Mount> declared(RevisionRecord revision) {
+    // One from a home of format 1 may run on a volume that differs, and must still restart there.
+    if (revision.getNumber() > 0 && revision.getTemplateSince() == 0) return List.of();
+    List<String> undeclared = undeclared(revision);
+    return TaskTemplates.complete(revision.getSpec().getTemplate()).getMountsList().stream()
+        .filter(mount -> mount.getType() == MOUNT_TYPE_VOLUME && !mount.getSource().isEmpty())
+        .filter(
+            mount -> !mount.getVolume().getExternal() && !undeclared.contains(mount.getSource()))
+        .toList();
+  }
+
+  /**
+   * The volumes that a client of Docker's API only named. It sends an external volume and a bare
+   * {@code --mount} that way, and a stack's own volume with the stack's label.
+   */
+  private static List<String> undeclared(RevisionRecord revision) {
+    return revision.getSent().getTaskTemplate().getContainerSpec().getMountsList().stream()
+        .filter(mount -> mount.getType().equalsIgnoreCase("volume"))
+        .filter(mount -> onlyNamed(mount.getVolumeOptions()))
+        .map(SwarmMount::getSource)
+        .toList();
+  }
+
+  /** Without a slot, the volumes that Swarm's templates name or set up are left out. */
+  public List<Conflict> on(NodeView node, OptionalInt slot) {
+    return declared.stream()
+        .flatMap(mount -> expanded(mount, node, slot).stream())
+        .flatMap(mount -> conflict(mount, node).stream())
+        .toList();
+  }
+
+  private static boolean onlyNamed(SwarmMount.Volume volume) {
+    return !volume.containsLabels(MusterLabels.STACK)
+        && volume.getDriverConfig().getName().isEmpty()
+        && volume.getDriverConfig().getOptionsCount() == 0;
+  }
+
+  private static Optional<Conflict> conflict(Mount mount, NodeView node) {
+    String name = mount.getSource();
+    if (node.outdatedAgent() || !node.status().getVolumesList().contains(name))
+      return Optional.empty();
+    VolumeDriver found =
+        node.status().getVolumeDriversOrDefault(name, VolumeDriver.getDefaultInstance());
+    VolumeDriver wanted = VolumeDrivers.masked(VolumeDrivers.of(mount.getVolume()));
+    return VolumeDrivers.satisfies(found, wanted)
+        ? Optional.empty()
+        : Optional.of(new Conflict(name, VolumeDrivers.difference(found, wanted)));
+  }
+
+  private Optional<Mount> expanded(Mount mount, NodeView node, OptionalInt slot) {
+    boolean templated =
+        mount.getSource().contains("{{")
+            || mount.getVolume().getDriverOptionsMap().values().stream()
+                .anyMatch(value -> value.contains("{{"));
+    if (!templated) return Optional.of(mount);
+    if (slot.isEmpty()) return Optional.empty();
+    Template facts =
+        Template.newBuilder()
+            .setStack(service.stack())
+            .setService(service.name())
+            .setServiceId(service.record().getId())
+            .putAllServiceLabels(service.spec().getLabelsMap())
+            .setGlobal(ServiceSpecs.global(service.spec()))
+            .setNodeName(node.name())
+            .setNodePlatform(node.facts().getPlatform())
+            .build();
+    try {
+      // No volume has the id of a task that is yet to start, so any id will do.
+      return Optional.of(
+          TemplateExpander.expand(
+                  TaskTemplate.newBuilder().addMounts(mount).build(),
+                  TemplateVariables.of(facts, slot.getAsInt(), "TASK", node.id()))
+              .getMounts(0));
+    } catch (IllegalArgumentException tooLarge) {
+      // Its node reports that it cannot be started.
+      return Optional.empty();
+    }
+  }
+}

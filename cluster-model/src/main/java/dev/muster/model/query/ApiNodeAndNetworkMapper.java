@@ -1,0 +1,88 @@
+package dev.muster.model.query;
+
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
+import static dev.muster.api.v1.ManagerState.MANAGER_STATE_JOINING;
+import static dev.muster.api.v1.ManagerState.MANAGER_STATE_UNSPECIFIED;
+
+import dev.muster.api.v1.Network;
+import dev.muster.api.v1.Node;
+import dev.muster.api.v1.Resources;
+import dev.muster.model.placement.NetworkMembership;
+import dev.muster.model.status.BlockedPorts;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ManagerList;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.Subnet;
+import dev.muster.store.v1.ManagerRecord;
+import dev.muster.store.v1.NetworkRecord;
+import dev.muster.store.v1.NodeFacts;
+import dev.muster.store.v1.Stray;
+import java.util.List;
+import java.util.Optional;
+
+/** Nodes and networks as users see them. */
+public final class ApiNodeAndNetworkMapper {
+  private ApiNodeAndNetworkMapper() {}
+
+  public static Node of(ClusterView view, NodeView node) {
+    NodeFacts facts = node.facts();
+    List<TaskView> tasks =
+        view.tasksOn(node.id()).stream().filter(task -> !task.finished()).toList();
+    List<Resources> reserved =
+        tasks.stream()
+            .filter(task -> task.desired() != DESIRED_STATE_PREPARE)
+            .map(task -> task.record().getReservations())
+            .toList();
+    Optional<ManagerRecord> manager = view.find(RecordKind.MANAGER, node.id());
+    return Node.newBuilder()
+        .setManagerState(
+            manager
+                .map(ManagerRecord::getState)
+                .orElse(
+                    node.record().getManager() ? MANAGER_STATE_JOINING : MANAGER_STATE_UNSPECIFIED))
+        .setManagerAddress(manager.map(ManagerList::address).orElse(""))
+        .addAllKeptContainers(node.keptContainers().stream().map(Stray::getName).toList())
+        .setId(node.id())
+        .setName(node.name())
+        .setReady(node.ready())
+        .setReason(node.obstacle())
+        .setPlatform(facts.getPlatform())
+        .setEngineVersion(facts.getEngineVersion())
+        .setManager(node.record().getManager())
+        .setAvailability(node.record().getAvailability())
+        .setDown(node.down())
+        .setAddress(facts.getAddress())
+        .putAllLabels(node.record().getLabelsMap())
+        .putAllEngineLabels(facts.getEngineLabelsMap())
+        .setCapacity(facts.getCapacity())
+        .setReserved(
+            Resources.newBuilder()
+                .setNanoCpus(reserved.stream().mapToLong(Resources::getNanoCpus).sum())
+                .setMemoryBytes(reserved.stream().mapToLong(Resources::getMemoryBytes).sum()))
+        .setTasks(tasks.size())
+        .setNetworkObstacle(facts.getNetworkObstacle())
+        .setKernelIngress(facts.getKernelIngress())
+        .addAllBlocked(BlockedPorts.of(view, node))
+        .build();
+  }
+
+  public static Network of(ClusterView view, NetworkRecord network) {
+    Network.Builder shown =
+        Network.newBuilder()
+            .setSpec(network.getSpec())
+            .setStack(network.getStack())
+            .addAllServices(network.getServicesList());
+    // Its node's engine chooses the addresses.
+    if (!network.getConfinedTo().isEmpty())
+      return shown
+          .setConfinedTo(view.nodeName(network.getConfinedTo()))
+          .setSubnet(network.getSpec().getSubnet())
+          .build();
+    long free =
+        Subnet.parse(network.getSubnet()).hostCount()
+            - NetworkMembership.addressesInUse(view, network).size();
+    return shown.setSubnet(network.getSubnet()).setFreeAddresses((int) free).build();
+  }
+}

@@ -1,0 +1,149 @@
+package dev.muster.model.query;
+
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.joining;
+
+import dev.muster.model.ApiException;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.store.v1.NetworkRecord;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * What a user's word stands for: a service, a stack or a task, in that order, or all services.
+ *
+ * @param task set if it is narrowed to one task
+ */
+public record QueryTarget(Scope scope, List<ServiceView> services, Optional<TaskView> task) {
+  /** How much it takes in. */
+  public enum Scope {
+    CLUSTER,
+    STACK,
+    SERVICE,
+    TASK
+  }
+
+  private static final int NAMES_SHOWN = 10;
+
+  /** An empty word is the whole cluster. Throws an {@link ApiException} if nothing matches. */
+  public static QueryTarget of(ClusterView view, String word) {
+    return find(view, word)
+        .orElseThrow(
+            () ->
+                missing(
+                    "stack, service or task",
+                    word,
+                    view.services().stream().map(ServiceView::name)));
+  }
+
+  public static Optional<QueryTarget> find(ClusterView view, String word) {
+    if (word.isEmpty())
+      return Optional.of(new QueryTarget(Scope.CLUSTER, view.services(), Optional.empty()));
+    Optional<ServiceView> service = view.service(word);
+    if (service.isPresent())
+      return Optional.of(new QueryTarget(Scope.SERVICE, List.of(service.get()), Optional.empty()));
+    List<ServiceView> stack = inStack(view, word);
+    if (!stack.isEmpty()) return Optional.of(new QueryTarget(Scope.STACK, stack, Optional.empty()));
+    return findTask(view, word)
+        .flatMap(
+            task ->
+                view.service(task.record().getService())
+                    .map(owner -> new QueryTarget(Scope.TASK, List.of(owner), Optional.of(task))));
+  }
+
+  public static ServiceView service(ClusterView view, String name) {
+    return view.service(name)
+        .orElseThrow(
+            () -> missing("service", name, view.services().stream().map(ServiceView::name)));
+  }
+
+  /** By its id or its name. */
+  public static NodeView node(ClusterView view, String word) {
+    return view.node(word)
+        .or(() -> view.nodes().stream().filter(node -> node.name().equals(word)).findFirst())
+        .orElseThrow(() -> missing("node", word, view.nodes().stream().map(NodeView::name)));
+  }
+
+  public static NetworkRecord network(ClusterView view, String name) {
+    return view.find(RecordKind.NETWORK, name)
+        .orElseThrow(
+            () ->
+                missing(
+                    "network",
+                    name,
+                    view.all(RecordKind.NETWORK).stream()
+                        .map(network -> network.getSpec().getName())));
+  }
+
+  public static List<ServiceView> stack(ClusterView view, String name) {
+    List<ServiceView> services = inStack(view, name);
+    if (services.isEmpty())
+      throw missing("stack", name, view.services().stream().map(ServiceView::stack));
+    return services;
+  }
+
+  /** The service's tasks that it takes in, by slot and then oldest first. */
+  public List<TaskView> tasksOf(ClusterView view, ServiceView service) {
+    return task.map(List::of)
+        .orElseGet(
+            () ->
+                view.tasksOf(service.name()).stream()
+                    .sorted(comparing(TaskView::slot).thenComparing(TaskView.OLDEST_FIRST))
+                    .toList());
+  }
+
+  private static List<ServiceView> inStack(ClusterView view, String name) {
+    if (name.isEmpty()) return List.of();
+    return view.services().stream().filter(service -> service.stack().equals(name)).toList();
+  }
+
+  /** By its id or a prefix of it, by its name, or as SERVICE.SLOT for that slot's newest. */
+  private static Optional<TaskView> findTask(ClusterView view, String word) {
+    List<TaskView> tasks =
+        view.servicesWithTasks().stream()
+            .flatMap(service -> view.tasksOf(service).stream())
+            .toList();
+    Optional<TaskView> inSlot =
+        tasks.stream()
+            .filter(task -> task.name().equals(word + "." + task.id()))
+            .max(TaskView.OLDEST_FIRST);
+    if (inSlot.isPresent()) return inSlot;
+    List<TaskView> matches =
+        tasks.stream()
+            .filter(
+                task ->
+                    task.id().startsWith(word)
+                        || (task.name().startsWith(word)
+                            && word.length() > task.name().length() - task.id().length()))
+            .toList();
+    if (matches.size() > 1)
+      throw ApiException.invalid(
+          "'" + word + "' fits several tasks: " + some(matches.stream().map(TaskView::name)));
+    return matches.stream().findFirst();
+  }
+
+  private static ApiException missing(String what, String word, Stream<String> known) {
+    String names = some(known);
+    return ApiException.notFound(
+        "there is no "
+            + what
+            + " named '"
+            + word
+            + "'"
+            + (names.isEmpty()
+                ? (what.matches("node|network") ? "" : "; nothing is deployed")
+                : "; there is " + names));
+  }
+
+  private static String some(Stream<String> names) {
+    List<String> all = names.filter(name -> !name.isEmpty()).distinct().toList();
+    return all.stream()
+        .limit(NAMES_SHOWN)
+        .collect(joining(", ", "", all.size() > NAMES_SHOWN ? ", and more" : ""));
+  }
+}

@@ -1,0 +1,69 @@
+package dev.muster.model.restore;
+
+import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.VersionedRecord;
+import dev.muster.store.v1.ClusterRecord;
+import dev.muster.store.v1.LedgerSnapshot;
+import dev.muster.store.v1.NodeRecord;
+import java.util.stream.Stream;
+
+/** What changes between a backup's state and the first state of the cluster that it founds. */
+public final class BackupRestorer {
+  // Networks made since the backup have the next ids, and their nodes may be heard from late.
+  private static final int NETWORK_IDS_SKIPPED = 4096;
+
+  private BackupRestorer() {}
+
+  public static ClusterView view(LedgerSnapshot state) {
+    var view = new ClusterView();
+    view.reset(
+        state.getIndex(),
+        state.getRecordsList().stream()
+            .map(
+                stored ->
+                    new VersionedRecord(stored.getKey(), stored.getEntry(), stored.getVersion()))
+            .toList());
+    return view;
+  }
+
+  /** Begins a generation with this node as the only manager. */
+  public static void begin(Proposal proposal, String managerId, String source) {
+    ClusterView view = proposal.view();
+    ClusterRecord cluster = view.find(RecordKind.CLUSTER, "").orElseThrow();
+    proposal.put(
+        RecordKind.CLUSTER,
+        cluster.toBuilder()
+            // The clock keeps a second restore of the same backup ahead of the first.
+            .setGeneration(Math.max(cluster.getGeneration() + 1, proposal.now().getEpochSecond()))
+            .setLastVni(cluster.getLastVni() + NETWORK_IDS_SKIPPED)
+            .clearDecidedServices()
+            .clearAdmittedNodes()
+            .clearUnheardNodes()
+            .addAllUnheardNodes(view.nodes().stream().map(NodeView::id).toList())
+            .build());
+    // One that was down then may have come back since, and must be waited for like any other.
+    for (NodeRecord node : view.all(RecordKind.NODE))
+      proposal.put(
+          RecordKind.NODE,
+          node.toBuilder()
+              .setManager(node.getId().equals(managerId))
+              .clearContact()
+              .clearDownTime()
+              .build());
+    Stream.of(RecordKind.MANAGER, RecordKind.LEASE, RecordKind.SWEEP, RecordKind.JOIN_KEY)
+        .forEach(kind -> deleteAll(proposal, kind));
+    proposal.record(
+        EventBuilders.of(EVENT_KIND_NODE, "restored", "the cluster was restored from " + source)
+            .setNode(view.nodeName(managerId)));
+  }
+
+  private static <T> void deleteAll(Proposal proposal, RecordKind<T> kind) {
+    proposal.view().all(kind).forEach(value -> proposal.delete(kind, kind.nameOf().apply(value)));
+  }
+}

@@ -1,0 +1,144 @@
+package dev.muster.model.restore;
+
+import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_DNSRR;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_PORT;
+
+import com.google.common.primitives.Longs;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.Port;
+import dev.muster.api.v1.ServiceMode;
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.change.PortAllocator;
+import dev.muster.model.change.PortConflictException;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.protocol.v1.Assignments;
+import dev.muster.protocol.v1.Template;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.ResourceNames;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.ServiceRecord;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * Makes room in services' records for tasks that began after the backup. A service whose current
+ * revision is a recalled one is left alone until a user deploys or removes it.
+ *
+ * @param held the node's assignments from before the restore
+ */
+record RecoveredRevisions(Proposal proposal, Assignments held) {
+  static long number(Template template) {
+    String id = template.getId();
+    return Objects.requireNonNullElse(
+        Longs.tryParse(id.substring(id.lastIndexOf('.') + 1)), template.getRevision());
+  }
+
+  /** The task's service, with a revision that makes its containers. */
+  ServiceView admit(Template template, int slot) {
+    Optional<ServiceView> known =
+        proposal
+            .find(RecordKind.SERVICE, template.getService())
+            .filter(record -> record.getId().equals(template.getServiceId()))
+            .map(ServiceView::new);
+    Optional<RevisionRecord> revision =
+        known.flatMap(service -> service.revisionOf(number(template)));
+    if (known.isPresent() && !known.get().removed() && revision.isPresent()) {
+      ServiceView service = known.get();
+      boolean fits = template.getGlobal() || slot <= service.replicas();
+      // It has only moved, or else the service is left alone already.
+      if (fits
+          && (service.current().getRecalled()
+              || service.current().getTemplate() == number(template))) return service;
+    }
+    RevisionRecord.Builder draft =
+        revision.map(RevisionRecord::toBuilder).orElseGet(() -> pieceTogether(template));
+    if (!template.getGlobal())
+      draft
+          .getSpecBuilder()
+          .setReplicas(Math.max(slot, known.map(ServiceView::replicas).orElse(0)));
+    return append(known.map(ServiceView::record).orElseGet(() -> newService(template)), draft);
+  }
+
+  /** Leaves the service alone, if there is one. */
+  void hold(String name) {
+    Optional<ServiceView> service = proposal.find(RecordKind.SERVICE, name).map(ServiceView::new);
+    if (service.isPresent() && !service.get().removed() && !service.get().current().getRecalled())
+      append(service.get().record(), service.get().current().toBuilder());
+  }
+
+  @CanIgnoreReturnValue
+  private ServiceView append(ServiceRecord service, RevisionRecord.Builder draft) {
+    ServiceRecord.Builder next = service.toBuilder().setRemoved(false);
+    int last = next.getRevisionsCount() - 1;
+    if (last >= 0
+        && next.getRevisions(last).getRecalled()
+        && next.getRevisions(last).getTemplate() == draft.getTemplate()) next.removeRevisions(last);
+    // Later templates take their numbers from later revisions, and must not meet this one's.
+    long highest =
+        next.getRevisionsList().stream().mapToLong(RevisionRecord::getNumber).max().orElse(0);
+    draft
+        .setNumber(Math.max(highest + 1, draft.getTemplate()))
+        .setRecalled(true)
+        .clearRollback()
+        .setCreateTime(ProtoTimes.timestamp(proposal.now()));
+    try {
+      new PortAllocator(proposal).assign(Map.of(service.getName(), draft.getPortsList()));
+    } catch (PortConflictException clash) {
+      draft.clearPorts();
+      proposal.record(
+          EventBuilders.of(EVENT_KIND_PORT, "problem", String.valueOf(clash.getMessage()))
+              .setStack(service.getStack())
+              .setService(service.getName()));
+    }
+    proposal.put(RecordKind.SERVICE, next.addRevisions(draft).build());
+    return new ServiceView(next.build());
+  }
+
+  private ServiceRecord newService(Template template) {
+    return ServiceRecord.newBuilder()
+        .setId(template.getServiceId())
+        .setName(template.getService())
+        .setStack(template.getStack())
+        .setCreateTime(ProtoTimes.timestamp(proposal.now()))
+        .build();
+  }
+
+  private RevisionRecord.Builder pieceTogether(Template template) {
+    List<Port> ports =
+        Stream.concat(template.getRoutesList().stream(), template.getHostPortsList().stream())
+            .toList();
+    boolean balanced =
+        held.getDirectoryList().stream()
+            .filter(entry -> entry.getService().equals(template.getService()))
+            .flatMap(entry -> entry.getPresencesList().stream())
+            .noneMatch(presence -> presence.getVirtualIp().isEmpty());
+    RevisionRecord.Builder revision =
+        RevisionRecord.newBuilder()
+            .setTemplate(number(template))
+            .setImage(template.getImage())
+            .addAllPorts(ports);
+    ServiceSpec.Builder spec =
+        revision
+            .getSpecBuilder()
+            .setName(template.getService())
+            .setTemplate(template.getTask())
+            .putAllLabels(template.getServiceLabelsMap())
+            .setRestartPolicy(template.getRestartPolicy())
+            .addAllPorts(ports);
+    if (template.getGlobal()) spec.setMode(ServiceMode.SERVICE_MODE_GLOBAL);
+    if (!balanced) spec.setEndpointMode(ENDPOINT_MODE_DNSRR);
+    List<FileMount> files = template.getTask().getFilesList();
+    for (int i = 0; i < Math.min(files.size(), template.getContentsCount()); i++)
+      revision.putContents(
+          ResourceNames.file(files.get(i).getKind(), files.get(i).getName()),
+          template.getContents(i));
+    return revision;
+  }
+}

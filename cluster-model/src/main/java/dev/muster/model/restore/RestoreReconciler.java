@@ -1,0 +1,232 @@
+package dev.muster.model.restore;
+
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_TASK;
+
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.placement.DataClaims;
+import dev.muster.model.placement.NetworkMembership;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.protocol.v1.Assignments;
+import dev.muster.protocol.v1.NetworkAssignment;
+import dev.muster.protocol.v1.Position;
+import dev.muster.protocol.v1.Recollection;
+import dev.muster.protocol.v1.TaskAssignment;
+import dev.muster.protocol.v1.Template;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.ClusterRecord;
+import dev.muster.store.v1.NetworkRecord;
+import dev.muster.store.v1.NodeRecord;
+import dev.muster.store.v1.Stray;
+import dev.muster.store.v1.TaskRecord;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Takes what one node runs into a restored ledger, so that nothing there is touched and nothing
+ * that has ended comes back beside its successor.
+ */
+public final class RestoreReconciler {
+  private static final Pattern TASK_NAME = Pattern.compile("/?(.+)\\.\\d+\\.[^.]+");
+
+  private final Proposal proposal;
+  private final String nodeId;
+  private final Assignments held;
+  private final List<Stray> containers;
+
+  private RestoreReconciler(Proposal proposal, String nodeId, Recollection recollection) {
+    this.proposal = proposal;
+    this.nodeId = nodeId;
+    held = recollection.getAssignments();
+    containers = recollection.getContainersList();
+  }
+
+  /** Whether the node may run things that the ledger does not know. */
+  public static boolean due(ClusterView view, String nodeId, Position position) {
+    ClusterRecord cluster = view.find(RecordKind.CLUSTER, "").orElseThrow();
+    // A node that joined after the backup is known by its position alone.
+    boolean behind =
+        position.getGeneration() > 0 && position.getGeneration() < cluster.getGeneration();
+    return cluster.getUnheardNodesList().contains(nodeId)
+        || (behind
+            && view.node(nodeId).isEmpty()
+            && !cluster.getAdmittedNodesList().contains(nodeId));
+  }
+
+  /** The proposal must hold the node's record. */
+  public static void absorb(Proposal proposal, String nodeId, Recollection recollection) {
+    new RestoreReconciler(proposal, nodeId, recollection).absorb();
+  }
+
+  private void absorb() {
+    ClusterRecord cluster = proposal.find(RecordKind.CLUSTER, "").orElseThrow();
+    proposal.put(
+        RecordKind.CLUSTER,
+        cluster.toBuilder()
+            .clearUnheardNodes()
+            .addAllUnheardNodes(
+                cluster.getUnheardNodesList().stream().filter(id -> !id.equals(nodeId)).toList())
+            .setLastVni(
+                held.getNetworksList().stream()
+                    .map(NetworkAssignment::getVni)
+                    .reduce(cluster.getLastVni(), Math::max))
+            .build());
+    Set<String> present = new HashSet<>();
+    if (held.hasPosition()) {
+      for (TaskAssignment task : held.getTasksList()) {
+        if (task.getDesired().getNumber() <= DESIRED_STATE_RUN.getNumber())
+          present.add(task.getId());
+        if (task.getDesired() == DESIRED_STATE_RUN) adopt(task);
+      }
+    } else {
+      containers.forEach(container -> present.add(container.getTaskId()));
+      keepUnknownContainers();
+    }
+    for (TaskView task : proposal.view().tasksOn(nodeId)) {
+      if (!present.contains(task.id()) && task.wanted() && !task.finished()) end(task);
+    }
+  }
+
+  private void adopt(TaskAssignment assignment) {
+    Optional<TaskRecord> known = proposal.find(RecordKind.TASK, assignment.getId());
+    boolean own =
+        known
+            .map(TaskRecord::getNodeId)
+            .filter(id -> !id.isEmpty() && !id.equals(nodeId))
+            .isEmpty();
+    if (!own
+        || known
+            .filter(
+                task -> task.getDesired() != DESIRED_STATE_PREPARE && !task.getNodeId().isEmpty())
+            .isPresent()) return;
+    Optional<Template> found =
+        held.getTemplatesList().stream()
+            .filter(template -> template.getId().equals(assignment.getTemplateId()))
+            .findAny();
+    if (found.isEmpty() || decided(found.get().getService())) return;
+    Template template = found.get();
+    var services = new RecoveredRevisions(proposal, held);
+    ServiceView service = services.admit(template, assignment.getSlot());
+    TaskRecord task =
+        TaskRecord.newBuilder()
+            .setId(assignment.getId())
+            .setService(service.name())
+            .setSlot(assignment.getSlot())
+            .setTemplate(RecoveredRevisions.number(template))
+            .setRestarts(service.record().getRestarts())
+            .setCreateTime(ProtoTimes.timestamp(proposal.now()))
+            .setOrderTime(ProtoTimes.timestamp(proposal.now()))
+            .setNodeId(nodeId)
+            .setDesired(DESIRED_STATE_RUN)
+            .addAllHostPorts(template.getHostPortsList())
+            .addAllData(TaskTemplates.data(template.getTask()))
+            .setReservations(template.getTask().getReservations())
+            .putAllAddresses(assignment.getAddressesMap())
+            .build();
+    proposal.put(RecordKind.TASK, task);
+    DataClaims.confirm(proposal, service, task);
+    held.getNetworksList().stream()
+        .filter(
+            network ->
+                TaskTemplates.networks(template.getTask()).contains(network.getSpec().getName()))
+        .forEach(network -> join(network, service.name()));
+    proposal.record(
+        EventBuilders.about(
+            proposal.view(), task, EVENT_KIND_TASK, "kept", "it was started after the backup"));
+  }
+
+  /** Where the two differ, the node's knowledge is the later. */
+  private void join(NetworkAssignment given, String service) {
+    String name = given.getSpec().getName();
+    Optional<NetworkRecord> known = proposal.find(RecordKind.NETWORK, name);
+    boolean member = !given.getGateway().isEmpty();
+    NetworkRecord.Builder network =
+        known
+            .filter(old -> !member || old.getVni() == given.getVni())
+            .map(NetworkRecord::toBuilder)
+            .orElseGet(
+                () ->
+                    NetworkRecord.newBuilder()
+                        .setSpec(given.getSpec())
+                        .setStack(given.getStack())
+                        .setSubnet(given.getSubnet())
+                        .setVni(given.getVni())
+                        .setMtu(given.getMtu())
+                        .setCreateTime(ProtoTimes.timestamp(proposal.now()))
+                        .addAllServices(
+                            known
+                                .map(old -> List.copyOf(old.getServicesList()))
+                                .orElseGet(() -> NetworkMembership.users(proposal.view(), name))));
+    if (member) network.putGateways(nodeId, given.getGateway());
+    else network.setConfinedTo(nodeId);
+    if (!network.getServicesList().contains(service)) network.addServices(service);
+    held.getDirectoryList().stream()
+        .filter(entry -> entry.getService().equals(service))
+        .flatMap(entry -> entry.getPresencesList().stream())
+        .filter(
+            presence -> presence.getNetwork().equals(name) && !presence.getVirtualIp().isEmpty())
+        .forEach(presence -> network.putVirtualIps(service, presence.getVirtualIp()));
+    proposal.put(RecordKind.NETWORK, network.build());
+  }
+
+  /** The node has lost its assignments, so nothing but their names is known of these. */
+  private void keepUnknownContainers() {
+    List<Stray> unknown =
+        containers.stream()
+            .filter(container -> proposal.find(RecordKind.TASK, container.getTaskId()).isEmpty())
+            .toList();
+    NodeRecord node = proposal.find(RecordKind.NODE, nodeId).orElseThrow();
+    proposal.put(
+        RecordKind.NODE,
+        node.toBuilder()
+            .clearKeptContainers()
+            .addAllKeptContainers(unknown.stream().map(Stray::getId).toList())
+            .build());
+    for (Stray container : unknown) {
+      Matcher name = TASK_NAME.matcher(container.getName());
+      if (name.matches() && !decided(name.group(1)))
+        new RecoveredRevisions(proposal, held).hold(name.group(1));
+      proposal.record(
+          EventBuilders.of(
+                  EVENT_KIND_NODE, "kept", container.getName() + " was started after the backup")
+              .setNode(node.getName()));
+    }
+  }
+
+  /** The user's later word stands, so the reaper takes such a task's container for a stray. */
+  private boolean decided(String service) {
+    return proposal
+        .find(RecordKind.CLUSTER, "")
+        .orElseThrow()
+        .getDecidedServicesList()
+        .contains(service);
+  }
+
+  private void end(TaskView task) {
+    // It may have written before it ended, whatever its last status will say.
+    if (task.desired() == DESIRED_STATE_RUN)
+      proposal
+          .find(RecordKind.SERVICE, task.record().getService())
+          .ifPresent(
+              service -> DataClaims.confirm(proposal, new ServiceView(service), task.record()));
+    proposal.put(
+        RecordKind.TASK,
+        task.record().toBuilder()
+            .setDesired(DESIRED_STATE_STOP)
+            .setOrderTime(ProtoTimes.timestamp(proposal.now()))
+            .setReason("it ended after the backup")
+            .build());
+  }
+}

@@ -1,0 +1,42 @@
+package dev.muster.model.spec;
+
+import dev.muster.api.v1.PinnedImage;
+import dev.muster.rules.CpuArchitectures;
+
+/** What an image's name was resolved to. */
+public final class PinnedImages {
+  private static final int SHORT_LENGTH = "sha256:".length() + 12;
+
+  private PinnedImages() {}
+
+  public static boolean known(PinnedImage pin) {
+    return !pin.getDigest().isEmpty() || !pin.getImageId().isEmpty();
+  }
+
+  /**
+   * Whether they are one image. A local build stays the same image when it is pushed, and on the
+   * containerd store its id becomes its digest.
+   */
+  public static boolean same(PinnedImage one, PinnedImage other) {
+    if (!known(one) || !known(other)) return known(one) == known(other);
+    return has(other, one.getDigest()) || has(other, one.getImageId());
+  }
+
+  private static boolean has(PinnedImage pin, String hash) {
+    return !hash.isEmpty() && (hash.equals(pin.getDigest()) || hash.equals(pin.getImageId()));
+  }
+
+  public static String describe(PinnedImage pin) {
+    if (!known(pin)) return "unresolved";
+    String hash = pin.getDigest().isEmpty() ? pin.getImageId() : pin.getDigest();
+    return hash.substring(0, Math.min(hash.length(), SHORT_LENGTH));
+  }
+
+  /** Whether the image can run on a node of this platform, as far as both are known. */
+  public static boolean runsOn(PinnedImage pin, String platform) {
+    return pin.getPlatformsCount() == 0
+        || platform.isEmpty()
+        || pin.getPlatformsList().stream()
+            .anyMatch(built -> CpuArchitectures.runsOn(built, platform));
+  }
+}

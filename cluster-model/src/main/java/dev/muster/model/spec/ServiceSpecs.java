@@ -1,0 +1,193 @@
+package dev.muster.model.spec;
+
+import static dev.muster.api.v1.DependencyCondition.DEPENDENCY_CONDITION_STARTED;
+import static dev.muster.api.v1.DependencyCondition.DEPENDENCY_CONDITION_UNSPECIFIED;
+import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_UNSPECIFIED;
+import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_VIP;
+import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_PAUSE;
+import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_UNSPECIFIED;
+import static dev.muster.api.v1.Protocol.PROTOCOL_TCP;
+import static dev.muster.api.v1.Protocol.PROTOCOL_UNSPECIFIED;
+import static dev.muster.api.v1.PublishMode.PUBLISH_MODE_INGRESS;
+import static dev.muster.api.v1.PublishMode.PUBLISH_MODE_UNSPECIFIED;
+import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_ANY;
+import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_ON_FAILURE;
+import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_UNSPECIFIED;
+import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_GLOBAL;
+import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_GLOBAL_JOB;
+import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_REPLICATED;
+import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_REPLICATED_JOB;
+import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_UNSPECIFIED;
+import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_STOP_FIRST;
+import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_UNSPECIFIED;
+import static java.util.Comparator.comparing;
+
+import dev.muster.api.v1.Dependency;
+import dev.muster.api.v1.Placement;
+import dev.muster.api.v1.Port;
+import dev.muster.api.v1.RestartPolicy;
+import dev.muster.api.v1.ServiceMode;
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.api.v1.UpdateOrder;
+import dev.muster.api.v1.UpdatePolicy;
+import dev.muster.rules.PlacementConstraint;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.PublishedPorts;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.TreeSet;
+
+/** Normal forms: two specs mean the same exactly when their normal forms are equal. */
+public final class ServiceSpecs {
+  private static final Duration MONITOR = Duration.ofSeconds(5);
+
+  private static final Comparator<Port> PORT_ORDER =
+      comparing(Port::getPublished)
+          .thenComparing(Port::getTarget)
+          .thenComparing(Port::getProtocolValue)
+          .thenComparing(Port::getHostIp)
+          .thenComparing(Port::getModeValue)
+          .thenComparing(Port::getPublishedEnd);
+
+  private ServiceSpecs() {}
+
+  public static ServiceSpec normal(ServiceSpec spec) {
+    return spec.toBuilder()
+        .setReplicas(replicas(spec))
+        .setMode(mode(spec))
+        .setEndpointMode(
+            spec.getEndpointMode() == ENDPOINT_MODE_UNSPECIFIED
+                ? ENDPOINT_MODE_VIP
+                : spec.getEndpointMode())
+        .setPlacement(normal(spec.getPlacement()))
+        .clearDependencies()
+        .addAllDependencies(dependencies(spec))
+        .setTemplate(TaskTemplates.normal(spec.getTemplate()))
+        .clearPorts()
+        .addAllPorts(ports(spec))
+        .setRestartPolicy(restartPolicy(spec))
+        .setUpdatePolicy(updatePolicy(spec))
+        .setRollbackPolicy(rollbackPolicy(spec))
+        .build();
+  }
+
+  /** Whether only the number of replicas may differ, which makes no new revision. */
+  public static boolean sameRevision(ServiceSpec one, ServiceSpec other) {
+    return normal(one.toBuilder().clearReplicas().build())
+        .equals(normal(other.toBuilder().clearReplicas().build()));
+  }
+
+  /** Whether tasks made from the one can stay under the other, given the same image. */
+  public static boolean sameContainers(ServiceSpec one, ServiceSpec other) {
+    return mode(one) == mode(other)
+        && TaskTemplates.container(one.getTemplate())
+            .equals(TaskTemplates.container(other.getTemplate()))
+        && ports(one).stream()
+            .filter(PublishedPorts::hostMode)
+            .toList()
+            .equals(ports(other).stream().filter(PublishedPorts::hostMode).toList());
+  }
+
+  public static int replicas(ServiceSpec spec) {
+    return spec.hasReplicas() ? spec.getReplicas() : 1;
+  }
+
+  public static boolean global(ServiceSpec spec) {
+    return mode(spec) == SERVICE_MODE_GLOBAL || mode(spec) == SERVICE_MODE_GLOBAL_JOB;
+  }
+
+  public static boolean job(ServiceSpec spec) {
+    return mode(spec) == SERVICE_MODE_REPLICATED_JOB || mode(spec) == SERVICE_MODE_GLOBAL_JOB;
+  }
+
+  public static List<Dependency> dependencies(ServiceSpec spec) {
+    return spec.getDependenciesList().stream()
+        .map(
+            given ->
+                given.getCondition() == DEPENDENCY_CONDITION_UNSPECIFIED
+                    ? given.toBuilder().setCondition(DEPENDENCY_CONDITION_STARTED).build()
+                    : given)
+        .sorted(comparing(Dependency::getService))
+        .toList();
+  }
+
+  /** The value of one of Muster's labels: the service's, or else its containers'. */
+  public static String setting(ServiceSpec spec, String label) {
+    return spec.getLabelsOrDefault(label, spec.getTemplate().getLabelsOrDefault(label, ""));
+  }
+
+  public static List<Port> ports(ServiceSpec spec) {
+    return spec.getPortsList().stream()
+        .map(ServiceSpecs::normal)
+        .distinct()
+        .sorted(PORT_ORDER)
+        .toList();
+  }
+
+  public static RestartPolicy restartPolicy(ServiceSpec spec) {
+    RestartPolicy.Builder policy = spec.getRestartPolicy().toBuilder();
+    if (policy.getCondition() == RESTART_CONDITION_UNSPECIFIED)
+      policy.setCondition(RESTART_CONDITION_ANY);
+    if (job(spec) && policy.getCondition() == RESTART_CONDITION_ANY)
+      policy.setCondition(RESTART_CONDITION_ON_FAILURE);
+    if (ProtoTimes.duration(policy.getWindow()).isZero()) policy.clearWindow();
+    return policy.build();
+  }
+
+  public static UpdatePolicy updatePolicy(ServiceSpec spec) {
+    return normal(spec.getUpdatePolicy(), UPDATE_ORDER_STOP_FIRST);
+  }
+
+  /**
+   * A task that leaves its node has its successor start first, unless the user names this order.
+   */
+  public static boolean stopsBeforeMoving(ServiceSpec spec) {
+    return spec.getUpdatePolicy().getOrder() == UPDATE_ORDER_STOP_FIRST;
+  }
+
+  /** It takes the update's order by default: a service that updates without a gap expects none. */
+  public static UpdatePolicy rollbackPolicy(ServiceSpec spec) {
+    return normal(spec.getRollbackPolicy(), updatePolicy(spec).getOrder());
+  }
+
+  private static ServiceMode mode(ServiceSpec spec) {
+    return spec.getMode() == SERVICE_MODE_UNSPECIFIED ? SERVICE_MODE_REPLICATED : spec.getMode();
+  }
+
+  private static Placement normal(Placement given) {
+    return Placement.newBuilder()
+        .addAllConstraints(
+            given.getConstraintsList().stream()
+                .map(text -> PlacementConstraint.parse(text).toString())
+                .distinct()
+                .sorted()
+                .toList())
+        .addAllSpread(
+            given.getSpreadList().stream()
+                .map(key -> PlacementConstraint.label(key).orElse(key))
+                .toList())
+        .setMaxReplicasPerNode(given.getMaxReplicasPerNode())
+        .addAllPlatforms(new TreeSet<>(given.getPlatformsList()))
+        .build();
+  }
+
+  private static Port normal(Port given) {
+    Port.Builder port = given.toBuilder();
+    if (port.getProtocol() == PROTOCOL_UNSPECIFIED) port.setProtocol(PROTOCOL_TCP);
+    if (port.getMode() == PUBLISH_MODE_UNSPECIFIED) port.setMode(PUBLISH_MODE_INGRESS);
+    if (port.getHostIp().equals("0.0.0.0")) port.clearHostIp();
+    if (port.getPublishedEnd() == port.getPublished()) port.clearPublishedEnd();
+    return port.build();
+  }
+
+  private static UpdatePolicy normal(UpdatePolicy given, UpdateOrder order) {
+    UpdatePolicy.Builder policy = given.toBuilder().setDelay(given.getDelay());
+    if (!policy.hasParallelism()) policy.setParallelism(1);
+    if (!policy.hasMonitor()) policy.setMonitor(ProtoTimes.proto(MONITOR));
+    if (policy.getFailureAction() == FAILURE_ACTION_UNSPECIFIED)
+      policy.setFailureAction(FAILURE_ACTION_PAUSE);
+    if (policy.getOrder() == UPDATE_ORDER_UNSPECIFIED) policy.setOrder(order);
+    return policy.build();
+  }
+}

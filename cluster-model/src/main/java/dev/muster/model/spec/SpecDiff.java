@@ -1,0 +1,182 @@
+package dev.muster.model.spec;
+
+import static java.util.stream.Collectors.joining;
+
+import com.google.protobuf.Descriptors.EnumValueDescriptor;
+import com.google.protobuf.Descriptors.FieldDescriptor;
+import com.google.protobuf.MapEntry;
+import com.google.protobuf.Message;
+import dev.muster.api.v1.Arguments;
+import dev.muster.api.v1.ContainerSettings;
+import dev.muster.api.v1.Dependency;
+import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.NetworkAttachment;
+import dev.muster.api.v1.Port;
+import dev.muster.api.v1.Resources;
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.api.v1.TaskTemplate;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.PublishedPorts;
+import dev.muster.rules.ResourceFormat;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** The differences in meaning between two specs, a line each, named as stack files name them. */
+public final class SpecDiff {
+  private static final Map<String, String> FILE_NAMES =
+      Map.of(
+          "mounts",
+          "volumes",
+          "health_check",
+          "healthcheck",
+          "update_policy",
+          "update_config",
+          "rollback_policy",
+          "rollback_config",
+          "dependencies",
+          "depends_on",
+          "files",
+          "secrets and configs",
+          "nano_cpus",
+          "cpus",
+          "memory_bytes",
+          "memory");
+  // Other lists may hold a secret, or are too long for a line.
+  private static final Set<String> SHOWN_LISTS =
+      Set.of(
+          "ports",
+          "constraints",
+          "spread",
+          "platforms",
+          "dependencies",
+          "mounts",
+          "networks",
+          "files",
+          "cap_add",
+          "cap_drop",
+          "dns");
+
+  private final List<String> lines = new ArrayList<>();
+
+  private SpecDiff() {}
+
+  /** Values that may hold a secret, such as variables and arguments, are never shown. */
+  public static List<String> between(ServiceSpec old, ServiceSpec next) {
+    var diff = new SpecDiff();
+    diff.compare("", shown(old), shown(next));
+    if (!sameImageName(old, next)) {
+      diff.lines.add(
+          0, "image: " + old.getTemplate().getImage() + " -> " + next.getTemplate().getImage());
+    }
+    return List.copyOf(diff.lines);
+  }
+
+  public static boolean sameImageName(ServiceSpec one, ServiceSpec other) {
+    return TaskTemplates.normal(one.getTemplate())
+        .getImage()
+        .equals(TaskTemplates.normal(other.getTemplate()).getImage());
+  }
+
+  private static ServiceSpec shown(ServiceSpec spec) {
+    ServiceSpec.Builder normal = ServiceSpecs.normal(spec).toBuilder();
+    normal.getTemplateBuilder().clearImage();
+    return normal.build();
+  }
+
+  private void compare(String path, Message old, Message next) {
+    for (FieldDescriptor field : old.getDescriptorForType().getFields()) {
+      String name = path + FILE_NAMES.getOrDefault(field.getName(), field.getName());
+      Object before = old.getField(field);
+      Object after = next.getField(field);
+      if (field.isMapField()) {
+        boolean ofService = old instanceof ServiceSpec;
+        compareEntries(ofService ? "deploy." + name : name, entries(before), entries(after));
+        continue;
+      }
+      boolean setOrUnset = field.hasPresence() && old.hasField(field) != next.hasField(field);
+      if (before.equals(after) && !setOrUnset) continue;
+      if (before instanceof TaskTemplate template) {
+        compare(path, template, (Message) after);
+      } else if (before instanceof ContainerSettings settings) {
+        compare(path, settings, (Message) after);
+      } else if (SHOWN_LISTS.contains(field.getName()) && !show(before).equals(show(after))) {
+        lines.add(name + ": " + show(before) + " -> " + show(after));
+
+      } else if (field.isRepeated() || before instanceof Arguments) {
+        lines.add(name + " changed");
+      } else if (before instanceof Message part
+          && !(before instanceof com.google.protobuf.Duration)) {
+        compare(name + ".", part, (Message) after);
+      } else {
+        lines.add(name + ": " + showField(old, field) + " -> " + showField(next, field));
+      }
+    }
+  }
+
+  private void compareEntries(String name, Map<String, Object> old, Map<String, Object> next) {
+    Set<String> keys = new TreeSet<>(old.keySet());
+    keys.addAll(next.keySet());
+    for (String key : keys) {
+      if (!old.containsKey(key)) lines.add(name + "." + key + " added");
+      else if (!next.containsKey(key)) lines.add(name + "." + key + " removed");
+      else if (!old.get(key).equals(next.get(key))) lines.add(name + "." + key + " changed");
+    }
+  }
+
+  private static Map<String, Object> entries(Object field) {
+    Map<String, Object> entries = new HashMap<>();
+    for (Object each : (List<?>) field) {
+      var entry = (MapEntry<?, ?>) each;
+      entries.put(entry.getKey().toString(), entry.getValue());
+    }
+    return entries;
+  }
+
+  private static String showField(Message message, FieldDescriptor field) {
+    if (message instanceof Resources
+        && message.getField(field) instanceof Long amount
+        && amount > 0)
+      return field.getNumber() == Resources.NANO_CPUS_FIELD_NUMBER
+          ? ResourceFormat.cpus(amount)
+          : ResourceFormat.bytes(amount);
+    return field.hasPresence() && !message.hasField(field)
+        ? "unset"
+        : show(message.getField(field));
+  }
+
+  private static String show(Object value) {
+    if (value instanceof List<?> list)
+      return list.isEmpty() ? "none" : list.stream().map(SpecDiff::show).collect(joining(", "));
+    if (value instanceof Port port) return PublishedPorts.describe(port);
+    if (value instanceof Mount mount)
+      return (mount.getSource().isEmpty() ? "" : mount.getSource() + ":")
+          + mount.getTarget()
+          + (mount.getReadOnly() ? ":ro" : "");
+    if (value instanceof NetworkAttachment network)
+      return network.getNetwork() + network.getAliasesList();
+    if (value instanceof FileMount file)
+      return "%s:%s (%d:%d, 0%o)"
+          .formatted(
+              file.getName(), file.getTarget(), file.getUid(), file.getGid(), file.getMode());
+    if (value instanceof Dependency other)
+      return other.getService() + " " + show(other.getCondition().getValueDescriptor());
+    if (value instanceof com.google.protobuf.Duration length)
+      return ProtoTimes.describe(ProtoTimes.duration(length));
+    if (value instanceof EnumValueDescriptor constant) {
+      // FAILURE_ACTION_PAUSE of FailureAction is "pause".
+      String prefix = constant.getType().getName().replaceAll("(?<=.)(?=[A-Z])", "_") + "_";
+      return constant
+          .getName()
+          .substring(prefix.length())
+          .toLowerCase(Locale.ROOT)
+          .replace('_', '-');
+    }
+    return value.equals("") ? "unset" : value.toString();
+  }
+}

@@ -1,0 +1,172 @@
+package dev.muster.model.spec;
+
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
+import static java.util.Comparator.comparing;
+
+import dev.muster.api.v1.BindOptions;
+import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.HealthCheck;
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.NetworkAttachment;
+import dev.muster.api.v1.TaskTemplate;
+import dev.muster.api.v1.VolumeOptions;
+import dev.muster.rules.ContainerSettingsNormalizer;
+import dev.muster.rules.ImageName;
+import dev.muster.rules.ProtoTimes;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
+
+/** The normal forms of a task template. */
+public final class TaskTemplates {
+  private static final Duration GRACE_PERIOD = Duration.ofSeconds(10);
+  private static final Duration CHECK_INTERVAL = Duration.ofSeconds(30);
+  private static final Duration CHECK_TIMEOUT = Duration.ofSeconds(30);
+  private static final int CHECK_RETRIES = 3;
+  private static final int FILE_MODE = 0444;
+  private static final Pattern HOST_SERVICE =
+      Pattern.compile("/(dev|proc|sys|run|var/run)(/.*)?|/etc/(localtime|timezone)|.*\\.sock");
+
+  private TaskTemplates() {}
+
+  /** The template as an agent gets it: in order and with defaults, but in the user's words. */
+  public static TaskTemplate complete(TaskTemplate given) {
+    TaskTemplate.Builder template = given.toBuilder().clearMounts().clearNetworks().clearFiles();
+    given.getFilesList().stream()
+        .map(TaskTemplates::normal)
+        .sorted(comparing(FileMount::getTarget))
+        .forEach(template::addFiles);
+    given.getMountsList().stream()
+        .map(TaskTemplates::normal)
+        .sorted(comparing(Mount::getTarget))
+        .forEach(template::addMounts);
+    given.getNetworksList().stream()
+        .map(TaskTemplates::normal)
+        .sorted(comparing(NetworkAttachment::getNetwork))
+        .forEach(template::addNetworks);
+    return template
+        .setReservations(given.getReservations())
+        .setLimits(given.getLimits())
+        .setContainer(ContainerSettingsNormalizer.normal(given.getContainer()))
+        .setStopSignal(signal(given.getStopSignal()))
+        .setStopGracePeriod(ProtoTimes.proto(gracePeriod(given)))
+        .build();
+  }
+
+  public static Duration gracePeriod(TaskTemplate template) {
+    return template.hasStopGracePeriod()
+        ? ProtoTimes.duration(template.getStopGracePeriod())
+        : GRACE_PERIOD;
+  }
+
+  /** The named volumes and host paths that its containers can write, sockets and devices aside. */
+  public static List<String> data(TaskTemplate template) {
+    return dataMounts(template).stream()
+        .filter(mount -> !mount.getReadOnly())
+        .map(Mount::getSource)
+        .distinct()
+        .toList();
+  }
+
+  /** Its mounts of named volumes and host paths, sockets and devices aside. */
+  public static List<Mount> dataMounts(TaskTemplate template) {
+    return template.getMountsList().stream()
+        .map(TaskTemplates::normal)
+        .filter(
+            mount ->
+                !mount.getSource().isEmpty() && !HOST_SERVICE.matcher(mount.getSource()).matches())
+        .filter(mount -> !mount.getVolume().getDriverOptionsOrDefault("type", "").equals("tmpfs"))
+        .toList();
+  }
+
+  /** The names of the networks that it attaches to. */
+  public static List<String> networks(TaskTemplate template) {
+    return template.getNetworksList().stream().map(NetworkAttachment::getNetwork).toList();
+  }
+
+  static TaskTemplate normal(TaskTemplate given) {
+    return complete(given).toBuilder()
+        .setImage(image(given.getImage()))
+        .setHealthCheck(normal(given.getHealthCheck()))
+        .build();
+  }
+
+  /**
+   * Only what a running container is made of: not how it is stopped, nor how its mounts came to be.
+   */
+  static TaskTemplate container(TaskTemplate given) {
+    TaskTemplate.Builder template =
+        normal(given).toBuilder().clearStopSignal().clearStopGracePeriod();
+    for (Mount.Builder mount : template.getMountsBuilderList()) {
+      mount.getBindBuilder().clearCreateHostPath();
+      mount.getVolumeBuilder().clearExternal().clearLabels();
+    }
+    template.getFilesBuilderList().forEach(FileMount.Builder::clearExternal);
+    template.getNetworksBuilderList().forEach(NetworkAttachment.Builder::clearAddress);
+    return template.build();
+  }
+
+  private static Mount normal(Mount given) {
+    Mount.Builder mount =
+        given.toBuilder().setTarget(path(given.getTarget())).setTmpfs(given.getTmpfs());
+    if (given.getType() == MOUNT_TYPE_BIND) mount.setSource(path(given.getSource()));
+    BindOptions.Builder bind = mount.getBindBuilder();
+    if (bind.getPropagation().equals("rprivate")) bind.clearPropagation();
+    VolumeOptions.Builder volume = mount.getVolumeBuilder();
+    if (volume.getDriver().equals("local")) volume.clearDriver();
+    return mount.build();
+  }
+
+  private static FileMount normal(FileMount given) {
+    return given.toBuilder()
+        .setTarget(path(given.getTarget()))
+        .setMode(given.hasMode() ? given.getMode() : FILE_MODE)
+        .build();
+  }
+
+  private static NetworkAttachment normal(NetworkAttachment given) {
+    return given.toBuilder()
+        .clearAliases()
+        .addAllAliases(new TreeSet<>(given.getAliasesList()))
+        .build();
+  }
+
+  private static HealthCheck normal(HealthCheck given) {
+    if (given.getTestList().equals(List.of("NONE")))
+      return HealthCheck.newBuilder().addTest("NONE").build();
+    HealthCheck.Builder check =
+        given.toBuilder()
+            .setInterval(given.getInterval())
+            .setTimeout(given.getTimeout())
+            .setStartPeriod(given.getStartPeriod());
+    // Without a test of its own, the file adjusts the image's check, whose values are not the
+    // defaults.
+    if (given.getTestCount() == 0) return check.build();
+    if (ProtoTimes.duration(given.getInterval()).isZero())
+      check.setInterval(ProtoTimes.proto(CHECK_INTERVAL));
+    if (ProtoTimes.duration(given.getTimeout()).isZero())
+      check.setTimeout(ProtoTimes.proto(CHECK_TIMEOUT));
+    if (given.getRetries() == 0) check.setRetries(CHECK_RETRIES);
+    return check.build();
+  }
+
+  private static String image(String given) {
+    try {
+      return ImageName.parse(given).toString();
+    } catch (IllegalArgumentException invalid) {
+      return given;
+    }
+  }
+
+  private static String signal(String given) {
+    String name = given.toUpperCase(Locale.ROOT);
+    return name.matches("\\d*|SIG.*") ? name : "SIG" + name;
+  }
+
+  private static String path(String given) {
+    String path = given.replaceAll("/(\\.?/)+", "/");
+    return path.length() > 1 && path.endsWith("/") ? path.substring(0, path.length() - 1) : path;
+  }
+}

@@ -1,0 +1,83 @@
+package dev.muster.model.status;
+
+import static dev.muster.api.v1.Cause.CAUSE_PORT_BLOCKED;
+
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.ServiceProblem;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.ServiceView;
+import dev.muster.rules.OverlayConstants;
+import dev.muster.store.v1.BlockedPath;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** What nodes' own tests find blocked, as users see it. */
+public final class BlockedPorts {
+  // One node behind a firewall is reported by each of its peers.
+  private static final int SHOWN = 10;
+
+  private BlockedPorts() {}
+
+  public static List<String> of(ClusterView view, NodeView node) {
+    return current(view, node).map(path -> describe(view, node, path)).toList();
+  }
+
+  /** Those that cut off the service's tasks, if it is on a network. */
+  static List<ServiceProblem> of(ClusterView view, ServiceView service) {
+    return view.nodes().stream()
+        .flatMap(
+            node ->
+                current(view, node)
+                    .filter(
+                        path ->
+                            runsOn(view, service, node.id())
+                                || runsOn(view, service, path.getPeerId()))
+                    .map(
+                        path ->
+                            ServiceProblems.describe(service.name(), problem(view, node, path))
+                                .setCurrent(true)
+                                .addNodes(node.name())
+                                .build()))
+        .limit(SHOWN)
+        .toList();
+  }
+
+  private static boolean runsOn(ClusterView view, ServiceView service, String nodeId) {
+    return !nodeId.isEmpty()
+        && view.tasksOn(nodeId).stream()
+            .anyMatch(
+                task ->
+                    task.wanted()
+                        && task.record().getService().equals(service.name())
+                        && task.record().getAddressesCount() > 0);
+  }
+
+  /** A node that has gone down since explains itself. */
+  private static Stream<BlockedPath> current(ClusterView view, NodeView node) {
+    if (node.down()) return Stream.empty();
+    return node.status().getBlockedPathsList().stream()
+        .filter(
+            path ->
+                path.getPeerId().isEmpty()
+                    || view.node(path.getPeerId()).filter(peer -> !peer.down()).isPresent());
+  }
+
+  private static Problem problem(ClusterView view, NodeView node, BlockedPath path) {
+    return Problem.newBuilder()
+        .setCause(CAUSE_PORT_BLOCKED)
+        .setMessage(describe(view, node, path))
+        .setCount(1)
+        .setFirstTime(path.getSince())
+        .setLastTime(path.getSince())
+        .build();
+  }
+
+  private static String describe(ClusterView view, NodeView node, BlockedPath path) {
+    return path.getPeerId().isEmpty()
+        ? "port %d/udp is blocked on %s, so its tasks cannot look up names"
+            .formatted(OverlayConstants.NAME_PORT, node.name())
+        : "port %d/udp is blocked between %s and %s"
+            .formatted(OverlayConstants.PORT, node.name(), view.nodeName(path.getPeerId()));
+  }
+}

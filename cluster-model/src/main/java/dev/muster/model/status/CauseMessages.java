@@ -1,0 +1,170 @@
+package dev.muster.model.status;
+
+import static dev.muster.api.v1.Cause.CAUSE_ROLLOUT_FAILED;
+import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
+
+import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.Problem;
+import dev.muster.rules.MusterLabels;
+
+/** Each cause in a few words, and the way out of it. */
+public final class CauseMessages {
+  private CauseMessages() {}
+
+  public static String summary(Problem problem) {
+    return switch (problem.getCause()) {
+      case CAUSE_IMAGE_INVALID -> "invalid image name";
+      case CAUSE_IMAGE_NOT_FOUND -> "image not found";
+      case CAUSE_IMAGE_REFUSED -> "image refused";
+      case CAUSE_IMAGE_WRONG_PLATFORM -> "image is for another platform";
+      case CAUSE_REGISTRY_RATE_LIMITED -> "registry rate limit";
+      case CAUSE_REGISTRY_UNREACHABLE -> "registry unreachable";
+      case CAUSE_PULL_STALLED -> "pull stalled";
+      case CAUSE_DISK_FULL -> "disk full";
+      case CAUSE_PULL_FAILED -> "pull failed";
+      case CAUSE_START_FAILED -> "cannot start";
+      case CAUSE_EXITED ->
+          problem.hasExitCode() ? "exited with code " + problem.getExitCode() : "exited";
+      case CAUSE_OUT_OF_MEMORY -> "out of memory";
+      case CAUSE_UNHEALTHY -> "unhealthy";
+      case CAUSE_PORT_IN_USE -> "port taken by another program";
+      case CAUSE_PORT_UNAVAILABLE -> "cannot open port";
+      case CAUSE_ENGINE_UNAVAILABLE -> "engine unavailable";
+      case CAUSE_NO_NODE -> "no node fits";
+      case CAUSE_NODE_DOWN -> "node down";
+      case CAUSE_STUCK -> "stuck";
+      case CAUSE_DATA_ELSEWHERE -> "waiting for its data";
+      case CAUSE_NO_ADDRESS -> "no free address";
+      case CAUSE_DEPENDENCY -> "waiting for another service";
+      case CAUSE_NEWER_THAN_BACKUP -> "newer than the backup";
+      case CAUSE_ROLLOUT_FAILED -> "rollout failed";
+      case CAUSE_NOT_DONE -> "not done yet";
+      case CAUSE_CANCELLED -> "cancelled";
+      case CAUSE_COMMAND_REFUSED -> "command refused";
+      case CAUSE_PORT_BLOCKED -> "port blocked";
+      case CAUSE_UNSPECIFIED, UNRECOGNIZED -> "unknown problem";
+    };
+  }
+
+  /** The summary with the whole message, on what is usually one line. */
+  public static String describe(Problem problem) {
+    String summary = summary(problem);
+    return problem.getMessage().contains(summary) || problem.getCause() == Cause.CAUSE_DEPENDENCY
+        ? problem.getMessage()
+        : summary + ": " + problem.getMessage();
+  }
+
+  /** Whether it concerns getting the image, rather than running it. */
+  public static boolean ofPull(Cause cause) {
+    return switch (cause) {
+      case CAUSE_IMAGE_INVALID,
+          CAUSE_IMAGE_NOT_FOUND,
+          CAUSE_IMAGE_REFUSED,
+          CAUSE_IMAGE_WRONG_PLATFORM,
+          CAUSE_REGISTRY_RATE_LIMITED,
+          CAUSE_REGISTRY_UNREACHABLE,
+          CAUSE_PULL_STALLED,
+          CAUSE_DISK_FULL,
+          CAUSE_PULL_FAILED ->
+          true;
+      case CAUSE_START_FAILED,
+          CAUSE_EXITED,
+          CAUSE_OUT_OF_MEMORY,
+          CAUSE_UNHEALTHY,
+          CAUSE_PORT_IN_USE,
+          CAUSE_PORT_UNAVAILABLE,
+          CAUSE_ENGINE_UNAVAILABLE,
+          CAUSE_NO_NODE,
+          CAUSE_NODE_DOWN,
+          CAUSE_STUCK,
+          CAUSE_DATA_ELSEWHERE,
+          CAUSE_NO_ADDRESS,
+          CAUSE_DEPENDENCY,
+          CAUSE_NEWER_THAN_BACKUP,
+          CAUSE_ROLLOUT_FAILED,
+          CAUSE_NOT_DONE,
+          CAUSE_CANCELLED,
+          CAUSE_COMMAND_REFUSED,
+          CAUSE_PORT_BLOCKED,
+          CAUSE_UNSPECIFIED,
+          UNRECOGNIZED ->
+          false;
+    };
+  }
+
+  /** Whether the scheduler has no place for the task. */
+  public static boolean ofPlacement(Cause cause) {
+    return cause == Cause.CAUSE_NO_NODE
+        || cause == Cause.CAUSE_DATA_ELSEWHERE
+        || cause == Cause.CAUSE_NO_ADDRESS;
+  }
+
+  /** Whether a published port could not be opened. */
+  public static boolean ofPort(Cause cause) {
+    return cause == Cause.CAUSE_PORT_IN_USE || cause == Cause.CAUSE_PORT_UNAVAILABLE;
+  }
+
+  public static String advice(Problem problem, String service) {
+    String again = "`muster restart " + service + "`";
+    String advice =
+        switch (problem.getCause()) {
+          case CAUSE_IMAGE_INVALID -> "Correct the image's name and deploy again.";
+          case CAUSE_IMAGE_NOT_FOUND -> "Check the image's name and tag, or push the image.";
+          case CAUSE_IMAGE_REFUSED ->
+              "The image is private, or its name is mistyped: some registries answer both alike."
+                  + " Give credentials with `muster registry login` or `deploy --with-registry-auth`.";
+          case CAUSE_IMAGE_WRONG_PLATFORM -> "Use an image that is built for the node's platform.";
+          case CAUSE_REGISTRY_RATE_LIMITED ->
+              "Wait, or raise the limit with `muster registry login`.";
+          case CAUSE_REGISTRY_UNREACHABLE, CAUSE_PULL_STALLED, CAUSE_PULL_FAILED ->
+              "Check the registry, and the node's network path to it.";
+          case CAUSE_DISK_FULL -> "Free space in the engine's data folder on the node.";
+          case CAUSE_START_FAILED -> "Check the service's command, mounts and networks.";
+          case CAUSE_EXITED -> "Read its last output here. `muster logs " + service + "` has more.";
+          case CAUSE_OUT_OF_MEMORY -> "Give the service more memory, or make it need less.";
+          case CAUSE_UNHEALTHY ->
+              "Check the health check and its start_period, and read `muster logs "
+                  + service
+                  + "`.";
+          case CAUSE_PORT_IN_USE ->
+              "Stop that program, or publish another port. Muster takes the port once it is free.";
+          case CAUSE_PORT_UNAVAILABLE ->
+              "Check that the node has the address, and that Muster may bind the port.";
+          case CAUSE_ENGINE_UNAVAILABLE, CAUSE_STUCK -> "Check the Docker engine on the node.";
+          case CAUSE_NO_NODE -> "It starts as soon as a node fits.";
+          case CAUSE_DATA_ELSEWHERE ->
+              "It starts as soon as that node can take it. If every node sees the same data, or it may be lost, say so with the label "
+                  + MusterLabels.DATA
+                  + ".";
+          case CAUSE_NO_ADDRESS ->
+              "It starts as soon as an address is free. A larger subnet needs a new network.";
+          case CAUSE_NEWER_THAN_BACKUP ->
+              "Its tasks stay as they are, and none is replaced. Deploy its file again, or remove it with `muster rm --service "
+                  + service
+                  + "`.";
+          case CAUSE_DEPENDENCY ->
+              "It starts as soon as that service is there; `muster why` has what holds that one back.";
+          case CAUSE_NODE_DOWN ->
+              "Bring the node's agent back, or give the node up with `muster node rm`. Its containers may still be running.";
+          case CAUSE_ROLLOUT_FAILED ->
+              "Deploy a corrected file, go back with `muster rollback "
+                  + service
+                  + "`, or try again with "
+                  + again
+                  + ".";
+          case CAUSE_NOT_DONE ->
+              "Muster keeps trying. `muster ps "
+                  + service
+                  + "` shows its tasks, and `muster logs "
+                  + service
+                  + "` their output.";
+          case CAUSE_PORT_BLOCKED ->
+              "Allow that port in the hosts' firewalls, and in any between them.";
+          case CAUSE_CANCELLED -> "Mend what failed, and deploy again.";
+          case CAUSE_COMMAND_REFUSED, CAUSE_UNSPECIFIED, UNRECOGNIZED -> "";
+        };
+    return problem.getGivenUp()
+        ? advice + " A changed spec or " + again + " begins again."
+        : advice;
+  }
+}

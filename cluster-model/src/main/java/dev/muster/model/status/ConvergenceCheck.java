@@ -1,0 +1,256 @@
+package dev.muster.model.status;
+
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_PULLING;
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.api.v1.Goal;
+import dev.muster.api.v1.Port;
+import dev.muster.api.v1.RolloutState;
+import dev.muster.model.placement.EvictionReason;
+import dev.muster.model.placement.NodeFilter;
+import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.query.ApiTaskMapper;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.status.GoalStatus.Standing;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.PublishedPorts;
+import dev.muster.store.v1.ListenerStatus;
+import dev.muster.store.v1.RolloutRecord;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** Whether a service runs as its record says, and if not, whether it still may. */
+final class ConvergenceCheck {
+  private final ClusterView view;
+  private final ServiceView service;
+  private final Instant now;
+  private final boolean anyRevision;
+  private final CleanupCheck leftovers;
+  private final Optional<RolloutRecord> rollout;
+  private final ServiceSlots slots;
+  private final EvictionReason.Finder displacements;
+  private final List<TaskView> tasks;
+  private final List<TaskView> replicas;
+  private final List<TaskView> leaving;
+
+  /**
+   * With a goal of any revision, only the tasks' number and places matter, and a rollout may do as
+   * it likes.
+   */
+  ConvergenceCheck(ClusterView view, ServiceView service, Goal goal, Instant now) {
+    this.view = view;
+    this.service = service;
+    this.now = now;
+    anyRevision = goal.getRevision() == 0;
+    leftovers = new CleanupCheck(view, service.name());
+    rollout = view.find(RecordKind.ROLLOUT, service.name()).filter(service::describedBy);
+    slots = ServiceSlots.of(view, service);
+    tasks = view.tasksOf(service.name());
+    displacements = new EvictionReason.Finder(view, service, time -> !now.isBefore(time));
+    Map<Integer, TaskView> bySlot = new TreeMap<>();
+    tasks.stream()
+        .filter(task -> counts(task) && displacements.of(task).isEmpty())
+        .forEach(
+            task -> bySlot.merge(task.slot(), task, (one, other) -> one.running() ? one : other));
+    replicas = List.copyOf(bySlot.values());
+    Instant since = ProtoTimes.instant(goal.getSince());
+    leaving = tasks.stream().filter(task -> task.leaving() && !excused(task, since)).toList();
+  }
+
+  /** The task that counts for each slot that has one. */
+  List<TaskView> replicas() {
+    return replicas;
+  }
+
+  int wanted() {
+    return slots.wanted().size();
+  }
+
+  int serving() {
+    return (int)
+        tasks.stream()
+            .filter(task -> counts(task) && ApiTaskMapper.serving(view, task))
+            .map(TaskView::slot)
+            .distinct()
+            .count();
+  }
+
+  GoalStatus verdict() {
+    boolean judged =
+        !anyRevision && rolloutIs(ROLLOUT_STATE_RUNNING) && rollout.orElseThrow().getGuarded();
+    var setbacks = new BlockedTaskCheck(view, service, judged, now);
+    return paused()
+        .or(() -> setbacks.ofService(anyRevision))
+        .or(
+            () ->
+                replicas.stream()
+                    .flatMap(task -> setbacks.of(task).stream())
+                    .max(comparing(GoalStatus::standing))
+                    .map(this::afterOtherSlots))
+        .or(this::pulling)
+        .or(() -> leftovers.stopping(leaving))
+        .or(this::starting)
+        .or(this::moving)
+        .or(this::listeners)
+        .or(leftovers::ports)
+        .or(leftovers::routes)
+        .or(this::watching)
+        .or(() -> leftovers.unconfirmed(leaving))
+        .orElseGet(this::done);
+  }
+
+  /**
+   * What an earlier change or a lost node left behind is not this change's to wait for, but is
+   * told.
+   */
+  private GoalStatus done() {
+    Stream<String> unseen =
+        tasks.stream()
+            .filter(task -> task.leaving() && !leftovers.outOfReach(task))
+            .map(task -> task.name() + " has not been seen to stop");
+    Stream<String> silent = leftovers.unconfirmed(tasks).map(GoalStatus::words).stream();
+    return new GoalStatus(Standing.DONE, Stream.concat(silent, unseen).collect(joining("; ")));
+  }
+
+  private boolean excused(TaskView task, Instant since) {
+    boolean earlier = ProtoTimes.instant(task.record().getOrderTime()).isBefore(since);
+    boolean forsaken = task.record().getForsaken();
+    if (leftovers.outOfReach(task)) return earlier || forsaken;
+    return forsaken
+        && (task.record().hasStuck()
+            || (earlier && view.node(task.nodeId()).filter(NodeView::ready).isEmpty()));
+  }
+
+  private boolean counts(TaskView task) {
+    return task.wanted()
+        && slots.wanted().contains(task.slot())
+        && (anyRevision || service.upToDate(task));
+  }
+
+  /**
+   * A verdict that ends the wait lets the surplus go first, so that what it reports is all there
+   * is.
+   */
+  private GoalStatus afterOtherSlots(GoalStatus verdict) {
+    return verdict.standing() == Standing.UNKNOWN
+        ? leftovers.stopping(leaving).orElse(verdict)
+        : verdict;
+  }
+
+  private Optional<GoalStatus> paused() {
+    if (anyRevision || !rolloutIs(ROLLOUT_STATE_PAUSED)) return Optional.empty();
+    RolloutRecord paused = rollout.orElseThrow();
+    return leftovers
+        .stopping(leaving.stream().filter(task -> !task.record().hasStuck()).toList())
+        .or(
+            () ->
+                Optional.of(
+                    GoalStatus.failed(
+                        paused.getFailure()
+                            + "; the rollout is paused"
+                            + (paused.getNote().isEmpty() ? "" : ": " + paused.getNote()))));
+  }
+
+  private Optional<GoalStatus> pulling() {
+    return replicas.stream()
+        .filter(task -> task.state() == TASK_STATE_PULLING)
+        .findFirst()
+        .map(task -> GoalStatus.working("pulling " + service.spec().getTemplate().getImage()));
+  }
+
+  private Optional<GoalStatus> starting() {
+    if (replicas.size() < wanted() || tasks.stream().anyMatch(slots::surplus))
+      return Optional.of(GoalStatus.working("waiting for the scheduler"));
+    List<TaskView> undone =
+        replicas.stream().filter(task -> task.state() != TASK_STATE_COMPLETED).toList();
+    return undone.stream()
+        .filter(task -> !ApiTaskMapper.serving(view, task))
+        .max(comparing(TaskView::desired))
+        .map(task -> GoalStatus.working(ApiTaskMapper.of(view, service, task).getReason()))
+        .or(
+            () ->
+                undone.stream()
+                    .findFirst()
+                    .filter(task -> ServiceSpecs.job(service.spec()))
+                    .map(task -> GoalStatus.working("running to completion")));
+  }
+
+  /** A task that is still wanted, on a node where it cannot stay. */
+  private Optional<GoalStatus> moving() {
+    var fit = new NodeFilter(service);
+
+    for (TaskView task : tasks) {
+      if (!counts(task) || task.finished()) continue;
+      String node = view.nodeName(task.nodeId());
+      if (displacements.of(task).isPresent())
+        return Optional.of(GoalStatus.working("moving off " + node));
+      if (view.node(task.nodeId()).flatMap(found -> fit.objection(found.record())).isEmpty())
+        continue;
+      boolean stuck = rolloutIs(ROLLOUT_STATE_PAUSED) && !service.upToDate(task);
+      return Optional.of(
+          stuck
+              ? GoalStatus.failed(
+                  task.name() + " cannot leave " + node + " while the rollout is paused")
+              : GoalStatus.working("moving off " + node));
+    }
+    return Optional.empty();
+  }
+
+  private Optional<GoalStatus> listeners() {
+    if (!service.published()) return Optional.empty();
+    for (NodeView node : view.nodes()) {
+      Set<Port> open =
+          node.status().getListenersList().stream()
+              .filter(
+                  listener ->
+                      listener.getService().equals(service.name())
+                          && listener.getListening()
+                          && listener.getRevision() >= service.current().getNumber())
+              .map(ListenerStatus::getPort)
+              .collect(toSet());
+      for (Port port : service.current().getPortsList()) {
+        if (node.down()
+            || PublishedPorts.hostMode(port)
+            || open.contains(PublishedPorts.withoutTarget(port))) continue;
+        return Optional.of(
+            GoalStatus.working(
+                "opening port " + PublishedPorts.address(port) + " on " + node.name()));
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** A container that dies a moment after its start has not run. */
+  private Optional<GoalStatus> watching() {
+    Duration monitor = ProtoTimes.duration(service.policy().getMonitor());
+    if (replicas.stream()
+        .anyMatch(task -> task.running() && now.isBefore(task.since().plus(monitor)))) {
+      return Optional.of(
+          GoalStatus.working("checking that it stays up for " + ProtoTimes.describe(monitor)));
+    }
+    return anyRevision || rolloutIs(ROLLOUT_STATE_COMPLETED)
+        ? Optional.empty()
+        : Optional.of(GoalStatus.working("finishing the rollout"));
+  }
+
+  private boolean rolloutIs(RolloutState state) {
+    return rollout.filter(found -> found.getState() == state).isPresent();
+  }
+}

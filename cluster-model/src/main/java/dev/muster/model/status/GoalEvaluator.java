@@ -1,0 +1,116 @@
+package dev.muster.model.status;
+
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
+import static java.util.Comparator.comparing;
+
+import dev.muster.api.v1.Goal;
+import dev.muster.api.v1.PullProgress;
+import dev.muster.api.v1.ServiceProgress;
+import dev.muster.model.query.ApiTaskMapper;
+import dev.muster.model.status.GoalStatus.Standing;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.RollbackRecord;
+import dev.muster.store.v1.TaskStatus;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+
+/** One goal against the cluster as it is now, which may have moved past the goal's revision. */
+final class GoalEvaluator {
+  /** The verdict, and the counts that go with it. */
+  record Finding(GoalStatus verdict, ServiceProgress counts) {}
+
+  private GoalEvaluator() {}
+
+  static Finding judge(ClusterView view, Goal goal, Instant now) {
+    String name = goal.getService();
+    ServiceProgress.Builder counts =
+        ServiceProgress.newBuilder()
+            .setService(
+                name.isEmpty() ? "network " + String.join(", ", goal.getNetworksList()) : name)
+            .setStopping(
+                (int)
+                    view.tasksOf(name).stream()
+                        .filter(
+                            task ->
+                                ApiTaskMapper.state(view, task) == TASK_STATE_STOPPING
+                                    && !task.wanted())
+                        .count());
+    if (goal.getRemoved())
+      return new Finding(
+          new CleanupCheck(view, name).ofRemoval(goal.getNetworksList()), counts.build());
+    Optional<ServiceView> found = view.service(name).filter(service -> !service.removed());
+    if (found.isEmpty())
+      return new Finding(GoalStatus.failed("it has been removed"), counts.build());
+    ServiceView service = found.get();
+    var convergence = new ConvergenceCheck(view, service, goal, now);
+    List<TaskView> replicas = convergence.replicas();
+    counts.setWanted(convergence.wanted()).setRunning(convergence.serving());
+    counts.setCompleted(
+        (int) replicas.stream().filter(task -> task.state() == TASK_STATE_COMPLETED).count());
+    if (goal.getRevision() != 0)
+      counts.setOutdated(
+          (int)
+              view.tasksOf(name).stream()
+                  .filter(task -> !service.upToDate(task) && ApiTaskMapper.serving(view, task))
+                  .count());
+    counts.addAllPorts(service.current().getPortsList());
+    replicas.stream()
+        .map(TaskView::status)
+        .filter(TaskStatus::hasPull)
+        .map(TaskStatus::getPull)
+        .min(comparing(PullProgress::getDoneBytes))
+        .ifPresent(counts::setPull);
+    GoalStatus verdict = forRevision(service, goal.getRevision(), convergence.verdict());
+    return new Finding(withNote(view, service, verdict), counts.build());
+  }
+
+  private static GoalStatus forRevision(ServiceView service, long revision, GoalStatus present) {
+    RevisionRecord current = service.current();
+    if (revision == 0 || revision == current.getNumber()) return present;
+    RollbackRecord rollback = current.getRollback();
+    if (!rollback.getFailure().isEmpty() && rollback.getAbandons() >= revision)
+      return afterRollback(rollback, present);
+    boolean sameTasks =
+        service.history().stream()
+            .anyMatch(
+                earlier ->
+                    earlier.getNumber() == revision
+                        && earlier.getTemplate() == current.getTemplate());
+    return sameTasks
+        ? present
+        : GoalStatus.failed(
+            "revision " + revision + " was superseded by revision " + current.getNumber());
+  }
+
+  /** The change has failed, but the user is told only once it is known how the rollback went. */
+  private static GoalStatus afterRollback(RollbackRecord rollback, GoalStatus present) {
+    String target = "revision " + rollback.getRestores();
+    return switch (present.standing()) {
+      case DONE -> GoalStatus.failed(rollback.getFailure() + "; rolled back to " + target);
+      case WORKING, QUEUED ->
+          GoalStatus.working("rolling back to " + target + ": " + present.words());
+      case BLOCKED, CRASHING, FAILING, FAILED, UNKNOWN ->
+          new GoalStatus(
+              present.standing() == Standing.FAILED ? Standing.FAILED : Standing.FAILING,
+              rollback.getFailure()
+                  + "; the rollback to "
+                  + target
+                  + " has not succeeded: "
+                  + present.words());
+    };
+  }
+
+  private static GoalStatus withNote(ClusterView view, ServiceView service, GoalStatus verdict) {
+    if (verdict.standing() != Standing.WORKING) return verdict;
+    return view.find(RecordKind.ROLLOUT, service.name())
+        .filter(rollout -> service.describedBy(rollout) && !rollout.getNote().isEmpty())
+        .map(rollout -> GoalStatus.working(verdict.words() + " (" + rollout.getNote() + ")"))
+        .orElse(verdict);
+  }
+}

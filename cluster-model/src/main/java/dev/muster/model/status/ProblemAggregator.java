@@ -1,0 +1,109 @@
+package dev.muster.model.status;
+
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+import static java.util.Comparator.comparing;
+
+import dev.muster.api.v1.Problem;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.PastTrouble;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.Trouble;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Sums up tasks' troubles, so that each occurrence counts once, however many tasks saw it. */
+public final class ProblemAggregator {
+  private static final int KEPT = 40;
+  private static final Comparator<PastTrouble> BY_LAST_TIME =
+      comparing(past -> ProtoTimes.instant(past.getTrouble().getProblem().getLastTime()));
+
+  private ProblemAggregator() {}
+
+  /** All that went wrong for one task. */
+  public static List<PastTrouble> of(ClusterView view, ServiceView service, TaskView task) {
+    List<Trouble> troubles = new ArrayList<>(task.status().getTroublesList());
+    // The last words of a task that completed are kept in a trouble, and are none.
+    if (task.state() == TASK_STATE_COMPLETED)
+      troubles.removeIf(
+          trouble -> trouble.getProblem().hasExitCode() && trouble.getProblem().getExitCode() == 0);
+    if (task.record().hasStuck()) {
+      troubles.add(
+          Trouble.newBuilder().setProblem(task.record().getStuck()).setSeries(task.id()).build());
+    }
+    return troubles.stream().map(trouble -> describe(view, service, task, trouble)).toList();
+  }
+
+  /** The trouble, with the revision and the node that it belongs to. */
+  public static PastTrouble describe(
+      ClusterView view, ServiceView service, TaskView task, Trouble trouble) {
+    RevisionRecord revision =
+        service.revisionOf(task.record().getTemplate()).orElse(service.current());
+    return PastTrouble.newBuilder()
+        .setTrouble(trouble)
+        .setTemplate(task.record().getTemplate())
+        .setRevision(revision.getNumber())
+        .setImage(revision.getSpec().getTemplate().getImage())
+        .addAllNodes(task.placed() ? List.of(view.nodeName(task.nodeId())) : List.of())
+        .build();
+  }
+
+  /** One entry for each cause and template, oldest first. */
+  public static List<PastTrouble> byCause(Collection<PastTrouble> troubles) {
+    Map<List<Object>, PastTrouble> sums = new LinkedHashMap<>();
+    for (PastTrouble past : distinct(troubles)) {
+      sums.merge(
+          List.of(past.getTrouble().getProblem().getCause(), past.getTemplate()),
+          past,
+          ProblemAggregator::sum);
+    }
+    return sums.values().stream().sorted(BY_LAST_TIME).toList();
+  }
+
+  /**
+   * A list of bounded length with the same sums. Recent series, which may still grow, stay apart.
+   */
+  public static List<PastTrouble> bounded(Collection<PastTrouble> troubles) {
+    List<PastTrouble> all = distinct(troubles);
+    if (all.size() <= KEPT) return all;
+    int recent = all.size() - KEPT / 2;
+    List<PastTrouble> kept = new ArrayList<>(byCause(all.subList(0, recent)));
+    kept.addAll(all.subList(recent, all.size()));
+    return kept.subList(Math.max(0, kept.size() - KEPT), kept.size());
+  }
+
+  /** The latest word of each series, oldest first. */
+  private static List<PastTrouble> distinct(Collection<PastTrouble> troubles) {
+    Map<List<Object>, PastTrouble> series = new LinkedHashMap<>();
+    for (PastTrouble past : troubles) {
+      Trouble trouble = past.getTrouble();
+      series.merge(
+          List.of(trouble.getSeries(), trouble.getProblem().getCause(), past.getTemplate()),
+          past,
+          (known, next) -> BY_LAST_TIME.compare(next, known) >= 0 ? next : known);
+    }
+    return series.values().stream().sorted(BY_LAST_TIME).toList();
+  }
+
+  private static PastTrouble sum(PastTrouble earlier, PastTrouble later) {
+    Problem first = earlier.getTrouble().getProblem();
+    Set<String> nodes = new TreeSet<>(earlier.getNodesList());
+    nodes.addAll(later.getNodesList());
+    PastTrouble.Builder sum = later.toBuilder().clearNodes().addAllNodes(nodes);
+    Problem.Builder problem = sum.getTroubleBuilder().getProblemBuilder();
+    problem.setCount(problem.getCount() + first.getCount());
+    if (ProtoTimes.instant(first.getFirstTime())
+        .isBefore(ProtoTimes.instant(problem.getFirstTime()))) {
+      problem.setFirstTime(first.getFirstTime());
+    }
+    return sum.build();
+  }
+}

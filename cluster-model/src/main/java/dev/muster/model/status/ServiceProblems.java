@@ -1,0 +1,247 @@
+package dev.muster.model.status;
+
+import static dev.muster.api.v1.Cause.CAUSE_NEWER_THAN_BACKUP;
+import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
+import static dev.muster.api.v1.Cause.CAUSE_NO_NODE;
+import static dev.muster.api.v1.Cause.CAUSE_ROLLOUT_FAILED;
+import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
+import static java.util.Comparator.comparing;
+
+import com.google.protobuf.Timestamp;
+import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.ServiceProblem;
+import dev.muster.model.placement.NodeFilter;
+import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.PublishedPorts;
+import dev.muster.store.v1.HistoryRecord;
+import dev.muster.store.v1.ListenerStatus;
+import dev.muster.store.v1.PastTrouble;
+import dev.muster.store.v1.RollbackRecord;
+import dev.muster.store.v1.RolloutRecord;
+import dev.muster.store.v1.TaskRecord;
+import dev.muster.store.v1.Trouble;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+
+/** All that holds one service back, or once did, grouped by cause. */
+public final class ServiceProblems {
+  public static final Comparator<ServiceProblem> CURRENT_AND_LATEST_FIRST =
+      comparing(ServiceProblem::getCurrent)
+          .thenComparing(found -> ProtoTimes.instant(found.getProblem().getLastTime()))
+          .reversed();
+
+  private final ClusterView view;
+  private final ServiceView service;
+
+  public ServiceProblems(ClusterView view, ServiceView service) {
+    this.view = view;
+    this.service = service;
+  }
+
+  /** The problem with its summary and the way out. */
+  public static ServiceProblem.Builder describe(String service, Problem problem) {
+    return ServiceProblem.newBuilder()
+        .setService(service)
+        .setProblem(problem)
+        .setSummary(CauseMessages.summary(problem))
+        .setAdvice(CauseMessages.advice(problem, service));
+  }
+
+  /** The current ones first. */
+  public List<ServiceProblem> all() {
+    List<PastTrouble> past =
+        view.find(RecordKind.HISTORY, service.name())
+            .map(HistoryRecord::getTroublesList)
+            .orElse(List.of());
+    List<ServiceProblem> problems = new ArrayList<>(ofTasks(view.tasksOf(service.name()), past));
+    problems.addAll(ofListeners());
+    problems.addAll(BlockedPorts.of(view, service));
+    ofGlobal().ifPresent(problems::add);
+    ofRollout().ifPresent(problems::add);
+    ofRestore().ifPresent(problems::add);
+    problems.sort(CURRENT_AND_LATEST_FIRST);
+    return problems;
+  }
+
+  public List<ServiceProblem> current() {
+    return all().stream().filter(ServiceProblem::getCurrent).toList();
+  }
+
+  public List<ServiceProblem> of(TaskView task) {
+    return ofTasks(List.of(task), List.of());
+  }
+
+  /** What holds the task back now. */
+  public Optional<Problem> blocker(TaskView task) {
+    return blocking(task).map(Trouble::getProblem);
+  }
+
+  /** Why nodes do not listen on its ports. */
+  public List<ServiceProblem> ofListeners() {
+    List<PastTrouble> troubles = new ArrayList<>();
+    for (NodeView node : view.nodes()) {
+      for (ListenerStatus listener : node.status().getListenersList()) {
+        if (node.down() || !listener.hasProblem() || !listener.getService().equals(service.name()))
+          continue;
+        Trouble.Builder trouble =
+            Trouble.newBuilder()
+                .setProblem(listener.getProblem())
+                .setSeries(node.id() + PublishedPorts.address(listener.getPort()));
+        troubles.add(
+            PastTrouble.newBuilder()
+                .setTrouble(trouble)
+                .setRevision(listener.getRevision())
+                .addNodes(node.name())
+                .build());
+      }
+    }
+    return ProblemAggregator.byCause(troubles).stream()
+        .map(sum -> describe(sum, sum.getTrouble().getProblem()).setCurrent(true).build())
+        .toList();
+  }
+
+  /** Why a global service has no task at all. */
+  public Optional<ServiceProblem> ofGlobal() {
+    if (service.removed() || !ServiceSpecs.global(service.spec())) return Optional.empty();
+    ServiceSlots slots = ServiceSlots.of(view, service);
+    if (!slots.wanted().isEmpty()) return Optional.empty();
+    Problem problem =
+        once(CAUSE_NO_NODE, NodeFilter.tally(slots.refusals()), service.current().getCreateTime());
+    return Optional.of(
+        describe(service.name(), problem)
+            .setCurrent(true)
+            .setRevision(service.current().getNumber())
+            .build());
+  }
+
+  private List<ServiceProblem> ofTasks(List<TaskView> tasks, List<PastTrouble> past) {
+    List<PastTrouble> troubles = new ArrayList<>(past);
+    List<PastTrouble> blockers = new ArrayList<>();
+    for (TaskView task : tasks) {
+      troubles.addAll(ProblemAggregator.of(view, service, task));
+      blocking(task)
+          .ifPresent(
+              trouble -> blockers.add(ProblemAggregator.describe(view, service, task, trouble)));
+    }
+    troubles.addAll(blockers);
+    return ProblemAggregator.byCause(troubles).stream()
+        .map(sum -> withOutlook(sum, blockers))
+        .toList();
+  }
+
+  /** Only a task that is held back now can say what happens next. */
+  private ServiceProblem withOutlook(PastTrouble sum, List<PastTrouble> blockers) {
+    Problem.Builder problem = sum.getTrouble().getProblem().toBuilder().clearNextAttemptTime();
+    List<Problem> live =
+        blockers.stream()
+            .filter(blocker -> blocker.getTemplate() == sum.getTemplate())
+            .map(blocker -> blocker.getTrouble().getProblem())
+            .filter(blocker -> blocker.getCause() == problem.getCause())
+            .toList();
+    problem.setGivenUp(!live.isEmpty() && live.stream().allMatch(Problem::getGivenUp));
+    live.stream()
+        .filter(Problem::hasNextAttemptTime)
+        .map(Problem::getNextAttemptTime)
+        .min(comparing(ProtoTimes::instant))
+        .ifPresent(problem::setNextAttemptTime);
+    return describe(sum, problem.build()).setCurrent(!live.isEmpty()).build();
+  }
+
+  private Optional<Trouble> blocking(TaskView task) {
+    if (task.finished()) return task.wanted() ? task.blocker() : Optional.empty();
+    TaskRecord record = task.record();
+    Optional<Trouble> hold =
+        record.getHeldBy() == CAUSE_UNSPECIFIED
+            ? Optional.empty()
+            : trouble(
+                task.id(), once(record.getHeldBy(), record.getReason(), record.getOrderTime()));
+    if (!task.placed()) return hold;
+    Optional<NodeView> node = view.node(task.nodeId());
+    if (node.isPresent() && node.get().down()) {
+      return trouble(
+          task.nodeId(),
+          once(
+              CAUSE_NODE_DOWN,
+              node.get().name() + ": " + node.get().obstacle(),
+              node.get().record().getDownTime()));
+    }
+    if (node.isPresent() && node.get().status().hasEngineProblem())
+      return trouble(task.nodeId(), node.get().status().getEngineProblem());
+    if (task.record().hasStuck()) return trouble(task.id(), task.record().getStuck());
+    return task.wanted() ? task.blocker().or(() -> hold) : Optional.empty();
+  }
+
+  private Optional<ServiceProblem> ofRestore() {
+    if (service.removed() || !service.current().getRecalled()) return Optional.empty();
+    Problem problem =
+        once(
+            CAUSE_NEWER_THAN_BACKUP,
+            "it was deployed, changed or scaled after the backup that the cluster was restored from",
+            service.current().getCreateTime());
+    return Optional.of(
+        describe(service.name(), problem)
+            .setCurrent(true)
+            .setRevision(service.current().getNumber())
+            .build());
+  }
+
+  private Optional<ServiceProblem> ofRollout() {
+    Optional<RolloutRecord> paused =
+        view.find(RecordKind.ROLLOUT, service.name())
+            .filter(
+                rollout ->
+                    service.describedBy(rollout) && rollout.getState() == ROLLOUT_STATE_PAUSED);
+    if (paused.isPresent()) {
+      Problem problem =
+          once(CAUSE_ROLLOUT_FAILED, paused.get().getFailure(), paused.get().getStartTime());
+      return Optional.of(
+          describe(service.name(), problem)
+              .setSummary("rollout paused")
+              .setCurrent(true)
+              .setRevision(paused.get().getRevision())
+              .build());
+    }
+    RollbackRecord rollback = service.current().getRollback();
+    if (rollback.getFailure().isEmpty()) return Optional.empty();
+    Problem problem =
+        once(CAUSE_ROLLOUT_FAILED, rollback.getFailure(), service.current().getCreateTime());
+    return Optional.of(
+        describe(service.name(), problem)
+            .setSummary("rolled back")
+            .setAdvice("Deploy a corrected file.")
+            .setRevision(rollback.getAbandons())
+            .build());
+  }
+
+  private ServiceProblem.Builder describe(PastTrouble sum, Problem problem) {
+    return describe(service.name(), problem)
+        .setRevision(sum.getRevision())
+        .setImage(sum.getImage())
+        .addAllNodes(sum.getNodesList());
+  }
+
+  private static Optional<Trouble> trouble(String series, Problem problem) {
+    return Optional.of(Trouble.newBuilder().setProblem(problem).setSeries(series).build());
+  }
+
+  private static Problem once(Cause cause, String message, Timestamp time) {
+    return Problem.newBuilder()
+        .setCause(cause)
+        .setMessage(message)
+        .setCount(1)
+        .setFirstTime(time)
+        .setLastTime(time)
+        .build();
+  }
+}

@@ -1,0 +1,39 @@
+package dev.muster.model.status;
+
+import static dev.muster.api.v1.Cause.CAUSE_NOT_DONE;
+
+import com.google.protobuf.Timestamp;
+import dev.muster.api.v1.Goal;
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.ServiceProblem;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ServiceView;
+import dev.muster.rules.ProtoTimes;
+import java.time.Instant;
+import java.util.Optional;
+
+/** What a wait for the service would be waiting for, so that `why` explains every timeout. */
+public final class UnfinishedChange {
+  private UnfinishedChange() {}
+
+  public static Optional<ServiceProblem> of(ClusterView view, ServiceView service, Instant now) {
+    Timestamp changed = ProtoTimes.timestamp(LastChangeStatus.changeTime(service));
+    Goal goal =
+        Goal.newBuilder()
+            .setService(service.name())
+            .setRevision(service.current().getNumber())
+            .setRemoved(service.removed())
+            .setSince(changed)
+            .build();
+    GoalStatus verdict = GoalEvaluator.judge(view, goal, now).verdict();
+    if (verdict.standing() == GoalStatus.Standing.DONE) return Optional.empty();
+    Problem problem =
+        Problem.newBuilder().setCause(CAUSE_NOT_DONE).setMessage(verdict.words()).build();
+    return Optional.of(
+        ServiceProblems.describe(service.name(), problem)
+            .setCurrent(true)
+            .setRevision(goal.getRevision())
+            .setImage(service.spec().getTemplate().getImage())
+            .build());
+  }
+}

@@ -1,0 +1,292 @@
+package dev.muster.model.view;
+
+import dev.muster.store.v1.Key;
+import dev.muster.store.v1.NetworkRecord;
+import dev.muster.store.v1.NodeRecord;
+import dev.muster.store.v1.NodeStatus;
+import dev.muster.store.v1.TaskRecord;
+import dev.muster.store.v1.TaskStatus;
+import dev.muster.store.v1.Write;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The ledger's records as they were at one index, with what the agents have reported. It belongs to
+ * one thread. Records and tasks come in the order of their names, so decisions repeat exactly.
+ */
+public final class ClusterView {
+  private record OfService() implements DerivedCache.Question<List<TaskView>> {}
+
+  private record Services() implements DerivedCache.Question<List<ServiceView>> {}
+
+  private final List<RecordTable> shelves = new ArrayList<>();
+  private final TaskTable tasks = new TaskTable();
+  private final NodeTable nodes = new NodeTable();
+  private final OwnerIndex<NetworkRecord> networksByService = new OwnerIndex<>();
+  private final OwnerIndex<NetworkRecord> networksByNode = new OwnerIndex<>();
+  private final DerivedCaches memos = new DerivedCaches(this);
+  private long index;
+  private ChangeSet touched = ChangeSet.nothing();
+
+  /** The index of the last change that it holds. */
+  public long index() {
+    return index;
+  }
+
+  public <T> Optional<T> find(RecordKind<T> kind, String name) {
+    VersionedRecord stored = shelf(kind.number()).get(name);
+    return stored == null ? Optional.empty() : Optional.of(kind.unwrap().apply(stored.entry()));
+  }
+
+  public <T> List<T> all(RecordKind<T> kind) {
+    return shelf(kind.number()).values(kind);
+  }
+
+  /** Zero if there is no such record. */
+  public long version(Key key) {
+    VersionedRecord stored = shelf(key.getKind()).get(key.getName());
+    return stored == null ? 0 : stored.version();
+  }
+
+  public Optional<ServiceView> service(String name) {
+    return find(RecordKind.SERVICE, name).map(ServiceView::new);
+  }
+
+  public List<ServiceView> services() {
+    return ofAll(
+        RecordKind.SERVICE,
+        new Services(),
+        () -> all(RecordKind.SERVICE).stream().map(ServiceView::new).toList());
+  }
+
+  public Optional<TaskView> task(String id) {
+    return tasks.find(id);
+  }
+
+  public List<TaskView> tasksOf(String service) {
+    return ofTasks().get(service, new OfService(), () -> tasks.of(service));
+  }
+
+  /** With an empty id: the tasks that have no node. */
+  public List<TaskView> tasksOn(String nodeId) {
+    return tasks.on(nodeId);
+  }
+
+  /** The tasks that the scheduler holds back for something outside their own service. */
+  public List<TaskView> heldTasks() {
+    return tasks.held();
+  }
+
+  /** The services that have tasks, whether or not they still have a record. */
+  public Set<String> servicesWithTasks() {
+    return tasks.services();
+  }
+
+  /** The names of the networks that list the service as a user. */
+  public Set<String> networksOf(String service) {
+    return networksByService.of(service).keySet();
+  }
+
+  /** The names of the networks on which the node has an address. */
+  public Set<String> networksOn(String nodeId) {
+    return networksByNode.of(nodeId).keySet();
+  }
+
+  public Optional<NodeView> node(String id) {
+    return nodes.find(id);
+  }
+
+  public List<NodeView> nodes() {
+    return nodes.all();
+  }
+
+  /** For what rests on nothing but a service's own record and the nodes' names and facts. */
+  public DerivedCache ofSpecs() {
+    return memos.ofSpecs;
+  }
+
+  /**
+   * For what also rests on its tasks, the reports on them, and their nodes' and networks' records.
+   */
+  public DerivedCache ofTasks() {
+    return memos.ofTasks;
+  }
+
+  /** The view's one tally of this kind, brought up to date. */
+  public <T extends Aggregate> T tally(Class<T> kind, Function<ClusterView, T> empty) {
+    return memos.tallies.current(this, kind, empty);
+  }
+
+  /** For what rests on a network's record and those of its nodes. */
+  public DerivedCache ofNetworks() {
+    return memos.ofNetworks;
+  }
+
+  /** As {@link DerivedCache#get}, for what rests on the records of one kind and nothing else. */
+  public <T> T ofAll(RecordKind<?> kind, DerivedCache.Question<T> question, Supplier<T> work) {
+    return shelf(kind.number()).memo().get("", question, work);
+  }
+
+  /** The node's name, also once it is removed. */
+  public String nodeName(String id) {
+    return find(RecordKind.NODE, id)
+        .or(() -> find(RecordKind.REMOVED_NODE, id))
+        .map(NodeRecord::getName)
+        .orElse(id);
+  }
+
+  /** A view of its own, to try changes on. */
+  public ClusterView copy() {
+    var copy = new ClusterView();
+    copy.reset(index, shelves.stream().flatMap(shelf -> shelf.stored().stream()).toList());
+    tasks.reports().forEach(copy::observe);
+    nodes.reports().forEach(copy::observe);
+    copy.takeTouched();
+    return copy;
+  }
+
+  /** Moves on by one committed batch. */
+  public void apply(long newIndex, List<Write> writes) {
+    for (Write write : writes) {
+      replace(
+          write.getKey(),
+          write.hasEntry()
+              ? new VersionedRecord(write.getKey(), write.getEntry(), newIndex)
+              : null);
+    }
+    index = newIndex;
+  }
+
+  /**
+   * Shows a write that is not committed, and touches nothing. The result takes it back, and must be
+   * run before the view is fed again.
+   */
+  Runnable suppose(Write write) {
+    Key key = write.getKey();
+    VersionedRecord old = shelf(key.getKind()).get(key.getName());
+    Optional<TaskStatus> ofTask =
+        RecordKind.TASK.covers(key) ? task(key.getName()).map(TaskView::report) : Optional.empty();
+    Optional<NodeStatus> ofNode =
+        RecordKind.NODE.covers(key) ? node(key.getName()).map(NodeView::report) : Optional.empty();
+    unnoticed(
+        () ->
+            replace(
+                key,
+                write.hasEntry() ? new VersionedRecord(key, write.getEntry(), index + 1) : null));
+    return () ->
+        unnoticed(
+            () -> {
+              replace(key, old);
+              ofTask.ifPresent(this::observe);
+              ofNode.ifPresent(this::observe);
+            });
+  }
+
+  /** Moves to a whole other state of the ledger. Only what differs counts as touched. */
+  public void reset(long newIndex, Collection<VersionedRecord> all) {
+    Set<Key> gone = new HashSet<>();
+    shelves.forEach(shelf -> shelf.stored().forEach(stored -> gone.add(stored.key())));
+    for (VersionedRecord stored : all) {
+      gone.remove(stored.key());
+      if (version(stored.key()) != stored.version()) replace(stored.key(), stored);
+    }
+    gone.forEach(key -> replace(key, null));
+    index = newIndex;
+  }
+
+  /** Takes a report, unless it has a later one. It may come before its task's record. */
+  public void observe(TaskStatus status) {
+    if (!tasks.observe(status)) return;
+    task(status.getTaskId())
+        .ifPresent(
+            task -> {
+              touched.services().add(task.record().getService());
+              memos.reported(task);
+            });
+  }
+
+  public void observe(NodeStatus status) {
+    NodeStatus known = nodes.observe(status);
+    if (status.equals(known)) return;
+    touched.nodes().add(status.getNodeId());
+    if (known == null || known.hasEngineProblem() != status.hasEngineProblem())
+      touched.refitted().add(status.getNodeId());
+  }
+
+  /** Drops the reports on tasks and nodes other than these. */
+  public void retainObservations(Set<String> taskIds, Set<String> nodeIds) {
+    tasks.retainReports(taskIds);
+    nodes.retainReports(nodeIds);
+    memos.reportsDropped();
+  }
+
+  /** What has changed since the last call. */
+  public ChangeSet takeTouched() {
+    ChangeSet taken = touched;
+    touched = ChangeSet.nothing();
+    return taken;
+  }
+
+  private void unnoticed(Runnable change) {
+    ChangeSet real = takeTouched();
+    change.run();
+    touched = real;
+  }
+
+  private void replace(Key key, @Nullable VersionedRecord stored) {
+    String name = key.getName();
+    VersionedRecord old = shelf(key.getKind()).replace(name, stored);
+    memos.replacing(old, stored);
+    touched.records().add(key);
+    if (RecordKind.TASK.covers(key)) {
+      if (old != null) touch(old.entry().getTask());
+      if (stored == null) {
+        tasks.remove(name);
+      } else {
+        tasks.put(stored.entry().getTask());
+        touch(stored.entry().getTask());
+      }
+    } else if (RecordKind.SERVICE.covers(key)
+        || RecordKind.ROLLOUT.covers(key)
+        || RecordKind.HISTORY.covers(key)) {
+      touched.services().add(name);
+    } else if (RecordKind.NETWORK.covers(key)) {
+      relist(name, network(old), network(stored));
+    } else if (RecordKind.SWEEP.covers(key)) {
+      touched.nodes().add(name);
+    } else if (RecordKind.NODE.covers(key)) {
+      touched.nodes().add(name);
+      touched.refitted().add(name);
+      if (stored == null) nodes.remove(name);
+      else nodes.put(stored.entry().getNode());
+    }
+  }
+
+  private void relist(String name, NetworkRecord old, NetworkRecord network) {
+    old.getGatewaysMap().keySet().forEach(node -> networksByNode.remove(node, name));
+    old.getServicesList().forEach(service -> networksByService.remove(service, name));
+    network.getGatewaysMap().keySet().forEach(node -> networksByNode.put(node, name, network));
+    network.getServicesList().forEach(service -> networksByService.put(service, name, network));
+  }
+
+  private void touch(TaskRecord task) {
+    touched.services().add(task.getService());
+    if (!task.getNodeId().isEmpty()) touched.nodes().add(task.getNodeId());
+  }
+
+  private static NetworkRecord network(@Nullable VersionedRecord stored) {
+    return stored == null ? NetworkRecord.getDefaultInstance() : stored.entry().getNetwork();
+  }
+
+  private RecordTable shelf(int number) {
+    while (shelves.size() <= number) shelves.add(new RecordTable());
+    return shelves.get(number);
+  }
+}

@@ -1,0 +1,58 @@
+package dev.muster.model.view;
+
+import static dev.muster.api.v1.ManagerState.MANAGER_STATE_JOINING;
+import static dev.muster.api.v1.ManagerState.MANAGER_STATE_LEADER;
+import static dev.muster.api.v1.ManagerState.MANAGER_STATE_LEAVING;
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.store.v1.ManagerRecord;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/** The managers, as the ledger has them. */
+public record ManagerList(List<ManagerRecord> managers) {
+  public static ManagerList of(ClusterView view) {
+    return new ManagerList(view.all(RecordKind.MANAGER));
+  }
+
+  public static int quorum(int voters) {
+    return voters / 2 + 1;
+  }
+
+  public static String address(ManagerRecord manager) {
+    String host = manager.getHost();
+    return (host.contains(":") ? "[" + host + "]" : host) + ":" + manager.getGatewayPort();
+  }
+
+  public Optional<ManagerRecord> member(String id) {
+    return managers.stream().filter(manager -> manager.getMember().equals(id)).findAny();
+  }
+
+  /** The leader's first. */
+  public List<String> gateways() {
+    return managers.stream()
+        .filter(ManagerList::seated)
+        .sorted(
+            comparing((ManagerRecord manager) -> manager.getState() != MANAGER_STATE_LEADER)
+                .thenComparing(ManagerRecord::getSeat))
+        .map(ManagerList::address)
+        .toList();
+  }
+
+  /** It has a vote, and is to keep it. */
+  public static boolean seated(ManagerRecord manager) {
+    return manager.getState() != MANAGER_STATE_JOINING
+        && manager.getState() != MANAGER_STATE_LEAVING;
+  }
+
+  public int freeSeat() {
+    Set<Integer> taken = managers.stream().map(ManagerRecord::getSeat).collect(toSet());
+    return IntStream.iterate(1, seat -> seat + 1)
+        .filter(seat -> !taken.contains(seat))
+        .findFirst()
+        .orElseThrow();
+  }
+}

@@ -1,0 +1,105 @@
+package dev.muster.model.view;
+
+import dev.muster.api.v1.Event;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.Batch;
+import dev.muster.store.v1.Key;
+import dev.muster.store.v1.Write;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * A batch in the making. Each record that it writes or relies on must still be as the view showed
+ * it, or nothing is applied.
+ */
+public final class Proposal {
+  private final ClusterView view;
+  private final Instant now;
+  private final Map<Key, Long> conditions = new LinkedHashMap<>();
+  private final Map<Key, Write> writes = new LinkedHashMap<>();
+  private final List<Event> events = new ArrayList<>();
+  private Instant wake = Instant.MAX;
+
+  public Proposal(ClusterView view, Instant now) {
+    this.view = view;
+    this.now = now;
+  }
+
+  public ClusterView view() {
+    return view;
+  }
+
+  public Instant now() {
+    return now;
+  }
+
+  /** The record as it will be if this is committed. */
+  public <T> Optional<T> find(RecordKind<T> kind, String name) {
+    Write write = writes.get(kind.key(name));
+    if (write == null) return view.find(kind, name);
+    return write.hasEntry() ? Optional.of(kind.unwrap().apply(write.getEntry())) : Optional.empty();
+  }
+
+  /** The records as they will be if this is committed. */
+  public <T> List<T> all(RecordKind<T> kind) {
+    return Stream.concat(
+            view.all(kind).stream().map(kind.nameOf()),
+            writes.keySet().stream().filter(kind::covers).map(Key::getName))
+        .distinct()
+        .flatMap(name -> find(kind, name).stream())
+        .toList();
+  }
+
+  /** Writes the record, unless it is stored just so. */
+  public <T> void put(RecordKind<T> kind, T value) {
+    String name = kind.nameOf().apply(value);
+    Key key = kind.key(name);
+    relyOn(kind, name);
+    if (view.find(kind, name).filter(value::equals).isPresent()) writes.remove(key);
+    else writes.put(key, Write.newBuilder().setKey(key).setEntry(kind.wrap(value)).build());
+  }
+
+  public void delete(RecordKind<?> kind, String name) {
+    Key key = kind.key(name);
+    relyOn(kind, name);
+    if (view.version(key) == 0) writes.remove(key);
+    else writes.put(key, Write.newBuilder().setKey(key).build());
+  }
+
+  /** Requires the record to be unchanged, or still absent. */
+  public void relyOn(RecordKind<?> kind, String name) {
+    conditions.computeIfAbsent(kind.key(name), view::version);
+  }
+
+  public void record(Event.Builder event) {
+    events.add(event.setTime(ProtoTimes.timestamp(now)).build());
+  }
+
+  /** Whether the time has come. If not, the decision is made again when it does. */
+  public boolean reached(Instant time) {
+    if (!now.isBefore(time)) return true;
+    if (time.isBefore(wake)) wake = time;
+    return false;
+  }
+
+  /** When to decide again, even if nothing changes. */
+  public Optional<Instant> wakeTime() {
+    return wake.equals(Instant.MAX) ? Optional.empty() : Optional.of(wake);
+  }
+
+  public boolean isEmpty() {
+    return writes.isEmpty() && events.isEmpty();
+  }
+
+  public Batch toBatch() {
+    Batch.Builder batch = Batch.newBuilder().addAllWrites(writes.values()).addAllEvents(events);
+    conditions.forEach(
+        (key, version) -> batch.addConditionsBuilder().setKey(key).setVersion(version));
+    return batch.build();
+  }
+}

@@ -1,0 +1,48 @@
+package dev.muster.model.view;
+
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** A view's records of one kind: found by name at once, and listed in the order of their names. */
+final class RecordTable {
+  private final Map<String, VersionedRecord> byName = new HashMap<>();
+  private final SortedMap<String, VersionedRecord> inOrder = new TreeMap<>();
+  private final DerivedCache memo = new DerivedCache(name -> true);
+  private @Nullable List<?> values;
+
+  @Nullable VersionedRecord get(String name) {
+    return byName.get(name);
+  }
+
+  Collection<VersionedRecord> stored() {
+    return inOrder.values();
+  }
+
+  @SuppressWarnings("unchecked") // A shelf is only ever asked with its own kind.
+  <T> List<T> values(RecordKind<T> kind) {
+    if (values == null)
+      values = stored().stream().map(VersionedRecord::entry).map(kind.unwrap()).toList();
+    return (List<T>) values;
+  }
+
+  DerivedCache memo() {
+    return memo;
+  }
+
+  /** Stores or deletes a record, and gives the one that it had. */
+  @Nullable VersionedRecord replace(String name, @Nullable VersionedRecord stored) {
+    values = null;
+    memo.dropAll();
+    if (stored == null) {
+      inOrder.remove(name);
+      return byName.remove(name);
+    }
+    inOrder.put(name, stored);
+    return byName.put(name, stored);
+  }
+}

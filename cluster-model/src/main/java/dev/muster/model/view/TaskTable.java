@@ -1,0 +1,87 @@
+package dev.muster.model.view;
+
+import dev.muster.api.v1.Cause;
+import dev.muster.store.v1.TaskRecord;
+import dev.muster.store.v1.TaskStatus;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** A view's tasks with the reports on them, by id, by service and by node. */
+final class TaskTable {
+  private final Map<String, TaskView> byId = new HashMap<>();
+  private final OwnerIndex<TaskView> byService = new OwnerIndex<>();
+  private final OwnerIndex<TaskView> byNode = new OwnerIndex<>();
+  private final Map<String, TaskView> held = new TreeMap<>();
+  // Also those that have come before their task's record.
+  private final Map<String, TaskStatus> reports = new HashMap<>();
+
+  Optional<TaskView> find(String id) {
+    return Optional.ofNullable(byId.get(id));
+  }
+
+  List<TaskView> of(String service) {
+    return List.copyOf(byService.of(service).values());
+  }
+
+  List<TaskView> on(String nodeId) {
+    return List.copyOf(byNode.of(nodeId).values());
+  }
+
+  List<TaskView> held() {
+    return List.copyOf(held.values());
+  }
+
+  Set<String> services() {
+    return byService.owners();
+  }
+
+  List<TaskStatus> reports() {
+    return List.copyOf(reports.values());
+  }
+
+  void put(TaskRecord record) {
+    unlist(record.getId());
+    list(record);
+  }
+
+  void remove(String id) {
+    unlist(id);
+    reports.remove(id);
+  }
+
+  /** False if it has a later report. */
+  boolean observe(TaskStatus status) {
+    TaskStatus known = reports.get(status.getTaskId());
+    if (known != null && !TaskView.supersedes(status, known)) return false;
+    reports.put(status.getTaskId(), status);
+    find(status.getTaskId()).ifPresent(task -> list(task.record()));
+    return true;
+  }
+
+  void retainReports(Set<String> ids) {
+    if (reports.keySet().retainAll(ids))
+      List.copyOf(byId.values()).forEach(task -> list(task.record()));
+  }
+
+  private void list(TaskRecord record) {
+    String id = record.getId();
+    var task = new TaskView(record, reports.get(id));
+    byId.put(id, task);
+    byService.put(record.getService(), id, task);
+    byNode.put(record.getNodeId(), id, task);
+    if (record.getHeldBy() != Cause.CAUSE_UNSPECIFIED || !record.getAwaits().isEmpty())
+      held.put(id, task);
+  }
+
+  private void unlist(String id) {
+    TaskView task = byId.remove(id);
+    if (task == null) return;
+    byService.remove(task.record().getService(), id);
+    byNode.remove(task.nodeId(), id);
+    held.remove(id);
+  }
+}

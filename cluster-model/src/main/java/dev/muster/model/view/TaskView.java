@@ -1,0 +1,107 @@
+package dev.muster.model.view;
+
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
+import static dev.muster.api.v1.TaskState.TASK_STATE_ASSIGNED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_PENDING;
+import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
+import static java.util.Comparator.comparing;
+
+import dev.muster.api.v1.DesiredState;
+import dev.muster.api.v1.TaskState;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.ResourceNames;
+import dev.muster.rules.TaskStates;
+import dev.muster.store.v1.TaskRecord;
+import dev.muster.store.v1.TaskStatus;
+import dev.muster.store.v1.Trouble;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A task's record, with its node's latest report if there is one. */
+public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
+  public static final Comparator<TaskView> OLDEST_FIRST =
+      comparing(TaskView::createTime).thenComparing(TaskView::id);
+
+  /** The later report wins, but nothing follows a final one. */
+  public static boolean supersedes(TaskStatus report, TaskStatus known) {
+    return report.getSequence() > known.getSequence() && !TaskStates.isFinal(known.getState());
+  }
+
+  public String id() {
+    return record.getId();
+  }
+
+  public String name() {
+    return ResourceNames.task(record.getService(), record.getSlot(), id());
+  }
+
+  public int slot() {
+    return record.getSlot();
+  }
+
+  public String nodeId() {
+    return record.getNodeId();
+  }
+
+  public DesiredState desired() {
+    return record.getDesired();
+  }
+
+  public Instant createTime() {
+    return ProtoTimes.instant(record.getCreateTime());
+  }
+
+  /** The best that is known. With no report, the task's container may well be running. */
+  public TaskStatus status() {
+    if (record.hasOutcome()) return record.getOutcome();
+    if (report != null) return report;
+    return TaskStatus.newBuilder()
+        .setTaskId(id())
+        .setState(state())
+        .setSince(record.getOrderTime())
+        .build();
+  }
+
+  public TaskState state() {
+    if (record.hasOutcome() || report != null) return status().getState();
+    return placed() ? TASK_STATE_ASSIGNED : TASK_STATE_PENDING;
+  }
+
+  public Instant since() {
+    return ProtoTimes.instant(status().getSince());
+  }
+
+  public boolean placed() {
+    return !nodeId().isEmpty();
+  }
+
+  /** It has not been told to stop. */
+  public boolean wanted() {
+    return desired() == DESIRED_STATE_PREPARE || desired() == DESIRED_STATE_RUN;
+  }
+
+  /** It has no container and will have none: its engine has said so, or it never had a node. */
+  public boolean finished() {
+    return record.hasOutcome() || TaskStates.isFinal(state()) || (!wanted() && !placed());
+  }
+
+  /** It has been told to stop, and its container may still be there. */
+  public boolean leaving() {
+    return !wanted() && !finished();
+  }
+
+  public boolean running() {
+    return state() == TASK_STATE_RUNNING;
+  }
+
+  /** What its node says holds it back. */
+  public Optional<Trouble> blocker() {
+    TaskStatus status = status();
+    return status.getTroublesList().stream()
+        .filter(trouble -> trouble.getProblem().getCause() == status.getBlockedBy())
+        .findFirst();
+  }
+}

@@ -1,0 +1,32 @@
+package dev.muster.model.command;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.ByteString;
+import dev.muster.store.v1.ContentRecord;
+import dev.muster.trust.Pem;
+import org.junit.jupiter.api.Test;
+
+class SecretCipherTest {
+  private static final ByteString CONTENT = ByteString.copyFromUtf8("hunter2");
+
+  private final SecretCipher vault = new SecretCipher(Pem.newKeys().getPrivate());
+  private final SecretCipher other = new SecretCipher(Pem.newKeys().getPrivate());
+
+  @Test
+  void aContentOpensOnlyUnderItsOwnKeyAndName() {
+    ContentRecord sealed = vault.seal("secret/a/1", CONTENT);
+
+    assertThat(sealed.getSealed().toStringUtf8()).doesNotContain("hunter2");
+    assertThat(vault.open(sealed)).contains(CONTENT);
+    assertThat(other.open(sealed)).isEmpty();
+    assertThat(vault.open(sealed.toBuilder().setName("secret/b/1").build())).isEmpty();
+  }
+
+  @Test
+  void aContentsNameCannotBeWorkedOutWithoutTheKey() {
+    assertThat(vault.name("secret/a", CONTENT))
+        .isEqualTo(vault.name("secret/a", CONTENT))
+        .isNotEqualTo(other.name("secret/a", CONTENT));
+  }
+}

@@ -1,0 +1,164 @@
+package dev.muster.state;
+
+import com.google.protobuf.Descriptors.FieldDescriptor;
+import dev.muster.model.view.ChangeSet;
+import dev.muster.model.view.ClusterView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.state.ledger.BatchCommitter;
+import dev.muster.state.ledger.CommitRefusedException;
+import dev.muster.store.v1.Batch;
+import dev.muster.store.v1.BatchOutcome;
+import dev.muster.store.v1.Entry;
+import dev.muster.store.v1.Key;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * What replicas have in common, whatever feeds their view: watchers, and commits that wait for it.
+ */
+abstract class AbstractReplica implements StateReplica {
+  private static final Logger LOG = LoggerFactory.getLogger(AbstractReplica.class);
+
+  final Context context;
+  private final BatchCommitter ledger;
+  private final StateTimeouts timing;
+  private final ClusterView view = new ClusterView();
+  private final List<Watcher> watchers = new CopyOnWriteArrayList<>();
+  private final NavigableMap<Long, Promise<Void>> awaited = new TreeMap<>();
+
+  AbstractReplica(Context context, BatchCommitter ledger, StateTimeouts timing) {
+    this.context = context;
+    this.ledger = ledger;
+    this.timing = timing;
+  }
+
+  @Override
+  public final ClusterView view() {
+    return view;
+  }
+
+  @Override
+  public final Runnable watch(Consumer<ChangeSet> listener) {
+    var watcher = new Watcher(listener);
+    watchers.add(watcher);
+    return watcher::leave;
+  }
+
+  @Override
+  public final Future<Long> commit(Batch batch) {
+    if (batch.getSerializedSize() > BatchCommitter.MAX_BATCH_BYTES) {
+      return Future.failedFuture(
+          new IllegalArgumentException(
+              "the change takes %d bytes, and the ledger accepts %d at once"
+                  .formatted(batch.getSerializedSize(), BatchCommitter.MAX_BATCH_BYTES)));
+    }
+    return new Commit(batch.toBuilder().setRequestId(UUID.randomUUID().toString()).build()).start();
+  }
+
+  /** Tells the watchers, and then the commits that waited, that the view has changed. */
+  final void publish(ChangeSet touched) {
+    watchers.forEach(watcher -> watcher.tell(touched));
+    while (!awaited.isEmpty() && awaited.firstKey() <= view.index())
+      awaited.pollFirstEntry().getValue().complete();
+  }
+
+  final Future<Void> reach(long index) {
+    if (view.index() >= index) return Future.succeededFuture();
+    return awaited.computeIfAbsent(index, unused -> Promise.promise()).future();
+  }
+
+  private static String describe(Key key) {
+    FieldDescriptor kind = Entry.getDescriptor().findFieldByNumber(key.getKind());
+    return (kind == null ? "record" : kind.getName()) + " " + key.getName();
+  }
+
+  private final class Watcher {
+    private final Consumer<ChangeSet> listener;
+    // An earlier watcher may make it leave in the middle of a round.
+    private boolean left;
+
+    Watcher(Consumer<ChangeSet> listener) {
+      this.listener = listener;
+    }
+
+    void tell(ChangeSet touched) {
+      try {
+        if (!left) listener.accept(touched);
+      } catch (RuntimeException e) {
+        LOG.error("A watcher of the cluster's state failed", e);
+      }
+    }
+
+    void leave() {
+      left = true;
+      watchers.remove(this);
+    }
+  }
+
+  /** Sends one batch until the ledger answers or the time is up. */
+  private final class Commit {
+    private final Batch batch;
+    private final Promise<Long> result = Promise.promise();
+    private @Nullable Throwable lastFailure;
+    private long attempts;
+
+    Commit(Batch batch) {
+      this.batch = batch;
+    }
+
+    Future<Long> start() {
+      Vertx vertx = context.owner();
+      long deadline = vertx.setTimer(timing.commit().toMillis(), id -> giveUp());
+      send();
+      return result.future().andThen(done -> vertx.cancelTimer(deadline));
+    }
+
+    private void send() {
+      if (result.future().isComplete()) return;
+      attempts++;
+      Future.fromCompletionStage(ledger.send(batch), context)
+          .onSuccess(this::answered)
+          .onFailure(this::failed);
+    }
+
+    private void answered(BatchOutcome outcome) {
+      reach(outcome.getIndex())
+          .onSuccess(
+              reached -> {
+                if (outcome.hasConflict())
+                  result.tryFail(
+                      new CommitConflictException(
+                          describe(outcome.getConflict()) + " has changed"));
+                else result.tryComplete(outcome.getIndex());
+              });
+    }
+
+    private void failed(Throwable failure) {
+      if (attempts == 1 && failure instanceof CommitRefusedException) {
+        result.tryFail(failure);
+        return;
+      }
+      lastFailure = failure;
+      context.owner().setTimer(timing.retry().toMillis(), id -> send());
+    }
+
+    private void giveUp() {
+      result.tryFail(
+          new CommitOutcomeUnknownException(
+              "the ledger did not confirm the change within "
+                  + ProtoTimes.describe(timing.commit()),
+              lastFailure));
+    }
+  }
+}

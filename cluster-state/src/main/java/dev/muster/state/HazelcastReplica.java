@@ -1,0 +1,82 @@
+package dev.muster.state;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.VersionedRecord;
+import dev.muster.state.hazelcast.CacheContents;
+import dev.muster.state.hazelcast.CacheReader;
+import dev.muster.state.ledger.BatchCommitter;
+import dev.muster.store.v1.CopyDelta;
+import dev.muster.store.v1.NodeStatus;
+import dev.muster.store.v1.TaskStatus;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
+import java.util.function.Consumer;
+
+/** A replica that is fed from the copy in Hazelcast. */
+final class HazelcastReplica extends AbstractReplica implements CacheReader.Sink {
+  // Steps that may wait for the context before the reader is held up.
+  private static final int BACKLOG = 256;
+
+  private final Semaphore room = new Semaphore(BACKLOG);
+  private final CompletableFuture<StateReplica> loaded = new CompletableFuture<>();
+
+  HazelcastReplica(Context context, BatchCommitter ledger, StateTimeouts timing) {
+    super(context, ledger, timing);
+  }
+
+  Future<StateReplica> loaded() {
+    return Future.fromCompletionStage(loaded, context);
+  }
+
+  void abandon() {
+    loaded.completeExceptionally(new IllegalStateException("the shared state is closed"));
+  }
+
+  @Override
+  public void load(long index, CacheContents contents) throws InterruptedException {
+    List<VersionedRecord> records = contents.records();
+    List<TaskStatus> tasks = contents.tasks();
+    List<NodeStatus> nodes = contents.nodes();
+    Set<String> taskIds = tasks.stream().map(TaskStatus::getTaskId).collect(toSet());
+    Set<String> nodeIds = nodes.stream().map(NodeStatus::getNodeId).collect(toSet());
+    change(
+        view -> {
+          view.reset(index, records);
+          view.retainObservations(taskIds, nodeIds);
+          tasks.forEach(view::observe);
+          nodes.forEach(view::observe);
+        });
+  }
+
+  @Override
+  public void advance(CopyDelta delta) throws InterruptedException {
+    change(
+        view -> {
+          delta
+              .getChangesList()
+              .forEach(change -> view.apply(change.getIndex(), change.getWritesList()));
+          // Apart, so that watchers can tell what only a report has touched.
+          if (delta.getChangesCount() > 0 && delta.getTasksCount() + delta.getNodesCount() > 0)
+            publish(view.takeTouched());
+          delta.getTasksList().forEach(view::observe);
+          delta.getNodesList().forEach(view::observe);
+        });
+  }
+
+  private void change(Consumer<ClusterView> step) throws InterruptedException {
+    room.acquire();
+    context.runOnContext(
+        nothing -> {
+          room.release();
+          step.accept(view());
+          publish(view().takeTouched());
+          loaded.complete(this);
+        });
+  }
+}

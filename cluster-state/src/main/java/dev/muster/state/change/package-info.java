@@ -1,5 +1,0 @@
-/** Changes that more than one service makes, so that they all make them alike. Free of I/O. */
-@NullMarked
-package dev.muster.state.change;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,157 @@
+package dev.muster.state.commit;
+
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
+import dev.muster.model.view.Proposal;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.state.CommitConflictException;
+import dev.muster.state.CommitOutcomeUnknownException;
+import dev.muster.state.StateReplica;
+import dev.muster.state.ledger.CommitRefusedException;
+import dev.muster.store.v1.Batch;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The gateway's queue of changes. It decides and commits one at a time, each from the state that
+ * the last one left. It belongs to its replica's event loop.
+ */
+public final class CommitQueue {
+  static final int CAPACITY = 4_096;
+
+  /** A change that has not been sent to the ledger by then is refused. */
+  static final Duration DEADLINE = Duration.ofSeconds(20);
+
+  private static final Logger LOG = LoggerFactory.getLogger(CommitQueue.class);
+  // A conflict means that someone else's change got through, so this many is a fault, not a crowd.
+  private static final int ATTEMPTS = 100;
+
+  private final StateReplica replica;
+  private final InstantSource clock;
+  private final Deque<Change<?>> queue = new ArrayDeque<>();
+  private boolean committing;
+  private boolean draining;
+
+  public CommitQueue(StateReplica replica, InstantSource clock) {
+    this.replica = replica;
+    this.clock = clock;
+  }
+
+  /**
+   * Decides and commits, and decides again if what it read has changed meanwhile. An empty proposal
+   * writes nothing.
+   *
+   * @param actor who asked, or empty
+   */
+  public <T> Future<T> make(String actor, Function<Proposal, T> decision) {
+    if (queue.size() >= CAPACITY)
+      return Future.failedFuture(overloaded(CAPACITY + " others are waiting"));
+    var change = new Change<>(actor, decision);
+    queue.add(change);
+    drain();
+    return change.outcome.future();
+  }
+
+  /** As {@link #make}, for a change that no user asked for. */
+  public Future<?> apply(Consumer<Proposal> change) {
+    return make(
+        "",
+        proposal -> {
+          change.accept(proposal);
+          return proposal;
+        });
+  }
+
+  /** A loop, so that the stack stays flat however many changes end without a write. */
+  private void drain() {
+    if (draining) return;
+    draining = true;
+    try {
+      while (!committing && !queue.isEmpty()) queue.remove().attempt();
+    } finally {
+      draining = false;
+    }
+  }
+
+  private static ApiException overloaded(String cause) {
+    return new ApiException(
+        ErrorCode.UNAVAILABLE, "nothing was changed, because " + cause + "; try again in a moment");
+  }
+
+  private static Throwable explain(Throwable cause) {
+    String message = String.valueOf(cause.getMessage());
+    if (cause instanceof CommitConflictException)
+      return new ApiException(
+          ErrorCode.ABORTED, "nothing was changed, because " + message + " again and again");
+    if (cause instanceof CommitOutcomeUnknownException)
+      return new ApiException(ErrorCode.DEADLINE_EXCEEDED, message + "; it may still land");
+    if (cause instanceof CommitRefusedException)
+      return new ApiException(ErrorCode.UNAVAILABLE, "nothing was changed, because " + message);
+    return cause instanceof IllegalArgumentException ? ApiException.invalid(message) : cause;
+  }
+
+  private final class Change<T> {
+    private final String actor;
+    private final Function<Proposal, T> decision;
+    private final Instant deadline = clock.instant().plus(DEADLINE);
+    private final Promise<T> outcome = Promise.promise();
+    private int attempts;
+
+    Change(String actor, Function<Proposal, T> decision) {
+      this.actor = actor;
+      this.decision = decision;
+    }
+
+    void attempt() {
+      Instant now = clock.instant();
+      if (now.isAfter(deadline)) {
+        end(
+            Future.failedFuture(
+                overloaded("it waited behind others for " + ProtoTimes.describe(DEADLINE))));
+        return;
+      }
+      try {
+        var proposal = new Proposal(replica.view(), now);
+        T result = decision.apply(proposal);
+        if (proposal.isEmpty()) end(Future.succeededFuture(result));
+        else commit(proposal, result);
+      } catch (RuntimeException | StackOverflowError refusal) {
+        end(Future.failedFuture(refusal));
+      }
+    }
+
+    private void commit(Proposal proposal, T result) {
+      Batch.Builder batch = proposal.toBatch().toBuilder();
+      batch.getEventsBuilderList().forEach(event -> event.setActor(actor));
+      Future<Long> sent = replica.commit(batch.build());
+      committing = true;
+      sent.onComplete(
+          written -> {
+            if (written.succeeded()) end(Future.succeededFuture(result));
+            else if (written.cause() instanceof CommitConflictException && ++attempts < ATTEMPTS)
+              queue.addFirst(this);
+            else end(Future.failedFuture(explain(written.cause())));
+            committing = false;
+            drain();
+          });
+    }
+
+    /** The caller's handlers run here, and one that throws must not stop the queue. */
+    private void end(Future<T> result) {
+      try {
+        outcome.handle(result);
+      } catch (RuntimeException fault) {
+        LOG.error("The outcome of a change could not be handled", fault);
+      }
+    }
+  }
+}

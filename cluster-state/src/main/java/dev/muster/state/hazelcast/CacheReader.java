@@ -1,0 +1,182 @@
+package dev.muster.state.hazelcast;
+
+import static java.util.stream.Collectors.toSet;
+
+import com.hazelcast.map.listener.EntryAddedListener;
+import dev.muster.state.work.PeriodicWorker;
+import dev.muster.store.v1.CopyDelta;
+import dev.muster.store.v1.CopyItem;
+import dev.muster.store.v1.CopyPosition;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns the copy into a series of exact states, on a thread of its own. Hazelcast's events only
+ * make that quick: they may be lost, repeated or out of order.
+ */
+public final class CacheReader implements AutoCloseable {
+  private static final int HEARD = 1_024;
+
+  /** Is given each state in turn. It may block, and the reader then catches up later. */
+  public interface Sink {
+    void load(long index, CacheContents contents) throws InterruptedException;
+
+    void advance(CopyDelta delta) throws InterruptedException;
+
+    /** It has been given all that the copy holds. */
+    default void current() {}
+  }
+
+  private final Supplier<HazelcastMaps> source;
+  private final Sink sink;
+  private final PeriodicWorker routine;
+  private final BlockingQueue<byte[]> heard = new ArrayBlockingQueue<>(HEARD);
+  private final AtomicBoolean reloading = new AtomicBoolean();
+  private CopyPosition position = CopyPosition.getDefaultInstance();
+  private @Nullable Subscription subscription;
+
+  private record Subscription(HazelcastMaps grid, UUID id) {}
+
+  /**
+   * A reader that does nothing until it is started.
+   *
+   * @param source gives the current connection, or throws if there is none
+   */
+  public CacheReader(Supplier<HazelcastMaps> source, Sink sink, Duration checkPeriod) {
+    this.source = source;
+    this.sink = sink;
+    routine =
+        new PeriodicWorker(
+            "muster-copy-reader",
+            "reading the cluster's state from Hazelcast",
+            checkPeriod,
+            this::step);
+  }
+
+  public void start() {
+    routine.start();
+  }
+
+  /** Has the sink given the whole once more. Any thread may ask. */
+  public void reload() {
+    reloading.set(true);
+    routine.wake();
+  }
+
+  @Override
+  public void close() {
+    routine.stop();
+  }
+
+  void hear(byte[] delta) {
+    // One that does not fit is fetched from the feed, like one that was lost.
+    boolean unused = heard.offer(delta);
+    routine.wake();
+  }
+
+  private void step(boolean checkDue) throws InterruptedException {
+    boolean inDoubt = checkDue;
+    if (reloading.getAndSet(false)) {
+      position = position.toBuilder().clearBuild().build();
+      inDoubt = true;
+    }
+    List<byte[]> deltas = new ArrayList<>();
+    heard.drainTo(deltas);
+    for (byte[] bytes : deltas) {
+      CopyDelta delta = HazelcastMaps.parse(CopyDelta.parser(), bytes);
+      if (follows(delta, position)) advance(delta);
+      else inDoubt |= !reached(delta.getPosition());
+    }
+    if (inDoubt) check(source.get());
+  }
+
+  private void check(HazelcastMaps grid) throws InterruptedException {
+    if (subscription == null || !subscription.grid().equals(grid)) subscribe(grid);
+    Optional<CopyPosition> head = grid.head();
+    if (head.isEmpty()) return;
+    while (!reached(head.get())) {
+      byte[] bytes = grid.feed().get(position.getSequence() + 1);
+      CopyDelta next = bytes == null ? null : HazelcastMaps.parse(CopyDelta.parser(), bytes);
+      if (next == null || !follows(next, position)) {
+        // Whatever lost the deltas may have lost the listener too.
+        subscribe(grid);
+        load(grid, head.get());
+        break;
+      }
+      advance(next);
+    }
+    sink.current();
+  }
+
+  private void load(HazelcastMaps grid, CopyPosition head) throws InterruptedException {
+    var contents = new CacheContents();
+    for (Map.Entry<String, byte[]> item : grid.items().entrySet()) {
+      contents.set(item.getKey(), HazelcastMaps.parse(CopyItem.parser(), item.getValue()));
+    }
+    CopyPosition loaded = replay(grid, head, contents);
+    if (contents.digest() != loaded.getDigest())
+      throw new IllegalStateException("the copy is incomplete");
+    if (loaded.getIndex() < position.getIndex()) {
+      throw new IllegalStateException(
+          "the copy is at index "
+              + loaded.getIndex()
+              + ", and this process has seen "
+              + position.getIndex());
+    }
+    sink.load(loaded.getIndex(), contents);
+    position = loaded;
+  }
+
+  /** Applies every delta that may have changed the items while they were read. */
+  private static CopyPosition replay(
+      HazelcastMaps grid, CopyPosition from, CacheContents contents) {
+    // The head may have moved on since, and the items can be one delta ahead of it.
+    long last = grid.head().orElse(from).getSequence() + 1;
+    Set<Long> sequences =
+        LongStream.rangeClosed(from.getSequence() + 1, last).boxed().collect(toSet());
+    CopyPosition at = from;
+    for (byte[] bytes : new TreeMap<>(grid.feed().getAll(sequences)).values()) {
+      CopyDelta delta = HazelcastMaps.parse(CopyDelta.parser(), bytes);
+      if (!follows(delta, at)) break;
+      contents.apply(delta);
+      at = delta.getPosition();
+    }
+    return at;
+  }
+
+  private void subscribe(HazelcastMaps grid) {
+    if (subscription != null && subscription.grid().equals(grid))
+      grid.feed().removeEntryListener(subscription.id());
+    subscription = null;
+    EntryAddedListener<Long, byte[]> listener = event -> hear(event.getValue());
+    subscription = new Subscription(grid, grid.listen(listener));
+  }
+
+  private void advance(CopyDelta delta) throws InterruptedException {
+    sink.advance(delta);
+    position = delta.getPosition();
+  }
+
+  private boolean reached(CopyPosition other) {
+    return other.getBuild().equals(position.getBuild())
+        && other.getSequence() <= position.getSequence();
+  }
+
+  private static boolean follows(CopyDelta delta, CopyPosition position) {
+    CopyPosition next = delta.getPosition();
+    return next.getBuild().equals(position.getBuild())
+        && next.getSequence() == position.getSequence() + 1;
+  }
+}

@@ -1,0 +1,78 @@
+package dev.muster.state.hazelcast;
+
+import java.time.Duration;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/**
+ * Who is alive, as far as Hazelcast knows. It is a hint on when to take over a lease, and safety
+ * never rests on it. No call blocks.
+ */
+public final class ControllerPresence implements AutoCloseable {
+  private static final int QUEUE = 64;
+
+  private final Supplier<HazelcastMaps> source;
+  private final ExecutorService caller =
+      new ThreadPoolExecutor(
+          1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(QUEUE), ControllerPresence::daemon);
+
+  private final String node;
+
+  /** For controllers that commit through this manager's member of the ledger. */
+  public ControllerPresence(Supplier<HazelcastMaps> source, String node) {
+    this.node = node;
+    this.source = source;
+  }
+
+  /** Makes the holder count as present for so long, unless its manager does not lead. */
+  public CompletableFuture<Void> announce(String holder, Duration lifetime) {
+    return run(
+        grid -> {
+          if (grid.hostedBy(node))
+            grid.presence().set(holder, new byte[0], lifetime.toMillis(), TimeUnit.MILLISECONDS);
+          else grid.presence().delete(holder);
+        });
+  }
+
+  public CompletableFuture<Void> withdraw(String holder) {
+    return run(grid -> grid.presence().delete(holder));
+  }
+
+  public CompletableFuture<Boolean> isPresent(String holder) {
+    return call(grid -> grid.presence().containsKey(holder));
+  }
+
+  @Override
+  public void close() {
+    caller.shutdownNow();
+  }
+
+  private CompletableFuture<Void> run(Consumer<HazelcastMaps> action) {
+    return call(grid -> {
+          action.accept(grid);
+          return true;
+        })
+        .thenAccept(done -> {});
+  }
+
+  private <T> CompletableFuture<T> call(Function<HazelcastMaps, T> action) {
+    try {
+      return CompletableFuture.supplyAsync(() -> action.apply(source.get()), caller);
+    } catch (RejectedExecutionException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+  }
+
+  private static Thread daemon(Runnable work) {
+    var thread = new Thread(work, "muster-presence");
+    thread.setDaemon(true);
+    return thread;
+  }
+}

@@ -1,0 +1,52 @@
+package dev.muster.state.hazelcast;
+
+import com.hazelcast.client.HazelcastClient;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A Hazelcast client through a tunnel, replaced by a new one whenever it has lost the member. */
+public final class HazelcastClientConnection implements Supplier<HazelcastMaps>, AutoCloseable {
+  private final String cluster;
+  private final TlsTunnel tunnel;
+  private final Duration connectTimeout;
+  private volatile @Nullable HazelcastMaps grid;
+  private volatile boolean closed;
+
+  public HazelcastClientConnection(String cluster, TlsTunnel tunnel, Duration connectTimeout) {
+    this.cluster = cluster;
+    this.tunnel = tunnel;
+    this.connectTimeout = connectTimeout;
+  }
+
+  /** Blocks while it connects, and throws if the member cannot be reached. */
+  @Override
+  public synchronized HazelcastMaps get() {
+    HazelcastMaps current = grid;
+    if (current != null && current.running()) return current;
+    if (closed) throw new IllegalStateException("the connection is closed");
+    // A client is costly to make, so none is made in vain.
+    tunnel
+        .probe()
+        .toCompletionStage()
+        .toCompletableFuture()
+        .orTimeout(connectTimeout.toMillis(), TimeUnit.MILLISECONDS)
+        .join();
+    current =
+        new HazelcastMaps(
+            HazelcastClient.newHazelcastClient(
+                HazelcastConfigFactory.client(cluster, tunnel.port(), connectTimeout)));
+    grid = current;
+    if (closed) current.close();
+    return current;
+  }
+
+  /** Does not wait for an attempt to connect, which cleans up after itself. */
+  @Override
+  public void close() {
+    closed = true;
+    HazelcastMaps current = grid;
+    if (current != null) current.close();
+  }
+}

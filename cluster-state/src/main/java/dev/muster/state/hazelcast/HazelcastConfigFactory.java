@@ -1,0 +1,133 @@
+package dev.muster.state.hazelcast;
+
+import com.hazelcast.client.config.ClientConfig;
+import com.hazelcast.client.config.ClientConnectionStrategyConfig.ReconnectMode;
+import com.hazelcast.client.config.ClientNetworkConfig;
+import com.hazelcast.client.config.RoutingMode;
+import com.hazelcast.config.Config;
+import com.hazelcast.config.JavaSerializationFilterConfig;
+import com.hazelcast.config.JoinConfig;
+import com.hazelcast.config.NetworkConfig;
+import com.hazelcast.config.SerializationConfig;
+import java.time.Duration;
+import java.util.Map;
+
+/** A Hazelcast that is small, speaks only on loopback, and looks for nobody. */
+final class HazelcastConfigFactory {
+  /** The attribute that holds a member's node id. */
+  static final String NODE = "node";
+
+  private static final String NEVER = Integer.toString(Integer.MAX_VALUE);
+
+  private static final Map<String, String> COMMON =
+      Map.of(
+          "hazelcast.phone.home.enabled", "false",
+          "hazelcast.logging.type", "slf4j",
+          "hazelcast.logging.details.enabled", "false");
+
+  private static final Map<String, String> MEMBER =
+      Map.ofEntries(
+          Map.entry("hazelcast.socket.bind.any", "false"),
+          Map.entry("hazelcast.socket.client.bind", "false"),
+          // These heartbeats are also what keeps an idle tunnel open.
+          Map.entry("hazelcast.heartbeat.interval.seconds", "1"),
+          Map.entry("hazelcast.max.no.heartbeat.seconds", "5"),
+          Map.entry("hazelcast.max.join.seconds", "3"),
+          Map.entry("hazelcast.async.join.strategy.enabled", "true"),
+          Map.entry("hazelcast.merge.first.run.delay.seconds", NEVER),
+          Map.entry("hazelcast.shutdownhook.enabled", "false"),
+          Map.entry("hazelcast.health.monitoring.level", "OFF"),
+          Map.entry("hazelcast.slow.operation.detector.enabled", "false"),
+          Map.entry("hazelcast.wait.seconds.before.join", "0"),
+          Map.entry("hazelcast.operation.call.timeout.millis", "10000"),
+          Map.entry("hazelcast.partition.count", "31"),
+          Map.entry("hazelcast.operation.thread.count", "2"),
+          Map.entry("hazelcast.operation.generic.thread.count", "1"),
+          Map.entry("hazelcast.operation.response.thread.count", "1"),
+          Map.entry("hazelcast.io.thread.count", "1"),
+          Map.entry("hazelcast.event.thread.count", "1"),
+          Map.entry("hazelcast.event.queue.capacity", "10000"),
+          Map.entry("hazelcast.clientengine.thread.count", "1"),
+          Map.entry("hazelcast.clientengine.query.thread.count", "1"),
+          Map.entry("hazelcast.clientengine.blocking.thread.count", "2"));
+
+  private static final Map<String, String> CLIENT =
+      Map.of(
+          // These heartbeats are also what keeps an idle tunnel open.
+          "hazelcast.client.heartbeat.interval", "1000",
+          "hazelcast.client.heartbeat.timeout", "5000",
+          "hazelcast.client.invocation.timeout.seconds", "10",
+          "hazelcast.client.event.thread.count", "1",
+          "hazelcast.client.event.queue.capacity", "10000",
+          "hazelcast.client.response.thread.count", "1",
+          "hazelcast.client.io.input.thread.count", "1",
+          "hazelcast.client.io.output.thread.count", "1");
+
+  static {
+    // Hazelcast's static loggers are made before it reads any configuration.
+    System.setProperty("hazelcast.logging.type", "slf4j");
+  }
+
+  private HazelcastConfigFactory() {}
+
+  /** A member that founds a cluster, or joins the leader's and no other. */
+  static Config member(HazelcastMemberIdentity seating) {
+    Config config =
+        new Config().setClusterName(seating.addresses().cluster()).setLiteMember(!seating.hosts());
+    COMMON.forEach(config::setProperty);
+    MEMBER.forEach(config::setProperty);
+    config.getMemberAttributeConfig().setAttribute(NODE, seating.node());
+    NetworkConfig network =
+        config
+            .getNetworkConfig()
+            .setPort(LoopbackAddresses.MEMBER_PORT)
+            .setPortAutoIncrement(false);
+    network
+        .getMemberAddressProviderConfig()
+        .setEnabled(true)
+        .setImplementation(TunnelAddressProvider.onFreePort(seating));
+    JoinConfig join = network.getJoin();
+    String leader =
+        seating.addresses().ofSeat(seating.leaderSeat()) + ":" + LoopbackAddresses.MEMBER_PORT;
+    join.getTcpIpConfig().setEnabled(true).addMember(leader);
+    if (!seating.hosts()) join.getTcpIpConfig().setRequiredMember(leader);
+    join.getMulticastConfig().setEnabled(false);
+    // It would probe cloud metadata addresses.
+    join.getAutoDetectionConfig().setEnabled(false);
+    config.getJetConfig().setEnabled(false);
+    config.getMetricsConfig().setEnabled(false);
+    config.getMapConfig("default").setStatisticsEnabled(false).setBackupCount(0);
+    shutReflection(config.getSerializationConfig());
+    return config;
+  }
+
+  /** A client that uses the one local port, and shuts down when it loses its connection. */
+  static ClientConfig client(String cluster, int port, Duration connectTimeout) {
+    ClientConfig config = new ClientConfig().setClusterName(cluster);
+    COMMON.forEach(config::setProperty);
+    CLIENT.forEach(config::setProperty);
+    ClientNetworkConfig network =
+        config.getNetworkConfig().addAddress(new LoopbackAddresses(cluster).own() + ":" + port);
+    network.getAutoDetectionConfig().setEnabled(false);
+    network.getClusterRoutingConfig().setRoutingMode(RoutingMode.SINGLE_MEMBER);
+    // To reconnect it would dial the member's own address, which on this host is someone else's.
+    config
+        .getConnectionStrategyConfig()
+        .setReconnectMode(ReconnectMode.OFF)
+        .getConnectionRetryConfig()
+        .setClusterConnectTimeoutMillis(connectTimeout.toMillis());
+    config.getMetricsConfig().setEnabled(false);
+    config.setBackupAckToClientEnabled(false);
+    shutReflection(config.getSerializationConfig());
+    return config;
+  }
+
+  /** Strings, numbers and bytes have serializers of their own, and nothing else is needed. */
+  private static void shutReflection(SerializationConfig serialization) {
+    var filter = new JavaSerializationFilterConfig().setDefaultsDisabled(true);
+    // An empty list would allow everything.
+    filter.getWhitelist().addClasses(String.class.getName());
+    serialization.setJavaSerializationFilterConfig(filter);
+    serialization.getCompactSerializationConfig().setZeroConfigFilter(filter);
+  }
+}

@@ -1,0 +1,68 @@
+package dev.muster.state.hazelcast;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.muster.rules.ResourceNames;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.security.SecureRandom;
+import java.util.concurrent.ExecutionException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Shuts the host's other users out of Hazelcast's loopback addresses, since Hazelcast's free
+ * edition asks nobody who they are. It needs nftables and the right to use it.
+ */
+public final class LoopbackFirewall implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(LoopbackFirewall.class);
+
+  // The shell outlives this process just long enough to take the rule away, even after kill -9.
+  private static final String KEEPER =
+      """
+      PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin
+      nft "table ip $1 { chain output { type filter hook output priority -300; \
+      ip daddr $2 meta skuid != $(id -u) counter reject; }; }" || exit
+      trap '' HUP INT TERM
+      echo up
+      read -r end
+      nft delete table ip "$1"
+      """;
+
+  private final @Nullable Process keeper;
+
+  private LoopbackFirewall(@Nullable Process keeper) {
+    this.keeper = keeper;
+  }
+
+  /** Blocks until it stands, or is known not to. */
+  public static LoopbackFirewall raise(LoopbackAddresses addresses) {
+    String table = "mufence_" + ResourceNames.newId(new SecureRandom());
+    String answer;
+    try {
+      Process keeper =
+          new ProcessBuilder("sh", "-c", KEEPER, "muster-fence", table, addresses.range())
+              .redirectErrorStream(true)
+              .start();
+      answer = keeper.inputReader(StandardCharsets.UTF_8).readLine();
+      if ("up".equals(answer)) return new LoopbackFirewall(keeper);
+    } catch (IOException e) {
+      answer = e.getMessage();
+    }
+    LOG.info(
+        "Other users of this host can reach Hazelcast, since no nftables rule could be made: {}",
+        answer);
+    return new LoopbackFirewall(null);
+  }
+
+  @Override
+  public void close() {
+    if (keeper == null) return;
+    try {
+      keeper.getOutputStream().close();
+      Uninterruptibles.getUninterruptibly(keeper.onExit());
+    } catch (IOException | ExecutionException e) {
+      LOG.debug("The fence's keeper did not end cleanly", e);
+    }
+  }
+}

@@ -1,0 +1,43 @@
+package dev.muster.state.hazelcast;
+
+import com.hazelcast.instance.EndpointQualifier;
+import com.hazelcast.spi.MemberAddressProvider;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+
+/** A member listens on a port of the system's choice, and is known to others by its seat. */
+record TunnelAddressProvider(HazelcastMemberIdentity seating, int port)
+    implements MemberAddressProvider {
+  /** Hazelcast cannot be asked which port it got, once it has a public address. */
+  static TunnelAddressProvider onFreePort(HazelcastMemberIdentity seating) {
+    try (var probe = new ServerSocket()) {
+      probe.bind(new InetSocketAddress(seating.addresses().own(), 0));
+      return new TunnelAddressProvider(seating, probe.getLocalPort());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  @Override
+  public InetSocketAddress getBindAddress() {
+    return new InetSocketAddress(seating.addresses().own(), port);
+  }
+
+  @Override
+  public InetSocketAddress getBindAddress(EndpointQualifier endpoint) {
+    return getBindAddress();
+  }
+
+  @Override
+  public InetSocketAddress getPublicAddress() {
+    return new InetSocketAddress(
+        seating.addresses().ofSeat(seating.seat()), LoopbackAddresses.MEMBER_PORT);
+  }
+
+  @Override
+  public InetSocketAddress getPublicAddress(EndpointQualifier endpoint) {
+    return getPublicAddress();
+  }
+}

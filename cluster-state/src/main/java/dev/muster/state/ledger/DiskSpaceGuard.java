@@ -1,0 +1,19 @@
+package dev.muster.state.ledger;
+
+import java.io.File;
+import java.nio.file.Path;
+
+/** Keeps the ledger clear of the end of its disk, where a write could fail half-way. */
+record DiskSpaceGuard(Path folder) {
+  // Ratis allocates its log ahead of its writes, and others use the disk too.
+  private static final long RESERVE = 8 << 20;
+
+  /** Why so many bytes more may not be written; empty if they may. */
+  String lack(long bytes) {
+    File place = folder.toFile();
+    long free = place.getUsableSpace();
+    if (free >= RESERVE + bytes || !place.exists()) return "";
+    return "the disk of %s is full: %d KiB are free, and the ledger needs %d. It carries on by itself once there is room"
+        .formatted(folder, free >> 10, (RESERVE + bytes) >> 10);
+  }
+}

@@ -1,0 +1,61 @@
+package dev.muster.state.ledger;
+
+import dev.muster.api.v1.Event;
+import dev.muster.store.v1.ClusterRecord;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** The latest events, and the knowledge of where they begin. */
+final class EventRingBuffer {
+  static final int CAPACITY = 10_000;
+
+  private final NavigableMap<EventId, Event> events = new TreeMap<>(EventId.OLDEST_FIRST);
+  private @Nullable EventId lastDropped;
+
+  EventRingBuffer(List<Event> kept, String lastDropped) {
+    kept.forEach(event -> events.put(EventId.parse(event.getId()), event));
+    this.lastDropped = lastDropped.isEmpty() ? null : EventId.parse(lastDropped);
+  }
+
+  /** Gives one batch's events their ids. */
+  void add(ClusterRecord cluster, long index, List<Event> batch) {
+    for (int ordinal = 0; ordinal < batch.size(); ordinal++) {
+      var id = new EventId(cluster.getId(), cluster.getGeneration(), index, ordinal);
+      events.put(id, batch.get(ordinal).toBuilder().setId(id.text()).build());
+      if (events.size() > CAPACITY) lastDropped = events.pollFirstEntry().getKey();
+    }
+  }
+
+  Optional<List<Event>> after(String after, ClusterRecord cluster, long upToIndex, int limit) {
+    NavigableMap<EventId, Event> following = events;
+    if (!after.isEmpty()) {
+      EventId id = EventId.parse(after);
+      // A restored ledger holds the events of its backup, and none that followed them.
+      boolean known = id.generation() == cluster.getGeneration() || events.containsKey(id);
+      boolean gap = lastDropped != null && EventId.OLDEST_FIRST.compare(id, lastDropped) < 0;
+      if (!id.cluster().equals(cluster.getId()) || !known || gap) return Optional.empty();
+      following = events.tailMap(id, false);
+    }
+    // A stream would first count the whole tail.
+    List<Event> found = new ArrayList<>();
+    for (Map.Entry<EventId, Event> event : following.entrySet()) {
+      if (found.size() >= limit || event.getKey().index() > upToIndex) break;
+      found.add(event.getValue());
+    }
+    return Optional.of(found);
+  }
+
+  Collection<Event> all() {
+    return events.values();
+  }
+
+  String lastDropped() {
+    return lastDropped == null ? "" : lastDropped.text();
+  }
+}

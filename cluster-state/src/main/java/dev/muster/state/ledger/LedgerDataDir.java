@@ -1,0 +1,188 @@
+package dev.muster.state.ledger;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.muster.rules.DurableFiles;
+import dev.muster.trust.CertificateIdentity;
+import java.io.IOException;
+import java.io.StringReader;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.Optional;
+import java.util.Properties;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.protocol.RaftGroupId;
+
+/**
+ * The folder that holds a member's log and snapshots. A small file in it says whose ledger it is
+ * and in which format, so that the wrong one is refused before Ratis writes to it.
+ *
+ * @param member this member's id in the group, which outlasts its certificate
+ * @param elders the members that there were when it joined
+ */
+record LedgerDataDir(
+    Path path,
+    String cluster,
+    long generation,
+    String member,
+    Stage stage,
+    List<RaftVoter> elders) {
+  /** How far the member has come. */
+  enum Stage {
+    /** It is the first of its group. */
+    FOUNDING,
+    /** It waits for a leader to fill it. */
+    JOINING,
+    /** It has held the cluster's record, so from now on an empty ledger is a damaged one. */
+    FOUNDED
+  }
+
+  /** Of the log's entries and of snapshots. */
+  static final int FORMAT = 1;
+
+  private static final String LABEL = "ledger.properties";
+
+  private static final String ELDER = "elder.";
+
+  static LedgerDataDir open(Path path, CertificateIdentity manager) throws IOException {
+    Files.createDirectories(path);
+    LedgerDataDir folder =
+        labelled(path)
+            ? read(path)
+            : new LedgerDataDir(
+                path, manager.cluster(), 1, manager.name(), Stage.FOUNDING, List.of());
+    if (!folder.cluster.equals(manager.cluster())) {
+      throw new LedgerException(
+          "%s holds the ledger of cluster %s, but this manager's certificate is for cluster %s"
+              .formatted(path, folder.cluster, manager.cluster()));
+    }
+    folder.checkGroups();
+    // The log holds registry passwords.
+    Files.setPosixFilePermissions(path, PosixFilePermissions.fromString("rwx------"));
+    return folder;
+  }
+
+  static boolean labelled(Path path) {
+    return Files.exists(path.resolve(LABEL));
+  }
+
+  static LedgerDataDir read(Path path) throws IOException {
+    Path file = path.resolve(LABEL);
+    var label = new Properties();
+    label.load(new StringReader(new String(Files.readAllBytes(file), StandardCharsets.UTF_8)));
+    String format = label.getProperty("format", "");
+    if (!format.matches("\\d{1,9}")) throw damaged(file, "it names no format");
+    requireKnownFormat(file, Integer.parseInt(format));
+    String cluster = label.getProperty("cluster");
+    String member = label.getProperty("member");
+    if (cluster == null || member == null) throw damaged(file, "it names no cluster or no member");
+    try {
+      return new LedgerDataDir(
+          path,
+          cluster,
+          Long.parseLong(label.getProperty("generation", "1")),
+          member,
+          Stage.valueOf(label.getProperty("stage", Stage.FOUNDED.name())),
+          label.stringPropertyNames().stream()
+              .filter(key -> key.startsWith(ELDER))
+              .map(key -> RaftVoter.at(key.substring(ELDER.length()), label.getProperty(key)))
+              .toList());
+    } catch (IllegalArgumentException e) {
+      throw damaged(file, "its generation, its stage or an address is unreadable");
+    }
+  }
+
+  boolean founded() {
+    return stage == Stage.FOUNDED;
+  }
+
+  boolean founding() {
+    return stage == Stage.FOUNDING;
+  }
+
+  /** Each generation is a group of its own, so a leader from before a restore is not heard. */
+  RaftGroupId group() {
+    String name = generation == 1 ? cluster : cluster + "/" + generation;
+    return RaftGroupId.valueOf(UUID.nameUUIDFromBytes(name.getBytes(StandardCharsets.UTF_8)));
+  }
+
+  /** The state that a restored ledger begins with. */
+  Path seed() {
+    return path.resolve("seed");
+  }
+
+  /** Exists while the snapshot is one that no log has followed yet. */
+  Path bareMark() {
+    return path.resolve("snapshot-only");
+  }
+
+  Path log() {
+    return groupFolder().resolve("current");
+  }
+
+  Path snapshots() {
+    return groupFolder().resolve("sm");
+  }
+
+  /** Whether it was the only voter when it last ran. */
+  boolean alone() throws IOException {
+    Path voters = log().resolve("raft-meta.conf");
+    if (!Files.exists(voters)) return founding();
+    return LogEntryProto.parseFrom(Files.readAllBytes(voters))
+            .getConfigurationEntry()
+            .getPeersCount()
+        == 1;
+  }
+
+  LedgerDataDir markFounded() throws IOException {
+    var founded = new LedgerDataDir(path, cluster, generation, member, Stage.FOUNDED, elders);
+    founded.label();
+    Files.deleteIfExists(seed());
+    return founded;
+  }
+
+  void label() throws IOException {
+    String label =
+        "format=%d\ncluster=%s\ngeneration=%d\nmember=%s\nstage=%s\n"
+                .formatted(FORMAT, cluster, generation, member, stage)
+            + elders.stream()
+                .map(elder -> ELDER + elder.member() + "=" + elder.address() + "\n")
+                .collect(joining());
+    DurableFiles.write(path.resolve(LABEL), label.getBytes(StandardCharsets.UTF_8));
+  }
+
+  static void requireKnownFormat(Path file, int format) {
+    if (format > FORMAT) {
+      throw new LedgerException(
+          "%s has format %d, and this release of Muster reads up to %d: run a newer release"
+              .formatted(file, format, FORMAT));
+    }
+  }
+
+  static LedgerException damaged(Path place, String how) {
+    return new LedgerException("the ledger is damaged at " + place + ": " + how);
+  }
+
+  private Path groupFolder() {
+    return path.resolve(group().getUuid().toString());
+  }
+
+  /** Ratis would format a missing group's folder, and open any other group's that it finds. */
+  private void checkGroups() throws IOException {
+    Path own = groupFolder();
+    if (founded() && !Files.isDirectory(own)) throw damaged(own, "the folder is missing");
+    try (Stream<Path> children = Files.list(path)) {
+      Optional<Path> other =
+          children
+              .filter(child -> !child.equals(own) && Files.isDirectory(child.resolve("current")))
+              .findAny();
+      if (other.isPresent())
+        throw new LedgerException(other.get() + " holds the ledger of another cluster");
+    }
+  }
+}

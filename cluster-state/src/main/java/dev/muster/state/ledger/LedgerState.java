@@ -1,0 +1,156 @@
+package dev.muster.state.ledger;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.muster.api.v1.Event;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.VersionedRecord;
+import dev.muster.store.v1.Batch;
+import dev.muster.store.v1.BatchOutcome;
+import dev.muster.store.v1.ClusterRecord;
+import dev.muster.store.v1.Key;
+import dev.muster.store.v1.LedgerChange;
+import dev.muster.store.v1.LedgerSnapshot;
+import dev.muster.store.v1.ManagerRecord;
+import dev.muster.store.v1.StoredRecord;
+import dev.muster.store.v1.Write;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * The state that the log's batches add up to. The same batches always give the same state. Entries
+ * are opaque here, so kinds and fields of a later release pass through unharmed.
+ */
+public final class LedgerState {
+  static final int OUTCOMES_KEPT = 10_000;
+
+  private final Map<Key, VersionedRecord> records = new HashMap<>();
+  private final Map<String, BatchOutcome> outcomes = new LinkedHashMap<>();
+  private final Map<Key, ManagerRecord> managers = new HashMap<>();
+  private final List<LedgerSubscription> followers = new ArrayList<>();
+  private EventRingBuffer events = new EventRingBuffer(List.of(), "");
+  private long index;
+
+  /** The index of the last batch that was applied. */
+  public synchronized long index() {
+    return index;
+  }
+
+  /** The default instance until the cluster is founded. */
+  synchronized ClusterRecord cluster() {
+    VersionedRecord stored = records.get(RecordKind.CLUSTER.key(""));
+    return stored == null ? ClusterRecord.getDefaultInstance() : stored.entry().getCluster();
+  }
+
+  /**
+   * Adds a reader, for as long as the ledger lives.
+   *
+   * @param wake called when the follower has something new to take, on the thread that applies
+   *     batches: it must neither block nor throw
+   */
+  public synchronized LedgerSubscription follow(Runnable wake) {
+    var follower = new LedgerSubscription(this, wake);
+    followers.add(follower);
+    return follower;
+  }
+
+  /** As {@link dev.muster.state.LedgerReplica#events}, leaving out those beyond an index. */
+  public synchronized Optional<List<Event>> events(String after, long upToIndex, int limit) {
+    return events.after(after, cluster(), upToIndex, limit);
+  }
+
+  public synchronized List<ManagerRecord> managers() {
+    return List.copyOf(managers.values());
+  }
+
+  /** What became of the batch with this request id, if it was applied or refused lately. */
+  synchronized Optional<BatchOutcome> outcome(String requestId) {
+    return Optional.ofNullable(outcomes.get(requestId));
+  }
+
+  @CanIgnoreReturnValue
+  synchronized BatchOutcome apply(long logIndex, Batch batch) {
+    BatchOutcome earlier = outcomes.get(batch.getRequestId());
+    if (earlier != null) return earlier;
+
+    BatchOutcome.Builder outcome = BatchOutcome.newBuilder().setRequestId(batch.getRequestId());
+    batch.getConditionsList().stream()
+        .filter(condition -> version(condition.getKey()) != condition.getVersion())
+        .findFirst()
+        .ifPresentOrElse(
+            broken -> outcome.setConflict(broken.getKey()), () -> write(logIndex, batch));
+    return remember(outcome.setIndex(index).build());
+  }
+
+  synchronized LedgerSnapshot snapshot() {
+    LedgerSnapshot.Builder snapshot =
+        LedgerSnapshot.newBuilder()
+            .setIndex(index)
+            .addAllOutcomes(outcomes.values())
+            .addAllEvents(events.all())
+            .setLastDroppedEvent(events.lastDropped());
+    for (VersionedRecord stored : records.values()) {
+      snapshot.addRecords(
+          StoredRecord.newBuilder()
+              .setKey(stored.key())
+              .setEntry(stored.entry())
+              .setVersion(stored.version()));
+    }
+    return snapshot.build();
+  }
+
+  synchronized void restore(LedgerSnapshot snapshot) {
+    records.clear();
+    managers.clear();
+    snapshot
+        .getRecordsList()
+        .forEach(
+            stored ->
+                put(new VersionedRecord(stored.getKey(), stored.getEntry(), stored.getVersion())));
+    outcomes.clear();
+    snapshot.getOutcomesList().forEach(this::remember);
+    events = new EventRingBuffer(snapshot.getEventsList(), snapshot.getLastDroppedEvent());
+    index = snapshot.getIndex();
+    followers.forEach(LedgerSubscription::startOver);
+  }
+
+  synchronized List<VersionedRecord> records() {
+    return List.copyOf(records.values());
+  }
+
+  private void write(long logIndex, Batch batch) {
+    for (Write write : batch.getWritesList()) {
+      Key key = write.getKey();
+      if (write.hasEntry()) {
+        put(new VersionedRecord(key, write.getEntry(), logIndex));
+      } else {
+        records.remove(key);
+        managers.remove(key);
+      }
+    }
+    index = logIndex;
+    events.add(cluster(), logIndex, batch.getEventsList());
+    LedgerChange change =
+        LedgerChange.newBuilder().setIndex(logIndex).addAllWrites(batch.getWritesList()).build();
+    followers.forEach(follower -> follower.add(change));
+  }
+
+  private void put(VersionedRecord stored) {
+    records.put(stored.key(), stored);
+    if (stored.entry().hasManager()) managers.put(stored.key(), stored.entry().getManager());
+  }
+
+  private long version(Key key) {
+    VersionedRecord stored = records.get(key);
+    return stored == null ? 0 : stored.version();
+  }
+
+  private BatchOutcome remember(BatchOutcome outcome) {
+    if (!outcome.getRequestId().isEmpty()) outcomes.put(outcome.getRequestId(), outcome);
+    if (outcomes.size() > OUTCOMES_KEPT) outcomes.remove(outcomes.keySet().iterator().next());
+    return outcome;
+  }
+}

@@ -1,0 +1,238 @@
+package dev.muster.state.ledger;
+
+import com.google.common.base.Throwables;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import com.google.protobuf.InvalidProtocolBufferException;
+import dev.muster.rules.DurableFiles;
+import dev.muster.store.v1.Batch;
+import dev.muster.store.v1.BatchOutcome;
+import dev.muster.store.v1.LedgerSnapshot;
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.protocol.Message;
+import org.apache.ratis.protocol.RaftClientRequest;
+import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.RaftGroupMemberId;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.protocol.TermIndex;
+import org.apache.ratis.server.raftlog.RaftLog;
+import org.apache.ratis.server.storage.FileInfo;
+import org.apache.ratis.server.storage.RaftStorage;
+import org.apache.ratis.statemachine.StateMachineStorage;
+import org.apache.ratis.statemachine.TransactionContext;
+import org.apache.ratis.statemachine.impl.BaseStateMachine;
+import org.apache.ratis.statemachine.impl.SimpleStateMachineStorage;
+import org.apache.ratis.statemachine.impl.SingleFileSnapshotInfo;
+import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
+import org.apache.ratis.util.LifeCycle;
+import org.apache.ratis.util.MD5FileUtil;
+import org.jspecify.annotations.Nullable;
+
+/** Connects the {@link LedgerState} to Ratis: log entries in, outcomes and snapshots out. */
+final class LedgerStateMachine extends BaseStateMachine {
+  private final LedgerState ledger;
+  private final LedgerDataDir folder;
+  private final CompactionPolicy compaction;
+  private final Runnable onNews;
+  private final Consumer<Duration> commitTimes;
+  private final SimpleStateMachineStorage snapshots = new SimpleStateMachineStorage();
+  private final CompletableFuture<Void> ready = new CompletableFuture<>();
+  private final CompletableFuture<String> halted = new CompletableFuture<>();
+  private volatile Runnable askForSnapshot = () -> {};
+  private volatile boolean bare;
+  private long bytesSinceSnapshot;
+
+  /**
+   * @param ledger may be ahead of the snapshot, from an earlier run on the same folder
+   * @param onNews is called when the member's standing may have changed
+   */
+  LedgerStateMachine(
+      LedgerState ledger,
+      LedgerDataDir folder,
+      CompactionPolicy compaction,
+      Runnable onNews,
+      Consumer<Duration> commitTimes) {
+    this.ledger = ledger;
+    this.folder = folder;
+    this.compaction = compaction;
+    this.onNews = onNews;
+    this.commitTimes = commitTimes;
+  }
+
+  /** Completes once this member leads and has applied all of its log. */
+  CompletableFuture<Void> ready() {
+    return ready;
+  }
+
+  /** Completes, with the reason, once Ratis will write no more to the log. */
+  CompletableFuture<String> halted() {
+    return halted;
+  }
+
+  void onLongLog(Runnable snapshotRequest) {
+    askForSnapshot = snapshotRequest;
+  }
+
+  @Override
+  public void initialize(RaftServer server, RaftGroupId group, RaftStorage storage)
+      throws IOException {
+    super.initialize(server, group, storage);
+    snapshots.init(storage);
+    if (snapshots.getLatestSnapshot() == null && Files.exists(folder.seed())) {
+      LedgerSnapshot seed = SnapshotFile.read(folder.seed());
+      markBare();
+      store(TermIndex.valueOf(0, seed.getIndex()), seed);
+    }
+    RaftLogRecovery.run(folder, load(snapshots.getLatestSnapshot()));
+    deleteDrafts(folder.snapshots());
+    bare = Files.exists(folder.bareMark());
+    getLifeCycle().startAndTransition(() -> {});
+  }
+
+  /** The leader's snapshot is about to replace this member's whole log. */
+  @Override
+  public void pause() {
+    try {
+      markBare();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    if (getLifeCycle().compareAndTransition(LifeCycle.State.RUNNING, LifeCycle.State.PAUSING))
+      getLifeCycle().transition(LifeCycle.State.PAUSED);
+  }
+
+  @Override
+  public void reinitialize() throws IOException {
+    load(snapshots.loadLatestSnapshot());
+    getLifeCycle().startAndTransition(() -> {});
+  }
+
+  /** A read only proves that the member is current. The state is read from the ledger itself. */
+  @Override
+  public CompletableFuture<Message> query(Message request) {
+    return CompletableFuture.completedFuture(Message.EMPTY);
+  }
+
+  /** Keeps what is not a batch out of the log, where it would stop every start. */
+  @Override
+  public TransactionContext startTransaction(RaftClientRequest request) throws IOException {
+    TransactionContext transaction =
+        super.startTransaction(request).setStateMachineContext(System.nanoTime());
+    try {
+      Batch unused = parse(request.getMessage().getContent());
+    } catch (InvalidProtocolBufferException e) {
+      transaction.setException(e);
+    }
+    String lack = new DiskSpaceGuard(folder.path()).lack(request.getMessage().size());
+    if (!lack.isEmpty()) transaction.setException(new IOException(lack));
+    return transaction;
+  }
+
+  @Override
+  public CompletableFuture<Message> applyTransaction(TransactionContext transaction) {
+    LogEntryProto entry = transaction.getLogEntry();
+    ByteString data = entry.getStateMachineLogEntry().getLogData();
+    BatchOutcome outcome;
+    try {
+      boolean replayed = entry.getIndex() <= ledger.index();
+      outcome =
+          replayed
+              ? BatchOutcome.getDefaultInstance()
+              : ledger.apply(entry.getIndex(), parse(data));
+    } catch (InvalidProtocolBufferException e) {
+      // Throwing stops the member. A failed future would skip the entry.
+      throw new LedgerException("entry " + entry.getIndex() + " of the ledger is not a batch", e);
+    }
+    updateLastAppliedTermIndex(entry.getTerm(), entry.getIndex());
+    if (bare) bare = !folder.bareMark().toFile().delete();
+    if (transaction.getStateMachineContext() instanceof Long arrival) {
+      commitTimes.accept(Duration.ofNanos(System.nanoTime() - arrival));
+    }
+    bytesSinceSnapshot += data.size();
+    if (bytesSinceSnapshot >= compaction.bytes()) {
+      bytesSinceSnapshot = 0;
+      askForSnapshot.run();
+    }
+    return CompletableFuture.completedFuture(RatisConfig.message(outcome));
+  }
+
+  @Override
+  public long takeSnapshot() throws IOException {
+    TermIndex last = getLastAppliedTermIndex();
+    // While the log is replayed, the state is not that of this position.
+    if (last.getIndex() < ledger.index()) return RaftLog.INVALID_LOG_INDEX;
+    store(last, ledger.snapshot());
+    bytesSinceSnapshot = 0;
+    return last.getIndex();
+  }
+
+  @Override
+  public StateMachineStorage getStateMachineStorage() {
+    return snapshots;
+  }
+
+  @Override
+  public void notifyLeaderReady() {
+    ready.complete(null);
+    onNews.run();
+  }
+
+  @Override
+  public void notifyLeaderChanged(RaftGroupMemberId member, RaftPeerId leader) {
+    onNews.run();
+  }
+
+  @Override
+  public void notifyLogFailed(Throwable cause, LogEntryProto entry) {
+    halted.complete(Throwables.getRootCause(cause).toString());
+  }
+
+  /** Ratis meets some failures by closing, and gives their cause to its logger alone. */
+  @Override
+  public void close() throws IOException {
+    halted.complete("Ratis has shut down, and has logged why");
+    super.close();
+  }
+
+  /** Gives the last entry that the snapshot holds, or -1 if there is none. */
+  @CanIgnoreReturnValue
+  private long load(@Nullable SingleFileSnapshotInfo latest) throws IOException {
+    if (latest == null) return -1;
+    LedgerSnapshot state = SnapshotFile.read(latest.getFile().getPath());
+    if (state.getIndex() > ledger.index()) ledger.restore(state);
+    setLastAppliedTermIndex(latest.getTermIndex());
+    return latest.getIndex();
+  }
+
+  private void store(TermIndex last, LedgerSnapshot state) throws IOException {
+    File file = snapshots.getSnapshotFile(last.getTerm(), last.getIndex());
+    SnapshotFile.write(file.toPath(), state);
+    // Ratis deletes older snapshots only in favour of one that has its own kind of checksum.
+    var info = new FileInfo(file.toPath(), MD5FileUtil.computeAndSaveMd5ForFile(file));
+    snapshots.updateLatestSnapshot(new SingleFileSnapshotInfo(info, last));
+  }
+
+  private void markBare() throws IOException {
+    DurableFiles.write(folder.bareMark(), new byte[0]);
+    bare = true;
+  }
+
+  static Batch parse(ByteString data) throws InvalidProtocolBufferException {
+    return Batch.parseFrom(data.asReadOnlyByteBuffer());
+  }
+
+  /** A crash in the middle of a snapshot leaves one. */
+  private static void deleteDrafts(Path folder) throws IOException {
+    try (var drafts = Files.newDirectoryStream(folder, "*.tmp")) {
+      for (Path draft : drafts) Files.delete(draft);
+    }
+  }
+}

@@ -1,0 +1,105 @@
+package dev.muster.state.ledger;
+
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Readies the log for Ratis, which would hang on some losses and pass over others in silence. */
+final class RaftLogRecovery {
+  private static final Logger LOG = LoggerFactory.getLogger(RaftLogRecovery.class);
+  private static final Pattern NAME =
+      Pattern.compile("log_(?:inprogress_)?(\\d{1,18})(?:-(\\d{1,18}))?");
+
+  /**
+   * @param last empty for the file that was still being written
+   */
+  private record Span(Path file, long first, OptionalLong last) {}
+
+  private RaftLogRecovery() {}
+
+  /**
+   * Drops an entry that a crash left half-written. The caller must hold the folder's lock.
+   *
+   * @param snapshotIndex the last entry that the snapshot holds, or -1 if there is no snapshot
+   * @throws LedgerException if the log is damaged, and then nothing is changed
+   */
+  static void run(LedgerDataDir folder, long snapshotIndex) throws IOException {
+    for (Span span : whole(folder, snapshotIndex)) {
+      OptionalInt unfinished =
+          new RaftLogSegment(span.file(), Files.readAllBytes(span.file()))
+              .check(span.last().isEmpty());
+      if (unfinished.isPresent()) truncate(span.file(), unfinished.getAsInt());
+    }
+  }
+
+  /** The log's whole entries, oldest first. Nothing is changed. */
+  static List<LogEntryProto> entries(LedgerDataDir folder, long snapshotIndex) throws IOException {
+    List<LogEntryProto> entries = new ArrayList<>();
+    for (Span span : whole(folder, snapshotIndex))
+      entries.addAll(
+          new RaftLogSegment(span.file(), Files.readAllBytes(span.file()))
+              .entries(span.last().isEmpty()));
+    return entries;
+  }
+
+  private static List<Span> whole(LedgerDataDir folder, long snapshotIndex) throws IOException {
+    List<Span> spans = list(folder.log());
+    if (spans.isEmpty() && snapshotIndex >= 0 && !Files.exists(folder.bareMark()))
+      throw LedgerDataDir.damaged(folder.log(), "the log that follows the snapshot is missing");
+    if (spans.isEmpty() && snapshotIndex < 0 && folder.founded())
+      throw LedgerDataDir.damaged(folder.path(), "its log and snapshots are gone");
+    requireNoGap(folder.log(), spans, snapshotIndex);
+    return spans;
+  }
+
+  private static void requireNoGap(Path folder, List<Span> spans, long snapshotIndex) {
+    long next = snapshotIndex + 1;
+    for (Span span : spans) {
+      if (span.first() > next) {
+        throw LedgerDataDir.damaged(
+            folder,
+            "entries %d to %d are in neither the log nor a snapshot"
+                .formatted(next, span.first() - 1));
+      }
+      next = Math.max(next, span.last().orElse(span.first()) + 1);
+    }
+  }
+
+  private static List<Span> list(Path folder) throws IOException {
+    List<Span> spans = new ArrayList<>();
+    try (var files = Files.newDirectoryStream(folder)) {
+      for (Path file : files) {
+        Matcher name = NAME.matcher(file.getFileName().toString());
+        if (!name.matches()) continue;
+        String last = name.group(2);
+        spans.add(
+            new Span(
+                file,
+                Long.parseLong(name.group(1)),
+                last == null ? OptionalLong.empty() : OptionalLong.of(Long.parseLong(last))));
+      }
+    }
+    spans.sort(Comparator.comparingLong(Span::first));
+    return spans;
+  }
+
+  private static void truncate(Path file, int size) throws IOException {
+    LOG.info(
+        "Dropping a change that was half-written, and never confirmed, from the end of {}", file);
+    try (var channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
+      channel.truncate(size).force(true);
+    }
+  }
+}

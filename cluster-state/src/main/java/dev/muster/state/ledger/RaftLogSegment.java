@@ -1,0 +1,134 @@
+package dev.muster.state.ledger;
+
+import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.WireFormat;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.zip.CRC32C;
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+
+/**
+ * One file of Ratis's log: a header, then each entry as its length, its bytes and a CRC-32C of
+ * both. Ratis fills the file with zeros ahead of its writes, and so takes an entry that a crash cut
+ * short for damage, and refuses to start. And it takes a damaged length for the end of the log, and
+ * drops all that follows. This class tells the two apart before Ratis reads the file.
+ */
+final class RaftLogSegment {
+  private static final int HEADER_BYTES = "RaftLog1".length();
+  // The most that an entry's length, term, index and the length of its body can take.
+  private static final int PREAMBLE_BYTES = 32;
+
+  private final Path file;
+  private final byte[] bytes;
+  // Where the zeros begin.
+  private final int written;
+
+  private record Frame(int start, int entryStart, long entryEnd) {
+    long end() {
+      return entryEnd + Integer.BYTES;
+    }
+  }
+
+  RaftLogSegment(Path file, byte[] bytes) {
+    this.file = file;
+    this.bytes = bytes;
+    int end = bytes.length;
+    while (end > 0 && bytes[end - 1] == 0) end--;
+    written = end;
+  }
+
+  /**
+   * Checks every entry.
+   *
+   * @param open whether Ratis was still writing this file
+   * @return where a half-written last entry begins, which nobody was told had been stored
+   * @throws LedgerException if anything else is wrong
+   */
+  OptionalInt check(boolean open) {
+    int position = HEADER_BYTES;
+    while (position < written) {
+      Optional<Frame> frame = frameAt(position);
+      if (frame.filter(this::whole).isEmpty()) {
+        boolean barelyBegun = written - position < PREAMBLE_BYTES;
+        if (open && (barelyBegun || frame.filter(this::cutShort).isPresent()))
+          return OptionalInt.of(position);
+        throw LedgerDataDir.damaged(
+            file, "the entry at byte " + position + " does not match its checksum");
+      }
+      position = (int) frame.orElseThrow().end();
+    }
+    return OptionalInt.empty();
+  }
+
+  /** Those before any half-written one. */
+  List<LogEntryProto> entries(boolean open) throws IOException {
+    int end = check(open).orElse(written);
+    List<LogEntryProto> entries = new ArrayList<>();
+    for (int position = HEADER_BYTES; position < end; ) {
+      Frame frame = frameAt(position).orElseThrow();
+      entries.add(
+          LogEntryProto.parseFrom(
+              ByteBuffer.wrap(
+                  bytes, frame.entryStart(), (int) frame.entryEnd() - frame.entryStart())));
+      position = (int) frame.end();
+    }
+    return entries;
+  }
+
+  private Optional<Frame> frameAt(int start) {
+    try {
+      CodedInputStream in = from(start);
+      long length = Integer.toUnsignedLong(in.readRawVarint32());
+      int entryStart = start + in.getTotalBytesRead();
+      return Optional.of(new Frame(start, entryStart, entryStart + length));
+    } catch (IOException notALength) {
+      return Optional.empty();
+    }
+  }
+
+  private boolean whole(Frame frame) {
+    return frame.end() <= bytes.length && checksumBegins(frame, Integer.BYTES);
+  }
+
+  /** Whether what was written of the frame is the beginning of a good one. */
+  private boolean cutShort(Frame frame) {
+    if (written >= frame.end()) return false;
+    if (written > frame.entryEnd())
+      return checksumBegins(frame, (int) (written - frame.entryEnd()));
+    return bodyEndsWithEntry(frame);
+  }
+
+  private boolean checksumBegins(Frame frame, int count) {
+    int at = (int) frame.entryEnd();
+    var crc = new CRC32C();
+    crc.update(bytes, frame.start(), at - frame.start());
+    byte[] expected = ByteBuffer.allocate(Integer.BYTES).putInt((int) crc.getValue()).array();
+    return Arrays.equals(expected, 0, count, bytes, at, at + count);
+  }
+
+  /** An entry is some numbers and then a body, whose own length must bear out the frame's. */
+  private boolean bodyEndsWithEntry(Frame frame) {
+    try {
+      CodedInputStream in = from(frame.entryStart());
+      int tag = in.readTag();
+      while (tag != 0 && WireFormat.getTagWireType(tag) == WireFormat.WIRETYPE_VARINT) {
+        in.skipField(tag);
+        tag = in.readTag();
+      }
+      long body = in.readRawVarint32();
+      return frame.entryStart() + in.getTotalBytesRead() + body == frame.entryEnd();
+    } catch (IOException notAnEntry) {
+      return false;
+    }
+  }
+
+  private CodedInputStream from(int position) {
+    return CodedInputStream.newInstance(bytes, position, bytes.length - position);
+  }
+}

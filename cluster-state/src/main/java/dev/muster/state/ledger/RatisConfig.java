@@ -1,0 +1,161 @@
+package dev.muster.state.ledger;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.MessageLite;
+import dev.muster.store.v1.BatchOutcome;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.TlsCredentials;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.logging.Level;
+import java.util.logging.Logger;
+import org.apache.ratis.client.RaftClientConfigKeys;
+import org.apache.ratis.conf.Parameters;
+import org.apache.ratis.conf.RaftProperties;
+import org.apache.ratis.grpc.GrpcConfigKeys;
+import org.apache.ratis.grpc.GrpcTlsConfig;
+import org.apache.ratis.protocol.Message;
+import org.apache.ratis.protocol.RaftClientReply;
+import org.apache.ratis.server.RaftServerConfigKeys;
+import org.apache.ratis.server.RaftServerConfigKeys.Log;
+import org.apache.ratis.server.RaftServerConfigKeys.Rpc;
+import org.apache.ratis.server.RaftServerConfigKeys.Snapshot;
+import org.apache.ratis.server.RaftServerConfigKeys.ThreadPool;
+import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
+import org.apache.ratis.thirdparty.io.netty.handler.ssl.SslProvider;
+import org.apache.ratis.util.SizeInBytes;
+import org.apache.ratis.util.TimeDuration;
+
+/** What the ledger's members and clients agree on, and how Ratis is tuned for them. */
+final class RatisConfig {
+  // Room for the request id and for Ratis's own fields.
+  private static final int ENTRY_BYTES = BatchCommitter.MAX_BATCH_BYTES + 4096;
+
+  /** Of a leader before an election, and of a follower before it counts as unreachable. */
+  static final Duration LONGEST_SILENCE = Duration.ofSeconds(2);
+
+  /** After a follower's answer, in which it votes for nobody else, less the time on the wire. */
+  static final Duration LEASE = LONGEST_SILENCE.multipliedBy(2).dividedBy(5);
+
+  // Held, because a logger that is collected forgets its level.
+  private static final Logger GRPC_LOG = Logger.getLogger("org.apache.ratis.thirdparty");
+
+  static {
+    // Ratis's copy of gRPC logs past SLF4J, straight to the terminal.
+    GRPC_LOG.setLevel(Level.SEVERE);
+  }
+
+  private RatisConfig() {}
+
+  static Message message(MessageLite content) {
+    return Message.valueOf(UnsafeByteOperations.unsafeWrap(content.toByteArray()));
+  }
+
+  static RaftClientReply succeeded(RaftClientReply reply) {
+    if (reply.isSuccess()) return reply;
+    throw new UncheckedIOException(
+        Objects.requireNonNullElse(reply.getException(), new IOException("it was refused")));
+  }
+
+  static BatchOutcome outcome(RaftClientReply reply) {
+    try {
+      return BatchOutcome.parseFrom(
+          succeeded(reply).getMessage().getContent().asReadOnlyByteBuffer());
+    } catch (InvalidProtocolBufferException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Mutual TLS with managers alone: whoever connects may write anything. */
+  static Parameters tls(TlsCredentials own) {
+    GrpcTlsConfig.Builder tls = GrpcTlsConfig.newBuilder();
+    tls.setKeyManager(own.keyManagers().getKeyManagers()[0]);
+    tls.setTrustManager(own.trusting(CertificateRole.MANAGER));
+    tls.setMutualTls(true);
+    // The default is a native library that Ratis ships for Linux only.
+    tls.setSslProvider(SslProvider.JDK);
+    var parameters = new Parameters();
+    GrpcConfigKeys.TLS.setConf(parameters, tls.build());
+    return parameters;
+  }
+
+  static RaftProperties client(Duration requestTimeout) {
+    var properties = new RaftProperties();
+    GrpcConfigKeys.Client.setWorkerGroupSize(properties, 0);
+    RaftClientConfigKeys.Rpc.setRequestTimeout(properties, millis(requestTimeout.toMillis()));
+    return properties;
+  }
+
+  static RaftProperties server(
+      Path folder, RaftVoter self, CompactionPolicy compaction, boolean alone) {
+    var properties = new RaftProperties();
+    RaftServerConfigKeys.setStorageDir(properties, List.of(folder.toFile()));
+    GrpcConfigKeys.Server.setHost(properties, self.host());
+    GrpcConfigKeys.Server.setPort(properties, self.port());
+    tuneElections(properties, alone);
+    tuneReplication(properties);
+    tuneLog(properties, compaction);
+    tuneThreads(properties);
+    return properties;
+  }
+
+  private static void tuneReplication(RaftProperties properties) {
+    RaftServerConfigKeys.Read.setOption(properties, RaftServerConfigKeys.Read.Option.LINEARIZABLE);
+    // The default waits up to five seconds between attempts, and so keeps a returned member out.
+    Log.Appender.setRetryPolicy(properties, "1ms,10, 400ms," + Integer.MAX_VALUE);
+    Log.Appender.setSnapshotChunkSizeMax(properties, SizeInBytes.valueOf(1 << 20));
+    RaftServerConfigKeys.setStagingTimeout(properties, millis(10_000));
+  }
+
+  private static void tuneElections(RaftProperties properties, boolean alone) {
+    long longest = LONGEST_SILENCE.toMillis();
+    Rpc.setTimeoutMin(properties, millis(longest / 2));
+    Rpc.setTimeoutMax(properties, millis(longest));
+    // A lone member has nobody to wait for. In a group this is also the time that votes may take.
+    Rpc.setFirstElectionTimeoutMin(properties, millis(alone ? 10 : longest / 2));
+    Rpc.setFirstElectionTimeoutMax(properties, millis(alone ? 20 : longest));
+    // A leader that has stepped down may be the only member whose log can win the next election.
+    RaftServerConfigKeys.LeaderElection.setLeaderStepDownWaitTime(
+        properties, millis(longest + 1000));
+    // Ratis would shut down for good after a long pause, such as a suspended laptop's.
+    RaftServerConfigKeys.setCloseThreshold(properties, TimeDuration.valueOf(36_500, TimeUnit.DAYS));
+  }
+
+  private static void tuneLog(RaftProperties properties, CompactionPolicy compaction) {
+    Log.setUnsafeFlushEnabled(properties, false);
+    // Entries that only record the commit index would double the fsyncs.
+    Log.setLogMetadataEnabled(properties, false);
+    Log.Appender.setBufferByteLimit(properties, SizeInBytes.valueOf(ENTRY_BYTES));
+    Log.setWriteBufferSize(properties, SizeInBytes.valueOf(ENTRY_BYTES + Long.BYTES));
+    Log.setSegmentSizeMax(properties, SizeInBytes.valueOf(compaction.segmentBytes()));
+    Log.setPreallocatedSize(properties, SizeInBytes.valueOf(compaction.segmentBytes() / 4));
+    Log.setSegmentCacheNumMax(properties, 1);
+    Log.setPurgeUptoSnapshotIndex(properties, true);
+    Log.setPurgeGap(properties, 1);
+    Snapshot.setAutoTriggerEnabled(properties, true);
+    Snapshot.setAutoTriggerThreshold(properties, compaction.entries());
+    Snapshot.setCreationGap(properties, 1);
+    Snapshot.setRetentionFileNum(properties, 1);
+    Snapshot.setTriggerWhenStopEnabled(properties, false);
+    // The ledger knows a resent batch by its request id, so this cache only costs memory.
+    RaftServerConfigKeys.RetryCache.setExpiryTime(properties, millis(5000));
+  }
+
+  private static void tuneThreads(RaftProperties properties) {
+    // Zero shares gRPC's event loops. Ratis's own would hold up every close for seconds.
+    GrpcConfigKeys.Server.setBossGroupSize(properties, 0);
+    GrpcConfigKeys.Server.setWorkerGroupSize(properties, 0);
+    GrpcConfigKeys.Server.setAsyncRequestThreadPoolSize(properties, 2);
+    ThreadPool.setClientCached(properties, false);
+    ThreadPool.setClientSize(properties, 2);
+  }
+
+  private static TimeDuration millis(long millis) {
+    return TimeDuration.valueOf(millis, TimeUnit.MILLISECONDS);
+  }
+}

@@ -1,5 +1,0 @@
-/** Where a service's tasks may be, as the scheduler and the gateway must both know it. */
-@NullMarked
-package dev.muster.state.place;
-
-import org.jspecify.annotations.NullMarked;

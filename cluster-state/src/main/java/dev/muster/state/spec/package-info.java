@@ -1,5 +1,0 @@
-/** What a spec means, whatever its order, spelling and defaults. */
-@NullMarked
-package dev.muster.state.spec;
-
-import org.jspecify.annotations.NullMarked;

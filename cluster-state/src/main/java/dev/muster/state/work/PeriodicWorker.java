@@ -1,0 +1,98 @@
+package dev.muster.state.work;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import java.time.Duration;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A thread that repeats one step: when it is woken, and in any case once a period. */
+public final class PeriodicWorker {
+  private static final Logger LOG = LoggerFactory.getLogger(PeriodicWorker.class);
+  // A restart of the member is no news. Trouble is logged once it has lasted this many periods.
+  private static final int QUIET_FAILURES = 10;
+
+  /** Thrown by a step that has nothing to work on for now, which is no trouble. */
+  public static final class Idle extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+
+    public Idle() {
+      super("Hazelcast is not at hand", null, false, false);
+    }
+  }
+
+  /** What is repeated. */
+  public interface Step {
+    /**
+     * Throws to be run again after a period.
+     *
+     * @param due whether the period has passed, or the last step failed
+     */
+    void run(boolean due) throws InterruptedException;
+  }
+
+  private final Semaphore wakeUps = new Semaphore(0);
+  private final String job;
+  private final Duration period;
+  private final Step step;
+  private final Thread thread;
+  private volatile boolean stopped;
+
+  /** The job is for the log, as in "writing the copy". */
+  public PeriodicWorker(String threadName, String job, Duration period, Step step) {
+    this.job = job;
+    this.period = period;
+    this.step = step;
+    thread = new Thread(this::repeat, threadName);
+    thread.setDaemon(true);
+  }
+
+  public void start() {
+    thread.start();
+  }
+
+  public void wake() {
+    if (wakeUps.availablePermits() == 0) wakeUps.release();
+  }
+
+  public void stop() {
+    stopped = true;
+    thread.interrupt();
+  }
+
+  /** Blocks until the step that was under way has ended. */
+  public void awaitStop() {
+    Uninterruptibles.joinUninterruptibly(thread);
+  }
+
+  private void repeat() {
+    try {
+      long dueAt = System.nanoTime();
+      while (!stopped) {
+        boolean unused = wakeUps.tryAcquire(dueAt - System.nanoTime(), TimeUnit.NANOSECONDS);
+        boolean due = System.nanoTime() - dueAt >= 0;
+        if (due) dueAt = System.nanoTime() + period.toNanos();
+        runUntilDone(due);
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private void runUntilDone(boolean due) throws InterruptedException {
+    for (int failures = 0; !stopped; failures++) {
+      try {
+        step.run(due || failures > 0);
+        if (failures > QUIET_FAILURES) LOG.info("Recovered: {}", job);
+        return;
+      } catch (Idle idle) {
+        return;
+      } catch (RuntimeException e) {
+        if (failures == QUIET_FAILURES) LOG.warn("Trouble {}, still trying: {}", job, e.toString());
+        else LOG.debug("Trouble {}", job, e);
+        Thread.sleep(period.toMillis());
+      }
+    }
+  }
+}

@@ -1,0 +1,80 @@
+package dev.muster.state.hazelcast;
+
+import static dev.muster.model.Samples.LOOPBACK;
+import static dev.muster.model.Samples.MANAGER;
+import static dev.muster.model.Samples.NODE;
+import static dev.muster.model.Samples.STRANGER;
+import static dev.muster.state.Waits.result;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.model.Samples;
+import dev.muster.trust.TlsCredentials;
+import io.vertx.core.Vertx;
+import io.vertx.core.net.NetServer;
+import java.io.IOException;
+import java.net.Socket;
+import java.net.SocketException;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class TlsTunnelTest {
+  private static final String NEAR = new LoopbackAddresses(Samples.CLUSTER).own();
+
+  private final Vertx vertx = Vertx.vertx();
+  private final AtomicInteger admitted = new AtomicInteger();
+  private TlsTunnel exit;
+
+  @BeforeEach
+  void openExitToAnEcho() {
+    NetServer echo =
+        vertx
+            .createNetServer()
+            .connectHandler(
+                socket -> {
+                  admitted.incrementAndGet();
+                  socket.pipeTo(socket);
+                });
+    exit =
+        result(
+            TlsTunnel.exit(vertx, MANAGER, LOOPBACK, 0, result(echo.listen(0, NEAR))::actualPort));
+  }
+
+  @AfterEach
+  void close() {
+    result(vertx.close());
+  }
+
+  @Test
+  void aManagerGetsThrough() throws IOException {
+    assertThat(echoesThroughEntrance(MANAGER)).isTrue();
+  }
+
+  @Test
+  void nobodyElseDoes() throws IOException {
+    assertThat(echoesThroughEntrance(NODE)).isFalse();
+    assertThat(echoesThroughEntrance(STRANGER)).isFalse();
+    assertThat(echoes(LOOPBACK, exit.port())).isFalse();
+    assertThat(admitted).hasValue(0);
+  }
+
+  private boolean echoesThroughEntrance(TlsCredentials caller) throws IOException {
+    return echoes(
+        new LoopbackAddresses(caller.identity().cluster()).own(),
+        result(TlsTunnel.entrance(vertx, caller, LOOPBACK, exit.port())).port());
+  }
+
+  private static boolean echoes(String host, int port) throws IOException {
+    byte[] greeting = "hello there".getBytes(StandardCharsets.US_ASCII);
+    try (var socket = new Socket(host, port)) {
+      socket.setSoTimeout(60_000);
+      socket.getOutputStream().write(greeting);
+      return Arrays.equals(socket.getInputStream().readNBytes(greeting.length), greeting);
+    } catch (SocketException reset) {
+      return false;
+    }
+  }
+}

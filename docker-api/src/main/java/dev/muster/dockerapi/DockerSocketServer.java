@@ -1,0 +1,124 @@
+package dev.muster.dockerapi;
+
+import dev.muster.dockerapi.proxy.EngineProxy;
+import dev.muster.gateway.ApiExtension;
+import dev.muster.gateway.GatewayServices;
+import dev.muster.gateway.leader.LeaderRouter;
+import dev.muster.gateway.server.ApiServer;
+import dev.muster.rules.DockerSocketPaths;
+import dev.muster.trust.CertificateIdentity;
+import io.vertx.core.Future;
+import io.vertx.core.Handler;
+import io.vertx.core.Vertx;
+import io.vertx.core.http.HttpServerOptions;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.net.SocketAddress;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFileAttributeView;
+import java.nio.file.attribute.PosixFileAttributes;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.security.cert.X509Certificate;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The two sockets on which a manager serves Docker's API: one for the home's owner, and one for
+ * tasks.
+ *
+ * @param home the gateway's
+ * @param engine as in DOCKER_HOST
+ */
+public record DockerSocketServer(Path home, String engine) implements ApiExtension {
+  private static final Logger LOG = LoggerFactory.getLogger(DockerSocketServer.class);
+  // A build sends every registry login in a header, and its arguments in the query.
+  private static final int HEAD_BYTES = 1 << 20;
+
+  @Override
+  public Future<ApiServer.Annex> start(GatewayServices gateway) {
+    var api = new DockerApi(gateway);
+    return listen(gateway.vertx(), api, gateway.router(), gateway.localCaller()).map(api);
+  }
+
+  /** The rest of the gateway is of use without them, so a failure is only logged. */
+  private Future<?> listen(
+      Vertx vertx, DockerApi api, LeaderRouter front, Function<String, X509Certificate> callers) {
+    var host = new EngineProxy(vertx, engine);
+    BiFunction<String, Path, Future<?>> serve =
+        (caller, path) ->
+            vertx
+                .createHttpServer(
+                    new HttpServerOptions()
+                        .setHttp2ClearTextEnabled(false)
+                        .setMaxInitialLineLength(HEAD_BYTES)
+                        .setMaxHeaderSize(HEAD_BYTES))
+                .connectionHandler(
+                    connection ->
+                        connection.exceptionHandler(
+                            cause -> LOG.debug("A connection failed: {}", cause.toString())))
+                .requestHandler(handler(api, host, front, callers.apply(caller)))
+                .listen(SocketAddress.domainSocketAddress(path.toString()));
+    // Each is made where no one else can reach it, and moved into place once it has its mode.
+    Path owners = DockerSocketPaths.workshop(home).resolve("owner");
+    Path tasks = DockerSocketPaths.workshop(home).resolve("tasks");
+    return vertx
+        .executeBlocking(() -> prepare(owners, tasks))
+        .compose(
+            ready -> Future.all(serve.apply("docker.sock", owners), serve.apply("task", tasks)))
+        .compose(bound -> vertx.executeBlocking(() -> publish(owners, tasks)))
+        .otherwise(
+            cause -> {
+              LOG.warn(
+                  "Docker's API is not served on {}: {}",
+                  DockerSocketPaths.ofOwner(home),
+                  cause.getMessage());
+              return home;
+            });
+  }
+
+  private static Handler<HttpServerRequest> handler(
+      DockerApi api, EngineProxy host, LeaderRouter front, X509Certificate caller) {
+    CertificateIdentity identity = CertificateIdentity.of(caller).orElseThrow();
+    return request -> api.handle(request, identity, host, LeaderForwarding.through(front, caller));
+  }
+
+  private Path prepare(Path owners, Path tasks) throws IOException {
+    Path workshop = Files.createDirectories(DockerSocketPaths.workshop(home));
+    Files.setPosixFilePermissions(workshop, PosixFilePermissions.fromString("rwx------"));
+    Files.deleteIfExists(owners);
+    Files.deleteIfExists(tasks);
+    // Running tasks have this very folder mounted, so it is never made anew.
+    return Files.setPosixFilePermissions(
+        Files.createDirectories(DockerSocketPaths.folderOfTasks(home)),
+        PosixFilePermissions.fromString("rwxr-xr-x"));
+  }
+
+  private Path publish(Path owners, Path tasks) throws IOException {
+    Files.setPosixFilePermissions(owners, PosixFilePermissions.fromString("rw-------"));
+    Files.setPosixFilePermissions(tasks, PosixFilePermissions.fromString("rw-------"));
+    shareLikeEngine(tasks);
+    Files.move(
+        tasks,
+        DockerSocketPaths.folderOfTasks(home).resolve(DockerSocketPaths.NAME),
+        StandardCopyOption.ATOMIC_MOVE);
+    return Files.move(owners, DockerSocketPaths.ofOwner(home), StandardCopyOption.ATOMIC_MOVE);
+  }
+
+  /** A task that is not root gets at the engine's socket by its group, and so at this one. */
+  private void shareLikeEngine(Path socket) {
+    if (!engine.startsWith("unix://")) return;
+    try {
+      var theirs =
+          Files.readAttributes(
+              Path.of(engine.substring("unix://".length())), PosixFileAttributes.class);
+      Files.getFileAttributeView(socket, PosixFileAttributeView.class).setGroup(theirs.group());
+      Files.setPosixFilePermissions(socket, theirs.permissions());
+    } catch (IOException unshared) {
+      LOG.debug("Only root can use Docker's API in tasks: {}", unshared.toString());
+    }
+  }
+}

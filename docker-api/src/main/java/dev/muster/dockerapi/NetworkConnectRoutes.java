@@ -1,0 +1,53 @@
+package dev.muster.dockerapi;
+
+import dev.muster.dockerapi.spec.DockerIds;
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
+import io.vertx.core.Future;
+import io.vertx.core.json.DecodeException;
+import io.vertx.core.json.JsonObject;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Calls that put a plain container on a network. The engine would take one of the cluster's for the
+ * bridge of that name, and complain only of a lack of addresses.
+ */
+record NetworkConnectRoutes(NetworkRoutes networks) {
+  Future<Void> connect(RoutedRequest asked) {
+    requireEngines(asked.id());
+    return asked.forwardOr(DockerIds.notFound("network", asked.id()));
+  }
+
+  Future<Void> createContainer(RoutedRequest asked) {
+    named(asked.body()).forEach(this::requireEngines);
+    return asked.forwardOr(new ApiException(ErrorCode.UNIMPLEMENTED, DockerApi.NO_ENGINE));
+  }
+
+  private void requireEngines(String network) {
+    if (networks.find(network).isPresent())
+      throw new ApiException(
+          ErrorCode.PERMISSION_DENIED,
+          "network " + network + " is not manually attachable: only services can join it");
+  }
+
+  private static List<String> named(String body) {
+    JsonObject container;
+    try {
+      container = new JsonObject(body);
+    } catch (DecodeException forTheEngineToRefuse) {
+      return List.of();
+    }
+    List<String> names =
+        new ArrayList<>(part(part(container, "NetworkingConfig"), "EndpointsConfig").fieldNames());
+    if (part(container, "HostConfig").getValue("NetworkMode") instanceof String mode)
+      names.add(mode);
+    // This word means the engine's own default, whatever the cluster has.
+    names.removeIf("default"::equals);
+    return names;
+  }
+
+  private static JsonObject part(JsonObject whole, String name) {
+    return whole.getValue(name) instanceof JsonObject found ? found : new JsonObject();
+  }
+}

@@ -1,0 +1,75 @@
+package dev.muster.dockerapi;
+
+import dev.muster.dockerapi.http.DockerTimestamps;
+import dev.muster.dockerapi.http.ListFilters;
+import dev.muster.dockerapi.mapper.DockerNetworkMapper;
+import dev.muster.model.view.RecordKind;
+import dev.muster.rest.MusterHeaders;
+import dev.muster.rules.MusterLabels;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.NetworkRecord;
+import io.vertx.core.Future;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
+import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
+
+/** Removes the unused networks of the cluster and, on a socket, of the engine. */
+record NetworkPruneRoute(NetworkRoutes networks) {
+  Future<Void> run(RoutedRequest asked) {
+    ListFilters filters = asked.call().filters("label", "label!", "until");
+    Instant now = Instant.now();
+    Instant until =
+        filters.of("until").stream()
+            .map(text -> DockerTimestamps.parse("until", text, now))
+            .findFirst()
+            .orElse(now);
+    List<NetworkRecord> unused =
+        networks.backend().view().all(RecordKind.NETWORK).stream()
+            .filter(
+                network ->
+                    networks.dangling(network)
+                        && ProtoTimes.instant(network.getCreateTime()).isBefore(until))
+            .filter(network -> filters.labels("label", DockerNetworkMapper.labels(network)))
+            .filter(
+                network ->
+                    !filters.has("label!")
+                        || !filters.labels("label!", DockerNetworkMapper.labels(network)))
+            .toList();
+    // An engine spares only what meets all of "label!", so that can spare Muster's bridges only
+    // alone.
+    String query =
+        filters.has("label!")
+            ? asked.call().param("filters")
+            : filters.encodeWith("label!", MusterLabels.CLUSTER);
+    String target = "/networks/prune?filters=" + URLEncoder.encode(query, StandardCharsets.UTF_8);
+    return asked
+        .engine()
+        .map(engine -> engine.post(target).map(said -> said.map(Buffer::toString).orElse("{}")))
+        .orElseGet(() -> Future.succeededFuture(prunedOnFollower(asked)))
+        .compose(
+            engines ->
+                unused.isEmpty()
+                    ? prune(asked, unused, engines)
+                    : asked.atLeader(engines, () -> prune(asked, unused, engines)));
+  }
+
+  /** The leader writes the whole answer, so a follower sends its own engine's part along. */
+  private static String prunedOnFollower(RoutedRequest asked) {
+    boolean relayed = asked.call().request().headers().contains(MusterHeaders.CALLER);
+    return relayed && asked.body().startsWith("{") ? asked.body() : "{}";
+  }
+
+  private Future<Void> prune(RoutedRequest asked, List<NetworkRecord> unused, String engines) {
+    JsonArray deleted =
+        Objects.requireNonNullElseGet(
+            new JsonObject(engines).getJsonArray("NetworksDeleted"), JsonArray::new);
+    unused.forEach(network -> deleted.add(network.getSpec().getName()));
+    return Future.all(unused.stream().map(network -> networks.remove(asked, network)).toList())
+        .compose(removed -> asked.call().answer(JsonObject.of("NetworksDeleted", deleted)));
+  }
+}

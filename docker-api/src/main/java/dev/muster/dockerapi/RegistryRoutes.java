@@ -1,0 +1,118 @@
+package dev.muster.dockerapi;
+
+import static java.util.Comparator.comparing;
+
+import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.RegistryCredential;
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.api.v1.StackSpec;
+import dev.muster.dockerapi.http.DockerJsonReader;
+import dev.muster.dockerapi.http.DockerRequest;
+import dev.muster.dockerapi.proxy.EngineProxy;
+import dev.muster.dockerapi.spec.SwarmSpecWriter;
+import dev.muster.gateway.GatewayServices;
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
+import dev.muster.model.command.ImagePlanner;
+import dev.muster.model.command.RegistryCredentials;
+import dev.muster.model.status.CauseMessages;
+import dev.muster.protocol.v1.ResolveReply;
+import dev.muster.store.v1.SwarmLogin;
+import dev.muster.trust.CertificateRole;
+import io.vertx.core.Future;
+import io.vertx.core.json.JsonObject;
+import java.nio.charset.StandardCharsets;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** What a client asks of a registry before it sends a service, and the login that it shows. */
+record RegistryRoutes(GatewayServices backend) {
+  /** Any node's engine can answer, so this works where the gateway has none. */
+  Future<Void> distribution(RoutedRequest asked) {
+    if (asked.engine().filter(EngineProxy::answered).isPresent())
+      return asked.engine().get().forward(asked.call());
+    if (asked.caller().role() != CertificateRole.ADMIN)
+      throw new ApiException(ErrorCode.PERMISSION_DENIED, "asking a registry needs the role admin");
+    ServiceSpec.Builder service = ServiceSpec.newBuilder();
+    service.getTemplateBuilder().setImage(asked.id());
+    DeployRequest.Builder request =
+        DeployRequest.newBuilder().setSpec(StackSpec.newBuilder().addServices(service));
+    login(asked.call())
+        .flatMap(login -> credential(login, asked.id()))
+        .ifPresent(request::addCredentials);
+    Map<String, ImagePlanner.Question> questions =
+        new ImagePlanner(backend.view(), request.build()).questions();
+    if (questions.isEmpty())
+      throw ApiException.invalid("'" + asked.id() + "' is not an image's name");
+    return backend
+        .images()
+        .ask(questions)
+        .map(
+            replies ->
+                replies.values().stream()
+                    .flatMap(byNode -> byNode.values().stream())
+                    .max(comparing(ResolveReply::hasResolved))
+                    .orElseThrow())
+        .compose(reply -> asked.call().answer(describe(reply)));
+  }
+
+  /** From the header X-Registry-Auth, which is often there with nothing in it. */
+  static Optional<SwarmLogin> login(DockerRequest call) {
+    String header = call.request().getHeader("X-Registry-Auth");
+    if (header == null || header.isBlank()) return Optional.empty();
+    String json = decode(header);
+    return json.strip().equals("null")
+        ? Optional.empty()
+        : Optional.of(DockerJsonReader.read(json, SwarmLogin.newBuilder()).build());
+  }
+
+  static Optional<RegistryCredential> credential(SwarmLogin login, String image) {
+    RegistryCredential.Builder credential =
+        RegistryCredential.newBuilder()
+            .setUsername(login.getUsername())
+            .setPassword(login.getPassword())
+            .setIdentityToken(login.getIdentitytoken());
+    String[] pair = decode(login.getAuth()).split(":", 2);
+    if (login.getUsername().isEmpty() && pair.length == 2)
+      credential.setUsername(pair[0]).setPassword(pair[1]);
+    if (credential.getPassword().isEmpty() && credential.getIdentityToken().isEmpty())
+      return Optional.empty();
+    return RegistryCredentials.of(image).map(registry -> credential.setRegistry(registry).build());
+  }
+
+  private static String decode(String base64) {
+    try {
+      return new String(
+          Base64.getUrlDecoder().decode(base64.replace('+', '-').replace('/', '_')),
+          StandardCharsets.UTF_8);
+    } catch (IllegalArgumentException malformed) {
+      throw ApiException.invalid("X-Registry-Auth is not Base64");
+    }
+  }
+
+  private static JsonObject describe(ResolveReply reply) {
+    if (!reply.hasResolved())
+      throw new ApiException(
+          switch (reply.getProblem().getCause()) {
+            case CAUSE_IMAGE_NOT_FOUND -> ErrorCode.NOT_FOUND;
+            case CAUSE_IMAGE_REFUSED -> ErrorCode.UNAUTHENTICATED;
+            default -> ErrorCode.UNKNOWN;
+          },
+          CauseMessages.describe(reply.getProblem()));
+    List<JsonObject> platforms =
+        reply.getResolved().getPlatformsList().stream()
+            .map(SwarmSpecWriter::platform)
+            .map(
+                platform ->
+                    JsonObject.of(
+                        "architecture", platform.getArchitecture(), "os", platform.getOs()))
+            .toList();
+    return JsonObject.of(
+        "Descriptor",
+        JsonObject.of("digest", reply.getResolved().getDigest()),
+        "Platforms",
+        platforms);
+  }
+}

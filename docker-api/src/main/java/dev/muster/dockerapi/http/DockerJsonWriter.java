@@ -1,0 +1,79 @@
+package dev.muster.dockerapi.http;
+
+import static java.util.stream.Collectors.toMap;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Descriptors.FieldDescriptor;
+import com.google.protobuf.MapEntry;
+import com.google.protobuf.Message;
+import com.google.protobuf.Timestamp;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.SwarmWords;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Writes JSON as Docker does. Protobuf's own would put large numbers in quotes. */
+public final class DockerJsonWriter {
+  private static final DateTimeFormatter TIME =
+      DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSSSSS'Z'").withZone(ZoneOffset.UTC);
+
+  private DockerJsonWriter() {}
+
+  /** Fields that are not set are left out. */
+  public static JsonObject of(Message message) {
+    var json = new JsonObject();
+    message.getAllFields().forEach((field, value) -> json.put(name(field), field(field, value)));
+    return json;
+  }
+
+  public static String time(Instant time) {
+    return TIME.format(time);
+  }
+
+  public static String time(Timestamp time) {
+    return time(ProtoTimes.instant(time));
+  }
+
+  /** The fields that every object of a swarm begins with. */
+  public static JsonObject head(String id, long version, Instant created, Instant updated) {
+    return JsonObject.of(
+        "ID", id,
+        "Version", JsonObject.of("Index", version),
+        "CreatedAt", time(created),
+        "UpdatedAt", time(ProtoTimes.later(created, updated)));
+  }
+
+  public static JsonObject labels(Map<String, String> labels) {
+    return new JsonObject(new TreeMap<String, Object>(labels));
+  }
+
+  private static String name(FieldDescriptor field) {
+    String name = field.getJsonName();
+    return Character.toUpperCase(name.charAt(0)) + name.substring(1);
+  }
+
+  private static Object field(FieldDescriptor field, Object value) {
+    if (!(value instanceof List<?> items)) return one(value);
+    if (!field.isMapField())
+      return new JsonArray(items.stream().map(DockerJsonWriter::one).toList());
+    return labels(
+        items.stream()
+            .map(item -> (MapEntry<?, ?>) item)
+            .collect(toMap(entry -> (String) entry.getKey(), entry -> (String) entry.getValue())));
+  }
+
+  private static Object one(Object value) {
+    if (value instanceof SwarmWords words) return new JsonArray(List.copyOf(words.getWordsList()));
+    if (value instanceof Message part) return of(part);
+    if (value instanceof ByteString bytes)
+      return Base64.getEncoder().encodeToString(bytes.toByteArray());
+    return value;
+  }
+}

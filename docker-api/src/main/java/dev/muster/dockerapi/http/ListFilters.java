@@ -1,0 +1,100 @@
+package dev.muster.dockerapi.http;
+
+import dev.muster.model.ApiException;
+import io.vertx.core.json.DecodeException;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** The "filters" of a list. An object must meet one value of each name, and every label. */
+public record ListFilters(Map<String, List<String>> values) {
+  /** Takes both {"name":["a"]} and {"name":{"a":true}}, and refuses names that are not allowed. */
+  public static ListFilters parse(String json, String... allowed) {
+    Map<String, List<String>> values = new TreeMap<>();
+    if (json.isBlank() || json.equals("null")) return new ListFilters(values);
+    try {
+      var given = new JsonObject(json);
+      for (String name : given.fieldNames()) {
+        if (!List.of(allowed).contains(name))
+          throw ApiException.invalid("invalid filter '" + name + "'");
+        List<String> words = words(given.getValue(name));
+        if (!words.isEmpty()) values.put(name, words);
+      }
+    } catch (DecodeException malformed) {
+      throw malformed();
+    }
+    return new ListFilters(values);
+  }
+
+  public List<String> of(String name) {
+    return values.getOrDefault(name, List.of());
+  }
+
+  public boolean has(String name) {
+    return values.containsKey(name);
+  }
+
+  /** Throws an {@link ApiException} if the filter has another value than these. */
+  public void requireOneOf(String name, String... allowed) {
+    for (String value : of(name)) {
+      if (!List.of(allowed).contains(value))
+        throw ApiException.invalid(
+            "invalid filter '%s=%s': use %s".formatted(name, value, String.join(", ", allowed)));
+    }
+  }
+
+  public boolean any(String name, Predicate<String> met) {
+    return !has(name) || of(name).stream().anyMatch(met);
+  }
+
+  public boolean exact(String name, String actual) {
+    return any(name, actual::equals);
+  }
+
+  public boolean prefix(String name, String actual) {
+    return any(name, actual::startsWith);
+  }
+
+  /**
+   * Engines take these values for regular expressions. Here each is a part of the text, anchored by
+   * any ^ and $, since a caller's own expression could run for ever.
+   */
+  public boolean matches(String name, String actual) {
+    return any(name, part -> ("^" + actual + "$").contains(part));
+  }
+
+  /** Each value is KEY or KEY=VALUE. */
+  public boolean labels(String name, Map<String, String> labels) {
+    return of(name).stream()
+        .map(wanted -> wanted.split("=", 2))
+        .allMatch(
+            pair ->
+                pair.length == 1
+                    ? labels.containsKey(pair[0])
+                    : pair[1].equals(labels.get(pair[0])));
+  }
+
+  /** The same with one more value, as JSON. */
+  public String encodeWith(String name, String value) {
+    var json = new JsonObject();
+    values.forEach((key, words) -> json.put(key, new JsonArray(new ArrayList<>(words))));
+    return json.put(name, json.getJsonArray(name, new JsonArray()).add(value)).encode();
+  }
+
+  private static List<String> words(@Nullable Object given) {
+    if (given == null) return List.of();
+    if (given instanceof JsonObject set) return List.copyOf(set.fieldNames());
+    if (given instanceof JsonArray list && list.stream().allMatch(String.class::isInstance))
+      return list.stream().map(String.class::cast).toList();
+    throw malformed();
+  }
+
+  private static ApiException malformed() {
+    return ApiException.invalid("invalid filter: give JSON such as {\"name\":[\"web\"]}");
+  }
+}

@@ -1,0 +1,73 @@
+package dev.muster.dockerapi.http;
+
+import dev.muster.gateway.api.ResponseStream;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpHeaders;
+import io.vertx.core.http.HttpServerResponse;
+import java.util.function.Consumer;
+
+/** A streamed answer, written no faster than the client reads. */
+public final class StreamingResponse {
+  private static final int WINDOW_BYTES = 256 << 10;
+  private static final int BACKLOG_BYTES = 16 << 20;
+
+  private final HttpServerResponse response;
+  private final Promise<Void> closed = Promise.promise();
+  private Future<Void> lastWrite = Future.succeededFuture();
+  private long backlog;
+
+  /** Sends the headers at once: clients wait for them before they show that they listen. */
+  public StreamingResponse(DockerRequest call, String contentType) {
+    response = call.request().response();
+    response.closeHandler(left -> closed.tryComplete()).endHandler(ended -> closed.tryComplete());
+    if (response.closed()) closed.tryComplete();
+    else response.setChunked(true).putHeader(HttpHeaders.CONTENT_TYPE, contentType).writeHead();
+  }
+
+  public void write(Buffer bytes) {
+    if (closed().isComplete()) return;
+    if (backlog > BACKLOG_BYTES) {
+      response.reset();
+      closed.tryComplete();
+      return;
+    }
+    backlog += bytes.length();
+    lastWrite =
+        response.write(bytes).andThen(written -> backlog -= bytes.length()).otherwiseEmpty();
+  }
+
+  public Future<Void> drained() {
+    return backlog <= WINDOW_BYTES ? Future.succeededFuture() : lastWrite;
+  }
+
+  /** Completes when the client leaves or the answer has ended. */
+  public Future<Void> closed() {
+    return closed.future();
+  }
+
+  public void end() {
+    if (closed.tryComplete()) response.end();
+  }
+
+  /** For a stream of the native API, whose messages the consumer writes here. */
+  public <T> ResponseStream<T> outlet(Consumer<T> consumer) {
+    return new ResponseStream<>() {
+      @Override
+      public void send(T message) {
+        consumer.accept(message);
+      }
+
+      @Override
+      public Future<Void> drained() {
+        return StreamingResponse.this.drained();
+      }
+
+      @Override
+      public Future<Void> closed() {
+        return StreamingResponse.this.closed();
+      }
+    };
+  }
+}

@@ -1,0 +1,5 @@
+/** How Docker's API spells things: JSON, filters, versions, times and errors. */
+@NullMarked
+package dev.muster.dockerapi.http;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,156 @@
+package dev.muster.dockerapi.mapper;
+
+import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
+import static dev.muster.api.v1.FileKind.FILE_KIND_SECRET;
+
+import dev.muster.api.v1.Event;
+import dev.muster.dockerapi.http.DockerJsonWriter;
+import dev.muster.dockerapi.http.ListFilters;
+import dev.muster.dockerapi.spec.DockerIds;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.rules.ProtoTimes;
+import io.vertx.core.json.JsonObject;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * One of Muster's events as Docker's clients read it.
+ *
+ * @param type as in "service"
+ * @param action "create", "update" or "remove"
+ */
+public record DockerEventMapper(
+    String type, String action, String id, Map<String, String> attributes, Instant time) {
+  private static final Pattern CHANGE =
+      Pattern.compile("(?:^|; )(image|replicas): (\\S+) -> ([^\\s;]+)");
+  private static final Map<String, String> UPDATE_STATES =
+      Map.of(
+          "started",
+          "updating",
+          "completed",
+          "completed",
+          "paused",
+          "paused",
+          "rolling-back",
+          "rollback_started");
+  private static final Map<String, String> NODE_STATES =
+      Map.of("up", "ready", "down", "down", "engine-up", "ready", "engine-down", "down");
+  private static final Map<String, String> ACTIONS =
+      Map.of("created", "create", "joined", "create", "removed", "remove");
+
+  /** Empty for the kinds that Swarm has no events for, such as tasks. */
+  public static Optional<DockerEventMapper> of(ClusterView view, Event event) {
+    // Networks, secrets and configs are named at the beginning of their events' messages.
+    String subject = event.getMessage().split(",", 2)[0];
+    return switch (event.getKind()) {
+      case EVENT_KIND_SERVICE -> service(event);
+      case EVENT_KIND_ROLLOUT -> rollout(event);
+      case EVENT_KIND_NODE -> node(view, event);
+      case EVENT_KIND_NETWORK ->
+          Optional.of(of(event, "network", DockerIds.ofNetwork(subject), subject));
+      case EVENT_KIND_SECRET ->
+          Optional.of(of(event, "secret", DockerIds.ofFile(FILE_KIND_SECRET, subject), subject));
+      case EVENT_KIND_CONFIG ->
+          Optional.of(of(event, "config", DockerIds.ofFile(FILE_KIND_CONFIG, subject), subject));
+      default -> Optional.empty();
+    };
+  }
+
+  public boolean meets(ListFilters filters) {
+    String name = attributes.getOrDefault("name", "");
+    return filters.exact("type", type)
+        && filters.exact("event", action)
+        && filters.exact("scope", "swarm")
+        && filters.labels("label", attributes)
+        && Stream.of(
+                "service",
+                "node",
+                "network",
+                "secret",
+                "config",
+                "container",
+                "image",
+                "volume",
+                "plugin",
+                "daemon")
+            .allMatch(
+                kind ->
+                    filters.any(
+                        kind,
+                        word ->
+                            kind.equals(type) && (id.startsWith(word) || name.startsWith(word))));
+  }
+
+  public JsonObject json() {
+    return JsonObject.of(
+        "Type",
+        type,
+        "Action",
+        action,
+        "Actor",
+        JsonObject.of("ID", id, "Attributes", DockerJsonWriter.labels(attributes)),
+        "scope",
+        "swarm",
+        "time",
+        time.getEpochSecond(),
+        "timeNano",
+        Duration.between(Instant.EPOCH, time).toNanos());
+  }
+
+  private static Optional<DockerEventMapper> service(Event event) {
+    if (event.getAction().equals("warned") || event.getServiceId().isEmpty())
+      return Optional.empty();
+    DockerEventMapper shape = of(event, "service", event.getServiceId(), event.getService());
+    for (MatchResult change : CHANGE.matcher(event.getMessage()).results().toList()) {
+      shape.attributes.put(change.group(1) + ".old", change.group(2));
+      shape.attributes.put(change.group(1) + ".new", change.group(3));
+    }
+    return Optional.of(shape);
+  }
+
+  /** A service's first rollout is no update. */
+  private static Optional<DockerEventMapper> rollout(Event event) {
+    return Optional.ofNullable(UPDATE_STATES.get(event.getAction()))
+        .filter(state -> !event.getMessage().equals("revision 1"))
+        .map(
+            state ->
+                of(event, "service", event.getServiceId(), event.getService())
+                    .with("updatestate.new", state));
+  }
+
+  private static Optional<DockerEventMapper> node(ClusterView view, Event event) {
+    if (event.getAction().equals("admitted")) return Optional.empty();
+    Optional<DockerEventMapper> shape =
+        Stream.of(RecordKind.NODE, RecordKind.REMOVED_NODE)
+            .flatMap(kind -> view.all(kind).stream())
+            .filter(node -> node.getName().equals(event.getNode()))
+            .findFirst()
+            .map(node -> of(event, "node", node.getId(), node.getName()));
+    if (event.getAction().equals("updated"))
+      return shape.map(
+          found -> found.with("availability.new", event.getMessage().split(",", 2)[0]));
+    String state = NODE_STATES.get(event.getAction());
+    return state == null ? shape : shape.map(found -> found.with("state.new", state));
+  }
+
+  private static DockerEventMapper of(Event event, String type, String id, String name) {
+    return new DockerEventMapper(
+        type,
+        ACTIONS.getOrDefault(event.getAction(), "update"),
+        id,
+        new TreeMap<>(Map.of("name", name)),
+        ProtoTimes.instant(event.getTime()));
+  }
+
+  private DockerEventMapper with(String attribute, String value) {
+    attributes.put(attribute, value);
+    return this;
+  }
+}

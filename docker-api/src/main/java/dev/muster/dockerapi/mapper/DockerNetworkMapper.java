@@ -1,0 +1,144 @@
+package dev.muster.dockerapi.mapper;
+
+import static java.util.stream.Collectors.toCollection;
+
+import dev.muster.dockerapi.http.DockerJsonWriter;
+import dev.muster.dockerapi.spec.DockerIds;
+import dev.muster.dockerapi.spec.SwarmSpecWriter;
+import dev.muster.model.command.SingleServicePlanner;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.Subnet;
+import dev.muster.store.v1.NetworkRecord;
+import dev.muster.store.v1.SwarmNetwork;
+import io.vertx.core.json.JsonObject;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** A network as Docker's clients read it. */
+public final class DockerNetworkMapper {
+  private DockerNetworkMapper() {}
+
+  public static String id(NetworkRecord network) {
+    return DockerIds.ofNetwork(network.getSpec().getName());
+  }
+
+  public static Map<String, String> labels(NetworkRecord network) {
+    return SwarmSpecWriter.withStack(network.getStack(), network.getSpec().getLabelsMap());
+  }
+
+  public static String driver(NetworkRecord network) {
+    return network.getSent().getDriver().isEmpty() ? "overlay" : network.getSent().getDriver();
+  }
+
+  public static boolean ingress(NetworkRecord network) {
+    return network.getSpec().getName().equals(SingleServicePlanner.INGRESS_NETWORK);
+  }
+
+  public static JsonObject json(NetworkRecord network) {
+    SwarmNetwork sent = network.getSent();
+    return plain(network.getSpec().getName(), driver(network))
+        .put("Created", DockerJsonWriter.time(network.getCreateTime()))
+        .put("EnableIPv6", sent.getEnableIpv6())
+        .put(
+            "IPAM",
+            JsonObject.of(
+                "Driver",
+                    sent.getIpam().getDriver().isEmpty() ? "default" : sent.getIpam().getDriver(),
+                "Options", DockerJsonWriter.labels(sent.getIpam().getOptionsMap()),
+                "Config", pools(network)))
+        .put("Internal", network.getSpec().getInternal())
+        .put("Attachable", sent.getAttachable())
+        .put("Ingress", ingress(network))
+        .put("Options", DockerJsonWriter.labels(sent.getOptionsMap()))
+        .put("Labels", DockerJsonWriter.labels(labels(network)));
+  }
+
+  /** With its services and their tasks, as "verbose" asks. */
+  public static JsonObject verbose(ClusterView view, NetworkRecord network) {
+    String name = network.getSpec().getName();
+    var services = new JsonObject();
+    for (String service : network.getServicesList()) {
+      List<JsonObject> tasks =
+          view.tasksOf(service).stream()
+              .filter(task -> !task.finished() && task.record().containsAddresses(name))
+              .map(
+                  task ->
+                      JsonObject.of(
+                          "Name",
+                          task.name(),
+                          "EndpointIP",
+                          task.record().getAddressesOrThrow(name)))
+              .toList();
+      if (!tasks.isEmpty())
+        services.put(
+            service,
+            JsonObject.of("VIP", network.getVirtualIpsOrDefault(service, ""), "Tasks", tasks));
+    }
+    return json(network).put("Services", services);
+  }
+
+  /** One that each engine has of its own, such as "host", as services name it. */
+  public static JsonObject ofEngines(String name) {
+    return plain(name, name.equals("host") ? "host" : name.equals("none") ? "null" : "bridge");
+  }
+
+  static String withPrefix(NetworkRecord network, String address) {
+    return address + "/" + Subnet.parse(network.getSubnet()).prefix();
+  }
+
+  /** A task's attachments hold their networks in another shape. */
+  static JsonObject ofAttachment(ClusterView view, NetworkRecord network) {
+    String name = network.getSpec().getName();
+    Instant created = ProtoTimes.instant(network.getCreateTime());
+    JsonObject driver = JsonObject.of("Name", driver(network));
+    JsonObject addresses =
+        JsonObject.of("Driver", JsonObject.of("Name", "default"), "Configs", pools(network));
+    JsonObject spec =
+        JsonObject.of(
+            "Name", name,
+            "Labels", DockerJsonWriter.labels(labels(network)),
+            "DriverConfiguration", driver,
+            "Internal", network.getSpec().getInternal(),
+            "Attachable", network.getSent().getAttachable(),
+            "Ingress", ingress(network),
+            "Scope", "swarm");
+    return DockerJsonWriter.head(
+            id(network), view.version(RecordKind.NETWORK.key(name)), created, created)
+        .put("Spec", spec)
+        .put("DriverState", driver)
+        .put("IPAMOptions", addresses);
+  }
+
+  private static List<JsonObject> pools(NetworkRecord network) {
+    List<SwarmNetwork.Pool> sent = network.getSent().getIpam().getConfigList();
+    List<JsonObject> pools =
+        sent.stream().map(DockerJsonWriter::of).collect(toCollection(ArrayList::new));
+    if (network.getSpec().getSubnet().isEmpty() || sent.isEmpty())
+      pools.add(0, JsonObject.of("Subnet", network.getSubnet()));
+    return pools;
+  }
+
+  private static JsonObject plain(String name, String driver) {
+    return new JsonObject()
+        .put("Name", name)
+        .put("Id", DockerIds.ofNetwork(name))
+        .put("Created", DockerJsonWriter.time(Instant.EPOCH))
+        .put("Scope", "swarm")
+        .put("Driver", driver)
+        .put("EnableIPv4", true)
+        .put("EnableIPv6", false)
+        .put("IPAM", JsonObject.of("Driver", "default", "Config", List.of()))
+        .put("Internal", false)
+        .put("Attachable", false)
+        .put("Ingress", false)
+        .put("ConfigFrom", JsonObject.of("Network", ""))
+        .put("ConfigOnly", false)
+        .put("Containers", new JsonObject())
+        .put("Options", new JsonObject())
+        .put("Labels", new JsonObject());
+  }
+}

@@ -1,0 +1,96 @@
+package dev.muster.dockerapi.mapper;
+
+import static dev.muster.api.v1.ManagerState.MANAGER_STATE_LEADER;
+
+import dev.muster.api.v1.Node;
+import dev.muster.dockerapi.http.DockerJsonWriter;
+import dev.muster.dockerapi.spec.DockerEnumNames;
+import dev.muster.dockerapi.spec.DockerIds;
+import dev.muster.dockerapi.spec.SwarmSpecWriter;
+import dev.muster.model.query.ApiNodeAndNetworkMapper;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.rules.CpuArchitectures;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.SwarmTask;
+import io.vertx.core.json.JsonObject;
+
+/** A node as Docker's clients read it. */
+public final class DockerNodeMapper {
+  private DockerNodeMapper() {}
+
+  public static NodeView find(ClusterView view, String word) {
+    return DockerIds.find("node", word, view.nodes(), NodeView::id, NodeView::name)
+        .orElseThrow(() -> DockerIds.notFound("node", word));
+  }
+
+  public static long version(ClusterView view, NodeView node) {
+    return view.version(RecordKind.NODE.key(node.id()));
+  }
+
+  public static String role(NodeView node) {
+    return node.record().getManager() ? "manager" : "worker";
+  }
+
+  public static JsonObject json(ClusterView view, NodeView node) {
+    Node shown = ApiNodeAndNetworkMapper.of(view, node);
+    JsonObject status =
+        JsonObject.of("State", shown.getReady() ? "ready" : "down", "Addr", shown.getAddress());
+    if (!shown.getReady()) status.put("Message", shown.getReason());
+    JsonObject json =
+        DockerJsonWriter.head(
+                node.id(),
+                version(view, node),
+                ProtoTimes.instant(node.record().getCreateTime()),
+                ProtoTimes.instant(node.record().getDownTime()))
+            .put(
+                "Spec",
+                JsonObject.of(
+                    "Labels", DockerJsonWriter.labels(shown.getLabelsMap()),
+                    "Role", role(node),
+                    "Availability", DockerEnumNames.of(shown.getAvailability())))
+            .put("Description", description(shown))
+            .put("Status", status);
+    return shown.getManager() ? json.put("ManagerStatus", managerStatus(shown)) : json;
+  }
+
+  private static JsonObject managerStatus(Node node) {
+    String reachability =
+        switch (node.getManagerState()) {
+          case MANAGER_STATE_LEADER, MANAGER_STATE_REACHABLE, MANAGER_STATE_LEAVING -> "reachable";
+          case MANAGER_STATE_UNREACHABLE -> "unreachable";
+          case MANAGER_STATE_JOINING, MANAGER_STATE_UNSPECIFIED, UNRECOGNIZED -> "unknown";
+        };
+    return JsonObject.of(
+        "Leader",
+        node.getManagerState() == MANAGER_STATE_LEADER,
+        "Reachability",
+        reachability,
+        "Addr",
+        node.getManagerAddress());
+  }
+
+  private static JsonObject description(Node node) {
+    SwarmTask.Platform platform = SwarmSpecWriter.platform(node.getPlatform());
+    JsonObject engine = JsonObject.of("EngineVersion", node.getEngineVersion());
+    if (node.getEngineLabelsCount() > 0)
+      engine.put("Labels", DockerJsonWriter.labels(node.getEngineLabelsMap()));
+    return JsonObject.of(
+        "Hostname", node.getName(),
+        "Platform",
+            JsonObject.of(
+                "Architecture",
+                CpuArchitectures.ofKernel(platform.getArchitecture()),
+                "OS",
+                platform.getOs()),
+        "Resources",
+            JsonObject.of(
+                "NanoCPUs",
+                node.getCapacity().getNanoCpus(),
+                "MemoryBytes",
+                node.getCapacity().getMemoryBytes()),
+        "Engine", engine,
+        "TLSInfo", new JsonObject());
+  }
+}

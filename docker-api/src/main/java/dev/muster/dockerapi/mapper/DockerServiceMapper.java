@@ -1,0 +1,229 @@
+package dev.muster.dockerapi.mapper;
+
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+
+import dev.muster.dockerapi.http.DockerJsonWriter;
+import dev.muster.dockerapi.spec.DockerIds;
+import dev.muster.dockerapi.spec.SwarmDefaults;
+import dev.muster.dockerapi.spec.SwarmSpecWriter;
+import dev.muster.model.change.Rollbacks;
+import dev.muster.model.placement.NetworkMembership;
+import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.status.LastChangeStatus;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.RolloutRecord;
+import dev.muster.store.v1.SwarmService;
+import dev.muster.store.v1.TaskRecord;
+import io.vertx.core.json.JsonObject;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+
+/** A service as Docker's clients read it. */
+public final class DockerServiceMapper {
+  /** On one that is listed only until its tasks are seen stopped. */
+  public static final String REMOVED_LABEL = "muster.removed";
+
+  /**
+   * On one whose secrets or configs have newer content than it uses. A client that edits what it
+   * has read sends the label back, and so ships no content by accident. `docker stack deploy` does
+   * not.
+   */
+  public static final String KEPT_FILES_LABEL = "muster.kept-files";
+
+  // Docker 20.10 takes a rollback for a failure if it has completed before its tasks are seen up.
+  private static final Duration CLIENT_POLL = Duration.ofSeconds(1);
+  // Trouble that begins later than this after a rollout's end is no longer the update's.
+  private static final Duration AFTERMATH = Duration.ofMinutes(1);
+
+  private final ClusterView view;
+  private final ServiceView service;
+  private final Instant now;
+
+  public DockerServiceMapper(ClusterView view, ServiceView service, Instant now) {
+    this.view = view;
+    this.service = service;
+    this.now = now;
+  }
+
+  /** One that is being removed stays in sight for as long as it may have a container. */
+  public static List<ServiceView> visible(ClusterView view) {
+    return view.services().stream()
+        .filter(
+            service ->
+                !service.removed()
+                    || !view.tasksOf(service.name()).stream().allMatch(TaskView::finished))
+        .toList();
+  }
+
+  public static ServiceView find(ClusterView view, String word) {
+    return DockerIds.find(
+            "service", word, visible(view), service -> service.record().getId(), ServiceView::name)
+        .orElseThrow(() -> DockerIds.notFound("service", word));
+  }
+
+  public static long version(ClusterView view, ServiceView service) {
+    return view.version(RecordKind.SERVICE.key(service.name()));
+  }
+
+  public JsonObject json(boolean defaults, boolean status) {
+    RevisionRecord current = service.current();
+    SwarmService spec = SwarmSpecWriter.of(service, current);
+    if (service.removed()) spec = spec.toBuilder().putLabels(REMOVED_LABEL, "true").build();
+    if (behindItsFiles()) spec = spec.toBuilder().putLabels(KEPT_FILES_LABEL, "true").build();
+    JsonObject json =
+        DockerJsonWriter.head(
+                service.record().getId(),
+                version(view, service),
+                ProtoTimes.instant(service.record().getCreateTime()),
+                LastChangeStatus.changeTime(service))
+            .put("Spec", spec(defaults ? SwarmDefaults.withDefaults(spec) : spec))
+            .put("Endpoint", endpoint(spec));
+    Rollbacks.previous(service)
+        .ifPresent(
+            previous -> json.put("PreviousSpec", spec(SwarmSpecWriter.of(service, previous))));
+    updateStatus().ifPresent(update -> json.put("UpdateStatus", update));
+    if (status) json.put("ServiceStatus", counts());
+    if (ServiceSpecs.job(service.spec()))
+      json.put(
+          "JobStatus",
+          JsonObject.of(
+              "JobIteration", iteration(service),
+              "LastExecution",
+                  DockerJsonWriter.time(
+                      rollout().map(RolloutRecord::getStartTime).orElse(current.getCreateTime()))));
+    return json;
+  }
+
+  /** A task that is still wanted belongs to the present run, even if an earlier one began it. */
+  static JsonObject iteration(ServiceView service, TaskView task) {
+    TaskRecord record = task.record();
+    return task.wanted() && service.upToDate(task)
+        ? iteration(service)
+        : iteration(record.getTemplate(), record.getTemplateSince(), record.getRestarts());
+  }
+
+  private static JsonObject iteration(ServiceView service) {
+    RevisionRecord current = service.current();
+    return iteration(
+        current.getTemplate(), current.getTemplateSince(), service.record().getRestarts());
+  }
+
+  /** Tells a job's runs apart. It only grows, also when an earlier template comes back. */
+  private static JsonObject iteration(long template, long templateSince, long restarts) {
+    return JsonObject.of("Index", Math.max(template, templateSince) + restarts);
+  }
+
+  private boolean behindItsFiles() {
+    return service.current().getContentsMap().entrySet().stream()
+        .anyMatch(
+            used ->
+                view.find(RecordKind.FILE, used.getKey())
+                    .filter(file -> !file.getContent().equals(used.getValue()))
+                    .isPresent());
+  }
+
+  private static JsonObject spec(SwarmService spec) {
+    return DockerJsonWriter.of(spec).put("Labels", DockerJsonWriter.labels(spec.getLabelsMap()));
+  }
+
+  private JsonObject endpoint(SwarmService spec) {
+    JsonObject endpoint = JsonObject.of("Spec", DockerJsonWriter.of(spec.getEndpointSpec()));
+    List<JsonObject> ports = DockerTaskMapper.ports(service.current().getPortsList());
+    if (!ports.isEmpty()) endpoint.put("Ports", ports);
+    List<JsonObject> addresses =
+        NetworkMembership.of(view, service).stream()
+            .flatMap(name -> view.find(RecordKind.NETWORK, name).stream())
+            .filter(
+                network ->
+                    network.getConfinedTo().isEmpty() && network.containsVirtualIps(service.name()))
+            .map(
+                network ->
+                    JsonObject.of(
+                        "NetworkID", DockerNetworkMapper.id(network),
+                        "Addr",
+                            DockerNetworkMapper.withPrefix(
+                                network, network.getVirtualIpsOrThrow(service.name()))))
+            .toList();
+    return addresses.isEmpty() ? endpoint : endpoint.put("VirtualIPs", addresses);
+  }
+
+  private JsonObject counts() {
+    List<TaskView> tasks = view.tasksOf(service.name());
+    long running =
+        tasks.stream().filter(task -> DockerTaskMapper.state(view, task).equals("running")).count();
+    long completed =
+        tasks.stream()
+            .filter(
+                task -> ServiceSpecs.job(service.spec()) && task.wanted() && service.upToDate(task))
+            .filter(task -> task.state() == TASK_STATE_COMPLETED)
+            .count();
+    long desired = ServiceSlots.of(view, service).wanted().size();
+    return JsonObject.of(
+        "RunningTasks", running,
+        "DesiredTasks",
+            ServiceSpecs.global(service.spec()) ? Math.max(0, desired - completed) : desired,
+        "CompletedTasks", completed);
+  }
+
+  private Optional<RolloutRecord> rollout() {
+    return view.find(RecordKind.ROLLOUT, service.name()).filter(service::describedBy);
+  }
+
+  /**
+   * A client takes "completed" for the success of whatever it has just sent, so there is no status
+   * once a later change has replaced no tasks.
+   */
+  private Optional<JsonObject> updateStatus() {
+    boolean updated = service.history().size() > 1 || service.record().getRestarts() > 0;
+    if (!updated || service.removed() || ServiceSpecs.job(service.spec())) return Optional.empty();
+    Instant changed = LastChangeStatus.changeTime(service);
+    boolean back = service.rollingBack() && !service.current().hasAmendTime();
+    Optional<Instant> end =
+        rollout()
+            .filter(found -> found.getState() == ROLLOUT_STATE_COMPLETED)
+            .map(found -> ProtoTimes.instant(found.getEndTime()));
+    if (!back && end.filter(changed::isAfter).isPresent()) return Optional.empty();
+
+    Instant start =
+        rollout().map(found -> ProtoTimes.instant(found.getStartTime())).orElse(changed);
+    JsonObject status =
+        JsonObject.of(
+            "StartedAt", DockerJsonWriter.time(back ? ProtoTimes.later(start, changed) : start));
+    String failure = back ? service.current().getRollback().getFailure() : "";
+    String cause = failure.isEmpty() ? "" : ": " + failure;
+    Optional<Instant> ended = end.map(time -> ProtoTimes.later(time, changed));
+    LastChangeStatus outlook = LastChangeStatus.of(view, service, now);
+    if (ended.isPresent() && over(outlook, ended.get(), back && failure.isEmpty()))
+      return Optional.of(
+          status
+              .put("State", back ? "rollback_completed" : "completed")
+              .put("CompletedAt", DockerJsonWriter.time(ended.get()))
+              .put("Message", (back ? "rollback" : "update") + " completed" + cause));
+    if (outlook.phase() == LastChangeStatus.Phase.FAILED)
+      return Optional.of(
+          status.put("State", back ? "rollback_paused" : "paused").put("Message", outlook.words()));
+    return Optional.of(
+        status
+            .put("State", back ? "rollback_started" : "updating")
+            .put("Message", (back ? "rollback" : "update") + " in progress" + cause));
+  }
+
+  private boolean over(LastChangeStatus outlook, Instant end, boolean askedBack) {
+    List<TaskView> tasks = view.tasksOf(service.name());
+    if (outlook.phase() != LastChangeStatus.Phase.DONE
+        && outlook.phase() != LastChangeStatus.Phase.UNDONE)
+      return now.isAfter(end.plus(AFTERMATH))
+          && tasks.stream().noneMatch(task -> task.leaving() && !service.upToDate(task));
+    Instant last = tasks.stream().map(TaskView::since).reduce(end, ProtoTimes::later);
+    return !askedBack || now.isAfter(end.plus(AFTERMATH)) || now.isAfter(last.plus(CLIENT_POLL));
+  }
+}

@@ -1,0 +1,185 @@
+package dev.muster.dockerapi.mapper;
+
+import static dev.muster.api.v1.Cause.CAUSE_UNHEALTHY;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
+import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
+
+import com.google.protobuf.Timestamp;
+import dev.muster.api.v1.Port;
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.Task;
+import dev.muster.api.v1.TaskState;
+import dev.muster.dockerapi.http.DockerJsonWriter;
+import dev.muster.dockerapi.spec.DockerIds;
+import dev.muster.dockerapi.spec.SwarmSpecWriter;
+import dev.muster.model.query.ApiTaskMapper;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.status.CauseMessages;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.TaskRecord;
+import dev.muster.store.v1.Trouble;
+import io.vertx.core.json.JsonObject;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** One service's tasks as Docker's clients read them. */
+public final class DockerTaskMapper {
+  private final ClusterView view;
+  private final ServiceView service;
+  private final Map<Long, JsonObject> specs = new HashMap<>();
+
+  public DockerTaskMapper(ClusterView view, ServiceView service) {
+    this.view = view;
+    this.service = service;
+  }
+
+  public static TaskView find(ClusterView view, String word) {
+    return view.task(word)
+        .or(
+            () ->
+                DockerIds.find(
+                    "task",
+                    word,
+                    view.services().stream()
+                        .flatMap(service -> view.tasksOf(service.name()).stream())
+                        .toList(),
+                    TaskView::id,
+                    TaskView::name))
+        .filter(task -> view.service(task.record().getService()).isPresent())
+        .orElseThrow(() -> DockerIds.notFound("task", word));
+  }
+
+  /** Swarm has no word for stopping: such a task runs until it is seen stopped. */
+  public static String state(ClusterView view, TaskView task) {
+    // Proxies such as Traefik go by this, and a task keeps its traffic while only its agent is
+    // away.
+    boolean away = task.wanted() && view.node(task.nodeId()).filter(NodeView::away).isPresent();
+    TaskState shown = away ? task.state() : ApiTaskMapper.state(view, task);
+    return switch (shown == TASK_STATE_STOPPING ? task.state() : shown) {
+      case TASK_STATE_PENDING, TASK_STATE_UNSPECIFIED, UNRECOGNIZED -> "pending";
+      case TASK_STATE_ASSIGNED -> "assigned";
+      case TASK_STATE_PULLING -> "preparing";
+      case TASK_STATE_PREPARED -> "ready";
+      case TASK_STATE_STARTING -> "starting";
+      case TASK_STATE_RUNNING, TASK_STATE_STOPPING -> "running";
+      case TASK_STATE_WAITING -> betweenAttempts(task);
+      case TASK_STATE_STOPPED -> "shutdown";
+      case TASK_STATE_COMPLETED -> "complete";
+      case TASK_STATE_FAILED -> "failed";
+      case TASK_STATE_LOST -> "orphaned";
+    };
+  }
+
+  public String desired(TaskView task) {
+    if (!task.wanted()) return "shutdown";
+    if (task.desired() == DESIRED_STATE_PREPARE) return "ready";
+    if (ServiceSpecs.job(service.spec())) return "complete";
+    return task.finished() ? "shutdown" : "running";
+  }
+
+  public JsonObject json(TaskView task) {
+    Task portrait = ApiTaskMapper.of(view, service, task);
+    TaskRecord record = task.record();
+    JsonObject json =
+        DockerJsonWriter.head(
+                task.id(),
+                view.version(RecordKind.TASK.key(task.id())),
+                task.createTime(),
+                ProtoTimes.later(
+                    ProtoTimes.instant(portrait.getStateTime()),
+                    ProtoTimes.instant(record.getOrderTime())))
+            .put("Labels", new JsonObject())
+            .put("Spec", specs.computeIfAbsent(record.getTemplate(), this::spec))
+            .put("ServiceID", service.record().getId())
+            .put("Status", status(task, portrait))
+            .put("DesiredState", desired(task));
+    boolean job = ServiceSpecs.job(service.spec());
+    // A job's slots count from 0, and a global task has none.
+    int slot = ServiceSpecs.global(service.spec()) ? 0 : task.slot() - (job ? 1 : 0);
+    if (slot > 0) json.put("Slot", slot);
+    if (task.placed()) json.put("NodeID", task.nodeId());
+    if (job) json.put("JobIteration", DockerServiceMapper.iteration(service, task));
+    List<JsonObject> attachments = attachments(portrait.getAddressesMap());
+    return attachments.isEmpty() ? json : json.put("NetworksAttachments", attachments);
+  }
+
+  static List<JsonObject> ports(List<Port> ports) {
+    return ports.stream().map(SwarmSpecWriter::port).map(DockerJsonWriter::of).toList();
+  }
+
+  /** Muster tries again under the same id, where Swarm would end the task and make another. */
+  private static String betweenAttempts(TaskView task) {
+    Problem problem = task.blocker().map(Trouble::getProblem).orElse(Problem.getDefaultInstance());
+    if (problem.getGivenUp()) return "rejected";
+    if (CauseMessages.ofPull(problem.getCause())) return "preparing";
+    return problem.hasExitCode() || problem.getCause() == CAUSE_UNHEALTHY ? "failed" : "starting";
+  }
+
+  private JsonObject spec(long template) {
+    RevisionRecord revision = service.revisionOf(template).orElse(service.current());
+    return DockerJsonWriter.of(
+        SwarmSpecWriter.of(service, revision).getTaskTemplate().toBuilder().clearRuntime().build());
+  }
+
+  private JsonObject status(TaskView task, Task portrait) {
+    String state = state(view, task);
+    // The time that goes with "Running" is the start's, also while the task is on its way out.
+    Timestamp since =
+        state.equals("running") && !task.wanted()
+            ? (task.running() ? task.status().getSince() : task.status().getFirstRunningTime())
+            : portrait.getStateTime();
+    JsonObject status =
+        JsonObject.of(
+            "Timestamp",
+                DockerJsonWriter.time(since.getSeconds() == 0 ? portrait.getStateTime() : since),
+            "State", state,
+            "Message", message(state, portrait));
+    if (portrait.hasProblem()) status.put("Err", portrait.getReason());
+    if (!portrait.getContainerId().isEmpty()
+        || portrait.getProblem().hasExitCode()
+        || state.equals("complete"))
+      status.put(
+          "ContainerStatus",
+          JsonObject.of(
+              "ContainerID",
+              portrait.getContainerId(),
+              "PID",
+              0,
+              "ExitCode",
+              portrait.getProblem().getExitCode()));
+    List<JsonObject> ports = ports(portrait.getPortsList());
+    return status.put(
+        "PortStatus", ports.isEmpty() ? new JsonObject() : JsonObject.of("Ports", ports));
+  }
+
+  private static String message(String state, Task portrait) {
+    if (state.equals("complete")) return "finished";
+    if (!portrait.getReason().isEmpty() && !portrait.hasProblem()) return portrait.getReason();
+    return state.equals("running") ? "started" : state;
+  }
+
+  private List<JsonObject> attachments(Map<String, String> addresses) {
+    return new TreeMap<>(addresses)
+        .entrySet().stream()
+            .flatMap(
+                lease ->
+                    view.find(RecordKind.NETWORK, lease.getKey()).stream()
+                        .map(
+                            network ->
+                                JsonObject.of(
+                                    "Network", DockerNetworkMapper.ofAttachment(view, network),
+                                    "Addresses",
+                                        List.of(
+                                            DockerNetworkMapper.withPrefix(
+                                                network, lease.getValue())))))
+            .toList();
+  }
+}

@@ -1,0 +1,249 @@
+package dev.muster.dockerapi.proxy;
+
+import dev.muster.dockerapi.http.DockerApiVersion;
+import dev.muster.dockerapi.http.DockerRequest;
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
+import io.vertx.core.Future;
+import io.vertx.core.MultiMap;
+import io.vertx.core.Vertx;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpClient;
+import io.vertx.core.http.HttpClientOptions;
+import io.vertx.core.http.HttpClientRequest;
+import io.vertx.core.http.HttpClientResponse;
+import io.vertx.core.http.HttpMethod;
+import io.vertx.core.http.PoolOptions;
+import io.vertx.core.http.RequestOptions;
+import io.vertx.core.net.SocketAddress;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** The engine on the gateway's host. There may be none, and it may come and go. */
+public final class EngineProxy {
+  // Calls about the cluster go on without the engine's part, and must not hang with it.
+  private static final Duration PATIENCE = Duration.ofSeconds(3);
+  // For answers that would be wrong without its part.
+  private static final Duration LONG_PATIENCE = Duration.ofSeconds(20);
+  // Each followed log or attached terminal holds one.
+  private static final int CONNECTIONS = 4_096;
+
+  private final String host;
+  private final Optional<SocketAddress> address;
+  private final HttpClient http;
+  private final Vertx vertx;
+  private @Nullable DockerApiVersion version;
+  private boolean answered;
+
+  /** The host is as in DOCKER_HOST. */
+  public EngineProxy(Vertx vertx, String host) {
+    this.host = host;
+    address = address(host);
+    http =
+        vertx.createHttpClient(
+            new HttpClientOptions().setKeepAlive(false),
+            new PoolOptions().setHttp1MaxSize(CONNECTIONS));
+    this.vertx = vertx;
+  }
+
+  /** The headers of its answer to a ping. */
+  public Future<MultiMap> ping() {
+    return ask(HttpMethod.GET, "/_ping", PATIENCE)
+        .map(HttpClientResponse::headers)
+        .onSuccess(
+            headers ->
+                version =
+                    DockerApiVersion.parse(String.valueOf(headers.get("Api-Version")))
+                        .orElse(null));
+  }
+
+  /** The version to offer to clients, going by its last answer to a ping. */
+  public DockerApiVersion offered() {
+    return version == null ? DockerApiVersion.NEWEST : version.offered();
+  }
+
+  /** Whether it has ever answered. */
+  public boolean answered() {
+    return answered;
+  }
+
+  /** Empty if it does not answer in time, or not with 200. */
+  public Future<Optional<Buffer>> read(String target) {
+    return bodyOf(ask(HttpMethod.GET, target, PATIENCE));
+  }
+
+  /** Its part of an answer that it shares with the cluster. Empty only if there is no engine. */
+  public Future<Optional<Buffer>> part(String target) {
+    return unlessAbsent(
+        ask(HttpMethod.GET, target, patience())
+            .compose(EngineProxy::accepted)
+            .compose(HttpClientResponse::body));
+  }
+
+  /** As {@link #part}, for a change, which takes as long as it takes. */
+  public Future<Optional<Buffer>> post(String target) {
+    return unlessAbsent(
+        request(HttpMethod.POST, target)
+            .compose(
+                request ->
+                    request
+                        .send()
+                        .compose(EngineProxy::accepted)
+                        .compose(HttpClientResponse::body)));
+  }
+
+  /** As {@link #part}, for an answer that has no end. It is paused. */
+  public Future<Optional<HttpClientResponse>> stream(String target) {
+    return unlessAbsent(
+        ask(HttpMethod.GET, target, patience())
+            .compose(EngineProxy::accepted)
+            .map(HttpClientResponse::pause));
+  }
+
+  /** Passes the call on and its answer back, as streams. */
+  public Future<Void> forward(DockerRequest call) {
+    boolean tunnelled = HijackedConnection.neededFor(call);
+    if (tunnelled) call.body();
+    else if (!call.bodyTaken()) call.request().pause();
+    return targetFor(call)
+        .compose(
+            target ->
+                tunnelled
+                    ? tunnel(call, target)
+                    : request(call.request().method(), target)
+                        .compose(request -> ProxiedRequest.run(call, request)));
+  }
+
+  /** A client that is newer than the engine is taken at the engine's version. */
+  private Future<String> targetFor(DockerRequest call) {
+    if (call.version().isEmpty()) return Future.succeededFuture(call.target());
+    DockerApiVersion asked = call.version().get();
+    boolean suits = version != null && !version.before(asked);
+    return (suits ? Future.succeededFuture() : ping().otherwiseEmpty())
+        .map(
+            pinged -> {
+              boolean lower = version != null && version.before(asked);
+              if (lower) asked.requireServed();
+              return "/v" + (lower ? version : asked) + call.target();
+            });
+  }
+
+  private Future<HttpClientResponse> ask(HttpMethod method, String target, Duration patience) {
+    return request(method, target)
+        .compose(request -> request.idleTimeout(patience.toMillis()).send());
+  }
+
+  private Duration patience() {
+    return answered ? LONG_PATIENCE : PATIENCE;
+  }
+
+  /** One that has never answered is taken for none. */
+  private <T> Future<Optional<T>> unlessAbsent(Future<T> answer) {
+    return answer
+        .map(Optional::of)
+        .recover(
+            cause -> {
+              if (!answered) return Future.succeededFuture(Optional.empty());
+              return Future.failedFuture(
+                  cause instanceof ApiException
+                      ? cause
+                      : new ApiException(
+                          ErrorCode.UNAVAILABLE,
+                          "the engine did not answer: " + cause.getMessage()));
+            });
+  }
+
+  private static Future<HttpClientResponse> accepted(HttpClientResponse response) {
+    if (response.statusCode() == 200) return Future.succeededFuture(response);
+    return response
+        .body()
+        .compose(
+            body ->
+                Future.failedFuture(
+                    new ApiException(ErrorCode.UNKNOWN, "the engine refused: " + body)));
+  }
+
+  private static Future<Optional<Buffer>> bodyOf(Future<HttpClientResponse> answer) {
+    return answer
+        .compose(
+            response ->
+                response
+                    .body()
+                    .map(body -> Optional.of(body).filter(any -> response.statusCode() == 200)))
+        .otherwise(Optional.empty());
+  }
+
+  private Future<HttpClientRequest> request(HttpMethod method, String target) {
+    return reach(
+            server ->
+                http.request(
+                    new RequestOptions()
+                        .setServer(server)
+                        .setHost("docker")
+                        .setPort(80)
+                        .setMethod(method)
+                        .setURI(target)))
+        .onSuccess(request -> request.response().onSuccess(response -> answered = true));
+  }
+
+  private Future<Void> tunnel(DockerRequest call, String target) {
+    return call.body()
+        .compose(
+            body ->
+                reach(this::connect)
+                    .onSuccess(engine -> HijackedConnection.open(call, target, body, engine)))
+        .mapEmpty();
+  }
+
+  /** On a thread of its own, since a hung engine would use up the workers. */
+  private Future<SocketChannel> connect(SocketAddress server) {
+    var opened = new CompletableFuture<SocketChannel>();
+    HijackedConnection.start(
+        () -> {
+          try {
+            opened.complete(open(server));
+          } catch (IOException | RuntimeException e) {
+            opened.completeExceptionally(e);
+          }
+        });
+    return Future.fromCompletionStage(opened, vertx.getOrCreateContext());
+  }
+
+  private static SocketChannel open(SocketAddress server) throws IOException {
+    return SocketChannel.open(
+        server.isDomainSocket()
+            ? UnixDomainSocketAddress.of(server.path())
+            : new InetSocketAddress(server.host(), server.port()));
+  }
+
+  private <T> Future<T> reach(Function<SocketAddress, Future<T>> connection) {
+    return address
+        .map(connection)
+        .orElseGet(() -> Future.failedFuture("only unix:// and plain tcp:// are passed on to"))
+        .recover(
+            cause ->
+                Future.failedFuture(
+                    new ApiException(
+                        ErrorCode.UNAVAILABLE,
+                        "this call is for an engine, and Muster's gateway reaches none at %s: %s"
+                            .formatted(host, cause.getMessage()))));
+  }
+
+  private static Optional<SocketAddress> address(String host) {
+    if (host.startsWith("unix:///"))
+      return Optional.of(SocketAddress.domainSocketAddress(host.substring("unix://".length())));
+    Matcher tcp = Pattern.compile("tcp://\\[?([^/\\[\\]]+)]?:(\\d{1,5})/?").matcher(host);
+    return tcp.matches()
+        ? Optional.of(SocketAddress.inetSocketAddress(Integer.parseInt(tcp.group(2)), tcp.group(1)))
+        : Optional.empty();
+  }
+}

@@ -1,0 +1,144 @@
+package dev.muster.dockerapi.proxy;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.muster.dockerapi.http.DockerRequest;
+import io.netty.channel.Channel;
+import io.netty.channel.nio.AbstractNioChannel;
+import io.vertx.core.MultiMap;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpHeaders;
+import io.vertx.core.net.impl.ConnectionBase;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Joins a client's connection to the engine's, byte for byte, as attach, exec and BuildKit need.
+ *
+ * <p>It takes the connection away from Vert.x, which upgrades only a GET, and closes a Unix socket
+ * as soon as the client's input ends. That end is news for the command, whose output must still
+ * arrive. Each direction then has a thread.
+ */
+final class HijackedConnection {
+  private static final Logger LOG = LoggerFactory.getLogger(HijackedConnection.class);
+  private static final Pattern TAKEN_OVER =
+      Pattern.compile("/containers/[^/]+/attach|/exec/[^/]+/start");
+  private static final Set<String> REWRITTEN =
+      Set.of("content-length", "transfer-encoding", "expect");
+  private static final String SWITCHING = "HTTP/1.1 101";
+  private static final int BUFFER_BYTES = 32 << 10;
+  // For the client to hang up first: closing with its input unread would reset its connection.
+  private static final Duration FAREWELL = Duration.ofSeconds(5);
+
+  private final Channel owner;
+  private final SocketChannel client;
+  private final SocketChannel engine;
+
+  private HijackedConnection(Channel owner, SocketChannel engine) {
+    this.owner = owner;
+    this.client = (SocketChannel) ((AbstractNioChannel) owner).unsafe().ch();
+    this.engine = engine;
+  }
+
+  static boolean neededFor(DockerRequest call) {
+    return upgrades(call) || TAKEN_OVER.matcher(call.path()).matches();
+  }
+
+  /** The engine's answer, whatever it is, goes to the client as it comes. */
+  @SuppressWarnings("FutureReturnValueIgnored") // A channel that failed to leave is closed.
+  static void open(DockerRequest call, String target, String body, SocketChannel engine) {
+    var tunnel =
+        new HijackedConnection(((ConnectionBase) call.request().connection()).channel(), engine);
+    ByteBuffer request = ByteBuffer.wrap(request(call, target, body).getBytes());
+    boolean upgrades = upgrades(call);
+    tunnel.owner.deregister().addListener(left -> start(() -> tunnel.run(request, upgrades)));
+  }
+
+  private static boolean upgrades(DockerRequest call) {
+    return call.request().headers().contains(HttpHeaders.UPGRADE);
+  }
+
+  private static Buffer request(DockerRequest call, String target, String text) {
+    Buffer body = Buffer.buffer(text);
+    MultiMap headers = MultiMap.caseInsensitiveMultiMap().addAll(call.request().headers());
+    REWRITTEN.forEach(headers::remove);
+    headers.set("Content-Length", Integer.toString(body.length()));
+    if (!upgrades(call)) headers.set("Connection", "close");
+    var head = new StringBuilder(call.request().method() + " " + target + " HTTP/1.1\r\n");
+    headers.forEach((name, value) -> head.append(name).append(": ").append(value).append("\r\n"));
+    return Buffer.buffer(head + "\r\n", StandardCharsets.ISO_8859_1.name()).appendBuffer(body);
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // Nothing is left to do if it fails.
+  private void run(ByteBuffer request, boolean upgrades) {
+    try (engine;
+        client) {
+      client.configureBlocking(true);
+      writeAll(request, engine);
+      ByteBuffer status = ByteBuffer.allocate(SWITCHING.length());
+      int read = 0;
+      while (status.hasRemaining() && read >= 0) read = engine.read(status);
+      // After a refusal, the client's next call on this connection must not reach the engine.
+      if (upgrades && !SWITCHING.equals(new String(status.array(), StandardCharsets.US_ASCII)))
+        engine.shutdownOutput();
+      Thread input = start(this::passInput);
+      writeAll(status.flip(), client);
+      copy(engine, client);
+      client.shutdownOutput();
+      input.join(FAREWELL.toMillis());
+    } catch (InterruptedException ending) {
+      Thread.currentThread().interrupt();
+    } catch (IOException hungUp) {
+      LOG.debug("A tunnel to the engine broke: {}", hungUp.toString());
+    } finally {
+      owner.close();
+    }
+  }
+
+  /** Input that the command never reads must not cost the output that is still on its way. */
+  private void passInput() {
+    ByteBuffer bytes = ByteBuffer.allocate(BUFFER_BYTES);
+    boolean heard = true;
+    try {
+      try {
+        while (client.read(bytes.clear()) >= 0) heard = heard && offer(bytes.flip());
+      } finally {
+        engine.shutdownOutput();
+      }
+    } catch (IOException hungUp) {
+      LOG.debug("A tunnel's input ended early: {}", hungUp.toString());
+    }
+  }
+
+  private boolean offer(ByteBuffer input) {
+    try {
+      writeAll(input, engine);
+      return true;
+    } catch (IOException unheard) {
+      return false;
+    }
+  }
+
+  private static void copy(SocketChannel from, SocketChannel to) throws IOException {
+    ByteBuffer bytes = ByteBuffer.allocate(BUFFER_BYTES);
+    while (from.read(bytes.clear()) >= 0) writeAll(bytes.flip(), to);
+  }
+
+  private static void writeAll(ByteBuffer bytes, SocketChannel to) throws IOException {
+    while (bytes.hasRemaining()) to.write(bytes);
+  }
+
+  @CanIgnoreReturnValue
+  static Thread start(Runnable work) {
+    var thread = new Thread(work, "engine-tunnel");
+    thread.setDaemon(true);
+    thread.start();
+    return thread;
+  }
+}

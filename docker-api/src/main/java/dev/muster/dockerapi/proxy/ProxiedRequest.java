@@ -1,0 +1,65 @@
+package dev.muster.dockerapi.proxy;
+
+import dev.muster.dockerapi.http.DockerRequest;
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
+import io.vertx.core.Future;
+import io.vertx.core.MultiMap;
+import io.vertx.core.http.HttpClientRequest;
+import io.vertx.core.http.HttpClientResponse;
+import io.vertx.core.http.HttpHeaders;
+import io.vertx.core.http.HttpMethod;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.http.HttpServerResponse;
+import java.util.Locale;
+import java.util.Set;
+
+/** One call to the engine and its answer, each streamed at the pace of its reader. */
+final class ProxiedRequest {
+  private static final Set<String> OF_ONE_HOP =
+      Set.of("connection", "keep-alive", "transfer-encoding", "expect", "host", "te");
+
+  private ProxiedRequest() {}
+
+  static Future<Void> run(DockerRequest call, HttpClientRequest onward) {
+    HttpServerRequest request = call.request();
+    // The engine cancels a build or a pull when its client leaves.
+    request.response().closeHandler(left -> onward.connection().close());
+    if (request.response().closed()) return onward.connection().close();
+    copy(request.headers(), onward.headers());
+    if (call.bodyTaken()) {
+      onward.headers().remove(HttpHeaders.CONTENT_LENGTH);
+      call.body().onSuccess(onward::end);
+    } else {
+      if (request.headers().contains(HttpHeaders.EXPECT, HttpHeaders.CONTINUE, true))
+        request.response().writeContinue();
+      onward.setChunked(request.headers().contains(HttpHeaders.TRANSFER_ENCODING));
+      request.pipe().endOnFailure(false).to(onward);
+    }
+    return onward
+        .response()
+        .recover(
+            cause ->
+                Future.failedFuture(
+                    new ApiException(
+                        ErrorCode.UNAVAILABLE, "the engine did not answer: " + cause.getMessage())))
+        .compose(answer -> answer(request, answer));
+  }
+
+  private static Future<Void> answer(HttpServerRequest request, HttpClientResponse answer) {
+    HttpServerResponse response = request.response().setStatusCode(answer.statusCode());
+    copy(answer.headers(), response.headers());
+    boolean bodiless =
+        request.method().equals(HttpMethod.HEAD) || Set.of(204, 304).contains(answer.statusCode());
+    // A client that waits for a container takes the headers as the sign that the wait has begun.
+    if (!bodiless && !answer.headers().contains(HttpHeaders.CONTENT_LENGTH))
+      response.setChunked(true).writeHead();
+    return answer.pipe().endOnFailure(false).to(response);
+  }
+
+  private static void copy(MultiMap from, MultiMap to) {
+    from.names().stream()
+        .filter(name -> !OF_ONE_HOP.contains(name.toLowerCase(Locale.ROOT)))
+        .forEach(name -> to.set(name, from.getAll(name)));
+  }
+}

@@ -1,0 +1,203 @@
+package dev.muster.dockerapi.spec;
+
+import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
+import static dev.muster.api.v1.FileKind.FILE_KIND_SECRET;
+
+import dev.muster.api.v1.ContainerSettings;
+import dev.muster.api.v1.FileKind;
+import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.HealthCheck;
+import dev.muster.api.v1.TaskTemplate;
+import dev.muster.api.v1.Ulimit;
+import dev.muster.model.ApiException;
+import dev.muster.rules.ContainerSettingsNormalizer;
+import dev.muster.store.v1.SwarmContainer;
+import dev.muster.store.v1.SwarmTask;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+
+/** The part of {@link SwarmSpecReader} that concerns what a container is made from. */
+final class ContainerSpecReader {
+  static final String SECRETS_FOLDER = "/run/secrets/";
+
+  private final String stack;
+  private final ReferenceResolver references;
+  private final BiConsumer<String, String> ignore;
+  private final TaskTemplate.Builder template = TaskTemplate.newBuilder();
+  private final ContainerSettings.Builder settings = ContainerSettings.newBuilder();
+
+  /** The last is told each field that is not honoured, and why. */
+  ContainerSpecReader(
+      String stack, ReferenceResolver references, BiConsumer<String, String> ignore) {
+    this.stack = stack;
+    this.references = references;
+    this.ignore = ignore;
+  }
+
+  TaskTemplate read(SwarmTask task) {
+    SwarmContainer given = task.getContainerSpec();
+    template
+        .setImage(given.getImage())
+        .putAllLabels(SwarmSpecReader.withoutStack(stack, given.getLabelsMap()))
+        .setStopSignal(given.getStopSignal());
+    if (given.getCommandCount() > 0)
+      template.getEntrypointBuilder().addAllValues(given.getCommandList());
+    if (given.getArgsCount() > 0) template.getCommandBuilder().addAllValues(given.getArgsList());
+    if (given.hasStopGracePeriod())
+      template.setStopGracePeriod(SwarmSpecReader.length(given.getStopGracePeriod()));
+    given.getEnvList().forEach(this::variable);
+    given
+        .getMountsList()
+        .forEach(mount -> template.addMounts(MountMapper.read(mount, stack, ignore)));
+    health(given.getHealthcheck());
+    files(given);
+    resources(task.getResources());
+    privileges(given.getPrivileges());
+    settings(given);
+    settings
+        .setLogDriver(task.getLogDriver().getName())
+        .putAllLogOptions(task.getLogDriver().getOptionsMap());
+    return template.setContainer(ContainerSettingsNormalizer.normal(settings.build())).build();
+  }
+
+  private void variable(String line) {
+    String[] pair = line.split("=", 2);
+    if (pair.length == 2) template.putEnvironment(pair[0], pair[1]);
+    else ignore.accept("Env " + line, "it has no value, so the image's stays");
+  }
+
+  private void health(SwarmContainer.Health given) {
+    if (given.equals(SwarmContainer.Health.getDefaultInstance())) return;
+    HealthCheck.Builder check =
+        template
+            .getHealthCheckBuilder()
+            .addAllTest(given.getTestList())
+            .setRetries(given.getRetries());
+    if (given.getInterval() > 0) check.setInterval(SwarmSpecReader.length(given.getInterval()));
+    if (given.getTimeout() > 0) check.setTimeout(SwarmSpecReader.length(given.getTimeout()));
+    if (given.getStartPeriod() > 0)
+      check.setStartPeriod(SwarmSpecReader.length(given.getStartPeriod()));
+    if (given.getStartInterval() > 0)
+      check.setStartInterval(SwarmSpecReader.length(given.getStartInterval()));
+  }
+
+  private void files(SwarmContainer given) {
+    for (SwarmContainer.Secret secret : given.getSecretsList())
+      file(FILE_KIND_SECRET, secret.getSecretName(), secret.getFile(), SECRETS_FOLDER);
+    for (SwarmContainer.Config config : given.getConfigsList()) {
+      if (config.hasRuntime()) ignore.accept("Configs.Runtime", "it is for Windows");
+      else file(FILE_KIND_CONFIG, config.getConfigName(), config.getFile(), "/");
+    }
+  }
+
+  private void file(FileKind kind, String name, SwarmContainer.File given, String folder) {
+    String target = given.getName().isEmpty() ? name : given.getName();
+    FileMount.Builder mount =
+        template
+            .addFilesBuilder()
+            .setKind(kind)
+            .setName(name)
+            .setExternal(!references.ownedBy(stack, kind, name))
+            .setTarget(target.startsWith("/") ? target : folder + target)
+            .setUid(owner(name, given.getUid()))
+            .setGid(owner(name, given.getGid()));
+    if (given.hasMode()) mount.setMode(given.getMode());
+  }
+
+  private static int owner(String file, String id) {
+    if (id.matches("\\d{0,9}")) return Integer.parseInt("0" + id);
+    throw ApiException.invalid(file + ": its UID and GID must be numbers, not '" + id + "'");
+  }
+
+  private void resources(SwarmTask.Resources given) {
+    SwarmTask.Limits limits = given.getLimits();
+    SwarmTask.Reservations reserved = given.getReservations();
+    template
+        .getLimitsBuilder()
+        .setNanoCpus(limits.getNanoCpus())
+        .setMemoryBytes(limits.getMemoryBytes());
+    template
+        .getReservationsBuilder()
+        .setNanoCpus(reserved.getNanoCpus())
+        .setMemoryBytes(reserved.getMemoryBytes());
+    settings.setPidsLimit(limits.getPids());
+    if (given.hasSwapBytes()) {
+      if (limits.getMemoryBytes() == 0)
+        throw ApiException.invalid("Resources.SwapBytes needs a limit on memory");
+      settings.setMemswapBytes(
+          given.getSwapBytes() < 0 ? -1 : limits.getMemoryBytes() + given.getSwapBytes());
+    }
+    if (given.hasMemorySwappiness() && given.getMemorySwappiness() >= 0)
+      settings.setMemSwappiness(given.getMemorySwappiness());
+    if (reserved.getGenericResourcesCount() > 0)
+      ignore.accept("GenericResources", "place the service by a node's label instead");
+  }
+
+  private void privileges(SwarmContainer.Privileges given) {
+    if (!given.getCredentialSpec().getAllFields().isEmpty())
+      ignore.accept("Privileges.CredentialSpec", "it is for Windows");
+    SwarmContainer.Selinux selinux = given.getSelinuxContext();
+    if (selinux.getDisable()) settings.addSecurityOpt("label=disable");
+    Map.of(
+            "user",
+            selinux.getUser(),
+            "role",
+            selinux.getRole(),
+            "type",
+            selinux.getType(),
+            "level",
+            selinux.getLevel())
+        .forEach(
+            (part, value) -> {
+              if (!value.isEmpty()) settings.addSecurityOpt("label=" + part + ":" + value);
+            });
+    switch (given.getSeccomp().getMode()) {
+      case "", "default" -> {}
+      case "unconfined" -> settings.addSecurityOpt("seccomp=unconfined");
+      case "custom" ->
+          settings.addSecurityOpt("seccomp=" + given.getSeccomp().getProfile().toStringUtf8());
+      default ->
+          throw ApiException.invalid("Privileges.Seccomp.Mode: use default, unconfined or custom");
+    }
+    switch (given.getAppArmor().getMode()) {
+      case "", "default" -> {}
+      case "disabled" -> settings.addSecurityOpt("apparmor=unconfined");
+      default -> throw ApiException.invalid("Privileges.AppArmor.Mode: use default or disabled");
+    }
+    if (given.getNoNewPrivileges()) settings.addSecurityOpt("no-new-privileges=true");
+  }
+
+  private void settings(SwarmContainer given) {
+    settings
+        .setHostname(given.getHostname())
+        .setWorkingDir(given.getDir())
+        .setUser(given.getUser())
+        .addAllGroupAdd(given.getGroupsList())
+        .setTty(given.getTty())
+        .setStdinOpen(given.getOpenStdin())
+        .setReadOnly(given.getReadOnly())
+        .addAllDns(given.getDnsConfig().getNameserversList())
+        .addAllDnsSearch(given.getDnsConfig().getSearchList())
+        .addAllDnsOpt(given.getDnsConfig().getOptionsList())
+        .putAllSysctls(given.getSysctlsMap())
+        .addAllCapAdd(given.getCapabilityAddList())
+        .addAllCapDrop(given.getCapabilityDropList())
+        .setOomScoreAdj(given.getOomScoreAdj());
+    if (given.hasInit()) settings.setInit(given.getInit());
+    for (SwarmContainer.Ulimit limit : given.getUlimitsList())
+      settings.putUlimits(
+          limit.getName(),
+          Ulimit.newBuilder().setSoft(limit.getSoft()).setHard(limit.getHard()).build());
+    for (String line : given.getHostsList()) {
+      List<String> words = List.of(line.strip().split("\\s+", -1));
+      if (words.size() < 2)
+        throw ApiException.invalid("Hosts: '" + line + "' is not an address followed by names");
+      words.stream()
+          .skip(1)
+          .forEach(name -> settings.addExtraHostsBuilder().setAddress(words.get(0)).setName(name));
+    }
+    if (!given.getIsolation().equalsIgnoreCase("default"))
+      ignore.accept("Isolation", "it is for Windows");
+  }
+}

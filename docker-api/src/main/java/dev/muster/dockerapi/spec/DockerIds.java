@@ -1,0 +1,52 @@
+package dev.muster.dockerapi.spec;
+
+import com.google.common.hash.Hashing;
+import dev.muster.api.v1.FileKind;
+import dev.muster.model.ApiException;
+import dev.muster.rules.ResourceNames;
+import java.math.BigInteger;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** Muster knows networks, secrets and configs by name. Docker's clients need ids for them too. */
+public final class DockerIds {
+  private static final int LENGTH = 25;
+
+  private DockerIds() {}
+
+  public static String ofNetwork(String name) {
+    return of("network/" + name);
+  }
+
+  public static String ofFile(FileKind kind, String name) {
+    return of(ResourceNames.file(kind, name));
+  }
+
+  /** As an engine looks things up: by id, then by name, then by the beginning of an id. */
+  public static <T> Optional<T> find(
+      String what, String word, List<T> all, Function<T, String> id, Function<T, String> name) {
+    Optional<T> exact =
+        all.stream()
+            .filter(one -> id.apply(one).equals(word))
+            .findFirst()
+            .or(() -> all.stream().filter(one -> name.apply(one).equals(word)).findFirst());
+    if (exact.isPresent() || word.isEmpty()) return exact;
+    List<T> matches = all.stream().filter(one -> id.apply(one).startsWith(word)).toList();
+    if (matches.size() > 1)
+      throw ApiException.invalid(
+          "%s %s is ambiguous (%d matches found)".formatted(what, word, matches.size()));
+    return matches.stream().findFirst();
+  }
+
+  public static ApiException notFound(String what, String word) {
+    return ApiException.notFound(what + " " + word + " not found");
+  }
+
+  private static String of(String key) {
+    byte[] hash = Hashing.sha256().hashString(key, StandardCharsets.UTF_8).asBytes();
+    String digits = new BigInteger(1, hash).toString(Character.MAX_RADIX);
+    return digits.substring(digits.length() - LENGTH);
+  }
+}

@@ -1,0 +1,43 @@
+package dev.muster.dockerapi.spec;
+
+import com.google.protobuf.Message;
+import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.NetworkAttachment;
+import dev.muster.api.v1.Port;
+import java.util.List;
+
+/**
+ * Tells the same mount, port, file or network in two lists. A place in a list says nothing, since
+ * clients sort them.
+ */
+final class ListItemMatcher {
+  private ListItemMatcher() {}
+
+  /** Whether a client would know the one for the other. */
+  static boolean same(Message one, Message other) {
+    return identity(one).equals(identity(other));
+  }
+
+  /** Whether what a client has added stands for what it has taken away, with a part changed. */
+  static boolean succeeds(Message added, Message taken) {
+    if (added instanceof Port port && taken instanceof Port old)
+      return port.getProtocol() == old.getProtocol()
+          && (port.getTarget() == old.getTarget()
+              || (port.getPublished() != 0 && port.getPublished() == old.getPublished()));
+    return added instanceof Mount mount
+        && taken instanceof Mount old
+        && mount.getType() == old.getType()
+        && !mount.getSource().isEmpty()
+        && mount.getSource().equals(old.getSource());
+  }
+
+  private static Object identity(Message item) {
+    if (item instanceof Port port) return SwarmSpecWriter.port(port);
+    if (item instanceof Mount mount)
+      return List.of(mount.getType(), mount.getSource(), mount.getTarget());
+    if (item instanceof FileMount file)
+      return List.of(file.getKind(), file.getName(), file.getTarget());
+    return item instanceof NetworkAttachment on ? on.getNetwork() : item;
+  }
+}

@@ -1,0 +1,97 @@
+package dev.muster.dockerapi.spec;
+
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_TMPFS;
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.TmpfsOptions;
+import dev.muster.api.v1.VolumeOptions;
+import dev.muster.model.ApiException;
+import dev.muster.store.v1.SwarmMount;
+import java.util.List;
+import java.util.function.BiConsumer;
+
+/** A mount, from Docker's shape and back. */
+final class MountMapper {
+  private MountMapper() {}
+
+  static Mount read(SwarmMount given, String stack, BiConsumer<String, String> ignore) {
+    String place = "mount '" + given.getTarget() + "'";
+    SwarmMount.Bind bind = given.getBindOptions();
+    SwarmMount.Volume volume = given.getVolumeOptions();
+    SwarmMount.Tmpfs tmpfs = given.getTmpfsOptions();
+    // The task would otherwise see, and write, more than it was meant to.
+    if (!volume.getSubpath().isEmpty())
+      throw ApiException.invalid(place + ": Muster cannot mount a Subpath of a volume");
+    if (bind.getNonRecursive()
+        || bind.getReadOnlyNonRecursive()
+        || bind.getReadOnlyForceRecursive())
+      ignore.accept(place + ": bind-recursive", "mounts below it follow the engine's default");
+
+    Mount.Builder mount =
+        Mount.newBuilder()
+            .setType(
+                DockerEnumNames.choose(
+                    place, given.getType(), MOUNT_TYPE_BIND, MOUNT_TYPE_VOLUME, MOUNT_TYPE_TMPFS))
+            .setSource(given.getSource())
+            .setTarget(given.getTarget())
+            .setReadOnly(given.getReadOnly());
+    mount
+        .getBindBuilder()
+        .setPropagation(bind.getPropagation())
+        .setCreateHostPath(bind.getCreateMountpoint());
+    mount
+        .getVolumeBuilder()
+        .setNoCopy(volume.getNoCopy())
+        .putAllLabels(SwarmSpecReader.withoutStack(stack, volume.getLabelsMap()))
+        .setDriver(volume.getDriverConfig().getName())
+        .putAllDriverOptions(volume.getDriverConfig().getOptionsMap());
+    TmpfsOptions.Builder memory = mount.getTmpfsBuilder().setSizeBytes(tmpfs.getSizeBytes());
+    if (tmpfs.getMode() != 0) memory.setMode(tmpfs.getMode());
+    tmpfs
+        .getOptionsList()
+        .forEach(option -> memory.addOptions(String.join("=", option.getWordsList())));
+    return mount.build();
+  }
+
+  static SwarmMount write(Mount mount, String stack) {
+    SwarmMount.Builder shown =
+        SwarmMount.newBuilder()
+            .setType(DockerEnumNames.of(mount.getType()))
+            .setSource(mount.getSource())
+            .setTarget(mount.getTarget())
+            .setReadOnly(mount.getReadOnly());
+    if (!mount.getBind().getPropagation().isEmpty())
+      shown.getBindOptionsBuilder().setPropagation(mount.getBind().getPropagation());
+    if (mount.getType() == MOUNT_TYPE_VOLUME)
+      shown.setVolumeOptions(volume(mount.getVolume(), stack));
+    if (mount.getType() == MOUNT_TYPE_TMPFS) {
+      TmpfsOptions tmpfs = mount.getTmpfs();
+      SwarmMount.Tmpfs.Builder memory =
+          shown
+              .getTmpfsOptionsBuilder()
+              .setSizeBytes(tmpfs.getSizeBytes())
+              .setMode(tmpfs.getMode());
+      tmpfs
+          .getOptionsList()
+          .forEach(option -> memory.addOptionsBuilder().addAllWords(List.of(option.split("=", 2))));
+    }
+    return shown.build();
+  }
+
+  private static SwarmMount.Volume volume(VolumeOptions options, String stack) {
+    SwarmMount.Volume.Builder shown =
+        SwarmMount.Volume.newBuilder()
+            .setNoCopy(options.getNoCopy())
+            .putAllLabels(
+                SwarmSpecWriter.withStack(
+                    options.getExternal() ? "" : stack, options.getLabelsMap()));
+    if (!options.getDriver().isEmpty() || options.getDriverOptionsCount() > 0)
+      shown
+          .getDriverConfigBuilder()
+          .setName(options.getDriver())
+          .putAllOptions(options.getDriverOptionsMap());
+    return shown.build();
+  }
+}

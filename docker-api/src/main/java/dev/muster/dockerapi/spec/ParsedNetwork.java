@@ -1,0 +1,96 @@
+package dev.muster.dockerapi.spec;
+
+import dev.muster.api.v1.NetworkSpec;
+import dev.muster.model.ApiException;
+import dev.muster.model.command.SingleServicePlanner;
+import dev.muster.rules.MusterLabels;
+import dev.muster.rules.OverlayConstants;
+import dev.muster.store.v1.SwarmNetwork;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * What a network in Docker's shape means.
+ *
+ * @param stack empty if it belongs to none
+ * @param warnings one for each field that is stored and not honoured
+ */
+public record ParsedNetwork(String stack, NetworkSpec spec, List<String> warnings) {
+  /** Whether it is meant for the cluster, and not for one engine. */
+  public static boolean spansHosts(SwarmNetwork sent) {
+    return sent.getDriver().equals("overlay")
+        || sent.getScope().equals("swarm")
+        || (sent.getDriver().equals("bridge") && sent.containsLabels(MusterLabels.STACK));
+  }
+
+  /**
+   * Throws an {@link ApiException} for a network that would not be what it claims.
+   *
+   * @param unknown the fields that even Docker's shape has no place for
+   */
+  public static ParsedNetwork read(SwarmNetwork sent, List<String> unknown) {
+    String place = "network " + sent.getName() + ": ";
+    if (!Set.of("overlay", "bridge", "").contains(sent.getDriver()))
+      throw ApiException.invalid(
+          place + "the driver " + sent.getDriver() + " cannot span hosts; use overlay");
+    if (!sent.getOptionsOrDefault("encrypted", "false").equalsIgnoreCase("false"))
+      throw ApiException.invalid(
+          place
+              + "Muster does not encrypt traffic between nodes; leave the option out only if their link is private or encrypted already");
+    if (sent.getConfigOnly() || !sent.getConfigFrom().getNetwork().isEmpty())
+      throw ApiException.invalid(place + "a network of the cluster takes no settings from another");
+    if (sent.getIngress() && !sent.getName().equals(SingleServicePlanner.INGRESS_NETWORK))
+      throw ApiException.invalid(
+          place + "the ingress network must be named " + SingleServicePlanner.INGRESS_NETWORK);
+
+    String stack = sent.getLabelsOrDefault(MusterLabels.STACK, "");
+    List<SwarmNetwork.Pool> pools = sent.getIpam().getConfigList();
+    NetworkSpec spec =
+        NetworkSpec.newBuilder()
+            .setName(sent.getName())
+            .setInternal(sent.getInternal())
+            .setMtu(mtu(place, sent))
+            .putAllLabels(SwarmSpecReader.withoutStack(stack, sent.getLabelsMap()))
+            .setSubnet(
+                pools.stream()
+                    .map(SwarmNetwork.Pool::getSubnet)
+                    .filter(subnet -> !subnet.contains(":"))
+                    .findFirst()
+                    .orElse(""))
+            .build();
+    List<String> warnings = unhonoured(sent);
+    unknown.forEach(field -> warnings.add(field + " is not known, and is left out"));
+    return new ParsedNetwork(
+        stack, spec, warnings.stream().map(warning -> place + warning).toList());
+  }
+
+  private static int mtu(String place, SwarmNetwork sent) {
+    if (!sent.containsOptions(OverlayConstants.MTU_OPTION)) return 0;
+    try {
+      return OverlayConstants.mtu(sent.getOptionsOrThrow(OverlayConstants.MTU_OPTION));
+    } catch (IllegalArgumentException fault) {
+      throw ApiException.invalid(place + fault.getMessage());
+    }
+  }
+
+  private static List<String> unhonoured(SwarmNetwork sent) {
+    List<String> warnings = new ArrayList<>();
+    SwarmNetwork.Addresses ipam = sent.getIpam();
+    if (sent.getAttachable()) warnings.add("Attachable has no effect: only services can join it");
+    if (sent.getEnableIpv6() || (sent.hasEnableIpv4() && !sent.getEnableIpv4()))
+      warnings.add("it has IPv4 addresses, and no others");
+    if (!Set.of(OverlayConstants.MTU_OPTION).containsAll(sent.getOptionsMap().keySet()))
+      warnings.add("Options have no effect, except for the MTU: Muster sets them itself");
+    boolean onlyASubnet =
+        Set.of("", "default").contains(ipam.getDriver())
+            && ipam.getOptionsCount() == 0
+            && ipam.getConfigCount() <= 1
+            && ipam.getConfigList().stream()
+                .allMatch(
+                    pool -> pool.getAllFields().size() <= 1 && !pool.getSubnet().contains(":"));
+    if (!onlyASubnet)
+      warnings.add("of IPAM only the first IPv4 subnet counts: Muster hands out the addresses");
+    return warnings;
+  }
+}

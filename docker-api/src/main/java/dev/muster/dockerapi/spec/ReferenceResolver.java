@@ -1,0 +1,89 @@
+package dev.muster.dockerapi.spec;
+
+import dev.muster.api.v1.FileKind;
+import dev.muster.model.ApiException;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.rules.ResourceNames;
+import dev.muster.store.v1.FileRecord;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** The networks, secrets and configs that a service's spec may name. */
+public final class ReferenceResolver {
+  private final ClusterView view;
+  private final Set<String> held;
+
+  public ReferenceResolver(ClusterView view) {
+    this(view, Set.of());
+  }
+
+  /** For a service that holds these files, which a rollback may have brought back from removal. */
+  public ReferenceResolver(ClusterView view, Set<String> held) {
+    this.view = view;
+    this.held = held;
+  }
+
+  /** The name of one of the cluster's networks, or of one that an engine has of its own. */
+  public Optional<String> findNetwork(String word) {
+    List<String> names =
+        Stream.of(
+                view.all(RecordKind.NETWORK).stream().map(RecordKind.NETWORK.nameOf()),
+                ResourceNames.ENGINE_NETWORKS.stream(),
+                view.nodes().stream()
+                    .flatMap(node -> node.status().getForeignNetworksList().stream()),
+                view.services().stream()
+                    .filter(service -> !service.removed())
+                    .flatMap(
+                        service -> TaskTemplates.networks(service.spec().getTemplate()).stream()))
+            .flatMap(some -> some)
+            .distinct()
+            .toList();
+    return DockerIds.find("network", word, names, DockerIds::ofNetwork, name -> name);
+  }
+
+  String network(String word) {
+    return findNetwork(word).orElseThrow(() -> DockerIds.notFound("network", word));
+  }
+
+  public Optional<FileRecord> findFile(FileKind kind, String word) {
+    return DockerIds.find(
+        ResourceNames.word(kind),
+        word,
+        view.all(RecordKind.FILE).stream().filter(file -> file.getKind() == kind).toList(),
+        file -> DockerIds.ofFile(kind, file.getName()),
+        FileRecord::getName);
+  }
+
+  /** The name decides, so that a spec that was saved from a swarm can be sent as it is. */
+  String file(FileKind kind, String id, String name) {
+    if (held.contains(ResourceNames.file(kind, name))) return name;
+    Optional<FileRecord> found =
+        name.isEmpty()
+            ? findFile(kind, id)
+            : view.find(RecordKind.FILE, ResourceNames.file(kind, name));
+    return found
+        .map(FileRecord::getName)
+        .orElseThrow(
+            () ->
+                ApiException.invalid(
+                    ResourceNames.word(kind) + " not found: " + (name.isEmpty() ? id : name)));
+  }
+
+  boolean ownedBy(String stack, FileKind kind, String file) {
+    return !stack.isEmpty()
+        && view.find(RecordKind.FILE, ResourceNames.file(kind, file))
+            .filter(found -> found.getStack().equals(stack))
+            .isPresent();
+  }
+
+  boolean ownedBy(String stack, String network) {
+    return !stack.isEmpty()
+        && view.find(RecordKind.NETWORK, network)
+            .filter(found -> found.getStack().equals(stack))
+            .isPresent();
+  }
+}

@@ -1,0 +1,172 @@
+package dev.muster.gateway;
+
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.Plan;
+import dev.muster.api.v1.Registry;
+import dev.muster.api.v1.RegistryCredential;
+import dev.muster.gateway.agents.AgentSessions;
+import dev.muster.gateway.agents.HostPathChecker;
+import dev.muster.gateway.agents.ImageResolver;
+import dev.muster.loader.LoadException;
+import dev.muster.loader.LoadedStack;
+import dev.muster.loader.StackLoader;
+import dev.muster.model.ApiException;
+import dev.muster.model.command.CommandContext;
+import dev.muster.model.command.DeployDryRun;
+import dev.muster.model.command.DeployPlanner;
+import dev.muster.model.command.HostPathPlanner;
+import dev.muster.model.command.ImagePlanner;
+import dev.muster.model.command.RegistryCredentials;
+import dev.muster.model.command.SpecValidator;
+import dev.muster.model.command.VolumeValidator;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.SchedulerPreview;
+import dev.muster.protocol.v1.ResolveReply;
+import dev.muster.state.commit.CommitQueue;
+import dev.muster.trust.CertificateIdentity;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A deploy from request to commit: read, check, ask about the images, then write all or nothing.
+ */
+final class DeployHandler {
+  // A little more than the time between two of an agent's surveys.
+  private static final Duration VOLUME_NEWS = Duration.ofSeconds(4);
+  private static final Duration LOOK_AGAIN = Duration.ofMillis(250);
+
+  /** A request that holds a checked spec, with what the nodes say of its images and host paths. */
+  private record Prepared(
+      DeployRequest request,
+      List<String> warnings,
+      Map<String, Map<String, ResolveReply>> replies,
+      HostPathPlanner hostPaths) {}
+
+  private final Vertx vertx;
+  private final ClusterView view;
+  private final CommitQueue commits;
+  private final ImageResolver images;
+  private final HostPathChecker hostPaths;
+  private final CommandContext provisions;
+  private final SchedulerPreview scheduler;
+
+  DeployHandler(
+      Vertx vertx,
+      ClusterView view,
+      CommitQueue commits,
+      AgentSessions agents,
+      CommandContext provisions,
+      SchedulerPreview scheduler) {
+    this.provisions = provisions;
+    this.scheduler = scheduler;
+    this.vertx = vertx;
+    this.view = view;
+    this.commits = commits;
+    this.images = agents.images();
+    this.hostPaths = agents.hostPaths();
+  }
+
+  Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request) {
+    return prepare(request)
+        .compose(
+            ready ->
+                commits
+                    .make(
+                        caller.name(),
+                        proposal -> {
+                          ChangeResponse response =
+                              new DeployPlanner(proposal, ready.request(), provisions)
+                                  .decide(ready.replies());
+                          ready.hostPaths().decide(proposal);
+                          return response;
+                        })
+                    .map(
+                        response ->
+                            response.toBuilder()
+                                .clearWarnings()
+                                .addAllWarnings(ready.warnings())
+                                .addAllWarnings(response.getWarningsList())
+                                .build()));
+  }
+
+  Future<Plan> plan(DeployRequest request) {
+    return prepare(request)
+        .map(
+            ready -> {
+              Plan plan =
+                  new DeployDryRun(view, scheduler, Instant.now())
+                      .of(ready.request(), provisions, ready.replies(), ready.hostPaths());
+              return plan.toBuilder()
+                  .clearWarnings()
+                  .addAllWarnings(ready.warnings())
+                  .addAllWarnings(plan.getWarningsList())
+                  .build();
+            });
+  }
+
+  /** Stores a registry's credential, once a node has logged in with it. */
+  Future<Registry> login(CertificateIdentity caller, RegistryCredential credential) {
+    return images
+        .tryLogin(credential)
+        .compose(
+            accepted ->
+                commits.make(
+                    caller.name(), proposal -> RegistryCredentials.set(proposal, credential)));
+  }
+
+  private Future<Prepared> prepare(DeployRequest request) {
+    // One at a time: reading a large file takes many times its size in memory.
+    return vertx
+        .executeBlocking(() -> load(request), /* ordered= */ true)
+        .compose(
+            stack -> {
+              DeployRequest read = request.toBuilder().setSpec(stack.spec()).build();
+              return awaitVolumes(read, Instant.now().plus(VOLUME_NEWS))
+                  .compose(settled -> images.check(new ImagePlanner(view, read)))
+                  .compose(
+                      replies ->
+                          hostPaths
+                              .ask(stack.spec().getHostPathsMap().keySet())
+                              .map(
+                                  found ->
+                                      new Prepared(
+                                          read,
+                                          stack.warnings(),
+                                          replies,
+                                          new HostPathPlanner(stack.spec(), found))));
+            });
+  }
+
+  /** A user who has just removed a volume, as a refusal advised, is ahead of its node's report. */
+  private Future<Void> awaitVolumes(DeployRequest request, Instant deadline) {
+    if (VolumeValidator.passes(view, request.getStack(), request.getSpec())
+        || Instant.now().isAfter(deadline)) return Future.succeededFuture();
+    return vertx.timer(LOOK_AGAIN.toMillis()).compose(fired -> awaitVolumes(request, deadline));
+  }
+
+  private static LoadedStack load(DeployRequest request) {
+    if (request.getVariablesCount() > 0 && request.hasSpec())
+      throw ApiException.invalid("variables go with yaml; a spec is taken as it is");
+    LoadedStack stack =
+        switch (request.getSourceCase()) {
+          case SPEC -> new LoadedStack(request.getSpec(), List.of());
+          case YAML -> read(request);
+          case SOURCE_NOT_SET -> throw ApiException.invalid("give the stack as yaml or as a spec");
+        };
+    SpecValidator.require(request.getStack(), stack.spec());
+    return stack;
+  }
+
+  private static LoadedStack read(DeployRequest request) {
+    try {
+      return StackLoader.fromText(request.getStack(), request.getYaml(), request.getVariablesMap());
+    } catch (LoadException bad) {
+      throw ApiException.invalid(String.valueOf(bad.getMessage()));
+    }
+  }
+}

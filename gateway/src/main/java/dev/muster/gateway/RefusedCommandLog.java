@@ -1,0 +1,61 @@
+package dev.muster.gateway;
+
+import static dev.muster.api.v1.Cause.CAUSE_COMMAND_REFUSED;
+
+import com.google.protobuf.Timestamp;
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.ServiceProblem;
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
+import dev.muster.model.status.ServiceProblems;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.ResourceNames;
+import io.vertx.core.Future;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Remembers the last refused change to each stack or service, for `why`. A refusal writes nothing
+ * to the ledger, so only the gateway that gave it knows of it.
+ */
+public final class RefusedCommandLog {
+  private static final int KEPT = 100;
+
+  private final Map<String, ServiceProblem> byName = new LinkedHashMap<>();
+
+  /** Notes the change's refusal, or forgets the earlier ones once it is accepted. */
+  public <T> Future<T> watch(String name, Future<T> change) {
+    return change.andThen(
+        outcome -> {
+          if (outcome.succeeded()) byName.keySet().removeIf(refused -> within(name, refused));
+          // The words about a malformed request may quote a variable's value, so they are not kept.
+          else if (outcome.cause() instanceof ApiException refusal
+              && refusal.status() == ErrorCode.FAILED_PRECONDITION) remember(name, refusal);
+        });
+  }
+
+  /** Those of a stack with its services, of one service, or with an empty name all. */
+  public List<ServiceProblem> of(String name) {
+    return byName.values().stream()
+        .filter(found -> name.isEmpty() || within(name, found.getService()))
+        .toList();
+  }
+
+  private void remember(String name, ApiException refusal) {
+    Timestamp now = ProtoTimes.timestamp(Instant.now());
+    Problem.Builder problem =
+        Problem.newBuilder()
+            .setCause(CAUSE_COMMAND_REFUSED)
+            .setMessage(refusal.getMessage())
+            .setLastTime(now);
+    byName.remove(name);
+    byName.put(name, ServiceProblems.describe(name, problem.build()).build());
+    if (byName.size() > KEPT) byName.remove(byName.keySet().iterator().next());
+  }
+
+  private static boolean within(String name, String refused) {
+    return refused.equals(name) || refused.startsWith(ResourceNames.scoped(name, ""));
+  }
+}

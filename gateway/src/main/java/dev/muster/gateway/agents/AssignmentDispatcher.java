@@ -1,0 +1,96 @@
+package dev.muster.gateway.agents;
+
+import dev.muster.model.assignment.AssignmentInvalidator;
+import dev.muster.model.assignment.ServiceDirectory;
+import dev.muster.model.view.ChangeSet;
+import dev.muster.model.view.ClusterView;
+import io.vertx.core.Vertx;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Sends new orders to the nodes that a change concerns: at once when idle, merged when busy. */
+final class AssignmentDispatcher {
+  private static final Logger LOG = LoggerFactory.getLogger(AssignmentDispatcher.class);
+  // After so long, heartbeats and users' calls get a turn.
+  private static final Duration SLICE = Duration.ofMillis(5);
+
+  // While changes keep coming, a long queue is worked slowly, and each message takes more of them.
+  private static final Duration REST_FOR_EACH_DUE = Duration.ofNanos(50_000);
+
+  private final Vertx vertx;
+  private final ClusterView view;
+  private final Map<String, AgentSession> sessions;
+  private final AssignmentInvalidator audience;
+  private boolean scheduled;
+  private boolean stirred;
+
+  /** It only reads the sessions. */
+  AssignmentDispatcher(Vertx vertx, ClusterView view, Map<String, AgentSession> sessions) {
+    this.vertx = vertx;
+    this.view = view;
+    this.sessions = sessions;
+    audience = new AssignmentInvalidator(view);
+  }
+
+  void begin(AgentSession session) {
+    send(session, new ServiceDirectory(view));
+  }
+
+  void end(AgentSession session) {
+    audience.leave(session.nodeId());
+  }
+
+  void changed(ChangeSet touched) {
+    stirred |= !touched.records().isEmpty();
+    audience.changed(touched);
+    schedule();
+  }
+
+  private void schedule() {
+    if (scheduled) return;
+    scheduled = true;
+    vertx.runOnContext(turn -> work());
+  }
+
+  private void work() {
+    scheduled = false;
+    var directory = new ServiceDirectory(view);
+    long start = System.nanoTime();
+    for (Optional<String> id = audience.next(); id.isPresent(); id = audience.next()) {
+      AgentSession session = sessions.get(id.get());
+      if (session != null) send(session, directory);
+      if (System.nanoTime() - start > SLICE.toNanos()) {
+        Duration rest = REST_FOR_EACH_DUE.multipliedBy(stirred ? audience.patientBacklog() : 0);
+        stirred = false;
+        // A timer, because the event loop runs queued tasks ahead of its I/O.
+        scheduled = true;
+        vertx.setTimer(1 + rest.toMillis(), fired -> work());
+        return;
+      }
+    }
+  }
+
+  /** A slow agent gets only the latest. */
+  private void send(AgentSession session, ServiceDirectory directory) {
+    if (session.isClosed()) return;
+    if (session.backedUp()) {
+      session.whenDrained(
+          () -> {
+            audience.wake(session.nodeId());
+            schedule();
+          });
+      return;
+    }
+    try {
+      view.node(session.nodeId())
+          .ifPresent(node -> session.assign(audience.orders(directory, node)));
+    } catch (RuntimeException e) {
+      // No change might make it due again, and a new stream begins with the whole.
+      LOG.error("Cannot send {} its orders", view.nodeName(session.nodeId()), e);
+      session.close();
+    }
+  }
+}

@@ -1,0 +1,103 @@
+package dev.muster.gateway.agents;
+
+import com.google.protobuf.Timestamp;
+import dev.muster.api.v1.Event;
+import dev.muster.model.assignment.NodeReportEvents;
+import dev.muster.model.command.NodeContactChanges;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.TaskView;
+import dev.muster.protocol.v1.Report;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.state.LedgerReplica;
+import dev.muster.state.commit.CommitQueue;
+import dev.muster.state.commit.EventCommitter;
+import dev.muster.store.v1.NodeStatus;
+import dev.muster.store.v1.TaskStatus;
+import io.vertx.core.Future;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Takes one agent's reports into the view. A node speaks only of itself and its own tasks. */
+final class StatusReportHandler {
+  private final LedgerReplica replica;
+  private final EventCommitter journal;
+  private final CommitQueue commits;
+  private final String nodeId;
+  private final Instant gatewayStart;
+  private final Timestamp connectTime = ProtoTimes.timestamp(Instant.now());
+  private NodeStatus latest;
+  private Future<Void> published = Future.succeededFuture();
+
+  StatusReportHandler(
+      LedgerReplica replica,
+      EventCommitter journal,
+      CommitQueue commits,
+      String nodeId,
+      Instant gatewayStart) {
+    this.commits = commits;
+    this.replica = replica;
+    this.journal = journal;
+    this.nodeId = nodeId;
+    this.gatewayStart = gatewayStart;
+    latest =
+        replica.view().node(nodeId).map(NodeView::status).orElse(NodeStatus.getDefaultInstance());
+  }
+
+  void take(Report report) {
+    ClusterView view = replica.view();
+    List<TaskStatus> news = new ArrayList<>();
+    List<Event.Builder> events = new ArrayList<>();
+    for (TaskStatus status : report.getTasksList()) {
+      Optional<TaskView> task =
+          view.task(status.getTaskId())
+              .filter(found -> found.nodeId().equals(nodeId) && !found.record().hasOutcome());
+      if (task.isEmpty()) continue;
+      TaskStatus known = task.get().report();
+      if (known != null && !TaskView.supersedes(status, known)) continue;
+      news.add(status);
+      // A gateway that has just started is told everything again, and most of it is not news.
+      if (known != null || ProtoTimes.instant(status.getSince()).isAfter(gatewayStart))
+        events.addAll(NodeReportEvents.ofTask(view, task.get(), status));
+    }
+    journal.record(events);
+    if (!news.isEmpty()) replica.report(news, Optional.empty());
+    if (report.hasNode())
+      take(report.getNode().toBuilder().setNodeId(nodeId).setConnectTime(connectTime).build());
+  }
+
+  /** A port's release is an event before the reaper can see it and free the lease. */
+  private void take(NodeStatus status) {
+    Future<Void> told = journal.record(NodeReportEvents.ofNode(replica.view(), latest, status));
+    latest = status;
+    published =
+        published
+            .compose(earlier -> told)
+            .compose(done -> keepFacts(status))
+            .transform(kept -> Future.<Void>succeededFuture())
+            .onSuccess(done -> publish(status));
+  }
+
+  /** If this fails, the node's next report tries again. */
+  private Future<?> keepFacts(NodeStatus status) {
+    boolean news =
+        status.hasFacts()
+            && replica
+                .view()
+                .node(nodeId)
+                .filter(node -> !node.facts().equals(status.getFacts()))
+                .isPresent();
+    return news
+        ? commits.apply(proposal -> NodeContactChanges.facts(proposal, nodeId, status.getFacts()))
+        : Future.succeededFuture();
+  }
+
+  private void publish(NodeStatus status) {
+    Timestamp known =
+        replica.view().node(nodeId).map(NodeView::status).orElse(status).getConnectTime();
+    boolean overtaken = ProtoTimes.instant(known).isAfter(ProtoTimes.instant(connectTime));
+    if (!overtaken) replica.report(List.of(), Optional.of(status));
+  }
+}

@@ -1,0 +1,75 @@
+package dev.muster.gateway.backup;
+
+import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+
+import com.google.protobuf.ByteString;
+import dev.muster.api.v1.BackupChunk;
+import dev.muster.api.v1.CreateBackupRequest;
+import dev.muster.gateway.api.ResponseStream;
+import dev.muster.model.ApiException;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.state.backup.BackupFile;
+import dev.muster.state.commit.CommitQueue;
+import dev.muster.state.ledger.LedgerMembership;
+import dev.muster.store.v1.Backup;
+import dev.muster.trust.Pem;
+import dev.muster.trust.TlsCredentials;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import java.time.Instant;
+
+/** Takes backups. A ledger's snapshot is of one index, so nothing has to stand still for it. */
+public record BackupHandler(
+    Vertx vertx, LedgerMembership group, CommitQueue commits, TlsCredentials authority) {
+  private static final int CHUNK_BYTES = 256 << 10;
+
+  public Future<Void> stream(
+      String actor, CreateBackupRequest request, ResponseStream<BackupChunk> outlet) {
+    String passphrase = request.getPassphrase();
+    if (passphrase.length() < BackupFile.SHORTEST_PASSPHRASE)
+      throw ApiException.invalid(
+          "the passphrase needs at least " + BackupFile.SHORTEST_PASSPHRASE + " characters");
+    return vertx
+        .executeBlocking(() -> BackupFile.seal(take(), passphrase), false)
+        .compose(file -> send(ByteString.copyFrom(file), outlet))
+        .compose(
+            sent ->
+                commits
+                    .make(
+                        actor,
+                        proposal -> {
+                          proposal.record(
+                              EventBuilders.of(EVENT_KIND_NODE, "backed-up", "a backup was taken"));
+                          return true;
+                        })
+                    // A full disk is a good moment for a backup.
+                    .transform(recorded -> Future.succeededFuture()));
+  }
+
+  private Backup take() {
+    return Backup.newBuilder()
+        .setLedger(group.snapshot().toBuilder().clearOutcomes())
+        .setAuthorityCertificate(ByteString.copyFrom(Pem.bytes(authority.certificate())))
+        .setAuthorityKey(ByteString.copyFrom(authority.key().getEncoded()))
+        .setTime(ProtoTimes.timestamp(Instant.now()))
+        .build();
+  }
+
+  private static Future<Void> send(ByteString rest, ResponseStream<BackupChunk> outlet) {
+    ByteString left = rest;
+    while (!left.isEmpty()) {
+      int size = Math.min(left.size(), CHUNK_BYTES);
+      outlet.send(
+          BackupChunk.newBuilder()
+              .setData(left.substring(0, size))
+              .setLast(size == left.size())
+              .build());
+      ByteString next = left.substring(size);
+      if (!outlet.drained().isComplete())
+        return outlet.drained().compose(drained -> send(next, outlet));
+      left = next;
+    }
+    return Future.succeededFuture();
+  }
+}

@@ -1,5 +1,0 @@
-/** What each request does to the ledger. Pure: a request and a view in, a proposal out. */
-@NullMarked
-package dev.muster.gateway.change;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,8 +1,0 @@
-/**
- * The Swarm part of the Docker Engine API. It only translates: the rules are those of the native
- * API.
- */
-@NullMarked
-package dev.muster.gateway.docker;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The cluster's objects in the shapes that Docker's clients read. Pure. */
-@NullMarked
-package dev.muster.gateway.docker.show;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Between Docker's spec of a service and Muster's, in both directions. Pure. */
-@NullMarked
-package dev.muster.gateway.docker.spec;
-
-import org.jspecify.annotations.NullMarked;

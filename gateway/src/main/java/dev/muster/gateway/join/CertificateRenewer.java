@@ -1,0 +1,48 @@
+package dev.muster.gateway.join;
+
+import com.google.protobuf.ByteString;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.Pem;
+import java.security.cert.X509Certificate;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Keeps one connected node's certificate fresh. Its key stays, so the node has one file to replace.
+ */
+public final class CertificateRenewer {
+  private final CertificateAuthority authority;
+  private final Duration lifetime;
+  private X509Certificate certificate;
+  private Instant dueTime;
+
+  CertificateRenewer(
+      X509Certificate certificate, CertificateAuthority authority, Duration lifetime) {
+    this.certificate = certificate;
+    this.authority = authority;
+    this.lifetime = lifetime;
+    dueTime = dueTime(certificate, lifetime);
+  }
+
+  /** A new certificate, once less than half a lifetime is left of the node's. */
+  public Optional<ByteString> due(Instant now) {
+    if (now.isBefore(dueTime)) return Optional.empty();
+    certificate =
+        authority.certify(
+            CertificateRole.NODE,
+            CertificateIdentity.of(certificate).orElseThrow().name(),
+            certificate.getPublicKey(),
+            List.of(),
+            lifetime);
+    dueTime = dueTime(certificate, lifetime);
+    return Optional.of(ByteString.copyFrom(Pem.bytes(certificate)));
+  }
+
+  private static Instant dueTime(X509Certificate certificate, Duration lifetime) {
+    return Pem.expiry(certificate).minus(lifetime.dividedBy(2));
+  }
+}

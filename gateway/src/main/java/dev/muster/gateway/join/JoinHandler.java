@@ -1,0 +1,228 @@
+package dev.muster.gateway.join;
+
+import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+
+import com.google.protobuf.ByteString;
+import dev.muster.api.v1.CreateJoinTokenRequest;
+import dev.muster.api.v1.JoinToken;
+import dev.muster.gateway.leader.ManagerRoleHandler;
+import dev.muster.gateway.server.CallerAuthorizer;
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.command.NodeContactChanges;
+import dev.muster.model.restore.ChangesSinceRestore;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ManagerList;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.protocol.v1.JoinRequest;
+import dev.muster.protocol.v1.JoinResponse;
+import dev.muster.protocol.v1.Office;
+import dev.muster.protocol.v1.Permit;
+import dev.muster.protocol.v1.PermitOrBuilder;
+import dev.muster.protocol.v1.Token;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.ResourceNames;
+import dev.muster.state.commit.CommitQueue;
+import dev.muster.store.v1.JoinKeyRecord;
+import dev.muster.store.v1.NodeRecord;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.Digests;
+import dev.muster.trust.JoinTokens;
+import dev.muster.trust.Pem;
+import io.vertx.core.Future;
+import io.vertx.core.MultiMap;
+import io.vertx.core.http.HttpConnection;
+import java.nio.charset.StandardCharsets;
+import java.security.GeneralSecurityException;
+import java.security.MessageDigest;
+import java.security.PublicKey;
+import java.security.SecureRandom;
+import java.security.cert.X509Certificate;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/**
+ * Issues tokens, and certificates for them. A token is an expiry time under a signature, so the
+ * ledger holds one key and no tokens, and a new key ends them all.
+ */
+public final class JoinHandler {
+  private static final Duration TOKEN_LIFETIME = Duration.ofHours(24);
+  private static final Duration LONGEST_TOKEN_LIFETIME = Duration.ofDays(3650);
+  private static final int KEY_BYTES = 32;
+  private static final int SIGNATURE_BYTES = 16;
+
+  private final SecureRandom random = new SecureRandom();
+  private final CommitQueue commits;
+  private final CertificateAuthority authority;
+
+  private final Supplier<List<String>> gateways;
+  private final Duration certificateLifetime;
+
+  /** The gateways are where other hosts reach this one, as in "192.0.2.10:7377". */
+  public JoinHandler(
+      CommitQueue commits,
+      CertificateAuthority authority,
+      Supplier<List<String>> gateways,
+      Duration certificateLifetime) {
+    this.commits = commits;
+    this.authority = authority;
+
+    this.gateways = gateways;
+    this.certificateLifetime = certificateLifetime;
+  }
+
+  /** What a node is told of the managers. Only one that is to be among them gets the key. */
+  public Office.Builder office(ClusterView view, String nodeId) {
+    ManagerList roster = ManagerList.of(view);
+    Office.Builder office = Office.newBuilder().addAllGateways(roster.gateways());
+    // One that was demoted goes on until it has lost its vote.
+    boolean manager =
+        view.find(RecordKind.MANAGER, nodeId).isPresent()
+            || view.find(RecordKind.NODE, nodeId).filter(NodeRecord::getManager).isPresent();
+    return manager
+        ? office
+            .setManager(true)
+            .addAllManagers(roster.managers())
+            .setAuthorityKey(ByteString.copyFrom(authority.credentials().key().getEncoded()))
+        : office;
+  }
+
+  public Future<JoinToken> createToken(String actor, CreateJoinTokenRequest request) {
+    Duration lifetime =
+        request.hasLifetime() ? ProtoTimes.duration(request.getLifetime()) : TOKEN_LIFETIME;
+    if (lifetime.toSeconds() < 1 || lifetime.compareTo(LONGEST_TOKEN_LIFETIME) > 0)
+      throw ApiException.invalid(
+          "a token lasts from a second to " + LONGEST_TOKEN_LIFETIME.toDays() + " days");
+    return commits.make(
+        actor,
+        proposal -> token(proposal, request, proposal.now().plus(lifetime).getEpochSecond() + 1));
+  }
+
+  public Future<JoinResponse> join(JoinRequest request) {
+    return commits.make("", proposal -> admit(proposal, request));
+  }
+
+  /** For the node at the other end. */
+  public CertificateRenewer renewal(HttpConnection connection, MultiMap headers) {
+    return new CertificateRenewer(
+        CallerAuthorizer.certificate(connection, headers).orElseThrow(),
+        authority,
+        certificateLifetime);
+  }
+
+  private JoinToken token(Proposal proposal, CreateJoinTokenRequest request, long expiry) {
+    boolean rotate = request.getRotate();
+    Permit.Builder permit = Permit.newBuilder().setExpiry(expiry).setManager(request.getManager());
+    if (rotate || proposal.find(RecordKind.JOIN_KEY, "").isEmpty()) {
+      var key = new byte[KEY_BYTES];
+      random.nextBytes(key);
+      proposal.put(
+          RecordKind.JOIN_KEY, JoinKeyRecord.newBuilder().setKey(ByteString.copyFrom(key)).build());
+    }
+    proposal.record(
+        EventBuilders.of(
+            EVENT_KIND_NODE,
+            rotate ? "tokens-rotated" : "token-issued",
+            (request.getManager() ? "a manager's token" : "a token")
+                + " lasts until "
+                + Instant.ofEpochSecond(expiry)));
+    Token token =
+        Token.newBuilder()
+            .addAllGateways(gateways.get())
+            .setAuthorityHash(
+                ByteString.copyFrom(Digests.hash(authority.credentials().certificate())))
+            .setPermit(
+                permit.setSignature(
+                    signature(proposal.find(RecordKind.JOIN_KEY, "").orElseThrow(), permit)))
+            .build();
+    return JoinToken.newBuilder()
+        .setToken(JoinTokens.write(token))
+        .setExpireTime(ProtoTimes.timestamp(Instant.ofEpochSecond(expiry)))
+        .build();
+  }
+
+  private JoinResponse admit(Proposal proposal, JoinRequest request) {
+    check(proposal, request.getPermit());
+    try {
+      Optional<X509Certificate> earlier =
+          request.hasExpiredCertificate()
+              ? Optional.of(
+                  authority.recognise(
+                      request.getExpiredCertificate().toByteArray(), CertificateRole.NODE))
+              : Optional.empty();
+      String id =
+          earlier
+              .flatMap(CertificateIdentity::of)
+              .map(CertificateIdentity::name)
+              .orElseGet(() -> ResourceNames.newId(random));
+      PublicKey key =
+          earlier.isPresent()
+              ? earlier.get().getPublicKey()
+              : Pem.publicKey(request.getPublicKey().toByteArray());
+      // A removed node gets its certificate too: all that it opens is the news of its removal.
+      if (proposal.view().find(RecordKind.REMOVED_NODE, id).isEmpty()) {
+        if (request.getPermit().getManager() && earlier.isEmpty())
+          appoint(proposal, id, request.getNodeName());
+        else NodeContactChanges.requireName(proposal, id, request.getNodeName());
+      }
+      if (earlier.isEmpty()) ChangesSinceRestore.admitted(proposal, id);
+      proposal.record(
+          EventBuilders.of(EVENT_KIND_NODE, "admitted", "as " + id).setNode(request.getNodeName()));
+      return JoinResponse.newBuilder()
+          .setCertificate(
+              ByteString.copyFrom(
+                  authority
+                      .certify(CertificateRole.NODE, id, key, List.of(), certificateLifetime)
+                      .getEncoded()))
+          .build();
+    } catch (GeneralSecurityException bad) {
+      throw ApiException.invalid("the node's key or certificate will not do: " + bad.getMessage());
+    }
+  }
+
+  /** A join whose answer was lost has left a record that no host has the key for. */
+  private static void appoint(Proposal proposal, String id, String name) {
+    Optional<NodeRecord> unclaimed =
+        proposal.all(RecordKind.NODE).stream()
+            .filter(node -> node.getName().equals(name) && node.getManager() && !node.hasFacts())
+            .filter(node -> proposal.find(RecordKind.MANAGER, node.getId()).isEmpty())
+            .findAny();
+    if (unclaimed.isEmpty()) ManagerRoleHandler.requireRoom(proposal.view());
+    else proposal.delete(RecordKind.NODE, unclaimed.get().getId());
+    NodeContactChanges.connected(proposal, id, name, true);
+  }
+
+  private static void check(Proposal proposal, Permit permit) {
+    boolean signed =
+        proposal
+            .find(RecordKind.JOIN_KEY, "")
+            .filter(
+                key ->
+                    MessageDigest.isEqual(
+                        signature(key, permit).toByteArray(), permit.getSignature().toByteArray()))
+            .isPresent();
+    if (!signed) throw denied("the token is not valid: it may have been rotated");
+    if (proposal.now().getEpochSecond() >= permit.getExpiry())
+      throw denied("the token expired at " + Instant.ofEpochSecond(permit.getExpiry()));
+  }
+
+  private static ByteString signature(JoinKeyRecord key, PermitOrBuilder permit) {
+    String claim = (permit.getManager() ? "manager" : "node") + " until " + permit.getExpiry();
+    return ByteString.copyFrom(
+        Digests.of(key.getKey().toByteArray(), claim.getBytes(StandardCharsets.UTF_8)),
+        0,
+        SIGNATURE_BYTES);
+  }
+
+  private static ApiException denied(String why) {
+    return new ApiException(
+        ErrorCode.PERMISSION_DENIED, why + ". Get a new one with `muster token` on a manager");
+  }
+}

@@ -1,0 +1,182 @@
+package dev.muster.gateway.leader;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
+import dev.muster.model.view.ManagerList;
+import dev.muster.state.LedgerReplica;
+import dev.muster.state.ledger.LedgerMembership;
+import dev.muster.state.ledger.RaftMemberStatus;
+import dev.muster.state.ledger.RaftVoter;
+import dev.muster.store.v1.ManagerRecord;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Who leads, as this gateway knows it. */
+public final class LeaderTracker {
+  private static final Logger LOG = LoggerFactory.getLogger(LeaderTracker.class);
+
+  /** Long enough for an election with a split vote. */
+  static final Duration ELECTION = Duration.ofSeconds(6);
+
+  private static final Duration ASK_AGAIN = Duration.ofMillis(100);
+
+  private final Vertx vertx;
+  private final LedgerReplica replica;
+  private final LedgerMembership group;
+  private final List<Runnable> listeners = new ArrayList<>();
+  private final Set<Promise<Void>> waiting = new HashSet<>();
+  private RaftMemberStatus standing;
+  private Instant since = Instant.now();
+  private boolean briefed;
+  private boolean everCurrent;
+
+  /** To be made on the gateway's context, where its listeners then run. */
+  public LeaderTracker(Context context, LedgerReplica replica) {
+    this.vertx = context.owner();
+    this.replica = replica;
+    group = replica.group();
+    group.watch(() -> context.runOnContext(turn -> follow()));
+    standing = group.standing();
+    entered();
+  }
+
+  public boolean leads() {
+    return standing.leads();
+  }
+
+  /** Whether it began to lead with the last leader's knowledge of what runs. */
+  public boolean briefed() {
+    return briefed;
+  }
+
+  public void onChange(Runnable listener) {
+    listeners.add(listener);
+  }
+
+  /** It leads and needs nobody's vote, so there is nothing to confirm. */
+  boolean alone() {
+    return leads() && group.standing().leads() && group.voters().size() == 1;
+  }
+
+  boolean adrift() {
+    return standing.adrift();
+  }
+
+  /** Since its start, it has had the whole ledger. Before that it may hold any part of it. */
+  boolean everCurrent() {
+    return everCurrent;
+  }
+
+  /** The leader's record, once one is known to have a quorum. Empty if none has by the deadline. */
+  Future<Optional<ManagerRecord>> leader(boolean forChange, Instant deadline) {
+    Instant end = adrift() ? Collections.min(List.of(deadline, since.plus(ELECTION))) : deadline;
+    long left = Duration.between(Instant.now(), end).toMillis();
+    if (left <= 0) return Future.succeededFuture(Optional.empty());
+    RaftMemberStatus asked = standing;
+    Promise<Void> confirmed = Promise.promise();
+    waiting.add(confirmed);
+    long timer = vertx.setTimer(left, fired -> confirmed.tryFail("no answer"));
+    if (!adrift()) {
+      // A change that is refused now is known not to have landed, unlike one that is tried.
+      replica
+          .confirm(forChange)
+          .onSuccess(confirmed::tryComplete)
+          .onFailure(
+              cause -> vertx.setTimer(ASK_AGAIN.toMillis(), fired -> confirmed.tryFail(cause)));
+    }
+    return confirmed
+        .future()
+        .transform(
+            outcome -> {
+              waiting.remove(confirmed);
+              vertx.cancelTimer(timer);
+              if (outcome.failed()) return leader(forChange, deadline);
+              everCurrent = true;
+              return Future.succeededFuture(ManagerList.of(replica.view()).member(asked.leader()));
+            });
+  }
+
+  boolean isSelf(ManagerRecord manager) {
+    return manager.getMember().equals(group.member());
+  }
+
+  List<String> gateways() {
+    return ManagerList.of(replica.view()).gateways();
+  }
+
+  /** What is wrong, when no leader is to be had. */
+  String trouble() {
+    if (!standing.fault().isEmpty()) return standing.fault();
+    List<RaftVoter> voters = group.voters();
+    if (voters.isEmpty()) return "this manager has yet to be taken into the ledger";
+    ManagerList roster = ManagerList.of(replica.view());
+    String managers =
+        voters.stream()
+            .map(
+                voter ->
+                    roster
+                            .member(voter.member())
+                            .map(found -> replica.view().nodeName(found.getNodeId()) + " at ")
+                            .orElse("")
+                        + voter.host())
+            .sorted()
+            .collect(joining(", "));
+    return "this manager has had no quorum since %s, which takes %d of these: %s"
+        .formatted(
+            (adrift() ? since : Instant.now()).truncatedTo(ChronoUnit.SECONDS),
+            ManagerList.quorum(voters.size()),
+            managers);
+  }
+
+  /** For a call that it cannot answer. */
+  public ApiException refusal() {
+    String way =
+        standing.fault().isEmpty()
+            ? " Bring the other managers or the network back. If they are lost for good, stop Muster on this one and run `muster restore --from-ledger`."
+            : "";
+    return new ApiException(
+        ErrorCode.UNAVAILABLE,
+        trouble() + ".\nNothing was changed, and containers carry on." + way);
+  }
+
+  private void follow() {
+    RaftMemberStatus now = group.standing();
+    if (now.equals(standing)) return;
+    standing = now;
+    since = Instant.now();
+    if (now.leads()) LOG.info("This manager leads");
+    else if (now.adrift()) LOG.warn("This manager knows no leader with a quorum");
+    else LOG.info("This manager follows {}", describe(now.leader()));
+    entered();
+    listeners.forEach(Runnable::run);
+    List.copyOf(waiting).forEach(confirmed -> confirmed.tryFail("the leader has changed"));
+  }
+
+  private void entered() {
+    if (leads()) briefed = replica.takeOver();
+    if (!adrift()) replica.confirm(false).onSuccess(done -> everCurrent = true);
+  }
+
+  private String describe(String member) {
+    return group.voters().stream()
+        .filter(voter -> voter.member().equals(member))
+        .map(voter -> "the one at " + voter.host())
+        .findAny()
+        .orElse("another");
+  }
+}

@@ -1,0 +1,47 @@
+package dev.muster.gateway.monitoring;
+
+import java.util.Locale;
+
+/** The metrics that describe the whole cluster. The leader's gateway exports them. */
+enum ClusterMetric {
+  SERVICE_REPLICAS_WANTED("Tasks that a service should have"),
+  SERVICE_REPLICAS_RUNNING("Wanted tasks that run and are healthy, on nodes that are heard"),
+  SERVICE_REPLICAS_COMPLETED("Wanted tasks that have exited with 0 and are not to run again"),
+  SERVICE_REVISION("A service's current revision"),
+  SERVICE_ROLLOUT_STATE("1 for the state of a service's latest rollout"),
+  SERVICE_ATTEMPTS("Containers that were tried for a service"),
+  SERVICE_CONSECUTIVE_FAILURES(
+      "The most attempts in a row that one of a service's tasks has failed"),
+  SERVICE_PROBLEM("1 while this holds a service back, and 0 once it is history"),
+  SERVICE_PROBLEM_TIMESTAMP_SECONDS("When a service last met this problem"),
+  TASKS("Tasks that are wanted or still stopping, by state and by what holds them back"),
+  NODE_INFO("What a node is"),
+  NODE_UP("Whether a node's agent is heard"),
+  NODE_READY("Whether a node's agent and engine both answer"),
+  NODE_TASKS("Tasks on a node that have not finished"),
+  NODE_CPU_CAPACITY_CORES("A node's processors"),
+  NODE_CPU_RESERVED_CORES("Processors that a node's tasks have reserved"),
+  NODE_MEMORY_CAPACITY_BYTES("A node's memory"),
+  NODE_MEMORY_RESERVED_BYTES("Memory that a node's tasks have reserved"),
+  PORT_LEASES("Published ports that services hold, or that nodes have yet to release"),
+  POOL_USED("Automatic ports, subnets or addresses that are taken"),
+  POOL_SIZE("Automatic ports, subnets or addresses in all");
+
+  private final String help;
+
+  ClusterMetric(String help) {
+    this.help = help;
+  }
+
+  String help() {
+    return help;
+  }
+
+  String meterName() {
+    return "muster." + name().toLowerCase(Locale.ROOT).replace('_', '.');
+  }
+
+  boolean onlyGrows() {
+    return this == SERVICE_ATTEMPTS;
+  }
+}

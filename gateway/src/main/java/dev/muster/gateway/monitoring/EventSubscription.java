@@ -1,0 +1,36 @@
+package dev.muster.gateway.monitoring;
+
+import dev.muster.api.v1.Event;
+import dev.muster.state.LedgerReplica;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** Hands over each event that is committed from now on. */
+final class EventSubscription {
+  private static final int PAGE = 500;
+
+  private final LedgerReplica replica;
+  private String cursor = "";
+
+  private EventSubscription(LedgerReplica replica) {
+    this.replica = replica;
+  }
+
+  static void follow(LedgerReplica replica, Consumer<Event> listener) {
+    var feed = new EventSubscription(replica);
+    feed.drain(past -> {});
+    replica.watch(touched -> feed.drain(listener));
+  }
+
+  private void drain(Consumer<Event> listener) {
+    List<Event> page;
+    do {
+      // A feed that was overtaken goes on from the oldest event that is kept.
+      page = replica.events(cursor, PAGE).or(() -> replica.events("", PAGE)).orElse(List.of());
+      for (Event event : page) {
+        cursor = event.getId();
+        listener.accept(event);
+      }
+    } while (page.size() == PAGE);
+  }
+}

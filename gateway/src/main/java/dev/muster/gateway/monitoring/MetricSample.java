@@ -1,0 +1,6 @@
+package dev.muster.gateway.monitoring;
+
+import io.micrometer.core.instrument.Tags;
+
+/** One value of one series. */
+record MetricSample(ClusterMetric figure, Tags labels, double value) {}

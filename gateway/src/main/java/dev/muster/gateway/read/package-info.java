@@ -1,5 +1,0 @@
-/** The cluster as users see it. Pure: a view in, the API's messages out. */
-@NullMarked
-package dev.muster.gateway.read;
-
-import org.jspecify.annotations.NullMarked;

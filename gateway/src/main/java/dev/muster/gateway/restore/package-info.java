@@ -1,5 +1,0 @@
-/** Backups, and what nodes run that a restored ledger does not know. */
-@NullMarked
-package dev.muster.gateway.restore;
-
-import org.jspecify.annotations.NullMarked;

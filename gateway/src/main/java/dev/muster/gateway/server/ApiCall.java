@@ -1,0 +1,145 @@
+package dev.muster.gateway.server;
+
+import com.google.protobuf.Descriptors.MethodDescriptor;
+import com.google.protobuf.Message;
+import dev.muster.api.v1.ApiError;
+import dev.muster.gateway.api.ResponseStream;
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.trust.CertificateIdentity;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
+import io.vertx.grpc.common.GrpcStatus;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One call from its arrival to its end. Whatever its handler does, it is answered exactly once. */
+final class ApiCall implements ResponseStream<Message> {
+  private static final Logger LOG = LoggerFactory.getLogger(ApiCall.class);
+
+  private final Vertx vertx;
+  private final MethodDescriptor rpc;
+  private final ResponseWriter wire;
+  private final long began = System.nanoTime();
+  private String code = GrpcStatus.CANCELLED.name();
+  private final Promise<Void> closed = Promise.promise();
+  private @Nullable Promise<Void> drained;
+  // Counted here: over HTTP/1.1, Vert.x does not call its queue full during a burst of writes.
+  private long backlog;
+
+  ApiCall(Vertx vertx, MethodDescriptor rpc, ResponseWriter wire, ApiMetrics meters) {
+    this.vertx = vertx;
+    this.rpc = rpc;
+    this.wire = wire;
+    closed().onComplete(done -> count(meters));
+    wire.onLeave(this::close);
+  }
+
+  /** Calls the handler once the request has arrived. */
+  void run(RpcBindings.Call call, CertificateIdentity caller, Future<Message> request) {
+    request
+        .timeout(ServerLimits.REQUEST_TIME.toMillis(), TimeUnit.MILLISECONDS)
+        .recover(cause -> Future.failedFuture(unread(cause)))
+        .compose(
+            message -> {
+              if (rpc.isServerStreaming()) openSoon();
+              return call.handler().call(caller, message, this);
+            })
+        .onSuccess(done -> finish(GrpcStatus.OK.name(), wire::end))
+        .onFailure(this::fail);
+  }
+
+  @Override
+  public void send(Message message) {
+    if (isClosed()) return;
+    if (backlog > ServerLimits.BACKLOG_BYTES) {
+      fail(new ApiException(ErrorCode.RESOURCE_EXHAUSTED, "the client reads too slowly"));
+      return;
+    }
+    int size = message.getSerializedSize();
+    backlog += size;
+    wire.write(message)
+        .onComplete(
+            written -> {
+              backlog -= size;
+              if (backlog <= ServerLimits.WINDOW_BYTES) caughtUp();
+            });
+  }
+
+  @Override
+  public Future<Void> drained() {
+    if (isClosed() || backlog <= ServerLimits.WINDOW_BYTES) return Future.succeededFuture();
+    if (drained == null) drained = Promise.promise();
+    return drained.future();
+  }
+
+  @Override
+  public Future<Void> closed() {
+    return closed.future();
+  }
+
+  void fail(Throwable cause) {
+    ApiError error = cause instanceof ApiException refusal ? refusal.toError() : internal(cause);
+    finish(error.getCode(), () -> wire.fail(error));
+  }
+
+  private ApiError internal(Throwable cause) {
+    LOG.error("{} failed", rpc.getName(), cause);
+    // The exception's own text may quote a request, and with it a secret.
+    String message = "the gateway failed with %s; its log has the details";
+    return new ApiException(ErrorCode.INTERNAL, message.formatted(cause.getClass().getSimpleName()))
+        .toError();
+  }
+
+  private static ApiException unread(Throwable cause) {
+    if (cause instanceof ApiException refusal) return refusal;
+    if (cause instanceof TimeoutException) {
+      return new ApiException(
+          ErrorCode.DEADLINE_EXCEEDED,
+          "the request did not arrive within " + ProtoTimes.describe(ServerLimits.REQUEST_TIME));
+    }
+    return ApiException.invalid("cannot read the request: " + cause.getMessage());
+  }
+
+  private void openSoon() {
+    long timer = vertx.setTimer(ServerLimits.HEADER_DELAY.toMillis(), fired -> wire.open());
+    closed().onComplete(done -> vertx.cancelTimer(timer));
+  }
+
+  private void count(ApiMetrics meters) {
+    meters.ended(rpc.getName(), code);
+    if (!rpc.isServerStreaming())
+      meters.took(rpc.getName(), Duration.ofNanos(System.nanoTime() - began));
+  }
+
+  private void finish(String status, Runnable lastWrite) {
+    if (isClosed()) return;
+    code = status;
+    try {
+      lastWrite.run();
+    } finally {
+      close();
+    }
+  }
+
+  private void close() {
+    closed.tryComplete();
+    caughtUp();
+  }
+
+  private void caughtUp() {
+    Promise<Void> waiting = drained;
+    drained = null;
+    if (waiting != null) waiting.complete();
+  }
+
+  private boolean isClosed() {
+    return closed.future().isComplete();
+  }
+}

@@ -1,0 +1,92 @@
+package dev.muster.gateway.server;
+
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
+import dev.muster.rest.MusterHeaders;
+import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.Pem;
+import io.vertx.core.MultiMap;
+import io.vertx.core.http.HttpConnection;
+import io.vertx.core.http.HttpHeaders;
+import io.vertx.core.http.HttpServerRequest;
+import java.security.GeneralSecurityException;
+import java.security.cert.X509Certificate;
+import java.util.Base64;
+import java.util.Optional;
+import javax.net.ssl.SSLPeerUnverifiedException;
+
+/** Who is at the other end of a connection, and what they may ask of the API. */
+public final class CallerAuthorizer {
+  private CallerAuthorizer() {}
+
+  /** The holder of the {@link #certificate}. */
+  public static Optional<CertificateIdentity> of(HttpConnection connection, MultiMap headers) {
+    return certificate(connection, headers).flatMap(CertificateIdentity::of);
+  }
+
+  /**
+   * The certificate that TLS has verified, here or at the manager that passed the call on. Empty if
+   * the caller showed none.
+   */
+  public static Optional<X509Certificate> certificate(HttpConnection connection, MultiMap headers) {
+    try {
+      var peer = (X509Certificate) connection.sslSession().getPeerCertificates()[0];
+      if (!passedOn(peer, headers)) return Optional.of(peer);
+      return Optional.of(
+          Pem.certificate(Base64.getDecoder().decode(headers.get(MusterHeaders.CALLER))));
+    } catch (SSLPeerUnverifiedException
+        | GeneralSecurityException
+        | IllegalArgumentException none) {
+      return Optional.empty();
+    }
+  }
+
+  private static boolean passedOn(X509Certificate peer, MultiMap headers) {
+    return headers.contains(MusterHeaders.CALLER)
+        && CertificateIdentity.of(peer)
+            .filter(identity -> identity.role() == CertificateRole.MANAGER)
+            .isPresent();
+  }
+
+  /** Any member or user of the cluster. */
+  static CertificateIdentity authenticate(HttpConnection connection, MultiMap headers) {
+    return of(connection, headers)
+        .orElseThrow(
+            () ->
+                new ApiException(
+                    ErrorCode.UNAUTHENTICATED,
+                    "this call needs a client certificate of this cluster, such as admin.pem and"
+                        + " admin.key in $MUSTER_HOME/tls"));
+  }
+
+  /**
+   * As {@link #authorise}. A browser that holds the certificate would show it for any page's form.
+   */
+  public static CertificateIdentity authoriseHttp(HttpServerRequest request, boolean changes) {
+    CertificateIdentity caller = authorise(request.connection(), request.headers(), changes);
+    String origin = request.getHeader(HttpHeaders.ORIGIN);
+    if (!changes || origin == null || origin.equalsIgnoreCase("https://" + request.authority()))
+      return caller;
+    throw new ApiException(
+        ErrorCode.PERMISSION_DENIED, "a page from " + origin + " may not change the cluster");
+  }
+
+  /** A user who may read, or also change, the cluster. */
+  static CertificateIdentity authorise(
+      HttpConnection connection, MultiMap headers, boolean changes) {
+    CertificateIdentity caller = authenticate(connection, headers);
+    boolean allowed =
+        switch (caller.role()) {
+          case ADMIN -> true;
+          case READ_ONLY -> !changes;
+          case MANAGER, NODE -> false;
+        };
+    if (allowed) return caller;
+    throw new ApiException(
+        ErrorCode.PERMISSION_DENIED,
+        "this call needs the role %s, and the certificate of '%s' has the role %s"
+            .formatted(
+                changes ? "admin" : "admin or read-only", caller.name(), caller.role().word()));
+  }
+}

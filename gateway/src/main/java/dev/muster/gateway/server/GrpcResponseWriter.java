@@ -1,0 +1,93 @@
+package dev.muster.gateway.server;
+
+import com.google.protobuf.Message;
+import dev.muster.api.v1.ApiError;
+import dev.muster.model.ApiException;
+import io.vertx.core.Future;
+import io.vertx.core.http.HttpConnection;
+import io.vertx.core.http.HttpHeaders;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.http.HttpServerResponse;
+import io.vertx.grpc.common.GrpcStatus;
+import io.vertx.grpc.server.GrpcServerRequest;
+import io.vertx.grpc.server.GrpcServerResponse;
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
+
+/** An answer as gRPC messages and a status. */
+final class GrpcResponseWriter implements ResponseWriter {
+  private static final String CUT = " [cut to fit this client's limit on headers]";
+  private static final int OTHER_HEADER_BYTES = 512;
+  private static final int LONGEST_STATUS_BYTES = 1 << 20;
+
+  private final HttpConnection connection;
+  private final GrpcServerResponse<?, Message> response;
+  private final HttpServerResponse stream;
+  private boolean opened;
+
+  GrpcResponseWriter(GrpcServerRequest<?, Message> request, HttpServerResponse stream) {
+    this.stream = stream;
+    connection = request.connection();
+    response = request.response();
+  }
+
+  /** Answers a call that has not been handed to a service. */
+  static void refuse(HttpServerRequest request, ApiException refusal) {
+    request
+        .response()
+        .putHeader(HttpHeaders.CONTENT_TYPE, "application/grpc")
+        .putHeader(
+            "grpc-status", Integer.toString(GrpcStatus.valueOf(refusal.status().name()).code))
+        .putHeader("grpc-message", escaped(refusal.toError().getMessage()))
+        .end();
+  }
+
+  @Override
+  public void open() {
+    if (!opened) response.writeHead();
+    opened = true;
+  }
+
+  @Override
+  public Future<Void> write(Message message) {
+    opened = true;
+    return response.write(ResponseWriter.marked(message, stream));
+  }
+
+  @Override
+  public void onLeave(Runnable action) {
+    // gRPC's own handlers are not told of a client that leaves after its request has ended.
+    stream.closeHandler(closed -> action.run());
+  }
+
+  @Override
+  public void end() {
+    response.end();
+  }
+
+  @Override
+  public void fail(ApiError error) {
+    response
+        .status(GrpcStatus.valueOf(error.getCode()))
+        .statusMessage(fit(error.getMessage()))
+        .end();
+  }
+
+  /** The status travels in headers, and a client that is sent too many sees no status at all. */
+  private String fit(String message) {
+    long limit = Math.min(connection.remoteSettings().getMaxHeaderListSize(), LONGEST_STATUS_BYTES);
+    long room = limit - OTHER_HEADER_BYTES;
+    int end = 0;
+    while (end < message.length()) {
+      int next = message.offsetByCodePoints(end, 1);
+      room -= escaped(message.substring(end, next)).length();
+      if (room < 0) return message.substring(0, end) + CUT;
+      end = next;
+    }
+    return message;
+  }
+
+  private static String escaped(String text) {
+    return URLEncoder.encode(text, StandardCharsets.UTF_8).replace("+", "%20").replace("*", "%2A");
+  }
+}

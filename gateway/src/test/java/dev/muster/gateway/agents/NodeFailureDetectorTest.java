@@ -1,0 +1,119 @@
+package dev.muster.gateway.agents;
+
+import static dev.muster.store.v1.Contact.CONTACT_AWAY;
+import static dev.muster.store.v1.Contact.CONTACT_DOUBTED;
+import static dev.muster.store.v1.Contact.CONTACT_LOST;
+import static dev.muster.store.v1.Contact.CONTACT_SILENT;
+import static dev.muster.store.v1.Contact.CONTACT_UNSPECIFIED;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.model.view.NodeView;
+import dev.muster.store.v1.Contact;
+import dev.muster.store.v1.NodeRecord;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import org.junit.jupiter.api.Test;
+
+class NodeFailureDetectorTest {
+  private static final AgentTimeouts TIMING = AgentTimeouts.losingAfter(Duration.ofMillis(5500));
+
+  private final Set<String> answering = new HashSet<>();
+  private final NodeFailureDetector liveness = new NodeFailureDetector(TIMING);
+  private final Map<String, Contact> recorded =
+      new TreeMap<>(
+          Map.of("a", CONTACT_UNSPECIFIED, "b", CONTACT_UNSPECIFIED, "c", CONTACT_UNSPECIFIED));
+
+  @Test
+  void aSilentNodeLosesItsTrafficFirstAndItsTasksLater() {
+    pass(1, "a", "b", "c");
+
+    pass(3, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_SILENT);
+    pass(2, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_SILENT);
+    pass(1, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_LOST);
+    pass(1, "a", "b", "c");
+    assertThat(recorded.values()).containsOnly(CONTACT_UNSPECIFIED);
+  }
+
+  @Test
+  void afterItsOwnStartTheGatewayGivesEveryNodeTime() {
+    pass(15, "a");
+
+    assertThat(recorded.values()).containsOnly(CONTACT_UNSPECIFIED);
+  }
+
+  @Test
+  void mostNodesAtOnceAreDoubtedAndTheLastToReturnIsNotLostForIt() {
+    pass(1, "a", "b", "c");
+
+    pass(600, "a");
+    assertThat(recorded).containsEntry("b", CONTACT_DOUBTED).containsEntry("c", CONTACT_DOUBTED);
+    pass(10, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_SILENT);
+    pass(10, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_LOST);
+  }
+
+  @Test
+  void nodesThatFailOneAfterAnotherAreAllLost() {
+    pass(1, "a", "b", "c");
+
+    pass(10, "a", "b");
+    pass(10, "a");
+
+    assertThat(recorded).containsEntry("b", CONTACT_LOST).containsEntry("c", CONTACT_LOST);
+  }
+
+  @Test
+  void anAgentThatIsAwayFromALiveHostGetsMoreThanAMinute() {
+    pass(20, "a", "b", "c");
+    answering.add("c");
+
+    pass(3, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_AWAY);
+    pass(80, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_AWAY);
+    pass(10, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_LOST);
+  }
+
+  @Test
+  void aHostThatFollowsItsAgentIsLostAsQuicklyAsAny() {
+    pass(20, "a", "b", "c");
+    answering.add("c");
+    pass(10, "a", "b");
+
+    answering.clear();
+
+    pass(3, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_SILENT);
+    pass((int) TIMING.loss().toSeconds() - 2, "a", "b");
+    assertThat(recorded).containsEntry("c", CONTACT_LOST);
+  }
+
+  private void pass(int seconds, String... heard) {
+    for (long look = Duration.ofSeconds(seconds).dividedBy(TIMING.look()); look > 0; look--) {
+      liveness.pass();
+      List.of(heard).forEach(liveness::heard);
+      answering.forEach(liveness::hostAnswered);
+      recorded.putAll(
+          liveness.verdicts(
+              recorded.entrySet().stream()
+                  .map(
+                      node ->
+                          new NodeView(
+                              NodeRecord.newBuilder()
+                                  .setId(node.getKey())
+                                  .setContact(node.getValue())
+                                  .build(),
+                              null))
+                  .toList()));
+    }
+  }
+}

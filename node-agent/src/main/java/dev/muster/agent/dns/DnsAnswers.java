@@ -1,0 +1,142 @@
+package dev.muster.agent.dns;
+
+import dev.muster.agent.network.plan.DnsTable;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.xbill.DNS.ARecord;
+import org.xbill.DNS.Address;
+import org.xbill.DNS.DClass;
+import org.xbill.DNS.Flags;
+import org.xbill.DNS.Message;
+import org.xbill.DNS.Name;
+import org.xbill.DNS.Opcode;
+import org.xbill.DNS.PTRRecord;
+import org.xbill.DNS.Rcode;
+import org.xbill.DNS.Record;
+import org.xbill.DNS.Section;
+import org.xbill.DNS.SimpleResolver;
+import org.xbill.DNS.TextParseException;
+import org.xbill.DNS.Type;
+
+/** What the cluster itself says to a task's question. */
+public final class DnsAnswers {
+  // Short, since tasks come and go.
+  private static final long SECONDS_TO_LIVE = 2;
+  private static final Pattern REVERSE =
+      Pattern.compile(
+          "(\\d+)\\.(\\d+)\\.(\\d+)\\.(\\d+)\\.in-addr\\.arpa", Pattern.CASE_INSENSITIVE);
+  private static final Pattern LIKE_A_SERVICE = Pattern.compile("(tasks\\.)?[^.]+");
+
+  private static final int MOST_PEER_QUESTIONS = 4_096;
+
+  /** A task's question for another service's tasks. */
+  private record PeerQuestion(String task, String name) {}
+
+  // Those that were asked before the asker passed its health check, the oldest first.
+  private final Set<PeerQuestion> askedWhileChecking = new LinkedHashSet<>();
+
+  /** Empty if the question is for a name server outside. */
+  Optional<Message> to(Message query, DnsTable table, DnsTable.Asker asker) {
+    Record question = query.getQuestion();
+    if (question == null || query.getHeader().getOpcode() != Opcode.QUERY)
+      return Optional.of(reply(query, Rcode.NOTIMP));
+    String name = question.getName().toString(true);
+    Optional<List<String>> known = table.addresses(asker, name, askedWhileChecking(asker, name));
+    if (known.isPresent()) return Optional.of(addresses(query, known.get()));
+    Matcher reverse = REVERSE.matcher(name);
+    String address = reverse.matches() ? reverse.replaceFirst("$4.$3.$2.$1") : "";
+    if (table.covers(asker, address))
+      return Optional.of(
+          table
+              .name(address)
+              .map(task -> pointer(query, task))
+              .orElseGet(() -> reply(query, Rcode.NXDOMAIN)));
+    // The outside would be slow to say no to a mistyped service, and has no need to hear of it.
+    boolean mistyped =
+        LIKE_A_SERVICE.matcher(name).matches()
+            && (question.getType() == Type.A || question.getType() == Type.AAAA)
+            && asker.nameServers().isEmpty();
+    return mistyped || !asker.mayLookOutside()
+        ? Optional.of(reply(query, Rcode.NXDOMAIN))
+        : Optional.empty();
+  }
+
+  static Message reply(Message query, int code) {
+    var reply = new Message(query.getHeader().getID());
+    IntStream.of(Flags.QR, Flags.AA, Flags.RA).forEach(reply.getHeader()::setFlag);
+    if (query.getHeader().getFlag(Flags.RD)) reply.getHeader().setFlag(Flags.RD);
+    reply.getHeader().setRcode(code);
+    if (query.getQuestion() != null) reply.addRecord(query.getQuestion(), Section.QUESTION);
+    return reply;
+  }
+
+  /** The name servers at these addresses. What is no address is left out. */
+  public static List<InetSocketAddress> servers(List<String> addresses) {
+    List<InetSocketAddress> servers = new ArrayList<>();
+    for (String address : addresses) {
+      try {
+        servers.add(
+            new InetSocketAddress(
+                Address.getByAddress(address.replaceFirst("%.*", "")),
+                SimpleResolver.DEFAULT_PORT));
+      } catch (UnknownHostException noAddress) {
+        // The host's own resolver passes over it too.
+      }
+    }
+    return servers;
+  }
+
+  private synchronized boolean askedWhileChecking(DnsTable.Asker asker, String name) {
+    var question = new PeerQuestion(asker.task(), name.toLowerCase(Locale.ROOT));
+    if (asker.checking() && question.name().startsWith(DnsTable.TASKS)) {
+      askedWhileChecking.add(question);
+      if (askedWhileChecking.size() > MOST_PEER_QUESTIONS)
+        askedWhileChecking.remove(askedWhileChecking.iterator().next());
+    }
+    return askedWhileChecking.contains(question);
+  }
+
+  private static Message addresses(Message query, List<String> found) {
+    Message reply = reply(query, found.isEmpty() ? Rcode.NXDOMAIN : Rcode.NOERROR);
+    if (query.getQuestion().getType() != Type.A && query.getQuestion().getType() != Type.ANY)
+      return reply;
+    List<String> shuffled = new ArrayList<>(found);
+    Collections.shuffle(shuffled);
+    shuffled.forEach(
+        address ->
+            reply.addRecord(
+                new ARecord(
+                    query.getQuestion().getName(),
+                    DClass.IN,
+                    SECONDS_TO_LIVE,
+                    Address.toByteArray(address, Address.IPv4)),
+                Section.ANSWER));
+    return reply;
+  }
+
+  private static Message pointer(Message query, String task) {
+    try {
+      Message reply = reply(query, Rcode.NOERROR);
+      var record =
+          new PTRRecord(
+              query.getQuestion().getName(),
+              DClass.IN,
+              SECONDS_TO_LIVE,
+              Name.fromString(task, Name.root));
+      if (query.getQuestion().getType() == Type.PTR) reply.addRecord(record, Section.ANSWER);
+      return reply;
+    } catch (TextParseException notAName) {
+      return reply(query, Rcode.NXDOMAIN);
+    }
+  }
+}

@@ -1,0 +1,140 @@
+package dev.muster.agent.dns;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.muster.agent.network.NetworkTools;
+import dev.muster.agent.network.plan.DnsTable;
+import dev.muster.rules.Subnet;
+import java.io.File;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.xbill.DNS.Message;
+
+/**
+ * The agent's side of the {@link DnsServerProcess}: saves the names for it, and starts it when none
+ * of this build runs. It blocks, and one thread uses it at a time.
+ */
+final class DnsProcessSupervisor {
+  private static final Logger LOG = LoggerFactory.getLogger(DnsProcessSupervisor.class);
+  private static final Duration AFTER_CRASH = Duration.ofSeconds(5);
+  // As little memory as a JVM can do with. Its heap grows with the cluster.
+  private static final List<String> OPTIONS =
+      List.of(
+          "-XX:+UseSerialGC",
+          "-XX:TieredStopAtLevel=1",
+          "-XX:CICompilerCount=1",
+          "-XX:-UsePerfData",
+          "-XX:+ExitOnOutOfMemoryError",
+          "-Xms4m",
+          "-Xmn1m",
+          "-Dslf4j.provider=org.slf4j.helpers.NOP_FallbackServiceProvider",
+          "-Dslf4j.internal.verbosity=ERROR");
+
+  private final DnsStateFiles files;
+  private final int port;
+  private final int build = DnsServerProcess.build();
+  private DnsStateFiles.@Nullable Settings savedSettings;
+  private @Nullable DnsTable savedTable;
+  private @Nullable Process started;
+  private Instant startTime = Instant.MIN;
+  private String failure = "";
+
+  DnsProcessSupervisor(Path folder, int port) {
+    files = new DnsStateFiles(folder);
+    this.port = port;
+  }
+
+  /** A failure is only logged, since the agent then answers by itself. */
+  void keep(Set<String> addresses, List<InetSocketAddress> hostServers, DnsTable table) {
+    try {
+      if (addresses.isEmpty()) {
+        delete();
+      } else {
+        save(new DnsStateFiles.Settings(build, port, Set.copyOf(addresses), hostServers), table);
+        startIfMissing();
+      }
+      failure = "";
+    } catch (IOException e) {
+      if (!e.toString().equals(failure))
+        LOG.warn("Service names will not resolve while this agent is away: {}", e.toString());
+      failure = e.toString();
+    }
+  }
+
+  private void save(DnsStateFiles.Settings settings, DnsTable table) throws IOException {
+    if (settings.equals(savedSettings) && table.equals(savedTable) && files.exists()) return;
+    try {
+      files.write(settings, table);
+    } catch (IOException e) {
+      // As on a full disk. The process must end rather than give old answers.
+      delete();
+      throw e;
+    }
+    savedSettings = settings;
+    savedTable = table;
+  }
+
+  private void delete() throws IOException {
+    savedTable = null;
+    files.delete();
+  }
+
+  private void startIfMissing() throws IOException {
+    if (started != null) {
+      if (started.isAlive()) return;
+      if (started.exitValue() != 0 && Instant.now().isBefore(startTime.plus(AFTER_CRASH))) return;
+      if (started.exitValue() != 0)
+        LOG.warn(
+            "The name server's process ended with {}; see {}", started.exitValue(), files.log());
+      started = null;
+    }
+    try (FileChannel locks = files.openLocks()) {
+      if (DnsStateFiles.runs(locks, build)) return;
+    }
+    var program = new ProcessBuilder(command());
+    program.environment().clear();
+    // With no locale, Java could open no file whose name is beyond ASCII.
+    program.environment().put("LC_ALL", "C.UTF-8");
+    program.environment().put("MALLOC_ARENA_MAX", "1");
+    program.environment().put("MALLOC_MMAP_THRESHOLD_", "16384");
+    startTime = Instant.now();
+    started =
+        program
+            .directory(new File("/"))
+            .redirectInput(new File("/dev/null"))
+            .redirectErrorStream(true)
+            .redirectOutput(files.log().toFile())
+            .start();
+  }
+
+  private List<String> command() {
+    List<String> command = new ArrayList<>();
+    // In a session of its own, it outlives a Ctrl-C and the terminal.
+    NetworkTools.find("setsid").ifPresent(setsid -> command.add(setsid.toString()));
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(OPTIONS);
+    String classPath =
+        Stream.of(Message.class, Logger.class, Subnet.class, DnsServerProcess.class)
+            .map(type -> DnsServerProcess.location(type).getPath())
+            .distinct()
+            .collect(joining(File.pathSeparator));
+    command.addAll(
+        List.of(
+            "-cp",
+            classPath,
+            DnsServerProcess.class.getName(),
+            files.folder().toAbsolutePath().toString()));
+    return command;
+  }
+}

@@ -1,0 +1,266 @@
+package dev.muster.agent.dns;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.agent.network.plan.DnsTable;
+import java.io.Closeable;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.net.StandardProtocolFamily;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.nio.channels.ClosedSelectorException;
+import java.nio.channels.DatagramChannel;
+import java.nio.channels.NetworkChannel;
+import java.nio.channels.SelectableChannel;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.xbill.DNS.Flags;
+import org.xbill.DNS.Message;
+import org.xbill.DNS.Rcode;
+import org.xbill.DNS.SimpleResolver;
+
+/**
+ * Answers tasks on each of the node's gateway addresses, and passes their other questions on.
+ * Strangers get no answer. It uses the JDK's sockets, which keeps {@link DnsServerProcess} small.
+ *
+ * <p>The agent and that process each run one, on the same addresses and port. Linux gives a
+ * question to a plain IPv4 socket before a dual-stack one, so the preferred responder answers for
+ * as long as it listens, and the other from the moment that it does not. On a host without IPv6
+ * they share the questions.
+ */
+final class DnsResponder implements Closeable {
+  private static final Logger LOG = LoggerFactory.getLogger(DnsResponder.class);
+  private static final int PLAIN_DATAGRAM_BYTES = 512;
+  private static final int MOST_FORWARDED = 1_024;
+  private static final int MOST_CONNECTIONS = 256;
+  private static final Duration IDLE = Duration.ofSeconds(10);
+  // For each server in turn. The engine gives up on this one after about two such waits.
+  private static final Duration FORWARD_TIME = Duration.ofMillis(1900);
+  // A failure such as a lack of descriptors would otherwise repeat at full speed.
+  private static final Duration AFTER_FAILURE = Duration.ofMillis(10);
+
+  private final int port;
+  private final boolean preferred;
+  private final Supplier<DnsTable> table;
+  private final Supplier<List<InetSocketAddress>> hostServers;
+  private final DnsAnswers answers = new DnsAnswers();
+  private final Semaphore forwards = new Semaphore(MOST_FORWARDED);
+  private final Semaphore connections = new Semaphore(MOST_CONNECTIONS);
+  private final Map<String, List<Closeable>> listening = new HashMap<>();
+  private @Nullable Selector selector;
+  private boolean closed;
+
+  /** Any thread may call the suppliers. */
+  DnsResponder(
+      int port,
+      boolean preferred,
+      Supplier<DnsTable> table,
+      Supplier<List<InetSocketAddress>> hostServers) {
+    this.port = port;
+    this.preferred = preferred;
+    this.table = table;
+    this.hostServers = hostServers;
+  }
+
+  /** Listens on these and no others. One that fails keeps none of the others from being opened. */
+  synchronized void listenOn(Set<String> addresses) throws IOException {
+    if (closed) return;
+    for (String address : List.copyOf(listening.keySet())) {
+      if (addresses.contains(address)) continue;
+      for (Closeable channel : requireNonNull(listening.remove(address))) channel.close();
+    }
+    IOException failure = null;
+    for (String address : addresses) {
+      try {
+        if (!listening.containsKey(address)) listening.put(address, open(address));
+      } catch (IOException e) {
+        failure =
+            new IOException(
+                "cannot answer names on " + address + ":" + port + ": " + e.getMessage(), e);
+      }
+    }
+    if (selector != null) selector.wakeup();
+    if (failure != null) throw failure;
+  }
+
+  /** Whether no question is waiting for its answer. */
+  boolean idle() {
+    return forwards.availablePermits() == MOST_FORWARDED
+        && connections.availablePermits() == MOST_CONNECTIONS;
+  }
+
+  @Override
+  public synchronized void close() throws IOException {
+    listenOn(Set.of());
+    closed = true;
+    if (selector != null) selector.close();
+  }
+
+  private List<Closeable> open(String address) throws IOException {
+    DatagramChannel udp =
+        preferred ? DatagramChannel.open(StandardProtocolFamily.INET) : DatagramChannel.open();
+    ServerSocketChannel tcp = null;
+    try {
+      tcp =
+          preferred
+              ? ServerSocketChannel.open(StandardProtocolFamily.INET)
+              : ServerSocketChannel.open();
+      bind(udp, address, SelectionKey.OP_READ);
+      bind(tcp, address, SelectionKey.OP_ACCEPT);
+      return List.of(udp, tcp);
+    } catch (IOException e) {
+      udp.close();
+      if (tcp != null) tcp.close();
+      throw e;
+    }
+  }
+
+  private <C extends SelectableChannel & NetworkChannel> void bind(
+      C channel, String address, int interest) throws IOException {
+    channel.setOption(StandardSocketOptions.SO_REUSEPORT, true);
+    channel.bind(new InetSocketAddress(address, port));
+    if (selector == null) {
+      Selector opened = Selector.open();
+      selector = opened;
+      background(() -> serve(opened));
+    }
+    channel.configureBlocking(false).register(selector, interest);
+  }
+
+  private void serve(Selector opened) {
+    ByteBuffer packet = ByteBuffer.allocate(Message.MAXLENGTH);
+    try {
+      while (opened.isOpen()) opened.select(key -> take(key.channel(), packet.clear()));
+    } catch (IOException | ClosedSelectorException e) {
+      LOG.debug("The name server has ended", e);
+    }
+  }
+
+  private void take(SelectableChannel ready, ByteBuffer packet) {
+    try {
+      if (ready instanceof DatagramChannel udp) receive(udp, packet);
+      else accept((ServerSocketChannel) ready);
+    } catch (IOException | RuntimeException e) {
+      LOG.debug("Cannot take a question", e);
+      LockSupport.parkNanos(AFTER_FAILURE.toNanos());
+    }
+  }
+
+  private void receive(DatagramChannel udp, ByteBuffer packet) throws IOException {
+    if (!(udp.receive(packet) instanceof InetSocketAddress sender)) return;
+    var question = new byte[packet.flip().remaining()];
+    packet.get(question);
+    answer(question, sender, false)
+        .ifPresent(
+            pending -> {
+              var unused = pending.thenAccept(reply -> send(udp, reply, sender));
+            });
+  }
+
+  private static void send(DatagramChannel udp, byte[] reply, InetSocketAddress asker) {
+    try {
+      udp.send(ByteBuffer.wrap(reply), asker);
+    } catch (IOException e) {
+      LOG.debug("Cannot answer {}", asker, e);
+    }
+  }
+
+  private void accept(ServerSocketChannel tcp) throws IOException {
+    SocketChannel accepted = tcp.accept();
+    if (accepted == null) return;
+    Socket socket = accepted.socket();
+    if (table.get().asker(socket.getInetAddress().getHostAddress()).isPresent()
+        && connections.tryAcquire()) background(() -> converse(socket));
+    else socket.close();
+  }
+
+  /** Each message follows its length. */
+  private void converse(Socket socket) {
+    try (socket) {
+      socket.setSoTimeout((int) IDLE.toMillis());
+      var sender = (InetSocketAddress) socket.getRemoteSocketAddress();
+      var in = new DataInputStream(socket.getInputStream());
+      while (true) {
+        Optional<CompletableFuture<byte[]>> pending =
+            answer(in.readNBytes(in.readUnsignedShort()), sender, true);
+        if (pending.isEmpty()) return;
+        byte[] reply = pending.get().join();
+        ByteBuffer framed = ByteBuffer.allocate(Short.BYTES + reply.length);
+        socket.getOutputStream().write(framed.putShort((short) reply.length).put(reply).array());
+      }
+    } catch (IOException e) {
+      LOG.trace("A task has hung up", e);
+    } finally {
+      connections.release();
+    }
+  }
+
+  /** Empty for a stranger, and for what is no question. */
+  private Optional<CompletableFuture<byte[]>> answer(
+      byte[] question, InetSocketAddress sender, boolean stream) {
+    DnsTable names = table.get();
+    Optional<DnsTable.Asker> asker = names.asker(sender.getAddress().getHostAddress());
+    if (asker.isEmpty()) return Optional.empty();
+    Message query;
+    try {
+      query = new Message(question);
+    } catch (IOException malformed) {
+      return Optional.empty();
+    }
+    if (query.getHeader().getFlag(Flags.QR)) return Optional.empty();
+    int room =
+        query.getOPT() == null
+            ? PLAIN_DATAGRAM_BYTES
+            : Math.max(PLAIN_DATAGRAM_BYTES, query.getOPT().getPayloadSize());
+    return Optional.of(
+        answers
+            .to(query, names, asker.get())
+            .map(CompletableFuture::completedFuture)
+            .orElseGet(() -> forward(query, asker.get()))
+            .thenApply(reply -> reply.toWire(stream ? Message.MAXLENGTH : room)));
+  }
+
+  private CompletableFuture<Message> forward(Message query, DnsTable.Asker asker) {
+    if (!forwards.tryAcquire())
+      return CompletableFuture.completedFuture(DnsAnswers.reply(query, Rcode.SERVFAIL));
+    CompletableFuture<Message> reply =
+        CompletableFuture.failedFuture(new IOException("the host has no name server"));
+    for (InetSocketAddress server :
+        asker.nameServers().isEmpty() ? hostServers.get() : DnsAnswers.servers(asker.nameServers()))
+      reply = reply.exceptionallyCompose(earlier -> ask(server, query));
+    return reply
+        .exceptionally(cause -> DnsAnswers.reply(query, Rcode.SERVFAIL))
+        .whenComplete((done, cause) -> forwards.release());
+  }
+
+  private static CompletableFuture<Message> ask(InetSocketAddress server, Message query) {
+    var resolver = new SimpleResolver(server);
+    resolver.setTimeout(FORWARD_TIME);
+    resolver.setEDNS(-1);
+    return resolver.sendAsync(query).toCompletableFuture();
+  }
+
+  private static void background(Runnable work) {
+    var thread = new Thread(work, "muster-names");
+    thread.setDaemon(true);
+    thread.start();
+  }
+}

@@ -1,0 +1,142 @@
+package dev.muster.agent.dns;
+
+import dev.muster.agent.network.plan.DnsTable;
+import java.io.File;
+import java.io.IOException;
+import java.net.DatagramSocket;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The small process that answers a node's names, so that they resolve whatever becomes of the
+ * agent. It follows the agent's {@link DnsStateFiles}. It ends when the node has no network left,
+ * or once the process of another build of Muster listens in its place.
+ */
+public final class DnsServerProcess {
+  // The agent answers on a new address until this process has noticed it.
+  private static final Duration LOOK = Duration.ofMillis(200);
+  private static final int LOOKS_BETWEEN_ADDRESS_CHECKS = 25;
+  private static final Duration HANDOVER = Duration.ofSeconds(4);
+
+  private final DnsStateFiles files;
+  private final int build = build();
+  private volatile DnsStateFiles.Settings settings =
+      new DnsStateFiles.Settings(0, 0, Set.of(), List.of());
+  private @Nullable FileTime settingsVersion;
+  private int agentsBuild = build;
+  private @Nullable DnsResponder responder;
+  private DnsTable table = DnsTable.EMPTY;
+  private @Nullable FileTime tableVersion;
+  private String failure = "";
+
+  private DnsServerProcess(DnsStateFiles files) {
+    this.files = files;
+  }
+
+  /**
+   * Takes the agent's folder. With {@code --stay} after it, it never ends by itself, as suits a
+   * container of its own.
+   */
+  public static void main(String[] args) throws IOException, InterruptedException {
+    boolean stay = List.of(args).contains("--stay");
+    var process = new DnsServerProcess(new DnsStateFiles(Path.of(args[0])));
+    while (stay && !Files.isDirectory(process.files.folder())) Thread.sleep(LOOK.toMillis());
+    process.run(stay);
+  }
+
+  /** A number that differs between builds and installations of Muster. */
+  static int build() {
+    File code = location(DnsServerProcess.class);
+    return Objects.hash(code.getPath(), code.length(), code.lastModified()) & Integer.MAX_VALUE;
+  }
+
+  /** The jar or folder that the class comes from. */
+  static File location(Class<?> type) {
+    return new File(
+        URI.create(type.getProtectionDomain().getCodeSource().getLocation().toString()));
+  }
+
+  private void run(boolean stay) throws IOException, InterruptedException {
+    try (FileChannel locks = files.openLocks()) {
+      boolean needed = follow();
+      // Only now, since its forerunner stops listening when it sees the lock.
+      locks.lock(build, 1, true);
+      for (long look = 1; stay || needed; look++) {
+        Thread.sleep(LOOK.toMillis());
+        needed =
+            follow()
+                && (agentsBuild == build || !DnsStateFiles.runs(locks, agentsBuild))
+                && (look % LOOKS_BETWEEN_ADDRESS_CHECKS != 0
+                    || settings.addresses().stream().anyMatch(DnsServerProcess::isLocal));
+      }
+    }
+    if (responder == null) return;
+    for (long left = HANDOVER.toMillis(); left > 0 && !responder.idle(); left--) Thread.sleep(1);
+    responder.close();
+  }
+
+  /** Says whether the agent's file is still there. */
+  private boolean follow() throws IOException {
+    try {
+      FileTime version = files.version();
+      if (version.equals(settingsVersion)) return true;
+      agentsBuild = files.build();
+      settings = files.settings();
+      if (responder == null) {
+        // This loads its classes while the package that they come from is surely there.
+        var unused = table();
+        responder = new DnsResponder(settings.port(), true, this::table, this::hostServers);
+      }
+      responder.listenOn(settings.addresses());
+      settingsVersion = version;
+    } catch (NoSuchFileException gone) {
+      if (responder != null) responder.listenOn(Set.of());
+      return false;
+    } catch (IOException e) {
+      complain(e);
+    }
+    return true;
+  }
+
+  /** The agent reports a change as made once it is in the file, so each question looks there. */
+  private synchronized DnsTable table() {
+    try {
+      FileTime version = files.version();
+      if (!version.equals(tableVersion)) {
+        tableVersion = version;
+        table = files.table();
+      }
+    } catch (IOException e) {
+      tableVersion = null;
+      complain(e);
+    }
+    return table;
+  }
+
+  private List<InetSocketAddress> hostServers() {
+    return settings.hostServers();
+  }
+
+  private synchronized void complain(IOException cause) {
+    if (!cause.toString().equals(failure)) System.err.println("Going on as before: " + cause);
+    failure = cause.toString();
+  }
+
+  private static boolean isLocal(String address) {
+    try (var socket = new DatagramSocket(new InetSocketAddress(address, 0))) {
+      return socket.isBound();
+    } catch (IOException e) {
+      return false;
+    }
+  }
+}

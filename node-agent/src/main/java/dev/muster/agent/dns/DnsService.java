@@ -1,0 +1,97 @@
+package dev.muster.agent.dns;
+
+import com.google.common.base.Suppliers;
+import dev.muster.agent.network.plan.DnsTable;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The node's name service, as the agent drives it. A {@link DnsServerProcess} answers the tasks,
+ * and the agent itself does whenever that one does not listen. Use it from one event loop.
+ */
+public final class DnsService {
+  private static final Logger LOG = LoggerFactory.getLogger(DnsService.class);
+
+  private final Context context;
+  private final DnsResponder responder;
+  private final DnsProcessSupervisor keeper;
+  private volatile Supplier<DnsTable> table = () -> DnsTable.EMPTY;
+  private volatile List<InetSocketAddress> hostServers = List.of();
+  private volatile @Nullable Set<String> addresses;
+  private volatile boolean closed;
+  private Future<?> lastSave = Future.succeededFuture();
+  private boolean saveQueued;
+
+  /** The folder is the agent's own. */
+  public DnsService(Context context, Path folder, int port) {
+    this.context = context;
+    responder = new DnsResponder(port, false, () -> table.get(), () -> hostServers);
+    keeper = new DnsProcessSupervisor(folder, port);
+  }
+
+  /** Sets the names. They are worked out once, on another thread. */
+  public void answerFrom(Supplier<DnsTable> names) {
+    table = Suppliers.memoize(names::get);
+    if (addresses != null) save();
+  }
+
+  /**
+   * Sets where questions go that are not the cluster's, unless a service has servers of its own.
+   */
+  public void forwardTo(List<InetSocketAddress> servers) {
+    hostServers = servers;
+  }
+
+  /**
+   * Listens on these and no others, and completes once every answer follows the latest names. One
+   * that failed is tried again.
+   */
+  public Future<?> listenOn(Set<String> wanted) {
+    addresses = wanted;
+    save();
+    try {
+      responder.listenOn(wanted);
+      return lastSave;
+    } catch (IOException e) {
+      return Future.failedFuture(e);
+    }
+  }
+
+  /** The process goes on answering, from the names that were last saved. */
+  public void close() {
+    closed = true;
+    try {
+      responder.close();
+    } catch (IOException e) {
+      LOG.debug("Cannot close the name server", e);
+    }
+  }
+
+  /** Changes made during one save share the next. */
+  private void save() {
+    if (saveQueued || closed) return;
+    saveQueued = true;
+    lastSave =
+        lastSave.transform(
+            earlier -> {
+              saveQueued = false;
+              Set<String> listened = addresses;
+              if (closed || listened == null) return Future.succeededFuture();
+              return context.executeBlocking(
+                  () -> {
+                    keeper.keep(listened, hostServers, table.get());
+                    return listened;
+                  },
+                  false);
+            });
+  }
+}

@@ -1,0 +1,165 @@
+package dev.muster.agent.docker;
+
+import com.github.dockerjava.api.exception.DockerException;
+import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.engine.EngineException;
+import dev.muster.agent.lifecycle.EngineError;
+import dev.muster.rules.ProtoTimes;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+
+/** Runs blocking calls to the engine off the event loop, and turns their failures into ours. */
+final class BlockingCallExecutor {
+  private static final int THREADS_PER_LANE = 8;
+
+  private static final Duration IDLE_THREAD = Duration.ofSeconds(2);
+
+  /** A blocking call without a result. */
+  interface Work {
+    void run() throws Exception;
+  }
+
+  private final Context context;
+  private final String host;
+  private final ExecutorService streams =
+      Executors.newCachedThreadPool(BlockingCallExecutor::daemon);
+  private final List<ExecutorService> pools = new ArrayList<>(List.of(streams));
+
+  BlockingCallExecutor(Context context, String host) {
+    this.context = context;
+    this.host = host;
+  }
+
+  /** Calls of one kind, with threads of their own so that their hanging holds up no others. */
+  final class Lane {
+    private final ThreadPoolExecutor threads =
+        new ThreadPoolExecutor(
+            THREADS_PER_LANE,
+            THREADS_PER_LANE,
+            IDLE_THREAD.toMillis(),
+            TimeUnit.MILLISECONDS,
+            new LinkedBlockingQueue<>(),
+            BlockingCallExecutor::daemon);
+    private final Duration deadline;
+
+    private Lane(Duration deadline) {
+      this.deadline = deadline;
+
+      pools.add(threads);
+    }
+
+    /** For a lane that mostly has nothing to do: its threads end, and free their stacks. */
+    Lane seldomUsed() {
+      threads.allowCoreThreadTimeOut(true);
+      return this;
+    }
+
+    Future<Void> run(String what, Work work) {
+      return call(what, valued(work)).mapEmpty();
+    }
+
+    /** The deadline counts from when the call gets a thread. */
+    <T> Future<T> call(String what, Callable<T> work) {
+      var result = new CompletableFuture<T>();
+      var task = new FutureTask<>(() -> complete(result, work), what);
+      Runnable giveUp =
+          () -> {
+            result.completeExceptionally(
+                unanswered(host + " did not " + what + " within " + ProtoTimes.describe(deadline)));
+            task.cancel(true);
+          };
+      Runnable timed =
+          () -> {
+            long timer = context.owner().setTimer(deadline.toMillis(), id -> giveUp.run());
+            task.run();
+            context.owner().cancelTimer(timer);
+          };
+      return submit(threads, timed, result);
+    }
+  }
+
+  Lane lane(Duration deadline) {
+    return new Lane(deadline);
+  }
+
+  /** Runs work that has no deadline on a thread of its own. Cancelling interrupts it. */
+  ContainerEngine.Feed stream(Work work) {
+    var result = new CompletableFuture<Boolean>();
+    var task = new FutureTask<>(() -> complete(result, valued(work)), true);
+    Runnable cancel =
+        () -> {
+          result.complete(false);
+          task.cancel(true);
+        };
+    return new ContainerEngine.Feed(submit(streams, task, result).mapEmpty(), cancel);
+  }
+
+  void close() {
+    pools.forEach(ExecutorService::shutdownNow);
+  }
+
+  private <T> Future<T> submit(
+      ExecutorService threads, Runnable task, CompletableFuture<T> result) {
+    try {
+      threads.execute(task);
+    } catch (RejectedExecutionException closed) {
+      result.completeExceptionally(unanswered("the agent is closing"));
+    }
+    return Future.fromCompletionStage(result, context);
+  }
+
+  private <T> void complete(CompletableFuture<T> result, Callable<T> work) {
+    try {
+      result.complete(work.call());
+    } catch (Exception failure) {
+      result.completeExceptionally(translate(failure));
+    }
+  }
+
+  private Exception translate(Exception failure) {
+    if (failure instanceof DockerException refusal) {
+      return new EngineException(EngineError.Kind.REFUSED, DockerHttpRequests.words(refusal));
+    }
+    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+      if (cause instanceof IOException) {
+        return unanswered(
+            "cannot reach "
+                + host
+                + ": "
+                + Objects.requireNonNullElse(cause.getMessage(), cause.toString()));
+      }
+    }
+    return failure;
+  }
+
+  private static EngineException unanswered(String message) {
+    return new EngineException(EngineError.Kind.NO_ANSWER, message);
+  }
+
+  private static Callable<Boolean> valued(Work work) {
+    return () -> {
+      work.run();
+      return true;
+    };
+  }
+
+  private static Thread daemon(Runnable work) {
+    var thread = new Thread(work, "muster-engine");
+    thread.setDaemon(true);
+    return thread;
+  }
+}

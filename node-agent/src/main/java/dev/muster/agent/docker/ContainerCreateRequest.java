@@ -1,0 +1,168 @@
+package dev.muster.agent.docker;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.muster.agent.engine.ContainerPlan;
+import dev.muster.agent.engine.EngineException;
+import dev.muster.agent.lifecycle.EngineError;
+import dev.muster.api.v1.BindOptions;
+import dev.muster.api.v1.HealthCheck;
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.MountType;
+import dev.muster.api.v1.Port;
+import dev.muster.api.v1.TaskTemplate;
+import dev.muster.api.v1.TmpfsOptions;
+import dev.muster.api.v1.VolumeOptions;
+import dev.muster.protocol.v1.Template;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.PublishedPorts;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** A template in the words of the engine's "create a container" call. */
+final class ContainerCreateRequest {
+  private ContainerCreateRequest() {}
+
+  static JsonObject of(ContainerPlan blueprint, String image, Map<String, String> labels) {
+    Template template = blueprint.template();
+    TaskTemplate task = template.getTask();
+    var host = new JsonObject();
+    var request =
+        new JsonObject().put("Image", image).put("Labels", labels).put("HostConfig", host);
+    List<String> environment = new ArrayList<>();
+    new TreeMap<>(task.getEnvironmentMap())
+        .forEach((name, value) -> environment.add(name + "=" + value));
+    request.put("Env", environment);
+    if (task.hasEntrypoint()) {
+      // The engine takes an empty list for none given, and one empty word for none wanted.
+      List<String> words = task.getEntrypoint().getValuesList();
+      request.put("Entrypoint", words.isEmpty() ? List.of("") : words);
+    }
+    if (task.hasCommand()) request.put("Cmd", task.getCommand().getValuesList());
+    if (task.hasHealthCheck()) request.put("Healthcheck", healthCheck(task.getHealthCheck()));
+    // Muster stops containers by its own clock. These two are for the engine's shutdown.
+    if (!task.getStopSignal().isEmpty()) request.put("StopSignal", task.getStopSignal());
+    request.put("StopTimeout", task.getStopGracePeriod().getSeconds());
+    host.put("NanoCpus", task.getLimits().getNanoCpus())
+        .put("Memory", task.getLimits().getMemoryBytes());
+
+    addPorts(template.getHostPortsList(), request, host);
+    addMounts(blueprint, host);
+    ContainerHostConfig.addTo(request, task);
+    ContainerNetworkConfig.add(blueprint, request, host);
+    return request;
+  }
+
+  private static JsonObject healthCheck(HealthCheck check) {
+    return new JsonObject()
+        .put("Test", check.getTestList())
+        .put("Interval", ProtoTimes.duration(check.getInterval()).toNanos())
+        .put("Timeout", ProtoTimes.duration(check.getTimeout()).toNanos())
+        .put("StartPeriod", ProtoTimes.duration(check.getStartPeriod()).toNanos())
+        .put("Retries", check.getRetries());
+  }
+
+  private static void addPorts(List<Port> ports, JsonObject request, JsonObject host) {
+    var exposed = new JsonObject();
+    var bindings = new JsonObject();
+    for (Port port : ports) {
+      String target = port.getTarget() + "/" + PublishedPorts.protocol(port);
+      String published = port.getPublished() == 0 ? "" : Integer.toString(port.getPublished());
+      if (port.getPublishedEnd() != 0) published += "-" + port.getPublishedEnd();
+      var binding = JsonObject.of("HostIp", port.getHostIp(), "HostPort", published);
+      exposed.put(target, new JsonObject());
+      bindings.put(target, bindings.getJsonArray(target, new JsonArray()).add(binding));
+    }
+    request.put("ExposedPorts", exposed);
+    host.put("PortBindings", bindings);
+  }
+
+  private static void addMounts(ContainerPlan blueprint, JsonObject host) {
+    Template template = blueprint.template();
+    var mounts = new JsonArray();
+    var binds = new JsonArray();
+    for (Mount mount : template.getTask().getMountsList()) {
+      if (needsShortForm(mount)) binds.add(shortForm(mount));
+      else mounts.add(longForm(mount, template.getStack()));
+    }
+    for (int at = 0; at < blueprint.files().size(); at++) {
+      mounts.add(
+          JsonObject.of(
+              "Type",
+              "bind",
+              "Source",
+              blueprint.files().get(at).toString(),
+              "Target",
+              template.getTask().getFiles(at).getTarget(),
+              "ReadOnly",
+              true));
+    }
+    host.put("Mounts", mounts).put("Binds", binds);
+  }
+
+  /** Only the colon-separated form makes a missing folder or relabels one. */
+  private static boolean needsShortForm(Mount mount) {
+    if (mount.getType() != MountType.MOUNT_TYPE_BIND) return false;
+    boolean relabel = !mount.getBind().getSelinux().isEmpty();
+    if (!(mount.getSource() + mount.getTarget()).contains(":"))
+      return relabel || mount.getBind().getCreateHostPath();
+    if (!relabel) return false;
+    throw new EngineException(
+        EngineError.Kind.REFUSED,
+        "the engine cannot relabel the bind mount at " + mount.getTarget() + ": a path holds ':'");
+  }
+
+  private static String shortForm(Mount mount) {
+    BindOptions bind = mount.getBind();
+    String options =
+        Stream.of(mount.getReadOnly() ? "ro" : "rw", bind.getSelinux(), bind.getPropagation())
+            .filter(option -> !option.isEmpty())
+            .collect(joining(","));
+    return mount.getSource() + ":" + mount.getTarget() + ":" + options;
+  }
+
+  private static JsonObject longForm(Mount mount, String stack) {
+    var form =
+        JsonObject.of(
+            "Source",
+            mount.getSource(),
+            "Target",
+            mount.getTarget(),
+            "ReadOnly",
+            mount.getReadOnly());
+    return switch (mount.getType()) {
+      case MOUNT_TYPE_BIND ->
+          form.put("Type", "bind")
+              .put("BindOptions", JsonObject.of("Propagation", mount.getBind().getPropagation()));
+      case MOUNT_TYPE_TMPFS ->
+          form.put("Type", "tmpfs").put("TmpfsOptions", tmpfs(mount.getTmpfs()));
+      case MOUNT_TYPE_VOLUME, MOUNT_TYPE_UNSPECIFIED ->
+          form.put("Type", "volume").put("VolumeOptions", volume(mount.getVolume(), stack));
+      case UNRECOGNIZED ->
+          throw new EngineException(
+              EngineError.Kind.REFUSED,
+              "this agent does not know the type of the mount at " + mount.getTarget());
+    };
+  }
+
+  private static JsonObject tmpfs(TmpfsOptions options) {
+    var form = JsonObject.of("SizeBytes", options.getSizeBytes());
+    return options.hasMode() ? form.put("Mode", options.getMode()) : form;
+  }
+
+  private static JsonObject volume(VolumeOptions options, String stack) {
+    var form = JsonObject.of("NoCopy", options.getNoCopy());
+    if (options.getExternal()) return form;
+    Map<String, String> labels = new TreeMap<>(options.getLabelsMap());
+    if (!stack.isEmpty()) labels.put(OwnershipLabels.STACK, stack);
+    return form.put("Labels", labels)
+        .put(
+            "DriverConfig",
+            JsonObject.of("Name", options.getDriver(), "Options", options.getDriverOptionsMap()));
+  }
+}

@@ -1,0 +1,71 @@
+package dev.muster.agent.docker;
+
+import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.engine.EngineException;
+import dev.muster.agent.engine.ExecSession;
+import dev.muster.agent.lifecycle.EngineError;
+import dev.muster.api.v1.ExecResponse;
+import dev.muster.protocol.v1.ExecInput;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+
+/** Keeps a command's blocking reads and writes off the event loop. */
+final class DockerExecSession implements ExecSession {
+  private final BlockingCallExecutor calls;
+  private final DockerExecClient command;
+  private final Future<Void> launched;
+  private final Future<Integer> exitCode;
+  private final Promise<Void> closed = Promise.promise();
+
+  DockerExecSession(
+      Context context,
+      BlockingCallExecutor calls,
+      BlockingCallExecutor.Lane launches,
+      DockerExecClient command,
+      Function<ExecResponse, Future<Void>> sink) {
+    this.calls = calls;
+    this.command = command;
+    launched = launches.run("start the command", command::launch);
+    exitCode = launched.compose(done -> follow(context, sink));
+  }
+
+  @Override
+  public Future<Integer> exitCode() {
+    return exitCode;
+  }
+
+  @Override
+  public Future<Void> take(ExecInput input) {
+    return launched
+        .compose(done -> calls.stream(() -> command.take(input)).ended())
+        .otherwiseEmpty();
+  }
+
+  @Override
+  public void close() {
+    command.close();
+    closed.tryComplete();
+  }
+
+  private Future<Integer> follow(Context context, Function<ExecResponse, Future<Void>> sink) {
+    var code = new AtomicInteger();
+    DockerExecClient.Sink waiting =
+        output -> {
+          Promise<Void> taken = Promise.promise();
+          context.runOnContext(turn -> sink.apply(output).onComplete(taken));
+          taken.future().toCompletionStage().toCompletableFuture().get();
+        };
+    ContainerEngine.Feed feed = calls.stream(() -> code.set(command.follow(waiting)));
+    closed.future().onComplete(done -> feed.cancel().run());
+    return feed.ended()
+        .compose(
+            done ->
+                closed.future().isComplete()
+                    ? Future.failedFuture(
+                        new EngineException(EngineError.Kind.NO_ANSWER, "the agent let go of it"))
+                    : Future.succeededFuture(code.get()));
+  }
+}

@@ -1,0 +1,76 @@
+package dev.muster.agent.docker;
+
+import dev.muster.api.v1.Resources;
+import dev.muster.rules.CpuArchitectures;
+import dev.muster.store.v1.NodeFacts;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.net.NetworkInterface;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** What an engine says of itself. Every method blocks. */
+record DockerInfoReader(DockerHttpRequests requests, String host) {
+  private static final long NANO = 1_000_000_000;
+
+  private static final Pattern REMAPPED_ROOT = Pattern.compile("/(\\d{1,10})\\.(\\d{1,10})$");
+
+  NodeFacts facts() throws IOException {
+    JsonObject info = requests.get("/info").orElseThrow();
+    NodeFacts.Builder facts =
+        NodeFacts.newBuilder()
+            .setPlatform(
+                info.getString("OSType", "")
+                    + "/"
+                    + CpuArchitectures.usual(info.getString("Architecture", "")))
+            .setEngineVersion(info.getString("ServerVersion", ""))
+            .setCapacity(
+                Resources.newBuilder()
+                    .setNanoCpus(info.getLong("NCPU", 0L) * NANO)
+                    .setMemoryBytes(info.getLong("MemTotal", 0L)))
+            .setNetworkObstacle(
+                elsewhere(info) ? "its engine's bridges are not on the agent's host" : "");
+    addConfinement(info, facts);
+    strings(info, "Labels")
+        .map(label -> label.split("=", 2))
+        .forEach(label -> facts.putEngineLabels(label[0], label.length > 1 ? label[1] : ""));
+    return facts.build();
+  }
+
+  /** With userns-remap, only the name of the engine's data folder tells who root is. */
+  static void addConfinement(JsonObject info, NodeFacts.Builder facts) {
+    List<String> options = strings(info, "SecurityOptions").toList();
+    facts.setSelinux(options.contains("name=selinux"));
+    Matcher root = REMAPPED_ROOT.matcher(info.getString("DockerRootDir", ""));
+    if (options.contains("name=userns") && root.find())
+      facts
+          .setRemappedUid(Integer.parseUnsignedInt(root.group(1)))
+          .setRemappedGid(Integer.parseUnsignedInt(root.group(2)));
+  }
+
+  private boolean elsewhere(JsonObject info) throws IOException {
+    boolean enclosed =
+        info.getString("OperatingSystem", "").contains("Docker Desktop")
+            || strings(info, "SecurityOptions").anyMatch(option -> option.contains("rootless"));
+    if (enclosed || !(host.startsWith("unix:") || host.matches("tcp://(127\\.|localhost:).*")))
+      return true;
+    Optional<String> bridge =
+        requests
+            .get("/networks/bridge")
+            .map(
+                network ->
+                    ContainerInspectParser.part(network, "Options")
+                        .getString("com.docker.network.bridge.name"));
+    return bridge.isPresent() && NetworkInterface.getByName(bridge.get()) == null;
+  }
+
+  private static Stream<String> strings(JsonObject whole, String name) {
+    return Stream.ofNullable(whole.getJsonArray(name))
+        .flatMap(JsonArray::stream)
+        .map(String::valueOf);
+  }
+}

@@ -1,0 +1,115 @@
+package dev.muster.agent.docker;
+
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+
+import dev.muster.agent.engine.ContainerPlan;
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.TaskTemplate;
+import dev.muster.rules.DockerSocketPaths;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
+import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
+import org.apache.commons.compress.archivers.tar.TarConstants;
+
+/**
+ * Gives a task on a manager the gateway's socket where it asks for the engine's. A mounted socket
+ * is dead once its listener restarts, so the task gets the socket's folder, and a link into it.
+ */
+record DockerSocketRedirect(GatewayApiSocket api) {
+  /** Where the link goes: the folder that the archive is unpacked in, and the rest of its path. */
+  record Link(String root, String name) {
+    byte[] archive() throws IOException {
+      var bytes = new ByteArrayOutputStream();
+      try (var tar = new TarArchiveOutputStream(bytes)) {
+        tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
+        var link = new TarArchiveEntry(name, TarConstants.LF_SYMLINK);
+        link.setLinkName(INSIDE + "/" + DockerSocketPaths.NAME);
+        tar.putArchiveEntry(link);
+        tar.closeArchiveEntry();
+      }
+      return bytes.toByteArray();
+    }
+  }
+
+  private static final String INSIDE = "/.muster";
+
+  private static final Set<String> ENGINES = Set.of("/var/run/docker.sock", "/run/docker.sock");
+
+  /** Unchanged on a host that has no gateway. It may block. */
+  ContainerPlan redirect(ContainerPlan given) throws IOException {
+    TaskTemplate task = given.template().getTask();
+    if (task.getMountsList().stream().noneMatch(DockerSocketRedirect::ofEngine) || !api.served())
+      return given;
+    return given.with(redirect(task));
+  }
+
+  /** Whether the container, as its engine describes it, has the folder. */
+  static boolean madeWith(JsonObject container) {
+    return container.getJsonArray("Mounts", new JsonArray()).stream()
+        .anyMatch(mount -> INSIDE.equals(((JsonObject) mount).getString("Destination")));
+  }
+
+  private TaskTemplate redirect(TaskTemplate task) {
+    TaskTemplate.Builder redirected = task.toBuilder().clearMounts();
+    Map<String, Mount> added = new TreeMap<>();
+    for (Mount mount : task.getMountsList()) {
+      if (!ofEngine(mount)) redirected.addMounts(mount);
+      else if (link(task, mount).isEmpty())
+        redirected.addMounts(mount.toBuilder().setSource(api.path().toString()).clearBind());
+    }
+    for (Link link : links(task)) {
+      Mount.Builder mount = Mount.newBuilder();
+      added.put(
+          INSIDE,
+          mount
+              .setType(MOUNT_TYPE_BIND)
+              .setSource(api.folder().toString())
+              .setTarget(INSIDE)
+              .setReadOnly(true)
+              .build());
+      // The engine writes into a read-only container only through a volume.
+      if (!link.root().equals("/"))
+        added.put(
+            link.root(), mount.clear().setType(MOUNT_TYPE_VOLUME).setTarget(link.root()).build());
+    }
+    return redirected.addAllMounts(added.values()).build();
+  }
+
+  static List<Link> links(TaskTemplate task) {
+    return task.getMountsList().stream()
+        .filter(DockerSocketRedirect::ofEngine)
+        .flatMap(mount -> link(task, mount).stream())
+        .toList();
+  }
+
+  private static boolean ofEngine(Mount mount) {
+    return mount.getType() == MOUNT_TYPE_BIND && ENGINES.contains(mount.getSource());
+  }
+
+  /** Empty where no link can be put, or where another mount would hide it. */
+  private static Optional<Link> link(TaskTemplate task, Mount socket) {
+    String target = socket.getTarget();
+    boolean covered =
+        task.getMountsList().stream()
+            .anyMatch(other -> usual(target).startsWith(usual(other.getTarget()) + "/"));
+    if (covered) return Optional.empty();
+    int cut = task.getContainer().getReadOnly() ? target.lastIndexOf('/') : 0;
+    if (task.getContainer().getReadOnly() && cut == 0) return Optional.empty();
+    return Optional.of(
+        new Link(cut == 0 ? "/" : target.substring(0, cut), target.substring(cut + 1)));
+  }
+
+  /** In most images, the one is a link to the other. */
+  private static String usual(String path) {
+    return path.replaceFirst("^/var/run(?=/|$)", "/run");
+  }
+}

@@ -1,0 +1,77 @@
+package dev.muster.agent.docker;
+
+import dev.muster.rules.DockerSocketPaths;
+import java.io.InterruptedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The socket on which this host's gateway serves Docker's API to tasks. A node is a manager, and
+ * gets a manager's tasks, before its gateway has started. Any thread may call.
+ */
+public final class GatewayApiSocket {
+  // Well within a launch's deadline. A gateway may also have no socket, and then none ever comes.
+  private static final Duration GATEWAY_START = Duration.ofSeconds(30);
+  private static final Duration LOOK_AGAIN = Duration.ofMillis(50);
+
+  private enum Role {
+    UNKNOWN,
+    MANAGER,
+    WORKER
+  }
+
+  private final Path folder;
+  private final Duration patience;
+  private volatile Role role = Role.UNKNOWN;
+  private volatile @Nullable Instant awaitedUntil;
+
+  public GatewayApiSocket(Path folder) {
+    this(folder, GATEWAY_START);
+  }
+
+  GatewayApiSocket(Path folder, Duration patience) {
+    this.folder = folder;
+    this.patience = patience;
+  }
+
+  /** Whether the cluster takes this node for a manager. */
+  public void expect(boolean manager) {
+    role = manager ? Role.MANAGER : Role.WORKER;
+    if (!manager) awaitedUntil = null;
+  }
+
+  Path folder() {
+    return folder;
+  }
+
+  Path path() {
+    return folder.resolve(DockerSocketPaths.NAME);
+  }
+
+  /** Whether a new container is to get it. Blocks while it is on its way. */
+  boolean served() throws InterruptedIOException {
+    while (role != Role.WORKER) {
+      if (Files.exists(path())) {
+        awaitedUntil = null;
+        return true;
+      }
+      if (role == Role.UNKNOWN || overdue()) return false;
+      try {
+        Thread.sleep(LOOK_AGAIN.toMillis());
+      } catch (InterruptedException ending) {
+        Thread.currentThread().interrupt();
+        throw new InterruptedIOException("interrupted while waiting for " + path());
+      }
+    }
+    return false;
+  }
+
+  private boolean overdue() {
+    Instant until = awaitedUntil;
+    if (until == null) awaitedUntil = Instant.now().plus(patience);
+    return until != null && Instant.now().isAfter(until);
+  }
+}

@@ -1,0 +1,55 @@
+package dev.muster.agent.docker;
+
+import static java.net.HttpURLConnection.HTTP_BAD_REQUEST;
+import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
+
+import com.github.dockerjava.api.exception.DockerException;
+import dev.muster.api.v1.PathKind;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+
+/**
+ * What the engine's host has at a path. The engine is asked, because an agent in a container, or
+ * one that is not root, does not see what the engine sees. Every method blocks.
+ */
+record HostPathInspector(DockerHttpRequests requests) {
+  private static final String NO_IMAGE = "sha256:" + "0".repeat(64);
+
+  PathKind kind(String path) throws IOException {
+    if (mountable(path + "/."))
+      return seenEmpty(path) ? PathKind.PATH_KIND_EMPTY_FOLDER : PathKind.PATH_KIND_FILLED_FOLDER;
+    return mountable(path) ? PathKind.PATH_KIND_FILE : PathKind.PATH_KIND_UNSPECIFIED;
+  }
+
+  /**
+   * The API has no call for this. But a create checks its mounts' sources before it looks for its
+   * image, so one with an image that cannot exist tells by its status, and makes nothing.
+   */
+  private boolean mountable(String source) throws IOException {
+    var mount = JsonObject.of("Type", "bind", "Source", source, "Target", "/source");
+    try {
+      requests.post(
+          "/containers/create",
+          JsonObject.of(
+              "Image", NO_IMAGE, "HostConfig", JsonObject.of("Mounts", JsonArray.of(mount))));
+    } catch (DockerException refusal) {
+      if (refusal.getHttpStatus() == HTTP_NOT_FOUND) return true;
+      if (refusal.getHttpStatus() == HTTP_BAD_REQUEST) return false;
+      throw refusal;
+    }
+    throw new IOException("the engine made a container of the image " + NO_IMAGE);
+  }
+
+  private static boolean seenEmpty(String folder) {
+    try (Stream<Path> entries = Files.list(Path.of(folder))) {
+      return entries.findAny().isEmpty();
+    } catch (IOException | InvalidPathException hidden) {
+      return false;
+    }
+  }
+}

@@ -1,0 +1,65 @@
+package dev.muster.agent.docker;
+
+import dev.muster.api.v1.LogLine;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Hands lines from a reading thread to a sink on the event loop. Those read while the sink is busy
+ * make up its next batch, and a full batch makes the reader wait.
+ */
+final class LogLineQueue {
+  private static final int BATCH_BYTES = 32 << 10;
+
+  private final Context context;
+  private final Function<List<LogLine>, Future<Void>> sink;
+  private List<LogLine> batch = new ArrayList<>();
+  private int bytes;
+  private boolean sending;
+  private @Nullable Throwable failure;
+
+  LogLineQueue(Context context, Function<List<LogLine>, Future<Void>> sink) {
+    this.context = context;
+    this.sink = sink;
+  }
+
+  synchronized void add(LogLine line) throws InterruptedException, ExecutionException {
+    while (bytes >= BATCH_BYTES && failure == null) wait();
+    if (failure != null) throw new ExecutionException(failure);
+    batch.add(line);
+    bytes += line.getSerializedSize();
+    if (sending) return;
+    sending = true;
+    context.runOnContext(turn -> send());
+  }
+
+  /** Waits until the sink has had every line, or has failed. */
+  synchronized void flush() throws InterruptedException {
+    while (sending && failure == null) wait();
+  }
+
+  private void send() {
+    List<LogLine> lines = take();
+    if (lines.isEmpty()) return;
+    sink.apply(lines).onSuccess(sent -> context.runOnContext(turn -> send())).onFailure(this::fail);
+  }
+
+  private synchronized List<LogLine> take() {
+    List<LogLine> lines = batch;
+    batch = new ArrayList<>();
+    bytes = 0;
+    sending = !lines.isEmpty();
+    notifyAll();
+    return lines;
+  }
+
+  private synchronized void fail(Throwable cause) {
+    failure = cause;
+    notifyAll();
+  }
+}

@@ -1,0 +1,70 @@
+package dev.muster.agent.docker;
+
+import dev.muster.agent.engine.ContainerPlan;
+import dev.muster.protocol.v1.NetworkAssignment;
+import dev.muster.protocol.v1.Template;
+import dev.muster.rules.MusterLabels;
+import io.vertx.core.json.JsonObject;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** The labels on what one node makes, and how its cluster's things are told from all others. */
+record OwnershipLabels(String clusterId, String nodeId) {
+  static final String TASK = "muster.task";
+  static final String ATTEMPT = "muster.attempt";
+
+  /** The slot's unnamed volumes, as a JSON object of names by path. */
+  static final String VOLUMES = "muster.volumes";
+
+  static final String SERVICE_ID = "com.docker.swarm.service.id";
+  static final String TASK_NAME = "com.docker.swarm.task.name";
+  static final String SHAPE = "muster.shape";
+  static final String STACK = MusterLabels.STACK;
+
+  /** Muster's labels come last, so that no user's can stand in for them. */
+  Map<String, String> ofContainer(
+      ContainerPlan blueprint, int attempt, Map<String, String> volumes) {
+    Template template = blueprint.template();
+    Map<String, String> labels = new TreeMap<>(template.getTask().getLabelsMap());
+    if (!template.getStack().isEmpty()) labels.put(STACK, template.getStack());
+    labels.put("com.docker.swarm.node.id", nodeId);
+    labels.put(SERVICE_ID, template.getServiceId());
+    labels.put("com.docker.swarm.service.name", template.getService());
+    labels.put("com.docker.swarm.task", "");
+    labels.put("com.docker.swarm.task.id", blueprint.task().getId());
+    labels.put(TASK_NAME, blueprint.name());
+    labels.put(MusterLabels.CLUSTER, clusterId);
+    labels.put(TASK, blueprint.task().getId());
+    labels.put(ATTEMPT, Integer.toString(attempt));
+    labels.put(VOLUMES, new JsonObject(new TreeMap<>(volumes)).encode());
+    return labels;
+  }
+
+  Map<String, String> ofNetwork(NetworkAssignment network) {
+    Map<String, String> labels = new TreeMap<>(network.getSpec().getLabelsMap());
+    if (!network.getStack().isEmpty()) labels.put(STACK, network.getStack());
+    labels.put(SHAPE, shape(network));
+    labels.put(MusterLabels.CLUSTER, clusterId);
+    return labels;
+  }
+
+  /** All about a network that the engine cannot change. */
+  static String shape(NetworkAssignment network) {
+    return String.join(
+        ",",
+        Integer.toString(network.getVni()),
+        network.getGateway(),
+        network.getGateway().isEmpty() ? network.getSpec().getSubnet() : network.getSubnet(),
+        Boolean.toString(network.getSpec().getInternal()));
+  }
+
+  /** For the engine's label filters. */
+  String filter() {
+    return MusterLabels.CLUSTER + "=" + clusterId;
+  }
+
+  boolean ours(@Nullable Map<String, ?> labels) {
+    return labels != null && clusterId.equals(labels.get(MusterLabels.CLUSTER));
+  }
+}

@@ -1,0 +1,73 @@
+package dev.muster.agent.docker;
+
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+
+/**
+ * The log stream of a container with a terminal, which the engine sends as bare timestamped lines,
+ * in the frames that it uses for all others.
+ */
+final class TtyLogAdapter extends InputStream {
+  private static final int LONGEST_FRAME = 64 << 10;
+  private static final int HEADER = 8;
+  private static final byte STDOUT = 1;
+
+  private final BufferedInputStream in;
+  private ByteBuffer frame = ByteBuffer.allocate(0);
+  // Of the line that the last frame left unfinished.
+  private String time = "";
+
+  private TtyLogAdapter(BufferedInputStream in) {
+    this.in = in;
+  }
+
+  /** Waits for the first byte, which is a year's digit or else the number of a frame's stream. */
+  static InputStream framed(InputStream body) throws IOException {
+    var in = new BufferedInputStream(body);
+    in.mark(1);
+    boolean bare = Character.isDigit(in.read());
+    in.reset();
+    return bare ? new TtyLogAdapter(in) : in;
+  }
+
+  @Override
+  public int read() throws IOException {
+    return fill() ? Byte.toUnsignedInt(frame.get()) : -1;
+  }
+
+  @Override
+  public int read(byte[] into, int offset, int length) throws IOException {
+    if (length == 0) return 0;
+    if (!fill()) return -1;
+    int count = Math.min(length, frame.remaining());
+    frame.get(into, offset, count);
+    return count;
+  }
+
+  private boolean fill() throws IOException {
+    if (frame.hasRemaining()) return true;
+    // One character for each byte, as a frame may end within a longer character.
+    var line = new StringBuilder(time);
+    int next = 0;
+    while (next != '\n' && line.length() < LONGEST_FRAME && (next = in.read()) >= 0) {
+      line.append((char) next);
+      if (next != ' ') continue;
+      if (time.isEmpty()) {
+        time = line.toString();
+      } else if (line.indexOf(time, line.length() - time.length()) > 0) {
+        // The engine sends a long line in parts, and repeats its time before each.
+        line.setLength(line.length() - time.length());
+        break;
+      }
+    }
+    if (next < 0 && line.length() == time.length()) return false;
+    if (next == '\n') time = "";
+    frame = ByteBuffer.allocate(HEADER + line.length());
+    frame.put(STDOUT).position(Integer.BYTES).putInt(line.length());
+    frame.put(line.toString().getBytes(StandardCharsets.ISO_8859_1)).flip();
+    return true;
+  }
+}

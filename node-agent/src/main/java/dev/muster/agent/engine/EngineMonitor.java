@@ -1,0 +1,165 @@
+package dev.muster.agent.engine;
+
+import com.google.protobuf.Timestamp;
+import dev.muster.agent.engine.EngineInventory.ListedContainer;
+import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.Problem;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.NodeFacts;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Knows whether the engine answers, and notices what changes on it. Events make that quick, and a
+ * regular survey makes it certain.
+ */
+public final class EngineMonitor {
+  private static final Logger LOG = LoggerFactory.getLogger(EngineMonitor.class);
+  private static final Duration SURVEY_INTERVAL = Duration.ofSeconds(3);
+  private static final Duration RETRY_WAIT = Duration.ofMillis(500);
+
+  /** Hears what the watch finds. */
+  public interface Observer {
+    /** The engine went down or came up. Anything may have changed meanwhile. */
+    void engineChanged();
+
+    void containerChanged(String taskId);
+
+    /** A survey begins, whose result will go to the consumer if it succeeds. */
+    Consumer<EngineInventory> surveying();
+  }
+
+  private final Vertx vertx;
+  private final ContainerEngine engine;
+  private final Observer observer;
+  private @Nullable NodeFacts info;
+  private Set<ListedContainer> listed = Set.of();
+  private Instant returnTime = Instant.EPOCH;
+  private ContainerEngine.@Nullable Feed events;
+  private @Nullable Problem problem;
+  private boolean looked;
+  private boolean surveying;
+  private boolean surveyAgain;
+  private boolean closed;
+  private long timer = -1;
+
+  public EngineMonitor(Vertx vertx, ContainerEngine engine, Observer observer) {
+    this.vertx = vertx;
+    this.engine = engine;
+    this.observer = observer;
+  }
+
+  /** Whether it is known yet if the engine answers. */
+  public boolean hasLooked() {
+    return looked;
+  }
+
+  public Optional<Problem> problem() {
+    return Optional.ofNullable(problem);
+  }
+
+  /** Empty until the engine has answered. */
+  public Optional<NodeFacts> info() {
+    return Optional.ofNullable(info);
+  }
+
+  /** When the engine last came up. Fails if it is on its way down. */
+  public Future<Instant> engineStart() {
+    return engine.startTime().map(time -> time.orElse(returnTime));
+  }
+
+  /** Looks at the engine now, or after the survey that is under way. */
+  public void survey() {
+    if (closed) return;
+    surveyAgain = surveying;
+    if (surveying) return;
+    surveying = true;
+    vertx.cancelTimer(timer);
+    Consumer<EngineInventory> result = observer.surveying();
+    subscribe()
+        .compose(subscribed -> engine.list())
+        .onComplete(
+            (inventory, failure) -> {
+              if (closed) return;
+              if (failure == null) found(inventory, result);
+              else lost(EngineException.refusal(failure).message());
+              surveying = false;
+              Duration wait = problem == null ? SURVEY_INTERVAL : RETRY_WAIT;
+              timer = vertx.setTimer(wait.toMillis(), id -> survey());
+              if (surveyAgain && problem == null) survey();
+            });
+  }
+
+  public void close() {
+    closed = true;
+    vertx.cancelTimer(timer);
+    if (events != null) events.cancel().run();
+  }
+
+  private Future<?> subscribe() {
+    if (events != null) return Future.succeededFuture();
+    return engine
+        .info()
+        .onSuccess(
+            answer -> {
+              if (closed) return;
+              info = answer;
+              events = engine.events(observer::containerChanged);
+              events.ended().onComplete(ended -> eventsEnded());
+            });
+  }
+
+  private void eventsEnded() {
+    events = null;
+    // Not at once, or an engine that refuses the stream would be asked without pause.
+    vertx.setTimer(RETRY_WAIT.toMillis(), id -> survey());
+  }
+
+  private void found(EngineInventory inventory, Consumer<EngineInventory> result) {
+    Set<ListedContainer> before = listed;
+    Set<ListedContainer> after = Set.copyOf(inventory.containers());
+    listed = after;
+    boolean returned = problem != null;
+    if (returned) {
+      LOG.info("The engine answers again");
+      problem = null;
+      returnTime = Instant.now();
+    }
+    if (!looked || returned) {
+      looked = true;
+      observer.engineChanged();
+    } else {
+      Stream.concat(before.stream(), after.stream())
+          .filter(container -> before.contains(container) != after.contains(container))
+          .map(ListedContainer::taskId)
+          .distinct()
+          .forEach(observer::containerChanged);
+    }
+    result.accept(inventory);
+  }
+
+  private void lost(String message) {
+    if (problem != null && problem.getMessage().equals(message)) return;
+    LOG.warn("The engine does not answer: {}", message);
+    Timestamp now = ProtoTimes.timestamp(Instant.now());
+    problem =
+        Problem.newBuilder()
+            .setCause(Cause.CAUSE_ENGINE_UNAVAILABLE)
+            .setMessage(message)
+            .setCount(1)
+            .setFirstTime(problem == null ? now : problem.getFirstTime())
+            .setLastTime(now)
+            .build();
+    looked = true;
+    observer.engineChanged();
+  }
+}

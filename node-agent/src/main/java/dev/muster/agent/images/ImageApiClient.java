@@ -1,0 +1,181 @@
+package dev.muster.agent.images;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.github.dockerjava.transport.DockerHttpClient.Request;
+import com.github.dockerjava.transport.DockerHttpClient.Response;
+import dev.muster.agent.docker.DockerConnection;
+import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.RegistryCredential;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.internal.ContextInternal;
+import io.vertx.core.json.DecodeException;
+import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.net.URLEncoder;
+import java.time.Duration;
+import java.util.Base64;
+import java.util.Objects;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes blocking requests to the engine, each on a thread of its own so that none waits for
+ * another.
+ */
+final class ImageApiClient {
+  static final int OK = 200;
+
+  private static final int LONGEST_ANSWER = 16 << 20;
+
+  private final Context context;
+  private final DockerConnection engine;
+  private final ExecutorService threads = Executors.newCachedThreadPool(ImageApiClient::daemon);
+
+  ImageApiClient(Context context, DockerConnection engine) {
+    this.context = context;
+    this.engine = engine;
+  }
+
+  /** Reads a response, away from the event loop. */
+  interface Reading<T> {
+    T read(Response response) throws IOException, PullException;
+  }
+
+  /** A whole response. */
+  record Answer(int status, String body) {
+    static Answer read(Response response) throws IOException {
+      return new Answer(
+          response.getStatusCode(),
+          new String(response.getBody().readNBytes(LONGEST_ANSWER), UTF_8));
+    }
+
+    JsonObject json() {
+      return new JsonObject(body);
+    }
+
+    /** The words of an error. */
+    String message() {
+      try {
+        return json().getString("message", body).strip();
+      } catch (DecodeException plainText) {
+        return body.isBlank() ? "the engine answered " + status : body.strip();
+      }
+    }
+  }
+
+  static Request request(Request.Method method, String path, RegistryCredential credential) {
+    Request.Builder request = Request.builder().method(method).path(path);
+    if (!credential.equals(RegistryCredential.getDefaultInstance())) {
+      request.putHeader(
+          "X-Registry-Auth", Base64.getUrlEncoder().encodeToString(login(credential)));
+    }
+    return request.build();
+  }
+
+  /** The credential as the engine reads it. */
+  static byte[] login(RegistryCredential credential) {
+    return JsonObject.of(
+            "serveraddress", credential.getRegistry(),
+            "username", credential.getUsername(),
+            "password", credential.getPassword(),
+            "identitytoken", credential.getIdentityToken())
+        .toBuffer()
+        .getBytes();
+  }
+
+  /** Makes a name fit for a path or a query. */
+  static String escape(String name) {
+    return URLEncoder.encode(name, UTF_8)
+        .replace("%2F", "/")
+        .replace("%3A", ":")
+        .replace("%40", "@");
+  }
+
+  /** Fails with a cause of {@code whenSilent} once the time is up. */
+  Future<Answer> ask(Request request, Duration limit, PullException whenSilent) {
+    Call<Answer> call = start(request, Answer::read);
+    long timer = context.owner().setTimer(limit.toMillis(), id -> call.abort(whenSilent));
+    return call.result().andThen(done -> context.owner().cancelTimer(timer));
+  }
+
+  <T> Call<T> start(Request request, Reading<T> reading) {
+    return new Call<>(request, reading);
+  }
+
+  void close() {
+    threads.shutdownNow();
+  }
+
+  private static Thread daemon(Runnable work) {
+    var thread = new Thread(work, "muster-images");
+    thread.setDaemon(true);
+    return thread;
+  }
+
+  private PullException unavailable(Exception failure) {
+    Throwable root = failure;
+    while (root.getCause() != null) root = root.getCause();
+    String words = Objects.requireNonNullElse(root.getMessage(), root.toString());
+    return new PullException(
+        Cause.CAUSE_ENGINE_UNAVAILABLE,
+        "the engine at " + engine.host() + " does not answer: " + words);
+  }
+
+  /** One request under way. Its result arrives on the event loop. */
+  final class Call<T> {
+    private final Promise<T> result = ((ContextInternal) context).promise();
+    private @Nullable Thread thread;
+    private @Nullable Response open;
+    private boolean aborted;
+
+    private Call(Request request, Reading<T> reading) {
+      if (threads.isShutdown()) result.fail(unavailable(new IOException("the agent is stopping")));
+      else threads.execute(() -> run(request, reading));
+    }
+
+    Future<T> result() {
+      return result.future();
+    }
+
+    /** Fails at once and hangs up, which makes the engine drop the work. */
+    void abort(PullException reason) {
+      if (!result.tryFail(reason)) return;
+      synchronized (this) {
+        aborted = true;
+        // An interrupt ends a wait on a Unix socket, and only closing ends one on TCP.
+        if (thread != null) thread.interrupt();
+        if (open != null && !threads.isShutdown()) threads.execute(open::close);
+      }
+    }
+
+    private void run(Request request, Reading<T> reading) {
+      if (!hold(Thread.currentThread(), null)) return;
+      try (Response response = engine.http().execute(request)) {
+        if (!hold(Thread.currentThread(), response)) return;
+        T value = reading.read(response);
+        deliver(() -> result.tryComplete(value));
+      } catch (PullException e) {
+        deliver(() -> result.tryFail(e));
+      } catch (IOException | RuntimeException e) {
+        if (hold(null, null)) deliver(() -> result.tryFail(unavailable(e)));
+      } finally {
+        hold(null, null);
+      }
+    }
+
+    private void deliver(Runnable outcome) {
+      if (!threads.isShutdown()) context.runOnContext(v -> outcome.run());
+    }
+
+    /** Notes what an abort must end. False if there has been one. */
+    private synchronized boolean hold(@Nullable Thread running, @Nullable Response response) {
+      thread = running;
+      open = response;
+      return !aborted;
+    }
+  }
+}

@@ -1,0 +1,129 @@
+package dev.muster.agent.images;
+
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.function.Supplier;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * The disk that holds a local engine's images. With the containerd image store that is the disk of
+ * containerd's root folder, which the engine's API does not name. Every method blocks.
+ */
+final class ImageDiskUsage {
+  private static final Duration SEARCH_AGAIN = Duration.ofMinutes(5);
+  private static final String DEFAULT_CONFIG = "/etc/containerd/config.toml";
+  private static final String DEFAULT_ADDRESS = "/run/containerd/containerd.sock";
+  private static final String DEFAULT_ROOT = "/var/lib/containerd";
+
+  private final Supplier<List<List<String>>> containerds;
+  private Optional<String> containerdRoot = Optional.empty();
+  private Instant searched = Instant.EPOCH;
+
+  ImageDiskUsage() {
+    this(ImageDiskUsage::runningContainerds);
+  }
+
+  /** Is given the command lines of the host's containerd processes. */
+  ImageDiskUsage(Supplier<List<List<String>>> containerds) {
+    this.containerds = containerds;
+  }
+
+  /** The used share, as df counts it. Empty where it cannot be seen. */
+  OptionalDouble fullness(JsonObject info) {
+    // That engine's folder is in a virtual machine, whatever this host has at the same path.
+    if (info.getString("OperatingSystem", "").contains("Docker Desktop"))
+      return OptionalDouble.empty();
+    File folder = folder(info);
+    double used = (double) (folder.getTotalSpace() - folder.getFreeSpace());
+    return used <= 0
+        ? OptionalDouble.empty()
+        : OptionalDouble.of(used / (used + (double) folder.getUsableSpace()));
+  }
+
+  /** A containerd that the engine starts itself has its root inside the engine's data folder. */
+  synchronized File folder(JsonObject info) {
+    var data = new File(info.getString("DockerRootDir", ""));
+    if (!usesContainerdStore(info)) return data;
+    if (Instant.now().isAfter(searched.plus(SEARCH_AGAIN))) {
+      searched = Instant.now();
+      containerdRoot =
+          rootOf(
+              info.getJsonObject("Containerd", JsonObject.of())
+                  .getString("Address", DEFAULT_ADDRESS));
+    }
+    return containerdRoot.map(File::new).filter(File::exists).orElse(data);
+  }
+
+  private static boolean usesContainerdStore(JsonObject info) {
+    JsonArray status = info.getJsonArray("DriverStatus");
+    return status != null && status.encode().contains("io.containerd.snapshotter");
+  }
+
+  /** The empty command line stands for the host's usual containerd, should it be out of sight. */
+  private Optional<String> rootOf(String address) {
+    return Stream.concat(containerds.get().stream(), Stream.of(List.<String>of()))
+        .flatMap(command -> rootIfAt(address, command).stream())
+        .findFirst();
+  }
+
+  private static Optional<String> rootIfAt(String address, List<String> command) {
+    String config = read(option(command, "config", "c").orElse(DEFAULT_CONFIG));
+    String listening =
+        option(command, "address", "a")
+            .or(() -> setting(table(config, "grpc"), "address"))
+            .orElse(DEFAULT_ADDRESS);
+    if (!withoutVar(listening).equals(withoutVar(address))) return Optional.empty();
+    String topLevel = config.split("(?m)^\\s*\\[", 2)[0];
+    return option(command, "root", "root")
+        .or(() -> setting(topLevel, "root"))
+        .or(() -> Optional.of(DEFAULT_ROOT));
+  }
+
+  private static String withoutVar(String socket) {
+    return socket.replaceFirst("^(unix://)?(/var(?=/run/))?", "");
+  }
+
+  private static Optional<String> option(List<String> command, String name, String letter) {
+    return first("\0--?(?:" + name + "|" + letter + ")[=\0]([^\0]+)", String.join("\0", command));
+  }
+
+  private static String table(String toml, String name) {
+    return first("(?ms)^\\s*\\[" + name + "](.*?)(?:^\\s*\\[|\\z)", toml).orElse("");
+  }
+
+  private static Optional<String> setting(String toml, String key) {
+    return first("(?m)^\\s*" + key + "\\s*=\\s*[\"']([^\"'\\n]+)[\"']", toml);
+  }
+
+  private static Optional<String> first(String pattern, String text) {
+    Optional<MatchResult> match = Pattern.compile(pattern).matcher(text).results().findFirst();
+    return match.map(found -> found.group(1));
+  }
+
+  private static List<List<String>> runningContainerds() {
+    return ProcessHandle.allProcesses()
+        .map(process -> "/proc/" + process.pid())
+        .filter(process -> read(process + "/comm").strip().equals("containerd"))
+        .map(process -> List.of(read(process + "/cmdline").split("\0", -1)))
+        .toList();
+  }
+
+  private static String read(String file) {
+    try {
+      return Files.readString(Path.of(file));
+    } catch (IOException absentOrPrivate) {
+      return "";
+    }
+  }
+}

@@ -1,0 +1,33 @@
+package dev.muster.agent.images;
+
+import dev.muster.api.v1.Cause;
+import dev.muster.rules.CpuArchitectures;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Platforms, as in "linux/amd64". */
+final class ImagePlatforms {
+
+  private ImagePlatforms() {}
+
+  /** Empty when a part is not known, as for the attestations that builders list beside images. */
+  static String of(@Nullable String system, @Nullable String architecture) {
+    if (system == null || architecture == null || unknown(system) || unknown(architecture))
+      return "";
+    return system + "/" + CpuArchitectures.usual(architecture);
+  }
+
+  /** The objection to running an image on this node, as far as both platforms are known. */
+  static Optional<PullException> mismatch(String image, List<String> offered, String node) {
+    if (offered.isEmpty() || node.isEmpty() || offered.contains(node)) return Optional.empty();
+    return Optional.of(
+        new PullException(
+            Cause.CAUSE_IMAGE_WRONG_PLATFORM,
+            image + " is built for " + String.join(", ", offered) + ", and the node is " + node));
+  }
+
+  private static boolean unknown(String part) {
+    return part.isEmpty() || part.equals("unknown");
+  }
+}

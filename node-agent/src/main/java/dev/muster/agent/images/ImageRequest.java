@@ -1,0 +1,48 @@
+package dev.muster.agent.images;
+
+import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.PinnedImage;
+import dev.muster.rules.ImageName;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** One image, as tasks ask for it. Tasks that seek the same one share a pull. */
+record ImageRequest(String text, String digest, String imageId) {
+  private static final Pattern ID = Pattern.compile("(sha256:)?[0-9a-f]{12,64}");
+
+  static ImageRequest of(String text, PinnedImage pin) {
+    return new ImageRequest(text, pin.getDigest(), pin.getImageId());
+  }
+
+  boolean pinned() {
+    return !digest.isEmpty() || !imageId.isEmpty();
+  }
+
+  /** What the registry is asked for. Never without tag and digest, which would mean every tag. */
+  ImageName name() throws PullException {
+    try {
+      ImageName name = ImageName.parse(text);
+      String exact = digest.isEmpty() ? name.digest() : digest;
+      return exact.isEmpty() ? name : name.withDigest(exact);
+    } catch (IllegalArgumentException e) {
+      throw new PullException(
+          Cause.CAUSE_IMAGE_INVALID, "'" + text + "' is not an image's name: " + e.getMessage());
+    }
+  }
+
+  /**
+   * What the node's engine is asked for. It would take a short name like "db" for the start of an
+   * id.
+   */
+  String localName() throws PullException {
+    return digest.isEmpty() && ID.matcher(text).matches() ? text : name().toString();
+  }
+
+  /** Whether an image that was found for an earlier wish meets this one too. */
+  boolean metBy(ImageRequest earlier, PinnedImage held) {
+    if (!text.equals(earlier.text)) return false;
+    return !pinned()
+        || Stream.of(held.getDigest(), held.getImageId())
+            .anyMatch(hash -> !hash.isEmpty() && (hash.equals(digest) || hash.equals(imageId)));
+  }
+}

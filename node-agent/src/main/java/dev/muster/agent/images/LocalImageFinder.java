@@ -1,0 +1,182 @@
+package dev.muster.agent.images;
+
+import com.github.dockerjava.transport.DockerHttpClient.Request;
+import dev.muster.agent.images.ImageApiClient.Answer;
+import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.PinnedImage;
+import dev.muster.api.v1.RegistryCredential;
+import dev.muster.rules.ImageName;
+import dev.muster.rules.ProtoTimes;
+import io.vertx.core.Future;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The images that the node's engine holds. */
+final class LocalImageFinder {
+  private static final int NOT_FOUND = 404;
+
+  private final ImageApiClient calls;
+  private final PulledImageList pulled;
+  private final Duration limit;
+  private @Nullable String platform;
+
+  LocalImageFinder(ImageApiClient calls, PulledImageList pulled, Duration limit) {
+    this.calls = calls;
+    this.pulled = pulled;
+    this.limit = limit;
+  }
+
+  /**
+   * An image on the node, and what to make a container from.
+   *
+   * @param image has a digest only if it is known to have come from its name's registry
+   * @param listedDigest what the engine lists for that registry, which may prove nothing
+   */
+  record Held(String reference, PinnedImage image, String listedDigest) {
+    /** For one that a download has just brought. */
+    Held fromRegistry() {
+      if (listedDigest.isEmpty()) return this;
+      return new Held(
+          reference,
+          image.toBuilder().setDigest(listedDigest).clearPlatforms().build(),
+          listedDigest);
+    }
+  }
+
+  /**
+   * Looks by digest, then by id; by name only for an image that is not pinned. Fails when the
+   * engine does not answer, and when the node holds an image that will not do.
+   */
+  Future<Optional<Held>> find(ImageRequest sought) {
+    ImageName name;
+    String localName;
+    try {
+      name = sought.name();
+      localName = sought.localName();
+    } catch (PullException invalid) {
+      return Future.failedFuture(invalid);
+    }
+    if (!sought.pinned()) {
+      return inspect(localName, name)
+          .map(
+              found ->
+                  found.map(held -> new Held(sought.text(), held.image(), held.listedDigest())));
+    }
+    if (sought.digest().isEmpty()) {
+      // An id from a node with the containerd store is a digest to a node without.
+      return inspect(sought.imageId(), name)
+          .compose(
+              found ->
+                  found.isPresent()
+                      ? Future.succeededFuture(found)
+                      : inspect(name.withDigest(sought.imageId()).toString(), name))
+          .compose(
+              found ->
+                  found.isPresent()
+                      ? Future.succeededFuture(found)
+                      : requireAbsent(sought, localName));
+    }
+    // The containerd store knows an image by its digest even when its name has gone.
+    String id = sought.imageId().isEmpty() ? sought.digest() : sought.imageId();
+    return inspect(localName, name)
+        .compose(found -> found.isPresent() ? Future.succeededFuture(found) : inspect(id, name));
+  }
+
+  /** The engine's own platform. */
+  Future<String> platform() {
+    if (platform != null) return Future.succeededFuture(platform);
+    return get("/version")
+        .map(
+            found ->
+                found
+                    .map(
+                        version ->
+                            ImagePlatforms.of(version.getString("Os"), version.getString("Arch")))
+                    .orElse(""))
+        .onSuccess(known -> platform = known);
+  }
+
+  /**
+   * A pull by name would take the name from the user's newer build, and still not bring the old
+   * one.
+   */
+  private Future<Optional<Held>> requireAbsent(ImageRequest sought, String localName) {
+    return get("/images/" + ImageApiClient.escape(localName) + "/json")
+        .compose(
+            other -> {
+              if (other.isEmpty()) return Future.succeededFuture(Optional.empty());
+              String words =
+                  "the node lacks the image that was deployed as %s (%s); that name now means %s. Deploy again to run it"
+                      .formatted(sought.text(), sought.imageId(), other.get().getString("Id"));
+              return Future.failedFuture(new PullException(Cause.CAUSE_IMAGE_NOT_FOUND, words));
+            });
+  }
+
+  private Future<Optional<Held>> inspect(String reference, ImageName name) {
+    return get("/images/" + ImageApiClient.escape(reference) + "/json")
+        .compose(
+            found ->
+                found.isEmpty()
+                    ? Future.succeededFuture(Optional.empty())
+                    : platform().compose(node -> describe(reference, name, found.get(), node)));
+  }
+
+  private Future<Optional<Held>> describe(
+      String reference, ImageName name, JsonObject image, String node) {
+    String built = ImagePlatforms.of(image.getString("Os"), image.getString("Architecture"));
+    List<String> platforms = built.isEmpty() ? List.of() : List.of(built);
+    Optional<PullException> mismatch = ImagePlatforms.mismatch(name.toString(), platforms, node);
+    if (mismatch.isPresent()) return Future.failedFuture(mismatch.get());
+    String id = image.getString("Id");
+    String listed = name.digest().isEmpty() ? digestIn(name, image) : name.digest();
+    // The containerd store lists its id as the digest of every image, a local build's too.
+    boolean doubtful = name.digest().isEmpty() && listed.equals(id) && !pulled.cameFrom(id, name);
+    String digest = doubtful ? "" : listed;
+    PinnedImage.Builder pin = PinnedImage.newBuilder().setImageId(id).setDigest(digest);
+    // A digest may stand for more platforms than the one that this node pulled.
+    if (digest.isEmpty()) pin.addAllPlatforms(platforms);
+    return Future.succeededFuture(Optional.of(new Held(reference, pin.build(), listed)));
+  }
+
+  private static String digestIn(ImageName name, JsonObject image) {
+    for (Object entry :
+        Objects.requireNonNullElseGet(image.getJsonArray("RepoDigests"), JsonArray::new)) {
+      try {
+        ImageName known = ImageName.parse(entry.toString());
+        if (known.path().equals(name.path())) return known.digest();
+      } catch (IllegalArgumentException nameless) {
+        // Some engines list "<none>@<none>".
+      }
+    }
+    return "";
+  }
+
+  private Future<Optional<JsonObject>> get(String path) {
+    Request request =
+        ImageApiClient.request(Request.Method.GET, path, RegistryCredential.getDefaultInstance());
+    return calls
+        .ask(
+            request,
+            limit,
+            unavailable("the engine did not answer within " + ProtoTimes.describe(limit)))
+        .compose(LocalImageFinder::read);
+  }
+
+  private static Future<Optional<JsonObject>> read(Answer answer) {
+    return switch (answer.status()) {
+      case ImageApiClient.OK -> Future.succeededFuture(Optional.of(answer.json()));
+      case NOT_FOUND -> Future.succeededFuture(Optional.empty());
+      default ->
+          Future.failedFuture(PullErrorClassifier.failure(answer.status(), answer.message()));
+    };
+  }
+
+  private static PullException unavailable(String words) {
+    return new PullException(Cause.CAUSE_ENGINE_UNAVAILABLE, words);
+  }
+}

@@ -1,0 +1,62 @@
+package dev.muster.agent.images;
+
+import dev.muster.api.v1.Cause;
+import io.github.resilience4j.core.IntervalFunction;
+import io.github.resilience4j.retry.Retry;
+import io.github.resilience4j.retry.RetryConfig;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Whether and when a failed pull is tried again: a few times in quick succession, then steadily.
+ */
+final class PullBackoff {
+  private static final int QUICK_RETRIES = 7;
+  private static final double GROWTH = 1.7;
+  private static final double JITTER = 0.05;
+
+  private final Duration budget;
+  private final Retry.AsyncContext<Void> retry;
+  private @Nullable Instant firstDenial;
+
+  PullBackoff(PullTimeouts times) {
+    budget = times.budget();
+    IntervalFunction quick =
+        IntervalFunction.ofExponentialRandomBackoff(centre(times.firstRetry()), GROWTH, JITTER);
+    IntervalFunction steady = IntervalFunction.ofRandomized(centre(times.steadyRetry()), JITTER);
+    RetryConfig config =
+        RetryConfig.custom()
+            .maxAttempts(Integer.MAX_VALUE)
+            .intervalFunction(
+                failures -> (failures <= QUICK_RETRIES ? quick : steady).apply(failures))
+            .retryOnException(failure -> canMend(PullException.of(failure).kind()))
+            .build();
+    retry = Retry.of("pull", config).asyncContext();
+  }
+
+  /** The wait before the next attempt. Empty when there is to be none. */
+  Optional<Duration> after(PullException failure, Instant now) {
+    if (denial(failure.kind())) {
+      if (firstDenial == null) firstDenial = now;
+      if (!now.isBefore(firstDenial.plus(budget))) return Optional.empty();
+    }
+    long millis = retry.onError(failure);
+    return millis < 0 ? Optional.empty() : Optional.of(Duration.ofMillis(millis));
+  }
+
+  /** Whether the registry answered that it has no such image for this user. */
+  static boolean denial(Cause cause) {
+    return cause == Cause.CAUSE_IMAGE_NOT_FOUND || cause == Cause.CAUSE_IMAGE_REFUSED;
+  }
+
+  private static boolean canMend(Cause cause) {
+    return cause != Cause.CAUSE_IMAGE_INVALID && cause != Cause.CAUSE_IMAGE_WRONG_PLATFORM;
+  }
+
+  /** Jitter goes both ways, and must never bring a wait below this. */
+  private static long centre(Duration least) {
+    return (long) Math.ceil(least.toMillis() / (1 - JITTER));
+  }
+}

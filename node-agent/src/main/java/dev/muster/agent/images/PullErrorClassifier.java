@@ -1,0 +1,150 @@
+package dev.muster.agent.images;
+
+import static dev.muster.api.v1.Cause.CAUSE_DISK_FULL;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_INVALID;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_NOT_FOUND;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_REFUSED;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_WRONG_PLATFORM;
+import static dev.muster.api.v1.Cause.CAUSE_PULL_FAILED;
+import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_RATE_LIMITED;
+import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_UNREACHABLE;
+
+import dev.muster.api.v1.Cause;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Tells pull failures apart. The words count for more than the status: the engine answers 500 both
+ * for a registry that is down and for one that refuses, and 200 for whatever fails later.
+ *
+ * <p>Messages quote the image's name, tag and host, which can be any one word but hold no space. So
+ * a sign is either several words, or one word in the place of an error code.
+ */
+final class PullErrorClassifier {
+  /** URLs, paths and whole image names, in which any word may stand. */
+  private static final Pattern PATHS =
+      Pattern.compile("(?<!\\S)(?!i/o )[^\\s/]*+/\\S*?(?=:?(\\s|$))");
+
+  /**
+   * The containerd store puts this before every "not found" that holds the word "platform", even if
+   * only the image's name does.
+   */
+  private static final Pattern FALSE_PLATFORM =
+      Pattern.compile(
+          "no matching manifest for \\S+ in the manifest list entries: (?!.*no match for platform)");
+
+  /** A proxy's error page is quoted whole, and only its status can be trusted. */
+  private static final Pattern ERROR_PAGE = Pattern.compile("error parsing http (\\d{3}) response");
+
+  /** The first that matches decides, since a message wraps its cause in vaguer words. */
+  private static final List<Sign> SIGNS =
+      List.of(
+          sign(
+              CAUSE_DISK_FULL,
+              "no space left on device",
+              "disk quota exceeded",
+              "not enough space on the disk"),
+          sign(
+              CAUSE_REGISTRY_RATE_LIMITED,
+              code("toomanyrequests"),
+              "too many requests",
+              "rate limit",
+              "rate exceeded"),
+          sign(
+              CAUSE_IMAGE_WRONG_PLATFORM,
+              "no matching manifest",
+              "no match for platform",
+              "cannot be used on this platform",
+              "does not match the specified platform"),
+          sign(
+              CAUSE_IMAGE_INVALID,
+              "invalid reference format",
+              "invalid repository name",
+              "invalid tag format"),
+          sign(
+              CAUSE_REGISTRY_UNREACHABLE,
+              "dial tcp",
+              "connection refused",
+              "connection reset",
+              "no such host",
+              "i/o timeout",
+              "handshake timeout",
+              "timeout exceeded",
+              "timeout awaiting",
+              "deadline exceeded",
+              code("x509"),
+              code("tls"),
+              "response to https client",
+              code("eof"),
+              "unexpected eof",
+              "internal server error",
+              "bad gateway",
+              "service unavailable",
+              "gateway time-?out"),
+          sign(
+              CAUSE_IMAGE_REFUSED,
+              code("denied"),
+              code("unauthorized"),
+              "access denied",
+              "is denied",
+              "401 unauthorized",
+              "403 forbidden",
+              "no basic auth credentials",
+              "authentication required",
+              "authorization failed",
+              code("insufficient_scope")),
+          sign(
+              CAUSE_IMAGE_NOT_FOUND,
+              "manifest unknown",
+              "name unknown",
+              "not found",
+              "not known to registry"));
+
+  private PullErrorClassifier() {}
+
+  /** The cause behind the engine's answer. */
+  static Cause classify(int status, String message) {
+    String words = PATHS.matcher(corrected(message).toLowerCase(Locale.ROOT)).replaceAll("_");
+    Matcher page = ERROR_PAGE.matcher(words);
+    if (page.find()) return byStatus(Integer.parseInt(page.group(1)));
+    return SIGNS.stream()
+        .filter(sign -> sign.phrases().matcher(words).find())
+        .map(Sign::cause)
+        .findFirst()
+        .orElseGet(() -> byStatus(status));
+  }
+
+  static PullException failure(int status, String message) {
+    return new PullException(classify(status, message), corrected(message));
+  }
+
+  private static String corrected(String message) {
+    return FALSE_PLATFORM.matcher(message).replaceFirst("");
+  }
+
+  /**
+   * A word that is a whole part of a message, as in "a: word: b". What follows "unknown:" or "no
+   * such image:" is the name that was asked for.
+   */
+  private static String code(String word) {
+    return "(?<=^|: |\n)(?<!unknown: |not found: |such image: )" + word + "(?=: |\n|$)";
+  }
+
+  private static Cause byStatus(int status) {
+    return switch (status) {
+      case 401, 403 -> CAUSE_IMAGE_REFUSED;
+      case 404 -> CAUSE_IMAGE_NOT_FOUND;
+      case 429 -> CAUSE_REGISTRY_RATE_LIMITED;
+      case 502, 503, 504 -> CAUSE_REGISTRY_UNREACHABLE;
+      default -> CAUSE_PULL_FAILED;
+    };
+  }
+
+  private static Sign sign(Cause cause, String... phrases) {
+    return new Sign(cause, Pattern.compile("\\b(?:" + String.join("|", phrases) + ")\\b"));
+  }
+
+  private record Sign(Cause cause, Pattern phrases) {}
+}

@@ -1,0 +1,55 @@
+package dev.muster.agent.images;
+
+import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.Problem;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.Trouble;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** The failures of one pull, by cause. All tasks that share the pull report them as one series. */
+final class PullFailureHistory {
+  private final String series = UUID.randomUUID().toString();
+  private final Map<Cause, Problem> problems = new LinkedHashMap<>();
+  private Cause blockedBy = Cause.CAUSE_UNSPECIFIED;
+
+  void add(PullException failure, Instant now) {
+    blockedBy = failure.kind();
+    problems.merge(
+        blockedBy,
+        failure.problem(now),
+        (earlier, latest) ->
+            latest.toBuilder()
+                .setCount(earlier.getCount() + 1)
+                .setFirstTime(earlier.getFirstTime())
+                .build());
+  }
+
+  /** Makes all failures so far history. */
+  void unblock() {
+    blockedBy = Cause.CAUSE_UNSPECIFIED;
+  }
+
+  Cause blockedBy() {
+    return blockedBy;
+  }
+
+  /** The troubles, of which the blocking one says what comes next. */
+  List<Trouble> troubles(@Nullable Instant nextAttempt, boolean givenUp) {
+    List<Trouble> troubles = new ArrayList<>();
+    for (Problem problem : problems.values()) {
+      Problem.Builder told = problem.toBuilder();
+      if (problem.getCause() == blockedBy) {
+        told.setGivenUp(givenUp);
+        if (nextAttempt != null) told.setNextAttemptTime(ProtoTimes.timestamp(nextAttempt));
+      }
+      troubles.add(Trouble.newBuilder().setProblem(told).setSeries(series).build());
+    }
+    return List.copyOf(troubles);
+  }
+}

@@ -1,0 +1,138 @@
+package dev.muster.agent.images;
+
+import dev.muster.rules.DurableFiles;
+import dev.muster.rules.ImageName;
+import io.vertx.core.Context;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.json.DecodeException;
+import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The list of this agent's images, in memory and in a file. No image outside it is ever removed.
+ */
+public final class PulledImageList {
+  private static final Logger LOG = LoggerFactory.getLogger(PulledImageList.class);
+  private static final int FORMAT = 1;
+
+  private final Path file;
+  private final Map<String, PulledImage> byId = new TreeMap<>();
+  private boolean unsaved;
+
+  private PulledImageList(Path file) {
+    this.file = file;
+  }
+
+  /**
+   * Blocks. A folder without the file gives an empty list.
+   *
+   * @throws IOException if it is damaged or newer; it is then left as it is
+   */
+  public static PulledImageList read(Path folder) throws IOException {
+    var images = new PulledImageList(folder.resolve("pulled-images.json"));
+    if (Files.exists(images.file)) images.parse(Buffer.buffer(Files.readAllBytes(images.file)));
+    return images;
+  }
+
+  List<PulledImage> all() {
+    return List.copyOf(byId.values());
+  }
+
+  boolean has(String id) {
+    return byId.containsKey(id);
+  }
+
+  /** Whether this agent pulled the image from the name's repository. */
+  boolean cameFrom(String id, ImageName name) {
+    PulledImage image = byId.get(id);
+    return image != null && image.isOf(name);
+  }
+
+  void add(String id, Set<String> names, Instant now) {
+    Set<String> all = new TreeSet<>(names);
+    if (byId.containsKey(id)) all.addAll(byId.get(id).names());
+    byId.put(id, new PulledImage(id, all, now));
+    unsaved = true;
+  }
+
+  void drop(String id) {
+    unsaved |= byId.remove(id) != null;
+  }
+
+  /** Writes any changes. After a failure, as on a full disk, the next call tries again. */
+  void save(Context context) {
+    if (!unsaved) return;
+    unsaved = false;
+    List<JsonObject> images =
+        byId.values().stream()
+            .map(
+                it ->
+                    JsonObject.of(
+                        "id",
+                        it.id(),
+                        "names",
+                        List.copyOf(it.names()),
+                        "used",
+                        it.used().toString()))
+            .toList();
+    byte[] content = JsonObject.of("format", FORMAT, "images", images).toBuffer().getBytes();
+    context
+        .executeBlocking(
+            () -> {
+              DurableFiles.write(file, content);
+              return file;
+            })
+        .onFailure(
+            cause -> {
+              unsaved = true;
+              LOG.warn("Cannot write {}: {}", file, cause.toString());
+            });
+  }
+
+  private void parse(Buffer content) throws IOException {
+    try {
+      var whole = new JsonObject(content);
+      int format = present(whole.getInteger("format"));
+      if (format > FORMAT)
+        throw new IOException(
+            file
+                + " is in format "
+                + format
+                + ", from a newer Muster; this one reads format "
+                + FORMAT);
+      for (Object entry : present(whole.getJsonArray("images"))) {
+        var image = present((JsonObject) entry);
+        Set<String> names = new TreeSet<>();
+        for (Object name : present(image.getJsonArray("names")))
+          names.add(ImageName.parse(present((String) name)).toString());
+        String id = present(image.getString("id"));
+        byId.put(id, new PulledImage(id, names, Instant.parse(present(image.getString("used")))));
+      }
+    } catch (DecodeException
+        | ClassCastException
+        | IllegalArgumentException
+        | DateTimeException e) {
+      throw new IOException(
+          file
+              + " is damaged. Remove it and start again: the agent then never removes the images that it has pulled so far",
+          e);
+    }
+  }
+
+  private static <T> T present(@Nullable T value) {
+    if (value == null) throw new IllegalArgumentException("a field is missing");
+    return value;
+  }
+}

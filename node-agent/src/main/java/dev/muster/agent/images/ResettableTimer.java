@@ -1,0 +1,39 @@
+package dev.muster.agent.images;
+
+import io.vertx.core.Vertx;
+import java.time.Duration;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/** A timer that is set for at most one time. */
+final class ResettableTimer {
+  private final Vertx vertx;
+  private long timer;
+  private @Nullable Instant due;
+
+  ResettableTimer(Vertx vertx) {
+    this.vertx = vertx;
+  }
+
+  /** Replaces what was set before. */
+  void set(Duration delay, Runnable action) {
+    cancel();
+    due = Instant.now().plus(delay);
+    timer =
+        vertx.setTimer(
+            Math.max(1, delay.toMillis()),
+            id -> {
+              due = null;
+              action.run();
+            });
+  }
+
+  void cancel() {
+    if (due != null) vertx.cancelTimer(timer);
+    due = null;
+  }
+
+  @Nullable Instant due() {
+    return due;
+  }
+}

@@ -1,0 +1,129 @@
+package dev.muster.agent.images;
+
+import dev.muster.agent.images.EngineImageStore.Listed;
+import dev.muster.api.v1.PinnedImage;
+import io.vertx.core.Future;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Gives each image that a kept revision needs a tag of this cluster's, and takes it off when none
+ * does. Without a tag, {@code docker image prune} removes an image that was pulled by digest, or
+ * whose name a rebuild has taken. The tags are the only record, so a restart loses nothing.
+ */
+final class RollbackImageTagger {
+  private static final Logger LOG = LoggerFactory.getLogger(RollbackImageTagger.class);
+
+  /**
+   * No registry can have this host. It sorts before other names because {@code docker image prune
+   * --all} strips an image that is in use of all names but the last, which should be the user's.
+   */
+  private static final String PREFIX = "0-muster.invalid/kept-";
+
+  private final EngineImageStore shelf;
+  private String repository = PREFIX;
+
+  /** The ids that the latest pass found or left with a tag. */
+  private final Set<String> tagged = new HashSet<>();
+
+  /** Digests and ids. Unknown until the cluster has spoken. */
+  private @Nullable Set<String> kept;
+
+  private Future<Void> pass = Future.succeededFuture();
+  private @Nullable Future<Void> nextPass;
+  private boolean failed;
+
+  RollbackImageTagger(EngineImageStore shelf) {
+    this.shelf = shelf;
+  }
+
+  void follow(String clusterId, Set<String> next) {
+    repository = PREFIX + clusterId;
+    if (next.equals(kept)) return;
+    kept = next;
+    reconcile();
+  }
+
+  /** A task has found its image on the node. */
+  void arrived(PinnedImage image) {
+    if (kept == null || tagged.contains(image.getImageId())) return;
+    if (kept.contains(image.getImageId()) || kept.contains(image.getDigest())) reconcile();
+  }
+
+  void retryIfFailed() {
+    if (failed) reconcile();
+  }
+
+  /** Completes when the tags follow what is kept now, or that has failed. Never fails itself. */
+  Future<Void> reconcile() {
+    if (nextPass != null) return nextPass;
+    if (pass.isComplete()) return startPass();
+    nextPass = pass.compose(done -> startPass());
+    return nextPass;
+  }
+
+  private Future<Void> startPass() {
+    nextPass = null;
+    if (kept == null) return Future.succeededFuture();
+    pass =
+        shelf
+            .images()
+            .compose(this::adjustAll)
+            .transform(
+                outcome -> {
+                  if (outcome.failed() && !failed)
+                    LOG.warn("Cannot tag the images to keep: {}", outcome.cause().getMessage());
+                  failed = outcome.failed();
+                  return Future.succeededFuture();
+                });
+    return pass;
+  }
+
+  /** One image's failure does not keep the others from their turn. */
+  private Future<Void> adjustAll(List<Listed> images) {
+    tagged.clear();
+    Future<Void> all = Future.succeededFuture();
+    for (Listed image : images) {
+      if (!isKept(image) && image.names().stream().noneMatch(this::isOwn)) continue;
+      if (isKept(image) && image.names().contains(tagOf(image))) {
+        tagged.add(image.id());
+        continue;
+      }
+      Future<Void> earlier = all;
+      all = earlier.transform(done -> adjust(image)).compose(done -> earlier);
+    }
+    return all;
+  }
+
+  private Future<Void> adjust(Listed image) {
+    String tag = tagOf(image);
+    if (isKept(image)) return shelf.tag(image.id(), tag).onSuccess(done -> tagged.add(image.id()));
+    if (!image.names().contains(tag))
+      // An empty image that was left by an interrupted untagging bears another image's tag.
+      return image.names().stream()
+          .filter(name -> name.startsWith(repository + ":"))
+          .findFirst()
+          .map(shelf::untag)
+          .orElseGet(Future::succeededFuture);
+    return image.names().stream().allMatch(this::isOwn) ? shelf.untagLast(tag) : shelf.untag(tag);
+  }
+
+  private boolean isKept(Listed image) {
+    return kept != null
+        && (kept.contains(image.id())
+            || image.names().stream().map(PulledImage::digest).anyMatch(kept::contains));
+  }
+
+  /** The containerd store lists a digest beside each tag. */
+  private boolean isOwn(String name) {
+    return name.startsWith(repository + ":") || name.startsWith(repository + "@");
+  }
+
+  private String tagOf(Listed image) {
+    return repository + ":" + image.id().substring(image.id().indexOf(':') + 1);
+  }
+}

@@ -1,0 +1,123 @@
+package dev.muster.agent.ingress;
+
+import static java.util.stream.Collectors.toSet;
+
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** The tasks behind the published ports, whose turn it is, and what is open to each. */
+final class BackendPool {
+  private final Map<String, Backend> byTask = new HashMap<>();
+  private final Map<ServicePortKey, Deque<Target>> turns = new HashMap<>();
+  private final Consumer<String> onDrained;
+
+  BackendPool(Consumer<String> onDrained) {
+    this.onDrained = onDrained;
+  }
+
+  /** One task's end of one route. */
+  record Target(
+      Backend backend, ServicePortKey route, InetSocketAddress address, int proxyProtocol) {
+    /** Whether new traffic may still come this way. */
+    boolean serving() {
+      return backend.targets.contains(this);
+    }
+  }
+
+  void serve(String taskId, TaskBackend destination) {
+    InetAddress ip = ListenAddress.ip(destination.address());
+    Backend backend = byTask.computeIfAbsent(taskId, Backend::new);
+    backend.retarget(
+        destination.routes().stream()
+            .map(
+                port ->
+                    new Target(
+                        backend,
+                        new ServicePortKey(destination.service(), ListenAddress.of(port)),
+                        new InetSocketAddress(ip, port.getTarget()),
+                        destination.proxyProtocol()))
+            .collect(toSet()));
+  }
+
+  void withdraw(String taskId) {
+    Backend backend = byTask.get(taskId);
+    if (backend != null) backend.retarget(Set.of());
+  }
+
+  void cut(String taskId) {
+    withdraw(taskId);
+    Backend backend = byTask.remove(taskId);
+    if (backend != null) List.copyOf(backend.flows).forEach(ProxiedFlow::cut);
+  }
+
+  void cutAll() {
+    // With none left serving, no flow can move to another task.
+    turns.clear();
+    List.copyOf(byTask.keySet()).forEach(this::cut);
+  }
+
+  int openFlows(String taskId) {
+    Backend backend = byTask.get(taskId);
+    return backend == null ? 0 : backend.flows.size();
+  }
+
+  boolean anyServes(ServicePortKey route) {
+    return turns.containsKey(route);
+  }
+
+  /** The target whose turn it is, passing over those already tried. */
+  Optional<Target> next(ServicePortKey route, Set<Target> tried) {
+    Deque<Target> queue = turns.get(route);
+    if (queue == null) return Optional.empty();
+    for (int i = queue.size(); i > 0; i--) {
+      Target target = queue.removeFirst();
+      queue.addLast(target);
+      if (!tried.contains(target)) return Optional.of(target);
+    }
+    return Optional.empty();
+  }
+
+  /** One task. */
+  final class Backend {
+    private final String taskId;
+    private final Set<ProxiedFlow> flows = new HashSet<>();
+    private Set<Target> targets = Set.of();
+
+    private Backend(String taskId) {
+      this.taskId = taskId;
+    }
+
+    void attach(ProxiedFlow flow) {
+      flows.add(flow);
+    }
+
+    void detach(ProxiedFlow flow) {
+      if (flows.remove(flow) && flows.isEmpty() && targets.isEmpty()) onDrained.accept(taskId);
+    }
+
+    private void retarget(Set<Target> wanted) {
+      Set<Target> before = targets;
+      if (wanted.equals(before)) return;
+      targets = wanted;
+      for (Target target : wanted) {
+        if (!before.contains(target))
+          turns.computeIfAbsent(target.route(), route -> new ArrayDeque<>()).addLast(target);
+      }
+      for (Target target : before) {
+        Deque<Target> queue = turns.get(target.route());
+        if (queue != null && !wanted.contains(target) && queue.remove(target) && queue.isEmpty())
+          turns.remove(target.route());
+      }
+      List.copyOf(flows).forEach(ProxiedFlow::leaveIfWithdrawn);
+    }
+  }
+}

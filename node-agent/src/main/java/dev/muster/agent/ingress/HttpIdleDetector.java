@@ -1,0 +1,154 @@
+package dev.muster.agent.ingress;
+
+import io.netty.buffer.ByteBuf;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Watches a connection's bytes to know when it rests between two HTTP/1 exchanges. It changes none.
+ *
+ * <p>It follows plain turn-taking alone. Anything else (another protocol, TLS, an upgrade,
+ * pipelining, a doubtful length, a login that is tied to the connection) makes it stop for good.
+ */
+final class HttpIdleDetector {
+  private static final int LONGEST_LINE = 16 * 1024;
+  private static final Pattern REQUEST = Pattern.compile("(?!CONNECT )[A-Z]+ \\S+ HTTP/1\\.[01]");
+  private static final Pattern STATUS = Pattern.compile("HTTP/1\\.[01] [2-5]\\d\\d(?: .*)?");
+  private static final Pattern LENGTH = Pattern.compile("\\d{1,18}");
+  private static final Pattern CHUNK = Pattern.compile("([0-9a-fA-F]{1,15})(?:;.*)?");
+
+  private enum Part {
+    START,
+    HEADERS,
+    BODY,
+    CHUNK_SIZE,
+    CHUNK,
+    CHUNK_END,
+    TRAILERS,
+    UNKNOWN
+  }
+
+  private final StringBuilder line = new StringBuilder();
+  private Part part = Part.START;
+  private boolean clientsTurn = true;
+  private boolean exchanged;
+  private boolean headRequest;
+  private boolean bodiless;
+  private boolean persistent;
+  private boolean chunked;
+
+  /** What is left of a body or a chunk. Negative while no header has given a length. */
+  private long remaining;
+
+  void fromClient(ByteBuf bytes) {
+    scan(bytes, true);
+  }
+
+  void fromServer(ByteBuf bytes) {
+    scan(bytes, false);
+  }
+
+  /** Whether every request has had its whole response, and both sides mean to go on. */
+  boolean resting() {
+    return exchanged && clientsTurn && part == Part.START && line.isEmpty();
+  }
+
+  private void scan(ByteBuf bytes, boolean fromClient) {
+    int at = bytes.readerIndex();
+    while (at < bytes.writerIndex() && part != Part.UNKNOWN) {
+      if (fromClient != clientsTurn) {
+        part = Part.UNKNOWN;
+      } else if (part == Part.BODY || part == Part.CHUNK) {
+        int passed = (int) Math.min(remaining, bytes.writerIndex() - at);
+        at += passed;
+        remaining -= passed;
+        if (remaining == 0) part = part == Part.BODY ? endMessage() : Part.CHUNK_END;
+      } else {
+        take((char) bytes.getUnsignedByte(at++));
+      }
+    }
+  }
+
+  private void take(char next) {
+    if (next == '\n') {
+      part = after(line.toString());
+      line.setLength(0);
+    } else if (line.length() == LONGEST_LINE || (next < ' ' && next != '\r' && next != '\t')) {
+      part = Part.UNKNOWN;
+    } else if (next != '\r') {
+      line.append(next);
+    }
+  }
+
+  private Part after(String text) {
+    return switch (part) {
+      case START -> afterStart(text);
+      case HEADERS -> text.isEmpty() ? afterHeaders() : afterHeader(text);
+      case CHUNK_SIZE -> afterChunkSize(text);
+      case CHUNK_END -> text.isEmpty() ? Part.CHUNK_SIZE : Part.UNKNOWN;
+      case TRAILERS -> text.isEmpty() ? endMessage() : Part.TRAILERS;
+      case BODY, CHUNK, UNKNOWN -> Part.UNKNOWN;
+    };
+  }
+
+  private Part afterStart(String text) {
+    if (!(clientsTurn ? REQUEST : STATUS).matcher(text).matches()) return Part.UNKNOWN;
+    if (clientsTurn) headRequest = text.startsWith("HEAD ");
+    int code = "HTTP/1.1 ".length();
+    bodiless =
+        !clientsTurn
+            && (headRequest || text.startsWith("204", code) || text.startsWith("304", code));
+    persistent = clientsTurn ? text.endsWith("HTTP/1.1") : text.startsWith("HTTP/1.1");
+    chunked = false;
+    remaining = -1;
+    return Part.HEADERS;
+  }
+
+  private Part afterHeader(String text) {
+    int colon = text.indexOf(':');
+    if (colon <= 0 || text.charAt(0) <= ' ' || text.charAt(colon - 1) <= ' ') return Part.UNKNOWN;
+    String value = text.substring(colon + 1).strip().toLowerCase(Locale.ROOT);
+    switch (text.substring(0, colon).toLowerCase(Locale.ROOT)) {
+      case "content-length" -> {
+        if (remaining >= 0 || !LENGTH.matcher(value).matches()) return Part.UNKNOWN;
+        remaining = Long.parseLong(value);
+      }
+      case "transfer-encoding" -> {
+        if (chunked || !value.equals("chunked")) return Part.UNKNOWN;
+        chunked = true;
+      }
+      case "connection" -> {
+        if (value.contains("close")) return Part.UNKNOWN;
+        persistent |= value.contains("keep-alive");
+      }
+      case "authorization", "proxy-authorization" -> {
+        if (value.startsWith("ntlm") || value.startsWith("negotiate")) return Part.UNKNOWN;
+      }
+      default -> {}
+    }
+    return Part.HEADERS;
+  }
+
+  private Part afterHeaders() {
+    if (!persistent || (chunked && remaining >= 0)) return Part.UNKNOWN;
+    if (bodiless) return endMessage();
+    if (chunked) return Part.CHUNK_SIZE;
+    if (remaining > 0) return Part.BODY;
+    // A response without a length lasts as long as the connection.
+    return remaining == 0 || clientsTurn ? endMessage() : Part.UNKNOWN;
+  }
+
+  private Part afterChunkSize(String text) {
+    Matcher size = CHUNK.matcher(text);
+    if (!size.matches()) return Part.UNKNOWN;
+    remaining = Long.parseLong(size.group(1), 16);
+    return remaining == 0 ? Part.TRAILERS : Part.CHUNK;
+  }
+
+  private Part endMessage() {
+    exchanged |= !clientsTurn;
+    clientsTurn = !clientsTurn;
+    return Part.START;
+  }
+}

@@ -1,0 +1,41 @@
+package dev.muster.agent.ingress;
+
+import dev.muster.api.v1.Port;
+import dev.muster.api.v1.Protocol;
+import io.netty.util.NetUtil;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+
+/**
+ * What one listening socket is bound to.
+ *
+ * @param hostIp empty for all of the host's addresses
+ */
+record ListenAddress(String hostIp, int number, boolean udp) {
+  static ListenAddress of(Port port) {
+    return new ListenAddress(
+        port.getHostIp(), port.getPublished(), port.getProtocol() == Protocol.PROTOCOL_UDP);
+  }
+
+  /**
+   * Reads an IP address. A name is never looked up, which would block.
+   *
+   * @throws IllegalArgumentException if it is none
+   */
+  static InetAddress ip(String text) {
+    InetAddress ip = NetUtil.createInetAddressFromIpAddressString(text);
+    if (ip == null) throw new IllegalArgumentException("'" + text + "' is not an IP address");
+    return ip;
+  }
+
+  InetSocketAddress socketAddress() {
+    return hostIp.isEmpty()
+        ? new InetSocketAddress(number)
+        : new InetSocketAddress(ip(hostIp), number);
+  }
+
+  /** Whether one may stand in the way of the other. */
+  boolean sharesNumberWith(ListenAddress other) {
+    return number == other.number && udp == other.udp;
+  }
+}

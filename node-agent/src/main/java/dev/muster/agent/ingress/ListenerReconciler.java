@@ -1,0 +1,173 @@
+package dev.muster.agent.ingress;
+
+import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.Port;
+import dev.muster.api.v1.Problem;
+import dev.muster.protocol.v1.Listener;
+import dev.muster.protocol.v1.Release;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.PublishedPorts;
+import dev.muster.store.v1.ListenerStatus;
+import io.netty.channel.EventLoop;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.internal.ContextInternal;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps the open sockets in step with the listeners that are wanted. */
+final class ListenerReconciler {
+  private final Context context;
+  private final EventLoop loop;
+  private final BackendPool backends;
+  private final Duration retry;
+  private final Runnable onChange;
+  private final Map<ListenAddress, PortListener> open = new HashMap<>();
+  private final Map<ListenAddress, Future<Void>> closing = new HashMap<>();
+  private final Map<ListenAddress, Problem> problems = new HashMap<>();
+  private final Map<ListenAddress, Listener> wanted = new LinkedHashMap<>();
+  private List<Listener> listeners = List.of();
+  private List<Release> releases = List.of();
+  private List<Port> ownPorts = List.of();
+  private boolean retrying;
+  private boolean settling;
+
+  ListenerReconciler(Context context, BackendPool backends, Duration retry, Runnable onChange) {
+    this.context = context;
+    this.loop = ((ContextInternal) context).nettyEventLoop();
+    this.backends = backends;
+    this.retry = retry;
+    this.onChange = onChange;
+  }
+
+  void apply(List<Listener> newListeners, List<Release> newReleases, List<Port> newOwnPorts) {
+    if (newListeners.equals(listeners)
+        && newReleases.equals(releases)
+        && newOwnPorts.equals(ownPorts)) return;
+    listeners = List.copyOf(newListeners);
+    releases = List.copyOf(newReleases);
+    ownPorts = List.copyOf(newOwnPorts);
+    wanted.clear();
+    listeners.forEach(
+        listener -> wanted.putIfAbsent(ListenAddress.of(listener.getPort()), listener));
+    problems.keySet().retainAll(wanted.keySet());
+    for (var port : Map.copyOf(open).entrySet()) {
+      ListenAddress address = port.getKey();
+      Listener listener = wanted.get(address);
+      if (listener == null) close(address, port.getValue());
+      else port.getValue().leadTo(new ServicePortKey(listener.getService(), address));
+    }
+    openMissing(false);
+  }
+
+  List<ListenerStatus> statuses() {
+    return listeners.stream().map(this::status).toList();
+  }
+
+  List<String> released() {
+    return releases.stream()
+        .filter(release -> !stillClosing(ListenAddress.of(release.getPort())))
+        .map(Release::getId)
+        .toList();
+  }
+
+  Future<Void> closeAll() {
+    apply(List.of(), List.of(), List.of());
+    return Future.all(List.copyOf(closing.values())).mapEmpty();
+  }
+
+  private ListenerStatus status(Listener listener) {
+    ListenAddress address = ListenAddress.of(listener.getPort());
+    ListenerStatus.Builder status =
+        ListenerStatus.newBuilder()
+            .setService(listener.getService())
+            .setPort(listener.getPort())
+            .setRevision(listener.getRevision())
+            .setListening(open.containsKey(address) && listener.equals(wanted.get(address)));
+    Problem problem = problems.get(address);
+    if (problem != null) status.setProblem(problem);
+    return status.build();
+  }
+
+  private void close(ListenAddress address, PortListener port) {
+    open.remove(address);
+    Future<Void> closed = port.close();
+    closing.put(address, closed);
+    closed.onComplete(
+        done -> {
+          closing.remove(address);
+          settleSoon();
+        });
+  }
+
+  /** One pass for a whole range of ports that close together. */
+  private void settleSoon() {
+    if (settling) return;
+    settling = true;
+    context.runOnContext(
+        v -> {
+          settling = false;
+          openMissing(false);
+        });
+  }
+
+  private boolean stillClosing(ListenAddress address) {
+    return closing.keySet().stream().anyMatch(address::sharesNumberWith);
+  }
+
+  private void openMissing(boolean failedToo) {
+    wanted.forEach(
+        (address, listener) -> {
+          if (open.containsKey(address) || stillClosing(address)) return;
+          if (ownPorts.stream().anyMatch(own -> PublishedPorts.overlap(own, listener.getPort())))
+            problems.remove(address);
+          else if (failedToo || !problems.containsKey(address)) tryToOpen(address, listener);
+        });
+    if (!problems.isEmpty() && !retrying) {
+      retrying = true;
+      context
+          .owner()
+          .setTimer(
+              retry.toMillis(),
+              id -> {
+                retrying = false;
+                openMissing(true);
+              });
+    }
+    onChange.run();
+  }
+
+  private void tryToOpen(ListenAddress address, Listener listener) {
+    try {
+      open.put(
+          address,
+          new PortListener(loop, new ServicePortKey(listener.getService(), address), backends));
+      problems.remove(address);
+    } catch (IOException | IllegalArgumentException | UnsupportedOperationException e) {
+      problems.put(address, problem(listener.getPort(), e, problems.get(address)));
+    }
+  }
+
+  private Problem problem(Port port, Exception failure, @Nullable Problem earlier) {
+    String words = Objects.requireNonNullElse(failure.getMessage(), failure.toString());
+    Cause cause = words.contains("in use") ? Cause.CAUSE_PORT_IN_USE : Cause.CAUSE_PORT_UNAVAILABLE;
+    Instant now = Instant.now();
+    Problem.Builder problem =
+        earlier != null && earlier.getCause() == cause
+            ? earlier.toBuilder()
+            : Problem.newBuilder().setCause(cause).setFirstTime(ProtoTimes.timestamp(now));
+    return problem
+        .setMessage("cannot listen on " + PublishedPorts.address(port) + ": " + words)
+        .setCount(problem.getCount() + 1)
+        .setLastTime(ProtoTimes.timestamp(now))
+        .setNextAttemptTime(ProtoTimes.timestamp(now.plus(retry)))
+        .build();
+  }
+}

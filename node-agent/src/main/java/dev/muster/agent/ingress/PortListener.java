@@ -1,0 +1,133 @@
+package dev.muster.agent.ingress;
+
+import io.netty.bootstrap.Bootstrap;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
+import io.netty.channel.socket.SocketChannel;
+import io.netty.channel.socket.nio.NioDatagramChannel;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.util.NetUtil;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.io.IOException;
+import java.net.Inet4Address;
+import java.net.InetSocketAddress;
+import java.net.StandardProtocolFamily;
+import java.net.StandardSocketOptions;
+import java.nio.channels.DatagramChannel;
+import java.nio.channels.SelectableChannel;
+import java.nio.channels.ServerSocketChannel;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * One bound socket.
+ *
+ * <p>It is a plain channel on Vert.x's event loop. A NetServer has no half-close, ends its
+ * connections when it closes, and would share a port with another server of this process, such as
+ * the gateway, where a clash must be reported.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // The socket itself tells when it is closed.
+final class PortListener {
+  private final EventLoop loop;
+  private final SelectableChannel socket;
+  private final Channel channel;
+  private ServicePortKey route;
+
+  /**
+   * Binds the route's address and starts relaying.
+   *
+   * @throws IllegalArgumentException if the address is not one
+   */
+  PortListener(EventLoop loop, ServicePortKey route, BackendPool backends) throws IOException {
+    this.loop = loop;
+    this.route = route;
+    InetSocketAddress address = route.address().socketAddress();
+    // A socket of both families would take 0.0.0.0 to mean IPv6 too.
+    boolean ipv4Only =
+        !route.address().hostIp().isEmpty() && address.getAddress() instanceof Inet4Address;
+    if (route.address().udp()) {
+      DatagramChannel udp =
+          ipv4Only ? DatagramChannel.open(StandardProtocolFamily.INET) : DatagramChannel.open();
+      socket = bound(udp, () -> udp.bind(address));
+      channel = relayDatagrams(udp, backends);
+    } else {
+      ServerSocketChannel tcp =
+          ipv4Only
+              ? ServerSocketChannel.open(StandardProtocolFamily.INET)
+              : ServerSocketChannel.open();
+      socket =
+          bound(
+              tcp,
+              () ->
+                  tcp.setOption(StandardSocketOptions.SO_REUSEADDR, true)
+                      .bind(address, NetUtil.SOMAXCONN));
+      channel = relayConnections(tcp, backends);
+    }
+  }
+
+  /** Hands the port to a service without closing it. */
+  void leadTo(ServicePortKey next) {
+    route = next;
+  }
+
+  /** Completes once another program could bind the port. Accepted connections carry on. */
+  Future<Void> close() {
+    Promise<Void> closed = Promise.promise();
+    channel.close().addListener(done -> awaitSelector(closed));
+    return closed.future();
+  }
+
+  /** Java keeps a closed socket's descriptor, still listening, until its selector next runs. */
+  private void awaitSelector(Promise<Void> closed) {
+    loop.schedule(
+        () -> {
+          if (socket.isRegistered()) awaitSelector(closed);
+          else closed.complete();
+        },
+        1,
+        TimeUnit.MILLISECONDS);
+  }
+
+  private Channel relayConnections(ServerSocketChannel tcp, BackendPool backends) {
+    return new ServerBootstrap()
+        .group(loop)
+        .channelFactory(() -> new NioServerSocketChannel(tcp))
+        .childHandler(
+            new ChannelInitializer<SocketChannel>() {
+              @Override
+              protected void initChannel(SocketChannel client) {
+                TcpRelay.relay(client, route, backends);
+              }
+            })
+        .register()
+        .channel();
+  }
+
+  private Channel relayDatagrams(DatagramChannel udp, BackendPool backends) {
+    return new Bootstrap()
+        .group(loop)
+        .channelFactory(() -> new NioDatagramChannel(udp))
+        .option(ChannelOption.RECVBUF_ALLOCATOR, UdpRelay.WHOLE_DATAGRAMS)
+        .handler(new UdpRelay(() -> route, backends))
+        .register()
+        .channel();
+  }
+
+  private static SelectableChannel bound(SelectableChannel socket, Binding binding)
+      throws IOException {
+    try {
+      binding.bind();
+      return socket;
+    } catch (IOException | RuntimeException e) {
+      socket.close();
+      throw e;
+    }
+  }
+
+  private interface Binding {
+    void bind() throws IOException;
+  }
+}

@@ -1,4 +1,0 @@
-package dev.muster.agent.ingress;
-
-/** One published port of one service: what tasks take turns on. */
-record Route(String service, Address address) {}

@@ -1,0 +1,218 @@
+package dev.muster.agent.ingress;
+
+import dev.muster.agent.ingress.BackendPool.Target;
+import io.netty.bootstrap.Bootstrap;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelFutureListener;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.socket.ChannelInputShutdownEvent;
+import io.netty.channel.socket.SocketChannel;
+import io.netty.channel.socket.nio.NioSocketChannel;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One client's connection, relayed to a task. Each side is read only as fast as the other takes the
+ * bytes, and each direction ends on its own.
+ *
+ * <p>A keep-alive HTTP connection would outlast any drain and then lose a request, so it moves from
+ * a withdrawn task to another between two exchanges.
+ */
+@SuppressWarnings(
+    "FutureReturnValueIgnored") // A failed write or close ends in the channel's own events.
+final class TcpRelay implements ProxiedFlow {
+  private static final Logger LOG = LoggerFactory.getLogger(TcpRelay.class);
+
+  /** Long enough for one lost SYN. */
+  private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(2);
+
+  /** A task without a health check counts as running a moment before its program listens. */
+  private static final Duration PATIENCE = Duration.ofSeconds(3);
+
+  private static final Duration REDIAL = Duration.ofMillis(50);
+
+  private final SocketChannel client;
+  private final ServicePortKey route;
+  private final BackendPool backends;
+  private final HttpIdleDetector http = new HttpIdleDetector();
+  private final Set<Target> tried = new HashSet<>();
+  private long dialUntil;
+  private @Nullable Target target;
+  private @Nullable Channel task;
+  private int directionsEnded;
+  private int directionsFlushed;
+
+  private TcpRelay(SocketChannel client, ServicePortKey route, BackendPool backends) {
+    this.client = client;
+    this.route = route;
+    this.backends = backends;
+  }
+
+  /** Takes over a connection that has just been accepted. */
+  static void relay(SocketChannel client, ServicePortKey route, BackendPool backends) {
+    var flow = new TcpRelay(client, route, backends);
+    client.config().setAllowHalfClosure(true).setKeepAlive(true);
+    client.pipeline().addLast(flow.new Side());
+    flow.findTask();
+  }
+
+  @Override
+  public void leaveIfWithdrawn() {
+    if (!http.resting()
+        || directionsEnded > 0
+        || target == null
+        || target.serving()
+        || !backends.anyServes(route)) return;
+    client.flush();
+    dropTask();
+    findTask();
+  }
+
+  @Override
+  public void cut() {
+    boolean connecting = task != null && task.isOpen() && !task.isActive();
+    dropTask();
+    if (connecting) dial();
+    else client.close();
+  }
+
+  private void findTask() {
+    client.config().setAutoRead(false);
+    dialUntil = System.nanoTime() + PATIENCE.toNanos();
+    tried.clear();
+    dial();
+  }
+
+  private void dial() {
+    if (!client.isOpen()) return;
+    Optional<Target> next = backends.next(route, tried);
+    if (next.isPresent()) {
+      connect(next.get());
+    } else if (backends.anyServes(route) && System.nanoTime() - dialUntil < 0) {
+      tried.clear();
+      client.eventLoop().schedule(this::dial, REDIAL.toMillis(), TimeUnit.MILLISECONDS);
+    } else {
+      client.close();
+    }
+  }
+
+  private void connect(Target chosen) {
+    target = chosen;
+    tried.add(chosen);
+    chosen.backend().attach(this);
+    ChannelFuture connecting =
+        new Bootstrap()
+            .group(client.eventLoop())
+            .channelFactory(NioSocketChannel::new)
+            .disableResolver()
+            .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, (int) CONNECT_TIMEOUT.toMillis())
+            .option(ChannelOption.ALLOW_HALF_CLOSURE, true)
+            .option(ChannelOption.SO_KEEPALIVE, true)
+            .handler(new Side())
+            .connect(chosen.address());
+    task = connecting.channel();
+    // With no descriptor left it has failed already, and a listener would run on another thread.
+    if (connecting.isDone()) connected(connecting);
+    else connecting.addListener(done -> connected(connecting));
+  }
+
+  private void connected(ChannelFuture attempt) {
+    if (!attempt.channel().equals(task)) return;
+    if (attempt.isSuccess()) {
+      if (target != null && target.proxyProtocol() != 0)
+        ProxyProtocolHeader.send(target.proxyProtocol(), client, attempt.channel());
+      client.config().setAutoRead(true);
+    } else {
+      LOG.debug("Cannot connect to a task of {}", route.service(), attempt.cause());
+      dropTask();
+      dial();
+    }
+  }
+
+  private void dropTask() {
+    Channel dropped = task;
+    task = null;
+    if (dropped != null && dropped.isRegistered()) dropped.close();
+    if (target != null) target.backend().detach(this);
+    target = null;
+  }
+
+  /** The events of either connection. */
+  private final class Side extends ChannelInboundHandlerAdapter {
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object message) {
+      ByteBuf bytes = (ByteBuf) message;
+      Channel peer = peerOf(context);
+      if (peer == null) {
+        bytes.release();
+        return;
+      }
+      if (peer.equals(client)) http.fromServer(bytes);
+      else http.fromClient(bytes);
+      peer.write(bytes, peer.voidPromise());
+    }
+
+    @Override
+    public void channelReadComplete(ChannelHandlerContext context) {
+      Channel peer = peerOf(context);
+      if (peer == null) return;
+      peer.flush();
+      if (!peer.isWritable()) context.channel().config().setAutoRead(false);
+      leaveIfWithdrawn();
+    }
+
+    @Override
+    public void channelWritabilityChanged(ChannelHandlerContext context) {
+      Channel peer = peerOf(context);
+      if (peer != null) peer.config().setAutoRead(context.channel().isWritable());
+    }
+
+    @Override
+    public void userEventTriggered(ChannelHandlerContext context, Object event) {
+      if (!(event instanceof ChannelInputShutdownEvent)
+          || !(peerOf(context) instanceof SocketChannel peer)) return;
+      directionsEnded++;
+      peer.writeAndFlush(Unpooled.EMPTY_BUFFER)
+          .addListener(
+              flushed -> {
+                if (++directionsFlushed == 2) client.close();
+                else peer.shutdownOutput();
+              });
+    }
+
+    @Override
+    public void channelInactive(ChannelHandlerContext context) {
+      Channel peer = peerOf(context);
+      if (context.channel().equals(client) && (peer == null || !peer.isActive())) {
+        dropTask();
+      } else if (peer != null) {
+        directionsEnded++;
+        peer.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(ChannelFutureListener.CLOSE);
+        if (!client.isActive()) peer.closeFuture().addListener(closed -> dropTask());
+      }
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
+      LOG.debug("A connection to {} broke", route, failure);
+      context.close();
+    }
+
+    /** Null for a connection to a task that has been dropped, and while there is no task. */
+    private @Nullable Channel peerOf(ChannelHandlerContext context) {
+      if (context.channel().equals(client)) return task;
+      return context.channel().equals(task) ? client : null;
+    }
+  }
+}

@@ -1,0 +1,34 @@
+package dev.muster.agent.lifecycle;
+
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
+
+import dev.muster.agent.images.ImageState;
+import dev.muster.api.v1.DesiredState;
+import dev.muster.protocol.v1.Template;
+import java.time.Instant;
+import java.util.Optional;
+
+/**
+ * All that bears on one task at one moment.
+ *
+ * @param container as seen since the task's last action
+ * @param image present whenever {@link TaskStateMachine#mayCreate} holds and there is no container
+ * @param drained the ingress has no connection left to the container
+ */
+public record TaskInputs(
+    DesiredState desired,
+    Template template,
+    Optional<ObservedContainer> container,
+    Optional<ImageState> image,
+    boolean drained,
+    Instant now) {
+
+  boolean toldToStop() {
+    return stops(desired);
+  }
+
+  static boolean stops(DesiredState desired) {
+    return desired == DESIRED_STATE_STOP || desired == DESIRED_STATE_KILL;
+  }
+}

@@ -1,0 +1,115 @@
+package dev.muster.agent.lifecycle;
+
+import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
+
+import com.google.protobuf.Timestamp;
+import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.TaskState;
+import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.TaskStates;
+import dev.muster.store.v1.TaskStatus;
+import dev.muster.store.v1.Trouble;
+import java.time.Instant;
+import java.util.Optional;
+
+/** A task's memory while one decision edits it. */
+final class TaskStateBuilder {
+  final TaskMemory.Builder memory;
+  final Instant now;
+
+  TaskStateBuilder(TaskMemory memory, Instant now) {
+    this.memory = memory.toBuilder();
+    this.now = now;
+  }
+
+  TaskStatus.Builder status() {
+    return memory.getStatusBuilder();
+  }
+
+  Timestamp stamp() {
+    return ProtoTimes.timestamp(now);
+  }
+
+  TaskStateBuilder enter(TaskState state) {
+    if (status().getState() != state) status().setState(state).setSince(stamp()).clearDue();
+    return this;
+  }
+
+  /** Counts one more occurrence of a problem, and lets it hold the task back. */
+  void meet(Problem.Builder problem) {
+    Optional<Problem> earlier = problem(problem.getCause());
+    problem
+        .setCount(earlier.map(Problem::getCount).orElse(0) + 1)
+        .setFirstTime(earlier.map(Problem::getFirstTime).orElse(stamp()))
+        .setLastTime(stamp());
+    unblock();
+    put(Trouble.newBuilder().setProblem(problem).setSeries(status().getTaskId()).build());
+    status().setBlockedBy(problem.getCause());
+  }
+
+  /** Takes over a trouble that a pull has counted, unless a later one of its cause is known. */
+  void share(Trouble trouble) {
+    Instant time = ProtoTimes.instant(trouble.getProblem().getLastTime());
+    Optional<Problem> known = problem(trouble.getProblem().getCause());
+    if (known.isEmpty() || !ProtoTimes.instant(known.get().getLastTime()).isAfter(time))
+      put(trouble);
+  }
+
+  boolean blockedByShared() {
+    return status().getTroublesList().stream()
+        .filter(trouble -> trouble.getProblem().getCause() == status().getBlockedBy())
+        .anyMatch(trouble -> !trouble.getSeries().equals(status().getTaskId()));
+  }
+
+  /** Whether its last word is spoken, which no later trouble may push aside. */
+  boolean judged() {
+    return TaskStates.isFinal(status().getState()) || TaskStates.isFinal(memory.getOutcome());
+  }
+
+  private void put(Trouble trouble) {
+    for (int at = 0; at < status().getTroublesCount(); at++) {
+      if (status().getTroubles(at).getProblem().getCause() == trouble.getProblem().getCause()) {
+        status().setTroubles(at, trouble);
+        return;
+      }
+    }
+    status().addTroubles(trouble);
+  }
+
+  /** Turns every trouble into history. */
+  void unblock() {
+    status().setBlockedBy(CAUSE_UNSPECIFIED);
+    forgetNextAttempts();
+  }
+
+  void engineAnswers() {
+    if (status().getBlockedBy() == Cause.CAUSE_ENGINE_UNAVAILABLE && !blockedByShared()) unblock();
+  }
+
+  void forgetNextAttempts() {
+    for (Trouble.Builder trouble : status().getTroublesBuilderList()) {
+      trouble.getProblemBuilder().clearNextAttemptTime();
+    }
+  }
+
+  TaskTransition act(ContainerAction action) {
+    return new TaskTransition(memory.build(), Optional.of(action), Optional.empty());
+  }
+
+  TaskTransition waitUntil(Instant time) {
+    return new TaskTransition(memory.build(), Optional.empty(), Optional.of(time));
+  }
+
+  TaskTransition rest() {
+    return new TaskTransition(memory.build(), Optional.empty(), Optional.empty());
+  }
+
+  private Optional<Problem> problem(Cause cause) {
+    return status().getTroublesList().stream()
+        .map(Trouble::getProblem)
+        .filter(problem -> problem.getCause() == cause)
+        .findFirst();
+  }
+}

@@ -1,0 +1,13 @@
+package dev.muster.agent.lifecycle;
+
+import dev.muster.protocol.v1.TaskMemory;
+import java.time.Instant;
+import java.util.Optional;
+
+/**
+ * A decision. The memory must be on disk before the action begins.
+ *
+ * @param wakeTime when to decide again, even if nothing else changes
+ */
+public record TaskTransition(
+    TaskMemory memory, Optional<ContainerAction> action, Optional<Instant> wakeTime) {}

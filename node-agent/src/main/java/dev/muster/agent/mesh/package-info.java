@@ -1,8 +1,0 @@
-/**
- * Networks across hosts: which tasks get traffic, the names that lead to them, and the kernel that
- * carries it.
- */
-@NullMarked
-package dev.muster.agent.mesh;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,7 +1,0 @@
-/**
- * What the kernel, the proxy and the name server should hold, decided from the node's assignments.
- */
-@NullMarked
-package dev.muster.agent.mesh.plan;
-
-import org.jspecify.annotations.NullMarked;

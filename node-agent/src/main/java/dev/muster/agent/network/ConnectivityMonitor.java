@@ -1,0 +1,152 @@
+package dev.muster.agent.network;
+
+import dev.muster.agent.network.plan.NetworkLayout;
+import dev.muster.net.TcpProbe;
+import dev.muster.protocol.v1.NetworkAssignment;
+import dev.muster.protocol.v1.ProbeTarget;
+import dev.muster.rules.OverlayConstants;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.Subnet;
+import dev.muster.store.v1.BlockedPath;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+
+/**
+ * Keeps testing the node's way to its own name server and its tunnels to other nodes, so that a
+ * firewall which cuts them is reported. Use it from one event loop.
+ */
+final class ConnectivityMonitor {
+  private static final Duration INTERVAL = Duration.ofSeconds(10);
+  private static final Duration RETRY = Duration.ofSeconds(1);
+  private static final Duration PATIENCE = Duration.ofSeconds(2);
+  // A peer that has just joined a network may not have made its end yet.
+  private static final int FAILURES_TO_TELL = 3;
+  private static final int MOST_PEERS = 16;
+  private static final String OWN_NAMES = "";
+
+  /** A path that has failed its last few tests. */
+  private record Failing(BlockedPath path, int count) {}
+
+  private final Context context;
+  private final TcpProbe probe;
+  private final Supplier<List<NetworkLayout.Bridge>> bridges;
+  private final Runnable onChange;
+  private List<NetworkAssignment> networks = List.of();
+  // By the peer's id.
+  private Map<String, Failing> failing = Map.of();
+  private boolean begun;
+  private boolean closed;
+
+  /** The supplier gives the bridges that the kernel holds. */
+  ConnectivityMonitor(
+      Context context, Supplier<List<NetworkLayout.Bridge>> bridges, Runnable onChange) {
+    this.context = context;
+    this.bridges = bridges;
+    this.onChange = onChange;
+    probe = new TcpProbe(context.owner(), PATIENCE);
+  }
+
+  void follow(List<NetworkAssignment> assigned) {
+    networks = assigned;
+    if (!begun) testIn(RETRY);
+    begun = true;
+  }
+
+  List<BlockedPath> blocked() {
+    return failing.values().stream()
+        .filter(found -> found.count() >= FAILURES_TO_TELL)
+        .map(Failing::path)
+        .sorted(Comparator.comparing(BlockedPath::getPeerId))
+        .toList();
+  }
+
+  void close() {
+    closed = true;
+  }
+
+  /** All networks share the two ports, so one stands for the rest. */
+  private void test() {
+    if (closed) return;
+    Map<String, Failing> next = new HashMap<>();
+    Map<String, Future<?>> tests = new HashMap<>();
+    for (NetworkLayout.Bridge bridge : bridges.get()) {
+      tests.computeIfAbsent(
+          OWN_NAMES,
+          first ->
+              note(
+                  context.executeBlocking(() -> DnsPortProbe.blocked(bridge), false),
+                  OWN_NAMES,
+                  next));
+      for (ProbeTarget peer : targets(bridge)) {
+        if (tests.size() <= MOST_PEERS)
+          tests.computeIfAbsent(
+              peer.getNodeId(), id -> note(tunnelBlocked(bridge, peer), id, next));
+      }
+    }
+    Future.join(List.copyOf(tests.values()))
+        .onComplete(
+            done -> {
+              List<BlockedPath> before = blocked();
+              failing = next;
+              if (!blocked().equals(before) && !closed) onChange.run();
+              testIn(failing.size() > blocked().size() ? RETRY : INTERVAL);
+            });
+  }
+
+  private List<ProbeTarget> targets(NetworkLayout.Bridge bridge) {
+    return networks.stream()
+        .filter(network -> network.getVni() == bridge.vni())
+        .flatMap(network -> network.getProbeTargetsList().stream())
+        .filter(peer -> Subnet.address(peer.getGateway()).isPresent())
+        .toList();
+  }
+
+  /**
+   * A peer that drops the connection but answers ARP has its tunnel open, and tests its own names.
+   */
+  private Future<Boolean> tunnelBlocked(NetworkLayout.Bridge bridge, ProbeTarget peer) {
+    return probe
+        .answers(peer.getGateway(), OverlayConstants.DNS_PORT)
+        .compose(
+            answered ->
+                answered
+                    ? Future.succeededFuture(false)
+                    : context.executeBlocking(
+                        () ->
+                            !NetworkTools.run(
+                                    "",
+                                    "ip",
+                                    "neighbour",
+                                    "show",
+                                    peer.getGateway(),
+                                    "dev",
+                                    bridge.name())
+                                .contains("lladdr"),
+                        false));
+  }
+
+  private Future<?> note(Future<Boolean> blocked, String peerId, Map<String, Failing> next) {
+    return blocked.onSuccess(
+        found -> {
+          if (!found) return;
+          BlockedPath path =
+              BlockedPath.newBuilder()
+                  .setPeerId(peerId)
+                  .setSince(ProtoTimes.timestamp(Instant.now()))
+                  .build();
+          Failing before = failing.getOrDefault(peerId, new Failing(path, 0));
+          next.put(peerId, new Failing(before.path(), before.count() + 1));
+        });
+  }
+
+  private void testIn(Duration wait) {
+    if (!closed) context.owner().setTimer(wait.toMillis(), fired -> test());
+  }
+}

@@ -1,0 +1,96 @@
+package dev.muster.agent.network;
+
+import dev.muster.agent.network.plan.NetworkLayout;
+import dev.muster.rules.OverlayConstants;
+import dev.muster.rules.Subnet;
+import java.io.IOException;
+import java.net.DatagramPacket;
+import java.net.DatagramSocket;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.SocketTimeoutException;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.LongStream;
+
+/**
+ * Tests that a task's question would get through the host's firewall to the name server.
+ *
+ * <p>A datagram from the host itself would come in on loopback, which firewalls trust. So this one
+ * is wrapped for the network's tunnel, and comes out on its bridge as a task's does. A socket that
+ * is connected to its sender takes it in the name server's place, and nothing is sent back.
+ */
+final class DnsPortProbe {
+  private static final Duration PATIENCE = Duration.ofSeconds(1);
+  private static final HexFormat HARDWARE = HexFormat.ofDelimiter(":");
+  private static final int SOURCE_PORT = 7;
+  private static final int VXLAN_HAS_ID = 0x08000000;
+  private static final short ETHERNET_IPV4 = 0x0800;
+  private static final short IPV4_WITHOUT_OPTIONS = 0x4500;
+  private static final short ONE_HOP_UDP = 0x0111;
+  private static final int OUTER_BYTES = 8 + 14;
+  private static final int IP_BYTES = 20;
+  private static final int UDP_BYTES = 8;
+  private static final int CHECKSUM_AT = 10;
+
+  private DnsPortProbe() {}
+
+  /** Blocks. False too if the datagram never reached the bridge, which proves nothing. */
+  static boolean blocked(NetworkLayout.Bridge bridge) throws IOException {
+    long gateway = Subnet.address(bridge.gateway()).orElseThrow();
+    Subnet subnet = Subnet.ofRange(bridge.gateway() + "/" + bridge.prefix());
+    // The kernel drops a packet that claims one of the host's own addresses.
+    long source =
+        LongStream.iterate(
+                subnet.first() + subnet.hostCount(), subnet::hosts, address -> address - 1)
+            .filter(
+                address ->
+                    address != gateway && !bridge.virtualIps().containsKey(Subnet.text(address)))
+            .findFirst()
+            .orElseThrow(() -> new IOException("no address is left to send from"));
+    String sender =
+        "02:4d:"
+            + HARDWARE.formatHex(
+                ByteBuffer.allocate(Integer.BYTES)
+                    .putInt(ThreadLocalRandom.current().nextInt())
+                    .array());
+    try (var in = new DatagramSocket(null);
+        var out = new DatagramSocket()) {
+      in.setOption(StandardSocketOptions.SO_REUSEPORT, true);
+      in.bind(new InetSocketAddress(bridge.gateway(), OverlayConstants.NAME_PORT));
+      in.connect(new InetSocketAddress(Subnet.text(source), SOURCE_PORT));
+      in.setSoTimeout((int) PATIENCE.toMillis());
+      byte[] frame = frame(bridge, sender, source, gateway);
+      out.send(
+          new DatagramPacket(
+              frame, frame.length, InetAddress.getLoopbackAddress(), OverlayConstants.PORT));
+      in.receive(new DatagramPacket(frame, frame.length));
+      return false;
+    } catch (SocketTimeoutException lost) {
+      return NetworkTools.run("", "bridge", "fdb", "show", "dev", bridge.tunnel()).contains(sender);
+    }
+  }
+
+  /** VXLAN, Ethernet, IPv4 and UDP headers, and no more. */
+  private static byte[] frame(
+      NetworkLayout.Bridge bridge, String sender, long source, long gateway) {
+    ByteBuffer frame = ByteBuffer.allocate(OUTER_BYTES + IP_BYTES + UDP_BYTES);
+    frame.putInt(VXLAN_HAS_ID).putInt(bridge.vni() << Byte.SIZE);
+    frame
+        .put(HARDWARE.parseHex(NetworkLayout.hardwareAddress(bridge.gateway())))
+        .put(HARDWARE.parseHex(sender))
+        .putShort(ETHERNET_IPV4);
+    frame.putShort(IPV4_WITHOUT_OPTIONS).putShort((short) (IP_BYTES + UDP_BYTES)).putInt(0);
+    frame.putShort(ONE_HOP_UDP).putShort((short) 0).putInt((int) source).putInt((int) gateway);
+    frame
+        .putShort((short) SOURCE_PORT)
+        .putShort((short) OverlayConstants.DNS_PORT)
+        .putShort((short) UDP_BYTES);
+    int sum = 0;
+    for (int at = 0; at < IP_BYTES; at += Character.BYTES) sum += frame.getChar(OUTER_BYTES + at);
+    return frame.putChar(OUTER_BYTES + CHECKSUM_AT, (char) ~(sum % Character.MAX_VALUE)).array();
+  }
+}

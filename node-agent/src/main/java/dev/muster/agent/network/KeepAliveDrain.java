@@ -1,0 +1,91 @@
+package dev.muster.agent.network;
+
+import com.google.common.collect.Sets;
+import dev.muster.agent.network.plan.KeepAliveRules;
+import io.vertx.core.Context;
+import java.time.Duration;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps the {@link KeepAliveRules} in the kernel for as long as some task drains. They are apart
+ * from the other rules, which they would slow down and which older kernels must still take. Use it
+ * from one event loop.
+ */
+final class KeepAliveDrain {
+  private static final Logger LOG = LoggerFactory.getLogger(KeepAliveDrain.class);
+  // A task with no connection to wait for is gone sooner, and then costs no rules.
+  private static final Duration DELAY = Duration.ofSeconds(1);
+
+  private final Context context;
+  private String table = "";
+  private Set<String> wanted = Set.of();
+  // Unknown at first, since the last agent may have ended during a drain.
+  private @Nullable Set<String> applied;
+  private boolean busy;
+  private boolean warned;
+  private boolean closed;
+
+  KeepAliveDrain(Context context) {
+    this.context = context;
+  }
+
+  /** Takes the addresses of the tasks that clients should leave. */
+  void want(String clusterId, Set<String> draining) {
+    table = "muster_" + clusterId + "_drain";
+    wanted = draining;
+    catchUp();
+  }
+
+  /** Whether the kernel holds none of its rules. */
+  boolean bare() {
+    return !busy && wanted.isEmpty();
+  }
+
+  void close() {
+    closed = true;
+  }
+
+  private void catchUp() {
+    if (busy || closed || wanted.equals(applied)) return;
+    busy = true;
+    Set<String> earlier = wanted;
+    if (wanted.isEmpty()) apply(wanted);
+    else
+      context
+          .owner()
+          .setTimer(
+              DELAY.toMillis(), fired -> apply(Set.copyOf(Sets.intersection(earlier, wanted))));
+  }
+
+  private void apply(Set<String> draining) {
+    if (closed || draining.equals(applied)) {
+      finish(draining);
+      return;
+    }
+    String name = table;
+    context
+        .executeBlocking(
+            () -> NetworkTools.run(KeepAliveRules.of(name, draining), "nft", "--file", "-"), false)
+        .onFailure(this::warn)
+        .onComplete(done -> finish(draining));
+  }
+
+  private void finish(Set<String> draining) {
+    applied = draining;
+    busy = false;
+    catchUp();
+  }
+
+  private void warn(Throwable cause) {
+    if (warned) return;
+    warned = true;
+    // nft repeats its complaint for every rule.
+    LOG.warn(
+        "Cannot ask keep-alive clients to leave draining tasks, which takes Linux 5.16 and"
+            + " nftables 1.0.1: {}",
+        String.format("%.200s", cause.getMessage()));
+  }
+}

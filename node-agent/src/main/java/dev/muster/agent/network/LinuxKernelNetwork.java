@@ -1,0 +1,239 @@
+package dev.muster.agent.network;
+
+import static dev.muster.api.v1.Protocol.PROTOCOL_UDP;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.agent.network.plan.DeviceCommands;
+import dev.muster.agent.network.plan.FirewallTable;
+import dev.muster.agent.network.plan.HostRoutes;
+import dev.muster.agent.network.plan.NetworkDevice;
+import dev.muster.agent.network.plan.NetworkLayout;
+import dev.muster.agent.network.plan.NftablesRuleset;
+import dev.muster.api.v1.Port;
+import dev.muster.rules.OverlayConstants;
+import dev.muster.rules.Subnet;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Programs Linux through ip, bridge and nft. What it has made stays when the agent ends. */
+public final class LinuxKernelNetwork implements KernelNetwork {
+  private static final Logger LOG = LoggerFactory.getLogger(LinuxKernelNetwork.class);
+  private static final String EVERYONE = "00:00:00:00:00:00";
+
+  private final String clusterId;
+  private final String address;
+  private final String table;
+  private final HostFirewall passage;
+  private NetworkLayout applied = NetworkLayout.EMPTY;
+  private String rules = "";
+  private List<HostRoutes.Route> routes = List.of();
+  private State state = State.UNKNOWN;
+  private boolean passable = true;
+
+  /** The address is the one that the other nodes know this one by. */
+  public LinuxKernelNetwork(String clusterId, String address) {
+    this.clusterId = clusterId;
+    this.address = address;
+    table = FirewallTable.PREFIX + clusterId;
+    passage = new HostFirewall(table);
+  }
+
+  /** Has the kernel check a ruleset with all that a real one uses, and make one tunnel. */
+  @Override
+  public String obstacle() {
+    if (!System.getProperty("os.name").equals("Linux")) return "the agent does not run on Linux";
+    if (Subnet.address(address).isEmpty()) return "its address " + address + " is not an IPv4 one";
+    List<String> missing =
+        Stream.of("ip", "bridge", "nft")
+            .filter(program -> NetworkTools.find(program).isEmpty())
+            .toList();
+    if (!missing.isEmpty())
+      return "it lacks " + String.join(", ", missing) + "; install iproute2 and nftables";
+    var bridge =
+        new NetworkLayout.Bridge(
+            "probe",
+            OverlayConstants.FIRST_VNI,
+            "192.0.2.1",
+            24,
+            0,
+            false,
+            List.of(),
+            Map.of("192.0.2.2", List.of("192.0.2.3")),
+            Map.of(),
+            Set.of());
+    var published =
+        new NetworkLayout.Published(
+            Port.newBuilder().setPublished(1).setProtocol(PROTOCOL_UDP).build(),
+            List.of(new NetworkLayout.Backend("192.0.2.3", 1)));
+    String probe =
+        "mup%06x".formatted(ThreadLocalRandom.current().nextInt(OverlayConstants.END_OF_VNIS));
+    try {
+      NetworkTools.run(
+          "link add " + probe + " type vxlan id 1 dstport 1\nlink delete " + probe + "\n",
+          "ip",
+          "-batch",
+          "-");
+      NetworkTools.run(
+          NftablesRuleset.of(
+              table, new NetworkLayout(List.of(bridge), List.of(address), List.of(published))),
+          "nft",
+          "--check",
+          "--file",
+          "-");
+      return "";
+    } catch (IOException e) {
+      String words = String.valueOf(e.getMessage());
+      return words.contains("not permitted")
+          ? "its agent may not program the kernel; run it as root, or with NET_ADMIN"
+          : words;
+    }
+  }
+
+  @Override
+  public State apply(NetworkLayout layout, boolean repair) throws IOException {
+    if (repair || layout.bridges().isEmpty() != applied.bridges().isEmpty())
+      passable = passage.keep(!layout.bridges().isEmpty());
+    // The rules come before the devices: they keep a new bridge's virtual IPs from the other hosts.
+    String wanted =
+        NftablesRuleset.of(
+            table,
+            passable ? layout : new NetworkLayout(layout.bridges(), layout.nodes(), List.of()));
+    if (!wanted.equals(rules) || (repair && damaged(layout)))
+      NetworkTools.run(wanted, "nft", "--file", "-");
+    rules = wanted;
+    if (repair || !layout.bridges().equals(applied.bridges())) wire(layout, repair);
+    applied = layout;
+    return state;
+  }
+
+  /**
+   * Marks the bridge of one of the cluster's networks, so that it goes once it is not wanted. An
+   * engine that starts makes a missing bridge anew, without the mark, and never deletes it. Any
+   * thread may call this.
+   */
+  public void claim(String bridge, String network) {
+    try {
+      NetworkTools.run(
+          "",
+          "ip",
+          "link",
+          "set",
+          "dev",
+          bridge,
+          "alias",
+          DeviceCommands.alias(clusterId, network));
+    } catch (IOException e) {
+      LOG.trace("The bridge is gone already", e);
+    }
+  }
+
+  private void wire(NetworkLayout layout, boolean repair) throws IOException {
+    var wiring = new DeviceCommands(clusterId, address, links(layout), layout);
+    batch("ip", wiring.forIp());
+    batch("bridge", wiring.forBridge());
+    try {
+      batch("bridge", wiring.forTasks(layout, applied));
+    } catch (IOException e) {
+      LOG.trace("Some devices or entries were gone already", e);
+    }
+    if (repair) routes = routes();
+    state = new State(HostRoutes.of(wiring.foreignSubnets(), routes), wiring.mtu(), passable);
+  }
+
+  private static List<HostRoutes.Route> routes() throws IOException {
+    return objects(
+            NetworkTools.run(
+                "", "ip", "-json", "-4", "route", "show", "table", "all", "type", "unicast"))
+        .map(
+            route ->
+                new HostRoutes.Route(
+                    route.getString("dst"),
+                    route.getString("dev", ""),
+                    route.getString("table", "main")))
+        .toList();
+  }
+
+  private boolean damaged(NetworkLayout layout) {
+    boolean damaged =
+        (layout.needsRules() && flushed("ip", "forward"))
+            || (!layout.bridges().isEmpty() && flushed("bridge", "arriving"));
+    if (damaged) LOG.warn("The firewall's table {} was flushed, and is made again", table);
+    return damaged;
+  }
+
+  private boolean flushed(String family, String chain) {
+    try {
+      return !NetworkTools.run("", "nft", "list", "chain", family, table, chain).contains(" drop");
+    } catch (IOException missing) {
+      return true;
+    }
+  }
+
+  private static void batch(String program, List<String> lines) throws IOException {
+    if (!lines.isEmpty())
+      NetworkTools.run(String.join("\n", lines) + "\n", program, "-force", "-batch", "-");
+  }
+
+  private static List<NetworkDevice> links(NetworkLayout layout) throws IOException {
+    Map<String, Set<String>> peers = layout.bridges().isEmpty() ? Map.of() : peers();
+    // Only one of the two tells aliases, and only the other addresses. With -details, Ubuntu's ip
+    // prints broken JSON for tunnels.
+    Map<String, JsonObject> addresses =
+        objects(NetworkTools.run("", "ip", "-json", "-4", "address", "show"))
+            .filter(link -> link.containsKey("ifname"))
+            .collect(toMap(link -> link.getString("ifname"), link -> link));
+    return objects(NetworkTools.run("", "ip", "-json", "link", "show"))
+        .map(
+            link ->
+                link(
+                    link,
+                    addresses.getOrDefault(link.getString("ifname"), new JsonObject()),
+                    peers.getOrDefault(link.getString("ifname"), Set.of())))
+        .toList();
+  }
+
+  private static Map<String, Set<String>> peers() throws IOException {
+    return objects(NetworkTools.run("", "bridge", "-json", "fdb", "show"))
+        .filter(entry -> EVERYONE.equals(entry.getString("mac")) && entry.containsKey("dst"))
+        .collect(
+            groupingBy(
+                entry -> entry.getString("ifname"),
+                mapping(entry -> entry.getString("dst"), toSet())));
+  }
+
+  private static NetworkDevice link(JsonObject link, JsonObject addressed, Set<String> peers) {
+
+    List<String> addresses =
+        addressed.getJsonArray("addr_info", new JsonArray()).stream()
+            .map(JsonObject.class::cast)
+            .filter(one -> one.containsKey("local"))
+            .map(one -> one.getString("local") + "/" + one.getInteger("prefixlen"))
+            .toList();
+    return new NetworkDevice(
+        link.getString("ifname"),
+        link.getString("ifalias", ""),
+        link.getString("address", ""),
+        link.getString("master", ""),
+        link.getInteger("mtu", 0),
+        link.getJsonArray("flags", new JsonArray()).contains("UP"),
+        addresses,
+        peers);
+  }
+
+  private static Stream<JsonObject> objects(String json) {
+    return json.isBlank()
+        ? Stream.empty()
+        : new JsonArray(json).stream().map(JsonObject.class::cast);
+  }
+}

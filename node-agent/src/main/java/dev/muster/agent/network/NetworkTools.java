@@ -1,0 +1,73 @@
+package dev.muster.agent.network;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+
+/** Runs the host's own network tools. No shell is involved. */
+public final class NetworkTools {
+  private static final Duration DEADLINE = Duration.ofSeconds(30);
+  // A user's PATH often lacks these.
+  private static final List<String> FOLDERS = List.of("/usr/local/sbin", "/usr/sbin", "/sbin");
+
+  private NetworkTools() {}
+
+  public static Optional<Path> find(String name) {
+    return Stream.concat(
+            Stream.of(System.getenv().getOrDefault("PATH", "").split(":", -1)), FOLDERS.stream())
+        .filter(folder -> folder.startsWith("/"))
+        .map(folder -> Path.of(folder, name))
+        .filter(Files::isExecutable)
+        .findFirst();
+  }
+
+  /** Gives what it printed, or throws with what it complained of. */
+  @CanIgnoreReturnValue
+  static String run(String input, String... words) throws IOException {
+    List<String> command = new ArrayList<>(List.of(words));
+    command.set(
+        0,
+        find(words[0])
+            .orElseThrow(() -> new IOException("the program " + words[0] + " is not installed"))
+            .toString());
+    Process process = new ProcessBuilder(command).start();
+    var unused =
+        process
+            .onExit()
+            .orTimeout(DEADLINE.toSeconds(), TimeUnit.SECONDS)
+            .exceptionally(late -> process.destroyForcibly());
+    // A batch can complain of every line, and would block on a full pipe before it had read them
+    // all.
+    CompletableFuture<String> complaints =
+        CompletableFuture.supplyAsync(
+            () -> text(process.getErrorStream()),
+            work -> new Thread(work, "muster-kernel-errors").start());
+    try (OutputStream in = process.getOutputStream()) {
+      in.write(input.getBytes(StandardCharsets.UTF_8));
+    } catch (IOException endedEarly) {
+      // Its exit code tells.
+    }
+    String output = text(process.getInputStream());
+    if (process.onExit().join().exitValue() == 0) return output;
+    throw new IOException(words[0] + ": " + complaints.join().strip().replace('\n', ' '));
+  }
+
+  private static String text(InputStream stream) {
+    try (stream) {
+      return new String(stream.readAllBytes(), StandardCharsets.UTF_8);
+    } catch (IOException e) {
+      return String.valueOf(e.getMessage());
+    }
+  }
+}

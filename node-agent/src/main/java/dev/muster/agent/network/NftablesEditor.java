@@ -1,0 +1,222 @@
+package dev.muster.agent.network;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.muster.agent.network.plan.FirewallTable;
+import dev.muster.agent.network.plan.FirewallTable.Chain;
+import dev.muster.agent.network.plan.FirewallTable.Delete;
+import dev.muster.agent.network.plan.FirewallTable.Edit;
+import dev.muster.agent.network.plan.FirewallTable.Effect;
+import dev.muster.agent.network.plan.FirewallTable.Insert;
+import dev.muster.agent.network.plan.FirewallTable.Opening;
+import dev.muster.agent.network.plan.FirewallTable.Role;
+import dev.muster.agent.network.plan.FirewallTable.Rule;
+import dev.muster.agent.network.plan.NetworkLayout;
+import io.vertx.core.json.DecodeException;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Reads and edits a table that another program keeps in nftables. All commands are JSON, so that
+ * the operator's names stay names.
+ *
+ * @param shared whether iptables keeps chains in this table. It stops working on a table in which
+ *     nft has changed one of those.
+ */
+record NftablesEditor(String family, String name, boolean shared) {
+  private static final String ENGINES_TABLE = "docker-bridges";
+  private static final Set<String> IPTABLES_TABLES = Set.of("filter", "mangle", "raw", "security");
+  private static final Set<String> WITHOUT_VERDICT = Set.of("match", "counter", "limit", "log");
+  private static final Set<String> KINDS_OF_PACKET =
+      Set.of("l4proto", "nfproto", "pkttype", "protocol");
+
+  /**
+   * The tables that filter IPv4. Firewalld's is not among them: it accepts redirected connections
+   * and the engine's bridges by itself, and its current releases let no other program edit it.
+   */
+  static List<NftablesEditor> tables(boolean withIptables) throws IOException {
+    return tables(run(command("list", "chains", new JsonObject())), withIptables);
+  }
+
+  static List<NftablesEditor> tables(String listing, boolean withIptables) throws IOException {
+    return objects(parsed(listing), "chain")
+        .flatMap(
+            chain -> {
+              String family = chain.getString("family");
+              String name = chain.getString("table");
+              boolean shared =
+                  withIptables && family.equals("ip") && IPTABLES_TABLES.contains(name);
+              return Stream.of(new NftablesEditor(family, name, shared))
+                  .filter(table -> table.role(chain) != Role.NONE);
+            })
+        .filter(table -> table.family.equals("ip") || table.family.equals("inet"))
+        .filter(table -> !table.name.equals("firewalld"))
+        .filter(table -> !table.name.startsWith(FirewallTable.PREFIX))
+        .distinct()
+        .toList();
+  }
+
+  FirewallTable read() throws IOException {
+    return parse(run(command("list", "table", JsonObject.of("family", family, "name", name))));
+  }
+
+  /** In one transaction. */
+  void apply(List<Edit> edits, String owner) throws IOException {
+    if (!edits.isEmpty())
+      run(edits.stream().map(edit -> command(edit, owner)).toArray(JsonObject[]::new));
+  }
+
+  FirewallTable parse(String listing) throws IOException {
+    JsonArray all = parsed(listing);
+    Map<String, List<Rule>> rules =
+        objects(all, "rule")
+            .collect(
+                groupingBy(
+                    rule -> rule.getString("chain"), mapping(NftablesEditor::rule, toList())));
+    return new FirewallTable(
+        objects(all, "chain")
+            .filter(chain -> !belongsToIptables(chain))
+            .map(
+                chain ->
+                    new Chain(
+                        chain.getString("name"),
+                        role(chain),
+                        chain.getString("policy", "").equals("drop"),
+                        rules.getOrDefault(chain.getString("name"), List.of())))
+            .toList());
+  }
+
+  private JsonObject command(Edit edit, String owner) {
+    JsonObject rule = JsonObject.of("family", family, "table", name);
+    if (edit instanceof Delete delete)
+      return command(
+          "delete",
+          "rule",
+          rule.put("chain", delete.chain()).put("handle", Long.parseLong(delete.rule().id())));
+    var insert = (Insert) edit;
+    rule.put("chain", insert.chain())
+        .put("comment", insert.opening().comment(owner))
+        .put("expr", matches(insert.opening()).add(new JsonObject().putNull("accept")));
+    insert.next().ifPresent(next -> rule.put("handle", Long.parseLong(next.id())));
+    return command(insert.next().isPresent() ? "insert" : "add", "rule", rule);
+  }
+
+  private static JsonObject command(String verb, String kind, JsonObject object) {
+    return JsonObject.of(verb, JsonObject.of(kind, object));
+  }
+
+  private static JsonArray matches(Opening opening) {
+    int mark = Integer.decode(NetworkLayout.MARK);
+    JsonObject marked = equal(JsonObject.of("&", JsonArray.of(key("ct", "mark"), mark)), mark);
+    JsonObject fromTask = equal(key("meta", "iifname"), NetworkLayout.BRIDGE_PREFIX + "*");
+    JsonObject toTask = equal(key("meta", "oifname"), NetworkLayout.BRIDGE_PREFIX + "*");
+    return switch (opening) {
+      case REDIRECTED -> JsonArray.of(marked);
+      case NAMES -> JsonArray.of(fromTask, marked);
+      case BETWEEN_TASKS -> JsonArray.of(fromTask, toTask);
+      case HOST_TO_TASKS -> JsonArray.of(toTask);
+    };
+  }
+
+  private static JsonObject key(String kind, String key) {
+    return JsonObject.of(kind, JsonObject.of("key", key));
+  }
+
+  private static JsonObject equal(JsonObject left, Object right) {
+    return JsonObject.of("match", JsonObject.of("op", "==", "left", left, "right", right));
+  }
+
+  private Role role(JsonObject chain) {
+    if (!chain.getString("type", "").equals("filter") || belongsToIptables(chain)) return Role.NONE;
+    return switch (chain.getString("hook", "")) {
+      case "input" -> Role.INPUT;
+      case "forward" -> name.equals(ENGINES_TABLE) ? Role.ENGINE : Role.FORWARD;
+      case "output" -> Role.OUTPUT;
+      default -> Role.NONE;
+    };
+  }
+
+  private boolean belongsToIptables(JsonObject chain) {
+    String called = chain.getString("name");
+    return shared
+        && (called.equals(chain.getString("hook", "").toUpperCase(Locale.ROOT))
+            || called.startsWith("DOCKER"));
+  }
+
+  private static Rule rule(JsonObject rule) {
+    List<JsonObject> statements = objects(rule.getJsonArray("expr", new JsonArray())).toList();
+    String target =
+        statements.stream()
+            .flatMap(one -> Stream.of(one.getValue("jump"), one.getValue("goto")))
+            .filter(JsonObject.class::isInstance)
+            .map(jump -> ((JsonObject) jump).getString("target"))
+            .findFirst()
+            .orElse("");
+    Effect effect = effect(statements);
+    return new Rule(
+        Long.toString(rule.getLong("handle")),
+        rule.getString("comment", ""),
+        effect,
+        effect == Effect.JUMPS_ALL ? target : "");
+  }
+
+  private static Effect effect(List<JsonObject> statements) {
+    List<String> kinds = statements.stream().flatMap(one -> one.fieldNames().stream()).toList();
+    boolean forAll = !kinds.contains("match") && !kinds.contains("limit");
+    List<String> actions = kinds.stream().filter(kind -> !WITHOUT_VERDICT.contains(kind)).toList();
+    if (actions.isEmpty()) return Effect.GENERAL;
+    return switch (actions.get(actions.size() - 1)) {
+      case "jump", "goto" -> forAll ? Effect.JUMPS_ALL : Effect.SPECIFIC;
+      case "return" -> forAll ? Effect.RETURNS_ALL : Effect.SPECIFIC;
+      case "drop", "reject" -> {
+        if (forAll) yield Effect.REFUSES_ALL;
+        yield actions.size() == 1 && statements.stream().allMatch(NftablesEditor::general)
+            ? Effect.GENERAL
+            : Effect.SPECIFIC;
+      }
+      default -> Effect.SPECIFIC;
+    };
+  }
+
+  /** Whether it looks at no more than the kind of packet. */
+  private static boolean general(JsonObject statement) {
+    if (!(statement.getValue("match") instanceof JsonObject match)) return true;
+    if (!(match.getValue("left") instanceof JsonObject left)) return false;
+    return left.getValue("meta") instanceof JsonObject meta
+        ? KINDS_OF_PACKET.contains(meta.getString("key", ""))
+        : left.getValue("payload") instanceof JsonObject payload
+            && KINDS_OF_PACKET.contains(payload.getString("field", ""));
+  }
+
+  /** Without the elements of sets, of which a block list can have millions. */
+  @CanIgnoreReturnValue
+  private static String run(JsonObject... commands) throws IOException {
+    return NetworkTools.run(
+        "", "nft", "--json", "--terse", JsonObject.of("nftables", List.of(commands)).encode());
+  }
+
+  private static JsonArray parsed(String listing) throws IOException {
+    try {
+      return new JsonObject(listing).getJsonArray("nftables", new JsonArray());
+    } catch (DecodeException broken) {
+      throw new IOException("nft printed broken JSON", broken);
+    }
+  }
+
+  private static Stream<JsonObject> objects(JsonArray all, String kind) {
+    return objects(all).flatMap(one -> Stream.ofNullable(one.getJsonObject(kind)));
+  }
+
+  private static Stream<JsonObject> objects(JsonArray all) {
+    return all.stream().filter(JsonObject.class::isInstance).map(JsonObject.class::cast);
+  }
+}

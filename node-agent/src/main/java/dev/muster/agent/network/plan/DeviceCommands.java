@@ -1,0 +1,194 @@
+package dev.muster.agent.network.plan;
+
+import static dev.muster.rules.OverlayConstants.USUAL_MTU;
+import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.rules.OverlayConstants;
+import dev.muster.rules.ResourceNames;
+import dev.muster.rules.Subnet;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * The commands that turn the host's devices into those of a layout. Applied twice, the second time
+ * there are none.
+ */
+public final class DeviceCommands {
+
+  private static final int TUNNEL_OVERHEAD = 50;
+  private static final String EVERYONE = "00:00:00:00:00:00";
+
+  private final String clusterId;
+  private final Map<String, NetworkDevice> links;
+  private final String source;
+  private final int mtu;
+  private final List<String> ip = new ArrayList<>();
+  private final List<String> bridge = new ArrayList<>();
+
+  /**
+   * The address is the node's own. Behind NAT no device has it, and the kernel picks the source.
+   */
+  public DeviceCommands(
+      String clusterId, String address, List<NetworkDevice> found, NetworkLayout layout) {
+    this.clusterId = clusterId;
+    links = found.stream().collect(toMap(NetworkDevice::name, link -> link));
+    Optional<NetworkDevice> uplink =
+        found.stream().filter(link -> link.has(address) && !address.startsWith("127.")).findFirst();
+    source = uplink.isPresent() ? address : "";
+    mtu = Math.min(USUAL_MTU, uplink.map(link -> link.mtu() - TUNNEL_OVERHEAD).orElse(USUAL_MTU));
+    Set<String> wanted =
+        layout.bridges().stream()
+            .flatMap(one -> Stream.of(one.name(), one.tunnel()))
+            .collect(toSet());
+    found.stream()
+        .filter(link -> ours(link) && !wanted.contains(link.name()))
+        .forEach(link -> ip.add("link delete " + link.name()));
+    for (NetworkLayout.Bridge one : layout.bridges()) {
+      addBridge(one);
+      addTunnel(one);
+    }
+  }
+
+  /** What marks a device as the cluster's. */
+  public static String alias(String clusterId, String network) {
+    return "muster:" + clusterId + ":" + (ResourceNames.valid(network) ? network : "");
+  }
+
+  /** Lines for "ip -batch". */
+  public List<String> forIp() {
+    return ip;
+  }
+
+  /** Lines for "bridge -batch", to follow those. */
+  public List<String> forBridge() {
+    return bridge;
+  }
+
+  /** For a network that has none of its own. */
+  public int mtu() {
+    return mtu;
+  }
+
+  /** The ranges that the host's other devices are on. */
+  public List<String> foreignSubnets() {
+    return links.values().stream()
+        .filter(link -> !ours(link) && !link.name().equals("lo"))
+        .flatMap(link -> link.addresses().stream())
+        .map(range -> Subnet.ofRange(range).toString())
+        .distinct()
+        .sorted()
+        .toList();
+  }
+
+  /** Lines for "bridge -batch" that may fail: a container's device can go at any moment. */
+  public List<String> forTasks(NetworkLayout layout, NetworkLayout before) {
+    List<String> lines = new ArrayList<>();
+    Map<Integer, Map<String, String>> known =
+        before.bridges().stream()
+            .collect(toMap(NetworkLayout.Bridge::vni, NetworkLayout.Bridge::tenants));
+    for (NetworkLayout.Bridge one : layout.bridges()) {
+      // A task that calls its own service may be sent to itself.
+      links.values().stream()
+          .filter(link -> link.master().equals(one.name()) && !link.name().equals(one.tunnel()))
+          .forEach(link -> lines.add("link set dev " + link.name() + " hairpin on"));
+      // The address's last tenant may have been on another node.
+      one.tenants()
+          .forEach(
+              (address, task) -> {
+                if (task.equals(known.getOrDefault(one.vni(), Map.of()).get(address))) return;
+                Stream.of("self", "master")
+                    .forEach(
+                        table ->
+                            lines.add(
+                                "fdb delete "
+                                    + NetworkLayout.hardwareAddress(address)
+                                    + " dev "
+                                    + one.tunnel()
+                                    + " "
+                                    + table));
+              });
+    }
+    return lines;
+  }
+
+  /**
+   * The engine is told to use it, and leaves it alone; after a reboot, the engine may have made it.
+   */
+  private void addBridge(NetworkLayout.Bridge wanted) {
+    String name = wanted.name();
+    Optional<NetworkDevice> found = Optional.ofNullable(links.get(name));
+    String hardware = NetworkLayout.hardwareAddress(wanted.gateway());
+    if (found.isEmpty()) ip.add("link add " + name + " type bridge");
+    if (found
+        .filter(link -> link.up() && ours(link) && link.hardwareAddress().equals(hardware))
+        .isEmpty())
+      ip.add("link set " + name + " address " + hardware + " alias " + alias(wanted) + " up");
+    // The engine takes a bridge's first address for the gateway.
+    List<String> addresses =
+        Stream.concat(
+                Stream.of(wanted.gateway() + "/" + wanted.prefix()),
+                wanted.virtualIps().keySet().stream().map(address -> address + "/32"))
+            .toList();
+    List<String> present = found.map(NetworkDevice::addresses).orElse(List.of());
+    boolean inOrder = present.indexOf(addresses.get(0)) == 0;
+    present.stream()
+        .filter(address -> !inOrder || !addresses.contains(address))
+        .forEach(address -> ip.add("address delete " + address + " dev " + name));
+    addresses.stream()
+        .filter(address -> !inOrder || !present.contains(address))
+        .forEach(address -> ip.add("address add " + address + " dev " + name));
+  }
+
+  private void addTunnel(NetworkLayout.Bridge wanted) {
+    String name = wanted.tunnel();
+    int size = wanted.mtu() == 0 ? mtu : wanted.mtu();
+    // Its source cannot be changed, nor read back everywhere.
+    String alias = alias(wanted) + "@" + source;
+    Optional<NetworkDevice> found = Optional.ofNullable(links.get(name));
+    Optional<NetworkDevice> usable = found.filter(link -> link.alias().equals(alias));
+    if (found.isPresent() && usable.isEmpty()) ip.add("link delete " + name);
+    if (usable.isEmpty())
+      ip.add(
+          "link add "
+              + name
+              + " type vxlan id "
+              + wanted.vni()
+              + " dstport "
+              + OverlayConstants.PORT
+              + (source.isEmpty() ? "" : " local " + source));
+    if (usable
+        .filter(link -> link.up() && link.mtu() == size && link.master().equals(wanted.name()))
+        .isEmpty()) {
+      ip.add(
+          "link set "
+              + name
+              + " mtu "
+              + size
+              + " alias "
+              + alias
+              + " master "
+              + wanted.name()
+              + " up");
+    }
+    Set<String> peers = usable.map(NetworkDevice::peers).orElse(Set.of());
+    wanted.peers().stream()
+        .filter(peer -> !peers.contains(peer))
+        .forEach(peer -> bridge.add("fdb append " + EVERYONE + " dev " + name + " dst " + peer));
+    peers.stream()
+        .filter(peer -> !wanted.peers().contains(peer))
+        .forEach(peer -> bridge.add("fdb delete " + EVERYONE + " dev " + name + " dst " + peer));
+  }
+
+  private String alias(NetworkLayout.Bridge wanted) {
+    return alias(clusterId, wanted.network());
+  }
+
+  private boolean ours(NetworkDevice link) {
+    return link.alias().startsWith(alias(clusterId, ""));
+  }
+}

@@ -1,0 +1,102 @@
+package dev.muster.agent.network.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.protocol.v1.DirectoryEntry;
+import dev.muster.protocol.v1.Endpoint;
+import dev.muster.protocol.v1.Lease;
+import dev.muster.protocol.v1.NetworkAssignment;
+import dev.muster.protocol.v1.Presence;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Works a node's {@link DnsTable} out from the directory. */
+final class DnsTableBuilder {
+  private final RoutePlanner routing;
+  private final Map<String, NetworkAssignment> joined;
+  private final Map<String, DnsTable.Asker> askers = new HashMap<>();
+  private final Map<String, Map<String, DnsTable.Addresses>> names = new HashMap<>();
+
+  DnsTableBuilder(RoutePlanner routing, Map<String, NetworkAssignment> joined) {
+    this.routing = routing;
+    this.joined = joined;
+  }
+
+  DnsTable build(List<DirectoryEntry> directory) {
+    for (DirectoryEntry entry : directory) {
+      entry.getPresencesList().forEach(presence -> addService(presence, entry.getEndpointsList()));
+      entry.getEndpointsList().forEach(endpoint -> addTask(entry, endpoint));
+    }
+    Map<String, String> subnets = new HashMap<>();
+    joined.forEach((name, network) -> subnets.put(name, network.getSubnet()));
+    return new DnsTable(subnets, askers, names);
+  }
+
+  private void addService(Presence presence, List<Endpoint> endpoints) {
+    String network = presence.getNetwork();
+    var tasks =
+        new DnsTable.Addresses(
+            leases(endpoints.stream().filter(routing::ready), network),
+            leases(endpoints.stream().filter(routing::starting), network));
+    for (String name : presence.getNamesList()) {
+      add(network, name, presence.getVirtualIp().isEmpty() ? tasks : only(presence.getVirtualIp()));
+      add(network, DnsTable.TASKS + name, tasks);
+    }
+  }
+
+  private void addTask(DirectoryEntry entry, Endpoint endpoint) {
+    List<String> networks = endpoint.getLeasesList().stream().map(Lease::getNetwork).toList();
+    boolean outside =
+        networks.stream()
+            .anyMatch(
+                network ->
+                    joined.containsKey(network)
+                        && !requireNonNull(joined.get(network)).getSpec().getInternal());
+    boolean taken =
+        entry.getPresencesList().stream()
+            .anyMatch(presence -> presence.getNamesList().contains(endpoint.getHostname()));
+    for (Lease lease : endpoint.getLeasesList()) {
+      askers.put(
+          lease.getAddress(),
+          new DnsTable.Asker(
+              endpoint.getName(),
+              entry.getService(),
+              routing.checking(endpoint),
+              Stream.concat(Stream.of(lease.getNetwork()), networks.stream()).distinct().toList(),
+              List.copyOf(entry.getNameServersList()),
+              outside));
+      DnsTable.Addresses address = only(lease.getAddress());
+      add(lease.getNetwork(), endpoint.getName(), address);
+      if (!endpoint.getHostname().isEmpty() && !taken)
+        add(lease.getNetwork(), endpoint.getHostname(), address);
+    }
+  }
+
+  /** Several services may share an alias, and several tasks a host name. */
+  private void add(String network, String name, DnsTable.Addresses addresses) {
+    for (String spelling : List.of(name, name + "." + network))
+      names
+          .computeIfAbsent(network, first -> new HashMap<>())
+          .merge(
+              spelling.toLowerCase(Locale.ROOT),
+              addresses,
+              (one, other) ->
+                  new DnsTable.Addresses(
+                      union(one.ready(), other.ready()), union(one.starting(), other.starting())));
+  }
+
+  private static List<String> leases(Stream<Endpoint> endpoints, String network) {
+    return endpoints.flatMap(endpoint -> RoutePlanner.lease(endpoint, network).stream()).toList();
+  }
+
+  private static DnsTable.Addresses only(String address) {
+    return new DnsTable.Addresses(List.of(address), List.of());
+  }
+
+  private static List<String> union(List<String> one, List<String> other) {
+    return Stream.concat(one.stream(), other.stream()).distinct().toList();
+  }
+}

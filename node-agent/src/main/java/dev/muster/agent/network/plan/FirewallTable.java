@@ -1,0 +1,235 @@
+package dev.muster.agent.network.plan;
+
+import static java.util.stream.Collectors.toSet;
+
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * One table of the host's or the engine's firewall, and the edits that let a cluster's traffic
+ * through it. A packet must pass every table, so Muster cannot accept it from a table of its own.
+ *
+ * <p>Forwarded traffic is accepted just ahead of the table's default refusal, so that the
+ * operator's own rules for an address, a port or a device still count.
+ */
+public final class FirewallTable {
+  /** How the names of all clusters' tables begin, and the comments on their rules in others. */
+  public static final String PREFIX = "muster_";
+
+  /** One kind of traffic that Muster accepts. Its own table still keeps the networks apart. */
+  public enum Opening {
+    /** Connections to published ports and virtual IPs. */
+    REDIRECTED(""),
+    /** Tasks' questions to the name server. */
+    NAMES("-names"),
+    BETWEEN_TASKS("-tasks"),
+    /** The proxy's connections, and the name server's answers. */
+    HOST_TO_TASKS("-host");
+
+    private final String suffix;
+
+    Opening(String suffix) {
+      this.suffix = suffix;
+    }
+
+    /** What tells this cluster's rule from all others. */
+    public String comment(String owner) {
+      return owner + suffix;
+    }
+  }
+
+  /** Which packets a chain sees. */
+  public enum Role {
+    INPUT,
+    FORWARD,
+    OUTPUT,
+    /** DOCKER-USER, which the engine's iptables rules consult first. */
+    BEFORE_ENGINE,
+    /** Where the engine's nftables backend drops all that it has not published itself. */
+    ENGINE,
+    /** Only those that another chain sends it. */
+    NONE
+  }
+
+  /** What a rule does, as far as the place of an opening depends on it. */
+  public enum Effect {
+    /** It decides for some addresses, ports, devices or states, or is not understood. */
+    SPECIFIC,
+    /** It counts or logs, or picks the manner of a refusal by protocol or rate. */
+    GENERAL,
+    REFUSES_ALL,
+    RETURNS_ALL,
+    JUMPS_ALL
+  }
+
+  /**
+   * A rule of anyone's.
+   *
+   * @param id what names it in a deletion
+   * @param target the chain that it jumps to, or empty
+   */
+  public record Rule(String id, String comment, Effect effect, String target) {
+    boolean foreign() {
+      return !comment.startsWith(PREFIX);
+    }
+  }
+
+  /** A chain, whose policy either drops or accepts. */
+  public record Chain(String name, Role role, boolean drops, List<Rule> rules) {
+    List<Rule> foreign() {
+      return rules.stream().filter(Rule::foreign).toList();
+    }
+  }
+
+  /** One step. In their order, they never leave a chain without an opening that worked. */
+  public sealed interface Edit {}
+
+  /** Removes one of the cluster's rules. */
+  public record Delete(String chain, Rule rule) implements Edit {}
+
+  /** Adds a rule at an index from 0, which is ahead of the next rule or else at the end. */
+  public record Insert(String chain, Opening opening, int index, Optional<Rule> next)
+      implements Edit {}
+
+  private final Map<String, Chain> chains = new TreeMap<>();
+
+  public FirewallTable(List<Chain> found) {
+    found.forEach(chain -> chains.put(chain.name(), chain));
+  }
+
+  /** Whether the engine filters its bridges here. */
+  public boolean isEngines() {
+    return chains.values().stream()
+        .anyMatch(chain -> chain.role() == Role.BEFORE_ENGINE || chain.role() == Role.ENGINE);
+  }
+
+  /** Adds the owner's openings where they are needed, or else removes them all. */
+  public List<Edit> edits(String owner, boolean open) {
+    Map<String, Set<Opening>> wanted = new HashMap<>();
+    for (Chain chain : chains.values()) {
+      if (!open) break;
+      Chain place = refuses(chain) && goesLast(chain) ? refusing(chain) : chain;
+      wanted
+          .computeIfAbsent(place.name(), first -> EnumSet.noneOf(Opening.class))
+          .addAll(openings(chain));
+    }
+    return chains.values().stream()
+        .flatMap(chain -> edits(chain, owner, wanted.getOrDefault(chain.name(), Set.of())).stream())
+        .toList();
+  }
+
+  private List<Edit> edits(Chain chain, String owner, Set<Opening> wanted) {
+    Set<String> comments = comments(owner, EnumSet.allOf(Opening.class));
+    List<Rule> rules = chain.rules();
+    List<Rule> ours = rules.stream().filter(rule -> comments.contains(rule.comment())).toList();
+    if (ours.isEmpty() && wanted.isEmpty()) return List.of();
+    List<Rule> foreign = chain.foreign();
+    int ahead = place(chain);
+    Optional<Rule> next = foreign.stream().skip(ahead).findFirst();
+    int index = indexOfForeign(rules, ahead);
+    int earliest = ahead == 0 ? 0 : indexOfForeign(rules, ahead - 1);
+    // A rule that someone puts ahead of the name server's is meant to come first.
+    List<Rule> inPlace = chain.role() == Role.INPUT ? rules : rules.subList(earliest, index);
+    if (ours.size() == wanted.size()
+        && inPlace.stream().map(Rule::comment).toList().containsAll(comments(owner, wanted)))
+      return List.of();
+
+    List<Edit> edits = new ArrayList<>();
+    rules.subList(index, rules.size()).stream()
+        .filter(ours::contains)
+        .forEach(rule -> edits.add(new Delete(chain.name(), rule)));
+    wanted.forEach(opening -> edits.add(new Insert(chain.name(), opening, index, next)));
+    rules.subList(0, index).stream()
+        .filter(ours::contains)
+        .forEach(rule -> edits.add(new Delete(chain.name(), rule)));
+    return edits;
+  }
+
+  private Set<Opening> openings(Chain chain) {
+    return switch (chain.role()) {
+      case INPUT -> chain.drops() || !chain.foreign().isEmpty() ? Set.of(Opening.NAMES) : Set.of();
+      case FORWARD -> closed(chain) ? Set.of(Opening.REDIRECTED, Opening.BETWEEN_TASKS) : Set.of();
+      case OUTPUT -> closed(chain) ? Set.of(Opening.HOST_TO_TASKS) : Set.of();
+      case BEFORE_ENGINE, ENGINE -> Set.of(Opening.REDIRECTED);
+      case NONE -> Set.of();
+    };
+  }
+
+  /** How many of the chain's foreign rules come before its openings. */
+  private int place(Chain chain) {
+    if (chain.role() == Role.INPUT || chain.role() == Role.ENGINE) return 0;
+    List<Rule> reached = reached(chain);
+    if (chain.role() == Role.BEFORE_ENGINE) return reached.size();
+    int place = reached.size();
+    while (place > 0 && general(reached.get(place - 1))) place--;
+    return place;
+  }
+
+  /** Its foreign rules, up to the first that no packet gets past. */
+  private List<Rule> reached(Chain chain) {
+    return chain.foreign().stream()
+        .takeWhile(
+            rule ->
+                rule.effect() != Effect.RETURNS_ALL
+                    && (chain.role() == Role.BEFORE_ENGINE || !refuses(rule)))
+        .toList();
+  }
+
+  private Optional<Rule> last(Chain chain) {
+    return chain.foreign().stream().skip(reached(chain).size()).findFirst();
+  }
+
+  /** Follows a final jump into a chain that has specific rules of its own before it refuses. */
+  private Chain refusing(Chain chain) {
+    return last(chain)
+        .filter(rule -> !general(rule))
+        .flatMap(this::target)
+        .map(this::refusing)
+        .orElse(chain);
+  }
+
+  private boolean closed(Chain chain) {
+    return chain.drops() || refuses(chain);
+  }
+
+  private boolean refuses(Chain chain) {
+    return last(chain).filter(rule -> rule.effect() != Effect.RETURNS_ALL).isPresent();
+  }
+
+  private boolean refuses(Rule rule) {
+    return rule.effect() == Effect.REFUSES_ALL || target(rule).filter(this::refuses).isPresent();
+  }
+
+  /** The kernel allows no loops among jumps, and only a few levels. */
+  private boolean general(Rule rule) {
+    return rule.effect() != Effect.SPECIFIC
+        && target(rule).stream().flatMap(chain -> chain.foreign().stream()).allMatch(this::general);
+  }
+
+  private Optional<Chain> target(Rule rule) {
+    return Optional.ofNullable(chains.get(rule.target()));
+  }
+
+  private static boolean goesLast(Chain chain) {
+    return chain.role() == Role.FORWARD || chain.role() == Role.OUTPUT;
+  }
+
+  /** The index of the foreign rule that has so many before it, or else the end. */
+  private static int indexOfForeign(List<Rule> rules, int before) {
+    int left = before;
+    for (int index = 0; index < rules.size(); index++) {
+      if (rules.get(index).foreign() && left-- == 0) return index;
+    }
+    return rules.size();
+  }
+
+  private static Set<String> comments(String owner, Set<Opening> openings) {
+    return openings.stream().map(opening -> opening.comment(owner)).collect(toSet());
+  }
+}

@@ -1,0 +1,52 @@
+package dev.muster.agent.network.plan;
+
+import dev.muster.rules.Subnet;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * The ranges that a host reaches by other ways than the cluster's networks, such as a VPN.
+ *
+ * @param binding those that no network can overlap: the ranges of its devices, and those routed by
+ *     tables that come before a network's own route
+ * @param others those that a network would take over
+ */
+public record HostRoutes(List<String> binding, List<String> others) {
+  public static final HostRoutes NONE = new HostRoutes(List.of(), List.of());
+
+  // A wider route stands in for the default one, as the two halves of a VPN's do.
+  private static final int SHORTEST_PREFIX = 8;
+  private static final int MOST = 256;
+
+  /** One IPv4 route, as {@code ip route} describes it. */
+  public record Route(String destination, String device, String table) {}
+
+  public static HostRoutes of(List<String> deviceRanges, List<Route> routes) {
+    List<Route> foreign =
+        routes.stream()
+            .filter(
+                route -> !route.destination().equals("default") && !route.table().equals("local"))
+            .filter(route -> !NetworkLayout.isBridgeName(route.device()))
+            .toList();
+    List<String> binding =
+        Stream.concat(
+                deviceRanges.stream(),
+                ranges(foreign.stream().filter(route -> !route.table().equals("main"))))
+            .distinct()
+            .toList();
+    return new HostRoutes(
+        binding, ranges(foreign.stream()).filter(range -> !binding.contains(range)).toList());
+  }
+
+  /** The widest, of a table that may be a router's. */
+  private static Stream<String> ranges(Stream<Route> routes) {
+    return routes
+        .map(route -> Subnet.ofRange(route.destination()))
+        .filter(range -> range.prefix() >= SHORTEST_PREFIX)
+        .distinct()
+        .sorted(Comparator.comparing(Subnet::prefix).thenComparing(Subnet::first))
+        .limit(MOST)
+        .map(Subnet::toString);
+  }
+}

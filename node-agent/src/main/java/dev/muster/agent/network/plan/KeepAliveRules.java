@@ -1,0 +1,162 @@
+package dev.muster.agent.network.plan;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.stream.Collectors.joining;
+
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * The nftables table that moves keep-alive HTTP clients off draining tasks on the kernel path.
+ *
+ * <p>The kernel cannot hand a connection to another task, and closing it could cross a request on
+ * its way. So the task's next response is made to say that the connection ends, and the client
+ * opens a new one, which goes elsewhere. A rule can only overwrite bytes at a fixed place, so there
+ * is one for each place where a header may begin. Only the first packet of a message to or from a
+ * draining task passes through them.
+ */
+public final class KeepAliveRules {
+  private static final String CLOSE = "Connection: close";
+  private static final int DATE_LINE = "Date: Thu, 01 Jan 1970 00:00:00 GMT".length();
+  private static final int FIRST_HEADER = "HTTP/1.1 200\r\n".length();
+  // Most kernels keep a rule's offset in one byte.
+  private static final int LAST_HEADER = 255 - DATE_LINE;
+  private static final int REGISTER_BYTES = 16;
+  private static final List<String> METHODS =
+      List.of("GET ", "HEAD", "POST", "PUT ", "PATC", "DELE", "OPTI");
+  // Bits of the connection's mark. They follow whose turn it is, so that a body which happens to
+  // look like HTTP is left alone.
+  private static final int ASKED = 0x200000;
+  private static final int ANSWERED = 0x400000;
+
+  private final StringJoiner text = new StringJoiner("\n", "", "\n");
+
+  private KeepAliveRules() {}
+
+  /** One transaction, which replaces the table. With no address, it leaves none. */
+  public static String of(String table, Set<String> draining) {
+    var rules = new KeepAliveRules();
+    // Adding a table first makes its deletion safe.
+    rules.text.add("table ip " + table).add("delete table ip " + table);
+    if (!draining.isEmpty()) {
+      rules.text.add("table ip " + table + " {");
+      rules.addHeaderChains();
+      rules.addHooks(draining.stream().sorted().collect(joining(", ", "{ ", " }")));
+      rules.text.add("}");
+    }
+    return rules.text.toString();
+  }
+
+  /** Each changes one header and accepts the packet, or returns if it finds none. */
+  private void addHeaderChains() {
+    headerChain(
+        "connection",
+        at ->
+            matchAnyCase(at - 1, "\nconnection: ")
+                + matchAnyCase(at + "connection: ".length(), "keep-alive\r")
+                + overwrite(at + "connection: ".length(), ' ', "close     ", '\r'));
+    headerChain(
+        "dated",
+        at ->
+            matchAnyCase(at - 1, "\ndate: ")
+                + match(at + DATE_LINE - " GMT".length(), " GMT\r")
+                + overwrite(at, '\n', CLOSE + " ".repeat(DATE_LINE - CLOSE.length()), '\r'));
+    // HTTP/1.0 ends the connection by default, but cannot carry a chunked body.
+    headerChain(
+        "sized",
+        at ->
+            matchAnyCase(at - 1, "\ncontent-length:")
+                + overwrite("HTTP/1.".length(), '.', "0", ' '));
+  }
+
+  private void addHooks(String draining) {
+    String redirected = " meta l4proto tcp ct mark & " + NetworkLayout.MARK + " != 0 @ih,0,8 >= 0 ";
+    chain(
+        "request",
+        "@ih,0,32 != " + anyOf(METHODS.stream()) + " " + mark(0, ANSWERED) + " accept",
+        "ct mark & " + ANSWERED + " == 0 " + mark(ASKED, 0) + " accept",
+        // The last response had no header within reach, so the server is asked to close instead.
+        mark(ASKED, ANSWERED) + " goto connection");
+    chain(
+        "response",
+        "ct mark & " + ASKED + " == 0 accept",
+        // The answer itself follows an interim one.
+        "@ih,72,24 " + anyOf(Stream.of("100", "102", "103")) + " accept",
+        mark(0, ASKED),
+        "@ih,0,64 != " + anyOf(Stream.of("HTTP/1.0", "HTTP/1.1")) + " accept",
+        // An upgrade, or a login that is tied to the connection, needs it to stay open.
+        match("HTTP/1.1 ".length(), "1") + "accept",
+        "@ih,72,24 " + anyOf(Stream.of("401", "407")) + " accept",
+        mark(ANSWERED, 0),
+        "jump connection",
+        "jump dated",
+        "jump sized");
+    chain(
+        "leaving",
+        "type filter hook postrouting priority 90;",
+        "ip daddr " + draining + " ct direction original" + redirected + "goto request");
+    chain(
+        "arriving",
+        "type filter hook prerouting priority -140;",
+        "ip saddr " + draining + " ct direction reply" + redirected + "goto response");
+  }
+
+  private void headerChain(String name, IntFunction<String> changeAt) {
+    chain(
+        name,
+        IntStream.rangeClosed(FIRST_HEADER, LAST_HEADER)
+            .mapToObj(at -> match(at - 1, "\n\r\n") + "return\n" + changeAt.apply(at) + "accept")
+            .toArray(String[]::new));
+  }
+
+  private void chain(String name, String... rules) {
+    text.add("chain " + name + " {").add(String.join("\n", rules)).add("}");
+  }
+
+  private static String mark(int set, int clear) {
+    return "ct mark set ct mark & " + Integer.toUnsignedString(~(set | clear)) + " | " + set;
+  }
+
+  private static String match(int at, String bytes) {
+    return payload(at, bytes) + " == " + hex(bytes) + " ";
+  }
+
+  private static String matchAnyCase(int at, String lowerCase) {
+    // A letter's cases differ in the one bit that a space has.
+    String caseBits = lowerCase.replaceAll("[^a-z]", "\0").replaceAll("[a-z]", " ");
+    return payload(at, lowerCase) + " | " + hex(caseBits) + " == " + hex(lowerCase) + " ";
+  }
+
+  /**
+   * The kernel mends the checksum only for whole 16-bit words, so the known bytes on either side
+   * are written too where that takes them.
+   */
+  private static String overwrite(int at, char before, String bytes, char after) {
+    int start = at - at % 2;
+    String words = start == at ? bytes : before + bytes;
+    if (words.length() % 2 != 0) words += after;
+    var statements = new StringBuilder();
+    for (int done = 0; done < words.length(); done += REGISTER_BYTES) {
+      String part = words.substring(done, Math.min(words.length(), done + REGISTER_BYTES));
+      statements.append(payload(start + done, part)).append(" set ").append(hex(part)).append(' ');
+    }
+    return statements.toString();
+  }
+
+  private static String payload(int at, String bytes) {
+    return "@ih," + at * Byte.SIZE + "," + bytes.length() * Byte.SIZE;
+  }
+
+  private static String anyOf(Stream<String> choices) {
+    return choices.map(KeepAliveRules::hex).collect(joining(", ", "{ ", " }"));
+  }
+
+  private static String hex(String bytes) {
+    return "0x" + HexFormat.of().formatHex(bytes.getBytes(US_ASCII));
+  }
+}

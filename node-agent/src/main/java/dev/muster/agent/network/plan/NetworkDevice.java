@@ -1,0 +1,25 @@
+package dev.muster.agent.network.plan;
+
+import java.util.List;
+import java.util.Set;
+
+/**
+ * One of the host's network devices, as the kernel describes it.
+ *
+ * @param master the bridge that it is a port of, or empty
+ * @param addresses its IPv4 ones, as in "10.48.0.1/21"
+ * @param peers for a tunnel, where it sends what has no known place
+ */
+public record NetworkDevice(
+    String name,
+    String alias,
+    String hardwareAddress,
+    String master,
+    int mtu,
+    boolean up,
+    List<String> addresses,
+    Set<String> peers) {
+  public boolean has(String address) {
+    return addresses.stream().anyMatch(own -> own.startsWith(address + "/"));
+  }
+}

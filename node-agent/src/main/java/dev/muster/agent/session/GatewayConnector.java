@@ -1,0 +1,151 @@
+package dev.muster.agent.session;
+
+import com.google.protobuf.ByteString;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.Pem;
+import dev.muster.trust.TlsCredentials;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import io.vertx.core.http.HttpClientOptions;
+import io.vertx.core.http.HttpVersion;
+import io.vertx.core.net.KeyCertOptions;
+import io.vertx.core.net.NetClient;
+import io.vertx.core.net.NetClientOptions;
+import io.vertx.core.net.SocketAddress;
+import io.vertx.core.net.TrustOptions;
+import io.vertx.grpc.client.GrpcClient;
+import io.vertx.grpc.client.GrpcClientOptions;
+import io.vertx.grpc.client.GrpcClientRequest;
+import io.vertx.grpc.common.ServiceMethod;
+import java.net.URI;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.cert.X509Certificate;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import javax.net.ssl.TrustManager;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Calls a gateway over mutual TLS. Each call has a connection of its own: streams on one connection
+ * share its flow-control window, so a slow reader of logs could hold up the heartbeats.
+ */
+public final class GatewayConnector {
+  private static final Logger LOG = LoggerFactory.getLogger(GatewayConnector.class);
+  // After a hiccup a fresh attempt gets through sooner than the kernel's next try of an old one.
+  private static final Duration CONNECT_TIMEOUT = Duration.ofMillis(1500);
+  // A frozen gateway accepts connections, while another may be ready to serve.
+  private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(3);
+  private static final int LARGEST_MESSAGE = 256 << 20;
+
+  private final Vertx vertx;
+  private final GatewayRotation gateways;
+  private final Path tlsFolder;
+  private TlsCredentials credentials;
+  private HttpClientOptions options;
+
+  /** A call that is being made. Hanging up ends it in any state, and must always follow. */
+  record Call<Q, A>(Future<GrpcClientRequest<Q, A>> request, Runnable hangUp) {}
+
+  public GatewayConnector(
+      Vertx vertx, TlsCredentials credentials, Path tlsFolder, List<URI> gateways) {
+    this.vertx = vertx;
+    this.gateways = new GatewayRotation(gateways);
+    this.tlsFolder = tlsFolder;
+    this.credentials = credentials;
+    this.options = options(credentials);
+  }
+
+  <Q, A> Call<Q, A> call(ServiceMethod<A, Q> method) {
+    return call(vertx, gateways.current(), options, method);
+  }
+
+  GatewayRotation gateways() {
+    return gateways;
+  }
+
+  /** Succeeds if something listens there. */
+  Future<?> probe(URI gateway) {
+    NetClient client =
+        vertx.createNetClient(
+            new NetClientOptions().setConnectTimeout((int) CONNECT_TIMEOUT.toMillis()));
+    return client.connect(address(gateway)).eventually(client::close);
+  }
+
+  static <Q, A> Call<Q, A> as(
+      Vertx vertx, URI gateway, TlsCredentials caller, ServiceMethod<A, Q> method) {
+    return call(vertx, gateway, options(caller), method);
+  }
+
+  static <Q, A> Call<Q, A> anonymous(
+      Vertx vertx, URI gateway, TrustManager trust, ServiceMethod<A, Q> method) {
+    return call(vertx, gateway, options(trust), method);
+  }
+
+  /** Shows this certificate from the next call on, and after a restart. */
+  void renew(ByteString encoded) {
+    try {
+      X509Certificate certificate = Pem.certificate(encoded.toByteArray());
+      credentials = new TlsCredentials(credentials.authority(), certificate, credentials.key());
+      options = options(credentials);
+      vertx
+          .executeBlocking(
+              () -> {
+                Pem.write(certificate, tlsFolder, "node");
+                return certificate;
+              })
+          .onFailure(
+              cause ->
+                  LOG.error("Cannot save the node's renewed certificate: {}", cause.toString()));
+    } catch (GeneralSecurityException e) {
+      LOG.error("The node's renewed certificate cannot be read: {}", e.getMessage());
+    }
+  }
+
+  /** Why every call must fail, if that is known. */
+  Optional<String> fault() {
+    Instant expiry = Pem.expiry(credentials.certificate());
+    if (expiry.isAfter(Instant.now())) return Optional.empty();
+    return Optional.of(
+        "this node's certificate expired at "
+            + expiry
+            + "; run `muster join` with a new token, and it keeps its name and its tasks");
+  }
+
+  @Override
+  public String toString() {
+    return gateways.current().getAuthority();
+  }
+
+  private static <Q, A> Call<Q, A> call(
+      Vertx vertx, URI gateway, HttpClientOptions options, ServiceMethod<A, Q> method) {
+    GrpcClient client =
+        GrpcClient.client(
+            vertx, new GrpcClientOptions().setMaxMessageSize(LARGEST_MESSAGE), options);
+    return new Call<>(client.request(address(gateway), method), client::close);
+  }
+
+  private static SocketAddress address(URI gateway) {
+    return SocketAddress.inetSocketAddress(
+        gateway.getPort(), gateway.getHost().replaceAll("[\\[\\]]", ""));
+  }
+
+  private static HttpClientOptions options(TlsCredentials credentials) {
+    return options(credentials.trusting(CertificateRole.MANAGER))
+        .setKeyCertOptions(KeyCertOptions.wrap(credentials.keyManagers()));
+  }
+
+  private static HttpClientOptions options(TrustManager trust) {
+    return new HttpClientOptions()
+        .setProtocolVersion(HttpVersion.HTTP_2)
+        .setSsl(true)
+        .setUseAlpn(true)
+        .setTrustOptions(TrustOptions.wrap(trust))
+        .setVerifyHost(false)
+        .setSslHandshakeTimeout(HANDSHAKE_TIMEOUT.toSeconds())
+        .setConnectTimeout((int) CONNECT_TIMEOUT.toMillis());
+  }
+}

@@ -1,0 +1,209 @@
+package dev.muster.agent.session;
+
+import dev.muster.agent.tasks.NodeWorkload;
+import dev.muster.protocol.v1.AgentGatewayGrpcClient;
+import dev.muster.protocol.v1.AgentMessage;
+import dev.muster.protocol.v1.Assignments;
+import dev.muster.protocol.v1.GatewayMessage;
+import dev.muster.protocol.v1.Heartbeat;
+import dev.muster.protocol.v1.Hello;
+import dev.muster.rules.AssignmentDeltas;
+import dev.muster.store.v1.NodeStatus;
+import dev.muster.store.v1.TaskStatus;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
+import io.vertx.grpc.client.GrpcClientRequest;
+import io.vertx.grpc.client.GrpcClientResponse;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One stream to a gateway, from its Hello until it breaks or falls silent. */
+final class GatewaySession {
+  private static final Duration HEARTBEAT_INTERVAL = Duration.ofMillis(500);
+  // After a hiccup TCP is slow to resend, and a new connection saves the node's tasks from being
+  // replaced.
+  private static final int SILENT_BEATS_ALLOWED = 6;
+  // A handshake and a commit come first, both slow on a busy host.
+  private static final int BEATS_TO_FIRST_ANSWER = 20;
+
+  private final Vertx vertx;
+  private final NodeWorkload workload;
+  private final LogRequestHandler logs;
+  private final ExecRequestHandler execs;
+  private final GatewayConnector link;
+  private final GatewayConnector.Call<AgentMessage, GatewayMessage> call;
+  private final Consumer<NodeRoleUpdate> onAppointment;
+  private final StatusReporter reporter = new StatusReporter();
+  private final Promise<Void> established = Promise.promise();
+  private final Promise<String> ended = Promise.promise();
+  private final long timer;
+  private @Nullable GrpcClientRequest<AgentMessage, GatewayMessage> out;
+  private Assignments last = Assignments.getDefaultInstance();
+  private boolean assigned;
+  private boolean recalled;
+  private boolean holdingNews;
+  private int silentBeats;
+  private long beatsAsked;
+  private long beatsAnswered;
+  private long beatAfterFirstReport = Long.MAX_VALUE;
+
+  GatewaySession(
+      Vertx vertx,
+      GatewayConnector link,
+      Hello hello,
+      Consumer<NodeRoleUpdate> onAppointment,
+      NodeWorkload workload,
+      LogRequestHandler logs,
+      ExecRequestHandler execs) {
+    this.vertx = vertx;
+    this.workload = workload;
+    this.logs = logs;
+    this.execs = execs;
+    this.link = link;
+    this.onAppointment = onAppointment;
+    this.call = link.call(AgentGatewayGrpcClient.Session);
+    this.timer = vertx.setPeriodic(HEARTBEAT_INTERVAL.toMillis(), id -> tick());
+    call.request()
+        .compose(request -> greet(request, hello))
+        .onSuccess(this::listen)
+        .onFailure(this::fail);
+  }
+
+  /**
+   * Completes once assignments have come, and the gateway has read the node's status after them.
+   */
+  Future<Void> established() {
+    return established.future();
+  }
+
+  /** Completes with the reason. */
+  Future<String> ended() {
+    return ended.future();
+  }
+
+  /** Whether it has ended because the gateway wants to hear what the node runs. */
+  boolean recalled() {
+    return recalled;
+  }
+
+  /**
+   * Sends what is new, now or with the next heartbeat. A gateway that reads slowly gets only the
+   * latest.
+   */
+  void report() {
+    report(false);
+  }
+
+  private void report(boolean beating) {
+    if (out == null || out.writeQueueFull()) return;
+    Optional<NodeStatus> node = workload.nodeStatus();
+    List<TaskStatus> tasks = workload.taskStatuses();
+    holdingNews = !beating && reporter.canWait(tasks, node);
+    if (!holdingNews)
+      reporter.news(tasks, node).forEach(news -> send(AgentMessage.newBuilder().setReport(news)));
+    if (assigned && node.isPresent() && beatAfterFirstReport == Long.MAX_VALUE) {
+      beat(true);
+      beatAfterFirstReport = beatsAsked;
+    }
+  }
+
+  void end(String reason) {
+    if (ended.future().isComplete()) return;
+    out = null;
+    vertx.cancelTimer(timer);
+    ended.complete(reason);
+    logs.cancelAll();
+    execs.closeAll();
+    call.hangUp().run();
+  }
+
+  private Future<GrpcClientResponse<AgentMessage, GatewayMessage>> greet(
+      GrpcClientRequest<AgentMessage, GatewayMessage> request, Hello hello) {
+    if (ended.future().isComplete()) return Future.failedFuture("ended");
+    out = request;
+    request.exceptionHandler(this::fail).drainHandler(drained -> report());
+    send(AgentMessage.newBuilder().setHello(hello));
+    report();
+    return request.response();
+  }
+
+  private void listen(GrpcClientResponse<AgentMessage, GatewayMessage> in) {
+    in.handler(this::receive).exceptionHandler(this::fail).invalidMessageHandler(this::fail);
+    in.end()
+        .onComplete(
+            done -> end(Objects.requireNonNullElse(in.statusMessage(), "the stream has ended")));
+  }
+
+  private void receive(GatewayMessage message) {
+    if (out == null) return;
+    silentBeats = 0;
+    switch (message.getBodyCase()) {
+      case ASSIGNMENTS -> assign(message.getAssignments());
+      case AMENDMENT -> assign(AssignmentDeltas.apply(last, message.getAmendment()));
+      case HEARTBEAT -> {
+        if (!message.getHeartbeat().getNeedsNoAnswer()) beatsAnswered++;
+        if (beatsAnswered >= beatAfterFirstReport) established.tryComplete();
+      }
+      case RESOLVE_REQUEST ->
+          workload
+              .resolve(message.getResolveRequest())
+              .onSuccess(reply -> send(AgentMessage.newBuilder().setResolveReply(reply)));
+      case PATHS_REQUEST ->
+          workload
+              .inspectPaths(message.getPathsRequest())
+              .onSuccess(reply -> send(AgentMessage.newBuilder().setPathsReply(reply)));
+      case SCRAPE ->
+          workload.scrape().onSuccess(text -> send(AgentMessage.newBuilder().setMetrics(text)));
+      case LOGS_REQUEST -> logs.answer(message.getLogsRequest());
+      case CANCEL_LOGS -> logs.cancel(message.getCancelLogs().getId());
+      case OPEN_EXEC -> execs.open(message.getOpenExec().getId());
+      case CLOSE_EXEC -> execs.close(message.getCloseExec().getId());
+      case CERTIFICATE -> link.renew(message.getCertificate());
+      case DISMISSAL -> workload.dismiss();
+      case RECALL -> {
+        recalled = true;
+        end("the cluster was restored, and is told what this node runs");
+      }
+      case BODY_NOT_SET -> {
+        // A manager of the next release may say things that this agent has no use for.
+      }
+    }
+  }
+
+  private void assign(Assignments given) {
+    last = given.toBuilder().clearOffice().clearContents().build();
+    if (workload.assign(given.toBuilder().clearOffice().build()) && given.hasOffice())
+      onAppointment.accept(
+          new NodeRoleUpdate(given.getOffice(), given.getPosition().getGeneration()));
+    assigned = true;
+    report();
+  }
+
+  /** Counts beats and not time, so that a pause of this process is not taken for the gateway's. */
+  private void tick() {
+    if (holdingNews) report(true);
+    silentBeats++;
+    if (silentBeats > (assigned ? SILENT_BEATS_ALLOWED : BEATS_TO_FIRST_ANSWER))
+      end("it has fallen silent");
+    else beat(silentBeats > 1);
+  }
+
+  private void beat(boolean asks) {
+    if (out == null) return;
+    if (asks) beatsAsked++;
+    send(AgentMessage.newBuilder().setHeartbeat(Heartbeat.newBuilder().setNeedsNoAnswer(!asks)));
+  }
+
+  private void send(AgentMessage.Builder message) {
+    if (out != null) out.write(message.build()).onFailure(this::fail);
+  }
+
+  private void fail(Throwable failure) {
+    end(Objects.requireNonNullElse(failure.getMessage(), failure.toString()));
+  }
+}

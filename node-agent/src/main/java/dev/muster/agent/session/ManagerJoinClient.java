@@ -1,0 +1,48 @@
+package dev.muster.agent.session;
+
+import dev.muster.protocol.v1.AgentGatewayGrpcClient;
+import dev.muster.protocol.v1.EnlistResponse;
+import dev.muster.store.v1.ManagerRecord;
+import dev.muster.trust.TlsCredentials;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import io.vertx.grpc.common.GrpcStatus;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/** Offers a new manager's member of the ledger to the leader. */
+public final class ManagerJoinClient {
+  private static final Duration ANSWER_TIME = Duration.ofSeconds(15);
+
+  private ManagerJoinClient() {}
+
+  /** Asks at the first of the addresses that answers, and fails with the last one's reason. */
+  public static Future<?> request(
+      Vertx vertx, TlsCredentials manager, List<String> addresses, ManagerRecord offer) {
+    Future<EnlistResponse> answer = Future.failedFuture("no manager is known");
+    for (String address : addresses)
+      answer = answer.recover(earlier -> ask(vertx, manager, address, offer));
+    return answer;
+  }
+
+  private static Future<EnlistResponse> ask(
+      Vertx vertx, TlsCredentials manager, String address, ManagerRecord offer) {
+    GatewayConnector.Call<ManagerRecord, EnlistResponse> call =
+        GatewayConnector.as(
+            vertx, GatewayRotation.url(address), manager, AgentGatewayGrpcClient.Enlist);
+    return call.request()
+        .compose(out -> out.send(offer))
+        .compose(
+            in ->
+                in.last()
+                    .transform(
+                        last ->
+                            in.status() == GrpcStatus.OK
+                                ? Future.succeededFuture(EnlistResponse.getDefaultInstance())
+                                : Future.<EnlistResponse>failedFuture(
+                                    address + ": " + in.statusMessage())))
+        .timeout(ANSWER_TIME.toMillis(), TimeUnit.MILLISECONDS)
+        .andThen(done -> call.hangUp().run());
+  }
+}

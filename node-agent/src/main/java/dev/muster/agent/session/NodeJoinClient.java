@@ -1,0 +1,120 @@
+package dev.muster.agent.session;
+
+import com.google.protobuf.ByteString;
+import dev.muster.protocol.v1.AgentGatewayGrpcClient;
+import dev.muster.protocol.v1.JoinRequest;
+import dev.muster.protocol.v1.JoinResponse;
+import dev.muster.protocol.v1.Token;
+import dev.muster.trust.Pem;
+import dev.muster.trust.PinnedCaTrustManager;
+import dev.muster.trust.TlsCredentials;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import io.vertx.grpc.common.GrpcStatus;
+import java.net.URI;
+import java.security.GeneralSecurityException;
+import java.security.KeyPair;
+import java.security.PrivateKey;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** What a host gets for a token. Its key is made here, and never leaves it. */
+public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
+  private static final Duration ANSWER_TIME = Duration.ofSeconds(20);
+
+  /** The token is good, and something else about the request is not. */
+  public static final class Unfit extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    Unfit(String message) {
+      super(message, null, false, false);
+    }
+  }
+
+  private record Reply(
+      URI gateway, Optional<JoinResponse> answer, GrpcStatus status, String words) {}
+
+  /**
+   * Asks the first of the token's gateways that answers.
+   *
+   * @param expired the credentials of a node that was away for too long, and keeps its id
+   */
+  public static Future<NodeJoinClient> request(
+      Vertx vertx, Token token, String name, Optional<TlsCredentials> expired) {
+    KeyPair keys = Pem.newKeys();
+    JoinRequest.Builder request =
+        JoinRequest.newBuilder().setPermit(token.getPermit()).setNodeName(name);
+    expired.ifPresentOrElse(
+        own -> request.setExpiredCertificate(ByteString.copyFrom(Pem.bytes(own.certificate()))),
+        () -> request.setPublicKey(ByteString.copyFrom(keys.getPublic().getEncoded())));
+    var trust = new PinnedCaTrustManager(token.getAuthorityHash().toByteArray());
+    Future<Reply> reply = Future.failedFuture("no manager answers");
+    for (String address : token.getGatewaysList()) {
+      reply =
+          reply.recover(
+              earlier ->
+                  ask(vertx, URI.create("https://" + address), trust, request.build())
+                      .recover(
+                          cause ->
+                              Future.failedFuture(
+                                  earlier.getMessage()
+                                      + "\n  "
+                                      + address
+                                      + ": "
+                                      + cause.getMessage())));
+    }
+    return reply.compose(
+        found -> read(found, trust, expired.map(TlsCredentials::key).orElse(keys.getPrivate())));
+  }
+
+  private static Future<Reply> ask(
+      Vertx vertx, URI gateway, PinnedCaTrustManager trust, JoinRequest request) {
+    GatewayConnector.Call<JoinRequest, JoinResponse> call =
+        GatewayConnector.anonymous(vertx, gateway, trust, AgentGatewayGrpcClient.Join);
+    return call.request()
+        .compose(out -> out.send(request))
+        .compose(
+            in ->
+                in.last()
+                    .transform(
+                        last ->
+                            reply(
+                                gateway,
+                                Optional.ofNullable(last.result()),
+                                in.status(),
+                                in.statusMessage())))
+        .timeout(ANSWER_TIME.toMillis(), TimeUnit.MILLISECONDS)
+        .andThen(done -> call.hangUp().run());
+  }
+
+  /** Fails if another gateway may do better. */
+  private static Future<Reply> reply(
+      URI gateway,
+      Optional<JoinResponse> answer,
+      @Nullable GrpcStatus status,
+      @Nullable String words) {
+    if (status == null) return Future.failedFuture("it has hung up");
+    if (status == GrpcStatus.UNAVAILABLE) return Future.failedFuture(String.valueOf(words));
+    return Future.succeededFuture(new Reply(gateway, answer, status, String.valueOf(words)));
+  }
+
+  private static Future<NodeJoinClient> read(
+      Reply reply, PinnedCaTrustManager trust, PrivateKey key) {
+    if (reply.status() == GrpcStatus.PERMISSION_DENIED) return Future.failedFuture(reply.words());
+    if (reply.answer().isEmpty()) return Future.failedFuture(new Unfit(reply.words()));
+    try {
+      return Future.succeededFuture(
+          new NodeJoinClient(
+              new TlsCredentials(
+                  trust.authority().orElseThrow(),
+                  Pem.certificate(reply.answer().get().getCertificate().toByteArray()),
+                  key),
+              reply.gateway()));
+    } catch (GeneralSecurityException e) {
+      return Future.failedFuture(
+          new Unfit("the manager's answer is no certificate: " + e.getMessage()));
+    }
+  }
+}

@@ -1,0 +1,196 @@
+package dev.muster.agent.session;
+
+import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.engine.EngineException;
+import dev.muster.agent.lifecycle.ObservedContainer;
+import dev.muster.agent.tasks.LogArchive;
+import dev.muster.agent.tasks.TaskLogSource;
+import dev.muster.api.v1.LogLine;
+import dev.muster.api.v1.LogSource;
+import dev.muster.protocol.v1.LogsRequest;
+import dev.muster.rules.ProtoTimes;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads one task's output: its ended attempts from the archive, then its container from the engine,
+ * and so on through later ones. Each pass goes on from the time of the last line sent, so one that
+ * finds nothing new sends nothing.
+ */
+final class TaskLogReader {
+  /** For a stream that broke while its container ran on, which no change would announce. */
+  private static final Duration RETRY_WAIT = Duration.ofSeconds(1);
+
+  private static final OptionalInt NO_LINES = OptionalInt.of(0);
+
+  private final Vertx vertx;
+  private final ContainerEngine engine;
+  private final LogArchive archive;
+  // Empty for a task that has ended, and is no longer assigned.
+  private final Optional<TaskLogSource> task;
+  private final LogsRequest request;
+  private final Function<List<LogLine>, Future<Void>> sink;
+  private final Promise<Void> ended = Promise.promise();
+  private final Set<LogArchive.Entry> sent = new HashSet<>();
+  private Instant position;
+  private OptionalInt tail;
+  private String lastNotice = "";
+  private ContainerEngine.@Nullable Feed feed;
+  private boolean reading;
+  private boolean changed;
+  private long timer = -1;
+
+  TaskLogReader(
+      Vertx vertx,
+      ContainerEngine engine,
+      LogArchive archive,
+      Optional<TaskLogSource> task,
+      LogsRequest request,
+      Function<List<LogLine>, Future<Void>> sink) {
+    this.vertx = vertx;
+    this.engine = engine;
+    this.archive = archive;
+    this.task = task;
+    this.request = request;
+    this.sink = sink;
+    this.position = ProtoTimes.instant(request.getSince()).minusNanos(1);
+    // A uint32 beyond Java's range is as good as all lines.
+    this.tail =
+        request.hasTail() && request.getTail() >= 0
+            ? OptionalInt.of(request.getTail())
+            : OptionalInt.empty();
+    // With no line to go on from, what the tail leaves out would come with the next pass.
+    if (tail.equals(NO_LINES)) position = ProtoTimes.later(position, Instant.now());
+  }
+
+  Future<Void> read() {
+    Runnable unwatch = task.map(assigned -> assigned.watch(this::pass)).orElse(() -> {});
+    pass();
+    return ended.future().andThen(done -> unwatch.run());
+  }
+
+  void cancel() {
+    ended.tryComplete();
+    vertx.cancelTimer(timer);
+    if (feed != null) feed.cancel().run();
+  }
+
+  private void pass() {
+    changed = reading;
+    if (reading || ended.future().isComplete()) return;
+    reading = true;
+    vertx.cancelTimer(timer);
+    boolean last = !request.getFollow() || task.map(TaskLogSource::over).orElse(true);
+    task.flatMap(TaskLogSource::startedContainer)
+        .map(container -> readContainer(container, !last))
+        .orElseGet(() -> sendArchived(unsent(), tail))
+        .onFailure(ended::tryFail)
+        .onSuccess(
+            done -> {
+              tail = OptionalInt.empty();
+              reading = false;
+              if (last) ended.tryComplete();
+              else timer = vertx.setTimer(changed ? 1 : RETRY_WAIT.toMillis(), id -> pass());
+            });
+  }
+
+  private Future<Void> readContainer(ObservedContainer container, boolean follow) {
+    List<LogArchive.Entry> earlier =
+        unsent().stream().filter(entry -> !entry.containerId().equals(container.id())).toList();
+    return (earlier.isEmpty() ? Future.succeededFuture(tail) : tailBefore(container))
+        .compose(left -> sendArchived(earlier, left))
+        .compose(
+            done -> {
+              Instant from = position;
+              // The container may be removed before the stream begins, or while it is read.
+              return stream(container, follow)
+                  .map(streamed -> position.equals(from) && !tail.equals(NO_LINES))
+                  .compose(missed -> sendArchived(unsent(), missed ? tail : OptionalInt.empty()));
+            });
+  }
+
+  /** The tail is of the whole task, so earlier attempts get what the container leaves of it. */
+  private Future<OptionalInt> tailBefore(ObservedContainer container) {
+    if (tail.orElse(0) == 0) return Future.succeededFuture(tail);
+    var left = new AtomicInteger(tail.getAsInt());
+    feed =
+        engine.logs(
+            container.id(),
+            new ContainerEngine.LogQuery(false, tail, position),
+            lines -> {
+              left.addAndGet(-lines.size());
+              return Future.succeededFuture();
+            });
+    return feed.ended().otherwiseEmpty().map(done -> OptionalInt.of(Math.max(0, left.get())));
+  }
+
+  private Future<Void> stream(ObservedContainer container, boolean follow) {
+    if (ended.future().isComplete()) return Future.succeededFuture();
+    var query = new ContainerEngine.LogQuery(follow, tail, position);
+    feed = engine.logs(container.id(), query, lines -> send(lines, container.attempt()));
+    return feed.ended().recover(this::tell);
+  }
+
+  private Future<Void> tell(Throwable failure) {
+    String text = "cannot read its output: " + EngineException.refusal(failure).message();
+    if (text.equals(lastNotice)) return Future.succeededFuture();
+    lastNotice = text;
+    LogLine.Builder notice = LogLine.newBuilder().setSource(LogSource.LOG_SOURCE_NOTICE);
+    return sink.apply(
+        List.of(notice.setTime(ProtoTimes.timestamp(Instant.now())).setText(text).build()));
+  }
+
+  private List<LogArchive.Entry> unsent() {
+    List<LogArchive.Entry> kept = archive.of(request.getTaskId());
+    sent.retainAll(kept);
+    return kept.stream().filter(entry -> !sent.contains(entry)).toList();
+  }
+
+  private Future<Void> sendArchived(List<LogArchive.Entry> entries, OptionalInt lastLines) {
+    sent.addAll(entries);
+    int total = entries.stream().mapToInt(LogArchive.Entry::lines).sum();
+    int surplus = total - lastLines.orElse(total);
+    Future<Void> done = Future.succeededFuture();
+    for (LogArchive.Entry entry : entries) {
+      int skipped = Math.max(0, surplus);
+      surplus -= entry.lines();
+      if (skipped < entry.lines()) done = done.compose(before -> sendArchived(entry, skipped));
+    }
+    return done;
+  }
+
+  private Future<Void> sendArchived(LogArchive.Entry entry, int skipped) {
+    if (ended.future().isComplete()) return Future.succeededFuture();
+    Instant after = position;
+    return archive.read(
+        entry,
+        skipped,
+        lines ->
+            send(
+                lines.stream().filter(line -> time(line).isAfter(after)).toList(),
+                entry.attempt()));
+  }
+
+  private Future<Void> send(List<LogLine> lines, int attempt) {
+    if (lines.isEmpty() || ended.future().isComplete()) return Future.succeededFuture();
+    for (LogLine line : lines) position = ProtoTimes.later(position, time(line));
+    return sink.apply(
+            lines.stream().map(line -> line.toBuilder().setAttempt(attempt).build()).toList())
+        .onFailure(ended::tryFail);
+  }
+
+  private static Instant time(LogLine line) {
+    return ProtoTimes.instant(line.getTime());
+  }
+}

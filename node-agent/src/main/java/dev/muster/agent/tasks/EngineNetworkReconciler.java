@@ -1,0 +1,140 @@
+package dev.muster.agent.tasks;
+
+import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.engine.ContainerPlan;
+import dev.muster.agent.engine.EngineInventory.ListedNetwork;
+import dev.muster.agent.network.DataPlaneController;
+import dev.muster.api.v1.NetworkAttachment;
+import dev.muster.protocol.v1.Assignments;
+import dev.muster.protocol.v1.NetworkAssignment;
+import io.vertx.core.Future;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Makes each assigned network when a container first needs it, and removes it once it is retired.
+ */
+final class EngineNetworkReconciler {
+  private static final Logger LOG = LoggerFactory.getLogger(EngineNetworkReconciler.class);
+
+  private final ContainerEngine engine;
+  private final DataPlaneController router;
+  private final Runnable onEngineChanged;
+  private final Set<String> retired;
+  private final Map<String, Future<Void>> lastCalls = new HashMap<>();
+  private final Set<String> refusedIds = new HashSet<>();
+  private Map<String, NetworkAssignment> assigned = Map.of();
+  private Set<String> present = Set.of();
+
+  EngineNetworkReconciler(
+      ContainerEngine engine,
+      DataPlaneController router,
+      List<String> retired,
+      Runnable onEngineChanged) {
+    this.router = router;
+    this.engine = engine;
+    this.retired = new TreeSet<>(retired);
+    this.onEngineChanged = onEngineChanged;
+  }
+
+  /**
+   * The engine needs only those that a task attaches to. Says whether any network is retired by
+   * this.
+   */
+  boolean assign(Assignments given) {
+    Set<String> used =
+        given.getTemplatesList().stream()
+            .flatMap(template -> template.getTask().getNetworksList().stream())
+            .map(NetworkAttachment::getNetwork)
+            .collect(toSet());
+    Set<String> dropped = new HashSet<>(assigned.keySet());
+    assigned =
+        given.getNetworksList().stream()
+            .filter(network -> used.contains(network.getSpec().getName()))
+            .collect(
+                toMap(
+                    network -> network.getSpec().getName(),
+                    network -> network,
+                    (one, twin) -> one));
+    dropped.removeAll(assigned.keySet());
+    retired.removeAll(assigned.keySet());
+    return retired.addAll(dropped);
+  }
+
+  List<String> retired() {
+    return List.copyOf(retired);
+  }
+
+  boolean owns(String name) {
+    return assigned.containsKey(name) || retired.contains(name);
+  }
+
+  Future<?> ensure(ContainerPlan blueprint) {
+    return Future.all(blueprint.networks().stream().map(this::ensure).toList());
+  }
+
+  /**
+   * Removes the retired networks that a survey found, and forgets those that it did not.
+   *
+   * @param retiredBefore those that were retired when the survey began
+   * @return whether any were forgotten
+   */
+  boolean surveyed(List<String> retiredBefore, List<ListedNetwork> found) {
+    present = found.stream().map(ListedNetwork::name).collect(toSet());
+    refusedIds.retainAll(found.stream().map(ListedNetwork::id).collect(toSet()));
+    found.stream().filter(network -> retired.contains(network.name())).forEach(this::remove);
+    return retired.removeIf(
+        name ->
+            retiredBefore.contains(name)
+                && !present.contains(name)
+                && !lastCalls.containsKey(name));
+  }
+
+  /** Removes a network that is not assigned. If that fails, a later survey asks again. */
+  void remove(ListedNetwork network) {
+    if (assigned.containsKey(network.name()) || lastCalls.containsKey(network.name())) return;
+    inTurn(network.name(), () -> engine.removeNetwork(network.id()))
+        .onSuccess(removed -> onEngineChanged.run())
+        .onFailure(
+            failure -> {
+              if (refusedIds.add(network.id())) {
+                LOG.warn(
+                    "Network {} cannot be removed yet: {}", network.name(), failure.getMessage());
+              }
+            });
+  }
+
+  private Future<Void> ensure(NetworkAssignment network) {
+    String name = network.getSpec().getName();
+    Future<OptionalInt> bridge =
+        network.getGateway().isEmpty()
+            ? Future.succeededFuture(OptionalInt.empty())
+            : router
+                .settled()
+                .map(usual -> OptionalInt.of(network.getMtu() == 0 ? usual : network.getMtu()));
+    return inTurn(name, () -> bridge.compose(mtu -> engine.ensureNetwork(network, mtu)))
+        .onSuccess(
+            made -> {
+              if (!present.contains(name)) onEngineChanged.run();
+            });
+  }
+
+  /** The engine lets two networks of one name come about if both are asked for at once. */
+  private Future<Void> inTurn(String name, Supplier<Future<Void>> call) {
+    Future<Void> turn =
+        lastCalls.getOrDefault(name, Future.succeededFuture()).transform(before -> call.get());
+    lastCalls.put(name, turn);
+    return turn.andThen(done -> lastCalls.remove(name, turn));
+  }
+}

@@ -1,0 +1,82 @@
+package dev.muster.agent.tasks;
+
+import dev.muster.protocol.v1.JournalRecord;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps the file up with the agent's state. Changes made during one write share the next. */
+final class JournalWriter {
+  private static final Logger LOG = LoggerFactory.getLogger(JournalWriter.class);
+
+  private final Context context;
+  private final JournalFile file;
+  private final Supplier<JournalRecord> state;
+  private final Runnable onSaved;
+  private JournalRecord saved;
+  private Future<Void> latest = Future.succeededFuture();
+  private boolean queued;
+  private boolean failing;
+
+  JournalWriter(
+      Context context,
+      JournalFile file,
+      JournalRecord read,
+      Supplier<JournalRecord> state,
+      Runnable onSaved) {
+    this.context = context;
+    this.file = file;
+    this.saved = read;
+    this.state = state;
+    this.onSaved = onSaved;
+  }
+
+  /** The state as of the last write: all that may be reported. */
+  JournalRecord saved() {
+    return saved;
+  }
+
+  void changed() {
+    if (queued) return;
+    queued = true;
+    Promise<Void> written = Promise.promise();
+    Future<Void> before = latest;
+    latest = written.future();
+    before.onComplete(done -> context.runOnContext(turn -> write(written)));
+  }
+
+  /**
+   * Completes once every change so far is written. It does so even if the disk refuses, because a
+   * full disk must neither keep containers from being removed nor keep that fact from the user.
+   */
+  Future<Void> settled() {
+    return latest;
+  }
+
+  private void write(Promise<Void> written) {
+    queued = false;
+    JournalRecord record = state.get();
+    context
+        .executeBlocking(
+            () -> {
+              file.write(record);
+              return record;
+            },
+            false)
+        .onComplete(
+            result -> {
+              if (result.failed() && !failing) {
+                LOG.error(
+                    "Going on from memory, since the journal cannot be written: {}",
+                    result.cause().toString());
+              }
+              failing = result.failed();
+              saved = record;
+              onSaved.run();
+              written.complete();
+            });
+  }
+}

@@ -1,0 +1,75 @@
+package dev.muster.agent.tasks;
+
+import static dev.muster.store.v1.StrayKind.STRAY_KIND_CONTAINER;
+import static dev.muster.store.v1.StrayKind.STRAY_KIND_NETWORK;
+
+import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.engine.EngineInventory;
+import dev.muster.agent.engine.EngineInventory.ListedNetwork;
+import dev.muster.store.v1.Stray;
+import dev.muster.store.v1.StrayKind;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Finds what bears this cluster's label and has no owner, and removes it when ordered to. */
+final class StrayCollector {
+  private static final Logger LOG = LoggerFactory.getLogger(StrayCollector.class);
+
+  private final ContainerEngine engine;
+  private final EngineNetworkReconciler networks;
+  private final Runnable onEngineChanged;
+  private final Set<String> removing = new HashSet<>();
+  private List<Stray> found = List.of();
+
+  StrayCollector(
+      ContainerEngine engine, EngineNetworkReconciler networks, Runnable onEngineChanged) {
+    this.engine = engine;
+    this.networks = networks;
+    this.onEngineChanged = onEngineChanged;
+  }
+
+  List<Stray> found() {
+    return found;
+  }
+
+  /** Only an order for what is a stray in this very survey is carried out. */
+  void surveyed(EngineInventory inventory, Predicate<String> ownsTask, Predicate<Stray> ordered) {
+    Stream<Stray.Builder> containers =
+        inventory.containers().stream()
+            .filter(container -> !ownsTask.test(container.taskId()))
+            .map(
+                container ->
+                    stray(STRAY_KIND_CONTAINER, container.id(), container.name())
+                        .setTaskId(container.taskId()));
+    Stream<Stray.Builder> unowned =
+        inventory.networks().stream()
+            .filter(network -> !networks.owns(network.name()))
+            .map(network -> stray(STRAY_KIND_NETWORK, network.id(), network.name()));
+    found = Stream.concat(containers, unowned).map(Stray.Builder::build).toList();
+    found.stream().filter(ordered).forEach(this::remove);
+  }
+
+  private void remove(Stray stray) {
+    if (stray.getKind() == STRAY_KIND_NETWORK) {
+      networks.remove(new ListedNetwork(stray.getId(), stray.getName()));
+    } else if (removing.add(stray.getId())) {
+      engine
+          .remove(stray.getId())
+          .andThen(done -> removing.remove(stray.getId()))
+          .onSuccess(removed -> onEngineChanged.run())
+          .onFailure(
+              failure ->
+                  LOG.warn(
+                      "Stray {} cannot be removed yet: {}", stray.getName(), failure.getMessage()));
+    }
+  }
+
+  private static Stray.Builder stray(StrayKind kind, String id, String name) {
+    return Stray.newBuilder().setKind(kind).setId(id).setName(name);
+  }
+}

@@ -1,0 +1,78 @@
+package dev.muster.agent.tasks;
+
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.Problem;
+import dev.muster.protocol.v1.Assignments;
+import dev.muster.protocol.v1.JournalRecord;
+import dev.muster.protocol.v1.TaskAssignment;
+import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.Template;
+import dev.muster.rules.ResourceNames;
+import dev.muster.rules.TaskStates;
+import dev.muster.store.v1.TaskStatus;
+import dev.muster.store.v1.Trouble;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Logs the problems of a node's tasks on that node, where they are seen even without a manager. */
+public final class TaskProblemLogger {
+  private static final Logger LOG = LoggerFactory.getLogger(TaskProblemLogger.class);
+
+  private record Occurrence(String taskId, Cause cause, int count) {}
+
+  private Set<Occurrence> known = Set.of();
+
+  /** What the journal holds was logged before the agent's restart. */
+  TaskProblemLogger(JournalRecord kept) {
+    news(kept);
+  }
+
+  void follow(JournalRecord journal) {
+    Assignments assignments = journal.getAssignments();
+    news(journal)
+        .forEach(
+            (occurrence, problem) ->
+                assignments.getTasksList().stream()
+                    .filter(task -> task.getId().equals(occurrence.taskId()))
+                    .forEach(task -> write(assignments, task, problem)));
+  }
+
+  @CanIgnoreReturnValue
+  private Map<Occurrence, Problem> news(JournalRecord journal) {
+    Map<Occurrence, Problem> all = new LinkedHashMap<>();
+    for (TaskMemory task : journal.getTasksList()) {
+      TaskStatus status = task.getStatus();
+      if (status.getState() == TASK_STATE_COMPLETED) continue;
+      for (Trouble trouble : status.getTroublesList()) {
+        Problem problem = trouble.getProblem();
+        all.put(
+            new Occurrence(status.getTaskId(), problem.getCause(), problem.getCount()), problem);
+      }
+    }
+    Set<Occurrence> earlier = known;
+    known = Set.copyOf(all.keySet());
+    all.keySet().removeAll(earlier);
+    return all;
+  }
+
+  private static void write(Assignments assignments, TaskAssignment task, Problem problem) {
+    Template template =
+        assignments.getTemplatesList().stream()
+            .filter(found -> found.getId().equals(task.getTemplateId()))
+            .findFirst()
+            .orElse(Template.getDefaultInstance());
+    LOG.atWarn()
+        .addKeyValue("stack", template.getStack())
+        .addKeyValue("service", template.getService())
+        .addKeyValue(
+            "task", ResourceNames.task(template.getService(), task.getSlot(), task.getId()))
+        .addKeyValue("reason", TaskStates.word(problem.getCause()))
+        .log("task problem: {}", problem.getMessage());
+  }
+}

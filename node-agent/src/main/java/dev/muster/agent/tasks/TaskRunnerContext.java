@@ -1,0 +1,28 @@
+package dev.muster.agent.tasks;
+
+import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.engine.EngineMonitor;
+import dev.muster.agent.images.ImageManager;
+import dev.muster.agent.ingress.Ingress;
+import dev.muster.agent.network.DataPlaneController;
+import io.micrometer.core.instrument.Counter;
+import io.vertx.core.Context;
+import io.vertx.core.Vertx;
+
+/** What all of a node's tasks share. */
+record TaskRunnerContext(
+    Context context,
+    ContainerEngine engine,
+    EngineMonitor watch,
+    ImageManager images,
+    Ingress ingress,
+    DataPlaneController router,
+    EngineNetworkReconciler networks,
+    TaskFiles files,
+    JournalWriter journal,
+    LogArchive logs,
+    Counter restarts) {
+  Vertx vertx() {
+    return context.owner();
+  }
+}

@@ -1,0 +1,111 @@
+package dev.muster.agent.tasks;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.agent.engine.ContainerPlan;
+import dev.muster.agent.lifecycle.TaskStateMachine;
+import dev.muster.protocol.v1.Assignments;
+import dev.muster.protocol.v1.NetworkAssignment;
+import dev.muster.protocol.v1.TaskAssignment;
+import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.Template;
+import dev.muster.store.v1.TaskStatus;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One runner for each assigned task. */
+final class TaskRunners {
+  private static final Logger LOG = LoggerFactory.getLogger(TaskRunners.class);
+
+  private final Map<String, TaskRunner> byTask = new LinkedHashMap<>();
+
+  /**
+   * Gives each task its orders, and lets go of the others. Says whether there were any.
+   *
+   * @param kept what the journal knows of tasks that have no runner yet
+   */
+  boolean follow(Assignments assignments, List<TaskMemory> kept, TaskRunnerContext node) {
+    Map<String, Template> templates = index(assignments.getTemplatesList(), Template::getId);
+    Map<String, TaskMemory> memories = index(kept, memory -> memory.getStatus().getTaskId());
+    Map<String, NetworkAssignment> networks =
+        index(assignments.getNetworksList(), network -> network.getSpec().getName());
+    Set<String> dropped = new HashSet<>(byTask.keySet());
+    for (TaskAssignment task : assignments.getTasksList()) {
+      String id = task.getId();
+      dropped.remove(id);
+      Template template = templates.get(task.getTemplateId());
+      if (template == null) {
+        LOG.error("Task {} is assigned without its template", id);
+        continue;
+      }
+      var blueprint =
+          new ContainerPlan(
+              task,
+              template,
+              template.getTask().getNetworksList().stream()
+                  .flatMap(attachment -> Stream.ofNullable(networks.get(attachment.getNetwork())))
+                  .toList(),
+              node.files().paths(id, template));
+      TaskRunner runner = byTask.get(id);
+      if (runner == null) {
+        runner =
+            new TaskRunner(
+                node,
+                blueprint,
+                memories.getOrDefault(id, TaskStateMachine.begin(id, Instant.now())));
+        byTask.put(id, runner);
+      }
+      runner.assign(blueprint, assignments.getCredentialsList());
+    }
+    for (String id : dropped) requireNonNull(byTask.remove(id)).close();
+    return !dropped.isEmpty();
+  }
+
+  Optional<TaskRunner> of(String taskId) {
+    return Optional.ofNullable(byTask.get(taskId));
+  }
+
+  Collection<TaskRunner> all() {
+    return byTask.values();
+  }
+
+  Set<String> taskIds() {
+    return Set.copyOf(byTask.keySet());
+  }
+
+  /** Those that may yet need a container. */
+  Set<String> liveTaskIds() {
+    return byTask.entrySet().stream()
+        .filter(task -> !task.getValue().over())
+        .map(Map.Entry::getKey)
+        .collect(toSet());
+  }
+
+  void wake(String taskId) {
+    of(taskId).ifPresent(TaskRunner::wake);
+  }
+
+  List<TaskMemory> memories() {
+    return all().stream().map(runner -> runner.notes().memory()).toList();
+  }
+
+  boolean reportable(TaskStatus status) {
+    return of(status.getTaskId()).filter(runner -> runner.notes().reportable(status)).isPresent();
+  }
+
+  private static <T> Map<String, T> index(List<T> items, Function<T, String> key) {
+    return items.stream().collect(toMap(key, item -> item, (one, twin) -> one));
+  }
+}

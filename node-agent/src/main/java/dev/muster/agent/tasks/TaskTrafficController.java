@@ -1,0 +1,84 @@
+package dev.muster.agent.tasks;
+
+import static dev.muster.protocol.v1.Serving.SERVING_NO;
+import static dev.muster.protocol.v1.Serving.SERVING_YES;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.agent.engine.ContainerPlan;
+import dev.muster.agent.ingress.Ingress;
+import dev.muster.agent.lifecycle.ObservedContainer;
+import dev.muster.agent.lifecycle.TaskStateMachine;
+import dev.muster.agent.network.DataPlaneController;
+import dev.muster.agent.network.plan.RoutePlanner;
+import dev.muster.api.v1.Port;
+import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.Template;
+import java.util.Collections;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
+
+/** Keeps the routes in step with one task's container. */
+final class TaskTrafficController {
+  private final Ingress proxy;
+  private final DataPlaneController router;
+  private final String taskId;
+
+  TaskTrafficController(Ingress proxy, DataPlaneController router, String taskId) {
+    this.proxy = proxy;
+    this.router = router;
+    this.taskId = taskId;
+  }
+
+  void follow(TaskMemory memory, Template template, Optional<ObservedContainer> container) {
+    if (container.isEmpty() || !container.get().runs()) {
+      cut();
+      return;
+    }
+    router.see(
+        taskId,
+        new RoutePlanner.Own(
+            TaskStateMachine.serves(memory, container.get()) ? SERVING_YES : SERVING_NO,
+            address(template, container.get()).orElse(""),
+            container.get().state() == ObservedContainer.State.CHECKING && !memory.hasLeaveTime()));
+  }
+
+  /**
+   * Whether no node sends it new connections, and none is left that is worth waiting for. Other
+   * services' pools stay open for ever, so they count only if they have somewhere else to go.
+   */
+  boolean drained(ContainerPlan blueprint, Optional<ObservedContainer> container) {
+    if (blueprint.task().getRouted() || proxy.openConnections(taskId) > 0) return false;
+    if (blueprint.task().getAddressesCount() == 0 || container.isEmpty()) return true;
+    Set<Integer> published =
+        blueprint.template().getRoutesList().stream().map(Port::getTarget).collect(toSet());
+    BooleanSupplier replaceable =
+        () -> router.othersServe(blueprint.template().getService(), taskId);
+    return container
+        .get()
+        .sockets()
+        .map(
+            sockets ->
+                sockets.inUse().isEmpty()
+                    || (Collections.disjoint(sockets.inUse(), published)
+                        && !replaceable.getAsBoolean()))
+        .orElseGet(() -> published.isEmpty() && !replaceable.getAsBoolean());
+  }
+
+  void cut() {
+    router.see(taskId, new RoutePlanner.Own(SERVING_NO, ""));
+    proxy.cut(taskId);
+  }
+
+  /** The host can always reach Muster's own bridges, but not every kind of external network. */
+  private static Optional<String> address(Template template, ObservedContainer container) {
+    Stream<String> own =
+        template.getTask().getNetworksList().stream()
+            .filter(network -> !network.getExternal())
+            .map(network -> container.addresses().getOrDefault(network.getNetwork(), ""));
+    return Stream.concat(own, container.addresses().values().stream())
+        .filter(address -> !address.isEmpty())
+        .findFirst();
+  }
+}

@@ -1,0 +1,70 @@
+package dev.muster.reaper.plan;
+
+import static dev.muster.api.v1.EventKind.EVENT_KIND_REAPER;
+import static java.util.stream.Collectors.joining;
+
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.change.PortAllocator;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.rules.PublishedPorts;
+import dev.muster.store.v1.PortLease;
+import dev.muster.store.v1.PortRecord;
+import java.util.List;
+
+/** Takes a port from an owner that no longer wants it, and frees it once every live node has. */
+final class PortLeaseSweep {
+  private PortLeaseSweep() {}
+
+  static void decide(Proposal proposal, String port) {
+    for (PortLease lease :
+        proposal
+            .view()
+            .find(RecordKind.PORT, port)
+            .map(PortRecord::getLeasesList)
+            .orElse(List.of())) {
+      if (lease.getReleaseId().isEmpty()) collectIfOwnerless(proposal, lease);
+      else freeIfReleased(proposal, lease);
+    }
+  }
+
+  private static void collectIfOwnerless(Proposal proposal, PortLease lease) {
+    boolean owned =
+        proposal.view().service(lease.getService()).filter(service -> !service.removed()).stream()
+            .flatMap(service -> service.current().getPortsList().stream())
+            .anyMatch(port -> PublishedPorts.withoutTarget(port).equals(lease.getPort()));
+    if (owned) return;
+    proposal.relyOn(RecordKind.SERVICE, lease.getService());
+    new PortAllocator(proposal).release(lease);
+    record(proposal, lease, ReaperAction.LEASE_COLLECTED, "no service publishes it");
+  }
+
+  private static void freeIfReleased(Proposal proposal, PortLease lease) {
+    List<NodeView> silent =
+        proposal.view().nodes().stream()
+            .filter(node -> !node.status().getReleasedList().contains(lease.getReleaseId()))
+            .toList();
+    // A node that is down closes the listener when it returns, since its assignments lack it.
+    if (!silent.stream().allMatch(NodeView::down)) return;
+    silent.forEach(node -> proposal.relyOn(RecordKind.NODE, node.id()));
+    new PortAllocator(proposal).free(lease);
+    String names = silent.stream().map(NodeView::name).collect(joining(", "));
+    record(
+        proposal,
+        lease,
+        ReaperAction.PORT_FREED,
+        silent.isEmpty()
+            ? "every node has released it"
+            : "settled for nodes that are down: " + names);
+  }
+
+  private static void record(
+      Proposal proposal, PortLease lease, ReaperAction action, String message) {
+    proposal.record(
+        EventBuilders.about(
+                proposal.view(), lease.getService(), EVENT_KIND_REAPER, action.word(), message)
+            .setStack(lease.getStack())
+            .setPort(PublishedPorts.address(lease.getPort())));
+  }
+}

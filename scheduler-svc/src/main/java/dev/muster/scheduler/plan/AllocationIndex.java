@@ -1,0 +1,56 @@
+package dev.muster.scheduler.plan;
+
+import dev.muster.model.view.ClusterView;
+import dev.muster.store.v1.TaskRecord;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Every node's tenants for the length of one decision. The next on the same view ends this one. */
+final class AllocationIndex {
+  private final ClusterView view;
+  private final Map<String, SuccessorPlacements> successors = new HashMap<>();
+  private @Nullable AllocationCache occupancy;
+  private @Nullable NodeLoadRanking loads;
+
+  AllocationIndex(ClusterView view) {
+    this.view = view;
+  }
+
+  /** To be read only. */
+  NodeAllocations of(String nodeId) {
+    return occupancy().of(nodeId);
+  }
+
+  void add(String nodeId, TaskRecord task) {
+    occupancy().supposeSeated(nodeId, task);
+    if (loads != null) loads.weigh(nodeId);
+  }
+
+  void remove(String nodeId, TaskRecord task) {
+    occupancy().supposeUnseated(nodeId, task);
+    if (loads != null) loads.weigh(nodeId);
+  }
+
+  /** As {@link NodeLoadRanking#least}. */
+  Optional<String> emptiest(String service, Predicate<String> suits) {
+    if (loads == null || !loads.service().equals(service))
+      loads = new NodeLoadRanking(view, service, occupancy());
+    return loads.least(suits);
+  }
+
+  /** As {@link SuccessorPlacements#supersede}. */
+  boolean superseded(TaskRecord task) {
+    return successors
+        .computeIfAbsent(task.getService(), service -> new SuccessorPlacements(view, service))
+        .supersede(task);
+  }
+
+  /** Most decisions place nothing, and never need it. */
+  private AllocationCache occupancy() {
+    if (occupancy == null) occupancy = AllocationCache.current(view);
+    return occupancy;
+  }
+}

@@ -1,0 +1,49 @@
+package dev.muster.scheduler.plan;
+
+import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
+import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
+
+import dev.muster.api.v1.Cause;
+import dev.muster.model.placement.DataClaims;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.ResourceNames;
+import dev.muster.store.v1.TaskRecord;
+
+/**
+ * Why a task that has a node may not run yet.
+ *
+ * @param cause unspecified if it will pass by itself
+ * @param awaits the id of the task that must stop first, or empty
+ */
+record BlockedReason(Cause cause, String words, String awaits) {
+  static final BlockedReason ITS_TURN = new BlockedReason(CAUSE_UNSPECIFIED, "", "");
+
+  static BlockedReason untilStopped(TaskRecord other) {
+    return new BlockedReason(
+        CAUSE_UNSPECIFIED,
+        "waiting for "
+            + ResourceNames.task(other.getService(), other.getSlot(), other.getId())
+            + " to stop",
+        other.getId());
+  }
+
+  /** Only a user can end the wait for a writer that is out of reach. */
+  static BlockedReason forWriter(ClusterView view, TaskView writer, TaskRecord next) {
+    boolean outOfReach =
+        writer.desired() == DESIRED_STATE_KILL
+            || view.node(writer.nodeId())
+                .filter(node -> node.lost() || node.status().hasEngineProblem())
+                .isPresent();
+    if (!outOfReach) return untilStopped(writer.record());
+    return new BlockedReason(
+        CAUSE_DATA_ELSEWHERE,
+        writer.name()
+            + " may still be writing on "
+            + view.nodeName(writer.nodeId())
+            + ". To start a second writer all the same: "
+            + DataClaims.override(next.getService(), next.getSlot()),
+        writer.id());
+  }
+}

@@ -1,0 +1,70 @@
+package dev.muster.scheduler.plan;
+
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.model.placement.DataClaims;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.store.v1.TaskRecord;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Data passes from one service to another, as in a rename, only once its last writer has stopped.
+ */
+final class DataHandover {
+  private DataHandover() {}
+
+  /** The last writer of any of the placed task's data, if that is not one of its own slot. */
+  static Optional<TaskView> lastWriter(ClusterView view, ServiceView service, TaskRecord task) {
+    ServiceSpec spec = service.spec();
+    if (!DataClaims.soleWriter(spec, task)) return Optional.empty();
+    Set<String> local =
+        ServiceSpecs.global(spec)
+            ? Set.copyOf(task.getDataList())
+            : DataClaims.local(spec).stream().map(Mount::getSource).collect(toSet());
+    return view.all(RecordKind.TASK).stream()
+        .filter(other -> other.getDesired() != DESIRED_STATE_PREPARE && !other.getForsaken())
+        .filter(
+            other ->
+                other.getDataList().stream()
+                    .anyMatch(
+                        source ->
+                            task.getDataList().contains(source)
+                                && (!local.contains(source)
+                                    || other.getNodeId().equals(task.getNodeId()))
+                                && givesUp(view, service, other, source)))
+        .map(other -> view.task(other.getId()).orElseThrow())
+        .filter(other -> !other.finished())
+        .findFirst();
+  }
+
+  /** Whether the service is there, and is to go on writing the source. */
+  static boolean writes(ClusterView view, String service, String source) {
+    return view.service(service)
+        .filter(
+            found ->
+                !found.removed() && TaskTemplates.data(found.spec().getTemplate()).contains(source))
+        .isPresent();
+  }
+
+  /** A service that was removed and deployed again may number its slots differently. */
+  private static boolean givesUp(
+      ClusterView view, ServiceView service, TaskRecord other, String source) {
+    if (!other.getService().equals(service.name()))
+      return !writes(view, other.getService(), source);
+    return service
+        .revisionOf(other.getTemplate())
+        .filter(
+            revision ->
+                ServiceSpecs.global(revision.getSpec()) != ServiceSpecs.global(service.spec()))
+        .isPresent();
+  }
+}

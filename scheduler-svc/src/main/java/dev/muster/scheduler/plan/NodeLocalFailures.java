@@ -1,0 +1,45 @@
+package dev.muster.scheduler.plan;
+
+import static dev.muster.api.v1.Cause.CAUSE_DISK_FULL;
+import static dev.muster.api.v1.Cause.CAUSE_PORT_IN_USE;
+
+import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.Problem;
+import dev.muster.model.status.CauseMessages;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.TaskView;
+import dev.muster.store.v1.Trouble;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/** Tells a task that fails because of its node from one that would fail anywhere. */
+final class NodeLocalFailures {
+  private static final int FAILURES = 3;
+  // A container that is doomed too runs for a moment before it fails.
+  private static final Duration PROOF = Duration.ofSeconds(2);
+
+  private final Proposal proposal;
+  private final List<Slot> slots;
+
+  NodeLocalFailures(Proposal proposal, List<Slot> slots) {
+    this.proposal = proposal;
+    this.slots = slots;
+  }
+
+  boolean blameNode(TaskView task) {
+    Optional<Problem> blocker = task.blocker().map(Trouble::getProblem);
+    if (blocker.isEmpty() || task.finished()) return false;
+    Cause cause = blocker.get().getCause();
+    if ((CauseMessages.ofPull(cause) ? blocker.get().getCount() : task.status().getFailures())
+        < FAILURES) return false;
+    if (cause == CAUSE_DISK_FULL || cause == CAUSE_PORT_IN_USE) return true;
+    List<TaskView> sound =
+        slots.stream()
+            .flatMap(slot -> slot.current().stream())
+            .filter(other -> other.running() && other.status().getFailures() == 0)
+            .toList();
+    return sound.stream().noneMatch(other -> other.nodeId().equals(task.nodeId()))
+        && sound.stream().anyMatch(other -> proposal.reached(other.since().plus(PROOF)));
+  }
+}

@@ -1,0 +1,105 @@
+package dev.muster.scheduler.plan;
+
+import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
+
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.model.placement.DataClaims;
+import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.SchedulerPreview;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Finds the tasks that would be placed on another node today. */
+final class Rebalancer {
+  private Rebalancer() {}
+
+  /**
+   * A task moves only to a node that is strictly better, so the moves end, and a second call finds
+   * none.
+   */
+  static List<SchedulerPreview.Move> moves(Proposal proposal) {
+    ClusterView view = proposal.view();
+    var census = new AllocationIndex(view);
+    Map<String, SchedulerPreview.Move> moves = new LinkedHashMap<>();
+    boolean moved = true;
+    for (int round = 0; moved && round < view.nodes().size(); round++) {
+      moved = false;
+      for (ServiceView service : view.services()) {
+        if (!movable(service)) continue;
+        var placer =
+            new NodeSelector(
+                proposal,
+                service,
+                census,
+                new CapacityCheck(view, service, census),
+                new AddressAllocator(proposal, service));
+        for (Slot slot : Slot.all(proposal, service, ServiceSlots.of(view, service)))
+          moved |= improve(view, placer, census, slot, moves);
+      }
+    }
+    return moves.values().stream()
+        .filter(move -> !move.nodeId().equals(move.task().nodeId()))
+        .toList();
+  }
+
+  private static boolean improve(
+      ClusterView view,
+      NodeSelector placer,
+      AllocationIndex census,
+      Slot slot,
+      Map<String, SchedulerPreview.Move> moves) {
+    if (slot.incumbent().isPresent() || slot.displaced().isPresent()) return false;
+    Optional<TaskView> found =
+        slot.current()
+            .filter(
+                task ->
+                    task.running()
+                        && view.node(task.nodeId())
+                            .filter(
+                                node ->
+                                    node.ready()
+                                        && node.record().getAvailability() != AVAILABILITY_PAUSE)
+                            .isPresent());
+    if (found.isEmpty()) return false;
+    TaskView task = found.get();
+    String from =
+        moves.getOrDefault(task.id(), new SchedulerPreview.Move(task, task.nodeId())).nodeId();
+    var there = new TaskView(task.record().toBuilder().setNodeId(from).build(), task.report());
+    var asMoved =
+        new Slot(
+            slot.number(),
+            Optional.of(there),
+            Optional.empty(),
+            Optional.empty(),
+            Stream.concat(slot.tasks().stream(), Stream.of(there)).toList());
+    Optional<String> to =
+        placer
+            .choose(task.record(), asMoved)
+            .node()
+            .map(NodeView::id)
+            .filter(id -> !id.equals(from));
+    if (to.isEmpty()) return false;
+    census.remove(from, task.record());
+    census.add(to.get(), task.record());
+    moves.put(task.id(), new SchedulerPreview.Move(task, to.get()));
+    return true;
+  }
+
+  private static boolean movable(ServiceView service) {
+    ServiceSpec spec = service.spec();
+    return !ServiceSpecs.global(spec)
+        && !ServiceSpecs.job(spec)
+        && TaskTemplates.data(spec.getTemplate()).isEmpty()
+        && DataClaims.local(spec).isEmpty();
+  }
+}

@@ -1,0 +1,71 @@
+package dev.muster.scheduler.plan;
+
+import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_ROLLBACK;
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_FAILED;
+import static java.util.Comparator.comparing;
+
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.UpdatePolicy;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.status.CauseMessages;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.TaskStatus;
+import dev.muster.store.v1.Trouble;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+
+/** Whether a rollout's new tasks have failed or proved themselves. */
+final class RolloutHealthCheck {
+  private final Proposal proposal;
+  private final ServiceView service;
+  private final UpdatePolicy policy;
+  private final Duration monitor;
+
+  RolloutHealthCheck(Proposal proposal, ServiceView service) {
+    this.proposal = proposal;
+    this.service = service;
+    this.policy = service.policy();
+    this.monitor = ProtoTimes.duration(policy.getMonitor());
+  }
+
+  /** What went wrong, if the task failed before it had run for the monitor period, or for good. */
+  Optional<Problem> failure(TaskView task) {
+    if (task.record().hasStuck()) return Optional.of(task.record().getStuck());
+    TaskStatus status = task.status();
+    boolean early =
+        status.hasFirstFailureTime()
+            && (!status.hasFirstRunningTime()
+                || ProtoTimes.instant(status.getFirstFailureTime()).isBefore(monitorEnd(task)));
+    if (task.state() == TASK_STATE_FAILED
+        || (ServiceSpecs.job(service.spec()) ? service.jobKeepsFailing(task) : early)) {
+      return status.getTroublesList().stream()
+          .map(Trouble::getProblem)
+          .max(
+              comparing((Problem problem) -> !CauseMessages.ofPull(problem.getCause()))
+                  .thenComparing(problem -> ProtoTimes.instant(problem.getLastTime())));
+    }
+    // A pause would end the pull for good, when new credentials could still mend it.
+    if (policy.getFailureAction() != FAILURE_ACTION_ROLLBACK) return Optional.empty();
+    return task.blocker()
+        .map(Trouble::getProblem)
+        .filter(problem -> problem.getGivenUp() && CauseMessages.ofPull(problem.getCause()));
+  }
+
+  /** When a task that has come up can no longer fail the rollout. */
+  Instant monitorEnd(TaskView task) {
+    return ProtoTimes.instant(task.status().getFirstRunningTime()).plus(monitor);
+  }
+
+  /** Whether its present container has run for the monitor period, or it has completed. */
+  boolean proved(TaskView task) {
+    return task.state() == TASK_STATE_COMPLETED
+        || (task.running()
+            && !ServiceSpecs.job(service.spec())
+            && proposal.reached(task.since().plus(monitor)));
+  }
+}

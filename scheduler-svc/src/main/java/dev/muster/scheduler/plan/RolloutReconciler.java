@@ -1,0 +1,288 @@
+package dev.muster.scheduler.plan;
+
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_ROLLOUT;
+import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_CONTINUE;
+import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_ROLLBACK;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
+import static dev.muster.api.v1.TaskState.TASK_STATE_PREPARED;
+import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
+import static java.util.Comparator.comparing;
+
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.UpdatePolicy;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.change.Revisions;
+import dev.muster.model.change.RollbackException;
+import dev.muster.model.change.Rollbacks;
+import dev.muster.model.status.CauseMessages;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.RolloutRecord;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Moves one service's rollout on: pull everywhere, then replace a batch of slots at a time, while
+ * watching the new tasks. All that it needs to remember is in the rollout's record.
+ */
+final class RolloutReconciler {
+  private final Proposal proposal;
+  private final ServiceView service;
+  private final List<Slot> slots;
+  private final TaskWriter orders;
+  private final UpdatePolicy policy;
+  private final RolloutHealthCheck judgement;
+  private final RolloutRecord.Builder rollout;
+  private final Map<String, Problem> failures = new LinkedHashMap<>();
+
+  RolloutReconciler(Proposal proposal, ServiceView service, List<Slot> slots, TaskWriter orders) {
+    this.proposal = proposal;
+    this.orders = orders;
+    this.service = service;
+    this.slots = slots;
+    this.policy = service.policy();
+    this.judgement = new RolloutHealthCheck(proposal, service);
+    this.rollout =
+        proposal
+            .view()
+            .find(RecordKind.ROLLOUT, service.name())
+            .orElse(RolloutRecord.getDefaultInstance())
+            .toBuilder();
+  }
+
+  /** Empty if it has rolled the service back, after which everything must be decided anew. */
+  Optional<RolloutProgress> advance() {
+    // A global service's node may return with a task that the rollout never reached.
+    boolean leftBehind =
+        rollout.getState() == ROLLOUT_STATE_COMPLETED
+            && slots.stream().anyMatch(slot -> slot.incumbent().isPresent());
+    if (leftBehind || !service.describedBy(rollout.build())) begin();
+    if (rollout.getState() != ROLLOUT_STATE_COMPLETED && rollout.getGuarded()) collectFailures();
+    if (rollout.getState() == ROLLOUT_STATE_RUNNING && tooManyFailures()) {
+      if (rollBack()) return Optional.empty();
+      pause();
+    }
+    boolean running = rollout.getState() == ROLLOUT_STATE_RUNNING;
+    // Once a service has come up, a task that replaces another waits for no other service.
+    Optional<BlockedReason> dependency =
+        running || service.heldBack()
+            ? DependencyCheck.unmet(proposal.view(), service)
+            : Optional.empty();
+    if (service.heldBack() && dependency.isEmpty())
+      Revisions.amend(proposal, service, service.current().toBuilder().clearAwaitedTemplates());
+    if (running && finishBatch() && dependency.isEmpty()) beginBatch();
+    if (running && startFirst()) noteFallback();
+    if (rollout.getState() != ROLLOUT_STATE_COMPLETED && slots.stream().allMatch(this::settled))
+      complete();
+    proposal.put(RecordKind.ROLLOUT, rollout.build());
+    return Optional.of(
+        new RolloutProgress(
+            rollout.getState() == ROLLOUT_STATE_PAUSED,
+            rollout.getState() != ROLLOUT_STATE_COMPLETED && rollout.getGuarded(),
+            startFirst(),
+            Set.copyOf(rollout.getBatchList()),
+            failures.keySet(),
+            dependency));
+  }
+
+  private void begin() {
+    if (rollout.getState() == ROLLOUT_STATE_RUNNING)
+      record("superseded", "by revision " + service.current().getNumber());
+    long good = goodRevision().map(RevisionRecord::getTemplate).orElse(0L);
+    rollout
+        .clear()
+        .setService(service.name())
+        .setRevision(service.current().getNumber())
+        .setTemplate(service.current().getTemplate())
+        .setRestarts(service.record().getRestarts())
+        .setState(ROLLOUT_STATE_RUNNING)
+        .setStartTime(ProtoTimes.timestamp(proposal.now()))
+        .setGoodTemplate(good)
+        .setGuarded(good != 0 || slots.stream().anyMatch(slot -> slot.incumbent().isPresent()));
+    record("started", "revision " + rollout.getRevision());
+  }
+
+  private void collectFailures() {
+    Instant start = ProtoTimes.instant(rollout.getStartTime());
+    for (Slot slot : slots) {
+      for (TaskView task : slot.tasks()) {
+        // What paused the last rollout counts in this one too, if it is still failing.
+        boolean stillFailing =
+            task.wanted() && task.status().getFailures() > 0 && !judgement.proved(task);
+        if (!service.upToDate(task) || (task.createTime().isBefore(start) && !stillFailing))
+          continue;
+        if (!task.wanted() && !task.record().hasStuck()) continue;
+        judgement.failure(task).ifPresent(problem -> failures.put(task.id(), problem));
+      }
+    }
+  }
+
+  private boolean tooManyFailures() {
+    return policy.getFailureAction() != FAILURE_ACTION_CONTINUE
+        && failures.size() > policy.getMaxFailureRatio() * slots.size();
+  }
+
+  private String describeFailure() {
+    var first = failures.entrySet().iterator().next();
+    String task = proposal.view().task(first.getKey()).map(TaskView::name).orElseThrow();
+    return "revision "
+        + service.current().getNumber()
+        + " failed: "
+        + task
+        + ": "
+        + CauseMessages.describe(first.getValue());
+  }
+
+  private boolean rollBack() {
+    if (policy.getFailureAction() != FAILURE_ACTION_ROLLBACK) return false;
+    Optional<RevisionRecord> target =
+        goodRevision().filter(good -> good.getTemplate() != rollout.getTemplate());
+    if (target.isEmpty() || service.rollingBack()) {
+      rollout.setNote("there is no working revision to roll back to");
+      return false;
+    }
+    try {
+      Rollbacks.apply(proposal, service, target.get(), describeFailure());
+    } catch (RollbackException lack) {
+      rollout.setNote("cannot roll back: " + lack.getMessage());
+      return false;
+    }
+    proposal.put(
+        RecordKind.ROLLOUT,
+        rollout.setState(ROLLOUT_STATE_PAUSED).setFailure(describeFailure()).clearBatch().build());
+    record(
+        "rolling-back", describeFailure() + "; returning to revision " + target.get().getNumber());
+    return true;
+  }
+
+  private Optional<RevisionRecord> goodRevision() {
+    return Rollbacks.lastGood(service, rollout.build());
+  }
+
+  private void pause() {
+    rollout
+        .setState(ROLLOUT_STATE_PAUSED)
+        .setRevision(service.current().getNumber())
+        .setFailure(describeFailure())
+        .clearBatch();
+    record("paused", rollout.getFailure());
+  }
+
+  /** Whether no batch is under way any more. The first must outlast the monitor period. */
+  private boolean finishBatch() {
+    if (rollout.getBatchCount() == 0) return true;
+    Set<Integer> numbers = Set.copyOf(rollout.getBatchList());
+    List<Slot> batch = slots.stream().filter(slot -> numbers.contains(slot.number())).toList();
+    if (!batch.stream().allMatch(this::swapped)) return false;
+    Instant next = proposal.now().plus(ProtoTimes.duration(policy.getDelay()));
+    if (rollout.getBatchesBegun() == 1) {
+      for (Slot slot : batch)
+        next = ProtoTimes.later(next, judgement.monitorEnd(slot.current().orElseThrow()));
+    }
+    rollout.clearBatch().setNextBatchTime(ProtoTimes.timestamp(next));
+    return true;
+  }
+
+  private boolean swapped(Slot slot) {
+    return slot.incumbent().isEmpty()
+        && slot.leaving().stream()
+            .allMatch(
+                task ->
+                    task.desired() == DESIRED_STATE_KILL
+                        || proposal.view().node(task.nodeId()).filter(NodeView::lost).isPresent())
+        && slot.current()
+            .filter(task -> task.running() || task.finished() || failures.containsKey(task.id()))
+            .isPresent();
+  }
+
+  private void beginBatch() {
+    List<Slot> outdated =
+        slots.stream()
+            .filter(
+                slot ->
+                    slot.incumbent().isPresent()
+                        && slot.current()
+                            .filter(task -> task.desired() == DESIRED_STATE_RUN)
+                            .isEmpty())
+            .sorted(comparing(slot -> slot.incumbent().orElseThrow().running()))
+            .toList();
+    // Nothing stops until every node has the new image.
+    if (outdated.isEmpty() || !outdated.stream().allMatch(RolloutReconciler::prepared)) return;
+    if (!proposal.reached(ProtoTimes.instant(rollout.getNextBatchTime()))) return;
+    int size =
+        policy.getParallelism() == 0
+            ? outdated.size()
+            : Math.min(policy.getParallelism(), outdated.size());
+    outdated.subList(0, size).forEach(slot -> rollout.addBatch(slot.number()));
+    rollout.setBatchesBegun(rollout.getBatchesBegun() + 1);
+  }
+
+  private static boolean prepared(Slot slot) {
+    return slot.current().filter(task -> task.state() == TASK_STATE_PREPARED).isPresent();
+  }
+
+  private void noteFallback() {
+    if (!rollout.getNote().isEmpty()) return;
+    Set<Integer> batch = Set.copyOf(rollout.getBatchList());
+    Optional<String> held =
+        slots.stream()
+            .filter(
+                slot ->
+                    batch.contains(slot.number())
+                        && slot.incumbent().isPresent()
+                        && prepared(slot)
+                        && slot.current().orElseThrow().desired() == DESIRED_STATE_PREPARE)
+            .flatMap(
+                slot ->
+                    orders
+                        .clash(
+                            slot.incumbent().orElseThrow(), slot.current().orElseThrow().record())
+                        .stream())
+            .findFirst();
+    if (held.isEmpty()) return;
+    rollout.setNote("using stop-first instead of start-first: the old task holds " + held.get());
+    record("stop-first", rollout.getNote());
+  }
+
+  /**
+   * Failures that the policy tolerates do not hold up the end; a paused rollout must mend in full.
+   */
+  private boolean settled(Slot slot) {
+    if (slot.incumbent().isPresent() || slot.current().isEmpty()) return false;
+    TaskView task = slot.current().get();
+    return judgement.proved(task)
+        || (rollout.getState() == ROLLOUT_STATE_RUNNING && failures.containsKey(task.id()));
+  }
+
+  private void complete() {
+    if (failures.isEmpty() && !slots.isEmpty()) rollout.setGoodTemplate(rollout.getTemplate());
+    rollout
+        .setState(ROLLOUT_STATE_COMPLETED)
+        .setEndTime(ProtoTimes.timestamp(proposal.now()))
+        .clearBatch()
+        .clearFailure();
+    record("completed", "revision " + service.current().getNumber());
+  }
+
+  private boolean startFirst() {
+    return policy.getOrder() == UPDATE_ORDER_START_FIRST;
+  }
+
+  private void record(String action, String message) {
+    proposal.record(EventBuilders.about(service, EVENT_KIND_ROLLOUT, action, message));
+  }
+}

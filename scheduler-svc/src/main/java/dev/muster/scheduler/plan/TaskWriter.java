@@ -1,0 +1,230 @@
+package dev.muster.scheduler.plan;
+
+import static dev.muster.api.v1.Cause.CAUSE_NO_ADDRESS;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_TASK;
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+
+import com.google.protobuf.Timestamp;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.placement.DataClaims;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.rules.PublishedPorts;
+import dev.muster.rules.ResourceNames;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.TaskRecord;
+import java.util.Optional;
+import java.util.random.RandomGenerator;
+
+/** Writes what is decided about one service's tasks into the proposal, with an event for each. */
+final class TaskWriter {
+  // Bounds one batch. The rest follows as soon as it is committed.
+  private static final int MOST_AT_ONCE = 1_000;
+
+  private final Proposal proposal;
+  private final ClusterView view;
+  private final ServiceView service;
+  private final AllocationIndex census;
+  private final CapacityCheck room;
+  private final AddressAllocator addresses;
+  private final NodeSelector placer;
+  private final RandomGenerator random;
+  private int written;
+
+  TaskWriter(
+      Proposal proposal, ServiceView service, AddressAllocator addresses, RandomGenerator random) {
+    this.proposal = proposal;
+    this.view = proposal.view();
+    this.service = service;
+    this.addresses = addresses;
+    this.random = random;
+    census = new AllocationIndex(view);
+    room = new CapacityCheck(view, service, census);
+    placer = new NodeSelector(proposal, service, census, room, addresses);
+  }
+
+  /** Whether the batch has room for another slot's decision. */
+  boolean open() {
+    return written < MOST_AT_ONCE;
+  }
+
+  /** A new task of the current revision, not yet placed or saved. */
+  TaskRecord draft(Slot slot) {
+    RevisionRecord revision = service.current();
+    return TaskRecord.newBuilder()
+        .setId(ResourceNames.newId(random))
+        .setService(service.name())
+        .setSlot(slot.number())
+        .setTemplate(revision.getTemplate())
+        .setTemplateSince(revision.getTemplateSince())
+        .setRestarts(service.record().getRestarts())
+        .setCreateTime(now())
+        .setDesired(DESIRED_STATE_PREPARE)
+        .setOrderTime(now())
+        .addAllHostPorts(revision.getPortsList().stream().filter(PublishedPorts::hostMode).toList())
+        .addAllData(TaskTemplates.data(revision.getSpec().getTemplate()))
+        .setReservations(revision.getSpec().getTemplate().getReservations())
+        .build();
+  }
+
+  /** Fills a slot that a rollback finds completed, with a task that has ended and never runs. */
+  void keepCompleted(Slot slot) {
+    RevisionRecord revision = service.current();
+    TaskRecord.Builder task =
+        draft(slot).toBuilder()
+            .setNodeId(revision.getCompletedSlotsOrThrow(slot.number()))
+            .setDesired(DESIRED_STATE_RUN)
+            .setReason(
+                "it completed in revision "
+                    + revision.getRollback().getRestores()
+                    + ", and a rollback does not run it again");
+    task.getOutcomeBuilder().setTaskId(task.getId()).setState(TASK_STATE_COMPLETED).setSince(now());
+    write(task.build());
+    proposal.record(
+        EventBuilders.about(view, task.build(), EVENT_KIND_TASK, "skipped", task.getReason()));
+  }
+
+  Optional<NodeView> bestNode(TaskRecord task, Slot slot) {
+    return placer.choose(task, slot).node();
+  }
+
+  /** The task with a node, or else with the reason why none fits. */
+  TaskRecord place(TaskRecord task, Slot slot) {
+    if (!task.getNodeId().isEmpty()) return task;
+    NodeSelector.Choice choice = placer.choose(task, slot);
+    TaskRecord.Builder placed =
+        task.toBuilder().setReason(choice.refusal()).setHeldBy(choice.cause());
+    if (choice.node().isEmpty()) return placed.build();
+    NodeView node = choice.node().get();
+    census.add(node.id(), placed.setNodeId(node.id()).setOrderTime(now()).build());
+    addresses.settleOn(node);
+    DataClaims.claim(proposal, service, placed.build());
+    proposal.relyOn(RecordKind.NODE, node.id());
+    return placed.build();
+  }
+
+  /** What the placed task cannot have on its node just now. */
+  Optional<BlockedReason> obstacle(TaskRecord task) {
+    return DataHandover.lastWriter(view, service, task)
+        .map(writer -> BlockedReason.forWriter(view, writer, task))
+        .or(
+            () ->
+                room.rival(task.getNodeId(), task)
+                    .map(rival -> BlockedReason.untilStopped(rival.task())))
+        .or(
+            () ->
+                addresses
+                    .shortage(task.getNodeId())
+                    .map(words -> new BlockedReason(CAUSE_NO_ADDRESS, words, "")));
+  }
+
+  /** What the old task holds that keeps its successor from starting beside it. */
+  Optional<String> clash(TaskView old, TaskRecord successor) {
+    return room.rival(successor.getNodeId(), successor)
+        .filter(rival -> old.nodeId().equals(successor.getNodeId()))
+        .map(CapacityCheck.Rival::over)
+        .or(
+            () ->
+                addresses
+                    .shortage(successor.getNodeId())
+                    .filter(words -> old.record().getAddressesCount() > 0)
+                    .map(words -> "an address: " + words));
+  }
+
+  /** For a task that has no {@link #obstacle}. */
+  void run(TaskRecord task) {
+    TaskRecord ordered =
+        task.toBuilder()
+            .setDesired(DESIRED_STATE_RUN)
+            .setOrderTime(now())
+            .clearReason()
+            .clearHeldBy()
+            .clearAwaits()
+            .putAllAddresses(addresses.lease(task.getNodeId()))
+            .build();
+    room.take(ordered);
+    save(ordered);
+  }
+
+  void hold(TaskRecord task, BlockedReason hold) {
+    save(
+        task.toBuilder()
+            .setHeldBy(hold.cause())
+            .setReason(hold.words())
+            .setAwaits(hold.awaits())
+            .build());
+  }
+
+  void stop(TaskView task, String reason) {
+    stop(task, reason, false);
+  }
+
+  /**
+   * As {@link #stop}, for a task that is only being replaced. If it is out of reach, that goes on.
+   */
+  void retire(TaskView task, String reason) {
+    boolean harmless =
+        task.desired() == DESIRED_STATE_PREPARE
+            || !DataClaims.soleWriter(service.spec(), task.record());
+    stop(
+        task,
+        reason,
+        harmless
+            && view.node(task.nodeId())
+                .filter(node -> node.lost() || node.status().hasEngineProblem())
+                .isPresent());
+  }
+
+  void save(TaskRecord task) {
+    Optional<TaskRecord> known = view.find(RecordKind.TASK, task.getId());
+    if (known.equals(Optional.of(task))) return;
+    write(task);
+    if (task.getNodeId().isEmpty()) {
+      proposal.record(
+          EventBuilders.about(view, task, EVENT_KIND_TASK, "pending", task.getReason()));
+    } else if (known.filter(earlier -> !earlier.getNodeId().isEmpty()).isEmpty()) {
+      proposal.record(
+          EventBuilders.about(
+              view,
+              task,
+              EVENT_KIND_TASK,
+              "assigned",
+              "revision " + service.current().getNumber()));
+    }
+  }
+
+  private void stop(TaskView task, String reason, boolean forsaken) {
+    TaskRecord stopped =
+        task.record().toBuilder()
+            .setDesired(DESIRED_STATE_STOP)
+            .setOrderTime(now())
+            .setReason(reason)
+            .clearHeldBy()
+            .clearAwaits()
+            .setForsaken(forsaken)
+            .build();
+    write(stopped);
+    if (task.placed() && task.desired() == DESIRED_STATE_PREPARE)
+      DataClaims.withdraw(proposal, stopped);
+    if (task.placed() && !task.finished())
+      proposal.record(EventBuilders.about(view, stopped, EVENT_KIND_TASK, "stopping", reason));
+  }
+
+  private void write(TaskRecord task) {
+    written++;
+    proposal.put(RecordKind.TASK, task);
+  }
+
+  private Timestamp now() {
+    return ProtoTimes.timestamp(proposal.now());
+  }
+}

@@ -1,0 +1,157 @@
+package dev.muster.rules;
+
+import static java.util.Comparator.comparing;
+
+import dev.muster.api.v1.ContainerSettings;
+import dev.muster.api.v1.Device;
+import dev.muster.api.v1.DeviceRequest;
+import dev.muster.api.v1.ExtraHost;
+import java.net.InetAddress;
+import java.net.UnknownHostException;
+import java.util.Collection;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/** Settings that mean the same are spelt the same, so that a respelling replaces no task. */
+public final class ContainerSettingsNormalizer {
+  /** What is wrong with one field, which is named as in the message. */
+  public record Fault(String field, String cause) {
+    @Override
+    public String toString() {
+      return field + ": " + cause;
+    }
+  }
+
+  private static final String ALL_PERMISSIONS = "rwm";
+
+  private ContainerSettingsNormalizer() {}
+
+  /** Takes any settings, those with faults too, and hides none of their faults. */
+  public static ContainerSettings normal(ContainerSettings given) {
+    ContainerSettings.Builder settings = given.toBuilder();
+    settings
+        .clearCapAdd()
+        .addAllCapAdd(sorted(given.getCapAddList(), ContainerSettingsNormalizer::capability))
+        .clearCapDrop()
+        .addAllCapDrop(sorted(given.getCapDropList(), ContainerSettingsNormalizer::capability))
+        .clearGroupAdd()
+        .addAllGroupAdd(sorted(given.getGroupAddList(), group -> group))
+        .clearDeviceCgroupRules()
+        .addAllDeviceCgroupRules(sorted(given.getDeviceCgroupRulesList(), String::strip))
+        // A resolver tries these two in order.
+        .clearDns()
+        .addAllDns(
+            given.getDnsList().stream()
+                .map(ContainerSettingsNormalizer::address)
+                .distinct()
+                .toList())
+        .clearDnsSearch()
+        .addAllDnsSearch(given.getDnsSearchList().stream().distinct().toList())
+        .clearDnsOpt()
+        .addAllDnsOpt(lastOfEach(given.getDnsOptList().stream(), option -> before(':', option)))
+        .clearExtraHosts()
+        .addAllExtraHosts(hosts(given.getExtraHostsList()))
+        .clearSecurityOpt()
+        .addAllSecurityOpt(
+            lastOfEach(
+                given.getSecurityOptList().stream()
+                    .map(ContainerSettingsNormalizer::securityOption),
+                option -> before(option.startsWith("label=") ? ':' : '=', option)))
+        .clearDevices()
+        .addAllDevices(
+            lastOfEach(
+                given.getDevicesList().stream().map(ContainerSettingsNormalizer::device),
+                Device::getTarget))
+        .clearDeviceRequests()
+        .addAllDeviceRequests(
+            given.getDeviceRequestsList().stream()
+                .map(ContainerSettingsNormalizer::request)
+                .distinct()
+                .toList())
+        .clearDeviceLimits()
+        .addAllDeviceLimits(
+            lastOfEach(
+                given.getDeviceLimitsList().stream(),
+                limit -> limit.getPath() + " " + limit.getKindValue()));
+    return settings.build();
+  }
+
+  /** What no engine would accept. Empty for settings that may be deployed. */
+  public static List<Fault> faults(ContainerSettings settings) {
+    return new ContainerSettingsValidator(normal(settings)).all();
+  }
+
+  /** Engines take both "name:value" and "name=value". */
+  public static String securityOption(String option) {
+    if (option.equals("no-new-privileges")) return option + "=true";
+    return option.contains("=") ? option : option.replaceFirst(":", "=");
+  }
+
+  static String before(char separator, String text) {
+    int at = text.indexOf(separator);
+    return at < 0 ? text : text.substring(0, at);
+  }
+
+  /** Empty unless the text is an IP address. Nothing is looked up. */
+  static Optional<String> ipAddress(String text) {
+    if (Subnet.address(text).isPresent()) return Optional.of(text);
+    String bare = text.replaceFirst("^\\[(.*)]$", "$1");
+    if (!bare.matches("\\p{XDigit}*+:[\\p{XDigit}:.]++")) return Optional.empty();
+    try {
+      return Optional.of(InetAddress.getByName("[" + bare + "]").getHostAddress());
+    } catch (UnknownHostException invalid) {
+      return Optional.empty();
+    }
+  }
+
+  private static String address(String text) {
+    return ipAddress(text).orElse(text);
+  }
+
+  private static String capability(String name) {
+    return name.strip().toUpperCase(Locale.ROOT).replaceFirst("^(?:CAP_)++", "");
+  }
+
+  // The addresses of one name keep their order, as the first is the one that most programs use.
+  private static List<ExtraHost> hosts(List<ExtraHost> hosts) {
+    return hosts.stream()
+        .map(host -> host.toBuilder().setAddress(address(host.getAddress())).build())
+        .distinct()
+        .sorted(comparing(ExtraHost::getName))
+        .toList();
+  }
+
+  private static Device device(Device given) {
+    Device.Builder device = given.toBuilder();
+    if (given.getTarget().isEmpty()) device.setTarget(given.getSource());
+    String permissions = given.getPermissions();
+    if (permissions.isEmpty()) device.setPermissions(ALL_PERMISSIONS);
+    if (permissions.matches("[rwm]{1,3}")) {
+      device.setPermissions(ALL_PERMISSIONS.replaceAll("[^" + permissions + "]", ""));
+    }
+    return device.build();
+  }
+
+  private static DeviceRequest request(DeviceRequest given) {
+    return given.toBuilder()
+        .clearCapabilities()
+        .addAllCapabilities(sorted(given.getCapabilitiesList(), name -> name))
+        .build();
+  }
+
+  private static List<String> sorted(List<String> words, UnaryOperator<String> spelling) {
+    return words.stream().map(spelling).distinct().sorted().toList();
+  }
+
+  private static <T> Collection<T> lastOfEach(Stream<T> entries, Function<T, String> identity) {
+    Map<String, T> last = new TreeMap<>();
+    entries.forEachOrdered(entry -> last.put(identity.apply(entry), entry));
+    return last.values();
+  }
+}

@@ -1,0 +1,228 @@
+package dev.muster.rules;
+
+import dev.muster.api.v1.ContainerSettings;
+import dev.muster.api.v1.Device;
+import dev.muster.api.v1.DeviceLimit;
+import dev.muster.api.v1.DeviceLimitKind;
+import dev.muster.api.v1.DeviceRequest;
+import dev.muster.api.v1.ExtraHost;
+import dev.muster.api.v1.Ulimit;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
+
+/** Checks settings that are in their normal form. */
+final class ContainerSettingsValidator {
+  private static final int LONGEST_HOSTNAME = 64;
+  private static final Set<String> CAPABILITIES =
+      words(
+          """
+          ALL AUDIT_CONTROL AUDIT_READ AUDIT_WRITE BLOCK_SUSPEND BPF CHECKPOINT_RESTORE CHOWN
+          DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID IPC_LOCK IPC_OWNER KILL LEASE LINUX_IMMUTABLE
+          MAC_ADMIN MAC_OVERRIDE MKNOD NET_ADMIN NET_BIND_SERVICE NET_BROADCAST NET_RAW PERFMON
+          SETFCAP SETGID SETPCAP SETUID SYSLOG SYS_ADMIN SYS_BOOT SYS_CHROOT SYS_MODULE SYS_NICE
+          SYS_PACCT SYS_PTRACE SYS_RAWIO SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG WAKE_ALARM
+          """);
+  private static final Set<String> ULIMITS =
+      words(
+          "as core cpu data fsize locks memlock msgqueue nice nofile nproc rss rtprio rttime sigpending stack");
+  private static final Set<String> SECURITY_OPTIONS =
+      words("apparmor label no-new-privileges seccomp systempaths writable-cgroups");
+  private static final Pattern WORD = Pattern.compile("[^\\s\\p{Cc}]+");
+  private static final Pattern DEVICE_RULE =
+      Pattern.compile("[acb] (\\d+|\\*):(\\d+|\\*) [rwm]{1,3}");
+  private static final Pattern CDI_NAME = Pattern.compile("[\\w.-]+/[\\w.-]+=[\\w.:-]+");
+
+  private final ContainerSettings settings;
+  private final List<ContainerSettingsNormalizer.Fault> faults = new ArrayList<>();
+
+  ContainerSettingsValidator(ContainerSettings settings) {
+    this.settings = settings;
+  }
+
+  List<ContainerSettingsNormalizer.Fault> all() {
+    process();
+    names();
+    namespaces();
+    devices();
+    amounts();
+    return faults;
+  }
+
+  private void process() {
+    String folder = settings.getWorkingDir();
+    check("working_dir", folder.isEmpty() || folder.startsWith("/"), folder, "an absolute path");
+    for (String name : settings.getCapAddList()) {
+      check("cap_add", CAPABILITIES.contains(name), name, "a capability such as NET_ADMIN");
+    }
+    for (String name : settings.getCapDropList()) {
+      check("cap_drop", CAPABILITIES.contains(name), name, "a capability such as NET_ADMIN");
+    }
+    for (String option : settings.getSecurityOptList()) {
+      String name = ContainerSettingsNormalizer.before('=', option);
+      boolean known =
+          SECURITY_OPTIONS.contains(name)
+              && (option.contains("=") || name.equals("writable-cgroups"));
+      check(
+          "security_opt",
+          known,
+          option,
+          "NAME=value with one of " + String.join(", ", SECURITY_OPTIONS));
+    }
+    eachWord("group_add", settings.getGroupAddList(), "a group");
+    eachWord("sysctls", settings.getSysctlsMap().keySet(), "a kernel parameter's name");
+    settings.getUlimitsMap().forEach(this::ulimit);
+  }
+
+  private void ulimit(String name, Ulimit limit) {
+    check("ulimits", ULIMITS.contains(name), name, "one of " + String.join(", ", ULIMITS));
+    range("ulimits", Math.min(limit.getSoft(), limit.getHard()), -1, Long.MAX_VALUE);
+    // Read without a sign, the -1 of no limit is the largest.
+    if (Long.compareUnsigned(limit.getSoft(), limit.getHard()) > 0) {
+      fault("ulimits", "the soft limit of " + name + " is above its hard limit");
+    }
+  }
+
+  private void names() {
+    String hostname = settings.getHostname();
+    TemplateExpander.fault(hostname)
+        .ifPresentOrElse(
+            cause -> fault("hostname", cause),
+            () -> hostname("hostname", TemplateExpander.without(hostname)));
+    hostname("domainname", settings.getDomainname());
+    for (String server : settings.getDnsList()) {
+      check(
+          "dns",
+          ContainerSettingsNormalizer.ipAddress(server).isPresent(),
+          server,
+          "an IP address");
+    }
+    eachWord("dns_search", settings.getDnsSearchList(), "a domain");
+    eachWord("dns_opt", settings.getDnsOptList(), "an option such as ndots:2");
+    for (ExtraHost host : settings.getExtraHostsList()) {
+      String name = host.getName();
+      String address = host.getAddress();
+      check(
+          "extra_hosts",
+          !name.isBlank() && !name.matches("(?s).*[:=\\p{Cc}].*"),
+          name,
+          "a host name");
+      check(
+          "extra_hosts",
+          address.equals("host-gateway")
+              || ContainerSettingsNormalizer.ipAddress(address).isPresent(),
+          address,
+          "an IP address or host-gateway");
+    }
+  }
+
+  private void hostname(String field, String name) {
+    boolean fits = name.getBytes(StandardCharsets.UTF_8).length <= LONGEST_HOSTNAME;
+    check(
+        field,
+        fits && name.chars().noneMatch(Character::isISOControl),
+        name,
+        "a name of at most " + LONGEST_HOSTNAME + " characters");
+  }
+
+  private void namespaces() {
+    mode("pid", settings.getPid(), "host");
+    mode("uts", settings.getUts(), "host");
+    mode("userns_mode", settings.getUsernsMode(), "host");
+    mode("cgroup", settings.getCgroup(), "host", "private");
+    mode("ipc", settings.getIpc(), "host", "none", "private", "shareable");
+  }
+
+  private void mode(String field, String mode, String... known) {
+    if (mode.startsWith("service:") || mode.startsWith("container:")) {
+      fault(
+          field,
+          "'"
+              + mode
+              + "' is not supported, as the two may run on different nodes; use 'host', and constrain both to one node");
+    } else {
+      check(
+          field, mode.isEmpty() || List.of(known).contains(mode), mode, String.join(" or ", known));
+    }
+  }
+
+  private void devices() {
+    for (Device device : settings.getDevicesList()) {
+      if (CDI_NAME.matcher(device.getSource()).matches()) continue;
+      for (String path : new TreeSet<>(List.of(device.getSource(), device.getTarget()))) {
+        check("devices", path.startsWith("/"), path, "an absolute path");
+      }
+      check(
+          "devices",
+          device.getPermissions().matches("[rwm]{1,3}"),
+          device.getPermissions(),
+          "made of r, w and m");
+    }
+    for (String rule : settings.getDeviceCgroupRulesList()) {
+      check(
+          "device_cgroup_rules",
+          DEVICE_RULE.matcher(rule).matches(),
+          rule,
+          "a rule such as 'c 1:3 mr'");
+    }
+    for (DeviceRequest request : settings.getDeviceRequestsList()) {
+      if (request.getCapabilitiesCount() == 0)
+        fault("device_requests", "name a capability such as gpu");
+      if (request.getCount() != 0 && request.getDeviceIdsCount() > 0) {
+        fault("device_requests", "give either count or device_ids");
+      }
+    }
+    for (DeviceLimit limit : settings.getDeviceLimitsList()) {
+      check("device_limits", limit.getPath().startsWith("/"), limit.getPath(), "an absolute path");
+      range("device_limits", limit.getAmount(), 0, Long.MAX_VALUE);
+      if (limit.getKindValue() == 0 || limit.getKind() == DeviceLimitKind.UNRECOGNIZED) {
+        fault("device_limits", "the kind of the limit is missing");
+      }
+    }
+  }
+
+  private void amounts() {
+    String cpus = settings.getCpuset();
+    check(
+        "cpuset",
+        cpus.matches("(?:\\d++(?:-\\d++)?+(?:,(?=\\d)|$))*+"),
+        cpus,
+        "a list such as 0-3,6");
+    range("shm_bytes", settings.getShmBytes(), 0, Long.MAX_VALUE);
+    range("pids_limit", settings.getPidsLimit(), -1, Long.MAX_VALUE);
+    range("cpu_shares", settings.getCpuShares(), 0, Long.MAX_VALUE);
+    range("cpu_period", settings.getCpuPeriod(), 0, 1_000_000);
+    range("cpu_quota", settings.getCpuQuota(), -1, Long.MAX_VALUE);
+    range("cpu_rt_period", settings.getCpuRtPeriod(), 0, Long.MAX_VALUE);
+    range("cpu_rt_runtime", settings.getCpuRtRuntime(), -1, Long.MAX_VALUE);
+    range("memswap_bytes", settings.getMemswapBytes(), -1, Long.MAX_VALUE);
+    range("mem_swappiness", settings.getMemSwappiness(), 0, 100);
+    range("oom_score_adj", settings.getOomScoreAdj(), -1_000, 1_000);
+    if (settings.getBlkioWeight() != 0) range("blkio_weight", settings.getBlkioWeight(), 10, 1_000);
+  }
+
+  private void range(String field, long amount, long least, long most) {
+    String wanted = most == Long.MAX_VALUE ? least + " or more" : "from " + least + " to " + most;
+    check(field, amount >= least && amount <= most, Long.toString(amount), wanted);
+  }
+
+  private void eachWord(String field, Collection<String> texts, String wanted) {
+    texts.forEach(text -> check(field, WORD.matcher(text).matches(), text, wanted));
+  }
+
+  private void check(String field, boolean holds, String text, String wanted) {
+    if (!holds) fault(field, "'" + text + "' is not " + wanted);
+  }
+
+  private void fault(String field, String cause) {
+    faults.add(new ContainerSettingsNormalizer.Fault(field, cause));
+  }
+
+  private static Set<String> words(String text) {
+    return new TreeSet<>(List.of(text.strip().split("\\s+", -1)));
+  }
+}

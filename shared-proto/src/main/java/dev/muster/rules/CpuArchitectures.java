@@ -1,0 +1,39 @@
+package dev.muster.rules;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+
+/** Kernels and registries have different names for the same processors. */
+public final class CpuArchitectures {
+  private CpuArchitectures() {}
+
+  /** The name that registries use. */
+  public static String usual(String name) {
+    String lower = name.toLowerCase(Locale.ROOT);
+    return switch (lower) {
+      case "aarch64" -> "arm64";
+      case "x86_64", "x86-64" -> "amd64";
+      case "i386", "i686" -> "386";
+      default -> lower.matches("armv\\d.*|armhf|armel") ? "arm" : lower;
+    };
+  }
+
+  /**
+   * Whether what is built for the one platform, as in "linux/arm64/v8" or "linux", runs on the
+   * other.
+   */
+  public static boolean runsOn(String built, String node) {
+    List<String> wanted = List.of(built.split("/", -1));
+    List<String> offered = List.of(node.split("/", -1));
+    return wanted.get(0).equalsIgnoreCase(offered.get(0))
+        && (wanted.size() < 2
+            || offered.size() < 2
+            || usual(wanted.get(1)).equals(usual(offered.get(1))));
+  }
+
+  /** The name that the kernel uses. */
+  public static String ofKernel(String usual) {
+    return Map.of("amd64", "x86_64", "arm64", "aarch64").getOrDefault(usual, usual);
+  }
+}

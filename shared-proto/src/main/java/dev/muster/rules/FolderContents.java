@@ -1,0 +1,53 @@
+package dev.muster.rules;
+
+import dev.muster.api.v1.Folder;
+import dev.muster.api.v1.FolderEntry;
+import java.nio.charset.StandardCharsets;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.Set;
+
+/** Secrets and configs that are folders. */
+public final class FolderContents {
+  /**
+   * Ends the name of a content that is a serialised {@link Folder}. So each revision knows what it
+   * mounts, even if the config has since become a plain file.
+   */
+  public static final String CONTENT_SUFFIX = ".folder";
+
+  private static final int LONGEST_NAME = 255;
+  private static final int LONGEST_PATH = 1_024;
+
+  private FolderContents() {}
+
+  /**
+   * Why the folder cannot be written out. In one that can, every entry lies in a folder that came
+   * before it, so no write passes through a link or leaves the top.
+   */
+  public static Optional<String> fault(Folder folder) {
+    if (folder.getEntriesCount() > InputLimits.FOLDER_ENTRIES)
+      return Optional.of("it holds more than " + InputLimits.FOLDER_ENTRIES + " files and folders");
+    Set<String> parents = new HashSet<>(Set.of(""));
+    Set<String> paths = new HashSet<>();
+    for (FolderEntry entry : folder.getEntriesList()) {
+      String path = entry.getPath();
+      String parent = path.substring(0, path.lastIndexOf('/') + 1);
+      String name = path.substring(parent.length());
+      if (Set.of("", ".", "..").contains(name) || !parents.contains(parent))
+        return Optional.of("'" + path + "' is not a name in one of the folders before it");
+      if (bytes(name) > LONGEST_NAME
+          || bytes(path) > LONGEST_PATH
+          || bytes(entry.getLink()) > LONGEST_PATH)
+        return Optional.of("'" + path + "' is too long a path");
+      if (!paths.add(path)) return Optional.of("'" + path + "' is given twice");
+      if (entry.hasLink() && entry.getLink().isEmpty())
+        return Optional.of("the link '" + path + "' points to nothing");
+      if (!entry.hasLink() && !entry.hasContent()) parents.add(path + "/");
+    }
+    return Optional.empty();
+  }
+
+  private static int bytes(String text) {
+    return text.getBytes(StandardCharsets.UTF_8).length;
+  }
+}

@@ -1,0 +1,61 @@
+package dev.muster.rules;
+
+import java.util.Optional;
+import java.util.Set;
+
+/** The labels that Muster reads from specs or puts on what it makes. */
+public final class MusterLabels {
+  public static final String PREFIX = "muster.";
+
+  /** The cluster's id. This alone decides whether a container or network is Muster's to touch. */
+  public static final String CLUSTER = "muster.cluster";
+
+  /** Swarm's label for a stack's name, which other tools read. */
+  public static final String STACK = "com.docker.stack.namespace";
+
+  /** Set by users: how long a task is left running after it leaves the ingress. */
+  public static final String DRAIN = "muster.drain";
+
+  /** Set by users: the version of the PROXY protocol that tells tasks their clients' addresses. */
+  public static final String PROXY_PROTOCOL = "muster.proxy-protocol";
+
+  /** Set by users, to "proxy": keeps a service's published ports out of the kernel. */
+  public static final String INGRESS = "muster.ingress";
+
+  /** Set by users: whether a slot's data ties it to its node. */
+  public static final String DATA = "muster.data";
+
+  /** Every node sees the same data, which must still have one writer. */
+  public static final String DATA_SHARED = "shared";
+
+  /** A task may start anywhere at any time, on empty data or beside a twin. */
+  public static final String DATA_DISPOSABLE = "disposable";
+
+  /** Set by users, to "true": accepts an image that is unknown or refused for now. */
+  public static final String WAIT_FOR_IMAGE = "muster.wait-for-image";
+
+  private MusterLabels() {}
+
+  /** Why a user may not set this label; empty if they may. */
+  public static Optional<String> fault(String label, String value) {
+    if (!label.startsWith(PREFIX)) return Optional.empty();
+    return switch (label) {
+      case DRAIN -> unless(Durations.parse(value).isPresent(), "is not a duration such as 30s");
+      case INGRESS -> unless(value.equals("proxy"), "can only be proxy");
+      case PROXY_PROTOCOL -> unless(Set.of("v1", "v2").contains(value), "is v1 or v2");
+      case WAIT_FOR_IMAGE -> unless(Set.of("true", "false").contains(value), "is true or false");
+      case DATA ->
+          unless(
+              Set.of(DATA_SHARED, DATA_DISPOSABLE).contains(value),
+              "is " + DATA_SHARED + " or " + DATA_DISPOSABLE);
+      default ->
+          Optional.of(
+              "is reserved for Muster, whose labels are "
+                  + String.join(", ", DATA, DRAIN, INGRESS, PROXY_PROTOCOL, WAIT_FOR_IMAGE));
+    };
+  }
+
+  private static Optional<String> unless(boolean valid, String fault) {
+    return valid ? Optional.empty() : Optional.of(fault);
+  }
+}

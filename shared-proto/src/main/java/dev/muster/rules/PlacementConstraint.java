@@ -1,0 +1,93 @@
+package dev.muster.rules;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * One condition on a node, in Swarm's words.
+ *
+ * @param key in lower case, but for a label's own name
+ */
+public record PlacementConstraint(String key, boolean equal, String value) {
+  public static final String NODE_LABELS = "node.labels.";
+  public static final String ENGINE_LABELS = "engine.labels.";
+
+  private static final int LONGEST = 512;
+  private static final Pattern SHAPE =
+      Pattern.compile("\\s*([^\\s=!]+)\\s*(==|!=)\\s*([^\\s=].*?)\\s*");
+  private static final List<String> KEYS =
+      List.of(
+          "node.id",
+          "node.hostname",
+          "node.ip",
+          "node.role",
+          "node.platform.os",
+          "node.platform.arch");
+
+  /** Throws an {@link IllegalArgumentException} that says what is wrong. */
+  public static PlacementConstraint parse(String text) {
+    if (text.length() > LONGEST)
+      throw new IllegalArgumentException(
+          "a constraint may have at most " + LONGEST + " characters");
+    Matcher parts = SHAPE.matcher(text);
+    if (!parts.matches())
+      throw new IllegalArgumentException(
+          "'" + text + "' is not a constraint such as node.role==manager or node.labels.ssd!=true");
+    String lower = parts.group(1).toLowerCase(Locale.ROOT);
+    String key =
+        KEYS.contains(lower)
+            ? lower
+            : label(parts.group(1)).orElseThrow(() -> unknown(parts.group(1)));
+    String value = parts.group(3);
+    if (key.equals("node.role") && !value.matches("(?i)manager|worker"))
+      throw new IllegalArgumentException("node.role is manager or worker, not '" + value + "'");
+    if (key.equals("node.ip")) Subnet.ofRange(value);
+    return new PlacementConstraint(key, parts.group(2).equals("=="), value);
+  }
+
+  /** The key, if it names a node's or an engine's label. Only those can be spread over. */
+  public static Optional<String> label(String key) {
+    return Stream.of(NODE_LABELS, ENGINE_LABELS)
+        .filter(
+            prefix ->
+                key.length() > prefix.length()
+                    && key.regionMatches(true, 0, prefix, 0, prefix.length()))
+        .findFirst()
+        .map(prefix -> prefix + key.substring(prefix.length()));
+  }
+
+  /** Whether a node meets it that has this under the key. Case does not count, as in Swarm. */
+  public boolean metBy(String actual) {
+    boolean same =
+        switch (key) {
+          case "node.ip" ->
+              Subnet.address(actual).filter(Subnet.ofRange(value)::contains).isPresent();
+          case "node.platform.arch" ->
+              CpuArchitectures.usual(value).equals(CpuArchitectures.usual(actual));
+          default -> value.equalsIgnoreCase(actual);
+        };
+    return same == equal;
+  }
+
+  @Override
+  public String toString() {
+    return key + (equal ? "==" : "!=") + value;
+  }
+
+  private static IllegalArgumentException unknown(String key) {
+    return new IllegalArgumentException(
+        "'"
+            + key
+            + "' is not something that a node has; there is "
+            + String.join(", ", KEYS)
+            + ", "
+            + NODE_LABELS
+            + "NAME and "
+            + ENGINE_LABELS
+            + "NAME");
+  }
+}

@@ -1,0 +1,108 @@
+package dev.muster.rules;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.TaskTemplate;
+import dev.muster.api.v1.VolumeOptions;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.UnaryOperator;
+
+/**
+ * Swarm's templates, such as {{.Task.Slot}}, in the places where Swarm expands them: the
+ * environment's values, the hostname, and a mount's source, target, labels and driver options.
+ * Braces that speak of no service, task or node are some program's own, and stay as they are.
+ */
+public final class TemplateExpander {
+  /**
+   * What a task's templates stand for.
+   *
+   * @param serviceLabels the service's own, which in Swarm include com.docker.stack.namespace
+   * @param slot as Swarm gives it: the number, or the node's id for a global service's task
+   * @param architecture as the node's kernel names it, as in x86_64
+   */
+  public record Values(
+      String serviceId,
+      String serviceName,
+      Map<String, String> serviceLabels,
+      String taskId,
+      String taskName,
+      String slot,
+      String nodeId,
+      String nodeHostname,
+      String os,
+      String architecture) {}
+
+  private static final Values BLANK = new Values("", "", Map.of(), "", "", "", "", "", "", "");
+
+  private TemplateExpander() {}
+
+  /** Why the text cannot be expanded; empty if it can. */
+  public static Optional<String> fault(String text) {
+    try {
+      GoTemplate.fill(text, BLANK);
+      return Optional.empty();
+    } catch (IllegalArgumentException e) {
+      return Optional.of(requireNonNull(e.getMessage()));
+    }
+  }
+
+  public static List<String> faults(TaskTemplate template) {
+    Set<String> faults = new LinkedHashSet<>();
+    rewrite(
+        template,
+        text -> {
+          fault(text).ifPresent(faults::add);
+          return text;
+        });
+    return List.copyOf(faults);
+  }
+
+  /** The text with every placeholder left out. It must have no {@link #fault}. */
+  static String without(String text) {
+    return GoTemplate.fill(text, BLANK);
+  }
+
+  /**
+   * The template of one task.
+   *
+   * @throws IllegalArgumentException if it has {@link #faults}, or grows beyond any real use
+   */
+  public static TaskTemplate expand(TaskTemplate template, Values values) {
+    var growth = new AtomicLong();
+    return rewrite(
+        template,
+        text -> {
+          String filled = GoTemplate.fill(text, values);
+          GoTemplate.checkLength(growth.addAndGet(filled.length() - text.length()));
+          return filled;
+        });
+  }
+
+  private static TaskTemplate rewrite(TaskTemplate template, UnaryOperator<String> change) {
+    TaskTemplate.Builder task = template.toBuilder();
+    template
+        .getEnvironmentMap()
+        .forEach((name, text) -> task.putEnvironment(name, change.apply(text)));
+    if (template.hasContainer()) {
+      task.getContainerBuilder().setHostname(change.apply(template.getContainer().getHostname()));
+    }
+    for (Mount.Builder mount : task.getMountsBuilderList()) {
+      mount.setSource(change.apply(mount.getSource())).setTarget(change.apply(mount.getTarget()));
+      VolumeOptions volume = mount.getVolume();
+      volume
+          .getLabelsMap()
+          .forEach((name, text) -> mount.getVolumeBuilder().putLabels(name, change.apply(text)));
+      volume
+          .getDriverOptionsMap()
+          .forEach(
+              (name, text) -> mount.getVolumeBuilder().putDriverOptions(name, change.apply(text)));
+    }
+    return task.build();
+  }
+}

@@ -1,0 +1,28 @@
+package dev.muster.rules;
+
+import dev.muster.protocol.v1.Template;
+import java.util.HashMap;
+import java.util.Map;
+
+/** What Swarm's templates stand for in one task, for the gateway and the agent alike. */
+public final class TemplateVariables {
+  private TemplateVariables() {}
+
+  public static TemplateExpander.Values of(
+      Template template, int slot, String taskId, String nodeId) {
+    Map<String, String> labels = new HashMap<>(template.getServiceLabelsMap());
+    if (!template.getStack().isEmpty()) labels.put(MusterLabels.STACK, template.getStack());
+    String[] platform = (template.getNodePlatform() + "/").split("/", -1);
+    return new TemplateExpander.Values(
+        template.getServiceId(),
+        template.getService(),
+        labels,
+        taskId,
+        ResourceNames.task(template.getService(), slot, taskId),
+        template.getGlobal() ? nodeId : Integer.toString(slot),
+        nodeId,
+        template.getNodeName(),
+        platform[0],
+        CpuArchitectures.ofKernel(platform[1]));
+  }
+}

@@ -1,0 +1,173 @@
+package dev.muster.trust;
+
+import java.io.IOException;
+import java.math.BigInteger;
+import java.security.GeneralSecurityException;
+import java.security.KeyPair;
+import java.security.PrivateKey;
+import java.security.PublicKey;
+import java.security.SecureRandom;
+import java.security.cert.X509Certificate;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.Date;
+import org.bouncycastle.asn1.x500.X500Name;
+import org.bouncycastle.asn1.x500.X500NameBuilder;
+import org.bouncycastle.asn1.x500.style.BCStyle;
+import org.bouncycastle.asn1.x509.BasicConstraints;
+import org.bouncycastle.asn1.x509.ExtendedKeyUsage;
+import org.bouncycastle.asn1.x509.Extension;
+import org.bouncycastle.asn1.x509.GeneralName;
+import org.bouncycastle.asn1.x509.GeneralNames;
+import org.bouncycastle.asn1.x509.KeyPurposeId;
+import org.bouncycastle.asn1.x509.KeyUsage;
+import org.bouncycastle.cert.X509v3CertificateBuilder;
+import org.bouncycastle.cert.jcajce.JcaX509CertificateConverter;
+import org.bouncycastle.cert.jcajce.JcaX509ExtensionUtils;
+import org.bouncycastle.cert.jcajce.JcaX509v3CertificateBuilder;
+import org.bouncycastle.operator.OperatorCreationException;
+import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
+import org.bouncycastle.util.IPAddress;
+
+/** A cluster's certificate authority. */
+public final class CertificateAuthority {
+  /** The name of the admin whose credential lies beside the authority's key. */
+  public static final String FOUNDER = "admin";
+
+  private static final Duration LIFETIME = Duration.ofDays(20 * 365);
+  // Hosts' clocks differ, and a certificate must be good at once on all of them.
+  private static final Duration BACKDATING = Duration.ofHours(1);
+  private static final SecureRandom RANDOM = new SecureRandom();
+
+  private final TlsCredentials own;
+  private final X500Name name;
+
+  /** The authority whose own certificate and key these are. */
+  public CertificateAuthority(TlsCredentials own) {
+    this.own = own;
+    this.name = X500Name.getInstance(own.certificate().getSubjectX500Principal().getEncoded());
+  }
+
+  public static CertificateAuthority found(String cluster) {
+    try {
+      KeyPair keys = Pem.newKeys();
+      X500Name name =
+          new X500NameBuilder().addRDN(BCStyle.O, cluster).addRDN(BCStyle.CN, "Muster CA").build();
+      X509v3CertificateBuilder draft =
+          draft(name, name, keys.getPublic(), LIFETIME)
+              .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))
+              .addExtension(
+                  Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign | KeyUsage.cRLSign));
+      X509Certificate certificate = sign(draft, keys.getPrivate());
+      return new CertificateAuthority(
+          new TlsCredentials(certificate, certificate, keys.getPrivate()));
+    } catch (GeneralSecurityException | OperatorCreationException | IOException e) {
+      throw new IllegalStateException("cannot make a certificate authority: " + e.getMessage(), e);
+    }
+  }
+
+  /** When a certificate was signed, to the second and by the clock of the host that did so. */
+  public static Instant issueTime(X509Certificate certificate) {
+    return certificate.getNotBefore().toInstant().plus(BACKDATING);
+  }
+
+  public TlsCredentials credentials() {
+    return own;
+  }
+
+  /**
+   * Makes a key, and signs it for as long as the authority lasts. That suits only a key that lies
+   * beside the authority's own.
+   */
+  public TlsCredentials issue(CertificateRole role, String holder, Collection<String> hosts) {
+    KeyPair keys = Pem.newKeys();
+    return new TlsCredentials(
+        own.certificate(),
+        certify(role, holder, keys.getPublic(), hosts, LIFETIME),
+        keys.getPrivate());
+  }
+
+  /** Reads a certificate that it has signed for this role, expired or not. */
+  public X509Certificate recognise(byte[] bytes, CertificateRole role)
+      throws GeneralSecurityException {
+    X509Certificate certificate = Pem.certificate(bytes);
+    certificate.verify(own.certificate().getPublicKey());
+    if (CertificateIdentity.of(certificate).filter(identity -> identity.role() == role).isEmpty())
+      throw new GeneralSecurityException("it is not of the role " + role.word());
+    return certificate;
+  }
+
+  /**
+   * Only a manager's certificate is good for a server.
+   *
+   * @param hosts the names and addresses under which clients such as curl reach a manager
+   */
+  public X509Certificate certify(
+      CertificateRole role,
+      String holder,
+      PublicKey key,
+      Collection<String> hosts,
+      Duration lifetime) {
+    try {
+      X500Name subject =
+          new X500NameBuilder()
+              .addRDN(BCStyle.O, name.getRDNs(BCStyle.O)[0].getFirst().getValue())
+              .addRDN(BCStyle.OU, role.word())
+              .addRDN(BCStyle.CN, holder)
+              .build();
+      KeyPurposeId[] purposes =
+          role == CertificateRole.MANAGER
+              ? new KeyPurposeId[] {KeyPurposeId.id_kp_clientAuth, KeyPurposeId.id_kp_serverAuth}
+              : new KeyPurposeId[] {KeyPurposeId.id_kp_clientAuth};
+      X509v3CertificateBuilder draft =
+          draft(name, subject, key, lifetime)
+              .addExtension(Extension.basicConstraints, true, new BasicConstraints(false))
+              .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature))
+              .addExtension(Extension.extendedKeyUsage, false, new ExtendedKeyUsage(purposes))
+              .addExtension(
+                  Extension.authorityKeyIdentifier,
+                  false,
+                  new JcaX509ExtensionUtils()
+                      .createAuthorityKeyIdentifier(own.certificate().getPublicKey()));
+      if (!hosts.isEmpty()) {
+        var names =
+            new GeneralNames(
+                hosts.stream().map(CertificateAuthority::hostName).toArray(GeneralName[]::new));
+        draft.addExtension(Extension.subjectAlternativeName, false, names);
+      }
+      return sign(draft, own.key());
+    } catch (GeneralSecurityException | OperatorCreationException | IOException e) {
+      throw new IllegalStateException("cannot issue a certificate: " + e.getMessage(), e);
+    }
+  }
+
+  private static GeneralName hostName(String host) {
+    return new GeneralName(
+        IPAddress.isValid(host) ? GeneralName.iPAddress : GeneralName.dNSName, host);
+  }
+
+  @SuppressWarnings("JavaUtilDate") // The builder takes nothing else.
+  private static X509v3CertificateBuilder draft(
+      X500Name issuer, X500Name subject, PublicKey key, Duration lifetime)
+      throws GeneralSecurityException, IOException {
+    Instant now = Instant.now();
+    return new JcaX509v3CertificateBuilder(
+            issuer,
+            new BigInteger(127, RANDOM),
+            Date.from(now.minus(BACKDATING)),
+            Date.from(now.plus(lifetime)),
+            subject,
+            key)
+        .addExtension(
+            Extension.subjectKeyIdentifier,
+            false,
+            new JcaX509ExtensionUtils().createSubjectKeyIdentifier(key));
+  }
+
+  private static X509Certificate sign(X509v3CertificateBuilder draft, PrivateKey key)
+      throws GeneralSecurityException, OperatorCreationException {
+    return new JcaX509CertificateConverter()
+        .getCertificate(draft.build(new JcaContentSignerBuilder("SHA256withECDSA").build(key)));
+  }
+}

@@ -1,0 +1,32 @@
+package dev.muster.trust;
+
+import java.security.GeneralSecurityException;
+import java.security.MessageDigest;
+import java.security.cert.X509Certificate;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
+
+/** Keyed and plain hashes. */
+public final class Digests {
+  private static final String HMAC = "HmacSHA256";
+
+  private Digests() {}
+
+  public static byte[] of(byte[] key, byte[] message) {
+    try {
+      var mac = Mac.getInstance(HMAC);
+      mac.init(new SecretKeySpec(key, HMAC));
+      return mac.doFinal(message);
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException("this Java lacks " + HMAC, e);
+    }
+  }
+
+  public static byte[] hash(X509Certificate certificate) {
+    try {
+      return MessageDigest.getInstance("SHA-256").digest(certificate.getEncoded());
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException("cannot hash a certificate: " + e.getMessage(), e);
+    }
+  }
+}

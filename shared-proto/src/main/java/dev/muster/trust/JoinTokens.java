@@ -1,0 +1,47 @@
+package dev.muster.trust;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import dev.muster.protocol.v1.Token;
+import java.nio.charset.StandardCharsets;
+import java.util.Base64;
+import java.util.HexFormat;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.zip.CRC32C;
+
+/**
+ * A join token as text: one word that survives a terminal, with a checksum that notices a bad
+ * paste.
+ */
+public final class JoinTokens {
+  private static final String PREFIX = "MUSTER1-";
+  private static final Pattern SHAPE = Pattern.compile(PREFIX + "([A-Za-z0-9_-]+)-([0-9a-f]{8})");
+
+  private JoinTokens() {}
+
+  public static String write(Token token) {
+    String body = Base64.getUrlEncoder().withoutPadding().encodeToString(token.toByteArray());
+    return PREFIX + body + "-" + checksum(body);
+  }
+
+  /** Throws an {@link IllegalArgumentException}, which does not repeat the text. */
+  public static Token read(String text) {
+    Matcher parts = SHAPE.matcher(text.strip());
+    if (!text.strip().startsWith(PREFIX))
+      throw new IllegalArgumentException(
+          "this is not a token, which begins with " + PREFIX + " and comes from `muster token`");
+    try {
+      if (parts.matches() && checksum(parts.group(1)).equals(parts.group(2)))
+        return Token.parseFrom(Base64.getUrlDecoder().decode(parts.group(1)));
+    } catch (InvalidProtocolBufferException e) {
+      throw new IllegalArgumentException("the token is damaged", e);
+    }
+    throw new IllegalArgumentException("the token is cut short or mistyped; copy it again");
+  }
+
+  private static String checksum(String body) {
+    var sum = new CRC32C();
+    sum.update(body.getBytes(StandardCharsets.US_ASCII));
+    return HexFormat.of().toHexDigits((int) sum.getValue());
+  }
+}

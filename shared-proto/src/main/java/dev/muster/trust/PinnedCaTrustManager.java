@@ -1,0 +1,72 @@
+package dev.muster.trust;
+
+import java.net.Socket;
+import java.security.MessageDigest;
+import java.security.cert.CertificateException;
+import java.security.cert.X509Certificate;
+import java.util.Arrays;
+import java.util.Optional;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.X509ExtendedTrustManager;
+import org.jspecify.annotations.Nullable;
+
+/** Trusts a manager by nothing but its authority's hash, and so learns that authority. */
+public final class PinnedCaTrustManager extends X509ExtendedTrustManager {
+  private final byte[] hash;
+  private volatile @Nullable X509Certificate authority;
+
+  public PinnedCaTrustManager(byte[] hash) {
+    this.hash = hash.clone();
+  }
+
+  /** Present after a handshake. */
+  public Optional<X509Certificate> authority() {
+    return Optional.ofNullable(authority);
+  }
+
+  @Override
+  public void checkServerTrusted(X509Certificate[] chain, String type) throws CertificateException {
+    X509Certificate found =
+        Arrays.stream(chain)
+            .filter(link -> MessageDigest.isEqual(Digests.hash(link), hash))
+            .findFirst()
+            .orElseThrow(
+                () -> new CertificateException("it is not a manager of the token's cluster"));
+    TlsCredentials.trusting(found, CertificateRole.MANAGER).checkServerTrusted(chain, type);
+    authority = found;
+  }
+
+  @Override
+  public void checkServerTrusted(X509Certificate[] chain, String type, Socket socket)
+      throws CertificateException {
+    checkServerTrusted(chain, type);
+  }
+
+  @Override
+  public void checkServerTrusted(X509Certificate[] chain, String type, SSLEngine engine)
+      throws CertificateException {
+    checkServerTrusted(chain, type);
+  }
+
+  @Override
+  public void checkClientTrusted(X509Certificate[] chain, String type) throws CertificateException {
+    throw new CertificateException("a host that is joining has no clients");
+  }
+
+  @Override
+  public void checkClientTrusted(X509Certificate[] chain, String type, Socket socket)
+      throws CertificateException {
+    checkClientTrusted(chain, type);
+  }
+
+  @Override
+  public void checkClientTrusted(X509Certificate[] chain, String type, SSLEngine engine)
+      throws CertificateException {
+    checkClientTrusted(chain, type);
+  }
+
+  @Override
+  public X509Certificate[] getAcceptedIssuers() {
+    return new X509Certificate[0];
+  }
+}

@@ -1,0 +1,73 @@
+package dev.muster.trust;
+
+import java.net.Socket;
+import java.security.cert.CertificateException;
+import java.security.cert.X509Certificate;
+import java.util.Set;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.X509ExtendedTrustManager;
+import javax.net.ssl.X509TrustManager;
+
+/**
+ * Trusts a peer by its authority and role. Its host name does not count: addresses change, and no
+ * name would stop a node's certificate from posing as a manager's.
+ */
+public final class RoleTrustManager extends X509ExtendedTrustManager {
+  private final X509TrustManager authority;
+  private final Set<CertificateRole> roles;
+
+  RoleTrustManager(X509TrustManager authority, Set<CertificateRole> roles) {
+    this.authority = authority;
+    this.roles = roles;
+  }
+
+  @Override
+  public void checkClientTrusted(X509Certificate[] chain, String type) throws CertificateException {
+    authority.checkClientTrusted(chain, type);
+    checkRole(chain[0]);
+  }
+
+  @Override
+  public void checkServerTrusted(X509Certificate[] chain, String type) throws CertificateException {
+    authority.checkServerTrusted(chain, type);
+    checkRole(chain[0]);
+  }
+
+  @Override
+  public void checkClientTrusted(X509Certificate[] chain, String type, Socket socket)
+      throws CertificateException {
+    checkClientTrusted(chain, type);
+  }
+
+  @Override
+  public void checkServerTrusted(X509Certificate[] chain, String type, Socket socket)
+      throws CertificateException {
+    checkServerTrusted(chain, type);
+  }
+
+  @Override
+  public void checkClientTrusted(X509Certificate[] chain, String type, SSLEngine engine)
+      throws CertificateException {
+    checkClientTrusted(chain, type);
+  }
+
+  @Override
+  public void checkServerTrusted(X509Certificate[] chain, String type, SSLEngine engine)
+      throws CertificateException {
+    checkServerTrusted(chain, type);
+  }
+
+  @Override
+  public X509Certificate[] getAcceptedIssuers() {
+    return authority.getAcceptedIssuers();
+  }
+
+  private void checkRole(X509Certificate peer) throws CertificateException {
+    if (CertificateIdentity.of(peer)
+        .filter(identity -> roles.contains(identity.role()))
+        .isEmpty()) {
+      throw new CertificateException(
+          peer.getSubjectX500Principal() + " does not hold the role " + roles);
+    }
+  }
+}

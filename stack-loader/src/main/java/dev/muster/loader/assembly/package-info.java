@@ -1,5 +1,0 @@
-/** Many files made into one tree, by "include", "extends" and the order of the command line. */
-@NullMarked
-package dev.muster.loader.assembly;
-
-import org.jspecify.annotations.NullMarked;

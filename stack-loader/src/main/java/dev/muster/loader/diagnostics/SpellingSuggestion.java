@@ -1,0 +1,27 @@
+package dev.muster.loader.diagnostics;
+
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.Locale;
+import org.apache.commons.text.similarity.LevenshteinDistance;
+
+/** What a misspelt word was probably meant to be. */
+public final class SpellingSuggestion {
+  // A file chooses both sides, and must not be able to make the search slow.
+  private static final int MOST_CANDIDATES = 200;
+  private static final int LONGEST_WORD = 64;
+
+  private SpellingSuggestion() {}
+
+  /** As in "; did you mean 'image'?", or empty when nothing is close. */
+  public static String among(Collection<String> known, String written) {
+    if (known.size() > MOST_CANDIDATES || written.length() > LONGEST_WORD) return "";
+    String word = written.toLowerCase(Locale.ROOT);
+    var distance = new LevenshteinDistance(word.length() < 4 ? 1 : word.length() < 9 ? 2 : 3);
+    return known.stream()
+        .filter(candidate -> distance.apply(word, candidate) >= 0)
+        .min(Comparator.<String>comparingInt(c -> distance.apply(word, c)).thenComparing(c -> c))
+        .map(closest -> "; did you mean '" + closest + "'?")
+        .orElse("");
+  }
+}

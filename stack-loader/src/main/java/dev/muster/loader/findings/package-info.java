@@ -1,5 +1,0 @@
-/** What is wrong with a stack's files, and where. */
-@NullMarked
-package dev.muster.loader.findings;
-
-import org.jspecify.annotations.NullMarked;

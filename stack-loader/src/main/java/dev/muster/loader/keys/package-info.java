@@ -1,5 +1,0 @@
-/** The keys of the Compose Specification: what becomes of each, and how files combine on it. */
-@NullMarked
-package dev.muster.loader.keys;
-
-import org.jspecify.annotations.NullMarked;

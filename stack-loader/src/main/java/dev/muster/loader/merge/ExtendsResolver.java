@@ -1,0 +1,131 @@
+package dev.muster.loader.merge;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.loader.diagnostics.Diagnostics;
+import dev.muster.loader.diagnostics.ExpansionLimit;
+import dev.muster.loader.diagnostics.InvalidInputException;
+import dev.muster.loader.diagnostics.SpellingSuggestion;
+import dev.muster.loader.schema.ComposeSchema;
+import dev.muster.loader.schema.OverrideMerger;
+import dev.muster.loader.schema.UnknownKeyCheck;
+import dev.muster.loader.source.SourceFile;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.variables.VariableInterpolator;
+import dev.muster.loader.yaml.YamlValue;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Lays each service of one project over the service that it extends. */
+final class ExtendsResolver {
+  private static final int DEEPEST = 64;
+
+  /** A document's services, with those whose "extends" has been followed so far. */
+  private static final class Services {
+    final ConfigValue written;
+    final Map<String, YamlValue> resolved = new HashMap<>();
+    final Set<String> underWay = new HashSet<>();
+
+    Services(ConfigValue written) {
+      this.written = written;
+    }
+  }
+
+  private final YamlDocumentLoader documents;
+  private final VariableInterpolator variables;
+  private final Diagnostics findings;
+  private final Map<String, Services> otherFiles = new HashMap<>();
+
+  ExtendsResolver(
+      YamlDocumentLoader documents, VariableInterpolator variables, Diagnostics findings) {
+    this.documents = documents;
+    this.variables = variables;
+    this.findings = findings;
+  }
+
+  /** The document, with each service's inheritance in it. */
+  YamlValue resolve(ConfigValue root) {
+    Optional<ConfigValue> all = root.find("services").filter(ConfigValue::isMapping);
+    if (all.isEmpty()) return root.value();
+    var services = new Services(all.get());
+    Map<String, YamlValue> resolved = new LinkedHashMap<>();
+    all.get().fields().keySet().forEach(name -> resolved.put(name, service(services, name, 0)));
+    Map<String, YamlValue> fields = new LinkedHashMap<>(root.fields());
+    fields.put("services", new YamlValue.Fields(all.get().place(), resolved));
+    return new YamlValue.Fields(root.place(), fields);
+  }
+
+  private YamlValue service(Services services, String name, int depth) {
+    YamlValue known = services.resolved.get(name);
+    if (known != null) return known;
+    YamlValue written = requireNonNull(services.written.fields().get(name));
+    YamlValue own = written instanceof YamlValue.Replacement tagged ? tagged.value() : written;
+    Optional<ConfigValue> parent =
+        Optional.of(new ConfigValue("services." + name, own, findings))
+            .filter(ConfigValue::isMapping)
+            .flatMap(service -> service.untagged().find("extends"));
+    if (parent.isEmpty()) return written;
+    YamlValue merged;
+    services.underWay.add(name);
+    try {
+      YamlValue base = base(services, parent.get(), depth);
+      documents.payFor(base);
+      merged = OverrideMerger.extended(base, own);
+      if (written instanceof YamlValue.Replacement)
+        merged = new YamlValue.Replacement(own.place(), merged);
+    } catch (InvalidInputException e) {
+      merged = YamlValue.Broken.reporting(e, findings);
+    }
+    services.underWay.remove(name);
+    services.resolved.put(name, merged);
+    return merged;
+  }
+
+  private YamlValue base(Services own, ConfigValue parent, int depth) {
+    if (depth == DEEPEST) {
+      throw new ExpansionLimit.Exceeded(
+          parent.place(), "'extends' is nested more than " + DEEPEST + " deep");
+    }
+    ConfigValue named = parent.isMapping() ? parent.required("service") : parent;
+    Optional<ConfigValue> file = parent.isMapping() ? parent.find("file") : Optional.empty();
+    Services services = file.map(this::servicesOf).orElse(own);
+    String name = named.text();
+    Map<String, YamlValue> all = services.written.fields();
+    YamlValue base = all.get(name);
+    if (base == null) {
+      throw named.invalid(
+          "there is no service '%s' in %s%s"
+              .formatted(
+                  name,
+                  services.written.place().file(),
+                  SpellingSuggestion.among(all.keySet(), name)));
+    }
+    if (services.underWay.contains(name)) {
+      throw named.invalid("'" + name + "' extends this service in turn");
+    }
+    if (file.isPresent())
+      UnknownKeyCheck.spelling(base, ComposeSchema.SERVICE, "services." + name, findings);
+    return service(services, name, depth + 1);
+  }
+
+  private Services servicesOf(ConfigValue file) {
+    Services known = otherFiles.isEmpty() ? null : otherFiles.get(documents.absolute(file));
+    if (known != null) return known;
+    SourceFile source = documents.source(file).within(documents.folderOf(file));
+    List<YamlValue> layers = documents.of(source).stream().map(variables::apply).toList();
+    // Alone, a document keeps the tags that its services mean for those that they extend.
+    YamlValue tree = layers.size() == 1 ? layers.get(0) : OverrideMerger.all(layers);
+    var services =
+        new Services(
+            new ConfigValue("", tree, findings)
+                .find("services")
+                .orElseThrow(() -> file.invalid(source.name() + " has no 'services'")));
+    otherFiles.put(documents.absolute(file), services);
+    return services;
+  }
+}

@@ -1,0 +1,122 @@
+package dev.muster.loader.render;
+
+import dev.muster.loader.diagnostics.SourceLocation;
+import dev.muster.loader.schema.ComposeSchema;
+import dev.muster.loader.schema.KeyDefinition;
+import dev.muster.loader.schema.ValueSyntax;
+import dev.muster.loader.source.StackFileSystem;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.yaml.GoFormat;
+import dev.muster.rules.ProtoTimes;
+import java.util.List;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Gives each value the type and the long form that the table of keys has for it. */
+final class ValueRenderer {
+  private static final Pattern ELSEWHERE = Pattern.compile("(?s)/.*|[A-Za-z]:[\\\\/].*|\\\\\\\\.*");
+  private static final Pattern REMOTE =
+      Pattern.compile("(?s).*://.*|(git@|github\\.com/|service:).*");
+
+  private final StackFileSystem surroundings;
+  private final ListRenderer lists = new ListRenderer(this);
+
+  ValueRenderer(StackFileSystem surroundings) {
+    this.surroundings = surroundings;
+  }
+
+  RenderedMapping section(ConfigValue from, String section) {
+    var shaped = new RenderedMapping();
+    from.eachField(
+        (name, value) -> {
+          String listed = ComposeSchema.listedAs(section, name);
+          KeyDefinition key = ComposeSchema.in(section).get(listed);
+          // It is an extension, or has been reported.
+          if (key == null || key.form() == ValueSyntax.RESOLVED) return;
+          if (value.isNull() && !listed.equals("*")) return;
+          Object result = value(value, ComposeSchema.join(section, listed), key.form());
+          if (key.keepsZero() || !isZero(result, key.form())) shaped.with(name, result);
+        });
+    return shaped;
+  }
+
+  /** A path of the node's, Windows' included, stays as it is written. */
+  String path(String text, SourceLocation place) {
+    return text.isEmpty() || ELSEWHERE.matcher(text).matches()
+        ? text
+        : surroundings.absolute(text, place);
+  }
+
+  private @Nullable Object value(ConfigValue from, String section, ValueSyntax form) {
+    return switch (form) {
+      case TEXT -> from.text();
+      case PATH -> path(from.text(), from.place());
+      case CONTEXT -> context(from);
+      case FLAG -> from.flag();
+      case INTEGER -> from.integer();
+      case COUNT -> from.text().equalsIgnoreCase("all") ? -1 : from.integer();
+      case DECIMAL -> number(Double.parseDouble(Float.toString((float) from.decimal())));
+      case SIZE -> Long.toString(from.bytesOrUnlimited());
+      case DURATION -> GoFormat.duration(ProtoTimes.duration(from.duration()));
+      case MODE -> "0" + Integer.toOctalString(from.mode());
+      case COMMAND -> lists.words(from);
+      case TEST -> from.isText() ? List.of("CMD-SHELL", from.text()) : from.texts();
+      case WORDS -> from.as(KeyDefinition.Merging.LIST).texts().stream().distinct().toList();
+      case LINES -> from.texts();
+      case PATHS -> lists.paths(from);
+      case PAIRS -> pairs(from, value -> value.isNull() ? "" : value.data());
+      case VARIABLES -> pairs(from, value -> value.isNull() ? null : value.data());
+      case CONTEXTS -> pairs(from, this::context);
+      case SSH -> lists.sshKeys(from);
+      case HOSTS -> lists.hosts(from);
+      case SECTION, LOGGING, NAMED -> section(from, section);
+      case BUILD, NAMES, DEPENDENCIES -> section(from.as(form.merging()), section);
+      case OPTIONAL -> from.isNull() ? null : section(from, section);
+      case EXTERNAL -> from.isMapping() ? section(from, section) : from.flag();
+      case ULIMIT ->
+          from.isMapping()
+              ? section(from, section)
+              : from.integer() == 0 ? new RenderedMapping() : from.integer();
+      case ENTRIES, POOLS -> lists.entries(from, section);
+      case THROTTLES -> lists.throttles(from, section);
+      case GPUS -> lists.gpus(from, section);
+      case PORTS -> lists.ports(from, section);
+      case MOUNTS -> lists.mounts(from, section);
+      case TMPFS -> lists.tmpfs(from);
+      case FILES -> lists.files(from, section);
+      case DEVICES -> lists.devices(from, section);
+      case ENV_FILES, RESOLVED -> List.of();
+    };
+  }
+
+  static Number number(double value) {
+    if (value == Math.rint(value) && Math.abs(value) < 1e18) return (long) value;
+    return value;
+  }
+
+  private static boolean isZero(@Nullable Object value, ValueSyntax form) {
+    if (value instanceof RenderedMapping mapping) {
+      boolean ofNames =
+          form == ValueSyntax.NAMED
+              || form == ValueSyntax.NAMES
+              || form == ValueSyntax.DEPENDENCIES;
+      return mapping.fields().isEmpty()
+          && (ofNames || form.merging() == KeyDefinition.Merging.PAIRS);
+    }
+    Object zero = form == ValueSyntax.SIZE ? "0" : form == ValueSyntax.DURATION ? "0s" : "";
+    return value != null && List.of(zero, false, 0L, List.of()).contains(value);
+  }
+
+  private String context(ConfigValue from) {
+    return REMOTE.matcher(from.text()).matches() ? from.text() : path(from.text(), from.place());
+  }
+
+  private static RenderedMapping pairs(
+      ConfigValue from, Function<ConfigValue, @Nullable String> reader) {
+    var pairs = new RenderedMapping();
+    from.as(KeyDefinition.Merging.PAIRS)
+        .eachField((name, value) -> pairs.with(name, reader.apply(value)));
+    return pairs;
+  }
+}

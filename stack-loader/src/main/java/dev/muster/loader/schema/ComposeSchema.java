@@ -1,0 +1,94 @@
+package dev.muster.loader.schema;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.base.Splitter;
+import com.google.common.collect.ImmutableTable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * The one table of keys, which is kept in keys.txt. A section is a path such as "services.*.ports".
+ */
+public final class ComposeSchema {
+  public static final String TOP = "";
+  public static final String SERVICE = "services.*";
+  static final String ANY_NAME = "*";
+  private static final ImmutableTable<String, String, KeyDefinition> TABLE = table();
+
+  private ComposeSchema() {}
+
+  /** By its whole path, every key that a deploy looks at: none below a key that is not read. */
+  public static Map<String, KeyDefinition> all() {
+    Map<String, KeyDefinition> all = new LinkedHashMap<>();
+    collect(TOP, all);
+    return all;
+  }
+
+  private static void collect(String section, Map<String, KeyDefinition> all) {
+    in(section).forEach((name, key) -> all.put(join(section, name), key));
+    in(section)
+        .forEach(
+            (name, key) -> {
+              if (key.treatment() == KeyDefinition.Treatment.READ)
+                collect(join(section, name), all);
+            });
+  }
+
+  /** Empty for a section that holds data, as "environment" does. */
+  public static Map<String, KeyDefinition> in(String section) {
+    return TABLE.row(section);
+  }
+
+  static Set<String> sectionsWith(String name) {
+    return TABLE.column(name).keySet();
+  }
+
+  /** What the table calls a key that a file has in this section. */
+  public static String listedAs(String section, String name) {
+    return TABLE.contains(section, ANY_NAME) ? ANY_NAME : name;
+  }
+
+  public static String join(String path, String name) {
+    return path.isEmpty() ? name : path + "." + name;
+  }
+
+  private static ImmutableTable<String, String, KeyDefinition> table() {
+    ImmutableTable.Builder<String, String, KeyDefinition> table = ImmutableTable.builder();
+    List<String> sections = List.of();
+    for (String line : lines()) {
+      if (line.isEmpty() || line.startsWith("#")) continue;
+      if (line.startsWith("[")) {
+        sections = Splitter.on(' ').splitToList(line.substring(1, line.length() - 1));
+        continue;
+      }
+      String[] halves = line.split("\\|", 2);
+      List<String> words = Splitter.on(' ').omitEmptyStrings().splitToList(halves[0]);
+      var key =
+          new KeyDefinition(
+              KeyDefinition.Treatment.valueOf(words.get(0).toUpperCase(Locale.ROOT)),
+              ValueSyntax.valueOf(words.get(1).replace("!", "").toUpperCase(Locale.ROOT)),
+              words.get(1).endsWith("!"),
+              halves.length == 2 ? halves[1].strip() : "");
+      for (String section : sections) {
+        words.subList(2, words.size()).forEach(name -> table.put(section, name, key));
+      }
+    }
+    return table.buildOrThrow();
+  }
+
+  private static List<String> lines() {
+    try (InputStream in = requireNonNull(ComposeSchema.class.getResourceAsStream("keys.txt"))) {
+      return new String(in.readAllBytes(), StandardCharsets.UTF_8).lines().toList();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

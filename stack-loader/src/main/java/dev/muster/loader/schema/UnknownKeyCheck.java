@@ -1,0 +1,75 @@
+package dev.muster.loader.schema;
+
+import dev.muster.loader.diagnostics.Diagnostics;
+import dev.muster.loader.diagnostics.SpellingSuggestion;
+import dev.muster.loader.yaml.YamlValue;
+import java.util.Set;
+
+/** Holds a tree to {@link ComposeSchema}, so that no key goes unread in silence. */
+public final class UnknownKeyCheck {
+  private final Diagnostics findings;
+  private final boolean deploying;
+
+  private UnknownKeyCheck(Diagnostics findings, boolean deploying) {
+    this.findings = findings;
+    this.deploying = deploying;
+  }
+
+  /** Reports the keys that the specification does not have. */
+  public static void spelling(YamlValue value, String section, String path, Diagnostics findings) {
+    new UnknownKeyCheck(findings, false).walk(value, section, path);
+  }
+
+  /** Reports the keys that a deploy will not honour. */
+  public static void treatments(YamlValue root, Diagnostics findings) {
+    new UnknownKeyCheck(findings, true).walk(root, ComposeSchema.TOP, "");
+  }
+
+  private void walk(YamlValue value, String section, String path) {
+    if (ComposeSchema.in(section).isEmpty()) return;
+    if (value instanceof YamlValue.Replacement replacement) {
+      walk(replacement.value(), section, path);
+    } else if (value instanceof YamlValue.Items list) {
+      // A list where names should be is the reader's to report.
+      if (ComposeSchema.in(section).containsKey(ComposeSchema.ANY_NAME)) return;
+      for (int i = 0; i < list.items().size(); i++) {
+        walk(list.items().get(i), section, path + "[" + i + "]");
+      }
+    } else if (value instanceof YamlValue.Fields mapping) {
+      mapping
+          .fields()
+          .forEach((name, child) -> field(name, child, section, ComposeSchema.join(path, name)));
+    }
+  }
+
+  private void field(String name, YamlValue value, String section, String path) {
+    String listed = ComposeSchema.listedAs(section, name);
+    if (listed.startsWith("x-")) return;
+    KeyDefinition key = ComposeSchema.in(section).get(listed);
+    if (key == null) {
+      if (!deploying) findings.error(value.place(), path + ": unknown key" + hint(section, name));
+      return;
+    }
+    switch (deploying ? key.treatment() : KeyDefinition.Treatment.READ) {
+      case READ -> walk(value, ComposeSchema.join(section, listed), path);
+      case NO_EFFECT -> {}
+      case IGNORED -> findings.warn(value.place(), path + ": ignored; " + key.advice());
+      case REFUSED -> findings.error(value.place(), path + ": not supported; " + key.advice());
+    }
+  }
+
+  // A key that is right elsewhere has most likely slipped by one level of indentation.
+  private static String hint(String section, String name) {
+    String spelling = SpellingSuggestion.among(ComposeSchema.in(section).keySet(), name);
+    Set<String> homes = ComposeSchema.sectionsWith(name);
+    if (!spelling.isEmpty() || homes.isEmpty()) return spelling;
+    String home =
+        homes.stream()
+            .filter(other -> other.startsWith(section))
+            .findFirst()
+            .orElse(homes.iterator().next());
+    return home.equals(ComposeSchema.TOP)
+        ? "; it belongs at the top level"
+        : "; it belongs under " + home;
+  }
+}

@@ -1,0 +1,128 @@
+package dev.muster.loader.source;
+
+import dev.muster.api.v1.Folder;
+import dev.muster.loader.diagnostics.InvalidInputException;
+import dev.muster.loader.diagnostics.SourceLocation;
+import dev.muster.rules.InputLimits;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+
+/** The user's own disk, as seen from the folder of the first stack file. */
+public final class LocalStackFileSystem implements StackFileSystem {
+  private static final String STANDARD_INPUT = "-";
+
+  private final Path firstFile;
+  private final String home;
+  private final Path here;
+  private final InputStream stdin;
+
+  public LocalStackFileSystem(Path firstFile, Map<String, String> environment, InputStream stdin) {
+    this.firstFile = firstFile;
+    this.home = environment.getOrDefault("HOME", System.getProperty("user.home"));
+    this.here = workingFolder(environment.getOrDefault("PWD", ""));
+    this.stdin = stdin;
+  }
+
+  /** A file from the command line, which must exist. */
+  public SourceFile given(Path file) {
+    var place = new SourceLocation(file.toString(), 0);
+    if (!file.toString().equals(STANDARD_INPUT)) {
+      return open(file, place)
+          .orElseThrow(() -> new InvalidInputException(place, "there is no such file"));
+    }
+    try {
+      return SourceFile.read("<stdin>", stdin);
+    } catch (IOException e) {
+      throw new InvalidInputException(place, "cannot read standard input: " + e.getMessage());
+    }
+  }
+
+  // As the shell spells it: a mount below a link such as "current" must not change with the link.
+  private static Path workingFolder(String named) {
+    Path real = Path.of("").toAbsolutePath();
+    try {
+      return named.startsWith("/") && Files.isSameFile(Path.of(named), real)
+          ? Path.of(named)
+          : real;
+    } catch (IOException | InvalidPathException stale) {
+      return real;
+    }
+  }
+
+  /** A folder of that name, as Python users have, does not count. */
+  @Override
+  public Optional<SourceFile> dotEnv(String folder, SourceLocation from) {
+    Path file = resolve(folder, from).resolve(".env");
+    return Files.isDirectory(file) ? Optional.empty() : open(file, from);
+  }
+
+  @Override
+  public String absolute(String path, SourceLocation from) {
+    return here.resolve(resolve(path, from)).normalize().toString();
+  }
+
+  @Override
+  public Optional<SourceFile> read(String path, SourceLocation from) {
+    return open(resolve(path, from), from);
+  }
+
+  @Override
+  public byte[] content(String path, SourceLocation from) {
+    return open(resolve(path, from), from, in -> in.readNBytes(InputLimits.CONTENT_BYTES + 1))
+        .orElseThrow(
+            () -> new InvalidInputException(from, "there is no file " + absolute(path, from)));
+  }
+
+  @Override
+  public LocalPathInfo inspect(String path, SourceLocation from) {
+    return LocalPathInfo.of(resolve(path, from));
+  }
+
+  @Override
+  public Optional<Folder> folder(String path, SourceLocation from) {
+    Path top = resolve(path, from);
+    return Files.isDirectory(top) ? Optional.of(FolderReader.read(top, from)) : Optional.empty();
+  }
+
+  private Path resolve(String path, SourceLocation from) {
+    try {
+      if (path.equals("~") || path.startsWith("~/")) return Path.of(home, path.substring(1));
+      if (!path.startsWith("~")) {
+        return from.folder().isEmpty()
+            ? firstFile.resolveSibling(path)
+            : Path.of(from.folder()).resolve(path);
+      }
+    } catch (InvalidPathException e) {
+      throw new InvalidInputException(from, "'" + path + "' is not a path here: " + e.getReason());
+    }
+    throw new InvalidInputException(
+        from, "'" + path + "' names another user's home; write the whole path");
+  }
+
+  private static Optional<SourceFile> open(Path file, SourceLocation from) {
+    return open(file, from, in -> SourceFile.read(file.toString(), in));
+  }
+
+  private interface Decoder<T> {
+    T decode(InputStream in) throws IOException;
+  }
+
+  private static <T> Optional<T> open(Path file, SourceLocation from, Decoder<T> decoder) {
+    try (InputStream in = Files.newInputStream(file)) {
+      return Optional.of(decoder.decode(in));
+    } catch (NoSuchFileException e) {
+      return Optional.empty();
+    } catch (AccessDeniedException e) {
+      throw new InvalidInputException(from, "cannot read " + file + ": permission denied");
+    } catch (IOException e) {
+      throw new InvalidInputException(from, "cannot read " + file + ": " + e.getMessage());
+    }
+  }
+}

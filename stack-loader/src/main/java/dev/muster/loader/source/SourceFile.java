@@ -1,0 +1,80 @@
+package dev.muster.loader.source;
+
+import dev.muster.loader.diagnostics.InvalidInputException;
+import dev.muster.loader.diagnostics.SourceLocation;
+import dev.muster.rules.InputLimits;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
+
+/**
+ * A file's text, however it was saved: no byte-order mark, and lines that end in a line feed.
+ *
+ * @param folder where its relative paths start; empty for the stack's own folder
+ */
+public record SourceFile(String name, String text, String folder) {
+  private static final String BYTE_ORDER_MARK = "\uFEFF";
+
+  public static SourceFile of(String name, String text) {
+    checkSize(name, text.length());
+    checkSize(name, text.getBytes(StandardCharsets.UTF_8).length);
+    return tidied(name, text);
+  }
+
+  /** Reads UTF-8 or UTF-16, and never much more than the limit. */
+  public static SourceFile read(String name, InputStream in) throws IOException {
+    byte[] bytes = in.readNBytes(InputLimits.FILE_BYTES + 1);
+    checkSize(name, bytes.length);
+    Charset charset = charsetOf(bytes);
+    CharBuffer text = CharBuffer.allocate(bytes.length);
+    boolean broken = charset.newDecoder().decode(ByteBuffer.wrap(bytes), text, true).isError();
+    SourceFile decoded = tidied(name, text.flip().toString());
+    if (broken) {
+      throw new InvalidInputException(
+          decoded.placeOf(decoded.text.length()),
+          "the text is not " + charset + "; save the file as UTF-8");
+    }
+    int nul = decoded.text.indexOf(0);
+    if (nul >= 0) {
+      throw new InvalidInputException(
+          decoded.placeOf(nul), "there is a NUL byte; save the file as UTF-8");
+    }
+    return decoded;
+  }
+
+  public SourceFile within(String otherFolder) {
+    return new SourceFile(name, text, otherFolder);
+  }
+
+  /** The line that holds this index into the text. */
+  public SourceLocation placeOf(int index) {
+    return new SourceLocation(
+        name, 1 + (int) text.chars().limit(index).filter(c -> c == '\n').count());
+  }
+
+  private static SourceFile tidied(String name, String text) {
+    String unmarked = text.startsWith(BYTE_ORDER_MARK) ? text.substring(1) : text;
+    return new SourceFile(name, unmarked.replace("\r\n", "\n").replace('\r', '\n'), "");
+  }
+
+  // Without a mark, the zero half of a first ASCII character gives UTF-16 away.
+  private static Charset charsetOf(byte[] bytes) {
+    if (bytes.length < 2) return StandardCharsets.UTF_8;
+    int first = Byte.toUnsignedInt(bytes[0]);
+    int second = Byte.toUnsignedInt(bytes[1]);
+    if (first == 0 || (first == 0xFE && second == 0xFF)) return StandardCharsets.UTF_16BE;
+    if (second == 0 || (first == 0xFF && second == 0xFE)) return StandardCharsets.UTF_16LE;
+    return StandardCharsets.UTF_8;
+  }
+
+  private static void checkSize(String name, int bytes) {
+    if (bytes > InputLimits.FILE_BYTES) {
+      throw new InvalidInputException(
+          new SourceLocation(name, 1),
+          "the file is larger than " + (InputLimits.FILE_BYTES >> 20) + " MiB");
+    }
+  }
+}

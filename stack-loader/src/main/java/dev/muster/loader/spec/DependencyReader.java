@@ -1,0 +1,123 @@
+package dev.muster.loader.spec;
+
+import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_ANY;
+import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_NONE;
+import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_GLOBAL_JOB;
+import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_REPLICATED_JOB;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.api.v1.Dependency;
+import dev.muster.api.v1.DependencyCondition;
+import dev.muster.api.v1.NetworkAttachment;
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.loader.diagnostics.ExpansionLimit;
+import dev.muster.loader.schema.KeyDefinition;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.CycleFinder;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Reads what services wait for. It takes them all, as links and cycles span services. */
+final class DependencyReader {
+  private static final Map<String, DependencyCondition> CONDITIONS =
+      Map.of(
+          "service_started", DependencyCondition.DEPENDENCY_CONDITION_STARTED,
+          "service_healthy", DependencyCondition.DEPENDENCY_CONDITION_HEALTHY,
+          "service_completed_successfully", DependencyCondition.DEPENDENCY_CONDITION_COMPLETED);
+
+  private final Set<String> declared;
+  private final Map<String, ServiceSpec.Builder> running;
+  private final Map<String, Map<String, ConfigValue>> edges = new LinkedHashMap<>();
+  private final ExpansionLimit size;
+
+  /**
+   * @param declared every service's key, with those that no active profile has
+   */
+  DependencyReader(
+      Set<String> declared, Map<String, ServiceSpec.Builder> running, ExpansionLimit size) {
+    this.declared = declared;
+    this.running = running;
+    this.size = size;
+  }
+
+  void read(String name, ConfigValue service) {
+    ServiceSpec.Builder spec = requireNonNull(running.get(name));
+    edges.put(name, new LinkedHashMap<>());
+    service.read(
+        "depends_on",
+        all ->
+            all.as(KeyDefinition.Merging.DEPENDENCIES)
+                .eachField((other, from) -> add(name, other, from, dependency(from))));
+    service.read(
+        "links",
+        list -> list.as(KeyDefinition.Merging.LIST).eachItem(link -> link(name, spec, link)));
+  }
+
+  void refuseCycles() {
+    CycleFinder.refuse(edges);
+  }
+
+  private static Dependency.Builder dependency(ConfigValue from) {
+    var dependency = Dependency.newBuilder();
+    from.read("condition", word -> dependency.setCondition(word.choice(CONDITIONS)));
+    from.read("required", required -> dependency.setOptional(!required.flag()));
+    from.read(
+        "restart",
+        restart -> {
+          if (restart.flag()) restart.warn("ignored; an update restarts only what it changes");
+        });
+    if (dependency.getCondition() == DependencyCondition.DEPENDENCY_CONDITION_STARTED) {
+      dependency.clearCondition();
+    }
+    return dependency;
+  }
+
+  private void add(String name, String other, ConfigValue at, Dependency.Builder dependency) {
+    ServiceSpec.Builder awaited = running.get(other);
+    if (awaited == null && dependency.getOptional()) {
+      at.warn("ignored, as '" + other + "' is not deployed");
+    } else if (!declared.contains(other)) {
+      throw ResourceDeclaration.missing(at, other, "services", declared);
+    } else if (awaited == null) {
+      throw at.invalid("'" + other + "' is left out; add its profile, or 'required: false' here");
+    } else if (requireNonNull(edges.get(name)).putIfAbsent(other, at) == null) {
+      size.spend(at.place(), awaited.getName().length());
+      requireNonNull(running.get(name)).addDependencies(dependency.setService(awaited.getName()));
+      // Swarm's default would start it again for ever, and so it would never have completed.
+      boolean oneShot =
+          dependency.getCondition() == DependencyCondition.DEPENDENCY_CONDITION_COMPLETED;
+      if (oneShot
+          && !awaited.hasRestartPolicy()
+          && awaited.getMode() != SERVICE_MODE_REPLICATED_JOB
+          && awaited.getMode() != SERVICE_MODE_GLOBAL_JOB)
+        awaited.getRestartPolicyBuilder().setCondition(RESTART_CONDITION_NONE);
+      if (oneShot && awaited.getRestartPolicy().getCondition() == RESTART_CONDITION_ANY)
+        throw at.invalid("'" + other + "' is always restarted, and so would never have completed");
+    }
+  }
+
+  /** SERVICE[:ALIAS]. Every service on a network that the two share learns the alias. */
+  private void link(String name, ServiceSpec.Builder spec, ConfigValue link) {
+    String[] parts = link.text().split(":", 2);
+    add(name, parts[0], link, Dependency.newBuilder());
+    if (parts.length == 1) return;
+    String alias = NetworkAttachmentReader.alias(link, parts[1]);
+    Set<String> own =
+        spec.getTemplateBuilder().getNetworksBuilderList().stream()
+            .map(NetworkAttachment.Builder::getNetwork)
+            .filter(network -> !NetworkAttachmentReader.ENGINES_OWN.contains(network))
+            .collect(toSet());
+    List<NetworkAttachment.Builder> shared =
+        requireNonNull(running.get(parts[0])).getTemplateBuilder().getNetworksBuilderList().stream()
+            .filter(attachment -> own.contains(attachment.getNetwork()))
+            .toList();
+    if (shared.isEmpty()) link.warn("the alias is ignored, as the two share no network");
+    for (NetworkAttachment.Builder attachment : shared) {
+      size.spend(link.place(), alias.length() + attachment.getAliasesCount());
+      if (!attachment.getAliasesList().contains(alias)) attachment.addAliases(alias);
+    }
+  }
+}

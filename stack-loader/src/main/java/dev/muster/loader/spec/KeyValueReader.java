@@ -1,0 +1,108 @@
+package dev.muster.loader.spec;
+
+import dev.muster.loader.diagnostics.SourceLocation;
+import dev.muster.loader.schema.KeyDefinition;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.EnvFileLoader;
+import dev.muster.rules.MusterLabels;
+import dev.muster.rules.TemplateExpander;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Reads environments and labels: names with values, from a list, a mapping or files. */
+final class KeyValueReader {
+  private final EnvFileLoader files;
+
+  KeyValueReader(EnvFileLoader files) {
+    this.files = files;
+  }
+
+  Map<String, String> environment(ConfigValue service) {
+    Map<String, String> written = new LinkedHashMap<>();
+    Set<String> named = new HashSet<>();
+    service.read(
+        "environment",
+        all ->
+            all.as(KeyDefinition.Merging.PAIRS)
+                .eachField(
+                    (name, value) -> {
+                      named.add(name);
+                      variable(name, value)
+                          .ifPresent(text -> written.put(name, templated(value, text)));
+                    }));
+    Map<String, String> values = new LinkedHashMap<>();
+    service.read(
+        "env_file",
+        list -> {
+          values.putAll(files.environment(list, written, line -> warnOfQuotes(list, line)));
+          values.keySet().removeAll(named);
+          values.values().forEach(value -> templated(list, value));
+        });
+    values.putAll(written);
+    return values;
+  }
+
+  Map<String, String> containerLabels(ConfigValue service) {
+    Map<String, String> labels = new LinkedHashMap<>();
+    service.read(
+        "label_file",
+        list -> {
+          labels.putAll(files.labels(list));
+          labels.forEach((name, value) -> checkLabel(name, value, list));
+        });
+    service.read("labels", written -> labels.putAll(labels(written)));
+    return labels;
+  }
+
+  static Map<String, String> labels(ConfigValue from) {
+    Map<String, String> labels = pairs(from);
+    from.as(KeyDefinition.Merging.PAIRS)
+        .eachField((name, label) -> checkLabel(name, labels.getOrDefault(name, ""), label));
+    return labels;
+  }
+
+  static Map<String, String> pairs(ConfigValue from) {
+    Map<String, String> pairs = new LinkedHashMap<>();
+    from.as(KeyDefinition.Merging.PAIRS)
+        .eachField((name, value) -> pairs.put(name, value.isNull() ? "" : value.data()));
+    return pairs;
+  }
+
+  /** Returns the text, if the templates in it can be filled in. */
+  static String templated(ConfigValue at, String text) {
+    Optional<String> fault = TemplateExpander.fault(text);
+    if (fault.isPresent()) throw at.invalid(fault.get());
+    return text;
+  }
+
+  private Optional<String> variable(String name, ConfigValue value) {
+    if (name.isEmpty()
+        || name.contains("=")
+        || name.indexOf(0) >= 0
+        || !name.equals(name.strip())) {
+      throw value.invalid("'" + name + "' cannot be a variable's name; write NAME=value");
+    }
+    return value.isNull()
+        ? files.variables().inFile(name, value.place())
+        : Optional.of(value.data());
+  }
+
+  private static void warnOfQuotes(ConfigValue list, SourceLocation line) {
+    list.findings()
+        .warn(
+            line,
+            "the quotes around this file's values are dropped, as in Compose; to keep them, as"
+                + " 'docker stack deploy' does, give the env_file 'format: raw'");
+  }
+
+  private static void checkLabel(String name, String value, ConfigValue at) {
+    if (name.isBlank()) {
+      at.error("a label needs a name");
+    } else {
+      MusterLabels.fault(name, value).ifPresent(fault -> at.error("'" + name + "' " + fault));
+    }
+  }
+}

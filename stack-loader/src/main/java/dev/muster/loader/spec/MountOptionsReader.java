@@ -1,0 +1,121 @@
+package dev.muster.loader.spec;
+
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_TMPFS;
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+
+import com.google.common.base.Splitter;
+import com.google.common.collect.Maps;
+import dev.muster.api.v1.BindOptions;
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.MountType;
+import dev.muster.api.v1.TmpfsOptions;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.QuantityParser;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+
+/** Reads a mount's options, in each of the three ways that they are written. */
+final class MountOptionsReader {
+  private static final int ALL_MODE_BITS = 07777;
+  private static final Splitter COMMAS = Splitter.on(',').omitEmptyStrings();
+  private static final Set<String> PROPAGATIONS =
+      Set.of("private", "rprivate", "shared", "rshared", "slave", "rslave");
+  private static final Set<String> RELABELS = Set.of("z", "Z");
+  // These tune Docker Desktop's file sharing, and mean nothing to an engine on Linux.
+  private static final Set<String> CONSISTENCIES = Set.of("cached", "delegated", "consistent");
+  private static final Set<String> TMPFS_DEFAULTS =
+      Set.of("rw", "noexec", "nosuid", "nodev", "defaults");
+  private static final Pattern TMPFS_OPTION =
+      Pattern.compile(
+          "exec|suid|dev|a?sync|(no|rel|strict)?atime|(no)?diratime|[ug]id=\\d{1,10}|nr_(inodes|blocks)=\\d{1,18}[kmg]?|size=\\d{1,3}%");
+
+  private MountOptionsReader() {}
+
+  static void shortForm(ConfigValue item, String options, Mount.Builder mount) {
+    boolean bind = mount.getType() == MOUNT_TYPE_BIND;
+    for (String option : COMMAS.split(options)) {
+      if (option.equals("ro") || option.equals("rw")) mount.setReadOnly(option.equals("ro"));
+      else if (!bind && option.equals("nocopy")) mount.getVolumeBuilder().setNoCopy(true);
+      else if (bind && RELABELS.contains(option)) mount.getBindBuilder().setSelinux(option);
+      else if (bind && PROPAGATIONS.contains(option)) mount.getBindBuilder().setPropagation(option);
+      else if (!CONSISTENCIES.contains(option)) ignore(item, option);
+    }
+  }
+
+  static void tmpfs(ConfigValue item, String options, Mount.Builder mount) {
+    Set<String> further = new TreeSet<>();
+    for (String option : COMMAS.split(options)) {
+      String value = option.substring(option.indexOf('=') + 1);
+      if (option.equals("ro")) mount.setReadOnly(true);
+      else if (TMPFS_OPTION.matcher(option).matches()) further.add(option);
+      else if (option.startsWith("size=")) mount.getTmpfsBuilder().setSizeBytes(bytes(item, value));
+      else if (option.startsWith("mode=")) mount.getTmpfsBuilder().setMode(octal(item, value));
+      else if (!TMPFS_DEFAULTS.contains(option)) ignore(item, option);
+    }
+    further.forEach(option -> mount.getTmpfsBuilder().addOptions(option));
+  }
+
+  static void longForm(ConfigValue item, Mount.Builder mount) {
+    item.read("read_only", flag -> mount.setReadOnly(flag.flag()));
+    section(item, "bind", MOUNT_TYPE_BIND, mount, from -> bind(from, mount.getBindBuilder()));
+    section(item, "volume", MOUNT_TYPE_VOLUME, mount, from -> volume(from, mount));
+    section(item, "tmpfs", MOUNT_TYPE_TMPFS, mount, from -> memory(from, mount.getTmpfsBuilder()));
+  }
+
+  private static void section(
+      ConfigValue item,
+      String key,
+      MountType type,
+      Mount.Builder mount,
+      Consumer<ConfigValue> reader) {
+    item.read(
+        key,
+        mount.getType() == type ? reader : from -> from.warn("ignored, as the type is not " + key));
+  }
+
+  private static void bind(ConfigValue from, BindOptions.Builder bind) {
+    // Compose's default, though only for a mount that has this section.
+    bind.setCreateHostPath(true);
+    from.read("create_host_path", flag -> bind.setCreateHostPath(flag.flag()));
+    from.read("propagation", word -> bind.setPropagation(oneOf(word, PROPAGATIONS)));
+    from.read("selinux", word -> bind.setSelinux(oneOf(word, RELABELS)));
+  }
+
+  private static void volume(ConfigValue from, Mount.Builder mount) {
+    from.read("nocopy", flag -> mount.getVolumeBuilder().setNoCopy(flag.flag()));
+    from.read("labels", labels -> TopLevelVolumes.addLabels(labels, mount));
+  }
+
+  private static void memory(ConfigValue from, TmpfsOptions.Builder tmpfs) {
+    from.read("size", size -> tmpfs.setSizeBytes(bytes(size, size.text())));
+    from.read("mode", mode -> tmpfs.setMode(mode(mode)));
+  }
+
+  private static int mode(ConfigValue mode) {
+    if (mode.text().startsWith("0")) return octal(mode, mode.text());
+    int bits = mode.count(ALL_MODE_BITS);
+    mode.warn("read as a decimal number, as in Compose; begin an octal one with 0");
+    return bits;
+  }
+
+  private static String oneOf(ConfigValue word, Set<String> words) {
+    return word.choice(Maps.asMap(words, same -> same));
+  }
+
+  private static void ignore(ConfigValue item, String option) {
+    item.warn("the option '" + option + "' is not supported on this mount, so it is ignored");
+  }
+
+  private static int octal(ConfigValue at, String text) {
+    return QuantityParser.mode(text)
+        .orElseThrow(() -> at.invalid("'" + text + "' is not a mode such as 1777"));
+  }
+
+  private static long bytes(ConfigValue at, String text) {
+    return QuantityParser.bytes(text)
+        .orElseThrow(() -> at.invalid("'" + text + "' is not a size such as 512k or 1.5g"));
+  }
+}

@@ -1,0 +1,53 @@
+package dev.muster.loader.spec;
+
+import dev.muster.loader.diagnostics.InvalidInputException;
+import dev.muster.loader.diagnostics.SpellingSuggestion;
+import dev.muster.loader.values.ConfigValue;
+import dev.muster.rules.ResourceNames;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+
+/**
+ * What top-level networks, volumes, secrets and configs have in common: a whole name, and an owner.
+ */
+record ResourceDeclaration(String name, boolean external) {
+  private static final Pattern KEY = Pattern.compile("[a-zA-Z0-9._-]+");
+  private static final List<String> FOR_CREATING =
+      List.of("driver", "driver_opts", "labels", "internal", "ipam");
+
+  static ResourceDeclaration read(String stack, String key, ConfigValue from) {
+    if (!KEY.matcher(key).matches()) {
+      throw from.invalid("a name may hold only letters, digits, '_', '-' and '.'");
+    }
+    Optional<ConfigValue> outside = from.find("external");
+    boolean external = outside.map(given -> given.isMapping() || given.flag()).orElse(false);
+    Optional<String> name = nameIn(from);
+    // The legacy formats put the name under "external".
+    Optional<String> legacy =
+        outside.filter(ConfigValue::isMapping).flatMap(ResourceDeclaration::nameIn);
+    if (name.isPresent() && legacy.isPresent() && !name.equals(legacy)) {
+      throw from.invalid("'name' and 'external.name' differ; keep one of the two");
+    }
+    if (external) {
+      for (String option : FOR_CREATING) {
+        from.read(option, given -> given.warn("ignored, as what is external is never created"));
+      }
+    }
+    return new ResourceDeclaration(
+        name.or(() -> legacy).orElse(external ? key : ResourceNames.scoped(stack, key)), external);
+  }
+
+  /** The error for a service that uses a key which the section does not have. */
+  static InvalidInputException missing(
+      ConfigValue use, String key, String section, Set<String> known) {
+    return use.invalid(
+        "'%s' is not declared under the top-level '%s'%s"
+            .formatted(key, section, SpellingSuggestion.among(known, key)));
+  }
+
+  private static Optional<String> nameIn(ConfigValue mapping) {
+    return mapping.find("name").map(ConfigValue::text).filter(name -> !name.isEmpty());
+  }
+}

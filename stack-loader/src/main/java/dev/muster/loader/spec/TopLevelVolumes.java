@@ -1,0 +1,73 @@
+package dev.muster.loader.spec;
+
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.VolumeOptions;
+import dev.muster.loader.merge.MergedStack;
+import dev.muster.loader.values.ConfigValue;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+
+/** The top-level volumes, each as the mount that a service starts from. */
+final class TopLevelVolumes {
+  private final Map<String, Mount> declared = new HashMap<>();
+
+  TopLevelVolumes(MergedStack stack) {
+    stack
+        .root()
+        .read(
+            "volumes",
+            all -> {
+              // One with an error of its own is still declared, so that its users add none.
+              all.fields().keySet().forEach(key -> declared.put(key, Mount.getDefaultInstance()));
+              all.eachField((key, from) -> declared.put(key, volume(stack, key, from)));
+            });
+  }
+
+  /** An empty key asks for an anonymous volume. */
+  Mount.Builder mount(String key, ConfigValue use) {
+    Mount mount = key.isEmpty() ? Mount.getDefaultInstance() : declared.get(key);
+    if (mount != null) return mount.toBuilder().setType(MOUNT_TYPE_VOLUME);
+    if (key.contains("/"))
+      throw use.invalid("'" + key + "' is no volume; write './" + key + "' for a path");
+    throw ResourceDeclaration.missing(use, key, "volumes", declared.keySet());
+  }
+
+  private static Mount volume(MergedStack stack, String key, ConfigValue from) {
+    ResourceDeclaration head = ResourceDeclaration.read(stack.name(), key, from);
+    var mount =
+        Mount.newBuilder()
+            .setSource(KeyValueReader.templated(from.find("name").orElse(from), head.name()));
+    if (head.external())
+      return mount.setVolume(VolumeOptions.newBuilder().setExternal(true)).build();
+    from.read("driver", driver -> mount.getVolumeBuilder().setDriver(driver.text()));
+    from.read("labels", labels -> addLabels(labels, mount));
+    from.read(
+        "driver_opts",
+        options -> {
+          Map<String, String> given = KeyValueReader.pairs(options);
+          given.values().forEach(value -> KeyValueReader.templated(options, value));
+          boolean local = Set.of("", "local").contains(mount.getVolume().getDriver());
+          // As in Compose, a folder that the volume binds may be relative.
+          if (local && "bind".equals(given.get("o"))) {
+            given.computeIfPresent(
+                "device",
+                (name, path) ->
+                    path.startsWith("/")
+                        ? path
+                        : stack.surroundings().absolute(path, options.place()));
+          }
+          if (!given.isEmpty()) mount.getVolumeBuilder().putAllDriverOptions(given);
+        });
+    return mount.build();
+  }
+
+  static void addLabels(ConfigValue labels, Mount.Builder mount) {
+    KeyValueReader.labels(labels)
+        .forEach(
+            (name, value) ->
+                mount.getVolumeBuilder().putLabels(name, KeyValueReader.templated(labels, value)));
+  }
+}

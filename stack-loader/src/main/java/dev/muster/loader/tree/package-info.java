@@ -1,5 +1,0 @@
-/** YAML as a tree whose every value knows its file and line. */
-@NullMarked
-package dev.muster.loader.tree;
-
-import org.jspecify.annotations.NullMarked;

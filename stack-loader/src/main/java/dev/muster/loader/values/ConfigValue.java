@@ -1,0 +1,252 @@
+package dev.muster.loader.values;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.primitives.Doubles;
+import com.google.common.primitives.Ints;
+import com.google.common.primitives.Longs;
+import dev.muster.loader.diagnostics.Diagnostics;
+import dev.muster.loader.diagnostics.InvalidInputException;
+import dev.muster.loader.diagnostics.SourceLocation;
+import dev.muster.loader.schema.KeyDefinition;
+import dev.muster.loader.schema.LongSyntax;
+import dev.muster.loader.schema.OverrideMerger;
+import dev.muster.loader.yaml.PlainScalarParser;
+import dev.muster.loader.yaml.YamlValue;
+import dev.muster.rules.ProtoTimes;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/**
+ * A value with its path, read as the type that its key wants. A wrong one throws {@link
+ * InvalidInputException}, which the nearest {@link #read}, {@link #eachItem} or {@link #eachField}
+ * records.
+ */
+public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
+  // Linux starts no program with a longer argument or variable.
+  private static final int LONGEST_TEXT = 128 << 10;
+  private static final Set<String> YES = Set.of("true", "yes", "y", "on");
+  private static final Set<String> NO = Set.of("false", "no", "n", "off");
+
+  public SourceLocation place() {
+    return value.place();
+  }
+
+  public InvalidInputException invalid(String cause) {
+    if (value instanceof YamlValue.Broken broken) return broken.fault();
+    return new InvalidInputException(place(), path + ": " + cause);
+  }
+
+  /** For a fault that need not stop the reading of this setting. */
+  public void error(String cause) {
+    findings.error(invalid(cause));
+  }
+
+  public void warn(String cause) {
+    findings.warn(place(), path + ": " + cause);
+  }
+
+  public boolean isNull() {
+    return value instanceof YamlValue.Null;
+  }
+
+  public boolean isText() {
+    return value instanceof YamlValue.Text;
+  }
+
+  public boolean isMapping() {
+    return value instanceof YamlValue.Fields;
+  }
+
+  /** A key with no value counts as absent. */
+  public Optional<ConfigValue> find(String key) {
+    return Optional.ofNullable(fields().get(key))
+        .map(found -> child(key, found))
+        .filter(found -> !found.isNull());
+  }
+
+  /** For a key whose empty value, as from a variable that is not set, asks for the default. */
+  public void readUnlessEmpty(String key, Consumer<ConfigValue> reader) {
+    read(
+        key,
+        found -> {
+          if (!found.text().isEmpty()) reader.accept(found);
+        });
+  }
+
+  public ConfigValue required(String key) {
+    return find(key).orElseThrow(() -> invalid("'" + key + "' is missing"));
+  }
+
+  public void read(String key, Consumer<ConfigValue> reader) {
+    find(key).ifPresent(found -> found.attempt(reader));
+  }
+
+  public void eachField(BiConsumer<String, ConfigValue> reader) {
+    fields().forEach((key, found) -> child(key, found).attempt(field -> reader.accept(key, field)));
+  }
+
+  public void eachItem(Consumer<ConfigValue> reader) {
+    if (isNull()) return;
+    if (!(value instanceof YamlValue.Items list)) throw invalid("expected a list");
+    for (int i = 0; i < list.bounded().size(); i++) {
+      new ConfigValue(path + "[" + i + "]", list.items().get(i), findings).attempt(reader);
+    }
+  }
+
+  /** The same setting in its key's long form. */
+  public ConfigValue as(KeyDefinition.Merging form) {
+    YamlValue whole = LongSyntax.of(value, form);
+    if (form != KeyDefinition.Merging.LIST && whole instanceof YamlValue.Items list) {
+      for (YamlValue item : list.items()) {
+        if (item instanceof YamlValue.Fields) {
+          throw new ConfigValue(path, item, findings)
+              .invalid("an item must be text; quote it if it holds ': '");
+        }
+      }
+    }
+    return new ConfigValue(path, whole, findings);
+  }
+
+  /** For what is read before the files are merged, and so may still hold !reset and !override. */
+  public ConfigValue untagged() {
+    YamlValue plain =
+        value instanceof YamlValue.Reset
+            ? new YamlValue.Null(place())
+            : OverrideMerger.untagged(value);
+    return new ConfigValue(path, plain, findings);
+  }
+
+  public Map<String, YamlValue> fields() {
+    if (value instanceof YamlValue.Fields mapping) return mapping.fields();
+    if (isNull()) return Map.of();
+    throw invalid("expected a mapping");
+  }
+
+  public String text() {
+    if (!(value instanceof YamlValue.Text scalar)) throw invalid("expected a single value");
+    if (scalar.text().length() > LONGEST_TEXT) {
+      throw invalid("a value may have at most " + LONGEST_TEXT + " characters");
+    }
+    // Escapes can spell both. No process can be given the one, and no message can carry the other.
+    if (scalar
+        .text()
+        .codePoints()
+        .anyMatch(c -> c == 0 || Character.getType(c) == Character.SURROGATE)) {
+      throw invalid("a value cannot hold a NUL character or half of a surrogate pair");
+    }
+    return scalar.text();
+  }
+
+  public List<String> texts() {
+    List<String> texts = new ArrayList<>();
+    eachItem(item -> texts.add(item.text()));
+    return texts;
+  }
+
+  /** Text for a place where Compose takes numbers and booleans too, and respells them. */
+  public String data() {
+    String written = text();
+    String meant = PlainScalarParser.meaning((YamlValue.Text) value);
+    if (!meant.equals(written)) {
+      warn("YAML reads " + written + " as " + meant + "; quote it to keep it as written");
+    }
+    return meant;
+  }
+
+  public boolean flag() {
+    String word = text().toLowerCase(Locale.ROOT);
+    if (YES.contains(word) || NO.contains(word)) return YES.contains(word);
+    throw invalid("'" + text() + "' is neither true nor false");
+  }
+
+  public int count(int most) {
+    String written = text();
+    Integer number = Ints.tryParse(PlainScalarParser.meaning((YamlValue.Text) value));
+    if (number != null && number >= 0 && number <= most) return number;
+    throw invalid("'" + written + "' is not a whole number from 0 to " + most);
+  }
+
+  public long integer() {
+    String written = text();
+    Object typed = PlainScalarParser.typed((YamlValue.Text) value);
+    if (typed instanceof Double number && number == Math.rint(number) && Math.abs(number) < 1e18) {
+      return number.longValue();
+    }
+    Long number = Longs.tryParse(typed.toString());
+    if (number != null) return number;
+    throw invalid("'" + written + "' is not a whole number");
+  }
+
+  public double decimal() {
+    Double number = Doubles.tryParse(text());
+    if (number != null && Float.isFinite(number.floatValue())) return number;
+    throw invalid("'" + text() + "' is not a number such as 0.5");
+  }
+
+  /** May be the -1 that some keys take for no limit. */
+  public long bytesOrUnlimited() {
+    return text().equals("-1") ? -1 : bytes();
+  }
+
+  public long bytes() {
+    String written = text();
+    boolean number = PlainScalarParser.typed((YamlValue.Text) value) instanceof Number;
+    return QuantityParser.bytes(number ? Long.toString(integer()) : written)
+        .orElseThrow(() -> invalid("'" + written + "' is not a size such as 512k or 1.5g"));
+  }
+
+  /** A file's permissions. As in Compose, they are octal if quoted or begun with a 0. */
+  public int mode() {
+    if (!(value instanceof YamlValue.Text scalar && scalar.plain()) || text().startsWith("0")) {
+      return QuantityParser.mode(text())
+          .orElseThrow(() -> invalid("'" + text() + "' is not a mode such as 0440"));
+    }
+    int bits = count(07777);
+    warn("read as a decimal number, as in Compose; begin an octal one with 0");
+    return bits;
+  }
+
+  /** For a rule that throws an {@link IllegalArgumentException} with its reason. */
+  public <T> T parsed(Function<String, T> rule) {
+    try {
+      return rule.apply(text());
+    } catch (IllegalArgumentException e) {
+      throw invalid(requireNonNull(e.getMessage()));
+    }
+  }
+
+  public com.google.protobuf.Duration duration() {
+    return QuantityParser.duration(text())
+        .map(ProtoTimes::proto)
+        .orElseThrow(() -> invalid("'" + text() + "' is not a duration such as 10s or 1m30s"));
+  }
+
+  public <T> T choice(Map<String, T> choices) {
+    return choice(text(), choices);
+  }
+
+  /** For a word that is part of this setting's text. */
+  public <T> T choice(String word, Map<String, T> choices) {
+    T chosen = choices.get(word);
+    if (chosen != null) return chosen;
+    throw invalid(
+        "'" + word + "' is not one of " + String.join(", ", new TreeSet<>(choices.keySet())));
+  }
+
+  public ConfigValue child(String key, YamlValue found) {
+    return new ConfigValue(path.isEmpty() ? key : path + "." + key, found, findings);
+  }
+
+  private void attempt(Consumer<ConfigValue> reader) {
+    findings.attempt(() -> reader.accept(this));
+  }
+}

@@ -1,0 +1,49 @@
+package dev.muster.loader.values;
+
+import com.google.common.base.Splitter;
+import dev.muster.api.v1.Device;
+import dev.muster.api.v1.ExtraHost;
+import dev.muster.loader.diagnostics.ExpansionLimit;
+import dev.muster.loader.schema.KeyDefinition;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The one-line spellings of devices and hosts. */
+public final class ShortSyntax {
+  private static final int MOST_HOSTS = 1_000;
+  private static final int LONGEST_HOST = 253;
+
+  private ShortSyntax() {}
+
+  /** SOURCE[:TARGET[:PERMISSIONS]]. */
+  public static Device device(ConfigValue item) {
+    List<String> parts = Splitter.on(':').splitToList(item.text());
+    if (parts.size() > 3)
+      throw item.invalid("'" + item.text() + "' is not SOURCE:TARGET:PERMISSIONS");
+    return Device.newBuilder()
+        .setSource(parts.get(0))
+        .setTarget(parts.size() > 1 && !parts.get(1).isEmpty() ? parts.get(1) : parts.get(0))
+        .setPermissions(parts.size() == 3 ? parts.get(2) : "rwm")
+        .build();
+  }
+
+  /** A list of NAME=ADDRESS or NAME:ADDRESS, or a mapping. */
+  public static List<ExtraHost> hosts(ConfigValue all) {
+    List<ExtraHost> hosts = new ArrayList<>();
+    var room =
+        new ExpansionLimit(MOST_HOSTS, "a service may have at most " + MOST_HOSTS + " extra hosts");
+    all.as(KeyDefinition.Merging.HOSTS)
+        .eachItem(
+            item -> {
+              String[] parts = item.text().split(item.text().contains("=") ? "=" : ":", 2);
+              if (parts.length < 2 || parts[0].length() > LONGEST_HOST)
+                throw item.invalid("'" + item.text() + "' is not NAME=ADDRESS");
+              for (String address : Splitter.on(',').split(parts[1])) {
+                room.spend(item.place(), 1);
+                String bare = address.replaceFirst("^\\[(.+)]$", "$1");
+                hosts.add(ExtraHost.newBuilder().setName(parts[0]).setAddress(bare).build());
+              }
+            });
+    return hosts;
+  }
+}

@@ -1,0 +1,83 @@
+package dev.muster.loader.yaml;
+
+import dev.muster.loader.diagnostics.ExpansionLimit;
+import dev.muster.loader.diagnostics.SourceLocation;
+import dev.muster.loader.source.SourceFile;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.snakeyaml.engine.v2.api.LoadSettings;
+import org.snakeyaml.engine.v2.comments.CommentLine;
+import org.snakeyaml.engine.v2.common.Anchor;
+import org.snakeyaml.engine.v2.composer.Composer;
+import org.snakeyaml.engine.v2.exceptions.Mark;
+import org.snakeyaml.engine.v2.nodes.Node;
+import org.snakeyaml.engine.v2.nodes.SequenceNode;
+import org.snakeyaml.engine.v2.parser.ParserImpl;
+import org.snakeyaml.engine.v2.scanner.StreamReader;
+import org.snakeyaml.engine.v2.schema.FailsafeSchema;
+
+/** The library's composer, stopped before it can overflow the stack or fill the heap. */
+final class BoundedYamlComposer extends Composer {
+  static final int DEEPEST = 64;
+  static final int MOST_VALUES = 250_000;
+  static final String TOO_DEEP = "values are nested more than " + DEEPEST + " deep";
+
+  private final SourceFile source;
+  private final ExpansionLimit nodes =
+      new ExpansionLimit(
+          MOST_VALUES, "the file holds more than " + MOST_VALUES + " keys and values");
+  private int depth;
+
+  BoundedYamlComposer(SourceFile source) {
+    this(source, settings(source));
+  }
+
+  private BoundedYamlComposer(SourceFile source, LoadSettings settings) {
+    super(settings, new ParserImpl(settings, new StreamReader(settings, source.text())));
+    this.source = source;
+  }
+
+  private static LoadSettings settings(SourceFile source) {
+    return LoadSettings.builder()
+        // Types and merge keys are left to YamlReader, which reads them as Compose does.
+        .setSchema(new FailsafeSchema())
+        // YamlReader refuses these, and unlike the library it gives the line.
+        .setAllowNonScalarKeys(true)
+        // Real files use many aliases. What counts is what they expand to.
+        .setMaxAliasesForCollections(MOST_VALUES)
+        .setCodePointLimit(Integer.MAX_VALUE)
+        // A scalar that spans many buffers is copied once for each.
+        .setBufferSize(source.text().length() + 1)
+        .build();
+  }
+
+  static SourceLocation placeOf(SourceFile source, Optional<Mark> mark) {
+    return new SourceLocation(
+        source.name(), mark.map(Mark::getLine).orElse(0) + 1, source.folder());
+  }
+
+  @Override
+  protected Node composeScalarNode(Optional<Anchor> anchor, List<CommentLine> comments) {
+    return counted(() -> super.composeScalarNode(anchor, comments));
+  }
+
+  @Override
+  protected SequenceNode composeSequenceNode(Optional<Anchor> anchor) {
+    return counted(() -> super.composeSequenceNode(anchor));
+  }
+
+  @Override
+  protected Node composeMappingNode(Optional<Anchor> anchor) {
+    return counted(() -> super.composeMappingNode(anchor));
+  }
+
+  private <N extends Node> N counted(Supplier<N> compose) {
+    SourceLocation place = placeOf(source, parser.peekEvent().getStartMark());
+    nodes.spend(place, 1);
+    if (++depth > DEEPEST) throw new ExpansionLimit.Exceeded(place, TOO_DEEP);
+    N node = compose.get();
+    depth--;
+    return node;
+  }
+}

@@ -1,0 +1,184 @@
+package dev.muster.loader.yaml;
+
+import dev.muster.loader.diagnostics.Diagnostics;
+import dev.muster.loader.diagnostics.ExpansionLimit;
+import dev.muster.loader.diagnostics.InvalidInputException;
+import dev.muster.loader.diagnostics.SourceLocation;
+import dev.muster.loader.source.SourceFile;
+import dev.muster.rules.InputLimits;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
+import org.snakeyaml.engine.v2.exceptions.ReaderException;
+import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
+import org.snakeyaml.engine.v2.nodes.MappingNode;
+import org.snakeyaml.engine.v2.nodes.Node;
+import org.snakeyaml.engine.v2.nodes.NodeTuple;
+import org.snakeyaml.engine.v2.nodes.ScalarNode;
+import org.snakeyaml.engine.v2.nodes.SequenceNode;
+import org.snakeyaml.engine.v2.nodes.Tag;
+
+/** Turns one file's text into trees. */
+public final class YamlReader {
+  private static final Tag RESET = new Tag("!reset");
+  private static final Tag OVERRIDE = new Tag("!override");
+  private static final Set<String> NULLS = Set.of("", "~", "null", "Null", "NULL");
+  // A key is copied into the path of every value below it.
+  private static final int LONGEST_KEY = 1_024;
+  private static final char NO_BREAK_SPACE = 0xA0;
+  private static final String TOO_LARGE = "the file is too large once its aliases are expanded";
+
+  private final SourceFile source;
+  private final Diagnostics findings;
+  private final ExpansionLimit values =
+      new ExpansionLimit(BoundedYamlComposer.MOST_VALUES, TOO_LARGE);
+  private final ExpansionLimit characters =
+      new ExpansionLimit(2L * InputLimits.FILE_BYTES, TOO_LARGE);
+
+  private YamlReader(SourceFile source, Diagnostics findings) {
+    this.source = source;
+    this.findings = findings;
+  }
+
+  /**
+   * One tree for each document that is not empty.
+   *
+   * @throws BadInput if the text is not YAML, or holds no mapping
+   */
+  public static List<YamlValue> documents(SourceFile source, Diagnostics findings) {
+    SourceFile mended = source;
+    // Each mend costs one more reading.
+    for (long read = 0; ; read += source.text().length()) {
+      try {
+        return parse(mended, findings);
+      } catch (MarkedYamlEngineException e) {
+        Optional<SourceFile> next =
+            read < InputLimits.FILE_BYTES ? YamlSyntaxFixer.of(mended, e) : Optional.empty();
+        mended = next.orElseThrow(() -> syntaxError(source, e));
+      }
+    }
+  }
+
+  private static List<YamlValue> parse(SourceFile source, Diagnostics findings) {
+    try {
+      return new YamlReader(source, findings).documents();
+    } catch (MarkedYamlEngineException e) {
+      throw e;
+    } catch (ReaderException e) {
+      throw new InvalidInputException(
+          source.placeOf(source.text().indexOf(e.getCodePoint())),
+          "YAML does not allow the character U+%04X".formatted(e.getCodePoint()));
+    } catch (YamlEngineException | IllegalArgumentException e) {
+      // The library lets an escape or a tag that is out of range through unmarked.
+      throw new InvalidInputException(source.placeOf(0), "not valid YAML: " + e.getMessage());
+    }
+  }
+
+  private static InvalidInputException syntaxError(SourceFile source, MarkedYamlEngineException e) {
+    String context =
+        e.getContextMark()
+            .map(mark -> " (" + e.getContext() + " from line " + (mark.getLine() + 1) + ")")
+            .orElse("");
+    SourceLocation place = BoundedYamlComposer.placeOf(source, e.getProblemMark());
+    return new InvalidInputException(
+        place, "not valid YAML: " + e.getProblem() + context + pasted(source, place));
+  }
+
+  // Text from a web page often has these, and the parser stumbles only some lines later.
+  private static String pasted(SourceFile source, SourceLocation fault) {
+    int index = source.text().indexOf(NO_BREAK_SPACE);
+    if (index < 0) return "";
+    int line = source.placeOf(index).line();
+    return line > fault.line()
+        ? ""
+        : "; line " + line + " has a no-break space, which is no space to YAML";
+  }
+
+  private List<YamlValue> documents() {
+    List<YamlValue> documents = new ArrayList<>();
+    for (var composer = new BoundedYamlComposer(source); composer.hasNext(); ) {
+      Node root = composer.next();
+      YamlValue document = value(root, placeOf(root), 0);
+      if (document instanceof YamlValue.Null) continue;
+      if (!(document instanceof YamlValue.Fields)) {
+        throw new InvalidInputException(
+            document.place(), "expected a mapping with keys such as 'services'");
+      }
+      documents.add(document);
+    }
+    if (documents.isEmpty())
+      throw new InvalidInputException(source.placeOf(0), "the file is empty");
+    return documents;
+  }
+
+  private YamlValue value(Node node, SourceLocation place, int depth) {
+    values.spend(place, 1);
+    if (node.isRecursive())
+      throw new InvalidInputException(place, "an alias stands within its own anchor");
+    if (depth > BoundedYamlComposer.DEEPEST)
+      throw new ExpansionLimit.Exceeded(place, BoundedYamlComposer.TOO_DEEP);
+    Tag tag = node.getTag();
+    if (tag.equals(RESET)) return new YamlValue.Reset(place);
+    if (tag.equals(OVERRIDE)) return new YamlValue.Replacement(place, content(node, place, depth));
+    if (tag.getValue().startsWith(Tag.PREFIX)) return content(node, place, depth);
+    String cause = "unknown tag '" + tag + "'; quote a value that begins with '!'";
+    return YamlValue.Broken.reporting(new InvalidInputException(place, cause), findings);
+  }
+
+  private YamlValue content(Node node, SourceLocation place, int depth) {
+    if (node instanceof MappingNode mapping) return fields(mapping, place, depth);
+    if (node instanceof SequenceNode sequence) {
+      return new YamlValue.Items(
+          place,
+          sequence.getValue().stream().map(item -> value(item, placeOf(item), depth + 1)).toList());
+    }
+    var scalar = (ScalarNode) node;
+    characters.spend(place, scalar.getValue().length());
+    boolean plain = scalar.isPlain() && (scalar.isResolved() || !scalar.getTag().equals(Tag.STR));
+    if (plain && NULLS.contains(scalar.getValue())) return new YamlValue.Null(place);
+    return new YamlValue.Text(place, scalar.getValue(), plain);
+  }
+
+  private YamlValue fields(MappingNode mapping, SourceLocation place, int depth) {
+    Map<String, YamlValue> fields = new LinkedHashMap<>();
+    Map<String, SourceLocation> written = new HashMap<>();
+    for (NodeTuple pair : mapping.getValue()) {
+      SourceLocation at = placeOf(pair.getKeyNode());
+      if (!(pair.getKeyNode() instanceof ScalarNode key)) {
+        throw new InvalidInputException(
+            at, "a key must be text; quote a value that begins with '{' or '['");
+      }
+      if (key.getValue().length() > LONGEST_KEY) {
+        throw new InvalidInputException(
+            at, "a key may have at most " + LONGEST_KEY + " characters");
+      }
+      characters.spend(at, key.getValue().length());
+      YamlValue value = value(pair.getValueNode(), at, depth + 1);
+      if (key.isPlain() && key.getValue().equals("<<")) {
+        inherit(value, fields);
+        continue;
+      }
+      SourceLocation first = written.putIfAbsent(key.getValue(), at);
+      if (first == null) fields.put(key.getValue(), value);
+      else findings.error(at, "'" + key.getValue() + "' is already set on line " + first.line());
+    }
+    return new YamlValue.Fields(place, fields);
+  }
+
+  private void inherit(YamlValue merged, Map<String, YamlValue> fields) {
+    for (YamlValue parent :
+        merged instanceof YamlValue.Items list ? list.items() : List.of(merged)) {
+      if (parent instanceof YamlValue.Fields mapping) mapping.fields().forEach(fields::putIfAbsent);
+      else findings.error(merged.place(), "'<<' takes a mapping or a list of mappings");
+    }
+  }
+
+  private SourceLocation placeOf(Node node) {
+    return BoundedYamlComposer.placeOf(source, node.getStartMark());
+  }
+}

@@ -1,0 +1,43 @@
+package dev.muster.loader.yaml;
+
+import dev.muster.loader.source.SourceFile;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
+
+/**
+ * Respells what Compose's YAML parser allows and the library does not. Lines stay where they are.
+ */
+final class YamlSyntaxFixer {
+  private static final Pattern FLOW_TEXT = Pattern.compile(":[^\\s,\\[\\]{}']++");
+
+  private YamlSyntaxFixer() {}
+
+  /** Empty if the fault is of another kind. */
+  static Optional<SourceFile> of(SourceFile source, MarkedYamlEngineException fault) {
+    if (fault.getProblemMark().isEmpty()) return Optional.empty();
+    String text = source.text();
+    int at = text.offsetByCodePoints(0, fault.getProblemMark().get().getIndex());
+    String problem = fault.getProblem();
+    // As in "it\'s".
+    if (problem.startsWith("found unknown escape character") && text.startsWith("\\'", at - 1)) {
+      return replaced(source, at - 1, at, "");
+    }
+    // As in &default.logging. Its aliases get the same treatment.
+    if (problem.matches("unexpected character found [./].*")) {
+      return replaced(source, at, at + 1, text.charAt(at) == '.' ? "·" : "÷");
+    }
+    // As in [--listen, :8080].
+    Matcher word = FLOW_TEXT.matcher(text).region(at, text.length());
+    if (problem.equals("expected the node content, but found ':'") && word.lookingAt()) {
+      return replaced(source, at, word.end(), "'" + word.group() + "'");
+    }
+    return Optional.empty();
+  }
+
+  private static Optional<SourceFile> replaced(SourceFile source, int from, int to, String with) {
+    String text = source.text().substring(0, from) + with + source.text().substring(to);
+    return Optional.of(new SourceFile(source.name(), text, source.folder()));
+  }
+}
