@@ -76,7 +76,7 @@ class AgentTest extends AgentRig {
     engine.print("c1", "out of luck");
     engine.exit("c1", 7);
 
-    Problem problem = reaches(TASK_STATE_RUNNING, "c2").getTroubles(0).getProblem();
+    Problem problem = reaches(TASK_STATE_RUNNING, "c2").getProblemReports(0).getProblem();
     assertThat(problem.getExitCode()).isEqualTo(7);
     assertThat(problem.getLastLogsList()).containsExactly("out of luck");
     assertThat(engine.containers()).containsExactly("c2");
@@ -114,7 +114,10 @@ class AgentTest extends AgentRig {
 
     startAgent();
     logs.complete();
-    soon(() -> assertThat(gateway.statuses("a")).anyMatch(status -> status.getTroublesCount() > 0));
+    soon(
+        () ->
+            assertThat(gateway.statuses("a"))
+                .anyMatch(status -> status.getProblemReportsCount() > 0));
     assertThat(gateway.statuses("a"))
         .noneMatch(status -> status.getState() == TASK_STATE_RUNNING && status.getAttempts() == 1);
   }

@@ -3,8 +3,8 @@ package dev.muster.rules;
 import static java.util.stream.Collectors.toMap;
 
 import com.google.protobuf.Descriptors.FieldDescriptor;
-import dev.muster.protocol.v1.Amendment;
 import dev.muster.protocol.v1.Assignments;
+import dev.muster.protocol.v1.AssignmentsDelta;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Endpoint;
 import java.util.HashMap;
@@ -23,8 +23,8 @@ public final class AssignmentDeltas {
 
   private AssignmentDeltas() {}
 
-  public static Amendment between(Assignments earlier, Assignments later) {
-    Amendment.Builder amendment = Amendment.newBuilder();
+  public static AssignmentsDelta between(Assignments earlier, Assignments later) {
+    AssignmentsDelta.Builder amendment = AssignmentsDelta.newBuilder();
     Assignments.Builder news = later.toBuilder();
     for (FieldDescriptor field : LISTS) {
       List<?> before = items(earlier, field);
@@ -52,7 +52,7 @@ public final class AssignmentDeltas {
   }
 
   /** A list that a later release has added is left out. */
-  public static Assignments apply(Assignments earlier, Amendment amendment) {
+  public static Assignments apply(Assignments earlier, AssignmentsDelta amendment) {
     Assignments news = withWholeEntries(earlier, amendment);
     Assignments.Builder later = news.toBuilder();
     Map<Integer, List<Integer>> lineups = new HashMap<>();
@@ -65,7 +65,7 @@ public final class AssignmentDeltas {
     return later.build();
   }
 
-  private static Assignments withWholeEntries(Assignments earlier, Amendment amendment) {
+  private static Assignments withWholeEntries(Assignments earlier, AssignmentsDelta amendment) {
     Map<String, List<Endpoint>> known = endpoints(earlier);
     Assignments.Builder news = amendment.getNews().toBuilder().clearDirectory();
     for (DirectoryEntry told : amendment.getNews().getDirectoryList()) {
@@ -84,11 +84,11 @@ public final class AssignmentDeltas {
         .collect(toMap(DirectoryEntry::getService, DirectoryEntry::getEndpointsList));
   }
 
-  private static <T> Amendment.Lineup.Builder lineup(
+  private static <T> AssignmentsDelta.Lineup.Builder lineup(
       List<?> before, List<T> after, Consumer<T> news) {
     Map<Object, Integer> places = new HashMap<>();
     for (int i = 0; i < before.size(); i++) places.put(before.get(i), i + 1);
-    Amendment.Lineup.Builder lineup = Amendment.Lineup.newBuilder();
+    AssignmentsDelta.Lineup.Builder lineup = AssignmentsDelta.Lineup.newBuilder();
     for (T item : after) {
       int place = places.getOrDefault(item, NEW);
       lineup.addPlaces(place);

@@ -3,8 +3,8 @@ package dev.muster.rules;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
-import dev.muster.protocol.v1.Amendment;
 import dev.muster.protocol.v1.Assignments;
+import dev.muster.protocol.v1.AssignmentsDelta;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Position;
 import dev.muster.protocol.v1.TaskAssignment;
@@ -43,7 +43,7 @@ class AssignmentDeltasTest {
             .addTasks(task(1))
             .build();
 
-    Amendment amendment =
+    AssignmentsDelta amendment =
         AssignmentDeltas.between(earlier, earlier.toBuilder().addTasks(task(2)).build());
 
     assertThat(amendment.getNews()).isEqualTo(Assignments.newBuilder().addTasks(task(2)).build());
@@ -64,9 +64,9 @@ class AssignmentDeltasTest {
   @Test
   void aListOfALaterReleaseIsPassedOver() {
     Assignments earlier = Assignments.newBuilder().addTasks(task(1)).build();
-    Amendment amendment =
-        Amendment.newBuilder()
-            .addLineups(Amendment.Lineup.newBuilder().setField(999).addPlaces(7))
+    AssignmentsDelta amendment =
+        AssignmentsDelta.newBuilder()
+            .addLineups(AssignmentsDelta.Lineup.newBuilder().setField(999).addPlaces(7))
             .build();
 
     assertThat(AssignmentDeltas.apply(earlier, amendment)).isEqualTo(earlier);

@@ -10,8 +10,8 @@ import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.TaskState;
 import dev.muster.protocol.v1.AgentGatewayGrpcClient;
 import dev.muster.protocol.v1.AgentMessage;
-import dev.muster.protocol.v1.Amendment;
 import dev.muster.protocol.v1.Assignments;
+import dev.muster.protocol.v1.AssignmentsDelta;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.Heartbeat;
@@ -130,8 +130,8 @@ final class SimulatedAgent {
     if (silent) return;
     silentBeats = 0;
     if (message.hasAssignments()) follow(withoutEndpoints(message.getAssignments()));
-    if (message.hasAmendment())
-      follow(AssignmentDeltas.apply(orders, withoutEndpoints(message.getAmendment())));
+    if (message.hasAssignmentsDelta())
+      follow(AssignmentDeltas.apply(orders, withoutEndpoints(message.getAssignmentsDelta())));
     if (message.hasResolveRequest())
       send(
           AgentMessage.newBuilder()
@@ -148,10 +148,10 @@ final class SimulatedAgent {
     return kept.build();
   }
 
-  private static Amendment withoutEndpoints(Amendment given) {
-    Amendment.Builder kept = given.toBuilder().setNews(withoutEndpoints(given.getNews()));
+  private static AssignmentsDelta withoutEndpoints(AssignmentsDelta given) {
+    AssignmentsDelta.Builder kept = given.toBuilder().setNews(withoutEndpoints(given.getNews()));
     for (String service : given.getEndpointsMap().keySet())
-      kept.putEndpoints(service, Amendment.Lineup.getDefaultInstance());
+      kept.putEndpoints(service, AssignmentsDelta.Lineup.getDefaultInstance());
     return kept.build();
   }
 

@@ -13,7 +13,7 @@ import dev.muster.protocol.v1.JournalRecord;
 import dev.muster.protocol.v1.Listener;
 import dev.muster.protocol.v1.Report;
 import dev.muster.protocol.v1.TaskAssignment;
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.ListenerStatus;
@@ -127,7 +127,7 @@ final class Agent {
     follow(given, List.of());
   }
 
-  private void follow(Assignments given, List<TaskMemory> kept) {
+  private void follow(Assignments given, List<TaskCheckpoint> kept) {
     assignments = given;
     Map<String, Template> templates = new HashMap<>();
     given.getTemplatesList().forEach(template -> templates.put(template.getId(), template));
@@ -146,7 +146,7 @@ final class Agent {
     survey.run();
   }
 
-  private TaskMemory memory(String taskId, List<TaskMemory> kept) {
+  private TaskCheckpoint memory(String taskId, List<TaskCheckpoint> kept) {
     return kept.stream()
         .filter(memory -> memory.getStatus().getTaskId().equals(taskId))
         .findFirst()
@@ -222,7 +222,7 @@ final class Agent {
   private void report() {
     if (session == null) return;
     List<TaskStatus> statuses = new ArrayList<>();
-    for (TaskMemory memory : host.disk.getTasksList()) {
+    for (TaskCheckpoint memory : host.disk.getTasksList()) {
       Runner runner = runners.get(memory.getStatus().getTaskId());
       if (runner != null && runner.reportable(memory.getStatus())) statuses.add(memory.getStatus());
     }

@@ -8,7 +8,7 @@ import dev.muster.agent.images.ImageState;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.PullProgress;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.store.v1.Trouble;
+import dev.muster.store.v1.ProblemReport;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
@@ -51,7 +51,7 @@ final class Pulls {
 
   private ImageState notFound(String image) {
     Timestamp now = ProtoTimes.timestamp(sim.time.now());
-    Trouble.Builder trouble = Trouble.newBuilder().setSeries(image);
+    ProblemReport.Builder trouble = ProblemReport.newBuilder().setSeries(image);
     trouble
         .getProblemBuilder()
         .setCause(CAUSE_IMAGE_NOT_FOUND)

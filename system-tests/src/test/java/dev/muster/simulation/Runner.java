@@ -11,7 +11,7 @@ import dev.muster.agent.lifecycle.TaskStateMachine;
 import dev.muster.agent.lifecycle.TaskTransition;
 import dev.muster.agent.lifecycle.UpdateOrdering;
 import dev.muster.protocol.v1.TaskAssignment;
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
 import dev.muster.store.v1.TaskStatus;
 import java.time.Instant;
@@ -23,7 +23,7 @@ import java.util.function.Supplier;
 
 /** The real lifecycle of one task, in the agent's loop: look, decide, write down, act. */
 final class Runner {
-  TaskMemory memory;
+  TaskCheckpoint memory;
   private final Simulation sim;
   private final Agent agent;
   private final Engine engine;
@@ -38,7 +38,7 @@ final class Runner {
   private boolean busy;
   private boolean closed;
 
-  Runner(Simulation sim, Agent agent, TaskMemory memory) {
+  Runner(Simulation sim, Agent agent, TaskCheckpoint memory) {
     this.sim = sim;
     this.agent = agent;
     this.memory = memory;
@@ -176,8 +176,8 @@ final class Runner {
         });
   }
 
-  private void remember(TaskMemory learnt) {
-    TaskMemory next = UpdateOrdering.answering(task, learnt);
+  private void remember(TaskCheckpoint learnt) {
+    TaskCheckpoint next = UpdateOrdering.answering(task, learnt);
     if (next.equals(memory) && reportable(next.getStatus())) return;
     sim.enginePromises.remembering(agent.host, next.getStatus());
     memory = UpdateOrdering.numbered(memory, next, sim.time.now());

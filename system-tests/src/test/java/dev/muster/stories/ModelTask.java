@@ -22,8 +22,8 @@ import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
+import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.TaskStatus;
-import dev.muster.store.v1.Trouble;
 import java.time.Duration;
 import java.time.Instant;
 
@@ -121,8 +121,8 @@ final class ModelTask {
         .setFirstTime(ProtoTimes.timestamp(now))
         .setLastTime(ProtoTimes.timestamp(now));
     status
-        .clearTroubles()
-        .addTroubles(Trouble.newBuilder().setProblem(problem).setSeries(order.getId()))
+        .clearProblemReports()
+        .addProblemReports(ProblemReport.newBuilder().setProblem(problem).setSeries(order.getId()))
         .setBlockedBy(problem.getCause());
     enter(TASK_STATE_WAITING, now);
   }

@@ -10,7 +10,7 @@ import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.client.GatewayListFile;
 import dev.muster.cli.logging.LoggingSetup;
-import dev.muster.protocol.v1.Office;
+import dev.muster.protocol.v1.NodeRole;
 import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.state.work.PeriodicWorker;
 import dev.muster.store.v1.ManagerRecord;
@@ -137,7 +137,7 @@ final class NodeRoleSupervisor {
   }
 
   private void follow(NodeRoleUpdate given) throws IOException, InterruptedException {
-    Office office = given.office();
+    NodeRole office = given.office();
     Tenure old = tenure;
     boolean outdated = old != null && old.group().generation() != given.generation();
     if (outdated || (!office.getManager() && home.office().held())) {
@@ -186,7 +186,7 @@ final class NodeRoleSupervisor {
     }
   }
 
-  private void leaveOffice(Office office) throws IOException {
+  private void leaveOffice(NodeRole office) throws IOException {
     Tenure old = tenure;
     tenure = null;
     if (old != null) old.part().end();

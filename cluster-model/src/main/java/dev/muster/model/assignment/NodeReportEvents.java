@@ -16,8 +16,8 @@ import dev.muster.rules.PublishedPorts;
 import dev.muster.rules.TaskStates;
 import dev.muster.store.v1.ListenerStatus;
 import dev.muster.store.v1.NodeStatus;
+import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.TaskStatus;
-import dev.muster.store.v1.Trouble;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -31,11 +31,11 @@ public final class NodeReportEvents {
   public static List<Event.Builder> ofTask(ClusterView view, TaskView task, TaskStatus report) {
     TaskStatus known = task.status();
     List<Event.Builder> events = new ArrayList<>();
-    for (Trouble trouble : report.getTroublesList()) {
+    for (ProblemReport trouble : report.getProblemReportsList()) {
       Problem problem = trouble.getProblem();
       boolean cleanExit = report.getState() == TaskState.TASK_STATE_COMPLETED;
       if (cleanExit
-          || known.getTroublesList().stream()
+          || known.getProblemReportsList().stream()
               .anyMatch(old -> sameOccurrence(old.getProblem(), problem))) continue;
       events.add(
           EventBuilders.about(

@@ -23,7 +23,7 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Endpoint;
-import dev.muster.protocol.v1.Presence;
+import dev.muster.protocol.v1.NetworkPresence;
 import dev.muster.protocol.v1.Serving;
 import dev.muster.rules.MusterLabels;
 import dev.muster.store.v1.NetworkRecord;
@@ -138,7 +138,7 @@ public final class ServiceDirectory {
   private Predicate<String> concerned(ServiceView service) {
     boolean published = service.published();
     Predicate<String> concerned = nodeId -> published;
-    for (Presence presence : entry(service).getPresencesList())
+    for (NetworkPresence presence : entry(service).getPresencesList())
       concerned = concerned.or(spanning(presence.getNetwork()).orElseThrow()::containsGateways);
     return concerned;
   }
@@ -183,13 +183,13 @@ public final class ServiceDirectory {
    * The current revision's names, and those that older tasks still answer to on networks that it
    * has left.
    */
-  private Collection<Presence> presences(ServiceView service, List<TaskView> tasks) {
+  private Collection<NetworkPresence> presences(ServiceView service, List<TaskView> tasks) {
     Stream<RevisionRecord> older =
         tasks.stream()
             .map(task -> task.record().getTemplate())
             .distinct()
             .flatMap(template -> service.revisionOf(template).stream());
-    Map<String, Presence> presences = new TreeMap<>();
+    Map<String, NetworkPresence> presences = new TreeMap<>();
     for (RevisionRecord revision : Stream.concat(Stream.of(service.current()), older).toList()) {
       for (NetworkAttachment attachment : revision.getSpec().getTemplate().getNetworksList()) {
         spanning(attachment.getNetwork())
@@ -202,9 +202,10 @@ public final class ServiceDirectory {
     return presences.values();
   }
 
-  private static Presence presence(
+  private static NetworkPresence presence(
       ServiceView service, NetworkAttachment attachment, NetworkRecord network) {
-    Presence.Builder presence = Presence.newBuilder().setNetwork(attachment.getNetwork());
+    NetworkPresence.Builder presence =
+        NetworkPresence.newBuilder().setNetwork(attachment.getNetwork());
     if (service.removed()) return presence.build();
     if (service.spec().getEndpointMode() != ENDPOINT_MODE_DNSRR)
       presence.setVirtualIp(network.getVirtualIpsOrDefault(service.name(), ""));

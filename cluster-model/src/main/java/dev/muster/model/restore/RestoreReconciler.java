@@ -17,8 +17,8 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.NetworkAssignment;
+import dev.muster.protocol.v1.NodeInventory;
 import dev.muster.protocol.v1.Position;
-import dev.muster.protocol.v1.Recollection;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.ProtoTimes;
@@ -46,7 +46,7 @@ public final class RestoreReconciler {
   private final Assignments held;
   private final List<Stray> containers;
 
-  private RestoreReconciler(Proposal proposal, String nodeId, Recollection recollection) {
+  private RestoreReconciler(Proposal proposal, String nodeId, NodeInventory recollection) {
     this.proposal = proposal;
     this.nodeId = nodeId;
     held = recollection.getAssignments();
@@ -66,7 +66,7 @@ public final class RestoreReconciler {
   }
 
   /** The proposal must hold the node's record. */
-  public static void absorb(Proposal proposal, String nodeId, Recollection recollection) {
+  public static void absorb(Proposal proposal, String nodeId, NodeInventory recollection) {
     new RestoreReconciler(proposal, nodeId, recollection).absorb();
   }
 

@@ -8,9 +8,9 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.store.v1.PastTrouble;
+import dev.muster.store.v1.ProblemHistoryEntry;
+import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.RevisionRecord;
-import dev.muster.store.v1.Trouble;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -23,32 +23,35 @@ import java.util.TreeSet;
 /** Sums up tasks' troubles, so that each occurrence counts once, however many tasks saw it. */
 public final class ProblemAggregator {
   private static final int KEPT = 40;
-  private static final Comparator<PastTrouble> BY_LAST_TIME =
-      comparing(past -> ProtoTimes.instant(past.getTrouble().getProblem().getLastTime()));
+  private static final Comparator<ProblemHistoryEntry> BY_LAST_TIME =
+      comparing(past -> ProtoTimes.instant(past.getProblemReport().getProblem().getLastTime()));
 
   private ProblemAggregator() {}
 
   /** All that went wrong for one task. */
-  public static List<PastTrouble> of(ClusterView view, ServiceView service, TaskView task) {
-    List<Trouble> troubles = new ArrayList<>(task.status().getTroublesList());
+  public static List<ProblemHistoryEntry> of(ClusterView view, ServiceView service, TaskView task) {
+    List<ProblemReport> troubles = new ArrayList<>(task.status().getProblemReportsList());
     // The last words of a task that completed are kept in a trouble, and are none.
     if (task.state() == TASK_STATE_COMPLETED)
       troubles.removeIf(
           trouble -> trouble.getProblem().hasExitCode() && trouble.getProblem().getExitCode() == 0);
     if (task.record().hasStuck()) {
       troubles.add(
-          Trouble.newBuilder().setProblem(task.record().getStuck()).setSeries(task.id()).build());
+          ProblemReport.newBuilder()
+              .setProblem(task.record().getStuck())
+              .setSeries(task.id())
+              .build());
     }
     return troubles.stream().map(trouble -> describe(view, service, task, trouble)).toList();
   }
 
   /** The trouble, with the revision and the node that it belongs to. */
-  public static PastTrouble describe(
-      ClusterView view, ServiceView service, TaskView task, Trouble trouble) {
+  public static ProblemHistoryEntry describe(
+      ClusterView view, ServiceView service, TaskView task, ProblemReport trouble) {
     RevisionRecord revision =
         service.revisionOf(task.record().getTemplate()).orElse(service.current());
-    return PastTrouble.newBuilder()
-        .setTrouble(trouble)
+    return ProblemHistoryEntry.newBuilder()
+        .setProblemReport(trouble)
         .setTemplate(task.record().getTemplate())
         .setRevision(revision.getNumber())
         .setImage(revision.getSpec().getTemplate().getImage())
@@ -57,11 +60,11 @@ public final class ProblemAggregator {
   }
 
   /** One entry for each cause and template, oldest first. */
-  public static List<PastTrouble> byCause(Collection<PastTrouble> troubles) {
-    Map<List<Object>, PastTrouble> sums = new LinkedHashMap<>();
-    for (PastTrouble past : distinct(troubles)) {
+  public static List<ProblemHistoryEntry> byCause(Collection<ProblemHistoryEntry> troubles) {
+    Map<List<Object>, ProblemHistoryEntry> sums = new LinkedHashMap<>();
+    for (ProblemHistoryEntry past : distinct(troubles)) {
       sums.merge(
-          List.of(past.getTrouble().getProblem().getCause(), past.getTemplate()),
+          List.of(past.getProblemReport().getProblem().getCause(), past.getTemplate()),
           past,
           ProblemAggregator::sum);
     }
@@ -71,20 +74,20 @@ public final class ProblemAggregator {
   /**
    * A list of bounded length with the same sums. Recent series, which may still grow, stay apart.
    */
-  public static List<PastTrouble> bounded(Collection<PastTrouble> troubles) {
-    List<PastTrouble> all = distinct(troubles);
+  public static List<ProblemHistoryEntry> bounded(Collection<ProblemHistoryEntry> troubles) {
+    List<ProblemHistoryEntry> all = distinct(troubles);
     if (all.size() <= KEPT) return all;
     int recent = all.size() - KEPT / 2;
-    List<PastTrouble> kept = new ArrayList<>(byCause(all.subList(0, recent)));
+    List<ProblemHistoryEntry> kept = new ArrayList<>(byCause(all.subList(0, recent)));
     kept.addAll(all.subList(recent, all.size()));
     return kept.subList(Math.max(0, kept.size() - KEPT), kept.size());
   }
 
   /** The latest word of each series, oldest first. */
-  private static List<PastTrouble> distinct(Collection<PastTrouble> troubles) {
-    Map<List<Object>, PastTrouble> series = new LinkedHashMap<>();
-    for (PastTrouble past : troubles) {
-      Trouble trouble = past.getTrouble();
+  private static List<ProblemHistoryEntry> distinct(Collection<ProblemHistoryEntry> troubles) {
+    Map<List<Object>, ProblemHistoryEntry> series = new LinkedHashMap<>();
+    for (ProblemHistoryEntry past : troubles) {
+      ProblemReport trouble = past.getProblemReport();
       series.merge(
           List.of(trouble.getSeries(), trouble.getProblem().getCause(), past.getTemplate()),
           past,
@@ -93,12 +96,12 @@ public final class ProblemAggregator {
     return series.values().stream().sorted(BY_LAST_TIME).toList();
   }
 
-  private static PastTrouble sum(PastTrouble earlier, PastTrouble later) {
-    Problem first = earlier.getTrouble().getProblem();
+  private static ProblemHistoryEntry sum(ProblemHistoryEntry earlier, ProblemHistoryEntry later) {
+    Problem first = earlier.getProblemReport().getProblem();
     Set<String> nodes = new TreeSet<>(earlier.getNodesList());
     nodes.addAll(later.getNodesList());
-    PastTrouble.Builder sum = later.toBuilder().clearNodes().addAllNodes(nodes);
-    Problem.Builder problem = sum.getTroubleBuilder().getProblemBuilder();
+    ProblemHistoryEntry.Builder sum = later.toBuilder().clearNodes().addAllNodes(nodes);
+    Problem.Builder problem = sum.getProblemReportBuilder().getProblemBuilder();
     problem.setCount(problem.getCount() + first.getCount());
     if (ProtoTimes.instant(first.getFirstTime())
         .isBefore(ProtoTimes.instant(problem.getFirstTime()))) {

@@ -24,11 +24,11 @@ import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.HistoryRecord;
 import dev.muster.store.v1.ListenerStatus;
-import dev.muster.store.v1.PastTrouble;
+import dev.muster.store.v1.ProblemHistoryEntry;
+import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.RollbackRecord;
 import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.TaskRecord;
-import dev.muster.store.v1.Trouble;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -60,9 +60,9 @@ public final class ServiceProblems {
 
   /** The current ones first. */
   public List<ServiceProblem> all() {
-    List<PastTrouble> past =
+    List<ProblemHistoryEntry> past =
         view.find(RecordKind.HISTORY, service.name())
-            .map(HistoryRecord::getTroublesList)
+            .map(HistoryRecord::getProblemReportsList)
             .orElse(List.of());
     List<ServiceProblem> problems = new ArrayList<>(ofTasks(view.tasksOf(service.name()), past));
     problems.addAll(ofListeners());
@@ -84,30 +84,30 @@ public final class ServiceProblems {
 
   /** What holds the task back now. */
   public Optional<Problem> blocker(TaskView task) {
-    return blocking(task).map(Trouble::getProblem);
+    return blocking(task).map(ProblemReport::getProblem);
   }
 
   /** Why nodes do not listen on its ports. */
   public List<ServiceProblem> ofListeners() {
-    List<PastTrouble> troubles = new ArrayList<>();
+    List<ProblemHistoryEntry> troubles = new ArrayList<>();
     for (NodeView node : view.nodes()) {
       for (ListenerStatus listener : node.status().getListenersList()) {
         if (node.down() || !listener.hasProblem() || !listener.getService().equals(service.name()))
           continue;
-        Trouble.Builder trouble =
-            Trouble.newBuilder()
+        ProblemReport.Builder trouble =
+            ProblemReport.newBuilder()
                 .setProblem(listener.getProblem())
                 .setSeries(node.id() + PublishedPorts.address(listener.getPort()));
         troubles.add(
-            PastTrouble.newBuilder()
-                .setTrouble(trouble)
+            ProblemHistoryEntry.newBuilder()
+                .setProblemReport(trouble)
                 .setRevision(listener.getRevision())
                 .addNodes(node.name())
                 .build());
       }
     }
     return ProblemAggregator.byCause(troubles).stream()
-        .map(sum -> describe(sum, sum.getTrouble().getProblem()).setCurrent(true).build())
+        .map(sum -> describe(sum, sum.getProblemReport().getProblem()).setCurrent(true).build())
         .toList();
   }
 
@@ -125,9 +125,9 @@ public final class ServiceProblems {
             .build());
   }
 
-  private List<ServiceProblem> ofTasks(List<TaskView> tasks, List<PastTrouble> past) {
-    List<PastTrouble> troubles = new ArrayList<>(past);
-    List<PastTrouble> blockers = new ArrayList<>();
+  private List<ServiceProblem> ofTasks(List<TaskView> tasks, List<ProblemHistoryEntry> past) {
+    List<ProblemHistoryEntry> troubles = new ArrayList<>(past);
+    List<ProblemHistoryEntry> blockers = new ArrayList<>();
     for (TaskView task : tasks) {
       troubles.addAll(ProblemAggregator.of(view, service, task));
       blocking(task)
@@ -141,12 +141,13 @@ public final class ServiceProblems {
   }
 
   /** Only a task that is held back now can say what happens next. */
-  private ServiceProblem withOutlook(PastTrouble sum, List<PastTrouble> blockers) {
-    Problem.Builder problem = sum.getTrouble().getProblem().toBuilder().clearNextAttemptTime();
+  private ServiceProblem withOutlook(ProblemHistoryEntry sum, List<ProblemHistoryEntry> blockers) {
+    Problem.Builder problem =
+        sum.getProblemReport().getProblem().toBuilder().clearNextAttemptTime();
     List<Problem> live =
         blockers.stream()
             .filter(blocker -> blocker.getTemplate() == sum.getTemplate())
-            .map(blocker -> blocker.getTrouble().getProblem())
+            .map(blocker -> blocker.getProblemReport().getProblem())
             .filter(blocker -> blocker.getCause() == problem.getCause())
             .toList();
     problem.setGivenUp(!live.isEmpty() && live.stream().allMatch(Problem::getGivenUp));
@@ -158,10 +159,10 @@ public final class ServiceProblems {
     return describe(sum, problem.build()).setCurrent(!live.isEmpty()).build();
   }
 
-  private Optional<Trouble> blocking(TaskView task) {
+  private Optional<ProblemReport> blocking(TaskView task) {
     if (task.finished()) return task.wanted() ? task.blocker() : Optional.empty();
     TaskRecord record = task.record();
-    Optional<Trouble> hold =
+    Optional<ProblemReport> hold =
         record.getHeldBy() == CAUSE_UNSPECIFIED
             ? Optional.empty()
             : trouble(
@@ -224,15 +225,15 @@ public final class ServiceProblems {
             .build());
   }
 
-  private ServiceProblem.Builder describe(PastTrouble sum, Problem problem) {
+  private ServiceProblem.Builder describe(ProblemHistoryEntry sum, Problem problem) {
     return describe(service.name(), problem)
         .setRevision(sum.getRevision())
         .setImage(sum.getImage())
         .addAllNodes(sum.getNodesList());
   }
 
-  private static Optional<Trouble> trouble(String series, Problem problem) {
-    return Optional.of(Trouble.newBuilder().setProblem(problem).setSeries(series).build());
+  private static Optional<ProblemReport> trouble(String series, Problem problem) {
+    return Optional.of(ProblemReport.newBuilder().setProblem(problem).setSeries(series).build());
   }
 
   private static Problem once(Cause cause, String message, Timestamp time) {

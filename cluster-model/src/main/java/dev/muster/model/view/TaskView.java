@@ -12,9 +12,9 @@ import dev.muster.api.v1.TaskState;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.ResourceNames;
 import dev.muster.rules.TaskStates;
+import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.TaskStatus;
-import dev.muster.store.v1.Trouble;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.Optional;
@@ -98,9 +98,9 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
   }
 
   /** What its node says holds it back. */
-  public Optional<Trouble> blocker() {
+  public Optional<ProblemReport> blocker() {
     TaskStatus status = status();
-    return status.getTroublesList().stream()
+    return status.getProblemReportsList().stream()
         .filter(trouble -> trouble.getProblem().getCause() == status.getBlockedBy())
         .findFirst();
   }

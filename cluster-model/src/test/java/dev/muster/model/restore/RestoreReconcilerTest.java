@@ -9,8 +9,8 @@ import dev.muster.model.command.ServiceChanges;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
+import dev.muster.protocol.v1.NodeInventory;
 import dev.muster.protocol.v1.Position;
-import dev.muster.protocol.v1.Recollection;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.ServiceRecord;
@@ -78,7 +78,7 @@ class RestoreReconcilerTest {
     change(proposal -> proposal.put(RecordKind.SERVICE, idle.build()));
     restore();
 
-    Recollection.Builder told = ofWeb(1);
+    NodeInventory.Builder told = ofWeb(1);
     told.getAssignmentsBuilder().getTemplatesBuilder(0).setTask(attached);
     told.getAssignmentsBuilder().addNetworksBuilder().getSpecBuilder().setName("edge");
     change(proposal -> RestoreReconciler.absorb(proposal, "early", told.build()));
@@ -95,8 +95,8 @@ class RestoreReconcilerTest {
     change(proposal -> RestoreReconciler.absorb(proposal, node, ofWeb(slot).build()));
   }
 
-  private static Recollection.Builder ofWeb(int slot) {
-    Recollection.Builder told = Recollection.newBuilder();
+  private static NodeInventory.Builder ofWeb(int slot) {
+    NodeInventory.Builder told = NodeInventory.newBuilder();
     told.getAssignmentsBuilder().setPosition(generation(1));
     told.getAssignmentsBuilder().addTemplatesBuilder().setId("id.1").setService("web");
     told.getAssignmentsBuilder()

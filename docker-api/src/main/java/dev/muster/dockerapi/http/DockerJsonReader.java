@@ -4,7 +4,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Message;
 import dev.muster.model.ApiException;
-import dev.muster.store.v1.SwarmWords;
+import dev.muster.store.v1.SwarmStringList;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonArray;
@@ -96,11 +96,11 @@ public final class DockerJsonReader {
   }
 
   private Message part(String path, @Nullable Object value, Message.Builder part) {
-    if (part instanceof SwarmWords.Builder)
+    if (part instanceof SwarmStringList.Builder)
       field(
           path,
           as(JsonArray.class, "an array", path, value),
-          SwarmWords.getDescriptor().getFields().get(0),
+          SwarmStringList.getDescriptor().getFields().get(0),
           part);
     else fields(path + ".", as(JsonObject.class, "an object", path, value), part);
     return part.build();

@@ -8,7 +8,7 @@ import com.google.protobuf.MapEntry;
 import com.google.protobuf.Message;
 import com.google.protobuf.Timestamp;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.store.v1.SwarmWords;
+import dev.muster.store.v1.SwarmStringList;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
@@ -70,7 +70,8 @@ public final class DockerJsonWriter {
   }
 
   private static Object one(Object value) {
-    if (value instanceof SwarmWords words) return new JsonArray(List.copyOf(words.getWordsList()));
+    if (value instanceof SwarmStringList words)
+      return new JsonArray(List.copyOf(words.getWordsList()));
     if (value instanceof Message part) return of(part);
     if (value instanceof ByteString bytes)
       return Base64.getEncoder().encodeToString(bytes.toByteArray());

@@ -21,9 +21,9 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.TaskRecord;
-import dev.muster.store.v1.Trouble;
 import io.vertx.core.json.JsonObject;
 import java.util.HashMap;
 import java.util.List;
@@ -117,7 +117,8 @@ public final class DockerTaskMapper {
 
   /** Muster tries again under the same id, where Swarm would end the task and make another. */
   private static String betweenAttempts(TaskView task) {
-    Problem problem = task.blocker().map(Trouble::getProblem).orElse(Problem.getDefaultInstance());
+    Problem problem =
+        task.blocker().map(ProblemReport::getProblem).orElse(Problem.getDefaultInstance());
     if (problem.getGivenUp()) return "rejected";
     if (CauseMessages.ofPull(problem.getCause())) return "preparing";
     return problem.hasExitCode() || problem.getCause() == CAUSE_UNHEALTHY ? "failed" : "starting";

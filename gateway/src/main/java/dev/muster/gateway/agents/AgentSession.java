@@ -8,9 +8,9 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.protocol.v1.AgentMessage;
 import dev.muster.protocol.v1.Assignments;
-import dev.muster.protocol.v1.Dismissal;
 import dev.muster.protocol.v1.GatewayMessage;
-import dev.muster.protocol.v1.Office;
+import dev.muster.protocol.v1.NodeRemoved;
+import dev.muster.protocol.v1.NodeRole;
 import dev.muster.protocol.v1.PathsReply;
 import dev.muster.protocol.v1.PathsRequest;
 import dev.muster.protocol.v1.ResolveReply;
@@ -37,7 +37,7 @@ final class AgentSession {
   private final String nodeId;
   private final ClusterView view;
   private final SecretCipher vault;
-  private final Supplier<Office> office;
+  private final Supplier<NodeRole> office;
   private final GrpcServerResponse<AgentMessage, GatewayMessage> out;
   private final Set<String> sentContents = new HashSet<>();
   private final Set<Promise<?>> requests = new HashSet<>();
@@ -50,7 +50,7 @@ final class AgentSession {
       String nodeId,
       ClusterView view,
       SecretCipher vault,
-      Supplier<Office> office,
+      Supplier<NodeRole> office,
       GrpcServerResponse<AgentMessage, GatewayMessage> out) {
     this.nodeId = nodeId;
     this.view = view;
@@ -73,7 +73,7 @@ final class AgentSession {
 
   /** Sends what is new in the node's orders, if anything is. */
   void assign(Assignments bare) {
-    Assignments orders = bare.toBuilder().setOffice(office.get()).build();
+    Assignments orders = bare.toBuilder().setNodeRole(office.get()).build();
     Assignments earlier = sent;
     if (orders.equals(earlier)) return;
     sent = orders;
@@ -93,14 +93,14 @@ final class AgentSession {
         earlier == null
             ? GatewayMessage.newBuilder().setAssignments(message)
             : GatewayMessage.newBuilder()
-                .setAmendment(AssignmentDeltas.between(earlier, message.build())));
+                .setAssignmentsDelta(AssignmentDeltas.between(earlier, message.build())));
   }
 
   /** Tells the agent that its node was removed. Nothing that it says is heard after this. */
   void dismiss() {
     if (!closed.tryComplete()) return;
     abandonRequests();
-    out.end(GatewayMessage.newBuilder().setDismissal(Dismissal.getDefaultInstance()).build());
+    out.end(GatewayMessage.newBuilder().setNodeRemoved(NodeRemoved.getDefaultInstance()).build());
   }
 
   /** Fails the request if the agent falls silent or disconnects before it is over. */

@@ -18,7 +18,7 @@ import dev.muster.protocol.v1.AgentGatewayGrpcService;
 import dev.muster.protocol.v1.AgentMessage;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.Hello;
-import dev.muster.protocol.v1.Recall;
+import dev.muster.protocol.v1.InventoryRequest;
 import dev.muster.rest.MusterHeaders;
 import dev.muster.state.LedgerReplica;
 import dev.muster.state.commit.CommitQueue;
@@ -238,8 +238,9 @@ public final class AgentSessions {
       AgentCallGuard.refuse(call, ApiException.refused("it is from before the cluster's restore"));
       return;
     }
-    if (!hello.hasRecollection() && RestoreReconciler.due(view, id, hello.getPosition())) {
-      session.send(GatewayMessage.newBuilder().setRecall(Recall.getDefaultInstance()));
+    if (!hello.hasNodeInventory() && RestoreReconciler.due(view, id, hello.getPosition())) {
+      session.send(
+          GatewayMessage.newBuilder().setInventoryRequest(InventoryRequest.getDefaultInstance()));
       return;
     }
     liveness.heard(id);
@@ -258,8 +259,8 @@ public final class AgentSessions {
             .map(NodeRecord::getManager)
             .orElse(id.equals(ownNodeId) || view.find(RecordKind.MANAGER, id).isPresent());
     NodeContactChanges.connected(proposal, id, hello.getNodeName(), manager);
-    if (hello.hasRecollection() && RestoreReconciler.due(view, id, hello.getPosition()))
-      RestoreReconciler.absorb(proposal, id, hello.getRecollection());
+    if (hello.hasNodeInventory() && RestoreReconciler.due(view, id, hello.getPosition()))
+      RestoreReconciler.absorb(proposal, id, hello.getNodeInventory());
   }
 
   private void admit(AgentSession session) {

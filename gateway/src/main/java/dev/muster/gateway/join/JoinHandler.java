@@ -16,11 +16,11 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ManagerList;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
+import dev.muster.protocol.v1.JoinPermit;
+import dev.muster.protocol.v1.JoinPermitOrBuilder;
 import dev.muster.protocol.v1.JoinRequest;
 import dev.muster.protocol.v1.JoinResponse;
-import dev.muster.protocol.v1.Office;
-import dev.muster.protocol.v1.Permit;
-import dev.muster.protocol.v1.PermitOrBuilder;
+import dev.muster.protocol.v1.NodeRole;
 import dev.muster.protocol.v1.Token;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.ResourceNames;
@@ -79,9 +79,9 @@ public final class JoinHandler {
   }
 
   /** What a node is told of the managers. Only one that is to be among them gets the key. */
-  public Office.Builder office(ClusterView view, String nodeId) {
+  public NodeRole.Builder office(ClusterView view, String nodeId) {
     ManagerList roster = ManagerList.of(view);
-    Office.Builder office = Office.newBuilder().addAllGateways(roster.gateways());
+    NodeRole.Builder office = NodeRole.newBuilder().addAllGateways(roster.gateways());
     // One that was demoted goes on until it has lost its vote.
     boolean manager =
         view.find(RecordKind.MANAGER, nodeId).isPresent()
@@ -119,7 +119,8 @@ public final class JoinHandler {
 
   private JoinToken token(Proposal proposal, CreateJoinTokenRequest request, long expiry) {
     boolean rotate = request.getRotate();
-    Permit.Builder permit = Permit.newBuilder().setExpiry(expiry).setManager(request.getManager());
+    JoinPermit.Builder permit =
+        JoinPermit.newBuilder().setExpiry(expiry).setManager(request.getManager());
     if (rotate || proposal.find(RecordKind.JOIN_KEY, "").isEmpty()) {
       var key = new byte[KEY_BYTES];
       random.nextBytes(key);
@@ -199,7 +200,7 @@ public final class JoinHandler {
     NodeContactChanges.connected(proposal, id, name, true);
   }
 
-  private static void check(Proposal proposal, Permit permit) {
+  private static void check(Proposal proposal, JoinPermit permit) {
     boolean signed =
         proposal
             .find(RecordKind.JOIN_KEY, "")
@@ -213,7 +214,7 @@ public final class JoinHandler {
       throw denied("the token expired at " + Instant.ofEpochSecond(permit.getExpiry()));
   }
 
-  private static ByteString signature(JoinKeyRecord key, PermitOrBuilder permit) {
+  private static ByteString signature(JoinKeyRecord key, JoinPermitOrBuilder permit) {
     String claim = (permit.getManager() ? "manager" : "node") + " until " + permit.getExpiry();
     return ByteString.copyFrom(
         Digests.of(key.getKey().toByteArray(), claim.getBytes(StandardCharsets.UTF_8)),

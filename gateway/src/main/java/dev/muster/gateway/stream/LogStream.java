@@ -21,7 +21,7 @@ import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.LogsRequest;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.state.StateReplica;
-import dev.muster.store.v1.Trouble;
+import dev.muster.store.v1.ProblemReport;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
@@ -206,8 +206,8 @@ public final class LogStream {
   /** The lines that `why` shows, which the managers have even if the task's node has no log. */
   private void lastWords(TaskView task, LogsRequest wanted) {
     Problem last =
-        task.status().getTroublesList().stream()
-            .map(Trouble::getProblem)
+        task.status().getProblemReportsList().stream()
+            .map(ProblemReport::getProblem)
             .max(comparing(problem -> ProtoTimes.instant(problem.getLastTime())))
             .orElse(Problem.getDefaultInstance());
     if (ProtoTimes.instant(last.getLastTime()).isBefore(ProtoTimes.instant(wanted.getSince())))

@@ -8,7 +8,7 @@ import dev.muster.api.v1.PullProgress;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.rules.ImageName;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.store.v1.Trouble;
+import dev.muster.store.v1.ProblemReport;
 import io.vertx.core.AsyncResult;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -87,7 +87,7 @@ final class ImagePull {
   }
 
   ImageState state() {
-    List<Trouble> troubles = log.troubles(nextAttempt.due(), step == Step.GIVEN_UP);
+    List<ProblemReport> troubles = log.troubles(nextAttempt.due(), step == Step.GIVEN_UP);
     if (held != null) return ImageState.present(held.reference(), held.image(), troubles);
     if (step == Step.BACKING_OFF || step == Step.GIVEN_UP)
       return ImageState.waiting(troubles, log.blockedBy());

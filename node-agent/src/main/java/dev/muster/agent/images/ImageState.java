@@ -3,7 +3,7 @@ package dev.muster.agent.images;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.PullProgress;
-import dev.muster.store.v1.Trouble;
+import dev.muster.store.v1.ProblemReport;
 import java.util.List;
 
 /**
@@ -22,7 +22,7 @@ public record ImageState(
     String reference,
     PinnedImage image,
     PullProgress progress,
-    List<Trouble> troubles,
+    List<ProblemReport> troubles,
     Cause blockedBy) {
 
   /** What is being done about the image. */
@@ -35,12 +35,13 @@ public record ImageState(
     PRESENT
   }
 
-  public static ImageState pulling(PullProgress progress, List<Trouble> troubles, Cause blockedBy) {
+  public static ImageState pulling(
+      PullProgress progress, List<ProblemReport> troubles, Cause blockedBy) {
     return new ImageState(
         Phase.PULLING, "", PinnedImage.getDefaultInstance(), progress, troubles, blockedBy);
   }
 
-  public static ImageState waiting(List<Trouble> troubles, Cause blockedBy) {
+  public static ImageState waiting(List<ProblemReport> troubles, Cause blockedBy) {
     return new ImageState(
         Phase.WAITING,
         "",
@@ -50,7 +51,8 @@ public record ImageState(
         blockedBy);
   }
 
-  public static ImageState present(String reference, PinnedImage image, List<Trouble> troubles) {
+  public static ImageState present(
+      String reference, PinnedImage image, List<ProblemReport> troubles) {
     return new ImageState(
         Phase.PRESENT,
         reference,

@@ -3,7 +3,7 @@ package dev.muster.agent.images;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.store.v1.Trouble;
+import dev.muster.store.v1.ProblemReport;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -40,15 +40,15 @@ final class PullFailureHistory {
   }
 
   /** The troubles, of which the blocking one says what comes next. */
-  List<Trouble> troubles(@Nullable Instant nextAttempt, boolean givenUp) {
-    List<Trouble> troubles = new ArrayList<>();
+  List<ProblemReport> troubles(@Nullable Instant nextAttempt, boolean givenUp) {
+    List<ProblemReport> troubles = new ArrayList<>();
     for (Problem problem : problems.values()) {
       Problem.Builder told = problem.toBuilder();
       if (problem.getCause() == blockedBy) {
         told.setGivenUp(givenUp);
         if (nextAttempt != null) told.setNextAttemptTime(ProtoTimes.timestamp(nextAttempt));
       }
-      troubles.add(Trouble.newBuilder().setProblem(told).setSeries(series).build());
+      troubles.add(ProblemReport.newBuilder().setProblem(told).setSeries(series).build());
     }
     return List.copyOf(troubles);
   }

@@ -9,7 +9,7 @@ import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.TaskState;
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
@@ -23,12 +23,12 @@ public final class ActionResultHandler {
   private ActionResultHandler() {}
 
   /** The grace period counts from here, so that a crash before the signal shortens nothing. */
-  public static TaskMemory signalled(TaskMemory memory, Instant now) {
+  public static TaskCheckpoint signalled(TaskCheckpoint memory, Instant now) {
     return memory.toBuilder().setSignalTime(ProtoTimes.timestamp(now)).build();
   }
 
-  public static TaskMemory examined(
-      TaskMemory memory,
+  public static TaskCheckpoint examined(
+      TaskCheckpoint memory,
       Template template,
       ObservedContainer container,
       ExitDetails words,
@@ -40,7 +40,7 @@ public final class ActionResultHandler {
 
   /** The step has no action. If it has a wake time, nothing should be tried before then. */
   public static TaskTransition refused(
-      TaskMemory memory,
+      TaskCheckpoint memory,
       Template template,
       ContainerAction action,
       EngineError refusal,
@@ -58,7 +58,7 @@ public final class ActionResultHandler {
   }
 
   /** One call about the task got no answer, and is tried again at the wake time. */
-  public static TaskTransition unanswered(TaskMemory memory, String message, Instant now) {
+  public static TaskTransition unanswered(TaskCheckpoint memory, String message, Instant now) {
     var task = new TaskStateBuilder(memory, now);
     task.memory.clearNextAttemptTime();
     if (task.status().getState() == TaskState.TASK_STATE_RUNNING) task.enter(TASK_STATE_WAITING);
@@ -68,8 +68,8 @@ public final class ActionResultHandler {
   /**
    * While the engine is down nothing is known of the container, so it does not count as running.
    */
-  public static TaskMemory engineDown(
-      TaskMemory memory, DesiredState desired, String message, Instant now) {
+  public static TaskCheckpoint engineDown(
+      TaskCheckpoint memory, DesiredState desired, String message, Instant now) {
     if (TaskStates.isFinal(memory.getStatus().getState())) return memory;
     var task = new TaskStateBuilder(memory, now);
     task.status().clearPull();

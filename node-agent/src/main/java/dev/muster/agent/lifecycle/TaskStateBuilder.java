@@ -6,20 +6,20 @@ import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.TaskState;
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
+import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.TaskStatus;
-import dev.muster.store.v1.Trouble;
 import java.time.Instant;
 import java.util.Optional;
 
 /** A task's memory while one decision edits it. */
 final class TaskStateBuilder {
-  final TaskMemory.Builder memory;
+  final TaskCheckpoint.Builder memory;
   final Instant now;
 
-  TaskStateBuilder(TaskMemory memory, Instant now) {
+  TaskStateBuilder(TaskCheckpoint memory, Instant now) {
     this.memory = memory.toBuilder();
     this.now = now;
   }
@@ -45,12 +45,12 @@ final class TaskStateBuilder {
         .setFirstTime(earlier.map(Problem::getFirstTime).orElse(stamp()))
         .setLastTime(stamp());
     unblock();
-    put(Trouble.newBuilder().setProblem(problem).setSeries(status().getTaskId()).build());
+    put(ProblemReport.newBuilder().setProblem(problem).setSeries(status().getTaskId()).build());
     status().setBlockedBy(problem.getCause());
   }
 
   /** Takes over a trouble that a pull has counted, unless a later one of its cause is known. */
-  void share(Trouble trouble) {
+  void share(ProblemReport trouble) {
     Instant time = ProtoTimes.instant(trouble.getProblem().getLastTime());
     Optional<Problem> known = problem(trouble.getProblem().getCause());
     if (known.isEmpty() || !ProtoTimes.instant(known.get().getLastTime()).isAfter(time))
@@ -58,7 +58,7 @@ final class TaskStateBuilder {
   }
 
   boolean blockedByShared() {
-    return status().getTroublesList().stream()
+    return status().getProblemReportsList().stream()
         .filter(trouble -> trouble.getProblem().getCause() == status().getBlockedBy())
         .anyMatch(trouble -> !trouble.getSeries().equals(status().getTaskId()));
   }
@@ -68,14 +68,15 @@ final class TaskStateBuilder {
     return TaskStates.isFinal(status().getState()) || TaskStates.isFinal(memory.getOutcome());
   }
 
-  private void put(Trouble trouble) {
-    for (int at = 0; at < status().getTroublesCount(); at++) {
-      if (status().getTroubles(at).getProblem().getCause() == trouble.getProblem().getCause()) {
-        status().setTroubles(at, trouble);
+  private void put(ProblemReport trouble) {
+    for (int at = 0; at < status().getProblemReportsCount(); at++) {
+      if (status().getProblemReports(at).getProblem().getCause()
+          == trouble.getProblem().getCause()) {
+        status().setProblemReports(at, trouble);
         return;
       }
     }
-    status().addTroubles(trouble);
+    status().addProblemReports(trouble);
   }
 
   /** Turns every trouble into history. */
@@ -89,7 +90,7 @@ final class TaskStateBuilder {
   }
 
   void forgetNextAttempts() {
-    for (Trouble.Builder trouble : status().getTroublesBuilderList()) {
+    for (ProblemReport.Builder trouble : status().getProblemReportsBuilderList()) {
       trouble.getProblemBuilder().clearNextAttemptTime();
     }
   }
@@ -107,8 +108,8 @@ final class TaskStateBuilder {
   }
 
   private Optional<Problem> problem(Cause cause) {
-    return status().getTroublesList().stream()
-        .map(Trouble::getProblem)
+    return status().getProblemReportsList().stream()
+        .map(ProblemReport::getProblem)
         .filter(problem -> problem.getCause() == cause)
         .findFirst();
   }

@@ -19,7 +19,7 @@ import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.TaskState;
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
@@ -38,14 +38,14 @@ public final class TaskStateMachine {
   private TaskStateMachine() {}
 
   /** The memory of a task that has just been assigned. */
-  public static TaskMemory begin(String taskId, Instant now) {
-    var draft = new TaskStateBuilder(TaskMemory.getDefaultInstance(), now);
+  public static TaskCheckpoint begin(String taskId, Instant now) {
+    var draft = new TaskStateBuilder(TaskCheckpoint.getDefaultInstance(), now);
     draft.enter(TaskState.TASK_STATE_ASSIGNED).status().setTaskId(taskId);
     return draft.memory.build();
   }
 
   /** What the task needs next. The same inputs always give the same step. */
-  public static TaskTransition next(TaskMemory memory, TaskInputs facts) {
+  public static TaskTransition next(TaskCheckpoint memory, TaskInputs facts) {
     var task = new TaskStateBuilder(memory, facts.now());
     if (TaskStates.isFinal(memory.getStatus().getState())) {
       // Only a create that ran past its deadline can have left this one.
@@ -60,21 +60,22 @@ public final class TaskStateMachine {
   }
 
   /** Whether the ingress may lead to the container. */
-  public static boolean serves(TaskMemory memory, ObservedContainer container) {
+  public static boolean serves(TaskCheckpoint memory, ObservedContainer container) {
     return memory.getPhase() == CONTAINER_PHASE_STARTED
         && memory.hasRunningTime()
         && container.state() == ObservedContainer.State.HEALTHY;
   }
 
   /** Whether another container may yet be made for the task. */
-  public static boolean mayCreate(TaskMemory memory, DesiredState desired) {
+  public static boolean mayCreate(TaskCheckpoint memory, DesiredState desired) {
     return !TaskInputs.stops(desired)
         && !TaskStates.isFinal(memory.getStatus().getState())
         && !TaskStates.isFinal(memory.getOutcome());
   }
 
   /** Whether the next step may turn on the container's sockets, which are costly to read. */
-  public static boolean watchesSockets(TaskMemory memory, DesiredState desired, Template template) {
+  public static boolean watchesSockets(
+      TaskCheckpoint memory, DesiredState desired, Template template) {
     return TaskInputs.stops(desired)
         || memory.getPhase() == CONTAINER_PHASE_LEAVING
         || (template.getRoutesCount() > 0 && !memory.hasRunningTime());

@@ -1,6 +1,6 @@
 package dev.muster.agent.lifecycle;
 
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import java.time.Instant;
 import java.util.Optional;
 
@@ -10,4 +10,4 @@ import java.util.Optional;
  * @param wakeTime when to decide again, even if nothing else changes
  */
 public record TaskTransition(
-    TaskMemory memory, Optional<ContainerAction> action, Optional<Instant> wakeTime) {}
+    TaskCheckpoint memory, Optional<ContainerAction> action, Optional<Instant> wakeTime) {}

@@ -3,7 +3,7 @@ package dev.muster.agent.lifecycle;
 import dev.muster.api.v1.TaskState;
 import dev.muster.protocol.v1.Position;
 import dev.muster.protocol.v1.TaskAssignment;
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
@@ -32,13 +32,13 @@ public final class UpdateOrdering {
    * Whether a task whose call to the engine is still under way answers the reaper without waiting
    * for it. That call may be what it is stuck in.
    */
-  public static boolean answersAtOnce(TaskAssignment given, TaskMemory memory) {
+  public static boolean answersAtOnce(TaskAssignment given, TaskCheckpoint memory) {
     return !given.getQueryTime().equals(memory.getStatus().getQueryTime())
         && memory.getStatus().getState() != TaskState.TASK_STATE_RUNNING;
   }
 
   /** The memory, marked as no older than the reaper's last query about the task. */
-  public static TaskMemory answering(TaskAssignment task, TaskMemory memory) {
+  public static TaskCheckpoint answering(TaskAssignment task, TaskCheckpoint memory) {
     if (task.getQueryTime().equals(memory.getStatus().getQueryTime())) return memory;
     return memory.toBuilder()
         .setStatus(memory.getStatus().toBuilder().setQueryTime(task.getQueryTime()))
@@ -46,7 +46,7 @@ public final class UpdateOrdering {
   }
 
   /** The next memory, with a greater sequence if its status has changed. */
-  public static TaskMemory numbered(TaskMemory before, TaskMemory next, Instant now) {
+  public static TaskCheckpoint numbered(TaskCheckpoint before, TaskCheckpoint next, Instant now) {
     if (next.getStatus().equals(before.getStatus())) return next;
     // Following the clock keeps the sequence growing even if the journal is lost.
     long sequence =

@@ -144,7 +144,7 @@ final class GatewaySession {
     silentBeats = 0;
     switch (message.getBodyCase()) {
       case ASSIGNMENTS -> assign(message.getAssignments());
-      case AMENDMENT -> assign(AssignmentDeltas.apply(last, message.getAmendment()));
+      case ASSIGNMENTS_DELTA -> assign(AssignmentDeltas.apply(last, message.getAssignmentsDelta()));
       case HEARTBEAT -> {
         if (!message.getHeartbeat().getNeedsNoAnswer()) beatsAnswered++;
         if (beatsAnswered >= beatAfterFirstReport) established.tryComplete();
@@ -164,8 +164,8 @@ final class GatewaySession {
       case OPEN_EXEC -> execs.open(message.getOpenExec().getId());
       case CLOSE_EXEC -> execs.close(message.getCloseExec().getId());
       case CERTIFICATE -> link.renew(message.getCertificate());
-      case DISMISSAL -> workload.dismiss();
-      case RECALL -> {
+      case NODE_REMOVED -> workload.dismiss();
+      case INVENTORY_REQUEST -> {
         recalled = true;
         end("the cluster was restored, and is told what this node runs");
       }
@@ -176,10 +176,10 @@ final class GatewaySession {
   }
 
   private void assign(Assignments given) {
-    last = given.toBuilder().clearOffice().clearContents().build();
-    if (workload.assign(given.toBuilder().clearOffice().build()) && given.hasOffice())
+    last = given.toBuilder().clearNodeRole().clearContents().build();
+    if (workload.assign(given.toBuilder().clearNodeRole().build()) && given.hasNodeRole())
       onAppointment.accept(
-          new NodeRoleUpdate(given.getOffice(), given.getPosition().getGeneration()));
+          new NodeRoleUpdate(given.getNodeRole(), given.getPosition().getGeneration()));
     assigned = true;
     report();
   }

@@ -85,7 +85,7 @@ public final class SessionSupervisor {
   private void connect() {
     if (closed) return;
     Hello.Builder hello = Hello.newBuilder().setNodeName(nodeName).setPosition(workload.position());
-    if (recalled) workload.recollection().ifPresent(hello::setRecollection);
+    if (recalled) workload.recollection().ifPresent(hello::setNodeInventory);
     var opened =
         new GatewaySession(vertx, link, hello.build(), this::appointed, workload, logs, execs);
     session = opened;

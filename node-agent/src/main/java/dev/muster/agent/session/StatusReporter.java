@@ -63,7 +63,7 @@ final class StatusReporter {
   private static boolean passing(TaskStatus task) {
     return PASSING.contains(task.getState())
         && !task.hasFirstRunningTime()
-        && task.getTroublesCount() == 0
+        && task.getProblemReportsCount() == 0
         && !task.hasQueryTime();
   }
 }

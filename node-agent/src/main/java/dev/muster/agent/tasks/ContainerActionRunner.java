@@ -10,7 +10,7 @@ import dev.muster.agent.lifecycle.ExitDetails;
 import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.agent.lifecycle.TaskStateMachine;
 import dev.muster.api.v1.LogLine;
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Future;
 import java.util.Optional;
@@ -29,7 +29,7 @@ final class ContainerActionRunner {
   }
 
   /** Goes by the id where it is known, which still holds if someone renames the container. */
-  Future<Optional<ObservedContainer>> look(ContainerPlan blueprint, TaskMemory memory) {
+  Future<Optional<ObservedContainer>> look(ContainerPlan blueprint, TaskCheckpoint memory) {
     String knownId = memory.getStatus().getContainerId();
     return engine.inspect(
         knownId.isEmpty() ? blueprint.name() : knownId,

@@ -10,13 +10,13 @@ import dev.muster.agent.network.plan.RoutePlanner;
 import dev.muster.api.v1.Port;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.JournalRecord;
+import dev.muster.protocol.v1.NodeInventory;
 import dev.muster.protocol.v1.PathsReply;
 import dev.muster.protocol.v1.PathsRequest;
 import dev.muster.protocol.v1.Position;
-import dev.muster.protocol.v1.Recollection;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.rules.AgentProtocol;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
@@ -126,10 +126,10 @@ public final class NodeWorkload {
   }
 
   /** What it runs. Empty while it has neither assignments nor an answer from its engine. */
-  public Optional<Recollection> recollection() {
+  public Optional<NodeInventory> recollection() {
     if (!assignments.hasPosition() && !surveyed) return Optional.empty();
-    Recollection.Builder told =
-        Recollection.newBuilder().setAssignments(assignments.toBuilder().clearCredentials());
+    NodeInventory.Builder told =
+        NodeInventory.newBuilder().setAssignments(assignments.toBuilder().clearCredentials());
     inventory
         .containers()
         .forEach(
@@ -163,7 +163,7 @@ public final class NodeWorkload {
   /** The statuses that are on disk, except those that the engine has yet to bear out. */
   public List<TaskStatus> taskStatuses() {
     return node.journal().saved().getTasksList().stream()
-        .map(TaskMemory::getStatus)
+        .map(TaskCheckpoint::getStatus)
         .filter(runners::reportable)
         .toList();
   }
@@ -238,7 +238,7 @@ public final class NodeWorkload {
         .eventually(node.logs()::settled);
   }
 
-  private void apply(Assignments given, List<TaskMemory> kept) {
+  private void apply(Assignments given, List<TaskCheckpoint> kept) {
     boolean first = !assignments.hasPosition();
     node.files().follow(given);
     assignments = given.toBuilder().clearContents().build();

@@ -8,12 +8,12 @@ import dev.muster.api.v1.Problem;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.JournalRecord;
 import dev.muster.protocol.v1.TaskAssignment;
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.ResourceNames;
 import dev.muster.rules.TaskStates;
+import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.TaskStatus;
-import dev.muster.store.v1.Trouble;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
@@ -46,10 +46,10 @@ public final class TaskProblemLogger {
   @CanIgnoreReturnValue
   private Map<Occurrence, Problem> news(JournalRecord journal) {
     Map<Occurrence, Problem> all = new LinkedHashMap<>();
-    for (TaskMemory task : journal.getTasksList()) {
+    for (TaskCheckpoint task : journal.getTasksList()) {
       TaskStatus status = task.getStatus();
       if (status.getState() == TASK_STATE_COMPLETED) continue;
-      for (Trouble trouble : status.getTroublesList()) {
+      for (ProblemReport trouble : status.getProblemReportsList()) {
         Problem problem = trouble.getProblem();
         all.put(
             new Occurrence(status.getTaskId(), problem.getCause(), problem.getCount()), problem);

@@ -15,7 +15,7 @@ import dev.muster.agent.lifecycle.UpdateOrdering;
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RegistryCredential;
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.rules.TaskStates;
 import io.vertx.core.Future;
 import java.time.Duration;
@@ -47,7 +47,7 @@ final class TaskRunner implements TaskLogSource {
   private boolean closed;
   private long timer = -1;
 
-  TaskRunner(TaskRunnerContext node, ContainerPlan blueprint, TaskMemory memory) {
+  TaskRunner(TaskRunnerContext node, ContainerPlan blueprint, TaskCheckpoint memory) {
     this.node = node;
     this.id = blueprint.task().getId();
     this.actions = new ContainerActionRunner(node);
@@ -212,7 +212,7 @@ final class TaskRunner implements TaskLogSource {
         });
   }
 
-  private void remember(TaskMemory next) {
+  private void remember(TaskCheckpoint next) {
     if (!closed) notes.keep(UpdateOrdering.answering(blueprint.task(), next), Instant.now());
   }
 

@@ -9,7 +9,7 @@ import dev.muster.agent.lifecycle.TaskStateMachine;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.protocol.v1.TaskAssignment;
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
 import dev.muster.store.v1.TaskStatus;
 import java.time.Instant;
@@ -36,9 +36,9 @@ final class TaskRunners {
    *
    * @param kept what the journal knows of tasks that have no runner yet
    */
-  boolean follow(Assignments assignments, List<TaskMemory> kept, TaskRunnerContext node) {
+  boolean follow(Assignments assignments, List<TaskCheckpoint> kept, TaskRunnerContext node) {
     Map<String, Template> templates = index(assignments.getTemplatesList(), Template::getId);
-    Map<String, TaskMemory> memories = index(kept, memory -> memory.getStatus().getTaskId());
+    Map<String, TaskCheckpoint> memories = index(kept, memory -> memory.getStatus().getTaskId());
     Map<String, NetworkAssignment> networks =
         index(assignments.getNetworksList(), network -> network.getSpec().getName());
     Set<String> dropped = new HashSet<>(byTask.keySet());
@@ -97,7 +97,7 @@ final class TaskRunners {
     of(taskId).ifPresent(TaskRunner::wake);
   }
 
-  List<TaskMemory> memories() {
+  List<TaskCheckpoint> memories() {
     return all().stream().map(runner -> runner.notes().memory()).toList();
   }
 

@@ -11,7 +11,7 @@ import dev.muster.agent.lifecycle.TaskStateMachine;
 import dev.muster.agent.network.DataPlaneController;
 import dev.muster.agent.network.plan.RoutePlanner;
 import dev.muster.api.v1.Port;
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
 import java.util.Collections;
 import java.util.Optional;
@@ -31,7 +31,7 @@ final class TaskTrafficController {
     this.taskId = taskId;
   }
 
-  void follow(TaskMemory memory, Template template, Optional<ObservedContainer> container) {
+  void follow(TaskCheckpoint memory, Template template, Optional<ObservedContainer> container) {
     if (container.isEmpty() || !container.get().runs()) {
       cut();
       return;

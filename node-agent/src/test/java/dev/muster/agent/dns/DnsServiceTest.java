@@ -8,7 +8,7 @@ import static org.awaitility.Awaitility.await;
 import dev.muster.agent.network.plan.RoutePlanner;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.DirectoryEntry;
-import dev.muster.protocol.v1.Presence;
+import dev.muster.protocol.v1.NetworkPresence;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.datagram.DatagramSocket;
@@ -66,7 +66,7 @@ class DnsServiceTest {
         orders
             .addDirectoryBuilder()
             .setService("shop_web")
-            .addPresences(Presence.newBuilder().setNetwork("net").addNames("shop_web"));
+            .addPresences(NetworkPresence.newBuilder().setNetwork("net").addNames("shop_web"));
     orders
         .addDirectoryBuilder()
         .setService("shop_app")

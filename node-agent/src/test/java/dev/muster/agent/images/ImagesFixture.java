@@ -7,7 +7,7 @@ import dev.muster.agent.docker.DockerConnection;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RegistryCredential;
-import dev.muster.store.v1.Trouble;
+import dev.muster.store.v1.ProblemReport;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.vertx.core.Context;
@@ -120,7 +120,7 @@ abstract class ImagesFixture {
 
   private static Optional<Problem> blocking(ImageState state) {
     return state.troubles().stream()
-        .map(Trouble::getProblem)
+        .map(ProblemReport::getProblem)
         .filter(problem -> problem.getCause() == state.blockedBy())
         .findFirst();
   }

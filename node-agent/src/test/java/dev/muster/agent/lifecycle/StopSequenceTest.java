@@ -31,7 +31,7 @@ class StopSequenceTest {
     assertThat(task.after(9)).isEmpty();
     assertThat(task.after(1)).containsExactly(REMOVE);
     assertThat(task.status().getState()).isEqualTo(TASK_STATE_STOPPED);
-    assertThat(task.status().getTroublesList()).isEmpty();
+    assertThat(task.status().getProblemReportsList()).isEmpty();
   }
 
   @ParameterizedTest

@@ -8,11 +8,11 @@ import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.Problem;
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.TaskStatus;
-import dev.muster.store.v1.Trouble;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -34,7 +34,7 @@ final class Story {
   boolean drained = true;
   Instant now = BEGINNING;
   Instant engineStart = Instant.EPOCH;
-  TaskMemory memory = TaskStateMachine.begin("task", now);
+  TaskCheckpoint memory = TaskStateMachine.begin("task", now);
   ObservedContainer container;
 
   Story() {
@@ -131,8 +131,8 @@ final class Story {
   }
 
   Problem problem(Cause cause) {
-    return status().getTroublesList().stream()
-        .map(Trouble::getProblem)
+    return status().getProblemReportsList().stream()
+        .map(ProblemReport::getProblem)
         .filter(problem -> problem.getCause() == cause)
         .findFirst()
         .orElseThrow();

@@ -24,11 +24,11 @@ import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.PullProgress;
 import dev.muster.api.v1.RestartCondition;
 import dev.muster.api.v1.TaskState;
-import dev.muster.protocol.v1.TaskMemory;
+import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.TaskStatus;
-import dev.muster.store.v1.Trouble;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -58,7 +58,7 @@ class TaskStateMachineTest {
   @Test
   void aFailingPullBlocksTheTaskThroughItsRetriesAndIsNoFailure() {
     var notFound =
-        Trouble.newBuilder()
+        ProblemReport.newBuilder()
             .setSeries("pull")
             .setProblem(Problem.newBuilder().setCause(CAUSE_IMAGE_NOT_FOUND))
             .build();
@@ -79,7 +79,7 @@ class TaskStateMachineTest {
     task.image = Story.PRESENT;
     task.decide();
     assertThat(task.status().getBlockedBy()).isEqualTo(CAUSE_UNSPECIFIED);
-    assertThat(task.status().getTroublesList()).containsExactly(notFound);
+    assertThat(task.status().getProblemReportsList()).containsExactly(notFound);
     assertThat(task.status().hasFirstFailureTime()).isFalse();
   }
 
@@ -107,7 +107,7 @@ class TaskStateMachineTest {
 
     task.exits(143, false);
     assertThat(task.settle()).containsExactly(REMOVE, CREATE, START);
-    assertThat(task.status().getTroublesCount()).isEqualTo(1);
+    assertThat(task.status().getProblemReportsCount()).isEqualTo(1);
     assertThat(task.status().getFailures()).isEqualTo(1);
   }
 
@@ -185,7 +185,7 @@ class TaskStateMachineTest {
     assertThat(task.settle()).isEmpty();
     assertThat(task.status().getState()).isEqualTo(TASK_STATE_PULLING);
     assertThat(task.status().getAttempts()).isZero();
-    assertThat(task.status().getTroublesList()).isEmpty();
+    assertThat(task.status().getProblemReportsList()).isEmpty();
   }
 
   @ParameterizedTest
@@ -210,8 +210,8 @@ class TaskStateMachineTest {
   @Test
   void aContainerThatHasBeenExaminedNoLongerStandsAsRunning() {
     Instant now = Instant.EPOCH;
-    TaskMemory running =
-        TaskMemory.newBuilder()
+    TaskCheckpoint running =
+        TaskCheckpoint.newBuilder()
             .setStatus(TaskStatus.newBuilder().setState(TASK_STATE_RUNNING))
             .build();
     var dead =
@@ -228,7 +228,7 @@ class TaskStateMachineTest {
             Map.of(),
             Optional.empty());
 
-    TaskMemory examined =
+    TaskCheckpoint examined =
         ActionResultHandler.examined(
             running, Template.getDefaultInstance(), dead, new ExitDetails(List.of(), now), now);
 

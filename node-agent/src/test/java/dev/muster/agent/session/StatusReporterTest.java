@@ -9,8 +9,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.TaskState;
 import dev.muster.store.v1.NodeStatus;
+import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.TaskStatus;
-import dev.muster.store.v1.Trouble;
 import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
@@ -28,7 +28,8 @@ class StatusReporterTest {
     assertThat(
             canWait(task(TASK_STATE_STARTING).setFirstRunningTime(Timestamp.getDefaultInstance())))
         .isFalse();
-    assertThat(canWait(task(TASK_STATE_PULLING).addTroubles(Trouble.getDefaultInstance())))
+    assertThat(
+            canWait(task(TASK_STATE_PULLING).addProblemReports(ProblemReport.getDefaultInstance())))
         .isFalse();
   }
 

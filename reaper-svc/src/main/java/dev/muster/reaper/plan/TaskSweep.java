@@ -30,7 +30,7 @@ import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
 import dev.muster.store.v1.HistoryRecord;
 import dev.muster.store.v1.NodeStatus;
-import dev.muster.store.v1.PastTrouble;
+import dev.muster.store.v1.ProblemHistoryEntry;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.TaskStatus;
@@ -217,7 +217,7 @@ final class TaskSweep {
     if (collected.isEmpty()) return;
     HistoryRecord old =
         view.find(RecordKind.HISTORY, name).orElse(HistoryRecord.getDefaultInstance());
-    List<PastTrouble> troubles = new ArrayList<>(old.getTroublesList());
+    List<ProblemHistoryEntry> troubles = new ArrayList<>(old.getProblemReportsList());
     collected.forEach(task -> troubles.addAll(ProblemAggregator.of(view, present, task)));
     long attempts =
         old.getAttempts() + collected.stream().mapToLong(task -> task.status().getAttempts()).sum();
@@ -226,7 +226,7 @@ final class TaskSweep {
         HistoryRecord.newBuilder()
             .setService(name)
             .setAttempts(attempts)
-            .addAllTroubles(ProblemAggregator.bounded(troubles))
+            .addAllProblemReports(ProblemAggregator.bounded(troubles))
             .build());
   }
 

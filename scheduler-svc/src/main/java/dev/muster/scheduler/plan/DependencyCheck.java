@@ -71,7 +71,7 @@ final class DependencyCheck {
     TaskStatus status = task.status();
     return status.hasFirstRunningTime()
         || (task.state() == TASK_STATE_STARTING && status.hasDue())
-        || status.getTroublesList().stream()
+        || status.getProblemReportsList().stream()
             .anyMatch(trouble -> trouble.getProblem().hasExitCode());
   }
 

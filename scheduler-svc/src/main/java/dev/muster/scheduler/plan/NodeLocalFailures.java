@@ -8,7 +8,7 @@ import dev.muster.api.v1.Problem;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.TaskView;
-import dev.muster.store.v1.Trouble;
+import dev.muster.store.v1.ProblemReport;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -28,7 +28,7 @@ final class NodeLocalFailures {
   }
 
   boolean blameNode(TaskView task) {
-    Optional<Problem> blocker = task.blocker().map(Trouble::getProblem);
+    Optional<Problem> blocker = task.blocker().map(ProblemReport::getProblem);
     if (blocker.isEmpty() || task.finished()) return false;
     Cause cause = blocker.get().getCause();
     if ((CauseMessages.ofPull(cause) ? blocker.get().getCount() : task.status().getFailures())

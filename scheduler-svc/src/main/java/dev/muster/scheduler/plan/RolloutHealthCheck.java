@@ -13,8 +13,8 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.TaskStatus;
-import dev.muster.store.v1.Trouble;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
@@ -43,8 +43,8 @@ final class RolloutHealthCheck {
                 || ProtoTimes.instant(status.getFirstFailureTime()).isBefore(monitorEnd(task)));
     if (task.state() == TASK_STATE_FAILED
         || (ServiceSpecs.job(service.spec()) ? service.jobKeepsFailing(task) : early)) {
-      return status.getTroublesList().stream()
-          .map(Trouble::getProblem)
+      return status.getProblemReportsList().stream()
+          .map(ProblemReport::getProblem)
           .max(
               comparing((Problem problem) -> !CauseMessages.ofPull(problem.getCause()))
                   .thenComparing(problem -> ProtoTimes.instant(problem.getLastTime())));
@@ -52,7 +52,7 @@ final class RolloutHealthCheck {
     // A pause would end the pull for good, when new credentials could still mend it.
     if (policy.getFailureAction() != FAILURE_ACTION_ROLLBACK) return Optional.empty();
     return task.blocker()
-        .map(Trouble::getProblem)
+        .map(ProblemReport::getProblem)
         .filter(problem -> problem.getGivenUp() && CauseMessages.ofPull(problem.getCause()));
   }
 

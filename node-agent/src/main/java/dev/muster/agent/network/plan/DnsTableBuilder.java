@@ -6,7 +6,7 @@ import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Endpoint;
 import dev.muster.protocol.v1.Lease;
 import dev.muster.protocol.v1.NetworkAssignment;
-import dev.muster.protocol.v1.Presence;
+import dev.muster.protocol.v1.NetworkPresence;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -35,7 +35,7 @@ final class DnsTableBuilder {
     return new DnsTable(subnets, askers, names);
   }
 
-  private void addService(Presence presence, List<Endpoint> endpoints) {
+  private void addService(NetworkPresence presence, List<Endpoint> endpoints) {
     String network = presence.getNetwork();
     var tasks =
         new DnsTable.Addresses(

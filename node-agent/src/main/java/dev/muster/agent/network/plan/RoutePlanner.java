@@ -15,7 +15,7 @@ import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Endpoint;
 import dev.muster.protocol.v1.Lease;
 import dev.muster.protocol.v1.NetworkAssignment;
-import dev.muster.protocol.v1.Presence;
+import dev.muster.protocol.v1.NetworkPresence;
 import dev.muster.protocol.v1.Serving;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.rules.Subnet;
@@ -201,7 +201,7 @@ public final class RoutePlanner {
               endpoint ->
                   lease(endpoint, name)
                       .ifPresent(address -> tenants.put(address, endpoint.getTaskId())));
-      for (Presence presence : entry.getPresencesList()) {
+      for (NetworkPresence presence : entry.getPresencesList()) {
         if (!presence.getNetwork().equals(name) || presence.getVirtualIp().isEmpty()) continue;
         virtualIps.put(
             presence.getVirtualIp(),
