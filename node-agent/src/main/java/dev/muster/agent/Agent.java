@@ -30,7 +30,9 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One node's agent. Its containers carry on when it stops, and it adopts them when it starts. */
+/**
+ * One node's agent: wires the engine, the workload and the gateway session together. Containers keep running when the agent stops, and it adopts them when it starts again.
+ */
 public final class Agent extends VerticleBase {
   private final AgentConfig config;
   private final GatewayApiSocket apiSocket;
@@ -43,12 +45,16 @@ public final class Agent extends VerticleBase {
   private volatile @Nullable NodeWorkload workload;
   private volatile @Nullable SessionSupervisor uplink;
 
-  /** The listener hears of each change among the managers, on the agent's event loop. */
+  /**
+   * The listener gets each change to the node's role or the managers, on the agent's event loop.
+   */
   public Agent(AgentConfig config, AgentMetrics metrics, Consumer<NodeRoleUpdate> onAppointment) {
     this(config, metrics, onAppointment, null);
   }
 
-  /** With another host than the Docker engine of the configuration. */
+  /**
+   * Lets tests supply their own drivers in place of the configured Docker engine.
+   */
   Agent(
       AgentConfig config,
       AgentMetrics metrics,
@@ -62,29 +68,36 @@ public final class Agent extends VerticleBase {
   }
 
   /**
-   * Completes once the first assignments are here, and the gateway has heard whether the engine
-   * answers.
+   * Completes once the first assignments have arrived and the gateway knows whether the node's engine is up.
    */
   public Future<Void> connected() {
     return connected.future();
   }
 
-  /** Whether it has a session with a gateway. Any thread may ask. */
+  /**
+   * Whether the agent has a session with a gateway. Thread-safe.
+   */
   public boolean inTouch() {
     return uplink != null && uplink.inTouch();
   }
 
-  /** Any thread may ask. */
+  /**
+   * Thread-safe.
+   */
   public boolean engineAnswers() {
     return workload != null && workload.engineAnswers();
   }
 
-  /** Completes once its node was removed from the cluster, and holds nothing of it any more. */
+  /**
+   * Completes once the node has been removed from the cluster and has finished cleaning up.
+   */
   public Future<Void> dismissed() {
     return dismissed.future();
   }
 
-  /** Needs neither the gateway nor the engine, and fails only for its files or its settings. */
+  /**
+   * Starts even if the gateway or the engine is down. Only bad files or settings make it fail.
+   */
   @Override
   public Future<?> start() {
     CertificateIdentity identity = config.credentials().identity();

@@ -7,16 +7,16 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * How one agent is set up.
+ * The settings of one agent.
  *
- * @param folder where it keeps its assignments and its tasks' statuses; made if it is missing
- * @param tlsFolder where a renewed certificate goes, as node.pem
+ * @param folder where the agent keeps its assignments and task statuses; created if missing
+ * @param tlsFolder where a renewed certificate is saved, as node.pem
  * @param credentials the node's certificate, which also names its cluster
- * @param address by which the other nodes reach this one
+ * @param address the address at which other nodes reach this node
  * @param dockerHost as in $DOCKER_HOST
- * @param apiFolder where a gateway on this host, if there is one, has its socket for tasks
+ * @param apiFolder where this host's gateway, if any, has its Docker API socket for tasks
  * @param kernelIngress whether the kernel carries published ports, if it can
- * @param pullBudget how long an image that is not found or refused is tried for
+ * @param pullBudget how long to retry an image that is not found or is refused
  * @param pullStallTimeout how long a pull may make no progress
  */
 public record AgentConfig(

@@ -22,7 +22,9 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
-/** Runs blocking calls to the engine off the event loop, and turns their failures into ours. */
+/**
+ * Runs blocking engine calls off the event loop, and maps failures to {@link EngineException}.
+ */
 final class BlockingCallExecutor {
   private static final int THREADS_PER_LANE = 8;
 
@@ -44,7 +46,9 @@ final class BlockingCallExecutor {
     this.host = host;
   }
 
-  /** Calls of one kind, with threads of their own so that their hanging holds up no others. */
+  /**
+   * A thread pool and a deadline for one kind of call, so hung calls do not delay other kinds.
+   */
   final class Lane {
     private final ThreadPoolExecutor threads =
         new ThreadPoolExecutor(
@@ -62,7 +66,9 @@ final class BlockingCallExecutor {
       pools.add(threads);
     }
 
-    /** For a lane that mostly has nothing to do: its threads end, and free their stacks. */
+    /**
+     * Lets idle threads exit and free their stacks, for a lane that is rarely used.
+     */
     Lane seldomUsed() {
       threads.allowCoreThreadTimeOut(true);
       return this;
@@ -96,7 +102,9 @@ final class BlockingCallExecutor {
     return new Lane(deadline);
   }
 
-  /** Runs work that has no deadline on a thread of its own. Cancelling interrupts it. */
+  /**
+   * Runs work without a deadline on its own thread. Cancelling interrupts the thread.
+   */
   ContainerEngine.Feed stream(Work work) {
     var result = new CompletableFuture<Boolean>();
     var task = new FutureTask<>(() -> complete(result, valued(work)), true);

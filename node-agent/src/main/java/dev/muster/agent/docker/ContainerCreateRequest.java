@@ -24,7 +24,9 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** A template in the words of the engine's "create a container" call. */
+/**
+ * Builds the JSON body of Docker's "create a container" call from a container plan.
+ */
 final class ContainerCreateRequest {
   private ContainerCreateRequest() {}
 
@@ -39,13 +41,13 @@ final class ContainerCreateRequest {
         .forEach((name, value) -> environment.add(name + "=" + value));
     request.put("Env", environment);
     if (task.hasEntrypoint()) {
-      // The engine takes an empty list for none given, and one empty word for none wanted.
+      // To the engine, an empty list means "use the image's" and one empty string means "none".
       List<String> words = task.getEntrypoint().getValuesList();
       request.put("Entrypoint", words.isEmpty() ? List.of("") : words);
     }
     if (task.hasCommand()) request.put("Cmd", task.getCommand().getValuesList());
     if (task.hasHealthCheck()) request.put("Healthcheck", healthCheck(task.getHealthCheck()));
-    // Muster stops containers by its own clock. These two are for the engine's shutdown.
+    // Muster times its own stops. These two settings only apply when the engine shuts down.
     if (!task.getStopSignal().isEmpty()) request.put("StopSignal", task.getStopSignal());
     request.put("StopTimeout", task.getStopGracePeriod().getSeconds());
     host.put("NanoCpus", task.getLimits().getNanoCpus())
@@ -105,7 +107,9 @@ final class ContainerCreateRequest {
     host.put("Mounts", mounts).put("Binds", binds);
   }
 
-  /** Only the colon-separated form makes a missing folder or relabels one. */
+  /**
+   * Only the colon-separated "Binds" form can create a missing folder or relabel for SELinux.
+   */
   private static boolean needsShortForm(Mount mount) {
     if (mount.getType() != MountType.MOUNT_TYPE_BIND) return false;
     boolean relabel = !mount.getBind().getSelinux().isEmpty();

@@ -21,14 +21,18 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** A task's finer settings, in the words of the engine's "create a container" call. */
+/**
+ * Adds a task's container settings (user, privileges, devices, limits) to a create request.
+ */
 final class ContainerHostConfig {
   private static final String OPEN_SYSTEM_PATHS = "systempaths=unconfined";
   private static final int EVERY_DEVICE = -1;
 
   private ContainerHostConfig() {}
 
-  /** Call it last: it adds to the request's HostConfig, Healthcheck and Mounts. */
+  /**
+   * Call after the request's HostConfig, Healthcheck and Mounts are set, since this edits them.
+   */
   static void addTo(JsonObject request, TaskTemplate task) {
     ContainerSettings settings = task.getContainer();
     JsonObject host = request.getJsonObject("HostConfig");
@@ -86,7 +90,7 @@ final class ContainerHostConfig {
     put(host, "CgroupnsMode", settings.getCgroup());
     put(host, "CgroupParent", settings.getCgroupParent());
     for (String option : settings.getSecurityOptList()) {
-      // The engine does not know this one: its clients turn it into two empty lists.
+      // The engine does not know this option: Docker's clients turn it into two empty lists.
       if (option.equals(OPEN_SYSTEM_PATHS))
         host.put("MaskedPaths", List.of()).put("ReadonlyPaths", List.of());
       else append(host, "SecurityOpt", option);
@@ -168,7 +172,9 @@ final class ContainerHostConfig {
                     JsonObject.of("Name", name, "Soft", limit.getSoft(), "Hard", limit.getHard())));
   }
 
-  /** Only the older spelling of a tmpfs takes any option. */
+  /**
+   * Moves a tmpfs mount to the older "Tmpfs" field, the only form that accepts every option.
+   */
   private static void respell(Mount mount, JsonObject host) {
     JsonArray mounts = host.getJsonArray("Mounts");
     for (int i = mounts.size() - 1; i >= 0; i--) {
@@ -187,7 +193,9 @@ final class ContainerHostConfig {
     return String.join(",", options);
   }
 
-  /** What is left out takes the image's value, or the engine's default. */
+  /**
+   * Omits an unset value, so that the image's value or the engine's default applies.
+   */
   private static void put(JsonObject form, String key, Object value) {
     boolean unset = Stream.of("", false, 0, 0L, List.of(), Map.of()).anyMatch(value::equals);
     if (!unset) form.put(key, value);

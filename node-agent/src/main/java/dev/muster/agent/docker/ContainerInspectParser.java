@@ -19,7 +19,9 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the engine's description of a container. */
+/**
+ * Parses the JSON of Docker's "inspect a container" call.
+ */
 final class ContainerInspectParser {
   private static final Duration DEFAULT_CHECK_TIME = Duration.ofSeconds(30);
   private static final int DEFAULT_RETRIES = 3;
@@ -61,7 +63,9 @@ final class ContainerInspectParser {
     return OffsetDateTime.parse(text).toInstant();
   }
 
-  /** The engine writes null for much that is empty. */
+  /**
+   * Returns a nested object, or an empty one where the engine sends null.
+   */
   static JsonObject part(JsonObject whole, String name) {
     return Objects.requireNonNullElseGet(whole.getJsonObject(name), JsonObject::new);
   }
@@ -84,7 +88,9 @@ final class ContainerInspectParser {
         state.getString("Error", ""));
   }
 
-  /** A check that begins just inside the start period does not count as a retry. */
+  /**
+   * Allows one extra round, since a check that begins inside the start period is not a retry.
+   */
   private static Duration healthLimit(JsonObject check) {
     Duration round = checkTime(check, "Interval").plus(checkTime(check, "Timeout"));
     long retries = check.getLong("Retries", 0L);

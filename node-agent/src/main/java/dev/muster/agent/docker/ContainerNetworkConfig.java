@@ -12,15 +12,19 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** A task's networks in the words of the engine. */
+/**
+ * Builds a task's network and DNS settings for Docker's create and connect calls.
+ */
 final class ContainerNetworkConfig {
   private ContainerNetworkConfig() {}
 
-  /** It blocks. */
+  /**
+   * Blocks.
+   */
   static void add(ContainerPlan blueprint, JsonObject request, JsonObject host) {
     List<NetworkAttachment> attachments = blueprint.template().getTask().getNetworksList();
     if (attachments.isEmpty()) return;
-    // Older engines take one network here, so the others are joined before the start.
+    // Older engines accept only one network here, so the others are connected before the start.
     NetworkAttachment first = attachments.get(0);
     host.put("NetworkMode", first.getNetwork());
     request.put(
@@ -34,8 +38,7 @@ final class ContainerNetworkConfig {
   }
 
   /**
-   * On a network that spans hosts it has no aliases: the engine would answer them, with local tasks
-   * only.
+   * A container gets no aliases on an overlay, since the engine's DNS would resolve them to local tasks only.
    */
   static JsonObject endpoint(ContainerPlan blueprint, NetworkAttachment network) {
     String lease = blueprint.task().getAddressesOrDefault(network.getNetwork(), "");
@@ -59,7 +62,7 @@ final class ContainerNetworkConfig {
   }
 
   /**
-   * The engine tries them in turn. With no name server on the node, outside names still resolve.
+   * The node's DNS server, then an outside one. The engine tries them in order, so outside names still resolve while the node's server is down.
    */
   private static List<String> nameServers(
       ContainerPlan blueprint, NetworkAssignment network, JsonObject host) {

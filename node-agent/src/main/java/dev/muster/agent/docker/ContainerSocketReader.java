@@ -15,10 +15,12 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
-/** Reads a container's TCP sockets from the kernel. It blocks. */
+/**
+ * Reads a container's TCP sockets from /proc. Blocks.
+ */
 final class ContainerSocketReader {
   private static final String LISTENING = "0A";
-  // Established, accepting, flushing its last bytes, or yet to answer a client that has finished.
+  // ESTABLISHED, SYN_RECV, FIN_WAIT1 (still sending) and CLOSE_WAIT (may still answer).
   private static final Set<String> BUSY = Set.of("01", "03", "04", "08");
   private static final Pattern LINE =
       Pattern.compile("\\s*\\d+: (\\p{XDigit}+):(\\p{XDigit}{4}) \\S+ (\\p{XDigit}{2}) .*");
@@ -28,8 +30,7 @@ final class ContainerSocketReader {
   private ContainerSocketReader() {}
 
   /**
-   * Empty unless that process of this host is the container's, as it is not with an engine
-   * elsewhere.
+   * Empty unless the process belongs to the container, which is not so with a remote engine.
    */
   static Optional<ObservedContainer.Sockets> of(Path process, String containerId) {
     try {

@@ -19,12 +19,9 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The clients for one engine. They may be used from any thread, and their calls block.
+ * The docker-java clients for one engine. They are thread-safe, and their calls block.
  *
- * <p>Nothing is sent before the first call, and no connection is kept between calls, so the engine
- * may be down at first, restart or be upgraded. A call that cannot reach it throws a {@link
- * RuntimeException} caused by an {@link IOException}. Calls have no deadline, since some are
- * streams: the caller sets one. On a Unix socket, interrupting a call ends it.
+ * <p>Nothing is sent before the first call, and no connection is kept between calls, so the engine may be down at first, restart or be upgraded. A call that cannot reach the engine throws a {@link RuntimeException} caused by an {@link IOException}. Calls have no deadline, since some are streams: the caller sets one. On a Unix socket, interrupting a call ends it.
  */
 public final class DockerConnection implements AutoCloseable {
   private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(5);
@@ -96,7 +93,9 @@ public final class DockerConnection implements AutoCloseable {
     }
   }
 
-  /** Speaks the newest version of the API that both sides know. */
+  /**
+   * Prefixes each request with the newest API version that both sides support.
+   */
   private static final class Negotiating implements DockerHttpClient {
     private static final RemoteApiVersion NEWEST_KNOWN = RemoteApiVersion.create(1, 47);
     private static final Pattern VERSION = Pattern.compile("\\d{1,4}\\.\\d{1,4}");
@@ -114,7 +113,7 @@ public final class DockerConnection implements AutoCloseable {
       String known = prefix;
       try {
         Response response = send(request, known == null ? negotiate() : known);
-        // This is how an engine that was swapped for another release refuses the version.
+        // The engine may have been replaced by a release that rejects this version: renegotiate.
         if (response.getStatusCode() == BAD_REQUEST) prefix = null;
         return response;
       } catch (RuntimeException e) {
@@ -141,7 +140,7 @@ public final class DockerConnection implements AutoCloseable {
     }
 
     private Response send(Request request, String version) {
-      // The transport would reuse a connection that a restart of the engine has broken.
+      // Without this, the transport would reuse a connection broken by an engine restart.
       Map<String, String> headers = new HashMap<>(request.headers());
       headers.putIfAbsent("Connection", "close");
       return transport.execute(

@@ -28,7 +28,9 @@ import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** This cluster's containers on one engine. Every method blocks. */
+/**
+ * Lists, creates, starts and removes this cluster's containers. Every method blocks.
+ */
 record DockerContainers(
     DockerClient client,
     DockerHttpRequests requests,
@@ -41,7 +43,7 @@ record DockerContainers(
     String filters = JsonObject.of("label", List.of(marks.filter())).encode();
     List<JsonObject> found =
         requests.list("/containers/json?all=true&filters=" + escape(filters)).toList();
-    // A list comes before any create or removal.
+    // Adopt volumes here, since the agent always lists before it creates or removes a container.
     for (JsonObject container : found) unnamed.adopt(container);
     return found.stream().map(DockerContainers::listed).toList();
   }
@@ -103,8 +105,8 @@ record DockerContainers(
   }
 
   void remove(String id) throws IOException {
-    // With this label, the volumes that hold data have names, and the engine removes only the
-    // others.
+    // If the container has this label, its data volumes have names, so the engine removes only the
+    // disposable ones.
     boolean named =
         describe(id)
             .filter(
@@ -122,7 +124,9 @@ record DockerContainers(
     }
   }
 
-  /** The container's own setting may be that of a template that has changed since. */
+  /**
+   * Reads the image's stop signal. The container's own may come from an outdated template.
+   */
   private String signalOfImage(String id) throws IOException {
     Optional<JsonObject> container = describe(id);
     Optional<JsonObject> image =
@@ -159,7 +163,7 @@ record DockerContainers(
     if (status == HTTP_NOT_FOUND && words.toLowerCase(Locale.ROOT).startsWith("no such image")) {
       return EngineError.Kind.IMAGE_GONE;
     }
-    // The name is held by an earlier create of this task, which the engine has yet to finish.
+    // The name is held by an earlier create for this task, which the engine has not finished.
     boolean underWay = status == HTTP_CONFLICT && words.startsWith("Conflict. The container name");
     return underWay ? EngineError.Kind.NO_ANSWER : EngineError.Kind.REFUSED;
   }

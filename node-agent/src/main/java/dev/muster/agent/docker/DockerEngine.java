@@ -24,12 +24,16 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** A Docker engine. */
+/**
+ * Implements {@link ContainerEngine} for Docker, by running blocking API calls under deadlines.
+ */
 public final class DockerEngine implements ContainerEngine {
   private static final Duration READ_DEADLINE = Duration.ofSeconds(20);
   private static final Duration STOP_DEADLINE = Duration.ofMinutes(1);
 
-  /** A first create copies the image's files into new volumes. */
+  /**
+   * Long, because a first create copies the image's files into new volumes.
+   */
   private static final Duration LAUNCH_DEADLINE = Duration.ofMinutes(2);
 
   private final Context context;
@@ -45,10 +49,9 @@ public final class DockerEngine implements ContainerEngine {
   private final BlockingCallExecutor.Lane stops;
 
   /**
-   * Leaves the connection for its owner to close.
+   * The caller remains responsible for closing the connection.
    *
-   * @param claimBridge is given a bridge and its network, before the engine forgets them. It may
-   *     block.
+   * @param claimBridge is called with a bridge's name and its network's name before the engine removes the network. It may block.
    */
   public DockerEngine(
       Context context,
@@ -80,8 +83,7 @@ public final class DockerEngine implements ContainerEngine {
   }
 
   /**
-   * The API has no such field, but each start that finds no live container remakes the default
-   * bridge.
+   * The API has no start time. But the engine recreates its default bridge whenever it starts with no running containers, so the bridge's creation time serves.
    */
   @Override
   public Future<Optional<Instant>> startTime() {

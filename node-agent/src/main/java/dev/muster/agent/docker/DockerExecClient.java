@@ -22,14 +22,18 @@ import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
 
-/** One command over the engine's exec API. Every method blocks, except for closing. */
+/**
+ * Runs one command through Docker's exec API. Every method except {@link #close} blocks.
+ */
 final class DockerExecClient {
   private static final int CHUNK_BYTES = 32 << 10;
   private static final int STDERR = 2;
   private static final byte CONTROL_D = 4;
   private static final Duration EXIT_LOOK = Duration.ofMillis(50);
 
-  /** Returns when more may follow. */
+  /**
+   * Receives output, and blocks until it is ready for more.
+   */
   interface Sink {
     void take(ExecResponse output) throws InterruptedException, ExecutionException;
   }
@@ -81,7 +85,7 @@ final class DockerExecClient {
         new DataInputStream(
             new BufferedInputStream(Objects.requireNonNull(socket).in(), CHUNK_BYTES));
     Optional<ExecResponse> output = next(in);
-    // The engine writes its reason for not starting a command as if that were the command's output.
+    // If the command could not start, the engine sends the reason as the command's output.
     JsonObject state = state();
     if (!state.getBoolean("Running") && state.getLong("Pid", 0L) == 0) {
       String reason =
@@ -108,7 +112,7 @@ final class DockerExecClient {
               + input.getResize().getColumns(),
           JsonObject.of());
     if (input.hasEnd() && start.getStdin()) {
-      // A terminal's input has no end, and the engine would answer one by cutting off the output.
+      // With a terminal, closing the input makes the engine cut off the output, so send Ctrl-D.
       if (start.getTty()) open.write(new byte[] {CONTROL_D});
       else open.endOutput();
     }
@@ -120,7 +124,7 @@ final class DockerExecClient {
     try {
       if (open != null) open.close();
     } catch (IOException ignored) {
-      // Nothing more was wanted of it.
+      // The socket is no longer needed.
     }
   }
 
@@ -153,7 +157,9 @@ final class DockerExecClient {
     }
   }
 
-  /** A terminal's output comes bare. Other output comes in frames that name their stream. */
+  /**
+   * Reads one chunk. With a terminal output is raw; otherwise each frame names its stream.
+   */
   private Optional<ExecResponse> next(DataInputStream in) throws IOException {
     ExecResponse.Builder output = ExecResponse.newBuilder();
     if (start.getTty()) {
@@ -173,7 +179,9 @@ final class DockerExecClient {
         (stream == STDERR ? output.setStderr(bytes) : output.setStdout(bytes)).build());
   }
 
-  /** Byte by byte, since what follows the head is the command's. */
+  /**
+   * Reads the HTTP headers byte by byte, so as not to consume the command's output.
+   */
   private static String head(InputStream in) throws IOException {
     var head = new StringBuilder();
     while (head.indexOf("\r\n\r\n") < 0) {

@@ -12,7 +12,9 @@ import io.vertx.core.Promise;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 
-/** Keeps a command's blocking reads and writes off the event loop. */
+/**
+ * Adapts the blocking {@link DockerExecClient} to the event loop.
+ */
 final class DockerExecSession implements ExecSession {
   private final BlockingCallExecutor calls;
   private final DockerExecClient command;

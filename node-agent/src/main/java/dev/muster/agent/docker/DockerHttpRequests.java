@@ -18,11 +18,12 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Requests over docker-java's transport, for what its model holds only in part. They block, and an
- * error's status is thrown as it is by docker-java's own commands.
+ * Raw JSON requests over docker-java's transport, for calls that its model covers only in part. They block, and an error status throws {@link DockerException}, as docker-java's commands do.
  */
 record DockerHttpRequests(DockerHttpClient http) {
-  /** Empty if there is no such thing. */
+  /**
+   * Empty if the engine answers "not found".
+   */
   Optional<JsonObject> get(String path) throws IOException {
     try (Response response = open(path)) {
       return Optional.of(new JsonObject(text(response)));
@@ -32,14 +33,18 @@ record DockerHttpRequests(DockerHttpClient http) {
     }
   }
 
-  /** For what is asked often: docker-java's model reads each item three times. */
+  /**
+   * For frequent list calls, since docker-java's model parses each item three times.
+   */
   Stream<JsonObject> list(String path) throws IOException {
     try (Response response = open(path)) {
       return new JsonArray(text(response)).stream().map(JsonObject.class::cast);
     }
   }
 
-  /** Returns when the whole answer has come. */
+  /**
+   * Blocks until the whole response has arrived, and returns its body.
+   */
   @CanIgnoreReturnValue
   String post(String path, JsonObject body) throws IOException {
     Request.Builder request =
@@ -61,7 +66,9 @@ record DockerHttpRequests(DockerHttpClient http) {
     return URLEncoder.encode(text, StandardCharsets.UTF_8).replace("+", "%20");
   }
 
-  /** The engine's own words, without the status and the JSON around them. */
+  /**
+   * The engine's error message, without the status and the JSON around it.
+   */
   static String words(DockerException refusal) {
     String body = String.valueOf(refusal.getMessage()).replaceFirst("^Status \\d+: ", "").strip();
     try {

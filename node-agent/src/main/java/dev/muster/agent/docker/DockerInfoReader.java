@@ -13,7 +13,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** What an engine says of itself. Every method blocks. */
+/**
+ * Reads the node's facts from Docker's /info. Every method blocks.
+ */
 record DockerInfoReader(DockerHttpRequests requests, String host) {
   private static final long NANO = 1_000_000_000;
 
@@ -41,7 +43,9 @@ record DockerInfoReader(DockerHttpRequests requests, String host) {
     return facts.build();
   }
 
-  /** With userns-remap, only the name of the engine's data folder tells who root is. */
+  /**
+   * With userns-remap, root's ids on the host appear only in the name of the data folder.
+   */
   static void addConfinement(JsonObject info, NodeFacts.Builder facts) {
     List<String> options = strings(info, "SecurityOptions").toList();
     facts.setSelinux(options.contains("name=selinux"));

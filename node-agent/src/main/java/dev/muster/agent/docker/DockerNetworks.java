@@ -23,11 +23,15 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.BiConsumer;
 
-/** This cluster's bridge networks on one engine. Every method blocks. */
+/**
+ * Lists, creates and removes this cluster's bridge networks. Every method blocks.
+ */
 final class DockerNetworks {
   private static final String BRIDGE = "com.docker.network.bridge.name";
 
-  /** Both in the order of their names. */
+  /**
+   * Both lists are sorted by name.
+   */
   record Listing(List<EngineInventory.ListedNetwork> ours, List<String> foreign) {}
 
   private final DockerClient client;
@@ -58,7 +62,9 @@ final class DockerNetworks {
     return listing;
   }
 
-  /** The MTU is given if it spans hosts, and its bridge is then there already. */
+  /**
+   * Creates the network, or recreates it if its fixed settings differ. The MTU is present only for an overlay, whose bridge already exists.
+   */
   void ensure(NetworkAssignment wanted, OptionalInt mtu) {
     NetworkSpec spec = wanted.getSpec();
     Optional<Network> found = named(spec.getName());
@@ -95,7 +101,7 @@ final class DockerNetworks {
               NetworkLayout.bridgeName(wanted.getVni()),
               OverlayConstants.MTU_OPTION,
               Integer.toString(mtu.getAsInt())));
-      // The engine is left no address to give out: any might be another node's.
+      // Leave the engine no address to allocate, since any address might be in use on another node.
       range
           .withSubnet(wanted.getSubnet())
           .withGateway(wanted.getGateway())
@@ -117,18 +123,20 @@ final class DockerNetworks {
   void remove(String networkId) {
     try {
       Network network = client.inspectNetworkCmd().withNetworkId(networkId).exec();
-      // Afterwards, nothing would tell that the bridge is this cluster's.
+      // Mark the bridge first: once the network is gone, nothing shows that it is this cluster's.
       Optional.ofNullable(network.getOptions())
           .map(options -> options.get(BRIDGE))
           .filter(NetworkLayout::isBridgeName)
           .ifPresent(bridge -> claimBridge.accept(bridge, network.getName()));
       client.removeNetworkCmd(networkId).exec();
     } catch (NotFoundException gone) {
-      // That is what was wanted.
+      // Already removed.
     }
   }
 
-  /** Asking for it directly would also find a network whose id begins with the name. */
+  /**
+   * Finds a network by exact name. Inspecting by name would also match the prefix of an id.
+   */
   private Optional<Network> named(String name) {
     return client.listNetworksCmd().withNameFilter(name).exec().stream()
         .filter(network -> network.getName().equals(name))

@@ -21,11 +21,12 @@ import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
 
 /**
- * Gives a task on a manager the gateway's socket where it asks for the engine's. A mounted socket
- * is dead once its listener restarts, so the task gets the socket's folder, and a link into it.
+ * On a manager, gives the gateway's API socket to a task that mounts the engine's socket. A mounted socket stops working when its listener restarts, so the task gets a mount of the socket's folder and a symlink into that folder.
  */
 record DockerSocketRedirect(GatewayApiSocket api) {
-  /** Where the link goes: the folder that the archive is unpacked in, and the rest of its path. */
+  /**
+   * Where the symlink goes: the folder to unpack its archive in, and the rest of its path.
+   */
   record Link(String root, String name) {
     byte[] archive() throws IOException {
       var bytes = new ByteArrayOutputStream();
@@ -44,7 +45,9 @@ record DockerSocketRedirect(GatewayApiSocket api) {
 
   private static final Set<String> ENGINES = Set.of("/var/run/docker.sock", "/run/docker.sock");
 
-  /** Unchanged on a host that has no gateway. It may block. */
+  /**
+   * Returns the plan unchanged on a host without a gateway. May block.
+   */
   ContainerPlan redirect(ContainerPlan given) throws IOException {
     TaskTemplate task = given.template().getTask();
     if (task.getMountsList().stream().noneMatch(DockerSocketRedirect::ofEngine) || !api.served())
@@ -52,7 +55,9 @@ record DockerSocketRedirect(GatewayApiSocket api) {
     return given.with(redirect(task));
   }
 
-  /** Whether the container, as its engine describes it, has the folder. */
+  /**
+   * Whether the inspected container has the socket's folder mounted.
+   */
   static boolean madeWith(JsonObject container) {
     return container.getJsonArray("Mounts", new JsonArray()).stream()
         .anyMatch(mount -> INSIDE.equals(((JsonObject) mount).getString("Destination")));
@@ -76,7 +81,7 @@ record DockerSocketRedirect(GatewayApiSocket api) {
               .setTarget(INSIDE)
               .setReadOnly(true)
               .build());
-      // The engine writes into a read-only container only through a volume.
+      // The engine can copy into a read-only container only through a volume.
       if (!link.root().equals("/"))
         added.put(
             link.root(), mount.clear().setType(MOUNT_TYPE_VOLUME).setTarget(link.root()).build());
@@ -95,7 +100,9 @@ record DockerSocketRedirect(GatewayApiSocket api) {
     return mount.getType() == MOUNT_TYPE_BIND && ENGINES.contains(mount.getSource());
   }
 
-  /** Empty where no link can be put, or where another mount would hide it. */
+  /**
+   * Empty if the symlink cannot be placed, or if another mount would hide it.
+   */
   private static Optional<Link> link(TaskTemplate task, Mount socket) {
     String target = socket.getTarget();
     boolean covered =
@@ -108,7 +115,9 @@ record DockerSocketRedirect(GatewayApiSocket api) {
         new Link(cut == 0 ? "/" : target.substring(0, cut), target.substring(cut + 1)));
   }
 
-  /** In most images, the one is a link to the other. */
+  /**
+   * In most images, /var/run is a link to /run.
+   */
   private static String usual(String path) {
     return path.replaceFirst("^/var/run(?=/|$)", "/run");
   }

@@ -22,11 +22,10 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /**
- * The engine's events and logs. Each method blocks until its stream ends, and calls back on the
- * event loop.
+ * Streams the engine's events and logs. Each method blocks until its stream ends, and calls back on the event loop.
  */
 record DockerStreams(Context context, DockerHttpRequests requests, OwnershipLabels marks) {
-  // A look follows each create anyway, and a survey finds one that outlasted its deadline.
+  // "create" is not needed: the runner inspects after each create, and a poll finds a late one.
   private static final List<String> CHANGES = List.of("start", "die", "destroy", "health_status");
 
   void events(Consumer<String> taskChanged) throws IOException {

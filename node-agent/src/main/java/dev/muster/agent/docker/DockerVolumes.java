@@ -17,9 +17,13 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** One engine's volumes. Every method blocks. */
+/**
+ * Lists and checks the engine's volumes. Every method blocks.
+ */
 record DockerVolumes(DockerHttpRequests requests) {
-  /** By name, without those that the engine named. Passwords are masked. */
+  /**
+   * The volumes by name, except anonymous ones. Passwords in driver options are masked.
+   */
   Map<String, VolumeDriver> list() throws IOException {
     Map<String, VolumeDriver> volumes = new TreeMap<>();
     Stream.ofNullable(requests.get("/volumes").orElseThrow().getJsonArray("Volumes"))
@@ -31,7 +35,9 @@ record DockerVolumes(DockerHttpRequests requests) {
     return volumes;
   }
 
-  /** The paths at which an image asks for volumes. */
+  /**
+   * The paths that the image declares as volumes.
+   */
   Set<String> ofImage(String image) throws IOException {
     JsonObject found =
         requests
@@ -43,8 +49,7 @@ record DockerVolumes(DockerHttpRequests requests) {
   }
 
   /**
-   * Throws an {@link EngineException} unless the named volumes will be as the template says. The
-   * engine would make a missing external one, empty, and mount one that exists as it is.
+   * Throws an {@link EngineException} if a named volume would not match the template. Left alone, the engine would create a missing external volume empty, and ignore the options of an existing volume.
    */
   void require(Template template) throws IOException {
     for (Mount mount : template.getTask().getMountsList()) {

@@ -9,11 +9,10 @@ import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The socket on which this host's gateway serves Docker's API to tasks. A node is a manager, and
- * gets a manager's tasks, before its gateway has started. Any thread may call.
+ * The socket on which this host's gateway serves Docker's API to tasks. A new manager gets tasks before its gateway has started, so a create may have to wait for the socket. Thread-safe.
  */
 public final class GatewayApiSocket {
-  // Well within a launch's deadline. A gateway may also have no socket, and then none ever comes.
+  // Well within a create's deadline. The wait needs a limit, since a gateway may have no socket.
   private static final Duration GATEWAY_START = Duration.ofSeconds(30);
   private static final Duration LOOK_AGAIN = Duration.ofMillis(50);
 
@@ -37,7 +36,9 @@ public final class GatewayApiSocket {
     this.patience = patience;
   }
 
-  /** Whether the cluster takes this node for a manager. */
+  /**
+   * Sets whether this node is a manager, and so whether the socket is expected to appear.
+   */
   public void expect(boolean manager) {
     role = manager ? Role.MANAGER : Role.WORKER;
     if (!manager) awaitedUntil = null;
@@ -51,7 +52,9 @@ public final class GatewayApiSocket {
     return folder.resolve(DockerSocketPaths.NAME);
   }
 
-  /** Whether a new container is to get it. Blocks while it is on its way. */
+  /**
+   * Whether a new container should get the socket. Blocks while the gateway is starting.
+   */
   boolean served() throws InterruptedIOException {
     while (role != Role.WORKER) {
       if (Files.exists(path())) {

@@ -14,8 +14,7 @@ import java.nio.file.Path;
 import java.util.stream.Stream;
 
 /**
- * What the engine's host has at a path. The engine is asked, because an agent in a container, or
- * one that is not root, does not see what the engine sees. Every method blocks.
+ * Finds out what the engine's host has at a path. It asks the engine, because an agent that is in a container or is not root sees different files. Every method blocks.
  */
 record HostPathInspector(DockerHttpRequests requests) {
   private static final String NO_IMAGE = "sha256:" + "0".repeat(64);
@@ -27,8 +26,7 @@ record HostPathInspector(DockerHttpRequests requests) {
   }
 
   /**
-   * The API has no call for this. But a create checks its mounts' sources before it looks for its
-   * image, so one with an image that cannot exist tells by its status, and makes nothing.
+   * The API has no call for this. But a create checks mount sources before it looks for the image, so a create with an impossible image answers through its status, and creates nothing.
    */
   private boolean mountable(String source) throws IOException {
     var mount = JsonObject.of("Type", "bind", "Source", source, "Target", "/source");

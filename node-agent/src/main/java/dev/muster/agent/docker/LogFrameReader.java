@@ -19,8 +19,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * Reads lines from the engine's log stream. Each frame is one timestamped message, and a long line
- * comes as several.
+ * Parses the engine's log stream into lines. Each frame is one timestamped message, and a long line spans several frames.
  */
 final class LogFrameReader {
   private static final int LONGEST_LINE = 64 << 10;
@@ -38,7 +37,9 @@ final class LogFrameReader {
     this.in = new DataInputStream(new BufferedInputStream(body));
   }
 
-  /** Waits for a line. Empty at the end. */
+  /**
+   * Blocks until a line is complete. Empty at the end of the stream.
+   */
   Optional<LogLine> next() throws IOException {
     for (int stream = ended ? -1 : in.read(); stream >= 0; stream = in.read()) {
       in.skipNBytes(3);
@@ -48,7 +49,9 @@ final class LogFrameReader {
     return unfinished.keySet().stream().findFirst().map(this::finish);
   }
 
-  /** Says whether the stream's line is complete. */
+  /**
+   * Adds a frame to its stream's current line. Returns whether the line is complete.
+   */
   private boolean append(int stream, byte[] frame) {
     if (stream != STDOUT && stream != STDERR) {
       throw new EngineException(

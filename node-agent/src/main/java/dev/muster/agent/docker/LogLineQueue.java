@@ -10,8 +10,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Hands lines from a reading thread to a sink on the event loop. Those read while the sink is busy
- * make up its next batch, and a full batch makes the reader wait.
+ * Passes lines from a reader thread to a sink on the event loop. Lines that are read while the sink is busy form the next batch, and a full batch blocks the reader.
  */
 final class LogLineQueue {
   private static final int BATCH_BYTES = 32 << 10;

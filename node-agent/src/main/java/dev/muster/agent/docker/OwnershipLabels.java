@@ -9,7 +9,9 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** The labels on what one node makes, and how its cluster's things are told from all others. */
+/**
+ * The labels that a node puts on its containers and networks, to tell its cluster's from others.
+ */
 record OwnershipLabels(String clusterId, String nodeId) {
   static final String TASK = "muster.task";
   static final String ATTEMPT = "muster.attempt";
@@ -22,7 +24,9 @@ record OwnershipLabels(String clusterId, String nodeId) {
   static final String SHAPE = "muster.shape";
   static final String STACK = MusterLabels.STACK;
 
-  /** Muster's labels come last, so that no user's can stand in for them. */
+  /**
+   * Muster's labels are added last, so that a user's labels cannot override them.
+   */
   Map<String, String> ofContainer(
       ContainerPlan blueprint, int attempt, Map<String, String> volumes) {
     Template template = blueprint.template();
@@ -49,7 +53,9 @@ record OwnershipLabels(String clusterId, String nodeId) {
     return labels;
   }
 
-  /** All about a network that the engine cannot change. */
+  /**
+   * The settings that the engine cannot change on an existing network, as a label value.
+   */
   static String shape(NetworkAssignment network) {
     return String.join(
         ",",
@@ -59,7 +65,9 @@ record OwnershipLabels(String clusterId, String nodeId) {
         Boolean.toString(network.getSpec().getInternal()));
   }
 
-  /** For the engine's label filters. */
+  /**
+   * The engine's label filter that matches this cluster.
+   */
   String filter() {
     return MusterLabels.CLUSTER + "=" + clusterId;
   }

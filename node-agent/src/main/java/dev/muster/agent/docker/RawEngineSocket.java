@@ -19,8 +19,7 @@ import javax.net.ssl.SSLSocket;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A bare connection to the engine. docker-java's transport cannot close one direction alone, which
- * is how the engine learns that a command's input has ended. One thread may read while one writes.
+ * A raw connection to the engine, for exec. The end of a command's input is signalled by a half-close, which docker-java's transport cannot do. One thread may read while another writes.
  */
 interface RawEngineSocket extends Closeable {
   InputStream in() throws IOException;
@@ -53,7 +52,9 @@ interface RawEngineSocket extends Closeable {
     }
   }
 
-  /** The JDK's own streams over a channel share a lock, so a read would hold up every write. */
+  /**
+   * A Unix socket. The JDK's channel streams share a lock, so a read would block every write.
+   */
   record Local(SocketChannel channel) implements RawEngineSocket {
     @Override
     public InputStream in() {
@@ -63,7 +64,7 @@ interface RawEngineSocket extends Closeable {
           try {
             return channel.read(ByteBuffer.wrap(into, offset, length));
           } catch (SocketException reset) {
-            // The engine hung up with input unread. The kernel says so only after the last output.
+            // The engine closed with input unread. The kernel reports that after the last output.
             return -1;
           }
         }
@@ -93,7 +94,9 @@ interface RawEngineSocket extends Closeable {
     }
   }
 
-  /** Closes what is underneath, since closing TLS waits for a write that may never end. */
+  /**
+   * A TCP socket. Closes the plain socket, since closing TLS waits for a write that may hang.
+   */
   record Remote(Socket socket, Socket underneath) implements RawEngineSocket {
     @Override
     public InputStream in() throws IOException {

@@ -7,8 +7,7 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 
 /**
- * The log stream of a container with a terminal, which the engine sends as bare timestamped lines,
- * in the frames that it uses for all others.
+ * For a container with a terminal, the engine sends logs as plain timestamped lines. This converts them to the framed format, so that {@link LogFrameReader} can read both.
  */
 final class TtyLogAdapter extends InputStream {
   private static final int LONGEST_FRAME = 64 << 10;
@@ -17,14 +16,16 @@ final class TtyLogAdapter extends InputStream {
 
   private final BufferedInputStream in;
   private ByteBuffer frame = ByteBuffer.allocate(0);
-  // Of the line that the last frame left unfinished.
+  // The timestamp of the line that the last frame left unfinished.
   private String time = "";
 
   private TtyLogAdapter(BufferedInputStream in) {
     this.in = in;
   }
 
-  /** Waits for the first byte, which is a year's digit or else the number of a frame's stream. */
+  /**
+   * Wraps the stream if it is unframed. Blocks for the first byte, which is a digit of the year in an unframed stream, and a stream number otherwise.
+   */
   static InputStream framed(InputStream body) throws IOException {
     var in = new BufferedInputStream(body);
     in.mark(1);
@@ -49,7 +50,7 @@ final class TtyLogAdapter extends InputStream {
 
   private boolean fill() throws IOException {
     if (frame.hasRemaining()) return true;
-    // One character for each byte, as a frame may end within a longer character.
+    // One char per byte, since a frame may end inside a multi-byte character.
     var line = new StringBuilder(time);
     int next = 0;
     while (next != '\n' && line.length() < LONGEST_FRAME && (next = in.read()) >= 0) {
@@ -58,7 +59,7 @@ final class TtyLogAdapter extends InputStream {
       if (time.isEmpty()) {
         time = line.toString();
       } else if (line.indexOf(time, line.length() - time.length()) > 0) {
-        // The engine sends a long line in parts, and repeats its time before each.
+        // The engine sends a long line in parts, and repeats the timestamp before each part.
         line.setLength(line.length() - time.length());
         break;
       }

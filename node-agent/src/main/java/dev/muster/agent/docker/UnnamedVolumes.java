@@ -27,12 +27,9 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Gives a slot's unnamed volumes, from its spec or from its image, names that follow from the slot
- * and the path. Each of the slot's containers on this node then mounts the same ones, and the
- * engine removes none of them with a container.
+ * Names a slot's unnamed volumes, from its spec or its image, after the slot and the path. All of the slot's containers on this node then mount the same volumes, and the engine does not remove them with a container.
  *
- * <p>A container from a home of format 1 has volumes that the engine named. Those are adopted for
- * its slot in a file, since a volume cannot be renamed.
+ * <p>A container from a home of format 1 has volumes that the engine named. A volume cannot be renamed, so a file records which slot has adopted each of these.
  */
 public final class UnnamedVolumes {
   private static final Pattern ENGINES_NAME = Pattern.compile("\\p{XDigit}{64}");
@@ -46,7 +43,9 @@ public final class UnnamedVolumes {
     this.adopted = adopted;
   }
 
-  /** Blocks. The folder is the agent's own. */
+  /**
+   * Reads the adopted volumes from the agent's folder. Blocks.
+   */
   public static UnnamedVolumes read(Path folder) throws IOException {
     Path file = folder.resolve("adopted-volumes.json");
     return new UnnamedVolumes(
@@ -73,7 +72,9 @@ public final class UnnamedVolumes {
     return names;
   }
 
-  /** Records the volumes of a listed container, if the engine named them. Blocks. */
+  /**
+   * Records a listed container's engine-named volumes as its slot's. Blocks.
+   */
   synchronized void adopt(JsonObject container) throws IOException {
     JsonObject labels = ContainerInspectParser.part(container, "Labels");
     String[] task = labels.getString(OwnershipLabels.TASK_NAME, "").split("\\.", -1);
@@ -92,10 +93,9 @@ public final class UnnamedVolumes {
   }
 
   /**
-   * The volumes that the task's next container is to have, by path. Disposable ones are left to the
-   * engine, which removes them with their container.
+   * The volume names for the task's next container, by path. Empty if the data is disposable: the engine then names the volumes, and removes them with the container.
    *
-   * @param imagePaths those that the image declares as volumes
+   * @param imagePaths the paths that the image declares as volumes
    */
   synchronized Map<String, String> names(ContainerPlan blueprint, Collection<String> imagePaths) {
     Template template = blueprint.template();
@@ -105,7 +105,7 @@ public final class UnnamedVolumes {
             MusterLabels.DATA, template.getTask().getLabelsOrDefault(MusterLabels.DATA, ""));
     if (data.equals(MusterLabels.DATA_DISPOSABLE)) return names;
     Set<String> paths = new HashSet<>();
-    // An engine cannot change a volume, so one with other options is another.
+    // The engine cannot change a volume's driver or options, so they are hashed into the name.
     Map<String, String> drivers = new HashMap<>();
     imagePaths.forEach(path -> paths.add(Path.of("/", path).normalize().toString()));
     template.getTask().getFilesList().stream().map(FileMount::getTarget).forEach(paths::remove);
@@ -132,7 +132,9 @@ public final class UnnamedVolumes {
     return names;
   }
 
-  /** The task with those volumes mounted by name. */
+  /**
+   * Returns the template with these volumes mounted by name.
+   */
   static TaskTemplate mounted(TaskTemplate given, Map<String, String> names) {
     TaskTemplate.Builder task = given.toBuilder();
     Map<String, String> left = new TreeMap<>(names);

@@ -1,4 +1,6 @@
-/** The agent's way to its Docker engine. */
+/**
+ * Implements the agent's container engine on Docker's API.
+ */
 @NullMarked
 package dev.muster.agent.docker;
 

@@ -16,64 +16,86 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /**
- * One host's container engine, as far as it holds this cluster's containers and networks: no others
- * are ever listed or described.
+ * One host's container engine. Only this cluster's containers and networks are listed or inspected.
  *
- * <p>No method blocks. Every call that is not a {@link Feed} has a deadline. Failures are {@link
- * EngineException}s, and results arrive on the event loop that made the engine.
+ * <p>No method blocks. Every call that is not a {@link Feed} has a deadline. Failures are {@link EngineException}s, and results arrive on the event loop that created this object.
  */
 public interface ContainerEngine {
   /**
-   * All but the node's address. The network obstacle is set if its bridges are not on this host.
+   * The node's facts, except for its address. If the engine's bridges are not on this host, the facts say why the node cannot join overlays.
    */
   Future<NodeFacts> info();
 
-  /** When the engine last came up in a way that ends containers, if it can tell. */
+  /**
+   * When the engine last started without its containers surviving. Empty if unknown.
+   */
   Future<Optional<Instant>> startTime();
 
   Future<EngineInventory> list();
 
-  /** For the sockets, the kernel walks the whole host's table of connections. */
+  /**
+   * Reading sockets is costly: the kernel walks the whole host's connection table.
+   */
   Future<Optional<ObservedContainer>> inspect(String idOrName, boolean withSockets);
 
   /** What a bind mount of this path would give a container. */
   Future<PathKind> inspectPath(String path);
 
-  /** Makes the container from an image that is present. Its networks must exist. */
+  /**
+   * Creates the container. Its image and its networks must already exist.
+   */
   Future<Void> create(ContainerPlan blueprint, String image, int attempt);
 
-  /** Joins the container to the networks that it lacks, and starts it. */
+  /**
+   * Connects the container to any networks that it lacks, and starts it.
+   */
   Future<Void> start(ContainerPlan blueprint, ObservedContainer container);
 
-  /** Sends the signal, or the image's if it is empty. A container that has ended is no failure. */
+  /**
+   * Sends the signal, or the image's stop signal if empty. Succeeds if the container has exited.
+   */
   Future<Void> signal(String containerId, String signal);
 
-  /** Kills and removes the container, but no volume that holds data. May be repeated. */
+  /**
+   * Kills and removes the container, but keeps volumes that hold data. Idempotent.
+   */
   Future<Void> remove(String containerId);
 
-  /** Makes the network unless it is there. Calls about one network must not overlap. */
+  /**
+   * Creates the network if it is missing. Calls about the same network must not overlap.
+   */
   Future<Void> ensureNetwork(NetworkAssignment network, OptionalInt mtu);
 
-  /** Is refused while a container runs on it. May be repeated. */
+  /**
+   * Fails while a container runs on the network. Idempotent.
+   */
   Future<Void> removeNetwork(String networkId);
 
-  /** Names each task whose container changes. Ends when the engine goes down. */
+  /**
+   * Streams the id of each task whose container changes. Ends when the engine goes down.
+   */
   Feed events(Consumer<String> taskChanged);
 
-  /** Reads a container's output, no faster than the sink takes it. A removed one has none. */
+  /**
+   * Streams a container's output at the sink's pace. A removed container has no output.
+   */
   Feed logs(String containerId, LogQuery query, Function<List<LogLine>, Future<Void>> sink);
 
   /**
-   * Runs a command in a running container, and reads its output no faster than the sink takes it.
+   * Runs a command in a running container, and streams its output at the sink's pace.
    */
   ExecSession exec(String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink);
 
-  /** Ends all calls. Containers carry on. */
+  /**
+   * Ends all calls. Containers keep running.
+   */
   void close();
 
   /** A stream from the engine. Running {@code cancel} ends it. */
   record Feed(Future<Void> ended, Runnable cancel) {}
 
-  /** Only lines later than {@code after}, and of those at most the last {@code tail}. */
+  /**
+   * Selects the lines later than {@code after}, and of these at most the last {@code tail}.
+   */
   record LogQuery(boolean follow, OptionalInt tail, Instant after) {}
 }

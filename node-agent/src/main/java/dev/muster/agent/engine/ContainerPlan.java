@@ -12,19 +12,23 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * What a task's containers are made from.
+ * Everything that is needed to create a task's containers.
  *
- * @param networks the cluster's own that it attaches to
- * @param files where the host has its secrets and configs, in the template's order
+ * @param networks the networks that the task attaches to and that the cluster manages
+ * @param files the host paths of the task's secrets and configs, in the template's order
  */
 public record ContainerPlan(
     TaskAssignment task, Template template, List<NetworkAssignment> networks, List<Path> files) {
-  /** The name of the task, and of each of its containers in turn. */
+  /**
+   * The task's name, which each of its containers also gets.
+   */
   public String name() {
     return ResourceNames.task(template.getService(), task.getSlot(), task.getId());
   }
 
-  /** With Swarm's templates filled in. Throws an {@link EngineException} if they cannot be. */
+  /**
+   * Fills in Swarm's placeholders, or throws an {@link EngineException} if one is invalid.
+   */
   public ContainerPlan expanded(String nodeId) {
     try {
       TaskTemplate filled =

@@ -15,7 +15,9 @@ public final class EngineException extends RuntimeException {
     this.kind = kind;
   }
 
-  /** What any failure of a call comes to. */
+  /**
+   * Converts any failure to an {@link EngineError}. An unexpected exception counts as REFUSED.
+   */
   public static EngineError refusal(Throwable failure) {
     return failure instanceof EngineException known
         ? new EngineError(known.kind, requireNonNull(known.getMessage()))

@@ -5,8 +5,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * This cluster's containers and networks on one engine, its named volumes, and the names of its
- * other networks.
+ * What one engine holds: this cluster's containers and networks, all named volumes, and the names of the networks that are not this cluster's.
  */
 public record EngineInventory(
     List<ListedContainer> containers,
@@ -14,7 +13,9 @@ public record EngineInventory(
     Map<String, VolumeDriver> volumes,
     List<String> foreignNetworks) {
 
-  /** The condition is opaque, and changes when the container's state or health does. */
+  /**
+   * The condition is an opaque string that changes with the container's state or health.
+   */
   public record ListedContainer(String id, String name, String taskId, String condition) {}
 
   public record ListedNetwork(String id, String name) {}

@@ -19,22 +19,25 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Knows whether the engine answers, and notices what changes on it. Events make that quick, and a
- * regular survey makes it certain.
+ * Tracks whether the engine is up and which containers change. The engine's events give quick notice, and a regular poll catches whatever they miss.
  */
 public final class EngineMonitor {
   private static final Logger LOG = LoggerFactory.getLogger(EngineMonitor.class);
   private static final Duration SURVEY_INTERVAL = Duration.ofSeconds(3);
   private static final Duration RETRY_WAIT = Duration.ofMillis(500);
 
-  /** Hears what the watch finds. */
+  /**
+   * Receives what the monitor finds.
+   */
   public interface Observer {
     /** The engine went down or came up. Anything may have changed meanwhile. */
     void engineChanged();
 
     void containerChanged(String taskId);
 
-    /** A survey begins, whose result will go to the consumer if it succeeds. */
+    /**
+     * Called as a poll begins. The returned consumer gets the inventory if the poll succeeds.
+     */
     Consumer<EngineInventory> surveying();
   }
 
@@ -58,7 +61,9 @@ public final class EngineMonitor {
     this.observer = observer;
   }
 
-  /** Whether it is known yet if the engine answers. */
+  /**
+   * Whether the first poll has finished, so that it is known if the engine is up.
+   */
   public boolean hasLooked() {
     return looked;
   }
@@ -72,12 +77,16 @@ public final class EngineMonitor {
     return Optional.ofNullable(info);
   }
 
-  /** When the engine last came up. Fails if it is on its way down. */
+  /**
+   * When the engine last started. Fails if the engine is shutting down.
+   */
   public Future<Instant> engineStart() {
     return engine.startTime().map(time -> time.orElse(returnTime));
   }
 
-  /** Looks at the engine now, or after the survey that is under way. */
+  /**
+   * Polls the engine now, or after the poll that is under way.
+   */
   public void survey() {
     if (closed) return;
     surveyAgain = surveying;
@@ -120,7 +129,7 @@ public final class EngineMonitor {
 
   private void eventsEnded() {
     events = null;
-    // Not at once, or an engine that refuses the stream would be asked without pause.
+    // Wait first, or an engine that refuses the event stream would be retried in a tight loop.
     vertx.setTimer(RETRY_WAIT.toMillis(), id -> survey());
   }
 

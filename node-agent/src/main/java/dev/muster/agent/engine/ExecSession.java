@@ -3,17 +3,22 @@ package dev.muster.agent.engine;
 import dev.muster.protocol.v1.ExecInput;
 import io.vertx.core.Future;
 
-/** A command that was asked of the engine in one of its containers. */
+/**
+ * A command that the engine runs inside a container, as with {@code docker exec}.
+ */
 public interface ExecSession {
-  /** Follows the last output. A failure of the kind REFUSED means that the command never ran. */
+  /**
+   * Completes after the last output. A REFUSED failure means that the command never ran.
+   */
   Future<Integer> exitCode();
 
   /**
-   * Passes on input, its end or a new size, and completes when more may follow. What the command no
-   * longer takes is dropped.
+   * Sends input, the end of input or a new terminal size, and completes when more may be sent. Input that the command no longer reads is dropped.
    */
   Future<Void> take(ExecInput input);
 
-  /** Lets go, and must always follow. The engine has no way to end the command itself. */
+  /**
+   * Disconnects, and must always be called. The engine has no way to kill the command itself.
+   */
   void close();
 }

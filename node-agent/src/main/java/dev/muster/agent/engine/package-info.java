@@ -1,4 +1,6 @@
-/** What the agent asks of a container engine, and its watch on whether the engine is there. */
+/**
+ * The agent's interface to a container engine, and the monitor that checks the engine is up.
+ */
 @NullMarked
 package dev.muster.agent.engine;
 

@@ -16,13 +16,17 @@ import dev.muster.rules.TaskStates;
 import java.time.Duration;
 import java.time.Instant;
 
-/** What a task learns from its actions, beyond what its container shows afterwards. */
+/**
+ * Updates a task's checkpoint with the result of an engine call, for results that inspecting the container would not show.
+ */
 public final class ActionResultHandler {
   private static final Duration RETRY_WAIT = Duration.ofSeconds(1);
 
   private ActionResultHandler() {}
 
-  /** The grace period counts from here, so that a crash before the signal shortens nothing. */
+  /**
+   * Starts the grace period only once the signal is sent, so an agent crash cannot shorten it.
+   */
   public static TaskCheckpoint signalled(TaskCheckpoint memory, Instant now) {
     return memory.toBuilder().setSignalTime(ProtoTimes.timestamp(now)).build();
   }
@@ -38,7 +42,9 @@ public final class ActionResultHandler {
     return task.memory.build();
   }
 
-  /** The step has no action. If it has a wake time, nothing should be tried before then. */
+  /**
+   * Handles a failed action. The transition has no action; its wake time, if any, is the earliest time to retry.
+   */
   public static TaskTransition refused(
       TaskCheckpoint memory,
       Template template,
@@ -57,7 +63,9 @@ public final class ActionResultHandler {
     };
   }
 
-  /** One call about the task got no answer, and is tried again at the wake time. */
+  /**
+   * Handles an engine call that got no answer. The call is retried at the wake time.
+   */
   public static TaskTransition unanswered(TaskCheckpoint memory, String message, Instant now) {
     var task = new TaskStateBuilder(memory, now);
     task.memory.clearNextAttemptTime();
@@ -66,7 +74,7 @@ public final class ActionResultHandler {
   }
 
   /**
-   * While the engine is down nothing is known of the container, so it does not count as running.
+   * While the engine is down the container's state is unknown, so the task is not running.
    */
   public static TaskCheckpoint engineDown(
       TaskCheckpoint memory, DesiredState desired, String message, Instant now) {
@@ -76,7 +84,7 @@ public final class ActionResultHandler {
     task.forgetNextAttempts();
     task.enter(TaskInputs.stops(desired) ? TASK_STATE_STOPPING : TASK_STATE_WAITING);
     if (!task.judged() && task.status().getBlockedBy() != CAUSE_ENGINE_UNAVAILABLE) {
-      // The engine is now the one thing that it waits for.
+      // The task now waits only for the engine.
       task.memory.clearNextAttemptTime();
       task.meet(Problem.newBuilder().setCause(CAUSE_ENGINE_UNAVAILABLE).setMessage(message));
     }
@@ -91,7 +99,7 @@ public final class ActionResultHandler {
         yield task.rest();
       }
       case SIGNAL -> {
-        // The grace period runs all the same, or a signal that the engine lacks would stall a stop.
+        // Start the grace period anyway, or a signal unknown to the engine would stall the stop.
         task.memory.setSignalTime(task.stamp());
         task.meet(Problem.newBuilder().setCause(CAUSE_STUCK).setMessage(message));
         yield task.rest();

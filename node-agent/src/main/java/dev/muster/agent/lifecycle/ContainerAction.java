@@ -1,14 +1,22 @@
 package dev.muster.agent.lifecycle;
 
-/** What can be done to a task's container. Doing any of it twice is harmless. */
+/**
+ * What the agent can do to a task's container. Every action is idempotent.
+ */
 public enum ContainerAction {
-  /** Make it, with the networks, volumes and folders that it needs. */
+  /**
+   * Create the container, with the networks, volumes and folders that it needs.
+   */
   CREATE,
   START,
-  /** Gather its {@link ExitDetails}, which are gone once it is removed. */
+  /**
+   * Collect the container's {@link ExitDetails}, which are lost once it is removed.
+   */
   EXAMINE,
   /** Send the template's stop signal. */
   SIGNAL,
-  /** Kill it if it still runs, keep its log, and remove it. */
+  /**
+   * Kill the container if it still runs, archive its log, and remove it.
+   */
   REMOVE
 }

@@ -2,11 +2,17 @@ package dev.muster.agent.lifecycle;
 
 import java.util.regex.Pattern;
 
-/** Why an action did not happen, with the engine's own words. */
+/**
+ * Why an engine call failed, with the engine's own message.
+ */
 public record EngineError(Kind kind, String message) {
-  /** Whose fault it is. */
+  /**
+   * The kind of failure, which decides how the task retries.
+   */
   public enum Kind {
-    /** The engine is down or too slow. The action may have happened all the same. */
+    /**
+     * The engine is down or too slow. The action may still have happened.
+     */
     NO_ANSWER,
     IMAGE_GONE,
     REFUSED
@@ -21,8 +27,7 @@ public record EngineError(Kind kind, String message) {
   }
 
   /**
-   * Whether the error is a whole part of the message, as in "mkdir /a: error". Within quotes or a
-   * path, the same words are the user's.
+   * Whether the error text is a whole colon-separated part of the message, as in "mkdir /a: error". The same text inside quotes or a path came from the user, and does not count.
    */
   private static boolean cites(String message, String error) {
     return Pattern.compile("(^|: )" + error + "($|[:\n])")

@@ -5,10 +5,10 @@ import java.time.Instant;
 import java.util.List;
 
 /**
- * What there is to learn about a container that has ended or turned unhealthy.
+ * What the agent collects about a container that has exited or turned unhealthy.
  *
- * @param lines the end of its output
- * @param engineStart when its engine last came up
+ * @param lines the last lines of the container's output
+ * @param engineStart when the engine last started; an earlier exit is blamed on the engine
  */
 public record ExitDetails(List<LogLine> lines, Instant engineStart) {
   /** How many lines a problem shows. */

@@ -21,14 +21,16 @@ import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.TaskStatus;
 import java.util.List;
 
-/** Judges an attempt that is over: what went wrong, and whether another follows. */
+/**
+ * Handles the end of an attempt: records what went wrong, and decides whether to restart.
+ */
 final class ExitHandler {
   private ExitHandler() {}
 
   static void examined(
       TaskStateBuilder task, Template template, ObservedContainer container, ExitDetails words) {
     TaskStateMachine.adopt(task, container);
-    // This may be reported before the next decision.
+    // Set the state here, since this status may be reported before the next decision.
     task.enter(container.runs() ? TASK_STATE_STOPPING : TASK_STATE_WAITING);
     if (container.exit().isEmpty()) {
       String message = "its health check failed" + detail(container.healthOutput());
@@ -40,7 +42,7 @@ final class ExitHandler {
       wentDownWithEngine(task);
       return;
     }
-    // The engine also sets the flag when it was a child that the kernel killed.
+    // The engine also sets the out-of-memory flag when the kernel killed only a child process.
     Problem.Builder problem =
         exit.outOfMemory() && exit.code() != 0
             ? problem(CAUSE_OUT_OF_MEMORY, "the kernel killed its container for lack of memory")

@@ -9,15 +9,15 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * One of this cluster's containers, as its engine last described it.
+ * One of this cluster's containers, as the engine last described it.
  *
- * @param attempt which of its task's containers it is, from 1
- * @param healthLimit how long after its start its health check must have decided
- * @param healthOutput what the check said last
- * @param addresses by network, with an empty one while it does not run
+ * @param attempt which of its task's containers this is, from 1
+ * @param healthLimit the longest time from its start until its health check passes or fails
+ * @param healthOutput the output of the latest health check
+ * @param addresses by network; each address is empty while the container is not running
  * @param ports its host-mode ports, as bound
- * @param unnamedVolumes the names of its slot's, by path
- * @param sockets empty where the agent cannot see into it, or has not asked
+ * @param unnamedVolumes the names given to its slot's unnamed volumes, by path
+ * @param sockets empty if the agent cannot read them, or did not ask for them
  */
 public record ObservedContainer(
     String id,
@@ -32,7 +32,7 @@ public record ObservedContainer(
     Map<String, String> unnamedVolumes,
     Optional<Sockets> sockets) {
   /**
-   * The TCP ports on which it listens for other hosts, and those of them with a connection open.
+   * The container's non-loopback listening TCP ports, and which of them have open connections.
    */
   public record Sockets(Set<Integer> listening, Set<Integer> inUse) {}
 
@@ -45,7 +45,9 @@ public record ObservedContainer(
     EXITED
   }
 
-  /** How a container ended. The error is the engine's, and mostly empty. */
+  /**
+   * How a container exited. The error comes from the engine, and is usually empty.
+   */
   public record Exit(Instant time, int code, boolean outOfMemory, String error) {}
 
   public boolean runs() {

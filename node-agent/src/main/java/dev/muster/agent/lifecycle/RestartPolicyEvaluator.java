@@ -7,9 +7,13 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 
-/** Whether and when a restart policy allows the next container. */
+/**
+ * Decides whether and when a task's restart policy allows another attempt.
+ */
 final class RestartPolicyEvaluator {
-  /** After a run this long, the next failure counts as the first. */
+  /**
+   * A container that runs this long resets the task's failure count.
+   */
   static final Duration GOOD_RUN = Duration.ofSeconds(30);
 
   private static final Duration FIRST_WAIT = Duration.ofSeconds(1);
@@ -17,7 +21,9 @@ final class RestartPolicyEvaluator {
 
   private RestartPolicyEvaluator() {}
 
-  /** Whether the policy's condition asks for a container after one that ended this way. */
+  /**
+   * Whether the policy's condition calls for a restart after this kind of exit.
+   */
   static boolean wanted(RestartPolicy policy, boolean success) {
     return switch (policy.getCondition()) {
       case RESTART_CONDITION_UNSPECIFIED, RESTART_CONDITION_ANY, UNRECOGNIZED -> true;
@@ -26,7 +32,9 @@ final class RestartPolicyEvaluator {
     };
   }
 
-  /** Takes one restart from the policy's allowance, if there is one left. */
+  /**
+   * Counts a restart against the policy's max_attempts. Returns false if none is left.
+   */
   static boolean claim(TaskStateBuilder task, RestartPolicy policy) {
     if (policy.getMaxAttempts() == 0) return true;
     Duration window = ProtoTimes.duration(policy.getWindow());
@@ -40,7 +48,9 @@ final class RestartPolicyEvaluator {
     return true;
   }
 
-  /** The wait after so many failures in a row. */
+  /**
+   * The delay before a restart, after this many failures in a row.
+   */
   static Duration delay(RestartPolicy policy, int failures) {
     if (policy.hasDelay()) return ProtoTimes.duration(policy.getDelay());
     if (failures <= 1) return Duration.ZERO;

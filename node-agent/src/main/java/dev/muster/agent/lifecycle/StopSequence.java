@@ -12,11 +12,10 @@ import java.util.Collections;
 import java.util.List;
 
 /**
- * A container's way out: leave the ingress, drain, signal, wait, remove. Each wait is worked out
- * afresh from the template, so a change to it applies to a stop that is under way.
+ * The steps that stop a container: leave the ingress, drain, signal, wait, remove. Each wait is recomputed from the template, so a changed setting also applies to a stop that is under way.
  */
 final class StopSequence {
-  // Nothing announces the end of a connection that the kernel carries.
+  // The drain is polled, since no event marks the end of a connection that the kernel carries.
   private static final Duration DRAIN_LOOK = Duration.ofMillis(100);
 
   private StopSequence() {}

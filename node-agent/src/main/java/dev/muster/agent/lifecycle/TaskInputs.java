@@ -10,11 +10,11 @@ import java.time.Instant;
 import java.util.Optional;
 
 /**
- * All that bears on one task at one moment.
+ * Everything besides the checkpoint that {@link TaskStateMachine} needs for one decision.
  *
- * @param container as seen since the task's last action
+ * @param container as inspected after the task's last action
  * @param image present whenever {@link TaskStateMachine#mayCreate} holds and there is no container
- * @param drained the ingress has no connection left to the container
+ * @param drained whether the container has no connections left to wait for
  */
 public record TaskInputs(
     DesiredState desired,

@@ -14,7 +14,9 @@ import dev.muster.store.v1.TaskStatus;
 import java.time.Instant;
 import java.util.Optional;
 
-/** A task's memory while one decision edits it. */
+/**
+ * A mutable copy of a task's checkpoint, which one decision edits and turns into a transition.
+ */
 final class TaskStateBuilder {
   final TaskCheckpoint.Builder memory;
   final Instant now;
@@ -37,7 +39,9 @@ final class TaskStateBuilder {
     return this;
   }
 
-  /** Counts one more occurrence of a problem, and lets it hold the task back. */
+  /**
+   * Counts one more occurrence of a problem, and marks the task as blocked by it.
+   */
   void meet(Problem.Builder problem) {
     Optional<Problem> earlier = problem(problem.getCause());
     problem
@@ -49,7 +53,9 @@ final class TaskStateBuilder {
     status().setBlockedBy(problem.getCause());
   }
 
-  /** Takes over a trouble that a pull has counted, unless a later one of its cause is known. */
+  /**
+   * Copies a report from a shared image pull, unless the task has a later one of that cause.
+   */
   void share(ProblemReport trouble) {
     Instant time = ProtoTimes.instant(trouble.getProblem().getLastTime());
     Optional<Problem> known = problem(trouble.getProblem().getCause());
@@ -63,7 +69,9 @@ final class TaskStateBuilder {
         .anyMatch(trouble -> !trouble.getSeries().equals(status().getTaskId()));
   }
 
-  /** Whether its last word is spoken, which no later trouble may push aside. */
+  /**
+   * Whether the task's final state is decided. Later problems must not replace its reason.
+   */
   boolean judged() {
     return TaskStates.isFinal(status().getState()) || TaskStates.isFinal(memory.getOutcome());
   }
@@ -79,7 +87,9 @@ final class TaskStateBuilder {
     status().addProblemReports(trouble);
   }
 
-  /** Turns every trouble into history. */
+  /**
+   * Marks the task as not blocked. Its problem reports stay as history.
+   */
   void unblock() {
     status().setBlockedBy(CAUSE_UNSPECIFIED);
     forgetNextAttempts();

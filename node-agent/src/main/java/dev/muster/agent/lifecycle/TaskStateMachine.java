@@ -29,26 +29,33 @@ import java.time.Instant;
 import java.util.Collections;
 import java.util.Set;
 
-/** Leads a task from its image to a running container, and on to the next one. */
+/**
+ * Decides each step of a task: wait for the image, create and start a container, stop it, and restart. The task's runner supplies the inputs and performs the actions.
+ */
 public final class TaskStateMachine {
-  // The kernel cannot hold a connection until a program listens, so its task is held instead.
+  // The kernel cannot queue a connection until a program listens, so a task with published ports
+  // stays in STARTING until it listens, for at most this long.
   private static final Duration LISTEN_PATIENCE = Duration.ofSeconds(3);
   private static final Duration LISTEN_LOOK = Duration.ofMillis(25);
 
   private TaskStateMachine() {}
 
-  /** The memory of a task that has just been assigned. */
+  /**
+   * The checkpoint of a task that has just been assigned.
+   */
   public static TaskCheckpoint begin(String taskId, Instant now) {
     var draft = new TaskStateBuilder(TaskCheckpoint.getDefaultInstance(), now);
     draft.enter(TaskState.TASK_STATE_ASSIGNED).status().setTaskId(taskId);
     return draft.memory.build();
   }
 
-  /** What the task needs next. The same inputs always give the same step. */
+  /**
+   * Decides what the task needs next. The same inputs always give the same transition.
+   */
   public static TaskTransition next(TaskCheckpoint memory, TaskInputs facts) {
     var task = new TaskStateBuilder(memory, facts.now());
     if (TaskStates.isFinal(memory.getStatus().getState())) {
-      // Only a create that ran past its deadline can have left this one.
+      // A finished task has a container only if a create completed after its deadline.
       return facts.container().isPresent() ? task.act(ContainerAction.REMOVE) : task.rest();
     }
     facts.container().ifPresent(container -> adopt(task, container));
@@ -59,21 +66,27 @@ public final class TaskStateMachine {
     };
   }
 
-  /** Whether the ingress may lead to the container. */
+  /**
+   * Whether the container may receive traffic.
+   */
   public static boolean serves(TaskCheckpoint memory, ObservedContainer container) {
     return memory.getPhase() == CONTAINER_PHASE_STARTED
         && memory.hasRunningTime()
         && container.state() == ObservedContainer.State.HEALTHY;
   }
 
-  /** Whether another container may yet be made for the task. */
+  /**
+   * Whether the task may still get another container.
+   */
   public static boolean mayCreate(TaskCheckpoint memory, DesiredState desired) {
     return !TaskInputs.stops(desired)
         && !TaskStates.isFinal(memory.getStatus().getState())
         && !TaskStates.isFinal(memory.getOutcome());
   }
 
-  /** Whether the next step may turn on the container's sockets, which are costly to read. */
+  /**
+   * Whether the next decision may depend on the container's sockets, which are costly to read.
+   */
   public static boolean watchesSockets(
       TaskCheckpoint memory, DesiredState desired, Template template) {
     return TaskInputs.stops(desired)
@@ -113,7 +126,9 @@ public final class TaskStateMachine {
     return task.enter(TASK_STATE_STARTING).act(ContainerAction.CREATE);
   }
 
-  /** Copies the pull's state into the status, and says whether the image is there. */
+  /**
+   * Copies the pull's state into the status. Returns whether the image is present.
+   */
   private static boolean followPull(TaskStateBuilder task, ImageState image) {
     image.troubles().forEach(task::share);
     task.status().clearPull();

@@ -5,7 +5,7 @@ import java.time.Instant;
 import java.util.Optional;
 
 /**
- * A decision. The memory must be on disk before the action begins.
+ * The result of one decision about a task. The checkpoint must be on disk before the action begins.
  *
  * @param wakeTime when to decide again, even if nothing else changes
  */

@@ -8,7 +8,9 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
 
-/** Which of two assignments, or of two statuses, is the later one. */
+/**
+ * Rules that keep assignments and statuses in order, so that nobody acts on a stale one.
+ */
 public final class UpdateOrdering {
   private static final Comparator<Position> OLDER_FIRST =
       Comparator.comparingLong(Position::getGeneration).thenComparingLong(Position::getIndex);
@@ -20,24 +22,28 @@ public final class UpdateOrdering {
     return OLDER_FIRST.compare(given, held) < 0;
   }
 
-  /** Whether the container must be looked at again before anything is decided on these orders. */
+  /**
+   * Whether the new assignment requires inspecting the container again before any decision.
+   */
   public static boolean needsLook(TaskAssignment held, TaskAssignment given) {
-    // Connections may have come since the last look, up to the moment that the last node let go.
+    // Connections may have arrived between the last inspection and the moment that the last node
+    // stopped routing to the task.
     return held.getRouted() != given.getRouted()
         || held.getDesired() != given.getDesired()
         || !held.getQueryTime().equals(given.getQueryTime());
   }
 
   /**
-   * Whether a task whose call to the engine is still under way answers the reaper without waiting
-   * for it. That call may be what it is stuck in.
+   * Whether to answer the reaper's query about a task without waiting for the engine call under way. That call may be the very thing that the task is stuck in.
    */
   public static boolean answersAtOnce(TaskAssignment given, TaskCheckpoint memory) {
     return !given.getQueryTime().equals(memory.getStatus().getQueryTime())
         && memory.getStatus().getState() != TaskState.TASK_STATE_RUNNING;
   }
 
-  /** The memory, marked as no older than the reaper's last query about the task. */
+  /**
+   * Echoes the reaper's last query time in the status, to show that the status is no older.
+   */
   public static TaskCheckpoint answering(TaskAssignment task, TaskCheckpoint memory) {
     if (task.getQueryTime().equals(memory.getStatus().getQueryTime())) return memory;
     return memory.toBuilder()
@@ -45,7 +51,9 @@ public final class UpdateOrdering {
         .build();
   }
 
-  /** The next memory, with a greater sequence if its status has changed. */
+  /**
+   * Returns the next checkpoint, with a higher sequence number if its status has changed.
+   */
   public static TaskCheckpoint numbered(TaskCheckpoint before, TaskCheckpoint next, Instant now) {
     if (next.getStatus().equals(before.getStatus())) return next;
     // Following the clock keeps the sequence growing even if the journal is lost.

@@ -1,4 +1,6 @@
-/** What each task needs next. State and time go in, actions come out, and nothing is called. */
+/**
+ * Decides what each task needs next, in pure functions: state and time in, actions out.
+ */
 @NullMarked
 package dev.muster.agent.lifecycle;
 

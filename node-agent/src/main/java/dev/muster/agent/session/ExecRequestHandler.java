@@ -22,7 +22,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** Runs each command that the gateway has for this node, on a call of its own. */
+/**
+ * Serves the gateway's exec requests, each on a separate gRPC call.
+ */
 final class ExecRequestHandler {
   private final GatewayConnector link;
   private final ContainerEngine engine;
@@ -68,7 +70,9 @@ final class ExecRequestHandler {
     List.copyOf(open.keySet()).forEach(this::close);
   }
 
-  /** Lasts as long as the gateway's side, since hanging up could lose the last of the output. */
+  /**
+   * Runs until the gateway ends its side, since hanging up first could lose the last output.
+   */
   private Future<Void> serve(
       PullStreamReader<ExecInput> in, WriteStream<ExecOutput> out, Future<Void> over) {
     return in.next()
@@ -89,7 +93,7 @@ final class ExecRequestHandler {
                   engine.exec(container.get().id(), start, output -> out.write(wrap(output)));
               over.onComplete(done -> execution.close());
               execution.exitCode().onComplete(outcome -> out.write(lastWord(outcome)));
-              // An older engine takes no size until the command has started.
+              // Older engines accept a terminal size only after the command has started.
               Future<Void> sized =
                   start.hasSize()
                       ? execution.take(ExecInput.newBuilder().setResize(start.getSize()).build())

@@ -30,12 +30,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Calls a gateway over mutual TLS. Each call has a connection of its own: streams on one connection
- * share its flow-control window, so a slow reader of logs could hold up the heartbeats.
+ * Opens gRPC calls to a gateway over mutual TLS. Each call has its own connection: streams on one connection share a flow-control window, so a slow log reader could delay the heartbeats.
  */
 public final class GatewayConnector {
   private static final Logger LOG = LoggerFactory.getLogger(GatewayConnector.class);
-  // After a hiccup a fresh attempt gets through sooner than the kernel's next try of an old one.
+  // Short: after packet loss, a new attempt gets through sooner than the kernel's next retry.
   private static final Duration CONNECT_TIMEOUT = Duration.ofMillis(1500);
   // A frozen gateway accepts connections, while another may be ready to serve.
   private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(3);
@@ -47,7 +46,9 @@ public final class GatewayConnector {
   private TlsCredentials credentials;
   private HttpClientOptions options;
 
-  /** A call that is being made. Hanging up ends it in any state, and must always follow. */
+  /**
+   * A gRPC call in progress. {@code hangUp} ends it in any state, and must always be run.
+   */
   record Call<Q, A>(Future<GrpcClientRequest<Q, A>> request, Runnable hangUp) {}
 
   public GatewayConnector(
@@ -67,7 +68,9 @@ public final class GatewayConnector {
     return gateways;
   }
 
-  /** Succeeds if something listens there. */
+  /**
+   * Succeeds if the gateway's address accepts a TCP connection.
+   */
   Future<?> probe(URI gateway) {
     NetClient client =
         vertx.createNetClient(
@@ -85,7 +88,9 @@ public final class GatewayConnector {
     return call(vertx, gateway, options(trust), method);
   }
 
-  /** Shows this certificate from the next call on, and after a restart. */
+  /**
+   * Uses the renewed certificate from the next call on, and saves it for the next start.
+   */
   void renew(ByteString encoded) {
     try {
       X509Certificate certificate = Pem.certificate(encoded.toByteArray());
@@ -105,7 +110,9 @@ public final class GatewayConnector {
     }
   }
 
-  /** Why every call must fail, if that is known. */
+  /**
+   * Explains why every call will fail, if the node's certificate has expired.
+   */
   Optional<String> fault() {
     Instant expiry = Pem.expiry(credentials.certificate());
     if (expiry.isAfter(Instant.now())) return Optional.empty();

@@ -4,7 +4,9 @@ import java.net.URI;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The gateways that a node knows, and the one whose turn it is. */
+/**
+ * The gateway addresses that a node knows, tried in turn.
+ */
 final class GatewayRotation {
   private final URI first;
   private List<URI> known;
@@ -32,7 +34,9 @@ final class GatewayRotation {
     current = gateway;
   }
 
-  /** The first that it was given stays: it may be the way through a NAT, or this host's own. */
+  /**
+   * Replaces the known addresses. The first configured address is always kept, since it may be the only route through a NAT, or this host's own gateway.
+   */
   void learn(List<String> addresses) {
     if (addresses.isEmpty()) return;
     known =

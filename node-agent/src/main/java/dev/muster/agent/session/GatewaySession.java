@@ -22,13 +22,15 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One stream to a gateway, from its Hello until it breaks or falls silent. */
+/**
+ * One session with a gateway, from the Hello until the stream breaks or goes silent. Sends reports and heartbeats, and dispatches the gateway's messages.
+ */
 final class GatewaySession {
   private static final Duration HEARTBEAT_INTERVAL = Duration.ofMillis(500);
-  // After a hiccup TCP is slow to resend, and a new connection saves the node's tasks from being
-  // replaced.
+  // Give up early: TCP is slow to resend after packet loss, and a new connection keeps the node's
+  // tasks from being replaced.
   private static final int SILENT_BEATS_ALLOWED = 6;
-  // A handshake and a commit come first, both slow on a busy host.
+  // The first answer follows a TLS handshake and a commit, both slow on a busy host.
   private static final int BEATS_TO_FIRST_ANSWER = 20;
 
   private final Vertx vertx;
@@ -75,25 +77,28 @@ final class GatewaySession {
   }
 
   /**
-   * Completes once assignments have come, and the gateway has read the node's status after them.
+   * Completes once assignments have arrived and the gateway has since read the node's status.
    */
   Future<Void> established() {
     return established.future();
   }
 
-  /** Completes with the reason. */
+  /**
+   * Completes with the reason why the session ended.
+   */
   Future<String> ended() {
     return ended.future();
   }
 
-  /** Whether it has ended because the gateway wants to hear what the node runs. */
+  /**
+   * Whether the session ended because the gateway of a restored cluster wants the inventory.
+   */
   boolean recalled() {
     return recalled;
   }
 
   /**
-   * Sends what is new, now or with the next heartbeat. A gateway that reads slowly gets only the
-   * latest.
+   * Sends changed statuses, now or with the next heartbeat. A gateway that reads slowly gets only the latest ones.
    */
   void report() {
     report(false);
@@ -170,7 +175,7 @@ final class GatewaySession {
         end("the cluster was restored, and is told what this node runs");
       }
       case BODY_NOT_SET -> {
-        // A manager of the next release may say things that this agent has no use for.
+        // A manager of the next release may send messages that this agent does not know.
       }
     }
   }
@@ -184,7 +189,9 @@ final class GatewaySession {
     report();
   }
 
-  /** Counts beats and not time, so that a pause of this process is not taken for the gateway's. */
+  /**
+   * Counts heartbeats, not time, so a pause of this process is not blamed on the gateway.
+   */
   private void tick() {
     if (holdingNews) report(true);
     silentBeats++;

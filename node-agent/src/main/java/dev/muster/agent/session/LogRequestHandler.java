@@ -18,7 +18,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** Answers each request for logs on a call of its own. */
+/**
+ * Serves the gateway's log requests, each on a separate gRPC call.
+ */
 final class LogRequestHandler {
   private final Vertx vertx;
   private final GatewayConnector link;
@@ -89,7 +91,9 @@ final class LogRequestHandler {
     return reader.read();
   }
 
-  /** A write completes only once flow control has let it through, which is the back-pressure. */
+  /**
+   * A write completes only when flow control lets it through, which provides back-pressure.
+   */
   private static Future<Void> send(
       WriteStream<LogChunk> out, LogsRequest request, List<LogLine> lines) {
     return out.write(chunk(request).addAllLines(lines).build());

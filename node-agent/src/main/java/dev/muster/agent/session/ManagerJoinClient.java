@@ -11,13 +11,17 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
-/** Offers a new manager's member of the ledger to the leader. */
+/**
+ * Asks the leader to add a new manager to the ledger's Raft group.
+ */
 public final class ManagerJoinClient {
   private static final Duration ANSWER_TIME = Duration.ofSeconds(15);
 
   private ManagerJoinClient() {}
 
-  /** Asks at the first of the addresses that answers, and fails with the last one's reason. */
+  /**
+   * Tries the addresses in order until one accepts. Otherwise fails with the last error.
+   */
   public static Future<?> request(
       Vertx vertx, TlsCredentials manager, List<String> addresses, ManagerRecord offer) {
     Future<EnlistResponse> answer = Future.failedFuture("no manager is known");

@@ -20,11 +20,15 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** What a host gets for a token. Its key is made here, and never leaves it. */
+/**
+ * Exchanges a join token for a node certificate. An instance is the result: the credentials, and the gateway that issued them. The private key is generated here and never leaves the host.
+ */
 public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
   private static final Duration ANSWER_TIME = Duration.ofSeconds(20);
 
-  /** The token is good, and something else about the request is not. */
+  /**
+   * The token is valid, but the join failed for another reason.
+   */
   public static final class Unfit extends RuntimeException {
     private static final long serialVersionUID = 1;
 
@@ -37,9 +41,9 @@ public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
       URI gateway, Optional<JoinResponse> answer, GrpcStatus status, String words) {}
 
   /**
-   * Asks the first of the token's gateways that answers.
+   * Joins through the first of the token's gateways that answers.
    *
-   * @param expired the credentials of a node that was away for too long, and keeps its id
+   * @param expired the node's expired credentials, if it is rejoining under its old id
    */
   public static Future<NodeJoinClient> request(
       Vertx vertx, Token token, String name, Optional<TlsCredentials> expired) {
@@ -89,7 +93,9 @@ public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
         .andThen(done -> call.hangUp().run());
   }
 
-  /** Fails if another gateway may do better. */
+  /**
+   * Fails only if another gateway is worth trying.
+   */
   private static Future<Reply> reply(
       URI gateway,
       Optional<JoinResponse> answer,

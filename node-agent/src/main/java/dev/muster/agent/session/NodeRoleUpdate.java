@@ -2,9 +2,13 @@ package dev.muster.agent.session;
 
 import dev.muster.protocol.v1.NodeRole;
 
-/** What the cluster says of this node's role, in one generation of its ledger. */
+/**
+ * This node's role as the gateway sent it, with the ledger generation that it belongs to.
+ */
 public record NodeRoleUpdate(NodeRole office, long generation) {
-  /** Without the authority's key. */
+  /**
+   * Overridden so that the certificate authority's key is never printed.
+   */
   @Override
   public String toString() {
     return office.getManager() ? "manager" : "worker";

@@ -18,7 +18,9 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps a session going, one after another, with whichever gateway answers. */
+/**
+ * Keeps the agent connected: when a session ends, opens another with whichever gateway answers.
+ */
 public final class SessionSupervisor {
   private static final Logger LOG = LoggerFactory.getLogger(SessionSupervisor.class);
   private static final Duration FIRST_WAIT = Duration.ofMillis(100);
@@ -26,7 +28,9 @@ public final class SessionSupervisor {
   /** Short, since a node that stays silent loses its tasks. */
   private static final Duration LONGEST_WAIT = Duration.ofMillis(500);
 
-  /** Different ones that are logged for one absence. */
+  /**
+   * How many distinct connection errors are logged during one outage.
+   */
   private static final int MOST_COMPLAINTS = 20;
 
   private final Vertx vertx;
@@ -72,7 +76,9 @@ public final class SessionSupervisor {
     return connected.future();
   }
 
-  /** Any thread may ask. */
+  /**
+   * Thread-safe.
+   */
   public boolean inTouch() {
     return inTouch;
   }
@@ -103,7 +109,9 @@ public final class SessionSupervisor {
     else if (!gateways.isEmpty()) approach(gateways.get(0));
   }
 
-  /** A relayed session would also end with the manager that relays it. It is better than none. */
+  /**
+   * Moves a relayed session to the leader, if the leader is reachable. A relayed session works, but also ends when the manager that relays it goes down.
+   */
   private void approach(String leader) {
     if (leader.equals(leaderTried)) return;
     leaderTried = leader;

@@ -16,7 +16,9 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Knows what one stream has been told, so that it gets everything first and then what changes. */
+/**
+ * Tracks which statuses one session has sent, so that it sends all at first and then only changes.
+ */
 final class StatusReporter {
   private static final int REPORT_BYTES = 128 << 10;
   private static final Set<TaskState> PASSING =
@@ -25,13 +27,17 @@ final class StatusReporter {
   private Map<String, Long> toldSequences = Map.of();
   private @Nullable NodeStatus toldNode;
 
-  /** Whether all that is new is steps that tasks usually pass within moments. */
+  /**
+   * Whether every change is a short-lived task state, which can wait for the next heartbeat.
+   */
   boolean canWait(List<TaskStatus> tasks, Optional<NodeStatus> node) {
     return node.equals(Optional.ofNullable(toldNode))
         && tasks.stream().allMatch(task -> told(task) || passing(task));
   }
 
-  /** Split so that no message is too large. The node's status comes last, after its tasks'. */
+  /**
+   * Returns the unsent statuses and marks them as sent. They are split so that no message is too large, and the node's status comes after the tasks'.
+   */
   List<Report> news(List<TaskStatus> tasks, Optional<NodeStatus> node) {
     List<Report> reports = new ArrayList<>();
     Report.Builder report = Report.newBuilder();
@@ -59,7 +65,9 @@ final class StatusReporter {
     return task.getSequence() <= toldSequences.getOrDefault(task.getTaskId(), 0L);
   }
 
-  /** A task that has run before, or has met a problem, is waited on by others. */
+  /**
+   * A task that has run before or has had a problem does not count, since others wait on it.
+   */
   private static boolean passing(TaskStatus task) {
     return PASSING.contains(task.getState())
         && !task.hasFirstRunningTime()

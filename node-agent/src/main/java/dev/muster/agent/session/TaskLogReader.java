@@ -24,12 +24,12 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads one task's output: its ended attempts from the archive, then its container from the engine,
- * and so on through later ones. Each pass goes on from the time of the last line sent, so one that
- * finds nothing new sends nothing.
+ * Streams one task's log: finished attempts from the archive, then the current container from the engine, then any later attempts. Each pass resumes from the time of the last line sent, so no line is sent twice.
  */
 final class TaskLogReader {
-  /** For a stream that broke while its container ran on, which no change would announce. */
+  /**
+   * Retries a stream that broke while its container kept running, which causes no event.
+   */
   private static final Duration RETRY_WAIT = Duration.ofSeconds(1);
 
   private static final OptionalInt NO_LINES = OptionalInt.of(0);
@@ -37,7 +37,7 @@ final class TaskLogReader {
   private final Vertx vertx;
   private final ContainerEngine engine;
   private final LogArchive archive;
-  // Empty for a task that has ended, and is no longer assigned.
+  // Empty for a task that has ended and is no longer assigned.
   private final Optional<TaskLogSource> task;
   private final LogsRequest request;
   private final Function<List<LogLine>, Future<Void>> sink;
@@ -65,12 +65,12 @@ final class TaskLogReader {
     this.request = request;
     this.sink = sink;
     this.position = ProtoTimes.instant(request.getSince()).minusNanos(1);
-    // A uint32 beyond Java's range is as good as all lines.
+    // A uint32 too large for an int reads as negative, and is treated as "all lines".
     this.tail =
         request.hasTail() && request.getTail() >= 0
             ? OptionalInt.of(request.getTail())
             : OptionalInt.empty();
-    // With no line to go on from, what the tail leaves out would come with the next pass.
+    // A tail of zero sends no line to resume from, so the next pass would send the whole log.
     if (tail.equals(NO_LINES)) position = ProtoTimes.later(position, Instant.now());
   }
 
@@ -120,7 +120,9 @@ final class TaskLogReader {
             });
   }
 
-  /** The tail is of the whole task, so earlier attempts get what the container leaves of it. */
+  /**
+   * The tail applies to the whole task. Returns how much of it is left for earlier attempts.
+   */
   private Future<OptionalInt> tailBefore(ObservedContainer container) {
     if (tail.orElse(0) == 0) return Future.succeededFuture(tail);
     var left = new AtomicInteger(tail.getAsInt());

@@ -1,4 +1,6 @@
-/** The agent's conversation with a gateway. */
+/**
+ * The agent's calls to a gateway: joining, the session, logs and exec.
+ */
 @NullMarked
 package dev.muster.agent.session;
 

@@ -16,7 +16,9 @@ import dev.muster.rules.PathKinds;
 import io.vertx.core.Future;
 import java.util.List;
 
-/** Looks at the sources of bind mounts: for a deploy, and again before each container is made. */
+/**
+ * Checks the host paths of bind mounts: during a deploy, and before each container is created.
+ */
 record BindSourceChecker(ContainerEngine engine) {
   /** Never fails. If the engine does not answer, the reply is empty. */
   Future<PathsReply> answer(PathsRequest request) {
@@ -33,7 +35,9 @@ record BindSourceChecker(ContainerEngine engine) {
         .otherwise(empty);
   }
 
-  /** Fails with an {@link EngineException} if the host lacks one that the template needs. */
+  /**
+   * Fails with an {@link EngineException} if a host path is not what the template needs.
+   */
   Future<?> require(Template template) {
     return Future.all(
         template.getTask().getMountsList().stream()
@@ -48,7 +52,7 @@ record BindSourceChecker(ContainerEngine engine) {
         .inspectPath(mount.getSource())
         .compose(
             found -> {
-              // A task may empty a folder that it writes, and must still restart.
+              // A task may empty a folder that it can write to, and must still be able to restart.
               boolean emptied =
                   needed == PATH_KIND_FILLED_FOLDER
                       && found == PATH_KIND_EMPTY_FOLDER

@@ -16,7 +16,9 @@ import io.vertx.core.Future;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/** The lifecycle's actions as calls to the engine. */
+/**
+ * Performs each {@code ContainerAction} as calls to the engine.
+ */
 final class ContainerActionRunner {
   private static final int KEPT_LINE_LENGTH = 1_000;
 
@@ -28,7 +30,9 @@ final class ContainerActionRunner {
     this.engine = node.engine();
   }
 
-  /** Goes by the id where it is known, which still holds if someone renames the container. */
+  /**
+   * Inspects by container id if known, which still works if someone renames the container.
+   */
   Future<Optional<ObservedContainer>> look(ContainerPlan blueprint, TaskCheckpoint memory) {
     String knownId = memory.getStatus().getContainerId();
     return engine.inspect(
@@ -49,14 +53,15 @@ final class ContainerActionRunner {
         .onSuccess(
             made -> {
               if (attempt > 1) node.restarts().increment();
-              // The next deploy is checked against the volumes that this has made.
+              // Refresh the inventory, since the next deploy is checked against the new volumes.
               if (blueprint.template().getTask().getMountsList().stream()
                   .anyMatch(mount -> mount.getType() == MOUNT_TYPE_VOLUME)) node.watch().survey();
             });
   }
 
   Future<Void> start(ContainerPlan blueprint, ObservedContainer container) {
-    // A reboot since the create has taken the secrets, and the engine may make folders for them.
+    // Write the files again: a reboot since the create erases secrets, and the engine might create
+    // folders in their place.
     NodeFacts facts = node.watch().info().orElse(NodeFacts.getDefaultInstance());
     return confirmed(
         node.files()
@@ -73,27 +78,33 @@ final class ContainerActionRunner {
         .compose(kept -> confirmed(engine.remove(container.id())));
   }
 
-  /** A container whose output cannot be read, as with some log drivers, is judged without it. */
+  /**
+   * If the output cannot be read, as with some log drivers, the details have no lines.
+   */
   Future<ExitDetails> examine(ObservedContainer container) {
     return LogTail.last(engine, container.id(), ExitDetails.LINES)
         .map(lines -> lines.stream().map(ContainerActionRunner::shortened).toList())
         .compose(lines -> node.watch().engineStart().map(start -> new ExitDetails(lines, start)));
   }
 
-  /** One that still runs is killed first, so that its log is whole. */
+  /**
+   * Archives the container's log. A running container is killed first, so the log is complete.
+   */
   private Future<Void> keepLog(String taskId, ObservedContainer container) {
     if (container.state() == ObservedContainer.State.CREATED || node.logs().holds(container))
       return Future.succeededFuture();
     Future<Void> ended =
         container.runs() ? engine.signal(container.id(), "SIGKILL") : Future.succeededFuture();
     return ended
-        // The removal is forced, and reports what is wrong.
+        // Ignore a failed kill: the removal is forced, and reports any error.
         .otherwiseEmpty()
         .compose(killed -> LogTail.toKeep(engine, container.id()))
         .compose(lines -> node.logs().keep(taskId, container, lines));
   }
 
-  /** Repeats a call that lacks space for as long as unused images can make way. */
+  /**
+   * Retries a call that ran out of disk space, for as long as unused images can be removed.
+   */
   private Future<Void> withRoom(Supplier<Future<Void>> call) {
     return call.get()
         .recover(
@@ -105,7 +116,9 @@ final class ContainerActionRunner {
                     : Future.failedFuture(failure));
   }
 
-  /** An engine on its way down refuses all sorts of things. Only one that stays up means it. */
+  /**
+   * An engine that is shutting down refuses all kinds of calls, so a refusal counts only if the engine still answers afterwards.
+   */
   private Future<Void> confirmed(Future<Void> call) {
     return call.recover(
         failure ->

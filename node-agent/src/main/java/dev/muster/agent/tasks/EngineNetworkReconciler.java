@@ -23,7 +23,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Makes each assigned network when a container first needs it, and removes it once it is retired.
+ * Creates each assigned network on the engine when a container first needs it, and removes it once it is retired, that is, no longer assigned.
  */
 final class EngineNetworkReconciler {
   private static final Logger LOG = LoggerFactory.getLogger(EngineNetworkReconciler.class);
@@ -49,8 +49,7 @@ final class EngineNetworkReconciler {
   }
 
   /**
-   * The engine needs only those that a task attaches to. Says whether any network is retired by
-   * this.
+   * Takes the assigned networks that some task attaches to; the engine needs no others. Returns whether any network became retired.
    */
   boolean assign(Assignments given) {
     Set<String> used =
@@ -85,9 +84,9 @@ final class EngineNetworkReconciler {
   }
 
   /**
-   * Removes the retired networks that a survey found, and forgets those that it did not.
+   * Removes the retired networks that a poll found, and forgets the ones that are gone.
    *
-   * @param retiredBefore those that were retired when the survey began
+   * @param retiredBefore the networks that were retired when the poll began
    * @return whether any were forgotten
    */
   boolean surveyed(List<String> retiredBefore, List<ListedNetwork> found) {
@@ -101,7 +100,9 @@ final class EngineNetworkReconciler {
                 && !lastCalls.containsKey(name));
   }
 
-  /** Removes a network that is not assigned. If that fails, a later survey asks again. */
+  /**
+   * Removes a network unless it is assigned. If that fails, a later poll retries.
+   */
   void remove(ListedNetwork network) {
     if (assigned.containsKey(network.name()) || lastCalls.containsKey(network.name())) return;
     inTurn(network.name(), () -> engine.removeNetwork(network.id()))
@@ -130,7 +131,9 @@ final class EngineNetworkReconciler {
             });
   }
 
-  /** The engine lets two networks of one name come about if both are asked for at once. */
+  /**
+   * Runs one call per network at a time. Concurrent creates could give two networks one name.
+   */
   private Future<Void> inTurn(String name, Supplier<Future<Void>> call) {
     Future<Void> turn =
         lastCalls.getOrDefault(name, Future.succeededFuture()).transform(before -> call.get());

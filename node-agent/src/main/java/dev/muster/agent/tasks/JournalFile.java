@@ -13,7 +13,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.zip.CRC32C;
 
-/** The agent's one file: a line with the format's version and a checksum, then the record. */
+/**
+ * The journal on disk: a header line with the format version and a checksum, then the record.
+ */
 public final class JournalFile {
   private static final int FORMAT = 1;
   private static final Pattern HEADER = Pattern.compile("muster-agent (\\d{1,9}) ([^\n]*)\n");
@@ -28,9 +30,9 @@ public final class JournalFile {
   }
 
   /**
-   * Blocks. A folder without the file gives an empty record.
+   * Reads the journal, or returns an empty record if there is no file. Blocks.
    *
-   * @throws IOException if it is damaged, newer or another cluster's; it is then left as it is
+   * @throws IOException if the file is damaged, newer or another cluster's; it is left untouched
    */
   public JournalRecord read(String clusterId) throws IOException {
     JournalRecord record =
@@ -51,7 +53,9 @@ public final class JournalFile {
     return record;
   }
 
-  /** Blocks until the record is on the disk. Credentials and contents are left out. */
+  /**
+   * Blocks until the record is on disk. Credentials, secrets and configs are left out.
+   */
   void write(JournalRecord record) throws IOException {
     byte[] body =
         record.toBuilder()

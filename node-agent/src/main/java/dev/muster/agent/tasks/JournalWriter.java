@@ -8,7 +8,9 @@ import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps the file up with the agent's state. Changes made during one write share the next. */
+/**
+ * Saves the agent's state to the journal. Changes made during a write are batched into the next.
+ */
 final class JournalWriter {
   private static final Logger LOG = LoggerFactory.getLogger(JournalWriter.class);
 
@@ -34,7 +36,9 @@ final class JournalWriter {
     this.onSaved = onSaved;
   }
 
-  /** The state as of the last write: all that may be reported. */
+  /**
+   * The state as of the last write. Only this state may be reported to the gateway.
+   */
   JournalRecord saved() {
     return saved;
   }
@@ -49,8 +53,7 @@ final class JournalWriter {
   }
 
   /**
-   * Completes once every change so far is written. It does so even if the disk refuses, because a
-   * full disk must neither keep containers from being removed nor keep that fact from the user.
+   * Completes once every change so far is written, or the write has failed. A full disk must not stop the agent from removing containers or from reporting the problem.
    */
   Future<Void> settled() {
     return latest;

@@ -30,18 +30,16 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The logs of a node's ended attempts, one file for each, which stay after their containers are
- * removed. Beyond a limit the oldest go. All but {@link #open} is for the agent's event loop.
+ * Keeps the logs of finished attempts, one file each, after their containers are removed. The oldest are deleted when a limit is reached. Call all but {@link #open} on the agent's event loop.
  */
 public final class LogArchive {
   private static final Logger LOG = LoggerFactory.getLogger(LogArchive.class);
   private static final Pattern FILE_NAME =
       Pattern.compile("([^.]+)\\.(\\d{1,9})\\.([^.]+)\\.(\\d{1,9})\\.log");
   private static final int BATCH_BYTES = 32 << 10;
-  // What a file takes of the disk at least, which also bounds their number.
+  // The least disk space that a file takes. Counting it also bounds the number of files.
   private static final long BLOCK_BYTES = 4 << 10;
 
-  /** How much is kept of one task, and of all together. */
   record Limits(int attemptsPerTask, long bytesPerTask, long bytesPerNode) {
     static final Limits DEFAULT = new Limits(50, 8L << 20, 256L << 20);
   }
@@ -72,7 +70,9 @@ public final class LogArchive {
     this.limits = limits;
   }
 
-  /** Finds what an earlier run of the agent has kept. It blocks. */
+  /**
+   * Opens the archive with the logs that earlier runs of the agent saved. Blocks.
+   */
   public static LogArchive open(Context context, Path agentFolder) throws IOException {
     return open(context, agentFolder.resolve("logs"), Limits.DEFAULT);
   }
@@ -96,14 +96,15 @@ public final class LogArchive {
     return archive;
   }
 
-  /** Oldest first. */
+  /**
+   * The task's logs, oldest first.
+   */
   public List<Entry> of(String taskId) {
     return oldestFirst.stream().filter(entry -> entry.taskId().equals(taskId)).toList();
   }
 
   /**
-   * Reads a log no faster than the sink takes it. One that was dropped meanwhile, or cut short by a
-   * power failure, ends early.
+   * Streams a log at the sink's pace. The stream ends early if the log is deleted meanwhile, or was truncated by a power failure.
    */
   public Future<Void> read(Entry entry, int skipped, Function<List<LogLine>, Future<Void>> sink) {
     return read(entry, 0, skipped, sink);
@@ -113,7 +114,9 @@ public final class LogArchive {
     return oldestFirst.stream().anyMatch(entry -> entry.containerId().equals(container.id()));
   }
 
-  /** Never fails, since a full disk must not keep a container from being replaced. */
+  /**
+   * Saves a log. Never fails, since a full disk must not keep a container from being replaced.
+   */
   Future<Void> keep(String taskId, ObservedContainer container, List<LogLine> lines) {
     if (lines.isEmpty()) return Future.succeededFuture();
     return context
@@ -129,13 +132,17 @@ public final class LogArchive {
         .otherwiseEmpty();
   }
 
-  /** Drops the logs of all other tasks, also those that are still being written. */
+  /**
+   * Deletes the logs of all other tasks, including logs that are still being written.
+   */
   void retain(Set<String> taskIds) {
     listed = taskIds::contains;
     drop(oldestFirst.stream().filter(entry -> !listed.test(entry.taskId())).toList());
   }
 
-  /** Completes once the files of all that was dropped so far are gone. */
+  /**
+   * Completes once all deletions so far have finished.
+   */
   Future<?> settled() {
     return deleting;
   }
@@ -170,7 +177,9 @@ public final class LogArchive {
             .otherwiseEmpty();
   }
 
-  /** The file is not synced: the engine's own log is not either, and a restart waits for this. */
+  /**
+   * The file is not synced: the engine's own log is not either, and a task's restart waits here.
+   */
   private Entry write(String taskId, ObservedContainer container, List<LogLine> lines)
       throws IOException {
     Path draft = Files.createTempFile(Files.createDirectories(folder), ".", ".tmp");

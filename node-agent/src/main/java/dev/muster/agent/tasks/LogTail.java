@@ -17,7 +17,9 @@ import java.util.OptionalInt;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** The end of one container's log, read from its engine within a bound on lines, bytes and time. */
+/**
+ * Reads the end of one container's log from the engine, within limits on lines, bytes and time.
+ */
 final class LogTail {
   private static final int MOST_LINES = 10_000;
   private static final int MOST_BYTES = 1 << 20;
@@ -34,13 +36,12 @@ final class LogTail {
   }
 
   /**
-   * What to keep of a container that has ended, with a notice of what is missing. It fails only if
-   * the engine is down, so that the container stays until its log can be read.
+   * Reads the lines to archive for an exited container, with a notice if any are missing. Fails only if the engine is down, so that the container stays until its log can be read.
    */
   static Future<List<LogLine>> toKeep(ContainerEngine engine, String containerId) {
     return new LogTail(MOST_LINES)
         .read(engine, containerId)
-        // A read that runs out of time has not reached the last lines, which matter most.
+        // A read that times out has not reached the last lines, which matter most.
         .recover(
             failure ->
                 failure instanceof TimeoutException
@@ -58,7 +59,7 @@ final class LogTail {
   }
 
   private Future<LogTail> read(ContainerEngine engine, String containerId) {
-    // One line more shows whether any are left out.
+    // Ask for one extra line, to learn whether any are left out.
     var query = new ContainerEngine.LogQuery(false, OptionalInt.of(mostLines + 1), Instant.EPOCH);
     ContainerEngine.Feed feed = engine.logs(containerId, query, this::add);
     return feed.ended()

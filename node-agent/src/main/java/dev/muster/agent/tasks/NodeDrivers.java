@@ -7,8 +7,7 @@ import dev.muster.agent.network.DataPlaneController;
 import java.util.function.Consumer;
 
 /**
- * The parts of a node that tasks act on. Images and ingress are made with the callbacks that they
- * need.
+ * The parts of a host that tasks act on, which tests can replace. The image manager and the ingress come as factories, because they need callbacks into the workload.
  */
 public record NodeDrivers(
     String address,
@@ -17,12 +16,16 @@ public record NodeDrivers(
     IngressSource ingress,
     DataPlaneController.Means kernel,
     TaskFiles files) {
-  /** Makes the node's images. */
+  /**
+   * Creates the node's image manager.
+   */
   public interface ImagesSource {
     ImageManager open(Consumer<String> onTaskChanged);
   }
 
-  /** Makes the node's ingress. */
+  /**
+   * Creates the node's ingress.
+   */
   public interface IngressSource {
     Ingress open(Runnable onChange, Consumer<String> onTaskDrained);
   }

@@ -35,7 +35,9 @@ import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** All that one node has been assigned, and all that it has to report. */
+/**
+ * The core of the agent: applies the node's assignments to its tasks, networks and ingress, and provides the statuses that the session reports.
+ */
 public final class NodeWorkload {
   private static final Logger LOG = LoggerFactory.getLogger(NodeWorkload.class);
 
@@ -56,7 +58,9 @@ public final class NodeWorkload {
   private boolean closed;
   private volatile boolean engineAnswers;
 
-  /** Takes up the journal's assignments at once, without waiting for a manager. */
+  /**
+   * Resumes the journal's assignments at once, without waiting for a manager.
+   */
   public NodeWorkload(
       Context context,
       CertificateIdentity identity,
@@ -96,14 +100,15 @@ public final class NodeWorkload {
     apply(kept.getAssignments(), kept.getTasksList());
   }
 
-  /** Sets who hears that there may be something new to report. */
+  /**
+   * Sets the listener that runs when there may be something new to report.
+   */
   public void onChange(Runnable listener) {
     onChange = listener;
   }
 
   /**
-   * Follows these assignments, unless they are another cluster's or older than some it has seen.
-   * Says whether it does.
+   * Applies the assignments, unless they are from another cluster or older than the current ones, or the node has been removed. Returns whether they were applied.
    */
   public boolean assign(Assignments given) {
     Position position = given.getPosition();
@@ -125,7 +130,9 @@ public final class NodeWorkload {
     return assignments.getPosition();
   }
 
-  /** What it runs. Empty while it has neither assignments nor an answer from its engine. */
+  /**
+   * What the node runs, for a cluster that was restored from a backup. Empty until there are assignments or the engine has answered.
+   */
   public Optional<NodeInventory> recollection() {
     if (!assignments.hasPosition() && !surveyed) return Optional.empty();
     NodeInventory.Builder told =
@@ -141,7 +148,9 @@ public final class NodeWorkload {
     return Optional.of(told.build());
   }
 
-  /** Removes all that the node holds for its cluster, volumes and images aside. */
+  /**
+   * Handles the node's removal: deletes all that it holds for the cluster but volumes and images.
+   */
   public void dismiss() {
     if (leaving) return;
     LOG.warn("This node was removed from its cluster, and removes its containers and networks");
@@ -155,12 +164,16 @@ public final class NodeWorkload {
     return leaving;
   }
 
-  /** Completes once a dismissed node holds nothing more. */
+  /**
+   * Completes once a removed node has finished cleaning up.
+   */
   public Future<Void> dismissed() {
     return dismissed.future();
   }
 
-  /** The statuses that are on disk, except those that the engine has yet to bear out. */
+  /**
+   * The statuses in the journal, except those not yet checked against the engine.
+   */
   public List<TaskStatus> taskStatuses() {
     return node.journal().saved().getTasksList().stream()
         .map(TaskCheckpoint::getStatus)
@@ -211,7 +224,9 @@ public final class NodeWorkload {
     return Future.fromCompletionStage(metrics.scrape().get().toCompletionStage(), node.context());
   }
 
-  /** Any thread may ask. */
+  /**
+   * Thread-safe.
+   */
   public boolean engineAnswers() {
     return engineAnswers;
   }
@@ -224,7 +239,9 @@ public final class NodeWorkload {
     return node.logs();
   }
 
-  /** Containers carry on. */
+  /**
+   * Containers keep running.
+   */
   public Future<Void> close() {
     closed = true;
     node.router().close();
@@ -307,7 +324,8 @@ public final class NodeWorkload {
 
     @Override
     public Consumer<EngineInventory> surveying() {
-      // What was owned when the list was asked for may have been removed since, and is no stray.
+      // A task or network that was owned when the poll began is not a stray, even if it has been
+      // removed since.
       Set<String> tasksBefore = runners.taskIds();
       List<String> retiredBefore = node.networks().retired();
       return found -> {

@@ -16,7 +16,9 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Finds what bears this cluster's label and has no owner, and removes it when ordered to. */
+/**
+ * Finds containers and networks that have this cluster's label but no owner, and removes those that the assignments list for removal.
+ */
 final class StrayCollector {
   private static final Logger LOG = LoggerFactory.getLogger(StrayCollector.class);
 
@@ -37,7 +39,9 @@ final class StrayCollector {
     return found;
   }
 
-  /** Only an order for what is a stray in this very survey is carried out. */
+  /**
+   * Updates the strays from a poll. Only what is still a stray in this poll is removed.
+   */
   void surveyed(EngineInventory inventory, Predicate<String> ownsTask, Predicate<Stray> ordered) {
     Stream<Stray.Builder> containers =
         inventory.containers().stream()

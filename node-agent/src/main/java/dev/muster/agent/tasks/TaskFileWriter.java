@@ -19,17 +19,18 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Writes one secret or config, with the mode and owner that its container is to see. The caller
- * keeps other users out of the folder above it.
+ * Writes one secret or config, with the mode and owner that its container should see. The caller keeps other users out of the parent folder.
  *
- * @param hostUid the mount's owner as the host knows it, which differs under userns-remap
+ * @param hostUid the mount's owner as the host sees it, which differs under userns-remap
  */
 record TaskFileWriter(FileMount mount, int hostUid, int hostGid) {
   private static final int ALL_READ = 0444;
   private static final int OTHERS_READ = 0004;
   private static final int OWNER_ALL = 0700;
 
-  /** For the task's file at this index. */
+  /**
+   * The writer for the task's file at this index.
+   */
   static TaskFileWriter of(TaskTemplate task, int index, NodeFacts engine) {
     FileMount mount = task.getFiles(index);
     boolean remapped = !task.getContainer().getUsernsMode().equals("host");
@@ -43,7 +44,9 @@ record TaskFileWriter(FileMount mount, int hostUid, int hostGid) {
     write(file, content, mount.getMode());
   }
 
-  /** The mount's mode is that of the files. Whoever may read them may enter the folders. */
+  /**
+   * Files get the mount's mode. Folders also get execute permission for everyone who may read.
+   */
   void writeFolder(Path top, Folder folder) throws IOException {
     Optional<String> fault = FolderContents.fault(folder);
     if (fault.isPresent()) throw new IOException(fault.get());
@@ -60,7 +63,9 @@ record TaskFileWriter(FileMount mount, int hostUid, int hostGid) {
     }
   }
 
-  /** Gives the file, or the folder and all in it, to the mount's owner. It follows no link. */
+  /**
+   * Sets the owner of the file, or of the folder and its contents, without following links.
+   */
   void own(Path top) throws IOException {
     try (Stream<Path> all = Files.walk(top)) {
       for (Path path : all.toList()) {
@@ -68,7 +73,7 @@ record TaskFileWriter(FileMount mount, int hostUid, int hostGid) {
         Files.setAttribute(path, "unix:uid", hostUid, NOFOLLOW_LINKS);
       }
     } catch (IOException e) {
-      // An agent that is not root cannot give a file to root, who can mostly read it all the same.
+      // A non-root agent cannot give a file to root, but root can usually read it anyway.
       boolean readable = hostUid == 0 || (mount.getMode() & OTHERS_READ) != 0;
       if (mount.getUid() != 0 || mount.getGid() != 0 || !readable) throw e;
     }
@@ -79,7 +84,9 @@ record TaskFileWriter(FileMount mount, int hostUid, int hostGid) {
     Files.setAttribute(file, "unix:mode", mode);
   }
 
-  /** An agent that is not root must be able to fill it and to empty it. The mount is read-only. */
+  /**
+   * The owner gets full access, so a non-root agent can fill and delete the folder. The container's mount is read-only regardless.
+   */
   private static void makeFolder(Path folder, int mode) throws IOException {
     Files.setAttribute(Files.createDirectory(folder), "unix:mode", mode | OWNER_ALL);
   }

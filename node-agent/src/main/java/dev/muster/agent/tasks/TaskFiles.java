@@ -38,7 +38,9 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The files that tasks' secrets and configs are mounted from. Those of secrets are in memory. */
+/**
+ * Manages the host files that secrets and configs are mounted from. Secrets stay on a tmpfs.
+ */
 public final class TaskFiles {
   private static final Logger LOG = LoggerFactory.getLogger(TaskFiles.class);
 
@@ -47,7 +49,9 @@ public final class TaskFiles {
   private final Map<String, ByteString> contents = new HashMap<>();
   private @Nullable Set<String> kept;
 
-  /** It blocks. Configs stay out of /run, where a script among them could not be run. */
+  /**
+   * Blocks. Configs are kept out of /run, where a config that is a script could not be run.
+   */
   public TaskFiles(Path folder, String nodeId) {
     configs = folder.toAbsolutePath().resolve("configs");
     secrets =
@@ -58,7 +62,9 @@ public final class TaskFiles {
             .map(root -> root.resolve("muster-" + nodeId));
   }
 
-  /** Takes new contents, and forgets those that no template names. */
+  /**
+   * Stores newly received contents, and forgets the contents that no template uses.
+   */
   void follow(Assignments given) {
     contents.putAll(given.getContentsMap());
     contents
@@ -81,8 +87,7 @@ public final class TaskFiles {
   }
 
   /**
-   * Under SELinux a container can read only what has its label. So its files become bind mounts
-   * that the engine labels for that container alone.
+   * Under SELinux a container can read only files with its own label. This turns its secrets and configs into bind mounts that the engine relabels for that container alone.
    */
   static ContainerPlan labelled(ContainerPlan given, NodeFacts engine) {
     if (!engine.getSelinux()) return given;
@@ -101,7 +106,7 @@ public final class TaskFiles {
   }
 
   /**
-   * Files that are there stay, so a task can restart without a manager, though not after a reboot.
+   * Writes the task's missing files. Existing files are kept, so a task can restart without a manager, though not after a reboot.
    */
   Future<?> write(Context context, ContainerPlan blueprint, NodeFacts engine) {
     if (blueprint.files().isEmpty()) return Future.succeededFuture();
@@ -154,7 +159,7 @@ public final class TaskFiles {
       makePrivate(requireNonNull(folder.getParent()));
       makePrivate(folder);
       if (isFolder ? Files.isDirectory(path) : Files.isRegularFile(path)) {
-        // The engine's mapping of users may have changed since it was written.
+        // Set the owner again, since the engine's user mapping may have changed.
         writer.own(path);
         return;
       }
@@ -182,7 +187,9 @@ public final class TaskFiles {
     }
   }
 
-  /** In a folder that all may write to, another user may have made it first. */
+  /**
+   * Creates a private folder and checks its owner: in /dev/shm, another user may have been first.
+   */
   private static void makePrivate(Path folder) throws IOException {
     var ownerOnly = PosixFilePermissions.fromString("rwx------");
     if (!Files.exists(folder, LinkOption.NOFOLLOW_LINKS))
@@ -205,7 +212,9 @@ public final class TaskFiles {
     if (taskIds.isEmpty()) Files.delete(root);
   }
 
-  /** It follows no link. */
+  /**
+   * Does not follow links.
+   */
   private static void deleteTree(Path top) throws IOException {
     if (!Files.exists(top, LinkOption.NOFOLLOW_LINKS)) return;
     try (Stream<Path> all = Files.walk(top)) {

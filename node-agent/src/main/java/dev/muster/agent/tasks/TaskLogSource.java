@@ -3,14 +3,22 @@ package dev.muster.agent.tasks;
 import dev.muster.agent.lifecycle.ObservedContainer;
 import java.util.Optional;
 
-/** Where an assigned task's present output can be found. The rest is in the {@link LogArchive}. */
+/**
+ * Gives log and exec requests a task's current container. Older logs are in {@link LogArchive}.
+ */
 public interface TaskLogSource {
-  /** Its container, once that has been started. */
+  /**
+   * The task's container, once it has been started.
+   */
   Optional<ObservedContainer> startedContainer();
 
-  /** No container will follow. */
+  /**
+   * Whether the task will get no further container.
+   */
   boolean over();
 
-  /** Calls the listener after each change, until the result is run. */
+  /**
+   * Calls the listener after each change. Run the result to unsubscribe.
+   */
   Runnable watch(Runnable listener);
 }

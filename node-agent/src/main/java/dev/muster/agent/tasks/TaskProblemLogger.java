@@ -20,7 +20,9 @@ import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Logs the problems of a node's tasks on that node, where they are seen even without a manager. */
+/**
+ * Writes task problems to the agent's own log, where they are visible even without a manager.
+ */
 public final class TaskProblemLogger {
   private static final Logger LOG = LoggerFactory.getLogger(TaskProblemLogger.class);
 
@@ -28,7 +30,9 @@ public final class TaskProblemLogger {
 
   private Set<Occurrence> known = Set.of();
 
-  /** What the journal holds was logged before the agent's restart. */
+  /**
+   * Skips the problems already in the journal, which were logged before the agent restarted.
+   */
   TaskProblemLogger(JournalRecord kept) {
     news(kept);
   }

@@ -26,8 +26,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 
 /**
- * Runs one task in a loop: look, decide, write down, act. It has one call to the engine under way
- * at most, and looks again after each action, so it never decides on a view from before its own.
+ * Runs one task in a loop: inspect, decide, save the checkpoint, act. At most one engine call is under way, and each action is followed by an inspection, so no decision uses stale state.
  */
 final class TaskRunner implements TaskLogSource {
   private final TaskRunnerContext node;
@@ -91,7 +90,9 @@ final class TaskRunner implements TaskLogSource {
     }
   }
 
-  /** Leaves the container as it is. */
+  /**
+   * Stops the runner, and leaves the container as it is.
+   */
   void close() {
     closed = true;
     node.vertx().cancelTimer(timer);
@@ -135,7 +136,7 @@ final class TaskRunner implements TaskLogSource {
                 image(),
                 traffic.drained(blueprint, container),
                 now));
-    // Until it is examined, a container that has ended still stands in the status as running.
+    // Do not save before EXAMINE: until then, the status shows an exited container as running.
     if (!step.action().equals(Optional.of(ContainerAction.EXAMINE))) remember(step.memory());
     traffic.follow(notes.memory(), blueprint.template(), container);
     listeners.forEach(Runnable::run);
@@ -143,7 +144,9 @@ final class TaskRunner implements TaskLogSource {
     step.action().ifPresent(this::act);
   }
 
-  /** A task with a container asks for no image, so that adopting one never sets off a pull. */
+  /**
+   * Requests the image only if there is no container, so adopting one never starts a pull.
+   */
   private Optional<ImageState> image() {
     if (!TaskStateMachine.mayCreate(notes.memory(), desired())) {
       node.images().forget(id);

@@ -9,7 +9,9 @@ import io.micrometer.core.instrument.Counter;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 
-/** What all of a node's tasks share. */
+/**
+ * The collaborators that all of a node's task runners share.
+ */
 record TaskRunnerContext(
     Context context,
     ContainerEngine engine,

@@ -25,16 +25,18 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One runner for each assigned task. */
+/**
+ * Keeps one {@link TaskRunner} for each assigned task.
+ */
 final class TaskRunners {
   private static final Logger LOG = LoggerFactory.getLogger(TaskRunners.class);
 
   private final Map<String, TaskRunner> byTask = new LinkedHashMap<>();
 
   /**
-   * Gives each task its orders, and lets go of the others. Says whether there were any.
+   * Gives each task's runner its assignment, and closes the runners of unassigned tasks. Returns whether any were closed.
    *
-   * @param kept what the journal knows of tasks that have no runner yet
+   * @param kept the journal's checkpoints, for tasks that have no runner yet
    */
   boolean follow(Assignments assignments, List<TaskCheckpoint> kept, TaskRunnerContext node) {
     Map<String, Template> templates = index(assignments.getTemplatesList(), Template::getId);
@@ -85,7 +87,9 @@ final class TaskRunners {
     return Set.copyOf(byTask.keySet());
   }
 
-  /** Those that may yet need a container. */
+  /**
+   * The tasks that may still need a container.
+   */
   Set<String> liveTaskIds() {
     return byTask.entrySet().stream()
         .filter(task -> !task.getValue().over())

@@ -5,7 +5,9 @@ import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.store.v1.TaskStatus;
 import java.time.Instant;
 
-/** One task's memory on its way to the journal, and which of its statuses may be reported. */
+/**
+ * Holds one task's checkpoint, has it saved, and knows which of its statuses may be reported.
+ */
 final class TaskStateTracker {
   private final JournalWriter journal;
   private TaskCheckpoint memory;
@@ -20,12 +22,16 @@ final class TaskStateTracker {
     return memory;
   }
 
-  /** A status from before the agent's start is held back until the engine has borne it out. */
+  /**
+   * A status from before the agent started is held back until it is checked against the engine.
+   */
   boolean reportable(TaskStatus status) {
     return status.getSequence() >= firstChecked;
   }
 
-  /** Takes a memory that agrees with what the engine last said. */
+  /**
+   * Stores a checkpoint, which must agree with the engine's latest answer.
+   */
   void keep(TaskCheckpoint next, Instant now) {
     if (next.equals(memory) && reportable(next.getStatus())) return;
     memory = UpdateOrdering.numbered(memory, next, now);

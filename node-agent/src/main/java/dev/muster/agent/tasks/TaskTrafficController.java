@@ -19,7 +19,9 @@ import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
-/** Keeps the routes in step with one task's container. */
+/**
+ * Tells the data plane whether one task's container may get traffic, and checks its drain.
+ */
 final class TaskTrafficController {
   private final Ingress proxy;
   private final DataPlaneController router;
@@ -45,8 +47,7 @@ final class TaskTrafficController {
   }
 
   /**
-   * Whether no node sends it new connections, and none is left that is worth waiting for. Other
-   * services' pools stay open for ever, so they count only if they have somewhere else to go.
+   * Whether no node routes new connections to the task, and none is left to wait for. Other services' connection pools never close, so they count only if another task could serve them.
    */
   boolean drained(ContainerPlan blueprint, Optional<ObservedContainer> container) {
     if (blueprint.task().getRouted() || proxy.openConnections(taskId) > 0) return false;
@@ -71,7 +72,9 @@ final class TaskTrafficController {
     proxy.cut(taskId);
   }
 
-  /** The host can always reach Muster's own bridges, but not every kind of external network. */
+  /**
+   * Prefers Muster's own bridges, since the host cannot reach every kind of external network.
+   */
   private static Optional<String> address(Template template, ObservedContainer container) {
     Stream<String> own =
         template.getTask().getNetworksList().stream()

@@ -1,4 +1,6 @@
-/** Carries the lifecycle's decisions out. All state here belongs to the agent's event loop. */
+/**
+ * Runs the node's tasks as the lifecycle package decides. State belongs to the event loop.
+ */
 @NullMarked
 package dev.muster.agent.tasks;
 
