@@ -14,9 +14,9 @@ import java.time.InstantSource;
 import java.util.Map;
 
 /**
- * What surrounds a command. Text that goes out through it cannot steer a terminal.
+ * The environment variables, standard streams and clock that a command runs with. Printed text is escaped, so that it cannot control the terminal.
  *
- * @param live standard error is a terminal, on which lines can be redrawn
+ * @param live whether standard error is a terminal, on which lines can be redrawn
  */
 public record CommandEnvironment(
     Map<String, String> environment,
@@ -36,7 +36,9 @@ public record CommandEnvironment(
         InstantSource.system());
   }
 
-  /** The folder that a variable names, or else the given one in the user's home. */
+  /**
+   * Returns the folder that the variable names or, if that is unset, {@code ~/inHome}.
+   */
   public Path folder(String variable, String inHome) {
     String named = environment.getOrDefault(variable, "");
     if (!named.isEmpty()) return Path.of(named);
@@ -48,7 +50,7 @@ public record CommandEnvironment(
     try {
       out.write((TerminalEscaper.lines(text) + "\n").getBytes(StandardCharsets.UTF_8));
     } catch (IOException e) {
-      // A reader that has seen enough, such as head, needs no complaint.
+      // The reader closed the pipe, as head does. That needs no error message.
       boolean readerLeft = "Broken pipe".equals(e.getMessage());
       throw new CommandException(
           ExitCode.FAILED, readerLeft ? "" : "cannot write the output: " + e.getMessage());
@@ -60,12 +62,14 @@ public record CommandEnvironment(
     draw(TerminalEscaper.lines(text) + "\n");
   }
 
-  /** Writes to standard error as it is. The caller has made others' text safe. */
+  /**
+   * Writes to standard error without escaping. The caller must escape any untrusted text.
+   */
   public void draw(String frame) {
     try {
       err.write(frame.getBytes(StandardCharsets.UTF_8));
     } catch (IOException ignored) {
-      // There is nowhere left to complain, and the exit code still tells the outcome.
+      // There is nowhere left to report this, and the exit code still gives the outcome.
     }
   }
 
@@ -79,7 +83,7 @@ public record CommandEnvironment(
       String device = Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString();
       return device.startsWith("/dev/pts/") || device.startsWith("/dev/tty");
     } catch (IOException e) {
-      // Without /proc, Java can tell only of standard input and output.
+      // Without /proc, Java can only check whether standard input and output are a terminal.
       return System.console() != null;
     }
   }

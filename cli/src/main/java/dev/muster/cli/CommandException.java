@@ -8,7 +8,9 @@ public class CommandException extends RuntimeException {
 
   private final ExitCode code;
 
-  /** With an empty message, the command ends without a word. */
+  /**
+   * If the message is empty, the command exits without printing an error.
+   */
   public CommandException(ExitCode code, String message) {
     super(message, null, false, false);
     this.code = code;

@@ -6,11 +6,15 @@ import picocli.CommandLine.IFactory;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
-/** Every command, by its class's name: a client that loaded the servers too would start slowly. */
+/**
+ * Lists the subcommands by class name, so that only the one being run is loaded. A client command would start slowly if it also loaded the servers' classes.
+ */
 final class CommandRegistry {
   private record Entry(String word, String className) {}
 
-  /** In the order of the help. */
+  /**
+   * In the order that {@code --help} lists them.
+   */
   private static final List<Entry> ALL =
       List.of(
           new Entry("demo", "dev.muster.cli.demo.DemoCommand"),
@@ -49,7 +53,9 @@ final class CommandRegistry {
 
   private CommandRegistry() {}
 
-  /** The command that the arguments name. All of them for help, an alias or a mistake. */
+  /**
+   * Loads the command that the arguments name, or every command for help, an alias or a typo.
+   */
   static List<CommandLine> neededFor(String[] args, CommandEnvironment shell) {
     List<Entry> named =
         ALL.stream().filter(entry -> args.length > 0 && entry.word().equals(args[0])).toList();
@@ -78,7 +84,9 @@ final class CommandRegistry {
     command.subcommands().values().forEach(inner -> offerHelp(inner.getCommandSpec()));
   }
 
-  /** Gives the shell to each class whose constructor asks for it. */
+  /**
+   * Passes the {@link CommandEnvironment} to each class whose constructor takes one.
+   */
   private record WithShell(CommandEnvironment shell) implements IFactory {
     @Override
     public <K> K create(Class<K> type) throws Exception {

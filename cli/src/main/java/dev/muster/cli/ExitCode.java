@@ -1,6 +1,8 @@
 package dev.muster.cli;
 
-/** How a command ended. Scripts depend on these numbers. */
+/**
+ * The exit codes of the CLI. Scripts depend on these numbers.
+ */
 public enum ExitCode {
   DONE(0),
   FAILED(1),
@@ -8,9 +10,13 @@ public enum ExitCode {
   USAGE(2),
   /** The cluster cannot be reached, or refuses access. */
   UNREACHABLE(3),
-  /** It timed out, or its outcome is unknown: the change may still land. */
+  /**
+   * The command timed out, or its outcome is unknown. The change may still take effect.
+   */
   UNKNOWN(4),
-  /** A comparison found changes. */
+  /**
+   * {@code plan --exit-code} found changes.
+   */
   CHANGES(5);
 
   private final int number;

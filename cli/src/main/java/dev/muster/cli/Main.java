@@ -8,7 +8,9 @@ import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.UnmatchedArgumentException;
 
-/** The muster command. */
+/**
+ * The entry point of {@code muster}: runs a subcommand, and maps its errors to exit codes.
+ */
 @Command(
     name = "muster",
     description =

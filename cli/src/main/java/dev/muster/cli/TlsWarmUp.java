@@ -6,7 +6,9 @@ import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
 
-/** Loads the JDK's TLS on a second core, while the first reads the command line. */
+/**
+ * Shortens start-up by loading the JDK's TLS classes while the command line is being parsed.
+ */
 final class TlsWarmUp {
   private TlsWarmUp() {}
 
@@ -19,13 +21,13 @@ final class TlsWarmUp {
   private static void load() {
     try {
       SSLContext context = SSLContext.getInstance("TLS");
-      // With no trust manager given, it would read every public authority's certificate.
+      // Given null trust managers, the JDK would load every public CA certificate.
       context.init(new KeyManager[0], new TrustManager[0], null);
       context.createSSLEngine();
       KeyPairGenerator.getInstance("X25519").generateKeyPair();
       KeyPairGenerator.getInstance("EC").generateKeyPair();
     } catch (GeneralSecurityException e) {
-      // A command that needs what is missing will say so.
+      // A command that needs the missing algorithm will report the error itself.
     }
   }
 }

@@ -1,4 +1,6 @@
-/** The muster command: its entry point, its exit codes and the shell that it runs in. */
+/**
+ * The CLI's entry point and exit codes, and the environment that commands run in.
+ */
 @NullMarked
 package dev.muster.cli;
 

@@ -80,7 +80,7 @@ final class AccessCreateCommand extends ClientCommand {
   protected void run(GatewayClient gateway) {
     Path folder = Path.of(out == null ? name : out);
     KeyPair keys = Pem.newKeys();
-    // First, so that no credential is made that has nowhere to go.
+    // Make the folder first, so that no credential is issued that cannot be saved.
     makeFolder(folder);
     IssuedCredential issued;
     try {
@@ -155,7 +155,9 @@ final class AccessCreateCommand extends ClientCommand {
     }
   }
 
-  /** Checked here too, since it becomes a path. */
+  /**
+   * Validates the name on the client as well, because it is used as a path.
+   */
   static final class Holder implements ITypeConverter<String> {
     @Override
     public String convert(String text) {

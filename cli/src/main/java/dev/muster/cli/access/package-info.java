@@ -1,4 +1,6 @@
-/** The commands about users' credentials. */
+/**
+ * {@code muster access}: creates, lists and revokes users' credentials.
+ */
 @NullMarked
 package dev.muster.cli.access;
 

@@ -49,7 +49,9 @@ public final class BackupCommand extends ClientCommand {
     super(shell);
   }
 
-  /** The JDK's own message is often the path alone. */
+  /**
+   * Describes a file error for the user. The JDK's own message is often only the path.
+   */
   public static String describe(IOException fault) {
     if (fault instanceof NoSuchFileException) return "there is no such file or folder";
     return fault instanceof AccessDeniedException

@@ -10,7 +10,9 @@ import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** A backup's passphrase. It is never an argument, which other users could see. */
+/**
+ * Reads a backup's passphrase from a file, a variable or the terminal. It is never a command-line argument, because other users could see that.
+ */
 public final class BackupPassphrase {
   private static final String VARIABLE = "MUSTER_BACKUP_PASSPHRASE";
 
@@ -25,7 +27,9 @@ public final class BackupPassphrase {
     return file != null;
   }
 
-  /** A new one is asked for twice. */
+  /**
+   * Returns the passphrase. When prompting for a new passphrase, asks for it twice.
+   */
   @SuppressWarnings("SystemConsoleNull") // A newer Java gives a console that reads nothing instead.
   public String read(CommandEnvironment shell, boolean isNew) {
     if (file != null) {

@@ -1,4 +1,6 @@
-/** Taking a backup, and asking for its passphrase. */
+/**
+ * {@code muster backup}, and the passphrase option that it shares with {@code muster restore}.
+ */
 @NullMarked
 package dev.muster.cli.backup;
 

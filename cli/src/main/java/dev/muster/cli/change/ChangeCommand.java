@@ -20,7 +20,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** Makes a change, says what it did, and waits for its result. */
+/**
+ * The base of commands that submit a change, print what changed, and wait for the outcome.
+ */
 public abstract class ChangeCommand extends ClientCommand {
   @Option(
       names = {"-d", "--detach"},
@@ -44,12 +46,16 @@ public abstract class ChangeCommand extends ClientCommand {
 
   protected abstract ChangeResponse change(GatewayClient gateway);
 
-  /** The lines that tell people what was done. */
+  /**
+   * Returns the lines that summarize the change, for output without {@code --json}.
+   */
   protected List<String> describe(ChangeResponse change) {
     return change.getChangesList().stream().map(ChangeFormatter::of).toList();
   }
 
-  /** Told at once, so that it is seen even if the change is then refused. */
+  /**
+   * Prints the warning at once, so that the user sees it even if the change is then rejected.
+   */
   final void warn(String warning) {
     warnings.add(warning);
     shell.tell("warning: " + warning);
@@ -79,7 +85,9 @@ public abstract class ChangeCommand extends ClientCommand {
     return timeout == null ? wait : wait.toBuilder().setTimeout(ProtoTimes.proto(timeout)).build();
   }
 
-  /** The change's object, with the wait's last message as one more member. */
+  /**
+   * Returns the change as a JSON object, with the wait's last message added as "result".
+   */
   private static String document(ChangeResponse change, @Nullable Progress result) {
     String object = RestJson.print(change);
     if (result == null) return object;

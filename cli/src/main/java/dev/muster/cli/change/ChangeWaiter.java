@@ -15,7 +15,9 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 
-/** Follows a stored change to its outcome, through restarts of the gateway. */
+/**
+ * Waits for the outcome of a stored change, showing progress and reconnecting if necessary.
+ */
 final class ChangeWaiter {
   static final String STILL_STANDS =
       "The change is stored and may still complete: see `muster ps` and `muster why`.";
@@ -38,13 +40,15 @@ final class ChangeWaiter {
     resumption = new StreamReconnector(shell, patience, display::notice);
   }
 
-  /** The message that has the outcome. */
+  /**
+   * Blocks until the outcome is known, and returns the progress message that carries it.
+   */
   Progress result() {
     try {
       resumption.run(this::follow);
       return latest;
     } catch (CommandException failure) {
-      // Whatever ended the wait, the change was neither refused nor undone.
+      // Only the wait failed. The change was neither rejected nor undone.
       throw new CommandException(ExitCode.UNKNOWN, failure.getMessage() + "\n" + STILL_STANDS);
     }
   }

@@ -20,7 +20,9 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** The arguments that say what to deploy, and the request that they come to. */
+/**
+ * The options that {@code deploy} and {@code plan} share, and the request built from them.
+ */
 final class DeployOptions {
   @Parameters(
       paramLabel = "STACK",
@@ -67,7 +69,9 @@ final class DeployOptions {
     return request.build();
   }
 
-  /** Only for the registries that the stack uses: the cluster has no business with the others. */
+  /**
+   * Finds the user's logins for the stack's registries. No other login is sent to the cluster.
+   */
   private static List<RegistryCredential> credentials(
       CommandEnvironment shell, StackSpec spec, Consumer<String> warn) {
     var logins = new DockerLogins(shell);
@@ -87,7 +91,7 @@ final class DeployOptions {
     try {
       return Stream.of(ImageName.parse(service.getTemplate().getImage()).registry());
     } catch (IllegalArgumentException invalid) {
-      // The gateway reports it, together with every other image that cannot run.
+      // The gateway reports the invalid name, together with every other image that cannot run.
       return Stream.empty();
     }
   }

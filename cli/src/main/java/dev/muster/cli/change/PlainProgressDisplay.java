@@ -8,9 +8,13 @@ import dev.muster.cli.format.ChangeFormatter;
 import java.util.HashMap;
 import java.util.Map;
 
-/** For logs and pipes: a line whenever there is news of a service. */
+/**
+ * Shows progress in logs and pipes, by printing a line whenever a service's status changes.
+ */
 final class PlainProgressDisplay implements ProgressDisplay {
-  /** A pull is news this many times, however often its bytes are counted. */
+  /**
+   * How many times a pull's progress is printed, however often its byte count changes.
+   */
   private static final int PULL_STEPS = 10;
 
   private record News(String text, long pullStep) {}

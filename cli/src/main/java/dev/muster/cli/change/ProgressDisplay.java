@@ -2,10 +2,14 @@ package dev.muster.cli.change;
 
 import dev.muster.api.v1.Progress;
 
-/** A wait, as it is shown on standard error. */
+/**
+ * Shows the progress of a wait on standard error.
+ */
 interface ProgressDisplay {
   void show(Progress progress);
 
-  /** A line about the wait itself. */
+  /**
+   * Shows a message about the wait itself, such as a lost connection.
+   */
   void notice(String text);
 }

@@ -53,7 +53,7 @@ final class ScaleCommand extends ChangeCommand {
         throw failure;
       }
     }
-    // The goals may lie in several stacks.
+    // The services may belong to different stacks, so the wait names no stack.
     if (requests.size() > 1) all.getWaitBuilder().clearStack();
     return all.build();
   }
@@ -73,7 +73,9 @@ final class ScaleCommand extends ChangeCommand {
         .build();
   }
 
-  /** Each service is a call of its own, so a mistyped name must be found before the first. */
+  /**
+   * Each service is scaled by a separate call, so check all names before changing anything.
+   */
   private static void checkNames(List<ScaleServiceRequest> requests, GatewayClient gateway) {
     Set<String> known =
         gateway

@@ -11,14 +11,18 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** For terminals: a line for each service, redrawn in place until its outcome is known. */
+/**
+ * Shows progress on a terminal: one line per service, redrawn until its outcome is known.
+ */
 final class TerminalProgressDisplay implements ProgressDisplay {
-  /** The cursor cannot climb back to lines that have left the screen. */
+  /**
+   * Limits the redrawn lines, because the cursor cannot move up to lines that scrolled away.
+   */
   private static final int MOST_LINES = 15;
 
   private static final String LINE_UP = "\033[A";
   private static final String ERASE_BELOW = "\r\033[J";
-  // A line that wrapped would take up more rows than were counted.
+  // Wrapping is turned off, because a wrapped line would take more rows than a redraw erases.
   private static final String WRAP_OFF = "\033[?7l";
   private static final String WRAP_ON = "\033[?7h";
 

@@ -1,4 +1,6 @@
-/** The commands that change services, and wait until the change is true on the engines. */
+/**
+ * The commands that change services, and wait until the change has taken effect on the nodes.
+ */
 @NullMarked
 package dev.muster.cli.change;
 

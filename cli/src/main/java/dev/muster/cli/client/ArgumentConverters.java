@@ -10,13 +10,17 @@ import java.util.Optional;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
-/** Reads what a user typed, or says what was expected. */
+/**
+ * Picocli converters for client commands. Each parses an argument or says what was expected.
+ */
 public final class ArgumentConverters {
   private static final int LAST_YEAR = 9999;
 
   private ArgumentConverters() {}
 
-  /** An empty one is most often a script's unset variable, and must not stand for everything. */
+  /**
+   * Rejects an empty name: usually a script's unset variable, which must not mean "all".
+   */
   public static final class Name implements ITypeConverter<String> {
     @Override
     public String convert(String text) {
@@ -42,7 +46,9 @@ public final class ArgumentConverters {
     }
   }
 
-  /** A time, or how long ago it was. */
+  /**
+   * Parses a timestamp, or a duration that means "this long ago".
+   */
   public record Moment(CommandEnvironment shell) implements ITypeConverter<Instant> {
     @Override
     public Instant convert(String text) {

@@ -7,7 +7,9 @@ import java.util.function.Function;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** A command that calls a gateway, and prints either for people or for scripts. */
+/**
+ * The base of commands that call a gateway, and print the response as text or as JSON.
+ */
 @Command(sortOptions = false, sortSynopsis = false, footerHeading = "%nExamples:%n")
 public abstract class ClientCommand implements Runnable {
   protected final CommandEnvironment shell;

@@ -14,7 +14,9 @@ import java.util.ArrayList;
 import java.util.List;
 import javax.net.ssl.SSLSocketFactory;
 
-/** Where a home's gateways are, and the admin's certificate to show them. */
+/**
+ * The gateway URLs and the TLS credentials that a client reads from the home.
+ */
 record ClientConfig(List<URI> gateways, TlsCredentials admin, SSLSocketFactory sockets) {
   private static final int HIGHEST_PORT = 65_535;
 

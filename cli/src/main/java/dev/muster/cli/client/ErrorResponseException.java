@@ -24,7 +24,9 @@ public final class ErrorResponseException extends CommandException {
     return error;
   }
 
-  /** The gateway is starting, stopping or cut off from the ledger. */
+  /**
+   * Whether a retry may help: the gateway is starting, stopping or cut off from the ledger.
+   */
   boolean passing() {
     return error.getCode().equals("UNAVAILABLE");
   }
@@ -34,7 +36,7 @@ public final class ErrorResponseException extends CommandException {
       case "INVALID_ARGUMENT" -> ExitCode.USAGE;
       case "UNAUTHENTICATED", "PERMISSION_DENIED", "UNAVAILABLE" -> ExitCode.UNREACHABLE;
       case "DEADLINE_EXCEEDED", "UNKNOWN" -> ExitCode.UNKNOWN;
-      // A gateway that broke down may have committed the change first.
+      // The gateway may have committed the change before it failed.
       case "INTERNAL", "CANCELLED" -> changes ? ExitCode.UNKNOWN : ExitCode.FAILED;
       default -> ExitCode.FAILED;
     };

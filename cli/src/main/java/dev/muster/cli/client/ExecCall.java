@@ -40,8 +40,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /**
- * The rpc Exec, as blocking calls. It has no REST route, so this alone of the client's calls pays
- * for starting Vert.x. One thread may receive while others send.
+ * A blocking client for the Exec RPC. Exec has no REST route, so this is the only client call that uses gRPC and pays for starting Vert.x. One thread may receive while others send.
  */
 public final class ExecCall implements AutoCloseable {
   private static final Duration CONNECT_TIME = Duration.ofSeconds(10);
@@ -62,7 +61,9 @@ public final class ExecCall implements AutoCloseable {
   private Promise<Optional<ExecResponse>> awaited = Promise.promise();
   private int unansweredPings;
 
-  /** Connects to the first of the home's gateways that answers, and has a quorum. */
+  /**
+   * Connects to the first of the home's gateways that answers and has a quorum.
+   */
   public ExecCall(Path home) {
     try {
       ClientConfig access = ClientConfig.read(home);
@@ -78,7 +79,9 @@ public final class ExecCall implements AutoCloseable {
         turn -> vertx.setPeriodic(PING_INTERVAL.toMillis(), id -> ping(out.connection())));
   }
 
-  /** Waits until more may follow. False if the call is over, and then receiving tells why. */
+  /**
+   * Blocks until the request is written. False if the call has ended; receiving then says why.
+   */
   @CanIgnoreReturnValue
   public boolean send(ExecRequest.Builder request) {
     return await(() -> out.write(request.build())).succeeded();
@@ -88,7 +91,9 @@ public final class ExecCall implements AutoCloseable {
     await(out::end);
   }
 
-  /** Waits for the next message. There is always one until the exit code has come, or it throws. */
+  /**
+   * Blocks until the next message arrives. Throws if the stream ends before the exit code.
+   */
   public ExecResponse receive() {
     AsyncResult<Optional<ExecResponse>> next = await(this::next);
     if (next.succeeded() && next.result().isPresent()) return next.result().get();
@@ -114,7 +119,9 @@ public final class ExecCall implements AutoCloseable {
     return next.future();
   }
 
-  /** A command may rightly be quiet for ever, so only pings can show that the gateway is gone. */
+  /**
+   * Detects a dead gateway. Missing output proves nothing, as a command may print nothing.
+   */
   private void ping(HttpConnection connection) {
     if (unansweredPings++ >= UNANSWERED_PINGS_ALLOWED)
       silence.tryFail("the gateway has fallen silent");
@@ -151,7 +158,9 @@ public final class ExecCall implements AutoCloseable {
     return result.join();
   }
 
-  /** Vert.x finds the status's message only in an answer that has nothing else. */
+  /**
+   * Reads the gRPC error. Vert.x only parses the message of a response that has no body.
+   */
   private static Optional<ApiError> error(GrpcClientResponse<?, ?> response) {
     return Optional.ofNullable(response.trailers().get("grpc-message"))
         .map(escaped -> URLDecoder.decode(escaped, StandardCharsets.UTF_8))
@@ -171,7 +180,7 @@ public final class ExecCall implements AutoCloseable {
         .setSsl(true)
         .setUseAlpn(true)
         .setKeyCertOptions(KeyCertOptions.wrap(admin.keyManagers()))
-        // Only a manager of this cluster is accepted, under whatever name it is reached.
+        // Any manager of this cluster is trusted, whatever host name it is reached by.
         .setTrustOptions(TrustOptions.wrap(admin.trusting(CertificateRole.MANAGER)))
         .setVerifyHost(false);
   }

@@ -23,14 +23,17 @@ import java.util.function.Consumer;
 import javax.net.ssl.SSLHandshakeException;
 
 /**
- * The first of a home's gateways that answers. A call that fails throws a {@link
- * ErrorResponseException} or a {@link DisconnectedException}.
+ * The REST client of the CLI. Each call goes to the first of the home's gateways that answers. A failed call throws {@link ErrorResponseException} or {@link DisconnectedException}.
  */
 public final class GatewayClient {
-  /** Far more than a gateway needs to answer from what it knows. */
+  /**
+   * Generous, because a gateway answers a read from its own view.
+   */
   private static final Duration READ_TIME = Duration.ofMinutes(1);
 
-  /** A deploy asks registries before it answers. */
+  /**
+   * Longer, because a deploy queries registries before it answers.
+   */
   private static final Duration CHANGE_TIME = Duration.ofMinutes(5);
 
   private final Path home;
@@ -49,13 +52,15 @@ public final class GatewayClient {
     return answers.get(0);
   }
 
-  /** Returns when the gateway has ended the stream. */
+  /**
+   * Passes each response message to {@code each}, and returns when the gateway ends the stream.
+   */
   public <A extends Message> void stream(
       RestRoute route, Message request, A type, Consumer<A> each) {
-    // Read for each call: a gateway that has restarted may listen elsewhere.
+    // Read for every call, because a restarted gateway may listen on another address.
     ClientConfig access = ClientConfig.read(home);
     var round = new Round<>(access, route, request, type, each);
-    // What one gateway remembers is wanted only if none knows better.
+    // Accept a stale answer only if no gateway can give a current one.
     boolean choosy = access.gateways().size() > 1 && !route.changes();
     if (round.answerer(access.gateways(), choosy).isPresent()) return;
     if (choosy && round.answerer(List.copyOf(round.unavailable.keySet()), false).isPresent())
@@ -69,7 +74,9 @@ public final class GatewayClient {
                     ExitCode.UNREACHABLE, round.faults + "\nIs `muster up` running?"));
   }
 
-  /** For a call that cannot move on once it has begun: one that has a quorum, or else all. */
+  /**
+   * Picks gateways for a call that cannot fail over once it has started: the first gateway that has a quorum or, if none has, all gateways.
+   */
   List<URI> fitForAnyCall(ClientConfig access) {
     if (access.gateways().size() == 1) return access.gateways();
     var round =
@@ -83,7 +90,7 @@ public final class GatewayClient {
   }
 
   /**
-   * One request on its way through the gateways. It goes on only while none can have acted on it.
+   * Tries one request on each gateway in turn. It moves to the next gateway only while no gateway can have acted on the request.
    */
   private final class Round<A extends Message> {
     private final ClientConfig access;
@@ -128,7 +135,7 @@ public final class GatewayClient {
         if (begun || !refusal.passing()) throw refusal;
         unavailable.put(call.gateway(), refusal);
       } catch (SSLHandshakeException e) {
-        // In TLS 1.3 a refused certificate shows only now. The request was not read.
+        // In TLS 1.3, a rejected client certificate only shows up here. The request was not read.
         note(call, e);
       } catch (IOException e) {
         if (begun || route.changes() || access.gateways().size() == 1)
@@ -166,7 +173,7 @@ public final class GatewayClient {
     try {
       GatewayListFile.learn(home, List.of(value.split(", ", -1)));
     } catch (IOException readOnly) {
-      // Such a home goes on with the gateways that it names.
+      // A read-only home keeps using the gateways that it already lists.
     }
   }
 

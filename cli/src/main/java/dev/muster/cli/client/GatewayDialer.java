@@ -15,11 +15,13 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Connects to a list of gateways in turn, without waiting long for one that is silent. */
+/**
+ * Connects to gateways in order. When a gateway is slow to answer, the next one is tried in parallel, so a dead gateway delays a command only briefly.
+ */
 final class GatewayDialer {
   private static final Duration HEAD_START = Duration.ofSeconds(1);
 
-  // The JDK's own limit leaves out the handshake, in which a frozen gateway would hold us.
+  // The JDK's connect timeout excludes the TLS handshake, where a frozen gateway would block us.
   private static final Duration CONNECT_TIME = Duration.ofSeconds(10);
 
   private record Attempt(RestCall call, @Nullable IOException fault) {}
@@ -34,7 +36,9 @@ final class GatewayDialer {
     this.faults = faults;
   }
 
-  /** The next call that is connected and has sent nothing. Empty when none is left. */
+  /**
+   * Returns the next call that has connected, with nothing sent yet. Empty when none is left.
+   */
   Optional<RestCall> next() {
     while (!untried.isEmpty() || !pending.isEmpty()) {
       if (!untried.isEmpty()) begin(untried.remove());

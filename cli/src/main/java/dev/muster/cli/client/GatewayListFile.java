@@ -12,8 +12,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * A home's list of gateways. Its first line is the owner's choice, and the rest follows the
- * cluster.
+ * Reads and writes the home's list of gateway URLs. The first line is the owner's choice and is kept; the other lines are updated as the cluster's managers change.
  */
 public final class GatewayListFile {
   private static final Pattern ADDRESS = Pattern.compile("[\\w.:\\[\\]-]+:\\d{1,5}");
@@ -34,7 +33,9 @@ public final class GatewayListFile {
     DurableFiles.write(home.resolve("gateways"), lines.getBytes(StandardCharsets.UTF_8));
   }
 
-  /** Takes the managers' addresses, as in "192.0.2.10:7377". */
+  /**
+   * Replaces all lines but the first with the managers' addresses, such as "192.0.2.10:7377".
+   */
   public static void learn(Path home, List<String> addresses) throws IOException {
     List<String> old = read(home);
     if (old.isEmpty() || addresses.isEmpty() || (old.size() == 1 && addresses.size() == 1)) return;

@@ -22,9 +22,13 @@ import java.util.function.Consumer;
 import javax.net.ssl.HttpsURLConnection;
 import javax.net.ssl.SSLSocketFactory;
 
-/** One request to one gateway, on a connection of its own. It is never sent twice. */
+/**
+ * One REST request to one gateway, on its own connection. The request is never sent twice.
+ */
 final class RestCall {
-  /** More than a gateway waits for a leader before it begins a stream, which then never pauses. */
+  /**
+   * The read timeout of a stream. It exceeds the time that a gateway waits for a leader before starting the stream; after that, the gateway sends keep-alives.
+   */
   private static final Duration STREAM_SILENCE = Duration.ofSeconds(15);
 
   private final URI gateway;
@@ -40,11 +44,11 @@ final class RestCall {
     this.route = route;
     body = (route.hasBody() ? RestJson.print(request) : "").getBytes(StandardCharsets.UTF_8);
     URI url = URI.create("https://" + gateway.getRawAuthority() + route.uri(request));
-    // Without a default, the JDK makes one, and reads every public authority's certificate for it.
+    // Without a default factory, the JDK creates one and loads every public CA certificate for it.
     HttpsURLConnection.setDefaultSSLSocketFactory(sockets);
     connection = (HttpsURLConnection) url.toURL().openConnection(Proxy.NO_PROXY);
     connection.setSSLSocketFactory(sockets);
-    // The sockets accept only a manager of this cluster, under whatever name it is reached.
+    // The socket factory trusts only this cluster's managers, so the host name does not matter.
     connection.setHostnameVerifier((host, session) -> true);
     connection.setInstanceFollowRedirects(false);
     boolean streams = route.rpc().isServerStreaming();
@@ -55,7 +59,7 @@ final class RestCall {
     if (!route.method().equals("GET")) {
       connection.setRequestProperty("Content-Type", "application/json");
       connection.setDoOutput(true);
-      // In any other mode the JDK quietly repeats a request whose answer is lost.
+      // In any other mode, the JDK silently resends a request whose response was lost.
       connection.setFixedLengthStreamingMode(body.length);
     }
   }
@@ -64,18 +68,24 @@ final class RestCall {
     return gateway;
   }
 
-  /** Has it refused, rather than answered with what may be out of date. */
+  /**
+   * Asks the gateway to reject the request rather than give a stale answer.
+   */
   RestCall currentOnly() {
     connection.setRequestProperty(MusterHeaders.CURRENT_ONLY, "1");
     return this;
   }
 
-  /** Sends nothing, and may block for ever. */
+  /**
+   * Opens the connection without sending the request. This has no timeout.
+   */
   void connect() throws IOException {
     connection.connect();
   }
 
-  /** Sends the request, and hands over each message of the answer as it arrives. */
+  /**
+   * Sends the request, and passes each response message to {@code each} as it arrives.
+   */
   <A extends Message> void exchange(A type, BiConsumer<String, String> headers, Consumer<A> each)
       throws IOException {
     try {
@@ -104,7 +114,7 @@ final class RestCall {
 
   private ErrorResponseException refusal() throws IOException {
     if (connection.getResponseCode() == HttpsURLConnection.HTTP_UNAUTHORIZED) {
-      // The JDK drops the body of this one status.
+      // The JDK discards the response body for this status.
       String words =
           "the gateway does not accept this credential: it was revoked, or is newer than the ledger. Ask an admin for a new one, or on a manager run `muster access recover`.";
       return new ErrorResponseException(

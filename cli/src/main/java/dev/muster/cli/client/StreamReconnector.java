@@ -11,9 +11,13 @@ import java.time.Instant;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Sees a stream through a restart of the gateway, by opening it again. */
+/**
+ * Reopens a stream when its connection is lost, so that a command survives a gateway restart.
+ */
 public final class StreamReconnector {
-  /** Time for a gateway's process to come back. */
+  /**
+   * Long enough for a gateway's process to restart.
+   */
   public static final Duration PATIENCE = Duration.ofMinutes(1);
 
   private static final Duration PAUSE = Duration.ofMillis(250);
@@ -29,7 +33,9 @@ public final class StreamReconnector {
     this.notices = notices;
   }
 
-  /** Patience is for a cluster that was there. One that never was is reported at once. */
+  /**
+   * Checks first that the cluster answers, so that an unreachable cluster is reported at once and not retried.
+   */
   public static StreamReconnector ofRunning(CommandEnvironment shell, GatewayClient gateway) {
     gateway.call(
         RestRoute.GET_CLUSTER,
@@ -38,7 +44,9 @@ public final class StreamReconnector {
     return new StreamReconnector(shell, PATIENCE, shell::tell);
   }
 
-  /** Runs the stream until it ends by itself. When patience runs out, throws its last failure. */
+  /**
+   * Runs the stream until it ends normally. Throws its last failure if reconnecting times out.
+   */
   public void run(Runnable stream) {
     while (true) {
       Instant opened = shell.clock().instant();
@@ -54,14 +62,16 @@ public final class StreamReconnector {
     }
   }
 
-  /** The stream has delivered, so a further loss is a new one. */
+  /**
+   * Call this on each message, so that the next disconnection gets a full timeout.
+   */
   public void heard() {
     lostAt = null;
   }
 
   private void bear(CommandException loss, Instant opened) {
     Instant now = shell.clock().instant();
-    // A stream that stayed open for long was sound, though it had nothing to say.
+    // A stream that stayed open this long was healthy, even if it delivered no message.
     boolean lasted = Duration.between(opened, now).compareTo(PATIENCE) > 0;
     if (lostAt == null || lasted) {
       lostAt = now;

@@ -1,4 +1,6 @@
-/** How a command finds the cluster and calls it: REST through the JDK, which starts fast. */
+/**
+ * How commands find the cluster and call it. Calls use the JDK's HTTP client, which starts fast.
+ */
 @NullMarked
 package dev.muster.cli.client;
 

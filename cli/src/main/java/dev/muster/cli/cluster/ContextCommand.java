@@ -67,7 +67,7 @@ final class ContextCommand implements Callable<Integer> {
     if (existing.succeeded() && !existing.text().equals(DESCRIPTION))
       throw new CommandException(
           ExitCode.FAILED, "the context " + name + " is not Muster's; give another name");
-    // The files go by their bare names, since a comma in a path would end the option's value.
+    // Pass bare file names, because a comma in a path would end the option's value.
     Answer written =
         docker(
             tls,

@@ -30,11 +30,15 @@ import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** The subcommands of node that move tasks, and wait until they have moved. */
+/**
+ * The subcommands of {@code muster node} that change nodes, and wait for tasks to move.
+ */
 final class NodeChangeCommands {
   private NodeChangeCommands() {}
 
-  /** A change to one node. */
+  /**
+   * The base of the commands that change a single node.
+   */
   abstract static class OfNode extends ChangeCommand {
     @Parameters(
         paramLabel = "NODE",

@@ -34,7 +34,9 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.ParentCommand;
 
-/** Secrets and configs, which are handled alike. */
+/**
+ * {@code muster secret} and {@code muster config}, which share their subcommands.
+ */
 final class SecretAndConfigCommands {
   private SecretAndConfigCommands() {}
 
@@ -122,7 +124,7 @@ final class SecretAndConfigCommands {
           throw new CommandException(
               ExitCode.USAGE,
               source + " is larger than " + ResourceFormat.bytes(InputLimits.CONTENT_BYTES));
-        // Most often a command before it in a pipe has failed.
+        // Empty input usually means that an earlier command in the pipe failed.
         if (content.length == 0) throw new CommandException(ExitCode.USAGE, source + " is empty");
         return ByteString.copyFrom(content);
       } catch (NoSuchFileException e) {

@@ -10,7 +10,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Optional;
 
-/** A process that outlives the command that starts it, and is found again by a later one. */
+/**
+ * A process that outlives the command that starts it. Later commands find it by its PID file.
+ */
 final class BackgroundProcess {
   private static final Duration START = Duration.ofMinutes(2);
   private static final Duration STOP = Duration.ofSeconds(30);
@@ -25,7 +27,9 @@ final class BackgroundProcess {
   }
 
   /**
-   * @param mark a part of its command line, which tells it from a process that got its id later
+   * Describes the process without starting it.
+   *
+   * @param mark part of its command line, to tell it from another process that reuses its PID
    */
   BackgroundProcess(DemoFolder folder, String name, String mark) {
     this.folder = folder;
@@ -33,7 +37,9 @@ final class BackgroundProcess {
     this.mark = mark;
   }
 
-  /** Whether it was started and not stopped since. It may have died. */
+  /**
+   * Whether the process was started and not stopped since. It may have died in the meantime.
+   */
   boolean started() {
     return Files.exists(folder.file(pidFile()));
   }
@@ -42,15 +48,19 @@ final class BackgroundProcess {
     return process().isPresent();
   }
 
-  /** What it has printed since it was last started. */
+  /**
+   * Returns the output of the process since it was last started.
+   */
   String log() throws IOException {
     return new String(Files.readAllBytes(logFile()), StandardCharsets.UTF_8);
   }
 
-  /** Returns when it is ready. Otherwise it is ended, and the failure shows its log. */
+  /**
+   * Starts the process and waits until it is ready. On failure, kills it and reports its log.
+   */
   void start(ProcessBuilder program, Condition ready) throws IOException, InterruptedException {
     boolean startedBefore = started();
-    // In a session of its own, it outlives the terminal. macOS has only nohup.
+    // setsid lets the process outlive the terminal. macOS has only nohup.
     var command = new ArrayList<>(program.command());
     command.add(0, Subprocesses.find("setsid").map(Path::toString).orElse("nohup"));
     Process process =
@@ -69,7 +79,9 @@ final class BackgroundProcess {
         ExitCode.FAILED, "the demo's " + name + " did not start:\n" + log().strip());
   }
 
-  /** Returns when it is gone. */
+  /**
+   * Stops the process, by force if necessary, and waits until it has exited.
+   */
   void stop() throws IOException, InterruptedException {
     process().ifPresent(ProcessHandle::destroy);
     if (!await(STOP, () -> !running())) process().ifPresent(ProcessHandle::destroyForcibly);

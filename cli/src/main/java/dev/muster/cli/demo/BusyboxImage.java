@@ -11,7 +11,9 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
 
-/** An image made from this machine's static busybox, so that the demo needs no registry. */
+/**
+ * Builds an image from this host's static busybox, so that the demo needs no registry.
+ */
 final class BusyboxImage {
   static final String NAME = "muster-demo-busybox:latest";
 
@@ -19,7 +21,9 @@ final class BusyboxImage {
 
   private BusyboxImage() {}
 
-  /** Whether the engine holds the image afterwards. */
+  /**
+   * Imports the image if it is missing. Returns false if the host has no suitable busybox.
+   */
   static boolean provide(DemoDockerClient engine) throws IOException, InterruptedException {
     if (engine.holds(NAME)) return true;
     Optional<Path> busybox = Subprocesses.find("busybox");

@@ -18,7 +18,9 @@ import java.nio.file.Files;
 import java.util.List;
 import java.util.Optional;
 
-/** The demo's steps. It runs the same commands that a user would type. */
+/**
+ * Starts and stops the demo, by running the same commands that a user would type.
+ */
 final class Demo {
   private static final String STACK = "hello";
   private static final String LOOPBACK = "127.0.0.1";
@@ -38,13 +40,15 @@ final class Demo {
     cluster = new BackgroundProcess(folder, "cluster", "up --name demo");
   }
 
-  /** Returns the example's URL. Whatever runs already is left as it is. */
+  /**
+   * Starts whatever is not running yet, and returns the example's URL.
+   */
   String start() throws IOException, InterruptedException {
     boolean resumed = cluster.started();
     boolean founded = Files.exists(folder.home().resolve("format"));
     DemoDockerClient host = runCluster();
     if (founded && !resumed && !services().isEmpty()) {
-      // A stopped demo leaves no stacks, so the home has been put to other use since.
+      // Stopping the demo removes all stacks, so someone has used this home for other work since.
       cluster.stop();
       engine.stop();
       throw DemoFolder.notTheDemos(folder.home());
@@ -66,7 +70,7 @@ final class Demo {
   void stop() throws IOException, InterruptedException {
     boolean started = cluster.started();
     if (started) {
-      // Containers outlive their cluster, so one that has died is needed again to remove them.
+      // Containers outlive the cluster's process, so restart it if it died, to remove them.
       var unused = runCluster();
       for (String stack : services().stream().map(Service::getStack).distinct().toList()) {
         run(
@@ -103,10 +107,12 @@ final class Demo {
     return host;
   }
 
-  /** Whether the engine has been given a stand-in for the example's public image. */
+  /**
+   * Returns whether the engine now has a local substitute for the example's public image.
+   */
   private boolean provideImage(DemoDockerClient host) throws IOException, InterruptedException {
     if (BusyboxImage.provide(host)) return true;
-    // The package replaces the machine's own busybox, so it is the last resort.
+    // busybox-static replaces the host's own busybox, so install it only as a last resort.
     return PackageInstaller.installable()
         && !publicImageRuns()
         && packages.install("busybox-static")

@@ -12,10 +12,9 @@ import java.nio.file.Path;
 import java.time.Duration;
 
 /**
- * The little that the demo asks of an engine. The paths carry no API version, so any engine takes
- * them.
+ * A minimal Docker client for the demo. Its paths have no API version, so any engine accepts them.
  *
- * @param address as in $DOCKER_HOST
+ * @param address the engine's address, in the format of $DOCKER_HOST
  */
 record DemoDockerClient(String address) {
   static final DemoDockerClient DEFAULT = at(Path.of("/var/run/docker.sock"));
@@ -34,7 +33,9 @@ record DemoDockerClient(String address) {
     return finds("/images/" + image + "/json");
   }
 
-  /** Makes an image of a root file system. */
+  /**
+   * Creates an image from a tar archive of a root file system.
+   */
   void importImage(String image, byte[] tar) throws IOException {
     Reply reply =
         call(
@@ -42,7 +43,7 @@ record DemoDockerClient(String address) {
                 .method(Request.Method.POST)
                 .path("/images/create?fromSrc=-&repo=" + image)
                 .bodyBytes(tar));
-    // A failure may also stand inside a successful reply.
+    // The engine may report a failure in the body of a successful response.
     if (!holds(image))
       throw new CommandException(
           ExitCode.FAILED, "the engine did not import " + image + ": " + reply.body());

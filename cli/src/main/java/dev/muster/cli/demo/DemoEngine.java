@@ -11,13 +11,15 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The engine that the demo runs on: one that answers, or else a private one. */
+/**
+ * Finds a running Docker engine for the demo, or else installs and starts a private engine.
+ */
 final class DemoEngine {
   private final DemoFolder folder;
   private final CommandEnvironment shell;
   private final Path config;
   private final BackgroundProcess daemon;
-  // A socket's path must be short, and a home's need not be.
+  // Outside the home, because the home's path may be too long for a Unix socket.
   private final Path sockets;
 
   DemoEngine(DemoFolder folder, CommandEnvironment shell) {
@@ -30,7 +32,7 @@ final class DemoEngine {
 
   DemoDockerClient provide() throws IOException, InterruptedException {
     if (daemon.running()) return own();
-    // The demo's containers are on the private engine, whatever else answers by now.
+    // The demo's containers are on the private engine, even if another engine answers by now.
     if (daemon.started() && DemoDockerClient.DEFAULT.answers()) {
       throw new CommandException(
           ExitCode.FAILED,
@@ -58,14 +60,14 @@ final class DemoEngine {
     if (!new PackageInstaller(folder, shell)
         .install("docker.io", "iptables", "busybox-static", "iproute2", "nftables"))
       throw new CommandException(ExitCode.FAILED, "could not install an engine");
-    // Under systemd the package has started one, and two would undo each other's firewall rules.
+    // Under systemd, the package starts an engine. Two would undo each other's firewall rules.
     if (!DemoDockerClient.DEFAULT.answers()) return startOwn();
     shell.tell("Using the engine at " + DemoDockerClient.DEFAULT.address());
     return DemoDockerClient.DEFAULT;
   }
 
   /**
-   * The engine that a demo began on, which holds its containers whatever this shell's engine is.
+   * Returns the engine that the demo started on. That engine has the demo's containers, whatever $DOCKER_HOST names now.
    */
   DemoDockerClient resume(DemoDockerClient earlier) throws IOException, InterruptedException {
     if (earlier.answers()) return earlier;

@@ -17,7 +17,9 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Optional;
 
-/** The demo's own files in a home, held by one demo command at a time. */
+/**
+ * The demo's folder in the home. A lock lets only one demo command use it at a time.
+ */
 final class DemoFolder implements AutoCloseable {
   private final Path home;
   private final FileChannel lock;
@@ -27,7 +29,9 @@ final class DemoFolder implements AutoCloseable {
     this.lock = lock;
   }
 
-  /** Refuses a home whose cluster the demo did not found, since stopping the demo empties it. */
+  /**
+   * Rejects a home whose cluster the demo did not create: stopping the demo removes all stacks.
+   */
   static DemoFolder open(Path home) throws IOException {
     Path folder = home.resolve("demo");
     if (Files.exists(home.resolve("format")) && !Files.isDirectory(folder)) throw notTheDemos(home);
@@ -62,13 +66,17 @@ final class DemoFolder implements AutoCloseable {
     DurableFiles.write(file(name), text.getBytes(StandardCharsets.UTF_8));
   }
 
-  /** A later `muster up` would otherwise go on as "demo", at an address that no host can join. */
+  /**
+   * Deletes the saved node name and address. Otherwise a later {@code muster up} would run as "demo", at an address that no other host can join.
+   */
   void forgetNode() throws IOException {
     Files.deleteIfExists(home.resolve("name"));
     Files.deleteIfExists(home.resolve("advertise"));
   }
 
-  /** Copies out one of the files that the jar carries for the demo. */
+  /**
+   * Copies one of the demo's resources from the jar into this folder.
+   */
   Path unpack(String name) throws IOException {
     try (InputStream resource = requireNonNull(DemoFolder.class.getResourceAsStream(name), name)) {
       Files.copy(resource, file(name), StandardCopyOption.REPLACE_EXISTING);

@@ -7,14 +7,20 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Installs what the demo needs and this machine lacks. */
+/**
+ * Installs the system packages that the demo needs and this host lacks.
+ */
 record PackageInstaller(DemoFolder folder, CommandEnvironment shell) {
-  /** Only root on Debian or Ubuntu gets any. */
+  /**
+   * Whether packages can be installed: only as root, on Debian or Ubuntu.
+   */
   static boolean installable() {
     return Files.exists(Path.of("/etc/debian_version")) && new UnixSystem().getUid() == 0;
   }
 
-  /** Whether the machine has them all afterwards. If not, the user has been told why. */
+  /**
+   * Returns whether all the packages are now installed. If not, the reason has been printed.
+   */
   boolean install(String... names) throws IOException, InterruptedException {
     var script = new ProcessBuilder("sh", folder.unpack("install-packages").toString());
     script.command().addAll(List.of(names));

@@ -9,11 +9,15 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Optional;
 
-/** Other programs of this machine. */
+/**
+ * Finds and runs external programs for the demo.
+ */
 final class Subprocesses {
   private Subprocesses() {}
 
-  /** Also looks where Debian keeps daemons, which not every PATH names. */
+  /**
+   * Searches PATH, and then the sbin folders where Debian keeps daemons, which PATH may omit.
+   */
   static Optional<Path> find(String name) {
     String path = System.getenv().getOrDefault("PATH", "") + ":/usr/sbin:/sbin";
     return Arrays.stream(path.split(File.pathSeparator, -1))
@@ -23,7 +27,9 @@ final class Subprocesses {
         .findFirst();
   }
 
-  /** Runs it with all its output passed on as progress, and returns its exit code. */
+  /**
+   * Runs the program, copies all its output to standard error, and returns its exit code.
+   */
   static int run(ProcessBuilder program, CommandEnvironment shell)
       throws IOException, InterruptedException {
     Process process = program.redirectErrorStream(true).start();
@@ -34,7 +40,9 @@ final class Subprocesses {
     return process.waitFor();
   }
 
-  /** What it printed, if it succeeded. */
+  /**
+   * Runs the program and returns its standard output, or empty if it failed.
+   */
   static Optional<String> output(ProcessBuilder program) throws IOException, InterruptedException {
     Process process = program.start();
     process.getOutputStream().close();

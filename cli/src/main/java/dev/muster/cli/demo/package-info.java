@@ -1,4 +1,6 @@
-/** {@code muster demo}: from a machine with nothing on it to a page that answers, and back. */
+/**
+ * {@code muster demo}: sets up an engine, a cluster and an example stack, and stops them again.
+ */
 @NullMarked
 package dev.muster.cli.demo;
 

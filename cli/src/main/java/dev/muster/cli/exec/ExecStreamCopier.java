@@ -12,7 +12,9 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Optional;
 
-/** Passes bytes unchanged between the user's streams and a command's, until its exit code comes. */
+/**
+ * Copies bytes unchanged between the user's streams and a remote command, until it exits.
+ */
 final class ExecStreamCopier {
   private static final int CHUNK_BYTES = 32 << 10;
 
@@ -36,7 +38,7 @@ final class ExecStreamCopier {
     try {
       while (true) {
         ExecResponse response = call.receive();
-        // Until a task is found, Ctrl-C is the user's and no input is used up.
+        // Wait until a task is found, so that Ctrl-C still works and no input is consumed before.
         if (response.hasPlace() && start.getStdin()) beginInput();
         if (response.hasStdout()) write(response.getStdout(), shell.out());
         if (response.hasStderr()) write(response.getStderr(), shell.err());
@@ -49,7 +51,9 @@ final class ExecStreamCopier {
     }
   }
 
-  /** Each signal has a thread of its own, and no size may overtake a later one or the start. */
+  /**
+   * Synchronized, because each signal runs on its own thread, and sizes must be sent in order and after the start message.
+   */
   private synchronized void resize() {
     terminal
         .flatMap(Terminal::size)
@@ -80,7 +84,7 @@ final class ExecStreamCopier {
     try {
       bytes.writeTo(stream);
     } catch (IOException e) {
-      // A reader that has seen enough, such as head, needs no complaint.
+      // The reader closed the pipe, as head does. That needs no error message.
       boolean readerLeft = "Broken pipe".equals(e.getMessage());
       throw new CommandException(
           ExitCode.FAILED, readerLeft ? "" : "cannot write the output: " + e.getMessage());

@@ -15,7 +15,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** The user's terminal. Java has no calls for one, so stty makes them. */
+/**
+ * Controls the user's terminal by running stty, because Java has no terminal API.
+ */
 final class Terminal {
   private static final Pattern SIZE = Pattern.compile("([1-9]\\d{0,4}) ([1-9]\\d{0,4})");
 
@@ -32,12 +34,16 @@ final class Terminal {
     return at(Redirect.INHERIT);
   }
 
-  /** The one that the process runs under, wherever its input comes from. */
+  /**
+   * Returns the process's controlling terminal, even if standard input is redirected.
+   */
   static Optional<Terminal> controlling() {
     return at(Redirect.from(new File("/dev/tty")));
   }
 
-  /** Empty if the terminal has none, as on a serial line. */
+  /**
+   * Empty if the terminal reports no size, as on a serial line.
+   */
   Optional<TerminalSize> size() {
     return stty(device, "size")
         .map(SIZE::matcher)
@@ -50,7 +56,9 @@ final class Terminal {
                     .build());
   }
 
-  /** Passes every key on, Ctrl-C too, until it is restored or a signal ends this process. */
+  /**
+   * Enters raw mode, which passes on every key, even Ctrl-C, until restored or the JVM exits.
+   */
   synchronized void makeRaw() {
     Runtime.getRuntime().addShutdownHook(new Thread(this::restore));
     raw = true;
@@ -62,7 +70,9 @@ final class Terminal {
     if (raw) raw = stty(device, settings).isEmpty();
   }
 
-  /** By reflection, since the compiler's warning about the JDK's signals cannot be suppressed. */
+  /**
+   * Handles SIGWINCH, by reflection: javac's warning about sun.misc cannot be suppressed.
+   */
   void onResize(Runnable action) {
     try {
       Class<?> signal = Class.forName("sun.misc.Signal");

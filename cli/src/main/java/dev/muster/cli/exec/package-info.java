@@ -1,4 +1,6 @@
-/** Running a command in a task. */
+/**
+ * {@code muster exec}: runs a command in a task.
+ */
 @NullMarked
 package dev.muster.cli.exec;
 

@@ -5,7 +5,9 @@ import dev.muster.api.v1.ServiceChange;
 import dev.muster.api.v1.ServiceProgress;
 import java.util.StringJoiner;
 
-/** What a change did to a service, and how far the service has come. */
+/**
+ * Formats what a change did to a service, and the service's progress during a wait.
+ */
 public final class ChangeFormatter {
   private ChangeFormatter() {}
 
@@ -17,7 +19,7 @@ public final class ChangeFormatter {
           case CHANGE_KIND_CREATED -> "created";
           case CHANGE_KIND_UPDATED ->
               change.getRestarts() ? "updated, replacing its tasks" : "updated, restarting nothing";
-          // It is removed only when its containers are seen gone.
+          // Not "removed": the service is only gone once its containers are reported gone.
           case CHANGE_KIND_REMOVED -> "removing";
           case CHANGE_KIND_UNSPECIFIED, UNRECOGNIZED -> "changed";
         });

@@ -16,7 +16,9 @@ import java.util.Map;
 import java.util.StringJoiner;
 import java.util.TreeMap;
 
-/** What a deploy would do, service by service. */
+/**
+ * Formats the output of {@code muster plan}: what a deploy would do to each service.
+ */
 public final class PlanFormatter {
   private PlanFormatter() {}
 

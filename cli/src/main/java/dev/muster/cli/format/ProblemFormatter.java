@@ -10,7 +10,9 @@ import java.time.Instant;
 import java.util.List;
 import java.util.StringJoiner;
 
-/** A problem in full: what, where, how often, what happens next, and the way out. */
+/**
+ * Formats problems in full: what failed, where, how often, what happens next, and the remedy.
+ */
 public final class ProblemFormatter {
   private static final String LABEL = "  %-9s ";
   private static final String NEXT_LINE = "\n" + LABEL.formatted("");

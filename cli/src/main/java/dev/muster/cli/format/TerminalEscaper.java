@@ -4,8 +4,7 @@ import java.util.HexFormat;
 import java.util.regex.Pattern;
 
 /**
- * Spells out the characters with which a container, a registry or a file could move a terminal's
- * cursor or reorder its text. They become JSON's escapes, so a JSON document keeps its meaning.
+ * Escapes the characters with which a container, a registry or a file could move a terminal's cursor or reorder its text. It uses JSON's escapes, so a JSON document keeps its meaning.
  */
 public final class TerminalEscaper {
   private static final Pattern STEERING =
@@ -16,19 +15,25 @@ public final class TerminalEscaper {
 
   private TerminalEscaper() {}
 
-  /** Keeps line feeds and tabs. */
+  /**
+   * Escapes the text, but keeps line feeds and tabs.
+   */
   public static String lines(String text) {
     return STEERING
         .matcher(text)
         .replaceAll(found -> "\\\\u" + HexFormat.of().toHexDigits(found.group().charAt(0)));
   }
 
-  /** For a place where a second line would pass for another entry. */
+  /**
+   * Escapes the text and joins its lines, so that a second line cannot pass for another entry.
+   */
   public static String line(String text) {
     return lines(BREAKS.matcher(text).replaceAll(" "));
   }
 
-  /** A container's line, less its colours and carriage return, which would only be clutter. */
+  /**
+   * Escapes a container's log line, first dropping colour codes and a final carriage return.
+   */
   public static String logLine(String text) {
     return lines(DECORATION.matcher(text).replaceAll("")).replace("\n", "\\n");
   }

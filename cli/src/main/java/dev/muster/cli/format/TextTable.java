@@ -6,7 +6,9 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
-/** Aligned columns, a line for each row. No cell is ever cut. */
+/**
+ * Formats rows as aligned columns. Cells are never truncated.
+ */
 public final class TextTable {
   private static final int GAP = 2;
 

@@ -1,4 +1,6 @@
-/** The API's messages as people read them. Nothing here does input or output. */
+/**
+ * Formats the API's messages as text for people. Nothing here does input or output.
+ */
 @NullMarked
 package dev.muster.cli.format;
 

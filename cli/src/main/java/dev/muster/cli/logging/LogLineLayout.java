@@ -16,7 +16,9 @@ import java.util.Objects;
 import java.util.regex.Pattern;
 import org.slf4j.event.KeyValuePair;
 
-/** Writes an event as one line, whatever its message, its fields or its stack trace hold. */
+/**
+ * Writes each log event as one line, even if its message, fields or stack trace have several.
+ */
 public final class LogLineLayout extends LayoutBase<ILoggingEvent> {
   static final String FORMAT = "muster.log-format";
 

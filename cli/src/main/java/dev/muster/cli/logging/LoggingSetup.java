@@ -6,15 +6,18 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.bridge.SLF4JBridgeHandler;
 
-/** Sets up the log of a server's process. */
+/**
+ * Configures logging in a server process.
+ */
 public final class LoggingSetup {
-  /** How a line is written. */
   public enum Format {
     TEXT,
     JSON
   }
 
-  /** The least that is logged. */
+  /**
+   * The lowest level that is logged.
+   */
   public enum Threshold {
     DEBUG,
     INFO,
@@ -24,14 +27,18 @@ public final class LoggingSetup {
 
   private LoggingSetup() {}
 
-  /** For as long as another class in this process writes the same lines. */
+  /**
+   * Turns a class's logger off or on, for when another class in the process logs the same lines.
+   */
   public static void silence(Class<?> source, boolean silent) {
     ((LoggerContext) LoggerFactory.getILoggerFactory())
         .getLogger(source)
         .setLevel(silent ? Level.OFF : null);
   }
 
-  /** Also takes in what would otherwise reach standard error in a shape of its own. */
+  /**
+   * Sets the format and level, and sends java.util.logging and uncaught exceptions to this log.
+   */
   public static void configure(Format format, Threshold threshold) {
     var context = (LoggerContext) LoggerFactory.getILoggerFactory();
     context.putProperty(LogLineLayout.FORMAT, format.name());

@@ -1,4 +1,6 @@
-/** The servers' log: one line an event, as text or JSON. */
+/**
+ * Logging for server processes: one line per event, as text or JSON.
+ */
 @NullMarked
 package dev.muster.cli.logging;
 

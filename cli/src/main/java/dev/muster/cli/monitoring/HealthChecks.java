@@ -11,7 +11,9 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
-/** Whether a process is alive, so that a restart would not help, and whether it can do its work. */
+/**
+ * A process's liveness and readiness checks. It is alive while its event loops respond, so that a restart would not help, and ready while it can do its work.
+ */
 public final class HealthChecks {
   private record Loop(String service, Context context) {}
 
@@ -19,12 +21,16 @@ public final class HealthChecks {
   private final List<Loop> loops = new CopyOnWriteArrayList<>();
   private final Duration patience;
 
-  /** A service counts as hung when its event loop has not answered within the patience. */
+  /**
+   * A service counts as hung if its event loop does not respond within the timeout.
+   */
   public HealthChecks(Duration patience) {
     this.patience = patience;
   }
 
-  /** The condition is asked from any thread, and must not block. */
+  /**
+   * Adds a readiness condition. Any thread may evaluate it, so it must not block.
+   */
   public void readyWhen(String name, BooleanSupplier condition) {
     conditions.put(name, condition);
   }
@@ -33,7 +39,9 @@ public final class HealthChecks {
     loops.add(new Loop(service, answering));
   }
 
-  /** The names of the conditions that do not hold. */
+  /**
+   * Returns the names of the readiness conditions that are false.
+   */
   public List<String> unmet() {
     return conditions.entrySet().stream()
         .filter(condition -> !condition.getValue().getAsBoolean())
@@ -41,7 +49,9 @@ public final class HealthChecks {
         .toList();
   }
 
-  /** The names of the services that do not answer. */
+  /**
+   * Returns the names of the services whose event loop does not respond.
+   */
   Future<List<String>> hung() {
     List<Future<String>> answers = loops.stream().map(this::ask).toList();
     return Future.all(answers)

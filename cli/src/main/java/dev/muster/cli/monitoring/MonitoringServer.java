@@ -12,7 +12,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Answers Prometheus and health checks, in plain HTTP. It changes nothing. */
+/**
+ * Serves metrics, health checks and Prometheus discovery over plain HTTP. It is read-only.
+ */
 public final class MonitoringServer {
   private static final String TEXT = "text/plain; charset=utf-8";
   private static final String EXPOSITION = "text/plain; version=0.0.4; charset=utf-8";
@@ -32,13 +34,17 @@ public final class MonitoringServer {
     return vertx.createHttpServer().requestHandler(this::answer).listen(port, address);
   }
 
-  /** In a gateway's process: adds discovery, and the relay to nodes. */
+  /**
+   * Enables /targets and the proxying of nodes' metrics. Called when a gateway starts.
+   */
   public void discover(ScrapeTargets known, boolean agentInProcess) {
     withAgent = agentInProcess;
     nodes = known;
   }
 
-  /** When the gateway has ended. */
+  /**
+   * Disables /targets and the proxying. Called when the gateway stops.
+   */
   public void forgetNodes() {
     nodes = null;
   }

@@ -20,7 +20,9 @@ import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
 
-/** One process's metrics, the JVM's among them. */
+/**
+ * The Prometheus metrics of one process, including the JVM's.
+ */
 public final class ProcessMetrics {
   private static final ProcessHandle PROCESS = ProcessHandle.current();
 
@@ -63,12 +65,16 @@ public final class ProcessMetrics {
     return registry;
   }
 
-  /** For metrics that are worked out only when someone asks. */
+  /**
+   * Registers work to run before each scrape, for metrics that are only computed on demand.
+   */
   public void beforeScrape(Supplier<Future<?>> preparation) {
     preparations.add(preparation);
   }
 
-  /** In Prometheus's text format. */
+  /**
+   * Returns all metrics in Prometheus's text format.
+   */
   public Future<String> scrape() {
     return Future.all(preparations.stream().map(Supplier::get).toList())
         .compose(prepared -> vertx.executeBlocking(registry::scrape, false));

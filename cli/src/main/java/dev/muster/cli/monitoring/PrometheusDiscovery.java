@@ -5,14 +5,16 @@ import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 
-/** The cluster's nodes in the format of Prometheus's HTTP service discovery. */
+/**
+ * Lists the cluster's nodes in the format of Prometheus's HTTP service discovery.
+ */
 final class PrometheusDiscovery {
   private PrometheusDiscovery() {}
 
   /**
-   * A node that serves other hosts is scraped there, and any other through its gateway.
+   * A node whose metrics port is open to other hosts is scraped directly, and any other node through its gateway.
    *
-   * @param asked the address at which the caller has reached this process
+   * @param asked the address at which the caller reached this process
    * @param withAgent whether the agent of the gateway's own node is in this process
    */
   static JsonArray targets(List<ScrapeTarget> nodes, String asked, boolean withAgent) {
@@ -20,7 +22,7 @@ final class PrometheusDiscovery {
     for (ScrapeTarget node : nodes) {
       if (!node.address().isEmpty()) groups.add(group(node, node.address(), "/metrics"));
       else if (node.own() && withAgent) groups.add(group(node, asked, "/metrics"));
-      // Another manager lists itself, and its metrics must not be taken in twice.
+      // Skip other managers: each lists itself, and must not be scraped twice.
       else if (node.connected() && (node.own() || !node.manager()))
         groups.add(group(node, asked, "/nodes/" + node.name() + "/metrics"));
     }

@@ -12,12 +12,10 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * How far a followed log has been shown, so that a new stream neither skips nor repeats a line.
- * Each node stamps its own lines, so the new stream begins early, and each task's known lines are
- * passed over.
+ * Tracks how far {@code logs --follow} has printed, so that a reconnect neither skips nor repeats a line. Each node timestamps its own lines, so the new stream starts a little early, and the lines already printed for each task are dropped.
  */
 final class LogCursor {
-  // For nodes whose clocks differ, and lines that were on their way.
+  // Allows for clock skew between nodes, and for lines that were still in transit.
   private static final Duration OVERLAP = Duration.ofMinutes(5);
 
   private final StreamLogsRequest first;
@@ -31,7 +29,9 @@ final class LogCursor {
     this.start = start;
   }
 
-  /** The request for the next stream. */
+  /**
+   * Returns the request for the next stream: first the original, then requests that resume it.
+   */
   StreamLogsRequest open() {
     if (!opened) {
       opened = true;
@@ -41,12 +41,14 @@ final class LogCursor {
     Instant latest = known.isEmpty() ? start : Collections.max(known.values());
     Instant since = ProtoTimes.instant(first.getSince());
     if (first.hasTail()) since = ProtoTimes.later(since, Collections.min(List.of(start, latest)));
-    // Until then, some task's earlier lines may not have come yet.
+    // Skip ahead only after a live line was seen. Before that, a task's old lines may be missing.
     if (latest.isAfter(start)) since = ProtoTimes.later(since, latest.minus(OVERLAP));
     return first.toBuilder().clearTail().setSince(ProtoTimes.timestamp(since)).build();
   }
 
-  /** Notes the line, and says whether it has yet to be shown. */
+  /**
+   * Records the line's time, and returns whether the line still has to be printed.
+   */
   boolean advance(LogLine line) {
     if (line.getSource() == LogSource.LOG_SOURCE_NOTICE) return true;
     Instant time = ProtoTimes.instant(line.getTime());

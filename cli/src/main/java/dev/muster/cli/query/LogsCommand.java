@@ -98,7 +98,7 @@ final class LogsCommand extends ClientCommand {
   private String text(LogLine line) {
     String time = timestamps && line.hasTime() ? ProtoTimes.instant(line.getTime()) + " " : "";
     String origin = time + line.getTask() + (line.getNode().isEmpty() ? "" : "@" + line.getNode());
-    // Only a container's own lines have the bar, so none can pass for Muster's.
+    // Only containers' lines get the bar, so a container cannot fake a notice from Muster.
     if (line.getSource() == LogSource.LOG_SOURCE_NOTICE)
       return TerminalEscaper.line(origin + ": " + line.getText());
     return TerminalEscaper.line(origin) + " | " + TerminalEscaper.logLine(line.getText());

@@ -1,4 +1,6 @@
-/** The commands that only read. */
+/**
+ * The commands that read the cluster's state and change nothing.
+ */
 @NullMarked
 package dev.muster.cli.query;
 

@@ -6,12 +6,14 @@ import com.google.protobuf.Value;
 import com.google.protobuf.util.JsonFormat;
 import java.util.Optional;
 
-/** Reads JSON that holds secrets. A member that is missing is empty. */
+/**
+ * Reads JSON that holds secrets, without quoting it in errors. A missing member reads as empty.
+ */
 final class CredentialJsonReader {
   private CredentialJsonReader() {}
 
   /**
-   * Empty unless it is an object. The parser's complaint is dropped, because it quotes the text.
+   * Returns empty unless the text is a JSON object. The parser's error is dropped, because it quotes the text.
    */
   static Optional<Struct> parse(String json) {
     var object = Struct.newBuilder();

@@ -21,9 +21,13 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** A credential helper of Docker's: the program docker-credential-NAME. */
+/**
+ * Runs a Docker credential helper, the program docker-credential-NAME, to get a login.
+ */
 final class DockerCredentialHelper {
-  /** It may have to ask the user to unlock a keychain. */
+  /**
+   * Long, because the helper may have to ask the user to unlock a keychain.
+   */
   private static final Duration ANSWER_TIME = Duration.ofMinutes(2);
 
   private static final int LONGEST_ANSWER_BYTES = 1 << 20;
@@ -64,7 +68,7 @@ final class DockerCredentialHelper {
               .get(ANSWER_TIME.toMillis(), TimeUnit.MILLISECONDS);
       if (process.exitValue() == 0) return Optional.of(answer);
       if (answer.contains(NOT_FOUND)) return Optional.empty();
-      // What looks like an answer may hold the secret.
+      // Do not print output that looks like JSON: it may contain the secret.
       String words = answer.contains("{") ? "" : answer.strip();
       throw fault(
           "exited with code %s for %s. %s".formatted(process.exitValue(), server, words).strip());
@@ -84,7 +88,7 @@ final class DockerCredentialHelper {
     try (OutputStream in = process.getOutputStream()) {
       in.write(server.getBytes(StandardCharsets.UTF_8));
     } catch (IOException ignored) {
-      // It ended without reading. Its output and exit code say why.
+      // The helper exited without reading its input. Its output and exit code say why.
     }
     try {
       return new String(
@@ -110,7 +114,7 @@ final class DockerCredentialHelper {
     if (!name.matches("[\\w.-]+")) throw fault("is not a program's name");
     return Arrays.stream(environment.getOrDefault("PATH", "").split(File.pathSeparator, -1))
         .map(folder -> Path.of(folder, name))
-        // A relative entry would run a program that came with the stack's files.
+        // A relative PATH entry could run a program that came with the stack's files.
         .filter(program -> program.isAbsolute() && Files.isExecutable(program))
         .findFirst()
         .orElseThrow(() -> fault("is not on the PATH"));

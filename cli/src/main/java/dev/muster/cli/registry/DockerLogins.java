@@ -14,9 +14,13 @@ import java.nio.file.Path;
 import java.util.Base64;
 import java.util.Optional;
 
-/** What `docker login` has stored: in config.json, or with the program that the file names. */
+/**
+ * Finds the logins that {@code docker login} stored, in config.json or in a credential helper.
+ */
 public final class DockerLogins {
-  /** The name under which Docker's client files a login to Docker Hub. */
+  /**
+   * The key under which the Docker client stores a login to Docker Hub.
+   */
   private static final String DOCKER_HUB_KEY = "https://index.docker.io/v1/";
 
   private final CommandEnvironment shell;
@@ -30,7 +34,7 @@ public final class DockerLogins {
   }
 
   /**
-   * As with Docker, the registry's own program comes first, then the general one, then the file.
+   * Finds a login where Docker would: in the registry's own credential helper if it has one, else in the default helper, else in the file.
    */
   public Optional<RegistryCredential> find(String registry) {
     Struct programs = CredentialJsonReader.object(config, "credHelpers");
@@ -72,10 +76,12 @@ public final class DockerLogins {
     }
   }
 
-  /** A key is a host or, from older clients, a URL. */
+  /**
+   * Finds the registry's key among the entries. A key is a host or, from older clients, a URL.
+   */
   private static Optional<String> keyFor(String registry, Struct entries) {
     if (entries.containsFields(usualKey(registry))) return Optional.of(usualKey(registry));
-    // Docker Desktop keeps tokens that are no login under longer URLs of the same host.
+    // Skip Docker Desktop's tokens, which are not logins but are kept under URLs of the same host.
     return entries.getFieldsMap().keySet().stream()
         .filter(key -> !key.endsWith("-token") && names(key, registry))
         .findFirst();

@@ -17,7 +17,9 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** It has no flag for the password, which other users of the machine could read there. */
+/**
+ * {@code muster registry login}. It has no password flag, which other users could see in ps.
+ */
 @Command(
     name = "login",
     description = {

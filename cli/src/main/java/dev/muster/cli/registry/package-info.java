@@ -1,4 +1,6 @@
-/** Registries' credentials: those that the cluster holds, and those of the user's Docker client. */
+/**
+ * {@code muster registry}, and the reading of logins from the user's Docker client.
+ */
 @NullMarked
 package dev.muster.cli.registry;
 

@@ -15,7 +15,9 @@ import java.util.List;
 import java.util.Optional;
 import picocli.CommandLine.Option;
 
-/** Which stack files to read, and with which variables. */
+/**
+ * The options that say which stack files to read, and with which variable files.
+ */
 public final class StackFileOptions {
   @Option(
       names = {"-f", "--file", "-c"},

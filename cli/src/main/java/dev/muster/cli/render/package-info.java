@@ -1,4 +1,6 @@
-/** Stack files, read on this machine without a cluster. */
+/**
+ * {@code muster render} and the stack file options. Nothing here needs a cluster.
+ */
 @NullMarked
 package dev.muster.cli.render;
 

@@ -5,7 +5,9 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** This host's address, which its gateway and its agent share. */
+/**
+ * The {@code --advertise} option: this host's address, used by both its gateway and its agent.
+ */
 final class AdvertiseOption {
   @Option(
       names = "--advertise",

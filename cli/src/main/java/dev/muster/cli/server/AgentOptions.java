@@ -16,7 +16,9 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The agent's options, and its start. */
+/**
+ * The agent's command-line options, and the code that starts an agent with them.
+ */
 final class AgentOptions {
 
   @Option(
@@ -53,21 +55,27 @@ final class AgentOptions {
       description = "What carries published ports: auto, the kernel where it can; or proxy.")
   private String ingress = "auto";
 
-  /** The name to join under, which is not remembered yet. */
+  /**
+   * Returns the node name to join with, without saving it in the home.
+   */
   String name(ServerHome home) throws IOException {
     return (name == null ? home.remember("name", null) : Optional.of(name))
         .or(HostAddresses::hostName)
         .orElse("node");
   }
 
-  /** An agent that runs, whether or not a gateway has answered it. */
+  /**
+   * A running agent, which may not have reached a gateway yet.
+   */
   record Started(String name, Future<Void> connected) {
     void awaitConnection() {
       ServerProcess.await("the agent cannot connect", connected);
     }
   }
 
-  /** By which the other nodes reach this one. */
+  /**
+   * Returns the address at which other nodes reach this node.
+   */
   String address(ServerHome home, AdvertiseOption advertise)
       throws IOException, InterruptedException {
     List<URI> gateways = home.awaitGateways();

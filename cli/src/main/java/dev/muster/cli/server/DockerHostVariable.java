@@ -6,7 +6,9 @@ import dev.muster.cli.ExitCode;
 import dev.muster.rules.DockerSocketPaths;
 import java.nio.file.Path;
 
-/** The engine that a server's DOCKER_HOST names. */
+/**
+ * Reads the address of the node's engine from $DOCKER_HOST.
+ */
 final class DockerHostVariable {
   private static final String DEFAULT = "unix:///var/run/docker.sock";
 
@@ -15,7 +17,8 @@ final class DockerHostVariable {
   static String of(CommandEnvironment shell, ServerHome home) {
     String given = shell.environment().getOrDefault("DOCKER_HOST", "");
     if (given.isEmpty()) return DEFAULT;
-    // Those who have moved from Swarm have this in their shells, and each call would go in circles.
+    // Users who came from Swarm point DOCKER_HOST at Muster's socket. Muster would then call
+    // itself.
     if (given.startsWith("unix://")
         && Path.of(given.substring("unix://".length()))
             .normalize()

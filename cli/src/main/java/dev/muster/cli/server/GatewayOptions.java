@@ -25,9 +25,16 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Help.Visibility;
 import picocli.CommandLine.Option;
 
-/** The gateway's options, and its start with the ledger and Hazelcast beside it. */
+/**
+ * The gateway's command-line options, and the code that starts it, the ledger and Hazelcast.
+ */
 final class GatewayOptions {
-  /** The shared state, the URL that others are told, and where the other managers find this one. */
+  /**
+   * A running gateway.
+   *
+   * @param url the API's advertised URL
+   * @param offer the addresses at which other managers reach this manager
+   */
   record Started(StateMember state, URI url, ManagerRecord offer) {}
 
   @Option(

@@ -18,7 +18,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** How this host is named and reached. */
+/**
+ * Finds this host's name and IP addresses.
+ */
 final class HostAddresses {
   static final String LOOPBACK = "127.0.0.1";
 
@@ -27,7 +29,9 @@ final class HostAddresses {
 
   private HostAddresses() {}
 
-  /** Where a process on this host finds a server that listens on the given address. */
+  /**
+   * Returns the address at which a local process reaches a server bound to {@code listen}.
+   */
   static String local(String listen) {
     return listen.matches("0\\.0\\.0\\.0|[0:]+") ? LOOPBACK : listen;
   }
@@ -36,7 +40,9 @@ final class HostAddresses {
     return numeric(host).matches("127\\.[\\d.]+|[0:]+:1");
   }
 
-  /** The addresses by which other hosts may reach this one, that of the default route first. */
+  /**
+   * Returns the addresses that other hosts may reach this host at, the default route's first.
+   */
   static List<String> own() {
     try {
       String routed = defaultInterface();
@@ -58,7 +64,9 @@ final class HostAddresses {
     }
   }
 
-  /** The address that this host would use to reach the other. No packet is sent. */
+  /**
+   * Returns the source address that this host would use to reach the URL. No packet is sent.
+   */
   static Optional<String> towards(URI other) {
     try (var socket = new DatagramSocket()) {
       socket.connect(new InetSocketAddress(other.getHost(), other.getPort()));
@@ -70,7 +78,9 @@ final class HostAddresses {
     }
   }
 
-  /** The IP address that a name stands for, or else the name. */
+  /**
+   * Resolves a host name to an IP address, or returns the name if it does not resolve.
+   */
   static String numeric(String host) {
     try {
       return InetAddress.getAllByName(host)[0].getHostAddress();
@@ -97,10 +107,12 @@ final class HostAddresses {
     }
   }
 
-  /** The host's own name, if it will do for a node. */
+  /**
+   * Returns the host's name, if it is a valid node name.
+   */
   static Optional<String> hostName() {
     try {
-      // Java's own way asks DNS, which can take seconds or fail.
+      // InetAddress.getLocalHost queries DNS, which can take seconds or fail.
       Path kernel = Path.of("/proc/sys/kernel/hostname");
       String name =
           Files.exists(kernel)

@@ -70,7 +70,7 @@ final class JoinCommand extends ServerCommand {
         token().getGatewaysList().stream().map(address -> "https://" + address).toList();
     if (own.filter(node -> Pem.expiry(node.certificate()).isAfter(shell.clock().instant()))
         .isPresent()) {
-      // A restored cluster may be at an address that this node has never heard of.
+      // Add the token's gateways: a restored cluster may be at an address that is new to this node.
       GatewayListFile.write(
           home.folder(),
           Stream.concat(GatewayListFile.read(home.folder()).stream(), offered.stream()));

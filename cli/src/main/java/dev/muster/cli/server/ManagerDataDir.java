@@ -21,13 +21,17 @@ import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The part of a home that only a manager has: the ledger, and the keys of the whole cluster. */
+/**
+ * The files in a home that only a manager has: the ledger and the cluster's private keys.
+ */
 record ManagerDataDir(ServerHome home) {
   private static final Logger LOG = LoggerFactory.getLogger(ManagerDataDir.class);
   private static final List<String> KEYS =
       List.of("admin.key", "admin.pem", "manager.key", "manager.pem", "ca.key");
 
-  /** Makes a worker's home a manager's. Until the last step it is still a worker's. */
+  /**
+   * Turns a worker's home into a manager's. It remains a worker's home until the last step.
+   */
   void take(NodeRoleUpdate given) throws IOException {
     TlsCredentials node = home.credentials("node");
     try {
@@ -54,23 +58,29 @@ record ManagerDataDir(ServerHome home) {
         CertificateRole.ADMIN.word());
   }
 
-  /** Makes it a worker's, with these gateways. */
+  /**
+   * Turns a manager's home into a worker's that uses the given gateways.
+   */
   void giveUp(List<String> gateways) throws IOException {
     if (!gateways.isEmpty()) GatewayListFile.write(home.folder(), gateways.stream());
     home.becomeWorker();
     discard();
   }
 
-  /** Whether anything of it is left, as after a crash half-way or a demotion while it was away. */
+  /**
+   * Whether any manager files exist, as they may after a crash or a demotion while offline.
+   */
   boolean held() {
     return Files.exists(home.tls().resolve("ca.key")) || Files.exists(home.ledger());
   }
 
-  /** A worker's own admin credential, if it has no office, is its owner's and stays. */
+  /**
+   * Deletes the manager files. If there are none, an admin credential is the user's, and stays.
+   */
   void discard() throws IOException {
     if (!held()) return;
     Files.deleteIfExists(DockerSocketPaths.ofOwner(home.folder()));
-    // The folder stays, so that tasks which have it mounted are served after a new promotion.
+    // Keep the folder, so that tasks that mount it get the socket again after a new promotion.
     Files.deleteIfExists(
         DockerSocketPaths.folderOfTasks(home.folder()).resolve(DockerSocketPaths.NAME));
     for (String name : KEYS) Files.deleteIfExists(home.tls().resolve(name));
@@ -78,17 +88,18 @@ record ManagerDataDir(ServerHome home) {
   }
 
   /**
-   * Whether it has lost its ledger, and has other managers to ask for one. Until they answer,
-   * nothing is changed, so a ledger that was only not mounted is found at the next start.
+   * Whether this manager has lost its ledger and can get a copy from other managers. Nothing is changed until they answer, so a ledger that was merely not mounted is found at the next start.
    */
   boolean awaitsLedger() throws IOException {
-    // The first gateway is its own, and so is one of the rest.
+    // This manager is listed twice: on the first line, and among the cluster's gateways.
     if (!ledgerIsGone() || GatewayListFile.read(home.folder()).size() <= 2) return false;
     LOG.warn("There is no ledger in {}, so this manager asks the others for one", home.ledger());
     return true;
   }
 
-  /** It would otherwise be founded anew, as an empty cluster that removes every container. */
+  /**
+   * Fails if the ledger is lost. A new one would be an empty cluster, and remove all containers.
+   */
   void requireLedger() throws IOException {
     if (ledgerIsGone())
       throw new CommandException(

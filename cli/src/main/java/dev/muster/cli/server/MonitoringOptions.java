@@ -6,7 +6,9 @@ import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.TypeConversionException;
 
-/** How a server is watched: its metrics port and its log. */
+/**
+ * The options for a server's logging, and for its metrics and health port.
+ */
 final class MonitoringOptions {
   @Option(
       names = "--metrics-address",

@@ -27,17 +27,19 @@ import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Mixin;
 
 /**
- * Runs a host's agent, and beside it a manager's services for as long as the cluster wants them.
+ * Runs a node's agent and, while the node is a manager, its gateway, scheduler and reaper. It starts and stops those three when the node is promoted or demoted.
  */
 final class NodeRoleSupervisor {
   private static final Logger LOG = LoggerFactory.getLogger(NodeRoleSupervisor.class);
   private static final Duration LOOK = Duration.ofMillis(200);
 
-  // A manager that has demoted itself has yet to say so to its client.
+  // Gives a manager that demoted itself time to answer the client before its gateway stops.
   private static final Duration LAST_ANSWERS = Duration.ofSeconds(1);
   private static final Duration SEAT_TIME = Duration.ofSeconds(45);
 
-  /** The options of all four services. */
+  /**
+   * The options of the gateway, scheduler, reaper and agent.
+   */
   static final class Options {
     @Mixin final GatewayOptions gateway = new GatewayOptions();
     @Mixin final ReaperOptions reaper = new ReaperOptions();
@@ -70,7 +72,9 @@ final class NodeRoleSupervisor {
     this.options = options;
   }
 
-  /** Returns once the host has its role, with the rest of the line that says so. */
+  /**
+   * Blocks until the node runs in its role, and returns the text for the "ready:" line.
+   */
   String start() throws IOException, InterruptedException {
     server.atEnd(() -> tenure == null ? Future.succeededFuture() : tenure.part().close());
     server.atEnd(
@@ -82,8 +86,7 @@ final class NodeRoleSupervisor {
         home.worker() || home.office().awaitsLedger()
             ? List.of()
             : takeOffice(options.advertise.chosen(home));
-    // The agent comes before anything that waits for a quorum, since it restarts containers without
-    // one.
+    // Start the agent before waiting for a quorum, because it can restart containers without one.
     AgentOptions.Started agent =
         options.agent.start(server, home, shell, options.advertise, this::appointed);
     agent.awaitConnection();
@@ -104,7 +107,8 @@ final class NodeRoleSupervisor {
     Instant deadline = Instant.now().plus(SEAT_TIME);
     while (!settled()) {
       if (Instant.now().isAfter(deadline) || !obstacle.isEmpty()) {
-        // Its tasks need their agent more than the cluster needs one more manager.
+        // Keep running: the node's tasks need their agent, even if the node cannot become a
+        // manager.
         LOG.error(
             "This node is to be a manager, and is none yet: {}",
             obstacle.isEmpty() ? "the leader cannot reach its ledger" : obstacle);
@@ -124,7 +128,7 @@ final class NodeRoleSupervisor {
 
   private void follow() throws InterruptedException {
     Tenure now = tenure;
-    // The leader logs the problems of all nodes' tasks.
+    // The leader already logs the task problems of all nodes, so its agent must not repeat them.
     LoggingSetup.silence(TaskProblemLogger.class, now != null && now.group().standing().leads());
     NodeRoleUpdate given = appointment;
     if (given == null || given.equals(followed)) return;
@@ -171,7 +175,9 @@ final class NodeRoleSupervisor {
               now.started().offer()));
   }
 
-  /** Gives the controllers' starts, which wait for a leader. */
+  /**
+   * Starts the manager's services. The controllers' futures complete once there is a leader.
+   */
   private List<Future<?>> takeOffice(Optional<String> address) throws IOException {
     ServerProcess part = server.part();
     try {

@@ -13,7 +13,9 @@ import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
-/** A command that starts services, says when they are ready, and runs until it is signalled. */
+/**
+ * The base of commands that start services, print "ready", and run until a signal stops them.
+ */
 @Command(
     sortOptions = false,
     abbreviateSynopsis = true,
@@ -32,13 +34,19 @@ abstract class ServerCommand implements Callable<Integer> {
     monitor = new MonitoringOptions(metricsPort);
   }
 
-  /** Claims this process's parts of the home, before anything is started. */
+  /**
+   * Locks the parts of the home that this process uses, before anything is started.
+   */
   void claim(ServerHome home) throws IOException {}
 
-  /** What must succeed before any port is opened. */
+  /**
+   * Does the work that must succeed before any port is opened.
+   */
   void prepare(ServerProcess server, ServerHome home) throws IOException {}
 
-  /** Returns once the services are ready, with the rest of the line that says so. */
+  /**
+   * Blocks until the services are ready, and returns the text for the "ready:" line.
+   */
   abstract String start(ServerProcess server, ServerHome home)
       throws IOException, InterruptedException;
 
@@ -73,7 +81,7 @@ abstract class ServerCommand implements Callable<Integer> {
     var server = new ServerProcess();
     prepare(server, home);
     monitor.listen(server);
-    // A worker whose manager is away runs its tasks for as long as it waits to be ready.
+    // Add the hook before starting: a worker that waits for its manager is already running tasks.
     Runtime.getRuntime().addShutdownHook(new Thread(() -> end(server), "muster-end"));
     try {
       String ready = start(server, home);
@@ -86,7 +94,9 @@ abstract class ServerCommand implements Callable<Integer> {
     server.serve();
   }
 
-  /** Being told to stop is no failure, though the JVM would exit as if it were. */
+  /**
+   * Stops the services and sets the exit code. The JVM's code after a signal would mean failure.
+   */
   private static void end(ServerProcess server) {
     server.end();
     Runtime.getRuntime().halt(server.exitCode().number());

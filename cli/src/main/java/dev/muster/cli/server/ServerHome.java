@@ -32,21 +32,25 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/** The folder that holds all that the services on one host keep. */
+/**
+ * The home as servers use it: its format, locks, certificates, role and saved options.
+ */
 final class ServerHome {
-  // Format 2 only adds records and fields, whose meaning a release that reads format 1 would miss.
+  // Format 2 only adds records and fields, but a release that reads format 1 would ignore them.
   private static final int FORMAT = 2;
   private static final String URL = "https://[\\w.:\\[\\]-]+:\\d{1,5}";
   private static final String REMOVED = "removed";
   private static final String DISMISSED =
       "this node was removed from its cluster. To join again, run `muster join` with a token";
   private static final Duration LOOK_AGAIN = Duration.ofMillis(200);
-  // A lock lasts only as long as its channel is reachable.
+  // Keeps the locks reachable: a lock is released when its channel is garbage collected.
   private static final Map<Path, FileLock> LOCKS = new HashMap<>();
 
   private final Path folder;
 
-  /** Refuses, untouched, a folder that this version cannot use. */
+  /**
+   * Opens the home. A folder that this release cannot use is rejected and left unchanged.
+   */
   ServerHome(Path folder) throws IOException {
     this.folder = folder.toAbsolutePath();
     if (founded()) checkFormat();
@@ -57,7 +61,9 @@ final class ServerHome {
     return Files.exists(folder.resolve("format"));
   }
 
-  /** Whether it has joined a cluster rather than founded one, even if it has been removed since. */
+  /**
+   * Whether this is a worker's home, or the home of a node that was removed from its cluster.
+   */
   boolean worker() throws IOException {
     return founded() && read("role").isPresent();
   }
@@ -66,7 +72,9 @@ final class ServerHome {
     return founded() && !read("role").equals(Optional.of(REMOVED));
   }
 
-  /** Makes it a worker's. Until the last file is written, it is no member, and can join again. */
+  /**
+   * Sets up a worker's home. Until the last file is written, the node can simply join again.
+   */
   void enrol(TlsCredentials node, String name, Stream<String> gateways) throws IOException {
     if (founded() && !member()) Files.deleteIfExists(agent().resolve(JournalFile.NAME));
     Pem.write(node.authority(), makeFolder("tls"), "ca");
@@ -90,7 +98,9 @@ final class ServerHome {
     Files.deleteIfExists(folder.resolve("role"));
   }
 
-  /** Whether its gateway has run, and so it has had a ledger. */
+  /**
+   * Whether a gateway has run in this home, which means that a ledger must exist.
+   */
   boolean hasServed() {
     return Files.exists(folder.resolve("served"));
   }
@@ -99,7 +109,9 @@ final class ServerHome {
     if (!hasServed()) write("served", "");
   }
 
-  /** Makes it the home of a restored cluster's only manager, whose ledger is in place. */
+  /**
+   * Sets up the keys and role of a restored cluster's only manager. The caller adds the ledger.
+   */
   void restored(CertificateAuthority authority, String node) throws IOException {
     boolean known = member();
     makeFolder("tls");
@@ -110,7 +122,9 @@ final class ServerHome {
     write("format", Integer.toString(FORMAT));
   }
 
-  /** Notes that its node was removed, and gives the words for that. */
+  /**
+   * Records that the node was removed from the cluster, and returns the message for the user.
+   */
   String leave() throws IOException {
     write("role", REMOVED);
     Files.deleteIfExists(folder.resolve("served"));
@@ -139,7 +153,9 @@ final class ServerHome {
     return TlsCredentials.read(tls(), name);
   }
 
-  /** Claims a service's part of the home until this process ends. */
+  /**
+   * Locks a service's part of the home until this process exits.
+   */
   void lock(String service) throws IOException {
     Path file = makeFolder("locks").resolve(service);
     FileChannel channel =
@@ -163,14 +179,15 @@ final class ServerHome {
     if (founded() && checkFormat() < FORMAT) write("format", Integer.toString(FORMAT));
   }
 
-  /** Whether this process has claimed that service's part. */
+  /**
+   * Whether this process holds the service's lock.
+   */
   boolean holds(String service) {
     return LOCKS.containsKey(folder.resolve("locks").resolve(service));
   }
 
   /**
-   * Founds the cluster if there is none, and gives the manager a certificate for these hosts. The
-   * format file is written last: until then, there is no cluster to lose.
+   * Creates the cluster if there is none, and issues the manager a certificate for these hosts. The format file is written last, so an interrupted attempt does not count as a cluster.
    */
   void found(Collection<String> hosts) throws IOException {
     if (worker())
@@ -196,17 +213,21 @@ final class ServerHome {
     write("format", Integer.toString(FORMAT));
   }
 
-  /** Keeps an option's value if it is given, and otherwise gives the last one that was. */
+  /**
+   * Saves and returns an option's value if it is given, and otherwise returns the saved value.
+   */
   Optional<String> remember(String option, @Nullable String given) throws IOException {
     if (given == null) return read(option);
     write(option, given);
     return Optional.of(given);
   }
 
-  /** Tells clients and this host's other services where the gateway and the state are. */
+  /**
+   * Writes the gateway's and the state's addresses, for clients and this host's other services.
+   */
   void announce(URI gateway, StateAddress state) throws IOException {
     List<String> known = GatewayListFile.read(folder);
-    // The first is its own from the last run, unless it has just been promoted.
+    // Drop the first line, this gateway's previous URL, unless the node has just been promoted.
     Stream<String> others =
         known.stream().skip(hasServed() ? 1 : 0).filter(url -> url.matches(URL));
     write("state", state.host() + " " + state.ledgerPort() + " " + state.tunnelPort());
@@ -230,7 +251,9 @@ final class ServerHome {
         words.get(0), Integer.parseInt(words.get(1)), Integer.parseInt(words.get(2)));
   }
 
-  /** Services may be started in any order. */
+  /**
+   * Waits for a file that the gateway writes, because services may be started in any order.
+   */
   private String await(String name, String shape) throws IOException, InterruptedException {
     if (read(name).isEmpty())
       LoggerFactory.getLogger(ServerHome.class)
@@ -279,7 +302,7 @@ final class ServerHome {
     try (Stream<Path> files = Files.list(folder)) {
       Optional<Path> kept =
           files.filter(file -> List.of(ledger(), agent()).contains(file)).findFirst();
-      // Another process may have founded it since the first look.
+      // Check again: another process may have created the cluster in the meantime.
       if (kept.isPresent() && !founded()) {
         throw new CommandException(
             ExitCode.FAILED,

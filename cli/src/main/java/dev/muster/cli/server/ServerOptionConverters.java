@@ -15,7 +15,9 @@ import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.TypeConversionException;
 
-/** Makes every server option a variable too, and checks a value wherever it came from. */
+/**
+ * Picocli converters for server options. It also takes each option's default from its MUSTER_* variable, and validates that value with the same converter.
+ */
 record ServerOptionConverters(CommandEnvironment shell) implements IDefaultValueProvider {
   private static final int LAST_PORT = 65_535;
 

@@ -38,17 +38,19 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What the services in one process share: Vert.x, metrics, health, and an orderly end. */
+/**
+ * What the services in one process share: Vert.x, metrics, health checks and graceful shutdown.
+ */
 final class ServerProcess {
   private static final Logger LOG = LoggerFactory.getLogger(ServerProcess.class);
-  // An orderly end only spares successors a wait: all that counts is on disk already.
+  // Safe to cut short: all state is on disk, and a graceful shutdown only speeds up failover.
   private static final Duration FAREWELL = Duration.ofSeconds(10);
-  // Well past any pause of a busy host, and within the time that health checks usually wait.
+  // Longer than any pause on a busy host, and shorter than the usual timeout of a health probe.
   private static final Duration HUNG = Duration.ofSeconds(8);
-  // Enough for each service to have its own, so that a busy one holds up no heartbeats.
+  // Enough for each service to have its own loop, so that a busy service delays no heartbeats.
   private static final int EVENT_LOOPS = 8;
 
-  // Vert.x makes all of them, however little there is to do, and never ends one.
+  // Kept small, because Vert.x creates all worker threads even when idle, and never stops them.
   private static final int WORKERS = 8;
 
   private final Vertx vertx;
@@ -85,7 +87,9 @@ final class ServerProcess {
     atEnd(() -> vertx.executeBlocking(Executors.callable(registry::clear), false));
   }
 
-  /** For services that may end, with their metrics and conditions, while the process goes on. */
+  /**
+   * Returns a scope for services that can stop while the process keeps running. Closing the scope also removes their metrics and disables their readiness conditions.
+   */
   ServerProcess part() {
     return new ServerProcess(this);
   }
@@ -98,15 +102,17 @@ final class ServerProcess {
     return registry;
   }
 
-  /** Adds a condition to /readyz, which names it while it is false. Any thread may ask it. */
+  /**
+   * Adds a condition that /readyz names while it is false. Any thread may evaluate it.
+   */
   void readyWhen(String name, BooleanSupplier condition) {
     health.readyWhen(name, () -> over || condition.getAsBoolean());
   }
 
   /**
-   * Shows the whole cluster in this process's metrics and discovery.
+   * Adds the whole cluster to this process's metrics and Prometheus discovery.
    *
-   * @param leads whether the gateway is the one that speaks for the cluster
+   * @param leads whether this gateway is the leader, which alone reports the cluster's metrics
    */
   void expose(Gateway gateway, BooleanSupplier leads, boolean withAgent) {
     metrics.beforeScrape(() -> gateway.watch().count(!over && leads.getAsBoolean()));
@@ -118,7 +124,9 @@ final class ServerProcess {
     monitor.discover(gateway.watch(), withAgent);
   }
 
-  /** How an agent in this process, whose node has that address, offers the metrics. */
+  /**
+   * Returns the metrics for this process's agent, with the address to scrape them at, if any.
+   */
   AgentMetrics exposure(String nodeAddress) {
     String open = "";
     if (monitored != null) {
@@ -138,8 +146,7 @@ final class ServerProcess {
   }
 
   /**
-   * Runs a controller, which is ready, acting or not, while it reaches the shared state. Its start
-   * waits for a leader.
+   * Deploys a scheduler or reaper. Active or on standby, it counts as ready while it can reach the shared state. The future completes once there is a leader.
    */
   Future<?> control(ControllerRunner<?> controller) {
     Future<String> started =
@@ -159,7 +166,9 @@ final class ServerProcess {
     atEnd(() -> vertx.undeploy(id));
   }
 
-  /** Reaches the state in the gateway's process, however long that takes to start. */
+  /**
+   * Connects to the state in the gateway's process, waiting for that process to start.
+   */
   SharedState connect(ServerHome home) throws IOException, InterruptedException {
     StateAddress address = home.awaitState();
     StateClient state =
@@ -170,17 +179,23 @@ final class ServerProcess {
     return state;
   }
 
-  /** Endings run in reverse order. */
+  /**
+   * Registers a shutdown step. Steps run in reverse order of registration.
+   */
   void atEnd(Supplier<Future<?>> ending) {
     endings.push(ending);
   }
 
-  /** Names a failure that only a new start can mend. */
+  /**
+   * Ends the process if the future fails. For errors that only a restart can fix.
+   */
   void endOn(Future<?> failure) {
     failure.onFailure(broken::tryFail);
   }
 
-  /** Blocks until there is such a failure, and throws it. */
+  /**
+   * Blocks until a failure passed to {@link #endOn} occurs, and throws it.
+   */
   void serve() {
     await("cannot go on", broken.future());
   }
@@ -204,7 +219,9 @@ final class ServerProcess {
     return ended;
   }
 
-  /** Blocks, for a while at most. */
+  /**
+   * Runs the shutdown steps, and blocks until they finish or time out.
+   */
   void end() {
     try {
       close().await(FAREWELL.toMillis(), TimeUnit.MILLISECONDS);
@@ -213,7 +230,9 @@ final class ServerProcess {
     }
   }
 
-  /** Blocks, and turns a failure into one for the user. */
+  /**
+   * Blocks for the result, and turns a failure into a {@link CommandException}.
+   */
   static <T> T await(String failure, Future<T> result) {
     try {
       return result.toCompletionStage().toCompletableFuture().join();
@@ -226,7 +245,9 @@ final class ServerProcess {
     }
   }
 
-  /** A service whose event loop counts towards the process's liveness. */
+  /**
+   * Wraps a service, to add its event loop to the process's liveness check.
+   */
   private record Watched(String name, Deployable service, HealthChecks health)
       implements Deployable {
     @Override
