@@ -10,7 +10,9 @@ import dev.muster.store.v1.Batch;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 
-/** Runs the reaper's decisions under its lease, and counts what it does. */
+/**
+ * Creates the controller that runs the reaper under its lease, and counts its actions.
+ */
 public final class ReaperService {
   private ReaperService() {}
 

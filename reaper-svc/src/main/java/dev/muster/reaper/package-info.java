@@ -1,4 +1,6 @@
-/** The reaper as a service. */
+/**
+ * Runs the reaper as a controller, with its metrics.
+ */
 @NullMarked
 package dev.muster.reaper;
 

@@ -19,7 +19,9 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** Counts what the scheduler has committed. */
+/**
+ * Records placement latency and rollout events from the batches that the scheduler commits.
+ */
 final class SchedulerMetrics {
   private final MeterRegistry metrics;
   private final Timer placement;

@@ -8,7 +8,9 @@ import io.micrometer.core.instrument.MeterRegistry;
 import java.security.SecureRandom;
 import java.time.Instant;
 
-/** Runs the scheduler's decisions under its lease. */
+/**
+ * Creates the controller that runs the scheduler while it holds the scheduler's lease.
+ */
 public final class SchedulerService {
   private SchedulerService() {}
 
@@ -21,7 +23,9 @@ public final class SchedulerService {
         batch -> meters.count(batch, Instant.now()));
   }
 
-  /** The same decisions, for a gateway that is asked what would happen. */
+  /**
+   * The scheduler's logic, for a gateway's dry runs and rebalancing.
+   */
   public static SchedulerPreview advisor() {
     return new Scheduler(new SecureRandom());
   }

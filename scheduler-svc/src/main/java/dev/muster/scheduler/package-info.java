@@ -1,4 +1,6 @@
-/** The scheduler as a service. */
+/**
+ * Runs the scheduler as a controller, with its metrics.
+ */
 @NullMarked
 package dev.muster.scheduler;
 

@@ -1,18 +1,26 @@
 package dev.muster.model.assignment;
 
-/** Something that a node's orders rest on, beside its own tasks and what concerns all nodes. */
+/**
+ * An input of a node's assignments, other than its own tasks and the inputs that all nodes share.
+ */
 record AssignmentDependency(Aspect aspect, String name) {
   static final AssignmentDependency CONTACT = new AssignmentDependency(Aspect.CONTACT, "");
 
   enum Aspect {
     /** A service's record. */
     SPEC,
-    /** All of a service: its record, its tasks, the reports on them and its networks. */
+    /**
+     * A service's record, tasks, task reports and networks.
+     */
     TASKS,
-    /** Which of a service's entries each node says that its traffic follows. */
+    /**
+     * Which version of a service's directory entry each node reports that it routes by.
+     */
     ROUTES,
     NETWORK,
-    /** Which nodes are down, and which have reported on their present stream. */
+    /**
+     * Which nodes are down, and which have reported in their current session.
+     */
     CONTACT
   }
 

@@ -19,8 +19,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Knows what each node's latest orders rested on, and so whose a change may alter. Those nodes are
- * due, each once, however many changes pass before its turn.
+ * Tracks which inputs each node's assignments were computed from. When an input changes, only the nodes that depend on it are queued for recomputing, and a node is queued at most once.
  */
 public final class AssignmentInvalidator {
   private final ClusterView view;
@@ -28,7 +27,8 @@ public final class AssignmentInvalidator {
   private final Map<AssignmentDependency, Set<String>> followers = new HashMap<>();
   private final Map<String, NodeView> seen = new HashMap<>();
   private final Set<String> due = new LinkedHashSet<>();
-  // The two take turns, so that news for all does not hold up a new task's node, nor the reverse.
+  // Nodes queued by a change that affects all nodes. The two queues take turns, so that such a
+  // change does not delay a new task's node, nor the reverse.
   private final Set<String> dueWithAll = new LinkedHashSet<>();
   private final Set<AssignmentDependency> stirred = new LinkedHashSet<>();
   private boolean turnOfAll;
@@ -42,7 +42,9 @@ public final class AssignmentInvalidator {
     view.nodes().forEach(node -> seen.put(node.id(), node));
   }
 
-  /** As {@link NodeAssignments#of}. The node is due again when they may have changed. */
+  /**
+   * Like {@link NodeAssignments#of}, and records the inputs so that a change queues the node.
+   */
   public Assignments orders(ServiceDirectory directory, NodeView node) {
     var orders = new NodeAssignments(view, directory, node);
     follow(node.id(), orders.topics());
@@ -59,7 +61,7 @@ public final class AssignmentInvalidator {
 
     touched.services().forEach(service -> wake(AssignmentDependency.tasks(service)));
     boolean forAll = false;
-    // A report on a task is no news to its node.
+    // A task's report does not change its own node's assignments.
     if (!touched.records().isEmpty()) due.addAll(touched.nodes());
     for (String nodeId : touched.nodes()) forAll |= compare(nodeId);
     for (Key key : touched.records()) forAll |= changed(key);
@@ -74,12 +76,16 @@ public final class AssignmentInvalidator {
     due.add(nodeId);
   }
 
-  /** About so many nodes are due, or none while some have yet to hear that one is down. */
+  /**
+   * Roughly how many nodes are queued, for pacing the dispatcher. Zero while nodes have yet to learn that another is down, which must not be delayed.
+   */
   public int patientBacklog() {
     return pressingTurns > 0 ? 0 : Math.max(due.size(), dueWithAll.size());
   }
 
-  /** Takes the id of a node that is due. */
+  /**
+   * Removes the next node from the queues and returns its id.
+   */
   public Optional<String> next() {
     turnOfAll = !turnOfAll;
     Set<String> queue = due.isEmpty() || (turnOfAll && !dueWithAll.isEmpty()) ? dueWithAll : due;
@@ -91,7 +97,9 @@ public final class AssignmentInvalidator {
     return Optional.of(nodeId);
   }
 
-  /** Notes how a node has changed, and says whether that concerns all others. */
+  /**
+   * Invalidates what depends on the node. Returns whether the change affects all nodes.
+   */
   private boolean compare(String nodeId) {
     NodeView now = view.node(nodeId).orElse(null);
     NodeView before = now == null ? seen.remove(nodeId) : seen.put(nodeId, now);
@@ -101,7 +109,7 @@ public final class AssignmentInvalidator {
     Sets.symmetricDifference(
             before.status().getRoutedMap().entrySet(), now.status().getRoutedMap().entrySet())
         .forEach(route -> wake(AssignmentDependency.routes(route.getKey())));
-    // A new leader may have dropped the report that is compared with here.
+    // A new leader may have dropped the earlier report that is compared here.
     if (!before.status().getConnectTime().equals(now.status().getConnectTime()))
       wake(AssignmentDependency.CONTACT);
     if (before.record().equals(now.record())) return false;
@@ -117,7 +125,9 @@ public final class AssignmentInvalidator {
     return node.record().toBuilder().clearContact().clearDownTime().build();
   }
 
-  /** Whether it concerns all nodes. */
+  /**
+   * Invalidates what depends on the record. Returns whether the change affects all nodes.
+   */
   private boolean changed(Key key) {
     Entry.ValueCase kind = Entry.ValueCase.forNumber(key.getKind());
     if (kind == null) return false;
@@ -128,7 +138,7 @@ public final class AssignmentInvalidator {
         networkChanged(key.getName());
         yield false;
       }
-      // These name their nodes and services among the touched.
+      // The change set already lists the nodes and services of these records.
       case NODE, TASK, SWEEP -> false;
       case CLUSTER,
           ROLLOUT,

@@ -31,7 +31,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** What a node is told of the revision that a task was made from. */
+/**
+ * Builds the templates in a node's assignments from the revisions that its tasks were made from.
+ */
 final class AssignmentTemplates {
   private record OnNode(long template, String nodeId, List<Port> hostPorts, DrainPeriod drain)
       implements DerivedCache.Question<Template> {}
@@ -49,7 +51,9 @@ final class AssignmentTemplates {
     return task.getService() + "." + task.getTemplate();
   }
 
-  /** With revision zero if the task has outlived its spec. */
+  /**
+   * The task's template. Its revision is zero if the task's spec no longer exists.
+   */
   static Template of(ClusterView view, TaskRecord task) {
     DrainPeriod drain =
         (restsOnTasks(view, task.getService()) ? view.ofTasks() : view.ofSpecs())
@@ -61,7 +65,9 @@ final class AssignmentTemplates {
     return view.ofSpecs().get(task.getService(), question, () -> onNode(view, task, drain));
   }
 
-  /** Whether a task's template can change with the service's other tasks. */
+  /**
+   * Whether a template depends on the service's other tasks, as its drain does behind Traefik.
+   */
   static boolean restsOnTasks(ClusterView view, String service) {
     return view.ofSpecs()
         .get(
@@ -127,7 +133,9 @@ final class AssignmentTemplates {
     return template.build();
   }
 
-  /** The name that the task's container has for itself, or empty if it is the engine's choice. */
+  /**
+   * The container's host name, or empty if the engine chooses it.
+   */
   static String hostname(ClusterView view, TaskRecord task, RevisionRecord revision) {
     String hostname = revision.getSpec().getTemplate().getContainer().getHostname();
     if (!hostname.contains("{{")) return hostname;
@@ -142,14 +150,13 @@ final class AssignmentTemplates {
           .getContainer()
           .getHostname();
     } catch (IllegalArgumentException tooLarge) {
-      // Its node reports that it cannot be started.
+      // The task's agent will report that it cannot start.
       return "";
     }
   }
 
   /**
-   * The service's present ports, as they lead to tasks of this revision. While a rollout moves the
-   * target, old tasks keep theirs; while it moves the published number, they serve the new one.
+   * Maps the service's current ingress ports to tasks of this revision. While a rollout changes a target port, old tasks keep theirs; while it changes a published port, they serve the new one.
    */
   static List<Port> routes(ServiceView service, RevisionRecord revision) {
     List<Port> own =

@@ -10,10 +10,9 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * The nodes that one network spans, and what each is told of it.
+ * Builds each member node's assignment for one network.
  *
- * @param ring the ids of those that should answer a probe, sorted. Each tests the next few, so the
- *     tests grow with the cluster and not with its square.
+ * @param ring the sorted ids of the nodes that should answer probes. Each probes only the next few, so the number of probes grows linearly with the cluster
  */
 record NetworkAssignments(Set<String> addresses, List<String> ring) {
   private static final int PROBED = 4;

@@ -25,7 +25,9 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
-/** All that one node should hold, as the ledger has it. */
+/**
+ * Builds one node's assignments from the view, and collects the inputs that they depend on.
+ */
 public final class NodeAssignments {
   private final ClusterView view;
   private final ServiceDirectory directory;
@@ -51,8 +53,7 @@ public final class NodeAssignments {
   }
 
   /**
-   * Without a position or contents, so that two of them are equal when the node has nothing new to
-   * do.
+   * The node's assignments, without a position or file contents, so that two results are equal when the node has nothing new to do.
    */
   public static Assignments of(ClusterView view, ServiceDirectory directory, NodeView node) {
     return new NodeAssignments(view, directory, node).assignments();
@@ -111,7 +112,7 @@ public final class NodeAssignments {
     Template template =
         templates.computeIfAbsent(
             AssignmentTemplates.id(task), id -> AssignmentTemplates.of(view, task));
-    // A task that has outlived its spec can only be stopped.
+    // A task whose spec no longer exists can only be stopped.
     DesiredState desired =
         template.getRevision() == 0
             ? Collections.max(List.of(task.getDesired(), DESIRED_STATE_STOP))

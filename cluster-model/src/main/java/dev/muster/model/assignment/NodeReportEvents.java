@@ -23,11 +23,15 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** The events in what a node reports. Agents send states, so news is what differs from the last. */
+/**
+ * Derives events from agents' reports, by comparing each status with the previous one.
+ */
 public final class NodeReportEvents {
   private NodeReportEvents() {}
 
-  /** For a report that supersedes what is known of the task. */
+  /**
+   * The events of a report that supersedes the task's known status.
+   */
   public static List<Event.Builder> ofTask(ClusterView view, TaskView task, TaskStatus report) {
     TaskStatus known = task.status();
     List<Event.Builder> events = new ArrayList<>();
@@ -111,7 +115,9 @@ public final class NodeReportEvents {
     return one.getCause() == other.getCause() && one.getCount() == other.getCount();
   }
 
-  /** The others follow from an order or a problem, which has an event of its own. */
+  /**
+   * Other states follow from a decision or a problem, which has its own event.
+   */
   private static boolean worthTelling(TaskState state) {
     return state == TaskState.TASK_STATE_RUNNING || TaskStates.isFinal(state);
   }

@@ -41,8 +41,7 @@ import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
 /**
- * How each service is found and reached. It remembers its answers, so it serves one state of a
- * view.
+ * Builds the directory: each service's names, virtual IPs and endpoints. An instance caches its results, so it is valid only until the view changes.
  */
 public final class ServiceDirectory {
   private record Entry() implements DerivedCache.Question<DirectoryEntry> {}
@@ -53,8 +52,8 @@ public final class ServiceDirectory {
 
   private record Published() implements DerivedCache.Question<Set<String>> {}
 
-  // A changed entry is compared with its last for every node that is told of it. Endpoints that are
-  // one object need no comparing, and keep their hash codes.
+  // A changed entry is compared with its previous version for every node that receives it. Interned
+  // endpoints compare by identity and keep their hash codes.
   private static final Interner<Endpoint> ENDPOINTS = Interners.newWeakInterner();
 
   private final ClusterView view;
@@ -64,7 +63,9 @@ public final class ServiceDirectory {
     this.view = view;
   }
 
-  /** The services that a node may need an entry of, in the order of their names. */
+  /**
+   * The services whose entries the node may need, in name order.
+   */
   Set<String> candidates(String nodeId) {
     Set<String> names = new TreeSet<>(published());
     for (String network : view.networksOn(nodeId))
@@ -77,7 +78,9 @@ public final class ServiceDirectory {
     return view.service(name).filter(found -> concerned(found).test(nodeId)).map(this::entry);
   }
 
-  /** The live nodes whose traffic does not follow the service's present entry yet. */
+  /**
+   * The live nodes that do not yet route by the service's current entry.
+   */
   public List<NodeView> behind(String name) {
     return behind.computeIfAbsent(name, this::findBehind);
   }
@@ -106,7 +109,9 @@ public final class ServiceDirectory {
     return addresses;
   }
 
-  /** The digests and ids that any revision names, those of pruned services included. */
+  /**
+   * The image digests and ids that any revision names, including those of pruned services.
+   */
   Set<String> keptImages() {
     return view.ofAll(RecordKind.SERVICE, new Images(), this::findImages);
   }
@@ -134,7 +139,9 @@ public final class ServiceDirectory {
     return images;
   }
 
-  /** Says of a node's id whether it needs the service's entry. */
+  /**
+   * Tests by node id whether a node needs the service's entry.
+   */
   private Predicate<String> concerned(ServiceView service) {
     boolean published = service.published();
     Predicate<String> concerned = nodeId -> published;
@@ -167,7 +174,7 @@ public final class ServiceDirectory {
         .addAllNameServers(service.spec().getTemplate().getContainer().getDnsList());
     List<Endpoint> endpoints =
         tasks.stream().map(task -> ENDPOINTS.intern(endpoint(service, task))).toList();
-    // Tasks that get no traffic come and go without anyone having to wait for that.
+    // The fingerprint leaves out tasks that get no traffic, so no wait depends on those.
     entry.addAllEndpoints(
         endpoints.stream().filter(endpoint -> endpoint.getServing() != SERVING_NO).toList());
     var sum = new CRC32C();
@@ -180,8 +187,7 @@ public final class ServiceDirectory {
   }
 
   /**
-   * The current revision's names, and those that older tasks still answer to on networks that it
-   * has left.
+   * The service's names on each network: the current revision's, and those that older tasks still answer to on networks that the service has left.
    */
   private Collection<NetworkPresence> presences(ServiceView service, List<TaskView> tasks) {
     Stream<RevisionRecord> older =
@@ -240,7 +246,9 @@ public final class ServiceDirectory {
         .build();
   }
 
-  /** One that is held up, as between two attempts, is no peer worth waiting for. */
+  /**
+   * Whether peers may look the task up before it runs. Not while it waits between attempts.
+   */
   private static boolean starting(TaskView task) {
     return task.wanted() && !task.running() && task.state() != TASK_STATE_WAITING;
   }
@@ -251,7 +259,7 @@ public final class ServiceDirectory {
     if (task.status().getBlockedBy() == CAUSE_ENGINE_UNAVAILABLE
         && !task.status().getContainerId().isEmpty()) return SERVING_LAST_RESORT;
     if (task.report() != null && !task.running()) return SERVING_NO;
-    // The kernel carries on without its agent, but the proxy to a task on no network does not.
+    // The kernel forwards without the agent, but a task on no network needs the agent's proxy.
     boolean carriesOn = node.away() && task.record().getAddressesCount() > 0;
     if (node.down() && !carriesOn) return SERVING_LAST_RESORT;
     return task.report() == null ? SERVING_UNSPECIFIED : SERVING_YES;

@@ -1,4 +1,6 @@
-/** What passes between the ledger and one node. Pure: a view in, messages and events out. */
+/**
+ * Computes each node's assignments, and derives events from its reports. Pure: free of I/O.
+ */
 @NullMarked
 package dev.muster.model.assignment;
 

@@ -22,7 +22,9 @@ import dev.muster.store.v1.Stray;
 import java.util.List;
 import java.util.Optional;
 
-/** Nodes and networks as users see them. */
+/**
+ * Builds the API's node and network messages from the view.
+ */
 public final class ApiNodeAndNetworkMapper {
   private ApiNodeAndNetworkMapper() {}
 
@@ -74,7 +76,7 @@ public final class ApiNodeAndNetworkMapper {
             .setSpec(network.getSpec())
             .setStack(network.getStack())
             .addAllServices(network.getServicesList());
-    // Its node's engine chooses the addresses.
+    // On a network that is confined to one node, that node's engine assigns the addresses.
     if (!network.getConfinedTo().isEmpty())
       return shown
           .setConfinedTo(view.nodeName(network.getConfinedTo()))

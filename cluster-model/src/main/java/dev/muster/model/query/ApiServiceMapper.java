@@ -23,9 +23,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** A service as users see it. */
+/**
+ * Builds the API's service message from the view.
+ */
 final class ApiServiceMapper {
-  // One crash is history. From this many in a row, a task that runs just now is not simply running.
+  // This many failures in a row are shown to users even if the task is running right now.
   private static final int FLAPPING = 2;
 
   private final ClusterView view;

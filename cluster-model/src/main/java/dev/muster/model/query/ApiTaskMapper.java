@@ -20,7 +20,9 @@ import dev.muster.store.v1.TaskStatus;
 import java.util.Map;
 import java.util.Optional;
 
-/** A task as users see it. It claims nothing that its engine has not confirmed. */
+/**
+ * Builds the API's task message. It shows no state that the node's engine has not confirmed.
+ */
 public final class ApiTaskMapper {
   private ApiTaskMapper() {}
 
@@ -55,14 +57,18 @@ public final class ApiTaskMapper {
     return shown.build();
   }
 
-  /** Without a word from its engine, a task that was told to stop is stopping, or else lost. */
+  /**
+   * The state that users see. Until a task is known to have finished, it is lost if its node is down, and otherwise stopping if it was told to stop.
+   */
   public static TaskState state(ClusterView view, TaskView task) {
     if (task.finished()) return task.placed() ? task.state() : TASK_STATE_STOPPED;
     if (view.node(task.nodeId()).filter(NodeView::down).isPresent()) return TASK_STATE_LOST;
     return task.wanted() ? task.state() : TASK_STATE_STOPPING;
   }
 
-  /** It is wanted and runs, on a node whose engine can be seen. */
+  /**
+   * Whether the task is wanted and running, on a node that is ready.
+   */
   public static boolean serving(ClusterView view, TaskView task) {
     return task.wanted()
         && task.running()

@@ -25,7 +25,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The API's reads. Each throws an {@link ApiException} for a name that stands for nothing. */
+/**
+ * Answers the API's read calls. Each throws an {@link ApiException} for an unknown name.
+ */
 public final class ClusterQueries {
   private final ClusterView view;
 

@@ -15,12 +15,14 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * What a user's word stands for: a service, a stack or a task, in that order, or all services.
+ * What a name given by a user refers to: a service, a stack or a task, tried in that order. An empty name means all services.
  *
- * @param task set if it is narrowed to one task
+ * @param task present if the target is a single task
  */
 public record QueryTarget(Scope scope, List<ServiceView> services, Optional<TaskView> task) {
-  /** How much it takes in. */
+  /**
+   * The kind of thing that the name refers to.
+   */
   public enum Scope {
     CLUSTER,
     STACK,
@@ -30,7 +32,9 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
 
   private static final int NAMES_SHOWN = 10;
 
-  /** An empty word is the whole cluster. Throws an {@link ApiException} if nothing matches. */
+  /**
+   * Resolves a name, or throws an {@link ApiException} if nothing matches.
+   */
   public static QueryTarget of(ClusterView view, String word) {
     return find(view, word)
         .orElseThrow(
@@ -62,7 +66,9 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
             () -> missing("service", name, view.services().stream().map(ServiceView::name)));
   }
 
-  /** By its id or its name. */
+  /**
+   * Finds a node by id or by name.
+   */
   public static NodeView node(ClusterView view, String word) {
     return view.node(word)
         .or(() -> view.nodes().stream().filter(node -> node.name().equals(word)).findFirst())
@@ -87,7 +93,9 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
     return services;
   }
 
-  /** The service's tasks that it takes in, by slot and then oldest first. */
+  /**
+   * The service's tasks within this target, by slot and then oldest first.
+   */
   public List<TaskView> tasksOf(ClusterView view, ServiceView service) {
     return task.map(List::of)
         .orElseGet(
@@ -102,7 +110,9 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
     return view.services().stream().filter(service -> service.stack().equals(name)).toList();
   }
 
-  /** By its id or a prefix of it, by its name, or as SERVICE.SLOT for that slot's newest. */
+  /**
+   * Finds a task by id, id prefix or name, or by SERVICE.SLOT for the slot's newest task.
+   */
   private static Optional<TaskView> findTask(ClusterView view, String word) {
     List<TaskView> tasks =
         view.servicesWithTasks().stream()

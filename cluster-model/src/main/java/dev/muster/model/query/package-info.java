@@ -1,4 +1,6 @@
-/** The cluster as users see it. Pure: a view in, the API's messages out. */
+/**
+ * Answers the API's read calls. Pure: a view in, API messages out.
+ */
 @NullMarked
 package dev.muster.model.query;
 

@@ -12,9 +12,11 @@ import dev.muster.store.v1.BlockedPath;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** What nodes' own tests find blocked, as users see it. */
+/**
+ * Describes to users the cluster ports that the agents' probes have found blocked.
+ */
 public final class BlockedPorts {
-  // One node behind a firewall is reported by each of its peers.
+  // Every peer reports a node that is behind a firewall, so the list is capped.
   private static final int SHOWN = 10;
 
   private BlockedPorts() {}
@@ -23,7 +25,9 @@ public final class BlockedPorts {
     return current(view, node).map(path -> describe(view, node, path)).toList();
   }
 
-  /** Those that cut off the service's tasks, if it is on a network. */
+  /**
+   * The blocked paths that cut off the service's tasks, if those are on a network.
+   */
   static List<ServiceProblem> of(ClusterView view, ServiceView service) {
     return view.nodes().stream()
         .flatMap(
@@ -53,7 +57,9 @@ public final class BlockedPorts {
                         && task.record().getAddressesCount() > 0);
   }
 
-  /** A node that has gone down since explains itself. */
+  /**
+   * Leaves out paths to or from a node that is down, which is explanation enough.
+   */
   private static Stream<BlockedPath> current(ClusterView view, NodeView node) {
     if (node.down()) return Stream.empty();
     return node.status().getBlockedPathsList().stream()

@@ -20,7 +20,9 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
 
-/** What it means for a wait that one of a service's tasks is held back. */
+/**
+ * Decides what a blocked task means for a wait: keep waiting, or fail the goal.
+ */
 final class BlockedTaskCheck {
   private static final int CRASHES_TOLERATED = 4;
   // A health check has been retried already by the time that it counts as failed.
@@ -35,8 +37,9 @@ final class BlockedTaskCheck {
   private final Instant now;
 
   /**
-   * A rollout with something to lose judges its tasks by rules of its own, and may go on to roll
-   * back.
+   * Creates the check for one service.
+   *
+   * @param judged whether a guarded rollout is running. It evaluates its tasks by its own rules, and may yet roll back
    */
   BlockedTaskCheck(ClusterView view, ServiceView service, boolean judged, Instant now) {
     this.view = view;
@@ -65,7 +68,9 @@ final class BlockedTaskCheck {
             });
   }
 
-  /** Ports that cannot be opened, and a global service that fits nowhere. */
+  /**
+   * Checks for ports that cannot be opened, and for a global service that fits no node.
+   */
   Optional<GoalStatus> ofService(boolean anyRevision) {
     return problems.ofListeners().stream()
         .findFirst()
@@ -88,7 +93,7 @@ final class BlockedTaskCheck {
       return problem.getGivenUp() && !rollsBack ? Standing.FAILING : Standing.BLOCKED;
     }
     if (cause == CAUSE_DEPENDENCY) return Standing.QUEUED;
-    // A deploy has just lifted the cancellation if only the task's record still tells of it.
+    // If only the task still shows the cancellation, a deploy has just lifted it.
     if (cause == CAUSE_CANCELLED)
       return service.current().getCancellation().isEmpty() ? Standing.WORKING : Standing.FAILED;
     if (CauseMessages.ofPlacement(cause)) {
@@ -114,7 +119,9 @@ final class BlockedTaskCheck {
         : Standing.WORKING;
   }
 
-  /** It is worth waiting only for a node that may be ready in a moment. */
+  /**
+   * With no node that fits, waiting only helps if some node may soon become ready.
+   */
   private Standing unplaced() {
     boolean asGoodAsItGets =
         view.nodes().stream().anyMatch(NodeView::ready)

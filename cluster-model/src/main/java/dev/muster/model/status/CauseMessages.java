@@ -7,7 +7,9 @@ import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
 import dev.muster.rules.MusterLabels;
 
-/** Each cause in a few words, and the way out of it. */
+/**
+ * The user-facing summary and remedy for each cause of a problem.
+ */
 public final class CauseMessages {
   private CauseMessages() {}
 
@@ -46,7 +48,9 @@ public final class CauseMessages {
     };
   }
 
-  /** The summary with the whole message, on what is usually one line. */
+  /**
+   * The summary followed by the full message, usually on one line.
+   */
   public static String describe(Problem problem) {
     String summary = summary(problem);
     return problem.getMessage().contains(summary) || problem.getCause() == Cause.CAUSE_DEPENDENCY
@@ -54,7 +58,9 @@ public final class CauseMessages {
         : summary + ": " + problem.getMessage();
   }
 
-  /** Whether it concerns getting the image, rather than running it. */
+  /**
+   * Whether the cause concerns pulling the image, rather than running it.
+   */
   public static boolean ofPull(Cause cause) {
     return switch (cause) {
       case CAUSE_IMAGE_INVALID,
@@ -92,14 +98,18 @@ public final class CauseMessages {
     };
   }
 
-  /** Whether the scheduler has no place for the task. */
+  /**
+   * Whether the cause is that the scheduler cannot place the task.
+   */
   public static boolean ofPlacement(Cause cause) {
     return cause == Cause.CAUSE_NO_NODE
         || cause == Cause.CAUSE_DATA_ELSEWHERE
         || cause == Cause.CAUSE_NO_ADDRESS;
   }
 
-  /** Whether a published port could not be opened. */
+  /**
+   * Whether the cause is that a published port could not be opened.
+   */
   public static boolean ofPort(Cause cause) {
     return cause == Cause.CAUSE_PORT_IN_USE || cause == Cause.CAUSE_PORT_UNAVAILABLE;
   }

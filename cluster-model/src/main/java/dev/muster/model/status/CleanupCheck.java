@@ -19,7 +19,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 
-/** What must be seen gone before a change is done: containers, names, ports and networks. */
+/**
+ * Checks that the containers, names, ports and networks that a change removes are gone.
+ */
 final class CleanupCheck {
   private final ClusterView view;
   private final String service;
@@ -30,7 +32,7 @@ final class CleanupCheck {
   }
 
   /**
-   * For a service that must be gone altogether. What cannot be confirmed is told once the rest is.
+   * Evaluates a service's removal. Tasks on silent nodes are reported only once the other tasks have stopped and the ports are released.
    */
   GoalStatus ofRemoval(List<String> networks) {
     Optional<ServiceView> record = view.service(service);
@@ -46,7 +48,9 @@ final class CleanupCheck {
         .orElse(GoalStatus.DONE);
   }
 
-  /** Names those of the tasks that are on nodes which have been silent for long. */
+  /**
+   * An unknown status that names the tasks on unreachable nodes, if there are any.
+   */
   Optional<GoalStatus> unconfirmed(List<TaskView> tasks) {
     Map<String, List<String>> byNode =
         tasks.stream()
@@ -70,7 +74,9 @@ final class CleanupCheck {
     return Optional.of(new GoalStatus(GoalStatus.Standing.UNKNOWN, words));
   }
 
-  /** For those of the tasks that may yet be seen to stop. */
+  /**
+   * A working status while any of the tasks is on a node that can still confirm its stop.
+   */
   Optional<GoalStatus> stopping(List<TaskView> surplus) {
     List<TaskView> awaited = surplus.stream().filter(task -> !outOfReach(task)).toList();
     if (awaited.isEmpty()) return Optional.empty();
@@ -86,7 +92,9 @@ final class CleanupCheck {
             "stopping " + awaited.size() + (awaited.size() == 1 ? " task" : " tasks") + obstacle));
   }
 
-  /** Ports that the service has given up, and that some node may still hold. */
+  /**
+   * A working status while some node may still hold a port that the service has given up.
+   */
   Optional<GoalStatus> ports() {
     return view.all(RecordKind.PORT).stream()
         .flatMap(port -> port.getLeasesList().stream())
@@ -97,7 +105,9 @@ final class CleanupCheck {
                 GoalStatus.working("releasing port " + PublishedPorts.address(lease.getPort())));
   }
 
-  /** A node whose names and traffic are still those of before. */
+  /**
+   * A working status while some node still uses the service's previous directory entry.
+   */
   Optional<GoalStatus> routes() {
     return new ServiceDirectory(view)
         .behind(service).stream()

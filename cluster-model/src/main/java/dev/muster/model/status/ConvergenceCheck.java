@@ -36,7 +36,9 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** Whether a service runs as its record says, and if not, whether it still may. */
+/**
+ * Checks whether a service runs as its record says, and if not, whether it still can.
+ */
 final class ConvergenceCheck {
   private final ClusterView view;
   private final ServiceView service;
@@ -51,8 +53,7 @@ final class ConvergenceCheck {
   private final List<TaskView> leaving;
 
   /**
-   * With a goal of any revision, only the tasks' number and places matter, and a rollout may do as
-   * it likes.
+   * A goal with revision zero accepts any revision: only the number and placement of tasks matter, and the rollout's state is ignored.
    */
   ConvergenceCheck(ClusterView view, ServiceView service, Goal goal, Instant now) {
     this.view = view;
@@ -74,7 +75,9 @@ final class ConvergenceCheck {
     leaving = tasks.stream().filter(task -> task.leaving() && !excused(task, since)).toList();
   }
 
-  /** The task that counts for each slot that has one. */
+  /**
+   * The task that counts as the replica, for each slot that has one.
+   */
   List<TaskView> replicas() {
     return replicas;
   }
@@ -117,8 +120,7 @@ final class ConvergenceCheck {
   }
 
   /**
-   * What an earlier change or a lost node left behind is not this change's to wait for, but is
-   * told.
+   * Succeeds, but mentions tasks that an earlier change or a lost node left behind. This change does not wait for those.
    */
   private GoalStatus done() {
     Stream<String> unseen =
@@ -145,8 +147,7 @@ final class ConvergenceCheck {
   }
 
   /**
-   * A verdict that ends the wait lets the surplus go first, so that what it reports is all there
-   * is.
+   * Delays an unknown result, which ends the wait, until the other leaving tasks have stopped. The final report is then complete.
    */
   private GoalStatus afterOtherSlots(GoalStatus verdict) {
     return verdict.standing() == Standing.UNKNOWN
@@ -192,7 +193,9 @@ final class ConvergenceCheck {
                     .map(task -> GoalStatus.working("running to completion")));
   }
 
-  /** A task that is still wanted, on a node where it cannot stay. */
+  /**
+   * Checks for a wanted task on a node where it cannot stay.
+   */
   private Optional<GoalStatus> moving() {
     var fit = new NodeFilter(service);
 
@@ -237,7 +240,9 @@ final class ConvergenceCheck {
     return Optional.empty();
   }
 
-  /** A container that dies a moment after its start has not run. */
+  /**
+   * Waits out the monitor period, since a container may die just after it starts.
+   */
   private Optional<GoalStatus> watching() {
     Duration monitor = ProtoTimes.duration(service.policy().getMonitor());
     if (replicas.stream()

@@ -20,9 +20,13 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
-/** One goal against the cluster as it is now, which may have moved past the goal's revision. */
+/**
+ * Evaluates one goal against the current view, which may be past the goal's revision.
+ */
 final class GoalEvaluator {
-  /** The verdict, and the counts that go with it. */
+  /**
+   * A goal's status, with the service's task counts.
+   */
   record Finding(GoalStatus verdict, ServiceProgress counts) {}
 
   private GoalEvaluator() {}
@@ -88,7 +92,9 @@ final class GoalEvaluator {
             "revision " + revision + " was superseded by revision " + current.getNumber());
   }
 
-  /** The change has failed, but the user is told only once it is known how the rollback went. */
+  /**
+   * The change has failed, but the wait goes on until the rollback's outcome is known.
+   */
   private static GoalStatus afterRollback(RollbackRecord rollback, GoalStatus present) {
     String target = "revision " + rollback.getRestores();
     return switch (present.standing()) {

@@ -1,24 +1,34 @@
 package dev.muster.model.status;
 
 /**
- * How one goal stands at one moment.
+ * The state of one goal at one moment.
  *
- * @param words what it is doing or waiting for, or what went wrong
+ * @param words what the service is doing or waiting for, or what went wrong
  */
 record GoalStatus(Standing standing, String words) {
   enum Standing {
     DONE,
-    /** It waits for another service, and shares that one's fate. */
+    /**
+     * Waits for a dependency, and shares that service's outcome.
+     */
     QUEUED,
     WORKING,
-    /** It waits for something outside, such as an image. */
+    /**
+     * Waits for something external, such as an image.
+     */
     BLOCKED,
-    /** It keeps crashing, which may end when the services that it needs are up. */
+    /**
+     * Keeps crashing, which may end once the services that it needs are up.
+     */
     CRASHING,
-    /** It has failed, unless this report is about to be overtaken. */
+    /**
+     * Looks failed, but a newer report may be on its way.
+     */
     FAILING,
     FAILED,
-    /** A silent node cannot confirm it. */
+    /**
+     * Cannot be confirmed, because a node is silent.
+     */
     UNKNOWN
   }
 

@@ -10,18 +10,23 @@ import java.time.Duration;
 import java.time.Instant;
 
 /**
- * How the last change to a service stands, for clients that poll and so have no {@link
- * RolloutWaiter}.
+ * The status of a service's last change, for clients that poll and so have no {@link RolloutWaiter}.
  *
- * @param words what it is waiting for, or what went wrong
+ * @param words what the change is waiting for, or what went wrong
  */
 public record LastChangeStatus(Phase phase, String words) {
-  /** In the order in which a change passes through them, until it ends in one of the last three. */
+  /**
+   * In the order that a change passes through them. The last three are alternative endings.
+   */
   public enum Phase {
     WORKING,
-    /** All is in place, and it remains to be seen that the tasks stay up. */
+    /**
+     * Everything is in place, and the tasks are in their monitor period.
+     */
     WATCHING,
-    /** It has failed, and Muster is rolling it back. */
+    /**
+     * The change has failed and is being rolled back.
+     */
     UNDOING,
     DONE,
     UNDONE,
@@ -55,7 +60,9 @@ public record LastChangeStatus(Phase phase, String words) {
         : new LastChangeStatus(Phase.WORKING, later.words());
   }
 
-  /** When a user or a rollback last changed its spec. */
+  /**
+   * When a user or a rollback last changed the service's spec.
+   */
   public static Instant changeTime(ServiceView service) {
     RevisionRecord current = service.current();
     return ProtoTimes.later(
@@ -73,7 +80,7 @@ public record LastChangeStatus(Phase phase, String words) {
       case FAILED, UNKNOWN -> true;
       case FAILING -> age.compareTo(RolloutWaiter.SECOND_THOUGHTS) >= 0;
       case BLOCKED, QUEUED -> age.compareTo(RolloutWaiter.DEFAULT_TIMEOUT) >= 0;
-      // It may be crashing for want of another service of its stack.
+      // The service may crash only because another service of its stack is not up yet.
       case CRASHING ->
           age.compareTo(RolloutWaiter.DEFAULT_TIMEOUT) >= 0
               || view.services().stream()

@@ -20,7 +20,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** Sums up tasks' troubles, so that each occurrence counts once, however many tasks saw it. */
+/**
+ * Merges tasks' problem reports, so that an occurrence counts once however many tasks saw it.
+ */
 public final class ProblemAggregator {
   private static final int KEPT = 40;
   private static final Comparator<ProblemHistoryEntry> BY_LAST_TIME =
@@ -28,10 +30,12 @@ public final class ProblemAggregator {
 
   private ProblemAggregator() {}
 
-  /** All that went wrong for one task. */
+  /**
+   * All problems of one task.
+   */
   public static List<ProblemHistoryEntry> of(ClusterView view, ServiceView service, TaskView task) {
     List<ProblemReport> troubles = new ArrayList<>(task.status().getProblemReportsList());
-    // The last words of a task that completed are kept in a trouble, and are none.
+    // A completed task's last output is kept in a problem report, but is not a problem.
     if (task.state() == TASK_STATE_COMPLETED)
       troubles.removeIf(
           trouble -> trouble.getProblem().hasExitCode() && trouble.getProblem().getExitCode() == 0);
@@ -45,7 +49,9 @@ public final class ProblemAggregator {
     return troubles.stream().map(trouble -> describe(view, service, task, trouble)).toList();
   }
 
-  /** The trouble, with the revision and the node that it belongs to. */
+  /**
+   * Adds the task's revision, image and node to a problem report.
+   */
   public static ProblemHistoryEntry describe(
       ClusterView view, ServiceView service, TaskView task, ProblemReport trouble) {
     RevisionRecord revision =
@@ -72,7 +78,7 @@ public final class ProblemAggregator {
   }
 
   /**
-   * A list of bounded length with the same sums. Recent series, which may still grow, stay apart.
+   * Caps the list's length by merging older entries by cause, and dropping the oldest only if that is not enough. Recent series stay separate, since their counts may still grow.
    */
   public static List<ProblemHistoryEntry> bounded(Collection<ProblemHistoryEntry> troubles) {
     List<ProblemHistoryEntry> all = distinct(troubles);
@@ -83,7 +89,9 @@ public final class ProblemAggregator {
     return kept.subList(Math.max(0, kept.size() - KEPT), kept.size());
   }
 
-  /** The latest word of each series, oldest first. */
+  /**
+   * The latest report of each series, oldest first.
+   */
   private static List<ProblemHistoryEntry> distinct(Collection<ProblemHistoryEntry> troubles) {
     Map<List<Object>, ProblemHistoryEntry> series = new LinkedHashMap<>();
     for (ProblemHistoryEntry past : troubles) {

@@ -36,14 +36,16 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * One wait for a set of goals. It is shown the cluster again and again, until it has an outcome.
+ * The state of one wait for a set of goals. The caller polls it with the current view until it gives an outcome.
  */
 public final class RolloutWaiter {
   static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
   // Long enough for an agent or the scheduler to react to the change that is being waited for.
   static final Duration SECOND_THOUGHTS = Duration.ofSeconds(2);
 
-  /** It names no task: one that replaces a stuck task is the same wait over again. */
+  /**
+   * A state that a slot has reached. It has no task id, so that replacing a stuck task does not count as progress.
+   */
   private record Milestone(
       String service,
       int slot,
@@ -66,7 +68,7 @@ public final class RolloutWaiter {
   private final List<Goal> goals;
   private final Duration timeout;
   private final Map<Goal, Instant> failingSince = new HashMap<>();
-  // The bytes pulled at each milestone. Going round in circles is no progress.
+  // The most bytes pulled at each milestone. Reaching a milestone again is not progress.
   private final Map<Milestone, Long> milestones = new HashMap<>();
   private Instant lastProgress;
 
@@ -80,7 +82,9 @@ public final class RolloutWaiter {
     lastProgress = now;
   }
 
-  /** Whether this change could alter what {@link #look} gives. */
+  /**
+   * Whether these changes could alter the result of {@link #look}.
+   */
   public boolean concerns(ChangeSet touched) {
     return !touched.nodes().isEmpty()
         || !touched.records().isEmpty()
@@ -90,7 +94,7 @@ public final class RolloutWaiter {
   public Progress look(ClusterView view, Instant now) {
     List<Finding> findings = judge(view, now);
     Outcome outcome = outcome(findings, now);
-    // A failure is told only once nothing that it held back can go live any more.
+    // Report a failure only once no service that it held back can still go live.
     if (outcome == OUTCOME_FAILED && goals.stream().anyMatch(goal -> held(view, goal)))
       outcome = overdue(now) ? OUTCOME_TIMED_OUT : OUTCOME_UNSPECIFIED;
     Progress.Builder progress = Progress.newBuilder().setOutcome(outcome);
@@ -149,7 +153,9 @@ public final class RolloutWaiter {
         : finding;
   }
 
-  /** A failure waits for the services that are still at work, so that the report is whole. */
+  /**
+   * Delays a failure while other services are still working, so that the report is complete.
+   */
   private Outcome outcome(List<Finding> findings, Instant now) {
     Set<Standing> standings =
         findings.stream().map(finding -> finding.verdict().standing()).collect(toSet());
@@ -184,7 +190,9 @@ public final class RolloutWaiter {
     lastProgress = now;
   }
 
-  /** What holds the service back, and what befell the revision that was just rolled back. */
+  /**
+   * The service's current problems, and past ones of the revision that was last tried.
+   */
   private static List<ServiceProblem> relevant(ClusterView view, ServiceView service) {
     RevisionRecord current = service.current();
     long tried =
@@ -203,7 +211,8 @@ public final class RolloutWaiter {
         .map(
             service -> {
               RollbackRecord rollback = service.current().getRollback();
-              // What the stack was last asked to do has failed if Muster had to undo it.
+              // After an automatic rollback, the goal is the revision that was asked for and
+              // failed.
               long asked =
                   service.rollingBack() && !rollback.getFailure().isEmpty()
                       ? rollback.getAbandons()

@@ -34,7 +34,9 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 
-/** All that holds one service back, or once did, grouped by cause. */
+/**
+ * Collects one service's current and past problems, grouped by cause.
+ */
 public final class ServiceProblems {
   public static final Comparator<ServiceProblem> CURRENT_AND_LATEST_FIRST =
       comparing(ServiceProblem::getCurrent)
@@ -49,7 +51,9 @@ public final class ServiceProblems {
     this.service = service;
   }
 
-  /** The problem with its summary and the way out. */
+  /**
+   * Adds the summary and the remedy to a problem.
+   */
   public static ServiceProblem.Builder describe(String service, Problem problem) {
     return ServiceProblem.newBuilder()
         .setService(service)
@@ -58,7 +62,9 @@ public final class ServiceProblems {
         .setAdvice(CauseMessages.advice(problem, service));
   }
 
-  /** The current ones first. */
+  /**
+   * All problems, the current ones first.
+   */
   public List<ServiceProblem> all() {
     List<ProblemHistoryEntry> past =
         view.find(RecordKind.HISTORY, service.name())
@@ -82,12 +88,16 @@ public final class ServiceProblems {
     return ofTasks(List.of(task), List.of());
   }
 
-  /** What holds the task back now. */
+  /**
+   * The problem that blocks the task now.
+   */
   public Optional<Problem> blocker(TaskView task) {
     return blocking(task).map(ProblemReport::getProblem);
   }
 
-  /** Why nodes do not listen on its ports. */
+  /**
+   * Why nodes cannot listen on the service's published ports.
+   */
   public List<ServiceProblem> ofListeners() {
     List<ProblemHistoryEntry> troubles = new ArrayList<>();
     for (NodeView node : view.nodes()) {
@@ -140,7 +150,9 @@ public final class ServiceProblems {
         .toList();
   }
 
-  /** Only a task that is held back now can say what happens next. */
+  /**
+   * Adds the next attempt's time and the given-up flag, which only tasks blocked now can tell.
+   */
   private ServiceProblem withOutlook(ProblemHistoryEntry sum, List<ProblemHistoryEntry> blockers) {
     Problem.Builder problem =
         sum.getProblemReport().getProblem().toBuilder().clearNextAttemptTime();

@@ -12,7 +12,9 @@ import dev.muster.rules.ProtoTimes;
 import java.time.Instant;
 import java.util.Optional;
 
-/** What a wait for the service would be waiting for, so that `why` explains every timeout. */
+/**
+ * Presents what a wait for the service is still waiting for as a problem, so that {@code muster why} can explain every timeout.
+ */
 public final class UnfinishedChange {
   private UnfinishedChange() {}
 

@@ -1,4 +1,6 @@
-/** Whether a change has come true on the engines. Pure: a view and the time in, progress out. */
+/**
+ * Whether a change has taken effect on the engines, and if not, why. Pure: no I/O and no clock.
+ */
 @NullMarked
 package dev.muster.model.status;
 

@@ -1,10 +1,11 @@
 package dev.muster.model.view;
 
 /**
- * A sum over all services, which a view keeps and has corrected one service at a time. It may rest
- * on their records, their tasks' records and whether those tasks have finished.
+ * A total over all services that a view updates one service at a time. It may depend on service records, task records and whether tasks have finished.
  */
 public interface Aggregate {
-  /** Replaces what the service has added to the sum with what it adds now, if it still exists. */
+  /**
+   * Replaces the service's share of the total with its current share, or none if it is gone.
+   */
   void recount(String service);
 }

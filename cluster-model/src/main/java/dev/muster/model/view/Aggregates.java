@@ -6,9 +6,11 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 
-/** A view's tallies, each with the services that have changed since it was last asked for. */
+/**
+ * A view's aggregates, each with the services that have changed since it was last read.
+ */
 final class Aggregates {
-  // One that nobody asks for any more would collect names for ever.
+  // An aggregate that is no longer read is dropped, or its stale set would grow for ever.
   private static final int MOST_STALE = 10_000;
 
   private record Kept(Aggregate tally, Set<String> stale) {}

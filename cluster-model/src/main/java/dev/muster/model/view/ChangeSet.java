@@ -6,13 +6,12 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * What has changed in a view: a hint on where to look.
+ * What has changed in a view. Readers use it only as a hint on what to check again.
  *
  * @param records the keys that were written or deleted
- * @param services those with a change to their records, their tasks or their tasks' statuses
- * @param nodes those with a change to their record or status, or to the record of one of their
- *     tasks
- * @param refitted those of the nodes that may now fit other services than before
+ * @param services the services whose records, tasks or task statuses changed
+ * @param nodes the nodes whose record, status or task records changed
+ * @param refitted the nodes whose eligibility for tasks may have changed
  */
 public record ChangeSet(
     Set<Key> records, Set<String> services, Set<String> nodes, Set<String> refitted) {

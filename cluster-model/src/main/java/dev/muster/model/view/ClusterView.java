@@ -18,8 +18,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The ledger's records as they were at one index, with what the agents have reported. It belongs to
- * one thread. Records and tasks come in the order of their names, so decisions repeat exactly.
+ * The ledger's records at one index, with the agents' latest reports. Not thread-safe. Records and tasks are listed in name order, so that decisions are deterministic.
  */
 public final class ClusterView {
   private record OfService() implements DerivedCache.Question<List<TaskView>> {}
@@ -35,7 +34,9 @@ public final class ClusterView {
   private long index;
   private ChangeSet touched = ChangeSet.nothing();
 
-  /** The index of the last change that it holds. */
+  /**
+   * The ledger index of the last change applied.
+   */
   public long index() {
     return index;
   }
@@ -49,7 +50,9 @@ public final class ClusterView {
     return shelf(kind.number()).values(kind);
   }
 
-  /** Zero if there is no such record. */
+  /**
+   * The record's version, or zero if there is no such record.
+   */
   public long version(Key key) {
     VersionedRecord stored = shelf(key.getKind()).get(key.getName());
     return stored == null ? 0 : stored.version();
@@ -74,12 +77,16 @@ public final class ClusterView {
     return ofTasks().get(service, new OfService(), () -> tasks.of(service));
   }
 
-  /** With an empty id: the tasks that have no node. */
+  /**
+   * The node's tasks. An empty id gives the tasks that have no node yet.
+   */
   public List<TaskView> tasksOn(String nodeId) {
     return tasks.on(nodeId);
   }
 
-  /** The tasks that the scheduler holds back for something outside their own service. */
+  /**
+   * The tasks that the scheduler has blocked with a cause, or until another task stops.
+   */
   public List<TaskView> heldTasks() {
     return tasks.held();
   }
@@ -107,34 +114,44 @@ public final class ClusterView {
     return nodes.all();
   }
 
-  /** For what rests on nothing but a service's own record and the nodes' names and facts. */
+  /**
+   * Caches, per service, values that depend only on its record and the nodes' names and facts.
+   */
   public DerivedCache ofSpecs() {
     return memos.ofSpecs;
   }
 
   /**
-   * For what also rests on its tasks, the reports on them, and their nodes' and networks' records.
+   * Caches, per service, values that also depend on its tasks, their reports, and the records of their nodes and networks.
    */
   public DerivedCache ofTasks() {
     return memos.ofTasks;
   }
 
-  /** The view's one tally of this kind, brought up to date. */
+  /**
+   * The view's aggregate of this class, created on first use and brought up to date.
+   */
   public <T extends Aggregate> T tally(Class<T> kind, Function<ClusterView, T> empty) {
     return memos.tallies.current(this, kind, empty);
   }
 
-  /** For what rests on a network's record and those of its nodes. */
+  /**
+   * Caches, per network, values that depend on its record and its nodes' records.
+   */
   public DerivedCache ofNetworks() {
     return memos.ofNetworks;
   }
 
-  /** As {@link DerivedCache#get}, for what rests on the records of one kind and nothing else. */
+  /**
+   * Like {@link DerivedCache#get}, for a value that depends only on the records of one kind.
+   */
   public <T> T ofAll(RecordKind<?> kind, DerivedCache.Question<T> question, Supplier<T> work) {
     return shelf(kind.number()).memo().get("", question, work);
   }
 
-  /** The node's name, also once it is removed. */
+  /**
+   * The node's name, even if the node has been removed.
+   */
   public String nodeName(String id) {
     return find(RecordKind.NODE, id)
         .or(() -> find(RecordKind.REMOVED_NODE, id))
@@ -142,7 +159,9 @@ public final class ClusterView {
         .orElse(id);
   }
 
-  /** A view of its own, to try changes on. */
+  /**
+   * An independent copy, for trying out changes.
+   */
   public ClusterView copy() {
     var copy = new ClusterView();
     copy.reset(index, shelves.stream().flatMap(shelf -> shelf.stored().stream()).toList());
@@ -152,7 +171,9 @@ public final class ClusterView {
     return copy;
   }
 
-  /** Moves on by one committed batch. */
+  /**
+   * Applies one committed batch.
+   */
   public void apply(long newIndex, List<Write> writes) {
     for (Write write : writes) {
       replace(
@@ -165,8 +186,7 @@ public final class ClusterView {
   }
 
   /**
-   * Shows a write that is not committed, and touches nothing. The result takes it back, and must be
-   * run before the view is fed again.
+   * Applies an uncommitted write without adding to the change set. Returns the undo action, which must run before the view gets another update.
    */
   Runnable suppose(Write write) {
     Key key = write.getKey();
@@ -189,7 +209,9 @@ public final class ClusterView {
             });
   }
 
-  /** Moves to a whole other state of the ledger. Only what differs counts as touched. */
+  /**
+   * Replaces all records with a snapshot. Only records that differ count as changed.
+   */
   public void reset(long newIndex, Collection<VersionedRecord> all) {
     Set<Key> gone = new HashSet<>();
     shelves.forEach(shelf -> shelf.stored().forEach(stored -> gone.add(stored.key())));
@@ -201,7 +223,9 @@ public final class ClusterView {
     index = newIndex;
   }
 
-  /** Takes a report, unless it has a later one. It may come before its task's record. */
+  /**
+   * Stores a task's report, unless a later one is known. It may arrive before the task's record.
+   */
   public void observe(TaskStatus status) {
     if (!tasks.observe(status)) return;
     task(status.getTaskId())
@@ -220,7 +244,9 @@ public final class ClusterView {
       touched.refitted().add(status.getNodeId());
   }
 
-  /** Drops the reports on tasks and nodes other than these. */
+  /**
+   * Drops the reports of all tasks and nodes except the given ones.
+   */
   public void retainObservations(Set<String> taskIds, Set<String> nodeIds) {
     tasks.retainReports(taskIds);
     nodes.retainReports(nodeIds);

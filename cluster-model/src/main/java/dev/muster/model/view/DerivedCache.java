@@ -6,21 +6,23 @@ import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /**
- * Values that have been worked out for each record of a kind, kept until what they rest on changes.
+ * Caches values computed from a record, by its name. The view drops them when their inputs change.
  */
 public final class DerivedCache {
   private final Map<String, Map<Object, Object>> byName = new HashMap<>();
   private final Predicate<String> known;
 
-  /** Nothing is kept under a name that is not known, since no change would ever drop it. */
+  /**
+   * Nothing is cached under an unknown name, since no change would ever invalidate it.
+   */
   DerivedCache(Predicate<String> known) {
     this.known = known;
   }
 
   /**
-   * The answer that is kept, or else a new one.
+   * Returns the cached value, computing it if absent.
    *
-   * @param work gives an immutable value
+   * @param work must return an immutable value
    */
   public <T> T get(String name, Question<T> key, Supplier<T> work) {
     @SuppressWarnings("unchecked") // It was put under a question of this type.
@@ -40,9 +42,9 @@ public final class DerivedCache {
   }
 
   /**
-   * Something that can be asked about a record. Equal questions have the same answer.
+   * Identifies one computed value of a record. Equal keys have the same value.
    *
-   * @param <T> the answer
+   * @param <T> the type of the value
    */
   public interface Question<T> {}
 }

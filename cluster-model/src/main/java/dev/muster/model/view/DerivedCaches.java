@@ -6,7 +6,9 @@ import dev.muster.store.v1.TaskRecord;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A view's memos, and what makes each forget. */
+/**
+ * A view's caches and aggregates, and the rules for which change invalidates which of them.
+ */
 final class DerivedCaches {
   final DerivedCache ofSpecs;
   final DerivedCache ofTasks;
@@ -21,7 +23,9 @@ final class DerivedCaches {
     ofNetworks = per(RecordKind.NETWORK);
   }
 
-  /** As a record is written or deleted. */
+  /**
+   * Invalidates what depends on a record that was written or deleted.
+   */
   void replacing(@Nullable VersionedRecord old, @Nullable VersionedRecord stored) {
     if (old != null) changed(old);
     if (stored != null) changed(stored);

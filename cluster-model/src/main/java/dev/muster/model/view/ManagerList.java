@@ -12,7 +12,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 
-/** The managers, as the ledger has them. */
+/**
+ * The managers recorded in the ledger.
+ */
 public record ManagerList(List<ManagerRecord> managers) {
   public static ManagerList of(ClusterView view) {
     return new ManagerList(view.all(RecordKind.MANAGER));
@@ -31,7 +33,9 @@ public record ManagerList(List<ManagerRecord> managers) {
     return managers.stream().filter(manager -> manager.getMember().equals(id)).findAny();
   }
 
-  /** The leader's first. */
+  /**
+   * The voting managers' gateway addresses, the leader's first.
+   */
   public List<String> gateways() {
     return managers.stream()
         .filter(ManagerList::seated)
@@ -42,7 +46,9 @@ public record ManagerList(List<ManagerRecord> managers) {
         .toList();
   }
 
-  /** It has a vote, and is to keep it. */
+  /**
+   * Whether the manager has a vote, and is not about to lose it.
+   */
   public static boolean seated(ManagerRecord manager) {
     return manager.getState() != MANAGER_STATE_JOINING
         && manager.getState() != MANAGER_STATE_LEAVING;

@@ -10,11 +10,13 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** A view's nodes with their reports. */
+/**
+ * A view's nodes, each with its latest report.
+ */
 final class NodeTable {
   private final Map<String, NodeView> byId = new HashMap<>();
   private final Map<String, NodeView> inOrder = new TreeMap<>();
-  // Also those that have come before their node's record.
+  // Includes reports that arrived before their node's record.
   private final Map<String, NodeStatus> reports = new HashMap<>();
   private @Nullable List<NodeView> all;
 
@@ -45,7 +47,9 @@ final class NodeTable {
     all = null;
   }
 
-  /** Gives the report that it had. */
+  /**
+   * Stores the report and returns the previous one.
+   */
   @Nullable NodeStatus observe(NodeStatus status) {
     NodeStatus known = reports.put(status.getNodeId(), status);
     find(status.getNodeId()).ifPresent(node -> put(node.record()));

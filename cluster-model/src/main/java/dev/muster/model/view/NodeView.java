@@ -23,7 +23,9 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
     return record.getContact() != Contact.CONTACT_UNSPECIFIED;
   }
 
-  /** It has been silent for so long that its tasks are replaced. */
+  /**
+   * Whether the node has been silent for so long that its tasks are replaced.
+   */
   public boolean lost() {
     return record.getContact() == Contact.CONTACT_LOST;
   }
@@ -32,29 +34,39 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
     return record.getFacts();
   }
 
-  /** It can join networks across hosts. */
+  /**
+   * Whether the node can join networks that span hosts.
+   */
   public boolean meshes() {
     return record.hasFacts() && facts().getNetworkObstacle().isEmpty();
   }
 
-  /** Its report, or an empty one. */
+  /**
+   * The latest report, or an empty status if there is none.
+   */
   public NodeStatus status() {
     return report == null ? NodeStatus.getDefaultInstance() : report;
   }
 
-  /** Those from before a restore that nothing is known of, and that are still there. */
+  /**
+   * The unknown containers from before a restore that are still on the node.
+   */
   public List<Stray> keptContainers() {
     return status().getStraysList().stream()
         .filter(stray -> record.getKeptContainersList().contains(stray.getId()))
         .toList();
   }
 
-  /** It can take tasks. */
+  /**
+   * Whether the node can take tasks.
+   */
   public boolean ready() {
     return obstacle().isEmpty();
   }
 
-  /** Why it cannot take tasks; empty if it can. */
+  /**
+   * Why the node cannot take tasks; empty if it can.
+   */
   public String obstacle() {
     if (record.getContact() == Contact.CONTACT_DOUBTED)
       return "its agent is silent, as most are, so the fault may be the manager's and nothing is moved";
@@ -65,17 +77,23 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
     return report == null || !record.hasFacts() ? "its agent has not reported yet" : "";
   }
 
-  /** Only its agent is silent, as during a restart. Its host answers. */
+  /**
+   * Whether the agent is silent while the host still answers, as when the agent restarts.
+   */
   public boolean away() {
     return record.getContact() == Contact.CONTACT_AWAY;
   }
 
-  /** It has been silent for so long that nothing waits for it. */
+  /**
+   * Whether the node has been silent for so long that nothing waits for it.
+   */
   public boolean outOfReach() {
     return lost() || record.getContact() == Contact.CONTACT_DOUBTED;
   }
 
-  /** Its agent is of an earlier release, as during an upgrade. */
+  /**
+   * Whether the agent speaks an older protocol, as during an upgrade.
+   */
   public boolean outdatedAgent() {
     return record.hasFacts() && facts().getProtocol() < AgentProtocol.VERSION;
   }

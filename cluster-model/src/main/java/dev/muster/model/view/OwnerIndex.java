@@ -7,7 +7,9 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
-/** What belongs to each owner, in the order of its names. */
+/**
+ * Groups named values by owner, such as tasks by node. Each group is sorted by name.
+ */
 final class OwnerIndex<V> {
   private final Map<String, Map<String, V>> byOwner = new HashMap<>();
 

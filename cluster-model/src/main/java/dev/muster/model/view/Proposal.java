@@ -14,8 +14,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * A batch in the making. Each record that it writes or relies on must still be as the view showed
- * it, or nothing is applied.
+ * Collects one decision's writes and events into a batch. The commit applies nothing unless every record that the decision writes or relies on is still as the view showed it.
  */
 public final class Proposal {
   private final ClusterView view;
@@ -38,14 +37,18 @@ public final class Proposal {
     return now;
   }
 
-  /** The record as it will be if this is committed. */
+  /**
+   * The record as it will be once this proposal is committed.
+   */
   public <T> Optional<T> find(RecordKind<T> kind, String name) {
     Write write = writes.get(kind.key(name));
     if (write == null) return view.find(kind, name);
     return write.hasEntry() ? Optional.of(kind.unwrap().apply(write.getEntry())) : Optional.empty();
   }
 
-  /** The records as they will be if this is committed. */
+  /**
+   * The records as they will be once this proposal is committed.
+   */
   public <T> List<T> all(RecordKind<T> kind) {
     return Stream.concat(
             view.all(kind).stream().map(kind.nameOf()),
@@ -55,7 +58,9 @@ public final class Proposal {
         .toList();
   }
 
-  /** Writes the record, unless it is stored just so. */
+  /**
+   * Writes the record, unless the stored one is equal.
+   */
   public <T> void put(RecordKind<T> kind, T value) {
     String name = kind.nameOf().apply(value);
     Key key = kind.key(name);
@@ -71,7 +76,9 @@ public final class Proposal {
     else writes.put(key, Write.newBuilder().setKey(key).build());
   }
 
-  /** Requires the record to be unchanged, or still absent. */
+  /**
+   * Makes the commit require that the record is unchanged, or still absent.
+   */
   public void relyOn(RecordKind<?> kind, String name) {
     conditions.computeIfAbsent(kind.key(name), view::version);
   }
@@ -80,7 +87,9 @@ public final class Proposal {
     events.add(event.setTime(ProtoTimes.timestamp(now)).build());
   }
 
-  /** Whether the time has come. If not, the decision is made again when it does. */
+  /**
+   * Whether the time has come. If not, the decision is scheduled to run again then.
+   */
   public boolean reached(Instant time) {
     if (!now.isBefore(time)) return true;
     if (time.isBefore(wake)) wake = time;

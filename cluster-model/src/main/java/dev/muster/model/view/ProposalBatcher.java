@@ -14,8 +14,7 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Several decisions that share one commit. Each sees the view as the earlier ones will leave it, so
- * the batch does just what their own would have done in a row, or else nothing.
+ * Combines several proposals into one commit. Each proposal sees the earlier ones' writes, so the batch has the same effect as committing them in turn, or none at all.
  */
 public final class ProposalBatcher {
   private final ClusterView view;
@@ -25,21 +24,27 @@ public final class ProposalBatcher {
   private final Deque<Runnable> undo = new ArrayDeque<>();
   private List<Write> unshown = List.of();
 
-  /** Until {@link #end}, nothing else may read or feed the view. */
+  /**
+   * Until {@link #end}, nothing else may read or update the view.
+   */
   public ProposalBatcher(ClusterView view) {
     this.view = view;
   }
 
-  /** For the next decision. */
+  /**
+   * Starts the next proposal, on a view that shows the writes added so far.
+   */
   public Proposal propose(Instant now) {
     unshown.forEach(write -> undo.push(view.suppose(write)));
     unshown = List.of();
     return new Proposal(view, now);
   }
 
-  /** Takes what was made of the latest proposal. */
+  /**
+   * Adds the batch that was built from the latest proposal.
+   */
   public void add(Batch decided) {
-    // A write has a condition of its own, so the first on each key is of the real view.
+    // Every write has a condition, so the first condition on a key holds the committed version.
     for (Condition condition : decided.getConditionsList()) {
       if (conditioned.add(condition.getKey())) batch.addConditions(condition);
     }
@@ -48,7 +53,9 @@ public final class ProposalBatcher {
     batch.addAllEvents(decided.getEventsList());
   }
 
-  /** Leaves the view as it was found. */
+  /**
+   * Restores the view and returns the combined batch.
+   */
   public Batch end() {
     while (!undo.isEmpty()) undo.pop().run();
     return batch.addAllWrites(writes.values()).build();

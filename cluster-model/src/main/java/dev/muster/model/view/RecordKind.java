@@ -24,7 +24,9 @@ import dev.muster.store.v1.TaskRecord;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 
-/** A kind of record in the ledger, and how to get at its values. */
+/**
+ * A type of ledger record, with the functions that name, wrap and unwrap its values.
+ */
 public record RecordKind<T>(
     int number,
     Function<T, String> nameOf,
@@ -126,7 +128,9 @@ public record RecordKind<T>(
       new RecordKind<>(
           Entry.STACK_FIELD_NUMBER, StackRecord::getName, Entry::getStack, Entry.Builder::setStack);
 
-  /** Whether such records must stay out of Hazelcast. */
+  /**
+   * Whether the record holds secrets, and so must stay out of the cache.
+   */
   public static boolean secret(Key key) {
     return CREDENTIAL.covers(key)
         || CONTENT.covers(key)

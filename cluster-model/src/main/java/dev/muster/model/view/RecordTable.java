@@ -8,7 +8,9 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** A view's records of one kind: found by name at once, and listed in the order of their names. */
+/**
+ * A view's records of one kind, with constant-time lookup and listing in name order.
+ */
 final class RecordTable {
   private final Map<String, VersionedRecord> byName = new HashMap<>();
   private final SortedMap<String, VersionedRecord> inOrder = new TreeMap<>();
@@ -34,7 +36,9 @@ final class RecordTable {
     return memo;
   }
 
-  /** Stores or deletes a record, and gives the one that it had. */
+  /**
+   * Stores a record, or deletes it if given null. Returns the previous record.
+   */
   @Nullable VersionedRecord replace(String name, @Nullable VersionedRecord stored) {
     values = null;
     memo.dropAll();

@@ -2,14 +2,22 @@ package dev.muster.model.view;
 
 import java.util.List;
 
-/** The scheduler's own decisions, for a gateway that is asked what would happen. */
+/**
+ * Lets a gateway run the scheduler's logic, to answer dry runs and plan a rebalance.
+ */
 public interface SchedulerPreview {
-  /** One task that would be better off on another node. */
+  /**
+   * A task, and the node that it should move to.
+   */
   record Move(TaskView task, String nodeId) {}
 
-  /** What the scheduler does next about the service. */
+  /**
+   * Adds the scheduler's next step for the service to the proposal.
+   */
   void decide(String service, Proposal proposal);
 
-  /** The moves that even out the nodes. It writes nothing to the proposal. */
+  /**
+   * The moves that would even out the nodes. Writes nothing to the proposal.
+   */
   List<Move> rebalance(Proposal proposal);
 }

@@ -12,7 +12,9 @@ import dev.muster.store.v1.ServiceRecord;
 import java.util.List;
 import java.util.Optional;
 
-/** A service's record, and what follows from its revisions. */
+/**
+ * A service's record, with accessors for what follows from its revisions.
+ */
 public record ServiceView(ServiceRecord record) {
   private static final int JOB_FAILURES_TOLERATED = 4;
 
@@ -36,34 +38,46 @@ public record ServiceView(ServiceRecord record) {
     return current().getSpec();
   }
 
-  /** Whether every node listens for it. */
+  /**
+   * Whether the service has an ingress port, which every node listens on.
+   */
   public boolean published() {
     return current().getPortsList().stream().anyMatch(port -> !PublishedPorts.hostMode(port));
   }
 
-  /** How many tasks should run, unless it is global. */
+  /**
+   * How many tasks should run. Does not apply to a global service.
+   */
   public int replicas() {
     return removed() ? 0 : ServiceSpecs.replicas(current().getSpec());
   }
 
-  /** Whether its tasks were last told to change by a rollback, and not by a deploy or a restart. */
+  /**
+   * Whether the last change to the tasks was a rollback, rather than a deploy or a restart.
+   */
   public boolean rollingBack() {
     return current().hasRollback() && current().getRestarts() == record.getRestarts();
   }
 
-  /** Whether its current revision still waits for its dependencies, or was cancelled meanwhile. */
+  /**
+   * Whether the current revision still waits for its dependencies, or was cancelled meanwhile.
+   */
   public boolean heldBack() {
     return current().getAwaitedTemplatesCount() > 0 || !current().getCancellation().isEmpty();
   }
 
-  /** The policy that governs the change to its current revision. */
+  /**
+   * The update or rollback policy that governs the change to the current revision.
+   */
   public UpdatePolicy policy() {
     return rollingBack()
         ? current().getRollback().getPolicy()
         : ServiceSpecs.updatePolicy(current().getSpec());
   }
 
-  /** Whether the rollout leads to its present tasks. Any new revision lifts a pause. */
+  /**
+   * Whether the rollout is for the current template and restart count. A paused rollout must also be for the current revision, since any new revision lifts a pause.
+   */
   public boolean describedBy(RolloutRecord rollout) {
     return rollout.getTemplate() == current().getTemplate()
         && rollout.getRestarts() == record.getRestarts()
@@ -72,7 +86,7 @@ public record ServiceView(ServiceRecord record) {
   }
 
   /**
-   * A job may run for long before each failure, so all its attempts count, and not only quick ones.
+   * Whether a job's task has failed too often. A job may run for long before each failure, so all failed attempts count, not only quick ones.
    */
   public boolean jobKeepsFailing(TaskView task) {
     return ServiceSpecs.job(spec())
@@ -87,7 +101,7 @@ public record ServiceView(ServiceRecord record) {
   }
 
   /**
-   * The newest revision that makes this template's containers. It is kept while a task needs it.
+   * The newest revision with this template. It is kept for as long as a task needs it.
    */
   public Optional<RevisionRecord> revisionOf(long template) {
     return record.getRevisionsList().stream()
@@ -95,7 +109,9 @@ public record ServiceView(ServiceRecord record) {
         .reduce((older, newer) -> newer);
   }
 
-  /** The revisions that it can return to, oldest first and the current one last. */
+  /**
+   * The revisions available for a rollback, oldest first and ending with the current one.
+   */
   public List<RevisionRecord> history() {
     return record.getRevisionsList().stream()
         .filter(revision -> revision.getNumber() >= record.getFirstRevision())

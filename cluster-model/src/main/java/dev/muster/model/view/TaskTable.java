@@ -10,13 +10,15 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** A view's tasks with the reports on them, by id, by service and by node. */
+/**
+ * A view's tasks and their reports, indexed by id, by service and by node.
+ */
 final class TaskTable {
   private final Map<String, TaskView> byId = new HashMap<>();
   private final OwnerIndex<TaskView> byService = new OwnerIndex<>();
   private final OwnerIndex<TaskView> byNode = new OwnerIndex<>();
   private final Map<String, TaskView> held = new TreeMap<>();
-  // Also those that have come before their task's record.
+  // Includes reports that arrived before their task's record.
   private final Map<String, TaskStatus> reports = new HashMap<>();
 
   Optional<TaskView> find(String id) {
@@ -53,7 +55,9 @@ final class TaskTable {
     reports.remove(id);
   }
 
-  /** False if it has a later report. */
+  /**
+   * Stores the report. Returns false if it does not supersede the known one.
+   */
   boolean observe(TaskStatus status) {
     TaskStatus known = reports.get(status.getTaskId());
     if (known != null && !TaskView.supersedes(status, known)) return false;

@@ -25,7 +25,9 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
   public static final Comparator<TaskView> OLDEST_FIRST =
       comparing(TaskView::createTime).thenComparing(TaskView::id);
 
-  /** The later report wins, but nothing follows a final one. */
+  /**
+   * Whether a report replaces the known one: it must be later, and a final state never changes.
+   */
   public static boolean supersedes(TaskStatus report, TaskStatus known) {
     return report.getSequence() > known.getSequence() && !TaskStates.isFinal(known.getState());
   }
@@ -54,7 +56,9 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
     return ProtoTimes.instant(record.getCreateTime());
   }
 
-  /** The best that is known. With no report, the task's container may well be running. */
+  /**
+   * The recorded outcome, else the latest report, else a placeholder. Without a report, the container may well be running.
+   */
   public TaskStatus status() {
     if (record.hasOutcome()) return record.getOutcome();
     if (report != null) return report;
@@ -78,17 +82,23 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
     return !nodeId().isEmpty();
   }
 
-  /** It has not been told to stop. */
+  /**
+   * Whether the task has not been told to stop.
+   */
   public boolean wanted() {
     return desired() == DESIRED_STATE_PREPARE || desired() == DESIRED_STATE_RUN;
   }
 
-  /** It has no container and will have none: its engine has said so, or it never had a node. */
+  /**
+   * Whether the task has no container and never will: it has ended, or was stopped unplaced.
+   */
   public boolean finished() {
     return record.hasOutcome() || TaskStates.isFinal(state()) || (!wanted() && !placed());
   }
 
-  /** It has been told to stop, and its container may still be there. */
+  /**
+   * Whether the task has been told to stop, but its container may still exist.
+   */
   public boolean leaving() {
     return !wanted() && !finished();
   }
@@ -97,7 +107,9 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
     return state() == TASK_STATE_RUNNING;
   }
 
-  /** What its node says holds it back. */
+  /**
+   * The problem that blocks the task, according to its agent.
+   */
   public Optional<ProblemReport> blocker() {
     TaskStatus status = status();
     return status.getProblemReportsList().stream()

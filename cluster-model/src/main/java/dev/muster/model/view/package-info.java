@@ -1,4 +1,6 @@
-/** The cluster's state as decisions see it, and the changes that they propose. Free of I/O. */
+/**
+ * The in-memory view that decisions read, and the proposals that they write. Free of I/O.
+ */
 @NullMarked
 package dev.muster.model.view;
 

@@ -16,7 +16,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Takes back a network's addresses from those who are gone, and deletes it when no service uses it.
+ * Frees the network addresses of services and nodes that no longer need them, and deletes a stack's network once no service uses it.
  */
 final class NetworkSweep {
   private NetworkSweep() {}
@@ -77,12 +77,16 @@ final class NetworkSweep {
     proposal.put(RecordKind.NETWORK, kept.build());
   }
 
-  /** A node that is out of touch, or cannot program its kernel just now, still has it. */
+  /**
+   * A node that is down, or cannot configure its kernel right now, still has its address.
+   */
   private static boolean keepsItsAddress(ClusterView view, String nodeId) {
     return view.node(nodeId).filter(node -> node.down() || !node.meshes()).isPresent();
   }
 
-  /** Tasks of an earlier revision keep theirs until they are gone. */
+  /**
+   * The virtual IP stays until the last task of an earlier revision has left the network.
+   */
   private static boolean wantsVirtualIp(ClusterView view, String name, String network) {
     ServiceView service = view.service(name).orElseThrow();
     return service.spec().getEndpointMode() != ENDPOINT_MODE_DNSRR

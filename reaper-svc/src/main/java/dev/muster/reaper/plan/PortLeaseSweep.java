@@ -13,7 +13,9 @@ import dev.muster.store.v1.PortLease;
 import dev.muster.store.v1.PortRecord;
 import java.util.List;
 
-/** Takes a port from an owner that no longer wants it, and frees it once every live node has. */
+/**
+ * Releases the lease of a port that its service no longer publishes, and frees the port once every live node has closed it.
+ */
 final class PortLeaseSweep {
   private PortLeaseSweep() {}
 
@@ -45,7 +47,7 @@ final class PortLeaseSweep {
         proposal.view().nodes().stream()
             .filter(node -> !node.status().getReleasedList().contains(lease.getReleaseId()))
             .toList();
-    // A node that is down closes the listener when it returns, since its assignments lack it.
+    // A node that is down closes the listener when it returns, since its assignments omit the port.
     if (!silent.stream().allMatch(NodeView::down)) return;
     silent.forEach(node -> proposal.relyOn(RecordKind.NODE, node.id()));
     new PortAllocator(proposal).free(lease);

@@ -15,9 +15,13 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** Decides for one service, node, port or network at a time. */
+/**
+ * Cleans up what is orphaned or stuck, for one service, node, port or network at a time.
+ */
 public final class Reaper implements Reconciler<Reaper.Subject> {
-  /** What there is to reap. */
+  /**
+   * The kind of a subject.
+   */
   public enum Scope {
     SERVICE,
     NODE,
@@ -25,7 +29,9 @@ public final class Reaper implements Reconciler<Reaper.Subject> {
     NETWORK
   }
 
-  /** One thing to decide about. */
+  /**
+   * One service, node, port or network to sweep.
+   */
   public record Subject(Scope scope, String name) {}
 
   private record Releasing() implements DerivedCache.Question<List<String>> {}

@@ -2,7 +2,9 @@ package dev.muster.reaper.plan;
 
 import java.util.Locale;
 
-/** All that the reaper does. Each is an event's action and a metric's tag. */
+/**
+ * The reaper's actions. Each appears as an event's action and as a metric's tag.
+ */
 public enum ReaperAction {
   TASK_STOPPED,
   TASK_KILLED,

@@ -3,10 +3,9 @@ package dev.muster.reaper.plan;
 import java.time.Duration;
 
 /**
- * How much the reaper puts up with.
+ * The reaper's settings.
  *
- * @param stuckAfter how long a task may overstay a passing state, beyond the time that its own
- *     health check, drain and grace period allow
- * @param history finished tasks that are kept, for each replica of a service
+ * @param stuckAfter how long a task may stay in a transitional state, beyond the time that its own health check, drain and grace period allow
+ * @param history how many finished tasks are kept for each replica of a service
  */
 public record ReaperConfig(Duration stuckAfter, int history) {}

@@ -17,8 +17,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Has a node remove what no task owns. An agent only reports such things, because its assignments
- * may be behind; the order rests on the ledger.
+ * Tells a node to remove the containers and networks that no task owns. The agent only reports them, because its assignments may be stale; the reaper decides from the ledger.
  */
 final class StraySweep {
   private StraySweep() {}
@@ -51,7 +50,9 @@ final class StraySweep {
         RecordKind.SWEEP, SweepRecord.newBuilder().setNodeId(nodeId).addAllStrays(strays).build());
   }
 
-  /** Which networks a kept container needs is not known, so all of them stay with it. */
+  /**
+   * It is unknown which networks a kept container needs, so all networks stay while one is kept.
+   */
   private static boolean kept(NodeView node, Stray stray) {
     return stray.getKind() == STRAY_KIND_CONTAINER
         ? node.keptContainers().contains(stray)

@@ -41,9 +41,11 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Carries out the table's verdicts on one service's tasks, and collects the service after them. */
+/**
+ * Applies {@link TaskSweepRules} to one service's tasks, trims their history, and deletes a removed service once its tasks are gone.
+ */
 final class TaskSweep {
-  // Bounds one batch. The rest follows as soon as it is committed.
+  // Limits the size of one batch. The rest follows as soon as the batch is committed.
   private static final int MOST_AT_ONCE = 1_000;
 
   private final Proposal proposal;
@@ -107,7 +109,7 @@ final class TaskSweep {
 
   private void killIfOverdue(TaskView task) {
     Instant ordered = ProtoTimes.instant(task.record().getOrderTime());
-    // No deadline is earlier, and nearly every task is done by then.
+    // Fast path: no deadline is earlier than this, and nearly every task is done by then.
     if (!proposal.reached(ordered.plus(patience.stuckAfter()))) return;
     NodeStatus node = view.node(task.nodeId()).orElseThrow().report();
     // Until its agent has reported, a task that looks assigned may be running.
@@ -136,15 +138,14 @@ final class TaskSweep {
             .setCount(1)
             .setFirstTime(now())
             .setLastTime(now());
-    // Its node is in touch, so only a user may decide anew that nothing waits for it.
+    // The node is reachable, so successors wait for this task again unless a user says otherwise.
     write(
         ordered(task, DESIRED_STATE_KILL, reason).setStuck(stuck).clearForsaken(),
         ReaperAction.TASK_KILLED);
   }
 
   /**
-   * Whether the task's node has spoken of it since the deadline. If not, it is asked to: a report
-   * that is old or missing may be of a task that has been running for long.
+   * Whether the agent has reported on the task since the deadline. If not, asks it to, because an old or missing report may hide a task that has long been running.
    */
   private boolean confirmed(TaskView task, Instant deadline) {
     Timestamp asked = task.record().getQueryTime();
@@ -169,8 +170,7 @@ final class TaskSweep {
 
   private void settle(TaskView task) {
     if (task.record().hasOutcome()) {
-      // A completed or failed task that is still wanted holds its slot, so that it is not run
-      // again.
+      // A completed or failed task that is still wanted keeps its slot, so it is not run again.
       if (!task.wanted()) history.add(task);
       return;
     }
@@ -212,7 +212,9 @@ final class TaskSweep {
     }
   }
 
-  /** Keeps the counts and the troubles of the collected tasks. */
+  /**
+   * Saves the deleted tasks' attempt counts and problems in the service's history record.
+   */
   private void remember(ServiceView present) {
     if (collected.isEmpty()) return;
     HistoryRecord old =

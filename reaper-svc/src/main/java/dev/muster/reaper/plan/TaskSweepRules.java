@@ -4,9 +4,7 @@ import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.TaskState;
 
 /**
- * What becomes of a task, for every combination of what is wanted of it, what is seen of it, and
- * what is left of its service and its node. No switch has a default, so a new state does not
- * compile until its cells are decided.
+ * The reaper's state table: what to do with a task, given its desired state, its observed state, and the state of its service and node. No switch has a default, so a new state does not compile until its cells are decided.
  */
 final class TaskSweepRules {
   enum Owner {
@@ -22,17 +20,29 @@ final class TaskSweepRules {
   }
 
   enum Verdict {
-    /** It is where it should be, or nothing more can be done. */
+    /**
+     * Do nothing: the task is as it should be, or nothing more can be done.
+     */
     KEEP,
-    /** Tell it to stop. */
+    /**
+     * Tell the task to stop.
+     */
     STOP,
-    /** It is passing through: kill it if it overstays. */
+    /**
+     * The task is in a transitional state: kill it if it stays there too long.
+     */
     DEADLINE,
-    /** Record how it ended, and keep it as history. */
+    /**
+     * Record the task's outcome, and keep it as history.
+     */
     SETTLE,
-    /** Its node will never report again: record it as lost. */
+    /**
+     * The task's node will never report again: record the task as lost.
+     */
     WRITE_OFF,
-    /** Delete it. */
+    /**
+     * Delete the task's record.
+     */
     COLLECT
   }
 
@@ -43,7 +53,7 @@ final class TaskSweepRules {
       // Only a task that has been written off is recorded as lost.
       case TASK_STATE_STOPPED, TASK_STATE_COMPLETED, TASK_STATE_FAILED, TASK_STATE_LOST ->
           whenOver(service, Verdict.SETTLE);
-      // A state from a newer agent is as good as no report.
+      // An unrecognized state from a newer agent is treated like no report.
       case TASK_STATE_PENDING,
           TASK_STATE_ASSIGNED,
           TASK_STATE_STARTING,
@@ -52,7 +62,7 @@ final class TaskSweepRules {
           UNRECOGNIZED ->
           whenLive(desired, service, node, Verdict.DEADLINE, Verdict.DEADLINE);
       case TASK_STATE_PREPARED -> whenLive(desired, service, node, Verdict.KEEP, Verdict.DEADLINE);
-      // The agent watches a pull for stalls, and a back-off has an end.
+      // No deadline: the agent detects stalled pulls, and a back-off ends by itself.
       case TASK_STATE_PULLING, TASK_STATE_WAITING, TASK_STATE_RUNNING ->
           whenLive(desired, service, node, Verdict.KEEP, Verdict.KEEP);
     };
@@ -96,7 +106,7 @@ final class TaskSweepRules {
     return switch (node) {
       case NONE -> Verdict.COLLECT;
       case UP -> whenNodeIsUp;
-      // Its container may be running, and the record is what stops it when the node returns.
+      // The container may be running, and only the record will stop it when the node returns.
       case DOWN -> Verdict.KEEP;
       case REMOVED -> whenOver(service, Verdict.WRITE_OFF);
     };

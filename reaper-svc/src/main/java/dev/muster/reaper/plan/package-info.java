@@ -1,4 +1,6 @@
-/** What is left over or stuck, and what to do about it. State and time in, a proposal out. */
+/**
+ * Decides what to do with whatever is orphaned or stuck. Pure: a view in, a proposal out.
+ */
 @NullMarked
 package dev.muster.reaper.plan;
 

@@ -21,7 +21,9 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** Leases one service's addresses, and decides which nodes its networks can reach. */
+/**
+ * Leases network addresses for one service, and decides which nodes its networks can reach.
+ */
 final class AddressAllocator {
 
   private final Proposal proposal;
@@ -40,7 +42,9 @@ final class AddressAllocator {
     anyNodeMeshes = view.nodes().stream().anyMatch(NodeView::meshes);
   }
 
-  /** Why a task on this node could not reach the others on its networks. */
+  /**
+   * Why a task on this node could not reach the other tasks on its networks.
+   */
   Optional<String> objection(NodeView node) {
     for (String name : networks) {
       String home = network(name).getConfinedTo();
@@ -54,7 +58,9 @@ final class AddressAllocator {
     return Optional.empty();
   }
 
-  /** A network's first task decides whether it spans nodes. */
+  /**
+   * Notes a task placed on the node. A network's first task decides whether it spans nodes.
+   */
   void settleOn(NodeView node) {
     for (String name : networks) {
       if (occupants(name).isEmpty())
@@ -65,7 +71,9 @@ final class AddressAllocator {
     }
   }
 
-  /** Why a task could not get its addresses on the node just now. */
+  /**
+   * Why a task cannot get its addresses on the node right now.
+   */
   Optional<String> shortage(String nodeId) {
     return spanning()
         .filter(network -> free(network) < (network.containsGateways(nodeId) ? 1 : 2))
@@ -78,7 +86,9 @@ final class AddressAllocator {
                     + network.getSubnet());
   }
 
-  /** For a task that has no {@link #shortage}. */
+  /**
+   * Leases a task's address on each overlay. Call only if there is no {@link #shortage}.
+   */
   Map<String, String> lease(String nodeId) {
     Map<String, String> leases = new TreeMap<>();
     for (NetworkRecord network : spanning().toList()) {
@@ -89,7 +99,9 @@ final class AddressAllocator {
     return leases;
   }
 
-  /** Without one, its names give its tasks' addresses until there is room. */
+  /**
+   * Until a virtual IP is free, the service's names resolve to its tasks' addresses.
+   */
   void leaseVirtualIps() {
     if (service.spec().getEndpointMode() == ENDPOINT_MODE_DNSRR) return;
     for (String name : networks) {
@@ -101,7 +113,9 @@ final class AddressAllocator {
     }
   }
 
-  /** Every node that publishes the service's ports needs a way to its tasks. Tasks come first. */
+  /**
+   * Gives gateway addresses to nodes that need a route to the tasks even if they run none, as for the ingress. Called last, so that tasks get their addresses first.
+   */
   void admitMembers() {
 
     for (NetworkRecord network : spanning().toList()) {

@@ -11,7 +11,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Every node's tenants. It lasts between decisions, so that none has to count the cluster. */
+/**
+ * Keeps every node's allocations between decisions, so that no decision recounts the cluster.
+ */
 final class AllocationCache implements Aggregate {
   private static final NodeAllocations NOBODY = new NodeAllocations();
 
@@ -29,7 +31,9 @@ final class AllocationCache implements Aggregate {
     this.view = view;
   }
 
-  /** As the view has it, without what an earlier decision supposed. */
+  /**
+   * The view's cache, with the tentative changes of earlier decisions undone.
+   */
   static AllocationCache current(ClusterView view) {
     AllocationCache occupancy = view.tally(AllocationCache.class, AllocationCache::new);
     List.copyOf(occupancy.supposed).forEach(occupancy::recount);
@@ -40,7 +44,9 @@ final class AllocationCache implements Aggregate {
     return byNode.getOrDefault(nodeId, NOBODY);
   }
 
-  /** In the same order. It is quick for the list that it was given last. */
+  /**
+   * The nodes' allocations, in the given order. Fast if the list is the same as last time.
+   */
   List<NodeAllocations> tenantsOf(List<String> nodeIds) {
     if (!nodeIds.equals(listed)) {
       byNode.values().removeIf(NodeAllocations::vacant);
@@ -53,7 +59,9 @@ final class AllocationCache implements Aggregate {
     return ofListed;
   }
 
-  /** Where the service has tasks. */
+  /**
+   * The ids of the nodes where the service has tasks.
+   */
   List<String> nodesOf(String service) {
     return byService.getOrDefault(service, List.of()).stream().map(Stay::nodeId).toList();
   }
@@ -82,7 +90,8 @@ final class AllocationCache implements Aggregate {
       tenants.seat(task.record());
       seated.add(task.record());
     }
-    // A rollout may need the room of one slot's old task for another slot's new one.
+    // Free an old task's claim once its successor is placed elsewhere, since the rollout may need
+    // that capacity for another slot's new task.
     seated.stream()
         .filter(new SuccessorPlacements(view, service)::supersede)
         .forEach(task -> of(task.getNodeId()).unseat(task));

@@ -8,7 +8,9 @@ import java.util.Optional;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Every node's tenants for the length of one decision. The next on the same view ends this one. */
+/**
+ * Every node's allocations during one decision, including that decision's own placements. Using a new index on the same view invalidates this one.
+ */
 final class AllocationIndex {
   private final ClusterView view;
   private final Map<String, SuccessorPlacements> successors = new HashMap<>();
@@ -19,7 +21,9 @@ final class AllocationIndex {
     this.view = view;
   }
 
-  /** To be read only. */
+  /**
+   * The node's allocations, which the caller must not modify.
+   */
   NodeAllocations of(String nodeId) {
     return occupancy().of(nodeId);
   }
@@ -34,21 +38,27 @@ final class AllocationIndex {
     if (loads != null) loads.weigh(nodeId);
   }
 
-  /** As {@link NodeLoadRanking#least}. */
+  /**
+   * See {@link NodeLoadRanking#least}.
+   */
   Optional<String> emptiest(String service, Predicate<String> suits) {
     if (loads == null || !loads.service().equals(service))
       loads = new NodeLoadRanking(view, service, occupancy());
     return loads.least(suits);
   }
 
-  /** As {@link SuccessorPlacements#supersede}. */
+  /**
+   * See {@link SuccessorPlacements#supersede}.
+   */
   boolean superseded(TaskRecord task) {
     return successors
         .computeIfAbsent(task.getService(), service -> new SuccessorPlacements(view, service))
         .supersede(task);
   }
 
-  /** Most decisions place nothing, and never need it. */
+  /**
+   * Loaded lazily, because most decisions place nothing.
+   */
   private AllocationCache occupancy() {
     if (occupancy == null) occupancy = AllocationCache.current(view);
     return occupancy;

@@ -14,7 +14,7 @@ import dev.muster.store.v1.TaskRecord;
 /**
  * Why a task that has a node may not run yet.
  *
- * @param cause unspecified if it will pass by itself
+ * @param cause unspecified if the wait will end by itself
  * @param awaits the id of the task that must stop first, or empty
  */
 record BlockedReason(Cause cause, String words, String awaits) {
@@ -29,7 +29,9 @@ record BlockedReason(Cause cause, String words, String awaits) {
         other.getId());
   }
 
-  /** Only a user can end the wait for a writer that is out of reach. */
+  /**
+   * Waits for the data's previous writer. If that is unreachable, only a user can end the wait.
+   */
   static BlockedReason forWriter(ClusterView view, TaskView writer, TaskRecord next) {
     boolean outOfReach =
         writer.desired() == DESIRED_STATE_KILL

@@ -20,10 +20,12 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Whether a node has room for a task: in the end, once those that are leaving have left, and now.
+ * Checks a task's reservations, host ports and per-node limit against a node: both for when the leaving tasks are gone (to place the task) and for right now (to start it).
  */
 final class CapacityCheck {
-  /** What is short, and a task that holds some of it. */
+  /**
+   * A task that is in the way, and the resource that it holds.
+   */
   record Rival(TaskRecord task, String over) {}
 
   private final ClusterView view;
@@ -38,7 +40,9 @@ final class CapacityCheck {
     mostPerNode = service.spec().getPlacement().getMaxReplicasPerNode();
   }
 
-  /** What the node would lack even in the end. */
+  /**
+   * Why the task would not fit on the node even after the leaving tasks are gone.
+   */
   Optional<String> lack(NodeView node, TaskRecord task) {
     NodeAllocations tenants = census.of(node.id());
     var seat = NodeAllocations.Seat.of(task);
@@ -60,7 +64,9 @@ final class CapacityCheck {
         .or(() -> shortfall(node, tenants.reservedBeside(seat), task));
   }
 
-  /** A task that must be gone before this one can start on the node. */
+  /**
+   * A task that must be gone before this task can start on the node.
+   */
   Optional<Rival> rival(String nodeId, TaskRecord task) {
     if (undemanding(task) || ample(nodeId, task)) return Optional.empty();
     List<TaskRecord> others =
@@ -87,7 +93,9 @@ final class CapacityCheck {
         .flatMap(lack -> firstToGo(others, "room: the node is " + lack));
   }
 
-  /** Whether it can have no rival anywhere. */
+  /**
+   * Whether the task has no reservations, host ports or per-node limit, and so cannot conflict.
+   */
   boolean undemanding(TaskRecord task) {
     return mostPerNode == 0
         && task.getHostPortsCount() == 0
@@ -99,7 +107,9 @@ final class CapacityCheck {
     taken.computeIfAbsent(task.getNodeId(), first -> new ArrayList<>()).add(task);
   }
 
-  /** Whether it needs nothing but room, of which there is enough for all. */
+  /**
+   * Whether the task needs only CPU and memory, and the node has enough for all its tasks.
+   */
   private boolean ample(String nodeId, TaskRecord task) {
     return mostPerNode == 0
         && task.getHostPortsCount() == 0
@@ -136,7 +146,9 @@ final class CapacityCheck {
         : Optional.empty();
   }
 
-  /** Another service's outdated task is waited for, so that two services can swap their ports. */
+  /**
+   * Another service's outdated task is expected to leave, so that two services can swap ports.
+   */
   private boolean keepsItsPorts(TaskRecord other, TaskRecord task) {
     return other.getService().equals(task.getService())
         || view.service(other.getService())

@@ -17,13 +17,17 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** Where one slot's local data lets it run, and where it would rather. */
+/**
+ * The nodes that a slot's local data requires it to run on, and the nodes that it prefers.
+ */
 final class DataAffinity {
   private final ClusterView view;
   private final List<Tie> ties = new ArrayList<>();
   private final Set<String> liked = new HashSet<>();
 
-  /** The slot runs only on these nodes, for this reason. */
+  /**
+   * Restricts the slot to these nodes, with the reason to show to users.
+   */
   private record Tie(Set<String> nodeIds, String reason) {}
 
   DataAffinity(Proposal proposal, ServiceView service, Slot place) {
@@ -53,8 +57,7 @@ final class DataAffinity {
   }
 
   /**
-   * Its own claim counts first. A new slot takes over from a writer that has given the data up, as
-   * after a rename, or else from whatever made the volume before Muster did.
+   * Finds where a mount's data is. The slot's own claim counts first. A new slot takes over from a writer that has given the data up, as after a rename, or else uses a volume that predates Muster.
    */
   private Optional<Tie> tie(ServiceView service, int slot, Mount mount, List<DataClaim> ofSlot) {
     String source = mount.getSource();
@@ -84,7 +87,9 @@ final class DataAffinity {
                     Set.of(), source + " may be on " + node.name() + ", which has not reported"));
   }
 
-  /** A host that was removed and has joined again is another node, and still has its volumes. */
+  /**
+   * A host that was removed and has rejoined has a new node id, but still has its volumes.
+   */
   private Optional<Tie> at(String source, String nodeId) {
     if (nodeId.isEmpty()) return Optional.empty();
     Optional<String> rejoined =
@@ -107,7 +112,9 @@ final class DataAffinity {
                 .collect(joining(", ")));
   }
 
-  /** It joins the services that share the volume, or else goes where there is one of that name. */
+  /**
+   * Prefers the nodes of services that share the volume, or else nodes with a volume of that name.
+   */
   private void like(Mount mount, int slot, List<DataClaim> ofSlot) {
     if (mount.getType() != MOUNT_TYPE_VOLUME) return;
     List<String> shared =

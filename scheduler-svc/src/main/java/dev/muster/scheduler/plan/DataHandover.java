@@ -17,12 +17,14 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Data passes from one service to another, as in a rename, only once its last writer has stopped.
+ * Keeps a task from starting while the previous writer of its data still runs, when the data passes from one service to another, as in a rename.
  */
 final class DataHandover {
   private DataHandover() {}
 
-  /** The last writer of any of the placed task's data, if that is not one of its own slot. */
+  /**
+   * An unfinished previous writer of the placed task's data, from outside the task's own slot.
+   */
   static Optional<TaskView> lastWriter(ClusterView view, ServiceView service, TaskRecord task) {
     ServiceSpec spec = service.spec();
     if (!DataClaims.soleWriter(spec, task)) return Optional.empty();
@@ -46,7 +48,9 @@ final class DataHandover {
         .findFirst();
   }
 
-  /** Whether the service is there, and is to go on writing the source. */
+  /**
+   * Whether the service exists and its current spec still writes the source.
+   */
   static boolean writes(ClusterView view, String service, String source) {
     return view.service(service)
         .filter(
@@ -55,7 +59,9 @@ final class DataHandover {
         .isPresent();
   }
 
-  /** A service that was removed and deployed again may number its slots differently. */
+  /**
+   * Whether the other task's service gives up the source. A service that was removed and deployed again in another mode also does, since it numbers its slots differently.
+   */
   private static boolean givesUp(
       ClusterView view, ServiceView service, TaskRecord other, String source) {
     if (!other.getService().equals(service.name()))

@@ -17,13 +17,17 @@ import dev.muster.store.v1.TaskStatus;
 import java.util.List;
 import java.util.Optional;
 
-/** Whether the services that one depends on have come far enough. */
+/**
+ * Checks whether a service's {@code depends_on} conditions are met.
+ */
 final class DependencyCheck {
   private static final int FAILURES_OF_OPTIONAL = 3;
 
   private DependencyCheck() {}
 
-  /** The first that has not. One that is to have no tasks holds up nothing. */
+  /**
+   * The first unmet dependency. A dependency that should have no tasks counts as met.
+   */
   static Optional<BlockedReason> unmet(ClusterView view, ServiceView service) {
     String cancellation = service.current().getCancellation();
     if (!cancellation.isEmpty())
@@ -41,7 +45,7 @@ final class DependencyCheck {
 
   private static boolean holds(ClusterView view, ServiceView service, Dependency dependency) {
     if (DependencyGate.superseded(view, service, dependency.getService())) return true;
-    // A rollback is the way out of a failure, so it waits only for what goes back with it.
+    // A rollback remedies a failure, so it waits only for services that are rolling back too.
     return view.service(dependency.getService())
         .filter(other -> other.rollingBack() || !service.rollingBack())
         .filter(other -> !met(view, other, dependency))

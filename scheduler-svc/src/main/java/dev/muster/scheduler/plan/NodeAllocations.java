@@ -8,11 +8,12 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * Who is to stay on one node. A slot's old and new task take turns, so the slot counts once, with
- * the more that either reserves.
+ * The slots and resources allocated on one node. A slot's old and new task take turns, so the slot has one claim, with the larger of their reservations.
  */
 final class NodeAllocations {
-  /** One slot of one service. */
+  /**
+   * Identifies the claim of one slot of one service.
+   */
   record Seat(String service, int slot) {
     static Seat of(TaskRecord task) {
       return new Seat(task.getService(), task.getSlot());
@@ -24,12 +25,16 @@ final class NodeAllocations {
   private final Sum seated = new Sum();
   private final Sum lodged = new Sum();
 
-  /** Counts a task that may have a container, whether or not it is to stay. */
+  /**
+   * Counts a task that may have a container, whether or not it is to stay on the node.
+   */
   void lodge(TaskRecord task) {
     lodged.add(task.getReservations(), 1);
   }
 
-  /** For a task that is lodged, and is to stay. */
+  /**
+   * Claims a place for the slot of a task that has been added and is to stay.
+   */
   void seat(TaskRecord task) {
     Resources before = reservedBy(Seat.of(task));
     unseat(task);
@@ -46,7 +51,9 @@ final class NodeAllocations {
     if (task.getHostPortsCount() > 0) withHostPorts.put(task.getId(), task);
   }
 
-  /** Frees the task's seat. Its host ports stay held. */
+  /**
+   * Releases the claim of the task's slot. The task's host ports stay held.
+   */
   void unseat(TaskRecord task) {
     Map<Integer, Resources> seats = seatsByService.get(task.getService());
     Resources reserved = seats == null ? null : seats.remove(task.getSlot());
@@ -55,7 +62,9 @@ final class NodeAllocations {
     if (seats.isEmpty()) seatsByService.remove(task.getService());
   }
 
-  /** Undoes all that was done for a lodged task, and frees its seat. */
+  /**
+   * Removes an added task, with its host ports and its slot's claim.
+   */
   void evict(TaskRecord task) {
     unseat(task);
     withHostPorts.remove(task.getId());
@@ -74,7 +83,9 @@ final class NodeAllocations {
     return seated.count;
   }
 
-  /** The other slots of the seat's service. */
+  /**
+   * How many other slots of the same service are on the node.
+   */
   int siblingsOf(Seat seat) {
     return seatsOf(seat.service()) - (taken(seat) ? 1 : 0);
   }
@@ -87,7 +98,9 @@ final class NodeAllocations {
     return seated.without(reservedBy(seat));
   }
 
-  /** What is reserved if every task runs at once, those that are leaving too. */
+  /**
+   * The total reserved if all tasks run at once, including those that are leaving.
+   */
   Resources reservedAtMost() {
     return lodged.without(Resources.getDefaultInstance());
   }

@@ -14,7 +14,9 @@ import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
-/** How full each node is for one service: first with its tasks, then with any. */
+/**
+ * Ranks nodes by load for one service: by that service's slots first, then by all slots.
+ */
 final class NodeLoadRanking {
   private record Order(List<String> nodeIds, Map<String, Integer> places) {}
 
@@ -40,12 +42,16 @@ final class NodeLoadRanking {
     return service;
   }
 
-  /** Notes that the node's tenants have changed. */
+  /**
+   * Updates the node's load after its allocations have changed.
+   */
   void weigh(String nodeId) {
     loads[requireNonNull(places.get(nodeId))] = load(nodeId);
   }
 
-  /** The id of the emptiest node that suits; of several, the first by name. */
+  /**
+   * The id of the least loaded node that passes the test. Ties go to the first by name.
+   */
   Optional<String> least(Predicate<String> suits) {
     int best = -1;
     for (int i = 0; i < loads.length; i++) {

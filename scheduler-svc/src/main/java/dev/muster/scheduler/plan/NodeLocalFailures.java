@@ -13,10 +13,12 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
-/** Tells a task that fails because of its node from one that would fail anywhere. */
+/**
+ * Distinguishes a task that fails because of its node from a task that would fail anywhere.
+ */
 final class NodeLocalFailures {
   private static final int FAILURES = 3;
-  // A container that is doomed too runs for a moment before it fails.
+  // Another replica must have run this long, since a failing container also runs briefly.
   private static final Duration PROOF = Duration.ofSeconds(2);
 
   private final Proposal proposal;

@@ -37,9 +37,13 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
-/** Finds nodes for one service's tasks. */
+/**
+ * Chooses nodes for one service's tasks: filters out those that do not fit, and ranks the rest.
+ */
 final class NodeSelector {
-  /** A node, or else why each one was refused, with counts. */
+  /**
+   * The chosen node, or else the reasons why nodes were rejected, with counts.
+   */
   record Choice(Optional<NodeView> node, Cause cause, String refusal) {}
 
   private final Proposal proposal;
@@ -68,7 +72,9 @@ final class NodeSelector {
     volumes = new VolumeConflicts(service);
   }
 
-  /** The best node that fits. It changes nothing. */
+  /**
+   * The best node that fits. Has no side effects.
+   */
   Choice choose(TaskRecord task, Slot slot) {
     var ties = new DataAffinity(proposal, service, slot);
     Predicate<NodeView> fits =
@@ -79,8 +85,7 @@ final class NodeSelector {
   }
 
   /**
-   * Among the nodes that have nothing to do with the slot, the ranking mostly goes by load alone,
-   * and then the emptiest can stand for them all.
+   * The nodes worth ranking. Nodes unrelated to the slot usually rank by load alone, and then only the least loaded of them needs to be considered.
    */
   private List<NodeView> contenders(
       TaskRecord task, Slot slot, DataAffinity ties, Predicate<NodeView> fits) {
@@ -122,7 +127,9 @@ final class NodeSelector {
             + DataClaims.override(service.name(), slot.number()));
   }
 
-  /** Those that suit the task alike come in the order of their names. */
+  /**
+   * Orders nodes from best to worst for the task. Ties go by name.
+   */
   private Comparator<NodeView> ranking(TaskRecord task, Slot slot, DataAffinity ties) {
     var seat = NodeAllocations.Seat.of(task);
     String invited = invited(slot);
@@ -154,7 +161,7 @@ final class NodeSelector {
   }
 
   /**
-   * For a node: how many of the service's tasks are on nodes with the same values under these keys.
+   * Counts, for a node, the service's tasks on all nodes with the same values for the spread keys.
    */
   private Function<NodeView, Integer> crowding(List<String> keys, NodeAllocations.Seat seat) {
     Function<NodeView, List<String>> group =
@@ -189,7 +196,9 @@ final class NodeSelector {
         .or(() -> room.lack(node, task));
   }
 
-  /** What is against the node for any task of the service. */
+  /**
+   * Why the node cannot run any task of the service.
+   */
   private Optional<String> objection(NodeView node) {
     if (!node.record().hasFacts()) return Optional.of(node.obstacle());
     List<String> holders = service.current().getImageHoldersList();
@@ -218,7 +227,9 @@ final class NodeSelector {
                     + " (give the volume a new name, or remove it there)");
   }
 
-  /** Such an agent would delete the volumes, mount a folder as a file, or make an empty one. */
+  /**
+   * An outdated agent would delete unnamed volumes, mount a folder as a file, or create an empty folder.
+   */
   private Optional<String> outdatedAgent(NodeView node) {
     if (!node.outdatedAgent() || service.current().getTemplateSince() == 0) return Optional.empty();
     boolean needsMore =
@@ -246,7 +257,9 @@ final class NodeSelector {
                     + " does not exist there, and `muster network create` has not made it");
   }
 
-  /** The engine refuses a limit that is above what it has. */
+  /**
+   * The engine rejects a CPU limit that is above the node's CPU count.
+   */
   private Optional<String> tooFewCpus(NodeView node) {
     long limit = service.spec().getTemplate().getLimits().getNanoCpus();
     return limit > node.facts().getCapacity().getNanoCpus()

@@ -19,13 +19,14 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Finds the tasks that would be placed on another node today. */
+/**
+ * Finds the running tasks that would be placed on another node if they were scheduled now.
+ */
 final class Rebalancer {
   private Rebalancer() {}
 
   /**
-   * A task moves only to a node that is strictly better, so the moves end, and a second call finds
-   * none.
+   * A task moves only to a strictly better node, so the search ends and a second call finds no moves.
    */
   static List<SchedulerPreview.Move> moves(Proposal proposal) {
     ClusterView view = proposal.view();

@@ -19,7 +19,9 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
 
-/** Whether a rollout's new tasks have failed or proved themselves. */
+/**
+ * Decides whether a rollout's new tasks have failed, or have passed the monitor period.
+ */
 final class RolloutHealthCheck {
   private final Proposal proposal;
   private final ServiceView service;
@@ -33,7 +35,9 @@ final class RolloutHealthCheck {
     this.monitor = ProtoTimes.duration(policy.getMonitor());
   }
 
-  /** What went wrong, if the task failed before it had run for the monitor period, or for good. */
+  /**
+   * The problem, if the task failed for good or before the end of its monitor period.
+   */
   Optional<Problem> failure(TaskView task) {
     if (task.record().hasStuck()) return Optional.of(task.record().getStuck());
     TaskStatus status = task.status();
@@ -49,19 +53,23 @@ final class RolloutHealthCheck {
               comparing((Problem problem) -> !CauseMessages.ofPull(problem.getCause()))
                   .thenComparing(problem -> ProtoTimes.instant(problem.getLastTime())));
     }
-    // A pause would end the pull for good, when new credentials could still mend it.
+    // Pausing would end the pull for good, although new credentials could still fix it.
     if (policy.getFailureAction() != FAILURE_ACTION_ROLLBACK) return Optional.empty();
     return task.blocker()
         .map(ProblemReport::getProblem)
         .filter(problem -> problem.getGivenUp() && CauseMessages.ofPull(problem.getCause()));
   }
 
-  /** When a task that has come up can no longer fail the rollout. */
+  /**
+   * The time after which a failure of a started task no longer counts against the rollout.
+   */
   Instant monitorEnd(TaskView task) {
     return ProtoTimes.instant(task.status().getFirstRunningTime()).plus(monitor);
   }
 
-  /** Whether its present container has run for the monitor period, or it has completed. */
+  /**
+   * Whether the task's current container has run for the monitor period, or the task completed.
+   */
   boolean proved(TaskView task) {
     return task.state() == TASK_STATE_COMPLETED
         || (task.running()

@@ -4,11 +4,11 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * How far the rollout has come, as each slot needs to know it.
+ * The state of the rollout, as {@link SlotReconciler} needs it.
  *
- * @param judging failures count against the new revision
- * @param batch the slots whose turn it is
- * @param failed the ids of its tasks that have failed
+ * @param judging whether failures count against the new revision
+ * @param batch the slots that are being replaced now
+ * @param failed the ids of the new tasks that have failed
  * @param dependency what must happen before any new task starts
  */
 record RolloutProgress(

@@ -36,8 +36,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Moves one service's rollout on: pull everywhere, then replace a batch of slots at a time, while
- * watching the new tasks. All that it needs to remember is in the rollout's record.
+ * Advances one service's rollout: pulls the image on every node, then replaces a batch of slots at a time while monitoring the new tasks. All its state is in the rollout's record.
  */
 final class RolloutReconciler {
   private final Proposal proposal;
@@ -64,7 +63,9 @@ final class RolloutReconciler {
             .toBuilder();
   }
 
-  /** Empty if it has rolled the service back, after which everything must be decided anew. */
+  /**
+   * Takes the next step. Returns empty after a rollback, when everything must be decided anew.
+   */
   Optional<RolloutProgress> advance() {
     // A global service's node may return with a task that the rollout never reached.
     boolean leftBehind =
@@ -77,7 +78,7 @@ final class RolloutReconciler {
       pause();
     }
     boolean running = rollout.getState() == ROLLOUT_STATE_RUNNING;
-    // Once a service has come up, a task that replaces another waits for no other service.
+    // Once a service is up, replacing one of its tasks does not wait for dependencies.
     Optional<BlockedReason> dependency =
         running || service.heldBack()
             ? DependencyCheck.unmet(proposal.view(), service)
@@ -120,7 +121,7 @@ final class RolloutReconciler {
     Instant start = ProtoTimes.instant(rollout.getStartTime());
     for (Slot slot : slots) {
       for (TaskView task : slot.tasks()) {
-        // What paused the last rollout counts in this one too, if it is still failing.
+        // A task that paused the last rollout counts in this one too, if it is still failing.
         boolean stillFailing =
             task.wanted() && task.status().getFailures() > 0 && !judgement.proved(task);
         if (!service.upToDate(task) || (task.createTime().isBefore(start) && !stillFailing))
@@ -182,7 +183,9 @@ final class RolloutReconciler {
     record("paused", rollout.getFailure());
   }
 
-  /** Whether no batch is under way any more. The first must outlast the monitor period. */
+  /**
+   * Ends the current batch if its slots are replaced, and returns whether no batch is under way. After the first batch, the next also waits for the monitor period.
+   */
   private boolean finishBatch() {
     if (rollout.getBatchCount() == 0) return true;
     Set<Integer> numbers = Set.copyOf(rollout.getBatchList());
@@ -259,7 +262,7 @@ final class RolloutReconciler {
   }
 
   /**
-   * Failures that the policy tolerates do not hold up the end; a paused rollout must mend in full.
+   * Whether the slot lets the rollout complete. Failures that the policy tolerates do, but a paused rollout completes only when every slot is healthy.
    */
   private boolean settled(Slot slot) {
     if (slot.incumbent().isPresent() || slot.current().isEmpty()) return false;

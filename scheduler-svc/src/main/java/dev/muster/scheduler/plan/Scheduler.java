@@ -24,11 +24,15 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.random.RandomGenerator;
 
-/** Decides for one service at a time. */
+/**
+ * Decides which tasks a service should have, and where. Stops surplus tasks, advances the rollout, then reconciles each slot.
+ */
 public final class Scheduler implements Reconciler<String>, SchedulerPreview {
   private final RandomGenerator random;
 
-  /** Given the same source of task ids, the same state always gives the same proposal. */
+  /**
+   * With the same random source for task ids, the same state always gives the same proposal.
+   */
   public Scheduler(RandomGenerator random) {
     this.random = random;
   }
@@ -56,7 +60,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
   @Override
   public void decide(String name, Proposal proposal) {
     if (awaitsNodes(proposal.view())) return;
-    // The tasks of a service that has no record are the reaper's.
+    // The reaper handles the tasks of a service that has no record.
     proposal
         .view()
         .service(name)
@@ -89,7 +93,9 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     addresses.admitMembers();
   }
 
-  /** After a restore, a node that has not been heard yet may run what another has given up. */
+  /**
+   * After a restore, scheduling waits for every live node to report, since a node may be running tasks that have moved there since the backup.
+   */
   private static boolean awaitsNodes(ClusterView view) {
     for (String id :
         view.find(RecordKind.CLUSTER, "")
@@ -108,8 +114,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
   }
 
   /**
-   * Pins an image that the deploy could not resolve to the first one that a node got, so that all
-   * replicas run the same, and a later deploy can tell whether the tag has moved.
+   * Pins an image that the deploy could not resolve to the first one that a node pulled, so that all replicas run the same image and a later deploy can tell whether the tag has moved.
    */
   private static boolean pinImage(ServiceView service, List<TaskView> tasks, Proposal proposal) {
     if (PinnedImages.known(service.current().getImage())) return false;

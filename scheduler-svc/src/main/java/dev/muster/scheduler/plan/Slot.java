@@ -20,12 +20,12 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * One replica's place, and the tasks that are in it.
+ * One replica's place in a service, with its tasks sorted by role.
  *
  * @param current the wanted task that matches the spec, on a node where it can stay
  * @param incumbent the outdated task that keeps serving until its turn in the rollout
- * @param displaced the task that keeps serving until one on another node has taken over
- * @param tasks all, oldest first, finished ones included
+ * @param displaced the task that keeps serving until a task on another node has taken over
+ * @param tasks all of the slot's tasks, oldest first, including finished ones
  */
 record Slot(
     int number,
@@ -33,7 +33,7 @@ record Slot(
     Optional<TaskView> incumbent,
     Optional<Displaced> displaced,
     List<TaskView> tasks) {
-  // Of two that could fill a slot, as when a lost node returns.
+  // Chooses between tasks that could both fill a slot, as when a lost node returns.
   private static final Comparator<TaskView> BEST_FIRST =
       comparing(TaskView::running)
           .thenComparing(TaskView::desired)
@@ -56,7 +56,7 @@ record Slot(
 
   private static Slot of(
       ServiceView service, int number, List<TaskView> tasks, EvictionReason.Finder displacements) {
-    // As nearly every slot is, in every decision.
+    // Fast path for the usual case: one up-to-date task.
     if (tasks.size() == 1) {
       TaskView only = tasks.get(0);
       if (only.wanted() && service.upToDate(only) && displacements.of(only).isEmpty())
@@ -83,7 +83,9 @@ record Slot(
         tasks);
   }
 
-  /** Wanted tasks that neither match the spec nor serve: nothing is lost by stopping them. */
+  /**
+   * Wanted tasks that have no role in the slot, so nothing is lost by stopping them.
+   */
   List<TaskView> useless() {
     if (tasks.size() == 1 && current.isPresent()) return List.of();
     List<Optional<TaskView>> useful = List.of(current, incumbent, displaced.map(Displaced::task));
@@ -92,12 +94,16 @@ record Slot(
         .toList();
   }
 
-  /** A stopping task still fills its slot: its container may be serving, or writing. */
+  /**
+   * The stopping tasks that still occupy the slot, since they may be serving or writing.
+   */
   List<TaskView> leaving() {
     return tasks.stream().filter(task -> task.leaving() && !task.record().getForsaken()).toList();
   }
 
-  /** Whether it is between two tasks, and not for any trouble. */
+  /**
+   * Whether the slot is between two tasks in the normal course, rather than because of a problem.
+   */
   boolean changingOver() {
     return incumbent.isEmpty()
         && displaced.isEmpty()
@@ -111,7 +117,9 @@ record Slot(
             .isEmpty();
   }
 
-  /** A task that nothing is known of may serve, and one that has served may again. */
+  /**
+   * A task with no report yet may be serving, and a task that has run before may serve again.
+   */
   private static boolean mayServe(TaskView task) {
     return task.desired() == DESIRED_STATE_RUN
         && !task.finished()

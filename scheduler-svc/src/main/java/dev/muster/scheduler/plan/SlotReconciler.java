@@ -21,7 +21,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** What each of one service's slots needs next. */
+/**
+ * Decides the next step for each slot of one service: create, start, replace or move its task.
+ */
 final class SlotReconciler {
   private static final String REPLACED = "it was replaced";
 
@@ -63,7 +65,7 @@ final class SlotReconciler {
   }
 
   void decide() {
-    // A slot that serves chooses first, so that an empty one cannot take its host port.
+    // Slots that are serving go first, so that an empty slot cannot take their host ports.
     for (Slot slot :
         slots.stream().sorted(comparing(slot -> slot.incumbent().isEmpty())).toList()) {
       if (orders.open()) decide(slot);
@@ -73,7 +75,7 @@ final class SlotReconciler {
   private void decide(Slot slot) {
     UnnamedVolumeClaims.update(proposal, service, slot);
     if (!slot.useless().isEmpty()) {
-      // The slot is looked at again once these count as leaving.
+      // The slot is reconciled again once these tasks count as leaving.
       slot.useless().forEach(task -> orders.retire(task, REPLACED));
     } else if (slot.current().isEmpty()
         && service.rollingBack()
@@ -121,7 +123,7 @@ final class SlotReconciler {
     } else if (successor.desired() == DESIRED_STATE_RUN) {
       if (successor.running() || successor.finished() || failed) orders.retire(incumbent, REPLACED);
     } else if (inTheWay.contains(incumbent.id()) && successor.state() == TASK_STATE_PREPARED) {
-      // It holds what the rollout is waiting for, so its turn would never come.
+      // The old task holds something that the rollout is waiting for, so its turn would never come.
       orders.retire(incumbent, REPLACED);
     } else if (!stage.batch().contains(slot.number()) || successor.state() != TASK_STATE_PREPARED) {
       prepare(slot, successor.record());
@@ -133,7 +135,7 @@ final class SlotReconciler {
   }
 
   /**
-   * The old task stays wanted until another runs, so it is adopted again if its node returns first.
+   * Moves a slot to another node. The old task stays wanted until its successor runs, so it is adopted again if its node returns first.
    */
   private void move(Slot slot, Slot.Displaced leaver) {
     TaskView old = leaver.task();
@@ -169,7 +171,9 @@ final class SlotReconciler {
     return slot.current().map(TaskView::record).orElseGet(() -> orders.draft(slot));
   }
 
-  /** Has the task pull its image, ahead of its turn. */
+  /**
+   * Places the task so that it pulls its image ahead of its turn.
+   */
   private void prepare(Slot slot, TaskRecord unplaced) {
     TaskRecord task = orders.place(unplaced, slot);
     if (task.getNodeId().isEmpty()) orders.save(task);
@@ -190,8 +194,7 @@ final class SlotReconciler {
   }
 
   /**
-   * A task that is lost or has missed its deadline may never be seen stopped. Only data is worth
-   * that wait.
+   * Why the next task must wait for a leaving one. A task that is lost or past its deadline may never be seen to stop, so it is waited for only to protect data.
    */
   private Optional<BlockedReason> predecessor(Slot slot, TaskRecord next) {
     List<TaskView> awaited =
@@ -202,7 +205,7 @@ final class SlotReconciler {
     Optional<TaskView> sharer = UnnamedVolumeClaims.lastWriter(slot, next.getNodeId());
     if (sharer.isPresent() && !stage.startFirst())
       return Optional.of(BlockedReason.forWriter(view, sharer.get(), next));
-    // Never more than one is left behind, or a hung engine would collect tasks for ever.
+    // Leave at most one old task behind, or a hung engine would collect tasks for ever.
     boolean overlap =
         awaited.size() == 1
             && (stage.startFirst() || awaited.get(0).desired() == DESIRED_STATE_KILL);

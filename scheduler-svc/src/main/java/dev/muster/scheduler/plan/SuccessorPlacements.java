@@ -11,7 +11,9 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Where one service's slots go next. */
+/**
+ * Looks up where the up-to-date tasks of one service's slots have been placed.
+ */
 final class SuccessorPlacements {
   private final ClusterView view;
   private final Optional<ServiceView> service;
@@ -22,7 +24,9 @@ final class SuccessorPlacements {
     this.service = view.service(service);
   }
 
-  /** Whether the task is outdated, and its slot's next task has a place on another node. */
+  /**
+   * Whether the task is outdated, and its slot's next task is placed on another node.
+   */
   boolean supersede(TaskRecord task) {
     if (service.isEmpty() || service.get().upToDate(new TaskView(task, null))) return false;
     if (bySlot == null)

@@ -25,9 +25,11 @@ import dev.muster.store.v1.TaskRecord;
 import java.util.Optional;
 import java.util.random.RandomGenerator;
 
-/** Writes what is decided about one service's tasks into the proposal, with an event for each. */
+/**
+ * Creates, places, starts and stops one service's tasks in the proposal, and records the events.
+ */
 final class TaskWriter {
-  // Bounds one batch. The rest follows as soon as it is committed.
+  // Limits the size of one batch. The rest follows as soon as the batch is committed.
   private static final int MOST_AT_ONCE = 1_000;
 
   private final Proposal proposal;
@@ -76,7 +78,9 @@ final class TaskWriter {
         .build();
   }
 
-  /** Fills a slot that a rollback finds completed, with a task that has ended and never runs. */
+  /**
+   * Fills a slot that had completed in the revision that a rollback restores. The new task is recorded as completed, and never runs.
+   */
   void keepCompleted(Slot slot) {
     RevisionRecord revision = service.current();
     TaskRecord.Builder task =
@@ -97,7 +101,9 @@ final class TaskWriter {
     return placer.choose(task, slot).node();
   }
 
-  /** The task with a node, or else with the reason why none fits. */
+  /**
+   * Returns the task with a node, or else with the reason why no node fits.
+   */
   TaskRecord place(TaskRecord task, Slot slot) {
     if (!task.getNodeId().isEmpty()) return task;
     NodeSelector.Choice choice = placer.choose(task, slot);
@@ -112,7 +118,9 @@ final class TaskWriter {
     return placed.build();
   }
 
-  /** What the placed task cannot have on its node just now. */
+  /**
+   * Why the placed task cannot start on its node right now.
+   */
   Optional<BlockedReason> obstacle(TaskRecord task) {
     return DataHandover.lastWriter(view, service, task)
         .map(writer -> BlockedReason.forWriter(view, writer, task))
@@ -127,7 +135,9 @@ final class TaskWriter {
                     .map(words -> new BlockedReason(CAUSE_NO_ADDRESS, words, "")));
   }
 
-  /** What the old task holds that keeps its successor from starting beside it. */
+  /**
+   * The resource, held by the old task, that keeps its successor from starting beside it.
+   */
   Optional<String> clash(TaskView old, TaskRecord successor) {
     return room.rival(successor.getNodeId(), successor)
         .filter(rival -> old.nodeId().equals(successor.getNodeId()))
@@ -140,7 +150,9 @@ final class TaskWriter {
                     .map(words -> "an address: " + words));
   }
 
-  /** For a task that has no {@link #obstacle}. */
+  /**
+   * Tells the task to run. Call only if it has no {@link #obstacle}.
+   */
   void run(TaskRecord task) {
     TaskRecord ordered =
         task.toBuilder()
@@ -169,7 +181,7 @@ final class TaskWriter {
   }
 
   /**
-   * As {@link #stop}, for a task that is only being replaced. If it is out of reach, that goes on.
+   * Like {@link #stop}, for a task that is being replaced. If its node or engine is unreachable, the successor does not wait for it, unless it is the sole writer of data.
    */
   void retire(TaskView task, String reason) {
     boolean harmless =

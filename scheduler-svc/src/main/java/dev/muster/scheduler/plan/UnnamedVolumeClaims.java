@@ -21,14 +21,14 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * Records which node has a slot's unnamed volumes, so that the slot's next task goes there if it
- * can, also after a scale-down. Only a node knows of them, since an image may declare them. The
- * record has a claim for each node that the slot has been on, the present one last.
+ * Records which node has a slot's unnamed volumes, so that the slot's next task prefers that node, even after a scale-down. Only the node knows of these volumes, since an image may declare them. The record has a claim for each node that the slot has been on, the current one last.
  */
 final class UnnamedVolumeClaims {
   private UnnamedVolumeClaims() {}
 
-  /** Follows what the slot's newest container has, with an event if it is on another node. */
+  /**
+   * Records the volumes of the slot's newest container, with an event if the node has changed.
+   */
   static void update(Proposal proposal, ServiceView service, Slot slot) {
     Optional<TaskView> newest =
         newestStarted(slot).filter(task -> task.status().getUnnamedVolumesCount() > 0);
@@ -46,7 +46,7 @@ final class UnnamedVolumeClaims {
             .build();
     if (before.equals(Optional.of(claim))) return;
     ClusterView view = proposal.view();
-    // By name, since a host that was removed and has joined again still has its volumes.
+    // Compare by name, since a host that was removed and has rejoined still has its volumes.
     String host = view.nodeName(task.nodeId());
     boolean returns = claims.removeIf(old -> view.nodeName(old.getNodeId()).equals(host));
     claims.removeIf(old -> view.node(old.getNodeId()).isEmpty());
@@ -58,7 +58,9 @@ final class UnnamedVolumeClaims {
         .ifPresent(left -> proposal.record(leftBehind(view, task, left, returns)));
   }
 
-  /** The node that the slot would rather be on, unless it has been seen to need no such volume. */
+  /**
+   * The slot's preferred node, unless its data is disposable or it runs with no unnamed volumes.
+   */
   static Optional<String> node(Proposal proposal, ServiceView service, Slot slot) {
     return last(claims(proposal, service, slot))
         .filter(
@@ -73,7 +75,9 @@ final class UnnamedVolumeClaims {
         .map(DataClaim::getNodeId);
   }
 
-  /** A task on its way out that may still write the volumes which the next one would get. */
+  /**
+   * A leaving task that may still write to the volumes that the next task would get.
+   */
   static Optional<TaskView> lastWriter(Slot slot, String nodeId) {
     return slot.leaving().stream()
         .filter(task -> task.nodeId().equals(nodeId))
@@ -109,7 +113,9 @@ final class UnnamedVolumeClaims {
         view, task.record(), EVENT_KIND_TASK, "volumes-left-behind", message);
   }
 
-  /** A service that was removed and deployed again has another id, and starts with new volumes. */
+  /**
+   * A service that was removed and deployed again has a new id, and starts with new volumes.
+   */
   private static List<DataClaim> claims(Proposal proposal, ServiceView service, Slot slot) {
     return DataClaims.claims(proposal, source(service, slot)).stream()
         .filter(claim -> claim.getService().equals(service.record().getId()))

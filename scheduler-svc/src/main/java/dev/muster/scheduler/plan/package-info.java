@@ -1,4 +1,6 @@
-/** Which tasks should exist, on which node, in what order. State and time in, a proposal out. */
+/**
+ * Decides which tasks should exist, where, and in what order. Pure: a view in, a proposal out.
+ */
 @NullMarked
 package dev.muster.scheduler.plan;
 
