@@ -4,7 +4,9 @@ import dev.muster.api.v1.ApiError;
 import dev.muster.api.v1.ServiceProblem;
 import java.util.List;
 
-/** A refusal, in words meant for the user. */
+/**
+ * Rejects an API call with an error code and a message that is shown to the user.
+ */
 public final class ApiException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
@@ -21,7 +23,9 @@ public final class ApiException extends RuntimeException {
     this.problems = problems;
   }
 
-  /** The request is wrong in itself. */
+  /**
+   * The request is malformed, whatever the state of the cluster.
+   */
   public static ApiException invalid(String message) {
     return new ApiException(ErrorCode.INVALID_ARGUMENT, message);
   }
@@ -34,7 +38,9 @@ public final class ApiException extends RuntimeException {
     return new ApiException(ErrorCode.ALREADY_EXISTS, message);
   }
 
-  /** The request cannot be met as the cluster is now. */
+  /**
+   * The request is well formed, but the cluster's current state does not allow it.
+   */
   public static ApiException refused(String message) {
     return new ApiException(ErrorCode.FAILED_PRECONDITION, message);
   }

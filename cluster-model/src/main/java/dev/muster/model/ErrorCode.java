@@ -1,7 +1,7 @@
 package dev.muster.model;
 
 /**
- * Why an API call failed, under gRPC's names for it. Each transport maps these to its own statuses.
+ * Why an API call failed, named as in gRPC. Each transport maps these to its own status codes.
  */
 public enum ErrorCode {
   UNKNOWN,

@@ -30,7 +30,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * Makes and revokes credentials. Each writes into the proposal, or throws an {@link ApiException}.
+ * Issues and revokes users' credentials. Each method writes into the proposal, or throws an {@link ApiException}.
  */
 public final class AccessCommands {
   private static final Duration LIFETIME = Duration.ofDays(365);
@@ -40,13 +40,17 @@ public final class AccessCommands {
   private final CertificateAuthority authority;
   private final Supplier<List<String>> gateways;
 
-  /** The gateways are where other hosts reach the cluster, as in "192.0.2.10:7377". */
+  /**
+   * The supplier gives the addresses at which clients reach the gateways, as in "192.0.2.10:7377".
+   */
   public AccessCommands(CertificateAuthority authority, Supplier<List<String>> gateways) {
     this.authority = authority;
     this.gateways = gateways;
   }
 
-  /** The same request again gives the same certificate, so a lost answer can be asked for anew. */
+  /**
+   * Issues a credential. Repeating a request returns the same certificate, so retries are safe.
+   */
   public IssuedCredential create(
       Proposal proposal, String caller, CreateCredentialRequest request) {
     String name = request.getName();
@@ -93,7 +97,9 @@ public final class AccessCommands {
     return issued(record);
   }
 
-  /** Whoever revokes keeps their own access unless they insist, so one admin always remains. */
+  /**
+   * Revokes a credential. Revoking one's own needs force, so that an admin always remains.
+   */
   public Credential revoke(Proposal proposal, String caller, RevokeCredentialRequest request) {
     String name = request.getName();
     if (name.equals(caller) && !request.getForce())
@@ -123,7 +129,7 @@ public final class AccessCommands {
   }
 
   /**
-   * A certificate tells its time no more exactly, and one that is made next must count as later.
+   * The current time, rounded down to a certificate's precision of one second. Otherwise a certificate issued just after a revocation could appear to be older than it.
    */
   private static Timestamp second(Proposal proposal) {
     return ProtoTimes.timestamp(proposal.now().truncatedTo(ChronoUnit.SECONDS));

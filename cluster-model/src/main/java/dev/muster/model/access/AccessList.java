@@ -16,8 +16,7 @@ import java.time.Instant;
 import java.util.Optional;
 
 /**
- * The users' credentials that the ledger holds. A certificate that is not among them opens nothing,
- * except that of the founder: each manager makes its own, so those go by when they were made.
+ * Checks users' certificates against the credentials in the ledger, and rejects any that is not there. The founder's certificate is the exception: each manager issues its own copy, so a copy is valid unless it was issued before the last revocation.
  */
 public final class AccessList {
   private final ClusterView view;
@@ -26,7 +25,9 @@ public final class AccessList {
     this.view = view;
   }
 
-  /** Why a certificate that the authority has signed is refused all the same, if it is a user's. */
+  /**
+   * Why a user's certificate is rejected although the authority signed it. Empty if it is accepted, or if it is not a user's.
+   */
   public Optional<String> objection(X509Certificate certificate, Instant now) {
     Optional<String> user =
         CertificateIdentity.of(certificate)
@@ -51,7 +52,9 @@ public final class AccessList {
         : Optional.of("the credential '" + name + "' was revoked, or is newer than the ledger");
   }
 
-  /** The founder's first, and the others by name. */
+  /**
+   * Lists the founder's credential first, and then the others by name.
+   */
   public ListCredentialsResponse list() {
     var list = ListCredentialsResponse.newBuilder().addCredentials(founder());
     for (AccessRecord record : view.all(RecordKind.ACCESS)) {

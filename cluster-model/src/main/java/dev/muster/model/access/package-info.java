@@ -1,4 +1,6 @@
-/** Users' credentials: which of them count, and how they are made and revoked. */
+/**
+ * Users' API credentials: how they are issued, checked and revoked.
+ */
 @NullMarked
 package dev.muster.model.access;
 

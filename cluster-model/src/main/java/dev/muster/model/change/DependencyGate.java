@@ -16,17 +16,15 @@ import dev.muster.store.v1.RolloutRecord;
 import java.util.Optional;
 
 /**
- * Keeps a service's new revision from going live without the dependencies that were deployed with
- * it. A deploy binds it to their templates, the scheduler releases it when those have come up, and
- * it is cancelled if the deploy fails first.
+ * Keeps a service's new revision from starting before the dependencies that were deployed with it. A deploy records the dependencies' templates in the revision, and the scheduler clears them once they are up. If the deploy fails first, the revision is cancelled.
  */
 public final class DependencyGate {
   private DependencyGate() {}
 
   /**
-   * Binds a service that the proposal has just written, if it is to get new tasks.
+   * Records which dependency templates a service must wait for, if the proposal gives it new tasks. The proposal must already contain the service.
    *
-   * @param withDependencies they are part of the same deploy. If not, an earlier binding stands
+   * @param withDependencies whether the dependencies are in the same deploy. If not, a service that is already waiting keeps its earlier templates
    */
   public static void bind(Proposal proposal, String name, boolean withDependencies) {
     var service = new ServiceView(proposal.find(RecordKind.SERVICE, name).orElseThrow());
@@ -53,13 +51,15 @@ public final class DependencyGate {
         }
       }
     }
-    // The canceller dates the deploy by this.
+    // DependantCanceller reads this as the time of the deploy.
     if (!revision.build().equals(service.current()) && !newTasks)
       revision.setAmendTime(ProtoTimes.timestamp(proposal.now()));
     Revisions.amend(proposal, service, revision);
   }
 
-  /** Whether the dependency is no longer the one that the service was deployed with. */
+  /**
+   * Whether the dependency was removed, or no longer has the template that the service awaits.
+   */
   public static boolean superseded(ClusterView view, ServiceView service, String dependency) {
     long awaited = service.current().getAwaitedTemplatesOrDefault(dependency, 0);
     return awaited != 0
@@ -68,7 +68,9 @@ public final class DependencyGate {
             .isEmpty();
   }
 
-  /** What the service's new tasks wait for, if it is a dependency and they may yet be cancelled. */
+  /**
+   * Describes the dependency that blocks the service's new tasks. Empty if none does, or if the revision can no longer be cancelled.
+   */
   public static Optional<String> awaited(ClusterView view, ServiceView service) {
     if (service.removed()
         || !service.current().getCancellation().isEmpty()
@@ -80,8 +82,7 @@ public final class DependencyGate {
   }
 
   /**
-   * Ends the wait for good. A service that still runs its last good revision returns to it, so that
-   * it can be scaled and healed. Any other keeps its tasks, and starts no more.
+   * Cancels a revision that is waiting for its dependencies. A service that still runs its last good revision is rolled back to it, so that it can be scaled and healed. Any other service keeps its tasks and starts no new ones.
    */
   public static void cancel(Proposal proposal, ServiceView service, String reason) {
     ClusterView view = proposal.view();
@@ -113,7 +114,9 @@ public final class DependencyGate {
         && task.record().getTemplate() != revision.getTemplate();
   }
 
-  /** Whether its current revision brings something that has not been rolled out. */
+  /**
+   * Whether the current revision is no rollback, and its template has yet to be rolled out.
+   */
   private static boolean untried(ClusterView view, ServiceView service) {
     long good =
         view.find(RecordKind.ROLLOUT, service.name())

@@ -7,7 +7,9 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.TaskRecord;
 
-/** The beginnings of events, with the fields that name their subject filled in. */
+/**
+ * Creates event builders with the subject (stack, service, task or node) filled in.
+ */
 public final class EventBuilders {
   private EventBuilders() {}
 
@@ -23,7 +25,9 @@ public final class EventBuilders {
         .setServiceId(service.record().getId());
   }
 
-  /** For a service that may have no record. */
+  /**
+   * Starts an event about a service whose record may not exist.
+   */
   public static Event.Builder about(
       ClusterView view, String service, EventKind kind, String action, String message) {
     return of(kind, action, message)

@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Gives services the ports that they ask for, and starts the release of those that they give up.
+ * Leases published ports to services, and releases the ports that they no longer use.
  */
 public final class PortAllocator {
   public static final int FIRST_AUTOMATIC = 30000;
@@ -31,10 +31,10 @@ public final class PortAllocator {
   }
 
   /**
-   * Moves all these services to their new ports at once, so that a port can pass between them.
+   * Assigns the ports of all these services at once, so that a port can move between them.
    *
-   * @param wanted for each service, its ports in normal form; none for one that is removed
-   * @return the same ports with numbers. An automatic port keeps the number that it has.
+   * @param wanted each service's normalized ports; an empty list for a service that is removed
+   * @return the same ports with their published numbers. An automatic port keeps its old number.
    */
   public Map<String, List<Port>> assign(Map<String, List<Port>> wanted)
       throws PortConflictException {
@@ -55,12 +55,13 @@ public final class PortAllocator {
     return assigned;
   }
 
-  /** Gives up all of a service's ports. */
   public void releaseAll(String service) {
     keepOnly(service, List.of());
   }
 
-  /** Gives up one lease. Nodes must confirm an ingress port; a host port is held by its tasks. */
+  /**
+   * Releases a lease. An ingress port's lease stays until the nodes confirm that they closed the port. A host port's lease goes at once, because the tasks themselves reserve the port.
+   */
   public void release(PortLease lease) {
     List<PortLease> leases = leasesOn(lease.getPort());
     leases.remove(lease);
@@ -72,7 +73,9 @@ public final class PortAllocator {
     store(lease.getPort(), leases);
   }
 
-  /** Ends a lease that is being released. */
+  /**
+   * Deletes a lease that {@link #release} has marked.
+   */
   public void free(PortLease lease) {
     List<PortLease> leases = leasesOn(lease.getPort());
     leases.remove(lease);
@@ -80,7 +83,7 @@ public final class PortAllocator {
   }
 
   /**
-   * Whether Muster has yet to choose its number. The engine chooses for a host port with no range.
+   * Whether Muster still has to choose the published number. For a host port with no range, the node's engine chooses.
    */
   private static boolean open(Port port) {
     return port.getPublishedEnd() != 0
@@ -159,12 +162,13 @@ public final class PortAllocator {
     if (OverlayConstants.takes(port))
       throw new PortConflictException(
           service + ": port " + PublishedPorts.address(port) + " is used by Muster's own networks");
-    // A release need not be waited for: a node closes its old listener before it opens the new one.
+    // A lease that is being released can be taken at once: a node closes its old listener before it
+    // opens the new one.
     leases.removeIf(
         old -> !old.getReleaseId().isEmpty() && PublishedPorts.overlap(old.getPort(), port));
     List<PortLease> rivals =
         leases.stream().filter(old -> PublishedPorts.overlap(old.getPort(), port)).toList();
-    // Host-mode services can share a number for as long as there is a node for each.
+    // Host-mode services can share a port number as long as there is a node for each service.
     boolean shareable =
         PublishedPorts.hostMode(port)
             && rivals.stream().allMatch(rival -> PublishedPorts.hostMode(rival.getPort()))

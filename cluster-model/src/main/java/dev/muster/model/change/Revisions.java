@@ -18,13 +18,17 @@ import dev.muster.store.v1.ServiceRecord;
 import java.util.HashSet;
 import java.util.Set;
 
-/** How a service gets a new revision. */
+/**
+ * Appends, amends and compares a service's revisions, and trims its history.
+ */
 public final class Revisions {
   private static final int KEPT = 10;
 
   private Revisions() {}
 
-  /** Whether going from the one to the other would change nothing but the number of replicas. */
+  /**
+   * Whether two revisions are equivalent, ignoring the number of replicas.
+   */
   public static boolean same(RevisionRecordOrBuilder one, RevisionRecordOrBuilder other) {
     return one.getRecalled() == other.getRecalled()
         && ServiceSpecs.sameRevision(one.getSpec(), other.getSpec())
@@ -32,8 +36,7 @@ public final class Revisions {
   }
 
   /**
-   * Makes the draft the service's current revision. It shares its template with an earlier one that
-   * made the same containers, so that tasks which already match are left alone.
+   * Makes the draft the service's current revision. If an earlier revision made the same containers, the draft reuses its template, so that matching tasks are not replaced.
    *
    * @param service may have no revision yet
    */
@@ -70,7 +73,9 @@ public final class Revisions {
     return new ServiceView(next);
   }
 
-  /** The current revision, with what a later rollback must know of how it fared. */
+  /**
+   * Returns the current revision with its outcome filled in for later rollbacks: whether it failed, and which slots ran to completion.
+   */
   public static RevisionRecord withOutcome(ClusterView view, ServiceView service) {
     RevisionRecord current = service.current();
     boolean failed =
@@ -97,7 +102,9 @@ public final class Revisions {
                     && (task.state() == TASK_STATE_FAILED || service.jobKeepsFailing(task)));
   }
 
-  /** Changes the number of replicas in place, so that scaling never costs a rollback target. */
+  /**
+   * Changes the number of replicas in the current revision, so that scaling never pushes a rollback target out of the history.
+   */
   public static ServiceView scale(Proposal proposal, ServiceView service, int replicas) {
     return amend(
         proposal,
@@ -127,7 +134,9 @@ public final class Revisions {
         : spec.toBuilder().setReplicas(replicas).build();
   }
 
-  /** Keeps the latest revisions, those that tasks were made from, and the last one that worked. */
+  /**
+   * Drops old revisions, except those that tasks were made from and the last good one.
+   */
   private static ServiceRecord trimmed(ClusterView view, ServiceView service) {
     Set<Long> templates = new HashSet<>();
     view.tasksOf(service.name()).forEach(task -> templates.add(task.record().getTemplate()));

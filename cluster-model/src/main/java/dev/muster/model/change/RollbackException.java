@@ -1,6 +1,8 @@
 package dev.muster.model.change;
 
-/** An earlier revision cannot be brought back. The message says what it lacks. */
+/**
+ * A rollback is impossible. The message names the network or port that is unavailable.
+ */
 public final class RollbackException extends Exception {
   private static final long serialVersionUID = 1L;
 

@@ -22,11 +22,15 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** Where a service's rollback leads, and the revision that takes it there. */
+/**
+ * Chooses the revision that a service rolls back to, and writes the rollback as a new revision.
+ */
 public final class Rollbacks {
   private Rollbacks() {}
 
-  /** The revisions that a rollback may lead to unless it is given a number, oldest first. */
+  /**
+   * The revisions that did not fail, oldest first. A rollback without a revision number chooses among these.
+   */
   public static Stream<RevisionRecord> candidates(ServiceView service) {
     Set<Long> rolledBack =
         service.history().stream()
@@ -38,23 +42,26 @@ public final class Rollbacks {
         .filter(revision -> !revision.getUnfit() && !rolledBack.contains(revision.getNumber()));
   }
 
-  /** The last candidate that differs from the current revision. */
+  /**
+   * The newest rollback candidate that differs from the current revision.
+   */
   public static Optional<RevisionRecord> previous(ServiceView service) {
     return candidates(service)
         .filter(revision -> !Revisions.same(service.current(), revision))
         .reduce((older, newer) -> newer);
   }
 
-  /** The last revision that was rolled out in full, where an automatic rollback leads. */
+  /**
+   * The last revision that was fully rolled out, which is the target of an automatic rollback.
+   */
   public static Optional<RevisionRecord> lastGood(ServiceView service, RolloutRecord rollout) {
     return service.revisionOf(rollout.getGoodTemplate()).filter(service.history()::contains);
   }
 
   /**
-   * Brings an earlier revision back as a new one, with its image and with today's replicas. If it
-   * throws, nothing was written.
+   * Appends a copy of an earlier revision, with that revision's image and the current number of replicas. Writes nothing if it throws.
    *
-   * @param failure why, if no user asked for it
+   * @param failure the reason for an automatic rollback; empty if a user asked for it
    */
   public static ServiceView apply(
       Proposal proposal, ServiceView service, RevisionRecord target, String failure)
@@ -64,7 +71,7 @@ public final class Rollbacks {
     draft.getRollbackBuilder().setFailure(failure);
     var wanted = Map.of(service.name(), ServiceSpecs.ports(target.getSpec()));
     try {
-      // A clash comes to light halfway, so it is looked for in a proposal that is thrown away.
+      // A port conflict would leave partial writes, so try in a throwaway proposal first.
       new PortAllocator(new Proposal(proposal.view(), proposal.now())).assign(wanted);
       draft.addAllPorts(
           new PortAllocator(proposal).assign(wanted).getOrDefault(service.name(), List.of()));
@@ -74,7 +81,9 @@ public final class Rollbacks {
     return Revisions.append(proposal, service.record(), draft);
   }
 
-  /** The target as the service's next revision, without its ports. */
+  /**
+   * Drafts the revision that returns the service to the target. The caller assigns the ports.
+   */
   public static RevisionRecord.Builder draft(
       ClusterView view, ServiceView service, RevisionRecord target) {
     RevisionRecord abandoned = service.current();
@@ -84,13 +93,16 @@ public final class Rollbacks {
             .clearCompletedSlots()
             .putAllCompletedSlots(completedSlots(view, service, target.getTemplate()));
     draft.getRollbackBuilder().setAbandons(abandoned.getNumber());
-    // A rollback_config is usually added along with the change that it is meant to undo.
+    // Prefer the abandoned revision's rollback_config: users usually add it together with the
+    // change that it is meant to undo.
     if (abandoned.getSpec().hasRollbackPolicy() || !target.getSpec().hasRollbackPolicy())
       draft.getRollbackBuilder().setPolicy(ServiceSpecs.rollbackPolicy(abandoned.getSpec()));
     return draft;
   }
 
-  /** As above, for a service that has been removed. */
+  /**
+   * Drafts a rollback from the target alone, as for a service that has been removed.
+   */
   public static RevisionRecord.Builder draft(RevisionRecord target) {
     RevisionRecord.Builder draft =
         RevisionRecord.newBuilder()
@@ -108,9 +120,9 @@ public final class Rollbacks {
   }
 
   /**
-   * An old revision does not keep another stack's network from being removed.
+   * Throws if a network of the spec no longer exists. That can happen because an old revision does not keep another stack's network from being removed.
    *
-   * @param made the networks that the same change makes
+   * @param made the networks that the same change creates
    */
   public static void requireNetworks(Proposal proposal, ServiceSpec spec, Set<String> made)
       throws RollbackException {
@@ -132,7 +144,9 @@ public final class Rollbacks {
     }
   }
 
-  /** The nodes on which the template's tasks have run to completion, by slot. */
+  /**
+   * Maps each slot whose task of this template ran to completion to the node that it ran on.
+   */
   static Map<Integer, String> completedSlots(ClusterView view, ServiceView service, long template) {
     Map<Integer, String> nodes = new TreeMap<>();
     service.history().stream()

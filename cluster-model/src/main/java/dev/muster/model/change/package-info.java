@@ -1,4 +1,6 @@
-/** Changes that more than one service makes, so that they all make them alike. Free of I/O. */
+/**
+ * Changes to the ledger that the gateway, the scheduler and the reaper share: revisions, rollbacks, port leases and events. Free of I/O.
+ */
 @NullMarked
 package dev.muster.model.change;
 

@@ -13,8 +13,7 @@ import java.util.Collection;
 import java.util.Optional;
 
 /**
- * A login that came with one service. Some clients add theirs unasked, and the cluster has one for
- * all that it pulls from that registry, so it is tried before it is kept.
+ * A registry login that a Docker client sent with one service. Some clients attach theirs automatically, and the cluster keeps a single login for each registry, so the new login is tested before it replaces the stored one.
  */
 record AttachedRegistryLogin(ClusterView view, RegistryCredential credential) {
   AttachedRegistryLogin {
@@ -26,14 +25,14 @@ record AttachedRegistryLogin(ClusterView view, RegistryCredential credential) {
   }
 
   /**
-   * Stores it, or gives the warning that says why not.
+   * Stores the login, or returns a warning that says why it was not stored.
    *
-   * @param replies about the service's image, asked for with this login
+   * @param replies the nodes' replies from resolving the service's image with this login
    */
   Optional<String> store(Proposal proposal, Collection<ResolveReply> replies) {
     boolean refused =
         replies.stream().anyMatch(reply -> reply.getProblem().getCause() == CAUSE_IMAGE_REFUSED);
-    // A first login displaces none, and an image that is yet to be pushed will need it.
+    // A registry's first login overwrites nothing, and an image that is pushed later will need it.
     if (replies.stream().anyMatch(ResolveReply::hasResolved) || (stored().isEmpty() && !refused)) {
       RegistryCredentials.set(proposal, credential);
       return Optional.empty();

@@ -27,7 +27,7 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Notes each service's change three ways: for the caller, as an event, and as a goal to wait for.
+ * Records each change to a service in three places: in the response to the caller, as an event, and as a goal that the caller can wait for.
  */
 final class ChangeRecorder {
   private final Proposal proposal;
@@ -51,7 +51,9 @@ final class ChangeRecorder {
     record(service, "created", service.current().getSpec().getTemplate().getImage());
   }
 
-  /** Says what differs between the two. */
+  /**
+   * Records an update, with a line for each difference between the two states of the service.
+   */
   void updated(ServiceView old, ServiceView next, String action) {
     RevisionRecord before = old.current();
     RevisionRecord after = next.current();
@@ -91,7 +93,9 @@ final class ChangeRecorder {
     record(next, action, String.join("; ", details));
   }
 
-  /** Its spec stays, and its tasks change places. That is done however a rollout fares. */
+  /**
+   * Records that tasks move while the spec stays the same. The goal names no revision, so it does not depend on a rollout's outcome.
+   */
   void moved(ServiceView service, String action, List<String> details) {
     note(service, CHANGE_KIND_UPDATED).addAllDetails(details).setRestarts(true);
     WaitRequest.Builder wait = response.getWaitBuilder();

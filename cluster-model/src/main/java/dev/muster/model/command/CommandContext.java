@@ -4,10 +4,10 @@ import dev.muster.rules.Subnet;
 import java.util.random.RandomGenerator;
 
 /**
- * What changes draw on.
+ * The gateway's settings and helpers that commands need besides the proposal.
  *
- * @param addressPool where networks get their subnets
- * @param mtu of new networks that ask for none; zero leaves it to each node
+ * @param addressPool the range that networks' subnets are allocated from
+ * @param mtu the default for new networks; zero lets each node choose
  */
 public record CommandContext(
     RandomGenerator random, Subnet addressPool, int mtu, SecretCipher vault) {}

@@ -23,9 +23,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * Cancels the revisions that a failed deploy has held back, so that none goes live when its
- * dependency recovers or is rolled back. The leader runs it, whether or not a client waits, and it
- * judges a deploy by the same rules as a client's wait.
+ * Cancels revisions that are still waiting for a dependency when their deploy fails. Otherwise they would start as soon as the dependency recovered or was rolled back. The leader runs this even if no client is waiting, and evaluates the deploy by the same rules as a client's wait.
  */
 public final class DependantCanceller {
   private final Map<String, RolloutWaiter> waitsByStack = new HashMap<>();
@@ -69,7 +67,9 @@ public final class DependantCanceller {
         .findFirst();
   }
 
-  /** A wait remembers how long a goal has been failing, so it is kept while its goals stay. */
+  /**
+   * Returns the stack's waiter. It tracks how long each goal has been failing, so it is reused while the goals stay the same.
+   */
   private RolloutWaiter waitFor(Proposal proposal, String stack, List<ServiceView> held) {
     Instant deployed =
         held.stream()
@@ -92,7 +92,9 @@ public final class DependantCanceller {
                     proposal.now()));
   }
 
-  /** A service that Muster has rolled back since the deploy has failed it. */
+  /**
+   * The service's goal in the deploy. After an automatic rollback since the deploy, the goal names the abandoned revision, so that it counts as failed.
+   */
   private static Goal goal(ServiceView service, Instant deployed) {
     RevisionRecord current = service.current();
     boolean undone =

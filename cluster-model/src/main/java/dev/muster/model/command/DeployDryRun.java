@@ -28,11 +28,10 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * What a deploy would do: the gateway's and the scheduler's own decisions, made on a copy of the
- * view.
+ * Predicts what a deploy would do, by running the real deploy and scheduler logic on a copy of the view.
  */
 public final class DeployDryRun {
-  // Far more than the few that it takes to stop, pin and place in turn.
+  // A safety limit: stopping, pinning and placing take only a few scheduler rounds.
   private static final int MOST_DECISIONS = 200;
 
   private final ClusterView present;
@@ -48,7 +47,9 @@ public final class DeployDryRun {
     this.now = now;
   }
 
-  /** Throws what the deploy would, except for images that cannot run, which it lists. */
+  /**
+   * Computes the plan. Throws as the deploy would, except that images which cannot run are listed as problems.
+   */
   public Plan of(
       DeployRequest request,
       CommandContext provisions,
@@ -65,7 +66,7 @@ public final class DeployDryRun {
     apply(deploy);
     List<String> services =
         response.getChangesList().stream().map(ServiceChange::getService).toList();
-    // Twice, since one service's stops may make room for another's tasks.
+    // Schedule twice, since stopping one service's tasks may make room for another's.
     Stream.concat(services.stream(), services.stream()).forEach(this::schedule);
     services.forEach(name -> future.service(name).ifPresent(this::describe));
     return plan.build();

@@ -25,20 +25,21 @@ import java.util.stream.Stream;
 /** Records what each deploy changed, for {@link StackRollback}. */
 public final class DeployHistory {
   private static final int KEPT = 10;
-  // Pruned services are recorded whole, and each deploy writes its stack's record again.
+  // Pruned services are stored in full, and each deploy rewrites the stack's whole record.
   private static final int MAX_BYTES = 1 << 20;
-  // Between two services of one `docker stack deploy`. A tool may keep its connection for days.
+  // The longest gap between two calls of one `docker stack deploy`. The connection alone does not
+  // identify a deploy, since a tool may keep it open for days.
   private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
 
   private DeployHistory() {}
 
   /**
-   * Notes what the proposal does to these services of one stack.
+   * Records the proposal's changes to these services, which belong to one stack.
    *
-   * @param connection for a call of Docker's API, which may be one of a deploy's many; else empty
+   * @param connection identifies a Docker API connection, whose calls are grouped into one deploy; empty for a deploy through Muster's API
    */
   public static void record(Proposal proposal, String connection, List<String> services) {
-    // Docker's clients scale with the same call that they deploy with.
+    // Docker clients scale with the same call that they deploy with, so scaling alone is no deploy.
     boolean withScaling = connection.isEmpty();
     List<DeployedChange> changes =
         services.stream().flatMap(name -> change(proposal, name, withScaling).stream()).toList();
@@ -51,7 +52,7 @@ public final class DeployHistory {
             .map(StackRecord::toBuilder)
             .orElseGet(() -> StackRecord.newBuilder().setName(name));
     int last = stack.getDeploysCount() - 1;
-    // The record of the first try has all that the two have changed.
+    // A retry of a failed deploy adds nothing to the record of the first try.
     if (last >= 0
         && changes.stream().allMatch(change -> retries(proposal, stack.getDeploys(last), change)))
       return;
@@ -66,7 +67,9 @@ public final class DeployHistory {
     proposal.put(RecordKind.STACK, stack.build());
   }
 
-  /** Forgets the stacks that are gone, and gives the revisions that the others could bring back. */
+  /**
+   * Deletes the history of stacks that have no services left, and returns {@link #pruned}.
+   */
   static Stream<RevisionRecord> sweep(Proposal proposal) {
     Set<String> stacks = liveStacks(proposal.view());
     for (StackRecord stack : proposal.view().all(RecordKind.STACK)) {
@@ -90,7 +93,9 @@ public final class DeployHistory {
     return view.all(RecordKind.SERVICE).stream().map(ServiceRecord::getStack).collect(toSet());
   }
 
-  /** Whether it brings the revision again that the earlier deploy brought, and that failed. */
+  /**
+   * Whether the change repeats a revision of the earlier deploy that failed and was rolled back.
+   */
   private static boolean retries(Proposal proposal, DeployRecord earlier, DeployedChange change) {
     String name = change.getService();
     Optional<ServiceView> before = proposal.view().service(name);

@@ -33,7 +33,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** Turns a whole stack into one batch, which is empty if nothing differs in meaning. */
+/**
+ * Turns the deploy of a stack into one batch of writes. The batch is empty if the stack means the same as what is deployed.
+ */
 public final class DeployPlanner {
   private final Proposal proposal;
   private final ClusterView view;
@@ -41,7 +43,9 @@ public final class DeployPlanner {
   private final CommandContext provisions;
   private final ChangeRecorder receipt;
 
-  /** The request holds a spec that has passed {@link SpecValidator}. */
+  /**
+   * The request's spec must have passed {@link SpecValidator}.
+   */
   public DeployPlanner(Proposal proposal, DeployRequest request, CommandContext provisions) {
     this.proposal = proposal;
     this.view = proposal.view();
@@ -53,7 +57,7 @@ public final class DeployPlanner {
   /**
    * Writes the deploy into the proposal, or throws an {@link ApiException}.
    *
-   * @param replies by service, to the {@link ImagePlanner#questions}
+   * @param replies the replies to {@link ImagePlanner#questions}, by service and then by node id
    */
   public ChangeResponse decide(Map<String, Map<String, ResolveReply>> replies) {
     return decide(
@@ -63,7 +67,9 @@ public final class DeployPlanner {
         });
   }
 
-  /** Goes on as if all images could run, unless the one who hears of those that cannot throws. */
+  /**
+   * Passes the images that cannot run to the callback, and continues unless the callback throws.
+   */
   ChangeResponse decide(
       Map<String, Map<String, ResolveReply>> replies, Consumer<List<ServiceProblem>> refused) {
     List<ServiceSpec> specs = request.getSpec().getServicesList();
@@ -86,11 +92,10 @@ public final class DeployPlanner {
   }
 
   /**
-   * Writes the request's services, whose images have been chosen. A draft keeps the contents that
-   * it names, as far as it uses them.
+   * Writes the request's services from drafts whose images are already chosen. A draft keeps the secret and config contents that it names, if its spec still uses them.
    *
-   * @param unnamed the stack's other services, to prune or to warn of
-   * @param wholeStack the services' dependencies are among them
+   * @param unnamed the stack's services that are not in the request, to prune or to warn about
+   * @param wholeStack whether the services' dependencies are in the request too
    */
   ChangeResponse write(
       Map<String, RevisionRecord.Builder> drafts, List<ServiceView> unnamed, boolean wholeStack) {
@@ -193,14 +198,15 @@ public final class DeployPlanner {
     }
     RevisionRecord.Builder kept =
         current.toBuilder().clearImageHolders().addAllImageHolders(draft.getImageHoldersList());
-    // A local build that has been pushed is the same image, which any node can now pull.
+    // A local build that has been pushed is the same image, and its digest lets any node pull it.
     if (current.getImage().getDigest().isEmpty() && !draft.getImage().getDigest().isEmpty())
       kept.setImage(draft.getImage());
-    // Naming the default order changes how tasks move, though it makes no revision.
+    // Spelling out the default update order makes no new revision, but changes how tasks move.
     boolean reordered =
         ServiceSpecs.stopsBeforeMoving(service.spec())
             != ServiceSpecs.stopsBeforeMoving(draft.getSpec());
-    // An edit through Docker's API is worked out from both spellings, so they change together.
+    // Docker API updates are computed from both the spec and its sent form, so keep the two in
+    // step.
     if (draft.hasSent()) kept.setSpec(draft.getSpec());
     else if (reordered) kept.setSpec(draft.getSpec()).clearSent();
     ServiceView amended = Revisions.amend(proposal, service, kept);
@@ -213,7 +219,7 @@ public final class DeployPlanner {
   }
 
   /**
-   * The scheduler will pin what the first node gets. Only a pull that fails is worth cutting short.
+   * Whether the service is still waiting for the scheduler to pin the image that the first node pulls. A redeploy interrupts that only if the pull is failing.
    */
   private boolean awaitsPin(ServiceView service) {
     return !PinnedImages.known(service.current().getImage())

@@ -14,11 +14,15 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/** Whether a command may run, and in which task. */
+/**
+ * Validates an exec request, and selects the task to run the command in.
+ */
 public final class ExecTaskSelector {
   private ExecTaskSelector() {}
 
-  /** Errors quote no argument and no value, which may be secrets. */
+  /**
+   * Validates the stream's first request. Errors quote no argument and no variable's value, since those may be secrets.
+   */
   public static ExecStart checked(ExecRequest first) {
     ExecStart start = first.getStart();
     if (!first.hasStart()) throw ApiException.invalid("the first request must be a start");
@@ -36,9 +40,9 @@ public final class ExecTaskSelector {
   }
 
   /**
-   * Picks the task, and records the event that must be in the ledger before the command runs.
+   * Selects the task, and records the event that must be committed before the command runs.
    *
-   * @param reachable whether the node of this id answers
+   * @param reachable tells whether the node with a given id can be reached
    */
   public static TaskView record(Proposal proposal, String word, Predicate<String> reachable) {
     ClusterView view = proposal.view();
@@ -67,7 +71,7 @@ public final class ExecTaskSelector {
             "cannot reach %s: its node %s is silent"
                 .formatted(task.name(), view.nodeName(task.nodeId())));
     }
-    // A task that has yet to pass its health check is the one that most needs looking into.
+    // Allow a named task that has not passed its health check yet, since it most needs debugging.
     return target
         .task()
         .filter(task -> !task.finished() && !task.status().getContainerId().isEmpty())

@@ -36,10 +36,9 @@ import java.util.TreeSet;
 import java.util.function.Predicate;
 
 /**
- * Records which nodes have the host paths that a deploy needs, for placement to go by, and refuses
- * the deploy if a service would be left without them.
+ * Records which nodes have the bind mount sources that a deploy needs, for use in placement. Rejects the deploy if a service would have to run on a node without them.
  *
- * @param answers by node id, what each has at the stack's host paths; some may not have answered
+ * @param answers what each node found at each host path, by node id; some nodes may be missing
  */
 public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>> answers) {
   private static final int NAMED_NODES = 5;
@@ -48,7 +47,9 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
       To send a file or folder with the stack, make it a config: `configs: {NAME: {file: PATH}}`. A file that is mounted `:ro` is sent by itself.
       To keep it on the nodes, copy it to the same path there, or write an absolute path, which is mounted as each node has it.""";
 
-  /** The proposal holds the stack's services already. Throws an {@link ApiException}. */
+  /**
+   * Updates the stack's services, which must already be in the proposal, or throws an {@link ApiException}.
+   */
   public void decide(Proposal proposal) {
     List<String> faults = new ArrayList<>();
     for (ServiceSpec spec : stack.getServicesList()) {
@@ -68,7 +69,7 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
 
   private ServiceRecord withHolders(Proposal proposal, ServiceView service) {
     ServiceRecord.Builder record = service.record().toBuilder().clearHostPaths();
-    // A rollback needs what was found for the earlier revisions.
+    // Keep the paths of earlier revisions, which a rollback needs.
     service
         .history()
         .forEach(
@@ -83,7 +84,9 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
     return record.build();
   }
 
-  /** Silence moves no task: a node that does not answer keeps its standing. */
+  /**
+   * Lists the nodes that have the path. A node that did not reply counts if it had the path before or holds the service's tasks or data, so that a missing reply moves no task.
+   */
   private HostPathRecord holders(
       Proposal proposal, ServiceView service, String path, PathKind needed) {
     Set<String> trusted = new HashSet<>(dataNodes(proposal, service));
@@ -128,7 +131,9 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
     return describe(service, " where its data is", lacking, node -> tied.contains(node.id()));
   }
 
-  /** One line for each path that the nodes which matter lack. */
+  /**
+   * Returns an error line for each path that is missing on a node that the predicate accepts.
+   */
   private List<String> describe(
       ServiceView service, String where, List<NodeView> nodes, Predicate<NodeView> matters) {
     List<String> lines = new ArrayList<>();
@@ -169,7 +174,9 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
     return Optional.ofNullable(answers.getOrDefault(nodeId, Map.of()).get(path));
   }
 
-  /** The nodes that the service's slots cannot leave without leaving their data. */
+  /**
+   * The nodes that hold local data which the service's slots write.
+   */
   private static Set<String> dataNodes(Proposal proposal, ServiceView service) {
     return DataClaims.local(service.spec()).stream()
         .filter(mount -> !mount.getReadOnly())

@@ -15,20 +15,20 @@ import dev.muster.rules.ImageName;
 import java.util.Optional;
 
 /**
- * What a deploy makes of one service's image.
+ * The decision about one service's image in a deploy: pin it, leave it unpinned, or reject it.
  *
- * @param pin empty if it is left to the first node that gets the image
+ * @param pin empty if the first node that pulls the image decides the pin
  * @param warning empty if there is none
  */
 record ImageDecision(PinnedImage pin, String warning, Optional<Problem> refusal) {
   private static final PinnedImage UNPINNED = PinnedImage.getDefaultInstance();
 
   /**
-   * Chooses.
+   * Decides which image the service runs.
    *
-   * @param kept what the service runs now under this image name, or an empty pin
-   * @param reply a node's answer, if one was asked
-   * @param patient whether the user will wait for an image that is unknown or refused
+   * @param kept the service's current pin for this image name, or an empty pin
+   * @param reply a node's reply, if a node was asked
+   * @param patient whether the user wants to wait for an image that is missing or denied
    */
   static ImageDecision of(
       String image, PinnedImage kept, Optional<ResolveReply> reply, boolean patient) {
@@ -47,7 +47,7 @@ record ImageDecision(PinnedImage pin, String warning, Optional<Problem> refusal)
         reply.get().hasResolved()
             ? fromRegistry(image, reply.get())
             : withoutRegistry(image, kept, reply.get(), patient);
-    // What was learnt about the same image is no change, except that a registry now gives it out.
+    // New details about the same image are no change, unless the image has been pushed since.
     boolean pushed = kept.getDigest().isEmpty() && reply.get().hasResolved();
     return PinnedImages.same(kept, choice.pin) && !pushed
         ? new ImageDecision(kept, choice.warning, choice.refusal)
@@ -55,8 +55,7 @@ record ImageDecision(PinnedImage pin, String warning, Optional<Problem> refusal)
   }
 
   /**
-   * Whether the choice would be an image that came from a registry, which now cannot say if the tag
-   * has moved. Takes the arguments of {@link #of}.
+   * Whether the decision would fall back on an image from a registry that cannot now confirm where the tag points. Takes the same arguments as {@link #of}.
    */
   static boolean unchecked(String image, PinnedImage kept, ResolveReply reply, boolean patient) {
     Cause cause = reply.getProblem().getCause();
@@ -67,7 +66,9 @@ record ImageDecision(PinnedImage pin, String warning, Optional<Problem> refusal)
     return !withoutRegistry(image, kept, reply, patient).pin.getDigest().isEmpty();
   }
 
-  /** The registry has answered, and will not hand the image out as things stand. */
+  /**
+   * Whether the registry answered that the image does not exist or that access is denied.
+   */
   static boolean denied(Problem problem) {
     return problem.getCause() == CAUSE_IMAGE_NOT_FOUND || problem.getCause() == CAUSE_IMAGE_REFUSED;
   }
@@ -97,7 +98,8 @@ record ImageDecision(PinnedImage pin, String warning, Optional<Problem> refusal)
     String why = CauseMessages.describe(problem);
     ImageDecision keep =
         pinned(kept, "keeping " + image + " at " + PinnedImages.describe(kept) + ": " + why);
-    // The node's tag may be older than the pin, so it cannot tell that the registry's has moved.
+    // The node's copy of the tag may be older than the pin, so it does not show that the tag has
+    // moved in the registry.
     PinnedImage local = reply.getLocal();
     if (cameFromRegistry(kept, local) && (reply.getHoldsPinned() || !denied)) return keep;
     if (PinnedImages.known(local))
@@ -112,9 +114,7 @@ record ImageDecision(PinnedImage pin, String warning, Optional<Problem> refusal)
   }
 
   /**
-   * Stored pins of local builds on the containerd store may repeat the id as a digest. A pin that a
-   * registry gave has platforms, or no such id; one that a node pulled by tag is that node's image
-   * of the name, with a digest.
+   * Whether the pin came from a registry. A digest alone does not prove it, since a local build's pin on the containerd store may repeat its id as a digest. Such a pin has no platforms, and the node's own image of that name has no digest.
    */
   private static boolean cameFromRegistry(PinnedImage kept, PinnedImage local) {
     boolean built =

@@ -32,9 +32,13 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** Which images a deploy asks a node about, and what it pins once it has the answers. */
+/**
+ * Decides which of a deploy's images the nodes must resolve, and pins each image from the replies.
+ */
 public final class ImagePlanner {
-  /** What to ask, and of which nodes. Equal questions need asking only once. */
+  /**
+   * A request to resolve an image, with the constraints that select the nodes to ask. Equal queries need to be sent only once.
+   */
   public record Question(ResolveRequest request, List<PlacementConstraint> constraints) {
     public boolean mayRunOn(NodeRecord node) {
       return node.getAvailability() != AVAILABILITY_DRAIN
@@ -45,13 +49,17 @@ public final class ImagePlanner {
   private final ClusterView view;
   private final DeployRequest request;
 
-  /** The request holds a spec that has passed {@link SpecValidator}. */
+  /**
+   * The request's spec must have passed {@link SpecValidator}.
+   */
   public ImagePlanner(ClusterView view, DeployRequest request) {
     this.view = view;
     this.request = request;
   }
 
-  /** By service. */
+  /**
+   * The queries to send, by service name.
+   */
   public Map<String, Question> questions() {
     Map<String, Question> questions = new LinkedHashMap<>();
     for (ServiceSpec spec : request.getSpec().getServicesList()) {
@@ -73,8 +81,7 @@ public final class ImagePlanner {
   }
 
   /**
-   * Begins each service's revision with its spec and its image, and notes every image that cannot
-   * run.
+   * Drafts each service's revision with its spec and its pin. Adds a problem to the given list for each image that cannot run.
    */
   Map<String, RevisionRecord.Builder> drafts(
       Map<String, Map<String, ResolveReply>> replies,
@@ -101,8 +108,7 @@ public final class ImagePlanner {
   }
 
   /**
-   * The services that would stay on an image from a registry, or start on a node's copy of one,
-   * although the request wants its tag checked and that has failed.
+   * The services whose tag had to be checked against the registry and could not be. They would otherwise keep their old image, or start on a node's copy.
    */
   public List<ServiceProblem> unchecked(Map<String, Map<String, ResolveReply>> replies) {
     if (request.getResolveImage() == RESOLVE_IMAGE_CHANGED) return List.of();
@@ -119,7 +125,7 @@ public final class ImagePlanner {
   }
 
   /**
-   * The current revisions of the request's services, which tell whether another change has landed.
+   * The current revision numbers of the request's services. The caller compares them to detect another change while images were being resolved.
    */
   public List<Long> revisions() {
     return request.getSpec().getServicesList().stream()
@@ -154,7 +160,9 @@ public final class ImagePlanner {
     };
   }
 
-  /** What the service runs, if it exists and names the same image. */
+  /**
+   * The service's current revision, if the service exists and has the same image name.
+   */
   private Optional<RevisionRecord> kept(ServiceSpec spec) {
     return view.service(spec.getName())
         .filter(
@@ -181,7 +189,9 @@ public final class ImagePlanner {
         + "=true.";
   }
 
-  /** Of what {@link #unchecked} gave. */
+  /**
+   * Formats the result of {@link #unchecked} as an error message.
+   */
   public static String describeUnchecked(List<ServiceProblem> unchecked) {
     return list(unchecked, " could not be checked for a newer push:")
         + "\nTo go on with the images that the cluster has, deploy with --resolve-image changed.";

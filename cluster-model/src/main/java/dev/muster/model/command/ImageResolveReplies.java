@@ -14,11 +14,12 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** What the nodes that were asked say of one image, by their ids. */
+/**
+ * The nodes' replies to a request to resolve one image, by node id.
+ */
 record ImageResolveReplies(Map<String, ResolveReply> byNode) {
   /**
-   * The one to go by: a registry's, or else that of a node with the image, the most common one if
-   * they differ.
+   * The reply to act on: one that the registry resolved, or else one from a node that has the image. If nodes have different images, the most common one wins.
    */
   Optional<ResolveReply> best() {
     return byNode.values().stream()
@@ -34,9 +35,9 @@ record ImageResolveReplies(Map<String, ResolveReply> byNode) {
   }
 
   /**
-   * The only nodes that can run the pinned image; empty if any can.
+   * The only nodes that can run the pinned image; empty if any node can pull it.
    *
-   * @param kept what the service ran, and the nodes that were known to hold that
+   * @param kept the service's current revision, with the nodes known to hold its image
    */
   List<String> holders(PinnedImage pin, RevisionRecord kept) {
     boolean unchanged = PinnedImages.same(pin, kept.getImage());

@@ -18,12 +18,12 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Who is to be a manager. Each method writes into the proposal, or throws an {@link ApiException}.
+ * Promotes nodes to managers and demotes them. Each method writes into the proposal, or throws an {@link ApiException}.
  *
- * @param answering the members that the leader hears
+ * @param answering the ledger members that the leader is in contact with
  */
 public record ManagerRoleChanges(Proposal proposal, Set<String> answering) {
-  // Each one more slows every commit, and seven outlast three failures at once.
+  // Each extra manager slows every commit, and this many survive enough failures at once.
   static final int MOST_MANAGERS = 7;
 
   public void promote(NodeView node) {
@@ -50,7 +50,9 @@ public record ManagerRoleChanges(Proposal proposal, Set<String> answering) {
     record(node.id(), "demoted");
   }
 
-  /** Takes a promoted node's offer of a member, which replaces any that it had. */
+  /**
+   * Registers a promoted node's ledger member, replacing any member that the node had before.
+   */
   public void enlist(ManagerRecord offer) {
     String id = offer.getNodeId();
     proposal.relyOn(RecordKind.NODE, id);

@@ -31,7 +31,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 
-/** Makes and removes networks, and records who attaches to them. */
+/**
+ * Creates and removes networks, and records which services attach to them.
+ */
 public final class NetworkChanges {
   private final Proposal proposal;
   private final ClusterView view;
@@ -43,7 +45,9 @@ public final class NetworkChanges {
     this.provisions = provisions;
   }
 
-  /** A network that no stack owns. Asking again for the same one changes nothing. */
+  /**
+   * Creates a network that no stack owns. Repeating the request changes nothing.
+   */
   public static NetworkRecord create(
       Proposal proposal, CommandContext provisions, NetworkSpec spec) {
     SpecValidator.require(spec);
@@ -59,7 +63,9 @@ public final class NetworkChanges {
                 : "in the stack " + known.get().getStack()));
   }
 
-  /** Makes a network that Docker's client sends ahead of its services. The name must be free. */
+  /**
+   * Creates a network that a Docker client sends before its services. The name must be unused.
+   */
   public static NetworkRecord create(
       Proposal proposal,
       CommandContext provisions,
@@ -91,7 +97,7 @@ public final class NetworkChanges {
             .toList();
     if (!users.isEmpty())
       throw ApiException.refused("network " + name + " is used by " + String.join(", ", users));
-    // A rollback of one of these may be about to bring it back into use.
+    // Conflict with a concurrent rollback that would make one of these services use it again.
     network.getServicesList().forEach(user -> proposal.relyOn(RecordKind.SERVICE, user));
     proposal.delete(RecordKind.NETWORK, name);
     proposal.record(EventBuilders.of(EVENT_KIND_NETWORK, "removed", name));
@@ -105,7 +111,7 @@ public final class NetworkChanges {
         spec.getServicesList().stream()
             .flatMap(service -> TaskTemplates.networks(service.getTemplate()).stream())
             .collect(toSet());
-    // Those that ask for a subnet go first, so that none that is chosen can be in their way.
+    // Networks with an explicit subnet go first, so that no allocated subnet takes their range.
     for (NetworkSpec network :
         spec.getNetworksList().stream()
             .sorted(comparing(wanted -> wanted.getSubnet().isEmpty()))
@@ -126,9 +132,9 @@ public final class NetworkChanges {
   }
 
   /**
-   * An external network that has no record is one of the engine's own.
+   * Attaches the service to a network. An external network with no record belongs to a node's engine, and needs nothing here.
    *
-   * @param yielding the services that give their virtual IP up to one that asks for it
+   * @param yielding the services whose virtual IP may be taken by a service that asks for it
    */
   private void attach(ServiceSpec service, NetworkAttachment attachment, Set<String> yielding) {
     Optional<NetworkRecord> found = proposal.find(RecordKind.NETWORK, attachment.getNetwork());
@@ -218,7 +224,7 @@ public final class NetworkChanges {
       if (early.stream().anyMatch(TaskView::running))
         throw ApiException.refused(
             service.name() + " runs on an engine's own network named " + name);
-      // Tasks that were waiting for this network have no address on it.
+      // Tasks that were placed before the network existed have no address on it, so restart them.
       if (!early.isEmpty() && !service.stack().equals(stack))
         proposal.put(
             RecordKind.SERVICE,

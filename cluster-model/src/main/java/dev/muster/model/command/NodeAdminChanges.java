@@ -28,7 +28,9 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** What users do to nodes. Each writes into the proposal, or throws an {@link ApiException}. */
+/**
+ * The operator's commands for nodes: update, remove and rebalance. Each writes into the proposal, or throws an {@link ApiException}.
+ */
 public final class NodeAdminChanges {
   private final Proposal proposal;
   private final ClusterView view;
@@ -99,7 +101,9 @@ public final class NodeAdminChanges {
     return receipt.response();
   }
 
-  /** For a preview, the caller throws the proposal away. */
+  /**
+   * Marks the tasks to move so that nodes are evenly loaded. A dry run discards the proposal.
+   */
   public ChangeResponse rebalance(SchedulerPreview advisor) {
     Map<String, List<String>> details = new TreeMap<>();
     for (SchedulerPreview.Move move : advisor.rebalance(new Proposal(view, proposal.now()))) {
@@ -120,7 +124,9 @@ public final class NodeAdminChanges {
     return receipt.response();
   }
 
-  /** Notes the service if the node must now give up its tasks, or is to get one. */
+  /**
+   * Records a move if the update makes the service leave the node, or gives a global service a task there.
+   */
   private void follow(ServiceView service, NodeRecord old, NodeRecord node) {
     var fit = new NodeFilter(service);
     boolean there =

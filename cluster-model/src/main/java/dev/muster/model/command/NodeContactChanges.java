@@ -18,11 +18,15 @@ import dev.muster.store.v1.NodeRecord;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** How nodes come and go in the ledger. */
+/**
+ * Updates a node's record when its agent connects, falls silent or reports new facts.
+ */
 public final class NodeContactChanges {
   private NodeContactChanges() {}
 
-  /** Throws an {@link ApiException} if the node cannot have this name. */
+  /**
+   * Marks the node as up, and creates its record if it is new. Throws an {@link ApiException} if the node was removed or cannot have this name.
+   */
   public static void connected(Proposal proposal, String id, String name, boolean manager) {
     ClusterView view = proposal.view();
     requireName(proposal, id, name);
@@ -42,7 +46,9 @@ public final class NodeContactChanges {
         node.setName(name).setManager(manager).clearContact().clearDownTime().build());
   }
 
-  /** Throws an {@link ApiException} unless the name is valid and no other node's. */
+  /**
+   * Throws an {@link ApiException} if the name is invalid or belongs to another node.
+   */
   public static void requireName(Proposal proposal, String id, String name) {
     if (!ResourceNames.valid(name))
       throw ApiException.invalid("'" + name + "' is not a node's name: " + ResourceNames.RULE);

@@ -20,7 +20,7 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Registries' credentials, which are kept apart from specs so that renewing one restarts nothing.
+ * Stores and removes registry credentials. They are kept apart from specs, so that renewing one restarts nothing.
  */
 public final class RegistryCredentials {
   private RegistryCredentials() {}
@@ -53,7 +53,9 @@ public final class RegistryCredentials {
     return describe(stored);
   }
 
-  /** Throws unless one of the nodes that tried the credential was let in. */
+  /**
+   * Throws unless the registry accepted the credential from at least one node.
+   */
   public static void requireAccepted(
       RegistryCredential credential, Collection<ResolveReply> replies) {
     if (replies.stream().anyMatch(reply -> !reply.hasProblem())) return;
@@ -84,7 +86,9 @@ public final class RegistryCredentials {
     return view.all(RecordKind.CREDENTIAL).stream().map(RegistryCredentials::describe).toList();
   }
 
-  /** The credential under its registry's usual name. */
+  /**
+   * Validates the credential, and returns it with its registry's canonical name.
+   */
   public static RegistryCredential checked(RegistryCredential given) {
     String registry = host(given.getRegistry());
     if (given.getIdentityToken().isEmpty()

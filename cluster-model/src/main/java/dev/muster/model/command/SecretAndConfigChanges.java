@@ -40,7 +40,7 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * Secrets and configs. A revision names the content that it had, so a rollback brings that back.
+ * Creates, updates and removes secrets and configs, together called files. Each version of a file's content is a record of its own that revisions refer to, so a rollback restores the old content.
  */
 public final class SecretAndConfigChanges {
   private final Proposal proposal;
@@ -53,7 +53,9 @@ public final class SecretAndConfigChanges {
     this.vault = vault;
   }
 
-  /** Makes one that no stack owns, or changes one and the services that use it. */
+  /**
+   * Creates a file that no stack owns, or updates a file and rolls out the services that use it.
+   */
   public ChangeResponse set(FileKind kind, SetFileRequest request) {
     FileSpec spec =
         FileSpec.newBuilder()
@@ -82,7 +84,9 @@ public final class SecretAndConfigChanges {
     return rotate(key, content, users(view, key));
   }
 
-  /** Makes one that Docker's client sends ahead of its services. The name must be free. */
+  /**
+   * Creates a file that a Docker client sends before its services. The name must be unused.
+   */
   public FileRecord create(String stack, FileSpec spec) {
     SpecValidator.requireOwner(stack);
     SpecValidator.require(spec);
@@ -93,12 +97,14 @@ public final class SecretAndConfigChanges {
     FileRecord file =
         proposal.find(RecordKind.FILE, key).orElseThrow().toBuilder().setKept(true).build();
     proposal.put(RecordKind.FILE, file);
-    // A rollback may have brought back an earlier file of this name.
+    // After a rollback, a service may still use an earlier file of this name.
     rotate(key, file.getContent(), otherStacksUsers(key, stack));
     return file;
   }
 
-  /** Gives one that exists this owner, these labels and, unless it is empty, this content. */
+  /**
+   * Replaces an existing file's stack and labels, and its content unless the spec's is empty.
+   */
   public ChangeResponse replace(String stack, FileSpec spec) {
     SpecValidator.requireOwner(stack);
     SpecValidator.require(spec);
@@ -106,7 +112,7 @@ public final class SecretAndConfigChanges {
     FileRecord known = view.find(RecordKind.FILE, key).orElseThrow();
     String content = spec.getContent().isEmpty() ? known.getContent() : contentName(spec);
     store(stack, spec, content);
-    // Its stack's services may be yet to come.
+    // Keep the file, since its new stack's services may not exist yet.
     if (!stack.equals(known.getStack()))
       proposal.put(
           RecordKind.FILE,
@@ -117,8 +123,7 @@ public final class SecretAndConfigChanges {
   }
 
   /**
-   * Docker's client sends a stack's files ahead of its services. Those take the new content with
-   * their own update, so that it never meets an old image.
+   * The file's users outside the stack. A Docker client sends a stack's files before its services, which take the new content with their own update, so that it never runs with an old image.
    */
   private List<ServiceView> otherStacksUsers(String key, String stack) {
     return users(view, key).stream()
@@ -165,7 +170,9 @@ public final class SecretAndConfigChanges {
         .build();
   }
 
-  /** Deletes stacks' files and contents that no revision names. The reaper never sees contents. */
+  /**
+   * Deletes the stacks' files and the contents that no revision refers to. The gateway does this because the reaper never sees contents.
+   */
   public static void sweep(Proposal proposal) {
     ClusterView view = proposal.view();
     List<Map<String, String>> named =
@@ -214,9 +221,9 @@ public final class SecretAndConfigChanges {
   }
 
   /**
-   * Throws an {@link ApiException} if one of the service's files does not exist.
+   * Maps each of the service's files to the name of its content. Throws an {@link ApiException} if a file does not exist.
    *
-   * @param kept contents that stay, whatever has become of their files
+   * @param kept contents to keep, even if their files have changed or been removed
    */
   Map<String, String> contentsOf(ServiceSpec service, Map<String, String> kept) {
     Map<String, String> contents = new TreeMap<>();
@@ -249,7 +256,9 @@ public final class SecretAndConfigChanges {
     return contents;
   }
 
-  /** What is stored, and sent to nodes. */
+  /**
+   * The bytes that are stored and sent to nodes: the content, or the serialized folder.
+   */
   static ByteString bytes(FileSpec spec) {
     return spec.hasFolder() ? spec.getFolder().toByteString() : spec.getContent();
   }

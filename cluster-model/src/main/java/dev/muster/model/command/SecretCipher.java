@@ -15,7 +15,9 @@ import javax.crypto.spec.SecretKeySpec;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Seals secrets and configs for the ledger, under keys that follow from the authority's own. */
+/**
+ * Encrypts secrets and configs for the ledger, with keys derived from the certificate authority's private key.
+ */
 public final class SecretCipher {
   private static final Logger LOG = LoggerFactory.getLogger(SecretCipher.class);
   private static final int NONCE_BYTES = 12;
@@ -37,7 +39,9 @@ public final class SecretCipher {
             authority.getEncoded(), "muster: name contents".getBytes(StandardCharsets.UTF_8));
   }
 
-  /** The same for the same content. Without the key, it cannot be used to guess a short secret. */
+  /**
+   * Names a content by a keyed hash: equal contents get equal names, but without the key a name does not help to guess a short secret.
+   */
   String name(String file, ByteString content) {
     byte[] hash =
         Digests.of(namingKey, ByteString.copyFromUtf8(file + "\0").concat(content).toByteArray());
@@ -58,7 +62,9 @@ public final class SecretCipher {
     }
   }
 
-  /** Empty if it was sealed under another key, or is damaged. */
+  /**
+   * Decrypts a content. Empty if it was encrypted with another key, or is damaged.
+   */
   public Optional<ByteString> open(ContentRecord content) {
     ByteString sealed = content.getSealed();
     try {

@@ -30,7 +30,7 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Changes to services that exist. Each writes into the proposal, or throws an {@link ApiException}.
+ * The commands for existing services: scale, restart, roll back, abandon a slot, and remove. Each writes into the proposal, or throws an {@link ApiException}.
  */
 public final class ServiceChanges {
   private final Proposal proposal;
@@ -55,7 +55,7 @@ public final class ServiceChanges {
     else
       receipt.updated(service, Revisions.scale(proposal, service, request.getReplicas()), "scaled");
     ChangeResponse.Builder response = receipt.response().toBuilder();
-    // Scaling is done when the count is right, however a rollout fares.
+    // Scaling is done when the count is right, whatever the outcome of a rollout.
     response.getWaitBuilder().getGoalsBuilder(0).clearRevision();
     return response.build();
   }
@@ -90,7 +90,9 @@ public final class ServiceChanges {
     return receipt.response();
   }
 
-  /** Refused unless the slot is waiting for its data, so that a slip of the hand frees no other. */
+  /**
+   * Lets a slot start without its data or without waiting for its last writer. Rejected unless the slot is blocked for that reason, so that a typo cannot affect another slot.
+   */
   public ChangeResponse abandon(AbandonSlotRequest request) {
     ServiceView service = live(request.getService());
     String name = service.name() + "." + Integer.toUnsignedString(request.getSlot());
@@ -139,7 +141,9 @@ public final class ServiceChanges {
     return remove(List.of(QueryTarget.service(view, name)));
   }
 
-  /** As Docker's client expects: the stack's networks and files stay, for it to remove next. */
+  /**
+   * Removes a service but keeps its stack's networks and files, which a Docker client removes next.
+   */
   public ChangeResponse removeServiceAlone(String name) {
     StackResources.keep(proposal, QueryTarget.service(view, name).stack());
     return removeService(name);
@@ -154,7 +158,7 @@ public final class ServiceChanges {
           name + " is a service, not a stack: remove it with `muster rm --service " + name + "`");
     List<ServiceView> services = noServices && parts ? List.of() : QueryTarget.stack(view, name);
     List<String> networks = StackResources.release(proposal, name);
-    // A service's own goal covers the networks that it has used.
+    // The goal of a removed service already covers the networks that it used.
     networks.stream()
         .filter(
             network ->
@@ -163,7 +167,9 @@ public final class ServiceChanges {
     return remove(services);
   }
 
-  /** Its ports must have been given up. */
+  /**
+   * Marks the service as removed. The caller must have released its ports.
+   */
   static void markRemoved(Proposal proposal, ServiceView service, ChangeRecorder receipt) {
     proposal.put(RecordKind.SERVICE, service.record().toBuilder().setRemoved(true).build());
     receipt.removed(service);
@@ -216,7 +222,9 @@ public final class ServiceChanges {
     return !Revisions.same(service.current(), revision);
   }
 
-  /** One whose whole spec is known, so that new tasks can be made from it. */
+  /**
+   * Finds a live service whose full spec is known. A revision recovered after a restore may be incomplete, so no new tasks can be made from it.
+   */
   private ServiceView known(String name) {
     ServiceView service = live(name);
     if (service.current().getRecalled())

@@ -24,7 +24,9 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The part of {@link SpecValidator} that concerns one service. */
+/**
+ * Validates one service's spec for {@link SpecValidator}.
+ */
 record ServiceSpecValidator(ValidationErrors faults) {
   private static final long LEAST_MEMORY = 6 << 20;
   private static final int LAST_PORT = 65_535;
@@ -34,7 +36,9 @@ record ServiceSpecValidator(ValidationErrors faults) {
           "((25[0-5]|2[0-4]\\d|1?\\d?\\d)(\\.(?!$)|$)){4}|[0-9a-fA-F]*:[0-9a-fA-F:.]+|");
   static final Pattern RESOURCE = Pattern.compile("[a-zA-Z0-9][a-zA-Z0-9_.-]{0,254}");
 
-  /** The sets hold the stack's own networks, and the names of its file records. */
+  /**
+   * The sets hold the names of the networks and file records that the stack declares.
+   */
   void check(ServiceSpec service, Set<String> networks, Set<String> files) {
     service(service);
     placement(service);

@@ -36,16 +36,20 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Turns a {@link SingleServiceRequest} into a deploy that leaves the stack's other services alone.
+ * Turns a {@link SingleServiceRequest} from the Docker API into a deploy that leaves the stack's other services alone.
  */
 public final class SingleServicePlanner {
-  /** Carries published ports to the tasks of services that name no network. */
+  /**
+   * The network that carries published ports to services that name no network.
+   */
   public static final String INGRESS_NETWORK = "ingress";
 
-  // Stands among the questions for the one that tries a login. No service can have this name.
+  // The key of the query that tests a registry login. No service can have this name.
   private static final String LOGIN = "/login";
 
-  /** The service's id, and all warnings, the order's first. */
+  /**
+   * The service's id and all warnings, starting with those of the request.
+   */
   public record Written(String id, List<String> warnings) {}
 
   private final ClusterView view;
@@ -75,7 +79,7 @@ public final class SingleServicePlanner {
   /**
    * Writes the service into the proposal, or throws an {@link ApiException}.
    *
-   * @param replies to the {@link #questions}
+   * @param replies the replies to {@link #questions}, by key and then by node id
    */
   public Written decide(
       Proposal proposal,
@@ -105,7 +109,8 @@ public final class SingleServicePlanner {
     warnings.addAll(response.getWarningsList());
 
     ServiceView written = finish(proposal, response.getChanges(0).getKind());
-    // `docker stack deploy` shows no warnings about a service that it creates.
+    // `docker stack deploy` shows no warnings for a service that it creates, so record them as
+    // events.
     if (known.isEmpty())
       warnings.forEach(
           warning ->
@@ -113,7 +118,9 @@ public final class SingleServicePlanner {
     return new Written(written.record().getId(), warnings);
   }
 
-  /** A file that has been removed has no present content to take. */
+  /**
+   * The secret and config contents that the service keeps: all if the request says so, and otherwise those whose file has been removed.
+   */
   private Map<String, String> keptContents(ServiceView service) {
     Map<String, String> kept = new HashMap<>(service.current().getContentsMap());
     if (!order.keepContents())
@@ -121,7 +128,9 @@ public final class SingleServicePlanner {
     return kept;
   }
 
-  /** Adds what a stack's deploy has no words for. */
+  /**
+   * Applies what a stack deploy cannot express: a change of stack, a forced restart, and the spec as the client sent it.
+   */
   private ServiceView finish(Proposal proposal, ChangeKind kind) {
     var deployed = new ServiceView(proposal.find(RecordKind.SERVICE, name).orElseThrow());
     Optional<ServiceView> live = known.filter(service -> !service.removed());
@@ -135,7 +144,7 @@ public final class SingleServicePlanner {
     }
     if (order.restart() && kind == CHANGE_KIND_UNCHANGED)
       new ChangeRecorder(proposal).updated(deployed, next, "restarted");
-    // A client that waits now must not be shown the outcome of an earlier change.
+    // Set the amend time, so that a client that waits now does not see an earlier change's outcome.
     boolean news =
         !next.record().equals(deployed.record())
             || !order.sent().equals(deployed.current().getSent())
@@ -149,7 +158,9 @@ public final class SingleServicePlanner {
             .setAmendTime(ProtoTimes.timestamp(proposal.now())));
   }
 
-  /** The order's login, unless the cluster has it already. */
+  /**
+   * The request's registry login, unless the cluster has stored it already.
+   */
   private Optional<AttachedRegistryLogin> login() {
     return order.credentials().stream()
         .map(credential -> new AttachedRegistryLogin(view, credential))
@@ -161,7 +172,9 @@ public final class SingleServicePlanner {
     return order.digest().isEmpty() && order.resolve();
   }
 
-  /** A digest that the service does not run yet is asked about as part of the image's name. */
+  /**
+   * Creates the image planner. A digest that the service does not run yet is resolved as part of the image name.
+   */
   private ImagePlanner images(boolean again) {
     boolean runsDigest =
         known
@@ -182,8 +195,7 @@ public final class SingleServicePlanner {
   }
 
   /**
-   * Docker's client adds the image's platforms whenever it has asked the registry, and leaves them
-   * out otherwise. Only a list that rules one of them out is the user's wish.
+   * Drops the platform list if it covers all of the image's platforms. A Docker client adds such a list whenever it has asked the registry, so only a narrower list comes from the user.
    */
   private ServiceSpec withoutImagesPlatforms(PinnedImage pin) {
     List<String> listed = order.spec().getPlacement().getPlatformsList();

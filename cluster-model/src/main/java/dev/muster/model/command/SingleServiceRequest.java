@@ -6,16 +6,15 @@ import dev.muster.store.v1.SwarmService;
 import java.util.List;
 
 /**
- * One service, to be made or changed apart from the rest of its stack, as Docker's clients do.
+ * A request to create or update one service apart from the rest of its stack, as Docker clients do.
  *
- * @param stack empty if it belongs to none
- * @param sent what the client is to read back
- * @param digest what the client found the spec's image to stand for; empty if it did not look
- * @param resolve whether an image that the service runs already is looked up again
- * @param restart whether its tasks are replaced even if nothing differs
- * @param keepContents whether its secrets and configs keep the content that it has, not their
- *     latest
- * @param warnings about what was sent
+ * @param stack empty if the service belongs to no stack
+ * @param sent the spec as the client sent it, which the client expects to read back
+ * @param digest the digest that the client resolved the image to; empty if it did not resolve it
+ * @param resolve whether to resolve the image again even if the service runs it already
+ * @param restart whether to replace the tasks even if nothing differs
+ * @param keepContents whether to keep the service's current secret and config contents instead of taking the latest
+ * @param warnings the warnings from parsing the sent spec
  */
 public record SingleServiceRequest(
     String stack,

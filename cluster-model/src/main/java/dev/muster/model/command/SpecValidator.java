@@ -25,8 +25,7 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * Refuses a spec that no engine could run. A stack file has been checked more kindly, with its
- * lines; this guards the API, which takes specs as they are.
+ * Rejects specs that no engine could run. The loader checks stack files with friendlier messages and line numbers; this class guards the API, which any client can send a spec to.
  */
 public final class SpecValidator {
 
@@ -34,14 +33,18 @@ public final class SpecValidator {
 
   private SpecValidator() {}
 
-  /** Throws an {@link ApiException} that lists every fault. */
+  /**
+   * Throws an {@link ApiException} that lists every error in the stack.
+   */
   public static void require(String stack, StackSpec spec) {
     var check = new SpecValidator();
     check.stack(stack, spec);
     check.faults.conclude();
   }
 
-  /** A service that is sent on its own, and whose networks and files are looked up later. */
+  /**
+   * Validates a service that is sent on its own. Its networks and files are looked up later.
+   */
   static void require(String stack, ServiceSpec service) {
     var check = new SpecValidator();
     check.owner(stack);
@@ -54,7 +57,9 @@ public final class SpecValidator {
     check.faults.conclude();
   }
 
-  /** The stack that something sent on its own says it belongs to, if any. */
+  /**
+   * Validates the stack name, which may be empty, of a resource that is sent on its own.
+   */
   static void requireOwner(String stack) {
     var check = new SpecValidator();
     check.owner(stack);
@@ -117,7 +122,9 @@ public final class SpecValidator {
     faults.labels(file.getLabelsMap());
   }
 
-  /** Takes away, again and again, those that depend on none that is left. */
+  /**
+   * Checks that dependencies exist and form no cycle, by repeatedly removing the services that depend on no remaining service.
+   */
   private void dependencies(StackSpec spec) {
     Map<String, List<String>> needs = new TreeMap<>();
     spec.getServicesList()

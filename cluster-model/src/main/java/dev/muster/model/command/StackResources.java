@@ -8,7 +8,9 @@ import dev.muster.store.v1.NetworkRecord;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Whether a stack's networks, secrets and configs outlast its services. */
+/**
+ * Sets whether a stack's networks, secrets and configs are kept after its services are removed. Docker clients remove them one by one, and expect each to exist until then.
+ */
 final class StackResources {
   private StackResources() {}
 
@@ -16,7 +18,9 @@ final class StackResources {
     mark(proposal, stack, true);
   }
 
-  /** Leaves them to be collected, and gives the names of the networks. */
+  /**
+   * Lets the stack's resources be cleaned up once unused, and returns the names of its networks.
+   */
   static List<String> release(Proposal proposal, String stack) {
     mark(proposal, stack, false);
     return networks(proposal.view(), stack).map(RecordKind.NETWORK.nameOf()).toList();

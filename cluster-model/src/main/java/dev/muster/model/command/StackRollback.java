@@ -27,7 +27,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Undoes a stack's last deploy, all or nothing, by deploying what it replaced. */
+/**
+ * Undoes a stack's last deploy in one commit, by deploying the revisions that it replaced.
+ */
 public final class StackRollback {
   private final Proposal proposal;
   private final ClusterView view;
@@ -44,7 +46,9 @@ public final class StackRollback {
     this.stack = stack;
   }
 
-  /** Writes it into the proposal, or throws an {@link ApiException}. */
+  /**
+   * Writes the rollback into the proposal, or throws an {@link ApiException}.
+   */
   public ChangeResponse decide(CommandContext provisions) {
     long live =
         QueryTarget.stack(view, stack).stream().filter(service -> !service.removed()).count();

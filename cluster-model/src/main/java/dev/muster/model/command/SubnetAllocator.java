@@ -18,25 +18,28 @@ import java.util.Set;
 import java.util.random.RandomGenerator;
 import java.util.stream.LongStream;
 
-/** Gives a new network its subnet and its id in VXLAN. */
+/**
+ * Allocates a new network's subnet and VXLAN id.
+ */
 public final class SubnetAllocator {
   public static final String DEFAULT_POOL = "10.48.0.0/12";
 
-  // For when the nodes route all of the default pool, as a VPN or a cloud does with 10.0.0.0/8.
+  // Used when the nodes' routes cover the default pool, as with a VPN or cloud on 10.0.0.0/8.
   private static final List<Subnet> SPARE_POOLS =
       List.of(Subnet.parse("172.24.0.0/13"), Subnet.parse("192.168.128.0/17"));
   private static final int PREFIX = 21;
 
   private SubnetAllocator() {}
 
-  /** Of the subnets that are chosen from this pool. */
+  /**
+   * The prefix length of the subnets that are allocated from the pool.
+   */
   public static int prefix(Subnet pool) {
     return Math.max(PREFIX, pool.prefix());
   }
 
   /**
-   * The record with both filled in, and its MTU. Throws an {@link ApiException} if there is no such
-   * subnet to be had.
+   * Starts a network's record with its subnet, VXLAN id and MTU. Throws an {@link ApiException} if no suitable subnet is free.
    */
   static NetworkRecord.Builder assign(
       Proposal proposal, CommandContext provisions, NetworkSpec spec) {
@@ -58,7 +61,8 @@ public final class SubnetAllocator {
           .forEach(
               range -> taken.putIfAbsent(Subnet.ofRange(range), "a route of node " + node.name()));
     }
-    // A user who picks a range inside a wider route has set it aside.
+    // A range that the user picked inside a wider route is meant for networks, so ignore that
+    // route.
     Optional<Subnet> picked =
         spec.getSubnet().isEmpty()
             ? ownPool(provisions)
@@ -82,7 +86,9 @@ public final class SubnetAllocator {
         .setMtu(spec.getMtu() == 0 ? provisions.mtu() : spec.getMtu());
   }
 
-  /** The subnets that the pool has for networks. */
+  /**
+   * Splits the pool into the subnets that networks can get.
+   */
   public static List<Subnet> blocks(Subnet pool) {
     int prefix = prefix(pool);
     long size = new Subnet(0, prefix).size();
@@ -130,7 +136,7 @@ public final class SubnetAllocator {
   }
 
   /**
-   * The search begins anywhere: a node that is away may still have a subnet that was freed lately.
+   * Searches from a random subnet, since an unreachable node may still have one that was freed recently.
    */
   private static Optional<Subnet> free(Subnet pool, Set<Subnet> taken, RandomGenerator random) {
     List<Subnet> blocks = blocks(pool);

@@ -13,14 +13,18 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** What is wrong with a request, each with its place. */
+/**
+ * Collects a request's validation errors, each with its location, to report them all at once.
+ */
 final class ValidationErrors {
   private static final long LONGEST_SECONDS = Duration.ofDays(365L * 100).toSeconds();
 
   private final List<String> faults = new ArrayList<>();
   private String place = "";
 
-  /** Where the faults that follow are. */
+  /**
+   * Sets the location of the errors that follow.
+   */
   void at(String next) {
     place = next;
   }
@@ -59,7 +63,9 @@ final class ValidationErrors {
         });
   }
 
-  /** What protobuf lets through in any field. */
+  /**
+   * Checks recursively for values that protobuf accepts but Muster does not, such as unknown enum values, negative durations and NUL characters.
+   */
   void values(Message message) {
     known(message);
     message

@@ -19,16 +19,16 @@ import java.util.OptionalInt;
 import java.util.stream.Stream;
 
 /**
- * Refuses a revision whose named volume is on one of its nodes with another driver or other
- * options, before any task stops for it. Placement and the agent check again, for what nodes report
- * later.
+ * Rejects a revision before any task is stopped for it, if one of its named volumes exists on an eligible node with another driver or other options. The scheduler and the agent check again, for volumes that nodes report later.
  */
 public final class VolumeValidator {
   private static final int CONFLICTS_SHOWN = 10;
 
   private VolumeValidator() {}
 
-  /** Whether a deploy of the stack would pass, by what the nodes have reported so far. */
+  /**
+   * Whether a deploy of the stack would pass, judging by the nodes' latest reports.
+   */
   public static boolean passes(ClusterView view, String stack, StackSpec spec) {
     return spec.getServicesList().stream()
         .allMatch(
@@ -37,7 +37,9 @@ public final class VolumeValidator {
                     .isEmpty());
   }
 
-  /** Throws an {@link ApiException}. */
+  /**
+   * Throws an {@link ApiException} that lists the revision's conflicts, if it has any.
+   */
   static void require(ClusterView view, String stack, RevisionRecord revision) {
     Map<String, String> volumeByLine = conflicts(view, stack, revision);
     if (volumeByLine.isEmpty()) return;
@@ -46,7 +48,9 @@ public final class VolumeValidator {
             + VolumeDrivers.remedy(volumeByLine.values().iterator().next()));
   }
 
-  /** A service may always be scaled to zero, to free its volumes. */
+  /**
+   * Maps each error line to its volume. Scaling to zero is always allowed, to free the volumes.
+   */
   private static Map<String, String> conflicts(
       ClusterView view, String stack, RevisionRecord revision) {
     String name = revision.getSpec().getName();
@@ -65,7 +69,7 @@ public final class VolumeValidator {
     var fit = new NodeFilter(service);
     Map<String, String> volumeByLine = new LinkedHashMap<>();
     for (NodeView node : view.nodes()) {
-      // Nobody could mend a volume on a node that is down.
+      // Skip a node that is down, since nobody could fix a volume there.
       if (node.down() || fit.objection(node.record()).isPresent()) continue;
       slotsOn(view, node, name)
           .flatMap(slot -> conflicts.on(node, slot).stream())

@@ -11,7 +11,9 @@ import dev.muster.model.view.ServiceView;
 import java.util.ArrayList;
 import java.util.List;
 
-/** What a user should know of a service's local volumes before its tasks start. */
+/**
+ * Warns when a service's replicas would share a local volume, or when a volume has disappeared from the node that held its data.
+ */
 final class VolumeWarnings {
   private VolumeWarnings() {}
 
@@ -49,7 +51,9 @@ final class VolumeWarnings {
     return warnings;
   }
 
-  /** One that a task is using may be too new for the node's last report. */
+  /**
+   * Whether the node has lost the volume. A volume that a task uses counts as present, since it may be newer than the node's last report.
+   */
   private static boolean vanished(ClusterView view, NodeView node, String volume) {
     return node.ready()
         && !node.status().getVolumesList().contains(volume)

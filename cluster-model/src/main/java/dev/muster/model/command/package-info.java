@@ -1,4 +1,6 @@
-/** What each request does to the ledger. Pure: a request and a view in, a proposal out. */
+/**
+ * What each API request writes to the ledger. Pure: a request and a view go in, and a proposal comes out.
+ */
 @NullMarked
 package dev.muster.model.command;
 

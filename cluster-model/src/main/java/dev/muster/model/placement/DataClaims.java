@@ -21,7 +21,9 @@ import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
-/** What a service's data asks of its slots: one writer, and no start away from it. */
+/**
+ * Records which node holds each slot's local volumes and bind mounts. The scheduler uses these claims to keep a slot on the node with its data, and to allow one writer at a time.
+ */
 public final class DataClaims {
   private static final Pattern NETWORK_FILE_SYSTEM =
       Pattern.compile("nfs\\d?|cifs|smb\\d?|ceph|glusterfs|fuse\\..*");
@@ -30,19 +32,25 @@ public final class DataClaims {
 
   private DataClaims() {}
 
-  /** Whether no successor may start until this task is seen stopped. */
+  /**
+   * Whether the task's successor must wait until the task is reported as stopped.
+   */
   public static boolean soleWriter(ServiceSpec spec, TaskRecord task) {
     return task.getDataCount() > 0
         && !ServiceSpecs.setting(spec, MusterLabels.DATA).equals(MusterLabels.DATA_DISPOSABLE)
         && spec.getUpdatePolicy().getOrder() != UPDATE_ORDER_START_FIRST;
   }
 
-  /** The mounts whose data lies on one node. Reading a host's own path ties a task to no host. */
+  /**
+   * The mounts that tie a slot to one node, which read-only bind mounts do not. Empty if the service has the data label.
+   */
   public static List<Mount> local(ServiceSpec spec) {
     return ServiceSpecs.setting(spec, MusterLabels.DATA).isEmpty() ? claimed(spec) : List.of();
   }
 
-  /** A label may be taken away again, so where the data lies is recorded whatever it says. */
+  /**
+   * The mounts to record claims for. This ignores the data label, which may be removed later.
+   */
   private static List<Mount> claimed(ServiceSpec spec) {
     if (ServiceSpecs.global(spec) || spec.getTemplate().getMountsCount() == 0) return List.of();
     return TaskTemplates.dataMounts(spec.getTemplate()).stream()
@@ -55,21 +63,21 @@ public final class DataClaims {
   }
 
   /**
-   * Records that the slot's data lies on this task's node; with no node, that it may start
-   * anywhere.
+   * Records, provisionally, that the slot's data is on this task's node. If the task has no node, records that the slot may start anywhere.
    */
   public static void claim(Proposal proposal, ServiceView service, TaskRecord task) {
     claim(proposal, service, task, task.getNodeId().isEmpty());
   }
 
-  /** As {@link #claim}, and for good, since the task has had a container. */
+  /**
+   * Like {@link #claim}, but permanent, because the task has had a container.
+   */
   public static void confirm(Proposal proposal, ServiceView service, TaskRecord task) {
     claim(proposal, service, task, true);
   }
 
   /**
-   * For a task that has had no container and can have none. A report that it has not started yet is
-   * not enough, since that may be old.
+   * Withdraws the provisional claims of a task that never had a container and never will. A report that the task has not started yet is not enough, since the report may be stale.
    */
   public static void withdraw(Proposal proposal, TaskRecord task) {
     for (String source : task.getDataList()) {
@@ -119,7 +127,9 @@ public final class DataClaims {
     return proposal.find(RecordKind.DATA, source).map(DataRecord::getClaimsList).orElse(List.of());
   }
 
-  /** The command that lets the slot start all the same. */
+  /**
+   * The command, for use in messages, that lets the slot start without its data.
+   */
   public static String override(String service, int slot) {
     return "`muster abandon " + service + "." + slot + "`";
   }
@@ -137,15 +147,14 @@ public final class DataClaims {
   }
 
   /**
-   * Names the record of a slot's unnamed volumes. No volume's name has a slash, and every host path
-   * begins with one.
+   * The name of the data record for a slot's unnamed volumes. It cannot clash with another source: no volume name contains a slash, and every host path begins with one.
    */
   public static String unnamedSource(String service, int slot) {
     return UNNAMED + service + "." + slot;
   }
 
   /**
-   * A service that is deployed again starts with new unnamed volumes, so their records go with it.
+   * Deletes the records of a removed service's unnamed volumes. If the service is deployed again, it starts with new ones.
    */
   public static void forgetUnnamed(Proposal proposal, String service) {
     String prefix = UNNAMED + service + ".";

@@ -16,10 +16,10 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * How long a task is left running after it leaves the ingress.
+ * How long a task keeps running after it stops getting new traffic.
  *
- * @param least even with no connections
- * @param most while it has open ones
+ * @param least the time that applies even with no open connections
+ * @param most the limit while connections are still open
  */
 public record DrainPeriod(Duration least, Duration most) {
   private static final Duration CONNECTIONS = Duration.ofSeconds(10);
@@ -46,12 +46,14 @@ public record DrainPeriod(Duration least, Duration most) {
         && spec.getLabelsMap().keySet().stream().anyMatch(label -> label.startsWith("traefik."));
   }
 
-  /** With no other task for Traefik to turn to, waiting would only put the successor off. */
+  /**
+   * Whether Traefik will have another task to send traffic to. If not, waiting for its next poll would only delay the successor.
+   */
   private static boolean goesOnServing(ClusterView view, ServiceView service) {
     if (service.replicas() == 0) return false;
     List<TaskView> tasks =
         view.tasksOf(service.name()).stream().filter(task -> !task.finished()).toList();
-    // A task that leaves its node is succeeded first, whatever the order of an update.
+    // A task that moves off its node has its successor start first, whatever the update order.
     boolean succeeded =
         tasks.stream().anyMatch(TaskView::leaving)
             && tasks.stream().anyMatch(task -> task.desired() == DESIRED_STATE_RUN);

@@ -13,15 +13,17 @@ import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
- * Why a task that is wanted should be on another node.
+ * Why a task that should keep running must be replaced on another node.
  *
- * @param unreachable it cannot be stopped, so its successor does not wait for that
+ * @param unreachable whether the task cannot be stopped, so that its successor does not wait for it
  */
 public record EvictionReason(String reason, boolean unreachable) {
   // Long enough for an upgrade of the engine, after which its agent restarts the task in place.
   private static final Duration ENGINE_PATIENCE = Duration.ofSeconds(30);
 
-  /** Finds the displaced among one service's tasks. */
+  /**
+   * Finds the tasks of one service that must leave their nodes.
+   */
   public static final class Finder {
     private final ClusterView view;
     private final ServiceView service;
@@ -29,7 +31,9 @@ public record EvictionReason(String reason, boolean unreachable) {
     private final Predicate<Instant> reached;
     private final boolean anyNodeReady;
 
-    /** The predicate says whether a time has come. */
+    /**
+     * The predicate tells whether a deadline has passed.
+     */
     public Finder(ClusterView view, ServiceView service, Predicate<Instant> reached) {
       this.view = view;
       this.service = service;
@@ -38,12 +42,14 @@ public record EvictionReason(String reason, boolean unreachable) {
       anyNodeReady = view.nodes().stream().anyMatch(NodeView::ready);
     }
 
-    /** A global task belongs to its node, and goes nowhere else. */
+    /**
+     * Why the task must move, if it must. A global service's tasks never move.
+     */
     public Optional<EvictionReason> of(TaskView task) {
       if (!task.wanted() || task.finished() || ServiceSpecs.global(service.spec()))
         return Optional.empty();
       if (!task.placed()) return Optional.empty();
-      // Until the reaper writes it off, a removed node's task still shows its last report.
+      // A removed node's task shows its last report until the reaper marks the task as ended.
       return view.node(task.nodeId())
           .map(node -> of(task, node))
           .orElseGet(() -> Optional.of(new EvictionReason("its node was removed", true)));
@@ -61,7 +67,7 @@ public record EvictionReason(String reason, boolean unreachable) {
         return Optional.of(
             new EvictionReason("the engine of " + node.name() + " did not answer", true));
       }
-      // The rollout takes an outdated task away in its turn.
+      // An outdated task is left for the rollout to replace.
       if (!service.upToDate(task)) return Optional.empty();
       Optional<String> objection = fit.objection(node.record());
       if (objection.isPresent())

@@ -16,8 +16,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * A network spans the nodes that can join networks. In a cluster with none of those, it is confined
- * to the first node that runs one of its tasks, and stays there for as long as any does.
+ * Works out which nodes, services and tasks are on a network. A network is an overlay across the nodes that can join overlays. In a cluster with no such node, it is confined to the first node that runs one of its tasks, for as long as any of them runs.
  */
 public final class NetworkMembership {
 
@@ -26,8 +25,9 @@ public final class NetworkMembership {
   private NetworkMembership() {}
 
   /**
-   * The ids of the nodes that are members of a network even with no task on it. Managers always
-   * are, so that they can probe a silent node through its tunnel.
+   * The ids of the nodes that join a network even with no task on it. Managers always do, so that they can probe a silent node through its tunnel.
+   *
+   * @param published whether the network carries published ports, which every node must route
    */
   public static List<String> standingMembers(ClusterView view, boolean published) {
     return view.ofAll(
@@ -43,7 +43,9 @@ public final class NetworkMembership {
                 .toList());
   }
 
-  /** The cluster's own networks that the service attaches to, by name. */
+  /**
+   * The names of the cluster's networks that the service attaches to, without engines' own.
+   */
   public static List<String> of(ClusterView view, ServiceView service) {
     return TaskTemplates.networks(service.spec().getTemplate()).stream()
         .filter(name -> view.find(RecordKind.NETWORK, name).isPresent())
@@ -64,7 +66,9 @@ public final class NetworkMembership {
                             task.placed() && !task.finished() && attaches(service, task, name)));
   }
 
-  /** Whether any revision that the service keeps attaches to the network. */
+  /**
+   * Whether any revision in the service's record attaches to the network.
+   */
   public static boolean mayUse(ServiceView service, String network) {
     return service.record().getRevisionsList().stream()
         .anyMatch(
@@ -72,7 +76,7 @@ public final class NetworkMembership {
   }
 
   /**
-   * Whether the service's current revision attaches to the network, or a task that is left does.
+   * Whether the service's current revision, or an unfinished task of it, attaches to the network.
    */
   public static boolean uses(ClusterView view, ServiceView service, String network) {
     return TaskTemplates.networks(service.spec().getTemplate()).contains(network)
@@ -80,7 +84,9 @@ public final class NetworkMembership {
             .anyMatch(task -> !task.finished() && attaches(service, task, network));
   }
 
-  /** Whether the network stays for the service. Only its own stack's stays for a rollback. */
+  /**
+   * Whether the service keeps the network from being removed. Old revisions count only for a network of the service's own stack, which is kept for a rollback.
+   */
   public static boolean keeps(ClusterView view, ServiceView service, NetworkRecord network) {
     String name = network.getSpec().getName();
     return service.stack().equals(network.getStack())
@@ -104,7 +110,9 @@ public final class NetworkMembership {
         .isPresent();
   }
 
-  /** All that is leased: members' gateways, virtual IPs and tasks' addresses. */
+  /**
+   * The network's leased addresses: gateway addresses, virtual IPs and tasks' addresses.
+   */
   public static Set<String> addressesInUse(ClusterView view, NetworkRecord network) {
     Set<String> used = new HashSet<>(network.getGatewaysMap().values());
     used.addAll(network.getVirtualIpsMap().values());
@@ -115,7 +123,9 @@ public final class NetworkMembership {
     return used;
   }
 
-  /** Whether it goes when its last user does. */
+  /**
+   * Whether the network is removed automatically once no service uses it.
+   */
   public static boolean collectable(NetworkRecord network) {
     return !network.getStack().isEmpty() && !network.getKept();
   }
@@ -124,7 +134,9 @@ public final class NetworkMembership {
     return "it cannot join networks: " + node.facts().getNetworkObstacle();
   }
 
-  /** Whether only nodes that can join networks will do for the service. */
+  /**
+   * Whether the service can run only on nodes that can join overlays.
+   */
   static boolean needed(ClusterView view, ServiceView service) {
     return view.nodes().stream().anyMatch(NodeView::meshes)
         && of(view, service).stream()

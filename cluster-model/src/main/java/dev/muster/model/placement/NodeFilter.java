@@ -20,8 +20,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * Which nodes one service may be on at all. It goes by the ledger alone, since its answer moves and
- * stops tasks.
+ * Decides which nodes a service may run on, by availability, constraints, platform and host paths. It reads only the ledger, never reports, because its answer moves and stops tasks.
  */
 public final class NodeFilter {
   private final ServiceView service;
@@ -35,14 +34,16 @@ public final class NodeFilter {
         service.spec().getPlacement().getConstraintsList().stream()
             .map(PlacementConstraint::parse)
             .toList();
-    // A global service must not pass over a node in silence. Its task there says what is missing.
+    // A global service must not skip a node silently, so its task there reports the missing path.
     hostPaths =
         ServiceSpecs.global(service.spec())
             ? Map.of()
             : RequiredHostPaths.required(service.record(), service.spec());
   }
 
-  /** What is against the node, in a few words. */
+  /**
+   * Why the service may not run on the node, in a few words; empty if it may.
+   */
   public Optional<String> objection(NodeRecord node) {
     if (node.getAvailability() == AVAILABILITY_DRAIN) return Optional.of("it is drained");
     return unmet(constraints, node)
@@ -58,7 +59,9 @@ public final class NodeFilter {
     return Optional.empty();
   }
 
-  /** What the node has under a constraint's key; empty if nothing. */
+  /**
+   * The node's value for a constraint key, or an empty string.
+   */
   public static String value(NodeRecord node, String key) {
     NodeFacts facts = node.getFacts();
     if (key.startsWith(PlacementConstraint.NODE_LABELS))
@@ -77,7 +80,9 @@ public final class NodeFilter {
     };
   }
 
-  /** As in "2 nodes: node.labels.ssd==true; 1 node: 512 MiB short", from each node's reason. */
+  /**
+   * Counts the nodes by reason, as in "2 nodes: node.labels.ssd==true; 1 node: 512 MiB short".
+   */
   public static String tally(List<String> reasons) {
     if (reasons.isEmpty()) return "the cluster has no node";
     return reasons.stream()

@@ -12,8 +12,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 
 /**
- * The host paths that a service's nodes must have already, because the engine would put an empty
- * folder where the user has a file or a filled one.
+ * The bind mount sources that must already exist on a service's nodes. On a node without one, the engine would mount an empty folder where the user expects a file or a filled folder.
  */
 public final class RequiredHostPaths {
   private RequiredHostPaths() {}
@@ -26,7 +25,9 @@ public final class RequiredHostPaths {
         .toList();
   }
 
-  /** Those that tasks of this spec, which is one of the service's revisions, need. */
+  /**
+   * The recorded host paths that the spec needs. The spec is that of one of the service's revisions.
+   */
   public static SortedMap<String, HostPathRecord> required(
       ServiceRecord service, ServiceSpec spec) {
     Map<String, HostPathRecord> known = service.getHostPathsMap();

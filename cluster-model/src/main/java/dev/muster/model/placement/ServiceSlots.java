@@ -19,11 +19,11 @@ import java.util.TreeSet;
 import java.util.stream.IntStream;
 
 /**
- * The slots of one service. A global service has one for each node, under that node's number.
+ * The slots of one service. A global service has a slot for each node, with that node's number.
  *
- * @param wanted those that should have a task
- * @param resting those whose task is left as it is: it is out of reach, or a job that is done
- * @param refusals for a global service, why each of the other nodes has none
+ * @param wanted the slots that should have a task
+ * @param resting the slots whose task is left alone, because its node is lost or its job is done
+ * @param refusals for a global service, the reason for each node that gets no task
  */
 public record ServiceSlots(
     NavigableSet<Integer> wanted, Set<Integer> resting, List<String> refusals) {
@@ -35,7 +35,9 @@ public record ServiceSlots(
     return slots;
   }
 
-  /** Whether the task is still wanted, but has no slot any more. */
+  /**
+   * Whether the task should be stopped because its slot no longer exists.
+   */
   public boolean surplus(TaskView task) {
     return task.wanted()
         && !wanted.contains(task.slot())

@@ -20,9 +20,13 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 
-/** Finds the named volumes on a node whose driver or options are not what a service declares. */
+/**
+ * Finds named volumes that exist on a node with another driver or other options than a service declares.
+ */
 public final class VolumeConflicts {
-  /** The difference reads on from the volume's name, as in "has device=/a, not device=/b". */
+  /**
+   * The difference is worded to follow the volume's name, as in "has device=/a, not device=/b".
+   */
   public record Conflict(String volume, String difference) {}
 
   private final ServiceView service;
@@ -36,9 +40,12 @@ public final class VolumeConflicts {
             : declared(service.current());
   }
 
-  /** The named volumes whose driver and options the revision sets, if only by giving none. */
+  /**
+   * The named volumes whose driver and options the revision declares, even if as the defaults.
+   */
   public static List<Mount> declared(RevisionRecord revision) {
-    // One from a home of format 1 may run on a volume that differs, and must still restart there.
+    // A revision from a home of format 1 may already run on a volume that differs, and must still
+    // be able to restart there.
     if (revision.getNumber() > 0 && revision.getTemplateSince() == 0) return List.of();
     List<String> undeclared = undeclared(revision);
     return TaskTemplates.complete(revision.getSpec().getTemplate()).getMountsList().stream()
@@ -49,8 +56,7 @@ public final class VolumeConflicts {
   }
 
   /**
-   * The volumes that a client of Docker's API only named. It sends an external volume and a bare
-   * {@code --mount} that way, and a stack's own volume with the stack's label.
+   * The volumes that a Docker API client only named. Clients send an external volume and a bare {@code --mount} that way, whereas a stack's own volume carries the stack's label.
    */
   private static List<String> undeclared(RevisionRecord revision) {
     return revision.getSent().getTaskTemplate().getContainerSpec().getMountsList().stream()
@@ -60,7 +66,9 @@ public final class VolumeConflicts {
         .toList();
   }
 
-  /** Without a slot, the volumes that Swarm's templates name or set up are left out. */
+  /**
+   * The conflicts on the node. Without a slot, volumes that use Go templates are skipped.
+   */
   public List<Conflict> on(NodeView node, OptionalInt slot) {
     return declared.stream()
         .flatMap(mount -> expanded(mount, node, slot).stream())
@@ -104,14 +112,14 @@ public final class VolumeConflicts {
             .setNodePlatform(node.facts().getPlatform())
             .build();
     try {
-      // No volume has the id of a task that is yet to start, so any id will do.
+      // A future task's id cannot be in an existing volume's name, so any id will do.
       return Optional.of(
           TemplateExpander.expand(
                   TaskTemplate.newBuilder().addMounts(mount).build(),
                   TemplateVariables.of(facts, slot.getAsInt(), "TASK", node.id()))
               .getMounts(0));
     } catch (IllegalArgumentException tooLarge) {
-      // Its node reports that it cannot be started.
+      // The node's agent will report that the task cannot be started.
       return Optional.empty();
     }
   }

@@ -1,4 +1,6 @@
-/** Where a service's tasks may be, as the scheduler and the gateway must both know it. */
+/**
+ * Rules for where a service's tasks may run, shared by the scheduler and the gateway.
+ */
 @NullMarked
 package dev.muster.model.placement;
 

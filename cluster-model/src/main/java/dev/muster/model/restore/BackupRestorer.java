@@ -13,9 +13,12 @@ import dev.muster.store.v1.LedgerSnapshot;
 import dev.muster.store.v1.NodeRecord;
 import java.util.stream.Stream;
 
-/** What changes between a backup's state and the first state of the cluster that it founds. */
+/**
+ * Turns the state in a backup into the initial state of the restored cluster.
+ */
 public final class BackupRestorer {
-  // Networks made since the backup have the next ids, and their nodes may be heard from late.
+  // Moves the last network id past those of networks created since the backup, whose nodes may
+  // reconnect late.
   private static final int NETWORK_IDS_SKIPPED = 4096;
 
   private BackupRestorer() {}
@@ -32,14 +35,16 @@ public final class BackupRestorer {
     return view;
   }
 
-  /** Begins a generation with this node as the only manager. */
+  /**
+   * Starts a new cluster generation, with this node as the only manager.
+   */
   public static void begin(Proposal proposal, String managerId, String source) {
     ClusterView view = proposal.view();
     ClusterRecord cluster = view.find(RecordKind.CLUSTER, "").orElseThrow();
     proposal.put(
         RecordKind.CLUSTER,
         cluster.toBuilder()
-            // The clock keeps a second restore of the same backup ahead of the first.
+            // Using the clock gives a second restore of the same backup a later generation.
             .setGeneration(Math.max(cluster.getGeneration() + 1, proposal.now().getEpochSecond()))
             .setLastVni(cluster.getLastVni() + NETWORK_IDS_SKIPPED)
             .clearDecidedServices()
@@ -47,7 +52,7 @@ public final class BackupRestorer {
             .clearUnheardNodes()
             .addAllUnheardNodes(view.nodes().stream().map(NodeView::id).toList())
             .build());
-    // One that was down then may have come back since, and must be waited for like any other.
+    // A node that was down at the backup may be up by now, so wait for it like any other.
     for (NodeRecord node : view.all(RecordKind.NODE))
       proposal.put(
           RecordKind.NODE,

@@ -7,14 +7,19 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Notes what is newer than a restore, so that no node's memory from before it can undo that. */
+/**
+ * Records which services and nodes have changed since a restore, so that {@link RestoreReconciler} does not undo those changes when a node reports its older assignments.
+ */
 public final class ChangesSinceRestore {
-  // A node from before may return at any time, so the oldest names give way and not the list.
+  // A node from before the restore may return at any time, so the lists never expire. They drop
+  // their oldest names instead.
   private static final int NAMES_KEPT = 1000;
 
   private ChangesSinceRestore() {}
 
-  /** A user has deployed, changed or removed it. */
+  /**
+   * Records that a user has deployed, changed or removed the service.
+   */
   public static void decided(Proposal proposal, String service) {
     restored(proposal)
         .filter(cluster -> !cluster.getDecidedServicesList().contains(service))
@@ -28,7 +33,9 @@ public final class ChangesSinceRestore {
                         .build()));
   }
 
-  /** It is new to the cluster, and so has nothing to tell. */
+  /**
+   * Records that the node joined after the restore, and so has no earlier tasks to report.
+   */
   public static void admitted(Proposal proposal, String nodeId) {
     restored(proposal)
         .ifPresent(

@@ -28,8 +28,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Makes room in services' records for tasks that began after the backup. A service whose current
- * revision is a recalled one is left alone until a user deploys or removes it.
+ * Adds revisions to a restored ledger for tasks that started after the backup. Such a revision is marked as recalled, and the scheduler leaves its service alone until a user deploys or removes the service.
  *
  * @param held the node's assignments from before the restore
  */
@@ -40,7 +39,9 @@ record RecoveredRevisions(Proposal proposal, Assignments held) {
         Longs.tryParse(id.substring(id.lastIndexOf('.') + 1)), template.getRevision());
   }
 
-  /** The task's service, with a revision that makes its containers. */
+  /**
+   * Returns the template's service. Creates the service or appends a recovered revision if the ledger does not account for a task of this template in this slot.
+   */
   ServiceView admit(Template template, int slot) {
     Optional<ServiceView> known =
         proposal
@@ -52,7 +53,7 @@ record RecoveredRevisions(Proposal proposal, Assignments held) {
     if (known.isPresent() && !known.get().removed() && revision.isPresent()) {
       ServiceView service = known.get();
       boolean fits = template.getGlobal() || slot <= service.replicas();
-      // It has only moved, or else the service is left alone already.
+      // The task has only moved, or the service already has a recovered revision.
       if (fits
           && (service.current().getRecalled()
               || service.current().getTemplate() == number(template))) return service;
@@ -66,7 +67,9 @@ record RecoveredRevisions(Proposal proposal, Assignments held) {
     return append(known.map(ServiceView::record).orElseGet(() -> newService(template)), draft);
   }
 
-  /** Leaves the service alone, if there is one. */
+  /**
+   * Marks the service as recovered, if it exists, so that the scheduler leaves it alone.
+   */
   void hold(String name) {
     Optional<ServiceView> service = proposal.find(RecordKind.SERVICE, name).map(ServiceView::new);
     if (service.isPresent() && !service.get().removed() && !service.get().current().getRecalled())
@@ -80,7 +83,8 @@ record RecoveredRevisions(Proposal proposal, Assignments held) {
     if (last >= 0
         && next.getRevisions(last).getRecalled()
         && next.getRevisions(last).getTemplate() == draft.getTemplate()) next.removeRevisions(last);
-    // Later templates take their numbers from later revisions, and must not meet this one's.
+    // Templates are numbered after revisions, so skip ahead: no later revision may reuse this
+    // template's number.
     long highest =
         next.getRevisionsList().stream().mapToLong(RevisionRecord::getNumber).max().orElse(0);
     draft

@@ -35,8 +35,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Takes what one node runs into a restored ledger, so that nothing there is touched and nothing
- * that has ended comes back beside its successor.
+ * Reconciles a restored ledger with what one node runs. Tasks that started after the backup are adopted, so that they keep running. Tasks that ended after it are marked as stopped, so that they do not start again beside their successors.
  */
 public final class RestoreReconciler {
   private static final Pattern TASK_NAME = Pattern.compile("/?(.+)\\.\\d+\\.[^.]+");
@@ -53,10 +52,13 @@ public final class RestoreReconciler {
     containers = recollection.getContainersList();
   }
 
-  /** Whether the node may run things that the ledger does not know. */
+  /**
+   * Whether the node may run tasks that the restored ledger does not know.
+   */
   public static boolean due(ClusterView view, String nodeId, Position position) {
     ClusterRecord cluster = view.find(RecordKind.CLUSTER, "").orElseThrow();
-    // A node that joined after the backup is known by its position alone.
+    // A node that joined after the backup has no record. Only its position's generation shows that
+    // it predates the restore.
     boolean behind =
         position.getGeneration() > 0 && position.getGeneration() < cluster.getGeneration();
     return cluster.getUnheardNodesList().contains(nodeId)
@@ -65,7 +67,9 @@ public final class RestoreReconciler {
             && !cluster.getAdmittedNodesList().contains(nodeId));
   }
 
-  /** The proposal must hold the node's record. */
+  /**
+   * Merges the node's inventory into the proposal, which must contain the node's record.
+   */
   public static void absorb(Proposal proposal, String nodeId, NodeInventory recollection) {
     new RestoreReconciler(proposal, nodeId, recollection).absorb();
   }
@@ -147,7 +151,9 @@ public final class RestoreReconciler {
             proposal.view(), task, EVENT_KIND_TASK, "kept", "it was started after the backup"));
   }
 
-  /** Where the two differ, the node's knowledge is the later. */
+  /**
+   * Adds the node and the service to the network. Where the node's assignment and the backup disagree, the assignment is newer and wins.
+   */
   private void join(NetworkAssignment given, String service) {
     String name = given.getSpec().getName();
     Optional<NetworkRecord> known = proposal.find(RecordKind.NETWORK, name);
@@ -181,7 +187,9 @@ public final class RestoreReconciler {
     proposal.put(RecordKind.NETWORK, network.build());
   }
 
-  /** The node has lost its assignments, so nothing but their names is known of these. */
+  /**
+   * Protects from cleanup the containers that the ledger does not know. The node has lost its assignments, so only the containers' names tell which service they belong to.
+   */
   private void keepUnknownContainers() {
     List<Stray> unknown =
         containers.stream()
@@ -205,7 +213,9 @@ public final class RestoreReconciler {
     }
   }
 
-  /** The user's later word stands, so the reaper takes such a task's container for a stray. */
+  /**
+   * Whether a user has changed the service since the restore. If so, its unknown tasks are not adopted, and the reaper removes their containers as strays.
+   */
   private boolean decided(String service) {
     return proposal
         .find(RecordKind.CLUSTER, "")
@@ -215,7 +225,7 @@ public final class RestoreReconciler {
   }
 
   private void end(TaskView task) {
-    // It may have written before it ended, whatever its last status will say.
+    // The task may have written data before it ended, whatever its last status says.
     if (task.desired() == DESIRED_STATE_RUN)
       proposal
           .find(RecordKind.SERVICE, task.record().getService())

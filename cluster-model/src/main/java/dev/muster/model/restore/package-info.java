@@ -1,4 +1,6 @@
-/** Backups, and what nodes run that a restored ledger does not know. */
+/**
+ * Restores a ledger from a backup, and reconciles it with what the nodes run now.
+ */
 @NullMarked
 package dev.muster.model.restore;
 

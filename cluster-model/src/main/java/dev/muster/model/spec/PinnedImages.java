@@ -3,7 +3,9 @@ package dev.muster.model.spec;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.rules.CpuArchitectures;
 
-/** What an image's name was resolved to. */
+/**
+ * Compares and describes pins: the digests or ids that image names were resolved to.
+ */
 public final class PinnedImages {
   private static final int SHORT_LENGTH = "sha256:".length() + 12;
 
@@ -14,8 +16,7 @@ public final class PinnedImages {
   }
 
   /**
-   * Whether they are one image. A local build stays the same image when it is pushed, and on the
-   * containerd store its id becomes its digest.
+   * Whether two pins name the same image. A local build stays the same image when it is pushed, and on the containerd store its id becomes its digest.
    */
   public static boolean same(PinnedImage one, PinnedImage other) {
     if (!known(one) || !known(other)) return known(one) == known(other);
@@ -32,7 +33,9 @@ public final class PinnedImages {
     return hash.substring(0, Math.min(hash.length(), SHORT_LENGTH));
   }
 
-  /** Whether the image can run on a node of this platform, as far as both are known. */
+  /**
+   * Whether the image can run on the platform. True if either side's platform is unknown.
+   */
   public static boolean runsOn(PinnedImage pin, String platform) {
     return pin.getPlatformsCount() == 0
         || platform.isEmpty()

@@ -38,7 +38,9 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.TreeSet;
 
-/** Normal forms: two specs mean the same exactly when their normal forms are equal. */
+/**
+ * Normalizes service specs and reads their settings with defaults applied. Two specs mean the same exactly when their normalized forms are equal.
+ */
 public final class ServiceSpecs {
   private static final Duration MONITOR = Duration.ofSeconds(5);
 
@@ -72,13 +74,17 @@ public final class ServiceSpecs {
         .build();
   }
 
-  /** Whether only the number of replicas may differ, which makes no new revision. */
+  /**
+   * Whether the specs are equivalent apart from their replicas, so that no new revision is needed.
+   */
   public static boolean sameRevision(ServiceSpec one, ServiceSpec other) {
     return normal(one.toBuilder().clearReplicas().build())
         .equals(normal(other.toBuilder().clearReplicas().build()));
   }
 
-  /** Whether tasks made from the one can stay under the other, given the same image. */
+  /**
+   * Whether both specs make the same containers from a given image, so that tasks can stay.
+   */
   public static boolean sameContainers(ServiceSpec one, ServiceSpec other) {
     return mode(one) == mode(other)
         && TaskTemplates.container(one.getTemplate())
@@ -112,7 +118,9 @@ public final class ServiceSpecs {
         .toList();
   }
 
-  /** The value of one of Muster's labels: the service's, or else its containers'. */
+  /**
+   * The value of a Muster label, taken from the service's labels or else from the containers'.
+   */
   public static String setting(ServiceSpec spec, String label) {
     return spec.getLabelsOrDefault(label, spec.getTemplate().getLabelsOrDefault(label, ""));
   }
@@ -140,13 +148,15 @@ public final class ServiceSpecs {
   }
 
   /**
-   * A task that leaves its node has its successor start first, unless the user names this order.
+   * Whether a task that moves to another node stops before its successor starts. Unlike in an update, that happens only if the spec asks for stop-first explicitly.
    */
   public static boolean stopsBeforeMoving(ServiceSpec spec) {
     return spec.getUpdatePolicy().getOrder() == UPDATE_ORDER_STOP_FIRST;
   }
 
-  /** It takes the update's order by default: a service that updates without a gap expects none. */
+  /**
+   * The rollback policy. Its order defaults to the update's, so that a service which updates without downtime also rolls back without it.
+   */
   public static UpdatePolicy rollbackPolicy(ServiceSpec spec) {
     return normal(spec.getRollbackPolicy(), updatePolicy(spec).getOrder());
   }

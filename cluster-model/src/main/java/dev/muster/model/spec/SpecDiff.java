@@ -27,7 +27,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** The differences in meaning between two specs, a line each, named as stack files name them. */
+/**
+ * Describes how two service specs differ in meaning: one line for each setting, under the name that it has in a stack file.
+ */
 public final class SpecDiff {
   private static final Map<String, String> FILE_NAMES =
       Map.of(
@@ -47,7 +49,7 @@ public final class SpecDiff {
           "cpus",
           "memory_bytes",
           "memory");
-  // Other lists may hold a secret, or are too long for a line.
+  // The lists whose values are printed. Others may hold a secret, or are too long for a line.
   private static final Set<String> SHOWN_LISTS =
       Set.of(
           "ports",
@@ -169,7 +171,7 @@ public final class SpecDiff {
     if (value instanceof com.google.protobuf.Duration length)
       return ProtoTimes.describe(ProtoTimes.duration(length));
     if (value instanceof EnumValueDescriptor constant) {
-      // FAILURE_ACTION_PAUSE of FailureAction is "pause".
+      // For example, FAILURE_ACTION_PAUSE of the enum FailureAction becomes "pause".
       String prefix = constant.getType().getName().replaceAll("(?<=.)(?=[A-Z])", "_") + "_";
       return constant
           .getName()

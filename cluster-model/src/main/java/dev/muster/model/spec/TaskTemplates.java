@@ -19,7 +19,9 @@ import java.util.Locale;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
 
-/** The normal forms of a task template. */
+/**
+ * Normalizes task templates, and reads their data mounts and networks.
+ */
 public final class TaskTemplates {
   private static final Duration GRACE_PERIOD = Duration.ofSeconds(10);
   private static final Duration CHECK_INTERVAL = Duration.ofSeconds(30);
@@ -31,7 +33,9 @@ public final class TaskTemplates {
 
   private TaskTemplates() {}
 
-  /** The template as an agent gets it: in order and with defaults, but in the user's words. */
+  /**
+   * The template as an agent gets it: sorted and with defaults, but with the image name and the health check as the user wrote them.
+   */
   public static TaskTemplate complete(TaskTemplate given) {
     TaskTemplate.Builder template = given.toBuilder().clearMounts().clearNetworks().clearFiles();
     given.getFilesList().stream()
@@ -61,7 +65,9 @@ public final class TaskTemplates {
         : GRACE_PERIOD;
   }
 
-  /** The named volumes and host paths that its containers can write, sockets and devices aside. */
+  /**
+   * The named volumes and host paths that the containers can write, except sockets and devices.
+   */
   public static List<String> data(TaskTemplate template) {
     return dataMounts(template).stream()
         .filter(mount -> !mount.getReadOnly())
@@ -70,7 +76,9 @@ public final class TaskTemplates {
         .toList();
   }
 
-  /** Its mounts of named volumes and host paths, sockets and devices aside. */
+  /**
+   * The mounts of named volumes and host paths, except sockets and devices.
+   */
   public static List<Mount> dataMounts(TaskTemplate template) {
     return template.getMountsList().stream()
         .map(TaskTemplates::normal)
@@ -81,7 +89,6 @@ public final class TaskTemplates {
         .toList();
   }
 
-  /** The names of the networks that it attaches to. */
   public static List<String> networks(TaskTemplate template) {
     return template.getNetworksList().stream().map(NetworkAttachment::getNetwork).toList();
   }
@@ -94,7 +101,7 @@ public final class TaskTemplates {
   }
 
   /**
-   * Only what a running container is made of: not how it is stopped, nor how its mounts came to be.
+   * Keeps only the fields whose change needs a new container. Leaves out how the container is stopped and how its mounts are created.
    */
   static TaskTemplate container(TaskTemplate given) {
     TaskTemplate.Builder template =
@@ -141,8 +148,8 @@ public final class TaskTemplates {
             .setInterval(given.getInterval())
             .setTimeout(given.getTimeout())
             .setStartPeriod(given.getStartPeriod());
-    // Without a test of its own, the file adjusts the image's check, whose values are not the
-    // defaults.
+    // Without a test, the spec only adjusts the image's health check. Unset values then come from
+    // the image, so the defaults do not apply.
     if (given.getTestCount() == 0) return check.build();
     if (ProtoTimes.duration(given.getInterval()).isZero())
       check.setInterval(ProtoTimes.proto(CHECK_INTERVAL));

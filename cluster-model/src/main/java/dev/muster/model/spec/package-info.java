@@ -1,4 +1,6 @@
-/** What a spec means, whatever its order, spelling and defaults. */
+/**
+ * Normalizes and compares specs, so that order, spelling and defaults make no difference.
+ */
 @NullMarked
 package dev.muster.model.spec;
 
