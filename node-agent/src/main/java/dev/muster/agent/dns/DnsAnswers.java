@@ -28,7 +28,9 @@ import org.xbill.DNS.SimpleResolver;
 import org.xbill.DNS.TextParseException;
 import org.xbill.DNS.Type;
 
-/** What the cluster itself says to a task's question. */
+/**
+ * Answers a task's DNS query from the {@link DnsTable}, or decides that it must be forwarded.
+ */
 public final class DnsAnswers {
   // Short, since tasks come and go.
   private static final long SECONDS_TO_LIVE = 2;
@@ -39,13 +41,17 @@ public final class DnsAnswers {
 
   private static final int MOST_PEER_QUESTIONS = 4_096;
 
-  /** A task's question for another service's tasks. */
+  /**
+   * A task's query for a "tasks." name.
+   */
   private record PeerQuestion(String task, String name) {}
 
-  // Those that were asked before the asker passed its health check, the oldest first.
+  // The queries that tasks sent before they passed their health check, oldest first.
   private final Set<PeerQuestion> askedWhileChecking = new LinkedHashSet<>();
 
-  /** Empty if the question is for a name server outside. */
+  /**
+   * The reply to the query. Empty if the query should go to an upstream server.
+   */
   Optional<Message> to(Message query, DnsTable table, DnsTable.Asker asker) {
     Record question = query.getQuestion();
     if (question == null || query.getHeader().getOpcode() != Opcode.QUERY)
@@ -61,7 +67,7 @@ public final class DnsAnswers {
               .name(address)
               .map(task -> pointer(query, task))
               .orElseGet(() -> reply(query, Rcode.NXDOMAIN)));
-    // The outside would be slow to say no to a mistyped service, and has no need to hear of it.
+    // Reject a mistyped service name here: upstream servers would be slow, and need not see it.
     boolean mistyped =
         LIKE_A_SERVICE.matcher(name).matches()
             && (question.getType() == Type.A || question.getType() == Type.AAAA)
@@ -80,7 +86,9 @@ public final class DnsAnswers {
     return reply;
   }
 
-  /** The name servers at these addresses. What is no address is left out. */
+  /**
+   * Parses name server addresses, skipping any that are invalid.
+   */
   public static List<InetSocketAddress> servers(List<String> addresses) {
     List<InetSocketAddress> servers = new ArrayList<>();
     for (String address : addresses) {
@@ -90,7 +98,7 @@ public final class DnsAnswers {
                 Address.getByAddress(address.replaceFirst("%.*", "")),
                 SimpleResolver.DEFAULT_PORT));
       } catch (UnknownHostException noAddress) {
-        // The host's own resolver passes over it too.
+        // The host's own resolver skips an invalid address too.
       }
     }
     return servers;

@@ -22,13 +22,12 @@ import org.slf4j.LoggerFactory;
 import org.xbill.DNS.Message;
 
 /**
- * The agent's side of the {@link DnsServerProcess}: saves the names for it, and starts it when none
- * of this build runs. It blocks, and one thread uses it at a time.
+ * The agent's side of the {@link DnsServerProcess}: saves the DNS table for the process, and starts one unless this build's is running. It blocks, and only one thread may use it at a time.
  */
 final class DnsProcessSupervisor {
   private static final Logger LOG = LoggerFactory.getLogger(DnsProcessSupervisor.class);
   private static final Duration AFTER_CRASH = Duration.ofSeconds(5);
-  // As little memory as a JVM can do with. Its heap grows with the cluster.
+  // These keep the JVM as small as possible. Its heap grows with the cluster.
   private static final List<String> OPTIONS =
       List.of(
           "-XX:+UseSerialGC",
@@ -55,7 +54,9 @@ final class DnsProcessSupervisor {
     this.port = port;
   }
 
-  /** A failure is only logged, since the agent then answers by itself. */
+  /**
+   * Saves the state and starts the process, or deletes the state if there is no address to listen on. A failure is only logged, since the agent then answers queries itself.
+   */
   void keep(Set<String> addresses, List<InetSocketAddress> hostServers, DnsTable table) {
     try {
       if (addresses.isEmpty()) {
@@ -77,7 +78,7 @@ final class DnsProcessSupervisor {
     try {
       files.write(settings, table);
     } catch (IOException e) {
-      // As on a full disk. The process must end rather than give old answers.
+      // For example, the disk is full. The process must exit rather than give stale answers.
       delete();
       throw e;
     }
@@ -104,7 +105,7 @@ final class DnsProcessSupervisor {
     }
     var program = new ProcessBuilder(command());
     program.environment().clear();
-    // With no locale, Java could open no file whose name is beyond ASCII.
+    // Without a locale, Java cannot open files with non-ASCII names.
     program.environment().put("LC_ALL", "C.UTF-8");
     program.environment().put("MALLOC_ARENA_MAX", "1");
     program.environment().put("MALLOC_MMAP_THRESHOLD_", "16384");
@@ -120,7 +121,7 @@ final class DnsProcessSupervisor {
 
   private List<String> command() {
     List<String> command = new ArrayList<>();
-    // In a session of its own, it outlives a Ctrl-C and the terminal.
+    // With setsid, the process survives a Ctrl-C and the closing of the terminal.
     NetworkTools.find("setsid").ifPresent(setsid -> command.add(setsid.toString()));
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(OPTIONS);

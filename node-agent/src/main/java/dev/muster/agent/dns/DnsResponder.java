@@ -38,13 +38,9 @@ import org.xbill.DNS.Rcode;
 import org.xbill.DNS.SimpleResolver;
 
 /**
- * Answers tasks on each of the node's gateway addresses, and passes their other questions on.
- * Strangers get no answer. It uses the JDK's sockets, which keeps {@link DnsServerProcess} small.
+ * The DNS server on each of the node's gateway addresses. It answers tasks' queries for cluster names, forwards their other queries, and ignores senders that are not tasks. It uses the JDK's sockets, which keeps {@link DnsServerProcess} small.
  *
- * <p>The agent and that process each run one, on the same addresses and port. Linux gives a
- * question to a plain IPv4 socket before a dual-stack one, so the preferred responder answers for
- * as long as it listens, and the other from the moment that it does not. On a host without IPv6
- * they share the questions.
+ * <p>The agent and that process each run a responder, on the same addresses and port. Linux delivers a query to a plain IPv4 socket in preference to a dual-stack one, so the preferred responder answers while it listens, and the other takes over the moment it stops. On a host without IPv6 they share the queries.
  */
 final class DnsResponder implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(DnsResponder.class);
@@ -52,9 +48,9 @@ final class DnsResponder implements Closeable {
   private static final int MOST_FORWARDED = 1_024;
   private static final int MOST_CONNECTIONS = 256;
   private static final Duration IDLE = Duration.ofSeconds(10);
-  // For each server in turn. The engine gives up on this one after about two such waits.
+  // For each upstream server. The engine's resolver gives up after about two of these timeouts.
   private static final Duration FORWARD_TIME = Duration.ofMillis(1900);
-  // A failure such as a lack of descriptors would otherwise repeat at full speed.
+  // A failure such as running out of file descriptors would otherwise spin.
   private static final Duration AFTER_FAILURE = Duration.ofMillis(10);
 
   private final int port;
@@ -80,7 +76,9 @@ final class DnsResponder implements Closeable {
     this.hostServers = hostServers;
   }
 
-  /** Listens on these and no others. One that fails keeps none of the others from being opened. */
+  /**
+   * Listens on exactly these addresses. If one fails, the others are still opened.
+   */
   synchronized void listenOn(Set<String> addresses) throws IOException {
     if (closed) return;
     for (String address : List.copyOf(listening.keySet())) {
@@ -101,7 +99,9 @@ final class DnsResponder implements Closeable {
     if (failure != null) throw failure;
   }
 
-  /** Whether no question is waiting for its answer. */
+  /**
+   * Whether no forwarded query or TCP connection is outstanding.
+   */
   boolean idle() {
     return forwards.availablePermits() == MOST_FORWARDED
         && connections.availablePermits() == MOST_CONNECTIONS;
@@ -192,7 +192,9 @@ final class DnsResponder implements Closeable {
     else socket.close();
   }
 
-  /** Each message follows its length. */
+  /**
+   * Serves one TCP connection, on which each message is prefixed with its length.
+   */
   private void converse(Socket socket) {
     try (socket) {
       socket.setSoTimeout((int) IDLE.toMillis());
@@ -213,7 +215,9 @@ final class DnsResponder implements Closeable {
     }
   }
 
-  /** Empty for a stranger, and for what is no question. */
+  /**
+   * Empty if the sender is not a task, or the message is not a valid query.
+   */
   private Optional<CompletableFuture<byte[]>> answer(
       byte[] question, InetSocketAddress sender, boolean stream) {
     DnsTable names = table.get();

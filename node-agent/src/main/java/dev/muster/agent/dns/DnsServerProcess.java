@@ -18,12 +18,10 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The small process that answers a node's names, so that they resolve whatever becomes of the
- * agent. It follows the agent's {@link DnsStateFiles}. It ends when the node has no network left,
- * or once the process of another build of Muster listens in its place.
+ * A small separate process that serves a node's DNS, so that names still resolve while the agent is down. It polls the agent's {@link DnsStateFiles}. It exits when the node has no network left, or once the process of another Muster build has taken over.
  */
 public final class DnsServerProcess {
-  // The agent answers on a new address until this process has noticed it.
+  // The agent answers on a new address until this process's next poll.
   private static final Duration LOOK = Duration.ofMillis(200);
   private static final int LOOKS_BETWEEN_ADDRESS_CHECKS = 25;
   private static final Duration HANDOVER = Duration.ofSeconds(4);
@@ -44,8 +42,7 @@ public final class DnsServerProcess {
   }
 
   /**
-   * Takes the agent's folder. With {@code --stay} after it, it never ends by itself, as suits a
-   * container of its own.
+   * The first argument is the agent's folder. With {@code --stay} after it, the process never exits by itself, which suits running it in its own container.
    */
   public static void main(String[] args) throws IOException, InterruptedException {
     boolean stay = List.of(args).contains("--stay");
@@ -69,7 +66,7 @@ public final class DnsServerProcess {
   private void run(boolean stay) throws IOException, InterruptedException {
     try (FileChannel locks = files.openLocks()) {
       boolean needed = follow();
-      // Only now, since its forerunner stops listening when it sees the lock.
+      // Lock only once listening, since the previous build's process stops when it sees the lock.
       locks.lock(build, 1, true);
       for (long look = 1; stay || needed; look++) {
         Thread.sleep(LOOK.toMillis());
@@ -85,7 +82,9 @@ public final class DnsServerProcess {
     responder.close();
   }
 
-  /** Says whether the agent's file is still there. */
+  /**
+   * Applies the agent's settings if they have changed. False if the state file is gone.
+   */
   private boolean follow() throws IOException {
     try {
       FileTime version = files.version();
@@ -93,7 +92,7 @@ public final class DnsServerProcess {
       agentsBuild = files.build();
       settings = files.settings();
       if (responder == null) {
-        // This loads its classes while the package that they come from is surely there.
+        // Load the table's classes now, before an upgrade can replace the jar.
         var unused = table();
         responder = new DnsResponder(settings.port(), true, this::table, this::hostServers);
       }
@@ -108,7 +107,9 @@ public final class DnsServerProcess {
     return true;
   }
 
-  /** The agent reports a change as made once it is in the file, so each question looks there. */
+  /**
+   * Checks the file on every query, since the agent reports a change as applied once it is saved.
+   */
   private synchronized DnsTable table() {
     try {
       FileTime version = files.version();

@@ -15,8 +15,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The node's name service, as the agent drives it. A {@link DnsServerProcess} answers the tasks,
- * and the agent itself does whenever that one does not listen. Use it from one event loop.
+ * The agent's handle on the node's DNS. A {@link DnsServerProcess} answers the tasks, and the agent's own responder answers whenever that process is not listening. Use it from one event loop.
  */
 public final class DnsService {
   private static final Logger LOG = LoggerFactory.getLogger(DnsService.class);
@@ -31,29 +30,32 @@ public final class DnsService {
   private Future<?> lastSave = Future.succeededFuture();
   private boolean saveQueued;
 
-  /** The folder is the agent's own. */
+  /**
+   * The folder is the agent's, and holds the files shared with the process.
+   */
   public DnsService(Context context, Path folder, int port) {
     this.context = context;
     responder = new DnsResponder(port, false, () -> table.get(), () -> hostServers);
     keeper = new DnsProcessSupervisor(folder, port);
   }
 
-  /** Sets the names. They are worked out once, on another thread. */
+  /**
+   * Sets the DNS table. The supplier is called at most once, on another thread.
+   */
   public void answerFrom(Supplier<DnsTable> names) {
     table = Suppliers.memoize(names::get);
     if (addresses != null) save();
   }
 
   /**
-   * Sets where questions go that are not the cluster's, unless a service has servers of its own.
+   * Sets the upstream servers for names outside the cluster. A service's own servers override them.
    */
   public void forwardTo(List<InetSocketAddress> servers) {
     hostServers = servers;
   }
 
   /**
-   * Listens on these and no others, and completes once every answer follows the latest names. One
-   * that failed is tried again.
+   * Listens on exactly these addresses, retrying any that failed before. Completes once all answers come from the latest table.
    */
   public Future<?> listenOn(Set<String> wanted) {
     addresses = wanted;
@@ -66,7 +68,9 @@ public final class DnsService {
     }
   }
 
-  /** The process goes on answering, from the names that were last saved. */
+  /**
+   * Stops the agent's responder. The process goes on answering from the last saved table.
+   */
   public void close() {
     closed = true;
     try {
@@ -76,7 +80,9 @@ public final class DnsService {
     }
   }
 
-  /** Changes made during one save share the next. */
+  /**
+   * One save runs at a time, and changes made meanwhile are merged into the next.
+   */
   private void save() {
     if (saveQueued || closed) return;
     saveQueued = true;

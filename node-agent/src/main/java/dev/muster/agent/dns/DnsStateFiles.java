@@ -24,8 +24,7 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * All that passes between an agent and its {@link DnsServerProcess}: a file with the names, and
- * locks that tell which builds of that process run. Every method blocks.
+ * The only channel between an agent and its {@link DnsServerProcess}: a file with the settings and the DNS table, and a lock file that shows which builds of the process are running. Every method blocks.
  */
 record DnsStateFiles(Path folder) {
   private static final ObjectInputFilter PLAIN_DATA =
@@ -33,15 +32,17 @@ record DnsStateFiles(Path folder) {
           "java.lang.*;java.util.*;java.net.*;dev.muster.agent.**;!*");
 
   /**
-   * How to answer.
+   * The settings of the DNS process.
    *
-   * @param build the {@link DnsServerProcess#build} of the agent
-   * @param hostServers where questions go that are not the cluster's
+   * @param build the agent's {@link DnsServerProcess#build}
+   * @param hostServers the upstream servers, for names outside the cluster
    */
   record Settings(int build, int port, Set<String> addresses, List<InetSocketAddress> hostServers)
       implements Serializable {}
 
-  /** It need not outlast a crash of the host, which no container does. */
+  /**
+   * Replaces the file atomically. It is not synced, since no container survives a host crash.
+   */
   void write(Settings settings, DnsTable table) throws IOException {
     Path draft = folder.resolve("names.draft");
     try (var out = new ObjectOutputStream(new BufferedOutputStream(Files.newOutputStream(draft)))) {
@@ -62,12 +63,16 @@ record DnsStateFiles(Path folder) {
     return Files.exists(file());
   }
 
-  /** Differs after every write. */
+  /**
+   * A value that differs after every write.
+   */
   FileTime version() throws IOException {
     return Files.getLastModifiedTime(file());
   }
 
-  /** Any build can read this much of another's file. */
+  /**
+   * The build that wrote the file. Every build can read this field, whatever the rest holds.
+   */
   int build() throws IOException {
     try (ObjectInputStream in = open()) {
       return in.readInt();
@@ -82,12 +87,16 @@ record DnsStateFiles(Path folder) {
     return read(DnsTable.class);
   }
 
-  /** The process that answers holds a shared lock on the byte that its build numbers. */
+  /**
+   * Opens the lock file. A running process holds a shared lock on the byte at its build number.
+   */
   FileChannel openLocks() throws IOException {
     return FileChannel.open(folder.resolve("names.lock"), CREATE, READ, WRITE);
   }
 
-  /** Whether another process has locked that build's byte. */
+  /**
+   * Whether another process holds the lock for that build.
+   */
   static boolean runs(FileChannel locks, int build) throws IOException {
     try (FileLock free = locks.tryLock(build, 1, false)) {
       return free == null;

@@ -9,7 +9,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The name servers that the host itself uses. Both methods block. */
+/**
+ * Reads the host's own name servers from resolv.conf. Both methods block.
+ */
 public final class HostResolvers {
   private HostResolvers() {}
 
@@ -18,7 +20,7 @@ public final class HostResolvers {
   }
 
   /**
-   * One that a container can reach. Behind systemd's resolver on loopback, that is one of its own.
+   * A name server that a container can reach. If the host uses systemd-resolved on loopback, this is one of its upstream servers.
    */
   public static Optional<String> reachable() {
     return Stream.concat(all().stream(), read(Path.of("/run/systemd/resolve/resolv.conf")).stream())

@@ -21,16 +21,19 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Finds out what a name stands for. It asks through the engine, whose mirrors and certificates a
- * pull will use.
+ * Resolves an image's name to a pin for a deploy. The lookup goes through the engine, so it uses the same mirrors and certificates as a pull.
  */
 final class DigestResolver {
   private static final PinnedImage NO_PIN = PinnedImage.getDefaultInstance();
 
-  /** For the look that follows the registry's answer, which the reply can do without. */
+  /**
+   * Limits the local lookup that follows the registry's answer. The reply can do without it.
+   */
   private static final Duration LAST_LOOK = Duration.ofSeconds(1);
 
-  /** Registries take their time over passwords, and no deploy waits for this. */
+  /**
+   * Generous, because registries check passwords slowly and no deploy waits for a login.
+   */
   private static final Duration LOGIN_LIMIT = Duration.ofSeconds(12);
 
   private final ImageApiClient calls;
@@ -72,7 +75,9 @@ final class DigestResolver {
             });
   }
 
-  /** Has the engine log in with the request's credential. The engine stores nothing. */
+  /**
+   * Tests the request's credential with a login through the engine, which stores nothing.
+   */
   Future<ResolveReply> tryLogin(ResolveRequest request) {
     Request login =
         Request.builder()
@@ -89,7 +94,7 @@ final class DigestResolver {
   }
 
   /**
-   * The registry is not at fault for a silent engine, nor for a local build that cannot run here.
+   * Chooses the error to report. The local lookup's error replaces the registry's if the engine is down, or if the registry denied the image and the node has a build for the wrong platform.
    */
   private static PullException blame(PullException registry, AsyncResult<?> look) {
     if (look.succeeded()) return registry;
@@ -168,7 +173,7 @@ final class DigestResolver {
             found ->
                 found
                     .map(held -> held.image().getImageId())
-                    // The containerd store's id only repeats the digest.
+                    // In the containerd store the id only repeats the digest.
                     .filter(id -> !id.equals(image.getDigest()))
                     .map(id -> image.toBuilder().setImageId(id).build())
                     .orElse(image));

@@ -26,9 +26,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Confirms that a name on Docker Hub still has the digest that a service runs. The engine's look-up
- * downloads the manifest, which Docker Hub counts as a pull; the HEAD request made here is free.
- * Any other outcome leaves the question to the engine.
+ * Checks whether a name on Docker Hub still has the digest that a service runs. The engine's lookup downloads the manifest, which Docker Hub counts as a pull; the HEAD request made here is free. If the digest is not confirmed, {@link DigestResolver} asks the engine.
  */
 final class DockerHubDigestCheck {
   static final String HUB = "https://registry-1.docker.io";
@@ -54,7 +52,9 @@ final class DockerHubDigestCheck {
     this.limit = limit;
   }
 
-  /** Never fails. */
+  /**
+   * Never fails: any error gives false.
+   */
   Future<Boolean> confirms(ImageName name, String digest, RegistryCredential credential) {
     if (digest.isEmpty()
         || !name.registry().equals(ImageName.DOCKER_HUB)
@@ -74,8 +74,7 @@ final class DockerHubDigestCheck {
   }
 
   /**
-   * Where the engine would ask first. Empty if it goes through a proxy, which is not to be
-   * bypassed.
+   * The mirror or registry that the engine would ask first. Empty if the engine uses an HTTP proxy, which must not be bypassed.
    */
   private Optional<String> endpoint(JsonObject info) {
     if (Stream.of("HttpProxy", "HttpsProxy").anyMatch(key -> !info.getString(key, "").isEmpty()))
@@ -98,7 +97,7 @@ final class DockerHubDigestCheck {
             .setMethod(HttpMethod.HEAD)
             .setAbsoluteURI(endpoint + "/v2/" + name.repository() + "/manifests/" + version)
             .putHeader(HttpHeaders.ACCEPT, MANIFEST_TYPES);
-    // A mirror is never shown the password.
+    // The password is never sent to a mirror.
     RegistryCredential shown =
         endpoint.equals(hub) ? credential : RegistryCredential.getDefaultInstance();
     return send(client, head)

@@ -15,7 +15,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 
-/** Joins tasks to pulls. A pull lasts until its image is present or no task wants it. */
+/**
+ * The {@link ImageManager} for a Docker engine. Tasks that need the same image share one pull, which lasts until the image is present or no task needs it.
+ */
 final class DockerImageManager implements ImageManager {
   private final Context context;
   private final PullTimeouts times;
@@ -68,7 +70,7 @@ final class DockerImageManager implements ImageManager {
     wishes.put(taskId, new Wish(image, share));
     boolean renewed = !image.credential().equals(before.image().credential());
     if (share.present() || (!renewed && image.revision() <= before.image().revision())) return;
-    // A rate limit is the account's, not the registry's.
+    // A rate limit applies to an account, so it may not hold for the new credential.
     if (renewed) downloads.gate(image.credential().getRegistry()).reopen();
     share.pull.begin(image.credential());
   }
@@ -104,7 +106,7 @@ final class DockerImageManager implements ImageManager {
         .resolve(request)
         .andThen(
             reply -> {
-              // The deploy that follows should not wait out a pause for a registry that is back.
+              // The registry has answered, so close its circuit breaker before the deploy's pulls.
               if (reply.succeeded() && reply.result().hasResolved())
                 downloads.gate(ImageName.parse(request.getImage()).registry()).reopen();
             });
@@ -137,7 +139,9 @@ final class DockerImageManager implements ImageManager {
     share.pull.begin(image.credential());
   }
 
-  /** One pull and its tasks. */
+  /**
+   * One pull and the tasks that share it.
+   */
   private final class Share {
     private final Set<String> tasks = new LinkedHashSet<>();
     private final ImageRequest sought;

@@ -17,7 +17,9 @@ import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** All the engine's images, whoever brought them, and the disk that holds them. */
+/**
+ * Lists, tags and removes the engine's images, whoever pulled them, and measures their disk.
+ */
 final class EngineImageStore {
   private static final Duration PATIENCE = Duration.ofMinutes(1);
   private static final int NOT_FOUND = 404;
@@ -25,7 +27,9 @@ final class EngineImageStore {
   private static final int CREATED = 201;
   private static final int EMPTY_ARCHIVE_BYTES = 1024;
 
-  /** An image, with its tags and then its digests. */
+  /**
+   * An image that the engine lists. Its names are its tags, followed by its digests.
+   */
   record Listed(String id, List<String> names) {}
 
   private final Context context;
@@ -43,13 +47,17 @@ final class EngineImageStore {
     return list("/images/json?all=1").map(all -> all.map(EngineImageStore::listed).toList());
   }
 
-  /** The ids of the images of all containers, stopped ones and other people's included. */
+  /**
+   * The image ids of all containers, including stopped containers and those outside Muster.
+   */
   Future<Set<String>> inUse() {
     return list("/containers/json?all=1")
         .map(all -> all.map(it -> it.getString("ImageID")).collect(toSet()));
   }
 
-  /** The used share of the images' disk, as df counts it. Empty where it cannot be seen. */
+  /**
+   * The used fraction of the image disk, as df counts it. Empty if it cannot be measured.
+   */
   Future<OptionalDouble> fullness() {
     if (!local) return Future.succeededFuture(OptionalDouble.empty());
     return info()
@@ -68,7 +76,9 @@ final class EngineImageStore {
         .mapEmpty();
   }
 
-  /** Takes a name off its image. The engine removes an image that has no other. */
+  /**
+   * Removes a tag. The engine also removes the image if that was its last name.
+   */
   Future<Void> untag(String name) {
     return ask(Request.Method.DELETE, deletion(name))
         .compose(answer -> expect(answer, ImageApiClient.OK, NOT_FOUND))
@@ -76,8 +86,7 @@ final class EngineImageStore {
   }
 
   /**
-   * Takes an image's only name off and leaves the image, which may be a user's. The engine has no
-   * call for that, so the name moves to an empty image, and that is removed.
+   * Removes an image's only tag but keeps the image, which may be a user's. The engine has no call for that, so the tag is moved to an empty image, which is then removed.
    */
   Future<Void> untagLast(String name) {
     return ask(Request.builder()
@@ -94,13 +103,15 @@ final class EngineImageStore {
                     : untag(name));
   }
 
-  /** Never forces, so the engine too protects what a container uses. False if it refuses. */
+  /**
+   * Removes an image, or gives false if the engine refuses. Never forces, so the engine also protects images that containers use.
+   */
   Future<Boolean> remove(Listed image) {
     return delete(image.id())
         .compose(
             status -> {
               if (status != CONFLICT) return Future.succeededFuture(status == ImageApiClient.OK);
-              // Without force, an image with several names goes only name by name.
+              // Without force, an image with several names must be removed name by name.
               Future<Boolean> gone = Future.succeededFuture(true);
               for (String name :
                   Stream.concat(image.names().stream(), Stream.of(image.id())).toList())

@@ -23,8 +23,7 @@ import java.util.concurrent.Executors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes blocking requests to the engine, each on a thread of its own so that none waits for
- * another.
+ * Sends image requests to the engine. The calls block, so each runs on its own thread and a long pull delays no other request.
  */
 final class ImageApiClient {
   static final int OK = 200;
@@ -40,12 +39,16 @@ final class ImageApiClient {
     this.engine = engine;
   }
 
-  /** Reads a response, away from the event loop. */
+  /**
+   * Reads a response. Runs off the event loop.
+   */
   interface Reading<T> {
     T read(Response response) throws IOException, PullException;
   }
 
-  /** A whole response. */
+  /**
+   * A response that has been read in full.
+   */
   record Answer(int status, String body) {
     static Answer read(Response response) throws IOException {
       return new Answer(
@@ -57,7 +60,9 @@ final class ImageApiClient {
       return new JsonObject(body);
     }
 
-    /** The words of an error. */
+    /**
+     * The error message in the body.
+     */
     String message() {
       try {
         return json().getString("message", body).strip();
@@ -76,7 +81,9 @@ final class ImageApiClient {
     return request.build();
   }
 
-  /** The credential as the engine reads it. */
+  /**
+   * The credential in the engine's JSON format.
+   */
   static byte[] login(RegistryCredential credential) {
     return JsonObject.of(
             "serveraddress", credential.getRegistry(),
@@ -87,7 +94,9 @@ final class ImageApiClient {
         .getBytes();
   }
 
-  /** Makes a name fit for a path or a query. */
+  /**
+   * Escapes a name for use in a URL's path or query.
+   */
   static String escape(String name) {
     return URLEncoder.encode(name, UTF_8)
         .replace("%2F", "/")
@@ -95,7 +104,9 @@ final class ImageApiClient {
         .replace("%40", "@");
   }
 
-  /** Fails with a cause of {@code whenSilent} once the time is up. */
+  /**
+   * Sends a request and reads the whole response. Fails with the given exception on timeout.
+   */
   Future<Answer> ask(Request request, Duration limit, PullException whenSilent) {
     Call<Answer> call = start(request, Answer::read);
     long timer = context.owner().setTimer(limit.toMillis(), id -> call.abort(whenSilent));
@@ -125,7 +136,9 @@ final class ImageApiClient {
         "the engine at " + engine.host() + " does not answer: " + words);
   }
 
-  /** One request under way. Its result arrives on the event loop. */
+  /**
+   * A request in flight. Its result arrives on the event loop.
+   */
   final class Call<T> {
     private final Promise<T> result = ((ContextInternal) context).promise();
     private @Nullable Thread thread;
@@ -141,12 +154,14 @@ final class ImageApiClient {
       return result.future();
     }
 
-    /** Fails at once and hangs up, which makes the engine drop the work. */
+    /**
+     * Fails the call at once and closes its connection, which makes the engine cancel the work.
+     */
     void abort(PullException reason) {
       if (!result.tryFail(reason)) return;
       synchronized (this) {
         aborted = true;
-        // An interrupt ends a wait on a Unix socket, and only closing ends one on TCP.
+        // An interrupt unblocks a Unix socket, but a TCP socket must be closed.
         if (thread != null) thread.interrupt();
         if (open != null && !threads.isShutdown()) threads.execute(open::close);
       }
@@ -171,7 +186,9 @@ final class ImageApiClient {
       if (!threads.isShutdown()) context.runOnContext(v -> outcome.run());
     }
 
-    /** Notes what an abort must end. False if there has been one. */
+    /**
+     * Records the thread and response that an abort must stop. False if already aborted.
+     */
     private synchronized boolean hold(@Nullable Thread running, @Nullable Response response) {
       thread = running;
       open = response;

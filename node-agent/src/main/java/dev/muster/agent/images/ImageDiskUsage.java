@@ -17,8 +17,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * The disk that holds a local engine's images. With the containerd image store that is the disk of
- * containerd's root folder, which the engine's API does not name. Every method blocks.
+ * Measures the disk that holds a local engine's images. With the containerd image store, that is the disk of containerd's root folder, which the engine's API does not report. Every method blocks.
  */
 final class ImageDiskUsage {
   private static final Duration SEARCH_AGAIN = Duration.ofMinutes(5);
@@ -34,14 +33,18 @@ final class ImageDiskUsage {
     this(ImageDiskUsage::runningContainerds);
   }
 
-  /** Is given the command lines of the host's containerd processes. */
+  /**
+   * The supplier gives the command lines of the host's containerd processes.
+   */
   ImageDiskUsage(Supplier<List<List<String>>> containerds) {
     this.containerds = containerds;
   }
 
-  /** The used share, as df counts it. Empty where it cannot be seen. */
+  /**
+   * The used fraction of the disk, as df counts it. Empty if it cannot be measured.
+   */
   OptionalDouble fullness(JsonObject info) {
-    // That engine's folder is in a virtual machine, whatever this host has at the same path.
+    // Docker Desktop's folder is in a virtual machine, even if this host has the same path.
     if (info.getString("OperatingSystem", "").contains("Docker Desktop"))
       return OptionalDouble.empty();
     File folder = folder(info);
@@ -51,7 +54,9 @@ final class ImageDiskUsage {
         : OptionalDouble.of(used / (used + (double) folder.getUsableSpace()));
   }
 
-  /** A containerd that the engine starts itself has its root inside the engine's data folder. */
+  /**
+   * The folder that holds the images. The fallback is the engine's data folder, which also holds the root of a containerd that the engine started itself.
+   */
   synchronized File folder(JsonObject info) {
     var data = new File(info.getString("DockerRootDir", ""));
     if (!usesContainerdStore(info)) return data;
@@ -70,7 +75,9 @@ final class ImageDiskUsage {
     return status != null && status.encode().contains("io.containerd.snapshotter");
   }
 
-  /** The empty command line stands for the host's usual containerd, should it be out of sight. */
+  /**
+   * Finds the root folder of the containerd at this address. Tries the default configuration last, as an empty command line, in case the process is not visible to the agent.
+   */
   private Optional<String> rootOf(String address) {
     return Stream.concat(containerds.get().stream(), Stream.of(List.<String>of()))
         .flatMap(command -> rootIfAt(address, command).stream())

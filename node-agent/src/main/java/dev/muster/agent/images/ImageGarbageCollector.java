@@ -19,7 +19,9 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Notes which images this agent brings, and removes the unused ones when the disk fills. */
+/**
+ * Records which images this agent pulled, and removes the unused ones when the disk fills.
+ */
 final class ImageGarbageCollector {
   private static final Logger LOG = LoggerFactory.getLogger(ImageGarbageCollector.class);
   private static final double TOO_FULL = 0.85;
@@ -32,7 +34,9 @@ final class ImageGarbageCollector {
   private final Counter removals;
   private final long timer;
 
-  /** Until the cluster has spoken, any image may be a rollback's. */
+  /**
+   * Null until the first assignments arrive. Until then, a rollback may need any image.
+   */
   private @Nullable RequiredImages needs;
 
   private Future<Boolean> sweep = Future.succeededFuture(false);
@@ -66,7 +70,9 @@ final class ImageGarbageCollector {
     pulled.save(context);
   }
 
-  /** Lists the engine's images, and forgets those of ours that someone else has removed. */
+  /**
+   * Lists the engine's images, and forgets pulled images that someone else has removed.
+   */
   Future<List<Listed>> survey() {
     List<PulledImage> known = pulled.all();
     return shelf
@@ -82,7 +88,9 @@ final class ImageGarbageCollector {
             });
   }
 
-  /** A download has brought this image, which is ours unless the engine had it before. */
+  /**
+   * Records a downloaded image as the agent's own, unless the engine had it before the download.
+   */
   void downloaded(ImageName name, PinnedImage image, List<Listed> before) {
     String id = image.getImageId();
     if (!pulled.has(id) && before.stream().anyMatch(it -> it.id().equals(id))) return;
@@ -92,7 +100,9 @@ final class ImageGarbageCollector {
     pulled.save(context);
   }
 
-  /** Removes this many images if it can, and more while the disk is full. Says whether any went. */
+  /**
+   * Tries to remove this many images, and more while the disk is full. True if any was removed.
+   */
   Future<Boolean> makeRoom(int atLeast) {
     if (!sweep.isComplete())
       return sweep.compose(removed -> removed ? Future.succeededFuture(true) : makeRoom(atLeast));
@@ -118,7 +128,7 @@ final class ImageGarbageCollector {
 
   private Future<Boolean> sweep(int atLeast) {
     Set<String> removed = new HashSet<>();
-    // An image that is no longer kept is not spare until its tag is off.
+    // An image that is no longer kept can be removed only once its rollback tag is gone.
     return kept.reconcile()
         .compose(done -> removeNext(atLeast, new HashSet<>(), removed))
         .transform(
@@ -130,7 +140,9 @@ final class ImageGarbageCollector {
             });
   }
 
-  /** Chooses afresh each time, since a removal can take long and the needs may change meanwhile. */
+  /**
+   * Picks each image from a fresh list, since the required images may change during a removal.
+   */
   private Future<Void> removeNext(int atLeast, Set<String> tried, Set<String> removed) {
     return spare()
         .compose(

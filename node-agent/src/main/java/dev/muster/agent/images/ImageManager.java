@@ -11,16 +11,15 @@ import java.time.Duration;
 import java.util.function.Consumer;
 
 /**
- * The images that this node's tasks need. Tasks that want the same image share one pull.
+ * Provides the images that this node's tasks need. Tasks that need the same image share one pull.
  *
- * <p>Use it from the event loop that made it. No method blocks, and the change callback never runs
- * inside one of them.
+ * <p>Use it from the event loop that made it. No method blocks, and none runs the change callback before it returns.
  */
 public interface ImageManager {
   /**
-   * The real one.
+   * Creates the manager for a Docker engine.
    *
-   * @param budget how long an image that is not found, or refused, is tried for
+   * @param budget how long to keep retrying an image that is not found or is refused
    * @param stallTimeout how long a pull may go without progress
    * @param onChange given a task's id when its {@link #state} may have changed
    */
@@ -37,39 +36,42 @@ public interface ImageManager {
   }
 
   /**
-   * Says what a task needs. Repeating it changes nothing, so it may be called on every pass.
+   * Declares the image that a task needs. Idempotent, so it may be called on every pass.
    *
-   * <p>A new task, a greater revision or another credential makes a failing pull begin again. A
-   * task whose image is present keeps it, unless the name or the pin now means another image.
+   * <p>A new task, a higher revision or another credential restarts a failing pull. A task whose image is present keeps it, unless the name or the pin now means another image.
    */
   void want(String taskId, TaskImage image);
 
-  /** The task needs no image any more. A pull that no task wants is cancelled. May be repeated. */
+  /**
+   * The task no longer needs an image. A pull that no task needs is cancelled. Idempotent.
+   */
   void forget(String taskId);
 
   /**
-   * How far the task's image is.
+   * The state of the task's image.
    *
-   * @throws IllegalStateException if the task wants none
+   * @throws IllegalStateException if {@link #want} was not called for the task, or it was forgotten
    */
   ImageState state(String taskId);
 
   /**
-   * The engine no longer has an image that was present. The task's state is no longer present when
-   * this returns, and the image is pulled again.
+   * Reports that the engine no longer has the task's image. The state stops being present before this returns, and the image is pulled again.
    */
   void vanished(String taskId);
 
   /**
-   * Asks about an image without pulling it, or tries a login. Never fails, and answers within a few
-   * seconds.
+   * Resolves an image without pulling it or, if the request names no image, tests a login. Never fails, and answers within a few seconds.
    */
   Future<ResolveReply> resolve(ResolveRequest request);
 
-  /** Says which images must outlast a prune and a full disk. Before the first call, all must. */
+  /**
+   * Sets the images that must survive a prune and a full disk. Until the first call, all must.
+   */
   void spare(Assignments assignments);
 
-  /** Something failed for lack of space. Never fails, and says whether any image was removed. */
+  /**
+   * Removes unused images after a lack of space. Never fails. True if any image was removed.
+   */
   Future<Boolean> makeRoom();
 
   /** Cancels all pulls. The connection to the engine stays open. */

@@ -6,7 +6,9 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Platforms, as in "linux/amd64". */
+/**
+ * Formats and compares image platforms, such as "linux/amd64".
+ */
 final class ImagePlatforms {
 
   private ImagePlatforms() {}
@@ -18,7 +20,9 @@ final class ImagePlatforms {
     return system + "/" + CpuArchitectures.usual(architecture);
   }
 
-  /** The objection to running an image on this node, as far as both platforms are known. */
+  /**
+   * The error for an image that is not built for this node. Empty if either side is unknown.
+   */
   static Optional<PullException> mismatch(String image, List<String> offered, String node) {
     if (offered.isEmpty() || node.isEmpty() || offered.contains(node)) return Optional.empty();
     return Optional.of(

@@ -22,17 +22,20 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Gets one image onto the node, over as many attempts as it takes. It keeps looking at the node's
- * own images throughout, also after giving up, since someone may build or load the image there.
+ * Gets one image onto the node, retrying with back-off. It also keeps polling the engine's local images, even after giving up, since someone may build or load the image on the node.
  */
 final class ImagePull {
   private static final Logger LOG = LoggerFactory.getLogger(ImagePull.class);
 
   private enum Step {
-    /** An attempt is made if the next look finds nothing. */
+    /**
+     * A download starts if the next local check does not find the image.
+     */
     DUE,
     DOWNLOADING,
-    /** The next look must find what was downloaded. */
+    /**
+     * The next local check must find the downloaded image.
+     */
     DOWNLOADED,
     BACKING_OFF,
     GIVEN_UP,
@@ -63,7 +66,7 @@ final class ImagePull {
   private Consumer<PinnedImage> claim = image -> {};
 
   /**
-   * Doubles with each lack of space, so that a large image takes few downloads to make its room.
+   * Doubles after each full disk, so that making room for a large image takes few downloads.
    */
   private int imagesToRemove = 1;
 
@@ -97,7 +100,9 @@ final class ImagePull {
         log.blockedBy());
   }
 
-  /** Starts the back-off and the budget afresh. An attempt that is under way carries on. */
+  /**
+   * Resets the back-off and the retry budget. An attempt in progress carries on.
+   */
   void begin(RegistryCredential latest) {
     credential = latest;
     backoff = new PullBackoff(times);
@@ -124,7 +129,7 @@ final class ImagePull {
     nextLook.cancel();
     long number = ++looks;
     before = null;
-    // An earlier look may have been answered before the download ended.
+    // Only the latest check counts: an earlier result may date from before the download ended.
     local
         .find(sought)
         .compose(this::surveyIfDue)
@@ -148,7 +153,7 @@ final class ImagePull {
   private void looked(AsyncResult<Optional<Held>> found) {
     if (found.succeeded() && found.result().isPresent()) {
       held = found.result().get();
-      // At any other step it may be a user who has just built or loaded it.
+      // At any other step, a user may have built or loaded the image.
       if (step == Step.DOWNLOADED) {
         held = held.fromRegistry();
         claim.accept(held.image());

@@ -6,7 +6,9 @@ import dev.muster.rules.ImageName;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** One image, as tasks ask for it. Tasks that seek the same one share a pull. */
+/**
+ * An image's name and pin, as a task asks for it. Tasks with equal requests share a pull.
+ */
 record ImageRequest(String text, String digest, String imageId) {
   private static final Pattern ID = Pattern.compile("(sha256:)?[0-9a-f]{12,64}");
 
@@ -18,7 +20,9 @@ record ImageRequest(String text, String digest, String imageId) {
     return !digest.isEmpty() || !imageId.isEmpty();
   }
 
-  /** What the registry is asked for. Never without tag and digest, which would mean every tag. */
+  /**
+   * The name to ask the registry for. It has a tag or a digest, since neither means every tag.
+   */
   ImageName name() throws PullException {
     try {
       ImageName name = ImageName.parse(text);
@@ -31,14 +35,15 @@ record ImageRequest(String text, String digest, String imageId) {
   }
 
   /**
-   * What the node's engine is asked for. It would take a short name like "db" for the start of an
-   * id.
+   * The name to look up in the node's engine. A name is given in full, since the engine would take a short one like "db" for the start of an image id.
    */
   String localName() throws PullException {
     return digest.isEmpty() && ID.matcher(text).matches() ? text : name().toString();
   }
 
-  /** Whether an image that was found for an earlier wish meets this one too. */
+  /**
+   * Whether the image that was found for an earlier request also satisfies this one.
+   */
   boolean metBy(ImageRequest earlier, PinnedImage held) {
     if (!text.equals(earlier.text)) return false;
     return !pinned()

@@ -7,15 +7,13 @@ import dev.muster.store.v1.ProblemReport;
 import java.util.List;
 
 /**
- * How far one task's image is.
+ * The state of one task's image: being pulled, waiting after a failure, or present.
  *
- * @param reference when present: what to make the container from. It names the pinned digest, else
- *     the pinned id, else it is the name. Otherwise empty
- * @param image when present: what the node holds. Otherwise the default instance
- * @param progress while pulling. Otherwise, or before any size is known, the default instance
- * @param troubles one for each cause that the task's latest pull has met, also once it succeeded
- * @param blockedBy the cause of the last attempt's failure. It stays through retries, and is
- *     unspecified before any failure and once the image is present
+ * @param reference what to create the container from: the pinned digest, else the pinned id, else the name. Empty unless present
+ * @param image the image that the node holds. The default instance unless present
+ * @param progress the default instance unless pulling with a known size
+ * @param troubles one report for each cause of failure in the task's latest pull, kept after success
+ * @param blockedBy the cause of the last attempt's failure. It stays through retries, and is unspecified before any failure and once the image is present
  */
 public record ImageState(
     Phase phase,
@@ -25,13 +23,21 @@ public record ImageState(
     List<ProblemReport> troubles,
     Cause blockedBy) {
 
-  /** What is being done about the image. */
+  /**
+   * What is being done about the image.
+   */
   public enum Phase {
-    /** It is being looked for on the node, or pulled. */
+    /**
+     * The image is being looked up on the node, or pulled.
+     */
     PULLING,
-    /** An attempt failed. Its trouble says when the next is due, or that there will be none. */
+    /**
+     * An attempt failed. Its problem report says when the next is due, or that there is none.
+     */
     WAITING,
-    /** The node holds it. */
+    /**
+     * The node holds the image.
+     */
     PRESENT
   }
 

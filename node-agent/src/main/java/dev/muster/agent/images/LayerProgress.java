@@ -5,7 +5,9 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 
-/** A pull's progress, summed from the engine's lines about single layers. Safe across threads. */
+/**
+ * Sums a pull's progress from the engine's status lines for each layer. Thread-safe.
+ */
 final class LayerProgress {
   private enum Stage {
     ANNOUNCED,
@@ -40,7 +42,9 @@ final class LayerProgress {
   private final Map<String, Layer> layers = new HashMap<>();
   private long advances;
 
-  /** Takes one line. A repeated line, or a countdown to the engine's own retry, is no advance. */
+  /**
+   * Records a status line. A repeated line, or the engine's retry countdown, is not progress.
+   */
   synchronized void note(String id, String status, long current, long total) {
     Stage stage = STAGES.get(status);
     if (stage == null) return;
@@ -54,7 +58,9 @@ final class LayerProgress {
     if (!now.equals(before)) advances++;
   }
 
-  /** Grows whenever the pull gets further. */
+  /**
+   * A counter that grows whenever the pull makes progress.
+   */
   synchronized long advances() {
     return advances;
   }
@@ -65,8 +71,7 @@ final class LayerProgress {
   }
 
   /**
-   * Whether it may only be waiting for the engine, which works on few layers at a time. The
-   * containerd store does not say "Waiting": such a layer just stays announced, or downloaded.
+   * Whether the pull may just be queued in the engine, which handles few layers at a time. The containerd store never says "Waiting": a queued layer stays announced or downloaded.
    */
   synchronized boolean queued() {
     return !active() && any(Stage.ANNOUNCED, Stage.QUEUED, Stage.DOWNLOADED);

@@ -16,7 +16,9 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The images that the node's engine holds. */
+/**
+ * Looks up an image among those that the node's engine already holds.
+ */
 final class LocalImageFinder {
   private static final int NOT_FOUND = 404;
 
@@ -32,13 +34,16 @@ final class LocalImageFinder {
   }
 
   /**
-   * An image on the node, and what to make a container from.
+   * An image on the node.
    *
-   * @param image has a digest only if it is known to have come from its name's registry
-   * @param listedDigest what the engine lists for that registry, which may prove nothing
+   * @param reference what to create a container from
+   * @param image has a digest only if the image is known to come from its name's registry
+   * @param listedDigest the digest that the engine lists for that registry; it may be a local build's
    */
   record Held(String reference, PinnedImage image, String listedDigest) {
-    /** For one that a download has just brought. */
+    /**
+     * This image with the listed digest accepted as real, because it was just downloaded.
+     */
     Held fromRegistry() {
       if (listedDigest.isEmpty()) return this;
       return new Held(
@@ -49,8 +54,7 @@ final class LocalImageFinder {
   }
 
   /**
-   * Looks by digest, then by id; by name only for an image that is not pinned. Fails when the
-   * engine does not answer, and when the node holds an image that will not do.
+   * Looks up a pinned image by digest and then by id, and any other by name. Fails if the engine does not answer, or if the node's image is the wrong build or for the wrong platform.
    */
   Future<Optional<Held>> find(ImageRequest sought) {
     ImageName name;
@@ -68,7 +72,7 @@ final class LocalImageFinder {
                   found.map(held -> new Held(sought.text(), held.image(), held.listedDigest())));
     }
     if (sought.digest().isEmpty()) {
-      // An id from a node with the containerd store is a digest to a node without.
+      // What the containerd store calls an id is a digest on a node without that store.
       return inspect(sought.imageId(), name)
           .compose(
               found ->
@@ -102,8 +106,7 @@ final class LocalImageFinder {
   }
 
   /**
-   * A pull by name would take the name from the user's newer build, and still not bring the old
-   * one.
+   * Fails if the name now means another image. A pull by name would take the name from the user's newer build, and would still not bring the pinned one.
    */
   private Future<Optional<Held>> requireAbsent(ImageRequest sought, String localName) {
     return get("/images/" + ImageApiClient.escape(localName) + "/json")
@@ -134,7 +137,7 @@ final class LocalImageFinder {
     if (mismatch.isPresent()) return Future.failedFuture(mismatch.get());
     String id = image.getString("Id");
     String listed = name.digest().isEmpty() ? digestIn(name, image) : name.digest();
-    // The containerd store lists its id as the digest of every image, a local build's too.
+    // The containerd store lists every image's id as its digest, even for a local build.
     boolean doubtful = name.digest().isEmpty() && listed.equals(id) && !pulled.cameFrom(id, name);
     String digest = doubtful ? "" : listed;
     PinnedImage.Builder pin = PinnedImage.newBuilder().setImageId(id).setDigest(digest);

@@ -24,8 +24,7 @@ import java.util.Map;
 import java.util.Objects;
 
 /**
- * Single attempts to pull an image: let through by its registry's gate, watched for a stall, and
- * counted.
+ * Runs single attempts to pull an image: follows the engine's progress, aborts a stalled attempt and records metrics. Also holds each registry's {@link RegistryLimiter}.
  */
 final class PullAttemptRunner {
   private final Vertx vertx;
@@ -34,7 +33,9 @@ final class PullAttemptRunner {
   private final PullMetrics meters;
   private final Map<String, RegistryLimiter> gates = new HashMap<>();
 
-  /** When any download last got further, or held a place that a queued one may be waiting for. */
+  /**
+   * When any download last advanced or was active. A queued download stalls from this time.
+   */
   private long engineBusy = System.nanoTime();
 
   PullAttemptRunner(Vertx vertx, ImageApiClient calls, PullTimeouts times, MeterRegistry metrics) {

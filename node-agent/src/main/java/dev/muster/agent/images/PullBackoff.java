@@ -10,7 +10,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Whether and when a failed pull is tried again: a few times in quick succession, then steadily.
+ * Decides whether and when to retry a failed pull: quickly at first, then at a steady pace.
  */
 final class PullBackoff {
   private static final int QUICK_RETRIES = 7;
@@ -36,7 +36,9 @@ final class PullBackoff {
     retry = Retry.of("pull", config).asyncContext();
   }
 
-  /** The wait before the next attempt. Empty when there is to be none. */
+  /**
+   * The delay before the next attempt. Empty if the pull should give up.
+   */
   Optional<Duration> after(PullException failure, Instant now) {
     if (denial(failure.kind())) {
       if (firstDenial == null) firstDenial = now;
@@ -55,7 +57,9 @@ final class PullBackoff {
     return cause != Cause.CAUSE_IMAGE_INVALID && cause != Cause.CAUSE_IMAGE_WRONG_PLATFORM;
   }
 
-  /** Jitter goes both ways, and must never bring a wait below this. */
+  /**
+   * The interval to jitter around, chosen so that no delay falls below the given minimum.
+   */
   private static long centre(Duration least) {
     return (long) Math.ceil(least.toMillis() / (1 - JITTER));
   }

@@ -16,20 +16,19 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Tells pull failures apart. The words count for more than the status: the engine answers 500 both
- * for a registry that is down and for one that refuses, and 200 for whatever fails later.
+ * Maps the engine's pull errors to typed causes. The message counts for more than the status: the engine answers 500 both when a registry is down and when it refuses, and 200 for any error after the pull has begun.
  *
- * <p>Messages quote the image's name, tag and host, which can be any one word but hold no space. So
- * a sign is either several words, or one word in the place of an error code.
+ * <p>Messages quote the image's name, tag and host, which can be any word but contain no space. So each pattern is either several words, or one word in the position of an error code.
  */
 final class PullErrorClassifier {
-  /** URLs, paths and whole image names, in which any word may stand. */
+  /**
+   * Matches URLs, paths and full image names. They can contain any word, so they are masked.
+   */
   private static final Pattern PATHS =
       Pattern.compile("(?<!\\S)(?!i/o )[^\\s/]*+/\\S*?(?=:?(\\s|$))");
 
   /**
-   * The containerd store puts this before every "not found" that holds the word "platform", even if
-   * only the image's name does.
+   * A misleading prefix. The containerd store adds it to every "not found" error that contains the word "platform", even if only in the image's name.
    */
   private static final Pattern FALSE_PLATFORM =
       Pattern.compile(
@@ -38,7 +37,9 @@ final class PullErrorClassifier {
   /** A proxy's error page is quoted whole, and only its status can be trusted. */
   private static final Pattern ERROR_PAGE = Pattern.compile("error parsing http (\\d{3}) response");
 
-  /** The first that matches decides, since a message wraps its cause in vaguer words. */
+  /**
+   * The first match wins, so specific causes precede the vaguer text that may wrap them.
+   */
   private static final List<Sign> SIGNS =
       List.of(
           sign(
@@ -104,7 +105,6 @@ final class PullErrorClassifier {
 
   private PullErrorClassifier() {}
 
-  /** The cause behind the engine's answer. */
   static Cause classify(int status, String message) {
     String words = PATHS.matcher(corrected(message).toLowerCase(Locale.ROOT)).replaceAll("_");
     Matcher page = ERROR_PAGE.matcher(words);
@@ -125,8 +125,7 @@ final class PullErrorClassifier {
   }
 
   /**
-   * A word that is a whole part of a message, as in "a: word: b". What follows "unknown:" or "no
-   * such image:" is the name that was asked for.
+   * A pattern for a word that is a whole part of a message, as in "a: word: b". It does not match after "unknown:" or "no such image:", where the word is the requested name.
    */
   private static String code(String word) {
     return "(?<=^|: |\n)(?<!unknown: |not found: |such image: )" + word + "(?=: |\n|$)";

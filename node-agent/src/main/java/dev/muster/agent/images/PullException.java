@@ -5,7 +5,9 @@ import dev.muster.api.v1.Problem;
 import dev.muster.rules.ProtoTimes;
 import java.time.Instant;
 
-/** Why an image could not be had. The message is the engine's or the registry's own. */
+/**
+ * A failure to resolve or pull an image, with a typed cause and usually the engine's own message.
+ */
 final class PullException extends Exception {
   private static final long serialVersionUID = 1;
 
@@ -18,7 +20,9 @@ final class PullException extends Exception {
     this.words = words;
   }
 
-  /** The failure itself, or else one that gives its words. */
+  /**
+   * Wraps any other kind of exception as a general pull failure.
+   */
   static PullException of(Throwable failure) {
     return failure instanceof PullException known
         ? known
@@ -34,7 +38,9 @@ final class PullException extends Exception {
     return words;
   }
 
-  /** As a first occurrence. */
+  /**
+   * This failure as a problem that has occurred once.
+   */
   Problem problem(Instant now) {
     return Problem.newBuilder()
         .setCause(kind)

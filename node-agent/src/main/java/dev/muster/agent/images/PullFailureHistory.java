@@ -12,7 +12,9 @@ import java.util.Map;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** The failures of one pull, by cause. All tasks that share the pull report them as one series. */
+/**
+ * The failures of one pull, counted by cause. All tasks that share the pull report them under one series id.
+ */
 final class PullFailureHistory {
   private final String series = UUID.randomUUID().toString();
   private final Map<Cause, Problem> problems = new LinkedHashMap<>();
@@ -30,7 +32,9 @@ final class PullFailureHistory {
                 .build());
   }
 
-  /** Makes all failures so far history. */
+  /**
+   * Clears the blocking cause. Past failures are still reported.
+   */
   void unblock() {
     blockedBy = Cause.CAUSE_UNSPECIFIED;
   }
@@ -39,7 +43,9 @@ final class PullFailureHistory {
     return blockedBy;
   }
 
-  /** The troubles, of which the blocking one says what comes next. */
+  /**
+   * One report for each cause. The blocking cause's report says whether and when a retry is due.
+   */
   List<ProblemReport> troubles(@Nullable Instant nextAttempt, boolean givenUp) {
     List<ProblemReport> troubles = new ArrayList<>();
     for (Problem problem : problems.values()) {

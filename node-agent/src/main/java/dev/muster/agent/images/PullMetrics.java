@@ -15,7 +15,9 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** Counts one node's pulls. */
+/**
+ * The metrics of a node's image pulls and of its registries' circuit breakers.
+ */
 final class PullMetrics {
   static final String PULLED = "pulled";
   static final String CANCELLED = "cancelled";
@@ -38,7 +40,7 @@ final class PullMetrics {
         Counter.builder("muster.pull.retries")
             .description("Pulls that followed a failed one for the same image")
             .register(metrics);
-    // A series that began at 1 would hide its first event from rate().
+    // Start every series at 0, or rate() would miss its first event.
     Stream.concat(Stream.of(PULLED, CANCELLED), FAILURES.stream().map(TaskStates::word))
         .forEach(this::pulls);
   }

@@ -3,17 +3,17 @@ package dev.muster.agent.images;
 import java.time.Duration;
 
 /**
- * Every length of time that concerns images.
+ * The timeouts and intervals for pulling and cleaning up images.
  *
- * @param budget how long an image that is not found, or refused, is tried for
+ * @param budget how long to keep retrying an image that is not found or is refused
  * @param stall how long a pull may go without progress
  * @param firstRetry short, because an image is often only moments from being pushed
- * @param steadyRetry what the back-off grows to: a pace that no registry minds
- * @param look between looks at the node's own images, which cost the registry nothing
- * @param pause how long a registry that keeps failing is left alone
+ * @param steadyRetry the delay that the back-off grows to, which any registry tolerates
+ * @param look between checks of the node's local images, which cost the registry nothing
+ * @param pause how long pulls from a failing registry are suspended
  * @param progress between reports of a pull's progress
- * @param answer for a question to the engine. A deploy waits this long for a silent registry
- * @param disk between looks at how full the engine's disk is
+ * @param answer for one request to the engine. A deploy waits this long for a silent registry
+ * @param disk between checks of the engine's disk usage
  */
 record PullTimeouts(
     Duration budget,

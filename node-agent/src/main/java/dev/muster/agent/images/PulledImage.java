@@ -5,19 +5,23 @@ import java.time.Instant;
 import java.util.Set;
 
 /**
- * An image that this agent brought to its engine.
+ * An image that this agent pulled, and may therefore remove.
  *
- * @param names those that it was pulled by, in full
- * @param used when a task here last began or ceased to want it
+ * @param names the full names that it was pulled by
+ * @param used when a task on this node last started or stopped needing it
  */
 record PulledImage(String id, Set<String> names, Instant used) {
-  /** Whether any of these ids, digests and full names stands for it. */
+  /**
+   * Whether any of these ids, digests and full names refers to this image.
+   */
   boolean among(Set<String> marks) {
     return marks.contains(id)
         || names.stream().anyMatch(name -> marks.contains(name) || marks.contains(digest(name)));
   }
 
-  /** Whether a name that the engine lists comes of this agent's pulls, and not of a user. */
+  /**
+   * Whether a name that the engine lists comes from this agent's pulls rather than from a user.
+   */
   boolean explains(String listed) {
     try {
       ImageName name = ImageName.parse(listed);
@@ -28,7 +32,9 @@ record PulledImage(String id, Set<String> names, Instant used) {
     }
   }
 
-  /** Whether it was pulled from the name's repository. */
+  /**
+   * Whether this image was pulled from the name's repository.
+   */
   boolean isOf(ImageName name) {
     return names.stream().anyMatch(own -> ImageName.parse(own).path().equals(name.path()));
   }

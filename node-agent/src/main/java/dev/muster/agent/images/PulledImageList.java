@@ -21,7 +21,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The list of this agent's images, in memory and in a file. No image outside it is ever removed.
+ * The images that this agent pulled, kept in a file. Garbage collection removes no others.
  */
 public final class PulledImageList {
   private static final Logger LOG = LoggerFactory.getLogger(PulledImageList.class);
@@ -36,9 +36,9 @@ public final class PulledImageList {
   }
 
   /**
-   * Blocks. A folder without the file gives an empty list.
+   * Reads the list, which is empty if the folder has no such file. Blocks.
    *
-   * @throws IOException if it is damaged or newer; it is then left as it is
+   * @throws IOException if the file is damaged or in a newer format; it is then left as it is
    */
   public static PulledImageList read(Path folder) throws IOException {
     var images = new PulledImageList(folder.resolve("pulled-images.json"));

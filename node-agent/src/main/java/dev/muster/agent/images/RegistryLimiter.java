@@ -16,7 +16,9 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Lets pulls through to one registry: only so many at once, and few while it keeps failing. */
+/**
+ * Limits pulls from one registry: a bulkhead caps how many run at once, and a circuit breaker suspends them while the registry keeps failing.
+ */
 final class RegistryLimiter {
   static final int PULLS_AT_ONCE = 8;
   static final int FAILURES_TO_PAUSE = 5;
@@ -52,11 +54,11 @@ final class RegistryLimiter {
   }
 
   /**
-   * Asks to pull.
+   * Asks for a permit to pull.
    *
-   * @param whenFree run once there may be room, if there is none now
-   * @return empty when there is no room
-   * @throws PullException with the registry's last failure, while it is left alone
+   * @param whenFree if no permit is free now, run once one may be
+   * @return empty if no permit is free
+   * @throws PullException with the registry's last failure, while the circuit breaker is open
    */
   Optional<Pass> enter(Runnable whenFree) throws PullException {
     if (!breaker.tryAcquirePermission()) {
@@ -79,22 +81,30 @@ final class RegistryLimiter {
     return pausedUntil;
   }
 
-  /** Forgets the failures so far, when there is reason to think that they are over. */
+  /**
+   * Forgets past failures, when there is reason to think that pulls will work again.
+   */
   void reopen() {
     breaker.reset();
   }
 
-  /** One pull's place. */
+  /**
+   * The permit for one pull, through which its outcome reaches the circuit breaker.
+   */
   final class Pass {
     private boolean judged;
 
-    /** The registry serves. Saying so early keeps a slow trial from holding up other pulls. */
+    /**
+     * Records that the registry works. Call it early, or a slow trial pull blocks all others.
+     */
     void answered() {
       if (!judged) breaker.onSuccess(0, TimeUnit.SECONDS);
       judged = true;
     }
 
-    /** An image that is missing or refused says nothing against its registry. */
+    /**
+     * Counts against the registry only if it was unreachable or limited the rate.
+     */
     void failed(PullException failure) {
       Cause cause = failure.kind();
       if (PullBackoff.denial(cause)) answered();
@@ -107,7 +117,9 @@ final class RegistryLimiter {
       pausedUntil = Instant.now().plus(pause);
     }
 
-    /** Call it once, however the pull ended. */
+    /**
+     * Releases the permit. Call it once, however the pull ended.
+     */
     void leave() {
       if (!judged) breaker.releasePermission();
       bulkhead.onComplete();

@@ -15,10 +15,10 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * The images that the cluster needs a node to keep, by id, digest or full name.
+ * The images that a node must keep, by id, digest or full name.
  *
- * @param wanted by the node's tasks
- * @param kept for a revision of any service, to which a rollback may return
+ * @param wanted the images of the node's tasks
+ * @param kept the images of any service's revisions that a rollback may return to
  */
 record RequiredImages(Set<String> wanted, Set<String> kept) {
   static RequiredImages of(Assignments assignments) {
@@ -36,7 +36,9 @@ record RequiredImages(Set<String> wanted, Set<String> kept) {
     return new RequiredImages(wanted, Set.copyOf(assignments.getKeptImagesList()));
   }
 
-  /** The images that may go, least recently used first. */
+  /**
+   * The pulled images that may be removed, least recently used first.
+   */
   List<Listed> spare(List<PulledImage> pulled, List<Listed> listed, Set<String> inUse) {
     Set<String> marks = Stream.of(wanted, kept, inUse).flatMap(Set::stream).collect(toSet());
     Map<String, Listed> byId =

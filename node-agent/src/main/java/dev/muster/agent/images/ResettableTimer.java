@@ -5,7 +5,9 @@ import java.time.Duration;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** A timer that is set for at most one time. */
+/**
+ * A one-shot timer with at most one pending action.
+ */
 final class ResettableTimer {
   private final Vertx vertx;
   private long timer;
@@ -15,7 +17,9 @@ final class ResettableTimer {
     this.vertx = vertx;
   }
 
-  /** Replaces what was set before. */
+  /**
+   * Schedules the action in place of any pending one.
+   */
   void set(Duration delay, Runnable action) {
     cancel();
     due = Instant.now().plus(delay);

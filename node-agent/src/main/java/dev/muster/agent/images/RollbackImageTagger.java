@@ -11,26 +11,27 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Gives each image that a kept revision needs a tag of this cluster's, and takes it off when none
- * does. Without a tag, {@code docker image prune} removes an image that was pulled by digest, or
- * whose name a rebuild has taken. The tags are the only record, so a restart loses nothing.
+ * Tags each image that a kept revision needs, and removes the tag when none needs it. Without a tag, {@code docker image prune} removes an image that was pulled by digest, or whose name a rebuild has taken. The tags are the only state, so a restart loses nothing.
  */
 final class RollbackImageTagger {
   private static final Logger LOG = LoggerFactory.getLogger(RollbackImageTagger.class);
 
   /**
-   * No registry can have this host. It sorts before other names because {@code docker image prune
-   * --all} strips an image that is in use of all names but the last, which should be the user's.
+   * No registry can have this host. The name sorts first because {@code docker image prune --all} strips an image in use of all names but the last, which should be the user's.
    */
   private static final String PREFIX = "0-muster.invalid/kept-";
 
   private final EngineImageStore shelf;
   private String repository = PREFIX;
 
-  /** The ids that the latest pass found or left with a tag. */
+  /**
+   * The ids of the images that have the tag, as of the latest pass.
+   */
   private final Set<String> tagged = new HashSet<>();
 
-  /** Digests and ids. Unknown until the cluster has spoken. */
+  /**
+   * The digests and ids to keep. Null until the first assignments arrive.
+   */
   private @Nullable Set<String> kept;
 
   private Future<Void> pass = Future.succeededFuture();
@@ -48,7 +49,9 @@ final class RollbackImageTagger {
     reconcile();
   }
 
-  /** A task has found its image on the node. */
+  /**
+   * Called when a task's image becomes present, since the image may need a tag.
+   */
   void arrived(PinnedImage image) {
     if (kept == null || tagged.contains(image.getImageId())) return;
     if (kept.contains(image.getImageId()) || kept.contains(image.getDigest())) reconcile();
@@ -58,7 +61,9 @@ final class RollbackImageTagger {
     if (failed) reconcile();
   }
 
-  /** Completes when the tags follow what is kept now, or that has failed. Never fails itself. */
+  /**
+   * Brings the tags in line with the kept images. Never fails: an error is retried later.
+   */
   Future<Void> reconcile() {
     if (nextPass != null) return nextPass;
     if (pass.isComplete()) return startPass();
@@ -83,7 +88,9 @@ final class RollbackImageTagger {
     return pass;
   }
 
-  /** One image's failure does not keep the others from their turn. */
+  /**
+   * Adjusts the images in turn, and goes on after a failure.
+   */
   private Future<Void> adjustAll(List<Listed> images) {
     tagged.clear();
     Future<Void> all = Future.succeededFuture();
@@ -103,7 +110,7 @@ final class RollbackImageTagger {
     String tag = tagOf(image);
     if (isKept(image)) return shelf.tag(image.id(), tag).onSuccess(done -> tagged.add(image.id()));
     if (!image.names().contains(tag))
-      // An empty image that was left by an interrupted untagging bears another image's tag.
+      // An interrupted untagging leaves an empty image that has another image's tag.
       return image.names().stream()
           .filter(name -> name.startsWith(repository + ":"))
           .findFirst()
@@ -118,7 +125,9 @@ final class RollbackImageTagger {
             || image.names().stream().map(PulledImage::digest).anyMatch(kept::contains));
   }
 
-  /** The containerd store lists a digest beside each tag. */
+  /**
+   * Whether the name is this cluster's tag, or the digest that containerd lists beside it.
+   */
   private boolean isOwn(String name) {
     return name.startsWith(repository + ":") || name.startsWith(repository + "@");
   }

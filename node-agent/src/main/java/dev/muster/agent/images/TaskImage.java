@@ -7,7 +7,7 @@ import dev.muster.rules.ImageName;
 import java.util.List;
 
 /**
- * The image of a task's template.
+ * The image of a task's template, with the credential to pull it.
  *
  * @param name as the user wrote it; it need not be valid
  * @param pin the default instance when the name is not resolved

@@ -1,4 +1,6 @@
-/** Gets tasks their images, and says exactly why when it cannot. */
+/**
+ * Resolves, pulls and cleans up a node's images, and reports exactly why a pull fails.
+ */
 @NullMarked
 package dev.muster.agent.images;
 

@@ -14,7 +14,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 
-/** The tasks behind the published ports, whose turn it is, and what is open to each. */
+/**
+ * The tasks behind the published ports. Picks them round-robin for new traffic, and tracks each task's open flows so that it can be drained.
+ */
 final class BackendPool {
   private final Map<String, Backend> byTask = new HashMap<>();
   private final Map<ServicePortKey, Deque<Target>> turns = new HashMap<>();
@@ -24,10 +26,14 @@ final class BackendPool {
     this.onDrained = onDrained;
   }
 
-  /** One task's end of one route. */
+  /**
+   * Where one task receives the traffic of one published port.
+   */
   record Target(
       Backend backend, ServicePortKey route, InetSocketAddress address, int proxyProtocol) {
-    /** Whether new traffic may still come this way. */
+    /**
+     * Whether this target may still get new traffic.
+     */
     boolean serving() {
       return backend.targets.contains(this);
     }
@@ -60,7 +66,7 @@ final class BackendPool {
   }
 
   void cutAll() {
-    // With none left serving, no flow can move to another task.
+    // Clear the rotations first, so that no flow moves to another task.
     turns.clear();
     List.copyOf(byTask.keySet()).forEach(this::cut);
   }
@@ -74,7 +80,9 @@ final class BackendPool {
     return turns.containsKey(route);
   }
 
-  /** The target whose turn it is, passing over those already tried. */
+  /**
+   * The next target in round-robin order, skipping those already tried.
+   */
   Optional<Target> next(ServicePortKey route, Set<Target> tried) {
     Deque<Target> queue = turns.get(route);
     if (queue == null) return Optional.empty();
@@ -86,7 +94,9 @@ final class BackendPool {
     return Optional.empty();
   }
 
-  /** One task. */
+  /**
+   * One task's targets and open flows.
+   */
   final class Backend {
     private final String taskId;
     private final Set<ProxiedFlow> flows = new HashSet<>();

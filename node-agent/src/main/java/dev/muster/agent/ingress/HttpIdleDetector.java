@@ -6,10 +6,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Watches a connection's bytes to know when it rests between two HTTP/1 exchanges. It changes none.
+ * Reads a connection's bytes, without changing them, to tell when it is idle between two HTTP/1 exchanges. {@link TcpRelay} can then move the connection to another task.
  *
- * <p>It follows plain turn-taking alone. Anything else (another protocol, TLS, an upgrade,
- * pipelining, a doubtful length, a login that is tied to the connection) makes it stop for good.
+ * <p>It follows only alternating requests and responses. After anything else (another protocol, TLS, an upgrade, pipelining, an ambiguous length, a login that is tied to the connection) it never reports the connection idle.
  */
 final class HttpIdleDetector {
   private static final int LONGEST_LINE = 16 * 1024;
@@ -38,7 +37,9 @@ final class HttpIdleDetector {
   private boolean persistent;
   private boolean chunked;
 
-  /** What is left of a body or a chunk. Negative while no header has given a length. */
+  /**
+   * The bytes left of a body or a chunk. Negative until a header gives a length.
+   */
   private long remaining;
 
   void fromClient(ByteBuf bytes) {
@@ -49,7 +50,9 @@ final class HttpIdleDetector {
     scan(bytes, false);
   }
 
-  /** Whether every request has had its whole response, and both sides mean to go on. */
+  /**
+   * Whether every request has had its whole response, and both sides keep the connection alive.
+   */
   boolean resting() {
     return exchanged && clientsTurn && part == Part.START && line.isEmpty();
   }

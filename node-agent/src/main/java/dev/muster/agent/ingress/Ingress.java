@@ -10,15 +10,13 @@ import java.util.List;
 import java.util.function.Consumer;
 
 /**
- * This node's published ports. A task goes through {@link #serve}, {@link #withdraw} and {@link
- * #cut}; each may be repeated, and the last two accept a task that never served.
+ * The proxy for this node's published ports. A task goes through {@link #serve}, {@link #withdraw} and {@link #cut}. Each is idempotent, and the last two accept a task that never served.
  *
- * <p>Use it from the event loop that made it. No method blocks, and no callback runs inside one of
- * them.
+ * <p>Use it from the event loop that made it. No method blocks, and none runs a callback before it returns.
  */
 public interface Ingress {
   /**
-   * The real one, which relays on the context's event loop.
+   * Creates a proxy that relays on the context's event loop.
    *
    * @param onChange run when {@link #listeners} or {@link #released} may have changed
    * @param onDrained given a withdrawn task's id when its last connection has ended
@@ -28,35 +26,39 @@ public interface Ingress {
   }
 
   /**
-   * Opens these listeners and closes all others. A port that cannot be opened is tried until it
-   * can. Repeating it changes nothing.
+   * Opens these listeners and closes all others. A port that cannot be opened is retried until it opens. Idempotent.
    *
-   * @param ownPorts the host-mode ports that Muster's own containers hold: a listener waits for
-   *     these without reporting a problem
+   * @param ownPorts the host-mode ports that Muster's own containers hold: a listener waits for these without reporting a problem
    */
   void apply(List<Listener> listeners, List<Release> releases, List<Port> ownPorts);
 
-  /** Sends new connections to a healthy task, at this destination in place of any earlier one. */
+  /**
+   * Starts sending new connections to a healthy task. Replaces the task's earlier backend.
+   */
   void serve(String taskId, TaskBackend destination);
 
-  /** Sends the task no new connections. Its open ones carry on. */
+  /**
+   * Stops sending the task new connections. Its open connections carry on.
+   */
   void withdraw(String taskId);
 
-  /** The task's TCP connections, those still being made included, and its UDP flows. */
+  /**
+   * Counts the task's TCP connections, including those still connecting, and its UDP flows.
+   */
   int openConnections(String taskId);
 
   /**
-   * Withdraws the task, closes what is still open and forgets it: nothing reaches it after this
-   * returns. Call it whenever its container is gone, and before reporting it stopped.
+   * Withdraws the task, closes its connections and forgets it, so no traffic reaches it after this returns. Call it whenever the task's container is gone, and before reporting the task stopped.
    */
   void cut(String taskId);
 
-  /** One for each listener that was last applied, in that order. */
+  /**
+   * The status of each listener given to the last {@link #apply}, in the same order.
+   */
   List<ListenerStatus> listeners();
 
   /**
-   * The ids of the releases last applied that are done: the socket is closed, or it now belongs to
-   * one of the listeners that were applied with them.
+   * The ids of the port releases, from the last {@link #apply}, that are complete: the socket is closed, or now belongs to one of the applied listeners.
    */
   List<String> released();
 

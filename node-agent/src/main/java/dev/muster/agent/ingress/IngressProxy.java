@@ -10,9 +10,13 @@ import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** The ingress, served in this process. */
+/**
+ * The {@link Ingress} that runs inside the agent: a listener per port and a pool of backends.
+ */
 final class IngressProxy implements Ingress {
-  /** Between attempts to open a port that could not be. */
+  /**
+   * The delay before retrying a port that could not be opened.
+   */
   static final Duration RETRY = Duration.ofSeconds(1);
 
   private final BackendPool backends;

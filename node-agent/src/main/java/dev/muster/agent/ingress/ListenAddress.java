@@ -7,7 +7,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 
 /**
- * What one listening socket is bound to.
+ * The address, port and protocol that one listening socket is bound to.
  *
  * @param hostIp empty for all of the host's addresses
  */
@@ -18,9 +18,9 @@ record ListenAddress(String hostIp, int number, boolean udp) {
   }
 
   /**
-   * Reads an IP address. A name is never looked up, which would block.
+   * Parses an IP address. Never looks up a host name, which would block.
    *
-   * @throws IllegalArgumentException if it is none
+   * @throws IllegalArgumentException if the text is not an IP address
    */
   static InetAddress ip(String text) {
     InetAddress ip = NetUtil.createInetAddressFromIpAddressString(text);
@@ -34,7 +34,9 @@ record ListenAddress(String hostIp, int number, boolean udp) {
         : new InetSocketAddress(ip(hostIp), number);
   }
 
-  /** Whether one may stand in the way of the other. */
+  /**
+   * Whether both have the same port and protocol, so that binding one may block the other.
+   */
   boolean sharesNumberWith(ListenAddress other) {
     return number == other.number && udp == other.udp;
   }

@@ -22,7 +22,9 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps the open sockets in step with the listeners that are wanted. */
+/**
+ * Opens and closes sockets to match the assigned listeners, and retries ports that fail to bind.
+ */
 final class ListenerReconciler {
   private final Context context;
   private final EventLoop loop;
@@ -107,7 +109,9 @@ final class ListenerReconciler {
         });
   }
 
-  /** One pass for a whole range of ports that close together. */
+  /**
+   * Schedules one pass, which all ports that close together share.
+   */
   private void settleSoon() {
     if (settling) return;
     settling = true;

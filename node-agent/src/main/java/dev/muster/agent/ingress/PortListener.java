@@ -23,11 +23,9 @@ import java.nio.channels.ServerSocketChannel;
 import java.util.concurrent.TimeUnit;
 
 /**
- * One bound socket.
+ * The bound socket of one published port, which hands its traffic to a TCP or UDP relay.
  *
- * <p>It is a plain channel on Vert.x's event loop. A NetServer has no half-close, ends its
- * connections when it closes, and would share a port with another server of this process, such as
- * the gateway, where a clash must be reported.
+ * <p>It is a plain Netty channel on Vert.x's event loop. A NetServer has no half-close and ends its connections when it closes. It would also share a port with another server in this process, such as the gateway, where a conflict must be reported.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // The socket itself tells when it is closed.
 final class PortListener {
@@ -37,15 +35,15 @@ final class PortListener {
   private ServicePortKey route;
 
   /**
-   * Binds the route's address and starts relaying.
+   * Binds the port and starts relaying.
    *
-   * @throws IllegalArgumentException if the address is not one
+   * @throws IllegalArgumentException if the host IP is not an IP address
    */
   PortListener(EventLoop loop, ServicePortKey route, BackendPool backends) throws IOException {
     this.loop = loop;
     this.route = route;
     InetSocketAddress address = route.address().socketAddress();
-    // A socket of both families would take 0.0.0.0 to mean IPv6 too.
+    // A dual-stack socket would take 0.0.0.0 to mean IPv6 too.
     boolean ipv4Only =
         !route.address().hostIp().isEmpty() && address.getAddress() instanceof Inet4Address;
     if (route.address().udp()) {
@@ -68,7 +66,9 @@ final class PortListener {
     }
   }
 
-  /** Hands the port to a service without closing it. */
+  /**
+   * Hands the port to another service without closing the socket.
+   */
   void leadTo(ServicePortKey next) {
     route = next;
   }

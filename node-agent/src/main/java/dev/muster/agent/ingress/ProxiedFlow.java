@@ -1,10 +1,16 @@
 package dev.muster.agent.ingress;
 
-/** A TCP connection, or one client's UDP traffic, for as long as it leads to a task. */
+/**
+ * A TCP connection, or one client's UDP traffic, that the proxy relays to a task.
+ */
 interface ProxiedFlow {
-  /** If its task no longer serves its route, the flow leaves as soon as that harms nobody. */
+  /**
+   * Leaves the task if it has been withdrawn from this port, as soon as no traffic would be lost.
+   */
   void leaveIfWithdrawn();
 
-  /** Nothing more may pass. */
+  /**
+   * Disconnects from the task at once.
+   */
   void cut();
 }

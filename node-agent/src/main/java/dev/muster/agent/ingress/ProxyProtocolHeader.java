@@ -11,7 +11,9 @@ import io.netty.util.NetUtil;
 import java.net.Inet4Address;
 import java.net.InetSocketAddress;
 
-/** Tells a task who its client is, in the PROXY protocol. */
+/**
+ * Sends the PROXY protocol header, which tells a task its client's real address.
+ */
 final class ProxyProtocolHeader {
   private ProxyProtocolHeader() {}
 

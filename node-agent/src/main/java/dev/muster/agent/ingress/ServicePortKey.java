@@ -1,4 +1,6 @@
 package dev.muster.agent.ingress;
 
-/** One published port of one service: what tasks take turns on. */
+/**
+ * Identifies one published port of one service. Traffic is balanced separately for each key.
+ */
 record ServicePortKey(String service, ListenAddress address) {}

@@ -4,12 +4,12 @@ import dev.muster.api.v1.Port;
 import java.util.List;
 
 /**
- * Where one task takes traffic.
+ * Where the proxy sends one task's traffic.
  *
- * @param service its service's name, as in a listener
- * @param address an IP address that this host can reach it by
- * @param routes the published ports that lead to it, each with the target port at that address
- * @param proxyProtocol the version of the PROXY protocol that it expects over TCP; zero for none
+ * @param service the name of the task's service, as in a listener
+ * @param address an IP address at which this host can reach the task
+ * @param routes the task's published ports, each with its target port at that address
+ * @param proxyProtocol the PROXY protocol version that the task expects over TCP; zero for none
  */
 public record TaskBackend(String service, String address, List<Port> routes, int proxyProtocol) {
   public TaskBackend {

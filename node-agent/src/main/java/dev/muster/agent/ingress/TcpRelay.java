@@ -23,11 +23,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One client's connection, relayed to a task. Each side is read only as fast as the other takes the
- * bytes, and each direction ends on its own.
+ * Relays one client's TCP connection to a task, with back-pressure and half-close in both directions.
  *
- * <p>A keep-alive HTTP connection would outlast any drain and then lose a request, so it moves from
- * a withdrawn task to another between two exchanges.
+ * <p>A keep-alive HTTP connection would outlast any drain and then lose a request, so the relay moves it from a withdrawn task to another between two exchanges.
  */
 @SuppressWarnings(
     "FutureReturnValueIgnored") // A failed write or close ends in the channel's own events.
@@ -37,7 +35,9 @@ final class TcpRelay implements ProxiedFlow {
   /** Long enough for one lost SYN. */
   private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(2);
 
-  /** A task without a health check counts as running a moment before its program listens. */
+  /**
+   * How long to keep retrying the tasks. A task without a health check counts as running a moment before its program listens.
+   */
   private static final Duration PATIENCE = Duration.ofSeconds(3);
 
   private static final Duration REDIAL = Duration.ofMillis(50);
@@ -122,7 +122,8 @@ final class TcpRelay implements ProxiedFlow {
             .handler(new Side())
             .connect(chosen.address());
     task = connecting.channel();
-    // With no descriptor left it has failed already, and a listener would run on another thread.
+    // Without a free file descriptor the connect has failed already, and a listener would run on
+    // another thread.
     if (connecting.isDone()) connected(connecting);
     else connecting.addListener(done -> connected(connecting));
   }
@@ -148,7 +149,9 @@ final class TcpRelay implements ProxiedFlow {
     target = null;
   }
 
-  /** The events of either connection. */
+  /**
+   * Handles the events of either the client's or the task's connection.
+   */
   private final class Side extends ChannelInboundHandlerAdapter {
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
@@ -209,7 +212,9 @@ final class TcpRelay implements ProxiedFlow {
       context.close();
     }
 
-    /** Null for a connection to a task that has been dropped, and while there is no task. */
+    /**
+     * The other connection. Null while there is no task, and for a dropped task's connection.
+     */
     private @Nullable Channel peerOf(ChannelHandlerContext context) {
       if (context.channel().equals(client)) return task;
       return context.channel().equals(task) ? client : null;

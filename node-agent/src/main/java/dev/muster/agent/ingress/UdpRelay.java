@@ -27,13 +27,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The traffic of one UDP port. Each client stays with one task, through a socket of its own that
- * gets the replies.
+ * Relays the traffic of one UDP port. Each client sticks to one task, and has its own socket towards that task to receive the replies.
  */
 @SuppressWarnings(
     "FutureReturnValueIgnored") // A datagram that cannot be sent is lost, as UDP allows.
 final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
-  /** The default would cut long datagrams short. */
+  /**
+   * Netty's default buffer would truncate long datagrams.
+   */
   static final RecvByteBufAllocator WHOLE_DATAGRAMS =
       new FixedRecvByteBufAllocator(1 << 16).maxMessagesPerRead(16);
 
@@ -42,15 +43,16 @@ final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
   private static final Duration IDLE = Duration.ofSeconds(60);
 
   /**
-   * UDP has no end of a conversation, so a withdrawn task gets this long after each datagram to
-   * reply.
+   * How long a withdrawn task may still reply after the last datagram, since UDP has no close.
    */
   private static final Duration LAST_REPLY = Duration.ofSeconds(2);
 
   private final Supplier<ServicePortKey> route;
   private final BackendPool backends;
 
-  /** The longest silent first. */
+  /**
+   * By client, least recently used first.
+   */
   private final Map<InetSocketAddress, UdpFlow> flows = new LinkedHashMap<>(16, 0.75f, true);
 
   UdpRelay(Supplier<ServicePortKey> route, BackendPool backends) {
@@ -130,7 +132,9 @@ final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
       sendOrDrop(port, new DatagramPacket(reply.content().retain(), client));
     }
 
-    /** Nothing listens there, so the client's next datagram goes to another task. */
+    /**
+     * The task is not listening. End the flow, so the client's next datagram goes elsewhere.
+     */
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
       LOG.debug("Cannot reach {}", target.address(), failure);

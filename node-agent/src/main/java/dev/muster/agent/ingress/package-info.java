@@ -1,4 +1,6 @@
-/** The proxy that claims published ports and spreads their traffic over healthy tasks. */
+/**
+ * The proxy that binds published ports and balances their traffic over healthy tasks.
+ */
 @NullMarked
 package dev.muster.agent.ingress;
 

@@ -19,19 +19,20 @@ import java.util.Map;
 import java.util.function.Supplier;
 
 /**
- * Keeps testing the node's way to its own name server and its tunnels to other nodes, so that a
- * firewall which cuts them is reported. Use it from one event loop.
+ * Periodically tests that tasks can reach the node's DNS server and that the tunnels to other nodes work, so that a firewall which blocks either is reported. Use it from one event loop.
  */
 final class ConnectivityMonitor {
   private static final Duration INTERVAL = Duration.ofSeconds(10);
   private static final Duration RETRY = Duration.ofSeconds(1);
   private static final Duration PATIENCE = Duration.ofSeconds(2);
-  // A peer that has just joined a network may not have made its end yet.
+  // Report only repeated failures: a peer that just joined may not have made its tunnel yet.
   private static final int FAILURES_TO_TELL = 3;
   private static final int MOST_PEERS = 16;
   private static final String OWN_NAMES = "";
 
-  /** A path that has failed its last few tests. */
+  /**
+   * A path and how many tests in a row it has failed.
+   */
   private record Failing(BlockedPath path, int count) {}
 
   private final Context context;
@@ -39,7 +40,7 @@ final class ConnectivityMonitor {
   private final Supplier<List<NetworkLayout.Bridge>> bridges;
   private final Runnable onChange;
   private List<NetworkAssignment> networks = List.of();
-  // By the peer's id.
+  // By the peer's node id, or by the empty id for this node's DNS server.
   private Map<String, Failing> failing = Map.of();
   private boolean begun;
   private boolean closed;
@@ -71,7 +72,9 @@ final class ConnectivityMonitor {
     closed = true;
   }
 
-  /** All networks share the two ports, so one stands for the rest. */
+  /**
+   * All networks use the same DNS and VXLAN ports, so each path is tested on one network only.
+   */
   private void test() {
     if (closed) return;
     Map<String, Failing> next = new HashMap<>();
@@ -109,7 +112,7 @@ final class ConnectivityMonitor {
   }
 
   /**
-   * A peer that drops the connection but answers ARP has its tunnel open, and tests its own names.
+   * Tests the tunnel by connecting to the peer's DNS port. If the peer drops the connection but answers ARP, the tunnel is open; the peer reports a blocked DNS port itself.
    */
   private Future<Boolean> tunnelBlocked(NetworkLayout.Bridge bridge, ProbeTarget peer) {
     return probe

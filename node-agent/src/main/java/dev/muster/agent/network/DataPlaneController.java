@@ -29,8 +29,7 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Keeps the proxy, the kernel and the name server in step with the directory and with this node's
- * own tasks. Use it from the event loop that made it.
+ * The entry point to a node's networking. Keeps the ingress proxy, the kernel and the DNS server in step with the directory and with the state of the node's own tasks. Use it from the event loop that made it.
  */
 public final class DataPlaneController {
   private final Context context;
@@ -50,15 +49,17 @@ public final class DataPlaneController {
   private boolean closed;
 
   /**
-   * A kernel, and what was found of it.
+   * The host's kernel and the settings for using it.
    *
-   * @param obstacle why it cannot be programmed; empty if it can
-   * @param ingress whether it is to carry published ports
-   * @param folder the agent's own, where the names are saved
+   * @param obstacle why the kernel cannot be programmed; empty if it can
+   * @param ingress whether the kernel should carry published ports
+   * @param folder the agent's folder, where the DNS table is saved
    */
   public record Means(KernelNetwork kernel, String obstacle, boolean ingress, Path folder) {}
 
-  /** The callback runs when there may be something new to report. */
+  /**
+   * The callback runs when the node's status may have changed.
+   */
   public DataPlaneController(
       Context context, String nodeId, Ingress proxy, Means means, Runnable onChange) {
     this.context = context;
@@ -79,14 +80,18 @@ public final class DataPlaneController {
     changed();
   }
 
-  /** Until it is told of one of the node's tasks, it goes by the directory, as after a restart. */
+  /**
+   * Sets the state of a local task. Until this is called, as after a restart, the directory's entry for the task applies.
+   */
   public void see(String taskId, RoutePlanner.Own seen) {
     if (seen.equals(own.put(taskId, seen))) return;
     if (seen.serving() == SERVING_NO) proxy.withdraw(taskId);
     changed();
   }
 
-  /** Nothing is known of the node's tasks while the engine does not answer. */
+  /**
+   * While the engine is down, the local tasks' state is unknown, so they serve as a last resort.
+   */
   public void engineChanged(boolean answers) {
     if (!answers)
       own.replaceAll(
@@ -95,7 +100,7 @@ public final class DataPlaneController {
                   ? new RoutePlanner.Own(SERVING_LAST_RESORT, seen.address())
                   : seen);
     changed();
-    // An engine that starts may have remade its bridges and its rules.
+    // A restarted engine may have recreated its bridges and firewall rules.
     if (answers && obstacle.isEmpty() && orders.hasPosition())
       context.runOnContext(turn -> programming.repair());
   }
@@ -105,8 +110,7 @@ public final class DataPlaneController {
   }
 
   /**
-   * Gives the MTU of networks that have none of their own, once the kernel holds the networks that
-   * are assigned now.
+   * Completes once the kernel holds the currently assigned networks. Gives the default MTU, for networks that set none.
    */
   public Future<Integer> settled() {
     if (!obstacle.isEmpty())
@@ -117,7 +121,9 @@ public final class DataPlaneController {
     return programming.settled().map(done -> programming.state().mtu());
   }
 
-  /** Adds what it knows of the node. */
+  /**
+   * Adds networks, routes, blocked paths and network facts to the node's status.
+   */
   public void describe(NodeStatus.Builder status) {
     KernelReconciler.Wanted applied = programming.applied();
     applied.layout().bridges().stream()
@@ -137,19 +143,25 @@ public final class DataPlaneController {
         kernelIngress && programming.state().passable() && facts.getNetworkObstacle().isEmpty());
   }
 
-  /** Whether the kernel holds nothing of the cluster's. */
+  /**
+   * Whether the kernel holds none of the cluster's devices or rules.
+   */
   public boolean bare() {
     return !obstacle.isEmpty() || !orders.hasPosition() || (programming.bare() && keepAlive.bare());
   }
 
-  /** The proxy has opened or closed a port, or something else calls for another look. */
+  /**
+   * Schedules a reconciliation, for example after the proxy has opened or closed a port.
+   */
   public void changed() {
     if (due) return;
     due = true;
     context.runOnContext(turn -> route());
   }
 
-  /** The kernel and the name server's process go on as they are. */
+  /**
+   * Leaves the kernel's state and the DNS process in place, so running tasks keep their network.
+   */
   public void close() {
     closed = true;
     names.close();
@@ -166,7 +178,7 @@ public final class DataPlaneController {
     due = false;
     own.keySet()
         .retainAll(orders.getTasksList().stream().map(TaskAssignment::getId).collect(toSet()));
-    // With a copy, since the names are worked out on another thread.
+    // Pass a copy, since the DNS table is built on another thread.
     var routing = new RoutePlanner(nodeId, orders, Map.copyOf(own), obstacle.isEmpty());
     Map<String, TaskBackend> destinations = routing.destinations();
     Set<String> listed =

@@ -17,11 +17,9 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.LongStream;
 
 /**
- * Tests that a task's question would get through the host's firewall to the name server.
+ * Tests whether a task's DNS query would get through the host's firewall to the DNS server.
  *
- * <p>A datagram from the host itself would come in on loopback, which firewalls trust. So this one
- * is wrapped for the network's tunnel, and comes out on its bridge as a task's does. A socket that
- * is connected to its sender takes it in the name server's place, and nothing is sent back.
+ * <p>A datagram from the host itself would arrive on loopback, which firewalls trust. So the probe is wrapped in VXLAN and comes out on the network's bridge, as a task's query does. A socket connected to the probe's source address receives it instead of the DNS server, and nothing is sent back.
  */
 final class DnsPortProbe {
   private static final Duration PATIENCE = Duration.ofSeconds(1);
@@ -38,11 +36,13 @@ final class DnsPortProbe {
 
   private DnsPortProbe() {}
 
-  /** Blocks. False too if the datagram never reached the bridge, which proves nothing. */
+  /**
+   * Blocks. Also false if the datagram never reached the bridge, since that proves nothing.
+   */
   static boolean blocked(NetworkLayout.Bridge bridge) throws IOException {
     long gateway = Subnet.address(bridge.gateway()).orElseThrow();
     Subnet subnet = Subnet.ofRange(bridge.gateway() + "/" + bridge.prefix());
-    // The kernel drops a packet that claims one of the host's own addresses.
+    // Use another source address, since the kernel drops packets that claim one of the host's.
     long source =
         LongStream.iterate(
                 subnet.first() + subnet.hostCount(), subnet::hosts, address -> address - 1)
@@ -74,7 +74,9 @@ final class DnsPortProbe {
     }
   }
 
-  /** VXLAN, Ethernet, IPv4 and UDP headers, and no more. */
+  /**
+   * Builds the probe: VXLAN, Ethernet, IPv4 and UDP headers, with no payload.
+   */
   private static byte[] frame(
       NetworkLayout.Bridge bridge, String sender, long source, long gateway) {
     ByteBuffer frame = ByteBuffer.allocate(OUTER_BYTES + IP_BYTES + UDP_BYTES);

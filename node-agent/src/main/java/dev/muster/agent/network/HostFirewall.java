@@ -9,8 +9,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps the rules that let a cluster's traffic through the engine's and the host's firewalls, in
- * iptables and in nftables. {@link FirewallTable} decides which are needed, and where.
+ * Maintains the rules that let a cluster's traffic through the engine's and the host's firewalls, in iptables and in nftables. {@link FirewallTable} decides which rules are needed, and where.
  */
 final class HostFirewall {
   private static final Logger LOG = LoggerFactory.getLogger(HostFirewall.class);
@@ -18,14 +17,15 @@ final class HostFirewall {
   private final String owner;
   private Set<String> complaints = Set.of();
 
-  /** The owner begins the comment on each rule. */
+  /**
+   * The owner is the prefix of each rule's comment, which identifies the cluster's rules.
+   */
   HostFirewall(String owner) {
     this.owner = owner;
   }
 
   /**
-   * Adds the rules, or removes them. Says whether it has found the engine's firewall, which must
-   * let redirected connections through if the kernel is to carry published ports.
+   * Adds or removes the rules. Returns whether the engine's firewall was found: the kernel can carry published ports only if that firewall lets redirected connections through.
    */
   boolean keep(boolean open) throws IOException {
     if (NetworkTools.find("iptables").isEmpty()) return keepInNftables(open, true);
@@ -33,7 +33,7 @@ final class HostFirewall {
     try {
       filter = IptablesEditor.read();
     } catch (IOException e) {
-      // The operator has written a table of that name with nft.
+      // The operator wrote the filter table with nft, and iptables cannot read it.
       if (String.valueOf(e.getMessage()).contains("incompatible"))
         return keepInNftables(open, false);
       throw e;
@@ -43,7 +43,9 @@ final class HostFirewall {
     return engineUsesNftables || filter.isEngines();
   }
 
-  /** A table that cannot be edited may block nothing, so it does not stop the node's networks. */
+  /**
+   * Only logs errors: a table that cannot be edited may block nothing, so networks can go ahead.
+   */
   private boolean keepInNftables(boolean open, boolean withIptables) {
     Set<String> found = new HashSet<>();
     List<NftablesEditor> tables = List.of();

@@ -35,14 +35,14 @@ final class IptablesEditor {
 
   static void apply(List<Edit> edits, String owner) throws IOException {
     for (Edit edit : edits) {
-      // None of Muster's own words has a space in it.
+      // Splitting is safe: no argument of Muster's rules contains a space.
       NetworkTools.run("", ("iptables --wait " + command(edit, owner)).split(" "));
     }
   }
 
   static FirewallTable parse(String listing) {
     List<String> lines = listing.lines().toList();
-    // An engine that has changed to nftables leaves DOCKER-USER behind, but not its own jumps.
+    // An engine that has switched to nftables leaves DOCKER-USER behind, but not its own jumps.
     boolean engine =
         lines.contains("-A FORWARD -j DOCKER-USER")
             && (lines.contains("-A FORWARD -j DOCKER-FORWARD")
@@ -89,7 +89,7 @@ final class IptablesEditor {
     return switch (chain) {
       case "INPUT" -> Role.INPUT;
       case "OUTPUT" -> Role.OUTPUT;
-      // The engine's rules lead the chain, and accept what stays on a bridge.
+      // The engine's rules come first in this chain, and accept traffic within a bridge.
       case "FORWARD" -> engine ? Role.NONE : Role.FORWARD;
       case "DOCKER-USER" -> engine ? Role.BEFORE_ENGINE : Role.NONE;
       default -> Role.NONE;

@@ -10,19 +10,17 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps the {@link KeepAliveRules} in the kernel for as long as some task drains. They are apart
- * from the other rules, which they would slow down and which older kernels must still take. Use it
- * from one event loop.
+ * Installs the {@link KeepAliveRules} in the kernel while any task drains. They have their own table, because they would slow down the main ruleset and make older kernels reject it. Use it from one event loop.
  */
 final class KeepAliveDrain {
   private static final Logger LOG = LoggerFactory.getLogger(KeepAliveDrain.class);
-  // A task with no connection to wait for is gone sooner, and then costs no rules.
+  // A task without open connections stops within this delay, and so never needs the rules.
   private static final Duration DELAY = Duration.ofSeconds(1);
 
   private final Context context;
   private String table = "";
   private Set<String> wanted = Set.of();
-  // Unknown at first, since the last agent may have ended during a drain.
+  // Null at first, since the previous agent may have left rules from a drain.
   private @Nullable Set<String> applied;
   private boolean busy;
   private boolean warned;
@@ -32,14 +30,18 @@ final class KeepAliveDrain {
     this.context = context;
   }
 
-  /** Takes the addresses of the tasks that clients should leave. */
+  /**
+   * Sets the addresses of the draining tasks.
+   */
   void want(String clusterId, Set<String> draining) {
     table = "muster_" + clusterId + "_drain";
     wanted = draining;
     catchUp();
   }
 
-  /** Whether the kernel holds none of its rules. */
+  /**
+   * Whether the kernel holds none of these rules.
+   */
   boolean bare() {
     return !busy && wanted.isEmpty();
   }
@@ -82,7 +84,7 @@ final class KeepAliveDrain {
   private void warn(Throwable cause) {
     if (warned) return;
     warned = true;
-    // nft repeats its complaint for every rule.
+    // Truncated, because nft repeats its error for every rule.
     LOG.warn(
         "Cannot ask keep-alive clients to leave draining tasks, which takes Linux 5.16 and"
             + " nftables 1.0.1: {}",

@@ -6,24 +6,26 @@ import dev.muster.rules.OverlayConstants;
 import java.io.IOException;
 
 /**
- * The host's kernel, as far as it carries one cluster's networks. Every method blocks, and one runs
- * at a time.
+ * Programs one cluster's networks into the host's kernel. Every method blocks, and only one may run at a time.
  */
 public interface KernelNetwork {
   /**
-   * What it holds now.
+   * What was found on the host when a layout was applied.
    *
-   * @param mtu of the bridges whose networks have none of their own
-   * @param passable whether the engine's firewall can be told to let published ports through. If
-   *     not, they are left to the proxy.
+   * @param mtu the default for networks that set none
+   * @param passable whether the engine's firewall can be opened for published ports. If not, the proxy carries them.
    */
   record State(HostRoutes routes, int mtu, boolean passable) {
     static final State UNKNOWN = new State(HostRoutes.NONE, OverlayConstants.USUAL_MTU, true);
   }
 
-  /** Why it cannot be programmed; empty if it can. */
+  /**
+   * Why the kernel cannot be programmed; empty if it can.
+   */
   String obstacle();
 
-  /** Does only what differs from the last layout, unless it is to look for damage too. */
+  /**
+   * Applies what differs from the last layout. A repair also restores what others have changed.
+   */
   State apply(NetworkLayout layout, boolean repair) throws IOException;
 }

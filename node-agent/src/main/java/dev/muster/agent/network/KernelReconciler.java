@@ -19,18 +19,19 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps the kernel and the name server up with the latest layout. Changes made during one pass
- * share the next.
+ * Applies the latest network layout to the kernel, and has the DNS server listen on its gateway addresses. One pass runs at a time, and changes made meanwhile are merged into the next.
  */
 final class KernelReconciler {
   private static final Logger LOG = LoggerFactory.getLogger(KernelReconciler.class);
-  // Something else may flush the firewall or delete a device.
+  // Repair periodically, since another program may flush the firewall or delete a device.
   private static final Duration REPAIR = Duration.ofSeconds(10);
   private static final Duration RETRY = Duration.ofMillis(500);
-  // One failure may be a race with the engine, which makes devices too.
+  // Report only repeated failures: one may be a race with the engine, which also makes devices.
   private static final int FAILURES_TO_TELL = 3;
 
-  /** A layout, with the fingerprints of the directory's entries that it follows. */
+  /**
+   * A layout, with the fingerprints of the directory entries that it was computed from.
+   */
   record Wanted(NetworkLayout layout, Map<String, Long> fingerprints) {}
 
   private final Context context;
@@ -66,7 +67,9 @@ final class KernelReconciler {
     pass();
   }
 
-  /** Completes once what is wanted now is applied, and fails if that keeps failing. */
+  /**
+   * Completes once the current layout is applied, and fails if applying it keeps failing.
+   */
   Future<Void> settled() {
     Promise<Void> settled = Promise.promise();
     waiting.add(settled);
@@ -78,7 +81,9 @@ final class KernelReconciler {
     return applied;
   }
 
-  /** Whether it has looked at the kernel, and found or left nothing of the cluster's there. */
+  /**
+   * Whether a pass has succeeded and left none of the cluster's devices or rules in the kernel.
+   */
   boolean bare() {
     return passed && !busy && applied.layout().equals(NetworkLayout.EMPTY);
   }
@@ -87,7 +92,9 @@ final class KernelReconciler {
     return state;
   }
 
-  /** Why it keeps failing; empty if it does not. */
+  /**
+   * The latest error, if passes keep failing; otherwise empty.
+   */
   String failure() {
     return failure;
   }

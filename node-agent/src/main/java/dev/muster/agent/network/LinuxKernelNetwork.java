@@ -26,7 +26,9 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Programs Linux through ip, bridge and nft. What it has made stays when the agent ends. */
+/**
+ * Programs Linux through ip, bridge and nft. The devices and rules stay when the agent exits.
+ */
 public final class LinuxKernelNetwork implements KernelNetwork {
   private static final Logger LOG = LoggerFactory.getLogger(LinuxKernelNetwork.class);
   private static final String EVERYONE = "00:00:00:00:00:00";
@@ -41,7 +43,9 @@ public final class LinuxKernelNetwork implements KernelNetwork {
   private State state = State.UNKNOWN;
   private boolean passable = true;
 
-  /** The address is the one that the other nodes know this one by. */
+  /**
+   * The address is the one at which the other nodes reach this node.
+   */
   public LinuxKernelNetwork(String clusterId, String address) {
     this.clusterId = clusterId;
     this.address = address;
@@ -49,7 +53,9 @@ public final class LinuxKernelNetwork implements KernelNetwork {
     passage = new HostFirewall(table);
   }
 
-  /** Has the kernel check a ruleset with all that a real one uses, and make one tunnel. */
+  /**
+   * Tests the host by creating a tunnel and having the kernel check a full sample ruleset.
+   */
   @Override
   public String obstacle() {
     if (!System.getProperty("os.name").equals("Linux")) return "the agent does not run on Linux";
@@ -104,7 +110,7 @@ public final class LinuxKernelNetwork implements KernelNetwork {
   public State apply(NetworkLayout layout, boolean repair) throws IOException {
     if (repair || layout.bridges().isEmpty() != applied.bridges().isEmpty())
       passable = passage.keep(!layout.bridges().isEmpty());
-    // The rules come before the devices: they keep a new bridge's virtual IPs from the other hosts.
+    // Rules go before devices, because they hide a new bridge's virtual IPs from other hosts.
     String wanted =
         NftablesRuleset.of(
             table,
@@ -118,9 +124,7 @@ public final class LinuxKernelNetwork implements KernelNetwork {
   }
 
   /**
-   * Marks the bridge of one of the cluster's networks, so that it goes once it is not wanted. An
-   * engine that starts makes a missing bridge anew, without the mark, and never deletes it. Any
-   * thread may call this.
+   * Labels a network's bridge as the cluster's, so that it is deleted once unused. A starting engine recreates a missing bridge without the label, and never deletes it. Any thread may call this.
    */
   public void claim(String bridge, String network) {
     try {
@@ -187,8 +191,8 @@ public final class LinuxKernelNetwork implements KernelNetwork {
 
   private static List<NetworkDevice> links(NetworkLayout layout) throws IOException {
     Map<String, Set<String>> peers = layout.bridges().isEmpty() ? Map.of() : peers();
-    // Only one of the two tells aliases, and only the other addresses. With -details, Ubuntu's ip
-    // prints broken JSON for tunnels.
+    // Only "ip link" prints aliases, and only "ip address" prints addresses. With -details,
+    // Ubuntu's ip prints broken JSON for tunnels.
     Map<String, JsonObject> addresses =
         objects(NetworkTools.run("", "ip", "-json", "-4", "address", "show"))
             .filter(link -> link.containsKey("ifname"))

@@ -15,7 +15,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
-/** Runs the host's own network tools. No shell is involved. */
+/**
+ * Finds and runs the host's network tools, such as ip and nft, without a shell.
+ */
 public final class NetworkTools {
   private static final Duration DEADLINE = Duration.ofSeconds(30);
   // A user's PATH often lacks these.
@@ -32,7 +34,9 @@ public final class NetworkTools {
         .findFirst();
   }
 
-  /** Gives what it printed, or throws with what it complained of. */
+  /**
+   * Runs a command and returns its output. If it fails, throws with its error output.
+   */
   @CanIgnoreReturnValue
   static String run(String input, String... words) throws IOException {
     List<String> command = new ArrayList<>(List.of(words));
@@ -47,8 +51,8 @@ public final class NetworkTools {
             .onExit()
             .orTimeout(DEADLINE.toSeconds(), TimeUnit.SECONDS)
             .exceptionally(late -> process.destroyForcibly());
-    // A batch can complain of every line, and would block on a full pipe before it had read them
-    // all.
+    // Read errors on another thread. A batch can print one for every line, and would block on a
+    // full pipe before it had read all its input.
     CompletableFuture<String> complaints =
         CompletableFuture.supplyAsync(
             () -> text(process.getErrorStream()),
@@ -56,7 +60,7 @@ public final class NetworkTools {
     try (OutputStream in = process.getOutputStream()) {
       in.write(input.getBytes(StandardCharsets.UTF_8));
     } catch (IOException endedEarly) {
-      // Its exit code tells.
+      // The exit code reports the failure.
     }
     String output = text(process.getInputStream());
     if (process.onExit().join().exitValue() == 0) return output;

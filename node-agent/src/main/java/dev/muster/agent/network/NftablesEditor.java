@@ -26,11 +26,9 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Reads and edits a table that another program keeps in nftables. All commands are JSON, so that
- * the operator's names stay names.
+ * Reads and edits another program's nftables table. All commands are JSON, so that the operator's table and chain names are never parsed as syntax.
  *
- * @param shared whether iptables keeps chains in this table. It stops working on a table in which
- *     nft has changed one of those.
+ * @param shared whether iptables keeps chains in this table. iptables stops working on the table if nft changes one of those chains.
  */
 record NftablesEditor(String family, String name, boolean shared) {
   private static final String ENGINES_TABLE = "docker-bridges";
@@ -40,8 +38,7 @@ record NftablesEditor(String family, String name, boolean shared) {
       Set.of("l4proto", "nfproto", "pkttype", "protocol");
 
   /**
-   * The tables that filter IPv4. Firewalld's is not among them: it accepts redirected connections
-   * and the engine's bridges by itself, and its current releases let no other program edit it.
+   * The tables that filter IPv4, except firewalld's. Firewalld accepts redirected connections and the engine's bridges by itself, and its current releases let no other program edit its table.
    */
   static List<NftablesEditor> tables(boolean withIptables) throws IOException {
     return tables(run(command("list", "chains", new JsonObject())), withIptables);
@@ -69,7 +66,9 @@ record NftablesEditor(String family, String name, boolean shared) {
     return parse(run(command("list", "table", JsonObject.of("family", family, "name", name))));
   }
 
-  /** In one transaction. */
+  /**
+   * Applies the edits in one transaction.
+   */
   void apply(List<Edit> edits, String owner) throws IOException {
     if (!edits.isEmpty())
       run(edits.stream().map(edit -> command(edit, owner)).toArray(JsonObject[]::new));
@@ -187,7 +186,9 @@ record NftablesEditor(String family, String name, boolean shared) {
     };
   }
 
-  /** Whether it looks at no more than the kind of packet. */
+  /**
+   * Whether the statement matches on nothing but the kind of packet, such as its protocol.
+   */
   private static boolean general(JsonObject statement) {
     if (!(statement.getValue("match") instanceof JsonObject match)) return true;
     if (!(match.getValue("left") instanceof JsonObject left)) return false;
@@ -197,7 +198,9 @@ record NftablesEditor(String family, String name, boolean shared) {
             && KINDS_OF_PACKET.contains(payload.getString("field", ""));
   }
 
-  /** Without the elements of sets, of which a block list can have millions. */
+  /**
+   * Runs nft. The output omits the elements of sets, since a block list can have millions.
+   */
   @CanIgnoreReturnValue
   private static String run(JsonObject... commands) throws IOException {
     return NetworkTools.run(

@@ -1,6 +1,5 @@
 /**
- * Networks across hosts: which tasks get traffic, the names that lead to them, and the kernel that
- * carries it.
+ * Applies overlay networks, virtual IPs and published ports to the host's kernel and firewall, and keeps the proxy and the DNS server in step. The {@code plan} package makes the decisions.
  */
 @NullMarked
 package dev.muster.agent.network;

@@ -15,8 +15,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * The commands that turn the host's devices into those of a layout. Applied twice, the second time
- * there are none.
+ * Computes the ip and bridge commands that turn the host's devices into those of a layout. Devices that already match need no commands.
  */
 public final class DeviceCommands {
 
@@ -31,7 +30,7 @@ public final class DeviceCommands {
   private final List<String> bridge = new ArrayList<>();
 
   /**
-   * The address is the node's own. Behind NAT no device has it, and the kernel picks the source.
+   * The address is the node's own, and the tunnels' source. Behind NAT no device has that address, and the kernel picks the source.
    */
   public DeviceCommands(
       String clusterId, String address, List<NetworkDevice> found, NetworkLayout layout) {
@@ -54,7 +53,9 @@ public final class DeviceCommands {
     }
   }
 
-  /** What marks a device as the cluster's. */
+  /**
+   * The device alias that labels a device as the cluster's.
+   */
   public static String alias(String clusterId, String network) {
     return "muster:" + clusterId + ":" + (ResourceNames.valid(network) ? network : "");
   }
@@ -64,17 +65,23 @@ public final class DeviceCommands {
     return ip;
   }
 
-  /** Lines for "bridge -batch", to follow those. */
+  /**
+   * Lines for "bridge -batch", to run after those for ip.
+   */
   public List<String> forBridge() {
     return bridge;
   }
 
-  /** For a network that has none of its own. */
+  /**
+   * The default MTU, for a network that sets none.
+   */
   public int mtu() {
     return mtu;
   }
 
-  /** The ranges that the host's other devices are on. */
+  /**
+   * The subnets of the host's devices that are not the cluster's.
+   */
   public List<String> foreignSubnets() {
     return links.values().stream()
         .filter(link -> !ours(link) && !link.name().equals("lo"))
@@ -85,18 +92,20 @@ public final class DeviceCommands {
         .toList();
   }
 
-  /** Lines for "bridge -batch" that may fail: a container's device can go at any moment. */
+  /**
+   * Lines for "bridge -batch" that may fail, since a container's device can vanish at any time.
+   */
   public List<String> forTasks(NetworkLayout layout, NetworkLayout before) {
     List<String> lines = new ArrayList<>();
     Map<Integer, Map<String, String>> known =
         before.bridges().stream()
             .collect(toMap(NetworkLayout.Bridge::vni, NetworkLayout.Bridge::tenants));
     for (NetworkLayout.Bridge one : layout.bridges()) {
-      // A task that calls its own service may be sent to itself.
+      // Hairpin mode, because a task that calls its own service may be sent to itself.
       links.values().stream()
           .filter(link -> link.master().equals(one.name()) && !link.name().equals(one.tunnel()))
           .forEach(link -> lines.add("link set dev " + link.name() + " hairpin on"));
-      // The address's last tenant may have been on another node.
+      // Forget where a reused address was: its previous task may have been on another node.
       one.tenants()
           .forEach(
               (address, task) -> {
@@ -117,7 +126,7 @@ public final class DeviceCommands {
   }
 
   /**
-   * The engine is told to use it, and leaves it alone; after a reboot, the engine may have made it.
+   * The engine uses this bridge without managing it, but may have created it after a reboot.
    */
   private void addBridge(NetworkLayout.Bridge wanted) {
     String name = wanted.name();
@@ -147,7 +156,7 @@ public final class DeviceCommands {
   private void addTunnel(NetworkLayout.Bridge wanted) {
     String name = wanted.tunnel();
     int size = wanted.mtu() == 0 ? mtu : wanted.mtu();
-    // Its source cannot be changed, nor read back everywhere.
+    // Keep the source in the alias: it cannot be changed, and not every host can read it back.
     String alias = alias(wanted) + "@" + source;
     Optional<NetworkDevice> found = Optional.ofNullable(links.get(name));
     Optional<NetworkDevice> usable = found.filter(link -> link.alias().equals(alias));

@@ -9,11 +9,10 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * The cluster's names, as each task may see them: only those on its own networks. It is plain data,
- * so that the name server's own process can read it without loading the protocol's classes.
+ * The cluster's DNS names. Each task sees only the names on its own networks. The table is plain data, so that the DNS process can read it without loading the protobuf classes.
  *
- * @param subnets by network, for those that this node has joined
- * @param askers by address
+ * @param subnets by network, for the networks that this node has joined
+ * @param askers the tasks that may send queries, by address
  * @param names by network, then by name in lower case
  */
 public record DnsTable(
@@ -23,14 +22,16 @@ public record DnsTable(
     implements Serializable {
   public static final DnsTable EMPTY = new DnsTable(Map.of(), Map.of(), Map.of());
 
-  /** What comes before a service's name to ask for its tasks' own addresses. */
+  /**
+   * The prefix that makes a service's name resolve to its tasks' own addresses.
+   */
   public static final String TASKS = "tasks.";
 
   /**
-   * A task that asks.
+   * A task as a DNS client.
    *
-   * @param checking its container runs, and has yet to pass its health check
-   * @param networks those that it is on, the one that it asks from first
+   * @param checking whether its container runs but has yet to pass its health check
+   * @param networks the task's networks, starting with the one that the query comes from
    */
   public record Asker(
       String task,
@@ -41,7 +42,9 @@ public record DnsTable(
       boolean mayLookOutside)
       implements Serializable {}
 
-  /** What one name stands for: addresses that take traffic, and tasks that are on their way. */
+  /**
+   * What a name resolves to: addresses that take traffic, and those of tasks still starting.
+   */
   public record Addresses(List<String> ready, List<String> starting) implements Serializable {}
 
   /** Empty if no task has that address. */
@@ -50,15 +53,11 @@ public record DnsTable(
   }
 
   /**
-   * Empty if the name is not the cluster's, as far as the asker can tell. It may have no address
-   * just now.
+   * Resolves a name for a client. Empty if the client's networks have no such name; an empty list if the name has no address just now.
    *
-   * <p>Tasks that are still starting are hidden from clients and shown to peers, which could
-   * otherwise wait for each other for ever. A task's peers are its service's other replicas and,
-   * under {@link #TASKS}, any task that is itself waiting for its health check.
+   * <p>Starting tasks are shown only to their peers, which could otherwise wait for each other for ever. A task's peers are its service's other replicas and, under {@link #TASKS}, any task that is itself waiting for its health check.
    *
-   * @param askedWhileChecking the asker has been such a peer for this name. Its health check may
-   *     rest on the answer, so the first of two peers to pass goes on seeing the other.
+   * @param askedWhileChecking the client asked for this name before it passed its health check. The check may depend on the answer, so the first of two peers to pass still sees the other.
    */
   public Optional<List<String>> addresses(Asker asker, String name, boolean askedWhileChecking) {
     String wanted = name.toLowerCase(Locale.ROOT);
@@ -84,7 +83,9 @@ public record DnsTable(
             subnet -> Subnet.address(address).filter(Subnet.parse(subnet)::contains).isPresent());
   }
 
-  /** For an address that it {@link #covers}. */
+  /**
+   * The reverse lookup of an address that the table {@link #covers}.
+   */
   public Optional<String> name(String address) {
     return asker(address).map(task -> task.task() + "." + task.networks().get(0));
   }

@@ -13,7 +13,9 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** Works a node's {@link DnsTable} out from the directory. */
+/**
+ * Builds a node's {@link DnsTable} from the directory.
+ */
 final class DnsTableBuilder {
   private final RoutePlanner routing;
   private final Map<String, NetworkAssignment> joined;
@@ -75,7 +77,9 @@ final class DnsTableBuilder {
     }
   }
 
-  /** Several services may share an alias, and several tasks a host name. */
+  /**
+   * Merges addresses, since several services may share an alias, and several tasks a host name.
+   */
   private void add(String network, String name, DnsTable.Addresses addresses) {
     for (String spelling : List.of(name, name + "." + network))
       names

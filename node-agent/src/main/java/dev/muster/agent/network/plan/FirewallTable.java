@@ -12,24 +12,30 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * One table of the host's or the engine's firewall, and the edits that let a cluster's traffic
- * through it. A packet must pass every table, so Muster cannot accept it from a table of its own.
+ * One table of the host's or the engine's firewall, and the edits that let a cluster's traffic through it. A packet must pass every table, so accepting it in Muster's own table is not enough.
  *
- * <p>Forwarded traffic is accepted just ahead of the table's default refusal, so that the
- * operator's own rules for an address, a port or a device still count.
+ * <p>Forwarded traffic is accepted just before the table's default drop or reject, so that the operator's own rules for an address, a port or a device still apply.
  */
 public final class FirewallTable {
-  /** How the names of all clusters' tables begin, and the comments on their rules in others. */
+  /**
+   * The prefix of every cluster's table names, and of the comments on its rules in other tables.
+   */
   public static final String PREFIX = "muster_";
 
-  /** One kind of traffic that Muster accepts. Its own table still keeps the networks apart. */
+  /**
+   * A kind of traffic that Muster adds an accept rule for. Its own table still isolates networks.
+   */
   public enum Opening {
     /** Connections to published ports and virtual IPs. */
     REDIRECTED(""),
-    /** Tasks' questions to the name server. */
+    /**
+     * Tasks' DNS queries.
+     */
     NAMES("-names"),
     BETWEEN_TASKS("-tasks"),
-    /** The proxy's connections, and the name server's answers. */
+    /**
+     * The proxy's connections, and the DNS server's answers.
+     */
     HOST_TO_TASKS("-host");
 
     private final String suffix;
@@ -38,7 +44,9 @@ public final class FirewallTable {
       this.suffix = suffix;
     }
 
-    /** What tells this cluster's rule from all others. */
+    /**
+     * The comment that identifies this cluster's rule for this traffic.
+     */
     public String comment(String owner) {
       return owner + suffix;
     }
@@ -51,17 +59,27 @@ public final class FirewallTable {
     OUTPUT,
     /** DOCKER-USER, which the engine's iptables rules consult first. */
     BEFORE_ENGINE,
-    /** Where the engine's nftables backend drops all that it has not published itself. */
+    /**
+     * The chain in which the engine's nftables backend drops all that it has not published.
+     */
     ENGINE,
-    /** Only those that another chain sends it. */
+    /**
+     * Only the packets that another chain sends to this one.
+     */
     NONE
   }
 
-  /** What a rule does, as far as the place of an opening depends on it. */
+  /**
+   * What a rule does, as far as that decides where Muster's accept rules go.
+   */
   public enum Effect {
-    /** It decides for some addresses, ports, devices or states, or is not understood. */
+    /**
+     * The rule decides for some addresses, ports, devices or states, or is not understood.
+     */
     SPECIFIC,
-    /** It counts or logs, or picks the manner of a refusal by protocol or rate. */
+    /**
+     * The rule counts or logs, or chooses how to reject by protocol or rate.
+     */
     GENERAL,
     REFUSES_ALL,
     RETURNS_ALL,
@@ -69,10 +87,10 @@ public final class FirewallTable {
   }
 
   /**
-   * A rule of anyone's.
+   * An existing rule, whether Muster's or not.
    *
-   * @param id what names it in a deletion
-   * @param target the chain that it jumps to, or empty
+   * @param id identifies the rule in a deletion
+   * @param target the chain that the rule jumps to, or empty
    */
   public record Rule(String id, String comment, Effect effect, String target) {
     boolean foreign() {
@@ -87,13 +105,17 @@ public final class FirewallTable {
     }
   }
 
-  /** One step. In their order, they never leave a chain without an opening that worked. */
+  /**
+   * One change. Applied in order, edits never interrupt traffic that was accepted before.
+   */
   public sealed interface Edit {}
 
   /** Removes one of the cluster's rules. */
   public record Delete(String chain, Rule rule) implements Edit {}
 
-  /** Adds a rule at an index from 0, which is ahead of the next rule or else at the end. */
+  /**
+   * Inserts an accept rule at a zero-based index: before the next rule, or else at the end.
+   */
   public record Insert(String chain, Opening opening, int index, Optional<Rule> next)
       implements Edit {}
 
@@ -103,13 +125,17 @@ public final class FirewallTable {
     found.forEach(chain -> chains.put(chain.name(), chain));
   }
 
-  /** Whether the engine filters its bridges here. */
+  /**
+   * Whether the engine filters its bridges in this table.
+   */
   public boolean isEngines() {
     return chains.values().stream()
         .anyMatch(chain -> chain.role() == Role.BEFORE_ENGINE || chain.role() == Role.ENGINE);
   }
 
-  /** Adds the owner's openings where they are needed, or else removes them all. */
+  /**
+   * The edits that add the owner's accept rules where they are needed, or else remove them all.
+   */
   public List<Edit> edits(String owner, boolean open) {
     Map<String, Set<Opening>> wanted = new HashMap<>();
     for (Chain chain : chains.values()) {
@@ -134,7 +160,7 @@ public final class FirewallTable {
     Optional<Rule> next = foreign.stream().skip(ahead).findFirst();
     int index = indexOfForeign(rules, ahead);
     int earliest = ahead == 0 ? 0 : indexOfForeign(rules, ahead - 1);
-    // A rule that someone puts ahead of the name server's is meant to come first.
+    // In an input chain, any position will do: a rule put ahead of the DNS rule is meant to win.
     List<Rule> inPlace = chain.role() == Role.INPUT ? rules : rules.subList(earliest, index);
     if (ours.size() == wanted.size()
         && inPlace.stream().map(Rule::comment).toList().containsAll(comments(owner, wanted)))
@@ -161,7 +187,9 @@ public final class FirewallTable {
     };
   }
 
-  /** How many of the chain's foreign rules come before its openings. */
+  /**
+   * How many of the chain's foreign (not Muster's) rules come before the accept rules.
+   */
   private int place(Chain chain) {
     if (chain.role() == Role.INPUT || chain.role() == Role.ENGINE) return 0;
     List<Rule> reached = reached(chain);
@@ -171,7 +199,9 @@ public final class FirewallTable {
     return place;
   }
 
-  /** Its foreign rules, up to the first that no packet gets past. */
+  /**
+   * The chain's foreign rules before the first one that no packet gets past.
+   */
   private List<Rule> reached(Chain chain) {
     return chain.foreign().stream()
         .takeWhile(
@@ -185,7 +215,9 @@ public final class FirewallTable {
     return chain.foreign().stream().skip(reached(chain).size()).findFirst();
   }
 
-  /** Follows a final jump into a chain that has specific rules of its own before it refuses. */
+  /**
+   * The chain to insert into. Follows a final jump to a chain with specific rules of its own.
+   */
   private Chain refusing(Chain chain) {
     return last(chain)
         .filter(rule -> !general(rule))
@@ -206,7 +238,9 @@ public final class FirewallTable {
     return rule.effect() == Effect.REFUSES_ALL || target(rule).filter(this::refuses).isPresent();
   }
 
-  /** The kernel allows no loops among jumps, and only a few levels. */
+  /**
+   * The recursion ends, because the kernel allows only a few levels of jumps and no loops.
+   */
   private boolean general(Rule rule) {
     return rule.effect() != Effect.SPECIFIC
         && target(rule).stream().flatMap(chain -> chain.foreign().stream()).allMatch(this::general);
@@ -220,7 +254,9 @@ public final class FirewallTable {
     return chain.role() == Role.FORWARD || chain.role() == Role.OUTPUT;
   }
 
-  /** The index of the foreign rule that has so many before it, or else the end. */
+  /**
+   * The index of the foreign rule that follows this many other foreign rules, or else the end.
+   */
   private static int indexOfForeign(List<Rule> rules, int before) {
     int left = before;
     for (int index = 0; index < rules.size(); index++) {

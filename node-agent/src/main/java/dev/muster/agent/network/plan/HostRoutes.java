@@ -6,16 +6,15 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * The ranges that a host reaches by other ways than the cluster's networks, such as a VPN.
+ * The address ranges that a host reaches outside the cluster's networks, for example over a VPN.
  *
- * @param binding those that no network can overlap: the ranges of its devices, and those routed by
- *     tables that come before a network's own route
- * @param others those that a network would take over
+ * @param binding ranges that no network can overlap: those of the host's devices, and those in routing tables that take precedence over a network's own route
+ * @param others ranges whose traffic an overlapping network would take over
  */
 public record HostRoutes(List<String> binding, List<String> others) {
   public static final HostRoutes NONE = new HostRoutes(List.of(), List.of());
 
-  // A wider route stands in for the default one, as the two halves of a VPN's do.
+  // A wider route is in effect a default route, like the two halves that a VPN installs.
   private static final int SHORTEST_PREFIX = 8;
   private static final int MOST = 256;
 
@@ -39,7 +38,9 @@ public record HostRoutes(List<String> binding, List<String> others) {
         binding, ranges(foreign.stream()).filter(range -> !binding.contains(range)).toList());
   }
 
-  /** The widest, of a table that may be a router's. */
+  /**
+   * Keeps only the widest ranges, since a host that is a router can have a huge table.
+   */
   private static Stream<String> ranges(Stream<Route> routes) {
     return routes
         .map(route -> Subnet.ofRange(route.destination()))

@@ -12,13 +12,9 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * The nftables table that moves keep-alive HTTP clients off draining tasks on the kernel path.
+ * Builds the nftables table that moves keep-alive HTTP clients off draining tasks, for traffic that the kernel carries rather than the proxy.
  *
- * <p>The kernel cannot hand a connection to another task, and closing it could cross a request on
- * its way. So the task's next response is made to say that the connection ends, and the client
- * opens a new one, which goes elsewhere. A rule can only overwrite bytes at a fixed place, so there
- * is one for each place where a header may begin. Only the first packet of a message to or from a
- * draining task passes through them.
+ * <p>The kernel cannot hand a connection to another task, and closing it could lose a request in flight. So the rules rewrite the task's next response to say that the connection ends, and the client opens a new one to another task. A rule can only overwrite bytes at a fixed offset, so there is one for each offset at which a header may begin. Only the first packet of a message to or from a draining task passes through those rules.
  */
 public final class KeepAliveRules {
   private static final String CLOSE = "Connection: close";
@@ -29,8 +25,8 @@ public final class KeepAliveRules {
   private static final int REGISTER_BYTES = 16;
   private static final List<String> METHODS =
       List.of("GET ", "HEAD", "POST", "PUT ", "PATC", "DELE", "OPTI");
-  // Bits of the connection's mark. They follow whose turn it is, so that a body which happens to
-  // look like HTTP is left alone.
+  // Bits of the connection's mark. They track whether a request or a response comes next, so that a
+  // body which happens to look like HTTP is left alone.
   private static final int ASKED = 0x200000;
   private static final int ANSWERED = 0x400000;
 
@@ -38,7 +34,9 @@ public final class KeepAliveRules {
 
   private KeepAliveRules() {}
 
-  /** One transaction, which replaces the table. With no address, it leaves none. */
+  /**
+   * One nft transaction that replaces the table, or deletes it if no task is draining.
+   */
   public static String of(String table, Set<String> draining) {
     var rules = new KeepAliveRules();
     // Adding a table first makes its deletion safe.
@@ -52,7 +50,9 @@ public final class KeepAliveRules {
     return rules.text.toString();
   }
 
-  /** Each changes one header and accepts the packet, or returns if it finds none. */
+  /**
+   * Each chain rewrites one header and accepts the packet, or returns if the header is absent.
+   */
   private void addHeaderChains() {
     headerChain(
         "connection",
@@ -85,11 +85,11 @@ public final class KeepAliveRules {
     chain(
         "response",
         "ct mark & " + ASKED + " == 0 accept",
-        // The answer itself follows an interim one.
+        // The final response is still to come after an interim one.
         "@ih,72,24 " + anyOf(Stream.of("100", "102", "103")) + " accept",
         mark(0, ASKED),
         "@ih,0,64 != " + anyOf(Stream.of("HTTP/1.0", "HTTP/1.1")) + " accept",
-        // An upgrade, or a login that is tied to the connection, needs it to stay open.
+        // An upgrade, or a login that is tied to the connection, needs the connection to stay open.
         match("HTTP/1.1 ".length(), "1") + "accept",
         "@ih,72,24 " + anyOf(Stream.of("401", "407")) + " accept",
         mark(ANSWERED, 0),
@@ -127,14 +127,13 @@ public final class KeepAliveRules {
   }
 
   private static String matchAnyCase(int at, String lowerCase) {
-    // A letter's cases differ in the one bit that a space has.
+    // Upper and lower case differ only in the bit that is set in a space.
     String caseBits = lowerCase.replaceAll("[^a-z]", "\0").replaceAll("[a-z]", " ");
     return payload(at, lowerCase) + " | " + hex(caseBits) + " == " + hex(lowerCase) + " ";
   }
 
   /**
-   * The kernel mends the checksum only for whole 16-bit words, so the known bytes on either side
-   * are written too where that takes them.
+   * The kernel updates the checksum only for whole 16-bit words, so the write is padded to whole words with the known bytes on either side.
    */
   private static String overwrite(int at, char before, String bytes, char after) {
     int start = at - at % 2;

@@ -6,9 +6,9 @@ import java.util.Set;
 /**
  * One of the host's network devices, as the kernel describes it.
  *
- * @param master the bridge that it is a port of, or empty
- * @param addresses its IPv4 ones, as in "10.48.0.1/21"
- * @param peers for a tunnel, where it sends what has no known place
+ * @param master the bridge that the device is a port of, or empty
+ * @param addresses its IPv4 addresses, as in "10.48.0.1/21"
+ * @param peers for a tunnel, the nodes to which it floods frames with an unknown destination
  */
 public record NetworkDevice(
     String name,

@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * All that the kernel should hold for one cluster. Every address in it is a well-formed IPv4 one.
+ * The bridges, tunnels and published ports that the kernel should hold for one cluster. Every address in it is a well-formed IPv4 address.
  *
  * @param nodes the addresses that may send into the cluster's tunnels
  */
@@ -17,20 +17,19 @@ public record NetworkLayout(List<Bridge> bridges, List<String> nodes, List<Publi
   public static final NetworkLayout EMPTY = new NetworkLayout(List.of(), List.of(), List.of());
 
   /**
-   * Set on the connections that Muster's rules have redirected, for the engine's rules to let
-   * through.
+   * The conntrack mark on connections that Muster's rules have redirected, by which the engine's firewall lets them through.
    */
   public static final String MARK = "0x100000";
 
   public static final String BRIDGE_PREFIX = "mub";
 
   /**
-   * This node's part of one network.
+   * This node's part of one overlay network.
    *
-   * @param mtu zero leaves it to the node
-   * @param peers the addresses of the other members' nodes
-   * @param virtualIps each with the addresses of the tasks that it leads to
-   * @param tenants by address, each task's id
+   * @param mtu zero for the node's default
+   * @param peers the addresses of the other nodes on the network
+   * @param virtualIps each virtual IP, with the addresses of the tasks behind it
+   * @param tenants the id of the task that holds each address
    * @param serving the ids of this node's own tasks that get traffic
    */
   public record Bridge(
@@ -53,10 +52,14 @@ public record NetworkLayout(List<Bridge> bridges, List<String> nodes, List<Publi
     }
   }
 
-  /** A published port, without a target, and where it leads. */
+  /**
+   * A published port, with its target unset, and the tasks behind it.
+   */
   public record Published(Port port, List<Backend> backends) {}
 
-  /** One task's end of a published port. */
+  /**
+   * Where one task receives a published port's traffic.
+   */
   public record Backend(String address, int port) {}
 
   public static String bridgeName(int vni) {
@@ -72,7 +75,7 @@ public record NetworkLayout(List<Bridge> bridges, List<String> nodes, List<Publi
   }
 
   /**
-   * It follows from the address, so that neighbours' caches stay right when the address is reused.
+   * Derives the MAC address from the IP address, so that ARP caches stay right when it is reused.
    */
   public static String hardwareAddress(String address) {
     byte[] number =
@@ -82,7 +85,9 @@ public record NetworkLayout(List<Bridge> bridges, List<String> nodes, List<Publi
     return "02:42:" + HexFormat.ofDelimiter(":").formatHex(number);
   }
 
-  /** A node on no network must still keep its containers out of the other nodes' tunnels. */
+  /**
+   * Even a node on no network needs rules, to keep its containers out of other nodes' tunnels.
+   */
   public boolean needsRules() {
     return !bridges.isEmpty() || nodes.size() > 1;
   }

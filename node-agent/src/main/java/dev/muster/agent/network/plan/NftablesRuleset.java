@@ -12,7 +12,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * A layout as one nftables transaction, which replaces the cluster's tables and touches no others.
+ * Renders a layout as one nftables transaction, which does the load balancing and isolates the networks. It replaces the cluster's tables and touches no others.
  */
 public final class NftablesRuleset {
   private static final String MARKED = "ct mark set ct mark | " + NetworkLayout.MARK;
@@ -63,7 +63,7 @@ public final class NftablesRuleset {
         "output",
         -105,
         () -> text.add("ip daddr != 127.0.0.0/8 fib daddr type local jump published"));
-    // Without this a task would answer its caller directly, from an address that was never called.
+    // Without masquerading, a task would reply directly, from an address its caller never called.
     hook(
         "leaving",
         "nat",
@@ -113,8 +113,7 @@ public final class NftablesRuleset {
   }
 
   /**
-   * A UDP client that keeps sending would stay with a task that is gone. In a zone that changes
-   * with the tasks, its next datagram is a new flow.
+   * Puts UDP flows in a conntrack zone that changes with the set of tasks, so the next datagram after a change is a new flow. Otherwise a client that keeps sending would stay with a task that is gone.
    */
   private void addZones() {
     bridges()
@@ -144,20 +143,21 @@ public final class NftablesRuleset {
                 .map(bridge -> Integer.toString(bridge.vni()))
                 .collect(joining(", ", "{ ", " }"))
             + " jump tunnel");
-    // A virtual IP with no task behind it is the host's own address, and must not lead to the host.
+    // A virtual IP is one of the host's addresses. With no task behind it, it must not reach the
+    // host.
     text.add("ip daddr @virtual meta l4proto tcp reject with tcp reset")
         .add("ip daddr @virtual reject");
   }
 
   private void addTunnelGuard() {
-    // The node tests its names this way.
+    // DnsPortProbe sends into the tunnel over loopback.
     text.add("iifname lo return").add("ip saddr != @nodes drop");
     CONTAINER_LINKS.forEach(
         link -> text.add("iifname " + link + " fib saddr . iif oif missing drop"));
   }
 
   private void addIsolation() {
-    // The engine would send it on under this node's address.
+    // Drop VXLAN packets from containers, which the engine would forward under this node's address.
     CONTAINER_LINKS.forEach(
         link ->
             text.add(TUNNEL + ">= " + OverlayConstants.FIRST_VNI + " iifname " + link + " drop"));
@@ -169,7 +169,9 @@ public final class NftablesRuleset {
     text.add("oifname @bridges ct status dnat accept").add("oifname @bridges drop");
   }
 
-  /** Every member has every virtual IP, so nobody may ask or tell another host about one. */
+  /**
+   * Every node on a network has all its virtual IPs, so ARP for them must not cross a tunnel.
+   */
   private void addBridging() {
     set("virtual", "ipv4_addr", virtualIps());
     hook(

@@ -29,15 +29,14 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * Where one node sends traffic. It goes by the directory, except for its own tasks, of which it
- * knows better and sooner, and also without a manager.
+ * Decides where one node sends traffic: the proxy's backends, the kernel's layout and the DNS table. It follows the directory, except for the node's own tasks, whose state the node knows sooner and without a manager.
  */
 public final class RoutePlanner {
   /**
-   * What the node sees of one of its own tasks.
+   * The state of one of the node's own tasks.
    *
-   * @param address one that the host can reach
-   * @param checking its container runs, and has yet to pass its health check
+   * @param address an address at which the host can reach the task
+   * @param checking whether its container runs but has yet to pass its health check
    */
   public record Own(Serving serving, String address, boolean checking) {
     public Own(Serving serving, String address) {
@@ -59,7 +58,9 @@ public final class RoutePlanner {
         .forEach(network -> joined.put(network.getSpec().getName(), network));
   }
 
-  /** Fills in what a gateway that has just started does not know yet. */
+  /**
+   * A gateway that has just started may not know which tasks serve. This fills in those states from the earlier assignments.
+   */
   public static Assignments informed(Assignments given, Assignments earlier) {
     Map<String, Serving> known =
         earlier.getDirectoryList().stream()
@@ -75,8 +76,7 @@ public final class RoutePlanner {
   }
 
   /**
-   * By task id. A task that it cannot reach is reached through that task's node, if no other
-   * serves.
+   * The proxy's backends, by task id. If none of a service's serving tasks can be reached directly, traffic goes to the published port on their nodes.
    */
   public Map<String, TaskBackend> destinations() {
     Map<String, TaskBackend> destinations = new LinkedHashMap<>();
@@ -102,7 +102,7 @@ public final class RoutePlanner {
   }
 
   /**
-   * Only for ports that the proxy holds, so that the kernel never takes another program's traffic.
+   * The kernel's layout. It includes only published ports that the proxy has bound, so that the kernel never takes another program's traffic.
    */
   public NetworkLayout layout(List<ListenerStatus> claimed) {
     Map<String, DirectoryEntry> entries =
@@ -128,7 +128,9 @@ public final class RoutePlanner {
     return new DnsTableBuilder(this, joined).build(orders.getDirectoryList());
   }
 
-  /** The addresses of the tasks that get no new traffic, where others of their service do. */
+  /**
+   * The addresses of the tasks that get no new traffic while others of their service do.
+   */
   public Set<String> draining() {
     return orders.getDirectoryList().stream()
         .filter(entry -> entry.getEndpointsList().stream().anyMatch(this::ready))
@@ -140,7 +142,9 @@ public final class RoutePlanner {
         .collect(toSet());
   }
 
-  /** Whether traffic to the task's service has somewhere else to go. */
+  /**
+   * Whether another task of the service can take this task's traffic.
+   */
   public boolean othersServe(String service, String taskId) {
     return orders.getDirectoryList().stream()
         .filter(entry -> entry.getService().equals(service))
@@ -153,12 +157,16 @@ public final class RoutePlanner {
     return serving(endpoint) == SERVING_YES;
   }
 
-  /** It gets no traffic yet, but its peers may look for it. */
+  /**
+   * Whether the task gets no traffic yet, but its peers may look it up.
+   */
   boolean starting(Endpoint endpoint) {
     return !ready(endpoint) && (endpoint.getStarting() || checking(endpoint));
   }
 
-  /** Known only of this node's own tasks, which are the ones that ask it for names. */
+  /**
+   * Whether the task awaits its health check. Known only for local tasks, the node's DNS clients.
+   */
   boolean checking(Endpoint endpoint) {
     Own seen = own.get(endpoint.getTaskId());
     return seen != null && seen.checking();
@@ -273,7 +281,9 @@ public final class RoutePlanner {
     return new TaskBackend(entry.getService(), endpoint.getNodeAddress(), routes, 0);
   }
 
-  /** Nodes name their own addresses, which end up in firewall rules. */
+  /**
+   * Nodes report their own addresses, so each is checked before it goes into a firewall rule.
+   */
   private static boolean valid(String address) {
     return Subnet.address(address).isPresent();
   }

@@ -1,5 +1,5 @@
 /**
- * What the kernel, the proxy and the name server should hold, decided from the node's assignments.
+ * Pure decisions, from a node's assignments, on what its kernel, proxy and DNS server hold.
  */
 @NullMarked
 package dev.muster.agent.network.plan;
