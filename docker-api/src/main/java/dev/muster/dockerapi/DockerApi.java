@@ -18,7 +18,9 @@ import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Leads each call to its route, or on to the engine. */
+/**
+ * Dispatches each Docker API request to its route, or else forwards it to the host's engine.
+ */
 public final class DockerApi implements ApiServer.Annex {
   static final String NO_ENGINE =
       "this port serves the cluster, and no engine. For containers, images and volumes, use"
@@ -28,7 +30,7 @@ public final class DockerApi implements ApiServer.Annex {
       Pattern.compile(
           "/(v\\d+\\.\\d+|_ping|version|info|events|swarm|services|tasks|nodes|networks|secrets|configs"
               + "|distribution|containers|images|volumes|exec|build|plugins|system|auth)(/.*)?");
-  // An engine that is in a swarm of its own must not answer these.
+  // Never forwarded: an engine that is in a swarm of its own would answer these paths.
   private static final Pattern OF_CLUSTER =
       Pattern.compile("/+(swarm|services|tasks|nodes|secrets|configs)(/.*)?");
   private static final Pattern INSPECTS =
@@ -47,7 +49,9 @@ public final class DockerApi implements ApiServer.Annex {
     return OF_DOCKER.matcher(String.valueOf(request.path())).matches();
   }
 
-  /** On the TLS port, where callers have roles and no engine is within their reach. */
+  /**
+   * Handles a request on the TLS port, where callers have roles and cannot reach an engine.
+   */
   @Override
   public void handle(HttpServerRequest request) {
     serve(
@@ -57,7 +61,9 @@ public final class DockerApi implements ApiServer.Annex {
         LeaderForwarding.NONE);
   }
 
-  /** On a socket, where whoever can connect is this caller. */
+  /**
+   * Handles a request on a Unix socket, where anyone who can connect acts as the given caller.
+   */
   void handle(
       HttpServerRequest request,
       CertificateIdentity caller,
@@ -128,7 +134,7 @@ public final class DockerApi implements ApiServer.Annex {
   private static Future<Void> passOn(DockerRequest call, Optional<EngineProxy> engine) {
     if (OF_CLUSTER.matcher(call.path()).matches()) throw ApiException.notFound("page not found");
     if (engine.isPresent()) return engine.get().forward(call);
-    // `docker inspect` tries each kind of object in turn, and goes on only after a 404.
+    // `docker inspect` tries each kind of object in turn, and continues only after a 404.
     throw new ApiException(
         INSPECTS.matcher(call.path()).matches() ? ErrorCode.NOT_FOUND : ErrorCode.UNIMPLEMENTED,
         NO_ENGINE);

@@ -14,22 +14,26 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 
-/** The calls that the gateway answers itself. */
+/**
+ * The Docker API routes that the gateway serves itself, instead of forwarding to the engine.
+ */
 final class DockerRouteTable {
   /**
-   * One call.
+   * One route and its handler.
    *
-   * @param name its operation's, in the API's reference
-   * @param path a group in it is the object that it names
+   * @param name the operation's name in Docker's API reference
+   * @param path a pattern whose group, if any, captures the object's id or name
    */
   record Route(
       String name, HttpMethod method, Pattern path, Function<RoutedRequest, Future<Void>> answer) {
-    /** On a socket. Those that share their answer with the engine must not all go to the leader. */
+    /**
+     * How to route a socket's request. Routes that involve this host's engine are served here.
+     */
     LeaderRequirement purpose() {
       if (name.startsWith("SystemPing") || name.equals("SystemVersion"))
         return LeaderRequirement.LOCAL;
       if (name.startsWith("Container")) return LeaderRequirement.LOCAL;
-      // Only a current view tells whether a network is the cluster's, and so where a change goes.
+      // Only a current view shows whether a network is the cluster's, and so where a change goes.
       if (name.startsWith("Network") || name.startsWith("System"))
         return LeaderRequirement.READ_HERE;
       return changes() ? LeaderRequirement.CHANGE : LeaderRequirement.READ;

@@ -27,15 +27,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The two sockets on which a manager serves Docker's API: one for the home's owner, and one for
- * tasks.
+ * Serves the Docker API on a manager's two Unix sockets: one for the owner of the home directory, and one for tasks.
  *
- * @param home the gateway's
- * @param engine as in DOCKER_HOST
+ * @param home the gateway's data directory
+ * @param engine the engine's address, in the form of DOCKER_HOST
  */
 public record DockerSocketServer(Path home, String engine) implements ApiExtension {
   private static final Logger LOG = LoggerFactory.getLogger(DockerSocketServer.class);
-  // A build sends every registry login in a header, and its arguments in the query.
+  // Large because a build sends every registry login in a header, and its arguments in the query.
   private static final int HEAD_BYTES = 1 << 20;
 
   @Override
@@ -44,7 +43,9 @@ public record DockerSocketServer(Path home, String engine) implements ApiExtensi
     return listen(gateway.vertx(), api, gateway.router(), gateway.localCaller()).map(api);
   }
 
-  /** The rest of the gateway is of use without them, so a failure is only logged. */
+  /**
+   * Opens both sockets. The gateway is useful without them, so a failure is only logged.
+   */
   private Future<?> listen(
       Vertx vertx, DockerApi api, LeaderRouter front, Function<String, X509Certificate> callers) {
     var host = new EngineProxy(vertx, engine);
@@ -62,7 +63,7 @@ public record DockerSocketServer(Path home, String engine) implements ApiExtensi
                             cause -> LOG.debug("A connection failed: {}", cause.toString())))
                 .requestHandler(handler(api, host, front, callers.apply(caller)))
                 .listen(SocketAddress.domainSocketAddress(path.toString()));
-    // Each is made where no one else can reach it, and moved into place once it has its mode.
+    // Each socket is bound in a private directory, and moved into place once its mode is set.
     Path owners = DockerSocketPaths.workshop(home).resolve("owner");
     Path tasks = DockerSocketPaths.workshop(home).resolve("tasks");
     return vertx
@@ -91,7 +92,7 @@ public record DockerSocketServer(Path home, String engine) implements ApiExtensi
     Files.setPosixFilePermissions(workshop, PosixFilePermissions.fromString("rwx------"));
     Files.deleteIfExists(owners);
     Files.deleteIfExists(tasks);
-    // Running tasks have this very folder mounted, so it is never made anew.
+    // Running tasks have this directory mounted, so it must never be recreated.
     return Files.setPosixFilePermissions(
         Files.createDirectories(DockerSocketPaths.folderOfTasks(home)),
         PosixFilePermissions.fromString("rwxr-xr-x"));
@@ -108,7 +109,9 @@ public record DockerSocketServer(Path home, String engine) implements ApiExtensi
     return Files.move(owners, DockerSocketPaths.ofOwner(home), StandardCopyOption.ATOMIC_MOVE);
   }
 
-  /** A task that is not root gets at the engine's socket by its group, and so at this one. */
+  /**
+   * Copies the group and mode of the engine's socket, by which non-root tasks get access.
+   */
   private void shareLikeEngine(Path socket) {
     if (!engine.startsWith("unix://")) return;
     try {

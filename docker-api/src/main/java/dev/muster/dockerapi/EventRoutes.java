@@ -17,7 +17,9 @@ import java.time.Instant;
 import java.util.Optional;
 import java.util.Set;
 
-/** The cluster's events and, on a socket, the engine's among them. */
+/**
+ * Serves `GET /events`: the cluster's events, merged on a socket with the engine's events.
+ */
 final class EventRoutes {
   private static final Set<String> OF_CLUSTER_ONLY = Set.of("service", "node", "secret", "config");
 
@@ -57,7 +59,7 @@ final class EventRoutes {
 
   static Future<Void> run(GatewayServices backend, RoutedRequest asked) {
     var events = new EventRoutes(backend, asked);
-    // Both sources listen before the client is told that it does.
+    // Subscribe to both sources before the client sees the response begin.
     return events.openEngine().compose(events::serve);
   }
 
@@ -86,7 +88,7 @@ final class EventRoutes {
                   fired -> local.onComplete(ended -> feed.end()));
       feed.closed().onComplete(closed -> backend.vertx().cancelTimer(timer));
     }
-    // A client that has lost the engine's events must find out, and ask again.
+    // If the engine's stream breaks, end the response so that the client notices and reconnects.
     if (engines.isPresent())
       local.onComplete(
           ended -> {
@@ -111,7 +113,9 @@ final class EventRoutes {
         .ifPresent(shape -> feed.write(shape.json().toBuffer().appendString("\n")));
   }
 
-  /** Line by line, so that no event of the cluster lands in the middle of one. */
+  /**
+   * Relays whole lines, so that no cluster event lands in the middle of an engine event.
+   */
   private static Future<Void> relay(HttpClientResponse response, StreamingResponse feed) {
     Promise<Void> ended = Promise.promise();
     RecordParser lines =

@@ -11,11 +11,15 @@ import java.security.cert.X509Certificate;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/** How a call on a socket gets to the leader. One on the TLS port has passed the front already. */
+/**
+ * Passes a request from a Unix socket through the {@link LeaderRouter}. Requests on the TLS port have already been routed, and use {@link #NONE}.
+ */
 interface LeaderForwarding {
   LeaderForwarding NONE = (call, body, purpose, local) -> local.get();
 
-  /** The result is the local answer's, and never comes if another is given. */
+  /**
+   * Completes with the local handler's result, or never if the call is forwarded or rejected.
+   */
   Future<Void> cross(
       DockerRequest call, String body, LeaderRequirement purpose, Supplier<Future<Void>> local);
 

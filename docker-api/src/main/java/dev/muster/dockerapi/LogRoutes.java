@@ -24,7 +24,9 @@ import io.vertx.core.Future;
 import io.vertx.core.buffer.Buffer;
 import java.util.Optional;
 
-/** A service's or a task's output, in the frames that Docker's clients take apart. */
+/**
+ * Serves a service's or a task's logs in Docker's multiplexed stream format.
+ */
 final class LogRoutes {
   private static final int STDOUT = 1;
   private static final int STDERR = 2;
@@ -84,8 +86,8 @@ final class LogRoutes {
   }
 
   private void send(LogLine line) {
-    // A client looks up the task of each line, so a word about the service goes by one of its
-    // tasks.
+    // Clients look up the task of each line, so a notice about the service is attributed to one of
+    // its tasks.
     Optional<TaskView> task =
         line.getTask().equals(service.name())
             ? view.tasksOf(service.name()).stream()
@@ -100,7 +102,9 @@ final class LogRoutes {
     }
   }
 
-  /** A global service that fits on no node has no task to speak for it. */
+  /**
+   * Reports why a global service fits on no node, since it has no task to carry the notice.
+   */
   private void explainAbsence() {
     new ServiceProblems(view, service)
         .ofGlobal()

@@ -10,8 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Calls that put a plain container on a network. The engine would take one of the cluster's for the
- * bridge of that name, and complain only of a lack of addresses.
+ * Rejects requests that attach a plain container to a cluster network, and forwards the rest. The engine would use the network's local bridge, and complain only of a lack of addresses.
  */
 record NetworkConnectRoutes(NetworkRoutes networks) {
   Future<Void> connect(RoutedRequest asked) {
@@ -42,7 +41,7 @@ record NetworkConnectRoutes(NetworkRoutes networks) {
         new ArrayList<>(part(part(container, "NetworkingConfig"), "EndpointsConfig").fieldNames());
     if (part(container, "HostConfig").getValue("NetworkMode") instanceof String mode)
       names.add(mode);
-    // This word means the engine's own default, whatever the cluster has.
+    // "default" means the engine's default network, even if the cluster has one of that name.
     names.removeIf("default"::equals);
     return names;
   }

@@ -18,7 +18,9 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 
-/** Removes the unused networks of the cluster and, on a socket, of the engine. */
+/**
+ * Serves `POST /networks/prune`: prunes the cluster's networks and, on a socket, the engine's.
+ */
 record NetworkPruneRoute(NetworkRoutes networks) {
   Future<Void> run(RoutedRequest asked) {
     ListFilters filters = asked.call().filters("label", "label!", "until");
@@ -40,8 +42,8 @@ record NetworkPruneRoute(NetworkRoutes networks) {
                     !filters.has("label!")
                         || !filters.labels("label!", DockerNetworkMapper.labels(network)))
             .toList();
-    // An engine spares only what meets all of "label!", so that can spare Muster's bridges only
-    // alone.
+    // An engine spares only networks that match every "label!" value, so the filter that spares
+    // Muster's bridges can be added only if the client sent none.
     String query =
         filters.has("label!")
             ? asked.call().param("filters")
@@ -58,7 +60,9 @@ record NetworkPruneRoute(NetworkRoutes networks) {
                     : asked.atLeader(engines, () -> prune(asked, unused, engines)));
   }
 
-  /** The leader writes the whole answer, so a follower sends its own engine's part along. */
+  /**
+   * The result of a follower's own prune, which it sends as the body for the leader to merge.
+   */
   private static String prunedOnFollower(RoutedRequest asked) {
     boolean relayed = asked.call().request().headers().contains(MusterHeaders.CALLER);
     return relayed && asked.body().startsWith("{") ? asked.body() : "{}";

@@ -27,7 +27,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The cluster's networks. On a socket the engine's own are there too, as they are in a swarm. */
+/**
+ * Serves `/networks`. On a socket the engine's own networks are included, as in a swarm.
+ */
 record NetworkRoutes(GatewayServices backend) {
   Future<Void> list(RoutedRequest asked) {
     ListFilters filters =
@@ -55,7 +57,9 @@ record NetworkRoutes(GatewayServices backend) {
         });
   }
 
-  /** A stack's networks are all the cluster's, so it can be deployed while this engine is away. */
+  /**
+   * Whether the filters could match an engine's own network. A stack has only cluster networks, so it can be deployed while this host's engine is down.
+   */
   private static boolean mayBeEngines(ListFilters filters) {
     return filters.any("scope", scope -> !scope.equals("swarm"))
         && filters.any("driver", driver -> !driver.equals("overlay"))
@@ -68,7 +72,7 @@ record NetworkRoutes(GatewayServices backend) {
     Optional<NetworkRecord> network =
         find(asked.id()).filter(found -> scope.isEmpty() || scope.equals("swarm"));
     if (network.isPresent()) return show(asked, network.get());
-    // A service may be on a network that each engine has of its own, and then names it by this id.
+    // A service may use a network that is local to each engine, and its spec then has this id.
     Optional<String> shared =
         new ReferenceResolver(backend.view())
             .findNetwork(asked.id())
@@ -78,7 +82,7 @@ record NetworkRoutes(GatewayServices backend) {
                         || (scope.isEmpty() && DockerIds.ofNetwork(name).equals(asked.id())));
     if (shared.isPresent()) return asked.call().answer(DockerNetworkMapper.ofEngines(shared.get()));
     if (scope.equals("swarm")) throw DockerIds.notFound("network", asked.id());
-    // A container names its networks by the ids of this engine's bridges.
+    // A container refers to its networks by the ids of this engine's bridges.
     return asked
         .fromEngine(asked.call().target())
         .map(
@@ -155,14 +159,18 @@ record NetworkRoutes(GatewayServices backend) {
         .compose(change -> ChangeAwaiter.settle(backend.api(), asked.caller(), change));
   }
 
-  /** A name of an engine's network is not taken for the beginning of an id. */
+  /**
+   * Finds a cluster network. An engine network's name is never mistaken for an id prefix.
+   */
   Optional<NetworkRecord> find(String word) {
     return new ReferenceResolver(backend.view())
         .findNetwork(word)
         .flatMap(name -> backend.view().find(RecordKind.NETWORK, name));
   }
 
-  /** The engine has a bridge for each of the cluster's networks, which would show it twice. */
+  /**
+   * Excludes swarm networks and Muster's bridges, which would list a cluster network twice.
+   */
   private boolean foreign(JsonObject network) {
     return !ours(network) && !"swarm".equals(network.getString("Scope"));
   }

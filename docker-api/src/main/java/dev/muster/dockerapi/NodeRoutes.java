@@ -22,11 +22,13 @@ import dev.muster.model.view.NodeView;
 import dev.muster.store.v1.SwarmNode;
 import io.vertx.core.Future;
 
-/** Nodes. An update sends the whole spec, and the native API takes what differs. */
+/**
+ * Serves `/nodes`. An update carries the whole spec, and is translated into a native update.
+ */
 final class NodeRoutes {
   private final GatewayServices backend;
   private final ClusterView view;
-  // One at a time, so that two made from the same version cannot both pass.
+  // Updates run one at a time, so that two based on the same version cannot both succeed.
   private Future<?> lastUpdate = Future.succeededFuture();
 
   NodeRoutes(GatewayServices backend) {

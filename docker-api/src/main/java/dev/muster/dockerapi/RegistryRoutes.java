@@ -27,9 +27,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** What a client asks of a registry before it sends a service, and the login that it shows. */
+/**
+ * Serves `/distribution`, with which a client resolves an image before it sends a service. Also parses the registry login that clients attach to requests.
+ */
 record RegistryRoutes(GatewayServices backend) {
-  /** Any node's engine can answer, so this works where the gateway has none. */
+  /**
+   * Falls back to any node's engine, so this works even if the gateway's host has none.
+   */
   Future<Void> distribution(RoutedRequest asked) {
     if (asked.engine().filter(EngineProxy::answered).isPresent())
       return asked.engine().get().forward(asked.call());
@@ -58,7 +62,9 @@ record RegistryRoutes(GatewayServices backend) {
         .compose(reply -> asked.call().answer(describe(reply)));
   }
 
-  /** From the header X-Registry-Auth, which is often there with nothing in it. */
+  /**
+   * Parses the X-Registry-Auth header, which clients often send with no login in it.
+   */
   static Optional<SwarmLogin> login(DockerRequest call) {
     String header = call.request().getHeader("X-Registry-Auth");
     if (header == null || header.isBlank()) return Optional.empty();

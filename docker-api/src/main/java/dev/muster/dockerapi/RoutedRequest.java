@@ -11,11 +11,11 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * A call that has found its route.
+ * A request that has matched a route, with all that the route's handler needs.
  *
- * @param id the object that its path names; empty if it names none
- * @param body empty unless it is a POST
- * @param engine present only on the sockets
+ * @param id the object named in the path, or empty
+ * @param body empty unless the request is a POST
+ * @param engine present only on the Unix sockets
  */
 record RoutedRequest(
     DockerRequest call,
@@ -24,22 +24,30 @@ record RoutedRequest(
     String body,
     Optional<EngineProxy> engine,
     LeaderForwarding passage) {
-  /** For a change that has turned out to be the cluster's. The leader may take the whole call. */
+  /**
+   * Runs a cluster change here if this manager leads, and otherwise forwards the whole request.
+   */
   Future<Void> atLeader(Supplier<Future<Void>> change) {
     return atLeader(body, change);
   }
 
-  /** As above, with another body for the leader to read. */
+  /**
+   * As above, but forwards a different body to the leader.
+   */
   Future<Void> atLeader(String sentOn, Supplier<Future<Void>> change) {
     return passage.cross(call, sentOn, LeaderRequirement.CHANGE, change);
   }
 
-  /** Passes the call on to the engine, or else fails so. */
+  /**
+   * Forwards the request to the engine, or fails with the given error if there is no engine.
+   */
   Future<Void> forwardOr(ApiException refusal) {
     return engine.map(found -> found.forward(call)).orElseGet(() -> Future.failedFuture(refusal));
   }
 
-  /** The engine's part of an answer. Without it, the answer is the cluster's part alone. */
+  /**
+   * The engine's part of a response. Empty if the engine is absent or does not answer.
+   */
   Future<Optional<Buffer>> fromEngine(String target) {
     return engine
         .map(found -> found.read(target))

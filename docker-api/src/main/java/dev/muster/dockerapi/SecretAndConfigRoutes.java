@@ -29,7 +29,9 @@ import io.vertx.core.json.JsonObject;
 import java.util.Map;
 import java.util.function.Function;
 
-/** Secrets, or configs. */
+/**
+ * Serves `/secrets` or `/configs`, depending on the kind.
+ */
 record SecretAndConfigRoutes(GatewayServices backend, FileKind kind) {
   Future<Void> list(RoutedRequest asked) {
     ListFilters filters = asked.call().filters("id", "label", "name", "names");
@@ -59,7 +61,9 @@ record SecretAndConfigRoutes(GatewayServices backend, FileKind kind) {
         .compose(file -> asked.call().created(JsonObject.of("ID", id(file))));
   }
 
-  /** Other content rolls out the services that use it, where Swarm would refuse. */
+  /**
+   * Unlike Swarm, this accepts new content, and rolls out the services that use it.
+   */
   Future<Void> update(RoutedRequest asked) {
     long version = asked.call().objectVersion();
     SwarmFile sent = read(asked);
@@ -93,7 +97,9 @@ record SecretAndConfigRoutes(GatewayServices backend, FileKind kind) {
                 change.apply(new SecretAndConfigChanges(proposal, backend.provisions().vault())));
   }
 
-  /** These answers have no room for a warning, and a task would get the wrong content. */
+  /**
+   * Rejects drivers and templating: the response cannot carry a warning, and tasks would get the wrong content.
+   */
   private SwarmFile read(RoutedRequest asked) {
     SwarmFile sent = DockerJsonReader.read(asked.body(), SwarmFile.newBuilder()).build();
     if (!sent.getDriver().getName().isEmpty() || !sent.getTemplating().getName().isEmpty())
@@ -126,8 +132,9 @@ record SecretAndConfigRoutes(GatewayServices backend, FileKind kind) {
 
   private JsonObject json(FileRecord file, CertificateIdentity caller) {
     SwarmFile.Builder spec = SwarmFile.newBuilder().setName(file.getName());
-    // Configs often hold passwords, which the native API shows to no one.
-    // A folder has no form here, and a client that sent such data back would make a file of it.
+    // Only admins see a config's data: configs often hold passwords, and the native API shows them
+    // to no one. A folder's data is hidden, because a client that sent it back would turn the
+    // folder into a file.
     if (kind == FILE_KIND_CONFIG
         && caller.role() == CertificateRole.ADMIN
         && !file.getContent().endsWith(FolderContents.CONTENT_SUFFIX))

@@ -22,9 +22,9 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * The body of a create or an update, and what it asks of the cluster as that is now.
+ * The parsed body of a service create or update, which it translates into a native request against the current view.
  *
- * @param unknown the fields that even Docker's shape has no place for
+ * @param unknown the JSON fields that are not in Muster's schema of Docker's spec
  */
 record ServiceRequestBody(SwarmService spec, List<String> unknown, Optional<SwarmLogin> login) {
   static ServiceRequestBody of(RoutedRequest asked) {
@@ -57,7 +57,7 @@ record ServiceRequestBody(SwarmService spec, List<String> unknown, Optional<Swar
     SwarmService.Builder given =
         spec.toBuilder().removeLabels(DockerServiceMapper.KEPT_FILES_LABEL);
     if (spec.getName().isEmpty()) given.setName(service.name());
-    // An old client edits the service's networks, and sends the task's back as it saw them.
+    // An old client edits the service-level networks, and sends the task's networks back unchanged.
     if (spec.getNetworksCount() > 0
         && spec.getTaskTemplate()
             .getNetworksList()
@@ -76,13 +76,12 @@ record ServiceRequestBody(SwarmService spec, List<String> unknown, Optional<Swar
             service.spec(), SwarmSpecReader.read(shown, references).spec(), reading.spec());
     boolean forced =
         sent.getTaskTemplate().getForceUpdate() != shown.getTaskTemplate().getForceUpdate();
-    // A client that only scales sends the image back as it saw it, and means no new one.
+    // A client that only scales sends the image back unchanged, and does not want it re-resolved.
     return order(sent, reading, edited, forced || !image(sent).equals(image(shown)), forced);
   }
 
   /**
-   * `docker stack deploy` updates whatever is listed, with a spec from its file. Any other client
-   * edits what it has read, and does not mean to bring a service back.
+   * Recreates a service that is being removed, but only for `docker stack deploy`, which updates every listed service from its file. Other clients edit the spec that they read, and do not mean to bring the service back.
    */
   private SingleServiceRequest toDeployAgain(ClusterView view, ServiceView removed) {
     if (spec.containsLabels(DockerServiceMapper.REMOVED_LABEL)

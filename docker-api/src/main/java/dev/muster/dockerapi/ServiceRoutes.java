@@ -24,7 +24,9 @@ import java.time.Instant;
 import java.util.List;
 import java.util.function.Function;
 
-/** Services, one at a time. */
+/**
+ * Serves `/services`. Docker's clients deploy a stack through these, one service at a time.
+ */
 record ServiceRoutes(GatewayServices backend) {
   Future<Void> list(RoutedRequest asked) {
     ListFilters filters = asked.call().filters("id", "label", "mode", "name", "runtime");
@@ -113,7 +115,9 @@ record ServiceRoutes(GatewayServices backend) {
         .compose(gone -> asked.call().answerEmpty(200));
   }
 
-  /** The order is worked out anew for the commit, since asking about the image takes time. */
+  /**
+   * Resolves the image, then commits. The request is rebuilt, since the view may have changed.
+   */
   private Future<SingleServicePlanner.Written> write(
       RoutedRequest asked, Function<ClusterView, SingleServiceRequest> order) {
     return backend

@@ -18,12 +18,14 @@ import java.util.Base64;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The cluster itself. Only Muster's own commands change who is in it. */
+/**
+ * Serves `/swarm`. Changes are refused: only Muster's own commands change the membership.
+ */
 record SwarmRoutes(GatewayServices backend) {
   private static final String IN_ONE = "This node is already part of a swarm, which Muster runs. ";
 
   Future<Void> inspect(RoutedRequest asked) {
-    // `docker swarm join-token` prints these.
+    // `docker swarm join-token` prints these hints in place of the tokens.
     return asked
         .call()
         .answer(

@@ -22,7 +22,9 @@ import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
 
-/** What a client asks before all else. On a socket, the engine's answers get the cluster's part. */
+/**
+ * Serves `/_ping`, `/version` and `/info`. On a socket, the cluster's fields are added to the engine's response.
+ */
 record SystemRoutes(GatewayServices backend) {
   private static final String MUSTER =
       Objects.requireNonNullElse(
@@ -117,7 +119,9 @@ record SystemRoutes(GatewayServices backend) {
         .put("Cluster", new SwarmRoutes(backend).cluster());
   }
 
-  /** What the cluster knows of this host's engine. */
+  /**
+   * The gateway's own node, with the facts that the cluster has about its engine.
+   */
   private Node own() {
     ClusterView view = backend.view();
     return view.node(backend.nodeId())

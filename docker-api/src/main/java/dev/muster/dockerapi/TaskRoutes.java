@@ -18,7 +18,9 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** Tasks, which only the scheduler changes. */
+/**
+ * Serves `/tasks`, which is read-only because only the scheduler changes tasks.
+ */
 record TaskRoutes(ClusterView view) {
   Future<Void> list(RoutedRequest asked) {
     ListFilters filters =
@@ -84,7 +86,9 @@ record TaskRoutes(ClusterView view) {
                 .json(task));
   }
 
-  /** A task has its service's labels, as far as filters go. */
+  /**
+   * Label filters on tasks match the labels of the task's service.
+   */
   private static boolean meets(ListFilters filters, ServiceView service) {
     return filters.exact("runtime", "container")
         && (!filters.has("label")

@@ -3,8 +3,12 @@ package dev.muster.gateway;
 import dev.muster.gateway.server.ApiServer;
 import io.vertx.core.Future;
 
-/** Another API that a gateway serves beside Muster's own, such as Docker's. */
+/**
+ * An additional API that a gateway serves beside Muster's own, such as the Docker API.
+ */
 public interface ApiExtension {
-  /** Opens any sockets of its own, and gives the handler for its requests on the gateway's port. */
+  /**
+   * Opens the extension's own sockets and returns its handler for the gateway's port.
+   */
   Future<ApiServer.Annex> start(GatewayServices gateway);
 }

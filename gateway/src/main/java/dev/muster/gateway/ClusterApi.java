@@ -102,7 +102,9 @@ import java.time.Instant;
 import java.util.List;
 import java.util.function.Function;
 
-/** Leads each of the API's calls to the decision or the stream that answers it. */
+/**
+ * Implements the API by delegating each call to a command, a query or a stream.
+ */
 final class ClusterApi implements Api {
   private final Vertx vertx;
   private final LedgerReplica replica;
@@ -348,7 +350,7 @@ final class ClusterApi implements Api {
       CertificateIdentity caller, ListProblemsRequest request) {
     String target = request.getTarget();
     List<ServiceProblem> refusals = refused.of(target);
-    // A first deploy that was refused has left no stack to ask about.
+    // If a stack's first deploy was refused, the stack does not exist and cannot be queried.
     ListProblemsResponse known =
         refusals.isEmpty() || QueryTarget.find(replica.view(), target).isPresent()
             ? queries.problems(target, Instant.now())

@@ -33,14 +33,16 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * A deploy from request to commit: read, check, ask about the images, then write all or nothing.
+ * Runs a deploy from request to commit: parses and validates the stack, asks the nodes about its images and host paths, then commits all or nothing.
  */
 final class DeployHandler {
-  // A little more than the time between two of an agent's surveys.
+  // A little longer than the interval at which an agent polls its engine's inventory.
   private static final Duration VOLUME_NEWS = Duration.ofSeconds(4);
   private static final Duration LOOK_AGAIN = Duration.ofMillis(250);
 
-  /** A request that holds a checked spec, with what the nodes say of its images and host paths. */
+  /**
+   * A request with a validated spec, and the nodes' replies about its images and host paths.
+   */
   private record Prepared(
       DeployRequest request,
       List<String> warnings,
@@ -109,7 +111,9 @@ final class DeployHandler {
             });
   }
 
-  /** Stores a registry's credential, once a node has logged in with it. */
+  /**
+   * Stores a registry credential after a node's engine has logged in with it.
+   */
   Future<Registry> login(CertificateIdentity caller, RegistryCredential credential) {
     return images
         .tryLogin(credential)
@@ -120,7 +124,7 @@ final class DeployHandler {
   }
 
   private Future<Prepared> prepare(DeployRequest request) {
-    // One at a time: reading a large file takes many times its size in memory.
+    // One at a time: parsing a large file takes many times its size in memory.
     return vertx
         .executeBlocking(() -> load(request), /* ordered= */ true)
         .compose(
@@ -142,7 +146,9 @@ final class DeployHandler {
             });
   }
 
-  /** A user who has just removed a volume, as a refusal advised, is ahead of its node's report. */
+  /**
+   * Waits briefly for the volume check to pass. The user may have just removed a conflicting volume, as an error advised, and the node may not have reported that yet.
+   */
   private Future<Void> awaitVolumes(DeployRequest request, Instant deadline) {
     if (VolumeValidator.passes(view, request.getStack(), request.getSpec())
         || Instant.now().isAfter(deadline)) return Future.succeededFuture();

@@ -47,7 +47,9 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The gateway service. All its state is on this verticle's event loop. */
+/**
+ * The gateway service: wires up the API, the agents' sessions and leader routing, and starts the server. All its state lives on this verticle's event loop.
+ */
 public final class Gateway extends VerticleBase {
   private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
   private static final Duration CANCEL_INTERVAL = Duration.ofMillis(500);
@@ -67,17 +69,23 @@ public final class Gateway extends VerticleBase {
     this.metrics = metrics;
   }
 
-  /** The port that it listens on, once it does. */
+  /**
+   * Completes with the port once the gateway has started.
+   */
   public Future<Integer> listening() {
     return listening.future();
   }
 
-  /** Once it has started. */
+  /**
+   * Available once the gateway has started.
+   */
   public ClusterMonitor watch() {
     return requireNonNull(watch);
   }
 
-  /** Its member of the ledger, and where the other managers find it. Once it has started. */
+  /**
+   * This manager's ledger member and addresses. Available once the gateway has started.
+   */
   public ManagerRecord offer() {
     return offer(listening().result());
   }
@@ -91,7 +99,7 @@ public final class Gateway extends VerticleBase {
     var commits = new CommitQueue(replica, InstantSource.system());
     return serve(replica, commits)
         .map(ApiServer::port)
-        // If the record cannot be written now, as on a full disk, it is tried again.
+        // If the manager's record cannot be written, as on a full disk, the reconciler retries.
         .compose(
             port ->
                 new ManagerGroupReconciler(vertx, replica, commits, offer(port))
@@ -183,8 +191,8 @@ public final class Gateway extends VerticleBase {
             front,
             meters,
             this::socketCaller);
-    // Extensions come first, since an agent starts tasks that mount Docker's socket as soon as it
-    // connects.
+    // Extensions start first, because an agent starts tasks that mount the Docker socket as soon as
+    // it connects.
     return Future.all(
             config.extensions().stream().map(extension -> extension.start(services)).toList())
         .compose(
@@ -236,7 +244,9 @@ public final class Gateway extends VerticleBase {
         });
   }
 
-  /** Time alone can fail a deploy, so this looks again and again. */
+  /**
+   * Cancels changes whose dependencies failed. Polls, since a deploy can fail by timing out.
+   */
   private void cancelDependants(
       LedgerReplica replica,
       LeaderTracker leadership,

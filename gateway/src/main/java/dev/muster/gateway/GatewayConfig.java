@@ -7,14 +7,14 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * How one gateway is set up.
+ * The settings of one gateway.
  *
- * @param port 0 is chosen by the system
- * @param advertised the addresses by which other hosts may reach it, the best first
- * @param mtu of new networks that ask for none; zero leaves it to each node
+ * @param port 0 lets the system choose
+ * @param advertised the addresses at which other hosts can reach the gateway, the best first
+ * @param mtu the default for new networks; zero leaves the choice to each node
  * @param lostAfter how long a node may be silent before its tasks are replaced
- * @param certificateLifetime of nodes' certificates, which are renewed halfway
- * @param extensions the other APIs that it serves
+ * @param certificateLifetime applies to node certificates, which are renewed halfway through
+ * @param extensions additional APIs to serve
  */
 public record GatewayConfig(
     CertificateAuthority authority,

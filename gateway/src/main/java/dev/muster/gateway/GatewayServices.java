@@ -12,10 +12,10 @@ import java.security.cert.X509Certificate;
 import java.util.function.Function;
 
 /**
- * What a gateway offers to an {@link ApiExtension}. All of it belongs to the gateway's event loop.
+ * The parts of a gateway that an {@link ApiExtension} may use, on the gateway's event loop only.
  *
  * @param nodeId the gateway's own node
- * @param localCaller makes an admin's certificate under a name, for a caller on a local socket
+ * @param localCaller issues an admin certificate with the given name, for callers on a local socket
  */
 public record GatewayServices(
     Vertx vertx,

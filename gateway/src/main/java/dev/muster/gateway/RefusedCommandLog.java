@@ -17,26 +17,29 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Remembers the last refused change to each stack or service, for `why`. A refusal writes nothing
- * to the ledger, so only the gateway that gave it knows of it.
+ * Remembers the last refused change to each stack or service, for `muster why`. A refusal writes nothing to the ledger, so only the gateway that refused the change knows of it.
  */
 public final class RefusedCommandLog {
   private static final int KEPT = 100;
 
   private final Map<String, ServiceProblem> byName = new LinkedHashMap<>();
 
-  /** Notes the change's refusal, or forgets the earlier ones once it is accepted. */
+  /**
+   * Records the refusal if the change is refused, and clears earlier refusals if it succeeds.
+   */
   public <T> Future<T> watch(String name, Future<T> change) {
     return change.andThen(
         outcome -> {
           if (outcome.succeeded()) byName.keySet().removeIf(refused -> within(name, refused));
-          // The words about a malformed request may quote a variable's value, so they are not kept.
+          // Errors about malformed requests are not kept: they may quote a variable's value.
           else if (outcome.cause() instanceof ApiException refusal
               && refusal.status() == ErrorCode.FAILED_PRECONDITION) remember(name, refusal);
         });
   }
 
-  /** Those of a stack with its services, of one service, or with an empty name all. */
+  /**
+   * The refusals of one service, of a stack and its services, or all if the name is empty.
+   */
   public List<ServiceProblem> of(String name) {
     return byName.values().stream()
         .filter(found -> name.isEmpty() || within(name, found.getService()))

@@ -1,4 +1,6 @@
-/** Every way into the cluster. The decisions are in its subpackages; this one wires them up. */
+/**
+ * The gateway, which serves API calls and agents' sessions. This package wires up its parts.
+ */
 @NullMarked
 package dev.muster.gateway;
 

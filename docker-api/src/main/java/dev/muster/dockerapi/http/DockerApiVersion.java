@@ -5,12 +5,18 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** A version of the Engine API, all of which begin with "1.". */
+/**
+ * A version of the Docker Engine API, and the range of versions that Muster serves.
+ */
 public record DockerApiVersion(int major, int minor) {
-  /** Traefik 2 asks for this one, whatever the server offers. */
+  /**
+   * Traefik 2 asks for this version, whatever the server offers.
+   */
   public static final DockerApiVersion OLDEST = new DockerApiVersion(1, 24);
 
-  /** The first with jobs and services' status, and so the least that is offered. */
+  /**
+   * The first version with jobs and service status, and so the lowest that Muster advertises.
+   */
   public static final DockerApiVersion BASE = new DockerApiVersion(1, 41);
 
   public static final DockerApiVersion NEWEST = new DockerApiVersion(1, 54);
@@ -30,13 +36,17 @@ public record DockerApiVersion(int major, int minor) {
     return major < other.major || (major == other.major && minor < other.minor);
   }
 
-  /** What to offer beside an engine of this version, so that calls passed on to it suit it. */
+  /**
+   * The version to advertise with an engine of this version, so that forwarded calls suit it.
+   */
   public DockerApiVersion offered() {
     if (before(BASE)) return BASE;
     return before(NEWEST) ? this : NEWEST;
   }
 
-  /** Clients recognise these two refusals by their words. */
+  /**
+   * Throws if the version is out of range. Clients recognise both errors by their wording.
+   */
   public void requireServed() {
     if (before(OLDEST))
       throw ApiException.invalid(

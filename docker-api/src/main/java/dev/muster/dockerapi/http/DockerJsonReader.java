@@ -15,7 +15,9 @@ import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Reads JSON as Go does: names in any case, and null for absent. */
+/**
+ * Parses Docker's JSON into protobuf messages as Go would: field names match in any case, and null means absent.
+ */
 public final class DockerJsonReader {
   private final Consumer<String> unknown;
 
@@ -24,9 +26,9 @@ public final class DockerJsonReader {
   }
 
   /**
-   * Throws an {@link ApiException} that names the place, and never the value, of what is wrong.
+   * Parses into the builder. An {@link ApiException} names the invalid field, never its value.
    *
-   * @param unknown is told the path of each field that has a value and no place in the message
+   * @param unknown receives the path of each non-null field that the message does not have
    */
   public static <B extends Message.Builder> B read(String json, B into, Consumer<String> unknown) {
     Object parsed;
@@ -41,7 +43,9 @@ public final class DockerJsonReader {
     return into;
   }
 
-  /** For calls whose answers have no room for a warning. */
+  /**
+   * Ignores unknown fields, for calls whose responses cannot carry a warning.
+   */
   public static <B extends Message.Builder> B read(String json, B into) {
     return read(json, into, path -> {});
   }
@@ -120,7 +124,7 @@ public final class DockerJsonReader {
 
   private static ByteString bytes(String path, String text) {
     try {
-      // The reference asks for the URL alphabet, and Docker's own client sends the other.
+      // The API reference specifies URL-safe Base64, but Docker's client sends standard Base64.
       String plain = text.replace('-', '+').replace('_', '/').replaceAll("[\r\n]", "");
       return ByteString.copyFrom(Base64.getDecoder().decode(plain));
     } catch (IllegalArgumentException malformed) {

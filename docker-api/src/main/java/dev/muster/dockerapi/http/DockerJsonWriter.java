@@ -19,7 +19,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** Writes JSON as Docker does. Protobuf's own would put large numbers in quotes. */
+/**
+ * Writes protobuf messages as Docker's JSON. Protobuf's own printer would quote large numbers.
+ */
 public final class DockerJsonWriter {
   private static final DateTimeFormatter TIME =
       DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSSSSS'Z'").withZone(ZoneOffset.UTC);
@@ -41,7 +43,9 @@ public final class DockerJsonWriter {
     return time(ProtoTimes.instant(time));
   }
 
-  /** The fields that every object of a swarm begins with. */
+  /**
+   * The id, version and timestamps with which every Swarm object begins.
+   */
   public static JsonObject head(String id, long version, Instant created, Instant updated) {
     return JsonObject.of(
         "ID", id,

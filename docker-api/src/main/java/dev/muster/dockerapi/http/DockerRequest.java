@@ -24,7 +24,9 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One request, and the means to answer it. */
+/**
+ * One Docker API request, with helpers to read its parameters and to write its response.
+ */
 public final class DockerRequest {
   private static final Logger LOG = LoggerFactory.getLogger(DockerRequest.class);
   private static final Pattern VERSIONED = Pattern.compile("/v(\\d+\\.\\d+)(/.*)");
@@ -47,17 +49,23 @@ public final class DockerRequest {
     return request;
   }
 
-  /** Empty if the path names none. */
+  /**
+   * The API version in the path, if any.
+   */
   public Optional<DockerApiVersion> version() {
     return version;
   }
 
-  /** Without the version, and still escaped. */
+  /**
+   * The path without the version, still percent-encoded.
+   */
   public String path() {
     return path;
   }
 
-  /** The path and the query, as they were sent but without the version. */
+  /**
+   * The path and query as sent, without the version.
+   */
   public String target() {
     return request.query() == null ? path : path + "?" + request.query();
   }
@@ -70,7 +78,9 @@ public final class DockerRequest {
     }
   }
 
-  /** Empty if it is not given. */
+  /**
+   * A query parameter, or an empty string if it is absent.
+   */
   public String param(String name) {
     try {
       return request.getParam(name, "");
@@ -93,33 +103,43 @@ public final class DockerRequest {
         .map(text -> DockerTimestamps.parse(name, text, Instant.now()));
   }
 
-  /** The version of the object that an update was worked out from. */
+  /**
+   * The object version on which the client based its update.
+   */
   public long objectVersion() {
     String text = param("version");
     if (text.matches("\\d{1,18}")) return Long.parseLong(text);
     throw ApiException.invalid("invalid version '" + text + "': give the object's Version.Index");
   }
 
-  /** Clients recognise this refusal by its words, and then read the object again. */
+  /**
+   * Rejects a stale update. Clients recognise the error's wording, and read the object again.
+   */
   public static void requireCurrent(long given, long current) {
     if (given != current)
       throw new ApiException(
           ErrorCode.ABORTED, "rpc error: code = Unknown desc = update out of sequence");
   }
 
-  /** Must first be called in the turn in which the request arrives. */
+  /**
+   * Reads the body. The first call must be in the event-loop turn in which the request arrives.
+   */
   public Future<String> body() {
     if (body == null) body = RequestBodyReader.read(request);
     return body;
   }
 
-  /** For a call that should have no body, so that it can still be passed on later. */
+  /**
+   * Treats the body as empty, so that the request can still be forwarded in a later turn.
+   */
   public Future<String> noBody() {
     body = Future.succeededFuture("");
     return body;
   }
 
-  /** Whether the body can no longer be streamed from the request. */
+  /**
+   * Whether the body has been consumed, and so can no longer be streamed from the request.
+   */
   public boolean bodyTaken() {
     return body != null;
   }
@@ -140,7 +160,9 @@ public final class DockerRequest {
     return request.response().setStatusCode(status).end();
   }
 
-  /** An answer that has begun can only be cut off. */
+  /**
+   * Sends the error, or resets the response if its headers have already been sent.
+   */
   public void fail(Throwable cause) {
     HttpServerResponse response = request.response();
     if (response.closed() || response.ended()) return;
@@ -167,7 +189,9 @@ public final class DockerRequest {
         .end(json + "\n");
   }
 
-  /** As an engine answers for the same code from its swarm. */
+  /**
+   * The HTTP status that an engine in a swarm returns for the same gRPC code.
+   */
   private static int status(ErrorCode code) {
     return switch (code) {
       case INVALID_ARGUMENT, FAILED_PRECONDITION, OUT_OF_RANGE -> 400;

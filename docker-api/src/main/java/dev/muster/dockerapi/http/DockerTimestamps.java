@@ -9,13 +9,17 @@ import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The times in queries and filters. */
+/**
+ * Parses the times in Docker's query parameters and filters.
+ */
 public final class DockerTimestamps {
   private static final Pattern UNIX = Pattern.compile("(\\d{1,11})(?:\\.(\\d{1,9})\\d*)?");
 
   private DockerTimestamps() {}
 
-  /** Seconds since 1970 with any fraction, a date and time, or a duration before now. */
+  /**
+   * Accepts Unix seconds with an optional fraction, an ISO date-time, or a duration before now.
+   */
   public static Instant parse(String name, String text, Instant now) {
     Matcher unix = UNIX.matcher(text);
     if (unix.matches()) {

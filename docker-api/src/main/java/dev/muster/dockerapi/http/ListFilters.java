@@ -11,9 +11,13 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The "filters" of a list. An object must meet one value of each name, and every label. */
+/**
+ * The "filters" parameter of a list request. An object must match one value of each filter, except for label filters, where it must match every value.
+ */
 public record ListFilters(Map<String, List<String>> values) {
-  /** Takes both {"name":["a"]} and {"name":{"a":true}}, and refuses names that are not allowed. */
+  /**
+   * Accepts both {"name":["a"]} and {"name":{"a":true}}, and rejects filters not allowed.
+   */
   public static ListFilters parse(String json, String... allowed) {
     Map<String, List<String>> values = new TreeMap<>();
     if (json.isBlank() || json.equals("null")) return new ListFilters(values);
@@ -39,7 +43,9 @@ public record ListFilters(Map<String, List<String>> values) {
     return values.containsKey(name);
   }
 
-  /** Throws an {@link ApiException} if the filter has another value than these. */
+  /**
+   * Throws an {@link ApiException} if the filter has a value that is not allowed.
+   */
   public void requireOneOf(String name, String... allowed) {
     for (String value : of(name)) {
       if (!List.of(allowed).contains(value))
@@ -61,14 +67,15 @@ public record ListFilters(Map<String, List<String>> values) {
   }
 
   /**
-   * Engines take these values for regular expressions. Here each is a part of the text, anchored by
-   * any ^ and $, since a caller's own expression could run for ever.
+   * Matches a substring, optionally anchored with ^ and $. Engines treat these values as regular expressions, but a caller's expression could run for ever.
    */
   public boolean matches(String name, String actual) {
     return any(name, part -> ("^" + actual + "$").contains(part));
   }
 
-  /** Each value is KEY or KEY=VALUE. */
+  /**
+   * Whether the labels match all of the filter's values, each of which is KEY or KEY=VALUE.
+   */
   public boolean labels(String name, Map<String, String> labels) {
     return of(name).stream()
         .map(wanted -> wanted.split("=", 2))
@@ -79,7 +86,9 @@ public record ListFilters(Map<String, List<String>> values) {
                     : pair[1].equals(labels.get(pair[0])));
   }
 
-  /** The same with one more value, as JSON. */
+  /**
+   * Encodes these filters as JSON, with one value added.
+   */
   public String encodeWith(String name, String value) {
     var json = new JsonObject();
     values.forEach((key, words) -> json.put(key, new JsonArray(new ArrayList<>(words))));

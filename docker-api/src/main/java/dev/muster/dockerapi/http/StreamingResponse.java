@@ -8,7 +8,9 @@ import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerResponse;
 import java.util.function.Consumer;
 
-/** A streamed answer, written no faster than the client reads. */
+/**
+ * A chunked Docker API response, written no faster than the client reads.
+ */
 public final class StreamingResponse {
   private static final int WINDOW_BYTES = 256 << 10;
   private static final int BACKLOG_BYTES = 16 << 20;
@@ -18,7 +20,9 @@ public final class StreamingResponse {
   private Future<Void> lastWrite = Future.succeededFuture();
   private long backlog;
 
-  /** Sends the headers at once: clients wait for them before they show that they listen. */
+  /**
+   * Sends the headers at once, because clients wait for them before they start listening.
+   */
   public StreamingResponse(DockerRequest call, String contentType) {
     response = call.request().response();
     response.closeHandler(left -> closed.tryComplete()).endHandler(ended -> closed.tryComplete());
@@ -42,7 +46,9 @@ public final class StreamingResponse {
     return backlog <= WINDOW_BYTES ? Future.succeededFuture() : lastWrite;
   }
 
-  /** Completes when the client leaves or the answer has ended. */
+  /**
+   * Completes when the client disconnects or the response ends.
+   */
   public Future<Void> closed() {
     return closed.future();
   }
@@ -51,7 +57,9 @@ public final class StreamingResponse {
     if (closed.tryComplete()) response.end();
   }
 
-  /** For a stream of the native API, whose messages the consumer writes here. */
+  /**
+   * Adapts this response for a native streaming call. The consumer writes each message here.
+   */
   public <T> ResponseStream<T> outlet(Consumer<T> consumer) {
     return new ResponseStream<>() {
       @Override

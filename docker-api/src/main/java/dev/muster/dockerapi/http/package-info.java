@@ -1,4 +1,6 @@
-/** How Docker's API spells things: JSON, filters, versions, times and errors. */
+/**
+ * The Docker API's wire conventions: JSON, filters, versions, times and errors.
+ */
 @NullMarked
 package dev.muster.dockerapi.http;
 

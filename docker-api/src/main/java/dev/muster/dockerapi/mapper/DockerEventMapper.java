@@ -21,9 +21,9 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * One of Muster's events as Docker's clients read it.
+ * Converts a Muster event to a Docker event, and matches it against a client's filters.
  *
- * @param type as in "service"
+ * @param type the kind of object, such as "service"
  * @param action "create", "update" or "remove"
  */
 public record DockerEventMapper(
@@ -47,7 +47,7 @@ public record DockerEventMapper(
 
   /** Empty for the kinds that Swarm has no events for, such as tasks. */
   public static Optional<DockerEventMapper> of(ClusterView view, Event event) {
-    // Networks, secrets and configs are named at the beginning of their events' messages.
+    // The message of a network, secret or config event begins with the object's name.
     String subject = event.getMessage().split(",", 2)[0];
     return switch (event.getKind()) {
       case EVENT_KIND_SERVICE -> service(event);
@@ -115,7 +115,9 @@ public record DockerEventMapper(
     return Optional.of(shape);
   }
 
-  /** A service's first rollout is no update. */
+  /**
+   * A service's first rollout is not reported as an update.
+   */
   private static Optional<DockerEventMapper> rollout(Event event) {
     return Optional.ofNullable(UPDATE_STATES.get(event.getAction()))
         .filter(state -> !event.getMessage().equals("revision 1"))

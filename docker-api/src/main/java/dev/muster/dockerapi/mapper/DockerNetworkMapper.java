@@ -18,7 +18,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** A network as Docker's clients read it. */
+/**
+ * Converts a network to the Docker API's JSON.
+ */
 public final class DockerNetworkMapper {
   private DockerNetworkMapper() {}
 
@@ -57,7 +59,9 @@ public final class DockerNetworkMapper {
         .put("Labels", DockerJsonWriter.labels(labels(network)));
   }
 
-  /** With its services and their tasks, as "verbose" asks. */
+  /**
+   * Also lists the network's services and their tasks, for the "verbose" parameter.
+   */
   public static JsonObject verbose(ClusterView view, NetworkRecord network) {
     String name = network.getSpec().getName();
     var services = new JsonObject();
@@ -81,7 +85,9 @@ public final class DockerNetworkMapper {
     return json(network).put("Services", services);
   }
 
-  /** One that each engine has of its own, such as "host", as services name it. */
+  /**
+   * Describes a network that is local to each engine, such as "host", for services that use it.
+   */
   public static JsonObject ofEngines(String name) {
     return plain(name, name.equals("host") ? "host" : name.equals("none") ? "null" : "bridge");
   }
@@ -90,7 +96,9 @@ public final class DockerNetworkMapper {
     return address + "/" + Subnet.parse(network.getSubnet()).prefix();
   }
 
-  /** A task's attachments hold their networks in another shape. */
+  /**
+   * The different JSON form that a network has inside a task's attachments.
+   */
   static JsonObject ofAttachment(ClusterView view, NetworkRecord network) {
     String name = network.getSpec().getName();
     Instant created = ProtoTimes.instant(network.getCreateTime());

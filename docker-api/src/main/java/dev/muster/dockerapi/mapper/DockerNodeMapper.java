@@ -16,7 +16,9 @@ import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.SwarmTask;
 import io.vertx.core.json.JsonObject;
 
-/** A node as Docker's clients read it. */
+/**
+ * Converts a node to the Docker API's JSON.
+ */
 public final class DockerNodeMapper {
   private DockerNodeMapper() {}
 

@@ -27,21 +27,23 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
-/** A service as Docker's clients read it. */
+/**
+ * Converts a service to the Docker API's JSON, including its update and job status.
+ */
 public final class DockerServiceMapper {
-  /** On one that is listed only until its tasks are seen stopped. */
+  /**
+   * Marks a removed service, which is listed only until its tasks are reported stopped.
+   */
   public static final String REMOVED_LABEL = "muster.removed";
 
   /**
-   * On one whose secrets or configs have newer content than it uses. A client that edits what it
-   * has read sends the label back, and so ships no content by accident. `docker stack deploy` does
-   * not.
+   * Marks a service whose secrets or configs have newer content than the service uses. A client that edits the spec it read sends the label back, and so rolls out no new content by accident. `docker stack deploy` does not send the label.
    */
   public static final String KEPT_FILES_LABEL = "muster.kept-files";
 
-  // Docker 20.10 takes a rollback for a failure if it has completed before its tasks are seen up.
+  // Docker 20.10 reports a rollback as failed if it completes before the client sees its tasks up.
   private static final Duration CLIENT_POLL = Duration.ofSeconds(1);
-  // Trouble that begins later than this after a rollout's end is no longer the update's.
+  // A problem that starts later than this after a rollout ends is not blamed on the update.
   private static final Duration AFTERMATH = Duration.ofMinutes(1);
 
   private final ClusterView view;
@@ -54,7 +56,9 @@ public final class DockerServiceMapper {
     this.now = now;
   }
 
-  /** One that is being removed stays in sight for as long as it may have a container. */
+  /**
+   * The services to list. A removed service is listed for as long as it may have a container.
+   */
   public static List<ServiceView> visible(ClusterView view) {
     return view.services().stream()
         .filter(
@@ -103,7 +107,9 @@ public final class DockerServiceMapper {
     return json;
   }
 
-  /** A task that is still wanted belongs to the present run, even if an earlier one began it. */
+  /**
+   * A task that is still wanted belongs to the current run, even if an earlier run started it.
+   */
   static JsonObject iteration(ServiceView service, TaskView task) {
     TaskRecord record = task.record();
     return task.wanted() && service.upToDate(task)
@@ -117,7 +123,9 @@ public final class DockerServiceMapper {
         current.getTemplate(), current.getTemplateSince(), service.record().getRestarts());
   }
 
-  /** Tells a job's runs apart. It only grows, also when an earlier template comes back. */
+  /**
+   * Numbers a job's runs. The number only grows, even when an earlier template is restored.
+   */
   private static JsonObject iteration(long template, long templateSince, long restarts) {
     return JsonObject.of("Index", Math.max(template, templateSince) + restarts);
   }
@@ -179,8 +187,7 @@ public final class DockerServiceMapper {
   }
 
   /**
-   * A client takes "completed" for the success of whatever it has just sent, so there is no status
-   * once a later change has replaced no tasks.
+   * The UpdateStatus field. It is absent after a change that replaced no tasks, because a client would read the earlier "completed" as the success of the change that it has just sent.
    */
   private Optional<JsonObject> updateStatus() {
     boolean updated = service.history().size() > 1 || service.record().getRestarts() > 0;

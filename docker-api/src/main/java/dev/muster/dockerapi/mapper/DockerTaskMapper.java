@@ -30,7 +30,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** One service's tasks as Docker's clients read them. */
+/**
+ * Converts one service's tasks to the Docker API's JSON.
+ */
 public final class DockerTaskMapper {
   private final ClusterView view;
   private final ServiceView service;
@@ -57,10 +59,12 @@ public final class DockerTaskMapper {
         .orElseThrow(() -> DockerIds.notFound("task", word));
   }
 
-  /** Swarm has no word for stopping: such a task runs until it is seen stopped. */
+  /**
+   * The task's Swarm state. Swarm has no "stopping", so a task is running until seen stopped.
+   */
   public static String state(ClusterView view, TaskView task) {
-    // Proxies such as Traefik go by this, and a task keeps its traffic while only its agent is
-    // away.
+    // A task keeps its traffic while its node is only away, and proxies such as Traefik route by
+    // this state.
     boolean away = task.wanted() && view.node(task.nodeId()).filter(NodeView::away).isPresent();
     TaskState shown = away ? task.state() : ApiTaskMapper.state(view, task);
     return switch (shown == TASK_STATE_STOPPING ? task.state() : shown) {
@@ -115,7 +119,9 @@ public final class DockerTaskMapper {
     return ports.stream().map(SwarmSpecWriter::port).map(DockerJsonWriter::of).toList();
   }
 
-  /** Muster tries again under the same id, where Swarm would end the task and make another. */
+  /**
+   * The Swarm state for a task between attempts. Swarm would end the task and create another.
+   */
   private static String betweenAttempts(TaskView task) {
     Problem problem =
         task.blocker().map(ProblemReport::getProblem).orElse(Problem.getDefaultInstance());
@@ -132,7 +138,7 @@ public final class DockerTaskMapper {
 
   private JsonObject status(TaskView task, Task portrait) {
     String state = state(view, task);
-    // The time that goes with "Running" is the start's, also while the task is on its way out.
+    // A running task's timestamp is its start time, even while the task is being stopped.
     Timestamp since =
         state.equals("running") && !task.wanted()
             ? (task.running() ? task.status().getSince() : task.status().getFirstRunningTime())

@@ -13,10 +13,7 @@ import java.time.Instant;
 import java.util.List;
 
 /**
- * The answer to the filter "_up-to-date", which only a client that waits for a change asks for. It
- * ends its wait when it counts enough running tasks, knows nothing of tasks that are still stopping
- * or of ports, and never gives up. So this answer holds it back until Muster's own wait would end,
- * and is an error once that would fail.
+ * Lists tasks for the "_up-to-date" filter, which only a client that waits for a change sends. That client stops waiting once it counts enough running tasks, ignores ports and stopping tasks, and never gives up. So the list is adjusted to keep the client waiting until Muster's own wait would end, and becomes an error once that wait would fail.
  */
 public final class UpToDateTaskFilter {
   private UpToDateTaskFilter() {}
@@ -36,13 +33,13 @@ public final class UpToDateTaskFilter {
       case FAILED, UNDONE ->
           throw new ApiException(ErrorCode.ABORTED, service.name() + ": " + outlook.words());
       case UNDOING -> List.of();
-      // Tasks that have completed, or failed within the policy's tolerance, hold nothing up.
+      // Tasks that completed, or failed within the policy's tolerance, must not block the client.
       case DONE -> job ? current : current.stream().map(task -> shown(task, "running")).toList();
       case WATCHING -> current;
       case WORKING -> {
         if (job) yield current;
         if (service.replicas() > 0) yield heldBack(current, outlook);
-        // With no replicas, one task that runs is one too many.
+        // When scaling to zero, one running task is enough to keep the client waiting.
         yield tasks.stream()
             .filter(task -> !task.finished())
             .limit(1)

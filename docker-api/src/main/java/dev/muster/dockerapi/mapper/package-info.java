@@ -1,4 +1,6 @@
-/** The cluster's objects in the shapes that Docker's clients read. Pure. */
+/**
+ * Pure conversions of the cluster's objects to the Docker API's JSON.
+ */
 @NullMarked
 package dev.muster.dockerapi.mapper;
 

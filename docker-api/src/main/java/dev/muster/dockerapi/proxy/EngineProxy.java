@@ -28,13 +28,15 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** The engine on the gateway's host. There may be none, and it may come and go. */
+/**
+ * Sends requests to the engine on the gateway's host, which may be absent or temporarily down.
+ */
 public final class EngineProxy {
-  // Calls about the cluster go on without the engine's part, and must not hang with it.
+  // Calls about the cluster continue without the engine's part, and must not hang if it does.
   private static final Duration PATIENCE = Duration.ofSeconds(3);
-  // For answers that would be wrong without its part.
+  // For responses that would be wrong without the engine's part.
   private static final Duration LONG_PATIENCE = Duration.ofSeconds(20);
-  // Each followed log or attached terminal holds one.
+  // Each followed log or attached terminal holds a connection.
   private static final int CONNECTIONS = 4_096;
 
   private final String host;
@@ -44,7 +46,9 @@ public final class EngineProxy {
   private @Nullable DockerApiVersion version;
   private boolean answered;
 
-  /** The host is as in DOCKER_HOST. */
+  /**
+   * The host is the engine's address, in the form of DOCKER_HOST.
+   */
   public EngineProxy(Vertx vertx, String host) {
     this.host = host;
     address = address(host);
@@ -55,7 +59,9 @@ public final class EngineProxy {
     this.vertx = vertx;
   }
 
-  /** The headers of its answer to a ping. */
+  /**
+   * Pings the engine, remembers its API version and returns the response's headers.
+   */
   public Future<MultiMap> ping() {
     return ask(HttpMethod.GET, "/_ping", PATIENCE)
         .map(HttpClientResponse::headers)
@@ -66,22 +72,27 @@ public final class EngineProxy {
                         .orElse(null));
   }
 
-  /** The version to offer to clients, going by its last answer to a ping. */
+  /**
+   * The API version to advertise to clients, based on the last ping.
+   */
   public DockerApiVersion offered() {
     return version == null ? DockerApiVersion.NEWEST : version.offered();
   }
 
-  /** Whether it has ever answered. */
   public boolean answered() {
     return answered;
   }
 
-  /** Empty if it does not answer in time, or not with 200. */
+  /**
+   * The body of a GET. Empty if the engine does not answer in time, or not with 200.
+   */
   public Future<Optional<Buffer>> read(String target) {
     return bodyOf(ask(HttpMethod.GET, target, PATIENCE));
   }
 
-  /** Its part of an answer that it shares with the cluster. Empty only if there is no engine. */
+  /**
+   * The body of a GET that a response depends on. Empty only if the host has no engine.
+   */
   public Future<Optional<Buffer>> part(String target) {
     return unlessAbsent(
         ask(HttpMethod.GET, target, patience())
@@ -89,7 +100,9 @@ public final class EngineProxy {
             .compose(HttpClientResponse::body));
   }
 
-  /** As {@link #part}, for a change, which takes as long as it takes. */
+  /**
+   * Like {@link #part}, for a POST, with no timeout.
+   */
   public Future<Optional<Buffer>> post(String target) {
     return unlessAbsent(
         request(HttpMethod.POST, target)
@@ -101,7 +114,9 @@ public final class EngineProxy {
                         .compose(HttpClientResponse::body)));
   }
 
-  /** As {@link #part}, for an answer that has no end. It is paused. */
+  /**
+   * Like {@link #part}, for an endless response, which is returned paused.
+   */
   public Future<Optional<HttpClientResponse>> stream(String target) {
     return unlessAbsent(
         ask(HttpMethod.GET, target, patience())
@@ -109,7 +124,9 @@ public final class EngineProxy {
             .map(HttpClientResponse::pause));
   }
 
-  /** Passes the call on and its answer back, as streams. */
+  /**
+   * Streams the request to the engine and the response back to the client.
+   */
   public Future<Void> forward(DockerRequest call) {
     boolean tunnelled = HijackedConnection.neededFor(call);
     if (tunnelled) call.body();
@@ -123,7 +140,9 @@ public final class EngineProxy {
                         .compose(request -> ProxiedRequest.run(call, request)));
   }
 
-  /** A client that is newer than the engine is taken at the engine's version. */
+  /**
+   * The URI to forward. A client that is newer than the engine gets the engine's API version.
+   */
   private Future<String> targetFor(DockerRequest call) {
     if (call.version().isEmpty()) return Future.succeededFuture(call.target());
     DockerApiVersion asked = call.version().get();
@@ -146,7 +165,9 @@ public final class EngineProxy {
     return answered ? LONG_PATIENCE : PATIENCE;
   }
 
-  /** One that has never answered is taken for none. */
+  /**
+   * Turns a failure into empty if the engine has never answered, and so is presumed absent.
+   */
   private <T> Future<Optional<T>> unlessAbsent(Future<T> answer) {
     return answer
         .map(Optional::of)
@@ -204,7 +225,9 @@ public final class EngineProxy {
         .mapEmpty();
   }
 
-  /** On a thread of its own, since a hung engine would use up the workers. */
+  /**
+   * Connects on a dedicated thread, since a hung engine would use up the worker pool.
+   */
   private Future<SocketChannel> connect(SocketAddress server) {
     var opened = new CompletableFuture<SocketChannel>();
     HijackedConnection.start(

@@ -19,11 +19,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Joins a client's connection to the engine's, byte for byte, as attach, exec and BuildKit need.
+ * Pipes raw bytes between a client and the engine, as attach, exec and BuildKit need.
  *
- * <p>It takes the connection away from Vert.x, which upgrades only a GET, and closes a Unix socket
- * as soon as the client's input ends. That end is news for the command, whose output must still
- * arrive. Each direction then has a thread.
+ * <p>This class takes the connection away from Vert.x, which upgrades only a GET and closes a Unix socket as soon as the client's input ends. The command must see that end of input, and its output must still reach the client. Each direction is copied by its own thread.
  */
 final class HijackedConnection {
   private static final Logger LOG = LoggerFactory.getLogger(HijackedConnection.class);
@@ -33,7 +31,7 @@ final class HijackedConnection {
       Set.of("content-length", "transfer-encoding", "expect");
   private static final String SWITCHING = "HTTP/1.1 101";
   private static final int BUFFER_BYTES = 32 << 10;
-  // For the client to hang up first: closing with its input unread would reset its connection.
+  // Lets the client close first, because closing with unread input would reset its connection.
   private static final Duration FAREWELL = Duration.ofSeconds(5);
 
   private final Channel owner;
@@ -50,7 +48,9 @@ final class HijackedConnection {
     return upgrades(call) || TAKEN_OVER.matcher(call.path()).matches();
   }
 
-  /** The engine's answer, whatever it is, goes to the client as it comes. */
+  /**
+   * Sends the request to the engine, and pipes back the response whatever its status.
+   */
   @SuppressWarnings("FutureReturnValueIgnored") // A channel that failed to leave is closed.
   static void open(DockerRequest call, String target, String body, SocketChannel engine) {
     var tunnel =
@@ -84,7 +84,7 @@ final class HijackedConnection {
       ByteBuffer status = ByteBuffer.allocate(SWITCHING.length());
       int read = 0;
       while (status.hasRemaining() && read >= 0) read = engine.read(status);
-      // After a refusal, the client's next call on this connection must not reach the engine.
+      // If the upgrade was refused, the client's next request must not reach the engine directly.
       if (upgrades && !SWITCHING.equals(new String(status.array(), StandardCharsets.US_ASCII)))
         engine.shutdownOutput();
       Thread input = start(this::passInput);
@@ -101,7 +101,9 @@ final class HijackedConnection {
     }
   }
 
-  /** Input that the command never reads must not cost the output that is still on its way. */
+  /**
+   * Discards input that the engine no longer reads, so that pending output is not lost.
+   */
   private void passInput() {
     ByteBuffer bytes = ByteBuffer.allocate(BUFFER_BYTES);
     boolean heard = true;

@@ -14,7 +14,9 @@ import io.vertx.core.http.HttpServerResponse;
 import java.util.Locale;
 import java.util.Set;
 
-/** One call to the engine and its answer, each streamed at the pace of its reader. */
+/**
+ * Streams one request to the engine and its response back, with backpressure both ways.
+ */
 final class ProxiedRequest {
   private static final Set<String> OF_ONE_HOP =
       Set.of("connection", "keep-alive", "transfer-encoding", "expect", "host", "te");
@@ -23,7 +25,7 @@ final class ProxiedRequest {
 
   static Future<Void> run(DockerRequest call, HttpClientRequest onward) {
     HttpServerRequest request = call.request();
-    // The engine cancels a build or a pull when its client leaves.
+    // Pass on a disconnect, so that the engine cancels a build or a pull.
     request.response().closeHandler(left -> onward.connection().close());
     if (request.response().closed()) return onward.connection().close();
     copy(request.headers(), onward.headers());
@@ -51,7 +53,7 @@ final class ProxiedRequest {
     copy(answer.headers(), response.headers());
     boolean bodiless =
         request.method().equals(HttpMethod.HEAD) || Set.of(204, 304).contains(answer.statusCode());
-    // A client that waits for a container takes the headers as the sign that the wait has begun.
+    // Send the headers now: a client waiting for a container takes them to mean the wait has begun.
     if (!bodiless && !answer.headers().contains(HttpHeaders.CONTENT_LENGTH))
       response.setChunked(true).writeHead();
     return answer.pipe().endOnFailure(false).to(response);

@@ -1,4 +1,6 @@
-/** Passes calls on to the host's own engine. */
+/**
+ * Forwards Docker API requests to the engine on the gateway's host.
+ */
 @NullMarked
 package dev.muster.dockerapi.proxy;
 

@@ -17,7 +17,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
 
-/** The part of {@link SwarmSpecReader} that concerns what a container is made from. */
+/**
+ * Converts Docker's container spec and resources to a template, for {@link SwarmSpecReader}.
+ */
 final class ContainerSpecReader {
   static final String SECRETS_FOLDER = "/run/secrets/";
 
@@ -27,7 +29,9 @@ final class ContainerSpecReader {
   private final TaskTemplate.Builder template = TaskTemplate.newBuilder();
   private final ContainerSettings.Builder settings = ContainerSettings.newBuilder();
 
-  /** The last is told each field that is not honoured, and why. */
+  /**
+   * The callback receives each field that is ignored, and the reason.
+   */
   ContainerSpecReader(
       String stack, ReferenceResolver references, BiConsumer<String, String> ignore) {
     this.stack = stack;

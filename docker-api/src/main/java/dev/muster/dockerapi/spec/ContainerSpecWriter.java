@@ -14,7 +14,9 @@ import dev.muster.store.v1.SwarmTask;
 import java.util.List;
 import java.util.TreeMap;
 
-/** The part of {@link SwarmSpecWriter} that concerns what a container is made from. */
+/**
+ * Converts a template to Docker's container spec and resources, for {@link SwarmSpecWriter}.
+ */
 final class ContainerSpecWriter {
   private ContainerSpecWriter() {}
 
@@ -130,7 +132,9 @@ final class ContainerSpecWriter {
     return names.stream().map(name -> name.equals("ALL") ? name : "CAP_" + name).toList();
   }
 
-  /** Options that Docker's shape has no place for are left out. */
+  /**
+   * Converts one security option. Options that Docker's spec cannot express are left out.
+   */
   private static void privilege(String option, SwarmContainer.Privileges.Builder shown) {
     switch (option) {
       case "no-new-privileges=true" -> shown.setNoNewPrivileges(true);

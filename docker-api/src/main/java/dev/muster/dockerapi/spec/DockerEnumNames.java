@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Locale;
 
 /**
- * Docker spells UPDATE_ORDER_STOP_FIRST as "stop-first", and so on for every enum that it shares.
+ * Converts enum constants to and from Docker's names: UPDATE_ORDER_STOP_FIRST is "stop-first".
  */
 public final class DockerEnumNames {
   private DockerEnumNames() {}
@@ -22,7 +22,9 @@ public final class DockerEnumNames {
         .replace('_', '-');
   }
 
-  /** Throws an {@link ApiException} that names the field unless the word is one of the choices. */
+  /**
+   * The choice with this Docker name, or else an {@link ApiException} that names the field.
+   */
   @SafeVarargs
   public static <E extends ProtocolMessageEnum> E choose(String field, String word, E... choices) {
     List<String> words = new ArrayList<>();

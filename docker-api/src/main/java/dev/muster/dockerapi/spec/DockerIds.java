@@ -10,7 +10,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** Muster knows networks, secrets and configs by name. Docker's clients need ids for them too. */
+/**
+ * Derives Docker ids for networks, secrets and configs, which Muster knows only by name, and looks up objects by id or name.
+ */
 public final class DockerIds {
   private static final int LENGTH = 25;
 
@@ -24,7 +26,9 @@ public final class DockerIds {
     return of(ResourceNames.file(kind, name));
   }
 
-  /** As an engine looks things up: by id, then by name, then by the beginning of an id. */
+  /**
+   * Finds an object as an engine does: by id, then by name, then by id prefix.
+   */
   public static <T> Optional<T> find(
       String what, String word, List<T> all, Function<T, String> id, Function<T, String> name) {
     Optional<T> exact =

@@ -8,18 +8,21 @@ import dev.muster.api.v1.Port;
 import java.util.List;
 
 /**
- * Tells the same mount, port, file or network in two lists. A place in a list says nothing, since
- * clients sort them.
+ * Matches mounts, ports, files and networks across two lists, for {@link SpecEditMerger}. Position cannot be used, because clients sort the lists.
  */
 final class ListItemMatcher {
   private ListItemMatcher() {}
 
-  /** Whether a client would know the one for the other. */
+  /**
+   * Whether a Docker client would consider the two items the same.
+   */
   static boolean same(Message one, Message other) {
     return identity(one).equals(identity(other));
   }
 
-  /** Whether what a client has added stands for what it has taken away, with a part changed. */
+  /**
+   * Whether an item that the client added is an edited version of an item that it removed.
+   */
   static boolean succeeds(Message added, Message taken) {
     if (added instanceof Port port && taken instanceof Port old)
       return port.getProtocol() == old.getProtocol()

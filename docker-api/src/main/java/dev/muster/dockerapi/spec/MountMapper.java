@@ -12,7 +12,9 @@ import dev.muster.store.v1.SwarmMount;
 import java.util.List;
 import java.util.function.BiConsumer;
 
-/** A mount, from Docker's shape and back. */
+/**
+ * Converts a mount between Docker's form and Muster's.
+ */
 final class MountMapper {
   private MountMapper() {}
 
@@ -21,7 +23,7 @@ final class MountMapper {
     SwarmMount.Bind bind = given.getBindOptions();
     SwarmMount.Volume volume = given.getVolumeOptions();
     SwarmMount.Tmpfs tmpfs = given.getTmpfsOptions();
-    // The task would otherwise see, and write, more than it was meant to.
+    // Ignoring the subpath would let the task read and write more than it was meant to.
     if (!volume.getSubpath().isEmpty())
       throw ApiException.invalid(place + ": Muster cannot mount a Subpath of a volume");
     if (bind.getNonRecursive()

@@ -11,13 +11,15 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * What a network in Docker's shape means.
+ * A Docker network request, converted to Muster's spec.
  *
- * @param stack empty if it belongs to none
- * @param warnings one for each field that is stored and not honoured
+ * @param stack empty if the network belongs to no stack
+ * @param warnings one for each field that has no effect
  */
 public record ParsedNetwork(String stack, NetworkSpec spec, List<String> warnings) {
-  /** Whether it is meant for the cluster, and not for one engine. */
+  /**
+   * Whether the request is for a cluster network rather than a network of one engine.
+   */
   public static boolean spansHosts(SwarmNetwork sent) {
     return sent.getDriver().equals("overlay")
         || sent.getScope().equals("swarm")
@@ -25,9 +27,9 @@ public record ParsedNetwork(String stack, NetworkSpec spec, List<String> warning
   }
 
   /**
-   * Throws an {@link ApiException} for a network that would not be what it claims.
+   * Converts the request. Throws an {@link ApiException} if Muster cannot provide such a network.
    *
-   * @param unknown the fields that even Docker's shape has no place for
+   * @param unknown the JSON fields that are not in Muster's schema of Docker's network
    */
   public static ParsedNetwork read(SwarmNetwork sent, List<String> unknown) {
     String place = "network " + sent.getName() + ": ";

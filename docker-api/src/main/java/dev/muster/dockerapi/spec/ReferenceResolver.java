@@ -12,7 +12,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The networks, secrets and configs that a service's spec may name. */
+/**
+ * Resolves the ids and names of the networks, secrets and configs in a Docker service spec.
+ */
 public final class ReferenceResolver {
   private final ClusterView view;
   private final Set<String> held;
@@ -21,13 +23,17 @@ public final class ReferenceResolver {
     this(view, Set.of());
   }
 
-  /** For a service that holds these files, which a rollback may have brought back from removal. */
+  /**
+   * Also accepts the secrets and configs that a service already uses. After a rollback, these may include removed ones.
+   */
   public ReferenceResolver(ClusterView view, Set<String> held) {
     this.view = view;
     this.held = held;
   }
 
-  /** The name of one of the cluster's networks, or of one that an engine has of its own. */
+  /**
+   * Resolves an id or a name to the name of a cluster network or of an engine's own network.
+   */
   public Optional<String> findNetwork(String word) {
     List<String> names =
         Stream.of(
@@ -58,7 +64,9 @@ public final class ReferenceResolver {
         FileRecord::getName);
   }
 
-  /** The name decides, so that a spec that was saved from a swarm can be sent as it is. */
+  /**
+   * The name wins over the id, so that a spec saved from a swarm can be sent unchanged.
+   */
   String file(FileKind kind, String id, String name) {
     if (held.contains(ResourceNames.file(kind, name))) return name;
     Optional<FileRecord> found =

@@ -13,17 +13,16 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Carries a client's edit over to a service's spec. The client saw only what Docker's shape can
- * hold, so whatever it left as it saw it stays as it really is.
+ * Applies a Docker client's edit to a service's spec, as a three-way merge. The client saw only what Docker's spec can express, so every field that it did not change keeps its stored value.
  */
 public final class SpecEditMerger {
   private SpecEditMerger() {}
 
   /**
-   * Applies.
+   * Returns the stored spec with the client's changes.
    *
-   * @param seen what the spec means after a round through Docker's shape
-   * @param sent what the client's new spec means
+   * @param seen the stored spec after a round trip through Docker's form
+   * @param sent the client's new spec, converted to Muster's form
    */
   public static ServiceSpec apply(ServiceSpec real, ServiceSpec seen, ServiceSpec sent) {
     ServiceSpec.Builder comparable = real.toBuilder();
@@ -59,7 +58,9 @@ public final class SpecEditMerger {
     return part instanceof Arguments || part instanceof com.google.protobuf.Duration;
   }
 
-  /** Docker's shape holds all of these, so nothing of one is left when it is taken away. */
+  /**
+   * Docker's spec expresses these messages fully, so a client that clears one clears all of it.
+   */
   private static boolean whole(Message part) {
     return part instanceof UpdatePolicy
         || part instanceof RestartPolicy
@@ -78,7 +79,9 @@ public final class SpecEditMerger {
         .toList();
   }
 
-  /** There may be several: ports that differ only in their host address look the same. */
+  /**
+   * Merges a sent item with its stored items. There may be several, since ports that differ only in host address look the same to a client.
+   */
   private static List<Message> meant(
       Message item, List<Message> real, List<Message> seen, List<Message> sent) {
     Stream<Message> unchanged = seen.stream().filter(old -> ListItemMatcher.same(old, item));
@@ -98,7 +101,9 @@ public final class SpecEditMerger {
     return found.isEmpty() ? List.of(item) : found;
   }
 
-  /** A range is shown as any free port, so a number that is sent takes the place of all of it. */
+  /**
+   * A port range is shown as "any free port", so a port that the client sends replaces it all.
+   */
   private static Message withoutRange(Message real, Message sent) {
     return real instanceof Port port && ((Port) sent).getPublished() != 0
         ? port.toBuilder().clearPublishedEnd().build()

@@ -16,12 +16,14 @@ import dev.muster.store.v1.SwarmService;
 import dev.muster.store.v1.SwarmTask;
 import java.util.List;
 
-/** Fills in what Swarm fills in, so that a spec reads back as it would from there. */
+/**
+ * Fills in Swarm's defaults, so that a spec reads back as it would from a swarm.
+ */
 public final class SwarmDefaults {
   private SwarmDefaults() {}
 
   /**
-   * What every spec is stored with. Throws an {@link ApiException} if it names what is not there.
+   * Applies the defaults that every spec is stored with. Throws an {@link ApiException} if the spec refers to a missing network, secret or config.
    */
   public static SwarmService of(SwarmService sent, ReferenceResolver references) {
     SwarmService.Builder spec = sent.toBuilder().clearNetworks();
@@ -35,7 +37,7 @@ public final class SwarmDefaults {
     if (task.getNetworksCount() == 0) task.addAllNetworks(sent.getNetworksList());
     task.getNetworksBuilderList()
         .forEach(on -> on.setTarget(DockerIds.ofNetwork(references.network(on.getTarget()))));
-    // Old clients look where they put them, and new ones know only the task's.
+    // Keep both lists: old clients read the service's networks, and new clients only the task's.
     if (sent.getNetworksCount() > 0) spec.addAllNetworks(task.getNetworksList());
     if (task.hasRestartPolicy()) restart(task.getRestartPolicyBuilder());
     container(task.getContainerSpecBuilder(), references);
@@ -46,7 +48,9 @@ public final class SwarmDefaults {
     return spec.build();
   }
 
-  /** For "insertDefaults". No restart delay is given, since Muster's own is not a fixed one. */
+  /**
+   * Applies "insertDefaults". The restart delay is left unset, since Muster's is not fixed.
+   */
   public static SwarmService withDefaults(SwarmService shown) {
     SwarmService.Builder spec = shown.toBuilder();
     SwarmTask.Builder task = spec.getTaskTemplateBuilder();
@@ -72,8 +76,7 @@ public final class SwarmDefaults {
   }
 
   /**
-   * Takes out the policies that a client has only read with "insertDefaults" and sent back. Named
-   * by the user, their order would govern how tasks move.
+   * Removes the update and rollback policies that a client only read with "insertDefaults" and sent back. If they counted as the user's own, their order would govern how tasks move.
    */
   public static SwarmService withoutEcho(SwarmService sent, SwarmService shown) {
     SwarmService offered = withDefaults(shown);

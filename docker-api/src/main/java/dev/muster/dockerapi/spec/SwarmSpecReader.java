@@ -43,10 +43,12 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Reads a completed spec of Docker's. It throws an {@link ApiException} for what has no meaning.
+ * Converts a Docker service spec to Muster's spec, after {@link SwarmDefaults} has completed it. Throws an {@link ApiException} for invalid values.
  */
 public final class SwarmSpecReader {
-  /** Where `docker stack deploy` notes the image's name as the file has it. */
+  /**
+   * The label in which `docker stack deploy` records the image as the stack file names it.
+   */
   public static final String IMAGE_LABEL = "com.docker.stack.image";
 
   private static final Pattern TAG_AND_DIGEST =
@@ -68,7 +70,9 @@ public final class SwarmSpecReader {
     return new SwarmSpecReader(sent, references).read();
   }
 
-  /** Muster adds the stack's label itself, wherever Docker's client does. */
+  /**
+   * Removes the stack label, which Muster adds itself wherever Docker's client would.
+   */
   public static Map<String, String> withoutStack(String stack, Map<String, String> labels) {
     Map<String, String> own = new TreeMap<>(labels);
     own.remove(MusterLabels.STACK, stack);
@@ -96,7 +100,9 @@ public final class SwarmSpecReader {
     return new ParsedServiceSpec(stack, spec.build(), digest, List.copyOf(warnings));
   }
 
-  /** A digest that the client added is a pin. One that the stack file has is part of the name. */
+  /**
+   * Splits off a digest that the client added, as the pin. A stack file's own digest stays.
+   */
   private String splitImage() {
     String image = spec.getTemplate().getImage();
     Matcher parts = TAG_AND_DIGEST.matcher(image);

@@ -19,14 +19,16 @@ import dev.muster.store.v1.SwarmTask;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** A revision in Docker's shape: as it was sent, or else as `docker stack deploy` would have. */
+/**
+ * Converts a revision to a Docker service spec: the spec that a Docker client sent, or else the spec that `docker stack deploy` would have sent.
+ */
 public final class SwarmSpecWriter {
   private SwarmSpecWriter() {}
 
   public static SwarmService of(ServiceView service, RevisionRecord revision) {
     SwarmService.Builder shown =
         revision.hasSent() ? revision.getSent().toBuilder() : write(service.stack(), revision);
-    // Scaling changes a revision in place, through either API.
+    // Scaling through either API changes a revision in place, so the sent count may be stale.
     int replicas = ServiceSpecs.replicas(revision.getSpec());
     SwarmService.Mode.Builder mode = shown.getModeBuilder();
     if (mode.hasReplicated()) mode.getReplicatedBuilder().setReplicas(replicas);
@@ -41,7 +43,9 @@ public final class SwarmSpecWriter {
     return all;
   }
 
-  /** A range that Muster chooses from is shown as any free port. */
+  /**
+   * Converts a port. A range from which Muster chooses is shown as "any free port".
+   */
   public static SwarmService.Port port(Port port) {
     return SwarmService.Port.newBuilder()
         .setProtocol(PublishedPorts.protocol(port))
@@ -129,7 +133,9 @@ public final class SwarmSpecWriter {
     return task.build();
   }
 
-  /** From "linux/arm64" and the like. */
+  /**
+   * Parses a platform such as "linux/arm64".
+   */
   public static SwarmTask.Platform platform(String text) {
     String[] parts = (text + "/").split("/", -1);
     return SwarmTask.Platform.newBuilder().setOs(parts[0]).setArchitecture(parts[1]).build();

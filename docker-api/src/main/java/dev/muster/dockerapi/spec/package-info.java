@@ -1,4 +1,6 @@
-/** Between Docker's spec of a service and Muster's, in both directions. Pure. */
+/**
+ * Pure conversions between Docker's specs and Muster's, in both directions.
+ */
 @NullMarked
 package dev.muster.dockerapi.spec;
 

@@ -11,16 +11,22 @@ import io.vertx.grpc.server.GrpcServerRequest;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** Who makes a call of the agents' protocol, and how it is refused. */
+/**
+ * Authorises the gRPC calls that agents make, and turns their failures into gRPC statuses.
+ */
 final class AgentCallGuard {
   private AgentCallGuard() {}
 
-  /** The caller's node. Anyone else is refused. */
+  /**
+   * The calling node's id. Refuses the call and returns empty if the caller is not a node.
+   */
   static Optional<String> caller(GrpcServerRequest<?, ?> call) {
     return caller(call, CertificateRole.NODE);
   }
 
-  /** The node id in a certificate of this role. Anyone else is refused. */
+  /**
+   * The caller's node id. Refuses the call and returns empty if the caller has another role.
+   */
   static Optional<String> caller(GrpcServerRequest<?, ?> call, CertificateRole role) {
     Optional<CertificateIdentity> caller = CallerAuthorizer.of(call.connection(), call.headers());
     Optional<String> id =

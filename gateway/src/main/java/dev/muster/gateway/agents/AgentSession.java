@@ -32,7 +32,9 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The sending side of one agent's stream, and the questions that it has yet to answer. */
+/**
+ * The gateway's end of one agent's session: sends messages and tracks pending requests.
+ */
 final class AgentSession {
   private final String nodeId;
   private final ClusterView view;
@@ -71,7 +73,9 @@ final class AgentSession {
     out.drainHandler(drained -> next.run());
   }
 
-  /** Sends what is new in the node's orders, if anything is. */
+  /**
+   * Sends the node's assignments: in full the first time, then as a delta if they changed.
+   */
   void assign(Assignments bare) {
     Assignments orders = bare.toBuilder().setNodeRole(office.get()).build();
     Assignments earlier = sent;
@@ -96,14 +100,18 @@ final class AgentSession {
                 .setAssignmentsDelta(AssignmentDeltas.between(earlier, message.build())));
   }
 
-  /** Tells the agent that its node was removed. Nothing that it says is heard after this. */
+  /**
+   * Tells the agent that its node was removed, and ends the session.
+   */
   void dismiss() {
     if (!closed.tryComplete()) return;
     abandonRequests();
     out.end(GatewayMessage.newBuilder().setNodeRemoved(NodeRemoved.getDefaultInstance()).build());
   }
 
-  /** Fails the request if the agent falls silent or disconnects before it is over. */
+  /**
+   * Fails the request if the agent goes silent or disconnects before the request completes.
+   */
   void guard(Promise<?> request) {
     requests.add(request);
     request.future().onComplete(done -> requests.remove(request));
@@ -132,7 +140,9 @@ final class AgentSession {
         .map(AgentMessage::getPathsReply);
   }
 
-  /** Sends the question under a new id, which its answer repeats. */
+  /**
+   * Sends a request under a new id, which the agent repeats in its reply.
+   */
   private Future<AgentMessage> ask(
       Function<String, GatewayMessage.Builder> question, Duration patience) {
     String id = UUID.randomUUID().toString();
@@ -155,7 +165,9 @@ final class AgentSession {
     if (answer != null) answer.tryComplete(reply);
   }
 
-  /** Callers that ask at the same time share one answer. */
+  /**
+   * Fetches the agent's metrics. Concurrent callers share one request.
+   */
   Future<String> scrape(Duration patience) {
     Promise<String> answer = scrape;
     if (answer == null || answer.future().isComplete()) {

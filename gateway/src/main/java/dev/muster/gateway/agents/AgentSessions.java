@@ -38,7 +38,9 @@ import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The agents that are connected to this gateway. */
+/**
+ * Serves the agent protocol: accepts sessions, passes each message to its handler, and commits the failure detector's findings.
+ */
 public final class AgentSessions {
   private static final Logger LOG = LoggerFactory.getLogger(AgentSessions.class);
 
@@ -66,7 +68,9 @@ public final class AgentSessions {
   private Instant start = Instant.now();
   private boolean judging;
 
-  /** Its timer ends with the verticle that makes it. */
+  /**
+   * Starts a timer, which stops when the calling verticle is undeployed.
+   */
   public AgentSessions(
       Vertx vertx,
       String ownNodeId,
@@ -142,7 +146,9 @@ public final class AgentSessions {
     return sessions.size();
   }
 
-  /** Whether the node's agent has a stream to this gateway, and is heard. */
+  /**
+   * Whether the node has a session with this gateway and is not silent.
+   */
   public boolean reaches(String nodeId) {
     return session(nodeId).isPresent();
   }
@@ -154,13 +160,17 @@ public final class AgentSessions {
         .orElseGet(() -> Future.failedFuture("its agent is not connected to this gateway"));
   }
 
-  /** Empty for a node that is silent, though its stream may still be open. */
+  /**
+   * Empty for a silent node, even if its stream is still open.
+   */
   private Optional<AgentSession> session(String nodeId) {
     return Optional.ofNullable(sessions.get(nodeId))
         .filter(session -> view.node(nodeId).filter(node -> !node.down()).isPresent());
   }
 
-  /** What it heard under another leader says nothing of who is silent now. */
+  /**
+   * Resets sessions and failure detection: contact under another leader proves nothing now.
+   */
   private void beginTerm() {
     List.copyOf(sessions.values()).forEach(AgentSession::close);
     liveness = new NodeFailureDetector(timing, leadership.briefed());
@@ -253,7 +263,8 @@ public final class AgentSessions {
   }
 
   private void connected(Proposal proposal, String id, Hello hello) {
-    // The founder is a manager before it is a node, even if its disk has no room to record that.
+    // The cluster's first node is a manager even if a full disk kept its manager record from being
+    // written.
     boolean manager =
         view.find(RecordKind.NODE, id)
             .map(NodeRecord::getManager)

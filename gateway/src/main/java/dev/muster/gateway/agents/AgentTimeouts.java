@@ -5,16 +5,15 @@ import java.util.Collections;
 import java.util.List;
 
 /**
- * The durations of the gateway's dealings with agents.
+ * The intervals and timeouts that the gateway applies to agents.
  *
- * @param look between looks at each node. Silence is counted in these looks, so a pause of the
- *     gateway's own is not held against the nodes.
- * @param silence until a node gets no more traffic: a few heartbeats, since nothing restarts for it
- * @param loss of silence, until its tasks are replaced: longer than a hiccup and a new connection
- * @param absence in place of both, for as long as the silent agent's host answers
- * @param grace added to both after the gateway starts or has doubted itself, while agents reconnect
- * @param answer for an agent to answer a question, which it bounds more tightly itself
- * @param arrival that a question waits for any agent, as just after a restart
+ * @param look the failure detector's tick. Silence is counted in ticks, so a pause of the gateway does not count against the nodes.
+ * @param silence the silence after which a node gets no more traffic. A few heartbeats are enough, since no task is restarted at this point.
+ * @param loss the silence after which a node's tasks are replaced; long enough to reconnect
+ * @param absence replaces both thresholds while the silent agent's host still answers probes
+ * @param grace added to both thresholds while agents reconnect: after the gateway starts, or after most nodes were silent at once
+ * @param answer how long an agent has to reply to a request; its own timeout is shorter
+ * @param arrival how long a request waits for any agent to connect, as just after a restart
  */
 public record AgentTimeouts(
     Duration look,

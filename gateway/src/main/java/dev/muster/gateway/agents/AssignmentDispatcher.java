@@ -11,13 +11,16 @@ import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Sends new orders to the nodes that a change concerns: at once when idle, merged when busy. */
+/**
+ * Sends new assignments to the nodes that a change affects. It sends at once when idle, and merges changes when busy.
+ */
 final class AssignmentDispatcher {
   private static final Logger LOG = LoggerFactory.getLogger(AssignmentDispatcher.class);
-  // After so long, heartbeats and users' calls get a turn.
+  // After working this long, the dispatcher yields to heartbeats and API calls.
   private static final Duration SLICE = Duration.ofMillis(5);
 
-  // While changes keep coming, a long queue is worked slowly, and each message takes more of them.
+  // While changes keep coming, a long queue is slowed down so that each message covers more
+  // changes.
   private static final Duration REST_FOR_EACH_DUE = Duration.ofNanos(50_000);
 
   private final Vertx vertx;
@@ -27,7 +30,9 @@ final class AssignmentDispatcher {
   private boolean scheduled;
   private boolean stirred;
 
-  /** It only reads the sessions. */
+  /**
+   * The caller owns the map of sessions; the dispatcher only reads it.
+   */
   AssignmentDispatcher(Vertx vertx, ClusterView view, Map<String, AgentSession> sessions) {
     this.vertx = vertx;
     this.view = view;
@@ -65,7 +70,7 @@ final class AssignmentDispatcher {
       if (System.nanoTime() - start > SLICE.toNanos()) {
         Duration rest = REST_FOR_EACH_DUE.multipliedBy(stirred ? audience.patientBacklog() : 0);
         stirred = false;
-        // A timer, because the event loop runs queued tasks ahead of its I/O.
+        // Use a timer, because the event loop runs queued tasks before its I/O.
         scheduled = true;
         vertx.setTimer(1 + rest.toMillis(), fired -> work());
         return;
@@ -73,7 +78,9 @@ final class AssignmentDispatcher {
     }
   }
 
-  /** A slow agent gets only the latest. */
+  /**
+   * Skips an agent whose write queue is full; it gets the latest assignments after draining.
+   */
   private void send(AgentSession session, ServiceDirectory directory) {
     if (session.isClosed()) return;
     if (session.backedUp()) {
@@ -88,7 +95,7 @@ final class AssignmentDispatcher {
       view.node(session.nodeId())
           .ifPresent(node -> session.assign(audience.orders(directory, node)));
     } catch (RuntimeException e) {
-      // No change might make it due again, and a new stream begins with the whole.
+      // No later change may trigger a retry, so close: a new session gets the full assignments.
       LOG.error("Cannot send {} its orders", view.nodeName(session.nodeId()), e);
       session.close();
     }

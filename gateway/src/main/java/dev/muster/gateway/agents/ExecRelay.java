@@ -27,7 +27,9 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Function;
 
-/** Joins a client to the call that a task's agent opens for it. Each side sets the other's pace. */
+/**
+ * Relays an exec between a client and the stream that the task's agent opens for it, with backpressure in both directions.
+ */
 public final class ExecRelay {
   private final Vertx vertx;
   private final Function<String, Optional<AgentSession>> sessions;
@@ -44,7 +46,9 @@ public final class ExecRelay {
     return sessions.apply(nodeId).isPresent();
   }
 
-  /** Succeeds once the exit code is sent or the client has left. Fails with an ApiException. */
+  /**
+   * Succeeds once the exit code is sent or the client disconnects. Fails with an ApiException.
+   */
   public Future<Void> relay(
       TaskView task,
       String nodeName,

@@ -5,10 +5,12 @@ import dev.muster.protocol.v1.Heartbeat;
 import java.util.ArrayDeque;
 import java.util.Queue;
 
-/** Answers the agents' heartbeats, which is most of what a large cluster's gateway does at rest. */
+/**
+ * Replies to agents' heartbeats, which is most of a gateway's work in a large, idle cluster.
+ */
 final class HeartbeatResponder {
-  // Beyond it, only every second heartbeat is answered, and agents bear a pause of the gateway's
-  // for one beat less.
+  // With more agents than this, replies are batched and only every second heartbeat gets one.
+  // Agents then tolerate a gateway pause that is one heartbeat shorter.
   static final int CROWD = 100;
 
   private record Owed(AgentSession session, Heartbeat beat) {
@@ -24,7 +26,9 @@ final class HeartbeatResponder {
     else if (!beat.getNeedsNoAnswer()) owed.add(new Owed(session, beat));
   }
 
-  /** Many answers in a row cost far less than as many that are written one at a time. */
+  /**
+   * Sends the queued replies. A batch costs far less than the same replies written singly.
+   */
   void answerTheCrowd() {
     for (Owed next = owed.poll(); next != null; next = owed.poll()) next.send();
   }

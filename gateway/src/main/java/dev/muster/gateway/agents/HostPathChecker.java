@@ -13,7 +13,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
-/** Asks the nodes what they have at the sources of a deploy's bind mounts. */
+/**
+ * Asks the nodes what exists at the source paths of a deploy's bind mounts.
+ */
 public final class HostPathChecker {
   private final ClusterView view;
   private final Function<String, Optional<AgentSession>> sessions;
@@ -26,7 +28,9 @@ public final class HostPathChecker {
     this.patience = patience;
   }
 
-  /** By node id. A node that does not answer is left out. */
+  /**
+   * The kind of each path, by node id. A node that does not reply is left out.
+   */
   public Future<Map<String, Map<String, PathKind>>> ask(Set<String> paths) {
     if (paths.isEmpty()) return Future.succeededFuture(Map.of());
     PathsRequest request = PathsRequest.newBuilder().addAllPaths(paths).build();

@@ -15,9 +15,7 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * Asks whether the host of a silent agent is still there. It tries the node's own address, and its
- * address on a network that both nodes are on: a firewall that drops all else must let that tunnel
- * through.
+ * Checks over TCP whether the host of a silent agent is still up. It probes the node's own address, and its gateway address on an overlay that both nodes share, because even a firewall that drops everything else must let the overlay's tunnel through.
  */
 final class HostProber {
   private static final Duration PATIENCE = Duration.ofMillis(800);
@@ -36,12 +34,14 @@ final class HostProber {
     probe = new TcpProbe(vertx, PATIENCE);
   }
 
-  /** Does nothing if the node has just been probed. */
+  /**
+   * Does nothing if the node is being probed or has just been probed.
+   */
   void probe(NodeView node, Runnable onAnswer) {
     if (!busy.add(node.id())) return;
     List<Future<Boolean>> tries = new ArrayList<>();
     String address = node.facts().getAddress();
-    // A loopback address would be answered by this host, whichever the node is on.
+    // A loopback address would reach this host, whichever host the node is on.
     if (Subnet.address(address).isPresent() && !address.startsWith("127."))
       tries.add(probe.answers(address, OverlayConstants.NAME_PORT));
     view.networksOn(node.id()).stream()

@@ -29,11 +29,15 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** Asks nodes' engines about images, so that their mirrors and certificates are what counts. */
+/**
+ * Resolves images and tests registry logins through the nodes' engines, so that the engines' own mirrors and certificates apply.
+ */
 public final class ImageResolver {
   private static final Duration LOOK_AGAIN = Duration.ofMillis(100);
 
-  /** The waits between tries at a tag that cannot be checked. No try begins after their sum. */
+  /**
+   * The delays between retries of a tag that could not be checked. Their sum is the deadline.
+   */
   private static final List<Duration> RETRIES =
       Stream.of(1, 2, 4, 8, 15).map(Duration::ofSeconds).toList();
 
@@ -54,8 +58,7 @@ public final class ImageResolver {
   }
 
   /**
-   * Asks the plan's questions, and again for a while those about tags that could not be checked.
-   * Fails with an {@link ApiException} if any stays so.
+   * Resolves the plan's images, and retries the tags that could not be checked. Fails with an {@link ApiException} if a tag is still unchecked after the retries.
    */
   public Future<Map<String, Map<String, ResolveReply>>> check(ImagePlanner plan) {
     Instant deadline = Instant.now().plus(RETRIES.stream().reduce(Duration.ZERO, Duration::plus));
@@ -70,7 +73,7 @@ public final class ImageResolver {
     List<ServiceProblem> unchecked = plan.unchecked(replies);
     if (unchecked.isEmpty()) return Future.succeededFuture(replies);
     long left = Duration.between(Instant.now(), deadline).toMillis();
-    // Repeating a password that was refused only gets its account locked.
+    // Retrying a password that the registry refused would only get the account locked.
     boolean refused = unchecked.stream().anyMatch(service -> refusal(service.getProblem()));
     if (refused || left <= 0 || retry == RETRIES.size())
       throw ApiException.refused(ImagePlanner.describeUnchecked(unchecked), unchecked);
@@ -82,7 +85,7 @@ public final class ImageResolver {
         .compose(fired -> ask(again))
         .compose(
             fresh -> {
-              // Its user may have given up on this deploy, and made a newer one.
+              // The user may have given up on this deploy and made a newer one.
               if (!plan.revisions().equals(revisions))
                 throw ApiException.refused(
                     "nothing was deployed, because another change landed while the registry was being tried");
@@ -93,8 +96,7 @@ public final class ImageResolver {
   }
 
   /**
-   * Has a node's engine log in to the registry. Fails with an {@link ApiException} unless one is
-   * let in. The other nodes are asked only if the first gets no answer.
+   * Has a node's engine log in to the registry, and fails with an {@link ApiException} unless a login succeeds. Other nodes are tried only if the registry does not answer the first.
    */
   public Future<Void> tryLogin(RegistryCredential given) {
     RegistryCredential credential = RegistryCredentials.checked(given);
@@ -120,7 +122,7 @@ public final class ImageResolver {
   }
 
   /**
-   * For each service, the answers by node id. With no engine to ask, the answer is that problem.
+   * The replies by service, then by node id. If no engine can be asked, the reply says so.
    */
   public Future<Map<String, Map<String, ResolveReply>>> ask(
       Map<String, ImagePlanner.Question> questions) {
@@ -141,14 +143,18 @@ public final class ImageResolver {
     return all(answers);
   }
 
-  /** One node's word will do if its registry gave the image. Otherwise any other may hold it. */
+  /**
+   * One node's reply is enough if the registry has the image. If not, another node may have it.
+   */
   private Future<Map<String, ResolveReply>> ask(ImagePlanner.Question question) {
     Predicate<NodeView> eligible = node -> question.mayRunOn(node.record());
     Predicate<NodeView> asked = ready().anyMatch(eligible) ? eligible : node -> true;
     return askInTurn(asked, question.request(), ResolveReply::hasResolved);
   }
 
-  /** Asks one of the nodes, and then all the others unless its reply is enough. */
+  /**
+   * Asks one node, then all the others unless the first reply is enough.
+   */
   private Future<Map<String, ResolveReply>> askInTurn(
       Predicate<NodeView> asked, ResolveRequest request, Predicate<ResolveReply> enough) {
     NodeView firstNode = ready().filter(asked).findFirst().orElseThrow();

@@ -22,7 +22,9 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Asks an agent for a task's output, and passes it on no faster than the client reads. */
+/**
+ * Requests a task's logs from its agent, and relays them no faster than the client reads.
+ */
 public final class LogRelay {
   private final Vertx vertx;
   private final Function<String, Optional<AgentSession>> sessions;
@@ -44,11 +46,10 @@ public final class LogRelay {
   }
 
   /**
-   * Succeeds at the end of the output, and fails with the reason if it is cut short. The result is
-   * false if the node had no log of the task when it was asked.
+   * Succeeds at the end of the logs, and fails with the reason if they are cut short. The result is false if the node had no log of the task when it was asked.
    *
-   * @param outlet where the lines end up, which sets the pace
-   * @param cancelled is handed the action that ends the relay early
+   * @param outlet the client's stream, used only for backpressure
+   * @param cancelled receives the action that cancels the relay
    */
   public Future<Boolean> relay(
       String nodeId,

@@ -14,7 +14,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** Judges each node's silence, by the number of looks that it has lasted. */
+/**
+ * Decides which nodes are silent, away or lost, by counting ticks since each agent's last message. While most nodes are silent at once, none is declared lost: the manager may be the one cut off.
+ */
 final class NodeFailureDetector {
   private final long silenceLooks;
   private final long lossLooks;
@@ -31,9 +33,9 @@ final class NodeFailureDetector {
   }
 
   /**
-   * @param succeeding it takes over from a leader that was heard a moment ago, so the agents are
-   *     running and on their way. One that does not come soon loses its traffic, though not its
-   *     tasks.
+   * Creates the detector for one leadership term.
+   *
+   * @param succeeding the previous leader was active a moment ago, so the agents are running and about to reconnect. A node that is slow to reconnect loses its traffic, but not its tasks.
    */
   NodeFailureDetector(AgentTimeouts timing, boolean succeeding) {
     trafficGraceLooks = (succeeding ? timing.silence() : timing.grace()).dividedBy(timing.look());
@@ -48,18 +50,24 @@ final class NodeFailureDetector {
     lastHeard.put(nodeId, look);
   }
 
-  /** The node's kernel has answered a probe, so its containers are likely to be serving. */
+  /**
+   * Records that the node's kernel answered a probe, so its containers are probably serving.
+   */
   void hostAnswered(String nodeId) {
     lastAnswered.put(nodeId, look);
   }
 
-  /** Whether to probe the node's host. That begins in time for an answer to precede any verdict. */
+  /**
+   * Whether to probe the node's host. Probes start early enough to precede any state change.
+   */
   boolean worthProbing(NodeView node) {
     long quiet = quietFor(node, 0);
     return !node.lost() && quiet > silenceLooks / 2 && quiet <= graceLooks + absenceLooks;
   }
 
-  /** A node that is admitted has yet to start its agent. */
+  /**
+   * Gives a node that has just joined a grace period in which to start its agent.
+   */
   void expect(String nodeId) {
     lastHeard.putIfAbsent(nodeId, look + graceLooks);
   }
@@ -68,7 +76,9 @@ final class NodeFailureDetector {
     look++;
   }
 
-  /** The nodes whose records say otherwise. */
+  /**
+   * The new contact state of each node whose record is out of date, by node id.
+   */
   Map<String, Contact> verdicts(List<NodeView> nodes) {
     List<NodeView> suspects = new ArrayList<>();
     for (NodeView node : nodes) {
@@ -96,11 +106,13 @@ final class NodeFailureDetector {
     if (lifelessFor(node) <= lossLooks)
       return node.outOfReach() ? node.record().getContact() : CONTACT_SILENT;
     if (doubting) return CONTACT_DOUBTED;
-    // Nodes that were cut off together do not all return in the same moment.
+    // Nodes that were cut off together do not all reconnect at the same moment.
     return look - lastDoubt < graceLooks ? CONTACT_SILENT : CONTACT_LOST;
   }
 
-  /** Since any sign of life. A host's answers count only until its agent has been away too long. */
+  /**
+   * Ticks since any sign of life. Probe answers stop counting once the agent is away too long.
+   */
   private long lifelessFor(NodeView node) {
     long quiet = quietFor(node, graceLooks);
     Long answered = lastAnswered.get(node.id());

@@ -20,7 +20,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** Takes one agent's reports into the view. A node speaks only of itself and its own tasks. */
+/**
+ * Applies one agent's reports to the view, and commits the events that they imply. A node may report only on itself and its own tasks.
+ */
 final class StatusReportHandler {
   private final LedgerReplica replica;
   private final EventCommitter journal;
@@ -58,7 +60,7 @@ final class StatusReportHandler {
       TaskStatus known = task.get().report();
       if (known != null && !TaskView.supersedes(status, known)) continue;
       news.add(status);
-      // A gateway that has just started is told everything again, and most of it is not news.
+      // A newly started gateway receives every status again. Old statuses cause no events.
       if (known != null || ProtoTimes.instant(status.getSince()).isAfter(gatewayStart))
         events.addAll(NodeReportEvents.ofTask(view, task.get(), status));
     }
@@ -68,7 +70,9 @@ final class StatusReportHandler {
       take(report.getNode().toBuilder().setNodeId(nodeId).setConnectTime(connectTime).build());
   }
 
-  /** A port's release is an event before the reaper can see it and free the lease. */
+  /**
+   * Commits the events first, so a port's release is logged before the reaper frees its lease.
+   */
   private void take(NodeStatus status) {
     Future<Void> told = journal.record(NodeReportEvents.ofNode(replica.view(), latest, status));
     latest = status;
@@ -80,7 +84,9 @@ final class StatusReportHandler {
             .onSuccess(done -> publish(status));
   }
 
-  /** If this fails, the node's next report tries again. */
+  /**
+   * Commits the node's facts if they changed. After a failure, the node's next report retries.
+   */
   private Future<?> keepFacts(NodeStatus status) {
     boolean news =
         status.hasFacts()

@@ -1,4 +1,6 @@
-/** The agents' streams: assignments and questions out, reports and logs in. */
+/**
+ * Agents' sessions: assignments and requests go out, reports and logs come in.
+ */
 @NullMarked
 package dev.muster.gateway.agents;
 

@@ -64,11 +64,9 @@ import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 
 /**
- * The calls of the service dev.muster.api.v1.Muster, whichever way they came in. The transport has
- * authorised the caller. Everything runs on the gateway's context.
+ * The calls of the service dev.muster.api.v1.Muster, independent of the transport. The transport has already authorised the caller. Every method runs on the gateway's context.
  *
- * <p>A refusal is an {@link ApiException}, thrown or as a failed future. A streaming call writes to
- * its outlet, and its future completes when the stream should end.
+ * <p>A call is refused with an {@link ApiException}, thrown or as a failed future. A streaming call writes to its {@link ResponseStream}, and completes its future to end the stream.
  */
 public interface Api {
   Future<Cluster> getCluster(CertificateIdentity caller, GetClusterRequest request);
@@ -143,7 +141,9 @@ public interface Api {
   Future<Void> streamEvents(
       CertificateIdentity caller, StreamEventsRequest request, ResponseStream<Event> outlet);
 
-  /** The inlet has the requests after the first. */
+  /**
+   * Runs a command in a task. The reader supplies the requests that follow the first.
+   */
   Future<Void> exec(
       CertificateIdentity caller,
       ExecRequest first,

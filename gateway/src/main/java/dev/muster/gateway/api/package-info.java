@@ -1,4 +1,6 @@
-/** The API as its handlers offer it to every transport. */
+/**
+ * The API as a Java interface, which every transport calls.
+ */
 @NullMarked
 package dev.muster.gateway.api;
 

@@ -19,7 +19,9 @@ import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Instant;
 
-/** Takes backups. A ledger's snapshot is of one index, so nothing has to stand still for it. */
+/**
+ * Takes an encrypted backup and streams it to the client. A ledger snapshot is consistent at one index, so writes need not pause.
+ */
 public record BackupHandler(
     Vertx vertx, LedgerMembership group, CommitQueue commits, TlsCredentials authority) {
   private static final int CHUNK_BYTES = 256 << 10;
@@ -43,7 +45,7 @@ public record BackupHandler(
                               EventBuilders.of(EVENT_KIND_NODE, "backed-up", "a backup was taken"));
                           return true;
                         })
-                    // A full disk is a good moment for a backup.
+                    // The backup succeeds even if its event cannot be committed, as on a full disk.
                     .transform(recorded -> Future.succeededFuture()));
   }
 

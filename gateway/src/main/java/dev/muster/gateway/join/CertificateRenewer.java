@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Keeps one connected node's certificate fresh. Its key stays, so the node has one file to replace.
+ * Renews one connected node's certificate. The key stays the same, so the node has only one file to replace.
  */
 public final class CertificateRenewer {
   private final CertificateAuthority authority;
@@ -28,7 +28,9 @@ public final class CertificateRenewer {
     dueTime = dueTime(certificate, lifetime);
   }
 
-  /** A new certificate, once less than half a lifetime is left of the node's. */
+  /**
+   * Issues a new certificate once the current one has less than half its lifetime left.
+   */
   public Optional<ByteString> due(Instant now) {
     if (now.isBefore(dueTime)) return Optional.empty();
     certificate =

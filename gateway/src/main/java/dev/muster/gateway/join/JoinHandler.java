@@ -49,8 +49,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * Issues tokens, and certificates for them. A token is an expiry time under a signature, so the
- * ledger holds one key and no tokens, and a new key ends them all.
+ * Issues join tokens, and exchanges them for node certificates. A token is a signed expiry time, so the ledger stores one key and no tokens, and rotating the key revokes every token.
  */
 public final class JoinHandler {
   private static final Duration TOKEN_LIFETIME = Duration.ofHours(24);
@@ -65,7 +64,9 @@ public final class JoinHandler {
   private final Supplier<List<String>> gateways;
   private final Duration certificateLifetime;
 
-  /** The gateways are where other hosts reach this one, as in "192.0.2.10:7377". */
+  /**
+   * The supplier lists the gateways' addresses for other hosts, such as "192.0.2.10:7377".
+   */
   public JoinHandler(
       CommitQueue commits,
       CertificateAuthority authority,
@@ -78,11 +79,13 @@ public final class JoinHandler {
     this.certificateLifetime = certificateLifetime;
   }
 
-  /** What a node is told of the managers. Only one that is to be among them gets the key. */
+  /**
+   * The role and gateway list to send to a node. Only a manager also gets the authority's key.
+   */
   public NodeRole.Builder office(ClusterView view, String nodeId) {
     ManagerList roster = ManagerList.of(view);
     NodeRole.Builder office = NodeRole.newBuilder().addAllGateways(roster.gateways());
-    // One that was demoted goes on until it has lost its vote.
+    // A demoted node keeps running as a manager until it has left the Raft group.
     boolean manager =
         view.find(RecordKind.MANAGER, nodeId).isPresent()
             || view.find(RecordKind.NODE, nodeId).filter(NodeRecord::getManager).isPresent();
@@ -109,7 +112,9 @@ public final class JoinHandler {
     return commits.make("", proposal -> admit(proposal, request));
   }
 
-  /** For the node at the other end. */
+  /**
+   * Creates a renewer for the certificate of the calling node.
+   */
   public CertificateRenewer renewal(HttpConnection connection, MultiMap headers) {
     return new CertificateRenewer(
         CallerAuthorizer.certificate(connection, headers).orElseThrow(),
@@ -167,7 +172,7 @@ public final class JoinHandler {
           earlier.isPresent()
               ? earlier.get().getPublicKey()
               : Pem.publicKey(request.getPublicKey().toByteArray());
-      // A removed node gets its certificate too: all that it opens is the news of its removal.
+      // A removed node gets a certificate too, with which it can only learn of its removal.
       if (proposal.view().find(RecordKind.REMOVED_NODE, id).isEmpty()) {
         if (request.getPermit().getManager() && earlier.isEmpty())
           appoint(proposal, id, request.getNodeName());
@@ -188,7 +193,9 @@ public final class JoinHandler {
     }
   }
 
-  /** A join whose answer was lost has left a record that no host has the key for. */
+  /**
+   * Records a new manager node. If the response to an earlier join was lost, this replaces the record that it left, for which no host has a certificate.
+   */
   private static void appoint(Proposal proposal, String id, String name) {
     Optional<NodeRecord> unclaimed =
         proposal.all(RecordKind.NODE).stream()

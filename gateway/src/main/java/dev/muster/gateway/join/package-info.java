@@ -1,4 +1,6 @@
-/** How a host becomes a node, and stays one. */
+/**
+ * Join tokens, and the issuing and renewal of node certificates.
+ */
 @NullMarked
 package dev.muster.gateway.join;
 

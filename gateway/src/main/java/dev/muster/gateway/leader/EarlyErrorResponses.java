@@ -12,7 +12,9 @@ import java.net.HttpURLConnection;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 
-/** Turns a call away before it has reached any API, in a form that clients of all three read. */
+/**
+ * Rejects a call before it reaches an API, in a form that gRPC, REST and Docker clients read.
+ */
 final class EarlyErrorResponses {
   private EarlyErrorResponses() {}
 

@@ -6,10 +6,12 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The calls under way, which must end when the leader that they rely on is no longer one. */
+/**
+ * Tracks the calls in progress, so that they can be aborted when the leader changes.
+ */
 final class InFlightCalls {
   private static final Duration LOOK = Duration.ofMillis(100);
-  // By then a commit has given up, and has said so.
+  // By then a pending commit has timed out, and its client has been told.
   private static final Duration LAST_ANSWER = Duration.ofSeconds(12);
   private static final int FEWEST_BEFORE_TIDYING = 64;
 
@@ -29,7 +31,9 @@ final class InFlightCalls {
     calls.add(visit);
   }
 
-  /** Clients take their streams up again elsewhere. A change gets the time to learn its fate. */
+  /**
+   * Aborts all calls; clients resume their streams elsewhere. A call that changes the cluster first gets time to report its commit's outcome.
+   */
   void cut() {
     List<IncomingCall> old = calls;
     calls = new ArrayList<>();

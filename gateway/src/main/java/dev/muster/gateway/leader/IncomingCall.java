@@ -10,17 +10,19 @@ import java.security.cert.X509Certificate;
 import java.util.Optional;
 
 /**
- * A call that has just come in.
+ * A call that has arrived and that {@link LeaderRouter} has yet to route.
  *
- * @param caller the certificate that the leader is to judge, if the call goes there
- * @param body present if it has been read already
+ * @param caller the certificate for the leader to authorise, if the call is forwarded
+ * @param body present if the body has already been read
  */
 public record IncomingCall(
     HttpServerRequest request,
     LeaderRequirement purpose,
     Optional<X509Certificate> caller,
     Optional<Buffer> body) {
-  /** On the TLS port. */
+  /**
+   * Describes a request that arrived on the TLS port.
+   */
   public static IncomingCall of(HttpServerRequest request) {
     return new IncomingCall(
         request,
@@ -29,7 +31,9 @@ public record IncomingCall(
         Optional.empty());
   }
 
-  /** Nobody else's call is worth a write to the ledger's log, since it will be refused. */
+  /**
+   * Whether an admin asks for a change. Other callers' changes will be refused, so they do not justify a write to the Raft log to confirm the quorum.
+   */
   boolean mayChange() {
     return purpose == LeaderRequirement.CHANGE
         && caller

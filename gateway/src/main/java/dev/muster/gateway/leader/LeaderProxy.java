@@ -31,7 +31,9 @@ import java.util.Base64;
 import java.util.Locale;
 import java.util.Set;
 
-/** Passes calls to the leader's gateway as they are, and vouches for their callers. */
+/**
+ * Forwards calls unchanged to the leader's gateway, with the caller's certificate in a header.
+ */
 final class LeaderProxy {
   private static final Duration CONNECT_TIME = Duration.ofSeconds(2);
   private static final int IDLE_SECONDS = 5;
@@ -57,11 +59,14 @@ final class LeaderProxy {
         vertx.createHttpClient(options(manager), new PoolOptions().setHttp1MaxSize(CONNECTIONS));
   }
 
-  /** Fails, with an ApiException, only while nothing has been answered. */
+  /**
+   * Forwards the call. Fails, with an ApiException, only before any response has been written.
+   */
   Future<Void> pass(IncomingCall visit, ManagerRecord leader) {
     HttpServerRequest request = visit.request();
     boolean grpc = EarlyErrorResponses.isGrpc(request);
-    // Streams on one connection share its window, so a slow reader would hold up the others.
+    // Each gRPC call gets its own connection. Streams on one connection share a flow-control
+    // window, so a slow reader would hold up the others.
     HttpClientAgent own =
         grpc
             ? vertx.createHttpClient(
@@ -123,7 +128,7 @@ final class LeaderProxy {
             && !request.method().equals(HttpMethod.GET));
     out.continueHandler(go -> request.response().writeContinue());
     out.sendHead();
-    // Half a body must not look like a whole one.
+    // A truncated body must not look complete to the leader.
     request.pipe().endOnFailure(false).to(out).onFailure(cause -> out.reset());
     return out.response();
   }
@@ -131,7 +136,7 @@ final class LeaderProxy {
   private static void answer(HttpClientResponse answer, HttpServerResponse response) {
     if (response.closed()) return;
     copy(answer.headers(), response.setStatusCode(answer.statusCode()).headers());
-    // A gRPC refusal is one frame, whose headers are its trailers.
+    // A gRPC error is a single frame, whose headers are also its trailers.
     boolean streams =
         !answer.headers().contains(HttpHeaders.CONTENT_LENGTH)
             && !answer.headers().contains("grpc-status")

@@ -7,25 +7,39 @@ import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** What a call needs of the leader. */
+/**
+ * How much a call depends on the leader, which decides how {@link LeaderRouter} routes it.
+ */
 public enum LeaderRequirement {
-  /** Nothing: it asks about this gateway, or this host. */
+  /**
+   * Needs no leader: the call is about this gateway or this host.
+   */
   LOCAL,
-  /** Without a leader, it may be answered from what is known, marked as stale. */
+  /**
+   * Without a leader, the call may be answered from the local view and marked as stale.
+   */
   READ,
-  /** As a read, but this gateway answers it, since this host's engine has a part in the answer. */
+  /**
+   * Like READ, but never forwarded, because this host's engine supplies part of the response.
+   */
   READ_HERE,
-  /** It changes nothing, but only the leader can answer it. */
+  /**
+   * Changes nothing, but only the leader can answer.
+   */
   WATCH,
   CHANGE,
-  /** An agent's, which had better try another gateway than wait for an election. */
+  /**
+   * An agent's call. The agent should try another gateway rather than wait for an election.
+   */
   AGENT;
 
   private static final Set<String> WATCHING = Set.of("Wait", "StreamLogs", "PlanDeploy");
   private static final Pattern WATCHING_PATH =
       Pattern.compile("/v1/(wait|logs/.*|stacks/[^/]*/(wait|plan))");
 
-  /** Of a call over REST or gRPC. */
+  /**
+   * Classifies a REST or gRPC request.
+   */
   public static LeaderRequirement of(HttpServerRequest request) {
     String path = String.valueOf(request.path()).replaceFirst("^/v\\d+\\.\\d+/", "/");
     if (!EarlyErrorResponses.isGrpc(request)) {

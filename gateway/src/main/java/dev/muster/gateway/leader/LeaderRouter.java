@@ -9,7 +9,9 @@ import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.time.Instant;
 
-/** Decides for each call whether this gateway answers it, the leader does, or nobody can. */
+/**
+ * Decides for each call whether to serve it here, forward it to the leader, or reject it.
+ */
 public final class LeaderRouter {
   private static final Duration PATIENCE = LeaderTracker.ELECTION.plusSeconds(2);
 
@@ -24,7 +26,9 @@ public final class LeaderRouter {
     leadership.onChange(open::cut);
   }
 
-  /** Runs the local handler, if that is the one to answer. */
+  /**
+   * Routes the call, and runs the local handler if this gateway is to serve it.
+   */
   public void admit(IncomingCall visit, Runnable local) {
     if (visit.purpose() == LeaderRequirement.LOCAL) {
       local.run();

@@ -26,7 +26,9 @@ import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Who leads, as this gateway knows it. */
+/**
+ * Tracks which manager is the leader, and confirms for calls that the leader has a quorum.
+ */
 public final class LeaderTracker {
   private static final Logger LOG = LoggerFactory.getLogger(LeaderTracker.class);
 
@@ -45,7 +47,9 @@ public final class LeaderTracker {
   private boolean briefed;
   private boolean everCurrent;
 
-  /** To be made on the gateway's context, where its listeners then run. */
+  /**
+   * Must be created on the gateway's context, where the listeners then run.
+   */
   public LeaderTracker(Context context, LedgerReplica replica) {
     this.vertx = context.owner();
     this.replica = replica;
@@ -59,7 +63,9 @@ public final class LeaderTracker {
     return standing.leads();
   }
 
-  /** Whether it began to lead with the last leader's knowledge of what runs. */
+  /**
+   * Whether this manager took over with the previous leader's recent reports.
+   */
   public boolean briefed() {
     return briefed;
   }
@@ -68,7 +74,9 @@ public final class LeaderTracker {
     listeners.add(listener);
   }
 
-  /** It leads and needs nobody's vote, so there is nothing to confirm. */
+  /**
+   * Whether this manager leads as the only voter, so that there is no quorum to confirm.
+   */
   boolean alone() {
     return leads() && group.standing().leads() && group.voters().size() == 1;
   }
@@ -77,12 +85,16 @@ public final class LeaderTracker {
     return standing.adrift();
   }
 
-  /** Since its start, it has had the whole ledger. Before that it may hold any part of it. */
+  /**
+   * Whether the view has caught up with the ledger since startup. Until then it may be partial.
+   */
   boolean everCurrent() {
     return everCurrent;
   }
 
-  /** The leader's record, once one is known to have a quorum. Empty if none has by the deadline. */
+  /**
+   * The leader's record, once its quorum is confirmed. Empty if the deadline passes first.
+   */
   Future<Optional<ManagerRecord>> leader(boolean forChange, Instant deadline) {
     Instant end = adrift() ? Collections.min(List.of(deadline, since.plus(ELECTION))) : deadline;
     long left = Duration.between(Instant.now(), end).toMillis();
@@ -92,7 +104,8 @@ public final class LeaderTracker {
     waiting.add(confirmed);
     long timer = vertx.setTimer(left, fired -> confirmed.tryFail("no answer"));
     if (!adrift()) {
-      // A change that is refused now is known not to have landed, unlike one that is tried.
+      // Confirm before a change: a change refused now has certainly not been committed, while one
+      // that is tried without a quorum has an unknown outcome.
       replica
           .confirm(forChange)
           .onSuccess(confirmed::tryComplete)
@@ -119,7 +132,9 @@ public final class LeaderTracker {
     return ManagerList.of(replica.view()).gateways();
   }
 
-  /** What is wrong, when no leader is to be had. */
+  /**
+   * Explains why no leader is available.
+   */
   String trouble() {
     if (!standing.fault().isEmpty()) return standing.fault();
     List<RaftVoter> voters = group.voters();
@@ -143,7 +158,9 @@ public final class LeaderTracker {
             managers);
   }
 
-  /** For a call that it cannot answer. */
+  /**
+   * The error for a call that cannot be served without a leader.
+   */
   public ApiException refusal() {
     String way =
         standing.fault().isEmpty()

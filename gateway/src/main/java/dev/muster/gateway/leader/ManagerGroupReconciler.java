@@ -30,7 +30,9 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** On the leader: makes the ledger's group follow the managers' records, one step at a time. */
+/**
+ * Runs on the leader, and changes the Raft group one step at a time to match the managers' records. It also records each manager's state, such as reachable or unreachable.
+ */
 public final class ManagerGroupReconciler {
   private static final Logger LOG = LoggerFactory.getLogger(ManagerGroupReconciler.class);
   private static final Duration LOOK = Duration.ofMillis(200);
@@ -44,7 +46,9 @@ public final class ManagerGroupReconciler {
   private boolean busy;
   private String lastFailure = "";
 
-  /** Its timer ends with the verticle that makes it. The record is this manager's own offer. */
+  /**
+   * Starts a timer, which stops when the calling verticle is undeployed.
+   */
   public ManagerGroupReconciler(
       Vertx vertx, LedgerReplica replica, CommitQueue commits, ManagerRecord self) {
     this.vertx = vertx;
@@ -55,7 +59,9 @@ public final class ManagerGroupReconciler {
     vertx.setPeriodic(LOOK.toMillis(), timer -> look());
   }
 
-  /** Gives a lone manager its record, with the address that it has now. */
+  /**
+   * Writes this manager's record with its current address, if it is the only manager.
+   */
   public Future<?> introduce() {
     if (!group.standing().leads() || group.voters().size() > 1) return Future.succeededFuture();
     return commits.apply(
@@ -103,7 +109,7 @@ public final class ManagerGroupReconciler {
           .map(successor -> await(group.handOver(successor)))
           .orElseGet(() -> Future.failedFuture("no other manager answers"));
     }
-    // The records have the addresses at which the others reach a member, which it may not know.
+    // Prefer the records' addresses: a member may not know the address at which others reach it.
     List<RaftVoter> voters =
         group.voters().stream()
             .map(voter -> roster.member(voter.member()).map(RaftVoter::of).orElse(voter))
@@ -120,7 +126,9 @@ public final class ManagerGroupReconciler {
     return Future.succeededFuture();
   }
 
-  /** The quorum was checked when it was demoted, but another may have failed since. */
+  /**
+   * Removes a voter. The quorum was checked at demotion, but a manager may have failed since.
+   */
   private Future<?> remove(RaftVoter leaving, List<RaftVoter> voters, Set<String> answering) {
     List<RaftVoter> rest = voters.stream().filter(voter -> !voter.equals(leaving)).toList();
     if (rest.stream().filter(voter -> answering.contains(voter.member())).count()

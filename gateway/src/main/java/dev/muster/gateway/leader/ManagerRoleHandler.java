@@ -26,9 +26,11 @@ import java.time.Instant;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 
-/** Promotes and demotes, and answers when the ledger's group has changed. */
+/**
+ * Handles promotion and demotion of nodes, and responds once the Raft group has changed.
+ */
 public final class ManagerRoleHandler {
-  // For the node to start a manager's services, and to copy the ledger.
+  // Long enough for the node to start a manager's services and copy the ledger.
   private static final Duration PATIENCE = Duration.ofSeconds(45);
   private static final Duration LOOK = Duration.ofMillis(100);
 
@@ -49,9 +51,9 @@ public final class ManagerRoleHandler {
   }
 
   /**
-   * Gives the node the role, in one commit with another change.
+   * Sets the node's role, in one commit with another change.
    *
-   * @param along sees the node's record with the new role in its proposal
+   * @param along the other change, whose proposal already holds the node's record with the new role
    */
   public Future<ChangeResponse> set(
       String actor, String name, NodeRole role, Function<Proposal, ChangeResponse> along) {
@@ -108,7 +110,8 @@ public final class ManagerRoleHandler {
   }
 
   private Future<Void> awaitLeave(NodeView node) {
-    // A manager that demotes itself hears nothing more once it is out of the group.
+    // A manager that demotes itself gets no more updates once it is out of the group, so it checks
+    // the voters instead of waiting for its record to be deleted.
     return until(
             () ->
                 view.find(RecordKind.MANAGER, node.id())

@@ -1,6 +1,5 @@
 /**
- * Several managers. The gateway beside the ledger's leader does all the work; the others pass their
- * calls on to it, and answer by themselves only when there is none.
+ * Leader routing and the managers' membership. The leader's gateway does all the work. The other gateways forward calls to it, and answer from their own views only when there is no leader.
  */
 @NullMarked
 package dev.muster.gateway.leader;

@@ -31,7 +31,9 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
 
-/** The cluster in numbers: the same that the API shows. No label names a task. */
+/**
+ * Computes the cluster's metrics from the same queries as the API. No label names a task.
+ */
 final class ClusterMetrics {
   private static final double NANO = 1e9;
 
@@ -163,7 +165,7 @@ final class ClusterMetrics {
     for (NetworkRecord network : view.all(RecordKind.NETWORK)) {
       Subnet subnet = Subnet.parse(network.getSubnet());
       taken.add(subnet);
-      // A confined network's addresses are its engine's to give.
+      // A network that is confined to one node gets its addresses from that node's engine.
       if (network.getConfinedTo().isEmpty())
         pool(
             "addresses",

@@ -13,7 +13,9 @@ import io.vertx.core.Promise;
 import java.util.List;
 import java.util.function.Supplier;
 
-/** What a gateway shows of the whole cluster. Any thread may call it. */
+/**
+ * Exports the cluster's metrics, logs its events and lists the nodes to scrape. Thread-safe.
+ */
 public final class ClusterMonitor implements ScrapeTargets {
   private final Context context;
   private final ClusterView view;
@@ -23,7 +25,9 @@ public final class ClusterMonitor implements ScrapeTargets {
   private final DynamicMeters series;
   private final TaskStartTimer starts;
 
-  /** To be made on the gateway's context. */
+  /**
+   * Must be created on the gateway's context.
+   */
   public ClusterMonitor(
       Context context,
       LedgerReplica replica,
@@ -41,7 +45,8 @@ public final class ClusterMonitor implements ScrapeTargets {
     EventSubscription.follow(
         replica,
         event -> {
-          // Every manager gets each event, and one that has restarted gets the old ones again.
+          // Only the leader logs. Every manager gets each event, and old events again after a
+          // restart.
           if (!replica.group().standing().leads()) return;
           EventLogger.write(event);
           starts.note(event);
@@ -54,8 +59,7 @@ public final class ClusterMonitor implements ScrapeTargets {
   /**
    * Brings the cluster's metrics up to date.
    *
-   * @param leads false withdraws them. Only the leader hears the agents: a follower has their
-   *     reports at second hand, late or not at all, and would raise false alarms
+   * @param leads false removes the metrics. Agents report only to the leader; a follower gets their reports late or not at all, and would raise false alarms.
    */
   public Future<Void> count(boolean leads) {
     return onContext(

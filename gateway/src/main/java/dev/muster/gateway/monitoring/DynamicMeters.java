@@ -12,7 +12,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
 
-/** Meters that come and go. One that stays is never taken out, so no scrape can miss it. */
+/**
+ * Keeps the registered meters in step with a changing set of series. A series that continues is never unregistered, so no scrape can miss it.
+ */
 final class DynamicMeters {
   private record Name(ClusterMetric figure, Tags labels) {}
 
@@ -25,7 +27,9 @@ final class DynamicMeters {
     this.metrics = metrics;
   }
 
-  /** Shows these and no others. Samples of one series are added up. */
+  /**
+   * Exports exactly these series. Samples of the same series are summed.
+   */
   void show(List<MetricSample> samples) {
     Map<Name, Double> values =
         samples.stream()

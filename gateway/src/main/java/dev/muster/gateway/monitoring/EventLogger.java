@@ -7,7 +7,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
 
-/** Writes the cluster's events to the log. Those that someone may have to act on are warnings. */
+/**
+ * Writes the cluster's events to the log. Events that may need an operator are warnings.
+ */
 final class EventLogger {
   private static final Logger LOG = LoggerFactory.getLogger("dev.muster.Cluster");
   private static final Set<String> TROUBLE =

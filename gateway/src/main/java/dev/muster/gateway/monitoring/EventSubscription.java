@@ -5,7 +5,9 @@ import dev.muster.state.LedgerReplica;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Hands over each event that is committed from now on. */
+/**
+ * Passes each event that is committed from now on to a listener.
+ */
 final class EventSubscription {
   private static final int PAGE = 500;
 
@@ -25,7 +27,7 @@ final class EventSubscription {
   private void drain(Consumer<Event> listener) {
     List<Event> page;
     do {
-      // A feed that was overtaken goes on from the oldest event that is kept.
+      // If the cursor's event is no longer kept, continue from the oldest event that is.
       page = replica.events(cursor, PAGE).or(() -> replica.events("", PAGE)).orElse(List.of());
       for (Event event : page) {
         cursor = event.getId();

@@ -2,5 +2,7 @@ package dev.muster.gateway.monitoring;
 
 import io.micrometer.core.instrument.Tags;
 
-/** One value of one series. */
+/**
+ * The current value of one cluster metric with one set of labels.
+ */
 record MetricSample(ClusterMetric figure, Tags labels, double value) {}

@@ -1,11 +1,11 @@
 package dev.muster.gateway.monitoring;
 
 /**
- * What it takes to find one node's metrics.
+ * Describes how Prometheus can reach one node's metrics.
  *
- * @param own it is this gateway's node
- * @param connected its agent has a stream to this gateway
- * @param address HOST:PORT if it serves its metrics to other hosts, and otherwise empty
+ * @param own whether this is the gateway's own node
+ * @param connected whether the node's agent has a session with this gateway
+ * @param address HOST:PORT if the node serves its metrics to other hosts, otherwise empty
  */
 public record ScrapeTarget(
     String name, boolean manager, boolean own, boolean connected, String address) {}

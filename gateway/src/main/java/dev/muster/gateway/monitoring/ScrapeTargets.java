@@ -3,10 +3,14 @@ package dev.muster.gateway.monitoring;
 import io.vertx.core.Future;
 import java.util.List;
 
-/** The cluster's nodes, for those who scrape them. Any thread may call it. */
+/**
+ * Lists the cluster's nodes and fetches their metrics, for Prometheus. Thread-safe.
+ */
 public interface ScrapeTargets {
   Future<List<ScrapeTarget>> endpoints();
 
-  /** The named node's metrics, by way of its agent's stream. */
+  /**
+   * Fetches the named node's metrics through its agent's session.
+   */
   Future<String> scrape(String name);
 }

@@ -17,7 +17,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Times each task from the order to run until it is first reported as running. */
+/**
+ * Measures the time from when a task is told to run until it is first reported as running.
+ */
 final class TaskStartTimer {
   private final ClusterView view;
   private final MeterRegistry metrics;
@@ -28,11 +30,13 @@ final class TaskStartTimer {
     this.metrics = metrics;
   }
 
-  /** Both times are a manager's, so a node's clock plays no part. */
+  /**
+   * Records a start if the event is one. Both times come from managers, not the node's clock.
+   */
   void note(Event event) {
     if (event.getKind() == EVENT_KIND_REAPER && view.service(event.getService()).isEmpty())
       forget(event.getService());
-    // A later attempt's event says which one it is.
+    // Only the first attempt counts. A later attempt's event has a message that names the attempt.
     if (event.getKind() != EVENT_KIND_TASK
         || !event.getAction().equals("running")
         || !event.getMessage().isEmpty()) return;
@@ -47,7 +51,9 @@ final class TaskStartTimer {
                 ProtoTimes.instant(event.getTime())));
   }
 
-  /** Gives each service a timer, and takes away those of services that are gone. */
+  /**
+   * Adds a timer for each service, and removes the timers of services that no longer exist.
+   */
   void tidy() {
     for (String name : List.copyOf(timers.keySet())) {
       if (view.service(name).isEmpty()) forget(name);

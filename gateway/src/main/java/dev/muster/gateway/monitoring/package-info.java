@@ -1,4 +1,6 @@
-/** The whole cluster as metrics and log lines. */
+/**
+ * Cluster-wide metrics, and the logging of cluster events.
+ */
 @NullMarked
 package dev.muster.gateway.monitoring;
 

@@ -19,7 +19,9 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One call from its arrival to its end. Whatever its handler does, it is answered exactly once. */
+/**
+ * One gRPC or REST call, from arrival to end. It gets exactly one response, whatever its handler does.
+ */
 final class ApiCall implements ResponseStream<Message> {
   private static final Logger LOG = LoggerFactory.getLogger(ApiCall.class);
 
@@ -30,7 +32,7 @@ final class ApiCall implements ResponseStream<Message> {
   private String code = GrpcStatus.CANCELLED.name();
   private final Promise<Void> closed = Promise.promise();
   private @Nullable Promise<Void> drained;
-  // Counted here: over HTTP/1.1, Vert.x does not call its queue full during a burst of writes.
+  // Counted here because, over HTTP/1.1, Vert.x does not report a full queue during a write burst.
   private long backlog;
 
   ApiCall(Vertx vertx, MethodDescriptor rpc, ResponseWriter wire, ApiMetrics meters) {
@@ -91,7 +93,7 @@ final class ApiCall implements ResponseStream<Message> {
 
   private ApiError internal(Throwable cause) {
     LOG.error("{} failed", rpc.getName(), cause);
-    // The exception's own text may quote a request, and with it a secret.
+    // The exception's message is left out: it may quote a request, and with it a secret.
     String message = "the gateway failed with %s; its log has the details";
     return new ApiException(ErrorCode.INTERNAL, message.formatted(cause.getClass().getSimpleName()))
         .toError();

@@ -6,9 +6,13 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import java.time.Duration;
 
-/** Counts API calls. */
+/**
+ * Counts and times API calls.
+ */
 public final class ApiMetrics {
-  /** The method of a call that was turned away before it was known. */
+  /**
+   * The method label of a call that was rejected before it was routed.
+   */
   static final String UNKNOWN = "unknown";
 
   private final MeterRegistry metrics;
@@ -17,7 +21,9 @@ public final class ApiMetrics {
     this.metrics = metrics;
   }
 
-  /** Counts one call. Neither word may come from the caller, who could make up any number. */
+  /**
+   * Counts one call. Neither label may come from the caller, who could create unlimited series.
+   */
   public void ended(String method, String code) {
     Counter.builder("muster.api.calls")
         .description("API calls that have ended, by their gRPC status")
@@ -26,7 +32,9 @@ public final class ApiMetrics {
         .increment();
   }
 
-  /** For a call that does not stream, since a stream lasts as long as its client likes. */
+  /**
+   * Times a unary call. Streams are not timed, since they last as long as the client likes.
+   */
   public void took(String method, Duration time) {
     Timer.builder("muster.api.call")
         .description("From the arrival of a call that does not stream until its answer")

@@ -21,16 +21,22 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One TLS port for gRPC and REST. Its handlers run on the context that started it. */
+/**
+ * Serves gRPC and REST on one TLS port. Handlers run on the context that started the server.
+ */
 public final class ApiServer {
   private static final Logger LOG = LoggerFactory.getLogger(ApiServer.class);
 
-  /** A further API on the same port, which authorises its {@link CallerAuthorizer} itself. */
+  /**
+   * An additional API on the same port. It must call {@link CallerAuthorizer} itself.
+   */
   public interface Annex extends Handler<HttpServerRequest> {
     boolean takes(HttpServerRequest request);
   }
 
-  /** Sees each call first, and runs the handler if this gateway is to answer it. */
+  /**
+   * Sees each call first, and runs the handler only if this gateway is to serve the call.
+   */
   public interface Gate {
     Gate OPEN = (request, handler) -> handler.run();
 
@@ -44,11 +50,10 @@ public final class ApiServer {
   }
 
   /**
-   * Listens.
+   * Starts listening.
    *
-   * @param port zero for any free one
-   * @param more mounts further gRPC services, which authorise their {@link CallerAuthorizer}
-   *     themselves
+   * @param port zero for any free port
+   * @param more mounts additional gRPC services, which must call {@link CallerAuthorizer} themselves
    */
   public static Future<ApiServer> start(
       Vertx vertx,
@@ -92,7 +97,9 @@ public final class ApiServer {
     return server.actualPort();
   }
 
-  /** Closes every connection at once: open streams are cut, and their clients resume them. */
+  /**
+   * Closes every connection at once. Clients resume the streams that this interrupts.
+   */
   public Future<Void> close() {
     return server.close();
   }
@@ -100,7 +107,7 @@ public final class ApiServer {
   private static HttpServerOptions options(TlsCredentials manager) {
     return new HttpServerOptions()
         .setSsl(true)
-        // Java's own handshakes are too slow for a large cluster to reconnect in time.
+        // The JDK's TLS handshakes are too slow for a large cluster to reconnect in time.
         .setSslEngineOptions(
             OpenSSLEngineOptions.isAvailable()
                 ? new OpenSSLEngineOptions()
@@ -108,7 +115,7 @@ public final class ApiServer {
         .setUseAlpn(true)
         .setKeyCertOptions(KeyCertOptions.wrap(manager.keyManagers()))
         .setTrustOptions(TrustOptions.wrap(manager.trusting(CertificateRole.values())))
-        // Not required, so that a caller without a certificate can be told what is missing.
+        // A certificate is optional here, so that a caller without one gets a clear error.
         .setClientAuth(ClientAuth.REQUEST)
         .setTcpKeepAlive(true)
         .setMaxInitialLineLength(ServerLimits.URI_BYTES)

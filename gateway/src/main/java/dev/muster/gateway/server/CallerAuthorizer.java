@@ -16,18 +16,21 @@ import java.util.Base64;
 import java.util.Optional;
 import javax.net.ssl.SSLPeerUnverifiedException;
 
-/** Who is at the other end of a connection, and what they may ask of the API. */
+/**
+ * Identifies a caller by its client certificate, and checks that its role allows the call.
+ */
 public final class CallerAuthorizer {
   private CallerAuthorizer() {}
 
-  /** The holder of the {@link #certificate}. */
+  /**
+   * The identity in the caller's {@link #certificate}.
+   */
   public static Optional<CertificateIdentity> of(HttpConnection connection, MultiMap headers) {
     return certificate(connection, headers).flatMap(CertificateIdentity::of);
   }
 
   /**
-   * The certificate that TLS has verified, here or at the manager that passed the call on. Empty if
-   * the caller showed none.
+   * The caller's certificate as TLS verified it, here or at the manager that forwarded the call. Empty if the caller presented none.
    */
   public static Optional<X509Certificate> certificate(HttpConnection connection, MultiMap headers) {
     try {
@@ -49,7 +52,9 @@ public final class CallerAuthorizer {
             .isPresent();
   }
 
-  /** Any member or user of the cluster. */
+  /**
+   * Requires a certificate of this cluster, with any role.
+   */
   static CertificateIdentity authenticate(HttpConnection connection, MultiMap headers) {
     return of(connection, headers)
         .orElseThrow(
@@ -61,7 +66,7 @@ public final class CallerAuthorizer {
   }
 
   /**
-   * As {@link #authorise}. A browser that holds the certificate would show it for any page's form.
+   * Like {@link #authorise}, and also rejects cross-origin changes. A browser that holds the certificate would present it for a form on any site.
    */
   public static CertificateIdentity authoriseHttp(HttpServerRequest request, boolean changes) {
     CertificateIdentity caller = authorise(request.connection(), request.headers(), changes);
@@ -72,7 +77,9 @@ public final class CallerAuthorizer {
         ErrorCode.PERMISSION_DENIED, "a page from " + origin + " may not change the cluster");
   }
 
-  /** A user who may read, or also change, the cluster. */
+  /**
+   * Requires an admin for a change, and an admin or a read-only user otherwise.
+   */
   static CertificateIdentity authorise(
       HttpConnection connection, MultiMap headers, boolean changes) {
     CertificateIdentity caller = authenticate(connection, headers);

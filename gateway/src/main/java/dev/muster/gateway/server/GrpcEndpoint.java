@@ -33,7 +33,9 @@ import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** The API over gRPC, with reflection for users and health for every member of the cluster. */
+/**
+ * Serves the API over gRPC, with reflection for users and health checks for any certificate.
+ */
 final class GrpcEndpoint implements Handler<HttpServerRequest> {
   private static final Pattern CONTENT_TYPE = Pattern.compile("application/grpc(\\+proto)?");
 
@@ -43,7 +45,9 @@ final class GrpcEndpoint implements Handler<HttpServerRequest> {
   private final ApiMetrics meters;
   private final GrpcServer server;
 
-  /** The request that gRPC is dispatching, which it does at once and does not pass on. */
+  /**
+   * The HTTP request being dispatched. Vert.x gRPC calls handlers at once but does not pass it.
+   */
   private @Nullable HttpServerRequest arriving;
 
   GrpcEndpoint(Vertx vertx, RpcBindings calls, Consumer<GrpcServer> more) {

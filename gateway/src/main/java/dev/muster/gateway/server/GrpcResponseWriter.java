@@ -14,7 +14,9 @@ import io.vertx.grpc.server.GrpcServerResponse;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 
-/** An answer as gRPC messages and a status. */
+/**
+ * Writes a response as gRPC messages and a status.
+ */
 final class GrpcResponseWriter implements ResponseWriter {
   private static final String CUT = " [cut to fit this client's limit on headers]";
   private static final int OTHER_HEADER_BYTES = 512;
@@ -31,7 +33,9 @@ final class GrpcResponseWriter implements ResponseWriter {
     response = request.response();
   }
 
-  /** Answers a call that has not been handed to a service. */
+  /**
+   * Rejects a call that has not yet been handed to a gRPC service.
+   */
   static void refuse(HttpServerRequest request, ApiException refusal) {
     request
         .response()
@@ -56,7 +60,7 @@ final class GrpcResponseWriter implements ResponseWriter {
 
   @Override
   public void onLeave(Runnable action) {
-    // gRPC's own handlers are not told of a client that leaves after its request has ended.
+    // The gRPC handlers are not called if a client disconnects after its request has ended.
     stream.closeHandler(closed -> action.run());
   }
 
@@ -73,7 +77,9 @@ final class GrpcResponseWriter implements ResponseWriter {
         .end();
   }
 
-  /** The status travels in headers, and a client that is sent too many sees no status at all. */
+  /**
+   * Truncates a status message. It travels in headers, and a client whose header limit is exceeded sees no status at all.
+   */
   private String fit(String message) {
     long limit = Math.min(connection.remoteSettings().getMaxHeaderListSize(), LONGEST_STATUS_BYTES);
     long room = limit - OTHER_HEADER_BYTES;

@@ -15,7 +15,9 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 
-/** The OpenAPI 3 document, made from the routes and the protobuf descriptors. */
+/**
+ * Generates the OpenAPI 3 document from the routes and the protobuf descriptors.
+ */
 final class OpenApiDocument {
   static final String PATH = "/v1/openapi.json";
 
@@ -132,7 +134,7 @@ final class OpenApiDocument {
           case BYTE_STRING -> type("string").put("contentEncoding", "base64");
           case BOOLEAN -> type("boolean");
           case INT -> type("integer");
-          // Protobuf's JSON quotes these, because JavaScript would round them.
+          // Protobuf's JSON quotes 64-bit integers, because JavaScript would round them.
           case LONG ->
               type("string").put("format", field.getType().name().toLowerCase(Locale.ROOT));
           case FLOAT, DOUBLE -> type("number");

@@ -12,7 +12,9 @@ import java.nio.charset.CharacterCodingException;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 
-/** Reads a body as text. Vert.x Web's own reader would take curl's default type for a form. */
+/**
+ * Reads a request body as text, up to the size limit. Vert.x Web's own reader would parse a body with curl's default content type as a form.
+ */
 public final class RequestBodyReader {
   private static final String BYTE_ORDER_MARK = "\uFEFF";
 

@@ -7,22 +7,32 @@ import dev.muster.rest.MusterHeaders;
 import io.vertx.core.Future;
 import io.vertx.core.http.HttpServerResponse;
 
-/** The answer to one call, as a transport writes it. */
+/**
+ * Writes the response to one call in a transport's format, gRPC or REST.
+ */
 interface ResponseWriter {
-  /** Sends the headers, unless they have gone. */
+  /**
+   * Sends the headers, unless they have been sent.
+   */
   void open();
 
-  /** Completes when the message has left this process, or cannot. */
+  /**
+   * Completes when the message has been written to the network, or the write has failed.
+   */
   Future<Void> write(Message message);
 
-  /** The client cancelled the call, or its connection closed. */
+  /**
+   * Runs the action when the client cancels the call or the connection closes.
+   */
   void onLeave(Runnable action);
 
   void end();
 
   void fail(ApiError error);
 
-  /** Repeats the answer's warning that it is stale in the message, if that has a field for it. */
+  /**
+   * Copies the response's stale header into the message, if the message has a field for it.
+   */
   static Message marked(Message message, HttpServerResponse response) {
     String why = response.headers().get(MusterHeaders.STALE);
     FieldDescriptor field = message.getDescriptorForType().findFieldByName("stale");

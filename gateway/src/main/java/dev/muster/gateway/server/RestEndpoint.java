@@ -20,7 +20,9 @@ import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The API over REST. Every error, the router's own included, is an ApiError. */
+/**
+ * Serves the API over REST. Every error, including the router's own, is sent as an ApiError.
+ */
 final class RestEndpoint implements Handler<HttpServerRequest> {
   private static final Logger LOG = LoggerFactory.getLogger(RestEndpoint.class);
 
@@ -73,7 +75,7 @@ final class RestEndpoint implements Handler<HttpServerRequest> {
   }
 
   private io.vertx.ext.web.Route at(String path) {
-    // Normalising would let an empty name, or "..", lead to another route.
+    // Normalising the path would let an empty name, or "..", match another route.
     return router.route(path.replace("{", ":").replace("}", "")).useNormalizedPath(false);
   }
 

@@ -27,7 +27,9 @@ import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Makes one rpc's request from a body, a path and a query. Nothing in them is passed over. */
+/**
+ * Builds an rpc's request message from a REST body, path and query. Unknown or conflicting input is an error, and is never ignored.
+ */
 final class RestRequestBinder {
   private static final JsonFactory STRICT_JSON =
       JsonFactory.builder().enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION).build();
@@ -75,7 +77,7 @@ final class RestRequestBinder {
   }
 
   private void bindJson(String body) {
-    // Protobuf's parser alone accepts bare words, repeated keys and anything after the object.
+    // Protobuf's parser alone accepts unquoted words, duplicate keys and text after the object.
     try (JsonParser syntax = STRICT_JSON.createParser(body)) {
       boolean object = syntax.nextToken() == JsonToken.START_OBJECT;
       if (!object || syntax.skipChildren().nextToken() != null) {
@@ -87,7 +89,9 @@ final class RestRequestBinder {
     }
   }
 
-  /** A parser's own words quote the body, which may be a secret. */
+  /**
+   * Hides the parser's message for requests that hold secrets, because it quotes the body.
+   */
   private ApiException malformed(IOException fault) {
     if (request instanceof SetFileRequest.Builder)
       return ApiException.invalid("the body must be JSON such as {\"content\": BASE64}");

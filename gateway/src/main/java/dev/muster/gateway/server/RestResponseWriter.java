@@ -10,7 +10,9 @@ import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerResponse;
 import java.time.Duration;
 
-/** An answer as one JSON document, or as a stream of them with one on each line. */
+/**
+ * Writes a response as one JSON document, or as a stream with one document on each line.
+ */
 final class RestResponseWriter implements ResponseWriter {
   static final String JSON = "application/json";
   static final String JSON_LINES = "application/x-ndjson";
@@ -27,7 +29,7 @@ final class RestResponseWriter implements ResponseWriter {
   }
 
   /**
-   * Sends an empty line now and then, by which a client can tell a quiet stream from a dead one.
+   * Sends empty lines periodically, so that a client can tell an idle stream from a dead one.
    */
   void keepAlive(Vertx vertx) {
     vertx.setPeriodic(

@@ -16,27 +16,31 @@ import java.util.WeakHashMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
-/** Turns away certificates that no longer count, and hangs up on those who came in before. */
+/**
+ * Rejects calls whose certificate is revoked or no longer valid, and closes the connections that were opened with it earlier.
+ */
 public final class RevocationEnforcer {
   private static final Duration LOOK = Duration.ofMillis(500);
-  // For the answer to the very call that revoked the caller's credential.
+  // Leaves time to respond to the very call that revoked the caller's credential.
   private static final Duration LAST_ANSWER = Duration.ofSeconds(1);
 
   private final Function<X509Certificate, Optional<String>> objection;
-  // Weak, because a connection has room for one close handler, and that may be another's.
+  // Weak keys, because a connection has only one close handler and other code may need it.
   private final Map<HttpConnection, X509Certificate> connected = new WeakHashMap<>();
 
   /**
-   * Its timer ends with the verticle that makes it.
+   * Starts a timer, which stops when the calling verticle is undeployed.
    *
-   * @param objection why a certificate is refused, if it is
+   * @param objection gives the reason to reject a certificate, or empty to accept it
    */
   public RevocationEnforcer(Vertx vertx, Function<X509Certificate, Optional<String>> objection) {
     this.objection = objection;
     vertx.setPeriodic(LOOK.toMillis(), timer -> hangUp(vertx));
   }
 
-  /** Answers the request, whichever API it is for, if the caller's certificate no longer counts. */
+  /**
+   * Sends an error and returns true if the caller's certificate is rejected, for any API.
+   */
   boolean turnsAway(HttpServerRequest request, ApiMetrics meters) {
     Optional<String> refusal =
         CallerAuthorizer.certificate(request.connection(), request.headers())
@@ -52,14 +56,18 @@ public final class RevocationEnforcer {
     return false;
   }
 
-  /** A call that is passed on is ended by the manager that has the user's own connection. */
+  /**
+   * Tracks a user's direct connection. A forwarded call is closed by the forwarding manager.
+   */
   void watch(HttpConnection connection) {
     peer(connection)
         .filter(own -> holds(own, CertificateRole::user))
         .ifPresent(own -> connected.put(connection, own));
   }
 
-  /** A manager names the callers on its Docker sockets in certificates for its own key. */
+  /**
+   * Whether a manager forwarded the call from one of its Docker sockets. It identifies such callers with certificates for its own public key.
+   */
   private static boolean ofSocket(X509Certificate shown, HttpConnection connection) {
     return peer(connection)
         .filter(

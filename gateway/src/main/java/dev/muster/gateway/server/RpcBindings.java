@@ -45,9 +45,13 @@ import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import java.util.function.BiFunction;
 
-/** Ties each route's rpc to the method of the API that answers it. */
+/**
+ * Maps each route's rpc to the {@link Api} method that implements it.
+ */
 final class RpcBindings {
-  /** An rpc with its types erased. One that does not stream sends a single message. */
+  /**
+   * An rpc's handler with its types erased. A unary rpc is a stream of one message.
+   */
   record Call(Message requestType, Streaming<Message, Message> handler) {}
 
   interface Streaming<Q, A> {
@@ -118,7 +122,9 @@ final class RpcBindings {
     };
   }
 
-  /** The one rpc without a route, whose requests after the first come through the inlet. */
+  /**
+   * Binds Exec, the only rpc without a REST route. The reader supplies its later requests.
+   */
   Call exec(PullStreamReader<ExecRequest> inlet) {
     return RpcBindings.<ExecRequest, ExecResponse>streaming(
         ExecRequest.getDefaultInstance(),

@@ -3,24 +3,36 @@ package dev.muster.gateway.server;
 import dev.muster.rules.InputLimits;
 import java.time.Duration;
 
-/** What the port allows a caller, and how long it waits. */
+/**
+ * The size limits and timeouts of the gateway's port.
+ */
 final class ServerLimits {
-  /** A stack file grows when it is written out as JSON, and an agent reports all tasks at once. */
+  /**
+   * Large because a stack file grows when sent as JSON, and an agent reports all tasks at once.
+   */
   static final int MESSAGE_BYTES = 4 * InputLimits.FILE_BYTES;
 
   /** Room for a stack's variables in the query. */
   static final int URI_BYTES = 64 << 10;
 
-  /** Calls at once on a connection: an agent opens one for each log that is followed. */
+  /**
+   * Concurrent calls on one connection. An agent opens one for each log that is followed.
+   */
   static final int STREAMS = 1_024;
 
-  /** What may be on its way to a client before the sender is asked to wait. */
+  /**
+   * The unsent bytes at which a stream's sender is asked to wait.
+   */
   static final int WINDOW_BYTES = 256 << 10;
 
-  /** What may pile up for a client that has stopped reading, before its stream is ended. */
+  /**
+   * The unsent bytes at which a stream is ended, because its client has stopped reading.
+   */
   static final int BACKLOG_BYTES = 16 << 20;
 
-  /** How long an idle stream holds back its headers, so that a refusal gets a status of its own. */
+  /**
+   * How long an idle stream delays its headers, so that an early error can set the status.
+   */
   static final Duration HEADER_DELAY = Duration.ofMillis(500);
 
   /** How long a request may take to arrive. */

@@ -1,4 +1,6 @@
-/** The gateway's TLS port: who is calling, and gRPC and REST over the one API. */
+/**
+ * The gateway's TLS port: authorisation, and the gRPC and REST transports of the API.
+ */
 @NullMarked
 package dev.muster.gateway.server;
 

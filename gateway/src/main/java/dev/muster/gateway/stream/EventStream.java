@@ -11,7 +11,9 @@ import io.vertx.core.Promise;
 import java.util.List;
 import java.util.Optional;
 
-/** Sends the ledger's events in order, from where a client left off, at the client's pace. */
+/**
+ * Streams the ledger's events in order, from where a client left off, at the client's pace.
+ */
 public final class EventStream {
   private static final int PAGE = 256;
 

@@ -34,9 +34,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Sends the output of a target's tasks, and says why where there is none. */
+/**
+ * Streams the logs of a stack, service or task, with notices that explain missing output.
+ */
 public final class LogStream {
-  // How soon a followed task is asked for again, after its agent was lost.
+  // How soon a followed task's logs are requested again after its agent disconnects.
   private static final Duration RETRY = Duration.ofSeconds(1);
 
   private final ClusterView view;
@@ -48,13 +50,15 @@ public final class LogStream {
   private final Map<String, Set<String>> notices = new HashMap<>();
   private boolean begun;
 
-  /** One task's output. */
+  /**
+   * The state of reading one task's logs.
+   */
   private static final class Source {
     final LogsRequest.Builder resume = LogsRequest.newBuilder();
     Runnable cancel = () -> {};
     Future<Void> reading = Future.failedFuture("not asked for yet");
     String failure = "";
-    // Of the last line that was sent; zero before the first.
+    // The attempt that wrote the last line sent; zero before the first line.
     int attempt;
   }
 
@@ -131,7 +135,7 @@ public final class LogStream {
         Source known = sources.get(task.id());
         if (!(known == null ? hasOutput(task) : retry && known.reading.failed())) continue;
         Source source = sources.computeIfAbsent(task.id(), id -> newSource(task));
-        // A slot's tasks are read one after the other, so that its lines come in order.
+        // A slot's tasks are read one after the other, so that the slot's lines come in order.
         source.reading =
             endedInSlot
                 .getOrDefault(task.slot(), Future.succeededFuture())
@@ -143,7 +147,9 @@ public final class LogStream {
     }
   }
 
-  /** A followed task is asked for before it starts, or a short life could be missed. */
+  /**
+   * When following, a task counts before it starts, or a short-lived task could be missed.
+   */
   private boolean hasOutput(TaskView task) {
     if (task.finished()) return task.status().getAttempts() > 0;
     if (task.report() == null && view.node(task.nodeId()).filter(NodeView::down).isPresent())
@@ -162,7 +168,7 @@ public final class LogStream {
   }
 
   private Future<Void> read(TaskView task, Source source) {
-    // Someone who wants no earlier lines need not wait for the node of a task that has no later.
+    // With a tail of zero a finished task has nothing to show, so do not wait for its node.
     boolean unwanted = task.finished() && source.resume.hasTail() && source.resume.getTail() == 0;
     if (unwanted || ended.future().isComplete()) return Future.succeededFuture();
     return relay
@@ -184,7 +190,7 @@ public final class LogStream {
             })
         .andThen(
             kept -> {
-              // A followed task is asked for again.
+              // When following, a failed read is retried, so the logs are not missing yet.
               boolean missing = kept.failed() ? !request.getFollow() : !kept.result();
               if (missing && source.attempt == 0) lastWords(task, source.resume.build());
             })
@@ -203,7 +209,9 @@ public final class LogStream {
     send(task, line.toBuilder());
   }
 
-  /** The lines that `why` shows, which the managers have even if the task's node has no log. */
+  /**
+   * Sends the last lines from the task's latest problem, as `muster why` shows them. The managers have these even if the task's node has no log.
+   */
   private void lastWords(TaskView task, LogsRequest wanted) {
     Problem last =
         task.status().getProblemReportsList().stream()
@@ -232,7 +240,7 @@ public final class LogStream {
     var problems = new ServiceProblems(view, service);
     Set<String> reasons = new LinkedHashSet<>();
     for (TaskView task : tasks) {
-      // A container that has run speaks for itself.
+      // If the container produced output, that output explains the problem.
       Optional<Problem> blocker =
           problems.blocker(task).filter(problem -> problem.getLastLogsCount() == 0);
       if (!task.wanted() || task.running()) continue;

@@ -15,9 +15,11 @@ import java.time.Duration;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** Sends a wait's progress whenever it differs, until it has an outcome. */
+/**
+ * Streams a wait's progress whenever it changes, until the wait has an outcome.
+ */
 public final class WaitStream {
-  // Time alone ends a monitor period or a timeout.
+  // Polling is needed because a monitor period or a timeout ends without any change of state.
   private static final Duration TICK = Duration.ofMillis(250);
 
   private final ClusterView view;
@@ -57,7 +59,7 @@ public final class WaitStream {
     try {
       Progress progress = vigil.look(view, Instant.now());
       boolean last = progress.getOutcome() != OUTCOME_UNSPECIFIED;
-      // A slow client skips ahead to the latest.
+      // A slow client skips intermediate progress, but always gets the outcome.
       if (progress.equals(sent) || !(last || outlet.drained().isComplete())) return;
       sent = progress;
       outlet.send(progress);

@@ -1,4 +1,6 @@
-/** The API's streamed answers. Each watches the replica until it ends or its client leaves. */
+/**
+ * The API's streaming calls. Each watches the replica until it ends or its client disconnects.
+ */
 @NullMarked
 package dev.muster.gateway.stream;
 
