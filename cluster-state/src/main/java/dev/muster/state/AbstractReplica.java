@@ -25,7 +25,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What replicas have in common, whatever feeds their view: watchers, and commits that wait for it.
+ * The part of a replica that does not depend on what feeds its view: notifying watchers, and retrying a commit and waiting for the view to show it.
  */
 abstract class AbstractReplica implements StateReplica {
   private static final Logger LOG = LoggerFactory.getLogger(AbstractReplica.class);
@@ -66,7 +66,9 @@ abstract class AbstractReplica implements StateReplica {
     return new Commit(batch.toBuilder().setRequestId(UUID.randomUUID().toString()).build()).start();
   }
 
-  /** Tells the watchers, and then the commits that waited, that the view has changed. */
+  /**
+   * Called after the view changes. Notifies the watchers, then completes the waiting commits.
+   */
   final void publish(ChangeSet touched) {
     watchers.forEach(watcher -> watcher.tell(touched));
     while (!awaited.isEmpty() && awaited.firstKey() <= view.index())
@@ -85,7 +87,7 @@ abstract class AbstractReplica implements StateReplica {
 
   private final class Watcher {
     private final Consumer<ChangeSet> listener;
-    // An earlier watcher may make it leave in the middle of a round.
+    // An earlier watcher may unregister this watcher while a change is being published.
     private boolean left;
 
     Watcher(Consumer<ChangeSet> listener) {
@@ -106,7 +108,9 @@ abstract class AbstractReplica implements StateReplica {
     }
   }
 
-  /** Sends one batch until the ledger answers or the time is up. */
+  /**
+   * Sends one batch, and resends it until the ledger answers or the commit timeout passes.
+   */
   private final class Commit {
     private final Batch batch;
     private final Promise<Long> result = Promise.promise();

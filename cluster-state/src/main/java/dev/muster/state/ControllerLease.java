@@ -17,9 +17,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One controller's claim to its role. The lease record's version is the epoch, and every commit
- * requires it, so a controller that has been replaced can change nothing. Signs of life go through
- * Hazelcast, and the ledger is written only when the holder changes.
+ * Leader election for one controller role, such as the scheduler. The lease record's version is the epoch, and every commit is conditional on it, so a controller that has been replaced can change nothing. Heartbeats go through Hazelcast, and the ledger is written only when the holder changes.
  */
 final class ControllerLease {
   enum Standing {
@@ -38,7 +36,7 @@ final class ControllerLease {
   private final ControllerPresence presence;
   private final StateTimeouts timing;
   private final Runnable gained;
-  // Zero while it is not known to be held.
+  // Zero unless this controller knows that it holds the lease.
   private volatile long epoch;
   private volatile long announced = System.nanoTime();
   private boolean announcing;
@@ -61,7 +59,9 @@ final class ControllerLease {
     this.gained = gained;
   }
 
-  /** Any thread may ask. */
+  /**
+   * Safe to call from any thread.
+   */
   Standing standing() {
     if (System.nanoTime() - announced > timing.presence().toNanos()) return Standing.OUT_OF_TOUCH;
     return epoch == 0 ? Standing.STANDING_BY : Standing.ACTING;
@@ -71,20 +71,23 @@ final class ControllerLease {
     return epoch != 0 && replica.view().version(key) == epoch;
   }
 
-  /** The batch, on the condition that this is still the holder. */
+  /**
+   * Adds to the batch the condition that this controller still holds the lease.
+   */
   Batch guard(Batch batch) {
     return batch.toBuilder().addConditions(0, condition(epoch)).build();
   }
 
   /**
-   * Stops acting until the lease is taken anew. The new epoch shuts out any commit that is still on
-   * its way, and a view that shows the new epoch shows all that did land.
+   * Stops acting until the lease is acquired again. The new epoch fences off any commit still in flight, and a view that shows the new epoch also shows every commit that was applied.
    */
   void renounce() {
     epoch = 0;
   }
 
-  /** Gives a sign of life, and takes the lease unless a live controller has it. */
+  /**
+   * Sends a heartbeat, and acquires the lease unless a live controller holds it.
+   */
   void beat() {
     if (epoch != 0 && !held()) {
       LOG.warn("Another {} has taken over; this one stands by", role);
@@ -99,7 +102,9 @@ final class ControllerLease {
         .onFailure(failure -> LOG.debug("The {} could not give a sign of life", role, failure));
   }
 
-  /** Lets a standby take over at once. */
+  /**
+   * Gives up the lease at shutdown, so that a standby can take over at once.
+   */
   Future<Void> release() {
     released = true;
     renounce();

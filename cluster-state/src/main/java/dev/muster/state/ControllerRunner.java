@@ -8,10 +8,9 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs a {@link Reconciler} for as long as this copy holds its role's lease, and stands by
- * otherwise. It has started once its view is loaded.
+ * Runs a {@link Reconciler}, such as the scheduler, while this instance holds the lease for its role, and stands by otherwise. The verticle counts as started once its view is loaded.
  *
- * @param <S> what the reconciler decides about
+ * @param <S> what the reconciler decides about, such as a service's name
  */
 public final class ControllerRunner<S> extends VerticleBase {
   private final String role;
@@ -22,9 +21,9 @@ public final class ControllerRunner<S> extends VerticleBase {
   private volatile @Nullable ReconcileLoop<S> loop;
 
   /**
-   * A controller that competes with the others of its role.
+   * Creates a controller that competes for the lease with the others of its role.
    *
-   * @param committed is told of each batch that is known to have been applied
+   * @param committed called with each batch that is known to have been applied
    */
   public ControllerRunner(
       String role, SharedState state, Reconciler<S> reconciler, Consumer<Batch> committed) {
@@ -48,12 +47,16 @@ public final class ControllerRunner<S> extends VerticleBase {
     return role;
   }
 
-  /** Whether it holds the lease, as far as it knows. Any thread may ask. */
+  /**
+   * Whether this controller believes that it holds the lease. Safe to call from any thread.
+   */
   public boolean acting() {
     return loop != null && loop.lease().standing() == ControllerLease.Standing.ACTING;
   }
 
-  /** Whether its signs of life reach the shared state. Any thread may ask. */
+  /**
+   * Whether this controller's heartbeats reach Hazelcast. Safe to call from any thread.
+   */
   public boolean inTouch() {
     return loop != null && loop.lease().standing() != ControllerLease.Standing.OUT_OF_TOUCH;
   }

@@ -18,9 +18,11 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
 
-/** A replica that is fed from the copy in Hazelcast. */
+/**
+ * A replica whose view is fed from the Hazelcast cache. The scheduler and the reaper use these.
+ */
 final class HazelcastReplica extends AbstractReplica implements CacheReader.Sink {
-  // Steps that may wait for the context before the reader is held up.
+  // How many updates may wait for the event loop before the cache reader blocks.
   private static final int BACKLOG = 256;
 
   private final Semaphore room = new Semaphore(BACKLOG);
@@ -61,7 +63,8 @@ final class HazelcastReplica extends AbstractReplica implements CacheReader.Sink
           delta
               .getChangesList()
               .forEach(change -> view.apply(change.getIndex(), change.getWritesList()));
-          // Apart, so that watchers can tell what only a report has touched.
+          // Records are published before reports, so watchers can tell which changes are only
+          // reports.
           if (delta.getChangesCount() > 0 && delta.getTasksCount() + delta.getNodesCount() > 0)
             publish(view.takeTouched());
           delta.getTasksList().forEach(view::observe);

@@ -12,7 +12,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
 
 /**
- * The replicas that one process feeds from Hazelcast. One reader serves all, so they share records.
+ * Opens a process's {@link HazelcastReplica}s. One cache reader feeds them all, so they share the records in memory.
  */
 final class HazelcastReplicaFactory implements AutoCloseable, CacheReader.Sink {
   private final BatchCommitter ledger;

@@ -9,7 +9,9 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import java.util.function.Supplier;
 
-/** The metrics of a manager's members of the ledger and of Hazelcast. */
+/**
+ * Registers the metrics of a manager's ledger member and of its Hazelcast cache.
+ */
 final class LedgerMetrics {
   private LedgerMetrics() {}
 

@@ -8,33 +8,38 @@ import io.vertx.core.Future;
 import java.util.List;
 import java.util.Optional;
 
-/** A gateway's replica. It is fed by its own ledger member, so it holds secrets and events too. */
+/**
+ * The gateway's replica. It is fed by the manager's own ledger member, so unlike a replica that is fed from the cache it also holds secrets and events.
+ */
 public interface LedgerReplica extends StateReplica {
-  /** The group of its member. */
+  /**
+   * The Raft group that this manager's ledger member belongs to.
+   */
   LedgerMembership group();
 
   /**
-   * Completes once the view holds every change that was confirmed before this call, by a leader
-   * that still has its quorum. See {@link LedgerMembership#confirm}.
+   * A linearizable read: completes once a leader that still has its quorum has answered, and the view holds every change confirmed before this call. See {@link LedgerMembership#confirm}.
    */
   Future<Void> confirm(boolean afresh);
 
   /**
-   * To be called when its member has begun to lead. It keeps the reports that the last leader
-   * shared if they are recent, and says whether it has.
+   * Called when this manager becomes the leader. Keeps the agents' reports that the previous leader shared if they are recent, and drops them otherwise.
+   *
+   * @return whether the reports were kept
    */
   boolean takeOver();
 
-  /** Puts reports into the view at once, and shares them through Hazelcast as soon as it can. */
+  /**
+   * Adds agents' reports to the view at once, and writes them to the cache in the background.
+   */
   void report(List<TaskStatus> tasks, Optional<NodeStatus> node);
 
   /**
-   * Up to so many of the events that follow the given one, oldest first. Watchers are called when
-   * there are new ones, even if nothing is touched.
+   * Returns up to {@code limit} events that follow the given event, oldest first. Watchers are called when there are new events, even if no record has changed.
    *
-   * @param after an event's id, or empty for the oldest that is kept
-   * @return empty if events after it have been dropped, or it is another cluster's or generation's
-   * @throws IllegalArgumentException if it is not an event's id
+   * @param after an event's id, or empty to begin with the oldest event that is kept
+   * @return empty if later events have been dropped, or the id is from another cluster or generation
+   * @throws IllegalArgumentException if {@code after} is not an event's id
    */
   Optional<List<Event>> events(String after, int limit);
 }

@@ -33,8 +33,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A replica that is fed straight from the ledger member in its process. While another manager
- * leads, the reports come from that one through Hazelcast.
+ * A replica that is fed directly from the ledger member in the same process. While another manager leads, agents' reports come from that manager through the cache.
  */
 final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica, CacheReader.Sink {
   private static final Logger LOG = LoggerFactory.getLogger(LocalLedgerReplica.class);
@@ -45,7 +44,7 @@ final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica,
   private final Duration recent;
   private final CacheWriter copier;
   private final LedgerSubscription follower;
-  // Reports that came before their record. Those that came after its deletion age out.
+  // Reports that arrived before their record. A report for a deleted record is evicted in time.
   private final Map<Key, Runnable> unclaimed = new LinkedHashMap<>();
   private boolean publishing;
 
@@ -141,7 +140,7 @@ final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica,
       copier.share(knownTasks, knownNodes);
       current();
     }
-    // Watchers run later, so that they never find the caller half-way through its own work.
+    // Notify the watchers later, so that they never run in the middle of the caller's own work.
     if (!publishing) wake();
     publishing = true;
   }

@@ -21,16 +21,18 @@ import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Decides about the subjects that are waiting, and commits that before it decides any more. */
+/**
+ * A controller's main loop. Each round reconciles subjects from the work queue, commits their writes as one batch, and waits for the outcome before the next round.
+ */
 final class ReconcileLoop<S> {
   private static final Logger LOG = LoggerFactory.getLogger(ControllerRunner.class);
 
-  // No further decision joins a batch of this size.
+  // A round ends once its batch has reached this size.
   private static final int ROUND_BYTES = 256 << 10;
 
-  // Nothing is decided while a batch is on its way, so a backlog is worked off in long rounds.
+  // No decisions are made while a batch is in flight, so a backlog is cleared in longer rounds.
   private static final int ROUND_SLICES = 5;
-  // For which changes that keep coming can put off the answer to a report.
+  // The longest that a steady flow of record changes can delay a subject woken by a report.
   private static final Duration REPORT_PATIENCE = Duration.ofSeconds(2);
 
   private final String role;
@@ -41,7 +43,7 @@ final class ReconcileLoop<S> {
   private final StateTimeouts timing;
   private final ControllerLease lease;
   private final WorkQueue<S> queue;
-  // Each is logged once, however often it is tried.
+  // Subjects whose decision keeps failing. Each is logged once, however often it is retried.
   private final Set<S> failing = new HashSet<>();
   private Runnable unwatch = () -> {};
   private boolean scheduled;
@@ -66,7 +68,9 @@ final class ReconcileLoop<S> {
     queue = new WorkQueue<>(context.owner(), REPORT_PATIENCE, this::schedule);
   }
 
-  /** Its timers end with the verticle that calls this. */
+  /**
+   * Starts the heartbeat and the periodic sweep. Their timers end with the calling verticle.
+   */
   void start() {
     unwatch = replica.watch(this::changed);
     context.owner().setPeriodic(timing.heartbeat().toMillis(), id -> lease.beat());
@@ -90,7 +94,9 @@ final class ReconcileLoop<S> {
     else queue.add(woken);
   }
 
-  /** It has heard of no change while it lacked the lease. */
+  /**
+   * Queues every subject on acquiring the lease, since changes are ignored while standing by.
+   */
   private void catchUp() {
     queue.add(reconciler.subjects(replica.view()));
     schedule();
@@ -156,8 +162,10 @@ final class ReconcileLoop<S> {
   }
 
   /**
-   * @param authors the subjects that have added to the batch
-   * @param decided those, and all others that were shown some of it
+   * Commits one round's batch.
+   *
+   * @param authors the subjects that added writes to the batch
+   * @param decided the authors, and every other subject whose decision could see those writes
    */
   private void commit(Batch batch, List<S> authors, List<S> decided) {
     committing = true;
@@ -177,7 +185,7 @@ final class ReconcileLoop<S> {
             })
         .onFailure(
             cause -> {
-              // So that one subject's trouble soon holds up no other.
+              // Halve the next round, so that one failing subject soon stops holding up the others.
               mostAuthors = Math.max(1, authors.size() / 2);
               retry(cause, decided);
             });

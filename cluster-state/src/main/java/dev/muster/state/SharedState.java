@@ -4,15 +4,18 @@ import dev.muster.state.hazelcast.ControllerPresence;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 
-/** A process's way to the cluster's state, whether it hosts a member or is a client of one. */
+/**
+ * A process's access to the cluster's state: a {@link StateMember} if the process hosts the ledger, otherwise a {@link StateClient}.
+ */
 public interface SharedState {
   /**
-   * A replica that is fed through Hazelcast, so it holds no secrets. Completes once it is loaded;
-   * it is kept current until this is closed.
+   * Opens a replica that is fed from the cache, and so holds no secrets. Completes once the replica is loaded. The replica is kept current until {@link #close}.
    */
   Future<StateReplica> replica(Context context);
 
-  /** Where controllers show that they are alive. */
+  /**
+   * Where controllers send their heartbeats.
+   */
   ControllerPresence presence();
 
   Future<Void> close();

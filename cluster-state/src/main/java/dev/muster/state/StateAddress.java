@@ -1,4 +1,6 @@
 package dev.muster.state;
 
-/** Where a manager's ledger member and its tunnel to Hazelcast listen. */
+/**
+ * The address and ports of a manager's ledger member and of its TLS tunnel to Hazelcast.
+ */
 public record StateAddress(String host, int ledgerPort, int tunnelPort) {}

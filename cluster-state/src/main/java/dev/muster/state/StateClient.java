@@ -20,8 +20,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The shared state from a process that does not host it. While the member is away, views stand
- * still and commits fail; both resume unaided.
+ * Connects to the ledger and the cache in another process, for a controller that runs on its own. While that process is unreachable, views stop updating and commits fail. Both resume automatically.
  */
 public final class StateClient implements SharedState {
   private static final Logger LOG = LoggerFactory.getLogger(StateClient.class);
@@ -51,8 +50,7 @@ public final class StateClient implements SharedState {
   }
 
   /**
-   * Completes once the member answers, however long that takes. Fails if waiting cannot help: the
-   * credentials are not a manager's, or the member is not of their cluster.
+   * Completes once the member answers, however long that takes. Fails only if waiting cannot help: the credentials are not a manager's, or the member belongs to another cluster.
    */
   public static Future<StateClient> connect(
       Vertx vertx, TlsCredentials manager, StateAddress member) {

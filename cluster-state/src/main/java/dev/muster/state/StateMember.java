@@ -22,7 +22,9 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executors;
 import org.jspecify.annotations.Nullable;
 
-/** The shared state in the process that hosts it: a member of the ledger and one of Hazelcast. */
+/**
+ * Hosts the cluster's state in a manager's process: a ledger member, a Hazelcast member, and the writer that fills the cache from the ledger.
+ */
 public final class StateMember implements SharedState {
   private static final StateTimeouts TIMING = StateTimeouts.STANDARD;
 
@@ -51,9 +53,7 @@ public final class StateMember implements SharedState {
   }
 
   /**
-   * Opens the ledger in the folder, or founds it there. A lone manager's whole log is applied when
-   * this completes; any other's may wait for a quorum. A failure's message is meant for the
-   * operator, and nothing is left running.
+   * Opens the ledger in the folder, or creates it there. A cluster's only manager has applied its whole log when this completes; any other manager may still be waiting for a quorum. On failure nothing is left running, and the message is meant for the operator.
    *
    * @param listen a port of 0 is chosen by the system
    */
@@ -79,12 +79,16 @@ public final class StateMember implements SharedState {
     return server;
   }
 
-  /** With the ports that it really listens on. */
+  /**
+   * The address with the ports that were actually bound.
+   */
   public StateAddress address() {
     return new StateAddress(host, server.port(), requireNonNull(tunnel).port());
   }
 
-  /** For the gateway. Reports reach the other replicas through Hazelcast. */
+  /**
+   * Opens the gateway's replica. Its reports reach the other replicas through the cache.
+   */
   public Future<LedgerReplica> ledgerReplica(Context context) {
     var replica = new LocalLedgerReplica(context, server, copier, TIMING);
     var reader = new CacheReader(grid::joined, replica, TIMING.check());

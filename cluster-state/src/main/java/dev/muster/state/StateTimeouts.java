@@ -3,19 +3,19 @@ package dev.muster.state;
 import java.time.Duration;
 
 /**
- * The durations of the shared state and its controllers.
+ * The timeouts and intervals of the shared state and its controllers.
  *
- * @param commit until a commit's outcome counts as unknown: long enough to span an election
- * @param attempt for one call to a member in another process
- * @param retry between attempts to reach a member
- * @param check between comparisons with Hazelcast's copy: the most that a lost event delays a view
- * @param feedRetention for which deltas are kept: longer than loading a large cluster takes
- * @param heartbeat between a controller's signs of life, and between a standby's looks at them
- * @param presence after its last sign of life, until a controller may be replaced
- * @param sweep between decisions about every subject, in case a change woke too few
- * @param failedDecision until a decision that threw is made again
- * @param slice of deciding, after which the event loop gets a turn
- * @param farewell that a stopping controller waits to tell Hazelcast so
+ * @param commit after which a commit's outcome counts as unknown; long enough to span an election
+ * @param attempt the timeout of one call to a member in another process
+ * @param retry the delay between attempts to reach a member
+ * @param check how often the cache is polled, and so the longest that a lost event delays a view
+ * @param feedRetention how long deltas are kept; longer than loading a large cluster takes
+ * @param heartbeat how often a controller sends a heartbeat, and a standby checks the holder's
+ * @param presence how long after its last heartbeat a controller may be replaced
+ * @param sweep how often every subject is reconciled, in case a change woke too few
+ * @param failedDecision the delay before a decision that threw is retried
+ * @param slice how long a controller decides before it yields the event loop
+ * @param farewell how long a stopping controller waits to remove its heartbeat from Hazelcast
  */
 record StateTimeouts(
     Duration commit,

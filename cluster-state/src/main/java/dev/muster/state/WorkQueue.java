@@ -11,12 +11,10 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
 /**
- * The subjects that wait for a decision, and those that wait for a time. Those whose records have
- * changed come first, then those with reports, and then the sweep's. What is passed over for long
- * becomes urgent.
+ * The subjects that a controller has to reconcile, now or after a delay. There are three priorities: subjects whose records changed, then subjects with new reports, then subjects from the periodic sweep. A subject that waits too long is promoted to the first.
  */
 final class WorkQueue<S> {
-  // In a flood of reports, a pause lets each decision answer more of them.
+  // In a flood of reports, a pause lets each decision cover more reports.
   private static final Duration PAUSE_FOR_EACH_REPORTED = Duration.ofNanos(100_000);
 
   private final Vertx vertx;
@@ -54,14 +52,18 @@ final class WorkQueue<S> {
         });
   }
 
-  /** What has been passed over since the last sweep becomes urgent. */
+  /**
+   * Queues the subjects at the lowest priority, and promotes any left over from the last sweep.
+   */
   void sweep(Collection<S> subjects) {
     urgent.addAll(unswept);
     unswept.addAll(subjects);
     wake.run();
   }
 
-  /** Adds the subject after the delay, unless it is taken before then. */
+  /**
+   * Adds the subject after the delay, unless the subject is taken from the queue before then.
+   */
   void addLater(S subject, Duration delay) {
     cancelTimer(subject);
     // Rounded up, or the subject would be decided just before its time.
@@ -76,7 +78,9 @@ final class WorkQueue<S> {
             }));
   }
 
-  /** Gives the event loop a turn, and a longer one while nothing is urgent. */
+  /**
+   * Yields the event loop briefly. Subjects that are not urgent wait longer if many have reports.
+   */
   void pause() {
     // A timer, because the event loop runs queued tasks ahead of its I/O and its other timers.
     yielding = true;
@@ -102,7 +106,9 @@ final class WorkQueue<S> {
     return hasWoken() || (!yielding && !resting && !unswept.isEmpty());
   }
 
-  /** As {@link #hasNext}, without the sweep's. */
+  /**
+   * Like {@link #hasNext}, but ignores subjects that only the sweep has queued.
+   */
   boolean hasWoken() {
     return !yielding && (!urgent.isEmpty() || (!resting && !reported.isEmpty()));
   }

@@ -9,17 +9,23 @@ import io.vertx.core.net.NetSocket;
 import java.net.ConnectException;
 import java.time.Duration;
 
-/** Finds out whether a host's kernel answers, by opening a connection and sending nothing. */
+/**
+ * Checks whether a host is up, by opening a TCP connection and sending nothing.
+ */
 public final class TcpProbe {
   private final NetClient client;
 
-  /** It is closed with the verticle that makes it. */
+  /**
+   * The probe is closed together with the verticle that creates it.
+   */
   public TcpProbe(Vertx vertx, Duration patience) {
     client =
         vertx.createNetClient(new NetClientOptions().setConnectTimeout((int) patience.toMillis()));
   }
 
-  /** A refusal is an answer too, so nothing has to listen there. Never fails. */
+  /**
+   * A refused connection also shows that the host is up, so nothing has to listen. Never fails.
+   */
   public Future<Boolean> answers(String address, int port) {
     return client
         .connect(port, address)

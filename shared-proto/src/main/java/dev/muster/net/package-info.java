@@ -1,4 +1,6 @@
-/** Tests of the network, for gateways and agents alike. */
+/**
+ * Network probes that gateways and agents share.
+ */
 @NullMarked
 package dev.muster.net;
 

@@ -4,27 +4,41 @@ import io.vertx.core.http.HttpServerRequest;
 
 /** The HTTP headers that Muster adds to REST, gRPC and the Docker API. */
 public final class MusterHeaders {
-  /** On an answer: the managers' gateways, as in "192.0.2.10:7377, 192.0.2.11:7377". */
+  /**
+   * On a response: the managers' gateways, as in "192.0.2.10:7377, 192.0.2.11:7377".
+   */
   public static final String GATEWAYS = "muster-gateways";
 
-  /** On an answer: why it may be out of date. */
+  /**
+   * On a response: why it may be out of date.
+   */
   public static final String STALE = "muster-stale";
 
-  /** On a request: refuse it, rather than give an answer that may be out of date. */
+  /**
+   * On a request: fail instead of giving a response that may be out of date.
+   */
   public static final String CURRENT_ONLY = "muster-current-only";
 
-  /** On a request for a stream: send an empty line every second. */
+  /**
+   * On a streaming request: send empty lines regularly, so the client can detect a dead stream.
+   */
   public static final String KEEP_ALIVE = "muster-keep-alive";
 
-  /** On a request that one manager passes to another: the certificate that its caller showed. */
+  /**
+   * On a request that one manager forwards to another: the original caller's certificate.
+   */
   public static final String CALLER = "muster-caller";
 
-  /** On such a request: the {@link #connection} that it first came on. */
+  /**
+   * On a forwarded request: the id of the client's original {@link #connection}.
+   */
   public static final String CONNECTION = "muster-connection";
 
   private MusterHeaders() {}
 
-  /** Tells a client's connection from others, also once another manager has passed its call on. */
+  /**
+   * An id for the client's connection, which also works for requests forwarded by another manager.
+   */
   public static String connection(HttpServerRequest request) {
     String relayed = request.getHeader(CONNECTION);
     return Integer.toHexString(

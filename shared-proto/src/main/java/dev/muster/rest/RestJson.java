@@ -8,14 +8,16 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Messages as REST answers spell them: protobuf's JSON, on one line, with defaults written out. */
+/**
+ * Prints and parses REST's JSON: protobuf's JSON mapping, on one line, with default values included.
+ */
 public final class RestJson {
   private static final String ERROR_START = "{\"error\":";
   private static final JsonFormat.Printer INDENTED =
       JsonFormat.printer().alwaysPrintFieldsWithNoPresence();
   private static final JsonFormat.Printer ONE_LINE = INDENTED.omittingInsignificantWhitespace();
-  // Protobuf escapes < > & = and ' for the sake of HTML, which makes messages hard to read. An
-  // escaped backslash is matched so that what follows it is not taken for an escape.
+  // Protobuf escapes < > & = and ' for HTML, which makes messages hard to read. An escaped
+  // backslash is matched too, so that the text after it is not mistaken for an escape.
   private static final Pattern NEEDLESS_ESCAPE = Pattern.compile("\\\\\\\\|\\\\u00(2[67]|3[cde])");
 
   private RestJson() {}
@@ -24,7 +26,9 @@ public final class RestJson {
     return print(message, ONE_LINE);
   }
 
-  /** The same document, laid out for people. */
+  /**
+   * Like {@link #print}, but indented for people to read.
+   */
   public static String printIndented(Message message) {
     return print(message, INDENTED);
   }
@@ -43,7 +47,9 @@ public final class RestJson {
     }
   }
 
-  /** Reads an answer. Fields that a newer gateway has added are skipped. */
+  /**
+   * Parses a response. Fields that a newer gateway has added are ignored.
+   */
   @SuppressWarnings("unchecked") // A message's builder builds its own type.
   public static <M extends Message> M read(String json, M type)
       throws InvalidProtocolBufferException {
@@ -52,12 +58,16 @@ public final class RestJson {
     return (M) builder.build();
   }
 
-  /** The last line of a stream that fails after it has begun. */
+  /**
+   * The last line of a streaming response that fails after it has begun.
+   */
   public static String errorLine(ApiError error) {
     return ERROR_START + print(error) + "}";
   }
 
-  /** The error, if this line of a stream is one. */
+  /**
+   * Parses a line of a stream if it is an {@link #errorLine}.
+   */
   public static Optional<ApiError> errorIn(String line) throws InvalidProtocolBufferException {
     if (!line.startsWith(ERROR_START) || !line.endsWith("}")) return Optional.empty();
     String json = line.substring(ERROR_START.length(), line.length() - 1);

@@ -16,7 +16,9 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.StringJoiner;
 
-/** Fields' values as a path or a query spells them. */
+/**
+ * Converts request fields to and from URL path and query parameters.
+ */
 public final class RestParameters {
   private static final String DURATION = "google.protobuf.Duration";
   private static final String TIMESTAMP = "google.protobuf.Timestamp";
@@ -25,7 +27,9 @@ public final class RestParameters {
 
   private RestParameters() {}
 
-  /** Whether a parameter can stand for the field. A map takes one for each key: FIELD.KEY. */
+  /**
+   * Whether the field can be given as a parameter. A map takes one parameter per key: FIELD.KEY.
+   */
   static boolean fits(FieldDescriptor field) {
     if (BODY_ONLY.contains(field.getName())) return false;
     if (field.isRepeated()) return field.isMapField();
@@ -36,7 +40,9 @@ public final class RestParameters {
     };
   }
 
-  /** The value, escaped for any part of a URL. */
+  /**
+   * Formats the value, escaped for any part of a URL.
+   */
   static String write(Object value) {
     String text;
     if (value instanceof Timestamp time) text = ProtoTimes.instant(time).toString();
@@ -47,7 +53,7 @@ public final class RestParameters {
   }
 
   /**
-   * Reads a value that has been unescaped.
+   * Parses a parameter that has already been unescaped.
    *
    * @throws IllegalArgumentException saying what was expected, as in "true or false"
    */
@@ -73,7 +79,9 @@ public final class RestParameters {
     throw new IllegalArgumentException("a whole number from 0 to " + most);
   }
 
-  /** Takes RESOLVE_IMAGE_NEVER as well as "never". */
+  /**
+   * Accepts both RESOLVE_IMAGE_NEVER and "never".
+   */
   private static EnumValueDescriptor constant(FieldDescriptor field, String text) {
     List<EnumValueDescriptor> values = field.getEnumType().getValues();
     int prefix = values.get(0).getName().lastIndexOf('_') + 1;

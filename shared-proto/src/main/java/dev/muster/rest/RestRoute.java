@@ -8,7 +8,9 @@ import dev.muster.api.v1.MusterProto;
 import java.util.List;
 import java.util.StringJoiner;
 
-/** Every REST route and its rpc. A name in braces is a field of the rpc's request. */
+/**
+ * Every REST route and the rpc that it maps to. A name in braces is a field of the rpc's request.
+ */
 public enum RestRoute {
   GET_CLUSTER("GetCluster", "GET", "/v1/cluster"),
   CREATE_BACKUP("CreateBackup", "POST", "/v1/backups"),
@@ -80,7 +82,9 @@ public enum RestRoute {
     return method.equals("POST") || method.equals("PUT");
   }
 
-  /** Whether the call may change the cluster: it does unless its rpc can be had with a GET. */
+  /**
+   * Whether the call may change the cluster. An rpc is read-only if any of its routes is a GET.
+   */
   public boolean changes() {
     for (RestRoute route : values()) {
       if (route.rpc.equals(rpc) && route.method.equals("GET")) return false;
@@ -88,7 +92,9 @@ public enum RestRoute {
     return true;
   }
 
-  /** The request's fields that stand in the path. */
+  /**
+   * The request's fields that are given in the path.
+   */
   public List<FieldDescriptor> pathFields() {
     return rpc().getInputType().getFields().stream().filter(this::inPath).toList();
   }
@@ -100,7 +106,9 @@ public enum RestRoute {
         .toList();
   }
 
-  /** The path and query for a request. A route with a body carries the other fields there. */
+  /**
+   * The path and query for a request. A route with a body sends the other fields in the body.
+   */
   public String uri(Message request) {
     String uri = path;
     var query = new StringJoiner("&", "?", "").setEmptyValue("");

@@ -1,4 +1,6 @@
-/** How the API's calls are spelled over REST, for the gateway and the client alike. */
+/**
+ * The mapping of API calls to REST, shared by the gateway and the client.
+ */
 @NullMarked
 package dev.muster.rest;
 

@@ -13,7 +13,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 
-/** Tells assignments by how their lists differ from those of earlier ones. */
+/**
+ * Computes and applies the difference between two versions of a node's assignments, so that the gateway sends only the list items that the agent does not have yet.
+ */
 public final class AssignmentDeltas {
   private static final int NEW = 0;
   private static final List<FieldDescriptor> LISTS =
@@ -51,7 +53,9 @@ public final class AssignmentDeltas {
     return amendment.setNews(news).build();
   }
 
-  /** A list that a later release has added is left out. */
+  /**
+   * Rebuilds the full assignments. A list that only a later release knows is left out.
+   */
   public static Assignments apply(Assignments earlier, AssignmentsDelta amendment) {
     Assignments news = withWholeEntries(earlier, amendment);
     Assignments.Builder later = news.toBuilder();

@@ -18,9 +18,13 @@ import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
-/** Settings that mean the same are spelt the same, so that a respelling replaces no task. */
+/**
+ * Puts container settings into one canonical form, so that rewriting a setting in an equivalent way does not replace any task.
+ */
 public final class ContainerSettingsNormalizer {
-  /** What is wrong with one field, which is named as in the message. */
+  /**
+   * An error in one field. The field has its name from the protobuf message.
+   */
   public record Fault(String field, String cause) {
     @Override
     public String toString() {
@@ -32,7 +36,9 @@ public final class ContainerSettingsNormalizer {
 
   private ContainerSettingsNormalizer() {}
 
-  /** Takes any settings, those with faults too, and hides none of their faults. */
+  /**
+   * Accepts invalid settings too, and leaves their errors for validation to find.
+   */
   public static ContainerSettings normal(ContainerSettings given) {
     ContainerSettings.Builder settings = given.toBuilder();
     settings
@@ -44,7 +50,7 @@ public final class ContainerSettingsNormalizer {
         .addAllGroupAdd(sorted(given.getGroupAddList(), group -> group))
         .clearDeviceCgroupRules()
         .addAllDeviceCgroupRules(sorted(given.getDeviceCgroupRulesList(), String::strip))
-        // A resolver tries these two in order.
+        // DNS servers and search domains keep their order, since a resolver tries them in turn.
         .clearDns()
         .addAllDns(
             given.getDnsList().stream()
@@ -82,12 +88,16 @@ public final class ContainerSettingsNormalizer {
     return settings.build();
   }
 
-  /** What no engine would accept. Empty for settings that may be deployed. */
+  /**
+   * Lists the settings that no engine would accept. Empty if the settings may be deployed.
+   */
   public static List<Fault> faults(ContainerSettings settings) {
     return new ContainerSettingsValidator(normal(settings)).all();
   }
 
-  /** Engines take both "name:value" and "name=value". */
+  /**
+   * Normalizes to "name=value". Engines accept "name:value" too.
+   */
   public static String securityOption(String option) {
     if (option.equals("no-new-privileges")) return option + "=true";
     return option.contains("=") ? option : option.replaceFirst(":", "=");
@@ -98,7 +108,9 @@ public final class ContainerSettingsNormalizer {
     return at < 0 ? text : text.substring(0, at);
   }
 
-  /** Empty unless the text is an IP address. Nothing is looked up. */
+  /**
+   * Normalizes an IP address, without any DNS lookup. Empty if the text is not an IP address.
+   */
   static Optional<String> ipAddress(String text) {
     if (Subnet.address(text).isPresent()) return Optional.of(text);
     String bare = text.replaceFirst("^\\[(.*)]$", "$1");
@@ -118,7 +130,7 @@ public final class ContainerSettingsNormalizer {
     return name.strip().toUpperCase(Locale.ROOT).replaceFirst("^(?:CAP_)++", "");
   }
 
-  // The addresses of one name keep their order, as the first is the one that most programs use.
+  // One name's addresses keep their order, since most programs use the first.
   private static List<ExtraHost> hosts(List<ExtraHost> hosts) {
     return hosts.stream()
         .map(host -> host.toBuilder().setAddress(address(host.getAddress())).build())

@@ -15,7 +15,9 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
 
-/** Checks settings that are in their normal form. */
+/**
+ * Finds the errors in container settings that {@link ContainerSettingsNormalizer} has normalized.
+ */
 final class ContainerSettingsValidator {
   private static final int LONGEST_HOSTNAME = 64;
   private static final Set<String> CAPABILITIES =
@@ -81,7 +83,7 @@ final class ContainerSettingsValidator {
   private void ulimit(String name, Ulimit limit) {
     check("ulimits", ULIMITS.contains(name), name, "one of " + String.join(", ", ULIMITS));
     range("ulimits", Math.min(limit.getSoft(), limit.getHard()), -1, Long.MAX_VALUE);
-    // Read without a sign, the -1 of no limit is the largest.
+    // Compared as unsigned, so that -1 (no limit) is the largest value.
     if (Long.compareUnsigned(limit.getSoft(), limit.getHard()) > 0) {
       fault("ulimits", "the soft limit of " + name + " is above its hard limit");
     }

@@ -4,11 +4,15 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 
-/** Kernels and registries have different names for the same processors. */
+/**
+ * Translates between the kernel's and the registries' names for a CPU architecture.
+ */
 public final class CpuArchitectures {
   private CpuArchitectures() {}
 
-  /** The name that registries use. */
+  /**
+   * The name that registries use, such as "amd64".
+   */
   public static String usual(String name) {
     String lower = name.toLowerCase(Locale.ROOT);
     return switch (lower) {
@@ -20,8 +24,7 @@ public final class CpuArchitectures {
   }
 
   /**
-   * Whether what is built for the one platform, as in "linux/arm64/v8" or "linux", runs on the
-   * other.
+   * Whether an image built for a platform, such as "linux/arm64/v8" or "linux", runs on the node's platform.
    */
   public static boolean runsOn(String built, String node) {
     List<String> wanted = List.of(built.split("/", -1));
@@ -32,7 +35,9 @@ public final class CpuArchitectures {
             || usual(wanted.get(1)).equals(usual(offered.get(1))));
   }
 
-  /** The name that the kernel uses. */
+  /**
+   * The name that the kernel uses, such as "x86_64".
+   */
   public static String ofKernel(String usual) {
     return Map.of("amd64", "x86_64", "arm64", "aarch64").getOrDefault(usual, usual);
   }

@@ -2,7 +2,9 @@ package dev.muster.rules;
 
 import java.nio.file.Path;
 
-/** Where a manager's home has the sockets for Docker's API. */
+/**
+ * The paths in a manager's home of the sockets that serve Docker's API.
+ */
 public final class DockerSocketPaths {
   public static final String NAME = "docker.sock";
 
@@ -12,13 +14,15 @@ public final class DockerSocketPaths {
     return home.resolve(NAME);
   }
 
-  /** For the owner alone. Its name is short, since a socket's whole path must be. */
+  /**
+   * A private folder in which sockets are created before they are moved into place. Its name is short, because a socket's path has a length limit.
+   */
   public static Path workshop(Path home) {
     return home.resolve("run");
   }
 
   /**
-   * Tasks mount this folder, and not the socket in it, which each start of the gateway replaces.
+   * The folder with the tasks' socket. Tasks mount the folder, because the gateway replaces the socket at each start.
    */
   public static Path folderOfTasks(Path home) {
     return workshop(home).resolve("api");

@@ -10,11 +10,15 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 
-/** Files that a crash leaves either as they were or as they were meant to be. */
+/**
+ * Atomic file writes: after a crash, a file has either its old or its new content.
+ */
 public final class DurableFiles {
   private DurableFiles() {}
 
-  /** Replaces the file with one that only its owner can read. */
+  /**
+   * Replaces the file. The new file is readable only by its owner.
+   */
   public static void write(Path file, byte[] content) throws IOException {
     Path folder = requireNonNull(file.toAbsolutePath().getParent());
     Path draft = Files.createTempFile(folder, "." + file.getFileName(), ".tmp");
@@ -31,7 +35,9 @@ public final class DurableFiles {
     sync(folder);
   }
 
-  /** Makes the folder's names outlast a crash. */
+  /**
+   * Flushes the folder, so that files created or renamed in it survive a crash.
+   */
   public static void sync(Path folder) throws IOException {
     try (var channel = FileChannel.open(folder)) {
       channel.force(true);

@@ -7,7 +7,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Lengths of time as stack files, labels and flags spell them. */
+/**
+ * Parses durations as they are written in stack files, labels and flags.
+ */
 public final class Durations {
   private static final Pattern PART =
       Pattern.compile("(\\d{1,18}(?:\\.\\d{0,18})?|\\.\\d{1,18})(ns|us|µs|ms|s|m|h)");
@@ -15,7 +17,9 @@ public final class Durations {
 
   private Durations() {}
 
-  /** Reads "10s", "1m30s", "1.5h" or "0". Empty for anything else, negative lengths included. */
+  /**
+   * Parses "10s", "1m30s", "1.5h" or "0". Empty for anything else, including negative durations.
+   */
   public static Optional<Duration> parse(String text) {
     if (text.equals("0")) return Optional.of(Duration.ZERO);
     Matcher part = PART.matcher(text);

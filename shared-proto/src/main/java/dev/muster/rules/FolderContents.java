@@ -7,11 +7,12 @@ import java.util.HashSet;
 import java.util.Optional;
 import java.util.Set;
 
-/** Secrets and configs that are folders. */
+/**
+ * Rules for secrets and configs whose content is a whole folder.
+ */
 public final class FolderContents {
   /**
-   * Ends the name of a content that is a serialised {@link Folder}. So each revision knows what it
-   * mounts, even if the config has since become a plain file.
+   * The suffix of a content's name if the content is a serialized {@link Folder}. With it each revision knows what it mounts, even if the config has since become a plain file.
    */
   public static final String CONTENT_SUFFIX = ".folder";
 
@@ -21,8 +22,7 @@ public final class FolderContents {
   private FolderContents() {}
 
   /**
-   * Why the folder cannot be written out. In one that can, every entry lies in a folder that came
-   * before it, so no write passes through a link or leaves the top.
+   * Why the folder cannot be written to disk, if so. In a valid folder every entry's parent is an earlier entry that is a folder, so no write can follow a link or escape the top folder.
    */
   public static Optional<String> fault(Folder folder) {
     if (folder.getEntriesCount() > InputLimits.FOLDER_ENTRIES)

@@ -12,7 +12,9 @@ import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Fills in one text. It knows the part of Go's templates that stack files use. */
+/**
+ * Expands one string, using the subset of Go's template syntax that stack files need.
+ */
 final class GoTemplate {
   private static final Map<String, Function<TemplateExpander.Values, String>> FIELDS =
       new TreeMap<>(
@@ -38,7 +40,9 @@ final class GoTemplate {
       Pattern.compile("\\s*+(?:\\(([^()]*+)\\)|(" + QUOTED + "|\\S++))");
   private static final Pattern COMPARISON = Pattern.compile("(eq|ne)\\s(.*)", Pattern.DOTALL);
 
-  /** Where the text stands within one "if". */
+  /**
+   * The state of an open "if": in the chosen branch, still looking for it, or past it.
+   */
   private enum Branch {
     TAKEN,
     AWAITED,
@@ -53,7 +57,9 @@ final class GoTemplate {
     this.values = values;
   }
 
-  /** Throws an {@link IllegalArgumentException} for what it does not know, whatever the values. */
+  /**
+   * Throws an {@link IllegalArgumentException} for unsupported syntax, whatever the values are.
+   */
   static String fill(String text, TemplateExpander.Values values) {
     return text.contains("{{") ? new GoTemplate(values).fill(text) : text;
   }
@@ -117,7 +123,7 @@ final class GoTemplate {
   }
 
   private String value(String expression) {
-    // Quoted text stands for itself, which is how Swarm's users write literal braces.
+    // A quoted string expands to itself, which is how Swarm's users write literal braces.
     if (expression.matches(QUOTED)) return expression.substring(1, expression.length() - 1);
     Function<TemplateExpander.Values, String> field = FIELDS.get(expression);
     if (field != null) return field.apply(values);

@@ -4,10 +4,10 @@ import java.util.Locale;
 import java.util.regex.Pattern;
 
 /**
- * An image's name, completed as the engine would: "nginx" is "docker.io/library/nginx:latest".
+ * A parsed image reference, with the engine's defaults filled in: "nginx" is "docker.io/library/nginx:latest".
  *
  * @param tag empty only when there is a digest
- * @param digest empty unless the name holds one
+ * @param digest empty unless the reference has a digest
  */
 public record ImageName(String registry, String repository, String tag, String digest) {
   public static final String DOCKER_HUB = "docker.io";
@@ -23,7 +23,7 @@ public record ImageName(String registry, String repository, String tag, String d
       Pattern.compile("sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128}");
 
   /**
-   * Reads a name.
+   * Parses an image reference.
    *
    * @throws IllegalArgumentException saying which part is wrong
    */
@@ -62,9 +62,9 @@ public record ImageName(String registry, String repository, String tag, String d
   }
 
   /**
-   * The registry behind a host or a login's URL, such as "https://index.docker.io/v1/".
+   * The canonical registry name for a host or a login URL, such as "https://index.docker.io/v1/".
    *
-   * @throws IllegalArgumentException if it names no host
+   * @throws IllegalArgumentException if the address has no valid host
    */
   public static String registryOf(String address) {
     String host =

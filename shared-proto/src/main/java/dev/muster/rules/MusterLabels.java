@@ -3,11 +3,15 @@ package dev.muster.rules;
 import java.util.Optional;
 import java.util.Set;
 
-/** The labels that Muster reads from specs or puts on what it makes. */
+/**
+ * The labels that Muster reads from specs, or sets on the containers and networks that it creates.
+ */
 public final class MusterLabels {
   public static final String PREFIX = "muster.";
 
-  /** The cluster's id. This alone decides whether a container or network is Muster's to touch. */
+  /**
+   * The cluster's id. Only this label decides whether Muster may touch a container or network.
+   */
   public static final String CLUSTER = "muster.cluster";
 
   /** Swarm's label for a stack's name, which other tools read. */
@@ -16,27 +20,39 @@ public final class MusterLabels {
   /** Set by users: how long a task is left running after it leaves the ingress. */
   public static final String DRAIN = "muster.drain";
 
-  /** Set by users: the version of the PROXY protocol that tells tasks their clients' addresses. */
+  /**
+   * Set by users: the PROXY protocol version with which the ingress passes on client addresses.
+   */
   public static final String PROXY_PROTOCOL = "muster.proxy-protocol";
 
-  /** Set by users, to "proxy": keeps a service's published ports out of the kernel. */
+  /**
+   * Set by users, to "proxy": the agent's proxy, not the kernel, carries the published ports.
+   */
   public static final String INGRESS = "muster.ingress";
 
   /** Set by users: whether a slot's data ties it to its node. */
   public static final String DATA = "muster.data";
 
-  /** Every node sees the same data, which must still have one writer. */
+  /**
+   * A value of {@link #DATA}: every node sees the same data, which must still have one writer.
+   */
   public static final String DATA_SHARED = "shared";
 
-  /** A task may start anywhere at any time, on empty data or beside a twin. */
+  /**
+   * A value of {@link #DATA}: a task may start anywhere at any time, on empty data or beside another task of its slot.
+   */
   public static final String DATA_DISPOSABLE = "disposable";
 
-  /** Set by users, to "true": accepts an image that is unknown or refused for now. */
+  /**
+   * Set by users, to "true": deploy even if the registry does not have, or refuses, the image for now.
+   */
   public static final String WAIT_FOR_IMAGE = "muster.wait-for-image";
 
   private MusterLabels() {}
 
-  /** Why a user may not set this label; empty if they may. */
+  /**
+   * Why a user may not set the label to this value; empty if they may.
+   */
   public static Optional<String> fault(String label, String value) {
     if (!label.startsWith(PREFIX)) return Optional.empty();
     return switch (label) {

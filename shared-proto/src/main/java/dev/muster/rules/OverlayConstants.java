@@ -4,27 +4,37 @@ import static dev.muster.api.v1.Protocol.PROTOCOL_UDP;
 
 import dev.muster.api.v1.Port;
 
-/** What Muster's networks take on every node. */
+/**
+ * The ports, VXLAN ids and MTUs that Muster's overlay networks use on every node.
+ */
 public final class OverlayConstants {
   public static final int PORT = 4789;
 
   /**
-   * Where each gateway address answers names. Port 53 is led here, and so stays free for others.
+   * The port of each node's DNS server. Queries to a gateway address are redirected here, so the standard DNS port stays free for other programs.
    */
   public static final int NAME_PORT = 7353;
 
-  /** The first id in VXLAN. Swarm numbers its networks from the bottom, on the same port. */
+  /**
+   * The first VXLAN id. It is high because Swarm, which uses the same port, starts with low ids.
+   */
   public static final int FIRST_VNI = 1 << 20;
 
   public static final int END_OF_VNIS = 1 << 24;
 
-  /** Where tasks ask for names, and where nodes test their tunnels to each other. */
+  /**
+   * The port to which tasks send DNS queries. Nodes also use it to probe each other's tunnels.
+   */
   public static final int DNS_PORT = 53;
 
-  /** A network's MTU unless it has its own, or a node's link is too narrow for it. */
+  /**
+   * A network's MTU unless the network sets its own, or a node's link has too small an MTU.
+   */
   public static final int USUAL_MTU = 1450;
 
-  /** Docker's name for a network's MTU, among its driver's options. */
+  /**
+   * The driver option with which Docker sets a network's MTU.
+   */
   public static final String MTU_OPTION = "com.docker.network.driver.mtu";
 
   private static final int LEAST_MTU = 576;
@@ -32,13 +42,17 @@ public final class OverlayConstants {
 
   private OverlayConstants() {}
 
-  /** Whether publishing this port would take one of them. */
+  /**
+   * Whether publishing this port would clash with the VXLAN port or the DNS server's port.
+   */
   public static boolean takes(Port port) {
     return port.getPublished() == NAME_PORT
         || (port.getPublished() == PORT && port.getProtocol() == PROTOCOL_UDP);
   }
 
-  /** Throws an {@link IllegalArgumentException} unless a network can have this MTU. */
+  /**
+   * Parses an MTU. Throws an {@link IllegalArgumentException} unless a network can have it.
+   */
   public static int mtu(String text) {
     if (!text.matches("\\d{3,5}")
         || Integer.parseInt(text) < LEAST_MTU

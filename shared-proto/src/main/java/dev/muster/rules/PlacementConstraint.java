@@ -8,9 +8,9 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * One condition on a node, in Swarm's words.
+ * A placement constraint in Swarm's syntax, such as {@code node.role==manager}.
  *
- * @param key in lower case, but for a label's own name
+ * @param key in lower case, except for a label's own name
  */
 public record PlacementConstraint(String key, boolean equal, String value) {
   public static final String NODE_LABELS = "node.labels.";
@@ -49,7 +49,9 @@ public record PlacementConstraint(String key, boolean equal, String value) {
     return new PlacementConstraint(key, parts.group(2).equals("=="), value);
   }
 
-  /** The key, if it names a node's or an engine's label. Only those can be spread over. */
+  /**
+   * Normalizes the key if it names a node label or an engine label, which are the only keys that tasks can be spread over.
+   */
   public static Optional<String> label(String key) {
     return Stream.of(NODE_LABELS, ENGINE_LABELS)
         .filter(
@@ -60,7 +62,9 @@ public record PlacementConstraint(String key, boolean equal, String value) {
         .map(prefix -> prefix + key.substring(prefix.length()));
   }
 
-  /** Whether a node meets it that has this under the key. Case does not count, as in Swarm. */
+  /**
+   * Whether a node with this value for the key satisfies the constraint. Ignores case, like Swarm.
+   */
   public boolean metBy(String actual) {
     boolean same =
         switch (key) {

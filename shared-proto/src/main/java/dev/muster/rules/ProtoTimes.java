@@ -4,7 +4,9 @@ import com.google.protobuf.Timestamp;
 import java.time.Duration;
 import java.time.Instant;
 
-/** Between protobuf's times and Java's, and as people read them. */
+/**
+ * Converts between protobuf's and Java's time types, and formats durations for people.
+ */
 public final class ProtoTimes {
   private ProtoTimes() {}
 

@@ -5,13 +5,17 @@ import java.util.Set;
 import java.util.random.RandomGenerator;
 import java.util.regex.Pattern;
 
-/** What things may be called. Names end up in container names, DNS and URLs. */
+/**
+ * Validates and builds the names and ids of stacks, services, tasks and nodes. The rules are strict because names end up in container names, DNS and URLs.
+ */
 public final class ResourceNames {
   /** What {@link #valid} accepts, for error messages. */
   public static final String RULE =
       "use up to 63 letters, digits, '_', '-' or '.', beginning with a letter or digit";
 
-  /** Every engine has these. They have no name service, and a container on one is on no other. */
+  /**
+   * Docker's built-in networks. They have no DNS, and a container on one can join no other network.
+   */
   public static final Set<String> ENGINE_NETWORKS = Set.of("bridge", "host", "none");
 
   private static final Pattern NAME = Pattern.compile("[a-zA-Z0-9][a-zA-Z0-9_.-]{0,62}");
@@ -20,22 +24,30 @@ public final class ResourceNames {
 
   private ResourceNames() {}
 
-  /** For stacks, nodes and services' whole names. */
+  /**
+   * Whether the name is valid for a stack or a node, or as a service's full name.
+   */
   public static boolean valid(String name) {
     return NAME.matcher(name).matches();
   }
 
-  /** The whole name of a stack's service, network or volume. */
+  /**
+   * The full name of a stack's service, network or volume.
+   */
   public static String scoped(String stack, String name) {
     return stack + "_" + name;
   }
 
-  /** A task's name, and its container's. */
+  /**
+   * The name of a task and of its container.
+   */
   public static String task(String service, int slot, String taskId) {
     return service + "." + slot + "." + taskId;
   }
 
-  /** What tells a secret from a config of the same name, as in "secret/shop_key". */
+  /**
+   * The record name of a secret or config, as in "secret/shop_key". The two kinds may share a name.
+   */
   public static String file(FileKind kind, String name) {
     return word(kind) + "/" + name;
   }
@@ -44,10 +56,12 @@ public final class ResourceNames {
     return kind == FileKind.FILE_KIND_CONFIG ? "config" : "secret";
   }
 
-  /** An id in the shape of Swarm's, which its tools expect. */
+  /**
+   * A random id in Swarm's format, which Swarm's tools expect.
+   */
   public static String newId(RandomGenerator random) {
     var id = new StringBuilder();
-    // A secure generator takes long over each draw, so one gives many letters.
+    // A secure generator is slow per call, so each call yields many characters.
     while (id.length() < ID_LENGTH)
       id.append(
           Long.toString(ID_DRAW + random.nextLong(ID_DRAW), Character.MAX_RADIX).substring(1));

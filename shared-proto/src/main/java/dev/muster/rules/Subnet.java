@@ -6,7 +6,9 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** A range of IPv4 addresses. An address is a number from 0 to 2^32 - 1. */
+/**
+ * An IPv4 range in CIDR form. Addresses are unsigned 32-bit numbers, held in a long.
+ */
 public record Subnet(long first, int prefix) {
   private static final int BITS = 32;
   private static final int SHORTEST_PREFIX = 8;
@@ -19,7 +21,7 @@ public record Subnet(long first, int prefix) {
           .toList();
 
   /**
-   * A range that a network can have. Throws an {@link IllegalArgumentException} that says why not.
+   * Parses a subnet that a network may use. Throws an {@link IllegalArgumentException} that says what is wrong.
    */
   public static Subnet parse(String text) {
     Subnet subnet = ofRange(text);
@@ -34,7 +36,7 @@ public record Subnet(long first, int prefix) {
   }
 
   /**
-   * Any range, or a single address. Throws an {@link IllegalArgumentException} if it is neither.
+   * Parses any CIDR range or a single address. Throws an {@link IllegalArgumentException} otherwise.
    */
   public static Subnet ofRange(String text) {
     String[] parts = text.split("/", 2);
@@ -46,7 +48,9 @@ public record Subnet(long first, int prefix) {
     return new Subnet((address.get() >> (BITS - prefix)) << (BITS - prefix), prefix);
   }
 
-  /** Empty unless the text is an IPv4 address. */
+  /**
+   * Parses an IPv4 address. Empty for any other text.
+   */
   public static Optional<Long> address(String text) {
     if (!ADDRESS.matcher(text).matches()) return Optional.empty();
     return Arrays.stream(text.split("\\.", -1))
@@ -68,7 +72,9 @@ public record Subnet(long first, int prefix) {
     return 1L << (BITS - prefix);
   }
 
-  /** How many addresses it {@link #hosts}. */
+  /**
+   * The number of usable host addresses.
+   */
   public long hostCount() {
     return size() - 2;
   }
@@ -77,7 +83,9 @@ public record Subnet(long first, int prefix) {
     return address >= first && address < first + size();
   }
 
-  /** Whether the address is one that a host can have here: neither the first nor the last. */
+  /**
+   * Whether the address is a usable host address: in the range, and neither its first nor its last.
+   */
   public boolean hosts(long address) {
     return address > first && address < first + size() - 1;
   }

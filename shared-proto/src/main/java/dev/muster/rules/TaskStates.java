@@ -5,11 +5,15 @@ import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.TaskState;
 import java.util.Locale;
 
-/** What holds for task states everywhere. */
+/**
+ * Helpers for task states that all modules share.
+ */
 public final class TaskStates {
   private TaskStates() {}
 
-  /** The engine has confirmed that no container is left, and none will be made. */
+  /**
+   * Whether the task is over: the engine has confirmed that no container is left, and none will be created.
+   */
   public static boolean isFinal(TaskState state) {
     return switch (state) {
       case TASK_STATE_STOPPED, TASK_STATE_COMPLETED, TASK_STATE_FAILED -> true;

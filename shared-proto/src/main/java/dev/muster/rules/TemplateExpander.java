@@ -14,17 +14,15 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
 
 /**
- * Swarm's templates, such as {{.Task.Slot}}, in the places where Swarm expands them: the
- * environment's values, the hostname, and a mount's source, target, labels and driver options.
- * Braces that speak of no service, task or node are some program's own, and stay as they are.
+ * Expands Swarm's placeholders, such as {{.Task.Slot}}, where Swarm expands them: in environment values, the hostname, and a mount's source, target, labels and driver options. Braces that mention no service, task or node belong to some other program, and are left unchanged.
  */
 public final class TemplateExpander {
   /**
-   * What a task's templates stand for.
+   * The values of the placeholders for one task.
    *
-   * @param serviceLabels the service's own, which in Swarm include com.docker.stack.namespace
-   * @param slot as Swarm gives it: the number, or the node's id for a global service's task
-   * @param architecture as the node's kernel names it, as in x86_64
+   * @param serviceLabels the service's labels, which as in Swarm include com.docker.stack.namespace
+   * @param slot as in Swarm: the slot's number, or the node's id for a global service's task
+   * @param architecture the kernel's name for it, such as x86_64
    */
   public record Values(
       String serviceId,
@@ -63,15 +61,17 @@ public final class TemplateExpander {
     return List.copyOf(faults);
   }
 
-  /** The text with every placeholder left out. It must have no {@link #fault}. */
+  /**
+   * The text with every placeholder removed. The text must have no {@link #fault}.
+   */
   static String without(String text) {
     return GoTemplate.fill(text, BLANK);
   }
 
   /**
-   * The template of one task.
+   * Returns the template with its placeholders expanded for one task.
    *
-   * @throws IllegalArgumentException if it has {@link #faults}, or grows beyond any real use
+   * @throws IllegalArgumentException if the template has {@link #faults}, or grows too large
    */
   public static TaskTemplate expand(TaskTemplate template, Values values) {
     var growth = new AtomicLong();

@@ -4,7 +4,9 @@ import dev.muster.protocol.v1.Template;
 import java.util.HashMap;
 import java.util.Map;
 
-/** What Swarm's templates stand for in one task, for the gateway and the agent alike. */
+/**
+ * Derives one task's placeholder values from its assignment, so that the gateway and the agent expand placeholders in the same way.
+ */
 public final class TemplateVariables {
   private TemplateVariables() {}
 

@@ -11,19 +11,20 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Compares the driver and options that a volume has with those that a service asks for. An engine
- * mounts a volume that exists as it is, whatever is asked.
+ * Compares an existing volume's driver and options with those that a service asks for. An engine does not check this: it mounts an existing volume as it is.
  */
 public final class VolumeDrivers {
   private static final String SECRET_NAME = "(?i:pass|secret|token|key)[\\w.-]*+";
   private static final Pattern SECRET_OPTION = Pattern.compile(SECRET_NAME + "$");
-  // As in "user=me,password=secret", where two commas stand for one, or "//me:secret@host".
+  // Matches "user=me,password=secret", where ",," is an escaped comma, and "//me:secret@host".
   private static final Pattern SECRET_PART =
       Pattern.compile("(" + SECRET_NAME + "=)((?:[^,]++|,,)*+)|(//[^/:@]*+:)([^/@]++)(?=@)");
 
   private VolumeDrivers() {}
 
-  /** In one spelling, so that equal ones mean the same. */
+  /**
+   * Builds a driver in canonical form, so that equivalent drivers are equal.
+   */
   public static VolumeDriver of(String driver, Map<String, String> options) {
     return VolumeDriver.newBuilder()
         .setName(driver.equals("local") ? "" : driver.replaceFirst(":latest$", ""))
@@ -36,8 +37,7 @@ public final class VolumeDrivers {
   }
 
   /**
-   * With each password replaced by 16 bits of a hash. That is too little to find the password from,
-   * and nearly always enough to show that it has changed.
+   * Replaces each password with 16 bits of its hash. That is too little to recover the password, and nearly always enough to show that it has changed.
    */
   public static VolumeDriver masked(VolumeDriver driver) {
     VolumeDriver.Builder masked = driver.toBuilder();
@@ -45,13 +45,17 @@ public final class VolumeDrivers {
     return masked.build();
   }
 
-  /** An engine knows the options of a plugin's volume only if it has made that volume itself. */
+  /**
+   * Whether the existing volume matches the request. An engine knows the options of a plugin's volume only if it created that volume, so without options only the drivers are compared.
+   */
   public static boolean satisfies(VolumeDriver found, VolumeDriver wanted) {
     boolean optionsUnknown = !found.getName().isEmpty() && found.getOptionsCount() == 0;
     return optionsUnknown ? found.getName().equals(wanted.getName()) : found.equals(wanted);
   }
 
-  /** As in "has device=/a, not device=/b". Both must be {@link #masked}. */
+  /**
+   * Describes a mismatch, as in "has device=/a, not device=/b". Both drivers must be {@link #masked}.
+   */
   public static String difference(VolumeDriver found, VolumeDriver wanted) {
     if (!found.getName().equals(wanted.getName()))
       return "has the driver " + name(found) + ", not " + name(wanted);
@@ -64,7 +68,9 @@ public final class VolumeDrivers {
         + lacks.map(options -> ", not " + options).orElse(", which the service does not ask for");
   }
 
-  /** What a user can do about a difference. */
+  /**
+   * What a user can do about a mismatch.
+   */
   public static String remedy(String volume) {
     return "An engine cannot change a volume. Give the volume a new name, which leaves the old one as it"
         + " is; or declare it external, to use it as it is; or stop the services that use it, copy"

@@ -10,8 +10,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The receiving end of a stream, which holds the sender back until the next message is asked for.
- * Use it on the stream's context, and ask for one message at a time.
+ * Reads a gRPC stream one message at a time, and applies back-pressure until the next message is requested. Use it on the stream's context, with at most one request outstanding.
  */
 public final class PullStreamReader<T> {
   private final GrpcReadStream<T> stream;
@@ -34,7 +33,9 @@ public final class PullStreamReader<T> {
     stream.end().onSuccess(end -> ended.tryComplete(Optional.empty())).onFailure(ended::tryFail);
   }
 
-  /** Empty at the end. A broken stream fails only after the messages that came before the break. */
+  /**
+   * The next message, or empty at the end. A broken stream fails only after its earlier messages.
+   */
   public Future<Optional<T>> next() {
     Promise<Optional<T>> next = Promise.promise();
     asked = next;
@@ -43,14 +44,16 @@ public final class PullStreamReader<T> {
     return next.future();
   }
 
-  /** Hands over each further message once the last is dealt with, until the end or a failure. */
+  /**
+   * Passes each remaining message to the handler, and waits for the handler's future before reading the next. Stops at the end of the stream or at the first failure.
+   */
   public Future<Void> forEach(Function<T, Future<?>> taker) {
     Promise<Void> done = Promise.promise();
     pass(taker, done);
     return done.future();
   }
 
-  // Not a chain of composed futures, which would grow with the stream.
+  // Uses one promise, because a chain of composed futures would grow with the stream.
   private void pass(Function<T, Future<?>> taker, Promise<Void> done) {
     next()
         .compose(

@@ -1,4 +1,6 @@
-/** Reading gRPC streams, for every side of a call. */
+/**
+ * Reads gRPC streams, on both the client's and the server's side.
+ */
 @NullMarked
 package dev.muster.streams;
 

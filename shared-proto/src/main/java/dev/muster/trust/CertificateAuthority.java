@@ -30,20 +30,26 @@ import org.bouncycastle.operator.OperatorCreationException;
 import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 import org.bouncycastle.util.IPAddress;
 
-/** A cluster's certificate authority. */
+/**
+ * A cluster's certificate authority. It signs the certificates of managers, nodes and users.
+ */
 public final class CertificateAuthority {
-  /** The name of the admin whose credential lies beside the authority's key. */
+  /**
+   * The name of the built-in admin, whose credential is stored beside the authority's key.
+   */
   public static final String FOUNDER = "admin";
 
   private static final Duration LIFETIME = Duration.ofDays(20 * 365);
-  // Hosts' clocks differ, and a certificate must be good at once on all of them.
+  // Hosts' clocks differ, and a new certificate must be valid on all hosts at once.
   private static final Duration BACKDATING = Duration.ofHours(1);
   private static final SecureRandom RANDOM = new SecureRandom();
 
   private final TlsCredentials own;
   private final X500Name name;
 
-  /** The authority whose own certificate and key these are. */
+  /**
+   * Wraps an existing authority's certificate and key.
+   */
   public CertificateAuthority(TlsCredentials own) {
     this.own = own;
     this.name = X500Name.getInstance(own.certificate().getSubjectX500Principal().getEncoded());
@@ -67,7 +73,9 @@ public final class CertificateAuthority {
     }
   }
 
-  /** When a certificate was signed, to the second and by the clock of the host that did so. */
+  /**
+   * When a certificate was signed, to the second and by the signing host's clock.
+   */
   public static Instant issueTime(X509Certificate certificate) {
     return certificate.getNotBefore().toInstant().plus(BACKDATING);
   }
@@ -77,8 +85,7 @@ public final class CertificateAuthority {
   }
 
   /**
-   * Makes a key, and signs it for as long as the authority lasts. That suits only a key that lies
-   * beside the authority's own.
+   * Creates a key and a certificate with the authority's own long lifetime. Use this only for a key that is stored beside the authority's key.
    */
   public TlsCredentials issue(CertificateRole role, String holder, Collection<String> hosts) {
     KeyPair keys = Pem.newKeys();
@@ -88,7 +95,9 @@ public final class CertificateAuthority {
         keys.getPrivate());
   }
 
-  /** Reads a certificate that it has signed for this role, expired or not. */
+  /**
+   * Parses a certificate, and checks that this authority signed it for the role. It may have expired.
+   */
   public X509Certificate recognise(byte[] bytes, CertificateRole role)
       throws GeneralSecurityException {
     X509Certificate certificate = Pem.certificate(bytes);
@@ -99,7 +108,7 @@ public final class CertificateAuthority {
   }
 
   /**
-   * Only a manager's certificate is good for a server.
+   * Signs a certificate for the key. Only a manager's certificate is valid for a TLS server.
    *
    * @param hosts the names and addresses under which clients such as curl reach a manager
    */

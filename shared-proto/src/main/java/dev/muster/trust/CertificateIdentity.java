@@ -9,13 +9,15 @@ import javax.naming.ldap.LdapName;
 import javax.naming.ldap.Rdn;
 
 /**
- * A certificate's subject: O is the cluster's id, OU the role, and CN the name.
+ * Who a certificate belongs to, from its subject: O is the cluster's id, OU the role, and CN the name.
  *
- * @param name for a node or a manager, its id
+ * @param name a user's credential name, or the node id of a node or a manager
  */
 public record CertificateIdentity(String cluster, CertificateRole role, String name) {
 
-  /** Reads the subject only: whether the cluster's authority signed it is for TLS to check. */
+  /**
+   * Only parses the subject. TLS must check that the cluster's authority signed the certificate.
+   */
   public static Optional<CertificateIdentity> of(X509Certificate certificate) {
     Map<String, String> parts = new HashMap<>();
     try {

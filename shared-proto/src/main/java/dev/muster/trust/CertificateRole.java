@@ -3,7 +3,9 @@ package dev.muster.trust;
 import java.util.Arrays;
 import java.util.Optional;
 
-/** What a certificate's holder may do. It stands in the subject's OU. */
+/**
+ * What a certificate's holder may do. The role is stored in the subject's OU.
+ */
 public enum CertificateRole {
   ADMIN("admin"),
   READ_ONLY("read-only"),
@@ -20,7 +22,9 @@ public enum CertificateRole {
     return word;
   }
 
-  /** Whether it is for those who call the API, and not for a part of the cluster. */
+  /**
+   * Whether the role is for a user of the API, as opposed to a manager or a node.
+   */
   public boolean user() {
     return this == ADMIN || this == READ_ONLY;
   }

@@ -6,7 +6,9 @@ import java.security.cert.X509Certificate;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/** Keyed and plain hashes. */
+/**
+ * SHA-256 helpers: the HMAC of a message, and the fingerprint of a certificate.
+ */
 public final class Digests {
   private static final String HMAC = "HmacSHA256";
 

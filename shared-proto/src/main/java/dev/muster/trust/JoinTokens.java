@@ -10,8 +10,7 @@ import java.util.regex.Pattern;
 import java.util.zip.CRC32C;
 
 /**
- * A join token as text: one word that survives a terminal, with a checksum that notices a bad
- * paste.
+ * Encodes and decodes join tokens. A token is one word that is safe to paste into a terminal, with a checksum that detects a bad paste.
  */
 public final class JoinTokens {
   private static final String PREFIX = "MUSTER1-";
@@ -24,7 +23,9 @@ public final class JoinTokens {
     return PREFIX + body + "-" + checksum(body);
   }
 
-  /** Throws an {@link IllegalArgumentException}, which does not repeat the text. */
+  /**
+   * Throws an {@link IllegalArgumentException} for a bad token. The message never quotes the token.
+   */
   public static Token read(String text) {
     Matcher parts = SHAPE.matcher(text.strip());
     if (!text.strip().startsWith(PREFIX))

@@ -10,7 +10,9 @@ import javax.net.ssl.SSLEngine;
 import javax.net.ssl.X509ExtendedTrustManager;
 import org.jspecify.annotations.Nullable;
 
-/** Trusts a manager by nothing but its authority's hash, and so learns that authority. */
+/**
+ * The trust manager of a joining host, which knows only the hash of the cluster's CA certificate from its token. It accepts a manager whose chain holds that certificate, and remembers the certificate.
+ */
 public final class PinnedCaTrustManager extends X509ExtendedTrustManager {
   private final byte[] hash;
   private volatile @Nullable X509Certificate authority;
@@ -19,7 +21,9 @@ public final class PinnedCaTrustManager extends X509ExtendedTrustManager {
     this.hash = hash.clone();
   }
 
-  /** Present after a handshake. */
+  /**
+   * The CA certificate. Present after a successful handshake.
+   */
   public Optional<X509Certificate> authority() {
     return Optional.ofNullable(authority);
   }

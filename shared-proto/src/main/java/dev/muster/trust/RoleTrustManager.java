@@ -9,8 +9,7 @@ import javax.net.ssl.X509ExtendedTrustManager;
 import javax.net.ssl.X509TrustManager;
 
 /**
- * Trusts a peer by its authority and role. Its host name does not count: addresses change, and no
- * name would stop a node's certificate from posing as a manager's.
+ * Trusts a peer whose certificate the cluster's authority signed for one of the given roles. Host names are not checked: addresses change, and a name check would not stop a node from posing as a manager.
  */
 public final class RoleTrustManager extends X509ExtendedTrustManager {
   private final X509TrustManager authority;

@@ -15,7 +15,9 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
 
-/** One holder's certificate and key, and the authority that it trusts. */
+/**
+ * A certificate and its private key, with the certificate of the authority that the holder trusts.
+ */
 public record TlsCredentials(
     X509Certificate authority, X509Certificate certificate, PrivateKey key) {
   private static final char[] NO_PASSWORD = {};
@@ -36,7 +38,7 @@ public record TlsCredentials(
   public KeyManagerFactory keyManagers() {
     try {
       KeyStore store = emptyStore();
-      // With the authority, which a host that is about to join knows only by its hash.
+      // The chain includes the CA certificate, which a joining host knows only by its hash.
       store.setKeyEntry("self", key, NO_PASSWORD, new Certificate[] {certificate, authority});
       var factory = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
       factory.init(store, NO_PASSWORD);
@@ -46,7 +48,9 @@ public record TlsCredentials(
     }
   }
 
-  /** Trusts peers that the authority has signed and that hold this role, whatever their address. */
+  /**
+   * Trusts peers that the authority has signed for one of these roles, whatever their address.
+   */
   public RoleTrustManager trusting(CertificateRole... roles) {
     return trusting(authority, roles);
   }
@@ -63,7 +67,9 @@ public record TlsCredentials(
     }
   }
 
-  /** For a connection with a manager. */
+  /**
+   * A TLS context that presents these credentials and trusts only managers.
+   */
   public SSLContext contextForManagers() {
     try {
       var context = SSLContext.getInstance("TLS");
@@ -83,7 +89,7 @@ public record TlsCredentials(
   }
 
   private static KeyStore emptyStore() throws GeneralSecurityException, IOException {
-    // Held in memory only. PKCS12 would spend a client's start-up on deriving a key for it.
+    // The store is in memory only. PKCS12 would slow a client's start by deriving a key for it.
     KeyStore store = KeyStore.getInstance("JKS");
     store.load(null, null);
     return store;

@@ -1,4 +1,6 @@
-/** Who a certificate says that its holder is, and the files that prove it. */
+/**
+ * Mutual TLS: the certificate authority, identities and roles, join tokens, and key files.
+ */
 @NullMarked
 package dev.muster.trust;
 

@@ -20,8 +20,7 @@ import javax.crypto.spec.PBEKeySpec;
 import javax.crypto.spec.SecretKeySpec;
 
 /**
- * A backup on disk: "MUSTERBK", the format's number, PBKDF2's rounds, a salt and a nonce; then the
- * gzipped message under AES-256-GCM, which also vouches for all before it. Both ways take a second.
+ * Encrypts and decrypts a backup file. The header holds the magic bytes, the format number, PBKDF2's rounds, a salt and a nonce. The gzipped message follows under AES-GCM, which also authenticates the header. Deriving the key is slow, so keep these calls off the event loop.
  */
 public final class BackupFile {
   public static final int SHORTEST_PASSPHRASE = 8;
@@ -29,7 +28,7 @@ public final class BackupFile {
   private static final byte[] MAGIC = "MUSTERBK".getBytes(StandardCharsets.US_ASCII);
   private static final int FORMAT = 2;
   private static final int ROUNDS = 210_000;
-  // A damaged number must not keep a restore busy for hours.
+  // A corrupt round count must not keep a restore busy for hours.
   private static final int MOST_ROUNDS = 20_000_000;
   private static final int SALT_BYTES = 16;
   private static final int NONCE_BYTES = 12;
@@ -39,7 +38,9 @@ public final class BackupFile {
   private static final int SALT_AT = ROUNDS_AT + Integer.BYTES;
   private static final int HEADER_BYTES = SALT_AT + SALT_BYTES + NONCE_BYTES;
 
-  /** The bytes are no backup that can be opened. The message goes on from the file's name. */
+  /**
+   * The file is not a backup that can be opened. The message is worded to follow the file's name.
+   */
   public static final class Unreadable extends Exception {
     private static final long serialVersionUID = 1L;
 
@@ -93,7 +94,7 @@ public final class BackupFile {
   private static Cipher cipher(int mode, byte[] header, String passphrase)
       throws GeneralSecurityException {
     byte[] salt = Arrays.copyOfRange(header, SALT_AT, SALT_AT + SALT_BYTES);
-    // Keyboards differ in how they compose the same letter.
+    // Keyboards may encode the same accented letter in different ways.
     char[] typed = Normalizer.normalize(passphrase, Normalizer.Form.NFC).toCharArray();
     byte[] key =
         SecretKeyFactory.getInstance("PBKDF2WithHmacSHA512")

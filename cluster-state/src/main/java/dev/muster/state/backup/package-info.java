@@ -1,4 +1,6 @@
-/** A cluster's backup: its file, and what a restore makes of it. */
+/**
+ * The encrypted file format of a cluster's backup.
+ */
 @NullMarked
 package dev.muster.state.backup;
 

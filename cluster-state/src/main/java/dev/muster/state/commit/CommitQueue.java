@@ -22,17 +22,18 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The gateway's queue of changes. It decides and commits one at a time, each from the state that
- * the last one left. It belongs to its replica's event loop.
+ * Serializes the gateway's changes to the ledger. Each change is decided from the state that the previous change left, and committed before the next is decided. Call it on the replica's event loop.
  */
 public final class CommitQueue {
   static final int CAPACITY = 4_096;
 
-  /** A change that has not been sent to the ledger by then is refused. */
+  /**
+   * A change that has not been sent to the ledger within this time is rejected.
+   */
   static final Duration DEADLINE = Duration.ofSeconds(20);
 
   private static final Logger LOG = LoggerFactory.getLogger(CommitQueue.class);
-  // A conflict means that someone else's change got through, so this many is a fault, not a crowd.
+  // Each conflict means that another change succeeded, so this many suggests a bug, not contention.
   private static final int ATTEMPTS = 100;
 
   private final StateReplica replica;
@@ -47,10 +48,9 @@ public final class CommitQueue {
   }
 
   /**
-   * Decides and commits, and decides again if what it read has changed meanwhile. An empty proposal
-   * writes nothing.
+   * Queues a decision and commits its proposal. The decision runs again if a record that it read changes in the meantime. An empty proposal writes nothing.
    *
-   * @param actor who asked, or empty
+   * @param actor the user to name in the events, or empty
    */
   public <T> Future<T> make(String actor, Function<Proposal, T> decision) {
     if (queue.size() >= CAPACITY)
@@ -61,7 +61,9 @@ public final class CommitQueue {
     return change.outcome.future();
   }
 
-  /** As {@link #make}, for a change that no user asked for. */
+  /**
+   * Like {@link #make}, for a change that no user asked for.
+   */
   public Future<?> apply(Consumer<Proposal> change) {
     return make(
         "",
@@ -71,7 +73,9 @@ public final class CommitQueue {
         });
   }
 
-  /** A loop, so that the stack stays flat however many changes end without a write. */
+  /**
+   * Loops instead of recursing, so the stack stays flat however many changes write nothing.
+   */
   private void drain() {
     if (draining) return;
     draining = true;
@@ -145,7 +149,9 @@ public final class CommitQueue {
           });
     }
 
-    /** The caller's handlers run here, and one that throws must not stop the queue. */
+    /**
+     * Runs the caller's handlers. A handler that throws must not stop the queue.
+     */
     private void end(Future<T> result) {
       try {
         outcome.handle(result);

@@ -13,10 +13,13 @@ import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Commits events that go with no change of a record: at once when idle, in batches when busy. */
+/**
+ * Commits events that accompany no change to a record: at once when idle, in batches when busy.
+ */
 public final class EventCommitter {
   private static final Logger LOG = LoggerFactory.getLogger(EventCommitter.class);
-  // While the ledger is away, the oldest give way. It would keep no more than this itself.
+  // While the ledger is unavailable, the oldest events are dropped. The ledger keeps no more
+  // anyway.
   private static final int MOST_QUEUED = 10_000;
   private static final int MOST_AT_ONCE = 500;
 
@@ -29,7 +32,9 @@ public final class EventCommitter {
     this.replica = replica;
   }
 
-  /** Succeeds once these and all earlier events are committed, or given up. */
+  /**
+   * Succeeds once these and all earlier events have been committed or dropped. Never fails.
+   */
   public Future<Void> record(List<Event.Builder> events) {
     if (events.isEmpty()) return Future.succeededFuture();
     Timestamp now = ProtoTimes.timestamp(Instant.now());

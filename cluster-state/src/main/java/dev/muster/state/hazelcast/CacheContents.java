@@ -20,7 +20,9 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The items of the copy, with a digest that is kept current as they change. */
+/**
+ * An in-memory image of the cache: its records and reports by name, and a digest of them that is updated with every change. The writer and the readers compare digests to detect missing items.
+ */
 public final class CacheContents {
   private final Map<String, CopyItem> items = new HashMap<>();
   private Set<String> changed = new HashSet<>();
@@ -76,7 +78,9 @@ public final class CacheContents {
     }
   }
 
-  /** Whether the report is on a task that exists, and later than the one that it would replace. */
+  /**
+   * Whether the report is for a task that exists, and is newer than the report it would replace.
+   */
   boolean wants(TaskStatus status) {
     Key key = RecordKind.TASK.key(status.getTaskId());
     CopyItem known = items.get(reportName(key));

@@ -23,19 +23,22 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns the copy into a series of exact states, on a thread of its own. Hazelcast's events only
- * make that quick: they may be lost, repeated or out of order.
+ * Reads the cache on its own thread, and gives a {@link Sink} a consistent snapshot followed by every delta in order. Hazelcast's entry events only cut the delay: they may be lost, repeated or out of order, so the reader also polls.
  */
 public final class CacheReader implements AutoCloseable {
   private static final int HEARD = 1_024;
 
-  /** Is given each state in turn. It may block, and the reader then catches up later. */
+  /**
+   * Receives snapshots and deltas. A sink may block, and the reader then catches up later.
+   */
   public interface Sink {
     void load(long index, CacheContents contents) throws InterruptedException;
 
     void advance(CopyDelta delta) throws InterruptedException;
 
-    /** It has been given all that the copy holds. */
+    /**
+     * Called after each poll, once the sink has received everything in the cache.
+     */
     default void current() {}
   }
 
@@ -50,9 +53,9 @@ public final class CacheReader implements AutoCloseable {
   private record Subscription(HazelcastMaps grid, UUID id) {}
 
   /**
-   * A reader that does nothing until it is started.
+   * Creates a reader, which does nothing until it is started.
    *
-   * @param source gives the current connection, or throws if there is none
+   * @param source supplies the current Hazelcast connection, or throws if there is none
    */
   public CacheReader(Supplier<HazelcastMaps> source, Sink sink, Duration checkPeriod) {
     this.source = source;
@@ -69,7 +72,9 @@ public final class CacheReader implements AutoCloseable {
     routine.start();
   }
 
-  /** Has the sink given the whole once more. Any thread may ask. */
+  /**
+   * Makes the reader send the sink a full snapshot again. Safe to call from any thread.
+   */
   public void reload() {
     reloading.set(true);
     routine.wake();
@@ -81,7 +86,7 @@ public final class CacheReader implements AutoCloseable {
   }
 
   void hear(byte[] delta) {
-    // One that does not fit is fetched from the feed, like one that was lost.
+    // If the queue is full, the delta is fetched from the feed later, like a lost event.
     boolean unused = heard.offer(delta);
     routine.wake();
   }
@@ -110,7 +115,7 @@ public final class CacheReader implements AutoCloseable {
       byte[] bytes = grid.feed().get(position.getSequence() + 1);
       CopyDelta next = bytes == null ? null : HazelcastMaps.parse(CopyDelta.parser(), bytes);
       if (next == null || !follows(next, position)) {
-        // Whatever lost the deltas may have lost the listener too.
+        // Whatever lost the deltas may also have lost the listener.
         subscribe(grid);
         load(grid, head.get());
         break;
@@ -139,7 +144,9 @@ public final class CacheReader implements AutoCloseable {
     position = loaded;
   }
 
-  /** Applies every delta that may have changed the items while they were read. */
+  /**
+   * Applies every delta that may have changed the items while they were being read.
+   */
   private static CopyPosition replay(
       HazelcastMaps grid, CopyPosition from, CacheContents contents) {
     // The head may have moved on since, and the items can be one delta ahead of it.

@@ -28,8 +28,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps Hazelcast's copy in step with the ledger and the agents' reports, on a thread of its own.
- * It holds all that it has written, and builds the copy anew if Hazelcast has lost any of it.
+ * Copies the ledger's records and the agents' reports to the cache, on its own thread. It keeps everything that it has written in memory, and rebuilds the cache if Hazelcast loses any of it.
  */
 public final class CacheWriter implements AutoCloseable {
   private final Supplier<HazelcastMaps> source;
@@ -40,13 +39,17 @@ public final class CacheWriter implements AutoCloseable {
   private Map<String, NodeStatus> reportedNodes = new HashMap<>();
   private final AtomicLong builds = new AtomicLong();
   private CacheContents contents = new CacheContents();
-  // Null unless Hazelcast is known to have been given all of the contents.
+  // Null unless all of the contents are known to have been written to Hazelcast.
   private @Nullable CopyPosition written;
   private int itemsWritten;
   private @Nullable DeltaPublisher lastFeed;
   private boolean forgetting;
 
-  /** The source gives the member that holds the data, or throws while this manager's does not. */
+  /**
+   * Creates a writer, which does nothing until it is started.
+   *
+   * @param source supplies this manager's Hazelcast member if that holds the data, or else throws
+   */
   public CacheWriter(
       LedgerState ledger,
       Supplier<HazelcastMaps> source,
@@ -64,7 +67,9 @@ public final class CacheWriter implements AutoCloseable {
     routine.start();
   }
 
-  /** Takes reports on tasks and nodes that the ledger holds or has held. It does not block. */
+  /**
+   * Queues reports for tasks and nodes that are or were in the ledger. Does not block.
+   */
   public synchronized void share(List<TaskStatus> tasks, List<NodeStatus> nodes) {
     for (TaskStatus task : tasks) {
       reportedTasks.merge(
@@ -76,7 +81,9 @@ public final class CacheWriter implements AutoCloseable {
     routine.wake();
   }
 
-  /** Drops the reports that it has, which are from an earlier time as the leader. */
+  /**
+   * Drops all reports, on becoming the leader: they date from this manager's earlier term.
+   */
   public synchronized void forgetReports() {
     reportedTasks.clear();
     reportedNodes.clear();
@@ -84,12 +91,16 @@ public final class CacheWriter implements AutoCloseable {
     routine.wake();
   }
 
-  /** How often the copy has been built, the first time included. */
+  /**
+   * How often the cache has been built from scratch, including the first time.
+   */
   public long builds() {
     return builds.get();
   }
 
-  /** Blocks until it writes no more. */
+  /**
+   * Blocks until the writer's thread has ended.
+   */
   @Override
   public void close() {
     routine.stop();
@@ -113,7 +124,7 @@ public final class CacheWriter implements AutoCloseable {
         last = null;
       }
       forgetting = false;
-      // Reports are taken first, so that the records they speak of are among the changes.
+      // Take the reports first, so that the ledger changes taken below include their records.
       reports = takeReports();
     }
     LedgerSubscription.Progress progress = follower.take();
@@ -152,7 +163,9 @@ public final class CacheWriter implements AutoCloseable {
     contents = fresh;
   }
 
-  /** Brings the contents up to date, and gives the delta that does the same for a reader. */
+  /**
+   * Updates the contents, and returns the delta that makes the same update in a reader.
+   */
   private CopyDelta.Builder absorb(List<LedgerChange> changes, CopyDelta reports) {
     CopyDelta.Builder delta = CopyDelta.newBuilder();
     changes.stream().map(CacheWriter::withoutSecrets).forEach(delta::addChanges);
@@ -197,7 +210,7 @@ public final class CacheWriter implements AutoCloseable {
     contents.takeChanged();
     writeItems(grid, contents.items().keySet());
     grid.setHead(first);
-    // It follows nothing, which tells readers to load.
+    // This delta follows no earlier position, which makes readers reload.
     feed.append(CopyDelta.newBuilder().setPosition(first).build());
     builds.incrementAndGet();
     return first;
@@ -219,7 +232,9 @@ public final class CacheWriter implements AutoCloseable {
         .forEach(CompletableFuture::join);
   }
 
-  /** The change is kept even if nothing is left of it, as a commit waits to see its index. */
+  /**
+   * Keeps a change even if no writes are left, because a commit waits to see its index.
+   */
   private static LedgerChange withoutSecrets(LedgerChange change) {
     List<Write> open =
         change.getWritesList().stream()

@@ -12,8 +12,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
- * Who is alive, as far as Hazelcast knows. It is a hint on when to take over a lease, and safety
- * never rests on it. No call blocks.
+ * Controllers' heartbeats, as expiring entries in Hazelcast. They only tell a standby when to take over a lease; safety never depends on them. No call blocks.
  */
 public final class ControllerPresence implements AutoCloseable {
   private static final int QUEUE = 64;
@@ -25,13 +24,17 @@ public final class ControllerPresence implements AutoCloseable {
 
   private final String node;
 
-  /** For controllers that commit through this manager's member of the ledger. */
+  /**
+   * Creates the heartbeat store for controllers that commit through the given manager.
+   */
   public ControllerPresence(Supplier<HazelcastMaps> source, String node) {
     this.node = node;
     this.source = source;
   }
 
-  /** Makes the holder count as present for so long, unless its manager does not lead. */
+  /**
+   * Marks the holder as alive for the lifetime, or as absent if its manager is not the leader.
+   */
   public CompletableFuture<Void> announce(String holder, Duration lifetime) {
     return run(
         grid -> {

@@ -5,7 +5,9 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
-/** The writing end of the feed. It keeps deltas for as long as a reader may need to load. */
+/**
+ * Appends deltas to the cache's feed, and deletes them once no reader that is loading can need them.
+ */
 final class DeltaPublisher {
   private static final long MAX_BYTES = 64 << 20;
 

@@ -6,7 +6,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A Hazelcast client through a tunnel, replaced by a new one whenever it has lost the member. */
+/**
+ * Supplies a Hazelcast client that connects through a TLS tunnel, and replaces the client whenever it loses its connection.
+ */
 public final class HazelcastClientConnection implements Supplier<HazelcastMaps>, AutoCloseable {
   private final String cluster;
   private final TlsTunnel tunnel;
@@ -20,13 +22,15 @@ public final class HazelcastClientConnection implements Supplier<HazelcastMaps>,
     this.connectTimeout = connectTimeout;
   }
 
-  /** Blocks while it connects, and throws if the member cannot be reached. */
+  /**
+   * Blocks while connecting, and throws if the member cannot be reached.
+   */
   @Override
   public synchronized HazelcastMaps get() {
     HazelcastMaps current = grid;
     if (current != null && current.running()) return current;
     if (closed) throw new IllegalStateException("the connection is closed");
-    // A client is costly to make, so none is made in vain.
+    // A client is expensive to create, so check first that the tunnel works.
     tunnel
         .probe()
         .toCompletionStage()
@@ -42,7 +46,9 @@ public final class HazelcastClientConnection implements Supplier<HazelcastMaps>,
     return current;
   }
 
-  /** Does not wait for an attempt to connect, which cleans up after itself. */
+  /**
+   * Does not wait for a connection attempt in progress, which closes its own client.
+   */
   @Override
   public void close() {
     closed = true;

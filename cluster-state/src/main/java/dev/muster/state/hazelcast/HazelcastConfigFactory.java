@@ -12,7 +12,9 @@ import com.hazelcast.config.SerializationConfig;
 import java.time.Duration;
 import java.util.Map;
 
-/** A Hazelcast that is small, speaks only on loopback, and looks for nobody. */
+/**
+ * Builds Hazelcast's configuration: few threads, loopback addresses only, and no discovery.
+ */
 final class HazelcastConfigFactory {
   /** The attribute that holds a member's node id. */
   static final String NODE = "node";
@@ -29,7 +31,7 @@ final class HazelcastConfigFactory {
       Map.ofEntries(
           Map.entry("hazelcast.socket.bind.any", "false"),
           Map.entry("hazelcast.socket.client.bind", "false"),
-          // These heartbeats are also what keeps an idle tunnel open.
+          // These heartbeats also keep an idle tunnel open.
           Map.entry("hazelcast.heartbeat.interval.seconds", "1"),
           Map.entry("hazelcast.max.no.heartbeat.seconds", "5"),
           Map.entry("hazelcast.max.join.seconds", "3"),
@@ -53,7 +55,7 @@ final class HazelcastConfigFactory {
 
   private static final Map<String, String> CLIENT =
       Map.of(
-          // These heartbeats are also what keeps an idle tunnel open.
+          // These heartbeats also keep an idle tunnel open.
           "hazelcast.client.heartbeat.interval", "1000",
           "hazelcast.client.heartbeat.timeout", "5000",
           "hazelcast.client.invocation.timeout.seconds", "10",
@@ -64,13 +66,15 @@ final class HazelcastConfigFactory {
           "hazelcast.client.io.output.thread.count", "1");
 
   static {
-    // Hazelcast's static loggers are made before it reads any configuration.
+    // Hazelcast creates its static loggers before it reads any configuration.
     System.setProperty("hazelcast.logging.type", "slf4j");
   }
 
   private HazelcastConfigFactory() {}
 
-  /** A member that founds a cluster, or joins the leader's and no other. */
+  /**
+   * On the leader, configures a member that starts a new cluster. Elsewhere, a lite member that joins only the leader's cluster.
+   */
   static Config member(HazelcastMemberIdentity seating) {
     Config config =
         new Config().setClusterName(seating.addresses().cluster()).setLiteMember(!seating.hosts());
@@ -92,7 +96,7 @@ final class HazelcastConfigFactory {
     join.getTcpIpConfig().setEnabled(true).addMember(leader);
     if (!seating.hosts()) join.getTcpIpConfig().setRequiredMember(leader);
     join.getMulticastConfig().setEnabled(false);
-    // It would probe cloud metadata addresses.
+    // Auto-detection would probe cloud metadata addresses.
     join.getAutoDetectionConfig().setEnabled(false);
     config.getJetConfig().setEnabled(false);
     config.getMetricsConfig().setEnabled(false);
@@ -101,7 +105,9 @@ final class HazelcastConfigFactory {
     return config;
   }
 
-  /** A client that uses the one local port, and shuts down when it loses its connection. */
+  /**
+   * Configures a client that uses only the given local port, and shuts down when disconnected.
+   */
   static ClientConfig client(String cluster, int port, Duration connectTimeout) {
     ClientConfig config = new ClientConfig().setClusterName(cluster);
     COMMON.forEach(config::setProperty);
@@ -110,7 +116,7 @@ final class HazelcastConfigFactory {
         config.getNetworkConfig().addAddress(new LoopbackAddresses(cluster).own() + ":" + port);
     network.getAutoDetectionConfig().setEnabled(false);
     network.getClusterRoutingConfig().setRoutingMode(RoutingMode.SINGLE_MEMBER);
-    // To reconnect it would dial the member's own address, which on this host is someone else's.
+    // A reconnect would dial the member's own address, which leads elsewhere on this host.
     config
         .getConnectionStrategyConfig()
         .setReconnectMode(ReconnectMode.OFF)
@@ -122,7 +128,9 @@ final class HazelcastConfigFactory {
     return config;
   }
 
-  /** Strings, numbers and bytes have serializers of their own, and nothing else is needed. */
+  /**
+   * Disables reflective deserialization. Muster stores only strings, numbers and bytes, which have built-in serializers.
+   */
   private static void shutReflection(SerializationConfig serialization) {
     var filter = new JavaSerializationFilterConfig().setDefaultsDisabled(true);
     // An empty list would allow everything.

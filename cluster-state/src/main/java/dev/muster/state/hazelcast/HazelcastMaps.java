@@ -12,7 +12,9 @@ import java.io.UncheckedIOException;
 import java.util.Optional;
 import java.util.UUID;
 
-/** Muster's maps in one Hazelcast instance. Their values are protobuf bytes. Calls block. */
+/**
+ * The maps that make up the cache in one Hazelcast instance. Values are protobuf bytes. Calls block.
+ */
 public final class HazelcastMaps {
   private static final String HEAD = "head";
 
@@ -38,7 +40,9 @@ public final class HazelcastMaps {
         .port();
   }
 
-  /** Whether the member that holds the data is this manager's. */
+  /**
+   * Whether the given manager's member is the one that holds the data.
+   */
   boolean hostedBy(String node) {
     return running()
         && hazelcast.getCluster().getMembers().stream()
@@ -49,8 +53,7 @@ public final class HazelcastMaps {
   }
 
   /**
-   * A member listens to its own data alone, since registering with all the others would wait for
-   * any that is cut off. A lite member so hears nothing, and its readers poll.
+   * Listens for new deltas. A member listens only to its own data, since registering with every member would wait for any that is cut off. A lite member therefore gets no events, and its readers poll.
    */
   UUID listen(EntryAddedListener<Long, byte[]> listener) {
     return hazelcast.getLocalEndpoint() instanceof Member
@@ -63,17 +66,23 @@ public final class HazelcastMaps {
     return hazelcast.getMap("muster.items");
   }
 
-  /** The latest {@link CopyDelta}s by sequence. */
+  /**
+   * The recent {@link CopyDelta}s by sequence number.
+   */
   IMap<Long, byte[]> feed() {
     return hazelcast.getMap("muster.feed");
   }
 
-  /** The controllers that are alive, each until its entry expires. */
+  /**
+   * Controllers' heartbeats by holder id. Each entry expires unless it is renewed.
+   */
   IMap<String, byte[]> presence() {
     return hazelcast.getMap("muster.presence");
   }
 
-  /** Empty while the copy is being built. */
+  /**
+   * The position that the items have reached. Empty while the cache is being rebuilt.
+   */
   Optional<CopyPosition> head() {
     return Optional.ofNullable(heads().get(HEAD)).map(bytes -> parse(CopyPosition.parser(), bytes));
   }
@@ -90,7 +99,9 @@ public final class HazelcastMaps {
     return hazelcast.getLifecycleService().isRunning();
   }
 
-  /** Does not wait for anything to be handed over: all of it can be rebuilt. */
+  /**
+   * Terminates without migrating any data, since the cache can be rebuilt.
+   */
   public void close() {
     hazelcast.getLifecycleService().terminate();
   }

@@ -3,13 +3,16 @@ package dev.muster.state.hazelcast;
 import dev.muster.trust.CertificateIdentity;
 
 /**
- * One manager's place in the Hazelcast cluster of one leader.
+ * How a manager's Hazelcast member is set up under one leader. When this changes, the member is restarted.
  *
+ * @param seat the manager's number, which determines its loopback address
  * @param leader the node id of the manager that holds the data
  */
 record HazelcastMemberIdentity(
     LoopbackAddresses addresses, String node, int seat, String leader, int leaderSeat) {
-  /** The only manager of a cluster, which may not have its record yet. */
+  /**
+   * For a cluster's only manager, whose record may not be in the ledger yet.
+   */
   static HazelcastMemberIdentity alone(CertificateIdentity manager) {
     return new HazelcastMemberIdentity(
         new LoopbackAddresses(manager.cluster()), manager.name(), 1, manager.name(), 1);

@@ -25,11 +25,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps this manager's Hazelcast member in the cluster of the ledger's leader.
+ * Starts and restarts this manager's Hazelcast member, so that it is always in the Hazelcast cluster of the ledger's leader.
  *
- * <p>The leader's member holds all the data, and the others are lite members. A new leader starts a
- * new Hazelcast cluster and fills it from the ledger, and a member that has lost its leader starts
- * afresh. So no partition is ever migrated or merged, which is where Hazelcast would lose writes.
+ * <p>The leader's member holds all the data, and the others are lite members. A new leader starts a new Hazelcast cluster and fills it from the ledger, and a member that loses its leader restarts. So partitions are never migrated or merged, which is when Hazelcast can lose writes.
  */
 public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> {
   private static final Logger LOG = LoggerFactory.getLogger(HazelcastMemberSupervisor.class);
@@ -64,7 +62,9 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
     group.watch(routine::wake);
   }
 
-  /** Completes once the member runs, or at once if the ledger has yet to say who leads. */
+  /**
+   * Completes once the member runs, or at once if this manager is not yet known to lead.
+   */
   public CompletableFuture<Void> start() {
     if (!group.standing().leads()) settled.complete(null);
     routine.start();
@@ -76,23 +76,31 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
     return asIt(seating -> true);
   }
 
-  /** The member, while it is the one that holds the data. */
+  /**
+   * The local member's maps if it holds the data. Otherwise throws {@link PeriodicWorker.Idle}.
+   */
   public HazelcastMaps hosted() {
     return asIt(HazelcastMemberIdentity::hosts);
   }
 
-  /** The member, while another holds the data. */
+  /**
+   * The local member's maps if it is a lite member. Otherwise throws {@link PeriodicWorker.Idle}.
+   */
   public HazelcastMaps joined() {
     return asIt(seating -> !seating.hosts());
   }
 
-  /** Where the member listens on loopback; zero if there is none. */
+  /**
+   * The member's loopback port, or zero while no member runs.
+   */
   public int port() {
     Seated now = seated;
     return now == null ? 0 : now.grid().memberPort();
   }
 
-  /** Blocks until the member has ended. */
+  /**
+   * Blocks until the member has shut down.
+   */
   public void close() {
     routine.stop();
     routine.awaitStop();

@@ -4,19 +4,22 @@ import com.google.common.hash.Hashing;
 import java.nio.charset.StandardCharsets;
 
 /**
- * The loopback addresses on which one cluster's Hazelcast is reached. Every manager has one that is
- * the same on all hosts, where it leads into the tunnel to that manager.
+ * The loopback addresses of one cluster's Hazelcast members. Each manager's address is the same on every host, and on the other managers' hosts it leads into the TLS tunnel to that manager.
  */
 public record LoopbackAddresses(String cluster) {
-  /** Of the tunnels' entrances. */
+  /**
+   * The port of every member's public address, on which the tunnels listen locally.
+   */
   static final int MEMBER_PORT = 7384;
 
   private static final int OWN = 250;
 
-  // Other systems answer on one loopback address only, and so cannot have several managers.
+  // Other systems answer on only one loopback address, so they cannot run with several managers.
   private static final boolean WHOLE_RANGE = System.getProperty("os.name").equals("Linux");
 
-  /** For this process's listeners on ports of the system's choice. */
+  /**
+   * The address for this process's own listeners, whose ports the system chooses.
+   */
   public String own() {
     return WHOLE_RANGE ? ofSeat(OWN) : "127.0.0.1";
   }

@@ -11,13 +11,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Shuts the host's other users out of Hazelcast's loopback addresses, since Hazelcast's free
- * edition asks nobody who they are. It needs nftables and the right to use it.
+ * An nftables rule that keeps the host's other users away from Hazelcast's loopback addresses, since Hazelcast's free edition has no authentication. It needs nftables and the right to use it.
  */
 public final class LoopbackFirewall implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LoopbackFirewall.class);
 
-  // The shell outlives this process just long enough to take the rule away, even after kill -9.
+  // The shell outlives this process just long enough to remove the rule, even after kill -9.
   private static final String KEEPER =
       """
       PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin
@@ -35,7 +34,9 @@ public final class LoopbackFirewall implements AutoCloseable {
     this.keeper = keeper;
   }
 
-  /** Blocks until it stands, or is known not to. */
+  /**
+   * Blocks until the rule is installed. If it cannot be, logs why and carries on without it.
+   */
   public static LoopbackFirewall raise(LoopbackAddresses addresses) {
     String table = "mufence_" + ResourceNames.newId(new SecureRandom());
     String answer;

@@ -22,11 +22,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One end of the mutual-TLS tunnel between managers, which stands in for Hazelcast's lack of TLS.
+ * One end of a mutual-TLS tunnel between managers. It carries Hazelcast's traffic, since Hazelcast's free edition has no TLS.
  */
 public final class TlsTunnel {
   private static final Logger LOG = LoggerFactory.getLogger(TlsTunnel.class);
-  // Several of Hazelcast's heartbeats, which pass both ways.
+  // Spans several of Hazelcast's heartbeats, which flow in both directions.
   private static final Duration SILENCE = Duration.ofSeconds(15);
   private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(3);
 
@@ -51,7 +51,9 @@ public final class TlsTunnel {
     this.targetPort = targetPort;
   }
 
-  /** Lets other managers in to the Hazelcast member on a loopback port. */
+  /**
+   * Opens the server end, which forwards other managers' connections to the local Hazelcast member.
+   */
   public static Future<TlsTunnel> exit(
       Vertx vertx, TlsCredentials manager, String host, int port, IntSupplier hazelcastPort) {
     NetServerOptions in =
@@ -60,7 +62,9 @@ public final class TlsTunnel {
         .listen(host, port);
   }
 
-  /** Opens a loopback port that leads to another manager's exit. */
+  /**
+   * Opens the client end: a loopback port that forwards to another manager's server end.
+   */
   public static Future<TlsTunnel> entrance(
       Vertx vertx, TlsCredentials manager, String host, int port) {
     return entrance(vertx, manager, SocketAddress.inetSocketAddress(0, own(manager)), host, port);
@@ -78,7 +82,9 @@ public final class TlsTunnel {
     return server.actualPort();
   }
 
-  /** Succeeds if the far side answers and is trusted. */
+  /**
+   * Succeeds if the remote end answers and its certificate is trusted.
+   */
   public Future<Void> probe() {
     return connect().compose(NetSocket::close);
   }

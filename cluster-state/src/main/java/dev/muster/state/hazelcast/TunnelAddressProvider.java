@@ -7,10 +7,14 @@ import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 
-/** A member listens on a port of the system's choice, and is known to others by its seat. */
+/**
+ * Makes a Hazelcast member bind a free loopback port, but advertise its manager's fixed loopback address, which on other hosts leads into the tunnel.
+ */
 record TunnelAddressProvider(HazelcastMemberIdentity seating, int port)
     implements MemberAddressProvider {
-  /** Hazelcast cannot be asked which port it got, once it has a public address. */
+  /**
+   * Picks the port up front, since a member with a public address does not tell which it bound.
+   */
   static TunnelAddressProvider onFreePort(HazelcastMemberIdentity seating) {
     try (var probe = new ServerSocket()) {
       probe.bind(new InetSocketAddress(seating.addresses().own(), 0));

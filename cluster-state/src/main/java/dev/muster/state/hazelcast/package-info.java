@@ -1,11 +1,7 @@
 /**
- * The copy in Hazelcast of the ledger's records and the agents' reports.
+ * The cache: a copy in Hazelcast of the ledger's records and the agents' reports.
  *
- * <p>One copier writes it: first a numbered delta to the feed, then the items that the delta
- * changes, then the head, which is the position that the items have reached. A reader applies
- * deltas in order. To begin, or after a gap, it reads the head, the items and the feed, in that
- * order. The items may have changed while it read them, but only by deltas that it then finds in
- * the feed, and replaying those gives an exact state. The position's digest proves it.
+ * <p>There is one writer. It appends a numbered delta to the feed, then updates the items that the delta changes, then sets the head, which is the position that the items have reached. A reader applies deltas in order. At start, or after a gap, it reads the head, the items and the feed, in that order. The items may change while they are read, but only by deltas that are then in the feed, so replaying those deltas gives a consistent state. The position's digest verifies it.
  */
 @NullMarked
 package dev.muster.state.hazelcast;

@@ -3,12 +3,16 @@ package dev.muster.state.ledger;
 import java.io.File;
 import java.nio.file.Path;
 
-/** Keeps the ledger clear of the end of its disk, where a write could fail half-way. */
+/**
+ * Stops ledger writes before the disk is full, when a write could fail half-way.
+ */
 record DiskSpaceGuard(Path folder) {
-  // Ratis allocates its log ahead of its writes, and others use the disk too.
+  // Ratis preallocates its log, and other programs use the disk too.
   private static final long RESERVE = 8 << 20;
 
-  /** Why so many bytes more may not be written; empty if they may. */
+  /**
+   * Why this many more bytes may not be written, or the empty string if they may.
+   */
   String lack(long bytes) {
     File place = folder.toFile();
     long free = place.getUsableSpace();

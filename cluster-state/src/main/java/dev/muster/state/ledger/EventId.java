@@ -5,9 +5,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * An event's place in a cluster's history.
+ * An event's id, which is also its position in the cluster's history.
  *
- * @param ordinal its place among the events of its batch
+ * @param index the ledger index of the event's batch
+ * @param ordinal the event's position within that batch
  */
 record EventId(String cluster, long generation, long index, int ordinal) {
   static final Comparator<EventId> OLDEST_FIRST =

@@ -11,7 +11,9 @@ import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** The latest events, and the knowledge of where they begin. */
+/**
+ * The most recent events. It also remembers the last event that it dropped, so that a reader can be told of a gap.
+ */
 final class EventRingBuffer {
   static final int CAPACITY = 10_000;
 
@@ -23,7 +25,9 @@ final class EventRingBuffer {
     this.lastDropped = lastDropped.isEmpty() ? null : EventId.parse(lastDropped);
   }
 
-  /** Gives one batch's events their ids. */
+  /**
+   * Assigns ids to one batch's events and appends them.
+   */
   void add(ClusterRecord cluster, long index, List<Event> batch) {
     for (int ordinal = 0; ordinal < batch.size(); ordinal++) {
       var id = new EventId(cluster.getId(), cluster.getGeneration(), index, ordinal);
@@ -36,7 +40,8 @@ final class EventRingBuffer {
     NavigableMap<EventId, Event> following = events;
     if (!after.isEmpty()) {
       EventId id = EventId.parse(after);
-      // A restored ledger holds the events of its backup, and none that followed them.
+      // A restored ledger holds the events in its backup, but not the later ones of that
+      // generation.
       boolean known = id.generation() == cluster.getGeneration() || events.containsKey(id);
       boolean gap = lastDropped != null && EventId.OLDEST_FIRST.compare(id, lastDropped) < 0;
       if (!id.cluster().equals(cluster.getId()) || !known || gap) return Optional.empty();

@@ -21,7 +21,9 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Sends batches to a member in another process, one at a time. */
+/**
+ * Sends batches to a ledger member in another process, one at a time.
+ */
 public final class LedgerClient implements BatchCommitter, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LedgerClient.class);
   private static final int QUEUE = 1_024;
@@ -34,7 +36,7 @@ public final class LedgerClient implements BatchCommitter, AutoCloseable {
           1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(QUEUE), LedgerClient::daemon) {
         @Override
         protected void terminated() {
-          // Closing a connection waits for its peer, which the caller of close() must not.
+          // Closing a connection waits for the peer, and must not block the caller of close().
           daemon(LedgerClient.this::disconnect).start();
         }
       };
@@ -69,14 +71,16 @@ public final class LedgerClient implements BatchCommitter, AutoCloseable {
       }
       return RatisConfig.outcome(client.io().send(RatisConfig.message(batch)));
     } catch (IOException | RuntimeException e) {
-      // A client that has failed backs off for long, and may have swapped the address that it was
-      // given for the one that the member listens on. A fresh one does neither.
+      // After a failure a Ratis client backs off for a long time, and may have replaced the address
+      // it was given with the member's listen address. A new client does neither.
       disconnect();
       throw new CompletionException(e);
     }
   }
 
-  /** It changes with each restore. */
+  /**
+   * Asks the member for its Raft group's id, which changes with each restore.
+   */
   private RaftGroupId group() throws IOException {
     try (RaftClient client = connect(RaftGroupId.randomId())) {
       return client.getGroupManagementApi(member.getId()).list().getGroupIds().get(0);

@@ -19,11 +19,10 @@ import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.protocol.RaftGroupId;
 
 /**
- * The folder that holds a member's log and snapshots. A small file in it says whose ledger it is
- * and in which format, so that the wrong one is refused before Ratis writes to it.
+ * The folder that holds a ledger member's log and snapshots. A properties file in it names the cluster and the format, so that a wrong folder is rejected before Ratis writes to it.
  *
- * @param member this member's id in the group, which outlasts its certificate
- * @param elders the members that there were when it joined
+ * @param member this member's id in the Raft group, which stays when its certificate changes
+ * @param elders the group's members at the time when this member joined
  */
 record LedgerDataDir(
     Path path,
@@ -32,17 +31,27 @@ record LedgerDataDir(
     String member,
     Stage stage,
     List<RaftVoter> elders) {
-  /** How far the member has come. */
+  /**
+   * How far the member's initialization has come.
+   */
   enum Stage {
-    /** It is the first of its group. */
+    /**
+     * The member is creating a new group.
+     */
     FOUNDING,
-    /** It waits for a leader to fill it. */
+    /**
+     * The member is waiting for a leader to send it the state.
+     */
     JOINING,
-    /** It has held the cluster's record, so from now on an empty ledger is a damaged one. */
+    /**
+     * The ledger has held the cluster's record, so from now on an empty ledger means damage.
+     */
     FOUNDED
   }
 
-  /** Of the log's entries and of snapshots. */
+  /**
+   * The format version of log entries and snapshots.
+   */
   static final int FORMAT = 1;
 
   private static final String LABEL = "ledger.properties";
@@ -105,18 +114,24 @@ record LedgerDataDir(
     return stage == Stage.FOUNDING;
   }
 
-  /** Each generation is a group of its own, so a leader from before a restore is not heard. */
+  /**
+   * Each generation is a separate Raft group, so a leader from before a restore is ignored.
+   */
   RaftGroupId group() {
     String name = generation == 1 ? cluster : cluster + "/" + generation;
     return RaftGroupId.valueOf(UUID.nameUUIDFromBytes(name.getBytes(StandardCharsets.UTF_8)));
   }
 
-  /** The state that a restored ledger begins with. */
+  /**
+   * The file that holds a restored ledger's initial state.
+   */
   Path seed() {
     return path.resolve("seed");
   }
 
-  /** Exists while the snapshot is one that no log has followed yet. */
+  /**
+   * A marker file that exists while no log entry follows the snapshot yet.
+   */
   Path bareMark() {
     return path.resolve("snapshot-only");
   }
@@ -129,7 +144,9 @@ record LedgerDataDir(
     return groupFolder().resolve("sm");
   }
 
-  /** Whether it was the only voter when it last ran. */
+  /**
+   * Whether this member was the only voter when it last ran.
+   */
   boolean alone() throws IOException {
     Path voters = log().resolve("raft-meta.conf");
     if (!Files.exists(voters)) return founding();
@@ -172,7 +189,9 @@ record LedgerDataDir(
     return path.resolve(group().getUuid().toString());
   }
 
-  /** Ratis would format a missing group's folder, and open any other group's that it finds. */
+  /**
+   * Ratis would silently recreate a missing group folder, and would open any other group's folder.
+   */
   private void checkGroups() throws IOException {
     Path own = groupFolder();
     if (founded() && !Files.isDirectory(own)) throw damaged(own, "the folder is missing");

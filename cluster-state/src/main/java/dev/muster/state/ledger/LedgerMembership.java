@@ -5,38 +5,48 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
-/** The ledger's group, as one member knows it and, while it leads, changes it. No call blocks. */
+/**
+ * The ledger's Raft group as one member sees it, and the leader's means to change it. No call blocks, except {@link #snapshot}.
+ */
 public interface LedgerMembership {
   /** This member's id. */
   String member();
 
-  /** Raised by each restore. */
+  /**
+   * The cluster's generation, which each restore increments.
+   */
   long generation();
 
   RaftMemberStatus standing();
 
-  /** Calls the listener, on any thread, after each change of standing. */
+  /**
+   * Calls the listener, on any thread, whenever this member's status changes.
+   */
   void watch(Runnable listener);
 
   List<RaftVoter> voters();
 
-  /** The voters that answer the leader, itself included. Empty on any other member. */
+  /**
+   * The voters that the leader has heard from recently, and the leader itself. Empty on a follower.
+   */
   Set<String> answering();
 
   /**
-   * Proves that the leader has a quorum now, and gives an index that holds every change confirmed
-   * before this call. It may never complete.
+   * Verifies that the leader still has a quorum, and returns an index that includes every change confirmed before this call. May never complete.
    *
-   * @param afresh have the followers answer now. Otherwise it is enough that they did so recently
-   *     that they can have elected nobody else.
+   * @param afresh make the followers answer now. Otherwise it is enough that they answered too recently to have elected another leader.
    */
   CompletableFuture<Long> confirm(boolean afresh);
 
-  /** Completes once these are the voters. One that is new must catch up first. */
+  /**
+   * Changes the set of voters. Completes only after any new voter has caught up.
+   */
   CompletableFuture<?> reconfigure(List<RaftVoter> voters);
 
   CompletableFuture<?> handOver(String successor);
 
-  /** The whole state at one index. This call alone may take a while. */
+  /**
+   * The whole state at one index. May take a while.
+   */
   LedgerSnapshot snapshot();
 }

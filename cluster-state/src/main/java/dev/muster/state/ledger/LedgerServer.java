@@ -32,13 +32,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * This manager's member of the ledger. When its log cannot be written it stays out of the group,
- * and it comes back by itself. Starting and closing it block.
+ * This manager's member of the ledger. If its log cannot be written, it closes Ratis and reopens it once writing is possible again. Starting and closing block.
  */
 public final class LedgerServer implements BatchCommitter, LedgerMembership, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LedgerServer.class);
 
-  // Ratis announces some changes of standing and not others.
+  // Ratis announces only some changes of a member's status, so the status is also polled.
   private static final Duration LOOK = Duration.ofMillis(100);
   private static final Duration REOPEN = Duration.ofSeconds(2);
 
@@ -71,8 +70,7 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
   }
 
   /**
-   * A lone member returns once the whole log is applied and the cluster's record is in it. Any
-   * other returns at once, since it may have to wait for a quorum.
+   * Starts the member. A cluster's only member returns once its whole log is applied and holds the cluster's record. Any other member returns at once, since it may have to wait for a quorum.
    *
    * @throws LedgerException if the folder or the port cannot be used
    */
@@ -109,7 +107,9 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
     return self.port();
   }
 
-  /** The listener hears how long each batch took, from its arrival until it was applied. */
+  /**
+   * Tells the listener how long each batch took, from its arrival until it was applied.
+   */
   public void timeCommits(Consumer<Duration> listener) {
     commitTimes = listener;
   }
@@ -167,7 +167,9 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
     return ledger.snapshot();
   }
 
-  /** Never passes a batch on to another leader: what a deposed one has decided must not land. */
+  /**
+   * Never forwards a batch to another leader, since a deposed leader's decisions must not be applied.
+   */
   @Override
   public CompletableFuture<BatchOutcome> send(Batch batch) {
     Optional<BatchOutcome> earlier = ledger.outcome(batch.getRequestId());
@@ -209,7 +211,7 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
                 .build());
         open.write(founding.toBatch()).get(patience, TimeUnit.SECONDS);
       }
-      // Ratis tells its state machine just before it counts the leader as ready.
+      // Ratis notifies the state machine just before it marks the leader as ready.
       while (!open.standing().leads() && !open.machine().halted().isDone()) Thread.sleep(1);
     }
     look(open);
@@ -232,7 +234,8 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
       reopen();
       return;
     }
-    // A lone member stays open on a full disk, to show what it knows. Another lets the rest go on.
+    // On a full disk, an only member stays open to serve reads. Any other closes, so that the rest
+    // of the group can carry on.
     String fault = voters.size() > 1 ? space.lack(0) : "";
     if (open.machine().halted().isDone())
       fault = "cannot write the ledger in " + folder.path() + ": " + open.machine().halted().join();
@@ -285,7 +288,9 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
     return CompletableFuture.failedFuture(new CommitRefusedException(why));
   }
 
-  /** Ratis listens last of all, when it has already written to the folder. */
+  /**
+   * Checks the port first, because Ratis binds it only after it has written to the folder.
+   */
   private static void requireFree(String host, int port) {
     try (var probe = new ServerSocket()) {
       probe.bind(new InetSocketAddress(host, port));

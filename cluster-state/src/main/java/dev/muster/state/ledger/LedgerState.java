@@ -21,8 +21,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * The state that the log's batches add up to. The same batches always give the same state. Entries
- * are opaque here, so kinds and fields of a later release pass through unharmed.
+ * The ledger's in-memory state: the records, recent events and recent batch outcomes. It is deterministic, so the same batches always give the same state. Entries are treated as opaque, so record kinds and fields from a later release are preserved.
  */
 public final class LedgerState {
   static final int OUTCOMES_KEPT = 10_000;
@@ -39,17 +38,18 @@ public final class LedgerState {
     return index;
   }
 
-  /** The default instance until the cluster is founded. */
+  /**
+   * The cluster's record, or the default instance until the cluster has been created.
+   */
   synchronized ClusterRecord cluster() {
     VersionedRecord stored = records.get(RecordKind.CLUSTER.key(""));
     return stored == null ? ClusterRecord.getDefaultInstance() : stored.entry().getCluster();
   }
 
   /**
-   * Adds a reader, for as long as the ledger lives.
+   * Subscribes a reader to all changes, for the rest of the ledger's life.
    *
-   * @param wake called when the follower has something new to take, on the thread that applies
-   *     batches: it must neither block nor throw
+   * @param wake called when the subscription has something new, on the thread that applies batches. It must neither block nor throw.
    */
   public synchronized LedgerSubscription follow(Runnable wake) {
     var follower = new LedgerSubscription(this, wake);
@@ -57,7 +57,9 @@ public final class LedgerState {
     return follower;
   }
 
-  /** As {@link dev.muster.state.LedgerReplica#events}, leaving out those beyond an index. */
+  /**
+   * Like {@link dev.muster.state.LedgerReplica#events}, but without the events after an index.
+   */
   public synchronized Optional<List<Event>> events(String after, long upToIndex, int limit) {
     return events.after(after, cluster(), upToIndex, limit);
   }
@@ -66,7 +68,9 @@ public final class LedgerState {
     return List.copyOf(managers.values());
   }
 
-  /** What became of the batch with this request id, if it was applied or refused lately. */
+  /**
+   * The outcome of the batch with this request id, if it was applied or conflicted recently.
+   */
   synchronized Optional<BatchOutcome> outcome(String requestId) {
     return Optional.ofNullable(outcomes.get(requestId));
   }

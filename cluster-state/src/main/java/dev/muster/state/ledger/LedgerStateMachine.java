@@ -36,7 +36,9 @@ import org.apache.ratis.util.LifeCycle;
 import org.apache.ratis.util.MD5FileUtil;
 import org.jspecify.annotations.Nullable;
 
-/** Connects the {@link LedgerState} to Ratis: log entries in, outcomes and snapshots out. */
+/**
+ * Adapts the {@link LedgerState} to Ratis: applies log entries to it, and saves and loads snapshots.
+ */
 final class LedgerStateMachine extends BaseStateMachine {
   private final LedgerState ledger;
   private final LedgerDataDir folder;
@@ -51,8 +53,10 @@ final class LedgerStateMachine extends BaseStateMachine {
   private long bytesSinceSnapshot;
 
   /**
+   * Creates the state machine for one run of Ratis.
+   *
    * @param ledger may be ahead of the snapshot, from an earlier run on the same folder
-   * @param onNews is called when the member's standing may have changed
+   * @param onNews called when the member's status may have changed
    */
   LedgerStateMachine(
       LedgerState ledger,
@@ -72,7 +76,9 @@ final class LedgerStateMachine extends BaseStateMachine {
     return ready;
   }
 
-  /** Completes, with the reason, once Ratis will write no more to the log. */
+  /**
+   * Completes, with the reason, once Ratis has stopped writing to the log.
+   */
   CompletableFuture<String> halted() {
     return halted;
   }
@@ -97,7 +103,9 @@ final class LedgerStateMachine extends BaseStateMachine {
     getLifeCycle().startAndTransition(() -> {});
   }
 
-  /** The leader's snapshot is about to replace this member's whole log. */
+  /**
+   * Ratis calls this just before the leader's snapshot replaces this member's whole log.
+   */
   @Override
   public void pause() {
     try {
@@ -115,13 +123,17 @@ final class LedgerStateMachine extends BaseStateMachine {
     getLifeCycle().startAndTransition(() -> {});
   }
 
-  /** A read only proves that the member is current. The state is read from the ledger itself. */
+  /**
+   * A Raft read only proves that the member is current. Callers read the state directly.
+   */
   @Override
   public CompletableFuture<Message> query(Message request) {
     return CompletableFuture.completedFuture(Message.EMPTY);
   }
 
-  /** Keeps what is not a batch out of the log, where it would stop every start. */
+  /**
+   * Rejects a request that is not a batch, since in the log it would make every start fail.
+   */
   @Override
   public TransactionContext startTransaction(RaftClientRequest request) throws IOException {
     TransactionContext transaction =
@@ -148,7 +160,7 @@ final class LedgerStateMachine extends BaseStateMachine {
               ? BatchOutcome.getDefaultInstance()
               : ledger.apply(entry.getIndex(), parse(data));
     } catch (InvalidProtocolBufferException e) {
-      // Throwing stops the member. A failed future would skip the entry.
+      // Throwing stops the member. A failed future would only skip the entry.
       throw new LedgerException("entry " + entry.getIndex() + " of the ledger is not a batch", e);
     }
     updateLastAppliedTermIndex(entry.getTerm(), entry.getIndex());
@@ -167,7 +179,7 @@ final class LedgerStateMachine extends BaseStateMachine {
   @Override
   public long takeSnapshot() throws IOException {
     TermIndex last = getLastAppliedTermIndex();
-    // While the log is replayed, the state is not that of this position.
+    // While the log is being replayed, the state is ahead of this position.
     if (last.getIndex() < ledger.index()) return RaftLog.INVALID_LOG_INDEX;
     store(last, ledger.snapshot());
     bytesSinceSnapshot = 0;
@@ -195,14 +207,18 @@ final class LedgerStateMachine extends BaseStateMachine {
     halted.complete(Throwables.getRootCause(cause).toString());
   }
 
-  /** Ratis meets some failures by closing, and gives their cause to its logger alone. */
+  /**
+   * Ratis handles some failures by closing the state machine, and only logs their cause.
+   */
   @Override
   public void close() throws IOException {
     halted.complete("Ratis has shut down, and has logged why");
     super.close();
   }
 
-  /** Gives the last entry that the snapshot holds, or -1 if there is none. */
+  /**
+   * Loads the snapshot, and returns the index of its last entry, or -1 if there is no snapshot.
+   */
   @CanIgnoreReturnValue
   private long load(@Nullable SingleFileSnapshotInfo latest) throws IOException {
     if (latest == null) return -1;
@@ -215,7 +231,7 @@ final class LedgerStateMachine extends BaseStateMachine {
   private void store(TermIndex last, LedgerSnapshot state) throws IOException {
     File file = snapshots.getSnapshotFile(last.getTerm(), last.getIndex());
     SnapshotFile.write(file.toPath(), state);
-    // Ratis deletes older snapshots only in favour of one that has its own kind of checksum.
+    // Ratis deletes older snapshots only once the new snapshot has an MD5 file.
     var info = new FileInfo(file.toPath(), MD5FileUtil.computeAndSaveMd5ForFile(file));
     snapshots.updateLatestSnapshot(new SingleFileSnapshotInfo(info, last));
   }
@@ -229,7 +245,9 @@ final class LedgerStateMachine extends BaseStateMachine {
     return Batch.parseFrom(data.asReadOnlyByteBuffer());
   }
 
-  /** A crash in the middle of a snapshot leaves one. */
+  /**
+   * Deletes the temporary files that a crash during a snapshot leaves behind.
+   */
   private static void deleteDrafts(Path folder) throws IOException {
     try (var drafts = Files.newDirectoryStream(folder, "*.tmp")) {
       for (Path draft : drafts) Files.delete(draft);

@@ -7,16 +7,15 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * What one reader has yet to take from the ledger. A reader that falls far behind gets the whole
- * state in place of the changes, so it neither holds the ledger up nor fills its memory.
+ * The ledger changes that one reader has not taken yet. A reader that falls far behind gets all records instead, so a slow reader neither blocks the ledger nor fills the heap.
  */
 public final class LedgerSubscription {
   static final int BACKLOG = 10_000;
 
   /**
-   * The way to the ledger's state at an index.
+   * What a reader must apply to reach the ledger's state at an index.
    *
-   * @param whole all records, if the reader must start over; there are then no changes
+   * @param whole all records, if the reader must start over. There are then no changes.
    */
   public record Progress(
       long index, Optional<List<VersionedRecord>> whole, List<LedgerChange> changes) {}
@@ -31,7 +30,9 @@ public final class LedgerSubscription {
     this.wake = wake;
   }
 
-  /** The first call gives the whole state. */
+  /**
+   * Returns what has changed since the last call. The first call returns all records.
+   */
   public Progress take() {
     synchronized (ledger) {
       var progress =

@@ -17,23 +17,31 @@ import java.util.stream.Stream;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.statemachine.impl.SimpleStateMachineStorage;
 
-/** Work on the folder of a ledger that no member has open. */
+/**
+ * Prepares and reads a ledger's folder while no member has it open, for joins and restores.
+ */
 public final class OfflineLedger {
   private OfflineLedger() {}
 
-  /** Whether the folder has been given a member. */
+  /**
+   * Whether the folder has been set up for a ledger member.
+   */
   public static boolean exists(Path folder) {
     return LedgerDataDir.labelled(folder);
   }
 
-  /** Makes the folder of a member that a leader is to fill. */
+  /**
+   * Creates the folder of a joining member, which gets its state from the leader.
+   */
   public static void prepareJoin(
       Path folder, CertificateIdentity manager, long generation, List<RaftVoter> elders)
       throws IOException {
     newFolder(folder, manager, generation, LedgerDataDir.Stage.JOINING, elders).label();
   }
 
-  /** Makes the folder of a lone member that begins with this state, changed by the batch. */
+  /**
+   * Creates the folder of a cluster's only member, which starts from this state with the batch applied.
+   */
   public static void prepareRestore(
       Path folder, CertificateIdentity manager, LedgerSnapshot state, Batch change)
       throws IOException {
@@ -52,8 +60,7 @@ public final class OfflineLedger {
   }
 
   /**
-   * All that the member has stored. That includes changes which it never learnt the fate of, since
-   * the leader may have confirmed them.
+   * Reads everything that the member has stored. That includes entries that the member did not know to be committed, since the leader may have confirmed them.
    *
    * @throws LedgerException if the folder is damaged
    */
@@ -89,7 +96,9 @@ public final class OfflineLedger {
     return SimpleStateMachineStorage.getTermIndexFromSnapshotFile(snapshot.toFile()).getIndex();
   }
 
-  /** A member that has forgotten its votes must never come back under its old id. */
+  /**
+   * Picks a new member id: in Raft, a member that has lost its votes must not reuse its old id.
+   */
   private static LedgerDataDir newFolder(
       Path path,
       CertificateIdentity manager,

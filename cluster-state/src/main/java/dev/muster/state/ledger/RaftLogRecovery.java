@@ -16,13 +16,17 @@ import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Readies the log for Ratis, which would hang on some losses and pass over others in silence. */
+/**
+ * Checks and repairs the Raft log before Ratis opens it. Ratis would hang on some kinds of data loss, and silently ignore others.
+ */
 final class RaftLogRecovery {
   private static final Logger LOG = LoggerFactory.getLogger(RaftLogRecovery.class);
   private static final Pattern NAME =
       Pattern.compile("log_(?:inprogress_)?(\\d{1,18})(?:-(\\d{1,18}))?");
 
   /**
+   * One file of the log, and the indexes of its entries.
+   *
    * @param last empty for the file that was still being written
    */
   private record Span(Path file, long first, OptionalLong last) {}
@@ -32,8 +36,8 @@ final class RaftLogRecovery {
   /**
    * Drops an entry that a crash left half-written. The caller must hold the folder's lock.
    *
-   * @param snapshotIndex the last entry that the snapshot holds, or -1 if there is no snapshot
-   * @throws LedgerException if the log is damaged, and then nothing is changed
+   * @param snapshotIndex the snapshot's last entry, or -1 if there is no snapshot
+   * @throws LedgerException if the log is damaged, in which case nothing is changed
    */
   static void run(LedgerDataDir folder, long snapshotIndex) throws IOException {
     for (Span span : whole(folder, snapshotIndex)) {
@@ -44,7 +48,9 @@ final class RaftLogRecovery {
     }
   }
 
-  /** The log's whole entries, oldest first. Nothing is changed. */
+  /**
+   * Reads the log's complete entries, oldest first, without changing any file.
+   */
   static List<LogEntryProto> entries(LedgerDataDir folder, long snapshotIndex) throws IOException {
     List<LogEntryProto> entries = new ArrayList<>();
     for (Span span : whole(folder, snapshotIndex))

@@ -14,19 +14,16 @@ import java.util.zip.CRC32C;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 
 /**
- * One file of Ratis's log: a header, then each entry as its length, its bytes and a CRC-32C of
- * both. Ratis fills the file with zeros ahead of its writes, and so takes an entry that a crash cut
- * short for damage, and refuses to start. And it takes a damaged length for the end of the log, and
- * drops all that follows. This class tells the two apart before Ratis reads the file.
+ * Parses one file of Ratis's log: a header, then each entry as its length, its bytes and a CRC-32C of both. Ratis pads the file with zeros ahead of its writes, so it mistakes an entry that a crash cut short for corruption, and refuses to start. It also mistakes a corrupt length for the end of the log, and drops all later entries. This class tells the two cases apart before Ratis reads the file.
  */
 final class RaftLogSegment {
   private static final int HEADER_BYTES = "RaftLog1".length();
-  // The most that an entry's length, term, index and the length of its body can take.
+  // The most bytes that an entry's length, term, index and body length can take together.
   private static final int PREAMBLE_BYTES = 32;
 
   private final Path file;
   private final byte[] bytes;
-  // Where the zeros begin.
+  // The offset at which the zero padding begins.
   private final int written;
 
   private record Frame(int start, int entryStart, long entryEnd) {
@@ -47,7 +44,7 @@ final class RaftLogSegment {
    * Checks every entry.
    *
    * @param open whether Ratis was still writing this file
-   * @return where a half-written last entry begins, which nobody was told had been stored
+   * @return the offset of a half-written last entry, which was never acknowledged
    * @throws LedgerException if anything else is wrong
    */
   OptionalInt check(boolean open) {
@@ -66,7 +63,9 @@ final class RaftLogSegment {
     return OptionalInt.empty();
   }
 
-  /** Those before any half-written one. */
+  /**
+   * The complete entries, without a half-written last entry.
+   */
   List<LogEntryProto> entries(boolean open) throws IOException {
     int end = check(open).orElse(written);
     List<LogEntryProto> entries = new ArrayList<>();
@@ -96,7 +95,9 @@ final class RaftLogSegment {
     return frame.end() <= bytes.length && checksumBegins(frame, Integer.BYTES);
   }
 
-  /** Whether what was written of the frame is the beginning of a good one. */
+  /**
+   * Whether the written part of the frame is the beginning of a valid frame.
+   */
   private boolean cutShort(Frame frame) {
     if (written >= frame.end()) return false;
     if (written > frame.entryEnd())
@@ -112,7 +113,9 @@ final class RaftLogSegment {
     return Arrays.equals(expected, 0, count, bytes, at, at + count);
   }
 
-  /** An entry is some numbers and then a body, whose own length must bear out the frame's. */
+  /**
+   * An entry is some varints and then a body. Checks that the body's length agrees with the frame's.
+   */
   private boolean bodyEndsWithEntry(Frame frame) {
     try {
       CodedInputStream in = from(frame.entryStart());

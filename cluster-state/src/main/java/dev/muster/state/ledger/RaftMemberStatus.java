@@ -1,18 +1,22 @@
 package dev.muster.state.ledger;
 
 /**
- * Where one member stands in the ledger's group.
+ * One member's current status in the ledger's Raft group.
  *
- * @param leader the member that leads; empty while this one is adrift
- * @param term grows with each election; zero while adrift
- * @param fault what keeps the member itself from working, if anything
+ * @param leader the id of the leading member; empty while no leader is known
+ * @param term the Raft term; zero while no leader is known
+ * @param fault the local error that keeps the member from working, or empty
  */
 public record RaftMemberStatus(Role role, String leader, long term, String fault) {
-  /** What a member is to the group. */
+  /**
+   * The member's Raft role.
+   */
   public enum Role {
     LEADING,
     FOLLOWING,
-    /** It knows no leader that has a quorum. */
+    /**
+     * The member knows of no leader that has a quorum.
+     */
     ADRIFT
   }
 

@@ -31,22 +31,28 @@ import org.apache.ratis.thirdparty.io.netty.handler.ssl.SslProvider;
 import org.apache.ratis.util.SizeInBytes;
 import org.apache.ratis.util.TimeDuration;
 
-/** What the ledger's members and clients agree on, and how Ratis is tuned for them. */
+/**
+ * Ratis's settings for ledger members and clients, and the conversion of messages to and from Ratis's.
+ */
 final class RatisConfig {
   // Room for the request id and for Ratis's own fields.
   private static final int ENTRY_BYTES = BatchCommitter.MAX_BATCH_BYTES + 4096;
 
-  /** Of a leader before an election, and of a follower before it counts as unreachable. */
+  /**
+   * How long a leader may be silent before an election, and a follower before it is unreachable.
+   */
   static final Duration LONGEST_SILENCE = Duration.ofSeconds(2);
 
-  /** After a follower's answer, in which it votes for nobody else, less the time on the wire. */
+  /**
+   * The leader's lease: how long after answering a follower votes for nobody else, less a margin for network delay.
+   */
   static final Duration LEASE = LONGEST_SILENCE.multipliedBy(2).dividedBy(5);
 
-  // Held, because a logger that is collected forgets its level.
+  // Kept in a field, because a logger that is garbage-collected loses its level.
   private static final Logger GRPC_LOG = Logger.getLogger("org.apache.ratis.thirdparty");
 
   static {
-    // Ratis's copy of gRPC logs past SLF4J, straight to the terminal.
+    // Ratis's shaded gRPC bypasses SLF4J and logs straight to the terminal.
     GRPC_LOG.setLevel(Level.SEVERE);
   }
 
@@ -71,7 +77,9 @@ final class RatisConfig {
     }
   }
 
-  /** Mutual TLS with managers alone: whoever connects may write anything. */
+  /**
+   * Mutual TLS that accepts only managers, since any peer that connects may write anything.
+   */
   static Parameters tls(TlsCredentials own) {
     GrpcTlsConfig.Builder tls = GrpcTlsConfig.newBuilder();
     tls.setKeyManager(own.keyManagers().getKeyManagers()[0]);
@@ -106,7 +114,7 @@ final class RatisConfig {
 
   private static void tuneReplication(RaftProperties properties) {
     RaftServerConfigKeys.Read.setOption(properties, RaftServerConfigKeys.Read.Option.LINEARIZABLE);
-    // The default waits up to five seconds between attempts, and so keeps a returned member out.
+    // The default backs off for seconds, which delays a member that has come back.
     Log.Appender.setRetryPolicy(properties, "1ms,10, 400ms," + Integer.MAX_VALUE);
     Log.Appender.setSnapshotChunkSizeMax(properties, SizeInBytes.valueOf(1 << 20));
     RaftServerConfigKeys.setStagingTimeout(properties, millis(10_000));
@@ -116,7 +124,7 @@ final class RatisConfig {
     long longest = LONGEST_SILENCE.toMillis();
     Rpc.setTimeoutMin(properties, millis(longest / 2));
     Rpc.setTimeoutMax(properties, millis(longest));
-    // A lone member has nobody to wait for. In a group this is also the time that votes may take.
+    // An only member has nobody to wait for. In a group, this also limits how long votes may take.
     Rpc.setFirstElectionTimeoutMin(properties, millis(alone ? 10 : longest / 2));
     Rpc.setFirstElectionTimeoutMax(properties, millis(alone ? 20 : longest));
     // A leader that has stepped down may be the only member whose log can win the next election.
@@ -142,12 +150,12 @@ final class RatisConfig {
     Snapshot.setCreationGap(properties, 1);
     Snapshot.setRetentionFileNum(properties, 1);
     Snapshot.setTriggerWhenStopEnabled(properties, false);
-    // The ledger knows a resent batch by its request id, so this cache only costs memory.
+    // The ledger recognizes a resent batch by its request id, so this cache only costs memory.
     RaftServerConfigKeys.RetryCache.setExpiryTime(properties, millis(5000));
   }
 
   private static void tuneThreads(RaftProperties properties) {
-    // Zero shares gRPC's event loops. Ratis's own would hold up every close for seconds.
+    // Zero shares gRPC's event loops. Ratis's own loops would delay every close by seconds.
     GrpcConfigKeys.Server.setBossGroupSize(properties, 0);
     GrpcConfigKeys.Server.setWorkerGroupSize(properties, 0);
     GrpcConfigKeys.Server.setAsyncRequestThreadPoolSize(properties, 2);

@@ -33,14 +33,18 @@ import org.apache.ratis.util.function.CheckedFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One run of a Ratis server on the ledger's folder. Opening and closing it block. */
+/**
+ * Wraps one Ratis server from open to close. {@link LedgerServer} opens a new one after a failure. Opening and closing block.
+ */
 final class RatisMember implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(RatisMember.class);
 
-  // For replaying the log or writing a snapshot on a slow disk.
+  // Long enough to replay the log or write a snapshot on a slow disk.
   static final Duration PATIENCE = Duration.ofMinutes(1);
 
-  /** Its condition never holds, so it goes through the log and changes nothing. */
+  /**
+   * A batch whose condition never holds, so it is replicated but changes nothing.
+   */
   private static final Batch NOTHING =
       Batch.newBuilder().addConditions(Condition.newBuilder().setVersion(1)).build();
 
@@ -69,7 +73,7 @@ final class RatisMember implements AutoCloseable {
       throws IOException {
     // Ratis would otherwise end the process when it cannot listen.
     ExitUtils.disableSystemExit();
-    // Any other member has its voters from its log, or from the leader.
+    // Only a founder names the voters. Other members get them from their log or from the leader.
     List<RaftPeer> founders = folder.founding() ? List.of(self.peer()) : List.of();
     RaftServer server =
         RaftServer.newBuilder()
@@ -81,8 +85,8 @@ final class RatisMember implements AutoCloseable {
             .setParameters(RatisConfig.tls(manager))
             .build();
     try {
-      // Ratis keeps the first address that it meets for a member, and the log begins with the one
-      // that the founder listened on when it was alone.
+      // Ratis keeps the first address that it sees for a member, and the log begins with the
+      // founder's listen address from when it was alone. So register the right addresses first.
       server.getServerRpc().addRaftPeers(folder.elders().stream().map(RaftVoter::peer).toList());
       server.start();
       return new RatisMember(folder.group(), machine, server);
@@ -140,7 +144,7 @@ final class RatisMember implements AutoCloseable {
   CompletableFuture<?> confirm(boolean afresh) {
     if (!division.getInfo().isLeader())
       return submit(RaftClientRequest.readRequestType(), Message.EMPTY);
-    // Ratis's own read asks the followers only if something was committed since it last did.
+    // Ratis's own read contacts the followers only if something was committed since its last read.
     if (!afresh && heardWithin(RatisConfig.LEASE).size() * 2 > voters().size())
       return CompletableFuture.completedFuture(true);
     return write(NOTHING);
@@ -203,7 +207,7 @@ final class RatisMember implements AutoCloseable {
     var request =
         SnapshotManagementRequest.newCreate(
             client, server.getId(), group, calls.incrementAndGet(), PATIENCE.toMillis());
-    // Ratis logs a snapshot that fails, and the growing log asks for another.
+    // The result is not needed: Ratis logs a failed snapshot, and the growing log triggers another.
     var unused =
         CompletableFuture.completedFuture(request)
             .thenComposeAsync(server::snapshotManagementAsync);

@@ -8,7 +8,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.zip.CRC32C;
 
-/** A snapshot on disk: its format's number, the protobuf message, and a CRC-32C of both. */
+/**
+ * Reads and writes a ledger snapshot file: the format number, the protobuf message, and a CRC-32C of both.
+ */
 final class SnapshotFile {
   private SnapshotFile() {}
 

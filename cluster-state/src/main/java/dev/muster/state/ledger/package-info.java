@@ -1,4 +1,6 @@
-/** The durable record of decisions: one small state machine, replicated by Apache Ratis. */
+/**
+ * The ledger: the durable store of decisions, a small state machine replicated by Apache Ratis.
+ */
 @NullMarked
 package dev.muster.state.ledger;
 

@@ -7,13 +7,17 @@ import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A thread that repeats one step: when it is woken, and in any case once a period. */
+/**
+ * A background thread that runs one step whenever it is woken, and at least once per period.
+ */
 public final class PeriodicWorker {
   private static final Logger LOG = LoggerFactory.getLogger(PeriodicWorker.class);
-  // A restart of the member is no news. Trouble is logged once it has lasted this many periods.
+  // A member's restart causes brief failures, so a warning is logged only after this many in a row.
   private static final int QUIET_FAILURES = 10;
 
-  /** Thrown by a step that has nothing to work on for now, which is no trouble. */
+  /**
+   * Thrown by a step that has nothing to work on for now. It does not count as a failure.
+   */
   public static final class Idle extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
@@ -22,12 +26,14 @@ public final class PeriodicWorker {
     }
   }
 
-  /** What is repeated. */
+  /**
+   * The work that is repeated.
+   */
   public interface Step {
     /**
-     * Throws to be run again after a period.
+     * Runs the step. A step that throws is retried after one period.
      *
-     * @param due whether the period has passed, or the last step failed
+     * @param due whether the period has passed, or the last run failed
      */
     void run(boolean due) throws InterruptedException;
   }
@@ -39,7 +45,11 @@ public final class PeriodicWorker {
   private final Thread thread;
   private volatile boolean stopped;
 
-  /** The job is for the log, as in "writing the copy". */
+  /**
+   * Creates a worker, which does nothing until it is started.
+   *
+   * @param job describes the work in log messages, as in "copying the ledger to Hazelcast"
+   */
   public PeriodicWorker(String threadName, String job, Duration period, Step step) {
     this.job = job;
     this.period = period;
@@ -61,7 +71,9 @@ public final class PeriodicWorker {
     thread.interrupt();
   }
 
-  /** Blocks until the step that was under way has ended. */
+  /**
+   * Blocks until the thread has ended. Call {@link #stop} first.
+   */
   public void awaitStop() {
     Uninterruptibles.joinUninterruptibly(thread);
   }
