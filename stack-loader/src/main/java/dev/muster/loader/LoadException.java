@@ -2,7 +2,9 @@ package dev.muster.loader;
 
 import java.util.List;
 
-/** The files cannot be deployed. The message holds every error, one a line: "FILE:LINE: cause". */
+/**
+ * Thrown when the stack files have errors. The message lists them all, one per line, as "FILE:LINE: cause".
+ */
 public final class LoadException extends Exception {
   private static final long serialVersionUID = 1;
 

@@ -4,9 +4,9 @@ import dev.muster.api.v1.StackSpec;
 import java.util.List;
 
 /**
- * A stack as its files describe it.
+ * The spec that was read from a stack's files, ready to deploy.
  *
- * @param warnings what the files say and Muster will not do, each as "FILE:LINE: cause"
+ * @param warnings mostly settings that Muster ignores, each as "FILE:LINE: cause"
  */
 public record LoadedStack(StackSpec spec, List<String> warnings) {
   public LoadedStack {

@@ -6,13 +6,15 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A stack's files as read: one document, in which every short form is spelt out.
+ * A stack's files merged into one document, with every short syntax expanded.
  *
- * @param json maps, lists, text, numbers, booleans and nulls, as "docker compose config" has them
+ * @param json maps, lists, strings, numbers, booleans and nulls, as in "docker compose config"
  * @param warnings each as "FILE:LINE: cause"
  */
 public record RenderedStack(Map<String, @Nullable Object> json, List<String> warnings) {
-  /** A stack file that means what the files did. */
+  /**
+   * Returns one stack file that is equivalent to the original files.
+   */
   public String yaml() {
     return YamlWriter.write(json);
   }

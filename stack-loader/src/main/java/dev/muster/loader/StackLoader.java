@@ -31,7 +31,9 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** Reads Compose and stack files. Every call blocks, and none needs a cluster. */
+/**
+ * The module's entry point: loads Compose and stack files. Every call blocks, and none needs a cluster.
+ */
 public final class StackLoader {
   private static final String TEXT_NAME = "stack.yaml";
   private static final String PROJECT_NAME = "COMPOSE_PROJECT_NAME";
@@ -54,11 +56,11 @@ public final class StackLoader {
   }
 
   /**
-   * Reads files from this machine. Relative paths in them start at the first file's folder.
+   * Loads a stack from local files. Relative paths in them are resolved against the first file's folder.
    *
-   * @param files at least one, each laid over those before it; "-" is standard input
-   * @param envFiles variables, the later file winning; if empty, .env beside the first file
-   * @param environment variables that win over those of any file
+   * @param files at least one; each overrides the earlier files, and "-" is standard input
+   * @param envFiles files of variables, where later files win; if empty, .env beside the first file
+   * @param environment variables that override those in any file
    */
   public static LoadedStack fromFiles(
       String stack,
@@ -70,7 +72,9 @@ public final class StackLoader {
     return onDisk(files, envFiles, environment, stdin).load(stack);
   }
 
-  /** Reads text that someone else sent. It can reach no file, and no variable but those given. */
+  /**
+   * Loads a stack from untrusted text, which can read no file and only the given variables.
+   */
   public static LoadedStack fromText(String stack, String yaml, Map<String, String> variables)
       throws LoadException {
     return new StackLoader(
@@ -82,9 +86,9 @@ public final class StackLoader {
   }
 
   /**
-   * Reads files as {@link #fromFiles} does, whether or not a cluster could run them.
+   * Reads files as {@link #fromFiles} does, but for display, so it accepts settings that a deploy would reject.
    *
-   * @param stack if empty, the name that Compose would give the project
+   * @param stack the stack's name; if empty, the name that Compose would give the project
    */
   public static RenderedStack render(
       Optional<String> stack,
@@ -141,10 +145,10 @@ public final class StackLoader {
     for (Supplier<SourceFile> file : files) {
       whole &= findings.attempt(() -> written.addAll(documents.of(file.get())));
     }
-    // With a file missing, the others would seem to have errors that they do not have.
+    // Stop if a file could not be read, since the remaining files alone would cause false errors.
     if (!whole) return Optional.empty();
     String name = stack.orElseGet(() -> projectName(written, variables));
-    // The stack's name is the project's, whatever a variable of that name was set to.
+    // The stack's name always overrides a COMPOSE_PROJECT_NAME that the user has set.
     all.put(PROJECT_NAME, name);
     return new StackFileMerger(documents, findings)
         .assemble(written, variables)

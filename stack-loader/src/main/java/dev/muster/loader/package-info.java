@@ -1,8 +1,5 @@
 /**
- * Compose files in, a stack's spec out. Each file is decoded ({@code source}), parsed ({@code
- * tree}) and interpolated ({@code variables}); the files are checked by one table ({@code keys})
- * and made into one ({@code assembly}), whose {@code values} become a spec ({@code spec}) or are
- * shown ({@code render}). Every stage reports to {@code findings} and goes on.
+ * Turns Compose files into a stack's spec. Each file is decoded ({@code source}), parsed ({@code yaml}), interpolated ({@code variables}) and checked against the table of keys ({@code schema}). The files are merged into one tree ({@code merge}), whose {@code values} are converted to a spec ({@code spec}) or printed ({@code render}). Every stage reports errors to {@code diagnostics} and continues.
  */
 @NullMarked
 package dev.muster.loader;

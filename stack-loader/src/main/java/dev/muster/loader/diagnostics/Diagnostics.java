@@ -8,7 +8,9 @@ import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
 
-/** Collects errors and warnings, so that a user sees them all at once, each on one safe line. */
+/**
+ * Collects errors and warnings, so that the user sees them all at once. Each becomes one line of bounded length, with control characters escaped.
+ */
 public final class Diagnostics {
   private static final int MOST = 1_000;
   private static final int LONGEST = 600;
@@ -19,7 +21,9 @@ public final class Diagnostics {
   private final Set<Finding> errors = new LinkedHashSet<>();
   private final Set<Finding> warnings = new LinkedHashSet<>();
 
-  /** Ends the load once there are more errors than anyone would read. */
+  /**
+   * Records an error, or aborts the load if there are too many already.
+   */
   public void error(SourceLocation place, String cause) {
     if (errors.size() == MOST)
       throw new ExpansionLimit.Exceeded(place, "there are too many errors to go on");
@@ -37,7 +41,7 @@ public final class Diagnostics {
   }
 
   /**
-   * Runs a step that may end in {@link InvalidInputException}, and says whether it came through.
+   * Runs a step and records any {@link InvalidInputException} as an error. Returns whether the step succeeded.
    */
   public boolean attempt(Runnable step) {
     try {
@@ -49,7 +53,9 @@ public final class Diagnostics {
     }
   }
 
-  /** For what ended the load, however many errors there are. */
+  /**
+   * Records the error that aborted the load, even if the limit on errors has been reached.
+   */
   public void stopped(SourceLocation place, RuntimeException cause) {
     errors.add(new Finding(place, shortened(requireNonNull(cause.getMessage()))));
   }
@@ -62,7 +68,8 @@ public final class Diagnostics {
     return lines(warnings);
   }
 
-  // The user's text stands in the middle of a message, and the advice at its end.
+  // Cuts out the middle of a long message, where the user's text is, and keeps the advice at the
+  // end.
   private static String shortened(String cause) {
     if (cause.length() <= LONGEST) return cause;
     return cause.substring(0, LONGEST / 2) + "..." + cause.substring(cause.length() - LONGEST / 2);

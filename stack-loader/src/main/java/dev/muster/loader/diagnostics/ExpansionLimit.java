@@ -1,11 +1,15 @@
 package dev.muster.loader.diagnostics;
 
-/** Bounds what a small file can grow into through aliases, variables and ranges. */
+/**
+ * A budget that stops a small file from expanding without bound through aliases, variables and ranges.
+ */
 public final class ExpansionLimit {
   private final String cause;
   private long left;
 
-  /** Allows this much, and then fails with the cause. */
+  /**
+   * Allows spending up to {@code amount}, and then throws with {@code cause} as the message.
+   */
   public ExpansionLimit(long amount, String cause) {
     this.left = amount;
     this.cause = cause;
@@ -16,7 +20,9 @@ public final class ExpansionLimit {
     if (left < 0) throw new Exceeded(place, cause);
   }
 
-  /** Ends the whole load: to go on would cost what the limit is there to save. */
+  /**
+   * Aborts the whole load, because continuing would use the time or memory that the limit protects.
+   */
   public static final class Exceeded extends RuntimeException {
     private static final long serialVersionUID = 1;
 

@@ -1,6 +1,8 @@
 package dev.muster.loader.diagnostics;
 
-/** Abandons one value or file. {@link Diagnostics#attempt} records it, and reading goes on. */
+/**
+ * An error in one value or file. {@link Diagnostics#attempt} records it, and loading continues with the next.
+ */
 public final class InvalidInputException extends RuntimeException {
   private static final long serialVersionUID = 1;
 

@@ -5,15 +5,20 @@ import java.util.Comparator;
 import java.util.Locale;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 
-/** What a misspelt word was probably meant to be. */
+/**
+ * Suggests the known word that is closest to a misspelt word.
+ */
 public final class SpellingSuggestion {
-  // A file chooses both sides, and must not be able to make the search slow.
+  // Both the word and the candidates can come from a stack file, which must not be able to make the
+  // search slow.
   private static final int MOST_CANDIDATES = 200;
   private static final int LONGEST_WORD = 64;
 
   private SpellingSuggestion() {}
 
-  /** As in "; did you mean 'image'?", or empty when nothing is close. */
+  /**
+   * Returns a suffix for a message, such as "; did you mean 'image'?", or "" if no word is close.
+   */
   public static String among(Collection<String> known, String written) {
     if (known.size() > MOST_CANDIDATES || written.length() > LONGEST_WORD) return "";
     String word = written.toLowerCase(Locale.ROOT);

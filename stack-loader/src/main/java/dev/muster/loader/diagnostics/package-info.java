@@ -1,4 +1,6 @@
-/** What is wrong with a stack's files, and where. */
+/**
+ * Errors and warnings about stack files, each with its file and line.
+ */
 @NullMarked
 package dev.muster.loader.diagnostics;
 

@@ -21,11 +21,15 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Lays each service of one project over the service that it extends. */
+/**
+ * Resolves "extends" within one Compose project, by merging each service onto its base service.
+ */
 final class ExtendsResolver {
   private static final int DEEPEST = 64;
 
-  /** A document's services, with those whose "extends" has been followed so far. */
+  /**
+   * One document's services, with the results for those that are already resolved.
+   */
   private static final class Services {
     final ConfigValue written;
     final Map<String, YamlValue> resolved = new HashMap<>();
@@ -48,7 +52,9 @@ final class ExtendsResolver {
     this.findings = findings;
   }
 
-  /** The document, with each service's inheritance in it. */
+  /**
+   * Returns the document with each service merged onto the service that it extends.
+   */
   YamlValue resolve(ConfigValue root) {
     Optional<ConfigValue> all = root.find("services").filter(ConfigValue::isMapping);
     if (all.isEmpty()) return root.value();
@@ -118,7 +124,8 @@ final class ExtendsResolver {
     if (known != null) return known;
     SourceFile source = documents.source(file).within(documents.folderOf(file));
     List<YamlValue> layers = documents.of(source).stream().map(variables::apply).toList();
-    // Alone, a document keeps the tags that its services mean for those that they extend.
+    // Do not merge a single document: merging drops the !reset and !override tags, which its
+    // services still need for their own "extends".
     YamlValue tree = layers.size() == 1 ? layers.get(0) : OverrideMerger.all(layers);
     var services =
         new Services(

@@ -7,10 +7,10 @@ import java.util.Locale;
 import java.util.Set;
 
 /**
- * A stack's files as one tree, which a deploy and a rendering both start from.
+ * A stack's files merged into one tree: the input to both deploying and rendering.
  *
- * @param root with only the services that run
- * @param services the keys of all services, with those that no active profile has
+ * @param root the tree, without the services that profiles disable
+ * @param services the keys of all services, including the disabled ones
  */
 public record MergedStack(
     String name,
@@ -18,7 +18,9 @@ public record MergedStack(
     Set<String> services,
     VariableInterpolator variables,
     StackFileSystem surroundings) {
-  /** What is left of a name when Compose makes a project's name of it. */
+  /**
+   * Normalizes text into a project name, as Compose does.
+   */
   public static String projectName(String text) {
     return text.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9_-]", "").replaceFirst("^[_-]+", "");
   }

@@ -15,13 +15,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Takes out the services that no active profile has. */
+/**
+ * Removes the services that have profiles, unless COMPOSE_PROFILES activates one of them.
+ */
 public final class ProfileFilter {
   private static final String VARIABLE = "COMPOSE_PROFILES";
 
   private ProfileFilter() {}
 
-  /** The root, with only the services that run. */
   public static ConfigValue apply(ConfigValue root, VariableInterpolator variables) {
     Set<String> active =
         Arrays.stream(variables.valueOf(VARIABLE, root.place()).orElse("").split(","))

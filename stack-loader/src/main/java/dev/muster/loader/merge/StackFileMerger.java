@@ -21,7 +21,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Lays a stack's documents over each other, and each over the projects that it includes. */
+/**
+ * Merges a stack's YAML documents in order, resolving variables, "include" and "extends" in each.
+ */
 public final class StackFileMerger {
   private static final int DEEPEST = 16;
   private static final Set<String> INCLUDED =
@@ -37,7 +39,9 @@ public final class StackFileMerger {
     this.findings = findings;
   }
 
-  /** Empty if a file could not be read: the others would seem to have errors that they have not. */
+  /**
+   * Returns empty if an included file could not be read, since a partial tree would cause false errors.
+   */
   public Optional<YamlValue> assemble(List<YamlValue> written, VariableInterpolator variables) {
     YamlValue merged = project(written, variables);
     return whole ? Optional.of(merged) : Optional.empty();

@@ -12,10 +12,12 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** Reads the YAML of one stack's files, within limits that hold for all of them together. */
+/**
+ * Parses the YAML files of one stack, and limits their total number and size.
+ */
 public final class YamlDocumentLoader {
   private static final int MOST_FILES = 1_000;
-  // Each is merged into all before it.
+  // Limited because each document is merged into the result of all earlier documents.
   private static final int MOST_IN_A_FILE = 100;
   private static final int MOST_WEIGHT = 500_000;
   private static final Pattern REMOTE = Pattern.compile("[a-z]+://|git@");
@@ -48,7 +50,9 @@ public final class YamlDocumentLoader {
     return documents;
   }
 
-  /** The file that a setting names. */
+  /**
+   * Reads the file that an "include" or "extends" path names. URLs are rejected.
+   */
   SourceFile source(ConfigValue path) {
     if (REMOTE.matcher(path.text()).lookingAt()) {
       throw path.invalid("Muster fetches no stack files; download it, and write its path");

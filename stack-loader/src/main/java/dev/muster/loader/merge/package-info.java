@@ -1,4 +1,6 @@
-/** Many files made into one tree, by "include", "extends" and the order of the command line. */
+/**
+ * Merges many files into one tree, following "include", "extends" and the command line's order.
+ */
 @NullMarked
 package dev.muster.loader.merge;
 

@@ -23,7 +23,7 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
- * Spells out a list's items. Where two stand for one thing, the later takes the earlier's place.
+ * Renders list values in their long syntax. Of two items for the same thing, such as mounts with one target, the later replaces the earlier.
  */
 final class ListRenderer {
   private static final int MOST_ITEMS = 200_000;
@@ -77,7 +77,7 @@ final class ListRenderer {
     return entries;
   }
 
-  // Compose capitalises these keys, and only in JSON.
+  // Compose capitalises these keys, but only in its JSON output.
   List<RenderedMapping> throttles(ConfigValue list, String section) {
     List<RenderedMapping> throttles = new ArrayList<>();
     for (RenderedMapping entry : entries(list, section)) {
@@ -161,7 +161,7 @@ final class ListRenderer {
     return port;
   }
 
-  // Compose sorts a range's ports as text.
+  // Compose sorts the ports of a range as strings, not as numbers.
   private List<RenderedMapping> shortPorts(ConfigValue item) {
     List<ShortPortSyntax> lines = ShortPortSyntax.parse(item);
     items.spend(item.place(), lines.size());
@@ -184,7 +184,9 @@ final class ListRenderer {
         : at.choice(word, Maps.asMap(Set.of("tcp", "udp", "sctp"), same -> same));
   }
 
-  /** Secrets and configs may be written as their source alone. */
+  /**
+   * Renders one list item. A secret or config may be written as just the name of its source.
+   */
   private RenderedMapping entry(ConfigValue item, String section) {
     boolean bare = item.isText() && ComposeSchema.in(section).containsKey("source");
     return bare ? new RenderedMapping().with("source", item.text()) : shaper.section(item, section);

@@ -7,7 +7,9 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** One of a service's "volumes" as Compose reads it, which allows for Windows' paths. */
+/**
+ * Renders one item of a service's "volumes" as Compose parses it, Windows paths included.
+ */
 final class MountRenderer {
   private static final Pattern PART = Pattern.compile("((?:\\p{L}:)?[^:]*+)(:|\\z)");
   private static final Pattern PATH = Pattern.compile("[./~]|\\\\\\\\|\\p{L}:");

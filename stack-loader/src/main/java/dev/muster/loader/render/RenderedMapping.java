@@ -7,7 +7,9 @@ import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** A mapping of the output. It holds text, numbers, booleans, nulls, lists and further sections. */
+/**
+ * A mutable mapping in the rendered output. Its values are strings, numbers, booleans, nulls, lists and nested mappings.
+ */
 record RenderedMapping(Map<String, @Nullable Object> fields) {
   RenderedMapping() {
     this(new TreeMap<>());
@@ -18,7 +20,9 @@ record RenderedMapping(Map<String, @Nullable Object> fields) {
     return this;
   }
 
-  /** Leaves out empty text. */
+  /**
+   * Sets the key unless the text is empty.
+   */
   RenderedMapping withText(String key, String text) {
     return text.isEmpty() ? this : with(key, text);
   }
@@ -31,7 +35,9 @@ record RenderedMapping(Map<String, @Nullable Object> fields) {
     return fields.containsKey(key);
   }
 
-  /** Empty if there is none. */
+  /**
+   * Returns the value as a string, or "" if the key is absent.
+   */
   String text(String key) {
     return Objects.toString(fields.get(key), "");
   }
@@ -42,7 +48,6 @@ record RenderedMapping(Map<String, @Nullable Object> fields) {
         : Optional.empty();
   }
 
-  /** The section under the key, which is added if there is none. */
   RenderedMapping open(String key) {
     RenderedMapping section = find(key).orElseGet(RenderedMapping::new);
     fields.put(key, section);

@@ -10,7 +10,9 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
 
-/** Adds to a service what Compose takes for granted, or reads from other files. */
+/**
+ * Completes a rendered service with what Compose adds: defaults, implied dependencies, and the contents of env and label files.
+ */
 record ServiceDefaults(MergedStack stack) {
   private static final String SERVICE = "service:";
 

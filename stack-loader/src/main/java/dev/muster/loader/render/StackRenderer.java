@@ -15,11 +15,15 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Shows a stack's files as read. It refuses only what Compose does, not what a deploy would. */
+/**
+ * Renders a merged stack as "docker compose config" does. It rejects only what Compose rejects, even if a deploy would reject more.
+ */
 public final class StackRenderer {
   private StackRenderer() {}
 
-  /** The result is of use only if no error was found. */
+  /**
+   * The result is valid only if no error was reported.
+   */
   public static Map<String, @Nullable Object> render(MergedStack stack) {
     RenderedMapping shaped =
         new ValueRenderer(stack.surroundings()).section(stack.root(), ComposeSchema.TOP);
@@ -98,7 +102,8 @@ public final class StackRenderer {
         : typed;
   }
 
-  // The output is a stack file again, in which a single dollar sign would begin a variable.
+  // Doubles each dollar sign, because the output is itself a stack file and will be interpolated
+  // when read.
   private static Map<String, @Nullable Object> escaped(RenderedMapping section) {
     Map<String, @Nullable Object> fields = new LinkedHashMap<>();
     section

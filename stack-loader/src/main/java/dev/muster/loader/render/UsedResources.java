@@ -8,7 +8,9 @@ import dev.muster.rules.ResourceNames;
 import java.util.List;
 import java.util.Optional;
 
-/** The networks, volumes, secrets and configs that services use. Others are left out. */
+/**
+ * Collects the networks, volumes, secrets and configs that services use. The rendered output omits the unused ones.
+ */
 final class UsedResources {
   static final List<String> KINDS = List.of("networks", "volumes", "secrets", "configs");
 
@@ -58,11 +60,11 @@ final class UsedResources {
   }
 
   private RenderedMapping completed(String kind, String key, RenderedMapping resource) {
-    // The legacy formats put the name under "external".
+    // Legacy Compose formats put the name under "external".
     resource
         .find("external")
         .ifPresent(legacy -> resource.withText("name", legacy.text("name")).with("external", true));
-    // Compose leaves out a name that is written and empty.
+    // As in Compose, a name that is explicitly empty gets no default.
     Optional<ConfigValue> written =
         stack.root().find(kind).filter(ConfigValue::isMapping).flatMap(all -> all.find(key));
     if (written.filter(ConfigValue::isMapping).flatMap(from -> from.find("name")).isEmpty()) {

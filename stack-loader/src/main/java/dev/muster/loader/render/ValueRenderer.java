@@ -13,7 +13,9 @@ import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Gives each value the type and the long form that the table of keys has for it. */
+/**
+ * Converts each value to the type and long syntax that {@link ComposeSchema} gives its key.
+ */
 final class ValueRenderer {
   private static final Pattern ELSEWHERE = Pattern.compile("(?s)/.*|[A-Za-z]:[\\\\/].*|\\\\\\\\.*");
   private static final Pattern REMOTE =
@@ -32,7 +34,8 @@ final class ValueRenderer {
         (name, value) -> {
           String listed = ComposeSchema.listedAs(section, name);
           KeyDefinition key = ComposeSchema.in(section).get(listed);
-          // It is an extension, or has been reported.
+          // A key that is not in the schema is an "x-" extension, or was already reported as
+          // unknown.
           if (key == null || key.form() == ValueSyntax.RESOLVED) return;
           if (value.isNull() && !listed.equals("*")) return;
           Object result = value(value, ComposeSchema.join(section, listed), key.form());
@@ -41,7 +44,9 @@ final class ValueRenderer {
     return shaped;
   }
 
-  /** A path of the node's, Windows' included, stays as it is written. */
+  /**
+   * Makes a relative path absolute. An absolute path, Unix or Windows, is returned unchanged.
+   */
   String path(String text, SourceLocation place) {
     return text.isEmpty() || ELSEWHERE.matcher(text).matches()
         ? text

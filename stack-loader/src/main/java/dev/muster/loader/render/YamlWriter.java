@@ -20,9 +20,11 @@ import org.snakeyaml.engine.v2.nodes.SequenceNode;
 import org.snakeyaml.engine.v2.nodes.Tag;
 import org.snakeyaml.engine.v2.schema.CoreSchema;
 
-/** Writes what {@link StackRenderer} gives as a stack file, less the quirks of Compose's JSON. */
+/**
+ * Writes the output of {@link StackRenderer} as YAML, undoing the quirks that only Compose's JSON has.
+ */
 public final class YamlWriter {
-  // Text that no version of YAML takes for a number, a time, a boolean or a null.
+  // Strings that need no quotes: no YAML version reads them as a number, time, boolean or null.
   private static final Pattern SURELY_TEXT =
       Pattern.compile("(?i)(?!(y|n|yes|no|on|off|true|false|null)\\z)[a-z/_][ -~]*");
   private static final Pattern THROTTLE = Pattern.compile("services\\..*\\.blkio_config\\.\\w+");
@@ -47,7 +49,7 @@ public final class YamlWriter {
       List<NodeTuple> pairs = new ArrayList<>();
       mapping.forEach(
           (written, child) -> {
-            // Variables are not filled in in keys.
+            // Keys are not interpolated, so their dollar signs must not be doubled.
             String key = written.toString().replace("$$", "$");
             if (THROTTLE.matcher(path).matches()) key = key.toLowerCase(Locale.ROOT);
             if (child == null && SERVICE.matcher(path).matches()) return;

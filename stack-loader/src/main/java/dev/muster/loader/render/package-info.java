@@ -1,4 +1,6 @@
-/** The files as read, in the shape and with the values that "docker compose config" gives. */
+/**
+ * Renders a merged stack with the same structure and values as "docker compose config".
+ */
 @NullMarked
 package dev.muster.loader.render;
 

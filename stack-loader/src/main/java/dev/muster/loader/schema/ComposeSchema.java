@@ -15,7 +15,7 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * The one table of keys, which is kept in keys.txt. A section is a path such as "services.*.ports".
+ * The table of all Compose keys, loaded from keys.txt. Keys are grouped by section, which is a path such as "services.*.ports".
  */
 public final class ComposeSchema {
   public static final String TOP = "";
@@ -25,7 +25,9 @@ public final class ComposeSchema {
 
   private ComposeSchema() {}
 
-  /** By its whole path, every key that a deploy looks at: none below a key that is not read. */
+  /**
+   * Returns the keys by full path, without descending into keys that a deploy does not read.
+   */
   public static Map<String, KeyDefinition> all() {
     Map<String, KeyDefinition> all = new LinkedHashMap<>();
     collect(TOP, all);
@@ -42,7 +44,9 @@ public final class ComposeSchema {
             });
   }
 
-  /** Empty for a section that holds data, as "environment" does. */
+  /**
+   * Returns a section's keys. Empty for a section of free-form data, such as "environment".
+   */
   public static Map<String, KeyDefinition> in(String section) {
     return TABLE.row(section);
   }
@@ -51,7 +55,9 @@ public final class ComposeSchema {
     return TABLE.column(name).keySet();
   }
 
-  /** What the table calls a key that a file has in this section. */
+  /**
+   * Returns the name under which the table lists a key: "*" in a section whose keys the user chooses.
+   */
   public static String listedAs(String section, String name) {
     return TABLE.contains(section, ANY_NAME) ? ANY_NAME : name;
   }

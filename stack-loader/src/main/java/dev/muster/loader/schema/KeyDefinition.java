@@ -1,46 +1,70 @@
 package dev.muster.loader.schema;
 
 /**
- * One row of {@link ComposeSchema}.
+ * One row of {@link ComposeSchema}: how a key is written, and what a deploy does with it.
  *
- * @param keepsZero zero, false or nothing differs from leaving the key out
- * @param advice what the user should know or do, for a key that is ignored or refused
+ * @param keepsZero whether a zero, false or empty value means something other than omitting the key
+ * @param advice for an ignored or refused key, what to tell the user
  */
 public record KeyDefinition(
     Treatment treatment, ValueSyntax form, boolean keepsZero, String advice) {
 
   public enum Treatment {
-    /** Goes into the spec. */
+    /**
+     * Read into the spec.
+     */
     READ,
-    /** Asks for nothing that a cluster needs to do. */
+    /**
+     * Accepted silently, because a cluster needs to do nothing for it.
+     */
     NO_EFFECT,
-    /** Not handled: a warning names it, and what it holds is not looked at. */
+    /**
+     * Unsupported: causes a warning, and its value is not read.
+     */
     IGNORED,
-    /** Not handled, and to run the stack without it would be unsafe: an error. */
+    /**
+     * Unsupported, and unsafe to ignore: causes an error.
+     */
     REFUSED
   }
 
-  /** What a later file's value does to an earlier one's. */
+  /**
+   * How a later file's value is combined with an earlier file's.
+   */
   public enum Merging {
-    /** Mappings merge by key, lists are joined, and a scalar is replaced. */
+    /**
+     * Mappings merge by key, lists are concatenated, and scalars are replaced.
+     */
     BY_SHAPE,
-    /** The later value stands alone. */
+    /**
+     * The later value replaces the earlier.
+     */
     WHOLE,
-    /** A list, to which only what is new is added. */
+    /**
+     * A list; only new items are appended.
+     */
     UNION,
-    /** A list, which may be written as its one item. */
+    /**
+     * A list, which may be written as a single item.
+     */
     LIST,
     /** A mapping, which may be written as a list of NAME=value. */
     PAIRS,
     /** A mapping, which may be written as a list of its keys. */
     NAMES,
-    /** The same, where a name in a list asks for the default condition. */
+    /**
+     * Like NAMES, but a name in a list gets the default "depends_on" condition.
+     */
     DEPENDENCIES,
     /** A list of NAME=address, which may be written as a mapping. */
     HOSTS,
-    /** A mapping, which may be written as its "context". */
+    /**
+     * A mapping, which may be written as just the value of its "context".
+     */
     BUILD,
-    /** A mapping that stands alone if it names another driver. */
+    /**
+     * A mapping, which replaces the earlier mapping if it names a different driver.
+     */
     LOGGING
   }
 }

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The one shape that a key's several spellings come to. What fits none of them is left as it is.
+ * Normalizes a value that can be written in several ways, such as a list or a mapping, to one shape. A malformed value is returned unchanged, for its reader to report.
  */
 public final class LongSyntax {
   private LongSyntax() {}
@@ -58,7 +58,7 @@ public final class LongSyntax {
       YamlValue given = host.getValue();
       for (YamlValue address :
           given instanceof YamlValue.Items list ? list.items() : List.of(given)) {
-        // Each line holds the name again, and a longer list is refused anyway.
+        // Stop early: each item copies the host name, and a longer list is rejected anyway.
         if (lines.size() > YamlValue.Items.MOST) break;
         lines.add(
             address instanceof YamlValue.Text scalar

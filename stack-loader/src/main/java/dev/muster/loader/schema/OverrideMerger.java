@@ -11,13 +11,14 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Lays one file over those before it, by the specification's rules. Lists of ports and mounts are
- * only joined: their readers know which entries stand for the same thing.
+ * Merges a later file onto earlier files, by the Compose Specification's rules. Lists of ports and mounts are only concatenated here; their readers remove the duplicates.
  */
 public final class OverrideMerger {
   private OverrideMerger() {}
 
-  /** Takes at least one document. */
+  /**
+   * Merges the documents in order. There must be at least one.
+   */
   public static YamlValue all(List<YamlValue> documents) {
     YamlValue merged = untagged(documents.get(0));
     for (YamlValue later : documents.subList(1, documents.size())) {
@@ -26,14 +27,16 @@ public final class OverrideMerger {
     return merged;
   }
 
-  /** A service that extends another, laid over that one. */
+  /**
+   * Merges a service onto the base service that it extends.
+   */
   public static YamlValue extended(YamlValue base, YamlValue service) {
     return retagged(
         merge(untagged(base), service, ComposeSchema.SERVICE, KeyDefinition.Merging.BY_SHAPE),
         service);
   }
 
-  // A service's tags speak of the files before its own, too.
+  // Restores the service's !reset and !override tags, because they also apply to earlier files.
   private static YamlValue retagged(YamlValue merged, YamlValue written) {
     if (written instanceof YamlValue.Reset || written instanceof YamlValue.Replacement)
       return written;
@@ -106,7 +109,9 @@ public final class OverrideMerger {
     return merge(earlier, later, ComposeSchema.join(section, name), merging);
   }
 
-  /** What a value is where nothing stands before it. */
+  /**
+   * Resolves tags where there is no earlier value: drops !reset values and unwraps !override values.
+   */
   public static YamlValue untagged(YamlValue value) {
     if (value instanceof YamlValue.Replacement replacement) return untagged(replacement.value());
     YamlValue kept = value;

@@ -5,7 +5,9 @@ import dev.muster.loader.diagnostics.SpellingSuggestion;
 import dev.muster.loader.yaml.YamlValue;
 import java.util.Set;
 
-/** Holds a tree to {@link ComposeSchema}, so that no key goes unread in silence. */
+/**
+ * Checks a tree's keys against {@link ComposeSchema}, so that no key is silently ignored.
+ */
 public final class UnknownKeyCheck {
   private final Diagnostics findings;
   private final boolean deploying;
@@ -15,12 +17,16 @@ public final class UnknownKeyCheck {
     this.deploying = deploying;
   }
 
-  /** Reports the keys that the specification does not have. */
+  /**
+   * Reports the keys that are not in the Compose Specification.
+   */
   public static void spelling(YamlValue value, String section, String path, Diagnostics findings) {
     new UnknownKeyCheck(findings, false).walk(value, section, path);
   }
 
-  /** Reports the keys that a deploy will not honour. */
+  /**
+   * Reports the valid keys that a deploy ignores or refuses.
+   */
   public static void treatments(YamlValue root, Diagnostics findings) {
     new UnknownKeyCheck(findings, true).walk(root, ComposeSchema.TOP, "");
   }
@@ -30,7 +36,7 @@ public final class UnknownKeyCheck {
     if (value instanceof YamlValue.Replacement replacement) {
       walk(replacement.value(), section, path);
     } else if (value instanceof YamlValue.Items list) {
-      // A list where names should be is the reader's to report.
+      // A list in place of a mapping of names is left to that section's reader.
       if (ComposeSchema.in(section).containsKey(ComposeSchema.ANY_NAME)) return;
       for (int i = 0; i < list.items().size(); i++) {
         walk(list.items().get(i), section, path + "[" + i + "]");
@@ -58,7 +64,8 @@ public final class UnknownKeyCheck {
     }
   }
 
-  // A key that is right elsewhere has most likely slipped by one level of indentation.
+  // Suggests a spelling, or else a section where the key is valid, since the likely cause is wrong
+  // indentation.
   private static String hint(String section, String name) {
     String spelling = SpellingSuggestion.among(ComposeSchema.in(section).keySet(), name);
     Set<String> homes = ComposeSchema.sectionsWith(name);

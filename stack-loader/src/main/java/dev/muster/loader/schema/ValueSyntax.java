@@ -5,12 +5,18 @@ import static dev.muster.loader.schema.KeyDefinition.Merging.LIST;
 import static dev.muster.loader.schema.KeyDefinition.Merging.UNION;
 import static dev.muster.loader.schema.KeyDefinition.Merging.WHOLE;
 
-/** The ways in which a key's value may be written. */
+/**
+ * The kinds of value that a key can have, each with its merge rule. keys.txt gives one to every key.
+ */
 public enum ValueSyntax {
   TEXT(BY_SHAPE),
-  /** Of a file or folder on the user's machine. */
+  /**
+   * The path of a file or folder on the user's machine.
+   */
   PATH(BY_SHAPE),
-  /** A path or an address. */
+  /**
+   * A build context: a path or a URL.
+   */
   CONTEXT(BY_SHAPE),
   FLAG(BY_SHAPE),
   INTEGER(BY_SHAPE),
@@ -23,26 +29,40 @@ public enum ValueSyntax {
   MODE(BY_SHAPE),
   COMMAND(WHOLE),
   TEST(WHOLE),
-  /** Texts, each of which counts once. */
+  /**
+   * A list of strings, whose duplicates are dropped.
+   */
   WORDS(LIST),
   LINES(UNION),
   PATHS(LIST),
   ENV_FILES(LIST),
   PAIRS(KeyDefinition.Merging.PAIRS),
-  /** Pairs, where a bare name takes the variable of that name. */
+  /**
+   * Like PAIRS, but a name without a value takes the value of the variable of that name.
+   */
   VARIABLES(KeyDefinition.Merging.PAIRS),
   CONTEXTS(KeyDefinition.Merging.PAIRS),
   SSH(KeyDefinition.Merging.PAIRS),
   HOSTS(KeyDefinition.Merging.HOSTS),
-  /** A mapping with keys of the table. */
+  /**
+   * A mapping whose keys the schema lists.
+   */
   SECTION(BY_SHAPE),
-  /** A section that may be left empty. */
+  /**
+   * A SECTION that may be null.
+   */
   OPTIONAL(BY_SHAPE),
-  /** A list of sections. */
+  /**
+   * A list of SECTION values.
+   */
   ENTRIES(UNION),
-  /** A mapping with keys of the user's. */
+  /**
+   * A mapping whose keys the user chooses.
+   */
   NAMED(BY_SHAPE),
-  /** The same, or a list of its keys. */
+  /**
+   * Like NAMED, but may be written as a list of its keys.
+   */
   NAMES(KeyDefinition.Merging.NAMES),
   DEPENDENCIES(KeyDefinition.Merging.DEPENDENCIES),
   BUILD(KeyDefinition.Merging.BUILD),
@@ -57,7 +77,9 @@ public enum ValueSyntax {
   TMPFS(LIST),
   FILES(BY_SHAPE),
   DEVICES(BY_SHAPE),
-  /** It does its work while the files are read, and leaves nothing to show. */
+  /**
+   * Consumed during loading, as "include" is, and left out of the rendered output.
+   */
   RESOLVED(WHOLE);
 
   private final KeyDefinition.Merging merging;

@@ -1,4 +1,6 @@
-/** The keys of the Compose Specification: what becomes of each, and how files combine on it. */
+/**
+ * The keys of the Compose Specification: which are supported, and how each merges across files.
+ */
 @NullMarked
 package dev.muster.loader.schema;
 

@@ -20,16 +20,16 @@ import java.nio.file.attribute.PosixFileAttributes;
 import java.util.stream.Stream;
 
 /**
- * Reads a secret or config that is a folder. Links in it stay links, as under a bind mount, so
- * nothing outside the folder is read. Times, owners and other modes are left behind, so that every
- * checkout of the same files gives the same content.
+ * Reads a secret or config whose source is a folder. Symbolic links stay links, as under a bind mount, so nothing outside the folder is read. Times, owners and all modes but the executable bit are dropped, so that every checkout of the same files gives the same content.
  */
 final class FolderReader {
   private static final char UNDECODABLE = '\uFFFD';
 
   private FolderReader() {}
 
-  /** Of one that has too many entries or bytes, it reads just enough to tell. */
+  /**
+   * If the folder has too many entries or bytes, reads only enough for the caller to detect that.
+   */
   static Folder read(Path given, SourceLocation from) {
     try {
       return read(given.toRealPath(), given, from);

@@ -10,16 +10,18 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * What the user's machine has at the source of a bind mount.
+ * Describes what is at the source path of a bind mount on the user's machine.
  *
- * @param regularFile set for a plain file, as against a folder, a socket or a device
- * @param hidden it lies in a folder that this user may not enter, so nothing is known of it
+ * @param regularFile empty unless the path is a regular file, not a folder, socket or device
+ * @param hidden the user may not enter a parent folder, so nothing is known about the path
  */
 public record LocalPathInfo(PathKind kind, Optional<RegularFile> regularFile, boolean hidden) {
   static final LocalPathInfo MISSING =
       new LocalPathInfo(PathKind.PATH_KIND_UNSPECIFIED, Optional.empty(), /* hidden= */ false);
 
-  /** Its mode holds only the permissions. */
+  /**
+   * A file's attributes. The mode holds only the permission bits.
+   */
   public record RegularFile(long size, int mode, int uid, int gid, boolean readable) {}
 
   private static final int PERMISSIONS = 0777;
@@ -48,7 +50,9 @@ public record LocalPathInfo(PathKind kind, Optional<RegularFile> regularFile, bo
     }
   }
 
-  /** One that this user may not list, as a database's often is, has been put to use. */
+  /**
+   * A folder that the user may not list, as is common for a database's, is assumed to have content.
+   */
   private static PathKind folderKind(Path folder) {
     try (Stream<Path> entries = Files.list(folder)) {
       return entries.findAny().isEmpty()

@@ -14,7 +14,9 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 
-/** The user's own disk, as seen from the folder of the first stack file. */
+/**
+ * The user's local disk. Relative paths start at the first stack file's folder, unless their location has its own.
+ */
 public final class LocalStackFileSystem implements StackFileSystem {
   private static final String STANDARD_INPUT = "-";
 
@@ -30,7 +32,9 @@ public final class LocalStackFileSystem implements StackFileSystem {
     this.stdin = stdin;
   }
 
-  /** A file from the command line, which must exist. */
+  /**
+   * Reads a file named on the command line, which must exist. "-" is standard input.
+   */
   public SourceFile given(Path file) {
     var place = new SourceLocation(file.toString(), 0);
     if (!file.toString().equals(STANDARD_INPUT)) {
@@ -44,7 +48,8 @@ public final class LocalStackFileSystem implements StackFileSystem {
     }
   }
 
-  // As the shell spells it: a mount below a link such as "current" must not change with the link.
+  // Prefers $PWD to the real path, so that a mount below a symbolic link such as "current" keeps
+  // its path when the link changes.
   private static Path workingFolder(String named) {
     Path real = Path.of("").toAbsolutePath();
     try {
@@ -56,7 +61,9 @@ public final class LocalStackFileSystem implements StackFileSystem {
     }
   }
 
-  /** A folder of that name, as Python users have, does not count. */
+  /**
+   * Ignores a folder named .env, which is usually a Python virtual environment.
+   */
   @Override
   public Optional<SourceFile> dotEnv(String folder, SourceLocation from) {
     Path file = resolve(folder, from).resolve(".env");

@@ -11,9 +11,9 @@ import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 
 /**
- * A file's text, however it was saved: no byte-order mark, and lines that end in a line feed.
+ * A file's decoded text, normalized to have no byte-order mark and only line feeds as line endings.
  *
- * @param folder where its relative paths start; empty for the stack's own folder
+ * @param folder the base of the file's relative paths; empty for the stack's own folder
  */
 public record SourceFile(String name, String text, String folder) {
   private static final String BYTE_ORDER_MARK = "\uFEFF";
@@ -24,7 +24,9 @@ public record SourceFile(String name, String text, String folder) {
     return tidied(name, text);
   }
 
-  /** Reads UTF-8 or UTF-16, and never much more than the limit. */
+  /**
+   * Decodes UTF-8 or UTF-16. Stops reading as soon as the size limit is exceeded.
+   */
   public static SourceFile read(String name, InputStream in) throws IOException {
     byte[] bytes = in.readNBytes(InputLimits.FILE_BYTES + 1);
     checkSize(name, bytes.length);
@@ -49,7 +51,9 @@ public record SourceFile(String name, String text, String folder) {
     return new SourceFile(name, text, otherFolder);
   }
 
-  /** The line that holds this index into the text. */
+  /**
+   * Returns the location of the line that contains this index of the text.
+   */
   public SourceLocation placeOf(int index) {
     return new SourceLocation(
         name, 1 + (int) text.chars().limit(index).filter(c -> c == '\n').count());
@@ -60,7 +64,7 @@ public record SourceFile(String name, String text, String folder) {
     return new SourceFile(name, unmarked.replace("\r\n", "\n").replace('\r', '\n'), "");
   }
 
-  // Without a mark, the zero half of a first ASCII character gives UTF-16 away.
+  // Without a byte-order mark, UTF-16 is detected by the zero byte of an initial ASCII character.
   private static Charset charsetOf(byte[] bytes) {
     if (bytes.length < 2) return StandardCharsets.UTF_8;
     int first = Byte.toUnsignedInt(bytes[0]);

@@ -6,11 +6,12 @@ import dev.muster.loader.diagnostics.SourceLocation;
 import java.util.Optional;
 
 /**
- * What a stack file can refer to beyond itself. Every call fails with {@link
- * InvalidInputException}.
+ * Access to the files and folders that a stack file refers to. Methods report errors by throwing {@link InvalidInputException}.
  */
 public interface StackFileSystem {
-  /** For text that came over the network, which must learn nothing of the machine that reads it. */
+  /**
+   * Gives access to nothing. For stacks sent over the network, which must not read the server's files.
+   */
   StackFileSystem NONE =
       new StackFileSystem() {
         @Override
@@ -52,23 +53,35 @@ public interface StackFileSystem {
         }
       };
 
-  /** Completes a path that is relative to the place's folder, or begins with "~". */
+  /**
+   * Resolves a path that begins with "~", or is relative to the folder of {@code from}.
+   */
   String absolute(String path, SourceLocation from);
 
-  /** Empty if there is no such file. */
+  /**
+   * Reads a text file. Empty if it does not exist.
+   */
   Optional<SourceFile> read(String path, SourceLocation from);
 
-  /** The default env file of a folder, if it has one. */
+  /**
+   * Reads a folder's .env file, if there is one.
+   */
   default Optional<SourceFile> dotEnv(String folder, SourceLocation from) {
     return Optional.empty();
   }
 
-  /** What is at the path, with links followed. */
+  /**
+   * Describes what is at the path, following symbolic links.
+   */
   LocalPathInfo inspect(String path, SourceLocation from);
 
-  /** All that is in a secret or config that is a folder. Empty if the path is not a folder. */
+  /**
+   * Reads a secret or config whose source is a folder. Empty if the path is not a folder.
+   */
   Optional<Folder> folder(String path, SourceLocation from);
 
-  /** A secret's or config's bytes. Of one that is too large, just enough to tell. */
+  /**
+   * Reads a secret's or config's bytes. If the file is too large, reads only enough for the caller to detect that.
+   */
   byte[] content(String path, SourceLocation from);
 }

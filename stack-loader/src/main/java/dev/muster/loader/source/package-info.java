@@ -1,4 +1,6 @@
-/** Where text comes from. Nothing else in the loader touches the machine that it runs on. */
+/**
+ * Reads and decodes files. No other package of the loader accesses the machine that it runs on.
+ */
 @NullMarked
 package dev.muster.loader.source;
 

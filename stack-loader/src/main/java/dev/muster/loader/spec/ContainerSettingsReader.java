@@ -16,7 +16,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
 
-/** Reads how the engine is to run a service's containers. */
+/**
+ * Reads the service keys that the engine applies to each container, such as "user", "cap_add" and "ulimits".
+ */
 final class ContainerSettingsReader {
   private static final String SECCOMP = "seccomp=";
   private static final Set<String> BUILT_IN_PROFILES = Set.of("unconfined", "builtin");
@@ -84,7 +86,9 @@ final class ContainerSettingsReader {
     keys.put("oom_score_adj", (from, to) -> to.setOomScoreAdj(from.integer()));
   }
 
-  /** The task must have its limits already. */
+  /**
+   * The template's resource limits must be set first, because some settings are checked against them.
+   */
   void read(ConfigValue service, TaskTemplate.Builder task) {
     var all = ContainerSettings.newBuilder();
     keys.forEach((key, reader) -> service.read(key, from -> add(from, reader, all)));
@@ -102,7 +106,7 @@ final class ContainerSettingsReader {
     if (!settings.equals(ContainerSettings.getDefaultInstance())) task.setContainer(settings);
   }
 
-  // Each key is checked alone, so that a fault has that key's line.
+  // Validates each key separately, so that an error points to that key's line.
   private static void add(
       ConfigValue from,
       BiConsumer<ConfigValue, ContainerSettings.Builder> reader,
@@ -139,7 +143,7 @@ final class ContainerSettingsReader {
   }
 
   private static List<String> words(ConfigValue from) {
-    // An empty one is most often a variable that is not set.
+    // Drop empty items, which usually come from unset variables.
     return from.as(KeyDefinition.Merging.LIST).texts().stream()
         .filter(word -> !word.isEmpty())
         .toList();
@@ -163,7 +167,8 @@ final class ContainerSettingsReader {
     return ProtoTimes.duration(from.duration()).toNanos() / 1_000;
   }
 
-  // The engine takes a profile's text. The path is this machine's.
+  // Replaces a seccomp profile's path with the file's content: the engine takes the JSON, and the
+  // path is local to this machine.
   private String securityOption(ConfigValue item) {
     String option =
         item.text().startsWith("seccomp:") ? item.text().replaceFirst(":", "=") : item.text();

@@ -20,7 +20,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Reads what services wait for. It takes them all, as links and cycles span services. */
+/**
+ * Reads "depends_on" and "links". It runs after all services are read, because link aliases and cycles involve several services.
+ */
 final class DependencyReader {
   private static final Map<String, DependencyCondition> CONDITIONS =
       Map.of(
@@ -34,7 +36,7 @@ final class DependencyReader {
   private final ExpansionLimit size;
 
   /**
-   * @param declared every service's key, with those that no active profile has
+   * @param declared the keys of all services, including those that profiles disable
    */
   DependencyReader(
       Set<String> declared, Map<String, ServiceSpec.Builder> running, ExpansionLimit size) {
@@ -86,7 +88,8 @@ final class DependencyReader {
     } else if (requireNonNull(edges.get(name)).putIfAbsent(other, at) == null) {
       size.spend(at.place(), awaited.getName().length());
       requireNonNull(running.get(name)).addDependencies(dependency.setService(awaited.getName()));
-      // Swarm's default would start it again for ever, and so it would never have completed.
+      // A service that must complete defaults to no restarts. Swarm's default would restart it
+      // forever.
       boolean oneShot =
           dependency.getCondition() == DependencyCondition.DEPENDENCY_CONDITION_COMPLETED;
       if (oneShot
@@ -99,7 +102,9 @@ final class DependencyReader {
     }
   }
 
-  /** SERVICE[:ALIAS]. Every service on a network that the two share learns the alias. */
+  /**
+   * Reads SERVICE[:ALIAS]. The alias is visible to every service on a network that the two services share.
+   */
   private void link(String name, ServiceSpec.Builder spec, ConfigValue link) {
     String[] parts = link.text().split(":", 2);
     add(name, parts[0], link, Dependency.newBuilder());

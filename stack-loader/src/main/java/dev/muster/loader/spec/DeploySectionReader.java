@@ -25,7 +25,9 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Reads how many tasks a service has, and how they are restarted and replaced. */
+/**
+ * Reads a service's mode, replicas, labels and its restart, update and rollback policies, from "deploy", "scale" and "restart".
+ */
 final class DeploySectionReader {
   private static final String ON_FAILURE = "on-failure";
   private static final Pattern LIMITED_RESTARTS = Pattern.compile(ON_FAILURE + ":(\\d{1,9})");

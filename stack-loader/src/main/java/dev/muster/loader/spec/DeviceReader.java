@@ -12,7 +12,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Reads the devices that a container gets, and its share of block devices. */
+/**
+ * Reads a container's devices, GPU requests and block I/O limits.
+ */
 final class DeviceReader {
   private static final Map<String, DeviceLimitKind> RATES =
       ImmutableMap.of(

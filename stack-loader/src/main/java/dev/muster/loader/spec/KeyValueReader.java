@@ -12,7 +12,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Reads environments and labels: names with values, from a list, a mapping or files. */
+/**
+ * Reads name-value pairs, such as environment variables and labels, from a list, a mapping or files.
+ */
 final class KeyValueReader {
   private final EnvFileLoader files;
 
@@ -71,7 +73,9 @@ final class KeyValueReader {
     return pairs;
   }
 
-  /** Returns the text, if the templates in it can be filled in. */
+  /**
+   * Returns the text unchanged, or throws if a template in it is invalid.
+   */
   static String templated(ConfigValue at, String text) {
     Optional<String> fault = TemplateExpander.fault(text);
     if (fault.isPresent()) throw at.invalid(fault.get());

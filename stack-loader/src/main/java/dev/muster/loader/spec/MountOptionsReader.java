@@ -17,7 +17,9 @@ import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
-/** Reads a mount's options, in each of the three ways that they are written. */
+/**
+ * Reads a mount's options, from the short syntax, the long syntax or a "tmpfs" item.
+ */
 final class MountOptionsReader {
   private static final int ALL_MODE_BITS = 07777;
   private static final Splitter COMMAS = Splitter.on(',').omitEmptyStrings();

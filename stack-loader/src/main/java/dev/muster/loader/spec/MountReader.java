@@ -18,7 +18,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** Reads what a service mounts: its "volumes" and its "tmpfs". */
+/**
+ * Reads a service's "volumes" and "tmpfs" into mounts.
+ */
 final class MountReader {
   private static final Map<String, MountType> TYPES =
       Map.of("volume", MOUNT_TYPE_VOLUME, "bind", MOUNT_TYPE_BIND, "tmpfs", MOUNT_TYPE_TMPFS);
@@ -62,7 +64,8 @@ final class MountReader {
     }
   }
 
-  // A later file replaces a mount on purpose. Within one file it is more likely a slip.
+  // Warns of a duplicate target only within one file, since a later file replaces a mount on
+  // purpose.
   private void add(ConfigValue item, Mount mount, Map<String, Entry> byTarget) {
     size.spend(item.place(), mount.getSerializedSize());
     Entry earlier = byTarget.put(mount.getTarget(), new Entry(mount, item));
@@ -126,7 +129,7 @@ final class MountReader {
         .setSource(source.startsWith("/") ? source : surroundings.absolute(source, at.place()));
   }
 
-  // The path is the container's, so this machine's rules for paths do not apply.
+  // The path is inside the container, so it is normalized without this machine's path rules.
   static String target(ConfigValue at, String path) {
     if (!path.startsWith("/")) throw at.invalid("the target '" + path + "' must begin with '/'");
     String clean = com.google.common.io.Files.simplifyPath(KeyValueReader.templated(at, path));

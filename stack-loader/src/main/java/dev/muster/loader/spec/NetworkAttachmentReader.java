@@ -14,7 +14,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 
-/** Reads each service's place on the networks. */
+/**
+ * Reads which networks each service joins, with its aliases and fixed addresses.
+ */
 final class NetworkAttachmentReader {
   static final Set<String> ENGINES_OWN = Set.of("host", "bridge", "none");
   private static final Pattern ALIAS = Pattern.compile("[^\\s\\p{Cc}]{1,253}");
@@ -27,7 +29,9 @@ final class NetworkAttachmentReader {
     this.networks = networks;
   }
 
-  /** The networks that some service has used so far, and that are not external. */
+  /**
+   * The networks that the stack must create: those used by a service so far, and not external.
+   */
   Collection<NetworkSpec> owned() {
     return owned.values();
   }
@@ -49,7 +53,8 @@ final class NetworkAttachmentReader {
     return joined.values().stream().map(NetworkAttachmentReader::finished).toList();
   }
 
-  // Under Compose, other containers may call it by this name.
+  // Makes "container_name" a network alias, because under Compose other containers can reach the
+  // service by that name.
   private static void containerName(
       ConfigValue name, Collection<NetworkAttachment.Builder> joined) {
     String alias = alias(name, name.text());
@@ -124,7 +129,7 @@ final class NetworkAttachmentReader {
       throw mode.invalid("the service also has 'networks'; keep one of the two");
     if (!ResourceNames.valid(name))
       throw mode.invalid("'" + name + "' is not host, bridge or none");
-    // Any other word names a network that exists already.
+    // Treat the name as an existing network, whether the engine's own or any other.
     joined.put(name, NetworkAttachment.newBuilder().setNetwork(name).setExternal(true));
   }
 

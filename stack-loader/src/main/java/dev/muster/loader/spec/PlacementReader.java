@@ -10,7 +10,9 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Pattern;
 
-/** Reads where a service's tasks may run, and how much of a node each may take. */
+/**
+ * Reads a service's placement (platform, constraints, preferences) and its CPU and memory limits and reservations.
+ */
 final class PlacementReader {
   private static final Pattern PLATFORM = Pattern.compile("[\\w.-]+(/[\\w.-]+){0,2}");
   private static final Set<String> SYSTEMS = Set.of("linux", "windows", "wasi", "wasip1");
@@ -65,7 +67,8 @@ final class PlacementReader {
     return item.parsed(PlacementConstraint::parse).toString();
   }
 
-  // Swarm passes over what is no label in silence, so files that work there have such lines.
+  // Only warns about a value that is not a label: Swarm ignores it silently, so working stack files
+  // contain such lines.
   private static void spread(ConfigValue key, Placement.Builder placement) {
     PlacementConstraint.label(key.text().strip())
         .ifPresentOrElse(

@@ -32,7 +32,8 @@ final class PortReader {
   private record Entry(Port port, SourceLocation place) {}
 
   private final Map<String, Entry> ports = new LinkedHashMap<>();
-  // Entries that repeat earlier ones count too, as a later file may repeat them all.
+  // Duplicates count too. The budget is several times the limit on ports, because each later file
+  // may repeat them all.
   private final ExpansionLimit entries =
       new ExpansionLimit(8L * InputLimits.PORTS_PER_SERVICE, tooMany());
 
@@ -78,7 +79,8 @@ final class PortReader {
     port.setTarget(target)
         .setPublished(published.first())
         .setPublishedEnd(published.size() == 1 ? 0 : published.last());
-    // As in the specification, a later entry replaces one that differs from it only in mode.
+    // As in the Compose Specification, a later entry replaces an earlier entry that differs only in
+    // mode.
     var added = new Entry(port.build(), entry.place());
     Entry earlier = ports.put(identity(added.port), added);
     if (earlier != null

@@ -32,11 +32,10 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * Bind mounts whose source was written as a path on the user's machine. A read-only file becomes a
- * config of the stack. Any other stays a host path, with a note of what its nodes must have there.
+ * Handles bind mounts whose source is a relative or "~" path on the user's machine. A read-only file with a relative path is sent with the stack as a config. Any other source stays a host path, and if it is a file or a folder with content, the spec records that nodes must have it.
  */
 final class RelativeBinds {
-  // The other half of a stack's room is left for what its files declare.
+  // The other half of the stack's size limit is left for what the stack files declare.
   private static final int ROOM = InputLimits.FILE_BYTES / 2;
   private static final int LONGEST_NAME = 40;
   private static final int HASH_DIGITS = 8;
@@ -67,7 +66,9 @@ final class RelativeBinds {
     if (!written.startsWith("/")) binds.add(new Bind(item, written.startsWith("~"), mount, task));
   }
 
-  /** Once all services are read, since one may write what another only reads. */
+  /**
+   * Call after all services are read, since one service may write a file that another mounts read-only.
+   */
   void resolve() {
     binds.forEach(bind -> bind.item.findings().attempt(() -> resolve(bind)));
   }
@@ -95,7 +96,9 @@ final class RelativeBinds {
     }
   }
 
-  /** A copy would never show those writes, such as a renewed certificate. */
+  /**
+   * Whether a service mounts this path, or a parent, writable. A copy would miss its writes, such as a renewed certificate.
+   */
   private boolean writtenByStack(String source) {
     for (int end = source.length(); end > 0; end = source.lastIndexOf('/', end - 1)) {
       if (writable.contains(source.substring(0, end))) return true;
@@ -122,7 +125,8 @@ final class RelativeBinds {
             .setKind(FILE_KIND_CONFIG)
             .setName(configs.computeIfAbsent(source, same -> config(item, source)).getName())
             .setTarget(mount.getTarget());
-    // Who owns a file that all may read differs between checkouts, and must not restart anything.
+    // Omit the owner of a world-readable file: it differs between checkouts, and must not restart
+    // tasks.
     if ((file.mode() & OTHERS_READ) == 0)
       config.setUid(file.uid()).setGid(file.gid()).setMode(file.mode());
     else if ((file.mode() & OWNER_EXECUTE) != 0) config.setMode(ALL_READ_AND_EXECUTE);
@@ -152,7 +156,9 @@ final class RelativeBinds {
     return config;
   }
 
-  /** As in "shop_nginx.conf-1a2b3c4d". It is the same wherever the stack's folder lies. */
+  /**
+   * Returns a name such as "shop_nginx.conf-1a2b3c4d", which does not change if the stack's folder moves.
+   */
   private String name(Path file) {
     Path folder = Path.of(surroundings.absolute(".", new SourceLocation("", 0)));
     String hash = Hashing.sha256().hashString(folder.relativize(file).toString(), UTF_8).toString();

@@ -10,7 +10,7 @@ import java.util.Set;
 import java.util.regex.Pattern;
 
 /**
- * What top-level networks, volumes, secrets and configs have in common: a whole name, and an owner.
+ * What every top-level network, volume, secret and config declares: its full name, and whether it is external to the stack.
  */
 record ResourceDeclaration(String name, boolean external) {
   private static final Pattern KEY = Pattern.compile("[a-zA-Z0-9._-]+");
@@ -24,7 +24,7 @@ record ResourceDeclaration(String name, boolean external) {
     Optional<ConfigValue> outside = from.find("external");
     boolean external = outside.map(given -> given.isMapping() || given.flag()).orElse(false);
     Optional<String> name = nameIn(from);
-    // The legacy formats put the name under "external".
+    // Legacy Compose formats put the name under "external".
     Optional<String> legacy =
         outside.filter(ConfigValue::isMapping).flatMap(ResourceDeclaration::nameIn);
     if (name.isPresent() && legacy.isPresent() && !name.equals(legacy)) {
@@ -39,7 +39,9 @@ record ResourceDeclaration(String name, boolean external) {
         name.or(() -> legacy).orElse(external ? key : ResourceNames.scoped(stack, key)), external);
   }
 
-  /** The error for a service that uses a key which the section does not have. */
+  /**
+   * The error for a service that refers to a key which the top-level section does not declare.
+   */
   static InvalidInputException missing(
       ConfigValue use, String key, String section, Set<String> known) {
     return use.invalid(

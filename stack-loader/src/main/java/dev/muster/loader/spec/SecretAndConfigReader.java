@@ -20,7 +20,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Reads secrets, or configs. A file's content is fetched only once a service uses it. */
+/**
+ * Reads either a stack's secrets or its configs. The content of each is loaded only if a service uses it.
+ */
 final class SecretAndConfigReader {
 
   private static final List<String> ORIGINS = List.of("file", "environment", "content");
@@ -59,12 +61,16 @@ final class SecretAndConfigReader {
         });
   }
 
-  /** Those that some service has used so far, and that are not external. */
+  /**
+   * The secrets or configs that the stack must create: those used by a service so far, and not external.
+   */
   Collection<FileSpec> owned() {
     return owned.values();
   }
 
-  /** Adds the service's files. One at a target that is taken replaces the earlier. */
+  /**
+   * Adds the service's secrets or configs to the map. A later item replaces an earlier item with the same target.
+   */
   void mount(ConfigValue service, Map<String, FileMount> byTarget) {
     service.read(section, list -> list.eachItem(item -> mountOne(item, byTarget)));
   }
@@ -74,7 +80,7 @@ final class SecretAndConfigReader {
     String key = source.text();
     if (!keys.contains(key)) throw ResourceDeclaration.missing(source, key, section, keys);
     Definition file = declared.get(key);
-    // Its definition has an error of its own.
+    // The definition is invalid, and its error has already been reported.
     if (file == null) return;
     var mount =
         FileMount.newBuilder()

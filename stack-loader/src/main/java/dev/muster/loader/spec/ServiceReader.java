@@ -21,9 +21,12 @@ import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Reads one service at a time. */
+/**
+ * Reads one service into its spec, using the other readers of this package.
+ */
 final class ServiceReader {
-  // A line of one-letter words takes far more room in memory than in a message.
+  // Charged per word, because a command of one-letter words takes far more memory than its
+  // serialized size.
   private static final int WORD_OVERHEAD = 16;
   private static final Pattern SIGNAL = Pattern.compile("[A-Za-z0-9+-]{0,16}");
 
@@ -62,7 +65,7 @@ final class ServiceReader {
     DeploySectionReader.read(service, spec);
     containers.read(service, spec.getTemplateBuilder());
     size.spend(service.place(), spec.build().getSerializedSize());
-    // Mounts come last, as each is paid for on its own.
+    // Mounts come after that charge, because each is charged to the size limit separately.
     mounts.read(service, spec.getTemplateBuilder());
     Map<String, FileMount> byTarget = new LinkedHashMap<>();
     files.forEach(kind -> kind.mount(service, byTarget));

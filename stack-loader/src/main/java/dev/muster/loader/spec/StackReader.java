@@ -13,11 +13,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** Reads a whole stack. */
+/**
+ * Converts a merged stack into the spec to deploy: its services, and the networks, secrets and configs that they use.
+ */
 public final class StackReader {
   private StackReader() {}
 
-  /** The result is of use only if no error was found. */
+  /**
+   * The result is valid only if no error was reported.
+   */
   public static StackSpec read(MergedStack stack) {
     ConfigValue root = stack.root();
     UnknownKeyCheck.treatments(root.value(), root.findings());
@@ -39,7 +43,8 @@ public final class StackReader {
     root.read(
         "services",
         all -> {
-          // One with an error of its own still counts, so that those that wait for it add none.
+          // Register every service first, so that an invalid service causes no further errors in
+          // its dependants.
           all.fields().keySet().forEach(name -> running.put(name, ServiceSpec.newBuilder()));
           all.eachField((name, service) -> running.put(name, reader.read(name, service)));
           relativeBinds.resolve();
@@ -47,7 +52,7 @@ public final class StackReader {
           all.eachField(dependencies::read);
           dependencies.refuseCycles();
         });
-    // With --prune, an empty stack would remove every service.
+    // An empty stack is an error, because with --prune it would remove every service.
     if (running.isEmpty() && root.findings().errors().isEmpty()) {
       root.findings().error(root.place(), "there are no services to run");
     }

@@ -9,7 +9,9 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 
-/** The top-level networks. */
+/**
+ * Reads the top-level "networks" section and adds the implicit "default" network, for services to look up by key.
+ */
 final class TopLevelNetworks {
   static final String DEFAULT = "default";
   private static final Set<String> DRIVERS = Set.of("overlay", "bridge", "default", "");
@@ -24,7 +26,8 @@ final class TopLevelNetworks {
     root.read(
         "networks",
         all -> {
-          // One with an error of its own is still declared, so that its users add none.
+          // Declare every key first, so that an invalid network causes no further errors in the
+          // services that use it.
           all.fields()
               .keySet()
               .forEach(key -> declared.put(key, plain(ResourceNames.scoped(stack, key))));

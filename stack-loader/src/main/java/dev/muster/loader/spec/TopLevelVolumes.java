@@ -10,7 +10,9 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 
-/** The top-level volumes, each as the mount that a service starts from. */
+/**
+ * Reads the top-level "volumes" section. Each volume becomes a partial mount, to which a service adds its target and options.
+ */
 final class TopLevelVolumes {
   private final Map<String, Mount> declared = new HashMap<>();
 
@@ -20,13 +22,16 @@ final class TopLevelVolumes {
         .read(
             "volumes",
             all -> {
-              // One with an error of its own is still declared, so that its users add none.
+              // Declare every key first, so that an invalid volume causes no further errors in the
+              // services that use it.
               all.fields().keySet().forEach(key -> declared.put(key, Mount.getDefaultInstance()));
               all.eachField((key, from) -> declared.put(key, volume(stack, key, from)));
             });
   }
 
-  /** An empty key asks for an anonymous volume. */
+  /**
+   * Starts a mount of the volume with this key, or of an anonymous volume if the key is empty.
+   */
   Mount.Builder mount(String key, ConfigValue use) {
     Mount mount = key.isEmpty() ? Mount.getDefaultInstance() : declared.get(key);
     if (mount != null) return mount.toBuilder().setType(MOUNT_TYPE_VOLUME);
@@ -50,7 +55,7 @@ final class TopLevelVolumes {
           Map<String, String> given = KeyValueReader.pairs(options);
           given.values().forEach(value -> KeyValueReader.templated(options, value));
           boolean local = Set.of("", "local").contains(mount.getVolume().getDriver());
-          // As in Compose, a folder that the volume binds may be relative.
+          // As in Compose, the "device" of a local volume with "o: bind" may be a relative path.
           if (local && "bind".equals(given.get("o"))) {
             given.computeIfPresent(
                 "device",

@@ -1,4 +1,6 @@
-/** From the merged tree to the spec. What the user left out stays unset. */
+/**
+ * Converts the merged tree to a stack's spec. Settings that the user omitted stay unset.
+ */
 @NullMarked
 package dev.muster.loader.spec;
 

@@ -26,12 +26,10 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /**
- * A value with its path, read as the type that its key wants. A wrong one throws {@link
- * InvalidInputException}, which the nearest {@link #read}, {@link #eachItem} or {@link #eachField}
- * records.
+ * A YAML value with its key path, and typed accessors. An accessor throws {@link InvalidInputException} for an invalid value. The nearest enclosing {@link #read}, {@link #eachItem} or {@link #eachField} records the error, and reading continues.
  */
 public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
-  // Linux starts no program with a longer argument or variable.
+  // Linux cannot start a program with a longer argument or environment variable.
   private static final int LONGEST_TEXT = 128 << 10;
   private static final Set<String> YES = Set.of("true", "yes", "y", "on");
   private static final Set<String> NO = Set.of("false", "no", "n", "off");
@@ -45,7 +43,9 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
     return new InvalidInputException(place(), path + ": " + cause);
   }
 
-  /** For a fault that need not stop the reading of this setting. */
+  /**
+   * Records an error without throwing, so that the caller can continue reading this value.
+   */
   public void error(String cause) {
     findings.error(invalid(cause));
   }
@@ -66,14 +66,18 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
     return value instanceof YamlValue.Fields;
   }
 
-  /** A key with no value counts as absent. */
+  /**
+   * Looks up a key of this mapping. A key whose value is null counts as absent.
+   */
   public Optional<ConfigValue> find(String key) {
     return Optional.ofNullable(fields().get(key))
         .map(found -> child(key, found))
         .filter(found -> !found.isNull());
   }
 
-  /** For a key whose empty value, as from a variable that is not set, asks for the default. */
+  /**
+   * Like {@link #read}, but skips an empty string, as an unset variable gives, so that the default applies.
+   */
   public void readUnlessEmpty(String key, Consumer<ConfigValue> reader) {
     read(
         key,
@@ -102,7 +106,9 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
     }
   }
 
-  /** The same setting in its key's long form. */
+  /**
+   * Returns this value normalized to its long syntax. See {@link LongSyntax}.
+   */
   public ConfigValue as(KeyDefinition.Merging form) {
     YamlValue whole = LongSyntax.of(value, form);
     if (form != KeyDefinition.Merging.LIST && whole instanceof YamlValue.Items list) {
@@ -116,7 +122,9 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
     return new ConfigValue(path, whole, findings);
   }
 
-  /** For what is read before the files are merged, and so may still hold !reset and !override. */
+  /**
+   * Resolves !reset and !override, for a value that is read before the files are merged.
+   */
   public ConfigValue untagged() {
     YamlValue plain =
         value instanceof YamlValue.Reset
@@ -136,7 +144,8 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
     if (scalar.text().length() > LONGEST_TEXT) {
       throw invalid("a value may have at most " + LONGEST_TEXT + " characters");
     }
-    // Escapes can spell both. No process can be given the one, and no message can carry the other.
+    // YAML escapes can produce both. A process cannot be given a NUL, and protobuf cannot encode a
+    // lone surrogate.
     if (scalar
         .text()
         .codePoints()
@@ -152,7 +161,9 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
     return texts;
   }
 
-  /** Text for a place where Compose takes numbers and booleans too, and respells them. */
+  /**
+   * Returns the text with unquoted numbers and booleans reformatted as Compose does, and warns if that changes it.
+   */
   public String data() {
     String written = text();
     String meant = PlainScalarParser.meaning((YamlValue.Text) value);
@@ -192,7 +203,9 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
     throw invalid("'" + text() + "' is not a number such as 0.5");
   }
 
-  /** May be the -1 that some keys take for no limit. */
+  /**
+   * Like {@link #bytes}, but also accepts -1 for no limit.
+   */
   public long bytesOrUnlimited() {
     return text().equals("-1") ? -1 : bytes();
   }
@@ -204,7 +217,9 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
         .orElseThrow(() -> invalid("'" + written + "' is not a size such as 512k or 1.5g"));
   }
 
-  /** A file's permissions. As in Compose, they are octal if quoted or begun with a 0. */
+  /**
+   * Reads file permissions. As in Compose, they are octal if quoted or written with a leading 0.
+   */
   public int mode() {
     if (!(value instanceof YamlValue.Text scalar && scalar.plain()) || text().startsWith("0")) {
       return QuantityParser.mode(text())
@@ -215,7 +230,9 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
     return bits;
   }
 
-  /** For a rule that throws an {@link IllegalArgumentException} with its reason. */
+  /**
+   * Parses the text with a function that rejects it by throwing {@link IllegalArgumentException} with a reason.
+   */
   public <T> T parsed(Function<String, T> rule) {
     try {
       return rule.apply(text());
@@ -234,7 +251,9 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
     return choice(text(), choices);
   }
 
-  /** For a word that is part of this setting's text. */
+  /**
+   * Looks up a word that is only a part of this value's text, such as a port's protocol.
+   */
   public <T> T choice(String word, Map<String, T> choices) {
     T chosen = choices.get(word);
     if (chosen != null) return chosen;

@@ -14,11 +14,17 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** Finds the circles in a graph, without recursion: a chain may be as long as a stack is large. */
+/**
+ * Finds dependency cycles among services. It uses no recursion, because a chain can include every service of a stack.
+ */
 public final class CycleFinder {
   private CycleFinder() {}
 
-  /** Takes the services that each waits for, with the settings that say so. */
+  /**
+   * Reports an error for each cycle found.
+   *
+   * @param edges for each service, its dependencies and the values that declare them
+   */
   public static void refuse(Map<String, Map<String, ConfigValue>> edges) {
     for (List<String> cycle : among(Maps.transformValues(edges, Map::keySet))) {
       List<ConfigValue> steps = new ArrayList<>();
@@ -33,7 +39,9 @@ public final class CycleFinder {
     }
   }
 
-  /** At least one if there is any, each with its first name again at its end. */
+  /**
+   * Returns at least one cycle if there is any. Each cycle repeats its first name at its end.
+   */
   private static List<List<String>> among(Map<String, Set<String>> edges) {
     List<List<String>> cycles = new ArrayList<>();
     Set<String> seen = new HashSet<>();

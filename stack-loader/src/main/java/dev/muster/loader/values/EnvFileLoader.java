@@ -15,17 +15,19 @@ import java.util.function.Function;
 /** Reads the files that a service names under "env_file" or "label_file". */
 public record EnvFileLoader(StackFileSystem surroundings, VariableInterpolator variables) {
   /**
-   * The later file wins.
+   * Reads "env_file". Later files override earlier files.
    *
    * @param own the service's "environment", which the files may use besides the stack's variables
-   * @param quoted told of each file's first value in quotes
+   * @param quoted called with the location of each file's first quoted value
    */
   public Map<String, String> environment(
       ConfigValue files, Map<String, String> own, Consumer<SourceLocation> quoted) {
     return new EnvFileLoader(surroundings, variables.orElse(own)).read(files, quoted);
   }
 
-  /** As in Compose, these files see none of the stack's variables. */
+  /**
+   * Reads "label_file". As in Compose, these files cannot use the stack's variables.
+   */
   public Map<String, String> labels(ConfigValue files) {
     return new EnvFileLoader(surroundings, variables.blank()).read(files, line -> {});
   }

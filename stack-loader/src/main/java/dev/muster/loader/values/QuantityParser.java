@@ -9,7 +9,9 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Sizes and lengths of time, as Compose spells them. Each is empty for text that is neither. */
+/**
+ * Parses sizes, file modes and durations as Compose writes them. Each method returns empty for invalid text.
+ */
 public final class QuantityParser {
   private static final String NUMBER = "(\\d{1,19}(?:\\.\\d{0,9})?|\\.\\d{1,9})";
   private static final Pattern SIZE =
@@ -29,7 +31,9 @@ public final class QuantityParser {
     return bytes.bitLength() < Long.SIZE ? Optional.of(bytes.longValue()) : Optional.empty();
   }
 
-  /** Octal digits. */
+  /**
+   * Parses octal file permissions.
+   */
   public static Optional<Integer> mode(String text) {
     String digits = text.replaceFirst("^0o", "0");
     return digits.matches("0?[0-7]{1,4}")
@@ -37,7 +41,9 @@ public final class QuantityParser {
         : Optional.empty();
   }
 
-  /** Compose knows days and weeks, besides the units of flags and labels. */
+  /**
+   * Accepts days and weeks, as Compose does, besides the units that Muster's flags and labels take.
+   */
   public static Optional<Duration> duration(String text) {
     return Durations.parse(
         DAYS_OR_WEEKS.matcher(text).replaceAll(part -> inHours(part.group(1), part.group(2))));

@@ -3,7 +3,9 @@ package dev.muster.loader.values;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Splits a command line as Compose does: quotes and backslashes count, but no shell runs. */
+/**
+ * Splits a command line into words as Compose does: it honours quotes and backslashes, but runs no shell.
+ */
 public final class ShellWordSplitter {
   private static final char NO_BREAK_SPACE = 0xA0;
   private static final String OPERATORS = ";&|<>";

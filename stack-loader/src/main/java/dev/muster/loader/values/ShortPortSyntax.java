@@ -9,9 +9,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * One port of the short form.
+ * One port parsed from the short syntax of "ports", such as "8080:80/tcp".
  *
- * @param published a port, a range to take any port of, or empty
+ * @param published a port, a range from which any port may be chosen, or empty
  * @param protocol in lower case, or empty
  */
 public record ShortPortSyntax(String address, String published, int target, String protocol) {
@@ -40,7 +40,7 @@ public record ShortPortSyntax(String address, String published, int target, Stri
   }
 
   /**
-   * [[ADDRESS:]PUBLISHED:]TARGET[/PROTOCOL], read from the right, as an address may hold colons.
+   * Parses [[ADDRESS:]PUBLISHED:]TARGET[/PROTOCOL] into one result per target port. It reads from the right, because an IPv6 address contains colons.
    */
   public static List<ShortPortSyntax> parse(ConfigValue entry) {
     String[] parts = entry.text().split("/", 2);
@@ -66,12 +66,14 @@ public record ShortPortSyntax(String address, String published, int target, Stri
     return lines;
   }
 
-  /** In its shortest spelling, without brackets. */
+  /**
+   * Validates an IP address, and returns its shortest form, without brackets.
+   */
   public static String address(ConfigValue at, String text) {
     if (text.isEmpty()) return text;
     boolean bracketed = text.startsWith("[") && text.endsWith("]");
     String bare = bracketed ? text.substring(1, text.length() - 1) : text;
-    // A zone would be looked up among this machine's interfaces, which are not the nodes'.
+    // Reject an IPv6 zone: it would be resolved against this machine's interfaces, not the nodes'.
     if (bare.contains("%") || !InetAddresses.isInetAddress(bare)) {
       throw at.invalid("'" + text + "' is not an IP address");
     }

@@ -8,7 +8,9 @@ import dev.muster.loader.schema.KeyDefinition;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The one-line spellings of devices and hosts. */
+/**
+ * Parses the short syntax of "devices" and "extra_hosts".
+ */
 public final class ShortSyntax {
   private static final int MOST_HOSTS = 1_000;
   private static final int LONGEST_HOST = 253;

@@ -1,4 +1,6 @@
-/** A tree's values, read as the types and short forms that the specification gives them. */
+/**
+ * Parses YAML values into the types and short syntaxes of the Compose Specification.
+ */
 @NullMarked
 package dev.muster.loader.values;
 

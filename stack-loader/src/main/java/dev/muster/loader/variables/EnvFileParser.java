@@ -10,7 +10,9 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Reads NAME=value lines in Compose's dialect. Its errors quote no values, which may be secret. */
+/**
+ * Parses env files of NAME=value lines, in Compose's dialect. Its errors never quote a value, since values may be secret.
+ */
 public final class EnvFileParser {
   private static final Pattern NAME =
       Pattern.compile("(?:export\\h++)?([\\p{L}\\p{M}\\p{N}_.\\[\\]-]++)\\h*+(?:([=:])\\h*+|$)");
@@ -35,9 +37,9 @@ public final class EnvFileParser {
   }
 
   /**
-   * Adds the file's variables to the values. A line may use those that are there before it.
+   * Adds the file's variables to {@code values}. A line may refer to variables that were set before it.
    *
-   * @return the lines whose values are in quotes
+   * @return the locations of the quoted values
    */
   public static List<SourceLocation> read(
       SourceFile source,
@@ -51,7 +53,9 @@ public final class EnvFileParser {
     return file.quotes;
   }
 
-  /** Takes all that follows each "=" as it stands, as "docker run --env-file" does. */
+  /**
+   * Takes everything after each "=" literally, as "docker run --env-file" does.
+   */
   public static void readRaw(
       SourceFile source,
       Map<String, String> values,
@@ -135,7 +139,7 @@ public final class EnvFileParser {
       case 't' -> "\t";
       case 'v' -> "\013";
       case '\\' -> "\\";
-      // The value is interpolated next.
+      // Doubled, because the value is interpolated next.
       case '$' -> "$$";
       default -> "\\" + letter;
     };

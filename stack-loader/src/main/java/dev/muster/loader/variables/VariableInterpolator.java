@@ -18,7 +18,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Expands $NAME, ${NAME} and ${NAME:-word} with its kin; $$ is a dollar sign. */
+/**
+ * Expands $NAME, ${NAME}, and ${NAME:-word} and the other operators (-, +, ?). $$ is a literal dollar sign.
+ */
 public final class VariableInterpolator {
   private static final int DEEPEST = 32;
   private static final Pattern NAME = Pattern.compile("[A-Za-z_]\\w*");
@@ -28,7 +30,7 @@ public final class VariableInterpolator {
   private final Function<String, @Nullable String> variables;
   private final Diagnostics findings;
   private final ExpansionLimit growth;
-  // An included file has variables of its own. These are each file's, for its bare names.
+  // The interpolator that was applied to each file, since an included file has its own variables.
   private final Map<SourceLocation, VariableInterpolator> ofFiles;
 
   public VariableInterpolator(Map<String, String> variables, Diagnostics findings) {
@@ -51,18 +53,21 @@ public final class VariableInterpolator {
     this.growth = growth;
   }
 
-  /** Also knows these variables, as they are at each use, where it has none of its own. */
+  /**
+   * Returns an interpolator that falls back on the given map, and sees later changes to that map.
+   */
   public VariableInterpolator orElse(Map<String, String> more) {
     return new VariableInterpolator(
         name -> lookUp(name).orElseGet(() -> more.get(name)), findings, growth, ofFiles);
   }
 
-  /** Knows no variable at all. */
   public VariableInterpolator blank() {
     return new VariableInterpolator(name -> null, findings, growth, ofFiles);
   }
 
-  /** The value that a bare name takes in a stack file that has been through {@link #apply}. */
+  /**
+   * Looks a variable up in the scope of the file at this location, which has been through {@link #apply}. For names written without a value, as in "environment".
+   */
   public Optional<String> inFile(String name, SourceLocation place) {
     return ofFiles.getOrDefault(place.wholeFile(), this).valueOf(name, place);
   }
@@ -73,7 +78,9 @@ public final class VariableInterpolator {
     return value;
   }
 
-  /** For a file of variables, which many services may each read. */
+  /**
+   * Charges an env file to the expansion limit, because many services may each read the same file.
+   */
   public void payFor(String text, SourceLocation place) {
     growth.spend(place, text.length() / 4);
   }
@@ -82,7 +89,9 @@ public final class VariableInterpolator {
     return Optional.ofNullable(variables.apply(name));
   }
 
-  /** Expands every value in a tree. Keys stay as they are. */
+  /**
+   * Expands the variables in every value of a tree, but not in its keys.
+   */
   public YamlValue apply(YamlValue tree) {
     ofFiles.put(tree.place().wholeFile(), this);
     return apply(tree, new ArrayDeque<>());
@@ -175,7 +184,7 @@ public final class VariableInterpolator {
       if (text.charAt(at) == '{') open++;
       if (text.charAt(at) == '}' && --open == 0) return at;
     }
-    // As in Compose, a word may hold a brace that it never closes.
+    // The braces are unbalanced. As in Compose, the last closing brace ends the expression.
     int last = text.lastIndexOf('}');
     if (last > opening) return last;
     throw new InvalidInputException(place, "'${' is not closed; write $$ for a dollar sign");

@@ -1,4 +1,6 @@
-/** Variables: the files that define them, and the expressions that use them. */
+/**
+ * Parses env files, and expands the variables in stack files.
+ */
 @NullMarked
 package dev.muster.loader.variables;
 

@@ -17,7 +17,9 @@ import org.snakeyaml.engine.v2.parser.ParserImpl;
 import org.snakeyaml.engine.v2.scanner.StreamReader;
 import org.snakeyaml.engine.v2.schema.FailsafeSchema;
 
-/** The library's composer, stopped before it can overflow the stack or fill the heap. */
+/**
+ * SnakeYAML's composer with limits on depth and node count, so that a file cannot overflow the stack or fill the heap.
+ */
 final class BoundedYamlComposer extends Composer {
   static final int DEEPEST = 64;
   static final int MOST_VALUES = 250_000;
@@ -42,12 +44,12 @@ final class BoundedYamlComposer extends Composer {
     return LoadSettings.builder()
         // Types and merge keys are left to YamlReader, which reads them as Compose does.
         .setSchema(new FailsafeSchema())
-        // YamlReader refuses these, and unlike the library it gives the line.
+        // YamlReader rejects such keys itself, because the library's error has no line number.
         .setAllowNonScalarKeys(true)
-        // Real files use many aliases. What counts is what they expand to.
+        // Real files use many aliases, so YamlReader limits their expanded size instead.
         .setMaxAliasesForCollections(MOST_VALUES)
         .setCodePointLimit(Integer.MAX_VALUE)
-        // A scalar that spans many buffers is copied once for each.
+        // Use one buffer, because a scalar that spans several is copied once for each.
         .setBufferSize(source.text().length() + 1)
         .build();
   }

@@ -9,7 +9,9 @@ import java.time.format.DateTimeFormatterBuilder;
 import java.time.temporal.ChronoField;
 import java.util.Locale;
 
-/** Numbers and times as Compose prints them, which is as Go does. */
+/**
+ * Formats numbers, times and durations as Go does, to match Compose's output.
+ */
 public final class GoFormat {
   private static final DateTimeFormatter TIME =
       new DateTimeFormatterBuilder()
@@ -24,7 +26,7 @@ public final class GoFormat {
   static String number(double value) {
     if (value == 0) return Math.copySign(1, value) < 0 ? "-0" : "0";
     BigDecimal shortest = BigDecimal.valueOf(value).stripTrailingZeros();
-    // Java 17 gives a few numbers more digits than tell them apart.
+    // Java 17 prints some doubles with more digits than are needed to identify them.
     while (shortest.precision() > 1) {
       BigDecimal shorter = shortest.round(new MathContext(shortest.precision() - 1));
       if (shorter.doubleValue() != value) break;

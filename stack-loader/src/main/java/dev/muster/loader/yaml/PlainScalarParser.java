@@ -15,7 +15,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * The numbers, booleans and times that Compose sees in unquoted text. Its integers are YAML 1.1's.
+ * Recognizes numbers, booleans and timestamps in unquoted YAML scalars, as Compose does. Integers follow YAML 1.1.
  */
 public final class PlainScalarParser {
   private static final int LONGEST = 128;
@@ -67,7 +67,7 @@ public final class PlainScalarParser {
 
   private static Optional<Object> time(String text) {
     Matcher parts = TIME.matcher(text);
-    // A zone goes with a T, and only with it.
+    // A timestamp must have a zone if, and only if, a T separates its date and time.
     if (!parts.matches() || (parts.group(9) != null) != "T".equalsIgnoreCase(parts.group(4))) {
       return Optional.empty();
     }

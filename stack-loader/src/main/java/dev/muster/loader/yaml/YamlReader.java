@@ -23,12 +23,14 @@ import org.snakeyaml.engine.v2.nodes.ScalarNode;
 import org.snakeyaml.engine.v2.nodes.SequenceNode;
 import org.snakeyaml.engine.v2.nodes.Tag;
 
-/** Turns one file's text into trees. */
+/**
+ * Parses one file's text into {@link YamlValue} trees, resolving aliases and merge keys within size limits.
+ */
 public final class YamlReader {
   private static final Tag RESET = new Tag("!reset");
   private static final Tag OVERRIDE = new Tag("!override");
   private static final Set<String> NULLS = Set.of("", "~", "null", "Null", "NULL");
-  // A key is copied into the path of every value below it.
+  // Limited because a key is copied into the path of every value below it.
   private static final int LONGEST_KEY = 1_024;
   private static final char NO_BREAK_SPACE = 0xA0;
   private static final String TOO_LARGE = "the file is too large once its aliases are expanded";
@@ -46,13 +48,13 @@ public final class YamlReader {
   }
 
   /**
-   * One tree for each document that is not empty.
+   * Returns one tree for each document that is not empty.
    *
-   * @throws BadInput if the text is not YAML, or holds no mapping
+   * @throws InvalidInputException if the text is not YAML, is empty, or has a document that is not a mapping
    */
   public static List<YamlValue> documents(SourceFile source, Diagnostics findings) {
     SourceFile mended = source;
-    // Each mend costs one more reading.
+    // Each syntax fix means parsing the file again, so the total text parsed is limited.
     for (long read = 0; ; read += source.text().length()) {
       try {
         return parse(mended, findings);
@@ -74,7 +76,7 @@ public final class YamlReader {
           source.placeOf(source.text().indexOf(e.getCodePoint())),
           "YAML does not allow the character U+%04X".formatted(e.getCodePoint()));
     } catch (YamlEngineException | IllegalArgumentException e) {
-      // The library lets an escape or a tag that is out of range through unmarked.
+      // The library reports an out-of-range escape or tag without a position.
       throw new InvalidInputException(source.placeOf(0), "not valid YAML: " + e.getMessage());
     }
   }
@@ -89,7 +91,8 @@ public final class YamlReader {
         place, "not valid YAML: " + e.getProblem() + context + pasted(source, place));
   }
 
-  // Text from a web page often has these, and the parser stumbles only some lines later.
+  // Text pasted from a web page often has no-break spaces, and the parser fails only some lines
+  // later.
   private static String pasted(SourceFile source, SourceLocation fault) {
     int index = source.text().indexOf(NO_BREAK_SPACE);
     if (index < 0) return "";

@@ -7,28 +7,30 @@ import java.util.regex.Pattern;
 import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
 
 /**
- * Respells what Compose's YAML parser allows and the library does not. Lines stay where they are.
+ * Rewrites syntax that Compose's YAML parser accepts and SnakeYAML rejects, so that the file can be parsed again. Line numbers do not change.
  */
 final class YamlSyntaxFixer {
   private static final Pattern FLOW_TEXT = Pattern.compile(":[^\\s,\\[\\]{}']++");
 
   private YamlSyntaxFixer() {}
 
-  /** Empty if the fault is of another kind. */
+  /**
+   * Returns the file with this error fixed, or empty if the error has no known fix.
+   */
   static Optional<SourceFile> of(SourceFile source, MarkedYamlEngineException fault) {
     if (fault.getProblemMark().isEmpty()) return Optional.empty();
     String text = source.text();
     int at = text.offsetByCodePoints(0, fault.getProblemMark().get().getIndex());
     String problem = fault.getProblem();
-    // As in "it\'s".
+    // An escaped single quote inside double quotes, as in "it\'s".
     if (problem.startsWith("found unknown escape character") && text.startsWith("\\'", at - 1)) {
       return replaced(source, at - 1, at, "");
     }
-    // As in &default.logging. Its aliases get the same treatment.
+    // A '.' or '/' in an anchor, as in &default.logging. Its aliases get the same replacement.
     if (problem.matches("unexpected character found [./].*")) {
       return replaced(source, at, at + 1, text.charAt(at) == '.' ? "·" : "÷");
     }
-    // As in [--listen, :8080].
+    // An item that begins with a colon, as in [--listen, :8080].
     Matcher word = FLOW_TEXT.matcher(text).region(at, text.length());
     if (problem.equals("expected the node content, but found ':'") && word.lookingAt()) {
       return replaced(source, at, word.end(), "'" + word.group() + "'");

@@ -11,16 +11,22 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 
-/** A YAML value, with aliases and merge keys resolved. One in a mapping has its key's place. */
+/**
+ * A YAML value with its source location, after aliases and merge keys are resolved. A value in a mapping has the location of its key.
+ */
 public sealed interface YamlValue {
   SourceLocation place();
 
-  /** A copy with the change applied to each value directly within this one. */
+  /**
+   * Returns a copy with the function applied to each direct child.
+   */
   default YamlValue withChildren(UnaryOperator<YamlValue> change) {
     return this;
   }
 
-  /** Equal for values that say the same in different places. */
+  /**
+   * Returns the value without its locations, for comparing values.
+   */
   default Object content() {
     if (this instanceof Text scalar) return scalar.text;
     if (this instanceof Items list) return list.items.stream().map(YamlValue::content).toList();
@@ -29,7 +35,9 @@ public sealed interface YamlValue {
     return getClass();
   }
 
-  /** About how much work it is to go through it: one for each value, and more for long text. */
+  /**
+   * Estimates the cost of traversing this tree: one for each value, and more for long text.
+   */
   default long weight() {
     if (this instanceof Text scalar) return 1L + scalar.text.length() / 64;
     if (this instanceof Items list)
@@ -45,17 +53,21 @@ public sealed interface YamlValue {
   /**
    * A scalar, as it was written.
    *
-   * @param plain unquoted and untagged, so that YAML may take it for a number or a boolean
+   * @param plain whether it is unquoted and untagged, so that YAML may read it as a number or a boolean
    */
   record Text(SourceLocation place, String text, boolean plain) implements YamlValue {}
 
   record Null(SourceLocation place) implements YamlValue {}
 
   record Items(SourceLocation place, List<YamlValue> items) implements YamlValue {
-    /** In a list that is read, or merged. */
+    /**
+     * The most items that a list may have, if it is read or merged.
+     */
     public static final int MOST = 10_000;
 
-    /** Ends the load if the list is too long to go through. */
+    /**
+     * Returns the items, or aborts the load if there are too many.
+     */
     public List<YamlValue> bounded() {
       if (items.size() <= MOST) return items;
       throw new ExpansionLimit.Exceeded(place, "a list may have at most " + MOST + " items");
@@ -74,10 +86,14 @@ public sealed interface YamlValue {
     }
   }
 
-  /** Tagged !reset. None is left after merging. */
+  /**
+   * A value tagged !reset, which removes the earlier value. Merging leaves none in the tree.
+   */
   record Reset(SourceLocation place) implements YamlValue {}
 
-  /** Tagged !override. None is left after merging. */
+  /**
+   * A value tagged !override, which replaces the earlier value. Merging leaves none in the tree.
+   */
   record Replacement(SourceLocation place, YamlValue value) implements YamlValue {
     @Override
     public YamlValue withChildren(UnaryOperator<YamlValue> change) {
@@ -85,7 +101,9 @@ public sealed interface YamlValue {
     }
   }
 
-  /** Stands where an error has been reported, so that later stages add no second one. */
+  /**
+   * Stands in for a value whose error has been reported, so that later stages report no second error.
+   */
   record Broken(InvalidInputException fault) implements YamlValue {
     public static Broken reporting(InvalidInputException fault, Diagnostics findings) {
       findings.error(fault);

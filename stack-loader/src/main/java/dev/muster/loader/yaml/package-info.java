@@ -1,4 +1,6 @@
-/** YAML as a tree whose every value knows its file and line. */
+/**
+ * Parses YAML into a tree in which every value has its file and line.
+ */
 @NullMarked
 package dev.muster.loader.yaml;
 
