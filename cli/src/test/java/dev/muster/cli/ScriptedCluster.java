@@ -42,7 +42,9 @@ import java.util.function.Function;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
-/** A home, and a real gateway port on loopback whose answers the test dictates in turn. */
+/**
+ * A temporary home and a real API server on loopback, whose responses the test scripts call by call.
+ */
 public final class ScriptedCluster implements AfterEachCallback {
   public static final Instant NOW = Instant.parse("2030-01-31T12:00:00Z");
 

@@ -10,7 +10,9 @@ import java.util.function.Supplier;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ThrowingRunnable;
 
-/** Waits on conditions, for so long that only a fault runs out of time. */
+/**
+ * Waits for futures and assertions, with a timeout so long that only a real failure reaches it.
+ */
 public final class Waits {
   private static final Duration PATIENCE = Duration.ofSeconds(30);
 

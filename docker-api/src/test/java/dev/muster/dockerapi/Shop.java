@@ -43,7 +43,9 @@ import java.util.Random;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** A cluster's records with one service, which is changed as either kind of client would. */
+/**
+ * An in-memory cluster view with one service, which a test changes through Docker API requests or a Muster deploy.
+ */
 final class Shop {
   static final String NAME = "shop_web";
 

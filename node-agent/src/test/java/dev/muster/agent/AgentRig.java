@@ -29,7 +29,9 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
 
-/** A whole agent between a fake gateway and a fake host, with one template to run tasks from. */
+/**
+ * Base class for tests of a whole agent, which runs against a fake gateway and a fake host, with one task template.
+ */
 abstract class AgentRig {
   private static final CertificateAuthority AUTHORITY = CertificateAuthority.found("cluster");
   private static final TlsCredentials MANAGER =

@@ -38,7 +38,9 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** An engine in memory, which outlives the agents that use it. A container obeys SIGTERM alone. */
+/**
+ * An in-memory engine that survives agent restarts. Its containers exit on SIGTERM and ignore other signals.
+ */
 final class FakeEngine implements ContainerEngine {
   final List<String> calls = new CopyOnWriteArrayList<>();
   final Set<String> networks = ConcurrentHashMap.newKeySet();

@@ -30,7 +30,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicReference;
 
-/** The gateway's end of the protocol on loopback, which keeps all that it hears. */
+/**
+ * A fake of the gateway's side of the agent protocol, on loopback. It records every message that it receives.
+ */
 final class FakeGateway {
   final List<LogLine> logLines = new CopyOnWriteArrayList<>();
   final List<AgentMessage> heard = new CopyOnWriteArrayList<>();

@@ -28,7 +28,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
-/** A fake engine, with images that are there whenever it is not told otherwise. */
+/**
+ * The agent's drivers as fakes: an engine, an ingress, and an image manager for which every image is present.
+ */
 final class FakeHost {
   final FakeEngine engine = new FakeEngine();
   final Map<String, TaskBackend> serving = new ConcurrentHashMap<>();

@@ -22,7 +22,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Jazzer's target, which scripts/fuzz runs. Any exception but a {@link LoadException} is a fault.
+ * The Jazzer target that scripts/fuzz runs. Any exception other than {@link LoadException} is a bug.
  */
 public final class LoaderFuzzer {
   private static final Map<String, String> VARIABLES = Map.of("A", "1", "EMPTY", "");

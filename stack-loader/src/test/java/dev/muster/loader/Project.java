@@ -11,7 +11,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** A folder of stack files. */
+/**
+ * Writes stack files to a folder and loads them.
+ */
 record Project(Path folder) {
   static String resource(String name) throws IOException {
     return Resources.toString(Resources.getResource(name), StandardCharsets.UTF_8);

@@ -9,7 +9,9 @@ import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
 
-/** A sound stack, made up from a seed, as maps and lists. */
+/**
+ * Generates a valid stack from a seed, as maps and lists.
+ */
 final class RandomStack {
   private static final List<String> PIECES =
       List.of(

@@ -17,7 +17,9 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** An HTTP API behind a Unix socket. Calls start no process, whose time would be measured. */
+/**
+ * An HTTP client for an API on a Unix socket. It runs in this JVM, so that measurements include no process start-up.
+ */
 final class Api {
   private static final int CONNECTIONS = 32;
   private static final int FIRST_ERROR = 400;

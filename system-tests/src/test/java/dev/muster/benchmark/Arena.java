@@ -9,7 +9,9 @@ import io.vertx.core.VertxOptions;
 import java.util.List;
 import java.util.function.Supplier;
 
-/** Three hosts that hold the image. Each contestant starts when a row first asks, and stays. */
+/**
+ * Three lab hosts with the image already pulled, and the contestants on them. Each contestant starts on first use and keeps running.
+ */
 final class Arena implements AutoCloseable {
   private static final String IMAGE = "benchmark/web:1";
 

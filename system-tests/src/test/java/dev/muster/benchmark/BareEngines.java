@@ -6,7 +6,9 @@ import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** No orchestrator: a create and a start for each container, all at once. */
+/**
+ * The baseline with no orchestrator: it creates and starts all containers at once, directly on the engines.
+ */
 record BareEngines(Engines engines, List<Host> hosts, String image) implements Contestant {
   @Override
   public String name() {

@@ -10,7 +10,9 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.OptionalInt;
 
-/** The command: picks the rows, runs them in one lab, and prints their tables. */
+/**
+ * The benchmark's entry point: runs the selected measurements ("rows") in one lab, and prints their tables.
+ */
 public final class Benchmark {
   private static final int FAILED = 1;
   private static final int BAD_USAGE = 2;

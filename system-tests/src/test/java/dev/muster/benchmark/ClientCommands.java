@@ -5,7 +5,9 @@ import dev.muster.lab.Command;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 
-/** The muster command on a manager, from its launch to its exit. */
+/**
+ * Measures muster commands on a manager, from launch to exit.
+ */
 final class ClientCommands {
   private static final int SERVICES = 20;
 

@@ -1,6 +1,8 @@
 package dev.muster.benchmark;
 
-/** A way to run workloads on the three hosts, through its HTTP API. */
+/**
+ * A system under comparison, which runs workloads on the three hosts through its HTTP API.
+ */
 interface Contestant {
   String name();
 

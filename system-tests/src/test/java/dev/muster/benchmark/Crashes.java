@@ -9,7 +9,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
-/** From a container's death to its replacement's start. */
+/**
+ * Measures the time from a container's death to its replacement's start.
+ */
 final class Crashes {
   private static final String BARE_START = "a bare start";
 

@@ -6,7 +6,9 @@ import static dev.muster.benchmark.Settings.TUNED;
 import dev.muster.lab.Host;
 import java.util.List;
 
-/** From pulling a worker's cable to the start of its container's replacement on another host. */
+/**
+ * Measures the time from disconnecting a worker to the start of its container's replacement on another host.
+ */
 final class Cuts {
   private static final int ONE_ON_EACH_HOST = 3;
 

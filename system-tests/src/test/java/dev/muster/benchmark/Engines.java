@@ -14,7 +14,9 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
-/** The engines' APIs, and their own record of what each workload's containers did and when. */
+/**
+ * Holds an API client for each engine, and records the engines' container events by workload.
+ */
 final class Engines {
   record Event(Host host, String container, String action, Moment time) {}
 

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What the servers take while they only keep tasks running. Swarm's share of dockerd is unknown.
+ * Measures the servers' memory and CPU use while they only keep tasks running, and a manager's restart time. Swarm is left out, because its share of dockerd cannot be measured.
  */
 final class Footprints {
   private static final int TASKS = 50;

@@ -11,8 +11,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * Traffic that enters at one worker, and crosses a stack's network to a task on the other. Swarm's
- * ingress needs IPVS, which the lab does not ask of a kernel, and Nomad has none.
+ * Measures traffic that enters at one worker and crosses a stack's network to a task on the other. Swarm is left out because its ingress needs IPVS, which the lab does not require, and Nomad has no ingress.
  */
 final class Ingress {
   private static final String HAPROXY =

@@ -3,7 +3,9 @@ package dev.muster.benchmark;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 
-/** A time on the wall clock, which the engines' events share with this process. */
+/**
+ * A wall-clock time, which can be compared with the timestamps of engine events.
+ */
 record Moment(long nanos) {
   static Moment now() {
     return new Moment(ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now()));

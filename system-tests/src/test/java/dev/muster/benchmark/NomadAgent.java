@@ -4,7 +4,9 @@ import dev.muster.lab.Host;
 import dev.muster.lab.Running;
 import java.nio.file.Path;
 
-/** Starts one host's part of a Nomad cluster. The default and the tuned one run side by side. */
+/**
+ * Starts the Nomad agent on one host. The default cluster and the tuned cluster run side by side.
+ */
 record NomadAgent(Settings settings, Host server) {
   /**
    * Nothing here may look beyond the lab. The claimed processor makes room for every workload, and

@@ -7,7 +7,9 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 
-/** Waits for the machine to come to rest. The contestants go on tidying long after a large row. */
+/**
+ * Waits until the machine is nearly idle, because contestants keep cleaning up long after a large measurement.
+ */
 final class Quiet {
   private static final Duration LOOK = Duration.ofSeconds(2);
   private static final int MOST_LOOKS = 60;

@@ -1,6 +1,8 @@
 package dev.muster.benchmark;
 
-/** How a peer is set up. */
+/**
+ * Whether Swarm or Nomad runs with its default settings or tuned ones.
+ */
 enum Settings {
   DEFAULT,
   /** As near to Muster's defaults as the peer allows. */

@@ -5,7 +5,9 @@ import static dev.muster.benchmark.Settings.TUNED;
 
 import java.util.List;
 
-/** From an API call to started containers. No setting of Swarm's bears on that. */
+/**
+ * Measures the time from an API call to started containers. Swarm has no setting that affects this, so it is not tuned.
+ */
 final class Starts {
   private static final int MANY = 60;
 

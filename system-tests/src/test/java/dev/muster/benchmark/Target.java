@@ -2,7 +2,9 @@ package dev.muster.benchmark;
 
 import java.util.Optional;
 
-/** What Muster aims for. A miss is printed, and fails nothing. */
+/**
+ * The result that Muster aims for in a measurement. A miss is printed, but does not fail the run.
+ */
 record Target(Kind kind, double limit) {
   enum Kind {
     AT_MOST,

@@ -7,7 +7,9 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** One way from a client to the server of {@link #image}, and the load that measures it. */
+/**
+ * One network path from a client to the server in {@link #image}, with load generators that measure it.
+ */
 record Traffic(String name, Host client, String address, int requestPort, int bulkPort) {
   static final int REQUEST_PORT = 80;
   static final int BULK_PORT = 5201;

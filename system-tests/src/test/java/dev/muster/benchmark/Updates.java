@@ -5,7 +5,9 @@ import static dev.muster.benchmark.Settings.TUNED;
 
 import java.util.List;
 
-/** From an API call to the start of the last new container, replacing one at a time. */
+/**
+ * Measures a rolling update of one container at a time, from the API call to the last new container's start.
+ */
 final class Updates {
   private static final int REPLICAS = 6;
   private static final String UNWATCHED = ", no monitor";

@@ -8,7 +8,9 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** What a server takes of the machine, as the kernel counts it. A megabyte here is 2^20 bytes. */
+/**
+ * A server process's memory and CPU use, read from /proc. A megabyte here is 2^20 bytes.
+ */
 record Usage(Running server) {
   private static final int MILLIS_IN_TICK = 10;
 

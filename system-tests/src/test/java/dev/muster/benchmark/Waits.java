@@ -5,7 +5,9 @@ import java.time.Duration;
 import java.util.concurrent.Callable;
 import org.awaitility.Awaitility;
 
-/** Waits between measurements. None of them stops a clock. */
+/**
+ * Polls and pauses between measurements. No measured time ends on one of these waits.
+ */
 final class Waits {
   /** The peers' default timers add up to more than a test would wait. */
   static final Duration PATIENCE = Duration.ofMinutes(3);

@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Output;
 
-/** What a caller was told of a change. */
+/**
+ * The outcome of a write, as its caller saw it.
+ */
 enum Answer {
   ACKNOWLEDGED,
   /** It must never land. */

@@ -23,7 +23,9 @@ import java.util.random.RandomGenerator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The only user of one stack. It deploys, updates and removes it, and checks each answer. */
+/**
+ * Randomly deploys, updates and removes one stack that nothing else changes, and checks the cluster against each call's outcome.
+ */
 final class Deployer {
   private static final String REMOVED = "removed";
 

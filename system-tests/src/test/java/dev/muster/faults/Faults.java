@@ -10,7 +10,9 @@ import java.util.List;
 import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
 
-/** What can be broken on three managers, of which the first runs its services as four processes. */
+/**
+ * Picks random faults for a cluster of three managers. The first manager runs its four services as separate processes.
+ */
 record Faults(Managers managers, RegistryFront registry, RandomGenerator random) {
   private static final List<String> SERVICES = List.of("gateway", "scheduler", "reaper", "agent");
 

@@ -6,7 +6,9 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The servers that tasks run, as the kernel lists them. A paused engine could not be asked. */
+/**
+ * Finds the tasks' server processes in the kernel's process list, which works even while an engine is paused.
+ */
 record Processes(String run) {
   /** One task's server. */
   record Server(String stack, String version, String task) {}

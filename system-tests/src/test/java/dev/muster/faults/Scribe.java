@@ -21,7 +21,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Writes one new config after another, each through any gateway, and remembers what it was told.
+ * Keeps writing new configs through any gateway and records each outcome, to check later that acknowledged writes exist and refused writes do not.
  */
 final class Scribe {
   private record Write(String name, Answer answer, Instant began, Instant ended) {}

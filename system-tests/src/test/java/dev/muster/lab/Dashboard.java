@@ -8,7 +8,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** One of the shipped dashboards, which asks Prometheus what Grafana would ask. */
+/**
+ * Runs the queries of a shipped Grafana dashboard against Prometheus, as Grafana would.
+ */
 public final class Dashboard {
   private final List<JsonObject> panels;
 

@@ -3,7 +3,9 @@ package dev.muster.lab;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.nio.file.Path;
 
-/** The stock client on a manager, pointed at Muster's socket. */
+/**
+ * The standard docker client on a manager, pointed at Muster's Docker API socket.
+ */
 public record Docker(Host host) {
   public Path socket() {
     return host.home().resolve("docker.sock");

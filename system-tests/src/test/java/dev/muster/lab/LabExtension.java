@@ -13,7 +13,9 @@ import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
 
-/** Carries out what {@link SystemTest} promises. */
+/**
+ * The JUnit extension behind {@link SystemTest}: it injects the lab and the shared clusters, and cleans up after each test.
+ */
 final class LabExtension
     implements ExecutionCondition,
         BeforeAllCallback,

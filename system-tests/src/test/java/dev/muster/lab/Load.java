@@ -4,7 +4,9 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 
-/** A steady stream of requests, and what became of each. */
+/**
+ * Sends a steady stream of requests, and records the outcome of each.
+ */
 public final class Load implements AutoCloseable {
   private final Running driver;
 

@@ -6,7 +6,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** The servers' logs. They are kept after the run, and a failed test shows its part of them. */
+/**
+ * The servers' log files, which are kept after the run. A failed test prints the lines that were logged while it ran.
+ */
 final class Logs {
   private static final int SHOWN_LINES = 60;
 

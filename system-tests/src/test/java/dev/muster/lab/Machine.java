@@ -6,8 +6,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * A network, a process table, mounts and a host name of its own. The namespaces have no names, so
- * any number of runs can share a real machine, and they cannot outlive the JVM that made them.
+ * A set of Linux namespaces (network, PID, mount and host name) that acts as one machine. The namespaces are anonymous, so many runs can share a real machine, and none outlives the JVM that made it.
  */
 final class Machine implements AutoCloseable {
   private final Scopes scopes;

@@ -8,7 +8,9 @@ import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** The documentation, as tests run it. */
+/**
+ * Extracts commands and transcripts from the README and docs, so that tests can run them.
+ */
 public final class Manual {
   private static final Pattern BLOCK =
       Pattern.compile("^```sh\n(.*?)^```$", Pattern.MULTILINE | Pattern.DOTALL);

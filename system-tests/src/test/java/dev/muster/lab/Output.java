@@ -6,7 +6,9 @@ import com.google.protobuf.Message;
 import com.google.protobuf.util.JsonFormat;
 import java.util.List;
 
-/** What a finished command left. */
+/**
+ * The exit code and output of a finished command.
+ */
 public record Output(String command, int exitCode, String stdout, String stderr) {
   @CanIgnoreReturnValue
   public Output succeeded() {

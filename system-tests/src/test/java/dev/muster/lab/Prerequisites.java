@@ -7,7 +7,9 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 
-/** What a lab needs of the machine that it runs on. */
+/**
+ * Checks that this machine can run a lab: Linux, root and the required programs.
+ */
 final class Prerequisites {
   static final String PATH = EngineRelease.before(System.getenv("PATH") + ":/usr/sbin:/sbin");
 

@@ -9,7 +9,9 @@ import java.util.List;
 import java.util.Locale;
 import org.bouncycastle.crypto.generators.OpenBSDBCrypt;
 
-/** A real registry. Its images can be had at two addresses, one of which asks for a password. */
+/**
+ * A real image registry. It serves the same images at two addresses, one of which requires a password.
+ */
 public final class Registry {
   /** Also the engines' mirror, so {@code library/NAME} here stands in for Docker Hub's NAME. */
   public static final String OPEN = Lab.ADDRESS + ":5000";

@@ -17,8 +17,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /**
- * A proxy to the lab's registry that misbehaves as it is told. It runs in the tests' JVM, and socat
- * carries its connections into and out of the lab.
+ * A proxy in front of the lab's registry that injects failures on demand. It runs in the tests' JVM, and socat relays its connections into and out of the lab.
  */
 public final class RegistryFront implements AutoCloseable {
   private static final int LARGE = 1 << 20;

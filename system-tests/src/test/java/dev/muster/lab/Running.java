@@ -9,7 +9,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import org.awaitility.core.ConditionTimeoutException;
 
-/** A command that has been started. */
+/**
+ * A started command, whose output can be read and whose process can be signalled.
+ */
 public final class Running implements AutoCloseable {
   private static final int SHOWN_CHARACTERS = 10_000;
 

@@ -5,7 +5,9 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.function.Supplier;
 
-/** Ends whatever was started along with the test, the class or the run that started it. */
+/**
+ * Closes each resource at the end of the test, class or run that started it.
+ */
 final class Scopes {
   private final Deque<Deque<AutoCloseable>> open = new ArrayDeque<>();
 

@@ -6,7 +6,9 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** What has been added to a file since some moment. */
+/**
+ * Reads what has been appended to a file since this object was made.
+ */
 record Tail(Path file, long offset) {
   static Tail of(Path file) {
     return new Tail(file, file.toFile().length());

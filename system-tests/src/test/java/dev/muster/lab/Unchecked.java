@@ -3,7 +3,9 @@ package dev.muster.lab;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.concurrent.Callable;
 
-/** A fault of the lab itself ends a test, so no test has to declare one. */
+/**
+ * Rethrows checked exceptions as unchecked, so that tests need not declare the lab's own failures.
+ */
 final class Unchecked {
   private Unchecked() {}
 

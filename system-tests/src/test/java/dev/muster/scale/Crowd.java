@@ -30,7 +30,9 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.slf4j.LoggerFactory;
 
-/** The simulated nodes of one manager, and its admin's calls. Methods block. */
+/**
+ * The simulated agents that join one manager, with an admin client for that manager. Methods block.
+ */
 final class Crowd implements AutoCloseable {
   private static final int CALLERS = 8;
   private static final Duration PATIENCE = Duration.ofMinutes(10);

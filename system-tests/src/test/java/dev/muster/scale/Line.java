@@ -12,7 +12,9 @@ import io.vertx.core.net.TrustOptions;
 import io.vertx.grpc.client.GrpcClient;
 import io.vertx.grpc.client.GrpcClientOptions;
 
-/** A connection of one holder's own to the manager, over mutual TLS. */
+/**
+ * Opens a separate gRPC connection to the manager for one agent or admin, over mutual TLS.
+ */
 final class Line {
   static final SocketAddress GATEWAY = SocketAddress.inetSocketAddress(7377, "127.0.0.1");
 

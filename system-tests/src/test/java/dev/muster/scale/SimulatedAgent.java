@@ -34,7 +34,9 @@ import java.time.Instant;
 import java.util.HashMap;
 import java.util.Map;
 
-/** Speaks the agents' protocol for a node whose engine does everything at once. */
+/**
+ * Speaks the agent protocol for a node with no real engine: its tasks reach their desired state instantly.
+ */
 final class SimulatedAgent {
   private static final long HEARTBEAT_MILLIS = 500;
   private static final PinnedImage IMAGE =

@@ -5,7 +5,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** What the agents have seen, for another thread to read. */
+/**
+ * Thread-safe counters that the simulated agents update and the measuring thread reads.
+ */
 final class Tally {
   private final AtomicLong running = new AtomicLong();
   private final AtomicLong assigned = new AtomicLong();

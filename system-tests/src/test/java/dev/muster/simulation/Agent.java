@@ -30,7 +30,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** One run of an agent. Its ingress and its networks follow its assignments at once. */
+/**
+ * One simulated agent process, from start to death. Its ingress and networks apply new assignments instantly.
+ */
 final class Agent {
   private static final long TICK = 1_000;
   private static final int TICKS_UNANSWERED = 3;

@@ -1,4 +1,6 @@
 package dev.muster.simulation;
 
-/** Who has made a batch, and whether a user asked for it. */
+/**
+ * Who proposed a batch, and whether a user's command caused it.
+ */
 record Author(String name, boolean user) {}

@@ -3,7 +3,9 @@ package dev.muster.simulation;
 import com.google.errorprone.annotations.FormatMethod;
 import java.util.Locale;
 
-/** A promise of the design that a run did not keep. */
+/**
+ * Thrown when a run violates one of the design's promises.
+ */
 final class Broken extends AssertionError {
   private static final long serialVersionUID = 1;
 

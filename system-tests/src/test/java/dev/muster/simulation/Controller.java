@@ -22,7 +22,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** The real scheduler or reaper, in a loop and under a lease that follow the product's. */
+/**
+ * Runs the real scheduler or reaper, with a model of the production reconcile loop and lease.
+ */
 final class Controller<S> {
   private static final long BEAT = 1_000;
   private static final long PRESENCE = 3_000;

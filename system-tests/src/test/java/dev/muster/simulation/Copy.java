@@ -8,7 +8,9 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 
-/** What agents have reported, as Hazelcast passes it on: in order, but with no promise of when. */
+/**
+ * Models the Hazelcast cache of agents' reports, which delivers them in order but with any delay.
+ */
 final class Copy {
   /** Each changes a view that reads it. */
   final List<Consumer<ClusterView>> feed = new ArrayList<>();

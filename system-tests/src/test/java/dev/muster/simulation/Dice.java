@@ -6,7 +6,9 @@ import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.random.RandomGenerator;
 
-/** The one source of chance in a run. */
+/**
+ * The only source of randomness in a run, so that a seed reproduces the run.
+ */
 final class Dice {
   final RandomGenerator random;
   private final int usualDelay;

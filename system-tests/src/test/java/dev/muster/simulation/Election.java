@@ -4,8 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Which manager leads. A member of the ledger lives in its gateway's process, and only the leader's
- * gateway serves. One that is deposed learns of it a little later, and later still if it is paused.
+ * Models leader election. Each ledger member runs in its gateway's process, and only the leader's gateway serves. A deposed leader finds out after a delay, which is longer if it is paused.
  */
 final class Election {
   private static final long LOOK = 1_500;

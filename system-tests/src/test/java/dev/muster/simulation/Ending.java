@@ -26,7 +26,9 @@ import java.util.Collection;
 import java.util.List;
 import java.util.function.Function;
 
-/** What must come true once the faults have stopped. */
+/**
+ * The last phase of a run, after the faults stop: checks that the cluster converges, and that removing every stack leaves nothing behind.
+ */
 final class Ending {
 
   private static final Duration WAIT = Duration.ofMinutes(2);

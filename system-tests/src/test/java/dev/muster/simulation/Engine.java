@@ -17,7 +17,9 @@ import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
-/** A Docker engine. A call to one that hangs gets no answer, and may still take effect later. */
+/**
+ * A simulated Docker engine. While it hangs, calls get no answer but may still take effect later.
+ */
 final class Engine {
   private static final long CALL_PATIENCE = 5_000;
   private static final EngineError NO_ANSWER =

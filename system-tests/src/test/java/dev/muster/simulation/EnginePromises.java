@@ -20,7 +20,9 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 
-/** What must hold whenever a container starts or is ended, or an agent says that it is gone. */
+/**
+ * Invariants that are checked when a container starts, crashes or is stopped, or an agent records that a task has ended.
+ */
 final class EnginePromises {
   private static final long RESTART_PATIENCE = 30_000;
 

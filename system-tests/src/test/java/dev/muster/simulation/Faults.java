@@ -8,7 +8,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** Breaks things, each for a while. */
+/**
+ * Injects random faults into hosts, managers, controllers and containers. A lasting fault is repaired after a random time.
+ */
 final class Faults {
   private final Simulation sim;
   private final Dice dice;

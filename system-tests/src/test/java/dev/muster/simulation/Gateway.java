@@ -21,7 +21,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** The real gateway's decisions about agents: what they are sent, and when they count as silent. */
+/**
+ * A simulated gateway that runs the real logic for computing agents' assignments and detecting silent nodes.
+ */
 final class Gateway {
   private static final AgentTimeouts REAL = AgentTimeouts.losingAfter(Duration.ofSeconds(8));
   private static final AgentTimeouts TIMING =

@@ -7,7 +7,9 @@ import dev.muster.rules.AgentProtocol;
 import dev.muster.store.v1.NodeFacts;
 import java.time.Instant;
 
-/** A machine with an engine and an agent, and a disk that outlives both. */
+/**
+ * A simulated machine with an engine, an agent, and a disk that survives the restart of either.
+ */
 final class Host {
   static final long MEMORY = 4L << 30;
 

@@ -28,7 +28,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** What must hold of every batch that is applied, and of the records that it leaves. */
+/**
+ * Invariants that are checked for every applied batch, and for the records that result.
+ */
 final class LedgerPromises {
   private final Simulation sim;
   private final ClusterView truth;

@@ -5,7 +5,9 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongSupplier;
 
-/** One run of a process. Its steps wait while it is paused, and are dropped once it has died. */
+/**
+ * One simulated process, from start to death. Its scheduled steps are delayed while it is paused, and dropped once it has died.
+ */
 final class Life {
   private final Timeline time;
   private final List<Runnable> held = new ArrayList<>();

@@ -1,8 +1,7 @@
 package dev.muster.simulation;
 
 /**
- * A stream between an agent and a gateway. It keeps the order, as TCP does, so a lost message is
- * the last in its direction. Each side may go on sending into the void for a while.
+ * A simulated stream between an agent and a gateway. Like TCP it keeps order, so nothing arrives after a lost message in the same direction. Each side may keep sending for a while before it notices.
  */
 final class Link {
   final Direction up;

@@ -5,7 +5,9 @@ import dev.muster.reaper.plan.ReaperConfig;
 import dev.muster.scheduler.plan.Scheduler;
 import java.time.Duration;
 
-/** One manager's three services. Each may die or pause alone, and all are cut off together. */
+/**
+ * A simulated manager's gateway, scheduler and reaper. Each can die or pause separately, but a network partition cuts off all three.
+ */
 final class Manager {
   static final ReaperConfig PATIENCE = new ReaperConfig(Duration.ofSeconds(30), 1);
 

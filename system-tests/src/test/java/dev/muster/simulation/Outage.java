@@ -1,6 +1,8 @@
 package dev.muster.simulation;
 
-/** Something that is out of order for as long as any of its overlapping causes lasts. */
+/**
+ * Counts the overlapping causes of an outage, which lasts until all of them have ended.
+ */
 final class Outage {
   private int causes;
 

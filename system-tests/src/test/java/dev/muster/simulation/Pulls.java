@@ -14,7 +14,9 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 
-/** One agent's images. Each takes a while to pull, and one is never there. */
+/**
+ * One agent's simulated image pulls. Each takes a random time, and an image tagged "missing" is never found.
+ */
 final class Pulls {
   private final Simulation sim;
   private final Agent agent;

@@ -10,8 +10,7 @@ import java.util.List;
 import java.util.function.Consumer;
 
 /**
- * The ledger's members as one: the real state machine, behind a network that loses, delays and
- * repeats batches and their answers. Agreement itself is Ratis's job, and is not simulated.
+ * The whole ledger as one unit: the real state machine, behind a network that loses, delays and repeats batches and their responses. Consensus is Ratis's job, and is not simulated.
  */
 final class Quorum {
   /** Every applied batch. That at position n has the index n + 1. */

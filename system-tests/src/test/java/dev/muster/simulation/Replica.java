@@ -8,7 +8,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 
-/** One process's view, and its commits. Records and reports fall behind apart from each other. */
+/**
+ * One process's view of the state, and its commits. Its records and its reports can lag independently.
+ */
 final class Replica {
   private static final long COMMIT_PATIENCE = 10_000;
   private static final long RETRY = 2_000;

@@ -21,7 +21,9 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** The real lifecycle of one task, in the agent's loop: look, decide, write down, act. */
+/**
+ * Runs the real state machine for one task, in a model of the agent's loop: inspect, decide, checkpoint, act.
+ */
 final class Runner {
   TaskCheckpoint memory;
   private final Simulation sim;

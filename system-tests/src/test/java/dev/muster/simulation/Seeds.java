@@ -7,7 +7,9 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 
-/** Runs many seeds, or tells the story of one. {@code scripts/simulate} starts it. */
+/**
+ * The simulation's entry point, which {@code scripts/simulate} starts. It runs many seeds, or prints the trace of one.
+ */
 public final class Seeds {
   private static final int MOST_FAILURES = 20;
   private static final int PROGRESS_EVERY = 5_000;

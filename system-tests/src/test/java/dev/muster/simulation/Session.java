@@ -17,7 +17,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** The gateway's end of one agent's stream. */
+/**
+ * The simulated gateway's side of one agent's session.
+ */
 final class Session {
   final String nodeId;
   final Link link;

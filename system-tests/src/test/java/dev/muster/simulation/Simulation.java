@@ -12,7 +12,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** One run: a cluster, a time of commands and faults, and then the ending. */
+/**
+ * One run from one seed: starts a cluster, applies random commands and faults, and then runs the final checks.
+ */
 final class Simulation {
   private static final int COMMANDS = 8;
   private static final int FAULTS = 10;

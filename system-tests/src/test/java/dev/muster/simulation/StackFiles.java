@@ -27,7 +27,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Stacks as users write them: each mostly a small edit of the last. */
+/**
+ * Generates random deploy requests. As with real users, each is mostly a small edit of the stack's previous version.
+ */
 final class StackFiles {
   static final List<String> STACKS = List.of("shop", "blog");
   static final List<String> SERVICES = List.of("web", "db", "cache");

@@ -6,7 +6,9 @@ import java.time.Instant;
 import java.util.PriorityQueue;
 import java.util.function.BooleanSupplier;
 
-/** The simulated clock, in milliseconds. It leaps from one step to the next, so waiting is free. */
+/**
+ * The simulated clock, in milliseconds, and its queue of scheduled steps. Time jumps to the next step, so waiting takes no real time.
+ */
 final class Timeline {
   private static final Instant BEGINNING = Instant.parse("2030-01-01T00:00:00Z");
 

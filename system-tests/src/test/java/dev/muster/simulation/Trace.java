@@ -11,7 +11,9 @@ import java.util.Optional;
 import java.util.StringJoiner;
 import java.util.function.Consumer;
 
-/** What happens in a run. It is counted always, and put into words only for a reader. */
+/**
+ * Records a run's events. They are always counted, but formatted only when a trace was requested.
+ */
 final class Trace {
   private final Timeline time;
   private final Optional<Consumer<String>> reader;

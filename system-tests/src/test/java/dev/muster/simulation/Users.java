@@ -42,7 +42,9 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** People who send commands to any gateway, and wait for some of them. */
+/**
+ * Simulated users, who send random commands to the gateway and wait for the results of some.
+ */
 final class Users {
   private static final Author USER = new Author("user", true);
   private static final SecretCipher VAULT = new SecretCipher(fixedKey());

@@ -22,7 +22,9 @@ import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
 import java.time.Duration;
 
-/** A command that waits for its result, and is held to what it then says. */
+/**
+ * Runs a command's wait, and checks the reported outcome against what the engines really run.
+ */
 final class Waiter {
   private static final long TICK = 2_000;
 

@@ -13,7 +13,9 @@ import dev.muster.store.v1.PortRecord;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** What must hold at every moment, and what must hold once all is removed. */
+/**
+ * Assertions on the modelled cluster: some hold at every moment, and the rest once everything is removed.
+ */
 final class Invariants {
   private Invariants() {}
 

@@ -13,7 +13,9 @@ import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
 
-/** A scheduler or reaper with a view of its own, which decides only about what was woken. */
+/**
+ * Runs a real scheduler or reaper on a view of its own. It reconciles only the subjects that have been woken.
+ */
 final class ModelController<S> {
   private final Reconciler<S> reconciler;
   private final ModelLedger ledger;

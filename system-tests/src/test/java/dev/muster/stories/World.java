@@ -49,7 +49,9 @@ import java.util.Random;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** A whole cluster. Nothing in it happens until a test says so. */
+/**
+ * A whole cluster in memory, with modelled nodes and ledger. It advances only when the test calls it.
+ */
 final class World {
   static final ReaperConfig PATIENCE = new ReaperConfig(Duration.ofSeconds(60), 2);
   private static final Duration TICK = Duration.ofMillis(500);

@@ -5,8 +5,7 @@ import org.apache.ratis.metrics.RatisMetricRegistry;
 import org.apache.ratis.metrics.impl.MetricRegistriesImpl;
 
 /**
- * Ratis keeps one registry of metrics for each member's id in a process, and gives out null if one
- * is made while its namesake is removed. Only tests run copies of one member side by side.
+ * Synchronizes Ratis's metric registries. Ratis keeps one per member id in a process, and returns null if one is created while another with the same id is being removed. Only tests run two copies of a member at once.
  */
 public final class OrderlyRegistries extends MetricRegistriesImpl {
   @Override

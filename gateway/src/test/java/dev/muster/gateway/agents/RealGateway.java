@@ -30,7 +30,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A gateway and its ledger on loopback, for tests that speak as agents. */
+/**
+ * A real gateway and its ledger on loopback, for tests that play the agent's side of a session.
+ */
 final class RealGateway implements AutoCloseable {
   static final CertificateAuthority AUTHORITY = CertificateAuthority.found("test");
   static final TlsCredentials MANAGER = AUTHORITY.issue(CertificateRole.MANAGER, "boss", List.of());

@@ -37,7 +37,9 @@ import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
-/** The real server on loopback, in front of an API that does what the test says. */
+/**
+ * The real API server on loopback, backed by an API implementation that the test scripts.
+ */
 final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, AfterAllCallback {
   static final String HOST = "127.0.0.1";
 

@@ -26,7 +26,9 @@ import org.awaitility.Awaitility;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The real images against a scripted engine, with waits short enough for a test. */
+/**
+ * Base class for tests of the real image manager against a scripted engine, with short timeouts.
+ */
 abstract class ImagesFixture {
   static final String WEB = "r.test/web:1";
   static final String DIGEST = "sha256:" + "d".repeat(64);

@@ -17,7 +17,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
-/** An engine's image API on loopback, which answers pulls and questions to a registry as told. */
+/**
+ * A fake of the engine's image API on loopback. The test scripts its responses to pulls and registry queries.
+ */
 final class ScriptedEngine {
   final Map<String, JsonObject> images = new ConcurrentHashMap<>();
   final List<String> pulls = new CopyOnWriteArrayList<>();

@@ -22,7 +22,9 @@ import java.util.function.Function;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.AfterEach;
 
-/** The real ingress on loopback, with tasks that are plain sockets. */
+/**
+ * Base class for tests of the real ingress proxy on loopback, with plain server sockets in place of tasks.
+ */
 abstract class IngressFixture {
   static final String LOOPBACK = "127.0.0.1";
   static final int PATIENCE_MILLIS = 20_000;

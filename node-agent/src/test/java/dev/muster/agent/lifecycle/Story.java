@@ -20,7 +20,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** One task, led by hand through the lifecycle on a clock that only the test moves. */
+/**
+ * Steps one task through the task state machine, with a container and a clock that the test controls.
+ */
 final class Story {
 
   static final Instant BEGINNING = Instant.parse("2030-01-01T00:00:00Z");

@@ -6,7 +6,9 @@ import dev.muster.store.v1.TaskStatus;
 import java.util.List;
 import java.util.Optional;
 
-/** Lets the simulation ask the agent's own code what one stream has yet to be told. */
+/**
+ * Exposes the agent's package-private {@link StatusReporter} to the simulation.
+ */
 public final class OpenReporter {
   private final StatusReporter reporter = new StatusReporter();
 

@@ -5,7 +5,9 @@ import dev.muster.store.v1.Contact;
 import java.util.List;
 import java.util.Map;
 
-/** Lets the simulation ask the gateway's own judge of silence. */
+/**
+ * Exposes the gateway's package-private {@link NodeFailureDetector} to the simulation.
+ */
 public final class OpenLiveness {
   private final NodeFailureDetector liveness;
 
