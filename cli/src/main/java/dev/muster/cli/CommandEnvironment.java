@@ -14,16 +14,17 @@ import java.time.InstantSource;
 import java.util.Map;
 
 /**
- * The environment variables, standard streams and clock that a command runs with. Printed text is escaped, so that it cannot control the terminal.
+ * The environment variables, standard streams and clock that a command runs with. Printed text is
+ * escaped, so that it cannot control the terminal.
  *
- * @param live whether standard error is a terminal, on which lines can be redrawn
+ * @param canRedraw whether standard error is a terminal, on which lines can be redrawn
  */
 public record CommandEnvironment(
-    Map<String, String> environment,
+    Map<String, String> variables,
     InputStream in,
     OutputStream out,
     OutputStream err,
-    boolean live,
+    boolean canRedraw,
     InstantSource clock) {
 
   static CommandEnvironment ofProcess() {
@@ -36,36 +37,32 @@ public record CommandEnvironment(
         InstantSource.system());
   }
 
-  /**
-   * Returns the folder that the variable names or, if that is unset, {@code ~/inHome}.
-   */
+  /** Returns the folder that the variable names or, if that is unset, {@code ~/inHome}. */
   public Path folder(String variable, String inHome) {
-    String named = environment.getOrDefault(variable, "");
-    if (!named.isEmpty()) return Path.of(named);
-    return Path.of(environment.getOrDefault("HOME", System.getProperty("user.home")), inHome);
+    String value = variables.getOrDefault(variable, "");
+    if (!value.isEmpty()) return Path.of(value);
+    return Path.of(variables.getOrDefault("HOME", System.getProperty("user.home")), inHome);
   }
 
   /** Writes data, and a line end, to standard output. */
   public void print(String text) {
     try {
-      out.write((TerminalEscaper.lines(text) + "\n").getBytes(StandardCharsets.UTF_8));
+      out.write((TerminalEscaper.escape(text) + "\n").getBytes(StandardCharsets.UTF_8));
     } catch (IOException e) {
       // The reader closed the pipe, as head does. That needs no error message.
-      boolean readerLeft = "Broken pipe".equals(e.getMessage());
+      boolean brokenPipe = "Broken pipe".equals(e.getMessage());
       throw new CommandException(
-          ExitCode.FAILED, readerLeft ? "" : "cannot write the output: " + e.getMessage());
+          ExitCode.FAILED, brokenPipe ? "" : "cannot write the output: " + e.getMessage());
     }
   }
 
   /** Writes progress, a warning or an error, and a line end, to standard error. */
-  public void tell(String text) {
-    draw(TerminalEscaper.lines(text) + "\n");
+  public void printErr(String text) {
+    writeErr(TerminalEscaper.escape(text) + "\n");
   }
 
-  /**
-   * Writes to standard error without escaping. The caller must escape any untrusted text.
-   */
-  public void draw(String frame) {
+  /** Writes to standard error without escaping. The caller must escape any untrusted text. */
+  public void writeErr(String frame) {
     try {
       err.write(frame.getBytes(StandardCharsets.UTF_8));
     } catch (IOException ignored) {

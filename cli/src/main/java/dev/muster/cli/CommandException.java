@@ -8,9 +8,7 @@ public class CommandException extends RuntimeException {
 
   private final ExitCode code;
 
-  /**
-   * If the message is empty, the command exits without printing an error.
-   */
+  /** If the message is empty, the command exits without printing an error. */
   public CommandException(ExitCode code, String message) {
     super(message, null, false, false);
     this.code = code;

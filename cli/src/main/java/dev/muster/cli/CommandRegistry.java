@@ -7,14 +7,13 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
 /**
- * Lists the subcommands by class name, so that only the one being run is loaded. A client command would start slowly if it also loaded the servers' classes.
+ * Lists the subcommands by class name, so that only the one being run is loaded. A client command
+ * would start slowly if it also loaded the servers' classes.
  */
 final class CommandRegistry {
-  private record Entry(String word, String className) {}
+  private record Entry(String name, String className) {}
 
-  /**
-   * In the order that {@code --help} lists them.
-   */
+  /** In the order that {@code --help} lists them. */
   private static final List<Entry> ALL =
       List.of(
           new Entry("demo", "dev.muster.cli.demo.DemoCommand"),
@@ -53,26 +52,26 @@ final class CommandRegistry {
 
   private CommandRegistry() {}
 
-  /**
-   * Loads the command that the arguments name, or every command for help, an alias or a typo.
-   */
-  static List<CommandLine> neededFor(String[] args, CommandEnvironment shell) {
+  /** Loads the command that the arguments name, or every command for help, an alias or a typo. */
+  static List<CommandLine> loadFor(String[] args, CommandEnvironment environment) {
     List<Entry> named =
-        ALL.stream().filter(entry -> args.length > 0 && entry.word().equals(args[0])).toList();
-    return (named.isEmpty() ? ALL : named).stream().map(entry -> create(entry, shell)).toList();
+        ALL.stream().filter(entry -> args.length > 0 && entry.name().equals(args[0])).toList();
+    return (named.isEmpty() ? ALL : named)
+        .stream().map(entry -> create(entry, environment)).toList();
   }
 
-  private static CommandLine create(Entry entry, CommandEnvironment shell) {
+  private static CommandLine create(Entry entry, CommandEnvironment environment) {
     try {
-      var command = new CommandLine(Class.forName(entry.className()), new WithShell(shell));
-      offerHelp(command.getCommandSpec());
+      var command =
+          new CommandLine(Class.forName(entry.className()), new EnvironmentFactory(environment));
+      addHelpOption(command.getCommandSpec());
       return command;
     } catch (ClassNotFoundException e) {
-      throw new IllegalStateException("this build lacks the command " + entry.word(), e);
+      throw new IllegalStateException("this build lacks the command " + entry.name(), e);
     }
   }
 
-  private static void offerHelp(CommandSpec command) {
+  private static void addHelpOption(CommandSpec command) {
     if (command.findOption("--help") == null) {
       command.addOption(
           OptionSpec.builder("-h", "--help")
@@ -81,19 +80,20 @@ final class CommandRegistry {
               .description("Show this help.")
               .build());
     }
-    command.subcommands().values().forEach(inner -> offerHelp(inner.getCommandSpec()));
+    command
+        .subcommands()
+        .values()
+        .forEach(subcommand -> addHelpOption(subcommand.getCommandSpec()));
   }
 
-  /**
-   * Passes the {@link CommandEnvironment} to each class whose constructor takes one.
-   */
-  private record WithShell(CommandEnvironment shell) implements IFactory {
+  /** Passes the {@link CommandEnvironment} to each class whose constructor takes one. */
+  private record EnvironmentFactory(CommandEnvironment environment) implements IFactory {
     @Override
     public <K> K create(Class<K> type) throws Exception {
       try {
         var constructor = type.getDeclaredConstructor(CommandEnvironment.class);
         constructor.setAccessible(true);
-        return constructor.newInstance(shell);
+        return constructor.newInstance(environment);
       } catch (NoSuchMethodException e) {
         return CommandLine.defaultFactory().create(type);
       }

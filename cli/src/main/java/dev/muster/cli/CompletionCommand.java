@@ -10,16 +10,16 @@ import picocli.CommandLine.Command;
     footerHeading = "%nExamples:%n",
     footer = {"  source <(muster completion)"})
 final class CompletionCommand implements Runnable {
-  private final CommandEnvironment shell;
+  private final CommandEnvironment environment;
 
-  CompletionCommand(CommandEnvironment shell) {
-    this.shell = shell;
+  CompletionCommand(CommandEnvironment environment) {
+    this.environment = environment;
   }
 
   @Override
   public void run() {
-    var line = new CommandLine(new Main());
-    CommandRegistry.neededFor(new String[0], shell).forEach(line::addSubcommand);
-    shell.print(AutoComplete.bash("muster", line).strip());
+    var commandLine = new CommandLine(new Main());
+    CommandRegistry.loadFor(new String[0], environment).forEach(commandLine::addSubcommand);
+    environment.print(AutoComplete.bash("muster", commandLine).strip());
   }
 }

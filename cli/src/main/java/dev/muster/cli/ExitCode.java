@@ -1,8 +1,6 @@
 package dev.muster.cli;
 
-/**
- * The exit codes of the CLI. Scripts depend on these numbers.
- */
+/** The exit codes of the CLI. Scripts depend on these numbers. */
 public enum ExitCode {
   DONE(0),
   FAILED(1),
@@ -10,13 +8,9 @@ public enum ExitCode {
   USAGE(2),
   /** The cluster cannot be reached, or refuses access. */
   UNREACHABLE(3),
-  /**
-   * The command timed out, or its outcome is unknown. The change may still take effect.
-   */
+  /** The command timed out, or its outcome is unknown. The change may still take effect. */
   UNKNOWN(4),
-  /**
-   * {@code plan --exit-code} found changes.
-   */
+  /** {@code plan --exit-code} found changes. */
   CHANGES(5);
 
   private final int number;

@@ -8,9 +8,7 @@ import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.UnmatchedArgumentException;
 
-/**
- * The entry point of {@code muster}: runs a subcommand, and maps its errors to exit codes.
- */
+/** The entry point of {@code muster}: runs a subcommand, and maps its errors to exit codes. */
 @Command(
     name = "muster",
     description =
@@ -46,42 +44,45 @@ public final class Main {
   }
 
   /** Runs one command line, and returns its exit code. */
-  public static int run(CommandEnvironment shell, String... args) {
-    var line = new CommandLine(new Main());
-    CommandRegistry.neededFor(args, shell).forEach(line::addSubcommand);
-    line.setOut(shell.helpWriter())
+  public static int run(CommandEnvironment environment, String... args) {
+    var commandLine = new CommandLine(new Main());
+    CommandRegistry.loadFor(args, environment).forEach(commandLine::addSubcommand);
+    commandLine
+        .setOut(environment.helpWriter())
         .setExpandAtFiles(false)
-        .setParameterExceptionHandler((fault, given) -> misused(shell, fault))
-        .setExecutionExceptionHandler((cause, command, parsed) -> failed(shell, cause))
-        .setExecutionStrategy(parsed -> execute(shell, parsed));
-    return line.execute(args);
+        .setParameterExceptionHandler((error, arguments) -> handleUsageError(environment, error))
+        .setExecutionExceptionHandler((cause, command, parsed) -> handleFailure(environment, cause))
+        .setExecutionStrategy(parsed -> execute(environment, parsed));
+    return commandLine.execute(args);
   }
 
-  private static int execute(CommandEnvironment shell, ParseResult parsed) {
+  private static int execute(CommandEnvironment environment, ParseResult parsed) {
     if (!parsed.originalArgs().isEmpty()) return new CommandLine.RunLast().execute(parsed);
-    shell.tell(
+    environment.printErr(
         parsed.commandSpec().commandLine().getUsageMessage(CommandLine.Help.Ansi.OFF).strip());
     return ExitCode.USAGE.number();
   }
 
-  private static int misused(CommandEnvironment shell, ParameterException fault) {
-    shell.tell("error: " + fault.getMessage());
-    if (fault instanceof UnmatchedArgumentException unknown
-        && fault.getCommandLine().getParent() == null
+  private static int handleUsageError(CommandEnvironment environment, ParameterException error) {
+    environment.printErr("error: " + error.getMessage());
+    if (error instanceof UnmatchedArgumentException unknown
+        && error.getCommandLine().getParent() == null
         && unknown.getUnmatched().get(0).matches("stack|service")) {
-      shell.tell(
+      environment.printErr(
           "Leave that word out, as in 'muster deploy', 'muster ls' or 'muster rm --service'.");
-    } else if (fault instanceof UnmatchedArgumentException unknown
+    } else if (error instanceof UnmatchedArgumentException unknown
         && !unknown.getSuggestions().isEmpty()) {
-      shell.tell("Did you mean '" + unknown.getSuggestions().get(0) + "'?");
+      environment.printErr("Did you mean '" + unknown.getSuggestions().get(0) + "'?");
     }
-    shell.tell("See '" + fault.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
+    environment.printErr(
+        "See '" + error.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
     return ExitCode.USAGE.number();
   }
 
-  private static int failed(CommandEnvironment shell, Exception cause) throws Exception {
+  private static int handleFailure(CommandEnvironment environment, Exception cause)
+      throws Exception {
     if (!(cause instanceof CommandException failure)) throw cause;
-    if (!failure.getMessage().isEmpty()) shell.tell("error: " + failure.getMessage());
+    if (!failure.getMessage().isEmpty()) environment.printErr("error: " + failure.getMessage());
     return failure.code().number();
   }
 

@@ -6,9 +6,7 @@ import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
 
-/**
- * Shortens start-up by loading the JDK's TLS classes while the command line is being parsed.
- */
+/** Shortens start-up by loading the JDK's TLS classes while the command line is being parsed. */
 final class TlsWarmUp {
   private TlsWarmUp() {}
 

@@ -1,6 +1,4 @@
-/**
- * The CLI's entry point and exit codes, and the environment that commands run in.
- */
+/** The CLI's entry point and exit codes, and the environment that commands run in. */
 @NullMarked
 package dev.muster.cli;
 

@@ -55,7 +55,7 @@ class MainTest extends ClientTest {
 
   @Test
   void aNamedCommandIsTheOnlyOneMade() {
-    assertThat(CommandRegistry.neededFor(new String[] {"ls"}, SILENT))
+    assertThat(CommandRegistry.loadFor(new String[] {"ls"}, SILENT))
         .extracting(CommandLine::getCommandName)
         .containsExactly("ls");
   }
@@ -97,7 +97,7 @@ class MainTest extends ClientTest {
   }
 
   private static List<CommandLine> allCommands() {
-    return CommandRegistry.neededFor(new String[0], SILENT).stream()
+    return CommandRegistry.loadFor(new String[0], SILENT).stream()
         .flatMap(
             command ->
                 Stream.concat(Stream.of(command), command.getSubcommands().values().stream()))

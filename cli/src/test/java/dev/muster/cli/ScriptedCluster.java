@@ -43,12 +43,13 @@ import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
 /**
- * A temporary home and a real API server on loopback, whose responses the test scripts call by call.
+ * A temporary home and a real API server on loopback, whose responses the test scripts call by
+ * call.
  */
 public final class ScriptedCluster implements AfterEachCallback {
   public static final Instant NOW = Instant.parse("2030-01-31T12:00:00Z");
 
-  private static final CertificateAuthority AUTHORITY = CertificateAuthority.found("test");
+  private static final CertificateAuthority AUTHORITY = CertificateAuthority.create("test");
   private static final TlsCredentials MANAGER =
       AUTHORITY.issue(CertificateRole.MANAGER, "one", List.of());
 
@@ -93,7 +94,7 @@ public final class ScriptedCluster implements AfterEachCallback {
                 "127.0.0.1",
                 0,
                 MANAGER,
-                ApiServer.Gate.OPEN,
+                ApiServer.RequestGate.OPEN,
                 new RevocationEnforcer(vertx, shown -> Optional.empty()),
                 api,
                 new ApiMetrics(new SimpleMeterRegistry()),

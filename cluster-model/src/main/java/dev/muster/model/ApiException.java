@@ -4,9 +4,7 @@ import dev.muster.api.v1.ApiError;
 import dev.muster.api.v1.ServiceProblem;
 import java.util.List;
 
-/**
- * Rejects an API call with an error code and a message that is shown to the user.
- */
+/** Rejects an API call with an error code and a message that is shown to the user. */
 public final class ApiException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
@@ -23,9 +21,7 @@ public final class ApiException extends RuntimeException {
     this.problems = problems;
   }
 
-  /**
-   * The request is malformed, whatever the state of the cluster.
-   */
+  /** The request is malformed, whatever the state of the cluster. */
   public static ApiException invalid(String message) {
     return new ApiException(ErrorCode.INVALID_ARGUMENT, message);
   }
@@ -34,13 +30,11 @@ public final class ApiException extends RuntimeException {
     return new ApiException(ErrorCode.NOT_FOUND, message);
   }
 
-  public static ApiException exists(String message) {
+  public static ApiException alreadyExists(String message) {
     return new ApiException(ErrorCode.ALREADY_EXISTS, message);
   }
 
-  /**
-   * The request is well formed, but the cluster's current state does not allow it.
-   */
+  /** The request is well formed, but the cluster's current state does not allow it. */
   public static ApiException refused(String message) {
     return new ApiException(ErrorCode.FAILED_PRECONDITION, message);
   }

@@ -1,8 +1,6 @@
 package dev.muster.model;
 
-/**
- * Why an API call failed, named as in gRPC. Each transport maps these to its own status codes.
- */
+/** Why an API call failed, named as in gRPC. Each transport maps these to its own status codes. */
 public enum ErrorCode {
   UNKNOWN,
   INVALID_ARGUMENT,

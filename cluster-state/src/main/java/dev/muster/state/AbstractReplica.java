@@ -25,22 +25,23 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The part of a replica that does not depend on what feeds its view: notifying watchers, and retrying a commit and waiting for the view to show it.
+ * The part of a replica that does not depend on what feeds its view: notifying watchers, and
+ * retrying a commit and waiting for the view to show it.
  */
 abstract class AbstractReplica implements StateReplica {
   private static final Logger LOG = LoggerFactory.getLogger(AbstractReplica.class);
 
   final Context context;
-  private final BatchCommitter ledger;
-  private final StateTimeouts timing;
+  private final BatchCommitter committer;
+  private final StateTimeouts timeouts;
   private final ClusterView view = new ClusterView();
   private final List<Watcher> watchers = new CopyOnWriteArrayList<>();
-  private final NavigableMap<Long, Promise<Void>> awaited = new TreeMap<>();
+  private final NavigableMap<Long, Promise<Void>> indexWaiters = new TreeMap<>();
 
-  AbstractReplica(Context context, BatchCommitter ledger, StateTimeouts timing) {
+  AbstractReplica(Context context, BatchCommitter committer, StateTimeouts timeouts) {
     this.context = context;
-    this.ledger = ledger;
-    this.timing = timing;
+    this.committer = committer;
+    this.timeouts = timeouts;
   }
 
   @Override
@@ -52,7 +53,7 @@ abstract class AbstractReplica implements StateReplica {
   public final Runnable watch(Consumer<ChangeSet> listener) {
     var watcher = new Watcher(listener);
     watchers.add(watcher);
-    return watcher::leave;
+    return watcher::unregister;
   }
 
   @Override
@@ -66,18 +67,16 @@ abstract class AbstractReplica implements StateReplica {
     return new Commit(batch.toBuilder().setRequestId(UUID.randomUUID().toString()).build()).start();
   }
 
-  /**
-   * Called after the view changes. Notifies the watchers, then completes the waiting commits.
-   */
-  final void publish(ChangeSet touched) {
-    watchers.forEach(watcher -> watcher.tell(touched));
-    while (!awaited.isEmpty() && awaited.firstKey() <= view.index())
-      awaited.pollFirstEntry().getValue().complete();
+  /** Called after the view changes. Notifies the watchers, then completes the waiting commits. */
+  final void notifyWatchers(ChangeSet changes) {
+    watchers.forEach(watcher -> watcher.deliver(changes));
+    while (!indexWaiters.isEmpty() && indexWaiters.firstKey() <= view.index())
+      indexWaiters.pollFirstEntry().getValue().complete();
   }
 
-  final Future<Void> reach(long index) {
+  final Future<Void> awaitIndex(long index) {
     if (view.index() >= index) return Future.succeededFuture();
-    return awaited.computeIfAbsent(index, unused -> Promise.promise()).future();
+    return indexWaiters.computeIfAbsent(index, unused -> Promise.promise()).future();
   }
 
   private static String describe(Key key) {
@@ -88,29 +87,27 @@ abstract class AbstractReplica implements StateReplica {
   private final class Watcher {
     private final Consumer<ChangeSet> listener;
     // An earlier watcher may unregister this watcher while a change is being published.
-    private boolean left;
+    private boolean unregistered;
 
     Watcher(Consumer<ChangeSet> listener) {
       this.listener = listener;
     }
 
-    void tell(ChangeSet touched) {
+    void deliver(ChangeSet changes) {
       try {
-        if (!left) listener.accept(touched);
+        if (!unregistered) listener.accept(changes);
       } catch (RuntimeException e) {
         LOG.error("A watcher of the cluster's state failed", e);
       }
     }
 
-    void leave() {
-      left = true;
+    void unregister() {
+      unregistered = true;
       watchers.remove(this);
     }
   }
 
-  /**
-   * Sends one batch, and resends it until the ledger answers or the commit timeout passes.
-   */
+  /** Sends one batch, and resends it until the ledger answers or the commit timeout passes. */
   private final class Commit {
     private final Batch batch;
     private final Promise<Long> result = Promise.promise();
@@ -123,7 +120,7 @@ abstract class AbstractReplica implements StateReplica {
 
     Future<Long> start() {
       Vertx vertx = context.owner();
-      long deadline = vertx.setTimer(timing.commit().toMillis(), id -> giveUp());
+      long deadline = vertx.setTimer(timeouts.commit().toMillis(), id -> timeOut());
       send();
       return result.future().andThen(done -> vertx.cancelTimer(deadline));
     }
@@ -131,13 +128,13 @@ abstract class AbstractReplica implements StateReplica {
     private void send() {
       if (result.future().isComplete()) return;
       attempts++;
-      Future.fromCompletionStage(ledger.send(batch), context)
-          .onSuccess(this::answered)
-          .onFailure(this::failed);
+      Future.fromCompletionStage(committer.send(batch), context)
+          .onSuccess(this::onOutcome)
+          .onFailure(this::onSendFailure);
     }
 
-    private void answered(BatchOutcome outcome) {
-      reach(outcome.getIndex())
+    private void onOutcome(BatchOutcome outcome) {
+      awaitIndex(outcome.getIndex())
           .onSuccess(
               reached -> {
                 if (outcome.hasConflict())
@@ -148,20 +145,20 @@ abstract class AbstractReplica implements StateReplica {
               });
     }
 
-    private void failed(Throwable failure) {
+    private void onSendFailure(Throwable failure) {
       if (attempts == 1 && failure instanceof CommitRefusedException) {
         result.tryFail(failure);
         return;
       }
       lastFailure = failure;
-      context.owner().setTimer(timing.retry().toMillis(), id -> send());
+      context.owner().setTimer(timeouts.retry().toMillis(), id -> send());
     }
 
-    private void giveUp() {
+    private void timeOut() {
       result.tryFail(
           new CommitOutcomeUnknownException(
               "the ledger did not confirm the change within "
-                  + ProtoTimes.describe(timing.commit()),
+                  + ProtoTimes.describe(timeouts.commit()),
               lastFailure));
     }
   }

@@ -1,8 +1,6 @@
 package dev.muster.state;
 
-/**
- * A batch was not applied, because a record that it relied on changed after it was read.
- */
+/** A batch was not applied, because a record that it relied on changed after it was read. */
 public final class CommitConflictException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 

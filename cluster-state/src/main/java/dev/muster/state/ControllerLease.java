@@ -17,10 +17,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Leader election for one controller role, such as the scheduler. The lease record's version is the epoch, and every commit is conditional on it, so a controller that has been replaced can change nothing. Heartbeats go through Hazelcast, and the ledger is written only when the holder changes.
+ * Leader election for one controller role, such as the scheduler. The lease record's version is the
+ * epoch, and every commit is conditional on it, so a controller that has been replaced can change
+ * nothing. Heartbeats go through Hazelcast, and the ledger is written only when the holder changes.
  */
 final class ControllerLease {
-  enum Standing {
+  enum Status {
     OUT_OF_TOUCH,
     STANDING_BY,
     ACTING
@@ -29,18 +31,18 @@ final class ControllerLease {
   private static final Logger LOG = LoggerFactory.getLogger(ControllerLease.class);
 
   private final String role;
-  private final String self = UUID.randomUUID().toString();
+  private final String holderId = UUID.randomUUID().toString();
   private final Key key;
   private final Context context;
   private final StateReplica replica;
   private final ControllerPresence presence;
-  private final StateTimeouts timing;
-  private final Runnable gained;
+  private final StateTimeouts timeouts;
+  private final Runnable onAcquired;
   // Zero unless this controller knows that it holds the lease.
   private volatile long epoch;
-  private volatile long announced = System.nanoTime();
-  private boolean announcing;
-  private boolean claiming;
+  private volatile long lastHeartbeatNanos = System.nanoTime();
+  private boolean heartbeatInFlight;
+  private boolean acquiring;
   private boolean released;
 
   ControllerLease(
@@ -48,94 +50,91 @@ final class ControllerLease {
       Context context,
       StateReplica replica,
       ControllerPresence presence,
-      StateTimeouts timing,
-      Runnable gained) {
+      StateTimeouts timeouts,
+      Runnable onAcquired) {
     this.role = role;
     this.key = RecordKind.LEASE.key(role);
     this.context = context;
     this.replica = replica;
     this.presence = presence;
-    this.timing = timing;
-    this.gained = gained;
+    this.timeouts = timeouts;
+    this.onAcquired = onAcquired;
   }
 
-  /**
-   * Safe to call from any thread.
-   */
-  Standing standing() {
-    if (System.nanoTime() - announced > timing.presence().toNanos()) return Standing.OUT_OF_TOUCH;
-    return epoch == 0 ? Standing.STANDING_BY : Standing.ACTING;
+  /** Safe to call from any thread. */
+  Status status() {
+    if (System.nanoTime() - lastHeartbeatNanos > timeouts.heartbeatExpiry().toNanos())
+      return Status.OUT_OF_TOUCH;
+    return epoch == 0 ? Status.STANDING_BY : Status.ACTING;
   }
 
-  boolean held() {
+  boolean isHeld() {
     return epoch != 0 && replica.view().version(key) == epoch;
   }
 
-  /**
-   * Adds to the batch the condition that this controller still holds the lease.
-   */
-  Batch guard(Batch batch) {
+  /** Adds to the batch the condition that this controller still holds the lease. */
+  Batch withEpochCondition(Batch batch) {
     return batch.toBuilder().addConditions(0, condition(epoch)).build();
   }
 
   /**
-   * Stops acting until the lease is acquired again. The new epoch fences off any commit still in flight, and a view that shows the new epoch also shows every commit that was applied.
+   * Stops acting until the lease is acquired again. The new epoch fences off any commit still in
+   * flight, and a view that shows the new epoch also shows every commit that was applied.
    */
-  void renounce() {
+  void stepDown() {
     epoch = 0;
   }
 
-  /**
-   * Sends a heartbeat, and acquires the lease unless a live controller holds it.
-   */
-  void beat() {
-    if (epoch != 0 && !held()) {
+  /** Sends a heartbeat, and acquires the lease unless a live controller holds it. */
+  void heartbeat() {
+    if (epoch != 0 && !isHeld()) {
       LOG.warn("Another {} has taken over; this one stands by", role);
-      renounce();
+      stepDown();
     }
-    if (announcing || released) return;
-    announcing = true;
-    onContext(presence.announce(self, timing.presence()))
-        .andThen(done -> announcing = false)
-        .onSuccess(done -> announced = System.nanoTime())
-        .onSuccess(done -> claim())
+    if (heartbeatInFlight || released) return;
+    heartbeatInFlight = true;
+    onContext(presence.heartbeat(holderId, timeouts.heartbeatExpiry()))
+        .andThen(done -> heartbeatInFlight = false)
+        .onSuccess(done -> lastHeartbeatNanos = System.nanoTime())
+        .onSuccess(done -> tryAcquire())
         .onFailure(failure -> LOG.debug("The {} could not give a sign of life", role, failure));
   }
 
-  /**
-   * Gives up the lease at shutdown, so that a standby can take over at once.
-   */
+  /** Gives up the lease at shutdown, so that a standby can take over at once. */
   Future<Void> release() {
     released = true;
-    renounce();
+    stepDown();
     return onContext(
-            presence.withdraw(self).orTimeout(timing.farewell().toMillis(), TimeUnit.MILLISECONDS))
+            presence
+                .withdraw(holderId)
+                .orTimeout(timeouts.leaseRelease().toMillis(), TimeUnit.MILLISECONDS))
         .otherwiseEmpty();
   }
 
-  private void claim() {
-    if (held() || claiming || released) return;
-    claiming = true;
-    long seen = replica.view().version(key);
-    vacant()
-        .compose(vacant -> vacant && !released ? take(seen) : Future.succeededFuture())
-        .andThen(done -> claiming = false)
+  private void tryAcquire() {
+    if (isHeld() || acquiring || released) return;
+    acquiring = true;
+    long seenVersion = replica.view().version(key);
+    isVacant()
+        .compose(
+            isVacant -> isVacant && !released ? acquire(seenVersion) : Future.succeededFuture())
+        .andThen(done -> acquiring = false)
         .onFailure(failure -> LOG.debug("The {} did not get the lease", role, failure));
   }
 
-  private Future<Boolean> vacant() {
+  private Future<Boolean> isVacant() {
     String holder =
-        replica.view().find(RecordKind.LEASE, role).map(LeaseRecord::getHolder).orElse(self);
-    if (holder.equals(self)) return Future.succeededFuture(true);
+        replica.view().find(RecordKind.LEASE, role).map(LeaseRecord::getHolder).orElse(holderId);
+    if (holder.equals(holderId)) return Future.succeededFuture(true);
     return onContext(presence.isPresent(holder)).map(present -> !present);
   }
 
-  private Future<Void> take(long seen) {
+  private Future<Void> acquire(long seenVersion) {
     Entry lease =
-        RecordKind.LEASE.wrap(LeaseRecord.newBuilder().setRole(role).setHolder(self).build());
+        RecordKind.LEASE.wrap(LeaseRecord.newBuilder().setRole(role).setHolder(holderId).build());
     Batch batch =
         Batch.newBuilder()
-            .addConditions(condition(seen))
+            .addConditions(condition(seenVersion))
             .addWrites(Write.newBuilder().setKey(key).setEntry(lease))
             .build();
     return replica
@@ -145,7 +144,7 @@ final class ControllerLease {
               if (released) return;
               LOG.info("Acting as the {}", role);
               epoch = index;
-              gained.run();
+              onAcquired.run();
             })
         .mapEmpty();
   }

@@ -8,7 +8,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs a {@link Reconciler}, such as the scheduler, while this instance holds the lease for its role, and stands by otherwise. The verticle counts as started once its view is loaded.
+ * Runs a {@link Reconciler}, such as the scheduler, while this instance holds the lease for its
+ * role, and stands by otherwise. The verticle counts as started once its view is loaded.
  *
  * @param <S> what the reconciler decides about, such as a service's name
  */
@@ -16,49 +17,45 @@ public final class ControllerRunner<S> extends VerticleBase {
   private final String role;
   private final SharedState state;
   private final Reconciler<S> reconciler;
-  private final Consumer<Batch> committed;
-  private final StateTimeouts timing;
+  private final Consumer<Batch> onCommitted;
+  private final StateTimeouts timeouts;
   private volatile @Nullable ReconcileLoop<S> loop;
 
   /**
    * Creates a controller that competes for the lease with the others of its role.
    *
-   * @param committed called with each batch that is known to have been applied
+   * @param onCommitted called with each batch that is known to have been applied
    */
   public ControllerRunner(
-      String role, SharedState state, Reconciler<S> reconciler, Consumer<Batch> committed) {
-    this(role, state, reconciler, committed, StateTimeouts.STANDARD);
+      String role, SharedState state, Reconciler<S> reconciler, Consumer<Batch> onCommitted) {
+    this(role, state, reconciler, onCommitted, StateTimeouts.STANDARD);
   }
 
   ControllerRunner(
       String role,
       SharedState state,
       Reconciler<S> reconciler,
-      Consumer<Batch> committed,
-      StateTimeouts timing) {
+      Consumer<Batch> onCommitted,
+      StateTimeouts timeouts) {
     this.role = role;
     this.state = state;
     this.reconciler = reconciler;
-    this.committed = committed;
-    this.timing = timing;
+    this.onCommitted = onCommitted;
+    this.timeouts = timeouts;
   }
 
   public String role() {
     return role;
   }
 
-  /**
-   * Whether this controller believes that it holds the lease. Safe to call from any thread.
-   */
-  public boolean acting() {
-    return loop != null && loop.lease().standing() == ControllerLease.Standing.ACTING;
+  /** Whether this controller believes that it holds the lease. Safe to call from any thread. */
+  public boolean isActive() {
+    return loop != null && loop.lease().status() == ControllerLease.Status.ACTING;
   }
 
-  /**
-   * Whether this controller's heartbeats reach Hazelcast. Safe to call from any thread.
-   */
-  public boolean inTouch() {
-    return loop != null && loop.lease().standing() != ControllerLease.Standing.OUT_OF_TOUCH;
+  /** Whether this controller's heartbeats reach Hazelcast. Safe to call from any thread. */
+  public boolean isConnected() {
+    return loop != null && loop.lease().status() != ControllerLease.Status.OUT_OF_TOUCH;
   }
 
   @Override
@@ -69,7 +66,7 @@ public final class ControllerRunner<S> extends VerticleBase {
             replica -> {
               loop =
                   new ReconcileLoop<>(
-                      role, context, replica, state.presence(), reconciler, committed, timing);
+                      role, context, replica, state.presence(), reconciler, onCommitted, timeouts);
               loop.start();
             });
   }

@@ -18,30 +18,28 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
 
-/**
- * A replica whose view is fed from the Hazelcast cache. The scheduler and the reaper use these.
- */
+/** A replica whose view is fed from the Hazelcast cache. The scheduler and the reaper use these. */
 final class HazelcastReplica extends AbstractReplica implements CacheReader.Sink {
   // How many updates may wait for the event loop before the cache reader blocks.
   private static final int BACKLOG = 256;
 
-  private final Semaphore room = new Semaphore(BACKLOG);
+  private final Semaphore backlogPermits = new Semaphore(BACKLOG);
   private final CompletableFuture<StateReplica> loaded = new CompletableFuture<>();
 
-  HazelcastReplica(Context context, BatchCommitter ledger, StateTimeouts timing) {
-    super(context, ledger, timing);
+  HazelcastReplica(Context context, BatchCommitter committer, StateTimeouts timeouts) {
+    super(context, committer, timeouts);
   }
 
   Future<StateReplica> loaded() {
     return Future.fromCompletionStage(loaded, context);
   }
 
-  void abandon() {
+  void failLoading() {
     loaded.completeExceptionally(new IllegalStateException("the shared state is closed"));
   }
 
   @Override
-  public void load(long index, CacheContents contents) throws InterruptedException {
+  public void loadSnapshot(long index, CacheContents contents) throws InterruptedException {
     List<VersionedRecord> records = contents.records();
     List<TaskStatus> tasks = contents.tasks();
     List<NodeStatus> nodes = contents.nodes();
@@ -50,14 +48,14 @@ final class HazelcastReplica extends AbstractReplica implements CacheReader.Sink
     change(
         view -> {
           view.reset(index, records);
-          view.retainObservations(taskIds, nodeIds);
+          view.retainReports(taskIds, nodeIds);
           tasks.forEach(view::observe);
           nodes.forEach(view::observe);
         });
   }
 
   @Override
-  public void advance(CopyDelta delta) throws InterruptedException {
+  public void applyDelta(CopyDelta delta) throws InterruptedException {
     change(
         view -> {
           delta
@@ -66,19 +64,19 @@ final class HazelcastReplica extends AbstractReplica implements CacheReader.Sink
           // Records are published before reports, so watchers can tell which changes are only
           // reports.
           if (delta.getChangesCount() > 0 && delta.getTasksCount() + delta.getNodesCount() > 0)
-            publish(view.takeTouched());
+            notifyWatchers(view.takeChanges());
           delta.getTasksList().forEach(view::observe);
           delta.getNodesList().forEach(view::observe);
         });
   }
 
-  private void change(Consumer<ClusterView> step) throws InterruptedException {
-    room.acquire();
+  private void change(Consumer<ClusterView> update) throws InterruptedException {
+    backlogPermits.acquire();
     context.runOnContext(
         nothing -> {
-          room.release();
-          step.accept(view());
-          publish(view().takeTouched());
+          backlogPermits.release();
+          update.accept(view());
+          notifyWatchers(view().takeChanges());
           loaded.complete(this);
         });
   }

@@ -12,27 +12,28 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
 
 /**
- * Opens a process's {@link HazelcastReplica}s. One cache reader feeds them all, so they share the records in memory.
+ * Opens a process's {@link HazelcastReplica}s. One cache reader feeds them all, so they share the
+ * records in memory.
  */
 final class HazelcastReplicaFactory implements AutoCloseable, CacheReader.Sink {
-  private final BatchCommitter ledger;
-  private final StateTimeouts timing;
+  private final BatchCommitter committer;
+  private final StateTimeouts timeouts;
   private final CacheReader reader;
   private final List<HazelcastReplica> opened = new CopyOnWriteArrayList<>();
   private List<HazelcastReplica> loaded = List.of();
   private boolean closed;
 
   HazelcastReplicaFactory(
-      Supplier<HazelcastMaps> grid, BatchCommitter ledger, StateTimeouts timing) {
-    this.ledger = ledger;
-    this.timing = timing;
-    reader = new CacheReader(grid, this, timing.check());
+      Supplier<HazelcastMaps> maps, BatchCommitter committer, StateTimeouts timeouts) {
+    this.committer = committer;
+    this.timeouts = timeouts;
+    reader = new CacheReader(maps, this, timeouts.cachePoll());
   }
 
   synchronized Future<StateReplica> open(Context context) {
-    var replica = new HazelcastReplica(context, ledger, timing);
+    var replica = new HazelcastReplica(context, committer, timeouts);
     if (closed) {
-      replica.abandon();
+      replica.failLoading();
     } else {
       opened.add(replica);
       if (opened.size() == 1) reader.start();
@@ -42,20 +43,20 @@ final class HazelcastReplicaFactory implements AutoCloseable, CacheReader.Sink {
   }
 
   @Override
-  public void load(long index, CacheContents contents) throws InterruptedException {
+  public void loadSnapshot(long index, CacheContents contents) throws InterruptedException {
     loaded = List.copyOf(opened);
-    for (HazelcastReplica replica : loaded) replica.load(index, contents);
+    for (HazelcastReplica replica : loaded) replica.loadSnapshot(index, contents);
   }
 
   @Override
-  public void advance(CopyDelta delta) throws InterruptedException {
-    for (HazelcastReplica replica : loaded) replica.advance(delta);
+  public void applyDelta(CopyDelta delta) throws InterruptedException {
+    for (HazelcastReplica replica : loaded) replica.applyDelta(delta);
   }
 
   @Override
   public synchronized void close() {
     closed = true;
     reader.close();
-    opened.forEach(HazelcastReplica::abandon);
+    opened.forEach(HazelcastReplica::failLoading);
   }
 }

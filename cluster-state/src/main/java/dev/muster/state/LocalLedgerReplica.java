@@ -33,31 +33,32 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A replica that is fed directly from the ledger member in the same process. While another manager leads, agents' reports come from that manager through the cache.
+ * A replica that is fed directly from the ledger member in the same process. While another manager
+ * leads, agents' reports come from that manager through the cache.
  */
 final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica, CacheReader.Sink {
   private static final Logger LOG = LoggerFactory.getLogger(LocalLedgerReplica.class);
-  private static final int UNCLAIMED_KEPT = 10_000;
+  private static final int MAX_EARLY_REPORTS = 10_000;
 
   private final LedgerState ledger;
-  private final LedgerMembership group;
-  private final Duration recent;
-  private final CacheWriter copier;
-  private final LedgerSubscription follower;
+  private final LedgerMembership membership;
+  private final Duration reportMaxAge;
+  private final CacheWriter cacheWriter;
+  private final LedgerSubscription subscription;
   // Reports that arrived before their record. A report for a deleted record is evicted in time.
-  private final Map<Key, Runnable> unclaimed = new LinkedHashMap<>();
-  private boolean publishing;
+  private final Map<Key, Runnable> earlyReports = new LinkedHashMap<>();
+  private boolean notifyScheduled;
 
-  private volatile Instant lastBriefed = Instant.MIN;
+  private volatile Instant reportsCurrentAt = Instant.MIN;
 
   LocalLedgerReplica(
-      Context context, LedgerServer server, CacheWriter copier, StateTimeouts timing) {
-    super(context, server, timing);
+      Context context, LedgerServer server, CacheWriter cacheWriter, StateTimeouts timeouts) {
+    super(context, server, timeouts);
     ledger = server.ledger();
-    group = server;
-    recent = timing.commit();
-    this.copier = copier;
-    follower = ledger.follow(this::wake);
+    membership = server;
+    reportMaxAge = timeouts.commit();
+    this.cacheWriter = cacheWriter;
+    subscription = ledger.subscribe(this::scheduleCatchUp);
   }
 
   Future<LedgerReplica> load() {
@@ -71,49 +72,50 @@ final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica,
   }
 
   @Override
-  public LedgerMembership group() {
-    return group;
+  public LedgerMembership membership() {
+    return membership;
   }
 
   @Override
-  public Future<Void> confirm(boolean afresh) {
-    return Future.fromCompletionStage(group.confirm(afresh), context).compose(this::reach);
+  public Future<Void> readBarrier(boolean askFollowers) {
+    return Future.fromCompletionStage(membership.readIndex(askFollowers), context)
+        .compose(this::awaitIndex);
   }
 
   @Override
-  public boolean takeOver() {
+  public boolean onBecameLeader() {
     catchUp();
-    boolean briefed = lastBriefed.isAfter(Instant.now().minus(recent));
-    if (!briefed) view().retainObservations(Set.of(), Set.of());
-    copier.forgetReports();
-    copier.share(
+    boolean reportsKept = reportsCurrentAt.isAfter(Instant.now().minus(reportMaxAge));
+    if (!reportsKept) view().retainReports(Set.of(), Set.of());
+    cacheWriter.dropReports();
+    cacheWriter.addReports(
         view().all(RecordKind.TASK).stream()
             .flatMap(task -> view().task(task.getId()).map(TaskView::report).stream())
             .toList(),
         view().nodes().stream().flatMap(node -> Stream.ofNullable(node.report())).toList());
-    return briefed;
+    return reportsKept;
   }
 
   @Override
-  public void load(long index, CacheContents contents) {
-    overhear(contents.tasks(), contents.nodes());
+  public void loadSnapshot(long index, CacheContents contents) {
+    receiveLeaderReports(contents.tasks(), contents.nodes());
   }
 
   @Override
-  public void advance(CopyDelta delta) {
-    overhear(delta.getTasksList(), delta.getNodesList());
+  public void applyDelta(CopyDelta delta) {
+    receiveLeaderReports(delta.getTasksList(), delta.getNodesList());
   }
 
   @Override
-  public void current() {
-    lastBriefed = Instant.now();
+  public void onCaughtUp() {
+    reportsCurrentAt = Instant.now();
   }
 
-  private void overhear(List<TaskStatus> tasks, List<NodeStatus> nodes) {
+  private void receiveLeaderReports(List<TaskStatus> tasks, List<NodeStatus> nodes) {
     if (tasks.isEmpty() && nodes.isEmpty()) return;
     onContext(
         () -> {
-          if (group.standing().leads()) return;
+          if (membership.status().isLeader()) return;
           report(tasks, Optional.empty());
           nodes.forEach(node -> report(List.of(), Optional.of(node)));
         });
@@ -126,23 +128,23 @@ final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica,
     for (TaskStatus task : tasks) {
       Key key = RecordKind.TASK.key(task.getTaskId());
       if (view().version(key) != 0) knownTasks.add(task);
-      else hold(key, () -> report(List.of(task), Optional.empty()));
+      else deferReport(key, () -> report(List.of(task), Optional.empty()));
     }
     node.ifPresent(
         status -> {
           Key key = RecordKind.NODE.key(status.getNodeId());
           if (view().version(key) != 0) knownNodes.add(status);
-          else hold(key, () -> report(List.of(), node));
+          else deferReport(key, () -> report(List.of(), node));
         });
     knownTasks.forEach(view()::observe);
     knownNodes.forEach(view()::observe);
-    if (group.standing().leads()) {
-      copier.share(knownTasks, knownNodes);
-      current();
+    if (membership.status().isLeader()) {
+      cacheWriter.addReports(knownTasks, knownNodes);
+      onCaughtUp();
     }
     // Notify the watchers later, so that they never run in the middle of the caller's own work.
-    if (!publishing) wake();
-    publishing = true;
+    if (!notifyScheduled) scheduleCatchUp();
+    notifyScheduled = true;
   }
 
   @Override
@@ -150,12 +152,13 @@ final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica,
     return ledger.events(after, view().index(), limit);
   }
 
-  private void hold(Key key, Runnable report) {
-    unclaimed.put(key, report);
-    if (unclaimed.size() > UNCLAIMED_KEPT) unclaimed.remove(unclaimed.keySet().iterator().next());
+  private void deferReport(Key key, Runnable report) {
+    earlyReports.put(key, report);
+    if (earlyReports.size() > MAX_EARLY_REPORTS)
+      earlyReports.remove(earlyReports.keySet().iterator().next());
   }
 
-  private void wake() {
+  private void scheduleCatchUp() {
     onContext(this::catchUp);
   }
 
@@ -168,26 +171,26 @@ final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica,
   }
 
   private void catchUp() {
-    publishing = false;
+    notifyScheduled = false;
     long before = view().index();
-    LedgerSubscription.Progress progress = follower.take();
+    LedgerSubscription.Update progress = subscription.take();
     progress
-        .whole()
+        .allRecords()
         .ifPresent(
             records -> {
               view().reset(progress.index(), records);
-              records.forEach(stored -> claim(stored.key()));
+              records.forEach(stored -> applyDeferredReport(stored.key()));
             });
     for (LedgerChange change : progress.changes()) {
       view().apply(change.getIndex(), change.getWritesList());
-      change.getWritesList().forEach(write -> claim(write.getKey()));
+      change.getWritesList().forEach(write -> applyDeferredReport(write.getKey()));
     }
-    ChangeSet touched = view().takeTouched();
-    if (view().index() != before || !touched.isEmpty()) publish(touched);
+    ChangeSet changes = view().takeChanges();
+    if (view().index() != before || !changes.isEmpty()) notifyWatchers(changes);
   }
 
-  private void claim(Key key) {
-    Runnable report = unclaimed.remove(key);
+  private void applyDeferredReport(Key key) {
+    Runnable report = earlyReports.remove(key);
     if (report != null) report.run();
   }
 }

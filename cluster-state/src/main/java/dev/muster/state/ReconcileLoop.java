@@ -22,7 +22,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A controller's main loop. Each round reconciles subjects from the work queue, commits their writes as one batch, and waits for the outcome before the next round.
+ * A controller's main loop. Each round reconciles subjects from the work queue, commits their
+ * writes as one batch, and waits for the outcome before the next round.
  */
 final class ReconcileLoop<S> {
   private static final Logger LOG = LoggerFactory.getLogger(ControllerRunner.class);
@@ -33,14 +34,14 @@ final class ReconcileLoop<S> {
   // No decisions are made while a batch is in flight, so a backlog is cleared in longer rounds.
   private static final int ROUND_SLICES = 5;
   // The longest that a steady flow of record changes can delay a subject woken by a report.
-  private static final Duration REPORT_PATIENCE = Duration.ofSeconds(2);
+  private static final Duration MAX_REPORT_DELAY = Duration.ofSeconds(2);
 
   private final String role;
   private final Context context;
   private final StateReplica replica;
   private final Reconciler<S> reconciler;
-  private final Consumer<Batch> committed;
-  private final StateTimeouts timing;
+  private final Consumer<Batch> onCommitted;
+  private final StateTimeouts timeouts;
   private final ControllerLease lease;
   private final WorkQueue<S> queue;
   // Subjects whose decision keeps failing. Each is logged once, however often it is retried.
@@ -48,7 +49,7 @@ final class ReconcileLoop<S> {
   private Runnable unwatch = () -> {};
   private boolean scheduled;
   private boolean committing;
-  private int mostAuthors = Integer.MAX_VALUE;
+  private int maxWriters = Integer.MAX_VALUE;
 
   ReconcileLoop(
       String role,
@@ -56,26 +57,24 @@ final class ReconcileLoop<S> {
       StateReplica replica,
       ControllerPresence presence,
       Reconciler<S> reconciler,
-      Consumer<Batch> committed,
-      StateTimeouts timing) {
+      Consumer<Batch> onCommitted,
+      StateTimeouts timeouts) {
     this.role = role;
     this.context = context;
     this.replica = replica;
     this.reconciler = reconciler;
-    this.committed = committed;
-    this.timing = timing;
-    lease = new ControllerLease(role, context, replica, presence, timing, this::catchUp);
-    queue = new WorkQueue<>(context.owner(), REPORT_PATIENCE, this::schedule);
+    this.onCommitted = onCommitted;
+    this.timeouts = timeouts;
+    lease = new ControllerLease(role, context, replica, presence, timeouts, this::enqueueAll);
+    queue = new WorkQueue<>(context.owner(), MAX_REPORT_DELAY, this::schedule);
   }
 
-  /**
-   * Starts the heartbeat and the periodic sweep. Their timers end with the calling verticle.
-   */
+  /** Starts the heartbeat and the periodic sweep. Their timers end with the calling verticle. */
   void start() {
-    unwatch = replica.watch(this::changed);
-    context.owner().setPeriodic(timing.heartbeat().toMillis(), id -> lease.beat());
-    context.owner().setPeriodic(timing.sweep().toMillis(), id -> sweep());
-    lease.beat();
+    unwatch = replica.watch(this::onChange);
+    context.owner().setPeriodic(timeouts.heartbeat().toMillis(), id -> lease.heartbeat());
+    context.owner().setPeriodic(timeouts.sweep().toMillis(), id -> sweep());
+    lease.heartbeat();
   }
 
   ControllerLease lease() {
@@ -87,70 +86,69 @@ final class ReconcileLoop<S> {
     return lease.release();
   }
 
-  private void changed(ChangeSet touched) {
-    if (!lease.held() || touched.isEmpty()) return;
-    Collection<S> woken = reconciler.woken(replica.view(), touched);
-    if (touched.records().isEmpty()) queue.addReported(woken);
+  private void onChange(ChangeSet changes) {
+    if (!lease.isHeld() || changes.isEmpty()) return;
+    Collection<S> woken = reconciler.affectedSubjects(replica.view(), changes);
+    if (changes.records().isEmpty()) queue.addReported(woken);
     else queue.add(woken);
   }
 
-  /**
-   * Queues every subject on acquiring the lease, since changes are ignored while standing by.
-   */
-  private void catchUp() {
+  /** Queues every subject on acquiring the lease, since changes are ignored while standing by. */
+  private void enqueueAll() {
     queue.add(reconciler.subjects(replica.view()));
     schedule();
   }
 
   private void sweep() {
-    if (!lease.held()) return;
+    if (!lease.isHeld()) return;
     queue.sweep(reconciler.subjects(replica.view()));
   }
 
   private void schedule() {
     if (scheduled) return;
     scheduled = true;
-    context.runOnContext(nothing -> work());
+    context.runOnContext(nothing -> runRound());
   }
 
-  private void work() {
+  private void runRound() {
     scheduled = false;
-    if (committing || !lease.held()) return;
+    if (committing || !lease.isHeld()) return;
     var round = new ProposalBatcher(replica.view());
     List<S> decided = new ArrayList<>();
-    List<S> authors = new ArrayList<>();
+    List<S> writers = new ArrayList<>();
     int bytes = 0;
     long start = System.nanoTime();
-    while ((authors.isEmpty() ? queue.hasNext() : queue.hasWoken())
-        && authors.size() < mostAuthors
+    while ((writers.isEmpty() ? queue.hasNext() : queue.hasWoken())
+        && writers.size() < maxWriters
         && bytes < ROUND_BYTES
-        && System.nanoTime() - start < roundNanos(authors)) {
+        && System.nanoTime() - start < roundNanos(writers)) {
       S subject = queue.take();
       Optional<Batch> batch = decide(subject, round.propose(Instant.now()));
       if (batch.isPresent()) {
         round.add(batch.get());
         bytes += batch.get().getSerializedSize();
-        authors.add(subject);
+        writers.add(subject);
       }
-      if (!authors.isEmpty()) decided.add(subject);
+      if (!writers.isEmpty()) decided.add(subject);
     }
     Batch batch = round.end();
-    if (!authors.isEmpty()) {
-      commit(batch, authors, decided);
+    if (!writers.isEmpty()) {
+      commit(batch, writers, decided);
     } else if (queue.hasNext()) {
       queue.pause();
     }
   }
 
-  private long roundNanos(List<S> authors) {
-    return timing.slice().toNanos() * (!authors.isEmpty() && queue.hasUrgent() ? ROUND_SLICES : 1);
+  private long roundNanos(List<S> writers) {
+    return timeouts.timeSlice().toNanos()
+        * (!writers.isEmpty() && queue.hasUrgent() ? ROUND_SLICES : 1);
   }
 
   private Optional<Batch> decide(S subject, Proposal proposal) {
     try {
       reconciler.decide(subject, proposal);
     } catch (RuntimeException | AssertionError | StackOverflowError e) {
-      failed(subject, e);
+      onDecisionFailure(subject, e);
       return Optional.empty();
     }
     if (!proposal.isEmpty()) return Optional.of(proposal.toBatch());
@@ -164,13 +162,13 @@ final class ReconcileLoop<S> {
   /**
    * Commits one round's batch.
    *
-   * @param authors the subjects that added writes to the batch
+   * @param writers the subjects that added writes to the batch
    * @param decided the authors, and every other subject whose decision could see those writes
    */
-  private void commit(Batch batch, List<S> authors, List<S> decided) {
+  private void commit(Batch batch, List<S> writers, List<S> decided) {
     committing = true;
     replica
-        .commit(lease.guard(batch))
+        .commit(lease.withEpochCondition(batch))
         .andThen(
             done -> {
               committing = false;
@@ -178,15 +176,15 @@ final class ReconcileLoop<S> {
             })
         .onSuccess(
             index -> {
-              mostAuthors = Math.max(mostAuthors, 2 * authors.size());
-              authors.forEach(failing::remove);
-              queue.add(authors);
-              committed.accept(batch);
+              maxWriters = Math.max(maxWriters, 2 * writers.size());
+              writers.forEach(failing::remove);
+              queue.add(writers);
+              onCommitted.accept(batch);
             })
         .onFailure(
             cause -> {
               // Halve the next round, so that one failing subject soon stops holding up the others.
-              mostAuthors = Math.max(1, authors.size() / 2);
+              maxWriters = Math.max(1, writers.size() / 2);
               retry(cause, decided);
             });
   }
@@ -194,17 +192,17 @@ final class ReconcileLoop<S> {
   private void retry(Throwable cause, List<S> decided) {
     if (cause instanceof CommitOutcomeUnknownException || cause instanceof CommitRefusedException) {
       LOG.warn("The {} pauses until the ledger answers: {}", role, cause.getMessage());
-      lease.renounce();
+      lease.stepDown();
     } else if (!(cause instanceof CommitConflictException) && decided.size() == 1) {
-      failed(decided.get(0), cause);
+      onDecisionFailure(decided.get(0), cause);
       return;
     }
     queue.add(decided);
   }
 
-  private void failed(S subject, Throwable cause) {
+  private void onDecisionFailure(S subject, Throwable cause) {
     if (failing.add(subject))
       LOG.error("The {} failed on {}, and will keep trying", role, subject, cause);
-    queue.addLater(subject, timing.failedDecision());
+    queue.addLater(subject, timeouts.decisionRetry());
   }
 }

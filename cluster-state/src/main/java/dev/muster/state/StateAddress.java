@@ -1,6 +1,4 @@
 package dev.muster.state;
 
-/**
- * The address and ports of a manager's ledger member and of its TLS tunnel to Hazelcast.
- */
+/** The address and ports of a manager's ledger member and of its TLS tunnel to Hazelcast. */
 public record StateAddress(String host, int ledgerPort, int tunnelPort) {}

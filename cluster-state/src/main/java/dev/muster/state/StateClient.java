@@ -20,69 +20,77 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Connects to the ledger and the cache in another process, for a controller that runs on its own. While that process is unreachable, views stop updating and commits fail. Both resume automatically.
+ * Connects to the ledger and the cache in another process, for a controller that runs on its own.
+ * While that process is unreachable, views stop updating and commits fail. Both resume
+ * automatically.
  */
 public final class StateClient implements SharedState {
   private static final Logger LOG = LoggerFactory.getLogger(StateClient.class);
-  private static final StateTimeouts TIMING = StateTimeouts.STANDARD;
+  private static final StateTimeouts TIMEOUTS = StateTimeouts.STANDARD;
 
   private final Vertx vertx;
   private final TlsTunnel tunnel;
   private final LedgerClient ledger;
-  private final HazelcastClientConnection grid;
+  private final HazelcastClientConnection hazelcast;
   private final HazelcastReplicaFactory replicas;
   private final ControllerPresence presence;
-  private final LoopbackFirewall fence;
+  private final LoopbackFirewall firewall;
 
   private StateClient(
       Vertx vertx,
-      TlsCredentials manager,
+      TlsCredentials credentials,
       StateAddress member,
       TlsTunnel tunnel,
-      LoopbackFirewall fence) {
+      LoopbackFirewall firewall) {
     this.vertx = vertx;
-    this.fence = fence;
+    this.firewall = firewall;
     this.tunnel = tunnel;
-    ledger = new LedgerClient(manager, member.host(), member.ledgerPort(), TIMING.attempt());
-    grid = new HazelcastClientConnection(manager.identity().cluster(), tunnel, TIMING.attempt());
-    replicas = new HazelcastReplicaFactory(grid, ledger, TIMING);
-    presence = new ControllerPresence(grid, manager.identity().name());
+    ledger = new LedgerClient(credentials, member.host(), member.ledgerPort(), TIMEOUTS.attempt());
+    hazelcast =
+        new HazelcastClientConnection(credentials.identity().cluster(), tunnel, TIMEOUTS.attempt());
+    replicas = new HazelcastReplicaFactory(hazelcast, ledger, TIMEOUTS);
+    presence = new ControllerPresence(hazelcast, credentials.identity().name());
   }
 
   /**
-   * Completes once the member answers, however long that takes. Fails only if waiting cannot help: the credentials are not a manager's, or the member belongs to another cluster.
+   * Completes once the member answers, however long that takes. Fails only if waiting cannot help:
+   * the credentials are not a manager's, or the member belongs to another cluster.
    */
   public static Future<StateClient> connect(
-      Vertx vertx, TlsCredentials manager, StateAddress member) {
-    if (manager.identity().role() != CertificateRole.MANAGER) {
+      Vertx vertx, TlsCredentials credentials, StateAddress member) {
+    if (credentials.identity().role() != CertificateRole.MANAGER) {
       return Future.failedFuture(
           new IllegalArgumentException(
-              "the cluster's state is open to managers only, and the certificate is " + manager));
+              "the cluster's state is open to managers only, and the certificate is "
+                  + credentials));
     }
     return vertx
         .executeBlocking(
-            () -> LoopbackFirewall.raise(new LoopbackAddresses(manager.identity().cluster())),
+            () -> LoopbackFirewall.install(new LoopbackAddresses(credentials.identity().cluster())),
             false)
         .compose(
-            fence ->
-                connect(vertx, manager, member, fence)
+            firewall ->
+                connect(vertx, credentials, member, firewall)
                     .onFailure(
-                        failure -> vertx.executeBlocking(Executors.callable(fence::close), false)));
+                        failure ->
+                            vertx.executeBlocking(Executors.callable(firewall::close), false)));
   }
 
   private static Future<StateClient> connect(
-      Vertx vertx, TlsCredentials manager, StateAddress member, LoopbackFirewall fence) {
-    return TlsTunnel.entrance(vertx, manager, member.host(), member.tunnelPort())
+      Vertx vertx, TlsCredentials credentials, StateAddress member, LoopbackFirewall firewall) {
+    return TlsTunnel.openClientEnd(vertx, credentials, member.host(), member.tunnelPort())
         .compose(
             tunnel -> {
               Promise<Void> reached = Promise.promise();
-              reach(vertx, tunnel, member.host() + ":" + member.tunnelPort(), true, reached);
+              probeUntilReachable(
+                  vertx, tunnel, member.host() + ":" + member.tunnelPort(), true, reached);
               return reached
                   .future()
                   .compose(
                       up ->
                           vertx.executeBlocking(
-                              () -> new StateClient(vertx, manager, member, tunnel, fence), false))
+                              () -> new StateClient(vertx, credentials, member, tunnel, firewall),
+                              false))
                   .onFailure(failure -> tunnel.close());
             });
   }
@@ -103,20 +111,20 @@ public final class StateClient implements SharedState {
     presence.close();
     ledger.close();
     return vertx
-        .executeBlocking(Executors.callable(grid::close), false)
+        .executeBlocking(Executors.callable(hazelcast::close), false)
         .eventually(tunnel::close)
-        .eventually(() -> vertx.executeBlocking(Executors.callable(fence::close), false))
+        .eventually(() -> vertx.executeBlocking(Executors.callable(firewall::close), false))
         .mapEmpty();
   }
 
-  private static void reach(
+  private static void probeUntilReachable(
       Vertx vertx, TlsTunnel tunnel, String address, boolean first, Promise<Void> reached) {
     tunnel
         .probe()
         .onSuccess(reached::complete)
         .onFailure(
             failure -> {
-              if (untrusted(failure)) {
+              if (isCertificateError(failure)) {
                 reached.fail(
                     new IOException(
                         address + " is not a manager of this certificate's cluster", failure));
@@ -125,12 +133,13 @@ public final class StateClient implements SharedState {
               if (first)
                 LOG.info("Waiting for the manager at {}: {}", address, failure.getMessage());
               vertx.setTimer(
-                  TIMING.retry().toMillis(), id -> reach(vertx, tunnel, address, false, reached));
+                  TIMEOUTS.retry().toMillis(),
+                  id -> probeUntilReachable(vertx, tunnel, address, false, reached));
             });
   }
 
-  private static boolean untrusted(@Nullable Throwable failure) {
+  private static boolean isCertificateError(@Nullable Throwable failure) {
     return failure != null
-        && (failure instanceof CertificateException || untrusted(failure.getCause()));
+        && (failure instanceof CertificateException || isCertificateError(failure.getCause()));
   }
 }

@@ -23,75 +23,76 @@ import java.util.concurrent.Executors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Hosts the cluster's state in a manager's process: a ledger member, a Hazelcast member, and the writer that fills the cache from the ledger.
+ * Hosts the cluster's state in a manager's process: a ledger member, a Hazelcast member, and the
+ * writer that fills the cache from the ledger.
  */
 public final class StateMember implements SharedState {
-  private static final StateTimeouts TIMING = StateTimeouts.STANDARD;
+  private static final StateTimeouts TIMEOUTS = StateTimeouts.STANDARD;
 
   private final Vertx vertx;
   private final LedgerServer server;
-  private final LoopbackFirewall fence;
-  private final HazelcastMemberSupervisor grid;
-  private final CacheWriter copier;
+  private final LoopbackFirewall firewall;
+  private final HazelcastMemberSupervisor hazelcast;
+  private final CacheWriter cacheWriter;
   private final HazelcastReplicaFactory replicas;
   private final ControllerPresence presence;
   private final List<CacheReader> readers = new CopyOnWriteArrayList<>();
   private final String host;
   private volatile @Nullable TlsTunnel tunnel;
 
-  private StateMember(Vertx vertx, Path folder, TlsCredentials manager, StateAddress listen) {
+  private StateMember(Vertx vertx, Path folder, TlsCredentials credentials, StateAddress listen) {
     this.vertx = vertx;
     host = listen.host();
-    server = LedgerServer.start(folder, manager, host, listen.ledgerPort());
-    fence = LoopbackFirewall.raise(new LoopbackAddresses(manager.identity().cluster()));
-    grid =
+    server = LedgerServer.start(folder, credentials, host, listen.ledgerPort());
+    firewall = LoopbackFirewall.install(new LoopbackAddresses(credentials.identity().cluster()));
+    hazelcast =
         new HazelcastMemberSupervisor(
-            vertx, manager, server, server.ledger()::managers, TIMING.check());
-    copier = new CacheWriter(server.ledger(), grid::hosted, TIMING.check(), TIMING.feedRetention());
-    replicas = new HazelcastReplicaFactory(grid, server, TIMING);
-    presence = new ControllerPresence(grid, manager.identity().name());
+            vertx, credentials, server, server.ledger()::managers, TIMEOUTS.cachePoll());
+    cacheWriter =
+        new CacheWriter(
+            server.ledger(), hazelcast::dataMember, TIMEOUTS.cachePoll(), TIMEOUTS.feedRetention());
+    replicas = new HazelcastReplicaFactory(hazelcast, server, TIMEOUTS);
+    presence = new ControllerPresence(hazelcast, credentials.identity().name());
   }
 
   /**
-   * Opens the ledger in the folder, or creates it there. A cluster's only manager has applied its whole log when this completes; any other manager may still be waiting for a quorum. On failure nothing is left running, and the message is meant for the operator.
+   * Opens the ledger in the folder, or creates it there. A cluster's only manager has applied its
+   * whole log when this completes; any other manager may still be waiting for a quorum. On failure
+   * nothing is left running, and the message is meant for the operator.
    *
    * @param listen a port of 0 is chosen by the system
    */
   public static Future<StateMember> start(
       Vertx vertx,
       Path folder,
-      TlsCredentials manager,
+      TlsCredentials credentials,
       StateAddress listen,
       MeterRegistry metrics) {
     return vertx
-        .executeBlocking(() -> new StateMember(vertx, folder, manager, listen), false)
+        .executeBlocking(() -> new StateMember(vertx, folder, credentials, listen), false)
         .compose(
             member ->
                 member
-                    .open(manager, listen.tunnelPort(), metrics)
+                    .open(credentials, listen.tunnelPort(), metrics)
                     .map(member)
                     .recover(
                         failure ->
                             member.close().transform(closed -> Future.failedFuture(failure))));
   }
 
-  public LedgerMembership group() {
+  public LedgerMembership membership() {
     return server;
   }
 
-  /**
-   * The address with the ports that were actually bound.
-   */
+  /** The address with the ports that were actually bound. */
   public StateAddress address() {
     return new StateAddress(host, server.port(), requireNonNull(tunnel).port());
   }
 
-  /**
-   * Opens the gateway's replica. Its reports reach the other replicas through the cache.
-   */
+  /** Opens the gateway's replica. Its reports reach the other replicas through the cache. */
   public Future<LedgerReplica> ledgerReplica(Context context) {
-    var replica = new LocalLedgerReplica(context, server, copier, TIMING);
-    var reader = new CacheReader(grid::joined, replica, TIMING.check());
+    var replica = new LocalLedgerReplica(context, server, cacheWriter, TIMEOUTS);
+    var reader = new CacheReader(hazelcast::liteMember, replica, TIMEOUTS.cachePoll());
     readers.add(reader);
     reader.start();
     return replica.load();
@@ -112,24 +113,25 @@ public final class StateMember implements SharedState {
     replicas.close();
     presence.close();
     readers.forEach(CacheReader::close);
-    TlsTunnel exit = tunnel;
-    Future<?> copy =
-        blocking(vertx, copier::close)
-            .eventually(() -> blocking(vertx, grid::close))
-            .eventually(() -> exit == null ? Future.succeededFuture() : exit.close())
-            .eventually(() -> blocking(vertx, fence::close));
-    return Future.join(blocking(vertx, server::close), copy).mapEmpty();
+    TlsTunnel tunnelServer = tunnel;
+    Future<?> cacheClosed =
+        blocking(vertx, cacheWriter::close)
+            .eventually(() -> blocking(vertx, hazelcast::close))
+            .eventually(
+                () -> tunnelServer == null ? Future.succeededFuture() : tunnelServer.close())
+            .eventually(() -> blocking(vertx, firewall::close));
+    return Future.join(blocking(vertx, server::close), cacheClosed).mapEmpty();
   }
 
-  private Future<?> open(TlsCredentials manager, int tunnelPort, MeterRegistry metrics) {
-    return TlsTunnel.exit(vertx, manager, host, tunnelPort, grid::port)
+  private Future<?> open(TlsCredentials credentials, int tunnelPort, MeterRegistry metrics) {
+    return TlsTunnel.openServerEnd(vertx, credentials, host, tunnelPort, hazelcast::port)
         .compose(
-            exit -> {
-              tunnel = exit;
-              LedgerMetrics.register(metrics, server, copier);
-              return Future.fromCompletionStage(grid.start(), vertx.getOrCreateContext());
+            tunnelServer -> {
+              tunnel = tunnelServer;
+              LedgerMetrics.register(metrics, server, cacheWriter);
+              return Future.fromCompletionStage(hazelcast.start(), vertx.getOrCreateContext());
             })
-        .onSuccess(settled -> copier.start());
+        .onSuccess(started -> cacheWriter.start());
   }
 
   private static Future<?> blocking(Vertx vertx, Runnable work) {

@@ -8,20 +8,22 @@ import io.vertx.core.Future;
 import java.util.function.Consumer;
 
 /**
- * A view of the cluster that is kept current, with the means to commit changes. A replica belongs to one Vert.x context: call it there, and its futures and listeners run there.
+ * A view of the cluster that is kept current, with the means to commit changes. A replica belongs
+ * to one Vert.x context: call it there, and its futures and listeners run there.
  */
 public interface StateReplica {
   ClusterView view();
 
-  /**
-   * Calls the listener after each change to the view. Run the returned action to stop watching.
-   */
+  /** Calls the listener after each change to the view. Run the returned action to stop watching. */
   Runnable watch(Consumer<ChangeSet> listener);
 
   /**
    * Commits the batch under a new request id, and returns its index once the view shows it.
    *
-   * <p>Fails with {@link CommitConflictException} if a condition does not hold, once the view shows the conflicting change; with {@link CommitRefusedException} if the ledger member is not the leader or its disk is full; and with {@link CommitOutcomeUnknownException} if the ledger does not answer in time.
+   * <p>Fails with {@link CommitConflictException} if a condition does not hold, once the view shows
+   * the conflicting change; with {@link CommitRefusedException} if the ledger member is not the
+   * leader or its disk is full; and with {@link CommitOutcomeUnknownException} if the ledger does
+   * not answer in time.
    */
   Future<Long> commit(Batch batch);
 }

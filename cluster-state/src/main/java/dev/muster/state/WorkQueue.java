@@ -11,26 +11,28 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
 /**
- * The subjects that a controller has to reconcile, now or after a delay. There are three priorities: subjects whose records changed, then subjects with new reports, then subjects from the periodic sweep. A subject that waits too long is promoted to the first.
+ * The subjects that a controller has to reconcile, now or after a delay. There are three
+ * priorities: subjects whose records changed, then subjects with new reports, then subjects from
+ * the periodic sweep. A subject that waits too long is promoted to the first.
  */
 final class WorkQueue<S> {
   // In a flood of reports, a pause lets each decision cover more reports.
-  private static final Duration PAUSE_FOR_EACH_REPORTED = Duration.ofNanos(100_000);
+  private static final Duration PAUSE_PER_REPORT = Duration.ofNanos(100_000);
 
   private final Vertx vertx;
-  private final Duration reportPatience;
+  private final Duration maxReportDelay;
   private final Runnable wake;
   private final Set<S> urgent = new LinkedHashSet<>();
   private final Set<S> reported = new LinkedHashSet<>();
-  private final Set<S> unswept = new LinkedHashSet<>();
-  private final List<Set<S>> ranks = List.of(urgent, reported, unswept);
+  private final Set<S> sweepPending = new LinkedHashSet<>();
+  private final List<Set<S>> priorities = List.of(urgent, reported, sweepPending);
   private final Map<S, Long> timers = new HashMap<>();
-  private boolean ageing;
+  private boolean promotionScheduled;
   private boolean yielding;
-  private boolean resting;
+  private boolean backingOff;
 
-  WorkQueue(Vertx vertx, Duration reportPatience, Runnable wake) {
-    this.reportPatience = reportPatience;
+  WorkQueue(Vertx vertx, Duration maxReportDelay, Runnable wake) {
+    this.maxReportDelay = maxReportDelay;
     this.vertx = vertx;
     this.wake = wake;
   }
@@ -42,28 +44,24 @@ final class WorkQueue<S> {
   void addReported(Collection<S> subjects) {
     if (!reported.addAll(subjects)) return;
     wake.run();
-    if (ageing) return;
-    ageing = true;
+    if (promotionScheduled) return;
+    promotionScheduled = true;
     vertx.setTimer(
-        reportPatience.toMillis(),
+        maxReportDelay.toMillis(),
         id -> {
-          ageing = false;
+          promotionScheduled = false;
           add(reported);
         });
   }
 
-  /**
-   * Queues the subjects at the lowest priority, and promotes any left over from the last sweep.
-   */
+  /** Queues the subjects at the lowest priority, and promotes any left over from the last sweep. */
   void sweep(Collection<S> subjects) {
-    urgent.addAll(unswept);
-    unswept.addAll(subjects);
+    urgent.addAll(sweepPending);
+    sweepPending.addAll(subjects);
     wake.run();
   }
 
-  /**
-   * Adds the subject after the delay, unless the subject is taken from the queue before then.
-   */
+  /** Adds the subject after the delay, unless the subject is taken from the queue before then. */
   void addLater(S subject, Duration delay) {
     cancelTimer(subject);
     // Rounded up, or the subject would be decided just before its time.
@@ -90,27 +88,25 @@ final class WorkQueue<S> {
           yielding = false;
           wake.run();
         });
-    long millis = PAUSE_FOR_EACH_REPORTED.multipliedBy(reported.size()).toMillis();
-    if (resting || millis == 0) return;
-    resting = true;
+    long millis = PAUSE_PER_REPORT.multipliedBy(reported.size()).toMillis();
+    if (backingOff || millis == 0) return;
+    backingOff = true;
     vertx.setTimer(
         millis,
         id -> {
-          resting = false;
+          backingOff = false;
           wake.run();
         });
   }
 
   /** Whether a subject may be taken now. */
   boolean hasNext() {
-    return hasWoken() || (!yielding && !resting && !unswept.isEmpty());
+    return hasWoken() || (!yielding && !backingOff && !sweepPending.isEmpty());
   }
 
-  /**
-   * Like {@link #hasNext}, but ignores subjects that only the sweep has queued.
-   */
+  /** Like {@link #hasNext}, but ignores subjects that only the sweep has queued. */
   boolean hasWoken() {
-    return !yielding && (!urgent.isEmpty() || (!resting && !reported.isEmpty()));
+    return !yielding && (!urgent.isEmpty() || (!backingOff && !reported.isEmpty()));
   }
 
   boolean hasUrgent() {
@@ -119,8 +115,13 @@ final class WorkQueue<S> {
 
   S take() {
     S subject =
-        ranks.stream().filter(rank -> !rank.isEmpty()).findFirst().orElseThrow().iterator().next();
-    ranks.forEach(rank -> rank.remove(subject));
+        priorities.stream()
+            .filter(priority -> !priority.isEmpty())
+            .findFirst()
+            .orElseThrow()
+            .iterator()
+            .next();
+    priorities.forEach(priority -> priority.remove(subject));
     cancelTimer(subject);
     return subject;
   }

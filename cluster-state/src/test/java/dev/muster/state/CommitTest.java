@@ -1,7 +1,7 @@
 package dev.muster.state;
 
-import static dev.muster.model.Samples.batch;
-import static dev.muster.model.Samples.putNode;
+import static dev.muster.model.SampleRecords.batch;
+import static dev.muster.model.SampleRecords.putNode;
 import static dev.muster.state.Waits.on;
 import static dev.muster.state.Waits.result;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -60,14 +60,14 @@ class CommitTest {
             /* commit= */ limit,
             usual.attempt(),
             /* retry= */ Duration.ofMillis(1),
-            usual.check(),
+            usual.cachePoll(),
             usual.feedRetention(),
             usual.heartbeat(),
-            usual.presence(),
+            usual.heartbeatExpiry(),
             usual.sweep(),
-            usual.failedDecision(),
-            usual.slice(),
-            usual.farewell());
+            usual.decisionRetry(),
+            usual.timeSlice(),
+            usual.leaseRelease());
     return on(
         context,
         () -> new HazelcastReplica(context, ledger, timing).commit(batch(putNode("a", "name"))));

@@ -1,11 +1,11 @@
 package dev.muster.state;
 
-import static dev.muster.model.Samples.LOOPBACK;
-import static dev.muster.model.Samples.MANAGER;
-import static dev.muster.model.Samples.batch;
-import static dev.muster.model.Samples.node;
-import static dev.muster.model.Samples.put;
-import static dev.muster.model.Samples.putNode;
+import static dev.muster.model.SampleRecords.LOOPBACK;
+import static dev.muster.model.SampleRecords.MANAGER;
+import static dev.muster.model.SampleRecords.batch;
+import static dev.muster.model.SampleRecords.node;
+import static dev.muster.model.SampleRecords.put;
+import static dev.muster.model.SampleRecords.putNode;
 import static dev.muster.state.Waits.eventually;
 import static dev.muster.state.Waits.on;
 import static dev.muster.state.Waits.result;
@@ -142,7 +142,7 @@ class ControllerRunnerTest {
         NEVER,
         proposal -> {
           due.compareAndSet(null, proposal.now().plus(SOON));
-          if (proposal.reached(due.get())) signAs("on time").accept(proposal);
+          if (proposal.hasReached(due.get())) signAs("on time").accept(proposal);
         });
 
     awaitName("on time");
@@ -193,7 +193,7 @@ class ControllerRunnerTest {
 
   @Test
   void aControllerThatWasReplacedWhileDecidingChangesNothing() {
-    result(member.presence().announce("successor", NEVER));
+    result(member.presence().heartbeat("successor", NEVER));
     Write replacement =
         put(
             RecordKind.LEASE,
@@ -264,14 +264,14 @@ class ControllerRunnerTest {
         usual.commit(),
         usual.attempt(),
         usual.retry(),
-        usual.check(),
+        usual.cachePoll(),
         usual.feedRetention(),
         /* heartbeat= */ SOON,
         presence,
         sweep,
-        /* failedDecision= */ SOON,
-        /* slice= */ NEVER,
-        /* farewell= */ NEVER);
+        /* decisionRetry= */ SOON,
+        /* timeSlice= */ NEVER,
+        /* leaseRelease= */ NEVER);
   }
 
   private record Renamer(boolean alert, Consumer<Proposal> decision) implements Reconciler<String> {
@@ -281,7 +281,7 @@ class ControllerRunnerTest {
     }
 
     @Override
-    public Collection<String> woken(ClusterView view, ChangeSet touched) {
+    public Collection<String> affectedSubjects(ClusterView view, ChangeSet touched) {
       return alert && !touched.nodes().isEmpty() ? subjects(view) : List.of();
     }
 
@@ -298,7 +298,7 @@ class ControllerRunnerTest {
     }
 
     @Override
-    public Collection<String> woken(ClusterView view, ChangeSet touched) {
+    public Collection<String> affectedSubjects(ClusterView view, ChangeSet touched) {
       return List.of();
     }
 

@@ -10,9 +10,7 @@ import java.util.function.Supplier;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ThrowingRunnable;
 
-/**
- * Waits for futures and assertions, with a timeout so long that only a real failure reaches it.
- */
+/** Waits for futures and assertions, with a timeout so long that only a real failure reaches it. */
 public final class Waits {
   private static final Duration PATIENCE = Duration.ofSeconds(30);
 

@@ -13,16 +13,12 @@ import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 
-/**
- * Waits for a change to take effect, for the Docker calls that respond only when it has.
- */
+/** Waits for a change to take effect, for the Docker calls that respond only when it has. */
 final class ChangeAwaiter {
   private ChangeAwaiter() {}
 
-  /**
-   * Succeeds when the change is done on the engines, and fails with the cause if it cannot be.
-   */
-  static Future<Void> settle(Api api, CertificateIdentity caller, ChangeResponse change) {
+  /** Succeeds when the change is done on the engines, and fails with the cause if it cannot be. */
+  static Future<Void> await(Api api, CertificateIdentity caller, ChangeResponse change) {
     Promise<Void> outcome = Promise.promise();
     var progress =
         new ResponseStream<Progress>() {

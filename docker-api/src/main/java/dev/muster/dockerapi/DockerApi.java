@@ -18,125 +18,121 @@ import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * Dispatches each Docker API request to its route, or else forwards it to the host's engine.
- */
-public final class DockerApi implements ApiServer.Annex {
+/** Dispatches each Docker API request to its route, or else forwards it to the host's engine. */
+public final class DockerApi implements ApiServer.ExtensionHandler {
   static final String NO_ENGINE =
       "this port serves the cluster, and no engine. For containers, images and volumes, use"
           + " $MUSTER_HOME/docker.sock on a manager, or the node's own engine";
 
-  private static final Pattern OF_DOCKER =
+  private static final Pattern DOCKER_PATHS =
       Pattern.compile(
           "/(v\\d+\\.\\d+|_ping|version|info|events|swarm|services|tasks|nodes|networks|secrets|configs"
               + "|distribution|containers|images|volumes|exec|build|plugins|system|auth)(/.*)?");
   // Never forwarded: an engine that is in a swarm of its own would answer these paths.
-  private static final Pattern OF_CLUSTER =
+  private static final Pattern CLUSTER_PATHS =
       Pattern.compile("/+(swarm|services|tasks|nodes|secrets|configs)(/.*)?");
-  private static final Pattern INSPECTS =
+  private static final Pattern INSPECT_PATHS =
       Pattern.compile("/(containers|images|plugins)/.+/json|/volumes/.+");
 
   private final DockerRouteTable routes;
-  private final ApiMetrics meters;
+  private final ApiMetrics metrics;
 
-  DockerApi(GatewayServices backend) {
-    this.routes = new DockerRouteTable(backend);
-    this.meters = backend.metrics();
+  DockerApi(GatewayServices gateway) {
+    this.routes = new DockerRouteTable(gateway);
+    this.metrics = gateway.metrics();
   }
 
   @Override
-  public boolean takes(HttpServerRequest request) {
-    return OF_DOCKER.matcher(String.valueOf(request.path())).matches();
+  public boolean accepts(HttpServerRequest request) {
+    return DOCKER_PATHS.matcher(String.valueOf(request.path())).matches();
   }
 
-  /**
-   * Handles a request on the TLS port, where callers have roles and cannot reach an engine.
-   */
+  /** Handles a request on the TLS port, where callers have roles and cannot reach an engine. */
   @Override
   public void handle(HttpServerRequest request) {
     serve(
         request,
-        changes -> CallerAuthorizer.authoriseHttp(request, changes),
+        isChange -> CallerAuthorizer.authoriseHttp(request, isChange),
         Optional.empty(),
         LeaderForwarding.NONE);
   }
 
-  /**
-   * Handles a request on a Unix socket, where anyone who can connect acts as the given caller.
-   */
+  /** Handles a request on a Unix socket, where anyone who can connect acts as the given caller. */
   void handle(
       HttpServerRequest request,
       CertificateIdentity caller,
       EngineProxy engine,
-      LeaderForwarding passage) {
-    serve(request, changes -> caller, Optional.of(engine), passage);
+      LeaderForwarding forwarding) {
+    serve(request, isChange -> caller, Optional.of(engine), forwarding);
   }
 
   private void serve(
       HttpServerRequest request,
-      Function<Boolean, CertificateIdentity> callers,
+      Function<Boolean, CertificateIdentity> authoriser,
       Optional<EngineProxy> engine,
-      LeaderForwarding passage) {
+      LeaderForwarding forwarding) {
     var call = new DockerRequest(request);
     Optional<DockerRouteTable.Route> route = routes.find(call);
-    Future<Void> answered;
+    Future<Void> responded;
     try {
       CertificateIdentity caller =
-          callers.apply(route.filter(DockerRouteTable.Route::changes).isPresent());
-      answered =
+          authoriser.apply(route.filter(DockerRouteTable.Route::isChange).isPresent());
+      responded =
           route.isPresent()
-              ? answer(route.get(), call, caller, engine, passage)
-              : passOn(call, engine);
+              ? serveRoute(route.get(), call, caller, engine, forwarding)
+              : forwardToEngine(call, engine);
     } catch (RuntimeException refusal) {
-      answered = Future.failedFuture(refusal);
+      responded = Future.failedFuture(refusal);
     }
-    answered
+    responded
         .onFailure(call::fail)
         .onComplete(
             ended ->
-                meters.ended(
+                metrics.recordCall(
                     "Docker" + route.map(DockerRouteTable.Route::name).orElse("Engine"),
                     ended.cause() instanceof ApiException refusal
                         ? refusal.status().name()
                         : ended.succeeded() ? "OK" : "UNKNOWN"));
   }
 
-  private static Future<Void> answer(
+  private static Future<Void> serveRoute(
       DockerRouteTable.Route route,
       DockerRequest call,
       CertificateIdentity caller,
       Optional<EngineProxy> engine,
-      LeaderForwarding passage) {
+      LeaderForwarding forwarding) {
     call.request()
         .response()
         .putHeader(
             "Api-Version",
-            engine.map(EngineProxy::offered).orElse(DockerApiVersion.NEWEST).toString())
+            engine.map(EngineProxy::advertisedVersion).orElse(DockerApiVersion.NEWEST).toString())
         .putHeader("Ostype", "linux")
         .putHeader("Docker-Experimental", "false");
-    call.version().ifPresent(DockerApiVersion::requireServed);
+    call.version().ifPresent(DockerApiVersion::requireSupported);
     Matcher path = route.path().matcher(call.path());
     String id =
         path.matches() && path.groupCount() > 0 ? DockerRequest.unescape(path.group(1)) : "";
-    Future<String> body = route.method().equals(HttpMethod.POST) ? call.body() : call.noBody();
+    Future<String> body = route.method().equals(HttpMethod.POST) ? call.body() : call.skipBody();
     return body.compose(
         text ->
-            passage.cross(
+            forwarding.route(
                 call,
                 text,
-                route.purpose(),
+                route.leaderRequirement(),
                 () ->
                     route
-                        .answer()
-                        .apply(new RoutedRequest(call, caller, id, text, engine, passage))));
+                        .handler()
+                        .apply(new RoutedRequest(call, caller, id, text, engine, forwarding))));
   }
 
-  private static Future<Void> passOn(DockerRequest call, Optional<EngineProxy> engine) {
-    if (OF_CLUSTER.matcher(call.path()).matches()) throw ApiException.notFound("page not found");
+  private static Future<Void> forwardToEngine(DockerRequest call, Optional<EngineProxy> engine) {
+    if (CLUSTER_PATHS.matcher(call.path()).matches()) throw ApiException.notFound("page not found");
     if (engine.isPresent()) return engine.get().forward(call);
     // `docker inspect` tries each kind of object in turn, and continues only after a 404.
     throw new ApiException(
-        INSPECTS.matcher(call.path()).matches() ? ErrorCode.NOT_FOUND : ErrorCode.UNIMPLEMENTED,
+        INSPECT_PATHS.matcher(call.path()).matches()
+            ? ErrorCode.NOT_FOUND
+            : ErrorCode.UNIMPLEMENTED,
         NO_ENGINE);
   }
 }

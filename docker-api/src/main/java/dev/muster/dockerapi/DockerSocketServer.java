@@ -27,7 +27,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Serves the Docker API on a manager's two Unix sockets: one for the owner of the home directory, and one for tasks.
+ * Serves the Docker API on a manager's two Unix sockets: one for the owner of the home directory,
+ * and one for tasks.
  *
  * @param home the gateway's data directory
  * @param engine the engine's address, in the form of DOCKER_HOST
@@ -35,91 +36,95 @@ import org.slf4j.LoggerFactory;
 public record DockerSocketServer(Path home, String engine) implements ApiExtension {
   private static final Logger LOG = LoggerFactory.getLogger(DockerSocketServer.class);
   // Large because a build sends every registry login in a header, and its arguments in the query.
-  private static final int HEAD_BYTES = 1 << 20;
+  private static final int MAX_HEADER_BYTES = 1 << 20;
 
   @Override
-  public Future<ApiServer.Annex> start(GatewayServices gateway) {
+  public Future<ApiServer.ExtensionHandler> start(GatewayServices gateway) {
     var api = new DockerApi(gateway);
-    return listen(gateway.vertx(), api, gateway.router(), gateway.localCaller()).map(api);
+    return listen(gateway.vertx(), api, gateway.router(), gateway.socketCertificates()).map(api);
   }
 
-  /**
-   * Opens both sockets. The gateway is useful without them, so a failure is only logged.
-   */
+  /** Opens both sockets. The gateway is useful without them, so a failure is only logged. */
   private Future<?> listen(
-      Vertx vertx, DockerApi api, LeaderRouter front, Function<String, X509Certificate> callers) {
-    var host = new EngineProxy(vertx, engine);
+      Vertx vertx,
+      DockerApi api,
+      LeaderRouter router,
+      Function<String, X509Certificate> socketCertificates) {
+    var engineProxy = new EngineProxy(vertx, engine);
     BiFunction<String, Path, Future<?>> serve =
         (caller, path) ->
             vertx
                 .createHttpServer(
                     new HttpServerOptions()
                         .setHttp2ClearTextEnabled(false)
-                        .setMaxInitialLineLength(HEAD_BYTES)
-                        .setMaxHeaderSize(HEAD_BYTES))
+                        .setMaxInitialLineLength(MAX_HEADER_BYTES)
+                        .setMaxHeaderSize(MAX_HEADER_BYTES))
                 .connectionHandler(
                     connection ->
                         connection.exceptionHandler(
                             cause -> LOG.debug("A connection failed: {}", cause.toString())))
-                .requestHandler(handler(api, host, front, callers.apply(caller)))
+                .requestHandler(handler(api, engineProxy, router, socketCertificates.apply(caller)))
                 .listen(SocketAddress.domainSocketAddress(path.toString()));
     // Each socket is bound in a private directory, and moved into place once its mode is set.
-    Path owners = DockerSocketPaths.workshop(home).resolve("owner");
-    Path tasks = DockerSocketPaths.workshop(home).resolve("tasks");
+    Path ownerSocket = DockerSocketPaths.stagingFolder(home).resolve("owner");
+    Path taskSocket = DockerSocketPaths.stagingFolder(home).resolve("tasks");
     return vertx
-        .executeBlocking(() -> prepare(owners, tasks))
+        .executeBlocking(() -> prepare(ownerSocket, taskSocket))
         .compose(
-            ready -> Future.all(serve.apply("docker.sock", owners), serve.apply("task", tasks)))
-        .compose(bound -> vertx.executeBlocking(() -> publish(owners, tasks)))
+            ready ->
+                Future.all(
+                    serve.apply("docker.sock", ownerSocket), serve.apply("task", taskSocket)))
+        .compose(bound -> vertx.executeBlocking(() -> publish(ownerSocket, taskSocket)))
         .otherwise(
             cause -> {
               LOG.warn(
                   "Docker's API is not served on {}: {}",
-                  DockerSocketPaths.ofOwner(home),
+                  DockerSocketPaths.ownerSocket(home),
                   cause.getMessage());
               return home;
             });
   }
 
   private static Handler<HttpServerRequest> handler(
-      DockerApi api, EngineProxy host, LeaderRouter front, X509Certificate caller) {
+      DockerApi api, EngineProxy engineProxy, LeaderRouter router, X509Certificate caller) {
     CertificateIdentity identity = CertificateIdentity.of(caller).orElseThrow();
-    return request -> api.handle(request, identity, host, LeaderForwarding.through(front, caller));
+    return request ->
+        api.handle(request, identity, engineProxy, LeaderForwarding.through(router, caller));
   }
 
-  private Path prepare(Path owners, Path tasks) throws IOException {
-    Path workshop = Files.createDirectories(DockerSocketPaths.workshop(home));
-    Files.setPosixFilePermissions(workshop, PosixFilePermissions.fromString("rwx------"));
-    Files.deleteIfExists(owners);
-    Files.deleteIfExists(tasks);
+  private Path prepare(Path ownerSocket, Path taskSocket) throws IOException {
+    Path stagingDir = Files.createDirectories(DockerSocketPaths.stagingFolder(home));
+    Files.setPosixFilePermissions(stagingDir, PosixFilePermissions.fromString("rwx------"));
+    Files.deleteIfExists(ownerSocket);
+    Files.deleteIfExists(taskSocket);
     // Running tasks have this directory mounted, so it must never be recreated.
     return Files.setPosixFilePermissions(
-        Files.createDirectories(DockerSocketPaths.folderOfTasks(home)),
+        Files.createDirectories(DockerSocketPaths.taskSocketFolder(home)),
         PosixFilePermissions.fromString("rwxr-xr-x"));
   }
 
-  private Path publish(Path owners, Path tasks) throws IOException {
-    Files.setPosixFilePermissions(owners, PosixFilePermissions.fromString("rw-------"));
-    Files.setPosixFilePermissions(tasks, PosixFilePermissions.fromString("rw-------"));
-    shareLikeEngine(tasks);
+  private Path publish(Path ownerSocket, Path taskSocket) throws IOException {
+    Files.setPosixFilePermissions(ownerSocket, PosixFilePermissions.fromString("rw-------"));
+    Files.setPosixFilePermissions(taskSocket, PosixFilePermissions.fromString("rw-------"));
+    copyEnginePermissions(taskSocket);
     Files.move(
-        tasks,
-        DockerSocketPaths.folderOfTasks(home).resolve(DockerSocketPaths.NAME),
+        taskSocket,
+        DockerSocketPaths.taskSocketFolder(home).resolve(DockerSocketPaths.NAME),
         StandardCopyOption.ATOMIC_MOVE);
-    return Files.move(owners, DockerSocketPaths.ofOwner(home), StandardCopyOption.ATOMIC_MOVE);
+    return Files.move(
+        ownerSocket, DockerSocketPaths.ownerSocket(home), StandardCopyOption.ATOMIC_MOVE);
   }
 
-  /**
-   * Copies the group and mode of the engine's socket, by which non-root tasks get access.
-   */
-  private void shareLikeEngine(Path socket) {
+  /** Copies the group and mode of the engine's socket, by which non-root tasks get access. */
+  private void copyEnginePermissions(Path socket) {
     if (!engine.startsWith("unix://")) return;
     try {
-      var theirs =
+      var engineAttributes =
           Files.readAttributes(
               Path.of(engine.substring("unix://".length())), PosixFileAttributes.class);
-      Files.getFileAttributeView(socket, PosixFileAttributeView.class).setGroup(theirs.group());
-      Files.setPosixFilePermissions(socket, theirs.permissions());
+      Files.getFileAttributeView(socket, PosixFileAttributeView.class)
+          .setGroup(engineAttributes.group());
+      Files.setPosixFilePermissions(socket, engineAttributes.permissions());
     } catch (IOException unshared) {
       LOG.debug("Only root can use Docker's API in tasks: {}", unshared.toString());
     }

@@ -17,24 +17,23 @@ import java.time.Instant;
 import java.util.Optional;
 import java.util.Set;
 
-/**
- * Serves `GET /events`: the cluster's events, merged on a socket with the engine's events.
- */
+/** Serves `GET /events`: the cluster's events, merged on a socket with the engine's events. */
 final class EventRoutes {
-  private static final Set<String> OF_CLUSTER_ONLY = Set.of("service", "node", "secret", "config");
+  private static final Set<String> CLUSTER_ONLY_TYPES =
+      Set.of("service", "node", "secret", "config");
 
-  private final GatewayServices backend;
-  private final RoutedRequest asked;
+  private final GatewayServices gateway;
+  private final RoutedRequest routed;
   private final ListFilters filters;
   private final Instant now = Instant.now();
   private final Optional<Instant> since;
   private final Optional<Instant> until;
 
-  private EventRoutes(GatewayServices backend, RoutedRequest asked) {
-    this.backend = backend;
-    this.asked = asked;
+  private EventRoutes(GatewayServices gateway, RoutedRequest routed) {
+    this.gateway = gateway;
+    this.routed = routed;
     filters =
-        asked
+        routed
             .call()
             .filters(
                 "config",
@@ -51,81 +50,79 @@ final class EventRoutes {
                 "service",
                 "type",
                 "volume");
-    since = asked.call().time("since");
-    until = asked.call().time("until");
+    since = routed.call().time("since");
+    until = routed.call().time("until");
     if (since.isPresent() && until.filter(since.get()::isAfter).isPresent())
       throw ApiException.invalid("`since` time cannot be after `until` time");
   }
 
-  static Future<Void> run(GatewayServices backend, RoutedRequest asked) {
-    var events = new EventRoutes(backend, asked);
+  static Future<Void> run(GatewayServices gateway, RoutedRequest routed) {
+    var events = new EventRoutes(gateway, routed);
     // Subscribe to both sources before the client sees the response begin.
     return events.openEngine().compose(events::serve);
   }
 
   private Future<Optional<HttpClientResponse>> openEngine() {
     boolean wanted =
-        filters.any("scope", "local"::equals)
-            && filters.any("type", type -> !OF_CLUSTER_ONLY.contains(type));
-    return asked
+        filters.matchesAny("scope", "local"::equals)
+            && filters.matchesAny("type", type -> !CLUSTER_ONLY_TYPES.contains(type));
+    return routed
         .engine()
         .filter(engine -> wanted)
-        .map(engine -> engine.stream(asked.call().target()))
+        .map(engine -> engine.stream(routed.call().target()))
         .orElseGet(() -> Future.succeededFuture(Optional.empty()));
   }
 
-  private Future<Void> serve(Optional<HttpClientResponse> engines) {
-    var feed = new StreamingResponse(asked.call(), "application/json");
+  private Future<Void> serve(Optional<HttpClientResponse> engineEvents) {
+    var stream = new StreamingResponse(routed.call(), "application/json");
     Future<Void> local =
-        engines.map(response -> relay(response, feed)).orElseGet(Future::succeededFuture);
+        engineEvents.map(response -> relay(response, stream)).orElseGet(Future::succeededFuture);
     boolean follow = until.map(now::isBefore).orElse(true);
     if (follow && until.isPresent()) {
       long timer =
-          backend
+          gateway
               .vertx()
               .setTimer(
                   Duration.between(now, until.get()).toMillis() + 1,
-                  fired -> local.onComplete(ended -> feed.end()));
-      feed.closed().onComplete(closed -> backend.vertx().cancelTimer(timer));
+                  fired -> local.onComplete(ended -> stream.end()));
+      stream.closed().onComplete(closed -> gateway.vertx().cancelTimer(timer));
     }
     // If the engine's stream breaks, end the response so that the client notices and reconnects.
-    if (engines.isPresent())
+    if (engineEvents.isPresent())
       local.onComplete(
           ended -> {
-            if (until.map(Instant.now()::isBefore).orElse(true)) feed.end();
+            if (until.map(Instant.now()::isBefore).orElse(true)) stream.end();
           });
     Instant from = since.orElse(follow ? now : Instant.EPOCH);
-    return backend
+    return gateway
         .api()
         .streamEvents(
-            asked.caller(),
+            routed.caller(),
             StreamEventsRequest.newBuilder().setFollow(follow).build(),
-            feed.outlet(event -> send(event, from, feed)))
+            stream.asResponseStream(event -> send(event, from, stream)))
         .compose(ended -> follow ? Future.succeededFuture() : local)
-        .onSuccess(ended -> feed.end());
+        .onSuccess(ended -> stream.end());
   }
 
-  private void send(Event event, Instant from, StreamingResponse feed) {
+  private void send(Event event, Instant from, StreamingResponse stream) {
     Instant time = ProtoTimes.instant(event.getTime());
     if (time.isBefore(from) || until.filter(time::isAfter).isPresent()) return;
-    DockerEventMapper.of(backend.view(), event)
-        .filter(shape -> shape.meets(filters))
-        .ifPresent(shape -> feed.write(shape.json().toBuffer().appendString("\n")));
+    DockerEventMapper.of(gateway.view(), event)
+        .filter(dockerEvent -> dockerEvent.matches(filters))
+        .ifPresent(dockerEvent -> stream.write(dockerEvent.json().toBuffer().appendString("\n")));
   }
 
-  /**
-   * Relays whole lines, so that no cluster event lands in the middle of an engine event.
-   */
-  private static Future<Void> relay(HttpClientResponse response, StreamingResponse feed) {
+  /** Relays whole lines, so that no cluster event lands in the middle of an engine event. */
+  private static Future<Void> relay(HttpClientResponse response, StreamingResponse stream) {
     Promise<Void> ended = Promise.promise();
     RecordParser lines =
-        RecordParser.newDelimited("\n", line -> feed.write(line.appendString("\n")));
+        RecordParser.newDelimited("\n", line -> stream.write(line.appendString("\n")));
     response
         .handler(lines)
         .endHandler(ended::tryComplete)
         .exceptionHandler(cause -> ended.tryComplete())
         .resume();
-    feed.closed().onComplete(closed -> response.request().connection().close());
+    stream.closed().onComplete(closed -> response.request().connection().close());
     return ended.future();
   }
 }

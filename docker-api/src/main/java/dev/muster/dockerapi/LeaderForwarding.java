@@ -12,23 +12,22 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * Passes a request from a Unix socket through the {@link LeaderRouter}. Requests on the TLS port have already been routed, and use {@link #NONE}.
+ * Passes a request from a Unix socket through the {@link LeaderRouter}. Requests on the TLS port
+ * have already been routed, and use {@link #NONE}.
  */
 interface LeaderForwarding {
-  LeaderForwarding NONE = (call, body, purpose, local) -> local.get();
+  LeaderForwarding NONE = (call, body, requirement, local) -> local.get();
 
-  /**
-   * Completes with the local handler's result, or never if the call is forwarded or rejected.
-   */
-  Future<Void> cross(
-      DockerRequest call, String body, LeaderRequirement purpose, Supplier<Future<Void>> local);
+  /** Completes with the local handler's result, or never if the call is forwarded or rejected. */
+  Future<Void> route(
+      DockerRequest call, String body, LeaderRequirement requirement, Supplier<Future<Void>> local);
 
-  static LeaderForwarding through(LeaderRouter front, X509Certificate caller) {
-    return (call, body, purpose, local) -> {
+  static LeaderForwarding through(LeaderRouter router, X509Certificate caller) {
+    return (call, body, requirement, local) -> {
       Promise<Void> admitted = Promise.promise();
-      front.admit(
+      router.route(
           new IncomingCall(
-              call.request(), purpose, Optional.of(caller), Optional.of(Buffer.buffer(body))),
+              call.request(), requirement, Optional.of(caller), Optional.of(Buffer.buffer(body))),
           admitted::complete);
       return admitted.future().compose(here -> local.get());
     };

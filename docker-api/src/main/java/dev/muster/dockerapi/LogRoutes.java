@@ -24,50 +24,48 @@ import io.vertx.core.Future;
 import io.vertx.core.buffer.Buffer;
 import java.util.Optional;
 
-/**
- * Serves a service's or a task's logs in Docker's multiplexed stream format.
- */
+/** Serves a service's or a task's logs in Docker's multiplexed stream format. */
 final class LogRoutes {
   private static final int STDOUT = 1;
   private static final int STDERR = 2;
   private static final int FAILURE = 3;
-  private static final DockerApiVersion NAMES_FRAMES = new DockerApiVersion(1, 42);
+  private static final DockerApiVersion MULTIPLEXED_TYPE_SINCE = new DockerApiVersion(1, 42);
 
   private final ClusterView view;
   private final DockerRequest call;
   private final ServiceView service;
-  private final boolean terminal;
-  private final StreamingResponse feed;
+  private final boolean tty;
+  private final StreamingResponse response;
 
   private LogRoutes(ClusterView view, DockerRequest call, ServiceView service) {
     this.view = view;
     this.call = call;
     this.service = service;
-    terminal = service.spec().getTemplate().getContainer().getTty();
-    boolean named =
-        !terminal && !call.version().orElse(DockerApiVersion.NEWEST).before(NAMES_FRAMES);
-    feed =
+    tty = service.spec().getTemplate().getContainer().getTty();
+    boolean multiplexed =
+        !tty && !call.version().orElse(DockerApiVersion.NEWEST).before(MULTIPLEXED_TYPE_SINCE);
+    response =
         new StreamingResponse(
-            call, "application/vnd.docker." + (named ? "multiplexed" : "raw") + "-stream");
+            call, "application/vnd.docker." + (multiplexed ? "multiplexed" : "raw") + "-stream");
   }
 
-  static Future<Void> ofService(GatewayServices backend, RoutedRequest asked) {
-    ServiceView service = DockerServiceMapper.find(backend.view(), asked.id());
-    return run(backend, asked, service, service.name());
+  static Future<Void> ofService(GatewayServices gateway, RoutedRequest routed) {
+    ServiceView service = DockerServiceMapper.find(gateway.view(), routed.id());
+    return run(gateway, routed, service, service.name());
   }
 
-  static Future<Void> ofTask(GatewayServices backend, RoutedRequest asked) {
-    TaskView task = DockerTaskMapper.find(backend.view(), asked.id());
+  static Future<Void> ofTask(GatewayServices gateway, RoutedRequest routed) {
+    TaskView task = DockerTaskMapper.find(gateway.view(), routed.id());
     return run(
-        backend,
-        asked,
-        backend.view().service(task.record().getService()).orElseThrow(),
+        gateway,
+        routed,
+        gateway.view().service(task.record().getService()).orElseThrow(),
         task.name());
   }
 
   private static Future<Void> run(
-      GatewayServices backend, RoutedRequest asked, ServiceView service, String target) {
-    DockerRequest call = asked.call();
+      GatewayServices gateway, RoutedRequest routed, ServiceView service, String target) {
+    DockerRequest call = routed.call();
     if (!call.flag("stdout") && !call.flag("stderr"))
       throw ApiException.invalid("Bad parameters: you must choose at least one stream");
     StreamLogsRequest.Builder request =
@@ -78,11 +76,11 @@ final class LogRoutes {
     else if (!tail.matches("|all|-\\d+|\\d+"))
       throw ApiException.invalid("tail: give a number, or all");
 
-    var logs = new LogRoutes(backend.view(), call, service);
-    return backend
+    var logs = new LogRoutes(gateway.view(), call, service);
+    return gateway
         .api()
-        .streamLogs(asked.caller(), request.build(), logs.feed.outlet(logs::send))
-        .onSuccess(ended -> logs.feed.end());
+        .streamLogs(routed.caller(), request.build(), logs.response.asResponseStream(logs::send))
+        .onSuccess(ended -> logs.response.end());
   }
 
   private void send(LogLine line) {
@@ -96,19 +94,17 @@ final class LogRoutes {
     boolean notice = line.getSource() == LOG_SOURCE_NOTICE;
     int stream = line.getSource() == LOG_SOURCE_STDOUT ? STDOUT : STDERR;
     if (task.isEmpty()) {
-      if (notice) explainAbsence();
+      if (notice) explainNoTasks();
     } else if (notice || call.flag(stream == STDOUT ? "stdout" : "stderr")) {
-      frame(stream, prefix(line, task.get()) + (notice ? "muster: " : "") + line.getText());
+      writeFrame(stream, prefix(line, task.get()) + (notice ? "muster: " : "") + line.getText());
     }
   }
 
-  /**
-   * Reports why a global service fits on no node, since it has no task to carry the notice.
-   */
-  private void explainAbsence() {
+  /** Reports why a global service fits on no node, since it has no task to carry the notice. */
+  private void explainNoTasks() {
     new ServiceProblems(view, service)
-        .ofGlobal()
-        .ifPresent(found -> frame(FAILURE, CauseMessages.describe(found.getProblem())));
+        .globalPlacementProblem()
+        .ifPresent(found -> writeFrame(FAILURE, CauseMessages.describe(found.getProblem())));
   }
 
   private String prefix(LogLine line, TaskView task) {
@@ -118,10 +114,10 @@ final class LogRoutes {
         .formatted(time, task.nodeId(), service.record().getId(), task.id());
   }
 
-  private void frame(int stream, String line) {
-    Buffer text = Buffer.buffer(line + (terminal ? "\r\n" : "\n"));
-    feed.write(
-        terminal
+  private void writeFrame(int stream, String line) {
+    Buffer text = Buffer.buffer(line + (tty ? "\r\n" : "\n"));
+    response.write(
+        tty
             ? text
             : Buffer.buffer().appendIntLE(stream).appendInt(text.length()).appendBuffer(text));
   }

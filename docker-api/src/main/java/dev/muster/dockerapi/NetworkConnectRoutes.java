@@ -10,27 +10,28 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Rejects requests that attach a plain container to a cluster network, and forwards the rest. The engine would use the network's local bridge, and complain only of a lack of addresses.
+ * Rejects requests that attach a plain container to a cluster network, and forwards the rest. The
+ * engine would use the network's local bridge, and complain only of a lack of addresses.
  */
 record NetworkConnectRoutes(NetworkRoutes networks) {
-  Future<Void> connect(RoutedRequest asked) {
-    requireEngines(asked.id());
-    return asked.forwardOr(DockerIds.notFound("network", asked.id()));
+  Future<Void> connect(RoutedRequest routed) {
+    rejectClusterNetwork(routed.id());
+    return routed.forwardOr(DockerIds.notFound("network", routed.id()));
   }
 
-  Future<Void> createContainer(RoutedRequest asked) {
-    named(asked.body()).forEach(this::requireEngines);
-    return asked.forwardOr(new ApiException(ErrorCode.UNIMPLEMENTED, DockerApi.NO_ENGINE));
+  Future<Void> createContainer(RoutedRequest routed) {
+    networkNames(routed.body()).forEach(this::rejectClusterNetwork);
+    return routed.forwardOr(new ApiException(ErrorCode.UNIMPLEMENTED, DockerApi.NO_ENGINE));
   }
 
-  private void requireEngines(String network) {
+  private void rejectClusterNetwork(String network) {
     if (networks.find(network).isPresent())
       throw new ApiException(
           ErrorCode.PERMISSION_DENIED,
           "network " + network + " is not manually attachable: only services can join it");
   }
 
-  private static List<String> named(String body) {
+  private static List<String> networkNames(String body) {
     JsonObject container;
     try {
       container = new JsonObject(body);
@@ -38,15 +39,16 @@ record NetworkConnectRoutes(NetworkRoutes networks) {
       return List.of();
     }
     List<String> names =
-        new ArrayList<>(part(part(container, "NetworkingConfig"), "EndpointsConfig").fieldNames());
-    if (part(container, "HostConfig").getValue("NetworkMode") instanceof String mode)
+        new ArrayList<>(
+            child(child(container, "NetworkingConfig"), "EndpointsConfig").fieldNames());
+    if (child(container, "HostConfig").getValue("NetworkMode") instanceof String mode)
       names.add(mode);
     // "default" means the engine's default network, even if the cluster has one of that name.
     names.removeIf("default"::equals);
     return names;
   }
 
-  private static JsonObject part(JsonObject whole, String name) {
-    return whole.getValue(name) instanceof JsonObject found ? found : new JsonObject();
+  private static JsonObject child(JsonObject parent, String name) {
+    return parent.getValue(name) instanceof JsonObject found ? found : new JsonObject();
   }
 }

@@ -18,12 +18,10 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 
-/**
- * Serves `POST /networks/prune`: prunes the cluster's networks and, on a socket, the engine's.
- */
+/** Serves `POST /networks/prune`: prunes the cluster's networks and, on a socket, the engine's. */
 record NetworkPruneRoute(NetworkRoutes networks) {
-  Future<Void> run(RoutedRequest asked) {
-    ListFilters filters = asked.call().filters("label", "label!", "until");
+  Future<Void> run(RoutedRequest routed) {
+    ListFilters filters = routed.call().filters("label", "label!", "until");
     Instant now = Instant.now();
     Instant until =
         filters.of("until").stream()
@@ -31,10 +29,10 @@ record NetworkPruneRoute(NetworkRoutes networks) {
             .findFirst()
             .orElse(now);
     List<NetworkRecord> unused =
-        networks.backend().view().all(RecordKind.NETWORK).stream()
+        networks.gateway().view().all(RecordKind.NETWORK).stream()
             .filter(
                 network ->
-                    networks.dangling(network)
+                    networks.isDangling(network)
                         && ProtoTimes.instant(network.getCreateTime()).isBefore(until))
             .filter(network -> filters.labels("label", DockerNetworkMapper.labels(network)))
             .filter(
@@ -46,34 +44,33 @@ record NetworkPruneRoute(NetworkRoutes networks) {
     // Muster's bridges can be added only if the client sent none.
     String query =
         filters.has("label!")
-            ? asked.call().param("filters")
+            ? routed.call().param("filters")
             : filters.encodeWith("label!", MusterLabels.CLUSTER);
     String target = "/networks/prune?filters=" + URLEncoder.encode(query, StandardCharsets.UTF_8);
-    return asked
+    return routed
         .engine()
-        .map(engine -> engine.post(target).map(said -> said.map(Buffer::toString).orElse("{}")))
-        .orElseGet(() -> Future.succeededFuture(prunedOnFollower(asked)))
+        .map(engine -> engine.post(target).map(body -> body.map(Buffer::toString).orElse("{}")))
+        .orElseGet(() -> Future.succeededFuture(prunedOnFollower(routed)))
         .compose(
-            engines ->
+            engineResult ->
                 unused.isEmpty()
-                    ? prune(asked, unused, engines)
-                    : asked.atLeader(engines, () -> prune(asked, unused, engines)));
+                    ? prune(routed, unused, engineResult)
+                    : routed.runOnLeader(engineResult, () -> prune(routed, unused, engineResult)));
   }
 
-  /**
-   * The result of a follower's own prune, which it sends as the body for the leader to merge.
-   */
-  private static String prunedOnFollower(RoutedRequest asked) {
-    boolean relayed = asked.call().request().headers().contains(MusterHeaders.CALLER);
-    return relayed && asked.body().startsWith("{") ? asked.body() : "{}";
+  /** The result of a follower's own prune, which it sends as the body for the leader to merge. */
+  private static String prunedOnFollower(RoutedRequest routed) {
+    boolean relayed = routed.call().request().headers().contains(MusterHeaders.CALLER);
+    return relayed && routed.body().startsWith("{") ? routed.body() : "{}";
   }
 
-  private Future<Void> prune(RoutedRequest asked, List<NetworkRecord> unused, String engines) {
+  private Future<Void> prune(
+      RoutedRequest routed, List<NetworkRecord> unused, String engineResult) {
     JsonArray deleted =
         Objects.requireNonNullElseGet(
-            new JsonObject(engines).getJsonArray("NetworksDeleted"), JsonArray::new);
+            new JsonObject(engineResult).getJsonArray("NetworksDeleted"), JsonArray::new);
     unused.forEach(network -> deleted.add(network.getSpec().getName()));
-    return Future.all(unused.stream().map(network -> networks.remove(asked, network)).toList())
-        .compose(removed -> asked.call().answer(JsonObject.of("NetworksDeleted", deleted)));
+    return Future.all(unused.stream().map(network -> networks.remove(routed, network)).toList())
+        .compose(removed -> routed.call().respond(JsonObject.of("NetworksDeleted", deleted)));
   }
 }

@@ -27,176 +27,173 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/**
- * Serves `/networks`. On a socket the engine's own networks are included, as in a swarm.
- */
-record NetworkRoutes(GatewayServices backend) {
-  Future<Void> list(RoutedRequest asked) {
+/** Serves `/networks`. On a socket the engine's own networks are included, as in a swarm. */
+record NetworkRoutes(GatewayServices gateway) {
+  Future<Void> list(RoutedRequest routed) {
     ListFilters filters =
-        asked.call().filters("dangling", "driver", "id", "label", "name", "scope", "type");
+        routed.call().filters("dangling", "driver", "id", "label", "name", "scope", "type");
     filters.requireOneOf("type", "custom", "builtin");
     filters.requireOneOf("dangling", "true", "1", "false", "0");
     Future<Optional<Buffer>> local =
-        asked
+        routed
             .engine()
-            .filter(engine -> mayBeEngines(filters))
-            .map(engine -> engine.part(asked.call().target()))
+            .filter(engine -> mayMatchEngineNetworks(filters))
+            .map(engine -> engine.get(routed.call().target()))
             .orElseGet(() -> Future.succeededFuture(Optional.empty()));
     return local.compose(
-        engines -> {
+        engineBody -> {
           Stream<JsonObject> own =
-              backend.view().all(RecordKind.NETWORK).stream()
-                  .filter(network -> meets(filters, network))
+              gateway.view().all(RecordKind.NETWORK).stream()
+                  .filter(network -> matches(filters, network))
                   .map(DockerNetworkMapper::json);
           Stream<JsonObject> others =
-              engines.map(Buffer::toJsonArray).stream()
+              engineBody.map(Buffer::toJsonArray).stream()
                   .flatMap(JsonArray::stream)
                   .map(JsonObject.class::cast)
-                  .filter(this::foreign);
-          return asked.call().answer(Stream.concat(own, others).toList());
+                  .filter(this::isEngineNetwork);
+          return routed.call().respond(Stream.concat(own, others).toList());
         });
   }
 
   /**
-   * Whether the filters could match an engine's own network. A stack has only cluster networks, so it can be deployed while this host's engine is down.
+   * Whether the filters could match an engine's own network. A stack has only cluster networks, so
+   * it can be deployed while this host's engine is down.
    */
-  private static boolean mayBeEngines(ListFilters filters) {
-    return filters.any("scope", scope -> !scope.equals("swarm"))
-        && filters.any("driver", driver -> !driver.equals("overlay"))
+  private static boolean mayMatchEngineNetworks(ListFilters filters) {
+    return filters.matchesAny("scope", scope -> !scope.equals("swarm"))
+        && filters.matchesAny("driver", driver -> !driver.equals("overlay"))
         && filters.of("label").stream()
             .noneMatch(label -> label.startsWith(MusterLabels.STACK + "="));
   }
 
-  Future<Void> inspect(RoutedRequest asked) {
-    String scope = asked.call().param("scope");
+  Future<Void> inspect(RoutedRequest routed) {
+    String scope = routed.call().param("scope");
     Optional<NetworkRecord> network =
-        find(asked.id()).filter(found -> scope.isEmpty() || scope.equals("swarm"));
-    if (network.isPresent()) return show(asked, network.get());
+        find(routed.id()).filter(found -> scope.isEmpty() || scope.equals("swarm"));
+    if (network.isPresent()) return respondWith(routed, network.get());
     // A service may use a network that is local to each engine, and its spec then has this id.
     Optional<String> shared =
-        new ReferenceResolver(backend.view())
-            .findNetwork(asked.id())
+        new ReferenceResolver(gateway.view())
+            .findNetwork(routed.id())
             .filter(
                 name ->
                     scope.equals("swarm")
-                        || (scope.isEmpty() && DockerIds.ofNetwork(name).equals(asked.id())));
-    if (shared.isPresent()) return asked.call().answer(DockerNetworkMapper.ofEngines(shared.get()));
-    if (scope.equals("swarm")) throw DockerIds.notFound("network", asked.id());
+                        || (scope.isEmpty() && DockerIds.ofNetwork(name).equals(routed.id())));
+    if (shared.isPresent())
+      return routed.call().respond(DockerNetworkMapper.ofEngineNetwork(shared.get()));
+    if (scope.equals("swarm")) throw DockerIds.notFound("network", routed.id());
     // A container refers to its networks by the ids of this engine's bridges.
-    return asked
-        .fromEngine(asked.call().target())
+    return routed
+        .readFromEngine(routed.call().target())
         .map(
-            engines ->
-                engines
+            engineBody ->
+                engineBody
                     .map(Buffer::toJsonObject)
-                    .filter(bridge -> scope.isEmpty() && ours(bridge))
+                    .filter(bridge -> scope.isEmpty() && isClusterBridge(bridge))
                     .flatMap(
                         bridge ->
-                            backend.view().find(RecordKind.NETWORK, bridge.getString("Name"))))
+                            gateway.view().find(RecordKind.NETWORK, bridge.getString("Name"))))
         .compose(
             bridged ->
                 bridged
-                    .map(found -> show(asked, found))
-                    .orElseGet(() -> asked.forwardOr(DockerIds.notFound("network", asked.id()))));
+                    .map(found -> respondWith(routed, found))
+                    .orElseGet(() -> routed.forwardOr(DockerIds.notFound("network", routed.id()))));
   }
 
-  private Future<Void> show(RoutedRequest asked, NetworkRecord network) {
-    return asked
+  private Future<Void> respondWith(RoutedRequest routed, NetworkRecord network) {
+    return routed
         .call()
-        .answer(
-            asked.call().flag("verbose")
-                ? DockerNetworkMapper.verbose(backend.view(), network)
+        .respond(
+            routed.call().flag("verbose")
+                ? DockerNetworkMapper.verbose(gateway.view(), network)
                 : DockerNetworkMapper.json(network));
   }
 
-  Future<Void> create(RoutedRequest asked) {
+  Future<Void> create(RoutedRequest routed) {
     List<String> unknown = new ArrayList<>();
     SwarmNetwork sent =
-        DockerJsonReader.read(asked.body(), SwarmNetwork.newBuilder(), unknown::add).build();
-    if (!ParsedNetwork.spansHosts(sent)) {
-      if (backend.view().find(RecordKind.NETWORK, sent.getName()).isPresent())
-        throw ApiException.exists("network with name " + sent.getName() + " already exists");
-      return asked.forwardOr(
+        DockerJsonReader.read(routed.body(), SwarmNetwork.newBuilder(), unknown::add).build();
+    if (!ParsedNetwork.isClusterNetwork(sent)) {
+      if (gateway.view().find(RecordKind.NETWORK, sent.getName()).isPresent())
+        throw ApiException.alreadyExists("network with name " + sent.getName() + " already exists");
+      return routed.forwardOr(
           ApiException.invalid("this port makes only networks with the driver overlay"));
     }
-    return asked.atLeader(() -> create(asked, sent, ParsedNetwork.read(sent, unknown)));
+    return routed.runOnLeader(() -> create(routed, sent, ParsedNetwork.read(sent, unknown)));
   }
 
-  private Future<Void> create(RoutedRequest asked, SwarmNetwork sent, ParsedNetwork read) {
-    return backend
+  private Future<Void> create(RoutedRequest routed, SwarmNetwork sent, ParsedNetwork parsed) {
+    return gateway
         .commits()
-        .make(
-            asked.caller().name(),
+        .submit(
+            routed.caller().name(),
             proposal ->
                 NetworkChanges.create(
-                    proposal, backend.provisions(), read.stack(), read.spec(), sent))
+                    proposal, gateway.commandContext(), parsed.stack(), parsed.spec(), sent))
         .compose(
             network ->
-                asked
+                routed
                     .call()
-                    .created(
+                    .respondCreated(
                         JsonObject.of(
                             "Id",
                             DockerNetworkMapper.id(network),
                             "Warning",
-                            String.join("; ", read.warnings()))));
+                            String.join("; ", parsed.warnings()))));
   }
 
-  Future<Void> remove(RoutedRequest asked) {
-    return find(asked.id())
+  Future<Void> remove(RoutedRequest routed) {
+    return find(routed.id())
         .map(
             network ->
-                asked.atLeader(
-                    () -> remove(asked, network).compose(gone -> asked.call().answerEmpty(204))))
-        .orElseGet(() -> asked.forwardOr(DockerIds.notFound("network", asked.id())));
+                routed.runOnLeader(
+                    () -> remove(routed, network).compose(gone -> routed.call().respondEmpty(204))))
+        .orElseGet(() -> routed.forwardOr(DockerIds.notFound("network", routed.id())));
   }
 
-  Future<Void> remove(RoutedRequest asked, NetworkRecord network) {
+  Future<Void> remove(RoutedRequest routed, NetworkRecord network) {
     var request = RemoveNetworkRequest.newBuilder().setName(network.getSpec().getName()).build();
-    return backend
+    return gateway
         .api()
-        .removeNetwork(asked.caller(), request)
-        .compose(change -> ChangeAwaiter.settle(backend.api(), asked.caller(), change));
+        .removeNetwork(routed.caller(), request)
+        .compose(change -> ChangeAwaiter.await(gateway.api(), routed.caller(), change));
   }
 
-  /**
-   * Finds a cluster network. An engine network's name is never mistaken for an id prefix.
-   */
-  Optional<NetworkRecord> find(String word) {
-    return new ReferenceResolver(backend.view())
-        .findNetwork(word)
-        .flatMap(name -> backend.view().find(RecordKind.NETWORK, name));
+  /** Finds a cluster network. An engine network's name is never mistaken for an id prefix. */
+  Optional<NetworkRecord> find(String idOrName) {
+    return new ReferenceResolver(gateway.view())
+        .findNetwork(idOrName)
+        .flatMap(name -> gateway.view().find(RecordKind.NETWORK, name));
   }
 
-  /**
-   * Excludes swarm networks and Muster's bridges, which would list a cluster network twice.
-   */
-  private boolean foreign(JsonObject network) {
-    return !ours(network) && !"swarm".equals(network.getString("Scope"));
+  /** Excludes swarm networks and Muster's bridges, which would list a cluster network twice. */
+  private boolean isEngineNetwork(JsonObject network) {
+    return !isClusterBridge(network) && !"swarm".equals(network.getString("Scope"));
   }
 
-  private boolean ours(JsonObject network) {
+  private boolean isClusterBridge(JsonObject network) {
     JsonObject labels =
         Objects.requireNonNullElseGet(network.getJsonObject("Labels"), JsonObject::new);
     String cluster =
-        backend.view().find(RecordKind.CLUSTER, "").map(ClusterRecord::getId).orElse("");
+        gateway.view().find(RecordKind.CLUSTER, "").map(ClusterRecord::getId).orElse("");
     return cluster.equals(labels.getString(MusterLabels.CLUSTER));
   }
 
-  boolean dangling(NetworkRecord network) {
+  boolean isDangling(NetworkRecord network) {
     String name = network.getSpec().getName();
-    return !DockerNetworkMapper.ingress(network)
-        && backend.view().services().stream()
+    return !DockerNetworkMapper.isIngress(network)
+        && gateway.view().services().stream()
             .noneMatch(service -> NetworkMembership.mayUse(service, name));
   }
 
-  private boolean meets(ListFilters filters, NetworkRecord network) {
-    return filters.exact("scope", "swarm")
-        && filters.exact("type", "custom")
-        && filters.exact("driver", DockerNetworkMapper.driver(network))
-        && filters.matches("id", DockerNetworkMapper.id(network))
-        && filters.matches("name", network.getSpec().getName())
+  private boolean matches(ListFilters filters, NetworkRecord network) {
+    return filters.matchesExactly("scope", "swarm")
+        && filters.matchesExactly("type", "custom")
+        && filters.matchesExactly("driver", DockerNetworkMapper.driver(network))
+        && filters.matchesPattern("id", DockerNetworkMapper.id(network))
+        && filters.matchesPattern("name", network.getSpec().getName())
         && filters.labels("label", DockerNetworkMapper.labels(network))
-        && filters.any("dangling", word -> Set.of("true", "1").contains(word) == dangling(network));
+        && filters.matchesAny(
+            "dangling", idOrName -> Set.of("true", "1").contains(idOrName) == isDangling(network));
   }
 }

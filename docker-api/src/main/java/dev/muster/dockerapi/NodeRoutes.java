@@ -22,80 +22,80 @@ import dev.muster.model.view.NodeView;
 import dev.muster.store.v1.SwarmNode;
 import io.vertx.core.Future;
 
-/**
- * Serves `/nodes`. An update carries the whole spec, and is translated into a native update.
- */
+/** Serves `/nodes`. An update carries the whole spec, and is translated into a native update. */
 final class NodeRoutes {
-  private final GatewayServices backend;
+  private final GatewayServices gateway;
   private final ClusterView view;
   // Updates run one at a time, so that two based on the same version cannot both succeed.
   private Future<?> lastUpdate = Future.succeededFuture();
 
-  NodeRoutes(GatewayServices backend) {
-    this.backend = backend;
-    this.view = backend.view();
+  NodeRoutes(GatewayServices gateway) {
+    this.gateway = gateway;
+    this.view = gateway.view();
   }
 
-  Future<Void> list(RoutedRequest asked) {
+  Future<Void> list(RoutedRequest routed) {
     ListFilters filters =
-        asked.call().filters("id", "label", "node.label", "membership", "name", "role");
+        routed.call().filters("id", "label", "node.label", "membership", "name", "role");
     filters.requireOneOf("role", "manager", "worker");
     filters.requireOneOf("membership", "accepted", "pending");
-    return asked
+    return routed
         .call()
-        .answer(
+        .respond(
             view.nodes().stream()
                 .filter(
-                    node -> filters.prefix("id", node.id()) && filters.prefix("name", node.name()))
+                    node ->
+                        filters.matchesPrefix("id", node.id())
+                            && filters.matchesPrefix("name", node.name()))
                 .filter(
                     node ->
-                        filters.exact("role", DockerNodeMapper.role(node))
-                            && filters.exact("membership", "accepted"))
+                        filters.matchesExactly("role", DockerNodeMapper.role(node))
+                            && filters.matchesExactly("membership", "accepted"))
                 .filter(node -> filters.labels("label", node.facts().getEngineLabelsMap()))
                 .filter(node -> filters.labels("node.label", node.record().getLabelsMap()))
                 .map(node -> DockerNodeMapper.json(view, node))
                 .toList());
   }
 
-  Future<Void> inspect(RoutedRequest asked) {
-    return asked
+  Future<Void> inspect(RoutedRequest routed) {
+    return routed
         .call()
-        .answer(DockerNodeMapper.json(view, DockerNodeMapper.find(view, asked.id())));
+        .respond(DockerNodeMapper.json(view, DockerNodeMapper.find(view, routed.id())));
   }
 
-  Future<Void> update(RoutedRequest asked) {
-    long version = asked.call().objectVersion();
-    SwarmNode sent = DockerJsonReader.read(asked.body(), SwarmNode.newBuilder()).build();
+  Future<Void> update(RoutedRequest routed) {
+    long version = routed.call().objectVersion();
+    SwarmNode sent = DockerJsonReader.read(routed.body(), SwarmNode.newBuilder()).build();
     Future<ChangeResponse> updated =
         lastUpdate.transform(
             earlier -> {
-              NodeView node = DockerNodeMapper.find(view, asked.id());
-              DockerRequest.requireCurrent(version, DockerNodeMapper.version(view, node));
-              return backend.api().updateNode(asked.caller(), difference(node, sent));
+              NodeView node = DockerNodeMapper.find(view, routed.id());
+              DockerRequest.requireCurrentVersion(version, DockerNodeMapper.version(view, node));
+              return gateway.api().updateNode(routed.caller(), toUpdateRequest(node, sent));
             });
     lastUpdate = updated;
-    return updated.compose(change -> asked.call().answerEmpty(200));
+    return updated.compose(change -> routed.call().respondEmpty(200));
   }
 
-  Future<Void> remove(RoutedRequest asked) {
+  Future<Void> remove(RoutedRequest routed) {
     var request =
         RemoveNodeRequest.newBuilder()
-            .setNode(DockerNodeMapper.find(view, asked.id()).id())
-            .setForce(asked.call().flag("force"));
-    return backend
+            .setNode(DockerNodeMapper.find(view, routed.id()).id())
+            .setForce(routed.call().flag("force"));
+    return gateway
         .api()
-        .removeNode(asked.caller(), request.build())
-        .compose(change -> asked.call().answerEmpty(200));
+        .removeNode(routed.caller(), request.build())
+        .compose(change -> routed.call().respondEmpty(200));
   }
 
-  private static UpdateNodeRequest difference(NodeView node, SwarmNode sent) {
+  private static UpdateNodeRequest toUpdateRequest(NodeView node, SwarmNode sent) {
     if (!sent.getName().isEmpty() && !sent.getName().equals(node.name()))
       throw ApiException.invalid("Name: a node's name is set by its own --name");
     UpdateNodeRequest.Builder request =
         UpdateNodeRequest.newBuilder()
             .setNode(node.id())
             .setAvailability(
-                DockerEnumNames.choose(
+                DockerEnumNames.parse(
                     "Availability",
                     sent.getAvailability(),
                     AVAILABILITY_ACTIVE,
@@ -106,7 +106,7 @@ final class NodeRoutes {
         .filter(label -> !sent.containsLabels(label))
         .forEach(request::addRemoveLabels);
     NodeRole role =
-        DockerEnumNames.choose("Role", sent.getRole(), NODE_ROLE_MANAGER, NODE_ROLE_WORKER);
+        DockerEnumNames.parse("Role", sent.getRole(), NODE_ROLE_MANAGER, NODE_ROLE_WORKER);
     if (!DockerEnumNames.of(role).equals(DockerNodeMapper.role(node))) request.setRole(role);
     return request.build();
   }

@@ -28,43 +28,40 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Serves `/distribution`, with which a client resolves an image before it sends a service. Also parses the registry login that clients attach to requests.
+ * Serves `/distribution`, with which a client resolves an image before it sends a service. Also
+ * parses the registry login that clients attach to requests.
  */
-record RegistryRoutes(GatewayServices backend) {
-  /**
-   * Falls back to any node's engine, so this works even if the gateway's host has none.
-   */
-  Future<Void> distribution(RoutedRequest asked) {
-    if (asked.engine().filter(EngineProxy::answered).isPresent())
-      return asked.engine().get().forward(asked.call());
-    if (asked.caller().role() != CertificateRole.ADMIN)
+record RegistryRoutes(GatewayServices gateway) {
+  /** Falls back to any node's engine, so this works even if the gateway's host has none. */
+  Future<Void> distribution(RoutedRequest routed) {
+    if (routed.engine().filter(EngineProxy::hasResponded).isPresent())
+      return routed.engine().get().forward(routed.call());
+    if (routed.caller().role() != CertificateRole.ADMIN)
       throw new ApiException(ErrorCode.PERMISSION_DENIED, "asking a registry needs the role admin");
     ServiceSpec.Builder service = ServiceSpec.newBuilder();
-    service.getTemplateBuilder().setImage(asked.id());
+    service.getTemplateBuilder().setImage(routed.id());
     DeployRequest.Builder request =
         DeployRequest.newBuilder().setSpec(StackSpec.newBuilder().addServices(service));
-    login(asked.call())
-        .flatMap(login -> credential(login, asked.id()))
+    login(routed.call())
+        .flatMap(login -> credential(login, routed.id()))
         .ifPresent(request::addCredentials);
-    Map<String, ImagePlanner.Question> questions =
-        new ImagePlanner(backend.view(), request.build()).questions();
+    Map<String, ImagePlanner.Query> questions =
+        new ImagePlanner(gateway.view(), request.build()).queries();
     if (questions.isEmpty())
-      throw ApiException.invalid("'" + asked.id() + "' is not an image's name");
-    return backend
+      throw ApiException.invalid("'" + routed.id() + "' is not an image's name");
+    return gateway
         .images()
-        .ask(questions)
+        .resolve(questions)
         .map(
             replies ->
                 replies.values().stream()
                     .flatMap(byNode -> byNode.values().stream())
                     .max(comparing(ResolveReply::hasResolved))
                     .orElseThrow())
-        .compose(reply -> asked.call().answer(describe(reply)));
+        .compose(reply -> routed.call().respond(describe(reply)));
   }
 
-  /**
-   * Parses the X-Registry-Auth header, which clients often send with no login in it.
-   */
+  /** Parses the X-Registry-Auth header, which clients often send with no login in it. */
   static Optional<SwarmLogin> login(DockerRequest call) {
     String header = call.request().getHeader("X-Registry-Auth");
     if (header == null || header.isBlank()) return Optional.empty();
@@ -85,7 +82,8 @@ record RegistryRoutes(GatewayServices backend) {
       credential.setUsername(pair[0]).setPassword(pair[1]);
     if (credential.getPassword().isEmpty() && credential.getIdentityToken().isEmpty())
       return Optional.empty();
-    return RegistryCredentials.of(image).map(registry -> credential.setRegistry(registry).build());
+    return RegistryCredentials.registryOf(image)
+        .map(registry -> credential.setRegistry(registry).build());
   }
 
   private static String decode(String base64) {

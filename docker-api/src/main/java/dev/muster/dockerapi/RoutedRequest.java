@@ -23,34 +23,26 @@ record RoutedRequest(
     String id,
     String body,
     Optional<EngineProxy> engine,
-    LeaderForwarding passage) {
-  /**
-   * Runs a cluster change here if this manager leads, and otherwise forwards the whole request.
-   */
-  Future<Void> atLeader(Supplier<Future<Void>> change) {
-    return atLeader(body, change);
+    LeaderForwarding forwarding) {
+  /** Runs a cluster change here if this manager leads, and otherwise forwards the whole request. */
+  Future<Void> runOnLeader(Supplier<Future<Void>> change) {
+    return runOnLeader(body, change);
   }
 
-  /**
-   * As above, but forwards a different body to the leader.
-   */
-  Future<Void> atLeader(String sentOn, Supplier<Future<Void>> change) {
-    return passage.cross(call, sentOn, LeaderRequirement.CHANGE, change);
+  /** As above, but forwards a different body to the leader. */
+  Future<Void> runOnLeader(String forwardedBody, Supplier<Future<Void>> change) {
+    return forwarding.route(call, forwardedBody, LeaderRequirement.CHANGE, change);
   }
 
-  /**
-   * Forwards the request to the engine, or fails with the given error if there is no engine.
-   */
+  /** Forwards the request to the engine, or fails with the given error if there is no engine. */
   Future<Void> forwardOr(ApiException refusal) {
     return engine.map(found -> found.forward(call)).orElseGet(() -> Future.failedFuture(refusal));
   }
 
-  /**
-   * The engine's part of a response. Empty if the engine is absent or does not answer.
-   */
-  Future<Optional<Buffer>> fromEngine(String target) {
+  /** The engine's part of a response. Empty if the engine is absent or does not answer. */
+  Future<Optional<Buffer>> readFromEngine(String target) {
     return engine
-        .map(found -> found.read(target))
+        .map(found -> found.tryGet(target))
         .orElseGet(() -> Future.succeededFuture(Optional.empty()));
   }
 }

@@ -29,82 +29,82 @@ import io.vertx.core.json.JsonObject;
 import java.util.Map;
 import java.util.function.Function;
 
-/**
- * Serves `/secrets` or `/configs`, depending on the kind.
- */
-record SecretAndConfigRoutes(GatewayServices backend, FileKind kind) {
-  Future<Void> list(RoutedRequest asked) {
-    ListFilters filters = asked.call().filters("id", "label", "name", "names");
-    return asked
+/** Serves `/secrets` or `/configs`, depending on the kind. */
+record SecretAndConfigRoutes(GatewayServices gateway, FileKind kind) {
+  Future<Void> list(RoutedRequest routed) {
+    ListFilters filters = routed.call().filters("id", "label", "name", "names");
+    return routed
         .call()
-        .answer(
-            backend.view().all(RecordKind.FILE).stream()
-                .filter(file -> file.getKind() == kind && filters.prefix("id", id(file)))
+        .respond(
+            gateway.view().all(RecordKind.FILE).stream()
+                .filter(file -> file.getKind() == kind && filters.matchesPrefix("id", id(file)))
                 .filter(
                     file ->
-                        filters.prefix("name", file.getName())
-                            && filters.exact("names", file.getName()))
+                        filters.matchesPrefix("name", file.getName())
+                            && filters.matchesExactly("names", file.getName()))
                 .filter(file -> filters.labels("label", labels(file)))
-                .map(file -> json(file, asked.caller()))
+                .map(file -> json(file, routed.caller()))
                 .toList());
   }
 
-  Future<Void> inspect(RoutedRequest asked) {
-    return asked.call().answer(json(find(asked.id()), asked.caller()));
+  Future<Void> inspect(RoutedRequest routed) {
+    return routed.call().respond(json(find(routed.id()), routed.caller()));
   }
 
-  Future<Void> create(RoutedRequest asked) {
-    SwarmFile sent = read(asked);
+  Future<Void> create(RoutedRequest routed) {
+    SwarmFile sent = read(routed);
     if (sent.getData().isEmpty())
-      throw ApiException.invalid(ResourceNames.word(kind) + " data must be larger than 0 bytes");
-    return change(asked, files -> files.create(stack(sent), spec(sent, sent.getName())))
-        .compose(file -> asked.call().created(JsonObject.of("ID", id(file))));
+      throw ApiException.invalid(
+          ResourceNames.kindName(kind) + " data must be larger than 0 bytes");
+    return change(routed, files -> files.create(stack(sent), spec(sent, sent.getName())))
+        .compose(file -> routed.call().respondCreated(JsonObject.of("ID", id(file))));
   }
 
-  /**
-   * Unlike Swarm, this accepts new content, and rolls out the services that use it.
-   */
-  Future<Void> update(RoutedRequest asked) {
-    long version = asked.call().objectVersion();
-    SwarmFile sent = read(asked);
+  /** Unlike Swarm, this accepts new content, and rolls out the services that use it. */
+  Future<Void> update(RoutedRequest routed) {
+    long version = routed.call().objectVersion();
+    SwarmFile sent = read(routed);
     return change(
-            asked,
+            routed,
             files -> {
-              FileRecord file = find(asked.id());
-              DockerRequest.requireCurrent(version, version(file));
+              FileRecord file = find(routed.id());
+              DockerRequest.requireCurrentVersion(version, version(file));
               if (!sent.getName().isEmpty() && !sent.getName().equals(file.getName()))
-                throw ApiException.invalid("a " + ResourceNames.word(kind) + " cannot be renamed");
+                throw ApiException.invalid(
+                    "a " + ResourceNames.kindName(kind) + " cannot be renamed");
               return files.replace(stack(sent), spec(sent, file.getName()));
             })
-        .compose(change -> asked.call().answerEmpty(200));
+        .compose(change -> routed.call().respondEmpty(200));
   }
 
-  Future<Void> remove(RoutedRequest asked) {
-    return backend
+  Future<Void> remove(RoutedRequest routed) {
+    return gateway
         .commits()
-        .make(
-            asked.caller().name(),
-            proposal -> SecretAndConfigChanges.remove(proposal, kind, find(asked.id()).getName()))
-        .compose(removed -> asked.call().answerEmpty(204));
+        .submit(
+            routed.caller().name(),
+            proposal -> SecretAndConfigChanges.remove(proposal, kind, find(routed.id()).getName()))
+        .compose(removed -> routed.call().respondEmpty(204));
   }
 
-  private <T> Future<T> change(RoutedRequest asked, Function<SecretAndConfigChanges, T> change) {
-    return backend
+  private <T> Future<T> change(RoutedRequest routed, Function<SecretAndConfigChanges, T> change) {
+    return gateway
         .commits()
-        .make(
-            asked.caller().name(),
+        .submit(
+            routed.caller().name(),
             proposal ->
-                change.apply(new SecretAndConfigChanges(proposal, backend.provisions().vault())));
+                change.apply(
+                    new SecretAndConfigChanges(proposal, gateway.commandContext().cipher())));
   }
 
   /**
-   * Rejects drivers and templating: the response cannot carry a warning, and tasks would get the wrong content.
+   * Rejects drivers and templating: the response cannot carry a warning, and tasks would get the
+   * wrong content.
    */
-  private SwarmFile read(RoutedRequest asked) {
-    SwarmFile sent = DockerJsonReader.read(asked.body(), SwarmFile.newBuilder()).build();
+  private SwarmFile read(RoutedRequest routed) {
+    SwarmFile sent = DockerJsonReader.read(routed.body(), SwarmFile.newBuilder()).build();
     if (!sent.getDriver().getName().isEmpty() || !sent.getTemplating().getName().isEmpty())
       throw ApiException.invalid(
-          ResourceNames.word(kind)
+          ResourceNames.kindName(kind)
               + " "
               + sent.getName()
               + ": Muster has no drivers and no templating for it");
@@ -124,10 +124,10 @@ record SecretAndConfigRoutes(GatewayServices backend, FileKind kind) {
         .build();
   }
 
-  private FileRecord find(String word) {
-    return new ReferenceResolver(backend.view())
-        .findFile(kind, word)
-        .orElseThrow(() -> DockerIds.notFound(ResourceNames.word(kind), word));
+  private FileRecord find(String idOrName) {
+    return new ReferenceResolver(gateway.view())
+        .findFile(kind, idOrName)
+        .orElseThrow(() -> DockerIds.notFound(ResourceNames.kindName(kind), idOrName));
   }
 
   private JsonObject json(FileRecord file, CertificateIdentity caller) {
@@ -138,12 +138,12 @@ record SecretAndConfigRoutes(GatewayServices backend, FileKind kind) {
     if (kind == FILE_KIND_CONFIG
         && caller.role() == CertificateRole.ADMIN
         && !file.getContent().endsWith(FolderContents.CONTENT_SUFFIX))
-      backend
+      gateway
           .view()
           .find(RecordKind.CONTENT, file.getContent())
-          .flatMap(backend.provisions().vault()::open)
+          .flatMap(gateway.commandContext().cipher()::decrypt)
           .ifPresent(spec::setData);
-    return DockerJsonWriter.head(
+    return DockerJsonWriter.objectHeader(
             id(file),
             version(file),
             ProtoTimes.instant(file.getCreateTime()),
@@ -154,7 +154,7 @@ record SecretAndConfigRoutes(GatewayServices backend, FileKind kind) {
   }
 
   private long version(FileRecord file) {
-    return backend.view().version(RecordKind.FILE.key(ResourceNames.file(kind, file.getName())));
+    return gateway.view().version(RecordKind.FILE.key(ResourceNames.file(kind, file.getName())));
   }
 
   private static String id(FileRecord file) {

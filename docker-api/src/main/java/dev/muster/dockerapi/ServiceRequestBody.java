@@ -22,21 +22,23 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * The parsed body of a service create or update, which it translates into a native request against the current view.
+ * The parsed body of a service create or update, which it translates into a native request against
+ * the current view.
  *
- * @param unknown the JSON fields that are not in Muster's schema of Docker's spec
+ * @param unknownFields the JSON fields that are not in Muster's schema of Docker's spec
  */
-record ServiceRequestBody(SwarmService spec, List<String> unknown, Optional<SwarmLogin> login) {
-  static ServiceRequestBody of(RoutedRequest asked) {
-    List<String> unknown = new ArrayList<>();
+record ServiceRequestBody(
+    SwarmService spec, List<String> unknownFields, Optional<SwarmLogin> login) {
+  static ServiceRequestBody of(RoutedRequest routed) {
+    List<String> unknownFields = new ArrayList<>();
     SwarmService spec =
-        DockerJsonReader.read(asked.body(), SwarmService.newBuilder(), unknown::add).build();
-    return new ServiceRequestBody(spec, unknown, RegistryRoutes.login(asked.call()));
+        DockerJsonReader.read(routed.body(), SwarmService.newBuilder(), unknownFields::add).build();
+    return new ServiceRequestBody(spec, unknownFields, RegistryRoutes.login(routed.call()));
   }
 
   SingleServiceRequest toCreate(ClusterView view, String name) {
     if (view.service(name).filter(service -> !service.removed()).isPresent())
-      throw ApiException.exists(
+      throw ApiException.alreadyExists(
           "name conflicts with an existing object: service " + name + " already exists");
     var references = new ReferenceResolver(view);
     SwarmService sent =
@@ -46,14 +48,15 @@ record ServiceRequestBody(SwarmService spec, List<String> unknown, Optional<Swar
                 .removeLabels(DockerServiceMapper.KEPT_FILES_LABEL)
                 .build(),
             references);
-    ParsedServiceSpec reading = SwarmSpecReader.read(sent, references);
-    return order(sent, reading, reading.spec(), /* resolve= */ true, /* restart= */ false);
+    ParsedServiceSpec parsed = SwarmSpecReader.read(sent, references);
+    return toRequest(
+        sent, parsed, parsed.spec(), /* resolve= */ true, /* readRestartPolicy= */ false);
   }
 
   SingleServiceRequest toUpdate(ClusterView view, ServiceView service) {
-    if (service.removed()) return toDeployAgain(view, service);
+    if (service.removed()) return toRecreate(view, service);
     var references = new ReferenceResolver(view, service.current().getContentsMap().keySet());
-    SwarmService shown = SwarmSpecWriter.of(service, service.current());
+    SwarmService currentSpec = SwarmSpecWriter.of(service, service.current());
     SwarmService.Builder given =
         spec.toBuilder().removeLabels(DockerServiceMapper.KEPT_FILES_LABEL);
     if (spec.getName().isEmpty()) given.setName(service.name());
@@ -61,51 +64,58 @@ record ServiceRequestBody(SwarmService spec, List<String> unknown, Optional<Swar
     if (spec.getNetworksCount() > 0
         && spec.getTaskTemplate()
             .getNetworksList()
-            .equals(shown.getTaskTemplate().getNetworksList()))
+            .equals(currentSpec.getTaskTemplate().getNetworksList()))
       given.getTaskTemplateBuilder().clearNetworks();
     SwarmService sent =
-        SwarmDefaults.withoutEcho(SwarmDefaults.of(given.build(), references), shown);
+        SwarmDefaults.withoutEchoedDefaults(
+            SwarmDefaults.of(given.build(), references), currentSpec);
     if (!sent.getName().equals(service.name()))
       throw new ApiException(ErrorCode.UNIMPLEMENTED, "renaming services is not supported");
-    if (!sent.getMode().getAllFields().keySet().equals(shown.getMode().getAllFields().keySet()))
+    if (!sent.getMode()
+        .getAllFields()
+        .keySet()
+        .equals(currentSpec.getMode().getAllFields().keySet()))
       throw new ApiException(ErrorCode.UNIMPLEMENTED, "service mode change is not allowed");
-    ParsedServiceSpec reading = SwarmSpecReader.read(sent, references);
+    ParsedServiceSpec parsed = SwarmSpecReader.read(sent, references);
 
     ServiceSpec edited =
         SpecEditMerger.apply(
-            service.spec(), SwarmSpecReader.read(shown, references).spec(), reading.spec());
+            service.spec(), SwarmSpecReader.read(currentSpec, references).spec(), parsed.spec());
     boolean forced =
-        sent.getTaskTemplate().getForceUpdate() != shown.getTaskTemplate().getForceUpdate();
+        sent.getTaskTemplate().getForceUpdate() != currentSpec.getTaskTemplate().getForceUpdate();
     // A client that only scales sends the image back unchanged, and does not want it re-resolved.
-    return order(sent, reading, edited, forced || !image(sent).equals(image(shown)), forced);
+    return toRequest(
+        sent, parsed, edited, forced || !image(sent).equals(image(currentSpec)), forced);
   }
 
   /**
-   * Recreates a service that is being removed, but only for `docker stack deploy`, which updates every listed service from its file. Other clients edit the spec that they read, and do not mean to bring the service back.
+   * Recreates a service that is being removed, but only for `docker stack deploy`, which updates
+   * every listed service from its file. Other clients edit the spec that they read, and do not mean
+   * to bring the service back.
    */
-  private SingleServiceRequest toDeployAgain(ClusterView view, ServiceView removed) {
+  private SingleServiceRequest toRecreate(ClusterView view, ServiceView removed) {
     if (spec.containsLabels(DockerServiceMapper.REMOVED_LABEL)
         || !spec.containsLabels(SwarmSpecReader.IMAGE_LABEL))
       throw ApiException.refused(removed.name() + " is being removed");
     return toCreate(view, removed.name());
   }
 
-  private SingleServiceRequest order(
+  private SingleServiceRequest toRequest(
       SwarmService sent,
-      ParsedServiceSpec reading,
-      ServiceSpec meant,
+      ParsedServiceSpec parsed,
+      ServiceSpec desired,
       boolean resolve,
       boolean restart) {
-    List<String> warnings = new ArrayList<>(reading.warnings());
-    unknown.forEach(
+    List<String> warnings = new ArrayList<>(parsed.warnings());
+    unknownFields.forEach(
         field -> warnings.add(sent.getName() + ": " + field + " is not known, and is left out"));
     List<RegistryCredential> credentials =
         login.flatMap(given -> RegistryRoutes.credential(given, image(sent))).stream().toList();
     return new SingleServiceRequest(
-        reading.stack(),
-        meant,
+        parsed.stack(),
+        desired,
         sent,
-        reading.digest(),
+        parsed.digest(),
         resolve,
         restart,
         spec.containsLabels(DockerServiceMapper.KEPT_FILES_LABEL),

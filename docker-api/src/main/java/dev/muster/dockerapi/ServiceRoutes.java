@@ -24,66 +24,66 @@ import java.time.Instant;
 import java.util.List;
 import java.util.function.Function;
 
-/**
- * Serves `/services`. Docker's clients deploy a stack through these, one service at a time.
- */
-record ServiceRoutes(GatewayServices backend) {
-  Future<Void> list(RoutedRequest asked) {
-    ListFilters filters = asked.call().filters("id", "label", "mode", "name", "runtime");
+/** Serves `/services`. Docker's clients deploy a stack through these, one service at a time. */
+record ServiceRoutes(GatewayServices gateway) {
+  Future<Void> list(RoutedRequest routed) {
+    ListFilters filters = routed.call().filters("id", "label", "mode", "name", "runtime");
     filters.requireOneOf("mode", "replicated", "global", "replicated-job", "global-job");
-    boolean status = asked.call().flag("status");
+    boolean status = routed.call().flag("status");
     Instant now = Instant.now();
-    return asked
+    return routed
         .call()
-        .answer(
-            DockerServiceMapper.visible(backend.view()).stream()
-                .filter(service -> meets(filters, service))
+        .respond(
+            DockerServiceMapper.visible(gateway.view()).stream()
+                .filter(service -> matches(filters, service))
                 .map(
                     service ->
-                        new DockerServiceMapper(backend.view(), service, now).json(false, status))
+                        new DockerServiceMapper(gateway.view(), service, now).json(false, status))
                 .toList());
   }
 
-  Future<Void> inspect(RoutedRequest asked) {
-    var shape =
+  Future<Void> inspect(RoutedRequest routed) {
+    var mapper =
         new DockerServiceMapper(
-            backend.view(), DockerServiceMapper.find(backend.view(), asked.id()), Instant.now());
-    return asked.call().answer(shape.json(asked.call().flag("insertDefaults"), false));
+            gateway.view(), DockerServiceMapper.find(gateway.view(), routed.id()), Instant.now());
+    return routed.call().respond(mapper.json(routed.call().flag("insertDefaults"), false));
   }
 
-  Future<Void> create(RoutedRequest asked) {
-    var sent = ServiceRequestBody.of(asked);
+  Future<Void> create(RoutedRequest routed) {
+    var sent = ServiceRequestBody.of(routed);
     String name =
         sent.spec().getName().isEmpty()
-            ? "service_" + ResourceNames.newId(backend.provisions().random()).substring(0, 8)
+            ? "service_" + ResourceNames.newId(gateway.commandContext().random()).substring(0, 8)
             : sent.spec().getName();
-    return backend
-        .refused()
-        .watch(name, write(asked, view -> sent.toCreate(view, name)))
+    return gateway
+        .refusedCommands()
+        .track(name, resolveAndCommit(routed, view -> sent.toCreate(view, name)))
         .compose(
             written ->
-                asked.call().created(withWarnings(written.warnings()).put("ID", written.id())));
+                routed
+                    .call()
+                    .respondCreated(withWarnings(written.warnings()).put("ID", written.id())));
   }
 
-  Future<Void> update(RoutedRequest asked) {
-    long version = asked.call().objectVersion();
-    var sent = ServiceRequestBody.of(asked);
+  Future<Void> update(RoutedRequest routed) {
+    long version = routed.call().objectVersion();
+    var sent = ServiceRequestBody.of(routed);
     Function<ClusterView, ServiceView> current =
         view -> {
-          ServiceView service = DockerServiceMapper.find(view, asked.id());
-          DockerRequest.requireCurrent(version, DockerServiceMapper.version(view, service));
+          ServiceView service = DockerServiceMapper.find(view, routed.id());
+          DockerRequest.requireCurrentVersion(version, DockerServiceMapper.version(view, service));
           return service;
         };
     Future<List<String>> warnings =
-        switch (asked.call().param("rollback")) {
+        switch (routed.call().param("rollback")) {
           case "", "none" ->
-              write(asked, view -> sent.toUpdate(view, current.apply(view)))
-                  .map(SingleServicePlanner.Written::warnings);
+              resolveAndCommit(routed, view -> sent.toUpdate(view, current.apply(view)))
+                  .map(SingleServicePlanner.Result::warnings);
           case "previous" ->
-              backend
+              gateway
                   .commits()
-                  .make(
-                      asked.caller().name(),
+                  .submit(
+                      routed.caller().name(),
                       proposal ->
                           new ServiceChanges(proposal)
                               .rollBack(
@@ -93,50 +93,50 @@ record ServiceRoutes(GatewayServices backend) {
                               .getWarningsList());
           default -> throw ApiException.invalid("rollback: use previous or none");
         };
-    return backend
-        .refused()
-        .watch(sent.spec().getName(), warnings)
-        .compose(found -> asked.call().answer(withWarnings(found)));
+    return gateway
+        .refusedCommands()
+        .track(sent.spec().getName(), warnings)
+        .compose(found -> routed.call().respond(withWarnings(found)));
   }
 
-  Future<Void> remove(RoutedRequest asked) {
-    return backend
+  Future<Void> remove(RoutedRequest routed) {
+    return gateway
         .commits()
-        .make(
-            asked.caller().name(),
+        .submit(
+            routed.caller().name(),
             proposal -> {
-              String name = DockerServiceMapper.find(proposal.view(), asked.id()).name();
-              ChangeResponse change = new ServiceChanges(proposal).removeServiceAlone(name);
+              String name = DockerServiceMapper.find(proposal.view(), routed.id()).name();
+              ChangeResponse change =
+                  new ServiceChanges(proposal).removeServiceKeepingResources(name);
               DeployHistory.record(
-                  proposal, MusterHeaders.connection(asked.call().request()), List.of(name));
+                  proposal, MusterHeaders.connectionId(routed.call().request()), List.of(name));
               return change;
             })
-        .compose(change -> ChangeAwaiter.settle(backend.api(), asked.caller(), change))
-        .compose(gone -> asked.call().answerEmpty(200));
+        .compose(change -> ChangeAwaiter.await(gateway.api(), routed.caller(), change))
+        .compose(gone -> routed.call().respondEmpty(200));
   }
 
-  /**
-   * Resolves the image, then commits. The request is rebuilt, since the view may have changed.
-   */
-  private Future<SingleServicePlanner.Written> write(
-      RoutedRequest asked, Function<ClusterView, SingleServiceRequest> order) {
-    return backend
+  /** Resolves the image, then commits. The request is rebuilt, since the view may have changed. */
+  private Future<SingleServicePlanner.Result> resolveAndCommit(
+      RoutedRequest routed, Function<ClusterView, SingleServiceRequest> buildRequest) {
+    return gateway
         .images()
-        .ask(new SingleServicePlanner(backend.view(), order.apply(backend.view())).questions())
+        .resolve(
+            new SingleServicePlanner(gateway.view(), buildRequest.apply(gateway.view())).queries())
         .compose(
             replies ->
-                backend
+                gateway
                     .commits()
-                    .make(
-                        asked.caller().name(),
+                    .submit(
+                        routed.caller().name(),
                         proposal -> {
-                          SingleServiceRequest asOfNow = order.apply(proposal.view());
-                          SingleServicePlanner.Written written =
+                          SingleServiceRequest asOfNow = buildRequest.apply(proposal.view());
+                          SingleServicePlanner.Result written =
                               new SingleServicePlanner(proposal.view(), asOfNow)
-                                  .decide(proposal, backend.provisions(), replies);
+                                  .decide(proposal, gateway.commandContext(), replies);
                           DeployHistory.record(
                               proposal,
-                              MusterHeaders.connection(asked.call().request()),
+                              MusterHeaders.connectionId(routed.call().request()),
                               List.of(asOfNow.spec().getName()));
                           return written;
                         }));
@@ -146,11 +146,12 @@ record ServiceRoutes(GatewayServices backend) {
     return new JsonObject().put("Warnings", warnings.isEmpty() ? null : warnings);
   }
 
-  private static boolean meets(ListFilters filters, ServiceView service) {
-    return filters.prefix("id", service.record().getId())
-        && filters.prefix("name", service.name())
-        && filters.exact("mode", DockerEnumNames.of(ServiceSpecs.normal(service.spec()).getMode()))
-        && filters.exact("runtime", "container")
+  private static boolean matches(ListFilters filters, ServiceView service) {
+    return filters.matchesPrefix("id", service.record().getId())
+        && filters.matchesPrefix("name", service.name())
+        && filters.matchesExactly(
+            "mode", DockerEnumNames.of(ServiceSpecs.normalize(service.spec()).getMode()))
+        && filters.matchesExactly("runtime", "container")
         && (!filters.has("label")
             || filters.labels(
                 "label", SwarmSpecWriter.of(service, service.current()).getLabelsMap()));

@@ -18,17 +18,16 @@ import java.util.Base64;
 import java.util.List;
 import java.util.stream.Stream;
 
-/**
- * Serves `/swarm`. Changes are refused: only Muster's own commands change the membership.
- */
-record SwarmRoutes(GatewayServices backend) {
-  private static final String IN_ONE = "This node is already part of a swarm, which Muster runs. ";
+/** Serves `/swarm`. Changes are refused: only Muster's own commands change the membership. */
+record SwarmRoutes(GatewayServices gateway) {
+  private static final String ALREADY_IN_SWARM =
+      "This node is already part of a swarm, which Muster runs. ";
 
-  Future<Void> inspect(RoutedRequest asked) {
+  Future<Void> inspect(RoutedRequest routed) {
     // `docker swarm join-token` prints these hints in place of the tokens.
-    return asked
+    return routed
         .call()
-        .answer(
+        .respond(
             cluster()
                 .put(
                     "JoinTokens",
@@ -37,22 +36,24 @@ record SwarmRoutes(GatewayServices backend) {
                         "Manager", "<none: use 'muster token --manager' and 'muster join'>")));
   }
 
-  Future<Void> unlockKey(RoutedRequest asked) {
-    return asked.call().answer(JsonObject.of("UnlockKey", ""));
+  Future<Void> unlockKey(RoutedRequest routed) {
+    return routed.call().respond(JsonObject.of("UnlockKey", ""));
   }
 
-  Future<Void> refuse(RoutedRequest asked) {
-    return Future.failedFuture(refusal(asked.id()));
+  Future<Void> refuse(RoutedRequest routed) {
+    return Future.failedFuture(refusal(routed.id()));
   }
 
   private static ApiException refusal(String change) {
     return switch (change) {
       case "init" ->
-          new ApiException(ErrorCode.UNAVAILABLE, IN_ONE + "To found a cluster, run `muster up`.");
+          new ApiException(
+              ErrorCode.UNAVAILABLE, ALREADY_IN_SWARM + "To found a cluster, run `muster up`.");
       case "join" ->
           new ApiException(
               ErrorCode.UNAVAILABLE,
-              IN_ONE + "To add a node, run `muster token` here and `muster join TOKEN` there.");
+              ALREADY_IN_SWARM
+                  + "To add a node, run `muster token` here and `muster join TOKEN` there.");
       case "leave" ->
           new ApiException(
               ErrorCode.UNAVAILABLE,
@@ -65,15 +66,15 @@ record SwarmRoutes(GatewayServices backend) {
   }
 
   JsonObject cluster() {
-    ClusterView view = backend.view();
-    Instant founded = backend.authority().getNotBefore().toInstant();
+    ClusterView view = gateway.view();
+    Instant founded = gateway.authority().getNotBefore().toInstant();
     JsonObject spec = JsonObject.of("Name", "default", "Labels", new JsonObject());
     Stream.of("Orchestration", "Raft", "Dispatcher", "CAConfig", "TaskDefaults")
         .forEach(part -> spec.put(part, new JsonObject()));
     spec.put("EncryptionConfig", JsonObject.of("AutoLockManagers", false));
     Base64.Encoder base64 = Base64.getEncoder();
-    X509Certificate authority = backend.authority();
-    return DockerJsonWriter.head(
+    X509Certificate authority = gateway.authority();
+    return DockerJsonWriter.objectHeader(
             view.find(RecordKind.CLUSTER, "").map(ClusterRecord::getId).orElse(""),
             view.version(RecordKind.CLUSTER.key("")),
             founded,
@@ -88,8 +89,8 @@ record SwarmRoutes(GatewayServices backend) {
                 "CertIssuerPublicKey",
                     base64.encodeToString(authority.getPublicKey().getEncoded())))
         .put("RootRotationInProgress", false)
-        .put("DefaultAddrPool", List.of(backend.provisions().addressPool().toString()))
-        .put("SubnetSize", SubnetAllocator.prefix(backend.provisions().addressPool()))
-        .put("DataPathPort", OverlayConstants.PORT);
+        .put("DefaultAddrPool", List.of(gateway.commandContext().addressPool().toString()))
+        .put("SubnetSize", SubnetAllocator.prefixLength(gateway.commandContext().addressPool()))
+        .put("DataPathPort", OverlayConstants.VXLAN_PORT);
   }
 }

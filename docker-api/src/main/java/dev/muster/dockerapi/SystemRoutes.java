@@ -23,28 +23,29 @@ import java.util.Objects;
 import java.util.stream.Stream;
 
 /**
- * Serves `/_ping`, `/version` and `/info`. On a socket, the cluster's fields are added to the engine's response.
+ * Serves `/_ping`, `/version` and `/info`. On a socket, the cluster's fields are added to the
+ * engine's response.
  */
-record SystemRoutes(GatewayServices backend) {
-  private static final String MUSTER =
+record SystemRoutes(GatewayServices gateway) {
+  private static final String MUSTER_VERSION =
       Objects.requireNonNullElse(
           SystemRoutes.class.getPackage().getImplementationVersion(), "0.0.0");
 
-  Future<Void> ping(RoutedRequest asked) {
+  Future<Void> ping(RoutedRequest routed) {
     MultiMap none = MultiMap.caseInsensitiveMultiMap();
-    HttpServerRequest request = asked.call().request();
-    return asked
+    HttpServerRequest request = routed.call().request();
+    return routed
         .engine()
         .map(engine -> engine.ping().otherwise(none))
         .orElseGet(() -> Future.succeededFuture(none))
         .compose(
-            engines -> {
+            fromEngine -> {
               HttpServerResponse response = request.response();
               Stream.of("Builder-Version", "Docker-Experimental", "Ostype")
-                  .filter(engines::contains)
-                  .forEach(name -> response.putHeader(name, engines.get(name)));
+                  .filter(fromEngine::contains)
+                  .forEach(name -> response.putHeader(name, fromEngine.get(name)));
               return response
-                  .putHeader("Api-Version", offered(asked).toString())
+                  .putHeader("Api-Version", advertised(routed).toString())
                   .putHeader("Swarm", "active/manager")
                   .putHeader("Cache-Control", "no-cache, no-store, must-revalidate")
                   .putHeader("Pragma", "no-cache")
@@ -53,49 +54,51 @@ record SystemRoutes(GatewayServices backend) {
             });
   }
 
-  Future<Void> version(RoutedRequest asked) {
-    return asked
-        .fromEngine("/version")
+  Future<Void> version(RoutedRequest routed) {
+    return routed
+        .readFromEngine("/version")
         .compose(
-            engines -> {
-              JsonObject version = engines.map(Buffer::toJsonObject).orElseGet(this::bareVersion);
-              DockerApiVersion offered =
+            fromEngine -> {
+              JsonObject version =
+                  fromEngine.map(Buffer::toJsonObject).orElseGet(this::versionWithoutEngine);
+              DockerApiVersion advertised =
                   DockerApiVersion.parse(version.getString("ApiVersion", ""))
                       .orElse(DockerApiVersion.NEWEST)
-                      .offered();
+                      .advertised();
               JsonArray components = version.getJsonArray("Components", new JsonArray());
-              return asked
+              return routed
                   .call()
-                  .answer(
+                  .respond(
                       version
-                          .put("ApiVersion", offered.toString())
+                          .put("ApiVersion", advertised.toString())
                           .put("MinAPIVersion", DockerApiVersion.OLDEST.toString())
                           .put(
                               "Components",
-                              components.add(JsonObject.of("Name", "Muster", "Version", MUSTER))));
+                              components.add(
+                                  JsonObject.of("Name", "Muster", "Version", MUSTER_VERSION))));
             });
   }
 
-  Future<Void> info(RoutedRequest asked) {
-    return asked
-        .fromEngine("/info")
+  Future<Void> info(RoutedRequest routed) {
+    return routed
+        .readFromEngine("/info")
         .compose(
-            engines ->
-                asked
+            fromEngine ->
+                routed
                     .call()
-                    .answer(
-                        engines
+                    .respond(
+                        fromEngine
                             .map(Buffer::toJsonObject)
-                            .orElseGet(this::bareInfo)
+                            .orElseGet(this::infoWithoutEngine)
                             .put("Swarm", swarm())));
   }
 
-  private static DockerApiVersion offered(RoutedRequest asked) {
-    return asked.engine().map(EngineProxy::offered).orElse(DockerApiVersion.NEWEST);
+  private static DockerApiVersion advertised(RoutedRequest routed) {
+    return routed.engine().map(EngineProxy::advertisedVersion).orElse(DockerApiVersion.NEWEST);
   }
 
   private JsonObject swarm() {
-    ClusterView view = backend.view();
+    ClusterView view = gateway.view();
     List<JsonObject> managers =
         view.nodes().stream()
             .filter(node -> node.record().getManager())
@@ -108,50 +111,48 @@ record SystemRoutes(GatewayServices backend) {
                         ApiNodeAndNetworkMapper.of(view, node).getManagerAddress()))
             .toList();
     return new JsonObject()
-        .put("NodeID", backend.nodeId())
-        .put("NodeAddr", own().getAddress())
+        .put("NodeID", gateway.nodeId())
+        .put("NodeAddr", ownNode().getAddress())
         .put("LocalNodeState", "active")
         .put("ControlAvailable", true)
         .put("Error", "")
         .put("RemoteManagers", managers)
         .put("Nodes", view.nodes().size())
         .put("Managers", managers.size())
-        .put("Cluster", new SwarmRoutes(backend).cluster());
+        .put("Cluster", new SwarmRoutes(gateway).cluster());
   }
 
-  /**
-   * The gateway's own node, with the facts that the cluster has about its engine.
-   */
-  private Node own() {
-    ClusterView view = backend.view();
-    return view.node(backend.nodeId())
+  /** The gateway's own node, with the facts that the cluster has about its engine. */
+  private Node ownNode() {
+    ClusterView view = gateway.view();
+    return view.node(gateway.nodeId())
         .map(node -> ApiNodeAndNetworkMapper.of(view, node))
         .orElse(Node.getDefaultInstance());
   }
 
-  private JsonObject bareVersion() {
-    Node node = own();
+  private JsonObject versionWithoutEngine() {
+    Node node = ownNode();
     return JsonObject.of(
         "Platform",
         JsonObject.of("Name", "Muster"),
         "Version",
-        node.getEngineVersion().isEmpty() ? MUSTER : node.getEngineVersion(),
+        node.getEngineVersion().isEmpty() ? MUSTER_VERSION : node.getEngineVersion(),
         "Os",
         "linux",
         "Arch",
         SwarmSpecWriter.platform(node.getPlatform()).getArchitecture());
   }
 
-  private JsonObject bareInfo() {
-    Node node = own();
+  private JsonObject infoWithoutEngine() {
+    Node node = ownNode();
     return new JsonObject()
-        .put("ID", backend.nodeId())
+        .put("ID", gateway.nodeId())
         .put("Name", node.getName())
-        .put("ServerVersion", bareVersion().getString("Version"))
+        .put("ServerVersion", versionWithoutEngine().getString("Version"))
         .put("OSType", "linux")
         .put(
             "Architecture",
-            CpuArchitectures.ofKernel(
+            CpuArchitectures.kernelName(
                 SwarmSpecWriter.platform(node.getPlatform()).getArchitecture()))
         .put("NCPU", node.getCapacity().getNanoCpus() / 1_000_000_000)
         .put("MemTotal", node.getCapacity().getMemoryBytes())

@@ -18,13 +18,11 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/**
- * Serves `/tasks`, which is read-only because only the scheduler changes tasks.
- */
+/** Serves `/tasks`, which is read-only because only the scheduler changes tasks. */
 record TaskRoutes(ClusterView view) {
-  Future<Void> list(RoutedRequest asked) {
+  Future<Void> list(RoutedRequest routed) {
     ListFilters filters =
-        asked
+        routed
             .call()
             .filters(
                 "desired-state",
@@ -55,20 +53,20 @@ record TaskRoutes(ClusterView view) {
     List<ServiceView> services =
         filters.has("service")
             ? filters.of("service").stream()
-                .map(word -> DockerServiceMapper.find(view, word))
+                .map(idOrName -> DockerServiceMapper.find(view, idOrName))
                 .distinct()
                 .toList()
             : DockerServiceMapper.visible(view);
     Set<String> nodes =
         filters.of("node").stream()
-            .map(word -> DockerNodeMapper.find(view, word).id())
+            .map(idOrName -> DockerNodeMapper.find(view, idOrName).id())
             .collect(toSet());
     Instant now = Instant.now();
-    return asked
+    return routed
         .call()
-        .answer(
+        .respond(
             services.stream()
-                .filter(service -> meets(filters, service))
+                .filter(service -> matches(filters, service))
                 .flatMap(
                     service ->
                         filters.has("_up-to-date")
@@ -77,31 +75,32 @@ record TaskRoutes(ClusterView view) {
                 .toList());
   }
 
-  Future<Void> inspect(RoutedRequest asked) {
-    TaskView task = DockerTaskMapper.find(view, asked.id());
-    return asked
+  Future<Void> inspect(RoutedRequest routed) {
+    TaskView task = DockerTaskMapper.find(view, routed.id());
+    return routed
         .call()
-        .answer(
+        .respond(
             new DockerTaskMapper(view, view.service(task.record().getService()).orElseThrow())
                 .json(task));
   }
 
-  /**
-   * Label filters on tasks match the labels of the task's service.
-   */
-  private static boolean meets(ListFilters filters, ServiceView service) {
-    return filters.exact("runtime", "container")
+  /** Label filters on tasks match the labels of the task's service. */
+  private static boolean matches(ListFilters filters, ServiceView service) {
+    return filters.matchesExactly("runtime", "container")
         && (!filters.has("label")
             || filters.labels(
                 "label", SwarmSpecWriter.of(service, service.current()).getLabelsMap()));
   }
 
   private Stream<JsonObject> tasks(ServiceView service, ListFilters filters, Set<String> nodes) {
-    var shape = new DockerTaskMapper(view, service);
+    var mapper = new DockerTaskMapper(view, service);
     return view.tasksOf(service.name()).stream()
         .filter(task -> nodes.isEmpty() || nodes.contains(task.nodeId()))
-        .filter(task -> filters.prefix("id", task.id()) && filters.prefix("name", task.name()))
-        .filter(task -> filters.exact("desired-state", shape.desired(task)))
-        .map(shape::json);
+        .filter(
+            task ->
+                filters.matchesPrefix("id", task.id())
+                    && filters.matchesPrefix("name", task.name()))
+        .filter(task -> filters.matchesExactly("desired-state", mapper.desiredState(task)))
+        .map(mapper::json);
   }
 }

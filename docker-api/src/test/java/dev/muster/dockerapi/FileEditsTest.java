@@ -1,7 +1,7 @@
 package dev.muster.dockerapi;
 
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
-import static dev.muster.dockerapi.Shop.container;
+import static dev.muster.dockerapi.DockerServiceFixture.container;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.model.command.SecretAndConfigChanges;
@@ -10,7 +10,7 @@ import org.junit.jupiter.api.Test;
 
 /** Docker's client changes files and services in separate calls, and rollbacks come between. */
 class FileEditsTest {
-  private final Shop shop = new Shop();
+  private final DockerServiceFixture shop = new DockerServiceFixture();
 
   FileEditsTest() {
     shop.putConfig("page", "old");
@@ -24,7 +24,10 @@ class FileEditsTest {
 
   @Test
   void aStacksFileWaitsForItsServiceAndShipsWithNothingElse() {
-    shop.update(spec -> spec.put("Labels", Shop.json("{'com.docker.stack.namespace': 'shop'}")));
+    shop.update(
+        spec ->
+            spec.put(
+                "Labels", DockerServiceFixture.json("{'com.docker.stack.namespace': 'shop'}")));
     JsonObject fromFile = shop.shown();
     long before = shop.service().current().getNumber();
 

@@ -1,7 +1,7 @@
 package dev.muster.dockerapi;
 
-import static dev.muster.dockerapi.Shop.container;
-import static dev.muster.dockerapi.Shop.json;
+import static dev.muster.dockerapi.DockerServiceFixture.container;
+import static dev.muster.dockerapi.DockerServiceFixture.json;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Mount;
@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 
 /** A client sorts a spec's lists as it likes, and sees only a part of what is in them. */
 class ListEditsTest {
-  private final Shop shop = new Shop();
+  private final DockerServiceFixture shop = new DockerServiceFixture();
 
   @Test
   void whatIsRemovedAfterAReorderIsWhatWasNamed() throws LoadException {

@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 
 /** The login in X-Registry-Auth, with a registry that accepts only one password. */
 class LoginsTest {
-  private final Shop shop = new Shop();
+  private final DockerServiceFixture shop = new DockerServiceFixture();
   private String digest = "sha256:" + "a".repeat(64);
 
   LoginsTest() {

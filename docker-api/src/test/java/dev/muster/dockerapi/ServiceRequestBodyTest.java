@@ -2,8 +2,8 @@ package dev.muster.dockerapi;
 
 import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UNCHANGED;
 import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UPDATED;
-import static dev.muster.dockerapi.Shop.container;
-import static dev.muster.dockerapi.Shop.json;
+import static dev.muster.dockerapi.DockerServiceFixture.container;
+import static dev.muster.dockerapi.DockerServiceFixture.json;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -40,7 +40,7 @@ class ServiceRequestBodyTest {
          'Ports': [{'Name': 'dns', 'Protocol': 'udp', 'TargetPort': 53, 'PublishMode': 'ingress'}]}}
       """;
 
-  private final Shop shop = new Shop();
+  private final DockerServiceFixture shop = new DockerServiceFixture();
 
   @Test
   void aSpecReadsBackAsItWasSentAndMeansWhatItSays() {
@@ -166,7 +166,7 @@ class ServiceRequestBodyTest {
   void onlyAStackFileBringsBackAServiceThatIsBeingRemoved() throws LoadException {
     shop.deploy("");
     JsonObject fromFile = shop.shown();
-    shop.commit(proposal -> new ServiceChanges(proposal).removeService(Shop.NAME));
+    shop.commit(proposal -> new ServiceChanges(proposal).removeService(DockerServiceFixture.NAME));
 
     assertThatThrownBy(() -> shop.scale(2)).hasMessageContaining("is being removed");
     assertThatThrownBy(() -> shop.update(spec -> spec.remove("Labels")))

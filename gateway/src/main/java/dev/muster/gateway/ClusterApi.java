@@ -102,9 +102,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.function.Function;
 
-/**
- * Implements the API by delegating each call to a command, a query or a stream.
- */
+/** Implements the API by delegating each call to a command, a query or a stream. */
 final class ClusterApi implements Api {
   private final Vertx vertx;
   private final LedgerReplica replica;
@@ -113,37 +111,38 @@ final class ClusterApi implements Api {
   private final LogRelay logs;
   private final ExecRelay execs;
   private final ClusterQueries queries;
-  private final JoinHandler admission;
+  private final JoinHandler joins;
   private final AccessCommands access;
   private final ManagerRoleHandler roles;
   private final BackupHandler backups;
-  private final CommandContext provisions;
+  private final CommandContext commandContext;
   private final SchedulerPreview scheduler;
-  private final RefusedCommandLog refused;
+  private final RefusedCommandLog refusedCommands;
 
   ClusterApi(
       Vertx vertx,
       LedgerReplica replica,
       CommitQueue commits,
       AgentSessions agents,
-      JoinHandler admission,
+      JoinHandler joins,
       AccessCommands access,
       ManagerRoleHandler roles,
       BackupHandler backups,
-      CommandContext provisions,
+      CommandContext commandContext,
       SchedulerPreview scheduler,
-      RefusedCommandLog refused) {
-    this.refused = refused;
+      RefusedCommandLog refusedCommands) {
+    this.refusedCommands = refusedCommands;
     this.vertx = vertx;
     this.replica = replica;
     this.commits = commits;
-    this.admission = admission;
+    this.joins = joins;
     this.access = access;
     this.roles = roles;
     this.backups = backups;
-    this.provisions = provisions;
+    this.commandContext = commandContext;
     this.scheduler = scheduler;
-    this.deploys = new DeployHandler(vertx, replica.view(), commits, agents, provisions, scheduler);
+    this.deploys =
+        new DeployHandler(vertx, replica.view(), commits, agents, commandContext, scheduler);
     this.logs = agents.logs();
     this.execs = agents.execs();
     this.queries = new ClusterQueries(replica.view());
@@ -156,13 +155,15 @@ final class ClusterApi implements Api {
 
   @Override
   public Future<Void> createBackup(
-      CertificateIdentity caller, CreateBackupRequest request, ResponseStream<BackupChunk> outlet) {
-    return backups.stream(caller.name(), request, outlet);
+      CertificateIdentity caller,
+      CreateBackupRequest request,
+      ResponseStream<BackupChunk> response) {
+    return backups.stream(caller.name(), request, response);
   }
 
   @Override
   public Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request) {
-    return refused.watch(request.getStack(), deploys.deploy(caller, request));
+    return refusedCommands.track(request.getStack(), deploys.deploy(caller, request));
   }
 
   @Override
@@ -173,7 +174,7 @@ final class ClusterApi implements Api {
   @Override
   public Future<JoinToken> createJoinToken(
       CertificateIdentity caller, CreateJoinTokenRequest request) {
-    return admission.createToken(caller.name(), request);
+    return joins.createToken(caller.name(), request);
   }
 
   @Override
@@ -183,7 +184,7 @@ final class ClusterApi implements Api {
 
   @Override
   public Future<ChangeResponse> updateNode(CertificateIdentity caller, UpdateNodeRequest request) {
-    return roles.set(
+    return roles.setRole(
         caller.name(),
         request.getNode(),
         request.getRole(),
@@ -192,14 +193,15 @@ final class ClusterApi implements Api {
 
   @Override
   public Future<ChangeResponse> removeNode(CertificateIdentity caller, RemoveNodeRequest request) {
-    return commits.make(caller.name(), proposal -> new NodeAdminChanges(proposal).remove(request));
+    return commits.submit(
+        caller.name(), proposal -> new NodeAdminChanges(proposal).remove(request));
   }
 
   @Override
   public Future<ChangeResponse> rebalance(CertificateIdentity caller, RebalanceRequest request) {
     Function<Proposal, ChangeResponse> moves =
         proposal -> new NodeAdminChanges(proposal).rebalance(scheduler);
-    if (!request.getDryRun()) return commits.make(caller.name(), moves);
+    if (!request.getDryRun()) return commits.submit(caller.name(), moves);
     return succeededFuture(
         moves.apply(new Proposal(replica.view(), Instant.now())).toBuilder().clearWait().build());
   }
@@ -215,7 +217,7 @@ final class ClusterApi implements Api {
             .putAllLabels(request.getLabelsMap())
             .build();
     return commits
-        .make(caller.name(), proposal -> NetworkChanges.create(proposal, provisions, spec))
+        .submit(caller.name(), proposal -> NetworkChanges.create(proposal, commandContext, spec))
         .map(network -> ApiNodeAndNetworkMapper.of(replica.view(), network));
   }
 
@@ -228,16 +230,16 @@ final class ClusterApi implements Api {
   @Override
   public Future<ChangeResponse> removeNetwork(
       CertificateIdentity caller, RemoveNetworkRequest request) {
-    return commits.make(
+    return commits.submit(
         caller.name(), proposal -> NetworkChanges.remove(proposal, request.getName()));
   }
 
   @Override
   public Future<ChangeResponse> setSecret(CertificateIdentity caller, SetFileRequest request) {
-    return commits.make(
+    return commits.submit(
         caller.name(),
         proposal ->
-            new SecretAndConfigChanges(proposal, provisions.vault())
+            new SecretAndConfigChanges(proposal, commandContext.cipher())
                 .set(FILE_KIND_SECRET, request));
   }
 
@@ -249,17 +251,17 @@ final class ClusterApi implements Api {
 
   @Override
   public Future<StoredFile> removeSecret(CertificateIdentity caller, RemoveFileRequest request) {
-    return commits.make(
+    return commits.submit(
         caller.name(),
         proposal -> SecretAndConfigChanges.remove(proposal, FILE_KIND_SECRET, request.getName()));
   }
 
   @Override
   public Future<ChangeResponse> setConfig(CertificateIdentity caller, SetFileRequest request) {
-    return commits.make(
+    return commits.submit(
         caller.name(),
         proposal ->
-            new SecretAndConfigChanges(proposal, provisions.vault())
+            new SecretAndConfigChanges(proposal, commandContext.cipher())
                 .set(FILE_KIND_CONFIG, request));
   }
 
@@ -271,7 +273,7 @@ final class ClusterApi implements Api {
 
   @Override
   public Future<StoredFile> removeConfig(CertificateIdentity caller, RemoveFileRequest request) {
-    return commits.make(
+    return commits.submit(
         caller.name(),
         proposal -> SecretAndConfigChanges.remove(proposal, FILE_KIND_CONFIG, request.getName()));
   }
@@ -304,10 +306,10 @@ final class ClusterApi implements Api {
   public Future<ChangeResponse> rollbackStack(
       CertificateIdentity caller, RollbackStackRequest request) {
     String stack = request.getStack();
-    return refused.watch(
+    return refusedCommands.track(
         stack,
-        commits.make(
-            caller.name(), proposal -> new StackRollback(proposal, stack).decide(provisions)));
+        commits.submit(
+            caller.name(), proposal -> new StackRollback(proposal, stack).decide(commandContext)));
   }
 
   @Override
@@ -325,8 +327,8 @@ final class ClusterApi implements Api {
 
   @Override
   public Future<Void> await(
-      CertificateIdentity caller, WaitRequest request, ResponseStream<Progress> outlet) {
-    return WaitStream.run(vertx, replica, request, outlet);
+      CertificateIdentity caller, WaitRequest request, ResponseStream<Progress> response) {
+    return WaitStream.run(vertx, replica, request, response);
   }
 
   @Override
@@ -349,7 +351,7 @@ final class ClusterApi implements Api {
   public Future<ListProblemsResponse> listProblems(
       CertificateIdentity caller, ListProblemsRequest request) {
     String target = request.getTarget();
-    List<ServiceProblem> refusals = refused.of(target);
+    List<ServiceProblem> refusals = refusedCommands.refusalsOf(target);
     // If a stack's first deploy was refused, the stack does not exist and cannot be queried.
     ListProblemsResponse known =
         refusals.isEmpty() || QueryTarget.find(replica.view(), target).isPresent()
@@ -360,36 +362,39 @@ final class ClusterApi implements Api {
 
   @Override
   public Future<Void> streamLogs(
-      CertificateIdentity caller, StreamLogsRequest request, ResponseStream<LogLine> outlet) {
-    return LogStream.run(vertx, replica, logs, request, outlet);
+      CertificateIdentity caller, StreamLogsRequest request, ResponseStream<LogLine> response) {
+    return LogStream.run(vertx, replica, logs, request, response);
   }
 
   @Override
   public Future<Void> streamEvents(
-      CertificateIdentity caller, StreamEventsRequest request, ResponseStream<Event> outlet) {
-    return EventStream.run(replica, request, outlet);
+      CertificateIdentity caller, StreamEventsRequest request, ResponseStream<Event> response) {
+    return EventStream.run(replica, request, response);
   }
 
   @Override
   public Future<Void> exec(
       CertificateIdentity caller,
       ExecRequest first,
-      ResponseStream<ExecResponse> outlet,
-      PullStreamReader<ExecRequest> inlet) {
-    ExecStart start = ExecTaskSelector.checked(first);
+      ResponseStream<ExecResponse> response,
+      PullStreamReader<ExecRequest> requests) {
+    ExecStart start = ExecTaskSelector.validate(first);
     return commits
-        .make(
+        .submit(
             caller.name(),
-            proposal -> ExecTaskSelector.record(proposal, start.getTarget(), execs::reaches))
+            proposal ->
+                ExecTaskSelector.selectAndRecord(proposal, start.getTarget(), execs::isReachable))
         .compose(
             task ->
-                execs.relay(task, replica.view().nodeName(task.nodeId()), start, inlet, outlet));
+                execs.relay(
+                    task, replica.view().nodeName(task.nodeId()), start, requests, response));
   }
 
   @Override
   public Future<IssuedCredential> createCredential(
       CertificateIdentity caller, CreateCredentialRequest request) {
-    return commits.make(caller.name(), proposal -> access.create(proposal, caller.name(), request));
+    return commits.submit(
+        caller.name(), proposal -> access.create(proposal, caller.name(), request));
   }
 
   @Override
@@ -401,7 +406,8 @@ final class ClusterApi implements Api {
   @Override
   public Future<Credential> revokeCredential(
       CertificateIdentity caller, RevokeCredentialRequest request) {
-    return commits.make(caller.name(), proposal -> access.revoke(proposal, caller.name(), request));
+    return commits.submit(
+        caller.name(), proposal -> access.revoke(proposal, caller.name(), request));
   }
 
   @Override
@@ -428,13 +434,14 @@ final class ClusterApi implements Api {
   @Override
   public Future<Registry> removeRegistry(
       CertificateIdentity caller, RemoveRegistryRequest request) {
-    return commits.make(
+    return commits.submit(
         caller.name(), proposal -> RegistryCredentials.remove(proposal, request.getRegistry()));
   }
 
   private Future<ChangeResponse> change(
       CertificateIdentity caller, String name, Function<ServiceChanges, ChangeResponse> change) {
-    return refused.watch(
-        name, commits.make(caller.name(), proposal -> change.apply(new ServiceChanges(proposal))));
+    return refusedCommands.track(
+        name,
+        commits.submit(caller.name(), proposal -> change.apply(new ServiceChanges(proposal))));
   }
 }

@@ -33,17 +33,16 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Runs a deploy from request to commit: parses and validates the stack, asks the nodes about its images and host paths, then commits all or nothing.
+ * Runs a deploy from request to commit: parses and validates the stack, asks the nodes about its
+ * images and host paths, then commits all or nothing.
  */
 final class DeployHandler {
   // A little longer than the interval at which an agent polls its engine's inventory.
-  private static final Duration VOLUME_NEWS = Duration.ofSeconds(4);
-  private static final Duration LOOK_AGAIN = Duration.ofMillis(250);
+  private static final Duration VOLUME_REPORT_TIMEOUT = Duration.ofSeconds(4);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(250);
 
-  /**
-   * A request with a validated spec, and the nodes' replies about its images and host paths.
-   */
-  private record Prepared(
+  /** A request with a validated spec, and the nodes' replies about its images and host paths. */
+  private record PreparedDeploy(
       DeployRequest request,
       List<String> warnings,
       Map<String, Map<String, ResolveReply>> replies,
@@ -54,7 +53,7 @@ final class DeployHandler {
   private final CommitQueue commits;
   private final ImageResolver images;
   private final HostPathChecker hostPaths;
-  private final CommandContext provisions;
+  private final CommandContext commandContext;
   private final SchedulerPreview scheduler;
 
   DeployHandler(
@@ -62,9 +61,9 @@ final class DeployHandler {
       ClusterView view,
       CommitQueue commits,
       AgentSessions agents,
-      CommandContext provisions,
+      CommandContext commandContext,
       SchedulerPreview scheduler) {
-    this.provisions = provisions;
+    this.commandContext = commandContext;
     this.scheduler = scheduler;
     this.vertx = vertx;
     this.view = view;
@@ -76,22 +75,22 @@ final class DeployHandler {
   Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request) {
     return prepare(request)
         .compose(
-            ready ->
+            prepared ->
                 commits
-                    .make(
+                    .submit(
                         caller.name(),
                         proposal -> {
                           ChangeResponse response =
-                              new DeployPlanner(proposal, ready.request(), provisions)
-                                  .decide(ready.replies());
-                          ready.hostPaths().decide(proposal);
+                              new DeployPlanner(proposal, prepared.request(), commandContext)
+                                  .decide(prepared.replies());
+                          prepared.hostPaths().decide(proposal);
                           return response;
                         })
                     .map(
                         response ->
                             response.toBuilder()
                                 .clearWarnings()
-                                .addAllWarnings(ready.warnings())
+                                .addAllWarnings(prepared.warnings())
                                 .addAllWarnings(response.getWarningsList())
                                 .build()));
   }
@@ -99,46 +98,48 @@ final class DeployHandler {
   Future<Plan> plan(DeployRequest request) {
     return prepare(request)
         .map(
-            ready -> {
+            prepared -> {
               Plan plan =
                   new DeployDryRun(view, scheduler, Instant.now())
-                      .of(ready.request(), provisions, ready.replies(), ready.hostPaths());
+                      .run(
+                          prepared.request(),
+                          commandContext,
+                          prepared.replies(),
+                          prepared.hostPaths());
               return plan.toBuilder()
                   .clearWarnings()
-                  .addAllWarnings(ready.warnings())
+                  .addAllWarnings(prepared.warnings())
                   .addAllWarnings(plan.getWarningsList())
                   .build();
             });
   }
 
-  /**
-   * Stores a registry credential after a node's engine has logged in with it.
-   */
+  /** Stores a registry credential after a node's engine has logged in with it. */
   Future<Registry> login(CertificateIdentity caller, RegistryCredential credential) {
     return images
         .tryLogin(credential)
         .compose(
             accepted ->
-                commits.make(
+                commits.submit(
                     caller.name(), proposal -> RegistryCredentials.set(proposal, credential)));
   }
 
-  private Future<Prepared> prepare(DeployRequest request) {
+  private Future<PreparedDeploy> prepare(DeployRequest request) {
     // One at a time: parsing a large file takes many times its size in memory.
     return vertx
         .executeBlocking(() -> load(request), /* ordered= */ true)
         .compose(
             stack -> {
               DeployRequest read = request.toBuilder().setSpec(stack.spec()).build();
-              return awaitVolumes(read, Instant.now().plus(VOLUME_NEWS))
+              return awaitVolumes(read, Instant.now().plus(VOLUME_REPORT_TIMEOUT))
                   .compose(settled -> images.check(new ImagePlanner(view, read)))
                   .compose(
                       replies ->
                           hostPaths
-                              .ask(stack.spec().getHostPathsMap().keySet())
+                              .check(stack.spec().getHostPathsMap().keySet())
                               .map(
                                   found ->
-                                      new Prepared(
+                                      new PreparedDeploy(
                                           read,
                                           stack.warnings(),
                                           replies,
@@ -147,12 +148,13 @@ final class DeployHandler {
   }
 
   /**
-   * Waits briefly for the volume check to pass. The user may have just removed a conflicting volume, as an error advised, and the node may not have reported that yet.
+   * Waits briefly for the volume check to pass. The user may have just removed a conflicting
+   * volume, as an error advised, and the node may not have reported that yet.
    */
   private Future<Void> awaitVolumes(DeployRequest request, Instant deadline) {
     if (VolumeValidator.passes(view, request.getStack(), request.getSpec())
         || Instant.now().isAfter(deadline)) return Future.succeededFuture();
-    return vertx.timer(LOOK_AGAIN.toMillis()).compose(fired -> awaitVolumes(request, deadline));
+    return vertx.timer(POLL_INTERVAL.toMillis()).compose(fired -> awaitVolumes(request, deadline));
   }
 
   private static LoadedStack load(DeployRequest request) {
@@ -164,7 +166,7 @@ final class DeployHandler {
           case YAML -> read(request);
           case SOURCE_NOT_SET -> throw ApiException.invalid("give the stack as yaml or as a spec");
         };
-    SpecValidator.require(request.getStack(), stack.spec());
+    SpecValidator.validate(request.getStack(), stack.spec());
     return stack;
   }
 

@@ -48,7 +48,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The gateway service: wires up the API, the agents' sessions and leader routing, and starts the server. All its state lives on this verticle's event loop.
+ * The gateway service: wires up the API, the agents' sessions and leader routing, and starts the
+ * server. All its state lives on this verticle's event loop.
  */
 public final class Gateway extends VerticleBase {
   private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
@@ -59,7 +60,7 @@ public final class Gateway extends VerticleBase {
   private final SchedulerPreview scheduler;
   private final MeterRegistry metrics;
   private final Promise<Integer> listening = Promise.promise();
-  private volatile @Nullable ClusterMonitor watch;
+  private volatile @Nullable ClusterMonitor monitor;
 
   public Gateway(
       StateMember state, GatewayConfig config, SchedulerPreview scheduler, MeterRegistry metrics) {
@@ -69,48 +70,42 @@ public final class Gateway extends VerticleBase {
     this.metrics = metrics;
   }
 
-  /**
-   * Completes with the port once the gateway has started.
-   */
+  /** Completes with the port once the gateway has started. */
   public Future<Integer> listening() {
     return listening.future();
   }
 
-  /**
-   * Available once the gateway has started.
-   */
-  public ClusterMonitor watch() {
-    return requireNonNull(watch);
+  /** Available once the gateway has started. */
+  public ClusterMonitor monitor() {
+    return requireNonNull(monitor);
   }
 
-  /**
-   * This manager's ledger member and addresses. Available once the gateway has started.
-   */
-  public ManagerRecord offer() {
-    return offer(listening().result());
+  /** This manager's ledger member and addresses. Available once the gateway has started. */
+  public ManagerRecord managerRecord() {
+    return managerRecord(listening().result());
   }
 
   @Override
   public Future<?> start() {
-    return state.ledgerReplica(context).compose(this::begin).andThen(listening);
+    return state.ledgerReplica(context).compose(this::startServing).andThen(listening);
   }
 
-  private Future<Integer> begin(LedgerReplica replica) {
+  private Future<Integer> startServing(LedgerReplica replica) {
     var commits = new CommitQueue(replica, InstantSource.system());
     return serve(replica, commits)
         .map(ApiServer::port)
         // If the manager's record cannot be written, as on a full disk, the reconciler retries.
         .compose(
             port ->
-                new ManagerGroupReconciler(vertx, replica, commits, offer(port))
-                    .introduce()
+                new ManagerGroupReconciler(vertx, replica, commits, managerRecord(port))
+                    .registerSelf()
                     .transform(done -> Future.succeededFuture(port)));
   }
 
-  private ManagerRecord offer(int port) {
+  private ManagerRecord managerRecord(int port) {
     return ManagerRecord.newBuilder()
-        .setNodeId(config.manager().identity().name())
-        .setMember(state.group().member())
+        .setNodeId(config.managerCredentials().identity().name())
+        .setMember(state.membership().memberId())
         .setHost(config.advertised().get(0))
         .setGatewayPort(port)
         .setLedgerPort(state.address().ledgerPort())
@@ -119,64 +114,68 @@ public final class Gateway extends VerticleBase {
   }
 
   private Future<ApiServer> serve(LedgerReplica replica, CommitQueue commits) {
-    var leadership = new LeaderTracker(context, replica);
-    var front = new LeaderRouter(vertx, leadership, config.manager());
+    var leaderTracker = new LeaderTracker(context, replica);
+    var router = new LeaderRouter(vertx, leaderTracker, config.managerCredentials());
     var roles = new ManagerRoleHandler(vertx, replica, commits);
     Supplier<List<String>> gateways =
         () ->
-            Stream.concat(addresses().stream(), ManagerList.of(replica.view()).gateways().stream())
+            Stream.concat(
+                    advertisedAddresses().stream(),
+                    ManagerList.of(replica.view()).gateways().stream())
                 .distinct()
                 .toList();
-    var provisions =
+    var commandContext =
         new CommandContext(
             new SecureRandom(),
             config.addressPool(),
             config.mtu(),
             new SecretCipher(config.authority().credentials().key()));
-    var admission =
+    var joins =
         new JoinHandler(commits, config.authority(), gateways, config.certificateLifetime());
     var agents =
         new AgentSessions(
             vertx,
-            config.manager().identity().name(),
+            config.managerCredentials().identity().name(),
             replica,
             commits,
-            leadership,
+            leaderTracker,
             roles,
-            admission,
-            provisions.vault(),
-            AgentTimeouts.losingAfter(config.lostAfter()));
+            joins,
+            commandContext.cipher(),
+            AgentTimeouts.withLostAfter(config.lostAfter()));
     var access = new AccessCommands(config.authority(), gateways);
     var backups =
-        new BackupHandler(vertx, replica.group(), commits, config.authority().credentials());
+        new BackupHandler(vertx, replica.membership(), commits, config.authority().credentials());
     var users = new AccessList(replica.view());
-    var revocations = new RevocationEnforcer(vertx, shown -> users.objection(shown, Instant.now()));
-    var refused = new RefusedCommandLog();
+    var revocations =
+        new RevocationEnforcer(
+            vertx, certificate -> users.rejectionReason(certificate, Instant.now()));
+    var refusedCommands = new RefusedCommandLog();
     var api =
         new ClusterApi(
             vertx,
             replica,
             commits,
             agents,
-            admission,
+            joins,
             access,
             roles,
             backups,
-            provisions,
+            commandContext,
             scheduler,
-            refused);
-    keepFilesSwept(replica, leadership, commits);
-    cancelDependants(replica, leadership, commits, new DependantCanceller());
-    watch =
+            refusedCommands);
+    keepFilesSwept(replica, leaderTracker, commits);
+    cancelDependants(replica, leaderTracker, commits, new DependantCanceller());
+    monitor =
         new ClusterMonitor(
             context,
             replica,
             agents,
-            config.manager().identity().name(),
+            config.managerCredentials().identity().name(),
             config.addressPool(),
             metrics);
-    var meters = new ApiMetrics(metrics);
-    CertificateIdentity self = config.manager().identity();
+    var apiMetrics = new ApiMetrics(metrics);
+    CertificateIdentity self = config.managerCredentials().identity();
     var services =
         new GatewayServices(
             vertx,
@@ -184,13 +183,13 @@ public final class Gateway extends VerticleBase {
             replica.view(),
             commits,
             agents.images(),
-            provisions,
-            refused,
+            commandContext,
+            refusedCommands,
             self.name(),
-            config.manager().authority(),
-            front,
-            meters,
-            this::socketCaller);
+            config.managerCredentials().authority(),
+            router,
+            apiMetrics,
+            this::issueSocketCertificate);
     // Extensions start first, because an agent starts tasks that mount the Docker socket as soon as
     // it connects.
     return Future.all(
@@ -201,26 +200,28 @@ public final class Gateway extends VerticleBase {
                     vertx,
                     config.host(),
                     config.port(),
-                    config.manager(),
-                    (request, handler) -> front.admit(IncomingCall.of(request), handler),
+                    config.managerCredentials(),
+                    (request, handler) -> router.route(IncomingCall.of(request), handler),
                     revocations,
                     api,
-                    meters,
+                    apiMetrics,
                     agents::mount,
-                    started.<ApiServer.Annex>list().toArray(ApiServer.Annex[]::new)));
+                    started
+                        .<ApiServer.ExtensionHandler>list()
+                        .toArray(ApiServer.ExtensionHandler[]::new)));
   }
 
-  private List<String> addresses() {
+  private List<String> advertisedAddresses() {
     return config.advertised().stream()
         .map(host -> (host.contains(":") ? "[" + host + "]" : host) + ":" + listening().result())
         .toList();
   }
 
-  private X509Certificate socketCaller(String name) {
-    X509Certificate own = config.manager().certificate();
+  private X509Certificate issueSocketCertificate(String name) {
+    X509Certificate own = config.managerCredentials().certificate();
     return config
         .authority()
-        .certify(
+        .signCertificate(
             CertificateRole.ADMIN,
             name,
             own.getPublicKey(),
@@ -229,34 +230,32 @@ public final class Gateway extends VerticleBase {
   }
 
   private static void keepFilesSwept(
-      LedgerReplica replica, LeaderTracker leadership, CommitQueue commits) {
+      LedgerReplica replica, LeaderTracker leaderTracker, CommitQueue commits) {
     Runnable sweep =
         () -> {
-          if (leadership.leads()) sweepFiles(commits);
+          if (leaderTracker.leads()) sweepFiles(commits);
         };
     sweep.run();
-    leadership.onChange(sweep);
+    leaderTracker.onChange(sweep);
     replica.watch(
-        touched -> {
-          if (touched.records().stream()
-              .anyMatch(key -> RecordKind.SERVICE.covers(key) || RecordKind.FILE.covers(key)))
+        changes -> {
+          if (changes.records().stream()
+              .anyMatch(key -> RecordKind.SERVICE.matches(key) || RecordKind.FILE.matches(key)))
             sweep.run();
         });
   }
 
-  /**
-   * Cancels changes whose dependencies failed. Polls, since a deploy can fail by timing out.
-   */
+  /** Cancels changes whose dependencies failed. Polls, since a deploy can fail by timing out. */
   private void cancelDependants(
       LedgerReplica replica,
-      LeaderTracker leadership,
+      LeaderTracker leaderTracker,
       CommitQueue commits,
       DependantCanceller canceller) {
-    Future<?> looked =
-        leadership.leads() && canceller.busy(replica.view())
-            ? commits.apply(canceller::decide)
+    Future<?> checked =
+        leaderTracker.leads() && canceller.hasWork(replica.view())
+            ? commits.submitInternal(canceller::decide)
             : Future.succeededFuture();
-    looked
+    checked
         .onFailure(
             cause ->
                 LOG.warn(
@@ -265,12 +264,12 @@ public final class Gateway extends VerticleBase {
             done ->
                 vertx.setTimer(
                     CANCEL_INTERVAL.toMillis(),
-                    fired -> cancelDependants(replica, leadership, commits, canceller)));
+                    fired -> cancelDependants(replica, leaderTracker, commits, canceller)));
   }
 
   private static void sweepFiles(CommitQueue commits) {
     commits
-        .apply(SecretAndConfigChanges::sweep)
+        .submitInternal(SecretAndConfigChanges::sweep)
         .onFailure(
             cause ->
                 LOG.warn("Unused secrets and configs are kept for now: {}", cause.getMessage()));

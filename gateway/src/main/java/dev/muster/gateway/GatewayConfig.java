@@ -18,7 +18,7 @@ import java.util.List;
  */
 public record GatewayConfig(
     CertificateAuthority authority,
-    TlsCredentials manager,
+    TlsCredentials managerCredentials,
     String host,
     int port,
     List<String> advertised,

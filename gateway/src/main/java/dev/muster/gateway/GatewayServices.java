@@ -15,7 +15,8 @@ import java.util.function.Function;
  * The parts of a gateway that an {@link ApiExtension} may use, on the gateway's event loop only.
  *
  * @param nodeId the gateway's own node
- * @param localCaller issues an admin certificate with the given name, for callers on a local socket
+ * @param socketCertificates issues an admin certificate with the given name, for callers on a local
+ *     socket
  */
 public record GatewayServices(
     Vertx vertx,
@@ -23,10 +24,10 @@ public record GatewayServices(
     ClusterView view,
     CommitQueue commits,
     ImageResolver images,
-    CommandContext provisions,
-    RefusedCommandLog refused,
+    CommandContext commandContext,
+    RefusedCommandLog refusedCommands,
     String nodeId,
     X509Certificate authority,
     LeaderRouter router,
     ApiMetrics metrics,
-    Function<String, X509Certificate> localCaller) {}
+    Function<String, X509Certificate> socketCertificates) {}

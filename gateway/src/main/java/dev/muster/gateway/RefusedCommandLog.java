@@ -17,32 +17,29 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Remembers the last refused change to each stack or service, for `muster why`. A refusal writes nothing to the ledger, so only the gateway that refused the change knows of it.
+ * Remembers the last refused change to each stack or service, for `muster why`. A refusal writes
+ * nothing to the ledger, so only the gateway that refused the change knows of it.
  */
 public final class RefusedCommandLog {
-  private static final int KEPT = 100;
+  private static final int MAX_ENTRIES = 100;
 
   private final Map<String, ServiceProblem> byName = new LinkedHashMap<>();
 
-  /**
-   * Records the refusal if the change is refused, and clears earlier refusals if it succeeds.
-   */
-  public <T> Future<T> watch(String name, Future<T> change) {
+  /** Records the refusal if the change is refused, and clears earlier refusals if it succeeds. */
+  public <T> Future<T> track(String name, Future<T> change) {
     return change.andThen(
         outcome -> {
-          if (outcome.succeeded()) byName.keySet().removeIf(refused -> within(name, refused));
+          if (outcome.succeeded()) byName.keySet().removeIf(refused -> covers(name, refused));
           // Errors about malformed requests are not kept: they may quote a variable's value.
           else if (outcome.cause() instanceof ApiException refusal
               && refusal.status() == ErrorCode.FAILED_PRECONDITION) remember(name, refusal);
         });
   }
 
-  /**
-   * The refusals of one service, of a stack and its services, or all if the name is empty.
-   */
-  public List<ServiceProblem> of(String name) {
+  /** The refusals of one service, of a stack and its services, or all if the name is empty. */
+  public List<ServiceProblem> refusalsOf(String name) {
     return byName.values().stream()
-        .filter(found -> name.isEmpty() || within(name, found.getService()))
+        .filter(found -> name.isEmpty() || covers(name, found.getService()))
         .toList();
   }
 
@@ -55,10 +52,10 @@ public final class RefusedCommandLog {
             .setLastTime(now);
     byName.remove(name);
     byName.put(name, ServiceProblems.describe(name, problem.build()).build());
-    if (byName.size() > KEPT) byName.remove(byName.keySet().iterator().next());
+    if (byName.size() > MAX_ENTRIES) byName.remove(byName.keySet().iterator().next());
   }
 
-  private static boolean within(String name, String refused) {
+  private static boolean covers(String name, String refused) {
     return refused.equals(name) || refused.startsWith(ResourceNames.scoped(name, ""));
   }
 }

@@ -1,6 +1,4 @@
-/**
- * The gateway, which serves API calls and agents' sessions. This package wires up its parts.
- */
+/** The gateway, which serves API calls and agents' sessions. This package wires up its parts. */
 @NullMarked
 package dev.muster.gateway;
 

@@ -31,73 +31,65 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One node's agent: wires the engine, the workload and the gateway session together. Containers keep running when the agent stops, and it adopts them when it starts again.
+ * One node's agent: wires the engine, the workload and the gateway session together. Containers
+ * keep running when the agent stops, and it adopts them when it starts again.
  */
 public final class Agent extends VerticleBase {
   private final AgentConfig config;
   private final GatewayApiSocket apiSocket;
   private final AgentMetrics metrics;
-  private final Consumer<NodeRoleUpdate> onAppointment;
-  private final @Nullable Function<Context, NodeDrivers> givenHost;
+  private final Consumer<NodeRoleUpdate> onRoleUpdate;
+  private final @Nullable Function<Context, NodeDrivers> driversOverride;
   private final Promise<Void> connected = Promise.promise();
-  private final Promise<Void> dismissed = Promise.promise();
+  private final Promise<Void> removed = Promise.promise();
   private @Nullable DockerConnection docker;
   private volatile @Nullable NodeWorkload workload;
-  private volatile @Nullable SessionSupervisor uplink;
+  private volatile @Nullable SessionSupervisor sessions;
 
   /**
    * The listener gets each change to the node's role or the managers, on the agent's event loop.
    */
-  public Agent(AgentConfig config, AgentMetrics metrics, Consumer<NodeRoleUpdate> onAppointment) {
-    this(config, metrics, onAppointment, null);
+  public Agent(AgentConfig config, AgentMetrics metrics, Consumer<NodeRoleUpdate> onRoleUpdate) {
+    this(config, metrics, onRoleUpdate, null);
   }
 
-  /**
-   * Lets tests supply their own drivers in place of the configured Docker engine.
-   */
+  /** Lets tests supply their own drivers in place of the configured Docker engine. */
   Agent(
       AgentConfig config,
       AgentMetrics metrics,
-      Consumer<NodeRoleUpdate> onAppointment,
-      @Nullable Function<Context, NodeDrivers> host) {
-    this.onAppointment = onAppointment;
+      Consumer<NodeRoleUpdate> onRoleUpdate,
+      @Nullable Function<Context, NodeDrivers> drivers) {
+    this.onRoleUpdate = onRoleUpdate;
     this.config = config;
     this.apiSocket = new GatewayApiSocket(config.apiFolder());
     this.metrics = metrics;
-    this.givenHost = host;
+    this.driversOverride = drivers;
   }
 
   /**
-   * Completes once the first assignments have arrived and the gateway knows whether the node's engine is up.
+   * Completes once the first assignments have arrived and the gateway knows whether the node's
+   * engine is up.
    */
   public Future<Void> connected() {
     return connected.future();
   }
 
-  /**
-   * Whether the agent has a session with a gateway. Thread-safe.
-   */
-  public boolean inTouch() {
-    return uplink != null && uplink.inTouch();
+  /** Whether the agent has a session with a gateway. Thread-safe. */
+  public boolean isConnected() {
+    return sessions != null && sessions.isConnected();
   }
 
-  /**
-   * Thread-safe.
-   */
-  public boolean engineAnswers() {
-    return workload != null && workload.engineAnswers();
+  /** Thread-safe. */
+  public boolean isEngineUp() {
+    return workload != null && workload.isEngineUp();
   }
 
-  /**
-   * Completes once the node has been removed from the cluster and has finished cleaning up.
-   */
-  public Future<Void> dismissed() {
-    return dismissed.future();
+  /** Completes once the node has been removed from the cluster and has finished cleaning up. */
+  public Future<Void> removed() {
+    return removed.future();
   }
 
-  /**
-   * Starts even if the gateway or the engine is down. Only bad files or settings make it fail.
-   */
+  /** Starts even if the gateway or the engine is down. Only bad files or settings make it fail. */
   @Override
   public Future<?> start() {
     CertificateIdentity identity = config.credentials().identity();
@@ -105,21 +97,27 @@ public final class Agent extends VerticleBase {
     return context
         .executeBlocking(() -> file.read(identity.cluster()))
         .compose(
-            kept ->
+            savedJournal ->
                 context
                     .executeBlocking(
-                        () -> givenHost == null ? dockerHost(identity) : givenHost.apply(context))
+                        () ->
+                            driversOverride == null
+                                ? createDockerDrivers(identity)
+                                : driversOverride.apply(context))
                     .compose(
-                        host ->
+                        drivers ->
                             context
                                 .executeBlocking(() -> LogArchive.open(context, config.folder()))
-                                .map(logs -> begin(identity, host, file, kept, logs))))
+                                .map(
+                                    logs ->
+                                        startWorkload(
+                                            identity, drivers, file, savedJournal, logs))))
         .onFailure(connected::tryFail);
   }
 
   @Override
   public Future<?> stop() {
-    if (uplink != null) uplink.close();
+    if (sessions != null) sessions.close();
     connected.tryFail("the agent has stopped");
     Future<Void> closed = workload == null ? Future.succeededFuture() : workload.close();
     return closed.andThen(
@@ -128,33 +126,34 @@ public final class Agent extends VerticleBase {
         });
   }
 
-  private NodeWorkload begin(
+  private NodeWorkload startWorkload(
       CertificateIdentity identity,
-      NodeDrivers host,
+      NodeDrivers drivers,
       JournalFile file,
-      JournalRecord kept,
+      JournalRecord savedJournal,
       LogArchive logs) {
-    workload = new NodeWorkload(context, identity, host, file, kept, logs, metrics);
-    var link =
+    workload = new NodeWorkload(context, identity, drivers, file, savedJournal, logs, metrics);
+    var connector =
         new GatewayConnector(vertx, config.credentials(), config.tlsFolder(), config.gateways());
-    workload.dismissed().onComplete(dismissed);
-    uplink = new SessionSupervisor(vertx, link, config.nodeName(), workload, host.engine());
-    Gauge.builder("muster.agent.connected", () -> inTouch() ? 1 : 0)
+    workload.removed().onComplete(removed);
+    sessions =
+        new SessionSupervisor(vertx, connector, config.nodeName(), workload, drivers.engine());
+    Gauge.builder("muster.agent.connected", () -> isConnected() ? 1 : 0)
         .description("Whether this agent has a session with a gateway")
         .register(metrics.registry());
-    Gauge.builder("muster.agent.engine.up", () -> engineAnswers() ? 1 : 0)
+    Gauge.builder("muster.agent.engine.up", () -> isEngineUp() ? 1 : 0)
         .description("Whether this agent's engine answers")
         .register(metrics.registry());
-    uplink.open(this::appointed).onSuccess(connected::tryComplete);
+    sessions.open(this::handleRoleUpdate).onSuccess(connected::tryComplete);
     return workload;
   }
 
-  private void appointed(NodeRoleUpdate given) {
-    apiSocket.expect(given.office().getManager());
-    onAppointment.accept(given);
+  private void handleRoleUpdate(NodeRoleUpdate update) {
+    apiSocket.setManager(update.nodeRole().getManager());
+    onRoleUpdate.accept(update);
   }
 
-  private NodeDrivers dockerHost(CertificateIdentity identity) throws IOException {
+  private NodeDrivers createDockerDrivers(CertificateIdentity identity) throws IOException {
     PulledImageList pulled = PulledImageList.read(config.folder());
     DockerConnection connection = DockerConnection.to(config.dockerHost());
     docker = connection;
@@ -168,7 +167,7 @@ public final class Agent extends VerticleBase {
             identity.name(),
             apiSocket,
             UnnamedVolumes.read(config.folder()),
-            kernel::claim),
+            kernel::labelBridge),
         onTaskChanged ->
             ImageManager.create(
                 context,
@@ -179,8 +178,8 @@ public final class Agent extends VerticleBase {
                 metrics.registry(),
                 onTaskChanged),
         (onChange, onTaskDrained) -> Ingress.create(context, onChange, onTaskDrained),
-        new DataPlaneController.Means(
-            kernel, kernel.obstacle(), config.kernelIngress(), config.folder()),
+        new DataPlaneController.KernelConfig(
+            kernel, kernel.unsupportedReason(), config.kernelIngress(), config.folder()),
         new TaskFiles(config.folder(), identity.name()));
   }
 }

@@ -12,7 +12,7 @@ import dev.muster.protocol.v1.OpenExec;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class AgentExecTest extends AgentRig {
+class AgentExecTest extends AgentFixture {
   private static final ByteString BYTES = ByteString.fromHex("00ff0d0a");
 
   @Test

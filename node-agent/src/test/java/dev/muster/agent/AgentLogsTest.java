@@ -18,7 +18,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class AgentLogsTest extends AgentRig {
+class AgentLogsTest extends AgentFixture {
   private final LogsRequest.Builder request = LogsRequest.newBuilder().setId("r").setTaskId("a");
 
   @Test

@@ -28,7 +28,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class AgentTest extends AgentRig {
+class AgentTest extends AgentFixture {
   @Test
   void itSaysHelloAndHasReportedItsEngineOnceItIsConnected() {
     startAgent();

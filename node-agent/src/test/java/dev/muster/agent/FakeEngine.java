@@ -39,7 +39,8 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
- * An in-memory engine that survives agent restarts. Its containers exit on SIGTERM and ignore other signals.
+ * An in-memory engine that survives agent restarts. Its containers exit on SIGTERM and ignore other
+ * signals.
  */
 final class FakeEngine implements ContainerEngine {
   final List<String> calls = new CopyOnWriteArrayList<>();
@@ -219,18 +220,18 @@ final class FakeEngine implements ContainerEngine {
   }
 
   @Override
-  public synchronized Feed events(Consumer<String> taskChanged) {
+  public synchronized EngineStream events(Consumer<String> taskChanged) {
     events = taskChanged;
     Promise<Void> ended = feed();
-    return new Feed(ended.future(), ended::tryComplete);
+    return new EngineStream(ended.future(), ended::tryComplete);
   }
 
   @Override
-  public synchronized Feed logs(
+  public synchronized EngineStream logs(
       String id, LogQuery query, Function<List<LogLine>, Future<Void>> sink) {
     Box box = boxes.get(id);
-    if (down) return new Feed(Future.failedFuture("no socket"), () -> {});
-    if (box == null) return new Feed(Future.succeededFuture(), () -> {});
+    if (down) return new EngineStream(Future.failedFuture("no socket"), () -> {});
+    if (box == null) return new EngineStream(Future.succeededFuture(), () -> {});
     Promise<Void> ended = feed();
     var next =
         new AtomicInteger(Math.max(0, box.output.size() - query.tail().orElse(box.output.size())));
@@ -254,7 +255,7 @@ final class FakeEngine implements ContainerEngine {
         };
     box.readers.add(reader);
     logsGo.onComplete(go -> reader.run());
-    return new Feed(ended.future(), ended::tryComplete);
+    return new EngineStream(ended.future(), ended::tryComplete);
   }
 
   @Override
@@ -309,7 +310,7 @@ final class FakeEngine implements ContainerEngine {
       }
 
       @Override
-      public Future<Void> take(ExecInput input) {
+      public Future<Void> sendInput(ExecInput input) {
         if (input.hasStdin())
           return sink.apply(ExecResponse.newBuilder().setStdout(input.getStdin()).build());
         if (input.hasEnd()) exit.complete(0);

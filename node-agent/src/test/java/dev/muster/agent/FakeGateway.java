@@ -31,7 +31,8 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicReference;
 
 /**
- * A fake of the gateway's side of the agent protocol, on loopback. It records every message that it receives.
+ * A fake of the gateway's side of the agent protocol, on loopback. It records every message that it
+ * receives.
  */
 final class FakeGateway {
   final List<LogLine> logLines = new CopyOnWriteArrayList<>();
@@ -64,7 +65,7 @@ final class FakeGateway {
             .setUseAlpn(true)
             .setClientAuth(ClientAuth.REQUIRED)
             .setKeyCertOptions(KeyCertOptions.wrap(credentials.keyManagers()))
-            .setTrustOptions(TrustOptions.wrap(credentials.trusting(CertificateRole.NODE)));
+            .setTrustOptions(TrustOptions.wrap(credentials.trustManager(CertificateRole.NODE)));
     server = vertx.createHttpServer(options).requestHandler(grpc).listen(0, "127.0.0.1").await();
   }
 

@@ -29,7 +29,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
 /**
- * The agent's drivers as fakes: an engine, an ingress, and an image manager for which every image is present.
+ * The agent's drivers as fakes: an engine, an ingress, and an image manager for which every image
+ * is present.
  */
 final class FakeHost {
   final FakeEngine engine = new FakeEngine();
@@ -47,7 +48,7 @@ final class FakeHost {
           announceDrained = task -> context.runOnContext(turn -> onDrained.accept(task));
           return new Routes();
         },
-        new DataPlaneController.Means(
+        new DataPlaneController.KernelConfig(
             new LinuxKernelNetwork("cluster", "127.0.0.1"), "it is a fake", false, folder),
         new TaskFiles(folder, "fake"));
   }
@@ -65,12 +66,12 @@ final class FakeHost {
     private final Set<String> wanted = new HashSet<>();
 
     @Override
-    public void want(String taskId, TaskImage image) {
+    public void require(String taskId, TaskImage image) {
       if (wanted.add(taskId)) pulls.incrementAndGet();
     }
 
     @Override
-    public void forget(String taskId) {
+    public void release(String taskId) {
       wanted.remove(taskId);
     }
 
@@ -81,7 +82,7 @@ final class FakeHost {
     }
 
     @Override
-    public void vanished(String taskId) {
+    public void onImageGone(String taskId) {
       pulls.incrementAndGet();
       engine.imageMissing = false;
     }
@@ -92,10 +93,10 @@ final class FakeHost {
     }
 
     @Override
-    public void spare(Assignments assignments) {}
+    public void retainImages(Assignments assignments) {}
 
     @Override
-    public Future<Boolean> makeRoom() {
+    public Future<Boolean> freeDiskSpace() {
       engine.diskFull = false;
       return Future.succeededFuture(true);
     }
@@ -130,7 +131,7 @@ final class FakeHost {
     }
 
     @Override
-    public void cut(String taskId) {
+    public void disconnect(String taskId) {
       withdraw(taskId);
     }
 

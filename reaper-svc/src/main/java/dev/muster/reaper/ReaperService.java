@@ -10,21 +10,19 @@ import dev.muster.store.v1.Batch;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 
-/**
- * Creates the controller that runs the reaper under its lease, and counts its actions.
- */
+/** Creates the controller that runs the reaper under its lease, and counts its actions. */
 public final class ReaperService {
   private ReaperService() {}
 
   public static ControllerRunner<?> verticle(
-      SharedState state, ReaperConfig patience, MeterRegistry metrics) {
+      SharedState state, ReaperConfig config, MeterRegistry metrics) {
     for (ReaperAction action : ReaperAction.values())
       Counter.builder("muster.reaper.actions")
           .description("What the reaper has stopped, killed, collected, freed or swept")
           .tag("action", action.word())
           .register(metrics);
     return new ControllerRunner<>(
-        "reaper", state, new Reaper(patience), batch -> count(batch, metrics));
+        "reaper", state, new Reaper(config), batch -> count(batch, metrics));
   }
 
   private static void count(Batch committed, MeterRegistry metrics) {

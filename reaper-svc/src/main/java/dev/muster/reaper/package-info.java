@@ -1,6 +1,4 @@
-/**
- * Runs the reaper as a controller, with its metrics.
- */
+/** Runs the reaper as a controller, with its metrics. */
 @NullMarked
 package dev.muster.reaper;
 

@@ -19,9 +19,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/**
- * Records placement latency and rollout events from the batches that the scheduler commits.
- */
+/** Records placement latency and rollout events from the batches that the scheduler commits. */
 final class SchedulerMetrics {
   private final MeterRegistry metrics;
   private final Timer placement;
@@ -31,7 +29,7 @@ final class SchedulerMetrics {
     placement =
         Timer.builder("muster.task.placement")
             .description("From a task's creation until its place on a node is durable")
-            .serviceLevelObjectives(HistogramBuckets.ofCalls())
+            .serviceLevelObjectives(HistogramBuckets.forQuickCalls())
             .register(metrics);
     List.of("started", "completed", "superseded", "rolling-back", "paused", "stop-first")
         .forEach(this::rollouts);

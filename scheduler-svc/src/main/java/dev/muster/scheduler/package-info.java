@@ -1,6 +1,4 @@
-/**
- * Runs the scheduler as a controller, with its metrics.
- */
+/** Runs the scheduler as a controller, with its metrics. */
 @NullMarked
 package dev.muster.scheduler;
 

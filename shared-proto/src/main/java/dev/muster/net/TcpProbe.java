@@ -9,24 +9,18 @@ import io.vertx.core.net.NetSocket;
 import java.net.ConnectException;
 import java.time.Duration;
 
-/**
- * Checks whether a host is up, by opening a TCP connection and sending nothing.
- */
+/** Checks whether a host is up, by opening a TCP connection and sending nothing. */
 public final class TcpProbe {
   private final NetClient client;
 
-  /**
-   * The probe is closed together with the verticle that creates it.
-   */
-  public TcpProbe(Vertx vertx, Duration patience) {
+  /** The probe is closed together with the verticle that creates it. */
+  public TcpProbe(Vertx vertx, Duration timeout) {
     client =
-        vertx.createNetClient(new NetClientOptions().setConnectTimeout((int) patience.toMillis()));
+        vertx.createNetClient(new NetClientOptions().setConnectTimeout((int) timeout.toMillis()));
   }
 
-  /**
-   * A refused connection also shows that the host is up, so nothing has to listen. Never fails.
-   */
-  public Future<Boolean> answers(String address, int port) {
+  /** A refused connection also shows that the host is up, so nothing has to listen. Never fails. */
+  public Future<Boolean> isReachable(String address, int port) {
     return client
         .connect(port, address)
         .onSuccess(NetSocket::close)

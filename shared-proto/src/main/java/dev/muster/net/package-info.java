@@ -1,6 +1,4 @@
-/**
- * Network probes that gateways and agents share.
- */
+/** Network probes that gateways and agents share. */
 @NullMarked
 package dev.muster.net;
 

@@ -9,7 +9,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Prints and parses REST's JSON: protobuf's JSON mapping, on one line, with default values included.
+ * Prints and parses REST's JSON: protobuf's JSON mapping, on one line, with default values
+ * included.
  */
 public final class RestJson {
   private static final String ERROR_START = "{\"error\":";
@@ -26,9 +27,7 @@ public final class RestJson {
     return print(message, ONE_LINE);
   }
 
-  /**
-   * Like {@link #print}, but indented for people to read.
-   */
+  /** Like {@link #print}, but indented for people to read. */
   public static String printIndented(Message message) {
     return print(message, INDENTED);
   }
@@ -47,9 +46,7 @@ public final class RestJson {
     }
   }
 
-  /**
-   * Parses a response. Fields that a newer gateway has added are ignored.
-   */
+  /** Parses a response. Fields that a newer gateway has added are ignored. */
   @SuppressWarnings("unchecked") // A message's builder builds its own type.
   public static <M extends Message> M read(String json, M type)
       throws InvalidProtocolBufferException {
@@ -58,17 +55,14 @@ public final class RestJson {
     return (M) builder.build();
   }
 
-  /**
-   * The last line of a streaming response that fails after it has begun.
-   */
+  /** The last line of a streaming response that fails after it has begun. */
   public static String errorLine(ApiError error) {
     return ERROR_START + print(error) + "}";
   }
 
-  /**
-   * Parses a line of a stream if it is an {@link #errorLine}.
-   */
-  public static Optional<ApiError> errorIn(String line) throws InvalidProtocolBufferException {
+  /** Parses a line of a stream if it is an {@link #errorLine}. */
+  public static Optional<ApiError> parseErrorLine(String line)
+      throws InvalidProtocolBufferException {
     if (!line.startsWith(ERROR_START) || !line.endsWith("}")) return Optional.empty();
     String json = line.substring(ERROR_START.length(), line.length() - 1);
     return Optional.of(read(json, ApiError.getDefaultInstance()));

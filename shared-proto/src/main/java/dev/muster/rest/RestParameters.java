@@ -16,9 +16,7 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.StringJoiner;
 
-/**
- * Converts request fields to and from URL path and query parameters.
- */
+/** Converts request fields to and from URL path and query parameters. */
 public final class RestParameters {
   private static final String DURATION = "google.protobuf.Duration";
   private static final String TIMESTAMP = "google.protobuf.Timestamp";
@@ -30,7 +28,7 @@ public final class RestParameters {
   /**
    * Whether the field can be given as a parameter. A map takes one parameter per key: FIELD.KEY.
    */
-  static boolean fits(FieldDescriptor field) {
+  static boolean supports(FieldDescriptor field) {
     if (BODY_ONLY.contains(field.getName())) return false;
     if (field.isRepeated()) return field.isMapField();
     return switch (field.getType()) {
@@ -40,9 +38,7 @@ public final class RestParameters {
     };
   }
 
-  /**
-   * Formats the value, escaped for any part of a URL.
-   */
+  /** Formats the value, escaped for any part of a URL. */
   static String write(Object value) {
     String text;
     if (value instanceof Timestamp time) text = ProtoTimes.instant(time).toString();
@@ -59,39 +55,37 @@ public final class RestParameters {
    */
   public static Object read(FieldDescriptor field, String text) {
     return switch (field.getType()) {
-      case BOOL -> flag(text);
-      case UINT32 -> Integer.valueOf((int) number(text, Integer.MAX_VALUE));
-      case UINT64 -> Long.valueOf(number(text, Long.MAX_VALUE));
-      case ENUM -> constant(field, text);
+      case BOOL -> parseBoolean(text);
+      case UINT32 -> Integer.valueOf((int) parseNumber(text, Integer.MAX_VALUE));
+      case UINT64 -> Long.valueOf(parseNumber(text, Long.MAX_VALUE));
+      case ENUM -> parseEnum(field, text);
       case MESSAGE ->
           field.getMessageType().getFullName().equals(DURATION) ? duration(text) : time(text);
       default -> text;
     };
   }
 
-  private static Boolean flag(String text) {
+  private static Boolean parseBoolean(String text) {
     if (text.equals("true") || text.equals("false")) return Boolean.valueOf(text);
     throw new IllegalArgumentException("true or false");
   }
 
-  private static long number(String text, long most) {
-    if (text.matches("[0-9]{1,18}") && Long.parseLong(text) <= most) return Long.parseLong(text);
-    throw new IllegalArgumentException("a whole number from 0 to " + most);
+  private static long parseNumber(String text, long max) {
+    if (text.matches("[0-9]{1,18}") && Long.parseLong(text) <= max) return Long.parseLong(text);
+    throw new IllegalArgumentException("a whole number from 0 to " + max);
   }
 
-  /**
-   * Accepts both RESOLVE_IMAGE_NEVER and "never".
-   */
-  private static EnumValueDescriptor constant(FieldDescriptor field, String text) {
+  /** Accepts both RESOLVE_IMAGE_NEVER and "never". */
+  private static EnumValueDescriptor parseEnum(FieldDescriptor field, String text) {
     List<EnumValueDescriptor> values = field.getEnumType().getValues();
     int prefix = values.get(0).getName().lastIndexOf('_') + 1;
-    var words = new StringJoiner(", ", "one of ", "");
+    var choices = new StringJoiner(", ", "one of ", "");
     for (EnumValueDescriptor value : values) {
-      String word = value.getName().substring(prefix).toLowerCase(Locale.ROOT);
-      if (text.equals(word) || text.equals(value.getName())) return value;
-      if (value.getNumber() != 0) words.add(word);
+      String shortName = value.getName().substring(prefix).toLowerCase(Locale.ROOT);
+      if (text.equals(shortName) || text.equals(value.getName())) return value;
+      if (value.getNumber() != 0) choices.add(shortName);
     }
-    throw new IllegalArgumentException(words.toString());
+    throw new IllegalArgumentException(choices.toString());
   }
 
   private static Message duration(String text) {

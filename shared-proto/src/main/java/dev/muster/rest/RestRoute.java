@@ -82,19 +82,15 @@ public enum RestRoute {
     return method.equals("POST") || method.equals("PUT");
   }
 
-  /**
-   * Whether the call may change the cluster. An rpc is read-only if any of its routes is a GET.
-   */
-  public boolean changes() {
+  /** Whether the call may change the cluster. An rpc is read-only if any of its routes is a GET. */
+  public boolean isMutating() {
     for (RestRoute route : values()) {
       if (route.rpc.equals(rpc) && route.method.equals("GET")) return false;
     }
     return true;
   }
 
-  /**
-   * The request's fields that are given in the path.
-   */
+  /** The request's fields that are given in the path. */
   public List<FieldDescriptor> pathFields() {
     return rpc().getInputType().getFields().stream().filter(this::inPath).toList();
   }
@@ -102,13 +98,11 @@ public enum RestRoute {
   /** The request's fields that may be given in the query. */
   public List<FieldDescriptor> queryFields() {
     return rpc().getInputType().getFields().stream()
-        .filter(field -> !inPath(field) && RestParameters.fits(field))
+        .filter(field -> !inPath(field) && RestParameters.supports(field))
         .toList();
   }
 
-  /**
-   * The path and query for a request. A route with a body sends the other fields in the body.
-   */
+  /** The path and query for a request. A route with a body sends the other fields in the body. */
   public String uri(Message request) {
     String uri = path;
     var query = new StringJoiner("&", "?", "").setEmptyValue("");

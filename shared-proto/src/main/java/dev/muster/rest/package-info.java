@@ -1,6 +1,4 @@
-/**
- * The mapping of API calls to REST, shared by the gateway and the client.
- */
+/** The mapping of API calls to REST, shared by the gateway and the client. */
 @NullMarked
 package dev.muster.rest;
 

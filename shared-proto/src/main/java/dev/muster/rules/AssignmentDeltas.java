@@ -14,7 +14,8 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /**
- * Computes and applies the difference between two versions of a node's assignments, so that the gateway sends only the list items that the agent does not have yet.
+ * Computes and applies the difference between two versions of a node's assignments, so that the
+ * gateway sends only the list items that the agent does not have yet.
  */
 public final class AssignmentDeltas {
   private static final int NEW = 0;
@@ -26,61 +27,61 @@ public final class AssignmentDeltas {
   private AssignmentDeltas() {}
 
   public static AssignmentsDelta between(Assignments earlier, Assignments later) {
-    AssignmentsDelta.Builder amendment = AssignmentsDelta.newBuilder();
-    Assignments.Builder news = later.toBuilder();
+    AssignmentsDelta.Builder delta = AssignmentsDelta.newBuilder();
+    Assignments.Builder additions = later.toBuilder();
     for (FieldDescriptor field : LISTS) {
       List<?> before = items(earlier, field);
       List<?> after = items(later, field);
-      news.clearField(field);
+      additions.clearField(field);
       if (after.equals(before)) continue;
-      amendment.addLineups(
-          lineup(before, after, item -> news.addRepeatedField(field, item))
+      delta.addLineups(
+          lineup(before, after, item -> additions.addRepeatedField(field, item))
               .setField(field.getNumber()));
     }
-    Map<String, List<Endpoint>> known = endpoints(earlier);
-    for (int i = 0; i < news.getDirectoryCount(); i++) {
-      DirectoryEntry entry = news.getDirectory(i);
-      DirectoryEntry.Builder told = entry.toBuilder().clearEndpoints();
-      amendment.putEndpoints(
+    Map<String, List<Endpoint>> earlierEndpoints = endpoints(earlier);
+    for (int i = 0; i < additions.getDirectoryCount(); i++) {
+      DirectoryEntry entry = additions.getDirectory(i);
+      DirectoryEntry.Builder partialEntry = entry.toBuilder().clearEndpoints();
+      delta.putEndpoints(
           entry.getService(),
           lineup(
-                  known.getOrDefault(entry.getService(), List.of()),
+                  earlierEndpoints.getOrDefault(entry.getService(), List.of()),
                   entry.getEndpointsList(),
-                  told::addEndpoints)
+                  partialEntry::addEndpoints)
               .build());
-      news.setDirectory(i, told);
+      additions.setDirectory(i, partialEntry);
     }
-    return amendment.setNews(news).build();
+    return delta.setNews(additions).build();
   }
 
-  /**
-   * Rebuilds the full assignments. A list that only a later release knows is left out.
-   */
-  public static Assignments apply(Assignments earlier, AssignmentsDelta amendment) {
-    Assignments news = withWholeEntries(earlier, amendment);
-    Assignments.Builder later = news.toBuilder();
+  /** Rebuilds the full assignments. A list that only a later release knows is left out. */
+  public static Assignments apply(Assignments earlier, AssignmentsDelta delta) {
+    Assignments additions = withFullEntries(earlier, delta);
+    Assignments.Builder later = additions.toBuilder();
     Map<Integer, List<Integer>> lineups = new HashMap<>();
-    amendment.getLineupsList().forEach(each -> lineups.put(each.getField(), each.getPlacesList()));
+    delta.getLineupsList().forEach(each -> lineups.put(each.getField(), each.getPlacesList()));
     for (FieldDescriptor field : LISTS) {
       List<?> before = items(earlier, field);
-      List<Integer> places = lineups.get(field.getNumber());
-      later.setField(field, places == null ? before : lineUp(places, before, items(news, field)));
+      List<Integer> positions = lineups.get(field.getNumber());
+      later.setField(
+          field,
+          positions == null ? before : rebuildList(positions, before, items(additions, field)));
     }
     return later.build();
   }
 
-  private static Assignments withWholeEntries(Assignments earlier, AssignmentsDelta amendment) {
-    Map<String, List<Endpoint>> known = endpoints(earlier);
-    Assignments.Builder news = amendment.getNews().toBuilder().clearDirectory();
-    for (DirectoryEntry told : amendment.getNews().getDirectoryList()) {
+  private static Assignments withFullEntries(Assignments earlier, AssignmentsDelta delta) {
+    Map<String, List<Endpoint>> earlierEndpoints = endpoints(earlier);
+    Assignments.Builder additions = delta.getNews().toBuilder().clearDirectory();
+    for (DirectoryEntry partialEntry : delta.getNews().getDirectoryList()) {
       List<Endpoint> all =
-          lineUp(
-              amendment.getEndpointsOrThrow(told.getService()).getPlacesList(),
-              known.getOrDefault(told.getService(), List.of()),
-              told.getEndpointsList());
-      news.addDirectory(told.toBuilder().clearEndpoints().addAllEndpoints(all));
+          rebuildList(
+              delta.getEndpointsOrThrow(partialEntry.getService()).getPlacesList(),
+              earlierEndpoints.getOrDefault(partialEntry.getService(), List.of()),
+              partialEntry.getEndpointsList());
+      additions.addDirectory(partialEntry.toBuilder().clearEndpoints().addAllEndpoints(all));
     }
-    return news.build();
+    return additions.build();
   }
 
   private static Map<String, List<Endpoint>> endpoints(Assignments assignments) {
@@ -89,23 +90,23 @@ public final class AssignmentDeltas {
   }
 
   private static <T> AssignmentsDelta.Lineup.Builder lineup(
-      List<?> before, List<T> after, Consumer<T> news) {
-    Map<Object, Integer> places = new HashMap<>();
-    for (int i = 0; i < before.size(); i++) places.put(before.get(i), i + 1);
+      List<?> before, List<T> after, Consumer<T> additions) {
+    Map<Object, Integer> positions = new HashMap<>();
+    for (int i = 0; i < before.size(); i++) positions.put(before.get(i), i + 1);
     AssignmentsDelta.Lineup.Builder lineup = AssignmentsDelta.Lineup.newBuilder();
     for (T item : after) {
-      int place = places.getOrDefault(item, NEW);
-      lineup.addPlaces(place);
-      if (place == NEW) news.accept(item);
+      int position = positions.getOrDefault(item, NEW);
+      lineup.addPlaces(position);
+      if (position == NEW) additions.accept(item);
     }
     return lineup;
   }
 
-  private static <T> List<T> lineUp(
-      List<Integer> places, List<? extends T> before, List<? extends T> news) {
-    Iterator<? extends T> next = news.iterator();
-    return places.stream()
-        .<T>map(place -> place == NEW ? next.next() : before.get(place - 1))
+  private static <T> List<T> rebuildList(
+      List<Integer> positions, List<? extends T> before, List<? extends T> additions) {
+    Iterator<? extends T> next = additions.iterator();
+    return positions.stream()
+        .<T>map(position -> position == NEW ? next.next() : before.get(position - 1))
         .toList();
   }
 

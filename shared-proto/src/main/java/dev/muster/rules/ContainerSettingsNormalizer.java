@@ -19,13 +19,12 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /**
- * Puts container settings into one canonical form, so that rewriting a setting in an equivalent way does not replace any task.
+ * Puts container settings into one canonical form, so that rewriting a setting in an equivalent way
+ * does not replace any task.
  */
 public final class ContainerSettingsNormalizer {
-  /**
-   * An error in one field. The field has its name from the protobuf message.
-   */
-  public record Fault(String field, String cause) {
+  /** An error in one field. The field has its name from the protobuf message. */
+  public record FieldError(String field, String cause) {
     @Override
     public String toString() {
       return field + ": " + cause;
@@ -36,10 +35,8 @@ public final class ContainerSettingsNormalizer {
 
   private ContainerSettingsNormalizer() {}
 
-  /**
-   * Accepts invalid settings too, and leaves their errors for validation to find.
-   */
-  public static ContainerSettings normal(ContainerSettings given) {
+  /** Accepts invalid settings too, and leaves their errors for validation to find. */
+  public static ContainerSettings normalize(ContainerSettings given) {
     ContainerSettings.Builder settings = given.toBuilder();
     settings
         .clearCapAdd()
@@ -60,18 +57,18 @@ public final class ContainerSettingsNormalizer {
         .clearDnsSearch()
         .addAllDnsSearch(given.getDnsSearchList().stream().distinct().toList())
         .clearDnsOpt()
-        .addAllDnsOpt(lastOfEach(given.getDnsOptList().stream(), option -> before(':', option)))
+        .addAllDnsOpt(lastPerKey(given.getDnsOptList().stream(), option -> before(':', option)))
         .clearExtraHosts()
         .addAllExtraHosts(hosts(given.getExtraHostsList()))
         .clearSecurityOpt()
         .addAllSecurityOpt(
-            lastOfEach(
+            lastPerKey(
                 given.getSecurityOptList().stream()
                     .map(ContainerSettingsNormalizer::securityOption),
                 option -> before(option.startsWith("label=") ? ':' : '=', option)))
         .clearDevices()
         .addAllDevices(
-            lastOfEach(
+            lastPerKey(
                 given.getDevicesList().stream().map(ContainerSettingsNormalizer::device),
                 Device::getTarget))
         .clearDeviceRequests()
@@ -82,22 +79,18 @@ public final class ContainerSettingsNormalizer {
                 .toList())
         .clearDeviceLimits()
         .addAllDeviceLimits(
-            lastOfEach(
+            lastPerKey(
                 given.getDeviceLimitsList().stream(),
                 limit -> limit.getPath() + " " + limit.getKindValue()));
     return settings.build();
   }
 
-  /**
-   * Lists the settings that no engine would accept. Empty if the settings may be deployed.
-   */
-  public static List<Fault> faults(ContainerSettings settings) {
-    return new ContainerSettingsValidator(normal(settings)).all();
+  /** Lists the settings that no engine would accept. Empty if the settings may be deployed. */
+  public static List<FieldError> validate(ContainerSettings settings) {
+    return new ContainerSettingsValidator(normalize(settings)).validate();
   }
 
-  /**
-   * Normalizes to "name=value". Engines accept "name:value" too.
-   */
+  /** Normalizes to "name=value". Engines accept "name:value" too. */
   public static String securityOption(String option) {
     if (option.equals("no-new-privileges")) return option + "=true";
     return option.contains("=") ? option : option.replaceFirst(":", "=");
@@ -108,9 +101,7 @@ public final class ContainerSettingsNormalizer {
     return at < 0 ? text : text.substring(0, at);
   }
 
-  /**
-   * Normalizes an IP address, without any DNS lookup. Empty if the text is not an IP address.
-   */
+  /** Normalizes an IP address, without any DNS lookup. Empty if the text is not an IP address. */
   static Optional<String> ipAddress(String text) {
     if (Subnet.address(text).isPresent()) return Optional.of(text);
     String bare = text.replaceFirst("^\\[(.*)]$", "$1");
@@ -157,13 +148,13 @@ public final class ContainerSettingsNormalizer {
         .build();
   }
 
-  private static List<String> sorted(List<String> words, UnaryOperator<String> spelling) {
-    return words.stream().map(spelling).distinct().sorted().toList();
+  private static List<String> sorted(List<String> values, UnaryOperator<String> normalizer) {
+    return values.stream().map(normalizer).distinct().sorted().toList();
   }
 
-  private static <T> Collection<T> lastOfEach(Stream<T> entries, Function<T, String> identity) {
+  private static <T> Collection<T> lastPerKey(Stream<T> entries, Function<T, String> keyOf) {
     Map<String, T> last = new TreeMap<>();
-    entries.forEachOrdered(entry -> last.put(identity.apply(entry), entry));
+    entries.forEachOrdered(entry -> last.put(keyOf.apply(entry), entry));
     return last.values();
   }
 }

@@ -19,7 +19,7 @@ import java.util.regex.Pattern;
  * Finds the errors in container settings that {@link ContainerSettingsNormalizer} has normalized.
  */
 final class ContainerSettingsValidator {
-  private static final int LONGEST_HOSTNAME = 64;
+  private static final int MAX_HOSTNAME_LENGTH = 64;
   private static final Set<String> CAPABILITIES =
       words(
           """
@@ -40,22 +40,22 @@ final class ContainerSettingsValidator {
   private static final Pattern CDI_NAME = Pattern.compile("[\\w.-]+/[\\w.-]+=[\\w.:-]+");
 
   private final ContainerSettings settings;
-  private final List<ContainerSettingsNormalizer.Fault> faults = new ArrayList<>();
+  private final List<ContainerSettingsNormalizer.FieldError> errors = new ArrayList<>();
 
   ContainerSettingsValidator(ContainerSettings settings) {
     this.settings = settings;
   }
 
-  List<ContainerSettingsNormalizer.Fault> all() {
-    process();
-    names();
-    namespaces();
-    devices();
-    amounts();
-    return faults;
+  List<ContainerSettingsNormalizer.FieldError> validate() {
+    checkProcess();
+    checkNames();
+    checkNamespaces();
+    checkDevices();
+    checkAmounts();
+    return errors;
   }
 
-  private void process() {
+  private void checkProcess() {
     String folder = settings.getWorkingDir();
     check("working_dir", folder.isEmpty() || folder.startsWith("/"), folder, "an absolute path");
     for (String name : settings.getCapAddList()) {
@@ -75,26 +75,26 @@ final class ContainerSettingsValidator {
           option,
           "NAME=value with one of " + String.join(", ", SECURITY_OPTIONS));
     }
-    eachWord("group_add", settings.getGroupAddList(), "a group");
-    eachWord("sysctls", settings.getSysctlsMap().keySet(), "a kernel parameter's name");
-    settings.getUlimitsMap().forEach(this::ulimit);
+    checkEachWord("group_add", settings.getGroupAddList(), "a group");
+    checkEachWord("sysctls", settings.getSysctlsMap().keySet(), "a kernel parameter's name");
+    settings.getUlimitsMap().forEach(this::checkUlimit);
   }
 
-  private void ulimit(String name, Ulimit limit) {
+  private void checkUlimit(String name, Ulimit limit) {
     check("ulimits", ULIMITS.contains(name), name, "one of " + String.join(", ", ULIMITS));
-    range("ulimits", Math.min(limit.getSoft(), limit.getHard()), -1, Long.MAX_VALUE);
+    checkRange("ulimits", Math.min(limit.getSoft(), limit.getHard()), -1, Long.MAX_VALUE);
     // Compared as unsigned, so that -1 (no limit) is the largest value.
     if (Long.compareUnsigned(limit.getSoft(), limit.getHard()) > 0) {
-      fault("ulimits", "the soft limit of " + name + " is above its hard limit");
+      addError("ulimits", "the soft limit of " + name + " is above its hard limit");
     }
   }
 
-  private void names() {
+  private void checkNames() {
     String hostname = settings.getHostname();
-    TemplateExpander.fault(hostname)
+    TemplateExpander.findError(hostname)
         .ifPresentOrElse(
-            cause -> fault("hostname", cause),
-            () -> hostname("hostname", TemplateExpander.without(hostname)));
+            cause -> addError("hostname", cause),
+            () -> hostname("hostname", TemplateExpander.stripPlaceholders(hostname)));
     hostname("domainname", settings.getDomainname());
     for (String server : settings.getDnsList()) {
       check(
@@ -103,8 +103,8 @@ final class ContainerSettingsValidator {
           server,
           "an IP address");
     }
-    eachWord("dns_search", settings.getDnsSearchList(), "a domain");
-    eachWord("dns_opt", settings.getDnsOptList(), "an option such as ndots:2");
+    checkEachWord("dns_search", settings.getDnsSearchList(), "a domain");
+    checkEachWord("dns_opt", settings.getDnsOptList(), "an option such as ndots:2");
     for (ExtraHost host : settings.getExtraHostsList()) {
       String name = host.getName();
       String address = host.getAddress();
@@ -123,15 +123,15 @@ final class ContainerSettingsValidator {
   }
 
   private void hostname(String field, String name) {
-    boolean fits = name.getBytes(StandardCharsets.UTF_8).length <= LONGEST_HOSTNAME;
+    boolean fits = name.getBytes(StandardCharsets.UTF_8).length <= MAX_HOSTNAME_LENGTH;
     check(
         field,
         fits && name.chars().noneMatch(Character::isISOControl),
         name,
-        "a name of at most " + LONGEST_HOSTNAME + " characters");
+        "a name of at most " + MAX_HOSTNAME_LENGTH + " characters");
   }
 
-  private void namespaces() {
+  private void checkNamespaces() {
     mode("pid", settings.getPid(), "host");
     mode("uts", settings.getUts(), "host");
     mode("userns_mode", settings.getUsernsMode(), "host");
@@ -141,7 +141,7 @@ final class ContainerSettingsValidator {
 
   private void mode(String field, String mode, String... known) {
     if (mode.startsWith("service:") || mode.startsWith("container:")) {
-      fault(
+      addError(
           field,
           "'"
               + mode
@@ -152,7 +152,7 @@ final class ContainerSettingsValidator {
     }
   }
 
-  private void devices() {
+  private void checkDevices() {
     for (Device device : settings.getDevicesList()) {
       if (CDI_NAME.matcher(device.getSource()).matches()) continue;
       for (String path : new TreeSet<>(List.of(device.getSource(), device.getTarget()))) {
@@ -173,55 +173,56 @@ final class ContainerSettingsValidator {
     }
     for (DeviceRequest request : settings.getDeviceRequestsList()) {
       if (request.getCapabilitiesCount() == 0)
-        fault("device_requests", "name a capability such as gpu");
+        addError("device_requests", "name a capability such as gpu");
       if (request.getCount() != 0 && request.getDeviceIdsCount() > 0) {
-        fault("device_requests", "give either count or device_ids");
+        addError("device_requests", "give either count or device_ids");
       }
     }
     for (DeviceLimit limit : settings.getDeviceLimitsList()) {
       check("device_limits", limit.getPath().startsWith("/"), limit.getPath(), "an absolute path");
-      range("device_limits", limit.getAmount(), 0, Long.MAX_VALUE);
+      checkRange("device_limits", limit.getAmount(), 0, Long.MAX_VALUE);
       if (limit.getKindValue() == 0 || limit.getKind() == DeviceLimitKind.UNRECOGNIZED) {
-        fault("device_limits", "the kind of the limit is missing");
+        addError("device_limits", "the kind of the limit is missing");
       }
     }
   }
 
-  private void amounts() {
+  private void checkAmounts() {
     String cpus = settings.getCpuset();
     check(
         "cpuset",
         cpus.matches("(?:\\d++(?:-\\d++)?+(?:,(?=\\d)|$))*+"),
         cpus,
         "a list such as 0-3,6");
-    range("shm_bytes", settings.getShmBytes(), 0, Long.MAX_VALUE);
-    range("pids_limit", settings.getPidsLimit(), -1, Long.MAX_VALUE);
-    range("cpu_shares", settings.getCpuShares(), 0, Long.MAX_VALUE);
-    range("cpu_period", settings.getCpuPeriod(), 0, 1_000_000);
-    range("cpu_quota", settings.getCpuQuota(), -1, Long.MAX_VALUE);
-    range("cpu_rt_period", settings.getCpuRtPeriod(), 0, Long.MAX_VALUE);
-    range("cpu_rt_runtime", settings.getCpuRtRuntime(), -1, Long.MAX_VALUE);
-    range("memswap_bytes", settings.getMemswapBytes(), -1, Long.MAX_VALUE);
-    range("mem_swappiness", settings.getMemSwappiness(), 0, 100);
-    range("oom_score_adj", settings.getOomScoreAdj(), -1_000, 1_000);
-    if (settings.getBlkioWeight() != 0) range("blkio_weight", settings.getBlkioWeight(), 10, 1_000);
+    checkRange("shm_bytes", settings.getShmBytes(), 0, Long.MAX_VALUE);
+    checkRange("pids_limit", settings.getPidsLimit(), -1, Long.MAX_VALUE);
+    checkRange("cpu_shares", settings.getCpuShares(), 0, Long.MAX_VALUE);
+    checkRange("cpu_period", settings.getCpuPeriod(), 0, 1_000_000);
+    checkRange("cpu_quota", settings.getCpuQuota(), -1, Long.MAX_VALUE);
+    checkRange("cpu_rt_period", settings.getCpuRtPeriod(), 0, Long.MAX_VALUE);
+    checkRange("cpu_rt_runtime", settings.getCpuRtRuntime(), -1, Long.MAX_VALUE);
+    checkRange("memswap_bytes", settings.getMemswapBytes(), -1, Long.MAX_VALUE);
+    checkRange("mem_swappiness", settings.getMemSwappiness(), 0, 100);
+    checkRange("oom_score_adj", settings.getOomScoreAdj(), -1_000, 1_000);
+    if (settings.getBlkioWeight() != 0)
+      checkRange("blkio_weight", settings.getBlkioWeight(), 10, 1_000);
   }
 
-  private void range(String field, long amount, long least, long most) {
-    String wanted = most == Long.MAX_VALUE ? least + " or more" : "from " + least + " to " + most;
-    check(field, amount >= least && amount <= most, Long.toString(amount), wanted);
+  private void checkRange(String field, long amount, long min, long max) {
+    String expected = max == Long.MAX_VALUE ? min + " or more" : "from " + min + " to " + max;
+    check(field, amount >= min && amount <= max, Long.toString(amount), expected);
   }
 
-  private void eachWord(String field, Collection<String> texts, String wanted) {
-    texts.forEach(text -> check(field, WORD.matcher(text).matches(), text, wanted));
+  private void checkEachWord(String field, Collection<String> texts, String expected) {
+    texts.forEach(text -> check(field, WORD.matcher(text).matches(), text, expected));
   }
 
-  private void check(String field, boolean holds, String text, String wanted) {
-    if (!holds) fault(field, "'" + text + "' is not " + wanted);
+  private void check(String field, boolean valid, String text, String expected) {
+    if (!valid) addError(field, "'" + text + "' is not " + expected);
   }
 
-  private void fault(String field, String cause) {
-    faults.add(new ContainerSettingsNormalizer.Fault(field, cause));
+  private void addError(String field, String cause) {
+    errors.add(new ContainerSettingsNormalizer.FieldError(field, cause));
   }
 
   private static Set<String> words(String text) {

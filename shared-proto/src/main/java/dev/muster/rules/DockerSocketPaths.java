@@ -2,29 +2,29 @@ package dev.muster.rules;
 
 import java.nio.file.Path;
 
-/**
- * The paths in a manager's home of the sockets that serve Docker's API.
- */
+/** The paths in a manager's home of the sockets that serve Docker's API. */
 public final class DockerSocketPaths {
   public static final String NAME = "docker.sock";
 
   private DockerSocketPaths() {}
 
-  public static Path ofOwner(Path home) {
+  public static Path ownerSocket(Path home) {
     return home.resolve(NAME);
   }
 
   /**
-   * A private folder in which sockets are created before they are moved into place. Its name is short, because a socket's path has a length limit.
+   * A private folder in which sockets are created before they are moved into place. Its name is
+   * short, because a socket's path has a length limit.
    */
-  public static Path workshop(Path home) {
+  public static Path stagingFolder(Path home) {
     return home.resolve("run");
   }
 
   /**
-   * The folder with the tasks' socket. Tasks mount the folder, because the gateway replaces the socket at each start.
+   * The folder with the tasks' socket. Tasks mount the folder, because the gateway replaces the
+   * socket at each start.
    */
-  public static Path folderOfTasks(Path home) {
-    return workshop(home).resolve("api");
+  public static Path taskSocketFolder(Path home) {
+    return stagingFolder(home).resolve("api");
   }
 }

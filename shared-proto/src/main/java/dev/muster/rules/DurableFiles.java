@@ -10,34 +10,28 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 
-/**
- * Atomic file writes: after a crash, a file has either its old or its new content.
- */
+/** Atomic file writes: after a crash, a file has either its old or its new content. */
 public final class DurableFiles {
   private DurableFiles() {}
 
-  /**
-   * Replaces the file. The new file is readable only by its owner.
-   */
+  /** Replaces the file. The new file is readable only by its owner. */
   public static void write(Path file, byte[] content) throws IOException {
     Path folder = requireNonNull(file.toAbsolutePath().getParent());
-    Path draft = Files.createTempFile(folder, "." + file.getFileName(), ".tmp");
+    Path tempFile = Files.createTempFile(folder, "." + file.getFileName(), ".tmp");
     try {
-      try (var channel = FileChannel.open(draft, StandardOpenOption.WRITE)) {
+      try (var channel = FileChannel.open(tempFile, StandardOpenOption.WRITE)) {
         var remaining = ByteBuffer.wrap(content);
         while (remaining.hasRemaining()) channel.write(remaining);
         channel.force(true);
       }
-      Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+      Files.move(tempFile, file, StandardCopyOption.ATOMIC_MOVE);
     } finally {
-      Files.deleteIfExists(draft);
+      Files.deleteIfExists(tempFile);
     }
     sync(folder);
   }
 
-  /**
-   * Flushes the folder, so that files created or renamed in it survive a crash.
-   */
+  /** Flushes the folder, so that files created or renamed in it survive a crash. */
   public static void sync(Path folder) throws IOException {
     try (var channel = FileChannel.open(folder)) {
       channel.force(true);

@@ -7,13 +7,11 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * Parses durations as they are written in stack files, labels and flags.
- */
+/** Parses durations as they are written in stack files, labels and flags. */
 public final class Durations {
   private static final Pattern PART =
       Pattern.compile("(\\d{1,18}(?:\\.\\d{0,18})?|\\.\\d{1,18})(ns|us|µs|ms|s|m|h)");
-  private static final BigDecimal LONGEST = BigDecimal.valueOf(Long.MAX_VALUE);
+  private static final BigDecimal MAX_NANOS = BigDecimal.valueOf(Long.MAX_VALUE);
 
   private Durations() {}
 
@@ -31,7 +29,7 @@ public final class Durations {
       nanos = nanos.add(new BigDecimal(part.group(1)).multiply(unit));
       at = part.end();
     } while (at < text.length());
-    if (nanos.compareTo(LONGEST) > 0) return Optional.empty();
+    if (nanos.compareTo(MAX_NANOS) > 0) return Optional.empty();
     return Optional.of(Duration.ofNanos(nanos.longValue()));
   }
 

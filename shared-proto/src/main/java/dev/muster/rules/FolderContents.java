@@ -7,24 +7,24 @@ import java.util.HashSet;
 import java.util.Optional;
 import java.util.Set;
 
-/**
- * Rules for secrets and configs whose content is a whole folder.
- */
+/** Rules for secrets and configs whose content is a whole folder. */
 public final class FolderContents {
   /**
-   * The suffix of a content's name if the content is a serialized {@link Folder}. With it each revision knows what it mounts, even if the config has since become a plain file.
+   * The suffix of a content's name if the content is a serialized {@link Folder}. With it each
+   * revision knows what it mounts, even if the config has since become a plain file.
    */
   public static final String CONTENT_SUFFIX = ".folder";
 
-  private static final int LONGEST_NAME = 255;
-  private static final int LONGEST_PATH = 1_024;
+  private static final int MAX_NAME_BYTES = 255;
+  private static final int MAX_PATH_BYTES = 1_024;
 
   private FolderContents() {}
 
   /**
-   * Why the folder cannot be written to disk, if so. In a valid folder every entry's parent is an earlier entry that is a folder, so no write can follow a link or escape the top folder.
+   * Why the folder cannot be written to disk, if so. In a valid folder every entry's parent is an
+   * earlier entry that is a folder, so no write can follow a link or escape the top folder.
    */
-  public static Optional<String> fault(Folder folder) {
+  public static Optional<String> validate(Folder folder) {
     if (folder.getEntriesCount() > InputLimits.FOLDER_ENTRIES)
       return Optional.of("it holds more than " + InputLimits.FOLDER_ENTRIES + " files and folders");
     Set<String> parents = new HashSet<>(Set.of(""));
@@ -35,9 +35,9 @@ public final class FolderContents {
       String name = path.substring(parent.length());
       if (Set.of("", ".", "..").contains(name) || !parents.contains(parent))
         return Optional.of("'" + path + "' is not a name in one of the folders before it");
-      if (bytes(name) > LONGEST_NAME
-          || bytes(path) > LONGEST_PATH
-          || bytes(entry.getLink()) > LONGEST_PATH)
+      if (bytes(name) > MAX_NAME_BYTES
+          || bytes(path) > MAX_PATH_BYTES
+          || bytes(entry.getLink()) > MAX_PATH_BYTES)
         return Optional.of("'" + path + "' is too long a path");
       if (!paths.add(path)) return Optional.of("'" + path + "' is given twice");
       if (entry.hasLink() && entry.getLink().isEmpty())

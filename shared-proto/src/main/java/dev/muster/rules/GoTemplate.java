@@ -12,9 +12,7 @@ import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * Expands one string, using the subset of Go's template syntax that stack files need.
- */
+/** Expands one string, using the subset of Go's template syntax that stack files need. */
 final class GoTemplate {
   private static final Map<String, Function<TemplateExpander.Values, String>> FIELDS =
       new TreeMap<>(
@@ -31,7 +29,7 @@ final class GoTemplate {
   private static final String QUOTED = "(?:\"[^\"\\\\]{0,1024}+\"|`[^`]{0,1024}+`)";
   private static final Pattern ACTION =
       Pattern.compile("\\{\\{(-\\s)?(\\s*+" + QUOTED + "\\s*?|[^{}]*?)(\\s-)?}}");
-  private static final Pattern OURS =
+  private static final Pattern EXPANDABLE =
       Pattern.compile("^" + QUOTED + "\\z|(?<![\\w.])\\.(Service|Task|Node)\\.");
   private static final Pattern LABEL =
       Pattern.compile(
@@ -40,9 +38,7 @@ final class GoTemplate {
       Pattern.compile("\\s*+(?:\\(([^()]*+)\\)|(" + QUOTED + "|\\S++))");
   private static final Pattern COMPARISON = Pattern.compile("(eq|ne)\\s(.*)", Pattern.DOTALL);
 
-  /**
-   * The state of an open "if": in the chosen branch, still looking for it, or past it.
-   */
+  /** The state of an open "if": in the chosen branch, still looking for it, or past it. */
   private enum Branch {
     TAKEN,
     AWAITED,
@@ -50,18 +46,16 @@ final class GoTemplate {
   }
 
   private final TemplateExpander.Values values;
-  private final StringBuilder filled = new StringBuilder();
+  private final StringBuilder output = new StringBuilder();
   private final Deque<Branch> branches = new ArrayDeque<>();
 
   private GoTemplate(TemplateExpander.Values values) {
     this.values = values;
   }
 
-  /**
-   * Throws an {@link IllegalArgumentException} for unsupported syntax, whatever the values are.
-   */
-  static String fill(String text, TemplateExpander.Values values) {
-    return text.contains("{{") ? new GoTemplate(values).fill(text) : text;
+  /** Throws an {@link IllegalArgumentException} for unsupported syntax, whatever the values are. */
+  static String expand(String text, TemplateExpander.Values values) {
+    return text.contains("{{") ? new GoTemplate(values).expand(text) : text;
   }
 
   static void checkLength(long characters) {
@@ -70,24 +64,24 @@ final class GoTemplate {
     }
   }
 
-  private String fill(String text) {
+  private String expand(String text) {
     int at = 0;
     for (Matcher action = ACTION.matcher(text); action.find(); ) {
       String expression = action.group(2).strip();
-      if (branches.isEmpty() && !OURS.matcher(expression).find()) continue;
+      if (branches.isEmpty() && !EXPANDABLE.matcher(expression).find()) continue;
       String before = text.substring(at, action.start());
       write(action.group(1) == null ? before : before.stripTrailing());
-      perform(expression);
+      execute(expression);
       at = action.end();
       while (action.group(3) != null
           && at < text.length()
           && Character.isWhitespace(text.charAt(at))) at++;
     }
     if (!branches.isEmpty()) throw new IllegalArgumentException("an {{if}} has no {{end}}");
-    return filled.append(text, at, text.length()).toString();
+    return output.append(text, at, text.length()).toString();
   }
 
-  private void perform(String expression) {
+  private void execute(String expression) {
     if (expression.startsWith("if ")) {
       Branch branch = holds(expression.substring("if ".length())) ? Branch.TAKEN : Branch.AWAITED;
       branches.push(writing() ? branch : Branch.OVER);
@@ -107,7 +101,7 @@ final class GoTemplate {
   }
 
   private void write(String text) {
-    if (writing()) checkLength(filled.append(text).length());
+    if (writing()) checkLength(output.append(text).length());
   }
 
   private boolean holds(String condition) {

@@ -4,7 +4,8 @@ import java.util.Locale;
 import java.util.regex.Pattern;
 
 /**
- * A parsed image reference, with the engine's defaults filled in: "nginx" is "docker.io/library/nginx:latest".
+ * A parsed image reference, with the engine's defaults filled in: "nginx" is
+ * "docker.io/library/nginx:latest".
  *
  * @param tag empty only when there is a digest
  * @param digest empty unless the reference has a digest
@@ -12,8 +13,8 @@ import java.util.regex.Pattern;
 public record ImageName(String registry, String repository, String tag, String digest) {
   public static final String DOCKER_HUB = "docker.io";
 
-  private static final int LONGEST_NAME = 255;
-  private static final int LONGEST_TEXT = 1024;
+  private static final int MAX_NAME_LENGTH = 255;
+  private static final int MAX_TEXT_LENGTH = 1024;
   private static final Pattern HOST =
       Pattern.compile("([a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?|\\[[0-9a-fA-F:]+])(:\\d{1,5})?");
   private static final Pattern COMPONENT =
@@ -29,7 +30,7 @@ public record ImageName(String registry, String repository, String tag, String d
    */
   public static ImageName parse(String text) {
     require(!text.isEmpty(), "the name is empty");
-    require(text.length() <= LONGEST_TEXT, "the name is too long");
+    require(text.length() <= MAX_TEXT_LENGTH, "the name is too long");
     String name = text;
     String digest = "";
     int at = name.indexOf('@');
@@ -46,10 +47,10 @@ public record ImageName(String registry, String repository, String tag, String d
       require(!tag.isEmpty(), "the tag is empty");
       require(TAG.matcher(tag).matches(), "'" + tag + "' is not a tag");
     }
-    require(name.length() <= LONGEST_NAME, "the name is too long");
+    require(name.length() <= MAX_NAME_LENGTH, "the name is too long");
     String registry = DOCKER_HUB;
     int slash = name.indexOf('/');
-    if (slash > 0 && namesHost(name.substring(0, slash))) {
+    if (slash > 0 && isHost(name.substring(0, slash))) {
       registry = registryOf(name.substring(0, slash));
       name = name.substring(slash + 1);
     }
@@ -89,11 +90,11 @@ public record ImageName(String registry, String repository, String tag, String d
     return path() + (tag.isEmpty() ? "" : ":" + tag) + (digest.isEmpty() ? "" : "@" + digest);
   }
 
-  private static boolean namesHost(String first) {
+  private static boolean isHost(String first) {
     return first.contains(".") || first.contains(":") || first.equals("localhost");
   }
 
-  private static void require(boolean holds, String fault) {
-    if (!holds) throw new IllegalArgumentException(fault);
+  private static void require(boolean condition, String error) {
+    if (!condition) throw new IllegalArgumentException(error);
   }
 }

@@ -9,9 +9,7 @@ import java.util.Set;
 public final class MusterLabels {
   public static final String PREFIX = "muster.";
 
-  /**
-   * The cluster's id. Only this label decides whether Muster may touch a container or network.
-   */
+  /** The cluster's id. Only this label decides whether Muster may touch a container or network. */
   public static final String CLUSTER = "muster.cluster";
 
   /** Swarm's label for a stack's name, which other tools read. */
@@ -20,48 +18,44 @@ public final class MusterLabels {
   /** Set by users: how long a task is left running after it leaves the ingress. */
   public static final String DRAIN = "muster.drain";
 
-  /**
-   * Set by users: the PROXY protocol version with which the ingress passes on client addresses.
-   */
+  /** Set by users: the PROXY protocol version with which the ingress passes on client addresses. */
   public static final String PROXY_PROTOCOL = "muster.proxy-protocol";
 
-  /**
-   * Set by users, to "proxy": the agent's proxy, not the kernel, carries the published ports.
-   */
+  /** Set by users, to "proxy": the agent's proxy, not the kernel, carries the published ports. */
   public static final String INGRESS = "muster.ingress";
 
   /** Set by users: whether a slot's data ties it to its node. */
   public static final String DATA = "muster.data";
 
-  /**
-   * A value of {@link #DATA}: every node sees the same data, which must still have one writer.
-   */
+  /** A value of {@link #DATA}: every node sees the same data, which must still have one writer. */
   public static final String DATA_SHARED = "shared";
 
   /**
-   * A value of {@link #DATA}: a task may start anywhere at any time, on empty data or beside another task of its slot.
+   * A value of {@link #DATA}: a task may start anywhere at any time, on empty data or beside
+   * another task of its slot.
    */
   public static final String DATA_DISPOSABLE = "disposable";
 
   /**
-   * Set by users, to "true": deploy even if the registry does not have, or refuses, the image for now.
+   * Set by users, to "true": deploy even if the registry does not have, or refuses, the image for
+   * now.
    */
   public static final String WAIT_FOR_IMAGE = "muster.wait-for-image";
 
   private MusterLabels() {}
 
-  /**
-   * Why a user may not set the label to this value; empty if they may.
-   */
-  public static Optional<String> fault(String label, String value) {
+  /** Why a user may not set the label to this value; empty if they may. */
+  public static Optional<String> validate(String label, String value) {
     if (!label.startsWith(PREFIX)) return Optional.empty();
     return switch (label) {
-      case DRAIN -> unless(Durations.parse(value).isPresent(), "is not a duration such as 30s");
-      case INGRESS -> unless(value.equals("proxy"), "can only be proxy");
-      case PROXY_PROTOCOL -> unless(Set.of("v1", "v2").contains(value), "is v1 or v2");
-      case WAIT_FOR_IMAGE -> unless(Set.of("true", "false").contains(value), "is true or false");
+      case DRAIN ->
+          errorUnless(Durations.parse(value).isPresent(), "is not a duration such as 30s");
+      case INGRESS -> errorUnless(value.equals("proxy"), "can only be proxy");
+      case PROXY_PROTOCOL -> errorUnless(Set.of("v1", "v2").contains(value), "is v1 or v2");
+      case WAIT_FOR_IMAGE ->
+          errorUnless(Set.of("true", "false").contains(value), "is true or false");
       case DATA ->
-          unless(
+          errorUnless(
               Set.of(DATA_SHARED, DATA_DISPOSABLE).contains(value),
               "is " + DATA_SHARED + " or " + DATA_DISPOSABLE);
       default ->
@@ -71,7 +65,7 @@ public final class MusterLabels {
     };
   }
 
-  private static Optional<String> unless(boolean valid, String fault) {
-    return valid ? Optional.empty() : Optional.of(fault);
+  private static Optional<String> errorUnless(boolean valid, String validate) {
+    return valid ? Optional.empty() : Optional.of(validate);
   }
 }

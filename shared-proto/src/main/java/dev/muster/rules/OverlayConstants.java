@@ -4,16 +4,15 @@ import static dev.muster.api.v1.Protocol.PROTOCOL_UDP;
 
 import dev.muster.api.v1.Port;
 
-/**
- * The ports, VXLAN ids and MTUs that Muster's overlay networks use on every node.
- */
+/** The ports, VXLAN ids and MTUs that Muster's overlay networks use on every node. */
 public final class OverlayConstants {
-  public static final int PORT = 4789;
+  public static final int VXLAN_PORT = 4789;
 
   /**
-   * The port of each node's DNS server. Queries to a gateway address are redirected here, so the standard DNS port stays free for other programs.
+   * The port of each node's DNS server. Queries to a gateway address are redirected here, so the
+   * standard DNS port stays free for other programs.
    */
-  public static final int NAME_PORT = 7353;
+  public static final int DNS_SERVER_PORT = 7353;
 
   /**
    * The first VXLAN id. It is high because Swarm, which uses the same port, starts with low ids.
@@ -22,43 +21,33 @@ public final class OverlayConstants {
 
   public static final int END_OF_VNIS = 1 << 24;
 
-  /**
-   * The port to which tasks send DNS queries. Nodes also use it to probe each other's tunnels.
-   */
+  /** The port to which tasks send DNS queries. Nodes also use it to probe each other's tunnels. */
   public static final int DNS_PORT = 53;
 
-  /**
-   * A network's MTU unless the network sets its own, or a node's link has too small an MTU.
-   */
-  public static final int USUAL_MTU = 1450;
+  /** A network's MTU unless the network sets its own, or a node's link has too small an MTU. */
+  public static final int DEFAULT_MTU = 1450;
 
-  /**
-   * The driver option with which Docker sets a network's MTU.
-   */
+  /** The driver option with which Docker sets a network's MTU. */
   public static final String MTU_OPTION = "com.docker.network.driver.mtu";
 
-  private static final int LEAST_MTU = 576;
-  private static final int MOST_MTU = 65_000;
+  private static final int MIN_MTU = 576;
+  private static final int MAX_MTU = 65_000;
 
   private OverlayConstants() {}
 
-  /**
-   * Whether publishing this port would clash with the VXLAN port or the DNS server's port.
-   */
-  public static boolean takes(Port port) {
-    return port.getPublished() == NAME_PORT
-        || (port.getPublished() == PORT && port.getProtocol() == PROTOCOL_UDP);
+  /** Whether publishing this port would clash with the VXLAN port or the DNS server's port. */
+  public static boolean reservesPort(Port port) {
+    return port.getPublished() == DNS_SERVER_PORT
+        || (port.getPublished() == VXLAN_PORT && port.getProtocol() == PROTOCOL_UDP);
   }
 
-  /**
-   * Parses an MTU. Throws an {@link IllegalArgumentException} unless a network can have it.
-   */
-  public static int mtu(String text) {
+  /** Parses an MTU. Throws an {@link IllegalArgumentException} unless a network can have it. */
+  public static int parseMtu(String text) {
     if (!text.matches("\\d{3,5}")
-        || Integer.parseInt(text) < LEAST_MTU
-        || Integer.parseInt(text) > MOST_MTU)
+        || Integer.parseInt(text) < MIN_MTU
+        || Integer.parseInt(text) > MAX_MTU)
       throw new IllegalArgumentException(
-          "'" + text + "' is not an MTU from " + LEAST_MTU + " to " + MOST_MTU);
+          "'" + text + "' is not an MTU from " + MIN_MTU + " to " + MAX_MTU);
     return Integer.parseInt(text);
   }
 }

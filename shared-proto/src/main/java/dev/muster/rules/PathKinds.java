@@ -2,15 +2,11 @@ package dev.muster.rules;
 
 import dev.muster.api.v1.PathKind;
 
-/**
- * Describes in messages what a host has at a path.
- */
+/** Describes in messages what a host has at a path. */
 public final class PathKinds {
   private PathKinds() {}
 
-  /**
-   * A phrase that can follow "has", as in "node2 has an empty folder".
-   */
+  /** A phrase that can follow "has", as in "node2 has an empty folder". */
   public static String describe(PathKind kind) {
     return switch (kind) {
       case PATH_KIND_FILE -> "a file";

@@ -16,8 +16,8 @@ public record PlacementConstraint(String key, boolean equal, String value) {
   public static final String NODE_LABELS = "node.labels.";
   public static final String ENGINE_LABELS = "engine.labels.";
 
-  private static final int LONGEST = 512;
-  private static final Pattern SHAPE =
+  private static final int MAX_LENGTH = 512;
+  private static final Pattern SYNTAX =
       Pattern.compile("\\s*([^\\s=!]+)\\s*(==|!=)\\s*([^\\s=].*?)\\s*");
   private static final List<String> KEYS =
       List.of(
@@ -30,10 +30,10 @@ public record PlacementConstraint(String key, boolean equal, String value) {
 
   /** Throws an {@link IllegalArgumentException} that says what is wrong. */
   public static PlacementConstraint parse(String text) {
-    if (text.length() > LONGEST)
+    if (text.length() > MAX_LENGTH)
       throw new IllegalArgumentException(
-          "a constraint may have at most " + LONGEST + " characters");
-    Matcher parts = SHAPE.matcher(text);
+          "a constraint may have at most " + MAX_LENGTH + " characters");
+    Matcher parts = SYNTAX.matcher(text);
     if (!parts.matches())
       throw new IllegalArgumentException(
           "'" + text + "' is not a constraint such as node.role==manager or node.labels.ssd!=true");
@@ -41,7 +41,7 @@ public record PlacementConstraint(String key, boolean equal, String value) {
     String key =
         KEYS.contains(lower)
             ? lower
-            : label(parts.group(1)).orElseThrow(() -> unknown(parts.group(1)));
+            : labelKey(parts.group(1)).orElseThrow(() -> unknown(parts.group(1)));
     String value = parts.group(3);
     if (key.equals("node.role") && !value.matches("(?i)manager|worker"))
       throw new IllegalArgumentException("node.role is manager or worker, not '" + value + "'");
@@ -50,9 +50,10 @@ public record PlacementConstraint(String key, boolean equal, String value) {
   }
 
   /**
-   * Normalizes the key if it names a node label or an engine label, which are the only keys that tasks can be spread over.
+   * Normalizes the key if it names a node label or an engine label, which are the only keys that
+   * tasks can be spread over.
    */
-  public static Optional<String> label(String key) {
+  public static Optional<String> labelKey(String key) {
     return Stream.of(NODE_LABELS, ENGINE_LABELS)
         .filter(
             prefix ->
@@ -65,13 +66,13 @@ public record PlacementConstraint(String key, boolean equal, String value) {
   /**
    * Whether a node with this value for the key satisfies the constraint. Ignores case, like Swarm.
    */
-  public boolean metBy(String actual) {
+  public boolean isSatisfiedBy(String actual) {
     boolean same =
         switch (key) {
           case "node.ip" ->
               Subnet.address(actual).filter(Subnet.ofRange(value)::contains).isPresent();
           case "node.platform.arch" ->
-              CpuArchitectures.usual(value).equals(CpuArchitectures.usual(actual));
+              CpuArchitectures.registryName(value).equals(CpuArchitectures.registryName(actual));
           default -> value.equalsIgnoreCase(actual);
         };
     return same == equal;

@@ -4,9 +4,7 @@ import com.google.protobuf.Timestamp;
 import java.time.Duration;
 import java.time.Instant;
 
-/**
- * Converts between protobuf's and Java's time types, and formats durations for people.
- */
+/** Converts between protobuf's and Java's time types, and formats durations for people. */
 public final class ProtoTimes {
   private ProtoTimes() {}
 

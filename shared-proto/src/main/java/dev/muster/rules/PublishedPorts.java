@@ -5,15 +5,11 @@ import static dev.muster.api.v1.PublishMode.PUBLISH_MODE_HOST;
 
 import dev.muster.api.v1.Port;
 
-/**
- * Formats and compares published ports. The ports must have their defaults filled in.
- */
+/** Formats and compares published ports. The ports must have their defaults filled in. */
 public final class PublishedPorts {
   private PublishedPorts() {}
 
-  /**
-   * As in "8080/tcp", which is also the name of the port's lease record.
-   */
+  /** As in "8080/tcp", which is also the name of the port's lease record. */
   public static String name(Port port) {
     return port.getPublished() + "/" + protocol(port);
   }
@@ -35,16 +31,12 @@ public final class PublishedPorts {
     return port.getMode() == PUBLISH_MODE_HOST;
   }
 
-  /**
-   * The published side only, which is all that a lease or a listener needs.
-   */
+  /** The published side only, which is all that a lease or a listener needs. */
   public static Port withoutTarget(Port port) {
     return port.toBuilder().clearTarget().build();
   }
 
-  /**
-   * Whether the ports conflict, so that one host could not bind both.
-   */
+  /** Whether the ports conflict, so that one host could not bind both. */
   public static boolean overlap(Port one, Port other) {
     return one.getPublished() != 0
         && one.getPublished() == other.getPublished()

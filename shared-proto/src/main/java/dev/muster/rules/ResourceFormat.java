@@ -4,9 +4,7 @@ import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.List;
 
-/**
- * Formats amounts of memory and CPU for people.
- */
+/** Formats amounts of memory and CPU for people. */
 public final class ResourceFormat {
   private static final List<String> UNITS = List.of("B", "KiB", "MiB", "GiB", "TiB");
   private static final BigDecimal STEP = BigDecimal.valueOf(1024);

@@ -6,13 +6,11 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/**
- * An IPv4 range in CIDR form. Addresses are unsigned 32-bit numbers, held in a long.
- */
+/** An IPv4 range in CIDR form. Addresses are unsigned 32-bit numbers, held in a long. */
 public record Subnet(long first, int prefix) {
   private static final int BITS = 32;
-  private static final int SHORTEST_PREFIX = 8;
-  private static final int LONGEST_PREFIX = 29;
+  private static final int MIN_PREFIX = 8;
+  private static final int MAX_PREFIX = 29;
   private static final Pattern ADDRESS =
       Pattern.compile("((25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)(\\.(?!$)|$)){4}");
   private static final List<Subnet> RESERVED =
@@ -21,13 +19,14 @@ public record Subnet(long first, int prefix) {
           .toList();
 
   /**
-   * Parses a subnet that a network may use. Throws an {@link IllegalArgumentException} that says what is wrong.
+   * Parses a subnet that a network may use. Throws an {@link IllegalArgumentException} that says
+   * what is wrong.
    */
   public static Subnet parse(String text) {
     Subnet subnet = ofRange(text);
-    if (subnet.prefix < SHORTEST_PREFIX || subnet.prefix > LONGEST_PREFIX)
+    if (subnet.prefix < MIN_PREFIX || subnet.prefix > MAX_PREFIX)
       throw new IllegalArgumentException(
-          "subnet " + text + " needs a prefix from /" + SHORTEST_PREFIX + " to /" + LONGEST_PREFIX);
+          "subnet " + text + " needs a prefix from /" + MIN_PREFIX + " to /" + MAX_PREFIX);
     if (!subnet.toString().equals(text))
       throw new IllegalArgumentException(text + " is not the start of a subnet; " + subnet + " is");
     if (RESERVED.stream().anyMatch(subnet::overlaps))
@@ -36,7 +35,8 @@ public record Subnet(long first, int prefix) {
   }
 
   /**
-   * Parses any CIDR range or a single address. Throws an {@link IllegalArgumentException} otherwise.
+   * Parses any CIDR range or a single address. Throws an {@link IllegalArgumentException}
+   * otherwise.
    */
   public static Subnet ofRange(String text) {
     String[] parts = text.split("/", 2);
@@ -48,9 +48,7 @@ public record Subnet(long first, int prefix) {
     return new Subnet((address.get() >> (BITS - prefix)) << (BITS - prefix), prefix);
   }
 
-  /**
-   * Parses an IPv4 address. Empty for any other text.
-   */
+  /** Parses an IPv4 address. Empty for any other text. */
   public static Optional<Long> address(String text) {
     if (!ADDRESS.matcher(text).matches()) return Optional.empty();
     return Arrays.stream(text.split("\\.", -1))
@@ -72,9 +70,7 @@ public record Subnet(long first, int prefix) {
     return 1L << (BITS - prefix);
   }
 
-  /**
-   * The number of usable host addresses.
-   */
+  /** The number of usable host addresses. */
   public long hostCount() {
     return size() - 2;
   }
@@ -86,7 +82,7 @@ public record Subnet(long first, int prefix) {
   /**
    * Whether the address is a usable host address: in the range, and neither its first nor its last.
    */
-  public boolean hosts(long address) {
+  public boolean isHostAddress(long address) {
     return address > first && address < first + size() - 1;
   }
 

@@ -5,14 +5,13 @@ import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.TaskState;
 import java.util.Locale;
 
-/**
- * Helpers for task states that all modules share.
- */
+/** Helpers for task states that all modules share. */
 public final class TaskStates {
   private TaskStates() {}
 
   /**
-   * Whether the task is over: the engine has confirmed that no container is left, and none will be created.
+   * Whether the task is over: the engine has confirmed that no container is left, and none will be
+   * created.
    */
   public static boolean isFinal(TaskState state) {
     return switch (state) {
@@ -33,17 +32,17 @@ public final class TaskStates {
   }
 
   /** As in "running". */
-  public static String word(TaskState state) {
+  public static String displayName(TaskState state) {
     return state.name().replace("TASK_STATE_", "").toLowerCase(Locale.ROOT);
   }
 
   /** As in "image_not_found". */
-  public static String word(Cause cause) {
+  public static String displayName(Cause cause) {
     return cause.name().replace("CAUSE_", "").toLowerCase(Locale.ROOT);
   }
 
   /** As in "run". */
-  public static String word(DesiredState state) {
+  public static String displayName(DesiredState state) {
     return state.name().replace("DESIRED_STATE_", "").toLowerCase(Locale.ROOT);
   }
 }

@@ -14,7 +14,9 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
 
 /**
- * Expands Swarm's placeholders, such as {{.Task.Slot}}, where Swarm expands them: in environment values, the hostname, and a mount's source, target, labels and driver options. Braces that mention no service, task or node belong to some other program, and are left unchanged.
+ * Expands Swarm's placeholders, such as {{.Task.Slot}}, where Swarm expands them: in environment
+ * values, the hostname, and a mount's source, target, labels and driver options. Braces that
+ * mention no service, task or node belong to some other program, and are left unchanged.
  */
 public final class TemplateExpander {
   /**
@@ -41,46 +43,44 @@ public final class TemplateExpander {
   private TemplateExpander() {}
 
   /** Why the text cannot be expanded; empty if it can. */
-  public static Optional<String> fault(String text) {
+  public static Optional<String> findError(String text) {
     try {
-      GoTemplate.fill(text, BLANK);
+      GoTemplate.expand(text, BLANK);
       return Optional.empty();
     } catch (IllegalArgumentException e) {
       return Optional.of(requireNonNull(e.getMessage()));
     }
   }
 
-  public static List<String> faults(TaskTemplate template) {
-    Set<String> faults = new LinkedHashSet<>();
+  public static List<String> errors(TaskTemplate template) {
+    Set<String> errors = new LinkedHashSet<>();
     rewrite(
         template,
         text -> {
-          fault(text).ifPresent(faults::add);
+          findError(text).ifPresent(errors::add);
           return text;
         });
-    return List.copyOf(faults);
+    return List.copyOf(errors);
   }
 
-  /**
-   * The text with every placeholder removed. The text must have no {@link #fault}.
-   */
-  static String without(String text) {
-    return GoTemplate.fill(text, BLANK);
+  /** The text with every placeholder removed. The text must have no {@link #findError}. */
+  static String stripPlaceholders(String text) {
+    return GoTemplate.expand(text, BLANK);
   }
 
   /**
    * Returns the template with its placeholders expanded for one task.
    *
-   * @throws IllegalArgumentException if the template has {@link #faults}, or grows too large
+   * @throws IllegalArgumentException if the template has {@link #errors}, or grows too large
    */
   public static TaskTemplate expand(TaskTemplate template, Values values) {
     var growth = new AtomicLong();
     return rewrite(
         template,
         text -> {
-          String filled = GoTemplate.fill(text, values);
-          GoTemplate.checkLength(growth.addAndGet(filled.length() - text.length()));
-          return filled;
+          String expanded = GoTemplate.expand(text, values);
+          GoTemplate.checkLength(growth.addAndGet(expanded.length() - text.length()));
+          return expanded;
         });
   }
 

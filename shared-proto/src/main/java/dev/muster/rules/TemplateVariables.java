@@ -5,7 +5,8 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * Derives one task's placeholder values from its assignment, so that the gateway and the agent expand placeholders in the same way.
+ * Derives one task's placeholder values from its assignment, so that the gateway and the agent
+ * expand placeholders in the same way.
  */
 public final class TemplateVariables {
   private TemplateVariables() {}
@@ -25,6 +26,6 @@ public final class TemplateVariables {
         nodeId,
         template.getNodeName(),
         platform[0],
-        CpuArchitectures.ofKernel(platform[1]));
+        CpuArchitectures.kernelName(platform[1]));
   }
 }

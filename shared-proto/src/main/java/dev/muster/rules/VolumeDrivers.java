@@ -11,7 +11,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Compares an existing volume's driver and options with those that a service asks for. An engine does not check this: it mounts an existing volume as it is.
+ * Compares an existing volume's driver and options with those that a service asks for. An engine
+ * does not check this: it mounts an existing volume as it is.
  */
 public final class VolumeDrivers {
   private static final String SECRET_NAME = "(?i:pass|secret|token|key)[\\w.-]*+";
@@ -22,9 +23,7 @@ public final class VolumeDrivers {
 
   private VolumeDrivers() {}
 
-  /**
-   * Builds a driver in canonical form, so that equivalent drivers are equal.
-   */
+  /** Builds a driver in canonical form, so that equivalent drivers are equal. */
   public static VolumeDriver of(String driver, Map<String, String> options) {
     return VolumeDriver.newBuilder()
         .setName(driver.equals("local") ? "" : driver.replaceFirst(":latest$", ""))
@@ -37,7 +36,8 @@ public final class VolumeDrivers {
   }
 
   /**
-   * Replaces each password with 16 bits of its hash. That is too little to recover the password, and nearly always enough to show that it has changed.
+   * Replaces each password with 16 bits of its hash. That is too little to recover the password,
+   * and nearly always enough to show that it has changed.
    */
   public static VolumeDriver masked(VolumeDriver driver) {
     VolumeDriver.Builder masked = driver.toBuilder();
@@ -46,7 +46,8 @@ public final class VolumeDrivers {
   }
 
   /**
-   * Whether the existing volume matches the request. An engine knows the options of a plugin's volume only if it created that volume, so without options only the drivers are compared.
+   * Whether the existing volume matches the request. An engine knows the options of a plugin's
+   * volume only if it created that volume, so without options only the drivers are compared.
    */
   public static boolean satisfies(VolumeDriver found, VolumeDriver wanted) {
     boolean optionsUnknown = !found.getName().isEmpty() && found.getOptionsCount() == 0;
@@ -54,13 +55,14 @@ public final class VolumeDrivers {
   }
 
   /**
-   * Describes a mismatch, as in "has device=/a, not device=/b". Both drivers must be {@link #masked}.
+   * Describes a mismatch, as in "has device=/a, not device=/b". Both drivers must be {@link
+   * #masked}.
    */
-  public static String difference(VolumeDriver found, VolumeDriver wanted) {
+  public static String describeMismatch(VolumeDriver found, VolumeDriver wanted) {
     if (!found.getName().equals(wanted.getName()))
       return "has the driver " + name(found) + ", not " + name(wanted);
-    Optional<String> has = optionsBeyond(found, wanted);
-    Optional<String> lacks = optionsBeyond(wanted, found);
+    Optional<String> has = optionsOnlyIn(found, wanted);
+    Optional<String> lacks = optionsOnlyIn(wanted, found);
     if (has.isEmpty())
       return lacks.map(options -> "lacks " + options).orElse("has another password");
     return "has "
@@ -68,9 +70,7 @@ public final class VolumeDrivers {
         + lacks.map(options -> ", not " + options).orElse(", which the service does not ask for");
   }
 
-  /**
-   * What a user can do about a mismatch.
-   */
+  /** What a user can do about a mismatch. */
   public static String remedy(String volume) {
     return "An engine cannot change a volume. Give the volume a new name, which leaves the old one as it"
         + " is; or declare it external, to use it as it is; or stop the services that use it, copy"
@@ -79,7 +79,7 @@ public final class VolumeDrivers {
         + "` on its node";
   }
 
-  private static Optional<String> optionsBeyond(VolumeDriver one, VolumeDriver other) {
+  private static Optional<String> optionsOnlyIn(VolumeDriver one, VolumeDriver other) {
     String options =
         new TreeMap<>(one.getOptionsMap())
             .entrySet().stream()

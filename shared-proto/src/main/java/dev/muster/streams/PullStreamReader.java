@@ -10,25 +10,26 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a gRPC stream one message at a time, and applies back-pressure until the next message is requested. Use it on the stream's context, with at most one request outstanding.
+ * Reads a gRPC stream one message at a time, and applies back-pressure until the next message is
+ * requested. Use it on the stream's context, with at most one request outstanding.
  */
 public final class PullStreamReader<T> {
   private final GrpcReadStream<T> stream;
-  private final Deque<T> arrived = new ArrayDeque<>();
+  private final Deque<T> buffered = new ArrayDeque<>();
   private final Promise<Optional<T>> ended = Promise.promise();
-  private @Nullable Promise<Optional<T>> asked;
+  private @Nullable Promise<Optional<T>> pendingRead;
 
   public PullStreamReader(GrpcReadStream<T> stream) {
     this.stream = stream;
-    ended.future().onComplete(done -> answer());
+    ended.future().onComplete(done -> completePendingRead());
     stream.exceptionHandler(ended::tryFail);
     stream.errorHandler(error -> ended.tryFail("the stream was reset"));
     stream.invalidMessageHandler(ended::tryFail);
     stream.handler(
         message -> {
-          arrived.add(message);
-          if (asked == null) stream.pause();
-          answer();
+          buffered.add(message);
+          if (pendingRead == null) stream.pause();
+          completePendingRead();
         });
     stream.end().onSuccess(end -> ended.tryComplete(Optional.empty())).onFailure(ended::tryFail);
   }
@@ -38,40 +39,43 @@ public final class PullStreamReader<T> {
    */
   public Future<Optional<T>> next() {
     Promise<Optional<T>> next = Promise.promise();
-    asked = next;
-    answer();
-    if (asked != null) stream.resume();
+    pendingRead = next;
+    completePendingRead();
+    if (pendingRead != null) stream.resume();
     return next.future();
   }
 
   /**
-   * Passes each remaining message to the handler, and waits for the handler's future before reading the next. Stops at the end of the stream or at the first failure.
+   * Passes each remaining message to the handler, and waits for the handler's future before reading
+   * the next. Stops at the end of the stream or at the first failure.
    */
-  public Future<Void> forEach(Function<T, Future<?>> taker) {
+  public Future<Void> forEach(Function<T, Future<?>> handler) {
     Promise<Void> done = Promise.promise();
-    pass(taker, done);
+    readLoop(handler, done);
     return done.future();
   }
 
   // Uses one promise, because a chain of composed futures would grow with the stream.
-  private void pass(Function<T, Future<?>> taker, Promise<Void> done) {
+  private void readLoop(Function<T, Future<?>> handler, Promise<Void> done) {
     next()
         .compose(
             message ->
-                message.map(it -> taker.apply(it).map(true)).orElse(Future.succeededFuture(false)))
+                message
+                    .map(it -> handler.apply(it).map(true))
+                    .orElse(Future.succeededFuture(false)))
         .onFailure(done::fail)
         .onSuccess(
             more -> {
-              if (more) pass(taker, done);
+              if (more) readLoop(handler, done);
               else done.complete();
             });
   }
 
-  private void answer() {
-    Promise<Optional<T>> waiting = asked;
-    if (waiting == null || (arrived.isEmpty() && !ended.future().isComplete())) return;
-    asked = null;
-    if (arrived.isEmpty()) waiting.handle(ended.future());
-    else waiting.complete(Optional.of(arrived.remove()));
+  private void completePendingRead() {
+    Promise<Optional<T>> waiting = pendingRead;
+    if (waiting == null || (buffered.isEmpty() && !ended.future().isComplete())) return;
+    pendingRead = null;
+    if (buffered.isEmpty()) waiting.handle(ended.future());
+    else waiting.complete(Optional.of(buffered.remove()));
   }
 }

@@ -1,6 +1,4 @@
-/**
- * Reads gRPC streams, on both the client's and the server's side.
- */
+/** Reads gRPC streams, on both the client's and the server's side. */
 @NullMarked
 package dev.muster.streams;
 

@@ -30,14 +30,10 @@ import org.bouncycastle.operator.OperatorCreationException;
 import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 import org.bouncycastle.util.IPAddress;
 
-/**
- * A cluster's certificate authority. It signs the certificates of managers, nodes and users.
- */
+/** A cluster's certificate authority. It signs the certificates of managers, nodes and users. */
 public final class CertificateAuthority {
-  /**
-   * The name of the built-in admin, whose credential is stored beside the authority's key.
-   */
-  public static final String FOUNDER = "admin";
+  /** The name of the built-in admin, whose credential is stored beside the authority's key. */
+  public static final String BUILT_IN_ADMIN = "admin";
 
   private static final Duration LIFETIME = Duration.ofDays(20 * 365);
   // Hosts' clocks differ, and a new certificate must be valid on all hosts at once.
@@ -47,25 +43,23 @@ public final class CertificateAuthority {
   private final TlsCredentials own;
   private final X500Name name;
 
-  /**
-   * Wraps an existing authority's certificate and key.
-   */
+  /** Wraps an existing authority's certificate and key. */
   public CertificateAuthority(TlsCredentials own) {
     this.own = own;
     this.name = X500Name.getInstance(own.certificate().getSubjectX500Principal().getEncoded());
   }
 
-  public static CertificateAuthority found(String cluster) {
+  public static CertificateAuthority create(String cluster) {
     try {
       KeyPair keys = Pem.newKeys();
       X500Name name =
           new X500NameBuilder().addRDN(BCStyle.O, cluster).addRDN(BCStyle.CN, "Muster CA").build();
-      X509v3CertificateBuilder draft =
-          draft(name, name, keys.getPublic(), LIFETIME)
+      X509v3CertificateBuilder builder =
+          builder(name, name, keys.getPublic(), LIFETIME)
               .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))
               .addExtension(
                   Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign | KeyUsage.cRLSign));
-      X509Certificate certificate = sign(draft, keys.getPrivate());
+      X509Certificate certificate = sign(builder, keys.getPrivate());
       return new CertificateAuthority(
           new TlsCredentials(certificate, certificate, keys.getPrivate()));
     } catch (GeneralSecurityException | OperatorCreationException | IOException e) {
@@ -73,9 +67,7 @@ public final class CertificateAuthority {
     }
   }
 
-  /**
-   * When a certificate was signed, to the second and by the signing host's clock.
-   */
+  /** When a certificate was signed, to the second and by the signing host's clock. */
   public static Instant issueTime(X509Certificate certificate) {
     return certificate.getNotBefore().toInstant().plus(BACKDATING);
   }
@@ -85,25 +77,27 @@ public final class CertificateAuthority {
   }
 
   /**
-   * Creates a key and a certificate with the authority's own long lifetime. Use this only for a key that is stored beside the authority's key.
+   * Creates a key and a certificate with the authority's own long lifetime. Use this only for a key
+   * that is stored beside the authority's key.
    */
   public TlsCredentials issue(CertificateRole role, String holder, Collection<String> hosts) {
     KeyPair keys = Pem.newKeys();
     return new TlsCredentials(
         own.certificate(),
-        certify(role, holder, keys.getPublic(), hosts, LIFETIME),
+        signCertificate(role, holder, keys.getPublic(), hosts, LIFETIME),
         keys.getPrivate());
   }
 
   /**
-   * Parses a certificate, and checks that this authority signed it for the role. It may have expired.
+   * Parses a certificate, and checks that this authority signed it for the role. It may have
+   * expired.
    */
-  public X509Certificate recognise(byte[] bytes, CertificateRole role)
+  public X509Certificate parseAndVerify(byte[] bytes, CertificateRole role)
       throws GeneralSecurityException {
     X509Certificate certificate = Pem.certificate(bytes);
     certificate.verify(own.certificate().getPublicKey());
     if (CertificateIdentity.of(certificate).filter(identity -> identity.role() == role).isEmpty())
-      throw new GeneralSecurityException("it is not of the role " + role.word());
+      throw new GeneralSecurityException("it is not of the role " + role.displayName());
     return certificate;
   }
 
@@ -112,7 +106,7 @@ public final class CertificateAuthority {
    *
    * @param hosts the names and addresses under which clients such as curl reach a manager
    */
-  public X509Certificate certify(
+  public X509Certificate signCertificate(
       CertificateRole role,
       String holder,
       PublicKey key,
@@ -122,15 +116,15 @@ public final class CertificateAuthority {
       X500Name subject =
           new X500NameBuilder()
               .addRDN(BCStyle.O, name.getRDNs(BCStyle.O)[0].getFirst().getValue())
-              .addRDN(BCStyle.OU, role.word())
+              .addRDN(BCStyle.OU, role.displayName())
               .addRDN(BCStyle.CN, holder)
               .build();
       KeyPurposeId[] purposes =
           role == CertificateRole.MANAGER
               ? new KeyPurposeId[] {KeyPurposeId.id_kp_clientAuth, KeyPurposeId.id_kp_serverAuth}
               : new KeyPurposeId[] {KeyPurposeId.id_kp_clientAuth};
-      X509v3CertificateBuilder draft =
-          draft(name, subject, key, lifetime)
+      X509v3CertificateBuilder builder =
+          builder(name, subject, key, lifetime)
               .addExtension(Extension.basicConstraints, true, new BasicConstraints(false))
               .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature))
               .addExtension(Extension.extendedKeyUsage, false, new ExtendedKeyUsage(purposes))
@@ -143,9 +137,9 @@ public final class CertificateAuthority {
         var names =
             new GeneralNames(
                 hosts.stream().map(CertificateAuthority::hostName).toArray(GeneralName[]::new));
-        draft.addExtension(Extension.subjectAlternativeName, false, names);
+        builder.addExtension(Extension.subjectAlternativeName, false, names);
       }
-      return sign(draft, own.key());
+      return sign(builder, own.key());
     } catch (GeneralSecurityException | OperatorCreationException | IOException e) {
       throw new IllegalStateException("cannot issue a certificate: " + e.getMessage(), e);
     }
@@ -157,7 +151,7 @@ public final class CertificateAuthority {
   }
 
   @SuppressWarnings("JavaUtilDate") // The builder takes nothing else.
-  private static X509v3CertificateBuilder draft(
+  private static X509v3CertificateBuilder builder(
       X500Name issuer, X500Name subject, PublicKey key, Duration lifetime)
       throws GeneralSecurityException, IOException {
     Instant now = Instant.now();
@@ -174,9 +168,9 @@ public final class CertificateAuthority {
             new JcaX509ExtensionUtils().createSubjectKeyIdentifier(key));
   }
 
-  private static X509Certificate sign(X509v3CertificateBuilder draft, PrivateKey key)
+  private static X509Certificate sign(X509v3CertificateBuilder builder, PrivateKey key)
       throws GeneralSecurityException, OperatorCreationException {
     return new JcaX509CertificateConverter()
-        .getCertificate(draft.build(new JcaContentSignerBuilder("SHA256withECDSA").build(key)));
+        .getCertificate(builder.build(new JcaContentSignerBuilder("SHA256withECDSA").build(key)));
   }
 }

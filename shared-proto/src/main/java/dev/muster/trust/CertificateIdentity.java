@@ -9,7 +9,8 @@ import javax.naming.ldap.LdapName;
 import javax.naming.ldap.Rdn;
 
 /**
- * Who a certificate belongs to, from its subject: O is the cluster's id, OU the role, and CN the name.
+ * Who a certificate belongs to, from its subject: O is the cluster's id, OU the role, and CN the
+ * name.
  *
  * @param name a user's credential name, or the node id of a node or a manager
  */
@@ -30,7 +31,7 @@ public record CertificateIdentity(String cluster, CertificateRole role, String n
     String cluster = parts.get("O");
     String name = parts.get("CN");
     if (cluster == null || name == null) return Optional.empty();
-    return CertificateRole.named(parts.getOrDefault("OU", ""))
+    return CertificateRole.fromName(parts.getOrDefault("OU", ""))
         .map(role -> new CertificateIdentity(cluster, role, name));
   }
 }

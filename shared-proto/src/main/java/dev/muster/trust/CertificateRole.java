@@ -3,33 +3,29 @@ package dev.muster.trust;
 import java.util.Arrays;
 import java.util.Optional;
 
-/**
- * What a certificate's holder may do. The role is stored in the subject's OU.
- */
+/** What a certificate's holder may do. The role is stored in the subject's OU. */
 public enum CertificateRole {
   ADMIN("admin"),
   READ_ONLY("read-only"),
   MANAGER("manager"),
   NODE("node");
 
-  private final String word;
+  private final String displayName;
 
-  CertificateRole(String word) {
-    this.word = word;
+  CertificateRole(String displayName) {
+    this.displayName = displayName;
   }
 
-  public String word() {
-    return word;
+  public String displayName() {
+    return displayName;
   }
 
-  /**
-   * Whether the role is for a user of the API, as opposed to a manager or a node.
-   */
-  public boolean user() {
+  /** Whether the role is for a user of the API, as opposed to a manager or a node. */
+  public boolean isUser() {
     return this == ADMIN || this == READ_ONLY;
   }
 
-  public static Optional<CertificateRole> named(String word) {
-    return Arrays.stream(values()).filter(role -> role.word.equals(word)).findFirst();
+  public static Optional<CertificateRole> fromName(String displayName) {
+    return Arrays.stream(values()).filter(role -> role.displayName.equals(displayName)).findFirst();
   }
 }

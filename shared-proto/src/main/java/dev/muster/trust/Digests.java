@@ -6,15 +6,13 @@ import java.security.cert.X509Certificate;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/**
- * SHA-256 helpers: the HMAC of a message, and the fingerprint of a certificate.
- */
+/** SHA-256 helpers: the HMAC of a message, and the fingerprint of a certificate. */
 public final class Digests {
   private static final String HMAC = "HmacSHA256";
 
   private Digests() {}
 
-  public static byte[] of(byte[] key, byte[] message) {
+  public static byte[] hmac(byte[] key, byte[] message) {
     try {
       var mac = Mac.getInstance(HMAC);
       mac.init(new SecretKeySpec(key, HMAC));
@@ -24,7 +22,7 @@ public final class Digests {
     }
   }
 
-  public static byte[] hash(X509Certificate certificate) {
+  public static byte[] fingerprint(X509Certificate certificate) {
     try {
       return MessageDigest.getInstance("SHA-256").digest(certificate.getEncoded());
     } catch (GeneralSecurityException e) {

@@ -10,15 +10,16 @@ import java.util.regex.Pattern;
 import java.util.zip.CRC32C;
 
 /**
- * Encodes and decodes join tokens. A token is one word that is safe to paste into a terminal, with a checksum that detects a bad paste.
+ * Encodes and decodes join tokens. A token is one word that is safe to paste into a terminal, with
+ * a checksum that detects a bad paste.
  */
 public final class JoinTokens {
   private static final String PREFIX = "MUSTER1-";
-  private static final Pattern SHAPE = Pattern.compile(PREFIX + "([A-Za-z0-9_-]+)-([0-9a-f]{8})");
+  private static final Pattern SYNTAX = Pattern.compile(PREFIX + "([A-Za-z0-9_-]+)-([0-9a-f]{8})");
 
   private JoinTokens() {}
 
-  public static String write(Token token) {
+  public static String encode(Token token) {
     String body = Base64.getUrlEncoder().withoutPadding().encodeToString(token.toByteArray());
     return PREFIX + body + "-" + checksum(body);
   }
@@ -26,8 +27,8 @@ public final class JoinTokens {
   /**
    * Throws an {@link IllegalArgumentException} for a bad token. The message never quotes the token.
    */
-  public static Token read(String text) {
-    Matcher parts = SHAPE.matcher(text.strip());
+  public static Token decode(String text) {
+    Matcher parts = SYNTAX.matcher(text.strip());
     if (!text.strip().startsWith(PREFIX))
       throw new IllegalArgumentException(
           "this is not a token, which begins with " + PREFIX + " and comes from `muster token`");

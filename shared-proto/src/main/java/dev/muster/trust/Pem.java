@@ -19,16 +19,15 @@ import java.security.spec.X509EncodedKeySpec;
 import java.time.Instant;
 import java.util.Base64;
 
-/**
- * Generates keys, and converts keys and certificates to and from DER bytes and PEM files.
- */
+/** Generates keys, and converts keys and certificates to and from DER bytes and PEM files. */
 public final class Pem {
   private static final int LINE_LENGTH = 64;
 
   private Pem() {}
 
   /**
-   * Writes NAME.pem and NAME.key, readable only by the owner, as {@link TlsCredentials#read} expects them.
+   * Writes NAME.pem and NAME.key, readable only by the owner, as {@link TlsCredentials#read}
+   * expects them.
    */
   public static void write(TlsCredentials credentials, Path folder, String name)
       throws IOException {
@@ -49,9 +48,7 @@ public final class Pem {
     }
   }
 
-  /**
-   * Parses a certificate in PEM or DER.
-   */
+  /** Parses a certificate in PEM or DER. */
   public static X509Certificate certificate(byte[] bytes) throws GeneralSecurityException {
     return (X509Certificate)
         CertificateFactory.getInstance("X.509")
@@ -62,9 +59,7 @@ public final class Pem {
     return KeyFactory.getInstance("EC").generatePublic(new X509EncodedKeySpec(bytes));
   }
 
-  /**
-   * Parses an EC key in PKCS #8.
-   */
+  /** Parses an EC key in PKCS #8. */
   public static PrivateKey privateKey(byte[] bytes) throws GeneralSecurityException {
     return KeyFactory.getInstance("EC").generatePrivate(new PKCS8EncodedKeySpec(bytes));
   }

@@ -11,7 +11,9 @@ import javax.net.ssl.X509ExtendedTrustManager;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The trust manager of a joining host, which knows only the hash of the cluster's CA certificate from its token. It accepts a manager whose chain holds that certificate, and remembers the certificate.
+ * The trust manager of a joining host, which knows only the hash of the cluster's CA certificate
+ * from its token. It accepts a manager whose chain holds that certificate, and remembers the
+ * certificate.
  */
 public final class PinnedCaTrustManager extends X509ExtendedTrustManager {
   private final byte[] hash;
@@ -21,9 +23,7 @@ public final class PinnedCaTrustManager extends X509ExtendedTrustManager {
     this.hash = hash.clone();
   }
 
-  /**
-   * The CA certificate. Present after a successful handshake.
-   */
+  /** The CA certificate. Present after a successful handshake. */
   public Optional<X509Certificate> authority() {
     return Optional.ofNullable(authority);
   }
@@ -32,11 +32,11 @@ public final class PinnedCaTrustManager extends X509ExtendedTrustManager {
   public void checkServerTrusted(X509Certificate[] chain, String type) throws CertificateException {
     X509Certificate found =
         Arrays.stream(chain)
-            .filter(link -> MessageDigest.isEqual(Digests.hash(link), hash))
+            .filter(link -> MessageDigest.isEqual(Digests.fingerprint(link), hash))
             .findFirst()
             .orElseThrow(
                 () -> new CertificateException("it is not a manager of the token's cluster"));
-    TlsCredentials.trusting(found, CertificateRole.MANAGER).checkServerTrusted(chain, type);
+    TlsCredentials.trustManager(found, CertificateRole.MANAGER).checkServerTrusted(chain, type);
     authority = found;
   }
 

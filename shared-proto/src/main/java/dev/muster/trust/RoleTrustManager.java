@@ -9,7 +9,9 @@ import javax.net.ssl.X509ExtendedTrustManager;
 import javax.net.ssl.X509TrustManager;
 
 /**
- * Trusts a peer whose certificate the cluster's authority signed for one of the given roles. Host names are not checked: addresses change, and a name check would not stop a node from posing as a manager.
+ * Trusts a peer whose certificate the cluster's authority signed for one of the given roles. Host
+ * names are not checked: addresses change, and a name check would not stop a node from posing as a
+ * manager.
  */
 public final class RoleTrustManager extends X509ExtendedTrustManager {
   private final X509TrustManager authority;

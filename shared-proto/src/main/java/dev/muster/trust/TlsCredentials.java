@@ -48,14 +48,12 @@ public record TlsCredentials(
     }
   }
 
-  /**
-   * Trusts peers that the authority has signed for one of these roles, whatever their address.
-   */
-  public RoleTrustManager trusting(CertificateRole... roles) {
-    return trusting(authority, roles);
+  /** Trusts peers that the authority has signed for one of these roles, whatever their address. */
+  public RoleTrustManager trustManager(CertificateRole... roles) {
+    return trustManager(authority, roles);
   }
 
-  static RoleTrustManager trusting(X509Certificate authority, CertificateRole... roles) {
+  static RoleTrustManager trustManager(X509Certificate authority, CertificateRole... roles) {
     try {
       KeyStore store = emptyStore();
       store.setCertificateEntry("authority", authority);
@@ -67,15 +65,13 @@ public record TlsCredentials(
     }
   }
 
-  /**
-   * A TLS context that presents these credentials and trusts only managers.
-   */
+  /** A TLS context that presents these credentials and trusts only managers. */
   public SSLContext contextForManagers() {
     try {
       var context = SSLContext.getInstance("TLS");
       context.init(
           keyManagers().getKeyManagers(),
-          new RoleTrustManager[] {trusting(CertificateRole.MANAGER)},
+          new RoleTrustManager[] {trustManager(CertificateRole.MANAGER)},
           null);
       return context;
     } catch (GeneralSecurityException e) {

@@ -1,6 +1,4 @@
-/**
- * Mutual TLS: the certificate authority, identities and roles, join tokens, and key files.
- */
+/** Mutual TLS: the certificate authority, identities and roles, join tokens, and key files. */
 @NullMarked
 package dev.muster.trust;
 

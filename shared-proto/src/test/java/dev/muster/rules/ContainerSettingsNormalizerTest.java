@@ -24,9 +24,9 @@ class ContainerSettingsNormalizerTest {
       devices {source: '/a' permissions: 'mr'}         | devices {source: '/a' target: '/a' permissions: 'rm'}
       """)
   void aRespellingMakesNoDifference(String given, String normal) throws IOException {
-    assertThat(ContainerSettingsNormalizer.normal(settings(given))).isEqualTo(settings(normal));
-    assertThat(ContainerSettingsNormalizer.normal(settings(normal))).isEqualTo(settings(normal));
-    assertThat(ContainerSettingsNormalizer.faults(settings(given))).isEmpty();
+    assertThat(ContainerSettingsNormalizer.normalize(settings(given))).isEqualTo(settings(normal));
+    assertThat(ContainerSettingsNormalizer.normalize(settings(normal))).isEqualTo(settings(normal));
+    assertThat(ContainerSettingsNormalizer.validate(settings(given))).isEmpty();
   }
 
   @ParameterizedTest
@@ -41,7 +41,7 @@ class ContainerSettingsNormalizerTest {
         "device_limits {path: '/a'}"
       })
   void aFaultNamesItsField(String given) throws IOException {
-    assertThat(ContainerSettingsNormalizer.faults(settings(given)))
+    assertThat(ContainerSettingsNormalizer.validate(settings(given)))
         .singleElement()
         .matches(fault -> given.startsWith(fault.field()));
   }

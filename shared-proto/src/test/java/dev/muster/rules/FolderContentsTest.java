@@ -25,7 +25,7 @@ class FolderContentsTest {
           {path: 'a' link: ''}                        | points to nothing
           """)
   void everyEntryMustLieInAFolderBeforeIt(String entries, String fault) throws Exception {
-    assertThat(FolderContents.fault(TextFormat.parse("entries [" + entries + "]", Folder.class)))
+    assertThat(FolderContents.validate(TextFormat.parse("entries [" + entries + "]", Folder.class)))
         .get()
         .asString()
         .contains(fault);

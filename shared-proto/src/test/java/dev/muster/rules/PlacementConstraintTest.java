@@ -20,7 +20,7 @@ class PlacementConstraintTest {
     "node.ip==10.1.2.4,10.1.2.3,false"
   })
   void aNodeMeetsItOrNot(String constraint, String actual, boolean met) {
-    assertThat(PlacementConstraint.parse(constraint).metBy(actual)).isEqualTo(met);
+    assertThat(PlacementConstraint.parse(constraint).isSatisfiedBy(actual)).isEqualTo(met);
   }
 
   @Test

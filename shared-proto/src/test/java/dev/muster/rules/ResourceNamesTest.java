@@ -11,19 +11,19 @@ class ResourceNamesTest {
   @ParameterizedTest
   @ValueSource(strings = {"a", "9", "Shop_web-1.x"})
   void accepts(String name) {
-    assertThat(ResourceNames.valid(name)).isTrue();
+    assertThat(ResourceNames.isValid(name)).isTrue();
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"", "-a", "_a", "..", "a/b", "a b", "a\n", "é"})
   void refuses(String name) {
-    assertThat(ResourceNames.valid(name)).isFalse();
+    assertThat(ResourceNames.isValid(name)).isFalse();
   }
 
   @Test
   void aNameFitsADnsLabel() {
-    assertThat(ResourceNames.valid("a".repeat(63))).isTrue();
-    assertThat(ResourceNames.valid("a".repeat(64))).isFalse();
+    assertThat(ResourceNames.isValid("a".repeat(63))).isTrue();
+    assertThat(ResourceNames.isValid("a".repeat(64))).isFalse();
   }
 
   @Test

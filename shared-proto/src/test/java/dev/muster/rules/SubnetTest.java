@@ -15,7 +15,7 @@ class SubnetTest {
 
     assertThat(
             LongStream.range(subnet.first() - 1, subnet.first() + 9)
-                .filter(subnet::hosts)
+                .filter(subnet::isHostAddress)
                 .mapToObj(Subnet::text))
         .hasSize(6)
         .startsWith("192.168.7.9")

@@ -10,12 +10,13 @@ import org.junit.jupiter.api.Test;
 class TaskStatesTest {
   @Test
   void onlyWhatAnEngineConfirmedIsFinal() {
-    assertThat(Stream.of(TaskState.values()).filter(TaskStates::isFinal).map(TaskStates::word))
+    assertThat(
+            Stream.of(TaskState.values()).filter(TaskStates::isFinal).map(TaskStates::displayName))
         .containsExactlyInAnyOrder("stopped", "completed", "failed");
   }
 
   @Test
   void aDesiredStateIsOneWord() {
-    assertThat(TaskStates.word(DesiredState.DESIRED_STATE_RUN)).isEqualTo("run");
+    assertThat(TaskStates.displayName(DesiredState.DESIRED_STATE_RUN)).isEqualTo("run");
   }
 }

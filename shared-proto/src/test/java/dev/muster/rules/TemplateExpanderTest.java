@@ -68,7 +68,7 @@ class TemplateExpanderTest {
   @ValueSource(
       strings = {"{{.Node.Labels.zone}}", "{{if eq .Task.Slot \"1\"}}{{.Task.Nmae}}{{end}}"})
   void whatCannotBeFilledInIsAFault(String text) {
-    assertThat(TemplateExpander.faults(TaskTemplate.newBuilder().putEnvironment("A", text).build()))
+    assertThat(TemplateExpander.errors(TaskTemplate.newBuilder().putEnvironment("A", text).build()))
         .singleElement()
         .asString()
         .contains("cannot be filled in");

@@ -1,6 +1,6 @@
 package dev.muster.rules;
 
-import static dev.muster.rules.VolumeDrivers.difference;
+import static dev.muster.rules.VolumeDrivers.describeMismatch;
 import static dev.muster.rules.VolumeDrivers.masked;
 import static dev.muster.rules.VolumeDrivers.satisfies;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -36,10 +36,10 @@ class VolumeDriversTest {
 
   @Test
   void aDifferenceNamesOnlyWhatDiffers() {
-    assertThat(difference(AT_A, AT_B)).isEqualTo("has device=/a, not device=/b");
-    assertThat(difference(PLAIN, AT_B)).isEqualTo("lacks device=/b o=bind");
-    assertThat(difference(AT_A, PLAIN)).startsWith("has device=/a o=bind, which");
-    assertThat(difference(AT_A, VolumeDrivers.of("ebs", Map.of())))
+    assertThat(describeMismatch(AT_A, AT_B)).isEqualTo("has device=/a, not device=/b");
+    assertThat(describeMismatch(PLAIN, AT_B)).isEqualTo("lacks device=/b o=bind");
+    assertThat(describeMismatch(AT_A, PLAIN)).startsWith("has device=/a o=bind, which");
+    assertThat(describeMismatch(AT_A, VolumeDrivers.of("ebs", Map.of())))
         .isEqualTo("has the driver local, not ebs");
   }
 
@@ -57,6 +57,6 @@ class VolumeDriversTest {
     VolumeDriver other = masked(VolumeDrivers.of("", Map.of(option, value.formatted("hunter3"))));
 
     assertThat(satisfies(one, other)).isFalse();
-    assertThat(difference(one, other)).contains("<hidden ").doesNotContain("hunter");
+    assertThat(describeMismatch(one, other)).contains("<hidden ").doesNotContain("hunter");
   }
 }

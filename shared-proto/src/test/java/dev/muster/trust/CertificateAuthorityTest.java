@@ -15,7 +15,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class CertificateAuthorityTest {
-  private final CertificateAuthority authority = CertificateAuthority.found("c1");
+  private final CertificateAuthority authority = CertificateAuthority.create("c1");
 
   @TempDir Path folder;
 

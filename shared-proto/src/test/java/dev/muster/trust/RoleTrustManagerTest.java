@@ -17,7 +17,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Real TLS handshakes, in memory. */
 class RoleTrustManagerTest {
-  private final CertificateAuthority authority = CertificateAuthority.found("c1");
+  private final CertificateAuthority authority = CertificateAuthority.create("c1");
   private final TlsCredentials manager = issue(CertificateRole.MANAGER);
 
   @ParameterizedTest
@@ -46,7 +46,7 @@ class RoleTrustManagerTest {
   @Test
   void anotherAuthorityWithTheSameNameIsRefusedOnBothSides() {
     TlsCredentials foreign =
-        CertificateAuthority.found("c1").issue(CertificateRole.MANAGER, "m", List.of());
+        CertificateAuthority.create("c1").issue(CertificateRole.MANAGER, "m", List.of());
     var stranger = new TlsCredentials(manager.authority(), foreign.certificate(), foreign.key());
 
     assertThatThrownBy(() -> connect(stranger, manager, CertificateRole.MANAGER))
@@ -74,7 +74,7 @@ class RoleTrustManagerTest {
     var context = SSLContext.getInstance("TLS");
     context.init(
         callee.keyManagers().getKeyManagers(),
-        new RoleTrustManager[] {callee.trusting(wanted)},
+        new RoleTrustManager[] {callee.trustManager(wanted)},
         null);
     SSLEngine server = context.createSSLEngine();
     server.setUseClientMode(false);

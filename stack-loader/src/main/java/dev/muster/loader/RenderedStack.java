@@ -12,9 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param warnings each as "FILE:LINE: cause"
  */
 public record RenderedStack(Map<String, @Nullable Object> json, List<String> warnings) {
-  /**
-   * Returns one stack file that is equivalent to the original files.
-   */
+  /** Returns one stack file that is equivalent to the original files. */
   public String yaml() {
     return YamlWriter.write(json);
   }

@@ -32,49 +32,49 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
- * The module's entry point: loads Compose and stack files. Every call blocks, and none needs a cluster.
+ * The module's entry point: loads Compose and stack files. Every call blocks, and none needs a
+ * cluster.
  */
 public final class StackLoader {
   private static final String TEXT_NAME = "stack.yaml";
   private static final String PROJECT_NAME = "COMPOSE_PROJECT_NAME";
 
-  private final StackFileSystem surroundings;
-  private final List<Supplier<SourceFile>> files;
+  private final StackFileSystem fileSystem;
+  private final List<Supplier<SourceFile>> stackFiles;
   private final List<Supplier<Optional<SourceFile>>> envFiles;
   private final Map<String, String> environment;
-  private final Diagnostics findings = new Diagnostics();
+  private final Diagnostics diagnostics = new Diagnostics();
 
   private StackLoader(
-      StackFileSystem surroundings,
-      List<Supplier<SourceFile>> files,
+      StackFileSystem fileSystem,
+      List<Supplier<SourceFile>> stackFiles,
       List<Supplier<Optional<SourceFile>>> envFiles,
       Map<String, String> environment) {
-    this.surroundings = surroundings;
-    this.files = files;
+    this.fileSystem = fileSystem;
+    this.stackFiles = stackFiles;
     this.envFiles = envFiles;
     this.environment = environment;
   }
 
   /**
-   * Loads a stack from local files. Relative paths in them are resolved against the first file's folder.
+   * Loads a stack from local files. Relative paths in them are resolved against the first file's
+   * folder.
    *
-   * @param files at least one; each overrides the earlier files, and "-" is standard input
+   * @param stackFiles at least one; each overrides the earlier files, and "-" is standard input
    * @param envFiles files of variables, where later files win; if empty, .env beside the first file
    * @param environment variables that override those in any file
    */
   public static LoadedStack fromFiles(
       String stack,
-      List<Path> files,
+      List<Path> stackFiles,
       List<Path> envFiles,
       Map<String, String> environment,
       InputStream stdin)
       throws LoadException {
-    return onDisk(files, envFiles, environment, stdin).load(stack);
+    return forLocalFiles(stackFiles, envFiles, environment, stdin).load(stack);
   }
 
-  /**
-   * Loads a stack from untrusted text, which can read no file and only the given variables.
-   */
+  /** Loads a stack from untrusted text, which can read no file and only the given variables. */
   public static LoadedStack fromText(String stack, String yaml, Map<String, String> variables)
       throws LoadException {
     return new StackLoader(
@@ -86,108 +86,119 @@ public final class StackLoader {
   }
 
   /**
-   * Reads files as {@link #fromFiles} does, but for display, so it accepts settings that a deploy would reject.
+   * Reads files as {@link #fromFiles} does, but for display, so it accepts settings that a deploy
+   * would reject.
    *
    * @param stack the stack's name; if empty, the name that Compose would give the project
    */
   public static RenderedStack render(
       Optional<String> stack,
-      List<Path> files,
+      List<Path> stackFiles,
       List<Path> envFiles,
       Map<String, String> environment,
       InputStream stdin)
       throws LoadException {
-    StackLoader loader = onDisk(files, envFiles, environment, stdin);
-    return new RenderedStack(loader.read(stack, StackRenderer::render), loader.findings.warnings());
+    StackLoader loader = forLocalFiles(stackFiles, envFiles, environment, stdin);
+    return new RenderedStack(
+        loader.read(stack, StackRenderer::render), loader.diagnostics.warnings());
   }
 
-  private static StackLoader onDisk(
-      List<Path> files, List<Path> envFiles, Map<String, String> environment, InputStream stdin)
+  private static StackLoader forLocalFiles(
+      List<Path> stackFiles,
+      List<Path> envFiles,
+      Map<String, String> environment,
+      InputStream stdin)
       throws LoadException {
-    if (files.isEmpty()) throw new LoadException(List.of("no stack file was given"));
-    var folder = new LocalStackFileSystem(files.get(0), environment, stdin);
+    if (stackFiles.isEmpty()) throw new LoadException(List.of("no stack file was given"));
+    var folder = new LocalStackFileSystem(stackFiles.get(0), environment, stdin);
     List<Supplier<SourceFile>> sources = new ArrayList<>();
-    files.forEach(file -> sources.add(() -> folder.given(file)));
+    stackFiles.forEach(file -> sources.add(() -> folder.readArgument(file)));
     List<Supplier<Optional<SourceFile>>> variables = new ArrayList<>();
-    envFiles.forEach(file -> variables.add(() -> Optional.of(folder.given(file))));
-    if (envFiles.isEmpty()) variables.add(() -> folder.dotEnv("", new SourceLocation(".env", 0)));
+    envFiles.forEach(file -> variables.add(() -> Optional.of(folder.readArgument(file))));
+    if (envFiles.isEmpty())
+      variables.add(() -> folder.readDotEnv("", new SourceLocation(".env", 0)));
     return new StackLoader(folder, sources, variables, environment);
   }
 
   private LoadedStack load(String stack) throws LoadException {
-    return new LoadedStack(read(Optional.of(stack), StackReader::read), findings.warnings());
+    return new LoadedStack(read(Optional.of(stack), StackReader::read), diagnostics.warnings());
   }
 
   private <T> T read(Optional<String> stack, Function<MergedStack, T> reader) throws LoadException {
     Optional<T> result = Optional.empty();
     try {
-      result = assemble(stack).map(reader);
+      result = mergeFiles(stack).map(reader);
     } catch (InvalidInputException e) {
-      findings.stopped(e.place(), e);
+      diagnostics.fatalError(e.location(), e);
     } catch (ExpansionLimit.Exceeded e) {
-      findings.stopped(e.place(), e);
+      diagnostics.fatalError(e.location(), e);
     }
-    if (!findings.errors().isEmpty()) throw new LoadException(findings.errors());
+    if (!diagnostics.errors().isEmpty()) throw new LoadException(diagnostics.errors());
     return result.orElseThrow();
   }
 
-  private Optional<MergedStack> assemble(Optional<String> stack) {
-    if (stack.isPresent() && !ResourceNames.valid(stack.get())) {
+  private Optional<MergedStack> mergeFiles(Optional<String> stack) {
+    if (stack.isPresent() && !ResourceNames.isValid(stack.get())) {
       throw new InvalidInputException(
           new SourceLocation("'" + stack.get() + "'", 0),
           "not a stack's name; " + ResourceNames.RULE);
     }
     Map<String, String> all = variables(stack);
-    var variables = new VariableInterpolator(all, findings);
-    var documents = new YamlDocumentLoader(surroundings, findings);
-    List<YamlValue> written = new ArrayList<>();
-    boolean whole = true;
-    for (Supplier<SourceFile> file : files) {
-      whole &= findings.attempt(() -> written.addAll(documents.of(file.get())));
+    var variables = new VariableInterpolator(all, diagnostics);
+    var documents = new YamlDocumentLoader(fileSystem, diagnostics);
+    List<YamlValue> parsedDocuments = new ArrayList<>();
+    boolean allFilesRead = true;
+    for (Supplier<SourceFile> file : stackFiles) {
+      allFilesRead &=
+          diagnostics.attempt(() -> parsedDocuments.addAll(documents.parse(file.get())));
     }
     // Stop if a file could not be read, since the remaining files alone would cause false errors.
-    if (!whole) return Optional.empty();
-    String name = stack.orElseGet(() -> projectName(written, variables));
+    if (!allFilesRead) return Optional.empty();
+    String name = stack.orElseGet(() -> projectName(parsedDocuments, variables));
     // The stack's name always overrides a COMPOSE_PROJECT_NAME that the user has set.
     all.put(PROJECT_NAME, name);
-    return new StackFileMerger(documents, findings)
-        .assemble(written, variables)
-        .map(tree -> assembled(name, new ConfigValue("", tree, findings), variables));
+    return new StackFileMerger(documents, diagnostics)
+        .merge(parsedDocuments, variables)
+        .map(tree -> toMergedStack(name, new ConfigValue("", tree, diagnostics), variables));
   }
 
-  private MergedStack assembled(String name, ConfigValue root, VariableInterpolator variables) {
+  private MergedStack toMergedStack(String name, ConfigValue root, VariableInterpolator variables) {
     Set<String> services = new HashSet<>();
     root.read("services", all -> services.addAll(all.fields().keySet()));
     return new MergedStack(
-        name, ProfileFilter.apply(root, variables), services, variables, surroundings);
+        name, ProfileFilter.apply(root, variables), services, variables, fileSystem);
   }
 
   private Map<String, String> variables(Optional<String> stack) {
     Map<String, String> all = new HashMap<>();
     stack.ifPresent(name -> all.put(PROJECT_NAME, name));
-    var inFiles = new VariableInterpolator(environment, findings);
+    var envFileInterpolator = new VariableInterpolator(environment, diagnostics);
     for (Supplier<Optional<SourceFile>> file : envFiles) {
-      findings.attempt(
-          () -> file.get().ifPresent(source -> EnvFileParser.read(source, all, inFiles, findings)));
+      diagnostics.attempt(
+          () ->
+              file.get()
+                  .ifPresent(
+                      source -> EnvFileParser.read(source, all, envFileInterpolator, diagnostics)));
     }
     all.putAll(environment);
     return all;
   }
 
-  private String projectName(List<YamlValue> written, VariableInterpolator variables) {
-    SourceLocation first = written.get(0).place();
+  private String projectName(List<YamlValue> parsedDocuments, VariableInterpolator variables) {
+    SourceLocation first = parsedDocuments.get(0).location();
     List<String> choices = new ArrayList<>();
     choices.add(variables.valueOf(PROJECT_NAME, first).orElse(""));
-    for (YamlValue document : Lists.reverse(written)) {
-      new ConfigValue("", document, findings)
+    for (YamlValue document : Lists.reverse(parsedDocuments)) {
+      new ConfigValue("", document, diagnostics)
           .read(
               "name",
               name ->
                   choices.add(
-                      new ConfigValue("name", variables.apply(name.untagged().value()), findings)
+                      new ConfigValue(
+                              "name", variables.apply(name.resolveTags().value()), diagnostics)
                           .text()));
     }
-    choices.add(surroundings.absolute("", first).replaceFirst("(?s).*/", ""));
+    choices.add(fileSystem.absolutePath("", first).replaceFirst("(?s).*/", ""));
     return choices.stream()
         .map(MergedStack::projectName)
         .filter(name -> !name.isEmpty())

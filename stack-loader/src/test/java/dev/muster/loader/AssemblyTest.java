@@ -1,7 +1,7 @@
 package dev.muster.loader;
 
-import static dev.muster.loader.Stacks.errors;
-import static dev.muster.loader.Stacks.web;
+import static dev.muster.loader.InlineStacks.errors;
+import static dev.muster.loader.InlineStacks.web;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.StackSpec;
@@ -16,7 +16,7 @@ class AssemblyTest {
 
   @Test
   void pathsAndVariablesOfAnIncludedFileAreItsOwn() throws Exception {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     project.write("db/.env", "PASSWORD=inner\nTAG=inner");
     project.write("db/conf", "text");
     project.write(".env", "TAG=outer");
@@ -43,7 +43,7 @@ class AssemblyTest {
 
   @Test
   void filesThatIncludeEachOtherAreRefused() throws IOException {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     project.write("other.yaml", "include: [1.yaml]");
 
     assertThat(errors(() -> project.load("include: [other.yaml]")))
@@ -57,14 +57,14 @@ class AssemblyTest {
     String later =
         "services: {base: {image: web, user: b}, web: {extends: base, user: !reset null}}";
 
-    StackSpec spec = new Project(folder).load(web("user: a"), later).spec();
+    StackSpec spec = new StackFolderFixture(folder).load(web("user: a"), later).spec();
 
-    assertThat(spec.getServices(0)).isEqualTo(Stacks.service());
+    assertThat(spec.getServices(0)).isEqualTo(InlineStacks.service());
   }
 
   @Test
   void anErrorInAnExtendedFileHasThatFilesLine() throws IOException {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     project.write("base.yaml", web("usr: a") + "  unused: {nonsense: 1}");
 
     assertThat(
@@ -75,7 +75,7 @@ class AssemblyTest {
 
   @Test
   void quotesInAnEnvFileGetOneWarning() throws Exception {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     project.write("a.env", "A=1\nB='2'\nC=\"$OWN\"");
 
     LoadedStack stack = project.load(web("env_file: a.env", "environment: [OWN=3]"));

@@ -15,7 +15,7 @@ class DependenciesTest {
           c: {image: x, depends_on: [a]}
         """;
 
-    assertThat(Stacks.errors(yaml))
+    assertThat(InlineStacks.errors(yaml))
         .containsExactly(
             "stack.yaml:2: services.a.depends_on.b: services wait for each other:"
                 + " a -> b (line 2) -> c (line 3) -> a (line 4)");
@@ -23,7 +23,7 @@ class DependenciesTest {
 
   @Test
   void anUnknownServiceGetsASuggestion() {
-    assertThat(Stacks.errors(Stacks.web("depends_on: [cahce]") + "  cache: {image: x}"))
+    assertThat(InlineStacks.errors(InlineStacks.web("depends_on: [cahce]") + "  cache: {image: x}"))
         .singleElement()
         .asString()
         .startsWith("stack.yaml:4: ")
@@ -34,11 +34,12 @@ class DependenciesTest {
   void onlyAnOptionalServiceMayBeLeftOut() {
     String tools = "  tools: {image: x, profiles: [dev]}";
 
-    assertThat(Stacks.errors(Stacks.web("depends_on: [tools]") + tools))
+    assertThat(InlineStacks.errors(InlineStacks.web("depends_on: [tools]") + tools))
         .singleElement()
         .asString()
         .contains("'tools' is left out");
-    LoadedStack stack = Stacks.load(Stacks.web("depends_on: {tools: {required: false}}") + tools);
+    LoadedStack stack =
+        InlineStacks.load(InlineStacks.web("depends_on: {tools: {required: false}}") + tools);
     assertThat(stack.spec().getServices(0).getDependenciesList()).isEmpty();
   }
 }

@@ -1,8 +1,8 @@
 package dev.muster.loader;
 
-import static dev.muster.loader.Stacks.errors;
-import static dev.muster.loader.Stacks.load;
-import static dev.muster.loader.Stacks.web;
+import static dev.muster.loader.InlineStacks.errors;
+import static dev.muster.loader.InlineStacks.load;
+import static dev.muster.loader.InlineStacks.web;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 
@@ -125,8 +125,8 @@ class ErrorsTest {
 
   @Test
   void aDamagedFileEitherLoadsOrGetsErrorsWithAPlace(@TempDir Path folder) throws IOException {
-    var project = Project.forEveryKey(folder);
-    String sound = Project.resource("every-key.yaml");
+    var project = StackFolderFixture.forEveryKey(folder);
+    String sound = StackFolderFixture.resource("every-key.yaml");
     List<String> pieces =
         List.of(
             "",
@@ -169,7 +169,8 @@ class ErrorsTest {
     }
   }
 
-  private static List<String> findings(Project project, String... texts) throws IOException {
+  private static List<String> findings(StackFolderFixture project, String... texts)
+      throws IOException {
     try {
       return project.load(texts).warnings();
     } catch (LoadException e) {

@@ -16,7 +16,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class FilesTest {
-  private static final String USES = Stacks.web("secrets: [key]");
+  private static final String USES = InlineStacks.web("secrets: [key]");
 
   @Test
   void onlyWhatIsUsedIsReadAndItsBytesAreKept(@TempDir Path folder) throws Exception {
@@ -24,7 +24,7 @@ class FilesTest {
     Files.write(folder.resolve("key"), bytes);
 
     LoadedStack stack =
-        new Project(folder).load(USES + "secrets: {key: {file: key}, b: {file: gone}}");
+        new StackFolderFixture(folder).load(USES + "secrets: {key: {file: key}, b: {file: gone}}");
 
     assertThat(stack.spec().getFilesList()).hasSize(1);
     assertThat(stack.spec().getFiles(0).getName()).isEqualTo("shop_key");
@@ -35,7 +35,9 @@ class FilesTest {
   void aFileThatIsTooLargeIsRefused(@TempDir Path folder) throws Exception {
     Files.write(folder.resolve("key"), new byte[InputLimits.CONTENT_BYTES + 1]);
 
-    assertThat(Stacks.errors(() -> new Project(folder).load(USES + "secrets: {key: {file: key}}")))
+    assertThat(
+            InlineStacks.errors(
+                () -> new StackFolderFixture(folder).load(USES + "secrets: {key: {file: key}}")))
         .singleElement()
         .asString()
         .endsWith("secrets.key: it is larger than 1 MiB");
@@ -43,7 +45,7 @@ class FilesTest {
 
   @Test
   void aFolderIsReadWholeAndItsLinksStayLinks(@TempDir Path folder) throws Exception {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     project.write("outside", "private");
     project.write("site/b/page", "");
     Files.setAttribute(project.write("site/a.sh", "run"), "unix:mode", 0700);
@@ -67,7 +69,7 @@ class FilesTest {
 
   @Test
   void aFolderThatCannotBeSentIsRefused(@TempDir Path folder) throws Exception {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     for (int at = 0; at <= InputLimits.FOLDER_ENTRIES; at++) project.write("many/" + at, "");
     for (String name : List.of("large/a", "large/b"))
       project.write(name, "x".repeat(InputLimits.CONTENT_BYTES / 2 + 1));
@@ -76,10 +78,10 @@ class FilesTest {
           UnixDomainSocketAddress.of(Files.createDirectory(folder.resolve("odd")).resolve("s")));
     }
     String yaml =
-        Stacks.web("configs: [a, b, c]")
+        InlineStacks.web("configs: [a, b, c]")
             + "configs:\n  a: {file: many}\n  b: {file: large}\n  c: {file: odd}";
 
-    assertThat(Stacks.errors(() -> project.load(yaml)))
+    assertThat(InlineStacks.errors(() -> project.load(yaml)))
         .satisfiesExactly(
             many ->
                 assertThat(many).endsWith("configs.a: it holds more than 1000 files and folders"),
@@ -91,11 +93,11 @@ class FilesTest {
   void textReachesNoFileAndNoVariableOfThisMachine(@TempDir Path folder) throws IOException {
     Path key = Files.writeString(folder.resolve("key"), "private");
 
-    assertThat(Stacks.errors(USES + "secrets: {key: {file: " + key + "}}"))
+    assertThat(InlineStacks.errors(USES + "secrets: {key: {file: " + key + "}}"))
         .singleElement()
         .asString()
         .contains("a stack sent as text cannot read");
-    assertThat(Stacks.errors(USES + "secrets: {key: {environment: PATH}}"))
+    assertThat(InlineStacks.errors(USES + "secrets: {key: {environment: PATH}}"))
         .singleElement()
         .asString()
         .endsWith("the variable PATH is not set");

@@ -1,6 +1,6 @@
 package dev.muster.loader;
 
-import static dev.muster.loader.Stacks.errors;
+import static dev.muster.loader.InlineStacks.errors;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Splitter;
@@ -33,11 +33,11 @@ class KeyTableTest {
       Pattern.compile(
           "\\| (?:top level|`(.*?)`) \\| (read|no effect|ignored|refused) \\| (.*) \\|");
 
-  private Project project;
+  private StackFolderFixture project;
 
   @BeforeEach
   void createProject(@TempDir Path folder) throws IOException {
-    project = Project.forEveryKey(folder);
+    project = StackFolderFixture.forEveryKey(folder);
   }
 
   @Test
@@ -62,10 +62,11 @@ class KeyTableTest {
 
   @Test
   void everyKeyThatIsReadReachesTheSpec() throws Exception {
-    LoadedStack stack = project.load(Project.resource("every-key.yaml"));
+    LoadedStack stack = project.load(StackFolderFixture.resource("every-key.yaml"));
 
     assertThat(stack.spec())
-        .isEqualTo(TextFormat.parse(Project.resource("every-key.txtpb"), StackSpec.class));
+        .isEqualTo(
+            TextFormat.parse(StackFolderFixture.resource("every-key.txtpb"), StackSpec.class));
     assertThat(stack.warnings()).isEmpty();
   }
 
@@ -105,7 +106,7 @@ class KeyTableTest {
     for (String key : keys(Treatment.NO_EFFECT)) {
       assertThat(project.load(withNonsenseAt(key)))
           .as(key)
-          .isEqualTo(project.load(Project.resource("every-key.yaml")));
+          .isEqualTo(project.load(StackFolderFixture.resource("every-key.yaml")));
     }
   }
 
@@ -124,7 +125,8 @@ class KeyTableTest {
   private static String withNonsenseAt(String key) throws IOException {
     Object tree =
         new Load(LoadSettings.builder().setSchema(new CoreSchema()).build())
-            .loadFromString(Project.resource("every-key.yaml").replace("0700", "'0700'"));
+            .loadFromString(
+                StackFolderFixture.resource("every-key.yaml").replace("0700", "'0700'"));
     assertThat(plant(tree, Splitter.on('.').splitToList(key))).as("a place for " + key).isTrue();
     return new Dump(DumpSettings.builder().build()).dumpToString(tree);
   }

@@ -1,9 +1,9 @@
 package dev.muster.loader;
 
-import static dev.muster.loader.Stacks.errors;
-import static dev.muster.loader.Stacks.load;
-import static dev.muster.loader.Stacks.service;
-import static dev.muster.loader.Stacks.web;
+import static dev.muster.loader.InlineStacks.errors;
+import static dev.muster.loader.InlineStacks.load;
+import static dev.muster.loader.InlineStacks.service;
+import static dev.muster.loader.InlineStacks.web;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -66,7 +66,7 @@ class LimitsTest {
 
   @Test
   void variablesCannotMultiplyAFile(@TempDir Path folder) throws IOException {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     project.write(".env", "A=a\n" + "A=$A$A\n".repeat(40));
 
     assertThat(errors(() -> project.load(web())))
@@ -145,7 +145,7 @@ class LimitsTest {
 
   @Test
   void includesAreCounted(@TempDir Path folder) throws IOException {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     for (int i = 0; i < 20; i++) {
       project.write("deep" + i, "include: [deep%d]".formatted(i + 1));
       project.write("wide" + i, i == 12 ? web() : "include: [wide%d, wide%<d]".formatted(i + 1));

@@ -22,7 +22,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * The Jazzer target that scripts/fuzz runs. Any exception other than {@link LoadException} is a bug.
+ * The Jazzer target that scripts/fuzz runs. Any exception other than {@link LoadException} is a
+ * bug.
  */
 public final class LoaderFuzzer {
   private static final Map<String, String> VARIABLES = Map.of("A", "1", "EMPTY", "");
@@ -64,9 +65,9 @@ public final class LoaderFuzzer {
   private static void check(StackSpec spec) {
     for (ServiceSpec service : spec.getServicesList()) {
       ContainerSettings settings = service.getTemplate().getContainer();
-      if (!ContainerSettingsNormalizer.normal(settings).equals(settings)
-          || !ContainerSettingsNormalizer.faults(settings).isEmpty()
-          || !TemplateExpander.faults(service.getTemplate()).isEmpty()) {
+      if (!ContainerSettingsNormalizer.normalize(settings).equals(settings)
+          || !ContainerSettingsNormalizer.validate(settings).isEmpty()
+          || !TemplateExpander.errors(service.getTemplate()).isEmpty()) {
         throw new AssertionError(service);
       }
     }

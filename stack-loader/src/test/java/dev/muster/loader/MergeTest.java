@@ -1,8 +1,8 @@
 package dev.muster.loader;
 
-import static dev.muster.loader.Stacks.errors;
-import static dev.muster.loader.Stacks.load;
-import static dev.muster.loader.Stacks.web;
+import static dev.muster.loader.InlineStacks.errors;
+import static dev.muster.loader.InlineStacks.load;
+import static dev.muster.loader.InlineStacks.web;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.ServiceSpec;
@@ -42,13 +42,14 @@ class MergeTest {
       """)
   void aLaterFileIsLaidOverAnEarlierOne(String earlier, String later, String merged)
       throws Exception {
-    assertThat(new Project(folder).load(web(earlier), web(later))).isEqualTo(load(web(merged)));
+    assertThat(new StackFolderFixture(folder).load(web(earlier), web(later)))
+        .isEqualTo(load(web(merged)));
   }
 
   @Test
   void aLaterFileAddsAndRemovesServices() throws Exception {
     LoadedStack stack =
-        new Project(folder).load(web(), "services: {web: !reset null, db: {image: db}}");
+        new StackFolderFixture(folder).load(web(), "services: {web: !reset null, db: {image: db}}");
 
     assertThat(stack.spec().getServicesList())
         .extracting(ServiceSpec::getName)
@@ -63,7 +64,10 @@ class MergeTest {
 
   @Test
   void anErrorNamesTheFileThatHoldsIt() {
-    assertThat(errors(() -> new Project(folder).load(web("ports: [x]"), web("", "ports: [y]"))))
+    assertThat(
+            errors(
+                () ->
+                    new StackFolderFixture(folder).load(web("ports: [x]"), web("", "ports: [y]"))))
         .satisfiesExactly(
             first -> assertThat(first).startsWith(folder + "/1.yaml:4: ").contains("'x'"),
             second -> assertThat(second).startsWith(folder + "/2.yaml:5: ").contains("'y'"));

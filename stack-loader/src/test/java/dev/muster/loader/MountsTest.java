@@ -1,9 +1,9 @@
 package dev.muster.loader;
 
-import static dev.muster.loader.Stacks.errors;
-import static dev.muster.loader.Stacks.load;
-import static dev.muster.loader.Stacks.template;
-import static dev.muster.loader.Stacks.web;
+import static dev.muster.loader.InlineStacks.errors;
+import static dev.muster.loader.InlineStacks.load;
+import static dev.muster.loader.InlineStacks.template;
+import static dev.muster.loader.InlineStacks.web;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.TextFormat;
@@ -92,11 +92,12 @@ class MountsTest {
 
   @Test
   void aRelativePathStartsAtTheFirstFileAndATildeAtHome(@TempDir Path folder) throws Exception {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     Path first = project.write("app/stack.yaml", web("volumes: ['./a:/a', '~/b:/b']"));
     Path second = project.write("other/more.yaml", web("volumes: ['../c:/c']"));
 
-    LoadedStack stack = Project.load(List.of(first, second), List.of(), Map.of("HOME", "/home/me"));
+    LoadedStack stack =
+        StackFolderFixture.load(List.of(first, second), List.of(), Map.of("HOME", "/home/me"));
 
     assertThat(stack.spec().getServices(0).getTemplate().getMountsList())
         .extracting(Mount::getSource)

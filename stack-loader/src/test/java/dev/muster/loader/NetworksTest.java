@@ -1,8 +1,8 @@
 package dev.muster.loader;
 
-import static dev.muster.loader.Stacks.errors;
-import static dev.muster.loader.Stacks.load;
-import static dev.muster.loader.Stacks.web;
+import static dev.muster.loader.InlineStacks.errors;
+import static dev.muster.loader.InlineStacks.load;
+import static dev.muster.loader.InlineStacks.web;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.NetworkAttachment;

@@ -1,9 +1,9 @@
 package dev.muster.loader;
 
-import static dev.muster.loader.Stacks.errors;
-import static dev.muster.loader.Stacks.load;
-import static dev.muster.loader.Stacks.service;
-import static dev.muster.loader.Stacks.web;
+import static dev.muster.loader.InlineStacks.errors;
+import static dev.muster.loader.InlineStacks.load;
+import static dev.muster.loader.InlineStacks.service;
+import static dev.muster.loader.InlineStacks.web;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 

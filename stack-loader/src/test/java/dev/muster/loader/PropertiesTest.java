@@ -48,7 +48,9 @@ class PropertiesTest {
     for (int seed = 0; seed < SEEDS; seed++) {
       String yaml = yaml(seed, seed % 2 == 0);
 
-      String rendered = Project.render(new Project(folder).write("shop/a.yaml", yaml)).yaml();
+      String rendered =
+          StackFolderFixture.render(new StackFolderFixture(folder).write("shop/a.yaml", yaml))
+              .yaml();
 
       assertThat(spec(rendered)).as("seed " + seed).isEqualTo(spec(yaml));
     }
@@ -63,7 +65,7 @@ class PropertiesTest {
       String saved = "\uFEFF" + yaml.replace("\n", seed % 2 == 0 ? "  \r\n" : "\t\r\n");
       Files.writeString(folder.resolve("saved.yaml"), saved, charsets.get(seed % charsets.size()));
 
-      StackSpec included = new Project(folder).load("include: [saved.yaml]").spec();
+      StackSpec included = new StackFolderFixture(folder).load("include: [saved.yaml]").spec();
 
       assertThat(plain(included)).as("seed " + seed).isEqualTo(spec(yaml));
     }
@@ -81,7 +83,7 @@ class PropertiesTest {
   }
 
   private static StackSpec spec(String yaml) {
-    return plain(Stacks.load(yaml).spec());
+    return plain(InlineStacks.load(yaml).spec());
   }
 
   // The spec keeps what a file says of a port's mode, though it be the default.

@@ -9,9 +9,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
 
-/**
- * Generates a valid stack from a seed, as maps and lists.
- */
+/** Generates a valid stack from a seed, as maps and lists. */
 final class RandomStack {
   private static final List<String> PIECES =
       List.of(

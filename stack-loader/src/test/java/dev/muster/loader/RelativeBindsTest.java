@@ -2,8 +2,8 @@ package dev.muster.loader;
 
 import static dev.muster.api.v1.PathKind.PATH_KIND_FILE;
 import static dev.muster.api.v1.PathKind.PATH_KIND_FILLED_FOLDER;
-import static dev.muster.loader.Stacks.errors;
-import static dev.muster.loader.Stacks.web;
+import static dev.muster.loader.InlineStacks.errors;
+import static dev.muster.loader.InlineStacks.web;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.FileKind;
@@ -50,8 +50,8 @@ class RelativeBindsTest {
 
   @Test
   void twoCheckoutsGiveTheSameStackWhateverTheirUmask() throws Exception {
-    var one = new Project(folder.resolve("one"));
-    var other = new Project(folder.resolve("other"));
+    var one = new StackFolderFixture(folder.resolve("one"));
+    var other = new StackFolderFixture(folder.resolve("other"));
     Files.setAttribute(one.write("a", "text"), "unix:mode", 0644);
     Files.setAttribute(other.write("a", "text"), "unix:mode", 0664);
     String yaml = web("volumes: ['./a:/a:ro']");
@@ -61,8 +61,8 @@ class RelativeBindsTest {
 
   @Test
   void aFileIsSentOnceAndItsNamesakeApart() throws Exception {
-    new Project(folder).write("a/x", "a");
-    new Project(folder).write("b/x", "b");
+    new StackFolderFixture(folder).write("a/x", "a");
+    new StackFolderFixture(folder).write("b/x", "b");
 
     LoadedStack stack = load("'./a/x:/1:ro', './a/x:/2:ro', './b/x:/3:ro'");
 
@@ -76,7 +76,7 @@ class RelativeBindsTest {
   @CsvSource({"755, 555, false", "600, 600, true", "750, 750, true"})
   void aScriptStaysExecutableAndAKeyStaysItsOwners(String mode, String mounted, boolean owned)
       throws Exception {
-    Path file = new Project(folder).write("real", "text");
+    Path file = new StackFolderFixture(folder).write("real", "text");
     Files.setAttribute(file, "unix:mode", Integer.parseInt(mode, 8));
     if (Files.getAttribute(file, "unix:uid").equals(0)) Files.setAttribute(file, "unix:uid", 1234);
     Files.createSymbolicLink(folder.resolve("link"), file);
@@ -89,7 +89,7 @@ class RelativeBindsTest {
 
   @Test
   void otherBindsStayHostPathsAndOnlyWhatIsThereIsAskedOfNodes() throws Exception {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     for (String file : List.of("written", "site/deep/page", "absolute", "home/key"))
       project.write(file, "text");
     Files.createDirectory(folder.resolve("empty"));
@@ -99,7 +99,7 @@ class RelativeBindsTest {
             "  '" + folder + "/absolute:/5:ro', '~/key:/6:ro']");
 
     StackSpec spec =
-        Project.load(
+        StackFolderFixture.load(
                 List.of(project.write("stack.yaml", yaml)),
                 List.of(),
                 Map.of("HOME", folder + "/home"))
@@ -132,7 +132,7 @@ class RelativeBindsTest {
 
   @Test
   void aMountThatALaterFileReplacesIsNotSent() throws Exception {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     project.write("a", "text");
 
     StackSpec spec =
@@ -143,7 +143,7 @@ class RelativeBindsTest {
 
   @Test
   void itCannotShareItsTargetWithAConfig() throws Exception {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     project.write("a", "text");
     String yaml = web("volumes: ['./a:/c:ro']", "configs: [c]") + "configs: {c: {content: x}}";
 
@@ -155,9 +155,9 @@ class RelativeBindsTest {
 
   @Test
   void textLearnsNothingOfThisMachinesFiles() throws Exception {
-    Path file = new Project(folder).write("a", "text");
+    Path file = new StackFolderFixture(folder).write("a", "text");
 
-    assertThat(Stacks.load(web("volumes: ['" + file + ":/t:ro']")).spec().getHostPathsMap())
+    assertThat(InlineStacks.load(web("volumes: ['" + file + ":/t:ro']")).spec().getHostPathsMap())
         .isEmpty();
     assertThat(errors(web("volumes: ['./pom.xml:/t:ro']")))
         .singleElement()
@@ -171,10 +171,10 @@ class RelativeBindsTest {
 
   @Test
   void aFileThatTheStackWritesStaysAHostPathForItsReaders() throws Exception {
-    new Project(folder).write("certs/live/cert.pem", "old");
+    new StackFolderFixture(folder).write("certs/live/cert.pem", "old");
 
     LoadedStack stack =
-        new Project(folder)
+        new StackFolderFixture(folder)
             .load(
                 "services: {web: {image: a, volumes: ['./certs/live/cert.pem:/c:ro']}, renew: {image: a, volumes: ['./certs:/certs']}}");
 
@@ -183,7 +183,7 @@ class RelativeBindsTest {
   }
 
   private LoadedStack load(String entries) throws Exception {
-    return new Project(folder).load(web("volumes: [" + entries + "]"));
+    return new StackFolderFixture(folder).load(web("volumes: [" + entries + "]"));
   }
 
   private static TaskTemplate task(LoadedStack stack) {

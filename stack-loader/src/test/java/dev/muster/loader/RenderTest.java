@@ -1,7 +1,7 @@
 package dev.muster.loader;
 
-import static dev.muster.loader.Stacks.errors;
-import static dev.muster.loader.Stacks.web;
+import static dev.muster.loader.InlineStacks.errors;
+import static dev.muster.loader.InlineStacks.web;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.vertx.core.json.JsonObject;
@@ -27,7 +27,8 @@ class RenderTest {
         Files.readString(folder.resolve("expected.json")).replace("ROOT", SAMPLES.toString());
 
     RenderedStack stack =
-        Project.render(Arrays.stream(names.split(" ")).map(folder::resolve).toArray(Path[]::new));
+        StackFolderFixture.render(
+            Arrays.stream(names.split(" ")).map(folder::resolve).toArray(Path[]::new));
 
     assertThat(new JsonObject(new JsonObject(stack.json()).encode()).getMap())
         .usingRecursiveComparison()
@@ -36,9 +37,11 @@ class RenderTest {
 
   @Test
   void theYamlIsAStackFileThatSaysTheSame(@TempDir Path folder) throws Exception {
-    RenderedStack stack = Project.render(SAMPLES.resolve("forms/compose.yaml"));
+    RenderedStack stack = StackFolderFixture.render(SAMPLES.resolve("forms/compose.yaml"));
 
-    assertThat(Project.render(new Project(folder).write("a.yaml", stack.yaml())).json())
+    assertThat(
+            StackFolderFixture.render(new StackFolderFixture(folder).write("a.yaml", stack.yaml()))
+                .json())
         .isEqualTo(stack.json());
   }
 
@@ -48,7 +51,8 @@ class RenderTest {
         web("secrets: [gone]")
             + "secrets: {gone: {file: gone}}\nnetworks: {default: {driver: macvlan}}";
 
-    RenderedStack stack = Project.render(new Project(folder).write("My Shop/a.yaml", yaml));
+    RenderedStack stack =
+        StackFolderFixture.render(new StackFolderFixture(folder).write("My Shop/a.yaml", yaml));
 
     assertThat(stack.yaml()).startsWith("name: myshop\n").contains("driver: macvlan");
     assertThat(stack.warnings()).isEmpty();
@@ -65,9 +69,9 @@ class RenderTest {
         "usr: a"
       })
   void whatComposeRefusesIsAnError(String line, @TempDir Path folder) throws IOException {
-    Path file = new Project(folder).write("a.yaml", web(line));
+    Path file = new StackFolderFixture(folder).write("a.yaml", web(line));
 
-    assertThat(errors(() -> Project.render(file)))
+    assertThat(errors(() -> StackFolderFixture.render(file)))
         .singleElement()
         .asString()
         .startsWith(file + ":");

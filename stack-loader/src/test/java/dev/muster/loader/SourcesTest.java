@@ -1,9 +1,9 @@
 package dev.muster.loader;
 
-import static dev.muster.loader.Stacks.errors;
-import static dev.muster.loader.Stacks.load;
-import static dev.muster.loader.Stacks.template;
-import static dev.muster.loader.Stacks.web;
+import static dev.muster.loader.InlineStacks.errors;
+import static dev.muster.loader.InlineStacks.load;
+import static dev.muster.loader.InlineStacks.template;
+import static dev.muster.loader.InlineStacks.web;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.TaskTemplate;
@@ -36,7 +36,7 @@ class SourcesTest {
                 folder.resolve("stack.yaml"), mark + yaml.replace("\n", lineEnd), charset);
         Files.writeString(folder.resolve(".env"), mark + "A=é  " + lineEnd + "B=2", charset);
 
-        assertThat(Project.load(List.of(file), List.of(), Map.of()))
+        assertThat(StackFolderFixture.load(List.of(file), List.of(), Map.of()))
             .isEqualTo(StackLoader.fromText("shop", yaml, Map.of("A", "é", "B", "2")));
       }
     }
@@ -50,7 +50,7 @@ class SourcesTest {
             web("command: café au lait"),
             StandardCharsets.ISO_8859_1);
 
-    assertThat(errors(() -> Project.load(List.of(file), List.of(), Map.of())))
+    assertThat(errors(() -> StackFolderFixture.load(List.of(file), List.of(), Map.of())))
         .containsExactly(file + ":4: the text is not UTF-8; save the file as UTF-8");
   }
 
@@ -67,7 +67,9 @@ class SourcesTest {
     Path gone = folder.resolve("gone.yaml");
     Path variables = folder.resolve("gone.env");
 
-    assertThat(errors(() -> Project.load(List.of(gone, folder), List.of(variables), Map.of())))
+    assertThat(
+            errors(
+                () -> StackFolderFixture.load(List.of(gone, folder), List.of(variables), Map.of())))
         .satisfiesExactly(
             line -> assertThat(line).startsWith(folder + ": cannot read"),
             line -> assertThat(line).isEqualTo(variables + ": there is no such file"),
@@ -77,7 +79,7 @@ class SourcesTest {
   @ParameterizedTest
   @ValueSource(strings = {"env_file", "label_file"})
   void textCannotReadAFileNorLearnWhetherItExists(String key) throws IOException {
-    Path file = new Project(folder).write("private", "A=1");
+    Path file = new StackFolderFixture(folder).write("private", "A=1");
     String yaml = web(key + ": " + file);
     List<String> whileItExists = errors(yaml);
     Files.delete(file);
@@ -108,7 +110,7 @@ class SourcesTest {
   @Test
   void whatOnlyComposesParserAllowsIsRead() {
     TaskTemplate task =
-        Stacks.template("# 😀", "user: &a.b/c \"it\\'s\"", "command: [*a.b/c, :8080]");
+        InlineStacks.template("# 😀", "user: &a.b/c \"it\\'s\"", "command: [*a.b/c, :8080]");
 
     assertThat(task.getCommand().getValuesList()).containsExactly("it's", ":8080");
   }

@@ -1,8 +1,8 @@
 package dev.muster.loader;
 
-import static dev.muster.loader.Stacks.errors;
-import static dev.muster.loader.Stacks.load;
-import static dev.muster.loader.Stacks.web;
+import static dev.muster.loader.InlineStacks.errors;
+import static dev.muster.loader.InlineStacks.load;
+import static dev.muster.loader.InlineStacks.web;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -75,23 +75,23 @@ class VariablesTest {
 
   @Test
   void theEnvironmentWinsOverDotEnv() throws Exception {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     project.write(".env", "A=file\nB=file\nC=${A}");
     Path file = project.write("stack.yaml", web("environment: [A, B, C]"));
 
-    assertThat(environment(Project.load(List.of(file), List.of(), Map.of("A", "shell"))))
+    assertThat(environment(StackFolderFixture.load(List.of(file), List.of(), Map.of("A", "shell"))))
         .isEqualTo(Map.of("A", "shell", "B", "file", "C", "shell"));
   }
 
   @Test
   void namedEnvFilesReplaceDotEnvAndTheLaterWins() throws Exception {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     project.write(".env", "C=default");
     List<Path> envFiles =
         List.of(project.write("one.env", "A=1\nB=1"), project.write("two.env", "B=${B}2"));
     Path file = project.write("stack.yaml", web("environment: [A, B, C]"));
 
-    assertThat(environment(Project.load(List.of(file), envFiles, Map.of())))
+    assertThat(environment(StackFolderFixture.load(List.of(file), envFiles, Map.of())))
         .isEqualTo(Map.of("A", "1", "B", "12"));
   }
 
@@ -99,12 +99,12 @@ class VariablesTest {
   void aFolderNamedDotEnvIsPassedOver() throws Exception {
     Files.createDirectory(folder.resolve(".env"));
 
-    assertThat(new Project(folder).load(web())).isEqualTo(load(web()));
+    assertThat(new StackFolderFixture(folder).load(web())).isEqualTo(load(web()));
   }
 
   @Test
   void anEnvFileIsReadInComposesDialect() throws Exception {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     project.write(
         "web.env",
         """
@@ -141,7 +141,7 @@ class VariablesTest {
 
   @Test
   void anEnvFilesErrorsGiveTheLineAndKeepTheValueSecret() throws IOException {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
     Path file = project.write("web.env", "A='1\n2'\nB secret\nC=\"a\"secret\nD='secret\n");
 
     assertThat(errors(() -> project.load(web("env_file: web.env"))))
@@ -153,7 +153,7 @@ class VariablesTest {
 
   @Test
   void anEnvFileMustExistUnlessItIsOptional() throws Exception {
-    var project = new Project(folder);
+    var project = new StackFolderFixture(folder);
 
     assertThat(errors(() -> project.load(web("env_file: gone.env"))))
         .singleElement()

@@ -11,7 +11,8 @@ import java.util.List;
 import java.util.OptionalInt;
 
 /**
- * The benchmark's entry point: runs the selected measurements ("rows") in one lab, and prints their tables.
+ * The benchmark's entry point: runs the selected measurements ("rows") in one lab, and prints their
+ * tables.
  */
 public final class Benchmark {
   private static final int FAILED = 1;
@@ -20,20 +21,20 @@ public final class Benchmark {
   /** The manager's row restarts it, and so comes after all that want it warm. */
   private static final List<Row> ROWS =
       List.of(
-          new Row("start-one", 7, Starts::one),
-          new Row("crash", 5, Crashes::measure),
-          new Row("update", 2, Updates::measure),
-          new Row("start-60", 3, Starts::many),
-          new Row("agent", 3, Footprints::ofAgents),
-          new Row("ingress", 3, Ingress::measure),
-          new Row("client", 7, ClientCommands::measure),
-          new Row("cut", 2, Cuts::measure),
-          new Row("manager", 3, Footprints::ofManager));
+          new Row("start-one", 7, StartBenchmark::one),
+          new Row("crash", 5, CrashBenchmark::measure),
+          new Row("update", 2, UpdateBenchmark::measure),
+          new Row("start-60", 3, StartBenchmark::many),
+          new Row("agent", 3, FootprintBenchmark::ofAgents),
+          new Row("ingress", 3, IngressBenchmark::measure),
+          new Row("client", 7, CliBenchmark::measure),
+          new Row("cut", 2, HostLossBenchmark::measure),
+          new Row("manager", 3, FootprintBenchmark::ofManager));
 
   private record Row(String name, int rounds, Measurement measurement) {}
 
   private interface Measurement {
-    List<Table> take(Arena arena, int rounds);
+    List<ResultTable> take(BenchmarkEnvironment arena, int rounds);
   }
 
   /** What a command line asks for. Without a number, each row has its own. */
@@ -72,7 +73,7 @@ public final class Benchmark {
       return;
     }
     try (Lab lab = Lab.open();
-        Arena arena = new Arena(lab)) {
+        BenchmarkEnvironment arena = new BenchmarkEnvironment(lab)) {
       for (Row row : request.rows()) run(row, arena, request.rounds().orElse(row.rounds()));
     } catch (RuntimeException | AssertionError failure) {
       // What a failed row leaves on the hosts would spoil the later ones.
@@ -82,9 +83,9 @@ public final class Benchmark {
     }
   }
 
-  private static void run(Row row, Arena arena, int rounds) {
+  private static void run(Row row, BenchmarkEnvironment arena, int rounds) {
     Instant began = Instant.now();
-    double busy = Quiet.await();
+    double busy = IdleCpuWaiter.await();
     row.measurement().take(arena, rounds).forEach(System.out::println);
     System.err.printf(
         "(%s took %d s, and began with %.2f cores busy)%n%n",

@@ -1,8 +1,6 @@
 package dev.muster.benchmark;
 
-/**
- * A system under comparison, which runs workloads on the three hosts through its HTTP API.
- */
+/** A system under comparison, which runs workloads on the three hosts through its HTTP API. */
 interface Contestant {
   String name();
 

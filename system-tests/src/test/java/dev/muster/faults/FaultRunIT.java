@@ -8,10 +8,10 @@ import dev.muster.api.v1.ListNetworksResponse;
 import dev.muster.api.v1.ListTasksResponse;
 import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Managers;
-import dev.muster.lab.Output;
 import dev.muster.lab.RegistryFront;
 import dev.muster.lab.Rest;
 import dev.muster.lab.SystemTest;
@@ -43,8 +43,9 @@ class FaultRunIT {
 
   private final long seed = Long.getLong("muster.seed", new SecureRandom().nextLong());
   private final SplittableRandom random = new SplittableRandom(seed);
-  private final Processes processes = new Processes(ResourceNames.newId(new SecureRandom()));
-  private final Scribe scribe = new Scribe();
+  private final TaskProcesses processes =
+      new TaskProcesses(ResourceNames.newId(new SecureRandom()));
+  private final ConfigWriter scribe = new ConfigWriter();
   private final List<Blow> loneBlows = new ArrayList<>();
   private final Map<String, Integer> tally = new ConcurrentSkipListMap<>();
 
@@ -57,19 +58,20 @@ class FaultRunIT {
     String image = registry.image("library/busybox");
     int port = lab.newPort();
     rest.deploy("front", processes.service(image, "front", "v1").on(port).replicas(3));
-    List<Deployer> deployers =
+    List<StackDeployer> deployers =
         Stream.of("one", "two")
             .map(
                 stack ->
-                    new Deployer(stack, lab.newPort(), image, managers, processes, random.split()))
+                    new StackDeployer(
+                        stack, lab.newPort(), image, managers, processes, random.split()))
             .toList();
 
-    try (var crew = new Crew()) {
+    try (var crew = new RepeatingThreads()) {
       deployers.forEach(deployer -> crew.repeat(PACE.multipliedBy(5), deployer::step));
       managers.nodes().forEach(node -> crew.repeat(PACE, () -> scribe.write(node)));
       crew.repeat(PACE.multipliedBy(2), () -> requireStoppedToBeGone(any(managers)));
       crew.repeat(PACE, () -> request(any(managers).host(), port));
-      breakThings(new Faults(managers, registry, random.split()), crew);
+      breakThings(new FaultCatalog(managers, registry, random.split()), crew);
     }
     managers.awaitWhole();
 
@@ -80,7 +82,7 @@ class FaultRunIT {
     assertThat(processes.list()).isEmpty();
     for (Cluster node : managers.nodes()) {
       assertThat(node.engine().containers("")).isEmpty();
-      Stream.concat(Stream.of(port), deployers.stream().map(Deployer::port))
+      Stream.concat(Stream.of(port), deployers.stream().map(StackDeployer::port))
           .forEach(
               published ->
                   assertThat(node.host().refuses(node.host().address(), published))
@@ -102,17 +104,17 @@ class FaultRunIT {
                 .isEmpty());
   }
 
-  private void breakThings(Faults faults, Crew crew) {
+  private void breakThings(FaultCatalog faults, RepeatingThreads crew) {
     Instant end = Instant.now().plus(LENGTH);
     while (Instant.now().isBefore(end)) {
       Cluster leader = faults.managers().leader();
-      Map<String, Faults.Fault> chosen = new TreeMap<>();
+      Map<String, FaultCatalog.Fault> chosen = new TreeMap<>();
       // Two at once can take the quorum away.
       Stream.generate(() -> faults.draw(leader))
           .limit(random.nextInt(4) == 0 ? 2 : 1)
           .forEach(fault -> chosen.put(fault.place(), fault));
       List<Runnable> mends = new ArrayList<>();
-      for (Faults.Fault fault : chosen.values()) {
+      for (FaultCatalog.Fault fault : chosen.values()) {
         System.out.println(Instant.now() + " " + fault.kind() + " on " + fault.place());
         mends.add(fault.begin().get());
         tally.merge(fault.kind(), 1, Integer::sum);
@@ -126,7 +128,7 @@ class FaultRunIT {
 
   /** A stale answer counts too: a task that was once shown stopped never runs again. */
   private void requireStoppedToBeGone(Cluster witness) {
-    Output list = witness.rest().curl("/v1/tasks?all=true", "--max-time", "10").run();
+    CommandResult list = witness.rest().curl("/v1/tasks?all=true", "--max-time", "10").run();
     if (list.exitCode() != 0) return;
     Set<String> ended =
         list.json(ListTasksResponse.newBuilder()).getTasksList().stream()
@@ -148,7 +150,7 @@ class FaultRunIT {
     tally.merge(served ? "requests served" : "requests failed", 1, Integer::sum);
   }
 
-  private void report(List<Deployer> deployers) {
+  private void report(List<StackDeployer> deployers) {
     System.out.println(tally + "\n" + scribe + "\n" + deployers);
     Map<String, List<Long>> pauses = new TreeMap<>();
     for (Blow blow : loneBlows)

@@ -18,7 +18,7 @@ public final class Cluster {
   private final Host host;
   private final Rest rest;
   private final Map<String, List<String>> options = new LinkedHashMap<>();
-  private final Map<String, Running> servers = new HashMap<>();
+  private final Map<String, RunningCommand> servers = new HashMap<>();
 
   private Cluster(Host host) {
     this.host = host;
@@ -76,13 +76,13 @@ public final class Cluster {
   }
 
   /** Runs a client command to its end. */
-  public Output muster(String... arguments) {
+  public CommandResult muster(String... arguments) {
     return host.muster(arguments).run();
   }
 
   /** Deploys these services with the client, which must succeed. */
   @CanIgnoreReturnValue
-  public Output deploy(String stack, ServiceEntry... services) {
+  public CommandResult deploy(String stack, ServiceEntry... services) {
     return deployCommand(stack, services).run().succeeded();
   }
 
@@ -104,12 +104,12 @@ public final class Cluster {
   }
 
   /** The process that runs this command, as in "up" or "reaper". */
-  public Running server(String command) {
+  public RunningCommand server(String command) {
     return requireNonNull(servers.get(command), command);
   }
 
   /** Its one process, whether that founded the cluster or joined it. */
-  public Running server() {
+  public RunningCommand server() {
     return Iterables.getOnlyElement(servers.values());
   }
 
@@ -120,7 +120,7 @@ public final class Cluster {
 
   /** As kill -9 does, to every process of the cluster. */
   public void kill() {
-    servers.values().forEach(Running::kill);
+    servers.values().forEach(RunningCommand::kill);
   }
 
   /** Starts a server that is not running, with these options from now on. */
@@ -131,10 +131,10 @@ public final class Cluster {
 
   /** Starts again whichever servers are not running, and returns when they are ready. */
   public void resume() {
-    launchMissing().forEach(Running::awaitReady);
+    launchMissing().forEach(RunningCommand::awaitReady);
   }
 
-  private List<Running> launchMissing() {
+  private List<RunningCommand> launchMissing() {
     return options.keySet().stream()
         .filter(command -> !servers.containsKey(command) || !server(command).alive())
         .map(this::launch)
@@ -155,9 +155,9 @@ public final class Cluster {
     resume();
   }
 
-  private Running launch(String command) {
+  private RunningCommand launch(String command) {
     Path log = host.lab().logs().shown(host.name() + "-" + command);
-    Running server =
+    RunningCommand server =
         host.muster(command).with(options.get(command).toArray(String[]::new)).serve(log);
     servers.put(command, server);
     return server;

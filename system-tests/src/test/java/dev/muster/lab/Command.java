@@ -14,7 +14,7 @@ import java.util.Map;
 public final class Command {
   private static final List<String> INHERITED = List.of("JAVA_HOME", "TMPDIR");
 
-  private final Scopes scopes;
+  private final CleanupScopes scopes;
   private final List<String> entry;
   private final List<String> words;
   private final Map<String, String> environment = new HashMap<>();
@@ -22,7 +22,7 @@ public final class Command {
   private final Path scratch;
   private String input = "";
 
-  Command(Scopes scopes, List<String> entry, Path folder, List<String> words) {
+  Command(CleanupScopes scopes, List<String> entry, Path folder, List<String> words) {
     this.scopes = scopes;
     this.entry = entry;
     this.words = new ArrayList<>(words);
@@ -61,28 +61,28 @@ public final class Command {
     return this;
   }
 
-  public Output run() {
-    try (Running running = launch()) {
+  public CommandResult run() {
+    try (RunningCommand running = launch()) {
       return running.finish();
     }
   }
 
   /** Starts it in the background. It is killed, at the latest, when the test ends. */
-  public Running start() {
+  public RunningCommand start() {
     return scopes.own(launch());
   }
 
   /** Starts a server that lives as long as its machine, with both streams added to a log. */
-  Running serve(Path log) {
+  RunningCommand serve(Path log) {
     return launch(log, log, false);
   }
 
   /** Starts it with its input left open. */
-  Running converse() {
+  RunningCommand converse() {
     return launch(temporary(), temporary(), true);
   }
 
-  private Running launch() {
+  private RunningCommand launch() {
     return launch(temporary(), temporary(), false);
   }
 
@@ -90,7 +90,7 @@ public final class Command {
     return Unchecked.call(() -> Files.createTempFile(scratch, "output", ".txt"));
   }
 
-  private Running launch(Path stdout, Path stderr, boolean keepInput) {
+  private RunningCommand launch(Path stdout, Path stderr, boolean keepInput) {
     // A shared process group is hung up whole if it is orphaned while one of its members is frozen.
     var line = new ArrayList<>(List.of("setsid"));
     line.addAll(entry);
@@ -106,7 +106,7 @@ public final class Command {
         () -> {
           if (!keepInput)
             builder.redirectInput(Files.writeString(temporary(), input, UTF_8).toFile());
-          return new Running(String.join(" ", words), builder, stdout, stderr);
+          return new RunningCommand(String.join(" ", words), builder, stdout, stderr);
         });
   }
 }

@@ -23,7 +23,8 @@ public final class ComposeStack {
   public ComposeStack(Host host) {
     this.host = host;
     host.command(
-            Machine.script("stand-ins.sh", System.getProperty("java.home")).toArray(String[]::new))
+            NamespaceSandbox.script("stand-ins.sh", System.getProperty("java.home"))
+                .toArray(String[]::new))
         .run()
         .succeeded();
     String copy =
@@ -34,7 +35,7 @@ public final class ComposeStack {
             "-ec",
             copy,
             "sh",
-            Manual.tarball().getFileName().toString(),
+            DocExamples.tarball().getFileName().toString(),
             host.folder().toString())
         .in(Lab.checkout())
         .run()
@@ -52,7 +53,7 @@ public final class ComposeStack {
   }
 
   private void up(Duration patience, String... flags) {
-    try (Running up =
+    try (RunningCommand up =
         compose("--progress", "quiet", "up", "--wait")
             .with(flags)
             .with(SERVICES.toArray(String[]::new))

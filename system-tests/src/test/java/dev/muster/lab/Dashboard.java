@@ -8,9 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/**
- * Runs the queries of a shipped Grafana dashboard against Prometheus, as Grafana would.
- */
+/** Runs the queries of a shipped Grafana dashboard against Prometheus, as Grafana would. */
 public final class Dashboard {
   private final List<JsonObject> panels;
 

@@ -16,12 +16,12 @@ import org.jspecify.annotations.Nullable;
 public final class Engine {
   public static final String DATA = "/run/docker-data";
 
-  private final Machine machine;
+  private final NamespaceSandbox machine;
   private final Path log;
   private final Path config;
-  private @Nullable Running daemon;
+  private @Nullable RunningCommand daemon;
 
-  Engine(Machine machine, Logs logs, String labName, String hostName) {
+  Engine(NamespaceSandbox machine, ServerLogs logs, String labName, String hostName) {
     this.machine = machine;
     log = logs.kept(hostName + "-dockerd");
     // In memory, the data is quick, can be made small, and goes with the machine.
@@ -32,7 +32,7 @@ public final class Engine {
             .put("exec-opts", List.of("native.cgroupdriver=cgroupfs"))
             .put("cgroup-parent", "/" + labName + "/" + hostName)
             .put("insecure-registries", List.of(Lab.SUBNET))
-            .put("registry-mirrors", List.of("http://" + Registry.OPEN))
+            .put("registry-mirrors", List.of("http://" + LabRegistry.OPEN))
             .put("shutdown-timeout", 2);
     if (EngineRelease.current())
       settings.put("features", JsonObject.of("containerd-snapshotter", true));
@@ -52,7 +52,7 @@ public final class Engine {
   }
 
   /** The dockerd process, to freeze or kill. */
-  public Running daemon() {
+  public RunningCommand daemon() {
     return requireNonNull(daemon, "the engine was never started");
   }
 
@@ -63,7 +63,7 @@ public final class Engine {
 
   /** Runs the stock client, which must succeed. */
   @CanIgnoreReturnValue
-  public Output docker(String... arguments) {
+  public CommandResult docker(String... arguments) {
     return machine.command("docker").with(arguments).run().succeeded();
   }
 
@@ -133,7 +133,7 @@ public final class Engine {
     return new JsonArray(get(path).succeeded().stdout()).stream().map(JsonObject.class::cast);
   }
 
-  private Output get(String path) {
+  private CommandResult get(String path) {
     return machine
         .command("curl", "-sSf", "--unix-socket", "/run/docker.sock", "http://localhost" + path)
         .run();

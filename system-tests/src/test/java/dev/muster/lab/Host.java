@@ -14,12 +14,12 @@ public final class Host {
   private static final Duration ARCHIVE_TIME = Duration.ofMinutes(5);
 
   private final Lab lab;
-  private final Machine machine;
+  private final NamespaceSandbox machine;
   private final int number;
   private final Engine engine;
   private Optional<Path> release = Optional.empty();
 
-  Host(Lab lab, Machine machine, int number) {
+  Host(Lab lab, NamespaceSandbox machine, int number) {
     this.lab = lab;
     this.machine = machine;
     this.number = number;
@@ -48,13 +48,13 @@ public final class Host {
   /** For a program that makes control groups at the root, where they would outlive the lab. */
   public Command commandWithOwnCgroups(String... words) {
     return command("unshare", "--mount")
-        .with(Machine.script("own-cgroups.sh", lab.name()).toArray(String[]::new))
+        .with(NamespaceSandbox.script("own-cgroups.sh", lab.name()).toArray(String[]::new))
         .with(words);
   }
 
   /** Starts a server that lives as long as this host, and keeps its log under that name. */
   @CanIgnoreReturnValue
-  public Running serve(String logName, Command server) {
+  public RunningCommand serve(String logName, Command server) {
     return server.serve(lab.logs().kept(name() + "-" + logName));
   }
 
@@ -170,7 +170,7 @@ public final class Host {
   /** Makes every later start of Muster cheaper. It pays only in a long run. */
   void archiveClasses() {
     String build = Build.LAUNCHER.getParent().getParent().toString();
-    command(Machine.script("archive-classes.sh", build).toArray(String[]::new))
+    command(NamespaceSandbox.script("archive-classes.sh", build).toArray(String[]::new))
         .start()
         .finishWithin(ARCHIVE_TIME)
         .succeeded();

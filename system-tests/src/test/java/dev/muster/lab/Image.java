@@ -21,13 +21,13 @@ public final class Image {
 
   private static final String NATIVE =
       System.getProperty("os.arch").equals("aarch64") ? "arm64" : "amd64";
-  private static final Blob BUSYBOX = busybox();
+  private static final ImageBlob BUSYBOX = busybox();
 
-  private final List<Blob> layers;
+  private final List<ImageBlob> layers;
   private final JsonObject settings;
   private final String architecture;
 
-  private Image(List<Blob> layers, JsonObject settings, String architecture) {
+  private Image(List<ImageBlob> layers, JsonObject settings, String architecture) {
     this.layers = layers;
     this.settings = settings;
     this.architecture = architecture;
@@ -38,8 +38,8 @@ public final class Image {
    * after N seconds at {@code /cgi-bin/slow?N}. The text also makes its top layer its own.
    */
   public static Image web(String text) {
-    Blob site =
-        new Blob.Tar()
+    ImageBlob site =
+        new ImageBlob.Tar()
             .file("www/index.html", text + "\n")
             .file("www/cgi-bin/host", cgi("hostname"))
             .file(
@@ -52,7 +52,7 @@ public final class Image {
   }
 
   public Image withFile(String path, String text) {
-    return with(new Blob.Tar().file(path, text).finish());
+    return with(new ImageBlob.Tar().file(path, text).finish());
   }
 
   /** Adds a page at {@code /cgi-bin/NAME} that answers with this shell line's output. */
@@ -64,13 +64,13 @@ public final class Image {
   public Image withBallast(int bytes) {
     var ballast = new byte[bytes];
     new Random().nextBytes(ballast);
-    return with(new Blob.Tar().file("ballast", ballast).finish());
+    return with(new ImageBlob.Tar().file("ballast", ballast).finish());
   }
 
   /** Adds one of this machine's programs with its libraries, such as socat for a UDP server. */
   public Image withProgram(String name) {
     Path program = Prerequisites.find(name).orElseThrow();
-    var tar = new Blob.Tar().file("bin/" + name, read(program));
+    var tar = new ImageBlob.Tar().file("bin/" + name, read(program));
     Pattern.compile("/\\S+")
         .matcher(outputOf("ldd", program.toString()))
         .results()
@@ -88,7 +88,7 @@ public final class Image {
     return new Image(layers, settings, "s390x");
   }
 
-  List<Blob> layers() {
+  List<ImageBlob> layers() {
     return layers;
   }
 
@@ -96,19 +96,19 @@ public final class Image {
     return new JsonObject().put("os", "linux").put("architecture", architecture);
   }
 
-  Blob configuration() {
+  ImageBlob configuration() {
     var rootfs =
         new JsonObject()
             .put("type", "layers")
-            .put("diff_ids", layers.stream().map(Blob::digest).toList());
-    return Blob.of(platform().put("config", settings).put("rootfs", rootfs));
+            .put("diff_ids", layers.stream().map(ImageBlob::digest).toList());
+    return ImageBlob.of(platform().put("config", settings).put("rootfs", rootfs));
   }
 
   /** As {@code docker save} would write it. */
   byte[] archive(String name) {
-    var tar = new Blob.Tar().file("config.json", configuration().bytes());
+    var tar = new ImageBlob.Tar().file("config.json", configuration().bytes());
     var files = new JsonArray();
-    for (Blob layer : layers) {
+    for (ImageBlob layer : layers) {
       String file = files.size() + ".tar";
       tar.file(file, layer.bytes());
       files.add(file);
@@ -121,7 +121,7 @@ public final class Image {
     return tar.file("manifest.json", JsonArray.of(manifest).encode()).finish().bytes();
   }
 
-  private Image with(Blob layer) {
+  private Image with(ImageBlob layer) {
     return new Image(
         Stream.concat(layers.stream(), Stream.of(layer)).toList(), settings, architecture);
   }
@@ -133,9 +133,9 @@ public final class Image {
         + "printf 'Content-Type: text/plain\\r\\nContent-Length: %d\\r\\n\\r\\n%s' ${#body} \"$body\"\n";
   }
 
-  private static Blob busybox() {
+  private static ImageBlob busybox() {
     Path busybox = Prerequisites.find("busybox").orElseThrow();
-    var tar = new Blob.Tar().file("bin/busybox", read(busybox)).file("tmp/", "");
+    var tar = new ImageBlob.Tar().file("bin/busybox", read(busybox)).file("tmp/", "");
     outputOf(busybox.toString(), "--list")
         .lines()
         .filter(applet -> !applet.equals("busybox"))

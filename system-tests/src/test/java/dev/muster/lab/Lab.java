@@ -20,12 +20,12 @@ public final class Lab implements AutoCloseable {
 
   static final String SUBNET = "10.77.0.0/24";
 
-  private final Scopes scopes = new Scopes();
+  private final CleanupScopes scopes = new CleanupScopes();
   private final Path folder = Unchecked.call(() -> Files.createTempDirectory("muster-lab-"));
-  private final Logs logs =
-      new Logs(checkout().resolve("system-tests/target").resolve(folder.getFileName()));
-  private final Machine network;
-  private final Registry registry;
+  private final ServerLogs logs =
+      new ServerLogs(checkout().resolve("system-tests/target").resolve(folder.getFileName()));
+  private final NamespaceSandbox network;
+  private final LabRegistry registry;
   private final Vertx vertx = Vertx.vertx(new VertxOptions().setEventLoopPoolSize(1));
   private @Nullable Cluster sharedCluster;
   private @Nullable Fleet sharedFleet;
@@ -36,7 +36,8 @@ public final class Lab implements AutoCloseable {
   Lab() {
     scopes.begin();
     Process janitor =
-        Unchecked.call(new ProcessBuilder(Machine.script("janitor.sh", folder.toString()))::start);
+        Unchecked.call(
+            new ProcessBuilder(NamespaceSandbox.script("janitor.sh", folder.toString()))::start);
     scopes.own(
         () -> {
           janitor.getOutputStream().close();
@@ -44,14 +45,14 @@ public final class Lab implements AutoCloseable {
         });
     shareProcessors();
     scopes.own(() -> vertx.close().await());
-    network = scopes.own(new Machine(scopes, folder, "switch"));
+    network = scopes.own(new NamespaceSandbox(scopes, folder, "switch"));
     network.shell(
         // Left to itself, a bridge takes a port's hardware address, and changes it when that host
         // is cut.
         "ip link add switch address 02:00:00:00:00:01 up type bridge; ip address add "
             + ADDRESS
             + "/24 dev switch");
-    registry = new Registry(network, logs);
+    registry = new LabRegistry(network, logs);
     registry.push("library/busybox:latest", Image.web("busybox"));
     if (Boolean.getBoolean("muster.archive")) {
       scopes.begin();
@@ -61,8 +62,8 @@ public final class Lab implements AutoCloseable {
   }
 
   private void shareProcessors() {
-    Running share =
-        new Command(scopes, List.of(), folder, Machine.script("fair-share.sh", name()))
+    RunningCommand share =
+        new Command(scopes, List.of(), folder, NamespaceSandbox.script("fair-share.sh", name()))
             .with(Long.toString(ProcessHandle.current().pid()))
             .converse()
             .awaitReady();
@@ -94,7 +95,7 @@ public final class Lab implements AutoCloseable {
     Assumptions.abort(reason);
   }
 
-  public Registry registry() {
+  public LabRegistry registry() {
     return registry;
   }
 
@@ -112,7 +113,8 @@ public final class Lab implements AutoCloseable {
 
   public Host newHostWithoutEngine() {
     int number = ++hosts;
-    return new Host(this, scopes.own(new Machine(scopes, folder, "node" + number)), number);
+    return new Host(
+        this, scopes.own(new NamespaceSandbox(scopes, folder, "node" + number)), number);
   }
 
   /** A port that no other test has used, outside the kernel's ephemeral range. */
@@ -145,15 +147,15 @@ public final class Lab implements AutoCloseable {
     sharedFleet = fleet;
   }
 
-  Scopes scopes() {
+  CleanupScopes scopes() {
     return scopes;
   }
 
-  Logs logs() {
+  ServerLogs logs() {
     return logs;
   }
 
-  Machine network() {
+  NamespaceSandbox network() {
     return network;
   }
 

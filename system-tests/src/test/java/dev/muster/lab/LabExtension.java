@@ -14,7 +14,8 @@ import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
 
 /**
- * The JUnit extension behind {@link SystemTest}: it injects the lab and the shared clusters, and cleans up after each test.
+ * The JUnit extension behind {@link SystemTest}: it injects the lab and the shared clusters, and
+ * cleans up after each test.
  */
 final class LabExtension
     implements ExecutionCondition,

@@ -107,14 +107,14 @@ class LabIT {
     front.behave(Behaviour.RATE_LIMITED);
     assertThat(pull.run().stderr()).containsPattern("toomanyrequests|429 Too Many Requests");
     front.behave(Behaviour.STALLED_LAYERS);
-    Running stalled = pull.start().awaitOutput("Pulling fs layer");
+    RunningCommand stalled = pull.start().awaitOutput("Pulling fs layer");
     front.behave(Behaviour.HONEST);
     stalled.finish().succeeded();
 
-    Command guarded = host.command("docker", "pull", Registry.GUARDED + "/lab/large:1");
+    Command guarded = host.command("docker", "pull", LabRegistry.GUARDED + "/lab/large:1");
     guarded.run().exited(1);
     lab.registry().accept("ann", "secret");
-    host.engine().docker("login", "-u", "ann", "-p", "secret", Registry.GUARDED);
+    host.engine().docker("login", "-u", "ann", "-p", "secret", LabRegistry.GUARDED);
     guarded.run().succeeded();
   }
 }

@@ -4,11 +4,9 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 
-/**
- * Sends a steady stream of requests, and records the outcome of each.
- */
+/** Sends a steady stream of requests, and records the outcome of each. */
 public final class Load implements AutoCloseable {
-  private final Running driver;
+  private final RunningCommand driver;
 
   public enum Kind {
     /** The request is a path. Anything but a whole 200 answer is a failure. */
@@ -33,7 +31,7 @@ public final class Load implements AutoCloseable {
     }
   }
 
-  Load(Machine machine, Kind kind, String address, int port, String request, int clients) {
+  Load(NamespaceSandbox machine, Kind kind, String address, int port, String request, int clients) {
     Path java = Path.of(System.getProperty("java.home"), "bin", "java");
     Path classes =
         Unchecked.call(

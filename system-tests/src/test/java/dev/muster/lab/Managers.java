@@ -80,7 +80,7 @@ public record Managers(List<Cluster> nodes) {
 
   /** Empty while it has no current answer. */
   private static List<Node> shown(Cluster witness) {
-    Output answer =
+    CommandResult answer =
         witness.rest().curl("/v1/cluster", "-H", MusterHeaders.CURRENT_ONLY + ": 1").run();
     return answer.exitCode() == 0
         ? answer.json(dev.muster.api.v1.Cluster.newBuilder()).getNodesList()

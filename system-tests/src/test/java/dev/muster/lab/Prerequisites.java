@@ -7,9 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * Checks that this machine can run a lab: Linux, root and the required programs.
- */
+/** Checks that this machine can run a lab: Linux, root and the required programs. */
 final class Prerequisites {
   static final String PATH = EngineRelease.before(System.getenv("PATH") + ":/usr/sbin:/sbin");
 

@@ -17,14 +17,15 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /**
- * A proxy in front of the lab's registry that injects failures on demand. It runs in the tests' JVM, and socat relays its connections into and out of the lab.
+ * A proxy in front of the lab's registry that injects failures on demand. It runs in the tests'
+ * JVM, and socat relays its connections into and out of the lab.
  */
 public final class RegistryFront implements AutoCloseable {
   private static final int LARGE = 1 << 20;
   private static final Duration DRIP_INTERVAL = Duration.ofMillis(100);
 
   private final Vertx vertx;
-  private final Machine machine;
+  private final NamespaceSandbox machine;
   private final int port;
   private final SocketAddress inward;
   private final SocketAddress outward;
@@ -33,7 +34,7 @@ public final class RegistryFront implements AutoCloseable {
   private final List<String> requests = new CopyOnWriteArrayList<>();
   private final List<Instant> pullTimes = new CopyOnWriteArrayList<>();
   private volatile Behaviour behaviour = Behaviour.HONEST;
-  private Running listener;
+  private RunningCommand listener;
 
   /** A large layer is one made by {@link Image#withBallast}, of more than a mebibyte. */
   public enum Behaviour {
@@ -46,7 +47,7 @@ public final class RegistryFront implements AutoCloseable {
     STALLED_LAYERS
   }
 
-  RegistryFront(Vertx vertx, Machine machine, int number) {
+  RegistryFront(Vertx vertx, NamespaceSandbox machine, int number) {
     this.vertx = vertx;
     this.machine = machine;
     port = 5100 + number;
@@ -60,7 +61,7 @@ public final class RegistryFront implements AutoCloseable {
             .invalidRequestHandler(this::refuseTls)
             .listen(inward)
             .await();
-    relay("UNIX-LISTEN:" + outward.path(), "TCP:" + Registry.OPEN);
+    relay("UNIX-LISTEN:" + outward.path(), "TCP:" + LabRegistry.OPEN);
     listener = listen();
   }
 
@@ -93,12 +94,12 @@ public final class RegistryFront implements AutoCloseable {
     return List.copyOf(pullTimes);
   }
 
-  private Running listen() {
+  private RunningCommand listen() {
     return relay("TCP-LISTEN:" + port + ",reuseaddr", "UNIX-CONNECT:" + inward.path());
   }
 
   @CanIgnoreReturnValue
-  private Running relay(String from, String to) {
+  private RunningCommand relay(String from, String to) {
     return machine
         .command("socat", "-d", "-d", from + ",fork", to)
         .start()

@@ -85,7 +85,7 @@ public final class Rest {
                     .putInt(request.length)
                     .put(request)
                     .array()));
-    Output call =
+    CommandResult call =
         curl("/" + method, "--http2", "-H", "Content-Type: application/grpc", "-H", "TE: trailers")
             .with("--data-binary", "@" + body, "--output", answer.toString(), "--dump-header", "-")
             .run();
@@ -179,7 +179,7 @@ public final class Rest {
     assertThat(end.getOutcome()).as("%s", end).isEqualTo(Outcome.OUTCOME_DONE);
   }
 
-  private static Progress last(Output stream) {
+  private static Progress last(CommandResult stream) {
     List<Progress> steps = stream.jsonLines(Progress.getDefaultInstance());
     return steps.get(steps.size() - 1);
   }
@@ -203,7 +203,7 @@ public final class Rest {
     Eventually.eventually(() -> assertThat(services()).isEmpty());
   }
 
-  private Output get(String path) {
+  private CommandResult get(String path) {
     return curl(path).run().succeeded();
   }
 }

@@ -57,8 +57,8 @@ public final class Scale implements Callable<Integer> {
 
   @Spec private CommandSpec spec;
 
-  private Manager manager;
-  private Crowd crowd;
+  private ManagerProcess manager;
+  private SimulatedNodes crowd;
 
   public static void main(String[] arguments) {
     System.exit(new CommandLine(new Scale()).execute(arguments));
@@ -67,8 +67,8 @@ public final class Scale implements Callable<Integer> {
   @Override
   public Integer call() throws IOException, InterruptedException {
     checkOptions();
-    try (var started = new Manager(launcher, home);
-        var joined = new Crowd(started.admin())) {
+    try (var started = new ManagerProcess(launcher, home);
+        var joined = new SimulatedNodes(started.admin())) {
       manager = started;
       crowd = joined;
       long start = System.nanoTime();
@@ -202,7 +202,7 @@ public final class Scale implements Callable<Integer> {
     long start = System.nanoTime();
     manager.restart();
     double ready = secondsSince(start);
-    Crowd.await(() -> crowd.readyNodes() == nodes - nodes / 10);
+    SimulatedNodes.await(() -> crowd.readyNodes() == nodes - nodes / 10);
     crowd.awaitRunning(tasks());
     show(
         "restart",

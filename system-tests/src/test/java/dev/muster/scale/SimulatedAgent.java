@@ -35,7 +35,8 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * Speaks the agent protocol for a node with no real engine: its tasks reach their desired state instantly.
+ * Speaks the agent protocol for a node with no real engine: its tasks reach their desired state
+ * instantly.
  */
 final class SimulatedAgent {
   private static final long HEARTBEAT_MILLIS = 500;
@@ -48,7 +49,7 @@ final class SimulatedAgent {
   private final Vertx vertx;
   private final String name;
   private final NodeFacts facts;
-  private final Tally tally;
+  private final AgentCounters tally;
   private final GrpcClient line;
   private GrpcClientRequest<AgentMessage, GatewayMessage> out;
   private Assignments orders = Assignments.getDefaultInstance();
@@ -58,11 +59,11 @@ final class SimulatedAgent {
   private boolean restarting;
   private int silentBeats;
 
-  SimulatedAgent(Vertx vertx, int number, TlsCredentials credentials, Tally tally) {
+  SimulatedAgent(Vertx vertx, int number, TlsCredentials credentials, AgentCounters tally) {
     this.vertx = vertx;
     this.name = name(number);
     this.tally = tally;
-    line = Line.open(vertx, credentials);
+    line = ManagerConnection.open(vertx, credentials);
     facts =
         NodeFacts.newBuilder()
             .setProtocol(AgentProtocol.VERSION)
@@ -88,7 +89,7 @@ final class SimulatedAgent {
   }
 
   private Future<?> open() {
-    return line.request(Line.GATEWAY, AgentGatewayGrpcClient.Session)
+    return line.request(ManagerConnection.GATEWAY, AgentGatewayGrpcClient.Session)
         .compose(
             request -> {
               out = request;

@@ -1,8 +1,6 @@
 package dev.muster.simulation;
 
-/**
- * Counts the overlapping causes of an outage, which lasts until all of them have ended.
- */
+/** Counts the overlapping causes of an outage, which lasts until all of them have ended. */
 final class Outage {
   private int causes;
 

@@ -8,7 +8,8 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 
 /**
- * The simulation's entry point, which {@code scripts/simulate} starts. It runs many seeds, or prints the trace of one.
+ * The simulation's entry point, which {@code scripts/simulate} starts. It runs many seeds, or
+ * prints the trace of one.
  */
 public final class Seeds {
   private static final int MOST_FAILURES = 20;
@@ -54,7 +55,8 @@ public final class Seeds {
     try {
       simulation.run();
     } catch (AssertionError | RuntimeException e) {
-      String cause = e instanceof Broken ? e.getMessage() : e + " at " + e.getStackTrace()[0];
+      String cause =
+          e instanceof InvariantViolation ? e.getMessage() : e + " at " + e.getStackTrace()[0];
       failed++;
       failures.accept(
           "seed %d failed at %d ms: %s"

@@ -13,7 +13,8 @@ import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
- * One run from one seed: starts a cluster, applies random commands and faults, and then runs the final checks.
+ * One run from one seed: starts a cluster, applies random commands and faults, and then runs the
+ * final checks.
  */
 final class Simulation {
   private static final int COMMANDS = 8;
@@ -21,30 +22,30 @@ final class Simulation {
   private static final int STORM_MILLIS = 80_000;
   private static final Duration LATE_MESSAGES = Duration.ofSeconds(25);
 
-  final Timeline time = new Timeline();
-  final Trace trace;
-  final Dice dice;
-  final Quorum quorum = new Quorum(this);
-  final Election election = new Election(this);
-  final Copy copy = new Copy(this);
-  final EnginePromises enginePromises = new EnginePromises(this);
-  final List<Manager> managers = new ArrayList<>();
-  final List<Host> hosts = new ArrayList<>();
-  final Users users;
+  final SimClock time = new SimClock();
+  final SimTrace trace;
+  final SimRandom dice;
+  final SimLedger quorum = new SimLedger(this);
+  final SimElection election = new SimElection(this);
+  final SimCache copy = new SimCache(this);
+  final EngineInvariants enginePromises = new EngineInvariants(this);
+  final List<SimManager> managers = new ArrayList<>();
+  final List<SimHost> hosts = new ArrayList<>();
+  final SimUsers users;
 
   /** When each scheduler and reaper last gave one. */
   final Map<String, Long> signsOfLife = new HashMap<>();
 
   Simulation(long seed, Optional<Consumer<String>> reader) {
-    trace = new Trace(time, reader);
-    dice = new Dice(seed);
-    users = new Users(this);
+    trace = new SimTrace(time, reader);
+    dice = new SimRandom(seed);
+    users = new SimUsers(this);
   }
 
-  /** Throws {@link Broken}, or whatever a decision has thrown. */
+  /** Throws {@link InvariantViolation}, or whatever a decision has thrown. */
   void run() {
     found();
-    var faults = new Faults(this);
+    var faults = new FaultInjector(this);
     dice.setRough(true);
     users.sendAnything();
     for (int i = 1; i < COMMANDS; i++)
@@ -55,24 +56,24 @@ final class Simulation {
     faults.repairAll();
     trace.note("faults", "stop");
     time.pass(LATE_MESSAGES);
-    new Ending(this).run();
+    new FinalChecks(this).run();
   }
 
   /** The one that agents and users reach, since the others pass their calls on to it. */
-  Gateway gateway() {
+  SimGateway gateway() {
     return election.leader().gateway;
   }
 
   /** The hosts whose nodes have not been removed. */
-  List<Host> members() {
-    List<Host> members = new ArrayList<>(hosts);
-    members.removeIf(Host::removed);
+  List<SimHost> members() {
+    List<SimHost> members = new ArrayList<>(hosts);
+    members.removeIf(SimHost::removed);
     return members;
   }
 
-  List<Replica> replicas() {
-    List<Replica> replicas = new ArrayList<>();
-    for (Manager manager : managers) {
+  List<SimReplica> replicas() {
+    List<SimReplica> replicas = new ArrayList<>();
+    for (SimManager manager : managers) {
       Collections.addAll(
           replicas, manager.gateway.replica, manager.scheduler.replica, manager.reaper.replica);
     }
@@ -82,14 +83,14 @@ final class Simulation {
   private void found() {
     var founding = new Proposal(quorum.truth, time.now());
     founding.put(RecordKind.CLUSTER, ClusterRecord.newBuilder().setId("simulated").build());
-    quorum.apply(new Author("founder", true), founding.toBatch());
+    quorum.apply(new BatchAuthor("founder", true), founding.toBatch());
     for (int left = dice.any(1, 3); left > 0; left--)
-      managers.add(new Manager(this, "manager" + (managers.size() + 1)));
+      managers.add(new SimManager(this, "manager" + (managers.size() + 1)));
     for (int left = dice.any(1, 2, 2, 3, 3, 4); left > 0; left--)
-      hosts.add(new Host(this, hosts.size() + 1));
-    managers.forEach(Manager::start);
+      hosts.add(new SimHost(this, hosts.size() + 1));
+    managers.forEach(SimManager::start);
     election.start();
-    hosts.forEach(Host::startAgent);
+    hosts.forEach(SimHost::startAgent);
     time.pass(Duration.ofSeconds(4));
   }
 }

@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 
 /** That no node is forgotten is checked by the simulation, at every step. */
 class AudienceStoriesTest {
-  private final World world = new World(1, 8);
+  private final ModelCluster world = new ModelCluster(1, 8);
 
   @Test
   void aReportOnATaskWithoutNetworksConcernsNoNode() {
@@ -42,7 +42,7 @@ class AudienceStoriesTest {
     AssignmentInvalidator audience = toldEverything();
     world.cutOff(world.nodes.get(7));
 
-    audience.changed(world.view.takeTouched());
+    audience.onChanged(world.view.takeChanges());
 
     assertThat(due(audience)).containsExactly("node8");
   }
@@ -53,12 +53,12 @@ class AudienceStoriesTest {
     AssignmentInvalidator audience = toldEverything();
 
     world.cutOff(world.nodeOf("shop_web"));
-    audience.changed(world.view.takeTouched());
+    audience.onChanged(world.view.takeChanges());
 
-    assertThat(audience.patientBacklog()).isZero();
+    assertThat(audience.nonUrgentBacklog()).isZero();
     assertThat(due(audience)).hasSameSizeAs(world.nodes);
-    audience.wake("node1");
-    assertThat(audience.patientBacklog()).isOne();
+    audience.invalidate("node1");
+    assertThat(audience.nonUrgentBacklog()).isOne();
   }
 
   @Test
@@ -72,7 +72,7 @@ class AudienceStoriesTest {
     NodeStatus.Builder other = world.view.node("node8").orElseThrow().status().toBuilder();
 
     world.view.observe(other.setConnectTime(Timestamp.newBuilder().setSeconds(1)).build());
-    audience.changed(world.view.takeTouched());
+    audience.onChanged(world.view.takeChanges());
 
     assertThat(due(audience)).containsExactlyInAnyOrder("node8", task.getNodeId());
   }
@@ -81,11 +81,11 @@ class AudienceStoriesTest {
   void aBusyNodeDoesNotKeepNewsFromTheOthers() {
     AssignmentInvalidator audience = toldEverything();
     world.deploy("shop", "services: {web: {image: app, ports: ['80:80']}}");
-    audience.changed(world.view.takeTouched());
+    audience.onChanged(world.view.takeChanges());
 
     Set<String> told = new HashSet<>();
     for (int turn = 0; turn < 2 * world.nodes.size(); turn++) {
-      audience.wake("node1");
+      audience.invalidate("node1");
       told.add(audience.next().orElseThrow());
     }
 
@@ -93,10 +93,10 @@ class AudienceStoriesTest {
   }
 
   private AssignmentInvalidator toldEverything() {
-    var unused = world.view.takeTouched();
+    var unused = world.view.takeChanges();
     var audience = new AssignmentInvalidator(world.view);
     for (NodeView node : world.view.nodes())
-      assertThat(audience.orders(new ServiceDirectory(world.view), node).getNodesList())
+      assertThat(audience.assignments(new ServiceDirectory(world.view), node).getNodesList())
           .isNotEmpty();
     return audience;
   }
@@ -109,7 +109,7 @@ class AudienceStoriesTest {
 
     TaskStatus known = world.view.tasksOf("shop_web").get(0).status();
     world.observe(known.toBuilder().setSequence(known.getSequence() + 1).build());
-    audience.changed(world.view.takeTouched());
+    audience.onChanged(world.view.takeChanges());
 
     return due(audience);
   }

@@ -5,7 +5,7 @@ import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
 import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
-import static dev.muster.stories.World.done;
+import static dev.muster.stories.ModelCluster.done;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -29,7 +29,7 @@ class DataStoriesTest {
   private static final String SHARED = "{driver_opts: {type: nfs, device: ':/data'}}";
   private static final Duration A_WHILE = Duration.ofMinutes(5);
 
-  private final World world = new World(1, 3);
+  private final ModelCluster world = new ModelCluster(1, 3);
 
   @Test
   void aWriterOfSharedDataGetsNoTwinUntilItsNodeIsGivenUp() {
@@ -52,7 +52,7 @@ class DataStoriesTest {
 
     done(
         world.await(
-            world.setAvailability(home, AVAILABILITY_DRAIN), () -> Invariants.always(world)));
+            world.setAvailability(home, AVAILABILITY_DRAIN), () -> ModelInvariants.always(world)));
 
     assertThat(world.places(DB)).hasSize(1).doesNotContain(home.id);
   }
@@ -180,7 +180,8 @@ class DataStoriesTest {
     Progress end =
         world.await(
             world.deploy(
-                World.request("shop", file.formatted("store")).setPrune(true).build(), Map.of()));
+                ModelCluster.request("shop", file.formatted("store")).setPrune(true).build(),
+                Map.of()));
 
     assertThat(end.getMessage()).contains("muster abandon shop_store.1");
   }
@@ -242,7 +243,7 @@ class DataStoriesTest {
     done(
         world.await(
             world.setAvailability(world.nodeOf(DB), AVAILABILITY_DRAIN),
-            () -> Invariants.always(world)));
+            () -> ModelInvariants.always(world)));
   }
 
   @Test
@@ -283,7 +284,7 @@ class DataStoriesTest {
     String file =
         "{services: {%s: {image: app, volumes: ['data:/data'], deploy: {%s}}}, volumes: {data: %s}}"
             .formatted(service, settings, volume);
-    return world.deploy(World.request("shop", file).setPrune(true).build(), Map.of());
+    return world.deploy(ModelCluster.request("shop", file).setPrune(true).build(), Map.of());
   }
 
   private void deploy(String service, String volume, String settings) {

@@ -4,7 +4,7 @@ import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UNCHANGED;
 import static dev.muster.api.v1.PathKind.PATH_KIND_EMPTY_FOLDER;
 import static dev.muster.api.v1.PathKind.PATH_KIND_FILLED_FOLDER;
 import static dev.muster.api.v1.PathKind.PATH_KIND_UNSPECIFIED;
-import static dev.muster.stories.World.done;
+import static dev.muster.stories.ModelCluster.done;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -31,7 +31,7 @@ class HostPathStoriesTest {
   private static final PathKind EMPTY = PATH_KIND_EMPTY_FOLDER;
   private static final PathKind NOTHING = PATH_KIND_UNSPECIFIED;
 
-  private final World world = new World(1, 3);
+  private final ModelCluster world = new ModelCluster(1, 3);
 
   @Test
   void tasksGoOnlyToNodesThatHaveItEvenWhenOneIsLost() {
@@ -118,7 +118,7 @@ class HostPathStoriesTest {
   void aPrunedServiceComesBackOnANodeThatHasIt() {
     done(world.await(deploy(READS, NOTHING, NOTHING, FILLED)));
     DeployRequest without =
-        World.request("shop", "services: {other: {image: 'web:1'}}").setPrune(true).build();
+        ModelCluster.request("shop", "services: {other: {image: 'web:1'}}").setPrune(true).build();
     done(
         world.await(
             world.commit(
@@ -135,10 +135,10 @@ class HostPathStoriesTest {
 
   /** The first nodes answer so, and the rest not at all. */
   private ChangeResponse deploy(String keys, PathKind... found) {
-    DeployRequest.Builder draft = World.request("shop", yaml(keys));
+    DeployRequest.Builder draft = ModelCluster.request("shop", yaml(keys));
     if (keys.contains("/site")) draft.getSpecBuilder().putHostPaths("/site", FILLED);
     DeployRequest request = draft.build();
-    SpecValidator.require("shop", request.getSpec());
+    SpecValidator.validate("shop", request.getSpec());
     Map<String, Map<String, PathKind>> answers = new HashMap<>();
     for (int at = 0; at < found.length; at++)
       answers.put(world.nodes.get(at).id, Map.of("/site", found[at]));

@@ -14,7 +14,8 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Runs a real scheduler or reaper on a view of its own. It reconciles only the subjects that have been woken.
+ * Runs a real scheduler or reaper on a view of its own. It reconciles only the subjects that have
+ * been woken.
  */
 final class ModelController<S> {
   private final Reconciler<S> reconciler;
@@ -83,6 +84,6 @@ final class ModelController<S> {
   }
 
   private void wake() {
-    queue.addAll(reconciler.woken(view, view.takeTouched()));
+    queue.addAll(reconciler.affectedSubjects(view, view.takeChanges()));
   }
 }

@@ -3,7 +3,7 @@ package dev.muster.stories;
 import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
-import static dev.muster.stories.World.done;
+import static dev.muster.stories.ModelCluster.done;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -25,7 +25,7 @@ import org.junit.jupiter.api.Test;
 class PlacementStoriesTest {
   private static final String WEB = "shop_web";
 
-  private final World world = new World(1, 3);
+  private final ModelCluster world = new ModelCluster(1, 3);
 
   @Test
   void aTaskThatFitsNowhereCountsTheReasonsAndStartsOnceItFits() {
@@ -76,7 +76,7 @@ class PlacementStoriesTest {
         "replicas: 3, resources: {reservations: {memory: 3g}}, update_config: {order: start-first}";
     done(deploy(settings));
 
-    done(world.await(start("v2", settings), () -> Invariants.always(world)));
+    done(world.await(start("v2", settings), () -> ModelInvariants.always(world)));
 
     assertThat(notes()).singleElement().asString().contains("2 GiB short");
   }
@@ -87,7 +87,9 @@ class PlacementStoriesTest {
         "{services: {web: {image: 'app:%s', deploy: {replicas: 4, placement: {constraints: [node.id==node1]}, update_config: {order: start-first}}}}, networks: {default: {ipam: {config: [{subnet: 10.9.0.0/29}]}}}}";
     done(world.await(world.deploy("shop", file.formatted("v1"))));
 
-    done(world.await(world.deploy("shop", file.formatted("v2")), () -> Invariants.always(world)));
+    done(
+        world.await(
+            world.deploy("shop", file.formatted("v2")), () -> ModelInvariants.always(world)));
 
     assertThat(notes()).singleElement().asString().contains("an address");
   }
@@ -98,7 +100,9 @@ class PlacementStoriesTest {
         "services: {web: {image: 'app:%s', ports: [{target: 80, published: 80, mode: host}], deploy: {replicas: 3}}}";
     done(world.await(world.deploy("shop", file.formatted("v1"))));
 
-    done(world.await(world.deploy("shop", file.formatted("v2")), () -> Invariants.always(world)));
+    done(
+        world.await(
+            world.deploy("shop", file.formatted("v2")), () -> ModelInvariants.always(world)));
   }
 
   @Test
@@ -186,7 +190,7 @@ class PlacementStoriesTest {
 
   @Test
   void whereNoNodeCanJoinNetworksAStackStaysOnOne() {
-    var plain = new World(1, 0);
+    var plain = new ModelCluster(1, 0);
     Stream.of(1, 2)
         .forEach(number -> plain.join(facts -> facts.setNetworkObstacle("no NET_ADMIN")));
 
@@ -209,7 +213,7 @@ class PlacementStoriesTest {
     done(
         world.await(
             start("v1", "replicas: 2, resources: {reservations: {memory: 3g}}"),
-            () -> Invariants.always(world)));
+            () -> ModelInvariants.always(world)));
 
     assertThat(world.places(WEB)).containsExactly("node1", "node2");
   }
@@ -236,7 +240,8 @@ class PlacementStoriesTest {
     done(
         world.await(
             world.deploy(
-                World.request("shop", file.formatted("web")).setPrune(true).build(), Map.of())));
+                ModelCluster.request("shop", file.formatted("web")).setPrune(true).build(),
+                Map.of())));
 
     assertThat(new ClusterQueries(world.view).inspect(WEB).getService().getAddressesMap())
         .containsValue("10.9.0.9");

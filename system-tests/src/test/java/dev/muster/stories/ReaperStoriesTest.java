@@ -28,9 +28,10 @@ import org.junit.jupiter.api.Test;
 
 class ReaperStoriesTest {
   private static final String WEB = "shop_web";
-  private static final Duration PAST_THE_DEADLINE = World.PATIENCE.stuckAfter().plusSeconds(30);
+  private static final Duration PAST_THE_DEADLINE =
+      ModelCluster.PATIENCE.stuckAfter().plusSeconds(30);
 
-  private final World world = new World(1, 2);
+  private final ModelCluster world = new ModelCluster(1, 2);
   private final ClusterQueries queries = new ClusterQueries(world.view);
 
   @Test
@@ -62,7 +63,7 @@ class ReaperStoriesTest {
   void aReportThatHazelcastHasLostKillsNothing() {
     world.await(world.deploy("shop", "services: {web: {image: 'app:v1'}}"));
     world.now = world.now.plus(PAST_THE_DEADLINE);
-    world.view.retainObservations(Set.of(), Set.of("node1", "node2"));
+    world.view.retainReports(Set.of(), Set.of("node1", "node2"));
 
     world.reaper.crash();
     world.reaper.readReports();
@@ -85,7 +86,7 @@ class ReaperStoriesTest {
 
     Progress end = world.await(world.change(changes -> changes.restart(WEB)));
 
-    World.done(end);
+    ModelCluster.done(end);
     assertThat(end.getServices(0).getActivity()).contains(old.get(0).name(), old.get(1).name());
   }
 
@@ -129,7 +130,7 @@ class ReaperStoriesTest {
     assertThat(world.view.tasksOf(WEB))
         .noneMatch(task -> task.desired() == DesiredState.DESIRED_STATE_RUN);
     world.nodes.forEach(node -> node.hung = false);
-    assertThat(world.await(update, () -> Invariants.always(world)).getOutcome())
+    assertThat(world.await(update, () -> ModelInvariants.always(world)).getOutcome())
         .isEqualTo(OUTCOME_DONE);
   }
 
@@ -139,7 +140,7 @@ class ReaperStoriesTest {
     world.containers().get(0).crash(world.now);
     world.pass(Duration.ofSeconds(10));
     for (int i = 0; i < 5; i++) world.await(world.change(changes -> changes.restart(WEB)));
-    assertThat(world.view.tasksOf(WEB)).hasSize(1 + World.PATIENCE.history());
+    assertThat(world.view.tasksOf(WEB)).hasSize(1 + ModelCluster.PATIENCE.history());
     assertThat(queries.inspect(WEB).getService().getAttempts()).isEqualTo(7);
     assertThat(queries.problems(WEB, world.now).getProblemsList())
         .singleElement()
@@ -166,7 +167,7 @@ class ReaperStoriesTest {
         .containsExactly(TASK_STATE_LOST);
     world.reconnect(world.nodes.get(0));
     world.pass(Duration.ofSeconds(5));
-    Invariants.nothingLeft(world);
+    ModelInvariants.nothingLeft(world);
   }
 
   @Test
@@ -217,7 +218,7 @@ class ReaperStoriesTest {
             "port-freed",
             "network-collected",
             "container-swept");
-    Invariants.nothingLeft(world);
+    ModelInvariants.nothingLeft(world);
   }
 
   private List<String> actions() {

@@ -2,7 +2,7 @@ package dev.muster.stories;
 
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
 import static dev.muster.api.v1.Outcome.OUTCOME_TIMED_OUT;
-import static dev.muster.stories.World.done;
+import static dev.muster.stories.ModelCluster.done;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -41,7 +41,7 @@ class ReleaseStoriesTest {
           depends_on: {migrate: {condition: service_completed_successfully}}
       """;
 
-  private final World world = new World(1, 1);
+  private final ModelCluster world = new ModelCluster(1, 1);
 
   @Test
   void rollingAFailedJobBackNeitherRunsItAgainNorReleasesItsDependant() {
@@ -183,11 +183,13 @@ class ReleaseStoriesTest {
           new: {image: 'app:v2', ports: ['8001:80']}
           same: {image: 'app:v1'}
         """;
-    done(world.await(world.deploy(World.request("shop", second).setPrune(true).build(), Map.of())));
+    done(
+        world.await(
+            world.deploy(ModelCluster.request("shop", second).setPrune(true).build(), Map.of())));
     world.pass(Duration.ofSeconds(10));
     assertThat(world.view.find(RecordKind.NETWORK, "shop_back")).isEmpty();
 
-    done(world.await(rollBackStack(), () -> Invariants.always(world)));
+    done(world.await(rollBackStack(), () -> ModelInvariants.always(world)));
 
     assertThat(images(WEB)).containsExactly("app:v1");
     assertThat(images("shop_old")).containsExactly("app:v1");
@@ -197,7 +199,7 @@ class ReleaseStoriesTest {
     assertThatThrownBy(this::rollBackStack).hasMessageContaining("its last deploy created it");
     done(world.await(world.change(changes -> changes.removeStack("shop"))));
     world.pass(Duration.ofSeconds(10));
-    Invariants.nothingLeft(world);
+    ModelInvariants.nothingLeft(world);
   }
 
   @Test

@@ -3,7 +3,7 @@ package dev.muster.stories;
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UNCHANGED;
 import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
-import static dev.muster.stories.World.done;
+import static dev.muster.stories.ModelCluster.done;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.ChangeResponse;
@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 class RolloutStoriesTest {
   private static final String WEB = "shop_web";
 
-  private final World world = new World(1, 1);
+  private final ModelCluster world = new ModelCluster(1, 1);
 
   @Test
   void aTaskDrainsForTraefikOnceItHasASibling() {

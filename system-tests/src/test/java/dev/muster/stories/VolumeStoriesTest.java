@@ -4,7 +4,7 @@ import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
-import static dev.muster.stories.World.done;
+import static dev.muster.stories.ModelCluster.done;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -25,7 +25,7 @@ import org.junit.jupiter.api.Test;
 class VolumeStoriesTest {
   private static final String DB = "shop_db";
 
-  private final World world = new World(1, 2);
+  private final ModelCluster world = new ModelCluster(1, 2);
 
   @Test
   void aSlotStaysWithItsUnnamedVolumesThroughUpdatesAndScaling() {

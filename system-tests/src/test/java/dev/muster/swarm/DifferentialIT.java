@@ -4,11 +4,11 @@ import static dev.muster.lab.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
-import dev.muster.lab.Docker;
+import dev.muster.lab.DocExamples;
+import dev.muster.lab.DockerCli;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Manual;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.SystemTest;
 import io.vertx.core.json.JsonObject;
 import java.nio.file.Path;
@@ -28,8 +28,8 @@ class DifferentialIT {
     Host peer = lab.newHost();
     peer.engine().docker("swarm", "init", "--advertise-addr", peer.address());
 
-    Running ofSwarm = start(peer, Path.of("/run/docker.sock"));
-    Running ofMuster = start(cluster.host(), new Docker(cluster.host()).socket());
+    RunningCommand ofSwarm = start(peer, Path.of("/run/docker.sock"));
+    RunningCommand ofMuster = start(cluster.host(), new DockerCli(cluster.host()).socket());
     List<Step> swarm = steps(ofSwarm);
     List<Step> muster = steps(ofMuster);
 
@@ -47,7 +47,7 @@ class DifferentialIT {
       return;
     }
     String[] wordsAndOutcome = muster.difference.split(" => ", 2);
-    String page = Manual.page("swarm.md");
+    String page = DocExamples.page("swarm.md");
     softly
         .assertThat(page.substring(page.indexOf("## Differences")).contains(wordsAndOutcome[0]))
         .as("whether the manual says \"%s\"", wordsAndOutcome[0])
@@ -59,7 +59,7 @@ class DifferentialIT {
         .isNotEqualTo(swarm.outcome());
   }
 
-  private static Running start(Host host, Path socket) {
+  private static RunningCommand start(Host host, Path socket) {
     Path folder = host.newFolder();
     host.command("cp", FILES.resolve("everything.yaml").toString(), folder.toString())
         .run()
@@ -71,7 +71,7 @@ class DifferentialIT {
   }
 
   /** The deadline is for each step, so that the list can grow. */
-  private static List<Step> steps(Running script) {
+  private static List<Step> steps(RunningCommand script) {
     while (script.alive()) {
       String before = script.stdout();
       String last = before.lines().reduce("", (earlier, later) -> later);

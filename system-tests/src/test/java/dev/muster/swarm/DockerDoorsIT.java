@@ -4,14 +4,14 @@ import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
-import dev.muster.lab.Docker;
+import dev.muster.lab.CommandResult;
+import dev.muster.lab.DockerCli;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.OnBothEngines;
-import dev.muster.lab.Output;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.io.IOException;
@@ -29,13 +29,13 @@ class DockerDoorsIT {
   private final Lab lab;
   private final Cluster cluster;
   private final Host host;
-  private final Docker docker;
+  private final DockerCli docker;
 
   DockerDoorsIT(Lab lab, Cluster cluster) {
     this.lab = lab;
     this.cluster = cluster;
     host = cluster.host();
-    docker = new Docker(host);
+    docker = new DockerCli(host);
   }
 
   @Test
@@ -54,14 +54,14 @@ class DockerDoorsIT {
 
       // The answer comes only after the input has ended.
       String bulk = "0123456789abcde\n".repeat(200_000);
-      Output sorted =
+      CommandResult sorted =
           docker.command("exec -i passed sh -c 'sort; echo aside >&2; exit 3'").input(bulk).run();
       assertThat(sorted.stderr()).isEqualTo("aside\n");
       assertThat(sorted.exitCode()).isEqualTo(3);
       assertThat(sorted.stdout().equals(bulk)).as("whether all of it came back").isTrue();
       assertThat(docker.run("exec -t passed tty")).startsWith("/dev/pts/");
 
-      Running logs = docker.command("logs -f passed").start();
+      RunningCommand logs = docker.command("logs -f passed").start();
       docker.run("exec passed sh -c 'echo later >/proc/1/fd/1'");
       logs.awaitOutput("later");
     } finally {
@@ -84,7 +84,7 @@ class DockerDoorsIT {
   @Test
   void eventsOfTheClusterAndOfTheEngineComeInOneStream() {
     String format = " --format '{{.Type}} {{.Action}} {{.Actor.Attributes.name}}'";
-    Running events = docker.command("events --since " + Instant.now() + format).start();
+    RunningCommand events = docker.command("events --since " + Instant.now() + format).start();
 
     docker.run("service create --update-monitor 100ms --name told busybox");
     docker.run("service scale told=0");

@@ -4,11 +4,11 @@ import static dev.muster.lab.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
-import dev.muster.lab.Docker;
+import dev.muster.lab.DockerCli;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.OnBothEngines;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.SystemTest;
 import java.time.Instant;
 import org.junit.jupiter.api.Test;
@@ -22,8 +22,8 @@ class DockerNodesIT {
     Cluster first = Cluster.up(lab.newHost());
     Cluster second = first.join(lab.newHost());
     String name = second.host().name();
-    var leader = new Docker(first.host());
-    var follower = new Docker(second.host());
+    var leader = new DockerCli(first.host());
+    var follower = new DockerCli(second.host());
 
     leader.run("node promote " + name);
     eventually(
@@ -47,9 +47,10 @@ class DockerNodesIT {
   }
 
   /** Each command depends on the one before, which this manager may only just have heard of. */
-  private static void servesTheCluster(Docker docker) {
+  private static void servesTheCluster(DockerCli docker) {
     String here = "node.hostname==" + docker.host().name();
-    Running events = docker.command("events -f type=service --since " + Instant.now()).start();
+    RunningCommand events =
+        docker.command("events -f type=service --since " + Instant.now()).start();
     docker.run("network create -d overlay far");
     docker.command("secret create far -").input("hidden").run().succeeded();
     docker.run(
@@ -66,7 +67,7 @@ class DockerNodesIT {
     events.awaitOutput("service update");
   }
 
-  private static void prunesBothKindsOfNetwork(Docker docker) {
+  private static void prunesBothKindsOfNetwork(DockerCli docker) {
     docker.run("network create local");
     docker.run("network create -d overlay spanning");
     assertThat(docker.run("network prune -f").lines())

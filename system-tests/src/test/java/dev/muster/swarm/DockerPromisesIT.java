@@ -7,16 +7,16 @@ import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
-import dev.muster.lab.Docker;
+import dev.muster.lab.DockerCli;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
+import dev.muster.lab.LabRegistry;
 import dev.muster.lab.OnBothEngines;
-import dev.muster.lab.Registry;
 import dev.muster.lab.RegistryFront;
 import dev.muster.lab.Rest;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.util.List;
@@ -29,20 +29,20 @@ class DockerPromisesIT {
   private static final String CREATE = "service create --update-monitor 100ms --name ";
 
   private final Lab lab;
-  private final Docker docker;
+  private final DockerCli docker;
   private final Engine engine;
   private final Rest rest;
 
   DockerPromisesIT(Lab lab, Cluster cluster) {
     this.lab = lab;
-    docker = new Docker(cluster.host());
+    docker = new DockerCli(cluster.host());
     engine = cluster.engine();
     rest = cluster.rest();
   }
 
   @Test
   void aMissingImageFailsAtOnceUnlessALabelAcceptsIt() {
-    String image = Registry.OPEN + "/awaited/web:1";
+    String image = LabRegistry.OPEN + "/awaited/web:1";
     assertThat(docker.refusal(CREATE + "awaited " + image)).contains(image, "manifest unknown");
     assertThat(docker.run("service ls -q")).isEmpty();
 
@@ -174,18 +174,18 @@ class DockerPromisesIT {
   void aLoginThatTheClientSendsPullsAPrivateImage() {
     lab.registry().accept("ada", "sesame");
     lab.registry().push("sent/web:1", Image.web("private"));
-    String image = Registry.GUARDED + "/sent/web:1";
+    String image = LabRegistry.GUARDED + "/sent/web:1";
     assertThat(docker.refusal(CREATE + "sent " + image)).contains(image, "no basic auth");
 
     String own = "--config " + docker.host().newFolder() + " ";
-    docker.run(own + "login -u ada -p sesame " + Registry.GUARDED);
+    docker.run(own + "login -u ada -p sesame " + LabRegistry.GUARDED);
     docker.run(own + CREATE + "sent --with-registry-auth " + image);
     assertThat(engine.exec(engine.container("sent."), "cat /www/index.html")).isEqualTo("private");
   }
 
   /** The container ignores its signal, so the client must wait until the test kills it. */
   private void endsWithItsContainer(String line, String slot) {
-    Running client = docker.command(line).start();
+    RunningCommand client = docker.command(line).start();
     docker.command("logs -f " + engine.container(slot).id()).start().awaitOutput("ignored TERM");
     assertThat(
             docker.run("service ps slow --format '{{.Name}} {{.DesiredState}} {{.CurrentState}}'"))

@@ -7,7 +7,7 @@ import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
-import dev.muster.lab.Docker;
+import dev.muster.lab.DockerCli;
 import dev.muster.lab.Fleet;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
@@ -26,7 +26,7 @@ class TraefikIT {
   void itRoutesToOtherHostsAndAStartFirstUpdateFailsNoRequest(Lab lab, Fleet fleet) {
     lab.require("traefik");
     Host host = fleet.manager().host();
-    var docker = new Docker(host);
+    var docker = new DockerCli(host);
     int port = lab.newPort();
     // Too large to go through this JVM. It needs no library, but it does need their loader.
     host.shell(

@@ -12,7 +12,7 @@ import dev.muster.lab.Command;
 import dev.muster.lab.Fleet;
 import dev.muster.lab.Host;
 import dev.muster.lab.Rest;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.SystemTest;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
@@ -31,7 +31,7 @@ class AccessIT {
     assertThat(as(viewer, laptop, "network", "create", "viewers").run().exited(3).stderr())
         .contains("needs the role admin");
 
-    try (Running following = as(viewer, laptop, "events", "--follow").start()) {
+    try (RunningCommand following = as(viewer, laptop, "events", "--follow").start()) {
       following.awaitOutput("network removed by ada");
       as(ada, laptop, "access", "revoke", "viewer").run().succeeded();
       assertThat(following.finish().exited(3).stderr()).contains("was revoked");

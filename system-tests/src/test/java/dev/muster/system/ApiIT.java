@@ -18,11 +18,11 @@ import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Event;
 import dev.muster.api.v1.StreamEventsRequest;
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Output;
 import dev.muster.lab.Rest;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.SystemTest;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -59,7 +59,7 @@ class ApiIT {
                 deploy: {update_config: {monitor: 100ms}}
             """);
 
-    Output answer =
+    CommandResult answer =
         rest.curl("/v1/stacks/curled/deploy?variables.PORT=" + port, "--data-binary", "@" + file)
             .run();
 
@@ -82,7 +82,7 @@ class ApiIT {
   void aCallerWithoutACertificateIsToldNothing() {
     String authority = host.home().resolve("tls/ca.pem").toString();
 
-    Output answer =
+    CommandResult answer =
         host.curl(
                 "--fail-with-body",
                 "--cacert",
@@ -114,7 +114,7 @@ class ApiIT {
   void eventsTellTheWholeStoryAndResumeFromAnIdOnEveryWayIn()
       throws InvalidProtocolBufferException {
     int port = lab.newPort();
-    Running follower = host.muster("events", "--follow").start();
+    RunningCommand follower = host.muster("events", "--follow").start();
     rest.deploy("story", service("web", "busybox").on(port));
     rest.remove("story");
 

@@ -7,14 +7,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Service;
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Gate;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Output;
-import dev.muster.lab.Registry;
+import dev.muster.lab.LabRegistry;
 import dev.muster.lab.Rest;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.nio.file.Path;
@@ -52,7 +52,7 @@ class ComposeIT {
       service("job", "busybox").running("true").with("deploy.mode", "replicated-job").replicas(2),
       service("everywhere", "busybox").running("true").with("deploy.mode", "global-job")
     };
-    Running deploy = cluster.deployCommand("ordered", stack).start();
+    RunningCommand deploy = cluster.deployCommand("ordered", stack).start();
 
     rest.awaitTask("ordered_db", TASK_STATE_STARTING);
     assertThat(cluster.muster("why", "ordered").stdout())
@@ -75,7 +75,7 @@ class ComposeIT {
         .host()
         .shell("printf 'services: {web: {image: web}}' >\"$(printf 'caf\\303\\251.yaml')\"");
 
-    Output render =
+    CommandResult render =
         cluster
             .host()
             .command(
@@ -90,7 +90,7 @@ class ComposeIT {
 
   @Test
   void aJobThatFailsEndsTheDeployForThoseThatWaitForIt() {
-    Output deploy =
+    CommandResult deploy =
         cluster
             .deployCommand(
                 "stuck",
@@ -149,7 +149,7 @@ class ComposeIT {
 
     assertThat(plan(web, service("old", "busybox")).succeeded().lines())
         .containsExactly("next_web: unchanged", "next_old: unchanged");
-    Output changes = plan(web.with("environment.KEY", "new-value").replicas(2)).exited(5);
+    CommandResult changes = plan(web.with("environment.KEY", "new-value").replicas(2)).exited(5);
     assertThat(changes.stdout())
         .contains(
             "environment.KEY changed",
@@ -159,9 +159,9 @@ class ComposeIT {
             "next_old: would be pruned",
             "stop 1 task")
         .doesNotContain("-value");
-    Output doomed =
+    CommandResult doomed =
         plan(
-                web.with("image", Registry.OPEN + "/nosuch"),
+                web.with("image", LabRegistry.OPEN + "/nosuch"),
                 service("big", "busybox").with("deploy.resources.reservations.memory", "900t"))
             .exited(1);
     assertThat(doomed.stdout())
@@ -171,7 +171,7 @@ class ComposeIT {
     assertThat(rest.services()).extracting(Service::getRevision).containsExactly(1L, 1L);
   }
 
-  private Output plan(ServiceEntry... services) {
+  private CommandResult plan(ServiceEntry... services) {
     return cluster
         .host()
         .muster("plan", "--prune", "--exit-code", "-f", "-", "next")

@@ -7,16 +7,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Outcome;
 import dev.muster.lab.ComposeStack;
+import dev.muster.lab.DocExamples;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Eventually;
 import dev.muster.lab.Gate;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Manual;
 import dev.muster.lab.Prometheus;
 import dev.muster.lab.Rest;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.util.List;
@@ -60,7 +60,7 @@ class ComposeStackIT {
   @Test
   @Order(2)
   void theClientCurlAndGrpcurlWorkAsTheManualShowsAndTheStateSurvivesDown() {
-    Running hello =
+    RunningCommand hello =
         stack
             .compose("exec", "-T", "gateway", "muster", "deploy", "-f", "-", "hello")
             .input(host.shell("cat examples/hello/compose.yaml"))
@@ -69,7 +69,7 @@ class ComposeStackIT {
         "compose.yaml",
         "services: {web: {image: busybox, deploy: {update_config: {monitor: 100ms}}}}");
     String examples =
-        Manual.commands("api.md", "Deploy with curl") + Manual.commands("api.md", "gRPC");
+        DocExamples.commands("api.md", "Deploy with curl") + DocExamples.commands("api.md", "gRPC");
     assertThat(
             host.command("bash", "-euc", examples)
                 .env("MUSTER_HOME", stack.admin())

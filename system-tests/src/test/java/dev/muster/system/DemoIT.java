@@ -6,10 +6,10 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Command;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Output;
 import dev.muster.lab.SystemTest;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -35,13 +35,13 @@ class DemoIT {
     Host host = lab.newHostWithoutEngine();
     List<String> before = programs(host);
 
-    Output demo = onANewMachine(host, INSTALLS, "nft").run().succeeded();
+    CommandResult demo = onANewMachine(host, INSTALLS, "nft").run().succeeded();
 
     assertThat(demo.stderr()).contains("No Docker engine answers", "apt-get: nftables");
     assertThat(host.muster("node", "ls").run().succeeded().stdout()).doesNotContain("cannot join");
     assertThat(host.curl("--fail", demo.stdout().strip()).run().succeeded().stdout())
         .contains("Hello from Muster");
-    Output again = host.muster("demo").run().succeeded();
+    CommandResult again = host.muster("demo").run().succeeded();
     assertThat(again.stdout()).isEqualTo(demo.stdout());
     assertThat(again.stderr()).contains("unchanged");
 
@@ -67,7 +67,7 @@ class DemoIT {
     Host host = lab.newHost();
     host.engine().docker("run", "-d", "--name", "bystander", "-p", "8080:80", "busybox");
 
-    Output demo = onANewMachine(host, INSTALLS, "nft", "busybox").run().succeeded();
+    CommandResult demo = onANewMachine(host, INSTALLS, "nft", "busybox").run().succeeded();
     String url = demo.stdout().strip();
 
     assertThat(demo.stderr()).contains("apt-get: nftables", "apt-get: busybox-static");
@@ -97,7 +97,7 @@ class DemoIT {
   void itServesItsPageWhereNothingCanBeInstalled(Lab lab) {
     Host host = lab.newHost();
 
-    Output demo = onANewMachine(host, FAILS, "nft").run().succeeded();
+    CommandResult demo = onANewMachine(host, FAILS, "nft").run().succeeded();
 
     assertThat(demo.stderr()).contains("no mirror answers", "goes on without them");
     assertThat(host.curl("--fail", demo.stdout().strip()).run().succeeded().stdout())

@@ -8,15 +8,15 @@ import dev.muster.api.v1.ListTasksResponse;
 import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Command;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Gate;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Output;
 import dev.muster.lab.Rest;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.util.List;
@@ -45,7 +45,7 @@ class DeployIT {
     String image = lab.registry().push("first/web:1", Image.web("first"));
     int port = lab.newPort();
 
-    Output deploy = cluster.deploy("first", service("web", image).on(port).replicas(2));
+    CommandResult deploy = cluster.deploy("first", service("web", image).on(port).replicas(2));
 
     assertThat(deploy.stderr()).contains("first_web");
     assertThat(host.get(port)).isEqualTo("first");
@@ -113,7 +113,7 @@ class DeployIT {
   void deployWaitsUntilEveryReplicaIsHealthy() {
     Gate gate = host.newGate();
 
-    Running deploy =
+    RunningCommand deploy =
         cluster.deployCommand("gated", service("web", "busybox").replicas(2).behind(gate)).start();
 
     eventually(
@@ -135,7 +135,7 @@ class DeployIT {
             .running("echo no config found; exit 42")
             .with("deploy.update_config.monitor", "1m");
 
-    Output deploy = cluster.deployCommand("broken", broken).run();
+    CommandResult deploy = cluster.deployCommand("broken", broken).run();
 
     assertThat(deploy.exited(1).stderr()).contains("broken_app", "42", "no config found");
   }
@@ -144,7 +144,7 @@ class DeployIT {
   void aStackWithOneBadServiceIsRefusedWhole() {
     ServiceEntry bad = service("bad", "busybox").with("ports", List.of("99999:80"));
 
-    Output deploy = cluster.deployCommand("half", service("good", "busybox"), bad).run();
+    CommandResult deploy = cluster.deployCommand("half", service("good", "busybox"), bad).run();
 
     assertThat(deploy.exited(2).stderr()).contains("99999");
     assertThat(rest.services()).isEmpty();
@@ -156,7 +156,8 @@ class DeployIT {
         "talk", service("app", "busybox").running("echo I am $(hostname); " + Image.SERVE));
     String first = engine.exec(engine.container("talk_app."), "hostname");
     assertThat(cluster.muster("logs", "talk_app").succeeded().stdout()).contains("I am " + first);
-    Running logs = host.muster("logs", "--follow", "talk").start().awaitOutput("I am " + first);
+    RunningCommand logs =
+        host.muster("logs", "--follow", "talk").start().awaitOutput("I am " + first);
 
     cluster.muster("scale", "talk_app=2").succeeded();
     List<Container> scaled = engine.containers("talk_app.");

@@ -5,11 +5,11 @@ import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Output;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.SystemTest;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -24,7 +24,7 @@ class ExecIT {
     cluster.rest().awaitTask("bytes_web", TASK_STATE_RUNNING);
 
     // The reader's pause fills every buffer on the way. The last command leaves its input unread.
-    Output copied =
+    CommandResult copied =
         shell(
             cluster,
             """
@@ -34,7 +34,7 @@ class ExecIT {
             """);
     assertThat(copied.succeeded().stdout()).isEqualTo("y\n");
 
-    Output apart =
+    CommandResult apart =
         cluster.muster(
             "exec",
             "-u",
@@ -50,7 +50,7 @@ class ExecIT {
     assertThat(apart.exited(42).stdout()).isEqualTo("hush /www\n");
     assertThat(apart.stderr()).isEqualTo("7\n");
 
-    Output missing = cluster.muster("exec", "bytes_web", "no-such-program").exited(1);
+    CommandResult missing = cluster.muster("exec", "bytes_web", "no-such-program").exited(1);
     assertThat(missing.stderr())
         .contains("cannot run the command in bytes_web.1.", "no-such-program", "not found");
     assertThat(missing.stdout()).isEmpty();
@@ -91,7 +91,8 @@ class ExecIT {
             [ "$(stty -g)" = "$before" ] && echo restored
             """);
 
-    Output screen = shell(cluster, "mkfifo keys; script -qfec 'sh in-terminal' screen <> keys");
+    CommandResult screen =
+        shell(cluster, "mkfifo keys; script -qfec 'sh in-terminal' screen <> keys");
 
     assertThat(screen.succeeded().stdout())
         .containsSubsequence("size 31 91", "size 42 102", "exit 9", "restored");
@@ -106,7 +107,7 @@ class ExecIT {
         "far",
         service("web", lab.registry().push("exec/web:1", Image.web("exec")))
             .with("deploy.placement.constraints", List.of("node.hostname==far")));
-    Running exec =
+    RunningCommand exec =
         cluster
             .host()
             .muster("exec", "far_web", "sh", "-c", "echo begun; sleep 600")
@@ -120,7 +121,7 @@ class ExecIT {
         .contains("its node far is silent");
   }
 
-  private static Output shell(Cluster cluster, String script) {
+  private static CommandResult shell(Cluster cluster, String script) {
     Host host = cluster.host();
     return host.command("sh", "-c", script)
         .env("MUSTER", Lab.checkout().resolve("cli/target/builds/current/bin/muster"))

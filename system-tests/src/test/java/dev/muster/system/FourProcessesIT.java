@@ -9,7 +9,7 @@ import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Rest;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.SystemTest;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -34,7 +34,7 @@ class FourProcessesIT {
     assertThat(host.engine().containers("four_")).isEqualTo(containers);
 
     cluster.server("reaper").kill();
-    Running rm = host.muster("rm", "four").start();
+    RunningCommand rm = host.muster("rm", "four").start();
     eventually(() -> assertThat(host.refuses("127.0.0.1", port)).isTrue());
     assertThat(rest.allTasks()).as("only the reaper collects tasks").hasSize(2);
 

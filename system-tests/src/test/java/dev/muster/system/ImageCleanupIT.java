@@ -10,8 +10,8 @@ import dev.muster.lab.EngineRelease;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
+import dev.muster.lab.LabRegistry;
 import dev.muster.lab.OnBothEngines;
-import dev.muster.lab.Registry;
 import dev.muster.lab.SystemTest;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -28,7 +28,7 @@ class ImageCleanupIT {
     Cluster cluster = Cluster.up(host);
     Engine engine = cluster.engine();
     engine.docker("pull", push(lab, "users", 1));
-    runAndRemove(cluster, Registry.OPEN + "/cleanup/users:1");
+    runAndRemove(cluster, LabRegistry.OPEN + "/cleanup/users:1");
     runAndRemove(cluster, push(lab, "oldest", 3 * BALLAST));
     runAndRemove(cluster, push(lab, "older", 1));
     runAndRemove(cluster, push(lab, "newer", 1));
@@ -76,7 +76,7 @@ class ImageCleanupIT {
 
   private static List<String> images(Engine engine) {
     return engine.docker("images", "--format", "{{.Repository}}").lines().stream()
-        .filter(name -> name.startsWith(Registry.OPEN))
+        .filter(name -> name.startsWith(LabRegistry.OPEN))
         .map(name -> name.substring(name.lastIndexOf('/') + 1))
         .toList();
   }

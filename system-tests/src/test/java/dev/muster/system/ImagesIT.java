@@ -11,16 +11,16 @@ import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Command;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
+import dev.muster.lab.LabRegistry;
 import dev.muster.lab.OnBothEngines;
-import dev.muster.lab.Output;
-import dev.muster.lab.Registry;
 import dev.muster.lab.RegistryFront;
 import dev.muster.lab.Rest;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import dev.muster.rules.ProtoTimes;
@@ -52,21 +52,21 @@ class ImagesIT {
         lab.registry().push("bad/foreign:1", Image.web("foreign").forAnotherPlatform());
     long before = rest.cluster().getLedgerIndex();
 
-    Output deploy =
+    CommandResult deploy =
         cluster
             .deployCommand(
                 "bad",
                 service("fine", "busybox"),
-                service("typo", Registry.OPEN + "/bad/ngnix:1"),
-                service("invalid", Registry.OPEN + "/bad/UPPER:1"),
-                service("private", Registry.GUARDED + "/library/busybox"),
+                service("typo", LabRegistry.OPEN + "/bad/ngnix:1"),
+                service("invalid", LabRegistry.OPEN + "/bad/UPPER:1"),
+                service("private", LabRegistry.GUARDED + "/library/busybox"),
                 service("foreign", foreign))
             .run();
 
     assertThat(deploy.exited(1).stderr())
-        .contains("bad_typo", Registry.OPEN + "/bad/ngnix:1", "manifest unknown")
+        .contains("bad_typo", LabRegistry.OPEN + "/bad/ngnix:1", "manifest unknown")
         .contains("bad_invalid", "bad/UPPER:1", "lowercase")
-        .contains("bad_private", Registry.GUARDED + "/library/busybox", "refused")
+        .contains("bad_private", LabRegistry.GUARDED + "/library/busybox", "refused")
         .contains("bad_foreign", "s390x")
         .doesNotContain("bad_fine");
     assertThat(rest.cluster().getLedgerIndex()).isEqualTo(before);
@@ -145,8 +145,8 @@ class ImagesIT {
 
   @Test
   void anImageThatIsStillOnItsWayIsWaitedForWithAReasonEverywhere() {
-    String image = Registry.OPEN + "/late/web:1";
-    Running deploy =
+    String image = LabRegistry.OPEN + "/late/web:1";
+    RunningCommand deploy =
         cluster
             .deployCommand("late", service("web", image).replicas(3))
             .with("--wait-for-image")
@@ -189,7 +189,7 @@ class ImagesIT {
     lab.registry().push("away/web:1", Image.web("away"));
     front.goDown();
 
-    Running deploy =
+    RunningCommand deploy =
         cluster.deployCommand("away", service("web", front.image("away/web:1"))).start();
 
     assertThat(rest.awaitProblem("away_web", CAUSE_REGISTRY_UNREACHABLE).getProblem().getMessage())
@@ -204,17 +204,18 @@ class ImagesIT {
     lab.registry().push("passed/web:1", Image.web("passed"));
     lab.registry().accept("ci", "open-sesame");
     String logins = host.folder().resolve("logins").toString();
-    engine.docker("--config", logins, "login", "-u", "ci", "-p", "open-sesame", Registry.GUARDED);
+    engine.docker(
+        "--config", logins, "login", "-u", "ci", "-p", "open-sesame", LabRegistry.GUARDED);
     Command deploy =
         cluster
-            .deployCommand("passed", service("web", Registry.GUARDED + "/passed/web:1"))
+            .deployCommand("passed", service("web", LabRegistry.GUARDED + "/passed/web:1"))
             .env("DOCKER_CONFIG", logins);
 
     deploy.run().exited(1);
     deploy.with("--with-registry-auth").run().succeeded();
 
     assertThat(cluster.muster("registry", "ls", "--json").succeeded().stdout())
-        .contains(Registry.GUARDED)
+        .contains(LabRegistry.GUARDED)
         .doesNotContain("open-sesame");
     assertThat(rest.service("passed_web").toString() + rest.events()).doesNotContain("open-sesame");
     host.command("grep", "-r", "open-sesame", host.home().resolve("agent").toString())

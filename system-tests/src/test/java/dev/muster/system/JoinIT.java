@@ -7,11 +7,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Node;
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Fleet;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Output;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import dev.muster.trust.Pem;
@@ -145,7 +145,7 @@ class JoinIT {
       assertThat(plain.get(port)).isEqualTo("busybox");
       assertThat(fleet.manager().muster("node", "ls").stdout())
           .containsPattern(plain.name() + ".* proxy .*cannot join networks: .*NET_ADMIN");
-      Output pinned =
+      CommandResult pinned =
           fleet
               .manager()
               .deployCommand(
@@ -179,7 +179,7 @@ class JoinIT {
     assertThat(host.engine().networks("plain_")).isEmpty();
   }
 
-  private Output call(Host server, int port, String path, List<String> certificate) {
+  private CommandResult call(Host server, int port, String path, List<String> certificate) {
     return server
         .curl("--insecure", "--include", "https://" + server.address() + ":" + port + path)
         .with(certificate.toArray(String[]::new))

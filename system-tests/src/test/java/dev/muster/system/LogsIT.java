@@ -10,11 +10,11 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import dev.muster.api.v1.LogLine;
 import dev.muster.lab.Cluster;
-import dev.muster.lab.Docker;
+import dev.muster.lab.CommandResult;
+import dev.muster.lab.DockerCli;
 import dev.muster.lab.Image;
 import dev.muster.lab.OnBothEngines;
-import dev.muster.lab.Output;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.util.List;
@@ -25,11 +25,11 @@ import org.junit.jupiter.api.Test;
 @SystemTest
 class LogsIT {
   private final Cluster cluster;
-  private final Docker docker;
+  private final DockerCli docker;
 
   LogsIT(Cluster cluster) {
     this.cluster = cluster;
-    docker = new Docker(cluster.host());
+    docker = new DockerCli(cluster.host());
   }
 
   @Test
@@ -49,7 +49,8 @@ class LogsIT {
             IntStream.range(0, 600)
                 .mapToObj(at -> tuple(at / 300 + 1, Integer.toString(at % 300 + 1)))
                 .toList());
-    Output tail = docker.command("service logs --raw --tail 301 crashed_app").run().succeeded();
+    CommandResult tail =
+        docker.command("service logs --raw --tail 301 crashed_app").run().succeeded();
     assertThat(tail.lines()).hasSize(301).startsWith("300", "1");
     assertThat(tail.stderr()).contains("muster: attempt 2");
   }
@@ -62,7 +63,8 @@ class LogsIT {
             "counting",
             service("app", "busybox")
                 .running("trap exit TERM; while sleep 0.05; do echo $((n += 1)); done"));
-    Running logs = cluster.host().muster("logs", "--follow", "--tail", "2", "counting").start();
+    RunningCommand logs =
+        cluster.host().muster("logs", "--follow", "--tail", "2", "counting").start();
 
     for (Runnable end : List.<Runnable>of(cluster::kill, () -> cluster.server().terminate())) {
       awaitMoreLines(logs);
@@ -80,7 +82,7 @@ class LogsIT {
         .isEqualTo(IntStream.range(0, numbers.size()).mapToObj(at -> numbers.get(0) + at).toList());
   }
 
-  private static void awaitMoreLines(Running logs) {
+  private static void awaitMoreLines(RunningCommand logs) {
     long before = logs.stdout().lines().count();
     eventually(() -> assertThat(logs.stdout().lines().count()).isGreaterThan(before + 5));
   }

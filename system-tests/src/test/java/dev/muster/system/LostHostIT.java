@@ -10,11 +10,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Fleet;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Output;
 import dev.muster.lab.Rest;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -58,7 +58,7 @@ class LostHostIT {
         .containsOnly(TASK_STATE_LOST);
     assertThat(Stream.generate(() -> manager.host().get(manager.host(), port, "/")).limit(6))
         .containsOnly("busybox");
-    Output logs = manager.muster("logs", "torn_web").succeeded();
+    CommandResult logs = manager.muster("logs", "torn_web").succeeded();
     assertThat(logs.stdout())
         .contains("@" + manager.host().name(), "@" + fleet.proxyWorker().host().name());
     assertThat(logs.stderr())

@@ -9,14 +9,14 @@ import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.Node;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Command;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Gate;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Managers;
-import dev.muster.lab.Output;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.SystemTest;
 import java.nio.file.Path;
 import java.util.List;
@@ -112,7 +112,7 @@ class ManagersIT {
     Gate gate = other.host().newGate();
     other.rest().deploy("roll", service("web", "busybox").replicas(2).at(other));
     // This client begins at the leader's gateway.
-    Running client =
+    RunningCommand client =
         leader
             .deployCommand(
                 "roll",
@@ -142,11 +142,11 @@ class ManagersIT {
     Cluster other = managers.without(leader).get(0);
 
     leader.host().cut();
-    Output refused = leader.rest().curl("/v1/networks/lost", "-X", "PUT").run();
+    CommandResult refused = leader.rest().curl("/v1/networks/lost", "-X", "PUT").run();
     other.rest().curl("/v1/networks/kept", "-X", "PUT").run().succeeded();
 
     assertThat(refused.stdout()).contains("UNAVAILABLE", "no quorum", "restore --from-ledger");
-    Output list = leader.muster("ls", "--json").succeeded();
+    CommandResult list = leader.muster("ls", "--json").succeeded();
     assertThat(list.stderr()).contains("stale");
     assertThat(list.json(ListServicesResponse.newBuilder()).getStale()).contains("no quorum");
     assertThat(other.muster("node", "demote", other.host().name()).exited(1).stderr())

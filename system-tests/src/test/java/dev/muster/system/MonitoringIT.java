@@ -7,13 +7,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Dashboard;
+import dev.muster.lab.DocExamples;
 import dev.muster.lab.Eventually;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
+import dev.muster.lab.LabRegistry;
 import dev.muster.lab.Managers;
-import dev.muster.lab.Manual;
 import dev.muster.lab.Prometheus;
-import dev.muster.lab.Registry;
 import dev.muster.lab.Rest;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -115,7 +115,7 @@ class MonitoringIT {
     begin(
         "typo",
         "{'networks': {'default': {'ipam': {'config': [{'subnet': '10.99.0.0/29'}]}}}}",
-        service("web", Registry.OPEN + "/never/pushed:1")
+        service("web", LabRegistry.OPEN + "/never/pushed:1")
             .with("deploy.labels", Map.of("muster.wait-for-image", "true"))
             .replicas(3)
             .at(first));
@@ -147,7 +147,7 @@ class MonitoringIT {
   @Test
   @Order(5)
   void theMetricsAreThoseOfTheManualAndKeepToPrometheussConventions() {
-    String page = Manual.page("monitoring.md");
+    String page = DocExamples.page("monitoring.md");
     List<String> listed =
         Pattern.compile("muster_[a-z_]+")
             .matcher(page.substring(page.indexOf("## Metrics")))

@@ -7,12 +7,12 @@ import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Fleet;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
+import dev.muster.lab.LabRegistry;
 import dev.muster.lab.OnBothEngines;
-import dev.muster.lab.Output;
-import dev.muster.lab.Registry;
 import dev.muster.lab.Rest;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -79,7 +79,7 @@ class NetworksIT {
             service("edge", "busybox").at(manager).with("networks", List.of("front")),
             service("app", "busybox").at(manager).with("networks", List.of("front", "back")),
             service("db", "busybox").at(worker).with("networks", List.of("back"))));
-    String outside = Registry.OPEN + "/v2/";
+    String outside = LabRegistry.OPEN + "/v2/";
 
     for (String db :
         List.of(
@@ -118,7 +118,7 @@ class NetworksIT {
     ServiceEntry early = service("early", "busybox").at(manager).replicas(3);
     rest.deploy("tight", file(small, early));
 
-    Output deploy =
+    CommandResult deploy =
         manager
             .deployCommand("tight", file(small, early, service("late", "busybox").at(manager)))
             .run();

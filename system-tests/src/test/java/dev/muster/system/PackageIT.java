@@ -6,13 +6,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Command;
+import dev.muster.lab.CommandResult;
+import dev.muster.lab.DocExamples;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Manual;
-import dev.muster.lab.Output;
-import dev.muster.lab.Registry;
-import dev.muster.lab.Running;
+import dev.muster.lab.LabRegistry;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.io.IOException;
@@ -29,7 +29,7 @@ class PackageIT {
     lab.registry().push("library/busybox:1.37", Image.web("busybox"));
     Host host = lab.newHost();
     Path folder = Files.createDirectory(host.folder().resolve("my downloads"));
-    Files.copy(Manual.tarball(), folder.resolve(Manual.tarball().getFileName()));
+    Files.copy(DocExamples.tarball(), folder.resolve(DocExamples.tarball().getFileName()));
     Files.writeString(
         folder.resolve("kept.yaml"), ServiceEntry.file("{}", service("web", "busybox")));
     // Before the page breaks anything, and by way of a link, as the unit calls the command.
@@ -40,13 +40,13 @@ class PackageIT {
         cp muster.log untroubled.log
         """;
     String script =
-        Manual.commands("getting-started.md").replace("\nSERVER=", "\n" + aside + "SERVER=");
+        DocExamples.commands("getting-started.md").replace("\nSERVER=", "\n" + aside + "SERVER=");
 
-    Running shell = host.command("bash", "-euc", script).in(folder).start();
+    RunningCommand shell = host.command("bash", "-euc", script).in(folder).start();
     // The page is a dozen commands, and the lab's deadline is meant for one.
     List.of("NODE", "hello\n", "ATTEMPTS", "kept_web: created", "exit code")
         .forEach(shell::awaitOutput);
-    Output session = shell.finish().succeeded();
+    CommandResult session = shell.finish().succeeded();
 
     assertThat(session.lines()).containsSubsequence("hello", "welcome", "exit code 1", "welcome");
     assertThat(session.stdout()).contains("2/2", "htpd: not found");
@@ -62,7 +62,7 @@ class PackageIT {
   @Test
   void itHasAUnitAndCompletesCommands(Lab lab) {
     Host host = lab.newHostWithoutEngine();
-    host.command("tar", "-xzf", Manual.tarball().toString(), "--strip-components=1")
+    host.command("tar", "-xzf", DocExamples.tarball().toString(), "--strip-components=1")
         .run()
         .succeeded();
 
@@ -77,15 +77,15 @@ class PackageIT {
   @Test
   void theReadmesTranscriptIsWhatMusterSays(Cluster cluster) {
     Host host = cluster.host();
-    host.write("compose.yaml", "services: {web: {image: '" + Registry.OPEN + "/shop/web:1.5'}}");
-    List<Manual.Step> transcript = Manual.transcript();
+    host.write("compose.yaml", "services: {web: {image: '" + LabRegistry.OPEN + "/shop/web:1.5'}}");
+    List<DocExamples.Step> transcript = DocExamples.transcript();
     assertThat(transcript).hasSize(3);
 
-    for (Manual.Step step : transcript) {
+    for (DocExamples.Step step : transcript) {
       Command command = host.muster(step.arguments().toArray(String[]::new));
       Runnable check =
           () -> {
-            Output said = command.run();
+            CommandResult said = command.run();
             assertThat(timeless(said.stderr() + said.stdout()).lines())
                 .containsExactlyElementsOf(timeless(step.output()).lines().toList());
           };
@@ -120,7 +120,7 @@ class PackageIT {
             "grep -s ^JAVA_VERSION= /usr/lib/jvm/*/release '%s/release' -H | sort -t '\"' -k 2V | sed -n '$s,/release:.*,,p'"
                 .formatted(System.getProperty("java.home")));
 
-    Running server =
+    RunningCommand server =
         host.serve("up", host.muster("up", "--advertise", host.address()).env("JAVA_HOME", newest));
     server.awaitOutput("ready");
 

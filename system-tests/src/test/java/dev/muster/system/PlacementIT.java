@@ -5,11 +5,11 @@ import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Fleet;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Load;
-import dev.muster.lab.Output;
 import dev.muster.lab.SystemTest;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
@@ -60,7 +60,7 @@ class PlacementIT {
 
   @Test
   void aTaskThatFitsNowhereSaysWhyAndStartsAsSoonAsItFits() {
-    Output deploy =
+    CommandResult deploy =
         manager
             .deployCommand(
                 "picky",
@@ -108,7 +108,7 @@ class PlacementIT {
         lab.newHostWithoutEngine()
             .load(Load.Kind.HTTP, worker.host().address(), port, "/cgi-bin/slow?1", 6);
 
-    Output drain = manager.muster("node", "drain", worker.host().name()).succeeded();
+    CommandResult drain = manager.muster("node", "drain", worker.host().name()).succeeded();
     assertThat(drain.stdout()).contains("moving_web: leaves " + worker.host().name());
     assertThat(worker.engine().containers("moving_")).isEmpty();
 

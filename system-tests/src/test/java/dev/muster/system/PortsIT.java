@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Service;
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Host;
@@ -14,9 +15,8 @@ import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Load;
 import dev.muster.lab.Load.Reply;
-import dev.muster.lab.Output;
 import dev.muster.lab.Rest;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.SystemTest;
 import java.util.List;
 import java.util.Map;
@@ -82,7 +82,7 @@ class PortsIT {
     int port = lab.newPort();
     rest.deploy("holder", service("web", "busybox").on(port));
 
-    Output deploy =
+    CommandResult deploy =
         cluster
             .deployCommand("rival", service("quiet", "busybox"), service("web", "busybox").on(port))
             .run();
@@ -94,12 +94,13 @@ class PortsIT {
   @Test
   void aPortThatAnotherProgramHoldsIsReportedAndTakenOnceItIsFree() {
     int port = lab.newPort();
-    Running other =
+    RunningCommand other =
         host.command("socat", "-d", "-d", "TCP-LISTEN:" + port + ",reuseaddr", "PIPE")
             .start()
             .awaitOutput("listening on");
 
-    Output deploy = cluster.deployCommand("squeezed", service("web", "busybox").on(port)).run();
+    CommandResult deploy =
+        cluster.deployCommand("squeezed", service("web", "busybox").on(port)).run();
 
     assertThat(deploy.exited(1).stderr()).contains("" + port, "another program");
     assertThat(rest.awaitProblem("squeezed_web", CAUSE_PORT_IN_USE).getNodesList())

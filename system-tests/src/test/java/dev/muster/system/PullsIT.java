@@ -16,17 +16,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Eventually;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
+import dev.muster.lab.LabRegistry;
 import dev.muster.lab.OnBothEngines;
-import dev.muster.lab.Output;
-import dev.muster.lab.Registry;
 import dev.muster.lab.RegistryFront;
 import dev.muster.lab.RegistryFront.Behaviour;
 import dev.muster.lab.Rest;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import dev.muster.rules.ProtoTimes;
@@ -74,7 +74,7 @@ class PullsIT {
     // The containerd store shows progress by the mebibyte, which must come within the timeout.
     lab.registry().push("slow/web:1", Image.web("slow").withBallast(8 * LARGE));
     front.behave(Behaviour.SLOW_LAYERS);
-    Running deploy =
+    RunningCommand deploy =
         cluster
             .deployCommand("slow", service("web", front.image("slow/web:1")).replicas(3))
             .start();
@@ -101,7 +101,7 @@ class PullsIT {
     lab.registry().push("stalled/web:1", Image.web("stalled").withBallast(LARGE));
     front.behave(Behaviour.STALLED_LAYERS);
 
-    Running deploy =
+    RunningCommand deploy =
         cluster.deployCommand("stalled", service("web", front.image("stalled/web:1"))).start();
 
     rest.awaitProblem("stalled_web", CAUSE_PULL_STALLED);
@@ -129,7 +129,7 @@ class PullsIT {
   void whatCannotMendIsNotTriedAgain() {
     String image = lab.registry().push("foreign/web:1", Image.web("foreign").forAnotherPlatform());
 
-    Output deploy =
+    CommandResult deploy =
         cluster
             .deployCommand("foreign", service("web", image))
             .with("--resolve-image", "never")
@@ -145,9 +145,9 @@ class PullsIT {
   @Test
   void aMissingImageIsGivenUpAfterTheBudgetAndARestartBeginsAgain() {
     // The containerd store reports a missing image of this name as one for another platform.
-    Output deploy =
+    CommandResult deploy =
         cluster
-            .deployCommand("missing", service("web", Registry.OPEN + "/missing/platform:1"))
+            .deployCommand("missing", service("web", LabRegistry.OPEN + "/missing/platform:1"))
             .with("--wait-for-image")
             .run();
 
@@ -166,11 +166,11 @@ class PullsIT {
   void newCredentialsBeginARefusedPullAgainAndRestartNothing() {
     lab.registry().push("guarded/one:1", Image.web("one"));
     lab.registry().push("guarded/two:1", Image.web("two"));
-    ServiceEntry one = service("one", Registry.GUARDED + "/guarded/one:1");
+    ServiceEntry one = service("one", LabRegistry.GUARDED + "/guarded/one:1");
     lab.registry().accept("ci", "old");
     assertThat(login("mistyped").exited(1).stderr()).contains("not stored", "refused");
     assertThat(cluster.muster("registry", "ls").succeeded().stdout())
-        .doesNotContain(Registry.GUARDED);
+        .doesNotContain(LabRegistry.GUARDED);
     login("old").succeeded();
     rest.deploy("guarded", one);
     Container running = cluster.engine().container("guarded_one.");
@@ -179,7 +179,7 @@ class PullsIT {
     assertThat(cluster.deployCommand("guarded", one).run().exited(1).stderr())
         .contains("could not be checked", "muster registry login");
     cluster
-        .deployCommand("guarded", one, service("two", Registry.GUARDED + "/guarded/two:1"))
+        .deployCommand("guarded", one, service("two", LabRegistry.GUARDED + "/guarded/two:1"))
         .with("--wait-for-image")
         .run()
         .exited(1);
@@ -201,7 +201,7 @@ class PullsIT {
     String image = lab.registry().push("vanish/web:2", Image.web("pulled twice"));
 
     // The new task has its image, and waits for the old one to end.
-    Running deploy = cluster.deployCommand("vanish", web.with("image", image)).start();
+    RunningCommand deploy = cluster.deployCommand("vanish", web.with("image", image)).start();
     rest.awaitTask("vanish_web", TASK_STATE_STOPPING);
     String id =
         cluster
@@ -210,7 +210,7 @@ class PullsIT {
                 "inspect",
                 "--format",
                 "{{.Id}}",
-                Registry.OPEN + "/vanish/web@" + lab.registry().digest("vanish/web:2"))
+                LabRegistry.OPEN + "/vanish/web@" + lab.registry().digest("vanish/web:2"))
             .stdout()
             .strip();
     eventually(() -> assertThat(cluster.engine().docker("inspect", id).stdout()).contains("kept-"));
@@ -246,10 +246,10 @@ class PullsIT {
     assertThat(limited.pullTimes()).filteredOn(minuteEnds::isAfter).hasSizeBetween(2, 8);
   }
 
-  private static Output login(String password) {
+  private static CommandResult login(String password) {
     return cluster
         .host()
-        .muster("registry", "login", Registry.GUARDED, "--username", "ci", "--password-stdin")
+        .muster("registry", "login", LabRegistry.GUARDED, "--username", "ci", "--password-stdin")
         .input(password)
         .run();
   }

@@ -21,7 +21,7 @@ import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Eventually;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Registry;
+import dev.muster.lab.LabRegistry;
 import dev.muster.lab.Rest;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -52,7 +52,7 @@ class ReaperIT {
     int waiting = lab.newPort();
     int failed = lab.newPort();
     ServiceEntry neverRan =
-        service("waiting", Registry.OPEN + "/never/pushed:1").on(waiting).replicas(2);
+        service("waiting", LabRegistry.OPEN + "/never/pushed:1").on(waiting).replicas(2);
     ServiceEntry finished =
         service("failed", "busybox")
             .on(failed)

@@ -8,16 +8,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Command;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Output;
 import dev.muster.lab.RegistryFront;
 import dev.muster.lab.RegistryFront.Behaviour;
 import dev.muster.lab.Rest;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.util.List;
@@ -80,7 +80,7 @@ class RedeployIT {
     front.behave(Behaviour.RATE_LIMITED);
     front.comeBack();
     int earlier = front.pullTimes().size();
-    Running deploy = cluster.deployCommand("unchecked", web).start();
+    RunningCommand deploy = cluster.deployCommand("unchecked", web).start();
     eventually(() -> assertThat(front.pullTimes()).hasSizeGreaterThan(earlier + 1));
     front.behave(Behaviour.HONEST);
     deploy.finish().succeeded();
@@ -150,7 +150,7 @@ class RedeployIT {
     rest.deploy("tuned", web, other);
     List<Container> before = engine.containers("tuned_");
 
-    Output deploy =
+    CommandResult deploy =
         cluster.deploy(
             "tuned",
             web.replicas(2)

@@ -6,10 +6,10 @@ import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
-import dev.muster.lab.Docker;
+import dev.muster.lab.CommandResult;
+import dev.muster.lab.DockerCli;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
-import dev.muster.lab.Output;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.nio.file.Path;
@@ -22,12 +22,12 @@ import org.junit.jupiter.api.Test;
 class ReleaseIT {
   private final Cluster cluster;
   private final Engine engine;
-  private final Docker docker;
+  private final DockerCli docker;
 
   ReleaseIT(Cluster cluster) {
     this.cluster = cluster;
     engine = cluster.engine();
-    docker = new Docker(cluster.host());
+    docker = new DockerCli(cluster.host());
   }
 
   @Test
@@ -36,7 +36,7 @@ class ReleaseIT {
     cluster.rest().deploy("schema", release(runs, "1", 0));
     Container first = engine.container("schema_web.");
 
-    Output failed = cluster.deployCommand("schema", release(runs, "2", 1)).run().exited(1);
+    CommandResult failed = cluster.deployCommand("schema", release(runs, "2", 1)).run().exited(1);
     assertThat(failed.stderr()).contains("schema_web: revision 2 was cancelled");
     cluster.muster("rollback", "schema_migrate").succeeded();
     assertThat(cluster.rest().outcome("schema").getMessage()).contains("cancelled");

@@ -7,10 +7,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Output;
 import dev.muster.lab.Rest;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -85,7 +85,7 @@ class RestoreIT {
     cluster.deploy("full", service("web", "busybox"));
 
     host.shell("cat /dev/zero > .muster/ballast || true");
-    Output refused = cluster.muster("scale", "full_web=2").exited(3);
+    CommandResult refused = cluster.muster("scale", "full_web=2").exited(3);
     assertThat(refused.stderr()).contains("nothing was changed", "is full");
     assertThat(cluster.muster("ls").succeeded().stdout()).contains("1/1");
     host.shell("rm .muster/ballast");
@@ -100,7 +100,8 @@ class RestoreIT {
         .with("deploy.update_config.monitor", "0s");
   }
 
-  private static Output withPassphrase(Cluster cluster, String passphrase, String... arguments) {
+  private static CommandResult withPassphrase(
+      Cluster cluster, String passphrase, String... arguments) {
     return cluster.host().muster(arguments).env("MUSTER_BACKUP_PASSPHRASE", passphrase).run();
   }
 

@@ -5,11 +5,11 @@ import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Output;
 import dev.muster.lab.Rest;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
@@ -43,7 +43,7 @@ class RollbackIT {
     rest.deploy("paused", GOOD);
     List<Container> before = engine.containers("paused_");
 
-    Output deploy = cluster.deployCommand("paused", BAD).run();
+    CommandResult deploy = cluster.deployCommand("paused", BAD).run();
 
     assertThat(deploy.exited(1).stderr()).contains("paused_web", "bad config");
     assertThat(rest.service("paused_web").getRollout().getState()).isEqualTo(ROLLOUT_STATE_PAUSED);
@@ -58,7 +58,7 @@ class RollbackIT {
     int port = lab.newPort();
     rest.deploy("undone", GOOD.on(port));
 
-    Output deploy =
+    CommandResult deploy =
         cluster
             .deployCommand(
                 "undone", BAD.on(port).with("deploy.update_config.failure_action", "rollback"))

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Eventually;
@@ -16,11 +17,10 @@ import dev.muster.lab.Gate;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Output;
 import dev.muster.lab.RegistryFront;
 import dev.muster.lab.RegistryFront.Behaviour;
 import dev.muster.lab.Rest;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.time.Instant;
@@ -56,7 +56,7 @@ class RolloutIT {
     rest.deploy("prepull", WEB);
     Container old = engine.container("prepull_");
 
-    Running deploy =
+    RunningCommand deploy =
         cluster.deployCommand("prepull", WEB.with("image", front.image("prepull/web:2"))).start();
 
     Eventually.first("progress", rest::allTasks, task -> task.getPull().getDoneBytes() > 100_000);
@@ -95,7 +95,7 @@ class RolloutIT {
             .with("deploy.update_config.parallelism", 2);
     rest.deploy("batch", web.serving("1"));
 
-    Running deploy = cluster.deployCommand("batch", web.serving("2").behind(gate)).start();
+    RunningCommand deploy = cluster.deployCommand("batch", web.serving("2").behind(gate)).start();
 
     eventually(
         () ->
@@ -117,7 +117,7 @@ class RolloutIT {
             .with("deploy.update_config.order", "start-first");
     rest.deploy("direct", web.serving("1"));
 
-    Output deploy = cluster.deploy("direct", web.serving("2"));
+    CommandResult deploy = cluster.deploy("direct", web.serving("2"));
 
     assertThat(deploy.text()).contains("stop-first", "" + port);
     assertThat(host.get(port)).isEqualTo("2");
@@ -127,7 +127,7 @@ class RolloutIT {
   void aRolloutGoesOnAfterKillNineAndItsDeployWaitsThroughIt() {
     Gate gate = host.newGate();
     rest.deploy("resumed", WEB.replicas(3).serving("1"));
-    Running deploy =
+    RunningCommand deploy =
         cluster.deployCommand("resumed", WEB.replicas(3).serving("2").behind(gate)).start();
     Task begun =
         Eventually.first(
@@ -150,7 +150,7 @@ class RolloutIT {
   void aSecondDeploySupersedesTheOneUnderWay() {
     ServiceEntry web = WEB.replicas(2);
     rest.deploy("overtaken", web.serving("1"));
-    Running first =
+    RunningCommand first =
         cluster.deployCommand("overtaken", web.serving("2").behind(host.newGate())).start();
     rest.awaitTask("overtaken_web", TASK_STATE_STARTING);
 

@@ -6,11 +6,11 @@ import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Fleet;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Output;
 import dev.muster.lab.SystemTest;
 import java.util.List;
 import java.util.Map;
@@ -70,7 +70,7 @@ class SecretsIT {
           .hasSize(node.equals(worker) ? 1 : 0);
 
     manager.host().write("key.txt", "second-s3cret");
-    Output changed = manager.deployCommand("vault", stack).run().succeeded();
+    CommandResult changed = manager.deployCommand("vault", stack).run().succeeded();
     assertThat(changed.stdout()).contains("secret vault_key changed", "vault_other: unchanged");
     assertThat(fleet.exec("vault_app.", "cat /etc/key")).isEqualTo("second-s3cret");
     manager.muster("rollback", "vault_app").succeeded();

@@ -10,15 +10,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
+import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Eventually;
 import dev.muster.lab.Gate;
 import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
-import dev.muster.lab.Output;
 import dev.muster.lab.Rest;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import dev.muster.rules.OverlayConstants;
@@ -132,7 +132,7 @@ class StayingUpIT {
     // The agent's socket, and that of the process which outlives it.
     eventually(() -> assertThat(nameServers()).hasSize(2));
     String ask = "wget -qO- db && wget -qO- tasks.db || echo failed; sleep 0.02";
-    Running asking =
+    RunningCommand asking =
         host.command("docker", "exec", engine.container("named_web.").id())
             .with("sh", "-c", "until test -e /tmp/enough; do " + ask + "; done")
             .start();
@@ -173,10 +173,10 @@ class StayingUpIT {
   }
 
   private List<String> nameServers() {
-    return host.shell("ss -Hlun sport = :" + OverlayConstants.NAME_PORT).lines().toList();
+    return host.shell("ss -Hlun sport = :" + OverlayConstants.DNS_SERVER_PORT).lines().toList();
   }
 
-  private static void awaitMoreAnswers(Running asking) {
+  private static void awaitMoreAnswers(RunningCommand asking) {
     long before = asking.stdout().lines().count();
     eventually(() -> assertThat(asking.stdout().lines()).hasSizeGreaterThan((int) before + 10));
   }
@@ -205,7 +205,7 @@ class StayingUpIT {
   void aSecondUpOnTheSameHomeIsRefused() {
     String id = rest.cluster().getId();
 
-    Output second =
+    CommandResult second =
         cluster.muster(
             "up",
             "--port",

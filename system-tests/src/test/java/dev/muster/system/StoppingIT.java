@@ -15,7 +15,7 @@ import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Rest;
-import dev.muster.lab.Running;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.nio.file.Path;
@@ -50,7 +50,7 @@ class StoppingIT {
     rest.deploy("stubborn", STUBBORN.with("stop_grace_period", "5m"));
     Container container = engine.container("stubborn_web.");
 
-    Running rm = host.muster("rm", "stubborn").start();
+    RunningCommand rm = host.muster("rm", "stubborn").start();
 
     eventually(
         () -> assertThat(engine.docker("logs", container.id()).stdout()).contains("ignored TERM"));
@@ -91,7 +91,7 @@ class StoppingIT {
     rest.deploy("drain", web.replicas(2).with("deploy.labels", Map.of("muster.drain", "3s")));
     Instant asked = Instant.now();
 
-    Running scale = host.muster("scale", "drain_web=1").start();
+    RunningCommand scale = host.muster("scale", "drain_web=1").start();
 
     rest.awaitTask("drain_web", TASK_STATE_STOPPING);
     Task staying = rest.awaitTask("drain_web", TASK_STATE_RUNNING);

@@ -47,8 +47,8 @@ final class AccessCommand {
       description = "List the credentials.",
       footer = {"  muster access ls", "  muster access ls --json"})
   static final class Ls extends ClientCommand {
-    Ls(CommandEnvironment shell) {
-      super(shell);
+    Ls(CommandEnvironment environment) {
+      super(environment);
     }
 
     @Override
@@ -60,9 +60,9 @@ final class AccessCommand {
           this::table);
     }
 
-    private String table(ListCredentialsResponse answer) {
+    private String table(ListCredentialsResponse response) {
       var table = new TextTable("NAME", "ROLE", "EXPIRES", "NOTE");
-      for (Credential credential : answer.getCredentialsList()) {
+      for (Credential credential : response.getCredentialsList()) {
         String expiry =
             credential.hasExpireTime() ? HumanFormat.time(credential.getExpireTime()) : "";
         table.add(credential.getName(), credential.getRole(), expiry, note(credential));
@@ -75,7 +75,7 @@ final class AccessCommand {
         return "on each manager; copies from before %s are revoked"
             .formatted(HumanFormat.time(credential.getRevokeTime()));
       if (credential.getFounder()) return "on each manager";
-      return ProtoTimes.instant(credential.getExpireTime()).isBefore(shell.clock().instant())
+      return ProtoTimes.instant(credential.getExpireTime()).isBefore(environment.clock().instant())
           ? "expired"
           : "made by "
               + credential.getCreator()
@@ -101,8 +101,8 @@ final class AccessCommand {
     @Option(names = "--force", description = "Even if it is the one that this command uses.")
     private boolean force;
 
-    Revoke(CommandEnvironment shell) {
-      super(shell);
+    Revoke(CommandEnvironment environment) {
+      super(environment);
     }
 
     @Override
@@ -126,21 +126,21 @@ final class AccessCommand {
       footerHeading = "%nExamples:%n",
       footer = "  muster access recover")
   static final class Recover implements Runnable {
-    private final CommandEnvironment shell;
+    private final CommandEnvironment environment;
 
-    Recover(CommandEnvironment shell) {
-      this.shell = shell;
+    Recover(CommandEnvironment environment) {
+      this.environment = environment;
     }
 
     @Override
     public void run() {
-      Path tls = shell.folder("MUSTER_HOME", ".muster").resolve("tls");
+      Path tls = environment.folder("MUSTER_HOME", ".muster").resolve("tls");
       try {
         var authority = new CertificateAuthority(TlsCredentials.read(tls, "ca"));
         Pem.write(
-            authority.issue(CertificateRole.ADMIN, CertificateAuthority.FOUNDER, List.of()),
+            authority.issue(CertificateRole.ADMIN, CertificateAuthority.BUILT_IN_ADMIN, List.of()),
             tls,
-            CertificateAuthority.FOUNDER);
+            CertificateAuthority.BUILT_IN_ADMIN);
       } catch (NoSuchFileException e) {
         throw new CommandException(
             ExitCode.UNREACHABLE, "this is not a manager's home: " + e.getFile() + " is missing");
@@ -148,7 +148,7 @@ final class AccessCommand {
         throw new CommandException(
             ExitCode.FAILED, "cannot make a credential in " + tls + ": " + e);
       }
-      shell.tell("Made a new admin credential in " + tls + ".");
+      environment.printErr("Made a new admin credential in " + tls + ".");
     }
   }
 }

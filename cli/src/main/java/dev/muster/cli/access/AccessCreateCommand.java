@@ -47,14 +47,14 @@ import picocli.CommandLine.TypeConversionException;
 final class AccessCreateCommand extends ClientCommand {
   @Parameters(
       paramLabel = "NAME",
-      converter = Holder.class,
+      converter = NameConverter.class,
       description = "Its holder, as events will name them.")
   private String name = "";
 
   @Option(
       names = "--role",
       paramLabel = "ROLE",
-      converter = UserRole.class,
+      converter = RoleConverter.class,
       description = "admin or read-only (default: read-only).")
   private CertificateRole role = CertificateRole.READ_ONLY;
 
@@ -72,8 +72,8 @@ final class AccessCreateCommand extends ClientCommand {
       description = "The folder to make, which must not exist (default: ./NAME).")
   private @Nullable String out;
 
-  AccessCreateCommand(CommandEnvironment shell) {
-    super(shell);
+  AccessCreateCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override
@@ -88,16 +88,16 @@ final class AccessCreateCommand extends ClientCommand {
           gateway.call(
               RestRoute.CREATE_CREDENTIAL, request(keys), IssuedCredential.getDefaultInstance());
     } catch (CommandException failure) {
-      discard(folder);
+      deleteEmptyFolder(folder);
       throw failure;
     }
-    fill(folder, issued, keys.getPrivate());
+    writeCredential(folder, issued, keys.getPrivate());
     print(
         issued,
         made ->
             "Made the %s credential %s in %s. It lasts until %s."
                 .formatted(
-                    role.word(),
+                    role.displayName(),
                     name,
                     folder,
                     HumanFormat.time(made.getCredential().getExpireTime())));
@@ -107,7 +107,7 @@ final class AccessCreateCommand extends ClientCommand {
     var request =
         CreateCredentialRequest.newBuilder()
             .setName(name)
-            .setRole(role.word())
+            .setRole(role.displayName())
             .setPublicKey(ByteString.copyFrom(keys.getPublic().getEncoded()));
     if (lifetime != null) request.setLifetime(ProtoTimes.proto(lifetime));
     return request.build();
@@ -128,15 +128,15 @@ final class AccessCreateCommand extends ClientCommand {
     }
   }
 
-  private void discard(Path folder) {
+  private void deleteEmptyFolder(Path folder) {
     try {
       Files.delete(folder);
     } catch (IOException e) {
-      shell.tell("The empty folder " + folder + " is left: " + e);
+      environment.printErr("The empty folder " + folder + " is left: " + e);
     }
   }
 
-  private void fill(Path folder, IssuedCredential issued, PrivateKey key) {
+  private void writeCredential(Path folder, IssuedCredential issued, PrivateKey key) {
     try {
       Path tls = Files.createDirectory(folder.resolve("tls"));
       var credentials =
@@ -155,23 +155,21 @@ final class AccessCreateCommand extends ClientCommand {
     }
   }
 
-  /**
-   * Validates the name on the client as well, because it is used as a path.
-   */
-  static final class Holder implements ITypeConverter<String> {
+  /** Validates the name on the client as well, because it is used as a path. */
+  static final class NameConverter implements ITypeConverter<String> {
     @Override
     public String convert(String text) {
-      if (ResourceNames.valid(text)) return text;
+      if (ResourceNames.isValid(text)) return text;
       throw new TypeConversionException(
           "'" + text + "' is not a credential's name: " + ResourceNames.RULE);
     }
   }
 
-  static final class UserRole implements ITypeConverter<CertificateRole> {
+  static final class RoleConverter implements ITypeConverter<CertificateRole> {
     @Override
     public CertificateRole convert(String text) {
-      return CertificateRole.named(text)
-          .filter(CertificateRole::user)
+      return CertificateRole.fromName(text)
+          .filter(CertificateRole::isUser)
           .orElseThrow(() -> ArgumentConverters.expected("admin or read-only", text));
     }
   }

@@ -1,6 +1,4 @@
-/**
- * {@code muster access}: creates, lists and revokes users' credentials.
- */
+/** {@code muster access}: creates, lists and revokes users' credentials. */
 @NullMarked
 package dev.muster.cli.access;
 

@@ -45,18 +45,16 @@ public final class BackupCommand extends ClientCommand {
 
   @Mixin private final BackupPassphrase passphrase = new BackupPassphrase();
 
-  BackupCommand(CommandEnvironment shell) {
-    super(shell);
+  BackupCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
-  /**
-   * Describes a file error for the user. The JDK's own message is often only the path.
-   */
-  public static String describe(IOException fault) {
-    if (fault instanceof NoSuchFileException) return "there is no such file or folder";
-    return fault instanceof AccessDeniedException
+  /** Describes a file error for the user. The JDK's own message is often only the path. */
+  public static String describe(IOException error) {
+    if (error instanceof NoSuchFileException) return "there is no such file or folder";
+    return error instanceof AccessDeniedException
         ? "this user may not"
-        : String.valueOf(fault.getMessage());
+        : String.valueOf(error.getMessage());
   }
 
   @Override
@@ -66,7 +64,7 @@ public final class BackupCommand extends ClientCommand {
           ExitCode.USAGE,
           file + (Files.isRegularFile(file) ? " exists; --force replaces it" : " is not a file"));
     var request =
-        CreateBackupRequest.newBuilder().setPassphrase(passphrase.read(shell, true)).build();
+        CreateBackupRequest.newBuilder().setPassphrase(passphrase.read(environment, true)).build();
     List<BackupChunk> chunks = new ArrayList<>();
     gateway.stream(RestRoute.CREATE_BACKUP, request, BackupChunk.getDefaultInstance(), chunks::add);
     if (chunks.isEmpty() || !chunks.get(chunks.size() - 1).getLast())

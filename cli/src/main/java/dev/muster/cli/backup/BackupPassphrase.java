@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /**
- * Reads a backup's passphrase from a file, a variable or the terminal. It is never a command-line argument, because other users could see that.
+ * Reads a backup's passphrase from a file, a variable or the terminal. It is never a command-line
+ * argument, because other users could see that.
  */
 public final class BackupPassphrase {
   private static final String VARIABLE = "MUSTER_BACKUP_PASSPHRASE";
@@ -23,15 +24,13 @@ public final class BackupPassphrase {
           "Its first line is the passphrase. Otherwise $" + VARIABLE + " is, or it is asked for.")
   private @Nullable Path file;
 
-  public boolean given() {
+  public boolean hasFile() {
     return file != null;
   }
 
-  /**
-   * Returns the passphrase. When prompting for a new passphrase, asks for it twice.
-   */
+  /** Returns the passphrase. When prompting for a new passphrase, asks for it twice. */
   @SuppressWarnings("SystemConsoleNull") // A newer Java gives a console that reads nothing instead.
-  public String read(CommandEnvironment shell, boolean isNew) {
+  public String read(CommandEnvironment environment, boolean isNew) {
     if (file != null) {
       try {
         return Files.readString(file).lines().findFirst().orElse("");
@@ -41,8 +40,8 @@ public final class BackupPassphrase {
             "cannot read the passphrase in " + file + ": " + BackupCommand.describe(e));
       }
     }
-    String set = shell.environment().getOrDefault(VARIABLE, "");
-    if (!set.isEmpty()) return set;
+    String fromVariable = environment.variables().getOrDefault(VARIABLE, "");
+    if (!fromVariable.isEmpty()) return fromVariable;
     Console console = System.console();
     if (console == null)
       throw new CommandException(

@@ -1,6 +1,4 @@
-/**
- * {@code muster backup}, and the passphrase option that it shares with {@code muster restore}.
- */
+/** {@code muster backup}, and the passphrase option that it shares with {@code muster restore}. */
 @NullMarked
 package dev.muster.cli.backup;
 

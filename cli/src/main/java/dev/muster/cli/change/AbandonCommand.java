@@ -27,8 +27,8 @@ final class AbandonCommand extends ChangeCommand {
       description = "The service's whole name, and the slot's number.")
   private String slot = "";
 
-  AbandonCommand(CommandEnvironment shell) {
-    super(shell);
+  AbandonCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override

@@ -20,9 +20,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/**
- * The base of commands that submit a change, print what changed, and wait for the outcome.
- */
+/** The base of commands that submit a change, print what changed, and wait for the outcome. */
 public abstract class ChangeCommand extends ClientCommand {
   @Option(
       names = {"-d", "--detach"},
@@ -40,25 +38,21 @@ public abstract class ChangeCommand extends ClientCommand {
 
   private final List<String> warnings = new ArrayList<>();
 
-  protected ChangeCommand(CommandEnvironment shell) {
-    super(shell);
+  protected ChangeCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   protected abstract ChangeResponse change(GatewayClient gateway);
 
-  /**
-   * Returns the lines that summarize the change, for output without {@code --json}.
-   */
+  /** Returns the lines that summarize the change, for output without {@code --json}. */
   protected List<String> describe(ChangeResponse change) {
     return change.getChangesList().stream().map(ChangeFormatter::of).toList();
   }
 
-  /**
-   * Prints the warning at once, so that the user sees it even if the change is then rejected.
-   */
+  /** Prints the warning at once, so that the user sees it even if the change is then rejected. */
   final void warn(String warning) {
     warnings.add(warning);
-    shell.tell("warning: " + warning);
+    environment.printErr("warning: " + warning);
   }
 
   @Override
@@ -67,42 +61,43 @@ public abstract class ChangeCommand extends ClientCommand {
       throw new CommandException(
           ExitCode.USAGE, "--timeout limits a wait, and --detach does not wait");
     }
-    ChangeResponse answer = change(gateway);
-    answer.getWarningsList().forEach(this::warn);
-    ChangeResponse change = answer.toBuilder().clearWarnings().addAllWarnings(warnings).build();
-    if (!json) describe(change).forEach(shell::print);
+    ChangeResponse response = change(gateway);
+    response.getWarningsList().forEach(this::warn);
+    ChangeResponse change = response.toBuilder().clearWarnings().addAllWarnings(warnings).build();
+    if (!json) describe(change).forEach(environment::print);
     Progress result = null;
     try {
       if (!detach && change.hasWait())
-        result = new ChangeWaiter(shell, gateway, limited(change.getWait())).result();
+        result =
+            new ChangeWaiter(environment, gateway, withTimeout(change.getWait())).awaitOutcome();
     } finally {
-      if (json) shell.print(document(change, result));
+      if (json) environment.print(toJson(change, result));
     }
-    if (result != null && result.getOutcome() != Outcome.OUTCOME_DONE) throw explain(result);
+    if (result != null && result.getOutcome() != Outcome.OUTCOME_DONE) throw reportFailure(result);
   }
 
-  private WaitRequest limited(WaitRequest wait) {
+  private WaitRequest withTimeout(WaitRequest wait) {
     return timeout == null ? wait : wait.toBuilder().setTimeout(ProtoTimes.proto(timeout)).build();
   }
 
-  /**
-   * Returns the change as a JSON object, with the wait's last message added as "result".
-   */
-  private static String document(ChangeResponse change, @Nullable Progress result) {
+  /** Returns the change as a JSON object, with the wait's last message added as "result". */
+  private static String toJson(ChangeResponse change, @Nullable Progress result) {
     String object = RestJson.print(change);
     if (result == null) return object;
     return object.substring(0, object.length() - 1) + ",\"result\":" + RestJson.print(result) + "}";
   }
 
-  private CommandException explain(Progress result) {
+  private CommandException reportFailure(Progress result) {
     if (result.getProblemsCount() > 0) {
-      shell.tell(
-          "\n" + ProblemFormatter.of(result.getProblemsList(), shell.clock().instant()) + "\n");
+      environment.printErr(
+          "\n"
+              + ProblemFormatter.of(result.getProblemsList(), environment.clock().instant())
+              + "\n");
     }
     if (result.getOutcome() == Outcome.OUTCOME_FAILED) {
       return new CommandException(ExitCode.FAILED, result.getMessage());
     }
     return new CommandException(
-        ExitCode.UNKNOWN, result.getMessage() + "\n" + ChangeWaiter.STILL_STANDS);
+        ExitCode.UNKNOWN, result.getMessage() + "\n" + ChangeWaiter.MAY_STILL_COMPLETE);
   }
 }

@@ -15,11 +15,9 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 
-/**
- * Waits for the outcome of a stored change, showing progress and reconnecting if necessary.
- */
+/** Waits for the outcome of a stored change, showing progress and reconnecting if necessary. */
 final class ChangeWaiter {
-  static final String STILL_STANDS =
+  static final String MAY_STILL_COMPLETE =
       "The change is stored and may still complete: see `muster ps` and `muster why`.";
 
   private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
@@ -28,51 +26,54 @@ final class ChangeWaiter {
   private final WaitRequest request;
   private final Duration timeout;
   private final ProgressDisplay display;
-  private final StreamReconnector resumption;
+  private final StreamReconnector reconnector;
   private Progress latest = Progress.getDefaultInstance();
 
-  ChangeWaiter(CommandEnvironment shell, GatewayClient gateway, WaitRequest request) {
+  ChangeWaiter(CommandEnvironment environment, GatewayClient gateway, WaitRequest request) {
     this.gateway = gateway;
     this.request = request;
     timeout = request.hasTimeout() ? ProtoTimes.duration(request.getTimeout()) : DEFAULT_TIMEOUT;
-    display = shell.live() ? new TerminalProgressDisplay(shell) : new PlainProgressDisplay(shell);
-    Duration patience = Collections.min(List.of(timeout, StreamReconnector.PATIENCE));
-    resumption = new StreamReconnector(shell, patience, display::notice);
+    display =
+        environment.canRedraw()
+            ? new TerminalProgressDisplay(environment)
+            : new PlainProgressDisplay(environment);
+    Duration reconnectTimeout =
+        Collections.min(List.of(timeout, StreamReconnector.DEFAULT_TIMEOUT));
+    reconnector = new StreamReconnector(environment, reconnectTimeout, display::notice);
   }
 
-  /**
-   * Blocks until the outcome is known, and returns the progress message that carries it.
-   */
-  Progress result() {
+  /** Blocks until the outcome is known, and returns the progress message that carries it. */
+  Progress awaitOutcome() {
     try {
-      resumption.run(this::follow);
+      reconnector.run(this::streamProgress);
       return latest;
     } catch (CommandException failure) {
       // Only the wait failed. The change was neither rejected nor undone.
-      throw new CommandException(ExitCode.UNKNOWN, failure.getMessage() + "\n" + STILL_STANDS);
+      throw new CommandException(
+          ExitCode.UNKNOWN, failure.getMessage() + "\n" + MAY_STILL_COMPLETE);
     }
   }
 
-  private void follow() {
+  private void streamProgress() {
 
     try {
       gateway.stream(RestRoute.WAIT, request, Progress.getDefaultInstance(), this::show);
     } catch (DisconnectedException lost) {
-      if (!decided()) throw lost;
+      if (!hasOutcome()) throw lost;
     }
-    if (!decided()) {
+    if (!hasOutcome()) {
       throw new DisconnectedException(
           ExitCode.UNKNOWN, "the gateway ended the wait without an outcome");
     }
   }
 
   private void show(Progress progress) {
-    resumption.heard();
+    reconnector.onMessage();
     latest = progress;
     display.show(progress);
   }
 
-  private boolean decided() {
+  private boolean hasOutcome() {
     return latest.getOutcome() != Outcome.OUTCOME_UNSPECIFIED;
   }
 }

@@ -19,15 +19,17 @@ import picocli.CommandLine.Mixin;
       "  muster deploy -f compose.yaml --wait-for-image --timeout 30m shop"
     })
 final class DeployCommand extends ChangeCommand {
-  @Mixin private final DeployOptions stack = new DeployOptions();
+  @Mixin private final DeployOptions options = new DeployOptions();
 
-  DeployCommand(CommandEnvironment shell) {
-    super(shell);
+  DeployCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override
   protected ChangeResponse change(GatewayClient gateway) {
     return gateway.call(
-        RestRoute.DEPLOY, stack.request(shell, this::warn), ChangeResponse.getDefaultInstance());
+        RestRoute.DEPLOY,
+        options.request(environment, this::warn),
+        ChangeResponse.getDefaultInstance());
   }
 }

@@ -20,9 +20,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/**
- * The options that {@code deploy} and {@code plan} share, and the request built from them.
- */
+/** The options that {@code deploy} and {@code plan} share, and the request built from them. */
 final class DeployOptions {
   @Parameters(
       paramLabel = "STACK",
@@ -45,7 +43,7 @@ final class DeployOptions {
   @Option(
       names = "--resolve-image",
       paramLabel = "WHEN",
-      converter = When.class,
+      converter = ResolveImageConverter.class,
       description =
           "When to ask the registry what a tag stands for: always (default), changed or never.")
   private ResolveImage resolveImage = ResolveImage.RESOLVE_IMAGE_ALWAYS;
@@ -55,8 +53,8 @@ final class DeployOptions {
       description = "Give the cluster your `docker login` for the stack's registries.")
   private boolean withRegistryAuth;
 
-  DeployRequest request(CommandEnvironment shell, Consumer<String> warn) {
-    LoadedStack loaded = files.load(stack, shell);
+  DeployRequest request(CommandEnvironment environment, Consumer<String> warn) {
+    LoadedStack loaded = files.load(stack, environment);
     loaded.warnings().forEach(warn);
     var request =
         DeployRequest.newBuilder()
@@ -65,16 +63,15 @@ final class DeployOptions {
             .setPrune(prune)
             .setWaitForImage(waitForImage)
             .setResolveImage(resolveImage);
-    if (withRegistryAuth) request.addAllCredentials(credentials(shell, loaded.spec(), warn));
+    if (withRegistryAuth)
+      request.addAllCredentials(findCredentials(environment, loaded.spec(), warn));
     return request.build();
   }
 
-  /**
-   * Finds the user's logins for the stack's registries. No other login is sent to the cluster.
-   */
-  private static List<RegistryCredential> credentials(
-      CommandEnvironment shell, StackSpec spec, Consumer<String> warn) {
-    var logins = new DockerLogins(shell);
+  /** Finds the user's logins for the stack's registries. No other login is sent to the cluster. */
+  private static List<RegistryCredential> findCredentials(
+      CommandEnvironment environment, StackSpec spec, Consumer<String> warn) {
+    var logins = new DockerLogins(environment);
     List<RegistryCredential> found = new ArrayList<>();
     for (String registry :
         spec.getServicesList().stream().flatMap(DeployOptions::registry).distinct().toList()) {
@@ -96,7 +93,7 @@ final class DeployOptions {
     }
   }
 
-  static final class When implements ITypeConverter<ResolveImage> {
+  static final class ResolveImageConverter implements ITypeConverter<ResolveImage> {
     @Override
     public ResolveImage convert(String text) {
       return switch (text) {

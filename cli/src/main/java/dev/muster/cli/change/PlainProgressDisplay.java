@@ -8,22 +8,18 @@ import dev.muster.cli.format.ChangeFormatter;
 import java.util.HashMap;
 import java.util.Map;
 
-/**
- * Shows progress in logs and pipes, by printing a line whenever a service's status changes.
- */
+/** Shows progress in logs and pipes, by printing a line whenever a service's status changes. */
 final class PlainProgressDisplay implements ProgressDisplay {
-  /**
-   * How many times a pull's progress is printed, however often its byte count changes.
-   */
+  /** How many times a pull's progress is printed, however often its byte count changes. */
   private static final int PULL_STEPS = 10;
 
-  private record News(String text, long pullStep) {}
+  private record Status(String text, long pullStep) {}
 
-  private final CommandEnvironment shell;
-  private final Map<String, News> told = new HashMap<>();
+  private final CommandEnvironment environment;
+  private final Map<String, Status> lastPrinted = new HashMap<>();
 
-  PlainProgressDisplay(CommandEnvironment shell) {
-    this.shell = shell;
+  PlainProgressDisplay(CommandEnvironment environment) {
+    this.environment = environment;
   }
 
   @Override
@@ -31,14 +27,14 @@ final class PlainProgressDisplay implements ProgressDisplay {
     for (ServiceProgress service : progress.getServicesList()) {
       PullProgress pull = service.getPull();
       long step = pull.getDoneBytes() * PULL_STEPS / Math.max(1, pull.getTotalBytes());
-      var news = new News(ChangeFormatter.of(service.toBuilder().clearPull().build()), step);
-      if (!news.equals(told.put(service.getService(), news)))
-        shell.tell(ChangeFormatter.of(service));
+      var status = new Status(ChangeFormatter.of(service.toBuilder().clearPull().build()), step);
+      if (!status.equals(lastPrinted.put(service.getService(), status)))
+        environment.printErr(ChangeFormatter.of(service));
     }
   }
 
   @Override
   public void notice(String text) {
-    shell.tell(text);
+    environment.printErr(text);
   }
 }

@@ -26,13 +26,13 @@ import picocli.CommandLine.Option;
       "  muster plan -f compose.yaml --prune --exit-code shop"
     })
 final class PlanCommand extends ClientCommand {
-  @Mixin private final DeployOptions stack = new DeployOptions();
+  @Mixin private final DeployOptions options = new DeployOptions();
 
   @Option(names = "--exit-code", description = "Exit 5 if the deploy would change anything.")
   private boolean exitCode;
 
-  PlanCommand(CommandEnvironment shell) {
-    super(shell);
+  PlanCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override
@@ -41,14 +41,15 @@ final class PlanCommand extends ClientCommand {
     Consumer<String> warn =
         warning -> {
           warnings.add(warning);
-          shell.tell("warning: " + warning);
+          environment.printErr("warning: " + warning);
         };
-    Plan answer =
-        gateway.call(RestRoute.PLAN_DEPLOY, stack.request(shell, warn), Plan.getDefaultInstance());
-    answer.getWarningsList().forEach(warn);
-    print(answer.toBuilder().clearWarnings().addAllWarnings(warnings).build(), PlanFormatter::of);
-    if (answer.getProblemsCount() > 0)
+    Plan plan =
+        gateway.call(
+            RestRoute.PLAN_DEPLOY, options.request(environment, warn), Plan.getDefaultInstance());
+    plan.getWarningsList().forEach(warn);
+    print(plan.toBuilder().clearWarnings().addAllWarnings(warnings).build(), PlanFormatter::of);
+    if (plan.getProblemsCount() > 0)
       throw new CommandException(ExitCode.FAILED, "the deploy would not succeed");
-    if (exitCode && answer.getDiffers()) throw new CommandException(ExitCode.CHANGES, "");
+    if (exitCode && plan.getDiffers()) throw new CommandException(ExitCode.CHANGES, "");
   }
 }

@@ -23,8 +23,8 @@ final class RestartCommand extends ChangeCommand {
       description = "The service's whole name.")
   private String service = "";
 
-  RestartCommand(CommandEnvironment shell) {
-    super(shell);
+  RestartCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override

@@ -28,8 +28,8 @@ final class RmCommand extends ChangeCommand {
   @Option(names = "--service", description = "NAME is a service's whole name.")
   private boolean service;
 
-  RmCommand(CommandEnvironment shell) {
-    super(shell);
+  RmCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override

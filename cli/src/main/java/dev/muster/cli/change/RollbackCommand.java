@@ -36,13 +36,13 @@ final class RollbackCommand extends ChangeCommand {
   @Option(
       names = "--to",
       paramLabel = "REVISION",
-      converter = RevisionNumber.class,
+      converter = RevisionConverter.class,
       description =
           "One that `muster inspect` lists (default: the last that differs from the current one).")
   private long revision;
 
-  RollbackCommand(CommandEnvironment shell) {
-    super(shell);
+  RollbackCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override
@@ -56,11 +56,11 @@ final class RollbackCommand extends ChangeCommand {
     try {
       return gateway.call(RestRoute.ROLLBACK_SERVICE, request, ChangeResponse.getDefaultInstance());
     } catch (ErrorResponseException noService) {
-      if (revision != 0 || !notFound(noService)) throw noService;
+      if (revision != 0 || !isNotFound(noService)) throw noService;
       try {
         return rollBackStack(gateway);
       } catch (ErrorResponseException noStack) {
-        throw notFound(noStack) ? noService : noStack;
+        throw isNotFound(noStack) ? noService : noStack;
       }
     }
   }
@@ -70,11 +70,11 @@ final class RollbackCommand extends ChangeCommand {
     return gateway.call(RestRoute.ROLLBACK_STACK, request, ChangeResponse.getDefaultInstance());
   }
 
-  private static boolean notFound(ErrorResponseException refusal) {
-    return refusal.error().getCode().equals("NOT_FOUND");
+  private static boolean isNotFound(ErrorResponseException response) {
+    return response.error().getCode().equals("NOT_FOUND");
   }
 
-  static final class RevisionNumber implements ITypeConverter<Long> {
+  static final class RevisionConverter implements ITypeConverter<Long> {
     @Override
     public Long convert(String text) {
       if (!text.matches("[1-9][0-9]{0,17}"))

@@ -35,33 +35,33 @@ final class ScaleCommand extends ChangeCommand {
       description = "A service's whole name, and its number of replicas.")
   private List<String> pairs = new ArrayList<>();
 
-  ScaleCommand(CommandEnvironment shell) {
-    super(shell);
+  ScaleCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override
   protected ChangeResponse change(GatewayClient gateway) {
     List<ScaleServiceRequest> requests = pairs.stream().map(ScaleCommand::request).toList();
     if (requests.size() > 1) checkNames(requests, gateway);
-    var all = ChangeResponse.newBuilder();
+    var merged = ChangeResponse.newBuilder();
     for (ScaleServiceRequest request : requests) {
       try {
-        all.mergeFrom(
+        merged.mergeFrom(
             gateway.call(RestRoute.SCALE_SERVICE, request, ChangeResponse.getDefaultInstance()));
       } catch (CommandException failure) {
-        all.getChangesList().forEach(made -> shell.tell(ChangeFormatter.of(made)));
+        merged.getChangesList().forEach(made -> environment.printErr(ChangeFormatter.of(made)));
         throw failure;
       }
     }
     // The services may belong to different stacks, so the wait names no stack.
-    if (requests.size() > 1) all.getWaitBuilder().clearStack();
-    return all.build();
+    if (requests.size() > 1) merged.getWaitBuilder().clearStack();
+    return merged.build();
   }
 
   private static ScaleServiceRequest request(String pair) {
     String[] parts = pair.split("=", 2);
-    boolean formed = parts.length == 2 && !parts[0].isBlank() && parts[1].matches("[0-9]{1,9}");
-    if (!formed || Integer.parseInt(parts[1]) > InputLimits.REPLICAS) {
+    boolean wellFormed = parts.length == 2 && !parts[0].isBlank() && parts[1].matches("[0-9]{1,9}");
+    if (!wellFormed || Integer.parseInt(parts[1]) > InputLimits.REPLICAS) {
       throw new CommandException(
           ExitCode.USAGE,
           "expected SERVICE=REPLICAS with 0 to %s replicas, such as shop_web=3, not '%s'"
@@ -73,9 +73,7 @@ final class ScaleCommand extends ChangeCommand {
         .build();
   }
 
-  /**
-   * Each service is scaled by a separate call, so check all names before changing anything.
-   */
+  /** Each service is scaled by a separate call, so check all names before changing anything. */
   private static void checkNames(List<ScaleServiceRequest> requests, GatewayClient gateway) {
     Set<String> known =
         gateway

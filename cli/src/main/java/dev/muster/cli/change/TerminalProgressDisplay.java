@@ -11,14 +11,10 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/**
- * Shows progress on a terminal: one line per service, redrawn until its outcome is known.
- */
+/** Shows progress on a terminal: one line per service, redrawn until its outcome is known. */
 final class TerminalProgressDisplay implements ProgressDisplay {
-  /**
-   * Limits the redrawn lines, because the cursor cannot move up to lines that scrolled away.
-   */
-  private static final int MOST_LINES = 15;
+  /** Limits the redrawn lines, because the cursor cannot move up to lines that scrolled away. */
+  private static final int MAX_LINES = 15;
 
   private static final String LINE_UP = "\033[A";
   private static final String ERASE_BELOW = "\r\033[J";
@@ -26,43 +22,43 @@ final class TerminalProgressDisplay implements ProgressDisplay {
   private static final String WRAP_OFF = "\033[?7l";
   private static final String WRAP_ON = "\033[?7h";
 
-  private final CommandEnvironment shell;
-  private final Set<String> settled = new HashSet<>();
-  private List<String> drawn = List.of();
+  private final CommandEnvironment environment;
+  private final Set<String> finishedLines = new HashSet<>();
+  private List<String> drawnLines = List.of();
 
-  TerminalProgressDisplay(CommandEnvironment shell) {
-    this.shell = shell;
+  TerminalProgressDisplay(CommandEnvironment environment) {
+    this.environment = environment;
   }
 
   @Override
   public void show(Progress progress) {
     boolean last = progress.getOutcome() != Outcome.OUTCOME_UNSPECIFIED;
-    List<String> lasting = new ArrayList<>();
-    List<String> passing = new ArrayList<>();
+    List<String> permanentLines = new ArrayList<>();
+    List<String> liveLines = new ArrayList<>();
     for (ServiceProgress service : progress.getServicesList()) {
       String line = ChangeFormatter.of(service);
-      if (!last && service.getOutcome() == Outcome.OUTCOME_UNSPECIFIED) passing.add(line);
-      else if (settled.add(line)) lasting.add(line);
+      if (!last && service.getOutcome() == Outcome.OUTCOME_UNSPECIFIED) liveLines.add(line);
+      else if (finishedLines.add(line)) permanentLines.add(line);
     }
-    int hidden = passing.size() - MOST_LINES;
+    int hidden = liveLines.size() - MAX_LINES;
     if (hidden > 0) {
-      passing.subList(MOST_LINES, passing.size()).clear();
-      passing.add("and " + hidden + " more");
+      liveLines.subList(MAX_LINES, liveLines.size()).clear();
+      liveLines.add("and " + hidden + " more");
     }
-    redraw(lasting, passing);
+    redraw(permanentLines, liveLines);
   }
 
   @Override
   public void notice(String text) {
-    redraw(List.of(TerminalEscaper.line(text)), drawn);
+    redraw(List.of(TerminalEscaper.escapeSingleLine(text)), drawnLines);
   }
 
-  private void redraw(List<String> lasting, List<String> passing) {
-    var frame = new StringBuilder(LINE_UP.repeat(drawn.size())).append(ERASE_BELOW);
-    lasting.forEach(line -> frame.append(line).append('\n'));
+  private void redraw(List<String> permanentLines, List<String> liveLines) {
+    var frame = new StringBuilder(LINE_UP.repeat(drawnLines.size())).append(ERASE_BELOW);
+    permanentLines.forEach(line -> frame.append(line).append('\n'));
     frame.append(WRAP_OFF);
-    passing.forEach(line -> frame.append(line).append('\n'));
-    shell.draw(frame.append(WRAP_ON).toString());
-    drawn = passing;
+    liveLines.forEach(line -> frame.append(line).append('\n'));
+    environment.writeErr(frame.append(WRAP_ON).toString());
+    drawnLines = liveLines;
   }
 }

@@ -10,17 +10,13 @@ import java.util.Optional;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
-/**
- * Picocli converters for client commands. Each parses an argument or says what was expected.
- */
+/** Picocli converters for client commands. Each parses an argument or says what was expected. */
 public final class ArgumentConverters {
-  private static final int LAST_YEAR = 9999;
+  private static final int MAX_YEAR = 9999;
 
   private ArgumentConverters() {}
 
-  /**
-   * Rejects an empty name: usually a script's unset variable, which must not mean "all".
-   */
+  /** Rejects an empty name: usually a script's unset variable, which must not mean "all". */
   public static final class Name implements ITypeConverter<String> {
     @Override
     public String convert(String text) {
@@ -33,7 +29,7 @@ public final class ArgumentConverters {
     @Override
     public Duration convert(String text) {
       return Durations.parse(text)
-          .filter(length -> length.toMillis() > 0)
+          .filter(duration -> duration.toMillis() > 0)
           .orElseThrow(() -> expected("a duration above zero, such as 90s or 5m", text));
     }
   }
@@ -46,21 +42,19 @@ public final class ArgumentConverters {
     }
   }
 
-  /**
-   * Parses a timestamp, or a duration that means "this long ago".
-   */
-  public record Moment(CommandEnvironment shell) implements ITypeConverter<Instant> {
+  /** Parses a timestamp, or a duration that means "this long ago". */
+  public record TimeOrAge(CommandEnvironment environment) implements ITypeConverter<Instant> {
     @Override
     public Instant convert(String text) {
       Optional<Duration> ago = Durations.parse(text);
-      if (ago.isPresent()) return shell.clock().instant().minus(ago.get());
-      var fault = expected("a duration such as 10m, or a time such as 2030-01-31T12:00:00Z", text);
+      if (ago.isPresent()) return environment.clock().instant().minus(ago.get());
+      var error = expected("a duration such as 10m, or a time such as 2030-01-31T12:00:00Z", text);
       try {
         OffsetDateTime time = OffsetDateTime.parse(text);
-        if (time.getYear() <= 1 || time.getYear() >= LAST_YEAR) throw fault;
+        if (time.getYear() <= 1 || time.getYear() >= MAX_YEAR) throw error;
         return time.toInstant();
       } catch (DateTimeParseException e) {
-        throw fault;
+        throw error;
       }
     }
   }

@@ -7,18 +7,16 @@ import java.util.function.Function;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/**
- * The base of commands that call a gateway, and print the response as text or as JSON.
- */
+/** The base of commands that call a gateway, and print the response as text or as JSON. */
 @Command(sortOptions = false, sortSynopsis = false, footerHeading = "%nExamples:%n")
 public abstract class ClientCommand implements Runnable {
-  protected final CommandEnvironment shell;
+  protected final CommandEnvironment environment;
 
   @Option(names = "--json", order = 100, description = "Print JSON, as the REST API spells it.")
   protected boolean json;
 
-  protected ClientCommand(CommandEnvironment shell) {
-    this.shell = shell;
+  protected ClientCommand(CommandEnvironment environment) {
+    this.environment = environment;
   }
 
   protected abstract void run(GatewayClient gateway);
@@ -26,14 +24,14 @@ public abstract class ClientCommand implements Runnable {
   @Override
   public final void run() {
     try {
-      run(new GatewayClient(shell.folder("MUSTER_HOME", ".muster"), shell::tell));
-    } catch (ErrorResponseException refusal) {
-      if (json) shell.print(RestJson.errorLine(refusal.error()));
-      throw refusal;
+      run(new GatewayClient(environment.folder("MUSTER_HOME", ".muster"), environment::printErr));
+    } catch (ErrorResponseException rejection) {
+      if (json) environment.print(RestJson.errorLine(rejection.error()));
+      throw rejection;
     }
   }
 
-  protected final <M extends Message> void print(M answer, Function<M, String> forPeople) {
-    shell.print(json ? RestJson.print(answer) : forPeople.apply(answer));
+  protected final <M extends Message> void print(M response, Function<M, String> textFormatter) {
+    environment.print(json ? RestJson.print(response) : textFormatter.apply(response));
   }
 }

@@ -14,31 +14,31 @@ import java.util.ArrayList;
 import java.util.List;
 import javax.net.ssl.SSLSocketFactory;
 
-/**
- * The gateway URLs and the TLS credentials that a client reads from the home.
- */
-record ClientConfig(List<URI> gateways, TlsCredentials admin, SSLSocketFactory sockets) {
-  private static final int HIGHEST_PORT = 65_535;
+/** The gateway URLs and the TLS credentials that a client reads from the home. */
+record ClientConfig(
+    List<URI> gateways, TlsCredentials credentials, SSLSocketFactory socketFactory) {
+  private static final int MAX_PORT = 65_535;
 
   static ClientConfig read(Path home) {
     try {
       List<URI> gateways = gateways(home.resolve("gateways"));
       Path tls = home.resolve("tls");
-      var admin =
+      var credentials =
           TlsCredentials.read(tls, Files.exists(tls.resolve("user.pem")) ? "user" : "admin");
-      return new ClientConfig(gateways, admin, admin.contextForManagers().getSocketFactory());
+      return new ClientConfig(
+          gateways, credentials, credentials.contextForManagers().getSocketFactory());
     } catch (NoSuchFileException e) {
       if (Files.exists(home.resolve("role")))
-        throw unusable(
+        throw configError(
             home
                 + " is a worker's home. Run this on a manager, or set MUSTER_HOME to a folder from `muster access create`.");
-      throw unusable(
+      throw configError(
           "there is no cluster in %s (%s is missing). Start one with `muster up`, or set MUSTER_HOME."
               .formatted(home, e.getFile()));
     } catch (AccessDeniedException e) {
-      throw unusable("this user may not read " + e.getFile());
+      throw configError("this user may not read " + e.getFile());
     } catch (IOException e) {
-      throw unusable("cannot read the cluster's files in " + home + ": " + e.getMessage());
+      throw configError("cannot read the cluster's files in " + home + ": " + e.getMessage());
     }
   }
 
@@ -49,24 +49,24 @@ record ClientConfig(List<URI> gateways, TlsCredentials admin, SSLSocketFactory s
       String line = lines.get(i).strip();
       if (!line.isEmpty()) gateways.add(url(line, file + ":" + (i + 1)));
     }
-    if (gateways.isEmpty()) throw unusable(file + " names no gateway");
+    if (gateways.isEmpty()) throw configError(file + " names no gateway");
     return gateways;
   }
 
-  private static URI url(String text, String place) {
-    String fault = "%s: '%s' is not a URL like https://HOST:7377".formatted(place, text);
+  private static URI url(String text, String location) {
+    String error = "%s: '%s' is not a URL like https://HOST:7377".formatted(location, text);
     try {
       var url = new URI(text);
       boolean usable =
-          "https".equals(url.getScheme()) && url.getHost() != null && url.getPort() <= HIGHEST_PORT;
+          "https".equals(url.getScheme()) && url.getHost() != null && url.getPort() <= MAX_PORT;
       if (usable) return url;
     } catch (URISyntaxException e) {
-      throw unusable(fault + ": " + e.getReason());
+      throw configError(error + ": " + e.getReason());
     }
-    throw unusable(fault);
+    throw configError(error);
   }
 
-  private static CommandException unusable(String message) {
+  private static CommandException configError(String message) {
     return new CommandException(ExitCode.UNREACHABLE, message);
   }
 }

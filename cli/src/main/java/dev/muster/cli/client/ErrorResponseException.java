@@ -12,11 +12,11 @@ public final class ErrorResponseException extends CommandException {
   private final ApiError error;
 
   ErrorResponseException(RestRoute route, ApiError error) {
-    this(route.changes(), error);
+    this(route.isMutating(), error);
   }
 
-  ErrorResponseException(boolean changes, ApiError error) {
-    super(exitCode(changes, error), error.getMessage());
+  ErrorResponseException(boolean mutating, ApiError error) {
+    super(exitCode(mutating, error), error.getMessage());
     this.error = error;
   }
 
@@ -24,20 +24,18 @@ public final class ErrorResponseException extends CommandException {
     return error;
   }
 
-  /**
-   * Whether a retry may help: the gateway is starting, stopping or cut off from the ledger.
-   */
-  boolean passing() {
+  /** Whether a retry may help: the gateway is starting, stopping or cut off from the ledger. */
+  boolean isRetryable() {
     return error.getCode().equals("UNAVAILABLE");
   }
 
-  private static ExitCode exitCode(boolean changes, ApiError error) {
+  private static ExitCode exitCode(boolean mutating, ApiError error) {
     return switch (error.getCode()) {
       case "INVALID_ARGUMENT" -> ExitCode.USAGE;
       case "UNAUTHENTICATED", "PERMISSION_DENIED", "UNAVAILABLE" -> ExitCode.UNREACHABLE;
       case "DEADLINE_EXCEEDED", "UNKNOWN" -> ExitCode.UNKNOWN;
       // The gateway may have committed the change before it failed.
-      case "INTERNAL", "CANCELLED" -> changes ? ExitCode.UNKNOWN : ExitCode.FAILED;
+      case "INTERNAL", "CANCELLED" -> mutating ? ExitCode.UNKNOWN : ExitCode.FAILED;
       default -> ExitCode.FAILED;
     };
   }

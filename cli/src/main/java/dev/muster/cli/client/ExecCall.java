@@ -40,10 +40,11 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /**
- * A blocking client for the Exec RPC. Exec has no REST route, so this is the only client call that uses gRPC and pays for starting Vert.x. One thread may receive while others send.
+ * A blocking client for the Exec RPC. Exec has no REST route, so this is the only client call that
+ * uses gRPC and pays for starting Vert.x. One thread may receive while others send.
  */
 public final class ExecCall implements AutoCloseable {
-  private static final Duration CONNECT_TIME = Duration.ofSeconds(10);
+  private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
   private static final Duration PING_INTERVAL = Duration.ofSeconds(5);
   private static final int UNANSWERED_PINGS_ALLOWED = 4;
   private static final int HTTPS_PORT = 443;
@@ -54,34 +55,30 @@ public final class ExecCall implements AutoCloseable {
               .setEventLoopPoolSize(1)
               .setFileSystemOptions(new FileSystemOptions().setClassPathResolvingEnabled(false)));
   private final Context context = vertx.getOrCreateContext();
-  private final Promise<Optional<ExecResponse>> silence = Promise.promise();
+  private final Promise<Optional<ExecResponse>> pingTimeout = Promise.promise();
   private final GrpcClient client;
   private final GrpcClientRequest<ExecRequest, ExecResponse> out;
   private final Future<PullStreamReader<ExecResponse>> in;
-  private Promise<Optional<ExecResponse>> awaited = Promise.promise();
+  private Promise<Optional<ExecResponse>> pendingReceive = Promise.promise();
   private int unansweredPings;
 
-  /**
-   * Connects to the first of the home's gateways that answers and has a quorum.
-   */
+  /** Connects to the first of the home's gateways that answers and has a quorum. */
   public ExecCall(Path home) {
     try {
-      ClientConfig access = ClientConfig.read(home);
-      client = GrpcClient.client(vertx, options(access.admin()));
-      out = connect(new GatewayClient(home, warning -> {}).fitForAnyCall(access), home);
+      ClientConfig config = ClientConfig.read(home);
+      client = GrpcClient.client(vertx, options(config.credentials()));
+      out = connect(new GatewayClient(home, warning -> {}).gatewaysWithQuorum(config), home);
     } catch (CommandException failure) {
       vertx.close();
       throw failure;
     }
     in = out.response().map(PullStreamReader::new);
-    silence.future().onFailure(cause -> awaited.tryFail(cause));
+    pingTimeout.future().onFailure(cause -> pendingReceive.tryFail(cause));
     context.runOnContext(
-        turn -> vertx.setPeriodic(PING_INTERVAL.toMillis(), id -> ping(out.connection())));
+        ignored -> vertx.setPeriodic(PING_INTERVAL.toMillis(), id -> ping(out.connection())));
   }
 
-  /**
-   * Blocks until the request is written. False if the call has ended; receiving then says why.
-   */
+  /** Blocks until the request is written. False if the call has ended; receiving then says why. */
   @CanIgnoreReturnValue
   public boolean send(ExecRequest.Builder request) {
     return await(() -> out.write(request.build())).succeeded();
@@ -91,9 +88,7 @@ public final class ExecCall implements AutoCloseable {
     await(out::end);
   }
 
-  /**
-   * Blocks until the next message arrives. Throws if the stream ends before the exit code.
-   */
+  /** Blocks until the next message arrives. Throws if the stream ends before the exit code. */
   public ExecResponse receive() {
     AsyncResult<Optional<ExecResponse>> next = await(this::next);
     if (next.succeeded() && next.result().isPresent()) return next.result().get();
@@ -112,25 +107,23 @@ public final class ExecCall implements AutoCloseable {
   }
 
   private Future<Optional<ExecResponse>> next() {
-    if (silence.future().failed()) return silence.future();
+    if (pingTimeout.future().failed()) return pingTimeout.future();
     Promise<Optional<ExecResponse>> next = Promise.promise();
-    awaited = next;
+    pendingReceive = next;
     in.compose(PullStreamReader::next).onSuccess(next::tryComplete).onFailure(next::tryFail);
     return next.future();
   }
 
-  /**
-   * Detects a dead gateway. Missing output proves nothing, as a command may print nothing.
-   */
+  /** Detects a dead gateway. Missing output proves nothing, as a command may print nothing. */
   private void ping(HttpConnection connection) {
     if (unansweredPings++ >= UNANSWERED_PINGS_ALLOWED)
-      silence.tryFail("the gateway has fallen silent");
+      pingTimeout.tryFail("the gateway has fallen silent");
     else
       connection.ping(Buffer.buffer(new byte[Long.BYTES])).onSuccess(pong -> unansweredPings = 0);
   }
 
   private GrpcClientRequest<ExecRequest, ExecResponse> connect(List<URI> gateways, Path home) {
-    var faults = new StringJoiner("\n  ", "cannot reach the cluster of " + home + ":\n  ", "");
+    var errors = new StringJoiner("\n  ", "cannot reach the cluster of " + home + ":\n  ", "");
     for (URI gateway : gateways) {
       var address =
           SocketAddress.inetSocketAddress(
@@ -141,26 +134,24 @@ public final class ExecCall implements AutoCloseable {
               () ->
                   client
                       .request(address, MusterGrpcClient.Exec)
-                      .timeout(CONNECT_TIME.toMillis(), TimeUnit.MILLISECONDS));
+                      .timeout(CONNECT_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS));
       if (call.succeeded()) return call.result();
-      faults.add(gateway + ": " + call.cause().getMessage());
+      errors.add(gateway + ": " + call.cause().getMessage());
     }
-    throw new DisconnectedException(ExitCode.UNREACHABLE, faults + "\nIs `muster up` running?");
+    throw new DisconnectedException(ExitCode.UNREACHABLE, errors + "\nIs `muster up` running?");
   }
 
   private <T> AsyncResult<T> await(Supplier<Future<T>> action) {
     var result = new CompletableFuture<AsyncResult<T>>();
     context.runOnContext(
-        turn ->
+        ignored ->
             Future.succeededFuture()
-                .compose(begun -> action.get())
+                .compose(unused -> action.get())
                 .onComplete(done -> result.complete(done)));
     return result.join();
   }
 
-  /**
-   * Reads the gRPC error. Vert.x only parses the message of a response that has no body.
-   */
+  /** Reads the gRPC error. Vert.x only parses the message of a response that has no body. */
   private static Optional<ApiError> error(GrpcClientResponse<?, ?> response) {
     return Optional.ofNullable(response.trailers().get("grpc-message"))
         .map(escaped -> URLDecoder.decode(escaped, StandardCharsets.UTF_8))
@@ -174,14 +165,14 @@ public final class ExecCall implements AutoCloseable {
                     .build());
   }
 
-  private static HttpClientOptions options(TlsCredentials admin) {
+  private static HttpClientOptions options(TlsCredentials credentials) {
     return new HttpClientOptions()
         .setProtocolVersion(HttpVersion.HTTP_2)
         .setSsl(true)
         .setUseAlpn(true)
-        .setKeyCertOptions(KeyCertOptions.wrap(admin.keyManagers()))
+        .setKeyCertOptions(KeyCertOptions.wrap(credentials.keyManagers()))
         // Any manager of this cluster is trusted, whatever host name it is reached by.
-        .setTrustOptions(TrustOptions.wrap(admin.trusting(CertificateRole.MANAGER)))
+        .setTrustOptions(TrustOptions.wrap(credentials.trustManager(CertificateRole.MANAGER)))
         .setVerifyHost(false);
   }
 }

@@ -23,18 +23,15 @@ import java.util.function.Consumer;
 import javax.net.ssl.SSLHandshakeException;
 
 /**
- * The REST client of the CLI. Each call goes to the first of the home's gateways that answers. A failed call throws {@link ErrorResponseException} or {@link DisconnectedException}.
+ * The REST client of the CLI. Each call goes to the first of the home's gateways that answers. A
+ * failed call throws {@link ErrorResponseException} or {@link DisconnectedException}.
  */
 public final class GatewayClient {
-  /**
-   * Generous, because a gateway answers a read from its own view.
-   */
-  private static final Duration READ_TIME = Duration.ofMinutes(1);
+  /** Generous, because a gateway answers a read from its own view. */
+  private static final Duration READ_TIMEOUT = Duration.ofMinutes(1);
 
-  /**
-   * Longer, because a deploy queries registries before it answers.
-   */
-  private static final Duration CHANGE_TIME = Duration.ofMinutes(5);
+  /** Longer, because a deploy queries registries before it answers. */
+  private static final Duration CHANGE_TIMEOUT = Duration.ofMinutes(5);
 
   private final Path home;
 
@@ -46,101 +43,104 @@ public final class GatewayClient {
   }
 
   public <A extends Message> A call(RestRoute route, Message request, A type) {
-    List<A> answers = new ArrayList<>();
-    stream(route, request, type, answers::add);
-    if (answers.isEmpty()) throw brokenOff(route, "the gateway's answer is empty");
-    return answers.get(0);
+    List<A> responses = new ArrayList<>();
+    stream(route, request, type, responses::add);
+    if (responses.isEmpty()) throw connectionLost(route, "the gateway's answer is empty");
+    return responses.get(0);
   }
 
-  /**
-   * Passes each response message to {@code each}, and returns when the gateway ends the stream.
-   */
+  /** Passes each response message to {@code each}, and returns when the gateway ends the stream. */
   public <A extends Message> void stream(
       RestRoute route, Message request, A type, Consumer<A> each) {
     // Read for every call, because a restarted gateway may listen on another address.
-    ClientConfig access = ClientConfig.read(home);
-    var round = new Round<>(access, route, request, type, each);
+    ClientConfig config = ClientConfig.read(home);
+    var failover = new Failover<>(config, route, request, type, each);
     // Accept a stale answer only if no gateway can give a current one.
-    boolean choosy = access.gateways().size() > 1 && !route.changes();
-    if (round.answerer(access.gateways(), choosy).isPresent()) return;
-    if (choosy && round.answerer(List.copyOf(round.unavailable.keySet()), false).isPresent())
+    boolean preferCurrent = config.gateways().size() > 1 && !route.isMutating();
+    if (failover.tryGateways(config.gateways(), preferCurrent).isPresent()) return;
+    if (preferCurrent
+        && failover.tryGateways(List.copyOf(failover.unavailable.keySet()), false).isPresent())
       return;
-    throw round.unavailable.values().stream()
-        .<CommandException>map(refusal -> refusal)
+    throw failover.unavailable.values().stream()
+        .<CommandException>map(rejection -> rejection)
         .findFirst()
         .orElseGet(
             () ->
                 new DisconnectedException(
-                    ExitCode.UNREACHABLE, round.faults + "\nIs `muster up` running?"));
+                    ExitCode.UNREACHABLE, failover.errors + "\nIs `muster up` running?"));
   }
 
   /**
-   * Picks gateways for a call that cannot fail over once it has started: the first gateway that has a quorum or, if none has, all gateways.
+   * Picks gateways for a call that cannot fail over once it has started: the first gateway that has
+   * a quorum or, if none has, all gateways.
    */
-  List<URI> fitForAnyCall(ClientConfig access) {
-    if (access.gateways().size() == 1) return access.gateways();
-    var round =
-        new Round<>(
-            access,
+  List<URI> gatewaysWithQuorum(ClientConfig config) {
+    if (config.gateways().size() == 1) return config.gateways();
+    var failover =
+        new Failover<>(
+            config,
             RestRoute.GET_CLUSTER,
             GetClusterRequest.getDefaultInstance(),
             Cluster.getDefaultInstance(),
             cluster -> {});
-    return round.answerer(access.gateways(), true).map(List::of).orElse(access.gateways());
+    return failover.tryGateways(config.gateways(), true).map(List::of).orElse(config.gateways());
   }
 
   /**
-   * Tries one request on each gateway in turn. It moves to the next gateway only while no gateway can have acted on the request.
+   * Tries one request on each gateway in turn. It moves to the next gateway only while no gateway
+   * can have acted on the request.
    */
-  private final class Round<A extends Message> {
-    private final ClientConfig access;
+  private final class Failover<A extends Message> {
+    private final ClientConfig config;
     private final RestRoute route;
     private final Message request;
     private final A type;
     private final Consumer<A> each;
     private final Map<URI, ErrorResponseException> unavailable = new LinkedHashMap<>();
-    private final StringJoiner faults =
+    private final StringJoiner errors =
         new StringJoiner("\n  ", "cannot reach the cluster of " + home + ":\n  ", "");
-    private boolean begun;
+    private boolean responseStarted;
 
-    Round(ClientConfig access, RestRoute route, Message request, A type, Consumer<A> each) {
-      this.access = access;
+    Failover(ClientConfig config, RestRoute route, Message request, A type, Consumer<A> each) {
+      this.config = config;
       this.route = route;
       this.request = request;
       this.type = type;
       this.each = each;
     }
 
-    Optional<URI> answerer(List<URI> gateways, boolean currentOnly) {
-      var dialling =
+    Optional<URI> tryGateways(List<URI> gateways, boolean currentOnly) {
+      var dialer =
           new GatewayDialer(
-              gateways.stream().map(gateway -> prepare(gateway, currentOnly)).toList(), this::note);
-      for (Optional<RestCall> call = dialling.next(); call.isPresent(); call = dialling.next()) {
-        if (answered(call.get())) return call.map(RestCall::gateway);
+              gateways.stream().map(gateway -> prepare(gateway, currentOnly)).toList(),
+              this::recordError);
+      for (Optional<RestCall> call = dialer.next(); call.isPresent(); call = dialer.next()) {
+        if (tryCall(call.get())) return call.map(RestCall::gateway);
       }
       return Optional.empty();
     }
 
-    private boolean answered(RestCall call) {
+    private boolean tryCall(RestCall call) {
       try {
         call.exchange(
             type,
-            GatewayClient.this::heed,
+            GatewayClient.this::handleHeader,
             message -> {
-              begun = true;
+              responseStarted = true;
               each.accept(message);
             });
         return true;
-      } catch (ErrorResponseException refusal) {
-        if (begun || !refusal.passing()) throw refusal;
-        unavailable.put(call.gateway(), refusal);
+      } catch (ErrorResponseException rejection) {
+        if (responseStarted || !rejection.isRetryable()) throw rejection;
+        unavailable.put(call.gateway(), rejection);
       } catch (SSLHandshakeException e) {
         // In TLS 1.3, a rejected client certificate only shows up here. The request was not read.
-        note(call, e);
+        recordError(call, e);
       } catch (IOException e) {
-        if (begun || route.changes() || access.gateways().size() == 1)
-          throw brokenOff(route, "lost the connection to " + call.gateway() + ": " + describe(e));
-        note(call, e);
+        if (responseStarted || route.isMutating() || config.gateways().size() == 1)
+          throw connectionLost(
+              route, "lost the connection to " + call.gateway() + ": " + describe(e));
+        recordError(call, e);
       }
       return false;
     }
@@ -150,43 +150,43 @@ public final class GatewayClient {
         var call =
             new RestCall(
                 gateway,
-                access.sockets(),
+                config.socketFactory(),
                 route,
                 request,
-                route.changes() ? CHANGE_TIME : READ_TIME);
+                route.isMutating() ? CHANGE_TIMEOUT : READ_TIMEOUT);
         return currentOnly ? call.currentOnly() : call;
       } catch (IOException e) {
         throw new DisconnectedException(ExitCode.UNREACHABLE, gateway + ": " + describe(e));
       }
     }
 
-    private void note(RestCall call, IOException fault) {
-      faults.add(call.gateway() + ": " + describe(fault));
+    private void recordError(RestCall call, IOException error) {
+      errors.add(call.gateway() + ": " + describe(error));
     }
   }
 
-  private void heed(String header, String value) {
+  private void handleHeader(String header, String value) {
     if (header.equals(MusterHeaders.STALE)) {
       warnings.accept("warning: this is stale, since " + value);
       return;
     }
     try {
-      GatewayListFile.learn(home, List.of(value.split(", ", -1)));
+      GatewayListFile.update(home, List.of(value.split(", ", -1)));
     } catch (IOException readOnly) {
       // A read-only home keeps using the gateways that it already lists.
     }
   }
 
-  private static DisconnectedException brokenOff(RestRoute route, String fault) {
-    if (!route.changes()) return new DisconnectedException(ExitCode.UNREACHABLE, fault);
+  private static DisconnectedException connectionLost(RestRoute route, String error) {
+    if (!route.isMutating()) return new DisconnectedException(ExitCode.UNREACHABLE, error);
     return new DisconnectedException(
-        ExitCode.UNKNOWN, fault + "\nThe change may still land: see `muster events`.");
+        ExitCode.UNKNOWN, error + "\nThe change may still land: see `muster events`.");
   }
 
-  private static String describe(IOException fault) {
-    if (fault instanceof UnknownHostException) return "its name does not resolve";
-    String words = Objects.requireNonNullElse(fault.getMessage(), fault.toString());
-    if (!(fault instanceof SSLHandshakeException)) return words;
-    return "TLS failed, as it does with another cluster's gateway: " + words;
+  private static String describe(IOException error) {
+    if (error instanceof UnknownHostException) return "its name does not resolve";
+    String message = Objects.requireNonNullElse(error.getMessage(), error.toString());
+    if (!(error instanceof SSLHandshakeException)) return message;
+    return "TLS failed, as it does with another cluster's gateway: " + message;
   }
 }

@@ -16,54 +16,53 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Connects to gateways in order. When a gateway is slow to answer, the next one is tried in parallel, so a dead gateway delays a command only briefly.
+ * Connects to gateways in order. When a gateway is slow to answer, the next one is tried in
+ * parallel, so a dead gateway delays a command only briefly.
  */
 final class GatewayDialer {
   private static final Duration HEAD_START = Duration.ofSeconds(1);
 
   // The JDK's connect timeout excludes the TLS handshake, where a frozen gateway would block us.
-  private static final Duration CONNECT_TIME = Duration.ofSeconds(10);
+  private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
 
-  private record Attempt(RestCall call, @Nullable IOException fault) {}
+  private record Attempt(RestCall call, @Nullable IOException error) {}
 
   private final Deque<RestCall> untried;
   private final List<RestCall> pending = new ArrayList<>();
-  private final BlockingQueue<Attempt> ended = new LinkedBlockingQueue<>();
-  private final BiConsumer<RestCall, IOException> faults;
+  private final BlockingQueue<Attempt> finished = new LinkedBlockingQueue<>();
+  private final BiConsumer<RestCall, IOException> onError;
 
-  GatewayDialer(List<RestCall> calls, BiConsumer<RestCall, IOException> faults) {
+  GatewayDialer(List<RestCall> calls, BiConsumer<RestCall, IOException> onError) {
     untried = new ArrayDeque<>(calls);
-    this.faults = faults;
+    this.onError = onError;
   }
 
-  /**
-   * Returns the next call that has connected, with nothing sent yet. Empty when none is left.
-   */
+  /** Returns the next call that has connected, with nothing sent yet. Empty when none is left. */
   Optional<RestCall> next() {
     while (!untried.isEmpty() || !pending.isEmpty()) {
-      if (!untried.isEmpty()) begin(untried.remove());
-      Duration patience = untried.isEmpty() ? CONNECT_TIME : HEAD_START;
-      Attempt attempt = await(patience);
+      if (!untried.isEmpty()) startConnecting(untried.remove());
+      Duration timeout = untried.isEmpty() ? CONNECT_TIMEOUT : HEAD_START;
+      Attempt attempt = await(timeout);
       if (attempt != null) {
         pending.remove(attempt.call());
-        if (attempt.fault() == null) return Optional.of(attempt.call());
-        faults.accept(attempt.call(), attempt.fault());
+        if (attempt.error() == null) return Optional.of(attempt.call());
+        onError.accept(attempt.call(), attempt.error());
       } else if (untried.isEmpty()) {
         pending.forEach(
             call ->
-                faults.accept(
+                onError.accept(
                     call,
                     new SocketTimeoutException(
-                        "no answer within " + ProtoTimes.describe(patience))));
+                        "no answer within " + ProtoTimes.describe(timeout))));
         pending.clear();
       }
     }
     return Optional.empty();
   }
 
-  private void begin(RestCall call) {
+  private void startConnecting(RestCall call) {
     pending.add(call);
-    var thread = new Thread(() -> ended.add(connect(call)), "connect");
+    var thread = new Thread(() -> finished.add(connect(call)), "connect");
     thread.setDaemon(true);
     thread.start();
   }
@@ -79,9 +78,9 @@ final class GatewayDialer {
     }
   }
 
-  private @Nullable Attempt await(Duration patience) {
+  private @Nullable Attempt await(Duration timeout) {
     try {
-      return ended.poll(patience.toMillis(), TimeUnit.MILLISECONDS);
+      return finished.poll(timeout.toMillis(), TimeUnit.MILLISECONDS);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       return null;

@@ -12,7 +12,8 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Reads and writes the home's list of gateway URLs. The first line is the owner's choice and is kept; the other lines are updated as the cluster's managers change.
+ * Reads and writes the home's list of gateway URLs. The first line is the owner's choice and is
+ * kept; the other lines are updated as the cluster's managers change.
  */
 public final class GatewayListFile {
   private static final Pattern ADDRESS = Pattern.compile("[\\w.:\\[\\]-]+:\\d{1,5}");
@@ -33,10 +34,8 @@ public final class GatewayListFile {
     DurableFiles.write(home.resolve("gateways"), lines.getBytes(StandardCharsets.UTF_8));
   }
 
-  /**
-   * Replaces all lines but the first with the managers' addresses, such as "192.0.2.10:7377".
-   */
-  public static void learn(Path home, List<String> addresses) throws IOException {
+  /** Replaces all lines but the first with the managers' addresses, such as "192.0.2.10:7377". */
+  public static void update(Path home, List<String> addresses) throws IOException {
     List<String> old = read(home);
     if (old.isEmpty() || addresses.isEmpty() || (old.size() == 1 && addresses.size() == 1)) return;
     Stream<String> others =
@@ -44,7 +43,7 @@ public final class GatewayListFile {
             .filter(ADDRESS.asMatchPredicate())
             .sorted()
             .map(address -> "https://" + address);
-    List<String> now = Stream.concat(Stream.of(old.get(0)), others).distinct().toList();
-    if (!now.equals(old)) write(home, now.stream());
+    List<String> updated = Stream.concat(Stream.of(old.get(0)), others).distinct().toList();
+    if (!updated.equals(old)) write(home, updated.stream());
   }
 }

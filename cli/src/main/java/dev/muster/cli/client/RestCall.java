@@ -22,14 +22,13 @@ import java.util.function.Consumer;
 import javax.net.ssl.HttpsURLConnection;
 import javax.net.ssl.SSLSocketFactory;
 
-/**
- * One REST request to one gateway, on its own connection. The request is never sent twice.
- */
+/** One REST request to one gateway, on its own connection. The request is never sent twice. */
 final class RestCall {
   /**
-   * The read timeout of a stream. It exceeds the time that a gateway waits for a leader before starting the stream; after that, the gateway sends keep-alives.
+   * The read timeout of a stream. It exceeds the time that a gateway waits for a leader before
+   * starting the stream; after that, the gateway sends keep-alives.
    */
-  private static final Duration STREAM_SILENCE = Duration.ofSeconds(15);
+  private static final Duration STREAM_READ_TIMEOUT = Duration.ofSeconds(15);
 
   private final URI gateway;
 
@@ -38,22 +37,26 @@ final class RestCall {
   private final HttpsURLConnection connection;
 
   RestCall(
-      URI gateway, SSLSocketFactory sockets, RestRoute route, Message request, Duration silence)
+      URI gateway,
+      SSLSocketFactory socketFactory,
+      RestRoute route,
+      Message request,
+      Duration readTimeout)
       throws IOException {
     this.gateway = gateway;
     this.route = route;
     body = (route.hasBody() ? RestJson.print(request) : "").getBytes(StandardCharsets.UTF_8);
     URI url = URI.create("https://" + gateway.getRawAuthority() + route.uri(request));
     // Without a default factory, the JDK creates one and loads every public CA certificate for it.
-    HttpsURLConnection.setDefaultSSLSocketFactory(sockets);
+    HttpsURLConnection.setDefaultSSLSocketFactory(socketFactory);
     connection = (HttpsURLConnection) url.toURL().openConnection(Proxy.NO_PROXY);
-    connection.setSSLSocketFactory(sockets);
+    connection.setSSLSocketFactory(socketFactory);
     // The socket factory trusts only this cluster's managers, so the host name does not matter.
     connection.setHostnameVerifier((host, session) -> true);
     connection.setInstanceFollowRedirects(false);
     boolean streams = route.rpc().isServerStreaming();
     if (streams) connection.setRequestProperty(MusterHeaders.KEEP_ALIVE, "1");
-    connection.setReadTimeout((int) (streams ? STREAM_SILENCE : silence).toMillis());
+    connection.setReadTimeout((int) (streams ? STREAM_READ_TIMEOUT : readTimeout).toMillis());
     connection.setRequestMethod(route.method());
     connection.setRequestProperty("Connection", "close");
     if (!route.method().equals("GET")) {
@@ -68,24 +71,18 @@ final class RestCall {
     return gateway;
   }
 
-  /**
-   * Asks the gateway to reject the request rather than give a stale answer.
-   */
+  /** Asks the gateway to reject the request rather than give a stale answer. */
   RestCall currentOnly() {
     connection.setRequestProperty(MusterHeaders.CURRENT_ONLY, "1");
     return this;
   }
 
-  /**
-   * Opens the connection without sending the request. This has no timeout.
-   */
+  /** Opens the connection without sending the request. This has no timeout. */
   void connect() throws IOException {
     connection.connect();
   }
 
-  /**
-   * Sends the request, and passes each response message to {@code each} as it arrives.
-   */
+  /** Sends the request, and passes each response message to {@code each} as it arrives. */
   <A extends Message> void exchange(A type, BiConsumer<String, String> headers, Consumer<A> each)
       throws IOException {
     try {
@@ -94,7 +91,7 @@ final class RestCall {
           out.write(body);
         }
       }
-      if (connection.getResponseCode() != HttpsURLConnection.HTTP_OK) throw refusal();
+      if (connection.getResponseCode() != HttpsURLConnection.HTTP_OK) throw readErrorResponse();
       for (String name : List.of(MusterHeaders.GATEWAYS, MusterHeaders.STALE))
         Optional.ofNullable(connection.getHeaderField(name))
             .ifPresent(value -> headers.accept(name, value));
@@ -103,7 +100,7 @@ final class RestCall {
               new InputStreamReader(connection.getInputStream(), StandardCharsets.UTF_8));
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
         if (line.isEmpty()) continue;
-        Optional<ApiError> error = RestJson.errorIn(line);
+        Optional<ApiError> error = RestJson.parseErrorLine(line);
         if (error.isPresent()) throw new ErrorResponseException(route, error.get());
         each.accept(RestJson.read(line, type));
       }
@@ -112,22 +109,23 @@ final class RestCall {
     }
   }
 
-  private ErrorResponseException refusal() throws IOException {
+  private ErrorResponseException readErrorResponse() throws IOException {
     if (connection.getResponseCode() == HttpsURLConnection.HTTP_UNAUTHORIZED) {
       // The JDK discards the response body for this status.
-      String words =
+      String message =
           "the gateway does not accept this credential: it was revoked, or is newer than the ledger. Ask an admin for a new one, or on a manager run `muster access recover`.";
       return new ErrorResponseException(
-          route, ApiError.newBuilder().setCode("UNAUTHENTICATED").setMessage(words).build());
+          route, ApiError.newBuilder().setCode("UNAUTHENTICATED").setMessage(message).build());
     }
-    String fault = "it answered with status " + connection.getResponseCode() + " and no reason";
-    InputStream reason = connection.getErrorStream();
-    if (reason == null) throw new IOException(fault);
+    String fallbackMessage =
+        "it answered with status " + connection.getResponseCode() + " and no reason";
+    InputStream errorBody = connection.getErrorStream();
+    if (errorBody == null) throw new IOException(fallbackMessage);
     try {
-      String json = new String(reason.readAllBytes(), StandardCharsets.UTF_8);
+      String json = new String(errorBody.readAllBytes(), StandardCharsets.UTF_8);
       return new ErrorResponseException(route, RestJson.read(json, ApiError.getDefaultInstance()));
     } catch (InvalidProtocolBufferException e) {
-      throw new IOException(fault, e);
+      throw new IOException(fallbackMessage, e);
     }
   }
 }

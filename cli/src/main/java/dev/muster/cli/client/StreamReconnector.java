@@ -11,79 +11,74 @@ import java.time.Instant;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Reopens a stream when its connection is lost, so that a command survives a gateway restart.
- */
+/** Reopens a stream when its connection is lost, so that a command survives a gateway restart. */
 public final class StreamReconnector {
-  /**
-   * Long enough for a gateway's process to restart.
-   */
-  public static final Duration PATIENCE = Duration.ofMinutes(1);
+  /** Long enough for a gateway's process to restart. */
+  public static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(1);
 
-  private static final Duration PAUSE = Duration.ofMillis(250);
+  private static final Duration RETRY_DELAY = Duration.ofMillis(250);
 
-  private final CommandEnvironment shell;
-  private final Duration patience;
+  private final CommandEnvironment environment;
+  private final Duration timeout;
   private final Consumer<String> notices;
   private @Nullable Instant lostAt;
 
-  public StreamReconnector(CommandEnvironment shell, Duration patience, Consumer<String> notices) {
-    this.shell = shell;
-    this.patience = patience;
+  public StreamReconnector(
+      CommandEnvironment environment, Duration timeout, Consumer<String> notices) {
+    this.environment = environment;
+    this.timeout = timeout;
     this.notices = notices;
   }
 
   /**
-   * Checks first that the cluster answers, so that an unreachable cluster is reported at once and not retried.
+   * Checks first that the cluster answers, so that an unreachable cluster is reported at once and
+   * not retried.
    */
-  public static StreamReconnector ofRunning(CommandEnvironment shell, GatewayClient gateway) {
+  public static StreamReconnector forRunningCluster(
+      CommandEnvironment environment, GatewayClient gateway) {
     gateway.call(
         RestRoute.GET_CLUSTER,
         GetClusterRequest.getDefaultInstance(),
         Cluster.getDefaultInstance());
-    return new StreamReconnector(shell, PATIENCE, shell::tell);
+    return new StreamReconnector(environment, DEFAULT_TIMEOUT, environment::printErr);
   }
 
-  /**
-   * Runs the stream until it ends normally. Throws its last failure if reconnecting times out.
-   */
+  /** Runs the stream until it ends normally. Throws its last failure if reconnecting times out. */
   public void run(Runnable stream) {
     while (true) {
-      Instant opened = shell.clock().instant();
+      Instant opened = environment.clock().instant();
       try {
         stream.run();
         return;
       } catch (DisconnectedException lost) {
-        bear(lost, opened);
-      } catch (ErrorResponseException refusal) {
-        if (!refusal.passing()) throw refusal;
-        bear(refusal, opened);
+        awaitRetry(lost, opened);
+      } catch (ErrorResponseException rejection) {
+        if (!rejection.isRetryable()) throw rejection;
+        awaitRetry(rejection, opened);
       }
     }
   }
 
-  /**
-   * Call this on each message, so that the next disconnection gets a full timeout.
-   */
-  public void heard() {
+  /** Call this on each message, so that the next disconnection gets a full timeout. */
+  public void onMessage() {
     lostAt = null;
   }
 
-  private void bear(CommandException loss, Instant opened) {
-    Instant now = shell.clock().instant();
+  private void awaitRetry(CommandException failure, Instant opened) {
+    Instant now = environment.clock().instant();
     // A stream that stayed open this long was healthy, even if it delivered no message.
-    boolean lasted = Duration.between(opened, now).compareTo(PATIENCE) > 0;
-    if (lostAt == null || lasted) {
+    boolean wasHealthy = Duration.between(opened, now).compareTo(DEFAULT_TIMEOUT) > 0;
+    if (lostAt == null || wasHealthy) {
       lostAt = now;
       notices.accept(
-          "Lost the gateway; trying again for up to " + ProtoTimes.describe(patience) + ".");
+          "Lost the gateway; trying again for up to " + ProtoTimes.describe(timeout) + ".");
     }
-    if (Duration.between(lostAt, now).compareTo(patience) >= 0) throw loss;
+    if (Duration.between(lostAt, now).compareTo(timeout) >= 0) throw failure;
     try {
-      Thread.sleep(PAUSE.toMillis());
+      Thread.sleep(RETRY_DELAY.toMillis());
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw loss;
+      throw failure;
     }
   }
 }

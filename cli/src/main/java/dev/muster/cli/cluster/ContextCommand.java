@@ -34,7 +34,7 @@ import picocli.CommandLine.Parameters;
 final class ContextCommand implements Callable<Integer> {
   private static final String DESCRIPTION = "A Muster cluster";
 
-  private final CommandEnvironment shell;
+  private final CommandEnvironment environment;
 
   @Parameters(
       paramLabel = "NAME",
@@ -42,45 +42,47 @@ final class ContextCommand implements Callable<Integer> {
       description = "The context's name (default: muster).")
   private String name = "muster";
 
-  ContextCommand(CommandEnvironment shell) {
-    this.shell = shell;
+  ContextCommand(CommandEnvironment environment) {
+    this.environment = environment;
   }
 
   @Override
   public Integer call() throws IOException, InterruptedException {
-    if (!ResourceNames.valid(name))
+    if (!ResourceNames.isValid(name))
       throw new CommandException(
           ExitCode.USAGE, "'" + name + "' is not a context's name: " + ResourceNames.RULE);
-    Path home = shell.folder("MUSTER_HOME", ".muster");
-    new GatewayClient(home, shell::tell)
+    Path home = environment.folder("MUSTER_HOME", ".muster");
+    new GatewayClient(home, environment::printErr)
         .call(
             RestRoute.GET_CLUSTER,
             GetClusterRequest.getDefaultInstance(),
             Cluster.getDefaultInstance());
     Path tls = home.resolve("tls");
-    String holder = Files.exists(tls.resolve("user.pem")) ? "user" : "admin";
+    String credentialName = Files.exists(tls.resolve("user.pem")) ? "user" : "admin";
     String address =
         URI.create(Files.readString(home.resolve("gateways")).strip().split("\\s+", 2)[0])
             .getRawAuthority();
 
-    Answer existing = docker(tls, "inspect", "--format", "{{.Metadata.Description}}", name);
+    DockerResult existing =
+        runDockerContext(tls, "inspect", "--format", "{{.Metadata.Description}}", name);
     if (existing.succeeded() && !existing.text().equals(DESCRIPTION))
       throw new CommandException(
           ExitCode.FAILED, "the context " + name + " is not Muster's; give another name");
     // Pass bare file names, because a comma in a path would end the option's value.
-    Answer written =
-        docker(
+    DockerResult written =
+        runDockerContext(
             tls,
             existing.succeeded() ? "update" : "create",
             "--description",
             DESCRIPTION,
             "--docker",
-            "host=tcp://%s,ca=ca.pem,cert=%s.pem,key=%s.key".formatted(address, holder, holder),
+            "host=tcp://%s,ca=ca.pem,cert=%s.pem,key=%s.key"
+                .formatted(address, credentialName, credentialName),
             name);
     if (!written.succeeded())
       throw new CommandException(
           ExitCode.FAILED, "docker could not write the context: " + written.text());
-    shell.tell(
+    environment.printErr(
         "The context "
             + name
             + " reaches "
@@ -90,15 +92,18 @@ final class ContextCommand implements Callable<Integer> {
     return 0;
   }
 
-  private record Answer(boolean succeeded, String text) {}
+  private record DockerResult(boolean succeeded, String text) {}
 
-  private Answer docker(Path folder, String... arguments) throws IOException, InterruptedException {
-    List<String> line = new ArrayList<>(List.of("docker", "context"));
-    line.addAll(List.of(arguments));
-    var builder = new ProcessBuilder(line).directory(folder.toFile()).redirectErrorStream(true);
+  private DockerResult runDockerContext(Path folder, String... arguments)
+      throws IOException, InterruptedException {
+    List<String> command = new ArrayList<>(List.of("docker", "context"));
+    command.addAll(List.of(arguments));
+    var builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);
     builder
         .environment()
-        .put("DOCKER_CONFIG", shell.folder("DOCKER_CONFIG", ".docker").toAbsolutePath().toString());
+        .put(
+            "DOCKER_CONFIG",
+            environment.folder("DOCKER_CONFIG", ".docker").toAbsolutePath().toString());
     Process process;
     try {
       process = builder.start();
@@ -107,6 +112,6 @@ final class ContextCommand implements Callable<Integer> {
           ExitCode.FAILED, "cannot run the docker client: " + missing.getMessage());
     }
     String text = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
-    return new Answer(process.waitFor() == 0, text.strip());
+    return new DockerResult(process.waitFor() == 0, text.strip());
   }
 }

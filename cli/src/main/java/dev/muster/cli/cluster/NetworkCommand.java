@@ -63,8 +63,8 @@ final class NetworkCommand {
         description = "Repeatable.")
     private Map<String, String> labels = new LinkedHashMap<>();
 
-    Create(CommandEnvironment shell) {
-      super(shell);
+    Create(CommandEnvironment environment) {
+      super(environment);
     }
 
     @Override
@@ -88,8 +88,8 @@ final class NetworkCommand {
       description = "List networks, with their free addresses and their users.",
       footer = "  muster network ls")
   static final class Ls extends ClientCommand {
-    Ls(CommandEnvironment shell) {
-      super(shell);
+    Ls(CommandEnvironment environment) {
+      super(environment);
     }
 
     @Override
@@ -102,16 +102,16 @@ final class NetworkCommand {
           Ls::table);
     }
 
-    private static String table(ListNetworksResponse answer) {
+    private static String table(ListNetworksResponse response) {
       var table = new TextTable("NETWORK", "STACK", "SUBNET", "FREE", "SCOPE", "SERVICES");
-      for (Network network : answer.getNetworksList()) {
-        boolean spans = network.getConfinedTo().isEmpty();
+      for (Network network : response.getNetworksList()) {
+        boolean clusterWide = network.getConfinedTo().isEmpty();
         table.add(
             network.getSpec().getName(),
             network.getStack(),
             network.getSubnet(),
-            spans ? Integer.toString(network.getFreeAddresses()) : "",
-            (spans ? "cluster" : network.getConfinedTo() + " only")
+            clusterWide ? Integer.toString(network.getFreeAddresses()) : "",
+            (clusterWide ? "cluster" : network.getConfinedTo() + " only")
                 + (network.getSpec().getInternal() ? ", internal" : ""),
             String.join(", ", network.getServicesList()));
       }
@@ -130,8 +130,8 @@ final class NetworkCommand {
         description = "Its whole name.")
     private String name = "";
 
-    Rm(CommandEnvironment shell) {
-      super(shell);
+    Rm(CommandEnvironment environment) {
+      super(environment);
     }
 
     @Override

@@ -30,27 +30,23 @@ import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/**
- * The subcommands of {@code muster node} that change nodes, and wait for tasks to move.
- */
+/** The subcommands of {@code muster node} that change nodes, and wait for tasks to move. */
 final class NodeChangeCommands {
   private NodeChangeCommands() {}
 
-  /**
-   * The base of the commands that change a single node.
-   */
-  abstract static class OfNode extends ChangeCommand {
+  /** The base of the commands that change a single node. */
+  abstract static class SingleNodeCommand extends ChangeCommand {
     @Parameters(
         paramLabel = "NODE",
         converter = ArgumentConverters.Name.class,
         description = "Its name or id.")
     String node = "";
 
-    private final String news;
+    private final String summary;
 
-    OfNode(CommandEnvironment shell, String news) {
-      super(shell);
-      this.news = news;
+    SingleNodeCommand(CommandEnvironment environment, String summary) {
+      super(environment);
+      this.summary = summary;
     }
 
     final ChangeResponse update(GatewayClient gateway, UpdateNodeRequest.Builder request) {
@@ -62,7 +58,7 @@ final class NodeChangeCommands {
 
     @Override
     protected final List<String> describe(ChangeResponse change) {
-      return Stream.concat(Stream.of(node + ": " + news), moves(change)).toList();
+      return Stream.concat(Stream.of(node + ": " + summary), describeMoves(change)).toList();
     }
   }
 
@@ -76,7 +72,7 @@ final class NodeChangeCommands {
         "  muster node update --label-add ssd=true web2",
         "  muster node update --availability active web2"
       })
-  static final class Update extends OfNode {
+  static final class Update extends SingleNodeCommand {
     @Option(
         names = "--label-add",
         paramLabel = "NAME=VALUE",
@@ -90,7 +86,7 @@ final class NodeChangeCommands {
     @Option(
         names = "--availability",
         paramLabel = "WORD",
-        converter = Word.class,
+        converter = AvailabilityConverter.class,
         description = "active; pause, to take no new tasks; or drain.")
     private Availability availability = AVAILABILITY_UNSPECIFIED;
 
@@ -100,8 +96,8 @@ final class NodeChangeCommands {
             "Have the containers removed that a restore has kept there, knowing nothing of them.")
     private boolean removeKept;
 
-    Update(CommandEnvironment shell) {
-      super(shell, "updated");
+    Update(CommandEnvironment environment) {
+      super(environment, "updated");
     }
 
     @Override
@@ -129,9 +125,9 @@ final class NodeChangeCommands {
         "Undo it with `muster node update --availability active`."
       },
       footer = "  muster node drain web2")
-  static final class Drain extends OfNode {
-    Drain(CommandEnvironment shell) {
-      super(shell, "draining");
+  static final class Drain extends SingleNodeCommand {
+    Drain(CommandEnvironment environment) {
+      super(environment, "draining");
     }
 
     @Override
@@ -147,9 +143,9 @@ final class NodeChangeCommands {
         "Its tasks are not touched."
       },
       footer = "  muster node promote web2")
-  static final class Promote extends OfNode {
-    Promote(CommandEnvironment shell) {
-      super(shell, "a manager");
+  static final class Promote extends SingleNodeCommand {
+    Promote(CommandEnvironment environment) {
+      super(environment, "a manager");
     }
 
     @Override
@@ -165,9 +161,9 @@ final class NodeChangeCommands {
         "Refused if the other managers would have no quorum."
       },
       footer = "  muster node demote web2")
-  static final class Demote extends OfNode {
-    Demote(CommandEnvironment shell) {
-      super(shell, "a worker");
+  static final class Demote extends SingleNodeCommand {
+    Demote(CommandEnvironment environment) {
+      super(environment, "a worker");
     }
 
     @Override
@@ -183,12 +179,12 @@ final class NodeChangeCommands {
         "When its agent hears of this, it removes the cluster's containers and networks, and ends."
       },
       footer = {"  muster node drain web2 && muster node rm web2"})
-  static final class Rm extends OfNode {
+  static final class Rm extends SingleNodeCommand {
     @Option(names = "--force", description = "Also if it is up and has tasks.")
     private boolean force;
 
-    Rm(CommandEnvironment shell) {
-      super(shell, "removed");
+    Rm(CommandEnvironment environment) {
+      super(environment, "removed");
     }
 
     @Override
@@ -211,8 +207,8 @@ final class NodeChangeCommands {
     @Option(names = "--dry-run", description = "Only show what would move.")
     private boolean dryRun;
 
-    Rebalance(CommandEnvironment shell) {
-      super(shell);
+    Rebalance(CommandEnvironment environment) {
+      super(environment);
     }
 
     @Override
@@ -225,21 +221,23 @@ final class NodeChangeCommands {
 
     @Override
     protected List<String> describe(ChangeResponse change) {
-      return change.getChangesCount() == 0 ? List.of("nothing to move") : moves(change).toList();
+      return change.getChangesCount() == 0
+          ? List.of("nothing to move")
+          : describeMoves(change).toList();
     }
   }
 
-  static final class Word implements ITypeConverter<Availability> {
+  static final class AvailabilityConverter implements ITypeConverter<Availability> {
     @Override
     public Availability convert(String text) {
       return Stream.of(AVAILABILITY_ACTIVE, AVAILABILITY_PAUSE, AVAILABILITY_DRAIN)
-          .filter(one -> HumanFormat.of(one).equals(text))
+          .filter(candidate -> HumanFormat.of(candidate).equals(text))
           .findFirst()
           .orElseThrow(() -> ArgumentConverters.expected("active, pause or drain", text));
     }
   }
 
-  private static Stream<String> moves(ChangeResponse change) {
+  private static Stream<String> describeMoves(ChangeResponse change) {
     return change.getChangesList().stream()
         .flatMap(
             service ->

@@ -40,8 +40,8 @@ final class NodeCommand {
       description = "List nodes, with the reason for any that is not ready.",
       footer = {"  muster node ls", "  muster node ls --json"})
   static final class Ls extends ClientCommand {
-    Ls(CommandEnvironment shell) {
-      super(shell);
+    Ls(CommandEnvironment environment) {
+      super(environment);
     }
 
     @Override
@@ -123,8 +123,8 @@ final class NodeCommand {
         description = "Its name or id.")
     private String node = "";
 
-    Inspect(CommandEnvironment shell) {
-      super(shell);
+    Inspect(CommandEnvironment environment) {
+      super(environment);
     }
 
     @Override

@@ -34,9 +34,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.ParentCommand;
 
-/**
- * {@code muster secret} and {@code muster config}, which share their subcommands.
- */
+/** {@code muster secret} and {@code muster config}, which share their subcommands. */
 final class SecretAndConfigCommands {
   private SecretAndConfigCommands() {}
 
@@ -92,8 +90,8 @@ final class SecretAndConfigCommands {
         description = "Repeatable.")
     private Map<String, String> labels = new LinkedHashMap<>();
 
-    Create(CommandEnvironment shell) {
-      super(shell);
+    Create(CommandEnvironment environment) {
+      super(environment);
     }
 
     @Override
@@ -118,7 +116,8 @@ final class SecretAndConfigCommands {
 
     private ByteString content() {
       String source = file.equals("-") ? "standard input" : file;
-      try (InputStream in = file.equals("-") ? shell.in() : Files.newInputStream(Path.of(file))) {
+      try (InputStream in =
+          file.equals("-") ? environment.in() : Files.newInputStream(Path.of(file))) {
         byte[] content = in.readNBytes(InputLimits.CONTENT_BYTES + 1);
         if (content.length > InputLimits.CONTENT_BYTES)
           throw new CommandException(
@@ -144,8 +143,8 @@ final class SecretAndConfigCommands {
   static final class Ls extends ClientCommand {
     @ParentCommand private Object parent = new Secret();
 
-    Ls(CommandEnvironment shell) {
-      super(shell);
+    Ls(CommandEnvironment environment) {
+      super(environment);
     }
 
     @Override
@@ -158,9 +157,9 @@ final class SecretAndConfigCommands {
           Ls::table);
     }
 
-    private static String table(ListFilesResponse answer) {
+    private static String table(ListFilesResponse response) {
       var table = new TextTable("NAME", "STACK", "UPDATED", "SERVICES");
-      answer
+      response
           .getFilesList()
           .forEach(
               file ->
@@ -186,8 +185,8 @@ final class SecretAndConfigCommands {
         description = "Its whole name.")
     private String name = "";
 
-    Rm(CommandEnvironment shell) {
-      super(shell);
+    Rm(CommandEnvironment environment) {
+      super(environment);
     }
 
     @Override

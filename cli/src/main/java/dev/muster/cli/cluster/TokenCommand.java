@@ -41,8 +41,8 @@ final class TokenCommand extends ClientCommand {
           "Whoever joins with it becomes a manager, and so gets the keys of the whole cluster.")
   private boolean manager;
 
-  TokenCommand(CommandEnvironment shell) {
-    super(shell);
+  TokenCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override

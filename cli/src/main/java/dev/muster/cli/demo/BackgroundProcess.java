@@ -10,17 +10,15 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Optional;
 
-/**
- * A process that outlives the command that starts it. Later commands find it by its PID file.
- */
+/** A process that outlives the command that starts it. Later commands find it by its PID file. */
 final class BackgroundProcess {
-  private static final Duration START = Duration.ofMinutes(2);
-  private static final Duration STOP = Duration.ofSeconds(30);
-  private static final Duration POLL = Duration.ofMillis(100);
+  private static final Duration START_TIMEOUT = Duration.ofMinutes(2);
+  private static final Duration STOP_TIMEOUT = Duration.ofSeconds(30);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
 
   private final DemoFolder folder;
   private final String name;
-  private final String mark;
+  private final String commandLineMarker;
 
   interface Condition {
     boolean holds() throws IOException;
@@ -29,17 +27,16 @@ final class BackgroundProcess {
   /**
    * Describes the process without starting it.
    *
-   * @param mark part of its command line, to tell it from another process that reuses its PID
+   * @param commandLineMarker part of its command line, to tell it from another process that reuses
+   *     its PID
    */
-  BackgroundProcess(DemoFolder folder, String name, String mark) {
+  BackgroundProcess(DemoFolder folder, String name, String commandLineMarker) {
     this.folder = folder;
     this.name = name;
-    this.mark = mark;
+    this.commandLineMarker = commandLineMarker;
   }
 
-  /**
-   * Whether the process was started and not stopped since. It may have died in the meantime.
-   */
+  /** Whether the process was started and not stopped since. It may have died in the meantime. */
   boolean started() {
     return Files.exists(folder.file(pidFile()));
   }
@@ -48,16 +45,12 @@ final class BackgroundProcess {
     return process().isPresent();
   }
 
-  /**
-   * Returns the output of the process since it was last started.
-   */
+  /** Returns the output of the process since it was last started. */
   String log() throws IOException {
     return new String(Files.readAllBytes(logFile()), StandardCharsets.UTF_8);
   }
 
-  /**
-   * Starts the process and waits until it is ready. On failure, kills it and reports its log.
-   */
+  /** Starts the process and waits until it is ready. On failure, kills it and reports its log. */
   void start(ProcessBuilder program, Condition ready) throws IOException, InterruptedException {
     boolean startedBefore = started();
     // setsid lets the process outlive the terminal. macOS has only nohup.
@@ -71,7 +64,8 @@ final class BackgroundProcess {
             .start();
     process.getOutputStream().close();
     folder.write(pidFile(), Long.toString(process.pid()));
-    if (await(START, () -> !process.isAlive() || ready.holds()) && process.isAlive()) return;
+    if (await(START_TIMEOUT, () -> !process.isAlive() || ready.holds()) && process.isAlive())
+      return;
 
     process.destroyForcibly().waitFor();
     if (!startedBefore) Files.delete(folder.file(pidFile()));
@@ -79,13 +73,11 @@ final class BackgroundProcess {
         ExitCode.FAILED, "the demo's " + name + " did not start:\n" + log().strip());
   }
 
-  /**
-   * Stops the process, by force if necessary, and waits until it has exited.
-   */
+  /** Stops the process, by force if necessary, and waits until it has exited. */
   void stop() throws IOException, InterruptedException {
     process().ifPresent(ProcessHandle::destroy);
-    if (!await(STOP, () -> !running())) process().ifPresent(ProcessHandle::destroyForcibly);
-    if (!await(STOP, () -> !running())) {
+    if (!await(STOP_TIMEOUT, () -> !running())) process().ifPresent(ProcessHandle::destroyForcibly);
+    if (!await(STOP_TIMEOUT, () -> !running())) {
       throw new CommandException(
           ExitCode.FAILED, "the demo's " + name + " does not end; see " + logFile());
     }
@@ -97,15 +89,15 @@ final class BackgroundProcess {
         .read(pidFile())
         .filter(pid -> pid.matches("[0-9]{1,18}"))
         .flatMap(pid -> ProcessHandle.of(Long.parseLong(pid)))
-        .filter(process -> process.info().commandLine().orElse("").contains(mark));
+        .filter(process -> process.info().commandLine().orElse("").contains(commandLineMarker));
   }
 
-  private static boolean await(Duration patience, Condition condition)
+  private static boolean await(Duration timeout, Condition condition)
       throws IOException, InterruptedException {
     long began = System.nanoTime();
     while (!condition.holds()) {
-      if (System.nanoTime() - began > patience.toNanos()) return false;
-      Thread.sleep(POLL.toMillis());
+      if (System.nanoTime() - began > timeout.toNanos()) return false;
+      Thread.sleep(POLL_INTERVAL.toMillis());
     }
     return true;
   }

@@ -11,25 +11,22 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
 
-/**
- * Builds an image from this host's static busybox, so that the demo needs no registry.
- */
+/** Builds an image from this host's static busybox, so that the demo needs no registry. */
 final class BusyboxImage {
   static final String NAME = "muster-demo-busybox:latest";
 
-  private static final List<String> NEEDED = List.of("sh", "mkdir", "hostname", "httpd", "wget");
+  private static final List<String> REQUIRED_APPLETS =
+      List.of("sh", "mkdir", "hostname", "httpd", "wget");
 
   private BusyboxImage() {}
 
-  /**
-   * Imports the image if it is missing. Returns false if the host has no suitable busybox.
-   */
-  static boolean provide(DemoDockerClient engine) throws IOException, InterruptedException {
-    if (engine.holds(NAME)) return true;
+  /** Imports the image if it is missing. Returns false if the host has no suitable busybox. */
+  static boolean ensureImported(DemoDockerClient engine) throws IOException, InterruptedException {
+    if (engine.hasImage(NAME)) return true;
     Optional<Path> busybox = Subprocesses.find("busybox");
     if (busybox.isEmpty() || !isStatic(busybox.get())) return false;
     List<String> applets = output(busybox.get().toString(), "--list").orElse("").lines().toList();
-    if (!applets.containsAll(NEEDED)) return false;
+    if (!applets.containsAll(REQUIRED_APPLETS)) return false;
     engine.importImage(NAME, rootFileSystem(busybox.get(), applets));
     return true;
   }

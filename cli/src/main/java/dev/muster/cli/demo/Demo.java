@@ -18,51 +18,48 @@ import java.nio.file.Files;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * Starts and stops the demo, by running the same commands that a user would type.
- */
+/** Starts and stops the demo, by running the same commands that a user would type. */
 final class Demo {
   private static final String STACK = "hello";
   private static final String LOOPBACK = "127.0.0.1";
-  private static final int USUAL_PORT = 8080;
+  private static final int PREFERRED_PORT = 8080;
 
   private final DemoFolder folder;
-  private final CommandEnvironment shell;
+  private final CommandEnvironment environment;
   private final DemoEngine engine;
   private final BackgroundProcess cluster;
   private final PackageInstaller packages;
 
-  Demo(DemoFolder folder, CommandEnvironment shell) {
+  Demo(DemoFolder folder, CommandEnvironment environment) {
     this.folder = folder;
-    this.shell = shell;
-    packages = new PackageInstaller(folder, shell);
-    engine = new DemoEngine(folder, shell);
+    this.environment = environment;
+    packages = new PackageInstaller(folder, environment);
+    engine = new DemoEngine(folder, environment);
     cluster = new BackgroundProcess(folder, "cluster", "up --name demo");
   }
 
-  /**
-   * Starts whatever is not running yet, and returns the example's URL.
-   */
+  /** Starts whatever is not running yet, and returns the example's URL. */
   String start() throws IOException, InterruptedException {
     boolean resumed = cluster.started();
-    boolean founded = Files.exists(folder.home().resolve("format"));
-    DemoDockerClient host = runCluster();
-    if (founded && !resumed && !services().isEmpty()) {
+    boolean clusterExists = Files.exists(folder.home().resolve("format"));
+    DemoDockerClient docker = ensureClusterRunning();
+    if (clusterExists && !resumed && !services().isEmpty()) {
       // Stopping the demo removes all stacks, so someone has used this home for other work since.
       cluster.stop();
       engine.stop();
-      throw DemoFolder.notTheDemos(folder.home());
+      throw DemoFolder.foreignClusterError(folder.home());
     }
 
     int port = (resumed ? publishedPort() : Optional.<Integer>empty()).orElseGet(Demo::freePort);
-    ProcessBuilder deploy = muster("deploy", "-f", folder.unpack("compose.yaml").toString(), STACK);
+    ProcessBuilder deploy =
+        musterCommand("deploy", "-f", folder.unpack("compose.yaml").toString(), STACK);
     deploy.environment().put("HELLO_PORT", Integer.toString(port));
-    if (provideImage(host)) {
+    if (ensureLocalImage(docker)) {
       deploy.environment().put("HELLO_IMAGE", BusyboxImage.NAME);
       deploy.command().addAll(List.of("--resolve-image", "never"));
     }
     run(deploy, "the example did not start. `muster demo --stop` stops the demo's cluster");
-    shell.tell(
+    environment.printErr(
         "Try `muster ls`, `muster logs hello` or `muster scale hello_web=3`. End with `muster demo --stop`.");
     return "http://" + LOOPBACK + ":" + port + "/";
   }
@@ -71,75 +68,77 @@ final class Demo {
     boolean started = cluster.started();
     if (started) {
       // Containers outlive the cluster's process, so restart it if it died, to remove them.
-      var unused = runCluster();
+      var unused = ensureClusterRunning();
       for (String stack : services().stream().map(Service::getStack).distinct().toList()) {
         run(
-            muster("rm", stack),
+            musterCommand("rm", stack),
             "the stack " + stack + " was not removed, so the demo's cluster still runs");
       }
       for (Network network :
-          ask(ListNetworksResponse.newBuilder(), "network", "ls", "--json").getNetworksList()) {
+          query(ListNetworksResponse.newBuilder(), "network", "ls", "--json").getNetworksList()) {
         run(
-            muster("network", "rm", network.getSpec().getName()),
+            musterCommand("network", "rm", network.getSpec().getName()),
             "a network was not removed, so the demo's cluster still runs");
       }
       cluster.stop();
-      folder.forgetNode();
+      folder.clearNodeSettings();
     }
     engine.stop();
-    shell.tell(started ? "The demo is stopped." : "No demo is running.");
+    environment.printErr(started ? "The demo is stopped." : "No demo is running.");
   }
 
-  private DemoDockerClient runCluster() throws IOException, InterruptedException {
-    Optional<DemoDockerClient> earlier =
+  private DemoDockerClient ensureClusterRunning() throws IOException, InterruptedException {
+    Optional<DemoDockerClient> previous =
         folder.read("docker-host").filter(address -> cluster.started()).map(DemoDockerClient::new);
-    DemoDockerClient host = earlier.isPresent() ? engine.resume(earlier.get()) : engine.provide();
-    folder.write("docker-host", host.address());
-    if (cluster.running()) return host;
+    DemoDockerClient docker =
+        previous.isPresent() ? engine.resume(previous.get()) : engine.findOrStart();
+    folder.write("docker-host", docker.address());
+    if (cluster.running()) return docker;
 
-    if (PackageInstaller.installable() && !packages.install("iproute2", "nftables"))
-      shell.tell("The demo goes on without them. Its networks will not reach other hosts.");
-    shell.tell("Starting a cluster in " + folder.home());
+    if (PackageInstaller.canInstall() && !packages.install("iproute2", "nftables"))
+      environment.printErr(
+          "The demo goes on without them. Its networks will not reach other hosts.");
+    environment.printErr("Starting a cluster in " + folder.home());
     ProcessBuilder up =
-        muster("up", "--name", "demo", "--advertise", LOOPBACK, "--listen", LOOPBACK);
-    up.environment().put("DOCKER_HOST", host.address());
+        musterCommand("up", "--name", "demo", "--advertise", LOOPBACK, "--listen", LOOPBACK);
+    up.environment().put("DOCKER_HOST", docker.address());
     cluster.start(up, () -> cluster.log().lines().anyMatch(line -> line.startsWith("ready")));
-    return host;
+    return docker;
   }
 
-  /**
-   * Returns whether the engine now has a local substitute for the example's public image.
-   */
-  private boolean provideImage(DemoDockerClient host) throws IOException, InterruptedException {
-    if (BusyboxImage.provide(host)) return true;
+  /** Returns whether the engine now has a local substitute for the example's public image. */
+  private boolean ensureLocalImage(DemoDockerClient docker)
+      throws IOException, InterruptedException {
+    if (BusyboxImage.ensureImported(docker)) return true;
     // busybox-static replaces the host's own busybox, so install it only as a last resort.
-    return PackageInstaller.installable()
+    return PackageInstaller.canInstall()
         && !publicImageRuns()
         && packages.install("busybox-static")
-        && BusyboxImage.provide(host);
+        && BusyboxImage.ensureImported(docker);
   }
 
   private boolean publicImageRuns() throws IOException, InterruptedException {
-    shell.tell("Checking that the example's image can be pulled");
-    ProcessBuilder plan = muster("plan", "-f", folder.file("compose.yaml").toString(), STACK);
+    environment.printErr("Checking that the example's image can be pulled");
+    ProcessBuilder plan =
+        musterCommand("plan", "-f", folder.file("compose.yaml").toString(), STACK);
     return Subprocesses.output(plan.redirectError(Redirect.DISCARD)).isPresent();
   }
 
   private List<Service> services() throws IOException, InterruptedException {
-    return ask(ListServicesResponse.newBuilder(), "ls", "--json").getServicesList();
+    return query(ListServicesResponse.newBuilder(), "ls", "--json").getServicesList();
   }
 
-  private <B extends Message.Builder> B ask(B answer, String... command)
+  private <B extends Message.Builder> B query(B response, String... command)
       throws IOException, InterruptedException {
     String json =
-        Subprocesses.output(muster(command).redirectError(Redirect.INHERIT))
+        Subprocesses.output(musterCommand(command).redirectError(Redirect.INHERIT))
             .orElseThrow(
                 () ->
                     new CommandException(
                         ExitCode.UNREACHABLE,
                         "the demo's cluster does not answer; see " + folder.file("cluster.log")));
-    JsonFormat.parser().merge(json, answer);
-    return answer;
+    JsonFormat.parser().merge(json, response);
+    return response;
   }
 
   private Optional<Integer> publishedPort() throws IOException, InterruptedException {
@@ -151,7 +150,7 @@ final class Demo {
   }
 
   private static int freePort() {
-    return tryPort(USUAL_PORT)
+    return tryPort(PREFERRED_PORT)
         .or(() -> tryPort(0))
         .orElseThrow(() -> new CommandException(ExitCode.FAILED, "no port is free on " + LOOPBACK));
   }
@@ -164,13 +163,13 @@ final class Demo {
     }
   }
 
-  private void run(ProcessBuilder command, String otherwise)
+  private void run(ProcessBuilder command, String errorMessage)
       throws IOException, InterruptedException {
-    if (Subprocesses.run(command, shell) != 0)
-      throw new CommandException(ExitCode.FAILED, otherwise);
+    if (Subprocesses.run(command, environment) != 0)
+      throw new CommandException(ExitCode.FAILED, errorMessage);
   }
 
-  private ProcessBuilder muster(String... arguments) {
+  private ProcessBuilder musterCommand(String... arguments) {
     String launcher = System.getProperty("muster.launcher");
     if (launcher == null)
       throw new CommandException(

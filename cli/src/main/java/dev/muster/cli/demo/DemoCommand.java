@@ -18,24 +18,25 @@ import picocli.CommandLine.Option;
     footerHeading = "%nExamples:%n",
     footer = {"  curl \"$(muster demo)\"", "  muster demo --stop"})
 final class DemoCommand implements Callable<Integer> {
-  private final CommandEnvironment shell;
+  private final CommandEnvironment environment;
 
   @Option(
       names = "--stop",
       description = "Remove all stacks of the demo's cluster, and stop all that the demo started.")
   private boolean stop;
 
-  DemoCommand(CommandEnvironment shell) {
-    this.shell = shell;
+  DemoCommand(CommandEnvironment environment) {
+    this.environment = environment;
   }
 
   @Override
   public Integer call() throws InterruptedException {
     try (DemoFolder folder =
-        DemoFolder.open(shell.folder("MUSTER_HOME", ".muster").toAbsolutePath().normalize())) {
-      var demo = new Demo(folder, shell);
+        DemoFolder.open(
+            environment.folder("MUSTER_HOME", ".muster").toAbsolutePath().normalize())) {
+      var demo = new Demo(folder, environment);
       if (stop) demo.stop();
-      else shell.print(demo.start());
+      else environment.print(demo.start());
     } catch (IOException | UncheckedIOException e) {
       throw new CommandException(ExitCode.FAILED, "the demo failed: " + e);
     }

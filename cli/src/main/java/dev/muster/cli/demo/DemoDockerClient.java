@@ -19,23 +19,21 @@ import java.time.Duration;
 record DemoDockerClient(String address) {
   static final DemoDockerClient DEFAULT = at(Path.of("/var/run/docker.sock"));
 
-  private static final Duration PATIENCE = Duration.ofSeconds(20);
+  private static final Duration TIMEOUT = Duration.ofSeconds(20);
 
   static DemoDockerClient at(Path socket) {
     return new DemoDockerClient("unix://" + socket);
   }
 
-  boolean answers() {
-    return finds("/_ping");
+  boolean isReachable() {
+    return getSucceeds("/_ping");
   }
 
-  boolean holds(String image) {
-    return finds("/images/" + image + "/json");
+  boolean hasImage(String image) {
+    return getSucceeds("/images/" + image + "/json");
   }
 
-  /**
-   * Creates an image from a tar archive of a root file system.
-   */
+  /** Creates an image from a tar archive of a root file system. */
   void importImage(String image, byte[] tar) throws IOException {
     Reply reply =
         call(
@@ -44,12 +42,12 @@ record DemoDockerClient(String address) {
                 .path("/images/create?fromSrc=-&repo=" + image)
                 .bodyBytes(tar));
     // The engine may report a failure in the body of a successful response.
-    if (!holds(image))
+    if (!hasImage(image))
       throw new CommandException(
           ExitCode.FAILED, "the engine did not import " + image + ": " + reply.body());
   }
 
-  private boolean finds(String path) {
+  private boolean getSucceeds(String path) {
     try {
       return call(Request.builder().method(Request.Method.GET).path(path)).status() == 200;
     } catch (IOException | RuntimeException unreachable) {
@@ -65,8 +63,8 @@ record DemoDockerClient(String address) {
             new ZerodepDockerHttpClient.Builder()
                 .dockerHost(config.getDockerHost())
                 .sslConfig(config.getSSLConfig())
-                .connectionTimeout(PATIENCE)
-                .responseTimeout(PATIENCE)
+                .connectionTimeout(TIMEOUT)
+                .responseTimeout(TIMEOUT)
                 .build();
         DockerHttpClient.Response response = client.execute(request.build())) {
       return new Reply(

@@ -17,9 +17,7 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Optional;
 
-/**
- * The demo's folder in the home. A lock lets only one demo command use it at a time.
- */
+/** The demo's folder in the home. A lock lets only one demo command use it at a time. */
 final class DemoFolder implements AutoCloseable {
   private final Path home;
   private final FileChannel lock;
@@ -29,12 +27,11 @@ final class DemoFolder implements AutoCloseable {
     this.lock = lock;
   }
 
-  /**
-   * Rejects a home whose cluster the demo did not create: stopping the demo removes all stacks.
-   */
+  /** Rejects a home whose cluster the demo did not create: stopping the demo removes all stacks. */
   static DemoFolder open(Path home) throws IOException {
     Path folder = home.resolve("demo");
-    if (Files.exists(home.resolve("format")) && !Files.isDirectory(folder)) throw notTheDemos(home);
+    if (Files.exists(home.resolve("format")) && !Files.isDirectory(folder))
+      throw foreignClusterError(home);
     Files.createDirectories(
         folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
     FileChannel lock = FileChannel.open(folder.resolve("lock"), CREATE, WRITE);
@@ -43,7 +40,7 @@ final class DemoFolder implements AutoCloseable {
     throw new CommandException(ExitCode.FAILED, "another `muster demo` is at work in " + home);
   }
 
-  static CommandException notTheDemos(Path home) {
+  static CommandException foreignClusterError(Path home) {
     return new CommandException(
         ExitCode.FAILED,
         home
@@ -67,16 +64,15 @@ final class DemoFolder implements AutoCloseable {
   }
 
   /**
-   * Deletes the saved node name and address. Otherwise a later {@code muster up} would run as "demo", at an address that no other host can join.
+   * Deletes the saved node name and address. Otherwise a later {@code muster up} would run as
+   * "demo", at an address that no other host can join.
    */
-  void forgetNode() throws IOException {
+  void clearNodeSettings() throws IOException {
     Files.deleteIfExists(home.resolve("name"));
     Files.deleteIfExists(home.resolve("advertise"));
   }
 
-  /**
-   * Copies one of the demo's resources from the jar into this folder.
-   */
+  /** Copies one of the demo's resources from the jar into this folder. */
   Path unpack(String name) throws IOException {
     try (InputStream resource = requireNonNull(DemoFolder.class.getResourceAsStream(name), name)) {
       Files.copy(resource, file(name), StandardCopyOption.REPLACE_EXISTING);

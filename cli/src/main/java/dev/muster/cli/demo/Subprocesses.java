@@ -9,15 +9,11 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Optional;
 
-/**
- * Finds and runs external programs for the demo.
- */
+/** Finds and runs external programs for the demo. */
 final class Subprocesses {
   private Subprocesses() {}
 
-  /**
-   * Searches PATH, and then the sbin folders where Debian keeps daemons, which PATH may omit.
-   */
+  /** Searches PATH, and then the sbin folders where Debian keeps daemons, which PATH may omit. */
   static Optional<Path> find(String name) {
     String path = System.getenv().getOrDefault("PATH", "") + ":/usr/sbin:/sbin";
     return Arrays.stream(path.split(File.pathSeparator, -1))
@@ -27,22 +23,18 @@ final class Subprocesses {
         .findFirst();
   }
 
-  /**
-   * Runs the program, copies all its output to standard error, and returns its exit code.
-   */
-  static int run(ProcessBuilder program, CommandEnvironment shell)
+  /** Runs the program, copies all its output to standard error, and returns its exit code. */
+  static int run(ProcessBuilder program, CommandEnvironment environment)
       throws IOException, InterruptedException {
     Process process = program.redirectErrorStream(true).start();
     process.getOutputStream().close();
     try (var lines = process.inputReader(StandardCharsets.UTF_8).lines()) {
-      lines.forEach(shell::tell);
+      lines.forEach(environment::printErr);
     }
     return process.waitFor();
   }
 
-  /**
-   * Runs the program and returns its standard output, or empty if it failed.
-   */
+  /** Runs the program and returns its standard output, or empty if it failed. */
   static Optional<String> output(ProcessBuilder program) throws IOException, InterruptedException {
     Process process = program.start();
     process.getOutputStream().close();

@@ -32,7 +32,7 @@ import picocli.CommandLine.Parameters;
       "  muster exec -i -u postgres shop_db psql < dump.sql"
     })
 final class ExecCommand implements Callable<Integer> {
-  private final CommandEnvironment shell;
+  private final CommandEnvironment environment;
 
   @Option(
       names = {"-i", "--interactive"},
@@ -76,10 +76,10 @@ final class ExecCommand implements Callable<Integer> {
       arity = "1..*",
       paramLabel = "COMMAND",
       description = "The program and its arguments.")
-  private List<String> words = new ArrayList<>();
+  private List<String> commandWords = new ArrayList<>();
 
-  ExecCommand(CommandEnvironment shell) {
-    this.shell = shell;
+  ExecCommand(CommandEnvironment environment) {
+    this.environment = environment;
   }
 
   @Override
@@ -94,22 +94,23 @@ final class ExecCommand implements Callable<Integer> {
             .setWorkingDir(workdir);
     for (String variable : variables) {
       String[] parts = variable.split("=", 2);
-      String value = parts.length > 1 ? parts[1] : shell.environment().get(variable);
-      if (value == null) throw usage("--env " + variable + " has no value, and is not set here");
+      String value = parts.length > 1 ? parts[1] : environment.variables().get(variable);
+      if (value == null)
+        throw usageError("--env " + variable + " has no value, and is not set here");
       start.putEnvironment(parts[0], value);
     }
     Optional<Terminal> terminal = terminal();
-    try (var call = new ExecCall(shell.folder("MUSTER_HOME", ".muster"))) {
-      return new ExecStreamCopier(shell, call, terminal).hold(start);
+    try (var call = new ExecCall(environment.folder("MUSTER_HOME", ".muster"))) {
+      return new ExecStreamCopier(environment, call, terminal).run(start);
     }
   }
 
   private List<String> command() {
-    String first = words.get(0);
-    if (first.equals("--")) return words.subList(1, words.size());
+    String first = commandWords.get(0);
+    if (first.equals("--")) return commandWords.subList(1, commandWords.size());
     if (first.startsWith("-"))
-      throw usage("'" + first + "' is no command: flags go before " + target);
-    return words;
+      throw usageError("'" + first + "' is no command: flags go before " + target);
+    return commandWords;
   }
 
   private Optional<Terminal> terminal() {
@@ -119,11 +120,11 @@ final class ExecCommand implements Callable<Integer> {
         Terminal.ofInput()
             .orElseThrow(
                 () ->
-                    usage(
+                    usageError(
                         "-i with -t needs a terminal as standard input, and stty; for a pipe, drop -t")));
   }
 
-  private static CommandException usage(String message) {
+  private static CommandException usageError(String message) {
     return new CommandException(ExitCode.USAGE, message);
   }
 

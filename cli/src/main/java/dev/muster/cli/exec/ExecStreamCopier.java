@@ -12,24 +12,22 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Optional;
 
-/**
- * Copies bytes unchanged between the user's streams and a remote command, until it exits.
- */
+/** Copies bytes unchanged between the user's streams and a remote command, until it exits. */
 final class ExecStreamCopier {
   private static final int CHUNK_BYTES = 32 << 10;
 
-  private final CommandEnvironment shell;
+  private final CommandEnvironment environment;
   private final ExecCall call;
   private final Optional<Terminal> terminal;
-  private volatile String inputFault = "";
+  private volatile String inputError = "";
 
-  ExecStreamCopier(CommandEnvironment shell, ExecCall call, Optional<Terminal> terminal) {
-    this.shell = shell;
+  ExecStreamCopier(CommandEnvironment environment, ExecCall call, Optional<Terminal> terminal) {
+    this.environment = environment;
     this.call = call;
     this.terminal = terminal;
   }
 
-  int hold(ExecStart.Builder start) {
+  int run(ExecStart.Builder start) {
     synchronized (this) {
       terminal.ifPresent(it -> it.onResize(this::resize));
       terminal.flatMap(Terminal::size).ifPresent(start::setSize);
@@ -39,11 +37,11 @@ final class ExecStreamCopier {
       while (true) {
         ExecResponse response = call.receive();
         // Wait until a task is found, so that Ctrl-C still works and no input is consumed before.
-        if (response.hasPlace() && start.getStdin()) beginInput();
-        if (response.hasStdout()) write(response.getStdout(), shell.out());
-        if (response.hasStderr()) write(response.getStderr(), shell.err());
+        if (response.hasPlace() && start.getStdin()) startInput();
+        if (response.hasStdout()) write(response.getStdout(), environment.out());
+        if (response.hasStderr()) write(response.getStderr(), environment.err());
         if (!response.hasExitCode()) continue;
-        if (!inputFault.isEmpty()) throw new CommandException(ExitCode.FAILED, inputFault);
+        if (!inputError.isEmpty()) throw new CommandException(ExitCode.FAILED, inputError);
         return response.getExitCode();
       }
     } finally {
@@ -52,7 +50,8 @@ final class ExecStreamCopier {
   }
 
   /**
-   * Synchronized, because each signal runs on its own thread, and sizes must be sent in order and after the start message.
+   * Synchronized, because each signal runs on its own thread, and sizes must be sent in order and
+   * after the start message.
    */
   private synchronized void resize() {
     terminal
@@ -60,22 +59,24 @@ final class ExecStreamCopier {
         .ifPresent(size -> call.send(ExecRequest.newBuilder().setResize(size)));
   }
 
-  private void beginInput() {
+  private void startInput() {
     terminal.ifPresent(Terminal::makeRaw);
-    var reader = new Thread(this::passInput, "input");
+    var reader = new Thread(this::copyInput, "input");
     reader.setDaemon(true);
     reader.start();
   }
 
-  private void passInput() {
+  private void copyInput() {
     var chunk = new byte[CHUNK_BYTES];
     try {
-      for (int length = shell.in().read(chunk); length >= 0; length = shell.in().read(chunk)) {
+      for (int length = environment.in().read(chunk);
+          length >= 0;
+          length = environment.in().read(chunk)) {
         if (!call.send(ExecRequest.newBuilder().setStdin(ByteString.copyFrom(chunk, 0, length))))
           return;
       }
     } catch (IOException e) {
-      inputFault = "the command got only part of its input: " + e.getMessage();
+      inputError = "the command got only part of its input: " + e.getMessage();
     }
     call.endInput();
   }
@@ -85,9 +86,9 @@ final class ExecStreamCopier {
       bytes.writeTo(stream);
     } catch (IOException e) {
       // The reader closed the pipe, as head does. That needs no error message.
-      boolean readerLeft = "Broken pipe".equals(e.getMessage());
+      boolean brokenPipe = "Broken pipe".equals(e.getMessage());
       throw new CommandException(
-          ExitCode.FAILED, readerLeft ? "" : "cannot write the output: " + e.getMessage());
+          ExitCode.FAILED, brokenPipe ? "" : "cannot write the output: " + e.getMessage());
     }
   }
 }

@@ -15,35 +15,29 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/**
- * Controls the user's terminal by running stty, because Java has no terminal API.
- */
+/** Controls the user's terminal by running stty, because Java has no terminal API. */
 final class Terminal {
   private static final Pattern SIZE = Pattern.compile("([1-9]\\d{0,4}) ([1-9]\\d{0,4})");
 
   private final Redirect device;
-  private final String settings;
+  private final String savedSettings;
   private boolean raw;
 
-  private Terminal(Redirect device, String settings) {
+  private Terminal(Redirect device, String savedSettings) {
     this.device = device;
-    this.settings = settings;
+    this.savedSettings = savedSettings;
   }
 
   static Optional<Terminal> ofInput() {
-    return at(Redirect.INHERIT);
+    return open(Redirect.INHERIT);
   }
 
-  /**
-   * Returns the process's controlling terminal, even if standard input is redirected.
-   */
+  /** Returns the process's controlling terminal, even if standard input is redirected. */
   static Optional<Terminal> controlling() {
-    return at(Redirect.from(new File("/dev/tty")));
+    return open(Redirect.from(new File("/dev/tty")));
   }
 
-  /**
-   * Empty if the terminal reports no size, as on a serial line.
-   */
+  /** Empty if the terminal reports no size, as on a serial line. */
   Optional<TerminalSize> size() {
     return stty(device, "size")
         .map(SIZE::matcher)
@@ -56,9 +50,7 @@ final class Terminal {
                     .build());
   }
 
-  /**
-   * Enters raw mode, which passes on every key, even Ctrl-C, until restored or the JVM exits.
-   */
+  /** Enters raw mode, which passes on every key, even Ctrl-C, until restored or the JVM exits. */
   synchronized void makeRaw() {
     Runtime.getRuntime().addShutdownHook(new Thread(this::restore));
     raw = true;
@@ -67,12 +59,10 @@ final class Terminal {
   }
 
   synchronized void restore() {
-    if (raw) raw = stty(device, settings).isEmpty();
+    if (raw) raw = stty(device, savedSettings).isEmpty();
   }
 
-  /**
-   * Handles SIGWINCH, by reflection: javac's warning about sun.misc cannot be suppressed.
-   */
+  /** Handles SIGWINCH, by reflection: javac's warning about sun.misc cannot be suppressed. */
   void onResize(Runnable action) {
     try {
       Class<?> signal = Class.forName("sun.misc.Signal");
@@ -97,8 +87,8 @@ final class Terminal {
     }
   }
 
-  private static Optional<Terminal> at(Redirect device) {
-    return stty(device, "-g").map(settings -> new Terminal(device, settings));
+  private static Optional<Terminal> open(Redirect device) {
+    return stty(device, "-g").map(savedSettings -> new Terminal(device, savedSettings));
   }
 
   private static Optional<String> stty(Redirect device, String... arguments) {
@@ -106,8 +96,8 @@ final class Terminal {
     try {
       Process stty =
           new ProcessBuilder(line).redirectInput(device).redirectError(Redirect.DISCARD).start();
-      String answer = new String(stty.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
-      return stty.onExit().join().exitValue() == 0 ? Optional.of(answer.strip()) : Optional.empty();
+      String output = new String(stty.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+      return stty.onExit().join().exitValue() == 0 ? Optional.of(output.strip()) : Optional.empty();
     } catch (IOException noTerminal) {
       return Optional.empty();
     }

@@ -1,6 +1,4 @@
-/**
- * {@code muster exec}: runs a command in a task.
- */
+/** {@code muster exec}: runs a command in a task. */
 @NullMarked
 package dev.muster.cli.exec;
 

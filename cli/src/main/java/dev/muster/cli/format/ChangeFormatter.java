@@ -5,14 +5,12 @@ import dev.muster.api.v1.ServiceChange;
 import dev.muster.api.v1.ServiceProgress;
 import java.util.StringJoiner;
 
-/**
- * Formats what a change did to a service, and the service's progress during a wait.
- */
+/** Formats what a change did to a service, and the service's progress during a wait. */
 public final class ChangeFormatter {
   private ChangeFormatter() {}
 
   public static String of(ServiceChange change) {
-    var text = new StringBuilder(TerminalEscaper.line(change.getService()) + ": ");
+    var text = new StringBuilder(TerminalEscaper.escapeSingleLine(change.getService()) + ": ");
     text.append(
         switch (change.getKind()) {
           case CHANGE_KIND_UNCHANGED -> "unchanged";
@@ -25,7 +23,7 @@ public final class ChangeFormatter {
         });
     change
         .getDetailsList()
-        .forEach(detail -> text.append("\n  ").append(TerminalEscaper.line(detail)));
+        .forEach(detail -> text.append("\n  ").append(TerminalEscaper.escapeSingleLine(detail)));
     return text.toString();
   }
 
@@ -53,6 +51,6 @@ public final class ChangeFormatter {
           case OUTCOME_UNSPECIFIED -> "";
         };
     if (!outcome.isEmpty()) parts.add(outcome);
-    return TerminalEscaper.line(parts.toString());
+    return TerminalEscaper.escapeSingleLine(parts.toString());
   }
 }

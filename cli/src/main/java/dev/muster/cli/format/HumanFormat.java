@@ -13,9 +13,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Locale;
 
-/**
- * Formats times, sizes and names, so that every command prints them the same way.
- */
+/** Formats times, sizes and names, so that every command prints them the same way. */
 public final class HumanFormat {
   private static final double MEGABYTE = 1e6;
 
@@ -34,9 +32,7 @@ public final class HumanFormat {
         age.truncatedTo(age.toHours() > 0 ? ChronoUnit.MINUTES : ChronoUnit.SECONDS));
   }
 
-  /**
-   * Formats the time that is left, rounded up so that "0s" means the time has come.
-   */
+  /** Formats the time that is left, rounded up so that "0s" means the time has come. */
   public static String until(Timestamp time, Instant now) {
     Duration left = Duration.between(now, ProtoTimes.instant(time));
     return ProtoTimes.describe(left.plusSeconds(1).minusNanos(1).truncatedTo(ChronoUnit.SECONDS));
@@ -55,9 +51,7 @@ public final class HumanFormat {
     return ports.stream().map(PublishedPorts::describe).collect(joining(", "));
   }
 
-  /**
-   * Returns the last word of an enum constant: "task" for EVENT_KIND_TASK.
-   */
+  /** Returns the last word of an enum constant: "task" for EVENT_KIND_TASK. */
   public static String of(Enum<?> constant) {
     String name = constant.name();
     return name.substring(name.lastIndexOf('_') + 1).toLowerCase(Locale.ROOT);

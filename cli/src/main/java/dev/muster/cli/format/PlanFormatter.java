@@ -16,9 +16,7 @@ import java.util.Map;
 import java.util.StringJoiner;
 import java.util.TreeMap;
 
-/**
- * Formats the output of {@code muster plan}: what a deploy would do to each service.
- */
+/** Formats the output of {@code muster plan}: what a deploy would do to each service. */
 public final class PlanFormatter {
   private PlanFormatter() {}
 
@@ -32,12 +30,12 @@ public final class PlanFormatter {
       List<String> lines = new ArrayList<>(change.getDetailsList());
       tasks.getOrDefault(change.getService(), List.of()).stream()
           .collect(groupingBy(PlannedTask::getAction, TreeMap::new, toList()))
-          .forEach((action, alike) -> lines.add(tasks(action, alike)));
+          .forEach((action, group) -> lines.add(tasks(action, group)));
       problems
           .getOrDefault(change.getService(), List.of())
           .forEach(problem -> lines.add(problem(problem)));
-      text.add(TerminalEscaper.line(change.getService() + ": " + heading(change)));
-      lines.forEach(line -> text.add("  " + TerminalEscaper.line(line)));
+      text.add(TerminalEscaper.escapeSingleLine(change.getService() + ": " + heading(change)));
+      lines.forEach(line -> text.add("  " + TerminalEscaper.escapeSingleLine(line)));
     }
     return text.toString();
   }
@@ -55,9 +53,9 @@ public final class PlanFormatter {
   }
 
   /** As in "create 3 tasks: 2 on web1, 1 on web2". */
-  private static String tasks(TaskAction action, List<PlannedTask> alike) {
-    String places =
-        alike.stream()
+  private static String tasks(TaskAction action, List<PlannedTask> group) {
+    String perNode =
+        group.stream()
             .collect(groupingBy(PlannedTask::getNode, TreeMap::new, counting()))
             .entrySet()
             .stream()
@@ -68,14 +66,14 @@ public final class PlanFormatter {
             .collect(joining(", "));
     return HumanFormat.of(action)
         + " "
-        + alike.size()
-        + (alike.size() == 1 ? " task: " : " tasks: ")
-        + places;
+        + group.size()
+        + (group.size() == 1 ? " task: " : " tasks: ")
+        + perNode;
   }
 
   private static String problem(ServiceProblem found) {
-    boolean ofImage = found.getRevision() == 0;
-    return (ofImage ? found.getImage() + ": " : "")
+    boolean aboutImage = found.getRevision() == 0;
+    return (aboutImage ? found.getImage() + ": " : "")
         + found.getSummary()
         + ": "
         + found.getProblem().getMessage();

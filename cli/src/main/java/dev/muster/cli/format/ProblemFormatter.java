@@ -10,9 +10,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.StringJoiner;
 
-/**
- * Formats problems in full: what failed, where, how often, what happens next, and the remedy.
- */
+/** Formats problems in full: what failed, where, how often, what happens next, and the remedy. */
 public final class ProblemFormatter {
   private static final String LABEL = "  %-9s ";
   private static final String NEXT_LINE = "\n" + LABEL.formatted("");
@@ -30,34 +28,36 @@ public final class ProblemFormatter {
   private String write(ServiceProblem entry, Instant now) {
     Problem problem = entry.getProblem();
     text.add(
-        TerminalEscaper.line(entry.getService() + ": " + entry.getSummary())
+        TerminalEscaper.escapeSingleLine(entry.getService() + ": " + entry.getSummary())
             + (entry.getCurrent() ? "" : " (past)"));
-    field("message", problem.getMessage());
-    field("image", entry.getImage());
-    if (entry.getRevision() > 0) field("revision", Long.toString(entry.getRevision()));
-    field("nodes", String.join(", ", entry.getNodesList()));
-    if (problem.hasExitCode()) field("exit code", Integer.toString(problem.getExitCode()));
-    if (problem.getCount() > 0) field("count", Integer.toString(problem.getCount()));
-    if (problem.hasFirstTime()) field("first", past(problem.getFirstTime(), now));
-    if (problem.hasLastTime()) field("last", past(problem.getLastTime(), now));
-    if (entry.getCurrent()) field("next", next(problem, now));
-    field(
+    addField("message", problem.getMessage());
+    addField("image", entry.getImage());
+    if (entry.getRevision() > 0) addField("revision", Long.toString(entry.getRevision()));
+    addField("nodes", String.join(", ", entry.getNodesList()));
+    if (problem.hasExitCode()) addField("exit code", Integer.toString(problem.getExitCode()));
+    if (problem.getCount() > 0) addField("count", Integer.toString(problem.getCount()));
+    if (problem.hasFirstTime()) addField("first", timeAndAge(problem.getFirstTime(), now));
+    if (problem.hasLastTime()) addField("last", timeAndAge(problem.getLastTime(), now));
+    if (entry.getCurrent()) addField("next", nextAttempt(problem, now));
+    addField(
         "output",
-        problem.getLastLogsList().stream().map(TerminalEscaper::logLine).collect(joining("\n")));
-    field("way out", entry.getAdvice());
+        problem.getLastLogsList().stream()
+            .map(TerminalEscaper::escapeLogLine)
+            .collect(joining("\n")));
+    addField("way out", entry.getAdvice());
     return text.toString();
   }
 
-  private void field(String label, String value) {
+  private void addField(String label, String value) {
     if (value.isBlank()) return;
     text.add(LABEL.formatted(label) + value.lines().collect(joining(NEXT_LINE)));
   }
 
-  private static String past(Timestamp time, Instant now) {
+  private static String timeAndAge(Timestamp time, Instant now) {
     return HumanFormat.time(time) + " (" + HumanFormat.since(time, now) + " ago)";
   }
 
-  private static String next(Problem problem, Instant now) {
+  private static String nextAttempt(Problem problem, Instant now) {
     if (problem.getGivenUp()) return "no further attempt: Muster has given up";
     if (!problem.hasNextAttemptTime()) return "";
     Timestamp due = problem.getNextAttemptTime();

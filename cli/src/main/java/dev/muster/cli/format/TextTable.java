@@ -6,9 +6,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
-/**
- * Formats rows as aligned columns. Cells are never truncated.
- */
+/** Formats rows as aligned columns. Cells are never truncated. */
 public final class TextTable {
   private static final int GAP = 2;
 
@@ -19,7 +17,7 @@ public final class TextTable {
   }
 
   public void add(String... cells) {
-    rows.add(Arrays.stream(cells).map(TerminalEscaper::line).toList());
+    rows.add(Arrays.stream(cells).map(TerminalEscaper::escapeSingleLine).toList());
   }
 
   @Override

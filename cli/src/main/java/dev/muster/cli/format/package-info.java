@@ -1,6 +1,4 @@
-/**
- * Formats the API's messages as text for people. Nothing here does input or output.
- */
+/** Formats the API's messages as text for people. Nothing here does input or output. */
 @NullMarked
 package dev.muster.cli.format;
 

@@ -16,20 +16,19 @@ import java.util.Objects;
 import java.util.regex.Pattern;
 import org.slf4j.event.KeyValuePair;
 
-/**
- * Writes each log event as one line, even if its message, fields or stack trace have several.
- */
+/** Writes each log event as one line, even if its message, fields or stack trace have several. */
 public final class LogLineLayout extends LayoutBase<ILoggingEvent> {
-  static final String FORMAT = "muster.log-format";
+  static final String FORMAT_PROPERTY = "muster.log-format";
 
   private static final DateTimeFormatter TIME =
       DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSX").withZone(ZoneOffset.UTC);
-  private static final Pattern BARE = Pattern.compile("[\\w.:/@-]+");
+  private static final Pattern UNQUOTED_VALUE = Pattern.compile("[\\w.:/@-]+");
 
   @Override
   public String doLayout(ILoggingEvent event) {
-    boolean json = LoggingSetup.Format.JSON.name().equals(getContext().getProperty(FORMAT));
-    return TerminalEscaper.line(json ? json(event) : text(event)) + "\n";
+    boolean json =
+        LoggingSetup.Format.JSON.name().equals(getContext().getProperty(FORMAT_PROPERTY));
+    return TerminalEscaper.escapeSingleLine(json ? json(event) : text(event)) + "\n";
   }
 
   private static String json(ILoggingEvent event) {
@@ -58,7 +57,7 @@ public final class LogLineLayout extends LayoutBase<ILoggingEvent> {
                 line.append(' ')
                     .append(key)
                     .append('=')
-                    .append(BARE.matcher(value).matches() ? value : Json.encode(value)));
+                    .append(UNQUOTED_VALUE.matcher(value).matches() ? value : Json.encode(value)));
     return line.toString();
   }
 

@@ -1,6 +1,4 @@
-/**
- * Logging for server processes: one line per event, as text or JSON.
- */
+/** Logging for server processes: one line per event, as text or JSON. */
 @NullMarked
 package dev.muster.cli.logging;
 

@@ -12,13 +12,11 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Serves metrics, health checks and Prometheus discovery over plain HTTP. It is read-only.
- */
+/** Serves metrics, health checks and Prometheus discovery over plain HTTP. It is read-only. */
 public final class MonitoringServer {
   private static final String TEXT = "text/plain; charset=utf-8";
-  private static final String EXPOSITION = "text/plain; version=0.0.4; charset=utf-8";
-  private static final Pattern RELAYED = Pattern.compile("/nodes/([^/]+)/metrics");
+  private static final String PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
+  private static final Pattern NODE_METRICS_PATH = Pattern.compile("/nodes/([^/]+)/metrics");
 
   private final HealthChecks health;
   private final ProcessMetrics metrics;
@@ -31,48 +29,47 @@ public final class MonitoringServer {
   }
 
   public Future<HttpServer> listen(Vertx vertx, String address, int port) {
-    return vertx.createHttpServer().requestHandler(this::answer).listen(port, address);
+    return vertx.createHttpServer().requestHandler(this::handle).listen(port, address);
   }
 
-  /**
-   * Enables /targets and the proxying of nodes' metrics. Called when a gateway starts.
-   */
-  public void discover(ScrapeTargets known, boolean agentInProcess) {
+  /** Enables /targets and the proxying of nodes' metrics. Called when a gateway starts. */
+  public void enableDiscovery(ScrapeTargets targets, boolean agentInProcess) {
     withAgent = agentInProcess;
-    nodes = known;
+    nodes = targets;
   }
 
-  /**
-   * Disables /targets and the proxying. Called when the gateway stops.
-   */
-  public void forgetNodes() {
+  /** Disables /targets and the proxying. Called when the gateway stops. */
+  public void disableDiscovery() {
     nodes = null;
   }
 
-  private void answer(HttpServerRequest request) {
+  private void handle(HttpServerRequest request) {
     HttpServerResponse response = request.response();
     String path = Objects.requireNonNullElse(request.path(), "");
-    Matcher relayed = RELAYED.matcher(path);
-    ScrapeTargets known = nodes;
+    Matcher nodePath = NODE_METRICS_PATH.matcher(path);
+    ScrapeTargets targets = nodes;
     if (path.equals("/metrics")) {
-      send(response, EXPOSITION, metrics.scrape());
+      send(response, PROMETHEUS_TEXT, metrics.scrape());
     } else if (path.equals("/healthz")) {
-      health.hung().onSuccess(hung -> judge(response, "ok", "not answering: ", hung));
+      health
+          .findHungServices()
+          .onSuccess(hung -> sendCheckResult(response, "ok", "not answering: ", hung));
     } else if (path.equals("/readyz")) {
-      judge(response, "ready", "not ready, waiting for: ", health.unmet());
-    } else if (known != null && path.equals("/targets")) {
-      String asked =
+      sendCheckResult(response, "ready", "not ready, waiting for: ", health.unmetConditions());
+    } else if (targets != null && path.equals("/targets")) {
+      String requestHost =
           Objects.requireNonNullElse(request.getHeader("Host"), request.localAddress().toString());
       send(
           response,
           "application/json",
-          known
-              .endpoints()
-              .map(all -> PrometheusDiscovery.targets(all, asked, withAgent).encode() + "\n"));
-    } else if (known != null && relayed.matches()) {
-      send(response, EXPOSITION, known.scrape(relayed.group(1)));
+          targets
+              .targets()
+              .map(
+                  all -> PrometheusDiscovery.targets(all, requestHost, withAgent).encode() + "\n"));
+    } else if (targets != null && nodePath.matches()) {
+      send(response, PROMETHEUS_TEXT, targets.scrape(nodePath.group(1)));
     } else {
-      say(
+      sendText(
           response,
           404,
           "try /metrics, /healthz or /readyz; a gateway that has started also has /targets");
@@ -81,16 +78,16 @@ public final class MonitoringServer {
 
   private static void send(HttpServerResponse response, String type, Future<String> body) {
     body.onSuccess(text -> response.putHeader("Content-Type", type).end(text))
-        .onFailure(cause -> say(response, 503, String.valueOf(cause.getMessage())));
+        .onFailure(cause -> sendText(response, 503, String.valueOf(cause.getMessage())));
   }
 
-  private static void judge(
-      HttpServerResponse response, String good, String bad, List<String> faults) {
-    if (faults.isEmpty()) say(response, 200, good);
-    else say(response, 503, bad + String.join(", ", faults));
+  private static void sendCheckResult(
+      HttpServerResponse response, String okText, String failurePrefix, List<String> failing) {
+    if (failing.isEmpty()) sendText(response, 200, okText);
+    else sendText(response, 503, failurePrefix + String.join(", ", failing));
   }
 
-  private static void say(HttpServerResponse response, int status, String line) {
+  private static void sendText(HttpServerResponse response, int status, String line) {
     response.setStatusCode(status).putHeader("Content-Type", TEXT).end(line + "\n");
   }
 }

@@ -20,16 +20,14 @@ import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
 
-/**
- * The Prometheus metrics of one process, including the JVM's.
- */
+/** The Prometheus metrics of one process, including the JVM's. */
 public final class ProcessMetrics {
   private static final ProcessHandle PROCESS = ProcessHandle.current();
 
   private final Vertx vertx;
   private final PrometheusMeterRegistry registry =
       new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
-  private final List<Supplier<Future<?>>> preparations = new CopyOnWriteArrayList<>();
+  private final List<Supplier<Future<?>>> beforeScrapeHooks = new CopyOnWriteArrayList<>();
 
   public ProcessMetrics(Vertx vertx, HealthChecks health) {
     this.vertx = vertx;
@@ -56,7 +54,7 @@ public final class ProcessMetrics {
             Objects.requireNonNullElse(
                 ProcessMetrics.class.getPackage().getImplementationVersion(), "unknown"))
         .register(registry);
-    Gauge.builder("muster.ready", () -> health.unmet().isEmpty() ? 1 : 0)
+    Gauge.builder("muster.ready", () -> health.unmetConditions().isEmpty() ? 1 : 0)
         .description("Whether this process is ready")
         .register(registry);
   }
@@ -65,18 +63,14 @@ public final class ProcessMetrics {
     return registry;
   }
 
-  /**
-   * Registers work to run before each scrape, for metrics that are only computed on demand.
-   */
-  public void beforeScrape(Supplier<Future<?>> preparation) {
-    preparations.add(preparation);
+  /** Registers work to run before each scrape, for metrics that are only computed on demand. */
+  public void beforeScrape(Supplier<Future<?>> hook) {
+    beforeScrapeHooks.add(hook);
   }
 
-  /**
-   * Returns all metrics in Prometheus's text format.
-   */
+  /** Returns all metrics in Prometheus's text format. */
   public Future<String> scrape() {
-    return Future.all(preparations.stream().map(Supplier::get).toList())
+    return Future.all(beforeScrapeHooks.stream().map(Supplier::get).toList())
         .compose(prepared -> vertx.executeBlocking(registry::scrape, false));
   }
 

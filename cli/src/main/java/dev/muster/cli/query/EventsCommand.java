@@ -48,8 +48,8 @@ final class EventsCommand extends ClientCommand {
       description = "Begin after this event (default: with the oldest that is kept).")
   private String after = "";
 
-  EventsCommand(CommandEnvironment shell) {
-    super(shell);
+  EventsCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override
@@ -58,13 +58,13 @@ final class EventsCommand extends ClientCommand {
       stream(gateway, this::show);
       return;
     }
-    StreamReconnector resumption = StreamReconnector.ofRunning(shell, gateway);
+    StreamReconnector reconnector = StreamReconnector.forRunningCluster(environment, gateway);
     Consumer<Event> each =
         event -> {
-          resumption.heard();
+          reconnector.onMessage();
           show(event);
         };
-    resumption.run(() -> stream(gateway, each));
+    reconnector.run(() -> stream(gateway, each));
   }
 
   private void stream(GatewayClient gateway, Consumer<Event> each) {
@@ -100,7 +100,7 @@ final class EventsCommand extends ClientCommand {
                 prefixed("by ", event.getActor()))
             .filter(part -> !part.isEmpty())
             .collect(joining(" "));
-    return TerminalEscaper.line(head + prefixed(": ", event.getMessage()));
+    return TerminalEscaper.escapeSingleLine(head + prefixed(": ", event.getMessage()));
   }
 
   private static String prefixed(String prefix, String text) {

@@ -28,8 +28,8 @@ final class InspectCommand extends ClientCommand {
       description = "A stack, service or task.")
   private String target = "";
 
-  InspectCommand(CommandEnvironment shell) {
-    super(shell);
+  InspectCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override

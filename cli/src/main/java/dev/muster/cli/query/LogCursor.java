@@ -12,47 +12,46 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Tracks how far {@code logs --follow} has printed, so that a reconnect neither skips nor repeats a line. Each node timestamps its own lines, so the new stream starts a little early, and the lines already printed for each task are dropped.
+ * Tracks how far {@code logs --follow} has printed, so that a reconnect neither skips nor repeats a
+ * line. Each node timestamps its own lines, so the new stream starts a little early, and the lines
+ * already printed for each task are dropped.
  */
 final class LogCursor {
   // Allows for clock skew between nodes, and for lines that were still in transit.
   private static final Duration OVERLAP = Duration.ofMinutes(5);
 
-  private final StreamLogsRequest first;
+  private final StreamLogsRequest originalRequest;
   private final Instant start;
   private final Map<String, Instant> lastByTask = new HashMap<>();
-  private Map<String, Instant> known = Map.of();
+  private Map<String, Instant> printedUntil = Map.of();
   private boolean opened;
 
-  LogCursor(StreamLogsRequest first, Instant start) {
-    this.first = first;
+  LogCursor(StreamLogsRequest originalRequest, Instant start) {
+    this.originalRequest = originalRequest;
     this.start = start;
   }
 
-  /**
-   * Returns the request for the next stream: first the original, then requests that resume it.
-   */
-  StreamLogsRequest open() {
+  /** Returns the request for the next stream: first the original, then requests that resume it. */
+  StreamLogsRequest nextRequest() {
     if (!opened) {
       opened = true;
-      return first;
+      return originalRequest;
     }
-    known = Map.copyOf(lastByTask);
-    Instant latest = known.isEmpty() ? start : Collections.max(known.values());
-    Instant since = ProtoTimes.instant(first.getSince());
-    if (first.hasTail()) since = ProtoTimes.later(since, Collections.min(List.of(start, latest)));
+    printedUntil = Map.copyOf(lastByTask);
+    Instant latest = printedUntil.isEmpty() ? start : Collections.max(printedUntil.values());
+    Instant since = ProtoTimes.instant(originalRequest.getSince());
+    if (originalRequest.hasTail())
+      since = ProtoTimes.later(since, Collections.min(List.of(start, latest)));
     // Skip ahead only after a live line was seen. Before that, a task's old lines may be missing.
     if (latest.isAfter(start)) since = ProtoTimes.later(since, latest.minus(OVERLAP));
-    return first.toBuilder().clearTail().setSince(ProtoTimes.timestamp(since)).build();
+    return originalRequest.toBuilder().clearTail().setSince(ProtoTimes.timestamp(since)).build();
   }
 
-  /**
-   * Records the line's time, and returns whether the line still has to be printed.
-   */
+  /** Records the line's time, and returns whether the line still has to be printed. */
   boolean advance(LogLine line) {
     if (line.getSource() == LogSource.LOG_SOURCE_NOTICE) return true;
     Instant time = ProtoTimes.instant(line.getTime());
     lastByTask.merge(line.getTask(), time, ProtoTimes::later);
-    return time.isAfter(known.getOrDefault(line.getTask(), Instant.MIN));
+    return time.isAfter(printedUntil.getOrDefault(line.getTask(), Instant.MIN));
   }
 }

@@ -52,7 +52,7 @@ final class LogsCommand extends ClientCommand {
   @Option(
       names = "--since",
       paramLabel = "TIME",
-      converter = ArgumentConverters.Moment.class,
+      converter = ArgumentConverters.TimeOrAge.class,
       description = "Only lines since a time (2030-01-31T12:00:00Z), or this recent (10m).")
   private @Nullable Instant since;
 
@@ -61,8 +61,8 @@ final class LogsCommand extends ClientCommand {
       description = "Begin each line with its time.")
   private boolean timestamps;
 
-  LogsCommand(CommandEnvironment shell) {
-    super(shell);
+  LogsCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override
@@ -71,28 +71,28 @@ final class LogsCommand extends ClientCommand {
     if (tail != null) request.setTail(tail);
     if (since != null) request.setSince(ProtoTimes.timestamp(since));
 
-    if (follow) follow(gateway, new LogCursor(request.build(), shell.clock().instant()));
+    if (follow) follow(gateway, new LogCursor(request.build(), environment.clock().instant()));
     else
       gateway.stream(
           RestRoute.STREAM_LOGS, request.build(), LogLine.getDefaultInstance(), this::show);
   }
 
   private void follow(GatewayClient gateway, LogCursor cursor) {
-    StreamReconnector resumption = StreamReconnector.ofRunning(shell, gateway);
+    StreamReconnector reconnector = StreamReconnector.forRunningCluster(environment, gateway);
     Consumer<LogLine> each =
         line -> {
-          resumption.heard();
+          reconnector.onMessage();
           if (cursor.advance(line)) show(line);
         };
-    resumption.run(
+    reconnector.run(
         () ->
             gateway.stream(
-                RestRoute.STREAM_LOGS, cursor.open(), LogLine.getDefaultInstance(), each));
+                RestRoute.STREAM_LOGS, cursor.nextRequest(), LogLine.getDefaultInstance(), each));
   }
 
   private void show(LogLine line) {
     if (json || line.getSource() == LogSource.LOG_SOURCE_STDOUT) print(line, this::text);
-    else shell.tell(text(line));
+    else environment.printErr(text(line));
   }
 
   private String text(LogLine line) {
@@ -100,7 +100,9 @@ final class LogsCommand extends ClientCommand {
     String origin = time + line.getTask() + (line.getNode().isEmpty() ? "" : "@" + line.getNode());
     // Only containers' lines get the bar, so a container cannot fake a notice from Muster.
     if (line.getSource() == LogSource.LOG_SOURCE_NOTICE)
-      return TerminalEscaper.line(origin + ": " + line.getText());
-    return TerminalEscaper.line(origin) + " | " + TerminalEscaper.logLine(line.getText());
+      return TerminalEscaper.escapeSingleLine(origin + ": " + line.getText());
+    return TerminalEscaper.escapeSingleLine(origin)
+        + " | "
+        + TerminalEscaper.escapeLogLine(line.getText());
   }
 }

@@ -25,8 +25,8 @@ final class LsCommand extends ClientCommand {
       description = "Default: all stacks.")
   private String stack = "";
 
-  LsCommand(CommandEnvironment shell) {
-    super(shell);
+  LsCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override
@@ -37,9 +37,9 @@ final class LsCommand extends ClientCommand {
         LsCommand::table);
   }
 
-  private static String table(ListServicesResponse answer) {
+  private static String table(ListServicesResponse response) {
     var table = new TextTable("SERVICE", "REPLICAS", "IMAGE", "PORTS", "REASON");
-    for (Service service : answer.getServicesList()) {
+    for (Service service : response.getServicesList()) {
       table.add(
           service.getName(),
           service.getRunning()

@@ -34,8 +34,8 @@ final class PsCommand extends ClientCommand {
       description = "Also list tasks that were stopped and replaced.")
   private boolean all;
 
-  PsCommand(CommandEnvironment shell) {
-    super(shell);
+  PsCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override
@@ -46,11 +46,11 @@ final class PsCommand extends ClientCommand {
         this::table);
   }
 
-  private String table(ListTasksResponse answer) {
-    Instant now = shell.clock().instant();
+  private String table(ListTasksResponse response) {
+    Instant now = environment.clock().instant();
     var table =
         new TextTable("TASK", "NODE", "REVISION", "STATE", "FOR", "ATTEMPTS", "PORTS", "REASON");
-    for (Task task : answer.getTasksList()) {
+    for (Task task : response.getTasksList()) {
       table.add(
           task.getName(),
           task.getNode(),
@@ -65,7 +65,7 @@ final class PsCommand extends ClientCommand {
   }
 
   private static String state(Task task, Instant now) {
-    String word = TaskStates.word(task.getState());
+    String word = TaskStates.displayName(task.getState());
     if (task.getState() == TaskState.TASK_STATE_STOPPING && task.hasKillTime()) {
       return word + " (" + HumanFormat.until(task.getKillTime(), now) + " left)";
     }

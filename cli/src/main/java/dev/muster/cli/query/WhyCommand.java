@@ -24,8 +24,8 @@ final class WhyCommand extends ClientCommand {
       description = "A stack, service or task (default: the whole cluster).")
   private String target = "";
 
-  WhyCommand(CommandEnvironment shell) {
-    super(shell);
+  WhyCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override
@@ -36,8 +36,8 @@ final class WhyCommand extends ClientCommand {
         this::explain);
   }
 
-  private String explain(ListProblemsResponse answer) {
-    if (answer.getProblemsCount() == 0) return "No problems are known.";
-    return ProblemFormatter.of(answer.getProblemsList(), shell.clock().instant());
+  private String explain(ListProblemsResponse response) {
+    if (response.getProblemsCount() == 0) return "No problems are known.";
+    return ProblemFormatter.of(response.getProblemsList(), environment.clock().instant());
   }
 }

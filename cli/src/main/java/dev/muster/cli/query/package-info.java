@@ -1,6 +1,4 @@
-/**
- * The commands that read the cluster's state and change nothing.
- */
+/** The commands that read the cluster's state and change nothing. */
 @NullMarked
 package dev.muster.cli.query;
 

@@ -6,14 +6,13 @@ import com.google.protobuf.Value;
 import com.google.protobuf.util.JsonFormat;
 import java.util.Optional;
 
-/**
- * Reads JSON that holds secrets, without quoting it in errors. A missing member reads as empty.
- */
+/** Reads JSON that holds secrets, without quoting it in errors. A missing member reads as empty. */
 final class CredentialJsonReader {
   private CredentialJsonReader() {}
 
   /**
-   * Returns empty unless the text is a JSON object. The parser's error is dropped, because it quotes the text.
+   * Returns empty unless the text is a JSON object. The parser's error is dropped, because it
+   * quotes the text.
    */
   static Optional<Struct> parse(String json) {
     var object = Struct.newBuilder();
@@ -25,11 +24,11 @@ final class CredentialJsonReader {
     }
   }
 
-  static Struct object(Struct owner, String member) {
-    return owner.getFieldsOrDefault(member, Value.getDefaultInstance()).getStructValue();
+  static Struct object(Struct parent, String member) {
+    return parent.getFieldsOrDefault(member, Value.getDefaultInstance()).getStructValue();
   }
 
-  static String text(Struct owner, String member) {
-    return owner.getFieldsOrDefault(member, Value.getDefaultInstance()).getStringValue();
+  static String text(Struct parent, String member) {
+    return parent.getFieldsOrDefault(member, Value.getDefaultInstance()).getStringValue();
   }
 }

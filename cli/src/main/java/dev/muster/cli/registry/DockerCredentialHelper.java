@@ -21,16 +21,12 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/**
- * Runs a Docker credential helper, the program docker-credential-NAME, to get a login.
- */
+/** Runs a Docker credential helper, the program docker-credential-NAME, to get a login. */
 final class DockerCredentialHelper {
-  /**
-   * Long, because the helper may have to ask the user to unlock a keychain.
-   */
-  private static final Duration ANSWER_TIME = Duration.ofMinutes(2);
+  /** Long, because the helper may have to ask the user to unlock a keychain. */
+  private static final Duration TIMEOUT = Duration.ofMinutes(2);
 
-  private static final int LONGEST_ANSWER_BYTES = 1 << 20;
+  private static final int MAX_OUTPUT_BYTES = 1 << 20;
   private static final String NOT_FOUND = "credentials not found in native keychain";
   private static final String TOKEN_USER = "<token>";
 
@@ -43,48 +39,48 @@ final class DockerCredentialHelper {
   }
 
   Optional<RegistryCredential.Builder> get(String server) {
-    return ask(server)
+    return runHelper(server)
         .map(
-            answer ->
-                CredentialJsonReader.parse(answer)
-                    .orElseThrow(() -> fault("did not answer with a JSON object")))
+            output ->
+                CredentialJsonReader.parse(output)
+                    .orElseThrow(() -> helperError("did not answer with a JSON object")))
         .map(DockerCredentialHelper::credential);
   }
 
-  private static RegistryCredential.Builder credential(Struct answer) {
-    String username = CredentialJsonReader.text(answer, "Username");
-    String secret = CredentialJsonReader.text(answer, "Secret");
+  private static RegistryCredential.Builder credential(Struct output) {
+    String username = CredentialJsonReader.text(output, "Username");
+    String secret = CredentialJsonReader.text(output, "Secret");
     return username.equals(TOKEN_USER)
         ? RegistryCredential.newBuilder().setIdentityToken(secret)
         : RegistryCredential.newBuilder().setUsername(username).setPassword(secret);
   }
 
-  private Optional<String> ask(String server) {
+  private Optional<String> runHelper(String server) {
     Process process = start();
     try {
-      String answer =
-          CompletableFuture.supplyAsync(() -> converse(process, server))
+      String output =
+          CompletableFuture.supplyAsync(() -> exchange(process, server))
               .thenCombine(process.onExit(), (text, ended) -> text)
-              .get(ANSWER_TIME.toMillis(), TimeUnit.MILLISECONDS);
-      if (process.exitValue() == 0) return Optional.of(answer);
-      if (answer.contains(NOT_FOUND)) return Optional.empty();
+              .get(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+      if (process.exitValue() == 0) return Optional.of(output);
+      if (output.contains(NOT_FOUND)) return Optional.empty();
       // Do not print output that looks like JSON: it may contain the secret.
-      String words = answer.contains("{") ? "" : answer.strip();
-      throw fault(
-          "exited with code %s for %s. %s".formatted(process.exitValue(), server, words).strip());
+      String message = output.contains("{") ? "" : output.strip();
+      throw helperError(
+          "exited with code %s for %s. %s".formatted(process.exitValue(), server, message).strip());
     } catch (TimeoutException e) {
-      throw fault("did not answer within " + ProtoTimes.describe(ANSWER_TIME));
+      throw helperError("did not answer within " + ProtoTimes.describe(TIMEOUT));
     } catch (ExecutionException e) {
-      throw fault("could not be read: " + e.getMessage());
+      throw helperError("could not be read: " + e.getMessage());
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw fault("was interrupted");
+      throw helperError("was interrupted");
     } finally {
       process.destroyForcibly();
     }
   }
 
-  private static String converse(Process process, String server) {
+  private static String exchange(Process process, String server) {
     try (OutputStream in = process.getOutputStream()) {
       in.write(server.getBytes(StandardCharsets.UTF_8));
     } catch (IOException ignored) {
@@ -92,7 +88,7 @@ final class DockerCredentialHelper {
     }
     try {
       return new String(
-          process.getInputStream().readNBytes(LONGEST_ANSWER_BYTES), StandardCharsets.UTF_8);
+          process.getInputStream().readNBytes(MAX_OUTPUT_BYTES), StandardCharsets.UTF_8);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -106,21 +102,21 @@ final class DockerCredentialHelper {
     try {
       return command.start();
     } catch (IOException e) {
-      throw fault("could not be started: " + e.getMessage());
+      throw helperError("could not be started: " + e.getMessage());
     }
   }
 
   private Path locate() {
-    if (!name.matches("[\\w.-]+")) throw fault("is not a program's name");
+    if (!name.matches("[\\w.-]+")) throw helperError("is not a program's name");
     return Arrays.stream(environment.getOrDefault("PATH", "").split(File.pathSeparator, -1))
         .map(folder -> Path.of(folder, name))
         // A relative PATH entry could run a program that came with the stack's files.
         .filter(program -> program.isAbsolute() && Files.isExecutable(program))
         .findFirst()
-        .orElseThrow(() -> fault("is not on the PATH"));
+        .orElseThrow(() -> helperError("is not on the PATH"));
   }
 
-  private CommandException fault(String what) {
+  private CommandException helperError(String what) {
     return new CommandException(
         ExitCode.FAILED, "cannot pass on your `docker login`: " + name + " " + what);
   }

@@ -14,48 +14,45 @@ import java.nio.file.Path;
 import java.util.Base64;
 import java.util.Optional;
 
-/**
- * Finds the logins that {@code docker login} stored, in config.json or in a credential helper.
- */
+/** Finds the logins that {@code docker login} stored, in config.json or in a credential helper. */
 public final class DockerLogins {
-  /**
-   * The key under which the Docker client stores a login to Docker Hub.
-   */
+  /** The key under which the Docker client stores a login to Docker Hub. */
   private static final String DOCKER_HUB_KEY = "https://index.docker.io/v1/";
 
-  private final CommandEnvironment shell;
+  private final CommandEnvironment environment;
   private final Path file;
   private final Struct config;
 
-  public DockerLogins(CommandEnvironment shell) {
-    this.shell = shell;
-    file = shell.folder("DOCKER_CONFIG", ".docker").resolve("config.json");
+  public DockerLogins(CommandEnvironment environment) {
+    this.environment = environment;
+    file = environment.folder("DOCKER_CONFIG", ".docker").resolve("config.json");
     config = read(file);
   }
 
   /**
-   * Finds a login where Docker would: in the registry's own credential helper if it has one, else in the default helper, else in the file.
+   * Finds a login where Docker would: in the registry's own credential helper if it has one, else
+   * in the default helper, else in the file.
    */
   public Optional<RegistryCredential> find(String registry) {
-    Struct programs = CredentialJsonReader.object(config, "credHelpers");
+    Struct helpers = CredentialJsonReader.object(config, "credHelpers");
     Struct logins = CredentialJsonReader.object(config, "auths");
-    Optional<String> programKey = keyFor(registry, programs);
+    Optional<String> helperKey = keyFor(registry, helpers);
     Optional<String> loginKey = keyFor(registry, logins);
-    String program =
-        programKey
-            .map(key -> CredentialJsonReader.text(programs, key))
+    String helper =
+        helperKey
+            .map(key -> CredentialJsonReader.text(helpers, key))
             .orElseGet(() -> CredentialJsonReader.text(config, "credsStore"));
     Optional<RegistryCredential.Builder> found =
-        program.isEmpty()
-            ? loginKey.map(key -> inFile(key, CredentialJsonReader.object(logins, key)))
-            : new DockerCredentialHelper(program, shell.environment())
-                .get(programKey.or(() -> loginKey).orElse(usualKey(registry)));
+        helper.isEmpty()
+            ? loginKey.map(key -> parseEntry(key, CredentialJsonReader.object(logins, key)))
+            : new DockerCredentialHelper(helper, environment.variables())
+                .get(helperKey.or(() -> loginKey).orElse(defaultKey(registry)));
     return found
         .filter(login -> !login.getPassword().isEmpty() || !login.getIdentityToken().isEmpty())
         .map(login -> login.setRegistry(registry).build());
   }
 
-  private RegistryCredential.Builder inFile(String key, Struct entry) {
+  private RegistryCredential.Builder parseEntry(String key, Struct entry) {
     var login =
         RegistryCredential.newBuilder()
             .setUsername(CredentialJsonReader.text(entry, "username"))
@@ -63,35 +60,33 @@ public final class DockerLogins {
             .setIdentityToken(CredentialJsonReader.text(entry, "identitytoken"));
     String auth = CredentialJsonReader.text(entry, "auth");
     if (auth.isEmpty()) return login;
-    var fault =
+    var error =
         new CommandException(
             ExitCode.USAGE, file + ": the auth of '" + key + "' is not USER:PASSWORD in base64");
     try {
       String[] parts =
           new String(Base64.getDecoder().decode(auth), StandardCharsets.UTF_8).split(":", 2);
-      if (parts.length < 2) throw fault;
+      if (parts.length < 2) throw error;
       return login.setUsername(parts[0]).setPassword(parts[1]);
     } catch (IllegalArgumentException e) {
-      throw fault;
+      throw error;
     }
   }
 
-  /**
-   * Finds the registry's key among the entries. A key is a host or, from older clients, a URL.
-   */
+  /** Finds the registry's key among the entries. A key is a host or, from older clients, a URL. */
   private static Optional<String> keyFor(String registry, Struct entries) {
-    if (entries.containsFields(usualKey(registry))) return Optional.of(usualKey(registry));
+    if (entries.containsFields(defaultKey(registry))) return Optional.of(defaultKey(registry));
     // Skip Docker Desktop's tokens, which are not logins but are kept under URLs of the same host.
     return entries.getFieldsMap().keySet().stream()
-        .filter(key -> !key.endsWith("-token") && names(key, registry))
+        .filter(key -> !key.endsWith("-token") && matchesRegistry(key, registry))
         .findFirst();
   }
 
-  private static String usualKey(String registry) {
+  private static String defaultKey(String registry) {
     return registry.equals(ImageName.DOCKER_HUB) ? DOCKER_HUB_KEY : registry;
   }
 
-  private static boolean names(String key, String registry) {
+  private static boolean matchesRegistry(String key, String registry) {
     try {
       return ImageName.registryOf(key).equals(registry);
     } catch (IllegalArgumentException noHost) {

@@ -17,9 +17,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/**
- * {@code muster registry login}. It has no password flag, which other users could see in ps.
- */
+/** {@code muster registry login}. It has no password flag, which other users could see in ps. */
 @Command(
     name = "login",
     description = {
@@ -31,13 +29,13 @@ import picocli.CommandLine.Parameters;
       "  muster registry login -u ci --password-stdin registry.example.com < token"
     })
 final class LoginCommand extends ClientCommand {
-  private static final int LONGEST_PASSWORD_BYTES = 64 << 10;
+  private static final int MAX_PASSWORD_BYTES = 64 << 10;
 
   @Parameters(
       arity = "0..1",
       paramLabel = "REGISTRY",
-      converter = RegistryCommand.Host.class,
-      description = RegistryCommand.Host.HELP)
+      converter = RegistryCommand.HostConverter.class,
+      description = RegistryCommand.HostConverter.HELP)
   private String registry = ImageName.DOCKER_HUB;
 
   @Option(
@@ -53,13 +51,13 @@ final class LoginCommand extends ClientCommand {
       description = "Read the password or token from standard input, and do not ask.")
   private boolean passwordStdin;
 
-  LoginCommand(CommandEnvironment shell) {
-    super(shell);
+  LoginCommand(CommandEnvironment environment) {
+    super(environment);
   }
 
   @Override
   protected void run(GatewayClient gateway) {
-    String password = passwordStdin ? piped() : typed();
+    String password = passwordStdin ? readStdin() : typed();
     if (password.isEmpty()) throw new CommandException(ExitCode.USAGE, "the password is empty");
     var request =
         SetRegistryRequest.newBuilder()
@@ -77,13 +75,12 @@ final class LoginCommand extends ClientCommand {
                 + ".");
   }
 
-  private String piped() {
+  private String readStdin() {
     try {
-      byte[] bytes = shell.in().readNBytes(LONGEST_PASSWORD_BYTES + 1);
-      if (bytes.length > LONGEST_PASSWORD_BYTES) {
+      byte[] bytes = environment.in().readNBytes(MAX_PASSWORD_BYTES + 1);
+      if (bytes.length > MAX_PASSWORD_BYTES) {
         throw new CommandException(
-            ExitCode.USAGE,
-            "the password is longer than " + (LONGEST_PASSWORD_BYTES >> 10) + " KiB");
+            ExitCode.USAGE, "the password is longer than " + (MAX_PASSWORD_BYTES >> 10) + " KiB");
       }
       return new String(bytes, StandardCharsets.UTF_8).replaceFirst("\\r?\\n\\z", "");
     } catch (IOException e) {

@@ -28,8 +28,8 @@ final class RegistryCommand {
       description = "List the stored credentials, without their secrets.",
       footer = {"  muster registry ls", "  muster registry ls --json"})
   static final class Ls extends ClientCommand {
-    Ls(CommandEnvironment shell) {
-      super(shell);
+    Ls(CommandEnvironment environment) {
+      super(environment);
     }
 
     @Override
@@ -41,9 +41,9 @@ final class RegistryCommand {
           Ls::table);
     }
 
-    private static String table(ListRegistriesResponse answer) {
+    private static String table(ListRegistriesResponse response) {
       var table = new TextTable("REGISTRY", "USERNAME", "UPDATED");
-      for (Registry registry : answer.getRegistriesList()) {
+      for (Registry registry : response.getRegistriesList()) {
         table.add(
             registry.getRegistry(),
             registry.getUsername(),
@@ -61,12 +61,12 @@ final class RegistryCommand {
     @Parameters(
         arity = "0..1",
         paramLabel = "REGISTRY",
-        converter = Host.class,
-        description = Host.HELP)
+        converter = HostConverter.class,
+        description = HostConverter.HELP)
     private String registry = ImageName.DOCKER_HUB;
 
-    Logout(CommandEnvironment shell) {
-      super(shell);
+    Logout(CommandEnvironment environment) {
+      super(environment);
     }
 
     @Override
@@ -78,7 +78,7 @@ final class RegistryCommand {
     }
   }
 
-  static final class Host implements ITypeConverter<String> {
+  static final class HostConverter implements ITypeConverter<String> {
     static final String HELP = "Its host, with the port if it has one (default: Docker Hub).";
 
     @Override

@@ -1,6 +1,4 @@
-/**
- * {@code muster registry}, and the reading of logins from the user's Docker client.
- */
+/** {@code muster registry}, and the reading of logins from the user's Docker client. */
 @NullMarked
 package dev.muster.cli.registry;
 

@@ -24,7 +24,7 @@ import picocli.CommandLine.Option;
       "  muster render -f compose.yaml --name shop --json"
     })
 final class RenderCommand implements Runnable {
-  private final CommandEnvironment shell;
+  private final CommandEnvironment environment;
 
   @Mixin private StackFileOptions files = new StackFileOptions();
 
@@ -43,15 +43,15 @@ final class RenderCommand implements Runnable {
       description = "Print JSON, as `docker compose config --format json` does.")
   private boolean json;
 
-  RenderCommand(CommandEnvironment shell) {
-    this.shell = shell;
+  RenderCommand(CommandEnvironment environment) {
+    this.environment = environment;
   }
 
   @Override
   public void run() {
-    RenderedStack stack = files.render(Optional.ofNullable(name), shell);
-    stack.warnings().forEach(warning -> shell.tell("warning: " + warning));
-    shell.print(
+    RenderedStack stack = files.render(Optional.ofNullable(name), environment);
+    stack.warnings().forEach(warning -> environment.printErr("warning: " + warning));
+    environment.print(
         json ? new JsonObject(stack.json()).encodePrettily() : stack.yaml().stripTrailing());
   }
 }

@@ -15,9 +15,7 @@ import java.util.List;
 import java.util.Optional;
 import picocli.CommandLine.Option;
 
-/**
- * The options that say which stack files to read, and with which variable files.
- */
+/** The options that say which stack files to read, and with which variable files. */
 public final class StackFileOptions {
   @Option(
       names = {"-f", "--file", "-c"},
@@ -36,17 +34,18 @@ public final class StackFileOptions {
           "Variables for the files (default: .env beside the first file). The environment wins.")
   private List<Path> envFiles = new ArrayList<>();
 
-  public LoadedStack load(String stack, CommandEnvironment shell) {
+  public LoadedStack load(String stack, CommandEnvironment environment) {
     try {
-      return StackLoader.fromFiles(stack, files, envFiles, shell.environment(), shell.in());
+      return StackLoader.fromFiles(
+          stack, files, envFiles, environment.variables(), environment.in());
     } catch (LoadException e) {
       throw new CommandException(ExitCode.USAGE, requireNonNull(e.getMessage()));
     }
   }
 
-  RenderedStack render(Optional<String> stack, CommandEnvironment shell) {
+  RenderedStack render(Optional<String> stack, CommandEnvironment environment) {
     try {
-      return StackLoader.render(stack, files, envFiles, shell.environment(), shell.in());
+      return StackLoader.render(stack, files, envFiles, environment.variables(), environment.in());
     } catch (LoadException e) {
       throw new CommandException(ExitCode.USAGE, requireNonNull(e.getMessage()));
     }

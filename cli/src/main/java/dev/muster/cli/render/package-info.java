@@ -1,6 +1,4 @@
-/**
- * {@code muster render} and the stack file options. Nothing here needs a cluster.
- */
+/** {@code muster render} and the stack file options. Nothing here needs a cluster. */
 @NullMarked
 package dev.muster.cli.render;
 

@@ -5,9 +5,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/**
- * The {@code --advertise} option: this host's address, used by both its gateway and its agent.
- */
+/** The {@code --advertise} option: this host's address, used by both its gateway and its agent. */
 final class AdvertiseOption {
   @Option(
       names = "--advertise",
@@ -18,7 +16,7 @@ final class AdvertiseOption {
           "The address that other hosts reach this one by; by default it is found. It is remembered.")
   private @Nullable String advertise;
 
-  Optional<String> chosen(ServerHome home) throws IOException {
-    return home.remember("advertise", advertise);
+  Optional<String> givenOrSaved(ServerHome home) throws IOException {
+    return home.saveOrLoad("advertise", advertise);
   }
 }

@@ -23,12 +23,12 @@ final class AgentCommand extends ServerCommand {
 
   @Mixin private final AdvertiseOption advertise = new AdvertiseOption();
 
-  AgentCommand(CommandEnvironment shell) {
-    super(shell, 7383);
+  AgentCommand(CommandEnvironment environment) {
+    super(environment, 7383);
   }
 
   @Override
-  void claim(ServerHome home) throws IOException {
+  void acquireLocks(ServerHome home) throws IOException {
     home.lock("agent");
   }
 
@@ -38,12 +38,12 @@ final class AgentCommand extends ServerCommand {
         agent.start(
             server,
             home,
-            shell,
+            environment,
             advertise,
-            given ->
+            update ->
                 server
                     .vertx()
-                    .executeBlocking(() -> heed(home, given))
+                    .executeBlocking(() -> handleRoleUpdate(home, update))
                     .onFailure(
                         cause ->
                             LOG.warn(
@@ -52,12 +52,13 @@ final class AgentCommand extends ServerCommand {
     return "agent of node " + started.name();
   }
 
-  private static NodeRoleUpdate heed(ServerHome home, NodeRoleUpdate given) throws IOException {
-    GatewayListFile.learn(home.folder(), given.office().getGatewaysList());
-    if (given.office().getManager() == home.worker())
+  private static NodeRoleUpdate handleRoleUpdate(ServerHome home, NodeRoleUpdate update)
+      throws IOException {
+    GatewayListFile.update(home.folder(), update.nodeRole().getGatewaysList());
+    if (update.nodeRole().getManager() == home.isWorker())
       LOG.warn(
           "This node is to be a {}. Stop its services, and run `muster up` once to change its role",
-          given);
-    return given;
+          update);
+    return update;
   }
 }

@@ -16,9 +16,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/**
- * The agent's command-line options, and the code that starts an agent with them.
- */
+/** The agent's command-line options, and the code that starts an agent with them. */
 final class AgentOptions {
 
   @Option(
@@ -34,7 +32,7 @@ final class AgentOptions {
       order = 20,
       paramLabel = "TIME",
       defaultValue = "30m",
-      converter = ServerOptionConverters.Length.class,
+      converter = ServerOptionConverters.PositiveDuration.class,
       description = "How long an image that is not found or refused is tried for.")
   private Duration pullBudget = Duration.ZERO;
 
@@ -43,7 +41,7 @@ final class AgentOptions {
       order = 21,
       paramLabel = "TIME",
       defaultValue = "2m",
-      converter = ServerOptionConverters.Length.class,
+      converter = ServerOptionConverters.PositiveDuration.class,
       description = "How long a pull may make no progress.")
   private Duration pullStallTimeout = Duration.ZERO;
 
@@ -55,77 +53,71 @@ final class AgentOptions {
       description = "What carries published ports: auto, the kernel where it can; or proxy.")
   private String ingress = "auto";
 
-  /**
-   * Returns the node name to join with, without saving it in the home.
-   */
+  /** Returns the node name to join with, without saving it in the home. */
   String name(ServerHome home) throws IOException {
-    return (name == null ? home.remember("name", null) : Optional.of(name))
+    return (name == null ? home.saveOrLoad("name", null) : Optional.of(name))
         .or(HostAddresses::hostName)
         .orElse("node");
   }
 
-  /**
-   * A running agent, which may not have reached a gateway yet.
-   */
+  /** A running agent, which may not have reached a gateway yet. */
   record Started(String name, Future<Void> connected) {
     void awaitConnection() {
       ServerProcess.await("the agent cannot connect", connected);
     }
   }
 
-  /**
-   * Returns the address at which other nodes reach this node.
-   */
+  /** Returns the address at which other nodes reach this node. */
   String address(ServerHome home, AdvertiseOption advertise)
       throws IOException, InterruptedException {
     List<URI> gateways = home.awaitGateways();
     return advertise
-        .chosen(home)
-        .map(HostAddresses::numeric)
+        .givenOrSaved(home)
+        .map(HostAddresses::resolve)
         .or(
             () ->
                 gateways.stream()
-                    .flatMap(gateway -> HostAddresses.towards(gateway).stream())
+                    .flatMap(gateway -> HostAddresses.sourceAddressFor(gateway).stream())
                     .findFirst())
-        .or(() -> HostAddresses.own().stream().findFirst())
+        .or(() -> HostAddresses.externalAddresses().stream().findFirst())
         .orElse(HostAddresses.LOOPBACK);
   }
 
   Started start(
       ServerProcess server,
       ServerHome home,
-      CommandEnvironment shell,
+      CommandEnvironment environment,
       AdvertiseOption advertise,
-      Consumer<NodeRoleUpdate> onAppointment)
+      Consumer<NodeRoleUpdate> onRoleUpdate)
       throws IOException, InterruptedException {
     String address = address(home, advertise);
-    String node = home.remember("name", name).or(HostAddresses::hostName).orElse("node");
+    String node = home.saveOrLoad("name", name).or(HostAddresses::hostName).orElse("node");
     var config =
         new AgentConfig(
-            home.agent(),
-            home.tls(),
+            home.agentDir(),
+            home.tlsDir(),
             home.credentials("node"),
             node,
             address,
             home.awaitGateways(),
-            DockerHostVariable.of(shell, home),
-            DockerSocketPaths.folderOfTasks(home.folder()),
+            DockerHostVariable.read(environment, home),
+            DockerSocketPaths.taskSocketFolder(home.folder()),
             ingress.equals("auto"),
             pullBudget,
             pullStallTimeout);
-    var agent = new Agent(config, server.exposure(address), onAppointment);
+    var agent = new Agent(config, server.agentMetrics(address), onRoleUpdate);
     server.deploy("cannot start the agent", agent);
-    server.readyWhen("gateway", agent::inTouch);
-    server.readyWhen("engine", agent::engineAnswers);
+    server.readyWhen("gateway", agent::isConnected);
+    server.readyWhen("engine", agent::isEngineUp);
     Future<Void> removal =
         agent
-            .dismissed()
-            .compose(done -> server.vertx().executeBlocking(home::leave))
-            .compose(words -> Future.failedFuture(words));
-    server.endOn(removal);
-    Promise<Void> settled = Promise.promise();
-    agent.connected().onSuccess(settled::tryComplete);
-    removal.onFailure(settled::tryFail);
-    return new Started(node, settled.future());
+            .removed()
+            .compose(done -> server.vertx().executeBlocking(home::markRemoved))
+            .compose(message -> Future.failedFuture(message));
+    server.exitOnFailure(removal);
+    Promise<Void> connectedOrRemoved = Promise.promise();
+    agent.connected().onSuccess(connectedOrRemoved::tryComplete);
+    removal.onFailure(connectedOrRemoved::tryFail);
+    return new Started(node, connectedOrRemoved.future());
   }
 }

@@ -17,17 +17,18 @@ final class GatewayCommand extends ServerCommand {
 
   @Mixin private final AdvertiseOption advertise = new AdvertiseOption();
 
-  GatewayCommand(CommandEnvironment shell) {
-    super(shell, 7380);
+  GatewayCommand(CommandEnvironment environment) {
+    super(environment, 7380);
   }
 
   @Override
-  void claim(ServerHome home) throws IOException {
+  void acquireLocks(ServerHome home) throws IOException {
     home.lock("gateway");
   }
 
   @Override
   String start(ServerProcess server, ServerHome home) throws IOException {
-    return "gateway, API at " + gateway.start(server, home, shell, advertise.chosen(home)).url();
+    return "gateway, API at "
+        + gateway.start(server, home, environment, advertise.givenOrSaved(home)).url();
   }
 }

@@ -25,17 +25,15 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Help.Visibility;
 import picocli.CommandLine.Option;
 
-/**
- * The gateway's command-line options, and the code that starts it, the ledger and Hazelcast.
- */
+/** The gateway's command-line options, and the code that starts it, the ledger and Hazelcast. */
 final class GatewayOptions {
   /**
    * A running gateway.
    *
    * @param url the API's advertised URL
-   * @param offer the addresses at which other managers reach this manager
+   * @param managerRecord the addresses at which other managers reach this manager
    */
-  record Started(StateMember state, URI url, ManagerRecord offer) {}
+  record Started(StateMember state, URI url, ManagerRecord managerRecord) {}
 
   @Option(
       names = "--listen",
@@ -74,7 +72,7 @@ final class GatewayOptions {
       order = 15,
       paramLabel = "RANGE",
       defaultValue = SubnetAllocator.DEFAULT_POOL,
-      converter = ServerOptionConverters.Range.class,
+      converter = ServerOptionConverters.SubnetRange.class,
       description = "Where networks get their subnets.")
   private @Nullable Subnet addressPool;
 
@@ -93,7 +91,7 @@ final class GatewayOptions {
       order = 16,
       paramLabel = "TIME",
       defaultValue = "5500ms",
-      converter = ServerOptionConverters.Length.class,
+      converter = ServerOptionConverters.PositiveDuration.class,
       description = "How long a node may be silent before its tasks are replaced.")
   private Duration lostAfter = Duration.ZERO;
 
@@ -102,32 +100,35 @@ final class GatewayOptions {
       order = 17,
       paramLabel = "TIME",
       defaultValue = "2160h",
-      converter = ServerOptionConverters.Length.class,
+      converter = ServerOptionConverters.PositiveDuration.class,
       description = "Of nodes' certificates, which are renewed halfway.")
   private Duration certificateLifetime = Duration.ZERO;
 
   Started start(
-      ServerProcess server, ServerHome home, CommandEnvironment shell, Optional<String> advertise)
+      ServerProcess server,
+      ServerHome home,
+      CommandEnvironment environment,
+      Optional<String> advertise)
       throws IOException {
-    var sockets = new DockerSocketServer(home.folder(), DockerHostVariable.of(shell, home));
-    String local = HostAddresses.local(listen);
-    List<String> found = local.equals(listen) ? List.of(listen) : HostAddresses.own();
+    var sockets = new DockerSocketServer(home.folder(), DockerHostVariable.read(environment, home));
+    String local = HostAddresses.localAddressFor(listen);
+    List<String> found = local.equals(listen) ? List.of(listen) : HostAddresses.externalAddresses();
     List<String> advertised =
         advertise.map(List::of).orElse(found.isEmpty() ? List.of(local) : found);
     Set<String> hosts = new TreeSet<>(List.of("localhost", HostAddresses.LOOPBACK, "::1", local));
     hosts.addAll(advertised);
-    home.found(hosts);
+    home.initManager(hosts);
     TlsCredentials manager = home.credentials("manager");
     StateMember state =
         ServerProcess.await(
             "cannot open the cluster's state",
             StateMember.start(
                 server.vertx(),
-                home.ledger(),
+                home.ledgerDir(),
                 manager,
                 new StateAddress(listen, ledgerPort, statePort),
                 server.metrics()));
-    server.atEnd(state::close);
+    server.onShutdown(state::close);
 
     var gateway =
         new Gateway(
@@ -143,15 +144,16 @@ final class GatewayOptions {
                 lostAfter,
                 certificateLifetime,
                 List.of(sockets)),
-            SchedulerService.advisor(),
+            SchedulerService.preview(),
             server.metrics());
     server.deploy("cannot listen on " + listen + ":" + port + " (--port)", gateway);
-    server.readyWhen("quorum", () -> !state.group().standing().adrift());
-    server.expose(gateway, () -> state.group().standing().leads(), home.holds("agent"));
+    server.readyWhen("quorum", () -> !state.membership().status().leaderless());
+    server.exposeClusterMetrics(
+        gateway, () -> state.membership().status().isLeader(), home.holdsLock("agent"));
     int bound = gateway.listening().result();
-    home.announce(
+    home.writeAddresses(
         HostAddresses.url(local, bound),
         new StateAddress(local, state.address().ledgerPort(), state.address().tunnelPort()));
-    return new Started(state, HostAddresses.url(advertised.get(0), bound), gateway.offer());
+    return new Started(state, HostAddresses.url(advertised.get(0), bound), gateway.managerRecord());
   }
 }

@@ -18,38 +18,32 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/**
- * Finds this host's name and IP addresses.
- */
+/** Finds this host's name and IP addresses. */
 final class HostAddresses {
   static final String LOOPBACK = "127.0.0.1";
 
-  private static final Pattern CONTAINER_LINK =
+  private static final Pattern CONTAINER_INTERFACE =
       Pattern.compile("docker.*|veth.*|br-\\p{XDigit}{12}|mu[bx]\\p{XDigit}{6}");
 
   private HostAddresses() {}
 
-  /**
-   * Returns the address at which a local process reaches a server bound to {@code listen}.
-   */
-  static String local(String listen) {
+  /** Returns the address at which a local process reaches a server bound to {@code listen}. */
+  static String localAddressFor(String listen) {
     return listen.matches("0\\.0\\.0\\.0|[0:]+") ? LOOPBACK : listen;
   }
 
-  static boolean loopback(String host) {
-    return numeric(host).matches("127\\.[\\d.]+|[0:]+:1");
+  static boolean isLoopback(String host) {
+    return resolve(host).matches("127\\.[\\d.]+|[0:]+:1");
   }
 
-  /**
-   * Returns the addresses that other hosts may reach this host at, the default route's first.
-   */
-  static List<String> own() {
+  /** Returns the addresses that other hosts may reach this host at, the default route's first. */
+  static List<String> externalAddresses() {
     try {
-      String routed = defaultInterface();
+      String defaultRouteInterface = defaultInterface();
       return NetworkInterface.networkInterfaces()
-          .filter(link -> !CONTAINER_LINK.matcher(link.getName()).matches())
+          .filter(link -> !CONTAINER_INTERFACE.matcher(link.getName()).matches())
           .sorted(
-              comparing((NetworkInterface link) -> !link.getName().equals(routed))
+              comparing((NetworkInterface link) -> !link.getName().equals(defaultRouteInterface))
                   .thenComparing(NetworkInterface::getIndex))
           .flatMap(NetworkInterface::inetAddresses)
           .filter(
@@ -64,10 +58,8 @@ final class HostAddresses {
     }
   }
 
-  /**
-   * Returns the source address that this host would use to reach the URL. No packet is sent.
-   */
-  static Optional<String> towards(URI other) {
+  /** Returns the source address that this host would use to reach the URL. No packet is sent. */
+  static Optional<String> sourceAddressFor(URI other) {
     try (var socket = new DatagramSocket()) {
       socket.connect(new InetSocketAddress(other.getHost(), other.getPort()));
       return Optional.of(socket.getLocalAddress())
@@ -78,10 +70,8 @@ final class HostAddresses {
     }
   }
 
-  /**
-   * Resolves a host name to an IP address, or returns the name if it does not resolve.
-   */
-  static String numeric(String host) {
+  /** Resolves a host name to an IP address, or returns the name if it does not resolve. */
+  static String resolve(String host) {
     try {
       return InetAddress.getAllByName(host)[0].getHostAddress();
     } catch (UnknownHostException unknown) {
@@ -107,9 +97,7 @@ final class HostAddresses {
     }
   }
 
-  /**
-   * Returns the host's name, if it is a valid node name.
-   */
+  /** Returns the host's name, if it is a valid node name. */
   static Optional<String> hostName() {
     try {
       // InetAddress.getLocalHost queries DNS, which can take seconds or fail.
@@ -118,7 +106,7 @@ final class HostAddresses {
           Files.exists(kernel)
               ? Files.readString(kernel).strip()
               : InetAddress.getLocalHost().getHostName();
-      return Optional.of(name).filter(ResourceNames::valid);
+      return Optional.of(name).filter(ResourceNames::isValid);
     } catch (IOException unknown) {
       return Optional.empty();
     }

@@ -38,16 +38,16 @@ final class JoinCommand extends ServerCommand {
       paramLabel = "TOKEN",
       description = "From `muster token` on a manager.",
       showDefaultValue = CommandLine.Help.Visibility.NEVER)
-  private String text = "";
+  private String tokenText = "";
 
   @Mixin private final NodeRoleSupervisor.Options options = new NodeRoleSupervisor.Options();
 
-  JoinCommand(CommandEnvironment shell) {
-    super(shell, 7380);
+  JoinCommand(CommandEnvironment environment) {
+    super(environment, 7380);
   }
 
   @Override
-  void claim(ServerHome home) throws IOException {
+  void acquireLocks(ServerHome home) throws IOException {
     token();
     home.lock("gateway");
     home.lock("agent");
@@ -55,65 +55,68 @@ final class JoinCommand extends ServerCommand {
 
   @Override
   void prepare(ServerProcess server, ServerHome home) throws IOException {
-    Optional<TlsCredentials> own =
-        home.member() ? Optional.of(home.credentials("node")) : Optional.empty();
-    if (own.isPresent()
+    Optional<TlsCredentials> existing =
+        home.isMember() ? Optional.of(home.credentials("node")) : Optional.empty();
+    if (existing.isPresent()
         && !token()
             .getAuthorityHash()
-            .equals(ByteString.copyFrom(Digests.hash(own.get().authority())))) {
+            .equals(ByteString.copyFrom(Digests.fingerprint(existing.get().authority())))) {
       throw new CommandException(
           ExitCode.FAILED,
           home
               + " belongs to another cluster. Set MUSTER_HOME to another folder. Nothing was changed.");
     }
-    List<String> offered =
+    List<String> tokenGateways =
         token().getGatewaysList().stream().map(address -> "https://" + address).toList();
-    if (own.filter(node -> Pem.expiry(node.certificate()).isAfter(shell.clock().instant()))
+    if (existing
+        .filter(node -> Pem.expiry(node.certificate()).isAfter(environment.clock().instant()))
         .isPresent()) {
       // Add the token's gateways: a restored cluster may be at an address that is new to this node.
       GatewayListFile.write(
           home.folder(),
-          Stream.concat(GatewayListFile.read(home.folder()).stream(), offered.stream()));
-      if (token().getPermit().getManager() && home.worker())
-        shell.tell(
+          Stream.concat(GatewayListFile.read(home.folder()).stream(), tokenGateways.stream()));
+      if (token().getPermit().getManager() && home.isWorker())
+        environment.printErr(
             "warning: this node has joined before, and keeps its role; `muster node promote` changes it");
       return;
     }
     String name = options.agent.name(home);
     try {
-      NodeJoinClient enrolment =
-          NodeJoinClient.request(server.vertx(), token(), name, own)
+      NodeJoinClient joined =
+          NodeJoinClient.request(server.vertx(), token(), name, existing)
               .toCompletionStage()
               .toCompletableFuture()
               .join();
       String first = token().getGateways(0);
-      if (!first.equals(enrolment.gateway().getAuthority())) {
-        shell.tell(
+      if (!first.equals(joined.gateway().getAuthority())) {
+        environment.printErr(
             "warning: no manager answers at "
                 + first
                 + ". If the one that did has that address, its networks cannot be reached: restart it with --advertise "
-                + enrolment.gateway().getHost());
+                + joined.gateway().getHost());
       }
-      boolean manager = own.isPresent() && !home.worker();
-      if (manager) Pem.write(enrolment.credentials(), home.tls(), "node");
-      else home.enrol(enrolment.credentials(), name, Stream.of(enrolment.gateway().toString()));
+      boolean manager = existing.isPresent() && !home.isWorker();
+      if (manager) Pem.write(joined.credentials(), home.tlsDir(), "node");
+      else home.initWorker(joined.credentials(), name, Stream.of(joined.gateway().toString()));
     } catch (CompletionException e) {
       Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
       throw new CommandException(
-          cause instanceof NodeJoinClient.Unfit ? ExitCode.FAILED : ExitCode.UNREACHABLE,
+          cause instanceof NodeJoinClient.JoinFailedException
+              ? ExitCode.FAILED
+              : ExitCode.UNREACHABLE,
           "cannot join: " + cause.getMessage());
     }
   }
 
   @Override
   String start(ServerProcess server, ServerHome home) throws IOException, InterruptedException {
-    return new NodeRoleSupervisor(server, home, shell, options).start();
+    return new NodeRoleSupervisor(server, home, environment, options).start();
   }
 
   @CanIgnoreReturnValue
   private Token token() {
     try {
-      return JoinTokens.read(text);
+      return JoinTokens.decode(tokenText);
     } catch (IllegalArgumentException bad) {
       throw new CommandException(ExitCode.USAGE, String.valueOf(bad.getMessage()));
     }

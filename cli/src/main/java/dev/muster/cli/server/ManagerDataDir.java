@@ -21,79 +21,71 @@ import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * The files in a home that only a manager has: the ledger and the cluster's private keys.
- */
+/** The files in a home that only a manager has: the ledger and the cluster's private keys. */
 record ManagerDataDir(ServerHome home) {
   private static final Logger LOG = LoggerFactory.getLogger(ManagerDataDir.class);
-  private static final List<String> KEYS =
+  private static final List<String> KEY_FILES =
       List.of("admin.key", "admin.pem", "manager.key", "manager.pem", "ca.key");
 
-  /**
-   * Turns a worker's home into a manager's. It remains a worker's home until the last step.
-   */
-  void take(NodeRoleUpdate given) throws IOException {
+  /** Turns a worker's home into a manager's. It remains a worker's home until the last step. */
+  void promote(NodeRoleUpdate update) throws IOException {
     TlsCredentials node = home.credentials("node");
     try {
-      keep(
+      saveKeys(
           new CertificateAuthority(
               new TlsCredentials(
                   node.authority(),
                   node.authority(),
-                  Pem.privateKey(given.office().getAuthorityKey().toByteArray()))));
+                  Pem.privateKey(update.nodeRole().getAuthorityKey().toByteArray()))));
     } catch (GeneralSecurityException e) {
       throw new IOException("the authority's key cannot be read", e);
     }
-    delete(home.ledger());
-    List<RaftVoter> elders = given.office().getManagersList().stream().map(RaftVoter::of).toList();
-    OfflineLedger.prepareJoin(home.ledger(), node.identity(), given.generation(), elders);
+    deleteRecursively(home.ledgerDir());
+    List<RaftVoter> voters =
+        update.nodeRole().getManagersList().stream().map(RaftVoter::of).toList();
+    OfflineLedger.prepareJoin(home.ledgerDir(), node.identity(), update.generation(), voters);
     home.becomeManager();
   }
 
-  void keep(CertificateAuthority authority) throws IOException {
-    Pem.write(authority.credentials(), home.tls(), "ca");
+  void saveKeys(CertificateAuthority authority) throws IOException {
+    Pem.write(authority.credentials(), home.tlsDir(), "ca");
     Pem.write(
         authority.issue(CertificateRole.ADMIN, "admin", List.of()),
-        home.tls(),
-        CertificateRole.ADMIN.word());
+        home.tlsDir(),
+        CertificateRole.ADMIN.displayName());
   }
 
-  /**
-   * Turns a manager's home into a worker's that uses the given gateways.
-   */
-  void giveUp(List<String> gateways) throws IOException {
+  /** Turns a manager's home into a worker's that uses the given gateways. */
+  void demote(List<String> gateways) throws IOException {
     if (!gateways.isEmpty()) GatewayListFile.write(home.folder(), gateways.stream());
     home.becomeWorker();
-    discard();
+    deleteManagerFiles();
   }
 
-  /**
-   * Whether any manager files exist, as they may after a crash or a demotion while offline.
-   */
-  boolean held() {
-    return Files.exists(home.tls().resolve("ca.key")) || Files.exists(home.ledger());
+  /** Whether any manager files exist, as they may after a crash or a demotion while offline. */
+  boolean exists() {
+    return Files.exists(home.tlsDir().resolve("ca.key")) || Files.exists(home.ledgerDir());
   }
 
-  /**
-   * Deletes the manager files. If there are none, an admin credential is the user's, and stays.
-   */
-  void discard() throws IOException {
-    if (!held()) return;
-    Files.deleteIfExists(DockerSocketPaths.ofOwner(home.folder()));
+  /** Deletes the manager files. If there are none, an admin credential is the user's, and stays. */
+  void deleteManagerFiles() throws IOException {
+    if (!exists()) return;
+    Files.deleteIfExists(DockerSocketPaths.ownerSocket(home.folder()));
     // Keep the folder, so that tasks that mount it get the socket again after a new promotion.
     Files.deleteIfExists(
-        DockerSocketPaths.folderOfTasks(home.folder()).resolve(DockerSocketPaths.NAME));
-    for (String name : KEYS) Files.deleteIfExists(home.tls().resolve(name));
-    delete(home.ledger());
+        DockerSocketPaths.taskSocketFolder(home.folder()).resolve(DockerSocketPaths.NAME));
+    for (String name : KEY_FILES) Files.deleteIfExists(home.tlsDir().resolve(name));
+    deleteRecursively(home.ledgerDir());
   }
 
   /**
-   * Whether this manager has lost its ledger and can get a copy from other managers. Nothing is changed until they answer, so a ledger that was merely not mounted is found at the next start.
+   * Whether this manager has lost its ledger and can get a copy from other managers. Nothing is
+   * changed until they answer, so a ledger that was merely not mounted is found at the next start.
    */
-  boolean awaitsLedger() throws IOException {
+  boolean needsLedgerFromPeers() throws IOException {
     // This manager is listed twice: on the first line, and among the cluster's gateways.
-    if (!ledgerIsGone() || GatewayListFile.read(home.folder()).size() <= 2) return false;
-    LOG.warn("There is no ledger in {}, so this manager asks the others for one", home.ledger());
+    if (!isLedgerLost() || GatewayListFile.read(home.folder()).size() <= 2) return false;
+    LOG.warn("There is no ledger in {}, so this manager asks the others for one", home.ledgerDir());
     return true;
   }
 
@@ -101,19 +93,19 @@ record ManagerDataDir(ServerHome home) {
    * Fails if the ledger is lost. A new one would be an empty cluster, and remove all containers.
    */
   void requireLedger() throws IOException {
-    if (ledgerIsGone())
+    if (isLedgerLost())
       throw new CommandException(
           ExitCode.FAILED,
           "the ledger in "
-              + home.ledger()
+              + home.ledgerDir()
               + " is gone. Bring it back, or run `muster restore`. Nothing was changed.");
   }
 
-  private boolean ledgerIsGone() throws IOException {
-    return !home.worker() && home.hasServed() && !OfflineLedger.exists(home.ledger());
+  private boolean isLedgerLost() throws IOException {
+    return !home.isWorker() && home.hasRunGateway() && !OfflineLedger.exists(home.ledgerDir());
   }
 
-  static void delete(Path folder) throws IOException {
+  static void deleteRecursively(Path folder) throws IOException {
     if (Files.exists(folder))
       MoreFiles.deleteRecursively(folder, RecursiveDeleteOption.ALLOW_INSECURE);
   }

@@ -6,9 +6,7 @@ import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.TypeConversionException;
 
-/**
- * The options for a server's logging, and for its metrics and health port.
- */
+/** The options for a server's logging, and for its metrics and health port. */
 final class MonitoringOptions {
   @Option(
       names = "--metrics-address",
@@ -31,7 +29,7 @@ final class MonitoringOptions {
       order = 92,
       paramLabel = "FORMAT",
       defaultValue = "text",
-      converter = FormatWord.class,
+      converter = FormatConverter.class,
       description = "text or json.")
   private LoggingSetup.Format format = LoggingSetup.Format.TEXT;
 
@@ -40,7 +38,7 @@ final class MonitoringOptions {
       order = 93,
       paramLabel = "LEVEL",
       defaultValue = "info",
-      converter = ThresholdWord.class,
+      converter = ThresholdConverter.class,
       description = "debug, info, warn or error.")
   private LoggingSetup.Threshold threshold = LoggingSetup.Threshold.INFO;
 
@@ -57,27 +55,27 @@ final class MonitoringOptions {
   }
 
   void listen(ServerProcess server) {
-    if (port != 0) server.listenForMonitors(address, port);
+    if (port != 0) server.startMonitoringServer(address, port);
   }
 
-  private static <E extends Enum<E>> E choose(String text, E[] choices, String words) {
+  private static <E extends Enum<E>> E parseEnum(String text, E[] choices, String expected) {
     return Stream.of(choices)
         .filter(choice -> choice.name().equalsIgnoreCase(text))
         .findFirst()
-        .orElseThrow(() -> new TypeConversionException("'" + text + "' is not " + words));
+        .orElseThrow(() -> new TypeConversionException("'" + text + "' is not " + expected));
   }
 
-  static final class FormatWord implements ITypeConverter<LoggingSetup.Format> {
+  static final class FormatConverter implements ITypeConverter<LoggingSetup.Format> {
     @Override
     public LoggingSetup.Format convert(String text) {
-      return choose(text, LoggingSetup.Format.values(), "text or json");
+      return parseEnum(text, LoggingSetup.Format.values(), "text or json");
     }
   }
 
-  static final class ThresholdWord implements ITypeConverter<LoggingSetup.Threshold> {
+  static final class ThresholdConverter implements ITypeConverter<LoggingSetup.Threshold> {
     @Override
     public LoggingSetup.Threshold convert(String text) {
-      return choose(text, LoggingSetup.Threshold.values(), "debug, info, warn or error");
+      return parseEnum(text, LoggingSetup.Threshold.values(), "debug, info, warn or error");
     }
   }
 }

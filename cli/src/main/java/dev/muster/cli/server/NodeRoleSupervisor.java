@@ -27,19 +27,18 @@ import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Mixin;
 
 /**
- * Runs a node's agent and, while the node is a manager, its gateway, scheduler and reaper. It starts and stops those three when the node is promoted or demoted.
+ * Runs a node's agent and, while the node is a manager, its gateway, scheduler and reaper. It
+ * starts and stops those three when the node is promoted or demoted.
  */
 final class NodeRoleSupervisor {
   private static final Logger LOG = LoggerFactory.getLogger(NodeRoleSupervisor.class);
-  private static final Duration LOOK = Duration.ofMillis(200);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(200);
 
   // Gives a manager that demoted itself time to answer the client before its gateway stops.
-  private static final Duration LAST_ANSWERS = Duration.ofSeconds(1);
-  private static final Duration SEAT_TIME = Duration.ofSeconds(45);
+  private static final Duration DEMOTION_DELAY = Duration.ofSeconds(1);
+  private static final Duration PROMOTION_TIMEOUT = Duration.ofSeconds(45);
 
-  /**
-   * The options of the gateway, scheduler, reaper and agent.
-   */
+  /** The options of the gateway, scheduler, reaper and agent. */
   static final class Options {
     @Mixin final GatewayOptions gateway = new GatewayOptions();
     @Mixin final ReaperOptions reaper = new ReaperOptions();
@@ -47,162 +46,165 @@ final class NodeRoleSupervisor {
     @Mixin final AdvertiseOption advertise = new AdvertiseOption();
   }
 
-  private record Tenure(ServerProcess part, GatewayOptions.Started started) {
+  private record ManagerServices(ServerProcess scope, GatewayOptions.Started started) {
     LedgerMembership group() {
-      return started.state().group();
+      return started.state().membership();
     }
   }
 
   private final ServerProcess server;
   private final ServerHome home;
-  private final CommandEnvironment shell;
+  private final CommandEnvironment environment;
   private final Options options;
-  private final PeriodicWorker routine =
-      new PeriodicWorker("muster-role", "taking up this node's role", LOOK, due -> follow());
-  private volatile @Nullable NodeRoleUpdate appointment;
-  private volatile @Nullable Tenure tenure;
-  private volatile String obstacle = "";
-  private @Nullable NodeRoleUpdate followed;
+  private final PeriodicWorker roleWorker =
+      new PeriodicWorker(
+          "muster-role", "taking up this node's role", POLL_INTERVAL, due -> reconcileRole());
+  private volatile @Nullable NodeRoleUpdate latestUpdate;
+  private volatile @Nullable ManagerServices managerServices;
+  private volatile String promotionError = "";
+  private @Nullable NodeRoleUpdate appliedUpdate;
 
   NodeRoleSupervisor(
-      ServerProcess server, ServerHome home, CommandEnvironment shell, Options options) {
+      ServerProcess server, ServerHome home, CommandEnvironment environment, Options options) {
     this.server = server;
     this.home = home;
-    this.shell = shell;
+    this.environment = environment;
     this.options = options;
   }
 
-  /**
-   * Blocks until the node runs in its role, and returns the text for the "ready:" line.
-   */
+  /** Blocks until the node runs in its role, and returns the text for the "ready:" line. */
   String start() throws IOException, InterruptedException {
-    server.atEnd(() -> tenure == null ? Future.succeededFuture() : tenure.part().close());
-    server.atEnd(
+    server.onShutdown(
+        () -> managerServices == null ? Future.succeededFuture() : managerServices.scope().close());
+    server.onShutdown(
         () -> {
-          routine.stop();
+          roleWorker.stop();
           return Future.succeededFuture();
         });
     List<Future<?>> controllers =
-        home.worker() || home.office().awaitsLedger()
+        home.isWorker() || home.managerData().needsLedgerFromPeers()
             ? List.of()
-            : takeOffice(options.advertise.chosen(home));
+            : startManagerServices(options.advertise.givenOrSaved(home));
     // Start the agent before waiting for a quorum, because it can restart containers without one.
     AgentOptions.Started agent =
-        options.agent.start(server, home, shell, options.advertise, this::appointed);
+        options.agent.start(server, home, environment, options.advertise, this::onRoleUpdate);
     agent.awaitConnection();
-    routine.start();
-    awaitSeat();
-    Tenure now = tenure;
-    if (now != null && now.group().voters().size() == 1)
+    roleWorker.start();
+    awaitRole();
+    ManagerServices current = managerServices;
+    if (current != null && current.group().voters().size() == 1)
       ServerProcess.await("cannot start", Future.all(controllers));
-    return "node " + agent.name() + (now == null ? "" : ", API at " + now.started().url());
+    return "node " + agent.name() + (current == null ? "" : ", API at " + current.started().url());
   }
 
-  private void appointed(NodeRoleUpdate given) {
-    appointment = given;
-    routine.wake();
+  private void onRoleUpdate(NodeRoleUpdate update) {
+    latestUpdate = update;
+    roleWorker.wake();
   }
 
-  private void awaitSeat() throws InterruptedException {
-    Instant deadline = Instant.now().plus(SEAT_TIME);
-    while (!settled()) {
-      if (Instant.now().isAfter(deadline) || !obstacle.isEmpty()) {
+  private void awaitRole() throws InterruptedException {
+    Instant deadline = Instant.now().plus(PROMOTION_TIMEOUT);
+    while (!hasReachedRole()) {
+      if (Instant.now().isAfter(deadline) || !promotionError.isEmpty()) {
         // Keep running: the node's tasks need their agent, even if the node cannot become a
         // manager.
         LOG.error(
             "This node is to be a manager, and is none yet: {}",
-            obstacle.isEmpty() ? "the leader cannot reach its ledger" : obstacle);
+            promotionError.isEmpty() ? "the leader cannot reach its ledger" : promotionError);
         return;
       }
-      Thread.sleep(LOOK.toMillis() / 4);
+      Thread.sleep(POLL_INTERVAL.toMillis() / 4);
     }
   }
 
-  private boolean settled() {
-    NodeRoleUpdate given = appointment;
-    Tenure now = tenure;
-    if (given == null || !given.office().getManager()) return now == null || given == null;
-    return now != null
-        && listed(given, now).filter(own -> own.getState() != MANAGER_STATE_JOINING).isPresent();
+  private boolean hasReachedRole() {
+    NodeRoleUpdate update = latestUpdate;
+    ManagerServices current = managerServices;
+    if (update == null || !update.nodeRole().getManager()) return current == null || update == null;
+    return current != null
+        && findOwnRecord(update, current)
+            .filter(own -> own.getState() != MANAGER_STATE_JOINING)
+            .isPresent();
   }
 
-  private void follow() throws InterruptedException {
-    Tenure now = tenure;
+  private void reconcileRole() throws InterruptedException {
+    ManagerServices current = managerServices;
     // The leader already logs the task problems of all nodes, so its agent must not repeat them.
-    LoggingSetup.silence(TaskProblemLogger.class, now != null && now.group().standing().leads());
-    NodeRoleUpdate given = appointment;
-    if (given == null || given.equals(followed)) return;
+    LoggingSetup.setSilenced(
+        TaskProblemLogger.class, current != null && current.group().status().isLeader());
+    NodeRoleUpdate update = latestUpdate;
+    if (update == null || update.equals(appliedUpdate)) return;
     try {
-      follow(given);
-      followed = given;
+      reconcileRole(update);
+      appliedUpdate = update;
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
 
-  private void follow(NodeRoleUpdate given) throws IOException, InterruptedException {
-    NodeRole office = given.office();
-    Tenure old = tenure;
-    boolean outdated = old != null && old.group().generation() != given.generation();
-    if (outdated || (!office.getManager() && home.office().held())) {
-      Thread.sleep(LAST_ANSWERS.toMillis());
-      leaveOffice(office);
+  private void reconcileRole(NodeRoleUpdate update) throws IOException, InterruptedException {
+    NodeRole role = update.nodeRole();
+    ManagerServices old = managerServices;
+    boolean outdated = old != null && old.group().generation() != update.generation();
+    if (outdated || (!role.getManager() && home.managerData().exists())) {
+      Thread.sleep(DEMOTION_DELAY.toMillis());
+      becomeWorker(role);
       LOG.info("This node is a worker from now on");
     }
-    GatewayListFile.learn(home.folder(), office.getGatewaysList());
-    if (!office.getManager()) return;
-    if (tenure == null) {
+    GatewayListFile.update(home.folder(), role.getGatewaysList());
+    if (!role.getManager()) return;
+    if (managerServices == null) {
       try {
-        home.office().take(given);
-        Future.all(takeOffice(Optional.of(options.agent.address(home, options.advertise))))
+        home.managerData().promote(update);
+        Future.all(
+                startManagerServices(Optional.of(options.agent.address(home, options.advertise))))
             .onFailure(cause -> LOG.debug("No controllers", cause));
-        obstacle = "";
+        promotionError = "";
       } catch (CommandException failure) {
-        obstacle = String.valueOf(failure.getMessage());
-        LOG.error("This node cannot become a manager: {}", obstacle);
-        leaveOffice(office);
+        promotionError = String.valueOf(failure.getMessage());
+        LOG.error("This node cannot become a manager: {}", promotionError);
+        becomeWorker(role);
         return;
       }
     }
-    Tenure now = requireNonNull(tenure);
-    if (listed(given, now).isEmpty())
+    ManagerServices current = requireNonNull(managerServices);
+    if (findOwnRecord(update, current).isEmpty())
       ServerProcess.await(
           "the leader does not take this manager",
           ManagerJoinClient.request(
               server.vertx(),
               home.credentials("manager"),
-              office.getGatewaysList(),
-              now.started().offer()));
+              role.getGatewaysList(),
+              current.started().managerRecord()));
   }
 
-  /**
-   * Starts the manager's services. The controllers' futures complete once there is a leader.
-   */
-  private List<Future<?>> takeOffice(Optional<String> address) throws IOException {
-    ServerProcess part = server.part();
+  /** Starts the manager's services. The controllers' futures complete once there is a leader. */
+  private List<Future<?>> startManagerServices(Optional<String> address) throws IOException {
+    ServerProcess scope = server.newScope();
     try {
-      GatewayOptions.Started started = options.gateway.start(part, home, shell, address);
-      tenure = new Tenure(part, started);
+      GatewayOptions.Started started = options.gateway.start(scope, home, environment, address);
+      managerServices = new ManagerServices(scope, started);
       return List.of(
-          SchedulerCommand.start(part, started.state()),
-          options.reaper.start(part, started.state()));
+          SchedulerCommand.start(scope, started.state()),
+          options.reaper.start(scope, started.state()));
     } catch (IOException | RuntimeException e) {
-      part.end();
+      scope.shutDown();
       throw e;
     }
   }
 
-  private void leaveOffice(NodeRole office) throws IOException {
-    Tenure old = tenure;
-    tenure = null;
-    if (old != null) old.part().end();
-    home.office()
-        .giveUp(office.getGatewaysList().stream().map(address -> "https://" + address).toList());
+  private void becomeWorker(NodeRole role) throws IOException {
+    ManagerServices old = managerServices;
+    managerServices = null;
+    if (old != null) old.scope().shutDown();
+    home.managerData()
+        .demote(role.getGatewaysList().stream().map(address -> "https://" + address).toList());
   }
 
-  private static Optional<ManagerRecord> listed(NodeRoleUpdate given, Tenure tenure) {
-    return given.office().getManagersList().stream()
-        .filter(one -> one.getMember().equals(tenure.group().member()))
+  private static Optional<ManagerRecord> findOwnRecord(
+      NodeRoleUpdate update, ManagerServices managerServices) {
+    return update.nodeRole().getManagersList().stream()
+        .filter(one -> one.getMember().equals(managerServices.group().memberId()))
         .findAny();
   }
 }

@@ -15,13 +15,14 @@ import picocli.CommandLine.Mixin;
 final class ReaperCommand extends ServerCommand {
   @Mixin private final ReaperOptions reaper = new ReaperOptions();
 
-  ReaperCommand(CommandEnvironment shell) {
-    super(shell, 7382);
+  ReaperCommand(CommandEnvironment environment) {
+    super(environment, 7382);
   }
 
   @Override
   String start(ServerProcess server, ServerHome home) throws IOException, InterruptedException {
-    ServerProcess.await("cannot start the reaper", reaper.start(server, server.connect(home)));
+    ServerProcess.await(
+        "cannot start the reaper", reaper.start(server, server.connectToState(home)));
     return "reaper";
   }
 }

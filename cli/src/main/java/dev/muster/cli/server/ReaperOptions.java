@@ -14,7 +14,7 @@ final class ReaperOptions {
       order = 30,
       paramLabel = "TIME",
       defaultValue = "2m",
-      converter = ServerOptionConverters.Length.class,
+      converter = ServerOptionConverters.PositiveDuration.class,
       description = "How long a task may overstay a passing state before it is killed.")
   private Duration stuckAfter = Duration.ZERO;
 
@@ -27,7 +27,7 @@ final class ReaperOptions {
   private int history = 3;
 
   Future<?> start(ServerProcess server, SharedState state) {
-    return server.control(
+    return server.deployController(
         ReaperService.verticle(state, new ReaperConfig(stuckAfter, history), server.metrics()));
   }
 }

@@ -71,26 +71,26 @@ final class RestoreCommand implements Runnable {
 
   @Mixin private final BackupPassphrase passphrase = new BackupPassphrase();
 
-  private final CommandEnvironment shell;
+  private final CommandEnvironment environment;
 
-  private record Source(LedgerSnapshot state, CertificateAuthority authority, String words) {}
+  private record Source(LedgerSnapshot state, CertificateAuthority authority, String description) {}
 
-  RestoreCommand(CommandEnvironment shell) {
-    this.shell = shell;
+  RestoreCommand(CommandEnvironment environment) {
+    this.environment = environment;
   }
 
   @Override
   public void run() {
     if (fromLedger == (file != null))
       throw new CommandException(ExitCode.USAGE, "give either a backup's file or --from-ledger");
-    if (fromLedger && passphrase.given())
+    if (fromLedger && passphrase.hasFile())
       throw new CommandException(ExitCode.USAGE, "--from-ledger needs no passphrase");
-    Path folder = shell.folder("MUSTER_HOME", ".muster");
-    Optional<Source> backup = Optional.ofNullable(file).map(this::open);
+    Path folder = environment.folder("MUSTER_HOME", ".muster");
+    Optional<Source> backup = Optional.ofNullable(file).map(this::readBackup);
     try {
       var home = new ServerHome(folder);
-      if (backup.isEmpty() && !OfflineLedger.exists(home.ledger()))
-        throw refusal(home + " has no ledger");
+      if (backup.isEmpty() && !OfflineLedger.exists(home.ledgerDir()))
+        throw rejection(home + " has no ledger");
       home.lock("gateway");
       home.lock("agent");
       restore(
@@ -98,20 +98,20 @@ final class RestoreCommand implements Runnable {
           backup.isPresent()
               ? backup.get()
               : new Source(
-                  OfflineLedger.read(home.ledger()),
+                  OfflineLedger.read(home.ledgerDir()),
                   new CertificateAuthority(home.credentials("ca")),
                   "this manager's ledger"));
     } catch (LedgerException e) {
-      throw refusal(String.valueOf(e.getMessage()));
+      throw rejection(String.valueOf(e.getMessage()));
     } catch (IOException e) {
       throw new CommandException(ExitCode.FAILED, "cannot use " + folder + ": " + e);
     }
   }
 
-  private Source open(Path path) {
+  private Source readBackup(Path path) {
     try {
       byte[] bytes = Files.readAllBytes(path);
-      Backup backup = BackupFile.open(bytes, passphrase.read(shell, false));
+      Backup backup = BackupFile.decrypt(bytes, passphrase.read(environment, false));
       X509Certificate certificate = Pem.certificate(backup.getAuthorityCertificate().toByteArray());
       return new Source(
           backup.getLedger(),
@@ -124,7 +124,7 @@ final class RestoreCommand implements Runnable {
     } catch (IOException e) {
       throw new CommandException(
           ExitCode.USAGE, "cannot read " + path + ": " + BackupCommand.describe(e));
-    } catch (BackupFile.Unreadable e) {
+    } catch (BackupFile.UnreadableException e) {
       throw new CommandException(
           ExitCode.USAGE, path + " " + e.getMessage() + ". Nothing was changed.");
     } catch (GeneralSecurityException e) {
@@ -136,43 +136,43 @@ final class RestoreCommand implements Runnable {
   private void restore(ServerHome home, Source source) throws IOException {
     ClusterView view = BackupRestorer.view(source.state());
     String node = nodeId(home, source, view);
-    if (!fromLedger && !force && Files.exists(home.ledger()))
-      throw refusal(
+    if (!fromLedger && !force && Files.exists(home.ledgerDir()))
+      throw rejection(
           home
               + " has a ledger, which may be newer than the backup. Go on from it with --from-ledger, or set it aside with --force");
-    var proposal = new Proposal(view, shell.clock().instant());
-    BackupRestorer.begin(proposal, node, source.words());
-    Path draft = home.folder().resolve("ledger.new");
-    ManagerDataDir.delete(draft);
+    var proposal = new Proposal(view, environment.clock().instant());
+    BackupRestorer.beginGeneration(proposal, node, source.description());
+    Path newLedger = home.folder().resolve("ledger.new");
+    ManagerDataDir.deleteRecursively(newLedger);
     String cluster = view.find(RecordKind.CLUSTER, "").orElseThrow().getId();
     OfflineLedger.prepareRestore(
-        draft,
+        newLedger,
         new CertificateIdentity(cluster, CertificateRole.MANAGER, node),
         source.state(),
         proposal.toBatch());
     // From here on the home refuses to start without a ledger, rather than found an empty one.
-    home.markServed();
-    home.restored(source.authority(), node);
-    var unused = home.remember("name", name);
-    if (Files.exists(home.ledger())) {
-      Path aside = home.folder().resolve("ledger.before-" + proposal.now().getEpochSecond());
-      Files.move(home.ledger(), aside);
-      shell.tell("The old ledger is now " + aside + ". Delete it once all is well.");
+    home.markGatewayRun();
+    home.initRestoredManager(source.authority(), node);
+    var unused = home.saveOrLoad("name", name);
+    if (Files.exists(home.ledgerDir())) {
+      Path oldLedger = home.folder().resolve("ledger.before-" + proposal.now().getEpochSecond());
+      Files.move(home.ledgerDir(), oldLedger);
+      environment.printErr("The old ledger is now " + oldLedger + ". Delete it once all is well.");
     }
-    Files.move(draft, home.ledger());
+    Files.move(newLedger, home.ledgerDir());
     DurableFiles.sync(home.folder());
-    shell.print(
+    environment.print(
         "Restored cluster %s from %s, with %d services and %d nodes. Start it with `muster up`."
-            .formatted(cluster, source.words(), view.services().size(), view.nodes().size()));
+            .formatted(cluster, source.description(), view.services().size(), view.nodes().size()));
   }
 
   private String nodeId(ServerHome home, Source source, ClusterView view) throws IOException {
-    if (home.member()) {
+    if (home.isMember()) {
       TlsCredentials own = home.credentials("node");
       if (!own.authority().equals(source.authority().credentials().certificate()))
-        throw refusal(home + " belongs to another cluster. Set MUSTER_HOME to another folder");
+        throw rejection(home + " belongs to another cluster. Set MUSTER_HOME to another folder");
       if (view.find(RecordKind.REMOVED_NODE, own.identity().name()).isPresent())
-        throw refusal(
+        throw rejection(
             "this node had been removed from the cluster. Set MUSTER_HOME to another folder");
       return own.identity().name();
     }
@@ -184,7 +184,7 @@ final class RestoreCommand implements Runnable {
         .orElseGet(() -> ResourceNames.newId(new SecureRandom()));
   }
 
-  private static CommandException refusal(String why) {
-    return new CommandException(ExitCode.FAILED, why + ". Nothing was changed.");
+  private static CommandException rejection(String reason) {
+    return new CommandException(ExitCode.FAILED, reason + ". Nothing was changed.");
   }
 }

@@ -15,17 +15,17 @@ import picocli.CommandLine.Command;
     },
     footer = {"  muster scheduler"})
 final class SchedulerCommand extends ServerCommand {
-  SchedulerCommand(CommandEnvironment shell) {
-    super(shell, 7381);
+  SchedulerCommand(CommandEnvironment environment) {
+    super(environment, 7381);
   }
 
   static Future<?> start(ServerProcess server, SharedState state) {
-    return server.control(SchedulerService.verticle(state, server.metrics()));
+    return server.deployController(SchedulerService.verticle(state, server.metrics()));
   }
 
   @Override
   String start(ServerProcess server, ServerHome home) throws IOException, InterruptedException {
-    ServerProcess.await("cannot start the scheduler", start(server, server.connect(home)));
+    ServerProcess.await("cannot start the scheduler", start(server, server.connectToState(home)));
     return "scheduler";
   }
 }

@@ -13,9 +13,7 @@ import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
-/**
- * The base of commands that start services, print "ready", and run until a signal stops them.
- */
+/** The base of commands that start services, print "ready", and run until a signal stops them. */
 @Command(
     sortOptions = false,
     abbreviateSynopsis = true,
@@ -25,46 +23,40 @@ import picocli.CommandLine.Mixin;
         "%nOptions, each also a variable (--metrics-port is MUSTER_METRICS_PORT):%n",
     footerHeading = "%nExamples:%n")
 abstract class ServerCommand implements Callable<Integer> {
-  final CommandEnvironment shell;
+  final CommandEnvironment environment;
 
-  @Mixin private final MonitoringOptions monitor;
+  @Mixin private final MonitoringOptions monitoring;
 
-  ServerCommand(CommandEnvironment shell, int metricsPort) {
-    this.shell = shell;
-    monitor = new MonitoringOptions(metricsPort);
+  ServerCommand(CommandEnvironment environment, int metricsPort) {
+    this.environment = environment;
+    monitoring = new MonitoringOptions(metricsPort);
   }
 
-  /**
-   * Locks the parts of the home that this process uses, before anything is started.
-   */
-  void claim(ServerHome home) throws IOException {}
+  /** Locks the parts of the home that this process uses, before anything is started. */
+  void acquireLocks(ServerHome home) throws IOException {}
 
-  /**
-   * Does the work that must succeed before any port is opened.
-   */
+  /** Does the work that must succeed before any port is opened. */
   void prepare(ServerProcess server, ServerHome home) throws IOException {}
 
-  /**
-   * Blocks until the services are ready, and returns the text for the "ready:" line.
-   */
+  /** Blocks until the services are ready, and returns the text for the "ready:" line. */
   abstract String start(ServerProcess server, ServerHome home)
       throws IOException, InterruptedException;
 
   @Override
   public final Integer call() throws InterruptedException {
-    monitor.configureLog();
+    monitoring.configureLog();
     try {
       runInHome();
       return ExitCode.DONE.number();
     } catch (CommandException failure) {
-      if (!monitor.logsJson()) throw failure;
+      if (!monitoring.logsJson()) throw failure;
       LoggerFactory.getLogger(ServerProcess.class).error("{}", failure.getMessage());
       return failure.code().number();
     }
   }
 
   private void runInHome() throws InterruptedException {
-    Path folder = shell.folder("MUSTER_HOME", ".muster");
+    Path folder = environment.folder("MUSTER_HOME", ".muster");
     try {
       run(new ServerHome(folder));
     } catch (AccessDeniedException e) {
@@ -77,28 +69,28 @@ abstract class ServerCommand implements Callable<Integer> {
   }
 
   private void run(ServerHome home) throws IOException, InterruptedException {
-    claim(home);
+    acquireLocks(home);
     var server = new ServerProcess();
     prepare(server, home);
-    monitor.listen(server);
+    monitoring.listen(server);
     // Add the hook before starting: a worker that waits for its manager is already running tasks.
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> end(server), "muster-end"));
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> shutDown(server), "muster-end"));
     try {
       String ready = start(server, home);
       server.ready();
-      shell.print("ready: " + ready);
+      environment.print("ready: " + ready);
     } catch (IOException | RuntimeException e) {
-      server.endOn(Future.failedFuture(e));
+      server.exitOnFailure(Future.failedFuture(e));
       throw e;
     }
-    server.serve();
+    server.awaitFatalError();
   }
 
   /**
    * Stops the services and sets the exit code. The JVM's code after a signal would mean failure.
    */
-  private static void end(ServerProcess server) {
-    server.end();
+  private static void shutDown(ServerProcess server) {
+    server.shutDown();
     Runtime.getRuntime().halt(server.exitCode().number());
   }
 }

@@ -32,60 +32,52 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/**
- * The home as servers use it: its format, locks, certificates, role and saved options.
- */
+/** The home as servers use it: its format, locks, certificates, role and saved options. */
 final class ServerHome {
   // Format 2 only adds records and fields, but a release that reads format 1 would ignore them.
   private static final int FORMAT = 2;
-  private static final String URL = "https://[\\w.:\\[\\]-]+:\\d{1,5}";
+  private static final String URL_PATTERN = "https://[\\w.:\\[\\]-]+:\\d{1,5}";
   private static final String REMOVED = "removed";
-  private static final String DISMISSED =
+  private static final String REMOVED_MESSAGE =
       "this node was removed from its cluster. To join again, run `muster join` with a token";
-  private static final Duration LOOK_AGAIN = Duration.ofMillis(200);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(200);
   // Keeps the locks reachable: a lock is released when its channel is garbage collected.
   private static final Map<Path, FileLock> LOCKS = new HashMap<>();
 
   private final Path folder;
 
-  /**
-   * Opens the home. A folder that this release cannot use is rejected and left unchanged.
-   */
+  /** Opens the home. A folder that this release cannot use is rejected and left unchanged. */
   ServerHome(Path folder) throws IOException {
     this.folder = folder.toAbsolutePath();
-    if (founded()) checkFormat();
+    if (hasCluster()) checkFormat();
     else if (Files.exists(folder)) requireUnused();
   }
 
-  private boolean founded() {
+  private boolean hasCluster() {
     return Files.exists(folder.resolve("format"));
   }
 
-  /**
-   * Whether this is a worker's home, or the home of a node that was removed from its cluster.
-   */
-  boolean worker() throws IOException {
-    return founded() && read("role").isPresent();
+  /** Whether this is a worker's home, or the home of a node that was removed from its cluster. */
+  boolean isWorker() throws IOException {
+    return hasCluster() && read("role").isPresent();
   }
 
-  boolean member() throws IOException {
-    return founded() && !read("role").equals(Optional.of(REMOVED));
+  boolean isMember() throws IOException {
+    return hasCluster() && !read("role").equals(Optional.of(REMOVED));
   }
 
-  /**
-   * Sets up a worker's home. Until the last file is written, the node can simply join again.
-   */
-  void enrol(TlsCredentials node, String name, Stream<String> gateways) throws IOException {
-    if (founded() && !member()) Files.deleteIfExists(agent().resolve(JournalFile.NAME));
+  /** Sets up a worker's home. Until the last file is written, the node can simply join again. */
+  void initWorker(TlsCredentials node, String name, Stream<String> gateways) throws IOException {
+    if (hasCluster() && !isMember()) Files.deleteIfExists(agentDir().resolve(JournalFile.NAME));
     Pem.write(node.authority(), makeFolder("tls"), "ca");
-    Pem.write(node, tls(), "node");
+    Pem.write(node, tlsDir(), "node");
     write("name", name);
     GatewayListFile.write(folder, gateways);
     becomeWorker();
     write("format", Integer.toString(FORMAT));
   }
 
-  ManagerDataDir office() {
+  ManagerDataDir managerData() {
     return new ManagerDataDir(this);
   }
 
@@ -98,38 +90,32 @@ final class ServerHome {
     Files.deleteIfExists(folder.resolve("role"));
   }
 
-  /**
-   * Whether a gateway has run in this home, which means that a ledger must exist.
-   */
-  boolean hasServed() {
+  /** Whether a gateway has run in this home, which means that a ledger must exist. */
+  boolean hasRunGateway() {
     return Files.exists(folder.resolve("served"));
   }
 
-  void markServed() throws IOException {
-    if (!hasServed()) write("served", "");
+  void markGatewayRun() throws IOException {
+    if (!hasRunGateway()) write("served", "");
   }
 
-  /**
-   * Sets up the keys and role of a restored cluster's only manager. The caller adds the ledger.
-   */
-  void restored(CertificateAuthority authority, String node) throws IOException {
-    boolean known = member();
+  /** Sets up the keys and role of a restored cluster's only manager. The caller adds the ledger. */
+  void initRestoredManager(CertificateAuthority authority, String node) throws IOException {
+    boolean known = isMember();
     makeFolder("tls");
-    office().keep(authority);
+    managerData().saveKeys(authority);
     if (!known) issue(authority, CertificateRole.NODE, node, List.of());
     Files.deleteIfExists(folder.resolve("gateways"));
     becomeManager();
     write("format", Integer.toString(FORMAT));
   }
 
-  /**
-   * Records that the node was removed from the cluster, and returns the message for the user.
-   */
-  String leave() throws IOException {
+  /** Records that the node was removed from the cluster, and returns the message for the user. */
+  String markRemoved() throws IOException {
     write("role", REMOVED);
     Files.deleteIfExists(folder.resolve("served"));
-    office().discard();
-    return DISMISSED;
+    managerData().deleteManagerFiles();
+    return REMOVED_MESSAGE;
   }
 
   @Override
@@ -141,21 +127,19 @@ final class ServerHome {
     return folder;
   }
 
-  Path ledger() {
+  Path ledgerDir() {
     return folder.resolve("ledger");
   }
 
-  Path agent() {
+  Path agentDir() {
     return folder.resolve("agent");
   }
 
   TlsCredentials credentials(String name) throws IOException {
-    return TlsCredentials.read(tls(), name);
+    return TlsCredentials.read(tlsDir(), name);
   }
 
-  /**
-   * Locks a service's part of the home until this process exits.
-   */
+  /** Locks a service's part of the home until this process exits. */
   void lock(String service) throws IOException {
     Path file = makeFolder("locks").resolve(service);
     FileChannel channel =
@@ -176,25 +160,24 @@ final class ServerHome {
         .truncate(0)
         .write(StandardCharsets.US_ASCII.encode(ProcessHandle.current().pid() + "\n"));
     LOCKS.put(file, lock);
-    if (founded() && checkFormat() < FORMAT) write("format", Integer.toString(FORMAT));
+    if (hasCluster() && checkFormat() < FORMAT) write("format", Integer.toString(FORMAT));
   }
 
-  /**
-   * Whether this process holds the service's lock.
-   */
-  boolean holds(String service) {
+  /** Whether this process holds the service's lock. */
+  boolean holdsLock(String service) {
     return LOCKS.containsKey(folder.resolve("locks").resolve(service));
   }
 
   /**
-   * Creates the cluster if there is none, and issues the manager a certificate for these hosts. The format file is written last, so an interrupted attempt does not count as a cluster.
+   * Creates the cluster if there is none, and issues the manager a certificate for these hosts. The
+   * format file is written last, so an interrupted attempt does not count as a cluster.
    */
-  void found(Collection<String> hosts) throws IOException {
-    if (worker())
+  void initManager(Collection<String> hosts) throws IOException {
+    if (isWorker())
       throw new CommandException(
           ExitCode.FAILED, folder + " is a worker's home, and has no gateway");
-    if (founded()) {
-      office().requireLedger();
+    if (hasCluster()) {
+      managerData().requireLedger();
       issue(
           new CertificateAuthority(credentials("ca")),
           CertificateRole.MANAGER,
@@ -204,64 +187,58 @@ final class ServerHome {
     }
     Files.deleteIfExists(folder.resolve("role"));
     var random = new SecureRandom();
-    CertificateAuthority authority = CertificateAuthority.found(ResourceNames.newId(random));
+    CertificateAuthority authority = CertificateAuthority.create(ResourceNames.newId(random));
     String node = ResourceNames.newId(random);
     makeFolder("tls");
-    office().keep(authority);
+    managerData().saveKeys(authority);
     issue(authority, CertificateRole.NODE, node, List.of());
     issue(authority, CertificateRole.MANAGER, node, hosts);
     write("format", Integer.toString(FORMAT));
   }
 
-  /**
-   * Saves and returns an option's value if it is given, and otherwise returns the saved value.
-   */
-  Optional<String> remember(String option, @Nullable String given) throws IOException {
+  /** Saves and returns an option's value if it is given, and otherwise returns the saved value. */
+  Optional<String> saveOrLoad(String option, @Nullable String given) throws IOException {
     if (given == null) return read(option);
     write(option, given);
     return Optional.of(given);
   }
 
-  /**
-   * Writes the gateway's and the state's addresses, for clients and this host's other services.
-   */
-  void announce(URI gateway, StateAddress state) throws IOException {
+  /** Writes the gateway's and the state's addresses, for clients and this host's other services. */
+  void writeAddresses(URI gateway, StateAddress state) throws IOException {
     List<String> known = GatewayListFile.read(folder);
     // Drop the first line, this gateway's previous URL, unless the node has just been promoted.
     Stream<String> others =
-        known.stream().skip(hasServed() ? 1 : 0).filter(url -> url.matches(URL));
+        known.stream().skip(hasRunGateway() ? 1 : 0).filter(url -> url.matches(URL_PATTERN));
     write("state", state.host() + " " + state.ledgerPort() + " " + state.tunnelPort());
     GatewayListFile.write(folder, Stream.concat(Stream.of(gateway.toString()), others));
-    markServed();
+    markGatewayRun();
   }
 
   List<URI> awaitGateways() throws IOException, InterruptedException {
-    if (worker() && !member()) throw new CommandException(ExitCode.USAGE, DISMISSED);
-    Stream<String> first = Stream.of(await("gateways", URL));
+    if (isWorker() && !isMember()) throw new CommandException(ExitCode.USAGE, REMOVED_MESSAGE);
+    Stream<String> first = Stream.of(awaitFile("gateways", URL_PATTERN));
     return Stream.concat(
-            first, GatewayListFile.read(folder).stream().filter(url -> url.matches(URL)))
+            first, GatewayListFile.read(folder).stream().filter(url -> url.matches(URL_PATTERN)))
         .distinct()
         .map(URI::create)
         .toList();
   }
 
   StateAddress awaitState() throws IOException, InterruptedException {
-    List<String> words = List.of(await("state", "\\S+ \\d{1,5} \\d{1,5}").split(" ", -1));
+    List<String> parts = List.of(awaitFile("state", "\\S+ \\d{1,5} \\d{1,5}").split(" ", -1));
     return new StateAddress(
-        words.get(0), Integer.parseInt(words.get(1)), Integer.parseInt(words.get(2)));
+        parts.get(0), Integer.parseInt(parts.get(1)), Integer.parseInt(parts.get(2)));
   }
 
-  /**
-   * Waits for a file that the gateway writes, because services may be started in any order.
-   */
-  private String await(String name, String shape) throws IOException, InterruptedException {
+  /** Waits for a file that the gateway writes, because services may be started in any order. */
+  private String awaitFile(String name, String pattern) throws IOException, InterruptedException {
     if (read(name).isEmpty())
       LoggerFactory.getLogger(ServerHome.class)
           .info("Waiting for `muster gateway` to found a cluster in {}", folder);
-    while (read(name).isEmpty()) Thread.sleep(LOOK_AGAIN.toMillis());
+    while (read(name).isEmpty()) Thread.sleep(POLL_INTERVAL.toMillis());
     checkFormat();
     return read(name)
-        .filter(line -> line.matches(shape))
+        .filter(line -> line.matches(pattern))
         .orElseThrow(
             () ->
                 new IOException(
@@ -277,7 +254,7 @@ final class ServerHome {
   private void issue(
       CertificateAuthority authority, CertificateRole role, String holder, Collection<String> hosts)
       throws IOException {
-    Pem.write(authority.issue(role, holder, hosts), tls(), role.word());
+    Pem.write(authority.issue(role, holder, hosts), tlsDir(), role.displayName());
   }
 
   @CanIgnoreReturnValue
@@ -286,14 +263,14 @@ final class ServerHome {
         new String(Files.readAllBytes(folder.resolve("format")), StandardCharsets.UTF_8).strip();
     if (format.matches("[1-9]") && Integer.parseInt(format) <= FORMAT)
       return Integer.parseInt(format);
-    String fault =
+    String error =
         format.matches("[1-9]\\d*")
             ? "was written by a newer Muster, in format "
                 + format
                 + "; this one reads up to "
                 + FORMAT
             : "has a damaged format file";
-    throw new CommandException(ExitCode.FAILED, folder + " " + fault + ". Nothing was changed.");
+    throw new CommandException(ExitCode.FAILED, folder + " " + error + ". Nothing was changed.");
   }
 
   private void requireUnused() throws IOException {
@@ -301,9 +278,9 @@ final class ServerHome {
       throw new CommandException(ExitCode.USAGE, folder + " is not a folder");
     try (Stream<Path> files = Files.list(folder)) {
       Optional<Path> kept =
-          files.filter(file -> List.of(ledger(), agent()).contains(file)).findFirst();
+          files.filter(file -> List.of(ledgerDir(), agentDir()).contains(file)).findFirst();
       // Check again: another process may have created the cluster in the meantime.
-      if (kept.isPresent() && !founded()) {
+      if (kept.isPresent() && !hasCluster()) {
         throw new CommandException(
             ExitCode.FAILED,
             folder
@@ -314,7 +291,7 @@ final class ServerHome {
     }
   }
 
-  Path tls() {
+  Path tlsDir() {
     return folder.resolve("tls");
   }
 

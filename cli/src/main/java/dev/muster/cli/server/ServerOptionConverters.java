@@ -16,10 +16,11 @@ import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.TypeConversionException;
 
 /**
- * Picocli converters for server options. It also takes each option's default from its MUSTER_* variable, and validates that value with the same converter.
+ * Picocli converters for server options. It also takes each option's default from its MUSTER_*
+ * variable, and validates that value with the same converter.
  */
-record ServerOptionConverters(CommandEnvironment shell) implements IDefaultValueProvider {
-  private static final int LAST_PORT = 65_535;
+record ServerOptionConverters(CommandEnvironment environment) implements IDefaultValueProvider {
+  private static final int MAX_PORT = 65_535;
 
   @Override
   public @Nullable String defaultValue(ArgSpec argument) throws Exception {
@@ -31,7 +32,7 @@ record ServerOptionConverters(CommandEnvironment shell) implements IDefaultValue
                 .substring("--".length())
                 .replace('-', '_')
                 .toUpperCase(Locale.ROOT);
-    String value = shell.environment().getOrDefault(variable, "");
+    String value = environment.variables().getOrDefault(variable, "");
     if (value.isEmpty()) return null;
     try {
       for (ITypeConverter<?> converter : option.converters()) converter.convert(value);
@@ -42,15 +43,15 @@ record ServerOptionConverters(CommandEnvironment shell) implements IDefaultValue
     return value;
   }
 
-  private static TypeConversionException not(String text, String what) {
+  private static TypeConversionException invalid(String text, String what) {
     return new TypeConversionException("'" + text + "' is not " + what);
   }
 
   static final class PortNumber implements ITypeConverter<Integer> {
     @Override
     public Integer convert(String text) {
-      if (!text.matches("\\d{1,5}") || Integer.parseInt(text) > LAST_PORT)
-        throw not(text, "a port from 0 to " + LAST_PORT);
+      if (!text.matches("\\d{1,5}") || Integer.parseInt(text) > MAX_PORT)
+        throw invalid(text, "a port from 0 to " + MAX_PORT);
       return Integer.valueOf(text);
     }
   }
@@ -59,9 +60,9 @@ record ServerOptionConverters(CommandEnvironment shell) implements IDefaultValue
     @Override
     public Integer convert(String text) {
       try {
-        return OverlayConstants.mtu(text);
-      } catch (IllegalArgumentException fault) {
-        throw new TypeConversionException(fault.getMessage());
+        return OverlayConstants.parseMtu(text);
+      } catch (IllegalArgumentException error) {
+        throw new TypeConversionException(error.getMessage());
       }
     }
   }
@@ -69,27 +70,27 @@ record ServerOptionConverters(CommandEnvironment shell) implements IDefaultValue
   static final class Count implements ITypeConverter<Integer> {
     @Override
     public Integer convert(String text) {
-      if (!text.matches("\\d{1,6}")) throw not(text, "a count");
+      if (!text.matches("\\d{1,6}")) throw invalid(text, "a count");
       return Integer.valueOf(text);
     }
   }
 
-  static final class Length implements ITypeConverter<Duration> {
+  static final class PositiveDuration implements ITypeConverter<Duration> {
     @Override
     public Duration convert(String text) {
       return Durations.parse(text)
-          .filter(length -> length.toMillis() > 0)
-          .orElseThrow(() -> not(text, "a length of time such as 30s or 5m"));
+          .filter(duration -> duration.toMillis() > 0)
+          .orElseThrow(() -> invalid(text, "a length of time such as 30s or 5m"));
     }
   }
 
-  static final class Range implements ITypeConverter<Subnet> {
+  static final class SubnetRange implements ITypeConverter<Subnet> {
     @Override
     public Subnet convert(String text) {
       try {
         return Subnet.parse(text);
-      } catch (IllegalArgumentException fault) {
-        throw new TypeConversionException(fault.getMessage());
+      } catch (IllegalArgumentException error) {
+        throw new TypeConversionException(error.getMessage());
       }
     }
   }
@@ -97,7 +98,7 @@ record ServerOptionConverters(CommandEnvironment shell) implements IDefaultValue
   static final class IngressPath implements ITypeConverter<String> {
     @Override
     public String convert(String text) {
-      if (!text.matches("auto|proxy")) throw not(text, "auto or proxy");
+      if (!text.matches("auto|proxy")) throw invalid(text, "auto or proxy");
       return text;
     }
   }
@@ -105,7 +106,7 @@ record ServerOptionConverters(CommandEnvironment shell) implements IDefaultValue
   static final class NodeName implements ITypeConverter<String> {
     @Override
     public String convert(String text) {
-      if (!ResourceNames.valid(text)) throw not(text, "a node's name: " + ResourceNames.RULE);
+      if (!ResourceNames.isValid(text)) throw invalid(text, "a node's name: " + ResourceNames.RULE);
       return text;
     }
   }
@@ -117,9 +118,9 @@ record ServerOptionConverters(CommandEnvironment shell) implements IDefaultValue
         if (text.matches("[\\w.:-]+"))
           return HostAddresses.url(text, 0).getHost().replaceAll("[\\[\\]]", "");
       } catch (IllegalArgumentException malformed) {
-        throw not(text, "an address or a host's name");
+        throw invalid(text, "an address or a host's name");
       }
-      throw not(text, "an address or a host's name");
+      throw invalid(text, "an address or a host's name");
     }
   }
 }

@@ -38,15 +38,13 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * What the services in one process share: Vert.x, metrics, health checks and graceful shutdown.
- */
+/** What the services in one process share: Vert.x, metrics, health checks and graceful shutdown. */
 final class ServerProcess {
   private static final Logger LOG = LoggerFactory.getLogger(ServerProcess.class);
   // Safe to cut short: all state is on disk, and a graceful shutdown only speeds up failover.
-  private static final Duration FAREWELL = Duration.ofSeconds(10);
+  private static final Duration SHUTDOWN_TIMEOUT = Duration.ofSeconds(10);
   // Longer than any pause on a busy host, and shorter than the usual timeout of a health probe.
-  private static final Duration HUNG = Duration.ofSeconds(8);
+  private static final Duration LIVENESS_TIMEOUT = Duration.ofSeconds(8);
   // Enough for each service to have its own loop, so that a busy service delays no heartbeats.
   private static final int EVENT_LOOPS = 8;
 
@@ -56,13 +54,13 @@ final class ServerProcess {
   private final Vertx vertx;
   private final HealthChecks health;
   private final ProcessMetrics metrics;
-  private final MonitoringServer monitor;
+  private final MonitoringServer monitoringServer;
   private final MeterRegistry registry;
-  private final Deque<Supplier<Future<?>>> endings = new ConcurrentLinkedDeque<>();
-  private final Promise<Void> broken = Promise.promise();
-  private volatile boolean over;
+  private final Deque<Supplier<Future<?>>> shutdownSteps = new ConcurrentLinkedDeque<>();
+  private final Promise<Void> fatalError = Promise.promise();
+  private volatile boolean closed;
   private volatile boolean ready;
-  private @Nullable InetSocketAddress monitored;
+  private @Nullable InetSocketAddress monitoringAddress;
 
   ServerProcess() {
     vertx =
@@ -71,26 +69,27 @@ final class ServerProcess {
                 .setEventLoopPoolSize(EVENT_LOOPS)
                 .setWorkerPoolSize(WORKERS)
                 .setFileSystemOptions(new FileSystemOptions().setClassPathResolvingEnabled(false)));
-    health = new HealthChecks(HUNG);
+    health = new HealthChecks(LIVENESS_TIMEOUT);
     metrics = new ProcessMetrics(vertx, health);
-    monitor = new MonitoringServer(health, metrics);
+    monitoringServer = new MonitoringServer(health, metrics);
     registry = metrics.registry();
     health.readyWhen("start", () -> ready);
   }
 
-  private ServerProcess(ServerProcess whole) {
-    vertx = whole.vertx;
-    health = whole.health;
-    metrics = whole.metrics;
-    monitor = whole.monitor;
-    registry = new CompositeMeterRegistry().add(whole.registry);
-    atEnd(() -> vertx.executeBlocking(Executors.callable(registry::clear), false));
+  private ServerProcess(ServerProcess parent) {
+    vertx = parent.vertx;
+    health = parent.health;
+    metrics = parent.metrics;
+    monitoringServer = parent.monitoringServer;
+    registry = new CompositeMeterRegistry().add(parent.registry);
+    onShutdown(() -> vertx.executeBlocking(Executors.callable(registry::clear), false));
   }
 
   /**
-   * Returns a scope for services that can stop while the process keeps running. Closing the scope also removes their metrics and disables their readiness conditions.
+   * Returns a scope for services that can stop while the process keeps running. Closing the scope
+   * also removes their metrics and disables their readiness conditions.
    */
-  ServerProcess part() {
+  ServerProcess newScope() {
     return new ServerProcess(this);
   }
 
@@ -102,11 +101,9 @@ final class ServerProcess {
     return registry;
   }
 
-  /**
-   * Adds a condition that /readyz names while it is false. Any thread may evaluate it.
-   */
+  /** Adds a condition that /readyz names while it is false. Any thread may evaluate it. */
   void readyWhen(String name, BooleanSupplier condition) {
-    health.readyWhen(name, () -> over || condition.getAsBoolean());
+    health.readyWhen(name, () -> closed || condition.getAsBoolean());
   }
 
   /**
@@ -114,46 +111,46 @@ final class ServerProcess {
    *
    * @param leads whether this gateway is the leader, which alone reports the cluster's metrics
    */
-  void expose(Gateway gateway, BooleanSupplier leads, boolean withAgent) {
-    metrics.beforeScrape(() -> gateway.watch().count(!over && leads.getAsBoolean()));
-    atEnd(
+  void exposeClusterMetrics(Gateway gateway, BooleanSupplier leads, boolean withAgent) {
+    metrics.beforeScrape(() -> gateway.monitor().refresh(!closed && leads.getAsBoolean()));
+    onShutdown(
         () -> {
-          monitor.forgetNodes();
+          monitoringServer.disableDiscovery();
           return Future.succeededFuture();
         });
-    monitor.discover(gateway.watch(), withAgent);
+    monitoringServer.enableDiscovery(gateway.monitor(), withAgent);
   }
 
-  /**
-   * Returns the metrics for this process's agent, with the address to scrape them at, if any.
-   */
-  AgentMetrics exposure(String nodeAddress) {
-    String open = "";
-    if (monitored != null) {
-      String host = monitored.getHostString();
-      if (!HostAddresses.local(host).equals(host)) host = nodeAddress;
-      if (!HostAddresses.loopback(host))
-        open = HostAddresses.url(host, monitored.getPort()).getAuthority();
+  /** Returns the metrics for this process's agent, with the address to scrape them at, if any. */
+  AgentMetrics agentMetrics(String nodeAddress) {
+    String scrapeAddress = "";
+    if (monitoringAddress != null) {
+      String host = monitoringAddress.getHostString();
+      if (!HostAddresses.localAddressFor(host).equals(host)) host = nodeAddress;
+      if (!HostAddresses.isLoopback(host))
+        scrapeAddress = HostAddresses.url(host, monitoringAddress.getPort()).getAuthority();
     }
-    return new AgentMetrics(metrics.registry(), open, metrics::scrape);
+    return new AgentMetrics(metrics.registry(), scrapeAddress, metrics::scrape);
   }
 
-  void listenForMonitors(String address, int port) {
-    monitored = InetSocketAddress.createUnresolved(address, port);
+  void startMonitoringServer(String address, int port) {
+    monitoringAddress = InetSocketAddress.createUnresolved(address, port);
     await(
         "cannot serve metrics on " + address + ":" + port + " (--metrics-port)",
-        monitor.listen(vertx, address, port));
+        monitoringServer.listen(vertx, address, port));
   }
 
   /**
-   * Deploys a scheduler or reaper. Active or on standby, it counts as ready while it can reach the shared state. The future completes once there is a leader.
+   * Deploys a scheduler or reaper. Active or on standby, it counts as ready while it can reach the
+   * shared state. The future completes once there is a leader.
    */
-  Future<?> control(ControllerRunner<?> controller) {
+  Future<?> deployController(ControllerRunner<?> controller) {
     Future<String> started =
-        vertx.deployVerticle(new Watched(controller.role(), controller, health));
-    atEnd(() -> started.succeeded() ? vertx.undeploy(started.result()) : Future.succeededFuture());
-    readyWhen(controller.role() + "'s state", controller::inTouch);
-    Gauge.builder("muster.controller.active", () -> controller.acting() ? 1 : 0)
+        vertx.deployVerticle(new LivenessChecked(controller.role(), controller, health));
+    onShutdown(
+        () -> started.succeeded() ? vertx.undeploy(started.result()) : Future.succeededFuture());
+    readyWhen(controller.role() + "'s state", controller::isConnected);
+    Gauge.builder("muster.controller.active", () -> controller.isActive() ? 1 : 0)
         .description("Whether this scheduler or reaper acts, rather than stands by")
         .tag("role", controller.role())
         .register(metrics());
@@ -162,47 +159,39 @@ final class ServerProcess {
 
   void deploy(String failure, Deployable service) {
     String name = service.getClass().getSimpleName().toLowerCase(Locale.ROOT);
-    String id = await(failure, vertx.deployVerticle(new Watched(name, service, health)));
-    atEnd(() -> vertx.undeploy(id));
+    String id = await(failure, vertx.deployVerticle(new LivenessChecked(name, service, health)));
+    onShutdown(() -> vertx.undeploy(id));
   }
 
-  /**
-   * Connects to the state in the gateway's process, waiting for that process to start.
-   */
-  SharedState connect(ServerHome home) throws IOException, InterruptedException {
+  /** Connects to the state in the gateway's process, waiting for that process to start. */
+  SharedState connectToState(ServerHome home) throws IOException, InterruptedException {
     StateAddress address = home.awaitState();
     StateClient state =
         await(
             "cannot reach the cluster's state",
             StateClient.connect(vertx, home.credentials("manager"), address));
-    atEnd(state::close);
+    onShutdown(state::close);
     return state;
   }
 
-  /**
-   * Registers a shutdown step. Steps run in reverse order of registration.
-   */
-  void atEnd(Supplier<Future<?>> ending) {
-    endings.push(ending);
+  /** Registers a shutdown step. Steps run in reverse order of registration. */
+  void onShutdown(Supplier<Future<?>> step) {
+    shutdownSteps.push(step);
   }
 
-  /**
-   * Ends the process if the future fails. For errors that only a restart can fix.
-   */
-  void endOn(Future<?> failure) {
-    failure.onFailure(broken::tryFail);
+  /** Ends the process if the future fails. For errors that only a restart can fix. */
+  void exitOnFailure(Future<?> failure) {
+    failure.onFailure(fatalError::tryFail);
   }
 
-  /**
-   * Blocks until a failure passed to {@link #endOn} occurs, and throws it.
-   */
-  void serve() {
-    await("cannot go on", broken.future());
+  /** Blocks until a failure passed to {@link #exitOnFailure} occurs, and throws it. */
+  void awaitFatalError() {
+    await("cannot go on", fatalError.future());
   }
 
   ExitCode exitCode() {
-    if (!broken.future().failed()) return ExitCode.DONE;
-    return broken.future().cause() instanceof CommandException failure
+    if (!fatalError.future().failed()) return ExitCode.DONE;
+    return fatalError.future().cause() instanceof CommandException failure
         ? failure.code()
         : ExitCode.FAILED;
   }
@@ -213,26 +202,22 @@ final class ServerProcess {
 
   Future<?> close() {
     ready = false;
-    over = true;
+    closed = true;
     Future<?> ended = Future.succeededFuture();
-    for (Supplier<Future<?>> ending : endings) ended = ended.transform(earlier -> ending.get());
+    for (Supplier<Future<?>> step : shutdownSteps) ended = ended.transform(earlier -> step.get());
     return ended;
   }
 
-  /**
-   * Runs the shutdown steps, and blocks until they finish or time out.
-   */
-  void end() {
+  /** Runs the shutdown steps, and blocks until they finish or time out. */
+  void shutDown() {
     try {
-      close().await(FAREWELL.toMillis(), TimeUnit.MILLISECONDS);
+      close().await(SHUTDOWN_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
     } catch (TimeoutException | RuntimeException e) {
       LOG.warn("The services did not end in order: {}", e.toString());
     }
   }
 
-  /**
-   * Blocks for the result, and turns a failure into a {@link CommandException}.
-   */
+  /** Blocks for the result, and turns a failure into a {@link CommandException}. */
   static <T> T await(String failure, Future<T> result) {
     try {
       return result.toCompletionStage().toCompletableFuture().join();
@@ -245,14 +230,12 @@ final class ServerProcess {
     }
   }
 
-  /**
-   * Wraps a service, to add its event loop to the process's liveness check.
-   */
-  private record Watched(String name, Deployable service, HealthChecks health)
+  /** Wraps a service, to add its event loop to the process's liveness check. */
+  private record LivenessChecked(String name, Deployable service, HealthChecks health)
       implements Deployable {
     @Override
     public Future<?> deploy(Context context) throws Exception {
-      return service.deploy(context).onSuccess(started -> health.aliveWhile(name, context));
+      return service.deploy(context).onSuccess(started -> health.addLivenessCheck(name, context));
     }
 
     @Override

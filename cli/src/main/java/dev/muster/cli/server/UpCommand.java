@@ -15,18 +15,18 @@ import picocli.CommandLine.Mixin;
 final class UpCommand extends ServerCommand {
   @Mixin private final NodeRoleSupervisor.Options options = new NodeRoleSupervisor.Options();
 
-  UpCommand(CommandEnvironment shell) {
-    super(shell, 7380);
+  UpCommand(CommandEnvironment environment) {
+    super(environment, 7380);
   }
 
   @Override
-  void claim(ServerHome home) throws IOException {
+  void acquireLocks(ServerHome home) throws IOException {
     home.lock("gateway");
     home.lock("agent");
   }
 
   @Override
   String start(ServerProcess server, ServerHome home) throws IOException, InterruptedException {
-    return new NodeRoleSupervisor(server, home, shell, options).start();
+    return new NodeRoleSupervisor(server, home, environment, options).start();
   }
 }

@@ -88,7 +88,7 @@ class GatewayClientTest extends ClientTest {
 
   @Test
   void anotherClustersGatewayIsToldNothing() throws IOException {
-    Pem.write(CertificateAuthority.found("other").credentials(), home.resolve("tls"), "ca");
+    Pem.write(CertificateAuthority.create("other").credentials(), home.resolve("tls"), "ca");
 
     Run run = cluster.run("rm", "shop");
 

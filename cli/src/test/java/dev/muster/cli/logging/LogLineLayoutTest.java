@@ -41,7 +41,7 @@ class LogLineLayoutTest {
 
   private static String line(LoggingSetup.Format format, String message, Throwable cause) {
     var context = new LoggerContext();
-    context.putProperty(LogLineLayout.FORMAT, format.name());
+    context.putProperty(LogLineLayout.FORMAT_PROPERTY, format.name());
     var event =
         new LoggingEvent(
             "", context.getLogger("dev.muster.Cluster"), Level.WARN, message, cause, null);

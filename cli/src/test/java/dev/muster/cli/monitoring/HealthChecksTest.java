@@ -16,11 +16,11 @@ class HealthChecksTest {
     var quorum = new AtomicBoolean();
     health.readyWhen("quorum", quorum::get);
     health.readyWhen("start", () -> true);
-    assertThat(health.unmet()).containsExactly("quorum");
+    assertThat(health.unmetConditions()).containsExactly("quorum");
 
     quorum.set(true);
 
-    assertThat(health.unmet()).isEmpty();
+    assertThat(health.unmetConditions()).isEmpty();
   }
 
   @Test
@@ -30,10 +30,10 @@ class HealthChecksTest {
     try {
       Context loop = vertx.getOrCreateContext();
       var health = new HealthChecks(Duration.ofMillis(50));
-      health.aliveWhile("scheduler", loop);
+      health.addLivenessCheck("scheduler", loop);
       loop.runOnContext(turn -> block.acquireUninterruptibly());
 
-      assertThat(health.hung().await()).containsExactly("scheduler");
+      assertThat(health.findHungServices().await()).containsExactly("scheduler");
     } finally {
       block.release();
       vertx.close().await();

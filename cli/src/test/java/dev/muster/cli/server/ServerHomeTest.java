@@ -22,10 +22,10 @@ class ServerHomeTest {
   @Test
   void foundingAgainKeepsTheClusterAndTheNode() throws IOException {
     var home = new ServerHome(folder);
-    home.found(List.of("127.0.0.1"));
+    home.initManager(List.of("127.0.0.1"));
     CertificateIdentity node = home.credentials("node").identity();
 
-    new ServerHome(folder).found(List.of("192.0.2.1"));
+    new ServerHome(folder).initManager(List.of("192.0.2.1"));
 
     assertThat(home.credentials("node").identity()).isEqualTo(node);
     assertThat(home.credentials("manager").identity().cluster()).isEqualTo(node.cluster());
@@ -63,31 +63,31 @@ class ServerHomeTest {
   void theOnlyManagerWithoutItsLedgerStops() throws IOException {
     ServerHome home = managerWithoutLedger("192.0.2.1");
 
-    assertThat(home.office().awaitsLedger()).isFalse();
-    assertThatThrownBy(() -> home.found(List.of())).hasMessageContaining("is gone");
+    assertThat(home.managerData().needsLedgerFromPeers()).isFalse();
+    assertThatThrownBy(() -> home.initManager(List.of())).hasMessageContaining("is gone");
   }
 
   @Test
   void oneOfSeveralWithoutItsLedgerStaysAManagerWhileItWaits() throws IOException {
     ServerHome home = managerWithoutLedger("192.0.2.1", "192.0.2.2", "192.0.2.3");
 
-    assertThat(home.office().awaitsLedger()).isTrue();
-    assertThat(home.worker()).isFalse();
+    assertThat(home.managerData().needsLedgerFromPeers()).isTrue();
+    assertThat(home.isWorker()).isFalse();
   }
 
   @Test
   void aManagerThatWasRemovedKeepsNoKeysLedgerOrSocket() throws IOException {
     var home = new ServerHome(folder);
-    home.found(List.of());
-    Files.createDirectory(home.ledger());
+    home.initManager(List.of());
+    Files.createDirectory(home.ledgerDir());
 
-    Path ofTasks = Files.createDirectories(DockerSocketPaths.folderOfTasks(folder));
+    Path ofTasks = Files.createDirectories(DockerSocketPaths.taskSocketFolder(folder));
     Files.createFile(ofTasks.resolve(DockerSocketPaths.NAME));
 
-    assertThat(home.leave()).contains("was removed");
+    assertThat(home.markRemoved()).contains("was removed");
 
-    assertThat(home.tls().toFile().list()).containsOnly("ca.pem", "node.pem", "node.key");
-    assertThat(home.ledger()).doesNotExist();
+    assertThat(home.tlsDir().toFile().list()).containsOnly("ca.pem", "node.pem", "node.key");
+    assertThat(home.ledgerDir()).doesNotExist();
     assertThat(ofTasks).isEmptyDirectory();
   }
 
@@ -95,15 +95,15 @@ class ServerHomeTest {
   void anOptionIsRememberedUntilItIsGivenAgain() throws IOException {
     var home = new ServerHome(folder);
 
-    assertThat(home.remember("name", null)).isEmpty();
-    assertThat(home.remember("name", "web1")).contains("web1");
-    assertThat(new ServerHome(folder).remember("name", null)).contains("web1");
+    assertThat(home.saveOrLoad("name", null)).isEmpty();
+    assertThat(home.saveOrLoad("name", "web1")).contains("web1");
+    assertThat(new ServerHome(folder).saveOrLoad("name", null)).contains("web1");
   }
 
   private ServerHome managerWithoutLedger(String... managers) throws IOException {
     var home = new ServerHome(folder);
-    home.found(List.of());
-    home.markServed();
+    home.initManager(List.of());
+    home.markGatewayRun();
     GatewayListFile.write(
         folder,
         Stream.concat(Stream.of("127.0.0.1"), Stream.of(managers))

@@ -30,11 +30,12 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * Issues and revokes users' credentials. Each method writes into the proposal, or throws an {@link ApiException}.
+ * Issues and revokes users' credentials. Each method writes into the proposal, or throws an {@link
+ * ApiException}.
  */
 public final class AccessCommands {
-  private static final Duration LIFETIME = Duration.ofDays(365);
-  private static final Duration LONGEST_LIFETIME = Duration.ofDays(3650);
+  private static final Duration DEFAULT_LIFETIME = Duration.ofDays(365);
+  private static final Duration MAX_LIFETIME = Duration.ofDays(3650);
   private static final int KEY_BITS = 256;
 
   private final CertificateAuthority authority;
@@ -48,36 +49,34 @@ public final class AccessCommands {
     this.gateways = gateways;
   }
 
-  /**
-   * Issues a credential. Repeating a request returns the same certificate, so retries are safe.
-   */
+  /** Issues a credential. Repeating a request returns the same certificate, so retries are safe. */
   public IssuedCredential create(
       Proposal proposal, String caller, CreateCredentialRequest request) {
     String name = request.getName();
-    if (!ResourceNames.valid(name))
+    if (!ResourceNames.isValid(name))
       throw ApiException.invalid(
           "'" + name + "' is not a credential's name: " + ResourceNames.RULE);
     CertificateRole role = role(request.getRole());
     PublicKey key = key(request.getPublicKey());
     Duration lifetime = lifetime(request);
-    if (name.equalsIgnoreCase(CertificateAuthority.FOUNDER))
+    if (name.equalsIgnoreCase(CertificateAuthority.BUILT_IN_ADMIN))
       throw ApiException.refused("'" + name + "' is the founder's name: choose another");
-    Optional<AccessRecord> standing =
+    Optional<AccessRecord> existing =
         proposal
             .find(RecordKind.ACCESS, name)
             .filter(
                 old ->
                     ProtoTimes.instant(old.getCredential().getExpireTime())
                         .isAfter(proposal.now()));
-    if (standing.isPresent()) {
-      AccessRecord old = standing.get();
-      if (old.getCredential().getRole().equals(role.word())
-          && certificate(old).getPublicKey().equals(key)) return issued(old);
+    if (existing.isPresent()) {
+      AccessRecord old = existing.get();
+      if (old.getCredential().getRole().equals(role.displayName())
+          && certificate(old).getPublicKey().equals(key)) return toIssuedCredential(old);
       throw ApiException.refused(
           "there is a credential named %s: choose another name, or end it with `muster access revoke %s`"
               .formatted(name, name));
     }
-    X509Certificate certificate = authority.certify(role, name, key, List.of(), lifetime);
+    X509Certificate certificate = authority.signCertificate(role, name, key, List.of(), lifetime);
     Instant expiry = Pem.expiry(certificate);
     var record =
         AccessRecord.newBuilder()
@@ -85,7 +84,7 @@ public final class AccessCommands {
             .setCredential(
                 Credential.newBuilder()
                     .setName(name)
-                    .setRole(role.word())
+                    .setRole(role.displayName())
                     .setCreator(caller)
                     .setCreateTime(ProtoTimes.timestamp(proposal.now()))
                     .setExpireTime(ProtoTimes.timestamp(expiry)))
@@ -93,28 +92,28 @@ public final class AccessCommands {
     proposal.put(RecordKind.ACCESS, record);
     proposal.record(
         EventBuilders.of(
-            EVENT_KIND_ACCESS, "created", name + ", " + role.word() + " until " + expiry));
-    return issued(record);
+            EVENT_KIND_ACCESS, "created", name + ", " + role.displayName() + " until " + expiry));
+    return toIssuedCredential(record);
   }
 
-  /**
-   * Revokes a credential. Revoking one's own needs force, so that an admin always remains.
-   */
+  /** Revokes a credential. Revoking one's own needs force, so that an admin always remains. */
   public Credential revoke(Proposal proposal, String caller, RevokeCredentialRequest request) {
     String name = request.getName();
     if (name.equals(caller) && !request.getForce())
       throw ApiException.refused(
           name + " is the credential that this call is made with. Use another admin's, or --force");
     Credential revoked =
-        name.equals(CertificateAuthority.FOUNDER) ? voidCopies(proposal) : delete(proposal, name);
+        name.equals(CertificateAuthority.BUILT_IN_ADMIN)
+            ? revokeFounder(proposal)
+            : delete(proposal, name);
     proposal.record(EventBuilders.of(EVENT_KIND_ACCESS, "revoked", name));
     return revoked;
   }
 
-  private static Credential voidCopies(Proposal proposal) {
+  private static Credential revokeFounder(Proposal proposal) {
     Credential founder =
         new AccessList(proposal.view())
-            .founder().toBuilder().setRevokeTime(second(proposal)).build();
+            .founder().toBuilder().setRevokeTime(nowInWholeSeconds(proposal)).build();
     proposal.put(RecordKind.ACCESS, AccessRecord.newBuilder().setCredential(founder).build());
     return founder;
   }
@@ -125,17 +124,18 @@ public final class AccessCommands {
             .find(RecordKind.ACCESS, name)
             .orElseThrow(() -> ApiException.notFound("there is no credential named " + name));
     proposal.delete(RecordKind.ACCESS, name);
-    return record.getCredential().toBuilder().setRevokeTime(second(proposal)).build();
+    return record.getCredential().toBuilder().setRevokeTime(nowInWholeSeconds(proposal)).build();
   }
 
   /**
-   * The current time, rounded down to a certificate's precision of one second. Otherwise a certificate issued just after a revocation could appear to be older than it.
+   * The current time, rounded down to a certificate's precision of one second. Otherwise a
+   * certificate issued just after a revocation could appear to be older than it.
    */
-  private static Timestamp second(Proposal proposal) {
+  private static Timestamp nowInWholeSeconds(Proposal proposal) {
     return ProtoTimes.timestamp(proposal.now().truncatedTo(ChronoUnit.SECONDS));
   }
 
-  private IssuedCredential issued(AccessRecord record) {
+  private IssuedCredential toIssuedCredential(AccessRecord record) {
     return IssuedCredential.newBuilder()
         .setCredential(record.getCredential())
         .setCertificate(Pem.text(certificate(record)))
@@ -152,29 +152,30 @@ public final class AccessCommands {
     }
   }
 
-  private static CertificateRole role(String word) {
-    return CertificateRole.named(word)
-        .filter(CertificateRole::user)
-        .orElseThrow(() -> ApiException.invalid("role is admin or read-only, not '" + word + "'"));
+  private static CertificateRole role(String roleName) {
+    return CertificateRole.fromName(roleName)
+        .filter(CertificateRole::isUser)
+        .orElseThrow(
+            () -> ApiException.invalid("role is admin or read-only, not '" + roleName + "'"));
   }
 
   private static PublicKey key(ByteString bytes) {
-    String fault = "public_key must be an EC key on the curve P-256, in DER";
+    String error = "public_key must be an EC key on the curve P-256, in DER";
     try {
       var key = (ECPublicKey) Pem.publicKey(bytes.toByteArray());
       if (key.getParams().getOrder().bitLength() == KEY_BITS) return key;
     } catch (GeneralSecurityException e) {
-      throw ApiException.invalid(fault + ": " + e.getMessage());
+      throw ApiException.invalid(error + ": " + e.getMessage());
     }
-    throw ApiException.invalid(fault);
+    throw ApiException.invalid(error);
   }
 
   private static Duration lifetime(CreateCredentialRequest request) {
     Duration lifetime =
-        request.hasLifetime() ? ProtoTimes.duration(request.getLifetime()) : LIFETIME;
-    if (lifetime.toSeconds() < 1 || lifetime.compareTo(LONGEST_LIFETIME) > 0)
+        request.hasLifetime() ? ProtoTimes.duration(request.getLifetime()) : DEFAULT_LIFETIME;
+    if (lifetime.toSeconds() < 1 || lifetime.compareTo(MAX_LIFETIME) > 0)
       throw ApiException.invalid(
-          "a credential lasts from a second to " + LONGEST_LIFETIME.toDays() + " days");
+          "a credential lasts from a second to " + MAX_LIFETIME.toDays() + " days");
     return lifetime;
   }
 }

@@ -16,7 +16,9 @@ import java.time.Instant;
 import java.util.Optional;
 
 /**
- * Checks users' certificates against the credentials in the ledger, and rejects any that is not there. The founder's certificate is the exception: each manager issues its own copy, so a copy is valid unless it was issued before the last revocation.
+ * Checks users' certificates against the credentials in the ledger, and rejects any that is not
+ * there. The founder's certificate is the exception: each manager issues its own copy, so a copy is
+ * valid unless it was issued before the last revocation.
  */
 public final class AccessList {
   private final ClusterView view;
@@ -26,19 +28,20 @@ public final class AccessList {
   }
 
   /**
-   * Why a user's certificate is rejected although the authority signed it. Empty if it is accepted, or if it is not a user's.
+   * Why a user's certificate is rejected although the authority signed it. Empty if it is accepted,
+   * or if it is not a user's.
    */
-  public Optional<String> objection(X509Certificate certificate, Instant now) {
+  public Optional<String> rejectionReason(X509Certificate certificate, Instant now) {
     Optional<String> user =
         CertificateIdentity.of(certificate)
-            .filter(holder -> holder.role().user())
+            .filter(holder -> holder.role().isUser())
             .map(CertificateIdentity::name);
     if (user.isEmpty()) return Optional.empty();
     String name = user.get();
     if (now.isAfter(Pem.expiry(certificate)))
       return Optional.of("the credential '" + name + "' expired at " + Pem.expiry(certificate));
     Optional<AccessRecord> record = view.find(RecordKind.ACCESS, name);
-    if (name.equals(CertificateAuthority.FOUNDER))
+    if (name.equals(CertificateAuthority.BUILT_IN_ADMIN))
       return record
           .map(found -> ProtoTimes.instant(found.getCredential().getRevokeTime()))
           .filter(revoked -> CertificateAuthority.issueTime(certificate).isBefore(revoked))
@@ -46,15 +49,13 @@ public final class AccessList {
               revoked ->
                   "this copy of the credential '%s' was revoked at %s. On a manager, `muster access recover` makes a new one"
                       .formatted(name, revoked));
-    var shown = ByteString.copyFrom(Pem.bytes(certificate));
-    return record.filter(found -> found.getCertificate().equals(shown)).isPresent()
+    var presented = ByteString.copyFrom(Pem.bytes(certificate));
+    return record.filter(found -> found.getCertificate().equals(presented)).isPresent()
         ? Optional.empty()
         : Optional.of("the credential '" + name + "' was revoked, or is newer than the ledger");
   }
 
-  /**
-   * Lists the founder's credential first, and then the others by name.
-   */
+  /** Lists the founder's credential first, and then the others by name. */
   public ListCredentialsResponse list() {
     var list = ListCredentialsResponse.newBuilder().addCredentials(founder());
     for (AccessRecord record : view.all(RecordKind.ACCESS)) {
@@ -64,12 +65,12 @@ public final class AccessList {
   }
 
   Credential founder() {
-    return view.find(RecordKind.ACCESS, CertificateAuthority.FOUNDER)
+    return view.find(RecordKind.ACCESS, CertificateAuthority.BUILT_IN_ADMIN)
         .map(AccessRecord::getCredential)
         .orElse(
             Credential.newBuilder()
-                .setName(CertificateAuthority.FOUNDER)
-                .setRole(CertificateRole.ADMIN.word())
+                .setName(CertificateAuthority.BUILT_IN_ADMIN)
+                .setRole(CertificateRole.ADMIN.displayName())
                 .setFounder(true)
                 .build());
   }

@@ -1,6 +1,4 @@
-/**
- * Users' API credentials: how they are issued, checked and revoked.
- */
+/** Users' API credentials: how they are issued, checked and revoked. */
 @NullMarked
 package dev.muster.model.access;
 

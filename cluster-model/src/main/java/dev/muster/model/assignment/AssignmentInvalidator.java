@@ -19,105 +19,105 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Tracks which inputs each node's assignments were computed from. When an input changes, only the nodes that depend on it are queued for recomputing, and a node is queued at most once.
+ * Tracks which inputs each node's assignments were computed from. When an input changes, only the
+ * nodes that depend on it are queued for recomputing, and a node is queued at most once.
  */
 public final class AssignmentInvalidator {
   private final ClusterView view;
-  private final Map<String, Set<AssignmentDependency>> topicsOf = new HashMap<>();
-  private final Map<AssignmentDependency, Set<String>> followers = new HashMap<>();
-  private final Map<String, NodeView> seen = new HashMap<>();
-  private final Set<String> due = new LinkedHashSet<>();
+  private final Map<String, Set<AssignmentDependency>> dependenciesByNode = new HashMap<>();
+  private final Map<AssignmentDependency, Set<String>> nodesByDependency = new HashMap<>();
+  private final Map<String, NodeView> lastSeenNodes = new HashMap<>();
+  private final Set<String> queued = new LinkedHashSet<>();
   // Nodes queued by a change that affects all nodes. The two queues take turns, so that such a
   // change does not delay a new task's node, nor the reverse.
-  private final Set<String> dueWithAll = new LinkedHashSet<>();
-  private final Set<AssignmentDependency> stirred = new LinkedHashSet<>();
-  private boolean turnOfAll;
+  private final Set<String> queuedForBroadcast = new LinkedHashSet<>();
+  private final Set<AssignmentDependency> invalidated = new LinkedHashSet<>();
+  private boolean broadcastTurn;
   private boolean nodeWentDown;
-  private int pressingTurns;
-  private List<Set<String>> ofAllServices;
+  private int urgentTurns;
+  private List<Set<String>> sharedServiceInputs;
 
   public AssignmentInvalidator(ClusterView view) {
     this.view = view;
-    ofAllServices = ofAllServices(view);
-    view.nodes().forEach(node -> seen.put(node.id(), node));
+    sharedServiceInputs = sharedServiceInputs(view);
+    view.nodes().forEach(node -> lastSeenNodes.put(node.id(), node));
   }
 
-  /**
-   * Like {@link NodeAssignments#of}, and records the inputs so that a change queues the node.
-   */
-  public Assignments orders(ServiceDirectory directory, NodeView node) {
-    var orders = new NodeAssignments(view, directory, node);
-    follow(node.id(), orders.topics());
-    return orders.assignments();
+  /** Like {@link NodeAssignments#of}, and records the inputs so that a change queues the node. */
+  public Assignments assignments(ServiceDirectory directory, NodeView node) {
+    var assignments = new NodeAssignments(view, directory, node);
+    setDependencies(node.id(), assignments.dependencies());
+    return assignments.assignments();
   }
 
-  public void leave(String nodeId) {
-    follow(nodeId, Set.of());
-    topicsOf.remove(nodeId);
+  public void removeNode(String nodeId) {
+    setDependencies(nodeId, Set.of());
+    dependenciesByNode.remove(nodeId);
   }
 
-  public void changed(ChangeSet touched) {
-    if (touched.isEmpty()) return;
+  public void onChanged(ChangeSet changes) {
+    if (changes.isEmpty()) return;
 
-    touched.services().forEach(service -> wake(AssignmentDependency.tasks(service)));
-    boolean forAll = false;
+    changes.services().forEach(service -> invalidate(AssignmentDependency.tasks(service)));
+    boolean affectsAll = false;
     // A task's report does not change its own node's assignments.
-    if (!touched.records().isEmpty()) due.addAll(touched.nodes());
-    for (String nodeId : touched.nodes()) forAll |= compare(nodeId);
-    for (Key key : touched.records()) forAll |= changed(key);
-    stirred.forEach(topic -> due.addAll(followers.getOrDefault(topic, Set.of())));
-    stirred.clear();
-    if (forAll) dueWithAll.addAll(topicsOf.keySet());
-    if (nodeWentDown) pressingTurns = 2 * due.size();
+    if (!changes.records().isEmpty()) queued.addAll(changes.nodes());
+    for (String nodeId : changes.nodes()) affectsAll |= nodeChanged(nodeId);
+    for (Key key : changes.records()) affectsAll |= onChanged(key);
+    invalidated.forEach(
+        dependency -> queued.addAll(nodesByDependency.getOrDefault(dependency, Set.of())));
+    invalidated.clear();
+    if (affectsAll) queuedForBroadcast.addAll(dependenciesByNode.keySet());
+    if (nodeWentDown) urgentTurns = 2 * queued.size();
     nodeWentDown = false;
   }
 
-  public void wake(String nodeId) {
-    due.add(nodeId);
+  public void invalidate(String nodeId) {
+    queued.add(nodeId);
   }
 
   /**
-   * Roughly how many nodes are queued, for pacing the dispatcher. Zero while nodes have yet to learn that another is down, which must not be delayed.
+   * Roughly how many nodes are queued, for pacing the dispatcher. Zero while nodes have yet to
+   * learn that another is down, which must not be delayed.
    */
-  public int patientBacklog() {
-    return pressingTurns > 0 ? 0 : Math.max(due.size(), dueWithAll.size());
+  public int nonUrgentBacklog() {
+    return urgentTurns > 0 ? 0 : Math.max(queued.size(), queuedForBroadcast.size());
   }
 
-  /**
-   * Removes the next node from the queues and returns its id.
-   */
+  /** Removes the next node from the queues and returns its id. */
   public Optional<String> next() {
-    turnOfAll = !turnOfAll;
-    Set<String> queue = due.isEmpty() || (turnOfAll && !dueWithAll.isEmpty()) ? dueWithAll : due;
-    pressingTurns = due.isEmpty() ? 0 : Math.max(0, pressingTurns - 1);
+    broadcastTurn = !broadcastTurn;
+    Set<String> queue =
+        queued.isEmpty() || (broadcastTurn && !queuedForBroadcast.isEmpty())
+            ? queuedForBroadcast
+            : queued;
+    urgentTurns = queued.isEmpty() ? 0 : Math.max(0, urgentTurns - 1);
     if (queue.isEmpty()) return Optional.empty();
     String nodeId = queue.iterator().next();
-    due.remove(nodeId);
-    dueWithAll.remove(nodeId);
+    queued.remove(nodeId);
+    queuedForBroadcast.remove(nodeId);
     return Optional.of(nodeId);
   }
 
-  /**
-   * Invalidates what depends on the node. Returns whether the change affects all nodes.
-   */
-  private boolean compare(String nodeId) {
+  /** Invalidates what depends on the node. Returns whether the change affects all nodes. */
+  private boolean nodeChanged(String nodeId) {
     NodeView now = view.node(nodeId).orElse(null);
-    NodeView before = now == null ? seen.remove(nodeId) : seen.put(nodeId, now);
+    NodeView before = now == null ? lastSeenNodes.remove(nodeId) : lastSeenNodes.put(nodeId, now);
     if (Objects.equals(before, now)) return false;
-    due.add(nodeId);
+    queued.add(nodeId);
     if (before == null || now == null) return true;
     Sets.symmetricDifference(
             before.status().getRoutedMap().entrySet(), now.status().getRoutedMap().entrySet())
-        .forEach(route -> wake(AssignmentDependency.routes(route.getKey())));
+        .forEach(route -> invalidate(AssignmentDependency.routes(route.getKey())));
     // A new leader may have dropped the earlier report that is compared here.
     if (!before.status().getConnectTime().equals(now.status().getConnectTime()))
-      wake(AssignmentDependency.CONTACT);
+      invalidate(AssignmentDependency.CONTACT);
     if (before.record().equals(now.record())) return false;
     nodeWentDown |= now.down() && (!before.down() || before.away());
-    wake(AssignmentDependency.CONTACT);
+    invalidate(AssignmentDependency.CONTACT);
     view.tasksOn(nodeId)
-        .forEach(task -> wake(AssignmentDependency.tasks(task.record().getService())));
-    view.networksOn(nodeId).forEach(network -> wake(AssignmentDependency.network(network)));
+        .forEach(task -> invalidate(AssignmentDependency.tasks(task.record().getService())));
+    view.networksOn(nodeId).forEach(network -> invalidate(AssignmentDependency.network(network)));
     return !withoutContact(before).equals(withoutContact(now));
   }
 
@@ -125,10 +125,8 @@ public final class AssignmentInvalidator {
     return node.record().toBuilder().clearContact().clearDownTime().build();
   }
 
-  /**
-   * Invalidates what depends on the record. Returns whether the change affects all nodes.
-   */
-  private boolean changed(Key key) {
+  /** Invalidates what depends on the record. Returns whether the change affects all nodes. */
+  private boolean onChanged(Key key) {
     Entry.ValueCase kind = Entry.ValueCase.forNumber(key.getKind());
     if (kind == null) return false;
     return switch (kind) {
@@ -157,44 +155,44 @@ public final class AssignmentInvalidator {
   }
 
   private boolean serviceChanged(String name) {
-    wake(AssignmentDependency.spec(name));
-    List<Set<String>> before = ofAllServices;
-    ofAllServices = ofAllServices(view);
-    return !before.equals(ofAllServices);
+    invalidate(AssignmentDependency.spec(name));
+    List<Set<String>> before = sharedServiceInputs;
+    sharedServiceInputs = sharedServiceInputs(view);
+    return !before.equals(sharedServiceInputs);
   }
 
-  private static List<Set<String>> ofAllServices(ClusterView view) {
+  private static List<Set<String>> sharedServiceInputs(ClusterView view) {
     var directory = new ServiceDirectory(view);
     return List.of(directory.keptImages(), directory.published());
   }
 
   private void networkChanged(String name) {
-    wake(AssignmentDependency.network(name));
+    invalidate(AssignmentDependency.network(name));
     view.find(RecordKind.NETWORK, name)
         .ifPresent(
             network -> {
-              due.addAll(network.getGatewaysMap().keySet());
+              queued.addAll(network.getGatewaysMap().keySet());
               network
                   .getServicesList()
-                  .forEach(service -> wake(AssignmentDependency.tasks(service)));
+                  .forEach(service -> invalidate(AssignmentDependency.tasks(service)));
             });
   }
 
-  private void wake(AssignmentDependency topic) {
-    stirred.add(topic);
+  private void invalidate(AssignmentDependency dependency) {
+    invalidated.add(dependency);
   }
 
-  private void follow(String nodeId, Set<AssignmentDependency> topics) {
-    Set<AssignmentDependency> before = topicsOf.getOrDefault(nodeId, Set.of());
-    topicsOf.put(nodeId, topics);
-    for (AssignmentDependency topic : topics) {
-      if (!before.contains(topic))
-        followers.computeIfAbsent(topic, first -> new HashSet<>()).add(nodeId);
+  private void setDependencies(String nodeId, Set<AssignmentDependency> dependencies) {
+    Set<AssignmentDependency> before = dependenciesByNode.getOrDefault(nodeId, Set.of());
+    dependenciesByNode.put(nodeId, dependencies);
+    for (AssignmentDependency dependency : dependencies) {
+      if (!before.contains(dependency))
+        nodesByDependency.computeIfAbsent(dependency, first -> new HashSet<>()).add(nodeId);
     }
-    for (AssignmentDependency topic : before) {
-      if (!topics.contains(topic))
-        followers.computeIfPresent(
-            topic, (same, nodes) -> nodes.remove(nodeId) && nodes.isEmpty() ? null : nodes);
+    for (AssignmentDependency dependency : before) {
+      if (!dependencies.contains(dependency))
+        nodesByDependency.computeIfPresent(
+            dependency, (same, nodes) -> nodes.remove(nodeId) && nodes.isEmpty() ? null : nodes);
     }
   }
 }

@@ -35,15 +35,16 @@ import java.util.Optional;
  * Builds the templates in a node's assignments from the revisions that its tasks were made from.
  */
 final class AssignmentTemplates {
-  private record OnNode(long template, String nodeId, List<Port> hostPorts, DrainPeriod drain)
-      implements DerivedCache.Question<Template> {}
+  private record NodeTemplateKey(
+      long template, String nodeId, List<Port> hostPorts, DrainPeriod drain)
+      implements DerivedCache.CacheKey<Template> {}
 
-  private record OnAnyNode(long template, DrainPeriod drain)
-      implements DerivedCache.Question<Template> {}
+  private record BaseTemplateKey(long template, DrainPeriod drain)
+      implements DerivedCache.CacheKey<Template> {}
 
-  private record Draining(long template) implements DerivedCache.Question<DrainPeriod> {}
+  private record DrainPeriodKey(long template) implements DerivedCache.CacheKey<DrainPeriod> {}
 
-  private record Polled() implements DerivedCache.Question<Boolean> {}
+  private record BehindTraefikKey() implements DerivedCache.CacheKey<Boolean> {}
 
   private AssignmentTemplates() {}
 
@@ -51,41 +52,38 @@ final class AssignmentTemplates {
     return task.getService() + "." + task.getTemplate();
   }
 
-  /**
-   * The task's template. Its revision is zero if the task's spec no longer exists.
-   */
+  /** The task's template. Its revision is zero if the task's spec no longer exists. */
   static Template of(ClusterView view, TaskRecord task) {
     DrainPeriod drain =
-        (restsOnTasks(view, task.getService()) ? view.ofTasks() : view.ofSpecs())
+        (dependsOnTasks(view, task.getService()) ? view.taskCache() : view.specCache())
             .get(
                 task.getService(),
-                new Draining(task.getTemplate()),
+                new DrainPeriodKey(task.getTemplate()),
                 () -> DrainPeriod.of(view, task));
-    var question = new OnNode(task.getTemplate(), task.getNodeId(), task.getHostPortsList(), drain);
-    return view.ofSpecs().get(task.getService(), question, () -> onNode(view, task, drain));
+    var key =
+        new NodeTemplateKey(task.getTemplate(), task.getNodeId(), task.getHostPortsList(), drain);
+    return view.specCache().get(task.getService(), key, () -> buildForNode(view, task, drain));
   }
 
-  /**
-   * Whether a template depends on the service's other tasks, as its drain does behind Traefik.
-   */
-  static boolean restsOnTasks(ClusterView view, String service) {
-    return view.ofSpecs()
+  /** Whether a template depends on the service's other tasks, as its drain does behind Traefik. */
+  static boolean dependsOnTasks(ClusterView view, String service) {
+    return view.specCache()
         .get(
             service,
-            new Polled(),
+            new BehindTraefikKey(),
             () ->
                 view.service(service)
                     .filter(found -> DrainPeriod.behindTraefik(found.spec()))
                     .isPresent());
   }
 
-  private static Template onNode(ClusterView view, TaskRecord task, DrainPeriod drain) {
+  private static Template buildForNode(ClusterView view, TaskRecord task, DrainPeriod drain) {
     Template.Builder template =
         view
-            .ofSpecs()
+            .specCache()
             .get(
                 task.getService(),
-                new OnAnyNode(task.getTemplate(), drain),
+                new BaseTemplateKey(task.getTemplate(), drain),
                 () -> build(view, task, drain))
             .toBuilder()
             .addAllHostPorts(task.getHostPortsList());
@@ -107,16 +105,16 @@ final class AssignmentTemplates {
         Template.newBuilder()
             .setId(id(task))
             .setService(task.getService())
-            .setTask(TaskTemplates.complete(spec.getTemplate()))
+            .setTask(TaskTemplates.withDefaults(spec.getTemplate()))
             .setImage(revision.getImage())
             .setRevision(revision.getNumber())
             .setRestartPolicy(ServiceSpecs.restartPolicy(spec))
-            .setMinDrain(ProtoTimes.proto(drain.least()))
-            .setMaxDrain(ProtoTimes.proto(drain.most()))
+            .setMinDrain(ProtoTimes.proto(drain.min()))
+            .setMaxDrain(ProtoTimes.proto(drain.max()))
             .putAllServiceLabels(spec.getLabelsMap())
             .addAllDeclaredVolumes(
                 VolumeConflicts.declared(revision).stream().map(Mount::getTarget).toList())
-            .setGlobal(ServiceSpecs.global(spec));
+            .setGlobal(ServiceSpecs.isGlobal(spec));
     for (FileMount file : template.getTask().getFilesList())
       template.addContents(
           revision.getContentsOrDefault(ResourceNames.file(file.getKind(), file.getName()), ""));
@@ -133,9 +131,7 @@ final class AssignmentTemplates {
     return template.build();
   }
 
-  /**
-   * The container's host name, or empty if the engine chooses it.
-   */
+  /** The container's host name, or empty if the engine chooses it. */
   static String hostname(ClusterView view, TaskRecord task, RevisionRecord revision) {
     String hostname = revision.getSpec().getTemplate().getContainer().getHostname();
     if (!hostname.contains("{{")) return hostname;
@@ -156,17 +152,18 @@ final class AssignmentTemplates {
   }
 
   /**
-   * Maps the service's current ingress ports to tasks of this revision. While a rollout changes a target port, old tasks keep theirs; while it changes a published port, they serve the new one.
+   * Maps the service's current ingress ports to tasks of this revision. While a rollout changes a
+   * target port, old tasks keep theirs; while it changes a published port, they serve the new one.
    */
   static List<Port> routes(ServiceView service, RevisionRecord revision) {
     List<Port> own =
         revision.getPortsList().stream().filter(port -> !PublishedPorts.hostMode(port)).toList();
-    Map<Port, Port> byOuterSide =
+    Map<Port, Port> byPublishedPort =
         own.stream().collect(toMap(PublishedPorts::withoutTarget, port -> port));
     List<Port> routes = new ArrayList<>();
     for (Port port : service.current().getPortsList()) {
       if (PublishedPorts.hostMode(port)) continue;
-      Port kept = byOuterSide.get(PublishedPorts.withoutTarget(port));
+      Port kept = byPublishedPort.get(PublishedPorts.withoutTarget(port));
       if (kept != null) routes.add(kept);
       else if (own.stream()
           .anyMatch(

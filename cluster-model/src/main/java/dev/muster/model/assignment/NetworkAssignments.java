@@ -12,22 +12,27 @@ import java.util.Set;
 /**
  * Builds each member node's assignment for one network.
  *
- * @param ring the sorted ids of the nodes that should answer probes. Each probes only the next few, so the number of probes grows linearly with the cluster
+ * @param probeRing the sorted ids of the nodes that should answer probes. Each probes only the next
+ *     few, so the number of probes grows linearly with the cluster
  */
-record NetworkAssignments(Set<String> addresses, List<String> ring) {
-  private static final int PROBED = 4;
+record NetworkAssignments(Set<String> addresses, List<String> probeRing) {
+  private static final int PROBE_TARGETS = 4;
 
-  private record All() implements DerivedCache.Question<NetworkAssignments> {}
+  private record MembersKey() implements DerivedCache.CacheKey<NetworkAssignments> {}
 
-  private record ForNode(String nodeId) implements DerivedCache.Question<NetworkAssignment> {}
+  private record NodeAssignmentKey(String nodeId)
+      implements DerivedCache.CacheKey<NetworkAssignment> {}
 
   static boolean includes(NetworkRecord network, String nodeId) {
     return network.getConfinedTo().isEmpty() && network.containsGateways(nodeId);
   }
 
   static NetworkAssignment assignment(ClusterView view, NetworkRecord network, NodeView node) {
-    return view.ofNetworks()
-        .get(network.getSpec().getName(), new ForNode(node.id()), () -> build(view, network, node));
+    return view.networkCache()
+        .get(
+            network.getSpec().getName(),
+            new NodeAssignmentKey(node.id()),
+            () -> build(view, network, node));
   }
 
   private static NetworkAssignment build(ClusterView view, NetworkRecord network, NodeView node) {
@@ -38,13 +43,16 @@ record NetworkAssignments(Set<String> addresses, List<String> ring) {
             .setMtu(network.getMtu());
     if (!includes(network, node.id())) return assignment.build();
     NetworkAssignments members =
-        view.ofNetworks().get(network.getSpec().getName(), new All(), () -> of(view, network));
+        view.networkCache()
+            .get(network.getSpec().getName(), new MembersKey(), () -> of(view, network));
     for (String address : members.addresses) {
       if (!address.equals(node.facts().getAddress())) assignment.addPeers(address);
     }
-    int place = Collections.binarySearch(members.ring, node.id());
-    for (int step = 1; place >= 0 && step < members.ring.size() && step <= PROBED; step++) {
-      String peer = members.ring.get((place + step) % members.ring.size());
+    int position = Collections.binarySearch(members.probeRing, node.id());
+    for (int step = 1;
+        position >= 0 && step < members.probeRing.size() && step <= PROBE_TARGETS;
+        step++) {
+      String peer = members.probeRing.get((position + step) % members.probeRing.size());
       assignment
           .addProbeTargetsBuilder()
           .setNodeId(peer)
@@ -63,7 +71,7 @@ record NetworkAssignments(Set<String> addresses, List<String> ring) {
     return new NetworkAssignments(
         ServiceDirectory.addresses(nodes),
         nodes.stream()
-            .filter(node -> !node.down() && node.meshes())
+            .filter(node -> !node.down() && node.canJoinOverlays())
             .map(NodeView::id)
             .sorted()
             .toList());

@@ -25,35 +25,34 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
-/**
- * Builds one node's assignments from the view, and collects the inputs that they depend on.
- */
+/** Builds one node's assignments from the view, and collects the inputs that they depend on. */
 public final class NodeAssignments {
   private final ClusterView view;
   private final ServiceDirectory directory;
-  private final Assignments.Builder orders = Assignments.newBuilder();
+  private final Assignments.Builder builder = Assignments.newBuilder();
   private final Map<String, Template> templates = new TreeMap<>();
-  private final Set<AssignmentDependency> topics = new HashSet<>();
+  private final Set<AssignmentDependency> dependencies = new HashSet<>();
 
   NodeAssignments(ClusterView view, ServiceDirectory directory, NodeView node) {
     this.view = view;
     this.directory = directory;
     for (TaskView task : view.tasksOn(node.id())) {
-      if (task.record().hasOutcome()) orders.addEndedTasks(task.id());
+      if (task.record().hasOutcome()) builder.addEndedTasks(task.id());
       else addTask(task.record());
     }
-    orders.addAllTemplates(templates.values());
+    builder.addAllTemplates(templates.values());
     addNetworks(node);
     addDirectory(node.id());
-    orders.addAllNodes(directory.nodeAddresses()).addAllKeptImages(directory.keptImages());
+    builder.addAllNodes(directory.nodeAddresses()).addAllKeptImages(directory.keptImages());
     if (!view.all(RecordKind.CREDENTIAL).isEmpty()) addCredentials();
     view.all(RecordKind.PORT).forEach(port -> port.getLeasesList().forEach(this::addLease));
     view.find(RecordKind.SWEEP, node.id())
-        .ifPresent(sweep -> orders.addAllSweep(sweep.getStraysList()));
+        .ifPresent(sweep -> builder.addAllSweep(sweep.getStraysList()));
   }
 
   /**
-   * The node's assignments, without a position or file contents, so that two results are equal when the node has nothing new to do.
+   * The node's assignments, without a position or file contents, so that two results are equal when
+   * the node has nothing new to do.
    */
   public static Assignments of(ClusterView view, ServiceDirectory directory, NodeView node) {
     return new NodeAssignments(view, directory, node).assignments();
@@ -69,11 +68,11 @@ public final class NodeAssignments {
   }
 
   Assignments assignments() {
-    return orders.build();
+    return builder.build();
   }
 
-  Set<AssignmentDependency> topics() {
-    return topics;
+  Set<AssignmentDependency> dependencies() {
+    return dependencies;
   }
 
   private void addNetworks(NodeView node) {
@@ -84,28 +83,28 @@ public final class NodeAssignments {
     Set<String> names = new TreeSet<>(view.networksOn(node.id()));
     names.addAll(attached);
     for (String name : names) {
-      topics.add(AssignmentDependency.network(name));
+      dependencies.add(AssignmentDependency.network(name));
       view.find(RecordKind.NETWORK, name)
           .filter(
               network -> attached.contains(name) || NetworkAssignments.includes(network, node.id()))
           .ifPresent(
-              network -> orders.addNetworks(NetworkAssignments.assignment(view, network, node)));
+              network -> builder.addNetworks(NetworkAssignments.assignment(view, network, node)));
     }
   }
 
   private void addDirectory(String nodeId) {
     for (String service : directory.candidates(nodeId)) {
-      topics.add(AssignmentDependency.tasks(service));
-      directory.entry(service, nodeId).ifPresent(orders::addDirectory);
+      dependencies.add(AssignmentDependency.tasks(service));
+      directory.entry(service, nodeId).ifPresent(builder::addDirectory);
     }
   }
 
   private void addCredentials() {
     templates.values().stream()
-        .flatMap(template -> RegistryCredentials.of(template.getTask().getImage()).stream())
+        .flatMap(template -> RegistryCredentials.registryOf(template.getTask().getImage()).stream())
         .distinct()
         .flatMap(registry -> view.find(RecordKind.CREDENTIAL, registry).stream())
-        .forEach(stored -> orders.addCredentials(stored.getCredential()));
+        .forEach(stored -> builder.addCredentials(stored.getCredential()));
   }
 
   private void addTask(TaskRecord task) {
@@ -117,34 +116,35 @@ public final class NodeAssignments {
         template.getRevision() == 0
             ? Collections.max(List.of(task.getDesired(), DESIRED_STATE_STOP))
             : task.getDesired();
-    topics.add(AssignmentDependency.spec(task.getService()));
-    if (AssignmentTemplates.restsOnTasks(view, task.getService()))
-      topics.add(AssignmentDependency.tasks(task.getService()));
+    dependencies.add(AssignmentDependency.spec(task.getService()));
+    if (AssignmentTemplates.dependsOnTasks(view, task.getService()))
+      dependencies.add(AssignmentDependency.tasks(task.getService()));
     if (desired == DESIRED_STATE_STOP)
-      topics.addAll(
+      dependencies.addAll(
           List.of(
               AssignmentDependency.tasks(task.getService()),
               AssignmentDependency.routes(task.getService()),
               AssignmentDependency.CONTACT));
-    TaskAssignment.Builder assignment = orders.addTasksBuilder();
+    TaskAssignment.Builder assignment = builder.addTasksBuilder();
     if (task.hasQueryTime()) assignment.setQueryTime(task.getQueryTime());
     assignment
         .setId(task.getId())
         .setSlot(task.getSlot())
         .setTemplateId(template.getId())
         .putAllAddresses(task.getAddressesMap())
-        .setRouted(desired == DESIRED_STATE_STOP && !directory.behind(task.getService()).isEmpty())
+        .setRouted(
+            desired == DESIRED_STATE_STOP && !directory.laggingNodes(task.getService()).isEmpty())
         .setDesired(desired);
   }
 
   private void addLease(PortLease lease) {
     if (!lease.getReleaseId().isEmpty()) {
-      orders.addReleasesBuilder().setId(lease.getReleaseId()).setPort(lease.getPort());
+      builder.addReleasesBuilder().setId(lease.getReleaseId()).setPort(lease.getPort());
     } else if (!PublishedPorts.hostMode(lease.getPort())) {
-      topics.add(AssignmentDependency.spec(lease.getService()));
+      dependencies.add(AssignmentDependency.spec(lease.getService()));
       long revision =
           view.service(lease.getService()).map(service -> service.current().getNumber()).orElse(0L);
-      orders
+      builder
           .addListenersBuilder()
           .setService(lease.getService())
           .setPort(lease.getPort())

@@ -23,20 +23,16 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/**
- * Derives events from agents' reports, by comparing each status with the previous one.
- */
+/** Derives events from agents' reports, by comparing each status with the previous one. */
 public final class NodeReportEvents {
   private NodeReportEvents() {}
 
-  /**
-   * The events of a report that supersedes the task's known status.
-   */
+  /** The events of a report that supersedes the task's known status. */
   public static List<Event.Builder> ofTask(ClusterView view, TaskView task, TaskStatus report) {
     TaskStatus known = task.status();
     List<Event.Builder> events = new ArrayList<>();
-    for (ProblemReport trouble : report.getProblemReportsList()) {
-      Problem problem = trouble.getProblem();
+    for (ProblemReport problemReport : report.getProblemReportsList()) {
+      Problem problem = problemReport.getProblem();
       boolean cleanExit = report.getState() == TaskState.TASK_STATE_COMPLETED;
       if (cleanExit
           || known.getProblemReportsList().stream()
@@ -47,11 +43,15 @@ public final class NodeReportEvents {
     }
     if (report.getState() == known.getState() && report.getAttempts() == known.getAttempts())
       return events;
-    if (worthTelling(report.getState())) {
+    if (needsEvent(report.getState())) {
       String message = report.getAttempts() > 1 ? "attempt " + report.getAttempts() : "";
       events.add(
           EventBuilders.about(
-              view, task.record(), EVENT_KIND_TASK, TaskStates.word(report.getState()), message));
+              view,
+              task.record(),
+              EVENT_KIND_TASK,
+              TaskStates.displayName(report.getState()),
+              message));
     }
     if (TaskStates.isFinal(report.getState())) {
       known
@@ -115,10 +115,8 @@ public final class NodeReportEvents {
     return one.getCause() == other.getCause() && one.getCount() == other.getCount();
   }
 
-  /**
-   * Other states follow from a decision or a problem, which has its own event.
-   */
-  private static boolean worthTelling(TaskState state) {
+  /** Other states follow from a decision or a problem, which has its own event. */
+  private static boolean needsEvent(TaskState state) {
     return state == TaskState.TASK_STATE_RUNNING || TaskStates.isFinal(state);
   }
 }

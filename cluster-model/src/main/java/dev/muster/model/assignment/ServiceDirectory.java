@@ -41,65 +41,63 @@ import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
 /**
- * Builds the directory: each service's names, virtual IPs and endpoints. An instance caches its results, so it is valid only until the view changes.
+ * Builds the directory: each service's names, virtual IPs and endpoints. An instance caches its
+ * results, so it is valid only until the view changes.
  */
 public final class ServiceDirectory {
-  private record Entry() implements DerivedCache.Question<DirectoryEntry> {}
+  private record EntryKey() implements DerivedCache.CacheKey<DirectoryEntry> {}
 
-  private record Addresses() implements DerivedCache.Question<List<String>> {}
+  private record NodeAddressesKey() implements DerivedCache.CacheKey<List<String>> {}
 
-  private record Images() implements DerivedCache.Question<Set<String>> {}
+  private record KeptImagesKey() implements DerivedCache.CacheKey<Set<String>> {}
 
-  private record Published() implements DerivedCache.Question<Set<String>> {}
+  private record PublishedServicesKey() implements DerivedCache.CacheKey<Set<String>> {}
 
   // A changed entry is compared with its previous version for every node that receives it. Interned
   // endpoints compare by identity and keep their hash codes.
   private static final Interner<Endpoint> ENDPOINTS = Interners.newWeakInterner();
 
   private final ClusterView view;
-  private final Map<String, List<NodeView>> behind = new HashMap<>();
+  private final Map<String, List<NodeView>> laggingNodes = new HashMap<>();
 
   public ServiceDirectory(ClusterView view) {
     this.view = view;
   }
 
-  /**
-   * The services whose entries the node may need, in name order.
-   */
+  /** The services whose entries the node may need, in name order. */
   Set<String> candidates(String nodeId) {
     Set<String> names = new TreeSet<>(published());
     for (String network : view.networksOn(nodeId))
-      spanning(network).ifPresent(found -> names.addAll(found.getServicesList()));
+      findOverlay(network).ifPresent(found -> names.addAll(found.getServicesList()));
     return names;
   }
 
   /** The service's entry, if the node needs it. */
   Optional<DirectoryEntry> entry(String name, String nodeId) {
-    return view.service(name).filter(found -> concerned(found).test(nodeId)).map(this::entry);
+    return view.service(name).filter(found -> needsEntry(found).test(nodeId)).map(this::entry);
   }
 
-  /**
-   * The live nodes that do not yet route by the service's current entry.
-   */
-  public List<NodeView> behind(String name) {
-    return behind.computeIfAbsent(name, this::findBehind);
+  /** The live nodes that do not yet route by the service's current entry. */
+  public List<NodeView> laggingNodes(String name) {
+    return laggingNodes.computeIfAbsent(name, this::findLaggingNodes);
   }
 
-  private List<NodeView> findBehind(String name) {
+  private List<NodeView> findLaggingNodes(String name) {
     Optional<ServiceView> service = view.service(name);
-    Predicate<String> concerned = service.map(this::concerned).orElse(nodeId -> false);
+    Predicate<String> needsEntry = service.map(this::needsEntry).orElse(nodeId -> false);
     long fingerprint = service.map(found -> entry(found).getFingerprint()).orElse(0L);
     return view.nodes().stream()
         .filter(
             node ->
                 !node.down()
                     && node.status().getRoutedOrDefault(name, 0)
-                        != (concerned.test(node.id()) ? fingerprint : 0))
+                        != (needsEntry.test(node.id()) ? fingerprint : 0))
         .toList();
   }
 
   List<String> nodeAddresses() {
-    return view.ofAll(RecordKind.NODE, new Addresses(), () -> List.copyOf(addresses(view.nodes())));
+    return view.cachedForKind(
+        RecordKind.NODE, new NodeAddressesKey(), () -> List.copyOf(addresses(view.nodes())));
   }
 
   static Set<String> addresses(List<NodeView> nodes) {
@@ -109,17 +107,15 @@ public final class ServiceDirectory {
     return addresses;
   }
 
-  /**
-   * The image digests and ids that any revision names, including those of pruned services.
-   */
+  /** The image digests and ids that any revision names, including those of pruned services. */
   Set<String> keptImages() {
-    return view.ofAll(RecordKind.SERVICE, new Images(), this::findImages);
+    return view.cachedForKind(RecordKind.SERVICE, new KeptImagesKey(), this::findImages);
   }
 
   Set<String> published() {
-    return view.ofAll(
+    return view.cachedForKind(
         RecordKind.SERVICE,
-        new Published(),
+        new PublishedServicesKey(),
         () ->
             view.services().stream()
                 .filter(ServiceView::published)
@@ -132,36 +128,35 @@ public final class ServiceDirectory {
     Stream.concat(
             view.all(RecordKind.SERVICE).stream()
                 .flatMap(service -> service.getRevisionsList().stream()),
-            DeployHistory.pruned(view))
+            DeployHistory.prunedRevisions(view))
         .map(RevisionRecord::getImage)
         .forEach(image -> images.addAll(List.of(image.getDigest(), image.getImageId())));
     images.remove("");
     return images;
   }
 
-  /**
-   * Tests by node id whether a node needs the service's entry.
-   */
-  private Predicate<String> concerned(ServiceView service) {
+  /** Tests by node id whether a node needs the service's entry. */
+  private Predicate<String> needsEntry(ServiceView service) {
     boolean published = service.published();
-    Predicate<String> concerned = nodeId -> published;
+    Predicate<String> needsEntry = nodeId -> published;
     for (NetworkPresence presence : entry(service).getPresencesList())
-      concerned = concerned.or(spanning(presence.getNetwork()).orElseThrow()::containsGateways);
-    return concerned;
+      needsEntry =
+          needsEntry.or(findOverlay(presence.getNetwork()).orElseThrow()::containsGateways);
+    return needsEntry;
   }
 
   private DirectoryEntry entry(ServiceView service) {
-    return view.ofTasks().get(service.name(), new Entry(), () -> build(service));
+    return view.taskCache().get(service.name(), new EntryKey(), () -> build(service));
   }
 
   private DirectoryEntry build(ServiceView service) {
-    String version = ServiceSpecs.setting(service.spec(), MusterLabels.PROXY_PROTOCOL);
+    String version = ServiceSpecs.labelValue(service.spec(), MusterLabels.PROXY_PROTOCOL);
     DirectoryEntry.Builder entry =
         DirectoryEntry.newBuilder()
             .setService(service.name())
             .setProxied(
                 !version.isEmpty()
-                    || !ServiceSpecs.setting(service.spec(), MusterLabels.INGRESS).isEmpty())
+                    || !ServiceSpecs.labelValue(service.spec(), MusterLabels.INGRESS).isEmpty())
             .setProxyProtocol(version.isEmpty() ? 0 : Integer.parseInt(version.substring(1)));
     List<TaskView> tasks =
         view.tasksOf(service.name()).stream()
@@ -187,7 +182,8 @@ public final class ServiceDirectory {
   }
 
   /**
-   * The service's names on each network: the current revision's, and those that older tasks still answer to on networks that the service has left.
+   * The service's names on each network: the current revision's, and those that older tasks still
+   * answer to on networks that the service has left.
    */
   private Collection<NetworkPresence> presences(ServiceView service, List<TaskView> tasks) {
     Stream<RevisionRecord> older =
@@ -198,7 +194,7 @@ public final class ServiceDirectory {
     Map<String, NetworkPresence> presences = new TreeMap<>();
     for (RevisionRecord revision : Stream.concat(Stream.of(service.current()), older).toList()) {
       for (NetworkAttachment attachment : revision.getSpec().getTemplate().getNetworksList()) {
-        spanning(attachment.getNetwork())
+        findOverlay(attachment.getNetwork())
             .ifPresent(
                 network ->
                     presences.putIfAbsent(
@@ -246,9 +242,7 @@ public final class ServiceDirectory {
         .build();
   }
 
-  /**
-   * Whether peers may look the task up before it runs. Not while it waits between attempts.
-   */
+  /** Whether peers may look the task up before it runs. Not while it waits between attempts. */
   private static boolean starting(TaskView task) {
     return task.wanted() && !task.running() && task.state() != TASK_STATE_WAITING;
   }
@@ -260,12 +254,12 @@ public final class ServiceDirectory {
         && !task.status().getContainerId().isEmpty()) return SERVING_LAST_RESORT;
     if (task.report() != null && !task.running()) return SERVING_NO;
     // The kernel forwards without the agent, but a task on no network needs the agent's proxy.
-    boolean carriesOn = node.away() && task.record().getAddressesCount() > 0;
-    if (node.down() && !carriesOn) return SERVING_LAST_RESORT;
+    boolean keepsForwarding = node.away() && task.record().getAddressesCount() > 0;
+    if (node.down() && !keepsForwarding) return SERVING_LAST_RESORT;
     return task.report() == null ? SERVING_UNSPECIFIED : SERVING_YES;
   }
 
-  private Optional<NetworkRecord> spanning(String name) {
+  private Optional<NetworkRecord> findOverlay(String name) {
     return view.find(RecordKind.NETWORK, name).filter(network -> network.getConfinedTo().isEmpty());
   }
 }

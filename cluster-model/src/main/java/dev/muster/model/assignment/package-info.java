@@ -1,6 +1,4 @@
-/**
- * Computes each node's assignments, and derives events from its reports. Pure: free of I/O.
- */
+/** Computes each node's assignments, and derives events from its reports. Pure: free of I/O. */
 @NullMarked
 package dev.muster.model.assignment;
 

@@ -16,29 +16,33 @@ import dev.muster.store.v1.RolloutRecord;
 import java.util.Optional;
 
 /**
- * Keeps a service's new revision from starting before the dependencies that were deployed with it. A deploy records the dependencies' templates in the revision, and the scheduler clears them once they are up. If the deploy fails first, the revision is cancelled.
+ * Keeps a service's new revision from starting before the dependencies that were deployed with it.
+ * A deploy records the dependencies' templates in the revision, and the scheduler clears them once
+ * they are up. If the deploy fails first, the revision is cancelled.
  */
 public final class DependencyGate {
   private DependencyGate() {}
 
   /**
-   * Records which dependency templates a service must wait for, if the proposal gives it new tasks. The proposal must already contain the service.
+   * Records which dependency templates a service must wait for, if the proposal gives it new tasks.
+   * The proposal must already contain the service.
    *
-   * @param withDependencies whether the dependencies are in the same deploy. If not, a service that is already waiting keeps its earlier templates
+   * @param withDependencies whether the dependencies are in the same deploy. If not, a service that
+   *     is already waiting keeps its earlier templates
    */
   public static void bind(Proposal proposal, String name, boolean withDependencies) {
     var service = new ServiceView(proposal.find(RecordKind.SERVICE, name).orElseThrow());
     Optional<ServiceView> before = proposal.view().service(name).filter(old -> !old.removed());
-    boolean held = before.filter(ServiceView::heldBack).isPresent();
+    boolean wasHeldBack = before.filter(ServiceView::heldBack).isPresent();
     boolean newTasks =
         before
             .filter(old -> old.current().getTemplate() == service.current().getTemplate())
             .isEmpty();
-    if (!held && !newTasks) return;
+    if (!wasHeldBack && !newTasks) return;
     RevisionRecord.Builder revision =
         service.current().toBuilder().clearAwaitedTemplates().clearCancellation();
-    if (untried(proposal.view(), service)) {
-      if (held && !withDependencies) {
+    if (awaitsFirstRollout(proposal.view(), service)) {
+      if (wasHeldBack && !withDependencies) {
         RevisionRecord old = before.orElseThrow().current();
         revision
             .putAllAwaitedTemplates(old.getAwaitedTemplatesMap())
@@ -57,9 +61,7 @@ public final class DependencyGate {
     Revisions.amend(proposal, service, revision);
   }
 
-  /**
-   * Whether the dependency was removed, or no longer has the template that the service awaits.
-   */
+  /** Whether the dependency was removed, or no longer has the template that the service awaits. */
   public static boolean superseded(ClusterView view, ServiceView service, String dependency) {
     long awaited = service.current().getAwaitedTemplatesOrDefault(dependency, 0);
     return awaited != 0
@@ -69,12 +71,13 @@ public final class DependencyGate {
   }
 
   /**
-   * Describes the dependency that blocks the service's new tasks. Empty if none does, or if the revision can no longer be cancelled.
+   * Describes the dependency that blocks the service's new tasks. Empty if none does, or if the
+   * revision can no longer be cancelled.
    */
   public static Optional<String> awaited(ClusterView view, ServiceView service) {
     if (service.removed()
         || !service.current().getCancellation().isEmpty()
-        || !untried(view, service)) return Optional.empty();
+        || !awaitsFirstRollout(view, service)) return Optional.empty();
     return view.tasksOf(service.name()).stream()
         .filter(task -> service.upToDate(task) && task.record().getHeldBy() == CAUSE_DEPENDENCY)
         .map(task -> task.record().getReason())
@@ -82,47 +85,47 @@ public final class DependencyGate {
   }
 
   /**
-   * Cancels a revision that is waiting for its dependencies. A service that still runs its last good revision is rolled back to it, so that it can be scaled and healed. Any other service keeps its tasks and starts no new ones.
+   * Cancels a revision that is waiting for its dependencies. A service that still runs its last
+   * good revision is rolled back to it, so that it can be scaled and healed. Any other service
+   * keeps its tasks and starts no new ones.
    */
   public static void cancel(Proposal proposal, ServiceView service, String reason) {
     ClusterView view = proposal.view();
     String cancellation = "revision " + service.current().getNumber() + " was cancelled " + reason;
     proposal.relyOn(RecordKind.ROLLOUT, service.name());
     proposal.record(EventBuilders.about(service, EVENT_KIND_ROLLOUT, "cancelled", cancellation));
-    Optional<RevisionRecord> good =
+    Optional<RevisionRecord> lastGood =
         view.find(RecordKind.ROLLOUT, service.name())
             .flatMap(rollout -> Rollbacks.lastGood(service, rollout))
             .filter(
                 revision ->
                     view.tasksOf(service.name()).stream()
-                        .noneMatch(task -> runsAnother(task, revision)));
+                        .noneMatch(task -> runsOtherTemplate(task, revision)));
     String note = "";
     try {
-      if (good.isPresent()) {
-        Rollbacks.apply(proposal, service, good.get(), cancellation);
+      if (lastGood.isPresent()) {
+        Rollbacks.apply(proposal, service, lastGood.get(), cancellation);
         return;
       }
-    } catch (RollbackException lack) {
-      note = "; cannot roll back: " + lack.getMessage();
+    } catch (RollbackException unavailable) {
+      note = "; cannot roll back: " + unavailable.getMessage();
     }
     Revisions.amend(
         proposal, service, service.current().toBuilder().setCancellation(cancellation + note));
   }
 
-  private static boolean runsAnother(TaskView task, RevisionRecord revision) {
+  private static boolean runsOtherTemplate(TaskView task, RevisionRecord revision) {
     return task.desired() == DESIRED_STATE_RUN
         && task.record().getTemplate() != revision.getTemplate();
   }
 
-  /**
-   * Whether the current revision is no rollback, and its template has yet to be rolled out.
-   */
-  private static boolean untried(ClusterView view, ServiceView service) {
-    long good =
+  /** Whether the current revision is no rollback, and its template has yet to be rolled out. */
+  private static boolean awaitsFirstRollout(ClusterView view, ServiceView service) {
+    long lastGood =
         view.find(RecordKind.ROLLOUT, service.name())
             .map(RolloutRecord::getGoodTemplate)
             .orElse(0L);
-    return !service.current().hasRollback() && good != service.current().getTemplate();
+    return !service.current().hasRollback() && lastGood != service.current().getTemplate();
   }
 
   private static Optional<Long> template(Proposal proposal, Dependency dependency) {

@@ -7,9 +7,7 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.TaskRecord;
 
-/**
- * Creates event builders with the subject (stack, service, task or node) filled in.
- */
+/** Creates event builders with the subject (stack, service, task or node) filled in. */
 public final class EventBuilders {
   private EventBuilders() {}
 
@@ -25,9 +23,7 @@ public final class EventBuilders {
         .setServiceId(service.record().getId());
   }
 
-  /**
-   * Starts an event about a service whose record may not exist.
-   */
+  /** Starts an event about a service whose record may not exist. */
   public static Event.Builder about(
       ClusterView view, String service, EventKind kind, String action, String message) {
     return of(kind, action, message)

@@ -17,9 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/**
- * Leases published ports to services, and releases the ports that they no longer use.
- */
+/** Leases published ports to services, and releases the ports that they no longer use. */
 public final class PortAllocator {
   public static final int FIRST_AUTOMATIC = 30000;
   public static final int LAST_AUTOMATIC = 32767;
@@ -39,28 +37,29 @@ public final class PortAllocator {
   public Map<String, List<Port>> assign(Map<String, List<Port>> wanted)
       throws PortConflictException {
     Map<String, List<Port>> assigned = new LinkedHashMap<>();
-    wanted.forEach((service, ports) -> assigned.put(service, carryOver(service, ports)));
-    assigned.forEach(this::keepOnly);
+    wanted.forEach((service, ports) -> assigned.put(service, reuseCurrentNumbers(service, ports)));
+    assigned.forEach(this::releaseAllExcept);
     for (var service : assigned.entrySet()) {
       for (Port port : service.getValue()) {
-        if (!open(port) && port.getPublished() != 0) claim(service.getKey(), port);
+        if (!unnumbered(port) && port.getPublished() != 0) claim(service.getKey(), port);
       }
     }
     for (var service : assigned.entrySet()) {
       List<Port> ports = service.getValue();
       for (int i = 0; i < ports.size(); i++) {
-        if (open(ports.get(i))) ports.set(i, choose(service.getKey(), ports.get(i)));
+        if (unnumbered(ports.get(i))) ports.set(i, allocate(service.getKey(), ports.get(i)));
       }
     }
     return assigned;
   }
 
   public void releaseAll(String service) {
-    keepOnly(service, List.of());
+    releaseAllExcept(service, List.of());
   }
 
   /**
-   * Releases a lease. An ingress port's lease stays until the nodes confirm that they closed the port. A host port's lease goes at once, because the tasks themselves reserve the port.
+   * Releases a lease. An ingress port's lease stays until the nodes confirm that they closed the
+   * port. A host port's lease goes at once, because the tasks themselves reserve the port.
    */
   public void release(PortLease lease) {
     List<PortLease> leases = leasesOn(lease.getPort());
@@ -73,50 +72,50 @@ public final class PortAllocator {
     store(lease.getPort(), leases);
   }
 
-  /**
-   * Deletes a lease that {@link #release} has marked.
-   */
-  public void free(PortLease lease) {
+  /** Deletes a lease that {@link #release} has marked. */
+  public void deleteLease(PortLease lease) {
     List<PortLease> leases = leasesOn(lease.getPort());
     leases.remove(lease);
     store(lease.getPort(), leases);
   }
 
   /**
-   * Whether Muster still has to choose the published number. For a host port with no range, the node's engine chooses.
+   * Whether Muster still has to choose the published number. For a host port with no range, the
+   * node's engine chooses.
    */
-  private static boolean open(Port port) {
+  private static boolean unnumbered(Port port) {
     return port.getPublishedEnd() != 0
         || (port.getPublished() == 0 && !PublishedPorts.hostMode(port));
   }
 
-  private static Port numbered(Port port, int number) {
+  private static Port withNumber(Port port, int number) {
     return port.toBuilder().setPublished(number).clearPublishedEnd().build();
   }
 
-  private static int lowest(Port open) {
-    return open.getPublishedEnd() == 0 ? FIRST_AUTOMATIC : open.getPublished();
+  private static int lowest(Port unnumbered) {
+    return unnumbered.getPublishedEnd() == 0 ? FIRST_AUTOMATIC : unnumbered.getPublished();
   }
 
-  private static int highest(Port open) {
-    return open.getPublishedEnd() == 0 ? LAST_AUTOMATIC : open.getPublishedEnd();
+  private static int highest(Port unnumbered) {
+    return unnumbered.getPublishedEnd() == 0 ? LAST_AUTOMATIC : unnumbered.getPublishedEnd();
   }
 
-  private List<Port> carryOver(String service, List<Port> wanted) {
+  private List<Port> reuseCurrentNumbers(String service, List<Port> wanted) {
     List<Port> ports = new ArrayList<>(wanted);
     for (int i = 0; i < ports.size(); i++) {
       Port port = ports.get(i);
-      if (!open(port)) continue;
-      for (Port held : held(service)) {
-        int number = held.getPublished();
+      if (!unnumbered(port)) continue;
+      for (Port currentPorts : currentPorts(service)) {
+        int number = currentPorts.getPublished();
         boolean fits =
             number >= lowest(port)
                 && number <= highest(port)
-                && held.equals(numbered(port, number));
+                && currentPorts.equals(withNumber(port, number));
         if (fits
             && ports.stream()
-                .noneMatch(other -> !open(other) && PublishedPorts.overlap(other, held))) {
-          ports.set(i, held);
+                .noneMatch(
+                    other -> !unnumbered(other) && PublishedPorts.overlap(other, currentPorts))) {
+          ports.set(i, currentPorts);
           break;
         }
       }
@@ -124,7 +123,7 @@ public final class PortAllocator {
     return ports;
   }
 
-  private List<Port> held(String service) {
+  private List<Port> currentPorts(String service) {
     return proposal
         .view()
         .service(service)
@@ -133,18 +132,18 @@ public final class PortAllocator {
         .orElse(List.of());
   }
 
-  private void keepOnly(String service, List<Port> ports) {
+  private void releaseAllExcept(String service, List<Port> ports) {
     Set<Port> kept = ports.stream().map(PublishedPorts::withoutTarget).collect(toSet());
-    for (Port port : held(service)) {
+    for (Port port : currentPorts(service)) {
       PortLease lease = lease(service, port);
       if (!kept.contains(lease.getPort()) && leasesOn(port).contains(lease)) release(lease);
     }
   }
 
-  private Port choose(String service, Port open) throws PortConflictException {
-    for (int number = lowest(open); number <= highest(open); number++) {
-      Port port = numbered(open, number);
-      if (!OverlayConstants.takes(port)
+  private Port allocate(String service, Port unnumbered) throws PortConflictException {
+    for (int number = lowest(unnumbered); number <= highest(unnumbered); number++) {
+      Port port = withNumber(unnumbered, number);
+      if (!OverlayConstants.reservesPort(port)
           && leasesOn(port).stream()
               .noneMatch(lease -> PublishedPorts.overlap(lease.getPort(), port))) {
         claim(service, port);
@@ -152,29 +151,30 @@ public final class PortAllocator {
       }
     }
     throw new PortConflictException(
-        service + ": no port is free from " + lowest(open) + " to " + highest(open));
+        service + ": no port is free from " + lowest(unnumbered) + " to " + highest(unnumbered));
   }
 
   private void claim(String service, Port port) throws PortConflictException {
     List<PortLease> leases = leasesOn(port);
     PortLease lease = lease(service, port);
     if (leases.contains(lease)) return;
-    if (OverlayConstants.takes(port))
+    if (OverlayConstants.reservesPort(port))
       throw new PortConflictException(
           service + ": port " + PublishedPorts.address(port) + " is used by Muster's own networks");
     // A lease that is being released can be taken at once: a node closes its old listener before it
     // opens the new one.
     leases.removeIf(
         old -> !old.getReleaseId().isEmpty() && PublishedPorts.overlap(old.getPort(), port));
-    List<PortLease> rivals =
+    List<PortLease> conflicting =
         leases.stream().filter(old -> PublishedPorts.overlap(old.getPort(), port)).toList();
     // Host-mode services can share a port number as long as there is a node for each service.
     boolean shareable =
         PublishedPorts.hostMode(port)
-            && rivals.stream().allMatch(rival -> PublishedPorts.hostMode(rival.getPort()))
-            && rivals.size() < proposal.view().nodes().size();
-    if (!rivals.isEmpty() && !shareable) {
-      String holders = rivals.stream().map(PortLease::getService).distinct().collect(joining(", "));
+            && conflicting.stream().allMatch(other -> PublishedPorts.hostMode(other.getPort()))
+            && conflicting.size() < proposal.view().nodes().size();
+    if (!conflicting.isEmpty() && !shareable) {
+      String holders =
+          conflicting.stream().map(PortLease::getService).distinct().collect(joining(", "));
       throw new PortConflictException(
           service
               + ": port "

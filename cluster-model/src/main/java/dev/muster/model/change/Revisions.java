@@ -18,25 +18,22 @@ import dev.muster.store.v1.ServiceRecord;
 import java.util.HashSet;
 import java.util.Set;
 
-/**
- * Appends, amends and compares a service's revisions, and trims its history.
- */
+/** Appends, amends and compares a service's revisions, and trims its history. */
 public final class Revisions {
-  private static final int KEPT = 10;
+  private static final int REVISIONS_KEPT = 10;
 
   private Revisions() {}
 
-  /**
-   * Whether two revisions are equivalent, ignoring the number of replicas.
-   */
-  public static boolean same(RevisionRecordOrBuilder one, RevisionRecordOrBuilder other) {
+  /** Whether two revisions are equivalent, ignoring the number of replicas. */
+  public static boolean equivalent(RevisionRecordOrBuilder one, RevisionRecordOrBuilder other) {
     return one.getRecalled() == other.getRecalled()
         && ServiceSpecs.sameRevision(one.getSpec(), other.getSpec())
-        && sameResolved(one, other);
+        && sameImageAndContents(one, other);
   }
 
   /**
-   * Makes the draft the service's current revision. If an earlier revision made the same containers, the draft reuses its template, so that matching tasks are not replaced.
+   * Makes the draft the service's current revision. If an earlier revision made the same
+   * containers, the draft reuses its template, so that matching tasks are not replaced.
    *
    * @param service may have no revision yet
    */
@@ -55,7 +52,7 @@ public final class Revisions {
     if (!draft.hasRollback()) draft.clearCompletedSlots();
     for (RevisionRecord earlier : new ServiceView(service).history()) {
       if (ServiceSpecs.sameContainers(earlier.getSpec(), draft.getSpec())
-          && sameResolved(earlier, draft)) {
+          && sameImageAndContents(earlier, draft)) {
         draft.setTemplate(earlier.getTemplate());
       }
     }
@@ -68,19 +65,20 @@ public final class Revisions {
       appended.setRevisions(service.getRevisionsCount() - 1, withOutcome(proposal.view(), before));
     }
     ServiceRecord next =
-        trimmed(proposal.view(), new ServiceView(appended.addRevisions(draft).build()));
+        trimHistory(proposal.view(), new ServiceView(appended.addRevisions(draft).build()));
     proposal.put(RecordKind.SERVICE, next);
     return new ServiceView(next);
   }
 
   /**
-   * Returns the current revision with its outcome filled in for later rollbacks: whether it failed, and which slots ran to completion.
+   * Returns the current revision with its outcome filled in for later rollbacks: whether it failed,
+   * and which slots ran to completion.
    */
   public static RevisionRecord withOutcome(ClusterView view, ServiceView service) {
     RevisionRecord current = service.current();
     boolean failed =
         view.find(RecordKind.ROLLOUT, service.name())
-            .filter(service::describedBy)
+            .filter(service::matchesRollout)
             .filter(
                 rollout ->
                     rollout.getState() == ROLLOUT_STATE_PAUSED
@@ -103,7 +101,8 @@ public final class Revisions {
   }
 
   /**
-   * Changes the number of replicas in the current revision, so that scaling never pushes a rollback target out of the history.
+   * Changes the number of replicas in the current revision, so that scaling never pushes a rollback
+   * target out of the history.
    */
   public static ServiceView scale(Proposal proposal, ServiceView service, int replicas) {
     return amend(
@@ -123,21 +122,20 @@ public final class Revisions {
     return new ServiceView(next.build());
   }
 
-  private static boolean sameResolved(RevisionRecordOrBuilder one, RevisionRecordOrBuilder other) {
+  private static boolean sameImageAndContents(
+      RevisionRecordOrBuilder one, RevisionRecordOrBuilder other) {
     return PinnedImages.same(one.getImage(), other.getImage())
         && one.getContentsMap().equals(other.getContentsMap());
   }
 
   public static ServiceSpec withReplicas(ServiceSpec spec, int replicas) {
-    return ServiceSpecs.replicas(spec) == replicas || ServiceSpecs.global(spec)
+    return ServiceSpecs.replicas(spec) == replicas || ServiceSpecs.isGlobal(spec)
         ? spec
         : spec.toBuilder().setReplicas(replicas).build();
   }
 
-  /**
-   * Drops old revisions, except those that tasks were made from and the last good one.
-   */
-  private static ServiceRecord trimmed(ClusterView view, ServiceView service) {
+  /** Drops old revisions, except those that tasks were made from and the last good one. */
+  private static ServiceRecord trimHistory(ClusterView view, ServiceView service) {
     Set<Long> templates = new HashSet<>();
     view.tasksOf(service.name()).forEach(task -> templates.add(task.record().getTemplate()));
     view.find(RecordKind.ROLLOUT, service.name())
@@ -148,7 +146,9 @@ public final class Revisions {
             .map(RevisionRecord::getNumber)
             .collect(toSet());
     long oldest =
-        Math.max(service.record().getFirstRevision(), service.current().getNumber() - KEPT + 1);
+        Math.max(
+            service.record().getFirstRevision(),
+            service.current().getNumber() - REVISIONS_KEPT + 1);
     ServiceRecord.Builder kept = service.record().toBuilder().clearRevisions();
     for (RevisionRecord revision : service.record().getRevisionsList()) {
       if (revision.getNumber() >= oldest || needed.contains(revision.getNumber()))

@@ -22,14 +22,13 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/**
- * Chooses the revision that a service rolls back to, and writes the rollback as a new revision.
- */
+/** Chooses the revision that a service rolls back to, and writes the rollback as a new revision. */
 public final class Rollbacks {
   private Rollbacks() {}
 
   /**
-   * The revisions that did not fail, oldest first. A rollback without a revision number chooses among these.
+   * The revisions that did not fail, oldest first. A rollback without a revision number chooses
+   * among these.
    */
   public static Stream<RevisionRecord> candidates(ServiceView service) {
     Set<Long> rolledBack =
@@ -42,24 +41,21 @@ public final class Rollbacks {
         .filter(revision -> !revision.getUnfit() && !rolledBack.contains(revision.getNumber()));
   }
 
-  /**
-   * The newest rollback candidate that differs from the current revision.
-   */
+  /** The newest rollback candidate that differs from the current revision. */
   public static Optional<RevisionRecord> previous(ServiceView service) {
     return candidates(service)
-        .filter(revision -> !Revisions.same(service.current(), revision))
+        .filter(revision -> !Revisions.equivalent(service.current(), revision))
         .reduce((older, newer) -> newer);
   }
 
-  /**
-   * The last revision that was fully rolled out, which is the target of an automatic rollback.
-   */
+  /** The last revision that was fully rolled out, which is the target of an automatic rollback. */
   public static Optional<RevisionRecord> lastGood(ServiceView service, RolloutRecord rollout) {
     return service.revisionOf(rollout.getGoodTemplate()).filter(service.history()::contains);
   }
 
   /**
-   * Appends a copy of an earlier revision, with that revision's image and the current number of replicas. Writes nothing if it throws.
+   * Appends a copy of an earlier revision, with that revision's image and the current number of
+   * replicas. Writes nothing if it throws.
    *
    * @param failure the reason for an automatic rollback; empty if a user asked for it
    */
@@ -75,15 +71,13 @@ public final class Rollbacks {
       new PortAllocator(new Proposal(proposal.view(), proposal.now())).assign(wanted);
       draft.addAllPorts(
           new PortAllocator(proposal).assign(wanted).getOrDefault(service.name(), List.of()));
-    } catch (PortConflictException clash) {
-      throw new RollbackException(String.valueOf(clash.getMessage()));
+    } catch (PortConflictException conflict) {
+      throw new RollbackException(String.valueOf(conflict.getMessage()));
     }
     return Revisions.append(proposal, service.record(), draft);
   }
 
-  /**
-   * Drafts the revision that returns the service to the target. The caller assigns the ports.
-   */
+  /** Drafts the revision that returns the service to the target. The caller assigns the ports. */
   public static RevisionRecord.Builder draft(
       ClusterView view, ServiceView service, RevisionRecord target) {
     RevisionRecord abandoned = service.current();
@@ -100,9 +94,7 @@ public final class Rollbacks {
     return draft;
   }
 
-  /**
-   * Drafts a rollback from the target alone, as for a service that has been removed.
-   */
+  /** Drafts a rollback from the target alone, as for a service that has been removed. */
   public static RevisionRecord.Builder draft(RevisionRecord target) {
     RevisionRecord.Builder draft =
         RevisionRecord.newBuilder()
@@ -120,16 +112,17 @@ public final class Rollbacks {
   }
 
   /**
-   * Throws if a network of the spec no longer exists. That can happen because an old revision does not keep another stack's network from being removed.
+   * Throws if a network of the spec no longer exists. That can happen because an old revision does
+   * not keep another stack's network from being removed.
    *
-   * @param made the networks that the same change creates
+   * @param created the networks that the same change creates
    */
-  public static void requireNetworks(Proposal proposal, ServiceSpec spec, Set<String> made)
+  public static void requireNetworks(Proposal proposal, ServiceSpec spec, Set<String> created)
       throws RollbackException {
     for (String network : TaskTemplates.networks(spec.getTemplate())) {
       proposal.relyOn(RecordKind.NETWORK, network);
       boolean exists =
-          made.contains(network)
+          created.contains(network)
               || ResourceNames.ENGINE_NETWORKS.contains(network)
               || proposal.find(RecordKind.NETWORK, network).isPresent()
               || proposal.view().nodes().stream()
@@ -144,9 +137,7 @@ public final class Rollbacks {
     }
   }
 
-  /**
-   * Maps each slot whose task of this template ran to completion to the node that it ran on.
-   */
+  /** Maps each slot whose task of this template ran to completion to the node that it ran on. */
   static Map<Integer, String> completedSlots(ClusterView view, ServiceView service, long template) {
     Map<Integer, String> nodes = new TreeMap<>();
     service.history().stream()

@@ -13,14 +13,16 @@ import java.util.Collection;
 import java.util.Optional;
 
 /**
- * A registry login that a Docker client sent with one service. Some clients attach theirs automatically, and the cluster keeps a single login for each registry, so the new login is tested before it replaces the stored one.
+ * A registry login that a Docker client sent with one service. Some clients attach theirs
+ * automatically, and the cluster keeps a single login for each registry, so the new login is tested
+ * before it replaces the stored one.
  */
 record AttachedRegistryLogin(ClusterView view, RegistryCredential credential) {
   AttachedRegistryLogin {
-    credential = RegistryCredentials.checked(credential);
+    credential = RegistryCredentials.validate(credential);
   }
 
-  boolean news() {
+  boolean isNew() {
     return stored().filter(credential::equals).isEmpty();
   }
 

@@ -27,7 +27,8 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Records each change to a service in three places: in the response to the caller, as an event, and as a goal that the caller can wait for.
+ * Records each change to a service in three places: in the response to the caller, as an event, and
+ * as a goal that the caller can wait for.
  */
 final class ChangeRecorder {
   private final Proposal proposal;
@@ -43,17 +44,15 @@ final class ChangeRecorder {
 
   void unchanged(ServiceView service) {
     proposal.relyOn(RecordKind.SERVICE, service.name());
-    note(service, CHANGE_KIND_UNCHANGED);
+    addChange(service, CHANGE_KIND_UNCHANGED);
   }
 
   void created(ServiceView service) {
-    note(service, CHANGE_KIND_CREATED);
-    record(service, "created", service.current().getSpec().getTemplate().getImage());
+    addChange(service, CHANGE_KIND_CREATED);
+    recordEvent(service, "created", service.current().getSpec().getTemplate().getImage());
   }
 
-  /**
-   * Records an update, with a line for each difference between the two states of the service.
-   */
+  /** Records an update, with a line for each difference between the two states of the service. */
   void updated(ServiceView old, ServiceView next, String action) {
     RevisionRecord before = old.current();
     RevisionRecord after = next.current();
@@ -87,20 +86,21 @@ final class ChangeRecorder {
       details.add("its cancelled rollout is resumed");
     if (after.hasRollback() && after.getNumber() != before.getNumber())
       details.add(0, "back to revision " + after.getRollback().getRestores());
-    note(next, CHANGE_KIND_UPDATED)
+    addChange(next, CHANGE_KIND_UPDATED)
         .addAllDetails(details)
         .setRestarts(restarted || before.getTemplate() != after.getTemplate());
-    record(next, action, String.join("; ", details));
+    recordEvent(next, action, String.join("; ", details));
   }
 
   /**
-   * Records that tasks move while the spec stays the same. The goal names no revision, so it does not depend on a rollout's outcome.
+   * Records that tasks move while the spec stays the same. The goal names no revision, so it does
+   * not depend on a rollout's outcome.
    */
   void moved(ServiceView service, String action, List<String> details) {
-    note(service, CHANGE_KIND_UPDATED).addAllDetails(details).setRestarts(true);
+    addChange(service, CHANGE_KIND_UPDATED).addAllDetails(details).setRestarts(true);
     WaitRequest.Builder wait = response.getWaitBuilder();
     wait.getGoalsBuilder(wait.getGoalsCount() - 1).clearRevision();
-    record(service, action, String.join("; ", details));
+    recordEvent(service, action, String.join("; ", details));
   }
 
   void networkRemoved(String name) {
@@ -112,24 +112,24 @@ final class ChangeRecorder {
     Stream<String> networks =
         service.record().getRevisionsList().stream()
             .flatMap(revision -> TaskTemplates.networks(revision.getSpec().getTemplate()).stream());
-    goal(service)
+    addGoal(service)
         .setRemoved(true)
         .addAllNetworks(
             networks
                 .distinct()
                 .filter(name -> proposal.find(RecordKind.NETWORK, name).isPresent())
                 .toList());
-    if (!service.removed()) record(service, "removed", "");
+    if (!service.removed()) recordEvent(service, "removed", "");
   }
 
   ChangeResponse response() {
     return response.build();
   }
 
-  private ServiceChange.Builder note(ServiceView service, ChangeKind kind) {
+  private ServiceChange.Builder addChange(ServiceView service, ChangeKind kind) {
     if (kind != CHANGE_KIND_UNCHANGED) VolumeWarnings.of(proposal, service).forEach(this::warn);
     long revision = service.current().getNumber();
-    goal(service).setRevision(revision);
+    addGoal(service).setRevision(revision);
     return response
         .addChangesBuilder()
         .setService(service.name())
@@ -137,8 +137,8 @@ final class ChangeRecorder {
         .setRevision(revision);
   }
 
-  private Goal.Builder goal(ServiceView service) {
-    ChangesSinceRestore.decided(proposal, service.name());
+  private Goal.Builder addGoal(ServiceView service) {
+    ChangesSinceRestore.recordServiceChanged(proposal, service.name());
     return response
         .getWaitBuilder()
         .setStack(service.stack())
@@ -147,7 +147,7 @@ final class ChangeRecorder {
         .setService(service.name());
   }
 
-  private void record(ServiceView service, String action, String message) {
+  private void recordEvent(ServiceView service, String action, String message) {
     proposal.record(EventBuilders.about(service, EVENT_KIND_SERVICE, action, message));
   }
 }

@@ -10,4 +10,4 @@ import java.util.random.RandomGenerator;
  * @param mtu the default for new networks; zero lets each node choose
  */
 public record CommandContext(
-    RandomGenerator random, Subnet addressPool, int mtu, SecretCipher vault) {}
+    RandomGenerator random, Subnet addressPool, int mtu, SecretCipher cipher) {}

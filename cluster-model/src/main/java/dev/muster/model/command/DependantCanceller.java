@@ -23,31 +23,33 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * Cancels revisions that are still waiting for a dependency when their deploy fails. Otherwise they would start as soon as the dependency recovered or was rolled back. The leader runs this even if no client is waiting, and evaluates the deploy by the same rules as a client's wait.
+ * Cancels revisions that are still waiting for a dependency when their deploy fails. Otherwise they
+ * would start as soon as the dependency recovered or was rolled back. The leader runs this even if
+ * no client is waiting, and evaluates the deploy by the same rules as a client's wait.
  */
 public final class DependantCanceller {
-  private final Map<String, RolloutWaiter> waitsByStack = new HashMap<>();
+  private final Map<String, RolloutWaiter> waitersByStack = new HashMap<>();
 
   /** Whether there is anything to {@link #decide}. */
-  public boolean busy(ClusterView view) {
-    return !waitsByStack.isEmpty()
-        || view.heldTasks().stream()
+  public boolean hasWork(ClusterView view) {
+    return !waitersByStack.isEmpty()
+        || view.blockedTasks().stream()
             .anyMatch(task -> task.record().getHeldBy() == CAUSE_DEPENDENCY);
   }
 
   public void decide(Proposal proposal) {
     ClusterView view = proposal.view();
     Map<String, List<ServiceView>> held =
-        view.heldTasks().stream()
+        view.blockedTasks().stream()
             .map(task -> task.record().getService())
             .distinct()
             .flatMap(name -> view.service(name).stream())
             .filter(service -> DependencyGate.awaited(view, service).isPresent())
             .collect(groupingBy(ServiceView::stack, TreeMap::new, toList()));
-    waitsByStack.keySet().retainAll(held.keySet());
+    waitersByStack.keySet().retainAll(held.keySet());
     held.forEach(
         (stack, services) -> {
-          boolean failed = waitFor(proposal, stack, services).failed(view, proposal.now());
+          boolean failed = waiterFor(proposal, stack, services).failed(view, proposal.now());
           for (ServiceView service : services) {
             String waiting = "while " + DependencyGate.awaited(view, service).orElseThrow();
             supersededDependency(view, service)
@@ -68,9 +70,10 @@ public final class DependantCanceller {
   }
 
   /**
-   * Returns the stack's waiter. It tracks how long each goal has been failing, so it is reused while the goals stay the same.
+   * Returns the stack's waiter. It tracks how long each goal has been failing, so it is reused
+   * while the goals stay the same.
    */
-  private RolloutWaiter waitFor(Proposal proposal, String stack, List<ServiceView> held) {
+  private RolloutWaiter waiterFor(Proposal proposal, String stack, List<ServiceView> held) {
     Instant deployed =
         held.stream()
             .map(LastChangeStatus::changeTime)
@@ -81,11 +84,11 @@ public final class DependantCanceller {
             .filter(service -> service.stack().equals(stack) && !service.removed())
             .map(service -> goal(service, deployed))
             .toList();
-    return waitsByStack.compute(
+    return waitersByStack.compute(
         stack,
-        (name, kept) ->
-            kept != null && kept.goals().equals(goals)
-                ? kept
+        (name, existing) ->
+            existing != null && existing.goals().equals(goals)
+                ? existing
                 : new RolloutWaiter(
                     proposal.view(),
                     WaitRequest.newBuilder().addAllGoals(goals).build(),
@@ -93,16 +96,17 @@ public final class DependantCanceller {
   }
 
   /**
-   * The service's goal in the deploy. After an automatic rollback since the deploy, the goal names the abandoned revision, so that it counts as failed.
+   * The service's goal in the deploy. After an automatic rollback since the deploy, the goal names
+   * the abandoned revision, so that it counts as failed.
    */
   private static Goal goal(ServiceView service, Instant deployed) {
     RevisionRecord current = service.current();
-    boolean undone =
+    boolean rolledBack =
         !current.getRollback().getFailure().isEmpty()
             && !ProtoTimes.instant(current.getCreateTime()).isBefore(deployed);
     return Goal.newBuilder()
         .setService(service.name())
-        .setRevision(undone ? current.getRollback().getAbandons() : current.getNumber())
+        .setRevision(rolledBack ? current.getRollback().getAbandons() : current.getNumber())
         .setSince(ProtoTimes.timestamp(deployed))
         .build();
   }

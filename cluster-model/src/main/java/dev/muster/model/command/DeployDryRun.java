@@ -28,36 +28,38 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Predicts what a deploy would do, by running the real deploy and scheduler logic on a copy of the view.
+ * Predicts what a deploy would do, by running the real deploy and scheduler logic on a copy of the
+ * view.
  */
 public final class DeployDryRun {
   // A safety limit: stopping, pinning and placing take only a few scheduler rounds.
-  private static final int MOST_DECISIONS = 200;
+  private static final int MAX_ROUNDS = 200;
 
-  private final ClusterView present;
-  private final ClusterView future;
+  private final ClusterView currentView;
+  private final ClusterView simulatedView;
   private final SchedulerPreview scheduler;
   private final Instant now;
   private final Plan.Builder plan = Plan.newBuilder();
 
   public DeployDryRun(ClusterView view, SchedulerPreview scheduler, Instant now) {
-    this.present = view;
-    this.future = view.copy();
+    this.currentView = view;
+    this.simulatedView = view.copy();
     this.scheduler = scheduler;
     this.now = now;
   }
 
   /**
-   * Computes the plan. Throws as the deploy would, except that images which cannot run are listed as problems.
+   * Computes the plan. Throws as the deploy would, except that images which cannot run are listed
+   * as problems.
    */
-  public Plan of(
+  public Plan run(
       DeployRequest request,
-      CommandContext provisions,
+      CommandContext commandContext,
       Map<String, Map<String, ResolveReply>> replies,
       HostPathPlanner hostPaths) {
-    var deploy = new Proposal(future, now);
+    var deploy = new Proposal(simulatedView, now);
     ChangeResponse response =
-        new DeployPlanner(deploy, request, provisions).decide(replies, plan::addAllProblems);
+        new DeployPlanner(deploy, request, commandContext).decide(replies, plan::addAllProblems);
     hostPaths.decide(deploy);
     plan.addAllChanges(response.getChangesList()).addAllWarnings(response.getWarningsList());
     plan.setDiffers(
@@ -68,28 +70,28 @@ public final class DeployDryRun {
         response.getChangesList().stream().map(ServiceChange::getService).toList();
     // Schedule twice, since stopping one service's tasks may make room for another's.
     Stream.concat(services.stream(), services.stream()).forEach(this::schedule);
-    services.forEach(name -> future.service(name).ifPresent(this::describe));
+    services.forEach(name -> simulatedView.service(name).ifPresent(this::addToPlan));
     return plan.build();
   }
 
   private void schedule(String service) {
-    for (int decisions = 0; decisions < MOST_DECISIONS; decisions++) {
-      var proposal = new Proposal(future, now);
+    for (int rounds = 0; rounds < MAX_ROUNDS; rounds++) {
+      var proposal = new Proposal(simulatedView, now);
       scheduler.decide(service, proposal);
       if (proposal.isEmpty()) return;
       apply(proposal);
     }
   }
 
-  private void describe(ServiceView service) {
+  private void addToPlan(ServiceView service) {
     Map<Integer, List<TaskView>> before =
-        present.tasksOf(service.name()).stream()
+        currentView.tasksOf(service.name()).stream()
             .filter(task -> task.wanted() && task.placed())
             .collect(groupingBy(TaskView::slot));
-    ServiceSlots slots = ServiceSlots.of(future, service);
+    ServiceSlots slots = ServiceSlots.of(simulatedView, service);
     for (TaskView task :
-        future.tasksOf(service.name()).stream().sorted(comparing(TaskView::slot)).toList()) {
-      Optional<TaskView> known = present.task(task.id());
+        simulatedView.tasksOf(service.name()).stream().sorted(comparing(TaskView::slot)).toList()) {
+      Optional<TaskView> known = currentView.task(task.id());
       TaskAction action;
       if (task.wanted() && known.filter(TaskView::placed).isEmpty())
         action = before.containsKey(task.slot()) ? TASK_ACTION_REPLACE : TASK_ACTION_CREATE;
@@ -101,16 +103,16 @@ public final class DeployDryRun {
           .setService(service.name())
           .setSlot(task.slot())
           .setAction(action)
-          .setNode(future.nodeName(task.nodeId()))
+          .setNode(simulatedView.nodeName(task.nodeId()))
           .setReason(task.record().getReason());
     }
-    new ServiceProblems(future, service)
+    new ServiceProblems(simulatedView, service)
         .current().stream()
-            .filter(found -> CauseMessages.ofPlacement(found.getProblem().getCause()))
+            .filter(found -> CauseMessages.isPlacementFailure(found.getProblem().getCause()))
             .forEach(plan::addProblems);
   }
 
   private void apply(Proposal proposal) {
-    future.apply(future.index() + 1, proposal.toBatch().getWritesList());
+    simulatedView.apply(simulatedView.index() + 1, proposal.toBatch().getWritesList());
   }
 }

@@ -24,19 +24,20 @@ import java.util.stream.Stream;
 
 /** Records what each deploy changed, for {@link StackRollback}. */
 public final class DeployHistory {
-  private static final int KEPT = 10;
+  private static final int DEPLOYS_KEPT = 10;
   // Pruned services are stored in full, and each deploy rewrites the stack's whole record.
   private static final int MAX_BYTES = 1 << 20;
   // The longest gap between two calls of one `docker stack deploy`. The connection alone does not
   // identify a deploy, since a tool may keep it open for days.
-  private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
+  private static final Duration MAX_CALL_GAP = Duration.ofMinutes(1);
 
   private DeployHistory() {}
 
   /**
    * Records the proposal's changes to these services, which belong to one stack.
    *
-   * @param connection identifies a Docker API connection, whose calls are grouped into one deploy; empty for a deploy through Muster's API
+   * @param connection identifies a Docker API connection, whose calls are grouped into one deploy;
+   *     empty for a deploy through Muster's API
    */
   public static void record(Proposal proposal, String connection, List<String> services) {
     // Docker clients scale with the same call that they deploy with, so scaling alone is no deploy.
@@ -54,32 +55,32 @@ public final class DeployHistory {
     int last = stack.getDeploysCount() - 1;
     // A retry of a failed deploy adds nothing to the record of the first try.
     if (last >= 0
-        && changes.stream().allMatch(change -> retries(proposal, stack.getDeploys(last), change)))
+        && changes.stream().allMatch(change -> isRetry(proposal, stack.getDeploys(last), change)))
       return;
     DeployRecord.Builder deploy =
-        last >= 0 && continues(proposal, stack.getDeploys(last), connection, services)
+        last >= 0 && continuesDeploy(proposal, stack.getDeploys(last), connection, services)
             ? stack.getDeploysBuilder(last)
             : stack.addDeploysBuilder().setConnection(connection);
     deploy.setTime(ProtoTimes.timestamp(proposal.now())).addAllChanges(changes);
-    while (stack.getDeploysCount() > KEPT
+    while (stack.getDeploysCount() > DEPLOYS_KEPT
         || (stack.getDeploysCount() > 1 && stack.build().getSerializedSize() > MAX_BYTES))
       stack.removeDeploys(0);
     proposal.put(RecordKind.STACK, stack.build());
   }
 
   /**
-   * Deletes the history of stacks that have no services left, and returns {@link #pruned}.
+   * Deletes the history of stacks that have no services left, and returns {@link #prunedRevisions}.
    */
   static Stream<RevisionRecord> sweep(Proposal proposal) {
     Set<String> stacks = liveStacks(proposal.view());
     for (StackRecord stack : proposal.view().all(RecordKind.STACK)) {
       if (!stacks.contains(stack.getName())) proposal.delete(RecordKind.STACK, stack.getName());
     }
-    return pruned(proposal.view());
+    return prunedRevisions(proposal.view());
   }
 
   /** The revisions of pruned services that a stack's rollback could bring back. */
-  public static Stream<RevisionRecord> pruned(ClusterView view) {
+  public static Stream<RevisionRecord> prunedRevisions(ClusterView view) {
     Set<String> stacks = liveStacks(view);
     return view.all(RecordKind.STACK).stream()
         .filter(stack -> stacks.contains(stack.getName()))
@@ -96,7 +97,7 @@ public final class DeployHistory {
   /**
    * Whether the change repeats a revision of the earlier deploy that failed and was rolled back.
    */
-  private static boolean retries(Proposal proposal, DeployRecord earlier, DeployedChange change) {
+  private static boolean isRetry(Proposal proposal, DeployRecord earlier, DeployedChange change) {
     String name = change.getService();
     Optional<ServiceView> before = proposal.view().service(name);
     if (before.isEmpty()
@@ -111,14 +112,15 @@ public final class DeployHistory {
         && before.get().history().stream()
             .anyMatch(
                 failed ->
-                    failed.getNumber() == rollback.getAbandons() && Revisions.same(failed, now));
+                    failed.getNumber() == rollback.getAbandons()
+                        && Revisions.equivalent(failed, now));
   }
 
-  private static boolean continues(
+  private static boolean continuesDeploy(
       Proposal proposal, DeployRecord deploy, String connection, List<String> services) {
     return !connection.isEmpty()
         && connection.equals(deploy.getConnection())
-        && proposal.now().isBefore(ProtoTimes.instant(deploy.getTime()).plus(LONGEST_PAUSE))
+        && proposal.now().isBefore(ProtoTimes.instant(deploy.getTime()).plus(MAX_CALL_GAP))
         && deploy.getChangesList().stream()
             .noneMatch(change -> services.contains(change.getService()));
   }

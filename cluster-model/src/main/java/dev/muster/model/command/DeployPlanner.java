@@ -34,36 +34,35 @@ import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
- * Turns the deploy of a stack into one batch of writes. The batch is empty if the stack means the same as what is deployed.
+ * Turns the deploy of a stack into one batch of writes. The batch is empty if the stack means the
+ * same as what is deployed.
  */
 public final class DeployPlanner {
   private final Proposal proposal;
   private final ClusterView view;
   private final DeployRequest request;
-  private final CommandContext provisions;
-  private final ChangeRecorder receipt;
+  private final CommandContext commandContext;
+  private final ChangeRecorder recorder;
 
-  /**
-   * The request's spec must have passed {@link SpecValidator}.
-   */
-  public DeployPlanner(Proposal proposal, DeployRequest request, CommandContext provisions) {
+  /** The request's spec must have passed {@link SpecValidator}. */
+  public DeployPlanner(Proposal proposal, DeployRequest request, CommandContext commandContext) {
     this.proposal = proposal;
     this.view = proposal.view();
     this.request = request;
-    this.provisions = provisions;
-    this.receipt = new ChangeRecorder(proposal);
+    this.commandContext = commandContext;
+    this.recorder = new ChangeRecorder(proposal);
   }
 
   /**
    * Writes the deploy into the proposal, or throws an {@link ApiException}.
    *
-   * @param replies the replies to {@link ImagePlanner#questions}, by service and then by node id
+   * @param replies the replies to {@link ImagePlanner#queries}, by service and then by node id
    */
   public ChangeResponse decide(Map<String, Map<String, ResolveReply>> replies) {
     return decide(
         replies,
-        refusals -> {
-          throw ApiException.refused(ImagePlanner.describe(refusals), refusals);
+        rejections -> {
+          throw ApiException.refused(ImagePlanner.describe(rejections), rejections);
         });
   }
 
@@ -71,44 +70,45 @@ public final class DeployPlanner {
    * Passes the images that cannot run to the callback, and continues unless the callback throws.
    */
   ChangeResponse decide(
-      Map<String, Map<String, ResolveReply>> replies, Consumer<List<ServiceProblem>> refused) {
+      Map<String, Map<String, ResolveReply>> replies, Consumer<List<ServiceProblem>> onRejected) {
     List<ServiceSpec> specs = request.getSpec().getServicesList();
-    specs.forEach(this::requireOwnName);
-    List<ServiceProblem> refusals = new ArrayList<>();
+    specs.forEach(this::requireNameAvailable);
+    List<ServiceProblem> rejections = new ArrayList<>();
     Map<String, RevisionRecord.Builder> drafts =
-        new ImagePlanner(view, request).drafts(replies, receipt::warn, refusals);
-    if (!refusals.isEmpty()) refused.accept(refusals);
-    List<ServiceView> unnamed =
+        new ImagePlanner(view, request).drafts(replies, recorder::warn, rejections);
+    if (!rejections.isEmpty()) onRejected.accept(rejections);
+    List<ServiceView> omitted =
         view.services().stream()
             .filter(
                 service ->
                     service.stack().equals(request.getStack())
                         && !drafts.containsKey(service.name()))
             .toList();
-    ChangeResponse response = write(drafts, unnamed, /* wholeStack= */ true);
+    ChangeResponse response = write(drafts, omitted, /* wholeStack= */ true);
     DeployHistory.record(
         proposal, "", response.getChangesList().stream().map(ServiceChange::getService).toList());
     return response;
   }
 
   /**
-   * Writes the request's services from drafts whose images are already chosen. A draft keeps the secret and config contents that it names, if its spec still uses them.
+   * Writes the request's services from drafts whose images are already chosen. A draft keeps the
+   * secret and config contents that it names, if its spec still uses them.
    *
-   * @param unnamed the stack's services that are not in the request, to prune or to warn about
+   * @param omitted the stack's services that are not in the request, to prune or to warn about
    * @param wholeStack whether the services' dependencies are in the request too
    */
   ChangeResponse write(
-      Map<String, RevisionRecord.Builder> drafts, List<ServiceView> unnamed, boolean wholeStack) {
+      Map<String, RevisionRecord.Builder> drafts, List<ServiceView> omitted, boolean wholeStack) {
     List<ServiceSpec> specs = request.getSpec().getServicesList();
-    List<ServiceView> pruned = request.getPrune() ? unnamed : List.of();
+    List<ServiceView> pruned = request.getPrune() ? omitted : List.of();
     Map<String, List<Port>> ports = leasePorts(specs, pruned);
-    new NetworkChanges(proposal, provisions)
-        .claim(
+    new NetworkChanges(proposal, commandContext)
+        .applyStack(
             request.getStack(),
             request.getSpec(),
             pruned.stream().map(ServiceView::name).collect(toSet()),
-            receipt::warn);
-    var files = new SecretAndConfigChanges(proposal, provisions.vault());
+            recorder::warn);
+    var files = new SecretAndConfigChanges(proposal, commandContext.cipher());
     files.declare(request.getStack(), request.getSpec());
     request
         .getCredentialsList()
@@ -120,21 +120,21 @@ public final class DeployPlanner {
           .clearContents()
           .putAllContents(contents)
           .addAllPorts(requireNonNull(ports.get(spec.getName())));
-      VolumeValidator.require(view, request.getStack(), draft.build());
+      VolumeValidator.validate(view, request.getStack(), draft.build());
       view.service(spec.getName())
           .filter(service -> !service.removed())
           .ifPresentOrElse(service -> update(service, draft), () -> create(draft));
     }
     specs.forEach(spec -> DependencyGate.bind(proposal, spec.getName(), wholeStack));
-    for (ServiceView service : unnamed) {
-      if (request.getPrune()) ServiceChanges.markRemoved(proposal, service, receipt);
+    for (ServiceView service : omitted) {
+      if (request.getPrune()) ServiceChanges.markRemoved(proposal, service, recorder);
       else if (!service.removed())
-        receipt.warn(service.name() + " is not in the file and keeps running; --prune removes it");
+        recorder.warn(service.name() + " is not in the file and keeps running; --prune removes it");
     }
-    return receipt.response();
+    return recorder.response();
   }
 
-  private void requireOwnName(ServiceSpec spec) {
+  private void requireNameAvailable(ServiceSpec spec) {
     Optional<String> owner =
         view.service(spec.getName())
             .map(ServiceView::stack)
@@ -153,8 +153,8 @@ public final class DeployPlanner {
     specs.forEach(spec -> wanted.put(spec.getName(), ServiceSpecs.ports(spec)));
     try {
       return new PortAllocator(proposal).assign(wanted);
-    } catch (PortConflictException clash) {
-      throw ApiException.refused("nothing was deployed: " + clash.getMessage());
+    } catch (PortConflictException conflict) {
+      throw ApiException.refused("nothing was deployed: " + conflict.getMessage());
     }
   }
 
@@ -162,7 +162,7 @@ public final class DeployPlanner {
     String name = draft.getSpec().getName();
     ServiceRecord.Builder service =
         ServiceRecord.newBuilder()
-            .setId(ResourceNames.newId(provisions.random()))
+            .setId(ResourceNames.newId(commandContext.random()))
             .setName(name)
             .setStack(request.getStack())
             .setCreateTime(ProtoTimes.timestamp(proposal.now()));
@@ -174,12 +174,12 @@ public final class DeployPlanner {
                   .setFirstRevision(removed.current().getNumber() + 1);
               proposal.delete(RecordKind.HISTORY, name);
             });
-    receipt.created(Revisions.append(proposal, service.build(), draft));
+    recorder.created(Revisions.append(proposal, service.build(), draft));
   }
 
   private void update(ServiceView service, RevisionRecord.Builder draft) {
     RevisionRecord current = service.current();
-    if (ServiceSpecs.global(service.spec()) != ServiceSpecs.global(draft.getSpec())) {
+    if (ServiceSpecs.isGlobal(service.spec()) != ServiceSpecs.isGlobal(draft.getSpec())) {
       throw ApiException.refused(
           service.name()
               + " cannot change between replicated and global: remove it first, with `muster rm --service "
@@ -189,45 +189,46 @@ public final class DeployPlanner {
     int replicas = ServiceSpecs.replicas(draft.getSpec());
     if (awaitsPin(service) && ServiceSpecs.sameContainers(current.getSpec(), draft.getSpec()))
       draft.clearImage().clearImageHolders();
-    if (!Revisions.same(current, draft)) {
-      receipt.updated(
+    if (!Revisions.equivalent(current, draft)) {
+      recorder.updated(
           service,
           Revisions.append(proposal, service.record(), draft),
           draft.hasRollback() ? "rolled-back" : "updated");
       return;
     }
-    RevisionRecord.Builder kept =
+    RevisionRecord.Builder updated =
         current.toBuilder().clearImageHolders().addAllImageHolders(draft.getImageHoldersList());
     // A local build that has been pushed is the same image, and its digest lets any node pull it.
     if (current.getImage().getDigest().isEmpty() && !draft.getImage().getDigest().isEmpty())
-      kept.setImage(draft.getImage());
+      updated.setImage(draft.getImage());
     // Spelling out the default update order makes no new revision, but changes how tasks move.
     boolean reordered =
         ServiceSpecs.stopsBeforeMoving(service.spec())
             != ServiceSpecs.stopsBeforeMoving(draft.getSpec());
     // Docker API updates are computed from both the spec and its sent form, so keep the two in
     // step.
-    if (draft.hasSent()) kept.setSpec(draft.getSpec());
-    else if (reordered) kept.setSpec(draft.getSpec()).clearSent();
-    ServiceView amended = Revisions.amend(proposal, service, kept);
+    if (draft.hasSent()) updated.setSpec(draft.getSpec());
+    else if (reordered) updated.setSpec(draft.getSpec()).clearSent();
+    ServiceView amended = Revisions.amend(proposal, service, updated);
     if (replicas != service.replicas())
-      receipt.updated(service, Revisions.scale(proposal, amended, replicas), "scaled");
-    else if (reordered) receipt.updated(service, amended, "updated");
+      recorder.updated(service, Revisions.scale(proposal, amended, replicas), "scaled");
+    else if (reordered) recorder.updated(service, amended, "updated");
     else if (!current.getCancellation().isEmpty() && !draft.hasSent())
-      receipt.updated(service, amended, "resumed");
-    else receipt.unchanged(service);
+      recorder.updated(service, amended, "resumed");
+    else recorder.unchanged(service);
   }
 
   /**
-   * Whether the service is still waiting for the scheduler to pin the image that the first node pulls. A redeploy interrupts that only if the pull is failing.
+   * Whether the service is still waiting for the scheduler to pin the image that the first node
+   * pulls. A redeploy interrupts that only if the pull is failing.
    */
   private boolean awaitsPin(ServiceView service) {
-    return !PinnedImages.known(service.current().getImage())
+    return !PinnedImages.isPinned(service.current().getImage())
         && view.tasksOf(service.name()).stream()
             .noneMatch(
                 task ->
                     task.wanted()
                         && service.upToDate(task)
-                        && CauseMessages.ofPull(task.status().getBlockedBy()));
+                        && CauseMessages.isPullFailure(task.status().getBlockedBy()));
   }
 }

@@ -14,16 +14,15 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/**
- * Validates an exec request, and selects the task to run the command in.
- */
+/** Validates an exec request, and selects the task to run the command in. */
 public final class ExecTaskSelector {
   private ExecTaskSelector() {}
 
   /**
-   * Validates the stream's first request. Errors quote no argument and no variable's value, since those may be secrets.
+   * Validates the stream's first request. Errors quote no argument and no variable's value, since
+   * those may be secrets.
    */
-  public static ExecStart checked(ExecRequest first) {
+  public static ExecStart validate(ExecRequest first) {
     ExecStart start = first.getStart();
     if (!first.hasStart()) throw ApiException.invalid("the first request must be a start");
     if (start.getTarget().isEmpty()) throw ApiException.invalid("the target is empty");
@@ -44,21 +43,22 @@ public final class ExecTaskSelector {
    *
    * @param reachable tells whether the node with a given id can be reached
    */
-  public static TaskView record(Proposal proposal, String word, Predicate<String> reachable) {
+  public static TaskView selectAndRecord(
+      Proposal proposal, String targetName, Predicate<String> reachable) {
     ClusterView view = proposal.view();
-    TaskView task = choose(view, word, reachable);
+    TaskView task = select(view, targetName, reachable);
     proposal.record(
         EventBuilders.about(
             view, task.record(), EventKind.EVENT_KIND_TASK, "exec", "asked to run a command"));
     return task;
   }
 
-  private static TaskView choose(ClusterView view, String word, Predicate<String> reachable) {
-    QueryTarget target = QueryTarget.of(view, word);
+  private static TaskView select(ClusterView view, String targetName, Predicate<String> reachable) {
+    QueryTarget target = QueryTarget.of(view, targetName);
     if (target.scope() == QueryTarget.Scope.STACK)
       throw ApiException.invalid(
           "'%s' is a stack; name a task, or a service such as %s"
-              .formatted(word, target.services().get(0).name()));
+              .formatted(targetName, target.services().get(0).name()));
     List<TaskView> tasks = target.tasksOf(view, target.services().get(0));
     Optional<TaskView> running =
         tasks.stream()
@@ -81,9 +81,9 @@ public final class ExecTaskSelector {
                     target
                             .task()
                             .map(task -> task.name() + " is not running")
-                            .orElse(word + " has no running task")
+                            .orElse(targetName + " has no running task")
                         + "; see `muster ps "
-                        + word
+                        + targetName
                         + "`"));
   }
 }

@@ -36,38 +36,40 @@ import java.util.TreeSet;
 import java.util.function.Predicate;
 
 /**
- * Records which nodes have the bind mount sources that a deploy needs, for use in placement. Rejects the deploy if a service would have to run on a node without them.
+ * Records which nodes have the bind mount sources that a deploy needs, for use in placement.
+ * Rejects the deploy if a service would have to run on a node without them.
  *
- * @param answers what each node found at each host path, by node id; some nodes may be missing
+ * @param replies what each node found at each host path, by node id; some nodes may be missing
  */
-public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>> answers) {
-  private static final int NAMED_NODES = 5;
-  private static final String WAY_OUT =
+public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>> replies) {
+  private static final int MAX_NODES_SHOWN = 5;
+  private static final String REMEDY =
       """
       To send a file or folder with the stack, make it a config: `configs: {NAME: {file: PATH}}`. A file that is mounted `:ro` is sent by itself.
       To keep it on the nodes, copy it to the same path there, or write an absolute path, which is mounted as each node has it.""";
 
   /**
-   * Updates the stack's services, which must already be in the proposal, or throws an {@link ApiException}.
+   * Updates the stack's services, which must already be in the proposal, or throws an {@link
+   * ApiException}.
    */
   public void decide(Proposal proposal) {
-    List<String> faults = new ArrayList<>();
+    List<String> errors = new ArrayList<>();
     for (ServiceSpec spec : stack.getServicesList()) {
       ServiceRecord before = proposal.find(RecordKind.SERVICE, spec.getName()).orElseThrow();
       if (before.getHostPathsCount() == 0 && stack.getHostPathsCount() == 0) continue;
-      ServiceRecord after = withHolders(proposal, new ServiceView(before));
-      faults.addAll(faults(proposal, new ServiceView(after)));
+      ServiceRecord after = withHostPaths(proposal, new ServiceView(before));
+      errors.addAll(errors(proposal, new ServiceView(after)));
       if (!after.equals(before)) proposal.put(RecordKind.SERVICE, after);
     }
-    if (!faults.isEmpty())
+    if (!errors.isEmpty())
       throw ApiException.refused(
           "nothing was deployed, because nodes lack what this machine has at a bind mount's source:\n  "
-              + String.join("\n  ", faults)
+              + String.join("\n  ", errors)
               + "\n"
-              + WAY_OUT);
+              + REMEDY);
   }
 
-  private ServiceRecord withHolders(Proposal proposal, ServiceView service) {
+  private ServiceRecord withHostPaths(Proposal proposal, ServiceView service) {
     ServiceRecord.Builder record = service.record().toBuilder().clearHostPaths();
     // Keep the paths of earlier revisions, which a rollback needs.
     service
@@ -79,43 +81,48 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
     for (String path : RequiredHostPaths.sources(service.spec())) {
       PathKind needed = stack.getHostPathsMap().get(path);
       if (needed == null) record.removeHostPaths(path);
-      else record.putHostPaths(path, holders(proposal, service, path, needed));
+      else record.putHostPaths(path, nodesWithPath(proposal, service, path, needed));
     }
     return record.build();
   }
 
   /**
-   * Lists the nodes that have the path. A node that did not reply counts if it had the path before or holds the service's tasks or data, so that a missing reply moves no task.
+   * Lists the nodes that have the path. A node that did not reply counts if it had the path before
+   * or holds the service's tasks or data, so that a missing reply moves no task.
    */
-  private HostPathRecord holders(
+  private HostPathRecord nodesWithPath(
       Proposal proposal, ServiceView service, String path, PathKind needed) {
-    Set<String> trusted = new HashSet<>(dataNodes(proposal, service));
+    Set<String> assumedPresent = new HashSet<>(dataNodes(proposal, service));
     proposal.view().tasksOf(service.name()).stream()
         .filter(TaskView::wanted)
-        .forEach(task -> trusted.add(task.nodeId()));
+        .forEach(task -> assumedPresent.add(task.nodeId()));
     Optional.ofNullable(service.record().getHostPathsMap().get(path))
         .filter(earlier -> earlier.getKind() == needed)
-        .ifPresent(earlier -> trusted.addAll(earlier.getNodeIdsList()));
+        .ifPresent(earlier -> assumedPresent.addAll(earlier.getNodeIdsList()));
     return HostPathRecord.newBuilder()
         .setKind(needed)
         .addAllNodeIds(
             proposal.view().nodes().stream()
                 .map(NodeView::id)
-                .filter(id -> found(id, path).map(needed::equals).orElse(trusted.contains(id)))
+                .filter(
+                    id ->
+                        reportedKind(id, path)
+                            .map(needed::equals)
+                            .orElse(assumedPresent.contains(id)))
                 .collect(toCollection(TreeSet::new)))
         .build();
   }
 
-  private List<String> faults(Proposal proposal, ServiceView service) {
+  private List<String> errors(Proposal proposal, ServiceView service) {
     Map<String, HostPathRecord> paths =
         RequiredHostPaths.required(service.record(), service.spec());
-    boolean global = ServiceSpecs.global(service.spec());
+    boolean global = ServiceSpecs.isGlobal(service.spec());
     if (paths.isEmpty() || (!global && service.replicas() == 0)) return List.of();
-    var otherwise =
+    var filterIgnoringPaths =
         new NodeFilter(new ServiceView(service.record().toBuilder().clearHostPaths().build()));
     List<NodeView> candidates =
         proposal.view().nodes().stream()
-            .filter(node -> otherwise.objection(node.record()).isEmpty())
+            .filter(node -> filterIgnoringPaths.rejectionReason(node.record()).isEmpty())
             .toList();
     List<NodeView> lacking =
         candidates.stream()
@@ -126,30 +133,29 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
             .toList();
     if (lacking.size() == candidates.size()) return describe(service, "", lacking, node -> true);
     if (global)
-      return describe(service, " on every node", lacking, node -> answers.containsKey(node.id()));
-    Set<String> tied = dataNodes(proposal, service);
-    return describe(service, " where its data is", lacking, node -> tied.contains(node.id()));
+      return describe(service, " on every node", lacking, node -> replies.containsKey(node.id()));
+    Set<String> nodesWithData = dataNodes(proposal, service);
+    return describe(
+        service, " where its data is", lacking, node -> nodesWithData.contains(node.id()));
   }
 
-  /**
-   * Returns an error line for each path that is missing on a node that the predicate accepts.
-   */
+  /** Returns an error line for each path that is missing on a node that the predicate accepts. */
   private List<String> describe(
-      ServiceView service, String where, List<NodeView> nodes, Predicate<NodeView> matters) {
+      ServiceView service, String where, List<NodeView> nodes, Predicate<NodeView> relevant) {
     List<String> lines = new ArrayList<>();
     RequiredHostPaths.required(service.record(), service.spec())
         .forEach(
             (path, needed) -> {
-              Map<String, List<String>> byFinding =
+              Map<String, List<String>> byReply =
                   nodes.stream()
-                      .filter(matters)
+                      .filter(relevant)
                       .filter(node -> !needed.getNodeIdsList().contains(node.id()))
                       .collect(
                           groupingBy(
-                              node -> finding(node, path),
+                              node -> describeReply(node, path),
                               TreeMap::new,
                               mapping(NodeView::name, toList())));
-              if (byFinding.isEmpty()) return;
+              if (byReply.isEmpty()) return;
               lines.add(
                   "%s needs the %s %s%s: %s"
                       .formatted(
@@ -157,28 +163,26 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
                           needed.getKind() == PATH_KIND_FILE ? "file" : "folder",
                           path,
                           where,
-                          byFinding.entrySet().stream()
-                              .map(each -> each.getKey() + " " + some(each.getValue()))
+                          byReply.entrySet().stream()
+                              .map(each -> each.getKey() + " " + abbreviate(each.getValue()))
                               .collect(joining("; "))));
             });
     return lines;
   }
 
-  private String finding(NodeView node, String path) {
-    return found(node.id(), path)
+  private String describeReply(NodeView node, String path) {
+    return reportedKind(node.id(), path)
         .map(kind -> "there is " + PathKinds.describe(kind) + " on")
         .orElse("no answer came from");
   }
 
-  private Optional<PathKind> found(String nodeId, String path) {
-    return Optional.ofNullable(answers.getOrDefault(nodeId, Map.of()).get(path));
+  private Optional<PathKind> reportedKind(String nodeId, String path) {
+    return Optional.ofNullable(replies.getOrDefault(nodeId, Map.of()).get(path));
   }
 
-  /**
-   * The nodes that hold local data which the service's slots write.
-   */
+  /** The nodes that hold local data which the service's slots write. */
   private static Set<String> dataNodes(Proposal proposal, ServiceView service) {
-    return DataClaims.local(service.spec()).stream()
+    return DataClaims.localMounts(service.spec()).stream()
         .filter(mount -> !mount.getReadOnly())
         .flatMap(mount -> DataClaims.claims(proposal, mount.getSource()).stream())
         .filter(
@@ -188,10 +192,10 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
         .collect(toSet());
   }
 
-  private static String some(List<String> names) {
-    String first = names.stream().sorted().limit(NAMED_NODES).collect(joining(", "));
-    return names.size() > NAMED_NODES
-        ? first + " and " + (names.size() - NAMED_NODES) + " more"
+  private static String abbreviate(List<String> names) {
+    String first = names.stream().sorted().limit(MAX_NODES_SHOWN).collect(joining(", "));
+    return names.size() > MAX_NODES_SHOWN
+        ? first + " and " + (names.size() - MAX_NODES_SHOWN) + " more"
         : first;
   }
 }

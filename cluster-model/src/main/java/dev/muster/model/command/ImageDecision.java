@@ -20,55 +20,55 @@ import java.util.Optional;
  * @param pin empty if the first node that pulls the image decides the pin
  * @param warning empty if there is none
  */
-record ImageDecision(PinnedImage pin, String warning, Optional<Problem> refusal) {
+record ImageDecision(PinnedImage pin, String warning, Optional<Problem> rejection) {
   private static final PinnedImage UNPINNED = PinnedImage.getDefaultInstance();
 
   /**
    * Decides which image the service runs.
    *
-   * @param kept the service's current pin for this image name, or an empty pin
+   * @param currentPin the service's current pin for this image name, or an empty pin
    * @param reply a node's reply, if a node was asked
-   * @param patient whether the user wants to wait for an image that is missing or denied
+   * @param waitForImage whether the user wants to wait for an image that is missing or denied
    */
   static ImageDecision of(
-      String image, PinnedImage kept, Optional<ResolveReply> reply, boolean patient) {
+      String image, PinnedImage currentPin, Optional<ResolveReply> reply, boolean waitForImage) {
     try {
       ImageName.parse(image);
     } catch (IllegalArgumentException invalid) {
-      return refused(
+      return rejected(
           Problem.newBuilder()
               .setCause(CAUSE_IMAGE_INVALID)
               .setMessage(String.valueOf(invalid.getMessage()))
               .setCount(1)
               .build());
     }
-    if (reply.isEmpty()) return pinned(kept, "");
-    ImageDecision choice =
+    if (reply.isEmpty()) return pinned(currentPin, "");
+    ImageDecision decision =
         reply.get().hasResolved()
             ? fromRegistry(image, reply.get())
-            : withoutRegistry(image, kept, reply.get(), patient);
+            : withoutRegistry(image, currentPin, reply.get(), waitForImage);
     // New details about the same image are no change, unless the image has been pushed since.
-    boolean pushed = kept.getDigest().isEmpty() && reply.get().hasResolved();
-    return PinnedImages.same(kept, choice.pin) && !pushed
-        ? new ImageDecision(kept, choice.warning, choice.refusal)
-        : choice;
+    boolean pushed = currentPin.getDigest().isEmpty() && reply.get().hasResolved();
+    return PinnedImages.same(currentPin, decision.pin) && !pushed
+        ? new ImageDecision(currentPin, decision.warning, decision.rejection)
+        : decision;
   }
 
   /**
-   * Whether the decision would fall back on an image from a registry that cannot now confirm where the tag points. Takes the same arguments as {@link #of}.
+   * Whether the decision would fall back on an image from a registry that cannot now confirm where
+   * the tag points. Takes the same arguments as {@link #of}.
    */
-  static boolean unchecked(String image, PinnedImage kept, ResolveReply reply, boolean patient) {
+  static boolean isUnchecked(
+      String image, PinnedImage currentPin, ResolveReply reply, boolean waitForImage) {
     Cause cause = reply.getProblem().getCause();
     if (reply.hasResolved()
         || !ImageName.parse(image).digest().isEmpty()
         || cause == CAUSE_IMAGE_NOT_FOUND
-        || (cause == CAUSE_IMAGE_REFUSED && patient)) return false;
-    return !withoutRegistry(image, kept, reply, patient).pin.getDigest().isEmpty();
+        || (cause == CAUSE_IMAGE_REFUSED && waitForImage)) return false;
+    return !withoutRegistry(image, currentPin, reply, waitForImage).pin.getDigest().isEmpty();
   }
 
-  /**
-   * Whether the registry answered that the image does not exist or that access is denied.
-   */
+  /** Whether the registry answered that the image does not exist or that access is denied. */
   static boolean denied(Problem problem) {
     return problem.getCause() == CAUSE_IMAGE_NOT_FOUND || problem.getCause() == CAUSE_IMAGE_REFUSED;
   }
@@ -76,7 +76,7 @@ record ImageDecision(PinnedImage pin, String warning, Optional<Problem> refusal)
   private static ImageDecision fromRegistry(String image, ResolveReply reply) {
     PinnedImage local = reply.getLocal();
     boolean shadowed =
-        PinnedImages.known(local)
+        PinnedImages.isPinned(local)
             && local.getDigest().isEmpty()
             && !PinnedImages.same(local, reply.getResolved());
     return pinned(
@@ -89,47 +89,51 @@ record ImageDecision(PinnedImage pin, String warning, Optional<Problem> refusal)
   }
 
   private static ImageDecision withoutRegistry(
-      String image, PinnedImage kept, ResolveReply reply, boolean patient) {
+      String image, PinnedImage currentPin, ResolveReply reply, boolean waitForImage) {
     Problem problem = reply.getProblem();
     Cause cause = problem.getCause();
     if (cause == CAUSE_IMAGE_INVALID || cause == CAUSE_IMAGE_WRONG_PLATFORM)
-      return refused(problem);
+      return rejected(problem);
     boolean denied = denied(problem);
     String why = CauseMessages.describe(problem);
     ImageDecision keep =
-        pinned(kept, "keeping " + image + " at " + PinnedImages.describe(kept) + ": " + why);
+        pinned(
+            currentPin,
+            "keeping " + image + " at " + PinnedImages.describe(currentPin) + ": " + why);
     // The node's copy of the tag may be older than the pin, so it does not show that the tag has
     // moved in the registry.
     PinnedImage local = reply.getLocal();
-    if (cameFromRegistry(kept, local) && (reply.getHoldsPinned() || !denied)) return keep;
-    if (PinnedImages.known(local))
+    if (cameFromRegistry(currentPin, local) && (reply.getHoldsPinned() || !denied)) return keep;
+    if (PinnedImages.isPinned(local))
       return pinned(
           local,
           local.getDigest().isEmpty() ? "" : "using the node's copy of " + image + ": " + why);
-    if (PinnedImages.known(kept) && (reply.getHoldsPinned() || !CauseMessages.ofPull(cause)))
-      return keep;
-    return denied && !patient
-        ? refused(problem)
+    if (PinnedImages.isPinned(currentPin)
+        && (reply.getHoldsPinned() || !CauseMessages.isPullFailure(cause))) return keep;
+    return denied && !waitForImage
+        ? rejected(problem)
         : pinned(UNPINNED, "waiting for " + image + ": " + why);
   }
 
   /**
-   * Whether the pin came from a registry. A digest alone does not prove it, since a local build's pin on the containerd store may repeat its id as a digest. Such a pin has no platforms, and the node's own image of that name has no digest.
+   * Whether the pin came from a registry. A digest alone does not prove it, since a local build's
+   * pin on the containerd store may repeat its id as a digest. Such a pin has no platforms, and the
+   * node's own image of that name has no digest.
    */
-  private static boolean cameFromRegistry(PinnedImage kept, PinnedImage local) {
+  private static boolean cameFromRegistry(PinnedImage currentPin, PinnedImage local) {
     boolean built =
-        kept.getDigest().equals(kept.getImageId())
-            && kept.getPlatformsCount() == 0
-            && PinnedImages.known(local)
+        currentPin.getDigest().equals(currentPin.getImageId())
+            && currentPin.getPlatformsCount() == 0
+            && PinnedImages.isPinned(local)
             && local.getDigest().isEmpty();
-    return !kept.getDigest().isEmpty() && !built;
+    return !currentPin.getDigest().isEmpty() && !built;
   }
 
   private static ImageDecision pinned(PinnedImage pin, String warning) {
     return new ImageDecision(pin, warning, Optional.empty());
   }
 
-  private static ImageDecision refused(Problem problem) {
+  private static ImageDecision rejected(Problem problem) {
     return new ImageDecision(UNPINNED, "", Optional.of(problem));
   }
 }

@@ -37,97 +37,102 @@ import java.util.function.Consumer;
  */
 public final class ImagePlanner {
   /**
-   * A request to resolve an image, with the constraints that select the nodes to ask. Equal queries need to be sent only once.
+   * A request to resolve an image, with the constraints that select the nodes to ask. Equal queries
+   * need to be sent only once.
    */
-  public record Question(ResolveRequest request, List<PlacementConstraint> constraints) {
+  public record Query(ResolveRequest request, List<PlacementConstraint> constraints) {
     public boolean mayRunOn(NodeRecord node) {
       return node.getAvailability() != AVAILABILITY_DRAIN
-          && NodeFilter.unmet(constraints, node).isEmpty();
+          && NodeFilter.unmetConstraint(constraints, node).isEmpty();
     }
   }
 
   private final ClusterView view;
   private final DeployRequest request;
 
-  /**
-   * The request's spec must have passed {@link SpecValidator}.
-   */
+  /** The request's spec must have passed {@link SpecValidator}. */
   public ImagePlanner(ClusterView view, DeployRequest request) {
     this.view = view;
     this.request = request;
   }
 
-  /**
-   * The queries to send, by service name.
-   */
-  public Map<String, Question> questions() {
-    Map<String, Question> questions = new LinkedHashMap<>();
+  /** The queries to send, by service name. */
+  public Map<String, Query> queries() {
+    Map<String, Query> queries = new LinkedHashMap<>();
     for (ServiceSpec spec : request.getSpec().getServicesList()) {
       String image = spec.getTemplate().getImage();
-      Optional<String> registry = RegistryCredentials.of(image);
-      if (registry.isEmpty() || !asks(spec)) continue;
-      ResolveRequest.Builder question = ResolveRequest.newBuilder().setImage(image);
-      kept(spec).map(RevisionRecord::getImage).ifPresent(question::setPinned);
-      credential(registry.get()).ifPresent(question::setCredential);
-      questions.put(
+      Optional<String> registry = RegistryCredentials.registryOf(image);
+      if (registry.isEmpty() || !shouldResolve(spec)) continue;
+      ResolveRequest.Builder query = ResolveRequest.newBuilder().setImage(image);
+      currentRevision(spec).map(RevisionRecord::getImage).ifPresent(query::setPinned);
+      credential(registry.get()).ifPresent(query::setCredential);
+      queries.put(
           spec.getName(),
-          new Question(
-              question.build(),
+          new Query(
+              query.build(),
               spec.getPlacement().getConstraintsList().stream()
                   .map(PlacementConstraint::parse)
                   .toList()));
     }
-    return questions;
+    return queries;
   }
 
   /**
-   * Drafts each service's revision with its spec and its pin. Adds a problem to the given list for each image that cannot run.
+   * Drafts each service's revision with its spec and its pin. Adds a problem to the given list for
+   * each image that cannot run.
    */
   Map<String, RevisionRecord.Builder> drafts(
       Map<String, Map<String, ResolveReply>> replies,
       Consumer<String> warn,
-      List<ServiceProblem> refusals) {
+      List<ServiceProblem> rejections) {
     Map<String, RevisionRecord.Builder> drafts = new LinkedHashMap<>();
     for (ServiceSpec spec : request.getSpec().getServicesList()) {
       String service = spec.getName();
       String image = spec.getTemplate().getImage();
-      RevisionRecord kept = kept(spec).orElse(RevisionRecord.getDefaultInstance());
-      var answers = new ImageResolveReplies(replies.getOrDefault(service, Map.of()));
-      ImageDecision choice =
-          ImageDecision.of(image, kept.getImage(), answers.best(), patient(spec));
+      RevisionRecord currentRevision =
+          currentRevision(spec).orElse(RevisionRecord.getDefaultInstance());
+      var nodeReplies = new ImageResolveReplies(replies.getOrDefault(service, Map.of()));
+      ImageDecision decision =
+          ImageDecision.of(
+              image, currentRevision.getImage(), nodeReplies.best(), waitsForImage(spec));
       drafts.put(
           service,
           RevisionRecord.newBuilder()
               .setSpec(spec)
-              .setImage(choice.pin())
-              .addAllImageHolders(answers.holders(choice.pin(), kept)));
-      if (!choice.warning().isEmpty()) warn.accept(service + ": " + choice.warning());
-      choice.refusal().ifPresent(problem -> refusals.add(problemOf(spec, problem)));
+              .setImage(decision.pin())
+              .addAllImageHolders(nodeReplies.holders(decision.pin(), currentRevision)));
+      if (!decision.warning().isEmpty()) warn.accept(service + ": " + decision.warning());
+      decision.rejection().ifPresent(problem -> rejections.add(problemOf(spec, problem)));
     }
     return drafts;
   }
 
   /**
-   * The services whose tag had to be checked against the registry and could not be. They would otherwise keep their old image, or start on a node's copy.
+   * The services whose tag had to be checked against the registry and could not be. They would
+   * otherwise keep their old image, or start on a node's copy.
    */
-  public List<ServiceProblem> unchecked(Map<String, Map<String, ResolveReply>> replies) {
+  public List<ServiceProblem> uncheckedImages(Map<String, Map<String, ResolveReply>> replies) {
     if (request.getResolveImage() == RESOLVE_IMAGE_CHANGED) return List.of();
-    List<ServiceProblem> unchecked = new ArrayList<>();
+    List<ServiceProblem> uncheckedImages = new ArrayList<>();
     for (ServiceSpec spec : request.getSpec().getServicesList()) {
       String image = spec.getTemplate().getImage();
-      PinnedImage kept = kept(spec).orElse(RevisionRecord.getDefaultInstance()).getImage();
+      PinnedImage currentRevision =
+          currentRevision(spec).orElse(RevisionRecord.getDefaultInstance()).getImage();
       new ImageResolveReplies(replies.getOrDefault(spec.getName(), Map.of()))
           .best()
-          .filter(reply -> ImageDecision.unchecked(image, kept, reply, patient(spec)))
-          .ifPresent(reply -> unchecked.add(problemOf(spec, reply.getProblem())));
+          .filter(
+              reply ->
+                  ImageDecision.isUnchecked(image, currentRevision, reply, waitsForImage(spec)))
+          .ifPresent(reply -> uncheckedImages.add(problemOf(spec, reply.getProblem())));
     }
-    return unchecked;
+    return uncheckedImages;
   }
 
   /**
-   * The current revision numbers of the request's services. The caller compares them to detect another change while images were being resolved.
+   * The current revision numbers of the request's services. The caller compares them to detect
+   * another change while images were being resolved.
    */
-  public List<Long> revisions() {
+  public List<Long> revisionNumbers() {
     return request.getSpec().getServicesList().stream()
         .map(
             spec ->
@@ -137,9 +142,9 @@ public final class ImagePlanner {
         .toList();
   }
 
-  private boolean patient(ServiceSpec spec) {
+  private boolean waitsForImage(ServiceSpec spec) {
     return request.getWaitForImage()
-        || ServiceSpecs.setting(spec, MusterLabels.WAIT_FOR_IMAGE).equals("true");
+        || ServiceSpecs.labelValue(spec, MusterLabels.WAIT_FOR_IMAGE).equals("true");
   }
 
   private static ServiceProblem problemOf(ServiceSpec spec, Problem problem) {
@@ -149,10 +154,10 @@ public final class ImagePlanner {
         .build();
   }
 
-  private boolean asks(ServiceSpec spec) {
+  private boolean shouldResolve(ServiceSpec spec) {
     return switch (request.getResolveImage()) {
       case RESOLVE_IMAGE_UNSPECIFIED, RESOLVE_IMAGE_ALWAYS -> true;
-      case RESOLVE_IMAGE_CHANGED -> kept(spec).isEmpty();
+      case RESOLVE_IMAGE_CHANGED -> currentRevision(spec).isEmpty();
       case RESOLVE_IMAGE_NEVER -> false;
       case UNRECOGNIZED ->
           throw ApiException.invalid(
@@ -160,10 +165,8 @@ public final class ImagePlanner {
     };
   }
 
-  /**
-   * The service's current revision, if the service exists and has the same image name.
-   */
-  private Optional<RevisionRecord> kept(ServiceSpec spec) {
+  /** The service's current revision, if the service exists and has the same image name. */
+  private Optional<RevisionRecord> currentRevision(ServiceSpec spec) {
     return view.service(spec.getName())
         .filter(
             service ->
@@ -173,15 +176,15 @@ public final class ImagePlanner {
 
   private Optional<RegistryCredential> credential(String registry) {
     return request.getCredentialsList().stream()
-        .map(RegistryCredentials::checked)
+        .map(RegistryCredentials::validate)
         .filter(given -> given.getRegistry().equals(registry))
         .reduce((first, last) -> last)
         .or(() -> view.find(RecordKind.CREDENTIAL, registry).map(CredentialRecord::getCredential));
   }
 
-  static String describe(List<ServiceProblem> refusals) {
-    String text = list(refusals, " cannot run:");
-    if (refusals.stream().noneMatch(refusal -> ImageDecision.denied(refusal.getProblem())))
+  static String describe(List<ServiceProblem> rejections) {
+    String text = formatProblems(rejections, " cannot run:");
+    if (rejections.stream().noneMatch(rejection -> ImageDecision.denied(rejection.getProblem())))
       return text;
     return text
         + "\nIf an image is on its way, deploy with --wait-for-image, or give its service the label "
@@ -189,17 +192,15 @@ public final class ImagePlanner {
         + "=true.";
   }
 
-  /**
-   * Formats the result of {@link #unchecked} as an error message.
-   */
-  public static String describeUnchecked(List<ServiceProblem> unchecked) {
-    return list(unchecked, " could not be checked for a newer push:")
+  /** Formats the result of {@link #uncheckedImages} as an error message. */
+  public static String describeUnchecked(List<ServiceProblem> uncheckedImages) {
+    return formatProblems(uncheckedImages, " could not be checked for a newer push:")
         + "\nTo go on with the images that the cluster has, deploy with --resolve-image changed.";
   }
 
-  private static String list(List<ServiceProblem> problems, String fault) {
+  private static String formatProblems(List<ServiceProblem> problems, String summary) {
     var text = new StringBuilder("nothing was deployed, because ");
-    text.append(problems.size() == 1 ? "an image" : problems.size() + " images").append(fault);
+    text.append(problems.size() == 1 ? "an image" : problems.size() + " images").append(summary);
     for (ServiceProblem problem : problems) {
       text.append("\n  ")
           .append(problem.getService())

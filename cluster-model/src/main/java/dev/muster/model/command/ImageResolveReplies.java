@@ -14,12 +14,11 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 
-/**
- * The nodes' replies to a request to resolve one image, by node id.
- */
+/** The nodes' replies to a request to resolve one image, by node id. */
 record ImageResolveReplies(Map<String, ResolveReply> byNode) {
   /**
-   * The reply to act on: one that the registry resolved, or else one from a node that has the image. If nodes have different images, the most common one wins.
+   * The reply to act on: one that the registry resolved, or else one from a node that has the
+   * image. If nodes have different images, the most common one wins.
    */
   Optional<ResolveReply> best() {
     return byNode.values().stream()
@@ -28,7 +27,9 @@ record ImageResolveReplies(Map<String, ResolveReply> byNode) {
                 .thenComparing(ResolveReply::getHoldsPinned)
                 .thenComparing(
                     reply ->
-                        PinnedImages.known(reply.getLocal()) ? holding(reply.getLocal()).size() : 0)
+                        PinnedImages.isPinned(reply.getLocal())
+                            ? nodesWith(reply.getLocal()).size()
+                            : 0)
                 .thenComparing(reply -> reply.getProblem().getCause() != CAUSE_ENGINE_UNAVAILABLE)
                 .thenComparing(
                     reply -> reply.getProblem().getCause() != CAUSE_IMAGE_WRONG_PLATFORM));
@@ -37,19 +38,19 @@ record ImageResolveReplies(Map<String, ResolveReply> byNode) {
   /**
    * The only nodes that can run the pinned image; empty if any node can pull it.
    *
-   * @param kept the service's current revision, with the nodes known to hold its image
+   * @param current the service's current revision, with the nodes known to hold its image
    */
-  List<String> holders(PinnedImage pin, RevisionRecord kept) {
-    boolean unchanged = PinnedImages.same(pin, kept.getImage());
+  List<String> holders(PinnedImage pin, RevisionRecord current) {
+    boolean unchanged = PinnedImages.same(pin, current.getImage());
     Optional<ResolveReply> best = best();
-    if (!PinnedImages.known(pin) || best.filter(ResolveReply::hasResolved).isPresent())
+    if (!PinnedImages.isPinned(pin) || best.filter(ResolveReply::hasResolved).isPresent())
       return List.of();
-    boolean withheld =
+    boolean notPullable =
         pin.getDigest().isEmpty()
             || best.filter(reply -> ImageDecision.denied(reply.getProblem())).isPresent();
-    Set<String> holders = new TreeSet<>(unchanged ? kept.getImageHoldersList() : List.of());
-    if (withheld) holders.addAll(holding(pin));
-    if (withheld && unchanged)
+    Set<String> holders = new TreeSet<>(unchanged ? current.getImageHoldersList() : List.of());
+    if (notPullable) holders.addAll(nodesWith(pin));
+    if (notPullable && unchanged)
       byNode.forEach(
           (node, reply) -> {
             if (reply.getHoldsPinned()) holders.add(node);
@@ -57,9 +58,9 @@ record ImageResolveReplies(Map<String, ResolveReply> byNode) {
     return List.copyOf(holders);
   }
 
-  private List<String> holding(PinnedImage image) {
+  private List<String> nodesWith(PinnedImage image) {
     return byNode.entrySet().stream()
-        .filter(answer -> PinnedImages.same(answer.getValue().getLocal(), image))
+        .filter(entry -> PinnedImages.same(entry.getValue().getLocal(), image))
         .map(Map.Entry::getKey)
         .toList();
   }

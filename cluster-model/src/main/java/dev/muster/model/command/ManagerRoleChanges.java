@@ -18,13 +18,14 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Promotes nodes to managers and demotes them. Each method writes into the proposal, or throws an {@link ApiException}.
+ * Promotes nodes to managers and demotes them. Each method writes into the proposal, or throws an
+ * {@link ApiException}.
  *
- * @param answering the ledger members that the leader is in contact with
+ * @param reachableMembers the ledger members that the leader is in contact with
  */
-public record ManagerRoleChanges(Proposal proposal, Set<String> answering) {
+public record ManagerRoleChanges(Proposal proposal, Set<String> reachableMembers) {
   // Each extra manager slows every commit, and this many survive enough failures at once.
-  static final int MOST_MANAGERS = 7;
+  static final int MAX_MANAGERS = 7;
 
   public void promote(NodeView node) {
     if (node.record().getManager()) return;
@@ -33,34 +34,32 @@ public record ManagerRoleChanges(Proposal proposal, Set<String> answering) {
     if (proposal.find(RecordKind.MANAGER, node.id()).isPresent())
       throw ApiException.refused(
           node.name() + " is still leaving the ledger; try again in a moment");
-    requireRoom(proposal.view());
+    requireBelowManagerLimit(proposal.view());
     proposal.put(RecordKind.NODE, node.record().toBuilder().setManager(true).build());
-    record(node.id(), "promoted");
+    recordEvent(node.id(), "promoted");
   }
 
   public void demote(NodeView node) {
-    Optional<ManagerRecord> own = proposal.find(RecordKind.MANAGER, node.id());
+    Optional<ManagerRecord> managerRecord = proposal.find(RecordKind.MANAGER, node.id());
     if (!node.record().getManager()) return;
-    if (own.filter(ManagerList::seated).isPresent()) requireQuorumWithout(node);
+    if (managerRecord.filter(ManagerList::isVoter).isPresent()) requireQuorumWithout(node);
     proposal.put(RecordKind.NODE, node.record().toBuilder().setManager(false).build());
-    own.ifPresent(
+    managerRecord.ifPresent(
         manager ->
             proposal.put(
                 RecordKind.MANAGER, manager.toBuilder().setState(MANAGER_STATE_LEAVING).build()));
-    record(node.id(), "demoted");
+    recordEvent(node.id(), "demoted");
   }
 
-  /**
-   * Registers a promoted node's ledger member, replacing any member that the node had before.
-   */
-  public void enlist(ManagerRecord offer) {
+  /** Registers a promoted node's ledger member, replacing any member that the node had before. */
+  public void registerMember(ManagerRecord offer) {
     String id = offer.getNodeId();
     proposal.relyOn(RecordKind.NODE, id);
     if (proposal.find(RecordKind.NODE, id).filter(NodeRecord::getManager).isEmpty())
       throw ApiException.refused("this node is not to be a manager");
     Optional<ManagerRecord> known = proposal.find(RecordKind.MANAGER, id);
     if (known
-        .filter(ManagerList::seated)
+        .filter(ManagerList::isVoter)
         .filter(old -> old.getMember().equals(offer.getMember()))
         .isPresent()) return;
     int seat =
@@ -70,39 +69,39 @@ public record ManagerRoleChanges(Proposal proposal, Set<String> answering) {
         offer.toBuilder().setSeat(seat).setState(MANAGER_STATE_JOINING).build());
   }
 
-  public static void requireRoom(ClusterView view) {
-    if (view.all(RecordKind.NODE).stream().filter(NodeRecord::getManager).count() >= MOST_MANAGERS)
+  public static void requireBelowManagerLimit(ClusterView view) {
+    if (view.all(RecordKind.NODE).stream().filter(NodeRecord::getManager).count() >= MAX_MANAGERS)
       throw ApiException.refused(
-          "the cluster has " + MOST_MANAGERS + " managers, which is the most; demote one first");
+          "the cluster has " + MAX_MANAGERS + " managers, which is the most; demote one first");
   }
 
   private void requireQuorumWithout(NodeView node) {
-    List<ManagerRecord> rest =
+    List<ManagerRecord> remaining =
         proposal.all(RecordKind.MANAGER).stream()
-            .filter(ManagerList::seated)
+            .filter(ManagerList::isVoter)
             .filter(other -> !other.getNodeId().equals(node.id()))
             .toList();
-    if (rest.isEmpty())
+    if (remaining.isEmpty())
       throw ApiException.refused(
           node.name()
               + " is the only manager. Promote another node first; to keep tasks off it, drain it");
     List<String> silent =
-        rest.stream()
-            .filter(other -> !answering.contains(other.getMember()))
+        remaining.stream()
+            .filter(other -> !reachableMembers.contains(other.getMember()))
             .map(other -> proposal.view().nodeName(other.getNodeId()))
             .toList();
-    if (rest.size() - silent.size() < ManagerList.quorum(rest.size())) {
+    if (remaining.size() - silent.size() < ManagerList.quorum(remaining.size())) {
       throw ApiException.refused(
           "without %s there would be no quorum, which takes %d of %d managers. Bring back or demote first: %s"
               .formatted(
                   node.name(),
-                  ManagerList.quorum(rest.size()),
-                  rest.size(),
+                  ManagerList.quorum(remaining.size()),
+                  remaining.size(),
                   String.join(", ", silent)));
     }
   }
 
-  private void record(String id, String action) {
+  private void recordEvent(String id, String action) {
     proposal.record(
         EventBuilders.of(EVENT_KIND_NODE, action, "").setNode(proposal.view().nodeName(id)));
   }

@@ -31,30 +31,26 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 
-/**
- * Creates and removes networks, and records which services attach to them.
- */
+/** Creates and removes networks, and records which services attach to them. */
 public final class NetworkChanges {
   private final Proposal proposal;
   private final ClusterView view;
-  private final CommandContext provisions;
+  private final CommandContext commandContext;
 
-  NetworkChanges(Proposal proposal, CommandContext provisions) {
+  NetworkChanges(Proposal proposal, CommandContext commandContext) {
     this.proposal = proposal;
     this.view = proposal.view();
-    this.provisions = provisions;
+    this.commandContext = commandContext;
   }
 
-  /**
-   * Creates a network that no stack owns. Repeating the request changes nothing.
-   */
+  /** Creates a network that no stack owns. Repeating the request changes nothing. */
   public static NetworkRecord create(
-      Proposal proposal, CommandContext provisions, NetworkSpec spec) {
-    SpecValidator.require(spec);
+      Proposal proposal, CommandContext commandContext, NetworkSpec spec) {
+    SpecValidator.validate(spec);
     Optional<NetworkRecord> known = proposal.find(RecordKind.NETWORK, spec.getName());
-    if (known.isEmpty()) return new NetworkChanges(proposal, provisions).make("", spec);
+    if (known.isEmpty()) return new NetworkChanges(proposal, commandContext).createRecord("", spec);
     if (known.get().getStack().isEmpty() && known.get().getSpec().equals(spec)) return known.get();
-    throw ApiException.exists(
+    throw ApiException.alreadyExists(
         "network "
             + spec.getName()
             + " exists already, "
@@ -63,22 +59,20 @@ public final class NetworkChanges {
                 : "in the stack " + known.get().getStack()));
   }
 
-  /**
-   * Creates a network that a Docker client sends before its services. The name must be unused.
-   */
+  /** Creates a network that a Docker client sends before its services. The name must be unused. */
   public static NetworkRecord create(
       Proposal proposal,
-      CommandContext provisions,
+      CommandContext commandContext,
       String stack,
       NetworkSpec spec,
       SwarmNetwork sent) {
-    SpecValidator.requireOwner(stack);
-    SpecValidator.require(spec);
+    SpecValidator.validateStackName(stack);
+    SpecValidator.validate(spec);
     if (proposal.find(RecordKind.NETWORK, spec.getName()).isPresent())
-      throw ApiException.exists("network with name " + spec.getName() + " already exists");
+      throw ApiException.alreadyExists("network with name " + spec.getName() + " already exists");
     NetworkRecord network =
-        new NetworkChanges(proposal, provisions)
-            .make(stack, spec).toBuilder().setKept(true).setSent(sent).build();
+        new NetworkChanges(proposal, commandContext)
+            .createRecord(stack, spec).toBuilder().setKept(true).setSent(sent).build();
     proposal.put(RecordKind.NETWORK, network);
     return network;
   }
@@ -101,12 +95,12 @@ public final class NetworkChanges {
     network.getServicesList().forEach(user -> proposal.relyOn(RecordKind.SERVICE, user));
     proposal.delete(RecordKind.NETWORK, name);
     proposal.record(EventBuilders.of(EVENT_KIND_NETWORK, "removed", name));
-    var receipt = new ChangeRecorder(proposal);
-    receipt.networkRemoved(name);
-    return receipt.response();
+    var recorder = new ChangeRecorder(proposal);
+    recorder.networkRemoved(name);
+    return recorder.response();
   }
 
-  void claim(String stack, StackSpec spec, Set<String> pruned, Consumer<String> warn) {
+  void applyStack(String stack, StackSpec spec, Set<String> pruned, Consumer<String> warn) {
     Set<String> used =
         spec.getServicesList().stream()
             .flatMap(service -> TaskTemplates.networks(service.getTemplate()).stream())
@@ -119,33 +113,35 @@ public final class NetworkChanges {
       if (used.contains(network.getName())) declare(stack, network, warn);
       else warn.accept("network " + network.getName() + " is not made, because no service uses it");
     }
-    Set<String> yielding = new HashSet<>(pruned);
+    Set<String> releasingVips = new HashSet<>(pruned);
     view.services().stream()
         .filter(ServiceView::removed)
-        .forEach(service -> yielding.add(service.name()));
-    spec.getServicesList().forEach(service -> yielding.add(service.getName()));
+        .forEach(service -> releasingVips.add(service.name()));
+    spec.getServicesList().forEach(service -> releasingVips.add(service.getName()));
     for (ServiceSpec service : spec.getServicesList())
       service
           .getTemplate()
           .getNetworksList()
-          .forEach(attachment -> attach(service, attachment, yielding));
+          .forEach(attachment -> attach(service, attachment, releasingVips));
   }
 
   /**
-   * Attaches the service to a network. An external network with no record belongs to a node's engine, and needs nothing here.
+   * Attaches the service to a network. An external network with no record belongs to a node's
+   * engine, and needs nothing here.
    *
-   * @param yielding the services whose virtual IP may be taken by a service that asks for it
+   * @param releasingVips the services whose virtual IP may be taken by a service that asks for it
    */
-  private void attach(ServiceSpec service, NetworkAttachment attachment, Set<String> yielding) {
+  private void attach(
+      ServiceSpec service, NetworkAttachment attachment, Set<String> releasingVips) {
     Optional<NetworkRecord> found = proposal.find(RecordKind.NETWORK, attachment.getNetwork());
     proposal.relyOn(RecordKind.NETWORK, attachment.getNetwork());
     String address = attachment.getAddress();
-    String place =
+    String location =
         service.getName() + ": address " + address + " on network " + attachment.getNetwork();
     if (found.isEmpty()) {
       if (!address.isEmpty())
         throw ApiException.refused(
-            place + ": the cluster has no such network; make it with `muster network create`");
+            location + ": the cluster has no such network; make it with `muster network create`");
       return;
     }
     NetworkRecord.Builder network = found.get().toBuilder();
@@ -153,13 +149,15 @@ public final class NetworkChanges {
       network.addServices(service.getName());
     if (!address.isEmpty()
         && !address.equals(network.getVirtualIpsOrDefault(service.getName(), ""))) {
-      if (Subnet.address(address).filter(Subnet.parse(network.getSubnet())::hosts).isEmpty())
-        throw ApiException.refused(place + " is not a host of " + network.getSubnet());
-      yielding.stream()
+      if (Subnet.address(address)
+          .filter(Subnet.parse(network.getSubnet())::isHostAddress)
+          .isEmpty())
+        throw ApiException.refused(location + " is not a host of " + network.getSubnet());
+      releasingVips.stream()
           .filter(other -> address.equals(network.getVirtualIpsOrDefault(other, "")))
           .forEach(network::removeVirtualIps);
       if (NetworkMembership.addressesInUse(view, network.build()).contains(address))
-        throw ApiException.refused(place + " is in use");
+        throw ApiException.refused(location + " is in use");
       network.putVirtualIps(service.getName(), address);
     }
     proposal.put(RecordKind.NETWORK, network.build());
@@ -170,17 +168,17 @@ public final class NetworkChanges {
     Optional<NetworkRecord> known = view.find(RecordKind.NETWORK, name);
     if (known.filter(network -> network.getSpec().equals(wanted)).isPresent()) return;
     if (known.filter(this::inUse).isEmpty()) {
-      make(stack, wanted);
+      createRecord(stack, wanted);
       return;
     }
     NetworkRecord network = known.get();
-    Optional<String> fixed = fixedDifference(network, wanted);
-    if (fixed.isPresent()) {
+    Optional<String> difference = immutableDifference(network, wanted);
+    if (difference.isPresent()) {
       throw ApiException.refused(
           "network "
               + name
               + " is in use with "
-              + fixed.get()
+              + difference.get()
               + ", which an engine cannot change. Give the network another name, or remove "
               + (network.getStack().isEmpty() ? "it" : "the stack " + network.getStack())
               + " first.");
@@ -192,10 +190,10 @@ public final class NetworkChanges {
               + " keeps its labels, which an engine cannot change while it is in use");
   }
 
-  private static Optional<String> fixedDifference(NetworkRecord network, NetworkSpec wanted) {
+  private static Optional<String> immutableDifference(NetworkRecord network, NetworkSpec wanted) {
     if (!wanted.getSubnet().isEmpty() && !wanted.getSubnet().equals(network.getSubnet()))
       return Optional.of("subnet " + network.getSubnet());
-    int mtu = network.getMtu() == 0 ? OverlayConstants.USUAL_MTU : network.getMtu();
+    int mtu = network.getMtu() == 0 ? OverlayConstants.DEFAULT_MTU : network.getMtu();
     if (wanted.getMtu() != 0 && wanted.getMtu() != mtu) return Optional.of("an MTU of " + mtu);
     boolean internal = network.getSpec().getInternal();
     return internal == wanted.getInternal()
@@ -204,16 +202,16 @@ public final class NetworkChanges {
   }
 
   @CanIgnoreReturnValue
-  private NetworkRecord make(String stack, NetworkSpec spec) {
+  private NetworkRecord createRecord(String stack, NetworkSpec spec) {
     String name = spec.getName();
     NetworkRecord.Builder network =
-        SubnetAllocator.assign(proposal, provisions, spec)
+        SubnetAllocator.assign(proposal, commandContext, spec)
             .setStack(stack)
             .setCreateTime(ProtoTimes.timestamp(proposal.now()));
     for (ServiceView service : view.services()) {
       if (!NetworkMembership.mayUse(service, name)) continue;
       network.addServices(service.name());
-      List<TaskView> early =
+      List<TaskView> placedTasks =
           view.tasksOf(service.name()).stream()
               .filter(
                   task ->
@@ -221,11 +219,11 @@ public final class NetworkChanges {
                           && !task.finished()
                           && NetworkMembership.attaches(service, task, name))
               .toList();
-      if (early.stream().anyMatch(TaskView::running))
+      if (placedTasks.stream().anyMatch(TaskView::running))
         throw ApiException.refused(
             service.name() + " runs on an engine's own network named " + name);
       // Tasks that were placed before the network existed have no address on it, so restart them.
-      if (!early.isEmpty() && !service.stack().equals(stack))
+      if (!placedTasks.isEmpty() && !service.stack().equals(stack))
         proposal.put(
             RecordKind.SERVICE,
             service.record().toBuilder().setRestarts(service.record().getRestarts() + 1).build());

@@ -29,17 +29,18 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * The operator's commands for nodes: update, remove and rebalance. Each writes into the proposal, or throws an {@link ApiException}.
+ * The operator's commands for nodes: update, remove and rebalance. Each writes into the proposal,
+ * or throws an {@link ApiException}.
  */
 public final class NodeAdminChanges {
   private final Proposal proposal;
   private final ClusterView view;
-  private final ChangeRecorder receipt;
+  private final ChangeRecorder recorder;
 
   public NodeAdminChanges(Proposal proposal) {
     this.proposal = proposal;
     this.view = proposal.view();
-    this.receipt = new ChangeRecorder(proposal);
+    this.recorder = new ChangeRecorder(proposal);
   }
 
   public ChangeResponse update(UpdateNodeRequest request) {
@@ -54,7 +55,8 @@ public final class NodeAdminChanges {
     for (String label : request.getRemoveLabelsList()) {
       if (request.containsAddLabels(label))
         throw ApiException.invalid("label '" + label + "' is to be both added and removed");
-      if (!old.containsLabels(label)) receipt.warn(old.getName() + " has no label '" + label + "'");
+      if (!old.containsLabels(label))
+        recorder.warn(old.getName() + " has no label '" + label + "'");
       next.removeLabels(label);
     }
     for (String label : request.getAddLabelsMap().keySet()) {
@@ -64,11 +66,11 @@ public final class NodeAdminChanges {
     }
     NodeRecord node = next.putAllLabels(request.getAddLabelsMap()).build();
     proposal.put(RecordKind.NODE, node);
-    if (!node.equals(old)) record(node, "updated", describe(node));
+    if (!node.equals(old)) recordEvent(node, "updated", describe(node));
     view.services().stream()
         .filter(service -> !service.removed())
-        .forEach(service -> follow(service, old, node));
-    return receipt.response();
+        .forEach(service -> recordMoves(service, old, node));
+    return recorder.response();
   }
 
   public ChangeResponse remove(RemoveNodeRequest request) {
@@ -93,20 +95,18 @@ public final class NodeAdminChanges {
             .setName(node.name())
             .setNumber(node.record().getNumber())
             .build());
-    record(node.record(), "removed", "");
+    recordEvent(node.record(), "removed", "");
     if (!tasks.isEmpty())
-      receipt.warn(
+      recorder.warn(
           "these were not seen to stop, and end only when the node's agent hears of its removal: "
               + tasks.stream().map(TaskView::name).sorted().collect(joining(", ")));
-    return receipt.response();
+    return recorder.response();
   }
 
-  /**
-   * Marks the tasks to move so that nodes are evenly loaded. A dry run discards the proposal.
-   */
-  public ChangeResponse rebalance(SchedulerPreview advisor) {
+  /** Marks the tasks to move so that nodes are evenly loaded. A dry run discards the proposal. */
+  public ChangeResponse rebalance(SchedulerPreview scheduler) {
     Map<String, List<String>> details = new TreeMap<>();
-    for (SchedulerPreview.Move move : advisor.rebalance(new Proposal(view, proposal.now()))) {
+    for (SchedulerPreview.Move move : scheduler.rebalance(new Proposal(view, proposal.now()))) {
       TaskView task = move.task();
       proposal.put(RecordKind.TASK, task.record().toBuilder().setMoveTo(move.nodeId()).build());
       details
@@ -120,28 +120,31 @@ public final class NodeAdminChanges {
                   + view.nodeName(move.nodeId()));
     }
     details.forEach(
-        (name, moves) -> receipt.moved(view.service(name).orElseThrow(), "rebalanced", moves));
-    return receipt.response();
+        (name, moves) -> recorder.moved(view.service(name).orElseThrow(), "rebalanced", moves));
+    return recorder.response();
   }
 
   /**
-   * Records a move if the update makes the service leave the node, or gives a global service a task there.
+   * Records a move if the update makes the service leave the node, or gives a global service a task
+   * there.
    */
-  private void follow(ServiceView service, NodeRecord old, NodeRecord node) {
-    var fit = new NodeFilter(service);
-    boolean there =
+  private void recordMoves(ServiceView service, NodeRecord old, NodeRecord node) {
+    var nodeFilter = new NodeFilter(service);
+    boolean hasTasks =
         view.tasksOn(node.getId()).stream()
             .anyMatch(
                 task -> task.record().getService().equals(service.name()) && !task.finished());
-    boolean welcome = fit.objection(node).isEmpty();
-    boolean invited =
-        ServiceSpecs.global(service.spec())
-            && welcome
+    boolean allowed = nodeFilter.rejectionReason(node).isEmpty();
+    boolean gainsTask =
+        ServiceSpecs.isGlobal(service.spec())
+            && allowed
             && node.getAvailability() == AVAILABILITY_ACTIVE
-            && (fit.objection(old).isPresent() || old.getAvailability() != AVAILABILITY_ACTIVE);
-    if (there && !welcome) receipt.moved(service, "moving", List.of("leaves " + node.getName()));
-    else if (!there && invited)
-      receipt.moved(service, "moving", List.of("comes to " + node.getName()));
+            && (nodeFilter.rejectionReason(old).isPresent()
+                || old.getAvailability() != AVAILABILITY_ACTIVE);
+    if (hasTasks && !allowed)
+      recorder.moved(service, "moving", List.of("leaves " + node.getName()));
+    else if (!hasTasks && gainsTask)
+      recorder.moved(service, "moving", List.of("comes to " + node.getName()));
   }
 
   private static String describe(NodeRecord node) {
@@ -152,7 +155,7 @@ public final class NodeAdminChanges {
         : availability + ", labels " + new TreeMap<>(node.getLabelsMap());
   }
 
-  private void record(NodeRecord node, String action, String message) {
+  private void recordEvent(NodeRecord node, String action, String message) {
     proposal.record(EventBuilders.of(EVENT_KIND_NODE, action, message).setNode(node.getName()));
   }
 }

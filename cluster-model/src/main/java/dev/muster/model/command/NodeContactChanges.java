@@ -18,16 +18,15 @@ import dev.muster.store.v1.NodeRecord;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/**
- * Updates a node's record when its agent connects, falls silent or reports new facts.
- */
+/** Updates a node's record when its agent connects, falls silent or reports new facts. */
 public final class NodeContactChanges {
   private NodeContactChanges() {}
 
   /**
-   * Marks the node as up, and creates its record if it is new. Throws an {@link ApiException} if the node was removed or cannot have this name.
+   * Marks the node as up, and creates its record if it is new. Throws an {@link ApiException} if
+   * the node was removed or cannot have this name.
    */
-  public static void connected(Proposal proposal, String id, String name, boolean manager) {
+  public static void markConnected(Proposal proposal, String id, String name, boolean manager) {
     ClusterView view = proposal.view();
     requireName(proposal, id, name);
     proposal.relyOn(RecordKind.REMOVED_NODE, id);
@@ -38,19 +37,17 @@ public final class NodeContactChanges {
         known
             .map(NodeRecord::toBuilder)
             .orElseGet(
-                () -> newcomer(view, id).setCreateTime(ProtoTimes.timestamp(proposal.now())));
-    if (known.isEmpty()) record(proposal, name, "joined", "");
-    else if (node.getContact() != CONTACT_UNSPECIFIED) record(proposal, name, "up", "");
+                () -> newNodeRecord(view, id).setCreateTime(ProtoTimes.timestamp(proposal.now())));
+    if (known.isEmpty()) recordEvent(proposal, name, "joined", "");
+    else if (node.getContact() != CONTACT_UNSPECIFIED) recordEvent(proposal, name, "up", "");
     proposal.put(
         RecordKind.NODE,
         node.setName(name).setManager(manager).clearContact().clearDownTime().build());
   }
 
-  /**
-   * Throws an {@link ApiException} if the name is invalid or belongs to another node.
-   */
+  /** Throws an {@link ApiException} if the name is invalid or belongs to another node. */
   public static void requireName(Proposal proposal, String id, String name) {
-    if (!ResourceNames.valid(name))
+    if (!ResourceNames.isValid(name))
       throw ApiException.invalid("'" + name + "' is not a node's name: " + ResourceNames.RULE);
     if (proposal.all(RecordKind.NODE).stream()
         .anyMatch(other -> other.getName().equals(name) && !other.getId().equals(id))) {
@@ -76,11 +73,11 @@ public final class NodeContactChanges {
           case CONTACT_DOUBTED -> "doubted";
           case CONTACT_LOST -> "lost";
         };
-    record(
+    recordEvent(
         proposal,
         node.getName(),
         action,
-        contact == CONTACT_UNSPECIFIED ? "" : new NodeView(node.build(), null).obstacle());
+        contact == CONTACT_UNSPECIFIED ? "" : new NodeView(node.build(), null).notReadyReason());
   }
 
   public static void facts(Proposal proposal, String id, NodeFacts facts) {
@@ -90,7 +87,7 @@ public final class NodeContactChanges {
         .ifPresent(node -> proposal.put(RecordKind.NODE, node.toBuilder().setFacts(facts).build()));
   }
 
-  private static NodeRecord.Builder newcomer(ClusterView view, String id) {
+  private static NodeRecord.Builder newNodeRecord(ClusterView view, String id) {
     int highest =
         Stream.of(RecordKind.NODE, RecordKind.REMOVED_NODE)
             .flatMap(kind -> view.all(kind).stream())
@@ -103,7 +100,7 @@ public final class NodeContactChanges {
         .setAvailability(AVAILABILITY_ACTIVE);
   }
 
-  private static void record(Proposal proposal, String name, String action, String message) {
+  private static void recordEvent(Proposal proposal, String name, String action, String message) {
     proposal.record(EventBuilders.of(EVENT_KIND_NODE, action, message).setNode(name));
   }
 }

@@ -20,13 +20,14 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Stores and removes registry credentials. They are kept apart from specs, so that renewing one restarts nothing.
+ * Stores and removes registry credentials. They are kept apart from specs, so that renewing one
+ * restarts nothing.
  */
 public final class RegistryCredentials {
   private RegistryCredentials() {}
 
   /** The registry that an image comes from; empty if its name is not valid. */
-  public static Optional<String> of(String image) {
+  public static Optional<String> registryOf(String image) {
     try {
       return Optional.of(ImageName.parse(image).registry());
     } catch (IllegalArgumentException invalid) {
@@ -35,7 +36,7 @@ public final class RegistryCredentials {
   }
 
   public static Registry set(Proposal proposal, RegistryCredential given) {
-    RegistryCredential credential = checked(given);
+    RegistryCredential credential = validate(given);
     Optional<CredentialRecord> same =
         proposal
             .find(RecordKind.CREDENTIAL, credential.getRegistry())
@@ -53,9 +54,7 @@ public final class RegistryCredentials {
     return describe(stored);
   }
 
-  /**
-   * Throws unless the registry accepted the credential from at least one node.
-   */
+  /** Throws unless the registry accepted the credential from at least one node. */
   public static void requireAccepted(
       RegistryCredential credential, Collection<ResolveReply> replies) {
     if (replies.stream().anyMatch(reply -> !reply.hasProblem())) return;
@@ -64,14 +63,14 @@ public final class RegistryCredentials {
         problems.stream()
             .filter(problem -> problem.getCause() == CAUSE_IMAGE_REFUSED)
             .findFirst()
-            .map(refusal -> "it refused them: " + refusal.getMessage())
+            .map(rejection -> "it refused them: " + rejection.getMessage())
             .orElseGet(() -> "they could not be tried: " + problems.get(0).getMessage());
     throw ApiException.refused(
         "the credentials for " + credential.getRegistry() + " were not stored, because " + why);
   }
 
   public static Registry remove(Proposal proposal, String address) {
-    String registry = host(address);
+    String registry = registryName(address);
     CredentialRecord stored =
         proposal
             .find(RecordKind.CREDENTIAL, registry)
@@ -86,11 +85,9 @@ public final class RegistryCredentials {
     return view.all(RecordKind.CREDENTIAL).stream().map(RegistryCredentials::describe).toList();
   }
 
-  /**
-   * Validates the credential, and returns it with its registry's canonical name.
-   */
-  public static RegistryCredential checked(RegistryCredential given) {
-    String registry = host(given.getRegistry());
+  /** Validates the credential, and returns it with its registry's canonical name. */
+  public static RegistryCredential validate(RegistryCredential given) {
+    String registry = registryName(given.getRegistry());
     if (given.getIdentityToken().isEmpty()
         && (given.getUsername().isEmpty() || given.getPassword().isEmpty())) {
       throw ApiException.invalid(
@@ -99,7 +96,7 @@ public final class RegistryCredentials {
     return given.toBuilder().setRegistry(registry).build();
   }
 
-  private static String host(String address) {
+  private static String registryName(String address) {
     try {
       return ImageName.registryOf(address);
     } catch (IllegalArgumentException invalid) {

@@ -40,17 +40,18 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * Creates, updates and removes secrets and configs, together called files. Each version of a file's content is a record of its own that revisions refer to, so a rollback restores the old content.
+ * Creates, updates and removes secrets and configs, together called files. Each version of a file's
+ * content is a record of its own that revisions refer to, so a rollback restores the old content.
  */
 public final class SecretAndConfigChanges {
   private final Proposal proposal;
   private final ClusterView view;
-  private final SecretCipher vault;
+  private final SecretCipher cipher;
 
-  public SecretAndConfigChanges(Proposal proposal, SecretCipher vault) {
+  public SecretAndConfigChanges(Proposal proposal, SecretCipher cipher) {
     this.proposal = proposal;
     this.view = proposal.view();
-    this.vault = vault;
+    this.cipher = cipher;
   }
 
   /**
@@ -64,13 +65,13 @@ public final class SecretAndConfigChanges {
             .setContent(request.getContent())
             .putAllLabels(request.getLabelsMap())
             .build();
-    SpecValidator.require(spec);
+    SpecValidator.validate(spec);
     String key = ResourceNames.file(kind, spec.getName());
     String content = contentName(spec);
     Optional<FileRecord> known = view.find(RecordKind.FILE, key);
     if (!request.getReplace()
         && known.filter(file -> !file.getContent().equals(content)).isPresent()) {
-      throw ApiException.exists(
+      throw ApiException.alreadyExists(
           describe(kind, spec.getName())
               + " exists with other content; --replace changes it, and rolls out the services that use it");
     }
@@ -84,30 +85,27 @@ public final class SecretAndConfigChanges {
     return rotate(key, content, users(view, key));
   }
 
-  /**
-   * Creates a file that a Docker client sends before its services. The name must be unused.
-   */
+  /** Creates a file that a Docker client sends before its services. The name must be unused. */
   public FileRecord create(String stack, FileSpec spec) {
-    SpecValidator.requireOwner(stack);
-    SpecValidator.require(spec);
+    SpecValidator.validateStackName(stack);
+    SpecValidator.validate(spec);
     String key = ResourceNames.file(spec.getKind(), spec.getName());
     if (view.find(RecordKind.FILE, key).isPresent())
-      throw ApiException.exists(describe(spec.getKind(), spec.getName()) + " already exists");
+      throw ApiException.alreadyExists(
+          describe(spec.getKind(), spec.getName()) + " already exists");
     store(stack, spec);
     FileRecord file =
         proposal.find(RecordKind.FILE, key).orElseThrow().toBuilder().setKept(true).build();
     proposal.put(RecordKind.FILE, file);
     // After a rollback, a service may still use an earlier file of this name.
-    rotate(key, file.getContent(), otherStacksUsers(key, stack));
+    rotate(key, file.getContent(), usersOutsideStack(key, stack));
     return file;
   }
 
-  /**
-   * Replaces an existing file's stack and labels, and its content unless the spec's is empty.
-   */
+  /** Replaces an existing file's stack and labels, and its content unless the spec's is empty. */
   public ChangeResponse replace(String stack, FileSpec spec) {
-    SpecValidator.requireOwner(stack);
-    SpecValidator.require(spec);
+    SpecValidator.validateStackName(stack);
+    SpecValidator.validate(spec);
     String key = ResourceNames.file(spec.getKind(), spec.getName());
     FileRecord known = view.find(RecordKind.FILE, key).orElseThrow();
     String content = spec.getContent().isEmpty() ? known.getContent() : contentName(spec);
@@ -119,13 +117,14 @@ public final class SecretAndConfigChanges {
           proposal.find(RecordKind.FILE, key).orElseThrow().toBuilder().setKept(true).build());
     return spec.getContent().isEmpty()
         ? ChangeResponse.getDefaultInstance()
-        : rotate(key, content, otherStacksUsers(key, stack));
+        : rotate(key, content, usersOutsideStack(key, stack));
   }
 
   /**
-   * The file's users outside the stack. A Docker client sends a stack's files before its services, which take the new content with their own update, so that it never runs with an old image.
+   * The file's users outside the stack. A Docker client sends a stack's files before its services,
+   * which take the new content with their own update, so that it never runs with an old image.
    */
-  private List<ServiceView> otherStacksUsers(String key, String stack) {
+  private List<ServiceView> usersOutsideStack(String key, String stack) {
     return users(view, key).stream()
         .filter(service -> stack.isEmpty() || !service.stack().equals(stack))
         .toList();
@@ -133,16 +132,17 @@ public final class SecretAndConfigChanges {
 
   @CanIgnoreReturnValue
   private ChangeResponse rotate(String key, String content, List<ServiceView> users) {
-    var receipt = new ChangeRecorder(proposal);
+    var recorder = new ChangeRecorder(proposal);
     for (ServiceView service : users) {
       RevisionRecord.Builder draft =
           service.current().toBuilder().clearRollback().putContents(key, content);
-      if (Revisions.same(service.current(), draft)) receipt.unchanged(service);
-      else receipt.updated(service, Revisions.append(proposal, service.record(), draft), "updated");
+      if (Revisions.equivalent(service.current(), draft)) recorder.unchanged(service);
+      else
+        recorder.updated(service, Revisions.append(proposal, service.record(), draft), "updated");
     }
     users.forEach(
         service -> DependencyGate.bind(proposal, service.name(), /* withDependencies= */ false));
-    return receipt.response();
+    return recorder.response();
   }
 
   public static StoredFile remove(Proposal proposal, FileKind kind, String name) {
@@ -152,7 +152,7 @@ public final class SecretAndConfigChanges {
             .view()
             .find(RecordKind.FILE, key)
             .orElseThrow(() -> ApiException.notFound("there is no " + describe(kind, name)));
-    StoredFile shown = show(proposal.view(), file);
+    StoredFile shown = toStoredFile(proposal.view(), file);
     if (shown.getServicesCount() > 0)
       throw ApiException.refused(
           describe(kind, name) + " is used by " + String.join(", ", shown.getServicesList()));
@@ -165,17 +165,18 @@ public final class SecretAndConfigChanges {
         .addAllFiles(
             view.all(RecordKind.FILE).stream()
                 .filter(file -> file.getKind() == kind)
-                .map(file -> show(view, file))
+                .map(file -> toStoredFile(view, file))
                 .toList())
         .build();
   }
 
   /**
-   * Deletes the stacks' files and the contents that no revision refers to. The gateway does this because the reaper never sees contents.
+   * Deletes the stacks' files and the contents that no revision refers to. The gateway does this
+   * because the reaper never sees contents.
    */
   public static void sweep(Proposal proposal) {
     ClusterView view = proposal.view();
-    List<Map<String, String>> named =
+    List<Map<String, String>> referenced =
         Stream.concat(
                 view.all(RecordKind.SERVICE).stream()
                     .flatMap(service -> service.getRevisionsList().stream()),
@@ -183,9 +184,11 @@ public final class SecretAndConfigChanges {
             .map(RevisionRecord::getContentsMap)
             .toList();
     Set<String> files =
-        named.stream().flatMap(contents -> contents.keySet().stream()).collect(toSet());
+        referenced.stream().flatMap(contents -> contents.keySet().stream()).collect(toSet());
     Set<String> contents =
-        named.stream().flatMap(each -> each.values().stream()).collect(toCollection(HashSet::new));
+        referenced.stream()
+            .flatMap(each -> each.values().stream())
+            .collect(toCollection(HashSet::new));
     for (FileRecord file : view.all(RecordKind.FILE)) {
       if (file.getStack().isEmpty()
           || file.getKept()
@@ -221,7 +224,8 @@ public final class SecretAndConfigChanges {
   }
 
   /**
-   * Maps each of the service's files to the name of its content. Throws an {@link ApiException} if a file does not exist.
+   * Maps each of the service's files to the name of its content. Throws an {@link ApiException} if
+   * a file does not exist.
    *
    * @param kept contents to keep, even if their files have changed or been removed
    */
@@ -234,7 +238,7 @@ public final class SecretAndConfigChanges {
         contents.put(key, old);
         continue;
       }
-      String word = ResourceNames.word(mount.getKind());
+      String kindName = ResourceNames.kindName(mount.getKind());
       FileRecord file =
           proposal
               .find(RecordKind.FILE, key)
@@ -243,11 +247,11 @@ public final class SecretAndConfigChanges {
                       ApiException.refused(
                           service.getName()
                               + ": the external "
-                              + word
+                              + kindName
                               + " "
                               + mount.getName()
                               + " does not exist; make it with `muster "
-                              + word
+                              + kindName
                               + " create`"));
       proposal.relyOn(RecordKind.FILE, key);
       proposal.relyOn(RecordKind.CONTENT, file.getContent());
@@ -256,15 +260,13 @@ public final class SecretAndConfigChanges {
     return contents;
   }
 
-  /**
-   * The bytes that are stored and sent to nodes: the content, or the serialized folder.
-   */
+  /** The bytes that are stored and sent to nodes: the content, or the serialized folder. */
   static ByteString bytes(FileSpec spec) {
     return spec.hasFolder() ? spec.getFolder().toByteString() : spec.getContent();
   }
 
   private String contentName(FileSpec spec) {
-    return vault.name(ResourceNames.file(spec.getKind(), spec.getName()), bytes(spec))
+    return cipher.name(ResourceNames.file(spec.getKind(), spec.getName()), bytes(spec))
         + (spec.hasFolder() ? FolderContents.CONTENT_SUFFIX : "");
   }
 
@@ -288,17 +290,17 @@ public final class SecretAndConfigChanges {
             .setContent(content);
     if (known.filter(file.build()::equals).isPresent()) return;
     if (view.find(RecordKind.CONTENT, content).isEmpty())
-      proposal.put(RecordKind.CONTENT, vault.seal(content, bytes(spec)));
+      proposal.put(RecordKind.CONTENT, cipher.encrypt(content, bytes(spec)));
     proposal.put(RecordKind.FILE, file.setUpdateTime(ProtoTimes.timestamp(proposal.now())).build());
-    record(proposal, file.build(), known.isEmpty() ? "created" : "updated");
+    recordEvent(proposal, file.build(), known.isEmpty() ? "created" : "updated");
   }
 
   private static void delete(Proposal proposal, FileRecord file) {
     proposal.delete(RecordKind.FILE, RecordKind.FILE.nameOf().apply(file));
-    record(proposal, file, "removed");
+    recordEvent(proposal, file, "removed");
   }
 
-  private static void record(Proposal proposal, FileRecord file, String action) {
+  private static void recordEvent(Proposal proposal, FileRecord file, String action) {
     proposal.record(
         EventBuilders.of(
                 file.getKind() == FILE_KIND_CONFIG ? EVENT_KIND_CONFIG : EVENT_KIND_SECRET,
@@ -307,7 +309,7 @@ public final class SecretAndConfigChanges {
             .setStack(file.getStack()));
   }
 
-  private static StoredFile show(ClusterView view, FileRecord file) {
+  private static StoredFile toStoredFile(ClusterView view, FileRecord file) {
     return StoredFile.newBuilder()
         .setKind(file.getKind())
         .setName(file.getName())
@@ -328,6 +330,6 @@ public final class SecretAndConfigChanges {
   }
 
   private static String describe(FileKind kind, String name) {
-    return ResourceNames.word(kind) + " " + name;
+    return ResourceNames.kindName(kind) + " " + name;
   }
 }

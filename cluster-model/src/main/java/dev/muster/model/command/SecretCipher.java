@@ -16,7 +16,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Encrypts secrets and configs for the ledger, with keys derived from the certificate authority's private key.
+ * Encrypts secrets and configs for the ledger, with keys derived from the certificate authority's
+ * private key.
  */
 public final class SecretCipher {
   private static final Logger LOG = LoggerFactory.getLogger(SecretCipher.class);
@@ -28,53 +29,53 @@ public final class SecretCipher {
   private final SecretKeySpec cipherKey;
   private final byte[] namingKey;
 
-  public SecretCipher(PrivateKey authority) {
+  public SecretCipher(PrivateKey authorityKey) {
     cipherKey =
         new SecretKeySpec(
-            Digests.of(
-                authority.getEncoded(), "muster: seal contents".getBytes(StandardCharsets.UTF_8)),
+            Digests.hmac(
+                authorityKey.getEncoded(),
+                "muster: seal contents".getBytes(StandardCharsets.UTF_8)),
             "AES");
     namingKey =
-        Digests.of(
-            authority.getEncoded(), "muster: name contents".getBytes(StandardCharsets.UTF_8));
+        Digests.hmac(
+            authorityKey.getEncoded(), "muster: name contents".getBytes(StandardCharsets.UTF_8));
   }
 
   /**
-   * Names a content by a keyed hash: equal contents get equal names, but without the key a name does not help to guess a short secret.
+   * Names a content by a keyed hash: equal contents get equal names, but without the key a name
+   * does not help to guess a short secret.
    */
   String name(String file, ByteString content) {
     byte[] hash =
-        Digests.of(namingKey, ByteString.copyFromUtf8(file + "\0").concat(content).toByteArray());
+        Digests.hmac(namingKey, ByteString.copyFromUtf8(file + "\0").concat(content).toByteArray());
     return file + "/" + HexFormat.of().formatHex(hash, 0, NAME_BYTES);
   }
 
-  ContentRecord seal(String name, ByteString content) {
+  ContentRecord encrypt(String name, ByteString content) {
     var nonce = new byte[NONCE_BYTES];
     random.nextBytes(nonce);
     try {
-      byte[] sealed = cipher(Cipher.ENCRYPT_MODE, name, nonce).doFinal(content.toByteArray());
+      byte[] encrypted = cipher(Cipher.ENCRYPT_MODE, name, nonce).doFinal(content.toByteArray());
       return ContentRecord.newBuilder()
           .setName(name)
-          .setSealed(ByteString.copyFrom(nonce).concat(ByteString.copyFrom(sealed)))
+          .setSealed(ByteString.copyFrom(nonce).concat(ByteString.copyFrom(encrypted)))
           .build();
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException("cannot seal " + name, e);
     }
   }
 
-  /**
-   * Decrypts a content. Empty if it was encrypted with another key, or is damaged.
-   */
-  public Optional<ByteString> open(ContentRecord content) {
-    ByteString sealed = content.getSealed();
+  /** Decrypts a content. Empty if it was encrypted with another key, or is damaged. */
+  public Optional<ByteString> decrypt(ContentRecord content) {
+    ByteString encrypted = content.getSealed();
     try {
       Cipher cipher =
           cipher(
               Cipher.DECRYPT_MODE,
               content.getName(),
-              sealed.substring(0, NONCE_BYTES).toByteArray());
+              encrypted.substring(0, NONCE_BYTES).toByteArray());
       return Optional.of(
-          ByteString.copyFrom(cipher.doFinal(sealed.substring(NONCE_BYTES).toByteArray())));
+          ByteString.copyFrom(cipher.doFinal(encrypted.substring(NONCE_BYTES).toByteArray())));
     } catch (GeneralSecurityException e) {
       LOG.error("Cannot open {}: {}", content.getName(), e.toString());
       return Optional.empty();

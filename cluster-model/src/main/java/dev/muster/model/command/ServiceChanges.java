@@ -30,71 +30,74 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * The commands for existing services: scale, restart, roll back, abandon a slot, and remove. Each writes into the proposal, or throws an {@link ApiException}.
+ * The commands for existing services: scale, restart, roll back, abandon a slot, and remove. Each
+ * writes into the proposal, or throws an {@link ApiException}.
  */
 public final class ServiceChanges {
   private final Proposal proposal;
   private final ClusterView view;
-  private final ChangeRecorder receipt;
+  private final ChangeRecorder recorder;
 
   public ServiceChanges(Proposal proposal) {
     this.proposal = proposal;
     this.view = proposal.view();
-    this.receipt = new ChangeRecorder(proposal);
+    this.recorder = new ChangeRecorder(proposal);
   }
 
   public ChangeResponse scale(ScaleServiceRequest request) {
     if (!request.hasReplicas()) throw ApiException.invalid("replicas is required");
     if (Integer.toUnsignedLong(request.getReplicas()) > InputLimits.REPLICAS)
       throw ApiException.invalid("a service has at most " + InputLimits.REPLICAS + " replicas");
-    ServiceView service = known(request.getService());
-    if (ServiceSpecs.global(service.spec()))
+    ServiceView service = requireFullSpec(request.getService());
+    if (ServiceSpecs.isGlobal(service.spec()))
       throw ApiException.refused(
           service.name() + " is global: it has a task on every node that fits, and no replicas");
-    if (service.replicas() == request.getReplicas()) receipt.unchanged(service);
+    if (service.replicas() == request.getReplicas()) recorder.unchanged(service);
     else
-      receipt.updated(service, Revisions.scale(proposal, service, request.getReplicas()), "scaled");
-    ChangeResponse.Builder response = receipt.response().toBuilder();
+      recorder.updated(
+          service, Revisions.scale(proposal, service, request.getReplicas()), "scaled");
+    ChangeResponse.Builder response = recorder.response().toBuilder();
     // Scaling is done when the count is right, whatever the outcome of a rollout.
     response.getWaitBuilder().getGoalsBuilder(0).clearRevision();
     return response.build();
   }
 
   public ChangeResponse restart(String name) {
-    ServiceView service = known(name);
+    ServiceView service = requireFullSpec(name);
     var next =
         new ServiceView(
             service.record().toBuilder().setRestarts(service.record().getRestarts() + 1).build());
-    receipt.updated(
+    recorder.updated(
         service,
         Revisions.amend(proposal, next, next.current().toBuilder().clearCancellation()),
         "restarted");
-    return receipt.response();
+    return recorder.response();
   }
 
   public ChangeResponse rollBack(RollbackServiceRequest request) {
-    ServiceView service = live(request.getService());
+    ServiceView service = requireLive(request.getService());
     RevisionRecord target =
         request.getRevision() == 0
-            ? lastDifferent(service)
-            : numbered(service, request.getRevision());
-    VolumeValidator.require(view, service.stack(), target);
+            ? previousRevision(service)
+            : revisionByNumber(service, request.getRevision());
+    VolumeValidator.validate(view, service.stack(), target);
     try {
       if (differs(service, target))
-        receipt.updated(service, Rollbacks.apply(proposal, service, target, ""), "rolled-back");
-      else receipt.unchanged(service);
-    } catch (RollbackException lack) {
+        recorder.updated(service, Rollbacks.apply(proposal, service, target, ""), "rolled-back");
+      else recorder.unchanged(service);
+    } catch (RollbackException unavailable) {
       throw ApiException.refused(
-          "cannot return to revision " + target.getNumber() + ": " + lack.getMessage());
+          "cannot return to revision " + target.getNumber() + ": " + unavailable.getMessage());
     }
-    return receipt.response();
+    return recorder.response();
   }
 
   /**
-   * Lets a slot start without its data or without waiting for its last writer. Rejected unless the slot is blocked for that reason, so that a typo cannot affect another slot.
+   * Lets a slot start without its data or without waiting for its last writer. Rejected unless the
+   * slot is blocked for that reason, so that a typo cannot affect another slot.
    */
   public ChangeResponse abandon(AbandonSlotRequest request) {
-    ServiceView service = live(request.getService());
+    ServiceView service = requireLive(request.getService());
     String name = service.name() + "." + Integer.toUnsignedString(request.getSlot());
     List<TaskView> tasks =
         view.tasksOf(service.name()).stream()
@@ -108,33 +111,33 @@ public final class ServiceChanges {
                 () ->
                     ApiException.refused(
                         name + " is not waiting for its data or for its last writer"));
-    boolean homeless = !held.placed();
-    if (homeless) DataClaims.claim(proposal, service, held.record());
+    boolean unplaced = !held.placed();
+    if (unplaced) DataClaims.claim(proposal, service, held.record());
     for (TaskView task :
         Stream.concat(tasks.stream(), view.task(held.record().getAwaits()).stream()).toList()) {
-      boolean outOfReach =
+      boolean unreachable =
           task.record().hasStuck()
               || view.node(task.nodeId()).filter(node -> !node.ready()).isPresent();
-      if (!outOfReach) continue;
-      TaskRecord.Builder forsaken =
+      if (!unreachable) continue;
+      TaskRecord.Builder abandoned =
           task.record().toBuilder().setForsaken(true).clearHeldBy().clearAwaits();
       if (task.wanted())
-        forsaken
+        abandoned
             .setDesired(DESIRED_STATE_STOP)
             .setOrderTime(ProtoTimes.timestamp(proposal.now()))
             .setReason("it was abandoned");
-      proposal.put(RecordKind.TASK, forsaken.build());
+      proposal.put(RecordKind.TASK, abandoned.build());
     }
-    receipt.moved(
+    recorder.moved(
         service,
         "abandoned",
         List.of(
             "slot "
                 + request.getSlot()
-                + (homeless
+                + (unplaced
                     ? " leaves its data behind, and takes whatever its next node has under that name"
                     : " starts without waiting for its last writer")));
-    return receipt.response();
+    return recorder.response();
   }
 
   public ChangeResponse removeService(String name) {
@@ -144,7 +147,7 @@ public final class ServiceChanges {
   /**
    * Removes a service but keeps its stack's networks and files, which a Docker client removes next.
    */
-  public ChangeResponse removeServiceAlone(String name) {
+  public ChangeResponse removeServiceKeepingResources(String name) {
     StackResources.keep(proposal, QueryTarget.service(view, name).stack());
     return removeService(name);
   }
@@ -152,44 +155,43 @@ public final class ServiceChanges {
   public ChangeResponse removeStack(String name) {
     boolean noServices =
         view.services().stream().noneMatch(service -> service.stack().equals(name));
-    boolean parts = StackResources.anyKept(view, name);
-    if (noServices && !parts && view.service(name).isPresent())
+    boolean hasKeptResources = StackResources.anyKept(view, name);
+    if (noServices && !hasKeptResources && view.service(name).isPresent())
       throw ApiException.notFound(
           name + " is a service, not a stack: remove it with `muster rm --service " + name + "`");
-    List<ServiceView> services = noServices && parts ? List.of() : QueryTarget.stack(view, name);
+    List<ServiceView> services =
+        noServices && hasKeptResources ? List.of() : QueryTarget.stack(view, name);
     List<String> networks = StackResources.release(proposal, name);
     // The goal of a removed service already covers the networks that it used.
     networks.stream()
         .filter(
             network ->
                 services.stream().noneMatch(service -> NetworkMembership.mayUse(service, network)))
-        .forEach(receipt::networkRemoved);
+        .forEach(recorder::networkRemoved);
     return remove(services);
   }
 
-  /**
-   * Marks the service as removed. The caller must have released its ports.
-   */
-  static void markRemoved(Proposal proposal, ServiceView service, ChangeRecorder receipt) {
+  /** Marks the service as removed. The caller must have released its ports. */
+  static void markRemoved(Proposal proposal, ServiceView service, ChangeRecorder recorder) {
     proposal.put(RecordKind.SERVICE, service.record().toBuilder().setRemoved(true).build());
-    receipt.removed(service);
+    recorder.removed(service);
   }
 
   private ChangeResponse remove(List<ServiceView> services) {
     for (ServiceView service : services) {
       new PortAllocator(proposal).releaseAll(service.name());
-      markRemoved(proposal, service, receipt);
+      markRemoved(proposal, service, recorder);
     }
-    return receipt.response();
+    return recorder.response();
   }
 
-  private ServiceView live(String name) {
+  private ServiceView requireLive(String name) {
     ServiceView service = QueryTarget.service(view, name);
     if (service.removed()) throw ApiException.refused(name + " is being removed");
     return service;
   }
 
-  private static RevisionRecord lastDifferent(ServiceView service) {
+  private static RevisionRecord previousRevision(ServiceView service) {
     boolean noneFailed = Rollbacks.candidates(service).count() == service.history().size();
     return Rollbacks.previous(service)
         .orElseThrow(
@@ -200,7 +202,7 @@ public final class ServiceChanges {
                         + (noneFailed ? "" : " and did not fail")));
   }
 
-  private static RevisionRecord numbered(ServiceView service, long number) {
+  private static RevisionRecord revisionByNumber(ServiceView service, long number) {
     String kept =
         service.history().stream()
             .map(revision -> Long.toString(revision.getNumber()))
@@ -219,14 +221,15 @@ public final class ServiceChanges {
   }
 
   private static boolean differs(ServiceView service, RevisionRecord revision) {
-    return !Revisions.same(service.current(), revision);
+    return !Revisions.equivalent(service.current(), revision);
   }
 
   /**
-   * Finds a live service whose full spec is known. A revision recovered after a restore may be incomplete, so no new tasks can be made from it.
+   * Finds a live service whose full spec is known. A revision recovered after a restore may be
+   * incomplete, so no new tasks can be made from it.
    */
-  private ServiceView known(String name) {
-    ServiceView service = live(name);
+  private ServiceView requireFullSpec(String name) {
+    ServiceView service = requireLive(name);
     if (service.current().getRecalled())
       throw ApiException.refused(
           name

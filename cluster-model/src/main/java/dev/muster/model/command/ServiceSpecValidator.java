@@ -24,45 +24,41 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/**
- * Validates one service's spec for {@link SpecValidator}.
- */
-record ServiceSpecValidator(ValidationErrors faults) {
-  private static final long LEAST_MEMORY = 6 << 20;
+/** Validates one service's spec for {@link SpecValidator}. */
+record ServiceSpecValidator(ValidationErrors errors) {
+  private static final long MIN_MEMORY = 6 << 20;
   private static final int LAST_PORT = 65_535;
   private static final int ALL_PERMISSIONS = 0777;
   private static final Pattern ADDRESS =
       Pattern.compile(
           "((25[0-5]|2[0-4]\\d|1?\\d?\\d)(\\.(?!$)|$)){4}|[0-9a-fA-F]*:[0-9a-fA-F:.]+|");
-  static final Pattern RESOURCE = Pattern.compile("[a-zA-Z0-9][a-zA-Z0-9_.-]{0,254}");
+  static final Pattern RESOURCE_NAME = Pattern.compile("[a-zA-Z0-9][a-zA-Z0-9_.-]{0,254}");
 
-  /**
-   * The sets hold the names of the networks and file records that the stack declares.
-   */
+  /** The sets hold the names of the networks and file records that the stack declares. */
   void check(ServiceSpec service, Set<String> networks, Set<String> files) {
     service(service);
-    placement(service);
+    checkPlacement(service);
     template(service.getTemplate(), networks);
     files(service.getTemplate(), files);
   }
 
   private void service(ServiceSpec service) {
-    faults.values(service);
-    faults.labels(service.getLabelsMap());
-    faults.holds(
+    errors.checkValues(service);
+    errors.labels(service.getLabelsMap());
+    errors.check(
         Integer.toUnsignedLong(service.getReplicas()) <= InputLimits.REPLICAS,
         "it has more than " + InputLimits.REPLICAS + " replicas");
-    faults.holds(
+    errors.check(
         service.getPortsCount() <= InputLimits.PORTS_PER_SERVICE,
         "it has more than " + InputLimits.PORTS_PER_SERVICE + " ports");
     service.getPortsList().forEach(this::port);
     for (UpdatePolicy policy : List.of(service.getUpdatePolicy(), service.getRollbackPolicy())) {
-      faults.holds(
+      errors.check(
           policy.getMaxFailureRatio() >= 0 && policy.getMaxFailureRatio() <= 1,
           "max_failure_ratio must be from 0 to 1");
     }
-    if (faults.isEmpty()) {
-      faults.unique(
+    if (errors.isEmpty()) {
+      errors.checkUnique(
           "published port",
           ServiceSpecs.ports(service).stream()
               .filter(port -> port.getPublished() != 0 && port.getPublishedEnd() == 0)
@@ -70,21 +66,21 @@ record ServiceSpecValidator(ValidationErrors faults) {
     }
   }
 
-  private void placement(ServiceSpec service) {
-    faults.holds(
-        !ServiceSpecs.global(service) || !service.hasReplicas(),
+  private void checkPlacement(ServiceSpec service) {
+    errors.check(
+        !ServiceSpecs.isGlobal(service) || !service.hasReplicas(),
         "a global service has no replicas");
     service
         .getPlacement()
         .getConstraintsList()
-        .forEach(text -> faults.parses(() -> PlacementConstraint.parse(text)));
+        .forEach(text -> errors.checkParses(() -> PlacementConstraint.parse(text)));
     service
         .getPlacement()
         .getSpreadList()
         .forEach(
             key ->
-                faults.holds(
-                    PlacementConstraint.label(key).isPresent(),
+                errors.check(
+                    PlacementConstraint.labelKey(key).isPresent(),
                     "it cannot be spread over '"
                         + key
                         + "', which is not a node's or an engine's label"));
@@ -95,54 +91,54 @@ record ServiceSpecValidator(ValidationErrors faults) {
     boolean inRange =
         IntStream.of(port.getTarget(), port.getPublished(), port.getPublishedEnd())
             .allMatch(number -> number <= LAST_PORT);
-    faults.holds(inRange && port.getTarget() != 0, name + ": numbers go from 1 to " + LAST_PORT);
-    faults.holds(
+    errors.check(inRange && port.getTarget() != 0, name + ": numbers go from 1 to " + LAST_PORT);
+    errors.check(
         port.getPublishedEnd() == 0
             || (port.getPublished() != 0 && port.getPublished() <= port.getPublishedEnd()),
         name + ": the range is empty");
-    faults.holds(ADDRESS.matcher(port.getHostIp()).matches(), name + ": host_ip is not an address");
+    errors.check(ADDRESS.matcher(port.getHostIp()).matches(), name + ": host_ip is not an address");
   }
 
   private void template(TaskTemplate template, Set<String> networks) {
-    faults.holds(!template.getImage().isEmpty(), "it has no image");
-    faults.labels(template.getLabelsMap());
+    errors.check(!template.getImage().isEmpty(), "it has no image");
+    errors.labels(template.getLabelsMap());
     long memory = template.getLimits().getMemoryBytes();
-    faults.holds(
-        memory == 0 || memory >= LEAST_MEMORY,
+    errors.check(
+        memory == 0 || memory >= MIN_MEMORY,
         "its memory limit of "
             + ResourceFormat.bytes(memory)
             + " is below an engine's least, "
-            + ResourceFormat.bytes(LEAST_MEMORY)
+            + ResourceFormat.bytes(MIN_MEMORY)
             + "; write a unit, as in 512m");
-    ContainerSettingsNormalizer.faults(template.getContainer())
-        .forEach(fault -> faults.holds(false, fault.toString()));
-    TemplateExpander.faults(template).forEach(fault -> faults.holds(false, fault));
+    ContainerSettingsNormalizer.validate(template.getContainer())
+        .forEach(error -> errors.check(false, error.toString()));
+    TemplateExpander.errors(template).forEach(error -> errors.check(false, error));
     for (String variable : template.getEnvironmentMap().keySet()) {
-      faults.holds(
+      errors.check(
           !variable.isEmpty() && !variable.contains("="),
           "'" + variable + "' is not a variable's name");
     }
     template.getMountsList().forEach(this::mount);
-    faults.unique(
+    errors.checkUnique(
         "mount target",
         Stream.concat(
-            TaskTemplates.complete(template).getMountsList().stream().map(Mount::getTarget),
+            TaskTemplates.withDefaults(template).getMountsList().stream().map(Mount::getTarget),
             template.getFilesList().stream().map(FileMount::getTarget)));
-    faults.unique(
+    errors.checkUnique(
         "network", template.getNetworksList().stream().map(NetworkAttachment::getNetwork));
     for (NetworkAttachment attachment : template.getNetworksList()) {
       String network = attachment.getNetwork();
-      faults.holds(
-          RESOURCE.matcher(network).matches(), "'" + network + "' is not a network's name");
-      faults.holds(
+      errors.check(
+          RESOURCE_NAME.matcher(network).matches(), "'" + network + "' is not a network's name");
+      errors.check(
           !ResourceNames.ENGINE_NETWORKS.contains(network) || template.getNetworksCount() == 1,
           "a task on the network '" + network + "' can be on no other");
-      faults.holds(
+      errors.check(
           attachment.getExternal() || networks.contains(network),
           "network '" + network + "' is neither external nor among the stack's networks");
     }
     List<String> test = template.getHealthCheck().getTestList();
-    faults.holds(
+    errors.check(
         test.isEmpty()
             || test.equals(List.of("NONE"))
             || (test.size() > 1 && Set.of("CMD", "CMD-SHELL").contains(test.get(0))),
@@ -152,11 +148,11 @@ record ServiceSpecValidator(ValidationErrors faults) {
   private void mount(Mount mount) {
     String name = "mount '" + mount.getTarget() + "'";
     String source = mount.getSource();
-    faults.holds(mount.getTarget().startsWith("/"), name + ": its target must be an absolute path");
-    String fault =
+    errors.check(mount.getTarget().startsWith("/"), name + ": its target must be an absolute path");
+    String error =
         switch (mount.getType()) {
           case MOUNT_TYPE_VOLUME ->
-              source.isEmpty() || source.contains("{{") || RESOURCE.matcher(source).matches()
+              source.isEmpty() || source.contains("{{") || RESOURCE_NAME.matcher(source).matches()
                   ? ""
                   : "'" + source + "' is not a volume's name";
           case MOUNT_TYPE_BIND ->
@@ -164,22 +160,22 @@ record ServiceSpecValidator(ValidationErrors faults) {
           case MOUNT_TYPE_TMPFS -> source.isEmpty() ? "" : "a tmpfs has no source";
           case MOUNT_TYPE_UNSPECIFIED, UNRECOGNIZED -> "it has no type";
         };
-    faults.holds(fault.isEmpty(), name + ": " + fault);
+    errors.check(error.isEmpty(), name + ": " + error);
   }
 
   private void files(TaskTemplate template, Set<String> declared) {
     for (FileMount file : template.getFilesList()) {
-      String name = ResourceNames.word(file.getKind()) + " '" + file.getName() + "'";
-      faults.holds(
+      String name = ResourceNames.kindName(file.getKind()) + " '" + file.getName() + "'";
+      errors.check(
           file.getKind() != FILE_KIND_UNSPECIFIED, "file '" + file.getName() + "' has no kind");
-      faults.holds(
+      errors.check(
           file.getExternal()
               || declared.contains(ResourceNames.file(file.getKind(), file.getName())),
           name + " is neither external nor among the stack's");
-      faults.holds(
+      errors.check(
           file.getTarget().matches("/.*[^/]"),
           name + ": its target must be a file's absolute path");
-      faults.holds(file.getMode() <= ALL_PERMISSIONS, name + ": its mode is beyond 0777");
+      errors.check(file.getMode() <= ALL_PERMISSIONS, name + ": its mode is beyond 0777");
     }
   }
 }

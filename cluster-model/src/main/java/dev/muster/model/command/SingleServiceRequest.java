@@ -13,7 +13,8 @@ import java.util.List;
  * @param digest the digest that the client resolved the image to; empty if it did not resolve it
  * @param resolve whether to resolve the image again even if the service runs it already
  * @param restart whether to replace the tasks even if nothing differs
- * @param keepContents whether to keep the service's current secret and config contents instead of taking the latest
+ * @param keepContents whether to keep the service's current secret and config contents instead of
+ *     taking the latest
  * @param warnings the warnings from parsing the sent spec
  */
 public record SingleServiceRequest(

@@ -9,20 +9,21 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Sets whether a stack's networks, secrets and configs are kept after its services are removed. Docker clients remove them one by one, and expect each to exist until then.
+ * Sets whether a stack's networks, secrets and configs are kept after its services are removed.
+ * Docker clients remove them one by one, and expect each to exist until then.
  */
 final class StackResources {
   private StackResources() {}
 
   static void keep(Proposal proposal, String stack) {
-    mark(proposal, stack, true);
+    setKept(proposal, stack, true);
   }
 
   /**
    * Lets the stack's resources be cleaned up once unused, and returns the names of its networks.
    */
   static List<String> release(Proposal proposal, String stack) {
-    mark(proposal, stack, false);
+    setKept(proposal, stack, false);
     return networks(proposal.view(), stack).map(RecordKind.NETWORK.nameOf()).toList();
   }
 
@@ -31,7 +32,7 @@ final class StackResources {
         || files(view, stack).anyMatch(FileRecord::getKept);
   }
 
-  private static void mark(Proposal proposal, String stack, boolean kept) {
+  private static void setKept(Proposal proposal, String stack, boolean kept) {
     networks(proposal.view(), stack)
         .filter(network -> network.getKept() != kept)
         .forEach(

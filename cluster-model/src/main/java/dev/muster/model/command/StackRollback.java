@@ -27,9 +27,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/**
- * Undoes a stack's last deploy in one commit, by deploying the revisions that it replaced.
- */
+/** Undoes a stack's last deploy in one commit, by deploying the revisions that it replaced. */
 public final class StackRollback {
   private final Proposal proposal;
   private final ClusterView view;
@@ -37,7 +35,7 @@ public final class StackRollback {
   private final Map<String, RevisionRecord.Builder> drafts = new LinkedHashMap<>();
   private final Set<NetworkSpec> networks = new LinkedHashSet<>();
   private final List<ServiceView> added = new ArrayList<>();
-  private final List<DeployedChange> revived = new ArrayList<>();
+  private final List<DeployedChange> recreated = new ArrayList<>();
   private final List<String> warnings = new ArrayList<>();
 
   public StackRollback(Proposal proposal, String stack) {
@@ -46,10 +44,8 @@ public final class StackRollback {
     this.stack = stack;
   }
 
-  /**
-   * Writes the rollback into the proposal, or throws an {@link ApiException}.
-   */
-  public ChangeResponse decide(CommandContext provisions) {
+  /** Writes the rollback into the proposal, or throws an {@link ApiException}. */
+  public ChangeResponse decide(CommandContext commandContext) {
     long live =
         QueryTarget.stack(view, stack).stream().filter(service -> !service.removed()).count();
     if (live == 0) throw ApiException.refused(stack + " is being removed");
@@ -58,11 +54,12 @@ public final class StackRollback {
             .filter(found -> found.getDeploysCount() > 0)
             .orElseThrow(
                 () ->
-                    refusal("none of its deploys is on record. Roll its services back one by one"));
+                    rejection(
+                        "none of its deploys is on record. Roll its services back one by one"));
     int last = history.getDeploysCount() - 1;
     history.getDeploys(last).getChangesList().forEach(this::undo);
     if (added.size() == live && drafts.isEmpty())
-      throw refusal("its last deploy created it. To remove it, run `muster rm " + stack + "`");
+      throw rejection("its last deploy created it. To remove it, run `muster rm " + stack + "`");
 
     DeployRequest.Builder request = DeployRequest.newBuilder().setStack(stack).setPrune(true);
     request.getSpecBuilder().addAllNetworks(networks);
@@ -72,9 +69,9 @@ public final class StackRollback {
     }
     proposal.put(RecordKind.STACK, history.toBuilder().removeDeploys(last).build());
     ChangeResponse response =
-        new DeployPlanner(proposal, request.build(), provisions)
+        new DeployPlanner(proposal, request.build(), commandContext)
             .write(drafts, added, /* wholeStack= */ false);
-    for (DeployedChange change : revived) {
+    for (DeployedChange change : recreated) {
       ServiceRecord service = proposal.find(RecordKind.SERVICE, change.getService()).orElseThrow();
       proposal.put(
           RecordKind.SERVICE,
@@ -95,7 +92,7 @@ public final class StackRollback {
       else {
         drafts.put(name, Rollbacks.draft(change.getRemoved()));
         networks.addAll(change.getNetworksList());
-        revived.add(change);
+        recreated.add(change);
       }
     } else if (present.filter(service -> service.stack().equals(stack)).isEmpty()) {
       if (change.getOldRevision() != 0)
@@ -111,7 +108,7 @@ public final class StackRollback {
     long old = change.getOldRevision();
     if (!service.record().getId().equals(change.getServiceId())
         || service.history().stream().noneMatch(revision -> revision.getNumber() == old))
-      throw refusal(
+      throw rejection(
           "revision "
               + old
               + " of "
@@ -135,12 +132,12 @@ public final class StackRollback {
     try {
       Rollbacks.requireNetworks(
           proposal, spec, networks.stream().map(NetworkSpec::getName).collect(toSet()));
-    } catch (RollbackException lack) {
-      throw refusal(spec.getName() + ": " + lack.getMessage());
+    } catch (RollbackException unavailable) {
+      throw rejection(spec.getName() + ": " + unavailable.getMessage());
     }
   }
 
-  private ApiException refusal(String cause) {
+  private ApiException rejection(String cause) {
     return ApiException.refused("cannot roll " + stack + " back: " + cause);
   }
 }

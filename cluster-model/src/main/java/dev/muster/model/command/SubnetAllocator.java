@@ -18,31 +18,28 @@ import java.util.Set;
 import java.util.random.RandomGenerator;
 import java.util.stream.LongStream;
 
-/**
- * Allocates a new network's subnet and VXLAN id.
- */
+/** Allocates a new network's subnet and VXLAN id. */
 public final class SubnetAllocator {
   public static final String DEFAULT_POOL = "10.48.0.0/12";
 
   // Used when the nodes' routes cover the default pool, as with a VPN or cloud on 10.0.0.0/8.
-  private static final List<Subnet> SPARE_POOLS =
+  private static final List<Subnet> FALLBACK_POOLS =
       List.of(Subnet.parse("172.24.0.0/13"), Subnet.parse("192.168.128.0/17"));
   private static final int PREFIX = 21;
 
   private SubnetAllocator() {}
 
-  /**
-   * The prefix length of the subnets that are allocated from the pool.
-   */
-  public static int prefix(Subnet pool) {
+  /** The prefix length of the subnets that are allocated from the pool. */
+  public static int prefixLength(Subnet pool) {
     return Math.max(PREFIX, pool.prefix());
   }
 
   /**
-   * Starts a network's record with its subnet, VXLAN id and MTU. Throws an {@link ApiException} if no suitable subnet is free.
+   * Starts a network's record with its subnet, VXLAN id and MTU. Throws an {@link ApiException} if
+   * no suitable subnet is free.
    */
   static NetworkRecord.Builder assign(
-      Proposal proposal, CommandContext provisions, NetworkSpec spec) {
+      Proposal proposal, CommandContext commandContext, NetworkSpec spec) {
     Map<Subnet, String> taken = new LinkedHashMap<>();
     Set<Integer> vnis = new HashSet<>();
     for (NetworkRecord other : proposal.all(RecordKind.NETWORK)) {
@@ -65,16 +62,18 @@ public final class SubnetAllocator {
     // route.
     Optional<Subnet> picked =
         spec.getSubnet().isEmpty()
-            ? ownPool(provisions)
+            ? customPool(commandContext)
             : Optional.of(Subnet.parse(spec.getSubnet()));
     picked.ifPresent(range -> routed.keySet().removeIf(route -> route.prefix() < range.prefix()));
     routed.forEach(taken::putIfAbsent);
     Subnet subnet =
         spec.getSubnet().isEmpty()
-            ? free(provisions, taken.keySet(), spec.getName())
-            : given(spec, taken);
+            ? findFree(commandContext, taken.keySet(), spec.getName())
+            : requestedSubnet(spec, taken);
     int vni;
-    do vni = provisions.random().nextInt(OverlayConstants.FIRST_VNI, OverlayConstants.END_OF_VNIS);
+    do
+      vni =
+          commandContext.random().nextInt(OverlayConstants.FIRST_VNI, OverlayConstants.END_OF_VNIS);
     while (vnis.contains(vni));
     proposal.put(
         RecordKind.CLUSTER,
@@ -83,21 +82,19 @@ public final class SubnetAllocator {
         .setSpec(spec)
         .setSubnet(subnet.toString())
         .setVni(vni)
-        .setMtu(spec.getMtu() == 0 ? provisions.mtu() : spec.getMtu());
+        .setMtu(spec.getMtu() == 0 ? commandContext.mtu() : spec.getMtu());
   }
 
-  /**
-   * Splits the pool into the subnets that networks can get.
-   */
+  /** Splits the pool into the subnets that networks can get. */
   public static List<Subnet> blocks(Subnet pool) {
-    int prefix = prefix(pool);
-    long size = new Subnet(0, prefix).size();
+    int prefixLength = prefixLength(pool);
+    long size = new Subnet(0, prefixLength).size();
     return LongStream.range(0, pool.size() / size)
-        .mapToObj(place -> new Subnet(pool.first() + place * size, prefix))
+        .mapToObj(index -> new Subnet(pool.first() + index * size, prefixLength))
         .toList();
   }
 
-  private static Subnet given(NetworkSpec spec, Map<Subnet, String> taken) {
+  private static Subnet requestedSubnet(NetworkSpec spec, Map<Subnet, String> taken) {
     Subnet subnet = Subnet.parse(spec.getSubnet());
     taken.forEach(
         (other, holder) -> {
@@ -115,34 +112,35 @@ public final class SubnetAllocator {
     return subnet;
   }
 
-  private static Optional<Subnet> ownPool(CommandContext provisions) {
-    return Optional.of(provisions.addressPool())
+  private static Optional<Subnet> customPool(CommandContext commandContext) {
+    return Optional.of(commandContext.addressPool())
         .filter(pool -> !pool.toString().equals(DEFAULT_POOL));
   }
 
-  private static Subnet free(CommandContext provisions, Set<Subnet> taken, String network) {
-    List<Subnet> pools = new ArrayList<>(List.of(provisions.addressPool()));
-    if (ownPool(provisions).isEmpty()) pools.addAll(SPARE_POOLS);
+  private static Subnet findFree(CommandContext commandContext, Set<Subnet> taken, String network) {
+    List<Subnet> pools = new ArrayList<>(List.of(commandContext.addressPool()));
+    if (customPool(commandContext).isEmpty()) pools.addAll(FALLBACK_POOLS);
     for (Subnet pool : pools) {
-      Optional<Subnet> found = free(pool, taken, provisions.random());
+      Optional<Subnet> found = findFree(pool, taken, commandContext.random());
       if (found.isPresent()) return found.get();
     }
     throw ApiException.refused(
         "network "
             + network
             + ": no subnet is free in "
-            + provisions.addressPool()
+            + commandContext.addressPool()
             + ", between other networks and the nodes' routes. Give the network a subnet, or the gateway another --address-pool");
   }
 
   /**
-   * Searches from a random subnet, since an unreachable node may still have one that was freed recently.
+   * Searches from a random subnet, since an unreachable node may still have one that was freed
+   * recently.
    */
-  private static Optional<Subnet> free(Subnet pool, Set<Subnet> taken, RandomGenerator random) {
+  private static Optional<Subnet> findFree(Subnet pool, Set<Subnet> taken, RandomGenerator random) {
     List<Subnet> blocks = blocks(pool);
     long start = random.nextLong(blocks.size());
     return LongStream.range(start, start + blocks.size())
-        .mapToObj(place -> blocks.get((int) (place % blocks.size())))
+        .mapToObj(index -> blocks.get((int) (index % blocks.size())))
         .filter(subnet -> taken.stream().noneMatch(subnet::overlaps))
         .findFirst();
   }

@@ -13,61 +13,58 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/**
- * Collects a request's validation errors, each with its location, to report them all at once.
- */
+/** Collects a request's validation errors, each with its location, to report them all at once. */
 final class ValidationErrors {
   private static final long LONGEST_SECONDS = Duration.ofDays(365L * 100).toSeconds();
 
-  private final List<String> faults = new ArrayList<>();
-  private String place = "";
+  private final List<String> errors = new ArrayList<>();
+  private String location = "";
 
-  /**
-   * Sets the location of the errors that follow.
-   */
-  void at(String next) {
-    place = next;
+  /** Sets the location of the errors that follow. */
+  void setLocation(String next) {
+    location = next;
   }
 
   boolean isEmpty() {
-    return faults.isEmpty();
+    return errors.isEmpty();
   }
 
-  void conclude() {
-    if (!faults.isEmpty()) throw ApiException.invalid(String.join("\n", faults));
+  void throwIfAny() {
+    if (!errors.isEmpty()) throw ApiException.invalid(String.join("\n", errors));
   }
 
-  void holds(boolean rule, String fault) {
-    if (!rule) faults.add(place + ": " + fault);
+  void check(boolean condition, String error) {
+    if (!condition) errors.add(location + ": " + error);
   }
 
-  void parses(Runnable parse) {
+  void checkParses(Runnable parse) {
     try {
       parse.run();
-    } catch (IllegalArgumentException fault) {
-      holds(false, String.valueOf(fault.getMessage()));
+    } catch (IllegalArgumentException error) {
+      check(false, String.valueOf(error.getMessage()));
     }
   }
 
-  void unique(String what, Stream<String> names) {
+  void checkUnique(String what, Stream<String> names) {
     Set<String> seen = new HashSet<>();
-    names.forEach(name -> holds(seen.add(name), what + " '" + name + "' is given twice"));
+    names.forEach(name -> check(seen.add(name), what + " '" + name + "' is given twice"));
   }
 
   void labels(Map<String, String> labels) {
     labels.forEach(
         (label, value) -> {
-          holds(!label.isEmpty(), "a label has no name");
-          MusterLabels.fault(label, value)
-              .ifPresent(fault -> holds(false, "label '" + label + "' " + fault));
+          check(!label.isEmpty(), "a label has no name");
+          MusterLabels.validate(label, value)
+              .ifPresent(error -> check(false, "label '" + label + "' " + error));
         });
   }
 
   /**
-   * Checks recursively for values that protobuf accepts but Muster does not, such as unknown enum values, negative durations and NUL characters.
+   * Checks recursively for values that protobuf accepts but Muster does not, such as unknown enum
+   * values, negative durations and NUL characters.
    */
-  void values(Message message) {
-    known(message);
+  void checkValues(Message message) {
+    checkNoUnknownFields(message);
     message
         .getAllFields()
         .forEach(
@@ -76,9 +73,9 @@ final class ValidationErrors {
                     .forEach(each -> value(field, each)));
   }
 
-  void known(Message message) {
+  void checkNoUnknownFields(Message message) {
     Set<Integer> unknown = message.getUnknownFields().asMap().keySet();
-    holds(
+    check(
         unknown.isEmpty(),
         message.getDescriptorForType().getName()
             + " has fields that this version does not know: "
@@ -88,21 +85,21 @@ final class ValidationErrors {
   private void value(FieldDescriptor field, Object value) {
     String name = field.getName();
     if (value instanceof com.google.protobuf.Duration length) {
-      holds(
+      check(
           length.getSeconds() >= 0
               && length.getNanos() >= 0
               && length.getSeconds() <= LONGEST_SECONDS,
           name + " is negative or too long");
     } else if (value instanceof Message part) {
-      values(part);
+      checkValues(part);
     } else if (value instanceof EnumValueDescriptor constant) {
-      holds(constant.getIndex() >= 0, name + " has the unknown value " + constant.getNumber());
+      check(constant.getIndex() >= 0, name + " has the unknown value " + constant.getNumber());
     } else if (value instanceof Integer number) {
-      holds(number >= 0, name + " is too large");
+      check(number >= 0, name + " is too large");
     } else if (value instanceof Long number && field.getType() == FieldDescriptor.Type.UINT64) {
-      holds(number >= 0, name + " is too large");
+      check(number >= 0, name + " is too large");
     } else if (value instanceof String text) {
-      holds(text.indexOf('\0') < 0, name + " holds a NUL character");
+      check(text.indexOf('\0') < 0, name + " holds a NUL character");
     }
   }
 }

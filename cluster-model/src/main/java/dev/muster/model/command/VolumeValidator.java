@@ -19,16 +19,16 @@ import java.util.OptionalInt;
 import java.util.stream.Stream;
 
 /**
- * Rejects a revision before any task is stopped for it, if one of its named volumes exists on an eligible node with another driver or other options. The scheduler and the agent check again, for volumes that nodes report later.
+ * Rejects a revision before any task is stopped for it, if one of its named volumes exists on an
+ * eligible node with another driver or other options. The scheduler and the agent check again, for
+ * volumes that nodes report later.
  */
 public final class VolumeValidator {
   private static final int CONFLICTS_SHOWN = 10;
 
   private VolumeValidator() {}
 
-  /**
-   * Whether a deploy of the stack would pass, judging by the nodes' latest reports.
-   */
+  /** Whether a deploy of the stack would pass, judging by the nodes' latest reports. */
   public static boolean passes(ClusterView view, String stack, StackSpec spec) {
     return spec.getServicesList().stream()
         .allMatch(
@@ -37,10 +37,8 @@ public final class VolumeValidator {
                     .isEmpty());
   }
 
-  /**
-   * Throws an {@link ApiException} that lists the revision's conflicts, if it has any.
-   */
-  static void require(ClusterView view, String stack, RevisionRecord revision) {
+  /** Throws an {@link ApiException} that lists the revision's conflicts, if it has any. */
+  static void validate(ClusterView view, String stack, RevisionRecord revision) {
     Map<String, String> volumeByLine = conflicts(view, stack, revision);
     if (volumeByLine.isEmpty()) return;
     throw ApiException.refused(
@@ -48,14 +46,12 @@ public final class VolumeValidator {
             + VolumeDrivers.remedy(volumeByLine.values().iterator().next()));
   }
 
-  /**
-   * Maps each error line to its volume. Scaling to zero is always allowed, to free the volumes.
-   */
+  /** Maps each error line to its volume. Scaling to zero is always allowed, to free the volumes. */
   private static Map<String, String> conflicts(
       ClusterView view, String stack, RevisionRecord revision) {
     String name = revision.getSpec().getName();
     if (revision.getSpec().getTemplate().getMountsCount() == 0
-        || (!ServiceSpecs.global(revision.getSpec())
+        || (!ServiceSpecs.isGlobal(revision.getSpec())
             && ServiceSpecs.replicas(revision.getSpec()) == 0)) return Map.of();
     var service =
         new ServiceView(
@@ -66,11 +62,11 @@ public final class VolumeValidator {
                 .addRevisions(revision)
                 .build());
     var conflicts = new VolumeConflicts(service);
-    var fit = new NodeFilter(service);
+    var nodeFilter = new NodeFilter(service);
     Map<String, String> volumeByLine = new LinkedHashMap<>();
     for (NodeView node : view.nodes()) {
       // Skip a node that is down, since nobody could fix a volume there.
-      if (node.down() || fit.objection(node.record()).isPresent()) continue;
+      if (node.down() || nodeFilter.rejectionReason(node.record()).isPresent()) continue;
       slotsOn(view, node, name)
           .flatMap(slot -> conflicts.on(node, slot).stream())
           .forEach(

@@ -12,14 +12,15 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Warns when a service's replicas would share a local volume, or when a volume has disappeared from the node that held its data.
+ * Warns when a service's replicas would share a local volume, or when a volume has disappeared from
+ * the node that held its data.
  */
 final class VolumeWarnings {
   private VolumeWarnings() {}
 
   static List<String> of(Proposal proposal, ServiceView service) {
     List<String> warnings = new ArrayList<>();
-    for (Mount mount : DataClaims.local(service.spec())) {
+    for (Mount mount : DataClaims.localMounts(service.spec())) {
       if (mount.getType() != MOUNT_TYPE_VOLUME
           || mount.getReadOnly()
           || mount.getSource().contains("{{")) continue;
@@ -36,7 +37,7 @@ final class VolumeWarnings {
                   claim.getService().equals(service.name())
                       && claim.getSlot() <= service.replicas())
           .flatMap(claim -> proposal.view().node(claim.getNodeId()).stream())
-          .filter(node -> vanished(proposal.view(), node, volume))
+          .filter(node -> isMissing(proposal.view(), node, volume))
           .map(
               node ->
                   service.name()
@@ -52,9 +53,10 @@ final class VolumeWarnings {
   }
 
   /**
-   * Whether the node has lost the volume. A volume that a task uses counts as present, since it may be newer than the node's last report.
+   * Whether the node has lost the volume. A volume that a task uses counts as present, since it may
+   * be newer than the node's last report.
    */
-  private static boolean vanished(ClusterView view, NodeView node, String volume) {
+  private static boolean isMissing(ClusterView view, NodeView node, String volume) {
     return node.ready()
         && !node.status().getVolumesList().contains(volume)
         && view.tasksOn(node.id()).stream()

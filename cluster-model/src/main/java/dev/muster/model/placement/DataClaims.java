@@ -22,7 +22,8 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /**
- * Records which node holds each slot's local volumes and bind mounts. The scheduler uses these claims to keep a slot on the node with its data, and to allow one writer at a time.
+ * Records which node holds each slot's local volumes and bind mounts. The scheduler uses these
+ * claims to keep a slot on the node with its data, and to allow one writer at a time.
  */
 public final class DataClaims {
   private static final Pattern NETWORK_FILE_SYSTEM =
@@ -32,52 +33,51 @@ public final class DataClaims {
 
   private DataClaims() {}
 
-  /**
-   * Whether the task's successor must wait until the task is reported as stopped.
-   */
-  public static boolean soleWriter(ServiceSpec spec, TaskRecord task) {
+  /** Whether the task's successor must wait until the task is reported as stopped. */
+  public static boolean isSoleWriter(ServiceSpec spec, TaskRecord task) {
     return task.getDataCount() > 0
-        && !ServiceSpecs.setting(spec, MusterLabels.DATA).equals(MusterLabels.DATA_DISPOSABLE)
+        && !ServiceSpecs.labelValue(spec, MusterLabels.DATA).equals(MusterLabels.DATA_DISPOSABLE)
         && spec.getUpdatePolicy().getOrder() != UPDATE_ORDER_START_FIRST;
   }
 
   /**
-   * The mounts that tie a slot to one node, which read-only bind mounts do not. Empty if the service has the data label.
+   * The mounts that tie a slot to one node, which read-only bind mounts do not. Empty if the
+   * service has the data label.
    */
-  public static List<Mount> local(ServiceSpec spec) {
-    return ServiceSpecs.setting(spec, MusterLabels.DATA).isEmpty() ? claimed(spec) : List.of();
+  public static List<Mount> localMounts(ServiceSpec spec) {
+    return ServiceSpecs.labelValue(spec, MusterLabels.DATA).isEmpty()
+        ? claimableMounts(spec)
+        : List.of();
   }
 
-  /**
-   * The mounts to record claims for. This ignores the data label, which may be removed later.
-   */
-  private static List<Mount> claimed(ServiceSpec spec) {
-    if (ServiceSpecs.global(spec) || spec.getTemplate().getMountsCount() == 0) return List.of();
+  /** The mounts to record claims for. This ignores the data label, which may be removed later. */
+  private static List<Mount> claimableMounts(ServiceSpec spec) {
+    if (ServiceSpecs.isGlobal(spec) || spec.getTemplate().getMountsCount() == 0) return List.of();
     return TaskTemplates.dataMounts(spec.getTemplate()).stream()
         .filter(
             mount ->
                 mount.getType() == MOUNT_TYPE_BIND
                     ? !mount.getReadOnly()
-                    : onOneNode(mount.getVolume()))
+                    : isNodeLocal(mount.getVolume()))
         .toList();
   }
 
   /**
-   * Records, provisionally, that the slot's data is on this task's node. If the task has no node, records that the slot may start anywhere.
+   * Records, provisionally, that the slot's data is on this task's node. If the task has no node,
+   * records that the slot may start anywhere.
    */
   public static void claim(Proposal proposal, ServiceView service, TaskRecord task) {
     claim(proposal, service, task, task.getNodeId().isEmpty());
   }
 
-  /**
-   * Like {@link #claim}, but permanent, because the task has had a container.
-   */
+  /** Like {@link #claim}, but permanent, because the task has had a container. */
   public static void confirm(Proposal proposal, ServiceView service, TaskRecord task) {
     claim(proposal, service, task, true);
   }
 
   /**
-   * Withdraws the provisional claims of a task that never had a container and never will. A report that the task has not started yet is not enough, since the report may be stale.
+   * Withdraws the provisional claims of a task that never had a container and never will. A report
+   * that the task has not started yet is not enough, since the report may be stale.
    */
   public static void withdraw(Proposal proposal, TaskRecord task) {
     for (String source : task.getDataList()) {
@@ -91,30 +91,31 @@ public final class DataClaims {
     }
   }
 
-  private static void claim(Proposal proposal, ServiceView service, TaskRecord task, boolean firm) {
+  private static void claim(
+      Proposal proposal, ServiceView service, TaskRecord task, boolean confirmed) {
     Predicate<DataClaim> ofSlot =
         claim -> claim.getService().equals(service.name()) && claim.getSlot() == task.getSlot();
-    for (Mount mount : claimed(service.spec())) {
+    for (Mount mount : claimableMounts(service.spec())) {
       boolean writes = task.getDataList().contains(mount.getSource());
       List<DataClaim> claims = new ArrayList<>(claims(proposal, mount.getSource()));
-      Optional<DataClaim> standing =
+      Optional<DataClaim> existing =
           claims.stream()
               .filter(ofSlot)
               .filter(
                   old -> old.getNodeId().equals(task.getNodeId()) && (old.getWrites() || !writes))
               .findFirst();
-      if (standing.filter(old -> old.getTaskIdsCount() == 0).isPresent()) continue;
+      if (existing.filter(old -> old.getTaskIdsCount() == 0).isPresent()) continue;
       DataClaim.Builder claim =
-          standing
+          existing
               .map(DataClaim::toBuilder)
               .orElseGet(() -> DataClaim.newBuilder().setWrites(writes))
               .setService(service.name())
               .setSlot(task.getSlot())
               .setNodeId(task.getNodeId());
-      if (firm) claim.clearTaskIds();
+      if (confirmed) claim.clearTaskIds();
       else claim.addTaskIds(task.getId());
-      if (standing.isPresent()) {
-        claims.set(claims.indexOf(standing.get()), claim.build());
+      if (existing.isPresent()) {
+        claims.set(claims.indexOf(existing.get()), claim.build());
       } else {
         claims.removeIf(ofSlot);
         claims.add(claim.build());
@@ -127,10 +128,8 @@ public final class DataClaims {
     return proposal.find(RecordKind.DATA, source).map(DataRecord::getClaimsList).orElse(List.of());
   }
 
-  /**
-   * The command, for use in messages, that lets the slot start without its data.
-   */
-  public static String override(String service, int slot) {
+  /** The command, for use in messages, that lets the slot start without its data. */
+  public static String abandonCommand(String service, int slot) {
     return "`muster abandon " + service + "." + slot + "`";
   }
 
@@ -141,22 +140,24 @@ public final class DataClaims {
           RecordKind.DATA, DataRecord.newBuilder().setSource(source).addAllClaims(claims).build());
   }
 
-  private static boolean onOneNode(VolumeOptions volume) {
+  private static boolean isNodeLocal(VolumeOptions volume) {
     return volume.getDriver().isEmpty()
         && !NETWORK_FILE_SYSTEM.matcher(volume.getDriverOptionsOrDefault("type", "")).matches();
   }
 
   /**
-   * The name of the data record for a slot's unnamed volumes. It cannot clash with another source: no volume name contains a slash, and every host path begins with one.
+   * The name of the data record for a slot's unnamed volumes. It cannot clash with another source:
+   * no volume name contains a slash, and every host path begins with one.
    */
   public static String unnamedSource(String service, int slot) {
     return UNNAMED + service + "." + slot;
   }
 
   /**
-   * Deletes the records of a removed service's unnamed volumes. If the service is deployed again, it starts with new ones.
+   * Deletes the records of a removed service's unnamed volumes. If the service is deployed again,
+   * it starts with new ones.
    */
-  public static void forgetUnnamed(Proposal proposal, String service) {
+  public static void deleteUnnamed(Proposal proposal, String service) {
     String prefix = UNNAMED + service + ".";
     proposal.view().all(RecordKind.DATA).stream()
         .map(DataRecord::getSource)

@@ -18,27 +18,27 @@ import java.util.Optional;
 /**
  * How long a task keeps running after it stops getting new traffic.
  *
- * @param least the time that applies even with no open connections
- * @param most the limit while connections are still open
+ * @param min the time that applies even with no open connections
+ * @param max the limit while connections are still open
  */
-public record DrainPeriod(Duration least, Duration most) {
-  private static final Duration CONNECTIONS = Duration.ofSeconds(10);
+public record DrainPeriod(Duration min, Duration max) {
+  private static final Duration CONNECTION_TIMEOUT = Duration.ofSeconds(10);
   // Traefik asks for a service's tasks every 15 seconds, and may take 2 more to act on the answer.
   private static final Duration TRAEFIK_POLL = Duration.ofSeconds(20);
 
   public static DrainPeriod of(ClusterView view, TaskRecord task) {
     Optional<ServiceView> service = view.service(task.getService());
-    String asked =
+    String configured =
         service
             .flatMap(found -> found.revisionOf(task.getTemplate()))
-            .map(revision -> ServiceSpecs.setting(revision.getSpec(), MusterLabels.DRAIN))
+            .map(revision -> ServiceSpecs.labelValue(revision.getSpec(), MusterLabels.DRAIN))
             .orElse("");
     boolean polled =
         service
-            .filter(found -> behindTraefik(found.spec()) && goesOnServing(view, found))
+            .filter(found -> behindTraefik(found.spec()) && hasOtherBackend(view, found))
             .isPresent();
-    Duration least = Durations.parse(asked).orElse(polled ? TRAEFIK_POLL : Duration.ZERO);
-    return new DrainPeriod(least, least.compareTo(CONNECTIONS) > 0 ? least : CONNECTIONS);
+    Duration min = Durations.parse(configured).orElse(polled ? TRAEFIK_POLL : Duration.ZERO);
+    return new DrainPeriod(min, min.compareTo(CONNECTION_TIMEOUT) > 0 ? min : CONNECTION_TIMEOUT);
   }
 
   public static boolean behindTraefik(ServiceSpec spec) {
@@ -47,17 +47,18 @@ public record DrainPeriod(Duration least, Duration most) {
   }
 
   /**
-   * Whether Traefik will have another task to send traffic to. If not, waiting for its next poll would only delay the successor.
+   * Whether Traefik will have another task to send traffic to. If not, waiting for its next poll
+   * would only delay the successor.
    */
-  private static boolean goesOnServing(ClusterView view, ServiceView service) {
+  private static boolean hasOtherBackend(ClusterView view, ServiceView service) {
     if (service.replicas() == 0) return false;
     List<TaskView> tasks =
         view.tasksOf(service.name()).stream().filter(task -> !task.finished()).toList();
     // A task that moves off its node has its successor start first, whatever the update order.
-    boolean succeeded =
+    boolean hasSuccessor =
         tasks.stream().anyMatch(TaskView::leaving)
             && tasks.stream().anyMatch(task -> task.desired() == DESIRED_STATE_RUN);
-    return succeeded
+    return hasSuccessor
         || service.policy().getOrder() == UPDATE_ORDER_START_FIRST
         || tasks.stream().map(TaskView::slot).distinct().count() > 1;
   }

@@ -19,34 +19,28 @@ import java.util.function.Predicate;
  */
 public record EvictionReason(String reason, boolean unreachable) {
   // Long enough for an upgrade of the engine, after which its agent restarts the task in place.
-  private static final Duration ENGINE_PATIENCE = Duration.ofSeconds(30);
+  private static final Duration ENGINE_TIMEOUT = Duration.ofSeconds(30);
 
-  /**
-   * Finds the tasks of one service that must leave their nodes.
-   */
+  /** Finds the tasks of one service that must leave their nodes. */
   public static final class Finder {
     private final ClusterView view;
     private final ServiceView service;
-    private final NodeFilter fit;
+    private final NodeFilter nodeFilter;
     private final Predicate<Instant> reached;
     private final boolean anyNodeReady;
 
-    /**
-     * The predicate tells whether a deadline has passed.
-     */
+    /** The predicate tells whether a deadline has passed. */
     public Finder(ClusterView view, ServiceView service, Predicate<Instant> reached) {
       this.view = view;
       this.service = service;
-      this.fit = new NodeFilter(service);
+      this.nodeFilter = new NodeFilter(service);
       this.reached = reached;
       anyNodeReady = view.nodes().stream().anyMatch(NodeView::ready);
     }
 
-    /**
-     * Why the task must move, if it must. A global service's tasks never move.
-     */
+    /** Why the task must move, if it must. A global service's tasks never move. */
     public Optional<EvictionReason> of(TaskView task) {
-      if (!task.wanted() || task.finished() || ServiceSpecs.global(service.spec()))
+      if (!task.wanted() || task.finished() || ServiceSpecs.isGlobal(service.spec()))
         return Optional.empty();
       if (!task.placed()) return Optional.empty();
       // A removed node's task shows its last report until the reaper marks the task as ended.
@@ -63,16 +57,17 @@ public record EvictionReason(String reason, boolean unreachable) {
           && !node.down()
           && status.hasEngineProblem()
           && reached.test(
-              ProtoTimes.instant(status.getEngineProblem().getFirstTime()).plus(ENGINE_PATIENCE))) {
+              ProtoTimes.instant(status.getEngineProblem().getFirstTime()).plus(ENGINE_TIMEOUT))) {
         return Optional.of(
             new EvictionReason("the engine of " + node.name() + " did not answer", true));
       }
       // An outdated task is left for the rollout to replace.
       if (!service.upToDate(task)) return Optional.empty();
-      Optional<String> objection = fit.objection(node.record());
-      if (objection.isPresent())
+      Optional<String> rejectionReason = nodeFilter.rejectionReason(node.record());
+      if (rejectionReason.isPresent())
         return Optional.of(
-            new EvictionReason("it was moved off " + node.name() + ": " + objection.get(), false));
+            new EvictionReason(
+                "it was moved off " + node.name() + ": " + rejectionReason.get(), false));
       return task.record().getMoveTo().isEmpty()
           ? Optional.empty()
           : Optional.of(new EvictionReason("it was moved to even out the nodes", false));

@@ -16,36 +16,39 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Works out which nodes, services and tasks are on a network. A network is an overlay across the nodes that can join overlays. In a cluster with no such node, it is confined to the first node that runs one of its tasks, for as long as any of them runs.
+ * Works out which nodes, services and tasks are on a network. A network is an overlay across the
+ * nodes that can join overlays. In a cluster with no such node, it is confined to the first node
+ * that runs one of its tasks, for as long as any of them runs.
  */
 public final class NetworkMembership {
 
-  private record Meshing(boolean all) implements DerivedCache.Question<List<String>> {}
+  private record PermanentMembersKey(boolean all) implements DerivedCache.CacheKey<List<String>> {}
 
   private NetworkMembership() {}
 
   /**
-   * The ids of the nodes that join a network even with no task on it. Managers always do, so that they can probe a silent node through its tunnel.
+   * The ids of the nodes that join a network even with no task on it. Managers always do, so that
+   * they can probe a silent node through its tunnel.
    *
    * @param published whether the network carries published ports, which every node must route
    */
-  public static List<String> standingMembers(ClusterView view, boolean published) {
-    return view.ofAll(
+  public static List<String> permanentMembers(ClusterView view, boolean published) {
+    return view.cachedForKind(
         RecordKind.NODE,
-        new Meshing(published),
+        new PermanentMembersKey(published),
         () ->
             view.nodes().stream()
                 .filter(
                     node ->
-                        node.meshes() && !node.lost() && (published || node.record().getManager()))
+                        node.canJoinOverlays()
+                            && !node.lost()
+                            && (published || node.record().getManager()))
                 .sorted(comparing(node -> node.record().getNumber()))
                 .map(NodeView::id)
                 .toList());
   }
 
-  /**
-   * The names of the cluster's networks that the service attaches to, without engines' own.
-   */
+  /** The names of the cluster's networks that the service attaches to, without engines' own. */
   public static List<String> of(ClusterView view, ServiceView service) {
     return TaskTemplates.networks(service.spec().getTemplate()).stream()
         .filter(name -> view.find(RecordKind.NETWORK, name).isPresent())
@@ -66,9 +69,7 @@ public final class NetworkMembership {
                             task.placed() && !task.finished() && attaches(service, task, name)));
   }
 
-  /**
-   * Whether any revision in the service's record attaches to the network.
-   */
+  /** Whether any revision in the service's record attaches to the network. */
   public static boolean mayUse(ServiceView service, String network) {
     return service.record().getRevisionsList().stream()
         .anyMatch(
@@ -85,7 +86,8 @@ public final class NetworkMembership {
   }
 
   /**
-   * Whether the service keeps the network from being removed. Old revisions count only for a network of the service's own stack, which is kept for a rollback.
+   * Whether the service keeps the network from being removed. Old revisions count only for a
+   * network of the service's own stack, which is kept for a rollback.
    */
   public static boolean keeps(ClusterView view, ServiceView service, NetworkRecord network) {
     String name = network.getSpec().getName();
@@ -110,9 +112,7 @@ public final class NetworkMembership {
         .isPresent();
   }
 
-  /**
-   * The network's leased addresses: gateway addresses, virtual IPs and tasks' addresses.
-   */
+  /** The network's leased addresses: gateway addresses, virtual IPs and tasks' addresses. */
   public static Set<String> addressesInUse(ClusterView view, NetworkRecord network) {
     Set<String> used = new HashSet<>(network.getGatewaysMap().values());
     used.addAll(network.getVirtualIpsMap().values());
@@ -123,22 +123,18 @@ public final class NetworkMembership {
     return used;
   }
 
-  /**
-   * Whether the network is removed automatically once no service uses it.
-   */
-  public static boolean collectable(NetworkRecord network) {
+  /** Whether the network is removed automatically once no service uses it. */
+  public static boolean isCollectable(NetworkRecord network) {
     return !network.getStack().isEmpty() && !network.getKept();
   }
 
-  public static String obstacle(NodeView node) {
+  public static String cannotJoinReason(NodeView node) {
     return "it cannot join networks: " + node.facts().getNetworkObstacle();
   }
 
-  /**
-   * Whether the service can run only on nodes that can join overlays.
-   */
-  static boolean needed(ClusterView view, ServiceView service) {
-    return view.nodes().stream().anyMatch(NodeView::meshes)
+  /** Whether the service can run only on nodes that can join overlays. */
+  static boolean needsOverlay(ClusterView view, ServiceView service) {
+    return view.nodes().stream().anyMatch(NodeView::canJoinOverlays)
         && of(view, service).stream()
             .flatMap(name -> view.find(RecordKind.NETWORK, name).stream())
             .anyMatch(network -> network.getConfinedTo().isEmpty());

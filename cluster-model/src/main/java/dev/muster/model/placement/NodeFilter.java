@@ -20,7 +20,8 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * Decides which nodes a service may run on, by availability, constraints, platform and host paths. It reads only the ledger, never reports, because its answer moves and stops tasks.
+ * Decides which nodes a service may run on, by availability, constraints, platform and host paths.
+ * It reads only the ledger, never reports, because its answer moves and stops tasks.
  */
 public final class NodeFilter {
   private final ServiceView service;
@@ -36,33 +37,30 @@ public final class NodeFilter {
             .toList();
     // A global service must not skip a node silently, so its task there reports the missing path.
     hostPaths =
-        ServiceSpecs.global(service.spec())
+        ServiceSpecs.isGlobal(service.spec())
             ? Map.of()
             : RequiredHostPaths.required(service.record(), service.spec());
   }
 
-  /**
-   * Why the service may not run on the node, in a few words; empty if it may.
-   */
-  public Optional<String> objection(NodeRecord node) {
+  /** Why the service may not run on the node, in a few words; empty if it may. */
+  public Optional<String> rejectionReason(NodeRecord node) {
     if (node.getAvailability() == AVAILABILITY_DRAIN) return Optional.of("it is drained");
-    return unmet(constraints, node)
+    return unmetConstraint(constraints, node)
         .or(() -> byPlatform.computeIfAbsent(node.getFacts().getPlatform(), this::wrongPlatform))
         .or(() -> missingHostPath(node));
   }
 
-  public static Optional<String> unmet(List<PlacementConstraint> constraints, NodeRecord node) {
+  public static Optional<String> unmetConstraint(
+      List<PlacementConstraint> constraints, NodeRecord node) {
     for (PlacementConstraint constraint : constraints) {
-      if (!constraint.metBy(value(node, constraint.key())))
+      if (!constraint.isSatisfiedBy(attribute(node, constraint.key())))
         return Optional.of(constraint.toString());
     }
     return Optional.empty();
   }
 
-  /**
-   * The node's value for a constraint key, or an empty string.
-   */
-  public static String value(NodeRecord node, String key) {
+  /** The node's value for a constraint key, or an empty string. */
+  public static String attribute(NodeRecord node, String key) {
     NodeFacts facts = node.getFacts();
     if (key.startsWith(PlacementConstraint.NODE_LABELS))
       return node.getLabelsOrDefault(key.substring(PlacementConstraint.NODE_LABELS.length()), "");
@@ -80,10 +78,8 @@ public final class NodeFilter {
     };
   }
 
-  /**
-   * Counts the nodes by reason, as in "2 nodes: node.labels.ssd==true; 1 node: 512 MiB short".
-   */
-  public static String tally(List<String> reasons) {
+  /** Counts the nodes by reason, as in "2 nodes: node.labels.ssd==true; 1 node: 512 MiB short". */
+  public static String summarizeReasons(List<String> reasons) {
     if (reasons.isEmpty()) return "the cluster has no node";
     return reasons.stream()
         .collect(groupingBy(reason -> reason, TreeMap::new, counting()))

@@ -12,7 +12,8 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 
 /**
- * The bind mount sources that must already exist on a service's nodes. On a node without one, the engine would mount an empty folder where the user expects a file or a filled folder.
+ * The bind mount sources that must already exist on a service's nodes. On a node without one, the
+ * engine would mount an empty folder where the user expects a file or a filled folder.
  */
 public final class RequiredHostPaths {
   private RequiredHostPaths() {}
@@ -26,7 +27,8 @@ public final class RequiredHostPaths {
   }
 
   /**
-   * The recorded host paths that the spec needs. The spec is that of one of the service's revisions.
+   * The recorded host paths that the spec needs. The spec is that of one of the service's
+   * revisions.
    */
   public static SortedMap<String, HostPathRecord> required(
       ServiceRecord service, ServiceSpec spec) {

@@ -22,56 +22,60 @@ import java.util.stream.IntStream;
  * The slots of one service. A global service has a slot for each node, with that node's number.
  *
  * @param wanted the slots that should have a task
- * @param resting the slots whose task is left alone, because its node is lost or its job is done
- * @param refusals for a global service, the reason for each node that gets no task
+ * @param leftAlone the slots whose task is left alone, because its node is lost or its job is done
+ * @param rejectionReasons for a global service, the reason for each node that gets no task
  */
 public record ServiceSlots(
-    NavigableSet<Integer> wanted, Set<Integer> resting, List<String> refusals) {
+    NavigableSet<Integer> wanted, Set<Integer> leftAlone, List<String> rejectionReasons) {
   public static ServiceSlots of(ClusterView view, ServiceView service) {
     var slots = new ServiceSlots(new TreeSet<>(), new HashSet<>(), new ArrayList<>());
     if (service.removed()) return slots;
-    if (ServiceSpecs.global(service.spec())) slots.addNodes(view, service);
+    if (ServiceSpecs.isGlobal(service.spec())) slots.addNodes(view, service);
     else IntStream.rangeClosed(1, service.replicas()).forEach(slots.wanted::add);
     return slots;
   }
 
-  /**
-   * Whether the task should be stopped because its slot no longer exists.
-   */
-  public boolean surplus(TaskView task) {
+  /** Whether the task should be stopped because its slot no longer exists. */
+  public boolean isSurplus(TaskView task) {
     return task.wanted()
         && !wanted.contains(task.slot())
-        && !(task.placed() && resting.contains(task.slot()));
+        && !(task.placed() && leftAlone.contains(task.slot()));
   }
 
   private void addNodes(ClusterView view, ServiceView service) {
-    var fit = new NodeFilter(service);
+    var nodeFilter = new NodeFilter(service);
     Map<Integer, List<TaskView>> tasks =
         view.tasksOf(service.name()).stream()
             .filter(task -> task.wanted() && task.placed())
             .collect(groupingBy(TaskView::slot));
-    boolean needsMesh = NetworkMembership.needed(view, service);
+    boolean needsOverlay = NetworkMembership.needsOverlay(view, service);
     for (NodeView node : view.nodes()) {
       int number = node.record().getNumber();
-      List<TaskView> own = tasks.getOrDefault(number, List.of());
-      Optional<String> objection =
-          node.record().hasFacts() ? fit.objection(node.record()) : Optional.of(node.obstacle());
-      Optional<String> refusal =
-          objection
-              .or(() -> node.lost() ? Optional.of(node.obstacle()) : Optional.empty())
-              .or(() -> own.isEmpty() ? againstNewTask(node, needsMesh) : Optional.empty());
-      refusal.ifPresentOrElse(refusals::add, () -> wanted.add(number));
+      List<TaskView> nodeTasks = tasks.getOrDefault(number, List.of());
+      Optional<String> filterReason =
+          node.record().hasFacts()
+              ? nodeFilter.rejectionReason(node.record())
+              : Optional.of(node.notReadyReason());
+      Optional<String> rejectionReason =
+          filterReason
+              .or(() -> node.lost() ? Optional.of(node.notReadyReason()) : Optional.empty())
+              .or(
+                  () ->
+                      nodeTasks.isEmpty()
+                          ? newTaskRejectionReason(node, needsOverlay)
+                          : Optional.empty());
+      rejectionReason.ifPresentOrElse(rejectionReasons::add, () -> wanted.add(number));
       boolean done =
-          !own.isEmpty()
-              && own.stream().allMatch(task -> task.finished() && service.upToDate(task));
-      if (refusal.isPresent() && (done || objection.isEmpty())) resting.add(number);
+          !nodeTasks.isEmpty()
+              && nodeTasks.stream().allMatch(task -> task.finished() && service.upToDate(task));
+      if (rejectionReason.isPresent() && (done || filterReason.isEmpty())) leftAlone.add(number);
     }
   }
 
-  private static Optional<String> againstNewTask(NodeView node, boolean needsMesh) {
+  private static Optional<String> newTaskRejectionReason(NodeView node, boolean needsOverlay) {
     if (node.record().getAvailability() == AVAILABILITY_PAUSE) return Optional.of("it is paused");
-    return needsMesh && !node.meshes()
-        ? Optional.of(NetworkMembership.obstacle(node))
+    return needsOverlay && !node.canJoinOverlays()
+        ? Optional.of(NetworkMembership.cannotJoinReason(node))
         : Optional.empty();
   }
 }

@@ -21,12 +21,11 @@ import java.util.Optional;
 import java.util.OptionalInt;
 
 /**
- * Finds named volumes that exist on a node with another driver or other options than a service declares.
+ * Finds named volumes that exist on a node with another driver or other options than a service
+ * declares.
  */
 public final class VolumeConflicts {
-  /**
-   * The difference is worded to follow the volume's name, as in "has device=/a, not device=/b".
-   */
+  /** The difference is worded to follow the volume's name, as in "has device=/a, not device=/b". */
   public record Conflict(String volume, String difference) {}
 
   private final ServiceView service;
@@ -40,15 +39,13 @@ public final class VolumeConflicts {
             : declared(service.current());
   }
 
-  /**
-   * The named volumes whose driver and options the revision declares, even if as the defaults.
-   */
+  /** The named volumes whose driver and options the revision declares, even if as the defaults. */
   public static List<Mount> declared(RevisionRecord revision) {
     // A revision from a home of format 1 may already run on a volume that differs, and must still
     // be able to restart there.
     if (revision.getNumber() > 0 && revision.getTemplateSince() == 0) return List.of();
     List<String> undeclared = undeclared(revision);
-    return TaskTemplates.complete(revision.getSpec().getTemplate()).getMountsList().stream()
+    return TaskTemplates.withDefaults(revision.getSpec().getTemplate()).getMountsList().stream()
         .filter(mount -> mount.getType() == MOUNT_TYPE_VOLUME && !mount.getSource().isEmpty())
         .filter(
             mount -> !mount.getVolume().getExternal() && !undeclared.contains(mount.getSource()))
@@ -56,7 +53,8 @@ public final class VolumeConflicts {
   }
 
   /**
-   * The volumes that a Docker API client only named. Clients send an external volume and a bare {@code --mount} that way, whereas a stack's own volume carries the stack's label.
+   * The volumes that a Docker API client only named. Clients send an external volume and a bare
+   * {@code --mount} that way, whereas a stack's own volume carries the stack's label.
    */
   private static List<String> undeclared(RevisionRecord revision) {
     return revision.getSent().getTaskTemplate().getContainerSpec().getMountsList().stream()
@@ -66,9 +64,7 @@ public final class VolumeConflicts {
         .toList();
   }
 
-  /**
-   * The conflicts on the node. Without a slot, volumes that use Go templates are skipped.
-   */
+  /** The conflicts on the node. Without a slot, volumes that use Go templates are skipped. */
   public List<Conflict> on(NodeView node, OptionalInt slot) {
     return declared.stream()
         .flatMap(mount -> expanded(mount, node, slot).stream())
@@ -91,7 +87,7 @@ public final class VolumeConflicts {
     VolumeDriver wanted = VolumeDrivers.masked(VolumeDrivers.of(mount.getVolume()));
     return VolumeDrivers.satisfies(found, wanted)
         ? Optional.empty()
-        : Optional.of(new Conflict(name, VolumeDrivers.difference(found, wanted)));
+        : Optional.of(new Conflict(name, VolumeDrivers.describeMismatch(found, wanted)));
   }
 
   private Optional<Mount> expanded(Mount mount, NodeView node, OptionalInt slot) {
@@ -107,7 +103,7 @@ public final class VolumeConflicts {
             .setService(service.name())
             .setServiceId(service.record().getId())
             .putAllServiceLabels(service.spec().getLabelsMap())
-            .setGlobal(ServiceSpecs.global(service.spec()))
+            .setGlobal(ServiceSpecs.isGlobal(service.spec()))
             .setNodeName(node.name())
             .setNodePlatform(node.facts().getPlatform())
             .build();

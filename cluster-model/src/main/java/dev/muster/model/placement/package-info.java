@@ -1,6 +1,4 @@
-/**
- * Rules for where a service's tasks may run, shared by the scheduler and the gateway.
- */
+/** Rules for where a service's tasks may run, shared by the scheduler and the gateway. */
 @NullMarked
 package dev.muster.model.placement;
 

@@ -22,9 +22,7 @@ import dev.muster.store.v1.Stray;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * Builds the API's node and network messages from the view.
- */
+/** Builds the API's node and network messages from the view. */
 public final class ApiNodeAndNetworkMapper {
   private ApiNodeAndNetworkMapper() {}
 
@@ -49,7 +47,7 @@ public final class ApiNodeAndNetworkMapper {
         .setId(node.id())
         .setName(node.name())
         .setReady(node.ready())
-        .setReason(node.obstacle())
+        .setReason(node.notReadyReason())
         .setPlatform(facts.getPlatform())
         .setEngineVersion(facts.getEngineVersion())
         .setManager(node.record().getManager())
@@ -71,20 +69,20 @@ public final class ApiNodeAndNetworkMapper {
   }
 
   public static Network of(ClusterView view, NetworkRecord network) {
-    Network.Builder shown =
+    Network.Builder builder =
         Network.newBuilder()
             .setSpec(network.getSpec())
             .setStack(network.getStack())
             .addAllServices(network.getServicesList());
     // On a network that is confined to one node, that node's engine assigns the addresses.
     if (!network.getConfinedTo().isEmpty())
-      return shown
+      return builder
           .setConfinedTo(view.nodeName(network.getConfinedTo()))
           .setSubnet(network.getSpec().getSubnet())
           .build();
     long free =
         Subnet.parse(network.getSubnet()).hostCount()
             - NetworkMembership.addressesInUse(view, network).size();
-    return shown.setSubnet(network.getSubnet()).setFreeAddresses((int) free).build();
+    return builder.setSubnet(network.getSubnet()).setFreeAddresses((int) free).build();
   }
 }

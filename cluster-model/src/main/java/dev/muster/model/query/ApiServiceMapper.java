@@ -23,12 +23,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/**
- * Builds the API's service message from the view.
- */
+/** Builds the API's service message from the view. */
 final class ApiServiceMapper {
   // This many failures in a row are shown to users even if the task is running right now.
-  private static final int FLAPPING = 2;
+  private static final int FLAPPING_THRESHOLD = 2;
 
   private final ClusterView view;
   private final ServiceView service;
@@ -41,10 +39,10 @@ final class ApiServiceMapper {
     this.service = service;
     this.tasks = view.tasksOf(service.name());
     this.slots = ServiceSlots.of(view, service).wanted().size();
-    this.rollout = view.find(RecordKind.ROLLOUT, service.name()).filter(service::describedBy);
+    this.rollout = view.find(RecordKind.ROLLOUT, service.name()).filter(service::matchesRollout);
   }
 
-  Service brief() {
+  Service toSummary() {
     RevisionRecord current = service.current();
     List<TaskView> serving =
         tasks.stream().filter(task -> ApiTaskMapper.serving(view, task)).toList();
@@ -77,10 +75,10 @@ final class ApiServiceMapper {
         .build();
   }
 
-  Service full() {
-    Service.Builder shown = brief().toBuilder();
+  Service toDetail() {
+    Service.Builder builder = toSummary().toBuilder();
     for (RevisionRecord revision : service.history()) {
-      shown
+      builder
           .addRevisionsBuilder()
           .setNumber(revision.getNumber())
           .setImage(revision.getSpec().getTemplate().getImage())
@@ -88,7 +86,7 @@ final class ApiServiceMapper {
           .setCreateTime(revision.getCreateTime())
           .setRestores(revision.getRollback().getRestores());
     }
-    return shown.build();
+    return builder.build();
   }
 
   private List<String> images(List<TaskView> serving) {
@@ -115,23 +113,23 @@ final class ApiServiceMapper {
   }
 
   private Rollout rollout() {
-    Rollout.Builder shown =
+    Rollout.Builder builder =
         Rollout.newBuilder()
             .setState(ROLLOUT_STATE_RUNNING)
             .setRevision(service.current().getNumber())
             .setRollback(service.rollingBack());
-    if (service.rollingBack()) shown.setFailure(service.current().getRollback().getFailure());
+    if (service.rollingBack()) builder.setFailure(service.current().getRollback().getFailure());
     rollout.ifPresent(
         found ->
-            shown
+            builder
                 .setState(found.getState())
                 .setNote(found.getNote())
                 .setStartTime(found.getStartTime()));
     rollout
         .map(RolloutRecord::getFailure)
         .filter(failure -> !failure.isEmpty())
-        .ifPresent(shown::setFailure);
-    return shown.build();
+        .ifPresent(builder::setFailure);
+    return builder.build();
   }
 
   private String reason() {
@@ -149,14 +147,14 @@ final class ApiServiceMapper {
     if (!wanted.stream().allMatch(service::upToDate))
       return service.rollingBack() ? "rolling back" : "updating";
     int failures = wanted.stream().mapToInt(task -> task.status().getFailures()).max().orElse(0);
-    if (failures >= FLAPPING) return "failed " + failures + " times in a row";
+    if (failures >= FLAPPING_THRESHOLD) return "failed " + failures + " times in a row";
     long leaving = tasks.stream().filter(TaskView::leaving).count();
     if (leaving > 0) return leaving + " stopping";
     if (wanted.size() < slots) return "waiting for the scheduler";
     return wanted.stream()
         .filter(task -> !task.running())
         .min(comparing(task -> task.state() == TASK_STATE_COMPLETED))
-        .map(task -> TaskStates.word(task.state()))
+        .map(task -> TaskStates.displayName(task.state()))
         .orElse(rollout().getFailure().isEmpty() ? "" : "rolled back");
   }
 }

@@ -20,9 +20,7 @@ import dev.muster.store.v1.TaskStatus;
 import java.util.Map;
 import java.util.Optional;
 
-/**
- * Builds the API's task message. It shows no state that the node's engine has not confirmed.
- */
+/** Builds the API's task message. It shows no state that the node's engine has not confirmed. */
 public final class ApiTaskMapper {
   private ApiTaskMapper() {}
 
@@ -58,7 +56,8 @@ public final class ApiTaskMapper {
   }
 
   /**
-   * The state that users see. Until a task is known to have finished, it is lost if its node is down, and otherwise stopping if it was told to stop.
+   * The state that users see. Until a task is known to have finished, it is lost if its node is
+   * down, and otherwise stopping if it was told to stop.
    */
   public static TaskState state(ClusterView view, TaskView task) {
     if (task.finished()) return task.placed() ? task.state() : TASK_STATE_STOPPED;
@@ -66,9 +65,7 @@ public final class ApiTaskMapper {
     return task.wanted() ? task.state() : TASK_STATE_STOPPING;
   }
 
-  /**
-   * Whether the task is wanted and running, on a node that is ready.
-   */
+  /** Whether the task is wanted and running, on a node that is ready. */
   public static boolean serving(ClusterView view, TaskView task) {
     return task.wanted()
         && task.running()

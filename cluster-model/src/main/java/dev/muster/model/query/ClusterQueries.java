@@ -25,9 +25,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/**
- * Answers the API's read calls. Each throws an {@link ApiException} for an unknown name.
- */
+/** Answers the API's read calls. Each throws an {@link ApiException} for an unknown name. */
 public final class ClusterQueries {
   private final ClusterView view;
 
@@ -44,8 +42,8 @@ public final class ClusterQueries {
     return cluster.build();
   }
 
-  public Node node(String word) {
-    return ApiNodeAndNetworkMapper.of(view, QueryTarget.node(view, word));
+  public Node node(String name) {
+    return ApiNodeAndNetworkMapper.of(view, QueryTarget.node(view, name));
   }
 
   public ListNetworksResponse networks() {
@@ -61,7 +59,9 @@ public final class ClusterQueries {
     List<ServiceView> services = stack.isEmpty() ? view.services() : QueryTarget.stack(view, stack);
     return ListServicesResponse.newBuilder()
         .addAllServices(
-            services.stream().map(service -> new ApiServiceMapper(view, service).brief()).toList())
+            services.stream()
+                .map(service -> new ApiServiceMapper(view, service).toSummary())
+                .toList())
         .build();
   }
 
@@ -78,14 +78,16 @@ public final class ClusterQueries {
     return response.build();
   }
 
-  public InspectResponse inspect(String word) {
-    QueryTarget target = QueryTarget.of(view, word);
+  public InspectResponse inspect(String name) {
+    QueryTarget target = QueryTarget.of(view, name);
     InspectResponse.Builder response = InspectResponse.newBuilder();
     return switch (target.scope()) {
       case CLUSTER -> throw ApiException.invalid("name a stack, a service or a task");
-      case STACK -> response.setStack(stack(word, target.services())).build();
+      case STACK -> response.setStack(stack(name, target.services())).build();
       case SERVICE ->
-          response.setService(new ApiServiceMapper(view, target.services().get(0)).full()).build();
+          response
+              .setService(new ApiServiceMapper(view, target.services().get(0)).toDetail())
+              .build();
       case TASK ->
           response
               .setTask(
@@ -94,8 +96,8 @@ public final class ClusterQueries {
     };
   }
 
-  public ListProblemsResponse problems(String word, Instant now) {
-    QueryTarget target = QueryTarget.of(view, word);
+  public ListProblemsResponse problems(String name, Instant now) {
+    QueryTarget target = QueryTarget.of(view, name);
     Stream<ServiceProblem> problems =
         target.services().stream().flatMap(service -> problems(service, target.task(), now));
     return ListProblemsResponse.newBuilder()
@@ -119,7 +121,9 @@ public final class ClusterQueries {
     return dev.muster.api.v1.Stack.newBuilder()
         .setName(name)
         .addAllServices(
-            services.stream().map(service -> new ApiServiceMapper(view, service).full()).toList())
+            services.stream()
+                .map(service -> new ApiServiceMapper(view, service).toDetail())
+                .toList())
         .addAllNetworks(
             view.all(RecordKind.NETWORK).stream()
                 .filter(network -> network.getStack().equals(name))

@@ -15,14 +15,13 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * What a name given by a user refers to: a service, a stack or a task, tried in that order. An empty name means all services.
+ * What a name given by a user refers to: a service, a stack or a task, tried in that order. An
+ * empty name means all services.
  *
  * @param task present if the target is a single task
  */
 public record QueryTarget(Scope scope, List<ServiceView> services, Optional<TaskView> task) {
-  /**
-   * The kind of thing that the name refers to.
-   */
+  /** The kind of thing that the name refers to. */
   public enum Scope {
     CLUSTER,
     STACK,
@@ -30,30 +29,28 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
     TASK
   }
 
-  private static final int NAMES_SHOWN = 10;
+  private static final int MAX_NAMES_SHOWN = 10;
 
-  /**
-   * Resolves a name, or throws an {@link ApiException} if nothing matches.
-   */
-  public static QueryTarget of(ClusterView view, String word) {
-    return find(view, word)
+  /** Resolves a name, or throws an {@link ApiException} if nothing matches. */
+  public static QueryTarget of(ClusterView view, String name) {
+    return find(view, name)
         .orElseThrow(
             () ->
-                missing(
+                notFound(
                     "stack, service or task",
-                    word,
+                    name,
                     view.services().stream().map(ServiceView::name)));
   }
 
-  public static Optional<QueryTarget> find(ClusterView view, String word) {
-    if (word.isEmpty())
+  public static Optional<QueryTarget> find(ClusterView view, String name) {
+    if (name.isEmpty())
       return Optional.of(new QueryTarget(Scope.CLUSTER, view.services(), Optional.empty()));
-    Optional<ServiceView> service = view.service(word);
+    Optional<ServiceView> service = view.service(name);
     if (service.isPresent())
       return Optional.of(new QueryTarget(Scope.SERVICE, List.of(service.get()), Optional.empty()));
-    List<ServiceView> stack = inStack(view, word);
+    List<ServiceView> stack = inStack(view, name);
     if (!stack.isEmpty()) return Optional.of(new QueryTarget(Scope.STACK, stack, Optional.empty()));
-    return findTask(view, word)
+    return findTask(view, name)
         .flatMap(
             task ->
                 view.service(task.record().getService())
@@ -63,23 +60,21 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
   public static ServiceView service(ClusterView view, String name) {
     return view.service(name)
         .orElseThrow(
-            () -> missing("service", name, view.services().stream().map(ServiceView::name)));
+            () -> notFound("service", name, view.services().stream().map(ServiceView::name)));
   }
 
-  /**
-   * Finds a node by id or by name.
-   */
-  public static NodeView node(ClusterView view, String word) {
-    return view.node(word)
-        .or(() -> view.nodes().stream().filter(node -> node.name().equals(word)).findFirst())
-        .orElseThrow(() -> missing("node", word, view.nodes().stream().map(NodeView::name)));
+  /** Finds a node by id or by name. */
+  public static NodeView node(ClusterView view, String name) {
+    return view.node(name)
+        .or(() -> view.nodes().stream().filter(node -> node.name().equals(name)).findFirst())
+        .orElseThrow(() -> notFound("node", name, view.nodes().stream().map(NodeView::name)));
   }
 
   public static NetworkRecord network(ClusterView view, String name) {
     return view.find(RecordKind.NETWORK, name)
         .orElseThrow(
             () ->
-                missing(
+                notFound(
                     "network",
                     name,
                     view.all(RecordKind.NETWORK).stream()
@@ -89,13 +84,11 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
   public static List<ServiceView> stack(ClusterView view, String name) {
     List<ServiceView> services = inStack(view, name);
     if (services.isEmpty())
-      throw missing("stack", name, view.services().stream().map(ServiceView::stack));
+      throw notFound("stack", name, view.services().stream().map(ServiceView::stack));
     return services;
   }
 
-  /**
-   * The service's tasks within this target, by slot and then oldest first.
-   */
+  /** The service's tasks within this target, by slot and then oldest first. */
   public List<TaskView> tasksOf(ClusterView view, ServiceView service) {
     return task.map(List::of)
         .orElseGet(
@@ -110,50 +103,51 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
     return view.services().stream().filter(service -> service.stack().equals(name)).toList();
   }
 
-  /**
-   * Finds a task by id, id prefix or name, or by SERVICE.SLOT for the slot's newest task.
-   */
-  private static Optional<TaskView> findTask(ClusterView view, String word) {
+  /** Finds a task by id, id prefix or name, or by SERVICE.SLOT for the slot's newest task. */
+  private static Optional<TaskView> findTask(ClusterView view, String name) {
     List<TaskView> tasks =
         view.servicesWithTasks().stream()
             .flatMap(service -> view.tasksOf(service).stream())
             .toList();
     Optional<TaskView> inSlot =
         tasks.stream()
-            .filter(task -> task.name().equals(word + "." + task.id()))
+            .filter(task -> task.name().equals(name + "." + task.id()))
             .max(TaskView.OLDEST_FIRST);
     if (inSlot.isPresent()) return inSlot;
     List<TaskView> matches =
         tasks.stream()
             .filter(
                 task ->
-                    task.id().startsWith(word)
-                        || (task.name().startsWith(word)
-                            && word.length() > task.name().length() - task.id().length()))
+                    task.id().startsWith(name)
+                        || (task.name().startsWith(name)
+                            && name.length() > task.name().length() - task.id().length()))
             .toList();
     if (matches.size() > 1)
       throw ApiException.invalid(
-          "'" + word + "' fits several tasks: " + some(matches.stream().map(TaskView::name)));
+          "'"
+              + name
+              + "' fits several tasks: "
+              + abbreviatedList(matches.stream().map(TaskView::name)));
     return matches.stream().findFirst();
   }
 
-  private static ApiException missing(String what, String word, Stream<String> known) {
-    String names = some(known);
+  private static ApiException notFound(String what, String name, Stream<String> known) {
+    String names = abbreviatedList(known);
     return ApiException.notFound(
         "there is no "
             + what
             + " named '"
-            + word
+            + name
             + "'"
             + (names.isEmpty()
                 ? (what.matches("node|network") ? "" : "; nothing is deployed")
                 : "; there is " + names));
   }
 
-  private static String some(Stream<String> names) {
+  private static String abbreviatedList(Stream<String> names) {
     List<String> all = names.filter(name -> !name.isEmpty()).distinct().toList();
     return all.stream()
-        .limit(NAMES_SHOWN)
-        .collect(joining(", ", "", all.size() > NAMES_SHOWN ? ", and more" : ""));
+        .limit(MAX_NAMES_SHOWN)
+        .collect(joining(", ", "", all.size() > MAX_NAMES_SHOWN ? ", and more" : ""));
   }
 }

@@ -1,6 +1,4 @@
-/**
- * Answers the API's read calls. Pure: a view in, API messages out.
- */
+/** Answers the API's read calls. Pure: a view in, API messages out. */
 @NullMarked
 package dev.muster.model.query;
 

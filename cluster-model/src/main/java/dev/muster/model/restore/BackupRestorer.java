@@ -13,9 +13,7 @@ import dev.muster.store.v1.LedgerSnapshot;
 import dev.muster.store.v1.NodeRecord;
 import java.util.stream.Stream;
 
-/**
- * Turns the state in a backup into the initial state of the restored cluster.
- */
+/** Turns the state in a backup into the initial state of the restored cluster. */
 public final class BackupRestorer {
   // Moves the last network id past those of networks created since the backup, whose nodes may
   // reconnect late.
@@ -35,10 +33,8 @@ public final class BackupRestorer {
     return view;
   }
 
-  /**
-   * Starts a new cluster generation, with this node as the only manager.
-   */
-  public static void begin(Proposal proposal, String managerId, String source) {
+  /** Starts a new cluster generation, with this node as the only manager. */
+  public static void beginGeneration(Proposal proposal, String managerId, String source) {
     ClusterView view = proposal.view();
     ClusterRecord cluster = view.find(RecordKind.CLUSTER, "").orElseThrow();
     proposal.put(

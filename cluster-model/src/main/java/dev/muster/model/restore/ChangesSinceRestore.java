@@ -8,7 +8,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Records which services and nodes have changed since a restore, so that {@link RestoreReconciler} does not undo those changes when a node reports its older assignments.
+ * Records which services and nodes have changed since a restore, so that {@link RestoreReconciler}
+ * does not undo those changes when a node reports its older assignments.
  */
 public final class ChangesSinceRestore {
   // A node from before the restore may return at any time, so the lists never expire. They drop
@@ -17,11 +18,9 @@ public final class ChangesSinceRestore {
 
   private ChangesSinceRestore() {}
 
-  /**
-   * Records that a user has deployed, changed or removed the service.
-   */
-  public static void decided(Proposal proposal, String service) {
-    restored(proposal)
+  /** Records that a user has deployed, changed or removed the service. */
+  public static void recordServiceChanged(Proposal proposal, String service) {
+    restoredCluster(proposal)
         .filter(cluster -> !cluster.getDecidedServicesList().contains(service))
         .ifPresent(
             cluster ->
@@ -29,30 +28,29 @@ public final class ChangesSinceRestore {
                     RecordKind.CLUSTER,
                     cluster.toBuilder()
                         .clearDecidedServices()
-                        .addAllDecidedServices(with(cluster.getDecidedServicesList(), service))
+                        .addAllDecidedServices(
+                            appendBounded(cluster.getDecidedServicesList(), service))
                         .build()));
   }
 
-  /**
-   * Records that the node joined after the restore, and so has no earlier tasks to report.
-   */
-  public static void admitted(Proposal proposal, String nodeId) {
-    restored(proposal)
+  /** Records that the node joined after the restore, and so has no earlier tasks to report. */
+  public static void recordNodeJoined(Proposal proposal, String nodeId) {
+    restoredCluster(proposal)
         .ifPresent(
             cluster ->
                 proposal.put(
                     RecordKind.CLUSTER,
                     cluster.toBuilder()
                         .clearAdmittedNodes()
-                        .addAllAdmittedNodes(with(cluster.getAdmittedNodesList(), nodeId))
+                        .addAllAdmittedNodes(appendBounded(cluster.getAdmittedNodesList(), nodeId))
                         .build()));
   }
 
-  private static Optional<ClusterRecord> restored(Proposal proposal) {
+  private static Optional<ClusterRecord> restoredCluster(Proposal proposal) {
     return proposal.find(RecordKind.CLUSTER, "").filter(cluster -> cluster.getGeneration() > 1);
   }
 
-  private static List<String> with(List<String> names, String name) {
+  private static List<String> appendBounded(List<String> names, String name) {
     return Stream.concat(names.stream(), Stream.of(name))
         .skip(Math.max(0, names.size() + 1 - NAMES_KEPT))
         .toList();

@@ -28,38 +28,41 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Adds revisions to a restored ledger for tasks that started after the backup. Such a revision is marked as recalled, and the scheduler leaves its service alone until a user deploys or removes the service.
+ * Adds revisions to a restored ledger for tasks that started after the backup. Such a revision is
+ * marked as recalled, and the scheduler leaves its service alone until a user deploys or removes
+ * the service.
  *
- * @param held the node's assignments from before the restore
+ * @param assignments the node's assignments from before the restore
  */
-record RecoveredRevisions(Proposal proposal, Assignments held) {
-  static long number(Template template) {
+record RecoveredRevisions(Proposal proposal, Assignments assignments) {
+  static long templateNumber(Template template) {
     String id = template.getId();
     return Objects.requireNonNullElse(
         Longs.tryParse(id.substring(id.lastIndexOf('.') + 1)), template.getRevision());
   }
 
   /**
-   * Returns the template's service. Creates the service or appends a recovered revision if the ledger does not account for a task of this template in this slot.
+   * Returns the template's service. Creates the service or appends a recovered revision if the
+   * ledger does not account for a task of this template in this slot.
    */
-  ServiceView admit(Template template, int slot) {
+  ServiceView recoverService(Template template, int slot) {
     Optional<ServiceView> known =
         proposal
             .find(RecordKind.SERVICE, template.getService())
             .filter(record -> record.getId().equals(template.getServiceId()))
             .map(ServiceView::new);
     Optional<RevisionRecord> revision =
-        known.flatMap(service -> service.revisionOf(number(template)));
+        known.flatMap(service -> service.revisionOf(templateNumber(template)));
     if (known.isPresent() && !known.get().removed() && revision.isPresent()) {
       ServiceView service = known.get();
       boolean fits = template.getGlobal() || slot <= service.replicas();
       // The task has only moved, or the service already has a recovered revision.
       if (fits
           && (service.current().getRecalled()
-              || service.current().getTemplate() == number(template))) return service;
+              || service.current().getTemplate() == templateNumber(template))) return service;
     }
     RevisionRecord.Builder draft =
-        revision.map(RevisionRecord::toBuilder).orElseGet(() -> pieceTogether(template));
+        revision.map(RevisionRecord::toBuilder).orElseGet(() -> rebuildRevision(template));
     if (!template.getGlobal())
       draft
           .getSpecBuilder()
@@ -67,10 +70,8 @@ record RecoveredRevisions(Proposal proposal, Assignments held) {
     return append(known.map(ServiceView::record).orElseGet(() -> newService(template)), draft);
   }
 
-  /**
-   * Marks the service as recovered, if it exists, so that the scheduler leaves it alone.
-   */
-  void hold(String name) {
+  /** Marks the service as recovered, if it exists, so that the scheduler leaves it alone. */
+  void markRecovered(String name) {
     Optional<ServiceView> service = proposal.find(RecordKind.SERVICE, name).map(ServiceView::new);
     if (service.isPresent() && !service.get().removed() && !service.get().current().getRecalled())
       append(service.get().record(), service.get().current().toBuilder());
@@ -94,10 +95,10 @@ record RecoveredRevisions(Proposal proposal, Assignments held) {
         .setCreateTime(ProtoTimes.timestamp(proposal.now()));
     try {
       new PortAllocator(proposal).assign(Map.of(service.getName(), draft.getPortsList()));
-    } catch (PortConflictException clash) {
+    } catch (PortConflictException conflict) {
       draft.clearPorts();
       proposal.record(
-          EventBuilders.of(EVENT_KIND_PORT, "problem", String.valueOf(clash.getMessage()))
+          EventBuilders.of(EVENT_KIND_PORT, "problem", String.valueOf(conflict.getMessage()))
               .setStack(service.getStack())
               .setService(service.getName()));
     }
@@ -114,18 +115,18 @@ record RecoveredRevisions(Proposal proposal, Assignments held) {
         .build();
   }
 
-  private RevisionRecord.Builder pieceTogether(Template template) {
+  private RevisionRecord.Builder rebuildRevision(Template template) {
     List<Port> ports =
         Stream.concat(template.getRoutesList().stream(), template.getHostPortsList().stream())
             .toList();
     boolean balanced =
-        held.getDirectoryList().stream()
+        assignments.getDirectoryList().stream()
             .filter(entry -> entry.getService().equals(template.getService()))
             .flatMap(entry -> entry.getPresencesList().stream())
             .noneMatch(presence -> presence.getVirtualIp().isEmpty());
     RevisionRecord.Builder revision =
         RevisionRecord.newBuilder()
-            .setTemplate(number(template))
+            .setTemplate(templateNumber(template))
             .setImage(template.getImage())
             .addAllPorts(ports);
     ServiceSpec.Builder spec =

@@ -35,27 +35,27 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Reconciles a restored ledger with what one node runs. Tasks that started after the backup are adopted, so that they keep running. Tasks that ended after it are marked as stopped, so that they do not start again beside their successors.
+ * Reconciles a restored ledger with what one node runs. Tasks that started after the backup are
+ * adopted, so that they keep running. Tasks that ended after it are marked as stopped, so that they
+ * do not start again beside their successors.
  */
 public final class RestoreReconciler {
   private static final Pattern TASK_NAME = Pattern.compile("/?(.+)\\.\\d+\\.[^.]+");
 
   private final Proposal proposal;
   private final String nodeId;
-  private final Assignments held;
+  private final Assignments assignments;
   private final List<Stray> containers;
 
-  private RestoreReconciler(Proposal proposal, String nodeId, NodeInventory recollection) {
+  private RestoreReconciler(Proposal proposal, String nodeId, NodeInventory inventory) {
     this.proposal = proposal;
     this.nodeId = nodeId;
-    held = recollection.getAssignments();
-    containers = recollection.getContainersList();
+    assignments = inventory.getAssignments();
+    containers = inventory.getContainersList();
   }
 
-  /**
-   * Whether the node may run tasks that the restored ledger does not know.
-   */
-  public static boolean due(ClusterView view, String nodeId, Position position) {
+  /** Whether the node may run tasks that the restored ledger does not know. */
+  public static boolean isNeeded(ClusterView view, String nodeId, Position position) {
     ClusterRecord cluster = view.find(RecordKind.CLUSTER, "").orElseThrow();
     // A node that joined after the backup has no record. Only its position's generation shows that
     // it predates the restore.
@@ -67,14 +67,12 @@ public final class RestoreReconciler {
             && !cluster.getAdmittedNodesList().contains(nodeId));
   }
 
-  /**
-   * Merges the node's inventory into the proposal, which must contain the node's record.
-   */
-  public static void absorb(Proposal proposal, String nodeId, NodeInventory recollection) {
-    new RestoreReconciler(proposal, nodeId, recollection).absorb();
+  /** Merges the node's inventory into the proposal, which must contain the node's record. */
+  public static void reconcile(Proposal proposal, String nodeId, NodeInventory inventory) {
+    new RestoreReconciler(proposal, nodeId, inventory).reconcile();
   }
 
-  private void absorb() {
+  private void reconcile() {
     ClusterRecord cluster = proposal.find(RecordKind.CLUSTER, "").orElseThrow();
     proposal.put(
         RecordKind.CLUSTER,
@@ -83,13 +81,13 @@ public final class RestoreReconciler {
             .addAllUnheardNodes(
                 cluster.getUnheardNodesList().stream().filter(id -> !id.equals(nodeId)).toList())
             .setLastVni(
-                held.getNetworksList().stream()
+                assignments.getNetworksList().stream()
                     .map(NetworkAssignment::getVni)
                     .reduce(cluster.getLastVni(), Math::max))
             .build());
     Set<String> present = new HashSet<>();
-    if (held.hasPosition()) {
-      for (TaskAssignment task : held.getTasksList()) {
+    if (assignments.hasPosition()) {
+      for (TaskAssignment task : assignments.getTasksList()) {
         if (task.getDesired().getNumber() <= DESIRED_STATE_RUN.getNumber())
           present.add(task.getId());
         if (task.getDesired() == DESIRED_STATE_RUN) adopt(task);
@@ -99,7 +97,7 @@ public final class RestoreReconciler {
       keepUnknownContainers();
     }
     for (TaskView task : proposal.view().tasksOn(nodeId)) {
-      if (!present.contains(task.id()) && task.wanted() && !task.finished()) end(task);
+      if (!present.contains(task.id()) && task.wanted() && !task.finished()) markStopped(task);
     }
   }
 
@@ -116,45 +114,46 @@ public final class RestoreReconciler {
                 task -> task.getDesired() != DESIRED_STATE_PREPARE && !task.getNodeId().isEmpty())
             .isPresent()) return;
     Optional<Template> found =
-        held.getTemplatesList().stream()
+        assignments.getTemplatesList().stream()
             .filter(template -> template.getId().equals(assignment.getTemplateId()))
             .findAny();
-    if (found.isEmpty() || decided(found.get().getService())) return;
+    if (found.isEmpty() || changedSinceRestore(found.get().getService())) return;
     Template template = found.get();
-    var services = new RecoveredRevisions(proposal, held);
-    ServiceView service = services.admit(template, assignment.getSlot());
+    var services = new RecoveredRevisions(proposal, assignments);
+    ServiceView service = services.recoverService(template, assignment.getSlot());
     TaskRecord task =
         TaskRecord.newBuilder()
             .setId(assignment.getId())
             .setService(service.name())
             .setSlot(assignment.getSlot())
-            .setTemplate(RecoveredRevisions.number(template))
+            .setTemplate(RecoveredRevisions.templateNumber(template))
             .setRestarts(service.record().getRestarts())
             .setCreateTime(ProtoTimes.timestamp(proposal.now()))
             .setOrderTime(ProtoTimes.timestamp(proposal.now()))
             .setNodeId(nodeId)
             .setDesired(DESIRED_STATE_RUN)
             .addAllHostPorts(template.getHostPortsList())
-            .addAllData(TaskTemplates.data(template.getTask()))
+            .addAllData(TaskTemplates.writableSources(template.getTask()))
             .setReservations(template.getTask().getReservations())
             .putAllAddresses(assignment.getAddressesMap())
             .build();
     proposal.put(RecordKind.TASK, task);
     DataClaims.confirm(proposal, service, task);
-    held.getNetworksList().stream()
+    assignments.getNetworksList().stream()
         .filter(
             network ->
                 TaskTemplates.networks(template.getTask()).contains(network.getSpec().getName()))
-        .forEach(network -> join(network, service.name()));
+        .forEach(network -> joinNetwork(network, service.name()));
     proposal.record(
         EventBuilders.about(
             proposal.view(), task, EVENT_KIND_TASK, "kept", "it was started after the backup"));
   }
 
   /**
-   * Adds the node and the service to the network. Where the node's assignment and the backup disagree, the assignment is newer and wins.
+   * Adds the node and the service to the network. Where the node's assignment and the backup
+   * disagree, the assignment is newer and wins.
    */
-  private void join(NetworkAssignment given, String service) {
+  private void joinNetwork(NetworkAssignment given, String service) {
     String name = given.getSpec().getName();
     Optional<NetworkRecord> known = proposal.find(RecordKind.NETWORK, name);
     boolean member = !given.getGateway().isEmpty();
@@ -178,7 +177,7 @@ public final class RestoreReconciler {
     if (member) network.putGateways(nodeId, given.getGateway());
     else network.setConfinedTo(nodeId);
     if (!network.getServicesList().contains(service)) network.addServices(service);
-    held.getDirectoryList().stream()
+    assignments.getDirectoryList().stream()
         .filter(entry -> entry.getService().equals(service))
         .flatMap(entry -> entry.getPresencesList().stream())
         .filter(
@@ -188,7 +187,8 @@ public final class RestoreReconciler {
   }
 
   /**
-   * Protects from cleanup the containers that the ledger does not know. The node has lost its assignments, so only the containers' names tell which service they belong to.
+   * Protects from cleanup the containers that the ledger does not know. The node has lost its
+   * assignments, so only the containers' names tell which service they belong to.
    */
   private void keepUnknownContainers() {
     List<Stray> unknown =
@@ -204,8 +204,8 @@ public final class RestoreReconciler {
             .build());
     for (Stray container : unknown) {
       Matcher name = TASK_NAME.matcher(container.getName());
-      if (name.matches() && !decided(name.group(1)))
-        new RecoveredRevisions(proposal, held).hold(name.group(1));
+      if (name.matches() && !changedSinceRestore(name.group(1)))
+        new RecoveredRevisions(proposal, assignments).markRecovered(name.group(1));
       proposal.record(
           EventBuilders.of(
                   EVENT_KIND_NODE, "kept", container.getName() + " was started after the backup")
@@ -214,9 +214,10 @@ public final class RestoreReconciler {
   }
 
   /**
-   * Whether a user has changed the service since the restore. If so, its unknown tasks are not adopted, and the reaper removes their containers as strays.
+   * Whether a user has changed the service since the restore. If so, its unknown tasks are not
+   * adopted, and the reaper removes their containers as strays.
    */
-  private boolean decided(String service) {
+  private boolean changedSinceRestore(String service) {
     return proposal
         .find(RecordKind.CLUSTER, "")
         .orElseThrow()
@@ -224,7 +225,7 @@ public final class RestoreReconciler {
         .contains(service);
   }
 
-  private void end(TaskView task) {
+  private void markStopped(TaskView task) {
     // The task may have written data before it ended, whatever its last status says.
     if (task.desired() == DESIRED_STATE_RUN)
       proposal

@@ -1,6 +1,4 @@
-/**
- * Restores a ledger from a backup, and reconciles it with what the nodes run now.
- */
+/** Restores a ledger from a backup, and reconciles it with what the nodes run now. */
 @NullMarked
 package dev.muster.model.restore;
 

@@ -3,23 +3,22 @@ package dev.muster.model.spec;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.rules.CpuArchitectures;
 
-/**
- * Compares and describes pins: the digests or ids that image names were resolved to.
- */
+/** Compares and describes pins: the digests or ids that image names were resolved to. */
 public final class PinnedImages {
   private static final int SHORT_LENGTH = "sha256:".length() + 12;
 
   private PinnedImages() {}
 
-  public static boolean known(PinnedImage pin) {
+  public static boolean isPinned(PinnedImage pin) {
     return !pin.getDigest().isEmpty() || !pin.getImageId().isEmpty();
   }
 
   /**
-   * Whether two pins name the same image. A local build stays the same image when it is pushed, and on the containerd store its id becomes its digest.
+   * Whether two pins name the same image. A local build stays the same image when it is pushed, and
+   * on the containerd store its id becomes its digest.
    */
   public static boolean same(PinnedImage one, PinnedImage other) {
-    if (!known(one) || !known(other)) return known(one) == known(other);
+    if (!isPinned(one) || !isPinned(other)) return isPinned(one) == isPinned(other);
     return has(other, one.getDigest()) || has(other, one.getImageId());
   }
 
@@ -28,14 +27,12 @@ public final class PinnedImages {
   }
 
   public static String describe(PinnedImage pin) {
-    if (!known(pin)) return "unresolved";
+    if (!isPinned(pin)) return "unresolved";
     String hash = pin.getDigest().isEmpty() ? pin.getImageId() : pin.getDigest();
     return hash.substring(0, Math.min(hash.length(), SHORT_LENGTH));
   }
 
-  /**
-   * Whether the image can run on the platform. True if either side's platform is unknown.
-   */
+  /** Whether the image can run on the platform. True if either side's platform is unknown. */
   public static boolean runsOn(PinnedImage pin, String platform) {
     return pin.getPlatformsCount() == 0
         || platform.isEmpty()

@@ -39,10 +39,11 @@ import java.util.List;
 import java.util.TreeSet;
 
 /**
- * Normalizes service specs and reads their settings with defaults applied. Two specs mean the same exactly when their normalized forms are equal.
+ * Normalizes service specs and reads their settings with defaults applied. Two specs mean the same
+ * exactly when their normalized forms are equal.
  */
 public final class ServiceSpecs {
-  private static final Duration MONITOR = Duration.ofSeconds(5);
+  private static final Duration DEFAULT_MONITOR = Duration.ofSeconds(5);
 
   private static final Comparator<Port> PORT_ORDER =
       comparing(Port::getPublished)
@@ -54,7 +55,7 @@ public final class ServiceSpecs {
 
   private ServiceSpecs() {}
 
-  public static ServiceSpec normal(ServiceSpec spec) {
+  public static ServiceSpec normalize(ServiceSpec spec) {
     return spec.toBuilder()
         .setReplicas(replicas(spec))
         .setMode(mode(spec))
@@ -62,10 +63,10 @@ public final class ServiceSpecs {
             spec.getEndpointMode() == ENDPOINT_MODE_UNSPECIFIED
                 ? ENDPOINT_MODE_VIP
                 : spec.getEndpointMode())
-        .setPlacement(normal(spec.getPlacement()))
+        .setPlacement(normalize(spec.getPlacement()))
         .clearDependencies()
         .addAllDependencies(dependencies(spec))
-        .setTemplate(TaskTemplates.normal(spec.getTemplate()))
+        .setTemplate(TaskTemplates.normalize(spec.getTemplate()))
         .clearPorts()
         .addAllPorts(ports(spec))
         .setRestartPolicy(restartPolicy(spec))
@@ -78,17 +79,15 @@ public final class ServiceSpecs {
    * Whether the specs are equivalent apart from their replicas, so that no new revision is needed.
    */
   public static boolean sameRevision(ServiceSpec one, ServiceSpec other) {
-    return normal(one.toBuilder().clearReplicas().build())
-        .equals(normal(other.toBuilder().clearReplicas().build()));
+    return normalize(one.toBuilder().clearReplicas().build())
+        .equals(normalize(other.toBuilder().clearReplicas().build()));
   }
 
-  /**
-   * Whether both specs make the same containers from a given image, so that tasks can stay.
-   */
+  /** Whether both specs make the same containers from a given image, so that tasks can stay. */
   public static boolean sameContainers(ServiceSpec one, ServiceSpec other) {
     return mode(one) == mode(other)
-        && TaskTemplates.container(one.getTemplate())
-            .equals(TaskTemplates.container(other.getTemplate()))
+        && TaskTemplates.containerFields(one.getTemplate())
+            .equals(TaskTemplates.containerFields(other.getTemplate()))
         && ports(one).stream()
             .filter(PublishedPorts::hostMode)
             .toList()
@@ -99,11 +98,11 @@ public final class ServiceSpecs {
     return spec.hasReplicas() ? spec.getReplicas() : 1;
   }
 
-  public static boolean global(ServiceSpec spec) {
+  public static boolean isGlobal(ServiceSpec spec) {
     return mode(spec) == SERVICE_MODE_GLOBAL || mode(spec) == SERVICE_MODE_GLOBAL_JOB;
   }
 
-  public static boolean job(ServiceSpec spec) {
+  public static boolean isJob(ServiceSpec spec) {
     return mode(spec) == SERVICE_MODE_REPLICATED_JOB || mode(spec) == SERVICE_MODE_GLOBAL_JOB;
   }
 
@@ -118,16 +117,14 @@ public final class ServiceSpecs {
         .toList();
   }
 
-  /**
-   * The value of a Muster label, taken from the service's labels or else from the containers'.
-   */
-  public static String setting(ServiceSpec spec, String label) {
+  /** The value of a Muster label, taken from the service's labels or else from the containers'. */
+  public static String labelValue(ServiceSpec spec, String label) {
     return spec.getLabelsOrDefault(label, spec.getTemplate().getLabelsOrDefault(label, ""));
   }
 
   public static List<Port> ports(ServiceSpec spec) {
     return spec.getPortsList().stream()
-        .map(ServiceSpecs::normal)
+        .map(ServiceSpecs::normalize)
         .distinct()
         .sorted(PORT_ORDER)
         .toList();
@@ -137,35 +134,37 @@ public final class ServiceSpecs {
     RestartPolicy.Builder policy = spec.getRestartPolicy().toBuilder();
     if (policy.getCondition() == RESTART_CONDITION_UNSPECIFIED)
       policy.setCondition(RESTART_CONDITION_ANY);
-    if (job(spec) && policy.getCondition() == RESTART_CONDITION_ANY)
+    if (isJob(spec) && policy.getCondition() == RESTART_CONDITION_ANY)
       policy.setCondition(RESTART_CONDITION_ON_FAILURE);
     if (ProtoTimes.duration(policy.getWindow()).isZero()) policy.clearWindow();
     return policy.build();
   }
 
   public static UpdatePolicy updatePolicy(ServiceSpec spec) {
-    return normal(spec.getUpdatePolicy(), UPDATE_ORDER_STOP_FIRST);
+    return normalize(spec.getUpdatePolicy(), UPDATE_ORDER_STOP_FIRST);
   }
 
   /**
-   * Whether a task that moves to another node stops before its successor starts. Unlike in an update, that happens only if the spec asks for stop-first explicitly.
+   * Whether a task that moves to another node stops before its successor starts. Unlike in an
+   * update, that happens only if the spec asks for stop-first explicitly.
    */
   public static boolean stopsBeforeMoving(ServiceSpec spec) {
     return spec.getUpdatePolicy().getOrder() == UPDATE_ORDER_STOP_FIRST;
   }
 
   /**
-   * The rollback policy. Its order defaults to the update's, so that a service which updates without downtime also rolls back without it.
+   * The rollback policy. Its order defaults to the update's, so that a service which updates
+   * without downtime also rolls back without it.
    */
   public static UpdatePolicy rollbackPolicy(ServiceSpec spec) {
-    return normal(spec.getRollbackPolicy(), updatePolicy(spec).getOrder());
+    return normalize(spec.getRollbackPolicy(), updatePolicy(spec).getOrder());
   }
 
   private static ServiceMode mode(ServiceSpec spec) {
     return spec.getMode() == SERVICE_MODE_UNSPECIFIED ? SERVICE_MODE_REPLICATED : spec.getMode();
   }
 
-  private static Placement normal(Placement given) {
+  private static Placement normalize(Placement given) {
     return Placement.newBuilder()
         .addAllConstraints(
             given.getConstraintsList().stream()
@@ -175,14 +174,14 @@ public final class ServiceSpecs {
                 .toList())
         .addAllSpread(
             given.getSpreadList().stream()
-                .map(key -> PlacementConstraint.label(key).orElse(key))
+                .map(key -> PlacementConstraint.labelKey(key).orElse(key))
                 .toList())
         .setMaxReplicasPerNode(given.getMaxReplicasPerNode())
         .addAllPlatforms(new TreeSet<>(given.getPlatformsList()))
         .build();
   }
 
-  private static Port normal(Port given) {
+  private static Port normalize(Port given) {
     Port.Builder port = given.toBuilder();
     if (port.getProtocol() == PROTOCOL_UNSPECIFIED) port.setProtocol(PROTOCOL_TCP);
     if (port.getMode() == PUBLISH_MODE_UNSPECIFIED) port.setMode(PUBLISH_MODE_INGRESS);
@@ -191,10 +190,10 @@ public final class ServiceSpecs {
     return port.build();
   }
 
-  private static UpdatePolicy normal(UpdatePolicy given, UpdateOrder order) {
+  private static UpdatePolicy normalize(UpdatePolicy given, UpdateOrder order) {
     UpdatePolicy.Builder policy = given.toBuilder().setDelay(given.getDelay());
     if (!policy.hasParallelism()) policy.setParallelism(1);
-    if (!policy.hasMonitor()) policy.setMonitor(ProtoTimes.proto(MONITOR));
+    if (!policy.hasMonitor()) policy.setMonitor(ProtoTimes.proto(DEFAULT_MONITOR));
     if (policy.getFailureAction() == FAILURE_ACTION_UNSPECIFIED)
       policy.setFailureAction(FAILURE_ACTION_PAUSE);
     if (policy.getOrder() == UPDATE_ORDER_UNSPECIFIED) policy.setOrder(order);

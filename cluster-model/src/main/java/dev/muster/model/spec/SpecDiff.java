@@ -28,10 +28,11 @@ import java.util.Set;
 import java.util.TreeSet;
 
 /**
- * Describes how two service specs differ in meaning: one line for each setting, under the name that it has in a stack file.
+ * Describes how two service specs differ in meaning: one line for each setting, under the name that
+ * it has in a stack file.
  */
 public final class SpecDiff {
-  private static final Map<String, String> FILE_NAMES =
+  private static final Map<String, String> STACK_FILE_KEYS =
       Map.of(
           "mounts",
           "volumes",
@@ -71,7 +72,7 @@ public final class SpecDiff {
   /** Values that may hold a secret, such as variables and arguments, are never shown. */
   public static List<String> between(ServiceSpec old, ServiceSpec next) {
     var diff = new SpecDiff();
-    diff.compare("", shown(old), shown(next));
+    diff.compare("", normalizeWithoutImage(old), normalizeWithoutImage(next));
     if (!sameImageName(old, next)) {
       diff.lines.add(
           0, "image: " + old.getTemplate().getImage() + " -> " + next.getTemplate().getImage());
@@ -80,20 +81,20 @@ public final class SpecDiff {
   }
 
   public static boolean sameImageName(ServiceSpec one, ServiceSpec other) {
-    return TaskTemplates.normal(one.getTemplate())
+    return TaskTemplates.normalize(one.getTemplate())
         .getImage()
-        .equals(TaskTemplates.normal(other.getTemplate()).getImage());
+        .equals(TaskTemplates.normalize(other.getTemplate()).getImage());
   }
 
-  private static ServiceSpec shown(ServiceSpec spec) {
-    ServiceSpec.Builder normal = ServiceSpecs.normal(spec).toBuilder();
+  private static ServiceSpec normalizeWithoutImage(ServiceSpec spec) {
+    ServiceSpec.Builder normal = ServiceSpecs.normalize(spec).toBuilder();
     normal.getTemplateBuilder().clearImage();
     return normal.build();
   }
 
   private void compare(String path, Message old, Message next) {
     for (FieldDescriptor field : old.getDescriptorForType().getFields()) {
-      String name = path + FILE_NAMES.getOrDefault(field.getName(), field.getName());
+      String name = path + STACK_FILE_KEYS.getOrDefault(field.getName(), field.getName());
       Object before = old.getField(field);
       Object after = next.getField(field);
       if (field.isMapField()) {
@@ -107,8 +108,8 @@ public final class SpecDiff {
         compare(path, template, (Message) after);
       } else if (before instanceof ContainerSettings settings) {
         compare(path, settings, (Message) after);
-      } else if (SHOWN_LISTS.contains(field.getName()) && !show(before).equals(show(after))) {
-        lines.add(name + ": " + show(before) + " -> " + show(after));
+      } else if (SHOWN_LISTS.contains(field.getName()) && !format(before).equals(format(after))) {
+        lines.add(name + ": " + format(before) + " -> " + format(after));
 
       } else if (field.isRepeated() || before instanceof Arguments) {
         lines.add(name + " changed");
@@ -116,7 +117,7 @@ public final class SpecDiff {
           && !(before instanceof com.google.protobuf.Duration)) {
         compare(name + ".", part, (Message) after);
       } else {
-        lines.add(name + ": " + showField(old, field) + " -> " + showField(next, field));
+        lines.add(name + ": " + formatField(old, field) + " -> " + formatField(next, field));
       }
     }
   }
@@ -140,7 +141,7 @@ public final class SpecDiff {
     return entries;
   }
 
-  private static String showField(Message message, FieldDescriptor field) {
+  private static String formatField(Message message, FieldDescriptor field) {
     if (message instanceof Resources
         && message.getField(field) instanceof Long amount
         && amount > 0)
@@ -149,12 +150,12 @@ public final class SpecDiff {
           : ResourceFormat.bytes(amount);
     return field.hasPresence() && !message.hasField(field)
         ? "unset"
-        : show(message.getField(field));
+        : format(message.getField(field));
   }
 
-  private static String show(Object value) {
+  private static String format(Object value) {
     if (value instanceof List<?> list)
-      return list.isEmpty() ? "none" : list.stream().map(SpecDiff::show).collect(joining(", "));
+      return list.isEmpty() ? "none" : list.stream().map(SpecDiff::format).collect(joining(", "));
     if (value instanceof Port port) return PublishedPorts.describe(port);
     if (value instanceof Mount mount)
       return (mount.getSource().isEmpty() ? "" : mount.getSource() + ":")
@@ -167,7 +168,7 @@ public final class SpecDiff {
           .formatted(
               file.getName(), file.getTarget(), file.getUid(), file.getGid(), file.getMode());
     if (value instanceof Dependency other)
-      return other.getService() + " " + show(other.getCondition().getValueDescriptor());
+      return other.getService() + " " + format(other.getCondition().getValueDescriptor());
     if (value instanceof com.google.protobuf.Duration length)
       return ProtoTimes.describe(ProtoTimes.duration(length));
     if (value instanceof EnumValueDescriptor constant) {

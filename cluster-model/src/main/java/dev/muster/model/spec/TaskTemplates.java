@@ -19,42 +19,41 @@ import java.util.Locale;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
 
-/**
- * Normalizes task templates, and reads their data mounts and networks.
- */
+/** Normalizes task templates, and reads their data mounts and networks. */
 public final class TaskTemplates {
-  private static final Duration GRACE_PERIOD = Duration.ofSeconds(10);
+  private static final Duration DEFAULT_GRACE_PERIOD = Duration.ofSeconds(10);
   private static final Duration CHECK_INTERVAL = Duration.ofSeconds(30);
   private static final Duration CHECK_TIMEOUT = Duration.ofSeconds(30);
   private static final int CHECK_RETRIES = 3;
   private static final int FILE_MODE = 0444;
-  private static final Pattern HOST_SERVICE =
+  private static final Pattern SYSTEM_PATH =
       Pattern.compile("/(dev|proc|sys|run|var/run)(/.*)?|/etc/(localtime|timezone)|.*\\.sock");
 
   private TaskTemplates() {}
 
   /**
-   * The template as an agent gets it: sorted and with defaults, but with the image name and the health check as the user wrote them.
+   * The template as an agent gets it: sorted and with defaults, but with the image name and the
+   * health check as the user wrote them.
    */
-  public static TaskTemplate complete(TaskTemplate given) {
+  public static TaskTemplate withDefaults(TaskTemplate given) {
     TaskTemplate.Builder template = given.toBuilder().clearMounts().clearNetworks().clearFiles();
     given.getFilesList().stream()
-        .map(TaskTemplates::normal)
+        .map(TaskTemplates::normalize)
         .sorted(comparing(FileMount::getTarget))
         .forEach(template::addFiles);
     given.getMountsList().stream()
-        .map(TaskTemplates::normal)
+        .map(TaskTemplates::normalize)
         .sorted(comparing(Mount::getTarget))
         .forEach(template::addMounts);
     given.getNetworksList().stream()
-        .map(TaskTemplates::normal)
+        .map(TaskTemplates::normalize)
         .sorted(comparing(NetworkAttachment::getNetwork))
         .forEach(template::addNetworks);
     return template
         .setReservations(given.getReservations())
         .setLimits(given.getLimits())
-        .setContainer(ContainerSettingsNormalizer.normal(given.getContainer()))
-        .setStopSignal(signal(given.getStopSignal()))
+        .setContainer(ContainerSettingsNormalizer.normalize(given.getContainer()))
+        .setStopSignal(normalizeSignal(given.getStopSignal()))
         .setStopGracePeriod(ProtoTimes.proto(gracePeriod(given)))
         .build();
   }
@@ -62,13 +61,11 @@ public final class TaskTemplates {
   public static Duration gracePeriod(TaskTemplate template) {
     return template.hasStopGracePeriod()
         ? ProtoTimes.duration(template.getStopGracePeriod())
-        : GRACE_PERIOD;
+        : DEFAULT_GRACE_PERIOD;
   }
 
-  /**
-   * The named volumes and host paths that the containers can write, except sockets and devices.
-   */
-  public static List<String> data(TaskTemplate template) {
+  /** The named volumes and host paths that the containers can write, except sockets and devices. */
+  public static List<String> writableSources(TaskTemplate template) {
     return dataMounts(template).stream()
         .filter(mount -> !mount.getReadOnly())
         .map(Mount::getSource)
@@ -76,15 +73,13 @@ public final class TaskTemplates {
         .toList();
   }
 
-  /**
-   * The mounts of named volumes and host paths, except sockets and devices.
-   */
+  /** The mounts of named volumes and host paths, except sockets and devices. */
   public static List<Mount> dataMounts(TaskTemplate template) {
     return template.getMountsList().stream()
-        .map(TaskTemplates::normal)
+        .map(TaskTemplates::normalize)
         .filter(
             mount ->
-                !mount.getSource().isEmpty() && !HOST_SERVICE.matcher(mount.getSource()).matches())
+                !mount.getSource().isEmpty() && !SYSTEM_PATH.matcher(mount.getSource()).matches())
         .filter(mount -> !mount.getVolume().getDriverOptionsOrDefault("type", "").equals("tmpfs"))
         .toList();
   }
@@ -93,19 +88,20 @@ public final class TaskTemplates {
     return template.getNetworksList().stream().map(NetworkAttachment::getNetwork).toList();
   }
 
-  static TaskTemplate normal(TaskTemplate given) {
-    return complete(given).toBuilder()
-        .setImage(image(given.getImage()))
-        .setHealthCheck(normal(given.getHealthCheck()))
+  static TaskTemplate normalize(TaskTemplate given) {
+    return withDefaults(given).toBuilder()
+        .setImage(normalizeImage(given.getImage()))
+        .setHealthCheck(normalize(given.getHealthCheck()))
         .build();
   }
 
   /**
-   * Keeps only the fields whose change needs a new container. Leaves out how the container is stopped and how its mounts are created.
+   * Keeps only the fields whose change needs a new container. Leaves out how the container is
+   * stopped and how its mounts are created.
    */
-  static TaskTemplate container(TaskTemplate given) {
+  static TaskTemplate containerFields(TaskTemplate given) {
     TaskTemplate.Builder template =
-        normal(given).toBuilder().clearStopSignal().clearStopGracePeriod();
+        normalize(given).toBuilder().clearStopSignal().clearStopGracePeriod();
     for (Mount.Builder mount : template.getMountsBuilderList()) {
       mount.getBindBuilder().clearCreateHostPath();
       mount.getVolumeBuilder().clearExternal().clearLabels();
@@ -115,7 +111,7 @@ public final class TaskTemplates {
     return template.build();
   }
 
-  private static Mount normal(Mount given) {
+  private static Mount normalize(Mount given) {
     Mount.Builder mount =
         given.toBuilder().setTarget(path(given.getTarget())).setTmpfs(given.getTmpfs());
     if (given.getType() == MOUNT_TYPE_BIND) mount.setSource(path(given.getSource()));
@@ -126,21 +122,21 @@ public final class TaskTemplates {
     return mount.build();
   }
 
-  private static FileMount normal(FileMount given) {
+  private static FileMount normalize(FileMount given) {
     return given.toBuilder()
         .setTarget(path(given.getTarget()))
         .setMode(given.hasMode() ? given.getMode() : FILE_MODE)
         .build();
   }
 
-  private static NetworkAttachment normal(NetworkAttachment given) {
+  private static NetworkAttachment normalize(NetworkAttachment given) {
     return given.toBuilder()
         .clearAliases()
         .addAllAliases(new TreeSet<>(given.getAliasesList()))
         .build();
   }
 
-  private static HealthCheck normal(HealthCheck given) {
+  private static HealthCheck normalize(HealthCheck given) {
     if (given.getTestList().equals(List.of("NONE")))
       return HealthCheck.newBuilder().addTest("NONE").build();
     HealthCheck.Builder check =
@@ -159,7 +155,7 @@ public final class TaskTemplates {
     return check.build();
   }
 
-  private static String image(String given) {
+  private static String normalizeImage(String given) {
     try {
       return ImageName.parse(given).toString();
     } catch (IllegalArgumentException invalid) {
@@ -167,7 +163,7 @@ public final class TaskTemplates {
     }
   }
 
-  private static String signal(String given) {
+  private static String normalizeSignal(String given) {
     String name = given.toUpperCase(Locale.ROOT);
     return name.matches("\\d*|SIG.*") ? name : "SIG" + name;
   }

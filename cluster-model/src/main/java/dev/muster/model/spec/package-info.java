@@ -1,6 +1,4 @@
-/**
- * Normalizes and compares specs, so that order, spelling and defaults make no difference.
- */
+/** Normalizes and compares specs, so that order, spelling and defaults make no difference. */
 @NullMarked
 package dev.muster.model.spec;
 

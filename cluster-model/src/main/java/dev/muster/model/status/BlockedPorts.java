@@ -12,27 +12,23 @@ import dev.muster.store.v1.BlockedPath;
 import java.util.List;
 import java.util.stream.Stream;
 
-/**
- * Describes to users the cluster ports that the agents' probes have found blocked.
- */
+/** Describes to users the cluster ports that the agents' probes have found blocked. */
 public final class BlockedPorts {
   // Every peer reports a node that is behind a firewall, so the list is capped.
-  private static final int SHOWN = 10;
+  private static final int MAX_SHOWN = 10;
 
   private BlockedPorts() {}
 
   public static List<String> of(ClusterView view, NodeView node) {
-    return current(view, node).map(path -> describe(view, node, path)).toList();
+    return currentPaths(view, node).map(path -> describe(view, node, path)).toList();
   }
 
-  /**
-   * The blocked paths that cut off the service's tasks, if those are on a network.
-   */
+  /** The blocked paths that cut off the service's tasks, if those are on a network. */
   static List<ServiceProblem> of(ClusterView view, ServiceView service) {
     return view.nodes().stream()
         .flatMap(
             node ->
-                current(view, node)
+                currentPaths(view, node)
                     .filter(
                         path ->
                             runsOn(view, service, node.id())
@@ -43,7 +39,7 @@ public final class BlockedPorts {
                                 .setCurrent(true)
                                 .addNodes(node.name())
                                 .build()))
-        .limit(SHOWN)
+        .limit(MAX_SHOWN)
         .toList();
   }
 
@@ -57,10 +53,8 @@ public final class BlockedPorts {
                         && task.record().getAddressesCount() > 0);
   }
 
-  /**
-   * Leaves out paths to or from a node that is down, which is explanation enough.
-   */
-  private static Stream<BlockedPath> current(ClusterView view, NodeView node) {
+  /** Leaves out paths to or from a node that is down, which is explanation enough. */
+  private static Stream<BlockedPath> currentPaths(ClusterView view, NodeView node) {
     if (node.down()) return Stream.empty();
     return node.status().getBlockedPathsList().stream()
         .filter(
@@ -82,8 +76,8 @@ public final class BlockedPorts {
   private static String describe(ClusterView view, NodeView node, BlockedPath path) {
     return path.getPeerId().isEmpty()
         ? "port %d/udp is blocked on %s, so its tasks cannot look up names"
-            .formatted(OverlayConstants.NAME_PORT, node.name())
+            .formatted(OverlayConstants.DNS_SERVER_PORT, node.name())
         : "port %d/udp is blocked between %s and %s"
-            .formatted(OverlayConstants.PORT, node.name(), view.nodeName(path.getPeerId()));
+            .formatted(OverlayConstants.VXLAN_PORT, node.name(), view.nodeName(path.getPeerId()));
   }
 }

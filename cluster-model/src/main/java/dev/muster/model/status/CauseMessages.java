@@ -7,9 +7,7 @@ import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
 import dev.muster.rules.MusterLabels;
 
-/**
- * The user-facing summary and remedy for each cause of a problem.
- */
+/** The user-facing summary and remedy for each cause of a problem. */
 public final class CauseMessages {
   private CauseMessages() {}
 
@@ -48,9 +46,7 @@ public final class CauseMessages {
     };
   }
 
-  /**
-   * The summary followed by the full message, usually on one line.
-   */
+  /** The summary followed by the full message, usually on one line. */
   public static String describe(Problem problem) {
     String summary = summary(problem);
     return problem.getMessage().contains(summary) || problem.getCause() == Cause.CAUSE_DEPENDENCY
@@ -58,10 +54,8 @@ public final class CauseMessages {
         : summary + ": " + problem.getMessage();
   }
 
-  /**
-   * Whether the cause concerns pulling the image, rather than running it.
-   */
-  public static boolean ofPull(Cause cause) {
+  /** Whether the cause concerns pulling the image, rather than running it. */
+  public static boolean isPullFailure(Cause cause) {
     return switch (cause) {
       case CAUSE_IMAGE_INVALID,
           CAUSE_IMAGE_NOT_FOUND,
@@ -98,24 +92,20 @@ public final class CauseMessages {
     };
   }
 
-  /**
-   * Whether the cause is that the scheduler cannot place the task.
-   */
-  public static boolean ofPlacement(Cause cause) {
+  /** Whether the cause is that the scheduler cannot place the task. */
+  public static boolean isPlacementFailure(Cause cause) {
     return cause == Cause.CAUSE_NO_NODE
         || cause == Cause.CAUSE_DATA_ELSEWHERE
         || cause == Cause.CAUSE_NO_ADDRESS;
   }
 
-  /**
-   * Whether the cause is that a published port could not be opened.
-   */
-  public static boolean ofPort(Cause cause) {
+  /** Whether the cause is that a published port could not be opened. */
+  public static boolean isPortFailure(Cause cause) {
     return cause == Cause.CAUSE_PORT_IN_USE || cause == Cause.CAUSE_PORT_UNAVAILABLE;
   }
 
   public static String advice(Problem problem, String service) {
-    String again = "`muster restart " + service + "`";
+    String restartCommand = "`muster restart " + service + "`";
     String advice =
         switch (problem.getCause()) {
           case CAUSE_IMAGE_INVALID -> "Correct the image's name and deploy again.";
@@ -160,7 +150,7 @@ public final class CauseMessages {
               "Deploy a corrected file, go back with `muster rollback "
                   + service
                   + "`, or try again with "
-                  + again
+                  + restartCommand
                   + ".";
           case CAUSE_NOT_DONE ->
               "Muster keeps trying. `muster ps "
@@ -174,7 +164,7 @@ public final class CauseMessages {
           case CAUSE_COMMAND_REFUSED, CAUSE_UNSPECIFIED, UNRECOGNIZED -> "";
         };
     return problem.getGivenUp()
-        ? advice + " A changed spec or " + again + " begins again."
+        ? advice + " A changed spec or " + restartCommand + " begins again."
         : advice;
   }
 }

@@ -19,9 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 
-/**
- * Checks that the containers, names, ports and networks that a change removes are gone.
- */
+/** Checks that the containers, names, ports and networks that a change removes are gone. */
 final class CleanupCheck {
   private final ClusterView view;
   private final String service;
@@ -32,36 +30,35 @@ final class CleanupCheck {
   }
 
   /**
-   * Evaluates a service's removal. Tasks on silent nodes are reported only once the other tasks have stopped and the ports are released.
+   * Evaluates a service's removal. Tasks on silent nodes are reported only once the other tasks
+   * have stopped and the ports are released.
    */
-  GoalStatus ofRemoval(List<String> networks) {
+  GoalStatus checkRemoval(List<String> networks) {
     Optional<ServiceView> record = view.service(service);
     if (record.filter(found -> !found.removed()).isPresent())
       return GoalStatus.failed("it has been deployed again");
     List<TaskView> tasks = view.tasksOf(service).stream().filter(task -> !task.finished()).toList();
-    return stopping(tasks)
-        .or(this::ports)
-        .or(() -> unconfirmed(tasks))
+    return checkStopping(tasks)
+        .or(this::checkPorts)
+        .or(() -> checkUnconfirmed(tasks))
         .or(() -> record.map(found -> GoalStatus.working("waiting for the reaper")))
-        .or(this::routes)
+        .or(this::checkRoutes)
         .or(() -> networks.stream().flatMap(network -> network(network).stream()).findFirst())
         .orElse(GoalStatus.DONE);
   }
 
-  /**
-   * An unknown status that names the tasks on unreachable nodes, if there are any.
-   */
-  Optional<GoalStatus> unconfirmed(List<TaskView> tasks) {
+  /** An unknown status that names the tasks on unreachable nodes, if there are any. */
+  Optional<GoalStatus> checkUnconfirmed(List<TaskView> tasks) {
     Map<String, List<String>> byNode =
         tasks.stream()
-            .filter(this::outOfReach)
+            .filter(this::onUnreachableNode)
             .collect(
                 groupingBy(
                     task -> view.nodeName(task.nodeId()),
                     TreeMap::new,
                     mapping(TaskView::name, toList())));
     if (byNode.isEmpty()) return Optional.empty();
-    String words =
+    String message =
         byNode.entrySet().stream()
             .map(
                 node ->
@@ -71,31 +68,30 @@ final class CleanupCheck {
                         + String.join(", ", node.getValue())
                         + " may or may not be running")
             .collect(joining("; "));
-    return Optional.of(new GoalStatus(GoalStatus.Standing.UNKNOWN, words));
+    return Optional.of(new GoalStatus(GoalStatus.State.UNKNOWN, message));
   }
 
-  /**
-   * A working status while any of the tasks is on a node that can still confirm its stop.
-   */
-  Optional<GoalStatus> stopping(List<TaskView> surplus) {
-    List<TaskView> awaited = surplus.stream().filter(task -> !outOfReach(task)).toList();
+  /** A working status while any of the tasks is on a node that can still confirm its stop. */
+  Optional<GoalStatus> checkStopping(List<TaskView> surplus) {
+    List<TaskView> awaited = surplus.stream().filter(task -> !onUnreachableNode(task)).toList();
     if (awaited.isEmpty()) return Optional.empty();
-    String obstacle =
+    String notReadySuffix =
         awaited.stream()
             .flatMap(task -> view.node(task.nodeId()).stream())
             .filter(node -> !node.ready())
             .findFirst()
-            .map(node -> " on " + node.name() + ", but " + node.obstacle())
+            .map(node -> " on " + node.name() + ", but " + node.notReadyReason())
             .orElse("");
     return Optional.of(
         GoalStatus.working(
-            "stopping " + awaited.size() + (awaited.size() == 1 ? " task" : " tasks") + obstacle));
+            "stopping "
+                + awaited.size()
+                + (awaited.size() == 1 ? " task" : " tasks")
+                + notReadySuffix));
   }
 
-  /**
-   * A working status while some node may still hold a port that the service has given up.
-   */
-  Optional<GoalStatus> ports() {
+  /** A working status while some node may still hold a port that the service has given up. */
+  Optional<GoalStatus> checkPorts() {
     return view.all(RecordKind.PORT).stream()
         .flatMap(port -> port.getLeasesList().stream())
         .filter(lease -> lease.getService().equals(service) && !lease.getReleaseId().isEmpty())
@@ -105,29 +101,29 @@ final class CleanupCheck {
                 GoalStatus.working("releasing port " + PublishedPorts.address(lease.getPort())));
   }
 
-  /**
-   * A working status while some node still uses the service's previous directory entry.
-   */
-  Optional<GoalStatus> routes() {
+  /** A working status while some node still uses the service's previous directory entry. */
+  Optional<GoalStatus> checkRoutes() {
     return new ServiceDirectory(view)
-        .behind(service).stream()
+        .laggingNodes(service).stream()
             .findFirst()
             .map(
                 node ->
                     GoalStatus.working(
                         "updating names and routes on "
                             + node.name()
-                            + (node.meshes() ? "" : ": " + node.facts().getNetworkObstacle())));
+                            + (node.canJoinOverlays()
+                                ? ""
+                                : ": " + node.facts().getNetworkObstacle())));
   }
 
-  boolean outOfReach(TaskView task) {
-    return !task.finished() && view.node(task.nodeId()).filter(NodeView::outOfReach).isPresent();
+  boolean onUnreachableNode(TaskView task) {
+    return !task.finished() && view.node(task.nodeId()).filter(NodeView::unreachable).isPresent();
   }
 
   private Optional<GoalStatus> network(String name) {
     Optional<NetworkRecord> record = view.find(RecordKind.NETWORK, name);
     boolean stays =
-        record.filter(found -> !NetworkMembership.collectable(found)).isPresent()
+        record.filter(found -> !NetworkMembership.isCollectable(found)).isPresent()
             || record.stream()
                 .flatMap(found -> found.getServicesList().stream())
                 .flatMap(user -> view.service(user).stream())
@@ -135,7 +131,8 @@ final class CleanupCheck {
                 .anyMatch(
                     user ->
                         !user.removed()
-                            || view.tasksOf(user.name()).stream().anyMatch(this::outOfReach));
+                            || view.tasksOf(user.name()).stream()
+                                .anyMatch(this::onUnreachableNode));
     if (stays) return Optional.empty();
     return view.nodes().stream()
         .filter(

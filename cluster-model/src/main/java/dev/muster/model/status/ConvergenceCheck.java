@@ -17,7 +17,7 @@ import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.query.ApiTaskMapper;
 import dev.muster.model.spec.ServiceSpecs;
-import dev.muster.model.status.GoalStatus.Standing;
+import dev.muster.model.status.GoalStatus.State;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
@@ -36,130 +36,128 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/**
- * Checks whether a service runs as its record says, and if not, whether it still can.
- */
+/** Checks whether a service runs as its record says, and if not, whether it still can. */
 final class ConvergenceCheck {
   private final ClusterView view;
   private final ServiceView service;
   private final Instant now;
   private final boolean anyRevision;
-  private final CleanupCheck leftovers;
+  private final CleanupCheck cleanup;
   private final Optional<RolloutRecord> rollout;
   private final ServiceSlots slots;
-  private final EvictionReason.Finder displacements;
+  private final EvictionReason.Finder evictions;
   private final List<TaskView> tasks;
   private final List<TaskView> replicas;
   private final List<TaskView> leaving;
 
   /**
-   * A goal with revision zero accepts any revision: only the number and placement of tasks matter, and the rollout's state is ignored.
+   * A goal with revision zero accepts any revision: only the number and placement of tasks matter,
+   * and the rollout's state is ignored.
    */
   ConvergenceCheck(ClusterView view, ServiceView service, Goal goal, Instant now) {
     this.view = view;
     this.service = service;
     this.now = now;
     anyRevision = goal.getRevision() == 0;
-    leftovers = new CleanupCheck(view, service.name());
-    rollout = view.find(RecordKind.ROLLOUT, service.name()).filter(service::describedBy);
+    cleanup = new CleanupCheck(view, service.name());
+    rollout = view.find(RecordKind.ROLLOUT, service.name()).filter(service::matchesRollout);
     slots = ServiceSlots.of(view, service);
     tasks = view.tasksOf(service.name());
-    displacements = new EvictionReason.Finder(view, service, time -> !now.isBefore(time));
+    evictions = new EvictionReason.Finder(view, service, time -> !now.isBefore(time));
     Map<Integer, TaskView> bySlot = new TreeMap<>();
     tasks.stream()
-        .filter(task -> counts(task) && displacements.of(task).isEmpty())
+        .filter(task -> countsAsReplica(task) && evictions.of(task).isEmpty())
         .forEach(
             task -> bySlot.merge(task.slot(), task, (one, other) -> one.running() ? one : other));
     replicas = List.copyOf(bySlot.values());
     Instant since = ProtoTimes.instant(goal.getSince());
-    leaving = tasks.stream().filter(task -> task.leaving() && !excused(task, since)).toList();
+    leaving =
+        tasks.stream().filter(task -> task.leaving() && !exemptFromWait(task, since)).toList();
   }
 
-  /**
-   * The task that counts as the replica, for each slot that has one.
-   */
+  /** The task that counts as the replica, for each slot that has one. */
   List<TaskView> replicas() {
     return replicas;
   }
 
-  int wanted() {
+  int wantedCount() {
     return slots.wanted().size();
   }
 
-  int serving() {
+  int servingCount() {
     return (int)
         tasks.stream()
-            .filter(task -> counts(task) && ApiTaskMapper.serving(view, task))
+            .filter(task -> countsAsReplica(task) && ApiTaskMapper.serving(view, task))
             .map(TaskView::slot)
             .distinct()
             .count();
   }
 
-  GoalStatus verdict() {
-    boolean judged =
+  GoalStatus result() {
+    boolean rolloutGuarded =
         !anyRevision && rolloutIs(ROLLOUT_STATE_RUNNING) && rollout.orElseThrow().getGuarded();
-    var setbacks = new BlockedTaskCheck(view, service, judged, now);
+    var blockedTasks = new BlockedTaskCheck(view, service, rolloutGuarded, now);
     return paused()
-        .or(() -> setbacks.ofService(anyRevision))
+        .or(() -> blockedTasks.checkService(anyRevision))
         .or(
             () ->
                 replicas.stream()
-                    .flatMap(task -> setbacks.of(task).stream())
-                    .max(comparing(GoalStatus::standing))
-                    .map(this::afterOtherSlots))
-        .or(this::pulling)
-        .or(() -> leftovers.stopping(leaving))
-        .or(this::starting)
-        .or(this::moving)
-        .or(this::listeners)
-        .or(leftovers::ports)
-        .or(leftovers::routes)
-        .or(this::watching)
-        .or(() -> leftovers.unconfirmed(leaving))
+                    .flatMap(task -> blockedTasks.checkTask(task).stream())
+                    .max(comparing(GoalStatus::state))
+                    .map(this::delayUntilStopped))
+        .or(this::checkPulling)
+        .or(() -> cleanup.checkStopping(leaving))
+        .or(this::checkStarting)
+        .or(this::checkMoving)
+        .or(this::checkListeners)
+        .or(cleanup::checkPorts)
+        .or(cleanup::checkRoutes)
+        .or(this::checkMonitorPeriod)
+        .or(() -> cleanup.checkUnconfirmed(leaving))
         .orElseGet(this::done);
   }
 
   /**
-   * Succeeds, but mentions tasks that an earlier change or a lost node left behind. This change does not wait for those.
+   * Succeeds, but mentions tasks that an earlier change or a lost node left behind. This change
+   * does not wait for those.
    */
   private GoalStatus done() {
     Stream<String> unseen =
         tasks.stream()
-            .filter(task -> task.leaving() && !leftovers.outOfReach(task))
+            .filter(task -> task.leaving() && !cleanup.onUnreachableNode(task))
             .map(task -> task.name() + " has not been seen to stop");
-    Stream<String> silent = leftovers.unconfirmed(tasks).map(GoalStatus::words).stream();
-    return new GoalStatus(Standing.DONE, Stream.concat(silent, unseen).collect(joining("; ")));
+    Stream<String> silent = cleanup.checkUnconfirmed(tasks).map(GoalStatus::message).stream();
+    return new GoalStatus(State.DONE, Stream.concat(silent, unseen).collect(joining("; ")));
   }
 
-  private boolean excused(TaskView task, Instant since) {
+  private boolean exemptFromWait(TaskView task, Instant since) {
     boolean earlier = ProtoTimes.instant(task.record().getOrderTime()).isBefore(since);
     boolean forsaken = task.record().getForsaken();
-    if (leftovers.outOfReach(task)) return earlier || forsaken;
+    if (cleanup.onUnreachableNode(task)) return earlier || forsaken;
     return forsaken
         && (task.record().hasStuck()
             || (earlier && view.node(task.nodeId()).filter(NodeView::ready).isEmpty()));
   }
 
-  private boolean counts(TaskView task) {
+  private boolean countsAsReplica(TaskView task) {
     return task.wanted()
         && slots.wanted().contains(task.slot())
         && (anyRevision || service.upToDate(task));
   }
 
   /**
-   * Delays an unknown result, which ends the wait, until the other leaving tasks have stopped. The final report is then complete.
+   * Delays an unknown result, which ends the wait, until the other leaving tasks have stopped. The
+   * final report is then complete.
    */
-  private GoalStatus afterOtherSlots(GoalStatus verdict) {
-    return verdict.standing() == Standing.UNKNOWN
-        ? leftovers.stopping(leaving).orElse(verdict)
-        : verdict;
+  private GoalStatus delayUntilStopped(GoalStatus result) {
+    return result.state() == State.UNKNOWN ? cleanup.checkStopping(leaving).orElse(result) : result;
   }
 
   private Optional<GoalStatus> paused() {
     if (anyRevision || !rolloutIs(ROLLOUT_STATE_PAUSED)) return Optional.empty();
     RolloutRecord paused = rollout.orElseThrow();
-    return leftovers
-        .stopping(leaving.stream().filter(task -> !task.record().hasStuck()).toList())
+    return cleanup
+        .checkStopping(leaving.stream().filter(task -> !task.record().hasStuck()).toList())
         .or(
             () ->
                 Optional.of(
@@ -169,43 +167,42 @@ final class ConvergenceCheck {
                             + (paused.getNote().isEmpty() ? "" : ": " + paused.getNote()))));
   }
 
-  private Optional<GoalStatus> pulling() {
+  private Optional<GoalStatus> checkPulling() {
     return replicas.stream()
         .filter(task -> task.state() == TASK_STATE_PULLING)
         .findFirst()
         .map(task -> GoalStatus.working("pulling " + service.spec().getTemplate().getImage()));
   }
 
-  private Optional<GoalStatus> starting() {
-    if (replicas.size() < wanted() || tasks.stream().anyMatch(slots::surplus))
+  private Optional<GoalStatus> checkStarting() {
+    if (replicas.size() < wantedCount() || tasks.stream().anyMatch(slots::isSurplus))
       return Optional.of(GoalStatus.working("waiting for the scheduler"));
-    List<TaskView> undone =
+    List<TaskView> incomplete =
         replicas.stream().filter(task -> task.state() != TASK_STATE_COMPLETED).toList();
-    return undone.stream()
+    return incomplete.stream()
         .filter(task -> !ApiTaskMapper.serving(view, task))
         .max(comparing(TaskView::desired))
         .map(task -> GoalStatus.working(ApiTaskMapper.of(view, service, task).getReason()))
         .or(
             () ->
-                undone.stream()
+                incomplete.stream()
                     .findFirst()
-                    .filter(task -> ServiceSpecs.job(service.spec()))
+                    .filter(task -> ServiceSpecs.isJob(service.spec()))
                     .map(task -> GoalStatus.working("running to completion")));
   }
 
-  /**
-   * Checks for a wanted task on a node where it cannot stay.
-   */
-  private Optional<GoalStatus> moving() {
-    var fit = new NodeFilter(service);
+  /** Checks for a wanted task on a node where it cannot stay. */
+  private Optional<GoalStatus> checkMoving() {
+    var filter = new NodeFilter(service);
 
     for (TaskView task : tasks) {
-      if (!counts(task) || task.finished()) continue;
+      if (!countsAsReplica(task) || task.finished()) continue;
       String node = view.nodeName(task.nodeId());
-      if (displacements.of(task).isPresent())
+      if (evictions.of(task).isPresent())
         return Optional.of(GoalStatus.working("moving off " + node));
-      if (view.node(task.nodeId()).flatMap(found -> fit.objection(found.record())).isEmpty())
-        continue;
+      if (view.node(task.nodeId())
+          .flatMap(found -> filter.rejectionReason(found.record()))
+          .isEmpty()) continue;
       boolean stuck = rolloutIs(ROLLOUT_STATE_PAUSED) && !service.upToDate(task);
       return Optional.of(
           stuck
@@ -216,7 +213,7 @@ final class ConvergenceCheck {
     return Optional.empty();
   }
 
-  private Optional<GoalStatus> listeners() {
+  private Optional<GoalStatus> checkListeners() {
     if (!service.published()) return Optional.empty();
     for (NodeView node : view.nodes()) {
       Set<Port> open =
@@ -240,10 +237,8 @@ final class ConvergenceCheck {
     return Optional.empty();
   }
 
-  /**
-   * Waits out the monitor period, since a container may die just after it starts.
-   */
-  private Optional<GoalStatus> watching() {
+  /** Waits out the monitor period, since a container may die just after it starts. */
+  private Optional<GoalStatus> checkMonitorPeriod() {
     Duration monitor = ProtoTimes.duration(service.policy().getMonitor());
     if (replicas.stream()
         .anyMatch(task -> task.running() && now.isBefore(task.since().plus(monitor)))) {

@@ -8,7 +8,7 @@ import dev.muster.api.v1.Goal;
 import dev.muster.api.v1.PullProgress;
 import dev.muster.api.v1.ServiceProgress;
 import dev.muster.model.query.ApiTaskMapper;
-import dev.muster.model.status.GoalStatus.Standing;
+import dev.muster.model.status.GoalStatus.State;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
@@ -20,18 +20,14 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * Evaluates one goal against the current view, which may be past the goal's revision.
- */
+/** Evaluates one goal against the current view, which may be past the goal's revision. */
 final class GoalEvaluator {
-  /**
-   * A goal's status, with the service's task counts.
-   */
-  record Finding(GoalStatus verdict, ServiceProgress counts) {}
+  /** A goal's status, with the service's task counts. */
+  record Evaluation(GoalStatus result, ServiceProgress counts) {}
 
   private GoalEvaluator() {}
 
-  static Finding judge(ClusterView view, Goal goal, Instant now) {
+  static Evaluation evaluate(ClusterView view, Goal goal, Instant now) {
     String name = goal.getService();
     ServiceProgress.Builder counts =
         ServiceProgress.newBuilder()
@@ -46,15 +42,15 @@ final class GoalEvaluator {
                                     && !task.wanted())
                         .count());
     if (goal.getRemoved())
-      return new Finding(
-          new CleanupCheck(view, name).ofRemoval(goal.getNetworksList()), counts.build());
+      return new Evaluation(
+          new CleanupCheck(view, name).checkRemoval(goal.getNetworksList()), counts.build());
     Optional<ServiceView> found = view.service(name).filter(service -> !service.removed());
     if (found.isEmpty())
-      return new Finding(GoalStatus.failed("it has been removed"), counts.build());
+      return new Evaluation(GoalStatus.failed("it has been removed"), counts.build());
     ServiceView service = found.get();
     var convergence = new ConvergenceCheck(view, service, goal, now);
     List<TaskView> replicas = convergence.replicas();
-    counts.setWanted(convergence.wanted()).setRunning(convergence.serving());
+    counts.setWanted(convergence.wantedCount()).setRunning(convergence.servingCount());
     counts.setCompleted(
         (int) replicas.stream().filter(task -> task.state() == TASK_STATE_COMPLETED).count());
     if (goal.getRevision() != 0)
@@ -70,16 +66,17 @@ final class GoalEvaluator {
         .map(TaskStatus::getPull)
         .min(comparing(PullProgress::getDoneBytes))
         .ifPresent(counts::setPull);
-    GoalStatus verdict = forRevision(service, goal.getRevision(), convergence.verdict());
-    return new Finding(withNote(view, service, verdict), counts.build());
+    GoalStatus result = forRevision(service, goal.getRevision(), convergence.result());
+    return new Evaluation(withNote(view, service, result), counts.build());
   }
 
-  private static GoalStatus forRevision(ServiceView service, long revision, GoalStatus present) {
+  private static GoalStatus forRevision(
+      ServiceView service, long revision, GoalStatus currentStatus) {
     RevisionRecord current = service.current();
-    if (revision == 0 || revision == current.getNumber()) return present;
+    if (revision == 0 || revision == current.getNumber()) return currentStatus;
     RollbackRecord rollback = current.getRollback();
     if (!rollback.getFailure().isEmpty() && rollback.getAbandons() >= revision)
-      return afterRollback(rollback, present);
+      return afterRollback(rollback, currentStatus);
     boolean sameTasks =
         service.history().stream()
             .anyMatch(
@@ -87,36 +84,34 @@ final class GoalEvaluator {
                     earlier.getNumber() == revision
                         && earlier.getTemplate() == current.getTemplate());
     return sameTasks
-        ? present
+        ? currentStatus
         : GoalStatus.failed(
             "revision " + revision + " was superseded by revision " + current.getNumber());
   }
 
-  /**
-   * The change has failed, but the wait goes on until the rollback's outcome is known.
-   */
-  private static GoalStatus afterRollback(RollbackRecord rollback, GoalStatus present) {
+  /** The change has failed, but the wait goes on until the rollback's outcome is known. */
+  private static GoalStatus afterRollback(RollbackRecord rollback, GoalStatus currentStatus) {
     String target = "revision " + rollback.getRestores();
-    return switch (present.standing()) {
+    return switch (currentStatus.state()) {
       case DONE -> GoalStatus.failed(rollback.getFailure() + "; rolled back to " + target);
       case WORKING, QUEUED ->
-          GoalStatus.working("rolling back to " + target + ": " + present.words());
+          GoalStatus.working("rolling back to " + target + ": " + currentStatus.message());
       case BLOCKED, CRASHING, FAILING, FAILED, UNKNOWN ->
           new GoalStatus(
-              present.standing() == Standing.FAILED ? Standing.FAILED : Standing.FAILING,
+              currentStatus.state() == State.FAILED ? State.FAILED : State.FAILING,
               rollback.getFailure()
                   + "; the rollback to "
                   + target
                   + " has not succeeded: "
-                  + present.words());
+                  + currentStatus.message());
     };
   }
 
-  private static GoalStatus withNote(ClusterView view, ServiceView service, GoalStatus verdict) {
-    if (verdict.standing() != Standing.WORKING) return verdict;
+  private static GoalStatus withNote(ClusterView view, ServiceView service, GoalStatus result) {
+    if (result.state() != State.WORKING) return result;
     return view.find(RecordKind.ROLLOUT, service.name())
-        .filter(rollout -> service.describedBy(rollout) && !rollout.getNote().isEmpty())
-        .map(rollout -> GoalStatus.working(verdict.words() + " (" + rollout.getNote() + ")"))
-        .orElse(verdict);
+        .filter(rollout -> service.matchesRollout(rollout) && !rollout.getNote().isEmpty())
+        .map(rollout -> GoalStatus.working(result.message() + " (" + rollout.getNote() + ")"))
+        .orElse(result);
   }
 }

@@ -3,42 +3,32 @@ package dev.muster.model.status;
 /**
  * The state of one goal at one moment.
  *
- * @param words what the service is doing or waiting for, or what went wrong
+ * @param message what the service is doing or waiting for, or what went wrong
  */
-record GoalStatus(Standing standing, String words) {
-  enum Standing {
+record GoalStatus(State state, String message) {
+  enum State {
     DONE,
-    /**
-     * Waits for a dependency, and shares that service's outcome.
-     */
+    /** Waits for a dependency, and shares that service's outcome. */
     QUEUED,
     WORKING,
-    /**
-     * Waits for something external, such as an image.
-     */
+    /** Waits for something external, such as an image. */
     BLOCKED,
-    /**
-     * Keeps crashing, which may end once the services that it needs are up.
-     */
+    /** Keeps crashing, which may end once the services that it needs are up. */
     CRASHING,
-    /**
-     * Looks failed, but a newer report may be on its way.
-     */
+    /** Looks failed, but a newer report may be on its way. */
     FAILING,
     FAILED,
-    /**
-     * Cannot be confirmed, because a node is silent.
-     */
+    /** Cannot be confirmed, because a node is silent. */
     UNKNOWN
   }
 
-  static final GoalStatus DONE = new GoalStatus(Standing.DONE, "");
+  static final GoalStatus DONE = new GoalStatus(State.DONE, "");
 
-  static GoalStatus working(String words) {
-    return new GoalStatus(Standing.WORKING, words);
+  static GoalStatus working(String message) {
+    return new GoalStatus(State.WORKING, message);
   }
 
-  static GoalStatus failed(String words) {
-    return new GoalStatus(Standing.FAILED, words);
+  static GoalStatus failed(String message) {
+    return new GoalStatus(State.FAILED, message);
   }
 }

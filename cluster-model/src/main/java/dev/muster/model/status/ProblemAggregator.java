@@ -20,44 +20,42 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 
-/**
- * Merges tasks' problem reports, so that an occurrence counts once however many tasks saw it.
- */
+/** Merges tasks' problem reports, so that an occurrence counts once however many tasks saw it. */
 public final class ProblemAggregator {
-  private static final int KEPT = 40;
+  private static final int MAX_ENTRIES = 40;
   private static final Comparator<ProblemHistoryEntry> BY_LAST_TIME =
-      comparing(past -> ProtoTimes.instant(past.getProblemReport().getProblem().getLastTime()));
+      comparing(entry -> ProtoTimes.instant(entry.getProblemReport().getProblem().getLastTime()));
 
   private ProblemAggregator() {}
 
-  /**
-   * All problems of one task.
-   */
+  /** All problems of one task. */
   public static List<ProblemHistoryEntry> of(ClusterView view, ServiceView service, TaskView task) {
-    List<ProblemReport> troubles = new ArrayList<>(task.status().getProblemReportsList());
+    List<ProblemReport> problemReports = new ArrayList<>(task.status().getProblemReportsList());
     // A completed task's last output is kept in a problem report, but is not a problem.
     if (task.state() == TASK_STATE_COMPLETED)
-      troubles.removeIf(
-          trouble -> trouble.getProblem().hasExitCode() && trouble.getProblem().getExitCode() == 0);
+      problemReports.removeIf(
+          problemReport ->
+              problemReport.getProblem().hasExitCode()
+                  && problemReport.getProblem().getExitCode() == 0);
     if (task.record().hasStuck()) {
-      troubles.add(
+      problemReports.add(
           ProblemReport.newBuilder()
               .setProblem(task.record().getStuck())
               .setSeries(task.id())
               .build());
     }
-    return troubles.stream().map(trouble -> describe(view, service, task, trouble)).toList();
+    return problemReports.stream()
+        .map(problemReport -> describe(view, service, task, problemReport))
+        .toList();
   }
 
-  /**
-   * Adds the task's revision, image and node to a problem report.
-   */
+  /** Adds the task's revision, image and node to a problem report. */
   public static ProblemHistoryEntry describe(
-      ClusterView view, ServiceView service, TaskView task, ProblemReport trouble) {
+      ClusterView view, ServiceView service, TaskView task, ProblemReport problemReport) {
     RevisionRecord revision =
         service.revisionOf(task.record().getTemplate()).orElse(service.current());
     return ProblemHistoryEntry.newBuilder()
-        .setProblemReport(trouble)
+        .setProblemReport(problemReport)
         .setTemplate(task.record().getTemplate())
         .setRevision(revision.getNumber())
         .setImage(revision.getSpec().getTemplate().getImage())
@@ -66,39 +64,42 @@ public final class ProblemAggregator {
   }
 
   /** One entry for each cause and template, oldest first. */
-  public static List<ProblemHistoryEntry> byCause(Collection<ProblemHistoryEntry> troubles) {
+  public static List<ProblemHistoryEntry> byCause(Collection<ProblemHistoryEntry> problemReports) {
     Map<List<Object>, ProblemHistoryEntry> sums = new LinkedHashMap<>();
-    for (ProblemHistoryEntry past : distinct(troubles)) {
+    for (ProblemHistoryEntry entry : latestPerSeries(problemReports)) {
       sums.merge(
-          List.of(past.getProblemReport().getProblem().getCause(), past.getTemplate()),
-          past,
+          List.of(entry.getProblemReport().getProblem().getCause(), entry.getTemplate()),
+          entry,
           ProblemAggregator::sum);
     }
     return sums.values().stream().sorted(BY_LAST_TIME).toList();
   }
 
   /**
-   * Caps the list's length by merging older entries by cause, and dropping the oldest only if that is not enough. Recent series stay separate, since their counts may still grow.
+   * Caps the list's length by merging older entries by cause, and dropping the oldest only if that
+   * is not enough. Recent series stay separate, since their counts may still grow.
    */
-  public static List<ProblemHistoryEntry> bounded(Collection<ProblemHistoryEntry> troubles) {
-    List<ProblemHistoryEntry> all = distinct(troubles);
-    if (all.size() <= KEPT) return all;
-    int recent = all.size() - KEPT / 2;
+  public static List<ProblemHistoryEntry> compact(Collection<ProblemHistoryEntry> problemReports) {
+    List<ProblemHistoryEntry> all = latestPerSeries(problemReports);
+    if (all.size() <= MAX_ENTRIES) return all;
+    int recent = all.size() - MAX_ENTRIES / 2;
     List<ProblemHistoryEntry> kept = new ArrayList<>(byCause(all.subList(0, recent)));
     kept.addAll(all.subList(recent, all.size()));
-    return kept.subList(Math.max(0, kept.size() - KEPT), kept.size());
+    return kept.subList(Math.max(0, kept.size() - MAX_ENTRIES), kept.size());
   }
 
-  /**
-   * The latest report of each series, oldest first.
-   */
-  private static List<ProblemHistoryEntry> distinct(Collection<ProblemHistoryEntry> troubles) {
+  /** The latest report of each series, oldest first. */
+  private static List<ProblemHistoryEntry> latestPerSeries(
+      Collection<ProblemHistoryEntry> problemReports) {
     Map<List<Object>, ProblemHistoryEntry> series = new LinkedHashMap<>();
-    for (ProblemHistoryEntry past : troubles) {
-      ProblemReport trouble = past.getProblemReport();
+    for (ProblemHistoryEntry entry : problemReports) {
+      ProblemReport problemReport = entry.getProblemReport();
       series.merge(
-          List.of(trouble.getSeries(), trouble.getProblem().getCause(), past.getTemplate()),
-          past,
+          List.of(
+              problemReport.getSeries(),
+              problemReport.getProblem().getCause(),
+              entry.getTemplate()),
+          entry,
           (known, next) -> BY_LAST_TIME.compare(next, known) >= 0 ? next : known);
     }
     return series.values().stream().sorted(BY_LAST_TIME).toList();

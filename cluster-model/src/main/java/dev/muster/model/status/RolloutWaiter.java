@@ -17,8 +17,8 @@ import dev.muster.api.v1.WaitRequest;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.DependencyGate;
 import dev.muster.model.query.QueryTarget;
-import dev.muster.model.status.GoalEvaluator.Finding;
-import dev.muster.model.status.GoalStatus.Standing;
+import dev.muster.model.status.GoalEvaluator.Evaluation;
+import dev.muster.model.status.GoalStatus.State;
 import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
@@ -36,15 +36,17 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * The state of one wait for a set of goals. The caller polls it with the current view until it gives an outcome.
+ * The state of one wait for a set of goals. The caller polls it with the current view until it
+ * gives an outcome.
  */
 public final class RolloutWaiter {
   static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
   // Long enough for an agent or the scheduler to react to the change that is being waited for.
-  static final Duration SECOND_THOUGHTS = Duration.ofSeconds(2);
+  static final Duration FAILURE_GRACE_PERIOD = Duration.ofSeconds(2);
 
   /**
-   * A state that a slot has reached. It has no task id, so that replacing a stuck task does not count as progress.
+   * A state that a slot has reached. It has no task id, so that replacing a stuck task does not
+   * count as progress.
    */
   private record Milestone(
       String service,
@@ -82,49 +84,48 @@ public final class RolloutWaiter {
     lastProgress = now;
   }
 
-  /**
-   * Whether these changes could alter the result of {@link #look}.
-   */
-  public boolean concerns(ChangeSet touched) {
-    return !touched.nodes().isEmpty()
-        || !touched.records().isEmpty()
-        || goals.stream().anyMatch(goal -> touched.services().contains(goal.getService()));
+  /** Whether these changes could alter the result of {@link #poll}. */
+  public boolean isAffectedBy(ChangeSet changes) {
+    return !changes.nodes().isEmpty()
+        || !changes.records().isEmpty()
+        || goals.stream().anyMatch(goal -> changes.services().contains(goal.getService()));
   }
 
-  public Progress look(ClusterView view, Instant now) {
-    List<Finding> findings = judge(view, now);
-    Outcome outcome = outcome(findings, now);
+  public Progress poll(ClusterView view, Instant now) {
+    List<Evaluation> evaluations = evaluate(view, now);
+    Outcome outcome = outcome(evaluations, now);
     // Report a failure only once no service that it held back can still go live.
-    if (outcome == OUTCOME_FAILED && goals.stream().anyMatch(goal -> held(view, goal)))
+    if (outcome == OUTCOME_FAILED && goals.stream().anyMatch(goal -> awaitsDependency(view, goal)))
       outcome = overdue(now) ? OUTCOME_TIMED_OUT : OUTCOME_UNSPECIFIED;
     Progress.Builder progress = Progress.newBuilder().setOutcome(outcome);
     List<String> lines = new ArrayList<>();
     if (outcome == OUTCOME_TIMED_OUT)
       lines.add("no progress for " + ProtoTimes.describe(timeout) + "; Muster keeps trying");
-    for (Finding finding : findings) {
-      String service = finding.counts().getService();
-      GoalStatus verdict = finding.verdict();
+    for (Evaluation evaluation : evaluations) {
+      String service = evaluation.counts().getService();
+      GoalStatus result = evaluation.result();
       progress.addServices(
-          finding.counts().toBuilder()
-              .setActivity(verdict.words())
-              .setOutcome(outcomeOf(verdict.standing(), outcome)));
-      if (outcome == OUTCOME_UNSPECIFIED || verdict.standing() == Standing.DONE) continue;
-      lines.add(service + ": " + verdict.words());
-      view.service(service).ifPresent(found -> progress.addAllProblems(relevant(view, found)));
+          evaluation.counts().toBuilder()
+              .setActivity(result.message())
+              .setOutcome(outcomeOf(result.state(), outcome)));
+      if (outcome == OUTCOME_UNSPECIFIED || result.state() == State.DONE) continue;
+      lines.add(service + ": " + result.message());
+      view.service(service)
+          .ifPresent(found -> progress.addAllProblems(relevantProblems(view, found)));
     }
     return progress.setMessage(String.join("\n", lines)).build();
   }
 
   /** Whether the goals have failed, even if a service still waits for a dependency. */
   public boolean failed(ClusterView view, Instant now) {
-    return outcome(judge(view, now), now) == OUTCOME_FAILED;
+    return outcome(evaluate(view, now), now) == OUTCOME_FAILED;
   }
 
   public List<Goal> goals() {
     return goals;
   }
 
-  private static boolean held(ClusterView view, Goal goal) {
+  private static boolean awaitsDependency(ClusterView view, Goal goal) {
     return view.service(goal.getService())
         .filter(service -> service.current().getNumber() == goal.getRevision())
         .flatMap(service -> DependencyGate.awaited(view, service))
@@ -135,44 +136,42 @@ public final class RolloutWaiter {
     return Duration.between(lastProgress, now).compareTo(timeout) >= 0;
   }
 
-  private List<Finding> judge(ClusterView view, Instant now) {
+  private List<Evaluation> evaluate(ClusterView view, Instant now) {
     goals.forEach(goal -> view.tasksOf(goal.getService()).forEach(task -> noteProgress(task, now)));
-    return goals.stream().map(goal -> judge(view, goal, now)).toList();
+    return goals.stream().map(goal -> evaluate(view, goal, now)).toList();
   }
 
-  private Finding judge(ClusterView view, Goal goal, Instant now) {
-    Finding finding = GoalEvaluator.judge(view, goal, now);
-    if (finding.verdict().standing() != Standing.FAILING) {
+  private Evaluation evaluate(ClusterView view, Goal goal, Instant now) {
+    Evaluation evaluation = GoalEvaluator.evaluate(view, goal, now);
+    if (evaluation.result().state() != State.FAILING) {
       failingSince.remove(goal);
-      return finding;
+      return evaluation;
     }
     boolean lasting =
-        !now.isBefore(failingSince.computeIfAbsent(goal, first -> now).plus(SECOND_THOUGHTS));
+        !now.isBefore(failingSince.computeIfAbsent(goal, first -> now).plus(FAILURE_GRACE_PERIOD));
     return lasting
-        ? new Finding(GoalStatus.failed(finding.verdict().words()), finding.counts())
-        : finding;
+        ? new Evaluation(GoalStatus.failed(evaluation.result().message()), evaluation.counts())
+        : evaluation;
   }
 
-  /**
-   * Delays a failure while other services are still working, so that the report is complete.
-   */
-  private Outcome outcome(List<Finding> findings, Instant now) {
-    Set<Standing> standings =
-        findings.stream().map(finding -> finding.verdict().standing()).collect(toSet());
-    boolean atRest = !standings.contains(Standing.WORKING) && !standings.contains(Standing.FAILING);
+  /** Delays a failure while other services are still working, so that the report is complete. */
+  private Outcome outcome(List<Evaluation> evaluations, Instant now) {
+    Set<State> states =
+        evaluations.stream().map(evaluation -> evaluation.result().state()).collect(toSet());
+    boolean settled = !states.contains(State.WORKING) && !states.contains(State.FAILING);
     boolean overdue = overdue(now);
-    if (!atRest && !overdue) return OUTCOME_UNSPECIFIED;
-    if (standings.contains(Standing.FAILED)) return OUTCOME_FAILED;
-    if (standings.contains(Standing.UNKNOWN)) return OUTCOME_UNKNOWN;
-    if (atRest && !standings.contains(Standing.BLOCKED)) {
-      if (standings.contains(Standing.CRASHING)) return OUTCOME_FAILED;
-      if (!standings.contains(Standing.QUEUED)) return OUTCOME_DONE;
+    if (!settled && !overdue) return OUTCOME_UNSPECIFIED;
+    if (states.contains(State.FAILED)) return OUTCOME_FAILED;
+    if (states.contains(State.UNKNOWN)) return OUTCOME_UNKNOWN;
+    if (settled && !states.contains(State.BLOCKED)) {
+      if (states.contains(State.CRASHING)) return OUTCOME_FAILED;
+      if (!states.contains(State.QUEUED)) return OUTCOME_DONE;
     }
     return overdue ? OUTCOME_TIMED_OUT : OUTCOME_UNSPECIFIED;
   }
 
-  private static Outcome outcomeOf(Standing standing, Outcome overall) {
-    return switch (standing) {
+  private static Outcome outcomeOf(State state, Outcome overall) {
+    return switch (state) {
       case DONE -> OUTCOME_DONE;
       case FAILED -> OUTCOME_FAILED;
       case UNKNOWN -> OUTCOME_UNKNOWN;
@@ -190,10 +189,8 @@ public final class RolloutWaiter {
     lastProgress = now;
   }
 
-  /**
-   * The service's current problems, and past ones of the revision that was last tried.
-   */
-  private static List<ServiceProblem> relevant(ClusterView view, ServiceView service) {
+  /** The service's current problems, and past ones of the revision that was last tried. */
+  private static List<ServiceProblem> relevantProblems(ClusterView view, ServiceView service) {
     RevisionRecord current = service.current();
     long tried =
         current.getRollback().getFailure().isEmpty()

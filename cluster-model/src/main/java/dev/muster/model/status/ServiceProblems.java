@@ -34,9 +34,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * Collects one service's current and past problems, grouped by cause.
- */
+/** Collects one service's current and past problems, grouped by cause. */
 public final class ServiceProblems {
   public static final Comparator<ServiceProblem> CURRENT_AND_LATEST_FIRST =
       comparing(ServiceProblem::getCurrent)
@@ -51,9 +49,7 @@ public final class ServiceProblems {
     this.service = service;
   }
 
-  /**
-   * Adds the summary and the remedy to a problem.
-   */
+  /** Adds the summary and the remedy to a problem. */
   public static ServiceProblem.Builder describe(String service, Problem problem) {
     return ServiceProblem.newBuilder()
         .setService(service)
@@ -62,20 +58,19 @@ public final class ServiceProblems {
         .setAdvice(CauseMessages.advice(problem, service));
   }
 
-  /**
-   * All problems, the current ones first.
-   */
+  /** All problems, the current ones first. */
   public List<ServiceProblem> all() {
     List<ProblemHistoryEntry> past =
         view.find(RecordKind.HISTORY, service.name())
             .map(HistoryRecord::getProblemReportsList)
             .orElse(List.of());
-    List<ServiceProblem> problems = new ArrayList<>(ofTasks(view.tasksOf(service.name()), past));
-    problems.addAll(ofListeners());
+    List<ServiceProblem> problems =
+        new ArrayList<>(taskProblems(view.tasksOf(service.name()), past));
+    problems.addAll(listenerProblems());
     problems.addAll(BlockedPorts.of(view, service));
-    ofGlobal().ifPresent(problems::add);
-    ofRollout().ifPresent(problems::add);
-    ofRestore().ifPresent(problems::add);
+    globalPlacementProblem().ifPresent(problems::add);
+    rolloutProblem().ifPresent(problems::add);
+    restoreProblem().ifPresent(problems::add);
     problems.sort(CURRENT_AND_LATEST_FIRST);
     return problems;
   }
@@ -85,49 +80,48 @@ public final class ServiceProblems {
   }
 
   public List<ServiceProblem> of(TaskView task) {
-    return ofTasks(List.of(task), List.of());
+    return taskProblems(List.of(task), List.of());
   }
 
-  /**
-   * The problem that blocks the task now.
-   */
+  /** The problem that blocks the task now. */
   public Optional<Problem> blocker(TaskView task) {
-    return blocking(task).map(ProblemReport::getProblem);
+    return blockingReport(task).map(ProblemReport::getProblem);
   }
 
-  /**
-   * Why nodes cannot listen on the service's published ports.
-   */
-  public List<ServiceProblem> ofListeners() {
-    List<ProblemHistoryEntry> troubles = new ArrayList<>();
+  /** Why nodes cannot listen on the service's published ports. */
+  public List<ServiceProblem> listenerProblems() {
+    List<ProblemHistoryEntry> problemReports = new ArrayList<>();
     for (NodeView node : view.nodes()) {
       for (ListenerStatus listener : node.status().getListenersList()) {
         if (node.down() || !listener.hasProblem() || !listener.getService().equals(service.name()))
           continue;
-        ProblemReport.Builder trouble =
+        ProblemReport.Builder problemReport =
             ProblemReport.newBuilder()
                 .setProblem(listener.getProblem())
                 .setSeries(node.id() + PublishedPorts.address(listener.getPort()));
-        troubles.add(
+        problemReports.add(
             ProblemHistoryEntry.newBuilder()
-                .setProblemReport(trouble)
+                .setProblemReport(problemReport)
                 .setRevision(listener.getRevision())
                 .addNodes(node.name())
                 .build());
       }
     }
-    return ProblemAggregator.byCause(troubles).stream()
+    return ProblemAggregator.byCause(problemReports).stream()
         .map(sum -> describe(sum, sum.getProblemReport().getProblem()).setCurrent(true).build())
         .toList();
   }
 
   /** Why a global service has no task at all. */
-  public Optional<ServiceProblem> ofGlobal() {
-    if (service.removed() || !ServiceSpecs.global(service.spec())) return Optional.empty();
+  public Optional<ServiceProblem> globalPlacementProblem() {
+    if (service.removed() || !ServiceSpecs.isGlobal(service.spec())) return Optional.empty();
     ServiceSlots slots = ServiceSlots.of(view, service);
     if (!slots.wanted().isEmpty()) return Optional.empty();
     Problem problem =
-        once(CAUSE_NO_NODE, NodeFilter.tally(slots.refusals()), service.current().getCreateTime());
+        singleOccurrence(
+            CAUSE_NO_NODE,
+            NodeFilter.summarizeReasons(slots.rejectionReasons()),
+            service.current().getCreateTime());
     return Optional.of(
         describe(service.name(), problem)
             .setCurrent(true)
@@ -135,25 +129,25 @@ public final class ServiceProblems {
             .build());
   }
 
-  private List<ServiceProblem> ofTasks(List<TaskView> tasks, List<ProblemHistoryEntry> past) {
-    List<ProblemHistoryEntry> troubles = new ArrayList<>(past);
+  private List<ServiceProblem> taskProblems(List<TaskView> tasks, List<ProblemHistoryEntry> past) {
+    List<ProblemHistoryEntry> problemReports = new ArrayList<>(past);
     List<ProblemHistoryEntry> blockers = new ArrayList<>();
     for (TaskView task : tasks) {
-      troubles.addAll(ProblemAggregator.of(view, service, task));
-      blocking(task)
+      problemReports.addAll(ProblemAggregator.of(view, service, task));
+      blockingReport(task)
           .ifPresent(
-              trouble -> blockers.add(ProblemAggregator.describe(view, service, task, trouble)));
+              problemReport ->
+                  blockers.add(ProblemAggregator.describe(view, service, task, problemReport)));
     }
-    troubles.addAll(blockers);
-    return ProblemAggregator.byCause(troubles).stream()
-        .map(sum -> withOutlook(sum, blockers))
+    problemReports.addAll(blockers);
+    return ProblemAggregator.byCause(problemReports).stream()
+        .map(sum -> withRetryStatus(sum, blockers))
         .toList();
   }
 
-  /**
-   * Adds the next attempt's time and the given-up flag, which only tasks blocked now can tell.
-   */
-  private ServiceProblem withOutlook(ProblemHistoryEntry sum, List<ProblemHistoryEntry> blockers) {
+  /** Adds the next attempt's time and the given-up flag, which only tasks blocked now can tell. */
+  private ServiceProblem withRetryStatus(
+      ProblemHistoryEntry sum, List<ProblemHistoryEntry> blockers) {
     Problem.Builder problem =
         sum.getProblemReport().getProblem().toBuilder().clearNextAttemptTime();
     List<Problem> live =
@@ -171,34 +165,35 @@ public final class ServiceProblems {
     return describe(sum, problem.build()).setCurrent(!live.isEmpty()).build();
   }
 
-  private Optional<ProblemReport> blocking(TaskView task) {
+  private Optional<ProblemReport> blockingReport(TaskView task) {
     if (task.finished()) return task.wanted() ? task.blocker() : Optional.empty();
     TaskRecord record = task.record();
-    Optional<ProblemReport> hold =
+    Optional<ProblemReport> schedulerBlock =
         record.getHeldBy() == CAUSE_UNSPECIFIED
             ? Optional.empty()
-            : trouble(
-                task.id(), once(record.getHeldBy(), record.getReason(), record.getOrderTime()));
-    if (!task.placed()) return hold;
+            : problemReport(
+                task.id(),
+                singleOccurrence(record.getHeldBy(), record.getReason(), record.getOrderTime()));
+    if (!task.placed()) return schedulerBlock;
     Optional<NodeView> node = view.node(task.nodeId());
     if (node.isPresent() && node.get().down()) {
-      return trouble(
+      return problemReport(
           task.nodeId(),
-          once(
+          singleOccurrence(
               CAUSE_NODE_DOWN,
-              node.get().name() + ": " + node.get().obstacle(),
+              node.get().name() + ": " + node.get().notReadyReason(),
               node.get().record().getDownTime()));
     }
     if (node.isPresent() && node.get().status().hasEngineProblem())
-      return trouble(task.nodeId(), node.get().status().getEngineProblem());
-    if (task.record().hasStuck()) return trouble(task.id(), task.record().getStuck());
-    return task.wanted() ? task.blocker().or(() -> hold) : Optional.empty();
+      return problemReport(task.nodeId(), node.get().status().getEngineProblem());
+    if (task.record().hasStuck()) return problemReport(task.id(), task.record().getStuck());
+    return task.wanted() ? task.blocker().or(() -> schedulerBlock) : Optional.empty();
   }
 
-  private Optional<ServiceProblem> ofRestore() {
+  private Optional<ServiceProblem> restoreProblem() {
     if (service.removed() || !service.current().getRecalled()) return Optional.empty();
     Problem problem =
-        once(
+        singleOccurrence(
             CAUSE_NEWER_THAN_BACKUP,
             "it was deployed, changed or scaled after the backup that the cluster was restored from",
             service.current().getCreateTime());
@@ -209,15 +204,16 @@ public final class ServiceProblems {
             .build());
   }
 
-  private Optional<ServiceProblem> ofRollout() {
+  private Optional<ServiceProblem> rolloutProblem() {
     Optional<RolloutRecord> paused =
         view.find(RecordKind.ROLLOUT, service.name())
             .filter(
                 rollout ->
-                    service.describedBy(rollout) && rollout.getState() == ROLLOUT_STATE_PAUSED);
+                    service.matchesRollout(rollout) && rollout.getState() == ROLLOUT_STATE_PAUSED);
     if (paused.isPresent()) {
       Problem problem =
-          once(CAUSE_ROLLOUT_FAILED, paused.get().getFailure(), paused.get().getStartTime());
+          singleOccurrence(
+              CAUSE_ROLLOUT_FAILED, paused.get().getFailure(), paused.get().getStartTime());
       return Optional.of(
           describe(service.name(), problem)
               .setSummary("rollout paused")
@@ -228,7 +224,8 @@ public final class ServiceProblems {
     RollbackRecord rollback = service.current().getRollback();
     if (rollback.getFailure().isEmpty()) return Optional.empty();
     Problem problem =
-        once(CAUSE_ROLLOUT_FAILED, rollback.getFailure(), service.current().getCreateTime());
+        singleOccurrence(
+            CAUSE_ROLLOUT_FAILED, rollback.getFailure(), service.current().getCreateTime());
     return Optional.of(
         describe(service.name(), problem)
             .setSummary("rolled back")
@@ -244,11 +241,11 @@ public final class ServiceProblems {
         .addAllNodes(sum.getNodesList());
   }
 
-  private static Optional<ProblemReport> trouble(String series, Problem problem) {
+  private static Optional<ProblemReport> problemReport(String series, Problem problem) {
     return Optional.of(ProblemReport.newBuilder().setProblem(problem).setSeries(series).build());
   }
 
-  private static Problem once(Cause cause, String message, Timestamp time) {
+  private static Problem singleOccurrence(Cause cause, String message, Timestamp time) {
     return Problem.newBuilder()
         .setCause(cause)
         .setMessage(message)

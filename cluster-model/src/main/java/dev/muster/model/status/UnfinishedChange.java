@@ -13,7 +13,8 @@ import java.time.Instant;
 import java.util.Optional;
 
 /**
- * Presents what a wait for the service is still waiting for as a problem, so that {@code muster why} can explain every timeout.
+ * Presents what a wait for the service is still waiting for as a problem, so that {@code muster
+ * why} can explain every timeout.
  */
 public final class UnfinishedChange {
   private UnfinishedChange() {}
@@ -27,10 +28,10 @@ public final class UnfinishedChange {
             .setRemoved(service.removed())
             .setSince(changed)
             .build();
-    GoalStatus verdict = GoalEvaluator.judge(view, goal, now).verdict();
-    if (verdict.standing() == GoalStatus.Standing.DONE) return Optional.empty();
+    GoalStatus result = GoalEvaluator.evaluate(view, goal, now).result();
+    if (result.state() == GoalStatus.State.DONE) return Optional.empty();
     Problem problem =
-        Problem.newBuilder().setCause(CAUSE_NOT_DONE).setMessage(verdict.words()).build();
+        Problem.newBuilder().setCause(CAUSE_NOT_DONE).setMessage(result.message()).build();
     return Optional.of(
         ServiceProblems.describe(service.name(), problem)
             .setCurrent(true)

@@ -1,6 +1,4 @@
-/**
- * Whether a change has taken effect on the engines, and if not, why. Pure: no I/O and no clock.
- */
+/** Whether a change has taken effect on the engines, and if not, why. Pure: no I/O and no clock. */
 @NullMarked
 package dev.muster.model.status;
 

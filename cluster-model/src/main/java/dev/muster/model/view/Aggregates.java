@@ -6,28 +6,31 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 
-/**
- * A view's aggregates, each with the services that have changed since it was last read.
- */
+/** A view's aggregates, each with the services that have changed since it was last read. */
 final class Aggregates {
   // An aggregate that is no longer read is dropped, or its stale set would grow for ever.
-  private static final int MOST_STALE = 10_000;
+  private static final int MAX_STALE_SERVICES = 10_000;
 
-  private record Kept(Aggregate tally, Set<String> stale) {}
+  private record Tracked(Aggregate aggregate, Set<String> stale) {}
 
-  private final Map<Class<?>, Kept> byKind = new HashMap<>();
+  private final Map<Class<?>, Tracked> byKind = new HashMap<>();
 
-  <T extends Aggregate> T current(ClusterView view, Class<T> kind, Function<ClusterView, T> empty) {
-    Kept kept =
+  <T extends Aggregate> T current(
+      ClusterView view, Class<T> kind, Function<ClusterView, T> factory) {
+    Tracked tracked =
         byKind.computeIfAbsent(
-            kind, first -> new Kept(empty.apply(view), new HashSet<>(view.servicesWithTasks())));
-    kept.stale().forEach(kept.tally()::recount);
-    byKind.put(kind, new Kept(kept.tally(), new HashSet<>()));
-    return kind.cast(kept.tally());
+            kind,
+            first -> new Tracked(factory.apply(view), new HashSet<>(view.servicesWithTasks())));
+    tracked.stale().forEach(tracked.aggregate()::recount);
+    byKind.put(kind, new Tracked(tracked.aggregate(), new HashSet<>()));
+    return kind.cast(tracked.aggregate());
   }
 
-  void changed(String service) {
-    byKind.values().removeIf(kept -> kept.stale().add(service) && kept.stale().size() > MOST_STALE);
+  void markStale(String service) {
+    byKind
+        .values()
+        .removeIf(
+            tracked -> tracked.stale().add(service) && tracked.stale().size() > MAX_STALE_SERVICES);
   }
 
   void dropAll() {

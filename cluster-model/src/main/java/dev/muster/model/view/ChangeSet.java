@@ -11,11 +11,11 @@ import java.util.Set;
  * @param records the keys that were written or deleted
  * @param services the services whose records, tasks or task statuses changed
  * @param nodes the nodes whose record, status or task records changed
- * @param refitted the nodes whose eligibility for tasks may have changed
+ * @param eligibilityChanged the nodes whose eligibility for tasks may have changed
  */
 public record ChangeSet(
-    Set<Key> records, Set<String> services, Set<String> nodes, Set<String> refitted) {
-  static ChangeSet nothing() {
+    Set<Key> records, Set<String> services, Set<String> nodes, Set<String> eligibilityChanged) {
+  static ChangeSet empty() {
     return new ChangeSet(
         new LinkedHashSet<>(), new LinkedHashSet<>(), new LinkedHashSet<>(), new LinkedHashSet<>());
   }
@@ -25,6 +25,6 @@ public record ChangeSet(
   }
 
   public List<String> names(RecordKind<?> kind) {
-    return records.stream().filter(kind::covers).map(Key::getName).toList();
+    return records.stream().filter(kind::matches).map(Key::getName).toList();
   }
 }

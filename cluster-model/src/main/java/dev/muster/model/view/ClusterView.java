@@ -18,43 +18,40 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The ledger's records at one index, with the agents' latest reports. Not thread-safe. Records and tasks are listed in name order, so that decisions are deterministic.
+ * The ledger's records at one index, with the agents' latest reports. Not thread-safe. Records and
+ * tasks are listed in name order, so that decisions are deterministic.
  */
 public final class ClusterView {
-  private record OfService() implements DerivedCache.Question<List<TaskView>> {}
+  private record ServiceTasksKey() implements DerivedCache.CacheKey<List<TaskView>> {}
 
-  private record Services() implements DerivedCache.Question<List<ServiceView>> {}
+  private record AllServicesKey() implements DerivedCache.CacheKey<List<ServiceView>> {}
 
-  private final List<RecordTable> shelves = new ArrayList<>();
+  private final List<RecordTable> tables = new ArrayList<>();
   private final TaskTable tasks = new TaskTable();
   private final NodeTable nodes = new NodeTable();
   private final OwnerIndex<NetworkRecord> networksByService = new OwnerIndex<>();
   private final OwnerIndex<NetworkRecord> networksByNode = new OwnerIndex<>();
-  private final DerivedCaches memos = new DerivedCaches(this);
+  private final DerivedCaches caches = new DerivedCaches(this);
   private long index;
-  private ChangeSet touched = ChangeSet.nothing();
+  private ChangeSet changes = ChangeSet.empty();
 
-  /**
-   * The ledger index of the last change applied.
-   */
+  /** The ledger index of the last change applied. */
   public long index() {
     return index;
   }
 
   public <T> Optional<T> find(RecordKind<T> kind, String name) {
-    VersionedRecord stored = shelf(kind.number()).get(name);
+    VersionedRecord stored = table(kind.number()).get(name);
     return stored == null ? Optional.empty() : Optional.of(kind.unwrap().apply(stored.entry()));
   }
 
   public <T> List<T> all(RecordKind<T> kind) {
-    return shelf(kind.number()).values(kind);
+    return table(kind.number()).values(kind);
   }
 
-  /**
-   * The record's version, or zero if there is no such record.
-   */
+  /** The record's version, or zero if there is no such record. */
   public long version(Key key) {
-    VersionedRecord stored = shelf(key.getKind()).get(key.getName());
+    VersionedRecord stored = table(key.getKind()).get(key.getName());
     return stored == null ? 0 : stored.version();
   }
 
@@ -63,9 +60,9 @@ public final class ClusterView {
   }
 
   public List<ServiceView> services() {
-    return ofAll(
+    return cachedForKind(
         RecordKind.SERVICE,
-        new Services(),
+        new AllServicesKey(),
         () -> all(RecordKind.SERVICE).stream().map(ServiceView::new).toList());
   }
 
@@ -74,21 +71,17 @@ public final class ClusterView {
   }
 
   public List<TaskView> tasksOf(String service) {
-    return ofTasks().get(service, new OfService(), () -> tasks.of(service));
+    return taskCache().get(service, new ServiceTasksKey(), () -> tasks.ofService(service));
   }
 
-  /**
-   * The node's tasks. An empty id gives the tasks that have no node yet.
-   */
+  /** The node's tasks. An empty id gives the tasks that have no node yet. */
   public List<TaskView> tasksOn(String nodeId) {
-    return tasks.on(nodeId);
+    return tasks.onNode(nodeId);
   }
 
-  /**
-   * The tasks that the scheduler has blocked with a cause, or until another task stops.
-   */
-  public List<TaskView> heldTasks() {
-    return tasks.held();
+  /** The tasks that the scheduler has blocked with a cause, or until another task stops. */
+  public List<TaskView> blockedTasks() {
+    return tasks.blocked();
   }
 
   /** The services that have tasks, whether or not they still have a record. */
@@ -114,44 +107,36 @@ public final class ClusterView {
     return nodes.all();
   }
 
-  /**
-   * Caches, per service, values that depend only on its record and the nodes' names and facts.
-   */
-  public DerivedCache ofSpecs() {
-    return memos.ofSpecs;
+  /** Caches, per service, values that depend only on its record and the nodes' names and facts. */
+  public DerivedCache specCache() {
+    return caches.specCache;
   }
 
   /**
-   * Caches, per service, values that also depend on its tasks, their reports, and the records of their nodes and networks.
+   * Caches, per service, values that also depend on its tasks, their reports, and the records of
+   * their nodes and networks.
    */
-  public DerivedCache ofTasks() {
-    return memos.ofTasks;
+  public DerivedCache taskCache() {
+    return caches.taskCache;
   }
 
-  /**
-   * The view's aggregate of this class, created on first use and brought up to date.
-   */
-  public <T extends Aggregate> T tally(Class<T> kind, Function<ClusterView, T> empty) {
-    return memos.tallies.current(this, kind, empty);
+  /** The view's aggregate of this class, created on first use and brought up to date. */
+  public <T extends Aggregate> T aggregate(Class<T> kind, Function<ClusterView, T> factory) {
+    return caches.aggregates.current(this, kind, factory);
   }
 
-  /**
-   * Caches, per network, values that depend on its record and its nodes' records.
-   */
-  public DerivedCache ofNetworks() {
-    return memos.ofNetworks;
+  /** Caches, per network, values that depend on its record and its nodes' records. */
+  public DerivedCache networkCache() {
+    return caches.networkCache;
   }
 
-  /**
-   * Like {@link DerivedCache#get}, for a value that depends only on the records of one kind.
-   */
-  public <T> T ofAll(RecordKind<?> kind, DerivedCache.Question<T> question, Supplier<T> work) {
-    return shelf(kind.number()).memo().get("", question, work);
+  /** Like {@link DerivedCache#get}, for a value that depends only on the records of one kind. */
+  public <T> T cachedForKind(
+      RecordKind<?> kind, DerivedCache.CacheKey<T> key, Supplier<T> compute) {
+    return table(kind.number()).cache().get("", key, compute);
   }
 
-  /**
-   * The node's name, even if the node has been removed.
-   */
+  /** The node's name, even if the node has been removed. */
   public String nodeName(String id) {
     return find(RecordKind.NODE, id)
         .or(() -> find(RecordKind.REMOVED_NODE, id))
@@ -159,21 +144,17 @@ public final class ClusterView {
         .orElse(id);
   }
 
-  /**
-   * An independent copy, for trying out changes.
-   */
+  /** An independent copy, for trying out changes. */
   public ClusterView copy() {
     var copy = new ClusterView();
-    copy.reset(index, shelves.stream().flatMap(shelf -> shelf.stored().stream()).toList());
+    copy.reset(index, tables.stream().flatMap(table -> table.stored().stream()).toList());
     tasks.reports().forEach(copy::observe);
     nodes.reports().forEach(copy::observe);
-    copy.takeTouched();
+    copy.takeChanges();
     return copy;
   }
 
-  /**
-   * Applies one committed batch.
-   */
+  /** Applies one committed batch. */
   public void apply(long newIndex, List<Write> writes) {
     for (Write write : writes) {
       replace(
@@ -186,35 +167,34 @@ public final class ClusterView {
   }
 
   /**
-   * Applies an uncommitted write without adding to the change set. Returns the undo action, which must run before the view gets another update.
+   * Applies an uncommitted write without adding to the change set. Returns the undo action, which
+   * must run before the view gets another update.
    */
-  Runnable suppose(Write write) {
+  Runnable applyTentatively(Write write) {
     Key key = write.getKey();
-    VersionedRecord old = shelf(key.getKind()).get(key.getName());
-    Optional<TaskStatus> ofTask =
-        RecordKind.TASK.covers(key) ? task(key.getName()).map(TaskView::report) : Optional.empty();
-    Optional<NodeStatus> ofNode =
-        RecordKind.NODE.covers(key) ? node(key.getName()).map(NodeView::report) : Optional.empty();
-    unnoticed(
+    VersionedRecord old = table(key.getKind()).get(key.getName());
+    Optional<TaskStatus> taskReport =
+        RecordKind.TASK.matches(key) ? task(key.getName()).map(TaskView::report) : Optional.empty();
+    Optional<NodeStatus> nodeReport =
+        RecordKind.NODE.matches(key) ? node(key.getName()).map(NodeView::report) : Optional.empty();
+    runUntracked(
         () ->
             replace(
                 key,
                 write.hasEntry() ? new VersionedRecord(key, write.getEntry(), index + 1) : null));
     return () ->
-        unnoticed(
+        runUntracked(
             () -> {
               replace(key, old);
-              ofTask.ifPresent(this::observe);
-              ofNode.ifPresent(this::observe);
+              taskReport.ifPresent(this::observe);
+              nodeReport.ifPresent(this::observe);
             });
   }
 
-  /**
-   * Replaces all records with a snapshot. Only records that differ count as changed.
-   */
+  /** Replaces all records with a snapshot. Only records that differ count as changed. */
   public void reset(long newIndex, Collection<VersionedRecord> all) {
     Set<Key> gone = new HashSet<>();
-    shelves.forEach(shelf -> shelf.stored().forEach(stored -> gone.add(stored.key())));
+    tables.forEach(table -> table.stored().forEach(stored -> gone.add(stored.key())));
     for (VersionedRecord stored : all) {
       gone.remove(stored.key());
       if (version(stored.key()) != stored.version()) replace(stored.key(), stored);
@@ -231,88 +211,86 @@ public final class ClusterView {
     task(status.getTaskId())
         .ifPresent(
             task -> {
-              touched.services().add(task.record().getService());
-              memos.reported(task);
+              changes.services().add(task.record().getService());
+              caches.onTaskReported(task);
             });
   }
 
   public void observe(NodeStatus status) {
     NodeStatus known = nodes.observe(status);
     if (status.equals(known)) return;
-    touched.nodes().add(status.getNodeId());
+    changes.nodes().add(status.getNodeId());
     if (known == null || known.hasEngineProblem() != status.hasEngineProblem())
-      touched.refitted().add(status.getNodeId());
+      changes.eligibilityChanged().add(status.getNodeId());
   }
 
-  /**
-   * Drops the reports of all tasks and nodes except the given ones.
-   */
-  public void retainObservations(Set<String> taskIds, Set<String> nodeIds) {
+  /** Drops the reports of all tasks and nodes except the given ones. */
+  public void retainReports(Set<String> taskIds, Set<String> nodeIds) {
     tasks.retainReports(taskIds);
     nodes.retainReports(nodeIds);
-    memos.reportsDropped();
+    caches.onReportsDropped();
   }
 
   /** What has changed since the last call. */
-  public ChangeSet takeTouched() {
-    ChangeSet taken = touched;
-    touched = ChangeSet.nothing();
+  public ChangeSet takeChanges() {
+    ChangeSet taken = changes;
+    changes = ChangeSet.empty();
     return taken;
   }
 
-  private void unnoticed(Runnable change) {
-    ChangeSet real = takeTouched();
+  private void runUntracked(Runnable change) {
+    ChangeSet pending = takeChanges();
     change.run();
-    touched = real;
+    changes = pending;
   }
 
   private void replace(Key key, @Nullable VersionedRecord stored) {
     String name = key.getName();
-    VersionedRecord old = shelf(key.getKind()).replace(name, stored);
-    memos.replacing(old, stored);
-    touched.records().add(key);
-    if (RecordKind.TASK.covers(key)) {
-      if (old != null) touch(old.entry().getTask());
+    VersionedRecord old = table(key.getKind()).replace(name, stored);
+    caches.onRecordReplaced(old, stored);
+    changes.records().add(key);
+    if (RecordKind.TASK.matches(key)) {
+      if (old != null) markChanged(old.entry().getTask());
       if (stored == null) {
         tasks.remove(name);
       } else {
         tasks.put(stored.entry().getTask());
-        touch(stored.entry().getTask());
+        markChanged(stored.entry().getTask());
       }
-    } else if (RecordKind.SERVICE.covers(key)
-        || RecordKind.ROLLOUT.covers(key)
-        || RecordKind.HISTORY.covers(key)) {
-      touched.services().add(name);
-    } else if (RecordKind.NETWORK.covers(key)) {
-      relist(name, network(old), network(stored));
-    } else if (RecordKind.SWEEP.covers(key)) {
-      touched.nodes().add(name);
-    } else if (RecordKind.NODE.covers(key)) {
-      touched.nodes().add(name);
-      touched.refitted().add(name);
+    } else if (RecordKind.SERVICE.matches(key)
+        || RecordKind.ROLLOUT.matches(key)
+        || RecordKind.HISTORY.matches(key)) {
+      changes.services().add(name);
+    } else if (RecordKind.NETWORK.matches(key)) {
+      reindexNetwork(name, network(old), network(stored));
+    } else if (RecordKind.SWEEP.matches(key)) {
+      changes.nodes().add(name);
+    } else if (RecordKind.NODE.matches(key)) {
+      changes.nodes().add(name);
+      changes.eligibilityChanged().add(name);
       if (stored == null) nodes.remove(name);
       else nodes.put(stored.entry().getNode());
     }
   }
 
-  private void relist(String name, NetworkRecord old, NetworkRecord network) {
+  private void reindexNetwork(String name, NetworkRecord old, NetworkRecord network) {
     old.getGatewaysMap().keySet().forEach(node -> networksByNode.remove(node, name));
     old.getServicesList().forEach(service -> networksByService.remove(service, name));
     network.getGatewaysMap().keySet().forEach(node -> networksByNode.put(node, name, network));
     network.getServicesList().forEach(service -> networksByService.put(service, name, network));
   }
 
-  private void touch(TaskRecord task) {
-    touched.services().add(task.getService());
-    if (!task.getNodeId().isEmpty()) touched.nodes().add(task.getNodeId());
+  private void markChanged(TaskRecord task) {
+    changes.services().add(task.getService());
+    if (!task.getNodeId().isEmpty()) changes.nodes().add(task.getNodeId());
   }
 
   private static NetworkRecord network(@Nullable VersionedRecord stored) {
     return stored == null ? NetworkRecord.getDefaultInstance() : stored.entry().getNetwork();
   }
 
-  private RecordTable shelf(int number) {
-    while (shelves.size() <= number) shelves.add(new RecordTable());
-    return shelves.get(number);
+  private RecordTable table(int number) {
+    while (tables.size() <= number) tables.add(new RecordTable());
+    return tables.get(number);
   }
 }

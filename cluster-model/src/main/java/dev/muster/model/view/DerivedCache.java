@@ -12,9 +12,7 @@ public final class DerivedCache {
   private final Map<String, Map<Object, Object>> byName = new HashMap<>();
   private final Predicate<String> known;
 
-  /**
-   * Nothing is cached under an unknown name, since no change would ever invalidate it.
-   */
+  /** Nothing is cached under an unknown name, since no change would ever invalidate it. */
   DerivedCache(Predicate<String> known) {
     this.known = known;
   }
@@ -22,22 +20,22 @@ public final class DerivedCache {
   /**
    * Returns the cached value, computing it if absent.
    *
-   * @param work must return an immutable value
+   * @param compute must return an immutable value
    */
-  public <T> T get(String name, Question<T> key, Supplier<T> work) {
+  public <T> T get(String name, CacheKey<T> key, Supplier<T> compute) {
     @SuppressWarnings("unchecked") // It was put under a question of this type.
-    T kept = (T) byName.getOrDefault(name, Map.of()).get(key);
-    if (kept != null) return kept;
-    T value = work.get();
+    T cached = (T) byName.getOrDefault(name, Map.of()).get(key);
+    if (cached != null) return cached;
+    T value = compute.get();
     if (known.test(name)) byName.computeIfAbsent(name, first -> new HashMap<>()).put(key, value);
     return value;
   }
 
-  void drop(String name) {
+  void invalidate(String name) {
     byName.remove(name);
   }
 
-  void dropAll() {
+  void invalidateAll() {
     byName.clear();
   }
 
@@ -46,5 +44,5 @@ public final class DerivedCache {
    *
    * @param <T> the type of the value
    */
-  public interface Question<T> {}
+  public interface CacheKey<T> {}
 }

@@ -12,9 +12,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 
-/**
- * The managers recorded in the ledger.
- */
+/** The managers recorded in the ledger. */
 public record ManagerList(List<ManagerRecord> managers) {
   public static ManagerList of(ClusterView view) {
     return new ManagerList(view.all(RecordKind.MANAGER));
@@ -29,16 +27,14 @@ public record ManagerList(List<ManagerRecord> managers) {
     return (host.contains(":") ? "[" + host + "]" : host) + ":" + manager.getGatewayPort();
   }
 
-  public Optional<ManagerRecord> member(String id) {
+  public Optional<ManagerRecord> findMember(String id) {
     return managers.stream().filter(manager -> manager.getMember().equals(id)).findAny();
   }
 
-  /**
-   * The voting managers' gateway addresses, the leader's first.
-   */
+  /** The voting managers' gateway addresses, the leader's first. */
   public List<String> gateways() {
     return managers.stream()
-        .filter(ManagerList::seated)
+        .filter(ManagerList::isVoter)
         .sorted(
             comparing((ManagerRecord manager) -> manager.getState() != MANAGER_STATE_LEADER)
                 .thenComparing(ManagerRecord::getSeat))
@@ -46,10 +42,8 @@ public record ManagerList(List<ManagerRecord> managers) {
         .toList();
   }
 
-  /**
-   * Whether the manager has a vote, and is not about to lose it.
-   */
-  public static boolean seated(ManagerRecord manager) {
+  /** Whether the manager has a vote, and is not about to lose it. */
+  public static boolean isVoter(ManagerRecord manager) {
     return manager.getState() != MANAGER_STATE_JOINING
         && manager.getState() != MANAGER_STATE_LEAVING;
   }

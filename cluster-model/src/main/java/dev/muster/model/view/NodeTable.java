@@ -10,9 +10,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A view's nodes, each with its latest report.
- */
+/** A view's nodes, each with its latest report. */
 final class NodeTable {
   private final Map<String, NodeView> byId = new HashMap<>();
   private final Map<String, NodeView> inOrder = new TreeMap<>();
@@ -47,9 +45,7 @@ final class NodeTable {
     all = null;
   }
 
-  /**
-   * Stores the report and returns the previous one.
-   */
+  /** Stores the report and returns the previous one. */
   @Nullable NodeStatus observe(NodeStatus status) {
     NodeStatus known = reports.put(status.getNodeId(), status);
     find(status.getNodeId()).ifPresent(node -> put(node.record()));

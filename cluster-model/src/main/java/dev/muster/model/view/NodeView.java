@@ -23,9 +23,7 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
     return record.getContact() != Contact.CONTACT_UNSPECIFIED;
   }
 
-  /**
-   * Whether the node has been silent for so long that its tasks are replaced.
-   */
+  /** Whether the node has been silent for so long that its tasks are replaced. */
   public boolean lost() {
     return record.getContact() == Contact.CONTACT_LOST;
   }
@@ -34,40 +32,30 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
     return record.getFacts();
   }
 
-  /**
-   * Whether the node can join networks that span hosts.
-   */
-  public boolean meshes() {
+  /** Whether the node can join networks that span hosts. */
+  public boolean canJoinOverlays() {
     return record.hasFacts() && facts().getNetworkObstacle().isEmpty();
   }
 
-  /**
-   * The latest report, or an empty status if there is none.
-   */
+  /** The latest report, or an empty status if there is none. */
   public NodeStatus status() {
     return report == null ? NodeStatus.getDefaultInstance() : report;
   }
 
-  /**
-   * The unknown containers from before a restore that are still on the node.
-   */
+  /** The unknown containers from before a restore that are still on the node. */
   public List<Stray> keptContainers() {
     return status().getStraysList().stream()
         .filter(stray -> record.getKeptContainersList().contains(stray.getId()))
         .toList();
   }
 
-  /**
-   * Whether the node can take tasks.
-   */
+  /** Whether the node can take tasks. */
   public boolean ready() {
-    return obstacle().isEmpty();
+    return notReadyReason().isEmpty();
   }
 
-  /**
-   * Why the node cannot take tasks; empty if it can.
-   */
-  public String obstacle() {
+  /** Why the node cannot take tasks; empty if it can. */
+  public String notReadyReason() {
     if (record.getContact() == Contact.CONTACT_DOUBTED)
       return "its agent is silent, as most are, so the fault may be the manager's and nothing is moved";
     if (away()) return "its agent is silent, though its host answers";
@@ -77,23 +65,17 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
     return report == null || !record.hasFacts() ? "its agent has not reported yet" : "";
   }
 
-  /**
-   * Whether the agent is silent while the host still answers, as when the agent restarts.
-   */
+  /** Whether the agent is silent while the host still answers, as when the agent restarts. */
   public boolean away() {
     return record.getContact() == Contact.CONTACT_AWAY;
   }
 
-  /**
-   * Whether the node has been silent for so long that nothing waits for it.
-   */
-  public boolean outOfReach() {
+  /** Whether the node has been silent for so long that nothing waits for it. */
+  public boolean unreachable() {
     return lost() || record.getContact() == Contact.CONTACT_DOUBTED;
   }
 
-  /**
-   * Whether the agent speaks an older protocol, as during an upgrade.
-   */
+  /** Whether the agent speaks an older protocol, as during an upgrade. */
   public boolean outdatedAgent() {
     return record.hasFacts() && facts().getProtocol() < AgentProtocol.VERSION;
   }

@@ -7,9 +7,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
-/**
- * Groups named values by owner, such as tasks by node. Each group is sorted by name.
- */
+/** Groups named values by owner, such as tasks by node. Each group is sorted by name. */
 final class OwnerIndex<V> {
   private final Map<String, Map<String, V>> byOwner = new HashMap<>();
 

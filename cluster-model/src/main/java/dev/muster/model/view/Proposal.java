@@ -14,7 +14,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Collects one decision's writes and events into a batch. The commit applies nothing unless every record that the decision writes or relies on is still as the view showed it.
+ * Collects one decision's writes and events into a batch. The commit applies nothing unless every
+ * record that the decision writes or relies on is still as the view showed it.
  */
 public final class Proposal {
   private final ClusterView view;
@@ -22,7 +23,7 @@ public final class Proposal {
   private final Map<Key, Long> conditions = new LinkedHashMap<>();
   private final Map<Key, Write> writes = new LinkedHashMap<>();
   private final List<Event> events = new ArrayList<>();
-  private Instant wake = Instant.MAX;
+  private Instant wakeTime = Instant.MAX;
 
   public Proposal(ClusterView view, Instant now) {
     this.view = view;
@@ -37,30 +38,24 @@ public final class Proposal {
     return now;
   }
 
-  /**
-   * The record as it will be once this proposal is committed.
-   */
+  /** The record as it will be once this proposal is committed. */
   public <T> Optional<T> find(RecordKind<T> kind, String name) {
     Write write = writes.get(kind.key(name));
     if (write == null) return view.find(kind, name);
     return write.hasEntry() ? Optional.of(kind.unwrap().apply(write.getEntry())) : Optional.empty();
   }
 
-  /**
-   * The records as they will be once this proposal is committed.
-   */
+  /** The records as they will be once this proposal is committed. */
   public <T> List<T> all(RecordKind<T> kind) {
     return Stream.concat(
             view.all(kind).stream().map(kind.nameOf()),
-            writes.keySet().stream().filter(kind::covers).map(Key::getName))
+            writes.keySet().stream().filter(kind::matches).map(Key::getName))
         .distinct()
         .flatMap(name -> find(kind, name).stream())
         .toList();
   }
 
-  /**
-   * Writes the record, unless the stored one is equal.
-   */
+  /** Writes the record, unless the stored one is equal. */
   public <T> void put(RecordKind<T> kind, T value) {
     String name = kind.nameOf().apply(value);
     Key key = kind.key(name);
@@ -76,9 +71,7 @@ public final class Proposal {
     else writes.put(key, Write.newBuilder().setKey(key).build());
   }
 
-  /**
-   * Makes the commit require that the record is unchanged, or still absent.
-   */
+  /** Makes the commit require that the record is unchanged, or still absent. */
   public void relyOn(RecordKind<?> kind, String name) {
     conditions.computeIfAbsent(kind.key(name), view::version);
   }
@@ -87,18 +80,16 @@ public final class Proposal {
     events.add(event.setTime(ProtoTimes.timestamp(now)).build());
   }
 
-  /**
-   * Whether the time has come. If not, the decision is scheduled to run again then.
-   */
-  public boolean reached(Instant time) {
+  /** Whether the time has come. If not, the decision is scheduled to run again then. */
+  public boolean hasReached(Instant time) {
     if (!now.isBefore(time)) return true;
-    if (time.isBefore(wake)) wake = time;
+    if (time.isBefore(wakeTime)) wakeTime = time;
     return false;
   }
 
   /** When to decide again, even if nothing changes. */
   public Optional<Instant> wakeTime() {
-    return wake.equals(Instant.MAX) ? Optional.empty() : Optional.of(wake);
+    return wakeTime.equals(Instant.MAX) ? Optional.empty() : Optional.of(wakeTime);
   }
 
   public boolean isEmpty() {

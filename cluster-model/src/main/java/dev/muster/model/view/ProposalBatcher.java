@@ -14,48 +14,41 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Combines several proposals into one commit. Each proposal sees the earlier ones' writes, so the batch has the same effect as committing them in turn, or none at all.
+ * Combines several proposals into one commit. Each proposal sees the earlier ones' writes, so the
+ * batch has the same effect as committing them in turn, or none at all.
  */
 public final class ProposalBatcher {
   private final ClusterView view;
   private final Batch.Builder batch = Batch.newBuilder();
-  private final Set<Key> conditioned = new HashSet<>();
+  private final Set<Key> keysWithCondition = new HashSet<>();
   private final Map<Key, Write> writes = new LinkedHashMap<>();
   private final Deque<Runnable> undo = new ArrayDeque<>();
-  private List<Write> unshown = List.of();
+  private List<Write> unappliedWrites = List.of();
 
-  /**
-   * Until {@link #end}, nothing else may read or update the view.
-   */
+  /** Until {@link #end}, nothing else may read or update the view. */
   public ProposalBatcher(ClusterView view) {
     this.view = view;
   }
 
-  /**
-   * Starts the next proposal, on a view that shows the writes added so far.
-   */
+  /** Starts the next proposal, on a view that shows the writes added so far. */
   public Proposal propose(Instant now) {
-    unshown.forEach(write -> undo.push(view.suppose(write)));
-    unshown = List.of();
+    unappliedWrites.forEach(write -> undo.push(view.applyTentatively(write)));
+    unappliedWrites = List.of();
     return new Proposal(view, now);
   }
 
-  /**
-   * Adds the batch that was built from the latest proposal.
-   */
+  /** Adds the batch that was built from the latest proposal. */
   public void add(Batch decided) {
     // Every write has a condition, so the first condition on a key holds the committed version.
     for (Condition condition : decided.getConditionsList()) {
-      if (conditioned.add(condition.getKey())) batch.addConditions(condition);
+      if (keysWithCondition.add(condition.getKey())) batch.addConditions(condition);
     }
-    unshown = decided.getWritesList();
-    unshown.forEach(write -> writes.put(write.getKey(), write));
+    unappliedWrites = decided.getWritesList();
+    unappliedWrites.forEach(write -> writes.put(write.getKey(), write));
     batch.addAllEvents(decided.getEventsList());
   }
 
-  /**
-   * Restores the view and returns the combined batch.
-   */
+  /** Restores the view and returns the combined batch. */
   public Batch end() {
     while (!undo.isEmpty()) undo.pop().run();
     return batch.addAllWrites(writes.values()).build();

@@ -24,9 +24,7 @@ import dev.muster.store.v1.TaskRecord;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 
-/**
- * A type of ledger record, with the functions that name, wrap and unwrap its values.
- */
+/** A type of ledger record, with the functions that name, wrap and unwrap its values. */
 public record RecordKind<T>(
     int number,
     Function<T, String> nameOf,
@@ -128,17 +126,15 @@ public record RecordKind<T>(
       new RecordKind<>(
           Entry.STACK_FIELD_NUMBER, StackRecord::getName, Entry::getStack, Entry.Builder::setStack);
 
-  /**
-   * Whether the record holds secrets, and so must stay out of the cache.
-   */
-  public static boolean secret(Key key) {
-    return CREDENTIAL.covers(key)
-        || CONTENT.covers(key)
-        || JOIN_KEY.covers(key)
-        || ACCESS.covers(key);
+  /** Whether the record holds secrets, and so must stay out of the cache. */
+  public static boolean isSecret(Key key) {
+    return CREDENTIAL.matches(key)
+        || CONTENT.matches(key)
+        || JOIN_KEY.matches(key)
+        || ACCESS.matches(key);
   }
 
-  public boolean covers(Key key) {
+  public boolean matches(Key key) {
     return key.getKind() == number;
   }
 

@@ -8,13 +8,11 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A view's records of one kind, with constant-time lookup and listing in name order.
- */
+/** A view's records of one kind, with constant-time lookup and listing in name order. */
 final class RecordTable {
   private final Map<String, VersionedRecord> byName = new HashMap<>();
   private final SortedMap<String, VersionedRecord> inOrder = new TreeMap<>();
-  private final DerivedCache memo = new DerivedCache(name -> true);
+  private final DerivedCache cache = new DerivedCache(name -> true);
   private @Nullable List<?> values;
 
   @Nullable VersionedRecord get(String name) {
@@ -32,16 +30,14 @@ final class RecordTable {
     return (List<T>) values;
   }
 
-  DerivedCache memo() {
-    return memo;
+  DerivedCache cache() {
+    return cache;
   }
 
-  /**
-   * Stores a record, or deletes it if given null. Returns the previous record.
-   */
+  /** Stores a record, or deletes it if given null. Returns the previous record. */
   @Nullable VersionedRecord replace(String name, @Nullable VersionedRecord stored) {
     values = null;
-    memo.dropAll();
+    cache.invalidateAll();
     if (stored == null) {
       inOrder.remove(name);
       return byName.remove(name);

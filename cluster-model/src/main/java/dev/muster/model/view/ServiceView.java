@@ -12,9 +12,7 @@ import dev.muster.store.v1.ServiceRecord;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * A service's record, with accessors for what follows from its revisions.
- */
+/** A service's record, with accessors for what follows from its revisions. */
 public record ServiceView(ServiceRecord record) {
   private static final int JOB_FAILURES_TOLERATED = 4;
 
@@ -38,37 +36,27 @@ public record ServiceView(ServiceRecord record) {
     return current().getSpec();
   }
 
-  /**
-   * Whether the service has an ingress port, which every node listens on.
-   */
+  /** Whether the service has an ingress port, which every node listens on. */
   public boolean published() {
     return current().getPortsList().stream().anyMatch(port -> !PublishedPorts.hostMode(port));
   }
 
-  /**
-   * How many tasks should run. Does not apply to a global service.
-   */
+  /** How many tasks should run. Does not apply to a global service. */
   public int replicas() {
     return removed() ? 0 : ServiceSpecs.replicas(current().getSpec());
   }
 
-  /**
-   * Whether the last change to the tasks was a rollback, rather than a deploy or a restart.
-   */
+  /** Whether the last change to the tasks was a rollback, rather than a deploy or a restart. */
   public boolean rollingBack() {
     return current().hasRollback() && current().getRestarts() == record.getRestarts();
   }
 
-  /**
-   * Whether the current revision still waits for its dependencies, or was cancelled meanwhile.
-   */
+  /** Whether the current revision still waits for its dependencies, or was cancelled meanwhile. */
   public boolean heldBack() {
     return current().getAwaitedTemplatesCount() > 0 || !current().getCancellation().isEmpty();
   }
 
-  /**
-   * The update or rollback policy that governs the change to the current revision.
-   */
+  /** The update or rollback policy that governs the change to the current revision. */
   public UpdatePolicy policy() {
     return rollingBack()
         ? current().getRollback().getPolicy()
@@ -76,9 +64,10 @@ public record ServiceView(ServiceRecord record) {
   }
 
   /**
-   * Whether the rollout is for the current template and restart count. A paused rollout must also be for the current revision, since any new revision lifts a pause.
+   * Whether the rollout is for the current template and restart count. A paused rollout must also
+   * be for the current revision, since any new revision lifts a pause.
    */
-  public boolean describedBy(RolloutRecord rollout) {
+  public boolean matchesRollout(RolloutRecord rollout) {
     return rollout.getTemplate() == current().getTemplate()
         && rollout.getRestarts() == record.getRestarts()
         && (rollout.getState() != ROLLOUT_STATE_PAUSED
@@ -86,12 +75,13 @@ public record ServiceView(ServiceRecord record) {
   }
 
   /**
-   * Whether a job's task has failed too often. A job may run for long before each failure, so all failed attempts count, not only quick ones.
+   * Whether a job's task has failed too often. A job may run for long before each failure, so all
+   * failed attempts count, not only quick ones.
    */
   public boolean jobKeepsFailing(TaskView task) {
-    return ServiceSpecs.job(spec())
+    return ServiceSpecs.isJob(spec())
         && task.blocker()
-            .filter(trouble -> trouble.getProblem().getCount() > JOB_FAILURES_TOLERATED)
+            .filter(problemReport -> problemReport.getProblem().getCount() > JOB_FAILURES_TOLERATED)
             .isPresent();
   }
 
@@ -100,18 +90,14 @@ public record ServiceView(ServiceRecord record) {
         && task.record().getRestarts() == record.getRestarts();
   }
 
-  /**
-   * The newest revision with this template. It is kept for as long as a task needs it.
-   */
+  /** The newest revision with this template. It is kept for as long as a task needs it. */
   public Optional<RevisionRecord> revisionOf(long template) {
     return record.getRevisionsList().stream()
         .filter(revision -> revision.getTemplate() == template)
         .reduce((older, newer) -> newer);
   }
 
-  /**
-   * The revisions available for a rollback, oldest first and ending with the current one.
-   */
+  /** The revisions available for a rollback, oldest first and ending with the current one. */
   public List<RevisionRecord> history() {
     return record.getRevisionsList().stream()
         .filter(revision -> revision.getNumber() >= record.getFirstRevision())

@@ -10,14 +10,12 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 
-/**
- * A view's tasks and their reports, indexed by id, by service and by node.
- */
+/** A view's tasks and their reports, indexed by id, by service and by node. */
 final class TaskTable {
   private final Map<String, TaskView> byId = new HashMap<>();
   private final OwnerIndex<TaskView> byService = new OwnerIndex<>();
   private final OwnerIndex<TaskView> byNode = new OwnerIndex<>();
-  private final Map<String, TaskView> held = new TreeMap<>();
+  private final Map<String, TaskView> blocked = new TreeMap<>();
   // Includes reports that arrived before their task's record.
   private final Map<String, TaskStatus> reports = new HashMap<>();
 
@@ -25,16 +23,16 @@ final class TaskTable {
     return Optional.ofNullable(byId.get(id));
   }
 
-  List<TaskView> of(String service) {
+  List<TaskView> ofService(String service) {
     return List.copyOf(byService.of(service).values());
   }
 
-  List<TaskView> on(String nodeId) {
+  List<TaskView> onNode(String nodeId) {
     return List.copyOf(byNode.of(nodeId).values());
   }
 
-  List<TaskView> held() {
-    return List.copyOf(held.values());
+  List<TaskView> blocked() {
+    return List.copyOf(blocked.values());
   }
 
   Set<String> services() {
@@ -46,46 +44,44 @@ final class TaskTable {
   }
 
   void put(TaskRecord record) {
-    unlist(record.getId());
-    list(record);
+    removeFromIndexes(record.getId());
+    addToIndexes(record);
   }
 
   void remove(String id) {
-    unlist(id);
+    removeFromIndexes(id);
     reports.remove(id);
   }
 
-  /**
-   * Stores the report. Returns false if it does not supersede the known one.
-   */
+  /** Stores the report. Returns false if it does not supersede the known one. */
   boolean observe(TaskStatus status) {
     TaskStatus known = reports.get(status.getTaskId());
     if (known != null && !TaskView.supersedes(status, known)) return false;
     reports.put(status.getTaskId(), status);
-    find(status.getTaskId()).ifPresent(task -> list(task.record()));
+    find(status.getTaskId()).ifPresent(task -> addToIndexes(task.record()));
     return true;
   }
 
   void retainReports(Set<String> ids) {
     if (reports.keySet().retainAll(ids))
-      List.copyOf(byId.values()).forEach(task -> list(task.record()));
+      List.copyOf(byId.values()).forEach(task -> addToIndexes(task.record()));
   }
 
-  private void list(TaskRecord record) {
+  private void addToIndexes(TaskRecord record) {
     String id = record.getId();
     var task = new TaskView(record, reports.get(id));
     byId.put(id, task);
     byService.put(record.getService(), id, task);
     byNode.put(record.getNodeId(), id, task);
     if (record.getHeldBy() != Cause.CAUSE_UNSPECIFIED || !record.getAwaits().isEmpty())
-      held.put(id, task);
+      blocked.put(id, task);
   }
 
-  private void unlist(String id) {
+  private void removeFromIndexes(String id) {
     TaskView task = byId.remove(id);
     if (task == null) return;
     byService.remove(task.record().getService(), id);
     byNode.remove(task.nodeId(), id);
-    held.remove(id);
+    blocked.remove(id);
   }
 }

@@ -25,9 +25,7 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
   public static final Comparator<TaskView> OLDEST_FIRST =
       comparing(TaskView::createTime).thenComparing(TaskView::id);
 
-  /**
-   * Whether a report replaces the known one: it must be later, and a final state never changes.
-   */
+  /** Whether a report replaces the known one: it must be later, and a final state never changes. */
   public static boolean supersedes(TaskStatus report, TaskStatus known) {
     return report.getSequence() > known.getSequence() && !TaskStates.isFinal(known.getState());
   }
@@ -57,7 +55,8 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
   }
 
   /**
-   * The recorded outcome, else the latest report, else a placeholder. Without a report, the container may well be running.
+   * The recorded outcome, else the latest report, else a placeholder. Without a report, the
+   * container may well be running.
    */
   public TaskStatus status() {
     if (record.hasOutcome()) return record.getOutcome();
@@ -82,23 +81,17 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
     return !nodeId().isEmpty();
   }
 
-  /**
-   * Whether the task has not been told to stop.
-   */
+  /** Whether the task has not been told to stop. */
   public boolean wanted() {
     return desired() == DESIRED_STATE_PREPARE || desired() == DESIRED_STATE_RUN;
   }
 
-  /**
-   * Whether the task has no container and never will: it has ended, or was stopped unplaced.
-   */
+  /** Whether the task has no container and never will: it has ended, or was stopped unplaced. */
   public boolean finished() {
     return record.hasOutcome() || TaskStates.isFinal(state()) || (!wanted() && !placed());
   }
 
-  /**
-   * Whether the task has been told to stop, but its container may still exist.
-   */
+  /** Whether the task has been told to stop, but its container may still exist. */
   public boolean leaving() {
     return !wanted() && !finished();
   }
@@ -107,13 +100,11 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
     return state() == TASK_STATE_RUNNING;
   }
 
-  /**
-   * The problem that blocks the task, according to its agent.
-   */
+  /** The problem that blocks the task, according to its agent. */
   public Optional<ProblemReport> blocker() {
     TaskStatus status = status();
     return status.getProblemReportsList().stream()
-        .filter(trouble -> trouble.getProblem().getCause() == status.getBlockedBy())
+        .filter(problemReport -> problemReport.getProblem().getCause() == status.getBlockedBy())
         .findFirst();
   }
 }

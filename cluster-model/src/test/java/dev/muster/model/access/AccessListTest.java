@@ -24,7 +24,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class AccessListTest {
-  private static final CertificateAuthority AUTHORITY = CertificateAuthority.found("test");
+  private static final CertificateAuthority AUTHORITY = CertificateAuthority.create("test");
   private static final ByteString KEY = newKey();
 
   private final ClusterView view = new ClusterView();
@@ -36,13 +36,13 @@ class AccessListTest {
   @Test
   void aRevokedCertificateStaysOutWhenItsNameIsUsedAgain() throws Exception {
     X509Certificate first = create(request("ada"));
-    assertThat(list.objection(first, now)).isEmpty();
+    assertThat(list.rejectionReason(first, now)).isEmpty();
 
     revoke("admin", "ada", false);
     X509Certificate second = create(request("ada"));
 
-    assertThat(list.objection(first, now).orElseThrow()).contains("'ada' was revoked");
-    assertThat(list.objection(second, now)).isEmpty();
+    assertThat(list.rejectionReason(first, now).orElseThrow()).contains("'ada' was revoked");
+    assertThat(list.rejectionReason(second, now)).isEmpty();
   }
 
   @Test
@@ -63,15 +63,15 @@ class AccessListTest {
 
     now = now.plus(Duration.ofHours(2));
 
-    assertThat(list.objection(old, now).orElseThrow()).contains("expired");
-    assertThat(list.objection(create(request("ada").setPublicKey(newKey())), now)).isEmpty();
+    assertThat(list.rejectionReason(old, now).orElseThrow()).contains("expired");
+    assertThat(list.rejectionReason(create(request("ada").setPublicKey(newKey())), now)).isEmpty();
   }
 
   @Test
   void onlyUsersMustBeOnTheList() {
-    assertThat(list.objection(issue(CertificateRole.ADMIN, "unlisted"), now)).isPresent();
-    assertThat(list.objection(issue(CertificateRole.NODE, "unlisted"), now)).isEmpty();
-    assertThat(list.objection(issue(CertificateRole.ADMIN, "admin"), now)).isEmpty();
+    assertThat(list.rejectionReason(issue(CertificateRole.ADMIN, "unlisted"), now)).isPresent();
+    assertThat(list.rejectionReason(issue(CertificateRole.NODE, "unlisted"), now)).isEmpty();
+    assertThat(list.rejectionReason(issue(CertificateRole.ADMIN, "admin"), now)).isEmpty();
   }
 
   @Test
@@ -80,11 +80,11 @@ class AccessListTest {
 
     now = CertificateAuthority.issueTime(copy).plusMillis(999);
     revoke("ada", "admin", false);
-    assertThat(list.objection(copy, now)).isEmpty();
+    assertThat(list.rejectionReason(copy, now)).isEmpty();
 
     now = now.plusMillis(1);
     revoke("ada", "admin", false);
-    assertThat(list.objection(copy, now).orElseThrow()).contains("muster access recover");
+    assertThat(list.rejectionReason(copy, now).orElseThrow()).contains("muster access recover");
     assertThat(list.list().getCredentialsList()).singleElement().matches(Credential::hasRevokeTime);
   }
 

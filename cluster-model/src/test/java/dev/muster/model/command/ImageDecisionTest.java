@@ -25,7 +25,7 @@ class ImageDecisionTest {
   void anInvalidNameIsRefusedWithoutAskingAnyone() {
     ImageDecision choice = ImageDecision.of("Shop/WEB:1", NONE, Optional.empty(), true);
 
-    assertThat(choice.refusal().map(Problem::getCause)).contains(CAUSE_IMAGE_INVALID);
+    assertThat(choice.rejection().map(Problem::getCause)).contains(CAUSE_IMAGE_INVALID);
   }
 
   @Test
@@ -52,7 +52,7 @@ class ImageDecisionTest {
   @ParameterizedTest
   @EnumSource(names = {"CAUSE_IMAGE_NOT_FOUND", "CAUSE_IMAGE_REFUSED"})
   void aDeniedImageIsRefusedUnlessTheNodeHoldsItOrTheUserWaits(Cause cause) {
-    assertThat(choose(NONE, failed(cause), false).refusal()).isPresent();
+    assertThat(choose(NONE, failed(cause), false).rejection()).isPresent();
     assertThat(choose(NONE, failed(cause).setLocal(BUILT), false))
         .isEqualTo(new ImageDecision(BUILT, "", Optional.empty()));
     assertThat(choose(NONE, failed(cause), true).warning()).startsWith("waiting for web:1");
@@ -60,7 +60,7 @@ class ImageDecisionTest {
 
   @Test
   void anUnreachableRegistryRefusesNothingAndMovesNoPin() {
-    assertThat(choose(NONE, failed(CAUSE_REGISTRY_UNREACHABLE), false).refusal()).isEmpty();
+    assertThat(choose(NONE, failed(CAUSE_REGISTRY_UNREACHABLE), false).rejection()).isEmpty();
     assertThat(choose(OLD, failed(CAUSE_REGISTRY_UNREACHABLE).setLocal(NEW), false).pin())
         .isEqualTo(OLD);
   }
@@ -77,14 +77,14 @@ class ImageDecisionTest {
     ResolveReply holding = failed(cause).setHoldsPinned(true).build();
     ResolveReply built = failed(cause).setLocal(BUILT).build();
 
-    assertThat(ImageDecision.unchecked("web:1", OLD, holding, false)).isTrue();
-    assertThat(ImageDecision.unchecked("web:1", NONE, failed(cause).setLocal(OLD).build(), false))
+    assertThat(ImageDecision.isUnchecked("web:1", OLD, holding, false)).isTrue();
+    assertThat(ImageDecision.isUnchecked("web:1", NONE, failed(cause).setLocal(OLD).build(), false))
         .isTrue();
-    assertThat(ImageDecision.unchecked("web@sha256:" + "d".repeat(64), OLD, holding, false))
+    assertThat(ImageDecision.isUnchecked("web@sha256:" + "d".repeat(64), OLD, holding, false))
         .isFalse();
-    assertThat(ImageDecision.unchecked("web:1", BUILT, built, false)).isFalse();
-    assertThat(ImageDecision.unchecked("web:1", NONE, built, false)).isFalse();
-    assertThat(ImageDecision.unchecked("web:1", NONE, failed(cause).build(), false)).isFalse();
+    assertThat(ImageDecision.isUnchecked("web:1", BUILT, built, false)).isFalse();
+    assertThat(ImageDecision.isUnchecked("web:1", NONE, built, false)).isFalse();
+    assertThat(ImageDecision.isUnchecked("web:1", NONE, failed(cause).build(), false)).isFalse();
   }
 
   @Test
@@ -94,7 +94,7 @@ class ImageDecisionTest {
         failed(CAUSE_REGISTRY_UNREACHABLE).setHoldsPinned(true).setLocal(BUILT);
 
     assertThat(choose(stored, reply, false).pin()).isEqualTo(BUILT);
-    assertThat(ImageDecision.unchecked("web:1", stored, reply.build(), false)).isFalse();
+    assertThat(ImageDecision.isUnchecked("web:1", stored, reply.build(), false)).isFalse();
   }
 
   @Test
@@ -107,7 +107,7 @@ class ImageDecisionTest {
 
   @Test
   void waitingDoesNotHelpAnotherPlatformsImage() {
-    assertThat(choose(NONE, failed(CAUSE_IMAGE_WRONG_PLATFORM), true).refusal()).isPresent();
+    assertThat(choose(NONE, failed(CAUSE_IMAGE_WRONG_PLATFORM), true).rejection()).isPresent();
   }
 
   private static ImageDecision choose(

@@ -55,7 +55,8 @@ class ManagerRoleChangesTest {
             () ->
                 change(
                     proposal ->
-                        new ManagerRoleChanges(proposal, Set.of("a")).enlist(offer("b").build())))
+                        new ManagerRoleChanges(proposal, Set.of("a"))
+                            .registerMember(offer("b").build())))
         .hasMessageContaining("not to be a manager");
   }
 
@@ -66,7 +67,7 @@ class ManagerRoleChangesTest {
     change(
         proposal ->
             new ManagerRoleChanges(proposal, Set.of("a"))
-                .enlist(offer("b").setMember("fresh").build()));
+                .registerMember(offer("b").setMember("fresh").build()));
 
     assertThat(view.find(RecordKind.MANAGER, "b"))
         .contains(offer("b").setMember("fresh").setSeat(2).setState(MANAGER_STATE_JOINING).build());

@@ -15,12 +15,12 @@ class SecretCipherTest {
 
   @Test
   void aContentOpensOnlyUnderItsOwnKeyAndName() {
-    ContentRecord sealed = vault.seal("secret/a/1", CONTENT);
+    ContentRecord sealed = vault.encrypt("secret/a/1", CONTENT);
 
     assertThat(sealed.getSealed().toStringUtf8()).doesNotContain("hunter2");
-    assertThat(vault.open(sealed)).contains(CONTENT);
-    assertThat(other.open(sealed)).isEmpty();
-    assertThat(vault.open(sealed.toBuilder().setName("secret/b/1").build())).isEmpty();
+    assertThat(vault.decrypt(sealed)).contains(CONTENT);
+    assertThat(other.decrypt(sealed)).isEmpty();
+    assertThat(vault.decrypt(sealed.toBuilder().setName("secret/b/1").build())).isEmpty();
   }
 
   @Test

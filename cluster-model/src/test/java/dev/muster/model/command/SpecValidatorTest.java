@@ -36,7 +36,7 @@ class SpecValidatorTest {
           template {health_check {test: 'CMD'}}                    | a health check's test
           """)
   void whatNoEngineCouldRunIsRefusedWithItsService(String fields, String fault) {
-    assertThatThrownBy(() -> SpecValidator.require("shop", stack(fields)))
+    assertThatThrownBy(() -> SpecValidator.validate("shop", stack(fields)))
         .isInstanceOf(ApiException.class)
         .hasMessageContaining("service '")
         .hasMessageContaining(fault);
@@ -44,13 +44,13 @@ class SpecValidatorTest {
 
   @Test
   void allFaultsComeAtOnce() {
-    assertThatThrownBy(() -> SpecValidator.require("shop", stack("replicas: 50001 ports {}")))
+    assertThatThrownBy(() -> SpecValidator.validate("shop", stack("replicas: 50001 ports {}")))
         .hasMessageContainingAll("replicas", "numbers go from");
   }
 
   @Test
   void anImageAloneWillDo() {
-    assertThatCode(() -> SpecValidator.require("shop", stack(""))).doesNotThrowAnyException();
+    assertThatCode(() -> SpecValidator.validate("shop", stack(""))).doesNotThrowAnyException();
   }
 
   private static StackSpec stack(String fields) throws TextFormat.ParseException {

@@ -36,17 +36,17 @@ class RestoreReconcilerTest {
 
   @Test
   void noNodeIsBelievedInAClusterThatWasNeverRestored() {
-    assertThat(RestoreReconciler.due(view, "new", generation(1))).isFalse();
-    assertThat(RestoreReconciler.due(view, "new", generation(-1))).isFalse();
+    assertThat(RestoreReconciler.isNeeded(view, "new", generation(1))).isFalse();
+    assertThat(RestoreReconciler.isNeeded(view, "new", generation(-1))).isFalse();
   }
 
   @Test
   void aNodeThatJoinedAfterTheBackupIsBelievedButNotOneThatJoinsAfterTheRestore() {
     restore();
-    change(proposal -> ChangesSinceRestore.admitted(proposal, "new"));
+    change(proposal -> ChangesSinceRestore.recordNodeJoined(proposal, "new"));
 
-    assertThat(RestoreReconciler.due(view, "unknown", generation(1))).isTrue();
-    assertThat(RestoreReconciler.due(view, "new", generation(1))).isFalse();
+    assertThat(RestoreReconciler.isNeeded(view, "unknown", generation(1))).isTrue();
+    assertThat(RestoreReconciler.isNeeded(view, "new", generation(1))).isFalse();
   }
 
   @Test
@@ -81,18 +81,18 @@ class RestoreReconcilerTest {
     NodeInventory.Builder told = ofWeb(1);
     told.getAssignmentsBuilder().getTemplatesBuilder(0).setTask(attached);
     told.getAssignmentsBuilder().addNetworksBuilder().getSpecBuilder().setName("edge");
-    change(proposal -> RestoreReconciler.absorb(proposal, "early", told.build()));
+    change(proposal -> RestoreReconciler.reconcile(proposal, "early", told.build()));
 
     assertThat(view.find(RecordKind.NETWORK, "edge").orElseThrow().getServicesList())
         .containsExactlyInAnyOrder("idle", "web");
   }
 
   private void restore() {
-    change(proposal -> BackupRestorer.begin(proposal, "early", "a backup"));
+    change(proposal -> BackupRestorer.beginGeneration(proposal, "early", "a backup"));
   }
 
   private void tellOfWeb(String node, int slot) {
-    change(proposal -> RestoreReconciler.absorb(proposal, node, ofWeb(slot).build()));
+    change(proposal -> RestoreReconciler.reconcile(proposal, node, ofWeb(slot).build()));
   }
 
   private static NodeInventory.Builder ofWeb(int slot) {

@@ -1,9 +1,9 @@
 package dev.muster.model.view;
 
-import static dev.muster.model.Samples.put;
-import static dev.muster.model.Samples.putNode;
-import static dev.muster.model.Samples.status;
-import static dev.muster.model.Samples.task;
+import static dev.muster.model.SampleRecords.put;
+import static dev.muster.model.SampleRecords.putNode;
+import static dev.muster.model.SampleRecords.status;
+import static dev.muster.model.SampleRecords.task;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.TaskState;
@@ -23,11 +23,11 @@ class ClusterViewTest {
   @Test
   void aTaskThatMovesTouchesBothNodes() {
     view.apply(1, List.of(put(RecordKind.TASK, task("t", "web", "a"))));
-    view.takeTouched();
+    view.takeChanges();
 
     view.apply(2, List.of(put(RecordKind.TASK, task("t", "web", "b"))));
 
-    assertThat(view.takeTouched().nodes()).containsExactly("a", "b");
+    assertThat(view.takeChanges().nodes()).containsExactly("a", "b");
     assertThat(view.tasksOn("a")).isEmpty();
     assertThat(view.tasksOn("b")).extracting(TaskView::id).containsExactly("t");
   }
@@ -38,22 +38,22 @@ class ClusterViewTest {
     TaskStatus running = status("t", 2, TaskState.TASK_STATE_RUNNING);
     view.apply(1, List.of(put(RecordKind.TASK, task)));
     view.observe(running);
-    view.takeTouched();
+    view.takeChanges();
 
     view.observe(status("t", 1, TaskState.TASK_STATE_STARTING));
 
     assertThat(view.task("t")).contains(new TaskView(task, running));
-    assertThat(view.takeTouched().isEmpty()).isTrue();
+    assertThat(view.takeChanges().isEmpty()).isTrue();
   }
 
   @Test
   void aResetTouchesOnlyWhatDiffers() {
     view.apply(1, List.of(putNode("same", "name"), put(RecordKind.TASK, task("gone", "web", ""))));
-    view.takeTouched();
+    view.takeChanges();
 
     view.reset(5, List.of(stored(putNode("same", "name"), 1), stored(putNode("new", "name"), 4)));
 
-    assertThat(view.takeTouched().records())
+    assertThat(view.takeChanges().records())
         .containsExactlyInAnyOrder(RecordKind.NODE.key("new"), RecordKind.TASK.key("gone"));
     assertThat(view.servicesWithTasks()).isEmpty();
     assertThat(view.index()).isEqualTo(5);
@@ -72,7 +72,7 @@ class ClusterViewTest {
     assertThat(workedOutAgain()).containsExactly("tasks");
     view.observe(status("t", 1, TaskState.TASK_STATE_RUNNING));
     assertThat(workedOutAgain()).containsExactly("tasks");
-    view.retainObservations(Set.of(), Set.of());
+    view.retainReports(Set.of(), Set.of());
     assertThat(workedOutAgain()).containsExactly("tasks");
     view.apply(
         4, List.of(put(RecordKind.NETWORK, NetworkRecord.newBuilder().addServices("web").build())));
@@ -107,7 +107,7 @@ class ClusterViewTest {
     view.observe(status("t", 2, TaskState.TASK_STATE_STOPPED));
     assertThat(recounted()).containsExactly("web");
 
-    view.retainObservations(Set.of(), Set.of());
+    view.retainReports(Set.of(), Set.of());
     assertThat(recounted()).containsExactlyInAnyOrder("web", "db");
   }
 
@@ -139,17 +139,17 @@ class ClusterViewTest {
       }
     }
     List<String> services =
-        view.tally(Recounts.class, empty -> new Recounts(new ArrayList<>())).services();
+        view.aggregate(Recounts.class, empty -> new Recounts(new ArrayList<>())).services();
     List<String> seen = List.copyOf(services);
     services.clear();
     return seen;
   }
 
   private List<String> workedOutAgain() {
-    record Anything() implements DerivedCache.Question<Boolean> {}
+    record Anything() implements DerivedCache.CacheKey<Boolean> {}
     List<String> worked = new ArrayList<>();
-    assertThat(view.ofSpecs().get("web", new Anything(), () -> worked.add("specs"))).isTrue();
-    assertThat(view.ofTasks().get("web", new Anything(), () -> worked.add("tasks"))).isTrue();
+    assertThat(view.specCache().get("web", new Anything(), () -> worked.add("specs"))).isTrue();
+    assertThat(view.taskCache().get("web", new Anything(), () -> worked.add("tasks"))).isTrue();
     return worked;
   }
 

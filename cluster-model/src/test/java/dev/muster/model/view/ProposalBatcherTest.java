@@ -1,10 +1,10 @@
 package dev.muster.model.view;
 
-import static dev.muster.model.Samples.node;
-import static dev.muster.model.Samples.put;
-import static dev.muster.model.Samples.putNode;
-import static dev.muster.model.Samples.status;
-import static dev.muster.model.Samples.task;
+import static dev.muster.model.SampleRecords.node;
+import static dev.muster.model.SampleRecords.put;
+import static dev.muster.model.SampleRecords.putNode;
+import static dev.muster.model.SampleRecords.status;
+import static dev.muster.model.SampleRecords.task;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.TaskState;
@@ -24,7 +24,7 @@ class ProposalBatcherTest {
   void storeOneRunningTask() {
     view.apply(7, List.of(putNode("a", "first"), put(RecordKind.TASK, task("t", "web", "a"))));
     view.observe(status("t", 1, TaskState.TASK_STATE_RUNNING));
-    view.takeTouched();
+    view.takeChanges();
   }
 
   @Test
@@ -49,7 +49,7 @@ class ProposalBatcherTest {
     assertThat(view.tasksOn("a")).singleElement().matches(TaskView::running);
     assertThat(view.version(RecordKind.TASK.key("t"))).isEqualTo(7);
     assertThat(view.node("b")).isEmpty();
-    assertThat(view.takeTouched().isEmpty()).isTrue();
+    assertThat(view.takeChanges().isEmpty()).isTrue();
   }
 
   private void decide(Consumer<Proposal> decision) {

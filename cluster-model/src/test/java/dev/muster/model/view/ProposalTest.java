@@ -1,7 +1,7 @@
 package dev.muster.model.view;
 
-import static dev.muster.model.Samples.node;
-import static dev.muster.model.Samples.putNode;
+import static dev.muster.model.SampleRecords.node;
+import static dev.muster.model.SampleRecords.putNode;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -44,9 +44,9 @@ class ProposalTest {
 
   @Test
   void itWakesAtTheEarliestTimeStillToCome() {
-    assertThat(proposal.reached(Instant.EPOCH)).isTrue();
-    assertThat(proposal.reached(Instant.ofEpochSecond(5))).isFalse();
-    assertThat(proposal.reached(Instant.ofEpochSecond(9))).isFalse();
+    assertThat(proposal.hasReached(Instant.EPOCH)).isTrue();
+    assertThat(proposal.hasReached(Instant.ofEpochSecond(5))).isFalse();
+    assertThat(proposal.hasReached(Instant.ofEpochSecond(9))).isFalse();
 
     assertThat(proposal.wakeTime()).contains(Instant.ofEpochSecond(5));
   }

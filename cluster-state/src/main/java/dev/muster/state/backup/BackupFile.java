@@ -20,38 +20,40 @@ import javax.crypto.spec.PBEKeySpec;
 import javax.crypto.spec.SecretKeySpec;
 
 /**
- * Encrypts and decrypts a backup file. The header holds the magic bytes, the format number, PBKDF2's rounds, a salt and a nonce. The gzipped message follows under AES-GCM, which also authenticates the header. Deriving the key is slow, so keep these calls off the event loop.
+ * Encrypts and decrypts a backup file. The header holds the magic bytes, the format number,
+ * PBKDF2's rounds, a salt and a nonce. The gzipped message follows under AES-GCM, which also
+ * authenticates the header. Deriving the key is slow, so keep these calls off the event loop.
  */
 public final class BackupFile {
-  public static final int SHORTEST_PASSPHRASE = 8;
+  public static final int MIN_PASSPHRASE_LENGTH = 8;
 
   private static final byte[] MAGIC = "MUSTERBK".getBytes(StandardCharsets.US_ASCII);
   private static final int FORMAT = 2;
   private static final int ROUNDS = 210_000;
   // A corrupt round count must not keep a restore busy for hours.
-  private static final int MOST_ROUNDS = 20_000_000;
+  private static final int MAX_ROUNDS = 20_000_000;
   private static final int SALT_BYTES = 16;
   private static final int NONCE_BYTES = 12;
   private static final int KEY_BITS = 256;
   private static final int TAG_BITS = 128;
-  private static final int ROUNDS_AT = MAGIC.length + Integer.BYTES;
-  private static final int SALT_AT = ROUNDS_AT + Integer.BYTES;
-  private static final int HEADER_BYTES = SALT_AT + SALT_BYTES + NONCE_BYTES;
+  private static final int ROUNDS_OFFSET = MAGIC.length + Integer.BYTES;
+  private static final int SALT_OFFSET = ROUNDS_OFFSET + Integer.BYTES;
+  private static final int HEADER_BYTES = SALT_OFFSET + SALT_BYTES + NONCE_BYTES;
 
   /**
    * The file is not a backup that can be opened. The message is worded to follow the file's name.
    */
-  public static final class Unreadable extends Exception {
+  public static final class UnreadableException extends Exception {
     private static final long serialVersionUID = 1L;
 
-    Unreadable(String message) {
+    UnreadableException(String message) {
       super(message);
     }
   }
 
   private BackupFile() {}
 
-  public static byte[] seal(Backup backup, String passphrase)
+  public static byte[] encrypt(Backup backup, String passphrase)
       throws IOException, GeneralSecurityException {
     var random = new byte[SALT_BYTES + NONCE_BYTES];
     new SecureRandom().nextBytes(random);
@@ -70,46 +72,48 @@ public final class BackupFile {
         header, cipher(Cipher.ENCRYPT_MODE, header, passphrase).doFinal(plain.toByteArray()));
   }
 
-  public static Backup open(byte[] file, String passphrase) throws Unreadable {
-    if (file.length < ROUNDS_AT || !Arrays.equals(file, 0, MAGIC.length, MAGIC, 0, MAGIC.length))
-      throw new Unreadable("is not a backup of Muster's");
+  public static Backup decrypt(byte[] file, String passphrase) throws UnreadableException {
+    if (file.length < ROUNDS_OFFSET
+        || !Arrays.equals(file, 0, MAGIC.length, MAGIC, 0, MAGIC.length))
+      throw new UnreadableException("is not a backup of Muster's");
     int format = ByteBuffer.wrap(file).getInt(MAGIC.length);
     if (format > FORMAT)
-      throw new Unreadable(
+      throw new UnreadableException(
           "has format %d, and this release of Muster reads up to %d: run a newer release"
               .formatted(format, FORMAT));
     if (file.length < HEADER_BYTES + TAG_BITS / Byte.SIZE
         || rounds(file) < 1
-        || rounds(file) > MOST_ROUNDS) throw new Unreadable("is damaged");
+        || rounds(file) > MAX_ROUNDS) throw new UnreadableException("is damaged");
     try {
       byte[] plain =
           cipher(Cipher.DECRYPT_MODE, file, passphrase)
               .doFinal(file, HEADER_BYTES, file.length - HEADER_BYTES);
       return Backup.parseFrom(new GZIPInputStream(new ByteArrayInputStream(plain)));
     } catch (GeneralSecurityException | IOException e) {
-      throw new Unreadable("does not open: the passphrase is wrong, or the file is damaged");
+      throw new UnreadableException(
+          "does not open: the passphrase is wrong, or the file is damaged");
     }
   }
 
   private static Cipher cipher(int mode, byte[] header, String passphrase)
       throws GeneralSecurityException {
-    byte[] salt = Arrays.copyOfRange(header, SALT_AT, SALT_AT + SALT_BYTES);
+    byte[] salt = Arrays.copyOfRange(header, SALT_OFFSET, SALT_OFFSET + SALT_BYTES);
     // Keyboards may encode the same accented letter in different ways.
-    char[] typed = Normalizer.normalize(passphrase, Normalizer.Form.NFC).toCharArray();
+    char[] normalized = Normalizer.normalize(passphrase, Normalizer.Form.NFC).toCharArray();
     byte[] key =
         SecretKeyFactory.getInstance("PBKDF2WithHmacSHA512")
-            .generateSecret(new PBEKeySpec(typed, salt, rounds(header), KEY_BITS))
+            .generateSecret(new PBEKeySpec(normalized, salt, rounds(header), KEY_BITS))
             .getEncoded();
     var cipher = Cipher.getInstance("AES/GCM/NoPadding");
     cipher.init(
         mode,
         new SecretKeySpec(key, "AES"),
-        new GCMParameterSpec(TAG_BITS, header, SALT_AT + SALT_BYTES, NONCE_BYTES));
+        new GCMParameterSpec(TAG_BITS, header, SALT_OFFSET + SALT_BYTES, NONCE_BYTES));
     cipher.updateAAD(header, 0, HEADER_BYTES);
     return cipher;
   }
 
   private static int rounds(byte[] header) {
-    return ByteBuffer.wrap(header).getInt(ROUNDS_AT);
+    return ByteBuffer.wrap(header).getInt(ROUNDS_OFFSET);
   }
 }

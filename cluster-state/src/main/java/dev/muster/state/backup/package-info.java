@@ -1,6 +1,4 @@
-/**
- * The encrypted file format of a cluster's backup.
- */
+/** The encrypted file format of a cluster's backup. */
 @NullMarked
 package dev.muster.state.backup;
 

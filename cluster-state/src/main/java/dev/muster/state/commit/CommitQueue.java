@@ -22,19 +22,19 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Serializes the gateway's changes to the ledger. Each change is decided from the state that the previous change left, and committed before the next is decided. Call it on the replica's event loop.
+ * Serializes the gateway's changes to the ledger. Each change is decided from the state that the
+ * previous change left, and committed before the next is decided. Call it on the replica's event
+ * loop.
  */
 public final class CommitQueue {
   static final int CAPACITY = 4_096;
 
-  /**
-   * A change that has not been sent to the ledger within this time is rejected.
-   */
+  /** A change that has not been sent to the ledger within this time is rejected. */
   static final Duration DEADLINE = Duration.ofSeconds(20);
 
   private static final Logger LOG = LoggerFactory.getLogger(CommitQueue.class);
   // Each conflict means that another change succeeded, so this many suggests a bug, not contention.
-  private static final int ATTEMPTS = 100;
+  private static final int MAX_ATTEMPTS = 100;
 
   private final StateReplica replica;
   private final InstantSource clock;
@@ -48,11 +48,12 @@ public final class CommitQueue {
   }
 
   /**
-   * Queues a decision and commits its proposal. The decision runs again if a record that it read changes in the meantime. An empty proposal writes nothing.
+   * Queues a decision and commits its proposal. The decision runs again if a record that it read
+   * changes in the meantime. An empty proposal writes nothing.
    *
    * @param actor the user to name in the events, or empty
    */
-  public <T> Future<T> make(String actor, Function<Proposal, T> decision) {
+  public <T> Future<T> submit(String actor, Function<Proposal, T> decision) {
     if (queue.size() >= CAPACITY)
       return Future.failedFuture(overloaded(CAPACITY + " others are waiting"));
     var change = new Change<>(actor, decision);
@@ -61,11 +62,9 @@ public final class CommitQueue {
     return change.outcome.future();
   }
 
-  /**
-   * Like {@link #make}, for a change that no user asked for.
-   */
-  public Future<?> apply(Consumer<Proposal> change) {
-    return make(
+  /** Like {@link #submit}, for a change that no user asked for. */
+  public Future<?> submitInternal(Consumer<Proposal> change) {
+    return submit(
         "",
         proposal -> {
           change.accept(proposal);
@@ -73,9 +72,7 @@ public final class CommitQueue {
         });
   }
 
-  /**
-   * Loops instead of recursing, so the stack stays flat however many changes write nothing.
-   */
+  /** Loops instead of recursing, so the stack stays flat however many changes write nothing. */
   private void drain() {
     if (draining) return;
     draining = true;
@@ -91,7 +88,7 @@ public final class CommitQueue {
         ErrorCode.UNAVAILABLE, "nothing was changed, because " + cause + "; try again in a moment");
   }
 
-  private static Throwable explain(Throwable cause) {
+  private static Throwable toApiException(Throwable cause) {
     String message = String.valueOf(cause.getMessage());
     if (cause instanceof CommitConflictException)
       return new ApiException(
@@ -118,7 +115,7 @@ public final class CommitQueue {
     void attempt() {
       Instant now = clock.instant();
       if (now.isAfter(deadline)) {
-        end(
+        finish(
             Future.failedFuture(
                 overloaded("it waited behind others for " + ProtoTimes.describe(DEADLINE))));
         return;
@@ -126,10 +123,10 @@ public final class CommitQueue {
       try {
         var proposal = new Proposal(replica.view(), now);
         T result = decision.apply(proposal);
-        if (proposal.isEmpty()) end(Future.succeededFuture(result));
+        if (proposal.isEmpty()) finish(Future.succeededFuture(result));
         else commit(proposal, result);
-      } catch (RuntimeException | StackOverflowError refusal) {
-        end(Future.failedFuture(refusal));
+      } catch (RuntimeException | StackOverflowError failure) {
+        finish(Future.failedFuture(failure));
       }
     }
 
@@ -140,23 +137,21 @@ public final class CommitQueue {
       committing = true;
       sent.onComplete(
           written -> {
-            if (written.succeeded()) end(Future.succeededFuture(result));
-            else if (written.cause() instanceof CommitConflictException && ++attempts < ATTEMPTS)
-              queue.addFirst(this);
-            else end(Future.failedFuture(explain(written.cause())));
+            if (written.succeeded()) finish(Future.succeededFuture(result));
+            else if (written.cause() instanceof CommitConflictException
+                && ++attempts < MAX_ATTEMPTS) queue.addFirst(this);
+            else finish(Future.failedFuture(toApiException(written.cause())));
             committing = false;
             drain();
           });
     }
 
-    /**
-     * Runs the caller's handlers. A handler that throws must not stop the queue.
-     */
-    private void end(Future<T> result) {
+    /** Runs the caller's handlers. A handler that throws must not stop the queue. */
+    private void finish(Future<T> result) {
       try {
         outcome.handle(result);
-      } catch (RuntimeException fault) {
-        LOG.error("The outcome of a change could not be handled", fault);
+      } catch (RuntimeException error) {
+        LOG.error("The outcome of a change could not be handled", error);
       }
     }
   }

@@ -13,43 +13,39 @@ import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Commits events that accompany no change to a record: at once when idle, in batches when busy.
- */
+/** Commits events that accompany no change to a record: at once when idle, in batches when busy. */
 public final class EventCommitter {
   private static final Logger LOG = LoggerFactory.getLogger(EventCommitter.class);
   // While the ledger is unavailable, the oldest events are dropped. The ledger keeps no more
   // anyway.
-  private static final int MOST_QUEUED = 10_000;
-  private static final int MOST_AT_ONCE = 500;
+  private static final int MAX_QUEUED = 10_000;
+  private static final int MAX_PER_BATCH = 500;
 
   private final StateReplica replica;
   private final Deque<Event> queued = new ArrayDeque<>();
-  private Future<Void> last = Future.succeededFuture();
+  private Future<Void> lastFlush = Future.succeededFuture();
   private boolean flushDue;
 
   public EventCommitter(StateReplica replica) {
     this.replica = replica;
   }
 
-  /**
-   * Succeeds once these and all earlier events have been committed or dropped. Never fails.
-   */
+  /** Succeeds once these and all earlier events have been committed or dropped. Never fails. */
   public Future<Void> record(List<Event.Builder> events) {
     if (events.isEmpty()) return Future.succeededFuture();
     Timestamp now = ProtoTimes.timestamp(Instant.now());
     events.forEach(event -> queued.add(event.setTime(now).build()));
-    while (queued.size() > MOST_QUEUED) queued.remove();
+    while (queued.size() > MAX_QUEUED) queued.remove();
     if (!flushDue) {
       flushDue = true;
-      last = last.compose(earlier -> flush());
+      lastFlush = lastFlush.compose(earlier -> flush());
     }
-    return last;
+    return lastFlush;
   }
 
   private Future<Void> flush() {
     Batch.Builder batch = Batch.newBuilder();
-    while (!queued.isEmpty() && batch.getEventsCount() < MOST_AT_ONCE)
+    while (!queued.isEmpty() && batch.getEventsCount() < MAX_PER_BATCH)
       batch.addEvents(queued.remove());
     boolean more = !queued.isEmpty();
     flushDue = more;

@@ -21,7 +21,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An in-memory image of the cache: its records and reports by name, and a digest of them that is updated with every change. The writer and the readers compare digests to detect missing items.
+ * An in-memory image of the cache: its records and reports by name, and a digest of them that is
+ * updated with every change. The writer and the readers compare digests to detect missing items.
  */
 public final class CacheContents {
   private final Map<String, CopyItem> items = new HashMap<>();
@@ -72,7 +73,7 @@ public final class CacheContents {
         put(new VersionedRecord(write.getKey(), write.getEntry(), change.getIndex()));
       } else {
         set(recordName(write.getKey()), null);
-        if (RecordKind.TASK.covers(write.getKey()) || RecordKind.NODE.covers(write.getKey()))
+        if (RecordKind.TASK.matches(write.getKey()) || RecordKind.NODE.matches(write.getKey()))
           set(reportName(write.getKey()), null);
       }
     }
@@ -81,14 +82,14 @@ public final class CacheContents {
   /**
    * Whether the report is for a task that exists, and is newer than the report it would replace.
    */
-  boolean wants(TaskStatus status) {
+  boolean accepts(TaskStatus status) {
     Key key = RecordKind.TASK.key(status.getTaskId());
     CopyItem known = items.get(reportName(key));
     return items.containsKey(recordName(key))
         && (known == null || TaskView.supersedes(status, known.getTask()));
   }
 
-  boolean wants(NodeStatus status) {
+  boolean accepts(NodeStatus status) {
     Key key = RecordKind.NODE.key(status.getNodeId());
     CopyItem known = items.get(reportName(key));
     return items.containsKey(recordName(key)) && (known == null || !status.equals(known.getNode()));

@@ -23,114 +23,110 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads the cache on its own thread, and gives a {@link Sink} a consistent snapshot followed by every delta in order. Hazelcast's entry events only cut the delay: they may be lost, repeated or out of order, so the reader also polls.
+ * Reads the cache on its own thread, and gives a {@link Sink} a consistent snapshot followed by
+ * every delta in order. Hazelcast's entry events only cut the delay: they may be lost, repeated or
+ * out of order, so the reader also polls.
  */
 public final class CacheReader implements AutoCloseable {
-  private static final int HEARD = 1_024;
+  private static final int EVENT_QUEUE_SIZE = 1_024;
 
-  /**
-   * Receives snapshots and deltas. A sink may block, and the reader then catches up later.
-   */
+  /** Receives snapshots and deltas. A sink may block, and the reader then catches up later. */
   public interface Sink {
-    void load(long index, CacheContents contents) throws InterruptedException;
+    void loadSnapshot(long index, CacheContents contents) throws InterruptedException;
 
-    void advance(CopyDelta delta) throws InterruptedException;
+    void applyDelta(CopyDelta delta) throws InterruptedException;
 
-    /**
-     * Called after each poll, once the sink has received everything in the cache.
-     */
-    default void current() {}
+    /** Called after each poll, once the sink has received everything in the cache. */
+    default void onCaughtUp() {}
   }
 
   private final Supplier<HazelcastMaps> source;
   private final Sink sink;
-  private final PeriodicWorker routine;
-  private final BlockingQueue<byte[]> heard = new ArrayBlockingQueue<>(HEARD);
+  private final PeriodicWorker worker;
+  private final BlockingQueue<byte[]> received = new ArrayBlockingQueue<>(EVENT_QUEUE_SIZE);
   private final AtomicBoolean reloading = new AtomicBoolean();
   private CopyPosition position = CopyPosition.getDefaultInstance();
   private @Nullable Subscription subscription;
 
-  private record Subscription(HazelcastMaps grid, UUID id) {}
+  private record Subscription(HazelcastMaps maps, UUID id) {}
 
   /**
    * Creates a reader, which does nothing until it is started.
    *
    * @param source supplies the current Hazelcast connection, or throws if there is none
    */
-  public CacheReader(Supplier<HazelcastMaps> source, Sink sink, Duration checkPeriod) {
+  public CacheReader(Supplier<HazelcastMaps> source, Sink sink, Duration pollPeriod) {
     this.source = source;
     this.sink = sink;
-    routine =
+    worker =
         new PeriodicWorker(
             "muster-copy-reader",
             "reading the cluster's state from Hazelcast",
-            checkPeriod,
+            pollPeriod,
             this::step);
   }
 
   public void start() {
-    routine.start();
+    worker.start();
   }
 
-  /**
-   * Makes the reader send the sink a full snapshot again. Safe to call from any thread.
-   */
+  /** Makes the reader send the sink a full snapshot again. Safe to call from any thread. */
   public void reload() {
     reloading.set(true);
-    routine.wake();
+    worker.wake();
   }
 
   @Override
   public void close() {
-    routine.stop();
+    worker.stop();
   }
 
-  void hear(byte[] delta) {
+  void onDeltaEvent(byte[] delta) {
     // If the queue is full, the delta is fetched from the feed later, like a lost event.
-    boolean unused = heard.offer(delta);
-    routine.wake();
+    boolean unused = received.offer(delta);
+    worker.wake();
   }
 
-  private void step(boolean checkDue) throws InterruptedException {
-    boolean inDoubt = checkDue;
+  private void step(boolean pollDue) throws InterruptedException {
+    boolean mustPoll = pollDue;
     if (reloading.getAndSet(false)) {
       position = position.toBuilder().clearBuild().build();
-      inDoubt = true;
+      mustPoll = true;
     }
     List<byte[]> deltas = new ArrayList<>();
-    heard.drainTo(deltas);
+    received.drainTo(deltas);
     for (byte[] bytes : deltas) {
       CopyDelta delta = HazelcastMaps.parse(CopyDelta.parser(), bytes);
-      if (follows(delta, position)) advance(delta);
-      else inDoubt |= !reached(delta.getPosition());
+      if (follows(delta, position)) applyDelta(delta);
+      else mustPoll |= !hasReached(delta.getPosition());
     }
-    if (inDoubt) check(source.get());
+    if (mustPoll) poll(source.get());
   }
 
-  private void check(HazelcastMaps grid) throws InterruptedException {
-    if (subscription == null || !subscription.grid().equals(grid)) subscribe(grid);
-    Optional<CopyPosition> head = grid.head();
+  private void poll(HazelcastMaps maps) throws InterruptedException {
+    if (subscription == null || !subscription.maps().equals(maps)) subscribe(maps);
+    Optional<CopyPosition> head = maps.head();
     if (head.isEmpty()) return;
-    while (!reached(head.get())) {
-      byte[] bytes = grid.feed().get(position.getSequence() + 1);
+    while (!hasReached(head.get())) {
+      byte[] bytes = maps.feed().get(position.getSequence() + 1);
       CopyDelta next = bytes == null ? null : HazelcastMaps.parse(CopyDelta.parser(), bytes);
       if (next == null || !follows(next, position)) {
         // Whatever lost the deltas may also have lost the listener.
-        subscribe(grid);
-        load(grid, head.get());
+        subscribe(maps);
+        loadSnapshot(maps, head.get());
         break;
       }
-      advance(next);
+      applyDelta(next);
     }
-    sink.current();
+    sink.onCaughtUp();
   }
 
-  private void load(HazelcastMaps grid, CopyPosition head) throws InterruptedException {
+  private void loadSnapshot(HazelcastMaps maps, CopyPosition head) throws InterruptedException {
     var contents = new CacheContents();
-    for (Map.Entry<String, byte[]> item : grid.items().entrySet()) {
+    for (Map.Entry<String, byte[]> item : maps.items().entrySet()) {
       contents.set(item.getKey(), HazelcastMaps.parse(CopyItem.parser(), item.getValue()));
     }
-    CopyPosition loaded = replay(grid, head, contents);
+    CopyPosition loaded = replay(maps, head, contents);
     if (contents.digest() != loaded.getDigest())
       throw new IllegalStateException("the copy is incomplete");
     if (loaded.getIndex() < position.getIndex()) {
@@ -140,21 +136,19 @@ public final class CacheReader implements AutoCloseable {
               + ", and this process has seen "
               + position.getIndex());
     }
-    sink.load(loaded.getIndex(), contents);
+    sink.loadSnapshot(loaded.getIndex(), contents);
     position = loaded;
   }
 
-  /**
-   * Applies every delta that may have changed the items while they were being read.
-   */
+  /** Applies every delta that may have changed the items while they were being read. */
   private static CopyPosition replay(
-      HazelcastMaps grid, CopyPosition from, CacheContents contents) {
+      HazelcastMaps maps, CopyPosition from, CacheContents contents) {
     // The head may have moved on since, and the items can be one delta ahead of it.
-    long last = grid.head().orElse(from).getSequence() + 1;
+    long last = maps.head().orElse(from).getSequence() + 1;
     Set<Long> sequences =
         LongStream.rangeClosed(from.getSequence() + 1, last).boxed().collect(toSet());
     CopyPosition at = from;
-    for (byte[] bytes : new TreeMap<>(grid.feed().getAll(sequences)).values()) {
+    for (byte[] bytes : new TreeMap<>(maps.feed().getAll(sequences)).values()) {
       CopyDelta delta = HazelcastMaps.parse(CopyDelta.parser(), bytes);
       if (!follows(delta, at)) break;
       contents.apply(delta);
@@ -163,20 +157,20 @@ public final class CacheReader implements AutoCloseable {
     return at;
   }
 
-  private void subscribe(HazelcastMaps grid) {
-    if (subscription != null && subscription.grid().equals(grid))
-      grid.feed().removeEntryListener(subscription.id());
+  private void subscribe(HazelcastMaps maps) {
+    if (subscription != null && subscription.maps().equals(maps))
+      maps.feed().removeEntryListener(subscription.id());
     subscription = null;
-    EntryAddedListener<Long, byte[]> listener = event -> hear(event.getValue());
-    subscription = new Subscription(grid, grid.listen(listener));
+    EntryAddedListener<Long, byte[]> listener = event -> onDeltaEvent(event.getValue());
+    subscription = new Subscription(maps, maps.listen(listener));
   }
 
-  private void advance(CopyDelta delta) throws InterruptedException {
-    sink.advance(delta);
+  private void applyDelta(CopyDelta delta) throws InterruptedException {
+    sink.applyDelta(delta);
     position = delta.getPosition();
   }
 
-  private boolean reached(CopyPosition other) {
+  private boolean hasReached(CopyPosition other) {
     return other.getBuild().equals(position.getBuild())
         && other.getSequence() <= position.getSequence();
   }

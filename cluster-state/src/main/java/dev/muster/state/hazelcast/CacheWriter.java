@@ -28,13 +28,14 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Copies the ledger's records and the agents' reports to the cache, on its own thread. It keeps everything that it has written in memory, and rebuilds the cache if Hazelcast loses any of it.
+ * Copies the ledger's records and the agents' reports to the cache, on its own thread. It keeps
+ * everything that it has written in memory, and rebuilds the cache if Hazelcast loses any of it.
  */
 public final class CacheWriter implements AutoCloseable {
   private final Supplier<HazelcastMaps> source;
   private final Duration feedRetention;
-  private final PeriodicWorker routine;
-  private final LedgerSubscription follower;
+  private final PeriodicWorker worker;
+  private final LedgerSubscription subscription;
   private Map<String, TaskStatus> reportedTasks = new HashMap<>();
   private Map<String, NodeStatus> reportedNodes = new HashMap<>();
   private final AtomicLong builds = new AtomicLong();
@@ -42,8 +43,8 @@ public final class CacheWriter implements AutoCloseable {
   // Null unless all of the contents are known to have been written to Hazelcast.
   private @Nullable CopyPosition written;
   private int itemsWritten;
-  private @Nullable DeltaPublisher lastFeed;
-  private boolean forgetting;
+  private @Nullable DeltaPublisher lastPublisher;
+  private boolean dropReportsPending;
 
   /**
    * Creates a writer, which does nothing until it is started.
@@ -53,24 +54,22 @@ public final class CacheWriter implements AutoCloseable {
   public CacheWriter(
       LedgerState ledger,
       Supplier<HazelcastMaps> source,
-      Duration checkPeriod,
+      Duration pollPeriod,
       Duration feedRetention) {
     this.source = source;
     this.feedRetention = feedRetention;
-    routine =
+    worker =
         new PeriodicWorker(
-            "muster-copier", "copying the ledger to Hazelcast", checkPeriod, this::step);
-    follower = ledger.follow(routine::wake);
+            "muster-copier", "copying the ledger to Hazelcast", pollPeriod, this::step);
+    subscription = ledger.subscribe(worker::wake);
   }
 
   public void start() {
-    routine.start();
+    worker.start();
   }
 
-  /**
-   * Queues reports for tasks and nodes that are or were in the ledger. Does not block.
-   */
-  public synchronized void share(List<TaskStatus> tasks, List<NodeStatus> nodes) {
+  /** Queues reports for tasks and nodes that are or were in the ledger. Does not block. */
+  public synchronized void addReports(List<TaskStatus> tasks, List<NodeStatus> nodes) {
     for (TaskStatus task : tasks) {
       reportedTasks.merge(
           task.getTaskId(),
@@ -78,65 +77,59 @@ public final class CacheWriter implements AutoCloseable {
           (known, report) -> TaskView.supersedes(report, known) ? report : known);
     }
     nodes.forEach(node -> reportedNodes.put(node.getNodeId(), node));
-    routine.wake();
+    worker.wake();
   }
 
-  /**
-   * Drops all reports, on becoming the leader: they date from this manager's earlier term.
-   */
-  public synchronized void forgetReports() {
+  /** Drops all reports, on becoming the leader: they date from this manager's earlier term. */
+  public synchronized void dropReports() {
     reportedTasks.clear();
     reportedNodes.clear();
-    forgetting = true;
-    routine.wake();
+    dropReportsPending = true;
+    worker.wake();
   }
 
-  /**
-   * How often the cache has been built from scratch, including the first time.
-   */
+  /** How often the cache has been built from scratch, including the first time. */
   public long builds() {
     return builds.get();
   }
 
-  /**
-   * Blocks until the writer's thread has ended.
-   */
+  /** Blocks until the writer's thread has ended. */
   @Override
   public void close() {
-    routine.stop();
-    routine.awaitStop();
+    worker.stop();
+    worker.awaitStop();
   }
 
-  private void step(boolean checkDue) {
+  private void step(boolean pollDue) {
     CopyPosition last = written;
     written = null;
-    HazelcastMaps grid = source.get();
-    DeltaPublisher feed = lastFeed;
-    if (feed == null || !feed.grid().equals(grid)) {
-      feed = new DeltaPublisher(grid, feedRetention);
-      lastFeed = feed;
+    HazelcastMaps maps = source.get();
+    DeltaPublisher publisher = lastPublisher;
+    if (publisher == null || !publisher.maps().equals(maps)) {
+      publisher = new DeltaPublisher(maps, feedRetention);
+      lastPublisher = publisher;
       last = null;
     }
     CopyDelta reports;
     synchronized (this) {
-      if (forgetting) {
+      if (dropReportsPending) {
         contents = fresh(contents.records());
         last = null;
       }
-      forgetting = false;
+      dropReportsPending = false;
       // Take the reports first, so that the ledger changes taken below include their records.
       reports = takeReports();
     }
-    LedgerSubscription.Progress progress = follower.take();
-    progress.whole().ifPresent(this::startOver);
-    CopyDelta.Builder delta = absorb(progress.changes(), reports);
-    if (last == null || progress.whole().isPresent() || (checkDue && !intactAt(grid, last))) {
-      written = build(feed, progress.index());
+    LedgerSubscription.Update progress = subscription.take();
+    progress.allRecords().ifPresent(this::resetRecords);
+    CopyDelta.Builder delta = applyChanges(progress.changes(), reports);
+    if (last == null || progress.allRecords().isPresent() || (pollDue && !isIntactAt(maps, last))) {
+      written = rebuild(publisher, progress.index());
     } else {
-      written = publish(feed, last, progress.index(), delta);
+      written = publish(publisher, last, progress.index(), delta);
     }
     itemsWritten = contents.items().size();
-    feed.trim();
+    publisher.trim();
   }
 
   private CopyDelta takeReports() {
@@ -152,37 +145,35 @@ public final class CacheWriter implements AutoCloseable {
 
   private static CacheContents fresh(List<VersionedRecord> records) {
     var fresh = new CacheContents();
-    records.stream().filter(stored -> !RecordKind.secret(stored.key())).forEach(fresh::put);
+    records.stream().filter(stored -> !RecordKind.isSecret(stored.key())).forEach(fresh::put);
     return fresh;
   }
 
-  private void startOver(List<VersionedRecord> records) {
+  private void resetRecords(List<VersionedRecord> records) {
     CacheContents fresh = fresh(records);
-    contents.tasks().stream().filter(fresh::wants).forEach(fresh::put);
-    contents.nodes().stream().filter(fresh::wants).forEach(fresh::put);
+    contents.tasks().stream().filter(fresh::accepts).forEach(fresh::put);
+    contents.nodes().stream().filter(fresh::accepts).forEach(fresh::put);
     contents = fresh;
   }
 
-  /**
-   * Updates the contents, and returns the delta that makes the same update in a reader.
-   */
-  private CopyDelta.Builder absorb(List<LedgerChange> changes, CopyDelta reports) {
+  /** Updates the contents, and returns the delta that makes the same update in a reader. */
+  private CopyDelta.Builder applyChanges(List<LedgerChange> changes, CopyDelta reports) {
     CopyDelta.Builder delta = CopyDelta.newBuilder();
     changes.stream().map(CacheWriter::withoutSecrets).forEach(delta::addChanges);
     delta.getChangesList().forEach(contents::apply);
-    reports.getTasksList().stream().filter(contents::wants).forEach(delta::addTasks);
+    reports.getTasksList().stream().filter(contents::accepts).forEach(delta::addTasks);
     delta.getTasksList().forEach(contents::put);
-    reports.getNodesList().stream().filter(contents::wants).forEach(delta::addNodes);
+    reports.getNodesList().stream().filter(contents::accepts).forEach(delta::addNodes);
     delta.getNodesList().forEach(contents::put);
     return delta;
   }
 
-  private boolean intactAt(HazelcastMaps grid, CopyPosition position) {
-    return grid.head().equals(Optional.of(position)) && grid.items().size() == itemsWritten;
+  private boolean isIntactAt(HazelcastMaps maps, CopyPosition position) {
+    return maps.head().equals(Optional.of(position)) && maps.items().size() == itemsWritten;
   }
 
   private CopyPosition publish(
-      DeltaPublisher feed, CopyPosition last, long index, CopyDelta.Builder delta) {
+      DeltaPublisher publisher, CopyPosition last, long index, CopyDelta.Builder delta) {
     if (delta.getChangesCount() + delta.getTasksCount() + delta.getNodesCount() == 0) return last;
     CopyPosition next =
         last.toBuilder()
@@ -190,33 +181,33 @@ public final class CacheWriter implements AutoCloseable {
             .setIndex(index)
             .setDigest(contents.digest())
             .build();
-    feed.append(delta.setPosition(next).build());
-    writeItems(feed.grid(), contents.takeChanged());
-    feed.grid().setHead(next);
+    publisher.append(delta.setPosition(next).build());
+    writeItems(publisher.maps(), contents.takeChanged());
+    publisher.maps().setHead(next);
     return next;
   }
 
-  private CopyPosition build(DeltaPublisher feed, long index) {
-    HazelcastMaps grid = feed.grid();
+  private CopyPosition rebuild(DeltaPublisher publisher, long index) {
+    HazelcastMaps maps = publisher.maps();
     CopyPosition first =
         CopyPosition.newBuilder()
             .setBuild(UUID.randomUUID().toString())
             .setIndex(index)
             .setDigest(contents.digest())
             .build();
-    grid.deleteHead();
-    feed.clear();
-    grid.items().clear();
+    maps.deleteHead();
+    publisher.clear();
+    maps.items().clear();
     contents.takeChanged();
-    writeItems(grid, contents.items().keySet());
-    grid.setHead(first);
+    writeItems(maps, contents.items().keySet());
+    maps.setHead(first);
     // This delta follows no earlier position, which makes readers reload.
-    feed.append(CopyDelta.newBuilder().setPosition(first).build());
+    publisher.append(CopyDelta.newBuilder().setPosition(first).build());
     builds.incrementAndGet();
     return first;
   }
 
-  private void writeItems(HazelcastMaps grid, Set<String> names) {
+  private void writeItems(HazelcastMaps maps, Set<String> names) {
     Map<String, byte[]> puts = new HashMap<>();
     List<String> deletes = new ArrayList<>();
     for (String name : names) {
@@ -224,7 +215,7 @@ public final class CacheWriter implements AutoCloseable {
       if (item == null) deletes.add(name);
       else puts.put(name, item.toByteArray());
     }
-    IMap<String, byte[]> items = grid.items();
+    IMap<String, byte[]> items = maps.items();
     items.setAll(puts);
     deletes.stream()
         .map(name -> items.deleteAsync(name).toCompletableFuture())
@@ -232,14 +223,12 @@ public final class CacheWriter implements AutoCloseable {
         .forEach(CompletableFuture::join);
   }
 
-  /**
-   * Keeps a change even if no writes are left, because a commit waits to see its index.
-   */
+  /** Keeps a change even if no writes are left, because a commit waits to see its index. */
   private static LedgerChange withoutSecrets(LedgerChange change) {
-    List<Write> open =
+    List<Write> nonSecret =
         change.getWritesList().stream()
-            .filter(write -> !RecordKind.secret(write.getKey()))
+            .filter(write -> !RecordKind.isSecret(write.getKey()))
             .toList();
-    return change.toBuilder().clearWrites().addAllWrites(open).build();
+    return change.toBuilder().clearWrites().addAllWrites(nonSecret).build();
   }
 }

@@ -12,54 +12,56 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
- * Controllers' heartbeats, as expiring entries in Hazelcast. They only tell a standby when to take over a lease; safety never depends on them. No call blocks.
+ * Controllers' heartbeats, as expiring entries in Hazelcast. They only tell a standby when to take
+ * over a lease; safety never depends on them. No call blocks.
  */
 public final class ControllerPresence implements AutoCloseable {
-  private static final int QUEUE = 64;
+  private static final int QUEUE_SIZE = 64;
 
   private final Supplier<HazelcastMaps> source;
-  private final ExecutorService caller =
+  private final ExecutorService executor =
       new ThreadPoolExecutor(
-          1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(QUEUE), ControllerPresence::daemon);
+          1,
+          1,
+          0,
+          TimeUnit.SECONDS,
+          new ArrayBlockingQueue<>(QUEUE_SIZE),
+          ControllerPresence::daemon);
 
   private final String node;
 
-  /**
-   * Creates the heartbeat store for controllers that commit through the given manager.
-   */
+  /** Creates the heartbeat store for controllers that commit through the given manager. */
   public ControllerPresence(Supplier<HazelcastMaps> source, String node) {
     this.node = node;
     this.source = source;
   }
 
-  /**
-   * Marks the holder as alive for the lifetime, or as absent if its manager is not the leader.
-   */
-  public CompletableFuture<Void> announce(String holder, Duration lifetime) {
+  /** Marks the holder as alive for the lifetime, or as absent if its manager is not the leader. */
+  public CompletableFuture<Void> heartbeat(String holder, Duration lifetime) {
     return run(
-        grid -> {
-          if (grid.hostedBy(node))
-            grid.presence().set(holder, new byte[0], lifetime.toMillis(), TimeUnit.MILLISECONDS);
-          else grid.presence().delete(holder);
+        maps -> {
+          if (maps.isHostedBy(node))
+            maps.presence().set(holder, new byte[0], lifetime.toMillis(), TimeUnit.MILLISECONDS);
+          else maps.presence().delete(holder);
         });
   }
 
   public CompletableFuture<Void> withdraw(String holder) {
-    return run(grid -> grid.presence().delete(holder));
+    return run(maps -> maps.presence().delete(holder));
   }
 
   public CompletableFuture<Boolean> isPresent(String holder) {
-    return call(grid -> grid.presence().containsKey(holder));
+    return call(maps -> maps.presence().containsKey(holder));
   }
 
   @Override
   public void close() {
-    caller.shutdownNow();
+    executor.shutdownNow();
   }
 
   private CompletableFuture<Void> run(Consumer<HazelcastMaps> action) {
-    return call(grid -> {
-          action.accept(grid);
+    return call(maps -> {
+          action.accept(maps);
           return true;
         })
         .thenAccept(done -> {});
@@ -67,7 +69,7 @@ public final class ControllerPresence implements AutoCloseable {
 
   private <T> CompletableFuture<T> call(Function<HazelcastMaps, T> action) {
     try {
-      return CompletableFuture.supplyAsync(() -> action.apply(source.get()), caller);
+      return CompletableFuture.supplyAsync(() -> action.apply(source.get()), executor);
     } catch (RejectedExecutionException e) {
       return CompletableFuture.failedFuture(e);
     }

@@ -6,50 +6,51 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 
 /**
- * Appends deltas to the cache's feed, and deletes them once no reader that is loading can need them.
+ * Appends deltas to the cache's feed, and deletes them once no reader that is loading can need
+ * them.
  */
 final class DeltaPublisher {
   private static final long MAX_BYTES = 64 << 20;
 
-  private record Kept(long sequence, int bytes, long sinceNanos) {}
+  private record RetainedDelta(long sequence, int bytes, long sinceNanos) {}
 
-  private final HazelcastMaps grid;
+  private final HazelcastMaps maps;
   private final Duration retention;
-  private final Deque<Kept> kept = new ArrayDeque<>();
+  private final Deque<RetainedDelta> retained = new ArrayDeque<>();
   private long bytes;
 
-  DeltaPublisher(HazelcastMaps grid, Duration retention) {
-    this.grid = grid;
+  DeltaPublisher(HazelcastMaps maps, Duration retention) {
+    this.maps = maps;
     this.retention = retention;
   }
 
-  HazelcastMaps grid() {
-    return grid;
+  HazelcastMaps maps() {
+    return maps;
   }
 
   void append(CopyDelta delta) {
     long sequence = delta.getPosition().getSequence();
     byte[] value = delta.toByteArray();
-    grid.feed().set(sequence, value);
-    kept.add(new Kept(sequence, value.length, System.nanoTime()));
+    maps.feed().set(sequence, value);
+    retained.add(new RetainedDelta(sequence, value.length, System.nanoTime()));
     bytes += value.length;
   }
 
   void trim() {
-    while (!kept.isEmpty() && (bytes > MAX_BYTES || expired(kept.getFirst()))) {
-      Kept oldest = kept.removeFirst();
+    while (!retained.isEmpty() && (bytes > MAX_BYTES || expired(retained.getFirst()))) {
+      RetainedDelta oldest = retained.removeFirst();
       bytes -= oldest.bytes();
-      grid.feed().delete(oldest.sequence());
+      maps.feed().delete(oldest.sequence());
     }
   }
 
   void clear() {
-    grid.feed().clear();
-    kept.clear();
+    maps.feed().clear();
+    retained.clear();
     bytes = 0;
   }
 
-  private boolean expired(Kept delta) {
+  private boolean expired(RetainedDelta delta) {
     return System.nanoTime() - delta.sinceNanos() > retention.toNanos();
   }
 }

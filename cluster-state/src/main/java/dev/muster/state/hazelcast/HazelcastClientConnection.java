@@ -7,13 +7,14 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Supplies a Hazelcast client that connects through a TLS tunnel, and replaces the client whenever it loses its connection.
+ * Supplies a Hazelcast client that connects through a TLS tunnel, and replaces the client whenever
+ * it loses its connection.
  */
 public final class HazelcastClientConnection implements Supplier<HazelcastMaps>, AutoCloseable {
   private final String cluster;
   private final TlsTunnel tunnel;
   private final Duration connectTimeout;
-  private volatile @Nullable HazelcastMaps grid;
+  private volatile @Nullable HazelcastMaps maps;
   private volatile boolean closed;
 
   public HazelcastClientConnection(String cluster, TlsTunnel tunnel, Duration connectTimeout) {
@@ -22,13 +23,11 @@ public final class HazelcastClientConnection implements Supplier<HazelcastMaps>,
     this.connectTimeout = connectTimeout;
   }
 
-  /**
-   * Blocks while connecting, and throws if the member cannot be reached.
-   */
+  /** Blocks while connecting, and throws if the member cannot be reached. */
   @Override
   public synchronized HazelcastMaps get() {
-    HazelcastMaps current = grid;
-    if (current != null && current.running()) return current;
+    HazelcastMaps current = maps;
+    if (current != null && current.isRunning()) return current;
     if (closed) throw new IllegalStateException("the connection is closed");
     // A client is expensive to create, so check first that the tunnel works.
     tunnel
@@ -41,18 +40,16 @@ public final class HazelcastClientConnection implements Supplier<HazelcastMaps>,
         new HazelcastMaps(
             HazelcastClient.newHazelcastClient(
                 HazelcastConfigFactory.client(cluster, tunnel.port(), connectTimeout)));
-    grid = current;
+    maps = current;
     if (closed) current.close();
     return current;
   }
 
-  /**
-   * Does not wait for a connection attempt in progress, which closes its own client.
-   */
+  /** Does not wait for a connection attempt in progress, which closes its own client. */
   @Override
   public void close() {
     closed = true;
-    HazelcastMaps current = grid;
+    HazelcastMaps current = maps;
     if (current != null) current.close();
   }
 }

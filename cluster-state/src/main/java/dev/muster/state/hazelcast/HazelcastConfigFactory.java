@@ -12,12 +12,10 @@ import com.hazelcast.config.SerializationConfig;
 import java.time.Duration;
 import java.util.Map;
 
-/**
- * Builds Hazelcast's configuration: few threads, loopback addresses only, and no discovery.
- */
+/** Builds Hazelcast's configuration: few threads, loopback addresses only, and no discovery. */
 final class HazelcastConfigFactory {
   /** The attribute that holds a member's node id. */
-  static final String NODE = "node";
+  static final String NODE_ATTRIBUTE = "node";
 
   private static final String NEVER = Integer.toString(Integer.MAX_VALUE);
 
@@ -73,14 +71,17 @@ final class HazelcastConfigFactory {
   private HazelcastConfigFactory() {}
 
   /**
-   * On the leader, configures a member that starts a new cluster. Elsewhere, a lite member that joins only the leader's cluster.
+   * On the leader, configures a member that starts a new cluster. Elsewhere, a lite member that
+   * joins only the leader's cluster.
    */
-  static Config member(HazelcastMemberIdentity seating) {
+  static Config member(HazelcastMemberIdentity identity) {
     Config config =
-        new Config().setClusterName(seating.addresses().cluster()).setLiteMember(!seating.hosts());
+        new Config()
+            .setClusterName(identity.addresses().cluster())
+            .setLiteMember(!identity.holdsData());
     COMMON.forEach(config::setProperty);
     MEMBER.forEach(config::setProperty);
-    config.getMemberAttributeConfig().setAttribute(NODE, seating.node());
+    config.getMemberAttributeConfig().setAttribute(NODE_ATTRIBUTE, identity.node());
     NetworkConfig network =
         config
             .getNetworkConfig()
@@ -89,31 +90,29 @@ final class HazelcastConfigFactory {
     network
         .getMemberAddressProviderConfig()
         .setEnabled(true)
-        .setImplementation(TunnelAddressProvider.onFreePort(seating));
+        .setImplementation(TunnelAddressProvider.onFreePort(identity));
     JoinConfig join = network.getJoin();
     String leader =
-        seating.addresses().ofSeat(seating.leaderSeat()) + ":" + LoopbackAddresses.MEMBER_PORT;
+        identity.addresses().ofSeat(identity.leaderSeat()) + ":" + LoopbackAddresses.MEMBER_PORT;
     join.getTcpIpConfig().setEnabled(true).addMember(leader);
-    if (!seating.hosts()) join.getTcpIpConfig().setRequiredMember(leader);
+    if (!identity.holdsData()) join.getTcpIpConfig().setRequiredMember(leader);
     join.getMulticastConfig().setEnabled(false);
     // Auto-detection would probe cloud metadata addresses.
     join.getAutoDetectionConfig().setEnabled(false);
     config.getJetConfig().setEnabled(false);
     config.getMetricsConfig().setEnabled(false);
     config.getMapConfig("default").setStatisticsEnabled(false).setBackupCount(0);
-    shutReflection(config.getSerializationConfig());
+    disableReflection(config.getSerializationConfig());
     return config;
   }
 
-  /**
-   * Configures a client that uses only the given local port, and shuts down when disconnected.
-   */
+  /** Configures a client that uses only the given local port, and shuts down when disconnected. */
   static ClientConfig client(String cluster, int port, Duration connectTimeout) {
     ClientConfig config = new ClientConfig().setClusterName(cluster);
     COMMON.forEach(config::setProperty);
     CLIENT.forEach(config::setProperty);
     ClientNetworkConfig network =
-        config.getNetworkConfig().addAddress(new LoopbackAddresses(cluster).own() + ":" + port);
+        config.getNetworkConfig().addAddress(new LoopbackAddresses(cluster).local() + ":" + port);
     network.getAutoDetectionConfig().setEnabled(false);
     network.getClusterRoutingConfig().setRoutingMode(RoutingMode.SINGLE_MEMBER);
     // A reconnect would dial the member's own address, which leads elsewhere on this host.
@@ -124,14 +123,15 @@ final class HazelcastConfigFactory {
         .setClusterConnectTimeoutMillis(connectTimeout.toMillis());
     config.getMetricsConfig().setEnabled(false);
     config.setBackupAckToClientEnabled(false);
-    shutReflection(config.getSerializationConfig());
+    disableReflection(config.getSerializationConfig());
     return config;
   }
 
   /**
-   * Disables reflective deserialization. Muster stores only strings, numbers and bytes, which have built-in serializers.
+   * Disables reflective deserialization. Muster stores only strings, numbers and bytes, which have
+   * built-in serializers.
    */
-  private static void shutReflection(SerializationConfig serialization) {
+  private static void disableReflection(SerializationConfig serialization) {
     var filter = new JavaSerializationFilterConfig().setDefaultsDisabled(true);
     // An empty list would allow everything.
     filter.getWhitelist().addClasses(String.class.getName());

@@ -13,7 +13,8 @@ import java.util.Optional;
 import java.util.UUID;
 
 /**
- * The maps that make up the cache in one Hazelcast instance. Values are protobuf bytes. Calls block.
+ * The maps that make up the cache in one Hazelcast instance. Values are protobuf bytes. Calls
+ * block.
  */
 public final class HazelcastMaps {
   private static final String HEAD = "head";
@@ -24,9 +25,9 @@ public final class HazelcastMaps {
     this.hazelcast = hazelcast;
   }
 
-  static HazelcastMaps startMember(HazelcastMemberIdentity seating) {
+  static HazelcastMaps startMember(HazelcastMemberIdentity identity) {
     return new HazelcastMaps(
-        Hazelcast.newHazelcastInstance(HazelcastConfigFactory.member(seating)));
+        Hazelcast.newHazelcastInstance(HazelcastConfigFactory.member(identity)));
   }
 
   /** The loopback port of the member in this process. */
@@ -40,20 +41,20 @@ public final class HazelcastMaps {
         .port();
   }
 
-  /**
-   * Whether the given manager's member is the one that holds the data.
-   */
-  boolean hostedBy(String node) {
-    return running()
+  /** Whether the given manager's member is the one that holds the data. */
+  boolean isHostedBy(String node) {
+    return isRunning()
         && hazelcast.getCluster().getMembers().stream()
             .anyMatch(
                 member ->
                     !member.isLiteMember()
-                        && node.equals(member.getAttribute(HazelcastConfigFactory.NODE)));
+                        && node.equals(member.getAttribute(HazelcastConfigFactory.NODE_ATTRIBUTE)));
   }
 
   /**
-   * Listens for new deltas. A member listens only to its own data, since registering with every member would wait for any that is cut off. A lite member therefore gets no events, and its readers poll.
+   * Listens for new deltas. A member listens only to its own data, since registering with every
+   * member would wait for any that is cut off. A lite member therefore gets no events, and its
+   * readers poll.
    */
   UUID listen(EntryAddedListener<Long, byte[]> listener) {
     return hazelcast.getLocalEndpoint() instanceof Member
@@ -66,23 +67,17 @@ public final class HazelcastMaps {
     return hazelcast.getMap("muster.items");
   }
 
-  /**
-   * The recent {@link CopyDelta}s by sequence number.
-   */
+  /** The recent {@link CopyDelta}s by sequence number. */
   IMap<Long, byte[]> feed() {
     return hazelcast.getMap("muster.feed");
   }
 
-  /**
-   * Controllers' heartbeats by holder id. Each entry expires unless it is renewed.
-   */
+  /** Controllers' heartbeats by holder id. Each entry expires unless it is renewed. */
   IMap<String, byte[]> presence() {
     return hazelcast.getMap("muster.presence");
   }
 
-  /**
-   * The position that the items have reached. Empty while the cache is being rebuilt.
-   */
+  /** The position that the items have reached. Empty while the cache is being rebuilt. */
   Optional<CopyPosition> head() {
     return Optional.ofNullable(heads().get(HEAD)).map(bytes -> parse(CopyPosition.parser(), bytes));
   }
@@ -95,13 +90,11 @@ public final class HazelcastMaps {
     heads().delete(HEAD);
   }
 
-  boolean running() {
+  boolean isRunning() {
     return hazelcast.getLifecycleService().isRunning();
   }
 
-  /**
-   * Terminates without migrating any data, since the cache can be rebuilt.
-   */
+  /** Terminates without migrating any data, since the cache can be rebuilt. */
   public void close() {
     hazelcast.getLifecycleService().terminate();
   }

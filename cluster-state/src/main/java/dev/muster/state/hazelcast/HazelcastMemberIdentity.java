@@ -3,22 +3,21 @@ package dev.muster.state.hazelcast;
 import dev.muster.trust.CertificateIdentity;
 
 /**
- * How a manager's Hazelcast member is set up under one leader. When this changes, the member is restarted.
+ * How a manager's Hazelcast member is set up under one leader. When this changes, the member is
+ * restarted.
  *
  * @param seat the manager's number, which determines its loopback address
  * @param leader the node id of the manager that holds the data
  */
 record HazelcastMemberIdentity(
     LoopbackAddresses addresses, String node, int seat, String leader, int leaderSeat) {
-  /**
-   * For a cluster's only manager, whose record may not be in the ledger yet.
-   */
-  static HazelcastMemberIdentity alone(CertificateIdentity manager) {
+  /** For a cluster's only manager, whose record may not be in the ledger yet. */
+  static HazelcastMemberIdentity ofSoleManager(CertificateIdentity manager) {
     return new HazelcastMemberIdentity(
         new LoopbackAddresses(manager.cluster()), manager.name(), 1, manager.name(), 1);
   }
 
-  boolean hosts() {
+  boolean holdsData() {
     return node.equals(leader);
   }
 }

@@ -25,123 +25,122 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Starts and restarts this manager's Hazelcast member, so that it is always in the Hazelcast cluster of the ledger's leader.
+ * Starts and restarts this manager's Hazelcast member, so that it is always in the Hazelcast
+ * cluster of the ledger's leader.
  *
- * <p>The leader's member holds all the data, and the others are lite members. A new leader starts a new Hazelcast cluster and fills it from the ledger, and a member that loses its leader restarts. So partitions are never migrated or merged, which is when Hazelcast can lose writes.
+ * <p>The leader's member holds all the data, and the others are lite members. A new leader starts a
+ * new Hazelcast cluster and fills it from the ledger, and a member that loses its leader restarts.
+ * So partitions are never migrated or merged, which is when Hazelcast can lose writes.
  */
 public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> {
   private static final Logger LOG = LoggerFactory.getLogger(HazelcastMemberSupervisor.class);
 
-  private record Seated(HazelcastMemberIdentity seating, HazelcastMaps grid) {}
+  private record RunningMember(HazelcastMemberIdentity identity, HazelcastMaps maps) {}
 
-  private record Way(int seat, String host, int port) {}
+  private record TunnelTarget(int seat, String host, int port) {}
 
   private final Vertx vertx;
-  private final TlsCredentials manager;
-  private final LedgerMembership group;
+  private final TlsCredentials credentials;
+  private final LedgerMembership membership;
   private final Supplier<List<ManagerRecord>> managers;
   private final LoopbackAddresses addresses;
-  private final PeriodicWorker routine;
-  private final Map<Way, TlsTunnel> entrances = new HashMap<>();
-  private final CompletableFuture<Void> settled = new CompletableFuture<>();
-  private volatile @Nullable Seated seated;
+  private final PeriodicWorker worker;
+  private final Map<TunnelTarget, TlsTunnel> tunnels = new HashMap<>();
+  private final CompletableFuture<Void> started = new CompletableFuture<>();
+  private volatile @Nullable RunningMember running;
 
   public HazelcastMemberSupervisor(
       Vertx vertx,
-      TlsCredentials manager,
-      LedgerMembership group,
+      TlsCredentials credentials,
+      LedgerMembership membership,
       Supplier<List<ManagerRecord>> managers,
       Duration period) {
     this.vertx = vertx;
-    this.manager = manager;
-    this.group = group;
+    this.credentials = credentials;
+    this.membership = membership;
     this.managers = managers;
-    addresses = new LoopbackAddresses(manager.identity().cluster());
-    routine =
+    addresses = new LoopbackAddresses(credentials.identity().cluster());
+    worker =
         new PeriodicWorker("muster-grid", "joining the leader's Hazelcast", period, due -> step());
-    group.watch(routine::wake);
+    membership.watch(worker::wake);
   }
 
-  /**
-   * Completes once the member runs, or at once if this manager is not yet known to lead.
-   */
+  /** Completes once the member runs, or at once if this manager is not yet known to lead. */
   public CompletableFuture<Void> start() {
-    if (!group.standing().leads()) settled.complete(null);
-    routine.start();
-    return settled;
+    if (!membership.status().isLeader()) started.complete(null);
+    worker.start();
+    return started;
   }
 
   @Override
   public HazelcastMaps get() {
-    return asIt(seating -> true);
+    return mapsIf(identity -> true);
   }
 
   /**
-   * The local member's maps if it holds the data. Otherwise throws {@link PeriodicWorker.Idle}.
+   * The local member's maps if it holds the data. Otherwise throws {@link
+   * PeriodicWorker.IdleException}.
    */
-  public HazelcastMaps hosted() {
-    return asIt(HazelcastMemberIdentity::hosts);
+  public HazelcastMaps dataMember() {
+    return mapsIf(HazelcastMemberIdentity::holdsData);
   }
 
   /**
-   * The local member's maps if it is a lite member. Otherwise throws {@link PeriodicWorker.Idle}.
+   * The local member's maps if it is a lite member. Otherwise throws {@link
+   * PeriodicWorker.IdleException}.
    */
-  public HazelcastMaps joined() {
-    return asIt(seating -> !seating.hosts());
+  public HazelcastMaps liteMember() {
+    return mapsIf(identity -> !identity.holdsData());
   }
 
-  /**
-   * The member's loopback port, or zero while no member runs.
-   */
+  /** The member's loopback port, or zero while no member runs. */
   public int port() {
-    Seated now = seated;
-    return now == null ? 0 : now.grid().memberPort();
+    RunningMember now = running;
+    return now == null ? 0 : now.maps().memberPort();
   }
 
-  /**
-   * Blocks until the member has shut down.
-   */
+  /** Blocks until the member has shut down. */
   public void close() {
-    routine.stop();
-    routine.awaitStop();
-    leave();
-    entrances.values().forEach(TlsTunnel::close);
+    worker.stop();
+    worker.awaitStop();
+    stopMember();
+    tunnels.values().forEach(TlsTunnel::close);
   }
 
-  private HazelcastMaps asIt(Predicate<HazelcastMemberIdentity> wanted) {
-    Seated now = seated;
-    if (now == null || !wanted.test(now.seating())) throw new PeriodicWorker.Idle();
-    return now.grid();
+  private HazelcastMaps mapsIf(Predicate<HazelcastMemberIdentity> wanted) {
+    RunningMember now = running;
+    if (now == null || !wanted.test(now.identity())) throw new PeriodicWorker.IdleException();
+    return now.maps();
   }
 
   private void step() {
     List<ManagerRecord> all = managers.get();
-    openEntrances(all);
-    Optional<HazelcastMemberIdentity> wanted = seating(all);
-    Seated now = seated;
+    reconcileTunnels(all);
+    Optional<HazelcastMemberIdentity> wanted = identity(all);
+    RunningMember now = running;
     if (wanted.isEmpty()) return;
     if (now != null
-        && now.seating().equals(wanted.get())
-        && now.grid().hostedBy(wanted.get().leader())) return;
-    leave();
+        && now.identity().equals(wanted.get())
+        && now.maps().isHostedBy(wanted.get().leader())) return;
+    stopMember();
     LOG.debug("Starting Hazelcast as {}", wanted.get());
     try {
-      seated = new Seated(wanted.get(), HazelcastMaps.startMember(wanted.get()));
-      settled.complete(null);
+      running = new RunningMember(wanted.get(), HazelcastMaps.startMember(wanted.get()));
+      started.complete(null);
     } catch (RuntimeException e) {
-      settled.completeExceptionally(e);
+      started.completeExceptionally(e);
       throw e;
     }
   }
 
-  private Optional<HazelcastMemberIdentity> seating(List<ManagerRecord> all) {
-    RaftMemberStatus standing = group.standing();
-    Optional<ManagerRecord> own = find(all, group.member());
+  private Optional<HazelcastMemberIdentity> identity(List<ManagerRecord> all) {
+    RaftMemberStatus status = membership.status();
+    Optional<ManagerRecord> own = find(all, membership.memberId());
     if (own.isEmpty())
-      return standing.leads()
-          ? Optional.of(HazelcastMemberIdentity.alone(manager.identity()))
+      return status.isLeader()
+          ? Optional.of(HazelcastMemberIdentity.ofSoleManager(credentials.identity()))
           : Optional.empty();
-    return find(all, standing.leader())
+    return find(all, status.leader())
         .map(
             leader ->
                 new HazelcastMemberIdentity(
@@ -152,26 +151,29 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
                     leader.getSeat()));
   }
 
-  private void openEntrances(List<ManagerRecord> all) {
-    Set<Way> ways =
+  private void reconcileTunnels(List<ManagerRecord> all) {
+    Set<TunnelTarget> targets =
         all.stream()
-            .filter(other -> !other.getMember().equals(group.member()))
-            .map(other -> new Way(other.getSeat(), other.getHost(), other.getTunnelPort()))
+            .filter(other -> !other.getMember().equals(membership.memberId()))
+            .map(other -> new TunnelTarget(other.getSeat(), other.getHost(), other.getTunnelPort()))
             .collect(toSet());
-    for (Way gone : List.copyOf(Sets.difference(entrances.keySet(), ways)))
-      requireNonNull(entrances.remove(gone)).close().await();
-    for (Way way : List.copyOf(Sets.difference(ways, entrances.keySet()))) {
-      var near =
+    for (TunnelTarget gone : List.copyOf(Sets.difference(tunnels.keySet(), targets)))
+      requireNonNull(tunnels.remove(gone)).close().await();
+    for (TunnelTarget target : List.copyOf(Sets.difference(targets, tunnels.keySet()))) {
+      var localAddress =
           SocketAddress.inetSocketAddress(
-              LoopbackAddresses.MEMBER_PORT, addresses.ofSeat(way.seat()));
-      entrances.put(way, TlsTunnel.entrance(vertx, manager, near, way.host(), way.port()).await());
+              LoopbackAddresses.MEMBER_PORT, addresses.ofSeat(target.seat()));
+      tunnels.put(
+          target,
+          TlsTunnel.openClientEnd(vertx, credentials, localAddress, target.host(), target.port())
+              .await());
     }
   }
 
-  private void leave() {
-    Seated old = seated;
-    seated = null;
-    if (old != null) old.grid().close();
+  private void stopMember() {
+    RunningMember old = running;
+    running = null;
+    if (old != null) old.maps().close();
   }
 
   private static Optional<ManagerRecord> find(List<ManagerRecord> all, String member) {

@@ -4,24 +4,21 @@ import com.google.common.hash.Hashing;
 import java.nio.charset.StandardCharsets;
 
 /**
- * The loopback addresses of one cluster's Hazelcast members. Each manager's address is the same on every host, and on the other managers' hosts it leads into the TLS tunnel to that manager.
+ * The loopback addresses of one cluster's Hazelcast members. Each manager's address is the same on
+ * every host, and on the other managers' hosts it leads into the TLS tunnel to that manager.
  */
 public record LoopbackAddresses(String cluster) {
-  /**
-   * The port of every member's public address, on which the tunnels listen locally.
-   */
+  /** The port of every member's public address, on which the tunnels listen locally. */
   static final int MEMBER_PORT = 7384;
 
-  private static final int OWN = 250;
+  private static final int LOCAL_SEAT = 250;
 
   // Other systems answer on only one loopback address, so they cannot run with several managers.
-  private static final boolean WHOLE_RANGE = System.getProperty("os.name").equals("Linux");
+  private static final boolean HAS_LOOPBACK_RANGE = System.getProperty("os.name").equals("Linux");
 
-  /**
-   * The address for this process's own listeners, whose ports the system chooses.
-   */
-  public String own() {
-    return WHOLE_RANGE ? ofSeat(OWN) : "127.0.0.1";
+  /** The address for this process's own listeners, whose ports the system chooses. */
+  public String local() {
+    return HAS_LOOPBACK_RANGE ? ofSeat(LOCAL_SEAT) : "127.0.0.1";
   }
 
   String ofSeat(int seat) {

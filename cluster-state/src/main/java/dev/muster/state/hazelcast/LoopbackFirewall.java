@@ -11,13 +11,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * An nftables rule that keeps the host's other users away from Hazelcast's loopback addresses, since Hazelcast's free edition has no authentication. It needs nftables and the right to use it.
+ * An nftables rule that keeps the host's other users away from Hazelcast's loopback addresses,
+ * since Hazelcast's free edition has no authentication. It needs nftables and the right to use it.
  */
 public final class LoopbackFirewall implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LoopbackFirewall.class);
 
   // The shell outlives this process just long enough to remove the rule, even after kill -9.
-  private static final String KEEPER =
+  private static final String HELPER_SCRIPT =
       """
       PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin
       nft "table ip $1 { chain output { type filter hook output priority -300; \
@@ -28,40 +29,38 @@ public final class LoopbackFirewall implements AutoCloseable {
       nft delete table ip "$1"
       """;
 
-  private final @Nullable Process keeper;
+  private final @Nullable Process helper;
 
-  private LoopbackFirewall(@Nullable Process keeper) {
-    this.keeper = keeper;
+  private LoopbackFirewall(@Nullable Process helper) {
+    this.helper = helper;
   }
 
-  /**
-   * Blocks until the rule is installed. If it cannot be, logs why and carries on without it.
-   */
-  public static LoopbackFirewall raise(LoopbackAddresses addresses) {
+  /** Blocks until the rule is installed. If it cannot be, logs why and carries on without it. */
+  public static LoopbackFirewall install(LoopbackAddresses addresses) {
     String table = "mufence_" + ResourceNames.newId(new SecureRandom());
-    String answer;
+    String output;
     try {
-      Process keeper =
-          new ProcessBuilder("sh", "-c", KEEPER, "muster-fence", table, addresses.range())
+      Process helper =
+          new ProcessBuilder("sh", "-c", HELPER_SCRIPT, "muster-fence", table, addresses.range())
               .redirectErrorStream(true)
               .start();
-      answer = keeper.inputReader(StandardCharsets.UTF_8).readLine();
-      if ("up".equals(answer)) return new LoopbackFirewall(keeper);
+      output = helper.inputReader(StandardCharsets.UTF_8).readLine();
+      if ("up".equals(output)) return new LoopbackFirewall(helper);
     } catch (IOException e) {
-      answer = e.getMessage();
+      output = e.getMessage();
     }
     LOG.info(
         "Other users of this host can reach Hazelcast, since no nftables rule could be made: {}",
-        answer);
+        output);
     return new LoopbackFirewall(null);
   }
 
   @Override
   public void close() {
-    if (keeper == null) return;
+    if (helper == null) return;
     try {
-      keeper.getOutputStream().close();
-      Uninterruptibles.getUninterruptibly(keeper.onExit());
+      helper.getOutputStream().close();
+      Uninterruptibles.getUninterruptibly(helper.onExit());
     } catch (IOException | ExecutionException e) {
       LOG.debug("The fence's keeper did not end cleanly", e);
     }

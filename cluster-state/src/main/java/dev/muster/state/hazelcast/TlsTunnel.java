@@ -22,12 +22,13 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One end of a mutual-TLS tunnel between managers. It carries Hazelcast's traffic, since Hazelcast's free edition has no TLS.
+ * One end of a mutual-TLS tunnel between managers. It carries Hazelcast's traffic, since
+ * Hazelcast's free edition has no TLS.
  */
 public final class TlsTunnel {
   private static final Logger LOG = LoggerFactory.getLogger(TlsTunnel.class);
   // Spans several of Hazelcast's heartbeats, which flow in both directions.
-  private static final Duration SILENCE = Duration.ofSeconds(15);
+  private static final Duration IDLE_TIMEOUT = Duration.ofSeconds(15);
   private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(3);
 
   private final NetServer server;
@@ -45,7 +46,7 @@ public final class TlsTunnel {
         vertx
             .createNetServer(in)
             .connectHandler(this::forward)
-            .exceptionHandler(TlsTunnel::dropped);
+            .exceptionHandler(TlsTunnel::logDropped);
     this.client = vertx.createNetClient(out.setConnectTimeout((int) CONNECT_TIMEOUT.toMillis()));
     this.targetHost = targetHost;
     this.targetPort = targetPort;
@@ -54,37 +55,39 @@ public final class TlsTunnel {
   /**
    * Opens the server end, which forwards other managers' connections to the local Hazelcast member.
    */
-  public static Future<TlsTunnel> exit(
-      Vertx vertx, TlsCredentials manager, String host, int port, IntSupplier hazelcastPort) {
+  public static Future<TlsTunnel> openServerEnd(
+      Vertx vertx, TlsCredentials credentials, String host, int port, IntSupplier hazelcastPort) {
     NetServerOptions in =
-        secure(new NetServerOptions(), manager).setClientAuth(ClientAuth.REQUIRED);
-    return new TlsTunnel(vertx, in, new NetClientOptions(), own(manager), hazelcastPort)
+        secure(new NetServerOptions(), credentials).setClientAuth(ClientAuth.REQUIRED);
+    return new TlsTunnel(
+            vertx, in, new NetClientOptions(), localAddress(credentials), hazelcastPort)
         .listen(host, port);
   }
 
-  /**
-   * Opens the client end: a loopback port that forwards to another manager's server end.
-   */
-  public static Future<TlsTunnel> entrance(
-      Vertx vertx, TlsCredentials manager, String host, int port) {
-    return entrance(vertx, manager, SocketAddress.inetSocketAddress(0, own(manager)), host, port);
+  /** Opens the client end: a loopback port that forwards to another manager's server end. */
+  public static Future<TlsTunnel> openClientEnd(
+      Vertx vertx, TlsCredentials credentials, String host, int port) {
+    return openClientEnd(
+        vertx,
+        credentials,
+        SocketAddress.inetSocketAddress(0, localAddress(credentials)),
+        host,
+        port);
   }
 
-  static Future<TlsTunnel> entrance(
-      Vertx vertx, TlsCredentials manager, SocketAddress near, String host, int port) {
+  static Future<TlsTunnel> openClientEnd(
+      Vertx vertx, TlsCredentials credentials, SocketAddress local, String host, int port) {
     NetClientOptions out =
-        secure(new NetClientOptions(), manager).setHostnameVerificationAlgorithm("");
+        secure(new NetClientOptions(), credentials).setHostnameVerificationAlgorithm("");
     return new TlsTunnel(vertx, new NetServerOptions(), out, host, () -> port)
-        .listen(near.host(), near.port());
+        .listen(local.host(), local.port());
   }
 
   public int port() {
     return server.actualPort();
   }
 
-  /**
-   * Succeeds if the remote end answers and its certificate is trusted.
-   */
+  /** Succeeds if the remote end answers and its certificate is trusted. */
   public Future<Void> probe() {
     return connect().compose(NetSocket::close);
   }
@@ -111,14 +114,16 @@ public final class TlsTunnel {
             });
   }
 
-  private void forward(NetSocket near) {
-    near.pause().exceptionHandler(TlsTunnel::dropped);
+  private void forward(NetSocket local) {
+    local.pause().exceptionHandler(TlsTunnel::logDropped);
     Future<NetSocket> connecting = connect();
-    near.closeHandler(closed -> connecting.onSuccess(NetSocket::close));
+    local.closeHandler(closed -> connecting.onSuccess(NetSocket::close));
     connecting
-        .compose(far -> Future.any(near.pipeTo(far), far.pipeTo(near)).eventually(far::close))
-        .onFailure(TlsTunnel::dropped)
-        .eventually(near::close);
+        .compose(
+            remote ->
+                Future.any(local.pipeTo(remote), remote.pipeTo(local)).eventually(remote::close))
+        .onFailure(TlsTunnel::logDropped)
+        .eventually(local::close);
   }
 
   private Future<NetSocket> connect() {
@@ -128,22 +133,22 @@ public final class TlsTunnel {
         : client.connect(port, targetHost);
   }
 
-  private static String own(TlsCredentials manager) {
-    return new LoopbackAddresses(manager.identity().cluster()).own();
+  private static String localAddress(TlsCredentials credentials) {
+    return new LoopbackAddresses(credentials.identity().cluster()).local();
   }
 
-  private static <T extends TCPSSLOptions> T secure(T options, TlsCredentials manager) {
+  private static <T extends TCPSSLOptions> T secure(T options, TlsCredentials credentials) {
     options
         .setSsl(true)
         .setEnabledSecureTransportProtocols(Set.of("TLSv1.3"))
-        .setKeyCertOptions(KeyCertOptions.wrap(manager.keyManagers()))
-        .setTrustOptions(TrustOptions.wrap(manager.trusting(CertificateRole.MANAGER)))
+        .setKeyCertOptions(KeyCertOptions.wrap(credentials.keyManagers()))
+        .setTrustOptions(TrustOptions.wrap(credentials.trustManager(CertificateRole.MANAGER)))
         .setTcpKeepAlive(true)
-        .setReadIdleTimeout((int) SILENCE.toSeconds());
+        .setReadIdleTimeout((int) IDLE_TIMEOUT.toSeconds());
     return options;
   }
 
-  private static void dropped(Throwable cause) {
+  private static void logDropped(Throwable cause) {
     LOG.debug("A connection through the state tunnel ended: {}", cause.toString());
   }
 }

@@ -8,17 +8,16 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 
 /**
- * Makes a Hazelcast member bind a free loopback port, but advertise its manager's fixed loopback address, which on other hosts leads into the tunnel.
+ * Makes a Hazelcast member bind a free loopback port, but advertise its manager's fixed loopback
+ * address, which on other hosts leads into the tunnel.
  */
-record TunnelAddressProvider(HazelcastMemberIdentity seating, int port)
+record TunnelAddressProvider(HazelcastMemberIdentity identity, int port)
     implements MemberAddressProvider {
-  /**
-   * Picks the port up front, since a member with a public address does not tell which it bound.
-   */
-  static TunnelAddressProvider onFreePort(HazelcastMemberIdentity seating) {
+  /** Picks the port up front, since a member with a public address does not tell which it bound. */
+  static TunnelAddressProvider onFreePort(HazelcastMemberIdentity identity) {
     try (var probe = new ServerSocket()) {
-      probe.bind(new InetSocketAddress(seating.addresses().own(), 0));
-      return new TunnelAddressProvider(seating, probe.getLocalPort());
+      probe.bind(new InetSocketAddress(identity.addresses().local(), 0));
+      return new TunnelAddressProvider(identity, probe.getLocalPort());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -26,7 +25,7 @@ record TunnelAddressProvider(HazelcastMemberIdentity seating, int port)
 
   @Override
   public InetSocketAddress getBindAddress() {
-    return new InetSocketAddress(seating.addresses().own(), port);
+    return new InetSocketAddress(identity.addresses().local(), port);
   }
 
   @Override
@@ -37,7 +36,7 @@ record TunnelAddressProvider(HazelcastMemberIdentity seating, int port)
   @Override
   public InetSocketAddress getPublicAddress() {
     return new InetSocketAddress(
-        seating.addresses().ofSeat(seating.seat()), LoopbackAddresses.MEMBER_PORT);
+        identity.addresses().ofSeat(identity.seat()), LoopbackAddresses.MEMBER_PORT);
   }
 
   @Override

@@ -1,7 +1,8 @@
 package dev.muster.state.ledger;
 
 /**
- * When the Raft log is replaced by a snapshot: after this many entries or bytes, whichever comes first.
+ * When the Raft log is replaced by a snapshot: after this many entries or bytes, whichever comes
+ * first.
  *
  * @param segmentBytes the size of the log's files, which are deleted whole
  */

@@ -12,7 +12,8 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The most recent events. It also remembers the last event that it dropped, so that a reader can be told of a gap.
+ * The most recent events. It also remembers the last event that it dropped, so that a reader can be
+ * told of a gap.
  */
 final class EventRingBuffer {
   static final int CAPACITY = 10_000;
@@ -25,9 +26,7 @@ final class EventRingBuffer {
     this.lastDropped = lastDropped.isEmpty() ? null : EventId.parse(lastDropped);
   }
 
-  /**
-   * Assigns ids to one batch's events and appends them.
-   */
+  /** Assigns ids to one batch's events and appends them. */
   void add(ClusterRecord cluster, long index, List<Event> batch) {
     for (int ordinal = 0; ordinal < batch.size(); ordinal++) {
       var id = new EventId(cluster.getId(), cluster.getGeneration(), index, ordinal);

@@ -21,19 +21,17 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Sends batches to a ledger member in another process, one at a time.
- */
+/** Sends batches to a ledger member in another process, one at a time. */
 public final class LedgerClient implements BatchCommitter, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LedgerClient.class);
-  private static final int QUEUE = 1_024;
+  private static final int QUEUE_SIZE = 1_024;
 
-  private final TlsCredentials manager;
+  private final TlsCredentials credentials;
   private final RaftPeer member;
   private final Duration attemptTimeout;
   private final ExecutorService sender =
       new ThreadPoolExecutor(
-          1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(QUEUE), LedgerClient::daemon) {
+          1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(QUEUE_SIZE), LedgerClient::daemon) {
         @Override
         protected void terminated() {
           // Closing a connection waits for the peer, and must not block the caller of close().
@@ -42,8 +40,8 @@ public final class LedgerClient implements BatchCommitter, AutoCloseable {
       };
   private volatile @Nullable RaftClient connection;
 
-  public LedgerClient(TlsCredentials manager, String host, int port, Duration attemptTimeout) {
-    this.manager = manager;
+  public LedgerClient(TlsCredentials credentials, String host, int port, Duration attemptTimeout) {
+    this.credentials = credentials;
     this.attemptTimeout = attemptTimeout;
     member = new RaftVoter("member", host, port).peer();
   }
@@ -78,14 +76,12 @@ public final class LedgerClient implements BatchCommitter, AutoCloseable {
     }
   }
 
-  /**
-   * Asks the member for its Raft group's id, which changes with each restore.
-   */
+  /** Asks the member for its Raft group's id, which changes with each restore. */
   private RaftGroupId group() throws IOException {
     try (RaftClient client = connect(RaftGroupId.randomId())) {
       return client.getGroupManagementApi(member.getId()).list().getGroupIds().get(0);
-    } catch (RuntimeException unanswered) {
-      throw new IOException(unanswered);
+    } catch (RuntimeException failure) {
+      throw new IOException(failure);
     }
   }
 
@@ -93,7 +89,7 @@ public final class LedgerClient implements BatchCommitter, AutoCloseable {
     return RaftClient.newBuilder()
         .setRaftGroup(RaftGroup.valueOf(group, member))
         .setProperties(RatisConfig.client(attemptTimeout))
-        .setParameters(RatisConfig.tls(manager))
+        .setParameters(RatisConfig.tls(credentials))
         .setRetryPolicy(RetryPolicies.noRetry())
         .build();
   }

@@ -19,10 +19,11 @@ import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.protocol.RaftGroupId;
 
 /**
- * The folder that holds a ledger member's log and snapshots. A properties file in it names the cluster and the format, so that a wrong folder is rejected before Ratis writes to it.
+ * The folder that holds a ledger member's log and snapshots. A properties file in it names the
+ * cluster and the format, so that a wrong folder is rejected before Ratis writes to it.
  *
  * @param member this member's id in the Raft group, which stays when its certificate changes
- * @param elders the group's members at the time when this member joined
+ * @param initialPeers the group's members at the time when this member joined
  */
 record LedgerDataDir(
     Path path,
@@ -30,38 +31,28 @@ record LedgerDataDir(
     long generation,
     String member,
     Stage stage,
-    List<RaftVoter> elders) {
-  /**
-   * How far the member's initialization has come.
-   */
+    List<RaftVoter> initialPeers) {
+  /** How far the member's initialization has come. */
   enum Stage {
-    /**
-     * The member is creating a new group.
-     */
+    /** The member is creating a new group. */
     FOUNDING,
-    /**
-     * The member is waiting for a leader to send it the state.
-     */
+    /** The member is waiting for a leader to send it the state. */
     JOINING,
-    /**
-     * The ledger has held the cluster's record, so from now on an empty ledger means damage.
-     */
+    /** The ledger has held the cluster's record, so from now on an empty ledger means damage. */
     FOUNDED
   }
 
-  /**
-   * The format version of log entries and snapshots.
-   */
+  /** The format version of log entries and snapshots. */
   static final int FORMAT = 1;
 
-  private static final String LABEL = "ledger.properties";
+  private static final String METADATA_FILE = "ledger.properties";
 
-  private static final String ELDER = "elder.";
+  private static final String PEER_KEY_PREFIX = "elder.";
 
   static LedgerDataDir open(Path path, CertificateIdentity manager) throws IOException {
     Files.createDirectories(path);
     LedgerDataDir folder =
-        labelled(path)
+        hasMetadata(path)
             ? read(path)
             : new LedgerDataDir(
                 path, manager.cluster(), 1, manager.name(), Stage.FOUNDING, List.of());
@@ -76,12 +67,12 @@ record LedgerDataDir(
     return folder;
   }
 
-  static boolean labelled(Path path) {
-    return Files.exists(path.resolve(LABEL));
+  static boolean hasMetadata(Path path) {
+    return Files.exists(path.resolve(METADATA_FILE));
   }
 
   static LedgerDataDir read(Path path) throws IOException {
-    Path file = path.resolve(LABEL);
+    Path file = path.resolve(METADATA_FILE);
     var label = new Properties();
     label.load(new StringReader(new String(Files.readAllBytes(file), StandardCharsets.UTF_8)));
     String format = label.getProperty("format", "");
@@ -98,41 +89,37 @@ record LedgerDataDir(
           member,
           Stage.valueOf(label.getProperty("stage", Stage.FOUNDED.name())),
           label.stringPropertyNames().stream()
-              .filter(key -> key.startsWith(ELDER))
-              .map(key -> RaftVoter.at(key.substring(ELDER.length()), label.getProperty(key)))
+              .filter(key -> key.startsWith(PEER_KEY_PREFIX))
+              .map(
+                  key ->
+                      RaftVoter.at(key.substring(PEER_KEY_PREFIX.length()), label.getProperty(key)))
               .toList());
     } catch (IllegalArgumentException e) {
       throw damaged(file, "its generation, its stage or an address is unreadable");
     }
   }
 
-  boolean founded() {
+  boolean isFounded() {
     return stage == Stage.FOUNDED;
   }
 
-  boolean founding() {
+  boolean isFounding() {
     return stage == Stage.FOUNDING;
   }
 
-  /**
-   * Each generation is a separate Raft group, so a leader from before a restore is ignored.
-   */
+  /** Each generation is a separate Raft group, so a leader from before a restore is ignored. */
   RaftGroupId group() {
     String name = generation == 1 ? cluster : cluster + "/" + generation;
     return RaftGroupId.valueOf(UUID.nameUUIDFromBytes(name.getBytes(StandardCharsets.UTF_8)));
   }
 
-  /**
-   * The file that holds a restored ledger's initial state.
-   */
+  /** The file that holds a restored ledger's initial state. */
   Path seed() {
     return path.resolve("seed");
   }
 
-  /**
-   * A marker file that exists while no log entry follows the snapshot yet.
-   */
-  Path bareMark() {
+  /** A marker file that exists while no log entry follows the snapshot yet. */
+  Path snapshotOnlyMarker() {
     return path.resolve("snapshot-only");
   }
 
@@ -144,12 +131,10 @@ record LedgerDataDir(
     return groupFolder().resolve("sm");
   }
 
-  /**
-   * Whether this member was the only voter when it last ran.
-   */
-  boolean alone() throws IOException {
+  /** Whether this member was the only voter when it last ran. */
+  boolean wasSoleVoter() throws IOException {
     Path voters = log().resolve("raft-meta.conf");
-    if (!Files.exists(voters)) return founding();
+    if (!Files.exists(voters)) return isFounding();
     return LogEntryProto.parseFrom(Files.readAllBytes(voters))
             .getConfigurationEntry()
             .getPeersCount()
@@ -157,20 +142,21 @@ record LedgerDataDir(
   }
 
   LedgerDataDir markFounded() throws IOException {
-    var founded = new LedgerDataDir(path, cluster, generation, member, Stage.FOUNDED, elders);
-    founded.label();
+    var isFounded =
+        new LedgerDataDir(path, cluster, generation, member, Stage.FOUNDED, initialPeers);
+    isFounded.label();
     Files.deleteIfExists(seed());
-    return founded;
+    return isFounded;
   }
 
   void label() throws IOException {
     String label =
         "format=%d\ncluster=%s\ngeneration=%d\nmember=%s\nstage=%s\n"
                 .formatted(FORMAT, cluster, generation, member, stage)
-            + elders.stream()
-                .map(elder -> ELDER + elder.member() + "=" + elder.address() + "\n")
+            + initialPeers.stream()
+                .map(peer -> PEER_KEY_PREFIX + peer.member() + "=" + peer.address() + "\n")
                 .collect(joining());
-    DurableFiles.write(path.resolve(LABEL), label.getBytes(StandardCharsets.UTF_8));
+    DurableFiles.write(path.resolve(METADATA_FILE), label.getBytes(StandardCharsets.UTF_8));
   }
 
   static void requireKnownFormat(Path file, int format) {
@@ -181,8 +167,8 @@ record LedgerDataDir(
     }
   }
 
-  static LedgerException damaged(Path place, String how) {
-    return new LedgerException("the ledger is damaged at " + place + ": " + how);
+  static LedgerException damaged(Path location, String reason) {
+    return new LedgerException("the ledger is damaged at " + location + ": " + reason);
   }
 
   private Path groupFolder() {
@@ -194,7 +180,7 @@ record LedgerDataDir(
    */
   private void checkGroups() throws IOException {
     Path own = groupFolder();
-    if (founded() && !Files.isDirectory(own)) throw damaged(own, "the folder is missing");
+    if (isFounded() && !Files.isDirectory(own)) throw damaged(own, "the folder is missing");
     try (Stream<Path> children = Files.list(path)) {
       Optional<Path> other =
           children

@@ -32,61 +32,68 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * This manager's member of the ledger. If its log cannot be written, it closes Ratis and reopens it once writing is possible again. Starting and closing block.
+ * This manager's member of the ledger. If its log cannot be written, it closes Ratis and reopens it
+ * once writing is possible again. Starting and closing block.
  */
 public final class LedgerServer implements BatchCommitter, LedgerMembership, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LedgerServer.class);
 
   // Ratis announces only some changes of a member's status, so the status is also polled.
-  private static final Duration LOOK = Duration.ofMillis(100);
-  private static final Duration REOPEN = Duration.ofSeconds(2);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
+  private static final Duration REOPEN_DELAY = Duration.ofSeconds(2);
 
   private final LedgerState ledger = new LedgerState();
-  private final TlsCredentials manager;
+  private final TlsCredentials credentials;
   private final CompactionPolicy compaction;
-  private final DiskSpaceGuard space;
+  private final DiskSpaceGuard diskGuard;
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
-  private final PeriodicWorker keeper =
-      new PeriodicWorker("muster-ledger", "keeping the ledger open", LOOK, due -> keep());
+  private final PeriodicWorker supervisor =
+      new PeriodicWorker(
+          "muster-ledger", "keeping the ledger open", POLL_INTERVAL, due -> supervise());
 
   private volatile LedgerDataDir folder;
   private volatile RaftVoter self;
   private volatile @Nullable RatisMember ratis;
-  private volatile RaftMemberStatus standing = RaftMemberStatus.adrift("");
+  private volatile RaftMemberStatus status = RaftMemberStatus.leaderless("");
   private volatile List<RaftVoter> voters = List.of();
   private volatile Consumer<Duration> commitTimes = time -> {};
 
   private LedgerServer(
       LedgerDataDir folder,
-      TlsCredentials manager,
+      TlsCredentials credentials,
       String host,
       int port,
       CompactionPolicy compaction) {
     this.folder = folder;
-    this.manager = manager;
+    this.credentials = credentials;
     this.compaction = compaction;
-    space = new DiskSpaceGuard(folder.path());
+    diskGuard = new DiskSpaceGuard(folder.path());
     self = new RaftVoter(folder.member(), host, port);
   }
 
   /**
-   * Starts the member. A cluster's only member returns once its whole log is applied and holds the cluster's record. Any other member returns at once, since it may have to wait for a quorum.
+   * Starts the member. A cluster's only member returns once its whole log is applied and holds the
+   * cluster's record. Any other member returns at once, since it may have to wait for a quorum.
    *
    * @throws LedgerException if the folder or the port cannot be used
    */
-  public static LedgerServer start(Path folder, TlsCredentials manager, String host, int port) {
-    return start(folder, manager, host, port, CompactionPolicy.STANDARD);
+  public static LedgerServer start(Path folder, TlsCredentials credentials, String host, int port) {
+    return start(folder, credentials, host, port, CompactionPolicy.STANDARD);
   }
 
   static LedgerServer start(
-      Path path, TlsCredentials manager, String host, int port, CompactionPolicy compaction) {
-    requireFree(host, port);
+      Path path, TlsCredentials credentials, String host, int port, CompactionPolicy compaction) {
+    requireFreePort(host, port);
     LedgerServer member = null;
     try {
       member =
           new LedgerServer(
-              LedgerDataDir.open(path, manager.identity()), manager, host, port, compaction);
-      member.begin();
+              LedgerDataDir.open(path, credentials.identity()),
+              credentials,
+              host,
+              port,
+              compaction);
+      member.initialize();
       return member;
     } catch (IOException
         | ExecutionException
@@ -95,7 +102,7 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
         | RuntimeException e) {
       if (member != null) member.close();
       if (e instanceof InterruptedException) Thread.currentThread().interrupt();
-      throw explain(path, e);
+      throw toLedgerException(path, e);
     }
   }
 
@@ -107,15 +114,13 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
     return self.port();
   }
 
-  /**
-   * Tells the listener how long each batch took, from its arrival until it was applied.
-   */
+  /** Tells the listener how long each batch took, from its arrival until it was applied. */
   public void timeCommits(Consumer<Duration> listener) {
     commitTimes = listener;
   }
 
   @Override
-  public String member() {
+  public String memberId() {
     return self.member();
   }
 
@@ -125,8 +130,8 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
   }
 
   @Override
-  public RaftMemberStatus standing() {
-    return standing;
+  public RaftMemberStatus status() {
+    return status;
   }
 
   @Override
@@ -140,16 +145,16 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
   }
 
   @Override
-  public Set<String> answering() {
+  public Set<String> reachableVoters() {
     RatisMember open = ratis;
-    return open == null ? Set.of() : open.answering();
+    return open == null ? Set.of() : open.reachableVoters();
   }
 
   @Override
-  public CompletableFuture<Long> confirm(boolean afresh) {
-    if (standing.leads() && voters.size() == 1)
+  public CompletableFuture<Long> readIndex(boolean askFollowers) {
+    if (status.isLeader() && voters.size() == 1)
       return CompletableFuture.completedFuture(ledger.index());
-    return whileOpen(open -> open.confirm(afresh).thenApply(applied -> ledger.index()));
+    return whileOpen(open -> open.readBarrier(askFollowers).thenApply(applied -> ledger.index()));
   }
 
   @Override
@@ -158,8 +163,8 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
   }
 
   @Override
-  public CompletableFuture<?> handOver(String successor) {
-    return whileOpen(open -> open.handOver(successor));
+  public CompletableFuture<?> transferLeadership(String successor) {
+    return whileOpen(open -> open.transferLeadership(successor));
   }
 
   @Override
@@ -168,39 +173,40 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
   }
 
   /**
-   * Never forwards a batch to another leader, since a deposed leader's decisions must not be applied.
+   * Never forwards a batch to another leader, since a deposed leader's decisions must not be
+   * applied.
    */
   @Override
   public CompletableFuture<BatchOutcome> send(Batch batch) {
     Optional<BatchOutcome> earlier = ledger.outcome(batch.getRequestId());
     if (earlier.isPresent()) return CompletableFuture.completedFuture(earlier.get());
-    RaftMemberStatus now = standing;
-    String lack = space.lack(batch.getSerializedSize());
-    if (!lack.isEmpty()) return refuse(lack);
-    if (!now.leads())
-      return refuse(now.fault().isEmpty() ? "this manager does not lead" : now.fault());
+    RaftMemberStatus now = status;
+    String shortageReason = diskGuard.shortageReason(batch.getSerializedSize());
+    if (!shortageReason.isEmpty()) return refuse(shortageReason);
+    if (!now.isLeader())
+      return refuse(now.error().isEmpty() ? "this manager does not lead" : now.error());
     return whileOpen(open -> open.write(batch));
   }
 
   @Override
   public void close() {
-    keeper.stop();
-    keeper.awaitStop();
-    standing = RaftMemberStatus.adrift("");
-    shut();
+    supervisor.stop();
+    supervisor.awaitStop();
+    status = RaftMemberStatus.leaderless("");
+    closeRatis();
   }
 
-  private void begin()
+  private void initialize()
       throws IOException, ExecutionException, TimeoutException, InterruptedException {
     RatisMember open = open();
     self = new RaftVoter(self.member(), self.host(), open.port());
-    if (open.voters().isEmpty() && folder.founded())
+    if (open.voters().isEmpty() && folder.isFounded())
       throw LedgerDataDir.damaged(folder.path(), "its list of members is gone");
     if (open.voters().stream().map(RaftVoter::member).toList().equals(List.of(self.member()))) {
-      long patience = RatisMember.PATIENCE.toSeconds();
-      open.machine().ready().get(patience, TimeUnit.SECONDS);
+      long timeoutSeconds = RatisMember.SLOW_DISK_TIMEOUT.toSeconds();
+      open.machine().ready().get(timeoutSeconds, TimeUnit.SECONDS);
       if (ledger.cluster().getId().isEmpty()) {
-        if (folder.founded())
+        if (folder.isFounded())
           throw LedgerDataDir.damaged(folder.path(), "its log and snapshots are gone");
         var founding = new Proposal(new ClusterView(), Instant.now());
         founding.put(
@@ -209,71 +215,73 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
                 .setId(folder.cluster())
                 .setGeneration(folder.generation())
                 .build());
-        open.write(founding.toBatch()).get(patience, TimeUnit.SECONDS);
+        open.write(founding.toBatch()).get(timeoutSeconds, TimeUnit.SECONDS);
       }
       // Ratis notifies the state machine just before it marks the leader as ready.
-      while (!open.standing().leads() && !open.machine().halted().isDone()) Thread.sleep(1);
+      while (!open.status().isLeader() && !open.machine().halted().isDone()) Thread.sleep(1);
     }
-    look(open);
-    keeper.start();
+    refreshStatus(open);
+    supervisor.start();
   }
 
   private RatisMember open() throws IOException {
     var machine =
         new LedgerStateMachine(
-            ledger, folder, compaction, keeper::wake, time -> commitTimes.accept(time));
-    RatisMember open = RatisMember.open(folder, machine, manager, self, compaction);
+            ledger, folder, compaction, supervisor::wake, time -> commitTimes.accept(time));
+    RatisMember open = RatisMember.open(folder, machine, credentials, self, compaction);
     ratis = open;
     return open;
   }
 
-  private void keep() throws InterruptedException {
+  private void supervise() throws InterruptedException {
     RatisMember open = ratis;
     if (open == null) {
-      Thread.sleep(REOPEN.toMillis());
+      Thread.sleep(REOPEN_DELAY.toMillis());
       reopen();
       return;
     }
     // On a full disk, an only member stays open to serve reads. Any other closes, so that the rest
     // of the group can carry on.
-    String fault = voters.size() > 1 ? space.lack(0) : "";
+    String error = voters.size() > 1 ? diskGuard.shortageReason(0) : "";
     if (open.machine().halted().isDone())
-      fault = "cannot write the ledger in " + folder.path() + ": " + open.machine().halted().join();
+      error = "cannot write the ledger in " + folder.path() + ": " + open.machine().halted().join();
     try {
-      if (fault.isEmpty()) look(open);
+      if (error.isEmpty()) refreshStatus(open);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    if (fault.isEmpty()) return;
-    publish(RaftMemberStatus.adrift(fault));
-    shut();
+    if (error.isEmpty()) return;
+    setStatus(RaftMemberStatus.leaderless(error));
+    closeRatis();
   }
 
   private void reopen() {
-    if (!space.lack(0).isEmpty()) return;
+    if (!diskGuard.shortageReason(0).isEmpty()) return;
     try {
       var unused = open();
       LOG.info("The ledger is open again");
     } catch (IOException | RuntimeException e) {
-      publish(RaftMemberStatus.adrift(String.valueOf(explain(folder.path(), e).getMessage())));
+      setStatus(
+          RaftMemberStatus.leaderless(
+              String.valueOf(toLedgerException(folder.path(), e).getMessage())));
     }
   }
 
-  private void look(RatisMember open) throws IOException {
+  private void refreshStatus(RatisMember open) throws IOException {
     voters = open.voters();
-    if (!folder.founded() && !voters.isEmpty() && !ledger.cluster().getId().isEmpty())
+    if (!folder.isFounded() && !voters.isEmpty() && !ledger.cluster().getId().isEmpty())
       folder = folder.markFounded();
-    publish(open.standing());
+    setStatus(open.status());
   }
 
-  private void publish(RaftMemberStatus now) {
-    if (now.equals(standing)) return;
-    if (!now.fault().isEmpty()) LOG.error("{}", now.fault());
-    standing = now;
+  private void setStatus(RaftMemberStatus now) {
+    if (now.equals(status)) return;
+    if (!now.error().isEmpty()) LOG.error("{}", now.error());
+    status = now;
     listeners.forEach(Runnable::run);
   }
 
-  private void shut() {
+  private void closeRatis() {
     RatisMember open = ratis;
     ratis = null;
     if (open != null) open.close();
@@ -284,14 +292,12 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
     return open == null ? refuse("the ledger is closed") : call.apply(open);
   }
 
-  private static <T> CompletableFuture<T> refuse(String why) {
-    return CompletableFuture.failedFuture(new CommitRefusedException(why));
+  private static <T> CompletableFuture<T> refuse(String reason) {
+    return CompletableFuture.failedFuture(new CommitRefusedException(reason));
   }
 
-  /**
-   * Checks the port first, because Ratis binds it only after it has written to the folder.
-   */
-  private static void requireFree(String host, int port) {
+  /** Checks the port first, because Ratis binds it only after it has written to the folder. */
+  private static void requireFreePort(String host, int port) {
     try (var probe = new ServerSocket()) {
       probe.bind(new InetSocketAddress(host, port));
     } catch (IOException e) {
@@ -300,13 +306,13 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
     }
   }
 
-  private static LedgerException explain(Path folder, Exception failure) {
+  private static LedgerException toLedgerException(Path folder, Exception failure) {
     Throwable root = failure;
     while (!(root instanceof LedgerException) && root.getCause() != null) root = root.getCause();
     if (root instanceof LedgerException explained) return explained;
     String cause =
         root instanceof TimeoutException
-            ? "it was not ready after " + ProtoTimes.describe(RatisMember.PATIENCE)
+            ? "it was not ready after " + ProtoTimes.describe(RatisMember.SLOW_DISK_TIMEOUT)
             : root.toString();
     return new LedgerException("cannot open the ledger in " + folder + ": " + cause, failure);
   }

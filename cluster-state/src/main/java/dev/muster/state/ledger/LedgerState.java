@@ -21,15 +21,17 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * The ledger's in-memory state: the records, recent events and recent batch outcomes. It is deterministic, so the same batches always give the same state. Entries are treated as opaque, so record kinds and fields from a later release are preserved.
+ * The ledger's in-memory state: the records, recent events and recent batch outcomes. It is
+ * deterministic, so the same batches always give the same state. Entries are treated as opaque, so
+ * record kinds and fields from a later release are preserved.
  */
 public final class LedgerState {
-  static final int OUTCOMES_KEPT = 10_000;
+  static final int MAX_OUTCOMES = 10_000;
 
   private final Map<Key, VersionedRecord> records = new HashMap<>();
   private final Map<String, BatchOutcome> outcomes = new LinkedHashMap<>();
   private final Map<Key, ManagerRecord> managers = new HashMap<>();
-  private final List<LedgerSubscription> followers = new ArrayList<>();
+  private final List<LedgerSubscription> subscriptions = new ArrayList<>();
   private EventRingBuffer events = new EventRingBuffer(List.of(), "");
   private long index;
 
@@ -38,9 +40,7 @@ public final class LedgerState {
     return index;
   }
 
-  /**
-   * The cluster's record, or the default instance until the cluster has been created.
-   */
+  /** The cluster's record, or the default instance until the cluster has been created. */
   synchronized ClusterRecord cluster() {
     VersionedRecord stored = records.get(RecordKind.CLUSTER.key(""));
     return stored == null ? ClusterRecord.getDefaultInstance() : stored.entry().getCluster();
@@ -49,17 +49,16 @@ public final class LedgerState {
   /**
    * Subscribes a reader to all changes, for the rest of the ledger's life.
    *
-   * @param wake called when the subscription has something new, on the thread that applies batches. It must neither block nor throw.
+   * @param wake called when the subscription has something new, on the thread that applies batches.
+   *     It must neither block nor throw.
    */
-  public synchronized LedgerSubscription follow(Runnable wake) {
-    var follower = new LedgerSubscription(this, wake);
-    followers.add(follower);
-    return follower;
+  public synchronized LedgerSubscription subscribe(Runnable wake) {
+    var subscription = new LedgerSubscription(this, wake);
+    subscriptions.add(subscription);
+    return subscription;
   }
 
-  /**
-   * Like {@link dev.muster.state.LedgerReplica#events}, but without the events after an index.
-   */
+  /** Like {@link dev.muster.state.LedgerReplica#events}, but without the events after an index. */
   public synchronized Optional<List<Event>> events(String after, long upToIndex, int limit) {
     return events.after(after, cluster(), upToIndex, limit);
   }
@@ -68,9 +67,7 @@ public final class LedgerState {
     return List.copyOf(managers.values());
   }
 
-  /**
-   * The outcome of the batch with this request id, if it was applied or conflicted recently.
-   */
+  /** The outcome of the batch with this request id, if it was applied or conflicted recently. */
   synchronized Optional<BatchOutcome> outcome(String requestId) {
     return Optional.ofNullable(outcomes.get(requestId));
   }
@@ -118,7 +115,7 @@ public final class LedgerState {
     snapshot.getOutcomesList().forEach(this::remember);
     events = new EventRingBuffer(snapshot.getEventsList(), snapshot.getLastDroppedEvent());
     index = snapshot.getIndex();
-    followers.forEach(LedgerSubscription::startOver);
+    subscriptions.forEach(LedgerSubscription::resync);
   }
 
   synchronized List<VersionedRecord> records() {
@@ -139,7 +136,7 @@ public final class LedgerState {
     events.add(cluster(), logIndex, batch.getEventsList());
     LedgerChange change =
         LedgerChange.newBuilder().setIndex(logIndex).addAllWrites(batch.getWritesList()).build();
-    followers.forEach(follower -> follower.add(change));
+    subscriptions.forEach(subscription -> subscription.add(change));
   }
 
   private void put(VersionedRecord stored) {
@@ -154,7 +151,7 @@ public final class LedgerState {
 
   private BatchOutcome remember(BatchOutcome outcome) {
     if (!outcome.getRequestId().isEmpty()) outcomes.put(outcome.getRequestId(), outcome);
-    if (outcomes.size() > OUTCOMES_KEPT) outcomes.remove(outcomes.keySet().iterator().next());
+    if (outcomes.size() > MAX_OUTCOMES) outcomes.remove(outcomes.keySet().iterator().next());
     return outcome;
   }
 }

@@ -37,37 +37,38 @@ import org.apache.ratis.util.MD5FileUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Adapts the {@link LedgerState} to Ratis: applies log entries to it, and saves and loads snapshots.
+ * Adapts the {@link LedgerState} to Ratis: applies log entries to it, and saves and loads
+ * snapshots.
  */
 final class LedgerStateMachine extends BaseStateMachine {
   private final LedgerState ledger;
   private final LedgerDataDir folder;
   private final CompactionPolicy compaction;
-  private final Runnable onNews;
+  private final Runnable onStatusChange;
   private final Consumer<Duration> commitTimes;
   private final SimpleStateMachineStorage snapshots = new SimpleStateMachineStorage();
   private final CompletableFuture<Void> ready = new CompletableFuture<>();
   private final CompletableFuture<String> halted = new CompletableFuture<>();
-  private volatile Runnable askForSnapshot = () -> {};
-  private volatile boolean bare;
+  private volatile Runnable requestSnapshot = () -> {};
+  private volatile boolean snapshotOnly;
   private long bytesSinceSnapshot;
 
   /**
    * Creates the state machine for one run of Ratis.
    *
    * @param ledger may be ahead of the snapshot, from an earlier run on the same folder
-   * @param onNews called when the member's status may have changed
+   * @param onStatusChange called when the member's status may have changed
    */
   LedgerStateMachine(
       LedgerState ledger,
       LedgerDataDir folder,
       CompactionPolicy compaction,
-      Runnable onNews,
+      Runnable onStatusChange,
       Consumer<Duration> commitTimes) {
     this.ledger = ledger;
     this.folder = folder;
     this.compaction = compaction;
-    this.onNews = onNews;
+    this.onStatusChange = onStatusChange;
     this.commitTimes = commitTimes;
   }
 
@@ -76,15 +77,13 @@ final class LedgerStateMachine extends BaseStateMachine {
     return ready;
   }
 
-  /**
-   * Completes, with the reason, once Ratis has stopped writing to the log.
-   */
+  /** Completes, with the reason, once Ratis has stopped writing to the log. */
   CompletableFuture<String> halted() {
     return halted;
   }
 
-  void onLongLog(Runnable snapshotRequest) {
-    askForSnapshot = snapshotRequest;
+  void setSnapshotRequester(Runnable snapshotRequest) {
+    requestSnapshot = snapshotRequest;
   }
 
   @Override
@@ -94,22 +93,20 @@ final class LedgerStateMachine extends BaseStateMachine {
     snapshots.init(storage);
     if (snapshots.getLatestSnapshot() == null && Files.exists(folder.seed())) {
       LedgerSnapshot seed = SnapshotFile.read(folder.seed());
-      markBare();
+      markSnapshotOnly();
       store(TermIndex.valueOf(0, seed.getIndex()), seed);
     }
-    RaftLogRecovery.run(folder, load(snapshots.getLatestSnapshot()));
-    deleteDrafts(folder.snapshots());
-    bare = Files.exists(folder.bareMark());
+    RaftLogRecovery.recover(folder, load(snapshots.getLatestSnapshot()));
+    deleteTempFiles(folder.snapshots());
+    snapshotOnly = Files.exists(folder.snapshotOnlyMarker());
     getLifeCycle().startAndTransition(() -> {});
   }
 
-  /**
-   * Ratis calls this just before the leader's snapshot replaces this member's whole log.
-   */
+  /** Ratis calls this just before the leader's snapshot replaces this member's whole log. */
   @Override
   public void pause() {
     try {
-      markBare();
+      markSnapshotOnly();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -123,17 +120,13 @@ final class LedgerStateMachine extends BaseStateMachine {
     getLifeCycle().startAndTransition(() -> {});
   }
 
-  /**
-   * A Raft read only proves that the member is current. Callers read the state directly.
-   */
+  /** A Raft read only proves that the member is current. Callers read the state directly. */
   @Override
   public CompletableFuture<Message> query(Message request) {
     return CompletableFuture.completedFuture(Message.EMPTY);
   }
 
-  /**
-   * Rejects a request that is not a batch, since in the log it would make every start fail.
-   */
+  /** Rejects a request that is not a batch, since in the log it would make every start fail. */
   @Override
   public TransactionContext startTransaction(RaftClientRequest request) throws IOException {
     TransactionContext transaction =
@@ -143,8 +136,9 @@ final class LedgerStateMachine extends BaseStateMachine {
     } catch (InvalidProtocolBufferException e) {
       transaction.setException(e);
     }
-    String lack = new DiskSpaceGuard(folder.path()).lack(request.getMessage().size());
-    if (!lack.isEmpty()) transaction.setException(new IOException(lack));
+    String shortageReason =
+        new DiskSpaceGuard(folder.path()).shortageReason(request.getMessage().size());
+    if (!shortageReason.isEmpty()) transaction.setException(new IOException(shortageReason));
     return transaction;
   }
 
@@ -164,14 +158,14 @@ final class LedgerStateMachine extends BaseStateMachine {
       throw new LedgerException("entry " + entry.getIndex() + " of the ledger is not a batch", e);
     }
     updateLastAppliedTermIndex(entry.getTerm(), entry.getIndex());
-    if (bare) bare = !folder.bareMark().toFile().delete();
+    if (snapshotOnly) snapshotOnly = !folder.snapshotOnlyMarker().toFile().delete();
     if (transaction.getStateMachineContext() instanceof Long arrival) {
       commitTimes.accept(Duration.ofNanos(System.nanoTime() - arrival));
     }
     bytesSinceSnapshot += data.size();
     if (bytesSinceSnapshot >= compaction.bytes()) {
       bytesSinceSnapshot = 0;
-      askForSnapshot.run();
+      requestSnapshot.run();
     }
     return CompletableFuture.completedFuture(RatisConfig.message(outcome));
   }
@@ -194,12 +188,12 @@ final class LedgerStateMachine extends BaseStateMachine {
   @Override
   public void notifyLeaderReady() {
     ready.complete(null);
-    onNews.run();
+    onStatusChange.run();
   }
 
   @Override
   public void notifyLeaderChanged(RaftGroupMemberId member, RaftPeerId leader) {
-    onNews.run();
+    onStatusChange.run();
   }
 
   @Override
@@ -207,18 +201,14 @@ final class LedgerStateMachine extends BaseStateMachine {
     halted.complete(Throwables.getRootCause(cause).toString());
   }
 
-  /**
-   * Ratis handles some failures by closing the state machine, and only logs their cause.
-   */
+  /** Ratis handles some failures by closing the state machine, and only logs their cause. */
   @Override
   public void close() throws IOException {
     halted.complete("Ratis has shut down, and has logged why");
     super.close();
   }
 
-  /**
-   * Loads the snapshot, and returns the index of its last entry, or -1 if there is no snapshot.
-   */
+  /** Loads the snapshot, and returns the index of its last entry, or -1 if there is no snapshot. */
   @CanIgnoreReturnValue
   private long load(@Nullable SingleFileSnapshotInfo latest) throws IOException {
     if (latest == null) return -1;
@@ -236,21 +226,19 @@ final class LedgerStateMachine extends BaseStateMachine {
     snapshots.updateLatestSnapshot(new SingleFileSnapshotInfo(info, last));
   }
 
-  private void markBare() throws IOException {
-    DurableFiles.write(folder.bareMark(), new byte[0]);
-    bare = true;
+  private void markSnapshotOnly() throws IOException {
+    DurableFiles.write(folder.snapshotOnlyMarker(), new byte[0]);
+    snapshotOnly = true;
   }
 
   static Batch parse(ByteString data) throws InvalidProtocolBufferException {
     return Batch.parseFrom(data.asReadOnlyByteBuffer());
   }
 
-  /**
-   * Deletes the temporary files that a crash during a snapshot leaves behind.
-   */
-  private static void deleteDrafts(Path folder) throws IOException {
-    try (var drafts = Files.newDirectoryStream(folder, "*.tmp")) {
-      for (Path draft : drafts) Files.delete(draft);
+  /** Deletes the temporary files that a crash during a snapshot leaves behind. */
+  private static void deleteTempFiles(Path folder) throws IOException {
+    try (var tempFiles = Files.newDirectoryStream(folder, "*.tmp")) {
+      for (Path tempFile : tempFiles) Files.delete(tempFile);
     }
   }
 }

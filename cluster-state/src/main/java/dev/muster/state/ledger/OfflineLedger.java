@@ -17,30 +17,25 @@ import java.util.stream.Stream;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.statemachine.impl.SimpleStateMachineStorage;
 
-/**
- * Prepares and reads a ledger's folder while no member has it open, for joins and restores.
- */
+/** Prepares and reads a ledger's folder while no member has it open, for joins and restores. */
 public final class OfflineLedger {
   private OfflineLedger() {}
 
-  /**
-   * Whether the folder has been set up for a ledger member.
-   */
+  /** Whether the folder has been set up for a ledger member. */
   public static boolean exists(Path folder) {
-    return LedgerDataDir.labelled(folder);
+    return LedgerDataDir.hasMetadata(folder);
   }
 
-  /**
-   * Creates the folder of a joining member, which gets its state from the leader.
-   */
+  /** Creates the folder of a joining member, which gets its state from the leader. */
   public static void prepareJoin(
-      Path folder, CertificateIdentity manager, long generation, List<RaftVoter> elders)
+      Path folder, CertificateIdentity manager, long generation, List<RaftVoter> initialPeers)
       throws IOException {
-    newFolder(folder, manager, generation, LedgerDataDir.Stage.JOINING, elders).label();
+    newFolder(folder, manager, generation, LedgerDataDir.Stage.JOINING, initialPeers).label();
   }
 
   /**
-   * Creates the folder of a cluster's only member, which starts from this state with the batch applied.
+   * Creates the folder of a cluster's only member, which starts from this state with the batch
+   * applied.
    */
   public static void prepareRestore(
       Path folder, CertificateIdentity manager, LedgerSnapshot state, Batch change)
@@ -48,25 +43,26 @@ public final class OfflineLedger {
     var ledger = new LedgerState();
     ledger.restore(state);
     ledger.apply(state.getIndex() + 1, change);
-    LedgerDataDir made =
+    LedgerDataDir dataDir =
         newFolder(
             folder,
             manager,
             ledger.cluster().getGeneration(),
             LedgerDataDir.Stage.FOUNDING,
             List.of());
-    SnapshotFile.write(made.seed(), ledger.snapshot());
-    made.label();
+    SnapshotFile.write(dataDir.seed(), ledger.snapshot());
+    dataDir.label();
   }
 
   /**
-   * Reads everything that the member has stored. That includes entries that the member did not know to be committed, since the leader may have confirmed them.
+   * Reads everything that the member has stored. That includes entries that the member did not know
+   * to be committed, since the leader may have confirmed them.
    *
    * @throws LedgerException if the folder is damaged
    */
   public static LedgerSnapshot read(Path path) throws IOException {
     LedgerDataDir folder = LedgerDataDir.read(path);
-    if (!folder.founded()) throw new LedgerException(path + " has never held a whole ledger");
+    if (!folder.isFounded()) throw new LedgerException(path + " has never held a whole ledger");
     var ledger = new LedgerState();
     Optional<Path> latest = latestSnapshot(folder);
     long from = latest.map(OfflineLedger::index).orElse(-1L);
@@ -96,15 +92,13 @@ public final class OfflineLedger {
     return SimpleStateMachineStorage.getTermIndexFromSnapshotFile(snapshot.toFile()).getIndex();
   }
 
-  /**
-   * Picks a new member id: in Raft, a member that has lost its votes must not reuse its old id.
-   */
+  /** Picks a new member id: in Raft, a member that has lost its votes must not reuse its old id. */
   private static LedgerDataDir newFolder(
       Path path,
       CertificateIdentity manager,
       long generation,
       LedgerDataDir.Stage stage,
-      List<RaftVoter> elders)
+      List<RaftVoter> initialPeers)
       throws IOException {
     Files.createDirectory(
         path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
@@ -114,6 +108,6 @@ public final class OfflineLedger {
         generation,
         ResourceNames.newId(new SecureRandom()),
         stage,
-        elders);
+        initialPeers);
   }
 }

@@ -17,7 +17,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Checks and repairs the Raft log before Ratis opens it. Ratis would hang on some kinds of data loss, and silently ignore others.
+ * Checks and repairs the Raft log before Ratis opens it. Ratis would hang on some kinds of data
+ * loss, and silently ignore others.
  */
 final class RaftLogRecovery {
   private static final Logger LOG = LoggerFactory.getLogger(RaftLogRecovery.class);
@@ -29,7 +30,7 @@ final class RaftLogRecovery {
    *
    * @param last empty for the file that was still being written
    */
-  private record Span(Path file, long first, OptionalLong last) {}
+  private record SegmentFile(Path file, long first, OptionalLong last) {}
 
   private RaftLogRecovery() {}
 
@@ -39,66 +40,65 @@ final class RaftLogRecovery {
    * @param snapshotIndex the snapshot's last entry, or -1 if there is no snapshot
    * @throws LedgerException if the log is damaged, in which case nothing is changed
    */
-  static void run(LedgerDataDir folder, long snapshotIndex) throws IOException {
-    for (Span span : whole(folder, snapshotIndex)) {
+  static void recover(LedgerDataDir folder, long snapshotIndex) throws IOException {
+    for (SegmentFile segment : checkedSegments(folder, snapshotIndex)) {
       OptionalInt unfinished =
-          new RaftLogSegment(span.file(), Files.readAllBytes(span.file()))
-              .check(span.last().isEmpty());
-      if (unfinished.isPresent()) truncate(span.file(), unfinished.getAsInt());
+          new RaftLogSegment(segment.file(), Files.readAllBytes(segment.file()))
+              .check(segment.last().isEmpty());
+      if (unfinished.isPresent()) truncate(segment.file(), unfinished.getAsInt());
     }
   }
 
-  /**
-   * Reads the log's complete entries, oldest first, without changing any file.
-   */
+  /** Reads the log's complete entries, oldest first, without changing any file. */
   static List<LogEntryProto> entries(LedgerDataDir folder, long snapshotIndex) throws IOException {
     List<LogEntryProto> entries = new ArrayList<>();
-    for (Span span : whole(folder, snapshotIndex))
+    for (SegmentFile segment : checkedSegments(folder, snapshotIndex))
       entries.addAll(
-          new RaftLogSegment(span.file(), Files.readAllBytes(span.file()))
-              .entries(span.last().isEmpty()));
+          new RaftLogSegment(segment.file(), Files.readAllBytes(segment.file()))
+              .entries(segment.last().isEmpty()));
     return entries;
   }
 
-  private static List<Span> whole(LedgerDataDir folder, long snapshotIndex) throws IOException {
-    List<Span> spans = list(folder.log());
-    if (spans.isEmpty() && snapshotIndex >= 0 && !Files.exists(folder.bareMark()))
+  private static List<SegmentFile> checkedSegments(LedgerDataDir folder, long snapshotIndex)
+      throws IOException {
+    List<SegmentFile> segments = list(folder.log());
+    if (segments.isEmpty() && snapshotIndex >= 0 && !Files.exists(folder.snapshotOnlyMarker()))
       throw LedgerDataDir.damaged(folder.log(), "the log that follows the snapshot is missing");
-    if (spans.isEmpty() && snapshotIndex < 0 && folder.founded())
+    if (segments.isEmpty() && snapshotIndex < 0 && folder.isFounded())
       throw LedgerDataDir.damaged(folder.path(), "its log and snapshots are gone");
-    requireNoGap(folder.log(), spans, snapshotIndex);
-    return spans;
+    requireNoGap(folder.log(), segments, snapshotIndex);
+    return segments;
   }
 
-  private static void requireNoGap(Path folder, List<Span> spans, long snapshotIndex) {
+  private static void requireNoGap(Path folder, List<SegmentFile> segments, long snapshotIndex) {
     long next = snapshotIndex + 1;
-    for (Span span : spans) {
-      if (span.first() > next) {
+    for (SegmentFile segment : segments) {
+      if (segment.first() > next) {
         throw LedgerDataDir.damaged(
             folder,
             "entries %d to %d are in neither the log nor a snapshot"
-                .formatted(next, span.first() - 1));
+                .formatted(next, segment.first() - 1));
       }
-      next = Math.max(next, span.last().orElse(span.first()) + 1);
+      next = Math.max(next, segment.last().orElse(segment.first()) + 1);
     }
   }
 
-  private static List<Span> list(Path folder) throws IOException {
-    List<Span> spans = new ArrayList<>();
+  private static List<SegmentFile> list(Path folder) throws IOException {
+    List<SegmentFile> segments = new ArrayList<>();
     try (var files = Files.newDirectoryStream(folder)) {
       for (Path file : files) {
         Matcher name = NAME.matcher(file.getFileName().toString());
         if (!name.matches()) continue;
         String last = name.group(2);
-        spans.add(
-            new Span(
+        segments.add(
+            new SegmentFile(
                 file,
                 Long.parseLong(name.group(1)),
                 last == null ? OptionalLong.empty() : OptionalLong.of(Long.parseLong(last))));
       }
     }
-    spans.sort(Comparator.comparingLong(Span::first));
-    return spans;
+    segments.sort(Comparator.comparingLong(SegmentFile::first));
+    return segments;
   }
 
   private static void truncate(Path file, int size) throws IOException {

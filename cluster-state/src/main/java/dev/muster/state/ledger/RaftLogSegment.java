@@ -14,7 +14,11 @@ import java.util.zip.CRC32C;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 
 /**
- * Parses one file of Ratis's log: a header, then each entry as its length, its bytes and a CRC-32C of both. Ratis pads the file with zeros ahead of its writes, so it mistakes an entry that a crash cut short for corruption, and refuses to start. It also mistakes a corrupt length for the end of the log, and drops all later entries. This class tells the two cases apart before Ratis reads the file.
+ * Parses one file of Ratis's log: a header, then each entry as its length, its bytes and a CRC-32C
+ * of both. Ratis pads the file with zeros ahead of its writes, so it mistakes an entry that a crash
+ * cut short for corruption, and refuses to start. It also mistakes a corrupt length for the end of
+ * the log, and drops all later entries. This class tells the two cases apart before Ratis reads the
+ * file.
  */
 final class RaftLogSegment {
   private static final int HEADER_BYTES = "RaftLog1".length();
@@ -51,9 +55,9 @@ final class RaftLogSegment {
     int position = HEADER_BYTES;
     while (position < written) {
       Optional<Frame> frame = frameAt(position);
-      if (frame.filter(this::whole).isEmpty()) {
+      if (frame.filter(this::isComplete).isEmpty()) {
         boolean barelyBegun = written - position < PREAMBLE_BYTES;
-        if (open && (barelyBegun || frame.filter(this::cutShort).isPresent()))
+        if (open && (barelyBegun || frame.filter(this::isTruncated).isPresent()))
           return OptionalInt.of(position);
         throw LedgerDataDir.damaged(
             file, "the entry at byte " + position + " does not match its checksum");
@@ -63,9 +67,7 @@ final class RaftLogSegment {
     return OptionalInt.empty();
   }
 
-  /**
-   * The complete entries, without a half-written last entry.
-   */
+  /** The complete entries, without a half-written last entry. */
   List<LogEntryProto> entries(boolean open) throws IOException {
     int end = check(open).orElse(written);
     List<LogEntryProto> entries = new ArrayList<>();
@@ -91,21 +93,19 @@ final class RaftLogSegment {
     }
   }
 
-  private boolean whole(Frame frame) {
-    return frame.end() <= bytes.length && checksumBegins(frame, Integer.BYTES);
+  private boolean isComplete(Frame frame) {
+    return frame.end() <= bytes.length && checksumPrefixMatches(frame, Integer.BYTES);
   }
 
-  /**
-   * Whether the written part of the frame is the beginning of a valid frame.
-   */
-  private boolean cutShort(Frame frame) {
+  /** Whether the written part of the frame is the beginning of a valid frame. */
+  private boolean isTruncated(Frame frame) {
     if (written >= frame.end()) return false;
     if (written > frame.entryEnd())
-      return checksumBegins(frame, (int) (written - frame.entryEnd()));
-    return bodyEndsWithEntry(frame);
+      return checksumPrefixMatches(frame, (int) (written - frame.entryEnd()));
+    return bodyLengthMatches(frame);
   }
 
-  private boolean checksumBegins(Frame frame, int count) {
+  private boolean checksumPrefixMatches(Frame frame, int count) {
     int at = (int) frame.entryEnd();
     var crc = new CRC32C();
     crc.update(bytes, frame.start(), at - frame.start());
@@ -114,9 +114,10 @@ final class RaftLogSegment {
   }
 
   /**
-   * An entry is some varints and then a body. Checks that the body's length agrees with the frame's.
+   * An entry is some varints and then a body. Checks that the body's length agrees with the
+   * frame's.
    */
-  private boolean bodyEndsWithEntry(Frame frame) {
+  private boolean bodyLengthMatches(Frame frame) {
     try {
       CodedInputStream in = from(frame.entryStart());
       int tag = in.readTag();

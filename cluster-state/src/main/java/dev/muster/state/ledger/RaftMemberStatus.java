@@ -5,30 +5,26 @@ package dev.muster.state.ledger;
  *
  * @param leader the id of the leading member; empty while no leader is known
  * @param term the Raft term; zero while no leader is known
- * @param fault the local error that keeps the member from working, or empty
+ * @param error the local error that keeps the member from working, or empty
  */
-public record RaftMemberStatus(Role role, String leader, long term, String fault) {
-  /**
-   * The member's Raft role.
-   */
+public record RaftMemberStatus(Role role, String leader, long term, String error) {
+  /** The member's Raft role. */
   public enum Role {
     LEADING,
     FOLLOWING,
-    /**
-     * The member knows of no leader that has a quorum.
-     */
+    /** The member knows of no leader that has a quorum. */
     ADRIFT
   }
 
-  static RaftMemberStatus adrift(String fault) {
-    return new RaftMemberStatus(Role.ADRIFT, "", 0, fault);
+  static RaftMemberStatus leaderless(String error) {
+    return new RaftMemberStatus(Role.ADRIFT, "", 0, error);
   }
 
-  public boolean leads() {
+  public boolean isLeader() {
     return role == Role.LEADING;
   }
 
-  public boolean adrift() {
+  public boolean leaderless() {
     return role == Role.ADRIFT;
   }
 }

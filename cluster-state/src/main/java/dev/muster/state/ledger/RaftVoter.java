@@ -4,9 +4,7 @@ import com.google.common.net.HostAndPort;
 import dev.muster.store.v1.ManagerRecord;
 import org.apache.ratis.protocol.RaftPeer;
 
-/**
- * A voting member of the ledger's Raft group, with the address at which the others reach it.
- */
+/** A voting member of the ledger's Raft group, with the address at which the others reach it. */
 public record RaftVoter(String member, String host, int port) {
   public static RaftVoter of(ManagerRecord manager) {
     return new RaftVoter(manager.getMember(), manager.getHost(), manager.getLedgerPort());

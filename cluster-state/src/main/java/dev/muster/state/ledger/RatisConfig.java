@@ -32,7 +32,8 @@ import org.apache.ratis.util.SizeInBytes;
 import org.apache.ratis.util.TimeDuration;
 
 /**
- * Ratis's settings for ledger members and clients, and the conversion of messages to and from Ratis's.
+ * Ratis's settings for ledger members and clients, and the conversion of messages to and from
+ * Ratis's.
  */
 final class RatisConfig {
   // Room for the request id and for Ratis's own fields.
@@ -41,12 +42,13 @@ final class RatisConfig {
   /**
    * How long a leader may be silent before an election, and a follower before it is unreachable.
    */
-  static final Duration LONGEST_SILENCE = Duration.ofSeconds(2);
+  static final Duration MAX_ELECTION_TIMEOUT = Duration.ofSeconds(2);
 
   /**
-   * The leader's lease: how long after answering a follower votes for nobody else, less a margin for network delay.
+   * The leader's lease: how long after answering a follower votes for nobody else, less a margin
+   * for network delay.
    */
-  static final Duration LEASE = LONGEST_SILENCE.multipliedBy(2).dividedBy(5);
+  static final Duration LEADER_LEASE = MAX_ELECTION_TIMEOUT.multipliedBy(2).dividedBy(5);
 
   // Kept in a field, because a logger that is garbage-collected loses its level.
   private static final Logger GRPC_LOG = Logger.getLogger("org.apache.ratis.thirdparty");
@@ -62,7 +64,7 @@ final class RatisConfig {
     return Message.valueOf(UnsafeByteOperations.unsafeWrap(content.toByteArray()));
   }
 
-  static RaftClientReply succeeded(RaftClientReply reply) {
+  static RaftClientReply requireSuccess(RaftClientReply reply) {
     if (reply.isSuccess()) return reply;
     throw new UncheckedIOException(
         Objects.requireNonNullElse(reply.getException(), new IOException("it was refused")));
@@ -71,19 +73,17 @@ final class RatisConfig {
   static BatchOutcome outcome(RaftClientReply reply) {
     try {
       return BatchOutcome.parseFrom(
-          succeeded(reply).getMessage().getContent().asReadOnlyByteBuffer());
+          requireSuccess(reply).getMessage().getContent().asReadOnlyByteBuffer());
     } catch (InvalidProtocolBufferException e) {
       throw new UncheckedIOException(e);
     }
   }
 
-  /**
-   * Mutual TLS that accepts only managers, since any peer that connects may write anything.
-   */
-  static Parameters tls(TlsCredentials own) {
+  /** Mutual TLS that accepts only managers, since any peer that connects may write anything. */
+  static Parameters tls(TlsCredentials credentials) {
     GrpcTlsConfig.Builder tls = GrpcTlsConfig.newBuilder();
-    tls.setKeyManager(own.keyManagers().getKeyManagers()[0]);
-    tls.setTrustManager(own.trusting(CertificateRole.MANAGER));
+    tls.setKeyManager(credentials.keyManagers().getKeyManagers()[0]);
+    tls.setTrustManager(credentials.trustManager(CertificateRole.MANAGER));
     tls.setMutualTls(true);
     // The default is a native library that Ratis ships for Linux only.
     tls.setSslProvider(SslProvider.JDK);
@@ -100,12 +100,12 @@ final class RatisConfig {
   }
 
   static RaftProperties server(
-      Path folder, RaftVoter self, CompactionPolicy compaction, boolean alone) {
+      Path folder, RaftVoter self, CompactionPolicy compaction, boolean soleVoter) {
     var properties = new RaftProperties();
     RaftServerConfigKeys.setStorageDir(properties, List.of(folder.toFile()));
     GrpcConfigKeys.Server.setHost(properties, self.host());
     GrpcConfigKeys.Server.setPort(properties, self.port());
-    tuneElections(properties, alone);
+    tuneElections(properties, soleVoter);
     tuneReplication(properties);
     tuneLog(properties, compaction);
     tuneThreads(properties);
@@ -120,16 +120,16 @@ final class RatisConfig {
     RaftServerConfigKeys.setStagingTimeout(properties, millis(10_000));
   }
 
-  private static void tuneElections(RaftProperties properties, boolean alone) {
-    long longest = LONGEST_SILENCE.toMillis();
-    Rpc.setTimeoutMin(properties, millis(longest / 2));
-    Rpc.setTimeoutMax(properties, millis(longest));
+  private static void tuneElections(RaftProperties properties, boolean soleVoter) {
+    long maxTimeout = MAX_ELECTION_TIMEOUT.toMillis();
+    Rpc.setTimeoutMin(properties, millis(maxTimeout / 2));
+    Rpc.setTimeoutMax(properties, millis(maxTimeout));
     // An only member has nobody to wait for. In a group, this also limits how long votes may take.
-    Rpc.setFirstElectionTimeoutMin(properties, millis(alone ? 10 : longest / 2));
-    Rpc.setFirstElectionTimeoutMax(properties, millis(alone ? 20 : longest));
+    Rpc.setFirstElectionTimeoutMin(properties, millis(soleVoter ? 10 : maxTimeout / 2));
+    Rpc.setFirstElectionTimeoutMax(properties, millis(soleVoter ? 20 : maxTimeout));
     // A leader that has stepped down may be the only member whose log can win the next election.
     RaftServerConfigKeys.LeaderElection.setLeaderStepDownWaitTime(
-        properties, millis(longest + 1000));
+        properties, millis(maxTimeout + 1000));
     // Ratis would shut down for good after a long pause, such as a suspended laptop's.
     RaftServerConfigKeys.setCloseThreshold(properties, TimeDuration.valueOf(36_500, TimeUnit.DAYS));
   }

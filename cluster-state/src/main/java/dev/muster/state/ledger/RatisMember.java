@@ -34,18 +34,17 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Wraps one Ratis server from open to close. {@link LedgerServer} opens a new one after a failure. Opening and closing block.
+ * Wraps one Ratis server from open to close. {@link LedgerServer} opens a new one after a failure.
+ * Opening and closing block.
  */
 final class RatisMember implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(RatisMember.class);
 
   // Long enough to replay the log or write a snapshot on a slow disk.
-  static final Duration PATIENCE = Duration.ofMinutes(1);
+  static final Duration SLOW_DISK_TIMEOUT = Duration.ofMinutes(1);
 
-  /**
-   * A batch whose condition never holds, so it is replicated but changes nothing.
-   */
-  private static final Batch NOTHING =
+  /** A batch whose condition never holds, so it is replicated but changes nothing. */
+  private static final Batch NO_OP =
       Batch.newBuilder().addConditions(Condition.newBuilder().setVersion(1)).build();
 
   private final ClientId client = ClientId.randomId();
@@ -61,33 +60,36 @@ final class RatisMember implements AutoCloseable {
     this.machine = machine;
     this.server = server;
     division = server.getDivision(group);
-    machine.onLongLog(this::askForSnapshot);
+    machine.setSnapshotRequester(this::requestSnapshot);
   }
 
   static RatisMember open(
       LedgerDataDir folder,
       LedgerStateMachine machine,
-      TlsCredentials manager,
+      TlsCredentials credentials,
       RaftVoter self,
       CompactionPolicy compaction)
       throws IOException {
     // Ratis would otherwise end the process when it cannot listen.
     ExitUtils.disableSystemExit();
     // Only a founder names the voters. Other members get them from their log or from the leader.
-    List<RaftPeer> founders = folder.founding() ? List.of(self.peer()) : List.of();
+    List<RaftPeer> founders = folder.isFounding() ? List.of(self.peer()) : List.of();
     RaftServer server =
         RaftServer.newBuilder()
             .setServerId(RaftPeerId.valueOf(self.member()))
             .setGroup(RaftGroup.valueOf(folder.group(), founders))
             .setOption(StartupOption.RECOVER)
             .setStateMachine(machine)
-            .setProperties(RatisConfig.server(folder.path(), self, compaction, folder.alone()))
-            .setParameters(RatisConfig.tls(manager))
+            .setProperties(
+                RatisConfig.server(folder.path(), self, compaction, folder.wasSoleVoter()))
+            .setParameters(RatisConfig.tls(credentials))
             .build();
     try {
       // Ratis keeps the first address that it sees for a member, and the log begins with the
       // founder's listen address from when it was alone. So register the right addresses first.
-      server.getServerRpc().addRaftPeers(folder.elders().stream().map(RaftVoter::peer).toList());
+      server
+          .getServerRpc()
+          .addRaftPeers(folder.initialPeers().stream().map(RaftVoter::peer).toList());
       server.start();
       return new RatisMember(folder.group(), machine, server);
     } catch (IOException | RuntimeException e) {
@@ -104,28 +106,28 @@ final class RatisMember implements AutoCloseable {
     return server.getServerRpc().getInetSocketAddress().getPort();
   }
 
-  RaftMemberStatus standing() {
+  RaftMemberStatus status() {
     DivisionInfo info = division.getInfo();
     RaftPeerId leader = info.getLeaderId();
-    if (leader == null || !info.isAlive()) return RaftMemberStatus.adrift("");
+    if (leader == null || !info.isAlive()) return RaftMemberStatus.leaderless("");
     if (info.isLeaderReady())
       return new RaftMemberStatus(
           RaftMemberStatus.Role.LEADING, leader.toString(), info.getCurrentTerm(), "");
     return info.isFollower() && !leader.equals(server.getId())
         ? new RaftMemberStatus(
             RaftMemberStatus.Role.FOLLOWING, leader.toString(), info.getCurrentTerm(), "")
-        : RaftMemberStatus.adrift("");
+        : RaftMemberStatus.leaderless("");
   }
 
   List<RaftVoter> voters() {
     return division.getRaftConf().getCurrentPeers().stream().map(RaftVoter::of).toList();
   }
 
-  Set<String> answering() {
-    return heardWithin(RatisConfig.LONGEST_SILENCE);
+  Set<String> reachableVoters() {
+    return respondedWithin(RatisConfig.MAX_ELECTION_TIMEOUT);
   }
 
-  private Set<String> heardWithin(Duration time) {
+  private Set<String> respondedWithin(Duration time) {
     RoleInfoProto role = division.getInfo().getRoleInfoProto();
     if (!role.hasLeaderInfo()) return Set.of();
     Stream<String> followers =
@@ -141,13 +143,13 @@ final class RatisMember implements AutoCloseable {
   }
 
   /** Completes once this member has applied all that the leader had committed. */
-  CompletableFuture<?> confirm(boolean afresh) {
+  CompletableFuture<?> readBarrier(boolean askFollowers) {
     if (!division.getInfo().isLeader())
       return submit(RaftClientRequest.readRequestType(), Message.EMPTY);
     // Ratis's own read contacts the followers only if something was committed since its last read.
-    if (!afresh && heardWithin(RatisConfig.LEASE).size() * 2 > voters().size())
+    if (!askFollowers && respondedWithin(RatisConfig.LEADER_LEASE).size() * 2 > voters().size())
       return CompletableFuture.completedFuture(true);
-    return write(NOTHING);
+    return write(NO_OP);
   }
 
   CompletableFuture<?> reconfigure(List<RaftVoter> voters) {
@@ -158,7 +160,7 @@ final class RatisMember implements AutoCloseable {
                 new SetConfigurationRequest(client, server.getId(), group, id, peers)));
   }
 
-  CompletableFuture<?> handOver(String successor) {
+  CompletableFuture<?> transferLeadership(String successor) {
     return call(
         id ->
             server.transferLeadershipAsync(
@@ -168,7 +170,7 @@ final class RatisMember implements AutoCloseable {
                     group,
                     id,
                     RaftPeerId.valueOf(successor),
-                    RatisConfig.LONGEST_SILENCE.toMillis())));
+                    RatisConfig.MAX_ELECTION_TIMEOUT.toMillis())));
   }
 
   @Override
@@ -197,16 +199,16 @@ final class RatisMember implements AutoCloseable {
   private CompletableFuture<RaftClientReply> call(
       CheckedFunction<Long, CompletableFuture<RaftClientReply>, IOException> request) {
     try {
-      return request.apply(calls.incrementAndGet()).thenApply(RatisConfig::succeeded);
+      return request.apply(calls.incrementAndGet()).thenApply(RatisConfig::requireSuccess);
     } catch (IOException | RuntimeException e) {
       return CompletableFuture.failedFuture(e);
     }
   }
 
-  private void askForSnapshot() {
+  private void requestSnapshot() {
     var request =
         SnapshotManagementRequest.newCreate(
-            client, server.getId(), group, calls.incrementAndGet(), PATIENCE.toMillis());
+            client, server.getId(), group, calls.incrementAndGet(), SLOW_DISK_TIMEOUT.toMillis());
     // The result is not needed: Ratis logs a failed snapshot, and the growing log triggers another.
     var unused =
         CompletableFuture.completedFuture(request)

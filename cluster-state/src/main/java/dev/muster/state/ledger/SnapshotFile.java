@@ -9,7 +9,8 @@ import java.nio.file.Path;
 import java.util.zip.CRC32C;
 
 /**
- * Reads and writes a ledger snapshot file: the format number, the protobuf message, and a CRC-32C of both.
+ * Reads and writes a ledger snapshot file: the format number, the protobuf message, and a CRC-32C
+ * of both.
  */
 final class SnapshotFile {
   private SnapshotFile() {}

@@ -1,6 +1,4 @@
-/**
- * The ledger: the durable store of decisions, a small state machine replicated by Apache Ratis.
- */
+/** The ledger: the durable store of decisions, a small state machine replicated by Apache Ratis. */
 @NullMarked
 package dev.muster.state.ledger;
 

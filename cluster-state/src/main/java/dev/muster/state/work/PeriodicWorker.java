@@ -7,28 +7,22 @@ import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * A background thread that runs one step whenever it is woken, and at least once per period.
- */
+/** A background thread that runs one step whenever it is woken, and at least once per period. */
 public final class PeriodicWorker {
   private static final Logger LOG = LoggerFactory.getLogger(PeriodicWorker.class);
   // A member's restart causes brief failures, so a warning is logged only after this many in a row.
   private static final int QUIET_FAILURES = 10;
 
-  /**
-   * Thrown by a step that has nothing to work on for now. It does not count as a failure.
-   */
-  public static final class Idle extends RuntimeException {
+  /** Thrown by a step that has nothing to work on for now. It does not count as a failure. */
+  public static final class IdleException extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
-    public Idle() {
+    public IdleException() {
       super("Hazelcast is not at hand", null, false, false);
     }
   }
 
-  /**
-   * The work that is repeated.
-   */
+  /** The work that is repeated. */
   public interface Step {
     /**
      * Runs the step. A step that throws is retried after one period.
@@ -71,9 +65,7 @@ public final class PeriodicWorker {
     thread.interrupt();
   }
 
-  /**
-   * Blocks until the thread has ended. Call {@link #stop} first.
-   */
+  /** Blocks until the thread has ended. Call {@link #stop} first. */
   public void awaitStop() {
     Uninterruptibles.joinUninterruptibly(thread);
   }
@@ -98,7 +90,7 @@ public final class PeriodicWorker {
         step.run(due || failures > 0);
         if (failures > QUIET_FAILURES) LOG.info("Recovered: {}", job);
         return;
-      } catch (Idle idle) {
+      } catch (IdleException idle) {
         return;
       } catch (RuntimeException e) {
         if (failures == QUIET_FAILURES) LOG.warn("Trouble {}, still trying: {}", job, e.toString());

@@ -22,12 +22,12 @@ class BackupFileTest {
 
   @BeforeAll
   static void seal() throws IOException, GeneralSecurityException {
-    file = BackupFile.seal(BACKUP, "caf\u00e9 au lait");
+    file = BackupFile.encrypt(BACKUP, "caf\u00e9 au lait");
   }
 
   @Test
-  void itOpensWithItsPassphraseHoweverThatIsComposed() throws BackupFile.Unreadable {
-    assertThat(BackupFile.open(file, "cafe\u0301 au lait")).isEqualTo(BACKUP);
+  void itOpensWithItsPassphraseHoweverThatIsComposed() throws BackupFile.UnreadableException {
+    assertThat(BackupFile.decrypt(file, "cafe\u0301 au lait")).isEqualTo(BACKUP);
   }
 
   @Test
@@ -50,7 +50,7 @@ class BackupFileTest {
   }
 
   private static void assertRefused(byte[] bytes, String words) {
-    assertThatThrownBy(() -> BackupFile.open(bytes, "caf\u00e9 au lait"))
+    assertThatThrownBy(() -> BackupFile.decrypt(bytes, "caf\u00e9 au lait"))
         .hasMessageContaining(words);
   }
 }

@@ -27,25 +27,25 @@ class CommitQueueTest {
 
   @Test
   void aFullQueueOfChangesThatWriteNothingDrainsAndWritesGoOn() {
-    commits.apply(CommitQueueTest::write);
+    commits.submitInternal(CommitQueueTest::write);
     List<Future<Integer>> queued =
         IntStream.range(0, CommitQueue.CAPACITY)
-            .mapToObj(i -> commits.make("", proposal -> i))
+            .mapToObj(i -> commits.submit("", proposal -> i))
             .toList();
 
-    assertUnavailable(commits.apply(CommitQueueTest::write), "others are waiting");
+    assertUnavailable(commits.submitInternal(CommitQueueTest::write), "others are waiting");
     writes.get(0).complete(1L);
 
     assertThat(queued).allMatch(Future::succeeded);
-    Future<?> later = commits.apply(CommitQueueTest::write);
+    Future<?> later = commits.submitInternal(CommitQueueTest::write);
     writes.get(1).complete(2L);
     assertThat(later.succeeded()).isTrue();
   }
 
   @Test
   void aChangeThatMissesItsDeadlineIsRefusedUnwritten() {
-    commits.apply(CommitQueueTest::write);
-    Future<?> late = commits.apply(CommitQueueTest::write);
+    commits.submitInternal(CommitQueueTest::write);
+    Future<?> late = commits.submitInternal(CommitQueueTest::write);
 
     now = now.plus(CommitQueue.DEADLINE).plusSeconds(1);
     writes.get(0).complete(1L);
@@ -58,7 +58,7 @@ class CommitQueueTest {
   void aConflictIsDecidedAgainAheadOfLaterChanges() {
     List<String> decided = new ArrayList<>();
     for (String name : List.of("first", "second"))
-      commits.apply(
+      commits.submitInternal(
           proposal -> {
             decided.add(name);
             write(proposal);
@@ -73,17 +73,17 @@ class CommitQueueTest {
   @Test
   void aDecisionOrAHandlerThatThrowsHoldsUpNoOther() {
     commits
-        .apply(CommitQueueTest::write)
+        .submitInternal(CommitQueueTest::write)
         .onSuccess(
             done -> {
               throw new IllegalStateException("a faulty handler");
             });
     Future<?> refused =
-        commits.apply(
+        commits.submitInternal(
             proposal -> {
               throw ApiException.refused("no");
             });
-    Future<?> last = commits.apply(proposal -> {});
+    Future<?> last = commits.submitInternal(proposal -> {});
 
     writes.get(0).complete(1L);
 

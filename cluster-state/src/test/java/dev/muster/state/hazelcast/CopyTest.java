@@ -1,14 +1,14 @@
 package dev.muster.state.hazelcast;
 
-import static dev.muster.model.Samples.LOOPBACK;
-import static dev.muster.model.Samples.MANAGER;
-import static dev.muster.model.Samples.batch;
-import static dev.muster.model.Samples.delete;
-import static dev.muster.model.Samples.login;
-import static dev.muster.model.Samples.put;
-import static dev.muster.model.Samples.putNode;
-import static dev.muster.model.Samples.status;
-import static dev.muster.model.Samples.task;
+import static dev.muster.model.SampleRecords.LOOPBACK;
+import static dev.muster.model.SampleRecords.MANAGER;
+import static dev.muster.model.SampleRecords.batch;
+import static dev.muster.model.SampleRecords.delete;
+import static dev.muster.model.SampleRecords.login;
+import static dev.muster.model.SampleRecords.put;
+import static dev.muster.model.SampleRecords.putNode;
+import static dev.muster.model.SampleRecords.status;
+import static dev.muster.model.SampleRecords.task;
 import static dev.muster.state.Waits.eventually;
 import static dev.muster.state.Waits.result;
 import static java.util.stream.Collectors.joining;
@@ -58,7 +58,7 @@ class CopyTest {
   @BeforeAll
   static void start() {
     server = LedgerServer.start(folder, MANAGER, LOOPBACK, 0);
-    grid = HazelcastMaps.startMember(HazelcastMemberIdentity.alone(MANAGER.identity()));
+    grid = HazelcastMaps.startMember(HazelcastMemberIdentity.ofSoleManager(MANAGER.identity()));
   }
 
   @AfterEach
@@ -117,7 +117,7 @@ class CopyTest {
     CacheWriter copier = copier(LONG);
     commit(put(RecordKind.TASK, task("kept", "web", "")));
     TaskStatus running = status("kept", 2, TaskState.TASK_STATE_RUNNING);
-    copier.share(
+    copier.addReports(
         List.of(
             running,
             status("kept", 1, TaskState.TASK_STATE_STARTING),
@@ -140,7 +140,7 @@ class CopyTest {
   void aDeletedTaskTakesItsReportWithIt() {
     CacheWriter copier = copier(LONG);
     commit(put(RecordKind.TASK, task("doomed", "web", "")));
-    copier.share(List.of(status("doomed", 1, TaskState.TASK_STATE_RUNNING)), List.of());
+    copier.addReports(List.of(status("doomed", 1, TaskState.TASK_STATE_RUNNING)), List.of());
     eventually(
         () ->
             assertThat(grid.items().keySet())
@@ -247,13 +247,13 @@ class CopyTest {
     private CacheContents contents;
 
     @Override
-    public void load(long index, CacheContents loaded) {
+    public void loadSnapshot(long index, CacheContents loaded) {
       contents = loaded;
       note(index);
     }
 
     @Override
-    public void advance(CopyDelta delta) {
+    public void applyDelta(CopyDelta delta) {
       contents.apply(delta);
       note(delta.getPosition().getIndex());
     }

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.hazelcast.client.config.ClientConfig;
 import com.hazelcast.config.Config;
 import com.hazelcast.config.JoinConfig;
-import dev.muster.model.Samples;
+import dev.muster.model.SampleRecords;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
@@ -13,7 +13,8 @@ class HazelcastConfigFactoryTest {
   @Test
   void aMemberLooksForNobodyAndStaysOnLoopback() {
     Config member =
-        HazelcastConfigFactory.member(HazelcastMemberIdentity.alone(Samples.MANAGER.identity()));
+        HazelcastConfigFactory.member(
+            HazelcastMemberIdentity.ofSoleManager(SampleRecords.MANAGER.identity()));
     JoinConfig join = member.getNetworkConfig().getJoin();
 
     assertThat(member.getProperties())
@@ -34,6 +35,6 @@ class HazelcastConfigFactoryTest {
 
     assertThat(client.getNetworkConfig().isAutoDetectionEnabled()).isFalse();
     assertThat(client.getNetworkConfig().getAddresses())
-        .containsExactly(new LoopbackAddresses("c").own() + ":1234");
+        .containsExactly(new LoopbackAddresses("c").local() + ":1234");
   }
 }

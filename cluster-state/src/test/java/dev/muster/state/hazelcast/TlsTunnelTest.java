@@ -1,13 +1,13 @@
 package dev.muster.state.hazelcast;
 
-import static dev.muster.model.Samples.LOOPBACK;
-import static dev.muster.model.Samples.MANAGER;
-import static dev.muster.model.Samples.NODE;
-import static dev.muster.model.Samples.STRANGER;
+import static dev.muster.model.SampleRecords.LOOPBACK;
+import static dev.muster.model.SampleRecords.MANAGER;
+import static dev.muster.model.SampleRecords.NODE;
+import static dev.muster.model.SampleRecords.STRANGER;
 import static dev.muster.state.Waits.result;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.model.Samples;
+import dev.muster.model.SampleRecords;
 import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Vertx;
 import io.vertx.core.net.NetServer;
@@ -22,7 +22,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 class TlsTunnelTest {
-  private static final String NEAR = new LoopbackAddresses(Samples.CLUSTER).own();
+  private static final String NEAR = new LoopbackAddresses(SampleRecords.CLUSTER).local();
 
   private final Vertx vertx = Vertx.vertx();
   private final AtomicInteger admitted = new AtomicInteger();
@@ -40,7 +40,8 @@ class TlsTunnelTest {
                 });
     exit =
         result(
-            TlsTunnel.exit(vertx, MANAGER, LOOPBACK, 0, result(echo.listen(0, NEAR))::actualPort));
+            TlsTunnel.openServerEnd(
+                vertx, MANAGER, LOOPBACK, 0, result(echo.listen(0, NEAR))::actualPort));
   }
 
   @AfterEach
@@ -63,8 +64,8 @@ class TlsTunnelTest {
 
   private boolean echoesThroughEntrance(TlsCredentials caller) throws IOException {
     return echoes(
-        new LoopbackAddresses(caller.identity().cluster()).own(),
-        result(TlsTunnel.entrance(vertx, caller, LOOPBACK, exit.port())).port());
+        new LoopbackAddresses(caller.identity().cluster()).local(),
+        result(TlsTunnel.openClientEnd(vertx, caller, LOOPBACK, exit.port())).port());
   }
 
   private static boolean echoes(String host, int port) throws IOException {

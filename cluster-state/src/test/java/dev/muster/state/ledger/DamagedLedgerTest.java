@@ -1,10 +1,10 @@
 package dev.muster.state.ledger;
 
-import static dev.muster.model.Samples.LOOPBACK;
-import static dev.muster.model.Samples.MANAGER;
-import static dev.muster.model.Samples.STRANGER;
-import static dev.muster.model.Samples.batch;
-import static dev.muster.model.Samples.putNode;
+import static dev.muster.model.SampleRecords.LOOPBACK;
+import static dev.muster.model.SampleRecords.MANAGER;
+import static dev.muster.model.SampleRecords.STRANGER;
+import static dev.muster.model.SampleRecords.batch;
+import static dev.muster.model.SampleRecords.putNode;
 import static dev.muster.state.Waits.result;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

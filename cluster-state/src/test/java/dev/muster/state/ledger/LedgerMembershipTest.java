@@ -1,9 +1,9 @@
 package dev.muster.state.ledger;
 
-import static dev.muster.model.Samples.LOOPBACK;
-import static dev.muster.model.Samples.MANAGER;
-import static dev.muster.model.Samples.batch;
-import static dev.muster.model.Samples.putNode;
+import static dev.muster.model.SampleRecords.LOOPBACK;
+import static dev.muster.model.SampleRecords.MANAGER;
+import static dev.muster.model.SampleRecords.batch;
+import static dev.muster.model.SampleRecords.putNode;
 import static dev.muster.state.Waits.eventually;
 import static dev.muster.state.Waits.result;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -50,13 +50,13 @@ class LedgerMembershipTest {
     LedgerServer second = leaders().get(0);
     long index = result(second.send(batch(putNode("after", "name")))).getIndex();
     LedgerServer returned = start("a", first.port());
-    eventually(() -> assertThat(returned.standing().leader()).isEqualTo(second.member()));
-    assertThat(result(returned.confirm(false))).isEqualTo(index);
+    eventually(() -> assertThat(returned.status().leader()).isEqualTo(second.memberId()));
+    assertThat(result(returned.readIndex(false))).isEqualTo(index);
     assertThatThrownBy(() -> result(returned.send(batch(putNode("refused", "name")))))
         .hasRootCauseInstanceOf(CommitRefusedException.class);
 
     members.values().stream().filter(other -> !other.equals(returned)).forEach(LedgerServer::close);
-    eventually(() -> assertThat(returned.standing().adrift()).isTrue());
+    eventually(() -> assertThat(returned.status().leaderless()).isTrue());
     returned.close();
     LedgerSnapshot stored = OfflineLedger.read(folder.resolve("a"));
     OfflineLedger.prepareRestore(folder.resolve("restored"), MANAGER.identity(), stored, batch());
@@ -84,10 +84,10 @@ class LedgerMembershipTest {
   }
 
   private List<LedgerServer> leaders() {
-    return members.values().stream().filter(member -> member.standing().leads()).toList();
+    return members.values().stream().filter(member -> member.status().isLeader()).toList();
   }
 
   private static RaftVoter voter(LedgerServer member) {
-    return new RaftVoter(member.member(), LOOPBACK, member.port());
+    return new RaftVoter(member.memberId(), LOOPBACK, member.port());
   }
 }

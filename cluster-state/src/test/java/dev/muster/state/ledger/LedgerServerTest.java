@@ -1,13 +1,13 @@
 package dev.muster.state.ledger;
 
-import static dev.muster.model.Samples.AUTHORITY;
-import static dev.muster.model.Samples.CLUSTER;
-import static dev.muster.model.Samples.LOOPBACK;
-import static dev.muster.model.Samples.MANAGER;
-import static dev.muster.model.Samples.NODE;
-import static dev.muster.model.Samples.batch;
-import static dev.muster.model.Samples.events;
-import static dev.muster.model.Samples.putNode;
+import static dev.muster.model.SampleRecords.AUTHORITY;
+import static dev.muster.model.SampleRecords.CLUSTER;
+import static dev.muster.model.SampleRecords.LOOPBACK;
+import static dev.muster.model.SampleRecords.MANAGER;
+import static dev.muster.model.SampleRecords.NODE;
+import static dev.muster.model.SampleRecords.batch;
+import static dev.muster.model.SampleRecords.events;
+import static dev.muster.model.SampleRecords.putNode;
 import static dev.muster.state.Waits.eventually;
 import static dev.muster.state.Waits.result;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -119,7 +119,7 @@ class LedgerServerTest {
   void onlyThisClustersManagersMayWrite() {
     // It trusts the member, so the refusal is the member's.
     TlsCredentials foreign =
-        CertificateAuthority.found(CLUSTER).issue(CertificateRole.MANAGER, "m1", List.of());
+        CertificateAuthority.create(CLUSTER).issue(CertificateRole.MANAGER, "m1", List.of());
     var stranger = new TlsCredentials(MANAGER.authority(), foreign.certificate(), foreign.key());
     try (LedgerServer server = start(CompactionPolicy.STANDARD)) {
       long before = server.ledger().index();
@@ -170,7 +170,7 @@ class LedgerServerTest {
 
       CompletableFuture<BatchOutcome> lost = server.send(batch(putNode("lost", "name")));
 
-      eventually(() -> assertThat(server.standing().fault()).contains(folder.toString()));
+      eventually(() -> assertThat(server.status().error()).contains(folder.toString()));
       assertThat(lost.isDone() && !lost.isCompletedExceptionally()).isFalse();
     }
   }

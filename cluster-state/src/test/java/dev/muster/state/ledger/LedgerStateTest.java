@@ -1,11 +1,11 @@
 package dev.muster.state.ledger;
 
-import static dev.muster.model.Samples.batch;
-import static dev.muster.model.Samples.delete;
-import static dev.muster.model.Samples.events;
-import static dev.muster.model.Samples.onlyIf;
-import static dev.muster.model.Samples.put;
-import static dev.muster.model.Samples.putNode;
+import static dev.muster.model.SampleRecords.batch;
+import static dev.muster.model.SampleRecords.delete;
+import static dev.muster.model.SampleRecords.events;
+import static dev.muster.model.SampleRecords.onlyIf;
+import static dev.muster.model.SampleRecords.put;
+import static dev.muster.model.SampleRecords.putNode;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -77,10 +77,10 @@ class LedgerStateTest {
 
   @Test
   void onlyTheLatestOutcomesAreKept() {
-    for (int i = 0; i <= LedgerState.OUTCOMES_KEPT; i++)
+    for (int i = 0; i <= LedgerState.MAX_OUTCOMES; i++)
       apply(Batch.newBuilder().setRequestId("r" + i).build());
 
-    assertThat(ledger.snapshot().getOutcomesCount()).isEqualTo(LedgerState.OUTCOMES_KEPT);
+    assertThat(ledger.snapshot().getOutcomesCount()).isEqualTo(LedgerState.MAX_OUTCOMES);
     assertThat(ledger.snapshot().getOutcomes(0).getRequestId()).isEqualTo("r1");
   }
 
@@ -144,18 +144,19 @@ class LedgerStateTest {
 
   @Test
   void aFollowerGetsChangesUntilItFallsFarBehind() {
-    LedgerSubscription follower = ledger.follow(() -> {});
-    assertThat(follower.take().whole().orElseThrow()).hasSize(1);
+    LedgerSubscription follower = ledger.subscribe(() -> {});
+    assertThat(follower.take().allRecords().orElseThrow()).hasSize(1);
 
     apply(batch(putNode("a", "first")));
     assertThat(follower.take().changes())
         .extracting(LedgerChange::getIndex)
         .containsExactly(logIndex);
 
-    for (int i = 0; i <= LedgerSubscription.BACKLOG; i++) apply(batch(putNode("a", "name" + i)));
-    LedgerSubscription.Progress progress = follower.take();
+    for (int i = 0; i <= LedgerSubscription.MAX_BACKLOG; i++)
+      apply(batch(putNode("a", "name" + i)));
+    LedgerSubscription.Update progress = follower.take();
     assertThat(progress.changes()).isEmpty();
-    assertThat(progress.whole().orElseThrow())
+    assertThat(progress.allRecords().orElseThrow())
         .extracting(VersionedRecord::version)
         .containsExactlyInAnyOrder(1L, logIndex);
   }

@@ -5,7 +5,9 @@ import org.apache.ratis.metrics.RatisMetricRegistry;
 import org.apache.ratis.metrics.impl.MetricRegistriesImpl;
 
 /**
- * Synchronizes Ratis's metric registries. Ratis keeps one per member id in a process, and returns null if one is created while another with the same id is being removed. Only tests run two copies of a member at once.
+ * Synchronizes Ratis's metric registries. Ratis keeps one per member id in a process, and returns
+ * null if one is created while another with the same id is being removed. Only tests run two copies
+ * of a member at once.
  */
 public final class OrderlyRegistries extends MetricRegistriesImpl {
   @Override

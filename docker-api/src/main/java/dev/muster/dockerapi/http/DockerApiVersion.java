@@ -5,19 +5,13 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * A version of the Docker Engine API, and the range of versions that Muster serves.
- */
+/** A version of the Docker Engine API, and the range of versions that Muster serves. */
 public record DockerApiVersion(int major, int minor) {
-  /**
-   * Traefik 2 asks for this version, whatever the server offers.
-   */
+  /** Traefik 2 asks for this version, whatever the server offers. */
   public static final DockerApiVersion OLDEST = new DockerApiVersion(1, 24);
 
-  /**
-   * The first version with jobs and service status, and so the lowest that Muster advertises.
-   */
-  public static final DockerApiVersion BASE = new DockerApiVersion(1, 41);
+  /** The first version with jobs and service status, and so the lowest that Muster advertises. */
+  public static final DockerApiVersion MIN_ADVERTISED = new DockerApiVersion(1, 41);
 
   public static final DockerApiVersion NEWEST = new DockerApiVersion(1, 54);
 
@@ -36,18 +30,14 @@ public record DockerApiVersion(int major, int minor) {
     return major < other.major || (major == other.major && minor < other.minor);
   }
 
-  /**
-   * The version to advertise with an engine of this version, so that forwarded calls suit it.
-   */
-  public DockerApiVersion offered() {
-    if (before(BASE)) return BASE;
+  /** The version to advertise with an engine of this version, so that forwarded calls suit it. */
+  public DockerApiVersion advertised() {
+    if (before(MIN_ADVERTISED)) return MIN_ADVERTISED;
     return before(NEWEST) ? this : NEWEST;
   }
 
-  /**
-   * Throws if the version is out of range. Clients recognise both errors by their wording.
-   */
-  public void requireServed() {
+  /** Throws if the version is out of range. Clients recognise both errors by their wording. */
+  public void requireSupported() {
     if (before(OLDEST))
       throw ApiException.invalid(
           "client version %s is too old. Minimum supported API version is %s, please upgrade your client to a newer version"

@@ -19,9 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/**
- * Writes protobuf messages as Docker's JSON. Protobuf's own printer would quote large numbers.
- */
+/** Writes protobuf messages as Docker's JSON. Protobuf's own printer would quote large numbers. */
 public final class DockerJsonWriter {
   private static final DateTimeFormatter TIME =
       DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSSSSS'Z'").withZone(ZoneOffset.UTC);
@@ -43,10 +41,8 @@ public final class DockerJsonWriter {
     return time(ProtoTimes.instant(time));
   }
 
-  /**
-   * The id, version and timestamps with which every Swarm object begins.
-   */
-  public static JsonObject head(String id, long version, Instant created, Instant updated) {
+  /** The id, version and timestamps with which every Swarm object begins. */
+  public static JsonObject objectHeader(String id, long version, Instant created, Instant updated) {
     return JsonObject.of(
         "ID", id,
         "Version", JsonObject.of("Index", version),
@@ -64,16 +60,16 @@ public final class DockerJsonWriter {
   }
 
   private static Object field(FieldDescriptor field, Object value) {
-    if (!(value instanceof List<?> items)) return one(value);
+    if (!(value instanceof List<?> items)) return toJsonValue(value);
     if (!field.isMapField())
-      return new JsonArray(items.stream().map(DockerJsonWriter::one).toList());
+      return new JsonArray(items.stream().map(DockerJsonWriter::toJsonValue).toList());
     return labels(
         items.stream()
             .map(item -> (MapEntry<?, ?>) item)
             .collect(toMap(entry -> (String) entry.getKey(), entry -> (String) entry.getValue())));
   }
 
-  private static Object one(Object value) {
+  private static Object toJsonValue(Object value) {
     if (value instanceof SwarmStringList words)
       return new JsonArray(List.copyOf(words.getWordsList()));
     if (value instanceof Message part) return of(part);

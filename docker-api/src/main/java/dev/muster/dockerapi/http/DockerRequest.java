@@ -24,13 +24,11 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * One Docker API request, with helpers to read its parameters and to write its response.
- */
+/** One Docker API request, with helpers to read its parameters and to write its response. */
 public final class DockerRequest {
   private static final Logger LOG = LoggerFactory.getLogger(DockerRequest.class);
   private static final Pattern VERSIONED = Pattern.compile("/v(\\d+\\.\\d+)(/.*)");
-  private static final Set<String> FALSE = Set.of("", "0", "no", "false", "none");
+  private static final Set<String> FALSE_VALUES = Set.of("", "0", "no", "false", "none");
 
   private final HttpServerRequest request;
   private final Optional<DockerApiVersion> version;
@@ -39,33 +37,27 @@ public final class DockerRequest {
 
   public DockerRequest(HttpServerRequest request) {
     this.request = request;
-    String whole = Objects.requireNonNullElse(request.path(), "");
-    Matcher parts = VERSIONED.matcher(whole);
+    String fullPath = Objects.requireNonNullElse(request.path(), "");
+    Matcher parts = VERSIONED.matcher(fullPath);
     version = parts.matches() ? DockerApiVersion.parse(parts.group(1)) : Optional.empty();
-    path = version.isPresent() ? parts.group(2) : whole;
+    path = version.isPresent() ? parts.group(2) : fullPath;
   }
 
   public HttpServerRequest request() {
     return request;
   }
 
-  /**
-   * The API version in the path, if any.
-   */
+  /** The API version in the path, if any. */
   public Optional<DockerApiVersion> version() {
     return version;
   }
 
-  /**
-   * The path without the version, still percent-encoded.
-   */
+  /** The path without the version, still percent-encoded. */
   public String path() {
     return path;
   }
 
-  /**
-   * The path and query as sent, without the version.
-   */
+  /** The path and query as sent, without the version. */
   public String target() {
     return request.query() == null ? path : path + "?" + request.query();
   }
@@ -78,9 +70,7 @@ public final class DockerRequest {
     }
   }
 
-  /**
-   * A query parameter, or an empty string if it is absent.
-   */
+  /** A query parameter, or an empty string if it is absent. */
   public String param(String name) {
     try {
       return request.getParam(name, "");
@@ -90,7 +80,7 @@ public final class DockerRequest {
   }
 
   public boolean flag(String name) {
-    return !FALSE.contains(param(name).strip().toLowerCase(Locale.ROOT));
+    return !FALSE_VALUES.contains(param(name).strip().toLowerCase(Locale.ROOT));
   }
 
   public ListFilters filters(String... allowed) {
@@ -103,66 +93,54 @@ public final class DockerRequest {
         .map(text -> DockerTimestamps.parse(name, text, Instant.now()));
   }
 
-  /**
-   * The object version on which the client based its update.
-   */
+  /** The object version on which the client based its update. */
   public long objectVersion() {
     String text = param("version");
     if (text.matches("\\d{1,18}")) return Long.parseLong(text);
     throw ApiException.invalid("invalid version '" + text + "': give the object's Version.Index");
   }
 
-  /**
-   * Rejects a stale update. Clients recognise the error's wording, and read the object again.
-   */
-  public static void requireCurrent(long given, long current) {
+  /** Rejects a stale update. Clients recognise the error's wording, and read the object again. */
+  public static void requireCurrentVersion(long given, long current) {
     if (given != current)
       throw new ApiException(
           ErrorCode.ABORTED, "rpc error: code = Unknown desc = update out of sequence");
   }
 
-  /**
-   * Reads the body. The first call must be in the event-loop turn in which the request arrives.
-   */
+  /** Reads the body. The first call must be in the event-loop turn in which the request arrives. */
   public Future<String> body() {
     if (body == null) body = RequestBodyReader.read(request);
     return body;
   }
 
-  /**
-   * Treats the body as empty, so that the request can still be forwarded in a later turn.
-   */
-  public Future<String> noBody() {
+  /** Treats the body as empty, so that the request can still be forwarded in a later turn. */
+  public Future<String> skipBody() {
     body = Future.succeededFuture("");
     return body;
   }
 
-  /**
-   * Whether the body has been consumed, and so can no longer be streamed from the request.
-   */
-  public boolean bodyTaken() {
+  /** Whether the body has been consumed, and so can no longer be streamed from the request. */
+  public boolean isBodyConsumed() {
     return body != null;
   }
 
-  public Future<Void> answer(JsonObject json) {
-    return answer(200, json.encode());
+  public Future<Void> respond(JsonObject json) {
+    return respond(200, json.encode());
   }
 
-  public Future<Void> answer(List<JsonObject> list) {
-    return answer(200, new JsonArray(list).encode());
+  public Future<Void> respond(List<JsonObject> list) {
+    return respond(200, new JsonArray(list).encode());
   }
 
-  public Future<Void> created(JsonObject json) {
-    return answer(201, json.encode());
+  public Future<Void> respondCreated(JsonObject json) {
+    return respond(201, json.encode());
   }
 
-  public Future<Void> answerEmpty(int status) {
+  public Future<Void> respondEmpty(int status) {
     return request.response().setStatusCode(status).end();
   }
 
-  /**
-   * Sends the error, or resets the response if its headers have already been sent.
-   */
+  /** Sends the error, or resets the response if its headers have already been sent. */
   public void fail(Throwable cause) {
     HttpServerResponse response = request.response();
     if (response.closed() || response.ended()) return;
@@ -170,18 +148,18 @@ public final class DockerRequest {
       response.reset();
       return;
     }
-    ApiException refusal = cause instanceof ApiException known ? known : internal(cause);
+    ApiException refusal = cause instanceof ApiException known ? known : internalError(cause);
     request.resume();
-    answer(status(refusal.status()), JsonObject.of("message", refusal.getMessage()).encode());
+    respond(status(refusal.status()), JsonObject.of("message", refusal.getMessage()).encode());
   }
 
-  private ApiException internal(Throwable cause) {
+  private ApiException internalError(Throwable cause) {
     LOG.error("{} {} failed", request.method(), path, cause);
     return new ApiException(ErrorCode.INTERNAL, "the gateway failed; its log has the details");
   }
 
   @CanIgnoreReturnValue
-  private Future<Void> answer(int status, String json) {
+  private Future<Void> respond(int status, String json) {
     return request
         .response()
         .setStatusCode(status)
@@ -189,9 +167,7 @@ public final class DockerRequest {
         .end(json + "\n");
   }
 
-  /**
-   * The HTTP status that an engine in a swarm returns for the same gRPC code.
-   */
+  /** The HTTP status that an engine in a swarm returns for the same gRPC code. */
   private static int status(ErrorCode code) {
     return switch (code) {
       case INVALID_ARGUMENT, FAILED_PRECONDITION, OUT_OF_RANGE -> 400;

@@ -9,17 +9,13 @@ import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * Parses the times in Docker's query parameters and filters.
- */
+/** Parses the times in Docker's query parameters and filters. */
 public final class DockerTimestamps {
   private static final Pattern UNIX = Pattern.compile("(\\d{1,11})(?:\\.(\\d{1,9})\\d*)?");
 
   private DockerTimestamps() {}
 
-  /**
-   * Accepts Unix seconds with an optional fraction, an ISO date-time, or a duration before now.
-   */
+  /** Accepts Unix seconds with an optional fraction, an ISO date-time, or a duration before now. */
   public static Instant parse(String name, String text, Instant now) {
     Matcher unix = UNIX.matcher(text);
     if (unix.matches()) {

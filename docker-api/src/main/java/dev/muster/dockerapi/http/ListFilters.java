@@ -12,12 +12,11 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The "filters" parameter of a list request. An object must match one value of each filter, except for label filters, where it must match every value.
+ * The "filters" parameter of a list request. An object must match one value of each filter, except
+ * for label filters, where it must match every value.
  */
 public record ListFilters(Map<String, List<String>> values) {
-  /**
-   * Accepts both {"name":["a"]} and {"name":{"a":true}}, and rejects filters not allowed.
-   */
+  /** Accepts both {"name":["a"]} and {"name":{"a":true}}, and rejects filters not allowed. */
   public static ListFilters parse(String json, String... allowed) {
     Map<String, List<String>> values = new TreeMap<>();
     if (json.isBlank() || json.equals("null")) return new ListFilters(values);
@@ -26,8 +25,8 @@ public record ListFilters(Map<String, List<String>> values) {
       for (String name : given.fieldNames()) {
         if (!List.of(allowed).contains(name))
           throw ApiException.invalid("invalid filter '" + name + "'");
-        List<String> words = words(given.getValue(name));
-        if (!words.isEmpty()) values.put(name, words);
+        List<String> filterValues = filterValues(given.getValue(name));
+        if (!filterValues.isEmpty()) values.put(name, filterValues);
       }
     } catch (DecodeException malformed) {
       throw malformed();
@@ -43,9 +42,7 @@ public record ListFilters(Map<String, List<String>> values) {
     return values.containsKey(name);
   }
 
-  /**
-   * Throws an {@link ApiException} if the filter has a value that is not allowed.
-   */
+  /** Throws an {@link ApiException} if the filter has a value that is not allowed. */
   public void requireOneOf(String name, String... allowed) {
     for (String value : of(name)) {
       if (!List.of(allowed).contains(value))
@@ -54,28 +51,27 @@ public record ListFilters(Map<String, List<String>> values) {
     }
   }
 
-  public boolean any(String name, Predicate<String> met) {
-    return !has(name) || of(name).stream().anyMatch(met);
+  public boolean matchesAny(String name, Predicate<String> test) {
+    return !has(name) || of(name).stream().anyMatch(test);
   }
 
-  public boolean exact(String name, String actual) {
-    return any(name, actual::equals);
+  public boolean matchesExactly(String name, String actual) {
+    return matchesAny(name, actual::equals);
   }
 
-  public boolean prefix(String name, String actual) {
-    return any(name, actual::startsWith);
-  }
-
-  /**
-   * Matches a substring, optionally anchored with ^ and $. Engines treat these values as regular expressions, but a caller's expression could run for ever.
-   */
-  public boolean matches(String name, String actual) {
-    return any(name, part -> ("^" + actual + "$").contains(part));
+  public boolean matchesPrefix(String name, String actual) {
+    return matchesAny(name, actual::startsWith);
   }
 
   /**
-   * Whether the labels match all of the filter's values, each of which is KEY or KEY=VALUE.
+   * Matches a substring, optionally anchored with ^ and $. Engines treat these values as regular
+   * expressions, but a caller's expression could run for ever.
    */
+  public boolean matchesPattern(String name, String actual) {
+    return matchesAny(name, part -> ("^" + actual + "$").contains(part));
+  }
+
+  /** Whether the labels match all of the filter's values, each of which is KEY or KEY=VALUE. */
   public boolean labels(String name, Map<String, String> labels) {
     return of(name).stream()
         .map(wanted -> wanted.split("=", 2))
@@ -86,16 +82,15 @@ public record ListFilters(Map<String, List<String>> values) {
                     : pair[1].equals(labels.get(pair[0])));
   }
 
-  /**
-   * Encodes these filters as JSON, with one value added.
-   */
+  /** Encodes these filters as JSON, with one value added. */
   public String encodeWith(String name, String value) {
     var json = new JsonObject();
-    values.forEach((key, words) -> json.put(key, new JsonArray(new ArrayList<>(words))));
+    values.forEach(
+        (key, filterValues) -> json.put(key, new JsonArray(new ArrayList<>(filterValues))));
     return json.put(name, json.getJsonArray(name, new JsonArray()).add(value)).encode();
   }
 
-  private static List<String> words(@Nullable Object given) {
+  private static List<String> filterValues(@Nullable Object given) {
     if (given == null) return List.of();
     if (given instanceof JsonObject set) return List.copyOf(set.fieldNames());
     if (given instanceof JsonArray list && list.stream().allMatch(String.class::isInstance))

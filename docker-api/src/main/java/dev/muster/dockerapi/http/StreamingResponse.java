@@ -8,21 +8,17 @@ import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerResponse;
 import java.util.function.Consumer;
 
-/**
- * A chunked Docker API response, written no faster than the client reads.
- */
+/** A chunked Docker API response, written no faster than the client reads. */
 public final class StreamingResponse {
   private static final int WINDOW_BYTES = 256 << 10;
-  private static final int BACKLOG_BYTES = 16 << 20;
+  private static final int MAX_BACKLOG_BYTES = 16 << 20;
 
   private final HttpServerResponse response;
   private final Promise<Void> closed = Promise.promise();
   private Future<Void> lastWrite = Future.succeededFuture();
   private long backlog;
 
-  /**
-   * Sends the headers at once, because clients wait for them before they start listening.
-   */
+  /** Sends the headers at once, because clients wait for them before they start listening. */
   public StreamingResponse(DockerRequest call, String contentType) {
     response = call.request().response();
     response.closeHandler(left -> closed.tryComplete()).endHandler(ended -> closed.tryComplete());
@@ -32,7 +28,7 @@ public final class StreamingResponse {
 
   public void write(Buffer bytes) {
     if (closed().isComplete()) return;
-    if (backlog > BACKLOG_BYTES) {
+    if (backlog > MAX_BACKLOG_BYTES) {
       response.reset();
       closed.tryComplete();
       return;
@@ -46,9 +42,7 @@ public final class StreamingResponse {
     return backlog <= WINDOW_BYTES ? Future.succeededFuture() : lastWrite;
   }
 
-  /**
-   * Completes when the client disconnects or the response ends.
-   */
+  /** Completes when the client disconnects or the response ends. */
   public Future<Void> closed() {
     return closed.future();
   }
@@ -57,10 +51,8 @@ public final class StreamingResponse {
     if (closed.tryComplete()) response.end();
   }
 
-  /**
-   * Adapts this response for a native streaming call. The consumer writes each message here.
-   */
-  public <T> ResponseStream<T> outlet(Consumer<T> consumer) {
+  /** Adapts this response for a native streaming call. The consumer writes each message here. */
+  public <T> ResponseStream<T> asResponseStream(Consumer<T> consumer) {
     return new ResponseStream<>() {
       @Override
       public void send(T message) {

@@ -1,6 +1,4 @@
-/**
- * The Docker API's wire conventions: JSON, filters, versions, times and errors.
- */
+/** The Docker API's wire conventions: JSON, filters, versions, times and errors. */
 @NullMarked
 package dev.muster.dockerapi.http;
 

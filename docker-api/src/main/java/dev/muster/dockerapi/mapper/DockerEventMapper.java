@@ -63,11 +63,11 @@ public record DockerEventMapper(
     };
   }
 
-  public boolean meets(ListFilters filters) {
+  public boolean matches(ListFilters filters) {
     String name = attributes.getOrDefault("name", "");
-    return filters.exact("type", type)
-        && filters.exact("event", action)
-        && filters.exact("scope", "swarm")
+    return filters.matchesExactly("type", type)
+        && filters.matchesExactly("event", action)
+        && filters.matchesExactly("scope", "swarm")
         && filters.labels("label", attributes)
         && Stream.of(
                 "service",
@@ -82,10 +82,11 @@ public record DockerEventMapper(
                 "daemon")
             .allMatch(
                 kind ->
-                    filters.any(
+                    filters.matchesAny(
                         kind,
-                        word ->
-                            kind.equals(type) && (id.startsWith(word) || name.startsWith(word))));
+                        idOrName ->
+                            kind.equals(type)
+                                && (id.startsWith(idOrName) || name.startsWith(idOrName))));
   }
 
   public JsonObject json() {
@@ -107,17 +108,15 @@ public record DockerEventMapper(
   private static Optional<DockerEventMapper> service(Event event) {
     if (event.getAction().equals("warned") || event.getServiceId().isEmpty())
       return Optional.empty();
-    DockerEventMapper shape = of(event, "service", event.getServiceId(), event.getService());
+    DockerEventMapper mapped = of(event, "service", event.getServiceId(), event.getService());
     for (MatchResult change : CHANGE.matcher(event.getMessage()).results().toList()) {
-      shape.attributes.put(change.group(1) + ".old", change.group(2));
-      shape.attributes.put(change.group(1) + ".new", change.group(3));
+      mapped.attributes.put(change.group(1) + ".old", change.group(2));
+      mapped.attributes.put(change.group(1) + ".new", change.group(3));
     }
-    return Optional.of(shape);
+    return Optional.of(mapped);
   }
 
-  /**
-   * A service's first rollout is not reported as an update.
-   */
+  /** A service's first rollout is not reported as an update. */
   private static Optional<DockerEventMapper> rollout(Event event) {
     return Optional.ofNullable(UPDATE_STATES.get(event.getAction()))
         .filter(state -> !event.getMessage().equals("revision 1"))
@@ -129,17 +128,17 @@ public record DockerEventMapper(
 
   private static Optional<DockerEventMapper> node(ClusterView view, Event event) {
     if (event.getAction().equals("admitted")) return Optional.empty();
-    Optional<DockerEventMapper> shape =
+    Optional<DockerEventMapper> mapped =
         Stream.of(RecordKind.NODE, RecordKind.REMOVED_NODE)
             .flatMap(kind -> view.all(kind).stream())
             .filter(node -> node.getName().equals(event.getNode()))
             .findFirst()
             .map(node -> of(event, "node", node.getId(), node.getName()));
     if (event.getAction().equals("updated"))
-      return shape.map(
+      return mapped.map(
           found -> found.with("availability.new", event.getMessage().split(",", 2)[0]));
     String state = NODE_STATES.get(event.getAction());
-    return state == null ? shape : shape.map(found -> found.with("state.new", state));
+    return state == null ? mapped : mapped.map(found -> found.with("state.new", state));
   }
 
   private static DockerEventMapper of(Event event, String type, String id, String name) {

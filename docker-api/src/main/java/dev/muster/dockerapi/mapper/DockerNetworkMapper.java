@@ -18,9 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/**
- * Converts a network to the Docker API's JSON.
- */
+/** Converts a network to the Docker API's JSON. */
 public final class DockerNetworkMapper {
   private DockerNetworkMapper() {}
 
@@ -36,13 +34,13 @@ public final class DockerNetworkMapper {
     return network.getSent().getDriver().isEmpty() ? "overlay" : network.getSent().getDriver();
   }
 
-  public static boolean ingress(NetworkRecord network) {
+  public static boolean isIngress(NetworkRecord network) {
     return network.getSpec().getName().equals(SingleServicePlanner.INGRESS_NETWORK);
   }
 
   public static JsonObject json(NetworkRecord network) {
     SwarmNetwork sent = network.getSent();
-    return plain(network.getSpec().getName(), driver(network))
+    return baseJson(network.getSpec().getName(), driver(network))
         .put("Created", DockerJsonWriter.time(network.getCreateTime()))
         .put("EnableIPv6", sent.getEnableIpv6())
         .put(
@@ -54,14 +52,12 @@ public final class DockerNetworkMapper {
                 "Config", pools(network)))
         .put("Internal", network.getSpec().getInternal())
         .put("Attachable", sent.getAttachable())
-        .put("Ingress", ingress(network))
+        .put("Ingress", isIngress(network))
         .put("Options", DockerJsonWriter.labels(sent.getOptionsMap()))
         .put("Labels", DockerJsonWriter.labels(labels(network)));
   }
 
-  /**
-   * Also lists the network's services and their tasks, for the "verbose" parameter.
-   */
+  /** Also lists the network's services and their tasks, for the "verbose" parameter. */
   public static JsonObject verbose(ClusterView view, NetworkRecord network) {
     String name = network.getSpec().getName();
     var services = new JsonObject();
@@ -85,20 +81,16 @@ public final class DockerNetworkMapper {
     return json(network).put("Services", services);
   }
 
-  /**
-   * Describes a network that is local to each engine, such as "host", for services that use it.
-   */
-  public static JsonObject ofEngines(String name) {
-    return plain(name, name.equals("host") ? "host" : name.equals("none") ? "null" : "bridge");
+  /** Describes a network that is local to each engine, such as "host", for services that use it. */
+  public static JsonObject ofEngineNetwork(String name) {
+    return baseJson(name, name.equals("host") ? "host" : name.equals("none") ? "null" : "bridge");
   }
 
   static String withPrefix(NetworkRecord network, String address) {
     return address + "/" + Subnet.parse(network.getSubnet()).prefix();
   }
 
-  /**
-   * The different JSON form that a network has inside a task's attachments.
-   */
+  /** The different JSON form that a network has inside a task's attachments. */
   static JsonObject ofAttachment(ClusterView view, NetworkRecord network) {
     String name = network.getSpec().getName();
     Instant created = ProtoTimes.instant(network.getCreateTime());
@@ -112,9 +104,9 @@ public final class DockerNetworkMapper {
             "DriverConfiguration", driver,
             "Internal", network.getSpec().getInternal(),
             "Attachable", network.getSent().getAttachable(),
-            "Ingress", ingress(network),
+            "Ingress", isIngress(network),
             "Scope", "swarm");
-    return DockerJsonWriter.head(
+    return DockerJsonWriter.objectHeader(
             id(network), view.version(RecordKind.NETWORK.key(name)), created, created)
         .put("Spec", spec)
         .put("DriverState", driver)
@@ -130,7 +122,7 @@ public final class DockerNetworkMapper {
     return pools;
   }
 
-  private static JsonObject plain(String name, String driver) {
+  private static JsonObject baseJson(String name, String driver) {
     return new JsonObject()
         .put("Name", name)
         .put("Id", DockerIds.ofNetwork(name))

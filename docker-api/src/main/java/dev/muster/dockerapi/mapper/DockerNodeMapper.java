@@ -16,15 +16,13 @@ import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.SwarmTask;
 import io.vertx.core.json.JsonObject;
 
-/**
- * Converts a node to the Docker API's JSON.
- */
+/** Converts a node to the Docker API's JSON. */
 public final class DockerNodeMapper {
   private DockerNodeMapper() {}
 
-  public static NodeView find(ClusterView view, String word) {
-    return DockerIds.find("node", word, view.nodes(), NodeView::id, NodeView::name)
-        .orElseThrow(() -> DockerIds.notFound("node", word));
+  public static NodeView find(ClusterView view, String idOrName) {
+    return DockerIds.find("node", idOrName, view.nodes(), NodeView::id, NodeView::name)
+        .orElseThrow(() -> DockerIds.notFound("node", idOrName));
   }
 
   public static long version(ClusterView view, NodeView node) {
@@ -36,12 +34,12 @@ public final class DockerNodeMapper {
   }
 
   public static JsonObject json(ClusterView view, NodeView node) {
-    Node shown = ApiNodeAndNetworkMapper.of(view, node);
+    Node apiNode = ApiNodeAndNetworkMapper.of(view, node);
     JsonObject status =
-        JsonObject.of("State", shown.getReady() ? "ready" : "down", "Addr", shown.getAddress());
-    if (!shown.getReady()) status.put("Message", shown.getReason());
+        JsonObject.of("State", apiNode.getReady() ? "ready" : "down", "Addr", apiNode.getAddress());
+    if (!apiNode.getReady()) status.put("Message", apiNode.getReason());
     JsonObject json =
-        DockerJsonWriter.head(
+        DockerJsonWriter.objectHeader(
                 node.id(),
                 version(view, node),
                 ProtoTimes.instant(node.record().getCreateTime()),
@@ -49,12 +47,12 @@ public final class DockerNodeMapper {
             .put(
                 "Spec",
                 JsonObject.of(
-                    "Labels", DockerJsonWriter.labels(shown.getLabelsMap()),
+                    "Labels", DockerJsonWriter.labels(apiNode.getLabelsMap()),
                     "Role", role(node),
-                    "Availability", DockerEnumNames.of(shown.getAvailability())))
-            .put("Description", description(shown))
+                    "Availability", DockerEnumNames.of(apiNode.getAvailability())))
+            .put("Description", description(apiNode))
             .put("Status", status);
-    return shown.getManager() ? json.put("ManagerStatus", managerStatus(shown)) : json;
+    return apiNode.getManager() ? json.put("ManagerStatus", managerStatus(apiNode)) : json;
   }
 
   private static JsonObject managerStatus(Node node) {
@@ -83,7 +81,7 @@ public final class DockerNodeMapper {
         "Platform",
             JsonObject.of(
                 "Architecture",
-                CpuArchitectures.ofKernel(platform.getArchitecture()),
+                CpuArchitectures.kernelName(platform.getArchitecture()),
                 "OS",
                 platform.getOs()),
         "Resources",

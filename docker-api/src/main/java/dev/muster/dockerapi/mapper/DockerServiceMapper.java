@@ -27,24 +27,22 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * Converts a service to the Docker API's JSON, including its update and job status.
- */
+/** Converts a service to the Docker API's JSON, including its update and job status. */
 public final class DockerServiceMapper {
-  /**
-   * Marks a removed service, which is listed only until its tasks are reported stopped.
-   */
+  /** Marks a removed service, which is listed only until its tasks are reported stopped. */
   public static final String REMOVED_LABEL = "muster.removed";
 
   /**
-   * Marks a service whose secrets or configs have newer content than the service uses. A client that edits the spec it read sends the label back, and so rolls out no new content by accident. `docker stack deploy` does not send the label.
+   * Marks a service whose secrets or configs have newer content than the service uses. A client
+   * that edits the spec it read sends the label back, and so rolls out no new content by accident.
+   * `docker stack deploy` does not send the label.
    */
   public static final String KEPT_FILES_LABEL = "muster.kept-files";
 
   // Docker 20.10 reports a rollback as failed if it completes before the client sees its tasks up.
   private static final Duration CLIENT_POLL = Duration.ofSeconds(1);
   // A problem that starts later than this after a rollout ends is not blamed on the update.
-  private static final Duration AFTERMATH = Duration.ofMinutes(1);
+  private static final Duration UPDATE_FAILURE_WINDOW = Duration.ofMinutes(1);
 
   private final ClusterView view;
   private final ServiceView service;
@@ -56,9 +54,7 @@ public final class DockerServiceMapper {
     this.now = now;
   }
 
-  /**
-   * The services to list. A removed service is listed for as long as it may have a container.
-   */
+  /** The services to list. A removed service is listed for as long as it may have a container. */
   public static List<ServiceView> visible(ClusterView view) {
     return view.services().stream()
         .filter(
@@ -68,10 +64,14 @@ public final class DockerServiceMapper {
         .toList();
   }
 
-  public static ServiceView find(ClusterView view, String word) {
+  public static ServiceView find(ClusterView view, String idOrName) {
     return DockerIds.find(
-            "service", word, visible(view), service -> service.record().getId(), ServiceView::name)
-        .orElseThrow(() -> DockerIds.notFound("service", word));
+            "service",
+            idOrName,
+            visible(view),
+            service -> service.record().getId(),
+            ServiceView::name)
+        .orElseThrow(() -> DockerIds.notFound("service", idOrName));
   }
 
   public static long version(ClusterView view, ServiceView service) {
@@ -82,9 +82,9 @@ public final class DockerServiceMapper {
     RevisionRecord current = service.current();
     SwarmService spec = SwarmSpecWriter.of(service, current);
     if (service.removed()) spec = spec.toBuilder().putLabels(REMOVED_LABEL, "true").build();
-    if (behindItsFiles()) spec = spec.toBuilder().putLabels(KEPT_FILES_LABEL, "true").build();
+    if (usesOutdatedFiles()) spec = spec.toBuilder().putLabels(KEPT_FILES_LABEL, "true").build();
     JsonObject json =
-        DockerJsonWriter.head(
+        DockerJsonWriter.objectHeader(
                 service.record().getId(),
                 version(view, service),
                 ProtoTimes.instant(service.record().getCreateTime()),
@@ -95,8 +95,8 @@ public final class DockerServiceMapper {
         .ifPresent(
             previous -> json.put("PreviousSpec", spec(SwarmSpecWriter.of(service, previous))));
     updateStatus().ifPresent(update -> json.put("UpdateStatus", update));
-    if (status) json.put("ServiceStatus", counts());
-    if (ServiceSpecs.job(service.spec()))
+    if (status) json.put("ServiceStatus", taskCounts());
+    if (ServiceSpecs.isJob(service.spec()))
       json.put(
           "JobStatus",
           JsonObject.of(
@@ -107,9 +107,7 @@ public final class DockerServiceMapper {
     return json;
   }
 
-  /**
-   * A task that is still wanted belongs to the current run, even if an earlier run started it.
-   */
+  /** A task that is still wanted belongs to the current run, even if an earlier run started it. */
   static JsonObject iteration(ServiceView service, TaskView task) {
     TaskRecord record = task.record();
     return task.wanted() && service.upToDate(task)
@@ -123,14 +121,12 @@ public final class DockerServiceMapper {
         current.getTemplate(), current.getTemplateSince(), service.record().getRestarts());
   }
 
-  /**
-   * Numbers a job's runs. The number only grows, even when an earlier template is restored.
-   */
+  /** Numbers a job's runs. The number only grows, even when an earlier template is restored. */
   private static JsonObject iteration(long template, long templateSince, long restarts) {
     return JsonObject.of("Index", Math.max(template, templateSince) + restarts);
   }
 
-  private boolean behindItsFiles() {
+  private boolean usesOutdatedFiles() {
     return service.current().getContentsMap().entrySet().stream()
         .anyMatch(
             used ->
@@ -164,73 +160,83 @@ public final class DockerServiceMapper {
     return addresses.isEmpty() ? endpoint : endpoint.put("VirtualIPs", addresses);
   }
 
-  private JsonObject counts() {
+  private JsonObject taskCounts() {
     List<TaskView> tasks = view.tasksOf(service.name());
     long running =
         tasks.stream().filter(task -> DockerTaskMapper.state(view, task).equals("running")).count();
     long completed =
         tasks.stream()
             .filter(
-                task -> ServiceSpecs.job(service.spec()) && task.wanted() && service.upToDate(task))
+                task ->
+                    ServiceSpecs.isJob(service.spec()) && task.wanted() && service.upToDate(task))
             .filter(task -> task.state() == TASK_STATE_COMPLETED)
             .count();
     long desired = ServiceSlots.of(view, service).wanted().size();
     return JsonObject.of(
         "RunningTasks", running,
         "DesiredTasks",
-            ServiceSpecs.global(service.spec()) ? Math.max(0, desired - completed) : desired,
+            ServiceSpecs.isGlobal(service.spec()) ? Math.max(0, desired - completed) : desired,
         "CompletedTasks", completed);
   }
 
   private Optional<RolloutRecord> rollout() {
-    return view.find(RecordKind.ROLLOUT, service.name()).filter(service::describedBy);
+    return view.find(RecordKind.ROLLOUT, service.name()).filter(service::matchesRollout);
   }
 
   /**
-   * The UpdateStatus field. It is absent after a change that replaced no tasks, because a client would read the earlier "completed" as the success of the change that it has just sent.
+   * The UpdateStatus field. It is absent after a change that replaced no tasks, because a client
+   * would read the earlier "completed" as the success of the change that it has just sent.
    */
   private Optional<JsonObject> updateStatus() {
     boolean updated = service.history().size() > 1 || service.record().getRestarts() > 0;
-    if (!updated || service.removed() || ServiceSpecs.job(service.spec())) return Optional.empty();
+    if (!updated || service.removed() || ServiceSpecs.isJob(service.spec()))
+      return Optional.empty();
     Instant changed = LastChangeStatus.changeTime(service);
-    boolean back = service.rollingBack() && !service.current().hasAmendTime();
+    boolean isRollback = service.rollingBack() && !service.current().hasAmendTime();
     Optional<Instant> end =
         rollout()
             .filter(found -> found.getState() == ROLLOUT_STATE_COMPLETED)
             .map(found -> ProtoTimes.instant(found.getEndTime()));
-    if (!back && end.filter(changed::isAfter).isPresent()) return Optional.empty();
+    if (!isRollback && end.filter(changed::isAfter).isPresent()) return Optional.empty();
 
     Instant start =
         rollout().map(found -> ProtoTimes.instant(found.getStartTime())).orElse(changed);
     JsonObject status =
         JsonObject.of(
-            "StartedAt", DockerJsonWriter.time(back ? ProtoTimes.later(start, changed) : start));
-    String failure = back ? service.current().getRollback().getFailure() : "";
+            "StartedAt",
+            DockerJsonWriter.time(isRollback ? ProtoTimes.later(start, changed) : start));
+    String failure = isRollback ? service.current().getRollback().getFailure() : "";
     String cause = failure.isEmpty() ? "" : ": " + failure;
     Optional<Instant> ended = end.map(time -> ProtoTimes.later(time, changed));
-    LastChangeStatus outlook = LastChangeStatus.of(view, service, now);
-    if (ended.isPresent() && over(outlook, ended.get(), back && failure.isEmpty()))
+    LastChangeStatus lastChange = LastChangeStatus.of(view, service, now);
+    if (ended.isPresent()
+        && isUpdateFinished(lastChange, ended.get(), isRollback && failure.isEmpty()))
       return Optional.of(
           status
-              .put("State", back ? "rollback_completed" : "completed")
+              .put("State", isRollback ? "rollback_completed" : "completed")
               .put("CompletedAt", DockerJsonWriter.time(ended.get()))
-              .put("Message", (back ? "rollback" : "update") + " completed" + cause));
-    if (outlook.phase() == LastChangeStatus.Phase.FAILED)
+              .put("Message", (isRollback ? "rollback" : "update") + " completed" + cause));
+    if (lastChange.phase() == LastChangeStatus.Phase.FAILED)
       return Optional.of(
-          status.put("State", back ? "rollback_paused" : "paused").put("Message", outlook.words()));
+          status
+              .put("State", isRollback ? "rollback_paused" : "paused")
+              .put("Message", lastChange.message()));
     return Optional.of(
         status
-            .put("State", back ? "rollback_started" : "updating")
-            .put("Message", (back ? "rollback" : "update") + " in progress" + cause));
+            .put("State", isRollback ? "rollback_started" : "updating")
+            .put("Message", (isRollback ? "rollback" : "update") + " in progress" + cause));
   }
 
-  private boolean over(LastChangeStatus outlook, Instant end, boolean askedBack) {
+  private boolean isUpdateFinished(
+      LastChangeStatus lastChange, Instant end, boolean manualRollback) {
     List<TaskView> tasks = view.tasksOf(service.name());
-    if (outlook.phase() != LastChangeStatus.Phase.DONE
-        && outlook.phase() != LastChangeStatus.Phase.UNDONE)
-      return now.isAfter(end.plus(AFTERMATH))
+    if (lastChange.phase() != LastChangeStatus.Phase.DONE
+        && lastChange.phase() != LastChangeStatus.Phase.UNDONE)
+      return now.isAfter(end.plus(UPDATE_FAILURE_WINDOW))
           && tasks.stream().noneMatch(task -> task.leaving() && !service.upToDate(task));
     Instant last = tasks.stream().map(TaskView::since).reduce(end, ProtoTimes::later);
-    return !askedBack || now.isAfter(end.plus(AFTERMATH)) || now.isAfter(last.plus(CLIENT_POLL));
+    return !manualRollback
+        || now.isAfter(end.plus(UPDATE_FAILURE_WINDOW))
+        || now.isAfter(last.plus(CLIENT_POLL));
   }
 }

@@ -30,9 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/**
- * Converts one service's tasks to the Docker API's JSON.
- */
+/** Converts one service's tasks to the Docker API's JSON. */
 public final class DockerTaskMapper {
   private final ClusterView view;
   private final ServiceView service;
@@ -43,25 +41,23 @@ public final class DockerTaskMapper {
     this.service = service;
   }
 
-  public static TaskView find(ClusterView view, String word) {
-    return view.task(word)
+  public static TaskView find(ClusterView view, String idOrName) {
+    return view.task(idOrName)
         .or(
             () ->
                 DockerIds.find(
                     "task",
-                    word,
+                    idOrName,
                     view.services().stream()
                         .flatMap(service -> view.tasksOf(service.name()).stream())
                         .toList(),
                     TaskView::id,
                     TaskView::name))
         .filter(task -> view.service(task.record().getService()).isPresent())
-        .orElseThrow(() -> DockerIds.notFound("task", word));
+        .orElseThrow(() -> DockerIds.notFound("task", idOrName));
   }
 
-  /**
-   * The task's Swarm state. Swarm has no "stopping", so a task is running until seen stopped.
-   */
+  /** The task's Swarm state. Swarm has no "stopping", so a task is running until seen stopped. */
   public static String state(ClusterView view, TaskView task) {
     // A task keeps its traffic while its node is only away, and proxies such as Traefik route by
     // this state.
@@ -74,7 +70,7 @@ public final class DockerTaskMapper {
       case TASK_STATE_PREPARED -> "ready";
       case TASK_STATE_STARTING -> "starting";
       case TASK_STATE_RUNNING, TASK_STATE_STOPPING -> "running";
-      case TASK_STATE_WAITING -> betweenAttempts(task);
+      case TASK_STATE_WAITING -> stateBetweenAttempts(task);
       case TASK_STATE_STOPPED -> "shutdown";
       case TASK_STATE_COMPLETED -> "complete";
       case TASK_STATE_FAILED -> "failed";
@@ -82,36 +78,36 @@ public final class DockerTaskMapper {
     };
   }
 
-  public String desired(TaskView task) {
+  public String desiredState(TaskView task) {
     if (!task.wanted()) return "shutdown";
     if (task.desired() == DESIRED_STATE_PREPARE) return "ready";
-    if (ServiceSpecs.job(service.spec())) return "complete";
+    if (ServiceSpecs.isJob(service.spec())) return "complete";
     return task.finished() ? "shutdown" : "running";
   }
 
   public JsonObject json(TaskView task) {
-    Task portrait = ApiTaskMapper.of(view, service, task);
+    Task apiTask = ApiTaskMapper.of(view, service, task);
     TaskRecord record = task.record();
     JsonObject json =
-        DockerJsonWriter.head(
+        DockerJsonWriter.objectHeader(
                 task.id(),
                 view.version(RecordKind.TASK.key(task.id())),
                 task.createTime(),
                 ProtoTimes.later(
-                    ProtoTimes.instant(portrait.getStateTime()),
+                    ProtoTimes.instant(apiTask.getStateTime()),
                     ProtoTimes.instant(record.getOrderTime())))
             .put("Labels", new JsonObject())
             .put("Spec", specs.computeIfAbsent(record.getTemplate(), this::spec))
             .put("ServiceID", service.record().getId())
-            .put("Status", status(task, portrait))
-            .put("DesiredState", desired(task));
-    boolean job = ServiceSpecs.job(service.spec());
+            .put("Status", status(task, apiTask))
+            .put("DesiredState", desiredState(task));
+    boolean job = ServiceSpecs.isJob(service.spec());
     // A job's slots count from 0, and a global task has none.
-    int slot = ServiceSpecs.global(service.spec()) ? 0 : task.slot() - (job ? 1 : 0);
+    int slot = ServiceSpecs.isGlobal(service.spec()) ? 0 : task.slot() - (job ? 1 : 0);
     if (slot > 0) json.put("Slot", slot);
     if (task.placed()) json.put("NodeID", task.nodeId());
     if (job) json.put("JobIteration", DockerServiceMapper.iteration(service, task));
-    List<JsonObject> attachments = attachments(portrait.getAddressesMap());
+    List<JsonObject> attachments = attachments(apiTask.getAddressesMap());
     return attachments.isEmpty() ? json : json.put("NetworksAttachments", attachments);
   }
 
@@ -119,14 +115,12 @@ public final class DockerTaskMapper {
     return ports.stream().map(SwarmSpecWriter::port).map(DockerJsonWriter::of).toList();
   }
 
-  /**
-   * The Swarm state for a task between attempts. Swarm would end the task and create another.
-   */
-  private static String betweenAttempts(TaskView task) {
+  /** The Swarm state for a task between attempts. Swarm would end the task and create another. */
+  private static String stateBetweenAttempts(TaskView task) {
     Problem problem =
         task.blocker().map(ProblemReport::getProblem).orElse(Problem.getDefaultInstance());
     if (problem.getGivenUp()) return "rejected";
-    if (CauseMessages.ofPull(problem.getCause())) return "preparing";
+    if (CauseMessages.isPullFailure(problem.getCause())) return "preparing";
     return problem.hasExitCode() || problem.getCause() == CAUSE_UNHEALTHY ? "failed" : "starting";
   }
 
@@ -136,40 +130,40 @@ public final class DockerTaskMapper {
         SwarmSpecWriter.of(service, revision).getTaskTemplate().toBuilder().clearRuntime().build());
   }
 
-  private JsonObject status(TaskView task, Task portrait) {
+  private JsonObject status(TaskView task, Task apiTask) {
     String state = state(view, task);
     // A running task's timestamp is its start time, even while the task is being stopped.
     Timestamp since =
         state.equals("running") && !task.wanted()
             ? (task.running() ? task.status().getSince() : task.status().getFirstRunningTime())
-            : portrait.getStateTime();
+            : apiTask.getStateTime();
     JsonObject status =
         JsonObject.of(
             "Timestamp",
-                DockerJsonWriter.time(since.getSeconds() == 0 ? portrait.getStateTime() : since),
+                DockerJsonWriter.time(since.getSeconds() == 0 ? apiTask.getStateTime() : since),
             "State", state,
-            "Message", message(state, portrait));
-    if (portrait.hasProblem()) status.put("Err", portrait.getReason());
-    if (!portrait.getContainerId().isEmpty()
-        || portrait.getProblem().hasExitCode()
+            "Message", message(state, apiTask));
+    if (apiTask.hasProblem()) status.put("Err", apiTask.getReason());
+    if (!apiTask.getContainerId().isEmpty()
+        || apiTask.getProblem().hasExitCode()
         || state.equals("complete"))
       status.put(
           "ContainerStatus",
           JsonObject.of(
               "ContainerID",
-              portrait.getContainerId(),
+              apiTask.getContainerId(),
               "PID",
               0,
               "ExitCode",
-              portrait.getProblem().getExitCode()));
-    List<JsonObject> ports = ports(portrait.getPortsList());
+              apiTask.getProblem().getExitCode()));
+    List<JsonObject> ports = ports(apiTask.getPortsList());
     return status.put(
         "PortStatus", ports.isEmpty() ? new JsonObject() : JsonObject.of("Ports", ports));
   }
 
-  private static String message(String state, Task portrait) {
+  private static String message(String state, Task apiTask) {
     if (state.equals("complete")) return "finished";
-    if (!portrait.getReason().isEmpty() && !portrait.hasProblem()) return portrait.getReason();
+    if (!apiTask.getReason().isEmpty() && !apiTask.hasProblem()) return apiTask.getReason();
     return state.equals("running") ? "started" : state;
   }
 

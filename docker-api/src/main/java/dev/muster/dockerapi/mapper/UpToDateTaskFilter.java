@@ -13,53 +13,58 @@ import java.time.Instant;
 import java.util.List;
 
 /**
- * Lists tasks for the "_up-to-date" filter, which only a client that waits for a change sends. That client stops waiting once it counts enough running tasks, ignores ports and stopping tasks, and never gives up. So the list is adjusted to keep the client waiting until Muster's own wait would end, and becomes an error once that wait would fail.
+ * Lists tasks for the "_up-to-date" filter, which only a client that waits for a change sends. That
+ * client stops waiting once it counts enough running tasks, ignores ports and stopping tasks, and
+ * never gives up. So the list is adjusted to keep the client waiting until Muster's own wait would
+ * end, and becomes an error once that wait would fail.
  */
 public final class UpToDateTaskFilter {
   private UpToDateTaskFilter() {}
 
   public static List<JsonObject> of(ClusterView view, ServiceView service, Instant now) {
-    LastChangeStatus outlook = LastChangeStatus.of(view, service, now);
-    var shape = new DockerTaskMapper(view, service);
+    LastChangeStatus lastChange = LastChangeStatus.of(view, service, now);
+    var mapper = new DockerTaskMapper(view, service);
     List<TaskView> tasks = view.tasksOf(service.name());
     ServiceSlots slots = ServiceSlots.of(view, service);
     List<JsonObject> current =
         tasks.stream()
-            .filter(task -> task.wanted() && service.upToDate(task) && !slots.surplus(task))
-            .map(shape::json)
+            .filter(task -> task.wanted() && service.upToDate(task) && !slots.isSurplus(task))
+            .map(mapper::json)
             .toList();
-    boolean job = ServiceSpecs.job(service.spec());
-    return switch (outlook.phase()) {
+    boolean job = ServiceSpecs.isJob(service.spec());
+    return switch (lastChange.phase()) {
       case FAILED, UNDONE ->
-          throw new ApiException(ErrorCode.ABORTED, service.name() + ": " + outlook.words());
+          throw new ApiException(ErrorCode.ABORTED, service.name() + ": " + lastChange.message());
       case UNDOING -> List.of();
       // Tasks that completed, or failed within the policy's tolerance, must not block the client.
-      case DONE -> job ? current : current.stream().map(task -> shown(task, "running")).toList();
+      case DONE ->
+          job ? current : current.stream().map(task -> withState(task, "running")).toList();
       case WATCHING -> current;
       case WORKING -> {
         if (job) yield current;
-        if (service.replicas() > 0) yield heldBack(current, outlook);
+        if (service.replicas() > 0) yield withOneNotRunning(current, lastChange);
         // When scaling to zero, one running task is enough to keep the client waiting.
         yield tasks.stream()
             .filter(task -> !task.finished())
             .limit(1)
-            .map(task -> shown(shape.json(task), "running"))
+            .map(task -> withState(mapper.json(task), "running"))
             .toList();
       }
     };
   }
 
-  private static List<JsonObject> heldBack(List<JsonObject> current, LastChangeStatus outlook) {
+  private static List<JsonObject> withOneNotRunning(
+      List<JsonObject> current, LastChangeStatus lastChange) {
     if (!current.isEmpty()
         && current.stream()
             .allMatch(task -> task.getJsonObject("Status").getString("State").equals("running")))
-      shown(current.get(current.size() - 1), "starting")
+      withState(current.get(current.size() - 1), "starting")
           .getJsonObject("Status")
-          .put("Err", outlook.words());
+          .put("Err", lastChange.message());
     return current;
   }
 
-  private static JsonObject shown(JsonObject task, String state) {
+  private static JsonObject withState(JsonObject task, String state) {
     task.getJsonObject("Status").put("State", state);
     return task.put("DesiredState", "running");
   }

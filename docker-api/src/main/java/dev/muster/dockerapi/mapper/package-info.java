@@ -1,6 +1,4 @@
-/**
- * Pure conversions of the cluster's objects to the Docker API's JSON.
- */
+/** Pure conversions of the cluster's objects to the Docker API's JSON. */
 @NullMarked
 package dev.muster.dockerapi.mapper;
 

@@ -28,42 +28,36 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Sends requests to the engine on the gateway's host, which may be absent or temporarily down.
- */
+/** Sends requests to the engine on the gateway's host, which may be absent or temporarily down. */
 public final class EngineProxy {
   // Calls about the cluster continue without the engine's part, and must not hang if it does.
-  private static final Duration PATIENCE = Duration.ofSeconds(3);
+  private static final Duration SHORT_TIMEOUT = Duration.ofSeconds(3);
   // For responses that would be wrong without the engine's part.
-  private static final Duration LONG_PATIENCE = Duration.ofSeconds(20);
+  private static final Duration LONG_TIMEOUT = Duration.ofSeconds(20);
   // Each followed log or attached terminal holds a connection.
-  private static final int CONNECTIONS = 4_096;
+  private static final int MAX_CONNECTIONS = 4_096;
 
   private final String host;
   private final Optional<SocketAddress> address;
   private final HttpClient http;
   private final Vertx vertx;
   private @Nullable DockerApiVersion version;
-  private boolean answered;
+  private boolean hasResponded;
 
-  /**
-   * The host is the engine's address, in the form of DOCKER_HOST.
-   */
+  /** The host is the engine's address, in the form of DOCKER_HOST. */
   public EngineProxy(Vertx vertx, String host) {
     this.host = host;
     address = address(host);
     http =
         vertx.createHttpClient(
             new HttpClientOptions().setKeepAlive(false),
-            new PoolOptions().setHttp1MaxSize(CONNECTIONS));
+            new PoolOptions().setHttp1MaxSize(MAX_CONNECTIONS));
     this.vertx = vertx;
   }
 
-  /**
-   * Pings the engine, remembers its API version and returns the response's headers.
-   */
+  /** Pings the engine, remembers its API version and returns the response's headers. */
   public Future<MultiMap> ping() {
-    return ask(HttpMethod.GET, "/_ping", PATIENCE)
+    return send(HttpMethod.GET, "/_ping", SHORT_TIMEOUT)
         .map(HttpClientResponse::headers)
         .onSuccess(
             headers ->
@@ -72,108 +66,92 @@ public final class EngineProxy {
                         .orElse(null));
   }
 
-  /**
-   * The API version to advertise to clients, based on the last ping.
-   */
-  public DockerApiVersion offered() {
-    return version == null ? DockerApiVersion.NEWEST : version.offered();
+  /** The API version to advertise to clients, based on the last ping. */
+  public DockerApiVersion advertisedVersion() {
+    return version == null ? DockerApiVersion.NEWEST : version.advertised();
   }
 
-  public boolean answered() {
-    return answered;
+  public boolean hasResponded() {
+    return hasResponded;
   }
 
-  /**
-   * The body of a GET. Empty if the engine does not answer in time, or not with 200.
-   */
-  public Future<Optional<Buffer>> read(String target) {
-    return bodyOf(ask(HttpMethod.GET, target, PATIENCE));
+  /** The body of a GET. Empty if the engine does not answer in time, or not with 200. */
+  public Future<Optional<Buffer>> tryGet(String target) {
+    return bodyOf(send(HttpMethod.GET, target, SHORT_TIMEOUT));
   }
 
-  /**
-   * The body of a GET that a response depends on. Empty only if the host has no engine.
-   */
-  public Future<Optional<Buffer>> part(String target) {
-    return unlessAbsent(
-        ask(HttpMethod.GET, target, patience())
-            .compose(EngineProxy::accepted)
+  /** The body of a GET that a response depends on. Empty only if the host has no engine. */
+  public Future<Optional<Buffer>> get(String target) {
+    return emptyIfNoEngine(
+        send(HttpMethod.GET, target, timeout())
+            .compose(EngineProxy::requireOk)
             .compose(HttpClientResponse::body));
   }
 
-  /**
-   * Like {@link #part}, for a POST, with no timeout.
-   */
+  /** Like {@link #get}, for a POST, with no timeout. */
   public Future<Optional<Buffer>> post(String target) {
-    return unlessAbsent(
+    return emptyIfNoEngine(
         request(HttpMethod.POST, target)
             .compose(
                 request ->
                     request
                         .send()
-                        .compose(EngineProxy::accepted)
+                        .compose(EngineProxy::requireOk)
                         .compose(HttpClientResponse::body)));
   }
 
-  /**
-   * Like {@link #part}, for an endless response, which is returned paused.
-   */
+  /** Like {@link #get}, for an endless response, which is returned paused. */
   public Future<Optional<HttpClientResponse>> stream(String target) {
-    return unlessAbsent(
-        ask(HttpMethod.GET, target, patience())
-            .compose(EngineProxy::accepted)
+    return emptyIfNoEngine(
+        send(HttpMethod.GET, target, timeout())
+            .compose(EngineProxy::requireOk)
             .map(HttpClientResponse::pause));
   }
 
-  /**
-   * Streams the request to the engine and the response back to the client.
-   */
+  /** Streams the request to the engine and the response back to the client. */
   public Future<Void> forward(DockerRequest call) {
-    boolean tunnelled = HijackedConnection.neededFor(call);
-    if (tunnelled) call.body();
-    else if (!call.bodyTaken()) call.request().pause();
+    boolean hijacked = HijackedConnection.neededFor(call);
+    if (hijacked) call.body();
+    else if (!call.isBodyConsumed()) call.request().pause();
     return targetFor(call)
         .compose(
             target ->
-                tunnelled
-                    ? tunnel(call, target)
+                hijacked
+                    ? hijack(call, target)
                     : request(call.request().method(), target)
                         .compose(request -> ProxiedRequest.run(call, request)));
   }
 
-  /**
-   * The URI to forward. A client that is newer than the engine gets the engine's API version.
-   */
+  /** The URI to forward. A client that is newer than the engine gets the engine's API version. */
   private Future<String> targetFor(DockerRequest call) {
     if (call.version().isEmpty()) return Future.succeededFuture(call.target());
-    DockerApiVersion asked = call.version().get();
-    boolean suits = version != null && !version.before(asked);
-    return (suits ? Future.succeededFuture() : ping().otherwiseEmpty())
+    DockerApiVersion clientVersion = call.version().get();
+    boolean supported = version != null && !version.before(clientVersion);
+    return (supported ? Future.succeededFuture() : ping().otherwiseEmpty())
         .map(
             pinged -> {
-              boolean lower = version != null && version.before(asked);
-              if (lower) asked.requireServed();
-              return "/v" + (lower ? version : asked) + call.target();
+              boolean lower = version != null && version.before(clientVersion);
+              if (lower) clientVersion.requireSupported();
+              return "/v" + (lower ? version : clientVersion) + call.target();
             });
   }
 
-  private Future<HttpClientResponse> ask(HttpMethod method, String target, Duration patience) {
+  private Future<HttpClientResponse> send(HttpMethod method, String target, Duration timeout) {
     return request(method, target)
-        .compose(request -> request.idleTimeout(patience.toMillis()).send());
+        .compose(request -> request.idleTimeout(timeout.toMillis()).send());
   }
 
-  private Duration patience() {
-    return answered ? LONG_PATIENCE : PATIENCE;
+  private Duration timeout() {
+    return hasResponded ? LONG_TIMEOUT : SHORT_TIMEOUT;
   }
 
-  /**
-   * Turns a failure into empty if the engine has never answered, and so is presumed absent.
-   */
-  private <T> Future<Optional<T>> unlessAbsent(Future<T> answer) {
-    return answer
+  /** Turns a failure into empty if the engine has never answered, and so is presumed absent. */
+  private <T> Future<Optional<T>> emptyIfNoEngine(Future<T> pending) {
+    return pending
         .map(Optional::of)
         .recover(
             cause -> {
-              if (!answered) return Future.succeededFuture(Optional.empty());
+              if (!hasResponded) return Future.succeededFuture(Optional.empty());
               return Future.failedFuture(
                   cause instanceof ApiException
                       ? cause
@@ -183,7 +161,7 @@ public final class EngineProxy {
             });
   }
 
-  private static Future<HttpClientResponse> accepted(HttpClientResponse response) {
+  private static Future<HttpClientResponse> requireOk(HttpClientResponse response) {
     if (response.statusCode() == 200) return Future.succeededFuture(response);
     return response
         .body()
@@ -193,8 +171,8 @@ public final class EngineProxy {
                     new ApiException(ErrorCode.UNKNOWN, "the engine refused: " + body)));
   }
 
-  private static Future<Optional<Buffer>> bodyOf(Future<HttpClientResponse> answer) {
-    return answer
+  private static Future<Optional<Buffer>> bodyOf(Future<HttpClientResponse> pending) {
+    return pending
         .compose(
             response ->
                 response
@@ -204,7 +182,7 @@ public final class EngineProxy {
   }
 
   private Future<HttpClientRequest> request(HttpMethod method, String target) {
-    return reach(
+    return withEngineAddress(
             server ->
                 http.request(
                     new RequestOptions()
@@ -213,24 +191,22 @@ public final class EngineProxy {
                         .setPort(80)
                         .setMethod(method)
                         .setURI(target)))
-        .onSuccess(request -> request.response().onSuccess(response -> answered = true));
+        .onSuccess(request -> request.response().onSuccess(response -> hasResponded = true));
   }
 
-  private Future<Void> tunnel(DockerRequest call, String target) {
+  private Future<Void> hijack(DockerRequest call, String target) {
     return call.body()
         .compose(
             body ->
-                reach(this::connect)
+                withEngineAddress(this::connect)
                     .onSuccess(engine -> HijackedConnection.open(call, target, body, engine)))
         .mapEmpty();
   }
 
-  /**
-   * Connects on a dedicated thread, since a hung engine would use up the worker pool.
-   */
+  /** Connects on a dedicated thread, since a hung engine would use up the worker pool. */
   private Future<SocketChannel> connect(SocketAddress server) {
     var opened = new CompletableFuture<SocketChannel>();
-    HijackedConnection.start(
+    HijackedConnection.startThread(
         () -> {
           try {
             opened.complete(open(server));
@@ -248,7 +224,7 @@ public final class EngineProxy {
             : new InetSocketAddress(server.host(), server.port()));
   }
 
-  private <T> Future<T> reach(Function<SocketAddress, Future<T>> connection) {
+  private <T> Future<T> withEngineAddress(Function<SocketAddress, Future<T>> connection) {
     return address
         .map(connection)
         .orElseGet(() -> Future.failedFuture("only unix:// and plain tcp:// are passed on to"))

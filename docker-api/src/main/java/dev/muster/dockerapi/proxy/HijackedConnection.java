@@ -21,43 +21,46 @@ import org.slf4j.LoggerFactory;
 /**
  * Pipes raw bytes between a client and the engine, as attach, exec and BuildKit need.
  *
- * <p>This class takes the connection away from Vert.x, which upgrades only a GET and closes a Unix socket as soon as the client's input ends. The command must see that end of input, and its output must still reach the client. Each direction is copied by its own thread.
+ * <p>This class takes the connection away from Vert.x, which upgrades only a GET and closes a Unix
+ * socket as soon as the client's input ends. The command must see that end of input, and its output
+ * must still reach the client. Each direction is copied by its own thread.
  */
 final class HijackedConnection {
   private static final Logger LOG = LoggerFactory.getLogger(HijackedConnection.class);
-  private static final Pattern TAKEN_OVER =
+  private static final Pattern HIJACKED_PATHS =
       Pattern.compile("/containers/[^/]+/attach|/exec/[^/]+/start");
-  private static final Set<String> REWRITTEN =
+  private static final Set<String> REWRITTEN_HEADERS =
       Set.of("content-length", "transfer-encoding", "expect");
   private static final String SWITCHING = "HTTP/1.1 101";
   private static final int BUFFER_BYTES = 32 << 10;
   // Lets the client close first, because closing with unread input would reset its connection.
-  private static final Duration FAREWELL = Duration.ofSeconds(5);
+  private static final Duration CLIENT_CLOSE_TIMEOUT = Duration.ofSeconds(5);
 
-  private final Channel owner;
+  private final Channel nettyChannel;
   private final SocketChannel client;
   private final SocketChannel engine;
 
-  private HijackedConnection(Channel owner, SocketChannel engine) {
-    this.owner = owner;
-    this.client = (SocketChannel) ((AbstractNioChannel) owner).unsafe().ch();
+  private HijackedConnection(Channel nettyChannel, SocketChannel engine) {
+    this.nettyChannel = nettyChannel;
+    this.client = (SocketChannel) ((AbstractNioChannel) nettyChannel).unsafe().ch();
     this.engine = engine;
   }
 
   static boolean neededFor(DockerRequest call) {
-    return upgrades(call) || TAKEN_OVER.matcher(call.path()).matches();
+    return upgrades(call) || HIJACKED_PATHS.matcher(call.path()).matches();
   }
 
-  /**
-   * Sends the request to the engine, and pipes back the response whatever its status.
-   */
+  /** Sends the request to the engine, and pipes back the response whatever its status. */
   @SuppressWarnings("FutureReturnValueIgnored") // A channel that failed to leave is closed.
   static void open(DockerRequest call, String target, String body, SocketChannel engine) {
     var tunnel =
         new HijackedConnection(((ConnectionBase) call.request().connection()).channel(), engine);
     ByteBuffer request = ByteBuffer.wrap(request(call, target, body).getBytes());
     boolean upgrades = upgrades(call);
-    tunnel.owner.deregister().addListener(left -> start(() -> tunnel.run(request, upgrades)));
+    tunnel
+        .nettyChannel
+        .deregister()
+        .addListener(left -> startThread(() -> tunnel.run(request, upgrades)));
   }
 
   private static boolean upgrades(DockerRequest call) {
@@ -67,7 +70,7 @@ final class HijackedConnection {
   private static Buffer request(DockerRequest call, String target, String text) {
     Buffer body = Buffer.buffer(text);
     MultiMap headers = MultiMap.caseInsensitiveMultiMap().addAll(call.request().headers());
-    REWRITTEN.forEach(headers::remove);
+    REWRITTEN_HEADERS.forEach(headers::remove);
     headers.set("Content-Length", Integer.toString(body.length()));
     if (!upgrades(call)) headers.set("Connection", "close");
     var head = new StringBuilder(call.request().method() + " " + target + " HTTP/1.1\r\n");
@@ -87,29 +90,27 @@ final class HijackedConnection {
       // If the upgrade was refused, the client's next request must not reach the engine directly.
       if (upgrades && !SWITCHING.equals(new String(status.array(), StandardCharsets.US_ASCII)))
         engine.shutdownOutput();
-      Thread input = start(this::passInput);
+      Thread input = startThread(this::copyInput);
       writeAll(status.flip(), client);
       copy(engine, client);
       client.shutdownOutput();
-      input.join(FAREWELL.toMillis());
+      input.join(CLIENT_CLOSE_TIMEOUT.toMillis());
     } catch (InterruptedException ending) {
       Thread.currentThread().interrupt();
     } catch (IOException hungUp) {
       LOG.debug("A tunnel to the engine broke: {}", hungUp.toString());
     } finally {
-      owner.close();
+      nettyChannel.close();
     }
   }
 
-  /**
-   * Discards input that the engine no longer reads, so that pending output is not lost.
-   */
-  private void passInput() {
+  /** Discards input that the engine no longer reads, so that pending output is not lost. */
+  private void copyInput() {
     ByteBuffer bytes = ByteBuffer.allocate(BUFFER_BYTES);
-    boolean heard = true;
+    boolean engineReads = true;
     try {
       try {
-        while (client.read(bytes.clear()) >= 0) heard = heard && offer(bytes.flip());
+        while (client.read(bytes.clear()) >= 0) engineReads = engineReads && tryWrite(bytes.flip());
       } finally {
         engine.shutdownOutput();
       }
@@ -118,11 +119,11 @@ final class HijackedConnection {
     }
   }
 
-  private boolean offer(ByteBuffer input) {
+  private boolean tryWrite(ByteBuffer input) {
     try {
       writeAll(input, engine);
       return true;
-    } catch (IOException unheard) {
+    } catch (IOException closed) {
       return false;
     }
   }
@@ -137,7 +138,7 @@ final class HijackedConnection {
   }
 
   @CanIgnoreReturnValue
-  static Thread start(Runnable work) {
+  static Thread startThread(Runnable work) {
     var thread = new Thread(work, "engine-tunnel");
     thread.setDaemon(true);
     thread.start();

@@ -14,31 +14,29 @@ import io.vertx.core.http.HttpServerResponse;
 import java.util.Locale;
 import java.util.Set;
 
-/**
- * Streams one request to the engine and its response back, with backpressure both ways.
- */
+/** Streams one request to the engine and its response back, with backpressure both ways. */
 final class ProxiedRequest {
-  private static final Set<String> OF_ONE_HOP =
+  private static final Set<String> HOP_BY_HOP_HEADERS =
       Set.of("connection", "keep-alive", "transfer-encoding", "expect", "host", "te");
 
   private ProxiedRequest() {}
 
-  static Future<Void> run(DockerRequest call, HttpClientRequest onward) {
+  static Future<Void> run(DockerRequest call, HttpClientRequest upstream) {
     HttpServerRequest request = call.request();
     // Pass on a disconnect, so that the engine cancels a build or a pull.
-    request.response().closeHandler(left -> onward.connection().close());
-    if (request.response().closed()) return onward.connection().close();
-    copy(request.headers(), onward.headers());
-    if (call.bodyTaken()) {
-      onward.headers().remove(HttpHeaders.CONTENT_LENGTH);
-      call.body().onSuccess(onward::end);
+    request.response().closeHandler(left -> upstream.connection().close());
+    if (request.response().closed()) return upstream.connection().close();
+    copyHeaders(request.headers(), upstream.headers());
+    if (call.isBodyConsumed()) {
+      upstream.headers().remove(HttpHeaders.CONTENT_LENGTH);
+      call.body().onSuccess(upstream::end);
     } else {
       if (request.headers().contains(HttpHeaders.EXPECT, HttpHeaders.CONTINUE, true))
         request.response().writeContinue();
-      onward.setChunked(request.headers().contains(HttpHeaders.TRANSFER_ENCODING));
-      request.pipe().endOnFailure(false).to(onward);
+      upstream.setChunked(request.headers().contains(HttpHeaders.TRANSFER_ENCODING));
+      request.pipe().endOnFailure(false).to(upstream);
     }
-    return onward
+    return upstream
         .response()
         .recover(
             cause ->
@@ -50,7 +48,7 @@ final class ProxiedRequest {
 
   private static Future<Void> answer(HttpServerRequest request, HttpClientResponse answer) {
     HttpServerResponse response = request.response().setStatusCode(answer.statusCode());
-    copy(answer.headers(), response.headers());
+    copyHeaders(answer.headers(), response.headers());
     boolean bodiless =
         request.method().equals(HttpMethod.HEAD) || Set.of(204, 304).contains(answer.statusCode());
     // Send the headers now: a client waiting for a container takes them to mean the wait has begun.
@@ -59,9 +57,9 @@ final class ProxiedRequest {
     return answer.pipe().endOnFailure(false).to(response);
   }
 
-  private static void copy(MultiMap from, MultiMap to) {
+  private static void copyHeaders(MultiMap from, MultiMap to) {
     from.names().stream()
-        .filter(name -> !OF_ONE_HOP.contains(name.toLowerCase(Locale.ROOT)))
+        .filter(name -> !HOP_BY_HOP_HEADERS.contains(name.toLowerCase(Locale.ROOT)))
         .forEach(name -> to.set(name, from.getAll(name)));
   }
 }

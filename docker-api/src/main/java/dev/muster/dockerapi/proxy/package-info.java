@@ -1,6 +1,4 @@
-/**
- * Forwards Docker API requests to the engine on the gateway's host.
- */
+/** Forwards Docker API requests to the engine on the gateway's host. */
 @NullMarked
 package dev.muster.dockerapi.proxy;
 

@@ -17,26 +17,22 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
 
-/**
- * Converts Docker's container spec and resources to a template, for {@link SwarmSpecReader}.
- */
+/** Converts Docker's container spec and resources to a template, for {@link SwarmSpecReader}. */
 final class ContainerSpecReader {
   static final String SECRETS_FOLDER = "/run/secrets/";
 
   private final String stack;
   private final ReferenceResolver references;
-  private final BiConsumer<String, String> ignore;
+  private final BiConsumer<String, String> onIgnored;
   private final TaskTemplate.Builder template = TaskTemplate.newBuilder();
   private final ContainerSettings.Builder settings = ContainerSettings.newBuilder();
 
-  /**
-   * The callback receives each field that is ignored, and the reason.
-   */
+  /** The callback receives each field that is ignored, and the reason. */
   ContainerSpecReader(
-      String stack, ReferenceResolver references, BiConsumer<String, String> ignore) {
+      String stack, ReferenceResolver references, BiConsumer<String, String> onIgnored) {
     this.stack = stack;
     this.references = references;
-    this.ignore = ignore;
+    this.onIgnored = onIgnored;
   }
 
   TaskTemplate read(SwarmTask task) {
@@ -49,48 +45,48 @@ final class ContainerSpecReader {
       template.getEntrypointBuilder().addAllValues(given.getCommandList());
     if (given.getArgsCount() > 0) template.getCommandBuilder().addAllValues(given.getArgsList());
     if (given.hasStopGracePeriod())
-      template.setStopGracePeriod(SwarmSpecReader.length(given.getStopGracePeriod()));
-    given.getEnvList().forEach(this::variable);
+      template.setStopGracePeriod(SwarmSpecReader.toDuration(given.getStopGracePeriod()));
+    given.getEnvList().forEach(this::readVariable);
     given
         .getMountsList()
-        .forEach(mount -> template.addMounts(MountMapper.read(mount, stack, ignore)));
-    health(given.getHealthcheck());
-    files(given);
-    resources(task.getResources());
-    privileges(given.getPrivileges());
+        .forEach(mount -> template.addMounts(MountMapper.read(mount, stack, onIgnored)));
+    readHealthCheck(given.getHealthcheck());
+    readFiles(given);
+    readResources(task.getResources());
+    readPrivileges(given.getPrivileges());
     settings(given);
     settings
         .setLogDriver(task.getLogDriver().getName())
         .putAllLogOptions(task.getLogDriver().getOptionsMap());
-    return template.setContainer(ContainerSettingsNormalizer.normal(settings.build())).build();
+    return template.setContainer(ContainerSettingsNormalizer.normalize(settings.build())).build();
   }
 
-  private void variable(String line) {
+  private void readVariable(String line) {
     String[] pair = line.split("=", 2);
     if (pair.length == 2) template.putEnvironment(pair[0], pair[1]);
-    else ignore.accept("Env " + line, "it has no value, so the image's stays");
+    else onIgnored.accept("Env " + line, "it has no value, so the image's stays");
   }
 
-  private void health(SwarmContainer.Health given) {
+  private void readHealthCheck(SwarmContainer.Health given) {
     if (given.equals(SwarmContainer.Health.getDefaultInstance())) return;
     HealthCheck.Builder check =
         template
             .getHealthCheckBuilder()
             .addAllTest(given.getTestList())
             .setRetries(given.getRetries());
-    if (given.getInterval() > 0) check.setInterval(SwarmSpecReader.length(given.getInterval()));
-    if (given.getTimeout() > 0) check.setTimeout(SwarmSpecReader.length(given.getTimeout()));
+    if (given.getInterval() > 0) check.setInterval(SwarmSpecReader.toDuration(given.getInterval()));
+    if (given.getTimeout() > 0) check.setTimeout(SwarmSpecReader.toDuration(given.getTimeout()));
     if (given.getStartPeriod() > 0)
-      check.setStartPeriod(SwarmSpecReader.length(given.getStartPeriod()));
+      check.setStartPeriod(SwarmSpecReader.toDuration(given.getStartPeriod()));
     if (given.getStartInterval() > 0)
-      check.setStartInterval(SwarmSpecReader.length(given.getStartInterval()));
+      check.setStartInterval(SwarmSpecReader.toDuration(given.getStartInterval()));
   }
 
-  private void files(SwarmContainer given) {
+  private void readFiles(SwarmContainer given) {
     for (SwarmContainer.Secret secret : given.getSecretsList())
       file(FILE_KIND_SECRET, secret.getSecretName(), secret.getFile(), SECRETS_FOLDER);
     for (SwarmContainer.Config config : given.getConfigsList()) {
-      if (config.hasRuntime()) ignore.accept("Configs.Runtime", "it is for Windows");
+      if (config.hasRuntime()) onIgnored.accept("Configs.Runtime", "it is for Windows");
       else file(FILE_KIND_CONFIG, config.getConfigName(), config.getFile(), "/");
     }
   }
@@ -104,17 +100,17 @@ final class ContainerSpecReader {
             .setName(name)
             .setExternal(!references.ownedBy(stack, kind, name))
             .setTarget(target.startsWith("/") ? target : folder + target)
-            .setUid(owner(name, given.getUid()))
-            .setGid(owner(name, given.getGid()));
+            .setUid(parseOwnerId(name, given.getUid()))
+            .setGid(parseOwnerId(name, given.getGid()));
     if (given.hasMode()) mount.setMode(given.getMode());
   }
 
-  private static int owner(String file, String id) {
+  private static int parseOwnerId(String file, String id) {
     if (id.matches("\\d{0,9}")) return Integer.parseInt("0" + id);
     throw ApiException.invalid(file + ": its UID and GID must be numbers, not '" + id + "'");
   }
 
-  private void resources(SwarmTask.Resources given) {
+  private void readResources(SwarmTask.Resources given) {
     SwarmTask.Limits limits = given.getLimits();
     SwarmTask.Reservations reserved = given.getReservations();
     template
@@ -135,12 +131,12 @@ final class ContainerSpecReader {
     if (given.hasMemorySwappiness() && given.getMemorySwappiness() >= 0)
       settings.setMemSwappiness(given.getMemorySwappiness());
     if (reserved.getGenericResourcesCount() > 0)
-      ignore.accept("GenericResources", "place the service by a node's label instead");
+      onIgnored.accept("GenericResources", "place the service by a node's label instead");
   }
 
-  private void privileges(SwarmContainer.Privileges given) {
+  private void readPrivileges(SwarmContainer.Privileges given) {
     if (!given.getCredentialSpec().getAllFields().isEmpty())
-      ignore.accept("Privileges.CredentialSpec", "it is for Windows");
+      onIgnored.accept("Privileges.CredentialSpec", "it is for Windows");
     SwarmContainer.Selinux selinux = given.getSelinuxContext();
     if (selinux.getDisable()) settings.addSecurityOpt("label=disable");
     Map.of(
@@ -194,14 +190,14 @@ final class ContainerSpecReader {
           limit.getName(),
           Ulimit.newBuilder().setSoft(limit.getSoft()).setHard(limit.getHard()).build());
     for (String line : given.getHostsList()) {
-      List<String> words = List.of(line.strip().split("\\s+", -1));
-      if (words.size() < 2)
+      List<String> fields = List.of(line.strip().split("\\s+", -1));
+      if (fields.size() < 2)
         throw ApiException.invalid("Hosts: '" + line + "' is not an address followed by names");
-      words.stream()
+      fields.stream()
           .skip(1)
-          .forEach(name -> settings.addExtraHostsBuilder().setAddress(words.get(0)).setName(name));
+          .forEach(name -> settings.addExtraHostsBuilder().setAddress(fields.get(0)).setName(name));
     }
     if (!given.getIsolation().equalsIgnoreCase("default"))
-      ignore.accept("Isolation", "it is for Windows");
+      onIgnored.accept("Isolation", "it is for Windows");
   }
 }

@@ -14,16 +14,14 @@ import dev.muster.store.v1.SwarmTask;
 import java.util.List;
 import java.util.TreeMap;
 
-/**
- * Converts a template to Docker's container spec and resources, for {@link SwarmSpecWriter}.
- */
+/** Converts a template to Docker's container spec and resources, for {@link SwarmSpecWriter}. */
 final class ContainerSpecWriter {
   private ContainerSpecWriter() {}
 
   static SwarmTask.Builder write(String stack, TaskTemplate template) {
-    ContainerSettings settings = ContainerSettingsNormalizer.normal(template.getContainer());
+    ContainerSettings settings = ContainerSettingsNormalizer.normalize(template.getContainer());
     SwarmTask.Builder task = SwarmTask.newBuilder().setResources(resources(template));
-    SwarmContainer.Builder shown =
+    SwarmContainer.Builder out =
         task.getContainerSpecBuilder()
             .putAllLabels(SwarmSpecWriter.withStack(stack, template.getLabelsMap()))
             .addAllCommand(template.getEntrypoint().getValuesList())
@@ -31,16 +29,15 @@ final class ContainerSpecWriter {
             .setStopSignal(template.getStopSignal())
             .setIsolation("default");
     new TreeMap<>(template.getEnvironmentMap())
-        .forEach((name, value) -> shown.addEnv(name + "=" + value));
-    template.getMountsList().forEach(mount -> shown.addMounts(MountMapper.write(mount, stack)));
-    template.getFilesList().forEach(file -> file(file, shown));
-    if (template.hasStopGracePeriod())
-      shown.setStopGracePeriod(nanos(template.getStopGracePeriod()));
-    if (template.hasHealthCheck()) shown.setHealthcheck(health(template.getHealthCheck()));
-    settings(settings, shown);
+        .forEach((name, value) -> out.addEnv(name + "=" + value));
+    template.getMountsList().forEach(mount -> out.addMounts(MountMapper.write(mount, stack)));
+    template.getFilesList().forEach(file -> file(file, out));
+    if (template.hasStopGracePeriod()) out.setStopGracePeriod(nanos(template.getStopGracePeriod()));
+    if (template.hasHealthCheck()) out.setHealthcheck(health(template.getHealthCheck()));
+    settings(settings, out);
     settings
         .getSecurityOptList()
-        .forEach(option -> privilege(option, shown.getPrivilegesBuilder()));
+        .forEach(option -> writePrivilege(option, out.getPrivilegesBuilder()));
     if (!settings.getLogDriver().isEmpty() || settings.getLogOptionsCount() > 0)
       task.getLogDriverBuilder()
           .setName(settings.getLogDriver())
@@ -49,22 +46,20 @@ final class ContainerSpecWriter {
   }
 
   private static SwarmTask.Resources resources(TaskTemplate template) {
-    SwarmTask.Resources.Builder shown = SwarmTask.Resources.newBuilder();
+    SwarmTask.Resources.Builder out = SwarmTask.Resources.newBuilder();
     Resources limits = template.getLimits();
     Resources reserved = template.getReservations();
     long pids = template.getContainer().getPidsLimit();
     if (template.hasLimits() || pids != 0)
-      shown
-          .getLimitsBuilder()
+      out.getLimitsBuilder()
           .setNanoCpus(limits.getNanoCpus())
           .setMemoryBytes(limits.getMemoryBytes())
           .setPids(pids);
     if (template.hasReservations())
-      shown
-          .getReservationsBuilder()
+      out.getReservationsBuilder()
           .setNanoCpus(reserved.getNanoCpus())
           .setMemoryBytes(reserved.getMemoryBytes());
-    return shown.build();
+    return out.build();
   }
 
   private static SwarmContainer.Health health(HealthCheck check) {
@@ -78,7 +73,7 @@ final class ContainerSpecWriter {
         .build();
   }
 
-  private static void file(FileMount mount, SwarmContainer.Builder shown) {
+  private static void file(FileMount mount, SwarmContainer.Builder out) {
     String id = DockerIds.ofFile(mount.getKind(), mount.getName());
     SwarmContainer.File.Builder file =
         SwarmContainer.File.newBuilder()
@@ -87,17 +82,16 @@ final class ContainerSpecWriter {
             .setGid(Integer.toString(mount.getGid()))
             .setMode(mount.hasMode() ? mount.getMode() : 0444);
     if (mount.getKind() == FILE_KIND_CONFIG) {
-      shown.addConfigsBuilder().setFile(file).setConfigId(id).setConfigName(mount.getName());
+      out.addConfigsBuilder().setFile(file).setConfigId(id).setConfigName(mount.getName());
       return;
     }
     if (mount.getTarget().startsWith(ContainerSpecReader.SECRETS_FOLDER))
       file.setName(mount.getTarget().substring(ContainerSpecReader.SECRETS_FOLDER.length()));
-    shown.addSecretsBuilder().setFile(file).setSecretId(id).setSecretName(mount.getName());
+    out.addSecretsBuilder().setFile(file).setSecretId(id).setSecretName(mount.getName());
   }
 
-  private static void settings(ContainerSettings settings, SwarmContainer.Builder shown) {
-    shown
-        .setHostname(settings.getHostname())
+  private static void settings(ContainerSettings settings, SwarmContainer.Builder out) {
+    out.setHostname(settings.getHostname())
         .setDir(settings.getWorkingDir())
         .setUser(settings.getUser())
         .addAllGroups(settings.getGroupAddList())
@@ -108,21 +102,19 @@ final class ContainerSpecWriter {
         .addAllCapabilityAdd(capabilities(settings.getCapAddList()))
         .addAllCapabilityDrop(capabilities(settings.getCapDropList()))
         .setOomScoreAdj(settings.getOomScoreAdj());
-    if (settings.hasInit()) shown.setInit(settings.getInit());
+    if (settings.hasInit()) out.setInit(settings.getInit());
     if (settings.getDnsCount() + settings.getDnsSearchCount() + settings.getDnsOptCount() > 0)
-      shown
-          .getDnsConfigBuilder()
+      out.getDnsConfigBuilder()
           .addAllNameservers(settings.getDnsList())
           .addAllSearch(settings.getDnsSearchList())
           .addAllOptions(settings.getDnsOptList());
     settings
         .getExtraHostsList()
-        .forEach(host -> shown.addHosts(host.getAddress() + " " + host.getName()));
+        .forEach(host -> out.addHosts(host.getAddress() + " " + host.getName()));
     new TreeMap<>(settings.getUlimitsMap())
         .forEach(
             (name, limit) ->
-                shown
-                    .addUlimitsBuilder()
+                out.addUlimitsBuilder()
                     .setName(name)
                     .setSoft(limit.getSoft())
                     .setHard(limit.getHard()));
@@ -132,15 +124,13 @@ final class ContainerSpecWriter {
     return names.stream().map(name -> name.equals("ALL") ? name : "CAP_" + name).toList();
   }
 
-  /**
-   * Converts one security option. Options that Docker's spec cannot express are left out.
-   */
-  private static void privilege(String option, SwarmContainer.Privileges.Builder shown) {
+  /** Converts one security option. Options that Docker's spec cannot express are left out. */
+  private static void writePrivilege(String option, SwarmContainer.Privileges.Builder out) {
     switch (option) {
-      case "no-new-privileges=true" -> shown.setNoNewPrivileges(true);
-      case "apparmor=unconfined" -> shown.getAppArmorBuilder().setMode("disabled");
-      case "seccomp=unconfined" -> shown.getSeccompBuilder().setMode("unconfined");
-      case "label=disable" -> shown.getSelinuxContextBuilder().setDisable(true);
+      case "no-new-privileges=true" -> out.setNoNewPrivileges(true);
+      case "apparmor=unconfined" -> out.getAppArmorBuilder().setMode("disabled");
+      case "seccomp=unconfined" -> out.getSeccompBuilder().setMode("unconfined");
+      case "label=disable" -> out.getSelinuxContextBuilder().setDisable(true);
       default -> {}
     }
   }

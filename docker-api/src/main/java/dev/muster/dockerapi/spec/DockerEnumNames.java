@@ -6,9 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 
-/**
- * Converts enum constants to and from Docker's names: UPDATE_ORDER_STOP_FIRST is "stop-first".
- */
+/** Converts enum constants to and from Docker's names: UPDATE_ORDER_STOP_FIRST is "stop-first". */
 public final class DockerEnumNames {
   private DockerEnumNames() {}
 
@@ -22,17 +20,15 @@ public final class DockerEnumNames {
         .replace('_', '-');
   }
 
-  /**
-   * The choice with this Docker name, or else an {@link ApiException} that names the field.
-   */
+  /** The choice with this Docker name, or else an {@link ApiException} that names the field. */
   @SafeVarargs
-  public static <E extends ProtocolMessageEnum> E choose(String field, String word, E... choices) {
-    List<String> words = new ArrayList<>();
+  public static <E extends ProtocolMessageEnum> E parse(String field, String name, E... choices) {
+    List<String> names = new ArrayList<>();
     for (E choice : choices) {
-      if (of(choice).equalsIgnoreCase(word)) return choice;
-      words.add(of(choice));
+      if (of(choice).equalsIgnoreCase(name)) return choice;
+      names.add(of(choice));
     }
     throw ApiException.invalid(
-        "%s: '%s' is not supported; use %s".formatted(field, word, String.join(", ", words)));
+        "%s: '%s' is not supported; use %s".formatted(field, name, String.join(", ", names)));
   }
 }

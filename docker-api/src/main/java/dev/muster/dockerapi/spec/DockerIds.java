@@ -11,7 +11,8 @@ import java.util.Optional;
 import java.util.function.Function;
 
 /**
- * Derives Docker ids for networks, secrets and configs, which Muster knows only by name, and looks up objects by id or name.
+ * Derives Docker ids for networks, secrets and configs, which Muster knows only by name, and looks
+ * up objects by id or name.
  */
 public final class DockerIds {
   private static final int LENGTH = 25;
@@ -26,26 +27,28 @@ public final class DockerIds {
     return of(ResourceNames.file(kind, name));
   }
 
-  /**
-   * Finds an object as an engine does: by id, then by name, then by id prefix.
-   */
+  /** Finds an object as an engine does: by id, then by name, then by id prefix. */
   public static <T> Optional<T> find(
-      String what, String word, List<T> all, Function<T, String> id, Function<T, String> name) {
+      String kindName,
+      String idOrName,
+      List<T> all,
+      Function<T, String> id,
+      Function<T, String> name) {
     Optional<T> exact =
         all.stream()
-            .filter(one -> id.apply(one).equals(word))
+            .filter(one -> id.apply(one).equals(idOrName))
             .findFirst()
-            .or(() -> all.stream().filter(one -> name.apply(one).equals(word)).findFirst());
-    if (exact.isPresent() || word.isEmpty()) return exact;
-    List<T> matches = all.stream().filter(one -> id.apply(one).startsWith(word)).toList();
+            .or(() -> all.stream().filter(one -> name.apply(one).equals(idOrName)).findFirst());
+    if (exact.isPresent() || idOrName.isEmpty()) return exact;
+    List<T> matches = all.stream().filter(one -> id.apply(one).startsWith(idOrName)).toList();
     if (matches.size() > 1)
       throw ApiException.invalid(
-          "%s %s is ambiguous (%d matches found)".formatted(what, word, matches.size()));
+          "%s %s is ambiguous (%d matches found)".formatted(kindName, idOrName, matches.size()));
     return matches.stream().findFirst();
   }
 
-  public static ApiException notFound(String what, String word) {
-    return ApiException.notFound(what + " " + word + " not found");
+  public static ApiException notFound(String kindName, String idOrName) {
+    return ApiException.notFound(kindName + " " + idOrName + " not found");
   }
 
   private static String of(String key) {

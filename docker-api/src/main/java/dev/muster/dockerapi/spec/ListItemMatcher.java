@@ -8,28 +8,25 @@ import dev.muster.api.v1.Port;
 import java.util.List;
 
 /**
- * Matches mounts, ports, files and networks across two lists, for {@link SpecEditMerger}. Position cannot be used, because clients sort the lists.
+ * Matches mounts, ports, files and networks across two lists, for {@link SpecEditMerger}. Position
+ * cannot be used, because clients sort the lists.
  */
 final class ListItemMatcher {
   private ListItemMatcher() {}
 
-  /**
-   * Whether a Docker client would consider the two items the same.
-   */
-  static boolean same(Message one, Message other) {
+  /** Whether a Docker client would consider the two items the same. */
+  static boolean isSameItem(Message one, Message other) {
     return identity(one).equals(identity(other));
   }
 
-  /**
-   * Whether an item that the client added is an edited version of an item that it removed.
-   */
-  static boolean succeeds(Message added, Message taken) {
-    if (added instanceof Port port && taken instanceof Port old)
+  /** Whether an item that the client added is an edited version of an item that it removed. */
+  static boolean isEditOf(Message added, Message removed) {
+    if (added instanceof Port port && removed instanceof Port old)
       return port.getProtocol() == old.getProtocol()
           && (port.getTarget() == old.getTarget()
               || (port.getPublished() != 0 && port.getPublished() == old.getPublished()));
     return added instanceof Mount mount
-        && taken instanceof Mount old
+        && removed instanceof Mount old
         && mount.getType() == old.getType()
         && !mount.getSource().isEmpty()
         && mount.getSource().equals(old.getSource());

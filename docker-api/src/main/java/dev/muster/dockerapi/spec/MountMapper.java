@@ -12,30 +12,33 @@ import dev.muster.store.v1.SwarmMount;
 import java.util.List;
 import java.util.function.BiConsumer;
 
-/**
- * Converts a mount between Docker's form and Muster's.
- */
+/** Converts a mount between Docker's form and Muster's. */
 final class MountMapper {
   private MountMapper() {}
 
-  static Mount read(SwarmMount given, String stack, BiConsumer<String, String> ignore) {
-    String place = "mount '" + given.getTarget() + "'";
+  static Mount read(SwarmMount given, String stack, BiConsumer<String, String> onIgnored) {
+    String location = "mount '" + given.getTarget() + "'";
     SwarmMount.Bind bind = given.getBindOptions();
     SwarmMount.Volume volume = given.getVolumeOptions();
     SwarmMount.Tmpfs tmpfs = given.getTmpfsOptions();
     // Ignoring the subpath would let the task read and write more than it was meant to.
     if (!volume.getSubpath().isEmpty())
-      throw ApiException.invalid(place + ": Muster cannot mount a Subpath of a volume");
+      throw ApiException.invalid(location + ": Muster cannot mount a Subpath of a volume");
     if (bind.getNonRecursive()
         || bind.getReadOnlyNonRecursive()
         || bind.getReadOnlyForceRecursive())
-      ignore.accept(place + ": bind-recursive", "mounts below it follow the engine's default");
+      onIgnored.accept(
+          location + ": bind-recursive", "mounts below it follow the engine's default");
 
     Mount.Builder mount =
         Mount.newBuilder()
             .setType(
-                DockerEnumNames.choose(
-                    place, given.getType(), MOUNT_TYPE_BIND, MOUNT_TYPE_VOLUME, MOUNT_TYPE_TMPFS))
+                DockerEnumNames.parse(
+                    location,
+                    given.getType(),
+                    MOUNT_TYPE_BIND,
+                    MOUNT_TYPE_VOLUME,
+                    MOUNT_TYPE_TMPFS))
             .setSource(given.getSource())
             .setTarget(given.getTarget())
             .setReadOnly(given.getReadOnly());
@@ -49,51 +52,49 @@ final class MountMapper {
         .putAllLabels(SwarmSpecReader.withoutStack(stack, volume.getLabelsMap()))
         .setDriver(volume.getDriverConfig().getName())
         .putAllDriverOptions(volume.getDriverConfig().getOptionsMap());
-    TmpfsOptions.Builder memory = mount.getTmpfsBuilder().setSizeBytes(tmpfs.getSizeBytes());
-    if (tmpfs.getMode() != 0) memory.setMode(tmpfs.getMode());
+    TmpfsOptions.Builder tmpfsBuilder = mount.getTmpfsBuilder().setSizeBytes(tmpfs.getSizeBytes());
+    if (tmpfs.getMode() != 0) tmpfsBuilder.setMode(tmpfs.getMode());
     tmpfs
         .getOptionsList()
-        .forEach(option -> memory.addOptions(String.join("=", option.getWordsList())));
+        .forEach(option -> tmpfsBuilder.addOptions(String.join("=", option.getWordsList())));
     return mount.build();
   }
 
   static SwarmMount write(Mount mount, String stack) {
-    SwarmMount.Builder shown =
+    SwarmMount.Builder out =
         SwarmMount.newBuilder()
             .setType(DockerEnumNames.of(mount.getType()))
             .setSource(mount.getSource())
             .setTarget(mount.getTarget())
             .setReadOnly(mount.getReadOnly());
     if (!mount.getBind().getPropagation().isEmpty())
-      shown.getBindOptionsBuilder().setPropagation(mount.getBind().getPropagation());
+      out.getBindOptionsBuilder().setPropagation(mount.getBind().getPropagation());
     if (mount.getType() == MOUNT_TYPE_VOLUME)
-      shown.setVolumeOptions(volume(mount.getVolume(), stack));
+      out.setVolumeOptions(volume(mount.getVolume(), stack));
     if (mount.getType() == MOUNT_TYPE_TMPFS) {
       TmpfsOptions tmpfs = mount.getTmpfs();
-      SwarmMount.Tmpfs.Builder memory =
-          shown
-              .getTmpfsOptionsBuilder()
-              .setSizeBytes(tmpfs.getSizeBytes())
-              .setMode(tmpfs.getMode());
+      SwarmMount.Tmpfs.Builder tmpfsBuilder =
+          out.getTmpfsOptionsBuilder().setSizeBytes(tmpfs.getSizeBytes()).setMode(tmpfs.getMode());
       tmpfs
           .getOptionsList()
-          .forEach(option -> memory.addOptionsBuilder().addAllWords(List.of(option.split("=", 2))));
+          .forEach(
+              option ->
+                  tmpfsBuilder.addOptionsBuilder().addAllWords(List.of(option.split("=", 2))));
     }
-    return shown.build();
+    return out.build();
   }
 
   private static SwarmMount.Volume volume(VolumeOptions options, String stack) {
-    SwarmMount.Volume.Builder shown =
+    SwarmMount.Volume.Builder out =
         SwarmMount.Volume.newBuilder()
             .setNoCopy(options.getNoCopy())
             .putAllLabels(
                 SwarmSpecWriter.withStack(
                     options.getExternal() ? "" : stack, options.getLabelsMap()));
     if (!options.getDriver().isEmpty() || options.getDriverOptionsCount() > 0)
-      shown
-          .getDriverConfigBuilder()
+      out.getDriverConfigBuilder()
           .setName(options.getDriver())
           .putAllOptions(options.getDriverOptionsMap());
-    return shown.build();
+    return out.build();
   }
 }

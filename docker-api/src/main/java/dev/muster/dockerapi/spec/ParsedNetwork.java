@@ -17,10 +17,8 @@ import java.util.Set;
  * @param warnings one for each field that has no effect
  */
 public record ParsedNetwork(String stack, NetworkSpec spec, List<String> warnings) {
-  /**
-   * Whether the request is for a cluster network rather than a network of one engine.
-   */
-  public static boolean spansHosts(SwarmNetwork sent) {
+  /** Whether the request is for a cluster network rather than a network of one engine. */
+  public static boolean isClusterNetwork(SwarmNetwork sent) {
     return sent.getDriver().equals("overlay")
         || sent.getScope().equals("swarm")
         || (sent.getDriver().equals("bridge") && sent.containsLabels(MusterLabels.STACK));
@@ -29,22 +27,23 @@ public record ParsedNetwork(String stack, NetworkSpec spec, List<String> warning
   /**
    * Converts the request. Throws an {@link ApiException} if Muster cannot provide such a network.
    *
-   * @param unknown the JSON fields that are not in Muster's schema of Docker's network
+   * @param unknownFields the JSON fields that are not in Muster's schema of Docker's network
    */
-  public static ParsedNetwork read(SwarmNetwork sent, List<String> unknown) {
-    String place = "network " + sent.getName() + ": ";
+  public static ParsedNetwork read(SwarmNetwork sent, List<String> unknownFields) {
+    String prefix = "network " + sent.getName() + ": ";
     if (!Set.of("overlay", "bridge", "").contains(sent.getDriver()))
       throw ApiException.invalid(
-          place + "the driver " + sent.getDriver() + " cannot span hosts; use overlay");
+          prefix + "the driver " + sent.getDriver() + " cannot span hosts; use overlay");
     if (!sent.getOptionsOrDefault("encrypted", "false").equalsIgnoreCase("false"))
       throw ApiException.invalid(
-          place
+          prefix
               + "Muster does not encrypt traffic between nodes; leave the option out only if their link is private or encrypted already");
     if (sent.getConfigOnly() || !sent.getConfigFrom().getNetwork().isEmpty())
-      throw ApiException.invalid(place + "a network of the cluster takes no settings from another");
+      throw ApiException.invalid(
+          prefix + "a network of the cluster takes no settings from another");
     if (sent.getIngress() && !sent.getName().equals(SingleServicePlanner.INGRESS_NETWORK))
       throw ApiException.invalid(
-          place + "the ingress network must be named " + SingleServicePlanner.INGRESS_NETWORK);
+          prefix + "the ingress network must be named " + SingleServicePlanner.INGRESS_NETWORK);
 
     String stack = sent.getLabelsOrDefault(MusterLabels.STACK, "");
     List<SwarmNetwork.Pool> pools = sent.getIpam().getConfigList();
@@ -52,7 +51,7 @@ public record ParsedNetwork(String stack, NetworkSpec spec, List<String> warning
         NetworkSpec.newBuilder()
             .setName(sent.getName())
             .setInternal(sent.getInternal())
-            .setMtu(mtu(place, sent))
+            .setMtu(mtu(prefix, sent))
             .putAllLabels(SwarmSpecReader.withoutStack(stack, sent.getLabelsMap()))
             .setSubnet(
                 pools.stream()
@@ -61,22 +60,22 @@ public record ParsedNetwork(String stack, NetworkSpec spec, List<String> warning
                     .findFirst()
                     .orElse(""))
             .build();
-    List<String> warnings = unhonoured(sent);
-    unknown.forEach(field -> warnings.add(field + " is not known, and is left out"));
+    List<String> warnings = ignoredFieldWarnings(sent);
+    unknownFields.forEach(field -> warnings.add(field + " is not known, and is left out"));
     return new ParsedNetwork(
-        stack, spec, warnings.stream().map(warning -> place + warning).toList());
+        stack, spec, warnings.stream().map(warning -> prefix + warning).toList());
   }
 
-  private static int mtu(String place, SwarmNetwork sent) {
+  private static int mtu(String prefix, SwarmNetwork sent) {
     if (!sent.containsOptions(OverlayConstants.MTU_OPTION)) return 0;
     try {
-      return OverlayConstants.mtu(sent.getOptionsOrThrow(OverlayConstants.MTU_OPTION));
-    } catch (IllegalArgumentException fault) {
-      throw ApiException.invalid(place + fault.getMessage());
+      return OverlayConstants.parseMtu(sent.getOptionsOrThrow(OverlayConstants.MTU_OPTION));
+    } catch (IllegalArgumentException error) {
+      throw ApiException.invalid(prefix + error.getMessage());
     }
   }
 
-  private static List<String> unhonoured(SwarmNetwork sent) {
+  private static List<String> ignoredFieldWarnings(SwarmNetwork sent) {
     List<String> warnings = new ArrayList<>();
     SwarmNetwork.Addresses ipam = sent.getIpam();
     if (sent.getAttachable()) warnings.add("Attachable has no effect: only services can join it");

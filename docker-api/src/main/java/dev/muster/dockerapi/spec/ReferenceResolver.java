@@ -12,29 +12,26 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/**
- * Resolves the ids and names of the networks, secrets and configs in a Docker service spec.
- */
+/** Resolves the ids and names of the networks, secrets and configs in a Docker service spec. */
 public final class ReferenceResolver {
   private final ClusterView view;
-  private final Set<String> held;
+  private final Set<String> filesInUse;
 
   public ReferenceResolver(ClusterView view) {
     this(view, Set.of());
   }
 
   /**
-   * Also accepts the secrets and configs that a service already uses. After a rollback, these may include removed ones.
+   * Also accepts the secrets and configs that a service already uses. After a rollback, these may
+   * include removed ones.
    */
-  public ReferenceResolver(ClusterView view, Set<String> held) {
+  public ReferenceResolver(ClusterView view, Set<String> filesInUse) {
     this.view = view;
-    this.held = held;
+    this.filesInUse = filesInUse;
   }
 
-  /**
-   * Resolves an id or a name to the name of a cluster network or of an engine's own network.
-   */
-  public Optional<String> findNetwork(String word) {
+  /** Resolves an id or a name to the name of a cluster network or of an engine's own network. */
+  public Optional<String> findNetwork(String idOrName) {
     List<String> names =
         Stream.of(
                 view.all(RecordKind.NETWORK).stream().map(RecordKind.NETWORK.nameOf()),
@@ -48,27 +45,25 @@ public final class ReferenceResolver {
             .flatMap(some -> some)
             .distinct()
             .toList();
-    return DockerIds.find("network", word, names, DockerIds::ofNetwork, name -> name);
+    return DockerIds.find("network", idOrName, names, DockerIds::ofNetwork, name -> name);
   }
 
-  String network(String word) {
-    return findNetwork(word).orElseThrow(() -> DockerIds.notFound("network", word));
+  String network(String idOrName) {
+    return findNetwork(idOrName).orElseThrow(() -> DockerIds.notFound("network", idOrName));
   }
 
-  public Optional<FileRecord> findFile(FileKind kind, String word) {
+  public Optional<FileRecord> findFile(FileKind kind, String idOrName) {
     return DockerIds.find(
-        ResourceNames.word(kind),
-        word,
+        ResourceNames.kindName(kind),
+        idOrName,
         view.all(RecordKind.FILE).stream().filter(file -> file.getKind() == kind).toList(),
         file -> DockerIds.ofFile(kind, file.getName()),
         FileRecord::getName);
   }
 
-  /**
-   * The name wins over the id, so that a spec saved from a swarm can be sent unchanged.
-   */
+  /** The name wins over the id, so that a spec saved from a swarm can be sent unchanged. */
   String file(FileKind kind, String id, String name) {
-    if (held.contains(ResourceNames.file(kind, name))) return name;
+    if (filesInUse.contains(ResourceNames.file(kind, name))) return name;
     Optional<FileRecord> found =
         name.isEmpty()
             ? findFile(kind, id)
@@ -78,7 +73,7 @@ public final class ReferenceResolver {
         .orElseThrow(
             () ->
                 ApiException.invalid(
-                    ResourceNames.word(kind) + " not found: " + (name.isEmpty() ? id : name)));
+                    ResourceNames.kindName(kind) + " not found: " + (name.isEmpty() ? id : name)));
   }
 
   boolean ownedBy(String stack, FileKind kind, String file) {

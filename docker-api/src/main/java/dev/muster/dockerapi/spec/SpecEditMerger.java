@@ -13,7 +13,8 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Applies a Docker client's edit to a service's spec, as a three-way merge. The client saw only what Docker's spec can express, so every field that it did not change keeps its stored value.
+ * Applies a Docker client's edit to a service's spec, as a three-way merge. The client saw only
+ * what Docker's spec can express, so every field that it did not change keeps its stored value.
  */
 public final class SpecEditMerger {
   private SpecEditMerger() {}
@@ -24,18 +25,18 @@ public final class SpecEditMerger {
    * @param seen the stored spec after a round trip through Docker's form
    * @param sent the client's new spec, converted to Muster's form
    */
-  public static ServiceSpec apply(ServiceSpec real, ServiceSpec seen, ServiceSpec sent) {
-    ServiceSpec.Builder comparable = real.toBuilder();
+  public static ServiceSpec apply(ServiceSpec stored, ServiceSpec seen, ServiceSpec sent) {
+    ServiceSpec.Builder comparable = stored.toBuilder();
     comparable
         .getTemplateBuilder()
-        .setContainer(ContainerSettingsNormalizer.normal(real.getTemplate().getContainer()));
+        .setContainer(ContainerSettingsNormalizer.normalize(stored.getTemplate().getContainer()));
     return (ServiceSpec) merge(comparable.build(), seen, sent);
   }
 
-  private static Message merge(Message real, Message seen, Message sent) {
-    Message.Builder result = real.toBuilder();
-    for (FieldDescriptor field : real.getDescriptorForType().getFields()) {
-      Object was = real.getField(field);
+  private static Message merge(Message stored, Message seen, Message sent) {
+    Message.Builder result = stored.toBuilder();
+    for (FieldDescriptor field : stored.getDescriptorForType().getFields()) {
+      Object storedValue = stored.getField(field);
       Object before = seen.getField(field);
       Object after = sent.getField(field);
       boolean cleared = field.hasPresence() && !sent.hasField(field);
@@ -43,74 +44,72 @@ public final class SpecEditMerger {
         continue;
       Object next = after;
       if (field.isRepeated() && !field.isMapField())
-        next = items(field, (List<?>) was, (List<?>) before, (List<?>) after);
-      else if (after instanceof Message part && !atomic(part))
-        next = merge((Message) was, (Message) before, part);
+        next = items(field, (List<?>) storedValue, (List<?>) before, (List<?>) after);
+      else if (after instanceof Message part && !isAtomic(part))
+        next = merge((Message) storedValue, (Message) before, part);
       if (cleared
-          && (!(next instanceof Message part) || part.getAllFields().isEmpty() || whole(part)))
-        result.clearField(field);
+          && (!(next instanceof Message part)
+              || part.getAllFields().isEmpty()
+              || isFullyExpressible(part))) result.clearField(field);
       else result.setField(field, next);
     }
     return result.build();
   }
 
-  private static boolean atomic(Message part) {
+  private static boolean isAtomic(Message part) {
     return part instanceof Arguments || part instanceof com.google.protobuf.Duration;
   }
 
-  /**
-   * Docker's spec expresses these messages fully, so a client that clears one clears all of it.
-   */
-  private static boolean whole(Message part) {
+  /** Docker's spec expresses these messages fully, so a client that clears one clears all of it. */
+  private static boolean isFullyExpressible(Message part) {
     return part instanceof UpdatePolicy
         || part instanceof RestartPolicy
         || part instanceof HealthCheck;
   }
 
-  private static List<?> items(FieldDescriptor field, List<?> real, List<?> seen, List<?> sent) {
+  private static List<?> items(FieldDescriptor field, List<?> stored, List<?> seen, List<?> sent) {
     if (field.getName().equals("security_opt"))
-      return Stream.concat(real.stream().filter(option -> !seen.contains(option)), sent.stream())
+      return Stream.concat(stored.stream().filter(option -> !seen.contains(option)), sent.stream())
           .toList();
     if (field.getJavaType() != FieldDescriptor.JavaType.MESSAGE) return sent;
-    List<Message> after = parts(sent);
+    List<Message> after = asMessages(sent);
     return after.stream()
-        .flatMap(item -> meant(item, parts(real), parts(seen), after).stream())
+        .flatMap(item -> mergeItem(item, asMessages(stored), asMessages(seen), after).stream())
         .distinct()
         .toList();
   }
 
   /**
-   * Merges a sent item with its stored items. There may be several, since ports that differ only in host address look the same to a client.
+   * Merges a sent item with its stored items. There may be several, since ports that differ only in
+   * host address look the same to a client.
    */
-  private static List<Message> meant(
-      Message item, List<Message> real, List<Message> seen, List<Message> sent) {
-    Stream<Message> unchanged = seen.stream().filter(old -> ListItemMatcher.same(old, item));
+  private static List<Message> mergeItem(
+      Message item, List<Message> stored, List<Message> seen, List<Message> sent) {
+    Stream<Message> unchanged = seen.stream().filter(old -> ListItemMatcher.isSameItem(old, item));
     Stream<Message> changed =
         seen.stream()
-            .filter(old -> sent.stream().noneMatch(kept -> ListItemMatcher.same(kept, old)))
-            .filter(old -> ListItemMatcher.succeeds(item, old));
+            .filter(old -> sent.stream().noneMatch(kept -> ListItemMatcher.isSameItem(kept, old)))
+            .filter(old -> ListItemMatcher.isEditOf(item, old));
     List<Message> found =
         Stream.concat(unchanged, changed)
             .limit(1)
             .flatMap(
                 old ->
-                    real.stream()
-                        .filter(was -> ListItemMatcher.same(was, old))
-                        .map(was -> merge(withoutRange(was, item), old, item)))
+                    stored.stream()
+                        .filter(storedValue -> ListItemMatcher.isSameItem(storedValue, old))
+                        .map(storedValue -> merge(withoutRange(storedValue, item), old, item)))
             .toList();
     return found.isEmpty() ? List.of(item) : found;
   }
 
-  /**
-   * A port range is shown as "any free port", so a port that the client sends replaces it all.
-   */
-  private static Message withoutRange(Message real, Message sent) {
-    return real instanceof Port port && ((Port) sent).getPublished() != 0
+  /** A port range is shown as "any free port", so a port that the client sends replaces it all. */
+  private static Message withoutRange(Message stored, Message sent) {
+    return stored instanceof Port port && ((Port) sent).getPublished() != 0
         ? port.toBuilder().clearPublishedEnd().build()
-        : real;
+        : stored;
   }
 
-  private static List<Message> parts(List<?> items) {
+  private static List<Message> asMessages(List<?> items) {
     return items.stream().map(Message.class::cast).toList();
   }
 }

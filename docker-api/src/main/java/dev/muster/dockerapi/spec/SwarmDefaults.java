@@ -16,14 +16,13 @@ import dev.muster.store.v1.SwarmService;
 import dev.muster.store.v1.SwarmTask;
 import java.util.List;
 
-/**
- * Fills in Swarm's defaults, so that a spec reads back as it would from a swarm.
- */
+/** Fills in Swarm's defaults, so that a spec reads back as it would from a swarm. */
 public final class SwarmDefaults {
   private SwarmDefaults() {}
 
   /**
-   * Applies the defaults that every spec is stored with. Throws an {@link ApiException} if the spec refers to a missing network, secret or config.
+   * Applies the defaults that every spec is stored with. Throws an {@link ApiException} if the spec
+   * refers to a missing network, secret or config.
    */
   public static SwarmService of(SwarmService sent, ReferenceResolver references) {
     SwarmService.Builder spec = sent.toBuilder().clearNetworks();
@@ -48,11 +47,9 @@ public final class SwarmDefaults {
     return spec.build();
   }
 
-  /**
-   * Applies "insertDefaults". The restart delay is left unset, since Muster's is not fixed.
-   */
-  public static SwarmService withDefaults(SwarmService shown) {
-    SwarmService.Builder spec = shown.toBuilder();
+  /** Applies "insertDefaults". The restart delay is left unset, since Muster's is not fixed. */
+  public static SwarmService withDefaults(SwarmService current) {
+    SwarmService.Builder spec = current.toBuilder();
     SwarmTask.Builder task = spec.getTaskTemplateBuilder();
     SwarmContainer.Builder container = task.getContainerSpecBuilder();
     if (!container.hasStopGracePeriod())
@@ -62,29 +59,30 @@ public final class SwarmDefaults {
     task.getResourcesBuilder();
     task.getPlacementBuilder();
     restart(task.getRestartPolicyBuilder());
-    UpdatePolicy usual = ServiceSpecs.updatePolicy(ServiceSpec.getDefaultInstance());
-    if (!spec.hasUpdateConfig()) spec.setUpdateConfig(SwarmSpecWriter.update(usual));
+    UpdatePolicy defaultPolicy = ServiceSpecs.updatePolicy(ServiceSpec.getDefaultInstance());
+    if (!spec.hasUpdateConfig()) spec.setUpdateConfig(SwarmSpecWriter.update(defaultPolicy));
     if (!spec.hasRollbackConfig())
       spec.setRollbackConfig(
-          SwarmSpecWriter.update(usual).setOrder(spec.getUpdateConfig().getOrder()));
+          SwarmSpecWriter.update(defaultPolicy).setOrder(spec.getUpdateConfig().getOrder()));
     for (var config : List.of(spec.getUpdateConfigBuilder(), spec.getRollbackConfigBuilder())) {
       if (config.getMonitor() == 0)
-        config.setMonitor(ProtoTimes.duration(usual.getMonitor()).toNanos());
+        config.setMonitor(ProtoTimes.duration(defaultPolicy.getMonitor()).toNanos());
     }
     endpoint(spec.getEndpointSpecBuilder());
     return spec.build();
   }
 
   /**
-   * Removes the update and rollback policies that a client only read with "insertDefaults" and sent back. If they counted as the user's own, their order would govern how tasks move.
+   * Removes the update and rollback policies that a client only read with "insertDefaults" and sent
+   * back. If they counted as the user's own, their order would govern how tasks move.
    */
-  public static SwarmService withoutEcho(SwarmService sent, SwarmService shown) {
-    SwarmService offered = withDefaults(shown);
-    if (!sent.getUpdateConfig().equals(offered.getUpdateConfig())
-        || !sent.getRollbackConfig().equals(offered.getRollbackConfig())) return sent;
+  public static SwarmService withoutEchoedDefaults(SwarmService sent, SwarmService current) {
+    SwarmService withAllDefaults = withDefaults(current);
+    if (!sent.getUpdateConfig().equals(withAllDefaults.getUpdateConfig())
+        || !sent.getRollbackConfig().equals(withAllDefaults.getRollbackConfig())) return sent;
     SwarmService.Builder spec = sent.toBuilder();
-    if (!shown.hasUpdateConfig()) spec.clearUpdateConfig();
-    if (!shown.hasRollbackConfig()) spec.clearRollbackConfig();
+    if (!current.hasUpdateConfig()) spec.clearUpdateConfig();
+    if (!current.hasRollbackConfig()) spec.clearRollbackConfig();
     return spec.build();
   }
 

@@ -43,12 +43,11 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Converts a Docker service spec to Muster's spec, after {@link SwarmDefaults} has completed it. Throws an {@link ApiException} for invalid values.
+ * Converts a Docker service spec to Muster's spec, after {@link SwarmDefaults} has completed it.
+ * Throws an {@link ApiException} for invalid values.
  */
 public final class SwarmSpecReader {
-  /**
-   * The label in which `docker stack deploy` records the image as the stack file names it.
-   */
+  /** The label in which `docker stack deploy` records the image as the stack file names it. */
   public static final String IMAGE_LABEL = "com.docker.stack.image";
 
   private static final Pattern TAG_AND_DIGEST =
@@ -70,9 +69,7 @@ public final class SwarmSpecReader {
     return new SwarmSpecReader(sent, references).read();
   }
 
-  /**
-   * Removes the stack label, which Muster adds itself wherever Docker's client would.
-   */
+  /** Removes the stack label, which Muster adds itself wherever Docker's client would. */
   public static Map<String, String> withoutStack(String stack, Map<String, String> labels) {
     Map<String, String> own = new TreeMap<>(labels);
     own.remove(MusterLabels.STACK, stack);
@@ -84,25 +81,23 @@ public final class SwarmSpecReader {
     spec.setName(sent.getName())
         .putAllLabels(withoutStack(stack, sent.getLabelsMap()))
         .removeLabels(IMAGE_LABEL);
-    spec.setTemplate(new ContainerSpecReader(stack, references, this::ignore).read(task));
+    spec.setTemplate(new ContainerSpecReader(stack, references, this::warnIgnored).read(task));
     mode(sent.getMode());
     placement(task.getPlacement());
-    task.getNetworksList().forEach(this::attach);
+    task.getNetworksList().forEach(this::readAttachment);
     if (sent.hasEndpointSpec()) endpoint(sent.getEndpointSpec());
-    if (task.hasRestartPolicy()) restart(task.getRestartPolicy());
+    if (task.hasRestartPolicy()) readRestartPolicy(task.getRestartPolicy());
     if (sent.hasUpdateConfig())
-      spec.setUpdatePolicy(update("UpdateConfig", sent.getUpdateConfig()));
+      spec.setUpdatePolicy(readUpdatePolicy("UpdateConfig", sent.getUpdateConfig()));
     if (sent.hasRollbackConfig())
-      spec.setRollbackPolicy(update("RollbackConfig", sent.getRollbackConfig()));
+      spec.setRollbackPolicy(readUpdatePolicy("RollbackConfig", sent.getRollbackConfig()));
     if (spec.getRollbackPolicy().getFailureAction() == FAILURE_ACTION_ROLLBACK)
       throw ApiException.invalid("RollbackConfig.FailureAction: use pause or continue");
     String digest = splitImage();
     return new ParsedServiceSpec(stack, spec.build(), digest, List.copyOf(warnings));
   }
 
-  /**
-   * Splits off a digest that the client added, as the pin. A stack file's own digest stays.
-   */
+  /** Splits off a digest that the client added, as the pin. A stack file's own digest stays. */
   private String splitImage() {
     String image = spec.getTemplate().getImage();
     Matcher parts = TAG_AND_DIGEST.matcher(image);
@@ -119,7 +114,7 @@ public final class SwarmSpecReader {
     SwarmService.ReplicatedJob job = mode.getReplicatedJob();
     spec.setMode(SERVICE_MODE_REPLICATED_JOB).setReplicas(job.getTotalCompletions());
     if (job.getMaxConcurrent() < job.getTotalCompletions())
-      ignore("Mode.ReplicatedJob.MaxConcurrent", "all of a job's tasks run at once");
+      warnIgnored("Mode.ReplicatedJob.MaxConcurrent", "all of a job's tasks run at once");
   }
 
   private void placement(SwarmTask.Placement given) {
@@ -132,12 +127,12 @@ public final class SwarmSpecReader {
         .forEach(one -> placement.addSpread(one.getSpread().getSpreadDescriptor()));
     for (SwarmTask.Platform platform : given.getPlatformsList()) {
       String os = platform.getOs().isEmpty() ? "linux" : platform.getOs();
-      String architecture = CpuArchitectures.usual(platform.getArchitecture());
+      String architecture = CpuArchitectures.registryName(platform.getArchitecture());
       placement.addPlatforms(architecture.isEmpty() ? os : os + "/" + architecture);
     }
   }
 
-  private void attach(SwarmTask.Attachment on) {
+  private void readAttachment(SwarmTask.Attachment on) {
     String network = references.network(on.getTarget());
     NetworkAttachment.Builder attachment =
         spec.getTemplateBuilder()
@@ -147,17 +142,17 @@ public final class SwarmSpecReader {
     if (!ResourceNames.ENGINE_NETWORKS.contains(network))
       attachment.addAllAliases(on.getAliasesList());
     if (on.getDriverOptsCount() > 0)
-      ignore("Networks.DriverOpts", "Muster sets its networks' options itself");
+      warnIgnored("Networks.DriverOpts", "Muster sets its networks' options itself");
   }
 
   private void endpoint(SwarmService.Endpoint endpoint) {
     EndpointMode mode =
-        DockerEnumNames.choose(
+        DockerEnumNames.parse(
             "EndpointSpec.Mode", endpoint.getMode(), ENDPOINT_MODE_VIP, ENDPOINT_MODE_DNSRR);
     if (mode == ENDPOINT_MODE_DNSRR) spec.setEndpointMode(mode);
     List<String> networks = TaskTemplates.networks(spec.getTemplate());
     if (endpoint.getPortsCount() > 0 && (networks.contains("host") || networks.contains("none"))) {
-      ignore("EndpointSpec.Ports", "nothing is published from the network " + networks.get(0));
+      warnIgnored("EndpointSpec.Ports", "nothing is published from the network " + networks.get(0));
       return;
     }
     for (SwarmService.Port port : endpoint.getPortsList()) {
@@ -165,10 +160,10 @@ public final class SwarmSpecReader {
           .setTarget(port.getTargetPort())
           .setPublished(port.getPublishedPort())
           .setProtocol(
-              DockerEnumNames.choose(
+              DockerEnumNames.parse(
                   "EndpointSpec.Ports.Protocol", port.getProtocol(), PROTOCOL_TCP, PROTOCOL_UDP))
           .setMode(
-              DockerEnumNames.choose(
+              DockerEnumNames.parse(
                   "EndpointSpec.Ports.PublishMode",
                   port.getPublishMode(),
                   PUBLISH_MODE_INGRESS,
@@ -181,49 +176,49 @@ public final class SwarmSpecReader {
           .setExternal(true);
   }
 
-  private void restart(SwarmTask.Restart given) {
+  private void readRestartPolicy(SwarmTask.Restart given) {
     RestartPolicy.Builder policy =
         spec.getRestartPolicyBuilder()
             .setMaxAttempts(given.getMaxAttempts())
             .setCondition(
-                DockerEnumNames.choose(
+                DockerEnumNames.parse(
                     "RestartPolicy.Condition",
                     given.getCondition(),
                     RESTART_CONDITION_ANY,
                     RESTART_CONDITION_ON_FAILURE,
                     RESTART_CONDITION_NONE));
-    if (given.hasDelay()) policy.setDelay(length(given.getDelay()));
-    if (given.getWindow() > 0) policy.setWindow(length(given.getWindow()));
+    if (given.hasDelay()) policy.setDelay(toDuration(given.getDelay()));
+    if (given.getWindow() > 0) policy.setWindow(toDuration(given.getWindow()));
   }
 
-  private static UpdatePolicy update(String field, SwarmService.Update given) {
+  private static UpdatePolicy readUpdatePolicy(String field, SwarmService.Update given) {
     UpdatePolicy.Builder policy =
         UpdatePolicy.newBuilder()
             .setParallelism(given.getParallelism())
             .setMaxFailureRatio(given.getMaxFailureRatio())
             .setFailureAction(
-                DockerEnumNames.choose(
+                DockerEnumNames.parse(
                     field + ".FailureAction",
                     given.getFailureAction(),
                     FAILURE_ACTION_PAUSE,
                     FAILURE_ACTION_CONTINUE,
                     FAILURE_ACTION_ROLLBACK))
             .setOrder(
-                DockerEnumNames.choose(
+                DockerEnumNames.parse(
                     field + ".Order",
                     given.getOrder(),
                     UPDATE_ORDER_STOP_FIRST,
                     UPDATE_ORDER_START_FIRST));
-    if (given.getDelay() > 0) policy.setDelay(length(given.getDelay()));
-    if (given.getMonitor() > 0) policy.setMonitor(length(given.getMonitor()));
+    if (given.getDelay() > 0) policy.setDelay(toDuration(given.getDelay()));
+    if (given.getMonitor() > 0) policy.setMonitor(toDuration(given.getMonitor()));
     return policy.build();
   }
 
-  static com.google.protobuf.Duration length(long nanos) {
+  static com.google.protobuf.Duration toDuration(long nanos) {
     return ProtoTimes.proto(Duration.ofNanos(nanos));
   }
 
-  private void ignore(String field, String why) {
+  private void warnIgnored(String field, String why) {
     warnings.add(sent.getName() + ": " + field + " has no effect: " + why);
   }
 }

@@ -20,21 +20,22 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * Converts a revision to a Docker service spec: the spec that a Docker client sent, or else the spec that `docker stack deploy` would have sent.
+ * Converts a revision to a Docker service spec: the spec that a Docker client sent, or else the
+ * spec that `docker stack deploy` would have sent.
  */
 public final class SwarmSpecWriter {
   private SwarmSpecWriter() {}
 
   public static SwarmService of(ServiceView service, RevisionRecord revision) {
-    SwarmService.Builder shown =
+    SwarmService.Builder out =
         revision.hasSent() ? revision.getSent().toBuilder() : write(service.stack(), revision);
     // Scaling through either API changes a revision in place, so the sent count may be stale.
     int replicas = ServiceSpecs.replicas(revision.getSpec());
-    SwarmService.Mode.Builder mode = shown.getModeBuilder();
+    SwarmService.Mode.Builder mode = out.getModeBuilder();
     if (mode.hasReplicated()) mode.getReplicatedBuilder().setReplicas(replicas);
     if (mode.hasReplicatedJob() && mode.getReplicatedJob().getTotalCompletions() != replicas)
       mode.getReplicatedJobBuilder().setTotalCompletions(replicas).setMaxConcurrent(replicas);
-    return shown.build();
+    return out.build();
   }
 
   public static Map<String, String> withStack(String stack, Map<String, String> labels) {
@@ -43,9 +44,7 @@ public final class SwarmSpecWriter {
     return all;
   }
 
-  /**
-   * Converts a port. A range from which Muster chooses is shown as "any free port".
-   */
+  /** Converts a port. A range from which Muster chooses is shown as "any free port". */
   public static SwarmService.Port port(Port port) {
     return SwarmService.Port.newBuilder()
         .setProtocol(PublishedPorts.protocol(port))
@@ -65,28 +64,26 @@ public final class SwarmSpecWriter {
         .setOrder(DockerEnumNames.of(normal.getOrder()));
   }
 
-  static long nanos(com.google.protobuf.Duration length) {
-    return ProtoTimes.duration(length).toNanos();
+  static long nanos(com.google.protobuf.Duration duration) {
+    return ProtoTimes.duration(duration).toNanos();
   }
 
   private static SwarmService.Builder write(String stack, RevisionRecord revision) {
     ServiceSpec spec = revision.getSpec();
-    SwarmService.Builder shown =
+    SwarmService.Builder out =
         SwarmService.newBuilder()
             .setName(spec.getName())
             .putAllLabels(withStack(stack, spec.getLabelsMap()))
             .putLabels(SwarmSpecReader.IMAGE_LABEL, spec.getTemplate().getImage())
             .setMode(mode(spec))
             .setTaskTemplate(task(stack, spec));
-    shown.getTaskTemplateBuilder().getContainerSpecBuilder().setImage(image(revision));
-    if (spec.hasUpdatePolicy()) shown.setUpdateConfig(update(ServiceSpecs.updatePolicy(spec)));
-    if (spec.hasRollbackPolicy())
-      shown.setRollbackConfig(update(ServiceSpecs.rollbackPolicy(spec)));
-    shown
-        .getEndpointSpecBuilder()
+    out.getTaskTemplateBuilder().getContainerSpecBuilder().setImage(image(revision));
+    if (spec.hasUpdatePolicy()) out.setUpdateConfig(update(ServiceSpecs.updatePolicy(spec)));
+    if (spec.hasRollbackPolicy()) out.setRollbackConfig(update(ServiceSpecs.rollbackPolicy(spec)));
+    out.getEndpointSpecBuilder()
         .setMode(spec.getEndpointMode() == ENDPOINT_MODE_DNSRR ? "dnsrr" : "vip")
         .addAllPorts(spec.getPortsList().stream().map(SwarmSpecWriter::port).toList());
-    return shown;
+    return out;
   }
 
   private static String image(RevisionRecord revision) {
@@ -101,10 +98,10 @@ public final class SwarmSpecWriter {
     SwarmService.Mode.Builder mode = SwarmService.Mode.newBuilder();
     var everywhere = SwarmService.Global.getDefaultInstance();
     int replicas = ServiceSpecs.replicas(spec);
-    if (ServiceSpecs.global(spec))
-      return (ServiceSpecs.job(spec) ? mode.setGlobalJob(everywhere) : mode.setGlobal(everywhere))
+    if (ServiceSpecs.isGlobal(spec))
+      return (ServiceSpecs.isJob(spec) ? mode.setGlobalJob(everywhere) : mode.setGlobal(everywhere))
           .build();
-    if (ServiceSpecs.job(spec))
+    if (ServiceSpecs.isJob(spec))
       mode.getReplicatedJobBuilder().setMaxConcurrent(replicas).setTotalCompletions(replicas);
     else mode.getReplicatedBuilder().setReplicas(replicas);
     return mode.build();
@@ -133,21 +130,19 @@ public final class SwarmSpecWriter {
     return task.build();
   }
 
-  /**
-   * Parses a platform such as "linux/arm64".
-   */
+  /** Parses a platform such as "linux/arm64". */
   public static SwarmTask.Platform platform(String text) {
     String[] parts = (text + "/").split("/", -1);
     return SwarmTask.Platform.newBuilder().setOs(parts[0]).setArchitecture(parts[1]).build();
   }
 
   private static SwarmTask.Restart restart(RestartPolicy normal) {
-    SwarmTask.Restart.Builder shown =
+    SwarmTask.Restart.Builder out =
         SwarmTask.Restart.newBuilder()
             .setCondition(DockerEnumNames.of(normal.getCondition()))
             .setMaxAttempts(normal.getMaxAttempts());
-    if (normal.hasDelay()) shown.setDelay(nanos(normal.getDelay()));
-    if (normal.hasWindow()) shown.setWindow(nanos(normal.getWindow()));
-    return shown.build();
+    if (normal.hasDelay()) out.setDelay(nanos(normal.getDelay()));
+    if (normal.hasWindow()) out.setWindow(nanos(normal.getWindow()));
+    return out.build();
   }
 }

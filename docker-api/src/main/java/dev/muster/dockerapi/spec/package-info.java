@@ -1,6 +1,4 @@
-/**
- * Pure conversions between Docker's specs and Muster's, in both directions.
- */
+/** Pure conversions between Docker's specs and Muster's, in both directions. */
 @NullMarked
 package dev.muster.dockerapi.spec;
 

@@ -9,19 +9,19 @@ import org.junit.jupiter.api.Test;
 class DockerApiVersionTest {
   @Test
   void theEnginesVersionIsOfferedAsFarAsItIsServed() {
-    assertThat(version("1.9").offered()).isEqualTo(DockerApiVersion.BASE);
-    assertThat(version("1.47").offered()).hasToString("1.47");
-    assertThat(version("1.100").offered()).isEqualTo(DockerApiVersion.NEWEST);
-    assertThat(version("2.0").offered()).isEqualTo(DockerApiVersion.NEWEST);
+    assertThat(version("1.9").advertised()).isEqualTo(DockerApiVersion.MIN_ADVERTISED);
+    assertThat(version("1.47").advertised()).hasToString("1.47");
+    assertThat(version("1.100").advertised()).isEqualTo(DockerApiVersion.NEWEST);
+    assertThat(version("2.0").advertised()).isEqualTo(DockerApiVersion.NEWEST);
   }
 
   @Test
   void aClientOutOfRangeHearsTheWordsThatItNegotiatesBy() {
-    assertThatCode(version("1.24")::requireServed).doesNotThrowAnyException();
-    assertThatCode(DockerApiVersion.NEWEST::requireServed).doesNotThrowAnyException();
-    assertThatThrownBy(version("1.23")::requireServed)
+    assertThatCode(version("1.24")::requireSupported).doesNotThrowAnyException();
+    assertThatCode(DockerApiVersion.NEWEST::requireSupported).doesNotThrowAnyException();
+    assertThatThrownBy(version("1.23")::requireSupported)
         .hasMessageContaining("1.23 is too old. Minimum supported API version is 1.24");
-    assertThatThrownBy(version("1.99")::requireServed)
+    assertThatThrownBy(version("1.99")::requireSupported)
         .hasMessageContaining(
             "too new. Maximum supported API version is " + DockerApiVersion.NEWEST);
   }

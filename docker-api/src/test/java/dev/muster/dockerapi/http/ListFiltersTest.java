@@ -17,15 +17,15 @@ class ListFiltersTest {
   @Test
   void anEmptyFilterIsMetByAll() {
     for (String json : List.of("", "null", "{}", "{'name':[]}", "{'name':{}}", "{'name':null}"))
-      assertThat(parse(json).exact("name", "web")).as(json).isTrue();
+      assertThat(parse(json).matchesExactly("name", "web")).as(json).isTrue();
   }
 
   @Test
   void oneNameIsEnoughButEveryLabelIsNeeded() {
     ListFilters filters = parse("{'name':['db','we'],'label':['tier','rule=a=b']}");
 
-    assertThat(filters.prefix("name", "web")).isTrue();
-    assertThat(filters.prefix("name", "cobweb")).isFalse();
+    assertThat(filters.matchesPrefix("name", "web")).isTrue();
+    assertThat(filters.matchesPrefix("name", "cobweb")).isFalse();
     assertThat(filters.labels("label", Map.of("tier", "", "rule", "a=b"))).isTrue();
     assertThat(filters.labels("label", Map.of("tier", "", "rule", "a"))).isFalse();
     assertThat(filters.labels("label", Map.of("rule", "a=b"))).isFalse();
@@ -33,9 +33,9 @@ class ListFiltersTest {
 
   @Test
   void aPartOfANameCanBeAnchored() {
-    assertThat(parse("{'name':['eb']}").matches("name", "webs")).isTrue();
-    assertThat(parse("{'name':['^web$']}").matches("name", "web")).isTrue();
-    assertThat(parse("{'name':['^web$']}").matches("name", "webs")).isFalse();
+    assertThat(parse("{'name':['eb']}").matchesPattern("name", "webs")).isTrue();
+    assertThat(parse("{'name':['^web$']}").matchesPattern("name", "web")).isTrue();
+    assertThat(parse("{'name':['^web$']}").matchesPattern("name", "webs")).isFalse();
   }
 
   @Test

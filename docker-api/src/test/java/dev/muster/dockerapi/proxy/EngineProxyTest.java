@@ -30,7 +30,7 @@ class EngineProxyTest {
   void itsPartIsLeftOutOnlyIfItHasNeverAnswered(@TempDir Path folder) {
     String socket = folder.resolve("s").toString();
     var engine = new EngineProxy(vertx, "unix://" + socket);
-    assertThat(engine.part("/networks").await()).isEmpty();
+    assertThat(engine.get("/networks").await()).isEmpty();
 
     HttpServer server =
         vertx
@@ -38,16 +38,16 @@ class EngineProxyTest {
             .requestHandler(request -> request.response().end("[]"))
             .listen(SocketAddress.domainSocketAddress(socket))
             .await();
-    assertThat(onLoop(() -> engine.part("/networks")).await()).contains(Buffer.buffer("[]"));
+    assertThat(onLoop(() -> engine.get("/networks")).await()).contains(Buffer.buffer("[]"));
     server.close().await();
 
-    List<Function<String, Future<?>>> calls = List.of(engine::part, engine::post, engine::stream);
+    List<Function<String, Future<?>>> calls = List.of(engine::get, engine::post, engine::stream);
     for (var call : calls)
       assertThatThrownBy(() -> call.apply("/any").await())
           .isInstanceOfSatisfying(
               ApiException.class,
               refusal -> assertThat(refusal.status()).isEqualTo(GrpcStatus.UNAVAILABLE));
-    assertThat(engine.read("/info").await()).isEmpty();
+    assertThat(engine.tryGet("/info").await()).isEmpty();
   }
 
   /** Elsewhere, a body could arrive before anything is there to take it. */

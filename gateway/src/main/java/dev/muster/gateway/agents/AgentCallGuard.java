@@ -11,22 +11,16 @@ import io.vertx.grpc.server.GrpcServerRequest;
 import java.util.Optional;
 import java.util.function.Function;
 
-/**
- * Authorises the gRPC calls that agents make, and turns their failures into gRPC statuses.
- */
+/** Authorises the gRPC calls that agents make, and turns their failures into gRPC statuses. */
 final class AgentCallGuard {
   private AgentCallGuard() {}
 
-  /**
-   * The calling node's id. Refuses the call and returns empty if the caller is not a node.
-   */
+  /** The calling node's id. Refuses the call and returns empty if the caller is not a node. */
   static Optional<String> caller(GrpcServerRequest<?, ?> call) {
     return caller(call, CertificateRole.NODE);
   }
 
-  /**
-   * The caller's node id. Refuses the call and returns empty if the caller has another role.
-   */
+  /** The caller's node id. Refuses the call and returns empty if the caller has another role. */
   static Optional<String> caller(GrpcServerRequest<?, ?> call, CertificateRole role) {
     Optional<CertificateIdentity> caller = CallerAuthorizer.of(call.connection(), call.headers());
     Optional<String> id =
@@ -36,7 +30,7 @@ final class AgentCallGuard {
           call,
           new ApiException(
               caller.isEmpty() ? ErrorCode.UNAUTHENTICATED : ErrorCode.PERMISSION_DENIED,
-              "this call needs a " + role.word() + "'s certificate"));
+              "this call needs a " + role.displayName() + "'s certificate"));
     return id;
   }
 

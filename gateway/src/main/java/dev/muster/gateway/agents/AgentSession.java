@@ -32,65 +32,62 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The gateway's end of one agent's session: sends messages and tracks pending requests.
- */
+/** The gateway's end of one agent's session: sends messages and tracks pending requests. */
 final class AgentSession {
   private final String nodeId;
   private final ClusterView view;
-  private final SecretCipher vault;
-  private final Supplier<NodeRole> office;
-  private final GrpcServerResponse<AgentMessage, GatewayMessage> out;
+  private final SecretCipher cipher;
+  private final Supplier<NodeRole> nodeRole;
+  private final GrpcServerResponse<AgentMessage, GatewayMessage> response;
   private final Set<String> sentContents = new HashSet<>();
-  private final Set<Promise<?>> requests = new HashSet<>();
-  private final Map<String, Promise<AgentMessage>> questions = new HashMap<>();
+  private final Set<Promise<?>> pendingRequests = new HashSet<>();
+  private final Map<String, Promise<AgentMessage>> pendingReplies = new HashMap<>();
   private final Promise<Void> closed = Promise.promise();
-  private @Nullable Assignments sent;
+  private @Nullable Assignments lastSent;
   private @Nullable Promise<String> scrape;
 
   AgentSession(
       String nodeId,
       ClusterView view,
-      SecretCipher vault,
-      Supplier<NodeRole> office,
-      GrpcServerResponse<AgentMessage, GatewayMessage> out) {
+      SecretCipher cipher,
+      Supplier<NodeRole> nodeRole,
+      GrpcServerResponse<AgentMessage, GatewayMessage> response) {
     this.nodeId = nodeId;
     this.view = view;
-    this.out = out;
-    this.vault = vault;
-    this.office = office;
+    this.response = response;
+    this.cipher = cipher;
+    this.nodeRole = nodeRole;
   }
 
   String nodeId() {
     return nodeId;
   }
 
-  boolean backedUp() {
-    return out.writeQueueFull();
+  boolean writeQueueFull() {
+    return response.writeQueueFull();
   }
 
   void whenDrained(Runnable next) {
-    out.drainHandler(drained -> next.run());
+    response.drainHandler(drained -> next.run());
   }
 
-  /**
-   * Sends the node's assignments: in full the first time, then as a delta if they changed.
-   */
-  void assign(Assignments bare) {
-    Assignments orders = bare.toBuilder().setNodeRole(office.get()).build();
-    Assignments earlier = sent;
-    if (orders.equals(earlier)) return;
-    sent = orders;
-    Assignments.Builder message = orders.toBuilder().setPosition(NodeAssignments.position(view));
+  /** Sends the node's assignments: in full the first time, then as a delta if they changed. */
+  void sendAssignments(Assignments withoutRole) {
+    Assignments assignments = withoutRole.toBuilder().setNodeRole(nodeRole.get()).build();
+    Assignments earlier = lastSent;
+    if (assignments.equals(earlier)) return;
+    lastSent = assignments;
+    Assignments.Builder message =
+        assignments.toBuilder().setPosition(NodeAssignments.position(view));
     Set<String> needed =
-        orders.getTemplatesList().stream()
+        assignments.getTemplatesList().stream()
             .flatMap(template -> template.getContentsList().stream())
             .collect(toSet());
     sentContents.retainAll(needed);
     for (String name : needed) {
       if (sentContents.add(name))
         view.find(RecordKind.CONTENT, name)
-            .flatMap(vault::open)
+            .flatMap(cipher::decrypt)
             .ifPresent(content -> message.putContents(name, content));
     }
     send(
@@ -100,90 +97,83 @@ final class AgentSession {
                 .setAssignmentsDelta(AssignmentDeltas.between(earlier, message.build())));
   }
 
-  /**
-   * Tells the agent that its node was removed, and ends the session.
-   */
-  void dismiss() {
+  /** Tells the agent that its node was removed, and ends the session. */
+  void sendNodeRemoved() {
     if (!closed.tryComplete()) return;
-    abandonRequests();
-    out.end(GatewayMessage.newBuilder().setNodeRemoved(NodeRemoved.getDefaultInstance()).build());
+    failPendingRequests();
+    response.end(
+        GatewayMessage.newBuilder().setNodeRemoved(NodeRemoved.getDefaultInstance()).build());
   }
 
-  /**
-   * Fails the request if the agent goes silent or disconnects before the request completes.
-   */
-  void guard(Promise<?> request) {
-    requests.add(request);
-    request.future().onComplete(done -> requests.remove(request));
+  /** Fails the request if the agent goes silent or disconnects before the request completes. */
+  void trackRequest(Promise<?> request) {
+    pendingRequests.add(request);
+    request.future().onComplete(done -> pendingRequests.remove(request));
   }
 
-  void abandonRequests() {
+  void failPendingRequests() {
     String reason = isClosed() ? "its agent has disconnected" : "its agent is silent";
-    List.copyOf(requests).forEach(request -> request.tryFail(reason));
+    List.copyOf(pendingRequests).forEach(request -> request.tryFail(reason));
   }
 
   void send(GatewayMessage.Builder message) {
-    if (!isClosed()) out.write(message.build());
+    if (!isClosed()) response.write(message.build());
   }
 
-  Future<ResolveReply> ask(ResolveRequest question, Duration patience) {
-    return ask(
+  Future<ResolveReply> sendRequest(ResolveRequest question, Duration timeout) {
+    return sendRequest(
             id -> GatewayMessage.newBuilder().setResolveRequest(question.toBuilder().setId(id)),
-            patience)
+            timeout)
         .map(AgentMessage::getResolveReply);
   }
 
-  Future<PathsReply> ask(PathsRequest question, Duration patience) {
-    return ask(
+  Future<PathsReply> sendRequest(PathsRequest question, Duration timeout) {
+    return sendRequest(
             id -> GatewayMessage.newBuilder().setPathsRequest(question.toBuilder().setId(id)),
-            patience)
+            timeout)
         .map(AgentMessage::getPathsReply);
   }
 
-  /**
-   * Sends a request under a new id, which the agent repeats in its reply.
-   */
-  private Future<AgentMessage> ask(
-      Function<String, GatewayMessage.Builder> question, Duration patience) {
+  /** Sends a request under a new id, which the agent repeats in its reply. */
+  private Future<AgentMessage> sendRequest(
+      Function<String, GatewayMessage.Builder> question, Duration timeout) {
     String id = UUID.randomUUID().toString();
-    Promise<AgentMessage> answer = Promise.promise();
-    questions.put(id, answer);
-    guard(answer);
+    Promise<AgentMessage> pending = Promise.promise();
+    pendingReplies.put(id, pending);
+    trackRequest(pending);
     send(question.apply(id));
-    return answer
+    return pending
         .future()
-        .timeout(patience.toMillis(), TimeUnit.MILLISECONDS)
+        .timeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
         .andThen(
             done -> {
-              questions.remove(id);
-              answer.tryFail("it is too late");
+              pendingReplies.remove(id);
+              pending.tryFail("it is too late");
             });
   }
 
-  void answered(String id, AgentMessage reply) {
-    Promise<AgentMessage> answer = questions.remove(id);
-    if (answer != null) answer.tryComplete(reply);
+  void onReply(String id, AgentMessage reply) {
+    Promise<AgentMessage> pending = pendingReplies.remove(id);
+    if (pending != null) pending.tryComplete(reply);
   }
 
-  /**
-   * Fetches the agent's metrics. Concurrent callers share one request.
-   */
-  Future<String> scrape(Duration patience) {
-    Promise<String> answer = scrape;
-    if (answer == null || answer.future().isComplete()) {
-      answer = Promise.promise();
-      scrape = answer;
-      guard(answer);
+  /** Fetches the agent's metrics. Concurrent callers share one request. */
+  Future<String> scrape(Duration timeout) {
+    Promise<String> pending = scrape;
+    if (pending == null || pending.future().isComplete()) {
+      pending = Promise.promise();
+      scrape = pending;
+      trackRequest(pending);
       send(GatewayMessage.newBuilder().setScrape(Scrape.getDefaultInstance()));
     }
-    Promise<String> awaited = answer;
-    return answer
+    Promise<String> awaited = pending;
+    return pending
         .future()
-        .timeout(patience.toMillis(), TimeUnit.MILLISECONDS)
+        .timeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
         .onFailure(awaited::tryFail);
   }
 
-  void scraped(String metrics) {
+  void onMetrics(String metrics) {
     if (scrape != null) scrape.tryComplete(metrics);
     scrape = null;
   }
@@ -198,7 +188,7 @@ final class AgentSession {
 
   void close() {
     if (!closed.tryComplete()) return;
-    abandonRequests();
-    out.cancel();
+    failPendingRequests();
+    response.cancel();
   }
 }

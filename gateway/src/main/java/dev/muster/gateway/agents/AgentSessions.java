@@ -39,7 +39,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Serves the agent protocol: accepts sessions, passes each message to its handler, and commits the failure detector's findings.
+ * Serves the agent protocol: accepts sessions, passes each message to its handler, and commits the
+ * failure detector's findings.
  */
 public final class AgentSessions {
   private static final Logger LOG = LoggerFactory.getLogger(AgentSessions.class);
@@ -49,59 +50,57 @@ public final class AgentSessions {
   private final LedgerReplica replica;
   private final ClusterView view;
   private final CommitQueue commits;
-  private final JoinHandler admission;
-  private final SecretCipher vault;
-  private final EventCommitter journal;
-  private final LeaderTracker leadership;
+  private final JoinHandler joins;
+  private final SecretCipher cipher;
+  private final EventCommitter eventCommitter;
+  private final LeaderTracker leaderTracker;
   private final ManagerRoleHandler roles;
-  private final AgentTimeouts timing;
+  private final AgentTimeouts timeouts;
   private final LogRelay logs;
   private final ExecRelay execs;
   private final ImageResolver images;
-  private final Duration patience;
+  private final Duration replyTimeout;
 
   private final Map<String, AgentSession> sessions = new HashMap<>();
   private final HeartbeatResponder heartbeats = new HeartbeatResponder();
-  private final AssignmentDispatcher dispatch;
+  private final AssignmentDispatcher dispatcher;
   private final HostProber prober;
-  private NodeFailureDetector liveness;
-  private Instant start = Instant.now();
-  private boolean judging;
+  private NodeFailureDetector failureDetector;
+  private Instant termStart = Instant.now();
+  private boolean committingContacts;
 
-  /**
-   * Starts a timer, which stops when the calling verticle is undeployed.
-   */
+  /** Starts a timer, which stops when the calling verticle is undeployed. */
   public AgentSessions(
       Vertx vertx,
       String ownNodeId,
       LedgerReplica replica,
       CommitQueue commits,
-      LeaderTracker leadership,
+      LeaderTracker leaderTracker,
       ManagerRoleHandler roles,
-      JoinHandler admission,
-      SecretCipher vault,
-      AgentTimeouts timing) {
+      JoinHandler joins,
+      SecretCipher cipher,
+      AgentTimeouts timeouts) {
     this.vertx = vertx;
     this.ownNodeId = ownNodeId;
     this.replica = replica;
     this.view = replica.view();
     this.commits = commits;
-    this.admission = admission;
-    this.vault = vault;
-    patience = timing.answer();
-    journal = new EventCommitter(replica);
-    this.leadership = leadership;
+    this.joins = joins;
+    this.cipher = cipher;
+    replyTimeout = timeouts.replyTimeout();
+    eventCommitter = new EventCommitter(replica);
+    this.leaderTracker = leaderTracker;
     this.roles = roles;
-    this.timing = timing;
-    dispatch = new AssignmentDispatcher(vertx, view, sessions);
+    this.timeouts = timeouts;
+    dispatcher = new AssignmentDispatcher(vertx, view, sessions);
     prober = new HostProber(vertx, view, ownNodeId);
-    liveness = new NodeFailureDetector(timing);
-    leadership.onChange(this::beginTerm);
-    logs = new LogRelay(vertx, this::session, timing.answer());
-    execs = new ExecRelay(vertx, this::session, timing.answer());
-    images = new ImageResolver(vertx, view, this::session, timing);
-    replica.watch(this::changed);
-    vertx.setPeriodic(timing.look().toMillis(), timer -> look());
+    failureDetector = new NodeFailureDetector(timeouts);
+    leaderTracker.onChange(this::onLeaderChange);
+    logs = new LogRelay(vertx, this::session, timeouts.replyTimeout());
+    execs = new ExecRelay(vertx, this::session, timeouts.replyTimeout());
+    images = new ImageResolver(vertx, view, this::session, timeouts);
+    replica.watch(this::onChange);
+    vertx.setPeriodic(timeouts.tick().toMillis(), timer -> tick());
   }
 
   public void mount(GrpcServer server) {
@@ -115,7 +114,7 @@ public final class AgentSessions {
         AgentGatewayGrpcService.ServeExec,
         call -> AgentCallGuard.caller(call).ifPresent(id -> execs.receive(id, call)));
     server.callHandler(
-        AgentGatewayGrpcService.Join, call -> AgentCallGuard.answer(call, admission::join));
+        AgentGatewayGrpcService.Join, call -> AgentCallGuard.answer(call, joins::join));
     server.callHandler(
         AgentGatewayGrpcService.Enlist,
         call ->
@@ -123,7 +122,9 @@ public final class AgentSessions {
                 .ifPresent(
                     id ->
                         AgentCallGuard.answer(
-                            call, offer -> roles.enlist(offer.toBuilder().setNodeId(id).build()))));
+                            call,
+                            managerRecord ->
+                                roles.enlist(managerRecord.toBuilder().setNodeId(id).build()))));
   }
 
   public LogRelay logs() {
@@ -139,54 +140,48 @@ public final class AgentSessions {
   }
 
   public HostPathChecker hostPaths() {
-    return new HostPathChecker(view, this::session, patience);
+    return new HostPathChecker(view, this::session, replyTimeout);
   }
 
   public int connected() {
     return sessions.size();
   }
 
-  /**
-   * Whether the node has a session with this gateway and is not silent.
-   */
-  public boolean reaches(String nodeId) {
+  /** Whether the node has a session with this gateway and is not silent. */
+  public boolean isReachable(String nodeId) {
     return session(nodeId).isPresent();
   }
 
   /** The metrics of the node's agent, in Prometheus's text format. */
   public Future<String> scrape(String nodeId) {
     return session(nodeId)
-        .map(session -> session.scrape(patience))
+        .map(session -> session.scrape(replyTimeout))
         .orElseGet(() -> Future.failedFuture("its agent is not connected to this gateway"));
   }
 
-  /**
-   * Empty for a silent node, even if its stream is still open.
-   */
+  /** Empty for a silent node, even if its stream is still open. */
   private Optional<AgentSession> session(String nodeId) {
     return Optional.ofNullable(sessions.get(nodeId))
         .filter(session -> view.node(nodeId).filter(node -> !node.down()).isPresent());
   }
 
-  /**
-   * Resets sessions and failure detection: contact under another leader proves nothing now.
-   */
-  private void beginTerm() {
+  /** Resets sessions and failure detection: contact under another leader proves nothing now. */
+  private void onLeaderChange() {
     List.copyOf(sessions.values()).forEach(AgentSession::close);
-    liveness = new NodeFailureDetector(timing, leadership.briefed());
-    start = Instant.now();
+    failureDetector = new NodeFailureDetector(timeouts, leaderTracker.inheritedReports());
+    termStart = Instant.now();
   }
 
-  private void changed(ChangeSet touched) {
-    for (String nodeId : touched.refitted()) {
+  private void onChange(ChangeSet changes) {
+    for (String nodeId : changes.eligibilityChanged()) {
       if (view.node(nodeId).filter(node -> !node.record().hasFacts() && !node.down()).isPresent())
-        liveness.expect(nodeId);
+        failureDetector.expectNewNode(nodeId);
       AgentSession session = sessions.get(nodeId);
       if (session == null) continue;
-      if (removed(nodeId)) session.dismiss();
-      else if (session(nodeId).isEmpty()) session.abandonRequests();
+      if (isRemoved(nodeId)) session.sendNodeRemoved();
+      else if (session(nodeId).isEmpty()) session.failPendingRequests();
     }
-    dispatch.changed(touched);
+    dispatcher.onChange(changes);
   }
 
   private void open(String nodeId, GrpcServerRequest<AgentMessage, GatewayMessage> call) {
@@ -195,16 +190,16 @@ public final class AgentSessions {
         new AgentSession(
             nodeId,
             view,
-            vault,
-            () -> admission.office(view, nodeId).setRelayed(relayed).build(),
+            cipher,
+            () -> joins.nodeRole(view, nodeId).setRelayed(relayed).build(),
             call.response());
-    var reports = new StatusReportHandler(replica, journal, commits, nodeId, start);
-    var renewal = admission.renewal(call.connection(), call.headers());
+    var reports = new StatusReportHandler(replica, eventCommitter, commits, nodeId, termStart);
+    var renewer = joins.renewerFor(call.connection(), call.headers());
     session
         .closed()
         .onSuccess(
             closed -> {
-              if (sessions.remove(nodeId, session)) dispatch.end(session);
+              if (sessions.remove(nodeId, session)) dispatcher.onSessionClosed(session);
             });
     call.exceptionHandler(cause -> session.close());
     call.errorHandler(error -> session.close());
@@ -212,52 +207,53 @@ public final class AgentSessions {
     call.handler(
         message -> {
           if (session.isClosed()) return;
-          if (removed(nodeId)) session.dismiss();
-          else if (message.hasHello()) greet(session, message.getHello(), call);
+          if (isRemoved(nodeId)) session.sendNodeRemoved();
+          else if (message.hasHello()) onHello(session, message.getHello(), call);
           else if (session.equals(sessions.get(nodeId)))
-            receive(session, reports, renewal, message);
+            receive(session, reports, renewer, message);
         });
   }
 
   private void receive(
       AgentSession session,
       StatusReportHandler reports,
-      CertificateRenewer renewal,
+      CertificateRenewer renewer,
       AgentMessage message) {
-    liveness.heard(session.nodeId());
-    renewal
-        .due(Instant.now())
+    failureDetector.recordMessage(session.nodeId());
+    renewer
+        .renewIfDue(Instant.now())
         .ifPresent(
             certificate -> session.send(GatewayMessage.newBuilder().setCertificate(certificate)));
     Runnable handling =
         switch (message.getBodyCase()) {
-          case HEARTBEAT -> () -> heartbeats.take(session, message.getHeartbeat(), sessions.size());
-          case REPORT -> () -> reports.take(message.getReport());
-          case RESOLVE_REPLY -> () -> session.answered(message.getResolveReply().getId(), message);
-          case PATHS_REPLY -> () -> session.answered(message.getPathsReply().getId(), message);
-          case METRICS -> () -> session.scraped(message.getMetrics());
+          case HEARTBEAT ->
+              () -> heartbeats.onHeartbeat(session, message.getHeartbeat(), sessions.size());
+          case REPORT -> () -> reports.handle(message.getReport());
+          case RESOLVE_REPLY -> () -> session.onReply(message.getResolveReply().getId(), message);
+          case PATHS_REPLY -> () -> session.onReply(message.getPathsReply().getId(), message);
+          case METRICS -> () -> session.onMetrics(message.getMetrics());
           case HELLO, BODY_NOT_SET -> () -> {};
         };
     handling.run();
   }
 
-  private void greet(
+  private void onHello(
       AgentSession session, Hello hello, GrpcServerRequest<AgentMessage, GatewayMessage> call) {
     String id = session.nodeId();
     if (hello.getPosition().getGeneration() > NodeAssignments.position(view).getGeneration()) {
       AgentCallGuard.refuse(call, ApiException.refused("it is from before the cluster's restore"));
       return;
     }
-    if (!hello.hasNodeInventory() && RestoreReconciler.due(view, id, hello.getPosition())) {
+    if (!hello.hasNodeInventory() && RestoreReconciler.isNeeded(view, id, hello.getPosition())) {
       session.send(
           GatewayMessage.newBuilder().setInventoryRequest(InventoryRequest.getDefaultInstance()));
       return;
     }
-    liveness.heard(id);
+    failureDetector.recordMessage(id);
     call.pause();
     commits
-        .apply(proposal -> connected(proposal, id, hello))
-        .onSuccess(done -> admit(session))
+        .submitInternal(proposal -> connected(proposal, id, hello))
+        .onSuccess(done -> activate(session))
         .onFailure(cause -> AgentCallGuard.refuse(call, cause))
         .onSuccess(done -> call.resume());
   }
@@ -269,42 +265,44 @@ public final class AgentSessions {
         view.find(RecordKind.NODE, id)
             .map(NodeRecord::getManager)
             .orElse(id.equals(ownNodeId) || view.find(RecordKind.MANAGER, id).isPresent());
-    NodeContactChanges.connected(proposal, id, hello.getNodeName(), manager);
-    if (hello.hasNodeInventory() && RestoreReconciler.due(view, id, hello.getPosition()))
-      RestoreReconciler.absorb(proposal, id, hello.getNodeInventory());
+    NodeContactChanges.markConnected(proposal, id, hello.getNodeName(), manager);
+    if (hello.hasNodeInventory() && RestoreReconciler.isNeeded(view, id, hello.getPosition()))
+      RestoreReconciler.reconcile(proposal, id, hello.getNodeInventory());
   }
 
-  private void admit(AgentSession session) {
+  private void activate(AgentSession session) {
     if (session.isClosed()) return;
     AgentSession old = sessions.put(session.nodeId(), session);
     if (old != null && !old.equals(session)) old.close();
-    dispatch.begin(session);
+    dispatcher.onSessionOpened(session);
   }
 
-  private void look() {
-    heartbeats.answerTheCrowd();
-    liveness.pass();
-    if (!leadership.leads()) return;
+  private void tick() {
+    heartbeats.flush();
+    failureDetector.tick();
+    if (!leaderTracker.leads()) return;
     for (NodeView node : view.nodes()) {
-      if (liveness.worthProbing(node)) prober.probe(node, () -> liveness.hostAnswered(node.id()));
+      if (failureDetector.shouldProbe(node))
+        prober.probe(node, () -> failureDetector.recordProbeAnswer(node.id()));
     }
-    if (judging || liveness.verdicts(view.nodes()).isEmpty()) return;
-    judging = true;
+    if (committingContacts || failureDetector.contactChanges(view.nodes()).isEmpty()) return;
+    committingContacts = true;
     commits
-        .apply(
+        .submitInternal(
             proposal ->
-                liveness
-                    .verdicts(view.nodes())
+                failureDetector
+                    .contactChanges(view.nodes())
                     .forEach((id, contact) -> NodeContactChanges.contact(proposal, id, contact)))
-        .onSuccess(done -> judging = false)
+        .onSuccess(done -> committingContacts = false)
         .onFailure(
             cause -> {
               LOG.warn("Cannot record which nodes are silent: {}", cause.getMessage());
-              vertx.setTimer(timing.silence().toMillis(), fired -> judging = false);
+              vertx.setTimer(
+                  timeouts.silentAfter().toMillis(), fired -> committingContacts = false);
             });
   }
 
-  private boolean removed(String nodeId) {
+  private boolean isRemoved(String nodeId) {
     return view.find(RecordKind.REMOVED_NODE, nodeId).isPresent();
   }
 }

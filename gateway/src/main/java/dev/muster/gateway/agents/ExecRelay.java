@@ -28,38 +28,37 @@ import java.util.UUID;
 import java.util.function.Function;
 
 /**
- * Relays an exec between a client and the stream that the task's agent opens for it, with backpressure in both directions.
+ * Relays an exec between a client and the stream that the task's agent opens for it, with
+ * backpressure in both directions.
  */
 public final class ExecRelay {
   private final Vertx vertx;
   private final Function<String, Optional<AgentSession>> sessions;
-  private final Duration patience;
-  private final Map<String, Relay> awaited = new HashMap<>();
+  private final Duration timeout;
+  private final Map<String, ActiveExec> awaitingAgent = new HashMap<>();
 
-  ExecRelay(Vertx vertx, Function<String, Optional<AgentSession>> sessions, Duration patience) {
+  ExecRelay(Vertx vertx, Function<String, Optional<AgentSession>> sessions, Duration timeout) {
     this.vertx = vertx;
     this.sessions = sessions;
-    this.patience = patience;
+    this.timeout = timeout;
   }
 
-  public boolean reaches(String nodeId) {
+  public boolean isReachable(String nodeId) {
     return sessions.apply(nodeId).isPresent();
   }
 
-  /**
-   * Succeeds once the exit code is sent or the client disconnects. Fails with an ApiException.
-   */
+  /** Succeeds once the exit code is sent or the client disconnects. Fails with an ApiException. */
   public Future<Void> relay(
       TaskView task,
       String nodeName,
       ExecStart start,
-      PullStreamReader<ExecRequest> inlet,
-      ResponseStream<ExecResponse> outlet) {
-    var relay = new Relay(task, nodeName, start, inlet, outlet);
+      PullStreamReader<ExecRequest> requests,
+      ResponseStream<ExecResponse> response) {
+    var relay = new ActiveExec(task, nodeName, start, requests, response);
     sessions
         .apply(task.nodeId())
         .ifPresentOrElse(relay::open, () -> relay.ended.fail("its agent is not connected"));
-    return relay.ended.future().recover(cause -> Future.failedFuture(relay.explain(cause)));
+    return relay.ended.future().recover(cause -> Future.failedFuture(relay.toApiException(cause)));
   }
 
   void receive(String nodeId, GrpcServerRequest<ExecOutput, ExecInput> call) {
@@ -69,79 +68,81 @@ public final class ExecRelay {
         .onSuccess(
             first -> {
               String id = first.map(ExecOutput::getId).orElse("");
-              Relay relay = awaited.get(id);
+              ActiveExec relay = awaitingAgent.get(id);
               if (relay == null || !relay.task.nodeId().equals(nodeId)) {
                 AgentCallGuard.refuse(call, ApiException.notFound("no client waits for this call"));
                 return;
               }
-              awaited.remove(id);
-              relay.join(outputs, call.response());
+              awaitingAgent.remove(id);
+              relay.attach(outputs, call.response());
             });
   }
 
-  private final class Relay {
+  private final class ActiveExec {
     private final TaskView task;
     private final String nodeName;
     private final ExecStart start;
-    private final PullStreamReader<ExecRequest> inlet;
-    private final ResponseStream<ExecResponse> outlet;
+    private final PullStreamReader<ExecRequest> requests;
+    private final ResponseStream<ExecResponse> response;
     private final Promise<Void> ended = Promise.promise();
-    private boolean joined;
+    private boolean attached;
 
-    Relay(
+    ActiveExec(
         TaskView task,
         String nodeName,
         ExecStart start,
-        PullStreamReader<ExecRequest> inlet,
-        ResponseStream<ExecResponse> outlet) {
+        PullStreamReader<ExecRequest> requests,
+        ResponseStream<ExecResponse> response) {
       this.task = task;
       this.nodeName = nodeName;
       this.start = start;
-      this.inlet = inlet;
-      this.outlet = outlet;
+      this.requests = requests;
+      this.response = response;
     }
 
     void open(AgentSession session) {
       String id = UUID.randomUUID().toString();
-      awaited.put(id, this);
-      session.guard(ended);
+      awaitingAgent.put(id, this);
+      session.trackRequest(ended);
       session.send(GatewayMessage.newBuilder().setOpenExec(OpenExec.newBuilder().setId(id)));
       long timer =
           vertx.setTimer(
-              patience.toMillis(),
+              timeout.toMillis(),
               fired -> {
-                if (!joined) ended.tryFail("its agent does not answer");
+                if (!attached) ended.tryFail("its agent does not answer");
               });
-      outlet.closed().onComplete(left -> ended.tryComplete());
+      response.closed().onComplete(left -> ended.tryComplete());
       ended
           .future()
           .onComplete(
               done -> {
-                awaited.remove(id);
+                awaitingAgent.remove(id);
                 vertx.cancelTimer(timer);
                 session.send(
                     GatewayMessage.newBuilder().setCloseExec(CloseExec.newBuilder().setId(id)));
               });
     }
 
-    void join(PullStreamReader<ExecOutput> outputs, WriteStream<ExecInput> agent) {
-      joined = true;
-      outlet.send(
+    void attach(PullStreamReader<ExecOutput> outputs, WriteStream<ExecInput> agent) {
+      attached = true;
+      response.send(
           ExecResponse.newBuilder()
               .setPlace(ExecPlace.newBuilder().setTask(task.name()).setNode(nodeName))
               .build());
       agent
           .write(ExecInput.newBuilder().setStart(start.toBuilder().setTarget(task.id())).build())
-          .compose(sent -> inlet.forEach(request -> agent.write(input(request))))
+          .compose(sent -> requests.forEach(request -> agent.write(toInput(request))))
           .compose(
               all ->
                   agent.write(
                       ExecInput.newBuilder().setEnd(EndOfInput.getDefaultInstance()).build()))
           .onFailure(ended::tryFail);
-      outputs.forEach(this::pass).onComplete(done -> ended.tryFail("its agent has disconnected"));
+      outputs
+          .forEach(this::forwardOutput)
+          .onComplete(done -> ended.tryFail("its agent has disconnected"));
     }
 
-    private ExecInput input(ExecRequest request) {
+    private ExecInput toInput(ExecRequest request) {
       if (request.hasStdin() && start.getStdin())
         return ExecInput.newBuilder().setStdin(request.getStdin()).build();
       if (request.hasResize() && start.getTty())
@@ -150,24 +151,24 @@ public final class ExecRelay {
           "a start may be followed only by stdin, if it set stdin, and by resize, if it set tty");
     }
 
-    private Future<?> pass(ExecOutput output) {
-      if (output.hasRefusal()) ended.tryFail(notRun(output.getRefusal()));
+    private Future<?> forwardOutput(ExecOutput output) {
+      if (output.hasRefusal()) ended.tryFail(notStartedError(output.getRefusal()));
       if (output.hasLoss()) ended.tryFail(output.getLoss());
-      if (output.hasResponse()) outlet.send(output.getResponse());
+      if (output.hasResponse()) response.send(output.getResponse());
       if (output.getResponse().hasExitCode()) ended.tryComplete();
-      return outlet.drained();
+      return response.drained();
     }
 
-    ApiException explain(Throwable cause) {
+    ApiException toApiException(Throwable cause) {
       if (cause instanceof ApiException refusal) return refusal;
-      if (!joined) return notRun(String.valueOf(cause.getMessage()));
+      if (!attached) return notStartedError(String.valueOf(cause.getMessage()));
       return new ApiException(
           ErrorCode.UNKNOWN,
           "lost touch with the command in %s on %s, which may still be running: %s"
               .formatted(task.name(), nodeName, cause.getMessage()));
     }
 
-    private ApiException notRun(String reason) {
+    private ApiException notStartedError(String reason) {
       return ApiException.refused(
           "cannot run the command in %s on %s: %s".formatted(task.name(), nodeName, reason));
     }

@@ -13,29 +13,25 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
-/**
- * Asks the nodes what exists at the source paths of a deploy's bind mounts.
- */
+/** Asks the nodes what exists at the source paths of a deploy's bind mounts. */
 public final class HostPathChecker {
   private final ClusterView view;
   private final Function<String, Optional<AgentSession>> sessions;
-  private final Duration patience;
+  private final Duration timeout;
 
   HostPathChecker(
-      ClusterView view, Function<String, Optional<AgentSession>> sessions, Duration patience) {
+      ClusterView view, Function<String, Optional<AgentSession>> sessions, Duration timeout) {
     this.view = view;
     this.sessions = sessions;
-    this.patience = patience;
+    this.timeout = timeout;
   }
 
-  /**
-   * The kind of each path, by node id. A node that does not reply is left out.
-   */
-  public Future<Map<String, Map<String, PathKind>>> ask(Set<String> paths) {
+  /** The kind of each path, by node id. A node that does not reply is left out. */
+  public Future<Map<String, Map<String, PathKind>>> check(Set<String> paths) {
     if (paths.isEmpty()) return Future.succeededFuture(Map.of());
     PathsRequest request = PathsRequest.newBuilder().addAllPaths(paths).build();
-    Map<String, Map<String, PathKind>> answers = new HashMap<>();
-    List<Future<?>> asked =
+    Map<String, Map<String, PathKind>> kindsByNode = new HashMap<>();
+    List<Future<?>> requests =
         view.nodes().stream()
             .filter(node -> !node.outdatedAgent())
             .map(NodeView::id)
@@ -43,13 +39,13 @@ public final class HostPathChecker {
             .<Future<?>>map(
                 session ->
                     session
-                        .ask(request, patience)
+                        .sendRequest(request, timeout)
                         .onSuccess(
                             reply -> {
                               if (reply.getKindsCount() > 0)
-                                answers.put(session.nodeId(), reply.getKindsMap());
+                                kindsByNode.put(session.nodeId(), reply.getKindsMap());
                             }))
             .toList();
-    return Future.join(asked).transform(done -> Future.succeededFuture(answers));
+    return Future.join(requests).transform(done -> Future.succeededFuture(kindsByNode));
   }
 }

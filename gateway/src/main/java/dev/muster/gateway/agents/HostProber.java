@@ -15,35 +15,35 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * Checks over TCP whether the host of a silent agent is still up. It probes the node's own address, and its gateway address on an overlay that both nodes share, because even a firewall that drops everything else must let the overlay's tunnel through.
+ * Checks over TCP whether the host of a silent agent is still up. It probes the node's own address,
+ * and its gateway address on an overlay that both nodes share, because even a firewall that drops
+ * everything else must let the overlay's tunnel through.
  */
 final class HostProber {
-  private static final Duration PATIENCE = Duration.ofMillis(800);
-  private static final Duration PAUSE = Duration.ofMillis(300);
+  private static final Duration PROBE_TIMEOUT = Duration.ofMillis(800);
+  private static final Duration PROBE_INTERVAL = Duration.ofMillis(300);
 
   private final Vertx vertx;
   private final ClusterView view;
   private final String ownNodeId;
   private final TcpProbe probe;
-  private final Set<String> busy = new HashSet<>();
+  private final Set<String> probing = new HashSet<>();
 
   HostProber(Vertx vertx, ClusterView view, String ownNodeId) {
     this.vertx = vertx;
     this.view = view;
     this.ownNodeId = ownNodeId;
-    probe = new TcpProbe(vertx, PATIENCE);
+    probe = new TcpProbe(vertx, PROBE_TIMEOUT);
   }
 
-  /**
-   * Does nothing if the node is being probed or has just been probed.
-   */
+  /** Does nothing if the node is being probed or has just been probed. */
   void probe(NodeView node, Runnable onAnswer) {
-    if (!busy.add(node.id())) return;
-    List<Future<Boolean>> tries = new ArrayList<>();
+    if (!probing.add(node.id())) return;
+    List<Future<Boolean>> probes = new ArrayList<>();
     String address = node.facts().getAddress();
     // A loopback address would reach this host, whichever host the node is on.
     if (Subnet.address(address).isPresent() && !address.startsWith("127."))
-      tries.add(probe.answers(address, OverlayConstants.NAME_PORT));
+      probes.add(probe.isReachable(address, OverlayConstants.DNS_SERVER_PORT));
     view.networksOn(node.id()).stream()
         .flatMap(name -> view.find(RecordKind.NETWORK, name).stream())
         .filter(
@@ -51,17 +51,17 @@ final class HostProber {
         .findFirst()
         .ifPresent(
             network ->
-                tries.add(
-                    probe.answers(
+                probes.add(
+                    probe.isReachable(
                         network.getGatewaysOrThrow(node.id()), OverlayConstants.DNS_PORT)));
-    tries.forEach(
+    probes.forEach(
         one ->
             one.onSuccess(
                 answered -> {
                   if (answered) onAnswer.run();
                 }));
-    Future.join(tries)
-        .compose(done -> vertx.timer(PAUSE.toMillis()))
-        .onComplete(done -> busy.remove(node.id()));
+    Future.join(probes)
+        .compose(done -> vertx.timer(PROBE_INTERVAL.toMillis()))
+        .onComplete(done -> probing.remove(node.id()));
   }
 }

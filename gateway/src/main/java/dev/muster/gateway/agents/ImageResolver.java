@@ -30,39 +30,40 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * Resolves images and tests registry logins through the nodes' engines, so that the engines' own mirrors and certificates apply.
+ * Resolves images and tests registry logins through the nodes' engines, so that the engines' own
+ * mirrors and certificates apply.
  */
 public final class ImageResolver {
-  private static final Duration LOOK_AGAIN = Duration.ofMillis(100);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
 
-  /**
-   * The delays between retries of a tag that could not be checked. Their sum is the deadline.
-   */
-  private static final List<Duration> RETRIES =
+  /** The delays between retries of a tag that could not be checked. Their sum is the deadline. */
+  private static final List<Duration> RETRY_DELAYS =
       Stream.of(1, 2, 4, 8, 15).map(Duration::ofSeconds).toList();
 
   private final Vertx vertx;
   private final ClusterView view;
   private final Function<String, Optional<AgentSession>> sessions;
-  private final AgentTimeouts timing;
+  private final AgentTimeouts timeouts;
 
   ImageResolver(
       Vertx vertx,
       ClusterView view,
       Function<String, Optional<AgentSession>> sessions,
-      AgentTimeouts timing) {
+      AgentTimeouts timeouts) {
     this.vertx = vertx;
     this.view = view;
     this.sessions = sessions;
-    this.timing = timing;
+    this.timeouts = timeouts;
   }
 
   /**
-   * Resolves the plan's images, and retries the tags that could not be checked. Fails with an {@link ApiException} if a tag is still unchecked after the retries.
+   * Resolves the plan's images, and retries the tags that could not be checked. Fails with an
+   * {@link ApiException} if a tag is still unchecked after the retries.
    */
   public Future<Map<String, Map<String, ResolveReply>>> check(ImagePlanner plan) {
-    Instant deadline = Instant.now().plus(RETRIES.stream().reduce(Duration.ZERO, Duration::plus));
-    return ask(plan.questions()).compose(replies -> recheck(plan, replies, 0, deadline));
+    Instant deadline =
+        Instant.now().plus(RETRY_DELAYS.stream().reduce(Duration.ZERO, Duration::plus));
+    return resolve(plan.queries()).compose(replies -> recheck(plan, replies, 0, deadline));
   }
 
   private Future<Map<String, Map<String, ResolveReply>>> recheck(
@@ -70,23 +71,23 @@ public final class ImageResolver {
       Map<String, Map<String, ResolveReply>> replies,
       int retry,
       Instant deadline) {
-    List<ServiceProblem> unchecked = plan.unchecked(replies);
+    List<ServiceProblem> unchecked = plan.uncheckedImages(replies);
     if (unchecked.isEmpty()) return Future.succeededFuture(replies);
-    long left = Duration.between(Instant.now(), deadline).toMillis();
+    long millisLeft = Duration.between(Instant.now(), deadline).toMillis();
     // Retrying a password that the registry refused would only get the account locked.
-    boolean refused = unchecked.stream().anyMatch(service -> refusal(service.getProblem()));
-    if (refused || left <= 0 || retry == RETRIES.size())
+    boolean refused = unchecked.stream().anyMatch(service -> isLoginRefused(service.getProblem()));
+    if (refused || millisLeft <= 0 || retry == RETRY_DELAYS.size())
       throw ApiException.refused(ImagePlanner.describeUnchecked(unchecked), unchecked);
-    Map<String, ImagePlanner.Question> again = new HashMap<>(plan.questions());
+    Map<String, ImagePlanner.Query> again = new HashMap<>(plan.queries());
     again.keySet().retainAll(unchecked.stream().map(ServiceProblem::getService).toList());
-    List<Long> revisions = plan.revisions();
+    List<Long> revisions = plan.revisionNumbers();
     return vertx
-        .timer(Math.min(RETRIES.get(retry).toMillis(), left))
-        .compose(fired -> ask(again))
+        .timer(Math.min(RETRY_DELAYS.get(retry).toMillis(), millisLeft))
+        .compose(fired -> resolve(again))
         .compose(
             fresh -> {
               // The user may have given up on this deploy and made a newer one.
-              if (!plan.revisions().equals(revisions))
+              if (!plan.revisionNumbers().equals(revisions))
                 throw ApiException.refused(
                     "nothing was deployed, because another change landed while the registry was being tried");
               Map<String, Map<String, ResolveReply>> merged = new HashMap<>(replies);
@@ -96,19 +97,20 @@ public final class ImageResolver {
   }
 
   /**
-   * Has a node's engine log in to the registry, and fails with an {@link ApiException} unless a login succeeds. Other nodes are tried only if the registry does not answer the first.
+   * Has a node's engine log in to the registry, and fails with an {@link ApiException} unless a
+   * login succeeds. Other nodes are tried only if the registry does not answer the first.
    */
   public Future<Void> tryLogin(RegistryCredential given) {
-    RegistryCredential credential = RegistryCredentials.checked(given);
+    RegistryCredential credential = RegistryCredentials.validate(given);
     ResolveRequest request = ResolveRequest.newBuilder().setCredential(credential).build();
-    return awaitAny(timing.arrival())
+    return awaitReadyNode(timeouts.connectWait())
         .compose(
             found ->
-                askInTurn(
+                askOneThenAll(
                     node -> true,
                     request,
-                    reply -> !reply.hasProblem() || refusal(reply.getProblem())))
-        .otherwise(cause -> Map.of("", unanswered(cause)))
+                    reply -> !reply.hasProblem() || isLoginRefused(reply.getProblem())))
+        .otherwise(cause -> Map.of("", noEngineReply(cause)))
         .map(
             replies -> {
               RegistryCredentials.requireAccepted(credential, replies.values());
@@ -117,18 +119,16 @@ public final class ImageResolver {
         .mapEmpty();
   }
 
-  private static boolean refusal(Problem problem) {
+  private static boolean isLoginRefused(Problem problem) {
     return problem.getCause() == CAUSE_IMAGE_REFUSED;
   }
 
-  /**
-   * The replies by service, then by node id. If no engine can be asked, the reply says so.
-   */
-  public Future<Map<String, Map<String, ResolveReply>>> ask(
-      Map<String, ImagePlanner.Question> questions) {
+  /** The replies by service, then by node id. If no engine can be asked, the reply says so. */
+  public Future<Map<String, Map<String, ResolveReply>>> resolve(
+      Map<String, ImagePlanner.Query> questions) {
     if (questions.isEmpty()) return Future.succeededFuture(Map.of());
-    Future<Void> anyReady = awaitAny(timing.arrival());
-    Map<ImagePlanner.Question, Future<Map<String, ResolveReply>>> asked = new HashMap<>();
+    Future<Void> anyReady = awaitReadyNode(timeouts.connectWait());
+    Map<ImagePlanner.Query, Future<Map<String, ResolveReply>>> asked = new HashMap<>();
     Map<String, Future<Map<String, ResolveReply>>> answers = new HashMap<>();
     questions.forEach(
         (service, question) ->
@@ -138,63 +138,59 @@ public final class ImageResolver {
                     question,
                     first ->
                         anyReady
-                            .compose(found -> ask(question))
-                            .otherwise(cause -> Map.of("", unanswered(cause))))));
+                            .compose(found -> resolve(question))
+                            .otherwise(cause -> Map.of("", noEngineReply(cause))))));
     return all(answers);
   }
 
-  /**
-   * One node's reply is enough if the registry has the image. If not, another node may have it.
-   */
-  private Future<Map<String, ResolveReply>> ask(ImagePlanner.Question question) {
+  /** One node's reply is enough if the registry has the image. If not, another node may have it. */
+  private Future<Map<String, ResolveReply>> resolve(ImagePlanner.Query question) {
     Predicate<NodeView> eligible = node -> question.mayRunOn(node.record());
-    Predicate<NodeView> asked = ready().anyMatch(eligible) ? eligible : node -> true;
-    return askInTurn(asked, question.request(), ResolveReply::hasResolved);
+    Predicate<NodeView> asked = readyNodes().anyMatch(eligible) ? eligible : node -> true;
+    return askOneThenAll(asked, question.request(), ResolveReply::hasResolved);
   }
 
-  /**
-   * Asks one node, then all the others unless the first reply is enough.
-   */
-  private Future<Map<String, ResolveReply>> askInTurn(
+  /** Asks one node, then all the others unless the first reply is enough. */
+  private Future<Map<String, ResolveReply>> askOneThenAll(
       Predicate<NodeView> asked, ResolveRequest request, Predicate<ResolveReply> enough) {
-    NodeView firstNode = ready().filter(asked).findFirst().orElseThrow();
-    Future<ResolveReply> first = ask(firstNode, request);
+    NodeView firstNode = readyNodes().filter(asked).findFirst().orElseThrow();
+    Future<ResolveReply> first = resolve(firstNode, request);
     return first.compose(
         reply -> {
           Map<String, Future<ResolveReply>> replies =
               new LinkedHashMap<>(Map.of(firstNode.id(), first));
           if (!enough.test(reply))
-            ready()
+            readyNodes()
                 .filter(asked)
-                .forEach(node -> replies.computeIfAbsent(node.id(), id -> ask(node, request)));
+                .forEach(node -> replies.computeIfAbsent(node.id(), id -> resolve(node, request)));
           return all(replies);
         });
   }
 
-  private Future<ResolveReply> ask(NodeView node, ResolveRequest request) {
+  private Future<ResolveReply> resolve(NodeView node, ResolveRequest request) {
     return sessions
         .apply(node.id())
-        .map(session -> session.ask(request, timing.answer()))
+        .map(session -> session.sendRequest(request, timeouts.replyTimeout()))
         .orElseGet(() -> Future.failedFuture("its agent has disconnected"))
-        .otherwise(ImageResolver::unanswered);
+        .otherwise(ImageResolver::noEngineReply);
   }
 
-  private Stream<NodeView> ready() {
+  private Stream<NodeView> readyNodes() {
     return view.nodes().stream()
         .filter(node -> node.ready() && sessions.apply(node.id()).isPresent());
   }
 
-  private Future<Void> awaitAny(Duration patience) {
-    if (ready().findAny().isPresent()) return Future.succeededFuture();
-    if (patience.isNegative())
+  private Future<Void> awaitReadyNode(Duration timeout) {
+    if (readyNodes().findAny().isPresent()) return Future.succeededFuture();
+    if (timeout.isNegative())
       return Future.failedFuture(
-          NodeFilter.tally(
+          NodeFilter.summarizeReasons(
               view.nodes().stream()
-                  .map(node -> node.ready() ? "its agent is not connected" : node.obstacle())
+                  .map(node -> node.ready() ? "its agent is not connected" : node.notReadyReason())
                   .toList()));
     return vertx
-        .timer(LOOK_AGAIN.toMillis())
-        .compose(fired -> awaitAny(patience.minus(LOOK_AGAIN)));
+        .timer(POLL_INTERVAL.toMillis())
+        .compose(fired -> awaitReadyNode(timeout.minus(POLL_INTERVAL)));
   }
 
   private static <T> Future<Map<String, T>> all(Map<String, Future<T>> futures) {
@@ -210,7 +206,7 @@ public final class ImageResolver {
                             LinkedHashMap::new)));
   }
 
-  private static ResolveReply unanswered(Throwable cause) {
+  private static ResolveReply noEngineReply(Throwable cause) {
     String why = cause instanceof TimeoutException ? "the node did not answer" : cause.getMessage();
     return ResolveReply.newBuilder()
         .setProblem(

@@ -21,11 +21,12 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Applies one agent's reports to the view, and commits the events that they imply. A node may report only on itself and its own tasks.
+ * Applies one agent's reports to the view, and commits the events that they imply. A node may
+ * report only on itself and its own tasks.
  */
 final class StatusReportHandler {
   private final LedgerReplica replica;
-  private final EventCommitter journal;
+  private final EventCommitter eventCommitter;
   private final CommitQueue commits;
   private final String nodeId;
   private final Instant gatewayStart;
@@ -35,22 +36,22 @@ final class StatusReportHandler {
 
   StatusReportHandler(
       LedgerReplica replica,
-      EventCommitter journal,
+      EventCommitter eventCommitter,
       CommitQueue commits,
       String nodeId,
       Instant gatewayStart) {
     this.commits = commits;
     this.replica = replica;
-    this.journal = journal;
+    this.eventCommitter = eventCommitter;
     this.nodeId = nodeId;
     this.gatewayStart = gatewayStart;
     latest =
         replica.view().node(nodeId).map(NodeView::status).orElse(NodeStatus.getDefaultInstance());
   }
 
-  void take(Report report) {
+  void handle(Report report) {
     ClusterView view = replica.view();
-    List<TaskStatus> news = new ArrayList<>();
+    List<TaskStatus> changed = new ArrayList<>();
     List<Event.Builder> events = new ArrayList<>();
     for (TaskStatus status : report.getTasksList()) {
       Optional<TaskView> task =
@@ -59,51 +60,49 @@ final class StatusReportHandler {
       if (task.isEmpty()) continue;
       TaskStatus known = task.get().report();
       if (known != null && !TaskView.supersedes(status, known)) continue;
-      news.add(status);
+      changed.add(status);
       // A newly started gateway receives every status again. Old statuses cause no events.
       if (known != null || ProtoTimes.instant(status.getSince()).isAfter(gatewayStart))
         events.addAll(NodeReportEvents.ofTask(view, task.get(), status));
     }
-    journal.record(events);
-    if (!news.isEmpty()) replica.report(news, Optional.empty());
+    eventCommitter.record(events);
+    if (!changed.isEmpty()) replica.report(changed, Optional.empty());
     if (report.hasNode())
-      take(report.getNode().toBuilder().setNodeId(nodeId).setConnectTime(connectTime).build());
+      handle(report.getNode().toBuilder().setNodeId(nodeId).setConnectTime(connectTime).build());
   }
 
-  /**
-   * Commits the events first, so a port's release is logged before the reaper frees its lease.
-   */
-  private void take(NodeStatus status) {
-    Future<Void> told = journal.record(NodeReportEvents.ofNode(replica.view(), latest, status));
+  /** Commits the events first, so a port's release is logged before the reaper frees its lease. */
+  private void handle(NodeStatus status) {
+    Future<Void> eventsCommitted =
+        eventCommitter.record(NodeReportEvents.ofNode(replica.view(), latest, status));
     latest = status;
     published =
         published
-            .compose(earlier -> told)
-            .compose(done -> keepFacts(status))
+            .compose(earlier -> eventsCommitted)
+            .compose(done -> commitFacts(status))
             .transform(kept -> Future.<Void>succeededFuture())
             .onSuccess(done -> publish(status));
   }
 
-  /**
-   * Commits the node's facts if they changed. After a failure, the node's next report retries.
-   */
-  private Future<?> keepFacts(NodeStatus status) {
-    boolean news =
+  /** Commits the node's facts if they changed. After a failure, the node's next report retries. */
+  private Future<?> commitFacts(NodeStatus status) {
+    boolean changed =
         status.hasFacts()
             && replica
                 .view()
                 .node(nodeId)
                 .filter(node -> !node.facts().equals(status.getFacts()))
                 .isPresent();
-    return news
-        ? commits.apply(proposal -> NodeContactChanges.facts(proposal, nodeId, status.getFacts()))
+    return changed
+        ? commits.submitInternal(
+            proposal -> NodeContactChanges.facts(proposal, nodeId, status.getFacts()))
         : Future.succeededFuture();
   }
 
   private void publish(NodeStatus status) {
     Timestamp known =
         replica.view().node(nodeId).map(NodeView::status).orElse(status).getConnectTime();
-    boolean overtaken = ProtoTimes.instant(known).isAfter(ProtoTimes.instant(connectTime));
-    if (!overtaken) replica.report(List.of(), Optional.of(status));
+    boolean superseded = ProtoTimes.instant(known).isAfter(ProtoTimes.instant(connectTime));
+    if (!superseded) replica.report(List.of(), Optional.of(status));
   }
 }

@@ -1,6 +1,4 @@
-/**
- * Agents' sessions: assignments and requests go out, reports and logs come in.
- */
+/** Agents' sessions: assignments and requests go out, reports and logs come in. */
 @NullMarked
 package dev.muster.gateway.agents;
 

@@ -64,15 +64,19 @@ import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 
 /**
- * The calls of the service dev.muster.api.v1.Muster, independent of the transport. The transport has already authorised the caller. Every method runs on the gateway's context.
+ * The calls of the service dev.muster.api.v1.Muster, independent of the transport. The transport
+ * has already authorised the caller. Every method runs on the gateway's context.
  *
- * <p>A call is refused with an {@link ApiException}, thrown or as a failed future. A streaming call writes to its {@link ResponseStream}, and completes its future to end the stream.
+ * <p>A call is refused with an {@link ApiException}, thrown or as a failed future. A streaming call
+ * writes to its {@link ResponseStream}, and completes its future to end the stream.
  */
 public interface Api {
   Future<Cluster> getCluster(CertificateIdentity caller, GetClusterRequest request);
 
   Future<Void> createBackup(
-      CertificateIdentity caller, CreateBackupRequest request, ResponseStream<BackupChunk> outlet);
+      CertificateIdentity caller,
+      CreateBackupRequest request,
+      ResponseStream<BackupChunk> response);
 
   Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request);
 
@@ -123,7 +127,7 @@ public interface Api {
   Future<ChangeResponse> removeStack(CertificateIdentity caller, RemoveStackRequest request);
 
   Future<Void> await(
-      CertificateIdentity caller, WaitRequest request, ResponseStream<Progress> outlet);
+      CertificateIdentity caller, WaitRequest request, ResponseStream<Progress> response);
 
   Future<ListServicesResponse> listServices(
       CertificateIdentity caller, ListServicesRequest request);
@@ -136,19 +140,17 @@ public interface Api {
       CertificateIdentity caller, ListProblemsRequest request);
 
   Future<Void> streamLogs(
-      CertificateIdentity caller, StreamLogsRequest request, ResponseStream<LogLine> outlet);
+      CertificateIdentity caller, StreamLogsRequest request, ResponseStream<LogLine> response);
 
   Future<Void> streamEvents(
-      CertificateIdentity caller, StreamEventsRequest request, ResponseStream<Event> outlet);
+      CertificateIdentity caller, StreamEventsRequest request, ResponseStream<Event> response);
 
-  /**
-   * Runs a command in a task. The reader supplies the requests that follow the first.
-   */
+  /** Runs a command in a task. The reader supplies the requests that follow the first. */
   Future<Void> exec(
       CertificateIdentity caller,
       ExecRequest first,
-      ResponseStream<ExecResponse> outlet,
-      PullStreamReader<ExecRequest> inlet);
+      ResponseStream<ExecResponse> response,
+      PullStreamReader<ExecRequest> requests);
 
   Future<IssuedCredential> createCredential(
       CertificateIdentity caller, CreateCredentialRequest request);

@@ -1,6 +1,4 @@
-/**
- * The API as a Java interface, which every transport calls.
- */
+/** The API as a Java interface, which every transport calls. */
 @NullMarked
 package dev.muster.gateway.api;
 

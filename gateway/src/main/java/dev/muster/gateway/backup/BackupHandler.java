@@ -20,25 +20,26 @@ import io.vertx.core.Vertx;
 import java.time.Instant;
 
 /**
- * Takes an encrypted backup and streams it to the client. A ledger snapshot is consistent at one index, so writes need not pause.
+ * Takes an encrypted backup and streams it to the client. A ledger snapshot is consistent at one
+ * index, so writes need not pause.
  */
 public record BackupHandler(
-    Vertx vertx, LedgerMembership group, CommitQueue commits, TlsCredentials authority) {
+    Vertx vertx, LedgerMembership membership, CommitQueue commits, TlsCredentials authority) {
   private static final int CHUNK_BYTES = 256 << 10;
 
   public Future<Void> stream(
-      String actor, CreateBackupRequest request, ResponseStream<BackupChunk> outlet) {
+      String actor, CreateBackupRequest request, ResponseStream<BackupChunk> response) {
     String passphrase = request.getPassphrase();
-    if (passphrase.length() < BackupFile.SHORTEST_PASSPHRASE)
+    if (passphrase.length() < BackupFile.MIN_PASSPHRASE_LENGTH)
       throw ApiException.invalid(
-          "the passphrase needs at least " + BackupFile.SHORTEST_PASSPHRASE + " characters");
+          "the passphrase needs at least " + BackupFile.MIN_PASSPHRASE_LENGTH + " characters");
     return vertx
-        .executeBlocking(() -> BackupFile.seal(take(), passphrase), false)
-        .compose(file -> send(ByteString.copyFrom(file), outlet))
+        .executeBlocking(() -> BackupFile.encrypt(takeSnapshot(), passphrase), false)
+        .compose(file -> send(ByteString.copyFrom(file), response))
         .compose(
             sent ->
                 commits
-                    .make(
+                    .submit(
                         actor,
                         proposal -> {
                           proposal.record(
@@ -49,27 +50,27 @@ public record BackupHandler(
                     .transform(recorded -> Future.succeededFuture()));
   }
 
-  private Backup take() {
+  private Backup takeSnapshot() {
     return Backup.newBuilder()
-        .setLedger(group.snapshot().toBuilder().clearOutcomes())
+        .setLedger(membership.snapshot().toBuilder().clearOutcomes())
         .setAuthorityCertificate(ByteString.copyFrom(Pem.bytes(authority.certificate())))
         .setAuthorityKey(ByteString.copyFrom(authority.key().getEncoded()))
         .setTime(ProtoTimes.timestamp(Instant.now()))
         .build();
   }
 
-  private static Future<Void> send(ByteString rest, ResponseStream<BackupChunk> outlet) {
+  private static Future<Void> send(ByteString rest, ResponseStream<BackupChunk> response) {
     ByteString left = rest;
     while (!left.isEmpty()) {
       int size = Math.min(left.size(), CHUNK_BYTES);
-      outlet.send(
+      response.send(
           BackupChunk.newBuilder()
               .setData(left.substring(0, size))
               .setLast(size == left.size())
               .build());
       ByteString next = left.substring(size);
-      if (!outlet.drained().isComplete())
-        return outlet.drained().compose(drained -> send(next, outlet));
+      if (!response.drained().isComplete())
+        return response.drained().compose(drained -> send(next, response));
       left = next;
     }
     return Future.succeededFuture();

@@ -12,39 +12,38 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Renews one connected node's certificate. The key stays the same, so the node has only one file to replace.
+ * Renews one connected node's certificate. The key stays the same, so the node has only one file to
+ * replace.
  */
 public final class CertificateRenewer {
   private final CertificateAuthority authority;
   private final Duration lifetime;
   private X509Certificate certificate;
-  private Instant dueTime;
+  private Instant renewalTime;
 
   CertificateRenewer(
       X509Certificate certificate, CertificateAuthority authority, Duration lifetime) {
     this.certificate = certificate;
     this.authority = authority;
     this.lifetime = lifetime;
-    dueTime = dueTime(certificate, lifetime);
+    renewalTime = renewalTime(certificate, lifetime);
   }
 
-  /**
-   * Issues a new certificate once the current one has less than half its lifetime left.
-   */
-  public Optional<ByteString> due(Instant now) {
-    if (now.isBefore(dueTime)) return Optional.empty();
+  /** Issues a new certificate once the current one has less than half its lifetime left. */
+  public Optional<ByteString> renewIfDue(Instant now) {
+    if (now.isBefore(renewalTime)) return Optional.empty();
     certificate =
-        authority.certify(
+        authority.signCertificate(
             CertificateRole.NODE,
             CertificateIdentity.of(certificate).orElseThrow().name(),
             certificate.getPublicKey(),
             List.of(),
             lifetime);
-    dueTime = dueTime(certificate, lifetime);
+    renewalTime = renewalTime(certificate, lifetime);
     return Optional.of(ByteString.copyFrom(Pem.bytes(certificate)));
   }
 
-  private static Instant dueTime(X509Certificate certificate, Duration lifetime) {
+  private static Instant renewalTime(X509Certificate certificate, Duration lifetime) {
     return Pem.expiry(certificate).minus(lifetime.dividedBy(2));
   }
 }

@@ -49,7 +49,8 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * Issues join tokens, and exchanges them for node certificates. A token is a signed expiry time, so the ledger stores one key and no tokens, and rotating the key revokes every token.
+ * Issues join tokens, and exchanges them for node certificates. A token is a signed expiry time, so
+ * the ledger stores one key and no tokens, and rotating the key revokes every token.
  */
 public final class JoinHandler {
   private static final Duration TOKEN_LIFETIME = Duration.ofHours(24);
@@ -64,9 +65,7 @@ public final class JoinHandler {
   private final Supplier<List<String>> gateways;
   private final Duration certificateLifetime;
 
-  /**
-   * The supplier lists the gateways' addresses for other hosts, such as "192.0.2.10:7377".
-   */
+  /** The supplier lists the gateways' addresses for other hosts, such as "192.0.2.10:7377". */
   public JoinHandler(
       CommitQueue commits,
       CertificateAuthority authority,
@@ -79,22 +78,20 @@ public final class JoinHandler {
     this.certificateLifetime = certificateLifetime;
   }
 
-  /**
-   * The role and gateway list to send to a node. Only a manager also gets the authority's key.
-   */
-  public NodeRole.Builder office(ClusterView view, String nodeId) {
-    ManagerList roster = ManagerList.of(view);
-    NodeRole.Builder office = NodeRole.newBuilder().addAllGateways(roster.gateways());
+  /** The role and gateway list to send to a node. Only a manager also gets the authority's key. */
+  public NodeRole.Builder nodeRole(ClusterView view, String nodeId) {
+    ManagerList managers = ManagerList.of(view);
+    NodeRole.Builder nodeRole = NodeRole.newBuilder().addAllGateways(managers.gateways());
     // A demoted node keeps running as a manager until it has left the Raft group.
     boolean manager =
         view.find(RecordKind.MANAGER, nodeId).isPresent()
             || view.find(RecordKind.NODE, nodeId).filter(NodeRecord::getManager).isPresent();
     return manager
-        ? office
+        ? nodeRole
             .setManager(true)
-            .addAllManagers(roster.managers())
+            .addAllManagers(managers.managers())
             .setAuthorityKey(ByteString.copyFrom(authority.credentials().key().getEncoded()))
-        : office;
+        : nodeRole;
   }
 
   public Future<JoinToken> createToken(String actor, CreateJoinTokenRequest request) {
@@ -103,19 +100,17 @@ public final class JoinHandler {
     if (lifetime.toSeconds() < 1 || lifetime.compareTo(LONGEST_TOKEN_LIFETIME) > 0)
       throw ApiException.invalid(
           "a token lasts from a second to " + LONGEST_TOKEN_LIFETIME.toDays() + " days");
-    return commits.make(
+    return commits.submit(
         actor,
         proposal -> token(proposal, request, proposal.now().plus(lifetime).getEpochSecond() + 1));
   }
 
   public Future<JoinResponse> join(JoinRequest request) {
-    return commits.make("", proposal -> admit(proposal, request));
+    return commits.submit("", proposal -> admit(proposal, request));
   }
 
-  /**
-   * Creates a renewer for the certificate of the calling node.
-   */
-  public CertificateRenewer renewal(HttpConnection connection, MultiMap headers) {
+  /** Creates a renewer for the certificate of the calling node. */
+  public CertificateRenewer renewerFor(HttpConnection connection, MultiMap headers) {
     return new CertificateRenewer(
         CallerAuthorizer.certificate(connection, headers).orElseThrow(),
         authority,
@@ -143,24 +138,24 @@ public final class JoinHandler {
         Token.newBuilder()
             .addAllGateways(gateways.get())
             .setAuthorityHash(
-                ByteString.copyFrom(Digests.hash(authority.credentials().certificate())))
+                ByteString.copyFrom(Digests.fingerprint(authority.credentials().certificate())))
             .setPermit(
                 permit.setSignature(
                     signature(proposal.find(RecordKind.JOIN_KEY, "").orElseThrow(), permit)))
             .build();
     return JoinToken.newBuilder()
-        .setToken(JoinTokens.write(token))
+        .setToken(JoinTokens.encode(token))
         .setExpireTime(ProtoTimes.timestamp(Instant.ofEpochSecond(expiry)))
         .build();
   }
 
   private JoinResponse admit(Proposal proposal, JoinRequest request) {
-    check(proposal, request.getPermit());
+    verifyPermit(proposal, request.getPermit());
     try {
       Optional<X509Certificate> earlier =
           request.hasExpiredCertificate()
               ? Optional.of(
-                  authority.recognise(
+                  authority.parseAndVerify(
                       request.getExpiredCertificate().toByteArray(), CertificateRole.NODE))
               : Optional.empty();
       String id =
@@ -175,17 +170,18 @@ public final class JoinHandler {
       // A removed node gets a certificate too, with which it can only learn of its removal.
       if (proposal.view().find(RecordKind.REMOVED_NODE, id).isEmpty()) {
         if (request.getPermit().getManager() && earlier.isEmpty())
-          appoint(proposal, id, request.getNodeName());
+          addManagerNode(proposal, id, request.getNodeName());
         else NodeContactChanges.requireName(proposal, id, request.getNodeName());
       }
-      if (earlier.isEmpty()) ChangesSinceRestore.admitted(proposal, id);
+      if (earlier.isEmpty()) ChangesSinceRestore.recordNodeJoined(proposal, id);
       proposal.record(
           EventBuilders.of(EVENT_KIND_NODE, "admitted", "as " + id).setNode(request.getNodeName()));
       return JoinResponse.newBuilder()
           .setCertificate(
               ByteString.copyFrom(
                   authority
-                      .certify(CertificateRole.NODE, id, key, List.of(), certificateLifetime)
+                      .signCertificate(
+                          CertificateRole.NODE, id, key, List.of(), certificateLifetime)
                       .getEncoded()))
           .build();
     } catch (GeneralSecurityException bad) {
@@ -194,9 +190,10 @@ public final class JoinHandler {
   }
 
   /**
-   * Records a new manager node. If the response to an earlier join was lost, this replaces the record that it left, for which no host has a certificate.
+   * Records a new manager node. If the response to an earlier join was lost, this replaces the
+   * record that it left, for which no host has a certificate.
    */
-  private static void appoint(Proposal proposal, String id, String name) {
+  private static void addManagerNode(Proposal proposal, String id, String name) {
     Optional<NodeRecord> unclaimed =
         proposal.all(RecordKind.NODE).stream()
             .filter(node -> node.getName().equals(name) && node.getManager() && !node.hasFacts())
@@ -204,10 +201,10 @@ public final class JoinHandler {
             .findAny();
     if (unclaimed.isEmpty()) ManagerRoleHandler.requireRoom(proposal.view());
     else proposal.delete(RecordKind.NODE, unclaimed.get().getId());
-    NodeContactChanges.connected(proposal, id, name, true);
+    NodeContactChanges.markConnected(proposal, id, name, true);
   }
 
-  private static void check(Proposal proposal, JoinPermit permit) {
+  private static void verifyPermit(Proposal proposal, JoinPermit permit) {
     boolean signed =
         proposal
             .find(RecordKind.JOIN_KEY, "")
@@ -224,7 +221,7 @@ public final class JoinHandler {
   private static ByteString signature(JoinKeyRecord key, JoinPermitOrBuilder permit) {
     String claim = (permit.getManager() ? "manager" : "node") + " until " + permit.getExpiry();
     return ByteString.copyFrom(
-        Digests.of(key.getKey().toByteArray(), claim.getBytes(StandardCharsets.UTF_8)),
+        Digests.hmac(key.getKey().toByteArray(), claim.getBytes(StandardCharsets.UTF_8)),
         0,
         SIGNATURE_BYTES);
   }

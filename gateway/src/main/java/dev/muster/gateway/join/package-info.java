@@ -1,6 +1,4 @@
-/**
- * Join tokens, and the issuing and renewal of node certificates.
- */
+/** Join tokens, and the issuing and renewal of node certificates. */
 @NullMarked
 package dev.muster.gateway.join;
 

@@ -12,9 +12,7 @@ import java.net.HttpURLConnection;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 
-/**
- * Rejects a call before it reaches an API, in a form that gRPC, REST and Docker clients read.
- */
+/** Rejects a call before it reaches an API, in a form that gRPC, REST and Docker clients read. */
 final class EarlyErrorResponses {
   private EarlyErrorResponses() {}
 

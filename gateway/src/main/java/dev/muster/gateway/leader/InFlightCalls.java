@@ -6,53 +6,53 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 
-/**
- * Tracks the calls in progress, so that they can be aborted when the leader changes.
- */
+/** Tracks the calls in progress, so that they can be aborted when the leader changes. */
 final class InFlightCalls {
-  private static final Duration LOOK = Duration.ofMillis(100);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
   // By then a pending commit has timed out, and its client has been told.
-  private static final Duration LAST_ANSWER = Duration.ofSeconds(12);
-  private static final int FEWEST_BEFORE_TIDYING = 64;
+  private static final Duration COMMIT_GRACE = Duration.ofSeconds(12);
+  private static final int MIN_PRUNE_SIZE = 64;
 
   private final Vertx vertx;
   private List<IncomingCall> calls = new ArrayList<>();
-  private int tidyAt = FEWEST_BEFORE_TIDYING;
+  private int pruneAt = MIN_PRUNE_SIZE;
 
   InFlightCalls(Vertx vertx) {
     this.vertx = vertx;
   }
 
-  void add(IncomingCall visit) {
-    if (calls.size() >= tidyAt) {
-      calls.removeIf(InFlightCalls::over);
-      tidyAt = 2 * calls.size() + FEWEST_BEFORE_TIDYING;
+  void add(IncomingCall call) {
+    if (calls.size() >= pruneAt) {
+      calls.removeIf(InFlightCalls::isFinished);
+      pruneAt = 2 * calls.size() + MIN_PRUNE_SIZE;
     }
-    calls.add(visit);
+    calls.add(call);
   }
 
   /**
-   * Aborts all calls; clients resume their streams elsewhere. A call that changes the cluster first gets time to report its commit's outcome.
+   * Aborts all calls; clients resume their streams elsewhere. A call that changes the cluster first
+   * gets time to report its commit's outcome.
    */
-  void cut() {
+  void abort() {
     List<IncomingCall> old = calls;
     calls = new ArrayList<>();
-    cut(old, Instant.now().plus(LAST_ANSWER));
+    abort(old, Instant.now().plus(COMMIT_GRACE));
   }
 
-  private void cut(List<IncomingCall> old, Instant deadline) {
+  private void abort(List<IncomingCall> old, Instant deadline) {
     boolean late = Instant.now().isAfter(deadline);
     List<IncomingCall> spared = new ArrayList<>();
     for (IncomingCall call : old) {
-      if (over(call)) continue;
-      if (!late && call.purpose() == LeaderRequirement.CHANGE && !call.response().headWritten())
+      if (isFinished(call)) continue;
+      if (!late && call.requirement() == LeaderRequirement.CHANGE && !call.response().headWritten())
         spared.add(call);
       else call.response().reset();
     }
-    if (!spared.isEmpty()) vertx.setTimer(LOOK.toMillis(), fired -> cut(spared, deadline));
+    if (!spared.isEmpty())
+      vertx.setTimer(POLL_INTERVAL.toMillis(), fired -> abort(spared, deadline));
   }
 
-  private static boolean over(IncomingCall visit) {
-    return visit.response().ended() || visit.response().closed();
+  private static boolean isFinished(IncomingCall call) {
+    return call.response().ended() || call.response().closed();
   }
 }

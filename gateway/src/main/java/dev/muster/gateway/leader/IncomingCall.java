@@ -17,12 +17,10 @@ import java.util.Optional;
  */
 public record IncomingCall(
     HttpServerRequest request,
-    LeaderRequirement purpose,
+    LeaderRequirement requirement,
     Optional<X509Certificate> caller,
     Optional<Buffer> body) {
-  /**
-   * Describes a request that arrived on the TLS port.
-   */
+  /** Describes a request that arrived on the TLS port. */
   public static IncomingCall of(HttpServerRequest request) {
     return new IncomingCall(
         request,
@@ -32,10 +30,11 @@ public record IncomingCall(
   }
 
   /**
-   * Whether an admin asks for a change. Other callers' changes will be refused, so they do not justify a write to the Raft log to confirm the quorum.
+   * Whether an admin asks for a change. Other callers' changes will be refused, so they do not
+   * justify a write to the Raft log to confirm the quorum.
    */
-  boolean mayChange() {
-    return purpose == LeaderRequirement.CHANGE
+  boolean isAdminChange() {
+    return requirement == LeaderRequirement.CHANGE
         && caller
             .flatMap(CertificateIdentity::of)
             .filter(who -> who.role() == CertificateRole.ADMIN)

@@ -31,14 +31,12 @@ import java.util.Base64;
 import java.util.Locale;
 import java.util.Set;
 
-/**
- * Forwards calls unchanged to the leader's gateway, with the caller's certificate in a header.
- */
+/** Forwards calls unchanged to the leader's gateway, with the caller's certificate in a header. */
 final class LeaderProxy {
-  private static final Duration CONNECT_TIME = Duration.ofSeconds(2);
+  private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(2);
   private static final int IDLE_SECONDS = 5;
-  private static final int CONNECTIONS = 10_000;
-  private static final Set<String> OF_ONE_HOP =
+  private static final int MAX_CONNECTIONS = 10_000;
+  private static final Set<String> HOP_BY_HOP_HEADERS =
       Set.of(
           "connection",
           "keep-alive",
@@ -49,38 +47,38 @@ final class LeaderProxy {
           MusterHeaders.CALLER);
 
   private final Vertx vertx;
-  private final TlsCredentials manager;
+  private final TlsCredentials credentials;
   private final HttpClientAgent client;
 
-  LeaderProxy(Vertx vertx, TlsCredentials manager) {
+  LeaderProxy(Vertx vertx, TlsCredentials credentials) {
     this.vertx = vertx;
-    this.manager = manager;
+    this.credentials = credentials;
     client =
-        vertx.createHttpClient(options(manager), new PoolOptions().setHttp1MaxSize(CONNECTIONS));
+        vertx.createHttpClient(
+            options(credentials), new PoolOptions().setHttp1MaxSize(MAX_CONNECTIONS));
   }
 
-  /**
-   * Forwards the call. Fails, with an ApiException, only before any response has been written.
-   */
-  Future<Void> pass(IncomingCall visit, ManagerRecord leader) {
-    HttpServerRequest request = visit.request();
+  /** Forwards the call. Fails, with an ApiException, only before any response has been written. */
+  Future<Void> forward(IncomingCall call, ManagerRecord leader) {
+    HttpServerRequest request = call.request();
     boolean grpc = EarlyErrorResponses.isGrpc(request);
     // Each gRPC call gets its own connection. Streams on one connection share a flow-control
     // window, so a slow reader would hold up the others.
-    HttpClientAgent own =
+    HttpClientAgent callClient =
         grpc
             ? vertx.createHttpClient(
-                options(manager).setProtocolVersion(HttpVersion.HTTP_2).setUseAlpn(true))
+                options(credentials).setProtocolVersion(HttpVersion.HTTP_2).setUseAlpn(true))
             : client;
-    Promise<Void> over = Promise.promise();
+    Promise<Void> finished = Promise.promise();
     request
         .response()
-        .closeHandler(over::tryComplete)
-        .exceptionHandler(over::tryFail)
-        .endHandler(over::tryComplete);
-    if (grpc) over.future().onComplete(done -> own.close());
+        .closeHandler(finished::tryComplete)
+        .exceptionHandler(finished::tryFail)
+        .endHandler(finished::tryComplete);
+    if (grpc) finished.future().onComplete(done -> callClient.close());
     String address = ManagerList.address(leader);
-    return own.request(
+    return callClient
+        .request(
             new RequestOptions()
                 .setHost(leader.getHost())
                 .setPort(leader.getGatewayPort())
@@ -97,45 +95,47 @@ final class LeaderProxy {
                             + cause.getMessage()
                             + ". Nothing was changed")))
         .compose(
-            out -> {
-              over.future()
+            upstream -> {
+              finished
+                  .future()
                   .onComplete(
                       done -> {
-                        if (!request.response().ended()) out.reset();
+                        if (!request.response().ended()) upstream.reset();
                       });
-              return send(visit, out)
-                  .recover(cause -> Future.failedFuture(lost(address, visit.purpose())));
+              return send(call, upstream)
+                  .recover(
+                      cause -> Future.failedFuture(connectionLost(address, call.requirement())));
             })
         .onSuccess(answer -> answer(answer, request.response()))
         .mapEmpty();
   }
 
-  private static Future<HttpClientResponse> send(IncomingCall visit, HttpClientRequest out) {
-    HttpServerRequest request = visit.request();
-    copy(request.headers(), out.headers());
-    if (request.authority() != null) out.authority(request.authority());
-    out.putHeader(
+  private static Future<HttpClientResponse> send(IncomingCall call, HttpClientRequest upstream) {
+    HttpServerRequest request = call.request();
+    copyHeaders(request.headers(), upstream.headers());
+    if (request.authority() != null) upstream.authority(request.authority());
+    upstream.putHeader(
         MusterHeaders.CALLER,
-        Base64.getEncoder().encodeToString(visit.caller().map(Pem::bytes).orElse(new byte[0])));
-    out.putHeader(MusterHeaders.CONNECTION, MusterHeaders.connection(request));
-    out.exceptionHandler(cause -> {});
-    if (visit.body().isPresent()) {
-      out.headers().remove(HttpHeaders.EXPECT).remove(HttpHeaders.CONTENT_LENGTH);
-      return out.send(visit.body().get());
+        Base64.getEncoder().encodeToString(call.caller().map(Pem::bytes).orElse(new byte[0])));
+    upstream.putHeader(MusterHeaders.CONNECTION, MusterHeaders.connectionId(request));
+    upstream.exceptionHandler(cause -> {});
+    if (call.body().isPresent()) {
+      upstream.headers().remove(HttpHeaders.EXPECT).remove(HttpHeaders.CONTENT_LENGTH);
+      return upstream.send(call.body().get());
     }
-    out.setChunked(
-        !out.headers().contains(HttpHeaders.CONTENT_LENGTH)
+    upstream.setChunked(
+        !upstream.headers().contains(HttpHeaders.CONTENT_LENGTH)
             && !request.method().equals(HttpMethod.GET));
-    out.continueHandler(go -> request.response().writeContinue());
-    out.sendHead();
+    upstream.continueHandler(go -> request.response().writeContinue());
+    upstream.sendHead();
     // A truncated body must not look complete to the leader.
-    request.pipe().endOnFailure(false).to(out).onFailure(cause -> out.reset());
-    return out.response();
+    request.pipe().endOnFailure(false).to(upstream).onFailure(cause -> upstream.reset());
+    return upstream.response();
   }
 
   private static void answer(HttpClientResponse answer, HttpServerResponse response) {
     if (response.closed()) return;
-    copy(answer.headers(), response.setStatusCode(answer.statusCode()).headers());
+    copyHeaders(answer.headers(), response.setStatusCode(answer.statusCode()).headers());
     // A gRPC error is a single frame, whose headers are also its trailers.
     boolean streams =
         !answer.headers().contains(HttpHeaders.CONTENT_LENGTH)
@@ -154,26 +154,26 @@ final class LeaderProxy {
             });
   }
 
-  private static ApiException lost(String address, LeaderRequirement purpose) {
-    String words = "lost the connection to the leader at " + address;
-    return purpose == LeaderRequirement.CHANGE
-        ? new ApiException(ErrorCode.DEADLINE_EXCEEDED, words + "; the change may still land")
-        : new ApiException(ErrorCode.UNAVAILABLE, words);
+  private static ApiException connectionLost(String address, LeaderRequirement requirement) {
+    String message = "lost the connection to the leader at " + address;
+    return requirement == LeaderRequirement.CHANGE
+        ? new ApiException(ErrorCode.DEADLINE_EXCEEDED, message + "; the change may still land")
+        : new ApiException(ErrorCode.UNAVAILABLE, message);
   }
 
-  private static HttpClientOptions options(TlsCredentials manager) {
+  private static HttpClientOptions options(TlsCredentials credentials) {
     return new HttpClientOptions()
         .setSsl(true)
-        .setKeyCertOptions(KeyCertOptions.wrap(manager.keyManagers()))
-        .setTrustOptions(TrustOptions.wrap(manager.trusting(CertificateRole.MANAGER)))
+        .setKeyCertOptions(KeyCertOptions.wrap(credentials.keyManagers()))
+        .setTrustOptions(TrustOptions.wrap(credentials.trustManager(CertificateRole.MANAGER)))
         .setVerifyHost(false)
         .setKeepAliveTimeout(IDLE_SECONDS)
-        .setConnectTimeout((int) CONNECT_TIME.toMillis());
+        .setConnectTimeout((int) CONNECT_TIMEOUT.toMillis());
   }
 
-  private static void copy(MultiMap from, MultiMap to) {
+  private static void copyHeaders(MultiMap from, MultiMap to) {
     for (String name : from.names()) {
-      if (!name.startsWith(":") && !OF_ONE_HOP.contains(name.toLowerCase(Locale.ROOT)))
+      if (!name.startsWith(":") && !HOP_BY_HOP_HEADERS.contains(name.toLowerCase(Locale.ROOT)))
         to.set(name, from.getAll(name));
     }
   }

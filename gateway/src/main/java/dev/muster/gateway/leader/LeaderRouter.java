@@ -9,90 +9,88 @@ import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.time.Instant;
 
-/**
- * Decides for each call whether to serve it here, forward it to the leader, or reject it.
- */
+/** Decides for each call whether to serve it here, forward it to the leader, or reject it. */
 public final class LeaderRouter {
-  private static final Duration PATIENCE = LeaderTracker.ELECTION.plusSeconds(2);
+  private static final Duration LEADER_TIMEOUT = LeaderTracker.ELECTION_TIMEOUT.plusSeconds(2);
 
-  private final LeaderTracker leadership;
-  private final LeaderProxy relay;
-  private final InFlightCalls open;
+  private final LeaderTracker leaderTracker;
+  private final LeaderProxy proxy;
+  private final InFlightCalls inFlight;
 
-  public LeaderRouter(Vertx vertx, LeaderTracker leadership, TlsCredentials manager) {
-    this.leadership = leadership;
-    relay = new LeaderProxy(vertx, manager);
-    open = new InFlightCalls(vertx);
-    leadership.onChange(open::cut);
+  public LeaderRouter(Vertx vertx, LeaderTracker leaderTracker, TlsCredentials credentials) {
+    this.leaderTracker = leaderTracker;
+    proxy = new LeaderProxy(vertx, credentials);
+    inFlight = new InFlightCalls(vertx);
+    leaderTracker.onChange(inFlight::abort);
   }
 
-  /**
-   * Routes the call, and runs the local handler if this gateway is to serve it.
-   */
-  public void admit(IncomingCall visit, Runnable local) {
-    if (visit.purpose() == LeaderRequirement.LOCAL) {
+  /** Routes the call, and runs the local handler if this gateway is to serve it. */
+  public void route(IncomingCall call, Runnable local) {
+    if (call.requirement() == LeaderRequirement.LOCAL) {
       local.run();
-    } else if (leadership.alone()) {
-      serve(visit, local);
-    } else if (visit.purpose() == LeaderRequirement.AGENT && leadership.adrift()) {
-      refuse(visit, "it has no quorum");
+    } else if (leaderTracker.isSoleVoter()) {
+      serve(call, local);
+    } else if (call.requirement() == LeaderRequirement.AGENT && leaderTracker.isLeaderless()) {
+      refuse(call, "it has no quorum");
     } else {
-      if (visit.body().isEmpty()) visit.request().pause();
-      if (visit.purpose() == LeaderRequirement.AGENT) open.add(visit);
-      leadership
-          .leader(visit.mayChange(), Instant.now().plus(PATIENCE))
+      if (call.body().isEmpty()) call.request().pause();
+      if (call.requirement() == LeaderRequirement.AGENT) inFlight.add(call);
+      leaderTracker
+          .leader(call.isAdminChange(), Instant.now().plus(LEADER_TIMEOUT))
           .onSuccess(
               leader -> {
-                if (visit.response().closed() || visit.response().ended()) return;
-                if (leader.isEmpty()) withoutLeader(visit, local);
-                else if (leadership.isSelf(leader.get())
-                    || visit.purpose() == LeaderRequirement.READ_HERE) resume(visit, local);
-                else passOn(visit, leader.get());
+                if (call.response().closed() || call.response().ended()) return;
+                if (leader.isEmpty()) routeWithoutLeader(call, local);
+                else if (leaderTracker.isSelf(leader.get())
+                    || call.requirement() == LeaderRequirement.READ_HERE)
+                  serveAndResume(call, local);
+                else forward(call, leader.get());
               });
     }
   }
 
-  private void withoutLeader(IncomingCall visit, Runnable local) {
+  private void routeWithoutLeader(IncomingCall call, Runnable local) {
     boolean reads =
-        visit.purpose() == LeaderRequirement.READ || visit.purpose() == LeaderRequirement.READ_HERE;
-    if (visit.caller().isEmpty()) {
-      refuse(visit, "this manager has no quorum");
+        call.requirement() == LeaderRequirement.READ
+            || call.requirement() == LeaderRequirement.READ_HERE;
+    if (call.caller().isEmpty()) {
+      refuse(call, "this manager has no quorum");
     } else if (reads
-        && leadership.everCurrent()
-        && !visit.request().headers().contains(MusterHeaders.CURRENT_ONLY)) {
-      visit
-          .response()
-          .putHeader(MusterHeaders.STALE, leadership.trouble().replaceAll("[^ -~]", "?"));
-      resume(visit, local);
+        && leaderTracker.hasCaughtUp()
+        && !call.request().headers().contains(MusterHeaders.CURRENT_ONLY)) {
+      call.response()
+          .putHeader(MusterHeaders.STALE, leaderTracker.noLeaderReason().replaceAll("[^ -~]", "?"));
+      serveAndResume(call, local);
     } else {
-      EarlyErrorResponses.send(visit.request(), leadership.refusal());
+      EarlyErrorResponses.send(call.request(), leaderTracker.noLeaderError());
     }
   }
 
-  private void passOn(IncomingCall visit, ManagerRecord leader) {
-    if (visit.request().headers().contains(MusterHeaders.CALLER)) {
-      refuse(visit, "the leader has just changed. Nothing was changed");
+  private void forward(IncomingCall call, ManagerRecord leader) {
+    if (call.request().headers().contains(MusterHeaders.CALLER)) {
+      refuse(call, "the leader has just changed. Nothing was changed");
       return;
     }
-    open.add(visit);
-    relay
-        .pass(visit, leader)
-        .onFailure(cause -> EarlyErrorResponses.send(visit.request(), (ApiException) cause));
+    inFlight.add(call);
+    proxy
+        .forward(call, leader)
+        .onFailure(cause -> EarlyErrorResponses.send(call.request(), (ApiException) cause));
   }
 
-  private void resume(IncomingCall visit, Runnable local) {
-    serve(visit, local);
-    if (visit.body().isEmpty()) visit.request().resume();
+  private void serveAndResume(IncomingCall call, Runnable local) {
+    serve(call, local);
+    if (call.body().isEmpty()) call.request().resume();
   }
 
-  private void serve(IncomingCall visit, Runnable local) {
-    open.add(visit);
-    if (visit.caller().isPresent())
-      visit.response().putHeader(MusterHeaders.GATEWAYS, String.join(", ", leadership.gateways()));
+  private void serve(IncomingCall call, Runnable local) {
+    inFlight.add(call);
+    if (call.caller().isPresent())
+      call.response()
+          .putHeader(MusterHeaders.GATEWAYS, String.join(", ", leaderTracker.gateways()));
     local.run();
   }
 
-  private static void refuse(IncomingCall visit, String why) {
-    EarlyErrorResponses.send(visit.request(), new ApiException(ErrorCode.UNAVAILABLE, why));
+  private static void refuse(IncomingCall call, String why) {
+    EarlyErrorResponses.send(call.request(), new ApiException(ErrorCode.UNAVAILABLE, why));
   }
 }

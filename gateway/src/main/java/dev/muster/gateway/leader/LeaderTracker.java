@@ -26,91 +26,82 @@ import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Tracks which manager is the leader, and confirms for calls that the leader has a quorum.
- */
+/** Tracks which manager is the leader, and confirms for calls that the leader has a quorum. */
 public final class LeaderTracker {
   private static final Logger LOG = LoggerFactory.getLogger(LeaderTracker.class);
 
   /** Long enough for an election with a split vote. */
-  static final Duration ELECTION = Duration.ofSeconds(6);
+  static final Duration ELECTION_TIMEOUT = Duration.ofSeconds(6);
 
-  private static final Duration ASK_AGAIN = Duration.ofMillis(100);
+  private static final Duration RETRY_DELAY = Duration.ofMillis(100);
 
   private final Vertx vertx;
   private final LedgerReplica replica;
-  private final LedgerMembership group;
+  private final LedgerMembership membership;
   private final List<Runnable> listeners = new ArrayList<>();
   private final Set<Promise<Void>> waiting = new HashSet<>();
-  private RaftMemberStatus standing;
+  private RaftMemberStatus status;
   private Instant since = Instant.now();
-  private boolean briefed;
-  private boolean everCurrent;
+  private boolean inheritedReports;
+  private boolean hasCaughtUp;
 
-  /**
-   * Must be created on the gateway's context, where the listeners then run.
-   */
+  /** Must be created on the gateway's context, where the listeners then run. */
   public LeaderTracker(Context context, LedgerReplica replica) {
     this.vertx = context.owner();
     this.replica = replica;
-    group = replica.group();
-    group.watch(() -> context.runOnContext(turn -> follow()));
-    standing = group.standing();
-    entered();
+    membership = replica.membership();
+    membership.watch(() -> context.runOnContext(turn -> refreshStatus()));
+    status = membership.status();
+    onStatusEntered();
   }
 
   public boolean leads() {
-    return standing.leads();
+    return status.isLeader();
   }
 
-  /**
-   * Whether this manager took over with the previous leader's recent reports.
-   */
-  public boolean briefed() {
-    return briefed;
+  /** Whether this manager took over with the previous leader's recent reports. */
+  public boolean inheritedReports() {
+    return inheritedReports;
   }
 
   public void onChange(Runnable listener) {
     listeners.add(listener);
   }
 
-  /**
-   * Whether this manager leads as the only voter, so that there is no quorum to confirm.
-   */
-  boolean alone() {
-    return leads() && group.standing().leads() && group.voters().size() == 1;
+  /** Whether this manager leads as the only voter, so that there is no quorum to confirm. */
+  boolean isSoleVoter() {
+    return leads() && membership.status().isLeader() && membership.voters().size() == 1;
   }
 
-  boolean adrift() {
-    return standing.adrift();
+  boolean isLeaderless() {
+    return status.leaderless();
   }
 
-  /**
-   * Whether the view has caught up with the ledger since startup. Until then it may be partial.
-   */
-  boolean everCurrent() {
-    return everCurrent;
+  /** Whether the view has caught up with the ledger since startup. Until then it may be partial. */
+  boolean hasCaughtUp() {
+    return hasCaughtUp;
   }
 
-  /**
-   * The leader's record, once its quorum is confirmed. Empty if the deadline passes first.
-   */
+  /** The leader's record, once its quorum is confirmed. Empty if the deadline passes first. */
   Future<Optional<ManagerRecord>> leader(boolean forChange, Instant deadline) {
-    Instant end = adrift() ? Collections.min(List.of(deadline, since.plus(ELECTION))) : deadline;
+    Instant end =
+        isLeaderless()
+            ? Collections.min(List.of(deadline, since.plus(ELECTION_TIMEOUT)))
+            : deadline;
     long left = Duration.between(Instant.now(), end).toMillis();
     if (left <= 0) return Future.succeededFuture(Optional.empty());
-    RaftMemberStatus asked = standing;
+    RaftMemberStatus statusAtStart = status;
     Promise<Void> confirmed = Promise.promise();
     waiting.add(confirmed);
     long timer = vertx.setTimer(left, fired -> confirmed.tryFail("no answer"));
-    if (!adrift()) {
+    if (!isLeaderless()) {
       // Confirm before a change: a change refused now has certainly not been committed, while one
       // that is tried without a quorum has an unknown outcome.
       replica
-          .confirm(forChange)
+          .readBarrier(forChange)
           .onSuccess(confirmed::tryComplete)
           .onFailure(
-              cause -> vertx.setTimer(ASK_AGAIN.toMillis(), fired -> confirmed.tryFail(cause)));
+              cause -> vertx.setTimer(RETRY_DELAY.toMillis(), fired -> confirmed.tryFail(cause)));
     }
     return confirmed
         .future()
@@ -119,33 +110,32 @@ public final class LeaderTracker {
               waiting.remove(confirmed);
               vertx.cancelTimer(timer);
               if (outcome.failed()) return leader(forChange, deadline);
-              everCurrent = true;
-              return Future.succeededFuture(ManagerList.of(replica.view()).member(asked.leader()));
+              hasCaughtUp = true;
+              return Future.succeededFuture(
+                  ManagerList.of(replica.view()).findMember(statusAtStart.leader()));
             });
   }
 
   boolean isSelf(ManagerRecord manager) {
-    return manager.getMember().equals(group.member());
+    return manager.getMember().equals(membership.memberId());
   }
 
   List<String> gateways() {
     return ManagerList.of(replica.view()).gateways();
   }
 
-  /**
-   * Explains why no leader is available.
-   */
-  String trouble() {
-    if (!standing.fault().isEmpty()) return standing.fault();
-    List<RaftVoter> voters = group.voters();
+  /** Explains why no leader is available. */
+  String noLeaderReason() {
+    if (!status.error().isEmpty()) return status.error();
+    List<RaftVoter> voters = membership.voters();
     if (voters.isEmpty()) return "this manager has yet to be taken into the ledger";
-    ManagerList roster = ManagerList.of(replica.view());
+    ManagerList managerList = ManagerList.of(replica.view());
     String managers =
         voters.stream()
             .map(
                 voter ->
-                    roster
-                            .member(voter.member())
+                    managerList
+                            .findMember(voter.member())
                             .map(found -> replica.view().nodeName(found.getNodeId()) + " at ")
                             .orElse("")
                         + voter.host())
@@ -153,44 +143,42 @@ public final class LeaderTracker {
             .collect(joining(", "));
     return "this manager has had no quorum since %s, which takes %d of these: %s"
         .formatted(
-            (adrift() ? since : Instant.now()).truncatedTo(ChronoUnit.SECONDS),
+            (isLeaderless() ? since : Instant.now()).truncatedTo(ChronoUnit.SECONDS),
             ManagerList.quorum(voters.size()),
             managers);
   }
 
-  /**
-   * The error for a call that cannot be served without a leader.
-   */
-  public ApiException refusal() {
-    String way =
-        standing.fault().isEmpty()
+  /** The error for a call that cannot be served without a leader. */
+  public ApiException noLeaderError() {
+    String remedy =
+        status.error().isEmpty()
             ? " Bring the other managers or the network back. If they are lost for good, stop Muster on this one and run `muster restore --from-ledger`."
             : "";
     return new ApiException(
         ErrorCode.UNAVAILABLE,
-        trouble() + ".\nNothing was changed, and containers carry on." + way);
+        noLeaderReason() + ".\nNothing was changed, and containers carry on." + remedy);
   }
 
-  private void follow() {
-    RaftMemberStatus now = group.standing();
-    if (now.equals(standing)) return;
-    standing = now;
+  private void refreshStatus() {
+    RaftMemberStatus now = membership.status();
+    if (now.equals(status)) return;
+    status = now;
     since = Instant.now();
-    if (now.leads()) LOG.info("This manager leads");
-    else if (now.adrift()) LOG.warn("This manager knows no leader with a quorum");
+    if (now.isLeader()) LOG.info("This manager leads");
+    else if (now.leaderless()) LOG.warn("This manager knows no leader with a quorum");
     else LOG.info("This manager follows {}", describe(now.leader()));
-    entered();
+    onStatusEntered();
     listeners.forEach(Runnable::run);
     List.copyOf(waiting).forEach(confirmed -> confirmed.tryFail("the leader has changed"));
   }
 
-  private void entered() {
-    if (leads()) briefed = replica.takeOver();
-    if (!adrift()) replica.confirm(false).onSuccess(done -> everCurrent = true);
+  private void onStatusEntered() {
+    if (leads()) inheritedReports = replica.onBecameLeader();
+    if (!isLeaderless()) replica.readBarrier(false).onSuccess(done -> hasCaughtUp = true);
   }
 
   private String describe(String member) {
-    return group.voters().stream()
+    return membership.voters().stream()
         .filter(voter -> voter.member().equals(member))
         .map(voter -> "the one at " + voter.host())
         .findAny()

@@ -31,40 +31,38 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs on the leader, and changes the Raft group one step at a time to match the managers' records. It also records each manager's state, such as reachable or unreachable.
+ * Runs on the leader, and changes the Raft group one step at a time to match the managers' records.
+ * It also records each manager's state, such as reachable or unreachable.
  */
 public final class ManagerGroupReconciler {
   private static final Logger LOG = LoggerFactory.getLogger(ManagerGroupReconciler.class);
-  private static final Duration LOOK = Duration.ofMillis(200);
-  private static final Duration AFTER_FAILURE = Duration.ofSeconds(1);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(200);
+  private static final Duration RETRY_DELAY = Duration.ofSeconds(1);
 
   private final Vertx vertx;
   private final ClusterView view;
-  private final LedgerMembership group;
+  private final LedgerMembership membership;
   private final CommitQueue commits;
   private final ManagerRecord self;
   private boolean busy;
   private String lastFailure = "";
 
-  /**
-   * Starts a timer, which stops when the calling verticle is undeployed.
-   */
+  /** Starts a timer, which stops when the calling verticle is undeployed. */
   public ManagerGroupReconciler(
       Vertx vertx, LedgerReplica replica, CommitQueue commits, ManagerRecord self) {
     this.vertx = vertx;
     this.view = replica.view();
-    this.group = replica.group();
+    this.membership = replica.membership();
     this.commits = commits;
     this.self = self;
-    vertx.setPeriodic(LOOK.toMillis(), timer -> look());
+    vertx.setPeriodic(POLL_INTERVAL.toMillis(), timer -> reconcile());
   }
 
-  /**
-   * Writes this manager's record with its current address, if it is the only manager.
-   */
-  public Future<?> introduce() {
-    if (!group.standing().leads() || group.voters().size() > 1) return Future.succeededFuture();
-    return commits.apply(
+  /** Writes this manager's record with its current address, if it is the only manager. */
+  public Future<?> registerSelf() {
+    if (!membership.status().isLeader() || membership.voters().size() > 1)
+      return Future.succeededFuture();
+    return commits.submitInternal(
         proposal -> {
           int seat =
               proposal
@@ -77,8 +75,8 @@ public final class ManagerGroupReconciler {
         });
   }
 
-  private void look() {
-    if (busy || !group.standing().leads()) return;
+  private void reconcile() {
+    if (busy || !membership.status().isLeader()) return;
     busy = true;
     step()
         .onSuccess(done -> lastFailure = "")
@@ -88,81 +86,79 @@ public final class ManagerGroupReconciler {
   }
 
   private Future<?> step() {
-    ManagerList roster = ManagerList.of(view);
-    if (roster.member(group.member()).isEmpty()) return introduce();
-    Set<String> voting = group.voters().stream().map(RaftVoter::member).collect(toSet());
-    Set<String> answering = group.answering();
-    if (roster.managers().stream()
-        .anyMatch(manager -> state(manager, voting, answering) != manager.getState()))
-      return commits.apply(proposal -> note(proposal, voting, answering));
+    ManagerList managerList = ManagerList.of(view);
+    if (managerList.findMember(membership.memberId()).isEmpty()) return registerSelf();
+    Set<String> voting = membership.voters().stream().map(RaftVoter::member).collect(toSet());
+    Set<String> reachable = membership.reachableVoters();
+    if (managerList.managers().stream()
+        .anyMatch(manager -> state(manager, voting, reachable) != manager.getState()))
+      return commits.submitInternal(proposal -> recordStates(proposal, voting, reachable));
 
     List<ManagerRecord> staying =
-        roster.managers().stream()
+        managerList.managers().stream()
             .filter(manager -> manager.getState() != MANAGER_STATE_LEAVING)
             .toList();
     Set<String> wanted = staying.stream().map(ManagerRecord::getMember).collect(toSet());
-    if (!wanted.contains(group.member())) {
+    if (!wanted.contains(membership.memberId())) {
       return wanted.stream()
-          .filter(answering::contains)
+          .filter(reachable::contains)
           .filter(voting::contains)
           .findAny()
-          .map(successor -> await(group.handOver(successor)))
+          .map(successor -> await(membership.transferLeadership(successor)))
           .orElseGet(() -> Future.failedFuture("no other manager answers"));
     }
     // Prefer the records' addresses: a member may not know the address at which others reach it.
     List<RaftVoter> voters =
-        group.voters().stream()
-            .map(voter -> roster.member(voter.member()).map(RaftVoter::of).orElse(voter))
+        membership.voters().stream()
+            .map(voter -> managerList.findMember(voter.member()).map(RaftVoter::of).orElse(voter))
             .toList();
     for (RaftVoter voter : voters) {
-      if (!wanted.contains(voter.member())) return remove(voter, voters, answering);
+      if (!wanted.contains(voter.member())) return removeVoter(voter, voters, reachable);
     }
     for (ManagerRecord manager : staying) {
       if (!voting.contains(manager.getMember()))
         return await(
-            group.reconfigure(
+            membership.reconfigure(
                 Stream.concat(voters.stream(), Stream.of(RaftVoter.of(manager))).toList()));
     }
     return Future.succeededFuture();
   }
 
-  /**
-   * Removes a voter. The quorum was checked at demotion, but a manager may have failed since.
-   */
-  private Future<?> remove(RaftVoter leaving, List<RaftVoter> voters, Set<String> answering) {
+  /** Removes a voter. The quorum was checked at demotion, but a manager may have failed since. */
+  private Future<?> removeVoter(RaftVoter leaving, List<RaftVoter> voters, Set<String> reachable) {
     List<RaftVoter> rest = voters.stream().filter(voter -> !voter.equals(leaving)).toList();
-    if (rest.stream().filter(voter -> answering.contains(voter.member())).count()
+    if (rest.stream().filter(voter -> reachable.contains(voter.member())).count()
         < ManagerList.quorum(rest.size()))
       return Future.failedFuture(
           "without the one at " + leaving.host() + " there would be no quorum");
-    return await(group.reconfigure(rest));
+    return await(membership.reconfigure(rest));
   }
 
-  private void note(Proposal proposal, Set<String> voting, Set<String> answering) {
+  private void recordStates(Proposal proposal, Set<String> voting, Set<String> reachable) {
     for (ManagerRecord manager : view.all(RecordKind.MANAGER)) {
-      ManagerState state = state(manager, voting, answering);
+      ManagerState state = state(manager, voting, reachable);
       if (state == manager.getState()) continue;
       if (state == MANAGER_STATE_UNSPECIFIED)
         proposal.delete(RecordKind.MANAGER, manager.getNodeId());
       else proposal.put(RecordKind.MANAGER, manager.toBuilder().setState(state).build());
       proposal.record(
-          EventBuilders.of(EVENT_KIND_NODE, news(state), "")
+          EventBuilders.of(EVENT_KIND_NODE, eventAction(state), "")
               .setNode(view.nodeName(manager.getNodeId())));
     }
   }
 
-  private ManagerState state(ManagerRecord manager, Set<String> voting, Set<String> answering) {
+  private ManagerState state(ManagerRecord manager, Set<String> voting, Set<String> reachable) {
     boolean votes = voting.contains(manager.getMember());
     if (manager.getState() == MANAGER_STATE_LEAVING)
       return votes ? MANAGER_STATE_LEAVING : MANAGER_STATE_UNSPECIFIED;
     if (!votes) return MANAGER_STATE_JOINING;
-    if (manager.getMember().equals(group.member())) return MANAGER_STATE_LEADER;
-    return answering.contains(manager.getMember())
+    if (manager.getMember().equals(membership.memberId())) return MANAGER_STATE_LEADER;
+    return reachable.contains(manager.getMember())
         ? MANAGER_STATE_REACHABLE
         : MANAGER_STATE_UNREACHABLE;
   }
 
-  private static String news(ManagerState state) {
+  private static String eventAction(ManagerState state) {
     return switch (state) {
       case MANAGER_STATE_LEADER -> "manager-leads";
       case MANAGER_STATE_REACHABLE -> "manager-reachable";
@@ -174,10 +170,10 @@ public final class ManagerGroupReconciler {
 
   private Future<Object> rest(Throwable cause) {
     String failure = String.valueOf(cause.getMessage());
-    if (!failure.equals(lastFailure) && group.standing().leads())
+    if (!failure.equals(lastFailure) && membership.status().isLeader())
       LOG.warn("The ledger's members cannot be changed yet: {}", failure);
     lastFailure = failure;
-    return vertx.timer(AFTER_FAILURE.toMillis()).map(failure);
+    return vertx.timer(RETRY_DELAY.toMillis()).map(failure);
   }
 
   private Future<?> await(CompletableFuture<?> change) {

@@ -26,100 +26,100 @@ import java.time.Instant;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 
-/**
- * Handles promotion and demotion of nodes, and responds once the Raft group has changed.
- */
+/** Handles promotion and demotion of nodes, and responds once the Raft group has changed. */
 public final class ManagerRoleHandler {
   // Long enough for the node to start a manager's services and copy the ledger.
-  private static final Duration PATIENCE = Duration.ofSeconds(45);
-  private static final Duration LOOK = Duration.ofMillis(100);
+  private static final Duration ROLE_CHANGE_TIMEOUT = Duration.ofSeconds(45);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
 
   private final Vertx vertx;
   private final ClusterView view;
-  private final LedgerMembership group;
+  private final LedgerMembership membership;
   private final CommitQueue commits;
 
   public ManagerRoleHandler(Vertx vertx, LedgerReplica replica, CommitQueue commits) {
     this.vertx = vertx;
     this.view = replica.view();
-    this.group = replica.group();
+    this.membership = replica.membership();
     this.commits = commits;
   }
 
   public static void requireRoom(ClusterView view) {
-    ManagerRoleChanges.requireRoom(view);
+    ManagerRoleChanges.requireBelowManagerLimit(view);
   }
 
   /**
    * Sets the node's role, in one commit with another change.
    *
-   * @param along the other change, whose proposal already holds the node's record with the new role
+   * @param otherChange the other change, whose proposal already holds the node's record with the
+   *     new role
    */
-  public Future<ChangeResponse> set(
-      String actor, String name, NodeRole role, Function<Proposal, ChangeResponse> along) {
+  public Future<ChangeResponse> setRole(
+      String actor, String name, NodeRole role, Function<Proposal, ChangeResponse> otherChange) {
     if (role == NodeRole.UNRECOGNIZED) throw ApiException.invalid("role has an unknown value");
-    if (role == NODE_ROLE_UNSPECIFIED) return commits.make(actor, along);
+    if (role == NODE_ROLE_UNSPECIFIED) return commits.submit(actor, otherChange);
     NodeView node = QueryTarget.node(view, name);
     boolean promoting = role == NODE_ROLE_MANAGER;
     return commits
-        .make(
+        .submit(
             actor,
             proposal -> {
               NodeView now = QueryTarget.node(view, node.id());
-              if (promoting) changes(proposal).promote(now);
-              else changes(proposal).demote(now);
-              return along.apply(proposal);
+              if (promoting) roleChanges(proposal).promote(now);
+              else roleChanges(proposal).demote(now);
+              return otherChange.apply(proposal);
             })
         .compose(
             response ->
-                (promoting ? awaitSeat(actor, node) : awaitLeave(node))
-                    .map(done -> advise(response)));
+                (promoting ? awaitPromotion(actor, node) : awaitDemotion(node))
+                    .map(done -> warnIfEvenCount(response)));
   }
 
-  public Future<EnlistResponse> enlist(ManagerRecord offer) {
+  public Future<EnlistResponse> enlist(ManagerRecord managerRecord) {
     return commits
-        .apply(proposal -> changes(proposal).enlist(offer))
+        .submitInternal(proposal -> roleChanges(proposal).registerMember(managerRecord))
         .map(EnlistResponse.getDefaultInstance());
   }
 
-  private Future<Void> awaitSeat(String actor, NodeView node) {
-    return until(
-            () -> view.find(RecordKind.MANAGER, node.id()).filter(ManagerList::seated).isPresent())
+  private Future<Void> awaitPromotion(String actor, NodeView node) {
+    return pollUntil(
+            () -> view.find(RecordKind.MANAGER, node.id()).filter(ManagerList::isVoter).isPresent())
         .compose(
-            seated -> {
-              if (seated) return Future.succeededFuture();
+            promoted -> {
+              if (promoted) return Future.succeededFuture();
               String why =
                   view.find(RecordKind.MANAGER, node.id())
                       .map(
-                          offer ->
+                          managerRecord ->
                               "its ledger cannot be reached at "
-                                  + offer.getHost()
+                                  + managerRecord.getHost()
                                   + ":"
-                                  + offer.getLedgerPort())
+                                  + managerRecord.getLedgerPort())
                       .orElse(
                           "it has not started a manager's services, which only `muster up` and `muster join` can. Its log may say more");
               return commits
-                  .make(
+                  .submit(
                       actor,
                       proposal -> {
-                        changes(proposal).demote(QueryTarget.node(view, node.id()));
+                        roleChanges(proposal).demote(QueryTarget.node(view, node.id()));
                         return ApiException.refused(node.name() + " stays a worker: " + why);
                       })
                   .compose(Future::failedFuture);
             });
   }
 
-  private Future<Void> awaitLeave(NodeView node) {
+  private Future<Void> awaitDemotion(NodeView node) {
     // A manager that demotes itself gets no more updates once it is out of the group, so it checks
     // the voters instead of waiting for its record to be deleted.
-    return until(
+    return pollUntil(
             () ->
                 view.find(RecordKind.MANAGER, node.id())
                     .filter(
                         manager ->
-                            !manager.getMember().equals(group.member())
-                                || group.voters().stream()
-                                    .anyMatch(voter -> voter.member().equals(group.member())))
+                            !manager.getMember().equals(membership.memberId())
+                                || membership.voters().stream()
+                                    .anyMatch(
+                                        voter -> voter.member().equals(membership.memberId())))
                     .isEmpty())
         .compose(
             left ->
@@ -132,8 +132,8 @@ public final class ManagerRoleHandler {
                                 + " is demoted, but keeps its vote until the others have a quorum without it")));
   }
 
-  private ChangeResponse advise(ChangeResponse response) {
-    long managers = view.all(RecordKind.MANAGER).stream().filter(ManagerList::seated).count();
+  private ChangeResponse warnIfEvenCount(ChangeResponse response) {
+    long managers = view.all(RecordKind.MANAGER).stream().filter(ManagerList::isVoter).count();
     if (managers % 2 == 1) return response;
     return response.toBuilder()
         .addWarnings(
@@ -142,17 +142,17 @@ public final class ManagerRoleHandler {
         .build();
   }
 
-  private Future<Boolean> until(BooleanSupplier condition) {
-    return until(condition, Instant.now().plus(PATIENCE));
+  private Future<Boolean> pollUntil(BooleanSupplier condition) {
+    return pollUntil(condition, Instant.now().plus(ROLE_CHANGE_TIMEOUT));
   }
 
-  private Future<Boolean> until(BooleanSupplier condition, Instant deadline) {
+  private Future<Boolean> pollUntil(BooleanSupplier condition, Instant deadline) {
     if (condition.getAsBoolean()) return Future.succeededFuture(true);
     if (Instant.now().isAfter(deadline)) return Future.succeededFuture(false);
-    return vertx.timer(LOOK.toMillis()).compose(fired -> until(condition, deadline));
+    return vertx.timer(POLL_INTERVAL.toMillis()).compose(fired -> pollUntil(condition, deadline));
   }
 
-  private ManagerRoleChanges changes(Proposal proposal) {
-    return new ManagerRoleChanges(proposal, group.answering());
+  private ManagerRoleChanges roleChanges(Proposal proposal) {
+    return new ManagerRoleChanges(proposal, membership.reachableVoters());
   }
 }

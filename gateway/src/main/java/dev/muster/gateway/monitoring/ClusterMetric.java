@@ -41,7 +41,7 @@ enum ClusterMetric {
     return "muster." + name().toLowerCase(Locale.ROOT).replace('_', '.');
   }
 
-  boolean onlyGrows() {
+  boolean isCounter() {
     return this == SERVICE_ATTEMPTS;
   }
 }

@@ -31,9 +31,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
 
-/**
- * Computes the cluster's metrics from the same queries as the API. No label names a task.
- */
+/** Computes the cluster's metrics from the same queries as the API. No label names a task. */
 final class ClusterMetrics {
   private static final double NANO = 1e9;
 
@@ -45,52 +43,54 @@ final class ClusterMetrics {
   }
 
   static List<MetricSample> of(ClusterView view, Subnet addressPool) {
-    var census = new ClusterMetrics(view);
+    var metrics = new ClusterMetrics(view);
     var queries = new ClusterQueries(view);
-    queries.services("").getServicesList().forEach(census::service);
-    queries.cluster().getNodesList().forEach(census::node);
-    census.ports();
-    census.networks(addressPool);
-    return census.samples;
+    queries.services("").getServicesList().forEach(metrics::service);
+    queries.cluster().getNodesList().forEach(metrics::node);
+    metrics.addPorts();
+    metrics.addNetworks(addressPool);
+    return metrics.samples;
   }
 
-  private void service(Service shown) {
-    ServiceView service = view.service(shown.getName()).orElseThrow();
-    Tags labels = Tags.of("stack", shown.getStack(), "service", shown.getName());
-    add(ClusterMetric.SERVICE_REPLICAS_WANTED, labels, shown.getWanted());
-    add(ClusterMetric.SERVICE_REPLICAS_RUNNING, labels, shown.getRunning());
-    add(ClusterMetric.SERVICE_REPLICAS_COMPLETED, labels, shown.getCompleted());
-    add(ClusterMetric.SERVICE_REVISION, labels, (double) shown.getRevision());
-    add(ClusterMetric.SERVICE_ATTEMPTS, labels, (double) shown.getAttempts());
+  private void service(Service apiService) {
+    ServiceView service = view.service(apiService.getName()).orElseThrow();
+    Tags labels = Tags.of("stack", apiService.getStack(), "service", apiService.getName());
+    add(ClusterMetric.SERVICE_REPLICAS_WANTED, labels, apiService.getWanted());
+    add(ClusterMetric.SERVICE_REPLICAS_RUNNING, labels, apiService.getRunning());
+    add(ClusterMetric.SERVICE_REPLICAS_COMPLETED, labels, apiService.getCompleted());
+    add(ClusterMetric.SERVICE_REVISION, labels, (double) apiService.getRevision());
+    add(ClusterMetric.SERVICE_ATTEMPTS, labels, (double) apiService.getAttempts());
     for (RolloutState state : EnumSet.range(ROLLOUT_STATE_RUNNING, ROLLOUT_STATE_PAUSED)) {
-      String word = state.name().replace("ROLLOUT_STATE_", "").toLowerCase(Locale.ROOT);
-      flag(
+      String stateName = state.name().replace("ROLLOUT_STATE_", "").toLowerCase(Locale.ROOT);
+      addFlag(
           ClusterMetric.SERVICE_ROLLOUT_STATE,
-          labels.and("state", word),
-          shown.getRollout().getState() == state);
+          labels.and("state", stateName),
+          apiService.getRollout().getState() == state);
     }
     var problems = new ServiceProblems(view, service);
-    tasks(service, problems, labels);
+    addTasks(service, problems, labels);
     problems.all().stream()
         .collect(groupingBy(found -> found.getProblem().getCause()))
-        .forEach((cause, found) -> problem(labels.and("reason", TaskStates.word(cause)), found));
+        .forEach(
+            (cause, found) ->
+                addProblem(labels.and("reason", TaskStates.displayName(cause)), found));
   }
 
-  private void tasks(ServiceView service, ServiceProblems problems, Tags labels) {
+  private void addTasks(ServiceView service, ServiceProblems problems, Tags labels) {
     int failures = 0;
     for (TaskView task : view.tasksOf(service.name())) {
       if (!task.wanted() && !task.leaving()) continue;
-      String state = TaskStates.word(ApiTaskMapper.state(view, task));
+      String state = TaskStates.displayName(ApiTaskMapper.state(view, task));
       String reason =
-          problems.blocker(task).map(Problem::getCause).map(TaskStates::word).orElse("none");
+          problems.blocker(task).map(Problem::getCause).map(TaskStates::displayName).orElse("none");
       add(ClusterMetric.TASKS, labels.and("state", state, "reason", reason), 1);
       if (task.wanted()) failures = Math.max(failures, task.status().getFailures());
     }
     add(ClusterMetric.SERVICE_CONSECUTIVE_FAILURES, labels, failures);
   }
 
-  private void problem(Tags labels, List<ServiceProblem> found) {
-    flag(
+  private void addProblem(Tags labels, List<ServiceProblem> found) {
+    addFlag(
         ClusterMetric.SERVICE_PROBLEM, labels, found.stream().anyMatch(ServiceProblem::getCurrent));
     long last =
         found.stream()
@@ -114,8 +114,8 @@ final class ClusterMetrics {
             .and("platform", node.getPlatform())
             .and("engine_version", node.getEngineVersion()),
         1);
-    flag(ClusterMetric.NODE_UP, labels, !node.getDown());
-    flag(ClusterMetric.NODE_READY, labels, node.getReady());
+    addFlag(ClusterMetric.NODE_UP, labels, !node.getDown());
+    addFlag(ClusterMetric.NODE_READY, labels, node.getReady());
     add(ClusterMetric.NODE_TASKS, labels, node.getTasks());
     add(ClusterMetric.NODE_CPU_CAPACITY_CORES, labels, node.getCapacity().getNanoCpus() / NANO);
     add(ClusterMetric.NODE_CPU_RESERVED_CORES, labels, node.getReserved().getNanoCpus() / NANO);
@@ -129,7 +129,7 @@ final class ClusterMetrics {
         (double) node.getReserved().getMemoryBytes());
   }
 
-  private void ports() {
+  private void addPorts() {
     List<PortLease> leases =
         view.all(RecordKind.PORT).stream().flatMap(port -> port.getLeasesList().stream()).toList();
     for (String protocol : List.of("tcp", "udp")) {
@@ -152,7 +152,7 @@ final class ClusterMetrics {
                           && number <= PortAllocator.LAST_AUTOMATIC)
               .distinct()
               .count();
-      pool(
+      addPool(
           "ports",
           protocol,
           automatic,
@@ -160,14 +160,14 @@ final class ClusterMetrics {
     }
   }
 
-  private void networks(Subnet addressPool) {
+  private void addNetworks(Subnet addressPool) {
     List<Subnet> taken = new ArrayList<>();
     for (NetworkRecord network : view.all(RecordKind.NETWORK)) {
       Subnet subnet = Subnet.parse(network.getSubnet());
       taken.add(subnet);
       // A network that is confined to one node gets its addresses from that node's engine.
       if (network.getConfinedTo().isEmpty())
-        pool(
+        addPool(
             "addresses",
             network.getSpec().getName(),
             NetworkMembership.addressesInUse(view, network).size(),
@@ -179,20 +179,20 @@ final class ClusterMetrics {
                 node.status().getSubnetsList().forEach(range -> taken.add(Subnet.ofRange(range))));
     List<Subnet> blocks = SubnetAllocator.blocks(addressPool);
     long used = blocks.stream().filter(block -> taken.stream().anyMatch(block::overlaps)).count();
-    pool("subnets", addressPool.toString(), used, blocks.size());
+    addPool("subnets", addressPool.toString(), used, blocks.size());
   }
 
-  private void pool(String kind, String name, long used, long size) {
+  private void addPool(String kind, String name, long used, long size) {
     Tags labels = Tags.of("kind", kind, "pool", name);
     add(ClusterMetric.POOL_USED, labels, (double) used);
     add(ClusterMetric.POOL_SIZE, labels, (double) size);
   }
 
-  private void flag(ClusterMetric figure, Tags labels, boolean set) {
-    add(figure, labels, set ? 1 : 0);
+  private void addFlag(ClusterMetric metric, Tags labels, boolean set) {
+    add(metric, labels, set ? 1 : 0);
   }
 
-  private void add(ClusterMetric figure, Tags labels, double value) {
-    samples.add(new MetricSample(figure, labels, value));
+  private void add(ClusterMetric metric, Tags labels, double value) {
+    samples.add(new MetricSample(metric, labels, value));
   }
 }

@@ -13,43 +13,39 @@ import io.vertx.core.Promise;
 import java.util.List;
 import java.util.function.Supplier;
 
-/**
- * Exports the cluster's metrics, logs its events and lists the nodes to scrape. Thread-safe.
- */
+/** Exports the cluster's metrics, logs its events and lists the nodes to scrape. Thread-safe. */
 public final class ClusterMonitor implements ScrapeTargets {
   private final Context context;
   private final ClusterView view;
   private final AgentSessions agents;
-  private final String ownNode;
+  private final String ownNodeId;
   private final Subnet addressPool;
-  private final DynamicMeters series;
-  private final TaskStartTimer starts;
+  private final DynamicMeters clusterMeters;
+  private final TaskStartTimer startTimer;
 
-  /**
-   * Must be created on the gateway's context.
-   */
+  /** Must be created on the gateway's context. */
   public ClusterMonitor(
       Context context,
       LedgerReplica replica,
       AgentSessions agents,
-      String ownNode,
+      String ownNodeId,
       Subnet addressPool,
       MeterRegistry metrics) {
     this.context = context;
     this.view = replica.view();
     this.agents = agents;
-    this.ownNode = ownNode;
+    this.ownNodeId = ownNodeId;
     this.addressPool = addressPool;
-    series = new DynamicMeters(metrics);
-    starts = new TaskStartTimer(view, metrics);
-    EventSubscription.follow(
+    clusterMeters = new DynamicMeters(metrics);
+    startTimer = new TaskStartTimer(view, metrics);
+    EventSubscription.subscribe(
         replica,
         event -> {
           // Only the leader logs. Every manager gets each event, and old events again after a
           // restart.
-          if (!replica.group().standing().leads()) return;
+          if (!replica.membership().status().isLeader()) return;
           EventLogger.write(event);
-          starts.note(event);
+          startTimer.onEvent(event);
         });
     Gauge.builder("muster.gateway.agents", agents::connected)
         .description("Agents with a stream to this gateway")
@@ -59,21 +55,22 @@ public final class ClusterMonitor implements ScrapeTargets {
   /**
    * Brings the cluster's metrics up to date.
    *
-   * @param leads false removes the metrics. Agents report only to the leader; a follower gets their reports late or not at all, and would raise false alarms.
+   * @param leads false removes the metrics. Agents report only to the leader; a follower gets their
+   *     reports late or not at all, and would raise false alarms.
    */
-  public Future<Void> count(boolean leads) {
+  public Future<Void> refresh(boolean leads) {
     return onContext(
         () -> {
-          series.show(leads ? ClusterMetrics.of(view, addressPool) : List.of());
-          starts.tidy();
+          clusterMeters.update(leads ? ClusterMetrics.of(view, addressPool) : List.of());
+          startTimer.syncTimers();
           return Future.succeededFuture();
         });
   }
 
   @Override
-  public Future<List<ScrapeTarget>> endpoints() {
+  public Future<List<ScrapeTarget>> targets() {
     return onContext(
-        () -> Future.succeededFuture(view.nodes().stream().map(this::endpoint).toList()));
+        () -> Future.succeededFuture(view.nodes().stream().map(this::scrapeTarget).toList()));
   }
 
   @Override
@@ -87,12 +84,12 @@ public final class ClusterMonitor implements ScrapeTargets {
                 .orElseGet(() -> Future.failedFuture("there is no such node")));
   }
 
-  private ScrapeTarget endpoint(NodeView node) {
+  private ScrapeTarget scrapeTarget(NodeView node) {
     return new ScrapeTarget(
         node.name(),
         node.record().getManager(),
-        node.id().equals(ownNode),
-        agents.reaches(node.id()),
+        node.id().equals(ownNodeId),
+        agents.isReachable(node.id()),
         node.facts().getMetricsAddress());
   }
 

@@ -13,54 +13,53 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
 
 /**
- * Keeps the registered meters in step with a changing set of series. A series that continues is never unregistered, so no scrape can miss it.
+ * Keeps the registered meters in step with a changing set of series. A series that continues is
+ * never unregistered, so no scrape can miss it.
  */
 final class DynamicMeters {
-  private record Name(ClusterMetric figure, Tags labels) {}
+  private record SeriesKey(ClusterMetric metric, Tags labels) {}
 
-  private record Shown(Meter meter, AtomicReference<Double> value) {}
+  private record RegisteredMeter(Meter meter, AtomicReference<Double> value) {}
 
   private final MeterRegistry metrics;
-  private final Map<Name, Shown> shown = new HashMap<>();
+  private final Map<SeriesKey, RegisteredMeter> registered = new HashMap<>();
 
   DynamicMeters(MeterRegistry metrics) {
     this.metrics = metrics;
   }
 
-  /**
-   * Exports exactly these series. Samples of the same series are summed.
-   */
-  void show(List<MetricSample> samples) {
-    Map<Name, Double> values =
+  /** Exports exactly these series. Samples of the same series are summed. */
+  void update(List<MetricSample> samples) {
+    Map<SeriesKey, Double> values =
         samples.stream()
             .collect(
                 toMap(
-                    sample -> new Name(sample.figure(), sample.labels()),
+                    sample -> new SeriesKey(sample.metric(), sample.labels()),
                     MetricSample::value,
                     Double::sum));
-    shown.forEach(
-        (name, old) -> {
-          if (!values.containsKey(name)) metrics.remove(old.meter());
+    registered.forEach(
+        (key, old) -> {
+          if (!values.containsKey(key)) metrics.remove(old.meter());
         });
-    shown.keySet().retainAll(values.keySet());
+    registered.keySet().retainAll(values.keySet());
     values.forEach(
-        (name, value) ->
-            shown.computeIfAbsent(name, absent -> register(name, value)).value().set(value));
+        (key, value) ->
+            registered.computeIfAbsent(key, absent -> register(key, value)).value().set(value));
   }
 
-  private Shown register(Name name, double first) {
+  private RegisteredMeter register(SeriesKey key, double first) {
     var value = new AtomicReference<>(first);
-    ClusterMetric figure = name.figure();
+    ClusterMetric metric = key.metric();
     Meter meter =
-        figure.onlyGrows()
-            ? FunctionCounter.builder(figure.meterName(), value, AtomicReference::get)
-                .description(figure.help())
-                .tags(name.labels())
+        metric.isCounter()
+            ? FunctionCounter.builder(metric.meterName(), value, AtomicReference::get)
+                .description(metric.help())
+                .tags(key.labels())
                 .register(metrics)
-            : Gauge.builder(figure.meterName(), value::get)
-                .description(figure.help())
-                .tags(name.labels())
+            : Gauge.builder(metric.meterName(), value::get)
+                .description(metric.help())
+                .tags(key.labels())
                 .register(metrics);
-    return new Shown(meter, value);
+    return new RegisteredMeter(meter, value);
   }
 }

@@ -7,12 +7,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
 
-/**
- * Writes the cluster's events to the log. Events that may need an operator are warnings.
- */
+/** Writes the cluster's events to the log. Events that may need an operator are warnings. */
 final class EventLogger {
   private static final Logger LOG = LoggerFactory.getLogger("dev.muster.Cluster");
-  private static final Set<String> TROUBLE =
+  private static final Set<String> WARNING_ACTIONS =
       Set.of(
           "problem",
           "failed",
@@ -31,7 +29,7 @@ final class EventLogger {
 
   static void write(Event event) {
     String kind = event.getKind().name().replace("EVENT_KIND_", "").toLowerCase(Locale.ROOT);
-    LOG.atLevel(TROUBLE.contains(event.getAction()) ? Level.WARN : Level.INFO)
+    LOG.atLevel(WARNING_ACTIONS.contains(event.getAction()) ? Level.WARN : Level.INFO)
         .addKeyValue("stack", event.getStack())
         .addKeyValue("service", event.getService())
         .addKeyValue("task", event.getTask())

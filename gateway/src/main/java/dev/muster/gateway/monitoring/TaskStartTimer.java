@@ -17,9 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/**
- * Measures the time from when a task is told to run until it is first reported as running.
- */
+/** Measures the time from when a task is told to run until it is first reported as running. */
 final class TaskStartTimer {
   private final ClusterView view;
   private final MeterRegistry metrics;
@@ -30,12 +28,10 @@ final class TaskStartTimer {
     this.metrics = metrics;
   }
 
-  /**
-   * Records a start if the event is one. Both times come from managers, not the node's clock.
-   */
-  void note(Event event) {
+  /** Records a start if the event is one. Both times come from managers, not the node's clock. */
+  void onEvent(Event event) {
     if (event.getKind() == EVENT_KIND_REAPER && view.service(event.getService()).isEmpty())
-      forget(event.getService());
+      removeTimer(event.getService());
     // Only the first attempt counts. A later attempt's event has a message that names the attempt.
     if (event.getKind() != EVENT_KIND_TASK
         || !event.getAction().equals("running")
@@ -51,17 +47,15 @@ final class TaskStartTimer {
                 ProtoTimes.instant(event.getTime())));
   }
 
-  /**
-   * Adds a timer for each service, and removes the timers of services that no longer exist.
-   */
-  void tidy() {
+  /** Adds a timer for each service, and removes the timers of services that no longer exist. */
+  void syncTimers() {
     for (String name : List.copyOf(timers.keySet())) {
-      if (view.service(name).isEmpty()) forget(name);
+      if (view.service(name).isEmpty()) removeTimer(name);
     }
     view.services().forEach(this::timer);
   }
 
-  private void forget(String service) {
+  private void removeTimer(String service) {
     Timer timer = timers.remove(service);
     if (timer != null) metrics.remove(timer);
   }
@@ -74,7 +68,7 @@ final class TaskStartTimer {
                 .description(
                     "From the order to run until a task's first container is running and healthy")
                 .tags("stack", service.stack(), "service", name)
-                .serviceLevelObjectives(HistogramBuckets.ofWork())
+                .serviceLevelObjectives(HistogramBuckets.forSlowOperations())
                 .register(metrics));
   }
 }

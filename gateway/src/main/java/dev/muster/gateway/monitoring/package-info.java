@@ -1,6 +1,4 @@
-/**
- * Cluster-wide metrics, and the logging of cluster events.
- */
+/** Cluster-wide metrics, and the logging of cluster events. */
 @NullMarked
 package dev.muster.gateway.monitoring;
 

@@ -20,57 +20,59 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One gRPC or REST call, from arrival to end. It gets exactly one response, whatever its handler does.
+ * One gRPC or REST call, from arrival to end. It gets exactly one response, whatever its handler
+ * does.
  */
 final class ApiCall implements ResponseStream<Message> {
   private static final Logger LOG = LoggerFactory.getLogger(ApiCall.class);
 
   private final Vertx vertx;
   private final MethodDescriptor rpc;
-  private final ResponseWriter wire;
-  private final long began = System.nanoTime();
+  private final ResponseWriter writer;
+  private final long startNanos = System.nanoTime();
   private String code = GrpcStatus.CANCELLED.name();
   private final Promise<Void> closed = Promise.promise();
   private @Nullable Promise<Void> drained;
   // Counted here because, over HTTP/1.1, Vert.x does not report a full queue during a write burst.
   private long backlog;
 
-  ApiCall(Vertx vertx, MethodDescriptor rpc, ResponseWriter wire, ApiMetrics meters) {
+  ApiCall(Vertx vertx, MethodDescriptor rpc, ResponseWriter writer, ApiMetrics metrics) {
     this.vertx = vertx;
     this.rpc = rpc;
-    this.wire = wire;
-    closed().onComplete(done -> count(meters));
-    wire.onLeave(this::close);
+    this.writer = writer;
+    closed().onComplete(done -> recordMetrics(metrics));
+    writer.onDisconnect(this::close);
   }
 
   /** Calls the handler once the request has arrived. */
-  void run(RpcBindings.Call call, CertificateIdentity caller, Future<Message> request) {
+  void run(RpcBindings.Binding call, CertificateIdentity caller, Future<Message> request) {
     request
-        .timeout(ServerLimits.REQUEST_TIME.toMillis(), TimeUnit.MILLISECONDS)
-        .recover(cause -> Future.failedFuture(unread(cause)))
+        .timeout(ServerLimits.REQUEST_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
+        .recover(cause -> Future.failedFuture(requestReadError(cause)))
         .compose(
             message -> {
-              if (rpc.isServerStreaming()) openSoon();
+              if (rpc.isServerStreaming()) scheduleHeaders();
               return call.handler().call(caller, message, this);
             })
-        .onSuccess(done -> finish(GrpcStatus.OK.name(), wire::end))
+        .onSuccess(done -> finish(GrpcStatus.OK.name(), writer::end))
         .onFailure(this::fail);
   }
 
   @Override
   public void send(Message message) {
     if (isClosed()) return;
-    if (backlog > ServerLimits.BACKLOG_BYTES) {
+    if (backlog > ServerLimits.MAX_BACKLOG_BYTES) {
       fail(new ApiException(ErrorCode.RESOURCE_EXHAUSTED, "the client reads too slowly"));
       return;
     }
     int size = message.getSerializedSize();
     backlog += size;
-    wire.write(message)
+    writer
+        .write(message)
         .onComplete(
             written -> {
               backlog -= size;
-              if (backlog <= ServerLimits.WINDOW_BYTES) caughtUp();
+              if (backlog <= ServerLimits.WINDOW_BYTES) signalDrained();
             });
   }
 
@@ -87,11 +89,12 @@ final class ApiCall implements ResponseStream<Message> {
   }
 
   void fail(Throwable cause) {
-    ApiError error = cause instanceof ApiException refusal ? refusal.toError() : internal(cause);
-    finish(error.getCode(), () -> wire.fail(error));
+    ApiError error =
+        cause instanceof ApiException refusal ? refusal.toError() : internalError(cause);
+    finish(error.getCode(), () -> writer.fail(error));
   }
 
-  private ApiError internal(Throwable cause) {
+  private ApiError internalError(Throwable cause) {
     LOG.error("{} failed", rpc.getName(), cause);
     // The exception's message is left out: it may quote a request, and with it a secret.
     String message = "the gateway failed with %s; its log has the details";
@@ -99,25 +102,26 @@ final class ApiCall implements ResponseStream<Message> {
         .toError();
   }
 
-  private static ApiException unread(Throwable cause) {
+  private static ApiException requestReadError(Throwable cause) {
     if (cause instanceof ApiException refusal) return refusal;
     if (cause instanceof TimeoutException) {
       return new ApiException(
           ErrorCode.DEADLINE_EXCEEDED,
-          "the request did not arrive within " + ProtoTimes.describe(ServerLimits.REQUEST_TIME));
+          "the request did not arrive within " + ProtoTimes.describe(ServerLimits.REQUEST_TIMEOUT));
     }
     return ApiException.invalid("cannot read the request: " + cause.getMessage());
   }
 
-  private void openSoon() {
-    long timer = vertx.setTimer(ServerLimits.HEADER_DELAY.toMillis(), fired -> wire.open());
+  private void scheduleHeaders() {
+    long timer =
+        vertx.setTimer(ServerLimits.HEADER_DELAY.toMillis(), fired -> writer.writeHeaders());
     closed().onComplete(done -> vertx.cancelTimer(timer));
   }
 
-  private void count(ApiMetrics meters) {
-    meters.ended(rpc.getName(), code);
+  private void recordMetrics(ApiMetrics metrics) {
+    metrics.recordCall(rpc.getName(), code);
     if (!rpc.isServerStreaming())
-      meters.took(rpc.getName(), Duration.ofNanos(System.nanoTime() - began));
+      metrics.recordDuration(rpc.getName(), Duration.ofNanos(System.nanoTime() - startNanos));
   }
 
   private void finish(String status, Runnable lastWrite) {
@@ -132,10 +136,10 @@ final class ApiCall implements ResponseStream<Message> {
 
   private void close() {
     closed.tryComplete();
-    caughtUp();
+    signalDrained();
   }
 
-  private void caughtUp() {
+  private void signalDrained() {
     Promise<Void> waiting = drained;
     drained = null;
     if (waiting != null) waiting.complete();

@@ -6,13 +6,9 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import java.time.Duration;
 
-/**
- * Counts and times API calls.
- */
+/** Counts and times API calls. */
 public final class ApiMetrics {
-  /**
-   * The method label of a call that was rejected before it was routed.
-   */
+  /** The method label of a call that was rejected before it was routed. */
   static final String UNKNOWN = "unknown";
 
   private final MeterRegistry metrics;
@@ -21,10 +17,8 @@ public final class ApiMetrics {
     this.metrics = metrics;
   }
 
-  /**
-   * Counts one call. Neither label may come from the caller, who could create unlimited series.
-   */
-  public void ended(String method, String code) {
+  /** Counts one call. Neither label may come from the caller, who could create unlimited series. */
+  public void recordCall(String method, String code) {
     Counter.builder("muster.api.calls")
         .description("API calls that have ended, by their gRPC status")
         .tags("method", method, "code", code)
@@ -32,14 +26,12 @@ public final class ApiMetrics {
         .increment();
   }
 
-  /**
-   * Times a unary call. Streams are not timed, since they last as long as the client likes.
-   */
-  public void took(String method, Duration time) {
+  /** Times a unary call. Streams are not timed, since they last as long as the client likes. */
+  public void recordDuration(String method, Duration time) {
     Timer.builder("muster.api.call")
         .description("From the arrival of a call that does not stream until its answer")
         .tag("method", method)
-        .serviceLevelObjectives(HistogramBuckets.ofCalls())
+        .serviceLevelObjectives(HistogramBuckets.forQuickCalls())
         .register(metrics)
         .record(time);
   }

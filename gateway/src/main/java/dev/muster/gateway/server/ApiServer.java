@@ -21,24 +21,18 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Serves gRPC and REST on one TLS port. Handlers run on the context that started the server.
- */
+/** Serves gRPC and REST on one TLS port. Handlers run on the context that started the server. */
 public final class ApiServer {
   private static final Logger LOG = LoggerFactory.getLogger(ApiServer.class);
 
-  /**
-   * An additional API on the same port. It must call {@link CallerAuthorizer} itself.
-   */
-  public interface Annex extends Handler<HttpServerRequest> {
-    boolean takes(HttpServerRequest request);
+  /** An additional API on the same port. It must call {@link CallerAuthorizer} itself. */
+  public interface ExtensionHandler extends Handler<HttpServerRequest> {
+    boolean accepts(HttpServerRequest request);
   }
 
-  /**
-   * Sees each call first, and runs the handler only if this gateway is to serve the call.
-   */
-  public interface Gate {
-    Gate OPEN = (request, handler) -> handler.run();
+  /** Sees each call first, and runs the handler only if this gateway is to serve the call. */
+  public interface RequestGate {
+    RequestGate OPEN = (request, handler) -> handler.run();
 
     void admit(HttpServerRequest request, Runnable handler);
   }
@@ -53,41 +47,43 @@ public final class ApiServer {
    * Starts listening.
    *
    * @param port zero for any free port
-   * @param more mounts additional gRPC services, which must call {@link CallerAuthorizer} themselves
+   * @param extraServices mounts additional gRPC services, which must call {@link CallerAuthorizer}
+   *     themselves
    */
   public static Future<ApiServer> start(
       Vertx vertx,
       String host,
       int port,
-      TlsCredentials manager,
-      Gate gate,
+      TlsCredentials credentials,
+      RequestGate requestGate,
       RevocationEnforcer revocations,
       Api api,
-      ApiMetrics meters,
-      Consumer<GrpcServer> more,
-      Annex... annexes) {
-    var calls = new RpcBindings(api, meters);
-    var grpc = new GrpcEndpoint(vertx, calls, more);
-    var rest = new RestEndpoint(vertx, calls);
-    Handler<HttpServerRequest> here =
+      ApiMetrics metrics,
+      Consumer<GrpcServer> extraServices,
+      ExtensionHandler... extensions) {
+    var bindings = new RpcBindings(api, metrics);
+    var grpc = new GrpcEndpoint(vertx, bindings, extraServices);
+    var rest = new RestEndpoint(vertx, bindings);
+    Handler<HttpServerRequest> localHandler =
         request -> {
-          if (revocations.turnsAway(request, meters)) return;
-          Stream.of(annexes)
-              .filter(annex -> annex.takes(request))
-              .<Handler<HttpServerRequest>>map(annex -> annex)
+          if (revocations.rejectIfRevoked(request, metrics)) return;
+          Stream.of(extensions)
+              .filter(extension -> extension.accepts(request))
+              .<Handler<HttpServerRequest>>map(extension -> extension)
               .findFirst()
-              .orElse(GrpcEndpoint.takes(request) ? grpc : rest)
+              .orElse(GrpcEndpoint.accepts(request) ? grpc : rest)
               .handle(request);
         };
     return vertx
-        .createHttpServer(options(manager))
-        .exceptionHandler(ApiServer::dropped)
-        .connectionHandler(connection -> connection.exceptionHandler(ApiServer::dropped))
+        .createHttpServer(options(credentials))
+        .exceptionHandler(ApiServer::logConnectionFailure)
+        .connectionHandler(
+            connection -> connection.exceptionHandler(ApiServer::logConnectionFailure))
         .invalidRequestHandler(RestEndpoint::refuseMalformed)
         .requestHandler(
             request -> {
-              revocations.watch(request.connection());
-              gate.admit(request, () -> here.handle(request));
+              revocations.track(request.connection());
+              requestGate.admit(request, () -> localHandler.handle(request));
             })
         .listen(port, host)
         .map(ApiServer::new);
@@ -97,14 +93,12 @@ public final class ApiServer {
     return server.actualPort();
   }
 
-  /**
-   * Closes every connection at once. Clients resume the streams that this interrupts.
-   */
+  /** Closes every connection at once. Clients resume the streams that this interrupts. */
   public Future<Void> close() {
     return server.close();
   }
 
-  private static HttpServerOptions options(TlsCredentials manager) {
+  private static HttpServerOptions options(TlsCredentials credentials) {
     return new HttpServerOptions()
         .setSsl(true)
         // The JDK's TLS handshakes are too slow for a large cluster to reconnect in time.
@@ -113,19 +107,19 @@ public final class ApiServer {
                 ? new OpenSSLEngineOptions()
                 : new JdkSSLEngineOptions())
         .setUseAlpn(true)
-        .setKeyCertOptions(KeyCertOptions.wrap(manager.keyManagers()))
-        .setTrustOptions(TrustOptions.wrap(manager.trusting(CertificateRole.values())))
+        .setKeyCertOptions(KeyCertOptions.wrap(credentials.keyManagers()))
+        .setTrustOptions(TrustOptions.wrap(credentials.trustManager(CertificateRole.values())))
         // A certificate is optional here, so that a caller without one gets a clear error.
         .setClientAuth(ClientAuth.REQUEST)
         .setTcpKeepAlive(true)
-        .setMaxInitialLineLength(ServerLimits.URI_BYTES)
+        .setMaxInitialLineLength(ServerLimits.MAX_URI_BYTES)
         .setInitialSettings(
             new Http2Settings()
-                .setMaxConcurrentStreams(ServerLimits.STREAMS)
-                .setMaxHeaderListSize(ServerLimits.URI_BYTES));
+                .setMaxConcurrentStreams(ServerLimits.MAX_STREAMS)
+                .setMaxHeaderListSize(ServerLimits.MAX_URI_BYTES));
   }
 
-  private static void dropped(Throwable cause) {
+  private static void logConnectionFailure(Throwable cause) {
     LOG.debug("A connection failed: {}", cause.toString());
   }
 }

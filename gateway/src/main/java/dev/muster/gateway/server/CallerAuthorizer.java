@@ -16,26 +16,23 @@ import java.util.Base64;
 import java.util.Optional;
 import javax.net.ssl.SSLPeerUnverifiedException;
 
-/**
- * Identifies a caller by its client certificate, and checks that its role allows the call.
- */
+/** Identifies a caller by its client certificate, and checks that its role allows the call. */
 public final class CallerAuthorizer {
   private CallerAuthorizer() {}
 
-  /**
-   * The identity in the caller's {@link #certificate}.
-   */
+  /** The identity in the caller's {@link #certificate}. */
   public static Optional<CertificateIdentity> of(HttpConnection connection, MultiMap headers) {
     return certificate(connection, headers).flatMap(CertificateIdentity::of);
   }
 
   /**
-   * The caller's certificate as TLS verified it, here or at the manager that forwarded the call. Empty if the caller presented none.
+   * The caller's certificate as TLS verified it, here or at the manager that forwarded the call.
+   * Empty if the caller presented none.
    */
   public static Optional<X509Certificate> certificate(HttpConnection connection, MultiMap headers) {
     try {
       var peer = (X509Certificate) connection.sslSession().getPeerCertificates()[0];
-      if (!passedOn(peer, headers)) return Optional.of(peer);
+      if (!isForwarded(peer, headers)) return Optional.of(peer);
       return Optional.of(
           Pem.certificate(Base64.getDecoder().decode(headers.get(MusterHeaders.CALLER))));
     } catch (SSLPeerUnverifiedException
@@ -45,16 +42,14 @@ public final class CallerAuthorizer {
     }
   }
 
-  private static boolean passedOn(X509Certificate peer, MultiMap headers) {
+  private static boolean isForwarded(X509Certificate peer, MultiMap headers) {
     return headers.contains(MusterHeaders.CALLER)
         && CertificateIdentity.of(peer)
             .filter(identity -> identity.role() == CertificateRole.MANAGER)
             .isPresent();
   }
 
-  /**
-   * Requires a certificate of this cluster, with any role.
-   */
+  /** Requires a certificate of this cluster, with any role. */
   static CertificateIdentity authenticate(HttpConnection connection, MultiMap headers) {
     return of(connection, headers)
         .orElseThrow(
@@ -66,27 +61,26 @@ public final class CallerAuthorizer {
   }
 
   /**
-   * Like {@link #authorise}, and also rejects cross-origin changes. A browser that holds the certificate would present it for a form on any site.
+   * Like {@link #authorise}, and also rejects cross-origin changes. A browser that holds the
+   * certificate would present it for a form on any site.
    */
-  public static CertificateIdentity authoriseHttp(HttpServerRequest request, boolean changes) {
-    CertificateIdentity caller = authorise(request.connection(), request.headers(), changes);
+  public static CertificateIdentity authoriseHttp(HttpServerRequest request, boolean isChange) {
+    CertificateIdentity caller = authorise(request.connection(), request.headers(), isChange);
     String origin = request.getHeader(HttpHeaders.ORIGIN);
-    if (!changes || origin == null || origin.equalsIgnoreCase("https://" + request.authority()))
+    if (!isChange || origin == null || origin.equalsIgnoreCase("https://" + request.authority()))
       return caller;
     throw new ApiException(
         ErrorCode.PERMISSION_DENIED, "a page from " + origin + " may not change the cluster");
   }
 
-  /**
-   * Requires an admin for a change, and an admin or a read-only user otherwise.
-   */
+  /** Requires an admin for a change, and an admin or a read-only user otherwise. */
   static CertificateIdentity authorise(
-      HttpConnection connection, MultiMap headers, boolean changes) {
+      HttpConnection connection, MultiMap headers, boolean isChange) {
     CertificateIdentity caller = authenticate(connection, headers);
     boolean allowed =
         switch (caller.role()) {
           case ADMIN -> true;
-          case READ_ONLY -> !changes;
+          case READ_ONLY -> !isChange;
           case MANAGER, NODE -> false;
         };
     if (allowed) return caller;
@@ -94,6 +88,8 @@ public final class CallerAuthorizer {
         ErrorCode.PERMISSION_DENIED,
         "this call needs the role %s, and the certificate of '%s' has the role %s"
             .formatted(
-                changes ? "admin" : "admin or read-only", caller.name(), caller.role().word()));
+                isChange ? "admin" : "admin or read-only",
+                caller.name(),
+                caller.role().displayName()));
   }
 }

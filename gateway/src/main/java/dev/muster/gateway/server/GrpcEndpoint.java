@@ -33,26 +33,22 @@ import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Serves the API over gRPC, with reflection for users and health checks for any certificate.
- */
+/** Serves the API over gRPC, with reflection for users and health checks for any certificate. */
 final class GrpcEndpoint implements Handler<HttpServerRequest> {
   private static final Pattern CONTENT_TYPE = Pattern.compile("application/grpc(\\+proto)?");
 
   private static final MethodDescriptor EXEC = RestRoute.service().findMethodByName("Exec");
 
   private final Vertx vertx;
-  private final ApiMetrics meters;
+  private final ApiMetrics metrics;
   private final GrpcServer server;
 
-  /**
-   * The HTTP request being dispatched. Vert.x gRPC calls handlers at once but does not pass it.
-   */
-  private @Nullable HttpServerRequest arriving;
+  /** The HTTP request being dispatched. Vert.x gRPC calls handlers at once but does not pass it. */
+  private @Nullable HttpServerRequest currentRequest;
 
-  GrpcEndpoint(Vertx vertx, RpcBindings calls, Consumer<GrpcServer> more) {
+  GrpcEndpoint(Vertx vertx, RpcBindings bindings, Consumer<GrpcServer> extraServices) {
     this.vertx = vertx;
-    meters = calls.meters();
+    metrics = bindings.metrics();
     var name =
         ServiceName.create(
             RestRoute.service().getFile().getPackage(), RestRoute.service().getName());
@@ -60,7 +56,7 @@ final class GrpcEndpoint implements Handler<HttpServerRequest> {
     Set<String> bound = new HashSet<>();
     for (RestRoute route : RestRoute.values()) {
       if (!bound.add(route.rpc().getName())) continue;
-      RpcBindings.Call call = calls.of(route);
+      RpcBindings.Binding call = bindings.of(route);
       ServiceMethod<Message, Message> method =
           ServiceMethod.server(
               name,
@@ -75,17 +71,17 @@ final class GrpcEndpoint implements Handler<HttpServerRequest> {
             EXEC.getName(),
             GrpcMessageEncoder.encoder(),
             GrpcMessageDecoder.decoder(ExecRequest.getDefaultInstance()));
-    muster.bind(exec, request -> serveExec(calls, request));
+    muster.bind(exec, request -> serveExec(bindings, request));
     server =
         GrpcServer.server(
-                vertx, new GrpcServerOptions().setMaxMessageSize(ServerLimits.MESSAGE_BYTES))
+                vertx, new GrpcServerOptions().setMaxMessageSize(ServerLimits.MAX_MESSAGE_BYTES))
             .addService(muster.build())
             .addService(ReflectionService.v1())
             .addService(HealthService.create(vertx));
-    more.accept(server);
+    extraServices.accept(server);
   }
 
-  static boolean takes(HttpServerRequest request) {
+  static boolean accepts(HttpServerRequest request) {
     String type = request.getHeader(HttpHeaders.CONTENT_TYPE);
     return request.version() == HttpVersion.HTTP_2
         && type != null
@@ -104,58 +100,58 @@ final class GrpcEndpoint implements Handler<HttpServerRequest> {
       GrpcResponseWriter.refuse(request, refusal);
       return;
     }
-    arriving = request;
+    currentRequest = request;
     try {
       server.handle(request);
     } finally {
-      arriving = null;
+      currentRequest = null;
     }
   }
 
   private void serve(
-      RestRoute route, RpcBindings.Call call, GrpcServerRequest<Message, Message> request) {
-    var wire = new GrpcResponseWriter(request, Objects.requireNonNull(arriving).response());
-    var exchange = new ApiCall(vertx, route.rpc(), wire, meters);
+      RestRoute route, RpcBindings.Binding call, GrpcServerRequest<Message, Message> request) {
+    var writer = new GrpcResponseWriter(request, Objects.requireNonNull(currentRequest).response());
+    var apiCall = new ApiCall(vertx, route.rpc(), writer, metrics);
     try {
-      exchange.run(
+      apiCall.run(
           call,
-          CallerAuthorizer.authorise(request.connection(), request.headers(), route.changes()),
-          only(request));
+          CallerAuthorizer.authorise(request.connection(), request.headers(), route.isMutating()),
+          readSingleMessage(request));
     } catch (ApiException refusal) {
-      exchange.fail(refusal);
+      apiCall.fail(refusal);
     }
   }
 
-  private void serveExec(RpcBindings calls, GrpcServerRequest<ExecRequest, Message> request) {
-    var exchange =
+  private void serveExec(RpcBindings bindings, GrpcServerRequest<ExecRequest, Message> request) {
+    var apiCall =
         new ApiCall(
             vertx,
             EXEC,
-            new GrpcResponseWriter(request, Objects.requireNonNull(arriving).response()),
-            meters);
+            new GrpcResponseWriter(request, Objects.requireNonNull(currentRequest).response()),
+            metrics);
     try {
       CertificateIdentity caller =
           CallerAuthorizer.authorise(request.connection(), request.headers(), true);
-      var inlet = new PullStreamReader<>(request);
-      exchange.run(
-          calls.exec(inlet),
+      var requests = new PullStreamReader<>(request);
+      apiCall.run(
+          bindings.exec(requests),
           caller,
-          inlet
+          requests
               .next()
               .map(
                   first ->
                       first.orElseThrow(() -> ApiException.invalid("the call has no request"))));
     } catch (ApiException refusal) {
-      exchange.fail(refusal);
+      apiCall.fail(refusal);
     }
   }
 
-  private static Future<Message> only(GrpcServerRequest<Message, Message> request) {
+  private static Future<Message> readSingleMessage(GrpcServerRequest<Message, Message> request) {
     Promise<Message> message = Promise.promise();
     request.invalidMessageHandler(
-        fault ->
+        error ->
             message.tryFail(
-                fault instanceof MessageSizeOverflowException
+                error instanceof MessageSizeOverflowException
                     ? RequestBodyReader.tooLarge()
                     : ApiException.invalid("the request is not a valid message of its type")));
     request.handler(message::tryComplete);

@@ -14,28 +14,24 @@ import io.vertx.grpc.server.GrpcServerResponse;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 
-/**
- * Writes a response as gRPC messages and a status.
- */
+/** Writes a response as gRPC messages and a status. */
 final class GrpcResponseWriter implements ResponseWriter {
-  private static final String CUT = " [cut to fit this client's limit on headers]";
+  private static final String TRUNCATION_NOTE = " [cut to fit this client's limit on headers]";
   private static final int OTHER_HEADER_BYTES = 512;
   private static final int LONGEST_STATUS_BYTES = 1 << 20;
 
   private final HttpConnection connection;
   private final GrpcServerResponse<?, Message> response;
-  private final HttpServerResponse stream;
+  private final HttpServerResponse httpResponse;
   private boolean opened;
 
-  GrpcResponseWriter(GrpcServerRequest<?, Message> request, HttpServerResponse stream) {
-    this.stream = stream;
+  GrpcResponseWriter(GrpcServerRequest<?, Message> request, HttpServerResponse httpResponse) {
+    this.httpResponse = httpResponse;
     connection = request.connection();
     response = request.response();
   }
 
-  /**
-   * Rejects a call that has not yet been handed to a gRPC service.
-   */
+  /** Rejects a call that has not yet been handed to a gRPC service. */
   static void refuse(HttpServerRequest request, ApiException refusal) {
     request
         .response()
@@ -47,7 +43,7 @@ final class GrpcResponseWriter implements ResponseWriter {
   }
 
   @Override
-  public void open() {
+  public void writeHeaders() {
     if (!opened) response.writeHead();
     opened = true;
   }
@@ -55,13 +51,13 @@ final class GrpcResponseWriter implements ResponseWriter {
   @Override
   public Future<Void> write(Message message) {
     opened = true;
-    return response.write(ResponseWriter.marked(message, stream));
+    return response.write(ResponseWriter.withStaleReason(message, httpResponse));
   }
 
   @Override
-  public void onLeave(Runnable action) {
+  public void onDisconnect(Runnable action) {
     // The gRPC handlers are not called if a client disconnects after its request has ended.
-    stream.closeHandler(closed -> action.run());
+    httpResponse.closeHandler(closed -> action.run());
   }
 
   @Override
@@ -73,21 +69,22 @@ final class GrpcResponseWriter implements ResponseWriter {
   public void fail(ApiError error) {
     response
         .status(GrpcStatus.valueOf(error.getCode()))
-        .statusMessage(fit(error.getMessage()))
+        .statusMessage(truncate(error.getMessage()))
         .end();
   }
 
   /**
-   * Truncates a status message. It travels in headers, and a client whose header limit is exceeded sees no status at all.
+   * Truncates a status message. It travels in headers, and a client whose header limit is exceeded
+   * sees no status at all.
    */
-  private String fit(String message) {
+  private String truncate(String message) {
     long limit = Math.min(connection.remoteSettings().getMaxHeaderListSize(), LONGEST_STATUS_BYTES);
     long room = limit - OTHER_HEADER_BYTES;
     int end = 0;
     while (end < message.length()) {
       int next = message.offsetByCodePoints(end, 1);
       room -= escaped(message.substring(end, next)).length();
-      if (room < 0) return message.substring(0, end) + CUT;
+      if (room < 0) return message.substring(0, end) + TRUNCATION_NOTE;
       end = next;
     }
     return message;

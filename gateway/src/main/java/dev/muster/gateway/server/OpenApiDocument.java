@@ -15,9 +15,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 
-/**
- * Generates the OpenAPI 3 document from the routes and the protobuf descriptors.
- */
+/** Generates the OpenAPI 3 document from the routes and the protobuf descriptors. */
 final class OpenApiDocument {
   static final String PATH = "/v1/openapi.json";
 
@@ -60,7 +58,7 @@ final class OpenApiDocument {
                 "The rpc %s, for %s."
                     .formatted(
                         route.rpc().getFullName(),
-                        route.changes() ? "admins" : "admins and read-only users"),
+                        route.isMutating() ? "admins" : "admins and read-only users"),
             "parameters", parameters);
     if (route.hasBody()) {
       JsonObject content = content(RestResponseWriter.JSON, schema(route.rpc().getInputType()));
@@ -85,10 +83,13 @@ final class OpenApiDocument {
   }
 
   private JsonObject success(RestRoute route) {
-    JsonObject answer = schema(route.rpc().getOutputType());
+    JsonObject responseSchema = schema(route.rpc().getOutputType());
     if (!route.rpc().isServerStreaming()) {
       return JsonObject.of(
-          "description", "The answer.", "content", content(RestResponseWriter.JSON, answer));
+          "description",
+          "The answer.",
+          "content",
+          content(RestResponseWriter.JSON, responseSchema));
     }
     JsonObject error =
         type("object")
@@ -98,12 +99,13 @@ final class OpenApiDocument {
         "description",
         "One message on each line. If the stream fails, its last line holds the error.",
         "content",
-        content(RestResponseWriter.JSON_LINES, JsonObject.of("anyOf", List.of(answer, error))));
+        content(
+            RestResponseWriter.JSON_LINES, JsonObject.of("anyOf", List.of(responseSchema, error))));
   }
 
-  private JsonObject parameter(FieldDescriptor field, String place) {
+  private JsonObject parameter(FieldDescriptor field, String location) {
     var parameter =
-        JsonObject.of("name", field.getJsonName(), "in", place, "schema", schema(field));
+        JsonObject.of("name", field.getJsonName(), "in", location, "schema", schema(field));
     if (!field.isMapField()) return parameter;
     return parameter.put(
         "description",
@@ -128,7 +130,7 @@ final class OpenApiDocument {
       return type("object")
           .put("additionalProperties", schema(field.getMessageType().findFieldByName("value")));
     }
-    JsonObject one =
+    JsonObject valueSchema =
         switch (field.getJavaType()) {
           case STRING -> type("string");
           case BYTE_STRING -> type("string").put("contentEncoding", "base64");
@@ -147,7 +149,7 @@ final class OpenApiDocument {
                           .toList());
           case MESSAGE -> schema(field.getMessageType());
         };
-    return field.isRepeated() ? type("array").put("items", one) : one;
+    return field.isRepeated() ? type("array").put("items", valueSchema) : valueSchema;
   }
 
   private static JsonObject content(String mediaType, JsonObject schema) {

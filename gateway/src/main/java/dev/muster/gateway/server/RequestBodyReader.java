@@ -13,7 +13,8 @@ import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 
 /**
- * Reads a request body as text, up to the size limit. Vert.x Web's own reader would parse a body with curl's default content type as a form.
+ * Reads a request body as text, up to the size limit. Vert.x Web's own reader would parse a body
+ * with curl's default content type as a form.
  */
 public final class RequestBodyReader {
   private static final String BYTE_ORDER_MARK = "\uFEFF";
@@ -23,25 +24,26 @@ public final class RequestBodyReader {
   static ApiException tooLarge() {
     return new ApiException(
         ErrorCode.RESOURCE_EXHAUSTED,
-        "the request is larger than " + (ServerLimits.MESSAGE_BYTES >> 20) + " MiB");
+        "the request is larger than " + (ServerLimits.MAX_MESSAGE_BYTES >> 20) + " MiB");
   }
 
   public static Future<String> read(HttpServerRequest request) {
     String length = request.getHeader(HttpHeaders.CONTENT_LENGTH);
-    if (length != null && Double.parseDouble(length) > ServerLimits.MESSAGE_BYTES) throw tooLarge();
+    if (length != null && Double.parseDouble(length) > ServerLimits.MAX_MESSAGE_BYTES)
+      throw tooLarge();
     if (request.headers().contains(HttpHeaders.EXPECT, HttpHeaders.CONTINUE, true)) {
       request.response().writeContinue();
     }
-    Promise<Buffer> whole = Promise.promise();
+    Promise<Buffer> complete = Promise.promise();
     Buffer body = Buffer.buffer();
     request.handler(
         chunk -> {
-          if (body.length() + chunk.length() > ServerLimits.MESSAGE_BYTES)
-            whole.tryFail(tooLarge());
+          if (body.length() + chunk.length() > ServerLimits.MAX_MESSAGE_BYTES)
+            complete.tryFail(tooLarge());
           else body.appendBuffer(chunk);
         });
-    request.exceptionHandler(whole::tryFail).endHandler(end -> whole.tryComplete(body));
-    return whole.future().map(bytes -> text(bytes.getBytes()));
+    request.exceptionHandler(complete::tryFail).endHandler(end -> complete.tryComplete(body));
+    return complete.future().map(bytes -> text(bytes.getBytes()));
   }
 
   private static String text(byte[] bytes) {

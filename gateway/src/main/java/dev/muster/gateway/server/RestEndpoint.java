@@ -20,35 +20,34 @@ import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Serves the API over REST. Every error, including the router's own, is sent as an ApiError.
- */
+/** Serves the API over REST. Every error, including the router's own, is sent as an ApiError. */
 final class RestEndpoint implements Handler<HttpServerRequest> {
   private static final Logger LOG = LoggerFactory.getLogger(RestEndpoint.class);
 
   private final Vertx vertx;
-  private final ApiMetrics meters;
+  private final ApiMetrics metrics;
   private final Router router;
 
-  RestEndpoint(Vertx vertx, RpcBindings calls) {
+  RestEndpoint(Vertx vertx, RpcBindings bindings) {
     this.vertx = vertx;
-    meters = calls.meters();
+    metrics = bindings.metrics();
     router = Router.router(vertx);
     Map<String, List<String>> methods = new LinkedHashMap<>();
     for (RestRoute route : RestRoute.values()) {
-      RpcBindings.Call call = calls.of(route);
-      at(route.path())
+      RpcBindings.Binding call = bindings.of(route);
+      routeAt(route.path())
           .method(HttpMethod.valueOf(route.method()))
           .handler(context -> serve(route, call, context));
       methods.computeIfAbsent(route.path(), path -> new ArrayList<>()).add(route.method());
     }
-    at(OpenApiDocument.PATH)
+    routeAt(OpenApiDocument.PATH)
         .method(HttpMethod.GET)
         .handler(
             context ->
-                RestResponseWriter.answer(context.response(), 200, OpenApiDocument.document()));
+                RestResponseWriter.respond(context.response(), 200, OpenApiDocument.document()));
     methods.put(OpenApiDocument.PATH, List.of("GET"));
-    methods.forEach((path, allowed) -> at(path).handler(context -> wrongMethod(context, allowed)));
+    methods.forEach(
+        (path, allowed) -> routeAt(path).handler(context -> wrongMethod(context, allowed)));
     router.errorHandler(400, context -> refuseMalformed(context.request()));
     router.errorHandler(404, RestEndpoint::unknownPath);
     router.errorHandler(500, RestEndpoint::failed);
@@ -59,7 +58,7 @@ final class RestEndpoint implements Handler<HttpServerRequest> {
     try {
       CallerAuthorizer.authorise(request.connection(), request.headers(), false);
     } catch (ApiException refusal) {
-      meters.ended(ApiMetrics.UNKNOWN, refusal.toError().getCode());
+      metrics.recordCall(ApiMetrics.UNKNOWN, refusal.toError().getCode());
       RestResponseWriter.refuse(request.response(), refusal.toError());
       return;
     }
@@ -68,34 +67,34 @@ final class RestEndpoint implements Handler<HttpServerRequest> {
 
   static void refuseMalformed(HttpServerRequest request) {
     Throwable cause = request.decoderResult().cause();
-    String fault = cause == null ? "check its URL's escapes and its Host" : cause.getMessage();
+    String reason = cause == null ? "check its URL's escapes and its Host" : cause.getMessage();
     RestResponseWriter.refuse(
-        request.response(), ApiException.invalid("the request is malformed: " + fault).toError());
+        request.response(), ApiException.invalid("the request is malformed: " + reason).toError());
     if (cause != null) request.connection().close();
   }
 
-  private io.vertx.ext.web.Route at(String path) {
+  private io.vertx.ext.web.Route routeAt(String path) {
     // Normalising the path would let an empty name, or "..", match another route.
     return router.route(path.replace("{", ":").replace("}", "")).useNormalizedPath(false);
   }
 
-  private void serve(RestRoute route, RpcBindings.Call call, RoutingContext context) {
+  private void serve(RestRoute route, RpcBindings.Binding call, RoutingContext context) {
     HttpServerRequest request = context.request();
-    var wire = new RestResponseWriter(context.response(), route.rpc().isServerStreaming());
+    var writer = new RestResponseWriter(context.response(), route.rpc().isServerStreaming());
     if (route.rpc().isServerStreaming() && request.headers().contains(MusterHeaders.KEEP_ALIVE))
-      wire.keepAlive(vertx);
-    var exchange = new ApiCall(vertx, route.rpc(), wire, meters);
+      writer.keepAlive(vertx);
+    var apiCall = new ApiCall(vertx, route.rpc(), writer, metrics);
     try {
-      CertificateIdentity caller = CallerAuthorizer.authoriseHttp(request, route.changes());
-      var binding = new RestRequestBinder(route, call.requestType());
+      CertificateIdentity caller = CallerAuthorizer.authoriseHttp(request, route.isMutating());
+      var binder = new RestRequestBinder(route, call.requestType());
       String type = request.getHeader(HttpHeaders.CONTENT_TYPE);
-      exchange.run(
+      apiCall.run(
           call,
           caller,
           RequestBodyReader.read(request)
-              .map(body -> binding.bind(context.pathParams(), request.query(), type, body)));
+              .map(body -> binder.bind(context.pathParams(), request.query(), type, body)));
     } catch (ApiException refusal) {
-      exchange.fail(refusal);
+      apiCall.fail(refusal);
     }
   }
 
@@ -104,7 +103,7 @@ final class RestEndpoint implements Handler<HttpServerRequest> {
     String message =
         "%s takes %s, not %s"
             .formatted(context.request().path(), allowed, context.request().method());
-    RestResponseWriter.answer(
+    RestResponseWriter.respond(
         context.response().putHeader(HttpHeaders.ALLOW, allowed),
         405,
         RestJson.print(new ApiException(ErrorCode.UNIMPLEMENTED, message).toError()));

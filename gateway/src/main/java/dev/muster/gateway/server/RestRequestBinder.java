@@ -28,12 +28,13 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Builds an rpc's request message from a REST body, path and query. Unknown or conflicting input is an error, and is never ignored.
+ * Builds an rpc's request message from a REST body, path and query. Unknown or conflicting input is
+ * an error, and is never ignored.
  */
 final class RestRequestBinder {
   private static final JsonFactory STRICT_JSON =
       JsonFactory.builder().enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION).build();
-  private static final char NOT_DECODED = '\uFFFD';
+  private static final char REPLACEMENT_CHARACTER = '\uFFFD';
 
   private final RestRoute route;
   private final Message.Builder request;
@@ -89,10 +90,8 @@ final class RestRequestBinder {
     }
   }
 
-  /**
-   * Hides the parser's message for requests that hold secrets, because it quotes the body.
-   */
-  private ApiException malformed(IOException fault) {
+  /** Hides the parser's message for requests that hold secrets, because it quotes the body. */
+  private ApiException malformed(IOException error) {
     if (request instanceof SetFileRequest.Builder)
       return ApiException.invalid("the body must be JSON such as {\"content\": BASE64}");
     if (request instanceof CreateBackupRequest.Builder)
@@ -100,12 +99,12 @@ final class RestRequestBinder {
     if (request instanceof SetRegistryRequest.Builder)
       return ApiException.invalid(
           "the body must be JSON such as {\"username\": TEXT, \"password\": TEXT}");
-    if (fault instanceof JsonProcessingException e) {
+    if (error instanceof JsonProcessingException e) {
       String place =
           e.getLocation() == null ? "" : " (" + e.getLocation().offsetDescription() + ")";
       return ApiException.invalid("the body is not JSON" + place + ": " + e.getOriginalMessage());
     }
-    return ApiException.invalid("the body does not fit the request: " + fault.getMessage());
+    return ApiException.invalid("the body does not fit the request: " + error.getMessage());
   }
 
   private void bindParameter(String name, String text) {
@@ -169,7 +168,7 @@ final class RestRequestBinder {
     byte[] bytes =
         URLDecoder.decode(text, StandardCharsets.ISO_8859_1).getBytes(StandardCharsets.ISO_8859_1);
     String decoded = new String(bytes, StandardCharsets.UTF_8);
-    if (decoded.indexOf(NOT_DECODED) < 0) return decoded;
+    if (decoded.indexOf(REPLACEMENT_CHARACTER) < 0) return decoded;
     throw ApiException.invalid("'" + text + "' in the query is not UTF-8");
   }
 }

@@ -10,9 +10,7 @@ import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerResponse;
 import java.time.Duration;
 
-/**
- * Writes a response as one JSON document, or as a stream with one document on each line.
- */
+/** Writes a response as one JSON document, or as a stream with one document on each line. */
 final class RestResponseWriter implements ResponseWriter {
   static final String JSON = "application/json";
   static final String JSON_LINES = "application/x-ndjson";
@@ -20,17 +18,15 @@ final class RestResponseWriter implements ResponseWriter {
   private static final Duration KEEP_ALIVE = Duration.ofSeconds(1);
 
   private final HttpServerResponse response;
-  private final boolean streams;
+  private final boolean streaming;
   private String document = "";
 
-  RestResponseWriter(HttpServerResponse response, boolean streams) {
+  RestResponseWriter(HttpServerResponse response, boolean streaming) {
     this.response = response;
-    this.streams = streams;
+    this.streaming = streaming;
   }
 
-  /**
-   * Sends empty lines periodically, so that a client can tell an idle stream from a dead one.
-   */
+  /** Sends empty lines periodically, so that a client can tell an idle stream from a dead one. */
   void keepAlive(Vertx vertx) {
     vertx.setPeriodic(
         KEEP_ALIVE.toMillis(),
@@ -40,25 +36,25 @@ final class RestResponseWriter implements ResponseWriter {
         });
   }
 
-  static void answer(HttpServerResponse response, int status, String json) {
+  static void respond(HttpServerResponse response, int status, String json) {
     response.setStatusCode(status).putHeader(HttpHeaders.CONTENT_TYPE, JSON).end(json + "\n");
   }
 
   static void refuse(HttpServerResponse response, ApiError error) {
-    answer(response, status(error), RestJson.print(error));
+    respond(response, status(error), RestJson.print(error));
   }
 
   @Override
-  public void open() {
+  public void writeHeaders() {
     if (response.headWritten()) return;
     response.setChunked(true).putHeader(HttpHeaders.CONTENT_TYPE, JSON_LINES).writeHead();
   }
 
   @Override
   public Future<Void> write(Message message) {
-    String json = RestJson.print(ResponseWriter.marked(message, response));
-    if (streams) {
-      open();
+    String json = RestJson.print(ResponseWriter.withStaleReason(message, response));
+    if (streaming) {
+      writeHeaders();
       return response.write(json + "\n");
     }
     document = json;
@@ -66,17 +62,17 @@ final class RestResponseWriter implements ResponseWriter {
   }
 
   @Override
-  public void onLeave(Runnable action) {
+  public void onDisconnect(Runnable action) {
     response.closeHandler(closed -> action.run()).exceptionHandler(cause -> action.run());
   }
 
   @Override
   public void end() {
-    if (streams) {
-      open();
+    if (streaming) {
+      writeHeaders();
       response.end();
     } else {
-      answer(response, 200, document);
+      respond(response, 200, document);
     }
   }
 

@@ -17,63 +17,62 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 
 /**
- * Rejects calls whose certificate is revoked or no longer valid, and closes the connections that were opened with it earlier.
+ * Rejects calls whose certificate is revoked or no longer valid, and closes the connections that
+ * were opened with it earlier.
  */
 public final class RevocationEnforcer {
-  private static final Duration LOOK = Duration.ofMillis(500);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(500);
   // Leaves time to respond to the very call that revoked the caller's credential.
-  private static final Duration LAST_ANSWER = Duration.ofSeconds(1);
+  private static final Duration CLOSE_DELAY = Duration.ofSeconds(1);
 
-  private final Function<X509Certificate, Optional<String>> objection;
+  private final Function<X509Certificate, Optional<String>> rejectionReason;
   // Weak keys, because a connection has only one close handler and other code may need it.
   private final Map<HttpConnection, X509Certificate> connected = new WeakHashMap<>();
 
   /**
    * Starts a timer, which stops when the calling verticle is undeployed.
    *
-   * @param objection gives the reason to reject a certificate, or empty to accept it
+   * @param rejectionReason gives the reason to reject a certificate, or empty to accept it
    */
-  public RevocationEnforcer(Vertx vertx, Function<X509Certificate, Optional<String>> objection) {
-    this.objection = objection;
-    vertx.setPeriodic(LOOK.toMillis(), timer -> hangUp(vertx));
+  public RevocationEnforcer(
+      Vertx vertx, Function<X509Certificate, Optional<String>> rejectionReason) {
+    this.rejectionReason = rejectionReason;
+    vertx.setPeriodic(POLL_INTERVAL.toMillis(), timer -> closeRevokedConnections(vertx));
   }
 
-  /**
-   * Sends an error and returns true if the caller's certificate is rejected, for any API.
-   */
-  boolean turnsAway(HttpServerRequest request, ApiMetrics meters) {
+  /** Sends an error and returns true if the caller's certificate is rejected, for any API. */
+  boolean rejectIfRevoked(HttpServerRequest request, ApiMetrics metrics) {
     Optional<String> refusal =
         CallerAuthorizer.certificate(request.connection(), request.headers())
-            .filter(shown -> !ofSocket(shown, request.connection()))
-            .flatMap(objection);
+            .filter(presented -> !isSocketCaller(presented, request.connection()))
+            .flatMap(rejectionReason);
     if (refusal.isPresent()) {
       var error = new ApiException(ErrorCode.UNAUTHENTICATED, refusal.get());
-      meters.ended(ApiMetrics.UNKNOWN, ErrorCode.UNAUTHENTICATED.name());
-      if (GrpcEndpoint.takes(request)) GrpcResponseWriter.refuse(request, error);
+      metrics.recordCall(ApiMetrics.UNKNOWN, ErrorCode.UNAUTHENTICATED.name());
+      if (GrpcEndpoint.accepts(request)) GrpcResponseWriter.refuse(request, error);
       else RestResponseWriter.refuse(request.response(), error.toError());
       return true;
     }
     return false;
   }
 
-  /**
-   * Tracks a user's direct connection. A forwarded call is closed by the forwarding manager.
-   */
-  void watch(HttpConnection connection) {
+  /** Tracks a user's direct connection. A forwarded call is closed by the forwarding manager. */
+  void track(HttpConnection connection) {
     peer(connection)
-        .filter(own -> holds(own, CertificateRole::user))
+        .filter(own -> hasRole(own, CertificateRole::isUser))
         .ifPresent(own -> connected.put(connection, own));
   }
 
   /**
-   * Whether a manager forwarded the call from one of its Docker sockets. It identifies such callers with certificates for its own public key.
+   * Whether a manager forwarded the call from one of its Docker sockets. It identifies such callers
+   * with certificates for its own public key.
    */
-  private static boolean ofSocket(X509Certificate shown, HttpConnection connection) {
+  private static boolean isSocketCaller(X509Certificate presented, HttpConnection connection) {
     return peer(connection)
         .filter(
             peer ->
-                holds(peer, CertificateRole.MANAGER::equals)
-                    && peer.getPublicKey().equals(shown.getPublicKey()))
+                hasRole(peer, CertificateRole.MANAGER::equals)
+                    && peer.getPublicKey().equals(presented.getPublicKey()))
         .isPresent();
   }
 
@@ -81,18 +80,18 @@ public final class RevocationEnforcer {
     return CallerAuthorizer.certificate(connection, MultiMap.caseInsensitiveMultiMap());
   }
 
-  private static boolean holds(X509Certificate certificate, Predicate<CertificateRole> role) {
+  private static boolean hasRole(X509Certificate certificate, Predicate<CertificateRole> role) {
     return CertificateIdentity.of(certificate)
         .map(CertificateIdentity::role)
         .filter(role)
         .isPresent();
   }
 
-  private void hangUp(Vertx vertx) {
+  private void closeRevokedConnections(Vertx vertx) {
     for (var caller : Map.copyOf(connected).entrySet()) {
-      if (objection.apply(caller.getValue()).isEmpty()) continue;
+      if (rejectionReason.apply(caller.getValue()).isEmpty()) continue;
       connected.remove(caller.getKey());
-      vertx.setTimer(LAST_ANSWER.toMillis(), timer -> caller.getKey().close());
+      vertx.setTimer(CLOSE_DELAY.toMillis(), timer -> caller.getKey().close());
     }
   }
 }

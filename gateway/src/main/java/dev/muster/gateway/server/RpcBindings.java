@@ -45,33 +45,29 @@ import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import java.util.function.BiFunction;
 
-/**
- * Maps each route's rpc to the {@link Api} method that implements it.
- */
+/** Maps each route's rpc to the {@link Api} method that implements it. */
 final class RpcBindings {
-  /**
-   * An rpc's handler with its types erased. A unary rpc is a stream of one message.
-   */
-  record Call(Message requestType, Streaming<Message, Message> handler) {}
+  /** An rpc's handler with its types erased. A unary rpc is a stream of one message. */
+  record Binding(Message requestType, StreamingHandler<Message, Message> handler) {}
 
-  interface Streaming<Q, A> {
-    Future<Void> call(CertificateIdentity caller, Q request, ResponseStream<A> outlet);
+  interface StreamingHandler<Q, A> {
+    Future<Void> call(CertificateIdentity caller, Q request, ResponseStream<A> response);
   }
 
   private final Api api;
 
-  private final ApiMetrics meters;
+  private final ApiMetrics metrics;
 
-  RpcBindings(Api api, ApiMetrics meters) {
+  RpcBindings(Api api, ApiMetrics metrics) {
     this.api = api;
-    this.meters = meters;
+    this.metrics = metrics;
   }
 
-  ApiMetrics meters() {
-    return meters;
+  ApiMetrics metrics() {
+    return metrics;
   }
 
-  Call of(RestRoute route) {
+  Binding of(RestRoute route) {
     return switch (route) {
       case GET_CLUSTER -> unary(GetClusterRequest.getDefaultInstance(), api::getCluster);
       case CREATE_BACKUP -> streaming(CreateBackupRequest.getDefaultInstance(), api::createBackup);
@@ -122,34 +118,33 @@ final class RpcBindings {
     };
   }
 
-  /**
-   * Binds Exec, the only rpc without a REST route. The reader supplies its later requests.
-   */
-  Call exec(PullStreamReader<ExecRequest> inlet) {
+  /** Binds Exec, the only rpc without a REST route. The reader supplies its later requests. */
+  Binding exec(PullStreamReader<ExecRequest> requests) {
     return RpcBindings.<ExecRequest, ExecResponse>streaming(
         ExecRequest.getDefaultInstance(),
-        (caller, first, outlet) -> api.exec(caller, first, outlet, inlet));
+        (caller, first, response) -> api.exec(caller, first, response, requests));
   }
 
-  private static <Q extends Message, A extends Message> Call unary(
+  private static <Q extends Message, A extends Message> Binding unary(
       Q type, BiFunction<CertificateIdentity, Q, Future<A>> method) {
     return RpcBindings.<Q, A>streaming(
         type,
-        (caller, request, outlet) ->
+        (caller, request, response) ->
             method
                 .apply(caller, request)
                 .compose(
-                    answer -> {
-                      outlet.send(answer);
+                    result -> {
+                      response.send(result);
                       return Future.succeededFuture();
                     }));
   }
 
   @SuppressWarnings("unchecked") // The request is built from the type, and an outlet only takes.
-  private static <Q extends Message, A extends Message> Call streaming(
-      Q type, Streaming<Q, A> method) {
-    return new Call(
+  private static <Q extends Message, A extends Message> Binding streaming(
+      Q type, StreamingHandler<Q, A> method) {
+    return new Binding(
         type,
-        (caller, request, outlet) -> method.call(caller, (Q) request, (ResponseStream<A>) outlet));
+        (caller, request, response) ->
+            method.call(caller, (Q) request, (ResponseStream<A>) response));
   }
 }

@@ -3,40 +3,28 @@ package dev.muster.gateway.server;
 import dev.muster.rules.InputLimits;
 import java.time.Duration;
 
-/**
- * The size limits and timeouts of the gateway's port.
- */
+/** The size limits and timeouts of the gateway's port. */
 final class ServerLimits {
-  /**
-   * Large because a stack file grows when sent as JSON, and an agent reports all tasks at once.
-   */
-  static final int MESSAGE_BYTES = 4 * InputLimits.FILE_BYTES;
+  /** Large because a stack file grows when sent as JSON, and an agent reports all tasks at once. */
+  static final int MAX_MESSAGE_BYTES = 4 * InputLimits.FILE_BYTES;
 
   /** Room for a stack's variables in the query. */
-  static final int URI_BYTES = 64 << 10;
+  static final int MAX_URI_BYTES = 64 << 10;
 
-  /**
-   * Concurrent calls on one connection. An agent opens one for each log that is followed.
-   */
-  static final int STREAMS = 1_024;
+  /** Concurrent calls on one connection. An agent opens one for each log that is followed. */
+  static final int MAX_STREAMS = 1_024;
 
-  /**
-   * The unsent bytes at which a stream's sender is asked to wait.
-   */
+  /** The unsent bytes at which a stream's sender is asked to wait. */
   static final int WINDOW_BYTES = 256 << 10;
 
-  /**
-   * The unsent bytes at which a stream is ended, because its client has stopped reading.
-   */
-  static final int BACKLOG_BYTES = 16 << 20;
+  /** The unsent bytes at which a stream is ended, because its client has stopped reading. */
+  static final int MAX_BACKLOG_BYTES = 16 << 20;
 
-  /**
-   * How long an idle stream delays its headers, so that an early error can set the status.
-   */
+  /** How long an idle stream delays its headers, so that an early error can set the status. */
   static final Duration HEADER_DELAY = Duration.ofMillis(500);
 
   /** How long a request may take to arrive. */
-  static final Duration REQUEST_TIME = Duration.ofMinutes(2);
+  static final Duration REQUEST_TIMEOUT = Duration.ofMinutes(2);
 
   private ServerLimits() {}
 }

@@ -1,6 +1,4 @@
-/**
- * The gateway's TLS port: authorisation, and the gRPC and REST transports of the API.
- */
+/** The gateway's TLS port: authorisation, and the gRPC and REST transports of the API. */
 @NullMarked
 package dev.muster.gateway.server;
 

@@ -11,32 +11,30 @@ import io.vertx.core.Promise;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * Streams the ledger's events in order, from where a client left off, at the client's pace.
- */
+/** Streams the ledger's events in order, from where a client left off, at the client's pace. */
 public final class EventStream {
-  private static final int PAGE = 256;
+  private static final int PAGE_SIZE = 256;
 
   private final LedgerReplica replica;
   private final StreamEventsRequest request;
-  private final ResponseStream<Event> outlet;
+  private final ResponseStream<Event> response;
   private final Promise<Void> ended = Promise.promise();
   private String cursor;
   private boolean waiting;
 
   private EventStream(
-      LedgerReplica replica, StreamEventsRequest request, ResponseStream<Event> outlet) {
+      LedgerReplica replica, StreamEventsRequest request, ResponseStream<Event> response) {
     this.replica = replica;
     this.request = request;
-    this.outlet = outlet;
+    this.response = response;
     this.cursor = request.getAfter();
   }
 
   public static Future<Void> run(
-      LedgerReplica replica, StreamEventsRequest request, ResponseStream<Event> outlet) {
-    var stream = new EventStream(replica, request, outlet);
-    Runnable unwatch = replica.watch(touched -> stream.pump());
-    outlet.closed().onComplete(left -> stream.ended.tryComplete());
+      LedgerReplica replica, StreamEventsRequest request, ResponseStream<Event> response) {
+    var stream = new EventStream(replica, request, response);
+    Runnable unwatch = replica.watch(changes -> stream.pump());
+    response.closed().onComplete(left -> stream.ended.tryComplete());
     stream.pump();
     return stream.ended.future().andThen(done -> unwatch.run());
   }
@@ -48,7 +46,7 @@ public final class EventStream {
         if (!request.getFollow()) ended.tryComplete();
         return;
       }
-      page.stream().filter(this::wanted).forEach(outlet::send);
+      page.stream().filter(this::matchesTarget).forEach(response::send);
       cursor = page.get(page.size() - 1).getId();
       awaitClient();
     }
@@ -56,7 +54,7 @@ public final class EventStream {
 
   private List<Event> nextPage() {
     try {
-      Optional<List<Event>> page = replica.events(cursor, PAGE);
+      Optional<List<Event>> page = replica.events(cursor, PAGE_SIZE);
       if (page.isPresent()) return page.get();
       ended.tryFail(
           new ApiException(
@@ -71,7 +69,7 @@ public final class EventStream {
   }
 
   private void awaitClient() {
-    Future<Void> drained = outlet.drained();
+    Future<Void> drained = response.drained();
     waiting = !drained.isComplete();
     if (!waiting) return;
     drained.onComplete(
@@ -81,7 +79,7 @@ public final class EventStream {
         });
   }
 
-  private boolean wanted(Event event) {
+  private boolean matchesTarget(Event event) {
     String target = request.getTarget();
     return target.isEmpty()
         || target.equals(event.getStack())

@@ -34,26 +34,22 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/**
- * Streams the logs of a stack, service or task, with notices that explain missing output.
- */
+/** Streams the logs of a stack, service or task, with notices that explain missing output. */
 public final class LogStream {
   // How soon a followed task's logs are requested again after its agent disconnects.
-  private static final Duration RETRY = Duration.ofSeconds(1);
+  private static final Duration RETRY_INTERVAL = Duration.ofSeconds(1);
 
   private final ClusterView view;
   private final LogRelay relay;
   private final StreamLogsRequest request;
-  private final ResponseStream<LogLine> outlet;
+  private final ResponseStream<LogLine> response;
   private final Promise<Void> ended = Promise.promise();
-  private final Map<String, Source> sources = new HashMap<>();
+  private final Map<String, TaskSource> sources = new HashMap<>();
   private final Map<String, Set<String>> notices = new HashMap<>();
-  private boolean begun;
+  private boolean following;
 
-  /**
-   * The state of reading one task's logs.
-   */
-  private static final class Source {
+  /** The state of reading one task's logs. */
+  private static final class TaskSource {
     final LogsRequest.Builder resume = LogsRequest.newBuilder();
     Runnable cancel = () -> {};
     Future<Void> reading = Future.failedFuture("not asked for yet");
@@ -63,11 +59,14 @@ public final class LogStream {
   }
 
   private LogStream(
-      ClusterView view, LogRelay relay, StreamLogsRequest request, ResponseStream<LogLine> outlet) {
+      ClusterView view,
+      LogRelay relay,
+      StreamLogsRequest request,
+      ResponseStream<LogLine> response) {
     this.view = view;
     this.relay = relay;
     this.request = request;
-    this.outlet = outlet;
+    this.response = response;
   }
 
   public static Future<Void> run(
@@ -75,15 +74,15 @@ public final class LogStream {
       StateReplica replica,
       LogRelay relay,
       StreamLogsRequest request,
-      ResponseStream<LogLine> outlet) {
+      ResponseStream<LogLine> response) {
     if (request.getTarget().isEmpty())
       throw ApiException.invalid("name a stack, a service or a task");
     QueryTarget target = QueryTarget.of(replica.view(), request.getTarget());
-    var stream = new LogStream(replica.view(), relay, request, outlet);
+    var stream = new LogStream(replica.view(), relay, request, response);
     stream.read(target, true);
     if (request.getFollow()) stream.follow(vertx, replica);
     else stream.endAfterSources();
-    outlet.closed().onComplete(left -> stream.ended.tryComplete());
+    response.closed().onComplete(left -> stream.ended.tryComplete());
     return stream
         .ended
         .future()
@@ -92,12 +91,12 @@ public final class LogStream {
   }
 
   private void follow(Vertx vertx, StateReplica replica) {
-    begun = true;
-    long timer = vertx.setPeriodic(RETRY.toMillis(), fired -> look(true));
+    following = true;
+    long timer = vertx.setPeriodic(RETRY_INTERVAL.toMillis(), fired -> refresh(true));
     Runnable unwatch =
         replica.watch(
-            touched -> {
-              if (!touched.services().isEmpty()) look(false);
+            changes -> {
+              if (!changes.services().isEmpty()) refresh(false);
             });
     ended
         .future()
@@ -108,7 +107,7 @@ public final class LogStream {
             });
   }
 
-  private void look(boolean retry) {
+  private void refresh(boolean retry) {
     sources
         .entrySet()
         .removeIf(
@@ -132,9 +131,9 @@ public final class LogStream {
       List<TaskView> tasks = target.tasksOf(view, service);
       Map<Integer, Future<Void>> endedInSlot = new HashMap<>();
       for (TaskView task : tasks) {
-        Source known = sources.get(task.id());
+        TaskSource known = sources.get(task.id());
         if (!(known == null ? hasOutput(task) : retry && known.reading.failed())) continue;
-        Source source = sources.computeIfAbsent(task.id(), id -> newSource(task));
+        TaskSource source = sources.computeIfAbsent(task.id(), id -> newSource(task));
         // A slot's tasks are read one after the other, so that the slot's lines come in order.
         source.reading =
             endedInSlot
@@ -143,13 +142,11 @@ public final class LogStream {
         if (task.finished() && view.node(task.nodeId()).filter(NodeView::ready).isPresent())
           endedInSlot.put(task.slot(), source.reading);
       }
-      explain(service, tasks);
+      explainMissingOutput(service, tasks);
     }
   }
 
-  /**
-   * When following, a task counts before it starts, or a short-lived task could be missed.
-   */
+  /** When following, a task counts before it starts, or a short-lived task could be missed. */
   private boolean hasOutput(TaskView task) {
     if (task.finished()) return task.status().getAttempts() > 0;
     if (task.report() == null && view.node(task.nodeId()).filter(NodeView::down).isPresent())
@@ -159,15 +156,15 @@ public final class LogStream {
         || (request.getFollow() && task.report() != null);
   }
 
-  private Source newSource(TaskView task) {
-    var source = new Source();
+  private TaskSource newSource(TaskView task) {
+    var source = new TaskSource();
     source.resume.setTaskId(task.id()).setFollow(request.getFollow());
     if (request.hasSince()) source.resume.setSince(request.getSince());
-    if (request.hasTail() && !begun) source.resume.setTail(request.getTail());
+    if (request.hasTail() && !following) source.resume.setTail(request.getTail());
     return source;
   }
 
-  private Future<Void> read(TaskView task, Source source) {
+  private Future<Void> read(TaskView task, TaskSource source) {
     // With a tail of zero a finished task has nothing to show, so do not wait for its node.
     boolean unwanted = task.finished() && source.resume.hasTail() && source.resume.getTail() == 0;
     if (unwanted || ended.future().isComplete()) return Future.succeededFuture();
@@ -175,8 +172,8 @@ public final class LogStream {
         .relay(
             task.nodeId(),
             source.resume.clone(),
-            line -> pass(task, source, line),
-            outlet,
+            line -> forwardLine(task, source, line),
+            response,
             cancel -> source.cancel = cancel)
         .onFailure(
             cause -> {
@@ -192,12 +189,12 @@ public final class LogStream {
             kept -> {
               // When following, a failed read is retried, so the logs are not missing yet.
               boolean missing = kept.failed() ? !request.getFollow() : !kept.result();
-              if (missing && source.attempt == 0) lastWords(task, source.resume.build());
+              if (missing && source.attempt == 0) sendStoredLastLines(task, source.resume.build());
             })
         .mapEmpty();
   }
 
-  private void pass(TaskView task, Source source, LogLine line) {
+  private void forwardLine(TaskView task, TaskSource source, LogLine line) {
     source.failure = "";
     source
         .resume
@@ -210,9 +207,10 @@ public final class LogStream {
   }
 
   /**
-   * Sends the last lines from the task's latest problem, as `muster why` shows them. The managers have these even if the task's node has no log.
+   * Sends the last lines from the task's latest problem, as `muster why` shows them. The managers
+   * have these even if the task's node has no log.
    */
-  private void lastWords(TaskView task, LogsRequest wanted) {
+  private void sendStoredLastLines(TaskView task, LogsRequest wanted) {
     Problem last =
         task.status().getProblemReportsList().stream()
             .map(ProblemReport::getProblem)
@@ -236,7 +234,7 @@ public final class LogStream {
                         .setText(text)));
   }
 
-  private void explain(ServiceView service, List<TaskView> tasks) {
+  private void explainMissingOutput(ServiceView service, List<TaskView> tasks) {
     var problems = new ServiceProblems(view, service);
     Set<String> reasons = new LinkedHashSet<>();
     for (TaskView task : tasks) {
@@ -245,19 +243,19 @@ public final class LogStream {
           problems.blocker(task).filter(problem -> problem.getLastLogsCount() == 0);
       if (!task.wanted() || task.running()) continue;
       if (blocker.isPresent()) reasons.add("not running: " + CauseMessages.describe(blocker.get()));
-      else if (!begun && task.status().getAttempts() == 0)
+      else if (!following && task.status().getAttempts() == 0)
         reasons.add("not started yet: " + ApiTaskMapper.of(view, service, task).getReason());
     }
     if (tasks.isEmpty()) reasons.add("it has no tasks");
-    Set<String> told = notices.getOrDefault(service.name(), Set.of());
+    Set<String> alreadySent = notices.getOrDefault(service.name(), Set.of());
     reasons.stream()
-        .filter(reason -> !told.contains(reason))
-        .forEach(reason -> outlet.send(notice(reason).setTask(service.name()).build()));
+        .filter(reason -> !alreadySent.contains(reason))
+        .forEach(reason -> response.send(notice(reason).setTask(service.name()).build()));
     notices.put(service.name(), reasons);
   }
 
   private void send(TaskView task, LogLine.Builder line) {
-    outlet.send(line.setTask(task.name()).setNode(view.nodeName(task.nodeId())).build());
+    response.send(line.setTask(task.name()).setNode(view.nodeName(task.nodeId())).build());
   }
 
   private static LogLine.Builder notice(String text) {

@@ -15,36 +15,34 @@ import java.time.Duration;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Streams a wait's progress whenever it changes, until the wait has an outcome.
- */
+/** Streams a wait's progress whenever it changes, until the wait has an outcome. */
 public final class WaitStream {
   // Polling is needed because a monitor period or a timeout ends without any change of state.
-  private static final Duration TICK = Duration.ofMillis(250);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(250);
 
   private final ClusterView view;
-  private final RolloutWaiter vigil;
-  private final ResponseStream<Progress> outlet;
+  private final RolloutWaiter waiter;
+  private final ResponseStream<Progress> response;
   private final Promise<Void> ended = Promise.promise();
-  private @Nullable Progress sent;
+  private @Nullable Progress lastSent;
 
-  private WaitStream(ClusterView view, WaitRequest request, ResponseStream<Progress> outlet) {
+  private WaitStream(ClusterView view, WaitRequest request, ResponseStream<Progress> response) {
     this.view = view;
-    this.vigil = new RolloutWaiter(view, request, Instant.now());
-    this.outlet = outlet;
+    this.waiter = new RolloutWaiter(view, request, Instant.now());
+    this.response = response;
   }
 
   public static Future<Void> run(
-      Vertx vertx, StateReplica replica, WaitRequest request, ResponseStream<Progress> outlet) {
-    var stream = new WaitStream(replica.view(), request, outlet);
-    long timer = vertx.setPeriodic(TICK.toMillis(), fired -> stream.look());
+      Vertx vertx, StateReplica replica, WaitRequest request, ResponseStream<Progress> response) {
+    var stream = new WaitStream(replica.view(), request, response);
+    long timer = vertx.setPeriodic(POLL_INTERVAL.toMillis(), fired -> stream.poll());
     Runnable unwatch =
         replica.watch(
-            touched -> {
-              if (stream.vigil.concerns(touched)) stream.look();
+            changes -> {
+              if (stream.waiter.isAffectedBy(changes)) stream.poll();
             });
-    outlet.closed().onComplete(left -> stream.ended.tryComplete());
-    stream.look();
+    response.closed().onComplete(left -> stream.ended.tryComplete());
+    stream.poll();
     return stream
         .ended
         .future()
@@ -55,14 +53,14 @@ public final class WaitStream {
             });
   }
 
-  private void look() {
+  private void poll() {
     try {
-      Progress progress = vigil.look(view, Instant.now());
+      Progress progress = waiter.poll(view, Instant.now());
       boolean last = progress.getOutcome() != OUTCOME_UNSPECIFIED;
       // A slow client skips intermediate progress, but always gets the outcome.
-      if (progress.equals(sent) || !(last || outlet.drained().isComplete())) return;
-      sent = progress;
-      outlet.send(progress);
+      if (progress.equals(lastSent) || !(last || response.drained().isComplete())) return;
+      lastSent = progress;
+      response.send(progress);
       if (last) ended.tryComplete();
     } catch (RuntimeException e) {
       ended.tryFail(e);

@@ -1,6 +1,4 @@
-/**
- * The API's streaming calls. Each watches the replica until it ends or its client disconnects.
- */
+/** The API's streaming calls. Each watches the replica until it ends or its client disconnects. */
 @NullMarked
 package dev.muster.gateway.stream;
 

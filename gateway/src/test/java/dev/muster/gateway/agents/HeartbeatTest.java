@@ -23,7 +23,7 @@ class HeartbeatTest {
   @Test
   void oneThatNeedsNoAnswerGetsOneUnlessTheClusterIsLarge(@TempDir Path folder) {
     try (var gateway = new RealGateway(folder)) {
-      for (int number = 1; number < HeartbeatResponder.CROWD; number++)
+      for (int number = 1; number < HeartbeatResponder.BATCHING_THRESHOLD; number++)
         answers(gateway, "n" + number).await();
 
       assertThat(answers(gateway, "last").await()).containsExactly(CONTENT, ASKING);

@@ -141,7 +141,7 @@ class NodeAccessTest {
             .getToken();
     JoinRequest request =
         JoinRequest.newBuilder()
-            .setPermit(JoinTokens.read(token).getPermit())
+            .setPermit(JoinTokens.decode(token).getPermit())
             .setNodeName("second")
             .setPublicKey(ByteString.copyFrom(Pem.newKeys().getPublic().getEncoded()))
             .build();

@@ -19,7 +19,7 @@ import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
 
 class NodeFailureDetectorTest {
-  private static final AgentTimeouts TIMING = AgentTimeouts.losingAfter(Duration.ofMillis(5500));
+  private static final AgentTimeouts TIMING = AgentTimeouts.withLostAfter(Duration.ofMillis(5500));
 
   private final Set<String> answering = new HashSet<>();
   private final NodeFailureDetector liveness = new NodeFailureDetector(TIMING);
@@ -93,17 +93,17 @@ class NodeFailureDetectorTest {
 
     pass(3, "a", "b");
     assertThat(recorded).containsEntry("c", CONTACT_SILENT);
-    pass((int) TIMING.loss().toSeconds() - 2, "a", "b");
+    pass((int) TIMING.lostAfter().toSeconds() - 2, "a", "b");
     assertThat(recorded).containsEntry("c", CONTACT_LOST);
   }
 
   private void pass(int seconds, String... heard) {
-    for (long look = Duration.ofSeconds(seconds).dividedBy(TIMING.look()); look > 0; look--) {
-      liveness.pass();
-      List.of(heard).forEach(liveness::heard);
-      answering.forEach(liveness::hostAnswered);
+    for (long look = Duration.ofSeconds(seconds).dividedBy(TIMING.tick()); look > 0; look--) {
+      liveness.tick();
+      List.of(heard).forEach(liveness::recordMessage);
+      answering.forEach(liveness::recordProbeAnswer);
       recorded.putAll(
-          liveness.verdicts(
+          liveness.contactChanges(
               recorded.entrySet().stream()
                   .map(
                       node ->

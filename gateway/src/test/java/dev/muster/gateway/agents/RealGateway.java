@@ -30,11 +30,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
-/**
- * A real gateway and its ledger on loopback, for tests that play the agent's side of a session.
- */
+/** A real gateway and its ledger on loopback, for tests that play the agent's side of a session. */
 final class RealGateway implements AutoCloseable {
-  static final CertificateAuthority AUTHORITY = CertificateAuthority.found("test");
+  static final CertificateAuthority AUTHORITY = CertificateAuthority.create("test");
   static final TlsCredentials MANAGER = AUTHORITY.issue(CertificateRole.MANAGER, "boss", List.of());
   private static final String LOOPBACK = "127.0.0.1";
 
@@ -81,7 +79,7 @@ final class RealGateway implements AutoCloseable {
                     : new JdkSSLEngineOptions())
             .setUseAlpn(true)
             .setVerifyHost(false)
-            .setTrustOptions(TrustOptions.wrap(MANAGER.trusting(CertificateRole.MANAGER)));
+            .setTrustOptions(TrustOptions.wrap(MANAGER.trustManager(CertificateRole.MANAGER)));
     if (shown != null) options.setKeyCertOptions(KeyCertOptions.wrap(shown.keyManagers()));
     GrpcClient client = GrpcClient.client(vertx, options);
     clients.add(client);

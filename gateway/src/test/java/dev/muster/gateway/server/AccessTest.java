@@ -68,7 +68,7 @@ class AccessTest {
   @Test
   void anotherClustersAdminGetsNoConnection() {
     TlsCredentials stranger =
-        CertificateAuthority.found("test").issue(CertificateRole.ADMIN, "tester", List.of());
+        CertificateAuthority.create("test").issue(CertificateRole.ADMIN, "tester", List.of());
 
     assertThatThrownBy(() -> status(stranger, RestRoute.LIST_SERVICES))
         .isInstanceOf(CompletionException.class);

@@ -112,7 +112,7 @@ class GrpcTest {
     Promise<Boolean> ended = Promise.promise();
     server.script(
         outlet -> {
-          for (int i = 0; i < ServerLimits.BACKLOG_BYTES >> 15; i++) outlet.send(progress);
+          for (int i = 0; i < ServerLimits.MAX_BACKLOG_BYTES >> 15; i++) outlet.send(progress);
           ended.complete(outlet.closed().isComplete());
           return Future.succeededFuture();
         });

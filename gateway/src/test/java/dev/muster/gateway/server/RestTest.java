@@ -124,7 +124,7 @@ class RestTest {
   @Test
   void refusesAnOversizedBody() {
     Answer answer =
-        server.rest("POST /v1/stacks/a/deploy", "#".repeat(ServerLimits.MESSAGE_BYTES + 1));
+        server.rest("POST /v1/stacks/a/deploy", "#".repeat(ServerLimits.MAX_MESSAGE_BYTES + 1));
 
     assertThat(answer.status()).isEqualTo(413);
     assertThat(server.received).isEmpty();
@@ -207,7 +207,7 @@ class RestTest {
   void aStreamWaitsForAClientThatHasFallenBehind() {
     var line = LogLine.newBuilder().setText("x".repeat(1 << 16)).build();
     Promise<Void> behind = Promise.promise();
-    int most = ServerLimits.BACKLOG_BYTES / line.getSerializedSize();
+    int most = ServerLimits.MAX_BACKLOG_BYTES / line.getSerializedSize();
     var sent = new AtomicInteger();
     server.script(
         outlet -> {

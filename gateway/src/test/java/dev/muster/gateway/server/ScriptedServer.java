@@ -37,9 +37,7 @@ import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
-/**
- * The real API server on loopback, backed by an API implementation that the test scripts.
- */
+/** The real API server on loopback, backed by an API implementation that the test scripts. */
 final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, AfterAllCallback {
   static final String HOST = "127.0.0.1";
 
@@ -49,7 +47,7 @@ final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, Aft
 
   final List<Received> received = new CopyOnWriteArrayList<>();
   final MeterRegistry metrics = new SimpleMeterRegistry();
-  private final CertificateAuthority authority = CertificateAuthority.found("test");
+  private final CertificateAuthority authority = CertificateAuthority.create("test");
   private final Map<TlsCredentials, HttpClientAgent> clients = new HashMap<>();
   private final Map<CertificateRole, TlsCredentials> holders = new EnumMap<>(CertificateRole.class);
   private volatile Function<ResponseStream<Message>, Future<?>> script;
@@ -75,7 +73,7 @@ final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, Aft
                 HOST,
                 0,
                 holder(CertificateRole.MANAGER),
-                ApiServer.Gate.OPEN,
+                ApiServer.RequestGate.OPEN,
                 new RevocationEnforcer(vertx, shown -> Optional.empty()),
                 (Api) api,
                 new ApiMetrics(metrics),
@@ -163,7 +161,8 @@ final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, Aft
             .setUseAlpn(true)
             .setProtocolVersion(version)
             .setTrustOptions(
-                TrustOptions.wrap(holder(CertificateRole.ADMIN).trusting(CertificateRole.MANAGER)));
+                TrustOptions.wrap(
+                    holder(CertificateRole.ADMIN).trustManager(CertificateRole.MANAGER)));
     return shown == null
         ? options
         : options.setKeyCertOptions(KeyCertOptions.wrap(shown.keyManagers()));

@@ -28,51 +28,45 @@ import org.xbill.DNS.SimpleResolver;
 import org.xbill.DNS.TextParseException;
 import org.xbill.DNS.Type;
 
-/**
- * Answers a task's DNS query from the {@link DnsTable}, or decides that it must be forwarded.
- */
+/** Answers a task's DNS query from the {@link DnsTable}, or decides that it must be forwarded. */
 public final class DnsAnswers {
   // Short, since tasks come and go.
-  private static final long SECONDS_TO_LIVE = 2;
+  private static final long TTL_SECONDS = 2;
   private static final Pattern REVERSE =
       Pattern.compile(
           "(\\d+)\\.(\\d+)\\.(\\d+)\\.(\\d+)\\.in-addr\\.arpa", Pattern.CASE_INSENSITIVE);
-  private static final Pattern LIKE_A_SERVICE = Pattern.compile("(tasks\\.)?[^.]+");
+  private static final Pattern SERVICE_LIKE_NAME = Pattern.compile("(tasks\\.)?[^.]+");
 
-  private static final int MOST_PEER_QUESTIONS = 4_096;
+  private static final int MAX_PEER_QUERIES = 4_096;
 
-  /**
-   * A task's query for a "tasks." name.
-   */
-  private record PeerQuestion(String task, String name) {}
+  /** A task's query for a "tasks." name. */
+  private record PeerQuery(String task, String name) {}
 
   // The queries that tasks sent before they passed their health check, oldest first.
-  private final Set<PeerQuestion> askedWhileChecking = new LinkedHashSet<>();
+  private final Set<PeerQuery> askedBeforeHealthy = new LinkedHashSet<>();
 
-  /**
-   * The reply to the query. Empty if the query should go to an upstream server.
-   */
-  Optional<Message> to(Message query, DnsTable table, DnsTable.Asker asker) {
+  /** The reply to the query. Empty if the query should go to an upstream server. */
+  Optional<Message> answer(Message query, DnsTable table, DnsTable.Client client) {
     Record question = query.getQuestion();
     if (question == null || query.getHeader().getOpcode() != Opcode.QUERY)
       return Optional.of(reply(query, Rcode.NOTIMP));
     String name = question.getName().toString(true);
-    Optional<List<String>> known = table.addresses(asker, name, askedWhileChecking(asker, name));
+    Optional<List<String>> known = table.addresses(client, name, askedBeforeHealthy(client, name));
     if (known.isPresent()) return Optional.of(addresses(query, known.get()));
     Matcher reverse = REVERSE.matcher(name);
     String address = reverse.matches() ? reverse.replaceFirst("$4.$3.$2.$1") : "";
-    if (table.covers(asker, address))
+    if (table.covers(client, address))
       return Optional.of(
           table
               .name(address)
-              .map(task -> pointer(query, task))
+              .map(task -> pointerReply(query, task))
               .orElseGet(() -> reply(query, Rcode.NXDOMAIN)));
     // Reject a mistyped service name here: upstream servers would be slow, and need not see it.
     boolean mistyped =
-        LIKE_A_SERVICE.matcher(name).matches()
+        SERVICE_LIKE_NAME.matcher(name).matches()
             && (question.getType() == Type.A || question.getType() == Type.AAAA)
-            && asker.nameServers().isEmpty();
-    return mistyped || !asker.mayLookOutside()
+            && client.nameServers().isEmpty();
+    return mistyped || !client.mayForward()
         ? Optional.of(reply(query, Rcode.NXDOMAIN))
         : Optional.empty();
   }
@@ -86,14 +80,12 @@ public final class DnsAnswers {
     return reply;
   }
 
-  /**
-   * Parses name server addresses, skipping any that are invalid.
-   */
-  public static List<InetSocketAddress> servers(List<String> addresses) {
-    List<InetSocketAddress> servers = new ArrayList<>();
+  /** Parses name server addresses, skipping any that are invalid. */
+  public static List<InetSocketAddress> serverAddresses(List<String> addresses) {
+    List<InetSocketAddress> serverAddresses = new ArrayList<>();
     for (String address : addresses) {
       try {
-        servers.add(
+        serverAddresses.add(
             new InetSocketAddress(
                 Address.getByAddress(address.replaceFirst("%.*", "")),
                 SimpleResolver.DEFAULT_PORT));
@@ -101,17 +93,17 @@ public final class DnsAnswers {
         // The host's own resolver skips an invalid address too.
       }
     }
-    return servers;
+    return serverAddresses;
   }
 
-  private synchronized boolean askedWhileChecking(DnsTable.Asker asker, String name) {
-    var question = new PeerQuestion(asker.task(), name.toLowerCase(Locale.ROOT));
-    if (asker.checking() && question.name().startsWith(DnsTable.TASKS)) {
-      askedWhileChecking.add(question);
-      if (askedWhileChecking.size() > MOST_PEER_QUESTIONS)
-        askedWhileChecking.remove(askedWhileChecking.iterator().next());
+  private synchronized boolean askedBeforeHealthy(DnsTable.Client client, String name) {
+    var question = new PeerQuery(client.task(), name.toLowerCase(Locale.ROOT));
+    if (client.awaitingHealthCheck() && question.name().startsWith(DnsTable.TASKS_PREFIX)) {
+      askedBeforeHealthy.add(question);
+      if (askedBeforeHealthy.size() > MAX_PEER_QUERIES)
+        askedBeforeHealthy.remove(askedBeforeHealthy.iterator().next());
     }
-    return askedWhileChecking.contains(question);
+    return askedBeforeHealthy.contains(question);
   }
 
   private static Message addresses(Message query, List<String> found) {
@@ -126,20 +118,20 @@ public final class DnsAnswers {
                 new ARecord(
                     query.getQuestion().getName(),
                     DClass.IN,
-                    SECONDS_TO_LIVE,
+                    TTL_SECONDS,
                     Address.toByteArray(address, Address.IPv4)),
                 Section.ANSWER));
     return reply;
   }
 
-  private static Message pointer(Message query, String task) {
+  private static Message pointerReply(Message query, String task) {
     try {
       Message reply = reply(query, Rcode.NOERROR);
       var record =
           new PTRRecord(
               query.getQuestion().getName(),
               DClass.IN,
-              SECONDS_TO_LIVE,
+              TTL_SECONDS,
               Name.fromString(task, Name.root));
       if (query.getQuestion().getType() == Type.PTR) reply.addRecord(record, Section.ANSWER);
       return reply;

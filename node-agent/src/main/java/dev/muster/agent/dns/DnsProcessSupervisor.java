@@ -22,13 +22,14 @@ import org.slf4j.LoggerFactory;
 import org.xbill.DNS.Message;
 
 /**
- * The agent's side of the {@link DnsServerProcess}: saves the DNS table for the process, and starts one unless this build's is running. It blocks, and only one thread may use it at a time.
+ * The agent's side of the {@link DnsServerProcess}: saves the DNS table for the process, and starts
+ * one unless this build's is running. It blocks, and only one thread may use it at a time.
  */
 final class DnsProcessSupervisor {
   private static final Logger LOG = LoggerFactory.getLogger(DnsProcessSupervisor.class);
-  private static final Duration AFTER_CRASH = Duration.ofSeconds(5);
+  private static final Duration RESTART_DELAY = Duration.ofSeconds(5);
   // These keep the JVM as small as possible. Its heap grows with the cluster.
-  private static final List<String> OPTIONS =
+  private static final List<String> JVM_OPTIONS =
       List.of(
           "-XX:+UseSerialGC",
           "-XX:TieredStopAtLevel=1",
@@ -45,7 +46,7 @@ final class DnsProcessSupervisor {
   private final int build = DnsServerProcess.build();
   private DnsStateFiles.@Nullable Settings savedSettings;
   private @Nullable DnsTable savedTable;
-  private @Nullable Process started;
+  private @Nullable Process process;
   private Instant startTime = Instant.MIN;
   private String failure = "";
 
@@ -55,14 +56,16 @@ final class DnsProcessSupervisor {
   }
 
   /**
-   * Saves the state and starts the process, or deletes the state if there is no address to listen on. A failure is only logged, since the agent then answers queries itself.
+   * Saves the state and starts the process, or deletes the state if there is no address to listen
+   * on. A failure is only logged, since the agent then answers queries itself.
    */
-  void keep(Set<String> addresses, List<InetSocketAddress> hostServers, DnsTable table) {
+  void reconcile(Set<String> addresses, List<InetSocketAddress> upstreamServers, DnsTable table) {
     try {
       if (addresses.isEmpty()) {
         delete();
       } else {
-        save(new DnsStateFiles.Settings(build, port, Set.copyOf(addresses), hostServers), table);
+        save(
+            new DnsStateFiles.Settings(build, port, Set.copyOf(addresses), upstreamServers), table);
         startIfMissing();
       }
       failure = "";
@@ -92,16 +95,16 @@ final class DnsProcessSupervisor {
   }
 
   private void startIfMissing() throws IOException {
-    if (started != null) {
-      if (started.isAlive()) return;
-      if (started.exitValue() != 0 && Instant.now().isBefore(startTime.plus(AFTER_CRASH))) return;
-      if (started.exitValue() != 0)
+    if (process != null) {
+      if (process.isAlive()) return;
+      if (process.exitValue() != 0 && Instant.now().isBefore(startTime.plus(RESTART_DELAY))) return;
+      if (process.exitValue() != 0)
         LOG.warn(
-            "The name server's process ended with {}; see {}", started.exitValue(), files.log());
-      started = null;
+            "The name server's process ended with {}; see {}", process.exitValue(), files.log());
+      process = null;
     }
     try (FileChannel locks = files.openLocks()) {
-      if (DnsStateFiles.runs(locks, build)) return;
+      if (DnsStateFiles.isRunning(locks, build)) return;
     }
     var program = new ProcessBuilder(command());
     program.environment().clear();
@@ -110,7 +113,7 @@ final class DnsProcessSupervisor {
     program.environment().put("MALLOC_ARENA_MAX", "1");
     program.environment().put("MALLOC_MMAP_THRESHOLD_", "16384");
     startTime = Instant.now();
-    started =
+    process =
         program
             .directory(new File("/"))
             .redirectInput(new File("/dev/null"))
@@ -124,7 +127,7 @@ final class DnsProcessSupervisor {
     // With setsid, the process survives a Ctrl-C and the closing of the terminal.
     NetworkTools.find("setsid").ifPresent(setsid -> command.add(setsid.toString()));
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(OPTIONS);
+    command.addAll(JVM_OPTIONS);
     String classPath =
         Stream.of(Message.class, Logger.class, Subnet.class, DnsServerProcess.class)
             .map(type -> DnsServerProcess.location(type).getPath())

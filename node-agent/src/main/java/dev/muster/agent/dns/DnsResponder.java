@@ -38,28 +38,33 @@ import org.xbill.DNS.Rcode;
 import org.xbill.DNS.SimpleResolver;
 
 /**
- * The DNS server on each of the node's gateway addresses. It answers tasks' queries for cluster names, forwards their other queries, and ignores senders that are not tasks. It uses the JDK's sockets, which keeps {@link DnsServerProcess} small.
+ * The DNS server on each of the node's gateway addresses. It answers tasks' queries for cluster
+ * names, forwards their other queries, and ignores senders that are not tasks. It uses the JDK's
+ * sockets, which keeps {@link DnsServerProcess} small.
  *
- * <p>The agent and that process each run a responder, on the same addresses and port. Linux delivers a query to a plain IPv4 socket in preference to a dual-stack one, so the preferred responder answers while it listens, and the other takes over the moment it stops. On a host without IPv6 they share the queries.
+ * <p>The agent and that process each run a responder, on the same addresses and port. Linux
+ * delivers a query to a plain IPv4 socket in preference to a dual-stack one, so the preferred
+ * responder answers while it listens, and the other takes over the moment it stops. On a host
+ * without IPv6 they share the queries.
  */
 final class DnsResponder implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(DnsResponder.class);
   private static final int PLAIN_DATAGRAM_BYTES = 512;
-  private static final int MOST_FORWARDED = 1_024;
-  private static final int MOST_CONNECTIONS = 256;
-  private static final Duration IDLE = Duration.ofSeconds(10);
+  private static final int MAX_FORWARDED = 1_024;
+  private static final int MAX_CONNECTIONS = 256;
+  private static final Duration IDLE_TIMEOUT = Duration.ofSeconds(10);
   // For each upstream server. The engine's resolver gives up after about two of these timeouts.
-  private static final Duration FORWARD_TIME = Duration.ofMillis(1900);
+  private static final Duration FORWARD_TIMEOUT = Duration.ofMillis(1900);
   // A failure such as running out of file descriptors would otherwise spin.
-  private static final Duration AFTER_FAILURE = Duration.ofMillis(10);
+  private static final Duration FAILURE_PAUSE = Duration.ofMillis(10);
 
   private final int port;
   private final boolean preferred;
   private final Supplier<DnsTable> table;
-  private final Supplier<List<InetSocketAddress>> hostServers;
+  private final Supplier<List<InetSocketAddress>> upstreamServers;
   private final DnsAnswers answers = new DnsAnswers();
-  private final Semaphore forwards = new Semaphore(MOST_FORWARDED);
-  private final Semaphore connections = new Semaphore(MOST_CONNECTIONS);
+  private final Semaphore forwards = new Semaphore(MAX_FORWARDED);
+  private final Semaphore connections = new Semaphore(MAX_CONNECTIONS);
   private final Map<String, List<Closeable>> listening = new HashMap<>();
   private @Nullable Selector selector;
   private boolean closed;
@@ -69,16 +74,14 @@ final class DnsResponder implements Closeable {
       int port,
       boolean preferred,
       Supplier<DnsTable> table,
-      Supplier<List<InetSocketAddress>> hostServers) {
+      Supplier<List<InetSocketAddress>> upstreamServers) {
     this.port = port;
     this.preferred = preferred;
     this.table = table;
-    this.hostServers = hostServers;
+    this.upstreamServers = upstreamServers;
   }
 
-  /**
-   * Listens on exactly these addresses. If one fails, the others are still opened.
-   */
+  /** Listens on exactly these addresses. If one fails, the others are still opened. */
   synchronized void listenOn(Set<String> addresses) throws IOException {
     if (closed) return;
     for (String address : List.copyOf(listening.keySet())) {
@@ -99,12 +102,10 @@ final class DnsResponder implements Closeable {
     if (failure != null) throw failure;
   }
 
-  /**
-   * Whether no forwarded query or TCP connection is outstanding.
-   */
-  boolean idle() {
-    return forwards.availablePermits() == MOST_FORWARDED
-        && connections.availablePermits() == MOST_CONNECTIONS;
+  /** Whether no forwarded query or TCP connection is outstanding. */
+  boolean isIdle() {
+    return forwards.availablePermits() == MAX_FORWARDED
+        && connections.availablePermits() == MAX_CONNECTIONS;
   }
 
   @Override
@@ -140,7 +141,7 @@ final class DnsResponder implements Closeable {
     if (selector == null) {
       Selector opened = Selector.open();
       selector = opened;
-      background(() -> serve(opened));
+      startDaemon(() -> serve(opened));
     }
     channel.configureBlocking(false).register(selector, interest);
   }
@@ -148,38 +149,38 @@ final class DnsResponder implements Closeable {
   private void serve(Selector opened) {
     ByteBuffer packet = ByteBuffer.allocate(Message.MAXLENGTH);
     try {
-      while (opened.isOpen()) opened.select(key -> take(key.channel(), packet.clear()));
+      while (opened.isOpen()) opened.select(key -> handleReady(key.channel(), packet.clear()));
     } catch (IOException | ClosedSelectorException e) {
       LOG.debug("The name server has ended", e);
     }
   }
 
-  private void take(SelectableChannel ready, ByteBuffer packet) {
+  private void handleReady(SelectableChannel ready, ByteBuffer packet) {
     try {
       if (ready instanceof DatagramChannel udp) receive(udp, packet);
       else accept((ServerSocketChannel) ready);
     } catch (IOException | RuntimeException e) {
       LOG.debug("Cannot take a question", e);
-      LockSupport.parkNanos(AFTER_FAILURE.toNanos());
+      LockSupport.parkNanos(FAILURE_PAUSE.toNanos());
     }
   }
 
   private void receive(DatagramChannel udp, ByteBuffer packet) throws IOException {
     if (!(udp.receive(packet) instanceof InetSocketAddress sender)) return;
-    var question = new byte[packet.flip().remaining()];
-    packet.get(question);
-    answer(question, sender, false)
+    var queryBytes = new byte[packet.flip().remaining()];
+    packet.get(queryBytes);
+    answer(queryBytes, sender, false)
         .ifPresent(
             pending -> {
               var unused = pending.thenAccept(reply -> send(udp, reply, sender));
             });
   }
 
-  private static void send(DatagramChannel udp, byte[] reply, InetSocketAddress asker) {
+  private static void send(DatagramChannel udp, byte[] reply, InetSocketAddress client) {
     try {
-      udp.send(ByteBuffer.wrap(reply), asker);
+      udp.send(ByteBuffer.wrap(reply), client);
     } catch (IOException e) {
-      LOG.debug("Cannot answer {}", asker, e);
+      LOG.debug("Cannot answer {}", client, e);
     }
   }
 
@@ -187,17 +188,15 @@ final class DnsResponder implements Closeable {
     SocketChannel accepted = tcp.accept();
     if (accepted == null) return;
     Socket socket = accepted.socket();
-    if (table.get().asker(socket.getInetAddress().getHostAddress()).isPresent()
-        && connections.tryAcquire()) background(() -> converse(socket));
+    if (table.get().client(socket.getInetAddress().getHostAddress()).isPresent()
+        && connections.tryAcquire()) startDaemon(() -> serveConnection(socket));
     else socket.close();
   }
 
-  /**
-   * Serves one TCP connection, on which each message is prefixed with its length.
-   */
-  private void converse(Socket socket) {
+  /** Serves one TCP connection, on which each message is prefixed with its length. */
+  private void serveConnection(Socket socket) {
     try (socket) {
-      socket.setSoTimeout((int) IDLE.toMillis());
+      socket.setSoTimeout((int) IDLE_TIMEOUT.toMillis());
       var sender = (InetSocketAddress) socket.getRemoteSocketAddress();
       var in = new DataInputStream(socket.getInputStream());
       while (true) {
@@ -215,54 +214,54 @@ final class DnsResponder implements Closeable {
     }
   }
 
-  /**
-   * Empty if the sender is not a task, or the message is not a valid query.
-   */
+  /** Empty if the sender is not a task, or the message is not a valid query. */
   private Optional<CompletableFuture<byte[]>> answer(
-      byte[] question, InetSocketAddress sender, boolean stream) {
+      byte[] queryBytes, InetSocketAddress sender, boolean overTcp) {
     DnsTable names = table.get();
-    Optional<DnsTable.Asker> asker = names.asker(sender.getAddress().getHostAddress());
-    if (asker.isEmpty()) return Optional.empty();
+    Optional<DnsTable.Client> client = names.client(sender.getAddress().getHostAddress());
+    if (client.isEmpty()) return Optional.empty();
     Message query;
     try {
-      query = new Message(question);
+      query = new Message(queryBytes);
     } catch (IOException malformed) {
       return Optional.empty();
     }
     if (query.getHeader().getFlag(Flags.QR)) return Optional.empty();
-    int room =
+    int maxReplyBytes =
         query.getOPT() == null
             ? PLAIN_DATAGRAM_BYTES
             : Math.max(PLAIN_DATAGRAM_BYTES, query.getOPT().getPayloadSize());
     return Optional.of(
         answers
-            .to(query, names, asker.get())
+            .answer(query, names, client.get())
             .map(CompletableFuture::completedFuture)
-            .orElseGet(() -> forward(query, asker.get()))
-            .thenApply(reply -> reply.toWire(stream ? Message.MAXLENGTH : room)));
+            .orElseGet(() -> forward(query, client.get()))
+            .thenApply(reply -> reply.toWire(overTcp ? Message.MAXLENGTH : maxReplyBytes)));
   }
 
-  private CompletableFuture<Message> forward(Message query, DnsTable.Asker asker) {
+  private CompletableFuture<Message> forward(Message query, DnsTable.Client client) {
     if (!forwards.tryAcquire())
       return CompletableFuture.completedFuture(DnsAnswers.reply(query, Rcode.SERVFAIL));
     CompletableFuture<Message> reply =
         CompletableFuture.failedFuture(new IOException("the host has no name server"));
     for (InetSocketAddress server :
-        asker.nameServers().isEmpty() ? hostServers.get() : DnsAnswers.servers(asker.nameServers()))
-      reply = reply.exceptionallyCompose(earlier -> ask(server, query));
+        client.nameServers().isEmpty()
+            ? upstreamServers.get()
+            : DnsAnswers.serverAddresses(client.nameServers()))
+      reply = reply.exceptionallyCompose(earlier -> queryUpstream(server, query));
     return reply
         .exceptionally(cause -> DnsAnswers.reply(query, Rcode.SERVFAIL))
         .whenComplete((done, cause) -> forwards.release());
   }
 
-  private static CompletableFuture<Message> ask(InetSocketAddress server, Message query) {
+  private static CompletableFuture<Message> queryUpstream(InetSocketAddress server, Message query) {
     var resolver = new SimpleResolver(server);
-    resolver.setTimeout(FORWARD_TIME);
+    resolver.setTimeout(FORWARD_TIMEOUT);
     resolver.setEDNS(-1);
     return resolver.sendAsync(query).toCompletableFuture();
   }
 
-  private static void background(Runnable work) {
+  private static void startDaemon(Runnable work) {
     var thread = new Thread(work, "muster-names");
     thread.setDaemon(true);
     thread.start();

@@ -18,20 +18,22 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A small separate process that serves a node's DNS, so that names still resolve while the agent is down. It polls the agent's {@link DnsStateFiles}. It exits when the node has no network left, or once the process of another Muster build has taken over.
+ * A small separate process that serves a node's DNS, so that names still resolve while the agent is
+ * down. It polls the agent's {@link DnsStateFiles}. It exits when the node has no network left, or
+ * once the process of another Muster build has taken over.
  */
 public final class DnsServerProcess {
   // The agent answers on a new address until this process's next poll.
-  private static final Duration LOOK = Duration.ofMillis(200);
-  private static final int LOOKS_BETWEEN_ADDRESS_CHECKS = 25;
-  private static final Duration HANDOVER = Duration.ofSeconds(4);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(200);
+  private static final int POLLS_BETWEEN_ADDRESS_CHECKS = 25;
+  private static final Duration HANDOVER_TIMEOUT = Duration.ofSeconds(4);
 
   private final DnsStateFiles files;
   private final int build = build();
   private volatile DnsStateFiles.Settings settings =
       new DnsStateFiles.Settings(0, 0, Set.of(), List.of());
   private @Nullable FileTime settingsVersion;
-  private int agentsBuild = build;
+  private int agentBuild = build;
   private @Nullable DnsResponder responder;
   private DnsTable table = DnsTable.EMPTY;
   private @Nullable FileTime tableVersion;
@@ -42,12 +44,14 @@ public final class DnsServerProcess {
   }
 
   /**
-   * The first argument is the agent's folder. With {@code --stay} after it, the process never exits by itself, which suits running it in its own container.
+   * The first argument is the agent's folder. With {@code --stay} after it, the process never exits
+   * by itself, which suits running it in its own container.
    */
   public static void main(String[] args) throws IOException, InterruptedException {
     boolean stay = List.of(args).contains("--stay");
     var process = new DnsServerProcess(new DnsStateFiles(Path.of(args[0])));
-    while (stay && !Files.isDirectory(process.files.folder())) Thread.sleep(LOOK.toMillis());
+    while (stay && !Files.isDirectory(process.files.folder()))
+      Thread.sleep(POLL_INTERVAL.toMillis());
     process.run(stay);
   }
 
@@ -65,36 +69,35 @@ public final class DnsServerProcess {
 
   private void run(boolean stay) throws IOException, InterruptedException {
     try (FileChannel locks = files.openLocks()) {
-      boolean needed = follow();
+      boolean needed = reloadSettings();
       // Lock only once listening, since the previous build's process stops when it sees the lock.
       locks.lock(build, 1, true);
-      for (long look = 1; stay || needed; look++) {
-        Thread.sleep(LOOK.toMillis());
+      for (long poll = 1; stay || needed; poll++) {
+        Thread.sleep(POLL_INTERVAL.toMillis());
         needed =
-            follow()
-                && (agentsBuild == build || !DnsStateFiles.runs(locks, agentsBuild))
-                && (look % LOOKS_BETWEEN_ADDRESS_CHECKS != 0
+            reloadSettings()
+                && (agentBuild == build || !DnsStateFiles.isRunning(locks, agentBuild))
+                && (poll % POLLS_BETWEEN_ADDRESS_CHECKS != 0
                     || settings.addresses().stream().anyMatch(DnsServerProcess::isLocal));
       }
     }
     if (responder == null) return;
-    for (long left = HANDOVER.toMillis(); left > 0 && !responder.idle(); left--) Thread.sleep(1);
+    for (long left = HANDOVER_TIMEOUT.toMillis(); left > 0 && !responder.isIdle(); left--)
+      Thread.sleep(1);
     responder.close();
   }
 
-  /**
-   * Applies the agent's settings if they have changed. False if the state file is gone.
-   */
-  private boolean follow() throws IOException {
+  /** Applies the agent's settings if they have changed. False if the state file is gone. */
+  private boolean reloadSettings() throws IOException {
     try {
       FileTime version = files.version();
       if (version.equals(settingsVersion)) return true;
-      agentsBuild = files.build();
+      agentBuild = files.build();
       settings = files.settings();
       if (responder == null) {
         // Load the table's classes now, before an upgrade can replace the jar.
         var unused = table();
-        responder = new DnsResponder(settings.port(), true, this::table, this::hostServers);
+        responder = new DnsResponder(settings.port(), true, this::table, this::upstreamServers);
       }
       responder.listenOn(settings.addresses());
       settingsVersion = version;
@@ -102,7 +105,7 @@ public final class DnsServerProcess {
       if (responder != null) responder.listenOn(Set.of());
       return false;
     } catch (IOException e) {
-      complain(e);
+      logFailure(e);
     }
     return true;
   }
@@ -119,16 +122,16 @@ public final class DnsServerProcess {
       }
     } catch (IOException e) {
       tableVersion = null;
-      complain(e);
+      logFailure(e);
     }
     return table;
   }
 
-  private List<InetSocketAddress> hostServers() {
-    return settings.hostServers();
+  private List<InetSocketAddress> upstreamServers() {
+    return settings.upstreamServers();
   }
 
-  private synchronized void complain(IOException cause) {
+  private synchronized void logFailure(IOException cause) {
     if (!cause.toString().equals(failure)) System.err.println("Going on as before: " + cause);
     failure = cause.toString();
   }

@@ -15,34 +15,31 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The agent's handle on the node's DNS. A {@link DnsServerProcess} answers the tasks, and the agent's own responder answers whenever that process is not listening. Use it from one event loop.
+ * The agent's handle on the node's DNS. A {@link DnsServerProcess} answers the tasks, and the
+ * agent's own responder answers whenever that process is not listening. Use it from one event loop.
  */
 public final class DnsService {
   private static final Logger LOG = LoggerFactory.getLogger(DnsService.class);
 
   private final Context context;
   private final DnsResponder responder;
-  private final DnsProcessSupervisor keeper;
+  private final DnsProcessSupervisor supervisor;
   private volatile Supplier<DnsTable> table = () -> DnsTable.EMPTY;
-  private volatile List<InetSocketAddress> hostServers = List.of();
+  private volatile List<InetSocketAddress> upstreamServers = List.of();
   private volatile @Nullable Set<String> addresses;
   private volatile boolean closed;
   private Future<?> lastSave = Future.succeededFuture();
   private boolean saveQueued;
 
-  /**
-   * The folder is the agent's, and holds the files shared with the process.
-   */
+  /** The folder is the agent's, and holds the files shared with the process. */
   public DnsService(Context context, Path folder, int port) {
     this.context = context;
-    responder = new DnsResponder(port, false, () -> table.get(), () -> hostServers);
-    keeper = new DnsProcessSupervisor(folder, port);
+    responder = new DnsResponder(port, false, () -> table.get(), () -> upstreamServers);
+    supervisor = new DnsProcessSupervisor(folder, port);
   }
 
-  /**
-   * Sets the DNS table. The supplier is called at most once, on another thread.
-   */
-  public void answerFrom(Supplier<DnsTable> names) {
+  /** Sets the DNS table. The supplier is called at most once, on another thread. */
+  public void setTable(Supplier<DnsTable> names) {
     table = Suppliers.memoize(names::get);
     if (addresses != null) save();
   }
@@ -50,12 +47,13 @@ public final class DnsService {
   /**
    * Sets the upstream servers for names outside the cluster. A service's own servers override them.
    */
-  public void forwardTo(List<InetSocketAddress> servers) {
-    hostServers = servers;
+  public void setUpstreamServers(List<InetSocketAddress> servers) {
+    upstreamServers = servers;
   }
 
   /**
-   * Listens on exactly these addresses, retrying any that failed before. Completes once all answers come from the latest table.
+   * Listens on exactly these addresses, retrying any that failed before. Completes once all answers
+   * come from the latest table.
    */
   public Future<?> listenOn(Set<String> wanted) {
     addresses = wanted;
@@ -68,9 +66,7 @@ public final class DnsService {
     }
   }
 
-  /**
-   * Stops the agent's responder. The process goes on answering from the last saved table.
-   */
+  /** Stops the agent's responder. The process goes on answering from the last saved table. */
   public void close() {
     closed = true;
     try {
@@ -80,9 +76,7 @@ public final class DnsService {
     }
   }
 
-  /**
-   * One save runs at a time, and changes made meanwhile are merged into the next.
-   */
+  /** One save runs at a time, and changes made meanwhile are merged into the next. */
   private void save() {
     if (saveQueued || closed) return;
     saveQueued = true;
@@ -94,7 +88,7 @@ public final class DnsService {
               if (closed || listened == null) return Future.succeededFuture();
               return context.executeBlocking(
                   () -> {
-                    keeper.keep(listened, hostServers, table.get());
+                    supervisor.reconcile(listened, upstreamServers, table.get());
                     return listened;
                   },
                   false);

@@ -24,7 +24,9 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * The only channel between an agent and its {@link DnsServerProcess}: a file with the settings and the DNS table, and a lock file that shows which builds of the process are running. Every method blocks.
+ * The only channel between an agent and its {@link DnsServerProcess}: a file with the settings and
+ * the DNS table, and a lock file that shows which builds of the process are running. Every method
+ * blocks.
  */
 record DnsStateFiles(Path folder) {
   private static final ObjectInputFilter PLAIN_DATA =
@@ -35,24 +37,24 @@ record DnsStateFiles(Path folder) {
    * The settings of the DNS process.
    *
    * @param build the agent's {@link DnsServerProcess#build}
-   * @param hostServers the upstream servers, for names outside the cluster
+   * @param upstreamServers the upstream servers, for names outside the cluster
    */
-  record Settings(int build, int port, Set<String> addresses, List<InetSocketAddress> hostServers)
+  record Settings(
+      int build, int port, Set<String> addresses, List<InetSocketAddress> upstreamServers)
       implements Serializable {}
 
-  /**
-   * Replaces the file atomically. It is not synced, since no container survives a host crash.
-   */
+  /** Replaces the file atomically. It is not synced, since no container survives a host crash. */
   void write(Settings settings, DnsTable table) throws IOException {
-    Path draft = folder.resolve("names.draft");
-    try (var out = new ObjectOutputStream(new BufferedOutputStream(Files.newOutputStream(draft)))) {
+    Path temporary = folder.resolve("names.draft");
+    try (var out =
+        new ObjectOutputStream(new BufferedOutputStream(Files.newOutputStream(temporary)))) {
       out.writeInt(settings.build());
       out.writeObject(settings);
       out.writeObject(table);
     }
     // The file system's own clock is too coarse to tell two writes apart.
-    Files.setLastModifiedTime(draft, FileTime.from(Instant.now()));
-    Files.move(draft, file(), StandardCopyOption.ATOMIC_MOVE);
+    Files.setLastModifiedTime(temporary, FileTime.from(Instant.now()));
+    Files.move(temporary, file(), StandardCopyOption.ATOMIC_MOVE);
   }
 
   void delete() throws IOException {
@@ -63,16 +65,12 @@ record DnsStateFiles(Path folder) {
     return Files.exists(file());
   }
 
-  /**
-   * A value that differs after every write.
-   */
+  /** A value that differs after every write. */
   FileTime version() throws IOException {
     return Files.getLastModifiedTime(file());
   }
 
-  /**
-   * The build that wrote the file. Every build can read this field, whatever the rest holds.
-   */
+  /** The build that wrote the file. Every build can read this field, whatever the rest holds. */
   int build() throws IOException {
     try (ObjectInputStream in = open()) {
       return in.readInt();
@@ -87,17 +85,13 @@ record DnsStateFiles(Path folder) {
     return read(DnsTable.class);
   }
 
-  /**
-   * Opens the lock file. A running process holds a shared lock on the byte at its build number.
-   */
+  /** Opens the lock file. A running process holds a shared lock on the byte at its build number. */
   FileChannel openLocks() throws IOException {
     return FileChannel.open(folder.resolve("names.lock"), CREATE, READ, WRITE);
   }
 
-  /**
-   * Whether another process holds the lock for that build.
-   */
-  static boolean runs(FileChannel locks, int build) throws IOException {
+  /** Whether another process holds the lock for that build. */
+  static boolean isRunning(FileChannel locks, int build) throws IOException {
     try (FileLock free = locks.tryLock(build, 1, false)) {
       return free == null;
     }

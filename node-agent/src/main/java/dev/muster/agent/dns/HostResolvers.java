@@ -9,9 +9,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/**
- * Reads the host's own name servers from resolv.conf. Both methods block.
- */
+/** Reads the host's own name servers from resolv.conf. Both methods block. */
 public final class HostResolvers {
   private HostResolvers() {}
 
@@ -20,7 +18,8 @@ public final class HostResolvers {
   }
 
   /**
-   * A name server that a container can reach. If the host uses systemd-resolved on loopback, this is one of its upstream servers.
+   * A name server that a container can reach. If the host uses systemd-resolved on loopback, this
+   * is one of its upstream servers.
    */
   public static Optional<String> reachable() {
     return Stream.concat(all().stream(), read(Path.of("/run/systemd/resolve/resolv.conf")).stream())

@@ -22,13 +22,11 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
-/**
- * Runs blocking engine calls off the event loop, and maps failures to {@link EngineException}.
- */
+/** Runs blocking engine calls off the event loop, and maps failures to {@link EngineException}. */
 final class BlockingCallExecutor {
   private static final int THREADS_PER_LANE = 8;
 
-  private static final Duration IDLE_THREAD = Duration.ofSeconds(2);
+  private static final Duration IDLE_THREAD_TIMEOUT = Duration.ofSeconds(2);
 
   /** A blocking call without a result. */
   interface Work {
@@ -38,7 +36,7 @@ final class BlockingCallExecutor {
   private final Context context;
   private final String host;
   private final ExecutorService streams =
-      Executors.newCachedThreadPool(BlockingCallExecutor::daemon);
+      Executors.newCachedThreadPool(BlockingCallExecutor::newDaemonThread);
   private final List<ExecutorService> pools = new ArrayList<>(List.of(streams));
 
   BlockingCallExecutor(Context context, String host) {
@@ -46,18 +44,16 @@ final class BlockingCallExecutor {
     this.host = host;
   }
 
-  /**
-   * A thread pool and a deadline for one kind of call, so hung calls do not delay other kinds.
-   */
+  /** A thread pool and a deadline for one kind of call, so hung calls do not delay other kinds. */
   final class Lane {
     private final ThreadPoolExecutor threads =
         new ThreadPoolExecutor(
             THREADS_PER_LANE,
             THREADS_PER_LANE,
-            IDLE_THREAD.toMillis(),
+            IDLE_THREAD_TIMEOUT.toMillis(),
             TimeUnit.MILLISECONDS,
             new LinkedBlockingQueue<>(),
-            BlockingCallExecutor::daemon);
+            BlockingCallExecutor::newDaemonThread);
     private final Duration deadline;
 
     private Lane(Duration deadline) {
@@ -66,16 +62,14 @@ final class BlockingCallExecutor {
       pools.add(threads);
     }
 
-    /**
-     * Lets idle threads exit and free their stacks, for a lane that is rarely used.
-     */
-    Lane seldomUsed() {
+    /** Lets idle threads exit and free their stacks, for a lane that is rarely used. */
+    Lane allowIdleTimeout() {
       threads.allowCoreThreadTimeOut(true);
       return this;
     }
 
     Future<Void> run(String what, Work work) {
-      return call(what, valued(work)).mapEmpty();
+      return call(what, asCallable(work)).mapEmpty();
     }
 
     /** The deadline counts from when the call gets a thread. */
@@ -85,7 +79,7 @@ final class BlockingCallExecutor {
       Runnable giveUp =
           () -> {
             result.completeExceptionally(
-                unanswered(host + " did not " + what + " within " + ProtoTimes.describe(deadline)));
+                noAnswer(host + " did not " + what + " within " + ProtoTimes.describe(deadline)));
             task.cancel(true);
           };
       Runnable timed =
@@ -102,18 +96,16 @@ final class BlockingCallExecutor {
     return new Lane(deadline);
   }
 
-  /**
-   * Runs work without a deadline on its own thread. Cancelling interrupts the thread.
-   */
-  ContainerEngine.Feed stream(Work work) {
+  /** Runs work without a deadline on its own thread. Cancelling interrupts the thread. */
+  ContainerEngine.EngineStream stream(Work work) {
     var result = new CompletableFuture<Boolean>();
-    var task = new FutureTask<>(() -> complete(result, valued(work)), true);
+    var task = new FutureTask<>(() -> complete(result, asCallable(work)), true);
     Runnable cancel =
         () -> {
           result.complete(false);
           task.cancel(true);
         };
-    return new ContainerEngine.Feed(submit(streams, task, result).mapEmpty(), cancel);
+    return new ContainerEngine.EngineStream(submit(streams, task, result).mapEmpty(), cancel);
   }
 
   void close() {
@@ -125,7 +117,7 @@ final class BlockingCallExecutor {
     try {
       threads.execute(task);
     } catch (RejectedExecutionException closed) {
-      result.completeExceptionally(unanswered("the agent is closing"));
+      result.completeExceptionally(noAnswer("the agent is closing"));
     }
     return Future.fromCompletionStage(result, context);
   }
@@ -139,12 +131,12 @@ final class BlockingCallExecutor {
   }
 
   private Exception translate(Exception failure) {
-    if (failure instanceof DockerException refusal) {
-      return new EngineException(EngineError.Kind.REFUSED, DockerHttpRequests.words(refusal));
+    if (failure instanceof DockerException error) {
+      return new EngineException(EngineError.Kind.REFUSED, DockerHttpRequests.errorMessage(error));
     }
     for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
       if (cause instanceof IOException) {
-        return unanswered(
+        return noAnswer(
             "cannot reach "
                 + host
                 + ": "
@@ -154,18 +146,18 @@ final class BlockingCallExecutor {
     return failure;
   }
 
-  private static EngineException unanswered(String message) {
+  private static EngineException noAnswer(String message) {
     return new EngineException(EngineError.Kind.NO_ANSWER, message);
   }
 
-  private static Callable<Boolean> valued(Work work) {
+  private static Callable<Boolean> asCallable(Work work) {
     return () -> {
       work.run();
       return true;
     };
   }
 
-  private static Thread daemon(Runnable work) {
+  private static Thread newDaemonThread(Runnable work) {
     var thread = new Thread(work, "muster-engine");
     thread.setDaemon(true);
     return thread;

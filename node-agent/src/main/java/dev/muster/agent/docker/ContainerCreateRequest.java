@@ -24,39 +24,38 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/**
- * Builds the JSON body of Docker's "create a container" call from a container plan.
- */
+/** Builds the JSON body of Docker's "create a container" call from a container plan. */
 final class ContainerCreateRequest {
   private ContainerCreateRequest() {}
 
-  static JsonObject of(ContainerPlan blueprint, String image, Map<String, String> labels) {
-    Template template = blueprint.template();
+  static JsonObject of(ContainerPlan plan, String image, Map<String, String> labels) {
+    Template template = plan.template();
     TaskTemplate task = template.getTask();
-    var host = new JsonObject();
+    var hostConfig = new JsonObject();
     var request =
-        new JsonObject().put("Image", image).put("Labels", labels).put("HostConfig", host);
+        new JsonObject().put("Image", image).put("Labels", labels).put("HostConfig", hostConfig);
     List<String> environment = new ArrayList<>();
     new TreeMap<>(task.getEnvironmentMap())
         .forEach((name, value) -> environment.add(name + "=" + value));
     request.put("Env", environment);
     if (task.hasEntrypoint()) {
       // To the engine, an empty list means "use the image's" and one empty string means "none".
-      List<String> words = task.getEntrypoint().getValuesList();
-      request.put("Entrypoint", words.isEmpty() ? List.of("") : words);
+      List<String> entrypoint = task.getEntrypoint().getValuesList();
+      request.put("Entrypoint", entrypoint.isEmpty() ? List.of("") : entrypoint);
     }
     if (task.hasCommand()) request.put("Cmd", task.getCommand().getValuesList());
     if (task.hasHealthCheck()) request.put("Healthcheck", healthCheck(task.getHealthCheck()));
     // Muster times its own stops. These two settings only apply when the engine shuts down.
     if (!task.getStopSignal().isEmpty()) request.put("StopSignal", task.getStopSignal());
     request.put("StopTimeout", task.getStopGracePeriod().getSeconds());
-    host.put("NanoCpus", task.getLimits().getNanoCpus())
+    hostConfig
+        .put("NanoCpus", task.getLimits().getNanoCpus())
         .put("Memory", task.getLimits().getMemoryBytes());
 
-    addPorts(template.getHostPortsList(), request, host);
-    addMounts(blueprint, host);
+    addPorts(template.getHostPortsList(), request, hostConfig);
+    addMounts(plan, hostConfig);
     ContainerHostConfig.addTo(request, task);
-    ContainerNetworkConfig.add(blueprint, request, host);
+    ContainerNetworkConfig.add(plan, request, hostConfig);
     return request;
   }
 
@@ -69,7 +68,7 @@ final class ContainerCreateRequest {
         .put("Retries", check.getRetries());
   }
 
-  private static void addPorts(List<Port> ports, JsonObject request, JsonObject host) {
+  private static void addPorts(List<Port> ports, JsonObject request, JsonObject hostConfig) {
     var exposed = new JsonObject();
     var bindings = new JsonObject();
     for (Port port : ports) {
@@ -81,35 +80,33 @@ final class ContainerCreateRequest {
       bindings.put(target, bindings.getJsonArray(target, new JsonArray()).add(binding));
     }
     request.put("ExposedPorts", exposed);
-    host.put("PortBindings", bindings);
+    hostConfig.put("PortBindings", bindings);
   }
 
-  private static void addMounts(ContainerPlan blueprint, JsonObject host) {
-    Template template = blueprint.template();
+  private static void addMounts(ContainerPlan plan, JsonObject hostConfig) {
+    Template template = plan.template();
     var mounts = new JsonArray();
     var binds = new JsonArray();
     for (Mount mount : template.getTask().getMountsList()) {
       if (needsShortForm(mount)) binds.add(shortForm(mount));
       else mounts.add(longForm(mount, template.getStack()));
     }
-    for (int at = 0; at < blueprint.files().size(); at++) {
+    for (int at = 0; at < plan.files().size(); at++) {
       mounts.add(
           JsonObject.of(
               "Type",
               "bind",
               "Source",
-              blueprint.files().get(at).toString(),
+              plan.files().get(at).toString(),
               "Target",
               template.getTask().getFiles(at).getTarget(),
               "ReadOnly",
               true));
     }
-    host.put("Mounts", mounts).put("Binds", binds);
+    hostConfig.put("Mounts", mounts).put("Binds", binds);
   }
 
-  /**
-   * Only the colon-separated "Binds" form can create a missing folder or relabel for SELinux.
-   */
+  /** Only the colon-separated "Binds" form can create a missing folder or relabel for SELinux. */
   private static boolean needsShortForm(Mount mount) {
     if (mount.getType() != MountType.MOUNT_TYPE_BIND) return false;
     boolean relabel = !mount.getBind().getSelinux().isEmpty();
@@ -131,7 +128,7 @@ final class ContainerCreateRequest {
   }
 
   private static JsonObject longForm(Mount mount, String stack) {
-    var form =
+    var json =
         JsonObject.of(
             "Source",
             mount.getSource(),
@@ -141,12 +138,12 @@ final class ContainerCreateRequest {
             mount.getReadOnly());
     return switch (mount.getType()) {
       case MOUNT_TYPE_BIND ->
-          form.put("Type", "bind")
+          json.put("Type", "bind")
               .put("BindOptions", JsonObject.of("Propagation", mount.getBind().getPropagation()));
       case MOUNT_TYPE_TMPFS ->
-          form.put("Type", "tmpfs").put("TmpfsOptions", tmpfs(mount.getTmpfs()));
+          json.put("Type", "tmpfs").put("TmpfsOptions", tmpfs(mount.getTmpfs()));
       case MOUNT_TYPE_VOLUME, MOUNT_TYPE_UNSPECIFIED ->
-          form.put("Type", "volume").put("VolumeOptions", volume(mount.getVolume(), stack));
+          json.put("Type", "volume").put("VolumeOptions", volume(mount.getVolume(), stack));
       case UNRECOGNIZED ->
           throw new EngineException(
               EngineError.Kind.REFUSED,
@@ -155,16 +152,16 @@ final class ContainerCreateRequest {
   }
 
   private static JsonObject tmpfs(TmpfsOptions options) {
-    var form = JsonObject.of("SizeBytes", options.getSizeBytes());
-    return options.hasMode() ? form.put("Mode", options.getMode()) : form;
+    var json = JsonObject.of("SizeBytes", options.getSizeBytes());
+    return options.hasMode() ? json.put("Mode", options.getMode()) : json;
   }
 
   private static JsonObject volume(VolumeOptions options, String stack) {
-    var form = JsonObject.of("NoCopy", options.getNoCopy());
-    if (options.getExternal()) return form;
+    var json = JsonObject.of("NoCopy", options.getNoCopy());
+    if (options.getExternal()) return json;
     Map<String, String> labels = new TreeMap<>(options.getLabelsMap());
     if (!stack.isEmpty()) labels.put(OwnershipLabels.STACK, stack);
-    return form.put("Labels", labels)
+    return json.put("Labels", labels)
         .put(
             "DriverConfig",
             JsonObject.of("Name", options.getDriver(), "Options", options.getDriverOptionsMap()));

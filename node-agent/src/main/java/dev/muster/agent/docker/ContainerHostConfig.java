@@ -21,88 +21,84 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/**
- * Adds a task's container settings (user, privileges, devices, limits) to a create request.
- */
+/** Adds a task's container settings (user, privileges, devices, limits) to a create request. */
 final class ContainerHostConfig {
   private static final String OPEN_SYSTEM_PATHS = "systempaths=unconfined";
   private static final int EVERY_DEVICE = -1;
 
   private ContainerHostConfig() {}
 
-  /**
-   * Call after the request's HostConfig, Healthcheck and Mounts are set, since this edits them.
-   */
+  /** Call after the request's HostConfig, Healthcheck and Mounts are set, since this edits them. */
   static void addTo(JsonObject request, TaskTemplate task) {
     ContainerSettings settings = task.getContainer();
-    JsonObject host = request.getJsonObject("HostConfig");
-    put(request, "User", settings.getUser());
-    put(request, "Hostname", settings.getHostname());
-    put(request, "Domainname", settings.getDomainname());
-    put(request, "WorkingDir", settings.getWorkingDir());
-    put(request, "Tty", settings.getTty());
-    put(request, "OpenStdin", settings.getStdinOpen());
+    JsonObject hostConfig = request.getJsonObject("HostConfig");
+    putIfSet(request, "User", settings.getUser());
+    putIfSet(request, "Hostname", settings.getHostname());
+    putIfSet(request, "Domainname", settings.getDomainname());
+    putIfSet(request, "WorkingDir", settings.getWorkingDir());
+    putIfSet(request, "Tty", settings.getTty());
+    putIfSet(request, "OpenStdin", settings.getStdinOpen());
     if (task.getHealthCheck().hasStartInterval()) {
       long nanos = ProtoTimes.duration(task.getHealthCheck().getStartInterval()).toNanos();
       request.getJsonObject("Healthcheck").put("StartInterval", nanos);
     }
-    if (settings.hasInit()) host.put("Init", settings.getInit());
+    if (settings.hasInit()) hostConfig.put("Init", settings.getInit());
     if (!settings.getLogDriver().isEmpty() || settings.getLogOptionsCount() > 0) {
-      host.put(
+      hostConfig.put(
           "LogConfig",
           JsonObject.of("Type", settings.getLogDriver(), "Config", settings.getLogOptionsMap()));
     }
-    put(host, "Annotations", settings.getAnnotationsMap());
-    put(host, "Runtime", settings.getRuntime());
-    put(host, "StorageOpt", settings.getStorageOptMap());
-    addNames(settings, host);
-    addRights(settings, host);
-    addDevices(settings, host);
-    addAmounts(settings, host);
+    putIfSet(hostConfig, "Annotations", settings.getAnnotationsMap());
+    putIfSet(hostConfig, "Runtime", settings.getRuntime());
+    putIfSet(hostConfig, "StorageOpt", settings.getStorageOptMap());
+    addDnsSettings(settings, hostConfig);
+    addSecuritySettings(settings, hostConfig);
+    addDevices(settings, hostConfig);
+    addResourceLimits(settings, hostConfig);
     task.getMountsList().stream()
         .filter(
             mount ->
                 mount.getType() == MountType.MOUNT_TYPE_TMPFS
                     && mount.getTmpfs().getOptionsCount() > 0)
-        .forEach(mount -> respell(mount, host));
+        .forEach(mount -> moveToTmpfsField(mount, hostConfig));
   }
 
-  private static void addNames(ContainerSettings settings, JsonObject host) {
-    put(host, "Dns", settings.getDnsList());
-    put(host, "DnsSearch", settings.getDnsSearchList());
-    put(host, "DnsOptions", settings.getDnsOptList());
+  private static void addDnsSettings(ContainerSettings settings, JsonObject hostConfig) {
+    putIfSet(hostConfig, "Dns", settings.getDnsList());
+    putIfSet(hostConfig, "DnsSearch", settings.getDnsSearchList());
+    putIfSet(hostConfig, "DnsOptions", settings.getDnsOptList());
     for (ExtraHost extra : settings.getExtraHostsList()) {
-      append(host, "ExtraHosts", extra.getName() + ":" + extra.getAddress());
+      append(hostConfig, "ExtraHosts", extra.getName() + ":" + extra.getAddress());
     }
   }
 
-  private static void addRights(ContainerSettings settings, JsonObject host) {
-    put(host, "Privileged", settings.getPrivileged());
-    put(host, "ReadonlyRootfs", settings.getReadOnly());
-    put(host, "CapAdd", settings.getCapAddList());
-    put(host, "CapDrop", settings.getCapDropList());
-    put(host, "GroupAdd", settings.getGroupAddList());
-    put(host, "Sysctls", settings.getSysctlsMap());
-    put(host, "PidMode", settings.getPid());
-    put(host, "IpcMode", settings.getIpc());
-    put(host, "UTSMode", settings.getUts());
-    put(host, "UsernsMode", settings.getUsernsMode());
-    put(host, "CgroupnsMode", settings.getCgroup());
-    put(host, "CgroupParent", settings.getCgroupParent());
+  private static void addSecuritySettings(ContainerSettings settings, JsonObject hostConfig) {
+    putIfSet(hostConfig, "Privileged", settings.getPrivileged());
+    putIfSet(hostConfig, "ReadonlyRootfs", settings.getReadOnly());
+    putIfSet(hostConfig, "CapAdd", settings.getCapAddList());
+    putIfSet(hostConfig, "CapDrop", settings.getCapDropList());
+    putIfSet(hostConfig, "GroupAdd", settings.getGroupAddList());
+    putIfSet(hostConfig, "Sysctls", settings.getSysctlsMap());
+    putIfSet(hostConfig, "PidMode", settings.getPid());
+    putIfSet(hostConfig, "IpcMode", settings.getIpc());
+    putIfSet(hostConfig, "UTSMode", settings.getUts());
+    putIfSet(hostConfig, "UsernsMode", settings.getUsernsMode());
+    putIfSet(hostConfig, "CgroupnsMode", settings.getCgroup());
+    putIfSet(hostConfig, "CgroupParent", settings.getCgroupParent());
     for (String option : settings.getSecurityOptList()) {
       // The engine does not know this option: Docker's clients turn it into two empty lists.
       if (option.equals(OPEN_SYSTEM_PATHS))
-        host.put("MaskedPaths", List.of()).put("ReadonlyPaths", List.of());
-      else append(host, "SecurityOpt", option);
+        hostConfig.put("MaskedPaths", List.of()).put("ReadonlyPaths", List.of());
+      else append(hostConfig, "SecurityOpt", option);
     }
   }
 
-  private static void addDevices(ContainerSettings settings, JsonObject host) {
-    put(host, "DeviceCgroupRules", settings.getDeviceCgroupRulesList());
+  private static void addDevices(ContainerSettings settings, JsonObject hostConfig) {
+    putIfSet(hostConfig, "DeviceCgroupRules", settings.getDeviceCgroupRulesList());
     for (Device device : settings.getDevicesList()) {
       if (device.getSource().startsWith("/")) {
         append(
-            host,
+            hostConfig,
             "Devices",
             JsonObject.of(
                 "PathOnHost",
@@ -113,7 +109,7 @@ final class ContainerHostConfig {
                 device.getPermissions()));
       } else {
         append(
-            host,
+            hostConfig,
             "DeviceRequests",
             JsonObject.of("Driver", "cdi", "DeviceIDs", List.of(device.getSource())));
       }
@@ -121,21 +117,23 @@ final class ContainerHostConfig {
     for (DeviceRequest wanted : settings.getDeviceRequestsList()) {
       boolean every = wanted.getCount() == 0 && wanted.getDeviceIdsCount() == 0;
       var request = JsonObject.of("Capabilities", List.of(wanted.getCapabilitiesList()));
-      put(request, "Driver", wanted.getDriver());
-      put(request, "Count", every ? EVERY_DEVICE : Integer.toUnsignedLong(wanted.getCount()));
-      put(request, "DeviceIDs", wanted.getDeviceIdsList());
-      put(request, "Options", wanted.getOptionsMap());
-      append(host, "DeviceRequests", request);
+      putIfSet(request, "Driver", wanted.getDriver());
+      putIfSet(request, "Count", every ? EVERY_DEVICE : Integer.toUnsignedLong(wanted.getCount()));
+      putIfSet(request, "DeviceIDs", wanted.getDeviceIdsList());
+      putIfSet(request, "Options", wanted.getOptionsMap());
+      append(hostConfig, "DeviceRequests", request);
     }
     for (DeviceLimit limit : settings.getDeviceLimitsList()) {
       String amount =
           limit.getKind() == DeviceLimitKind.DEVICE_LIMIT_KIND_WEIGHT ? "Weight" : "Rate";
       append(
-          host, listOf(limit), JsonObject.of("Path", limit.getPath(), amount, limit.getAmount()));
+          hostConfig,
+          limitFieldName(limit),
+          JsonObject.of("Path", limit.getPath(), amount, limit.getAmount()));
     }
   }
 
-  private static String listOf(DeviceLimit limit) {
+  private static String limitFieldName(DeviceLimit limit) {
     return switch (limit.getKind()) {
       case DEVICE_LIMIT_KIND_WEIGHT -> "BlkioWeightDevice";
       case DEVICE_LIMIT_KIND_READ_BYTES -> "BlkioDeviceReadBps";
@@ -149,39 +147,38 @@ final class ContainerHostConfig {
     };
   }
 
-  private static void addAmounts(ContainerSettings settings, JsonObject host) {
-    put(host, "ShmSize", settings.getShmBytes());
-    put(host, "PidsLimit", settings.getPidsLimit());
-    put(host, "CpuShares", settings.getCpuShares());
-    put(host, "CpuPeriod", settings.getCpuPeriod());
-    put(host, "CpuQuota", settings.getCpuQuota());
-    put(host, "CpuRealtimePeriod", settings.getCpuRtPeriod());
-    put(host, "CpuRealtimeRuntime", settings.getCpuRtRuntime());
-    put(host, "CpusetCpus", settings.getCpuset());
-    put(host, "MemorySwap", settings.getMemswapBytes());
-    if (settings.hasMemSwappiness()) host.put("MemorySwappiness", settings.getMemSwappiness());
-    put(host, "OomKillDisable", settings.getOomKillDisable());
-    put(host, "OomScoreAdj", settings.getOomScoreAdj());
-    put(host, "BlkioWeight", settings.getBlkioWeight());
+  private static void addResourceLimits(ContainerSettings settings, JsonObject hostConfig) {
+    putIfSet(hostConfig, "ShmSize", settings.getShmBytes());
+    putIfSet(hostConfig, "PidsLimit", settings.getPidsLimit());
+    putIfSet(hostConfig, "CpuShares", settings.getCpuShares());
+    putIfSet(hostConfig, "CpuPeriod", settings.getCpuPeriod());
+    putIfSet(hostConfig, "CpuQuota", settings.getCpuQuota());
+    putIfSet(hostConfig, "CpuRealtimePeriod", settings.getCpuRtPeriod());
+    putIfSet(hostConfig, "CpuRealtimeRuntime", settings.getCpuRtRuntime());
+    putIfSet(hostConfig, "CpusetCpus", settings.getCpuset());
+    putIfSet(hostConfig, "MemorySwap", settings.getMemswapBytes());
+    if (settings.hasMemSwappiness())
+      hostConfig.put("MemorySwappiness", settings.getMemSwappiness());
+    putIfSet(hostConfig, "OomKillDisable", settings.getOomKillDisable());
+    putIfSet(hostConfig, "OomScoreAdj", settings.getOomScoreAdj());
+    putIfSet(hostConfig, "BlkioWeight", settings.getBlkioWeight());
     new TreeMap<>(settings.getUlimitsMap())
         .forEach(
             (name, limit) ->
                 append(
-                    host,
+                    hostConfig,
                     "Ulimits",
                     JsonObject.of("Name", name, "Soft", limit.getSoft(), "Hard", limit.getHard())));
   }
 
-  /**
-   * Moves a tmpfs mount to the older "Tmpfs" field, the only form that accepts every option.
-   */
-  private static void respell(Mount mount, JsonObject host) {
-    JsonArray mounts = host.getJsonArray("Mounts");
+  /** Moves a tmpfs mount to the older "Tmpfs" field, the only form that accepts every option. */
+  private static void moveToTmpfsField(Mount mount, JsonObject hostConfig) {
+    JsonArray mounts = hostConfig.getJsonArray("Mounts");
     for (int i = mounts.size() - 1; i >= 0; i--) {
       if (mount.getTarget().equals(mounts.getJsonObject(i).getString("Target"))) mounts.remove(i);
     }
-    JsonObject tmpfs = host.getJsonObject("Tmpfs", new JsonObject());
-    host.put("Tmpfs", tmpfs.put(mount.getTarget(), tmpfsOptions(mount)));
+    JsonObject tmpfs = hostConfig.getJsonObject("Tmpfs", new JsonObject());
+    hostConfig.put("Tmpfs", tmpfs.put(mount.getTarget(), tmpfsOptions(mount)));
   }
 
   private static String tmpfsOptions(Mount mount) {
@@ -193,15 +190,13 @@ final class ContainerHostConfig {
     return String.join(",", options);
   }
 
-  /**
-   * Omits an unset value, so that the image's value or the engine's default applies.
-   */
-  private static void put(JsonObject form, String key, Object value) {
+  /** Omits an unset value, so that the image's value or the engine's default applies. */
+  private static void putIfSet(JsonObject json, String key, Object value) {
     boolean unset = Stream.of("", false, 0, 0L, List.of(), Map.of()).anyMatch(value::equals);
-    if (!unset) form.put(key, value);
+    if (!unset) json.put(key, value);
   }
 
-  private static void append(JsonObject form, String key, Object item) {
-    form.put(key, form.getJsonArray(key, new JsonArray()).add(item));
+  private static void append(JsonObject json, String key, Object item) {
+    json.put(key, json.getJsonArray(key, new JsonArray()).add(item));
   }
 }

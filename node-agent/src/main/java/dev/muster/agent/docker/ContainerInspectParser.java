@@ -19,61 +19,59 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Parses the JSON of Docker's "inspect a container" call.
- */
+/** Parses the JSON of Docker's "inspect a container" call. */
 final class ContainerInspectParser {
   private static final Duration DEFAULT_CHECK_TIME = Duration.ofSeconds(30);
   private static final int DEFAULT_RETRIES = 3;
 
   private ContainerInspectParser() {}
 
-  static Map<String, Object> labels(JsonObject described) {
-    return part(part(described, "Config"), "Labels").getMap();
+  static Map<String, Object> labels(JsonObject inspected) {
+    return objectOrEmpty(objectOrEmpty(inspected, "Config"), "Labels").getMap();
   }
 
-  static ObservedContainer container(JsonObject described, boolean withSockets) {
-    JsonObject state = part(described, "State");
-    JsonObject network = part(described, "NetworkSettings");
-    ObservedContainer.State reached = state(state);
-    String attempt = String.valueOf(labels(described).get(OwnershipLabels.ATTEMPT));
+  static ObservedContainer parse(JsonObject inspected, boolean withSockets) {
+    JsonObject state = objectOrEmpty(inspected, "State");
+    JsonObject network = objectOrEmpty(inspected, "NetworkSettings");
+    ObservedContainer.State containerState = state(state);
+    String attempt = String.valueOf(labels(inspected).get(OwnershipLabels.ATTEMPT));
     Map<String, String> addresses = new TreeMap<>();
-    JsonObject networks = part(network, "Networks");
+    JsonObject networks = objectOrEmpty(network, "Networks");
     for (String name : networks.fieldNames()) {
-      addresses.put(name, part(networks, name).getString("IPAddress", ""));
+      addresses.put(name, objectOrEmpty(networks, name).getString("IPAddress", ""));
     }
     return new ObservedContainer(
-        described.getString("Id"),
+        inspected.getString("Id"),
         attempt.matches("\\d{1,9}") ? Integer.parseInt(attempt) : 1,
-        reached,
-        time(state.getString("StartedAt")),
-        reached == ObservedContainer.State.EXITED ? Optional.of(exit(state)) : Optional.empty(),
-        healthLimit(part(part(described, "Config"), "Healthcheck")),
-        healthOutput(part(state, "Health").getJsonArray("Log")),
+        containerState,
+        parseTime(state.getString("StartedAt")),
+        containerState == ObservedContainer.State.EXITED
+            ? Optional.of(exit(state))
+            : Optional.empty(),
+        healthTimeout(objectOrEmpty(objectOrEmpty(inspected, "Config"), "Healthcheck")),
+        healthOutput(objectOrEmpty(state, "Health").getJsonArray("Log")),
         addresses,
-        ports(part(network, "Ports")),
-        UnnamedVolumes.of(described, labels(described)),
+        ports(objectOrEmpty(network, "Ports")),
+        UnnamedVolumes.of(inspected, labels(inspected)),
         (!withSockets || state.getInteger("Pid", 0) == 0 || networks.containsKey("host"))
             ? Optional.empty()
-            : ContainerSocketReader.of(
-                Path.of("/proc", state.getInteger("Pid").toString()), described.getString("Id")));
+            : ContainerSocketReader.read(
+                Path.of("/proc", state.getInteger("Pid").toString()), inspected.getString("Id")));
   }
 
-  static Instant time(String text) {
+  static Instant parseTime(String text) {
     return OffsetDateTime.parse(text).toInstant();
   }
 
-  /**
-   * Returns a nested object, or an empty one where the engine sends null.
-   */
-  static JsonObject part(JsonObject whole, String name) {
-    return Objects.requireNonNullElseGet(whole.getJsonObject(name), JsonObject::new);
+  /** Returns a nested object, or an empty one where the engine sends null. */
+  static JsonObject objectOrEmpty(JsonObject parent, String name) {
+    return Objects.requireNonNullElseGet(parent.getJsonObject(name), JsonObject::new);
   }
 
   private static ObservedContainer.State state(JsonObject state) {
     if (state.getString("Status").equals("created")) return ObservedContainer.State.CREATED;
     if (!state.getBoolean("Running")) return ObservedContainer.State.EXITED;
-    return switch (part(state, "Health").getString("Status", "none")) {
+    return switch (objectOrEmpty(state, "Health").getString("Status", "none")) {
       case "starting" -> ObservedContainer.State.CHECKING;
       case "unhealthy" -> ObservedContainer.State.UNHEALTHY;
       default -> ObservedContainer.State.HEALTHY;
@@ -82,16 +80,14 @@ final class ContainerInspectParser {
 
   private static ObservedContainer.Exit exit(JsonObject state) {
     return new ObservedContainer.Exit(
-        time(state.getString("FinishedAt")),
+        parseTime(state.getString("FinishedAt")),
         state.getInteger("ExitCode"),
         state.getBoolean("OOMKilled", false),
         state.getString("Error", ""));
   }
 
-  /**
-   * Allows one extra round, since a check that begins inside the start period is not a retry.
-   */
-  private static Duration healthLimit(JsonObject check) {
+  /** Allows one extra round, since a check that begins inside the start period is not a retry. */
+  private static Duration healthTimeout(JsonObject check) {
     Duration round = checkTime(check, "Interval").plus(checkTime(check, "Timeout"));
     long retries = check.getLong("Retries", 0L);
     return round

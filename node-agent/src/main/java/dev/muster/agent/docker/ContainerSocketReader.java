@@ -15,9 +15,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
-/**
- * Reads a container's TCP sockets from /proc. Blocks.
- */
+/** Reads a container's TCP sockets from /proc. Blocks. */
 final class ContainerSocketReader {
   private static final String LISTENING = "0A";
   // ESTABLISHED, SYN_RECV, FIN_WAIT1 (still sending) and CLOSE_WAIT (may still answer).
@@ -29,10 +27,8 @@ final class ContainerSocketReader {
 
   private ContainerSocketReader() {}
 
-  /**
-   * Empty unless the process belongs to the container, which is not so with a remote engine.
-   */
-  static Optional<ObservedContainer.Sockets> of(Path process, String containerId) {
+  /** Empty unless the process belongs to the container, which is not so with a remote engine. */
+  static Optional<ObservedContainer.Sockets> read(Path process, String containerId) {
     try {
       if (!Files.readString(process.resolve("cgroup")).contains(containerId))
         return Optional.empty();
@@ -43,7 +39,7 @@ final class ContainerSocketReader {
       Set<Integer> inUse = ports(lines, BUSY::contains);
       inUse.retainAll(listening);
       return Optional.of(new ObservedContainer.Sockets(listening, inUse));
-    } catch (IOException unseen) {
+    } catch (IOException unreadable) {
       return Optional.empty();
     }
   }

@@ -21,7 +21,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * The docker-java clients for one engine. They are thread-safe, and their calls block.
  *
- * <p>Nothing is sent before the first call, and no connection is kept between calls, so the engine may be down at first, restart or be upgraded. A call that cannot reach the engine throws a {@link RuntimeException} caused by an {@link IOException}. Calls have no deadline, since some are streams: the caller sets one. On a Unix socket, interrupting a call ends it.
+ * <p>Nothing is sent before the first call, and no connection is kept between calls, so the engine
+ * may be down at first, restart or be upgraded. A call that cannot reach the engine throws a {@link
+ * RuntimeException} caused by an {@link IOException}. Calls have no deadline, since some are
+ * streams: the caller sets one. On a Unix socket, interrupting a call ends it.
  */
 public final class DockerConnection implements AutoCloseable {
   private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(5);
@@ -36,7 +39,7 @@ public final class DockerConnection implements AutoCloseable {
     this.host = host;
     this.config = config;
     this.http =
-        new Negotiating(
+        new VersionNegotiatingClient(
             new ZerodepDockerHttpClient.Builder()
                 .dockerHost(config.getDockerHost())
                 .sslConfig(config.getSSLConfig())
@@ -60,9 +63,9 @@ public final class DockerConnection implements AutoCloseable {
     var config = new DefaultDockerClientConfig.Builder().withDockerHost(host);
     Map<String, String> environment = System.getenv();
     if (host.startsWith("tcp:") && !environment.getOrDefault("DOCKER_TLS_VERIFY", "").isEmpty()) {
-      String usual = Path.of(System.getProperty("user.home"), ".docker").toString();
+      String defaultCertPath = Path.of(System.getProperty("user.home"), ".docker").toString();
       config.withDockerTlsVerify(true);
-      config.withDockerCertPath(environment.getOrDefault("DOCKER_CERT_PATH", usual));
+      config.withDockerCertPath(environment.getOrDefault("DOCKER_CERT_PATH", defaultCertPath));
     }
     return new DockerConnection(host, config.build());
   }
@@ -93,10 +96,8 @@ public final class DockerConnection implements AutoCloseable {
     }
   }
 
-  /**
-   * Prefixes each request with the newest API version that both sides support.
-   */
-  private static final class Negotiating implements DockerHttpClient {
+  /** Prefixes each request with the newest API version that both sides support. */
+  private static final class VersionNegotiatingClient implements DockerHttpClient {
     private static final RemoteApiVersion NEWEST_KNOWN = RemoteApiVersion.create(1, 47);
     private static final Pattern VERSION = Pattern.compile("\\d{1,4}\\.\\d{1,4}");
     private static final int BAD_REQUEST = 400;
@@ -104,7 +105,7 @@ public final class DockerConnection implements AutoCloseable {
     private final DockerHttpClient transport;
     private volatile @Nullable String prefix;
 
-    Negotiating(DockerHttpClient transport) {
+    VersionNegotiatingClient(DockerHttpClient transport) {
       this.transport = transport;
     }
 

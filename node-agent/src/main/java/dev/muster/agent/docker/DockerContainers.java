@@ -28,52 +28,51 @@ import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/**
- * Lists, creates, starts and removes this cluster's containers. Every method blocks.
- */
+/** Lists, creates, starts and removes this cluster's containers. Every method blocks. */
 record DockerContainers(
     DockerClient client,
     DockerHttpRequests requests,
-    OwnershipLabels marks,
-    DockerSocketRedirect socket,
-    UnnamedVolumes unnamed) {
+    OwnershipLabels labels,
+    DockerSocketRedirect socketRedirect,
+    UnnamedVolumes unnamedVolumes) {
   private static final Pattern HEALTH = Pattern.compile("\\(.*\\)");
 
   List<ListedContainer> list() throws IOException {
-    String filters = JsonObject.of("label", List.of(marks.filter())).encode();
+    String filters = JsonObject.of("label", List.of(labels.filter())).encode();
     List<JsonObject> found =
         requests.list("/containers/json?all=true&filters=" + escape(filters)).toList();
     // Adopt volumes here, since the agent always lists before it creates or removes a container.
-    for (JsonObject container : found) unnamed.adopt(container);
-    return found.stream().map(DockerContainers::listed).toList();
+    for (JsonObject container : found) unnamedVolumes.adopt(container);
+    return found.stream().map(DockerContainers::toListedContainer).toList();
   }
 
-  Optional<JsonObject> describe(String idOrName) throws IOException {
+  Optional<JsonObject> inspect(String idOrName) throws IOException {
     return requests
         .get("/containers/" + escape(idOrName) + "/json")
-        .filter(found -> marks.ours(ContainerInspectParser.labels(found)));
+        .filter(found -> labels.belongsToCluster(ContainerInspectParser.labels(found)));
   }
 
   void create(ContainerPlan given, String image, int attempt) throws IOException {
-    ContainerPlan expanded = given.expanded(marks.nodeId());
+    ContainerPlan expanded = given.expandPlaceholders(labels.nodeId());
     var volumes = new DockerVolumes(requests);
     volumes.require(expanded.template());
-    Map<String, String> names = unnamed.names(expanded, volumes.ofImage(image));
-    ContainerPlan redirected = socket.redirect(expanded);
-    ContainerPlan blueprint =
-        redirected.with(UnnamedVolumes.mounted(redirected.template().getTask(), names));
+    Map<String, String> names = unnamedVolumes.names(expanded, volumes.imageVolumePaths(image));
+    ContainerPlan redirected = socketRedirect.redirect(expanded);
+    ContainerPlan plan =
+        redirected.withTaskTemplate(
+            UnnamedVolumes.withNamedMounts(redirected.template().getTask(), names));
     JsonObject request =
-        ContainerCreateRequest.of(blueprint, image, marks.ofContainer(blueprint, attempt, names));
+        ContainerCreateRequest.of(plan, image, labels.ofContainer(plan, attempt, names));
     try {
-      requests.post("/containers/create?name=" + escape(blueprint.name()), request);
-    } catch (DockerException refusal) {
-      String words = DockerHttpRequests.words(refusal);
-      throw new EngineException(faultOfCreate(refusal.getHttpStatus(), words), words);
+      requests.post("/containers/create?name=" + escape(plan.name()), request);
+    } catch (DockerException error) {
+      String message = DockerHttpRequests.errorMessage(error);
+      throw new EngineException(classifyCreateError(error.getHttpStatus(), message), message);
     }
   }
 
-  void start(ContainerPlan blueprint, ObservedContainer container) throws IOException {
-    for (NetworkAttachment network : blueprint.template().getTask().getNetworksList()) {
+  void start(ContainerPlan plan, ObservedContainer container) throws IOException {
+    for (NetworkAttachment network : plan.template().getTask().getNetworksList()) {
       if (container.addresses().containsKey(network.getNetwork())) continue;
       requests.post(
           "/networks/" + escape(network.getNetwork()) + "/connect",
@@ -81,15 +80,16 @@ record DockerContainers(
               "Container",
               container.id(),
               "EndpointConfig",
-              ContainerNetworkConfig.endpoint(blueprint, network)));
+              ContainerNetworkConfig.endpoint(plan, network)));
     }
-    linkSocket(blueprint.expanded(marks.nodeId()).template().getTask(), container.id());
-    allowing(Set.of(HTTP_NOT_MODIFIED), client.startContainerCmd(container.id())::exec);
+    linkSocket(plan.expandPlaceholders(labels.nodeId()).template().getTask(), container.id());
+    ignoreStatuses(Set.of(HTTP_NOT_MODIFIED), client.startContainerCmd(container.id())::exec);
   }
 
   private void linkSocket(TaskTemplate task, String id) throws IOException {
     List<DockerSocketRedirect.Link> links = DockerSocketRedirect.links(task);
-    if (links.isEmpty() || describe(id).filter(DockerSocketRedirect::madeWith).isEmpty()) return;
+    if (links.isEmpty() || inspect(id).filter(DockerSocketRedirect::hasSocketFolder).isEmpty())
+      return;
     for (DockerSocketRedirect.Link link : links)
       client
           .copyArchiveToContainerCmd(id)
@@ -100,46 +100,44 @@ record DockerContainers(
 
   void signal(String id, String signal) throws IOException {
     var kill =
-        client.killContainerCmd(id).withSignal(signal.isEmpty() ? signalOfImage(id) : signal);
-    allowing(Set.of(HTTP_NOT_FOUND, HTTP_CONFLICT), kill::exec);
+        client.killContainerCmd(id).withSignal(signal.isEmpty() ? imageStopSignal(id) : signal);
+    ignoreStatuses(Set.of(HTTP_NOT_FOUND, HTTP_CONFLICT), kill::exec);
   }
 
   void remove(String id) throws IOException {
     // If the container has this label, its data volumes have names, so the engine removes only the
     // disposable ones.
     boolean named =
-        describe(id)
+        inspect(id)
             .filter(
                 found -> ContainerInspectParser.labels(found).containsKey(OwnershipLabels.VOLUMES))
             .isPresent();
     try {
-      allowing(
+      ignoreStatuses(
           Set.of(HTTP_NOT_FOUND),
           client.removeContainerCmd(id).withForce(true).withRemoveVolumes(named)::exec);
-    } catch (DockerException refusal) {
-      if (!DockerHttpRequests.words(refusal).contains("already in progress")) throw refusal;
-      allowing(
+    } catch (DockerException error) {
+      if (!DockerHttpRequests.errorMessage(error).contains("already in progress")) throw error;
+      ignoreStatuses(
           Set.of(HTTP_NOT_FOUND),
           () -> requests.post("/containers/" + id + "/wait?condition=removed", new JsonObject()));
     }
   }
 
-  /**
-   * Reads the image's stop signal. The container's own may come from an outdated template.
-   */
-  private String signalOfImage(String id) throws IOException {
-    Optional<JsonObject> container = describe(id);
+  /** Reads the image's stop signal. The container's own may come from an outdated template. */
+  private String imageStopSignal(String id) throws IOException {
+    Optional<JsonObject> container = inspect(id);
     Optional<JsonObject> image =
         container.isEmpty()
             ? Optional.empty()
             : requests.get("/images/" + container.get().getString("Image") + "/json");
     return image
-        .map(found -> ContainerInspectParser.part(found, "Config").getString("StopSignal"))
+        .map(found -> ContainerInspectParser.objectOrEmpty(found, "Config").getString("StopSignal"))
         .filter(signal -> !signal.isEmpty())
         .orElse("SIGTERM");
   }
 
-  private static ListedContainer listed(JsonObject found) {
+  private static ListedContainer toListedContainer(JsonObject found) {
     String name =
         Stream.ofNullable(found.getJsonArray("Names"))
             .flatMap(JsonArray::stream)
@@ -155,24 +153,25 @@ record DockerContainers(
     return new ListedContainer(
         found.getString("Id"),
         name.replaceFirst("^/", ""),
-        ContainerInspectParser.part(found, "Labels").getString(OwnershipLabels.TASK, ""),
+        ContainerInspectParser.objectOrEmpty(found, "Labels").getString(OwnershipLabels.TASK, ""),
         found.getString("State") + health);
   }
 
-  private static EngineError.Kind faultOfCreate(int status, String words) {
-    if (status == HTTP_NOT_FOUND && words.toLowerCase(Locale.ROOT).startsWith("no such image")) {
+  private static EngineError.Kind classifyCreateError(int status, String message) {
+    if (status == HTTP_NOT_FOUND && message.toLowerCase(Locale.ROOT).startsWith("no such image")) {
       return EngineError.Kind.IMAGE_GONE;
     }
     // The name is held by an earlier create for this task, which the engine has not finished.
-    boolean underWay = status == HTTP_CONFLICT && words.startsWith("Conflict. The container name");
+    boolean underWay =
+        status == HTTP_CONFLICT && message.startsWith("Conflict. The container name");
     return underWay ? EngineError.Kind.NO_ANSWER : EngineError.Kind.REFUSED;
   }
 
-  private static void allowing(Set<Integer> statuses, Call call) throws IOException {
+  private static void ignoreStatuses(Set<Integer> statuses, Call call) throws IOException {
     try {
       call.run();
-    } catch (DockerException refusal) {
-      if (!statuses.contains(refusal.getHttpStatus())) throw refusal;
+    } catch (DockerException error) {
+      if (!statuses.contains(error.getHttpStatus())) throw error;
     }
   }
 

@@ -24,26 +24,22 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/**
- * Implements {@link ContainerEngine} for Docker, by running blocking API calls under deadlines.
- */
+/** Implements {@link ContainerEngine} for Docker, by running blocking API calls under deadlines. */
 public final class DockerEngine implements ContainerEngine {
   private static final Duration READ_DEADLINE = Duration.ofSeconds(20);
   private static final Duration STOP_DEADLINE = Duration.ofMinutes(1);
 
-  /**
-   * Long, because a first create copies the image's files into new volumes.
-   */
+  /** Long, because a first create copies the image's files into new volumes. */
   private static final Duration LAUNCH_DEADLINE = Duration.ofMinutes(2);
 
   private final Context context;
   private final DockerConnection docker;
-  private final DockerInfoReader facts;
+  private final DockerInfoReader infoReader;
   private final DockerHttpRequests requests;
   private final DockerContainers containers;
   private final DockerNetworks networks;
   private final DockerStreams streams;
-  private final BlockingCallExecutor calls;
+  private final BlockingCallExecutor executor;
   private final BlockingCallExecutor.Lane reads;
   private final BlockingCallExecutor.Lane launches;
   private final BlockingCallExecutor.Lane stops;
@@ -51,7 +47,8 @@ public final class DockerEngine implements ContainerEngine {
   /**
    * The caller remains responsible for closing the connection.
    *
-   * @param claimBridge is called with a bridge's name and its network's name before the engine removes the network. It may block.
+   * @param claimBridge is called with a bridge's name and its network's name before the engine
+   *     removes the network. It may block.
    */
   public DockerEngine(
       Context context,
@@ -59,31 +56,33 @@ public final class DockerEngine implements ContainerEngine {
       String clusterId,
       String nodeId,
       GatewayApiSocket api,
-      UnnamedVolumes unnamed,
+      UnnamedVolumes unnamedVolumes,
       BiConsumer<String, String> claimBridge) {
-    var marks = new OwnershipLabels(clusterId, nodeId);
+    var labels = new OwnershipLabels(clusterId, nodeId);
     DockerClient client = docker.client();
     this.context = context;
     this.docker = docker;
     this.requests = new DockerHttpRequests(docker.http());
-    this.facts = new DockerInfoReader(requests, docker.host());
+    this.infoReader = new DockerInfoReader(requests, docker.host());
     this.containers =
-        new DockerContainers(client, requests, marks, new DockerSocketRedirect(api), unnamed);
-    this.networks = new DockerNetworks(client, requests, marks, claimBridge);
-    this.streams = new DockerStreams(context, requests, marks);
-    this.calls = new BlockingCallExecutor(context, docker.host());
-    this.reads = calls.lane(READ_DEADLINE);
-    this.launches = calls.lane(LAUNCH_DEADLINE).seldomUsed();
-    this.stops = calls.lane(STOP_DEADLINE).seldomUsed();
+        new DockerContainers(
+            client, requests, labels, new DockerSocketRedirect(api), unnamedVolumes);
+    this.networks = new DockerNetworks(client, requests, labels, claimBridge);
+    this.streams = new DockerStreams(context, requests, labels);
+    this.executor = new BlockingCallExecutor(context, docker.host());
+    this.reads = executor.lane(READ_DEADLINE);
+    this.launches = executor.lane(LAUNCH_DEADLINE).allowIdleTimeout();
+    this.stops = executor.lane(STOP_DEADLINE).allowIdleTimeout();
   }
 
   @Override
   public Future<NodeFacts> info() {
-    return reads.call("describe itself", facts::facts);
+    return reads.call("describe itself", infoReader::facts);
   }
 
   /**
-   * The API has no start time. But the engine recreates its default bridge whenever it starts with no running containers, so the bridge's creation time serves.
+   * The API has no start time. But the engine recreates its default bridge whenever it starts with
+   * no running containers, so the bridge's creation time serves.
    */
   @Override
   public Future<Optional<Instant>> startTime() {
@@ -92,7 +91,7 @@ public final class DockerEngine implements ContainerEngine {
         () ->
             requests
                 .get("/networks/bridge")
-                .map(bridge -> ContainerInspectParser.time(bridge.getString("Created"))));
+                .map(bridge -> ContainerInspectParser.parseTime(bridge.getString("Created"))));
   }
 
   @Override
@@ -113,8 +112,8 @@ public final class DockerEngine implements ContainerEngine {
         "describe " + idOrName,
         () ->
             containers
-                .describe(idOrName)
-                .map(found -> ContainerInspectParser.container(found, withSockets)));
+                .inspect(idOrName)
+                .map(found -> ContainerInspectParser.parse(found, withSockets)));
   }
 
   @Override
@@ -123,20 +122,20 @@ public final class DockerEngine implements ContainerEngine {
   }
 
   @Override
-  public Future<Void> create(ContainerPlan blueprint, String image, int attempt) {
+  public Future<Void> create(ContainerPlan plan, String image, int attempt) {
     return launches.run(
-        "create " + blueprint.name(),
+        "create " + plan.name(),
         () -> {
-          for (NetworkAttachment network : blueprint.template().getTask().getNetworksList()) {
+          for (NetworkAttachment network : plan.template().getTask().getNetworksList()) {
             if (network.getExternal()) networks.requireExternal(network.getNetwork());
           }
-          containers.create(blueprint, image, attempt);
+          containers.create(plan, image, attempt);
         });
   }
 
   @Override
-  public Future<Void> start(ContainerPlan blueprint, ObservedContainer container) {
-    return launches.run("start " + blueprint.name(), () -> containers.start(blueprint, container));
+  public Future<Void> start(ContainerPlan plan, ObservedContainer container) {
+    return launches.run("start " + plan.name(), () -> containers.start(plan, container));
   }
 
   @Override
@@ -161,24 +160,25 @@ public final class DockerEngine implements ContainerEngine {
   }
 
   @Override
-  public Feed events(Consumer<String> taskChanged) {
-    return calls.stream(() -> streams.events(taskChanged));
+  public EngineStream events(Consumer<String> taskChanged) {
+    return executor.stream(() -> streams.events(taskChanged));
   }
 
   @Override
-  public Feed logs(String containerId, LogQuery query, Function<List<LogLine>, Future<Void>> sink) {
-    return calls.stream(() -> streams.logs(containerId, query, sink));
+  public EngineStream logs(
+      String containerId, LogQuery query, Function<List<LogLine>, Future<Void>> sink) {
+    return executor.stream(() -> streams.logs(containerId, query, sink));
   }
 
   @Override
   public ExecSession exec(
       String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink) {
     return new DockerExecSession(
-        context, calls, launches, new DockerExecClient(docker, containerId, start), sink);
+        context, executor, launches, new DockerExecClient(docker, containerId, start), sink);
   }
 
   @Override
   public void close() {
-    calls.close();
+    executor.close();
   }
 }

@@ -22,20 +22,16 @@ import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Runs one command through Docker's exec API. Every method except {@link #close} blocks.
- */
+/** Runs one command through Docker's exec API. Every method except {@link #close} blocks. */
 final class DockerExecClient {
   private static final int CHUNK_BYTES = 32 << 10;
   private static final int STDERR = 2;
   private static final byte CONTROL_D = 4;
-  private static final Duration EXIT_LOOK = Duration.ofMillis(50);
+  private static final Duration EXIT_POLL_INTERVAL = Duration.ofMillis(50);
 
-  /**
-   * Receives output, and blocks until it is ready for more.
-   */
+  /** Receives output, and blocks until it is ready for more. */
   interface Sink {
-    void take(ExecResponse output) throws InterruptedException, ExecutionException;
+    void send(ExecResponse output) throws InterruptedException, ExecutionException;
   }
 
   private final DockerConnection docker;
@@ -80,7 +76,7 @@ final class DockerExecClient {
   }
 
   /** Reads all output, and returns the exit code. */
-  int follow(Sink sink) throws IOException, InterruptedException, ExecutionException {
+  int streamOutput(Sink sink) throws IOException, InterruptedException, ExecutionException {
     var in =
         new DataInputStream(
             new BufferedInputStream(Objects.requireNonNull(socket).in(), CHUNK_BYTES));
@@ -94,13 +90,13 @@ final class DockerExecClient {
               .orElse("the engine gave no reason");
       throw new EngineException(EngineError.Kind.REFUSED, reason);
     }
-    for (; output.isPresent(); output = next(in)) sink.take(output.get());
+    for (; output.isPresent(); output = next(in)) sink.send(output.get());
     for (state = state(); state.getBoolean("Running"); state = state())
-      Thread.sleep(EXIT_LOOK.toMillis());
+      Thread.sleep(EXIT_POLL_INTERVAL.toMillis());
     return state.getInteger("ExitCode");
   }
 
-  void take(ExecInput input) throws IOException {
+  void send(ExecInput input) throws IOException {
     RawEngineSocket open = Objects.requireNonNull(socket);
     if (input.hasStdin()) open.write(input.getStdin().toByteArray());
     if (input.hasResize())
@@ -151,15 +147,13 @@ final class DockerExecClient {
     try {
       return requests
           .get(path + "/json")
-          .orElseThrow(() -> lost("the engine no longer knows the command"));
-    } catch (DockerException refusal) {
-      throw lost(DockerHttpRequests.words(refusal));
+          .orElseThrow(() -> noAnswer("the engine no longer knows the command"));
+    } catch (DockerException error) {
+      throw noAnswer(DockerHttpRequests.errorMessage(error));
     }
   }
 
-  /**
-   * Reads one chunk. With a terminal output is raw; otherwise each frame names its stream.
-   */
+  /** Reads one chunk. With a terminal output is raw; otherwise each frame names its stream. */
   private Optional<ExecResponse> next(DataInputStream in) throws IOException {
     ExecResponse.Builder output = ExecResponse.newBuilder();
     if (start.getTty()) {
@@ -179,9 +173,7 @@ final class DockerExecClient {
         (stream == STDERR ? output.setStderr(bytes) : output.setStdout(bytes)).build());
   }
 
-  /**
-   * Reads the HTTP headers byte by byte, so as not to consume the command's output.
-   */
+  /** Reads the HTTP headers byte by byte, so as not to consume the command's output. */
   private static String head(InputStream in) throws IOException {
     var head = new StringBuilder();
     while (head.indexOf("\r\n\r\n") < 0) {
@@ -192,7 +184,7 @@ final class DockerExecClient {
     return head.toString();
   }
 
-  private static EngineException lost(String reason) {
+  private static EngineException noAnswer(String reason) {
     return new EngineException(EngineError.Kind.NO_ANSWER, reason);
   }
 }

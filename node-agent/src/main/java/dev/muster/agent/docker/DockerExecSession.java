@@ -12,11 +12,9 @@ import io.vertx.core.Promise;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 
-/**
- * Adapts the blocking {@link DockerExecClient} to the event loop.
- */
+/** Adapts the blocking {@link DockerExecClient} to the event loop. */
 final class DockerExecSession implements ExecSession {
-  private final BlockingCallExecutor calls;
+  private final BlockingCallExecutor executor;
   private final DockerExecClient command;
   private final Future<Void> launched;
   private final Future<Integer> exitCode;
@@ -24,14 +22,14 @@ final class DockerExecSession implements ExecSession {
 
   DockerExecSession(
       Context context,
-      BlockingCallExecutor calls,
+      BlockingCallExecutor executor,
       BlockingCallExecutor.Lane launches,
       DockerExecClient command,
       Function<ExecResponse, Future<Void>> sink) {
-    this.calls = calls;
+    this.executor = executor;
     this.command = command;
     launched = launches.run("start the command", command::launch);
-    exitCode = launched.compose(done -> follow(context, sink));
+    exitCode = launched.compose(done -> streamOutput(context, sink));
   }
 
   @Override
@@ -40,9 +38,9 @@ final class DockerExecSession implements ExecSession {
   }
 
   @Override
-  public Future<Void> take(ExecInput input) {
+  public Future<Void> sendInput(ExecInput input) {
     return launched
-        .compose(done -> calls.stream(() -> command.take(input)).ended())
+        .compose(done -> executor.stream(() -> command.send(input)).ended())
         .otherwiseEmpty();
   }
 
@@ -52,17 +50,19 @@ final class DockerExecSession implements ExecSession {
     closed.tryComplete();
   }
 
-  private Future<Integer> follow(Context context, Function<ExecResponse, Future<Void>> sink) {
+  private Future<Integer> streamOutput(Context context, Function<ExecResponse, Future<Void>> sink) {
     var code = new AtomicInteger();
-    DockerExecClient.Sink waiting =
+    DockerExecClient.Sink blockingSink =
         output -> {
           Promise<Void> taken = Promise.promise();
           context.runOnContext(turn -> sink.apply(output).onComplete(taken));
           taken.future().toCompletionStage().toCompletableFuture().get();
         };
-    ContainerEngine.Feed feed = calls.stream(() -> code.set(command.follow(waiting)));
-    closed.future().onComplete(done -> feed.cancel().run());
-    return feed.ended()
+    ContainerEngine.EngineStream stream =
+        executor.stream(() -> code.set(command.streamOutput(blockingSink)));
+    closed.future().onComplete(done -> stream.cancel().run());
+    return stream
+        .ended()
         .compose(
             done ->
                 closed.future().isComplete()

@@ -18,33 +18,28 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Raw JSON requests over docker-java's transport, for calls that its model covers only in part. They block, and an error status throws {@link DockerException}, as docker-java's commands do.
+ * Raw JSON requests over docker-java's transport, for calls that its model covers only in part.
+ * They block, and an error status throws {@link DockerException}, as docker-java's commands do.
  */
 record DockerHttpRequests(DockerHttpClient http) {
-  /**
-   * Empty if the engine answers "not found".
-   */
+  /** Empty if the engine answers "not found". */
   Optional<JsonObject> get(String path) throws IOException {
     try (Response response = open(path)) {
       return Optional.of(new JsonObject(text(response)));
-    } catch (DockerException refusal) {
-      if (refusal.getHttpStatus() == HTTP_NOT_FOUND) return Optional.empty();
-      throw refusal;
+    } catch (DockerException error) {
+      if (error.getHttpStatus() == HTTP_NOT_FOUND) return Optional.empty();
+      throw error;
     }
   }
 
-  /**
-   * For frequent list calls, since docker-java's model parses each item three times.
-   */
+  /** For frequent list calls, since docker-java's model parses each item three times. */
   Stream<JsonObject> list(String path) throws IOException {
     try (Response response = open(path)) {
       return new JsonArray(text(response)).stream().map(JsonObject.class::cast);
     }
   }
 
-  /**
-   * Blocks until the whole response has arrived, and returns its body.
-   */
+  /** Blocks until the whole response has arrived, and returns its body. */
   @CanIgnoreReturnValue
   String post(String path, JsonObject body) throws IOException {
     Request.Builder request =
@@ -66,11 +61,9 @@ record DockerHttpRequests(DockerHttpClient http) {
     return URLEncoder.encode(text, StandardCharsets.UTF_8).replace("+", "%20");
   }
 
-  /**
-   * The engine's error message, without the status and the JSON around it.
-   */
-  static String words(DockerException refusal) {
-    String body = String.valueOf(refusal.getMessage()).replaceFirst("^Status \\d+: ", "").strip();
+  /** The engine's error message, without the status and the JSON around it. */
+  static String errorMessage(DockerException error) {
+    String body = String.valueOf(error.getMessage()).replaceFirst("^Status \\d+: ", "").strip();
     try {
       return new JsonObject(body).getString("message", body).strip();
     } catch (DecodeException plainText) {

@@ -13,9 +13,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/**
- * Reads the node's facts from Docker's /info. Every method blocks.
- */
+/** Reads the node's facts from Docker's /info. Every method blocks. */
 record DockerInfoReader(DockerHttpRequests requests, String host) {
   private static final long NANO = 1_000_000_000;
 
@@ -28,25 +26,25 @@ record DockerInfoReader(DockerHttpRequests requests, String host) {
             .setPlatform(
                 info.getString("OSType", "")
                     + "/"
-                    + CpuArchitectures.usual(info.getString("Architecture", "")))
+                    + CpuArchitectures.registryName(info.getString("Architecture", "")))
             .setEngineVersion(info.getString("ServerVersion", ""))
             .setCapacity(
                 Resources.newBuilder()
                     .setNanoCpus(info.getLong("NCPU", 0L) * NANO)
                     .setMemoryBytes(info.getLong("MemTotal", 0L)))
             .setNetworkObstacle(
-                elsewhere(info) ? "its engine's bridges are not on the agent's host" : "");
-    addConfinement(info, facts);
+                hasBridgesElsewhere(info)
+                    ? "its engine's bridges are not on the agent's host"
+                    : "");
+    addSecurityFacts(info, facts);
     strings(info, "Labels")
         .map(label -> label.split("=", 2))
         .forEach(label -> facts.putEngineLabels(label[0], label.length > 1 ? label[1] : ""));
     return facts.build();
   }
 
-  /**
-   * With userns-remap, root's ids on the host appear only in the name of the data folder.
-   */
-  static void addConfinement(JsonObject info, NodeFacts.Builder facts) {
+  /** With userns-remap, root's ids on the host appear only in the name of the data folder. */
+  static void addSecurityFacts(JsonObject info, NodeFacts.Builder facts) {
     List<String> options = strings(info, "SecurityOptions").toList();
     facts.setSelinux(options.contains("name=selinux"));
     Matcher root = REMAPPED_ROOT.matcher(info.getString("DockerRootDir", ""));
@@ -56,24 +54,24 @@ record DockerInfoReader(DockerHttpRequests requests, String host) {
           .setRemappedGid(Integer.parseUnsignedInt(root.group(2)));
   }
 
-  private boolean elsewhere(JsonObject info) throws IOException {
-    boolean enclosed =
+  private boolean hasBridgesElsewhere(JsonObject info) throws IOException {
+    boolean isolated =
         info.getString("OperatingSystem", "").contains("Docker Desktop")
             || strings(info, "SecurityOptions").anyMatch(option -> option.contains("rootless"));
-    if (enclosed || !(host.startsWith("unix:") || host.matches("tcp://(127\\.|localhost:).*")))
+    if (isolated || !(host.startsWith("unix:") || host.matches("tcp://(127\\.|localhost:).*")))
       return true;
     Optional<String> bridge =
         requests
             .get("/networks/bridge")
             .map(
                 network ->
-                    ContainerInspectParser.part(network, "Options")
+                    ContainerInspectParser.objectOrEmpty(network, "Options")
                         .getString("com.docker.network.bridge.name"));
     return bridge.isPresent() && NetworkInterface.getByName(bridge.get()) == null;
   }
 
-  private static Stream<String> strings(JsonObject whole, String name) {
-    return Stream.ofNullable(whole.getJsonArray(name))
+  private static Stream<String> strings(JsonObject parent, String name) {
+    return Stream.ofNullable(parent.getJsonArray(name))
         .flatMap(JsonArray::stream)
         .map(String::valueOf);
   }

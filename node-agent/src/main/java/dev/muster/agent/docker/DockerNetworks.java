@@ -23,31 +23,27 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.BiConsumer;
 
-/**
- * Lists, creates and removes this cluster's bridge networks. Every method blocks.
- */
+/** Lists, creates and removes this cluster's bridge networks. Every method blocks. */
 final class DockerNetworks {
   private static final String BRIDGE = "com.docker.network.bridge.name";
 
-  /**
-   * Both lists are sorted by name.
-   */
+  /** Both lists are sorted by name. */
   record Listing(List<EngineInventory.ListedNetwork> ours, List<String> foreign) {}
 
   private final DockerClient client;
   private final DockerHttpRequests requests;
-  private final OwnershipLabels marks;
+  private final OwnershipLabels labels;
   private final BiConsumer<String, String> claimBridge;
 
   DockerNetworks(
       DockerClient client,
       DockerHttpRequests requests,
-      OwnershipLabels marks,
+      OwnershipLabels labels,
       BiConsumer<String, String> claimBridge) {
     this.claimBridge = claimBridge;
     this.client = client;
     this.requests = requests;
-    this.marks = marks;
+    this.labels = labels;
   }
 
   Listing list() throws IOException {
@@ -55,7 +51,7 @@ final class DockerNetworks {
     for (JsonObject network :
         requests.list("/networks").sorted(comparing(each -> each.getString("Name"))).toList()) {
       String name = network.getString("Name");
-      if (marks.ours(ContainerInspectParser.part(network, "Labels").getMap()))
+      if (labels.belongsToCluster(ContainerInspectParser.objectOrEmpty(network, "Labels").getMap()))
         listing.ours().add(new EngineInventory.ListedNetwork(network.getString("Id"), name));
       else listing.foreign().add(name);
     }
@@ -63,26 +59,28 @@ final class DockerNetworks {
   }
 
   /**
-   * Creates the network, or recreates it if its fixed settings differ. The MTU is present only for an overlay, whose bridge already exists.
+   * Creates the network, or recreates it if its fixed settings differ. The MTU is present only for
+   * an overlay, whose bridge already exists.
    */
   void ensure(NetworkAssignment wanted, OptionalInt mtu) {
     NetworkSpec spec = wanted.getSpec();
-    Optional<Network> found = named(spec.getName());
+    Optional<Network> found = findByName(spec.getName());
     if (found.isPresent()) {
       Network network = found.get();
-      if (!marks.ours(network.getLabels())) {
-        throw refusal(
+      if (!labels.belongsToCluster(network.getLabels())) {
+        throw networkError(
             spec.getName(),
             "exists, but this cluster did not make it: remove it or declare it external");
       }
-      if (OwnershipLabels.shape(wanted).equals(network.getLabels().get(OwnershipLabels.SHAPE)))
-        return;
+      if (OwnershipLabels.fixedSettings(wanted)
+          .equals(network.getLabels().get(OwnershipLabels.FIXED_SETTINGS))) return;
       try {
         remove(network.getId());
       } catch (DockerException inUse) {
-        throw refusal(
+        throw networkError(
             spec.getName(),
-            "has other settings, and cannot be made anew: " + DockerHttpRequests.words(inUse));
+            "has other settings, and cannot be made anew: "
+                + DockerHttpRequests.errorMessage(inUse));
       }
     }
     var create =
@@ -92,7 +90,7 @@ final class DockerNetworks {
             .withDriver("bridge")
             .withCheckDuplicate(true)
             .withInternal(spec.getInternal())
-            .withLabels(marks.ofNetwork(wanted));
+            .withLabels(labels.ofNetwork(wanted));
     var range = new Network.Ipam.Config().withSubnet(spec.getSubnet());
     if (mtu.isPresent()) {
       create.withOptions(
@@ -114,8 +112,8 @@ final class DockerNetworks {
   }
 
   void requireExternal(String name) {
-    if (!ResourceNames.ENGINE_NETWORKS.contains(name) && named(name).isEmpty())
-      throw refusal(
+    if (!ResourceNames.ENGINE_NETWORKS.contains(name) && findByName(name).isEmpty())
+      throw networkError(
           name,
           "is declared external, but does not exist on this node; `muster network create` makes one for the cluster");
   }
@@ -134,16 +132,14 @@ final class DockerNetworks {
     }
   }
 
-  /**
-   * Finds a network by exact name. Inspecting by name would also match the prefix of an id.
-   */
-  private Optional<Network> named(String name) {
+  /** Finds a network by exact name. Inspecting by name would also match the prefix of an id. */
+  private Optional<Network> findByName(String name) {
     return client.listNetworksCmd().withNameFilter(name).exec().stream()
         .filter(network -> network.getName().equals(name))
         .findFirst();
   }
 
-  private static EngineException refusal(String name, String fault) {
-    return new EngineException(EngineError.Kind.REFUSED, "network " + name + " " + fault);
+  private static EngineException networkError(String name, String reason) {
+    return new EngineException(EngineError.Kind.REFUSED, "network " + name + " " + reason);
   }
 }

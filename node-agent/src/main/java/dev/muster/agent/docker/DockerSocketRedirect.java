@@ -21,19 +21,19 @@ import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
 
 /**
- * On a manager, gives the gateway's API socket to a task that mounts the engine's socket. A mounted socket stops working when its listener restarts, so the task gets a mount of the socket's folder and a symlink into that folder.
+ * On a manager, gives the gateway's API socket to a task that mounts the engine's socket. A mounted
+ * socket stops working when its listener restarts, so the task gets a mount of the socket's folder
+ * and a symlink into that folder.
  */
 record DockerSocketRedirect(GatewayApiSocket api) {
-  /**
-   * Where the symlink goes: the folder to unpack its archive in, and the rest of its path.
-   */
+  /** Where the symlink goes: the folder to unpack its archive in, and the rest of its path. */
   record Link(String root, String name) {
     byte[] archive() throws IOException {
       var bytes = new ByteArrayOutputStream();
       try (var tar = new TarArchiveOutputStream(bytes)) {
         tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
         var link = new TarArchiveEntry(name, TarConstants.LF_SYMLINK);
-        link.setLinkName(INSIDE + "/" + DockerSocketPaths.NAME);
+        link.setLinkName(MOUNT_POINT + "/" + DockerSocketPaths.NAME);
         tar.putArchiveEntry(link);
         tar.closeArchiveEntry();
       }
@@ -41,44 +41,41 @@ record DockerSocketRedirect(GatewayApiSocket api) {
     }
   }
 
-  private static final String INSIDE = "/.muster";
+  private static final String MOUNT_POINT = "/.muster";
 
-  private static final Set<String> ENGINES = Set.of("/var/run/docker.sock", "/run/docker.sock");
+  private static final Set<String> ENGINE_SOCKET_PATHS =
+      Set.of("/var/run/docker.sock", "/run/docker.sock");
 
-  /**
-   * Returns the plan unchanged on a host without a gateway. May block.
-   */
-  ContainerPlan redirect(ContainerPlan given) throws IOException {
-    TaskTemplate task = given.template().getTask();
-    if (task.getMountsList().stream().noneMatch(DockerSocketRedirect::ofEngine) || !api.served())
-      return given;
-    return given.with(redirect(task));
+  /** Returns the plan unchanged on a host without a gateway. May block. */
+  ContainerPlan redirect(ContainerPlan plan) throws IOException {
+    TaskTemplate task = plan.template().getTask();
+    if (task.getMountsList().stream().noneMatch(DockerSocketRedirect::isEngineSocket)
+        || !api.awaitAvailable()) return plan;
+    return plan.withTaskTemplate(redirect(task));
   }
 
-  /**
-   * Whether the inspected container has the socket's folder mounted.
-   */
-  static boolean madeWith(JsonObject container) {
+  /** Whether the inspected container has the socket's folder mounted. */
+  static boolean hasSocketFolder(JsonObject container) {
     return container.getJsonArray("Mounts", new JsonArray()).stream()
-        .anyMatch(mount -> INSIDE.equals(((JsonObject) mount).getString("Destination")));
+        .anyMatch(mount -> MOUNT_POINT.equals(((JsonObject) mount).getString("Destination")));
   }
 
   private TaskTemplate redirect(TaskTemplate task) {
     TaskTemplate.Builder redirected = task.toBuilder().clearMounts();
     Map<String, Mount> added = new TreeMap<>();
     for (Mount mount : task.getMountsList()) {
-      if (!ofEngine(mount)) redirected.addMounts(mount);
+      if (!isEngineSocket(mount)) redirected.addMounts(mount);
       else if (link(task, mount).isEmpty())
         redirected.addMounts(mount.toBuilder().setSource(api.path().toString()).clearBind());
     }
     for (Link link : links(task)) {
       Mount.Builder mount = Mount.newBuilder();
       added.put(
-          INSIDE,
+          MOUNT_POINT,
           mount
               .setType(MOUNT_TYPE_BIND)
               .setSource(api.folder().toString())
-              .setTarget(INSIDE)
+              .setTarget(MOUNT_POINT)
               .setReadOnly(true)
               .build());
       // The engine can copy into a read-only container only through a volume.
@@ -91,23 +88,23 @@ record DockerSocketRedirect(GatewayApiSocket api) {
 
   static List<Link> links(TaskTemplate task) {
     return task.getMountsList().stream()
-        .filter(DockerSocketRedirect::ofEngine)
+        .filter(DockerSocketRedirect::isEngineSocket)
         .flatMap(mount -> link(task, mount).stream())
         .toList();
   }
 
-  private static boolean ofEngine(Mount mount) {
-    return mount.getType() == MOUNT_TYPE_BIND && ENGINES.contains(mount.getSource());
+  private static boolean isEngineSocket(Mount mount) {
+    return mount.getType() == MOUNT_TYPE_BIND && ENGINE_SOCKET_PATHS.contains(mount.getSource());
   }
 
-  /**
-   * Empty if the symlink cannot be placed, or if another mount would hide it.
-   */
+  /** Empty if the symlink cannot be placed, or if another mount would hide it. */
   private static Optional<Link> link(TaskTemplate task, Mount socket) {
     String target = socket.getTarget();
     boolean covered =
         task.getMountsList().stream()
-            .anyMatch(other -> usual(target).startsWith(usual(other.getTarget()) + "/"));
+            .anyMatch(
+                other ->
+                    normalizeRunPath(target).startsWith(normalizeRunPath(other.getTarget()) + "/"));
     if (covered) return Optional.empty();
     int cut = task.getContainer().getReadOnly() ? target.lastIndexOf('/') : 0;
     if (task.getContainer().getReadOnly() && cut == 0) return Optional.empty();
@@ -115,10 +112,8 @@ record DockerSocketRedirect(GatewayApiSocket api) {
         new Link(cut == 0 ? "/" : target.substring(0, cut), target.substring(cut + 1)));
   }
 
-  /**
-   * In most images, /var/run is a link to /run.
-   */
-  private static String usual(String path) {
+  /** In most images, /var/run is a link to /run. */
+  private static String normalizeRunPath(String path) {
     return path.replaceFirst("^/var/run(?=/|$)", "/run");
   }
 }

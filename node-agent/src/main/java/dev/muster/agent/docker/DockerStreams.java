@@ -22,24 +22,32 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /**
- * Streams the engine's events and logs. Each method blocks until its stream ends, and calls back on the event loop.
+ * Streams the engine's events and logs. Each method blocks until its stream ends, and calls back on
+ * the event loop.
  */
-record DockerStreams(Context context, DockerHttpRequests requests, OwnershipLabels marks) {
+record DockerStreams(Context context, DockerHttpRequests requests, OwnershipLabels labels) {
   // "create" is not needed: the runner inspects after each create, and a poll finds a late one.
-  private static final List<String> CHANGES = List.of("start", "die", "destroy", "health_status");
+  private static final List<String> WATCHED_EVENTS =
+      List.of("start", "die", "destroy", "health_status");
 
   void events(Consumer<String> taskChanged) throws IOException {
     var filters =
         JsonObject.of(
-            "type", List.of("container"), "label", List.of(marks.filter()), "event", CHANGES);
+            "type",
+            List.of("container"),
+            "label",
+            List.of(labels.filter()),
+            "event",
+            WATCHED_EVENTS);
     try (Response response =
         requests.open("/events?filters=" + DockerHttpRequests.escape(filters.encode()))) {
       var lines =
           new BufferedReader(new InputStreamReader(response.getBody(), StandardCharsets.UTF_8));
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-        JsonObject actor = ContainerInspectParser.part(new JsonObject(line), "Actor");
+        JsonObject actor = ContainerInspectParser.objectOrEmpty(new JsonObject(line), "Actor");
         String taskId =
-            ContainerInspectParser.part(actor, "Attributes").getString(OwnershipLabels.TASK, "");
+            ContainerInspectParser.objectOrEmpty(actor, "Attributes")
+                .getString(OwnershipLabels.TASK, "");
         context.runOnContext(turn -> taskChanged.accept(taskId));
       }
     }
@@ -59,14 +67,14 @@ record DockerStreams(Context context, DockerHttpRequests requests, OwnershipLabe
                 query.tail().isPresent() ? query.tail().getAsInt() : "all");
     var queue = new LogLineQueue(context, sink);
     try (Response response = requests.open(path)) {
-      var frames = new LogFrameReader(TtyLogAdapter.framed(response.getBody()));
+      var frames = new LogFrameReader(TtyLogAdapter.ensureFramed(response.getBody()));
       for (Optional<LogLine> line = frames.next(); line.isPresent(); line = frames.next()) {
         if (ProtoTimes.instant(line.get().getTime()).isAfter(query.after())) queue.add(line.get());
       }
-    } catch (DockerException refusal) {
+    } catch (DockerException error) {
       boolean removed =
-          refusal.getHttpStatus() == HTTP_NOT_FOUND || refusal.getHttpStatus() == HTTP_CONFLICT;
-      if (!removed) throw refusal;
+          error.getHttpStatus() == HTTP_NOT_FOUND || error.getHttpStatus() == HTTP_CONFLICT;
+      if (!removed) throw error;
     } catch (IOException broken) {
       queue.flush();
       throw broken;

@@ -17,13 +17,9 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/**
- * Lists and checks the engine's volumes. Every method blocks.
- */
+/** Lists and checks the engine's volumes. Every method blocks. */
 record DockerVolumes(DockerHttpRequests requests) {
-  /**
-   * The volumes by name, except anonymous ones. Passwords in driver options are masked.
-   */
+  /** The volumes by name, except anonymous ones. Passwords in driver options are masked. */
   Map<String, VolumeDriver> list() throws IOException {
     Map<String, VolumeDriver> volumes = new TreeMap<>();
     Stream.ofNullable(requests.get("/volumes").orElseThrow().getJsonArray("Volumes"))
@@ -35,21 +31,22 @@ record DockerVolumes(DockerHttpRequests requests) {
     return volumes;
   }
 
-  /**
-   * The paths that the image declares as volumes.
-   */
-  Set<String> ofImage(String image) throws IOException {
+  /** The paths that the image declares as volumes. */
+  Set<String> imageVolumePaths(String image) throws IOException {
     JsonObject found =
         requests
             .get("/images/" + escape(image) + "/json")
             .orElseThrow(
                 () -> new EngineException(EngineError.Kind.IMAGE_GONE, "No such image: " + image));
-    return ContainerInspectParser.part(ContainerInspectParser.part(found, "Config"), "Volumes")
+    return ContainerInspectParser.objectOrEmpty(
+            ContainerInspectParser.objectOrEmpty(found, "Config"), "Volumes")
         .fieldNames();
   }
 
   /**
-   * Throws an {@link EngineException} if a named volume would not match the template. Left alone, the engine would create a missing external volume empty, and ignore the options of an existing volume.
+   * Throws an {@link EngineException} if a named volume would not match the template. Left alone,
+   * the engine would create a missing external volume empty, and ignore the options of an existing
+   * volume.
    */
   void require(Template template) throws IOException {
     for (Mount mount : template.getTask().getMountsList()) {
@@ -61,11 +58,11 @@ record DockerVolumes(DockerHttpRequests requests) {
       VolumeDriver wanted = VolumeDrivers.of(mount.getVolume());
       if (mount.getVolume().getExternal()) {
         if (found.isEmpty())
-          throw refusal(name, "is declared external, but does not exist on this node");
+          throw volumeError(name, "is declared external, but does not exist on this node");
       } else if (found.isPresent() && !VolumeDrivers.satisfies(found.get(), wanted)) {
-        throw refusal(
+        throw volumeError(
             name,
-            VolumeDrivers.difference(
+            VolumeDrivers.describeMismatch(
                     VolumeDrivers.masked(found.get()), VolumeDrivers.masked(wanted))
                 + ". "
                 + VolumeDrivers.remedy(name));
@@ -73,13 +70,13 @@ record DockerVolumes(DockerHttpRequests requests) {
     }
   }
 
-  private static EngineException refusal(String volume, String fault) {
-    return new EngineException(EngineError.Kind.REFUSED, "volume " + volume + " " + fault);
+  private static EngineException volumeError(String volume, String reason) {
+    return new EngineException(EngineError.Kind.REFUSED, "volume " + volume + " " + reason);
   }
 
   private static VolumeDriver driver(JsonObject volume) {
     Map<String, String> options = new TreeMap<>();
-    ContainerInspectParser.part(volume, "Options")
+    ContainerInspectParser.objectOrEmpty(volume, "Options")
         .forEach(option -> options.put(option.getKey(), String.valueOf(option.getValue())));
     return VolumeDrivers.of(volume.getString("Driver", ""), options);
   }

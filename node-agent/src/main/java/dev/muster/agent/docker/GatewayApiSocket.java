@@ -9,12 +9,13 @@ import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The socket on which this host's gateway serves Docker's API to tasks. A new manager gets tasks before its gateway has started, so a create may have to wait for the socket. Thread-safe.
+ * The socket on which this host's gateway serves Docker's API to tasks. A new manager gets tasks
+ * before its gateway has started, so a create may have to wait for the socket. Thread-safe.
  */
 public final class GatewayApiSocket {
   // Well within a create's deadline. The wait needs a limit, since a gateway may have no socket.
-  private static final Duration GATEWAY_START = Duration.ofSeconds(30);
-  private static final Duration LOOK_AGAIN = Duration.ofMillis(50);
+  private static final Duration GATEWAY_START_TIMEOUT = Duration.ofSeconds(30);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(50);
 
   private enum Role {
     UNKNOWN,
@@ -23,25 +24,23 @@ public final class GatewayApiSocket {
   }
 
   private final Path folder;
-  private final Duration patience;
+  private final Duration timeout;
   private volatile Role role = Role.UNKNOWN;
-  private volatile @Nullable Instant awaitedUntil;
+  private volatile @Nullable Instant waitDeadline;
 
   public GatewayApiSocket(Path folder) {
-    this(folder, GATEWAY_START);
+    this(folder, GATEWAY_START_TIMEOUT);
   }
 
-  GatewayApiSocket(Path folder, Duration patience) {
+  GatewayApiSocket(Path folder, Duration timeout) {
     this.folder = folder;
-    this.patience = patience;
+    this.timeout = timeout;
   }
 
-  /**
-   * Sets whether this node is a manager, and so whether the socket is expected to appear.
-   */
-  public void expect(boolean manager) {
+  /** Sets whether this node is a manager, and so whether the socket is expected to appear. */
+  public void setManager(boolean manager) {
     role = manager ? Role.MANAGER : Role.WORKER;
-    if (!manager) awaitedUntil = null;
+    if (!manager) waitDeadline = null;
   }
 
   Path folder() {
@@ -52,19 +51,17 @@ public final class GatewayApiSocket {
     return folder.resolve(DockerSocketPaths.NAME);
   }
 
-  /**
-   * Whether a new container should get the socket. Blocks while the gateway is starting.
-   */
-  boolean served() throws InterruptedIOException {
+  /** Whether a new container should get the socket. Blocks while the gateway is starting. */
+  boolean awaitAvailable() throws InterruptedIOException {
     while (role != Role.WORKER) {
       if (Files.exists(path())) {
-        awaitedUntil = null;
+        waitDeadline = null;
         return true;
       }
       if (role == Role.UNKNOWN || overdue()) return false;
       try {
-        Thread.sleep(LOOK_AGAIN.toMillis());
-      } catch (InterruptedException ending) {
+        Thread.sleep(POLL_INTERVAL.toMillis());
+      } catch (InterruptedException interrupted) {
         Thread.currentThread().interrupt();
         throw new InterruptedIOException("interrupted while waiting for " + path());
       }
@@ -73,8 +70,8 @@ public final class GatewayApiSocket {
   }
 
   private boolean overdue() {
-    Instant until = awaitedUntil;
-    if (until == null) awaitedUntil = Instant.now().plus(patience);
+    Instant until = waitDeadline;
+    if (until == null) waitDeadline = Instant.now().plus(timeout);
     return until != null && Instant.now().isAfter(until);
   }
 }

@@ -19,10 +19,11 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * Parses the engine's log stream into lines. Each frame is one timestamped message, and a long line spans several frames.
+ * Parses the engine's log stream into lines. Each frame is one timestamped message, and a long line
+ * spans several frames.
  */
 final class LogFrameReader {
-  private static final int LONGEST_LINE = 64 << 10;
+  private static final int MAX_LINE_BYTES = 64 << 10;
 
   private static final int STDOUT = 1;
   private static final int STDERR = 2;
@@ -37,9 +38,7 @@ final class LogFrameReader {
     this.in = new DataInputStream(new BufferedInputStream(body));
   }
 
-  /**
-   * Blocks until a line is complete. Empty at the end of the stream.
-   */
+  /** Blocks until a line is complete. Empty at the end of the stream. */
   Optional<LogLine> next() throws IOException {
     for (int stream = ended ? -1 : in.read(); stream >= 0; stream = in.read()) {
       in.skipNBytes(3);
@@ -49,9 +48,7 @@ final class LogFrameReader {
     return unfinished.keySet().stream().findFirst().map(this::finish);
   }
 
-  /**
-   * Adds a frame to its stream's current line. Returns whether the line is complete.
-   */
+  /** Adds a frame to its stream's current line. Returns whether the line is complete. */
   private boolean append(int stream, byte[] frame) {
     if (stream != STDOUT && stream != STDERR) {
       throw new EngineException(
@@ -61,11 +58,11 @@ final class LogFrameReader {
     while (space < frame.length && frame[space] != ' ') space++;
     if (space == frame.length) return false; // The stream was cut within this frame.
     Instant time =
-        ContainerInspectParser.time(new String(frame, 0, space, StandardCharsets.US_ASCII));
+        ContainerInspectParser.parseTime(new String(frame, 0, space, StandardCharsets.US_ASCII));
     Line line =
         unfinished.computeIfAbsent(stream, key -> new Line(time, new ByteArrayOutputStream()));
     line.text().write(frame, space + 1, frame.length - space - 1);
-    return frame[frame.length - 1] == '\n' || line.text().size() >= LONGEST_LINE;
+    return frame[frame.length - 1] == '\n' || line.text().size() >= MAX_LINE_BYTES;
   }
 
   private LogLine finish(int stream) {

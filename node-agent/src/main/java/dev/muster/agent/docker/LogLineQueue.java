@@ -10,7 +10,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Passes lines from a reader thread to a sink on the event loop. Lines that are read while the sink is busy form the next batch, and a full batch blocks the reader.
+ * Passes lines from a reader thread to a sink on the event loop. Lines that are read while the sink
+ * is busy form the next batch, and a full batch blocks the reader.
  */
 final class LogLineQueue {
   private static final int BATCH_BYTES = 32 << 10;

@@ -21,25 +21,22 @@ record OwnershipLabels(String clusterId, String nodeId) {
 
   static final String SERVICE_ID = "com.docker.swarm.service.id";
   static final String TASK_NAME = "com.docker.swarm.task.name";
-  static final String SHAPE = "muster.shape";
+  static final String FIXED_SETTINGS = "muster.shape";
   static final String STACK = MusterLabels.STACK;
 
-  /**
-   * Muster's labels are added last, so that a user's labels cannot override them.
-   */
-  Map<String, String> ofContainer(
-      ContainerPlan blueprint, int attempt, Map<String, String> volumes) {
-    Template template = blueprint.template();
+  /** Muster's labels are added last, so that a user's labels cannot override them. */
+  Map<String, String> ofContainer(ContainerPlan plan, int attempt, Map<String, String> volumes) {
+    Template template = plan.template();
     Map<String, String> labels = new TreeMap<>(template.getTask().getLabelsMap());
     if (!template.getStack().isEmpty()) labels.put(STACK, template.getStack());
     labels.put("com.docker.swarm.node.id", nodeId);
     labels.put(SERVICE_ID, template.getServiceId());
     labels.put("com.docker.swarm.service.name", template.getService());
     labels.put("com.docker.swarm.task", "");
-    labels.put("com.docker.swarm.task.id", blueprint.task().getId());
-    labels.put(TASK_NAME, blueprint.name());
+    labels.put("com.docker.swarm.task.id", plan.task().getId());
+    labels.put(TASK_NAME, plan.name());
     labels.put(MusterLabels.CLUSTER, clusterId);
-    labels.put(TASK, blueprint.task().getId());
+    labels.put(TASK, plan.task().getId());
     labels.put(ATTEMPT, Integer.toString(attempt));
     labels.put(VOLUMES, new JsonObject(new TreeMap<>(volumes)).encode());
     return labels;
@@ -48,15 +45,13 @@ record OwnershipLabels(String clusterId, String nodeId) {
   Map<String, String> ofNetwork(NetworkAssignment network) {
     Map<String, String> labels = new TreeMap<>(network.getSpec().getLabelsMap());
     if (!network.getStack().isEmpty()) labels.put(STACK, network.getStack());
-    labels.put(SHAPE, shape(network));
+    labels.put(FIXED_SETTINGS, fixedSettings(network));
     labels.put(MusterLabels.CLUSTER, clusterId);
     return labels;
   }
 
-  /**
-   * The settings that the engine cannot change on an existing network, as a label value.
-   */
-  static String shape(NetworkAssignment network) {
+  /** The settings that the engine cannot change on an existing network, as a label value. */
+  static String fixedSettings(NetworkAssignment network) {
     return String.join(
         ",",
         Integer.toString(network.getVni()),
@@ -65,14 +60,12 @@ record OwnershipLabels(String clusterId, String nodeId) {
         Boolean.toString(network.getSpec().getInternal()));
   }
 
-  /**
-   * The engine's label filter that matches this cluster.
-   */
+  /** The engine's label filter that matches this cluster. */
   String filter() {
     return MusterLabels.CLUSTER + "=" + clusterId;
   }
 
-  boolean ours(@Nullable Map<String, ?> labels) {
+  boolean belongsToCluster(@Nullable Map<String, ?> labels) {
     return labels != null && clusterId.equals(labels.get(MusterLabels.CLUSTER));
   }
 }

@@ -19,7 +19,8 @@ import javax.net.ssl.SSLSocket;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A raw connection to the engine, for exec. The end of a command's input is signalled by a half-close, which docker-java's transport cannot do. One thread may read while another writes.
+ * A raw connection to the engine, for exec. The end of a command's input is signalled by a
+ * half-close, which docker-java's transport cannot do. One thread may read while another writes.
  */
 interface RawEngineSocket extends Closeable {
   InputStream in() throws IOException;
@@ -28,34 +29,32 @@ interface RawEngineSocket extends Closeable {
 
   void endOutput() throws IOException;
 
-  static RawEngineSocket open(URI host, @Nullable SSLConfig tls, Duration patience)
+  static RawEngineSocket open(URI host, @Nullable SSLConfig tls, Duration timeout)
       throws IOException {
     if ("unix".equals(host.getScheme()))
-      return new Local(SocketChannel.open(UnixDomainSocketAddress.of(host.getPath())));
+      return new UnixSocket(SocketChannel.open(UnixDomainSocketAddress.of(host.getPath())));
     var plain = new Socket();
     try {
       plain.connect(
-          new InetSocketAddress(host.getHost(), host.getPort()), (int) patience.toMillis());
+          new InetSocketAddress(host.getHost(), host.getPort()), (int) timeout.toMillis());
       plain.setTcpNoDelay(true);
       SSLContext context = tls == null ? null : tls.getSSLContext();
-      if (context == null) return new Remote(plain, plain);
+      if (context == null) return new TcpSocket(plain, plain);
       var secure =
           (SSLSocket)
               context.getSocketFactory().createSocket(plain, host.getHost(), host.getPort(), true);
       SSLParameters checks = secure.getSSLParameters();
       checks.setEndpointIdentificationAlgorithm("HTTPS");
       secure.setSSLParameters(checks);
-      return new Remote(secure, plain);
+      return new TcpSocket(secure, plain);
     } catch (IOException | GeneralSecurityException e) {
       plain.close();
       throw new IOException(e.getMessage(), e);
     }
   }
 
-  /**
-   * A Unix socket. The JDK's channel streams share a lock, so a read would block every write.
-   */
-  record Local(SocketChannel channel) implements RawEngineSocket {
+  /** A Unix socket. The JDK's channel streams share a lock, so a read would block every write. */
+  record UnixSocket(SocketChannel channel) implements RawEngineSocket {
     @Override
     public InputStream in() {
       return new InputStream() {
@@ -94,10 +93,8 @@ interface RawEngineSocket extends Closeable {
     }
   }
 
-  /**
-   * A TCP socket. Closes the plain socket, since closing TLS waits for a write that may hang.
-   */
-  record Remote(Socket socket, Socket underneath) implements RawEngineSocket {
+  /** A TCP socket. Closes the plain socket, since closing TLS waits for a write that may hang. */
+  record TcpSocket(Socket socket, Socket plainSocket) implements RawEngineSocket {
     @Override
     public InputStream in() throws IOException {
       return socket.getInputStream();
@@ -115,7 +112,7 @@ interface RawEngineSocket extends Closeable {
 
     @Override
     public void close() throws IOException {
-      underneath.close();
+      plainSocket.close();
     }
   }
 }

@@ -7,10 +7,11 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 
 /**
- * For a container with a terminal, the engine sends logs as plain timestamped lines. This converts them to the framed format, so that {@link LogFrameReader} can read both.
+ * For a container with a terminal, the engine sends logs as plain timestamped lines. This converts
+ * them to the framed format, so that {@link LogFrameReader} can read both.
  */
 final class TtyLogAdapter extends InputStream {
-  private static final int LONGEST_FRAME = 64 << 10;
+  private static final int MAX_FRAME_BYTES = 64 << 10;
   private static final int HEADER = 8;
   private static final byte STDOUT = 1;
 
@@ -24,14 +25,15 @@ final class TtyLogAdapter extends InputStream {
   }
 
   /**
-   * Wraps the stream if it is unframed. Blocks for the first byte, which is a digit of the year in an unframed stream, and a stream number otherwise.
+   * Wraps the stream if it is unframed. Blocks for the first byte, which is a digit of the year in
+   * an unframed stream, and a stream number otherwise.
    */
-  static InputStream framed(InputStream body) throws IOException {
+  static InputStream ensureFramed(InputStream body) throws IOException {
     var in = new BufferedInputStream(body);
     in.mark(1);
-    boolean bare = Character.isDigit(in.read());
+    boolean unframed = Character.isDigit(in.read());
     in.reset();
-    return bare ? new TtyLogAdapter(in) : in;
+    return unframed ? new TtyLogAdapter(in) : in;
   }
 
   @Override
@@ -53,7 +55,7 @@ final class TtyLogAdapter extends InputStream {
     // One char per byte, since a frame may end inside a multi-byte character.
     var line = new StringBuilder(time);
     int next = 0;
-    while (next != '\n' && line.length() < LONGEST_FRAME && (next = in.read()) >= 0) {
+    while (next != '\n' && line.length() < MAX_FRAME_BYTES && (next = in.read()) >= 0) {
       line.append((char) next);
       if (next != ' ') continue;
       if (time.isEmpty()) {

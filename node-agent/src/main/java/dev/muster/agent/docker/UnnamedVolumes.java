@@ -27,12 +27,15 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Names a slot's unnamed volumes, from its spec or its image, after the slot and the path. All of the slot's containers on this node then mount the same volumes, and the engine does not remove them with a container.
+ * Names a slot's unnamed volumes, from its spec or its image, after the slot and the path. All of
+ * the slot's containers on this node then mount the same volumes, and the engine does not remove
+ * them with a container.
  *
- * <p>A container from a home of format 1 has volumes that the engine named. A volume cannot be renamed, so a file records which slot has adopted each of these.
+ * <p>A container from a home of format 1 has volumes that the engine named. A volume cannot be
+ * renamed, so a file records which slot has adopted each of these.
  */
 public final class UnnamedVolumes {
-  private static final Pattern ENGINES_NAME = Pattern.compile("\\p{XDigit}{64}");
+  private static final Pattern ANONYMOUS_NAME = Pattern.compile("\\p{XDigit}{64}");
   private static final int HASH_DIGITS = 12;
 
   private final Path file;
@@ -43,9 +46,7 @@ public final class UnnamedVolumes {
     this.adopted = adopted;
   }
 
-  /**
-   * Reads the adopted volumes from the agent's folder. Blocks.
-   */
+  /** Reads the adopted volumes from the agent's folder. Blocks. */
   public static UnnamedVolumes read(Path folder) throws IOException {
     Path file = folder.resolve("adopted-volumes.json");
     return new UnnamedVolumes(
@@ -53,7 +54,7 @@ public final class UnnamedVolumes {
   }
 
   static boolean namedByEngine(String volume) {
-    return ENGINES_NAME.matcher(volume).matches();
+    return ANONYMOUS_NAME.matcher(volume).matches();
   }
 
   /** The names of a listed or inspected container's unnamed volumes, by path. */
@@ -72,11 +73,9 @@ public final class UnnamedVolumes {
     return names;
   }
 
-  /**
-   * Records a listed container's engine-named volumes as its slot's. Blocks.
-   */
+  /** Records a listed container's engine-named volumes as its slot's. Blocks. */
   synchronized void adopt(JsonObject container) throws IOException {
-    JsonObject labels = ContainerInspectParser.part(container, "Labels");
+    JsonObject labels = ContainerInspectParser.objectOrEmpty(container, "Labels");
     String[] task = labels.getString(OwnershipLabels.TASK_NAME, "").split("\\.", -1);
     if (labels.containsKey(OwnershipLabels.VOLUMES) || task.length < 3) return;
     String slot = task[task.length - 2];
@@ -93,12 +92,13 @@ public final class UnnamedVolumes {
   }
 
   /**
-   * The volume names for the task's next container, by path. Empty if the data is disposable: the engine then names the volumes, and removes them with the container.
+   * The volume names for the task's next container, by path. Empty if the data is disposable: the
+   * engine then names the volumes, and removes them with the container.
    *
    * @param imagePaths the paths that the image declares as volumes
    */
-  synchronized Map<String, String> names(ContainerPlan blueprint, Collection<String> imagePaths) {
-    Template template = blueprint.template();
+  synchronized Map<String, String> names(ContainerPlan plan, Collection<String> imagePaths) {
+    Template template = plan.template();
     Map<String, String> names = new TreeMap<>();
     String data =
         template.getServiceLabelsOrDefault(
@@ -110,14 +110,14 @@ public final class UnnamedVolumes {
     imagePaths.forEach(path -> paths.add(Path.of("/", path).normalize().toString()));
     template.getTask().getFilesList().stream().map(FileMount::getTarget).forEach(paths::remove);
     for (Mount mount : template.getTask().getMountsList()) {
-      if (unnamed(mount)) paths.add(mount.getTarget());
+      if (isUnnamed(mount)) paths.add(mount.getTarget());
       else paths.remove(mount.getTarget());
       VolumeOptions volume = mount.getVolume();
       if (!volume.getDriver().isEmpty() || volume.getDriverOptionsCount() > 0)
         drivers.put(
             mount.getTarget(), volume.getDriver() + new TreeMap<>(volume.getDriverOptionsMap()));
     }
-    String slot = Integer.toString(blueprint.task().getSlot());
+    String slot = Integer.toString(plan.task().getSlot());
     for (String path : paths) {
       String key = key(template.getServiceId(), slot, path);
       String hash =
@@ -132,23 +132,21 @@ public final class UnnamedVolumes {
     return names;
   }
 
-  /**
-   * Returns the template with these volumes mounted by name.
-   */
-  static TaskTemplate mounted(TaskTemplate given, Map<String, String> names) {
+  /** Returns the template with these volumes mounted by name. */
+  static TaskTemplate withNamedMounts(TaskTemplate given, Map<String, String> names) {
     TaskTemplate.Builder task = given.toBuilder();
-    Map<String, String> left = new TreeMap<>(names);
+    Map<String, String> remaining = new TreeMap<>(names);
     for (Mount.Builder mount : task.getMountsBuilderList()) {
-      String name = left.remove(mount.getTarget());
-      if (name != null && unnamed(mount.build())) mount.setSource(name);
+      String name = remaining.remove(mount.getTarget());
+      if (name != null && isUnnamed(mount.build())) mount.setSource(name);
     }
-    left.forEach(
+    remaining.forEach(
         (path, name) ->
             task.addMountsBuilder().setType(MOUNT_TYPE_VOLUME).setSource(name).setTarget(path));
     return task.build();
   }
 
-  private static boolean unnamed(Mount mount) {
+  private static boolean isUnnamed(Mount mount) {
     return mount.getType() == MOUNT_TYPE_VOLUME && mount.getSource().isEmpty();
   }
 

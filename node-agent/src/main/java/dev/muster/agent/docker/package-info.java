@@ -1,6 +1,4 @@
-/**
- * Implements the agent's container engine on Docker's API.
- */
+/** Implements the agent's container engine on Docker's API. */
 @NullMarked
 package dev.muster.agent.docker;
 

@@ -18,84 +18,62 @@ import java.util.function.Function;
 /**
  * One host's container engine. Only this cluster's containers and networks are listed or inspected.
  *
- * <p>No method blocks. Every call that is not a {@link Feed} has a deadline. Failures are {@link EngineException}s, and results arrive on the event loop that created this object.
+ * <p>No method blocks. Every call that is not a {@link EngineStream} has a deadline. Failures are
+ * {@link EngineException}s, and results arrive on the event loop that created this object.
  */
 public interface ContainerEngine {
   /**
-   * The node's facts, except for its address. If the engine's bridges are not on this host, the facts say why the node cannot join overlays.
+   * The node's facts, except for its address. If the engine's bridges are not on this host, the
+   * facts say why the node cannot join overlays.
    */
   Future<NodeFacts> info();
 
-  /**
-   * When the engine last started without its containers surviving. Empty if unknown.
-   */
+  /** When the engine last started without its containers surviving. Empty if unknown. */
   Future<Optional<Instant>> startTime();
 
   Future<EngineInventory> list();
 
-  /**
-   * Reading sockets is costly: the kernel walks the whole host's connection table.
-   */
+  /** Reading sockets is costly: the kernel walks the whole host's connection table. */
   Future<Optional<ObservedContainer>> inspect(String idOrName, boolean withSockets);
 
   /** What a bind mount of this path would give a container. */
   Future<PathKind> inspectPath(String path);
 
-  /**
-   * Creates the container. Its image and its networks must already exist.
-   */
-  Future<Void> create(ContainerPlan blueprint, String image, int attempt);
+  /** Creates the container. Its image and its networks must already exist. */
+  Future<Void> create(ContainerPlan plan, String image, int attempt);
 
-  /**
-   * Connects the container to any networks that it lacks, and starts it.
-   */
-  Future<Void> start(ContainerPlan blueprint, ObservedContainer container);
+  /** Connects the container to any networks that it lacks, and starts it. */
+  Future<Void> start(ContainerPlan plan, ObservedContainer container);
 
   /**
    * Sends the signal, or the image's stop signal if empty. Succeeds if the container has exited.
    */
   Future<Void> signal(String containerId, String signal);
 
-  /**
-   * Kills and removes the container, but keeps volumes that hold data. Idempotent.
-   */
+  /** Kills and removes the container, but keeps volumes that hold data. Idempotent. */
   Future<Void> remove(String containerId);
 
-  /**
-   * Creates the network if it is missing. Calls about the same network must not overlap.
-   */
+  /** Creates the network if it is missing. Calls about the same network must not overlap. */
   Future<Void> ensureNetwork(NetworkAssignment network, OptionalInt mtu);
 
-  /**
-   * Fails while a container runs on the network. Idempotent.
-   */
+  /** Fails while a container runs on the network. Idempotent. */
   Future<Void> removeNetwork(String networkId);
 
-  /**
-   * Streams the id of each task whose container changes. Ends when the engine goes down.
-   */
-  Feed events(Consumer<String> taskChanged);
+  /** Streams the id of each task whose container changes. Ends when the engine goes down. */
+  EngineStream events(Consumer<String> taskChanged);
 
-  /**
-   * Streams a container's output at the sink's pace. A removed container has no output.
-   */
-  Feed logs(String containerId, LogQuery query, Function<List<LogLine>, Future<Void>> sink);
+  /** Streams a container's output at the sink's pace. A removed container has no output. */
+  EngineStream logs(String containerId, LogQuery query, Function<List<LogLine>, Future<Void>> sink);
 
-  /**
-   * Runs a command in a running container, and streams its output at the sink's pace.
-   */
+  /** Runs a command in a running container, and streams its output at the sink's pace. */
   ExecSession exec(String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink);
 
-  /**
-   * Ends all calls. Containers keep running.
-   */
+  /** Ends all calls. Containers keep running. */
   void close();
 
   /** A stream from the engine. Running {@code cancel} ends it. */
-  record Feed(Future<Void> ended, Runnable cancel) {}
+  record EngineStream(Future<Void> ended, Runnable cancel) {}
 
-  /**
-   * Selects the lines later than {@code after}, and of these at most the last {@code tail}.
-   */
+  /** Selects the lines later than {@code after}, and of these at most the last {@code tail}. */
   record LogQuery(boolean follow, OptionalInt tail, Instant after) {}
 }

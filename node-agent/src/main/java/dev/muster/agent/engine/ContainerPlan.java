@@ -19,29 +19,25 @@ import java.util.List;
  */
 public record ContainerPlan(
     TaskAssignment task, Template template, List<NetworkAssignment> networks, List<Path> files) {
-  /**
-   * The task's name, which each of its containers also gets.
-   */
+  /** The task's name, which each of its containers also gets. */
   public String name() {
     return ResourceNames.task(template.getService(), task.getSlot(), task.getId());
   }
 
-  /**
-   * Fills in Swarm's placeholders, or throws an {@link EngineException} if one is invalid.
-   */
-  public ContainerPlan expanded(String nodeId) {
+  /** Fills in Swarm's placeholders, or throws an {@link EngineException} if one is invalid. */
+  public ContainerPlan expandPlaceholders(String nodeId) {
     try {
       TaskTemplate filled =
           TemplateExpander.expand(
               template.getTask(),
               TemplateVariables.of(template, task.getSlot(), task.getId(), nodeId));
-      return with(filled);
-    } catch (IllegalArgumentException fault) {
-      throw new EngineException(EngineError.Kind.REFUSED, String.valueOf(fault.getMessage()));
+      return withTaskTemplate(filled);
+    } catch (IllegalArgumentException error) {
+      throw new EngineException(EngineError.Kind.REFUSED, String.valueOf(error.getMessage()));
     }
   }
 
-  public ContainerPlan with(TaskTemplate changed) {
+  public ContainerPlan withTaskTemplate(TaskTemplate changed) {
     return new ContainerPlan(task, template.toBuilder().setTask(changed).build(), networks, files);
   }
 }

@@ -15,10 +15,8 @@ public final class EngineException extends RuntimeException {
     this.kind = kind;
   }
 
-  /**
-   * Converts any failure to an {@link EngineError}. An unexpected exception counts as REFUSED.
-   */
-  public static EngineError refusal(Throwable failure) {
+  /** Converts any failure to an {@link EngineError}. An unexpected exception counts as REFUSED. */
+  public static EngineError toEngineError(Throwable failure) {
     return failure instanceof EngineException known
         ? new EngineError(known.kind, requireNonNull(known.getMessage()))
         : new EngineError(EngineError.Kind.REFUSED, failure.toString());

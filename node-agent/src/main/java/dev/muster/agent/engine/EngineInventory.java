@@ -5,7 +5,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What one engine holds: this cluster's containers and networks, all named volumes, and the names of the networks that are not this cluster's.
+ * What one engine holds: this cluster's containers and networks, all named volumes, and the names
+ * of the networks that are not this cluster's.
  */
 public record EngineInventory(
     List<ListedContainer> containers,
@@ -13,9 +14,7 @@ public record EngineInventory(
     Map<String, VolumeDriver> volumes,
     List<String> foreignNetworks) {
 
-  /**
-   * The condition is an opaque string that changes with the container's state or health.
-   */
+  /** The condition is an opaque string that changes with the container's state or health. */
   public record ListedContainer(String id, String name, String taskId, String condition) {}
 
   public record ListedNetwork(String id, String name) {}

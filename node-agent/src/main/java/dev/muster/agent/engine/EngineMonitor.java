@@ -19,26 +19,23 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Tracks whether the engine is up and which containers change. The engine's events give quick notice, and a regular poll catches whatever they miss.
+ * Tracks whether the engine is up and which containers change. The engine's events give quick
+ * notice, and a regular poll catches whatever they miss.
  */
 public final class EngineMonitor {
   private static final Logger LOG = LoggerFactory.getLogger(EngineMonitor.class);
-  private static final Duration SURVEY_INTERVAL = Duration.ofSeconds(3);
+  private static final Duration POLL_INTERVAL = Duration.ofSeconds(3);
   private static final Duration RETRY_WAIT = Duration.ofMillis(500);
 
-  /**
-   * Receives what the monitor finds.
-   */
+  /** Receives what the monitor finds. */
   public interface Observer {
     /** The engine went down or came up. Anything may have changed meanwhile. */
     void engineChanged();
 
     void containerChanged(String taskId);
 
-    /**
-     * Called as a poll begins. The returned consumer gets the inventory if the poll succeeds.
-     */
-    Consumer<EngineInventory> surveying();
+    /** Called as a poll begins. The returned consumer gets the inventory if the poll succeeds. */
+    Consumer<EngineInventory> polling();
   }
 
   private final Vertx vertx;
@@ -46,12 +43,12 @@ public final class EngineMonitor {
   private final Observer observer;
   private @Nullable NodeFacts info;
   private Set<ListedContainer> listed = Set.of();
-  private Instant returnTime = Instant.EPOCH;
-  private ContainerEngine.@Nullable Feed events;
+  private Instant recoveryTime = Instant.EPOCH;
+  private ContainerEngine.@Nullable EngineStream events;
   private @Nullable Problem problem;
-  private boolean looked;
-  private boolean surveying;
-  private boolean surveyAgain;
+  private boolean polled;
+  private boolean polling;
+  private boolean pollAgain;
   private boolean closed;
   private long timer = -1;
 
@@ -61,11 +58,9 @@ public final class EngineMonitor {
     this.observer = observer;
   }
 
-  /**
-   * Whether the first poll has finished, so that it is known if the engine is up.
-   */
-  public boolean hasLooked() {
-    return looked;
+  /** Whether the first poll has finished, so that it is known if the engine is up. */
+  public boolean hasPolled() {
+    return polled;
   }
 
   public Optional<Problem> problem() {
@@ -77,34 +72,30 @@ public final class EngineMonitor {
     return Optional.ofNullable(info);
   }
 
-  /**
-   * When the engine last started. Fails if the engine is shutting down.
-   */
-  public Future<Instant> engineStart() {
-    return engine.startTime().map(time -> time.orElse(returnTime));
+  /** When the engine last started. Fails if the engine is shutting down. */
+  public Future<Instant> engineStartTime() {
+    return engine.startTime().map(time -> time.orElse(recoveryTime));
   }
 
-  /**
-   * Polls the engine now, or after the poll that is under way.
-   */
-  public void survey() {
+  /** Polls the engine now, or after the poll that is under way. */
+  public void poll() {
     if (closed) return;
-    surveyAgain = surveying;
-    if (surveying) return;
-    surveying = true;
+    pollAgain = polling;
+    if (polling) return;
+    polling = true;
     vertx.cancelTimer(timer);
-    Consumer<EngineInventory> result = observer.surveying();
+    Consumer<EngineInventory> result = observer.polling();
     subscribe()
         .compose(subscribed -> engine.list())
         .onComplete(
             (inventory, failure) -> {
               if (closed) return;
-              if (failure == null) found(inventory, result);
-              else lost(EngineException.refusal(failure).message());
-              surveying = false;
-              Duration wait = problem == null ? SURVEY_INTERVAL : RETRY_WAIT;
-              timer = vertx.setTimer(wait.toMillis(), id -> survey());
-              if (surveyAgain && problem == null) survey();
+              if (failure == null) pollSucceeded(inventory, result);
+              else pollFailed(EngineException.toEngineError(failure).message());
+              polling = false;
+              Duration wait = problem == null ? POLL_INTERVAL : RETRY_WAIT;
+              timer = vertx.setTimer(wait.toMillis(), id -> poll());
+              if (pollAgain && problem == null) poll();
             });
   }
 
@@ -130,21 +121,21 @@ public final class EngineMonitor {
   private void eventsEnded() {
     events = null;
     // Wait first, or an engine that refuses the event stream would be retried in a tight loop.
-    vertx.setTimer(RETRY_WAIT.toMillis(), id -> survey());
+    vertx.setTimer(RETRY_WAIT.toMillis(), id -> poll());
   }
 
-  private void found(EngineInventory inventory, Consumer<EngineInventory> result) {
+  private void pollSucceeded(EngineInventory inventory, Consumer<EngineInventory> result) {
     Set<ListedContainer> before = listed;
     Set<ListedContainer> after = Set.copyOf(inventory.containers());
     listed = after;
-    boolean returned = problem != null;
-    if (returned) {
+    boolean recovered = problem != null;
+    if (recovered) {
       LOG.info("The engine answers again");
       problem = null;
-      returnTime = Instant.now();
+      recoveryTime = Instant.now();
     }
-    if (!looked || returned) {
-      looked = true;
+    if (!polled || recovered) {
+      polled = true;
       observer.engineChanged();
     } else {
       Stream.concat(before.stream(), after.stream())
@@ -156,7 +147,7 @@ public final class EngineMonitor {
     result.accept(inventory);
   }
 
-  private void lost(String message) {
+  private void pollFailed(String message) {
     if (problem != null && problem.getMessage().equals(message)) return;
     LOG.warn("The engine does not answer: {}", message);
     Timestamp now = ProtoTimes.timestamp(Instant.now());
@@ -168,7 +159,7 @@ public final class EngineMonitor {
             .setFirstTime(problem == null ? now : problem.getFirstTime())
             .setLastTime(now)
             .build();
-    looked = true;
+    polled = true;
     observer.engineChanged();
   }
 }

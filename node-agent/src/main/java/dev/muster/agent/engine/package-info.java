@@ -1,6 +1,4 @@
-/**
- * The agent's interface to a container engine, and the monitor that checks the engine is up.
- */
+/** The agent's interface to a container engine, and the monitor that checks the engine is up. */
 @NullMarked
 package dev.muster.agent.engine;
 

@@ -26,12 +26,14 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Checks whether a name on Docker Hub still has the digest that a service runs. The engine's lookup downloads the manifest, which Docker Hub counts as a pull; the HEAD request made here is free. If the digest is not confirmed, {@link DigestResolver} asks the engine.
+ * Checks whether a name on Docker Hub still has the digest that a service runs. The engine's lookup
+ * downloads the manifest, which Docker Hub counts as a pull; the HEAD request made here is free. If
+ * the digest is not confirmed, {@link DigestResolver} asks the engine.
  */
 final class DockerHubDigestCheck {
   static final String HUB = "https://registry-1.docker.io";
 
-  private static final int LONGEST_TOKEN_ANSWER = 64 << 10;
+  private static final int MAX_TOKEN_RESPONSE_BYTES = 64 << 10;
   private static final String MANIFEST_TYPES =
       String.join(
           ", ",
@@ -41,40 +43,39 @@ final class DockerHubDigestCheck {
           "application/vnd.docker.distribution.manifest.v2+json");
 
   private final Vertx vertx;
-  private final EngineImageStore shelf;
+  private final EngineImageStore imageStore;
   private final String hub;
-  private final Duration limit;
+  private final Duration timeout;
 
-  DockerHubDigestCheck(Vertx vertx, EngineImageStore shelf, String hub, Duration limit) {
+  DockerHubDigestCheck(Vertx vertx, EngineImageStore imageStore, String hub, Duration timeout) {
     this.vertx = vertx;
-    this.shelf = shelf;
+    this.imageStore = imageStore;
     this.hub = hub;
-    this.limit = limit;
+    this.timeout = timeout;
   }
 
-  /**
-   * Never fails: any error gives false.
-   */
+  /** Never fails: any error gives false. */
   Future<Boolean> confirms(ImageName name, String digest, RegistryCredential credential) {
     if (digest.isEmpty()
         || !name.registry().equals(ImageName.DOCKER_HUB)
         || !credential.getIdentityToken().isEmpty()) return Future.succeededFuture(false);
     HttpClientAgent client = vertx.createHttpClient(new HttpClientOptions().setKeepAlive(false));
-    return shelf
+    return imageStore
         .info()
         .compose(
             info ->
                 endpoint(info)
-                    .map(endpoint -> digestAt(client, endpoint, name, credential))
+                    .map(endpoint -> fetchDigest(client, endpoint, name, credential))
                     .orElseGet(() -> Future.succeededFuture("")))
-        .timeout(limit.toMillis(), TimeUnit.MILLISECONDS)
+        .timeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
         .map(digest::equals)
         .otherwise(false)
         .andThen(done -> client.close());
   }
 
   /**
-   * The mirror or registry that the engine would ask first. Empty if the engine uses an HTTP proxy, which must not be bypassed.
+   * The mirror or registry that the engine would ask first. Empty if the engine uses an HTTP proxy,
+   * which must not be bypassed.
    */
   private Optional<String> endpoint(JsonObject info) {
     if (Stream.of("HttpProxy", "HttpsProxy").anyMatch(key -> !info.getString(key, "").isEmpty()))
@@ -89,7 +90,7 @@ final class DockerHubDigestCheck {
                     .orElse(hub));
   }
 
-  private Future<String> digestAt(
+  private Future<String> fetchDigest(
       HttpClientAgent client, String endpoint, ImageName name, RegistryCredential credential) {
     String version = name.digest().isEmpty() ? name.tag() : name.digest();
     RequestOptions head =
@@ -98,14 +99,14 @@ final class DockerHubDigestCheck {
             .setAbsoluteURI(endpoint + "/v2/" + name.repository() + "/manifests/" + version)
             .putHeader(HttpHeaders.ACCEPT, MANIFEST_TYPES);
     // The password is never sent to a mirror.
-    RegistryCredential shown =
+    RegistryCredential sentCredential =
         endpoint.equals(hub) ? credential : RegistryCredential.getDefaultInstance();
     return send(client, head)
         .compose(
             response ->
                 response.statusCode() != HttpURLConnection.HTTP_UNAUTHORIZED
                     ? Future.succeededFuture(response)
-                    : token(client, response.getHeader("WWW-Authenticate"), name, shown)
+                    : token(client, response.getHeader("WWW-Authenticate"), name, sentCredential)
                         .map(token -> head.putHeader(HttpHeaders.AUTHORIZATION, "Bearer " + token))
                         .compose(again -> send(client, again)))
         .map(
@@ -148,7 +149,7 @@ final class DockerHubDigestCheck {
     Buffer body = Buffer.buffer();
     response.handler(
         part -> {
-          if (body.length() < LONGEST_TOKEN_ANSWER) body.appendBuffer(part);
+          if (body.length() < MAX_TOKEN_RESPONSE_BYTES) body.appendBuffer(part);
         });
     return response.end().map(body);
   }

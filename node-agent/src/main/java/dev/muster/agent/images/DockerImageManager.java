@@ -16,87 +16,93 @@ import java.util.Set;
 import java.util.function.Consumer;
 
 /**
- * The {@link ImageManager} for a Docker engine. Tasks that need the same image share one pull, which lasts until the image is present or no task needs it.
+ * The {@link ImageManager} for a Docker engine. Tasks that need the same image share one pull,
+ * which lasts until the image is present or no task needs it.
  */
 final class DockerImageManager implements ImageManager {
   private final Context context;
-  private final PullTimeouts times;
+  private final PullTimeouts timeouts;
   private final Consumer<String> onChange;
-  private final ImageApiClient calls;
+  private final ImageApiClient api;
   private final LocalImageFinder local;
-  private final PullAttemptRunner downloads;
+  private final PullAttemptRunner attempts;
   private final DigestResolver resolver;
-  private final RollbackImageTagger kept;
-  private final ImageGarbageCollector cleanup;
-  private final Map<String, Wish> wishes = new HashMap<>();
+  private final RollbackImageTagger rollbackTagger;
+  private final ImageGarbageCollector garbageCollector;
+  private final Map<String, Subscription> subscriptions = new HashMap<>();
 
   /** The pulls whose image is not present yet. */
-  private final Map<ImageRequest, Share> unfinished = new HashMap<>();
+  private final Map<ImageRequest, SharedPull> unfinished = new HashMap<>();
 
-  private record Wish(TaskImage image, Share share) {}
+  private record Subscription(TaskImage image, SharedPull sharedPull) {}
 
   DockerImageManager(
       Context context,
       DockerConnection engine,
       PulledImageList pulled,
-      PullTimeouts times,
+      PullTimeouts timeouts,
       MeterRegistry metrics,
       Consumer<String> onChange) {
     this.context = context;
-    this.times = times;
+    this.timeouts = timeouts;
     this.onChange = onChange;
-    calls = new ImageApiClient(context, engine);
-    local = new LocalImageFinder(calls, pulled, times.answer());
-    downloads = new PullAttemptRunner(context.owner(), calls, times, metrics);
-    var shelf = new EngineImageStore(context, calls, engine.host());
+    api = new ImageApiClient(context, engine);
+    local = new LocalImageFinder(api, pulled, timeouts.engineRequest());
+    attempts = new PullAttemptRunner(context.owner(), api, timeouts, metrics);
+    var imageStore = new EngineImageStore(context, api, engine.host());
     var hub =
-        new DockerHubDigestCheck(context.owner(), shelf, DockerHubDigestCheck.HUB, times.answer());
-    resolver = new DigestResolver(calls, local, hub, times.answer());
-    kept = new RollbackImageTagger(shelf);
-    cleanup = new ImageGarbageCollector(context, shelf, pulled, kept, times.disk(), metrics);
+        new DockerHubDigestCheck(
+            context.owner(), imageStore, DockerHubDigestCheck.HUB, timeouts.engineRequest());
+    resolver = new DigestResolver(api, local, hub, timeouts.engineRequest());
+    rollbackTagger = new RollbackImageTagger(imageStore);
+    garbageCollector =
+        new ImageGarbageCollector(
+            context, imageStore, pulled, rollbackTagger, timeouts.diskCheckInterval(), metrics);
   }
 
   @Override
-  public void want(String taskId, TaskImage image) {
-    Wish before = wishes.get(taskId);
+  public void require(String taskId, TaskImage image) {
+    Subscription before = subscriptions.get(taskId);
     if (before != null && before.image().equals(image)) return;
-    ImageRequest sought = ImageRequest.of(image.name(), image.pin());
-    if (before == null || !before.share().serves(sought)) {
-      forget(taskId);
-      join(taskId, image);
+    ImageRequest imageRequest = ImageRequest.of(image.name(), image.pin());
+    if (before == null || !before.sharedPull().satisfies(imageRequest)) {
+      release(taskId);
+      subscribe(taskId, image);
       return;
     }
-    Share share = before.share();
-    wishes.put(taskId, new Wish(image, share));
-    boolean renewed = !image.credential().equals(before.image().credential());
-    if (share.present() || (!renewed && image.revision() <= before.image().revision())) return;
+    SharedPull sharedPull = before.sharedPull();
+    subscriptions.put(taskId, new Subscription(image, sharedPull));
+    boolean credentialChanged = !image.credential().equals(before.image().credential());
+    if (sharedPull.isPresent()
+        || (!credentialChanged && image.revision() <= before.image().revision())) return;
     // A rate limit applies to an account, so it may not hold for the new credential.
-    if (renewed) downloads.gate(image.credential().getRegistry()).reopen();
-    share.pull.begin(image.credential());
+    if (credentialChanged) attempts.limiter(image.credential().getRegistry()).resetBreaker();
+    sharedPull.pull.begin(image.credential());
   }
 
   @Override
-  public void forget(String taskId) {
-    Wish wish = wishes.remove(taskId);
-    if (wish == null) return;
-    Share share = wish.share();
-    share.tasks.remove(taskId);
-    if (share.tasks.isEmpty() && unfinished.remove(share.sought, share)) share.pull.end();
+  public void release(String taskId) {
+    Subscription subscription = subscriptions.remove(taskId);
+    if (subscription == null) return;
+    SharedPull sharedPull = subscription.sharedPull();
+    sharedPull.tasks.remove(taskId);
+    if (sharedPull.tasks.isEmpty() && unfinished.remove(sharedPull.imageRequest, sharedPull))
+      sharedPull.pull.end();
   }
 
   @Override
   public ImageState state(String taskId) {
-    Wish wish = wishes.get(taskId);
-    if (wish == null) throw new IllegalStateException("task " + taskId + " wants no image");
-    return wish.share().pull.state();
+    Subscription subscription = subscriptions.get(taskId);
+    if (subscription == null) throw new IllegalStateException("task " + taskId + " wants no image");
+    return subscription.sharedPull().pull.state();
   }
 
   @Override
-  public void vanished(String taskId) {
-    Wish wish = wishes.get(taskId);
-    if (wish == null || !wish.share().present()) return;
-    forget(taskId);
-    join(taskId, wish.image());
+  public void onImageGone(String taskId) {
+    Subscription subscription = subscriptions.get(taskId);
+    if (subscription == null || !subscription.sharedPull().isPresent()) return;
+    release(taskId);
+    subscribe(taskId, subscription.image());
   }
 
   @Override
@@ -108,68 +114,75 @@ final class DockerImageManager implements ImageManager {
             reply -> {
               // The registry has answered, so close its circuit breaker before the deploy's pulls.
               if (reply.succeeded() && reply.result().hasResolved())
-                downloads.gate(ImageName.parse(request.getImage()).registry()).reopen();
+                attempts.limiter(ImageName.parse(request.getImage()).registry()).resetBreaker();
             });
   }
 
   @Override
-  public void spare(Assignments assignments) {
-    RequiredImages needs = RequiredImages.of(assignments);
-    kept.follow(assignments.getPosition().getClusterId(), needs.kept());
-    cleanup.follow(needs);
+  public void retainImages(Assignments assignments) {
+    RequiredImages required = RequiredImages.of(assignments);
+    rollbackTagger.setKeptImages(assignments.getPosition().getClusterId(), required.forRollback());
+    garbageCollector.setRequired(required);
   }
 
   @Override
-  public Future<Boolean> makeRoom() {
-    return cleanup.makeRoom(1);
+  public Future<Boolean> freeDiskSpace() {
+    return garbageCollector.freeDiskSpace(1);
   }
 
   @Override
   public void close() {
-    cleanup.close();
-    List.copyOf(wishes.keySet()).forEach(this::forget);
-    calls.close();
+    garbageCollector.close();
+    List.copyOf(subscriptions.keySet()).forEach(this::release);
+    api.close();
   }
 
-  private void join(String taskId, TaskImage image) {
-    Share share =
-        unfinished.computeIfAbsent(ImageRequest.of(image.name(), image.pin()), Share::new);
-    share.tasks.add(taskId);
-    wishes.put(taskId, new Wish(image, share));
-    share.pull.begin(image.credential());
+  private void subscribe(String taskId, TaskImage image) {
+    SharedPull sharedPull =
+        unfinished.computeIfAbsent(ImageRequest.of(image.name(), image.pin()), SharedPull::new);
+    sharedPull.tasks.add(taskId);
+    subscriptions.put(taskId, new Subscription(image, sharedPull));
+    sharedPull.pull.begin(image.credential());
   }
 
-  /**
-   * One pull and the tasks that share it.
-   */
-  private final class Share {
+  /** One pull and the tasks that share it. */
+  private final class SharedPull {
     private final Set<String> tasks = new LinkedHashSet<>();
-    private final ImageRequest sought;
+    private final ImageRequest imageRequest;
     private final ImagePull pull;
-    private boolean telling;
+    private boolean notifyScheduled;
 
-    Share(ImageRequest sought) {
-      this.sought = sought;
+    SharedPull(ImageRequest imageRequest) {
+      this.imageRequest = imageRequest;
       pull =
-          new ImagePull(sought, context.owner(), local, downloads, cleanup, times, this::changed);
+          new ImagePull(
+              imageRequest,
+              context.owner(),
+              local,
+              attempts,
+              garbageCollector,
+              timeouts,
+              this::onPullChanged);
     }
 
-    boolean present() {
+    boolean isPresent() {
       return pull.state().phase() == ImageState.Phase.PRESENT;
     }
 
-    boolean serves(ImageRequest wanted) {
-      return wanted.equals(sought) || (present() && wanted.metBy(sought, pull.state().image()));
+    boolean satisfies(ImageRequest wanted) {
+      return wanted.equals(imageRequest)
+          || (isPresent() && wanted.isSatisfiedBy(imageRequest, pull.state().image()));
     }
 
-    private void changed() {
-      if (present() && unfinished.remove(sought, this)) kept.arrived(pull.state().image());
-      if (telling) return;
-      telling = true;
+    private void onPullChanged() {
+      if (isPresent() && unfinished.remove(imageRequest, this))
+        rollbackTagger.onImagePresent(pull.state().image());
+      if (notifyScheduled) return;
+      notifyScheduled = true;
       context.runOnContext(
           v -> {
-            telling = false;
-            List.copyOf(tasks).stream().filter(wishes::containsKey).forEach(onChange);
+            notifyScheduled = false;
+            List.copyOf(tasks).stream().filter(subscriptions::containsKey).forEach(onChange);
           });
     }
   }

@@ -17,33 +17,31 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Measures the disk that holds a local engine's images. With the containerd image store, that is the disk of containerd's root folder, which the engine's API does not report. Every method blocks.
+ * Measures the disk that holds a local engine's images. With the containerd image store, that is
+ * the disk of containerd's root folder, which the engine's API does not report. Every method
+ * blocks.
  */
 final class ImageDiskUsage {
-  private static final Duration SEARCH_AGAIN = Duration.ofMinutes(5);
+  private static final Duration ROOT_CACHE_TIME = Duration.ofMinutes(5);
   private static final String DEFAULT_CONFIG = "/etc/containerd/config.toml";
   private static final String DEFAULT_ADDRESS = "/run/containerd/containerd.sock";
   private static final String DEFAULT_ROOT = "/var/lib/containerd";
 
-  private final Supplier<List<List<String>>> containerds;
+  private final Supplier<List<List<String>>> containerdCommandLines;
   private Optional<String> containerdRoot = Optional.empty();
-  private Instant searched = Instant.EPOCH;
+  private Instant lastSearchTime = Instant.EPOCH;
 
   ImageDiskUsage() {
     this(ImageDiskUsage::runningContainerds);
   }
 
-  /**
-   * The supplier gives the command lines of the host's containerd processes.
-   */
-  ImageDiskUsage(Supplier<List<List<String>>> containerds) {
-    this.containerds = containerds;
+  /** The supplier gives the command lines of the host's containerd processes. */
+  ImageDiskUsage(Supplier<List<List<String>>> containerdCommandLines) {
+    this.containerdCommandLines = containerdCommandLines;
   }
 
-  /**
-   * The used fraction of the disk, as df counts it. Empty if it cannot be measured.
-   */
-  OptionalDouble fullness(JsonObject info) {
+  /** The used fraction of the disk, as df counts it. Empty if it cannot be measured. */
+  OptionalDouble usedFraction(JsonObject info) {
     // Docker Desktop's folder is in a virtual machine, even if this host has the same path.
     if (info.getString("OperatingSystem", "").contains("Docker Desktop"))
       return OptionalDouble.empty();
@@ -55,13 +53,14 @@ final class ImageDiskUsage {
   }
 
   /**
-   * The folder that holds the images. The fallback is the engine's data folder, which also holds the root of a containerd that the engine started itself.
+   * The folder that holds the images. The fallback is the engine's data folder, which also holds
+   * the root of a containerd that the engine started itself.
    */
   synchronized File folder(JsonObject info) {
     var data = new File(info.getString("DockerRootDir", ""));
     if (!usesContainerdStore(info)) return data;
-    if (Instant.now().isAfter(searched.plus(SEARCH_AGAIN))) {
-      searched = Instant.now();
+    if (Instant.now().isAfter(lastSearchTime.plus(ROOT_CACHE_TIME))) {
+      lastSearchTime = Instant.now();
       containerdRoot =
           rootOf(
               info.getJsonObject("Containerd", JsonObject.of())
@@ -76,10 +75,11 @@ final class ImageDiskUsage {
   }
 
   /**
-   * Finds the root folder of the containerd at this address. Tries the default configuration last, as an empty command line, in case the process is not visible to the agent.
+   * Finds the root folder of the containerd at this address. Tries the default configuration last,
+   * as an empty command line, in case the process is not visible to the agent.
    */
   private Optional<String> rootOf(String address) {
-    return Stream.concat(containerds.get().stream(), Stream.of(List.<String>of()))
+    return Stream.concat(containerdCommandLines.get().stream(), Stream.of(List.<String>of()))
         .flatMap(command -> rootIfAt(address, command).stream())
         .findFirst();
   }
@@ -88,32 +88,34 @@ final class ImageDiskUsage {
     String config = read(option(command, "config", "c").orElse(DEFAULT_CONFIG));
     String listening =
         option(command, "address", "a")
-            .or(() -> setting(table(config, "grpc"), "address"))
+            .or(() -> tomlValue(tomlTable(config, "grpc"), "address"))
             .orElse(DEFAULT_ADDRESS);
-    if (!withoutVar(listening).equals(withoutVar(address))) return Optional.empty();
+    if (!normalizeSocketPath(listening).equals(normalizeSocketPath(address)))
+      return Optional.empty();
     String topLevel = config.split("(?m)^\\s*\\[", 2)[0];
     return option(command, "root", "root")
-        .or(() -> setting(topLevel, "root"))
+        .or(() -> tomlValue(topLevel, "root"))
         .or(() -> Optional.of(DEFAULT_ROOT));
   }
 
-  private static String withoutVar(String socket) {
+  private static String normalizeSocketPath(String socket) {
     return socket.replaceFirst("^(unix://)?(/var(?=/run/))?", "");
   }
 
   private static Optional<String> option(List<String> command, String name, String letter) {
-    return first("\0--?(?:" + name + "|" + letter + ")[=\0]([^\0]+)", String.join("\0", command));
+    return firstGroup(
+        "\0--?(?:" + name + "|" + letter + ")[=\0]([^\0]+)", String.join("\0", command));
   }
 
-  private static String table(String toml, String name) {
-    return first("(?ms)^\\s*\\[" + name + "](.*?)(?:^\\s*\\[|\\z)", toml).orElse("");
+  private static String tomlTable(String toml, String name) {
+    return firstGroup("(?ms)^\\s*\\[" + name + "](.*?)(?:^\\s*\\[|\\z)", toml).orElse("");
   }
 
-  private static Optional<String> setting(String toml, String key) {
-    return first("(?m)^\\s*" + key + "\\s*=\\s*[\"']([^\"'\\n]+)[\"']", toml);
+  private static Optional<String> tomlValue(String toml, String key) {
+    return firstGroup("(?m)^\\s*" + key + "\\s*=\\s*[\"']([^\"'\\n]+)[\"']", toml);
   }
 
-  private static Optional<String> first(String pattern, String text) {
+  private static Optional<String> firstGroup(String pattern, String text) {
     Optional<MatchResult> match = Pattern.compile(pattern).matcher(text).results().findFirst();
     return match.map(found -> found.group(1));
   }

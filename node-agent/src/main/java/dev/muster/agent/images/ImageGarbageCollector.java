@@ -2,7 +2,7 @@ package dev.muster.agent.images;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.muster.agent.images.EngineImageStore.Listed;
+import dev.muster.agent.images.EngineImageStore.ListedImage;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.rules.ImageName;
 import io.micrometer.core.instrument.Counter;
@@ -19,79 +19,75 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Records which images this agent pulled, and removes the unused ones when the disk fills.
- */
+/** Records which images this agent pulled, and removes the unused ones when the disk fills. */
 final class ImageGarbageCollector {
   private static final Logger LOG = LoggerFactory.getLogger(ImageGarbageCollector.class);
-  private static final double TOO_FULL = 0.85;
-  private static final double ROOMY = 0.80;
+  private static final double HIGH_THRESHOLD = 0.85;
+  private static final double LOW_THRESHOLD = 0.80;
 
   private final Context context;
-  private final EngineImageStore shelf;
+  private final EngineImageStore imageStore;
   private final PulledImageList pulled;
-  private final RollbackImageTagger kept;
+  private final RollbackImageTagger rollbackTagger;
   private final Counter removals;
   private final long timer;
 
-  /**
-   * Null until the first assignments arrive. Until then, a rollback may need any image.
-   */
-  private @Nullable RequiredImages needs;
+  /** Null until the first assignments arrive. Until then, a rollback may need any image. */
+  private @Nullable RequiredImages required;
 
   private Future<Boolean> sweep = Future.succeededFuture(false);
 
   ImageGarbageCollector(
       Context context,
-      EngineImageStore shelf,
+      EngineImageStore imageStore,
       PulledImageList pulled,
-      RollbackImageTagger kept,
-      Duration look,
+      RollbackImageTagger rollbackTagger,
+      Duration checkDisk,
       MeterRegistry metrics) {
     this.context = context;
-    this.shelf = shelf;
+    this.imageStore = imageStore;
     this.pulled = pulled;
-    this.kept = kept;
+    this.rollbackTagger = rollbackTagger;
     removals =
         Counter.builder("muster.images.removed")
             .description("Unused images removed for lack of space")
             .register(metrics);
     timer =
-        context.owner().setPeriodic(look.toMillis(), id -> context.runOnContext(turn -> look()));
+        context
+            .owner()
+            .setPeriodic(checkDisk.toMillis(), id -> context.runOnContext(turn -> checkDisk()));
   }
 
-  void follow(RequiredImages next) {
-    Set<String> before = needs == null ? Set.of() : needs.wanted();
-    needs = next;
+  void setRequired(RequiredImages next) {
+    Set<String> before = required == null ? Set.of() : required.forTasks();
+    required = next;
     for (PulledImage image : pulled.all()) {
-      if (image.among(before) != image.among(next.wanted()))
+      if (image.isAmong(before) != image.isAmong(next.forTasks()))
         pulled.add(image.id(), image.names(), Instant.now());
     }
     pulled.save(context);
   }
 
-  /**
-   * Lists the engine's images, and forgets pulled images that someone else has removed.
-   */
-  Future<List<Listed>> survey() {
+  /** Lists the engine's images, and forgets pulled images that someone else has removed. */
+  Future<List<ListedImage>> listImages() {
     List<PulledImage> known = pulled.all();
-    return shelf
-        .images()
+    return imageStore
+        .listImages()
         .andThen(
             listed -> {
               if (listed.failed()) return;
-              Set<String> ids = listed.result().stream().map(Listed::id).collect(toSet());
+              Set<String> ids = listed.result().stream().map(ListedImage::id).collect(toSet());
               known.stream()
                   .map(PulledImage::id)
                   .filter(id -> !ids.contains(id))
-                  .forEach(pulled::drop);
+                  .forEach(pulled::remove);
             });
   }
 
   /**
    * Records a downloaded image as the agent's own, unless the engine had it before the download.
    */
-  void downloaded(ImageName name, PinnedImage image, List<Listed> before) {
+  void recordDownload(ImageName name, PinnedImage image, List<ListedImage> before) {
     String id = image.getImageId();
     if (!pulled.has(id) && before.stream().anyMatch(it -> it.id().equals(id))) return;
     Set<String> names = new HashSet<>(Set.of(name.toString()));
@@ -100,36 +96,37 @@ final class ImageGarbageCollector {
     pulled.save(context);
   }
 
-  /**
-   * Tries to remove this many images, and more while the disk is full. True if any was removed.
-   */
-  Future<Boolean> makeRoom(int atLeast) {
+  /** Tries to remove this many images, and more while the disk is full. True if any was removed. */
+  Future<Boolean> freeDiskSpace(int atLeast) {
     if (!sweep.isComplete())
-      return sweep.compose(removed -> removed ? Future.succeededFuture(true) : makeRoom(atLeast));
+      return sweep.compose(
+          removed -> removed ? Future.succeededFuture(true) : freeDiskSpace(atLeast));
     sweep = sweep(atLeast);
     return sweep;
   }
 
   void close() {
     context.owner().cancelTimer(timer);
-    needs = null;
+    required = null;
   }
 
-  private void look() {
-    kept.retryIfFailed();
+  private void checkDisk() {
+    rollbackTagger.retryIfFailed();
     pulled.save(context);
     if (!sweep.isComplete() || pulled.all().isEmpty()) return;
     sweep =
-        shelf
-            .fullness()
+        imageStore
+            .diskUsage()
             .compose(
-                share -> share.orElse(0) > TOO_FULL ? sweep(1) : Future.succeededFuture(false));
+                usage ->
+                    usage.orElse(0) > HIGH_THRESHOLD ? sweep(1) : Future.succeededFuture(false));
   }
 
   private Future<Boolean> sweep(int atLeast) {
     Set<String> removed = new HashSet<>();
     // An image that is no longer kept can be removed only once its rollback tag is gone.
-    return kept.reconcile()
+    return rollbackTagger
+        .reconcile()
         .compose(done -> removeNext(atLeast, new HashSet<>(), removed))
         .transform(
             outcome -> {
@@ -140,50 +137,48 @@ final class ImageGarbageCollector {
             });
   }
 
-  /**
-   * Picks each image from a fresh list, since the required images may change during a removal.
-   */
+  /** Picks each image from a fresh list, since the required images may change during a removal. */
   private Future<Void> removeNext(int atLeast, Set<String> tried, Set<String> removed) {
-    return spare()
+    return removableImages()
         .compose(
-            spare -> {
-              Optional<Listed> next =
-                  spare.stream().filter(it -> !tried.contains(it.id())).findFirst();
+            removableImages -> {
+              Optional<ListedImage> next =
+                  removableImages.stream().filter(it -> !tried.contains(it.id())).findFirst();
               if (next.isEmpty()) return Future.succeededFuture();
               tried.add(next.get().id());
               return remove(next.get(), removed)
-                  .compose(done -> shelf.fullness())
+                  .compose(done -> imageStore.diskUsage())
                   .compose(
-                      share ->
-                          removed.size() < atLeast || share.orElse(0) > ROOMY
+                      usage ->
+                          removed.size() < atLeast || usage.orElse(0) > LOW_THRESHOLD
                               ? removeNext(atLeast, tried, removed)
                               : Future.succeededFuture());
             });
   }
 
-  private Future<List<Listed>> spare() {
+  private Future<List<ListedImage>> removableImages() {
     if (pulled.all().isEmpty()) return Future.succeededFuture(List.of());
-    return shelf
-        .inUse()
+    return imageStore
+        .imagesInUse()
         .compose(
             inUse ->
-                survey()
+                listImages()
                     .map(
                         listed ->
-                            needs == null
-                                ? List.<Listed>of()
-                                : needs.spare(pulled.all(), listed, inUse)));
+                            required == null
+                                ? List.<ListedImage>of()
+                                : required.removable(pulled.all(), listed, inUse)));
   }
 
-  private Future<Boolean> remove(Listed image, Set<String> removed) {
-    return shelf
+  private Future<Boolean> remove(ListedImage image, Set<String> removed) {
+    return imageStore
         .remove(image)
         .andThen(
             gone -> {
               if (gone.failed() || !gone.result()) return;
               LOG.info("Removed the unused image {} {} to make room", image.id(), image.names());
               removed.add(image.id());
-              pulled.drop(image.id());
+              pulled.remove(image.id());
               removals.increment();
             });
   }

@@ -13,13 +13,14 @@ import java.util.function.Consumer;
 /**
  * Provides the images that this node's tasks need. Tasks that need the same image share one pull.
  *
- * <p>Use it from the event loop that made it. No method blocks, and none runs the change callback before it returns.
+ * <p>Use it from the event loop that made it. No method blocks, and none runs the change callback
+ * before it returns.
  */
 public interface ImageManager {
   /**
    * Creates the manager for a Docker engine.
    *
-   * @param budget how long to keep retrying an image that is not found or is refused
+   * @param retryBudget how long to keep retrying an image that is not found or is refused
    * @param stallTimeout how long a pull may go without progress
    * @param onChange given a task's id when its {@link #state} may have changed
    */
@@ -27,52 +28,50 @@ public interface ImageManager {
       Context context,
       DockerConnection engine,
       PulledImageList pulled,
-      Duration budget,
+      Duration retryBudget,
       Duration stallTimeout,
       MeterRegistry metrics,
       Consumer<String> onChange) {
     return new DockerImageManager(
-        context, engine, pulled, PullTimeouts.of(budget, stallTimeout), metrics, onChange);
+        context, engine, pulled, PullTimeouts.of(retryBudget, stallTimeout), metrics, onChange);
   }
 
   /**
    * Declares the image that a task needs. Idempotent, so it may be called on every pass.
    *
-   * <p>A new task, a higher revision or another credential restarts a failing pull. A task whose image is present keeps it, unless the name or the pin now means another image.
+   * <p>A new task, a higher revision or another credential restarts a failing pull. A task whose
+   * image is present keeps it, unless the name or the pin now means another image.
    */
-  void want(String taskId, TaskImage image);
+  void require(String taskId, TaskImage image);
 
-  /**
-   * The task no longer needs an image. A pull that no task needs is cancelled. Idempotent.
-   */
-  void forget(String taskId);
+  /** The task no longer needs an image. A pull that no task needs is cancelled. Idempotent. */
+  void release(String taskId);
 
   /**
    * The state of the task's image.
    *
-   * @throws IllegalStateException if {@link #want} was not called for the task, or it was forgotten
+   * @throws IllegalStateException if {@link #require} was not called for the task, or it was
+   *     forgotten
    */
   ImageState state(String taskId);
 
   /**
-   * Reports that the engine no longer has the task's image. The state stops being present before this returns, and the image is pulled again.
+   * Reports that the engine no longer has the task's image. The state stops being present before
+   * this returns, and the image is pulled again.
    */
-  void vanished(String taskId);
+  void onImageGone(String taskId);
 
   /**
-   * Resolves an image without pulling it or, if the request names no image, tests a login. Never fails, and answers within a few seconds.
+   * Resolves an image without pulling it or, if the request names no image, tests a login. Never
+   * fails, and answers within a few seconds.
    */
   Future<ResolveReply> resolve(ResolveRequest request);
 
-  /**
-   * Sets the images that must survive a prune and a full disk. Until the first call, all must.
-   */
-  void spare(Assignments assignments);
+  /** Sets the images that must survive a prune and a full disk. Until the first call, all must. */
+  void retainImages(Assignments assignments);
 
-  /**
-   * Removes unused images after a lack of space. Never fails. True if any image was removed.
-   */
-  Future<Boolean> makeRoom();
+  /** Removes unused images after a lack of space. Never fails. True if any image was removed. */
+  Future<Boolean> freeDiskSpace();
 
   /** Cancels all pulls. The connection to the engine stays open. */
   void close();

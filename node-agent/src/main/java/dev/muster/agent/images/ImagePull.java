@@ -1,6 +1,6 @@
 package dev.muster.agent.images;
 
-import dev.muster.agent.images.LocalImageFinder.Held;
+import dev.muster.agent.images.LocalImageFinder.LocalImage;
 import dev.muster.agent.images.PullAttemptRunner.Download;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.PinnedImage;
@@ -22,98 +22,93 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Gets one image onto the node, retrying with back-off. It also keeps polling the engine's local images, even after giving up, since someone may build or load the image on the node.
+ * Gets one image onto the node, retrying with back-off. It also keeps polling the engine's local
+ * images, even after giving up, since someone may build or load the image on the node.
  */
 final class ImagePull {
   private static final Logger LOG = LoggerFactory.getLogger(ImagePull.class);
 
   private enum Step {
-    /**
-     * A download starts if the next local check does not find the image.
-     */
+    /** A download starts if the next local check does not find the image. */
     DUE,
     DOWNLOADING,
-    /**
-     * The next local check must find the downloaded image.
-     */
+    /** The next local check must find the downloaded image. */
     DOWNLOADED,
     BACKING_OFF,
     GIVEN_UP,
     ENDED
   }
 
-  private final ImageRequest sought;
+  private final ImageRequest request;
   private final LocalImageFinder local;
-  private final PullAttemptRunner downloads;
-  private final ImageGarbageCollector cleanup;
-  private final PullTimeouts times;
+  private final PullAttemptRunner attempts;
+  private final ImageGarbageCollector garbageCollector;
+  private final PullTimeouts timeouts;
   private final Runnable onChange;
-  private final ResettableTimer nextLook;
+  private final ResettableTimer nextCheck;
   private final ResettableTimer nextAttempt;
-  private final Runnable wake = this::look;
-  private final PullFailureHistory log = new PullFailureHistory();
+  private final Runnable wake = this::checkLocal;
+  private final PullFailureHistory failures = new PullFailureHistory();
   private RegistryCredential credential = RegistryCredential.getDefaultInstance();
   private PullBackoff backoff;
   private Step step = Step.DUE;
-  private long looks;
-  private boolean tried;
+  private long checkCount;
+  private boolean attempted;
   private @Nullable Download download;
-  private @Nullable Held held;
+  private @Nullable LocalImage localImage;
 
   /** The engine's images just before the latest download, if it could list them. */
-  private @Nullable List<EngineImageStore.Listed> before;
+  private @Nullable List<EngineImageStore.ListedImage> imagesBeforeDownload;
 
-  private Consumer<PinnedImage> claim = image -> {};
+  private Consumer<PinnedImage> recordAsPulled = image -> {};
 
-  /**
-   * Doubles after each full disk, so that making room for a large image takes few downloads.
-   */
+  /** Doubles after each full disk, so that making room for a large image takes few downloads. */
   private int imagesToRemove = 1;
 
   ImagePull(
-      ImageRequest sought,
+      ImageRequest request,
       Vertx vertx,
       LocalImageFinder local,
-      PullAttemptRunner downloads,
-      ImageGarbageCollector cleanup,
-      PullTimeouts times,
+      PullAttemptRunner attempts,
+      ImageGarbageCollector garbageCollector,
+      PullTimeouts timeouts,
       Runnable onChange) {
-    this.sought = sought;
+    this.request = request;
     this.local = local;
-    this.downloads = downloads;
-    this.cleanup = cleanup;
-    this.times = times;
+    this.attempts = attempts;
+    this.garbageCollector = garbageCollector;
+    this.timeouts = timeouts;
     this.onChange = onChange;
-    nextLook = new ResettableTimer(vertx);
+    nextCheck = new ResettableTimer(vertx);
     nextAttempt = new ResettableTimer(vertx);
-    backoff = new PullBackoff(times);
+    backoff = new PullBackoff(timeouts);
   }
 
   ImageState state() {
-    List<ProblemReport> troubles = log.troubles(nextAttempt.due(), step == Step.GIVEN_UP);
-    if (held != null) return ImageState.present(held.reference(), held.image(), troubles);
+    List<ProblemReport> problemReports =
+        failures.problemReports(nextAttempt.due(), step == Step.GIVEN_UP);
+    if (localImage != null)
+      return ImageState.present(localImage.reference(), localImage.image(), problemReports);
     if (step == Step.BACKING_OFF || step == Step.GIVEN_UP)
-      return ImageState.waiting(troubles, log.blockedBy());
+      return ImageState.waiting(problemReports, failures.blockedBy());
     return ImageState.pulling(
         download == null ? PullProgress.getDefaultInstance() : download.progress(),
-        troubles,
-        log.blockedBy());
+        problemReports,
+        failures.blockedBy());
   }
 
-  /**
-   * Resets the back-off and the retry budget. An attempt in progress carries on.
-   */
+  /** Resets the back-off and the retry budget. An attempt in progress carries on. */
   void begin(RegistryCredential latest) {
     credential = latest;
-    backoff = new PullBackoff(times);
-    log.unblock();
-    if (step == Step.BACKING_OFF || step == Step.GIVEN_UP || looks == 0) becomeDue();
+    backoff = new PullBackoff(timeouts);
+    failures.unblock();
+    if (step == Step.BACKING_OFF || step == Step.GIVEN_UP || checkCount == 0) becomeDue();
     onChange.run();
   }
 
   void end() {
     step = Step.ENDED;
-    nextLook.cancel();
+    nextCheck.cancel();
     nextAttempt.cancel();
     if (download != null) download.cancel();
   }
@@ -121,64 +116,64 @@ final class ImagePull {
   private void becomeDue() {
     nextAttempt.cancel();
     step = Step.DUE;
-    look();
+    checkLocal();
   }
 
-  private void look() {
+  private void checkLocal() {
     if (step == Step.ENDED) return;
-    nextLook.cancel();
-    long number = ++looks;
-    before = null;
+    nextCheck.cancel();
+    long number = ++checkCount;
+    imagesBeforeDownload = null;
     // Only the latest check counts: an earlier result may date from before the download ended.
     local
-        .find(sought)
-        .compose(this::surveyIfDue)
+        .find(request)
+        .compose(this::listImagesIfDue)
         .onComplete(
             found -> {
-              if (number == looks && step != Step.ENDED) looked(found);
+              if (number == checkCount && step != Step.ENDED) onLocalChecked(found);
             });
   }
 
-  private Future<Optional<Held>> surveyIfDue(Optional<Held> found) {
+  private Future<Optional<LocalImage>> listImagesIfDue(Optional<LocalImage> found) {
     if (found.isPresent() || step != Step.DUE) return Future.succeededFuture(found);
-    return cleanup
-        .survey()
+    return garbageCollector
+        .listImages()
         .transform(
             listed -> {
-              before = listed.result();
+              imagesBeforeDownload = listed.result();
               return Future.succeededFuture(found);
             });
   }
 
-  private void looked(AsyncResult<Optional<Held>> found) {
+  private void onLocalChecked(AsyncResult<Optional<LocalImage>> found) {
     if (found.succeeded() && found.result().isPresent()) {
-      held = found.result().get();
+      localImage = found.result().get();
       // At any other step, a user may have built or loaded the image.
       if (step == Step.DOWNLOADED) {
-        held = held.fromRegistry();
-        claim.accept(held.image());
+        localImage = localImage.fromRegistry();
+        recordAsPulled.accept(localImage.image());
       }
-      log.unblock();
+      failures.unblock();
       end();
       onChange.run();
       return;
     }
-    nextLook.set(times.look(), wake);
+    nextCheck.set(timeouts.localCheckInterval(), wake);
     if (step != Step.DUE && step != Step.DOWNLOADED) return;
-    PullException obstacle = found.failed() ? PullException.of(found.cause()) : null;
-    if (obstacle != null && obstacle.kind() == Cause.CAUSE_ENGINE_UNAVAILABLE) {
+    PullException lookupError = found.failed() ? PullException.of(found.cause()) : null;
+    if (lookupError != null && lookupError.kind() == Cause.CAUSE_ENGINE_UNAVAILABLE) {
       // No registry was asked, so there is no reason to back off further.
-      log.add(obstacle, Instant.now());
-      waitFor(times.look());
+      failures.add(lookupError, Instant.now());
+      retryAfter(timeouts.localCheckInterval());
     } else if (step == Step.DOWNLOADED) {
       fail(
-          obstacle != null
-              ? obstacle
+          lookupError != null
+              ? lookupError
               : new PullException(
                   Cause.CAUSE_PULL_FAILED,
-                  sought.text() + " was pulled, but the engine does not have it"));
-    } else if (obstacle != null && sought.pinned()) {
-      fail(obstacle);
+                  request.text() + " was pulled, but the engine does not have it"));
+    } else if (lookupError != null && request.pinned()) {
+      fail(lookupError);
     } else {
       attempt();
     }
@@ -188,43 +183,43 @@ final class ImagePull {
   private void attempt() {
     ImageName name;
     try {
-      name = sought.name();
+      name = request.name();
     } catch (PullException invalid) {
       fail(invalid);
       return;
     }
-    RegistryLimiter gate = downloads.gate(name.registry());
+    RegistryLimiter limiter = attempts.limiter(name.registry());
     try {
-      gate.enter(wake).ifPresent(pass -> download(name, pass));
+      limiter.tryAcquire(wake).ifPresent(permit -> download(name, permit));
     } catch (PullException paused) {
       Instant now = Instant.now();
-      if (log.blockedBy() != paused.kind()) log.add(paused, now);
-      waitFor(
+      if (failures.blockedBy() != paused.kind()) failures.add(paused, now);
+      retryAfter(
           Duration.between(
-              now, ProtoTimes.later(gate.pausedUntil(), now.plus(times.firstRetry()))));
+              now, ProtoTimes.later(limiter.pausedUntil(), now.plus(timeouts.firstRetry()))));
     }
   }
 
-  private void download(ImageName name, RegistryLimiter.Pass pass) {
+  private void download(ImageName name, RegistryLimiter.Permit permit) {
     RegistryCredential used = credential;
-    List<EngineImageStore.Listed> earlier = before;
-    claim =
+    List<EngineImageStore.ListedImage> earlier = imagesBeforeDownload;
+    recordAsPulled =
         image -> {
-          if (earlier != null) cleanup.downloaded(name, image, earlier);
+          if (earlier != null) garbageCollector.recordDownload(name, image, earlier);
         };
-    if (tried) downloads.retried();
-    tried = true;
+    if (attempted) attempts.countRetry();
+    attempted = true;
     step = Step.DOWNLOADING;
-    download = downloads.start(name, used, pass, onChange);
-    download.result().onComplete(result -> downloaded(result, used));
+    download = attempts.start(name, used, permit, onChange);
+    download.result().onComplete(result -> onDownloadEnded(result, used));
   }
 
-  private void downloaded(AsyncResult<?> result, RegistryCredential used) {
+  private void onDownloadEnded(AsyncResult<?> result, RegistryCredential used) {
     download = null;
     if (step == Step.ENDED) return;
     if (result.succeeded()) {
       step = Step.DOWNLOADED;
-      look();
+      checkLocal();
     } else if (!used.equals(credential)) {
       becomeDue();
     } else {
@@ -234,23 +229,23 @@ final class ImagePull {
   }
 
   private void fail(PullException failure) {
-    if (failure.kind() != log.blockedBy())
-      LOG.warn("Cannot pull {}: {}", sought.text(), failure.getMessage());
+    if (failure.kind() != failures.blockedBy())
+      LOG.warn("Cannot pull {}: {}", request.text(), failure.getMessage());
     Instant now = Instant.now();
-    log.add(failure, now);
-    backoff.after(failure, now).ifPresentOrElse(this::waitFor, () -> step = Step.GIVEN_UP);
+    failures.add(failure, now);
+    backoff.nextDelay(failure, now).ifPresentOrElse(this::retryAfter, () -> step = Step.GIVEN_UP);
     if (failure.kind() == Cause.CAUSE_DISK_FULL)
-      cleanup.makeRoom(imagesToRemove).onSuccess(this::madeRoom);
+      garbageCollector.freeDiskSpace(imagesToRemove).onSuccess(this::onSpaceFreed);
   }
 
-  private void madeRoom(boolean any) {
+  private void onSpaceFreed(boolean any) {
     if (!any || step != Step.BACKING_OFF) return;
     imagesToRemove *= 2;
     becomeDue();
     onChange.run();
   }
 
-  private void waitFor(Duration delay) {
+  private void retryAfter(Duration delay) {
     step = Step.BACKING_OFF;
     nextAttempt.set(delay, this::becomeDue);
   }

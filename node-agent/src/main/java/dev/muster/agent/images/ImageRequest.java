@@ -6,9 +6,7 @@ import dev.muster.rules.ImageName;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/**
- * An image's name and pin, as a task asks for it. Tasks with equal requests share a pull.
- */
+/** An image's name and pin, as a task asks for it. Tasks with equal requests share a pull. */
 record ImageRequest(String text, String digest, String imageId) {
   private static final Pattern ID = Pattern.compile("(sha256:)?[0-9a-f]{12,64}");
 
@@ -20,9 +18,7 @@ record ImageRequest(String text, String digest, String imageId) {
     return !digest.isEmpty() || !imageId.isEmpty();
   }
 
-  /**
-   * The name to ask the registry for. It has a tag or a digest, since neither means every tag.
-   */
+  /** The name to ask the registry for. It has a tag or a digest, since neither means every tag. */
   ImageName name() throws PullException {
     try {
       ImageName name = ImageName.parse(text);
@@ -35,19 +31,18 @@ record ImageRequest(String text, String digest, String imageId) {
   }
 
   /**
-   * The name to look up in the node's engine. A name is given in full, since the engine would take a short one like "db" for the start of an image id.
+   * The name to look up in the node's engine. A name is given in full, since the engine would take
+   * a short one like "db" for the start of an image id.
    */
   String localName() throws PullException {
     return digest.isEmpty() && ID.matcher(text).matches() ? text : name().toString();
   }
 
-  /**
-   * Whether the image that was found for an earlier request also satisfies this one.
-   */
-  boolean metBy(ImageRequest earlier, PinnedImage held) {
+  /** Whether the image that was found for an earlier request also satisfies this one. */
+  boolean isSatisfiedBy(ImageRequest earlier, PinnedImage localImage) {
     if (!text.equals(earlier.text)) return false;
     return !pinned()
-        || Stream.of(held.getDigest(), held.getImageId())
+        || Stream.of(localImage.getDigest(), localImage.getImageId())
             .anyMatch(hash -> !hash.isEmpty() && (hash.equals(digest) || hash.equals(imageId)));
   }
 }

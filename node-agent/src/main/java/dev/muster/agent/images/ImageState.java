@@ -9,62 +9,57 @@ import java.util.List;
 /**
  * The state of one task's image: being pulled, waiting after a failure, or present.
  *
- * @param reference what to create the container from: the pinned digest, else the pinned id, else the name. Empty unless present
+ * @param reference what to create the container from: the pinned digest, else the pinned id, else
+ *     the name. Empty unless present
  * @param image the image that the node holds. The default instance unless present
  * @param progress the default instance unless pulling with a known size
- * @param troubles one report for each cause of failure in the task's latest pull, kept after success
- * @param blockedBy the cause of the last attempt's failure. It stays through retries, and is unspecified before any failure and once the image is present
+ * @param problemReports one report for each cause of failure in the task's latest pull, kept after
+ *     success
+ * @param blockedBy the cause of the last attempt's failure. It stays through retries, and is
+ *     unspecified before any failure and once the image is present
  */
 public record ImageState(
     Phase phase,
     String reference,
     PinnedImage image,
     PullProgress progress,
-    List<ProblemReport> troubles,
+    List<ProblemReport> problemReports,
     Cause blockedBy) {
 
-  /**
-   * What is being done about the image.
-   */
+  /** What is being done about the image. */
   public enum Phase {
-    /**
-     * The image is being looked up on the node, or pulled.
-     */
+    /** The image is being looked up on the node, or pulled. */
     PULLING,
-    /**
-     * An attempt failed. Its problem report says when the next is due, or that there is none.
-     */
+    /** An attempt failed. Its problem report says when the next is due, or that there is none. */
     WAITING,
-    /**
-     * The node holds the image.
-     */
+    /** The node holds the image. */
     PRESENT
   }
 
   public static ImageState pulling(
-      PullProgress progress, List<ProblemReport> troubles, Cause blockedBy) {
+      PullProgress progress, List<ProblemReport> problemReports, Cause blockedBy) {
     return new ImageState(
-        Phase.PULLING, "", PinnedImage.getDefaultInstance(), progress, troubles, blockedBy);
+        Phase.PULLING, "", PinnedImage.getDefaultInstance(), progress, problemReports, blockedBy);
   }
 
-  public static ImageState waiting(List<ProblemReport> troubles, Cause blockedBy) {
+  public static ImageState waiting(List<ProblemReport> problemReports, Cause blockedBy) {
     return new ImageState(
         Phase.WAITING,
         "",
         PinnedImage.getDefaultInstance(),
         PullProgress.getDefaultInstance(),
-        troubles,
+        problemReports,
         blockedBy);
   }
 
   public static ImageState present(
-      String reference, PinnedImage image, List<ProblemReport> troubles) {
+      String reference, PinnedImage image, List<ProblemReport> problemReports) {
     return new ImageState(
         Phase.PRESENT,
         reference,
         image,
         PullProgress.getDefaultInstance(),
-        troubles,
+        problemReports,
         Cause.CAUSE_UNSPECIFIED);
   }
 }

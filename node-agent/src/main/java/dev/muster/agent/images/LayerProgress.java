@@ -5,9 +5,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 
-/**
- * Sums a pull's progress from the engine's status lines for each layer. Thread-safe.
- */
+/** Sums a pull's progress from the engine's status lines for each layer. Thread-safe. */
 final class LayerProgress {
   private enum Stage {
     ANNOUNCED,
@@ -42,10 +40,8 @@ final class LayerProgress {
   private final Map<String, Layer> layers = new HashMap<>();
   private long advances;
 
-  /**
-   * Records a status line. A repeated line, or the engine's retry countdown, is not progress.
-   */
-  synchronized void note(String id, String status, long current, long total) {
+  /** Records a status line. A repeated line, or the engine's retry countdown, is not progress. */
+  synchronized void recordLine(String id, String status, long current, long total) {
     Stage stage = STAGES.get(status);
     if (stage == null) return;
     Layer before = layers.get(id);
@@ -58,9 +54,7 @@ final class LayerProgress {
     if (!now.equals(before)) advances++;
   }
 
-  /**
-   * A counter that grows whenever the pull makes progress.
-   */
+  /** A counter that grows whenever the pull makes progress. */
   synchronized long advances() {
     return advances;
   }
@@ -71,7 +65,8 @@ final class LayerProgress {
   }
 
   /**
-   * Whether the pull may just be queued in the engine, which handles few layers at a time. The containerd store never says "Waiting": a queued layer stays announced or downloaded.
+   * Whether the pull may just be queued in the engine, which handles few layers at a time. The
+   * containerd store never says "Waiting": a queued layer stays announced or downloaded.
    */
   synchronized boolean queued() {
     return !active() && any(Stage.ANNOUNCED, Stage.QUEUED, Stage.DOWNLOADED);

@@ -1,7 +1,7 @@
 package dev.muster.agent.images;
 
 import com.github.dockerjava.transport.DockerHttpClient.Request;
-import dev.muster.agent.images.ImageApiClient.Answer;
+import dev.muster.agent.images.ImageApiClient.BufferedResponse;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.RegistryCredential;
@@ -16,21 +16,19 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Looks up an image among those that the node's engine already holds.
- */
+/** Looks up an image among those that the node's engine already holds. */
 final class LocalImageFinder {
   private static final int NOT_FOUND = 404;
 
-  private final ImageApiClient calls;
+  private final ImageApiClient api;
   private final PulledImageList pulled;
-  private final Duration limit;
+  private final Duration timeout;
   private @Nullable String platform;
 
-  LocalImageFinder(ImageApiClient calls, PulledImageList pulled, Duration limit) {
-    this.calls = calls;
+  LocalImageFinder(ImageApiClient api, PulledImageList pulled, Duration timeout) {
+    this.api = api;
     this.pulled = pulled;
-    this.limit = limit;
+    this.timeout = timeout;
   }
 
   /**
@@ -38,15 +36,14 @@ final class LocalImageFinder {
    *
    * @param reference what to create a container from
    * @param image has a digest only if the image is known to come from its name's registry
-   * @param listedDigest the digest that the engine lists for that registry; it may be a local build's
+   * @param listedDigest the digest that the engine lists for that registry; it may be a local
+   *     build's
    */
-  record Held(String reference, PinnedImage image, String listedDigest) {
-    /**
-     * This image with the listed digest accepted as real, because it was just downloaded.
-     */
-    Held fromRegistry() {
+  record LocalImage(String reference, PinnedImage image, String listedDigest) {
+    /** This image with the listed digest accepted as real, because it was just downloaded. */
+    LocalImage fromRegistry() {
       if (listedDigest.isEmpty()) return this;
-      return new Held(
+      return new LocalImage(
           reference,
           image.toBuilder().setDigest(listedDigest).clearPlatforms().build(),
           listedDigest);
@@ -54,39 +51,43 @@ final class LocalImageFinder {
   }
 
   /**
-   * Looks up a pinned image by digest and then by id, and any other by name. Fails if the engine does not answer, or if the node's image is the wrong build or for the wrong platform.
+   * Looks up a pinned image by digest and then by id, and any other by name. Fails if the engine
+   * does not answer, or if the node's image is the wrong build or for the wrong platform.
    */
-  Future<Optional<Held>> find(ImageRequest sought) {
+  Future<Optional<LocalImage>> find(ImageRequest imageRequest) {
     ImageName name;
     String localName;
     try {
-      name = sought.name();
-      localName = sought.localName();
+      name = imageRequest.name();
+      localName = imageRequest.localName();
     } catch (PullException invalid) {
       return Future.failedFuture(invalid);
     }
-    if (!sought.pinned()) {
+    if (!imageRequest.pinned()) {
       return inspect(localName, name)
           .map(
               found ->
-                  found.map(held -> new Held(sought.text(), held.image(), held.listedDigest())));
+                  found.map(
+                      localImage ->
+                          new LocalImage(
+                              imageRequest.text(), localImage.image(), localImage.listedDigest())));
     }
-    if (sought.digest().isEmpty()) {
+    if (imageRequest.digest().isEmpty()) {
       // What the containerd store calls an id is a digest on a node without that store.
-      return inspect(sought.imageId(), name)
+      return inspect(imageRequest.imageId(), name)
           .compose(
               found ->
                   found.isPresent()
                       ? Future.succeededFuture(found)
-                      : inspect(name.withDigest(sought.imageId()).toString(), name))
+                      : inspect(name.withDigest(imageRequest.imageId()).toString(), name))
           .compose(
               found ->
                   found.isPresent()
                       ? Future.succeededFuture(found)
-                      : requireAbsent(sought, localName));
+                      : requireAbsent(imageRequest, localName));
     }
     // The containerd store knows an image by its digest even when its name has gone.
-    String id = sought.imageId().isEmpty() ? sought.digest() : sought.imageId();
+    String id = imageRequest.imageId().isEmpty() ? imageRequest.digest() : imageRequest.imageId();
     return inspect(localName, name)
         .compose(found -> found.isPresent() ? Future.succeededFuture(found) : inspect(id, name));
   }
@@ -106,44 +107,50 @@ final class LocalImageFinder {
   }
 
   /**
-   * Fails if the name now means another image. A pull by name would take the name from the user's newer build, and would still not bring the pinned one.
+   * Fails if the name now means another image. A pull by name would take the name from the user's
+   * newer build, and would still not bring the pinned one.
    */
-  private Future<Optional<Held>> requireAbsent(ImageRequest sought, String localName) {
+  private Future<Optional<LocalImage>> requireAbsent(ImageRequest imageRequest, String localName) {
     return get("/images/" + ImageApiClient.escape(localName) + "/json")
         .compose(
             other -> {
               if (other.isEmpty()) return Future.succeededFuture(Optional.empty());
-              String words =
+              String message =
                   "the node lacks the image that was deployed as %s (%s); that name now means %s. Deploy again to run it"
-                      .formatted(sought.text(), sought.imageId(), other.get().getString("Id"));
-              return Future.failedFuture(new PullException(Cause.CAUSE_IMAGE_NOT_FOUND, words));
+                      .formatted(
+                          imageRequest.text(), imageRequest.imageId(), other.get().getString("Id"));
+              return Future.failedFuture(new PullException(Cause.CAUSE_IMAGE_NOT_FOUND, message));
             });
   }
 
-  private Future<Optional<Held>> inspect(String reference, ImageName name) {
+  private Future<Optional<LocalImage>> inspect(String reference, ImageName name) {
     return get("/images/" + ImageApiClient.escape(reference) + "/json")
         .compose(
             found ->
                 found.isEmpty()
                     ? Future.succeededFuture(Optional.empty())
-                    : platform().compose(node -> describe(reference, name, found.get(), node)));
+                    : platform()
+                        .compose(
+                            nodePlatform -> describe(reference, name, found.get(), nodePlatform)));
   }
 
-  private Future<Optional<Held>> describe(
-      String reference, ImageName name, JsonObject image, String node) {
+  private Future<Optional<LocalImage>> describe(
+      String reference, ImageName name, JsonObject image, String nodePlatform) {
     String built = ImagePlatforms.of(image.getString("Os"), image.getString("Architecture"));
     List<String> platforms = built.isEmpty() ? List.of() : List.of(built);
-    Optional<PullException> mismatch = ImagePlatforms.mismatch(name.toString(), platforms, node);
+    Optional<PullException> mismatch =
+        ImagePlatforms.mismatchError(name.toString(), platforms, nodePlatform);
     if (mismatch.isPresent()) return Future.failedFuture(mismatch.get());
     String id = image.getString("Id");
     String listed = name.digest().isEmpty() ? digestIn(name, image) : name.digest();
     // The containerd store lists every image's id as its digest, even for a local build.
-    boolean doubtful = name.digest().isEmpty() && listed.equals(id) && !pulled.cameFrom(id, name);
-    String digest = doubtful ? "" : listed;
+    boolean maybeLocalBuild =
+        name.digest().isEmpty() && listed.equals(id) && !pulled.cameFrom(id, name);
+    String digest = maybeLocalBuild ? "" : listed;
     PinnedImage.Builder pin = PinnedImage.newBuilder().setImageId(id).setDigest(digest);
     // A digest may stand for more platforms than the one that this node pulled.
     if (digest.isEmpty()) pin.addAllPlatforms(platforms);
-    return Future.succeededFuture(Optional.of(new Held(reference, pin.build(), listed)));
+    return Future.succeededFuture(Optional.of(new LocalImage(reference, pin.build(), listed)));
   }
 
   private static String digestIn(ImageName name, JsonObject image) {
@@ -162,24 +169,24 @@ final class LocalImageFinder {
   private Future<Optional<JsonObject>> get(String path) {
     Request request =
         ImageApiClient.request(Request.Method.GET, path, RegistryCredential.getDefaultInstance());
-    return calls
-        .ask(
+    return api.send(
             request,
-            limit,
-            unavailable("the engine did not answer within " + ProtoTimes.describe(limit)))
+            timeout,
+            unavailable("the engine did not answer within " + ProtoTimes.describe(timeout)))
         .compose(LocalImageFinder::read);
   }
 
-  private static Future<Optional<JsonObject>> read(Answer answer) {
-    return switch (answer.status()) {
-      case ImageApiClient.OK -> Future.succeededFuture(Optional.of(answer.json()));
+  private static Future<Optional<JsonObject>> read(BufferedResponse response) {
+    return switch (response.status()) {
+      case ImageApiClient.OK -> Future.succeededFuture(Optional.of(response.json()));
       case NOT_FOUND -> Future.succeededFuture(Optional.empty());
       default ->
-          Future.failedFuture(PullErrorClassifier.failure(answer.status(), answer.message()));
+          Future.failedFuture(
+              PullErrorClassifier.toException(response.status(), response.message()));
     };
   }
 
-  private static PullException unavailable(String words) {
-    return new PullException(Cause.CAUSE_ENGINE_UNAVAILABLE, words);
+  private static PullException unavailable(String message) {
+    return new PullException(Cause.CAUSE_ENGINE_UNAVAILABLE, message);
   }
 }

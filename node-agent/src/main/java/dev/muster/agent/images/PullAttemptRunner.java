@@ -2,7 +2,7 @@ package dev.muster.agent.images;
 
 import com.github.dockerjava.transport.DockerHttpClient.Request;
 import com.github.dockerjava.transport.DockerHttpClient.Response;
-import dev.muster.agent.images.ImageApiClient.Answer;
+import dev.muster.agent.images.ImageApiClient.BufferedResponse;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.PullProgress;
 import dev.muster.api.v1.RegistryCredential;
@@ -24,45 +24,44 @@ import java.util.Map;
 import java.util.Objects;
 
 /**
- * Runs single attempts to pull an image: follows the engine's progress, aborts a stalled attempt and records metrics. Also holds each registry's {@link RegistryLimiter}.
+ * Runs single attempts to pull an image: follows the engine's progress, aborts a stalled attempt
+ * and records metrics. Also holds each registry's {@link RegistryLimiter}.
  */
 final class PullAttemptRunner {
   private final Vertx vertx;
-  private final ImageApiClient calls;
-  private final PullTimeouts times;
-  private final PullMetrics meters;
-  private final Map<String, RegistryLimiter> gates = new HashMap<>();
+  private final ImageApiClient api;
+  private final PullTimeouts timeouts;
+  private final PullMetrics pullMetrics;
+  private final Map<String, RegistryLimiter> limiters = new HashMap<>();
 
-  /**
-   * When any download last advanced or was active. A queued download stalls from this time.
-   */
-  private long engineBusy = System.nanoTime();
+  /** When any download last advanced or was active. A queued download stalls from this time. */
+  private long lastEngineActivityNanos = System.nanoTime();
 
-  PullAttemptRunner(Vertx vertx, ImageApiClient calls, PullTimeouts times, MeterRegistry metrics) {
+  PullAttemptRunner(Vertx vertx, ImageApiClient api, PullTimeouts timeouts, MeterRegistry metrics) {
     this.vertx = vertx;
-    this.calls = calls;
-    this.times = times;
-    meters = new PullMetrics(metrics);
+    this.api = api;
+    this.timeouts = timeouts;
+    pullMetrics = new PullMetrics(metrics);
   }
 
-  RegistryLimiter gate(String registry) {
-    return gates.computeIfAbsent(
+  RegistryLimiter limiter(String registry) {
+    return limiters.computeIfAbsent(
         registry,
         host -> {
-          var gate = new RegistryLimiter(host, times.pause());
-          meters.watch(host, gate.breaker());
-          return gate;
+          var limiter = new RegistryLimiter(host, timeouts.registryPause());
+          pullMetrics.registerBreaker(host, limiter.breaker());
+          return limiter;
         });
   }
 
-  void retried() {
-    meters.retried();
+  void countRetry() {
+    pullMetrics.countRetry();
   }
 
   Download start(
       ImageName name,
       RegistryCredential credential,
-      RegistryLimiter.Pass pass,
+      RegistryLimiter.Permit permit,
       Runnable onProgress) {
     String version = name.digest().isEmpty() ? name.tag() : name.digest();
     String path =
@@ -71,14 +70,14 @@ final class PullAttemptRunner {
             + "&tag="
             + ImageApiClient.escape(version);
     return new Download(
-        ImageApiClient.request(Request.Method.POST, path, credential), pass, onProgress);
+        ImageApiClient.request(Request.Method.POST, path, credential), permit, onProgress);
   }
 
-  private static LayerProgress follow(Response response, LayerProgress layers)
+  private static LayerProgress readProgress(Response response, LayerProgress layers)
       throws IOException, PullException {
     if (response.getStatusCode() != ImageApiClient.OK) {
-      Answer refusal = Answer.read(response);
-      throw PullErrorClassifier.failure(refusal.status(), refusal.message());
+      BufferedResponse errorResponse = BufferedResponse.read(response);
+      throw PullErrorClassifier.toException(errorResponse.status(), errorResponse.message());
     }
     var lines =
         new BufferedReader(new InputStreamReader(response.getBody(), StandardCharsets.UTF_8));
@@ -88,10 +87,10 @@ final class PullAttemptRunner {
       String error =
           line.getJsonObject("errorDetail", JsonObject.of())
               .getString("message", line.getString("error"));
-      if (error != null) throw PullErrorClassifier.failure(ImageApiClient.OK, error);
+      if (error != null) throw PullErrorClassifier.toException(ImageApiClient.OK, error);
       JsonObject detail =
           Objects.requireNonNullElseGet(line.getJsonObject("progressDetail"), JsonObject::new);
-      layers.note(
+      layers.recordLine(
           line.getString("id", ""),
           line.getString("status", ""),
           detail.getLong("current", 0L),
@@ -103,22 +102,23 @@ final class PullAttemptRunner {
   /** One attempt. */
   final class Download {
     private final LayerProgress layers = new LayerProgress();
-    private final RegistryLimiter.Pass pass;
+    private final RegistryLimiter.Permit permit;
     private final Runnable onProgress;
     private final ImageApiClient.Call<LayerProgress> call;
     private final Future<?> result;
-    private final long watch;
-    private final long began = System.nanoTime();
+    private final long progressTimer;
+    private final long startNanos = System.nanoTime();
     private long advances;
-    private long advanced = System.nanoTime();
+    private long lastAdvanceNanos = System.nanoTime();
     private boolean cancelled;
 
-    private Download(Request request, RegistryLimiter.Pass pass, Runnable onProgress) {
-      this.pass = pass;
+    private Download(Request request, RegistryLimiter.Permit permit, Runnable onProgress) {
+      this.permit = permit;
       this.onProgress = onProgress;
-      call = calls.start(request, response -> follow(response, layers));
-      watch = vertx.setPeriodic(times.progress().toMillis(), id -> check());
-      result = call.result().andThen(this::ended);
+      call = api.start(request, response -> readProgress(response, layers));
+      progressTimer =
+          vertx.setPeriodic(timeouts.progressInterval().toMillis(), id -> checkProgress());
+      result = call.result().andThen(this::onEnded);
     }
 
     /** Fails with a {@link PullException}. */
@@ -135,16 +135,17 @@ final class PullAttemptRunner {
       call.abort(new PullException(Cause.CAUSE_PULL_FAILED, "the pull was cancelled"));
     }
 
-    private void check() {
+    private void checkProgress() {
       long now = System.nanoTime();
       long seen = layers.advances();
-      if (seen != advances || layers.active()) engineBusy = now;
+      if (seen != advances || layers.active()) lastEngineActivityNanos = now;
       if (seen != advances) {
         advances = seen;
-        advanced = now;
-        pass.answered();
+        lastAdvanceNanos = now;
+        permit.recordSuccess();
         onProgress.run();
-      } else if (now - (layers.queued() ? engineBusy : advanced) >= times.stall().toNanos()) {
+      } else if (now - (layers.queued() ? lastEngineActivityNanos : lastAdvanceNanos)
+          >= timeouts.stall().toNanos()) {
         PullProgress reached = progress();
         String at =
             reached.getTotalBytes() == 0
@@ -153,22 +154,22 @@ final class PullAttemptRunner {
         call.abort(
             new PullException(
                 Cause.CAUSE_PULL_STALLED,
-                "no progress for " + ProtoTimes.describe(times.stall()) + at));
+                "no progress for " + ProtoTimes.describe(timeouts.stall()) + at));
       }
     }
 
-    private void ended(AsyncResult<LayerProgress> end) {
-      vertx.cancelTimer(watch);
+    private void onEnded(AsyncResult<LayerProgress> end) {
+      vertx.cancelTimer(progressTimer);
       String outcome = PullMetrics.PULLED;
       if (end.succeeded()) {
-        pass.answered();
+        permit.recordSuccess();
       } else {
         PullException failure = PullException.of(end.cause());
-        pass.failed(failure);
-        outcome = cancelled ? PullMetrics.CANCELLED : TaskStates.word(failure.kind());
+        permit.recordFailure(failure);
+        outcome = cancelled ? PullMetrics.CANCELLED : TaskStates.displayName(failure.kind());
       }
-      pass.leave();
-      meters.ended(outcome, Duration.ofNanos(System.nanoTime() - began));
+      permit.release();
+      pullMetrics.recordAttempt(outcome, Duration.ofNanos(System.nanoTime() - startNanos));
     }
   }
 }

@@ -9,58 +9,54 @@ import java.time.Instant;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Decides whether and when to retry a failed pull: quickly at first, then at a steady pace.
- */
+/** Decides whether and when to retry a failed pull: quickly at first, then at a steady pace. */
 final class PullBackoff {
   private static final int QUICK_RETRIES = 7;
   private static final double GROWTH = 1.7;
   private static final double JITTER = 0.05;
 
-  private final Duration budget;
+  private final Duration retryBudget;
   private final Retry.AsyncContext<Void> retry;
   private @Nullable Instant firstDenial;
 
-  PullBackoff(PullTimeouts times) {
-    budget = times.budget();
+  PullBackoff(PullTimeouts timeouts) {
+    retryBudget = timeouts.retryBudget();
     IntervalFunction quick =
-        IntervalFunction.ofExponentialRandomBackoff(centre(times.firstRetry()), GROWTH, JITTER);
-    IntervalFunction steady = IntervalFunction.ofRandomized(centre(times.steadyRetry()), JITTER);
+        IntervalFunction.ofExponentialRandomBackoff(
+            jitterMidpoint(timeouts.firstRetry()), GROWTH, JITTER);
+    IntervalFunction steady =
+        IntervalFunction.ofRandomized(jitterMidpoint(timeouts.steadyRetry()), JITTER);
     RetryConfig config =
         RetryConfig.custom()
             .maxAttempts(Integer.MAX_VALUE)
             .intervalFunction(
                 failures -> (failures <= QUICK_RETRIES ? quick : steady).apply(failures))
-            .retryOnException(failure -> canMend(PullException.of(failure).kind()))
+            .retryOnException(failure -> isRetryable(PullException.of(failure).kind()))
             .build();
     retry = Retry.of("pull", config).asyncContext();
   }
 
-  /**
-   * The delay before the next attempt. Empty if the pull should give up.
-   */
-  Optional<Duration> after(PullException failure, Instant now) {
-    if (denial(failure.kind())) {
+  /** The delay before the next attempt. Empty if the pull should give up. */
+  Optional<Duration> nextDelay(PullException failure, Instant now) {
+    if (isDenial(failure.kind())) {
       if (firstDenial == null) firstDenial = now;
-      if (!now.isBefore(firstDenial.plus(budget))) return Optional.empty();
+      if (!now.isBefore(firstDenial.plus(retryBudget))) return Optional.empty();
     }
     long millis = retry.onError(failure);
     return millis < 0 ? Optional.empty() : Optional.of(Duration.ofMillis(millis));
   }
 
   /** Whether the registry answered that it has no such image for this user. */
-  static boolean denial(Cause cause) {
+  static boolean isDenial(Cause cause) {
     return cause == Cause.CAUSE_IMAGE_NOT_FOUND || cause == Cause.CAUSE_IMAGE_REFUSED;
   }
 
-  private static boolean canMend(Cause cause) {
+  private static boolean isRetryable(Cause cause) {
     return cause != Cause.CAUSE_IMAGE_INVALID && cause != Cause.CAUSE_IMAGE_WRONG_PLATFORM;
   }
 
-  /**
-   * The interval to jitter around, chosen so that no delay falls below the given minimum.
-   */
-  private static long centre(Duration least) {
-    return (long) Math.ceil(least.toMillis() / (1 - JITTER));
+  /** The interval to jitter around, chosen so that no delay falls below the given minimum. */
+  private static long jitterMidpoint(Duration minimum) {
+    return (long) Math.ceil(minimum.toMillis() / (1 - JITTER));
   }
 }

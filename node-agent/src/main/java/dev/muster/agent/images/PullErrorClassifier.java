@@ -16,55 +16,55 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Maps the engine's pull errors to typed causes. The message counts for more than the status: the engine answers 500 both when a registry is down and when it refuses, and 200 for any error after the pull has begun.
+ * Maps the engine's pull errors to typed causes. The message counts for more than the status: the
+ * engine answers 500 both when a registry is down and when it refuses, and 200 for any error after
+ * the pull has begun.
  *
- * <p>Messages quote the image's name, tag and host, which can be any word but contain no space. So each pattern is either several words, or one word in the position of an error code.
+ * <p>Messages quote the image's name, tag and host, which can be any word but contain no space. So
+ * each pattern is either several words, or one word in the position of an error code.
  */
 final class PullErrorClassifier {
-  /**
-   * Matches URLs, paths and full image names. They can contain any word, so they are masked.
-   */
+  /** Matches URLs, paths and full image names. They can contain any word, so they are masked. */
   private static final Pattern PATHS =
       Pattern.compile("(?<!\\S)(?!i/o )[^\\s/]*+/\\S*?(?=:?(\\s|$))");
 
   /**
-   * A misleading prefix. The containerd store adds it to every "not found" error that contains the word "platform", even if only in the image's name.
+   * A misleading prefix. The containerd store adds it to every "not found" error that contains the
+   * word "platform", even if only in the image's name.
    */
-  private static final Pattern FALSE_PLATFORM =
+  private static final Pattern FALSE_PLATFORM_PREFIX =
       Pattern.compile(
           "no matching manifest for \\S+ in the manifest list entries: (?!.*no match for platform)");
 
   /** A proxy's error page is quoted whole, and only its status can be trusted. */
   private static final Pattern ERROR_PAGE = Pattern.compile("error parsing http (\\d{3}) response");
 
-  /**
-   * The first match wins, so specific causes precede the vaguer text that may wrap them.
-   */
-  private static final List<Sign> SIGNS =
+  /** The first match wins, so specific causes precede the vaguer text that may wrap them. */
+  private static final List<CausePattern> PATTERNS =
       List.of(
-          sign(
+          pattern(
               CAUSE_DISK_FULL,
               "no space left on device",
               "disk quota exceeded",
               "not enough space on the disk"),
-          sign(
+          pattern(
               CAUSE_REGISTRY_RATE_LIMITED,
-              code("toomanyrequests"),
+              errorCode("toomanyrequests"),
               "too many requests",
               "rate limit",
               "rate exceeded"),
-          sign(
+          pattern(
               CAUSE_IMAGE_WRONG_PLATFORM,
               "no matching manifest",
               "no match for platform",
               "cannot be used on this platform",
               "does not match the specified platform"),
-          sign(
+          pattern(
               CAUSE_IMAGE_INVALID,
               "invalid reference format",
               "invalid repository name",
               "invalid tag format"),
-          sign(
+          pattern(
               CAUSE_REGISTRY_UNREACHABLE,
               "dial tcp",
               "connection refused",
@@ -75,19 +75,19 @@ final class PullErrorClassifier {
               "timeout exceeded",
               "timeout awaiting",
               "deadline exceeded",
-              code("x509"),
-              code("tls"),
+              errorCode("x509"),
+              errorCode("tls"),
               "response to https client",
-              code("eof"),
+              errorCode("eof"),
               "unexpected eof",
               "internal server error",
               "bad gateway",
               "service unavailable",
               "gateway time-?out"),
-          sign(
+          pattern(
               CAUSE_IMAGE_REFUSED,
-              code("denied"),
-              code("unauthorized"),
+              errorCode("denied"),
+              errorCode("unauthorized"),
               "access denied",
               "is denied",
               "401 unauthorized",
@@ -95,8 +95,8 @@ final class PullErrorClassifier {
               "no basic auth credentials",
               "authentication required",
               "authorization failed",
-              code("insufficient_scope")),
-          sign(
+              errorCode("insufficient_scope")),
+          pattern(
               CAUSE_IMAGE_NOT_FOUND,
               "manifest unknown",
               "name unknown",
@@ -106,28 +106,30 @@ final class PullErrorClassifier {
   private PullErrorClassifier() {}
 
   static Cause classify(int status, String message) {
-    String words = PATHS.matcher(corrected(message).toLowerCase(Locale.ROOT)).replaceAll("_");
-    Matcher page = ERROR_PAGE.matcher(words);
+    String maskedMessage =
+        PATHS.matcher(stripFalsePlatform(message).toLowerCase(Locale.ROOT)).replaceAll("_");
+    Matcher page = ERROR_PAGE.matcher(maskedMessage);
     if (page.find()) return byStatus(Integer.parseInt(page.group(1)));
-    return SIGNS.stream()
-        .filter(sign -> sign.phrases().matcher(words).find())
-        .map(Sign::cause)
+    return PATTERNS.stream()
+        .filter(pattern -> pattern.phrases().matcher(maskedMessage).find())
+        .map(CausePattern::cause)
         .findFirst()
         .orElseGet(() -> byStatus(status));
   }
 
-  static PullException failure(int status, String message) {
-    return new PullException(classify(status, message), corrected(message));
+  static PullException toException(int status, String message) {
+    return new PullException(classify(status, message), stripFalsePlatform(message));
   }
 
-  private static String corrected(String message) {
-    return FALSE_PLATFORM.matcher(message).replaceFirst("");
+  private static String stripFalsePlatform(String message) {
+    return FALSE_PLATFORM_PREFIX.matcher(message).replaceFirst("");
   }
 
   /**
-   * A pattern for a word that is a whole part of a message, as in "a: word: b". It does not match after "unknown:" or "no such image:", where the word is the requested name.
+   * A pattern for a word that is a whole part of a message, as in "a: word: b". It does not match
+   * after "unknown:" or "no such image:", where the word is the requested name.
    */
-  private static String code(String word) {
+  private static String errorCode(String word) {
     return "(?<=^|: |\n)(?<!unknown: |not found: |such image: )" + word + "(?=: |\n|$)";
   }
 
@@ -141,9 +143,9 @@ final class PullErrorClassifier {
     };
   }
 
-  private static Sign sign(Cause cause, String... phrases) {
-    return new Sign(cause, Pattern.compile("\\b(?:" + String.join("|", phrases) + ")\\b"));
+  private static CausePattern pattern(Cause cause, String... phrases) {
+    return new CausePattern(cause, Pattern.compile("\\b(?:" + String.join("|", phrases) + ")\\b"));
   }
 
-  private record Sign(Cause cause, Pattern phrases) {}
+  private record CausePattern(Cause cause, Pattern phrases) {}
 }

@@ -12,17 +12,15 @@ final class PullException extends Exception {
   private static final long serialVersionUID = 1;
 
   private final Cause kind;
-  private final String words;
+  private final String message;
 
-  PullException(Cause kind, String words) {
-    super(words, null, false, false);
+  PullException(Cause kind, String message) {
+    super(message, null, false, false);
     this.kind = kind;
-    this.words = words;
+    this.message = message;
   }
 
-  /**
-   * Wraps any other kind of exception as a general pull failure.
-   */
+  /** Wraps any other kind of exception as a general pull failure. */
   static PullException of(Throwable failure) {
     return failure instanceof PullException known
         ? known
@@ -35,16 +33,14 @@ final class PullException extends Exception {
 
   @Override
   public String getMessage() {
-    return words;
+    return message;
   }
 
-  /**
-   * This failure as a problem that has occurred once.
-   */
-  Problem problem(Instant now) {
+  /** This failure as a problem that has occurred once. */
+  Problem toProblem(Instant now) {
     return Problem.newBuilder()
         .setCause(kind)
-        .setMessage(words)
+        .setMessage(message)
         .setCount(1)
         .setFirstTime(ProtoTimes.timestamp(now))
         .setLastTime(ProtoTimes.timestamp(now))

@@ -13,7 +13,8 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The failures of one pull, counted by cause. All tasks that share the pull report them under one series id.
+ * The failures of one pull, counted by cause. All tasks that share the pull report them under one
+ * series id.
  */
 final class PullFailureHistory {
   private final String series = UUID.randomUUID().toString();
@@ -24,7 +25,7 @@ final class PullFailureHistory {
     blockedBy = failure.kind();
     problems.merge(
         blockedBy,
-        failure.problem(now),
+        failure.toProblem(now),
         (earlier, latest) ->
             latest.toBuilder()
                 .setCount(earlier.getCount() + 1)
@@ -32,9 +33,7 @@ final class PullFailureHistory {
                 .build());
   }
 
-  /**
-   * Clears the blocking cause. Past failures are still reported.
-   */
+  /** Clears the blocking cause. Past failures are still reported. */
   void unblock() {
     blockedBy = Cause.CAUSE_UNSPECIFIED;
   }
@@ -46,16 +45,16 @@ final class PullFailureHistory {
   /**
    * One report for each cause. The blocking cause's report says whether and when a retry is due.
    */
-  List<ProblemReport> troubles(@Nullable Instant nextAttempt, boolean givenUp) {
-    List<ProblemReport> troubles = new ArrayList<>();
+  List<ProblemReport> problemReports(@Nullable Instant nextAttempt, boolean givenUp) {
+    List<ProblemReport> problemReports = new ArrayList<>();
     for (Problem problem : problems.values()) {
-      Problem.Builder told = problem.toBuilder();
+      Problem.Builder reported = problem.toBuilder();
       if (problem.getCause() == blockedBy) {
-        told.setGivenUp(givenUp);
-        if (nextAttempt != null) told.setNextAttemptTime(ProtoTimes.timestamp(nextAttempt));
+        reported.setGivenUp(givenUp);
+        if (nextAttempt != null) reported.setNextAttemptTime(ProtoTimes.timestamp(nextAttempt));
       }
-      troubles.add(ProblemReport.newBuilder().setProblem(told).setSeries(series).build());
+      problemReports.add(ProblemReport.newBuilder().setProblem(reported).setSeries(series).build());
     }
-    return List.copyOf(troubles);
+    return List.copyOf(problemReports);
   }
 }

@@ -15,9 +15,7 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/**
- * The metrics of a node's image pulls and of its registries' circuit breakers.
- */
+/** The metrics of a node's image pulls and of its registries' circuit breakers. */
 final class PullMetrics {
   static final String PULLED = "pulled";
   static final String CANCELLED = "cancelled";
@@ -34,27 +32,27 @@ final class PullMetrics {
     time =
         Timer.builder("muster.pull")
             .description("How long successful pulls took")
-            .serviceLevelObjectives(HistogramBuckets.ofWork())
+            .serviceLevelObjectives(HistogramBuckets.forSlowOperations())
             .register(metrics);
     retries =
         Counter.builder("muster.pull.retries")
             .description("Pulls that followed a failed one for the same image")
             .register(metrics);
     // Start every series at 0, or rate() would miss its first event.
-    Stream.concat(Stream.of(PULLED, CANCELLED), FAILURES.stream().map(TaskStates::word))
+    Stream.concat(Stream.of(PULLED, CANCELLED), FAILURES.stream().map(TaskStates::displayName))
         .forEach(this::pulls);
   }
 
-  void ended(String outcome, Duration took) {
+  void recordAttempt(String outcome, Duration took) {
     pulls(outcome).increment();
     if (outcome.equals(PULLED)) time.record(took);
   }
 
-  void retried() {
+  void countRetry() {
     retries.increment();
   }
 
-  void watch(String registry, CircuitBreaker breaker) {
+  void registerBreaker(String registry, CircuitBreaker breaker) {
     for (var state :
         List.of(
             CircuitBreaker.State.CLOSED,

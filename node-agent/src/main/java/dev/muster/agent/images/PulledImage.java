@@ -8,34 +8,29 @@ import java.util.Set;
  * An image that this agent pulled, and may therefore remove.
  *
  * @param names the full names that it was pulled by
- * @param used when a task on this node last started or stopped needing it
+ * @param lastUsed when a task on this node last started or stopped needing it
  */
-record PulledImage(String id, Set<String> names, Instant used) {
-  /**
-   * Whether any of these ids, digests and full names refers to this image.
-   */
-  boolean among(Set<String> marks) {
-    return marks.contains(id)
-        || names.stream().anyMatch(name -> marks.contains(name) || marks.contains(digest(name)));
+record PulledImage(String id, Set<String> names, Instant lastUsed) {
+  /** Whether any of these ids, digests and full names refers to this image. */
+  boolean isAmong(Set<String> references) {
+    return references.contains(id)
+        || names.stream()
+            .anyMatch(name -> references.contains(name) || references.contains(digest(name)));
   }
 
-  /**
-   * Whether a name that the engine lists comes from this agent's pulls rather than from a user.
-   */
-  boolean explains(String listed) {
+  /** Whether a name that the engine lists comes from this agent's pulls rather than from a user. */
+  boolean ownsName(String listed) {
     try {
       ImageName name = ImageName.parse(listed);
       if (name.digest().isEmpty()) return names.contains(name.toString());
-      return isOf(name);
+      return isFromRepository(name);
     } catch (IllegalArgumentException unreadable) {
       return false;
     }
   }
 
-  /**
-   * Whether this image was pulled from the name's repository.
-   */
-  boolean isOf(ImageName name) {
+  /** Whether this image was pulled from the name's repository. */
+  boolean isFromRepository(ImageName name) {
     return names.stream().anyMatch(own -> ImageName.parse(own).path().equals(name.path()));
   }
 

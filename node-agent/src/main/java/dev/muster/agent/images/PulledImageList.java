@@ -20,9 +20,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * The images that this agent pulled, kept in a file. Garbage collection removes no others.
- */
+/** The images that this agent pulled, kept in a file. Garbage collection removes no others. */
 public final class PulledImageList {
   private static final Logger LOG = LoggerFactory.getLogger(PulledImageList.class);
   private static final int FORMAT = 1;
@@ -57,7 +55,7 @@ public final class PulledImageList {
   /** Whether this agent pulled the image from the name's repository. */
   boolean cameFrom(String id, ImageName name) {
     PulledImage image = byId.get(id);
-    return image != null && image.isOf(name);
+    return image != null && image.isFromRepository(name);
   }
 
   void add(String id, Set<String> names, Instant now) {
@@ -67,7 +65,7 @@ public final class PulledImageList {
     unsaved = true;
   }
 
-  void drop(String id) {
+  void remove(String id) {
     unsaved |= byId.remove(id) != null;
   }
 
@@ -85,7 +83,7 @@ public final class PulledImageList {
                         "names",
                         List.copyOf(it.names()),
                         "used",
-                        it.used().toString()))
+                        it.lastUsed().toString()))
             .toList();
     byte[] content = JsonObject.of("format", FORMAT, "images", images).toBuffer().getBytes();
     context
@@ -104,7 +102,7 @@ public final class PulledImageList {
   private void parse(Buffer content) throws IOException {
     try {
       var whole = new JsonObject(content);
-      int format = present(whole.getInteger("format"));
+      int format = requireField(whole.getInteger("format"));
       if (format > FORMAT)
         throw new IOException(
             file
@@ -112,13 +110,14 @@ public final class PulledImageList {
                 + format
                 + ", from a newer Muster; this one reads format "
                 + FORMAT);
-      for (Object entry : present(whole.getJsonArray("images"))) {
-        var image = present((JsonObject) entry);
+      for (Object entry : requireField(whole.getJsonArray("images"))) {
+        var image = requireField((JsonObject) entry);
         Set<String> names = new TreeSet<>();
-        for (Object name : present(image.getJsonArray("names")))
-          names.add(ImageName.parse(present((String) name)).toString());
-        String id = present(image.getString("id"));
-        byId.put(id, new PulledImage(id, names, Instant.parse(present(image.getString("used")))));
+        for (Object name : requireField(image.getJsonArray("names")))
+          names.add(ImageName.parse(requireField((String) name)).toString());
+        String id = requireField(image.getString("id"));
+        byId.put(
+            id, new PulledImage(id, names, Instant.parse(requireField(image.getString("used")))));
       }
     } catch (DecodeException
         | ClassCastException
@@ -131,7 +130,7 @@ public final class PulledImageList {
     }
   }
 
-  private static <T> T present(@Nullable T value) {
+  private static <T> T requireField(@Nullable T value) {
     if (value == null) throw new IllegalArgumentException("a field is missing");
     return value;
   }

@@ -17,10 +17,11 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Limits pulls from one registry: a bulkhead caps how many run at once, and a circuit breaker suspends them while the registry keeps failing.
+ * Limits pulls from one registry: a bulkhead caps how many run at once, and a circuit breaker
+ * suspends them while the registry keeps failing.
  */
 final class RegistryLimiter {
-  static final int PULLS_AT_ONCE = 8;
+  static final int MAX_CONCURRENT_PULLS = 8;
   static final int FAILURES_TO_PAUSE = 5;
 
   private final String registry;
@@ -38,7 +39,7 @@ final class RegistryLimiter {
         Bulkhead.of(
             registry,
             BulkheadConfig.custom()
-                .maxConcurrentCalls(PULLS_AT_ONCE)
+                .maxConcurrentCalls(MAX_CONCURRENT_PULLS)
                 .maxWaitDuration(Duration.ZERO)
                 .build());
     breaker =
@@ -60,14 +61,14 @@ final class RegistryLimiter {
    * @return empty if no permit is free
    * @throws PullException with the registry's last failure, while the circuit breaker is open
    */
-  Optional<Pass> enter(Runnable whenFree) throws PullException {
+  Optional<Permit> tryAcquire(Runnable whenFree) throws PullException {
     if (!breaker.tryAcquirePermission()) {
       PullException last = requireNonNull(lastFailure);
       throw new PullException(
           last.kind(),
           "not tried, because pulls from " + registry + " keep failing: " + last.getMessage());
     }
-    if (bulkhead.tryAcquirePermission()) return Optional.of(new Pass());
+    if (bulkhead.tryAcquirePermission()) return Optional.of(new Permit());
     breaker.releasePermission();
     waiting.add(whenFree);
     return Optional.empty();
@@ -81,47 +82,37 @@ final class RegistryLimiter {
     return pausedUntil;
   }
 
-  /**
-   * Forgets past failures, when there is reason to think that pulls will work again.
-   */
-  void reopen() {
+  /** Forgets past failures, when there is reason to think that pulls will work again. */
+  void resetBreaker() {
     breaker.reset();
   }
 
-  /**
-   * The permit for one pull, through which its outcome reaches the circuit breaker.
-   */
-  final class Pass {
-    private boolean judged;
+  /** The permit for one pull, through which its outcome reaches the circuit breaker. */
+  final class Permit {
+    private boolean outcomeRecorded;
 
-    /**
-     * Records that the registry works. Call it early, or a slow trial pull blocks all others.
-     */
-    void answered() {
-      if (!judged) breaker.onSuccess(0, TimeUnit.SECONDS);
-      judged = true;
+    /** Records that the registry works. Call it early, or a slow trial pull blocks all others. */
+    void recordSuccess() {
+      if (!outcomeRecorded) breaker.onSuccess(0, TimeUnit.SECONDS);
+      outcomeRecorded = true;
     }
 
-    /**
-     * Counts against the registry only if it was unreachable or limited the rate.
-     */
-    void failed(PullException failure) {
+    /** Counts against the registry only if it was unreachable or limited the rate. */
+    void recordFailure(PullException failure) {
       Cause cause = failure.kind();
-      if (PullBackoff.denial(cause)) answered();
-      if (judged
+      if (PullBackoff.isDenial(cause)) recordSuccess();
+      if (outcomeRecorded
           || (cause != Cause.CAUSE_REGISTRY_UNREACHABLE
               && cause != Cause.CAUSE_REGISTRY_RATE_LIMITED)) return;
-      judged = true;
+      outcomeRecorded = true;
       lastFailure = failure;
       breaker.onError(0, TimeUnit.SECONDS, failure);
       pausedUntil = Instant.now().plus(pause);
     }
 
-    /**
-     * Releases the permit. Call it once, however the pull ended.
-     */
-    void leave() {
-      if (!judged) breaker.releasePermission();
+    /** Releases the permit. Call it once, however the pull ended. */
+    void release() {
+      if (!outcomeRecorded) breaker.releasePermission();
       bulkhead.onComplete();
       List<Runnable> woken = List.copyOf(waiting);
       waiting.clear();

@@ -5,9 +5,7 @@ import java.time.Duration;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A one-shot timer with at most one pending action.
- */
+/** A one-shot timer with at most one pending action. */
 final class ResettableTimer {
   private final Vertx vertx;
   private long timer;
@@ -17,9 +15,7 @@ final class ResettableTimer {
     this.vertx = vertx;
   }
 
-  /**
-   * Schedules the action in place of any pending one.
-   */
+  /** Schedules the action in place of any pending one. */
   void set(Duration delay, Runnable action) {
     cancel();
     due = Instant.now().plus(delay);

@@ -20,7 +20,7 @@ public record TaskImage(
     String name = template.getTask().getImage();
     RegistryCredential credential =
         credentials.stream()
-            .filter(candidate -> serves(candidate, name))
+            .filter(candidate -> matchesRegistry(candidate, name))
             .findFirst()
             .orElse(RegistryCredential.getDefaultInstance());
     return new TaskImage(name, template.getImage(), template.getRevision(), credential);
@@ -32,7 +32,7 @@ public record TaskImage(
     return name + " of revision " + revision;
   }
 
-  private static boolean serves(RegistryCredential credential, String name) {
+  private static boolean matchesRegistry(RegistryCredential credential, String name) {
     try {
       return ImageName.parse(name).registry().equals(credential.getRegistry());
     } catch (IllegalArgumentException invalid) {

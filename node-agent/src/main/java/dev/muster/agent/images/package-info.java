@@ -1,6 +1,4 @@
-/**
- * Resolves, pulls and cleans up a node's images, and reports exactly why a pull fails.
- */
+/** Resolves, pulls and cleans up a node's images, and reports exactly why a pull fails. */
 @NullMarked
 package dev.muster.agent.images;
 

@@ -15,60 +15,57 @@ import java.util.Set;
 import java.util.function.Consumer;
 
 /**
- * The tasks behind the published ports. Picks them round-robin for new traffic, and tracks each task's open flows so that it can be drained.
+ * The tasks behind the published ports. Picks them round-robin for new traffic, and tracks each
+ * task's open flows so that it can be drained.
  */
 final class BackendPool {
   private final Map<String, Backend> byTask = new HashMap<>();
-  private final Map<ServicePortKey, Deque<Target>> turns = new HashMap<>();
+  private final Map<ServicePortKey, Deque<Target>> rotations = new HashMap<>();
   private final Consumer<String> onDrained;
 
   BackendPool(Consumer<String> onDrained) {
     this.onDrained = onDrained;
   }
 
-  /**
-   * Where one task receives the traffic of one published port.
-   */
+  /** Where one task receives the traffic of one published port. */
   record Target(
-      Backend backend, ServicePortKey route, InetSocketAddress address, int proxyProtocol) {
-    /**
-     * Whether this target may still get new traffic.
-     */
+      Backend backend, ServicePortKey portKey, InetSocketAddress address, int proxyProtocol) {
+    /** Whether this target may still get new traffic. */
     boolean serving() {
       return backend.targets.contains(this);
     }
   }
 
-  void serve(String taskId, TaskBackend destination) {
-    InetAddress ip = ListenAddress.ip(destination.address());
+  void serve(String taskId, TaskBackend taskBackend) {
+    InetAddress ip = ListenAddress.parseIp(taskBackend.address());
     Backend backend = byTask.computeIfAbsent(taskId, Backend::new);
-    backend.retarget(
-        destination.routes().stream()
+    backend.setTargets(
+        taskBackend.routes().stream()
             .map(
                 port ->
                     new Target(
                         backend,
-                        new ServicePortKey(destination.service(), ListenAddress.of(port)),
+                        new ServicePortKey(taskBackend.service(), ListenAddress.of(port)),
                         new InetSocketAddress(ip, port.getTarget()),
-                        destination.proxyProtocol()))
+                        taskBackend.proxyProtocol()))
             .collect(toSet()));
   }
 
   void withdraw(String taskId) {
     Backend backend = byTask.get(taskId);
-    if (backend != null) backend.retarget(Set.of());
+    if (backend != null) backend.setTargets(Set.of());
   }
 
-  void cut(String taskId) {
+  void disconnect(String taskId) {
     withdraw(taskId);
     Backend backend = byTask.remove(taskId);
-    if (backend != null) List.copyOf(backend.flows).forEach(ProxiedFlow::cut);
+    if (backend != null) List.copyOf(backend.flows).forEach(ProxiedFlow::disconnect);
   }
 
-  void cutAll() {
+  void disconnectAll() {
     // Clear the rotations first, so that no flow moves to another task.
-    turns.clear();
-    List.copyOf(byTask.keySet()).forEach(this::cut);
+    rotations.clear();
+    List.copyOf(byTask.keySet()).forEach(this::disconnect);
   }
 
   int openFlows(String taskId) {
@@ -76,15 +73,13 @@ final class BackendPool {
     return backend == null ? 0 : backend.flows.size();
   }
 
-  boolean anyServes(ServicePortKey route) {
-    return turns.containsKey(route);
+  boolean hasTargets(ServicePortKey portKey) {
+    return rotations.containsKey(portKey);
   }
 
-  /**
-   * The next target in round-robin order, skipping those already tried.
-   */
-  Optional<Target> next(ServicePortKey route, Set<Target> tried) {
-    Deque<Target> queue = turns.get(route);
+  /** The next target in round-robin order, skipping those already tried. */
+  Optional<Target> next(ServicePortKey portKey, Set<Target> tried) {
+    Deque<Target> queue = rotations.get(portKey);
     if (queue == null) return Optional.empty();
     for (int i = queue.size(); i > 0; i--) {
       Target target = queue.removeFirst();
@@ -94,9 +89,7 @@ final class BackendPool {
     return Optional.empty();
   }
 
-  /**
-   * One task's targets and open flows.
-   */
+  /** One task's targets and open flows. */
   final class Backend {
     private final String taskId;
     private final Set<ProxiedFlow> flows = new HashSet<>();
@@ -114,18 +107,20 @@ final class BackendPool {
       if (flows.remove(flow) && flows.isEmpty() && targets.isEmpty()) onDrained.accept(taskId);
     }
 
-    private void retarget(Set<Target> wanted) {
+    private void setTargets(Set<Target> wanted) {
       Set<Target> before = targets;
       if (wanted.equals(before)) return;
       targets = wanted;
       for (Target target : wanted) {
         if (!before.contains(target))
-          turns.computeIfAbsent(target.route(), route -> new ArrayDeque<>()).addLast(target);
+          rotations
+              .computeIfAbsent(target.portKey(), portKey -> new ArrayDeque<>())
+              .addLast(target);
       }
       for (Target target : before) {
-        Deque<Target> queue = turns.get(target.route());
+        Deque<Target> queue = rotations.get(target.portKey());
         if (queue != null && !wanted.contains(target) && queue.remove(target) && queue.isEmpty())
-          turns.remove(target.route());
+          rotations.remove(target.portKey());
       }
       List.copyOf(flows).forEach(ProxiedFlow::leaveIfWithdrawn);
     }

@@ -10,33 +10,29 @@ import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
 
-/**
- * The {@link Ingress} that runs inside the agent: a listener per port and a pool of backends.
- */
+/** The {@link Ingress} that runs inside the agent: a listener per port and a pool of backends. */
 final class IngressProxy implements Ingress {
-  /**
-   * The delay before retrying a port that could not be opened.
-   */
-  static final Duration RETRY = Duration.ofSeconds(1);
+  /** The delay before retrying a port that could not be opened. */
+  static final Duration RETRY_DELAY = Duration.ofSeconds(1);
 
   private final BackendPool backends;
-  private final ListenerReconciler ports;
+  private final ListenerReconciler listenerReconciler;
 
   IngressProxy(Context context, Duration retry, Runnable onChange, Consumer<String> onDrained) {
     backends = new BackendPool(taskId -> context.runOnContext(v -> onDrained.accept(taskId)));
-    ports =
+    listenerReconciler =
         new ListenerReconciler(
             context, backends, retry, () -> context.runOnContext(v -> onChange.run()));
   }
 
   @Override
   public void apply(List<Listener> listeners, List<Release> releases, List<Port> ownPorts) {
-    ports.apply(listeners, releases, ownPorts);
+    listenerReconciler.apply(listeners, releases, ownPorts);
   }
 
   @Override
-  public void serve(String taskId, TaskBackend destination) {
-    backends.serve(taskId, destination);
+  public void serve(String taskId, TaskBackend backend) {
+    backends.serve(taskId, backend);
   }
 
   @Override
@@ -50,24 +46,24 @@ final class IngressProxy implements Ingress {
   }
 
   @Override
-  public void cut(String taskId) {
-    backends.cut(taskId);
+  public void disconnect(String taskId) {
+    backends.disconnect(taskId);
   }
 
   @Override
   public List<ListenerStatus> listeners() {
-    return ports.statuses();
+    return listenerReconciler.statuses();
   }
 
   @Override
   public List<String> released() {
-    return ports.released();
+    return listenerReconciler.released();
   }
 
   @Override
   public Future<Void> close() {
-    Future<Void> closed = ports.closeAll();
-    backends.cutAll();
+    Future<Void> closed = listenerReconciler.closeAll();
+    backends.disconnectAll();
     return closed;
   }
 }

@@ -11,7 +11,7 @@ import java.net.InetSocketAddress;
  *
  * @param hostIp empty for all of the host's addresses
  */
-record ListenAddress(String hostIp, int number, boolean udp) {
+record ListenAddress(String hostIp, int port, boolean udp) {
   static ListenAddress of(Port port) {
     return new ListenAddress(
         port.getHostIp(), port.getPublished(), port.getProtocol() == Protocol.PROTOCOL_UDP);
@@ -22,22 +22,20 @@ record ListenAddress(String hostIp, int number, boolean udp) {
    *
    * @throws IllegalArgumentException if the text is not an IP address
    */
-  static InetAddress ip(String text) {
-    InetAddress ip = NetUtil.createInetAddressFromIpAddressString(text);
-    if (ip == null) throw new IllegalArgumentException("'" + text + "' is not an IP address");
-    return ip;
+  static InetAddress parseIp(String text) {
+    InetAddress parseIp = NetUtil.createInetAddressFromIpAddressString(text);
+    if (parseIp == null) throw new IllegalArgumentException("'" + text + "' is not an IP address");
+    return parseIp;
   }
 
   InetSocketAddress socketAddress() {
     return hostIp.isEmpty()
-        ? new InetSocketAddress(number)
-        : new InetSocketAddress(ip(hostIp), number);
+        ? new InetSocketAddress(port)
+        : new InetSocketAddress(parseIp(hostIp), port);
   }
 
-  /**
-   * Whether both have the same port and protocol, so that binding one may block the other.
-   */
-  boolean sharesNumberWith(ListenAddress other) {
-    return number == other.number && udp == other.udp;
+  /** Whether both have the same port and protocol, so that binding one may block the other. */
+  boolean sharesPortWith(ListenAddress other) {
+    return port == other.port && udp == other.udp;
   }
 }

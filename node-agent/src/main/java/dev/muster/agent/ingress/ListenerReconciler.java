@@ -29,7 +29,7 @@ final class ListenerReconciler {
   private final Context context;
   private final EventLoop loop;
   private final BackendPool backends;
-  private final Duration retry;
+  private final Duration retryDelay;
   private final Runnable onChange;
   private final Map<ListenAddress, PortListener> open = new HashMap<>();
   private final Map<ListenAddress, Future<Void>> closing = new HashMap<>();
@@ -38,14 +38,15 @@ final class ListenerReconciler {
   private List<Listener> listeners = List.of();
   private List<Release> releases = List.of();
   private List<Port> ownPorts = List.of();
-  private boolean retrying;
-  private boolean settling;
+  private boolean retryScheduled;
+  private boolean openScheduled;
 
-  ListenerReconciler(Context context, BackendPool backends, Duration retry, Runnable onChange) {
+  ListenerReconciler(
+      Context context, BackendPool backends, Duration retryDelay, Runnable onChange) {
     this.context = context;
     this.loop = ((ContextInternal) context).nettyEventLoop();
     this.backends = backends;
-    this.retry = retry;
+    this.retryDelay = retryDelay;
     this.onChange = onChange;
   }
 
@@ -64,7 +65,7 @@ final class ListenerReconciler {
       ListenAddress address = port.getKey();
       Listener listener = wanted.get(address);
       if (listener == null) close(address, port.getValue());
-      else port.getValue().leadTo(new ServicePortKey(listener.getService(), address));
+      else port.getValue().reassign(new ServicePortKey(listener.getService(), address));
     }
     openMissing(false);
   }
@@ -105,43 +106,41 @@ final class ListenerReconciler {
     closed.onComplete(
         done -> {
           closing.remove(address);
-          settleSoon();
+          scheduleOpenMissing();
         });
   }
 
-  /**
-   * Schedules one pass, which all ports that close together share.
-   */
-  private void settleSoon() {
-    if (settling) return;
-    settling = true;
+  /** Schedules one pass, which all ports that close together share. */
+  private void scheduleOpenMissing() {
+    if (openScheduled) return;
+    openScheduled = true;
     context.runOnContext(
         v -> {
-          settling = false;
+          openScheduled = false;
           openMissing(false);
         });
   }
 
   private boolean stillClosing(ListenAddress address) {
-    return closing.keySet().stream().anyMatch(address::sharesNumberWith);
+    return closing.keySet().stream().anyMatch(address::sharesPortWith);
   }
 
-  private void openMissing(boolean failedToo) {
+  private void openMissing(boolean retryFailed) {
     wanted.forEach(
         (address, listener) -> {
           if (open.containsKey(address) || stillClosing(address)) return;
           if (ownPorts.stream().anyMatch(own -> PublishedPorts.overlap(own, listener.getPort())))
             problems.remove(address);
-          else if (failedToo || !problems.containsKey(address)) tryToOpen(address, listener);
+          else if (retryFailed || !problems.containsKey(address)) tryToOpen(address, listener);
         });
-    if (!problems.isEmpty() && !retrying) {
-      retrying = true;
+    if (!problems.isEmpty() && !retryScheduled) {
+      retryScheduled = true;
       context
           .owner()
           .setTimer(
-              retry.toMillis(),
+              retryDelay.toMillis(),
               id -> {
-                retrying = false;
+                retryScheduled = false;
                 openMissing(true);
               });
     }
@@ -160,18 +159,19 @@ final class ListenerReconciler {
   }
 
   private Problem problem(Port port, Exception failure, @Nullable Problem earlier) {
-    String words = Objects.requireNonNullElse(failure.getMessage(), failure.toString());
-    Cause cause = words.contains("in use") ? Cause.CAUSE_PORT_IN_USE : Cause.CAUSE_PORT_UNAVAILABLE;
+    String message = Objects.requireNonNullElse(failure.getMessage(), failure.toString());
+    Cause cause =
+        message.contains("in use") ? Cause.CAUSE_PORT_IN_USE : Cause.CAUSE_PORT_UNAVAILABLE;
     Instant now = Instant.now();
     Problem.Builder problem =
         earlier != null && earlier.getCause() == cause
             ? earlier.toBuilder()
             : Problem.newBuilder().setCause(cause).setFirstTime(ProtoTimes.timestamp(now));
     return problem
-        .setMessage("cannot listen on " + PublishedPorts.address(port) + ": " + words)
+        .setMessage("cannot listen on " + PublishedPorts.address(port) + ": " + message)
         .setCount(problem.getCount() + 1)
         .setLastTime(ProtoTimes.timestamp(now))
-        .setNextAttemptTime(ProtoTimes.timestamp(now.plus(retry)))
+        .setNextAttemptTime(ProtoTimes.timestamp(now.plus(retryDelay)))
         .build();
   }
 }

@@ -25,31 +25,33 @@ import java.util.concurrent.TimeUnit;
 /**
  * The bound socket of one published port, which hands its traffic to a TCP or UDP relay.
  *
- * <p>It is a plain Netty channel on Vert.x's event loop. A NetServer has no half-close and ends its connections when it closes. It would also share a port with another server in this process, such as the gateway, where a conflict must be reported.
+ * <p>It is a plain Netty channel on Vert.x's event loop. A NetServer has no half-close and ends its
+ * connections when it closes. It would also share a port with another server in this process, such
+ * as the gateway, where a conflict must be reported.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // The socket itself tells when it is closed.
 final class PortListener {
   private final EventLoop loop;
   private final SelectableChannel socket;
   private final Channel channel;
-  private ServicePortKey route;
+  private ServicePortKey portKey;
 
   /**
    * Binds the port and starts relaying.
    *
    * @throws IllegalArgumentException if the host IP is not an IP address
    */
-  PortListener(EventLoop loop, ServicePortKey route, BackendPool backends) throws IOException {
+  PortListener(EventLoop loop, ServicePortKey portKey, BackendPool backends) throws IOException {
     this.loop = loop;
-    this.route = route;
-    InetSocketAddress address = route.address().socketAddress();
+    this.portKey = portKey;
+    InetSocketAddress address = portKey.address().socketAddress();
     // A dual-stack socket would take 0.0.0.0 to mean IPv6 too.
     boolean ipv4Only =
-        !route.address().hostIp().isEmpty() && address.getAddress() instanceof Inet4Address;
-    if (route.address().udp()) {
+        !portKey.address().hostIp().isEmpty() && address.getAddress() instanceof Inet4Address;
+    if (portKey.address().udp()) {
       DatagramChannel udp =
           ipv4Only ? DatagramChannel.open(StandardProtocolFamily.INET) : DatagramChannel.open();
-      socket = bound(udp, () -> udp.bind(address));
+      socket = bindOrClose(udp, () -> udp.bind(address));
       channel = relayDatagrams(udp, backends);
     } else {
       ServerSocketChannel tcp =
@@ -57,7 +59,7 @@ final class PortListener {
               ? ServerSocketChannel.open(StandardProtocolFamily.INET)
               : ServerSocketChannel.open();
       socket =
-          bound(
+          bindOrClose(
               tcp,
               () ->
                   tcp.setOption(StandardSocketOptions.SO_REUSEADDR, true)
@@ -66,11 +68,9 @@ final class PortListener {
     }
   }
 
-  /**
-   * Hands the port to another service without closing the socket.
-   */
-  void leadTo(ServicePortKey next) {
-    route = next;
+  /** Hands the port to another service without closing the socket. */
+  void reassign(ServicePortKey next) {
+    portKey = next;
   }
 
   /** Completes once another program could bind the port. Accepted connections carry on. */
@@ -99,7 +99,7 @@ final class PortListener {
             new ChannelInitializer<SocketChannel>() {
               @Override
               protected void initChannel(SocketChannel client) {
-                TcpRelay.relay(client, route, backends);
+                TcpRelay.relay(client, portKey, backends);
               }
             })
         .register()
@@ -111,12 +111,12 @@ final class PortListener {
         .group(loop)
         .channelFactory(() -> new NioDatagramChannel(udp))
         .option(ChannelOption.RECVBUF_ALLOCATOR, UdpRelay.WHOLE_DATAGRAMS)
-        .handler(new UdpRelay(() -> route, backends))
+        .handler(new UdpRelay(() -> portKey, backends))
         .register()
         .channel();
   }
 
-  private static SelectableChannel bound(SelectableChannel socket, Binding binding)
+  private static SelectableChannel bindOrClose(SelectableChannel socket, Binding binding)
       throws IOException {
     try {
       binding.bind();

@@ -11,9 +11,7 @@ import io.netty.util.NetUtil;
 import java.net.Inet4Address;
 import java.net.InetSocketAddress;
 
-/**
- * Sends the PROXY protocol header, which tells a task its client's real address.
- */
+/** Sends the PROXY protocol header, which tells a task its client's real address. */
 final class ProxyProtocolHeader {
   private ProxyProtocolHeader() {}
 

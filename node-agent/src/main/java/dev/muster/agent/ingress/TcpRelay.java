@@ -23,9 +23,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Relays one client's TCP connection to a task, with back-pressure and half-close in both directions.
+ * Relays one client's TCP connection to a task, with back-pressure and half-close in both
+ * directions.
  *
- * <p>A keep-alive HTTP connection would outlast any drain and then lose a request, so the relay moves it from a withdrawn task to another between two exchanges.
+ * <p>A keep-alive HTTP connection would outlast any drain and then lose a request, so the relay
+ * moves it from a withdrawn task to another between two exchanges.
  */
 @SuppressWarnings(
     "FutureReturnValueIgnored") // A failed write or close ends in the channel's own events.
@@ -36,52 +38,53 @@ final class TcpRelay implements ProxiedFlow {
   private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(2);
 
   /**
-   * How long to keep retrying the tasks. A task without a health check counts as running a moment before its program listens.
+   * How long to keep retrying the tasks. A task without a health check counts as running a moment
+   * before its program listens.
    */
-  private static final Duration PATIENCE = Duration.ofSeconds(3);
+  private static final Duration DIAL_TIMEOUT = Duration.ofSeconds(3);
 
-  private static final Duration REDIAL = Duration.ofMillis(50);
+  private static final Duration REDIAL_DELAY = Duration.ofMillis(50);
 
   private final SocketChannel client;
-  private final ServicePortKey route;
+  private final ServicePortKey portKey;
   private final BackendPool backends;
   private final HttpIdleDetector http = new HttpIdleDetector();
   private final Set<Target> tried = new HashSet<>();
   private long dialUntil;
   private @Nullable Target target;
-  private @Nullable Channel task;
+  private @Nullable Channel taskChannel;
   private int directionsEnded;
   private int directionsFlushed;
 
-  private TcpRelay(SocketChannel client, ServicePortKey route, BackendPool backends) {
+  private TcpRelay(SocketChannel client, ServicePortKey portKey, BackendPool backends) {
     this.client = client;
-    this.route = route;
+    this.portKey = portKey;
     this.backends = backends;
   }
 
   /** Takes over a connection that has just been accepted. */
-  static void relay(SocketChannel client, ServicePortKey route, BackendPool backends) {
-    var flow = new TcpRelay(client, route, backends);
+  static void relay(SocketChannel client, ServicePortKey portKey, BackendPool backends) {
+    var flow = new TcpRelay(client, portKey, backends);
     client.config().setAllowHalfClosure(true).setKeepAlive(true);
-    client.pipeline().addLast(flow.new Side());
+    client.pipeline().addLast(flow.new ConnectionHandler());
     flow.findTask();
   }
 
   @Override
   public void leaveIfWithdrawn() {
-    if (!http.resting()
+    if (!http.isIdle()
         || directionsEnded > 0
         || target == null
         || target.serving()
-        || !backends.anyServes(route)) return;
+        || !backends.hasTargets(portKey)) return;
     client.flush();
     dropTask();
     findTask();
   }
 
   @Override
-  public void cut() {
-    boolean connecting = task != null && task.isOpen() && !task.isActive();
+  public void disconnect() {
+    boolean connecting = taskChannel != null && taskChannel.isOpen() && !taskChannel.isActive();
     dropTask();
     if (connecting) dial();
     else client.close();
@@ -89,19 +92,19 @@ final class TcpRelay implements ProxiedFlow {
 
   private void findTask() {
     client.config().setAutoRead(false);
-    dialUntil = System.nanoTime() + PATIENCE.toNanos();
+    dialUntil = System.nanoTime() + DIAL_TIMEOUT.toNanos();
     tried.clear();
     dial();
   }
 
   private void dial() {
     if (!client.isOpen()) return;
-    Optional<Target> next = backends.next(route, tried);
+    Optional<Target> next = backends.next(portKey, tried);
     if (next.isPresent()) {
       connect(next.get());
-    } else if (backends.anyServes(route) && System.nanoTime() - dialUntil < 0) {
+    } else if (backends.hasTargets(portKey) && System.nanoTime() - dialUntil < 0) {
       tried.clear();
-      client.eventLoop().schedule(this::dial, REDIAL.toMillis(), TimeUnit.MILLISECONDS);
+      client.eventLoop().schedule(this::dial, REDIAL_DELAY.toMillis(), TimeUnit.MILLISECONDS);
     } else {
       client.close();
     }
@@ -119,40 +122,38 @@ final class TcpRelay implements ProxiedFlow {
             .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, (int) CONNECT_TIMEOUT.toMillis())
             .option(ChannelOption.ALLOW_HALF_CLOSURE, true)
             .option(ChannelOption.SO_KEEPALIVE, true)
-            .handler(new Side())
+            .handler(new ConnectionHandler())
             .connect(chosen.address());
-    task = connecting.channel();
+    taskChannel = connecting.channel();
     // Without a free file descriptor the connect has failed already, and a listener would run on
     // another thread.
-    if (connecting.isDone()) connected(connecting);
-    else connecting.addListener(done -> connected(connecting));
+    if (connecting.isDone()) onConnected(connecting);
+    else connecting.addListener(done -> onConnected(connecting));
   }
 
-  private void connected(ChannelFuture attempt) {
-    if (!attempt.channel().equals(task)) return;
+  private void onConnected(ChannelFuture attempt) {
+    if (!attempt.channel().equals(taskChannel)) return;
     if (attempt.isSuccess()) {
       if (target != null && target.proxyProtocol() != 0)
         ProxyProtocolHeader.send(target.proxyProtocol(), client, attempt.channel());
       client.config().setAutoRead(true);
     } else {
-      LOG.debug("Cannot connect to a task of {}", route.service(), attempt.cause());
+      LOG.debug("Cannot connect to a task of {}", portKey.service(), attempt.cause());
       dropTask();
       dial();
     }
   }
 
   private void dropTask() {
-    Channel dropped = task;
-    task = null;
+    Channel dropped = taskChannel;
+    taskChannel = null;
     if (dropped != null && dropped.isRegistered()) dropped.close();
     if (target != null) target.backend().detach(this);
     target = null;
   }
 
-  /**
-   * Handles the events of either the client's or the task's connection.
-   */
-  private final class Side extends ChannelInboundHandlerAdapter {
+  /** Handles the events of either the client's or the task's connection. */
+  private final class ConnectionHandler extends ChannelInboundHandlerAdapter {
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
       ByteBuf bytes = (ByteBuf) message;
@@ -208,16 +209,14 @@ final class TcpRelay implements ProxiedFlow {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
-      LOG.debug("A connection to {} broke", route, failure);
+      LOG.debug("A connection to {} broke", portKey, failure);
       context.close();
     }
 
-    /**
-     * The other connection. Null while there is no task, and for a dropped task's connection.
-     */
+    /** The other connection. Null while there is no task, and for a dropped task's connection. */
     private @Nullable Channel peerOf(ChannelHandlerContext context) {
-      if (context.channel().equals(client)) return task;
-      return context.channel().equals(task) ? client : null;
+      if (context.channel().equals(client)) return taskChannel;
+      return context.channel().equals(taskChannel) ? client : null;
     }
   }
 }

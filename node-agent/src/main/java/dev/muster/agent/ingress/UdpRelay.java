@@ -27,36 +27,31 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Relays the traffic of one UDP port. Each client sticks to one task, and has its own socket towards that task to receive the replies.
+ * Relays the traffic of one UDP port. Each client sticks to one task, and has its own socket
+ * towards that task to receive the replies.
  */
 @SuppressWarnings(
     "FutureReturnValueIgnored") // A datagram that cannot be sent is lost, as UDP allows.
 final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
-  /**
-   * Netty's default buffer would truncate long datagrams.
-   */
+  /** Netty's default buffer would truncate long datagrams. */
   static final RecvByteBufAllocator WHOLE_DATAGRAMS =
       new FixedRecvByteBufAllocator(1 << 16).maxMessagesPerRead(16);
 
   private static final Logger LOG = LoggerFactory.getLogger(UdpRelay.class);
-  private static final int MOST_CLIENTS = 4096;
-  private static final Duration IDLE = Duration.ofSeconds(60);
+  private static final int MAX_CLIENTS = 4096;
+  private static final Duration IDLE_TIMEOUT = Duration.ofSeconds(60);
 
-  /**
-   * How long a withdrawn task may still reply after the last datagram, since UDP has no close.
-   */
-  private static final Duration LAST_REPLY = Duration.ofSeconds(2);
+  /** How long a withdrawn task may still reply after the last datagram, since UDP has no close. */
+  private static final Duration LAST_REPLY_TIMEOUT = Duration.ofSeconds(2);
 
-  private final Supplier<ServicePortKey> route;
+  private final Supplier<ServicePortKey> portKey;
   private final BackendPool backends;
 
-  /**
-   * By client, least recently used first.
-   */
+  /** By client, least recently used first. */
   private final Map<InetSocketAddress, UdpFlow> flows = new LinkedHashMap<>(16, 0.75f, true);
 
-  UdpRelay(Supplier<ServicePortKey> route, BackendPool backends) {
-    this.route = route;
+  UdpRelay(Supplier<ServicePortKey> portKey, BackendPool backends) {
+    this.portKey = portKey;
     this.backends = backends;
   }
 
@@ -64,10 +59,10 @@ final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
   protected void channelRead0(ChannelHandlerContext context, DatagramPacket packet) {
     InetSocketAddress client = packet.sender();
     UdpFlow flow = flows.get(client);
-    if (flow == null || !flow.target.route().equals(route.get())) {
-      Optional<Target> target = backends.next(route.get(), Set.of());
+    if (flow == null || !flow.target.portKey().equals(portKey.get())) {
+      Optional<Target> target = backends.next(portKey.get(), Set.of());
       if (target.isEmpty()) return;
-      if (flows.size() >= MOST_CLIENTS) flows.values().iterator().next().cut();
+      if (flows.size() >= MAX_CLIENTS) flows.values().iterator().next().disconnect();
       flow = new UdpFlow(context.channel(), client, target.get());
       flows.put(client, flow);
     }
@@ -76,12 +71,12 @@ final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
 
   @Override
   public void channelInactive(ChannelHandlerContext context) {
-    List.copyOf(flows.values()).forEach(UdpFlow::cut);
+    List.copyOf(flows.values()).forEach(UdpFlow::disconnect);
   }
 
   @Override
   public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
-    LOG.debug("A datagram for {} was lost", route.get(), failure);
+    LOG.debug("A datagram for {} was lost", portKey.get(), failure);
   }
 
   private static void sendOrDrop(Channel channel, DatagramPacket packet) {
@@ -91,21 +86,21 @@ final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
 
   private final class UdpFlow extends SimpleChannelInboundHandler<DatagramPacket>
       implements ProxiedFlow {
-    private final Channel port;
+    private final Channel listenerChannel;
     private final InetSocketAddress client;
     private final Target target;
-    private final ChannelFuture task;
+    private final ChannelFuture taskConnection;
     private long lastUsed = System.nanoTime();
     private @Nullable ScheduledFuture<?> expiry;
 
-    UdpFlow(Channel port, InetSocketAddress client, Target target) {
-      this.port = port;
+    UdpFlow(Channel listenerChannel, InetSocketAddress client, Target target) {
+      this.listenerChannel = listenerChannel;
       this.client = client;
       this.target = target;
       target.backend().attach(this);
-      task =
+      taskConnection =
           new Bootstrap()
-              .group(port.eventLoop())
+              .group(listenerChannel.eventLoop())
               .channelFactory(NioDatagramChannel::new)
               .disableResolver()
               .option(ChannelOption.RECVBUF_ALLOCATOR, WHOLE_DATAGRAMS)
@@ -116,29 +111,27 @@ final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
 
     void send(ByteBuf bytes) {
       lastUsed = System.nanoTime();
-      if (!task.isDone()) {
-        task.addListener(connected -> send(bytes));
-      } else if (task.isSuccess()) {
-        sendOrDrop(task.channel(), new DatagramPacket(bytes, target.address()));
+      if (!taskConnection.isDone()) {
+        taskConnection.addListener(connected -> send(bytes));
+      } else if (taskConnection.isSuccess()) {
+        sendOrDrop(taskConnection.channel(), new DatagramPacket(bytes, target.address()));
       } else {
         bytes.release();
-        cut();
+        disconnect();
       }
     }
 
     @Override
     protected void channelRead0(ChannelHandlerContext context, DatagramPacket reply) {
       lastUsed = System.nanoTime();
-      sendOrDrop(port, new DatagramPacket(reply.content().retain(), client));
+      sendOrDrop(listenerChannel, new DatagramPacket(reply.content().retain(), client));
     }
 
-    /**
-     * The task is not listening. End the flow, so the client's next datagram goes elsewhere.
-     */
+    /** The task is not listening. End the flow, so the client's next datagram goes elsewhere. */
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
       LOG.debug("Cannot reach {}", target.address(), failure);
-      cut();
+      disconnect();
     }
 
     @Override
@@ -147,18 +140,23 @@ final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
     }
 
     @Override
-    public void cut() {
+    public void disconnect() {
       if (expiry != null) expiry.cancel(false);
       flows.remove(client, this);
-      if (task.channel().isRegistered()) task.channel().close();
+      if (taskConnection.channel().isRegistered()) taskConnection.channel().close();
       target.backend().detach(this);
     }
 
     private void expireWhenIdle() {
       if (expiry != null) expiry.cancel(false);
-      long left = lastUsed + (target.serving() ? IDLE : LAST_REPLY).toNanos() - System.nanoTime();
-      if (left <= 0) cut();
-      else expiry = port.eventLoop().schedule(this::expireWhenIdle, left, TimeUnit.NANOSECONDS);
+      long left =
+          lastUsed
+              + (target.serving() ? IDLE_TIMEOUT : LAST_REPLY_TIMEOUT).toNanos()
+              - System.nanoTime();
+      if (left <= 0) disconnect();
+      else
+        expiry =
+            listenerChannel.eventLoop().schedule(this::expireWhenIdle, left, TimeUnit.NANOSECONDS);
     }
   }
 }

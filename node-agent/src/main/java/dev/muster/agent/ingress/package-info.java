@@ -1,6 +1,4 @@
-/**
- * The proxy that binds published ports and balances their traffic over healthy tasks.
- */
+/** The proxy that binds published ports and balances their traffic over healthy tasks. */
 @NullMarked
 package dev.muster.agent.ingress;
 

@@ -17,92 +17,89 @@ import java.time.Duration;
 import java.time.Instant;
 
 /**
- * Updates a task's checkpoint with the result of an engine call, for results that inspecting the container would not show.
+ * Updates a task's checkpoint with the result of an engine call, for results that inspecting the
+ * container would not show.
  */
 public final class ActionResultHandler {
   private static final Duration RETRY_WAIT = Duration.ofSeconds(1);
 
   private ActionResultHandler() {}
 
-  /**
-   * Starts the grace period only once the signal is sent, so an agent crash cannot shorten it.
-   */
-  public static TaskCheckpoint signalled(TaskCheckpoint memory, Instant now) {
-    return memory.toBuilder().setSignalTime(ProtoTimes.timestamp(now)).build();
+  /** Starts the grace period only once the signal is sent, so an agent crash cannot shorten it. */
+  public static TaskCheckpoint onSignalSent(TaskCheckpoint checkpoint, Instant now) {
+    return checkpoint.toBuilder().setSignalTime(ProtoTimes.timestamp(now)).build();
   }
 
-  public static TaskCheckpoint examined(
-      TaskCheckpoint memory,
+  public static TaskCheckpoint onExamined(
+      TaskCheckpoint checkpoint,
       Template template,
       ObservedContainer container,
-      ExitDetails words,
+      ExitDetails details,
       Instant now) {
-    var task = new TaskStateBuilder(memory, now);
-    ExitHandler.examined(task, template, container, words);
-    return task.memory.build();
+    var task = new TaskStateBuilder(checkpoint, now);
+    ExitHandler.onExamined(task, template, container, details);
+    return task.checkpoint.build();
   }
 
   /**
-   * Handles a failed action. The transition has no action; its wake time, if any, is the earliest time to retry.
+   * Handles a failed action. The transition has no action; its wake time, if any, is the earliest
+   * time to retry.
    */
-  public static TaskTransition refused(
-      TaskCheckpoint memory,
+  public static TaskTransition onActionFailed(
+      TaskCheckpoint checkpoint,
       Template template,
       ContainerAction action,
-      EngineError refusal,
+      EngineError error,
       Instant now) {
-    var task = new TaskStateBuilder(memory, now);
-    return switch (refusal.kind()) {
-      case NO_ANSWER -> unanswered(memory, refusal.message(), now);
+    var task = new TaskStateBuilder(checkpoint, now);
+    return switch (error.kind()) {
+      case NO_ANSWER -> onNoAnswer(checkpoint, error.message(), now);
       case IMAGE_GONE -> {
-        task.memory.clearPhase();
+        task.checkpoint.clearPhase();
         task.status().clearImage().setAttempts(task.status().getAttempts() - 1);
-        yield task.rest();
+        yield task.idle();
       }
-      case REFUSED -> turnedDown(task, template, action, refusal.message());
+      case REFUSED -> onRefused(task, template, action, error.message());
     };
   }
 
-  /**
-   * Handles an engine call that got no answer. The call is retried at the wake time.
-   */
-  public static TaskTransition unanswered(TaskCheckpoint memory, String message, Instant now) {
-    var task = new TaskStateBuilder(memory, now);
-    task.memory.clearNextAttemptTime();
+  /** Handles an engine call that got no answer. The call is retried at the wake time. */
+  public static TaskTransition onNoAnswer(TaskCheckpoint checkpoint, String message, Instant now) {
+    var task = new TaskStateBuilder(checkpoint, now);
+    task.checkpoint.clearNextAttemptTime();
     if (task.status().getState() == TaskState.TASK_STATE_RUNNING) task.enter(TASK_STATE_WAITING);
     return retry(task, CAUSE_ENGINE_UNAVAILABLE, message);
   }
 
-  /**
-   * While the engine is down the container's state is unknown, so the task is not running.
-   */
-  public static TaskCheckpoint engineDown(
-      TaskCheckpoint memory, DesiredState desired, String message, Instant now) {
-    if (TaskStates.isFinal(memory.getStatus().getState())) return memory;
-    var task = new TaskStateBuilder(memory, now);
+  /** While the engine is down the container's state is unknown, so the task is not running. */
+  public static TaskCheckpoint onEngineDown(
+      TaskCheckpoint checkpoint, DesiredState desired, String message, Instant now) {
+    if (TaskStates.isFinal(checkpoint.getStatus().getState())) return checkpoint;
+    var task = new TaskStateBuilder(checkpoint, now);
     task.status().clearPull();
-    task.forgetNextAttempts();
-    task.enter(TaskInputs.stops(desired) ? TASK_STATE_STOPPING : TASK_STATE_WAITING);
-    if (!task.judged() && task.status().getBlockedBy() != CAUSE_ENGINE_UNAVAILABLE) {
+    task.clearNextAttemptTimes();
+    task.enter(TaskInputs.isStop(desired) ? TASK_STATE_STOPPING : TASK_STATE_WAITING);
+    if (!task.hasFinalOutcome() && task.status().getBlockedBy() != CAUSE_ENGINE_UNAVAILABLE) {
       // The task now waits only for the engine.
-      task.memory.clearNextAttemptTime();
-      task.meet(Problem.newBuilder().setCause(CAUSE_ENGINE_UNAVAILABLE).setMessage(message));
+      task.checkpoint.clearNextAttemptTime();
+      task.recordProblem(
+          Problem.newBuilder().setCause(CAUSE_ENGINE_UNAVAILABLE).setMessage(message));
     }
-    return task.memory.build();
+    return task.checkpoint.build();
   }
 
-  private static TaskTransition turnedDown(
+  private static TaskTransition onRefused(
       TaskStateBuilder task, Template template, ContainerAction action, String message) {
     return switch (action) {
       case CREATE, START -> {
-        ExitHandler.neverStarted(task, template, message);
-        yield task.rest();
+        ExitHandler.onStartFailed(task, template, message);
+        yield task.idle();
       }
       case SIGNAL -> {
         // Start the grace period anyway, or a signal unknown to the engine would stall the stop.
-        task.memory.setSignalTime(task.stamp());
-        task.meet(Problem.newBuilder().setCause(CAUSE_STUCK).setMessage(message));
-        yield task.rest();
+        task.checkpoint.setSignalTime(task.timestamp());
+        task.recordProblem(Problem.newBuilder().setCause(CAUSE_STUCK).setMessage(message));
+        yield task.idle();
       }
       case EXAMINE, REMOVE -> retry(task, CAUSE_STUCK, message);
     };
@@ -110,8 +107,8 @@ public final class ActionResultHandler {
 
   private static TaskTransition retry(TaskStateBuilder task, Cause cause, String message) {
     Instant next = task.now.plus(RETRY_WAIT);
-    if (!task.judged()) {
-      task.meet(
+    if (!task.hasFinalOutcome()) {
+      task.recordProblem(
           Problem.newBuilder()
               .setCause(cause)
               .setMessage(message)

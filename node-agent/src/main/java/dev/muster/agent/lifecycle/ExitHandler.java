@@ -21,25 +21,24 @@ import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.TaskStatus;
 import java.util.List;
 
-/**
- * Handles the end of an attempt: records what went wrong, and decides whether to restart.
- */
+/** Handles the end of an attempt: records what went wrong, and decides whether to restart. */
 final class ExitHandler {
   private ExitHandler() {}
 
-  static void examined(
-      TaskStateBuilder task, Template template, ObservedContainer container, ExitDetails words) {
+  static void onExamined(
+      TaskStateBuilder task, Template template, ObservedContainer container, ExitDetails details) {
     TaskStateMachine.adopt(task, container);
     // Set the state here, since this status may be reported before the next decision.
-    task.enter(container.runs() ? TASK_STATE_STOPPING : TASK_STATE_WAITING);
+    task.enter(container.isRunning() ? TASK_STATE_STOPPING : TASK_STATE_WAITING);
     if (container.exit().isEmpty()) {
-      String message = "its health check failed" + detail(container.healthOutput());
-      end(task, template, problem(CAUSE_UNHEALTHY, message).addAllLastLogs(last(words)));
+      String message = "its health check failed" + messageSuffix(container.healthOutput());
+      endAttempt(
+          task, template, problem(CAUSE_UNHEALTHY, message).addAllLastLogs(lastLogLines(details)));
       return;
     }
     ObservedContainer.Exit exit = container.exit().get();
-    if (exit.time().isBefore(words.engineStart())) {
-      wentDownWithEngine(task);
+    if (exit.time().isBefore(details.engineStart())) {
+      onEngineRestarted(task);
       return;
     }
     // The engine also sets the out-of-memory flag when the kernel killed only a child process.
@@ -48,68 +47,72 @@ final class ExitHandler {
             ? problem(CAUSE_OUT_OF_MEMORY, "the kernel killed its container for lack of memory")
             : problem(
                 CAUSE_EXITED,
-                "its container exited with code " + exit.code() + detail(exit.error()));
-    end(task, template, problem.setExitCode(exit.code()).addAllLastLogs(last(words)));
+                "its container exited with code " + exit.code() + messageSuffix(exit.error()));
+    endAttempt(
+        task, template, problem.setExitCode(exit.code()).addAllLastLogs(lastLogLines(details)));
   }
 
-  static void vanished(TaskStateBuilder task, Template template) {
-    end(task, template, problem(CAUSE_EXITED, "its container was removed, but not by Muster"));
+  static void onContainerVanished(TaskStateBuilder task, Template template) {
+    endAttempt(
+        task, template, problem(CAUSE_EXITED, "its container was removed, but not by Muster"));
   }
 
-  static void neverStarted(TaskStateBuilder task, Template template, String message) {
-    end(task, template, problem(causeOf(message), message));
+  static void onStartFailed(TaskStateBuilder task, Template template, String message) {
+    endAttempt(task, template, problem(causeOf(message), message));
   }
 
   private static Cause causeOf(String message) {
-    if (EngineError.lacksSpace(message)) return CAUSE_DISK_FULL;
-    return EngineError.portTaken(message) ? CAUSE_PORT_IN_USE : CAUSE_START_FAILED;
+    if (EngineError.isDiskFull(message)) return CAUSE_DISK_FULL;
+    return EngineError.isPortInUse(message) ? CAUSE_PORT_IN_USE : CAUSE_START_FAILED;
   }
 
-  private static void wentDownWithEngine(TaskStateBuilder task) {
+  private static void onEngineRestarted(TaskStateBuilder task) {
     StopSequence.begin(task);
     if (task.status().getBlockedBy() == Cause.CAUSE_ENGINE_UNAVAILABLE) return;
-    task.meet(problem(Cause.CAUSE_ENGINE_UNAVAILABLE, "its container went down with the engine"));
+    task.recordProblem(
+        problem(Cause.CAUSE_ENGINE_UNAVAILABLE, "its container went down with the engine"));
   }
 
-  private static void end(TaskStateBuilder task, Template template, Problem.Builder problem) {
+  private static void endAttempt(
+      TaskStateBuilder task, Template template, Problem.Builder problem) {
     StopSequence.begin(task);
     RestartPolicy policy = template.getRestartPolicy();
     boolean success = problem.hasExitCode() && problem.getExitCode() == 0;
-    boolean again =
-        RestartPolicyEvaluator.wanted(policy, success)
-            && RestartPolicyEvaluator.claim(task, policy);
-    if (success && !again) {
-      task.memory.setOutcome(TASK_STATE_COMPLETED);
+    boolean restart =
+        RestartPolicyEvaluator.wantsRestart(policy, success)
+            && RestartPolicyEvaluator.tryCountRestart(task, policy);
+    if (success && !restart) {
+      task.checkpoint.setOutcome(TASK_STATE_COMPLETED);
       task.status().clearFailures();
-      task.meet(problem);
+      task.recordProblem(problem);
       task.unblock();
       return;
     }
     TaskStatus.Builder status = task.status();
     status.setFailures(status.getFailures() + 1);
-    if (!status.hasFirstFailureTime()) status.setFirstFailureTime(task.stamp());
-    if (again) {
+    if (!status.hasFirstFailureTime()) status.setFirstFailureTime(task.timestamp());
+    if (restart) {
       Timestamp next =
           ProtoTimes.timestamp(
               task.now.plus(RestartPolicyEvaluator.delay(policy, status.getFailures())));
-      task.memory.setNextAttemptTime(next);
+      task.checkpoint.setNextAttemptTime(next);
       problem.setNextAttemptTime(next);
     } else {
-      task.memory.setOutcome(TASK_STATE_FAILED);
+      task.checkpoint.setOutcome(TASK_STATE_FAILED);
       problem.setGivenUp(true);
     }
-    task.meet(problem);
+    task.recordProblem(problem);
   }
 
   private static Problem.Builder problem(Cause cause, String message) {
     return Problem.newBuilder().setCause(cause).setMessage(message);
   }
 
-  private static String detail(String words) {
-    return words.isBlank() ? "" : ": " + words.strip();
+  private static String messageSuffix(String details) {
+    return details.isBlank() ? "" : ": " + details.strip();
   }
 
-  private static List<String> last(ExitDetails words) {
-    return words.lines().stream().map(LogLine::getText).toList();
+  private static List<String> lastLogLines(ExitDetails details) {
+    return details.lines().stream().map(LogLine::getText).toList();
   }
 }

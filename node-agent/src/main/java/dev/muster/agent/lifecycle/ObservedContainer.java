@@ -12,7 +12,7 @@ import java.util.Set;
  * One of this cluster's containers, as the engine last described it.
  *
  * @param attempt which of its task's containers this is, from 1
- * @param healthLimit the longest time from its start until its health check passes or fails
+ * @param healthTimeout the longest time from its start until its health check passes or fails
  * @param healthOutput the output of the latest health check
  * @param addresses by network; each address is empty while the container is not running
  * @param ports its host-mode ports, as bound
@@ -25,15 +25,13 @@ public record ObservedContainer(
     State state,
     Instant startTime,
     Optional<Exit> exit,
-    Duration healthLimit,
+    Duration healthTimeout,
     String healthOutput,
     Map<String, String> addresses,
     List<Port> ports,
     Map<String, String> unnamedVolumes,
     Optional<Sockets> sockets) {
-  /**
-   * The container's non-loopback listening TCP ports, and which of them have open connections.
-   */
+  /** The container's non-loopback listening TCP ports, and which of them have open connections. */
   public record Sockets(Set<Integer> listening, Set<Integer> inUse) {}
 
   /** A container without a health check is healthy whenever it runs. */
@@ -45,12 +43,10 @@ public record ObservedContainer(
     EXITED
   }
 
-  /**
-   * How a container exited. The error comes from the engine, and is usually empty.
-   */
+  /** How a container exited. The error comes from the engine, and is usually empty. */
   public record Exit(Instant time, int code, boolean outOfMemory, String error) {}
 
-  public boolean runs() {
+  public boolean isRunning() {
     return state != State.CREATED && state != State.EXITED;
   }
 }

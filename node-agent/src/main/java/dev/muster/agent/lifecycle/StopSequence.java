@@ -12,43 +12,47 @@ import java.util.Collections;
 import java.util.List;
 
 /**
- * The steps that stop a container: leave the ingress, drain, signal, wait, remove. Each wait is recomputed from the template, so a changed setting also applies to a stop that is under way.
+ * The steps that stop a container: leave the ingress, drain, signal, wait, remove. Each wait is
+ * recomputed from the template, so a changed setting also applies to a stop that is under way.
  */
 final class StopSequence {
   // The drain is polled, since no event marks the end of a connection that the kernel carries.
-  private static final Duration DRAIN_LOOK = Duration.ofMillis(100);
+  private static final Duration DRAIN_POLL_INTERVAL = Duration.ofMillis(100);
 
   private StopSequence() {}
 
   static void begin(TaskStateBuilder task) {
-    task.memory.setPhase(CONTAINER_PHASE_LEAVING).setLeaveTime(task.stamp());
+    task.checkpoint.setPhase(CONTAINER_PHASE_LEAVING).setLeaveTime(task.timestamp());
   }
 
-  static TaskTransition next(TaskStateBuilder task, ObservedContainer container, TaskInputs facts) {
-    boolean replaced = !container.runs() && !facts.toldToStop();
+  static TaskTransition next(
+      TaskStateBuilder task, ObservedContainer container, TaskInputs inputs) {
+    boolean replaced = !container.isRunning() && !inputs.stopRequested();
     task.enter(replaced ? TASK_STATE_WAITING : TASK_STATE_STOPPING);
-    if (!container.runs() || facts.desired() == DESIRED_STATE_KILL)
+    if (!container.isRunning() || inputs.desired() == DESIRED_STATE_KILL)
       return task.act(ContainerAction.REMOVE);
-    if (!task.memory.hasSignalTime()) {
-      Instant drainEnd = drainEnd(task, facts);
+    if (!task.checkpoint.hasSignalTime()) {
+      Instant drainEnd = drainEnd(task, inputs);
       if (!task.now.isBefore(drainEnd)) return task.act(ContainerAction.SIGNAL);
-      boolean watching = !facts.drained() && container.sockets().isPresent();
+      boolean polling = !inputs.drained() && container.sockets().isPresent();
       return task.waitUntil(
-          watching ? Collections.min(List.of(drainEnd, task.now.plus(DRAIN_LOOK))) : drainEnd);
+          polling
+              ? Collections.min(List.of(drainEnd, task.now.plus(DRAIN_POLL_INTERVAL)))
+              : drainEnd);
     }
-    Duration grace = ProtoTimes.duration(facts.template().getTask().getStopGracePeriod());
-    Instant killTime = ProtoTimes.instant(task.memory.getSignalTime()).plus(grace);
+    Duration grace = ProtoTimes.duration(inputs.template().getTask().getStopGracePeriod());
+    Instant killTime = ProtoTimes.instant(task.checkpoint.getSignalTime()).plus(grace);
     task.status().setDue(ProtoTimes.timestamp(killTime));
     return task.now.isBefore(killTime)
         ? task.waitUntil(killTime)
         : task.act(ContainerAction.REMOVE);
   }
 
-  private static Instant drainEnd(TaskStateBuilder task, TaskInputs facts) {
-    if (!task.memory.hasRunningTime()) return task.now;
-    Instant left = ProtoTimes.instant(task.memory.getLeaveTime());
-    Instant earliest = left.plus(ProtoTimes.duration(facts.template().getMinDrain()));
-    Instant latest = left.plus(ProtoTimes.duration(facts.template().getMaxDrain()));
-    return facts.drained() ? earliest : ProtoTimes.later(earliest, latest);
+  private static Instant drainEnd(TaskStateBuilder task, TaskInputs inputs) {
+    if (!task.checkpoint.hasRunningTime()) return task.now;
+    Instant leaveTime = ProtoTimes.instant(task.checkpoint.getLeaveTime());
+    Instant earliest = leaveTime.plus(ProtoTimes.duration(inputs.template().getMinDrain()));
+    Instant latest = leaveTime.plus(ProtoTimes.duration(inputs.template().getMaxDrain()));
+    return inputs.drained() ? earliest : ProtoTimes.later(earliest, latest);
   }
 }

@@ -24,11 +24,11 @@ public record TaskInputs(
     boolean drained,
     Instant now) {
 
-  boolean toldToStop() {
-    return stops(desired);
+  boolean stopRequested() {
+    return isStop(desired);
   }
 
-  static boolean stops(DesiredState desired) {
+  static boolean isStop(DesiredState desired) {
     return desired == DESIRED_STATE_STOP || desired == DESIRED_STATE_KILL;
   }
 }

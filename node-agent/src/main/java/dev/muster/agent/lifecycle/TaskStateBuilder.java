@@ -14,107 +14,97 @@ import dev.muster.store.v1.TaskStatus;
 import java.time.Instant;
 import java.util.Optional;
 
-/**
- * A mutable copy of a task's checkpoint, which one decision edits and turns into a transition.
- */
+/** A mutable copy of a task's checkpoint, which one decision edits and turns into a transition. */
 final class TaskStateBuilder {
-  final TaskCheckpoint.Builder memory;
+  final TaskCheckpoint.Builder checkpoint;
   final Instant now;
 
-  TaskStateBuilder(TaskCheckpoint memory, Instant now) {
-    this.memory = memory.toBuilder();
+  TaskStateBuilder(TaskCheckpoint checkpoint, Instant now) {
+    this.checkpoint = checkpoint.toBuilder();
     this.now = now;
   }
 
   TaskStatus.Builder status() {
-    return memory.getStatusBuilder();
+    return checkpoint.getStatusBuilder();
   }
 
-  Timestamp stamp() {
+  Timestamp timestamp() {
     return ProtoTimes.timestamp(now);
   }
 
   TaskStateBuilder enter(TaskState state) {
-    if (status().getState() != state) status().setState(state).setSince(stamp()).clearDue();
+    if (status().getState() != state) status().setState(state).setSince(timestamp()).clearDue();
     return this;
   }
 
-  /**
-   * Counts one more occurrence of a problem, and marks the task as blocked by it.
-   */
-  void meet(Problem.Builder problem) {
+  /** Counts one more occurrence of a problem, and marks the task as blocked by it. */
+  void recordProblem(Problem.Builder problem) {
     Optional<Problem> earlier = problem(problem.getCause());
     problem
         .setCount(earlier.map(Problem::getCount).orElse(0) + 1)
-        .setFirstTime(earlier.map(Problem::getFirstTime).orElse(stamp()))
-        .setLastTime(stamp());
+        .setFirstTime(earlier.map(Problem::getFirstTime).orElse(timestamp()))
+        .setLastTime(timestamp());
     unblock();
     put(ProblemReport.newBuilder().setProblem(problem).setSeries(status().getTaskId()).build());
     status().setBlockedBy(problem.getCause());
   }
 
-  /**
-   * Copies a report from a shared image pull, unless the task has a later one of that cause.
-   */
-  void share(ProblemReport trouble) {
-    Instant time = ProtoTimes.instant(trouble.getProblem().getLastTime());
-    Optional<Problem> known = problem(trouble.getProblem().getCause());
+  /** Copies a report from a shared image pull, unless the task has a later one of that cause. */
+  void mergePullProblem(ProblemReport problemReport) {
+    Instant time = ProtoTimes.instant(problemReport.getProblem().getLastTime());
+    Optional<Problem> known = problem(problemReport.getProblem().getCause());
     if (known.isEmpty() || !ProtoTimes.instant(known.get().getLastTime()).isAfter(time))
-      put(trouble);
+      put(problemReport);
   }
 
-  boolean blockedByShared() {
+  boolean isBlockedByPull() {
     return status().getProblemReportsList().stream()
-        .filter(trouble -> trouble.getProblem().getCause() == status().getBlockedBy())
-        .anyMatch(trouble -> !trouble.getSeries().equals(status().getTaskId()));
+        .filter(problemReport -> problemReport.getProblem().getCause() == status().getBlockedBy())
+        .anyMatch(problemReport -> !problemReport.getSeries().equals(status().getTaskId()));
   }
 
-  /**
-   * Whether the task's final state is decided. Later problems must not replace its reason.
-   */
-  boolean judged() {
-    return TaskStates.isFinal(status().getState()) || TaskStates.isFinal(memory.getOutcome());
+  /** Whether the task's final state is decided. Later problems must not replace its reason. */
+  boolean hasFinalOutcome() {
+    return TaskStates.isFinal(status().getState()) || TaskStates.isFinal(checkpoint.getOutcome());
   }
 
-  private void put(ProblemReport trouble) {
+  private void put(ProblemReport problemReport) {
     for (int at = 0; at < status().getProblemReportsCount(); at++) {
       if (status().getProblemReports(at).getProblem().getCause()
-          == trouble.getProblem().getCause()) {
-        status().setProblemReports(at, trouble);
+          == problemReport.getProblem().getCause()) {
+        status().setProblemReports(at, problemReport);
         return;
       }
     }
-    status().addProblemReports(trouble);
+    status().addProblemReports(problemReport);
   }
 
-  /**
-   * Marks the task as not blocked. Its problem reports stay as history.
-   */
+  /** Marks the task as not blocked. Its problem reports stay as history. */
   void unblock() {
     status().setBlockedBy(CAUSE_UNSPECIFIED);
-    forgetNextAttempts();
+    clearNextAttemptTimes();
   }
 
-  void engineAnswers() {
-    if (status().getBlockedBy() == Cause.CAUSE_ENGINE_UNAVAILABLE && !blockedByShared()) unblock();
+  void clearEngineBlock() {
+    if (status().getBlockedBy() == Cause.CAUSE_ENGINE_UNAVAILABLE && !isBlockedByPull()) unblock();
   }
 
-  void forgetNextAttempts() {
-    for (ProblemReport.Builder trouble : status().getProblemReportsBuilderList()) {
-      trouble.getProblemBuilder().clearNextAttemptTime();
+  void clearNextAttemptTimes() {
+    for (ProblemReport.Builder problemReport : status().getProblemReportsBuilderList()) {
+      problemReport.getProblemBuilder().clearNextAttemptTime();
     }
   }
 
   TaskTransition act(ContainerAction action) {
-    return new TaskTransition(memory.build(), Optional.of(action), Optional.empty());
+    return new TaskTransition(checkpoint.build(), Optional.of(action), Optional.empty());
   }
 
   TaskTransition waitUntil(Instant time) {
-    return new TaskTransition(memory.build(), Optional.empty(), Optional.of(time));
+    return new TaskTransition(checkpoint.build(), Optional.empty(), Optional.of(time));
   }
 
-  TaskTransition rest() {
-    return new TaskTransition(memory.build(), Optional.empty(), Optional.empty());
+  TaskTransition idle() {
+    return new TaskTransition(checkpoint.build(), Optional.empty(), Optional.empty());
   }
 
   private Optional<Problem> problem(Cause cause) {

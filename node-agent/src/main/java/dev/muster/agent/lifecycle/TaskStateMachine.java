@@ -30,73 +30,64 @@ import java.util.Collections;
 import java.util.Set;
 
 /**
- * Decides each step of a task: wait for the image, create and start a container, stop it, and restart. The task's runner supplies the inputs and performs the actions.
+ * Decides each step of a task: wait for the image, create and start a container, stop it, and
+ * restart. The task's runner supplies the inputs and performs the actions.
  */
 public final class TaskStateMachine {
   // The kernel cannot queue a connection until a program listens, so a task with published ports
   // stays in STARTING until it listens, for at most this long.
-  private static final Duration LISTEN_PATIENCE = Duration.ofSeconds(3);
-  private static final Duration LISTEN_LOOK = Duration.ofMillis(25);
+  private static final Duration LISTEN_TIMEOUT = Duration.ofSeconds(3);
+  private static final Duration LISTEN_POLL_INTERVAL = Duration.ofMillis(25);
 
   private TaskStateMachine() {}
 
-  /**
-   * The checkpoint of a task that has just been assigned.
-   */
-  public static TaskCheckpoint begin(String taskId, Instant now) {
-    var draft = new TaskStateBuilder(TaskCheckpoint.getDefaultInstance(), now);
-    draft.enter(TaskState.TASK_STATE_ASSIGNED).status().setTaskId(taskId);
-    return draft.memory.build();
+  /** The checkpoint of a task that has just been assigned. */
+  public static TaskCheckpoint initialCheckpoint(String taskId, Instant now) {
+    var builder = new TaskStateBuilder(TaskCheckpoint.getDefaultInstance(), now);
+    builder.enter(TaskState.TASK_STATE_ASSIGNED).status().setTaskId(taskId);
+    return builder.checkpoint.build();
   }
 
-  /**
-   * Decides what the task needs next. The same inputs always give the same transition.
-   */
-  public static TaskTransition next(TaskCheckpoint memory, TaskInputs facts) {
-    var task = new TaskStateBuilder(memory, facts.now());
-    if (TaskStates.isFinal(memory.getStatus().getState())) {
+  /** Decides what the task needs next. The same inputs always give the same transition. */
+  public static TaskTransition next(TaskCheckpoint checkpoint, TaskInputs inputs) {
+    var task = new TaskStateBuilder(checkpoint, inputs.now());
+    if (TaskStates.isFinal(checkpoint.getStatus().getState())) {
       // A finished task has a container only if a create completed after its deadline.
-      return facts.container().isPresent() ? task.act(ContainerAction.REMOVE) : task.rest();
+      return inputs.container().isPresent() ? task.act(ContainerAction.REMOVE) : task.idle();
     }
-    facts.container().ifPresent(container -> adopt(task, container));
-    return switch (task.memory.getPhase()) {
-      case CONTAINER_PHASE_UNSPECIFIED, UNRECOGNIZED -> withoutContainer(task, facts);
-      case CONTAINER_PHASE_LAUNCHING, CONTAINER_PHASE_STARTED -> withContainer(task, facts);
-      case CONTAINER_PHASE_LEAVING -> leaving(task, facts);
+    inputs.container().ifPresent(container -> adopt(task, container));
+    return switch (task.checkpoint.getPhase()) {
+      case CONTAINER_PHASE_UNSPECIFIED, UNRECOGNIZED -> withoutContainer(task, inputs);
+      case CONTAINER_PHASE_LAUNCHING, CONTAINER_PHASE_STARTED -> withContainer(task, inputs);
+      case CONTAINER_PHASE_LEAVING -> whileLeaving(task, inputs);
     };
   }
 
-  /**
-   * Whether the container may receive traffic.
-   */
-  public static boolean serves(TaskCheckpoint memory, ObservedContainer container) {
-    return memory.getPhase() == CONTAINER_PHASE_STARTED
-        && memory.hasRunningTime()
+  /** Whether the container may receive traffic. */
+  public static boolean isServing(TaskCheckpoint checkpoint, ObservedContainer container) {
+    return checkpoint.getPhase() == CONTAINER_PHASE_STARTED
+        && checkpoint.hasRunningTime()
         && container.state() == ObservedContainer.State.HEALTHY;
   }
 
-  /**
-   * Whether the task may still get another container.
-   */
-  public static boolean mayCreate(TaskCheckpoint memory, DesiredState desired) {
-    return !TaskInputs.stops(desired)
-        && !TaskStates.isFinal(memory.getStatus().getState())
-        && !TaskStates.isFinal(memory.getOutcome());
+  /** Whether the task may still get another container. */
+  public static boolean mayCreate(TaskCheckpoint checkpoint, DesiredState desired) {
+    return !TaskInputs.isStop(desired)
+        && !TaskStates.isFinal(checkpoint.getStatus().getState())
+        && !TaskStates.isFinal(checkpoint.getOutcome());
   }
 
-  /**
-   * Whether the next decision may depend on the container's sockets, which are costly to read.
-   */
-  public static boolean watchesSockets(
-      TaskCheckpoint memory, DesiredState desired, Template template) {
-    return TaskInputs.stops(desired)
-        || memory.getPhase() == CONTAINER_PHASE_LEAVING
-        || (template.getRoutesCount() > 0 && !memory.hasRunningTime());
+  /** Whether the next decision may depend on the container's sockets, which are costly to read. */
+  public static boolean needsSockets(
+      TaskCheckpoint checkpoint, DesiredState desired, Template template) {
+    return TaskInputs.isStop(desired)
+        || checkpoint.getPhase() == CONTAINER_PHASE_LEAVING
+        || (template.getRoutesCount() > 0 && !checkpoint.hasRunningTime());
   }
 
   static void adopt(TaskStateBuilder task, ObservedContainer container) {
-    if (task.memory.getPhase() == CONTAINER_PHASE_UNSPECIFIED) {
-      task.memory.setPhase(CONTAINER_PHASE_LAUNCHING);
+    if (task.checkpoint.getPhase() == CONTAINER_PHASE_UNSPECIFIED) {
+      task.checkpoint.setPhase(CONTAINER_PHASE_LAUNCHING);
     }
     task.status()
         .setContainerId(container.id())
@@ -106,34 +97,32 @@ public final class TaskStateMachine {
         .clearPull();
   }
 
-  private static TaskTransition withoutContainer(TaskStateBuilder task, TaskInputs facts) {
-    if (facts.toldToStop()) {
+  private static TaskTransition withoutContainer(TaskStateBuilder task, TaskInputs inputs) {
+    if (inputs.stopRequested()) {
       task.unblock();
       task.status().clearPull();
-      return task.enter(TASK_STATE_STOPPED).rest();
+      return task.enter(TASK_STATE_STOPPED).idle();
     }
-    task.engineAnswers();
-    if (!followPull(task, facts.image().orElseThrow())) return task.rest();
-    if (facts.desired() != DESIRED_STATE_RUN) {
+    task.clearEngineBlock();
+    if (!applyPullState(task, inputs.image().orElseThrow())) return task.idle();
+    if (inputs.desired() != DESIRED_STATE_RUN) {
       task.unblock();
-      return task.enter(TASK_STATE_PREPARED).rest();
+      return task.enter(TASK_STATE_PREPARED).idle();
     }
-    Instant due = ProtoTimes.instant(task.memory.getNextAttemptTime());
+    Instant due = ProtoTimes.instant(task.checkpoint.getNextAttemptTime());
     if (task.now.isBefore(due)) return task.enter(TASK_STATE_WAITING).waitUntil(due);
-    task.memory.setPhase(CONTAINER_PHASE_LAUNCHING).clearNextAttemptTime();
+    task.checkpoint.setPhase(CONTAINER_PHASE_LAUNCHING).clearNextAttemptTime();
     task.status().setAttempts(task.status().getAttempts() + 1);
-    task.forgetNextAttempts();
+    task.clearNextAttemptTimes();
     return task.enter(TASK_STATE_STARTING).act(ContainerAction.CREATE);
   }
 
-  /**
-   * Copies the pull's state into the status. Returns whether the image is present.
-   */
-  private static boolean followPull(TaskStateBuilder task, ImageState image) {
-    image.troubles().forEach(task::share);
+  /** Copies the pull's state into the status. Returns whether the image is present. */
+  private static boolean applyPullState(TaskStateBuilder task, ImageState image) {
+    image.problemReports().forEach(task::mergePullProblem);
     task.status().clearPull();
     if (image.phase() == ImageState.Phase.PRESENT) {
-      if (task.blockedByShared()) task.unblock();
+      if (task.isBlockedByPull()) task.unblock();
       task.status().setImage(image.image());
       return true;
     }
@@ -143,80 +132,81 @@ public final class TaskStateMachine {
     return false;
   }
 
-  private static TaskTransition withContainer(TaskStateBuilder task, TaskInputs facts) {
-    if (facts.toldToStop()) {
+  private static TaskTransition withContainer(TaskStateBuilder task, TaskInputs inputs) {
+    if (inputs.stopRequested()) {
       StopSequence.begin(task);
       task.unblock();
-      return leaving(task, facts);
+      return whileLeaving(task, inputs);
     }
-    if (facts.container().isEmpty()) {
+    if (inputs.container().isEmpty()) {
       if (task.status().getContainerId().isEmpty()) {
-        if (!followPull(task, facts.image().orElseThrow())) return task.rest();
+        if (!applyPullState(task, inputs.image().orElseThrow())) return task.idle();
         return task.enter(TASK_STATE_STARTING).act(ContainerAction.CREATE);
       }
-      ExitHandler.vanished(task, facts.template());
-      return leaving(task, facts);
+      ExitHandler.onContainerVanished(task, inputs.template());
+      return whileLeaving(task, inputs);
     }
-    ObservedContainer container = facts.container().get();
+    ObservedContainer container = inputs.container().get();
     return switch (container.state()) {
       case CREATED -> task.enter(TASK_STATE_STARTING).act(ContainerAction.START);
-      case CHECKING -> checking(task, container);
+      case CHECKING -> whileChecking(task, container);
       case HEALTHY ->
-          aboutToListen(task, container, facts)
-              ? task.enter(TASK_STATE_STARTING).waitUntil(task.now.plus(LISTEN_LOOK))
-              : running(task, container);
+          isWaitingToListen(task, container, inputs)
+              ? task.enter(TASK_STATE_STARTING).waitUntil(task.now.plus(LISTEN_POLL_INTERVAL))
+              : whileRunning(task, container);
       case UNHEALTHY, EXITED -> task.act(ContainerAction.EXAMINE);
     };
   }
 
-  private static boolean aboutToListen(
-      TaskStateBuilder task, ObservedContainer container, TaskInputs facts) {
+  private static boolean isWaitingToListen(
+      TaskStateBuilder task, ObservedContainer container, TaskInputs inputs) {
     Set<Integer> targets =
-        facts.template().getRoutesList().stream()
+        inputs.template().getRoutesList().stream()
             .filter(port -> port.getProtocol() != PROTOCOL_UDP)
             .map(Port::getTarget)
             .collect(toSet());
-    return !task.memory.hasRunningTime()
+    return !task.checkpoint.hasRunningTime()
         && !targets.isEmpty()
-        && task.now.isBefore(container.startTime().plus(LISTEN_PATIENCE))
+        && task.now.isBefore(container.startTime().plus(LISTEN_TIMEOUT))
         && container
             .sockets()
             .filter(sockets -> Collections.disjoint(sockets.listening(), targets))
             .isPresent();
   }
 
-  private static TaskTransition checking(TaskStateBuilder task, ObservedContainer container) {
-    task.memory.setPhase(CONTAINER_PHASE_STARTED);
-    task.engineAnswers();
+  private static TaskTransition whileChecking(TaskStateBuilder task, ObservedContainer container) {
+    task.checkpoint.setPhase(CONTAINER_PHASE_STARTED);
+    task.clearEngineBlock();
     task.enter(TASK_STATE_STARTING)
         .status()
-        .setDue(ProtoTimes.timestamp(container.startTime().plus(container.healthLimit())))
+        .setDue(ProtoTimes.timestamp(container.startTime().plus(container.healthTimeout())))
         .clearPorts()
         .addAllPorts(container.ports());
-    return task.rest();
+    return task.idle();
   }
 
-  private static TaskTransition running(TaskStateBuilder task, ObservedContainer container) {
-    task.memory.setPhase(CONTAINER_PHASE_STARTED);
-    if (!task.memory.hasRunningTime()) task.memory.setRunningTime(task.stamp());
+  private static TaskTransition whileRunning(TaskStateBuilder task, ObservedContainer container) {
+    task.checkpoint.setPhase(CONTAINER_PHASE_STARTED);
+    if (!task.checkpoint.hasRunningTime()) task.checkpoint.setRunningTime(task.timestamp());
     task.enter(TASK_STATE_RUNNING).unblock();
     TaskStatus.Builder status = task.status();
-    status.setSince(task.memory.getRunningTime()).clearPorts().addAllPorts(container.ports());
-    if (!status.hasFirstRunningTime()) status.setFirstRunningTime(task.stamp());
-    if (status.getFailures() == 0) return task.rest();
-    Instant proven =
-        ProtoTimes.instant(task.memory.getRunningTime()).plus(RestartPolicyEvaluator.GOOD_RUN);
-    if (task.now.isBefore(proven)) return task.waitUntil(proven);
+    status.setSince(task.checkpoint.getRunningTime()).clearPorts().addAllPorts(container.ports());
+    if (!status.hasFirstRunningTime()) status.setFirstRunningTime(task.timestamp());
+    if (status.getFailures() == 0) return task.idle();
+    Instant resetTime =
+        ProtoTimes.instant(task.checkpoint.getRunningTime())
+            .plus(RestartPolicyEvaluator.FAILURE_RESET_TIME);
+    if (task.now.isBefore(resetTime)) return task.waitUntil(resetTime);
     status.clearFailures();
-    return task.rest();
+    return task.idle();
   }
 
-  private static TaskTransition leaving(TaskStateBuilder task, TaskInputs facts) {
-    if (facts.container().isPresent())
-      return StopSequence.next(task, facts.container().get(), facts);
-    task.memory.clearPhase().clearRunningTime().clearLeaveTime().clearSignalTime();
+  private static TaskTransition whileLeaving(TaskStateBuilder task, TaskInputs inputs) {
+    if (inputs.container().isPresent())
+      return StopSequence.next(task, inputs.container().get(), inputs);
+    task.checkpoint.clearPhase().clearRunningTime().clearLeaveTime().clearSignalTime();
     task.status().clearContainerId().clearPorts().clearDue();
-    if (!TaskStates.isFinal(task.memory.getOutcome())) return withoutContainer(task, facts);
-    return task.enter(task.memory.getOutcome()).rest();
+    if (!TaskStates.isFinal(task.checkpoint.getOutcome())) return withoutContainer(task, inputs);
+    return task.enter(task.checkpoint.getOutcome()).idle();
   }
 }

@@ -10,4 +10,4 @@ import java.util.Optional;
  * @param wakeTime when to decide again, even if nothing else changes
  */
 public record TaskTransition(
-    TaskCheckpoint memory, Optional<ContainerAction> action, Optional<Instant> wakeTime) {}
+    TaskCheckpoint checkpoint, Optional<ContainerAction> action, Optional<Instant> wakeTime) {}

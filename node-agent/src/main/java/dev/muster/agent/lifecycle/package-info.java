@@ -1,6 +1,4 @@
-/**
- * Decides what each task needs next, in pure functions: state and time in, actions out.
- */
+/** Decides what each task needs next, in pure functions: state and time in, actions out. */
 @NullMarked
 package dev.muster.agent.lifecycle;
 

@@ -19,21 +19,20 @@ import java.util.Map;
 import java.util.function.Supplier;
 
 /**
- * Periodically tests that tasks can reach the node's DNS server and that the tunnels to other nodes work, so that a firewall which blocks either is reported. Use it from one event loop.
+ * Periodically tests that tasks can reach the node's DNS server and that the tunnels to other nodes
+ * work, so that a firewall which blocks either is reported. Use it from one event loop.
  */
 final class ConnectivityMonitor {
   private static final Duration INTERVAL = Duration.ofSeconds(10);
-  private static final Duration RETRY = Duration.ofSeconds(1);
-  private static final Duration PATIENCE = Duration.ofSeconds(2);
+  private static final Duration RETRY_DELAY = Duration.ofSeconds(1);
+  private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(2);
   // Report only repeated failures: a peer that just joined may not have made its tunnel yet.
-  private static final int FAILURES_TO_TELL = 3;
-  private static final int MOST_PEERS = 16;
-  private static final String OWN_NAMES = "";
+  private static final int FAILURES_TO_REPORT = 3;
+  private static final int MAX_PEERS = 16;
+  private static final String LOCAL_DNS = "";
 
-  /**
-   * A path and how many tests in a row it has failed.
-   */
-  private record Failing(BlockedPath path, int count) {}
+  /** A path and how many tests in a row it has failed. */
+  private record FailingPath(BlockedPath path, int count) {}
 
   private final Context context;
   private final TcpProbe probe;
@@ -41,8 +40,8 @@ final class ConnectivityMonitor {
   private final Runnable onChange;
   private List<NetworkAssignment> networks = List.of();
   // By the peer's node id, or by the empty id for this node's DNS server.
-  private Map<String, Failing> failing = Map.of();
-  private boolean begun;
+  private Map<String, FailingPath> failing = Map.of();
+  private boolean started;
   private boolean closed;
 
   /** The supplier gives the bridges that the kernel holds. */
@@ -51,19 +50,19 @@ final class ConnectivityMonitor {
     this.context = context;
     this.bridges = bridges;
     this.onChange = onChange;
-    probe = new TcpProbe(context.owner(), PATIENCE);
+    probe = new TcpProbe(context.owner(), PROBE_TIMEOUT);
   }
 
-  void follow(List<NetworkAssignment> assigned) {
+  void setNetworks(List<NetworkAssignment> assigned) {
     networks = assigned;
-    if (!begun) testIn(RETRY);
-    begun = true;
+    if (!started) scheduleTest(RETRY_DELAY);
+    started = true;
   }
 
   List<BlockedPath> blocked() {
     return failing.values().stream()
-        .filter(found -> found.count() >= FAILURES_TO_TELL)
-        .map(Failing::path)
+        .filter(found -> found.count() >= FAILURES_TO_REPORT)
+        .map(FailingPath::path)
         .sorted(Comparator.comparing(BlockedPath::getPeerId))
         .toList();
   }
@@ -72,25 +71,23 @@ final class ConnectivityMonitor {
     closed = true;
   }
 
-  /**
-   * All networks use the same DNS and VXLAN ports, so each path is tested on one network only.
-   */
+  /** All networks use the same DNS and VXLAN ports, so each path is tested on one network only. */
   private void test() {
     if (closed) return;
-    Map<String, Failing> next = new HashMap<>();
+    Map<String, FailingPath> next = new HashMap<>();
     Map<String, Future<?>> tests = new HashMap<>();
     for (NetworkLayout.Bridge bridge : bridges.get()) {
       tests.computeIfAbsent(
-          OWN_NAMES,
+          LOCAL_DNS,
           first ->
-              note(
-                  context.executeBlocking(() -> DnsPortProbe.blocked(bridge), false),
-                  OWN_NAMES,
+              recordResult(
+                  context.executeBlocking(() -> DnsPortProbe.isBlocked(bridge), false),
+                  LOCAL_DNS,
                   next));
       for (ProbeTarget peer : targets(bridge)) {
-        if (tests.size() <= MOST_PEERS)
+        if (tests.size() <= MAX_PEERS)
           tests.computeIfAbsent(
-              peer.getNodeId(), id -> note(tunnelBlocked(bridge, peer), id, next));
+              peer.getNodeId(), id -> recordResult(tunnelBlocked(bridge, peer), id, next));
       }
     }
     Future.join(List.copyOf(tests.values()))
@@ -99,7 +96,7 @@ final class ConnectivityMonitor {
               List<BlockedPath> before = blocked();
               failing = next;
               if (!blocked().equals(before) && !closed) onChange.run();
-              testIn(failing.size() > blocked().size() ? RETRY : INTERVAL);
+              scheduleTest(failing.size() > blocked().size() ? RETRY_DELAY : INTERVAL);
             });
   }
 
@@ -112,11 +109,12 @@ final class ConnectivityMonitor {
   }
 
   /**
-   * Tests the tunnel by connecting to the peer's DNS port. If the peer drops the connection but answers ARP, the tunnel is open; the peer reports a blocked DNS port itself.
+   * Tests the tunnel by connecting to the peer's DNS port. If the peer drops the connection but
+   * answers ARP, the tunnel is open; the peer reports a blocked DNS port itself.
    */
   private Future<Boolean> tunnelBlocked(NetworkLayout.Bridge bridge, ProbeTarget peer) {
     return probe
-        .answers(peer.getGateway(), OverlayConstants.DNS_PORT)
+        .isReachable(peer.getGateway(), OverlayConstants.DNS_PORT)
         .compose(
             answered ->
                 answered
@@ -135,7 +133,8 @@ final class ConnectivityMonitor {
                         false));
   }
 
-  private Future<?> note(Future<Boolean> blocked, String peerId, Map<String, Failing> next) {
+  private Future<?> recordResult(
+      Future<Boolean> blocked, String peerId, Map<String, FailingPath> next) {
     return blocked.onSuccess(
         found -> {
           if (!found) return;
@@ -144,12 +143,12 @@ final class ConnectivityMonitor {
                   .setPeerId(peerId)
                   .setSince(ProtoTimes.timestamp(Instant.now()))
                   .build();
-          Failing before = failing.getOrDefault(peerId, new Failing(path, 0));
-          next.put(peerId, new Failing(before.path(), before.count() + 1));
+          FailingPath before = failing.getOrDefault(peerId, new FailingPath(path, 0));
+          next.put(peerId, new FailingPath(before.path(), before.count() + 1));
         });
   }
 
-  private void testIn(Duration wait) {
+  private void scheduleTest(Duration wait) {
     if (!closed) context.owner().setTimer(wait.toMillis(), fired -> test());
   }
 }

@@ -29,134 +29,137 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * The entry point to a node's networking. Keeps the ingress proxy, the kernel and the DNS server in step with the directory and with the state of the node's own tasks. Use it from the event loop that made it.
+ * The entry point to a node's networking. Keeps the ingress proxy, the kernel and the DNS server in
+ * step with the directory and with the state of the node's own tasks. Use it from the event loop
+ * that made it.
  */
 public final class DataPlaneController {
   private final Context context;
   private final String nodeId;
   private final Ingress proxy;
-  private final String obstacle;
+  private final String unsupportedReason;
   private final boolean kernelIngress;
-  private final DnsService names;
-  private final KeepAliveDrain keepAlive;
-  private final KernelReconciler programming;
-  private final ConnectivityMonitor paths;
+  private final DnsService dns;
+  private final KeepAliveDrain keepAliveDrain;
+  private final KernelReconciler kernelReconciler;
+  private final ConnectivityMonitor connectivity;
   private final Runnable onChange;
-  private final Map<String, RoutePlanner.Own> own = new HashMap<>();
-  private Assignments orders = Assignments.getDefaultInstance();
-  private Set<String> known = Set.of();
-  private boolean due;
+  private final Map<String, RoutePlanner.LocalTask> localTasks = new HashMap<>();
+  private Assignments assignments = Assignments.getDefaultInstance();
+  private Set<String> knownTasks = Set.of();
+  private boolean reconcileScheduled;
   private boolean closed;
 
   /**
    * The host's kernel and the settings for using it.
    *
-   * @param obstacle why the kernel cannot be programmed; empty if it can
+   * @param unsupportedReason why the kernel cannot be programmed; empty if it can
    * @param ingress whether the kernel should carry published ports
    * @param folder the agent's folder, where the DNS table is saved
    */
-  public record Means(KernelNetwork kernel, String obstacle, boolean ingress, Path folder) {}
+  public record KernelConfig(
+      KernelNetwork kernel, String unsupportedReason, boolean ingress, Path folder) {}
 
-  /**
-   * The callback runs when the node's status may have changed.
-   */
+  /** The callback runs when the node's status may have changed. */
   public DataPlaneController(
-      Context context, String nodeId, Ingress proxy, Means means, Runnable onChange) {
+      Context context, String nodeId, Ingress proxy, KernelConfig config, Runnable onChange) {
     this.context = context;
     this.nodeId = nodeId;
     this.proxy = proxy;
-    this.obstacle = means.obstacle();
-    this.kernelIngress = means.ingress() && obstacle.isEmpty();
+    this.unsupportedReason = config.unsupportedReason();
+    this.kernelIngress = config.ingress() && unsupportedReason.isEmpty();
     this.onChange = onChange;
-    names = new DnsService(context, means.folder(), OverlayConstants.NAME_PORT);
-    keepAlive = new KeepAliveDrain(context);
-    programming = new KernelReconciler(context, means.kernel(), names, onChange);
-    paths =
-        new ConnectivityMonitor(context, () -> programming.applied().layout().bridges(), onChange);
+    dns = new DnsService(context, config.folder(), OverlayConstants.DNS_SERVER_PORT);
+    keepAliveDrain = new KeepAliveDrain(context);
+    kernelReconciler = new KernelReconciler(context, config.kernel(), dns, onChange);
+    connectivity =
+        new ConnectivityMonitor(
+            context, () -> kernelReconciler.applied().layout().bridges(), onChange);
   }
 
-  public void follow(Assignments given) {
-    orders = given;
-    changed();
+  public void setAssignments(Assignments given) {
+    assignments = given;
+    scheduleReconcile();
   }
 
   /**
-   * Sets the state of a local task. Until this is called, as after a restart, the directory's entry for the task applies.
+   * Sets the state of a local task. Until this is called, as after a restart, the directory's entry
+   * for the task applies.
    */
-  public void see(String taskId, RoutePlanner.Own seen) {
-    if (seen.equals(own.put(taskId, seen))) return;
-    if (seen.serving() == SERVING_NO) proxy.withdraw(taskId);
-    changed();
+  public void setLocalTask(String taskId, RoutePlanner.LocalTask state) {
+    if (state.equals(localTasks.put(taskId, state))) return;
+    if (state.serving() == SERVING_NO) proxy.withdraw(taskId);
+    scheduleReconcile();
   }
 
   /**
    * While the engine is down, the local tasks' state is unknown, so they serve as a last resort.
    */
-  public void engineChanged(boolean answers) {
-    if (!answers)
-      own.replaceAll(
-          (task, seen) ->
-              seen.serving() == SERVING_YES
-                  ? new RoutePlanner.Own(SERVING_LAST_RESORT, seen.address())
-                  : seen);
-    changed();
+  public void engineChanged(boolean available) {
+    if (!available)
+      localTasks.replaceAll(
+          (task, state) ->
+              state.serving() == SERVING_YES
+                  ? new RoutePlanner.LocalTask(SERVING_LAST_RESORT, state.address())
+                  : state);
+    scheduleReconcile();
     // A restarted engine may have recreated its bridges and firewall rules.
-    if (answers && obstacle.isEmpty() && orders.hasPosition())
-      context.runOnContext(turn -> programming.repair());
+    if (available && unsupportedReason.isEmpty() && assignments.hasPosition())
+      context.runOnContext(turn -> kernelReconciler.repair());
   }
 
   public boolean othersServe(String service, String taskId) {
-    return routing().othersServe(service, taskId);
+    return planner().othersServe(service, taskId);
   }
 
   /**
-   * Completes once the kernel holds the currently assigned networks. Gives the default MTU, for networks that set none.
+   * Completes once the kernel holds the currently assigned networks. Gives the default MTU, for
+   * networks that set none.
    */
-  public Future<Integer> settled() {
-    if (!obstacle.isEmpty())
+  public Future<Integer> whenApplied() {
+    if (!unsupportedReason.isEmpty())
       return Future.failedFuture(
           new EngineException(
-              EngineError.Kind.REFUSED, "this node cannot join networks: " + obstacle));
-    route();
-    return programming.settled().map(done -> programming.state().mtu());
+              EngineError.Kind.REFUSED, "this node cannot join networks: " + unsupportedReason));
+    reconcile();
+    return kernelReconciler.whenApplied().map(done -> kernelReconciler.state().defaultMtu());
   }
 
-  /**
-   * Adds networks, routes, blocked paths and network facts to the node's status.
-   */
-  public void describe(NodeStatus.Builder status) {
-    KernelReconciler.Wanted applied = programming.applied();
+  /** Adds networks, routes, blocked paths and network facts to the node's status. */
+  public void addToStatus(NodeStatus.Builder status) {
+    KernelReconciler.DesiredState applied = kernelReconciler.applied();
     applied.layout().bridges().stream()
         .map(NetworkLayout.Bridge::network)
         .filter(name -> !status.getNetworksList().contains(name))
         .forEach(status::addNetworks);
     status
-        .putAllRouted(obstacle.isEmpty() ? applied.fingerprints() : fingerprints())
-        .addAllSubnets(programming.state().routes().binding())
-        .addAllRoutes(programming.state().routes().others())
-        .addAllBlockedPaths(paths.blocked());
+        .putAllRouted(unsupportedReason.isEmpty() ? applied.fingerprints() : fingerprints())
+        .addAllSubnets(kernelReconciler.state().routes().reserved())
+        .addAllRoutes(kernelReconciler.state().routes().overridable())
+        .addAllBlockedPaths(connectivity.blocked());
     if (!status.hasFacts()) return;
     NodeFacts.Builder facts = status.getFactsBuilder();
     if (facts.getNetworkObstacle().isEmpty())
-      facts.setNetworkObstacle(obstacle.isEmpty() ? programming.failure() : obstacle);
+      facts.setNetworkObstacle(
+          unsupportedReason.isEmpty() ? kernelReconciler.failure() : unsupportedReason);
     facts.setKernelIngress(
-        kernelIngress && programming.state().passable() && facts.getNetworkObstacle().isEmpty());
+        kernelIngress
+            && kernelReconciler.state().canForwardPorts()
+            && facts.getNetworkObstacle().isEmpty());
   }
 
-  /**
-   * Whether the kernel holds none of the cluster's devices or rules.
-   */
-  public boolean bare() {
-    return !obstacle.isEmpty() || !orders.hasPosition() || (programming.bare() && keepAlive.bare());
+  /** Whether the kernel holds none of the cluster's devices or rules. */
+  public boolean isKernelClean() {
+    return !unsupportedReason.isEmpty()
+        || !assignments.hasPosition()
+        || (kernelReconciler.isKernelClean() && keepAliveDrain.isKernelClean());
   }
 
-  /**
-   * Schedules a reconciliation, for example after the proxy has opened or closed a port.
-   */
-  public void changed() {
-    if (due) return;
-    due = true;
-    context.runOnContext(turn -> route());
+  /** Schedules a reconciliation, for example after the proxy has opened or closed a port. */
+  public void scheduleReconcile() {
+    if (reconcileScheduled) return;
+    reconcileScheduled = true;
+    context.runOnContext(turn -> reconcile());
   }
 
   /**
@@ -164,49 +167,51 @@ public final class DataPlaneController {
    */
   public void close() {
     closed = true;
-    names.close();
-    keepAlive.close();
-    paths.close();
-    programming.close();
+    dns.close();
+    keepAliveDrain.close();
+    connectivity.close();
+    kernelReconciler.close();
   }
 
-  private void route() {
-    if (closed || !due || !orders.hasPosition()) {
-      due = false;
+  private void reconcile() {
+    if (closed || !reconcileScheduled || !assignments.hasPosition()) {
+      reconcileScheduled = false;
       return;
     }
-    due = false;
-    own.keySet()
-        .retainAll(orders.getTasksList().stream().map(TaskAssignment::getId).collect(toSet()));
+    reconcileScheduled = false;
+    localTasks
+        .keySet()
+        .retainAll(assignments.getTasksList().stream().map(TaskAssignment::getId).collect(toSet()));
     // Pass a copy, since the DNS table is built on another thread.
-    var routing = new RoutePlanner(nodeId, orders, Map.copyOf(own), obstacle.isEmpty());
-    Map<String, TaskBackend> destinations = routing.destinations();
+    var planner =
+        new RoutePlanner(nodeId, assignments, Map.copyOf(localTasks), unsupportedReason.isEmpty());
+    Map<String, TaskBackend> backends = planner.proxyBackends();
     Set<String> listed =
-        orders.getDirectoryList().stream()
+        assignments.getDirectoryList().stream()
             .flatMap(entry -> entry.getEndpointsList().stream())
             .map(Endpoint::getTaskId)
             .collect(toSet());
-    destinations.forEach(proxy::serve);
-    listed.stream().filter(task -> !destinations.containsKey(task)).forEach(proxy::withdraw);
-    known.stream().filter(task -> !listed.contains(task)).forEach(proxy::cut);
-    known = listed;
-    names.answerFrom(routing::names);
-    if (obstacle.isEmpty()) {
-      paths.follow(orders.getNetworksList());
-      keepAlive.want(orders.getPosition().getClusterId(), routing.draining());
-      programming.want(
-          new KernelReconciler.Wanted(
-              routing.layout(kernelIngress ? proxy.listeners() : List.of()), fingerprints()));
+    backends.forEach(proxy::serve);
+    listed.stream().filter(task -> !backends.containsKey(task)).forEach(proxy::withdraw);
+    knownTasks.stream().filter(task -> !listed.contains(task)).forEach(proxy::disconnect);
+    knownTasks = listed;
+    dns.setTable(planner::dnsTable);
+    if (unsupportedReason.isEmpty()) {
+      connectivity.setNetworks(assignments.getNetworksList());
+      keepAliveDrain.setDraining(assignments.getPosition().getClusterId(), planner.draining());
+      kernelReconciler.setDesired(
+          new KernelReconciler.DesiredState(
+              planner.layout(kernelIngress ? proxy.listeners() : List.of()), fingerprints()));
     }
     onChange.run();
   }
 
   private Map<String, Long> fingerprints() {
-    return orders.getDirectoryList().stream()
+    return assignments.getDirectoryList().stream()
         .collect(toMap(DirectoryEntry::getService, DirectoryEntry::getFingerprint));
   }
 
-  private RoutePlanner routing() {
-    return new RoutePlanner(nodeId, orders, own, obstacle.isEmpty());
+  private RoutePlanner planner() {
+    return new RoutePlanner(nodeId, assignments, localTasks, unsupportedReason.isEmpty());
   }
 }

@@ -19,11 +19,14 @@ import java.util.stream.LongStream;
 /**
  * Tests whether a task's DNS query would get through the host's firewall to the DNS server.
  *
- * <p>A datagram from the host itself would arrive on loopback, which firewalls trust. So the probe is wrapped in VXLAN and comes out on the network's bridge, as a task's query does. A socket connected to the probe's source address receives it instead of the DNS server, and nothing is sent back.
+ * <p>A datagram from the host itself would arrive on loopback, which firewalls trust. So the probe
+ * is wrapped in VXLAN and comes out on the network's bridge, as a task's query does. A socket
+ * connected to the probe's source address receives it instead of the DNS server, and nothing is
+ * sent back.
  */
 final class DnsPortProbe {
-  private static final Duration PATIENCE = Duration.ofSeconds(1);
-  private static final HexFormat HARDWARE = HexFormat.ofDelimiter(":");
+  private static final Duration TIMEOUT = Duration.ofSeconds(1);
+  private static final HexFormat MAC_FORMAT = HexFormat.ofDelimiter(":");
   private static final int SOURCE_PORT = 7;
   private static final int VXLAN_HAS_ID = 0x08000000;
   private static final short ETHERNET_IPV4 = 0x0800;
@@ -36,54 +39,51 @@ final class DnsPortProbe {
 
   private DnsPortProbe() {}
 
-  /**
-   * Blocks. Also false if the datagram never reached the bridge, since that proves nothing.
-   */
-  static boolean blocked(NetworkLayout.Bridge bridge) throws IOException {
+  /** Blocks. Also false if the datagram never reached the bridge, since that proves nothing. */
+  static boolean isBlocked(NetworkLayout.Bridge bridge) throws IOException {
     long gateway = Subnet.address(bridge.gateway()).orElseThrow();
     Subnet subnet = Subnet.ofRange(bridge.gateway() + "/" + bridge.prefix());
     // Use another source address, since the kernel drops packets that claim one of the host's.
     long source =
         LongStream.iterate(
-                subnet.first() + subnet.hostCount(), subnet::hosts, address -> address - 1)
+                subnet.first() + subnet.hostCount(), subnet::isHostAddress, address -> address - 1)
             .filter(
                 address ->
                     address != gateway && !bridge.virtualIps().containsKey(Subnet.text(address)))
             .findFirst()
             .orElseThrow(() -> new IOException("no address is left to send from"));
-    String sender =
+    String senderMac =
         "02:4d:"
-            + HARDWARE.formatHex(
+            + MAC_FORMAT.formatHex(
                 ByteBuffer.allocate(Integer.BYTES)
                     .putInt(ThreadLocalRandom.current().nextInt())
                     .array());
     try (var in = new DatagramSocket(null);
         var out = new DatagramSocket()) {
       in.setOption(StandardSocketOptions.SO_REUSEPORT, true);
-      in.bind(new InetSocketAddress(bridge.gateway(), OverlayConstants.NAME_PORT));
+      in.bind(new InetSocketAddress(bridge.gateway(), OverlayConstants.DNS_SERVER_PORT));
       in.connect(new InetSocketAddress(Subnet.text(source), SOURCE_PORT));
-      in.setSoTimeout((int) PATIENCE.toMillis());
-      byte[] frame = frame(bridge, sender, source, gateway);
+      in.setSoTimeout((int) TIMEOUT.toMillis());
+      byte[] frame = frame(bridge, senderMac, source, gateway);
       out.send(
           new DatagramPacket(
-              frame, frame.length, InetAddress.getLoopbackAddress(), OverlayConstants.PORT));
+              frame, frame.length, InetAddress.getLoopbackAddress(), OverlayConstants.VXLAN_PORT));
       in.receive(new DatagramPacket(frame, frame.length));
       return false;
     } catch (SocketTimeoutException lost) {
-      return NetworkTools.run("", "bridge", "fdb", "show", "dev", bridge.tunnel()).contains(sender);
+      return NetworkTools.run("", "bridge", "fdb", "show", "dev", bridge.tunnel())
+          .contains(senderMac);
     }
   }
 
-  /**
-   * Builds the probe: VXLAN, Ethernet, IPv4 and UDP headers, with no payload.
-   */
+  /** Builds the probe: VXLAN, Ethernet, IPv4 and UDP headers, with no payload. */
   private static byte[] frame(
-      NetworkLayout.Bridge bridge, String sender, long source, long gateway) {
+      NetworkLayout.Bridge bridge, String senderMac, long source, long gateway) {
     ByteBuffer frame = ByteBuffer.allocate(OUTER_BYTES + IP_BYTES + UDP_BYTES);
     frame.putInt(VXLAN_HAS_ID).putInt(bridge.vni() << Byte.SIZE);
     frame
-        .put(HARDWARE.parseHex(NetworkLayout.hardwareAddress(bridge.gateway())))
-        .put(HARDWARE.parseHex(sender))
+        .put(MAC_FORMAT.parseHex(NetworkLayout.hardwareAddress(bridge.gateway())))
+        .put(MAC_FORMAT.parseHex(senderMac))
         .putShort(ETHERNET_IPV4);
     frame.putShort(IPV4_WITHOUT_OPTIONS).putShort((short) (IP_BYTES + UDP_BYTES)).putInt(0);
     frame.putShort(ONE_HOP_UDP).putShort((short) 0).putInt((int) source).putInt((int) gateway);

@@ -1,12 +1,12 @@
 package dev.muster.agent.network;
 
 import dev.muster.agent.network.plan.FirewallTable;
+import dev.muster.agent.network.plan.FirewallTable.AllowedTraffic;
 import dev.muster.agent.network.plan.FirewallTable.Chain;
 import dev.muster.agent.network.plan.FirewallTable.Delete;
 import dev.muster.agent.network.plan.FirewallTable.Edit;
 import dev.muster.agent.network.plan.FirewallTable.Effect;
 import dev.muster.agent.network.plan.FirewallTable.Insert;
-import dev.muster.agent.network.plan.FirewallTable.Opening;
 import dev.muster.agent.network.plan.FirewallTable.Role;
 import dev.muster.agent.network.plan.FirewallTable.Rule;
 import dev.muster.agent.network.plan.NetworkLayout;
@@ -70,14 +70,14 @@ final class IptablesEditor {
         .formatted(
             insert.chain(),
             insert.index() + 1,
-            match(insert.opening()),
-            insert.opening().comment(owner));
+            match(insert.traffic()),
+            insert.traffic().comment(owner));
   }
 
-  private static String match(Opening opening) {
+  private static String match(AllowedTraffic traffic) {
     String marked = "-m connmark --mark " + NetworkLayout.MARK + "/" + NetworkLayout.MARK;
     String bridges = NetworkLayout.BRIDGE_PREFIX + "+";
-    return switch (opening) {
+    return switch (traffic) {
       case REDIRECTED -> marked;
       case NAMES -> "-i " + bridges + " " + marked;
       case BETWEEN_TASKS -> "-i " + bridges + " -o " + bridges;
@@ -99,24 +99,24 @@ final class IptablesEditor {
   private static Rule rule(String text, Set<String> chains) {
     Matcher commented = COMMENT.matcher(text);
     String comment = commented.find() ? commented.group(commented.group(1) == null ? 2 : 1) : "";
-    String bare = commented.replaceAll("");
-    Matcher action = TARGET.matcher(bare);
+    String withoutComment = commented.replaceAll("");
+    Matcher action = TARGET.matcher(withoutComment);
     if (!action.find()) return new Rule(text, comment, Effect.GENERAL, "");
     String target = action.group(1);
-    String matches = bare.substring(0, action.start()).strip();
+    String matches = withoutComment.substring(0, action.start()).strip();
     if (matches.isEmpty() && chains.contains(target))
       return new Rule(text, comment, Effect.JUMPS_ALL, target);
     Effect effect =
         switch (target) {
           case "LOG", "NFLOG" -> Effect.GENERAL;
           case "RETURN" -> matches.isEmpty() ? Effect.RETURNS_ALL : Effect.SPECIFIC;
-          case "DROP", "REJECT" -> refusal(matches);
+          case "DROP", "REJECT" -> rejectEffect(matches);
           default -> Effect.SPECIFIC;
         };
     return new Rule(text, comment, effect, "");
   }
 
-  private static Effect refusal(String matches) {
+  private static Effect rejectEffect(String matches) {
     if (matches.isEmpty()) return Effect.REFUSES_ALL;
     return ONLY_PROTOCOL_OR_RATE.matcher(matches).matches() ? Effect.GENERAL : Effect.SPECIFIC;
   }

@@ -10,7 +10,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Installs the {@link KeepAliveRules} in the kernel while any task drains. They have their own table, because they would slow down the main ruleset and make older kernels reject it. Use it from one event loop.
+ * Installs the {@link KeepAliveRules} in the kernel while any task drains. They have their own
+ * table, because they would slow down the main ruleset and make older kernels reject it. Use it
+ * from one event loop.
  */
 final class KeepAliveDrain {
   private static final Logger LOG = LoggerFactory.getLogger(KeepAliveDrain.class);
@@ -30,19 +32,15 @@ final class KeepAliveDrain {
     this.context = context;
   }
 
-  /**
-   * Sets the addresses of the draining tasks.
-   */
-  void want(String clusterId, Set<String> draining) {
+  /** Sets the addresses of the draining tasks. */
+  void setDraining(String clusterId, Set<String> draining) {
     table = "muster_" + clusterId + "_drain";
     wanted = draining;
-    catchUp();
+    reconcile();
   }
 
-  /**
-   * Whether the kernel holds none of these rules.
-   */
-  boolean bare() {
+  /** Whether the kernel holds none of these rules. */
+  boolean isKernelClean() {
     return !busy && wanted.isEmpty();
   }
 
@@ -50,7 +48,7 @@ final class KeepAliveDrain {
     closed = true;
   }
 
-  private void catchUp() {
+  private void reconcile() {
     if (busy || closed || wanted.equals(applied)) return;
     busy = true;
     Set<String> earlier = wanted;
@@ -78,7 +76,7 @@ final class KeepAliveDrain {
   private void finish(Set<String> draining) {
     applied = draining;
     busy = false;
-    catchUp();
+    reconcile();
   }
 
   private void warn(Throwable cause) {

@@ -19,82 +19,75 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Applies the latest network layout to the kernel, and has the DNS server listen on its gateway addresses. One pass runs at a time, and changes made meanwhile are merged into the next.
+ * Applies the latest network layout to the kernel, and has the DNS server listen on its gateway
+ * addresses. One pass runs at a time, and changes made meanwhile are merged into the next.
  */
 final class KernelReconciler {
   private static final Logger LOG = LoggerFactory.getLogger(KernelReconciler.class);
   // Repair periodically, since another program may flush the firewall or delete a device.
-  private static final Duration REPAIR = Duration.ofSeconds(10);
-  private static final Duration RETRY = Duration.ofMillis(500);
+  private static final Duration REPAIR_INTERVAL = Duration.ofSeconds(10);
+  private static final Duration RETRY_DELAY = Duration.ofMillis(500);
   // Report only repeated failures: one may be a race with the engine, which also makes devices.
-  private static final int FAILURES_TO_TELL = 3;
+  private static final int FAILURES_TO_REPORT = 3;
 
-  /**
-   * A layout, with the fingerprints of the directory entries that it was computed from.
-   */
-  record Wanted(NetworkLayout layout, Map<String, Long> fingerprints) {}
+  /** A layout, with the fingerprints of the directory entries that it was computed from. */
+  record DesiredState(NetworkLayout layout, Map<String, Long> fingerprints) {}
 
   private final Context context;
   private final KernelNetwork kernel;
-  private final DnsService names;
+  private final DnsService dns;
   private final Runnable onChange;
   private final List<Promise<Void>> waiting = new ArrayList<>();
-  private Wanted wanted = new Wanted(NetworkLayout.EMPTY, Map.of());
-  private Wanted applied = wanted;
+  private DesiredState desired = new DesiredState(NetworkLayout.EMPTY, Map.of());
+  private DesiredState applied = desired;
   private KernelNetwork.State state = KernelNetwork.State.UNKNOWN;
   private String failure = "";
   private int failures;
   private boolean repair = true;
-  private boolean passed;
+  private boolean appliedOnce;
   private boolean busy;
   private boolean closed;
   private long timer = -1;
 
-  KernelReconciler(Context context, KernelNetwork kernel, DnsService names, Runnable onChange) {
+  KernelReconciler(Context context, KernelNetwork kernel, DnsService dns, Runnable onChange) {
     this.context = context;
     this.kernel = kernel;
-    this.names = names;
+    this.dns = dns;
     this.onChange = onChange;
   }
 
-  void want(Wanted next) {
-    wanted = next;
-    if (failures == 0) pass();
+  void setDesired(DesiredState next) {
+    desired = next;
+    if (failures == 0) reconcile();
   }
 
   void repair() {
     repair = true;
-    pass();
+    reconcile();
   }
 
-  /**
-   * Completes once the current layout is applied, and fails if applying it keeps failing.
-   */
-  Future<Void> settled() {
-    Promise<Void> settled = Promise.promise();
-    waiting.add(settled);
-    if (failures == 0) pass();
-    return settled.future();
+  /** Completes once the current layout is applied, and fails if applying it keeps failing. */
+  Future<Void> whenApplied() {
+    Promise<Void> whenApplied = Promise.promise();
+    waiting.add(whenApplied);
+    if (failures == 0) reconcile();
+    return whenApplied.future();
   }
 
-  Wanted applied() {
+  DesiredState applied() {
     return applied;
   }
 
-  /**
-   * Whether a pass has succeeded and left none of the cluster's devices or rules in the kernel.
-   */
-  boolean bare() {
-    return passed && !busy && applied.layout().equals(NetworkLayout.EMPTY);
+  /** Whether a pass has succeeded and left none of the cluster's devices or rules in the kernel. */
+  boolean isKernelClean() {
+    return appliedOnce && !busy && applied.layout().equals(NetworkLayout.EMPTY);
   }
 
   KernelNetwork.State state() {
     return state;
   }
 
-  /**
-   * The latest error, if passes keep failing; otherwise empty.
-   */
+  /** The latest error, if passes keep failing; otherwise empty. */
   String failure() {
     return failure;
   }
@@ -104,71 +97,71 @@ final class KernelReconciler {
     context.owner().cancelTimer(timer);
   }
 
-  private void pass() {
+  private void reconcile() {
     if (busy || closed) return;
-    List<Promise<Void>> served = List.copyOf(waiting);
-    if (!repair && wanted.equals(applied)) {
+    List<Promise<Void>> waiters = List.copyOf(waiting);
+    if (!repair && desired.equals(applied)) {
       waiting.clear();
-      served.forEach(Promise::complete);
+      waiters.forEach(Promise::complete);
       return;
     }
     busy = true;
-    Wanted goal = wanted;
-    boolean thorough = repair;
+    DesiredState target = desired;
+    boolean repairing = repair;
     repair = false;
     context
-        .executeBlocking(() -> kernel.apply(goal.layout(), thorough), false)
+        .executeBlocking(() -> kernel.apply(target.layout(), repairing), false)
         .onSuccess(found -> state = found)
         .compose(
             found ->
-                thorough
+                repairing
                     ? context
                         .executeBlocking(HostResolvers::all, false)
-                        .map(DnsAnswers::servers)
-                        .onSuccess(names::forwardTo)
+                        .map(DnsAnswers::serverAddresses)
+                        .onSuccess(dns::setUpstreamServers)
                     : Future.succeededFuture())
         .compose(
             ready ->
-                names.listenOn(
-                    goal.layout().bridges().stream()
+                dns.listenOn(
+                    target.layout().bridges().stream()
                         .map(NetworkLayout.Bridge::gateway)
                         .collect(toSet())))
         .onComplete(
             result -> {
               busy = false;
               if (closed) return;
-              if (result.succeeded()) succeeded(goal, served, thorough);
-              else failed(String.valueOf(result.cause().getMessage()));
+              if (result.succeeded()) onApplied(target, waiters, repairing);
+              else onFailed(String.valueOf(result.cause().getMessage()));
               onChange.run();
             });
   }
 
-  private void succeeded(Wanted goal, List<Promise<Void>> served, boolean thorough) {
-    applied = goal;
-    passed = true;
+  private void onApplied(DesiredState target, List<Promise<Void>> waiters, boolean repairing) {
+    applied = target;
+    appliedOnce = true;
     failures = 0;
     failure = "";
-    waiting.removeAll(served);
-    served.forEach(Promise::complete);
-    if (thorough) repairIn(REPAIR);
-    pass();
+    waiting.removeAll(waiters);
+    waiters.forEach(Promise::complete);
+    if (repairing) scheduleRepair(REPAIR_INTERVAL);
+    reconcile();
   }
 
-  private void failed(String words) {
-    repairIn(RETRY);
-    if (++failures < FAILURES_TO_TELL) return;
-    if (!words.equals(failure)) LOG.warn("Cannot program the kernel: {}", words);
-    failure = words;
-    List<Promise<Void>> served = List.copyOf(waiting);
+  private void onFailed(String message) {
+    scheduleRepair(RETRY_DELAY);
+    if (++failures < FAILURES_TO_REPORT) return;
+    if (!message.equals(failure)) LOG.warn("Cannot program the kernel: {}", message);
+    failure = message;
+    List<Promise<Void>> waiters = List.copyOf(waiting);
     waiting.clear();
-    served.forEach(
-        settled ->
-            settled.fail(
+    waiters.forEach(
+        whenApplied ->
+            whenApplied.fail(
                 new EngineException(
-                    EngineError.Kind.REFUSED, "cannot program the kernel: " + words)));
+                    EngineError.Kind.REFUSED, "cannot program the kernel: " + message)));
   }
 
-  private void repairIn(Duration wait) {
+  private void scheduleRepair(Duration wait) {
     context.owner().cancelTimer(timer);
     timer = context.owner().setTimer(wait.toMillis(), fired -> repair());
   }

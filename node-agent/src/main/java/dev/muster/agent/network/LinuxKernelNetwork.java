@@ -26,38 +26,32 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Programs Linux through ip, bridge and nft. The devices and rules stay when the agent exits.
- */
+/** Programs Linux through ip, bridge and nft. The devices and rules stay when the agent exits. */
 public final class LinuxKernelNetwork implements KernelNetwork {
   private static final Logger LOG = LoggerFactory.getLogger(LinuxKernelNetwork.class);
-  private static final String EVERYONE = "00:00:00:00:00:00";
+  private static final String FLOOD_MAC = "00:00:00:00:00:00";
 
   private final String clusterId;
   private final String address;
   private final String table;
-  private final HostFirewall passage;
+  private final HostFirewall firewall;
   private NetworkLayout applied = NetworkLayout.EMPTY;
   private String rules = "";
   private List<HostRoutes.Route> routes = List.of();
   private State state = State.UNKNOWN;
-  private boolean passable = true;
+  private boolean canForwardPorts = true;
 
-  /**
-   * The address is the one at which the other nodes reach this node.
-   */
+  /** The address is the one at which the other nodes reach this node. */
   public LinuxKernelNetwork(String clusterId, String address) {
     this.clusterId = clusterId;
     this.address = address;
     table = FirewallTable.PREFIX + clusterId;
-    passage = new HostFirewall(table);
+    firewall = new HostFirewall(table);
   }
 
-  /**
-   * Tests the host by creating a tunnel and having the kernel check a full sample ruleset.
-   */
+  /** Tests the host by creating a tunnel and having the kernel check a full sample ruleset. */
   @Override
-  public String obstacle() {
+  public String unsupportedReason() {
     if (!System.getProperty("os.name").equals("Linux")) return "the agent does not run on Linux";
     if (Subnet.address(address).isEmpty()) return "its address " + address + " is not an IPv4 one";
     List<String> missing =
@@ -79,7 +73,7 @@ public final class LinuxKernelNetwork implements KernelNetwork {
             Map.of(),
             Set.of());
     var published =
-        new NetworkLayout.Published(
+        new NetworkLayout.PublishedPort(
             Port.newBuilder().setPublished(1).setProtocol(PROTOCOL_UDP).build(),
             List.of(new NetworkLayout.Backend("192.0.2.3", 1)));
     String probe =
@@ -99,34 +93,38 @@ public final class LinuxKernelNetwork implements KernelNetwork {
           "-");
       return "";
     } catch (IOException e) {
-      String words = String.valueOf(e.getMessage());
-      return words.contains("not permitted")
+      String message = String.valueOf(e.getMessage());
+      return message.contains("not permitted")
           ? "its agent may not program the kernel; run it as root, or with NET_ADMIN"
-          : words;
+          : message;
     }
   }
 
   @Override
   public State apply(NetworkLayout layout, boolean repair) throws IOException {
     if (repair || layout.bridges().isEmpty() != applied.bridges().isEmpty())
-      passable = passage.keep(!layout.bridges().isEmpty());
+      canForwardPorts = firewall.reconcile(!layout.bridges().isEmpty());
     // Rules go before devices, because they hide a new bridge's virtual IPs from other hosts.
     String wanted =
         NftablesRuleset.of(
             table,
-            passable ? layout : new NetworkLayout(layout.bridges(), layout.nodes(), List.of()));
-    if (!wanted.equals(rules) || (repair && damaged(layout)))
+            canForwardPorts
+                ? layout
+                : new NetworkLayout(layout.bridges(), layout.nodes(), List.of()));
+    if (!wanted.equals(rules) || (repair && rulesFlushed(layout)))
       NetworkTools.run(wanted, "nft", "--file", "-");
     rules = wanted;
-    if (repair || !layout.bridges().equals(applied.bridges())) wire(layout, repair);
+    if (repair || !layout.bridges().equals(applied.bridges())) applyDevices(layout, repair);
     applied = layout;
     return state;
   }
 
   /**
-   * Labels a network's bridge as the cluster's, so that it is deleted once unused. A starting engine recreates a missing bridge without the label, and never deletes it. Any thread may call this.
+   * Labels a network's bridge as the cluster's, so that it is deleted once unused. A starting
+   * engine recreates a missing bridge without the label, and never deletes it. Any thread may call
+   * this.
    */
-  public void claim(String bridge, String network) {
+  public void labelBridge(String bridge, String network) {
     try {
       NetworkTools.run(
           "",
@@ -142,17 +140,19 @@ public final class LinuxKernelNetwork implements KernelNetwork {
     }
   }
 
-  private void wire(NetworkLayout layout, boolean repair) throws IOException {
-    var wiring = new DeviceCommands(clusterId, address, links(layout), layout);
-    batch("ip", wiring.forIp());
-    batch("bridge", wiring.forBridge());
+  private void applyDevices(NetworkLayout layout, boolean repair) throws IOException {
+    var commands = new DeviceCommands(clusterId, address, readDevices(layout), layout);
+    runBatch("ip", commands.forIp());
+    runBatch("bridge", commands.forBridge());
     try {
-      batch("bridge", wiring.forTasks(layout, applied));
+      runBatch("bridge", commands.forTasks(layout, applied));
     } catch (IOException e) {
       LOG.trace("Some devices or entries were gone already", e);
     }
     if (repair) routes = routes();
-    state = new State(HostRoutes.of(wiring.foreignSubnets(), routes), wiring.mtu(), passable);
+    state =
+        new State(
+            HostRoutes.of(commands.foreignSubnets(), routes), commands.mtu(), canForwardPorts);
   }
 
   private static List<HostRoutes.Route> routes() throws IOException {
@@ -168,15 +168,15 @@ public final class LinuxKernelNetwork implements KernelNetwork {
         .toList();
   }
 
-  private boolean damaged(NetworkLayout layout) {
-    boolean damaged =
-        (layout.needsRules() && flushed("ip", "forward"))
-            || (!layout.bridges().isEmpty() && flushed("bridge", "arriving"));
-    if (damaged) LOG.warn("The firewall's table {} was flushed, and is made again", table);
-    return damaged;
+  private boolean rulesFlushed(NetworkLayout layout) {
+    boolean rulesFlushed =
+        (layout.needsRules() && chainFlushed("ip", "forward"))
+            || (!layout.bridges().isEmpty() && chainFlushed("bridge", "arriving"));
+    if (rulesFlushed) LOG.warn("The firewall's table {} was flushed, and is made again", table);
+    return rulesFlushed;
   }
 
-  private boolean flushed(String family, String chain) {
+  private boolean chainFlushed(String family, String chain) {
     try {
       return !NetworkTools.run("", "nft", "list", "chain", family, table, chain).contains(" drop");
     } catch (IOException missing) {
@@ -184,12 +184,12 @@ public final class LinuxKernelNetwork implements KernelNetwork {
     }
   }
 
-  private static void batch(String program, List<String> lines) throws IOException {
+  private static void runBatch(String program, List<String> lines) throws IOException {
     if (!lines.isEmpty())
       NetworkTools.run(String.join("\n", lines) + "\n", program, "-force", "-batch", "-");
   }
 
-  private static List<NetworkDevice> links(NetworkLayout layout) throws IOException {
+  private static List<NetworkDevice> readDevices(NetworkLayout layout) throws IOException {
     Map<String, Set<String>> peers = layout.bridges().isEmpty() ? Map.of() : peers();
     // Only "ip link" prints aliases, and only "ip address" prints addresses. With -details,
     // Ubuntu's ip prints broken JSON for tunnels.
@@ -209,7 +209,7 @@ public final class LinuxKernelNetwork implements KernelNetwork {
 
   private static Map<String, Set<String>> peers() throws IOException {
     return objects(NetworkTools.run("", "bridge", "-json", "fdb", "show"))
-        .filter(entry -> EVERYONE.equals(entry.getString("mac")) && entry.containsKey("dst"))
+        .filter(entry -> FLOOD_MAC.equals(entry.getString("mac")) && entry.containsKey("dst"))
         .collect(
             groupingBy(
                 entry -> entry.getString("ifname"),

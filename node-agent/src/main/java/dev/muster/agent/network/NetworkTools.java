@@ -15,45 +15,42 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
-/**
- * Finds and runs the host's network tools, such as ip and nft, without a shell.
- */
+/** Finds and runs the host's network tools, such as ip and nft, without a shell. */
 public final class NetworkTools {
-  private static final Duration DEADLINE = Duration.ofSeconds(30);
+  private static final Duration TIMEOUT = Duration.ofSeconds(30);
   // A user's PATH often lacks these.
-  private static final List<String> FOLDERS = List.of("/usr/local/sbin", "/usr/sbin", "/sbin");
+  private static final List<String> SBIN_FOLDERS = List.of("/usr/local/sbin", "/usr/sbin", "/sbin");
 
   private NetworkTools() {}
 
   public static Optional<Path> find(String name) {
     return Stream.concat(
-            Stream.of(System.getenv().getOrDefault("PATH", "").split(":", -1)), FOLDERS.stream())
+            Stream.of(System.getenv().getOrDefault("PATH", "").split(":", -1)),
+            SBIN_FOLDERS.stream())
         .filter(folder -> folder.startsWith("/"))
         .map(folder -> Path.of(folder, name))
         .filter(Files::isExecutable)
         .findFirst();
   }
 
-  /**
-   * Runs a command and returns its output. If it fails, throws with its error output.
-   */
+  /** Runs a command and returns its output. If it fails, throws with its error output. */
   @CanIgnoreReturnValue
-  static String run(String input, String... words) throws IOException {
-    List<String> command = new ArrayList<>(List.of(words));
+  static String run(String input, String... arguments) throws IOException {
+    List<String> command = new ArrayList<>(List.of(arguments));
     command.set(
         0,
-        find(words[0])
-            .orElseThrow(() -> new IOException("the program " + words[0] + " is not installed"))
+        find(arguments[0])
+            .orElseThrow(() -> new IOException("the program " + arguments[0] + " is not installed"))
             .toString());
     Process process = new ProcessBuilder(command).start();
     var unused =
         process
             .onExit()
-            .orTimeout(DEADLINE.toSeconds(), TimeUnit.SECONDS)
+            .orTimeout(TIMEOUT.toSeconds(), TimeUnit.SECONDS)
             .exceptionally(late -> process.destroyForcibly());
     // Read errors on another thread. A batch can print one for every line, and would block on a
     // full pipe before it had read all its input.
-    CompletableFuture<String> complaints =
+    CompletableFuture<String> errorOutput =
         CompletableFuture.supplyAsync(
             () -> text(process.getErrorStream()),
             work -> new Thread(work, "muster-kernel-errors").start());
@@ -64,7 +61,7 @@ public final class NetworkTools {
     }
     String output = text(process.getInputStream());
     if (process.onExit().join().exitValue() == 0) return output;
-    throw new IOException(words[0] + ": " + complaints.join().strip().replace('\n', ' '));
+    throw new IOException(arguments[0] + ": " + errorOutput.join().strip().replace('\n', ' '));
   }
 
   private static String text(InputStream stream) {

@@ -6,12 +6,12 @@ import static java.util.stream.Collectors.toList;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.agent.network.plan.FirewallTable;
+import dev.muster.agent.network.plan.FirewallTable.AllowedTraffic;
 import dev.muster.agent.network.plan.FirewallTable.Chain;
 import dev.muster.agent.network.plan.FirewallTable.Delete;
 import dev.muster.agent.network.plan.FirewallTable.Edit;
 import dev.muster.agent.network.plan.FirewallTable.Effect;
 import dev.muster.agent.network.plan.FirewallTable.Insert;
-import dev.muster.agent.network.plan.FirewallTable.Opening;
 import dev.muster.agent.network.plan.FirewallTable.Role;
 import dev.muster.agent.network.plan.FirewallTable.Rule;
 import dev.muster.agent.network.plan.NetworkLayout;
@@ -26,33 +26,36 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Reads and edits another program's nftables table. All commands are JSON, so that the operator's table and chain names are never parsed as syntax.
+ * Reads and edits another program's nftables table. All commands are JSON, so that the operator's
+ * table and chain names are never parsed as syntax.
  *
- * @param shared whether iptables keeps chains in this table. iptables stops working on the table if nft changes one of those chains.
+ * @param sharedWithIptables whether iptables keeps chains in this table. iptables stops working on
+ *     the table if nft changes one of those chains.
  */
-record NftablesEditor(String family, String name, boolean shared) {
-  private static final String ENGINES_TABLE = "docker-bridges";
+record NftablesEditor(String family, String name, boolean sharedWithIptables) {
+  private static final String ENGINE_TABLE = "docker-bridges";
   private static final Set<String> IPTABLES_TABLES = Set.of("filter", "mangle", "raw", "security");
   private static final Set<String> WITHOUT_VERDICT = Set.of("match", "counter", "limit", "log");
   private static final Set<String> KINDS_OF_PACKET =
       Set.of("l4proto", "nfproto", "pkttype", "protocol");
 
   /**
-   * The tables that filter IPv4, except firewalld's. Firewalld accepts redirected connections and the engine's bridges by itself, and its current releases let no other program edit its table.
+   * The tables that filter IPv4, except firewalld's. Firewalld accepts redirected connections and
+   * the engine's bridges by itself, and its current releases let no other program edit its table.
    */
   static List<NftablesEditor> tables(boolean withIptables) throws IOException {
     return tables(run(command("list", "chains", new JsonObject())), withIptables);
   }
 
   static List<NftablesEditor> tables(String listing, boolean withIptables) throws IOException {
-    return objects(parsed(listing), "chain")
+    return objects(parseListing(listing), "chain")
         .flatMap(
             chain -> {
               String family = chain.getString("family");
               String name = chain.getString("table");
-              boolean shared =
+              boolean sharedWithIptables =
                   withIptables && family.equals("ip") && IPTABLES_TABLES.contains(name);
-              return Stream.of(new NftablesEditor(family, name, shared))
+              return Stream.of(new NftablesEditor(family, name, sharedWithIptables))
                   .filter(table -> table.role(chain) != Role.NONE);
             })
         .filter(table -> table.family.equals("ip") || table.family.equals("inet"))
@@ -66,16 +69,14 @@ record NftablesEditor(String family, String name, boolean shared) {
     return parse(run(command("list", "table", JsonObject.of("family", family, "name", name))));
   }
 
-  /**
-   * Applies the edits in one transaction.
-   */
+  /** Applies the edits in one transaction. */
   void apply(List<Edit> edits, String owner) throws IOException {
     if (!edits.isEmpty())
       run(edits.stream().map(edit -> command(edit, owner)).toArray(JsonObject[]::new));
   }
 
   FirewallTable parse(String listing) throws IOException {
-    JsonArray all = parsed(listing);
+    JsonArray all = parseListing(listing);
     Map<String, List<Rule>> rules =
         objects(all, "rule")
             .collect(
@@ -103,8 +104,8 @@ record NftablesEditor(String family, String name, boolean shared) {
           rule.put("chain", delete.chain()).put("handle", Long.parseLong(delete.rule().id())));
     var insert = (Insert) edit;
     rule.put("chain", insert.chain())
-        .put("comment", insert.opening().comment(owner))
-        .put("expr", matches(insert.opening()).add(new JsonObject().putNull("accept")));
+        .put("comment", insert.traffic().comment(owner))
+        .put("expr", matches(insert.traffic()).add(new JsonObject().putNull("accept")));
     insert.next().ifPresent(next -> rule.put("handle", Long.parseLong(next.id())));
     return command(insert.next().isPresent() ? "insert" : "add", "rule", rule);
   }
@@ -113,12 +114,12 @@ record NftablesEditor(String family, String name, boolean shared) {
     return JsonObject.of(verb, JsonObject.of(kind, object));
   }
 
-  private static JsonArray matches(Opening opening) {
+  private static JsonArray matches(AllowedTraffic traffic) {
     int mark = Integer.decode(NetworkLayout.MARK);
     JsonObject marked = equal(JsonObject.of("&", JsonArray.of(key("ct", "mark"), mark)), mark);
     JsonObject fromTask = equal(key("meta", "iifname"), NetworkLayout.BRIDGE_PREFIX + "*");
     JsonObject toTask = equal(key("meta", "oifname"), NetworkLayout.BRIDGE_PREFIX + "*");
-    return switch (opening) {
+    return switch (traffic) {
       case REDIRECTED -> JsonArray.of(marked);
       case NAMES -> JsonArray.of(fromTask, marked);
       case BETWEEN_TASKS -> JsonArray.of(fromTask, toTask);
@@ -138,17 +139,17 @@ record NftablesEditor(String family, String name, boolean shared) {
     if (!chain.getString("type", "").equals("filter") || belongsToIptables(chain)) return Role.NONE;
     return switch (chain.getString("hook", "")) {
       case "input" -> Role.INPUT;
-      case "forward" -> name.equals(ENGINES_TABLE) ? Role.ENGINE : Role.FORWARD;
+      case "forward" -> name.equals(ENGINE_TABLE) ? Role.ENGINE : Role.FORWARD;
       case "output" -> Role.OUTPUT;
       default -> Role.NONE;
     };
   }
 
   private boolean belongsToIptables(JsonObject chain) {
-    String called = chain.getString("name");
-    return shared
-        && (called.equals(chain.getString("hook", "").toUpperCase(Locale.ROOT))
-            || called.startsWith("DOCKER"));
+    String chainName = chain.getString("name");
+    return sharedWithIptables
+        && (chainName.equals(chain.getString("hook", "").toUpperCase(Locale.ROOT))
+            || chainName.startsWith("DOCKER"));
   }
 
   private static Rule rule(JsonObject rule) {
@@ -178,7 +179,7 @@ record NftablesEditor(String family, String name, boolean shared) {
       case "return" -> forAll ? Effect.RETURNS_ALL : Effect.SPECIFIC;
       case "drop", "reject" -> {
         if (forAll) yield Effect.REFUSES_ALL;
-        yield actions.size() == 1 && statements.stream().allMatch(NftablesEditor::general)
+        yield actions.size() == 1 && statements.stream().allMatch(NftablesEditor::isGeneral)
             ? Effect.GENERAL
             : Effect.SPECIFIC;
       }
@@ -186,10 +187,8 @@ record NftablesEditor(String family, String name, boolean shared) {
     };
   }
 
-  /**
-   * Whether the statement matches on nothing but the kind of packet, such as its protocol.
-   */
-  private static boolean general(JsonObject statement) {
+  /** Whether the statement matches on nothing but the kind of packet, such as its protocol. */
+  private static boolean isGeneral(JsonObject statement) {
     if (!(statement.getValue("match") instanceof JsonObject match)) return true;
     if (!(match.getValue("left") instanceof JsonObject left)) return false;
     return left.getValue("meta") instanceof JsonObject meta
@@ -198,16 +197,14 @@ record NftablesEditor(String family, String name, boolean shared) {
             && KINDS_OF_PACKET.contains(payload.getString("field", ""));
   }
 
-  /**
-   * Runs nft. The output omits the elements of sets, since a block list can have millions.
-   */
+  /** Runs nft. The output omits the elements of sets, since a block list can have millions. */
   @CanIgnoreReturnValue
   private static String run(JsonObject... commands) throws IOException {
     return NetworkTools.run(
         "", "nft", "--json", "--terse", JsonObject.of("nftables", List.of(commands)).encode());
   }
 
-  private static JsonArray parsed(String listing) throws IOException {
+  private static JsonArray parseListing(String listing) throws IOException {
     try {
       return new JsonObject(listing).getJsonArray("nftables", new JsonArray());
     } catch (DecodeException broken) {

@@ -1,5 +1,6 @@
 /**
- * Applies overlay networks, virtual IPs and published ports to the host's kernel and firewall, and keeps the proxy and the DNS server in step. The {@code plan} package makes the decisions.
+ * Applies overlay networks, virtual IPs and published ports to the host's kernel and firewall, and
+ * keeps the proxy and the DNS server in step. The {@code plan} package makes the decisions.
  */
 @NullMarked
 package dev.muster.agent.network;

@@ -22,38 +22,38 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 
-/**
- * Serves the gateway's exec requests, each on a separate gRPC call.
- */
+/** Serves the gateway's exec requests, each on a separate gRPC call. */
 final class ExecRequestHandler {
-  private final GatewayConnector link;
+  private final GatewayConnector connector;
   private final ContainerEngine engine;
   private final Function<String, Optional<TaskLogSource>> tasks;
   private final Map<String, Promise<Void>> open = new HashMap<>();
 
   ExecRequestHandler(
-      GatewayConnector link,
+      GatewayConnector connector,
       ContainerEngine engine,
       Function<String, Optional<TaskLogSource>> tasks) {
-    this.link = link;
+    this.connector = connector;
     this.engine = engine;
     this.tasks = tasks;
   }
 
   void open(String id) {
-    Promise<Void> over = Promise.promise();
-    if (open.putIfAbsent(id, over) != null) return;
-    GatewayConnector.Call<ExecOutput, ExecInput> call = link.call(AgentGatewayGrpcClient.ServeExec);
+    Promise<Void> finished = Promise.promise();
+    if (open.putIfAbsent(id, finished) != null) return;
+    GatewayConnector.Call<ExecOutput, ExecInput> call =
+        connector.call(AgentGatewayGrpcClient.ServeExec);
     call.request()
         .compose(
             out -> {
-              out.exceptionHandler(over::tryFail);
+              out.exceptionHandler(finished::tryFail);
               out.write(ExecOutput.newBuilder().setId(id).build());
               return out.response()
-                  .compose(in -> serve(new PullStreamReader<>(in), out, over.future()));
+                  .compose(in -> serve(new PullStreamReader<>(in), out, finished.future()));
             })
-        .onComplete(ended -> over.tryComplete());
-    over.future()
+        .onComplete(ended -> finished.tryComplete());
+    finished
+        .future()
         .onComplete(
             done -> {
               open.remove(id);
@@ -62,19 +62,17 @@ final class ExecRequestHandler {
   }
 
   void close(String id) {
-    Promise<Void> over = open.get(id);
-    if (over != null) over.tryComplete();
+    Promise<Void> finished = open.get(id);
+    if (finished != null) finished.tryComplete();
   }
 
   void closeAll() {
     List.copyOf(open.keySet()).forEach(this::close);
   }
 
-  /**
-   * Runs until the gateway ends its side, since hanging up first could lose the last output.
-   */
+  /** Runs until the gateway ends its side, since hanging up first could lose the last output. */
   private Future<Void> serve(
-      PullStreamReader<ExecInput> in, WriteStream<ExecOutput> out, Future<Void> over) {
+      PullStreamReader<ExecInput> in, WriteStream<ExecOutput> out, Future<Void> finished) {
     return in.next()
         .compose(
             first -> {
@@ -83,33 +81,33 @@ final class ExecRequestHandler {
                   tasks
                       .apply(start.getTarget())
                       .flatMap(TaskLogSource::startedContainer)
-                      .filter(ObservedContainer::runs);
+                      .filter(ObservedContainer::isRunning);
               if (container.isEmpty()) {
                 out.write(
                     ExecOutput.newBuilder().setRefusal("its container is not running").build());
                 return in.forEach(unwanted -> Future.succeededFuture());
               }
-              ExecSession execution =
+              ExecSession session =
                   engine.exec(container.get().id(), start, output -> out.write(wrap(output)));
-              over.onComplete(done -> execution.close());
-              execution.exitCode().onComplete(outcome -> out.write(lastWord(outcome)));
+              finished.onComplete(done -> session.close());
+              session.exitCode().onComplete(outcome -> out.write(finalMessage(outcome)));
               // Older engines accept a terminal size only after the command has started.
               Future<Void> sized =
                   start.hasSize()
-                      ? execution.take(ExecInput.newBuilder().setResize(start.getSize()).build())
+                      ? session.sendInput(ExecInput.newBuilder().setResize(start.getSize()).build())
                       : Future.succeededFuture();
-              return sized.compose(done -> in.forEach(execution::take));
+              return sized.compose(done -> in.forEach(session::sendInput));
             });
   }
 
-  private static ExecOutput lastWord(AsyncResult<Integer> outcome) {
+  private static ExecOutput finalMessage(AsyncResult<Integer> outcome) {
     if (outcome.succeeded())
       return wrap(ExecResponse.newBuilder().setExitCode(outcome.result()).build());
-    EngineError refusal = EngineException.refusal(outcome.cause());
+    EngineError error = EngineException.toEngineError(outcome.cause());
     boolean neverRan =
-        outcome.cause() instanceof EngineException && refusal.kind() == EngineError.Kind.REFUSED;
-    ExecOutput.Builder word = ExecOutput.newBuilder();
-    return (neverRan ? word.setRefusal(refusal.message()) : word.setLoss(refusal.message()))
+        outcome.cause() instanceof EngineException && error.kind() == EngineError.Kind.REFUSED;
+    ExecOutput.Builder message = ExecOutput.newBuilder();
+    return (neverRan ? message.setRefusal(error.message()) : message.setLoss(error.message()))
         .build();
   }
 

@@ -30,7 +30,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Opens gRPC calls to a gateway over mutual TLS. Each call has its own connection: streams on one connection share a flow-control window, so a slow log reader could delay the heartbeats.
+ * Opens gRPC calls to a gateway over mutual TLS. Each call has its own connection: streams on one
+ * connection share a flow-control window, so a slow log reader could delay the heartbeats.
  */
 public final class GatewayConnector {
   private static final Logger LOG = LoggerFactory.getLogger(GatewayConnector.class);
@@ -38,7 +39,7 @@ public final class GatewayConnector {
   private static final Duration CONNECT_TIMEOUT = Duration.ofMillis(1500);
   // A frozen gateway accepts connections, while another may be ready to serve.
   private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(3);
-  private static final int LARGEST_MESSAGE = 256 << 20;
+  private static final int MAX_MESSAGE_BYTES = 256 << 20;
 
   private final Vertx vertx;
   private final GatewayRotation gateways;
@@ -46,9 +47,7 @@ public final class GatewayConnector {
   private TlsCredentials credentials;
   private HttpClientOptions options;
 
-  /**
-   * A gRPC call in progress. {@code hangUp} ends it in any state, and must always be run.
-   */
+  /** A gRPC call in progress. {@code hangUp} ends it in any state, and must always be run. */
   record Call<Q, A>(Future<GrpcClientRequest<Q, A>> request, Runnable hangUp) {}
 
   public GatewayConnector(
@@ -68,9 +67,7 @@ public final class GatewayConnector {
     return gateways;
   }
 
-  /**
-   * Succeeds if the gateway's address accepts a TCP connection.
-   */
+  /** Succeeds if the gateway's address accepts a TCP connection. */
   Future<?> probe(URI gateway) {
     NetClient client =
         vertx.createNetClient(
@@ -78,20 +75,18 @@ public final class GatewayConnector {
     return client.connect(address(gateway)).eventually(client::close);
   }
 
-  static <Q, A> Call<Q, A> as(
+  static <Q, A> Call<Q, A> callAs(
       Vertx vertx, URI gateway, TlsCredentials caller, ServiceMethod<A, Q> method) {
     return call(vertx, gateway, options(caller), method);
   }
 
-  static <Q, A> Call<Q, A> anonymous(
+  static <Q, A> Call<Q, A> callAnonymously(
       Vertx vertx, URI gateway, TrustManager trust, ServiceMethod<A, Q> method) {
     return call(vertx, gateway, options(trust), method);
   }
 
-  /**
-   * Uses the renewed certificate from the next call on, and saves it for the next start.
-   */
-  void renew(ByteString encoded) {
+  /** Uses the renewed certificate from the next call on, and saves it for the next start. */
+  void renewCertificate(ByteString encoded) {
     try {
       X509Certificate certificate = Pem.certificate(encoded.toByteArray());
       credentials = new TlsCredentials(credentials.authority(), certificate, credentials.key());
@@ -110,10 +105,8 @@ public final class GatewayConnector {
     }
   }
 
-  /**
-   * Explains why every call will fail, if the node's certificate has expired.
-   */
-  Optional<String> fault() {
+  /** Explains why every call will fail, if the node's certificate has expired. */
+  Optional<String> certificateError() {
     Instant expiry = Pem.expiry(credentials.certificate());
     if (expiry.isAfter(Instant.now())) return Optional.empty();
     return Optional.of(
@@ -131,7 +124,7 @@ public final class GatewayConnector {
       Vertx vertx, URI gateway, HttpClientOptions options, ServiceMethod<A, Q> method) {
     GrpcClient client =
         GrpcClient.client(
-            vertx, new GrpcClientOptions().setMaxMessageSize(LARGEST_MESSAGE), options);
+            vertx, new GrpcClientOptions().setMaxMessageSize(MAX_MESSAGE_BYTES), options);
     return new Call<>(client.request(address(gateway), method), client::close);
   }
 
@@ -141,7 +134,7 @@ public final class GatewayConnector {
   }
 
   private static HttpClientOptions options(TlsCredentials credentials) {
-    return options(credentials.trusting(CertificateRole.MANAGER))
+    return options(credentials.trustManager(CertificateRole.MANAGER))
         .setKeyCertOptions(KeyCertOptions.wrap(credentials.keyManagers()));
   }
 

@@ -4,9 +4,7 @@ import java.net.URI;
 import java.util.List;
 import java.util.stream.Stream;
 
-/**
- * The gateway addresses that a node knows, tried in turn.
- */
+/** The gateway addresses that a node knows, tried in turn. */
 final class GatewayRotation {
   private final URI first;
   private List<URI> known;
@@ -35,9 +33,10 @@ final class GatewayRotation {
   }
 
   /**
-   * Replaces the known addresses. The first configured address is always kept, since it may be the only route through a NAT, or this host's own gateway.
+   * Replaces the known addresses. The first configured address is always kept, since it may be the
+   * only route through a NAT, or this host's own gateway.
    */
-  void learn(List<String> addresses) {
+  void updateAddresses(List<String> addresses) {
     if (addresses.isEmpty()) return;
     known =
         Stream.concat(addresses.stream().map(GatewayRotation::url), Stream.of(first))

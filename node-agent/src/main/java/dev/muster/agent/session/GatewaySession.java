@@ -23,32 +23,33 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One session with a gateway, from the Hello until the stream breaks or goes silent. Sends reports and heartbeats, and dispatches the gateway's messages.
+ * One session with a gateway, from the Hello until the stream breaks or goes silent. Sends reports
+ * and heartbeats, and dispatches the gateway's messages.
  */
 final class GatewaySession {
   private static final Duration HEARTBEAT_INTERVAL = Duration.ofMillis(500);
   // Give up early: TCP is slow to resend after packet loss, and a new connection keeps the node's
   // tasks from being replaced.
-  private static final int SILENT_BEATS_ALLOWED = 6;
+  private static final int MAX_SILENT_HEARTBEATS = 6;
   // The first answer follows a TLS handshake and a commit, both slow on a busy host.
-  private static final int BEATS_TO_FIRST_ANSWER = 20;
+  private static final int MAX_HEARTBEATS_BEFORE_ASSIGNMENTS = 20;
 
   private final Vertx vertx;
   private final NodeWorkload workload;
   private final LogRequestHandler logs;
   private final ExecRequestHandler execs;
-  private final GatewayConnector link;
+  private final GatewayConnector connector;
   private final GatewayConnector.Call<AgentMessage, GatewayMessage> call;
-  private final Consumer<NodeRoleUpdate> onAppointment;
+  private final Consumer<NodeRoleUpdate> onRoleUpdate;
   private final StatusReporter reporter = new StatusReporter();
   private final Promise<Void> established = Promise.promise();
   private final Promise<String> ended = Promise.promise();
   private final long timer;
   private @Nullable GrpcClientRequest<AgentMessage, GatewayMessage> out;
-  private Assignments last = Assignments.getDefaultInstance();
+  private Assignments lastAssignments = Assignments.getDefaultInstance();
   private boolean assigned;
-  private boolean recalled;
-  private boolean holdingNews;
+  private boolean inventoryRequested;
+  private boolean reportDeferred;
   private int silentBeats;
   private long beatsAsked;
   private long beatsAnswered;
@@ -56,9 +57,9 @@ final class GatewaySession {
 
   GatewaySession(
       Vertx vertx,
-      GatewayConnector link,
+      GatewayConnector connector,
       Hello hello,
-      Consumer<NodeRoleUpdate> onAppointment,
+      Consumer<NodeRoleUpdate> onRoleUpdate,
       NodeWorkload workload,
       LogRequestHandler logs,
       ExecRequestHandler execs) {
@@ -66,53 +67,50 @@ final class GatewaySession {
     this.workload = workload;
     this.logs = logs;
     this.execs = execs;
-    this.link = link;
-    this.onAppointment = onAppointment;
-    this.call = link.call(AgentGatewayGrpcClient.Session);
+    this.connector = connector;
+    this.onRoleUpdate = onRoleUpdate;
+    this.call = connector.call(AgentGatewayGrpcClient.Session);
     this.timer = vertx.setPeriodic(HEARTBEAT_INTERVAL.toMillis(), id -> tick());
     call.request()
-        .compose(request -> greet(request, hello))
+        .compose(request -> sendHello(request, hello))
         .onSuccess(this::listen)
         .onFailure(this::fail);
   }
 
-  /**
-   * Completes once assignments have arrived and the gateway has since read the node's status.
-   */
+  /** Completes once assignments have arrived and the gateway has since read the node's status. */
   Future<Void> established() {
     return established.future();
   }
 
-  /**
-   * Completes with the reason why the session ended.
-   */
+  /** Completes with the reason why the session ended. */
   Future<String> ended() {
     return ended.future();
   }
 
-  /**
-   * Whether the session ended because the gateway of a restored cluster wants the inventory.
-   */
-  boolean recalled() {
-    return recalled;
+  /** Whether the session ended because the gateway of a restored cluster wants the inventory. */
+  boolean inventoryRequested() {
+    return inventoryRequested;
   }
 
   /**
-   * Sends changed statuses, now or with the next heartbeat. A gateway that reads slowly gets only the latest ones.
+   * Sends changed statuses, now or with the next heartbeat. A gateway that reads slowly gets only
+   * the latest ones.
    */
   void report() {
     report(false);
   }
 
-  private void report(boolean beating) {
+  private void report(boolean onHeartbeat) {
     if (out == null || out.writeQueueFull()) return;
     Optional<NodeStatus> node = workload.nodeStatus();
     List<TaskStatus> tasks = workload.taskStatuses();
-    holdingNews = !beating && reporter.canWait(tasks, node);
-    if (!holdingNews)
-      reporter.news(tasks, node).forEach(news -> send(AgentMessage.newBuilder().setReport(news)));
+    reportDeferred = !onHeartbeat && reporter.canWait(tasks, node);
+    if (!reportDeferred)
+      reporter
+          .takeReports(tasks, node)
+          .forEach(changes -> send(AgentMessage.newBuilder().setReport(changes)));
     if (assigned && node.isPresent() && beatAfterFirstReport == Long.MAX_VALUE) {
-      beat(true);
+      sendHeartbeat(true);
       beatAfterFirstReport = beatsAsked;
     }
   }
@@ -127,7 +125,7 @@ final class GatewaySession {
     call.hangUp().run();
   }
 
-  private Future<GrpcClientResponse<AgentMessage, GatewayMessage>> greet(
+  private Future<GrpcClientResponse<AgentMessage, GatewayMessage>> sendHello(
       GrpcClientRequest<AgentMessage, GatewayMessage> request, Hello hello) {
     if (ended.future().isComplete()) return Future.failedFuture("ended");
     out = request;
@@ -149,7 +147,8 @@ final class GatewaySession {
     silentBeats = 0;
     switch (message.getBodyCase()) {
       case ASSIGNMENTS -> assign(message.getAssignments());
-      case ASSIGNMENTS_DELTA -> assign(AssignmentDeltas.apply(last, message.getAssignmentsDelta()));
+      case ASSIGNMENTS_DELTA ->
+          assign(AssignmentDeltas.apply(lastAssignments, message.getAssignmentsDelta()));
       case HEARTBEAT -> {
         if (!message.getHeartbeat().getNeedsNoAnswer()) beatsAnswered++;
         if (beatsAnswered >= beatAfterFirstReport) established.tryComplete();
@@ -164,14 +163,14 @@ final class GatewaySession {
               .onSuccess(reply -> send(AgentMessage.newBuilder().setPathsReply(reply)));
       case SCRAPE ->
           workload.scrape().onSuccess(text -> send(AgentMessage.newBuilder().setMetrics(text)));
-      case LOGS_REQUEST -> logs.answer(message.getLogsRequest());
+      case LOGS_REQUEST -> logs.handle(message.getLogsRequest());
       case CANCEL_LOGS -> logs.cancel(message.getCancelLogs().getId());
       case OPEN_EXEC -> execs.open(message.getOpenExec().getId());
       case CLOSE_EXEC -> execs.close(message.getCloseExec().getId());
-      case CERTIFICATE -> link.renew(message.getCertificate());
-      case NODE_REMOVED -> workload.dismiss();
+      case CERTIFICATE -> connector.renewCertificate(message.getCertificate());
+      case NODE_REMOVED -> workload.removeNode();
       case INVENTORY_REQUEST -> {
-        recalled = true;
+        inventoryRequested = true;
         end("the cluster was restored, and is told what this node runs");
       }
       case BODY_NOT_SET -> {
@@ -180,30 +179,30 @@ final class GatewaySession {
     }
   }
 
-  private void assign(Assignments given) {
-    last = given.toBuilder().clearNodeRole().clearContents().build();
-    if (workload.assign(given.toBuilder().clearNodeRole().build()) && given.hasNodeRole())
-      onAppointment.accept(
-          new NodeRoleUpdate(given.getNodeRole(), given.getPosition().getGeneration()));
+  private void assign(Assignments received) {
+    lastAssignments = received.toBuilder().clearNodeRole().clearContents().build();
+    if (workload.assign(received.toBuilder().clearNodeRole().build()) && received.hasNodeRole())
+      onRoleUpdate.accept(
+          new NodeRoleUpdate(received.getNodeRole(), received.getPosition().getGeneration()));
     assigned = true;
     report();
   }
 
-  /**
-   * Counts heartbeats, not time, so a pause of this process is not blamed on the gateway.
-   */
+  /** Counts heartbeats, not time, so a pause of this process is not blamed on the gateway. */
   private void tick() {
-    if (holdingNews) report(true);
+    if (reportDeferred) report(true);
     silentBeats++;
-    if (silentBeats > (assigned ? SILENT_BEATS_ALLOWED : BEATS_TO_FIRST_ANSWER))
+    if (silentBeats > (assigned ? MAX_SILENT_HEARTBEATS : MAX_HEARTBEATS_BEFORE_ASSIGNMENTS))
       end("it has fallen silent");
-    else beat(silentBeats > 1);
+    else sendHeartbeat(silentBeats > 1);
   }
 
-  private void beat(boolean asks) {
+  private void sendHeartbeat(boolean needsAnswer) {
     if (out == null) return;
-    if (asks) beatsAsked++;
-    send(AgentMessage.newBuilder().setHeartbeat(Heartbeat.newBuilder().setNeedsNoAnswer(!asks)));
+    if (needsAnswer) beatsAsked++;
+    send(
+        AgentMessage.newBuilder()
+            .setHeartbeat(Heartbeat.newBuilder().setNeedsNoAnswer(!needsAnswer)));
   }
 
   private void send(AgentMessage.Builder message) {

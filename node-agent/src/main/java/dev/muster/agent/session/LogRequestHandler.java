@@ -18,51 +18,50 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 
-/**
- * Serves the gateway's log requests, each on a separate gRPC call.
- */
+/** Serves the gateway's log requests, each on a separate gRPC call. */
 final class LogRequestHandler {
   private final Vertx vertx;
-  private final GatewayConnector link;
+  private final GatewayConnector connector;
   private final ContainerEngine engine;
   private final LogArchive archive;
-  private final Function<String, Optional<TaskLogSource>> outputs;
+  private final Function<String, Optional<TaskLogSource>> logSources;
   private final Map<String, Promise<Void>> open = new HashMap<>();
 
   LogRequestHandler(
       Vertx vertx,
-      GatewayConnector link,
+      GatewayConnector connector,
       ContainerEngine engine,
       LogArchive archive,
-      Function<String, Optional<TaskLogSource>> outputs) {
+      Function<String, Optional<TaskLogSource>> logSources) {
     this.vertx = vertx;
-    this.link = link;
+    this.connector = connector;
     this.engine = engine;
     this.archive = archive;
-    this.outputs = outputs;
+    this.logSources = logSources;
   }
 
-  void answer(LogsRequest request) {
-    Promise<Void> over = Promise.promise();
-    if (open.putIfAbsent(request.getId(), over) != null) return;
-    Optional<TaskLogSource> output = outputs.apply(request.getTaskId());
+  void handle(LogsRequest request) {
+    Promise<Void> finished = Promise.promise();
+    if (open.putIfAbsent(request.getId(), finished) != null) return;
+    Optional<TaskLogSource> source = logSources.apply(request.getTaskId());
     boolean nothingKept =
-        output.flatMap(TaskLogSource::startedContainer).isEmpty()
-            && archive.of(request.getTaskId()).isEmpty();
+        source.flatMap(TaskLogSource::startedContainer).isEmpty()
+            && archive.entriesOf(request.getTaskId()).isEmpty();
     GatewayConnector.Call<LogChunk, SendLogsResponse> call =
-        link.call(AgentGatewayGrpcClient.SendLogs);
+        connector.call(AgentGatewayGrpcClient.SendLogs);
     call.request()
         .compose(
             out -> {
-              out.exceptionHandler(over::tryFail);
+              out.exceptionHandler(finished::tryFail);
               out.write(chunk(request).setNothingKept(nothingKept).build())
-                  .compose(begun -> read(output, request, out, over.future()))
+                  .compose(begun -> read(source, request, out, finished.future()))
                   .compose(read -> out.end())
-                  .onFailure(over::tryFail);
+                  .onFailure(finished::tryFail);
               return out.response().compose(response -> response.end());
             })
-        .onComplete(answered -> over.tryComplete());
-    over.future()
+        .onComplete(answered -> finished.tryComplete());
+    finished
+        .future()
         .onComplete(
             done -> {
               open.remove(request.getId());
@@ -71,8 +70,8 @@ final class LogRequestHandler {
   }
 
   void cancel(String requestId) {
-    Promise<Void> over = open.get(requestId);
-    if (over != null) over.tryComplete();
+    Promise<Void> finished = open.get(requestId);
+    if (finished != null) finished.tryComplete();
   }
 
   void cancelAll() {
@@ -80,20 +79,18 @@ final class LogRequestHandler {
   }
 
   private Future<Void> read(
-      Optional<TaskLogSource> output,
+      Optional<TaskLogSource> source,
       LogsRequest request,
       WriteStream<LogChunk> out,
-      Future<Void> over) {
+      Future<Void> finished) {
     var reader =
         new TaskLogReader(
-            vertx, engine, archive, output, request, lines -> send(out, request, lines));
-    over.onComplete(done -> reader.cancel());
+            vertx, engine, archive, source, request, lines -> send(out, request, lines));
+    finished.onComplete(done -> reader.cancel());
     return reader.read();
   }
 
-  /**
-   * A write completes only when flow control lets it through, which provides back-pressure.
-   */
+  /** A write completes only when flow control lets it through, which provides back-pressure. */
   private static Future<Void> send(
       WriteStream<LogChunk> out, LogsRequest request, List<LogLine> lines) {
     return out.write(chunk(request).addAllLines(lines).build());

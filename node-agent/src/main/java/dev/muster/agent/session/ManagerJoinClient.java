@@ -11,32 +11,28 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
-/**
- * Asks the leader to add a new manager to the ledger's Raft group.
- */
+/** Asks the leader to add a new manager to the ledger's Raft group. */
 public final class ManagerJoinClient {
-  private static final Duration ANSWER_TIME = Duration.ofSeconds(15);
+  private static final Duration RESPONSE_TIMEOUT = Duration.ofSeconds(15);
 
   private ManagerJoinClient() {}
 
-  /**
-   * Tries the addresses in order until one accepts. Otherwise fails with the last error.
-   */
+  /** Tries the addresses in order until one accepts. Otherwise fails with the last error. */
   public static Future<?> request(
-      Vertx vertx, TlsCredentials manager, List<String> addresses, ManagerRecord offer) {
+      Vertx vertx, TlsCredentials manager, List<String> addresses, ManagerRecord member) {
     Future<EnlistResponse> answer = Future.failedFuture("no manager is known");
     for (String address : addresses)
-      answer = answer.recover(earlier -> ask(vertx, manager, address, offer));
+      answer = answer.recover(earlier -> requestFrom(vertx, manager, address, member));
     return answer;
   }
 
-  private static Future<EnlistResponse> ask(
-      Vertx vertx, TlsCredentials manager, String address, ManagerRecord offer) {
+  private static Future<EnlistResponse> requestFrom(
+      Vertx vertx, TlsCredentials manager, String address, ManagerRecord member) {
     GatewayConnector.Call<ManagerRecord, EnlistResponse> call =
-        GatewayConnector.as(
+        GatewayConnector.callAs(
             vertx, GatewayRotation.url(address), manager, AgentGatewayGrpcClient.Enlist);
     return call.request()
-        .compose(out -> out.send(offer))
+        .compose(out -> out.send(member))
         .compose(
             in ->
                 in.last()
@@ -46,7 +42,7 @@ public final class ManagerJoinClient {
                                 ? Future.succeededFuture(EnlistResponse.getDefaultInstance())
                                 : Future.<EnlistResponse>failedFuture(
                                     address + ": " + in.statusMessage())))
-        .timeout(ANSWER_TIME.toMillis(), TimeUnit.MILLISECONDS)
+        .timeout(RESPONSE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
         .andThen(done -> call.hangUp().run());
   }
 }

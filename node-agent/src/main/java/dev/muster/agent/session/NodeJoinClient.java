@@ -21,24 +21,23 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Exchanges a join token for a node certificate. An instance is the result: the credentials, and the gateway that issued them. The private key is generated here and never leaves the host.
+ * Exchanges a join token for a node certificate. An instance is the result: the credentials, and
+ * the gateway that issued them. The private key is generated here and never leaves the host.
  */
 public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
-  private static final Duration ANSWER_TIME = Duration.ofSeconds(20);
+  private static final Duration RESPONSE_TIMEOUT = Duration.ofSeconds(20);
 
-  /**
-   * The token is valid, but the join failed for another reason.
-   */
-  public static final class Unfit extends RuntimeException {
+  /** The token is valid, but the join failed for another reason. */
+  public static final class JoinFailedException extends RuntimeException {
     private static final long serialVersionUID = 1;
 
-    Unfit(String message) {
+    JoinFailedException(String message) {
       super(message, null, false, false);
     }
   }
 
   private record Reply(
-      URI gateway, Optional<JoinResponse> answer, GrpcStatus status, String words) {}
+      URI gateway, Optional<JoinResponse> answer, GrpcStatus status, String message) {}
 
   /**
    * Joins through the first of the token's gateways that answers.
@@ -59,7 +58,7 @@ public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
       reply =
           reply.recover(
               earlier ->
-                  ask(vertx, URI.create("https://" + address), trust, request.build())
+                  requestFrom(vertx, URI.create("https://" + address), trust, request.build())
                       .recover(
                           cause ->
                               Future.failedFuture(
@@ -70,13 +69,15 @@ public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
                                       + cause.getMessage())));
     }
     return reply.compose(
-        found -> read(found, trust, expired.map(TlsCredentials::key).orElse(keys.getPrivate())));
+        found ->
+            readCredentials(
+                found, trust, expired.map(TlsCredentials::key).orElse(keys.getPrivate())));
   }
 
-  private static Future<Reply> ask(
+  private static Future<Reply> requestFrom(
       Vertx vertx, URI gateway, PinnedCaTrustManager trust, JoinRequest request) {
     GatewayConnector.Call<JoinRequest, JoinResponse> call =
-        GatewayConnector.anonymous(vertx, gateway, trust, AgentGatewayGrpcClient.Join);
+        GatewayConnector.callAnonymously(vertx, gateway, trust, AgentGatewayGrpcClient.Join);
     return call.request()
         .compose(out -> out.send(request))
         .compose(
@@ -89,27 +90,26 @@ public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
                                 Optional.ofNullable(last.result()),
                                 in.status(),
                                 in.statusMessage())))
-        .timeout(ANSWER_TIME.toMillis(), TimeUnit.MILLISECONDS)
+        .timeout(RESPONSE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
         .andThen(done -> call.hangUp().run());
   }
 
-  /**
-   * Fails only if another gateway is worth trying.
-   */
+  /** Fails only if another gateway is worth trying. */
   private static Future<Reply> reply(
       URI gateway,
       Optional<JoinResponse> answer,
       @Nullable GrpcStatus status,
-      @Nullable String words) {
+      @Nullable String message) {
     if (status == null) return Future.failedFuture("it has hung up");
-    if (status == GrpcStatus.UNAVAILABLE) return Future.failedFuture(String.valueOf(words));
-    return Future.succeededFuture(new Reply(gateway, answer, status, String.valueOf(words)));
+    if (status == GrpcStatus.UNAVAILABLE) return Future.failedFuture(String.valueOf(message));
+    return Future.succeededFuture(new Reply(gateway, answer, status, String.valueOf(message)));
   }
 
-  private static Future<NodeJoinClient> read(
+  private static Future<NodeJoinClient> readCredentials(
       Reply reply, PinnedCaTrustManager trust, PrivateKey key) {
-    if (reply.status() == GrpcStatus.PERMISSION_DENIED) return Future.failedFuture(reply.words());
-    if (reply.answer().isEmpty()) return Future.failedFuture(new Unfit(reply.words()));
+    if (reply.status() == GrpcStatus.PERMISSION_DENIED) return Future.failedFuture(reply.message());
+    if (reply.answer().isEmpty())
+      return Future.failedFuture(new JoinFailedException(reply.message()));
     try {
       return Future.succeededFuture(
           new NodeJoinClient(
@@ -120,7 +120,7 @@ public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
               reply.gateway()));
     } catch (GeneralSecurityException e) {
       return Future.failedFuture(
-          new Unfit("the manager's answer is no certificate: " + e.getMessage()));
+          new JoinFailedException("the manager's answer is no certificate: " + e.getMessage()));
     }
   }
 }

@@ -18,69 +18,64 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Keeps the agent connected: when a session ends, opens another with whichever gateway answers.
- */
+/** Keeps the agent connected: when a session ends, opens another with whichever gateway answers. */
 public final class SessionSupervisor {
   private static final Logger LOG = LoggerFactory.getLogger(SessionSupervisor.class);
-  private static final Duration FIRST_WAIT = Duration.ofMillis(100);
+  private static final Duration INITIAL_BACKOFF = Duration.ofMillis(100);
 
   /** Short, since a node that stays silent loses its tasks. */
-  private static final Duration LONGEST_WAIT = Duration.ofMillis(500);
+  private static final Duration MAX_BACKOFF = Duration.ofMillis(500);
 
-  /**
-   * How many distinct connection errors are logged during one outage.
-   */
-  private static final int MOST_COMPLAINTS = 20;
+  /** How many distinct connection errors are logged during one outage. */
+  private static final int MAX_LOGGED_ERRORS = 20;
 
   private final Vertx vertx;
-  private final GatewayConnector link;
+  private final GatewayConnector connector;
   private final String nodeName;
   private final NodeWorkload workload;
   private final LogRequestHandler logs;
   private final ExecRequestHandler execs;
-  private final Promise<Void> connected = Promise.promise();
+  private final Promise<Void> firstConnection = Promise.promise();
   private @Nullable GatewaySession session;
-  private long waitMillis = FIRST_WAIT.toMillis();
-  private final Set<String> complaints = new HashSet<>();
-  private Consumer<NodeRoleUpdate> onAppointment = appointment -> {};
-  private @Nullable NodeRoleUpdate appointment;
+  private long backoffMillis = INITIAL_BACKOFF.toMillis();
+  private final Set<String> loggedErrors = new HashSet<>();
+  private Consumer<NodeRoleUpdate> onRoleUpdate = roleUpdate -> {};
+  private @Nullable NodeRoleUpdate roleUpdate;
   private String leaderTried = "";
-  private boolean recalled;
-  private boolean moving;
+  private boolean inventoryRequested;
+  private boolean movingToLeader;
   private boolean closed;
-  private volatile boolean inTouch;
+  private volatile boolean isConnected;
 
   public SessionSupervisor(
       Vertx vertx,
-      GatewayConnector link,
+      GatewayConnector connector,
       String nodeName,
       NodeWorkload workload,
       ContainerEngine engine) {
     this.vertx = vertx;
-    this.link = link;
+    this.connector = connector;
     this.nodeName = nodeName;
     this.workload = workload;
-    this.logs = new LogRequestHandler(vertx, link, engine, workload.logs(), workload::output);
-    this.execs = new ExecRequestHandler(link, engine, workload::output);
+    this.logs =
+        new LogRequestHandler(vertx, connector, engine, workload.logs(), workload::logSource);
+    this.execs = new ExecRequestHandler(connector, engine, workload::logSource);
   }
 
   /** Completes when the first session is established. */
   public Future<Void> open(Consumer<NodeRoleUpdate> listener) {
-    onAppointment = listener;
+    onRoleUpdate = listener;
     workload.onChange(
         () -> {
           if (session != null) session.report();
         });
     connect();
-    return connected.future();
+    return firstConnection.future();
   }
 
-  /**
-   * Thread-safe.
-   */
-  public boolean inTouch() {
-    return inTouch;
+  /** Thread-safe. */
+  public boolean isConnected() {
+    return isConnected;
   }
 
   public void close() {
@@ -91,65 +86,70 @@ public final class SessionSupervisor {
   private void connect() {
     if (closed) return;
     Hello.Builder hello = Hello.newBuilder().setNodeName(nodeName).setPosition(workload.position());
-    if (recalled) workload.recollection().ifPresent(hello::setNodeInventory);
+    if (inventoryRequested) workload.nodeInventory().ifPresent(hello::setNodeInventory);
     var opened =
-        new GatewaySession(vertx, link, hello.build(), this::appointed, workload, logs, execs);
+        new GatewaySession(
+            vertx, connector, hello.build(), this::handleRoleUpdate, workload, logs, execs);
     session = opened;
-    opened.established().onSuccess(done -> established());
-    opened.ended().onSuccess(reason -> reconnect(opened, link.fault().orElse(reason)));
+    opened.established().onSuccess(done -> onEstablished());
+    opened
+        .ended()
+        .onSuccess(reason -> reconnect(opened, connector.certificateError().orElse(reason)));
   }
 
-  private void appointed(NodeRoleUpdate given) {
-    if (given.equals(appointment)) return;
-    appointment = given;
-    List<String> gateways = given.office().getGatewaysList();
-    link.gateways().learn(gateways);
-    onAppointment.accept(given);
-    if (!given.office().getRelayed()) leaderTried = "";
-    else if (!gateways.isEmpty()) approach(gateways.get(0));
+  private void handleRoleUpdate(NodeRoleUpdate update) {
+    if (update.equals(roleUpdate)) return;
+    roleUpdate = update;
+    List<String> gateways = update.nodeRole().getGatewaysList();
+    connector.gateways().updateAddresses(gateways);
+    onRoleUpdate.accept(update);
+    if (!update.nodeRole().getRelayed()) leaderTried = "";
+    else if (!gateways.isEmpty()) moveToLeader(gateways.get(0));
   }
 
   /**
-   * Moves a relayed session to the leader, if the leader is reachable. A relayed session works, but also ends when the manager that relays it goes down.
+   * Moves a relayed session to the leader, if the leader is reachable. A relayed session works, but
+   * also ends when the manager that relays it goes down.
    */
-  private void approach(String leader) {
+  private void moveToLeader(String leader) {
     if (leader.equals(leaderTried)) return;
     leaderTried = leader;
     GatewaySession relayed = requireNonNull(session);
-    link.probe(GatewayRotation.url(leader))
+    connector
+        .probe(GatewayRotation.url(leader))
         .onSuccess(
             answers -> {
               if (relayed.ended().isComplete()) return;
-              link.gateways().choose(GatewayRotation.url(leader));
-              moving = true;
+              connector.gateways().choose(GatewayRotation.url(leader));
+              movingToLeader = true;
               relayed.end("another gateway leads");
             });
   }
 
-  private void established() {
-    inTouch = true;
-    recalled = false;
-    if (!complaints.isEmpty()) LOG.info("In touch with the gateway at {}", link);
-    complaints.clear();
-    waitMillis = FIRST_WAIT.toMillis();
-    connected.tryComplete();
+  private void onEstablished() {
+    isConnected = true;
+    inventoryRequested = false;
+    if (!loggedErrors.isEmpty()) LOG.info("In touch with the gateway at {}", connector);
+    loggedErrors.clear();
+    backoffMillis = INITIAL_BACKOFF.toMillis();
+    firstConnection.tryComplete();
   }
 
   private void reconnect(GatewaySession ended, String reason) {
-    inTouch = false;
-    if (closed || workload.isDismissed()) return;
-    recalled |= ended.recalled();
-    if (moving) {
-      moving = false;
+    isConnected = false;
+    if (closed || workload.isRemoved()) return;
+    inventoryRequested |= ended.inventoryRequested();
+    if (movingToLeader) {
+      movingToLeader = false;
       vertx.runOnContext(turn -> connect());
       return;
     }
-    if (complaints.size() < MOST_COMPLAINTS && complaints.add(link + reason))
-      LOG.warn("Out of touch with the gateway at {}: {}", link, reason);
-    if (ended.recalled()) waitMillis = FIRST_WAIT.toMillis();
-    else link.gateways().next();
+    if (loggedErrors.size() < MAX_LOGGED_ERRORS && loggedErrors.add(connector + reason))
+      LOG.warn("Out of touch with the gateway at {}: {}", connector, reason);
+    if (ended.inventoryRequested()) backoffMillis = INITIAL_BACKOFF.toMillis();
+    else connector.gateways().next();
     vertx.setTimer(
-        ThreadLocalRandom.current().nextLong(waitMillis / 2, waitMillis), id -> connect());
-    waitMillis = Math.min(waitMillis * 2, LONGEST_WAIT.toMillis());
+        ThreadLocalRandom.current().nextLong(backoffMillis / 2, backoffMillis), id -> connect());
+    backoffMillis = Math.min(backoffMillis * 2, MAX_BACKOFF.toMillis());
   }
 }

@@ -20,31 +20,30 @@ import org.jspecify.annotations.Nullable;
  * Tracks which statuses one session has sent, so that it sends all at first and then only changes.
  */
 final class StatusReporter {
-  private static final int REPORT_BYTES = 128 << 10;
-  private static final Set<TaskState> PASSING =
+  private static final int MAX_REPORT_BYTES = 128 << 10;
+  private static final Set<TaskState> TRANSIENT_STATES =
       Set.of(TASK_STATE_ASSIGNED, TASK_STATE_PULLING, TASK_STATE_STARTING);
 
-  private Map<String, Long> toldSequences = Map.of();
-  private @Nullable NodeStatus toldNode;
+  private Map<String, Long> reportedSequences = Map.of();
+  private @Nullable NodeStatus reportedNode;
 
-  /**
-   * Whether every change is a short-lived task state, which can wait for the next heartbeat.
-   */
+  /** Whether every change is a short-lived task state, which can wait for the next heartbeat. */
   boolean canWait(List<TaskStatus> tasks, Optional<NodeStatus> node) {
-    return node.equals(Optional.ofNullable(toldNode))
-        && tasks.stream().allMatch(task -> told(task) || passing(task));
+    return node.equals(Optional.ofNullable(reportedNode))
+        && tasks.stream().allMatch(task -> isReported(task) || isTransient(task));
   }
 
   /**
-   * Returns the unsent statuses and marks them as sent. They are split so that no message is too large, and the node's status comes after the tasks'.
+   * Returns the unsent statuses and marks them as sent. They are split so that no message is too
+   * large, and the node's status comes after the tasks'.
    */
-  List<Report> news(List<TaskStatus> tasks, Optional<NodeStatus> node) {
+  List<Report> takeReports(List<TaskStatus> tasks, Optional<NodeStatus> node) {
     List<Report> reports = new ArrayList<>();
     Report.Builder report = Report.newBuilder();
     int bytes = 0;
     for (TaskStatus task : tasks) {
-      if (told(task)) continue;
-      if (bytes > 0 && bytes + task.getSerializedSize() > REPORT_BYTES) {
+      if (isReported(task)) continue;
+      if (bytes > 0 && bytes + task.getSerializedSize() > MAX_REPORT_BYTES) {
         reports.add(report.build());
         report.clear();
         bytes = 0;
@@ -52,24 +51,23 @@ final class StatusReporter {
       report.addTasks(task);
       bytes += task.getSerializedSize();
     }
-    toldSequences = tasks.stream().collect(toMap(TaskStatus::getTaskId, TaskStatus::getSequence));
-    if (node.isPresent() && !node.get().equals(toldNode)) {
-      toldNode = node.get();
-      report.setNode(toldNode);
+    reportedSequences =
+        tasks.stream().collect(toMap(TaskStatus::getTaskId, TaskStatus::getSequence));
+    if (node.isPresent() && !node.get().equals(reportedNode)) {
+      reportedNode = node.get();
+      report.setNode(reportedNode);
     }
     if (report.hasNode() || report.getTasksCount() > 0) reports.add(report.build());
     return reports;
   }
 
-  private boolean told(TaskStatus task) {
-    return task.getSequence() <= toldSequences.getOrDefault(task.getTaskId(), 0L);
+  private boolean isReported(TaskStatus task) {
+    return task.getSequence() <= reportedSequences.getOrDefault(task.getTaskId(), 0L);
   }
 
-  /**
-   * A task that has run before or has had a problem does not count, since others wait on it.
-   */
-  private static boolean passing(TaskStatus task) {
-    return PASSING.contains(task.getState())
+  /** A task that has run before or has had a problem does not count, since others wait on it. */
+  private static boolean isTransient(TaskStatus task) {
+    return TRANSIENT_STATES.contains(task.getState())
         && !task.hasFirstRunningTime()
         && task.getProblemReportsCount() == 0
         && !task.hasQueryTime();

@@ -24,12 +24,12 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Streams one task's log: finished attempts from the archive, then the current container from the engine, then any later attempts. Each pass resumes from the time of the last line sent, so no line is sent twice.
+ * Streams one task's log: finished attempts from the archive, then the current container from the
+ * engine, then any later attempts. Each pass resumes from the time of the last line sent, so no
+ * line is sent twice.
  */
 final class TaskLogReader {
-  /**
-   * Retries a stream that broke while its container kept running, which causes no event.
-   */
+  /** Retries a stream that broke while its container kept running, which causes no event. */
   private static final Duration RETRY_WAIT = Duration.ofSeconds(1);
 
   private static final OptionalInt NO_LINES = OptionalInt.of(0);
@@ -46,7 +46,7 @@ final class TaskLogReader {
   private Instant position;
   private OptionalInt tail;
   private String lastNotice = "";
-  private ContainerEngine.@Nullable Feed feed;
+  private ContainerEngine.@Nullable EngineStream engineStream;
   private boolean reading;
   private boolean changed;
   private long timer = -1;
@@ -75,23 +75,23 @@ final class TaskLogReader {
   }
 
   Future<Void> read() {
-    Runnable unwatch = task.map(assigned -> assigned.watch(this::pass)).orElse(() -> {});
-    pass();
+    Runnable unwatch = task.map(assigned -> assigned.watch(this::readPass)).orElse(() -> {});
+    readPass();
     return ended.future().andThen(done -> unwatch.run());
   }
 
   void cancel() {
     ended.tryComplete();
     vertx.cancelTimer(timer);
-    if (feed != null) feed.cancel().run();
+    if (engineStream != null) engineStream.cancel().run();
   }
 
-  private void pass() {
+  private void readPass() {
     changed = reading;
     if (reading || ended.future().isComplete()) return;
     reading = true;
     vertx.cancelTimer(timer);
-    boolean last = !request.getFollow() || task.map(TaskLogSource::over).orElse(true);
+    boolean last = !request.getFollow() || task.map(TaskLogSource::isFinished).orElse(true);
     task.flatMap(TaskLogSource::startedContainer)
         .map(container -> readContainer(container, !last))
         .orElseGet(() -> sendArchived(unsent(), tail))
@@ -101,7 +101,7 @@ final class TaskLogReader {
               tail = OptionalInt.empty();
               reading = false;
               if (last) ended.tryComplete();
-              else timer = vertx.setTimer(changed ? 1 : RETRY_WAIT.toMillis(), id -> pass());
+              else timer = vertx.setTimer(changed ? 1 : RETRY_WAIT.toMillis(), id -> readPass());
             });
   }
 
@@ -120,13 +120,11 @@ final class TaskLogReader {
             });
   }
 
-  /**
-   * The tail applies to the whole task. Returns how much of it is left for earlier attempts.
-   */
+  /** The tail applies to the whole task. Returns how much of it is left for earlier attempts. */
   private Future<OptionalInt> tailBefore(ObservedContainer container) {
     if (tail.orElse(0) == 0) return Future.succeededFuture(tail);
     var left = new AtomicInteger(tail.getAsInt());
-    feed =
+    engineStream =
         engine.logs(
             container.id(),
             new ContainerEngine.LogQuery(false, tail, position),
@@ -134,18 +132,21 @@ final class TaskLogReader {
               left.addAndGet(-lines.size());
               return Future.succeededFuture();
             });
-    return feed.ended().otherwiseEmpty().map(done -> OptionalInt.of(Math.max(0, left.get())));
+    return engineStream
+        .ended()
+        .otherwiseEmpty()
+        .map(done -> OptionalInt.of(Math.max(0, left.get())));
   }
 
   private Future<Void> stream(ObservedContainer container, boolean follow) {
     if (ended.future().isComplete()) return Future.succeededFuture();
     var query = new ContainerEngine.LogQuery(follow, tail, position);
-    feed = engine.logs(container.id(), query, lines -> send(lines, container.attempt()));
-    return feed.ended().recover(this::tell);
+    engineStream = engine.logs(container.id(), query, lines -> send(lines, container.attempt()));
+    return engineStream.ended().recover(this::sendErrorNotice);
   }
 
-  private Future<Void> tell(Throwable failure) {
-    String text = "cannot read its output: " + EngineException.refusal(failure).message();
+  private Future<Void> sendErrorNotice(Throwable failure) {
+    String text = "cannot read its output: " + EngineException.toEngineError(failure).message();
     if (text.equals(lastNotice)) return Future.succeededFuture();
     lastNotice = text;
     LogLine.Builder notice = LogLine.newBuilder().setSource(LogSource.LOG_SOURCE_NOTICE);
@@ -154,19 +155,19 @@ final class TaskLogReader {
   }
 
   private List<LogArchive.Entry> unsent() {
-    List<LogArchive.Entry> kept = archive.of(request.getTaskId());
-    sent.retainAll(kept);
-    return kept.stream().filter(entry -> !sent.contains(entry)).toList();
+    List<LogArchive.Entry> archived = archive.entriesOf(request.getTaskId());
+    sent.retainAll(archived);
+    return archived.stream().filter(entry -> !sent.contains(entry)).toList();
   }
 
   private Future<Void> sendArchived(List<LogArchive.Entry> entries, OptionalInt lastLines) {
     sent.addAll(entries);
     int total = entries.stream().mapToInt(LogArchive.Entry::lines).sum();
-    int surplus = total - lastLines.orElse(total);
+    int toSkip = total - lastLines.orElse(total);
     Future<Void> done = Future.succeededFuture();
     for (LogArchive.Entry entry : entries) {
-      int skipped = Math.max(0, surplus);
-      surplus -= entry.lines();
+      int skipped = Math.max(0, toSkip);
+      toSkip -= entry.lines();
       if (skipped < entry.lines()) done = done.compose(before -> sendArchived(entry, skipped));
     }
     return done;

@@ -1,6 +1,4 @@
-/**
- * The agent's calls to a gateway: joining, the session, logs and exec.
- */
+/** The agent's calls to a gateway: joining, the session, logs and exec. */
 @NullMarked
 package dev.muster.agent.session;
 

@@ -16,12 +16,10 @@ import dev.muster.rules.PathKinds;
 import io.vertx.core.Future;
 import java.util.List;
 
-/**
- * Checks the host paths of bind mounts: during a deploy, and before each container is created.
- */
+/** Checks the host paths of bind mounts: during a deploy, and before each container is created. */
 record BindSourceChecker(ContainerEngine engine) {
   /** Never fails. If the engine does not answer, the reply is empty. */
-  Future<PathsReply> answer(PathsRequest request) {
+  Future<PathsReply> inspectPaths(PathsRequest request) {
     PathsReply empty = PathsReply.newBuilder().setId(request.getId()).build();
     List<String> paths = request.getPathsList();
     return Future.all(paths.stream().map(engine::inspectPath).toList())
@@ -35,9 +33,7 @@ record BindSourceChecker(ContainerEngine engine) {
         .otherwise(empty);
   }
 
-  /**
-   * Fails with an {@link EngineException} if a host path is not what the template needs.
-   */
+  /** Fails with an {@link EngineException} if a host path is not what the template needs. */
   Future<?> require(Template template) {
     return Future.all(
         template.getTask().getMountsList().stream()

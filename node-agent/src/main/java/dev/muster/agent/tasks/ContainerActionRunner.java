@@ -16,122 +16,117 @@ import io.vertx.core.Future;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/**
- * Performs each {@code ContainerAction} as calls to the engine.
- */
+/** Performs each {@code ContainerAction} as calls to the engine. */
 final class ContainerActionRunner {
-  private static final int KEPT_LINE_LENGTH = 1_000;
+  private static final int MAX_LINE_LENGTH = 1_000;
 
-  private final TaskRunnerContext node;
+  private final TaskRunnerContext shared;
   private final ContainerEngine engine;
 
-  ContainerActionRunner(TaskRunnerContext node) {
-    this.node = node;
-    this.engine = node.engine();
+  ContainerActionRunner(TaskRunnerContext shared) {
+    this.shared = shared;
+    this.engine = shared.engine();
   }
 
-  /**
-   * Inspects by container id if known, which still works if someone renames the container.
-   */
-  Future<Optional<ObservedContainer>> look(ContainerPlan blueprint, TaskCheckpoint memory) {
-    String knownId = memory.getStatus().getContainerId();
+  /** Inspects by container id if known, which still works if someone renames the container. */
+  Future<Optional<ObservedContainer>> inspect(ContainerPlan plan, TaskCheckpoint checkpoint) {
+    String knownId = checkpoint.getStatus().getContainerId();
     return engine.inspect(
-        knownId.isEmpty() ? blueprint.name() : knownId,
-        TaskStateMachine.watchesSockets(
-            memory, blueprint.task().getDesired(), blueprint.template()));
+        knownId.isEmpty() ? plan.name() : knownId,
+        TaskStateMachine.needsSockets(checkpoint, plan.task().getDesired(), plan.template()));
   }
 
-  Future<Void> create(ContainerPlan blueprint, String image, int attempt) {
-    NodeFacts facts = node.watch().info().orElse(NodeFacts.getDefaultInstance());
-    ContainerPlan labelled = TaskFiles.labelled(blueprint, facts);
-    return confirmed(
+  Future<Void> create(ContainerPlan plan, String image, int attempt) {
+    NodeFacts facts = shared.monitor().info().orElse(NodeFacts.getDefaultInstance());
+    ContainerPlan labelled = TaskFiles.withSelinuxMounts(plan, facts);
+    return confirmRefusal(
             Future.all(
-                    node.networks().ensure(blueprint),
-                    new BindSourceChecker(engine).require(blueprint.template()),
-                    node.files().write(node.context(), blueprint, facts))
-                .compose(ready -> withRoom(() -> engine.create(labelled, image, attempt))))
+                    shared.networks().ensure(plan),
+                    new BindSourceChecker(engine).require(plan.template()),
+                    shared.files().write(shared.context(), plan, facts))
+                .compose(ready -> retryOnDiskFull(() -> engine.create(labelled, image, attempt))))
         .onSuccess(
             made -> {
-              if (attempt > 1) node.restarts().increment();
+              if (attempt > 1) shared.restarts().increment();
               // Refresh the inventory, since the next deploy is checked against the new volumes.
-              if (blueprint.template().getTask().getMountsList().stream()
-                  .anyMatch(mount -> mount.getType() == MOUNT_TYPE_VOLUME)) node.watch().survey();
+              if (plan.template().getTask().getMountsList().stream()
+                  .anyMatch(mount -> mount.getType() == MOUNT_TYPE_VOLUME)) shared.monitor().poll();
             });
   }
 
-  Future<Void> start(ContainerPlan blueprint, ObservedContainer container) {
+  Future<Void> start(ContainerPlan plan, ObservedContainer container) {
     // Write the files again: a reboot since the create erases secrets, and the engine might create
     // folders in their place.
-    NodeFacts facts = node.watch().info().orElse(NodeFacts.getDefaultInstance());
-    return confirmed(
-        node.files()
-            .write(node.context(), blueprint, facts)
-            .compose(written -> engine.start(blueprint, container)));
+    NodeFacts facts = shared.monitor().info().orElse(NodeFacts.getDefaultInstance());
+    return confirmRefusal(
+        shared
+            .files()
+            .write(shared.context(), plan, facts)
+            .compose(written -> engine.start(plan, container)));
   }
 
-  Future<Void> signal(ContainerPlan blueprint, ObservedContainer container) {
-    return confirmed(engine.signal(container.id(), blueprint.template().getTask().getStopSignal()));
+  Future<Void> signal(ContainerPlan plan, ObservedContainer container) {
+    return confirmRefusal(engine.signal(container.id(), plan.template().getTask().getStopSignal()));
   }
 
-  Future<Void> remove(ContainerPlan blueprint, ObservedContainer container) {
-    return keepLog(blueprint.task().getId(), container)
-        .compose(kept -> confirmed(engine.remove(container.id())));
+  Future<Void> remove(ContainerPlan plan, ObservedContainer container) {
+    return archiveLog(plan.task().getId(), container)
+        .compose(kept -> confirmRefusal(engine.remove(container.id())));
   }
 
-  /**
-   * If the output cannot be read, as with some log drivers, the details have no lines.
-   */
+  /** If the output cannot be read, as with some log drivers, the details have no lines. */
   Future<ExitDetails> examine(ObservedContainer container) {
-    return LogTail.last(engine, container.id(), ExitDetails.LINES)
-        .map(lines -> lines.stream().map(ContainerActionRunner::shortened).toList())
-        .compose(lines -> node.watch().engineStart().map(start -> new ExitDetails(lines, start)));
+    return LogTail.readLast(engine, container.id(), ExitDetails.LINES)
+        .map(lines -> lines.stream().map(ContainerActionRunner::truncate).toList())
+        .compose(
+            lines ->
+                shared.monitor().engineStartTime().map(start -> new ExitDetails(lines, start)));
   }
 
-  /**
-   * Archives the container's log. A running container is killed first, so the log is complete.
-   */
-  private Future<Void> keepLog(String taskId, ObservedContainer container) {
-    if (container.state() == ObservedContainer.State.CREATED || node.logs().holds(container))
+  /** Archives the container's log. A running container is killed first, so the log is complete. */
+  private Future<Void> archiveLog(String taskId, ObservedContainer container) {
+    if (container.state() == ObservedContainer.State.CREATED || shared.logs().contains(container))
       return Future.succeededFuture();
     Future<Void> ended =
-        container.runs() ? engine.signal(container.id(), "SIGKILL") : Future.succeededFuture();
+        container.isRunning() ? engine.signal(container.id(), "SIGKILL") : Future.succeededFuture();
     return ended
         // Ignore a failed kill: the removal is forced, and reports any error.
         .otherwiseEmpty()
-        .compose(killed -> LogTail.toKeep(engine, container.id()))
-        .compose(lines -> node.logs().keep(taskId, container, lines));
+        .compose(killed -> LogTail.readForArchive(engine, container.id()))
+        .compose(lines -> shared.logs().save(taskId, container, lines));
   }
 
-  /**
-   * Retries a call that ran out of disk space, for as long as unused images can be removed.
-   */
-  private Future<Void> withRoom(Supplier<Future<Void>> call) {
+  /** Retries a call that ran out of disk space, for as long as unused images can be removed. */
+  private Future<Void> retryOnDiskFull(Supplier<Future<Void>> call) {
     return call.get()
         .recover(
             failure ->
-                EngineError.lacksSpace(EngineException.refusal(failure).message())
-                    ? node.images()
-                        .makeRoom()
-                        .compose(made -> made ? withRoom(call) : Future.failedFuture(failure))
+                EngineError.isDiskFull(EngineException.toEngineError(failure).message())
+                    ? shared
+                        .images()
+                        .freeDiskSpace()
+                        .compose(
+                            made -> made ? retryOnDiskFull(call) : Future.failedFuture(failure))
                     : Future.failedFuture(failure));
   }
 
   /**
-   * An engine that is shutting down refuses all kinds of calls, so a refusal counts only if the engine still answers afterwards.
+   * An engine that is shutting down refuses all kinds of calls, so a refusal counts only if the
+   * engine still answers afterwards.
    */
-  private Future<Void> confirmed(Future<Void> call) {
+  private Future<Void> confirmRefusal(Future<Void> call) {
     return call.recover(
         failure ->
-            EngineException.refusal(failure).kind() == EngineError.Kind.REFUSED
+            EngineException.toEngineError(failure).kind() == EngineError.Kind.REFUSED
                 ? engine.info().compose(up -> Future.failedFuture(failure))
                 : Future.failedFuture(failure));
   }
 
-  private static LogLine shortened(LogLine line) {
+  private static LogLine truncate(LogLine line) {
     String text = line.getText();
-    if (text.codePointCount(0, text.length()) <= KEPT_LINE_LENGTH) return line;
+    if (text.codePointCount(0, text.length()) <= MAX_LINE_LENGTH) return line;
     return line.toBuilder()
-        .setText(text.substring(0, text.offsetByCodePoints(0, KEPT_LINE_LENGTH)) + "…")
+        .setText(text.substring(0, text.offsetByCodePoints(0, MAX_LINE_LENGTH)) + "…")
         .build();
   }
 }

@@ -23,49 +23,51 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Creates each assigned network on the engine when a container first needs it, and removes it once it is retired, that is, no longer assigned.
+ * Creates each assigned network on the engine when a container first needs it, and removes it once
+ * it is retired, that is, no longer assigned.
  */
 final class EngineNetworkReconciler {
   private static final Logger LOG = LoggerFactory.getLogger(EngineNetworkReconciler.class);
 
   private final ContainerEngine engine;
-  private final DataPlaneController router;
+  private final DataPlaneController dataPlane;
   private final Runnable onEngineChanged;
   private final Set<String> retired;
   private final Map<String, Future<Void>> lastCalls = new HashMap<>();
-  private final Set<String> refusedIds = new HashSet<>();
+  private final Set<String> failedRemovalIds = new HashSet<>();
   private Map<String, NetworkAssignment> assigned = Map.of();
   private Set<String> present = Set.of();
 
   EngineNetworkReconciler(
       ContainerEngine engine,
-      DataPlaneController router,
+      DataPlaneController dataPlane,
       List<String> retired,
       Runnable onEngineChanged) {
-    this.router = router;
+    this.dataPlane = dataPlane;
     this.engine = engine;
     this.retired = new TreeSet<>(retired);
     this.onEngineChanged = onEngineChanged;
   }
 
   /**
-   * Takes the assigned networks that some task attaches to; the engine needs no others. Returns whether any network became retired.
+   * Takes the assigned networks that some task attaches to; the engine needs no others. Returns
+   * whether any network became retired.
    */
-  boolean assign(Assignments given) {
+  boolean assign(Assignments assignments) {
     Set<String> used =
-        given.getTemplatesList().stream()
+        assignments.getTemplatesList().stream()
             .flatMap(template -> template.getTask().getNetworksList().stream())
             .map(NetworkAttachment::getNetwork)
             .collect(toSet());
     Set<String> dropped = new HashSet<>(assigned.keySet());
     assigned =
-        given.getNetworksList().stream()
+        assignments.getNetworksList().stream()
             .filter(network -> used.contains(network.getSpec().getName()))
             .collect(
                 toMap(
                     network -> network.getSpec().getName(),
                     network -> network,
-                    (one, twin) -> one));
+                    (one, duplicate) -> one));
     dropped.removeAll(assigned.keySet());
     retired.removeAll(assigned.keySet());
     return retired.addAll(dropped);
@@ -79,8 +81,8 @@ final class EngineNetworkReconciler {
     return assigned.containsKey(name) || retired.contains(name);
   }
 
-  Future<?> ensure(ContainerPlan blueprint) {
-    return Future.all(blueprint.networks().stream().map(this::ensure).toList());
+  Future<?> ensure(ContainerPlan plan) {
+    return Future.all(plan.networks().stream().map(this::ensure).toList());
   }
 
   /**
@@ -89,9 +91,9 @@ final class EngineNetworkReconciler {
    * @param retiredBefore the networks that were retired when the poll began
    * @return whether any were forgotten
    */
-  boolean surveyed(List<String> retiredBefore, List<ListedNetwork> found) {
+  boolean reconcile(List<String> retiredBefore, List<ListedNetwork> found) {
     present = found.stream().map(ListedNetwork::name).collect(toSet());
-    refusedIds.retainAll(found.stream().map(ListedNetwork::id).collect(toSet()));
+    failedRemovalIds.retainAll(found.stream().map(ListedNetwork::id).collect(toSet()));
     found.stream().filter(network -> retired.contains(network.name())).forEach(this::remove);
     return retired.removeIf(
         name ->
@@ -100,16 +102,14 @@ final class EngineNetworkReconciler {
                 && !lastCalls.containsKey(name));
   }
 
-  /**
-   * Removes a network unless it is assigned. If that fails, a later poll retries.
-   */
+  /** Removes a network unless it is assigned. If that fails, a later poll retries. */
   void remove(ListedNetwork network) {
     if (assigned.containsKey(network.name()) || lastCalls.containsKey(network.name())) return;
-    inTurn(network.name(), () -> engine.removeNetwork(network.id()))
+    runSerially(network.name(), () -> engine.removeNetwork(network.id()))
         .onSuccess(removed -> onEngineChanged.run())
         .onFailure(
             failure -> {
-              if (refusedIds.add(network.id())) {
+              if (failedRemovalIds.add(network.id())) {
                 LOG.warn(
                     "Network {} cannot be removed yet: {}", network.name(), failure.getMessage());
               }
@@ -118,26 +118,26 @@ final class EngineNetworkReconciler {
 
   private Future<Void> ensure(NetworkAssignment network) {
     String name = network.getSpec().getName();
-    Future<OptionalInt> bridge =
+    Future<OptionalInt> bridgeMtu =
         network.getGateway().isEmpty()
             ? Future.succeededFuture(OptionalInt.empty())
-            : router
-                .settled()
-                .map(usual -> OptionalInt.of(network.getMtu() == 0 ? usual : network.getMtu()));
-    return inTurn(name, () -> bridge.compose(mtu -> engine.ensureNetwork(network, mtu)))
+            : dataPlane
+                .whenApplied()
+                .map(
+                    defaultMtu ->
+                        OptionalInt.of(network.getMtu() == 0 ? defaultMtu : network.getMtu()));
+    return runSerially(name, () -> bridgeMtu.compose(mtu -> engine.ensureNetwork(network, mtu)))
         .onSuccess(
             made -> {
               if (!present.contains(name)) onEngineChanged.run();
             });
   }
 
-  /**
-   * Runs one call per network at a time. Concurrent creates could give two networks one name.
-   */
-  private Future<Void> inTurn(String name, Supplier<Future<Void>> call) {
-    Future<Void> turn =
+  /** Runs one call per network at a time. Concurrent creates could give two networks one name. */
+  private Future<Void> runSerially(String name, Supplier<Future<Void>> call) {
+    Future<Void> queued =
         lastCalls.getOrDefault(name, Future.succeededFuture()).transform(before -> call.get());
-    lastCalls.put(name, turn);
-    return turn.andThen(done -> lastCalls.remove(name, turn));
+    lastCalls.put(name, queued);
+    return queued.andThen(done -> lastCalls.remove(name, queued));
   }
 }

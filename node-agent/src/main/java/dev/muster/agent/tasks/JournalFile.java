@@ -13,9 +13,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.zip.CRC32C;
 
-/**
- * The journal on disk: a header line with the format version and a checksum, then the record.
- */
+/** The journal on disk: a header line with the format version and a checksum, then the record. */
 public final class JournalFile {
   private static final int FORMAT = 1;
   private static final Pattern HEADER = Pattern.compile("muster-agent (\\d{1,9}) ([^\n]*)\n");
@@ -47,15 +45,13 @@ public final class JournalFile {
               + clusterId);
     }
     Files.createDirectories(folder);
-    try (var drafts = Files.newDirectoryStream(folder, "." + NAME + "*.tmp")) {
-      for (Path leftByCrash : drafts) Files.delete(leftByCrash);
+    try (var tempFiles = Files.newDirectoryStream(folder, "." + NAME + "*.tmp")) {
+      for (Path leftByCrash : tempFiles) Files.delete(leftByCrash);
     }
     return record;
   }
 
-  /**
-   * Blocks until the record is on disk. Credentials, secrets and configs are left out.
-   */
+  /** Blocks until the record is on disk. Credentials, secrets and configs are left out. */
   void write(JournalRecord record) throws IOException {
     byte[] body =
         record.toBuilder()

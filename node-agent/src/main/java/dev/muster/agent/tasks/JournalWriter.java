@@ -19,44 +19,43 @@ final class JournalWriter {
   private final Supplier<JournalRecord> state;
   private final Runnable onSaved;
   private JournalRecord saved;
-  private Future<Void> latest = Future.succeededFuture();
+  private Future<Void> latestWrite = Future.succeededFuture();
   private boolean queued;
   private boolean failing;
 
   JournalWriter(
       Context context,
       JournalFile file,
-      JournalRecord read,
+      JournalRecord initial,
       Supplier<JournalRecord> state,
       Runnable onSaved) {
     this.context = context;
     this.file = file;
-    this.saved = read;
+    this.saved = initial;
     this.state = state;
     this.onSaved = onSaved;
   }
 
-  /**
-   * The state as of the last write. Only this state may be reported to the gateway.
-   */
+  /** The state as of the last write. Only this state may be reported to the gateway. */
   JournalRecord saved() {
     return saved;
   }
 
-  void changed() {
+  void scheduleWrite() {
     if (queued) return;
     queued = true;
     Promise<Void> written = Promise.promise();
-    Future<Void> before = latest;
-    latest = written.future();
+    Future<Void> before = latestWrite;
+    latestWrite = written.future();
     before.onComplete(done -> context.runOnContext(turn -> write(written)));
   }
 
   /**
-   * Completes once every change so far is written, or the write has failed. A full disk must not stop the agent from removing containers or from reporting the problem.
+   * Completes once every change so far is written, or the write has failed. A full disk must not
+   * stop the agent from removing containers or from reporting the problem.
    */
-  Future<Void> settled() {
-    return latest;
+  Future<Void> whenWritten() {
+    return latestWrite;
   }
 
   private void write(Promise<Void> written) {

@@ -30,7 +30,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps the logs of finished attempts, one file each, after their containers are removed. The oldest are deleted when a limit is reached. Call all but {@link #open} on the agent's event loop.
+ * Keeps the logs of finished attempts, one file each, after their containers are removed. The
+ * oldest are deleted when a limit is reached. Call all but {@link #open} on the agent's event loop.
  */
 public final class LogArchive {
   private static final Logger LOG = LoggerFactory.getLogger(LogArchive.class);
@@ -61,7 +62,7 @@ public final class LogArchive {
   private final Path folder;
   private final Limits limits;
   private final List<Entry> oldestFirst = new ArrayList<>();
-  private Predicate<String> listed = taskId -> true;
+  private Predicate<String> isRetained = taskId -> true;
   private Future<?> deleting = Future.succeededFuture();
 
   private LogArchive(Context context, Path folder, Limits limits) {
@@ -70,9 +71,7 @@ public final class LogArchive {
     this.limits = limits;
   }
 
-  /**
-   * Opens the archive with the logs that earlier runs of the agent saved. Blocks.
-   */
+  /** Opens the archive with the logs that earlier runs of the agent saved. Blocks. */
   public static LogArchive open(Context context, Path agentFolder) throws IOException {
     return open(context, agentFolder.resolve("logs"), Limits.DEFAULT);
   }
@@ -96,28 +95,25 @@ public final class LogArchive {
     return archive;
   }
 
-  /**
-   * The task's logs, oldest first.
-   */
-  public List<Entry> of(String taskId) {
+  /** The task's logs, oldest first. */
+  public List<Entry> entriesOf(String taskId) {
     return oldestFirst.stream().filter(entry -> entry.taskId().equals(taskId)).toList();
   }
 
   /**
-   * Streams a log at the sink's pace. The stream ends early if the log is deleted meanwhile, or was truncated by a power failure.
+   * Streams a log at the sink's pace. The stream ends early if the log is deleted meanwhile, or was
+   * truncated by a power failure.
    */
   public Future<Void> read(Entry entry, int skipped, Function<List<LogLine>, Future<Void>> sink) {
     return read(entry, 0, skipped, sink);
   }
 
-  boolean holds(ObservedContainer container) {
+  boolean contains(ObservedContainer container) {
     return oldestFirst.stream().anyMatch(entry -> entry.containerId().equals(container.id()));
   }
 
-  /**
-   * Saves a log. Never fails, since a full disk must not keep a container from being replaced.
-   */
-  Future<Void> keep(String taskId, ObservedContainer container, List<LogLine> lines) {
+  /** Saves a log. Never fails, since a full disk must not keep a container from being replaced. */
+  Future<Void> save(String taskId, ObservedContainer container, List<LogLine> lines) {
     if (lines.isEmpty()) return Future.succeededFuture();
     return context
         .executeBlocking(() -> write(taskId, container, lines), false)
@@ -132,32 +128,28 @@ public final class LogArchive {
         .otherwiseEmpty();
   }
 
-  /**
-   * Deletes the logs of all other tasks, including logs that are still being written.
-   */
+  /** Deletes the logs of all other tasks, including logs that are still being written. */
   void retain(Set<String> taskIds) {
-    listed = taskIds::contains;
-    drop(oldestFirst.stream().filter(entry -> !listed.test(entry.taskId())).toList());
+    isRetained = taskIds::contains;
+    drop(oldestFirst.stream().filter(entry -> !isRetained.test(entry.taskId())).toList());
   }
 
-  /**
-   * Completes once all deletions so far have finished.
-   */
-  Future<?> settled() {
+  /** Completes once all deletions so far have finished. */
+  Future<?> whenDeleted() {
     return deleting;
   }
 
   private void trim(String taskId) {
-    List<Entry> own = of(taskId);
-    int most = listed.test(taskId) ? limits.attemptsPerTask() : 0;
-    drop(surplus(own, most, limits.bytesPerTask()));
-    drop(surplus(oldestFirst, Integer.MAX_VALUE, limits.bytesPerNode()));
+    List<Entry> taskEntries = entriesOf(taskId);
+    int most = isRetained.test(taskId) ? limits.attemptsPerTask() : 0;
+    drop(overLimit(taskEntries, most, limits.bytesPerTask()));
+    drop(overLimit(oldestFirst, Integer.MAX_VALUE, limits.bytesPerNode()));
   }
 
-  private static List<Entry> surplus(List<Entry> entries, int mostEntries, long mostBytes) {
+  private static List<Entry> overLimit(List<Entry> entries, int maxEntries, long maxBytes) {
     long bytes = entries.stream().mapToLong(Entry::diskBytes).sum();
     int count = 0;
-    while (entries.size() - count > mostEntries || bytes > mostBytes)
+    while (entries.size() - count > maxEntries || bytes > maxBytes)
       bytes -= entries.get(count++).diskBytes();
     return List.copyOf(entries.subList(0, count));
   }
@@ -182,17 +174,18 @@ public final class LogArchive {
    */
   private Entry write(String taskId, ObservedContainer container, List<LogLine> lines)
       throws IOException {
-    Path draft = Files.createTempFile(Files.createDirectories(folder), ".", ".tmp");
+    Path tempFile = Files.createTempFile(Files.createDirectories(folder), ".", ".tmp");
     try {
-      try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(draft))) {
+      try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(tempFile))) {
         for (LogLine line : lines) line.writeDelimitedTo(out);
       }
       var entry =
-          new Entry(taskId, container.attempt(), container.id(), lines.size(), Files.size(draft));
-      Files.move(draft, folder.resolve(entry.fileName()), StandardCopyOption.ATOMIC_MOVE);
+          new Entry(
+              taskId, container.attempt(), container.id(), lines.size(), Files.size(tempFile));
+      Files.move(tempFile, folder.resolve(entry.fileName()), StandardCopyOption.ATOMIC_MOVE);
       return entry;
     } finally {
-      Files.deleteIfExists(draft);
+      Files.deleteIfExists(tempFile);
     }
   }
 

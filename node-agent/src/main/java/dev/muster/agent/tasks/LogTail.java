@@ -17,42 +17,41 @@ import java.util.OptionalInt;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/**
- * Reads the end of one container's log from the engine, within limits on lines, bytes and time.
- */
+/** Reads the end of one container's log from the engine, within limits on lines, bytes and time. */
 final class LogTail {
-  private static final int MOST_LINES = 10_000;
-  private static final int MOST_BYTES = 1 << 20;
-  private static final int LINES_IN_A_HURRY = 100;
+  private static final int MAX_LINES = 10_000;
+  private static final int MAX_BYTES = 1 << 20;
+  private static final int FALLBACK_LINES = 100;
   private static final Duration DEADLINE = Duration.ofSeconds(5);
 
   private final Deque<LogLine> lines = new ArrayDeque<>();
-  private final int mostLines;
+  private final int maxLines;
   private int bytes;
-  private boolean cut;
+  private boolean truncated;
 
-  private LogTail(int mostLines) {
-    this.mostLines = mostLines;
+  private LogTail(int maxLines) {
+    this.maxLines = maxLines;
   }
 
   /**
-   * Reads the lines to archive for an exited container, with a notice if any are missing. Fails only if the engine is down, so that the container stays until its log can be read.
+   * Reads the lines to archive for an exited container, with a notice if any are missing. Fails
+   * only if the engine is down, so that the container stays until its log can be read.
    */
-  static Future<List<LogLine>> toKeep(ContainerEngine engine, String containerId) {
-    return new LogTail(MOST_LINES)
+  static Future<List<LogLine>> readForArchive(ContainerEngine engine, String containerId) {
+    return new LogTail(MAX_LINES)
         .read(engine, containerId)
         // A read that times out has not reached the last lines, which matter most.
         .recover(
             failure ->
                 failure instanceof TimeoutException
-                    ? new LogTail(LINES_IN_A_HURRY).read(engine, containerId)
+                    ? new LogTail(FALLBACK_LINES).read(engine, containerId)
                     : Future.failedFuture(failure))
         .map(LogTail::withNotice)
-        .recover(failure -> engine.info().map(up -> List.of(unreadable(failure))));
+        .recover(failure -> engine.info().map(up -> List.of(unreadableNotice(failure))));
   }
 
   /** The last lines, or as many as could be read. */
-  static Future<List<LogLine>> last(ContainerEngine engine, String containerId, int count) {
+  static Future<List<LogLine>> readLast(ContainerEngine engine, String containerId, int count) {
     var tail = new LogTail(count);
     return tail.read(engine, containerId)
         .transform(done -> Future.succeededFuture(List.copyOf(tail.lines)));
@@ -60,11 +59,12 @@ final class LogTail {
 
   private Future<LogTail> read(ContainerEngine engine, String containerId) {
     // Ask for one extra line, to learn whether any are left out.
-    var query = new ContainerEngine.LogQuery(false, OptionalInt.of(mostLines + 1), Instant.EPOCH);
-    ContainerEngine.Feed feed = engine.logs(containerId, query, this::add);
-    return feed.ended()
+    var query = new ContainerEngine.LogQuery(false, OptionalInt.of(maxLines + 1), Instant.EPOCH);
+    ContainerEngine.EngineStream stream = engine.logs(containerId, query, this::add);
+    return stream
+        .ended()
         .timeout(DEADLINE.toMillis(), TimeUnit.MILLISECONDS)
-        .andThen(done -> feed.cancel().run())
+        .andThen(done -> stream.cancel().run())
         .map(this);
   }
 
@@ -72,9 +72,9 @@ final class LogTail {
     for (LogLine line : batch) {
       lines.add(line);
       bytes += line.getSerializedSize();
-      while (lines.size() > mostLines || bytes > MOST_BYTES) {
+      while (lines.size() > maxLines || bytes > MAX_BYTES) {
         bytes -= lines.remove().getSerializedSize();
-        cut = true;
+        truncated = true;
       }
     }
     return Future.succeededFuture();
@@ -82,15 +82,16 @@ final class LogTail {
 
   private List<LogLine> withNotice() {
     List<LogLine> all = new ArrayList<>(lines);
-    if (cut && !all.isEmpty()) {
+    if (truncated && !all.isEmpty()) {
       String text = "only the last " + all.size() + " lines of this attempt were kept";
       all.add(0, notice(text).setTime(all.get(0).getTime()).build());
     }
     return all;
   }
 
-  private static LogLine unreadable(Throwable failure) {
-    return notice("its output could not be kept: " + EngineException.refusal(failure).message())
+  private static LogLine unreadableNotice(Throwable failure) {
+    return notice(
+            "its output could not be kept: " + EngineException.toEngineError(failure).message())
         .setTime(ProtoTimes.timestamp(Instant.now()))
         .build();
   }

@@ -7,26 +7,23 @@ import dev.muster.agent.network.DataPlaneController;
 import java.util.function.Consumer;
 
 /**
- * The parts of a host that tasks act on, which tests can replace. The image manager and the ingress come as factories, because they need callbacks into the workload.
+ * The parts of a host that tasks act on, which tests can replace. The image manager and the ingress
+ * come as factories, because they need callbacks into the workload.
  */
 public record NodeDrivers(
     String address,
     ContainerEngine engine,
-    ImagesSource images,
-    IngressSource ingress,
-    DataPlaneController.Means kernel,
+    ImageManagerFactory images,
+    IngressFactory ingress,
+    DataPlaneController.KernelConfig kernel,
     TaskFiles files) {
-  /**
-   * Creates the node's image manager.
-   */
-  public interface ImagesSource {
+  /** Creates the node's image manager. */
+  public interface ImageManagerFactory {
     ImageManager open(Consumer<String> onTaskChanged);
   }
 
-  /**
-   * Creates the node's ingress.
-   */
-  public interface IngressSource {
+  /** Creates the node's ingress. */
+  public interface IngressFactory {
     Ingress open(Runnable onChange, Consumer<String> onTaskDrained);
   }
 }

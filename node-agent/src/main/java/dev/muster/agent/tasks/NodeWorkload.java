@@ -36,93 +36,91 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The core of the agent: applies the node's assignments to its tasks, networks and ingress, and provides the statuses that the session reports.
+ * The core of the agent: applies the node's assignments to its tasks, networks and ingress, and
+ * provides the statuses that the session reports.
  */
 public final class NodeWorkload {
   private static final Logger LOG = LoggerFactory.getLogger(NodeWorkload.class);
 
   private final CertificateIdentity identity;
-  private final TaskRunnerContext node;
+  private final TaskRunnerContext shared;
   private final StrayCollector strays;
-  private final TaskProblemLogger log;
+  private final TaskProblemLogger problemLogger;
   private final TaskRunners runners = new TaskRunners();
   private final String address;
   private final AgentMetrics metrics;
-  private final Promise<Void> dismissed = Promise.promise();
+  private final Promise<Void> removed = Promise.promise();
   private Runnable onChange = () -> {};
   private Assignments assignments = Assignments.getDefaultInstance();
   private EngineInventory inventory =
       new EngineInventory(List.of(), List.of(), Map.of(), List.of());
-  private boolean surveyed;
-  private boolean leaving;
+  private boolean hasInventory;
+  private boolean removing;
   private boolean closed;
-  private volatile boolean engineAnswers;
+  private volatile boolean isEngineUp;
 
-  /**
-   * Resumes the journal's assignments at once, without waiting for a manager.
-   */
+  /** Resumes the journal's assignments at once, without waiting for a manager. */
   public NodeWorkload(
       Context context,
       CertificateIdentity identity,
-      NodeDrivers host,
+      NodeDrivers drivers,
       JournalFile file,
-      JournalRecord kept,
+      JournalRecord restored,
       LogArchive logs,
       AgentMetrics metrics) {
     this.metrics = metrics;
     this.identity = identity;
-    log = new TaskProblemLogger(kept);
-    var watch = new EngineMonitor(context.owner(), host.engine(), new Findings());
-    this.address = host.address();
-    Ingress ingress = host.ingress().open(this::portsChanged, runners::wake);
-    var router =
+    problemLogger = new TaskProblemLogger(restored);
+    var monitor = new EngineMonitor(context.owner(), drivers.engine(), new EngineObserver());
+    this.address = drivers.address();
+    Ingress ingress = drivers.ingress().open(this::portsChanged, runners::wake);
+    var dataPlane =
         new DataPlaneController(
-            context, identity.name(), ingress, host.kernel(), () -> onChange.run());
+            context, identity.name(), ingress, drivers.kernel(), () -> onChange.run());
     var networks =
         new EngineNetworkReconciler(
-            host.engine(), router, kept.getRetiredNetworksList(), watch::survey);
-    this.strays = new StrayCollector(host.engine(), networks, watch::survey);
-    this.node =
+            drivers.engine(), dataPlane, restored.getRetiredNetworksList(), monitor::poll);
+    this.strays = new StrayCollector(drivers.engine(), networks, monitor::poll);
+    this.shared =
         new TaskRunnerContext(
             context,
-            host.engine(),
-            watch,
-            host.images().open(runners::wake),
+            drivers.engine(),
+            monitor,
+            drivers.images().open(runners::wake),
             ingress,
-            router,
+            dataPlane,
             networks,
-            host.files(),
-            new JournalWriter(context, file, kept, this::snapshot, this::saved),
+            drivers.files(),
+            new JournalWriter(context, file, restored, this::snapshot, this::onJournalSaved),
             logs,
             Counter.builder("muster.container.restarts")
                 .description("Containers made in place of a task's earlier one")
                 .register(metrics.registry()));
-    apply(kept.getAssignments(), kept.getTasksList());
+    apply(restored.getAssignments(), restored.getTasksList());
   }
 
-  /**
-   * Sets the listener that runs when there may be something new to report.
-   */
+  /** Sets the listener that runs when there may be something new to report. */
   public void onChange(Runnable listener) {
     onChange = listener;
   }
 
   /**
-   * Applies the assignments, unless they are from another cluster or older than the current ones, or the node has been removed. Returns whether they were applied.
+   * Applies the assignments, unless they are from another cluster or older than the current ones,
+   * or the node has been removed. Returns whether they were applied.
    */
-  public boolean assign(Assignments given) {
-    Position position = given.getPosition();
+  public boolean assign(Assignments incoming) {
+    Position position = incoming.getPosition();
     if (!position.getClusterId().equals(identity.cluster())
-        || UpdateOrdering.outdated(position, assignments.getPosition())) {
+        || UpdateOrdering.isOutdated(position, assignments.getPosition())) {
       LOG.warn(
           "Ignoring assignments at {}: this node is at {}",
           describe(position),
           describe(assignments.getPosition()));
       return false;
     }
-    if (leaving) return false;
-    node.journal().changed();
-    apply(RoutePlanner.informed(given, assignments), List.of());
+    if (removing) return false;
+    shared.journal().scheduleWrite();
+    apply(RoutePlanner.fillUnknownServing(incoming, assignments), List.of());
     return true;
   }
 
@@ -131,59 +129,57 @@ public final class NodeWorkload {
   }
 
   /**
-   * What the node runs, for a cluster that was restored from a backup. Empty until there are assignments or the engine has answered.
+   * What the node runs, for a cluster that was restored from a backup. Empty until there are
+   * assignments or the engine has answered.
    */
-  public Optional<NodeInventory> recollection() {
-    if (!assignments.hasPosition() && !surveyed) return Optional.empty();
-    NodeInventory.Builder told =
+  public Optional<NodeInventory> nodeInventory() {
+    if (!assignments.hasPosition() && !hasInventory) return Optional.empty();
+    NodeInventory.Builder result =
         NodeInventory.newBuilder().setAssignments(assignments.toBuilder().clearCredentials());
     inventory
         .containers()
         .forEach(
             found ->
-                told.addContainersBuilder()
+                result
+                    .addContainersBuilder()
                     .setId(found.id())
                     .setName(found.name())
                     .setTaskId(found.taskId()));
-    return Optional.of(told.build());
+    return Optional.of(result.build());
   }
 
   /**
    * Handles the node's removal: deletes all that it holds for the cluster but volumes and images.
    */
-  public void dismiss() {
-    if (leaving) return;
+  public void removeNode() {
+    if (removing) return;
     LOG.warn("This node was removed from its cluster, and removes its containers and networks");
-    leaving = true;
-    node.journal().changed();
+    removing = true;
+    shared.journal().scheduleWrite();
     apply(Assignments.newBuilder().setPosition(assignments.getPosition()).build(), List.of());
-    node.watch().survey();
+    shared.monitor().poll();
   }
 
-  public boolean isDismissed() {
-    return leaving;
+  public boolean isRemoved() {
+    return removing;
   }
 
-  /**
-   * Completes once a removed node has finished cleaning up.
-   */
-  public Future<Void> dismissed() {
-    return dismissed.future();
+  /** Completes once a removed node has finished cleaning up. */
+  public Future<Void> removed() {
+    return removed.future();
   }
 
-  /**
-   * The statuses in the journal, except those not yet checked against the engine.
-   */
+  /** The statuses in the journal, except those not yet checked against the engine. */
   public List<TaskStatus> taskStatuses() {
-    return node.journal().saved().getTasksList().stream()
+    return shared.journal().saved().getTasksList().stream()
         .map(TaskCheckpoint::getStatus)
-        .filter(runners::reportable)
+        .filter(runners::isReportable)
         .toList();
   }
 
   /** Empty until it is known whether the engine answers. */
   public Optional<NodeStatus> nodeStatus() {
-    if (!node.watch().hasLooked()) return Optional.empty();
+    if (!shared.monitor().hasPolled()) return Optional.empty();
     NodeStatus.Builder status =
         NodeStatus.newBuilder()
             .setNodeId(identity.name())
@@ -193,13 +189,14 @@ public final class NodeWorkload {
                     inventory.volumes(),
                     driver -> !driver.equals(VolumeDriver.getDefaultInstance())))
             .addAllForeignNetworks(inventory.foreignNetworks())
-            .addAllListeners(node.ingress().listeners())
-            .addAllReleased(node.ingress().released())
+            .addAllListeners(shared.ingress().listeners())
+            .addAllReleased(shared.ingress().released())
             .addAllNetworks(
                 inventory.networks().stream().map(EngineInventory.ListedNetwork::name).toList())
             .addAllStrays(strays.found());
-    node.watch().problem().ifPresent(status::setEngineProblem);
-    node.watch()
+    shared.monitor().problem().ifPresent(status::setEngineProblem);
+    shared
+        .monitor()
         .info()
         .ifPresent(
             facts ->
@@ -208,99 +205,96 @@ public final class NodeWorkload {
                         .setProtocol(AgentProtocol.VERSION)
                         .setAddress(address)
                         .setMetricsAddress(metrics.address())));
-    node.router().describe(status);
+    shared.dataPlane().addToStatus(status);
     return Optional.of(status.build());
   }
 
   public Future<ResolveReply> resolve(ResolveRequest request) {
-    return node.images().resolve(request);
+    return shared.images().resolve(request);
   }
 
   public Future<PathsReply> inspectPaths(PathsRequest request) {
-    return new BindSourceChecker(node.engine()).answer(request);
+    return new BindSourceChecker(shared.engine()).inspectPaths(request);
   }
 
   public Future<String> scrape() {
-    return Future.fromCompletionStage(metrics.scrape().get().toCompletionStage(), node.context());
+    return Future.fromCompletionStage(metrics.scrape().get().toCompletionStage(), shared.context());
   }
 
-  /**
-   * Thread-safe.
-   */
-  public boolean engineAnswers() {
-    return engineAnswers;
+  /** Thread-safe. */
+  public boolean isEngineUp() {
+    return isEngineUp;
   }
 
-  public Optional<TaskLogSource> output(String taskId) {
-    return runners.of(taskId).map(TaskLogSource.class::cast);
+  public Optional<TaskLogSource> logSource(String taskId) {
+    return runners.find(taskId).map(TaskLogSource.class::cast);
   }
 
   public LogArchive logs() {
-    return node.logs();
+    return shared.logs();
   }
 
-  /**
-   * Containers keep running.
-   */
+  /** Containers keep running. */
   public Future<Void> close() {
     closed = true;
-    node.router().close();
-    node.watch().close();
+    shared.dataPlane().close();
+    shared.monitor().close();
     runners.all().forEach(TaskRunner::close);
-    node.images().close();
-    node.engine().close();
-    return node.ingress()
+    shared.images().close();
+    shared.engine().close();
+    return shared
+        .ingress()
         .close()
-        .eventually(node.journal()::settled)
-        .eventually(node.logs()::settled);
+        .eventually(shared.journal()::whenWritten)
+        .eventually(shared.logs()::whenDeleted);
   }
 
-  private void apply(Assignments given, List<TaskCheckpoint> kept) {
+  private void apply(Assignments incoming, List<TaskCheckpoint> restored) {
     boolean first = !assignments.hasPosition();
-    node.files().follow(given);
-    assignments = given.toBuilder().clearContents().build();
-    node.router().follow(assignments);
-    if (given.hasPosition()) node.images().spare(assignments);
-    boolean retired = node.networks().assign(given);
-    boolean dropped = runners.follow(given, kept, node);
-    if (given.hasPosition()) node.logs().retain(listedTasks(given));
+    shared.files().updateContents(incoming);
+    assignments = incoming.toBuilder().clearContents().build();
+    shared.dataPlane().setAssignments(assignments);
+    if (incoming.hasPosition()) shared.images().retainImages(assignments);
+    boolean retired = shared.networks().assign(incoming);
+    boolean dropped = runners.reconcile(incoming, restored, shared);
+    if (incoming.hasPosition()) shared.logs().retain(listedTasks(incoming));
     applyListeners();
-    if (first || retired || dropped || given.getSweepCount() > 0) node.watch().survey();
+    if (first || retired || dropped || incoming.getSweepCount() > 0) shared.monitor().poll();
   }
 
-  private static Set<String> listedTasks(Assignments given) {
-    Set<String> ids = new HashSet<>(given.getEndedTasksList());
-    given.getTasksList().forEach(task -> ids.add(task.getId()));
+  private static Set<String> listedTasks(Assignments incoming) {
+    Set<String> ids = new HashSet<>(incoming.getEndedTasksList());
+    incoming.getTasksList().forEach(task -> ids.add(task.getId()));
     return ids;
   }
 
   private void applyListeners() {
     List<Port> ownPorts =
-        runners.memories().stream()
-            .flatMap(memory -> memory.getStatus().getPortsList().stream())
+        runners.checkpoints().stream()
+            .flatMap(checkpoint -> checkpoint.getStatus().getPortsList().stream())
             .toList();
-    node.ingress().apply(assignments.getListenersList(), assignments.getReleasesList(), ownPorts);
+    shared.ingress().apply(assignments.getListenersList(), assignments.getReleasesList(), ownPorts);
   }
 
   private JournalRecord snapshot() {
     return JournalRecord.newBuilder()
         .setAssignments(assignments)
-        .addAllTasks(runners.memories())
-        .addAllRetiredNetworks(node.networks().retired())
+        .addAllTasks(runners.checkpoints())
+        .addAllRetiredNetworks(shared.networks().retired())
         .build();
   }
 
-  private void saved() {
+  private void onJournalSaved() {
     if (!closed) {
-      log.follow(node.journal().saved());
+      problemLogger.logNewProblems(shared.journal().saved());
       applyListeners();
-      if (assignments.hasPosition()) node.files().retain(node.context(), runners.liveTaskIds());
+      if (assignments.hasPosition()) shared.files().retain(shared.context(), runners.liveTaskIds());
     }
     onChange.run();
   }
 
   private void portsChanged() {
-    node.router().changed();
+    shared.dataPlane().scheduleReconcile();
     onChange.run();
   }
 
@@ -308,43 +302,44 @@ public final class NodeWorkload {
     return position.getClusterId() + "/" + position.getGeneration() + "/" + position.getIndex();
   }
 
-  private final class Findings implements EngineMonitor.Observer {
+  private final class EngineObserver implements EngineMonitor.Observer {
     @Override
     public void engineChanged() {
-      engineAnswers = node.watch().problem().isEmpty();
-      node.router().engineChanged(engineAnswers);
+      isEngineUp = shared.monitor().problem().isEmpty();
+      shared.dataPlane().engineChanged(isEngineUp);
       runners.all().forEach(TaskRunner::containerChanged);
       onChange.run();
     }
 
     @Override
     public void containerChanged(String taskId) {
-      runners.of(taskId).ifPresent(TaskRunner::containerChanged);
+      runners.find(taskId).ifPresent(TaskRunner::containerChanged);
     }
 
     @Override
-    public Consumer<EngineInventory> surveying() {
+    public Consumer<EngineInventory> polling() {
       // A task or network that was owned when the poll began is not a stray, even if it has been
       // removed since.
       Set<String> tasksBefore = runners.taskIds();
-      List<String> retiredBefore = node.networks().retired();
+      List<String> retiredBefore = shared.networks().retired();
       return found -> {
         inventory = found;
-        surveyed = true;
+        hasInventory = true;
         if (assignments.hasPosition()) {
-          strays.surveyed(
+          strays.reconcile(
               inventory,
-              id -> tasksBefore.contains(id) || runners.of(id).isPresent(),
+              id -> tasksBefore.contains(id) || runners.find(id).isPresent(),
               stray ->
-                  leaving
+                  removing
                       || assignments.getSweepList().stream()
-                          .anyMatch(order -> order.getId().equals(stray.getId())));
+                          .anyMatch(requested -> requested.getId().equals(stray.getId())));
         }
-        if (leaving
+        if (removing
             && found.containers().isEmpty()
             && found.networks().isEmpty()
-            && node.router().bare()) dismissed.tryComplete();
-        if (node.networks().surveyed(retiredBefore, inventory.networks())) node.journal().changed();
+            && shared.dataPlane().isKernelClean()) removed.tryComplete();
+        if (shared.networks().reconcile(retiredBefore, inventory.networks()))
+          shared.journal().scheduleWrite();
         onChange.run();
       };
     }

@@ -17,7 +17,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Finds containers and networks that have this cluster's label but no owner, and removes those that the assignments list for removal.
+ * Finds containers and networks that have this cluster's label but no owner, and removes those that
+ * the assignments list for removal.
  */
 final class StrayCollector {
   private static final Logger LOG = LoggerFactory.getLogger(StrayCollector.class);
@@ -39,10 +40,9 @@ final class StrayCollector {
     return found;
   }
 
-  /**
-   * Updates the strays from a poll. Only what is still a stray in this poll is removed.
-   */
-  void surveyed(EngineInventory inventory, Predicate<String> ownsTask, Predicate<Stray> ordered) {
+  /** Updates the strays from a poll. Only what is still a stray in this poll is removed. */
+  void reconcile(
+      EngineInventory inventory, Predicate<String> ownsTask, Predicate<Stray> shouldRemove) {
     Stream<Stray.Builder> containers =
         inventory.containers().stream()
             .filter(container -> !ownsTask.test(container.taskId()))
@@ -55,7 +55,7 @@ final class StrayCollector {
             .filter(network -> !networks.owns(network.name()))
             .map(network -> stray(STRAY_KIND_NETWORK, network.id(), network.name()));
     found = Stream.concat(containers, unowned).map(Stray.Builder::build).toList();
-    found.stream().filter(ordered).forEach(this::remove);
+    found.stream().filter(shouldRemove).forEach(this::remove);
   }
 
   private void remove(Stray stray) {

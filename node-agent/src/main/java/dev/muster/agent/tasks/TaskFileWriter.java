@@ -19,7 +19,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Writes one secret or config, with the mode and owner that its container should see. The caller keeps other users out of the parent folder.
+ * Writes one secret or config, with the mode and owner that its container should see. The caller
+ * keeps other users out of the parent folder.
  *
  * @param hostUid the mount's owner as the host sees it, which differs under userns-remap
  */
@@ -28,9 +29,7 @@ record TaskFileWriter(FileMount mount, int hostUid, int hostGid) {
   private static final int OTHERS_READ = 0004;
   private static final int OWNER_ALL = 0700;
 
-  /**
-   * The writer for the task's file at this index.
-   */
+  /** The writer for the task's file at this index. */
   static TaskFileWriter of(TaskTemplate task, int index, NodeFacts engine) {
     FileMount mount = task.getFiles(index);
     boolean remapped = !task.getContainer().getUsernsMode().equals("host");
@@ -44,16 +43,14 @@ record TaskFileWriter(FileMount mount, int hostUid, int hostGid) {
     write(file, content, mount.getMode());
   }
 
-  /**
-   * Files get the mount's mode. Folders also get execute permission for everyone who may read.
-   */
-  void writeFolder(Path top, Folder folder) throws IOException {
-    Optional<String> fault = FolderContents.fault(folder);
-    if (fault.isPresent()) throw new IOException(fault.get());
+  /** Files get the mount's mode. Folders also get execute permission for everyone who may read. */
+  void writeFolder(Path root, Folder folder) throws IOException {
+    Optional<String> error = FolderContents.validate(folder);
+    if (error.isPresent()) throw new IOException(error.get());
     int executable = mount.getMode() | (mount.getMode() & ALL_READ) >> 2;
-    makeFolder(top, executable);
+    makeFolder(root, executable);
     for (FolderEntry entry : folder.getEntriesList()) {
-      Path path = top.resolve(entry.getPath());
+      Path path = root.resolve(entry.getPath());
       switch (entry.getKindCase()) {
         case CONTENT ->
             write(path, entry.getContent(), entry.getExecutable() ? executable : mount.getMode());
@@ -63,11 +60,9 @@ record TaskFileWriter(FileMount mount, int hostUid, int hostGid) {
     }
   }
 
-  /**
-   * Sets the owner of the file, or of the folder and its contents, without following links.
-   */
-  void own(Path top) throws IOException {
-    try (Stream<Path> all = Files.walk(top)) {
+  /** Sets the owner of the file, or of the folder and its contents, without following links. */
+  void setOwner(Path root) throws IOException {
+    try (Stream<Path> all = Files.walk(root)) {
       for (Path path : all.toList()) {
         Files.setAttribute(path, "unix:gid", hostGid, NOFOLLOW_LINKS);
         Files.setAttribute(path, "unix:uid", hostUid, NOFOLLOW_LINKS);
@@ -85,7 +80,8 @@ record TaskFileWriter(FileMount mount, int hostUid, int hostGid) {
   }
 
   /**
-   * The owner gets full access, so a non-root agent can fill and delete the folder. The container's mount is read-only regardless.
+   * The owner gets full access, so a non-root agent can fill and delete the folder. The container's
+   * mount is read-only regardless.
    */
   private static void makeFolder(Path folder, int mode) throws IOException {
     Files.setAttribute(Files.createDirectory(folder), "unix:mode", mode | OWNER_ALL);

@@ -38,20 +38,16 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Manages the host files that secrets and configs are mounted from. Secrets stay on a tmpfs.
- */
+/** Manages the host files that secrets and configs are mounted from. Secrets stay on a tmpfs. */
 public final class TaskFiles {
   private static final Logger LOG = LoggerFactory.getLogger(TaskFiles.class);
 
   private final Path configs;
   private final Optional<Path> secrets;
   private final Map<String, ByteString> contents = new HashMap<>();
-  private @Nullable Set<String> kept;
+  private @Nullable Set<String> retainedTaskIds;
 
-  /**
-   * Blocks. Configs are kept out of /run, where a config that is a script could not be run.
-   */
+  /** Blocks. Configs are kept out of /run, where a config that is a script could not be run. */
   public TaskFiles(Path folder, String nodeId) {
     configs = folder.toAbsolutePath().resolve("configs");
     secrets =
@@ -62,10 +58,8 @@ public final class TaskFiles {
             .map(root -> root.resolve("muster-" + nodeId));
   }
 
-  /**
-   * Stores newly received contents, and forgets the contents that no template uses.
-   */
-  void follow(Assignments given) {
+  /** Stores newly received contents, and forgets the contents that no template uses. */
+  void updateContents(Assignments given) {
     contents.putAll(given.getContentsMap());
     contents
         .keySet()
@@ -87,9 +81,10 @@ public final class TaskFiles {
   }
 
   /**
-   * Under SELinux a container can read only files with its own label. This turns its secrets and configs into bind mounts that the engine relabels for that container alone.
+   * Under SELinux a container can read only files with its own label. This turns its secrets and
+   * configs into bind mounts that the engine relabels for that container alone.
    */
-  static ContainerPlan labelled(ContainerPlan given, NodeFacts engine) {
+  static ContainerPlan withSelinuxMounts(ContainerPlan given, NodeFacts engine) {
     if (!engine.getSelinux()) return given;
     Template.Builder template = given.template().toBuilder();
     for (int at = 0; at < given.files().size(); at++)
@@ -106,11 +101,12 @@ public final class TaskFiles {
   }
 
   /**
-   * Writes the task's missing files. Existing files are kept, so a task can restart without a manager, though not after a reboot.
+   * Writes the task's missing files. Existing files are kept, so a task can restart without a
+   * manager, though not after a reboot.
    */
-  Future<?> write(Context context, ContainerPlan blueprint, NodeFacts engine) {
-    if (blueprint.files().isEmpty()) return Future.succeededFuture();
-    Template template = blueprint.template();
+  Future<?> write(Context context, ContainerPlan plan, NodeFacts engine) {
+    if (plan.files().isEmpty()) return Future.succeededFuture();
+    Template template = plan.template();
     List<Optional<ByteString>> known =
         template.getContentsList().stream()
             .map(name -> Optional.ofNullable(contents.get(name)))
@@ -119,7 +115,7 @@ public final class TaskFiles {
         () -> {
           for (int at = 0; at < known.size(); at++)
             write(
-                blueprint.files().get(at),
+                plan.files().get(at),
                 TaskFileWriter.of(template.getTask(), at, engine),
                 template.getContents(at).endsWith(FolderContents.CONTENT_SUFFIX),
                 known.get(at));
@@ -129,18 +125,18 @@ public final class TaskFiles {
 
   /** Removes the files of all other tasks. */
   Future<?> retain(Context context, Set<String> taskIds) {
-    if (taskIds.equals(kept)) return Future.succeededFuture();
-    kept = taskIds;
+    if (taskIds.equals(retainedTaskIds)) return Future.succeededFuture();
+    retainedTaskIds = taskIds;
     return context
         .executeBlocking(
             () -> {
               for (Path root : Stream.concat(Stream.of(configs), secrets.stream()).toList())
-                sweep(root, taskIds);
+                deleteOtherTasks(root, taskIds);
               return taskIds;
             })
         .onFailure(
             cause -> {
-              kept = null;
+              retainedTaskIds = null;
               LOG.warn("Cannot remove the files of tasks that have ended: {}", cause.toString());
             });
   }
@@ -148,7 +144,7 @@ public final class TaskFiles {
   private void write(
       Path path, TaskFileWriter writer, boolean isFolder, Optional<ByteString> content) {
     FileMount mount = writer.mount();
-    String name = ResourceNames.word(mount.getKind()) + " " + mount.getName();
+    String name = ResourceNames.kindName(mount.getKind()) + " " + mount.getName();
     if (mount.getKind() != FILE_KIND_CONFIG && secrets.isEmpty())
       throw new EngineException(
           EngineError.Kind.REFUSED,
@@ -160,7 +156,7 @@ public final class TaskFiles {
       makePrivate(folder);
       if (isFolder ? Files.isDirectory(path) : Files.isRegularFile(path)) {
         // Set the owner again, since the engine's user mapping may have changed.
-        writer.own(path);
+        writer.setOwner(path);
         return;
       }
       ByteString bytes =
@@ -168,13 +164,13 @@ public final class TaskFiles {
               () ->
                   new EngineException(
                       EngineError.Kind.NO_ANSWER, name + " has not come from a manager yet"));
-      Path draft = folder.resolve("draft");
-      deleteTree(draft);
-      if (isFolder) writer.writeFolder(draft, Folder.parseFrom(bytes));
-      else writer.writeFile(draft, bytes);
-      writer.own(draft);
+      Path tempPath = folder.resolve("draft");
+      deleteTree(tempPath);
+      if (isFolder) writer.writeFolder(tempPath, Folder.parseFrom(bytes));
+      else writer.writeFile(tempPath, bytes);
+      writer.setOwner(tempPath);
       deleteTree(path);
-      Files.move(draft, path, StandardCopyOption.ATOMIC_MOVE);
+      Files.move(tempPath, path, StandardCopyOption.ATOMIC_MOVE);
     } catch (IOException | InvalidPathException e) {
       throw new EngineException(
           EngineError.Kind.REFUSED,
@@ -194,14 +190,14 @@ public final class TaskFiles {
     var ownerOnly = PosixFilePermissions.fromString("rwx------");
     if (!Files.exists(folder, LinkOption.NOFOLLOW_LINKS))
       Files.createDirectory(folder, PosixFilePermissions.asFileAttribute(ownerOnly));
-    boolean mine =
+    boolean ownedByAgent =
         Files.isDirectory(folder, LinkOption.NOFOLLOW_LINKS)
             && ((Integer) Files.getAttribute(folder, "unix:uid")).longValue()
                 == new UnixSystem().getUid();
-    if (!mine) throw new IOException(folder + " is not a folder of the agent's user");
+    if (!ownedByAgent) throw new IOException(folder + " is not a folder of the agent's user");
   }
 
-  private static void sweep(Path root, Set<String> taskIds) throws IOException {
+  private static void deleteOtherTasks(Path root, Set<String> taskIds) throws IOException {
     if (!Files.isDirectory(root, LinkOption.NOFOLLOW_LINKS)) return;
     makePrivate(root);
     try (Stream<Path> tasks = Files.list(root)) {
@@ -212,12 +208,10 @@ public final class TaskFiles {
     if (taskIds.isEmpty()) Files.delete(root);
   }
 
-  /**
-   * Does not follow links.
-   */
-  private static void deleteTree(Path top) throws IOException {
-    if (!Files.exists(top, LinkOption.NOFOLLOW_LINKS)) return;
-    try (Stream<Path> all = Files.walk(top)) {
+  /** Does not follow links. */
+  private static void deleteTree(Path root) throws IOException {
+    if (!Files.exists(root, LinkOption.NOFOLLOW_LINKS)) return;
+    try (Stream<Path> all = Files.walk(root)) {
       for (Path path : all.sorted(Comparator.reverseOrder()).toList()) Files.delete(path);
     }
   }

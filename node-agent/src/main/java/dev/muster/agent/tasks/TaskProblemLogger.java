@@ -20,9 +20,7 @@ import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Writes task problems to the agent's own log, where they are visible even without a manager.
- */
+/** Writes task problems to the agent's own log, where they are visible even without a manager. */
 public final class TaskProblemLogger {
   private static final Logger LOG = LoggerFactory.getLogger(TaskProblemLogger.class);
 
@@ -30,16 +28,14 @@ public final class TaskProblemLogger {
 
   private Set<Occurrence> known = Set.of();
 
-  /**
-   * Skips the problems already in the journal, which were logged before the agent restarted.
-   */
-  TaskProblemLogger(JournalRecord kept) {
-    news(kept);
+  /** Skips the problems already in the journal, which were logged before the agent restarted. */
+  TaskProblemLogger(JournalRecord restored) {
+    takeNewProblems(restored);
   }
 
-  void follow(JournalRecord journal) {
+  void logNewProblems(JournalRecord journal) {
     Assignments assignments = journal.getAssignments();
-    news(journal)
+    takeNewProblems(journal)
         .forEach(
             (occurrence, problem) ->
                 assignments.getTasksList().stream()
@@ -48,13 +44,13 @@ public final class TaskProblemLogger {
   }
 
   @CanIgnoreReturnValue
-  private Map<Occurrence, Problem> news(JournalRecord journal) {
+  private Map<Occurrence, Problem> takeNewProblems(JournalRecord journal) {
     Map<Occurrence, Problem> all = new LinkedHashMap<>();
     for (TaskCheckpoint task : journal.getTasksList()) {
       TaskStatus status = task.getStatus();
       if (status.getState() == TASK_STATE_COMPLETED) continue;
-      for (ProblemReport trouble : status.getProblemReportsList()) {
-        Problem problem = trouble.getProblem();
+      for (ProblemReport problemReport : status.getProblemReportsList()) {
+        Problem problem = problemReport.getProblem();
         all.put(
             new Occurrence(status.getTaskId(), problem.getCause(), problem.getCount()), problem);
       }
@@ -76,7 +72,7 @@ public final class TaskProblemLogger {
         .addKeyValue("service", template.getService())
         .addKeyValue(
             "task", ResourceNames.task(template.getService(), task.getSlot(), task.getId()))
-        .addKeyValue("reason", TaskStates.word(problem.getCause()))
+        .addKeyValue("reason", TaskStates.displayName(problem.getCause()))
         .log("task problem: {}", problem.getMessage());
   }
 }

@@ -26,16 +26,17 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 
 /**
- * Runs one task in a loop: inspect, decide, save the checkpoint, act. At most one engine call is under way, and each action is followed by an inspection, so no decision uses stale state.
+ * Runs one task in a loop: inspect, decide, save the checkpoint, act. At most one engine call is
+ * under way, and each action is followed by an inspection, so no decision uses stale state.
  */
 final class TaskRunner implements TaskLogSource {
-  private final TaskRunnerContext node;
+  private final TaskRunnerContext shared;
   private final ContainerActionRunner actions;
   private final TaskTrafficController traffic;
   private final String id;
-  private final TaskStateTracker notes;
+  private final TaskStateTracker tracker;
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
-  private ContainerPlan blueprint;
+  private ContainerPlan plan;
   private List<RegistryCredential> credentials = List.of();
 
   private Optional<ObservedContainer> container = Optional.empty();
@@ -46,26 +47,26 @@ final class TaskRunner implements TaskLogSource {
   private boolean closed;
   private long timer = -1;
 
-  TaskRunner(TaskRunnerContext node, ContainerPlan blueprint, TaskCheckpoint memory) {
-    this.node = node;
-    this.id = blueprint.task().getId();
-    this.actions = new ContainerActionRunner(node);
-    this.traffic = new TaskTrafficController(node.ingress(), node.router(), id);
-    this.blueprint = blueprint;
-    this.notes = new TaskStateTracker(node.journal(), memory);
+  TaskRunner(TaskRunnerContext shared, ContainerPlan plan, TaskCheckpoint checkpoint) {
+    this.shared = shared;
+    this.id = plan.task().getId();
+    this.actions = new ContainerActionRunner(shared);
+    this.traffic = new TaskTrafficController(shared.ingress(), shared.dataPlane(), id);
+    this.plan = plan;
+    this.tracker = new TaskStateTracker(shared.journal(), checkpoint);
   }
 
-  TaskStateTracker notes() {
-    return notes;
+  TaskStateTracker tracker() {
+    return tracker;
   }
 
-  void assign(ContainerPlan assigned, List<RegistryCredential> given) {
-    if (!stale && assigned.equals(blueprint) && given.equals(credentials)) return;
-    stale |= UpdateOrdering.needsLook(blueprint.task(), assigned.task());
-    blueprint = assigned;
-    credentials = given;
-    if (busy && UpdateOrdering.answersAtOnce(assigned.task(), notes.memory()))
-      remember(notes.memory());
+  void assign(ContainerPlan assigned, List<RegistryCredential> newCredentials) {
+    if (!stale && assigned.equals(plan) && newCredentials.equals(credentials)) return;
+    stale |= UpdateOrdering.needsInspect(plan.task(), assigned.task());
+    plan = assigned;
+    credentials = newCredentials;
+    if (busy && UpdateOrdering.shouldAnswerQueryNow(assigned.task(), tracker.checkpoint()))
+      saveCheckpoint(tracker.checkpoint());
     wake();
   }
 
@@ -75,29 +76,27 @@ final class TaskRunner implements TaskLogSource {
   }
 
   void wake() {
-    if (closed || !node.watch().hasLooked()) return;
+    if (closed || !shared.monitor().hasPolled()) return;
     Instant now = Instant.now();
-    Optional<Problem> outage = node.watch().problem();
+    Optional<Problem> outage = shared.monitor().problem();
     if (outage.isPresent()) {
-      remember(
-          ActionResultHandler.engineDown(
-              notes.memory(), desired(), outage.get().getMessage(), now));
+      saveCheckpoint(
+          ActionResultHandler.onEngineDown(
+              tracker.checkpoint(), desired(), outage.get().getMessage(), now));
     } else if (!busy) {
-      node.vertx().cancelTimer(timer);
+      shared.vertx().cancelTimer(timer);
       if (now.isBefore(retryTime)) wakeAt(retryTime);
-      else if (stale) look();
+      else if (stale) inspect();
       else decide(now);
     }
   }
 
-  /**
-   * Stops the runner, and leaves the container as it is.
-   */
+  /** Stops the runner, and leaves the container as it is. */
   void close() {
     closed = true;
-    node.vertx().cancelTimer(timer);
-    node.images().forget(id);
-    traffic.cut();
+    shared.vertx().cancelTimer(timer);
+    shared.images().release(id);
+    traffic.cutTraffic();
     listeners.forEach(Runnable::run);
   }
 
@@ -107,8 +106,8 @@ final class TaskRunner implements TaskLogSource {
   }
 
   @Override
-  public boolean over() {
-    return closed || TaskStates.isFinal(notes.memory().getStatus().getState());
+  public boolean isFinished() {
+    return closed || TaskStates.isFinal(tracker.checkpoint().getStatus().getState());
   }
 
   @Override
@@ -117,44 +116,43 @@ final class TaskRunner implements TaskLogSource {
     return () -> listeners.remove(listener);
   }
 
-  private void look() {
+  private void inspect() {
     stale = false;
     await(
-        actions.look(blueprint, notes.memory()).onSuccess(found -> container = found),
-        refusal ->
-            ActionResultHandler.unanswered(notes.memory(), refusal.message(), Instant.now()));
+        actions.inspect(plan, tracker.checkpoint()).onSuccess(found -> container = found),
+        error ->
+            ActionResultHandler.onNoAnswer(tracker.checkpoint(), error.message(), Instant.now()));
   }
 
   private void decide(Instant now) {
-    TaskTransition step =
+    TaskTransition transition =
         TaskStateMachine.next(
-            notes.memory(),
+            tracker.checkpoint(),
             new TaskInputs(
                 desired(),
-                blueprint.template(),
+                plan.template(),
                 container,
                 image(),
-                traffic.drained(blueprint, container),
+                traffic.isDrained(plan, container),
                 now));
     // Do not save before EXAMINE: until then, the status shows an exited container as running.
-    if (!step.action().equals(Optional.of(ContainerAction.EXAMINE))) remember(step.memory());
-    traffic.follow(notes.memory(), blueprint.template(), container);
+    if (!transition.action().equals(Optional.of(ContainerAction.EXAMINE)))
+      saveCheckpoint(transition.checkpoint());
+    traffic.updateRoutes(tracker.checkpoint(), plan.template(), container);
     listeners.forEach(Runnable::run);
-    step.wakeTime().ifPresent(this::wakeAt);
-    step.action().ifPresent(this::act);
+    transition.wakeTime().ifPresent(this::wakeAt);
+    transition.action().ifPresent(this::act);
   }
 
-  /**
-   * Requests the image only if there is no container, so adopting one never starts a pull.
-   */
+  /** Requests the image only if there is no container, so adopting one never starts a pull. */
   private Optional<ImageState> image() {
-    if (!TaskStateMachine.mayCreate(notes.memory(), desired())) {
-      node.images().forget(id);
+    if (!TaskStateMachine.mayCreate(tracker.checkpoint(), desired())) {
+      shared.images().release(id);
       return Optional.empty();
     }
     if (container.isPresent()) return Optional.empty();
-    node.images().want(id, TaskImage.of(blueprint.template(), credentials));
-    ImageState image = node.images().state(id);
+    shared.images().require(id, TaskImage.of(plan.template(), credentials));
+    ImageState image = shared.images().state(id);
     imageReference = image.reference();
     return Optional.of(image);
   }
@@ -162,27 +160,30 @@ final class TaskRunner implements TaskLogSource {
   private void act(ContainerAction action) {
     stale = true;
     await(
-        node.journal()
-            .settled()
+        shared
+            .journal()
+            .whenWritten()
             .compose(written -> closed ? Future.succeededFuture() : perform(action)),
-        refusal -> {
-          if (refusal.kind() == EngineError.Kind.IMAGE_GONE) node.images().vanished(id);
-          return ActionResultHandler.refused(
-              notes.memory(), blueprint.template(), action, refusal, Instant.now());
+        error -> {
+          if (error.kind() == EngineError.Kind.IMAGE_GONE) shared.images().onImageGone(id);
+          return ActionResultHandler.onActionFailed(
+              tracker.checkpoint(), plan.template(), action, error, Instant.now());
         });
   }
 
   private Future<?> perform(ContainerAction action) {
     return switch (action) {
       case CREATE ->
-          actions.create(blueprint, imageReference, notes.memory().getStatus().getAttempts());
-      case START -> actions.start(blueprint, container.orElseThrow());
-      case REMOVE -> actions.remove(blueprint, container.orElseThrow());
+          actions.create(plan, imageReference, tracker.checkpoint().getStatus().getAttempts());
+      case START -> actions.start(plan, container.orElseThrow());
+      case REMOVE -> actions.remove(plan, container.orElseThrow());
       case SIGNAL ->
           actions
-              .signal(blueprint, container.orElseThrow())
+              .signal(plan, container.orElseThrow())
               .onSuccess(
-                  sent -> remember(ActionResultHandler.signalled(notes.memory(), Instant.now())));
+                  sent ->
+                      saveCheckpoint(
+                          ActionResultHandler.onSignalSent(tracker.checkpoint(), Instant.now())));
       case EXAMINE -> examine(container.orElseThrow());
     };
   }
@@ -191,40 +192,40 @@ final class TaskRunner implements TaskLogSource {
     return actions
         .examine(ended)
         .map(
-            words ->
-                ActionResultHandler.examined(
-                    notes.memory(), blueprint.template(), ended, words, Instant.now()))
-        .onSuccess(this::remember);
+            details ->
+                ActionResultHandler.onExamined(
+                    tracker.checkpoint(), plan.template(), ended, details, Instant.now()))
+        .onSuccess(this::saveCheckpoint);
   }
 
-  private void await(Future<?> call, Function<EngineError, TaskTransition> onRefusal) {
+  private void await(Future<?> call, Function<EngineError, TaskTransition> onError) {
     busy = true;
     call.onComplete(
         result -> {
           busy = false;
           if (closed) return;
           if (result.failed()) {
-            EngineError refusal = EngineException.refusal(result.cause());
-            TaskTransition step = onRefusal.apply(refusal);
-            remember(step.memory());
-            retryTime = step.wakeTime().orElse(Instant.MIN);
+            EngineError error = EngineException.toEngineError(result.cause());
+            TaskTransition transition = onError.apply(error);
+            saveCheckpoint(transition.checkpoint());
+            retryTime = transition.wakeTime().orElse(Instant.MIN);
             stale = true;
-            if (refusal.kind() == EngineError.Kind.NO_ANSWER) node.watch().survey();
+            if (error.kind() == EngineError.Kind.NO_ANSWER) shared.monitor().poll();
           }
           wake();
         });
   }
 
-  private void remember(TaskCheckpoint next) {
-    if (!closed) notes.keep(UpdateOrdering.answering(blueprint.task(), next), Instant.now());
+  private void saveCheckpoint(TaskCheckpoint next) {
+    if (!closed) tracker.update(UpdateOrdering.withQueryTime(plan.task(), next), Instant.now());
   }
 
   private void wakeAt(Instant time) {
     long millis = Math.max(1, Duration.between(Instant.now(), time).toMillis() + 1);
-    timer = node.vertx().setTimer(millis, fired -> containerChanged());
+    timer = shared.vertx().setTimer(millis, fired -> containerChanged());
   }
 
   private DesiredState desired() {
-    return blueprint.task().getDesired();
+    return plan.task().getDesired();
   }
 }

@@ -9,16 +9,14 @@ import io.micrometer.core.instrument.Counter;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 
-/**
- * The collaborators that all of a node's task runners share.
- */
+/** The collaborators that all of a node's task runners share. */
 record TaskRunnerContext(
     Context context,
     ContainerEngine engine,
-    EngineMonitor watch,
+    EngineMonitor monitor,
     ImageManager images,
     Ingress ingress,
-    DataPlaneController router,
+    DataPlaneController dataPlane,
     EngineNetworkReconciler networks,
     TaskFiles files,
     JournalWriter journal,

@@ -25,22 +25,23 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Keeps one {@link TaskRunner} for each assigned task.
- */
+/** Keeps one {@link TaskRunner} for each assigned task. */
 final class TaskRunners {
   private static final Logger LOG = LoggerFactory.getLogger(TaskRunners.class);
 
   private final Map<String, TaskRunner> byTask = new LinkedHashMap<>();
 
   /**
-   * Gives each task's runner its assignment, and closes the runners of unassigned tasks. Returns whether any were closed.
+   * Gives each task's runner its assignment, and closes the runners of unassigned tasks. Returns
+   * whether any were closed.
    *
-   * @param kept the journal's checkpoints, for tasks that have no runner yet
+   * @param restored the journal's checkpoints, for tasks that have no runner yet
    */
-  boolean follow(Assignments assignments, List<TaskCheckpoint> kept, TaskRunnerContext node) {
+  boolean reconcile(
+      Assignments assignments, List<TaskCheckpoint> restored, TaskRunnerContext shared) {
     Map<String, Template> templates = index(assignments.getTemplatesList(), Template::getId);
-    Map<String, TaskCheckpoint> memories = index(kept, memory -> memory.getStatus().getTaskId());
+    Map<String, TaskCheckpoint> checkpoints =
+        index(restored, checkpoint -> checkpoint.getStatus().getTaskId());
     Map<String, NetworkAssignment> networks =
         index(assignments.getNetworksList(), network -> network.getSpec().getName());
     Set<String> dropped = new HashSet<>(byTask.keySet());
@@ -52,30 +53,31 @@ final class TaskRunners {
         LOG.error("Task {} is assigned without its template", id);
         continue;
       }
-      var blueprint =
+      var plan =
           new ContainerPlan(
               task,
               template,
               template.getTask().getNetworksList().stream()
                   .flatMap(attachment -> Stream.ofNullable(networks.get(attachment.getNetwork())))
                   .toList(),
-              node.files().paths(id, template));
+              shared.files().paths(id, template));
       TaskRunner runner = byTask.get(id);
       if (runner == null) {
         runner =
             new TaskRunner(
-                node,
-                blueprint,
-                memories.getOrDefault(id, TaskStateMachine.begin(id, Instant.now())));
+                shared,
+                plan,
+                checkpoints.getOrDefault(
+                    id, TaskStateMachine.initialCheckpoint(id, Instant.now())));
         byTask.put(id, runner);
       }
-      runner.assign(blueprint, assignments.getCredentialsList());
+      runner.assign(plan, assignments.getCredentialsList());
     }
     for (String id : dropped) requireNonNull(byTask.remove(id)).close();
     return !dropped.isEmpty();
   }
 
-  Optional<TaskRunner> of(String taskId) {
+  Optional<TaskRunner> find(String taskId) {
     return Optional.ofNullable(byTask.get(taskId));
   }
 
@@ -87,29 +89,29 @@ final class TaskRunners {
     return Set.copyOf(byTask.keySet());
   }
 
-  /**
-   * The tasks that may still need a container.
-   */
+  /** The tasks that may still need a container. */
   Set<String> liveTaskIds() {
     return byTask.entrySet().stream()
-        .filter(task -> !task.getValue().over())
+        .filter(task -> !task.getValue().isFinished())
         .map(Map.Entry::getKey)
         .collect(toSet());
   }
 
   void wake(String taskId) {
-    of(taskId).ifPresent(TaskRunner::wake);
+    find(taskId).ifPresent(TaskRunner::wake);
   }
 
-  List<TaskCheckpoint> memories() {
-    return all().stream().map(runner -> runner.notes().memory()).toList();
+  List<TaskCheckpoint> checkpoints() {
+    return all().stream().map(runner -> runner.tracker().checkpoint()).toList();
   }
 
-  boolean reportable(TaskStatus status) {
-    return of(status.getTaskId()).filter(runner -> runner.notes().reportable(status)).isPresent();
+  boolean isReportable(TaskStatus status) {
+    return find(status.getTaskId())
+        .filter(runner -> runner.tracker().isReportable(status))
+        .isPresent();
   }
 
   private static <T> Map<String, T> index(List<T> items, Function<T, String> key) {
-    return items.stream().collect(toMap(key, item -> item, (one, twin) -> one));
+    return items.stream().collect(toMap(key, item -> item, (one, duplicate) -> one));
   }
 }

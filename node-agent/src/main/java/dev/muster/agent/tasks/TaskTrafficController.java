@@ -19,43 +19,43 @@ import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
-/**
- * Tells the data plane whether one task's container may get traffic, and checks its drain.
- */
+/** Tells the data plane whether one task's container may get traffic, and checks its drain. */
 final class TaskTrafficController {
   private final Ingress proxy;
-  private final DataPlaneController router;
+  private final DataPlaneController dataPlane;
   private final String taskId;
 
-  TaskTrafficController(Ingress proxy, DataPlaneController router, String taskId) {
+  TaskTrafficController(Ingress proxy, DataPlaneController dataPlane, String taskId) {
     this.proxy = proxy;
-    this.router = router;
+    this.dataPlane = dataPlane;
     this.taskId = taskId;
   }
 
-  void follow(TaskCheckpoint memory, Template template, Optional<ObservedContainer> container) {
-    if (container.isEmpty() || !container.get().runs()) {
-      cut();
+  void updateRoutes(
+      TaskCheckpoint checkpoint, Template template, Optional<ObservedContainer> container) {
+    if (container.isEmpty() || !container.get().isRunning()) {
+      cutTraffic();
       return;
     }
-    router.see(
+    dataPlane.setLocalTask(
         taskId,
-        new RoutePlanner.Own(
-            TaskStateMachine.serves(memory, container.get()) ? SERVING_YES : SERVING_NO,
+        new RoutePlanner.LocalTask(
+            TaskStateMachine.isServing(checkpoint, container.get()) ? SERVING_YES : SERVING_NO,
             address(template, container.get()).orElse(""),
-            container.get().state() == ObservedContainer.State.CHECKING && !memory.hasLeaveTime()));
+            container.get().state() == ObservedContainer.State.CHECKING
+                && !checkpoint.hasLeaveTime()));
   }
 
   /**
-   * Whether no node routes new connections to the task, and none is left to wait for. Other services' connection pools never close, so they count only if another task could serve them.
+   * Whether no node routes new connections to the task, and none is left to wait for. Other
+   * services' connection pools never close, so they count only if another task could serve them.
    */
-  boolean drained(ContainerPlan blueprint, Optional<ObservedContainer> container) {
-    if (blueprint.task().getRouted() || proxy.openConnections(taskId) > 0) return false;
-    if (blueprint.task().getAddressesCount() == 0 || container.isEmpty()) return true;
+  boolean isDrained(ContainerPlan plan, Optional<ObservedContainer> container) {
+    if (plan.task().getRouted() || proxy.openConnections(taskId) > 0) return false;
+    if (plan.task().getAddressesCount() == 0 || container.isEmpty()) return true;
     Set<Integer> published =
-        blueprint.template().getRoutesList().stream().map(Port::getTarget).collect(toSet());
-    BooleanSupplier replaceable =
-        () -> router.othersServe(blueprint.template().getService(), taskId);
+        plan.template().getRoutesList().stream().map(Port::getTarget).collect(toSet());
+    BooleanSupplier replaceable = () -> dataPlane.othersServe(plan.template().getService(), taskId);
     return container
         .get()
         .sockets()
@@ -67,20 +67,18 @@ final class TaskTrafficController {
         .orElseGet(() -> published.isEmpty() && !replaceable.getAsBoolean());
   }
 
-  void cut() {
-    router.see(taskId, new RoutePlanner.Own(SERVING_NO, ""));
-    proxy.cut(taskId);
+  void cutTraffic() {
+    dataPlane.setLocalTask(taskId, new RoutePlanner.LocalTask(SERVING_NO, ""));
+    proxy.disconnect(taskId);
   }
 
-  /**
-   * Prefers Muster's own bridges, since the host cannot reach every kind of external network.
-   */
+  /** Prefers Muster's own bridges, since the host cannot reach every kind of external network. */
   private static Optional<String> address(Template template, ObservedContainer container) {
-    Stream<String> own =
+    Stream<String> managed =
         template.getTask().getNetworksList().stream()
             .filter(network -> !network.getExternal())
             .map(network -> container.addresses().getOrDefault(network.getNetwork(), ""));
-    return Stream.concat(own, container.addresses().values().stream())
+    return Stream.concat(managed, container.addresses().values().stream())
         .filter(address -> !address.isEmpty())
         .findFirst();
   }

@@ -48,7 +48,7 @@ class DnsServiceTest {
   private final Vertx vertx = Vertx.vertx();
   private final Assignments.Builder orders = Assignments.newBuilder();
   private final List<String> passedOn = new CopyOnWriteArrayList<>();
-  private final Map<String, RoutePlanner.Own> own = new HashMap<>();
+  private final Map<String, RoutePlanner.LocalTask> own = new HashMap<>();
   private @TempDir Path folder;
   private int port;
   private DnsService server;
@@ -94,7 +94,7 @@ class DnsServiceTest {
       port = free.getLocalPort();
     }
     server = new DnsService(vertx.getOrCreateContext(), folder, port);
-    server.forwardTo(
+    server.setUpstreamServers(
         List.of(
             new InetSocketAddress(
                 InetAddress.getLoopbackAddress(), outside.localAddress().port())));
@@ -196,12 +196,12 @@ class DnsServiceTest {
     publish();
     assertThat(addresses("tasks.shop_web.")).as("a client").isEmpty();
 
-    own.put("asker", new RoutePlanner.Own(SERVING_NO, LOOPBACK, true));
+    own.put("asker", new RoutePlanner.LocalTask(SERVING_NO, LOOPBACK, true));
     publish();
     assertThat(addresses("tasks.shop_web.")).as("a task that is starting too").hasSize(MANY);
     assertThat(addresses("shop_web.")).as("the name for clients").isEmpty();
 
-    own.put("asker", new RoutePlanner.Own(SERVING_YES, LOOPBACK));
+    own.put("asker", new RoutePlanner.LocalTask(SERVING_YES, LOOPBACK));
     publish();
     assertThat(addresses("tasks.shop_web.")).as("the first peer to be ready").hasSize(MANY);
     web.getEndpointsBuilder(0).setServing(SERVING_YES);
@@ -216,13 +216,13 @@ class DnsServiceTest {
   }
 
   private void publish() {
-    server.answerFrom(new RoutePlanner("self", orders.build(), Map.copyOf(own), true)::names);
+    server.setTable(new RoutePlanner("self", orders.build(), Map.copyOf(own), true)::dnsTable);
     server.listenOn(Set.of(LOOPBACK)).await();
   }
 
   private boolean processRuns() throws IOException {
     try (FileChannel locks = new DnsStateFiles(folder).openLocks()) {
-      return DnsStateFiles.runs(locks, DnsServerProcess.build());
+      return DnsStateFiles.isRunning(locks, DnsServerProcess.build());
     }
   }
 

@@ -105,7 +105,7 @@ class BlockingCallExecutorTest {
             .mapToObj(number -> LogLine.newBuilder().setText("x".repeat(200) + number).build())
             .toList();
     var reader = new AtomicReference<Thread>();
-    ContainerEngine.Feed feed =
+    ContainerEngine.EngineStream feed =
         calls.stream(
             () -> {
               reader.set(Thread.currentThread());
@@ -124,7 +124,8 @@ class BlockingCallExecutorTest {
   }
 
   private static EngineError refusal(Future<?> call) {
-    return call.transform(result -> Future.succeededFuture(EngineException.refusal(result.cause())))
+    return call.transform(
+            result -> Future.succeededFuture(EngineException.toEngineError(result.cause())))
         .await();
   }
 }

@@ -19,7 +19,7 @@ class DockerInfoReaderTest {
       String option, String root, boolean selinux, int uid, int gid) {
     NodeFacts.Builder facts = NodeFacts.newBuilder();
 
-    DockerInfoReader.addConfinement(
+    DockerInfoReader.addSecurityFacts(
         JsonObject.of("SecurityOptions", JsonArray.of(option), "DockerRootDir", root), facts);
 
     assertThat(facts.build())

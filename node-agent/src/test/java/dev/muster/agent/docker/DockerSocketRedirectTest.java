@@ -24,7 +24,7 @@ class DockerSocketRedirectTest {
   @Test
   void aNewManagersTaskWaitsForItsGateway() throws Exception {
     var api = new GatewayApiSocket(folder, Duration.ofMinutes(1));
-    api.expect(true);
+    api.setManager(true);
     var source = new FutureTask<>(() -> source(api));
     var launch = new Thread(source);
 
@@ -38,7 +38,7 @@ class DockerSocketRedirectTest {
   @Test
   void aGatewayThatMakesNoSocketLeavesTheEngines() throws IOException {
     var api = new GatewayApiSocket(folder, Duration.ZERO);
-    api.expect(true);
+    api.setManager(true);
 
     assertThat(source(api)).isEqualTo(ENGINES);
   }
@@ -49,7 +49,7 @@ class DockerSocketRedirectTest {
     Files.createFile(api.path());
     assertThat(source(api)).isEqualTo(folder.toString());
 
-    api.expect(false);
+    api.setManager(false);
 
     assertThat(source(api)).isEqualTo(ENGINES);
   }

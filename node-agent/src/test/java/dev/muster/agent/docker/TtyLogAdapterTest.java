@@ -19,7 +19,7 @@ class TtyLogAdapterTest {
         (TIME + "a b\r\n" + TIME + part + TIME + part + "\r\n" + TIME + "end")
             .getBytes(StandardCharsets.UTF_8);
 
-    var frames = new LogFrameReader(TtyLogAdapter.framed(new ByteArrayInputStream(body)));
+    var frames = new LogFrameReader(TtyLogAdapter.ensureFramed(new ByteArrayInputStream(body)));
 
     for (String text : List.of("a b", part + part, "end"))
       assertThat(frames.next()).map(LogLine::getText).hasValue(text);
@@ -30,6 +30,6 @@ class TtyLogAdapterTest {
   void framesAreLeftAsTheyAre() throws IOException {
     byte[] body = {2, 0, 0, 0, 0, 0, 0, 1, '1'};
 
-    assertThat(TtyLogAdapter.framed(new ByteArrayInputStream(body))).hasBinaryContent(body);
+    assertThat(TtyLogAdapter.ensureFramed(new ByteArrayInputStream(body))).hasBinaryContent(body);
   }
 }

@@ -33,7 +33,7 @@ class FailingPullTest extends ImagesFixture {
     engine.onPull = engine::deliver;
     ImageState state = awaitPresent("one");
     assertThat(state.blockedBy()).isEqualTo(Cause.CAUSE_UNSPECIFIED);
-    assertThat(state.troubles()).hasSize(1).isEqualTo(awaitPresent("two").troubles());
+    assertThat(state.problemReports()).hasSize(1).isEqualTo(awaitPresent("two").problemReports());
     assertThat(metrics.counter("muster.pulls", "outcome", "image_not_found").count())
         .isEqualTo(engine.pulls.size() - 1.0);
   }
@@ -110,7 +110,7 @@ class FailingPullTest extends ImagesFixture {
     awaitTrue(() -> chunks.get() > wellPastTheTimeout);
     engine.deliver(WEB, waiting);
 
-    assertThat(awaitPresent("queued").troubles()).isEmpty();
+    assertThat(awaitPresent("queued").problemReports()).isEmpty();
   }
 
   @Test
@@ -125,11 +125,11 @@ class FailingPullTest extends ImagesFixture {
     assertThat(call(images -> images.state("one")).phase()).isEqualTo(ImageState.Phase.WAITING);
     want("two", WEB, NO_PIN);
     awaitProblem("one", problem -> problem.getGivenUp() && problem.getCount() == 2);
-    run(images -> images.want("one", new TaskImage(WEB, NO_PIN, 2, ANONYMOUS)));
+    run(images -> images.require("one", new TaskImage(WEB, NO_PIN, 2, ANONYMOUS)));
     awaitProblem("one", problem -> problem.getGivenUp() && problem.getCount() == 3);
 
     engine.onPull = engine::deliver;
-    run(images -> images.want("one", new TaskImage(WEB, NO_PIN, 2, LOGIN)));
+    run(images -> images.require("one", new TaskImage(WEB, NO_PIN, 2, LOGIN)));
     awaitPresent("two");
     assertThat(engine.pulls).hasSize(4);
     assertThat(engine.logins)
@@ -147,7 +147,7 @@ class FailingPullTest extends ImagesFixture {
     Runnable refusal = first.join();
 
     engine.onPull = engine::deliver;
-    run(images -> images.want("task", new TaskImage(WEB, NO_PIN, 1, LOGIN)));
+    run(images -> images.require("task", new TaskImage(WEB, NO_PIN, 1, LOGIN)));
     refusal.run();
 
     awaitPresent("task");

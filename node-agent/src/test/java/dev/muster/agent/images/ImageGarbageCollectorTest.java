@@ -3,7 +3,7 @@ package dev.muster.agent.images;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.muster.agent.images.EngineImageStore.Listed;
+import dev.muster.agent.images.EngineImageStore.ListedImage;
 import dev.muster.protocol.v1.Assignments;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,7 +24,7 @@ class ImageGarbageCollectorTest extends ImagesFixture {
     retry = NEVER;
     want("old", "r.test/old:1", NO_PIN);
     awaitPresent("old");
-    run(it -> it.spare(Assignments.getDefaultInstance()));
+    run(it -> it.retainImages(Assignments.getDefaultInstance()));
     engine.onPull =
         (reference, response) -> {
           if (engine.images.isEmpty()) engine.deliver(reference, response);
@@ -42,9 +42,9 @@ class ImageGarbageCollectorTest extends ImagesFixture {
     engine.hold("mine:1", "sha256:pulled", "amd64");
     want("a", WEB, NO_PIN);
     awaitPresent("a");
-    run(it -> it.spare(Assignments.getDefaultInstance()));
+    run(it -> it.retainImages(Assignments.getDefaultInstance()));
 
-    assertThat(call(ImageManager::makeRoom).await()).isFalse();
+    assertThat(call(ImageManager::freeDiskSpace).await()).isFalse();
   }
 
   @Test
@@ -53,7 +53,7 @@ class ImageGarbageCollectorTest extends ImagesFixture {
     awaitPresent("a");
 
     awaitTrue(() -> PulledImageList.read(folder).has("sha256:pulled"));
-    assertThat(call(ImageManager::makeRoom).await()).isFalse();
+    assertThat(call(ImageManager::freeDiskSpace).await()).isFalse();
   }
 
   @ParameterizedTest
@@ -71,30 +71,33 @@ class ImageGarbageCollectorTest extends ImagesFixture {
 
   @Test
   void theLeastRecentlyUsedGoesFirstAndOnlyOursGo() {
-    var recent = new Listed("recent", List.of(WEB));
-    var stale = new Listed("stale", List.of(WEB_BY_DIGEST));
+    var recent = new ListedImage("recent", List.of(WEB));
+    var stale = new ListedImage("stale", List.of(WEB_BY_DIGEST));
     List<PulledImage> pulled = List.of(pulled("recent", 2), pulled("stale", 1));
 
     assertThat(
-            NONE.spare(pulled, List.of(recent, new Listed("foreign", List.of()), stale), Set.of()))
+            NONE.removable(
+                pulled, List.of(recent, new ListedImage("foreign", List.of()), stale), Set.of()))
         .containsExactly(stale, recent);
   }
 
   @Test
   void whatIsUsedWantedKeptOrTaggedByAUserStays() {
     List<PulledImage> pulled = List.of(pulled("id", 1));
-    List<Listed> listed = List.of(new Listed("id", List.of(WEB, WEB_BY_DIGEST)));
+    List<ListedImage> listed = List.of(new ListedImage("id", List.of(WEB, WEB_BY_DIGEST)));
     Assignments.Builder wanting = Assignments.newBuilder();
     wanting.addTemplatesBuilder().getTaskBuilder().setImage(WEB);
 
-    assertThat(NONE.spare(pulled, listed, Set.of())).isEqualTo(listed);
-    assertThat(NONE.spare(pulled, listed, Set.of("id"))).isEmpty();
-    assertThat(RequiredImages.of(wanting.build()).spare(pulled, listed, Set.of())).isEmpty();
-    assertThat(new RequiredImages(Set.of(), Set.of("id")).spare(pulled, listed, Set.of()))
+    assertThat(NONE.removable(pulled, listed, Set.of())).isEqualTo(listed);
+    assertThat(NONE.removable(pulled, listed, Set.of("id"))).isEmpty();
+    assertThat(RequiredImages.of(wanting.build()).removable(pulled, listed, Set.of())).isEmpty();
+    assertThat(new RequiredImages(Set.of(), Set.of("id")).removable(pulled, listed, Set.of()))
         .isEmpty();
-    assertThat(new RequiredImages(Set.of(), Set.of(DIGEST)).spare(pulled, listed, Set.of()))
+    assertThat(new RequiredImages(Set.of(), Set.of(DIGEST)).removable(pulled, listed, Set.of()))
         .isEmpty();
-    assertThat(NONE.spare(pulled, List.of(new Listed("id", List.of(WEB, "mine:1"))), Set.of()))
+    assertThat(
+            NONE.removable(
+                pulled, List.of(new ListedImage("id", List.of(WEB, "mine:1"))), Set.of()))
         .isEmpty();
   }
 

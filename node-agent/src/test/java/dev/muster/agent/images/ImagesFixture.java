@@ -97,7 +97,7 @@ abstract class ImagesFixture {
   }
 
   void want(String task, String name, PinnedImage pin) {
-    run(it -> it.want(task, new TaskImage(name, pin, 1, ANONYMOUS)));
+    run(it -> it.require(task, new TaskImage(name, pin, 1, ANONYMOUS)));
   }
 
   ImageState awaitState(String task, Predicate<ImageState> condition) {
@@ -121,7 +121,7 @@ abstract class ImagesFixture {
   }
 
   private static Optional<Problem> blocking(ImageState state) {
-    return state.troubles().stream()
+    return state.problemReports().stream()
         .map(ProblemReport::getProblem)
         .filter(problem -> problem.getCause() == state.blockedBy())
         .findFirst();

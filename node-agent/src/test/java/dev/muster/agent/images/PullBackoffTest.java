@@ -63,10 +63,10 @@ class PullBackoffTest {
   @Test
   void anOutageDoesNotUseUpTheBudget() {
     var backoff = new PullBackoff(PullTimeouts.of(BUDGET, MINUTE));
-    backoff.after(new PullException(Cause.CAUSE_REGISTRY_UNREACHABLE, "down"), Instant.EPOCH);
+    backoff.nextDelay(new PullException(Cause.CAUSE_REGISTRY_UNREACHABLE, "down"), Instant.EPOCH);
 
     assertThat(
-            backoff.after(
+            backoff.nextDelay(
                 new PullException(Cause.CAUSE_IMAGE_NOT_FOUND, "unknown"),
                 Instant.EPOCH.plus(HORIZON)))
         .isPresent();
@@ -79,7 +79,7 @@ class PullBackoffTest {
     List<Duration> attempts = new ArrayList<>(List.of(at));
     while (at.compareTo(HORIZON) <= 0) {
       Optional<Duration> wait =
-          backoff.after(new PullException(cause, "failed"), Instant.EPOCH.plus(at));
+          backoff.nextDelay(new PullException(cause, "failed"), Instant.EPOCH.plus(at));
       if (wait.isEmpty()) break;
       at = at.plus(wait.get());
       attempts.add(at);

@@ -88,19 +88,19 @@ class PullingTest extends ImagesFixture {
     awaitPresent("quick");
     assertThat(engine.hangUps).hasValue(0);
 
-    run(images -> images.forget("slow"));
+    run(images -> images.release("slow"));
     awaitTrue(() -> engine.hangUps.get() == 1);
   }
 
   @Test
   void moreImagesThanTheBulkheadTakesAllArrive() {
-    int count = 2 * RegistryLimiter.PULLS_AT_ONCE;
+    int count = 2 * RegistryLimiter.MAX_CONCURRENT_PULLS;
     run(
         images ->
             IntStream.range(0, count)
                 .forEach(
                     i ->
-                        images.want(
+                        images.require(
                             "task" + i, new TaskImage("r.test/web:" + i, NO_PIN, 1, ANONYMOUS))));
 
     IntStream.range(0, count).forEach(i -> awaitPresent("task" + i));
@@ -116,7 +116,7 @@ class PullingTest extends ImagesFixture {
     ImageState after =
         call(
             images -> {
-              images.vanished("task");
+              images.onImageGone("task");
               return images.state("task");
             });
 
@@ -136,7 +136,7 @@ class PullingTest extends ImagesFixture {
     ImageState after =
         call(
             images -> {
-              images.want("task", new TaskImage(WEB, before.image(), 2, LOGIN));
+              images.require("task", new TaskImage(WEB, before.image(), 2, LOGIN));
               return images.state("task");
             });
 

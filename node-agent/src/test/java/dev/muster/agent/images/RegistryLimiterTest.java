@@ -19,10 +19,10 @@ class RegistryLimiterTest {
   void aRegistryThatKeepsFailingIsLeftAloneUntilReopened() throws PullException {
     failRepeatedly(gate, Cause.CAUSE_REGISTRY_UNREACHABLE);
 
-    assertThatThrownBy(() -> gate.enter(() -> {}))
+    assertThatThrownBy(() -> gate.tryAcquire(() -> {}))
         .hasMessage("not tried, because pulls from r.test keep failing: its words");
-    gate.reopen();
-    assertThat(gate.enter(() -> {})).isPresent();
+    gate.resetBreaker();
+    assertThat(gate.tryAcquire(() -> {})).isPresent();
   }
 
   @ParameterizedTest
@@ -36,28 +36,28 @@ class RegistryLimiterTest {
   void otherFailuresAreNotHeldAgainstIt(Cause cause) throws PullException {
     failRepeatedly(gate, cause);
 
-    assertThat(gate.enter(() -> {})).isPresent();
+    assertThat(gate.tryAcquire(() -> {})).isPresent();
   }
 
   @Test
   void aFullGateWakesThoseWhoWait() throws PullException {
-    List<RegistryLimiter.Pass> passes = new ArrayList<>();
-    for (int i = 0; i < RegistryLimiter.PULLS_AT_ONCE; i++)
-      passes.add(gate.enter(() -> {}).orElseThrow());
+    List<RegistryLimiter.Permit> passes = new ArrayList<>();
+    for (int i = 0; i < RegistryLimiter.MAX_CONCURRENT_PULLS; i++)
+      passes.add(gate.tryAcquire(() -> {}).orElseThrow());
     var woken = new AtomicInteger();
 
-    assertThat(gate.enter(woken::incrementAndGet)).isEmpty();
-    passes.get(0).leave();
+    assertThat(gate.tryAcquire(woken::incrementAndGet)).isEmpty();
+    passes.get(0).release();
 
     assertThat(woken).hasValue(1);
-    assertThat(gate.enter(() -> {})).isPresent();
+    assertThat(gate.tryAcquire(() -> {})).isPresent();
   }
 
   private static void failRepeatedly(RegistryLimiter gate, Cause cause) throws PullException {
     for (int i = 0; i < RegistryLimiter.FAILURES_TO_PAUSE; i++) {
-      RegistryLimiter.Pass pass = gate.enter(() -> {}).orElseThrow();
-      pass.failed(new PullException(cause, "its words"));
-      pass.leave();
+      RegistryLimiter.Permit pass = gate.tryAcquire(() -> {}).orElseThrow();
+      pass.recordFailure(new PullException(cause, "its words"));
+      pass.release();
     }
   }
 }

@@ -18,7 +18,8 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
 /**
- * A fake of the engine's image API on loopback. The test scripts its responses to pulls and registry queries.
+ * A fake of the engine's image API on loopback. The test scripts its responses to pulls and
+ * registry queries.
  */
 final class ScriptedEngine {
   final Map<String, JsonObject> images = new ConcurrentHashMap<>();

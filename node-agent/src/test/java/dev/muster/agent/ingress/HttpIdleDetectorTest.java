@@ -67,7 +67,7 @@ class HttpIdleDetectorTest {
       }
       if (client) turns.fromClient(Unpooled.wrappedBuffer(new byte[] {next}));
       else turns.fromServer(Unpooled.wrappedBuffer(new byte[] {next}));
-      rests.add(turns.resting());
+      rests.add(turns.isIdle());
     }
     return rests;
   }

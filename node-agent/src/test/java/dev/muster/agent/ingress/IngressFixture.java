@@ -23,7 +23,8 @@ import org.awaitility.Awaitility;
 import org.junit.jupiter.api.AfterEach;
 
 /**
- * Base class for tests of the real ingress proxy on loopback, with plain server sockets in place of tasks.
+ * Base class for tests of the real ingress proxy on loopback, with plain server sockets in place of
+ * tasks.
  */
 abstract class IngressFixture {
   static final String LOOPBACK = "127.0.0.1";

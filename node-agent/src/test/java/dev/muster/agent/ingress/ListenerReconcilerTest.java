@@ -29,7 +29,8 @@ class ListenerReconcilerTest extends IngressFixture {
                 .setListening(true)
                 .build());
     assertThat(connect().getInputStream().read()).as("with no task behind it").isEqualTo(-1);
-    assertThatThrownBy(() -> new Socket(ListenAddress.ip("127.0.0.2"), port.getPublished()).close())
+    assertThatThrownBy(
+            () -> new Socket(ListenAddress.parseIp("127.0.0.2"), port.getPublished()).close())
         .isInstanceOf(ConnectException.class);
   }
 

@@ -164,7 +164,7 @@ class TcpRelayTest extends IngressFixture {
     Socket socket = connect();
     assertThat(socket.getInputStream().read()).isEqualTo('a');
 
-    run(ingress -> ingress.cut("task"));
+    run(ingress -> ingress.disconnect("task"));
 
     assertThat(socket.getInputStream().read()).isEqualTo(-1);
     assertThat(connect().getInputStream().read()).isEqualTo(-1);

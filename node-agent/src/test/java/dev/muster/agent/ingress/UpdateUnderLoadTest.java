@@ -49,7 +49,7 @@ class UpdateUnderLoadTest extends IngressFixture {
         assertThat(receive(slow)).isEqualTo('a');
       }
       awaitTrue(() -> call(ingress -> ingress.openConnections(leaving)) == 0);
-      run(ingress -> ingress.cut(leaving));
+      run(ingress -> ingress.disconnect(leaving));
       old.close().await();
       old = next;
     }

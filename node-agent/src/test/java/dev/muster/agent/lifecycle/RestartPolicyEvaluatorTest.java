@@ -16,7 +16,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class RestartPolicyEvaluatorTest {
-  private final Story task = new Story();
+  private final TaskLifecycleFixture task = new TaskLifecycleFixture();
   private final RestartPolicy.Builder policy = task.template.getRestartPolicyBuilder();
 
   @Test
@@ -39,7 +39,7 @@ class RestartPolicyEvaluatorTest {
     assertThat(exited.getLastLogsList()).containsExactly("last words");
     assertThat(exited.hasNextAttemptTime()).isFalse();
     assertThat(task.status().getFirstFailureTime())
-        .isEqualTo(ProtoTimes.timestamp(Story.BEGINNING));
+        .isEqualTo(ProtoTimes.timestamp(TaskLifecycleFixture.BEGINNING));
   }
 
   @Test
@@ -62,14 +62,14 @@ class RestartPolicyEvaluatorTest {
   @Test
   void aGoodRunEndsTheBackOff() {
     task.running().crashes();
-    task.after(RestartPolicyEvaluator.GOOD_RUN.toSeconds());
+    task.after(RestartPolicyEvaluator.FAILURE_RESET_TIME.toSeconds());
     assertThat(task.status().getFailures()).isZero();
     assertThat(task.crashes()).contains(CREATE);
   }
 
   @Test
   void aFixedDelayAppliesFromTheFirstRestart() {
-    policy.setDelay(Story.seconds(5));
+    policy.setDelay(TaskLifecycleFixture.seconds(5));
     task.running().crashes();
     assertThat(task.after(4)).isEmpty();
     assertThat(task.after(1)).contains(CREATE);
@@ -97,7 +97,10 @@ class RestartPolicyEvaluatorTest {
 
   @Test
   void maxAttemptsCountsOnlyRestartsWithinTheWindow() {
-    policy.setDelay(Story.seconds(0)).setMaxAttempts(2).setWindow(Story.seconds(100));
+    policy
+        .setDelay(TaskLifecycleFixture.seconds(0))
+        .setMaxAttempts(2)
+        .setWindow(TaskLifecycleFixture.seconds(100));
     task.running().crashes();
     task.after(60);
     task.crashes();

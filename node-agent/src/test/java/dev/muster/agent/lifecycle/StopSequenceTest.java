@@ -14,7 +14,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class StopSequenceTest {
-  private final Story task = new Story();
+  private final TaskLifecycleFixture task = new TaskLifecycleFixture();
 
   @Test
   void aStopLeavesTheIngressDrainsSignalsWaitsAndRemoves() {
@@ -37,7 +37,7 @@ class StopSequenceTest {
   @ParameterizedTest
   @CsvSource({"true, 4", "false, 10"})
   void theDrainLastsFromItsMinimumToItsMaximum(boolean drained, long seconds) {
-    task.template.setMinDrain(Story.seconds(4));
+    task.template.setMinDrain(TaskLifecycleFixture.seconds(4));
     task.running().drained = drained;
     task.desired = DESIRED_STATE_STOP;
     task.settle();
@@ -49,18 +49,18 @@ class StopSequenceTest {
   void socketsAreWatchedFromTheOrderToStopUntilTheContainerIsGone() {
     Template template = task.template.build();
     task.running().drained = false;
-    assertThat(TaskStateMachine.watchesSockets(task.memory, DESIRED_STATE_RUN, template)).isFalse();
-    assertThat(TaskStateMachine.watchesSockets(task.memory, DESIRED_STATE_STOP, template)).isTrue();
+    assertThat(TaskStateMachine.needsSockets(task.memory, DESIRED_STATE_RUN, template)).isFalse();
+    assertThat(TaskStateMachine.needsSockets(task.memory, DESIRED_STATE_STOP, template)).isTrue();
 
     task.desired = DESIRED_STATE_STOP;
     task.settle();
-    assertThat(TaskStateMachine.watchesSockets(task.memory, DESIRED_STATE_RUN, template)).isTrue();
+    assertThat(TaskStateMachine.needsSockets(task.memory, DESIRED_STATE_RUN, template)).isTrue();
   }
 
   @Test
   void aContainerThatNeverServedDoesNotDrain() {
     task.template
-        .setMinDrain(Story.seconds(4))
+        .setMinDrain(TaskLifecycleFixture.seconds(4))
         .getTaskBuilder()
         .getHealthCheckBuilder()
         .addTest("CMD");
@@ -73,7 +73,7 @@ class StopSequenceTest {
   void aNewGracePeriodAppliesToAStopUnderWay() {
     task.running().desired = DESIRED_STATE_STOP;
     task.settle();
-    task.template.getTaskBuilder().setStopGracePeriod(Story.seconds(2));
+    task.template.getTaskBuilder().setStopGracePeriod(TaskLifecycleFixture.seconds(2));
     assertThat(task.after(2)).containsExactly(REMOVE);
   }
 

@@ -40,14 +40,14 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class TaskStateMachineTest {
-  private final Story task = new Story();
+  private final TaskLifecycleFixture task = new TaskLifecycleFixture();
 
   @Test
   void aPreparedTaskStartsNothingUntilItIsToldToRun() {
     task.desired = DESIRED_STATE_PREPARE;
     assertThat(task.settle()).isEmpty();
     assertThat(task.status().getState()).isEqualTo(TASK_STATE_PREPARED);
-    assertThat(task.status().getImage()).isEqualTo(Story.PRESENT.image());
+    assertThat(task.status().getImage()).isEqualTo(TaskLifecycleFixture.PRESENT.image());
 
     task.desired = DESIRED_STATE_RUN;
     assertThat(task.settle()).containsExactly(CREATE, START);
@@ -76,7 +76,7 @@ class TaskStateMachineTest {
     assertThat(task.status().getBlockedBy()).isEqualTo(CAUSE_IMAGE_NOT_FOUND);
     assertThat(task.status().getPull().getTotalBytes()).isEqualTo(9);
 
-    task.image = Story.PRESENT;
+    task.image = TaskLifecycleFixture.PRESENT;
     task.decide();
     assertThat(task.status().getBlockedBy()).isEqualTo(CAUSE_UNSPECIFIED);
     assertThat(task.status().getProblemReportsList()).containsExactly(notFound);
@@ -127,7 +127,7 @@ class TaskStateMachineTest {
     task.running();
     for (int look = 0; look < 3; look++) {
       task.memory =
-          ActionResultHandler.engineDown(task.memory, task.desired, "no socket", task.now);
+          ActionResultHandler.onEngineDown(task.memory, task.desired, "no socket", task.now);
     }
     assertThat(task.status().getState()).isEqualTo(TASK_STATE_WAITING);
     assertThat(task.problem(CAUSE_ENGINE_UNAVAILABLE).getCount()).isEqualTo(1);
@@ -135,7 +135,8 @@ class TaskStateMachineTest {
 
     assertThat(task.after(5)).isEmpty();
     assertThat(task.status().getState()).isEqualTo(TASK_STATE_RUNNING);
-    assertThat(task.status().getSince()).isEqualTo(ProtoTimes.timestamp(Story.BEGINNING));
+    assertThat(task.status().getSince())
+        .isEqualTo(ProtoTimes.timestamp(TaskLifecycleFixture.BEGINNING));
     assertThat(task.status().getBlockedBy()).isEqualTo(CAUSE_UNSPECIFIED);
   }
 
@@ -143,7 +144,8 @@ class TaskStateMachineTest {
   void anEngineThatAnswersAgainIsNoLongerTheReason() {
     task.image =
         ImageState.pulling(PullProgress.getDefaultInstance(), List.of(), CAUSE_UNSPECIFIED);
-    task.memory = ActionResultHandler.engineDown(task.memory, task.desired, "no socket", task.now);
+    task.memory =
+        ActionResultHandler.onEngineDown(task.memory, task.desired, "no socket", task.now);
     task.settle();
     assertThat(task.status().getState()).isEqualTo(TASK_STATE_PULLING);
     assertThat(task.status().getBlockedBy()).isEqualTo(CAUSE_UNSPECIFIED);
@@ -152,8 +154,8 @@ class TaskStateMachineTest {
   @Test
   void aContainerThatCannotBeLookedAtDoesNotCountAsRunning() {
     TaskStatus status =
-        ActionResultHandler.unanswered(task.running().memory, "too slow", task.now)
-            .memory()
+        ActionResultHandler.onNoAnswer(task.running().memory, "too slow", task.now)
+            .checkpoint()
             .getStatus();
     assertThat(status.getState()).isEqualTo(TASK_STATE_WAITING);
     assertThat(status.getBlockedBy()).isEqualTo(CAUSE_ENGINE_UNAVAILABLE);
@@ -162,7 +164,7 @@ class TaskStateMachineTest {
   @Test
   void aRunningContainerIsAdoptedEvenWithoutAMemoryOfIt() {
     task.running().crashes();
-    task.memory = TaskStateMachine.begin("task", task.now);
+    task.memory = TaskStateMachine.initialCheckpoint("task", task.now);
 
     assertThat(task.settle()).isEmpty();
     assertThat(task.status().getState()).isEqualTo(TASK_STATE_RUNNING);
@@ -229,7 +231,7 @@ class TaskStateMachineTest {
             Optional.empty());
 
     TaskCheckpoint examined =
-        ActionResultHandler.examined(
+        ActionResultHandler.onExamined(
             running, Template.getDefaultInstance(), dead, new ExitDetails(List.of(), now), now);
 
     assertThat(examined.getStatus().getState()).isEqualTo(TASK_STATE_WAITING);
@@ -257,7 +259,7 @@ class TaskStateMachineTest {
 
     TaskTransition step =
         TaskStateMachine.next(
-            TaskStateMachine.begin("a", start),
+            TaskStateMachine.initialCheckpoint("a", start),
             new TaskInputs(
                 DESIRED_STATE_RUN,
                 template,
@@ -266,8 +268,8 @@ class TaskStateMachineTest {
                 true,
                 start.plusSeconds(seconds)));
 
-    assertThat(step.memory().getStatus().getState()).isEqualTo(state);
-    assertThat(TaskStateMachine.watchesSockets(step.memory(), DESIRED_STATE_RUN, template))
+    assertThat(step.checkpoint().getStatus().getState()).isEqualTo(state);
+    assertThat(TaskStateMachine.needsSockets(step.checkpoint(), DESIRED_STATE_RUN, template))
         .as("whether its sockets are read for the next step")
         .isEqualTo(state == TaskState.TASK_STATE_STARTING);
   }

@@ -31,7 +31,7 @@ class IptablesEditorTest {
             + "-A DOCKER-USER -s 192.0.2.1/32 -j DROP\n-A DOCKER-USER -j RETURN\n";
 
     assertThat(commands(listing, true)).containsExactly("-I DOCKER-USER 2 " + REDIRECTED);
-    assertThat(IptablesEditor.parse(listing).isEngines()).isTrue();
+    assertThat(IptablesEditor.parse(listing).isEngineTable()).isTrue();
   }
 
   @Test
@@ -60,7 +60,7 @@ class IptablesEditorTest {
         -A ufw-reject-forward -j REJECT --reject-with icmp-port-unreachable
         """;
 
-    assertThat(IptablesEditor.parse(listing).isEngines()).isFalse();
+    assertThat(IptablesEditor.parse(listing).isEngineTable()).isFalse();
     assertThat(commands(listing, true))
         .containsExactlyInAnyOrder("-I FORWARD 3 " + REDIRECTED, "-I FORWARD 3 " + TASKS);
   }

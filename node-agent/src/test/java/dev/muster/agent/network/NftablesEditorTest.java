@@ -56,7 +56,7 @@ class NftablesEditorTest {
     String jumps = "{'vmap': {'key': {'meta': {'key': 'oifname'}}, 'data': '@jumps'}}";
     FirewallTable table = table("docker-bridges", "accept", rule(1, jumps));
 
-    assertThat(table.isEngines()).isTrue();
+    assertThat(table.isEngineTable()).isTrue();
     assertThat(insertions(table)).containsExactly("REDIRECTED 1");
   }
 
@@ -64,7 +64,7 @@ class NftablesEditorTest {
   private static List<String> insertions(FirewallTable table) {
     return table.edits("muster_a", true).stream()
         .map(Insert.class::cast)
-        .map(insert -> insert.opening() + " " + insert.next().map(Rule::id).orElse("end"))
+        .map(insert -> insert.traffic() + " " + insert.next().map(Rule::id).orElse("end"))
         .toList();
   }
 

@@ -36,7 +36,7 @@ class StatusReporterTest {
   @Test
   void whatWasToldCanWaitAndNewsOfTheNodeCannot() {
     List<TaskStatus> running = List.of(task(TASK_STATE_RUNNING).build());
-    assertThat(reporter.news(running, Optional.empty())).hasSize(1);
+    assertThat(reporter.takeReports(running, Optional.empty())).hasSize(1);
 
     assertThat(reporter.canWait(running, Optional.empty())).isTrue();
     assertThat(reporter.canWait(running, Optional.of(NodeStatus.getDefaultInstance()))).isFalse();

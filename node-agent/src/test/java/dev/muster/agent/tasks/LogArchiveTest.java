@@ -81,7 +81,7 @@ class LogArchiveTest {
     List<LogLine> lines = new ArrayList<>();
     archive
         .read(
-            archive.of("a").get(0),
+            archive.entriesOf("a").get(0),
             0,
             batch -> Future.succeededFuture(lines.addAll(batch)).mapEmpty())
         .await();
@@ -113,7 +113,7 @@ class LogArchiveTest {
             Map.of(),
             Optional.empty());
     archive
-        .keep(
+        .save(
             taskId,
             container,
             Stream.of(lines).map(text -> LogLine.newBuilder().setText(text).build()).toList())
@@ -121,11 +121,11 @@ class LogArchiveTest {
   }
 
   private List<Integer> attempts(String taskId) {
-    return archive.of(taskId).stream().map(LogArchive.Entry::attempt).toList();
+    return archive.entriesOf(taskId).stream().map(LogArchive.Entry::attempt).toList();
   }
 
   private List<Path> files() throws IOException {
-    archive.settled().await();
+    archive.whenDeleted().await();
     try (Stream<Path> files = Files.list(folder)) {
       return files.toList();
     }

@@ -26,7 +26,7 @@ class TaskFilesTest {
             List.of(Path.of("/run/muster/0")));
 
     ContainerPlan labelled =
-        TaskFiles.labelled(given, NodeFacts.newBuilder().setSelinux(true).build());
+        TaskFiles.withSelinuxMounts(given, NodeFacts.newBuilder().setSelinux(true).build());
 
     assertThat(labelled.files()).isEmpty();
     assertThat(labelled.template().getTask().getMountsList())
@@ -34,7 +34,7 @@ class TaskFilesTest {
             TextFormat.parse(
                 "type: MOUNT_TYPE_BIND source: '/run/muster/0' target: '/run/secrets/key' read_only: true bind {selinux: 'Z'}",
                 Mount.class));
-    assertThat(TaskFiles.labelled(given, NodeFacts.getDefaultInstance())).isEqualTo(given);
+    assertThat(TaskFiles.withSelinuxMounts(given, NodeFacts.getDefaultInstance())).isEqualTo(given);
   }
 
   @ParameterizedTest

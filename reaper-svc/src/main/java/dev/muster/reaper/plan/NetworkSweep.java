@@ -16,7 +16,8 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Frees the network addresses of services and nodes that no longer need them, and deletes a stack's network once no service uses it.
+ * Frees the network addresses of services and nodes that no longer need them, and deletes a stack's
+ * network once no service uses it.
  */
 final class NetworkSweep {
   private NetworkSweep() {}
@@ -35,12 +36,12 @@ final class NetworkSweep {
                         .filter(service -> NetworkMembership.mayUse(service, name))
                         .isPresent())
             .toList();
-    if (NetworkMembership.collectable(network)
+    if (NetworkMembership.isCollectable(network)
         && users.stream()
             .noneMatch(
                 user -> NetworkMembership.keeps(view, view.service(user).orElseThrow(), network))) {
       proposal.delete(RecordKind.NETWORK, name);
-      record(proposal, network, ReaperAction.NETWORK_COLLECTED, "no service uses " + name);
+      recordEvent(proposal, network, ReaperAction.NETWORK_COLLECTED, "no service uses " + name);
       return;
     }
     NetworkRecord.Builder kept = network.toBuilder().clearServices().addAllServices(users);
@@ -50,7 +51,7 @@ final class NetworkSweep {
             (service, address) -> {
               if (users.contains(service) && wantsVirtualIp(view, service, name)) return;
               kept.removeVirtualIps(service);
-              record(
+              recordEvent(
                   proposal,
                   network,
                   ReaperAction.ADDRESS_FREED,
@@ -58,7 +59,7 @@ final class NetworkSweep {
             });
     Set<String> members =
         new HashSet<>(
-            NetworkMembership.standingMembers(
+            NetworkMembership.permanentMembers(
                 view,
                 users.stream().anyMatch(user -> view.service(user).orElseThrow().published())));
     NetworkMembership.tasksOn(view, network).forEach(task -> members.add(task.nodeId()));
@@ -68,7 +69,7 @@ final class NetworkSweep {
             (node, address) -> {
               if (members.contains(node) || keepsItsAddress(view, node)) return;
               kept.removeGateways(node);
-              record(
+              recordEvent(
                   proposal,
                   network,
                   ReaperAction.ADDRESS_FREED,
@@ -77,23 +78,19 @@ final class NetworkSweep {
     proposal.put(RecordKind.NETWORK, kept.build());
   }
 
-  /**
-   * A node that is down, or cannot configure its kernel right now, still has its address.
-   */
+  /** A node that is down, or cannot configure its kernel right now, still has its address. */
   private static boolean keepsItsAddress(ClusterView view, String nodeId) {
-    return view.node(nodeId).filter(node -> node.down() || !node.meshes()).isPresent();
+    return view.node(nodeId).filter(node -> node.down() || !node.canJoinOverlays()).isPresent();
   }
 
-  /**
-   * The virtual IP stays until the last task of an earlier revision has left the network.
-   */
+  /** The virtual IP stays until the last task of an earlier revision has left the network. */
   private static boolean wantsVirtualIp(ClusterView view, String name, String network) {
     ServiceView service = view.service(name).orElseThrow();
     return service.spec().getEndpointMode() != ENDPOINT_MODE_DNSRR
         && NetworkMembership.uses(view, service, network);
   }
 
-  private static void record(
+  private static void recordEvent(
       Proposal proposal, NetworkRecord network, ReaperAction action, String message) {
     proposal.record(
         EventBuilders.of(EVENT_KIND_REAPER, action.word(), message).setStack(network.getStack()));

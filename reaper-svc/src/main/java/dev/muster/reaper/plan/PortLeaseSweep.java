@@ -14,7 +14,8 @@ import dev.muster.store.v1.PortRecord;
 import java.util.List;
 
 /**
- * Releases the lease of a port that its service no longer publishes, and frees the port once every live node has closed it.
+ * Releases the lease of a port that its service no longer publishes, and frees the port once every
+ * live node has closed it.
  */
 final class PortLeaseSweep {
   private PortLeaseSweep() {}
@@ -39,29 +40,29 @@ final class PortLeaseSweep {
     if (owned) return;
     proposal.relyOn(RecordKind.SERVICE, lease.getService());
     new PortAllocator(proposal).release(lease);
-    record(proposal, lease, ReaperAction.LEASE_COLLECTED, "no service publishes it");
+    recordEvent(proposal, lease, ReaperAction.LEASE_COLLECTED, "no service publishes it");
   }
 
   private static void freeIfReleased(Proposal proposal, PortLease lease) {
-    List<NodeView> silent =
+    List<NodeView> unconfirmed =
         proposal.view().nodes().stream()
             .filter(node -> !node.status().getReleasedList().contains(lease.getReleaseId()))
             .toList();
     // A node that is down closes the listener when it returns, since its assignments omit the port.
-    if (!silent.stream().allMatch(NodeView::down)) return;
-    silent.forEach(node -> proposal.relyOn(RecordKind.NODE, node.id()));
-    new PortAllocator(proposal).free(lease);
-    String names = silent.stream().map(NodeView::name).collect(joining(", "));
-    record(
+    if (!unconfirmed.stream().allMatch(NodeView::down)) return;
+    unconfirmed.forEach(node -> proposal.relyOn(RecordKind.NODE, node.id()));
+    new PortAllocator(proposal).deleteLease(lease);
+    String names = unconfirmed.stream().map(NodeView::name).collect(joining(", "));
+    recordEvent(
         proposal,
         lease,
         ReaperAction.PORT_FREED,
-        silent.isEmpty()
+        unconfirmed.isEmpty()
             ? "every node has released it"
             : "settled for nodes that are down: " + names);
   }
 
-  private static void record(
+  private static void recordEvent(
       Proposal proposal, PortLease lease, ReaperAction action, String message) {
     proposal.record(
         EventBuilders.about(

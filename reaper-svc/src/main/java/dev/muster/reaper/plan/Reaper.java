@@ -15,13 +15,9 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/**
- * Cleans up what is orphaned or stuck, for one service, node, port or network at a time.
- */
+/** Cleans up what is orphaned or stuck, for one service, node, port or network at a time. */
 public final class Reaper implements Reconciler<Reaper.Subject> {
-  /**
-   * The kind of a subject.
-   */
+  /** The kind of a subject. */
   public enum Scope {
     SERVICE,
     NODE,
@@ -29,17 +25,15 @@ public final class Reaper implements Reconciler<Reaper.Subject> {
     NETWORK
   }
 
-  /**
-   * One service, node, port or network to sweep.
-   */
+  /** One service, node, port or network to sweep. */
   public record Subject(Scope scope, String name) {}
 
-  private record Releasing() implements DerivedCache.Question<List<String>> {}
+  private record ReleasingPortsKey() implements DerivedCache.CacheKey<List<String>> {}
 
-  private final ReaperConfig patience;
+  private final ReaperConfig config;
 
-  public Reaper(ReaperConfig patience) {
-    this.patience = patience;
+  public Reaper(ReaperConfig config) {
+    this.config = config;
   }
 
   @Override
@@ -56,32 +50,33 @@ public final class Reaper implements Reconciler<Reaper.Subject> {
   }
 
   @Override
-  public Collection<Subject> woken(ClusterView view, ChangeSet touched) {
-    Set<Subject> woken = new LinkedHashSet<>();
-    touched.services().forEach(name -> woken.add(new Subject(Scope.SERVICE, name)));
-    touched.nodes().forEach(node -> woken.add(new Subject(Scope.NODE, node)));
-    for (String node : touched.refitted()) {
+  public Collection<Subject> affectedSubjects(ClusterView view, ChangeSet changes) {
+    Set<Subject> affected = new LinkedHashSet<>();
+    changes.services().forEach(name -> affected.add(new Subject(Scope.SERVICE, name)));
+    changes.nodes().forEach(node -> affected.add(new Subject(Scope.NODE, node)));
+    for (String node : changes.eligibilityChanged()) {
       view.tasksOn(node)
-          .forEach(task -> woken.add(new Subject(Scope.SERVICE, task.record().getService())));
+          .forEach(task -> affected.add(new Subject(Scope.SERVICE, task.record().getService())));
     }
-    touched.names(RecordKind.PORT).forEach(name -> woken.add(new Subject(Scope.PORT, name)));
-    if (!touched.nodes().isEmpty())
-      releasing(view).forEach(name -> woken.add(new Subject(Scope.PORT, name)));
-    Set<String> services = Set.copyOf(touched.names(RecordKind.SERVICE));
+    changes.names(RecordKind.PORT).forEach(name -> affected.add(new Subject(Scope.PORT, name)));
+    if (!changes.nodes().isEmpty())
+      releasingPorts(view).forEach(name -> affected.add(new Subject(Scope.PORT, name)));
+    Set<String> services = Set.copyOf(changes.names(RecordKind.SERVICE));
     if (!services.isEmpty())
-      ports(view, lease -> services.contains(lease.getService()))
-          .forEach(name -> woken.add(new Subject(Scope.PORT, name)));
-    if (!touched.refitted().isEmpty()) addAll(woken, Scope.NETWORK, view, RecordKind.NETWORK);
-    for (String service : touched.services())
-      view.networksOf(service).forEach(name -> woken.add(new Subject(Scope.NETWORK, name)));
-    return woken;
+      portsWithLease(view, lease -> services.contains(lease.getService()))
+          .forEach(name -> affected.add(new Subject(Scope.PORT, name)));
+    if (!changes.eligibilityChanged().isEmpty())
+      addAll(affected, Scope.NETWORK, view, RecordKind.NETWORK);
+    for (String service : changes.services())
+      view.networksOf(service).forEach(name -> affected.add(new Subject(Scope.NETWORK, name)));
+    return affected;
   }
 
   @Override
   public void decide(Subject subject, Proposal proposal) {
     Runnable sweep =
         switch (subject.scope()) {
-          case SERVICE -> new TaskSweep(proposal, subject.name(), patience)::decide;
+          case SERVICE -> new TaskSweep(proposal, subject.name(), config)::decide;
           case NODE -> () -> StraySweep.decide(proposal, subject.name());
           case PORT -> () -> PortLeaseSweep.decide(proposal, subject.name());
           case NETWORK -> () -> NetworkSweep.decide(proposal, subject.name());
@@ -89,16 +84,16 @@ public final class Reaper implements Reconciler<Reaper.Subject> {
     sweep.run();
   }
 
-  private static List<String> releasing(ClusterView view) {
-    return view.ofAll(
+  private static List<String> releasingPorts(ClusterView view) {
+    return view.cachedForKind(
         RecordKind.PORT,
-        new Releasing(),
-        () -> ports(view, lease -> !lease.getReleaseId().isEmpty()));
+        new ReleasingPortsKey(),
+        () -> portsWithLease(view, lease -> !lease.getReleaseId().isEmpty()));
   }
 
-  private static List<String> ports(ClusterView view, Predicate<PortLease> sought) {
+  private static List<String> portsWithLease(ClusterView view, Predicate<PortLease> filter) {
     return view.all(RecordKind.PORT).stream()
-        .filter(port -> port.getLeasesList().stream().anyMatch(sought))
+        .filter(port -> port.getLeasesList().stream().anyMatch(filter))
         .map(PortRecord::getName)
         .toList();
   }

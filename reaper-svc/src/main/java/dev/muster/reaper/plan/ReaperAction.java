@@ -2,9 +2,7 @@ package dev.muster.reaper.plan;
 
 import java.util.Locale;
 
-/**
- * The reaper's actions. Each appears as an event's action and as a metric's tag.
- */
+/** The reaper's actions. Each appears as an event's action and as a metric's tag. */
 public enum ReaperAction {
   TASK_STOPPED,
   TASK_KILLED,

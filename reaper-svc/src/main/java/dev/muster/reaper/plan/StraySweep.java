@@ -17,7 +17,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Tells a node to remove the containers and networks that no task owns. The agent only reports them, because its assignments may be stale; the reaper decides from the ledger.
+ * Tells a node to remove the containers and networks that no task owns. The agent only reports
+ * them, because its assignments may be stale; the reaper decides from the ledger.
  */
 final class StraySweep {
   private StraySweep() {}
@@ -35,10 +36,10 @@ final class StraySweep {
       proposal.delete(RecordKind.SWEEP, nodeId);
       return;
     }
-    List<Stray> ordered =
+    List<Stray> alreadySweeping =
         view.find(RecordKind.SWEEP, nodeId).map(SweepRecord::getStraysList).orElse(List.of());
     for (Stray stray : strays) {
-      if (ordered.contains(stray)) continue;
+      if (alreadySweeping.contains(stray)) continue;
       boolean container = stray.getKind() == STRAY_KIND_CONTAINER;
       if (container) proposal.relyOn(RecordKind.TASK, stray.getTaskId());
       ReaperAction action = container ? ReaperAction.CONTAINER_SWEPT : ReaperAction.NETWORK_SWEPT;

@@ -24,8 +24,8 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
-import dev.muster.reaper.plan.TaskSweepRules.Host;
-import dev.muster.reaper.plan.TaskSweepRules.Owner;
+import dev.muster.reaper.plan.TaskSweepRules.NodeState;
+import dev.muster.reaper.plan.TaskSweepRules.ServiceState;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
 import dev.muster.store.v1.HistoryRecord;
@@ -42,27 +42,28 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Applies {@link TaskSweepRules} to one service's tasks, trims their history, and deletes a removed service once its tasks are gone.
+ * Applies {@link TaskSweepRules} to one service's tasks, trims their history, and deletes a removed
+ * service once its tasks are gone.
  */
 final class TaskSweep {
   // Limits the size of one batch. The rest follows as soon as the batch is committed.
-  private static final int MOST_AT_ONCE = 1_000;
+  private static final int MAX_ACTIONS_PER_BATCH = 1_000;
 
   private final Proposal proposal;
   private final ClusterView view;
   private final String name;
   private final Optional<ServiceView> service;
-  private final ReaperConfig patience;
+  private final ReaperConfig config;
   private final List<TaskView> history = new ArrayList<>();
   private final List<TaskView> collected = new ArrayList<>();
   private int actions;
 
-  TaskSweep(Proposal proposal, String name, ReaperConfig patience) {
+  TaskSweep(Proposal proposal, String name, ReaperConfig config) {
     this.proposal = proposal;
     this.view = proposal.view();
     this.name = name;
     this.service = view.service(name);
-    this.patience = patience;
+    this.config = config;
   }
 
   void decide() {
@@ -70,19 +71,20 @@ final class TaskSweep {
     Optional<ServiceView> present = service.filter(found -> !found.removed());
     List<TaskView> tasks = view.tasksOf(name);
     for (TaskView task : tasks) {
-      if (actions < MOST_AT_ONCE) decide(task, present.isPresent() ? Owner.THERE : Owner.REMOVED);
+      if (actions < MAX_ACTIONS_PER_BATCH)
+        decide(task, present.isPresent() ? ServiceState.THERE : ServiceState.REMOVED);
     }
     if (present.isPresent()) {
       trimHistory(present.get());
-      remember(present.get());
+      saveHistory(present.get());
     } else if (collected.size() == tasks.size()) {
       collectService();
     }
   }
 
-  private void decide(TaskView task, Owner owner) {
+  private void decide(TaskView task, ServiceState owner) {
     Runnable action =
-        switch (TaskSweepRules.verdict(task.desired(), task.state(), owner, host(task))) {
+        switch (TaskSweepRules.decide(task.desired(), task.state(), owner, nodeState(task))) {
           case KEEP -> () -> {};
           case STOP ->
               () ->
@@ -90,27 +92,28 @@ final class TaskSweep {
                       ordered(task, DESIRED_STATE_STOP, "its service was removed"),
                       ReaperAction.TASK_STOPPED);
           case DEADLINE -> () -> killIfOverdue(task);
-          case SETTLE -> () -> settle(task);
-          case WRITE_OFF -> () -> writeOff(task);
+          case SETTLE -> () -> recordOutcome(task);
+          case WRITE_OFF -> () -> markLost(task);
           case COLLECT ->
               () ->
                   collect(
-                      task, owner == Owner.REMOVED ? "its service was removed" : "it never ran");
+                      task,
+                      owner == ServiceState.REMOVED ? "its service was removed" : "it never ran");
         };
     action.run();
   }
 
-  private Host host(TaskView task) {
-    if (!task.placed()) return Host.NONE;
+  private NodeState nodeState(TaskView task) {
+    if (!task.placed()) return NodeState.NONE;
     return view.node(task.nodeId())
-        .map(node -> node.down() ? Host.DOWN : Host.UP)
-        .orElse(Host.REMOVED);
+        .map(node -> node.down() ? NodeState.DOWN : NodeState.UP)
+        .orElse(NodeState.REMOVED);
   }
 
   private void killIfOverdue(TaskView task) {
     Instant ordered = ProtoTimes.instant(task.record().getOrderTime());
     // Fast path: no deadline is earlier than this, and nearly every task is done by then.
-    if (!proposal.reached(ordered.plus(patience.stuckAfter()))) return;
+    if (!proposal.hasReached(ordered.plus(config.stuckAfter()))) return;
     NodeStatus node = view.node(task.nodeId()).orElseThrow().report();
     // Until its agent has reported, a task that looks assigned may be running.
     if (node == null) return;
@@ -118,10 +121,11 @@ final class TaskSweep {
     if (task.wanted()) from = ProtoTimes.later(from, task.since());
     Instant due =
         ProtoTimes.later(from.plus(timeToStop(task)), ProtoTimes.instant(task.status().getDue()));
-    Instant deadline = due.plus(patience.stuckAfter());
-    if (!proposal.reached(deadline) || (task.wanted() && !confirmed(task, deadline))) return;
+    Instant deadline = due.plus(config.stuckAfter());
+    if (!proposal.hasReached(deadline) || (task.wanted() && !confirmWithAgent(task, deadline)))
+      return;
 
-    String state = task.wanted() ? TaskStates.word(task.state()) : "stopping";
+    String state = task.wanted() ? TaskStates.displayName(task.state()) : "stopping";
     String reason =
         "it was still "
             + state
@@ -145,9 +149,10 @@ final class TaskSweep {
   }
 
   /**
-   * Whether the agent has reported on the task since the deadline. If not, asks it to, because an old or missing report may hide a task that has long been running.
+   * Whether the agent has reported on the task since the deadline. If not, asks it to, because an
+   * old or missing report may hide a task that has long been running.
    */
-  private boolean confirmed(TaskView task, Instant deadline) {
+  private boolean confirmWithAgent(TaskView task, Instant deadline) {
     Timestamp asked = task.record().getQueryTime();
     if (!ProtoTimes.instant(asked).isBefore(deadline))
       return task.status().getQueryTime().equals(asked);
@@ -164,26 +169,26 @@ final class TaskSweep {
             .map(RevisionRecord::getSpec)
             .orElse(ServiceSpec.getDefaultInstance());
     return DrainPeriod.of(proposal.view(), task.record())
-        .most()
+        .max()
         .plus(TaskTemplates.gracePeriod(spec.getTemplate()));
   }
 
-  private void settle(TaskView task) {
+  private void recordOutcome(TaskView task) {
     if (task.record().hasOutcome()) {
       // A completed or failed task that is still wanted keeps its slot, so it is not run again.
       if (!task.wanted()) history.add(task);
       return;
     }
     withdrawIfNeverStarted(task);
-    boolean unasked = task.wanted() && task.state() == TASK_STATE_STOPPED;
+    boolean stoppedByNode = task.wanted() && task.state() == TASK_STATE_STOPPED;
     TaskRecord.Builder settled =
-        unasked
+        stoppedByNode
             ? ordered(task, DESIRED_STATE_STOP, "its node stopped it")
             : task.record().toBuilder();
     write(
         settled.setOutcome(task.status()),
         ReaperAction.TASK_SETTLED,
-        TaskStates.word(task.state()));
+        TaskStates.displayName(task.state()));
   }
 
   private void withdrawIfNeverStarted(TaskView task) {
@@ -191,7 +196,7 @@ final class TaskSweep {
       DataClaims.withdraw(proposal, task.record());
   }
 
-  private void writeOff(TaskView task) {
+  private void markLost(TaskView task) {
     proposal.relyOn(RecordKind.NODE, task.nodeId());
     TaskStatus.Builder lost = task.status().toBuilder().setState(TASK_STATE_LOST).setSince(now());
     write(
@@ -200,27 +205,25 @@ final class TaskSweep {
   }
 
   private void trimHistory(ServiceView present) {
-    long room =
-        (long) patience.history() * Math.max(1, ServiceSlots.of(view, present).wanted().size());
+    long remaining =
+        (long) config.history() * Math.max(1, ServiceSlots.of(view, present).wanted().size());
     history.sort(comparing(TaskView::since).thenComparing(TaskView::id).reversed());
     for (TaskView task : history) {
-      if (actions >= MOST_AT_ONCE) return;
+      if (actions >= MAX_ACTIONS_PER_BATCH) return;
       // The scheduler counts stuck tasks against a rollout, so those stay even if they never ran.
       if (task.status().getAttempts() == 0 && !task.record().hasStuck())
         collect(task, "it never ran");
-      else if (room-- <= 0) collect(task, "it is beyond the history limit");
+      else if (remaining-- <= 0) collect(task, "it is beyond the history limit");
     }
   }
 
-  /**
-   * Saves the deleted tasks' attempt counts and problems in the service's history record.
-   */
-  private void remember(ServiceView present) {
+  /** Saves the deleted tasks' attempt counts and problems in the service's history record. */
+  private void saveHistory(ServiceView present) {
     if (collected.isEmpty()) return;
     HistoryRecord old =
         view.find(RecordKind.HISTORY, name).orElse(HistoryRecord.getDefaultInstance());
-    List<ProblemHistoryEntry> troubles = new ArrayList<>(old.getProblemReportsList());
-    collected.forEach(task -> troubles.addAll(ProblemAggregator.of(view, present, task)));
+    List<ProblemHistoryEntry> problemReports = new ArrayList<>(old.getProblemReportsList());
+    collected.forEach(task -> problemReports.addAll(ProblemAggregator.of(view, present, task)));
     long attempts =
         old.getAttempts() + collected.stream().mapToLong(task -> task.status().getAttempts()).sum();
     proposal.put(
@@ -228,14 +231,14 @@ final class TaskSweep {
         HistoryRecord.newBuilder()
             .setService(name)
             .setAttempts(attempts)
-            .addAllProblemReports(ProblemAggregator.bounded(troubles))
+            .addAllProblemReports(ProblemAggregator.compact(problemReports))
             .build());
   }
 
   private void collectService() {
     Stream.of(RecordKind.SERVICE, RecordKind.ROLLOUT, RecordKind.HISTORY)
         .forEach(kind -> proposal.delete(kind, name));
-    DataClaims.forgetUnnamed(proposal, name);
+    DataClaims.deleteUnnamed(proposal, name);
     if (!proposal.isEmpty())
       proposal.record(
           EventBuilders.about(
@@ -246,14 +249,14 @@ final class TaskSweep {
               "no task is left"));
   }
 
-  private void collect(TaskView task, String why) {
+  private void collect(TaskView task, String reason) {
     actions++;
     collected.add(task);
     withdrawIfNeverStarted(task);
     proposal.delete(RecordKind.TASK, task.id());
     proposal.record(
         EventBuilders.about(
-            view, task.record(), EVENT_KIND_REAPER, ReaperAction.TASK_COLLECTED.word(), why));
+            view, task.record(), EVENT_KIND_REAPER, ReaperAction.TASK_COLLECTED.word(), reason));
   }
 
   private TaskRecord.Builder ordered(TaskView task, DesiredState desired, String reason) {

@@ -4,55 +4,46 @@ import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.TaskState;
 
 /**
- * The reaper's state table: what to do with a task, given its desired state, its observed state, and the state of its service and node. No switch has a default, so a new state does not compile until its cells are decided.
+ * The reaper's state table: what to do with a task, given its desired state, its observed state,
+ * and the state of its service and node. No switch has a default, so a new state does not compile
+ * until its cells are decided.
  */
 final class TaskSweepRules {
-  enum Owner {
+  enum ServiceState {
     THERE,
     REMOVED
   }
 
-  enum Host {
+  enum NodeState {
     NONE,
     UP,
     DOWN,
     REMOVED
   }
 
-  enum Verdict {
-    /**
-     * Do nothing: the task is as it should be, or nothing more can be done.
-     */
+  enum Decision {
+    /** Do nothing: the task is as it should be, or nothing more can be done. */
     KEEP,
-    /**
-     * Tell the task to stop.
-     */
+    /** Tell the task to stop. */
     STOP,
-    /**
-     * The task is in a transitional state: kill it if it stays there too long.
-     */
+    /** The task is in a transitional state: kill it if it stays there too long. */
     DEADLINE,
-    /**
-     * Record the task's outcome, and keep it as history.
-     */
+    /** Record the task's outcome, and keep it as history. */
     SETTLE,
-    /**
-     * The task's node will never report again: record the task as lost.
-     */
+    /** The task's node will never report again: record the task as lost. */
     WRITE_OFF,
-    /**
-     * Delete the task's record.
-     */
+    /** Delete the task's record. */
     COLLECT
   }
 
   private TaskSweepRules() {}
 
-  static Verdict verdict(DesiredState desired, TaskState state, Owner service, Host node) {
+  static Decision decide(
+      DesiredState desired, TaskState state, ServiceState service, NodeState node) {
     return switch (state) {
       // Only a task that has been written off is recorded as lost.
       case TASK_STATE_STOPPED, TASK_STATE_COMPLETED, TASK_STATE_FAILED, TASK_STATE_LOST ->
-          whenOver(service, Verdict.SETTLE);
+          whenFinished(service, Decision.SETTLE);
       // An unrecognized state from a newer agent is treated like no report.
       case TASK_STATE_PENDING,
           TASK_STATE_ASSIGNED,
@@ -60,55 +51,61 @@ final class TaskSweepRules {
           TASK_STATE_STOPPING,
           TASK_STATE_UNSPECIFIED,
           UNRECOGNIZED ->
-          whenLive(desired, service, node, Verdict.DEADLINE, Verdict.DEADLINE);
-      case TASK_STATE_PREPARED -> whenLive(desired, service, node, Verdict.KEEP, Verdict.DEADLINE);
+          whenLive(desired, service, node, Decision.DEADLINE, Decision.DEADLINE);
+      case TASK_STATE_PREPARED ->
+          whenLive(desired, service, node, Decision.KEEP, Decision.DEADLINE);
       // No deadline: the agent detects stalled pulls, and a back-off ends by itself.
       case TASK_STATE_PULLING, TASK_STATE_WAITING, TASK_STATE_RUNNING ->
-          whenLive(desired, service, node, Verdict.KEEP, Verdict.KEEP);
+          whenLive(desired, service, node, Decision.KEEP, Decision.KEEP);
     };
   }
 
-  private static Verdict whenOver(Owner service, Verdict asHistory) {
+  private static Decision whenFinished(ServiceState service, Decision asHistory) {
     return switch (service) {
       case THERE -> asHistory;
-      case REMOVED -> Verdict.COLLECT;
+      case REMOVED -> Decision.COLLECT;
     };
   }
 
-  private static Verdict whenLive(
-      DesiredState desired, Owner service, Host node, Verdict toPrepare, Verdict toRun) {
+  private static Decision whenLive(
+      DesiredState desired,
+      ServiceState service,
+      NodeState node,
+      Decision toPrepare,
+      Decision toRun) {
     return switch (desired) {
       case DESIRED_STATE_PREPARE -> whenWanted(service, node, toPrepare);
       case DESIRED_STATE_RUN -> whenWanted(service, node, toRun);
-      case DESIRED_STATE_STOP -> whenUnwanted(service, node, Verdict.DEADLINE);
+      case DESIRED_STATE_STOP -> whenUnwanted(service, node, Decision.DEADLINE);
       case DESIRED_STATE_KILL, DESIRED_STATE_UNSPECIFIED, UNRECOGNIZED ->
-          whenUnwanted(service, node, Verdict.KEEP);
+          whenUnwanted(service, node, Decision.KEEP);
     };
   }
 
-  private static Verdict whenWanted(Owner service, Host node, Verdict whenAllIsThere) {
+  private static Decision whenWanted(ServiceState service, NodeState node, Decision whenNodeIsUp) {
     return switch (service) {
       case THERE ->
           switch (node) {
-            case UP -> whenAllIsThere;
-            case NONE, DOWN -> Verdict.KEEP;
-            case REMOVED -> Verdict.WRITE_OFF;
+            case UP -> whenNodeIsUp;
+            case NONE, DOWN -> Decision.KEEP;
+            case REMOVED -> Decision.WRITE_OFF;
           };
       case REMOVED ->
           switch (node) {
-            case UP, DOWN -> Verdict.STOP;
-            case NONE, REMOVED -> Verdict.COLLECT;
+            case UP, DOWN -> Decision.STOP;
+            case NONE, REMOVED -> Decision.COLLECT;
           };
     };
   }
 
-  private static Verdict whenUnwanted(Owner service, Host node, Verdict whenNodeIsUp) {
+  private static Decision whenUnwanted(
+      ServiceState service, NodeState node, Decision whenNodeIsUp) {
     return switch (node) {
-      case NONE -> Verdict.COLLECT;
+      case NONE -> Decision.COLLECT;
       case UP -> whenNodeIsUp;
       // The container may be running, and only the record will stop it when the node returns.
-      case DOWN -> Verdict.KEEP;
-      case REMOVED -> whenOver(service, Verdict.WRITE_OFF);
+      case DOWN -> Decision.KEEP;
+      case REMOVED -> whenFinished(service, Decision.WRITE_OFF);
     };
   }
 }

@@ -1,6 +1,4 @@
-/**
- * Decides what to do with whatever is orphaned or stuck. Pure: a view in, a proposal out.
- */
+/** Decides what to do with whatever is orphaned or stuck. Pure: a view in, a proposal out. */
 @NullMarked
 package dev.muster.reaper.plan;
 

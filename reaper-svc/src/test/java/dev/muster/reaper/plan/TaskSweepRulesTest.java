@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.TaskState;
-import dev.muster.reaper.plan.TaskSweepRules.Host;
-import dev.muster.reaper.plan.TaskSweepRules.Owner;
-import dev.muster.reaper.plan.TaskSweepRules.Verdict;
+import dev.muster.reaper.plan.TaskSweepRules.Decision;
+import dev.muster.reaper.plan.TaskSweepRules.NodeState;
+import dev.muster.reaper.plan.TaskSweepRules.ServiceState;
 import dev.muster.rules.TaskStates;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,15 +32,15 @@ class TaskSweepRulesTest {
               "LIVE",
               "PENDING,ASSIGNED,PULLING,PREPARED,STARTING,RUNNING,WAITING,STOPPING,UNSPECIFIED,UNRECOGNIZED");
 
-  private record Cell(DesiredState desired, TaskState state, Owner service, Host node) {
-    Verdict verdict() {
-      return TaskSweepRules.verdict(desired, state, service, node);
+  private record Cell(DesiredState desired, TaskState state, ServiceState service, NodeState node) {
+    Decision verdict() {
+      return TaskSweepRules.decide(desired, state, service, node);
     }
 
     boolean mayHaveContainer() {
       return !TaskStates.isFinal(state)
           && state != TaskState.TASK_STATE_LOST
-          && (node == Host.UP || node == Host.DOWN);
+          && (node == NodeState.UP || node == NodeState.DOWN);
     }
   }
 
@@ -56,13 +56,13 @@ class TaskSweepRulesTest {
     assertThat(cells())
         .filteredOn(Cell::mayHaveContainer)
         .extracting(Cell::verdict)
-        .doesNotContain(Verdict.COLLECT, Verdict.SETTLE, Verdict.WRITE_OFF);
+        .doesNotContain(Decision.COLLECT, Decision.SETTLE, Decision.WRITE_OFF);
   }
 
   @Test
   void nothingOfARemovedServiceIsLeftAloneUnlessItIsAlreadyToldToGo() {
     assertThat(cells())
-        .filteredOn(cell -> cell.service == Owner.REMOVED && cell.verdict() == Verdict.KEEP)
+        .filteredOn(cell -> cell.service == ServiceState.REMOVED && cell.verdict() == Decision.KEEP)
         .isNotEmpty()
         .allMatch(
             cell ->
@@ -71,16 +71,16 @@ class TaskSweepRulesTest {
                     && cell.desired != DESIRED_STATE_PREPARE);
   }
 
-  private static List<Verdict> expected(Cell cell) {
+  private static List<Decision> expected(Cell cell) {
     int column =
         2
-            + List.of(Owner.values()).indexOf(cell.service) * Host.values().length
-            + List.of(Host.values()).indexOf(cell.node);
+            + List.of(ServiceState.values()).indexOf(cell.service) * NodeState.values().length
+            + List.of(NodeState.values()).indexOf(cell.node);
     return EXPECTED
         .lines()
         .map(row -> row.split(" +", -1))
         .filter(row -> names(row[0], cell.desired) && names(row[1], cell.state))
-        .map(row -> Verdict.valueOf(row[column]))
+        .map(row -> Decision.valueOf(row[column]))
         .toList();
   }
 
@@ -93,8 +93,9 @@ class TaskSweepRulesTest {
     List<Cell> cells = new ArrayList<>();
     for (DesiredState desired : DesiredState.values()) {
       for (TaskState state : TaskState.values()) {
-        for (Owner service : Owner.values()) {
-          for (Host node : Host.values()) cells.add(new Cell(desired, state, service, node));
+        for (ServiceState service : ServiceState.values()) {
+          for (NodeState node : NodeState.values())
+            cells.add(new Cell(desired, state, service, node));
         }
       }
     }

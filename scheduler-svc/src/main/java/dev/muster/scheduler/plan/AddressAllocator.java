@@ -21,62 +21,57 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/**
- * Leases network addresses for one service, and decides which nodes its networks can reach.
- */
+/** Leases network addresses for one service, and decides which nodes its networks can reach. */
 final class AddressAllocator {
 
   private final Proposal proposal;
   private final ClusterView view;
   private final ServiceView service;
   private final List<String> networks;
-  private final boolean anyNodeMeshes;
+  private final boolean anyNodeCanJoinOverlays;
   private final Map<String, Set<String>> inUse = new HashMap<>();
-  private final Map<String, Set<String>> occupied = new HashMap<>();
+  private final Map<String, Set<String>> nodesByNetwork = new HashMap<>();
 
   AddressAllocator(Proposal proposal, ServiceView service) {
     this.proposal = proposal;
     this.view = proposal.view();
     this.service = service;
     networks = NetworkMembership.of(view, service);
-    anyNodeMeshes = view.nodes().stream().anyMatch(NodeView::meshes);
+    anyNodeCanJoinOverlays = view.nodes().stream().anyMatch(NodeView::canJoinOverlays);
   }
 
-  /**
-   * Why a task on this node could not reach the other tasks on its networks.
-   */
-  Optional<String> objection(NodeView node) {
+  /** Why a task on this node could not reach the other tasks on its networks. */
+  Optional<String> rejectionReason(NodeView node) {
     for (String name : networks) {
-      String home = network(name).getConfinedTo();
-      if (!home.isEmpty() && !occupants(name).isEmpty()) {
-        if (!home.equals(node.id()))
-          return Optional.of("network " + name + " is confined to " + view.nodeName(home));
-      } else if (!node.meshes() && (anyNodeMeshes || !occupants(name).isEmpty())) {
-        return Optional.of(NetworkMembership.obstacle(node));
+      String confinedTo = network(name).getConfinedTo();
+      if (!confinedTo.isEmpty() && !nodesWithTasks(name).isEmpty()) {
+        if (!confinedTo.equals(node.id()))
+          return Optional.of("network " + name + " is confined to " + view.nodeName(confinedTo));
+      } else if (!node.canJoinOverlays()
+          && (anyNodeCanJoinOverlays || !nodesWithTasks(name).isEmpty())) {
+        return Optional.of(NetworkMembership.cannotJoinReason(node));
       }
     }
     return Optional.empty();
   }
 
-  /**
-   * Notes a task placed on the node. A network's first task decides whether it spans nodes.
-   */
-  void settleOn(NodeView node) {
+  /** Notes a task placed on the node. A network's first task decides whether it spans nodes. */
+  void recordPlacement(NodeView node) {
     for (String name : networks) {
-      if (occupants(name).isEmpty())
+      if (nodesWithTasks(name).isEmpty())
         proposal.put(
             RecordKind.NETWORK,
-            network(name).toBuilder().setConfinedTo(node.meshes() ? "" : node.id()).build());
-      occupants(name).add(node.id());
+            network(name).toBuilder()
+                .setConfinedTo(node.canJoinOverlays() ? "" : node.id())
+                .build());
+      nodesWithTasks(name).add(node.id());
     }
   }
 
-  /**
-   * Why a task cannot get its addresses on the node right now.
-   */
-  Optional<String> shortage(String nodeId) {
-    return spanning()
-        .filter(network -> free(network) < (network.containsGateways(nodeId) ? 1 : 2))
+  /** Why a task cannot get its addresses on the node right now. */
+  Optional<String> shortageReason(String nodeId) {
+    return overlays()
+        .filter(network -> freeCount(network) < (network.containsGateways(nodeId) ? 1 : 2))
         .findFirst()
         .map(
             network ->
@@ -86,27 +81,24 @@ final class AddressAllocator {
                     + network.getSubnet());
   }
 
-  /**
-   * Leases a task's address on each overlay. Call only if there is no {@link #shortage}.
-   */
+  /** Leases a task's address on each overlay. Call only if there is no {@link #shortageReason}. */
   Map<String, String> lease(String nodeId) {
     Map<String, String> leases = new TreeMap<>();
-    for (NetworkRecord network : spanning().toList()) {
+    for (NetworkRecord network : overlays().toList()) {
       String name = network.getSpec().getName();
       join(name, nodeId);
-      leases.put(name, take(name));
+      leases.put(name, allocateAddress(name));
     }
     return leases;
   }
 
-  /**
-   * Until a virtual IP is free, the service's names resolve to its tasks' addresses.
-   */
+  /** Until a virtual IP is free, the service's names resolve to its tasks' addresses. */
   void leaseVirtualIps() {
     if (service.spec().getEndpointMode() == ENDPOINT_MODE_DNSRR) return;
     for (String name : networks) {
-      if (network(name).containsVirtualIps(service.name()) || free(network(name)) == 0) continue;
-      String address = take(name);
+      if (network(name).containsVirtualIps(service.name()) || freeCount(network(name)) == 0)
+        continue;
+      String address = allocateAddress(name);
       proposal.put(
           RecordKind.NETWORK,
           network(name).toBuilder().putVirtualIps(service.name(), address).build());
@@ -114,46 +106,48 @@ final class AddressAllocator {
   }
 
   /**
-   * Gives gateway addresses to nodes that need a route to the tasks even if they run none, as for the ingress. Called last, so that tasks get their addresses first.
+   * Gives gateway addresses to nodes that need a route to the tasks even if they run none, as for
+   * the ingress. Called last, so that tasks get their addresses first.
    */
-  void admitMembers() {
+  void addStandingMembers() {
 
-    for (NetworkRecord network : spanning().toList()) {
+    for (NetworkRecord network : overlays().toList()) {
       String name = network.getSpec().getName();
-      NetworkMembership.standingMembers(view, service.published() && name.equals(networks.get(0)))
+      NetworkMembership.permanentMembers(view, service.published() && name.equals(networks.get(0)))
           .forEach(node -> join(name, node));
     }
   }
 
   private void join(String name, String nodeId) {
-    if (network(name).containsGateways(nodeId) || free(network(name)) == 0) return;
-    String address = take(name);
+    if (network(name).containsGateways(nodeId) || freeCount(network(name)) == 0) return;
+    String address = allocateAddress(name);
     proposal.put(
         RecordKind.NETWORK, network(name).toBuilder().putGateways(nodeId, address).build());
   }
 
-  private String take(String name) {
+  private String allocateAddress(String name) {
     NetworkRecord network = network(name);
     Subnet subnet = Subnet.parse(network.getSubnet());
     for (int cursor = network.getCursor() + 1; ; cursor++) {
       long address = subnet.first() + Integer.toUnsignedLong(cursor) % subnet.size();
-      if (!subnet.hosts(address) || !used(network).add(Subnet.text(address))) continue;
+      if (!subnet.isHostAddress(address) || !usedAddresses(network).add(Subnet.text(address)))
+        continue;
       proposal.put(RecordKind.NETWORK, network.toBuilder().setCursor(cursor).build());
       return Subnet.text(address);
     }
   }
 
-  private long free(NetworkRecord network) {
-    return Subnet.parse(network.getSubnet()).hostCount() - used(network).size();
+  private long freeCount(NetworkRecord network) {
+    return Subnet.parse(network.getSubnet()).hostCount() - usedAddresses(network).size();
   }
 
-  private Set<String> used(NetworkRecord network) {
+  private Set<String> usedAddresses(NetworkRecord network) {
     return inUse.computeIfAbsent(
         network.getSpec().getName(), name -> NetworkMembership.addressesInUse(view, network));
   }
 
-  private Set<String> occupants(String name) {
-    return occupied.computeIfAbsent(
+  private Set<String> nodesWithTasks(String name) {
+    return nodesByNetwork.computeIfAbsent(
         name,
         first ->
             NetworkMembership.tasksOn(view, network(name))
@@ -161,7 +155,7 @@ final class AddressAllocator {
                 .collect(toCollection(HashSet::new)));
   }
 
-  private Stream<NetworkRecord> spanning() {
+  private Stream<NetworkRecord> overlays() {
     return networks.stream()
         .map(this::network)
         .filter(network -> network.getConfinedTo().isEmpty());

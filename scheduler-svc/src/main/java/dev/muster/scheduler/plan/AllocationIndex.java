@@ -9,58 +9,51 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Every node's allocations during one decision, including that decision's own placements. Using a new index on the same view invalidates this one.
+ * Every node's allocations during one decision, including that decision's own placements. Using a
+ * new index on the same view invalidates this one.
  */
 final class AllocationIndex {
   private final ClusterView view;
   private final Map<String, SuccessorPlacements> successors = new HashMap<>();
-  private @Nullable AllocationCache occupancy;
-  private @Nullable NodeLoadRanking loads;
+  private @Nullable AllocationCache cache;
+  private @Nullable NodeLoadRanking ranking;
 
   AllocationIndex(ClusterView view) {
     this.view = view;
   }
 
-  /**
-   * The node's allocations, which the caller must not modify.
-   */
+  /** The node's allocations, which the caller must not modify. */
   NodeAllocations of(String nodeId) {
-    return occupancy().of(nodeId);
+    return cache().of(nodeId);
   }
 
   void add(String nodeId, TaskRecord task) {
-    occupancy().supposeSeated(nodeId, task);
-    if (loads != null) loads.weigh(nodeId);
+    cache().addTentatively(nodeId, task);
+    if (ranking != null) ranking.update(nodeId);
   }
 
   void remove(String nodeId, TaskRecord task) {
-    occupancy().supposeUnseated(nodeId, task);
-    if (loads != null) loads.weigh(nodeId);
+    cache().releaseTentatively(nodeId, task);
+    if (ranking != null) ranking.update(nodeId);
   }
 
-  /**
-   * See {@link NodeLoadRanking#least}.
-   */
-  Optional<String> emptiest(String service, Predicate<String> suits) {
-    if (loads == null || !loads.service().equals(service))
-      loads = new NodeLoadRanking(view, service, occupancy());
-    return loads.least(suits);
+  /** See {@link NodeLoadRanking#leastLoaded}. */
+  Optional<String> leastLoaded(String service, Predicate<String> fits) {
+    if (ranking == null || !ranking.service().equals(service))
+      ranking = new NodeLoadRanking(view, service, cache());
+    return ranking.leastLoaded(fits);
   }
 
-  /**
-   * See {@link SuccessorPlacements#supersede}.
-   */
-  boolean superseded(TaskRecord task) {
+  /** See {@link SuccessorPlacements#isSuperseded}. */
+  boolean isSuperseded(TaskRecord task) {
     return successors
         .computeIfAbsent(task.getService(), service -> new SuccessorPlacements(view, service))
-        .supersede(task);
+        .isSuperseded(task);
   }
 
-  /**
-   * Loaded lazily, because most decisions place nothing.
-   */
-  private AllocationCache occupancy() {
-    if (occupancy == null) occupancy = AllocationCache.current(view);
-    return occupancy;
+  /** Loaded lazily, because most decisions place nothing. */
+  private AllocationCache cache() {
+    if (cache == null) cache = AllocationCache.current(view);
+    return cache;
   }
 }

@@ -17,8 +17,8 @@ import dev.muster.store.v1.TaskRecord;
  * @param cause unspecified if the wait will end by itself
  * @param awaits the id of the task that must stop first, or empty
  */
-record BlockedReason(Cause cause, String words, String awaits) {
-  static final BlockedReason ITS_TURN = new BlockedReason(CAUSE_UNSPECIFIED, "", "");
+record BlockedReason(Cause cause, String message, String awaits) {
+  static final BlockedReason AWAITING_TURN = new BlockedReason(CAUSE_UNSPECIFIED, "", "");
 
   static BlockedReason untilStopped(TaskRecord other) {
     return new BlockedReason(
@@ -29,23 +29,21 @@ record BlockedReason(Cause cause, String words, String awaits) {
         other.getId());
   }
 
-  /**
-   * Waits for the data's previous writer. If that is unreachable, only a user can end the wait.
-   */
+  /** Waits for the data's previous writer. If that is unreachable, only a user can end the wait. */
   static BlockedReason forWriter(ClusterView view, TaskView writer, TaskRecord next) {
-    boolean outOfReach =
+    boolean unreachable =
         writer.desired() == DESIRED_STATE_KILL
             || view.node(writer.nodeId())
                 .filter(node -> node.lost() || node.status().hasEngineProblem())
                 .isPresent();
-    if (!outOfReach) return untilStopped(writer.record());
+    if (!unreachable) return untilStopped(writer.record());
     return new BlockedReason(
         CAUSE_DATA_ELSEWHERE,
         writer.name()
             + " may still be writing on "
             + view.nodeName(writer.nodeId())
             + ". To start a second writer all the same: "
-            + DataClaims.override(next.getService(), next.getSlot()),
+            + DataClaims.abandonCommand(next.getService(), next.getSlot()),
         writer.id());
   }
 }

@@ -20,36 +20,35 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Checks a task's reservations, host ports and per-node limit against a node: both for when the leaving tasks are gone (to place the task) and for right now (to start it).
+ * Checks a task's reservations, host ports and per-node limit against a node: both for when the
+ * leaving tasks are gone (to place the task) and for right now (to start it).
  */
 final class CapacityCheck {
-  /**
-   * A task that is in the way, and the resource that it holds.
-   */
-  record Rival(TaskRecord task, String over) {}
+  /** A task that is in the way, and the resource that it holds. */
+  record Conflict(TaskRecord task, String resource) {}
 
   private final ClusterView view;
-  private final AllocationIndex census;
-  private final int mostPerNode;
+  private final AllocationIndex allocationIndex;
+  private final int maxPerNode;
   private final Map<String, List<TaskRecord>> running = new HashMap<>();
-  private final Map<String, List<TaskRecord>> taken = new HashMap<>();
+  private final Map<String, List<TaskRecord>> justStarted = new HashMap<>();
 
-  CapacityCheck(ClusterView view, ServiceView service, AllocationIndex census) {
+  CapacityCheck(ClusterView view, ServiceView service, AllocationIndex allocationIndex) {
     this.view = view;
-    this.census = census;
-    mostPerNode = service.spec().getPlacement().getMaxReplicasPerNode();
+    this.allocationIndex = allocationIndex;
+    maxPerNode = service.spec().getPlacement().getMaxReplicasPerNode();
   }
 
-  /**
-   * Why the task would not fit on the node even after the leaving tasks are gone.
-   */
-  Optional<String> lack(NodeView node, TaskRecord task) {
-    NodeAllocations tenants = census.of(node.id());
-    var seat = NodeAllocations.Seat.of(task);
-    if (mostPerNode > 0 && tenants.siblingsOf(seat) >= mostPerNode)
-      return Optional.of("max_replicas_per_node is " + mostPerNode);
-    return tenants.withHostPorts().stream()
-        .filter(other -> !NodeAllocations.Seat.of(other).equals(seat) && keepsItsPorts(other, task))
+  /** Why the task would not fit on the node even after the leaving tasks are gone. */
+  Optional<String> rejectionReason(NodeView node, TaskRecord task) {
+    NodeAllocations allocations = allocationIndex.of(node.id());
+    var claim = NodeAllocations.SlotClaim.of(task);
+    if (maxPerNode > 0 && allocations.countSiblings(claim) >= maxPerNode)
+      return Optional.of("max_replicas_per_node is " + maxPerNode);
+    return allocations.withHostPorts().stream()
+        .filter(
+            other ->
+                !NodeAllocations.SlotClaim.of(other).equals(claim) && keepsItsPorts(other, task))
         .flatMap(
             other ->
                 sharedPort(other, task)
@@ -61,26 +60,25 @@ final class CapacityCheck {
                                 + other.getService())
                     .stream())
         .findFirst()
-        .or(() -> shortfall(node, tenants.reservedBeside(seat), task));
+        .or(() -> shortfall(node, allocations.reservedByOthers(claim), task));
   }
 
-  /**
-   * A task that must be gone before this task can start on the node.
-   */
-  Optional<Rival> rival(String nodeId, TaskRecord task) {
-    if (undemanding(task) || ample(nodeId, task)) return Optional.empty();
+  /** A task that must be gone before this task can start on the node. */
+  Optional<Conflict> findConflict(String nodeId, TaskRecord task) {
+    if (cannotConflict(task) || hasAmpleCapacity(nodeId, task)) return Optional.empty();
     List<TaskRecord> others =
-        Stream.concat(runningOn(nodeId).stream(), taken.getOrDefault(nodeId, List.of()).stream())
+        Stream.concat(
+                runningOn(nodeId).stream(), justStarted.getOrDefault(nodeId, List.of()).stream())
             .toList();
     for (TaskRecord other : others) {
       Optional<Port> port = sharedPort(other, task);
       if (port.isPresent())
-        return Optional.of(new Rival(other, "host port " + PublishedPorts.address(port.get())));
+        return Optional.of(new Conflict(other, "host port " + PublishedPorts.address(port.get())));
     }
     List<TaskRecord> siblings =
         others.stream().filter(other -> other.getService().equals(task.getService())).toList();
-    if (mostPerNode > 0 && siblings.size() >= mostPerNode)
-      return firstToGo(siblings, "the node's last place under max_replicas_per_node");
+    if (maxPerNode > 0 && siblings.size() >= maxPerNode)
+      return firstToLeave(siblings, "the node's last place under max_replicas_per_node");
     Resources reserved =
         Resources.newBuilder()
             .setNanoCpus(
@@ -90,31 +88,27 @@ final class CapacityCheck {
             .build();
     return view.node(nodeId)
         .flatMap(node -> shortfall(node, reserved, task))
-        .flatMap(lack -> firstToGo(others, "room: the node is " + lack));
+        .flatMap(rejectionReason -> firstToLeave(others, "room: the node is " + rejectionReason));
   }
 
-  /**
-   * Whether the task has no reservations, host ports or per-node limit, and so cannot conflict.
-   */
-  boolean undemanding(TaskRecord task) {
-    return mostPerNode == 0
+  /** Whether the task has no reservations, host ports or per-node limit, and so cannot conflict. */
+  boolean cannotConflict(TaskRecord task) {
+    return maxPerNode == 0
         && task.getHostPortsCount() == 0
         && task.getReservations().getSerializedSize() == 0;
   }
 
   /** Notes that the task has just been told to run. */
-  void take(TaskRecord task) {
-    taken.computeIfAbsent(task.getNodeId(), first -> new ArrayList<>()).add(task);
+  void recordStart(TaskRecord task) {
+    justStarted.computeIfAbsent(task.getNodeId(), first -> new ArrayList<>()).add(task);
   }
 
-  /**
-   * Whether the task needs only CPU and memory, and the node has enough for all its tasks.
-   */
-  private boolean ample(String nodeId, TaskRecord task) {
-    return mostPerNode == 0
+  /** Whether the task needs only CPU and memory, and the node has enough for all its tasks. */
+  private boolean hasAmpleCapacity(String nodeId, TaskRecord task) {
+    return maxPerNode == 0
         && task.getHostPortsCount() == 0
         && view.node(nodeId)
-            .flatMap(node -> shortfall(node, census.of(nodeId).reservedAtMost(), task))
+            .flatMap(node -> shortfall(node, allocationIndex.of(nodeId).reservedAtMost(), task))
             .isEmpty();
   }
 
@@ -128,10 +122,12 @@ final class CapacityCheck {
                 .toList());
   }
 
-  private Optional<Rival> firstToGo(List<TaskRecord> tasks, String over) {
+  private Optional<Conflict> firstToLeave(List<TaskRecord> tasks, String resource) {
     return tasks.stream()
-        .max(comparing(TaskRecord::getDesired).thenComparing(task -> census.superseded(task)))
-        .map(task -> new Rival(task, over));
+        .max(
+            comparing(TaskRecord::getDesired)
+                .thenComparing(task -> allocationIndex.isSuperseded(task)))
+        .map(task -> new Conflict(task, resource));
   }
 
   private static Optional<String> shortfall(NodeView node, Resources reserved, TaskRecord task) {
@@ -146,9 +142,7 @@ final class CapacityCheck {
         : Optional.empty();
   }
 
-  /**
-   * Another service's outdated task is expected to leave, so that two services can swap ports.
-   */
+  /** Another service's outdated task is expected to leave, so that two services can swap ports. */
   private boolean keepsItsPorts(TaskRecord other, TaskRecord task) {
     return other.getService().equals(task.getService())
         || view.service(other.getService())
@@ -162,7 +156,7 @@ final class CapacityCheck {
         .filter(
             port ->
                 other.getHostPortsList().stream()
-                    .anyMatch(twin -> PublishedPorts.overlap(port, twin)))
+                    .anyMatch(otherPort -> PublishedPorts.overlap(port, otherPort)))
         .findFirst();
   }
 }

@@ -17,21 +17,20 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Keeps a task from starting while the previous writer of its data still runs, when the data passes from one service to another, as in a rename.
+ * Keeps a task from starting while the previous writer of its data still runs, when the data passes
+ * from one service to another, as in a rename.
  */
 final class DataHandover {
   private DataHandover() {}
 
-  /**
-   * An unfinished previous writer of the placed task's data, from outside the task's own slot.
-   */
+  /** An unfinished previous writer of the placed task's data, from outside the task's own slot. */
   static Optional<TaskView> lastWriter(ClusterView view, ServiceView service, TaskRecord task) {
     ServiceSpec spec = service.spec();
-    if (!DataClaims.soleWriter(spec, task)) return Optional.empty();
+    if (!DataClaims.isSoleWriter(spec, task)) return Optional.empty();
     Set<String> local =
-        ServiceSpecs.global(spec)
+        ServiceSpecs.isGlobal(spec)
             ? Set.copyOf(task.getDataList())
-            : DataClaims.local(spec).stream().map(Mount::getSource).collect(toSet());
+            : DataClaims.localMounts(spec).stream().map(Mount::getSource).collect(toSet());
     return view.all(RecordKind.TASK).stream()
         .filter(other -> other.getDesired() != DESIRED_STATE_PREPARE && !other.getForsaken())
         .filter(
@@ -48,19 +47,19 @@ final class DataHandover {
         .findFirst();
   }
 
-  /**
-   * Whether the service exists and its current spec still writes the source.
-   */
+  /** Whether the service exists and its current spec still writes the source. */
   static boolean writes(ClusterView view, String service, String source) {
     return view.service(service)
         .filter(
             found ->
-                !found.removed() && TaskTemplates.data(found.spec().getTemplate()).contains(source))
+                !found.removed()
+                    && TaskTemplates.writableSources(found.spec().getTemplate()).contains(source))
         .isPresent();
   }
 
   /**
-   * Whether the other task's service gives up the source. A service that was removed and deployed again in another mode also does, since it numbers its slots differently.
+   * Whether the other task's service gives up the source. A service that was removed and deployed
+   * again in another mode also does, since it numbers its slots differently.
    */
   private static boolean givesUp(
       ClusterView view, ServiceView service, TaskRecord other, String source) {
@@ -70,7 +69,7 @@ final class DataHandover {
         .revisionOf(other.getTemplate())
         .filter(
             revision ->
-                ServiceSpecs.global(revision.getSpec()) != ServiceSpecs.global(service.spec()))
+                ServiceSpecs.isGlobal(revision.getSpec()) != ServiceSpecs.isGlobal(service.spec()))
         .isPresent();
   }
 }

@@ -17,42 +17,41 @@ import dev.muster.store.v1.TaskStatus;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * Checks whether a service's {@code depends_on} conditions are met.
- */
+/** Checks whether a service's {@code depends_on} conditions are met. */
 final class DependencyCheck {
-  private static final int FAILURES_OF_OPTIONAL = 3;
+  private static final int OPTIONAL_FAILURE_LIMIT = 3;
 
   private DependencyCheck() {}
 
-  /**
-   * The first unmet dependency. A dependency that should have no tasks counts as met.
-   */
-  static Optional<BlockedReason> unmet(ClusterView view, ServiceView service) {
+  /** The first unmet dependency. A dependency that should have no tasks counts as met. */
+  static Optional<BlockedReason> firstUnmet(ClusterView view, ServiceView service) {
     String cancellation = service.current().getCancellation();
     if (!cancellation.isEmpty())
       return Optional.of(new BlockedReason(CAUSE_CANCELLED, cancellation, ""));
     return ServiceSpecs.dependencies(service.spec()).stream()
-        .filter(dependency -> holds(view, service, dependency))
+        .filter(dependency -> blocks(view, service, dependency))
         .findFirst()
         .map(
             dependency ->
                 new BlockedReason(
                     CAUSE_DEPENDENCY,
-                    "waiting for " + dependency.getService() + " to " + goal(dependency),
+                    "waiting for "
+                        + dependency.getService()
+                        + " to "
+                        + describeCondition(dependency),
                     ""));
   }
 
-  private static boolean holds(ClusterView view, ServiceView service, Dependency dependency) {
+  private static boolean blocks(ClusterView view, ServiceView service, Dependency dependency) {
     if (DependencyGate.superseded(view, service, dependency.getService())) return true;
     // A rollback remedies a failure, so it waits only for services that are rolling back too.
     return view.service(dependency.getService())
         .filter(other -> other.rollingBack() || !service.rollingBack())
-        .filter(other -> !met(view, other, dependency))
+        .filter(other -> !isMet(view, other, dependency))
         .isPresent();
   }
 
-  private static boolean met(ClusterView view, ServiceView other, Dependency dependency) {
+  private static boolean isMet(ClusterView view, ServiceView other, Dependency dependency) {
     int slots = ServiceSlots.of(view, other).wanted().size();
     List<TaskView> tasks =
         view.tasksOf(other.name()).stream()
@@ -76,17 +75,19 @@ final class DependencyCheck {
     return status.hasFirstRunningTime()
         || (task.state() == TASK_STATE_STARTING && status.hasDue())
         || status.getProblemReportsList().stream()
-            .anyMatch(trouble -> trouble.getProblem().hasExitCode());
+            .anyMatch(problemReport -> problemReport.getProblem().hasExitCode());
   }
 
   private static boolean failed(TaskView task) {
     return !task.placed()
         || task.state() == TASK_STATE_FAILED
-        || task.status().getFailures() >= FAILURES_OF_OPTIONAL
-        || task.blocker().filter(trouble -> trouble.getProblem().getGivenUp()).isPresent();
+        || task.status().getFailures() >= OPTIONAL_FAILURE_LIMIT
+        || task.blocker()
+            .filter(problemReport -> problemReport.getProblem().getGivenUp())
+            .isPresent();
   }
 
-  private static String goal(Dependency dependency) {
+  private static String describeCondition(Dependency dependency) {
     return switch (dependency.getCondition()) {
       case DEPENDENCY_CONDITION_COMPLETED -> "complete";
       case DEPENDENCY_CONDITION_HEALTHY -> "be healthy";

@@ -8,115 +8,102 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * The slots and resources allocated on one node. A slot's old and new task take turns, so the slot has one claim, with the larger of their reservations.
+ * The slots and resources allocated on one node. A slot's old and new task take turns, so the slot
+ * has one claim, with the larger of their reservations.
  */
 final class NodeAllocations {
-  /**
-   * Identifies the claim of one slot of one service.
-   */
-  record Seat(String service, int slot) {
-    static Seat of(TaskRecord task) {
-      return new Seat(task.getService(), task.getSlot());
+  /** Identifies the claim of one slot of one service. */
+  record SlotClaim(String service, int slot) {
+    static SlotClaim of(TaskRecord task) {
+      return new SlotClaim(task.getService(), task.getSlot());
     }
   }
 
-  private final Map<String, Map<Integer, Resources>> seatsByService = new HashMap<>();
+  private final Map<String, Map<Integer, Resources>> claimsByService = new HashMap<>();
   private final Map<String, TaskRecord> withHostPorts = new TreeMap<>();
-  private final Sum seated = new Sum();
-  private final Sum lodged = new Sum();
+  private final Sum claimedTotal = new Sum();
+  private final Sum taskTotal = new Sum();
 
-  /**
-   * Counts a task that may have a container, whether or not it is to stay on the node.
-   */
-  void lodge(TaskRecord task) {
-    lodged.add(task.getReservations(), 1);
+  /** Counts a task that may have a container, whether or not it is to stay on the node. */
+  void add(TaskRecord task) {
+    taskTotal.add(task.getReservations(), 1);
   }
 
-  /**
-   * Claims a place for the slot of a task that has been added and is to stay.
-   */
-  void seat(TaskRecord task) {
-    Resources before = reservedBy(Seat.of(task));
-    unseat(task);
-    Resources more =
+  /** Claims a place for the slot of a task that has been added and is to stay. */
+  void claim(TaskRecord task) {
+    Resources before = reservedBy(SlotClaim.of(task));
+    releaseClaim(task);
+    Resources larger =
         Resources.newBuilder()
             .setNanoCpus(Math.max(before.getNanoCpus(), task.getReservations().getNanoCpus()))
             .setMemoryBytes(
                 Math.max(before.getMemoryBytes(), task.getReservations().getMemoryBytes()))
             .build();
-    seatsByService
+    claimsByService
         .computeIfAbsent(task.getService(), first -> new TreeMap<>())
-        .put(task.getSlot(), more);
-    seated.add(more, 1);
+        .put(task.getSlot(), larger);
+    claimedTotal.add(larger, 1);
     if (task.getHostPortsCount() > 0) withHostPorts.put(task.getId(), task);
   }
 
-  /**
-   * Releases the claim of the task's slot. The task's host ports stay held.
-   */
-  void unseat(TaskRecord task) {
-    Map<Integer, Resources> seats = seatsByService.get(task.getService());
-    Resources reserved = seats == null ? null : seats.remove(task.getSlot());
-    if (seats == null || reserved == null) return;
-    seated.add(reserved, -1);
-    if (seats.isEmpty()) seatsByService.remove(task.getService());
+  /** Releases the claim of the task's slot. The task's host ports stay held. */
+  void releaseClaim(TaskRecord task) {
+    Map<Integer, Resources> claims = claimsByService.get(task.getService());
+    Resources reserved = claims == null ? null : claims.remove(task.getSlot());
+    if (claims == null || reserved == null) return;
+    claimedTotal.add(reserved, -1);
+    if (claims.isEmpty()) claimsByService.remove(task.getService());
   }
 
-  /**
-   * Removes an added task, with its host ports and its slot's claim.
-   */
-  void evict(TaskRecord task) {
-    unseat(task);
+  /** Removes an added task, with its host ports and its slot's claim. */
+  void remove(TaskRecord task) {
+    releaseClaim(task);
     withHostPorts.remove(task.getId());
-    lodged.add(task.getReservations(), -1);
+    taskTotal.add(task.getReservations(), -1);
   }
 
-  boolean vacant() {
-    return lodged.count == 0;
+  boolean isEmpty() {
+    return taskTotal.count == 0;
   }
 
-  int seatsOf(String service) {
-    return seatsByService.getOrDefault(service, Map.of()).size();
+  int claimsOf(String service) {
+    return claimsByService.getOrDefault(service, Map.of()).size();
   }
 
-  int seats() {
-    return seated.count;
+  int claims() {
+    return claimedTotal.count;
   }
 
-  /**
-   * How many other slots of the same service are on the node.
-   */
-  int siblingsOf(Seat seat) {
-    return seatsOf(seat.service()) - (taken(seat) ? 1 : 0);
+  /** How many other slots of the same service are on the node. */
+  int countSiblings(SlotClaim claim) {
+    return claimsOf(claim.service()) - (isClaimed(claim) ? 1 : 0);
   }
 
-  int othersThan(Seat seat) {
-    return seats() - (taken(seat) ? 1 : 0);
+  int countOthers(SlotClaim claim) {
+    return claims() - (isClaimed(claim) ? 1 : 0);
   }
 
-  Resources reservedBeside(Seat seat) {
-    return seated.without(reservedBy(seat));
+  Resources reservedByOthers(SlotClaim claim) {
+    return claimedTotal.without(reservedBy(claim));
   }
 
-  /**
-   * The total reserved if all tasks run at once, including those that are leaving.
-   */
+  /** The total reserved if all tasks run at once, including those that are leaving. */
   Resources reservedAtMost() {
-    return lodged.without(Resources.getDefaultInstance());
+    return taskTotal.without(Resources.getDefaultInstance());
   }
 
   Collection<TaskRecord> withHostPorts() {
     return withHostPorts.values();
   }
 
-  private boolean taken(Seat seat) {
-    return seatsByService.getOrDefault(seat.service(), Map.of()).containsKey(seat.slot());
+  private boolean isClaimed(SlotClaim claim) {
+    return claimsByService.getOrDefault(claim.service(), Map.of()).containsKey(claim.slot());
   }
 
-  private Resources reservedBy(Seat seat) {
-    return seatsByService
-        .getOrDefault(seat.service(), Map.of())
-        .getOrDefault(seat.slot(), Resources.getDefaultInstance());
+  private Resources reservedBy(SlotClaim claim) {
+    return claimsByService
+        .getOrDefault(claim.service(), Map.of())
+        .getOrDefault(claim.slot(), Resources.getDefaultInstance());
   }
 
   private static final class Sum {

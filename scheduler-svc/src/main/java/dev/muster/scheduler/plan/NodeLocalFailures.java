@@ -13,13 +13,11 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * Distinguishes a task that fails because of its node from a task that would fail anywhere.
- */
+/** Distinguishes a task that fails because of its node from a task that would fail anywhere. */
 final class NodeLocalFailures {
-  private static final int FAILURES = 3;
+  private static final int FAILURE_THRESHOLD = 3;
   // Another replica must have run this long, since a failing container also runs briefly.
-  private static final Duration PROOF = Duration.ofSeconds(2);
+  private static final Duration MIN_HEALTHY_TIME = Duration.ofSeconds(2);
 
   private final Proposal proposal;
   private final List<Slot> slots;
@@ -29,19 +27,22 @@ final class NodeLocalFailures {
     this.slots = slots;
   }
 
-  boolean blameNode(TaskView task) {
+  boolean isNodeLocal(TaskView task) {
     Optional<Problem> blocker = task.blocker().map(ProblemReport::getProblem);
     if (blocker.isEmpty() || task.finished()) return false;
     Cause cause = blocker.get().getCause();
-    if ((CauseMessages.ofPull(cause) ? blocker.get().getCount() : task.status().getFailures())
-        < FAILURES) return false;
+    if ((CauseMessages.isPullFailure(cause)
+            ? blocker.get().getCount()
+            : task.status().getFailures())
+        < FAILURE_THRESHOLD) return false;
     if (cause == CAUSE_DISK_FULL || cause == CAUSE_PORT_IN_USE) return true;
-    List<TaskView> sound =
+    List<TaskView> healthy =
         slots.stream()
             .flatMap(slot -> slot.current().stream())
             .filter(other -> other.running() && other.status().getFailures() == 0)
             .toList();
-    return sound.stream().noneMatch(other -> other.nodeId().equals(task.nodeId()))
-        && sound.stream().anyMatch(other -> proposal.reached(other.since().plus(PROOF)));
+    return healthy.stream().noneMatch(other -> other.nodeId().equals(task.nodeId()))
+        && healthy.stream()
+            .anyMatch(other -> proposal.hasReached(other.since().plus(MIN_HEALTHY_TIME)));
   }
 }

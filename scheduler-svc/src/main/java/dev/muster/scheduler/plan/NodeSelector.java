@@ -37,173 +37,181 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
-/**
- * Chooses nodes for one service's tasks: filters out those that do not fit, and ranks the rest.
- */
+/** Chooses nodes for one service's tasks: filters out those that do not fit, and ranks the rest. */
 final class NodeSelector {
-  /**
-   * The chosen node, or else the reasons why nodes were rejected, with counts.
-   */
-  record Choice(Optional<NodeView> node, Cause cause, String refusal) {}
+  /** The chosen node, or else the reasons why nodes were rejected, with counts. */
+  record Choice(Optional<NodeView> node, Cause cause, String rejectionReason) {}
 
   private final Proposal proposal;
   private final ClusterView view;
   private final ServiceView service;
-  private final AllocationIndex census;
-  private final CapacityCheck room;
+  private final AllocationIndex allocationIndex;
+  private final CapacityCheck capacity;
   private final AddressAllocator addresses;
-  private final NodeFilter fit;
+  private final NodeFilter filter;
   private final VolumeConflicts volumes;
-  private final Map<String, Optional<String>> standing = new HashMap<>();
+  private final Map<String, Optional<String>> serviceRejections = new HashMap<>();
 
   NodeSelector(
       Proposal proposal,
       ServiceView service,
-      AllocationIndex census,
-      CapacityCheck room,
+      AllocationIndex allocationIndex,
+      CapacityCheck capacity,
       AddressAllocator addresses) {
     this.proposal = proposal;
     this.view = proposal.view();
     this.service = service;
-    this.census = census;
-    this.room = room;
+    this.allocationIndex = allocationIndex;
+    this.capacity = capacity;
     this.addresses = addresses;
-    fit = new NodeFilter(service);
+    filter = new NodeFilter(service);
     volumes = new VolumeConflicts(service);
   }
 
-  /**
-   * The best node that fits. Has no side effects.
-   */
+  /** The best node that fits. Has no side effects. */
   Choice choose(TaskRecord task, Slot slot) {
-    var ties = new DataAffinity(proposal, service, slot);
+    var affinity = new DataAffinity(proposal, service, slot);
     Predicate<NodeView> fits =
-        node -> refusal(node, task, slot).isEmpty() && ties.objection(node.id()).isEmpty();
+        node ->
+            rejectionReason(node, task, slot).isEmpty()
+                && affinity.rejectionReason(node.id()).isEmpty();
     Optional<NodeView> best =
-        contenders(task, slot, ties, fits).stream().filter(fits).min(ranking(task, slot, ties));
-    return best.isPresent() ? new Choice(best, CAUSE_UNSPECIFIED, "") : refuse(task, slot, ties);
+        candidates(task, slot, affinity, fits).stream()
+            .filter(fits)
+            .min(ranking(task, slot, affinity));
+    return best.isPresent()
+        ? new Choice(best, CAUSE_UNSPECIFIED, "")
+        : explainNoFit(task, slot, affinity);
   }
 
   /**
-   * The nodes worth ranking. Nodes unrelated to the slot usually rank by load alone, and then only the least loaded of them needs to be considered.
+   * The nodes worth ranking. Nodes unrelated to the slot usually rank by load alone, and then only
+   * the least loaded of them needs to be considered.
    */
-  private List<NodeView> contenders(
-      TaskRecord task, Slot slot, DataAffinity ties, Predicate<NodeView> fits) {
-    if (ServiceSpecs.global(service.spec())
+  private List<NodeView> candidates(
+      TaskRecord task, Slot slot, DataAffinity affinity, Predicate<NodeView> fits) {
+    if (ServiceSpecs.isGlobal(service.spec())
         || service.spec().getPlacement().getSpreadCount() > 0
-        || (startsBeside(slot) && !room.undemanding(task))) return eligible(slot);
+        || (startsBeside(slot) && !capacity.cannotConflict(task))) return eligible(slot);
     Set<String> ids = new HashSet<>(task.getShunsList());
-    ids.addAll(ties.liked());
-    ids.add(invited(slot));
+    ids.addAll(affinity.preferredNodes());
+    ids.add(moveTarget(slot));
     slot.tasks().forEach(other -> ids.add(other.nodeId()));
-    census
-        .emptiest(service.name(), id -> !ids.contains(id) && fits.test(view.node(id).orElseThrow()))
+    allocationIndex
+        .leastLoaded(
+            service.name(), id -> !ids.contains(id) && fits.test(view.node(id).orElseThrow()))
         .ifPresent(ids::add);
     return ids.stream().flatMap(id -> view.node(id).stream()).toList();
   }
 
   private List<NodeView> eligible(Slot slot) {
-    if (!ServiceSpecs.global(service.spec())) return view.nodes();
+    if (!ServiceSpecs.isGlobal(service.spec())) return view.nodes();
     return view.nodes().stream()
         .filter(node -> node.record().getNumber() == slot.number())
         .toList();
   }
 
-  private Choice refuse(TaskRecord task, Slot slot, DataAffinity ties) {
-    List<String> refusals = new ArrayList<>();
+  private Choice explainNoFit(TaskRecord task, Slot slot, DataAffinity affinity) {
+    List<String> rejectionReasons = new ArrayList<>();
     boolean onlyForData = false;
     for (NodeView node : eligible(slot)) {
-      Optional<String> refusal = refusal(node, task, slot);
-      onlyForData |= refusal.isEmpty();
-      refusal.or(() -> ties.objection(node.id())).ifPresent(refusals::add);
+      Optional<String> rejectionReason = rejectionReason(node, task, slot);
+      onlyForData |= rejectionReason.isEmpty();
+      rejectionReason
+          .or(() -> affinity.rejectionReason(node.id()))
+          .ifPresent(rejectionReasons::add);
     }
     if (!onlyForData)
-      return new Choice(Optional.empty(), CAUSE_NO_NODE, NodeFilter.tally(refusals));
+      return new Choice(
+          Optional.empty(), CAUSE_NO_NODE, NodeFilter.summarizeReasons(rejectionReasons));
     return new Choice(
         Optional.empty(),
         CAUSE_DATA_ELSEWHERE,
-        NodeFilter.tally(refusals)
+        NodeFilter.summarizeReasons(rejectionReasons)
             + ". To start it elsewhere, without its data: "
-            + DataClaims.override(service.name(), slot.number()));
+            + DataClaims.abandonCommand(service.name(), slot.number()));
   }
 
-  /**
-   * Orders nodes from best to worst for the task. Ties go by name.
-   */
-  private Comparator<NodeView> ranking(TaskRecord task, Slot slot, DataAffinity ties) {
-    var seat = NodeAllocations.Seat.of(task);
-    String invited = invited(slot);
-    String home = slot.incumbent().or(slot::current).map(TaskView::nodeId).orElse("");
+  /** Orders nodes from best to worst for the task. Ties go by name. */
+  private Comparator<NodeView> ranking(TaskRecord task, Slot slot, DataAffinity affinity) {
+    var claim = NodeAllocations.SlotClaim.of(task);
+    String moveTarget = moveTarget(slot);
+    String currentNodeId = slot.oldTask().or(slot::current).map(TaskView::nodeId).orElse("");
     boolean startsBeside = startsBeside(slot);
     Comparator<NodeView> ranking =
         comparing((NodeView node) -> task.getShunsList().contains(node.id()))
-            .thenComparing(node -> !node.id().equals(invited))
-            .thenComparing(node -> !ties.liked().contains(node.id()));
+            .thenComparing(node -> !node.id().equals(moveTarget))
+            .thenComparing(node -> !affinity.preferredNodes().contains(node.id()));
     List<String> spread = service.spec().getPlacement().getSpreadList();
     for (int depth = 1; depth <= spread.size(); depth++)
-      ranking = ranking.thenComparing(crowding(spread.subList(0, depth), seat));
+      ranking = ranking.thenComparing(spreadCount(spread.subList(0, depth), claim));
     return ranking
-        .thenComparing(node -> census.of(node.id()).siblingsOf(seat))
-        .thenComparing(node -> startsBeside && room.rival(node.id(), task).isPresent())
-        .thenComparing(node -> slot.incumbent().isEmpty() || !node.id().equals(home))
-        .thenComparing(node -> census.of(node.id()).othersThan(seat))
-        .thenComparing(node -> !node.id().equals(home))
+        .thenComparing(node -> allocationIndex.of(node.id()).countSiblings(claim))
+        .thenComparing(node -> startsBeside && capacity.findConflict(node.id(), task).isPresent())
+        .thenComparing(node -> slot.oldTask().isEmpty() || !node.id().equals(currentNodeId))
+        .thenComparing(node -> allocationIndex.of(node.id()).countOthers(claim))
+        .thenComparing(node -> !node.id().equals(currentNodeId))
         .thenComparing(NodeView::name)
         .thenComparing(NodeView::id);
   }
 
-  private static String invited(Slot slot) {
-    return slot.displaced().map(leaver -> leaver.task().record().getMoveTo()).orElse("");
+  private static String moveTarget(Slot slot) {
+    return slot.displaced().map(displaced -> displaced.task().record().getMoveTo()).orElse("");
   }
 
   private boolean startsBeside(Slot slot) {
-    return slot.incumbent().isPresent() && service.policy().getOrder() == UPDATE_ORDER_START_FIRST;
+    return slot.oldTask().isPresent() && service.policy().getOrder() == UPDATE_ORDER_START_FIRST;
   }
 
   /**
    * Counts, for a node, the service's tasks on all nodes with the same values for the spread keys.
    */
-  private Function<NodeView, Integer> crowding(List<String> keys, NodeAllocations.Seat seat) {
+  private Function<NodeView, Integer> spreadCount(
+      List<String> keys, NodeAllocations.SlotClaim claim) {
     Function<NodeView, List<String>> group =
         node ->
             keys.stream()
                 .map(
                     key ->
-                        NodeFilter.value(node.record(), PlacementConstraint.label(key).orElse(key)))
+                        NodeFilter.attribute(
+                            node.record(), PlacementConstraint.labelKey(key).orElse(key)))
                 .toList();
     Map<List<String>, Integer> counts = new HashMap<>();
     view.nodes().stream()
-        .filter(node -> !node.lost() && fit.objection(node.record()).isEmpty())
+        .filter(node -> !node.lost() && filter.rejectionReason(node.record()).isEmpty())
         .forEach(
             node ->
                 counts.merge(
-                    group.apply(node), census.of(node.id()).siblingsOf(seat), Integer::sum));
+                    group.apply(node),
+                    allocationIndex.of(node.id()).countSiblings(claim),
+                    Integer::sum));
     return node -> counts.getOrDefault(group.apply(node), 0);
   }
 
-  private Optional<String> refusal(NodeView node, TaskRecord task, Slot slot) {
+  private Optional<String> rejectionReason(NodeView node, TaskRecord task, Slot slot) {
     boolean beingLeft =
-        slot.displaced().filter(leaver -> leaver.task().nodeId().equals(node.id())).isPresent();
-    boolean closed =
+        slot.displaced()
+            .filter(displaced -> displaced.task().nodeId().equals(node.id()))
+            .isPresent();
+    boolean paused =
         node.record().getAvailability() == AVAILABILITY_PAUSE
-            && slot.incumbent().filter(old -> old.nodeId().equals(node.id())).isEmpty();
-    return standing
-        .computeIfAbsent(node.id(), id -> objection(node))
-        .or(() -> closed ? Optional.of("it is paused") : Optional.empty())
+            && slot.oldTask().filter(old -> old.nodeId().equals(node.id())).isEmpty();
+    return serviceRejections
+        .computeIfAbsent(node.id(), id -> serviceRejectionReason(node))
+        .or(() -> paused ? Optional.of("it is paused") : Optional.empty())
         .or(() -> beingLeft ? Optional.of("the task is moving off it") : Optional.empty())
-        .or(() -> otherVolume(node, slot))
-        .or(() -> addresses.objection(node))
-        .or(() -> room.lack(node, task));
+        .or(() -> volumeConflict(node, slot))
+        .or(() -> addresses.rejectionReason(node))
+        .or(() -> capacity.rejectionReason(node, task));
   }
 
-  /**
-   * Why the node cannot run any task of the service.
-   */
-  private Optional<String> objection(NodeView node) {
-    if (!node.record().hasFacts()) return Optional.of(node.obstacle());
+  /** Why the node cannot run any task of the service. */
+  private Optional<String> serviceRejectionReason(NodeView node) {
+    if (!node.record().hasFacts()) return Optional.of(node.notReadyReason());
     List<String> holders = service.current().getImageHoldersList();
-    return fit.objection(node.record())
-        .or(() -> node.ready() ? Optional.empty() : Optional.of(node.obstacle()))
+    return filter
+        .rejectionReason(node.record())
+        .or(() -> node.ready() ? Optional.empty() : Optional.of(node.notReadyReason()))
         .or(
             () ->
                 holders.isEmpty() || holders.contains(node.id())
@@ -215,7 +223,7 @@ final class NodeSelector {
         .or(() -> tooFewCpus(node));
   }
 
-  private Optional<String> otherVolume(NodeView node, Slot slot) {
+  private Optional<String> volumeConflict(NodeView node, Slot slot) {
     return volumes.on(node, OptionalInt.of(slot.number())).stream()
         .findFirst()
         .map(
@@ -228,7 +236,8 @@ final class NodeSelector {
   }
 
   /**
-   * An outdated agent would delete unnamed volumes, mount a folder as a file, or create an empty folder.
+   * An outdated agent would delete unnamed volumes, mount a folder as a file, or create an empty
+   * folder.
    */
   private Optional<String> outdatedAgent(NodeView node) {
     if (!node.outdatedAgent() || service.current().getTemplateSince() == 0) return Optional.empty();
@@ -257,9 +266,7 @@ final class NodeSelector {
                     + " does not exist there, and `muster network create` has not made it");
   }
 
-  /**
-   * The engine rejects a CPU limit that is above the node's CPU count.
-   */
+  /** The engine rejects a CPU limit that is above the node's CPU count. */
   private Optional<String> tooFewCpus(NodeView node) {
     long limit = service.spec().getTemplate().getLimits().getNanoCpus();
     return limit > node.facts().getCapacity().getNanoCpus()

@@ -19,33 +19,32 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/**
- * Finds the running tasks that would be placed on another node if they were scheduled now.
- */
+/** Finds the running tasks that would be placed on another node if they were scheduled now. */
 final class Rebalancer {
   private Rebalancer() {}
 
   /**
-   * A task moves only to a strictly better node, so the search ends and a second call finds no moves.
+   * A task moves only to a strictly better node, so the search ends and a second call finds no
+   * moves.
    */
   static List<SchedulerPreview.Move> moves(Proposal proposal) {
     ClusterView view = proposal.view();
-    var census = new AllocationIndex(view);
+    var allocationIndex = new AllocationIndex(view);
     Map<String, SchedulerPreview.Move> moves = new LinkedHashMap<>();
     boolean moved = true;
     for (int round = 0; moved && round < view.nodes().size(); round++) {
       moved = false;
       for (ServiceView service : view.services()) {
         if (!movable(service)) continue;
-        var placer =
+        var selector =
             new NodeSelector(
                 proposal,
                 service,
-                census,
-                new CapacityCheck(view, service, census),
+                allocationIndex,
+                new CapacityCheck(view, service, allocationIndex),
                 new AddressAllocator(proposal, service));
         for (Slot slot : Slot.all(proposal, service, ServiceSlots.of(view, service)))
-          moved |= improve(view, placer, census, slot, moves);
+          moved |= tryMove(view, selector, allocationIndex, slot, moves);
       }
     }
     return moves.values().stream()
@@ -53,13 +52,13 @@ final class Rebalancer {
         .toList();
   }
 
-  private static boolean improve(
+  private static boolean tryMove(
       ClusterView view,
-      NodeSelector placer,
-      AllocationIndex census,
+      NodeSelector selector,
+      AllocationIndex allocationIndex,
       Slot slot,
       Map<String, SchedulerPreview.Move> moves) {
-    if (slot.incumbent().isPresent() || slot.displaced().isPresent()) return false;
+    if (slot.oldTask().isPresent() || slot.displaced().isPresent()) return false;
     Optional<TaskView> found =
         slot.current()
             .filter(
@@ -75,32 +74,32 @@ final class Rebalancer {
     TaskView task = found.get();
     String from =
         moves.getOrDefault(task.id(), new SchedulerPreview.Move(task, task.nodeId())).nodeId();
-    var there = new TaskView(task.record().toBuilder().setNodeId(from).build(), task.report());
+    var movedTask = new TaskView(task.record().toBuilder().setNodeId(from).build(), task.report());
     var asMoved =
         new Slot(
             slot.number(),
-            Optional.of(there),
+            Optional.of(movedTask),
             Optional.empty(),
             Optional.empty(),
-            Stream.concat(slot.tasks().stream(), Stream.of(there)).toList());
+            Stream.concat(slot.tasks().stream(), Stream.of(movedTask)).toList());
     Optional<String> to =
-        placer
+        selector
             .choose(task.record(), asMoved)
             .node()
             .map(NodeView::id)
             .filter(id -> !id.equals(from));
     if (to.isEmpty()) return false;
-    census.remove(from, task.record());
-    census.add(to.get(), task.record());
+    allocationIndex.remove(from, task.record());
+    allocationIndex.add(to.get(), task.record());
     moves.put(task.id(), new SchedulerPreview.Move(task, to.get()));
     return true;
   }
 
   private static boolean movable(ServiceView service) {
     ServiceSpec spec = service.spec();
-    return !ServiceSpecs.global(spec)
-        && !ServiceSpecs.job(spec)
-        && TaskTemplates.data(spec.getTemplate()).isEmpty()
-        && DataClaims.local(spec).isEmpty();
+    return !ServiceSpecs.isGlobal(spec)
+        && !ServiceSpecs.isJob(spec)
+        && TaskTemplates.writableSources(spec.getTemplate()).isEmpty()
+        && DataClaims.localMounts(spec).isEmpty();
   }
 }

@@ -19,9 +19,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
 
-/**
- * Decides whether a rollout's new tasks have failed, or have passed the monitor period.
- */
+/** Decides whether a rollout's new tasks have failed, or have passed the monitor period. */
 final class RolloutHealthCheck {
   private final Proposal proposal;
   private final ServiceView service;
@@ -35,9 +33,7 @@ final class RolloutHealthCheck {
     this.monitor = ProtoTimes.duration(policy.getMonitor());
   }
 
-  /**
-   * The problem, if the task failed for good or before the end of its monitor period.
-   */
+  /** The problem, if the task failed for good or before the end of its monitor period. */
   Optional<Problem> failure(TaskView task) {
     if (task.record().hasStuck()) return Optional.of(task.record().getStuck());
     TaskStatus status = task.status();
@@ -46,34 +42,30 @@ final class RolloutHealthCheck {
             && (!status.hasFirstRunningTime()
                 || ProtoTimes.instant(status.getFirstFailureTime()).isBefore(monitorEnd(task)));
     if (task.state() == TASK_STATE_FAILED
-        || (ServiceSpecs.job(service.spec()) ? service.jobKeepsFailing(task) : early)) {
+        || (ServiceSpecs.isJob(service.spec()) ? service.jobKeepsFailing(task) : early)) {
       return status.getProblemReportsList().stream()
           .map(ProblemReport::getProblem)
           .max(
-              comparing((Problem problem) -> !CauseMessages.ofPull(problem.getCause()))
+              comparing((Problem problem) -> !CauseMessages.isPullFailure(problem.getCause()))
                   .thenComparing(problem -> ProtoTimes.instant(problem.getLastTime())));
     }
     // Pausing would end the pull for good, although new credentials could still fix it.
     if (policy.getFailureAction() != FAILURE_ACTION_ROLLBACK) return Optional.empty();
     return task.blocker()
         .map(ProblemReport::getProblem)
-        .filter(problem -> problem.getGivenUp() && CauseMessages.ofPull(problem.getCause()));
+        .filter(problem -> problem.getGivenUp() && CauseMessages.isPullFailure(problem.getCause()));
   }
 
-  /**
-   * The time after which a failure of a started task no longer counts against the rollout.
-   */
+  /** The time after which a failure of a started task no longer counts against the rollout. */
   Instant monitorEnd(TaskView task) {
     return ProtoTimes.instant(task.status().getFirstRunningTime()).plus(monitor);
   }
 
-  /**
-   * Whether the task's current container has run for the monitor period, or the task completed.
-   */
-  boolean proved(TaskView task) {
+  /** Whether the task's current container has run for the monitor period, or the task completed. */
+  boolean hasPassed(TaskView task) {
     return task.state() == TASK_STATE_COMPLETED
         || (task.running()
-            && !ServiceSpecs.job(service.spec())
-            && proposal.reached(task.since().plus(monitor)));
+            && !ServiceSpecs.isJob(service.spec())
+            && proposal.hasReached(task.since().plus(monitor)));
   }
 }

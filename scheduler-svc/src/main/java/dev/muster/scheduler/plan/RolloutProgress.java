@@ -6,14 +6,14 @@ import java.util.Set;
 /**
  * The state of the rollout, as {@link SlotReconciler} needs it.
  *
- * @param judging whether failures count against the new revision
+ * @param monitoring whether failures count against the new revision
  * @param batch the slots that are being replaced now
  * @param failed the ids of the new tasks that have failed
  * @param dependency what must happen before any new task starts
  */
 record RolloutProgress(
     boolean paused,
-    boolean judging,
+    boolean monitoring,
     boolean startFirst,
     Set<Integer> batch,
     Set<String> failed,

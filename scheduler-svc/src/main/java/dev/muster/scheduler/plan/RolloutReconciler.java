@@ -36,25 +36,27 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Advances one service's rollout: pulls the image on every node, then replaces a batch of slots at a time while monitoring the new tasks. All its state is in the rollout's record.
+ * Advances one service's rollout: pulls the image on every node, then replaces a batch of slots at
+ * a time while monitoring the new tasks. All its state is in the rollout's record.
  */
 final class RolloutReconciler {
   private final Proposal proposal;
   private final ServiceView service;
   private final List<Slot> slots;
-  private final TaskWriter orders;
+  private final TaskWriter taskWriter;
   private final UpdatePolicy policy;
-  private final RolloutHealthCheck judgement;
+  private final RolloutHealthCheck healthCheck;
   private final RolloutRecord.Builder rollout;
   private final Map<String, Problem> failures = new LinkedHashMap<>();
 
-  RolloutReconciler(Proposal proposal, ServiceView service, List<Slot> slots, TaskWriter orders) {
+  RolloutReconciler(
+      Proposal proposal, ServiceView service, List<Slot> slots, TaskWriter taskWriter) {
     this.proposal = proposal;
-    this.orders = orders;
+    this.taskWriter = taskWriter;
     this.service = service;
     this.slots = slots;
     this.policy = service.policy();
-    this.judgement = new RolloutHealthCheck(proposal, service);
+    this.healthCheck = new RolloutHealthCheck(proposal, service);
     this.rollout =
         proposal
             .view()
@@ -63,15 +65,13 @@ final class RolloutReconciler {
             .toBuilder();
   }
 
-  /**
-   * Takes the next step. Returns empty after a rollback, when everything must be decided anew.
-   */
+  /** Takes the next step. Returns empty after a rollback, when everything must be decided anew. */
   Optional<RolloutProgress> advance() {
     // A global service's node may return with a task that the rollout never reached.
     boolean leftBehind =
         rollout.getState() == ROLLOUT_STATE_COMPLETED
-            && slots.stream().anyMatch(slot -> slot.incumbent().isPresent());
-    if (leftBehind || !service.describedBy(rollout.build())) begin();
+            && slots.stream().anyMatch(slot -> slot.oldTask().isPresent());
+    if (leftBehind || !service.matchesRollout(rollout.build())) begin();
     if (rollout.getState() != ROLLOUT_STATE_COMPLETED && rollout.getGuarded()) collectFailures();
     if (rollout.getState() == ROLLOUT_STATE_RUNNING && tooManyFailures()) {
       if (rollBack()) return Optional.empty();
@@ -81,13 +81,13 @@ final class RolloutReconciler {
     // Once a service is up, replacing one of its tasks does not wait for dependencies.
     Optional<BlockedReason> dependency =
         running || service.heldBack()
-            ? DependencyCheck.unmet(proposal.view(), service)
+            ? DependencyCheck.firstUnmet(proposal.view(), service)
             : Optional.empty();
     if (service.heldBack() && dependency.isEmpty())
       Revisions.amend(proposal, service, service.current().toBuilder().clearAwaitedTemplates());
     if (running && finishBatch() && dependency.isEmpty()) beginBatch();
-    if (running && startFirst()) noteFallback();
-    if (rollout.getState() != ROLLOUT_STATE_COMPLETED && slots.stream().allMatch(this::settled))
+    if (running && startFirst()) noteStopFirstFallback();
+    if (rollout.getState() != ROLLOUT_STATE_COMPLETED && slots.stream().allMatch(this::isSettled))
       complete();
     proposal.put(RecordKind.ROLLOUT, rollout.build());
     return Optional.of(
@@ -102,7 +102,7 @@ final class RolloutReconciler {
 
   private void begin() {
     if (rollout.getState() == ROLLOUT_STATE_RUNNING)
-      record("superseded", "by revision " + service.current().getNumber());
+      recordEvent("superseded", "by revision " + service.current().getNumber());
     long good = goodRevision().map(RevisionRecord::getTemplate).orElse(0L);
     rollout
         .clear()
@@ -113,8 +113,8 @@ final class RolloutReconciler {
         .setState(ROLLOUT_STATE_RUNNING)
         .setStartTime(ProtoTimes.timestamp(proposal.now()))
         .setGoodTemplate(good)
-        .setGuarded(good != 0 || slots.stream().anyMatch(slot -> slot.incumbent().isPresent()));
-    record("started", "revision " + rollout.getRevision());
+        .setGuarded(good != 0 || slots.stream().anyMatch(slot -> slot.oldTask().isPresent()));
+    recordEvent("started", "revision " + rollout.getRevision());
   }
 
   private void collectFailures() {
@@ -123,11 +123,11 @@ final class RolloutReconciler {
       for (TaskView task : slot.tasks()) {
         // A task that paused the last rollout counts in this one too, if it is still failing.
         boolean stillFailing =
-            task.wanted() && task.status().getFailures() > 0 && !judgement.proved(task);
+            task.wanted() && task.status().getFailures() > 0 && !healthCheck.hasPassed(task);
         if (!service.upToDate(task) || (task.createTime().isBefore(start) && !stillFailing))
           continue;
         if (!task.wanted() && !task.record().hasStuck()) continue;
-        judgement.failure(task).ifPresent(problem -> failures.put(task.id(), problem));
+        healthCheck.failure(task).ifPresent(problem -> failures.put(task.id(), problem));
       }
     }
   }
@@ -158,14 +158,14 @@ final class RolloutReconciler {
     }
     try {
       Rollbacks.apply(proposal, service, target.get(), describeFailure());
-    } catch (RollbackException lack) {
-      rollout.setNote("cannot roll back: " + lack.getMessage());
+    } catch (RollbackException failure) {
+      rollout.setNote("cannot roll back: " + failure.getMessage());
       return false;
     }
     proposal.put(
         RecordKind.ROLLOUT,
         rollout.setState(ROLLOUT_STATE_PAUSED).setFailure(describeFailure()).clearBatch().build());
-    record(
+    recordEvent(
         "rolling-back", describeFailure() + "; returning to revision " + target.get().getNumber());
     return true;
   }
@@ -180,28 +180,29 @@ final class RolloutReconciler {
         .setRevision(service.current().getNumber())
         .setFailure(describeFailure())
         .clearBatch();
-    record("paused", rollout.getFailure());
+    recordEvent("paused", rollout.getFailure());
   }
 
   /**
-   * Ends the current batch if its slots are replaced, and returns whether no batch is under way. After the first batch, the next also waits for the monitor period.
+   * Ends the current batch if its slots are replaced, and returns whether no batch is under way.
+   * After the first batch, the next also waits for the monitor period.
    */
   private boolean finishBatch() {
     if (rollout.getBatchCount() == 0) return true;
     Set<Integer> numbers = Set.copyOf(rollout.getBatchList());
     List<Slot> batch = slots.stream().filter(slot -> numbers.contains(slot.number())).toList();
-    if (!batch.stream().allMatch(this::swapped)) return false;
+    if (!batch.stream().allMatch(this::isReplaced)) return false;
     Instant next = proposal.now().plus(ProtoTimes.duration(policy.getDelay()));
     if (rollout.getBatchesBegun() == 1) {
       for (Slot slot : batch)
-        next = ProtoTimes.later(next, judgement.monitorEnd(slot.current().orElseThrow()));
+        next = ProtoTimes.later(next, healthCheck.monitorEnd(slot.current().orElseThrow()));
     }
     rollout.clearBatch().setNextBatchTime(ProtoTimes.timestamp(next));
     return true;
   }
 
-  private boolean swapped(Slot slot) {
-    return slot.incumbent().isEmpty()
+  private boolean isReplaced(Slot slot) {
+    return slot.oldTask().isEmpty()
         && slot.leaving().stream()
             .allMatch(
                 task ->
@@ -217,15 +218,15 @@ final class RolloutReconciler {
         slots.stream()
             .filter(
                 slot ->
-                    slot.incumbent().isPresent()
+                    slot.oldTask().isPresent()
                         && slot.current()
                             .filter(task -> task.desired() == DESIRED_STATE_RUN)
                             .isEmpty())
-            .sorted(comparing(slot -> slot.incumbent().orElseThrow().running()))
+            .sorted(comparing(slot -> slot.oldTask().orElseThrow().running()))
             .toList();
     // Nothing stops until every node has the new image.
     if (outdated.isEmpty() || !outdated.stream().allMatch(RolloutReconciler::prepared)) return;
-    if (!proposal.reached(ProtoTimes.instant(rollout.getNextBatchTime()))) return;
+    if (!proposal.hasReached(ProtoTimes.instant(rollout.getNextBatchTime()))) return;
     int size =
         policy.getParallelism() == 0
             ? outdated.size()
@@ -238,36 +239,38 @@ final class RolloutReconciler {
     return slot.current().filter(task -> task.state() == TASK_STATE_PREPARED).isPresent();
   }
 
-  private void noteFallback() {
+  private void noteStopFirstFallback() {
     if (!rollout.getNote().isEmpty()) return;
     Set<Integer> batch = Set.copyOf(rollout.getBatchList());
-    Optional<String> held =
+    Optional<String> heldResource =
         slots.stream()
             .filter(
                 slot ->
                     batch.contains(slot.number())
-                        && slot.incumbent().isPresent()
+                        && slot.oldTask().isPresent()
                         && prepared(slot)
                         && slot.current().orElseThrow().desired() == DESIRED_STATE_PREPARE)
             .flatMap(
                 slot ->
-                    orders
-                        .clash(
-                            slot.incumbent().orElseThrow(), slot.current().orElseThrow().record())
+                    taskWriter
+                        .conflictingResource(
+                            slot.oldTask().orElseThrow(), slot.current().orElseThrow().record())
                         .stream())
             .findFirst();
-    if (held.isEmpty()) return;
-    rollout.setNote("using stop-first instead of start-first: the old task holds " + held.get());
-    record("stop-first", rollout.getNote());
+    if (heldResource.isEmpty()) return;
+    rollout.setNote(
+        "using stop-first instead of start-first: the old task holds " + heldResource.get());
+    recordEvent("stop-first", rollout.getNote());
   }
 
   /**
-   * Whether the slot lets the rollout complete. Failures that the policy tolerates do, but a paused rollout completes only when every slot is healthy.
+   * Whether the slot lets the rollout complete. Failures that the policy tolerates do, but a paused
+   * rollout completes only when every slot is healthy.
    */
-  private boolean settled(Slot slot) {
-    if (slot.incumbent().isPresent() || slot.current().isEmpty()) return false;
+  private boolean isSettled(Slot slot) {
+    if (slot.oldTask().isPresent() || slot.current().isEmpty()) return false;
     TaskView task = slot.current().get();
-    return judgement.proved(task)
+    return healthCheck.hasPassed(task)
         || (rollout.getState() == ROLLOUT_STATE_RUNNING && failures.containsKey(task.id()));
   }
 
@@ -278,14 +281,14 @@ final class RolloutReconciler {
         .setEndTime(ProtoTimes.timestamp(proposal.now()))
         .clearBatch()
         .clearFailure();
-    record("completed", "revision " + service.current().getNumber());
+    recordEvent("completed", "revision " + service.current().getNumber());
   }
 
   private boolean startFirst() {
     return policy.getOrder() == UPDATE_ORDER_START_FIRST;
   }
 
-  private void record(String action, String message) {
+  private void recordEvent(String action, String message) {
     proposal.record(EventBuilders.about(service, EVENT_KIND_ROLLOUT, action, message));
   }
 }

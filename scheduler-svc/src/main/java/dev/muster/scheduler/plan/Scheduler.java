@@ -25,14 +25,13 @@ import java.util.Set;
 import java.util.random.RandomGenerator;
 
 /**
- * Decides which tasks a service should have, and where. Stops surplus tasks, advances the rollout, then reconciles each slot.
+ * Decides which tasks a service should have, and where. Stops surplus tasks, advances the rollout,
+ * then reconciles each slot.
  */
 public final class Scheduler implements Reconciler<String>, SchedulerPreview {
   private final RandomGenerator random;
 
-  /**
-   * With the same random source for task ids, the same state always gives the same proposal.
-   */
+  /** With the same random source for task ids, the same state always gives the same proposal. */
   public Scheduler(RandomGenerator random) {
     this.random = random;
   }
@@ -43,13 +42,13 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
   }
 
   @Override
-  public Collection<String> woken(ClusterView view, ChangeSet touched) {
-    if (!touched.refitted().isEmpty() || touched.records().contains(RecordKind.CLUSTER.key("")))
-      return subjects(view);
-    Set<String> services = new LinkedHashSet<>(touched.services());
-    view.heldTasks().forEach(task -> services.add(task.record().getService()));
+  public Collection<String> affectedSubjects(ClusterView view, ChangeSet changes) {
+    if (!changes.eligibilityChanged().isEmpty()
+        || changes.records().contains(RecordKind.CLUSTER.key(""))) return subjects(view);
+    Set<String> services = new LinkedHashSet<>(changes.services());
+    view.blockedTasks().forEach(task -> services.add(task.record().getService()));
     // A change on a node may free what a prepared task needs.
-    for (String node : touched.nodes()) {
+    for (String node : changes.nodes()) {
       for (TaskView task : view.tasksOn(node)) {
         if (task.desired() == DESIRED_STATE_PREPARE) services.add(task.record().getService());
       }
@@ -77,24 +76,26 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     proposal.relyOn(RecordKind.SERVICE, service.name());
     List<TaskView> tasks = proposal.view().tasksOf(service.name());
     var addresses = new AddressAllocator(proposal, service);
-    var orders = new TaskWriter(proposal, service, addresses, random);
-    ServiceSlots numbers = ServiceSlots.of(proposal.view(), service);
+    var taskWriter = new TaskWriter(proposal, service, addresses, random);
+    ServiceSlots serviceSlots = ServiceSlots.of(proposal.view(), service);
     for (TaskView task : tasks) {
-      if (orders.open() && numbers.surplus(task)) orders.stop(task, whySurplus(service));
+      if (taskWriter.batchHasRoom() && serviceSlots.isSurplus(task))
+        taskWriter.stop(task, surplusReason(service));
     }
     if (service.removed() || pinImage(service, tasks, proposal)) return;
 
-    List<Slot> slots = Slot.all(proposal, service, numbers);
-    Optional<RolloutProgress> stage =
-        new RolloutReconciler(proposal, service, slots, orders).advance();
-    if (stage.isEmpty()) return;
+    List<Slot> slots = Slot.all(proposal, service, serviceSlots);
+    Optional<RolloutProgress> progress =
+        new RolloutReconciler(proposal, service, slots, taskWriter).advance();
+    if (progress.isEmpty()) return;
     addresses.leaseVirtualIps();
-    new SlotReconciler(proposal, service, slots, stage.get(), orders).decide();
-    addresses.admitMembers();
+    new SlotReconciler(proposal, service, slots, progress.get(), taskWriter).decide();
+    addresses.addStandingMembers();
   }
 
   /**
-   * After a restore, scheduling waits for every live node to report, since a node may be running tasks that have moved there since the backup.
+   * After a restore, scheduling waits for every live node to report, since a node may be running
+   * tasks that have moved there since the backup.
    */
   private static boolean awaitsNodes(ClusterView view) {
     for (String id :
@@ -106,24 +107,25 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     return false;
   }
 
-  private static String whySurplus(ServiceView service) {
+  private static String surplusReason(ServiceView service) {
     if (service.removed()) return "its service was removed";
-    return ServiceSpecs.global(service.spec())
+    return ServiceSpecs.isGlobal(service.spec())
         ? "its node is no longer one of its service's"
         : "its service was scaled down";
   }
 
   /**
-   * Pins an image that the deploy could not resolve to the first one that a node pulled, so that all replicas run the same image and a later deploy can tell whether the tag has moved.
+   * Pins an image that the deploy could not resolve to the first one that a node pulled, so that
+   * all replicas run the same image and a later deploy can tell whether the tag has moved.
    */
   private static boolean pinImage(ServiceView service, List<TaskView> tasks, Proposal proposal) {
-    if (PinnedImages.known(service.current().getImage())) return false;
+    if (PinnedImages.isPinned(service.current().getImage())) return false;
     long template = service.current().getTemplate();
     Optional<PinnedImage> seen =
         tasks.stream()
             .filter(service::upToDate)
             .map(task -> task.status().getImage())
-            .filter(PinnedImages::known)
+            .filter(PinnedImages::isPinned)
             .findFirst();
     if (seen.isEmpty()) return false;
     ServiceRecord.Builder pinned = service.record().toBuilder();

@@ -23,14 +23,14 @@ import java.util.Optional;
  * One replica's place in a service, with its tasks sorted by role.
  *
  * @param current the wanted task that matches the spec, on a node where it can stay
- * @param incumbent the outdated task that keeps serving until its turn in the rollout
+ * @param oldTask the outdated task that keeps serving until its turn in the rollout
  * @param displaced the task that keeps serving until a task on another node has taken over
  * @param tasks all of the slot's tasks, oldest first, including finished ones
  */
 record Slot(
     int number,
     Optional<TaskView> current,
-    Optional<TaskView> incumbent,
+    Optional<TaskView> oldTask,
     Optional<Displaced> displaced,
     List<TaskView> tasks) {
   // Chooses between tasks that could both fill a slot, as when a lost node returns.
@@ -41,62 +41,59 @@ record Slot(
           .thenComparing(TaskView.OLDEST_FIRST);
 
   /** A task, and why it must leave its node. */
-  record Displaced(TaskView task, EvictionReason why) {}
+  record Displaced(TaskView task, EvictionReason eviction) {}
 
   static List<Slot> all(Proposal proposal, ServiceView service, ServiceSlots slots) {
-    var displacements = new EvictionReason.Finder(proposal.view(), service, proposal::reached);
+    var evictions = new EvictionReason.Finder(proposal.view(), service, proposal::hasReached);
     Map<Integer, List<TaskView>> bySlot =
         proposal.view().tasksOf(service.name()).stream()
             .collect(groupingBy(TaskView::slot, toCollection(ArrayList::new)));
     bySlot.values().forEach(tasks -> tasks.sort(TaskView.OLDEST_FIRST));
     return slots.wanted().stream()
-        .map(number -> of(service, number, bySlot.getOrDefault(number, List.of()), displacements))
+        .map(number -> of(service, number, bySlot.getOrDefault(number, List.of()), evictions))
         .toList();
   }
 
   private static Slot of(
-      ServiceView service, int number, List<TaskView> tasks, EvictionReason.Finder displacements) {
+      ServiceView service, int number, List<TaskView> tasks, EvictionReason.Finder evictions) {
     // Fast path for the usual case: one up-to-date task.
     if (tasks.size() == 1) {
       TaskView only = tasks.get(0);
-      if (only.wanted() && service.upToDate(only) && displacements.of(only).isEmpty())
+      if (only.wanted() && service.upToDate(only) && evictions.of(only).isEmpty())
         return new Slot(number, Optional.of(only), Optional.empty(), Optional.empty(), tasks);
     }
     List<TaskView> staying = new ArrayList<>();
     List<Displaced> moving = new ArrayList<>();
     for (TaskView task : tasks.stream().filter(TaskView::wanted).sorted(BEST_FIRST).toList()) {
-      displacements
+      evictions
           .of(task)
-          .ifPresentOrElse(why -> moving.add(new Displaced(task, why)), () -> staying.add(task));
+          .ifPresentOrElse(
+              eviction -> moving.add(new Displaced(task, eviction)), () -> staying.add(task));
     }
-    Optional<TaskView> incumbent =
+    Optional<TaskView> oldTask =
         staying.stream()
             .filter(task -> !service.upToDate(task) && mayServe(task))
             .max(comparing(TaskView::running).thenComparing(TaskView.OLDEST_FIRST));
     return new Slot(
         number,
         staying.stream().filter(service::upToDate).findFirst(),
-        incumbent,
+        oldTask,
         moving.stream()
-            .filter(leaver -> incumbent.isEmpty() && mayServe(leaver.task()))
+            .filter(candidate -> oldTask.isEmpty() && mayServe(candidate.task()))
             .findFirst(),
         tasks);
   }
 
-  /**
-   * Wanted tasks that have no role in the slot, so nothing is lost by stopping them.
-   */
-  List<TaskView> useless() {
+  /** Wanted tasks that have no role in the slot, so nothing is lost by stopping them. */
+  List<TaskView> redundantTasks() {
     if (tasks.size() == 1 && current.isPresent()) return List.of();
-    List<Optional<TaskView>> useful = List.of(current, incumbent, displaced.map(Displaced::task));
+    List<Optional<TaskView>> useful = List.of(current, oldTask, displaced.map(Displaced::task));
     return tasks.stream()
         .filter(task -> task.wanted() && !useful.contains(Optional.of(task)))
         .toList();
   }
 
-  /**
-   * The stopping tasks that still occupy the slot, since they may be serving or writing.
-   */
+  /** The stopping tasks that still occupy the slot, since they may be serving or writing. */
   List<TaskView> leaving() {
     return tasks.stream().filter(task -> task.leaving() && !task.record().getForsaken()).toList();
   }
@@ -104,8 +101,8 @@ record Slot(
   /**
    * Whether the slot is between two tasks in the normal course, rather than because of a problem.
    */
-  boolean changingOver() {
-    return incumbent.isEmpty()
+  boolean isBetweenTasks() {
+    return oldTask.isEmpty()
         && displaced.isEmpty()
         && current
             .filter(
@@ -117,9 +114,7 @@ record Slot(
             .isEmpty();
   }
 
-  /**
-   * A task with no report yet may be serving, and a task that has run before may serve again.
-   */
+  /** A task with no report yet may be serving, and a task that has run before may serve again. */
   private static boolean mayServe(TaskView task) {
     return task.desired() == DESIRED_STATE_RUN
         && !task.finished()

@@ -21,74 +21,71 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/**
- * Decides the next step for each slot of one service: create, start, replace or move its task.
- */
+/** Decides the next step for each slot of one service: create, start, replace or move its task. */
 final class SlotReconciler {
   private static final String REPLACED = "it was replaced";
 
   private final ClusterView view;
   private final ServiceView service;
   private final List<Slot> slots;
-  private final RolloutProgress stage;
-  private final TaskWriter orders;
+  private final RolloutProgress progress;
+  private final TaskWriter taskWriter;
   private final NodeLocalFailures localFailures;
   private final Proposal proposal;
-  private final Set<String> inTheWay;
-  private boolean oneIsDown;
+  private final Set<String> awaitedTaskIds;
+  private boolean anySlotDown;
 
   SlotReconciler(
       Proposal proposal,
       ServiceView service,
       List<Slot> slots,
-      RolloutProgress stage,
-      TaskWriter orders) {
+      RolloutProgress progress,
+      TaskWriter taskWriter) {
     this.proposal = proposal;
     this.view = proposal.view();
     this.service = service;
     this.slots = slots;
-    this.stage = stage;
-    this.orders = orders;
+    this.progress = progress;
+    this.taskWriter = taskWriter;
     localFailures = new NodeLocalFailures(proposal, slots);
     Set<String> awaitedServices =
         Stream.concat(
                 Stream.of(service.name()),
                 service.spec().getDependenciesList().stream().map(Dependency::getService))
             .collect(toSet());
-    inTheWay =
-        view.heldTasks().stream()
+    awaitedTaskIds =
+        view.blockedTasks().stream()
             .map(TaskView::record)
             .filter(task -> awaitedServices.contains(task.getService()))
             .map(TaskRecord::getAwaits)
             .collect(toSet());
-    oneIsDown = slots.stream().anyMatch(Slot::changingOver);
+    anySlotDown = slots.stream().anyMatch(Slot::isBetweenTasks);
   }
 
   void decide() {
     // Slots that are serving go first, so that an empty slot cannot take their host ports.
-    for (Slot slot :
-        slots.stream().sorted(comparing(slot -> slot.incumbent().isEmpty())).toList()) {
-      if (orders.open()) decide(slot);
+    for (Slot slot : slots.stream().sorted(comparing(slot -> slot.oldTask().isEmpty())).toList()) {
+      if (taskWriter.batchHasRoom()) decide(slot);
     }
   }
 
   private void decide(Slot slot) {
     UnnamedVolumeClaims.update(proposal, service, slot);
-    if (!slot.useless().isEmpty()) {
+    if (!slot.redundantTasks().isEmpty()) {
       // The slot is reconciled again once these tasks count as leaving.
-      slot.useless().forEach(task -> orders.retire(task, REPLACED));
+      slot.redundantTasks().forEach(task -> taskWriter.stopForReplacement(task, REPLACED));
     } else if (slot.current().isEmpty()
         && service.rollingBack()
         && service.current().containsCompletedSlots(slot.number())) {
-      orders.keepCompleted(slot);
+      taskWriter.keepCompleted(slot);
     } else if (slot.displaced().isPresent()) {
       move(slot, slot.displaced().get());
-    } else if (slot.incumbent().isEmpty()) {
+    } else if (slot.oldTask().isEmpty()) {
       fill(slot);
     } else if (slot.current().isPresent()) {
-      swap(slot, slot.incumbent().get(), slot.current().get());
-    } else if (!stage.paused()) {
-      prepare(slot, orders.draft(slot));
+      replace(slot, slot.oldTask().get(), slot.current().get());
+    } else if (!progress.paused()) {
+      prepare(slot, taskWriter.newTask(slot));
     }
   }
 
@@ -98,124 +95,129 @@ final class SlotReconciler {
         .filter(task -> task.status().getAttempts() > 0)
         .ifPresent(task -> DataClaims.confirm(proposal, service, task.record()));
     if (started.isEmpty()) start(slot, successor(slot));
-    else if (!stage.judging() && localFailures.blameNode(started.get()))
+    else if (!progress.monitoring() && localFailures.isNodeLocal(started.get()))
       tryElsewhere(slot, started.get());
   }
 
   private void tryElsewhere(Slot slot, TaskView failing) {
     TaskRecord next =
-        orders.draft(slot).toBuilder()
+        taskWriter.newTask(slot).toBuilder()
             .addAllShuns(failing.record().getShunsList())
             .addShuns(failing.nodeId())
             .build();
-    if (orders
+    if (taskWriter
         .bestNode(next, slot)
         .filter(node -> !next.getShunsList().contains(node.id()))
         .isEmpty()) return;
-    orders.retire(failing, "it failed only on " + view.nodeName(failing.nodeId()));
-    orders.save(orders.place(next, slot));
+    taskWriter.stopForReplacement(failing, "it failed only on " + view.nodeName(failing.nodeId()));
+    taskWriter.save(taskWriter.place(next, slot));
   }
 
-  private void swap(Slot slot, TaskView incumbent, TaskView successor) {
-    boolean failed = stage.failed().contains(successor.id());
-    if (stage.paused() && (failed || !successor.running())) {
-      orders.retire(successor, "the rollout was paused");
+  private void replace(Slot slot, TaskView oldTask, TaskView successor) {
+    boolean failed = progress.failed().contains(successor.id());
+    if (progress.paused() && (failed || !successor.running())) {
+      taskWriter.stopForReplacement(successor, "the rollout was paused");
     } else if (successor.desired() == DESIRED_STATE_RUN) {
-      if (successor.running() || successor.finished() || failed) orders.retire(incumbent, REPLACED);
-    } else if (inTheWay.contains(incumbent.id()) && successor.state() == TASK_STATE_PREPARED) {
+      if (successor.running() || successor.finished() || failed)
+        taskWriter.stopForReplacement(oldTask, REPLACED);
+    } else if (awaitedTaskIds.contains(oldTask.id()) && successor.state() == TASK_STATE_PREPARED) {
       // The old task holds something that the rollout is waiting for, so its turn would never come.
-      orders.retire(incumbent, REPLACED);
-    } else if (!stage.batch().contains(slot.number()) || successor.state() != TASK_STATE_PREPARED) {
+      taskWriter.stopForReplacement(oldTask, REPLACED);
+    } else if (!progress.batch().contains(slot.number())
+        || successor.state() != TASK_STATE_PREPARED) {
       prepare(slot, successor.record());
-    } else if (stage.startFirst() && orders.clash(incumbent, successor.record()).isEmpty()) {
+    } else if (progress.startFirst()
+        && taskWriter.conflictingResource(oldTask, successor.record()).isEmpty()) {
       start(slot, successor.record());
     } else {
-      orders.retire(incumbent, REPLACED);
+      taskWriter.stopForReplacement(oldTask, REPLACED);
     }
   }
 
   /**
-   * Moves a slot to another node. The old task stays wanted until its successor runs, so it is adopted again if its node returns first.
+   * Moves a slot to another node. The old task stays wanted until its successor runs, so it is
+   * adopted again if its node returns first.
    */
-  private void move(Slot slot, Slot.Displaced leaver) {
-    TaskView old = leaver.task();
+  private void move(Slot slot, Slot.Displaced displaced) {
+    TaskView old = displaced.task();
     Optional<TaskView> started = slot.current().filter(task -> task.desired() == DESIRED_STATE_RUN);
     if (started.isPresent()) {
       if (started.get().running() || started.get().state() == TASK_STATE_COMPLETED)
-        orders.retire(old, leaver.why().reason());
+        taskWriter.stopForReplacement(old, displaced.eviction().reason());
       return;
     }
-    TaskRecord next = orders.place(successor(slot), slot);
-    boolean soleWriter = DataClaims.soleWriter(service.spec(), old.record());
+    TaskRecord next = taskWriter.place(successor(slot), slot);
+    boolean soleWriter = DataClaims.isSoleWriter(service.spec(), old.record());
     boolean mayOverlap =
         !soleWriter
-            && (leaver.why().unreachable()
+            && (displaced.eviction().unreachable()
                 || (!ServiceSpecs.stopsBeforeMoving(service.spec())
-                    && (next.getNodeId().isEmpty() || orders.clash(old, next).isEmpty())));
+                    && (next.getNodeId().isEmpty()
+                        || taskWriter.conflictingResource(old, next).isEmpty())));
     if (next.getNodeId().isEmpty() && !old.record().getMoveTo().isEmpty()) {
-      orders.save(old.record().toBuilder().clearMoveTo().build());
+      taskWriter.save(old.record().toBuilder().clearMoveTo().build());
     } else if (mayOverlap || next.getNodeId().isEmpty()) {
       start(slot, next);
-    } else if (leaver.why().unreachable()) {
-      orders.hold(next, BlockedReason.forWriter(view, old, next));
-    } else if (!oneIsDown
+    } else if (displaced.eviction().unreachable()) {
+      taskWriter.block(next, BlockedReason.forWriter(view, old, next));
+    } else if (!anySlotDown
         && slot.current().filter(task -> task.state() == TASK_STATE_PREPARED).isPresent()) {
-      oneIsDown = true;
-      orders.retire(old, leaver.why().reason());
+      anySlotDown = true;
+      taskWriter.stopForReplacement(old, displaced.eviction().reason());
     } else {
-      orders.hold(next, BlockedReason.untilStopped(old.record()));
+      taskWriter.block(next, BlockedReason.untilStopped(old.record()));
     }
   }
 
   private TaskRecord successor(Slot slot) {
-    return slot.current().map(TaskView::record).orElseGet(() -> orders.draft(slot));
+    return slot.current().map(TaskView::record).orElseGet(() -> taskWriter.newTask(slot));
   }
 
-  /**
-   * Places the task so that it pulls its image ahead of its turn.
-   */
+  /** Places the task so that it pulls its image ahead of its turn. */
   private void prepare(Slot slot, TaskRecord unplaced) {
-    TaskRecord task = orders.place(unplaced, slot);
-    if (task.getNodeId().isEmpty()) orders.save(task);
-    else orders.hold(task, stage.dependency().orElse(BlockedReason.ITS_TURN));
+    TaskRecord task = taskWriter.place(unplaced, slot);
+    if (task.getNodeId().isEmpty()) taskWriter.save(task);
+    else taskWriter.block(task, progress.dependency().orElse(BlockedReason.AWAITING_TURN));
   }
 
   /** Lets the task run, or else records what it waits for while it pulls its image. */
   private void start(Slot slot, TaskRecord unstarted) {
-    TaskRecord task = orders.place(unstarted, slot);
+    TaskRecord task = taskWriter.place(unstarted, slot);
     if (task.getNodeId().isEmpty()) {
-      orders.save(task);
+      taskWriter.save(task);
       return;
     }
-    predecessor(slot, task)
-        .or(stage::dependency)
-        .or(() -> orders.obstacle(task))
-        .ifPresentOrElse(hold -> orders.hold(task, hold), () -> orders.run(task));
+    waitForPredecessor(slot, task)
+        .or(progress::dependency)
+        .or(() -> taskWriter.blockedReason(task))
+        .ifPresentOrElse(
+            blockedReason -> taskWriter.block(task, blockedReason), () -> taskWriter.run(task));
   }
 
   /**
-   * Why the next task must wait for a leaving one. A task that is lost or past its deadline may never be seen to stop, so it is waited for only to protect data.
+   * Why the next task must wait for a leaving one. A task that is lost or past its deadline may
+   * never be seen to stop, so it is waited for only to protect data.
    */
-  private Optional<BlockedReason> predecessor(Slot slot, TaskRecord next) {
+  private Optional<BlockedReason> waitForPredecessor(Slot slot, TaskRecord next) {
     List<TaskView> awaited =
         slot.leaving().stream().filter(task -> soleWriter(task) || !lost(task)).toList();
     if (awaited.isEmpty()) return Optional.empty();
     Optional<TaskView> writer = awaited.stream().filter(this::soleWriter).findFirst();
     if (writer.isPresent()) return Optional.of(BlockedReason.forWriter(view, writer.get(), next));
     Optional<TaskView> sharer = UnnamedVolumeClaims.lastWriter(slot, next.getNodeId());
-    if (sharer.isPresent() && !stage.startFirst())
+    if (sharer.isPresent() && !progress.startFirst())
       return Optional.of(BlockedReason.forWriter(view, sharer.get(), next));
     // Leave at most one old task behind, or a hung engine would collect tasks for ever.
     boolean overlap =
         awaited.size() == 1
-            && (stage.startFirst() || awaited.get(0).desired() == DESIRED_STATE_KILL);
+            && (progress.startFirst() || awaited.get(0).desired() == DESIRED_STATE_KILL);
     return overlap
         ? Optional.empty()
         : Optional.of(BlockedReason.untilStopped(awaited.get(0).record()));
   }
 
   private boolean soleWriter(TaskView task) {
-    return DataClaims.soleWriter(service.spec(), task.record());
+    return DataClaims.isSoleWriter(service.spec(), task.record());
   }
 
   private boolean lost(TaskView task) {

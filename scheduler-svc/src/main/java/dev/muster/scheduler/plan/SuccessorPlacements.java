@@ -11,9 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Looks up where the up-to-date tasks of one service's slots have been placed.
- */
+/** Looks up where the up-to-date tasks of one service's slots have been placed. */
 final class SuccessorPlacements {
   private final ClusterView view;
   private final Optional<ServiceView> service;
@@ -24,10 +22,8 @@ final class SuccessorPlacements {
     this.service = view.service(service);
   }
 
-  /**
-   * Whether the task is outdated, and its slot's next task is placed on another node.
-   */
-  boolean supersede(TaskRecord task) {
+  /** Whether the task is outdated, and its slot's next task is placed on another node. */
+  boolean isSuperseded(TaskRecord task) {
     if (service.isEmpty() || service.get().upToDate(new TaskView(task, null))) return false;
     if (bySlot == null)
       bySlot =

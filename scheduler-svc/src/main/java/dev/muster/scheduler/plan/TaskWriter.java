@@ -30,15 +30,15 @@ import java.util.random.RandomGenerator;
  */
 final class TaskWriter {
   // Limits the size of one batch. The rest follows as soon as the batch is committed.
-  private static final int MOST_AT_ONCE = 1_000;
+  private static final int MAX_WRITES_PER_BATCH = 1_000;
 
   private final Proposal proposal;
   private final ClusterView view;
   private final ServiceView service;
-  private final AllocationIndex census;
-  private final CapacityCheck room;
+  private final AllocationIndex allocationIndex;
+  private final CapacityCheck capacity;
   private final AddressAllocator addresses;
-  private final NodeSelector placer;
+  private final NodeSelector selector;
   private final RandomGenerator random;
   private int written;
 
@@ -49,18 +49,18 @@ final class TaskWriter {
     this.service = service;
     this.addresses = addresses;
     this.random = random;
-    census = new AllocationIndex(view);
-    room = new CapacityCheck(view, service, census);
-    placer = new NodeSelector(proposal, service, census, room, addresses);
+    allocationIndex = new AllocationIndex(view);
+    capacity = new CapacityCheck(view, service, allocationIndex);
+    selector = new NodeSelector(proposal, service, allocationIndex, capacity, addresses);
   }
 
   /** Whether the batch has room for another slot's decision. */
-  boolean open() {
-    return written < MOST_AT_ONCE;
+  boolean batchHasRoom() {
+    return written < MAX_WRITES_PER_BATCH;
   }
 
   /** A new task of the current revision, not yet placed or saved. */
-  TaskRecord draft(Slot slot) {
+  TaskRecord newTask(Slot slot) {
     RevisionRecord revision = service.current();
     return TaskRecord.newBuilder()
         .setId(ResourceNames.newId(random))
@@ -73,18 +73,19 @@ final class TaskWriter {
         .setDesired(DESIRED_STATE_PREPARE)
         .setOrderTime(now())
         .addAllHostPorts(revision.getPortsList().stream().filter(PublishedPorts::hostMode).toList())
-        .addAllData(TaskTemplates.data(revision.getSpec().getTemplate()))
+        .addAllData(TaskTemplates.writableSources(revision.getSpec().getTemplate()))
         .setReservations(revision.getSpec().getTemplate().getReservations())
         .build();
   }
 
   /**
-   * Fills a slot that had completed in the revision that a rollback restores. The new task is recorded as completed, and never runs.
+   * Fills a slot that had completed in the revision that a rollback restores. The new task is
+   * recorded as completed, and never runs.
    */
   void keepCompleted(Slot slot) {
     RevisionRecord revision = service.current();
     TaskRecord.Builder task =
-        draft(slot).toBuilder()
+        newTask(slot).toBuilder()
             .setNodeId(revision.getCompletedSlotsOrThrow(slot.number()))
             .setDesired(DESIRED_STATE_RUN)
             .setReason(
@@ -98,63 +99,57 @@ final class TaskWriter {
   }
 
   Optional<NodeView> bestNode(TaskRecord task, Slot slot) {
-    return placer.choose(task, slot).node();
+    return selector.choose(task, slot).node();
   }
 
-  /**
-   * Returns the task with a node, or else with the reason why no node fits.
-   */
+  /** Returns the task with a node, or else with the reason why no node fits. */
   TaskRecord place(TaskRecord task, Slot slot) {
     if (!task.getNodeId().isEmpty()) return task;
-    NodeSelector.Choice choice = placer.choose(task, slot);
+    NodeSelector.Choice choice = selector.choose(task, slot);
     TaskRecord.Builder placed =
-        task.toBuilder().setReason(choice.refusal()).setHeldBy(choice.cause());
+        task.toBuilder().setReason(choice.rejectionReason()).setHeldBy(choice.cause());
     if (choice.node().isEmpty()) return placed.build();
     NodeView node = choice.node().get();
-    census.add(node.id(), placed.setNodeId(node.id()).setOrderTime(now()).build());
-    addresses.settleOn(node);
+    allocationIndex.add(node.id(), placed.setNodeId(node.id()).setOrderTime(now()).build());
+    addresses.recordPlacement(node);
     DataClaims.claim(proposal, service, placed.build());
     proposal.relyOn(RecordKind.NODE, node.id());
     return placed.build();
   }
 
-  /**
-   * Why the placed task cannot start on its node right now.
-   */
-  Optional<BlockedReason> obstacle(TaskRecord task) {
+  /** Why the placed task cannot start on its node right now. */
+  Optional<BlockedReason> blockedReason(TaskRecord task) {
     return DataHandover.lastWriter(view, service, task)
         .map(writer -> BlockedReason.forWriter(view, writer, task))
         .or(
             () ->
-                room.rival(task.getNodeId(), task)
-                    .map(rival -> BlockedReason.untilStopped(rival.task())))
+                capacity
+                    .findConflict(task.getNodeId(), task)
+                    .map(conflict -> BlockedReason.untilStopped(conflict.task())))
         .or(
             () ->
                 addresses
-                    .shortage(task.getNodeId())
-                    .map(words -> new BlockedReason(CAUSE_NO_ADDRESS, words, "")));
+                    .shortageReason(task.getNodeId())
+                    .map(message -> new BlockedReason(CAUSE_NO_ADDRESS, message, "")));
   }
 
-  /**
-   * The resource, held by the old task, that keeps its successor from starting beside it.
-   */
-  Optional<String> clash(TaskView old, TaskRecord successor) {
-    return room.rival(successor.getNodeId(), successor)
-        .filter(rival -> old.nodeId().equals(successor.getNodeId()))
-        .map(CapacityCheck.Rival::over)
+  /** The resource, held by the old task, that keeps its successor from starting beside it. */
+  Optional<String> conflictingResource(TaskView old, TaskRecord successor) {
+    return capacity
+        .findConflict(successor.getNodeId(), successor)
+        .filter(conflict -> old.nodeId().equals(successor.getNodeId()))
+        .map(CapacityCheck.Conflict::resource)
         .or(
             () ->
                 addresses
-                    .shortage(successor.getNodeId())
-                    .filter(words -> old.record().getAddressesCount() > 0)
-                    .map(words -> "an address: " + words));
+                    .shortageReason(successor.getNodeId())
+                    .filter(message -> old.record().getAddressesCount() > 0)
+                    .map(message -> "an address: " + message));
   }
 
-  /**
-   * Tells the task to run. Call only if it has no {@link #obstacle}.
-   */
+  /** Tells the task to run. Call only if it has no {@link #blockedReason}. */
   void run(TaskRecord task) {
-    TaskRecord ordered =
+    TaskRecord running =
         task.toBuilder()
             .setDesired(DESIRED_STATE_RUN)
             .setOrderTime(now())
@@ -163,16 +158,16 @@ final class TaskWriter {
             .clearAwaits()
             .putAllAddresses(addresses.lease(task.getNodeId()))
             .build();
-    room.take(ordered);
-    save(ordered);
+    capacity.recordStart(running);
+    save(running);
   }
 
-  void hold(TaskRecord task, BlockedReason hold) {
+  void block(TaskRecord task, BlockedReason block) {
     save(
         task.toBuilder()
-            .setHeldBy(hold.cause())
-            .setReason(hold.words())
-            .setAwaits(hold.awaits())
+            .setHeldBy(block.cause())
+            .setReason(block.message())
+            .setAwaits(block.awaits())
             .build());
   }
 
@@ -181,12 +176,13 @@ final class TaskWriter {
   }
 
   /**
-   * Like {@link #stop}, for a task that is being replaced. If its node or engine is unreachable, the successor does not wait for it, unless it is the sole writer of data.
+   * Like {@link #stop}, for a task that is being replaced. If its node or engine is unreachable,
+   * the successor does not wait for it, unless it is the sole writer of data.
    */
-  void retire(TaskView task, String reason) {
+  void stopForReplacement(TaskView task, String reason) {
     boolean harmless =
         task.desired() == DESIRED_STATE_PREPARE
-            || !DataClaims.soleWriter(service.spec(), task.record());
+            || !DataClaims.isSoleWriter(service.spec(), task.record());
     stop(
         task,
         reason,

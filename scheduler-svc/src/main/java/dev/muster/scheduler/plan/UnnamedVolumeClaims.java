@@ -21,18 +21,18 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * Records which node has a slot's unnamed volumes, so that the slot's next task prefers that node, even after a scale-down. Only the node knows of these volumes, since an image may declare them. The record has a claim for each node that the slot has been on, the current one last.
+ * Records which node has a slot's unnamed volumes, so that the slot's next task prefers that node,
+ * even after a scale-down. Only the node knows of these volumes, since an image may declare them.
+ * The record has a claim for each node that the slot has been on, the current one last.
  */
 final class UnnamedVolumeClaims {
   private UnnamedVolumeClaims() {}
 
-  /**
-   * Records the volumes of the slot's newest container, with an event if the node has changed.
-   */
+  /** Records the volumes of the slot's newest container, with an event if the node has changed. */
   static void update(Proposal proposal, ServiceView service, Slot slot) {
     Optional<TaskView> newest =
         newestStarted(slot).filter(task -> task.status().getUnnamedVolumesCount() > 0);
-    if (newest.isEmpty() || ServiceSpecs.global(service.spec())) return;
+    if (newest.isEmpty() || ServiceSpecs.isGlobal(service.spec())) return;
     TaskView task = newest.get();
     String source = source(service, slot);
     List<DataClaim> claims = new ArrayList<>(claims(proposal, service, slot));
@@ -55,17 +55,17 @@ final class UnnamedVolumeClaims {
         DataRecord.newBuilder().setSource(source).addAllClaims(claims).addClaims(claim).build());
     before
         .filter(left -> !view.nodeName(left.getNodeId()).equals(host))
-        .ifPresent(left -> proposal.record(leftBehind(view, task, left, returns)));
+        .ifPresent(left -> proposal.record(leftBehindEvent(view, task, left, returns)));
   }
 
   /**
    * The slot's preferred node, unless its data is disposable or it runs with no unnamed volumes.
    */
-  static Optional<String> node(Proposal proposal, ServiceView service, Slot slot) {
+  static Optional<String> preferredNode(Proposal proposal, ServiceView service, Slot slot) {
     return last(claims(proposal, service, slot))
         .filter(
             claim ->
-                !ServiceSpecs.setting(service.spec(), MusterLabels.DATA)
+                !ServiceSpecs.labelValue(service.spec(), MusterLabels.DATA)
                     .equals(MusterLabels.DATA_DISPOSABLE))
         .filter(
             claim ->
@@ -75,9 +75,7 @@ final class UnnamedVolumeClaims {
         .map(DataClaim::getNodeId);
   }
 
-  /**
-   * A leaving task that may still write to the volumes that the next task would get.
-   */
+  /** A leaving task that may still write to the volumes that the next task would get. */
   static Optional<TaskView> lastWriter(Slot slot, String nodeId) {
     return slot.leaving().stream()
         .filter(task -> task.nodeId().equals(nodeId))
@@ -86,14 +84,14 @@ final class UnnamedVolumeClaims {
   }
 
   private static Optional<TaskView> newestStarted(Slot slot) {
-    for (int at = slot.tasks().size() - 1; at >= 0; at--) {
-      TaskView task = slot.tasks().get(at);
+    for (int index = slot.tasks().size() - 1; index >= 0; index--) {
+      TaskView task = slot.tasks().get(index);
       if (task.wanted() && task.status().getAttempts() > 0) return Optional.of(task);
     }
     return Optional.empty();
   }
 
-  private static Event.Builder leftBehind(
+  private static Event.Builder leftBehindEvent(
       ClusterView view, TaskView task, DataClaim left, boolean returns) {
     String volumes =
         new TreeMap<>(left.getUnnamedVolumesMap())
@@ -113,9 +111,7 @@ final class UnnamedVolumeClaims {
         view, task.record(), EVENT_KIND_TASK, "volumes-left-behind", message);
   }
 
-  /**
-   * A service that was removed and deployed again has a new id, and starts with new volumes.
-   */
+  /** A service that was removed and deployed again has a new id, and starts with new volumes. */
   private static List<DataClaim> claims(Proposal proposal, ServiceView service, Slot slot) {
     return DataClaims.claims(proposal, source(service, slot)).stream()
         .filter(claim -> claim.getService().equals(service.record().getId()))

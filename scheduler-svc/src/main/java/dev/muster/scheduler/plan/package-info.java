@@ -1,6 +1,4 @@
-/**
- * Decides which tasks should exist, where, and in what order. Pure: a view in, a proposal out.
- */
+/** Decides which tasks should exist, where, and in what order. Pure: a view in, a proposal out. */
 @NullMarked
 package dev.muster.scheduler.plan;
 

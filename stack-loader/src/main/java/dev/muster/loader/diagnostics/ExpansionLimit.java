@@ -1,23 +1,22 @@
 package dev.muster.loader.diagnostics;
 
 /**
- * A budget that stops a small file from expanding without bound through aliases, variables and ranges.
+ * A budget that stops a small file from expanding without bound through aliases, variables and
+ * ranges.
  */
 public final class ExpansionLimit {
   private final String cause;
-  private long left;
+  private long remaining;
 
-  /**
-   * Allows spending up to {@code amount}, and then throws with {@code cause} as the message.
-   */
+  /** Allows spending up to {@code amount}, and then throws with {@code cause} as the message. */
   public ExpansionLimit(long amount, String cause) {
-    this.left = amount;
+    this.remaining = amount;
     this.cause = cause;
   }
 
-  public void spend(SourceLocation place, long amount) {
-    left -= amount;
-    if (left < 0) throw new Exceeded(place, cause);
+  public void spend(SourceLocation location, long amount) {
+    remaining -= amount;
+    if (remaining < 0) throw new Exceeded(location, cause);
   }
 
   /**
@@ -26,15 +25,15 @@ public final class ExpansionLimit {
   public static final class Exceeded extends RuntimeException {
     private static final long serialVersionUID = 1;
 
-    private final transient SourceLocation place;
+    private final transient SourceLocation location;
 
-    public Exceeded(SourceLocation place, String cause) {
+    public Exceeded(SourceLocation location, String cause) {
       super(cause, null, false, false);
-      this.place = place;
+      this.location = location;
     }
 
-    public SourceLocation place() {
-      return place;
+    public SourceLocation location() {
+      return location;
     }
   }
 }

@@ -1,19 +1,20 @@
 package dev.muster.loader.diagnostics;
 
 /**
- * An error in one value or file. {@link Diagnostics#attempt} records it, and loading continues with the next.
+ * An error in one value or file. {@link Diagnostics#attempt} records it, and loading continues with
+ * the next.
  */
 public final class InvalidInputException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
-  private final transient SourceLocation place;
+  private final transient SourceLocation location;
 
-  public InvalidInputException(SourceLocation place, String cause) {
+  public InvalidInputException(SourceLocation location, String cause) {
     super(cause, null, false, false);
-    this.place = place;
+    this.location = location;
   }
 
-  public SourceLocation place() {
-    return place;
+  public SourceLocation location() {
+    return location;
   }
 }

@@ -11,9 +11,7 @@ public record SourceLocation(String file, int line, String folder) {
     this(file, line, "");
   }
 
-  /**
-   * This location without its line, for use as a key that identifies the file.
-   */
+  /** This location without its line, for use as a key that identifies the file. */
   public SourceLocation wholeFile() {
     return new SourceLocation(file, 0, folder);
   }

@@ -5,22 +5,20 @@ import java.util.Comparator;
 import java.util.Locale;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 
-/**
- * Suggests the known word that is closest to a misspelt word.
- */
+/** Suggests the known word that is closest to a misspelt word. */
 public final class SpellingSuggestion {
   // Both the word and the candidates can come from a stack file, which must not be able to make the
   // search slow.
-  private static final int MOST_CANDIDATES = 200;
-  private static final int LONGEST_WORD = 64;
+  private static final int MAX_CANDIDATES = 200;
+  private static final int MAX_WORD_LENGTH = 64;
 
   private SpellingSuggestion() {}
 
   /**
    * Returns a suffix for a message, such as "; did you mean 'image'?", or "" if no word is close.
    */
-  public static String among(Collection<String> known, String written) {
-    if (known.size() > MOST_CANDIDATES || written.length() > LONGEST_WORD) return "";
+  public static String suggest(Collection<String> known, String written) {
+    if (known.size() > MAX_CANDIDATES || written.length() > MAX_WORD_LENGTH) return "";
     String word = written.toLowerCase(Locale.ROOT);
     var distance = new LevenshteinDistance(word.length() < 4 ? 1 : word.length() < 9 ? 2 : 3);
     return known.stream()

@@ -1,6 +1,4 @@
-/**
- * Errors and warnings about stack files, each with its file and line.
- */
+/** Errors and warnings about stack files, each with its file and line. */
 @NullMarked
 package dev.muster.loader.diagnostics;
 

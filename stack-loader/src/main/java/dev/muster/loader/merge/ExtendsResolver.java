@@ -21,19 +21,15 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/**
- * Resolves "extends" within one Compose project, by merging each service onto its base service.
- */
+/** Resolves "extends" within one Compose project, by merging each service onto its base service. */
 final class ExtendsResolver {
-  private static final int DEEPEST = 64;
+  private static final int MAX_DEPTH = 64;
 
-  /**
-   * One document's services, with the results for those that are already resolved.
-   */
+  /** One document's services, with the results for those that are already resolved. */
   private static final class Services {
     final ConfigValue written;
     final Map<String, YamlValue> resolved = new HashMap<>();
-    final Set<String> underWay = new HashSet<>();
+    final Set<String> inProgress = new HashSet<>();
 
     Services(ConfigValue written) {
       this.written = written;
@@ -42,19 +38,17 @@ final class ExtendsResolver {
 
   private final YamlDocumentLoader documents;
   private final VariableInterpolator variables;
-  private final Diagnostics findings;
+  private final Diagnostics diagnostics;
   private final Map<String, Services> otherFiles = new HashMap<>();
 
   ExtendsResolver(
-      YamlDocumentLoader documents, VariableInterpolator variables, Diagnostics findings) {
+      YamlDocumentLoader documents, VariableInterpolator variables, Diagnostics diagnostics) {
     this.documents = documents;
     this.variables = variables;
-    this.findings = findings;
+    this.diagnostics = diagnostics;
   }
 
-  /**
-   * Returns the document with each service merged onto the service that it extends.
-   */
+  /** Returns the document with each service merged onto the service that it extends. */
   YamlValue resolve(ConfigValue root) {
     Optional<ConfigValue> all = root.find("services").filter(ConfigValue::isMapping);
     if (all.isEmpty()) return root.value();
@@ -62,44 +56,44 @@ final class ExtendsResolver {
     Map<String, YamlValue> resolved = new LinkedHashMap<>();
     all.get().fields().keySet().forEach(name -> resolved.put(name, service(services, name, 0)));
     Map<String, YamlValue> fields = new LinkedHashMap<>(root.fields());
-    fields.put("services", new YamlValue.Fields(all.get().place(), resolved));
-    return new YamlValue.Fields(root.place(), fields);
+    fields.put("services", new YamlValue.Mapping(all.get().location(), resolved));
+    return new YamlValue.Mapping(root.location(), fields);
   }
 
   private YamlValue service(Services services, String name, int depth) {
-    YamlValue known = services.resolved.get(name);
-    if (known != null) return known;
+    YamlValue cached = services.resolved.get(name);
+    if (cached != null) return cached;
     YamlValue written = requireNonNull(services.written.fields().get(name));
     YamlValue own = written instanceof YamlValue.Replacement tagged ? tagged.value() : written;
     Optional<ConfigValue> parent =
-        Optional.of(new ConfigValue("services." + name, own, findings))
+        Optional.of(new ConfigValue("services." + name, own, diagnostics))
             .filter(ConfigValue::isMapping)
-            .flatMap(service -> service.untagged().find("extends"));
+            .flatMap(service -> service.resolveTags().find("extends"));
     if (parent.isEmpty()) return written;
     YamlValue merged;
-    services.underWay.add(name);
+    services.inProgress.add(name);
     try {
       YamlValue base = base(services, parent.get(), depth);
-      documents.payFor(base);
-      merged = OverrideMerger.extended(base, own);
+      documents.charge(base);
+      merged = OverrideMerger.mergeExtends(base, own);
       if (written instanceof YamlValue.Replacement)
-        merged = new YamlValue.Replacement(own.place(), merged);
+        merged = new YamlValue.Replacement(own.location(), merged);
     } catch (InvalidInputException e) {
-      merged = YamlValue.Broken.reporting(e, findings);
+      merged = YamlValue.Invalid.report(e, diagnostics);
     }
-    services.underWay.remove(name);
+    services.inProgress.remove(name);
     services.resolved.put(name, merged);
     return merged;
   }
 
   private YamlValue base(Services own, ConfigValue parent, int depth) {
-    if (depth == DEEPEST) {
+    if (depth == MAX_DEPTH) {
       throw new ExpansionLimit.Exceeded(
-          parent.place(), "'extends' is nested more than " + DEEPEST + " deep");
+          parent.location(), "'extends' is nested more than " + MAX_DEPTH + " deep");
     }
     ConfigValue named = parent.isMapping() ? parent.required("service") : parent;
     Optional<ConfigValue> file = parent.isMapping() ? parent.find("file") : Optional.empty();
-    Services services = file.map(this::servicesOf).orElse(own);
+    Services services = file.map(this::loadServices).orElse(own);
     String name = named.text();
     Map<String, YamlValue> all = services.written.fields();
     YamlValue base = all.get(name);
@@ -108,31 +102,31 @@ final class ExtendsResolver {
           "there is no service '%s' in %s%s"
               .formatted(
                   name,
-                  services.written.place().file(),
-                  SpellingSuggestion.among(all.keySet(), name)));
+                  services.written.location().file(),
+                  SpellingSuggestion.suggest(all.keySet(), name)));
     }
-    if (services.underWay.contains(name)) {
+    if (services.inProgress.contains(name)) {
       throw named.invalid("'" + name + "' extends this service in turn");
     }
     if (file.isPresent())
-      UnknownKeyCheck.spelling(base, ComposeSchema.SERVICE, "services." + name, findings);
+      UnknownKeyCheck.spelling(base, ComposeSchema.SERVICE, "services." + name, diagnostics);
     return service(services, name, depth + 1);
   }
 
-  private Services servicesOf(ConfigValue file) {
-    Services known = otherFiles.isEmpty() ? null : otherFiles.get(documents.absolute(file));
-    if (known != null) return known;
-    SourceFile source = documents.source(file).within(documents.folderOf(file));
-    List<YamlValue> layers = documents.of(source).stream().map(variables::apply).toList();
+  private Services loadServices(ConfigValue file) {
+    Services cached = otherFiles.isEmpty() ? null : otherFiles.get(documents.absolutePath(file));
+    if (cached != null) return cached;
+    SourceFile source = documents.source(file).withFolder(documents.folderOf(file));
+    List<YamlValue> layers = documents.parse(source).stream().map(variables::apply).toList();
     // Do not merge a single document: merging drops the !reset and !override tags, which its
     // services still need for their own "extends".
     YamlValue tree = layers.size() == 1 ? layers.get(0) : OverrideMerger.all(layers);
     var services =
         new Services(
-            new ConfigValue("", tree, findings)
+            new ConfigValue("", tree, diagnostics)
                 .find("services")
                 .orElseThrow(() -> file.invalid(source.name() + " has no 'services'")));
-    otherFiles.put(documents.absolute(file), services);
+    otherFiles.put(documents.absolutePath(file), services);
     return services;
   }
 }

@@ -17,10 +17,8 @@ public record MergedStack(
     ConfigValue root,
     Set<String> services,
     VariableInterpolator variables,
-    StackFileSystem surroundings) {
-  /**
-   * Normalizes text into a project name, as Compose does.
-   */
+    StackFileSystem fileSystem) {
+  /** Normalizes text into a project name, as Compose does. */
   public static String projectName(String text) {
     return text.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9_-]", "").replaceFirst("^[_-]+", "");
   }

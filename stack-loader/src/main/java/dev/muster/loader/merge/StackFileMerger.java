@@ -25,72 +25,77 @@ import java.util.Set;
  * Merges a stack's YAML documents in order, resolving variables, "include" and "extends" in each.
  */
 public final class StackFileMerger {
-  private static final int DEEPEST = 16;
-  private static final Set<String> INCLUDED =
+  private static final int MAX_INCLUDE_DEPTH = 16;
+  private static final Set<String> INCLUDED_SECTIONS =
       Set.of("services", "networks", "volumes", "secrets", "configs");
 
   private final YamlDocumentLoader documents;
-  private final Diagnostics findings;
-  private final Deque<String> including = new ArrayDeque<>();
-  private boolean whole = true;
+  private final Diagnostics diagnostics;
+  private final Deque<String> includeStack = new ArrayDeque<>();
+  private boolean allFilesRead = true;
 
-  public StackFileMerger(YamlDocumentLoader documents, Diagnostics findings) {
+  public StackFileMerger(YamlDocumentLoader documents, Diagnostics diagnostics) {
     this.documents = documents;
-    this.findings = findings;
+    this.diagnostics = diagnostics;
   }
 
   /**
-   * Returns empty if an included file could not be read, since a partial tree would cause false errors.
+   * Returns empty if an included file could not be read, since a partial tree would cause false
+   * errors.
    */
-  public Optional<YamlValue> assemble(List<YamlValue> written, VariableInterpolator variables) {
-    YamlValue merged = project(written, variables);
-    return whole ? Optional.of(merged) : Optional.empty();
+  public Optional<YamlValue> merge(
+      List<YamlValue> parsedDocuments, VariableInterpolator variables) {
+    YamlValue merged = project(parsedDocuments, variables);
+    return allFilesRead ? Optional.of(merged) : Optional.empty();
   }
 
-  private YamlValue project(List<YamlValue> written, VariableInterpolator variables) {
+  private YamlValue project(List<YamlValue> parsedDocuments, VariableInterpolator variables) {
     List<YamlValue> layers = new ArrayList<>();
-    var extensions = new ExtendsResolver(documents, variables, findings);
-    for (YamlValue each : written) {
+    var extendsResolver = new ExtendsResolver(documents, variables, diagnostics);
+    for (YamlValue each : parsedDocuments) {
       YamlValue document = variables.apply(each);
-      UnknownKeyCheck.spelling(document, ComposeSchema.TOP, "", findings);
-      ConfigValue root = new ConfigValue("", document, findings);
+      UnknownKeyCheck.spelling(document, ComposeSchema.TOP, "", diagnostics);
+      ConfigValue root = new ConfigValue("", document, diagnostics);
       root.read(
           "include",
           list ->
-              list.untagged()
-                  .eachItem(
+              list.resolveTags()
+                  .forEachItem(
                       item ->
-                          whole &= findings.attempt(() -> layers.add(include(item, variables)))));
-      layers.add(extensions.resolve(root));
+                          allFilesRead &=
+                              diagnostics.attempt(() -> layers.add(loadInclude(item, variables)))));
+      layers.add(extendsResolver.resolve(root));
     }
     return OverrideMerger.all(layers);
   }
 
-  private YamlValue include(ConfigValue item, VariableInterpolator outer) {
+  private YamlValue loadInclude(ConfigValue item, VariableInterpolator outer) {
     List<ConfigValue> paths = each(item.isMapping() ? item.required("path") : item);
     if (paths.isEmpty()) throw item.invalid("'path' names no file");
     List<SourceFile> sources = paths.stream().map(documents::source).toList();
     Optional<ConfigValue> named =
         item.isMapping() ? item.find("project_directory") : Optional.empty();
     String folder =
-        named.map(documents::absolute).orElseGet(() -> documents.folderOf(paths.get(0)));
-    String first = documents.absolute(paths.get(0));
-    if (including.contains(first)) {
+        named.map(documents::absolutePath).orElseGet(() -> documents.folderOf(paths.get(0)));
+    String first = documents.absolutePath(paths.get(0));
+    if (includeStack.contains(first)) {
       throw item.invalid(
-          "files include each other: " + String.join(" -> ", including) + " -> " + first);
+          "files include each other: " + String.join(" -> ", includeStack) + " -> " + first);
     }
-    if (including.size() == DEEPEST) {
+    if (includeStack.size() == MAX_INCLUDE_DEPTH) {
       throw new ExpansionLimit.Exceeded(
-          item.place(), "includes are nested more than " + DEEPEST + " deep");
+          item.location(), "includes are nested more than " + MAX_INCLUDE_DEPTH + " deep");
     }
-    List<YamlValue> written =
-        sources.stream().flatMap(source -> documents.of(source.within(folder)).stream()).toList();
+    List<YamlValue> parsedDocuments =
+        sources.stream()
+            .flatMap(source -> documents.parse(source.withFolder(folder)).stream())
+            .toList();
     VariableInterpolator variables = variables(item, folder, outer);
-    including.addLast(first);
-    var project = (YamlValue.Fields) project(written, variables);
-    including.removeLast();
-    return new YamlValue.Fields(
-        project.place(), Maps.filterKeys(project.fields(), INCLUDED::contains));
+    includeStack.addLast(first);
+    var project = (YamlValue.Mapping) project(parsedDocuments, variables);
+    includeStack.removeLast();
+    return new YamlValue.Mapping(
+        project.location(), Maps.filterKeys(project.fields(), INCLUDED_SECTIONS::contains));
   }
 
   private VariableInterpolator variables(
@@ -99,15 +104,15 @@ public final class StackFileMerger {
     List<SourceFile> files =
         named.isPresent()
             ? each(named.get()).stream().map(documents::source).toList()
-            : documents.dotEnv(folder, item.place()).stream().toList();
+            : documents.dotEnv(folder, item.location()).stream().toList();
     Map<String, String> own = new HashMap<>();
-    for (SourceFile file : files) EnvFileParser.read(file, own, outer, findings);
-    return outer.orElse(own);
+    for (SourceFile file : files) EnvFileParser.read(file, own, outer, diagnostics);
+    return outer.withFallback(own);
   }
 
   private static List<ConfigValue> each(ConfigValue paths) {
     List<ConfigValue> each = new ArrayList<>();
-    paths.as(KeyDefinition.Merging.LIST).eachItem(each::add);
+    paths.normalized(KeyDefinition.MergeRule.LIST).forEachItem(each::add);
     return each;
   }
 }

@@ -12,69 +12,65 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/**
- * Parses the YAML files of one stack, and limits their total number and size.
- */
+/** Parses the YAML files of one stack, and limits their total number and size. */
 public final class YamlDocumentLoader {
-  private static final int MOST_FILES = 1_000;
+  private static final int MAX_FILES = 1_000;
   // Limited because each document is merged into the result of all earlier documents.
-  private static final int MOST_IN_A_FILE = 100;
-  private static final int MOST_WEIGHT = 500_000;
+  private static final int MAX_DOCUMENTS_PER_FILE = 100;
+  private static final int MAX_WEIGHT = 500_000;
   private static final Pattern REMOTE = Pattern.compile("[a-z]+://|git@");
 
-  private final StackFileSystem surroundings;
-  private final Diagnostics findings;
-  private final ExpansionLimit files =
+  private final StackFileSystem fileSystem;
+  private final Diagnostics diagnostics;
+  private final ExpansionLimit fileLimit =
       new ExpansionLimit(
-          MOST_FILES, "a stack may have at most " + MOST_FILES + " files and YAML documents");
-  private final ExpansionLimit weight =
+          MAX_FILES, "a stack may have at most " + MAX_FILES + " files and YAML documents");
+  private final ExpansionLimit weightLimit =
       new ExpansionLimit(
-          MOST_WEIGHT, "the stack is too large once 'extends' and 'include' are followed");
+          MAX_WEIGHT, "the stack is too large once 'extends' and 'include' are followed");
 
-  public YamlDocumentLoader(StackFileSystem surroundings, Diagnostics findings) {
-    this.surroundings = surroundings;
-    this.findings = findings;
+  public YamlDocumentLoader(StackFileSystem fileSystem, Diagnostics diagnostics) {
+    this.fileSystem = fileSystem;
+    this.diagnostics = diagnostics;
   }
 
-  public List<YamlValue> of(SourceFile source) {
-    List<YamlValue> documents = YamlReader.documents(source, findings);
-    if (documents.size() > MOST_IN_A_FILE) {
+  public List<YamlValue> parse(SourceFile source) {
+    List<YamlValue> documents = YamlReader.documents(source, diagnostics);
+    if (documents.size() > MAX_DOCUMENTS_PER_FILE) {
       throw new ExpansionLimit.Exceeded(
-          documents.get(MOST_IN_A_FILE).place(),
-          "a file may have at most " + MOST_IN_A_FILE + " YAML documents");
+          documents.get(MAX_DOCUMENTS_PER_FILE).location(),
+          "a file may have at most " + MAX_DOCUMENTS_PER_FILE + " YAML documents");
     }
     for (YamlValue document : documents) {
-      files.spend(document.place(), 1);
-      payFor(document);
+      fileLimit.spend(document.location(), 1);
+      charge(document);
     }
     return documents;
   }
 
-  /**
-   * Reads the file that an "include" or "extends" path names. URLs are rejected.
-   */
+  /** Reads the file that an "include" or "extends" path names. URLs are rejected. */
   SourceFile source(ConfigValue path) {
     if (REMOTE.matcher(path.text()).lookingAt()) {
       throw path.invalid("Muster fetches no stack files; download it, and write its path");
     }
-    return surroundings
-        .read(path.text(), path.place())
-        .orElseThrow(() -> path.invalid("there is no file " + absolute(path)));
+    return fileSystem
+        .read(path.text(), path.location())
+        .orElseThrow(() -> path.invalid("there is no file " + absolutePath(path)));
   }
 
-  String absolute(ConfigValue path) {
-    return surroundings.absolute(path.text(), path.place());
+  String absolutePath(ConfigValue path) {
+    return fileSystem.absolutePath(path.text(), path.location());
   }
 
   String folderOf(ConfigValue path) {
-    return surroundings.absolute(absolute(path) + "/..", path.place());
+    return fileSystem.absolutePath(absolutePath(path) + "/..", path.location());
   }
 
   Optional<SourceFile> dotEnv(String folder, SourceLocation from) {
-    return surroundings.dotEnv(folder, from);
+    return fileSystem.readDotEnv(folder, from);
   }
 
-  void payFor(YamlValue copy) {
-    weight.spend(copy.place(), copy.weight());
+  void charge(YamlValue copy) {
+    weightLimit.spend(copy.location(), copy.weight());
   }
 }

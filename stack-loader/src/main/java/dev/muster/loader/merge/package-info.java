@@ -1,6 +1,4 @@
-/**
- * Merges many files into one tree, following "include", "extends" and the command line's order.
- */
+/** Merges many files into one tree, following "include", "extends" and the command line's order. */
 @NullMarked
 package dev.muster.loader.merge;
 

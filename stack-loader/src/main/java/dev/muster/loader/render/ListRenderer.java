@@ -23,57 +23,61 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
- * Renders list values in their long syntax. Of two items for the same thing, such as mounts with one target, the later replaces the earlier.
+ * Renders list values in their long syntax. Of two items for the same thing, such as mounts with
+ * one target, the later replaces the earlier.
  */
 final class ListRenderer {
-  private static final int MOST_ITEMS = 200_000;
+  private static final int MAX_ITEMS = 200_000;
 
-  private final ValueRenderer shaper;
-  private final ExpansionLimit items =
+  private final ValueRenderer renderer;
+  private final ExpansionLimit itemLimit =
       new ExpansionLimit(
-          MOST_ITEMS,
-          "the stack has more than " + MOST_ITEMS + " ports, hosts and words of commands");
+          MAX_ITEMS,
+          "the stack has more than " + MAX_ITEMS + " ports, hosts and words of commands");
 
-  ListRenderer(ValueRenderer shaper) {
-    this.shaper = shaper;
+  ListRenderer(ValueRenderer renderer) {
+    this.renderer = renderer;
   }
 
   List<String> words(ConfigValue line) {
     List<String> words = line.isText() ? ShellWordSplitter.split(line) : line.texts();
-    items.spend(line.place(), words.size());
+    itemLimit.spend(line.location(), words.size());
     return words;
   }
 
   List<String> paths(ConfigValue list) {
-    return keyed(
-        list.as(KeyDefinition.Merging.LIST),
-        item -> shaper.path(item.text(), item.place()),
+    return lastPerKey(
+        list.normalized(KeyDefinition.MergeRule.LIST),
+        item -> renderer.path(item.text(), item.location()),
         path -> path);
   }
 
   List<String> tmpfs(ConfigValue list) {
-    return keyed(
-        list.as(KeyDefinition.Merging.LIST), ConfigValue::text, line -> line.split(":", 2)[0]);
+    return lastPerKey(
+        list.normalized(KeyDefinition.MergeRule.LIST),
+        ConfigValue::text,
+        line -> line.split(":", 2)[0]);
   }
 
   List<String> hosts(ConfigValue all) {
     List<ExtraHost> hosts = ShortSyntax.hosts(all);
-    items.spend(all.place(), hosts.size());
+    itemLimit.spend(all.location(), hosts.size());
     return hosts.stream().map(host -> host.getName() + "=" + host.getAddress()).sorted().toList();
   }
 
   List<String> sshKeys(ConfigValue all) {
     List<String> keys = new ArrayList<>();
-    all.as(KeyDefinition.Merging.PAIRS)
-        .eachField(
+    all.normalized(KeyDefinition.MergeRule.PAIRS)
+        .forEachField(
             (id, path) ->
-                keys.add(path.isNull() ? id : id + "=" + shaper.path(path.text(), path.place())));
+                keys.add(
+                    path.isNull() ? id : id + "=" + renderer.path(path.text(), path.location())));
     return keys;
   }
 
   List<RenderedMapping> entries(ConfigValue list, String section) {
     List<RenderedMapping> entries = new ArrayList<>();
-    list.eachItem(item -> entries.add(entry(item, section)));
+    list.forEachItem(item -> entries.add(entry(item, section)));
     return entries;
   }
 
@@ -96,9 +100,9 @@ final class ListRenderer {
     boolean all = from.isText() && from.text().equals("all");
     List<RenderedMapping> requests = new ArrayList<>();
     if (all) return List.of(new RenderedMapping().with("count", -1L));
-    from.eachItem(
+    from.forEachItem(
         item -> {
-          RenderedMapping request = shaper.section(item, section);
+          RenderedMapping request = renderer.section(item, section);
           if (item.find("count").isEmpty() && item.find("device_ids").isEmpty())
             request.with("count", -1L);
           requests.add(request);
@@ -107,10 +111,10 @@ final class ListRenderer {
   }
 
   List<RenderedMapping> devices(ConfigValue list, String section) {
-    return keyed(
+    return lastPerKey(
         list,
         item -> {
-          if (item.isMapping()) return shaper.section(item, section);
+          if (item.isMapping()) return renderer.section(item, section);
           Device device = ShortSyntax.device(item);
           return new RenderedMapping()
               .withText("source", device.getSource())
@@ -122,7 +126,7 @@ final class ListRenderer {
 
   List<RenderedMapping> files(ConfigValue list, String section) {
     boolean secret = section.endsWith("secrets");
-    return keyed(
+    return lastPerKey(
         list,
         item -> {
           RenderedMapping file = entry(item, section);
@@ -132,13 +136,13 @@ final class ListRenderer {
   }
 
   List<RenderedMapping> mounts(ConfigValue list, String section) {
-    return keyed(
-        list, item -> MountRenderer.of(item, section, shaper), mount -> mount.text("target"));
+    return lastPerKey(
+        list, item -> MountRenderer.render(item, section, renderer), mount -> mount.text("target"));
   }
 
   List<RenderedMapping> ports(ConfigValue list, String section) {
     Map<String, RenderedMapping> ports = new LinkedHashMap<>();
-    list.eachItem(
+    list.forEachItem(
         item -> {
           for (RenderedMapping port :
               item.isMapping() ? List.of(longPort(item, section)) : shortPorts(item)) {
@@ -155,7 +159,7 @@ final class ListRenderer {
 
   private RenderedMapping longPort(ConfigValue item, String section) {
     item.required("target");
-    RenderedMapping port = shaper.section(item, section);
+    RenderedMapping port = renderer.section(item, section);
     if (item.find("mode").isEmpty()) port.with("mode", "ingress");
     if (item.find("protocol").isEmpty()) port.with("protocol", "tcp");
     return port;
@@ -164,7 +168,7 @@ final class ListRenderer {
   // Compose sorts the ports of a range as strings, not as numbers.
   private List<RenderedMapping> shortPorts(ConfigValue item) {
     List<ShortPortSyntax> lines = ShortPortSyntax.parse(item);
-    items.spend(item.place(), lines.size());
+    itemLimit.spend(item.location(), lines.size());
     return lines.stream()
         .sorted(comparing(line -> Integer.toString(line.target())))
         .map(
@@ -184,18 +188,18 @@ final class ListRenderer {
         : at.choice(word, Maps.asMap(Set.of("tcp", "udp", "sctp"), same -> same));
   }
 
-  /**
-   * Renders one list item. A secret or config may be written as just the name of its source.
-   */
+  /** Renders one list item. A secret or config may be written as just the name of its source. */
   private RenderedMapping entry(ConfigValue item, String section) {
-    boolean bare = item.isText() && ComposeSchema.in(section).containsKey("source");
-    return bare ? new RenderedMapping().with("source", item.text()) : shaper.section(item, section);
+    boolean bare = item.isText() && ComposeSchema.keysIn(section).containsKey("source");
+    return bare
+        ? new RenderedMapping().with("source", item.text())
+        : renderer.section(item, section);
   }
 
-  private static <T> List<T> keyed(
+  private static <T> List<T> lastPerKey(
       ConfigValue list, Function<ConfigValue, T> reader, Function<T, String> identity) {
     Map<String, T> entries = new LinkedHashMap<>();
-    list.eachItem(
+    list.forEachItem(
         item -> {
           T entry = reader.apply(item);
           entries.put(identity.apply(entry), entry);

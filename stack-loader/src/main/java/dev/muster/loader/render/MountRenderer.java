@@ -7,9 +7,7 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * Renders one item of a service's "volumes" as Compose parses it, Windows paths included.
- */
+/** Renders one item of a service's "volumes" as Compose parses it, Windows paths included. */
 final class MountRenderer {
   private static final Pattern PART = Pattern.compile("((?:\\p{L}:)?[^:]*+)(:|\\z)");
   private static final Pattern PATH = Pattern.compile("[./~]|\\\\\\\\|\\p{L}:");
@@ -17,19 +15,21 @@ final class MountRenderer {
 
   private MountRenderer() {}
 
-  static RenderedMapping of(ConfigValue item, String section, ValueRenderer shaper) {
-    RenderedMapping mount = item.isMapping() ? longForm(item, section, shaper) : shortForm(item);
+  static RenderedMapping render(ConfigValue item, String section, ValueRenderer renderer) {
+    RenderedMapping mount = item.isMapping() ? longForm(item, section, renderer) : shortForm(item);
     if (mount.text("type").equals("bind")) {
       mount.with(
-          "source", shaper.path(mount.has("source") ? mount.text("source") : ".", item.place()));
+          "source",
+          renderer.path(mount.has("source") ? mount.text("source") : ".", item.location()));
     }
     return mount.with("target", com.google.common.io.Files.simplifyPath(mount.text("target")));
   }
 
-  private static RenderedMapping longForm(ConfigValue item, String section, ValueRenderer shaper) {
+  private static RenderedMapping longForm(
+      ConfigValue item, String section, ValueRenderer renderer) {
     if (item.required("type").text().equals("bind")) item.required("source");
     item.required("target");
-    RenderedMapping mount = shaper.section(item, section);
+    RenderedMapping mount = renderer.section(item, section);
     mount.find("bind").ifPresent(bind -> bind.fields().remove("create_host_path", true));
     return mount;
   }
@@ -49,20 +49,21 @@ final class MountRenderer {
     String source = parts.size() == 1 ? "" : parts.get(0);
     if (PATH.matcher(source).lookingAt()) mount.with("type", "bind");
     mount.withText("source", source).with("target", parts.get(parts.size() == 1 ? 0 : 1));
-    mount.open(mount.text("type"));
+    mount.getOrCreate(mount.text("type"));
     if (parts.size() == 3)
-      Splitter.on(',').split(parts.get(2)).forEach(word -> option(word, mount));
+      Splitter.on(',').split(parts.get(2)).forEach(word -> applyOption(word, mount));
     return mount;
   }
 
-  private static void option(String word, RenderedMapping mount) {
+  private static void applyOption(String word, RenderedMapping mount) {
     switch (word) {
       case "ro" -> mount.with("read_only", true);
       case "rw" -> mount.fields().remove("read_only");
-      case "nocopy" -> mount.open("volume").with("nocopy", true);
-      case "z", "Z" -> mount.open("bind").with("selinux", word);
+      case "nocopy" -> mount.getOrCreate("volume").with("nocopy", true);
+      case "z", "Z" -> mount.getOrCreate("bind").with("selinux", word);
       default -> {
-        if (PROPAGATION.matcher(word).matches()) mount.open("bind").with("propagation", word);
+        if (PROPAGATION.matcher(word).matches())
+          mount.getOrCreate("bind").with("propagation", word);
       }
     }
   }

@@ -8,7 +8,8 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A mutable mapping in the rendered output. Its values are strings, numbers, booleans, nulls, lists and nested mappings.
+ * A mutable mapping in the rendered output. Its values are strings, numbers, booleans, nulls, lists
+ * and nested mappings.
  */
 record RenderedMapping(Map<String, @Nullable Object> fields) {
   RenderedMapping() {
@@ -20,9 +21,7 @@ record RenderedMapping(Map<String, @Nullable Object> fields) {
     return this;
   }
 
-  /**
-   * Sets the key unless the text is empty.
-   */
+  /** Sets the key unless the text is empty. */
   RenderedMapping withText(String key, String text) {
     return text.isEmpty() ? this : with(key, text);
   }
@@ -35,23 +34,21 @@ record RenderedMapping(Map<String, @Nullable Object> fields) {
     return fields.containsKey(key);
   }
 
-  /**
-   * Returns the value as a string, or "" if the key is absent.
-   */
+  /** Returns the value as a string, or "" if the key is absent. */
   String text(String key) {
     return Objects.toString(fields.get(key), "");
   }
 
   Optional<RenderedMapping> find(String key) {
-    return fields.get(key) instanceof RenderedMapping section
-        ? Optional.of(section)
+    return fields.get(key) instanceof RenderedMapping mapping
+        ? Optional.of(mapping)
         : Optional.empty();
   }
 
-  RenderedMapping open(String key) {
-    RenderedMapping section = find(key).orElseGet(RenderedMapping::new);
-    fields.put(key, section);
-    return section;
+  RenderedMapping getOrCreate(String key) {
+    RenderedMapping mapping = find(key).orElseGet(RenderedMapping::new);
+    fields.put(key, mapping);
+    return mapping;
   }
 
   <T> List<T> list(String key, Class<T> type) {

@@ -11,12 +11,13 @@ import java.util.Objects;
 import java.util.stream.Stream;
 
 /**
- * Completes a rendered service with what Compose adds: defaults, implied dependencies, and the contents of env and label files.
+ * Completes a rendered service with what Compose adds: defaults, implied dependencies, and the
+ * contents of env and label files.
  */
 record ServiceDefaults(MergedStack stack) {
   private static final String SERVICE = "service:";
 
-  void complete(ConfigValue from, RenderedMapping service) {
+  void applyTo(ConfigValue from, RenderedMapping service) {
     service.withDefault("command", null).withDefault("entrypoint", null);
     if (Stream.of("image", "build", "provider").noneMatch(service::has)
         && from.find("image").stream().allMatch(ConfigValue::isText)) {
@@ -28,7 +29,7 @@ record ServiceDefaults(MergedStack stack) {
     if (from.find("network_mode").isEmpty()
         && !service.has("provider")
         && !service.has("networks")) {
-      service.open("networks").with("default", null);
+      service.getOrCreate("networks").with("default", null);
     }
     List<String> servers =
         service.list("dns", String.class).stream().filter(server -> !server.isEmpty()).toList();
@@ -42,14 +43,14 @@ record ServiceDefaults(MergedStack stack) {
             hook -> hook.withText("image", (hook.has("image") ? hook : service).text("image")));
     service.find("build").ifPresent(build -> build(from, build));
     service.find("deploy").ifPresent(deploy -> deploy(service, deploy));
-    environment(from, service);
-    dependencies(service);
+    completeEnvironment(from, service);
+    completeDependencies(service);
   }
 
   private void build(ConfigValue service, RenderedMapping build) {
-    ConfigValue from = service.required("build").as(KeyDefinition.Merging.BUILD);
+    ConfigValue from = service.required("build").normalized(KeyDefinition.MergeRule.BUILD);
     if (from.find("context").isEmpty())
-      build.with("context", stack.surroundings().absolute("", service.place()));
+      build.with("context", stack.fileSystem().absolutePath("", service.location()));
     if (Stream.of("dockerfile", "dockerfile_inline").allMatch(key -> from.find(key).isEmpty())) {
       build.with("dockerfile", "Dockerfile");
     }
@@ -57,25 +58,25 @@ record ServiceDefaults(MergedStack stack) {
         .find("args")
         .ifPresent(
             args -> {
-              fillBareNames(from.required("args"), args);
+              resolveValuelessNames(from.required("args"), args);
               args.fields().values().removeIf(Objects::isNull);
               if (args.fields().isEmpty()) build.fields().remove("args");
             });
   }
 
   private static void deploy(RenderedMapping service, RenderedMapping deploy) {
-    deploy.open("resources");
-    deploy.open("placement");
+    deploy.getOrCreate("resources");
+    deploy.getOrCreate("placement");
     if (service.has("scale")) deploy.withDefault("replicas", service.fields().get("scale"));
   }
 
-  private void environment(ConfigValue from, RenderedMapping service) {
+  private void completeEnvironment(ConfigValue from, RenderedMapping service) {
     Map<String, String> written = new HashMap<>();
     service
         .find("environment")
         .ifPresent(
             values -> {
-              fillBareNames(from.required("environment"), values);
+              resolveValuelessNames(from.required("environment"), values);
               values
                   .fields()
                   .forEach(
@@ -83,50 +84,54 @@ record ServiceDefaults(MergedStack stack) {
                         if (value != null) written.put(name, value.toString());
                       });
             });
-    var files = new EnvFileLoader(stack.surroundings(), stack.variables());
+    var files = new EnvFileLoader(stack.fileSystem(), stack.variables());
     from.read(
         "env_file",
-        list -> underlay(files.environment(list, written, line -> {}), service, "environment"));
-    from.read("label_file", list -> underlay(files.labels(list), service, "labels"));
+        list -> putDefaults(files.environment(list, written, line -> {}), service, "environment"));
+    from.read("label_file", list -> putDefaults(files.labels(list), service, "labels"));
   }
 
-  private static void underlay(Map<String, String> values, RenderedMapping service, String key) {
-    values.forEach((name, value) -> service.open(key).withDefault(name, value));
+  private static void putDefaults(Map<String, String> values, RenderedMapping service, String key) {
+    values.forEach((name, value) -> service.getOrCreate(key).withDefault(name, value));
   }
 
-  private void fillBareNames(ConfigValue from, RenderedMapping values) {
-    from.as(KeyDefinition.Merging.PAIRS)
-        .eachField(
+  private void resolveValuelessNames(ConfigValue from, RenderedMapping values) {
+    from.normalized(KeyDefinition.MergeRule.PAIRS)
+        .forEachField(
             (name, value) -> {
               if (value.isNull())
-                values.with(name, stack.variables().inFile(name, value.place()).orElse(null));
+                values.with(
+                    name, stack.variables().valueInFile(name, value.location()).orElse(null));
             });
   }
 
-  private static void dependencies(RenderedMapping service) {
-    for (String link : service.list("links", String.class)) imply(service, link, true);
+  private static void completeDependencies(RenderedMapping service) {
+    for (String link : service.list("links", String.class))
+      addImpliedDependency(service, link, true);
     for (String key : List.of("network_mode", "ipc", "pid", "uts", "cgroup")) {
       String mode = service.text(key);
-      if (mode.startsWith(SERVICE)) imply(service, mode.substring(SERVICE.length()), true);
+      if (mode.startsWith(SERVICE))
+        addImpliedDependency(service, mode.substring(SERVICE.length()), true);
     }
     for (String owner : service.list("volumes_from", String.class)) {
-      if (!owner.startsWith("container:")) imply(service, owner, false);
+      if (!owner.startsWith("container:")) addImpliedDependency(service, owner, false);
     }
     service
         .find("depends_on")
         .ifPresent(
             all -> {
               for (String name : List.copyOf(all.fields().keySet())) {
-                all.open(name)
+                all.getOrCreate(name)
                     .withDefault("condition", "service_started")
                     .withDefault("required", true);
               }
             });
   }
 
-  private static void imply(RenderedMapping service, String reference, boolean restart) {
+  private static void addImpliedDependency(
+      RenderedMapping service, String reference, boolean restart) {
     RenderedMapping dependency =
         restart ? new RenderedMapping().with("restart", true) : new RenderedMapping();
-    service.open("depends_on").withDefault(reference.split(":", 2)[0], dependency);
+    service.getOrCreate("depends_on").withDefault(reference.split(":", 2)[0], dependency);
   }
 }

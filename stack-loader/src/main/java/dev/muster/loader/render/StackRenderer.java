@@ -16,39 +16,38 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Renders a merged stack as "docker compose config" does. It rejects only what Compose rejects, even if a deploy would reject more.
+ * Renders a merged stack as "docker compose config" does. It rejects only what Compose rejects,
+ * even if a deploy would reject more.
  */
 public final class StackRenderer {
   private StackRenderer() {}
 
-  /**
-   * The result is valid only if no error was reported.
-   */
+  /** The result is valid only if no error was reported. */
   public static Map<String, @Nullable Object> render(MergedStack stack) {
-    RenderedMapping shaped =
-        new ValueRenderer(stack.surroundings()).section(stack.root(), ComposeSchema.TOP);
-    RenderedMapping services = shaped.open("services");
-    var resources = new UsedResources(stack, shaped);
+    RenderedMapping rendered =
+        new ValueRenderer(stack.fileSystem()).section(stack.root(), ComposeSchema.TOP);
+    RenderedMapping services = rendered.getOrCreate("services");
+    var resources = new UsedResources(stack, rendered);
     Map<String, Map<String, ConfigValue>> edges = new LinkedHashMap<>();
     stack
         .root()
         .read(
             "services",
             all ->
-                all.eachField(
+                all.forEachField(
                     (name, from) ->
                         services
                             .find(name)
                             .ifPresent(
                                 service -> {
-                                  new ServiceDefaults(stack).complete(from, service);
-                                  resources.useFor(from, service);
+                                  new ServiceDefaults(stack).applyTo(from, service);
+                                  resources.markUsedBy(from, service);
                                   edges.put(
                                       name,
-                                      awaited(
+                                      dependencies(
                                           from, service, all.fields().keySet(), stack.services()));
                                 })));
-    CycleFinder.refuse(edges);
+    CycleFinder.reportCycles(edges);
     var document =
         new RenderedMapping(new LinkedHashMap<>())
             .with("name", stack.name())
@@ -60,42 +59,42 @@ public final class StackRenderer {
         .fields()
         .forEach(
             (key, value) -> {
-              if (key.startsWith("x-")) document.with(key, extension(value));
+              if (key.startsWith("x-")) document.with(key, renderExtension(value));
             });
-    return escaped(document);
+    return escapeDollars(document);
   }
 
-  private static Map<String, ConfigValue> awaited(
-      ConfigValue from, RenderedMapping service, Set<String> running, Set<String> declared) {
-    Map<String, ConfigValue> awaited = new LinkedHashMap<>();
+  private static Map<String, ConfigValue> dependencies(
+      ConfigValue from, RenderedMapping service, Set<String> enabled, Set<String> declared) {
+    Map<String, ConfigValue> dependencies = new LinkedHashMap<>();
     ConfigValue at = from.find("depends_on").orElse(from);
     RenderedMapping all = service.find("depends_on").orElseGet(RenderedMapping::new);
     for (String name : List.copyOf(all.fields().keySet())) {
-      if (running.contains(name)) {
-        awaited.put(name, at);
-      } else if (all.open(name).text("required").equals("true")) {
+      if (enabled.contains(name)) {
+        dependencies.put(name, at);
+      } else if (all.getOrCreate(name).text("required").equals("true")) {
         at.error(
             declared.contains(name)
                 ? "'" + name + "' is left out; add its profile, or 'required: false' here"
                 : "'"
                     + name
                     + "' is not declared under the top-level 'services'"
-                    + SpellingSuggestion.among(declared, name));
+                    + SpellingSuggestion.suggest(declared, name));
       }
     }
-    return awaited;
+    return dependencies;
   }
 
-  private static @Nullable Object extension(YamlValue value) {
-    if (value instanceof YamlValue.Fields mapping) {
+  private static @Nullable Object renderExtension(YamlValue value) {
+    if (value instanceof YamlValue.Mapping mapping) {
       var section = new RenderedMapping();
-      mapping.fields().forEach((key, child) -> section.with(key, extension(child)));
+      mapping.fields().forEach((key, child) -> section.with(key, renderExtension(child)));
       return section;
     }
-    if (value instanceof YamlValue.Items list)
-      return list.items().stream().map(StackRenderer::extension).toList();
-    if (!(value instanceof YamlValue.Text scalar)) return null;
-    Object typed = PlainScalarParser.typed(scalar);
+    if (value instanceof YamlValue.Sequence list)
+      return list.items().stream().map(StackRenderer::renderExtension).toList();
+    if (!(value instanceof YamlValue.Scalar scalar)) return null;
+    Object typed = PlainScalarParser.parse(scalar);
     if (typed instanceof Double number) return ValueRenderer.number(number);
     return typed instanceof OffsetDateTime time
         ? DateTimeFormatter.ISO_OFFSET_DATE_TIME.format(time)
@@ -104,18 +103,18 @@ public final class StackRenderer {
 
   // Doubles each dollar sign, because the output is itself a stack file and will be interpolated
   // when read.
-  private static Map<String, @Nullable Object> escaped(RenderedMapping section) {
+  private static Map<String, @Nullable Object> escapeDollars(RenderedMapping section) {
     Map<String, @Nullable Object> fields = new LinkedHashMap<>();
     section
         .fields()
-        .forEach((key, value) -> fields.put(key.replace("$", "$$"), escapedValue(value)));
+        .forEach((key, value) -> fields.put(key.replace("$", "$$"), escapeDollarsInValue(value)));
     return fields;
   }
 
-  private static @Nullable Object escapedValue(@Nullable Object value) {
-    if (value instanceof RenderedMapping section) return escaped(section);
+  private static @Nullable Object escapeDollarsInValue(@Nullable Object value) {
+    if (value instanceof RenderedMapping section) return escapeDollars(section);
     if (value instanceof List<?> items)
-      return items.stream().map(StackRenderer::escapedValue).toList();
+      return items.stream().map(StackRenderer::escapeDollarsInValue).toList();
     return value instanceof String text ? text.replace("$", "$$") : value;
   }
 }

@@ -9,7 +9,8 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Collects the networks, volumes, secrets and configs that services use. The rendered output omits the unused ones.
+ * Collects the networks, volumes, secrets and configs that services use. The rendered output omits
+ * the unused ones.
  */
 final class UsedResources {
   static final List<String> KINDS = List.of("networks", "volumes", "secrets", "configs");
@@ -21,45 +22,45 @@ final class UsedResources {
   UsedResources(MergedStack stack, RenderedMapping declared) {
     this.stack = stack;
     this.declared = declared;
-    declared.open("networks").open("default");
+    declared.getOrCreate("networks").getOrCreate("default");
   }
 
   Optional<RenderedMapping> used(String kind) {
     return used.find(kind);
   }
 
-  void useFor(ConfigValue from, RenderedMapping service) {
+  void markUsedBy(ConfigValue from, RenderedMapping service) {
     service
         .find("networks")
-        .ifPresent(all -> all.fields().keySet().forEach(key -> use("networks", key, from)));
+        .ifPresent(all -> all.fields().keySet().forEach(key -> markUsed("networks", key, from)));
     for (RenderedMapping mount : service.list("volumes", RenderedMapping.class)) {
       if (mount.text("type").equals("volume") && mount.has("source"))
-        use("volumes", mount.text("source"), from);
+        markUsed("volumes", mount.text("source"), from);
     }
     for (String kind : List.of("secrets", "configs")) {
       service
           .list(kind, RenderedMapping.class)
-          .forEach(file -> use(kind, file.text("source"), from));
+          .forEach(file -> markUsed(kind, file.text("source"), from));
     }
     service.find("build").stream()
         .flatMap(build -> build.list("secrets", RenderedMapping.class).stream())
-        .forEach(file -> use("secrets", file.text("source"), from));
+        .forEach(file -> markUsed("secrets", file.text("source"), from));
   }
 
-  private void use(String kind, String key, ConfigValue service) {
-    Optional<RenderedMapping> resource = declared.open(kind).find(key);
+  private void markUsed(String kind, String key, ConfigValue service) {
+    Optional<RenderedMapping> resource = declared.getOrCreate(kind).find(key);
     if (resource.isEmpty()) {
-      String hint = SpellingSuggestion.among(declared.open(kind).fields().keySet(), key);
+      String hint = SpellingSuggestion.suggest(declared.getOrCreate(kind).fields().keySet(), key);
       service
           .find(kind)
           .orElse(service)
           .error("'%s' is not declared under the top-level '%s'%s".formatted(key, kind, hint));
-    } else if (!used.open(kind).has(key)) {
-      used.open(kind).with(key, completed(kind, key, resource.get()));
+    } else if (!used.getOrCreate(kind).has(key)) {
+      used.getOrCreate(kind).with(key, withDefaults(kind, key, resource.get()));
     }
   }
 
-  private RenderedMapping completed(String kind, String key, RenderedMapping resource) {
+  private RenderedMapping withDefaults(String kind, String key, RenderedMapping resource) {
     // Legacy Compose formats put the name under "external".
     resource
         .find("external")
@@ -71,7 +72,7 @@ final class UsedResources {
       resource.withDefault(
           "name", resource.has("external") ? key : ResourceNames.scoped(stack.name(), key));
     }
-    if (kind.equals("networks")) resource.open("ipam");
+    if (kind.equals("networks")) resource.getOrCreate("ipam");
     if (kind.equals("volumes") && resource.text("driver").equals("local")) {
       resource.find("driver_opts").ifPresent(options -> resolveDevice(key, options));
     }
@@ -81,7 +82,7 @@ final class UsedResources {
   private void resolveDevice(String key, RenderedMapping options) {
     String device = options.text("device");
     if (!options.text("o").equals("bind") || device.isEmpty() || device.startsWith("/")) return;
-    SourceLocation place = stack.root().required("volumes").required(key).place();
-    options.with("device", stack.surroundings().absolute(device, place));
+    SourceLocation location = stack.root().required("volumes").required(key).location();
+    options.with("device", stack.fileSystem().absolutePath(device, location));
   }
 }

@@ -13,52 +13,49 @@ import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Converts each value to the type and long syntax that {@link ComposeSchema} gives its key.
- */
+/** Converts each value to the type and long syntax that {@link ComposeSchema} gives its key. */
 final class ValueRenderer {
-  private static final Pattern ELSEWHERE = Pattern.compile("(?s)/.*|[A-Za-z]:[\\\\/].*|\\\\\\\\.*");
+  private static final Pattern ABSOLUTE_PATH =
+      Pattern.compile("(?s)/.*|[A-Za-z]:[\\\\/].*|\\\\\\\\.*");
   private static final Pattern REMOTE =
       Pattern.compile("(?s).*://.*|(git@|github\\.com/|service:).*");
 
-  private final StackFileSystem surroundings;
+  private final StackFileSystem fileSystem;
   private final ListRenderer lists = new ListRenderer(this);
 
-  ValueRenderer(StackFileSystem surroundings) {
-    this.surroundings = surroundings;
+  ValueRenderer(StackFileSystem fileSystem) {
+    this.fileSystem = fileSystem;
   }
 
   RenderedMapping section(ConfigValue from, String section) {
-    var shaped = new RenderedMapping();
-    from.eachField(
+    var rendered = new RenderedMapping();
+    from.forEachField(
         (name, value) -> {
-          String listed = ComposeSchema.listedAs(section, name);
-          KeyDefinition key = ComposeSchema.in(section).get(listed);
+          String schemaKey = ComposeSchema.schemaKey(section, name);
+          KeyDefinition key = ComposeSchema.keysIn(section).get(schemaKey);
           // A key that is not in the schema is an "x-" extension, or was already reported as
           // unknown.
-          if (key == null || key.form() == ValueSyntax.RESOLVED) return;
-          if (value.isNull() && !listed.equals("*")) return;
-          Object result = value(value, ComposeSchema.join(section, listed), key.form());
-          if (key.keepsZero() || !isZero(result, key.form())) shaped.with(name, result);
+          if (key == null || key.syntax() == ValueSyntax.RESOLVED) return;
+          if (value.isNull() && !schemaKey.equals("*")) return;
+          Object result = value(value, ComposeSchema.join(section, schemaKey), key.syntax());
+          if (key.keepsZero() || !isZero(result, key.syntax())) rendered.with(name, result);
         });
-    return shaped;
+    return rendered;
   }
 
-  /**
-   * Makes a relative path absolute. An absolute path, Unix or Windows, is returned unchanged.
-   */
-  String path(String text, SourceLocation place) {
-    return text.isEmpty() || ELSEWHERE.matcher(text).matches()
+  /** Makes a relative path absolute. An absolute path, Unix or Windows, is returned unchanged. */
+  String path(String text, SourceLocation location) {
+    return text.isEmpty() || ABSOLUTE_PATH.matcher(text).matches()
         ? text
-        : surroundings.absolute(text, place);
+        : fileSystem.absolutePath(text, location);
   }
 
-  private @Nullable Object value(ConfigValue from, String section, ValueSyntax form) {
-    return switch (form) {
+  private @Nullable Object value(ConfigValue from, String section, ValueSyntax syntax) {
+    return switch (syntax) {
       case TEXT -> from.text();
-      case PATH -> path(from.text(), from.place());
+      case PATH -> path(from.text(), from.location());
       case CONTEXT -> context(from);
-      case FLAG -> from.flag();
+      case FLAG -> from.asBoolean();
       case INTEGER -> from.integer();
       case COUNT -> from.text().equalsIgnoreCase("all") ? -1 : from.integer();
       case DECIMAL -> number(Double.parseDouble(Float.toString((float) from.decimal())));
@@ -67,18 +64,19 @@ final class ValueRenderer {
       case MODE -> "0" + Integer.toOctalString(from.mode());
       case COMMAND -> lists.words(from);
       case TEST -> from.isText() ? List.of("CMD-SHELL", from.text()) : from.texts();
-      case WORDS -> from.as(KeyDefinition.Merging.LIST).texts().stream().distinct().toList();
+      case WORDS ->
+          from.normalized(KeyDefinition.MergeRule.LIST).texts().stream().distinct().toList();
       case LINES -> from.texts();
       case PATHS -> lists.paths(from);
-      case PAIRS -> pairs(from, value -> value.isNull() ? "" : value.data());
-      case VARIABLES -> pairs(from, value -> value.isNull() ? null : value.data());
+      case PAIRS -> pairs(from, value -> value.isNull() ? "" : value.scalarText());
+      case VARIABLES -> pairs(from, value -> value.isNull() ? null : value.scalarText());
       case CONTEXTS -> pairs(from, this::context);
       case SSH -> lists.sshKeys(from);
       case HOSTS -> lists.hosts(from);
       case SECTION, LOGGING, NAMED -> section(from, section);
-      case BUILD, NAMES, DEPENDENCIES -> section(from.as(form.merging()), section);
+      case BUILD, NAMES, DEPENDENCIES -> section(from.normalized(syntax.mergeRule()), section);
       case OPTIONAL -> from.isNull() ? null : section(from, section);
-      case EXTERNAL -> from.isMapping() ? section(from, section) : from.flag();
+      case EXTERNAL -> from.isMapping() ? section(from, section) : from.asBoolean();
       case ULIMIT ->
           from.isMapping()
               ? section(from, section)
@@ -100,28 +98,28 @@ final class ValueRenderer {
     return value;
   }
 
-  private static boolean isZero(@Nullable Object value, ValueSyntax form) {
+  private static boolean isZero(@Nullable Object value, ValueSyntax syntax) {
     if (value instanceof RenderedMapping mapping) {
       boolean ofNames =
-          form == ValueSyntax.NAMED
-              || form == ValueSyntax.NAMES
-              || form == ValueSyntax.DEPENDENCIES;
+          syntax == ValueSyntax.NAMED
+              || syntax == ValueSyntax.NAMES
+              || syntax == ValueSyntax.DEPENDENCIES;
       return mapping.fields().isEmpty()
-          && (ofNames || form.merging() == KeyDefinition.Merging.PAIRS);
+          && (ofNames || syntax.mergeRule() == KeyDefinition.MergeRule.PAIRS);
     }
-    Object zero = form == ValueSyntax.SIZE ? "0" : form == ValueSyntax.DURATION ? "0s" : "";
+    Object zero = syntax == ValueSyntax.SIZE ? "0" : syntax == ValueSyntax.DURATION ? "0s" : "";
     return value != null && List.of(zero, false, 0L, List.of()).contains(value);
   }
 
   private String context(ConfigValue from) {
-    return REMOTE.matcher(from.text()).matches() ? from.text() : path(from.text(), from.place());
+    return REMOTE.matcher(from.text()).matches() ? from.text() : path(from.text(), from.location());
   }
 
   private static RenderedMapping pairs(
       ConfigValue from, Function<ConfigValue, @Nullable String> reader) {
     var pairs = new RenderedMapping();
-    from.as(KeyDefinition.Merging.PAIRS)
-        .eachField((name, value) -> pairs.with(name, reader.apply(value)));
+    from.normalized(KeyDefinition.MergeRule.PAIRS)
+        .forEachField((name, value) -> pairs.with(name, reader.apply(value)));
     return pairs;
   }
 }

@@ -21,11 +21,12 @@ import org.snakeyaml.engine.v2.nodes.Tag;
 import org.snakeyaml.engine.v2.schema.CoreSchema;
 
 /**
- * Writes the output of {@link StackRenderer} as YAML, undoing the quirks that only Compose's JSON has.
+ * Writes the output of {@link StackRenderer} as YAML, undoing the quirks that only Compose's JSON
+ * has.
  */
 public final class YamlWriter {
   // Strings that need no quotes: no YAML version reads them as a number, time, boolean or null.
-  private static final Pattern SURELY_TEXT =
+  private static final Pattern SAFE_UNQUOTED =
       Pattern.compile("(?i)(?!(y|n|yes|no|on|off|true|false|null)\\z)[a-z/_][ -~]*");
   private static final Pattern THROTTLE = Pattern.compile("services\\..*\\.blkio_config\\.\\w+");
   private static final Pattern SERVICE = Pattern.compile("services\\.[^.]*");
@@ -73,6 +74,6 @@ public final class YamlWriter {
     return new ScalarNode(
         Tag.STR,
         text,
-        SURELY_TEXT.matcher(text).matches() ? ScalarStyle.PLAIN : ScalarStyle.DOUBLE_QUOTED);
+        SAFE_UNQUOTED.matcher(text).matches() ? ScalarStyle.PLAIN : ScalarStyle.DOUBLE_QUOTED);
   }
 }

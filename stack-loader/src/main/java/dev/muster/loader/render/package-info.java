@@ -1,6 +1,4 @@
-/**
- * Renders a merged stack with the same structure and values as "docker compose config".
- */
+/** Renders a merged stack with the same structure and values as "docker compose config". */
 @NullMarked
 package dev.muster.loader.render;
 

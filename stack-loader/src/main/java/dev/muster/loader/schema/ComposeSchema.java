@@ -15,7 +15,8 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * The table of all Compose keys, loaded from keys.txt. Keys are grouped by section, which is a path such as "services.*.ports".
+ * The table of all Compose keys, loaded from keys.txt. Keys are grouped by section, which is a path
+ * such as "services.*.ports".
  */
 public final class ComposeSchema {
   public static final String TOP = "";
@@ -25,9 +26,7 @@ public final class ComposeSchema {
 
   private ComposeSchema() {}
 
-  /**
-   * Returns the keys by full path, without descending into keys that a deploy does not read.
-   */
+  /** Returns the keys by full path, without descending into keys that a deploy does not read. */
   public static Map<String, KeyDefinition> all() {
     Map<String, KeyDefinition> all = new LinkedHashMap<>();
     collect(TOP, all);
@@ -35,8 +34,8 @@ public final class ComposeSchema {
   }
 
   private static void collect(String section, Map<String, KeyDefinition> all) {
-    in(section).forEach((name, key) -> all.put(join(section, name), key));
-    in(section)
+    keysIn(section).forEach((name, key) -> all.put(join(section, name), key));
+    keysIn(section)
         .forEach(
             (name, key) -> {
               if (key.treatment() == KeyDefinition.Treatment.READ)
@@ -44,10 +43,8 @@ public final class ComposeSchema {
             });
   }
 
-  /**
-   * Returns a section's keys. Empty for a section of free-form data, such as "environment".
-   */
-  public static Map<String, KeyDefinition> in(String section) {
+  /** Returns a section's keys. Empty for a section of free-form data, such as "environment". */
+  public static Map<String, KeyDefinition> keysIn(String section) {
     return TABLE.row(section);
   }
 
@@ -56,9 +53,10 @@ public final class ComposeSchema {
   }
 
   /**
-   * Returns the name under which the table lists a key: "*" in a section whose keys the user chooses.
+   * Returns the name under which the table lists a key: "*" in a section whose keys the user
+   * chooses.
    */
-  public static String listedAs(String section, String name) {
+  public static String schemaKey(String section, String name) {
     return TABLE.contains(section, ANY_NAME) ? ANY_NAME : name;
   }
 
@@ -91,8 +89,8 @@ public final class ComposeSchema {
   }
 
   private static List<String> lines() {
-    try (InputStream in = requireNonNull(ComposeSchema.class.getResourceAsStream("keys.txt"))) {
-      return new String(in.readAllBytes(), StandardCharsets.UTF_8).lines().toList();
+    try (InputStream keysIn = requireNonNull(ComposeSchema.class.getResourceAsStream("keys.txt"))) {
+      return new String(keysIn.readAllBytes(), StandardCharsets.UTF_8).lines().toList();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

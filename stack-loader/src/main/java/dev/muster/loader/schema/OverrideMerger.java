@@ -11,81 +11,80 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Merges a later file onto earlier files, by the Compose Specification's rules. Lists of ports and mounts are only concatenated here; their readers remove the duplicates.
+ * Merges a later file onto earlier files, by the Compose Specification's rules. Lists of ports and
+ * mounts are only concatenated here; their readers remove the duplicates.
  */
 public final class OverrideMerger {
   private OverrideMerger() {}
 
-  /**
-   * Merges the documents in order. There must be at least one.
-   */
+  /** Merges the documents in order. There must be at least one. */
   public static YamlValue all(List<YamlValue> documents) {
-    YamlValue merged = untagged(documents.get(0));
+    YamlValue merged = resolveTags(documents.get(0));
     for (YamlValue later : documents.subList(1, documents.size())) {
-      merged = merge(merged, later, ComposeSchema.TOP, KeyDefinition.Merging.BY_SHAPE);
+      merged = merge(merged, later, ComposeSchema.TOP, KeyDefinition.MergeRule.BY_SHAPE);
     }
     return merged;
   }
 
-  /**
-   * Merges a service onto the base service that it extends.
-   */
-  public static YamlValue extended(YamlValue base, YamlValue service) {
-    return retagged(
-        merge(untagged(base), service, ComposeSchema.SERVICE, KeyDefinition.Merging.BY_SHAPE),
+  /** Merges a service onto the base service that it extends. */
+  public static YamlValue mergeExtends(YamlValue base, YamlValue service) {
+    return restoreTags(
+        merge(resolveTags(base), service, ComposeSchema.SERVICE, KeyDefinition.MergeRule.BY_SHAPE),
         service);
   }
 
   // Restores the service's !reset and !override tags, because they also apply to earlier files.
-  private static YamlValue retagged(YamlValue merged, YamlValue written) {
+  private static YamlValue restoreTags(YamlValue merged, YamlValue written) {
     if (written instanceof YamlValue.Reset || written instanceof YamlValue.Replacement)
       return written;
-    if (!(merged instanceof YamlValue.Fields all && written instanceof YamlValue.Fields own))
+    if (!(merged instanceof YamlValue.Mapping all && written instanceof YamlValue.Mapping own))
       return merged;
     Map<String, YamlValue> fields = new LinkedHashMap<>(all.fields());
     own.fields()
         .forEach(
-            (name, value) -> fields.put(name, retagged(fields.getOrDefault(name, value), value)));
-    return new YamlValue.Fields(written.place(), fields);
+            (name, value) ->
+                fields.put(name, restoreTags(fields.getOrDefault(name, value), value)));
+    return new YamlValue.Mapping(written.location(), fields);
   }
 
   private static YamlValue merge(
-      YamlValue earlier, YamlValue later, String section, KeyDefinition.Merging merging) {
-    if (earlier instanceof YamlValue.Broken) return earlier;
-    if (later instanceof YamlValue.Replacement || merging == KeyDefinition.Merging.WHOLE)
-      return untagged(later);
+      YamlValue earlier, YamlValue later, String section, KeyDefinition.MergeRule mergeRule) {
+    if (earlier instanceof YamlValue.Invalid) return earlier;
+    if (later instanceof YamlValue.Replacement || mergeRule == KeyDefinition.MergeRule.WHOLE)
+      return resolveTags(later);
     if (later instanceof YamlValue.Null) return earlier;
-    YamlValue base = LongSyntax.of(earlier, merging);
-    YamlValue over = LongSyntax.of(later, merging);
-    if (base instanceof YamlValue.Fields first && over instanceof YamlValue.Fields second) {
-      if (merging == KeyDefinition.Merging.LOGGING && driversDiffer(first, second))
-        return untagged(later);
-      return fields(first, second, section, merging);
+    YamlValue base = LongSyntax.normalize(earlier, mergeRule);
+    YamlValue override = LongSyntax.normalize(later, mergeRule);
+    if (base instanceof YamlValue.Mapping first && override instanceof YamlValue.Mapping second) {
+      if (mergeRule == KeyDefinition.MergeRule.LOGGING && driversDiffer(first, second))
+        return resolveTags(later);
+      return fields(first, second, section, mergeRule);
     }
-    if (base instanceof YamlValue.Items first && untagged(over) instanceof YamlValue.Items second) {
+    if (base instanceof YamlValue.Sequence first
+        && resolveTags(override) instanceof YamlValue.Sequence second) {
       Set<Object> known =
-          merging == KeyDefinition.Merging.UNION
-              ? first.bounded().stream().map(YamlValue::content).collect(toSet())
+          mergeRule == KeyDefinition.MergeRule.UNION
+              ? first.boundedItems().stream().map(YamlValue::content).collect(toSet())
               : Set.of();
       Stream<YamlValue> added =
           second.items().stream().filter(item -> !known.contains(item.content()));
-      return new YamlValue.Items(
-          first.place(), Stream.concat(first.bounded().stream(), added).toList());
+      return new YamlValue.Sequence(
+          first.location(), Stream.concat(first.boundedItems().stream(), added).toList());
     }
-    return untagged(later);
+    return resolveTags(later);
   }
 
-  private static boolean driversDiffer(YamlValue.Fields earlier, YamlValue.Fields later) {
-    return earlier.fields().get("driver") instanceof YamlValue.Text first
-        && later.fields().get("driver") instanceof YamlValue.Text second
+  private static boolean driversDiffer(YamlValue.Mapping earlier, YamlValue.Mapping later) {
+    return earlier.fields().get("driver") instanceof YamlValue.Scalar first
+        && later.fields().get("driver") instanceof YamlValue.Scalar second
         && !first.text().equals(second.text());
   }
 
   private static YamlValue fields(
-      YamlValue.Fields earlier,
-      YamlValue.Fields later,
+      YamlValue.Mapping earlier,
+      YamlValue.Mapping later,
       String section,
-      KeyDefinition.Merging merging) {
+      KeyDefinition.MergeRule mergeRule) {
     Map<String, YamlValue> merged = new LinkedHashMap<>(earlier.fields());
     later
         .fields()
@@ -93,41 +92,44 @@ public final class OverrideMerger {
             (name, value) -> {
               YamlValue before = merged.get(name);
               if (value instanceof YamlValue.Reset) merged.remove(name);
-              else if (before == null || merging == KeyDefinition.Merging.PAIRS)
-                merged.put(name, untagged(value));
+              else if (before == null || mergeRule == KeyDefinition.MergeRule.PAIRS)
+                merged.put(name, resolveTags(value));
               else
                 merged.put(
-                    name, field(before, value, section, ComposeSchema.listedAs(section, name)));
+                    name,
+                    mergeField(before, value, section, ComposeSchema.schemaKey(section, name)));
             });
-    return new YamlValue.Fields(earlier.place(), merged);
+    return new YamlValue.Mapping(earlier.location(), merged);
   }
 
-  private static YamlValue field(YamlValue earlier, YamlValue later, String section, String name) {
-    KeyDefinition key = ComposeSchema.in(section).get(name);
-    KeyDefinition.Merging merging =
-        key == null ? KeyDefinition.Merging.BY_SHAPE : key.form().merging();
-    return merge(earlier, later, ComposeSchema.join(section, name), merging);
+  private static YamlValue mergeField(
+      YamlValue earlier, YamlValue later, String section, String name) {
+    KeyDefinition key = ComposeSchema.keysIn(section).get(name);
+    KeyDefinition.MergeRule mergeRule =
+        key == null ? KeyDefinition.MergeRule.BY_SHAPE : key.syntax().mergeRule();
+    return merge(earlier, later, ComposeSchema.join(section, name), mergeRule);
   }
 
   /**
-   * Resolves tags where there is no earlier value: drops !reset values and unwraps !override values.
+   * Resolves tags where there is no earlier value: drops !reset values and unwraps !override
+   * values.
    */
-  public static YamlValue untagged(YamlValue value) {
-    if (value instanceof YamlValue.Replacement replacement) return untagged(replacement.value());
+  public static YamlValue resolveTags(YamlValue value) {
+    if (value instanceof YamlValue.Replacement replacement) return resolveTags(replacement.value());
     YamlValue kept = value;
-    if (value instanceof YamlValue.Items list) {
+    if (value instanceof YamlValue.Sequence list) {
       kept =
-          new YamlValue.Items(
-              list.place(), list.items().stream().filter(OverrideMerger::stays).toList());
-    } else if (value instanceof YamlValue.Fields mapping) {
+          new YamlValue.Sequence(
+              list.location(), list.items().stream().filter(OverrideMerger::isNotReset).toList());
+    } else if (value instanceof YamlValue.Mapping mapping) {
       kept =
-          new YamlValue.Fields(
-              mapping.place(), Maps.filterValues(mapping.fields(), OverrideMerger::stays));
+          new YamlValue.Mapping(
+              mapping.location(), Maps.filterValues(mapping.fields(), OverrideMerger::isNotReset));
     }
-    return kept.withChildren(OverrideMerger::untagged);
+    return kept.withChildren(OverrideMerger::resolveTags);
   }
 
-  private static boolean stays(YamlValue value) {
+  private static boolean isNotReset(YamlValue value) {
     return !(value instanceof YamlValue.Reset);
   }
 }

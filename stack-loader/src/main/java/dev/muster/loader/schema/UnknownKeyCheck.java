@@ -5,78 +5,76 @@ import dev.muster.loader.diagnostics.SpellingSuggestion;
 import dev.muster.loader.yaml.YamlValue;
 import java.util.Set;
 
-/**
- * Checks a tree's keys against {@link ComposeSchema}, so that no key is silently ignored.
- */
+/** Checks a tree's keys against {@link ComposeSchema}, so that no key is silently ignored. */
 public final class UnknownKeyCheck {
-  private final Diagnostics findings;
+  private final Diagnostics diagnostics;
   private final boolean deploying;
 
-  private UnknownKeyCheck(Diagnostics findings, boolean deploying) {
-    this.findings = findings;
+  private UnknownKeyCheck(Diagnostics diagnostics, boolean deploying) {
+    this.diagnostics = diagnostics;
     this.deploying = deploying;
   }
 
-  /**
-   * Reports the keys that are not in the Compose Specification.
-   */
-  public static void spelling(YamlValue value, String section, String path, Diagnostics findings) {
-    new UnknownKeyCheck(findings, false).walk(value, section, path);
+  /** Reports the keys that are not in the Compose Specification. */
+  public static void spelling(
+      YamlValue value, String section, String path, Diagnostics diagnostics) {
+    new UnknownKeyCheck(diagnostics, false).walk(value, section, path);
   }
 
-  /**
-   * Reports the valid keys that a deploy ignores or refuses.
-   */
-  public static void treatments(YamlValue root, Diagnostics findings) {
-    new UnknownKeyCheck(findings, true).walk(root, ComposeSchema.TOP, "");
+  /** Reports the valid keys that a deploy ignores or refuses. */
+  public static void checkUnsupportedKeys(YamlValue root, Diagnostics diagnostics) {
+    new UnknownKeyCheck(diagnostics, true).walk(root, ComposeSchema.TOP, "");
   }
 
   private void walk(YamlValue value, String section, String path) {
-    if (ComposeSchema.in(section).isEmpty()) return;
+    if (ComposeSchema.keysIn(section).isEmpty()) return;
     if (value instanceof YamlValue.Replacement replacement) {
       walk(replacement.value(), section, path);
-    } else if (value instanceof YamlValue.Items list) {
+    } else if (value instanceof YamlValue.Sequence list) {
       // A list in place of a mapping of names is left to that section's reader.
-      if (ComposeSchema.in(section).containsKey(ComposeSchema.ANY_NAME)) return;
+      if (ComposeSchema.keysIn(section).containsKey(ComposeSchema.ANY_NAME)) return;
       for (int i = 0; i < list.items().size(); i++) {
         walk(list.items().get(i), section, path + "[" + i + "]");
       }
-    } else if (value instanceof YamlValue.Fields mapping) {
+    } else if (value instanceof YamlValue.Mapping mapping) {
       mapping
           .fields()
-          .forEach((name, child) -> field(name, child, section, ComposeSchema.join(path, name)));
+          .forEach(
+              (name, child) -> checkField(name, child, section, ComposeSchema.join(path, name)));
     }
   }
 
-  private void field(String name, YamlValue value, String section, String path) {
-    String listed = ComposeSchema.listedAs(section, name);
-    if (listed.startsWith("x-")) return;
-    KeyDefinition key = ComposeSchema.in(section).get(listed);
+  private void checkField(String name, YamlValue value, String section, String path) {
+    String schemaKey = ComposeSchema.schemaKey(section, name);
+    if (schemaKey.startsWith("x-")) return;
+    KeyDefinition key = ComposeSchema.keysIn(section).get(schemaKey);
     if (key == null) {
-      if (!deploying) findings.error(value.place(), path + ": unknown key" + hint(section, name));
+      if (!deploying)
+        diagnostics.error(value.location(), path + ": unknown key" + hint(section, name));
       return;
     }
     switch (deploying ? key.treatment() : KeyDefinition.Treatment.READ) {
-      case READ -> walk(value, ComposeSchema.join(section, listed), path);
+      case READ -> walk(value, ComposeSchema.join(section, schemaKey), path);
       case NO_EFFECT -> {}
-      case IGNORED -> findings.warn(value.place(), path + ": ignored; " + key.advice());
-      case REFUSED -> findings.error(value.place(), path + ": not supported; " + key.advice());
+      case IGNORED -> diagnostics.warn(value.location(), path + ": ignored; " + key.advice());
+      case REFUSED ->
+          diagnostics.error(value.location(), path + ": not supported; " + key.advice());
     }
   }
 
   // Suggests a spelling, or else a section where the key is valid, since the likely cause is wrong
   // indentation.
   private static String hint(String section, String name) {
-    String spelling = SpellingSuggestion.among(ComposeSchema.in(section).keySet(), name);
-    Set<String> homes = ComposeSchema.sectionsWith(name);
-    if (!spelling.isEmpty() || homes.isEmpty()) return spelling;
-    String home =
-        homes.stream()
+    String spelling = SpellingSuggestion.suggest(ComposeSchema.keysIn(section).keySet(), name);
+    Set<String> validSections = ComposeSchema.sectionsWith(name);
+    if (!spelling.isEmpty() || validSections.isEmpty()) return spelling;
+    String validSection =
+        validSections.stream()
             .filter(other -> other.startsWith(section))
             .findFirst()
-            .orElse(homes.iterator().next());
-    return home.equals(ComposeSchema.TOP)
+            .orElse(validSections.iterator().next());
+    return validSection.equals(ComposeSchema.TOP)
         ? "; it belongs at the top level"
-        : "; it belongs under " + home;
+        : "; it belongs under " + validSection;
   }
 }

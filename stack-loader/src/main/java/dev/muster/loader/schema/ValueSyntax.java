@@ -1,22 +1,19 @@
 package dev.muster.loader.schema;
 
-import static dev.muster.loader.schema.KeyDefinition.Merging.BY_SHAPE;
-import static dev.muster.loader.schema.KeyDefinition.Merging.LIST;
-import static dev.muster.loader.schema.KeyDefinition.Merging.UNION;
-import static dev.muster.loader.schema.KeyDefinition.Merging.WHOLE;
+import static dev.muster.loader.schema.KeyDefinition.MergeRule.BY_SHAPE;
+import static dev.muster.loader.schema.KeyDefinition.MergeRule.LIST;
+import static dev.muster.loader.schema.KeyDefinition.MergeRule.UNION;
+import static dev.muster.loader.schema.KeyDefinition.MergeRule.WHOLE;
 
 /**
- * The kinds of value that a key can have, each with its merge rule. keys.txt gives one to every key.
+ * The kinds of value that a key can have, each with its merge rule. keys.txt gives one to every
+ * key.
  */
 public enum ValueSyntax {
   TEXT(BY_SHAPE),
-  /**
-   * The path of a file or folder on the user's machine.
-   */
+  /** The path of a file or folder on the user's machine. */
   PATH(BY_SHAPE),
-  /**
-   * A build context: a path or a URL.
-   */
+  /** A build context: a path or a URL. */
   CONTEXT(BY_SHAPE),
   FLAG(BY_SHAPE),
   INTEGER(BY_SHAPE),
@@ -29,44 +26,30 @@ public enum ValueSyntax {
   MODE(BY_SHAPE),
   COMMAND(WHOLE),
   TEST(WHOLE),
-  /**
-   * A list of strings, whose duplicates are dropped.
-   */
+  /** A list of strings, whose duplicates are dropped. */
   WORDS(LIST),
   LINES(UNION),
   PATHS(LIST),
   ENV_FILES(LIST),
-  PAIRS(KeyDefinition.Merging.PAIRS),
-  /**
-   * Like PAIRS, but a name without a value takes the value of the variable of that name.
-   */
-  VARIABLES(KeyDefinition.Merging.PAIRS),
-  CONTEXTS(KeyDefinition.Merging.PAIRS),
-  SSH(KeyDefinition.Merging.PAIRS),
-  HOSTS(KeyDefinition.Merging.HOSTS),
-  /**
-   * A mapping whose keys the schema lists.
-   */
+  PAIRS(KeyDefinition.MergeRule.PAIRS),
+  /** Like PAIRS, but a name without a value takes the value of the variable of that name. */
+  VARIABLES(KeyDefinition.MergeRule.PAIRS),
+  CONTEXTS(KeyDefinition.MergeRule.PAIRS),
+  SSH(KeyDefinition.MergeRule.PAIRS),
+  HOSTS(KeyDefinition.MergeRule.HOSTS),
+  /** A mapping whose keys the schema lists. */
   SECTION(BY_SHAPE),
-  /**
-   * A SECTION that may be null.
-   */
+  /** A SECTION that may be null. */
   OPTIONAL(BY_SHAPE),
-  /**
-   * A list of SECTION values.
-   */
+  /** A list of SECTION values. */
   ENTRIES(UNION),
-  /**
-   * A mapping whose keys the user chooses.
-   */
+  /** A mapping whose keys the user chooses. */
   NAMED(BY_SHAPE),
-  /**
-   * Like NAMED, but may be written as a list of its keys.
-   */
-  NAMES(KeyDefinition.Merging.NAMES),
-  DEPENDENCIES(KeyDefinition.Merging.DEPENDENCIES),
-  BUILD(KeyDefinition.Merging.BUILD),
-  LOGGING(KeyDefinition.Merging.LOGGING),
+  /** Like NAMED, but may be written as a list of its keys. */
+  NAMES(KeyDefinition.MergeRule.NAMES),
+  DEPENDENCIES(KeyDefinition.MergeRule.DEPENDENCIES),
+  BUILD(KeyDefinition.MergeRule.BUILD),
+  LOGGING(KeyDefinition.MergeRule.LOGGING),
   EXTERNAL(BY_SHAPE),
   ULIMIT(BY_SHAPE),
   GPUS(UNION),
@@ -77,18 +60,16 @@ public enum ValueSyntax {
   TMPFS(LIST),
   FILES(BY_SHAPE),
   DEVICES(BY_SHAPE),
-  /**
-   * Consumed during loading, as "include" is, and left out of the rendered output.
-   */
+  /** Consumed during loading, as "include" is, and left out of the rendered output. */
   RESOLVED(WHOLE);
 
-  private final KeyDefinition.Merging merging;
+  private final KeyDefinition.MergeRule mergeRule;
 
-  ValueSyntax(KeyDefinition.Merging merging) {
-    this.merging = merging;
+  ValueSyntax(KeyDefinition.MergeRule mergeRule) {
+    this.mergeRule = mergeRule;
   }
 
-  public KeyDefinition.Merging merging() {
-    return merging;
+  public KeyDefinition.MergeRule mergeRule() {
+    return mergeRule;
   }
 }

@@ -1,6 +1,4 @@
-/**
- * The keys of the Compose Specification: which are supported, and how each merges across files.
- */
+/** The keys of the Compose Specification: which are supported, and how each merges across files. */
 @NullMarked
 package dev.muster.loader.schema;
 

@@ -20,7 +20,9 @@ import java.nio.file.attribute.PosixFileAttributes;
 import java.util.stream.Stream;
 
 /**
- * Reads a secret or config whose source is a folder. Symbolic links stay links, as under a bind mount, so nothing outside the folder is read. Times, owners and all modes but the executable bit are dropped, so that every checkout of the same files gives the same content.
+ * Reads a secret or config whose source is a folder. Symbolic links stay links, as under a bind
+ * mount, so nothing outside the folder is read. Times, owners and all modes but the executable bit
+ * are dropped, so that every checkout of the same files gives the same content.
  */
 final class FolderReader {
   private static final char UNDECODABLE = '\uFFFD';
@@ -40,29 +42,29 @@ final class FolderReader {
     }
   }
 
-  private static Folder read(Path top, Path given, SourceLocation from) throws IOException {
+  private static Folder read(Path root, Path given, SourceLocation from) throws IOException {
     Folder.Builder folder = Folder.newBuilder();
-    int room = InputLimits.CONTENT_BYTES + 1;
-    try (Stream<Path> all = Files.walk(top)) {
+    int remainingBytes = InputLimits.CONTENT_BYTES + 1;
+    try (Stream<Path> all = Files.walk(root)) {
       for (Path path : all.skip(1).limit(InputLimits.FOLDER_ENTRIES + 1).sorted().toList()) {
         FolderEntry.Builder entry = folder.addEntriesBuilder();
-        entry.setPath(top.relativize(path).toString());
+        entry.setPath(root.relativize(path).toString());
         var found = Files.readAttributes(path, PosixFileAttributes.class, NOFOLLOW_LINKS);
         if (found.isSymbolicLink()) entry.setLink(Files.readSymbolicLink(path).toString());
         if (found.isRegularFile()) {
           try (InputStream in = Files.newInputStream(path)) {
-            entry.setContent(ByteString.copyFrom(in.readNBytes(room)));
+            entry.setContent(ByteString.copyFrom(in.readNBytes(remainingBytes)));
           }
           entry.setExecutable(found.permissions().contains(OWNER_EXECUTE));
-          room -= entry.getContent().size();
+          remainingBytes -= entry.getContent().size();
         }
-        String shown = given + "/" + entry.getPath();
+        String displayPath = given + "/" + entry.getPath();
         if (found.isOther())
           throw new InvalidInputException(
-              from, shown + " is a socket, pipe or device, which cannot be sent");
+              from, displayPath + " is a socket, pipe or device, which cannot be sent");
         if ((entry.getPath() + entry.getLink()).indexOf(UNDECODABLE) >= 0)
           throw new InvalidInputException(
-              from, "the name of " + shown + " is not UTF-8; rename it");
+              from, "the name of " + displayPath + " is not UTF-8; rename it");
       }
     }
     return folder.build();

@@ -13,22 +13,22 @@ import java.util.stream.Stream;
  * Describes what is at the source path of a bind mount on the user's machine.
  *
  * @param regularFile empty unless the path is a regular file, not a folder, socket or device
- * @param hidden the user may not enter a parent folder, so nothing is known about the path
+ * @param inaccessible the user may not enter a parent folder, so nothing is known about the path
  */
-public record LocalPathInfo(PathKind kind, Optional<RegularFile> regularFile, boolean hidden) {
+public record LocalPathInfo(
+    PathKind kind, Optional<RegularFile> regularFile, boolean inaccessible) {
   static final LocalPathInfo MISSING =
-      new LocalPathInfo(PathKind.PATH_KIND_UNSPECIFIED, Optional.empty(), /* hidden= */ false);
+      new LocalPathInfo(
+          PathKind.PATH_KIND_UNSPECIFIED, Optional.empty(), /* inaccessible= */ false);
 
-  /**
-   * A file's attributes. The mode holds only the permission bits.
-   */
+  /** A file's attributes. The mode holds only the permission bits. */
   public record RegularFile(long size, int mode, int uid, int gid, boolean readable) {}
 
   private static final int PERMISSIONS = 0777;
 
   static LocalPathInfo of(Path path) {
     if (Files.isDirectory(path))
-      return new LocalPathInfo(folderKind(path), Optional.empty(), /* hidden= */ false);
+      return new LocalPathInfo(folderKind(path), Optional.empty(), /* inaccessible= */ false);
     try {
       Map<String, Object> found = Files.readAttributes(path, "unix:size,mode,uid,gid");
       var file =
@@ -41,10 +41,10 @@ public record LocalPathInfo(PathKind kind, Optional<RegularFile> regularFile, bo
       return new LocalPathInfo(
           PathKind.PATH_KIND_FILE,
           Files.isRegularFile(path) ? Optional.of(file) : Optional.empty(),
-          /* hidden= */ false);
+          /* inaccessible= */ false);
     } catch (AccessDeniedException e) {
       return new LocalPathInfo(
-          PathKind.PATH_KIND_UNSPECIFIED, Optional.empty(), /* hidden= */ true);
+          PathKind.PATH_KIND_UNSPECIFIED, Optional.empty(), /* inaccessible= */ true);
     } catch (IOException e) {
       return MISSING;
     }

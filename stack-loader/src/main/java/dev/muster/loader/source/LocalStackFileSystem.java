@@ -15,64 +15,59 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * The user's local disk. Relative paths start at the first stack file's folder, unless their location has its own.
+ * The user's local disk. Relative paths start at the first stack file's folder, unless their
+ * location has its own.
  */
 public final class LocalStackFileSystem implements StackFileSystem {
   private static final String STANDARD_INPUT = "-";
 
   private final Path firstFile;
   private final String home;
-  private final Path here;
+  private final Path workingDir;
   private final InputStream stdin;
 
   public LocalStackFileSystem(Path firstFile, Map<String, String> environment, InputStream stdin) {
     this.firstFile = firstFile;
     this.home = environment.getOrDefault("HOME", System.getProperty("user.home"));
-    this.here = workingFolder(environment.getOrDefault("PWD", ""));
+    this.workingDir = resolveWorkingDir(environment.getOrDefault("PWD", ""));
     this.stdin = stdin;
   }
 
-  /**
-   * Reads a file named on the command line, which must exist. "-" is standard input.
-   */
-  public SourceFile given(Path file) {
-    var place = new SourceLocation(file.toString(), 0);
+  /** Reads a file named on the command line, which must exist. "-" is standard input. */
+  public SourceFile readArgument(Path file) {
+    var location = new SourceLocation(file.toString(), 0);
     if (!file.toString().equals(STANDARD_INPUT)) {
-      return open(file, place)
-          .orElseThrow(() -> new InvalidInputException(place, "there is no such file"));
+      return open(file, location)
+          .orElseThrow(() -> new InvalidInputException(location, "there is no such file"));
     }
     try {
       return SourceFile.read("<stdin>", stdin);
     } catch (IOException e) {
-      throw new InvalidInputException(place, "cannot read standard input: " + e.getMessage());
+      throw new InvalidInputException(location, "cannot read standard input: " + e.getMessage());
     }
   }
 
   // Prefers $PWD to the real path, so that a mount below a symbolic link such as "current" keeps
   // its path when the link changes.
-  private static Path workingFolder(String named) {
+  private static Path resolveWorkingDir(String pwd) {
     Path real = Path.of("").toAbsolutePath();
     try {
-      return named.startsWith("/") && Files.isSameFile(Path.of(named), real)
-          ? Path.of(named)
-          : real;
+      return pwd.startsWith("/") && Files.isSameFile(Path.of(pwd), real) ? Path.of(pwd) : real;
     } catch (IOException | InvalidPathException stale) {
       return real;
     }
   }
 
-  /**
-   * Ignores a folder named .env, which is usually a Python virtual environment.
-   */
+  /** Ignores a folder named .env, which is usually a Python virtual environment. */
   @Override
-  public Optional<SourceFile> dotEnv(String folder, SourceLocation from) {
+  public Optional<SourceFile> readDotEnv(String folder, SourceLocation from) {
     Path file = resolve(folder, from).resolve(".env");
     return Files.isDirectory(file) ? Optional.empty() : open(file, from);
   }
 
   @Override
-  public String absolute(String path, SourceLocation from) {
-    return here.resolve(resolve(path, from)).normalize().toString();
+  public String absolutePath(String path, SourceLocation from) {
+    return workingDir.resolve(resolve(path, from)).normalize().toString();
   }
 
   @Override
@@ -81,10 +76,10 @@ public final class LocalStackFileSystem implements StackFileSystem {
   }
 
   @Override
-  public byte[] content(String path, SourceLocation from) {
+  public byte[] readContent(String path, SourceLocation from) {
     return open(resolve(path, from), from, in -> in.readNBytes(InputLimits.CONTENT_BYTES + 1))
         .orElseThrow(
-            () -> new InvalidInputException(from, "there is no file " + absolute(path, from)));
+            () -> new InvalidInputException(from, "there is no file " + absolutePath(path, from)));
   }
 
   @Override

@@ -21,47 +21,43 @@ public record SourceFile(String name, String text, String folder) {
   public static SourceFile of(String name, String text) {
     checkSize(name, text.length());
     checkSize(name, text.getBytes(StandardCharsets.UTF_8).length);
-    return tidied(name, text);
+    return normalize(name, text);
   }
 
-  /**
-   * Decodes UTF-8 or UTF-16. Stops reading as soon as the size limit is exceeded.
-   */
+  /** Decodes UTF-8 or UTF-16. Stops reading as soon as the size limit is exceeded. */
   public static SourceFile read(String name, InputStream in) throws IOException {
     byte[] bytes = in.readNBytes(InputLimits.FILE_BYTES + 1);
     checkSize(name, bytes.length);
     Charset charset = charsetOf(bytes);
     CharBuffer text = CharBuffer.allocate(bytes.length);
-    boolean broken = charset.newDecoder().decode(ByteBuffer.wrap(bytes), text, true).isError();
-    SourceFile decoded = tidied(name, text.flip().toString());
-    if (broken) {
+    boolean malformed = charset.newDecoder().decode(ByteBuffer.wrap(bytes), text, true).isError();
+    SourceFile decoded = normalize(name, text.flip().toString());
+    if (malformed) {
       throw new InvalidInputException(
-          decoded.placeOf(decoded.text.length()),
+          decoded.locationOf(decoded.text.length()),
           "the text is not " + charset + "; save the file as UTF-8");
     }
     int nul = decoded.text.indexOf(0);
     if (nul >= 0) {
       throw new InvalidInputException(
-          decoded.placeOf(nul), "there is a NUL byte; save the file as UTF-8");
+          decoded.locationOf(nul), "there is a NUL byte; save the file as UTF-8");
     }
     return decoded;
   }
 
-  public SourceFile within(String otherFolder) {
+  public SourceFile withFolder(String otherFolder) {
     return new SourceFile(name, text, otherFolder);
   }
 
-  /**
-   * Returns the location of the line that contains this index of the text.
-   */
-  public SourceLocation placeOf(int index) {
+  /** Returns the location of the line that contains this index of the text. */
+  public SourceLocation locationOf(int index) {
     return new SourceLocation(
         name, 1 + (int) text.chars().limit(index).filter(c -> c == '\n').count());
   }
 
-  private static SourceFile tidied(String name, String text) {
-    String unmarked = text.startsWith(BYTE_ORDER_MARK) ? text.substring(1) : text;
-    return new SourceFile(name, unmarked.replace("\r\n", "\n").replace('\r', '\n'), "");
+  private static SourceFile normalize(String name, String text) {
+    String withoutBom = text.startsWith(BYTE_ORDER_MARK) ? text.substring(1) : text;
+    return new SourceFile(name, withoutBom.replace("\r\n", "\n").replace('\r', '\n'), "");
   }
 
   // Without a byte-order mark, UTF-16 is detected by the zero byte of an initial ASCII character.

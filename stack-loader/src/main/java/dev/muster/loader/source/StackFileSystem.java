@@ -6,16 +6,18 @@ import dev.muster.loader.diagnostics.SourceLocation;
 import java.util.Optional;
 
 /**
- * Access to the files and folders that a stack file refers to. Methods report errors by throwing {@link InvalidInputException}.
+ * Access to the files and folders that a stack file refers to. Methods report errors by throwing
+ * {@link InvalidInputException}.
  */
 public interface StackFileSystem {
   /**
-   * Gives access to nothing. For stacks sent over the network, which must not read the server's files.
+   * Gives access to nothing. For stacks sent over the network, which must not read the server's
+   * files.
    */
   StackFileSystem NONE =
       new StackFileSystem() {
         @Override
-        public String absolute(String path, SourceLocation from) {
+        public String absolutePath(String path, SourceLocation from) {
           throw new InvalidInputException(
               from,
               "'"
@@ -44,7 +46,7 @@ public interface StackFileSystem {
         }
 
         @Override
-        public byte[] content(String path, SourceLocation from) {
+        public byte[] readContent(String path, SourceLocation from) {
           throw new InvalidInputException(
               from,
               "a stack sent as text cannot read '"
@@ -53,35 +55,26 @@ public interface StackFileSystem {
         }
       };
 
-  /**
-   * Resolves a path that begins with "~", or is relative to the folder of {@code from}.
-   */
-  String absolute(String path, SourceLocation from);
+  /** Resolves a path that begins with "~", or is relative to the folder of {@code from}. */
+  String absolutePath(String path, SourceLocation from);
 
-  /**
-   * Reads a text file. Empty if it does not exist.
-   */
+  /** Reads a text file. Empty if it does not exist. */
   Optional<SourceFile> read(String path, SourceLocation from);
 
-  /**
-   * Reads a folder's .env file, if there is one.
-   */
-  default Optional<SourceFile> dotEnv(String folder, SourceLocation from) {
+  /** Reads a folder's .env file, if there is one. */
+  default Optional<SourceFile> readDotEnv(String folder, SourceLocation from) {
     return Optional.empty();
   }
 
-  /**
-   * Describes what is at the path, following symbolic links.
-   */
+  /** Describes what is at the path, following symbolic links. */
   LocalPathInfo inspect(String path, SourceLocation from);
 
-  /**
-   * Reads a secret or config whose source is a folder. Empty if the path is not a folder.
-   */
+  /** Reads a secret or config whose source is a folder. Empty if the path is not a folder. */
   Optional<Folder> folder(String path, SourceLocation from);
 
   /**
-   * Reads a secret's or config's bytes. If the file is too large, reads only enough for the caller to detect that.
+   * Reads a secret's or config's bytes. If the file is too large, reads only enough for the caller
+   * to detect that.
    */
-  byte[] content(String path, SourceLocation from);
+  byte[] readContent(String path, SourceLocation from);
 }

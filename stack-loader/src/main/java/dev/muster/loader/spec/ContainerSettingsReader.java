@@ -17,81 +17,84 @@ import java.util.Set;
 import java.util.function.BiConsumer;
 
 /**
- * Reads the service keys that the engine applies to each container, such as "user", "cap_add" and "ulimits".
+ * Reads the service keys that the engine applies to each container, such as "user", "cap_add" and
+ * "ulimits".
  */
 final class ContainerSettingsReader {
   private static final String SECCOMP = "seccomp=";
   private static final Set<String> BUILT_IN_PROFILES = Set.of("unconfined", "builtin");
 
-  private final StackFileSystem surroundings;
-  private final Map<String, BiConsumer<ConfigValue, ContainerSettings.Builder>> keys =
+  private final StackFileSystem fileSystem;
+  private final Map<String, BiConsumer<ConfigValue, ContainerSettings.Builder>> keyReaders =
       new LinkedHashMap<>();
 
-  ContainerSettingsReader(StackFileSystem surroundings) {
-    this.surroundings = surroundings;
-    keys.put("user", (from, to) -> to.setUser(from.text()));
-    keys.put("group_add", (from, to) -> to.addAllGroupAdd(words(from)));
-    keys.put("working_dir", (from, to) -> to.setWorkingDir(from.text()));
-    keys.put("init", (from, to) -> to.setInit(from.flag()));
-    keys.put("tty", (from, to) -> to.setTty(from.flag()));
-    keys.put("stdin_open", (from, to) -> to.setStdinOpen(from.flag()));
-    keys.put("runtime", (from, to) -> to.setRuntime(from.text()));
-    keys.put("annotations", (from, to) -> to.putAllAnnotations(KeyValueReader.pairs(from)));
-    keys.put("logging", ContainerSettingsReader::logging);
-    keys.put("hostname", (from, to) -> to.setHostname(from.text()));
-    keys.put("domainname", (from, to) -> to.setDomainname(from.text()));
-    keys.put("dns", (from, to) -> to.addAllDns(words(from)));
-    keys.put("dns_search", (from, to) -> to.addAllDnsSearch(words(from)));
-    keys.put("dns_opt", (from, to) -> to.addAllDnsOpt(words(from)));
-    keys.put("extra_hosts", (from, to) -> to.addAllExtraHosts(ShortSyntax.hosts(from)));
-    keys.put("privileged", (from, to) -> to.setPrivileged(from.flag()));
-    keys.put("read_only", (from, to) -> to.setReadOnly(from.flag()));
-    keys.put("cap_add", (from, to) -> to.addAllCapAdd(words(from)));
-    keys.put("cap_drop", (from, to) -> to.addAllCapDrop(words(from)));
-    keys.put(
+  ContainerSettingsReader(StackFileSystem fileSystem) {
+    this.fileSystem = fileSystem;
+    keyReaders.put("user", (from, to) -> to.setUser(from.text()));
+    keyReaders.put("group_add", (from, to) -> to.addAllGroupAdd(nonEmptyStrings(from)));
+    keyReaders.put("working_dir", (from, to) -> to.setWorkingDir(from.text()));
+    keyReaders.put("init", (from, to) -> to.setInit(from.asBoolean()));
+    keyReaders.put("tty", (from, to) -> to.setTty(from.asBoolean()));
+    keyReaders.put("stdin_open", (from, to) -> to.setStdinOpen(from.asBoolean()));
+    keyReaders.put("runtime", (from, to) -> to.setRuntime(from.text()));
+    keyReaders.put("annotations", (from, to) -> to.putAllAnnotations(KeyValueReader.pairs(from)));
+    keyReaders.put("logging", ContainerSettingsReader::logging);
+    keyReaders.put("hostname", (from, to) -> to.setHostname(from.text()));
+    keyReaders.put("domainname", (from, to) -> to.setDomainname(from.text()));
+    keyReaders.put("dns", (from, to) -> to.addAllDns(nonEmptyStrings(from)));
+    keyReaders.put("dns_search", (from, to) -> to.addAllDnsSearch(nonEmptyStrings(from)));
+    keyReaders.put("dns_opt", (from, to) -> to.addAllDnsOpt(nonEmptyStrings(from)));
+    keyReaders.put("extra_hosts", (from, to) -> to.addAllExtraHosts(ShortSyntax.hosts(from)));
+    keyReaders.put("privileged", (from, to) -> to.setPrivileged(from.asBoolean()));
+    keyReaders.put("read_only", (from, to) -> to.setReadOnly(from.asBoolean()));
+    keyReaders.put("cap_add", (from, to) -> to.addAllCapAdd(nonEmptyStrings(from)));
+    keyReaders.put("cap_drop", (from, to) -> to.addAllCapDrop(nonEmptyStrings(from)));
+    keyReaders.put(
         "security_opt",
         (from, to) ->
-            from.as(KeyDefinition.Merging.LIST)
-                .eachItem(item -> to.addSecurityOpt(securityOption(item))));
-    keys.put(
+            from.normalized(KeyDefinition.MergeRule.LIST)
+                .forEachItem(item -> to.addSecurityOpt(securityOption(item))));
+    keyReaders.put(
         "sysctls",
         (from, to) ->
             KeyValueReader.pairs(from)
                 .forEach((name, value) -> to.putSysctls(name.strip(), value.strip())));
-    keys.put("pid", (from, to) -> to.setPid(from.text()));
-    keys.put("uts", (from, to) -> to.setUts(from.text()));
-    keys.put("userns_mode", (from, to) -> to.setUsernsMode(from.text()));
-    keys.put("ipc", (from, to) -> to.setIpc(from.text()));
-    keys.put("cgroup", (from, to) -> to.setCgroup(from.text()));
-    keys.put("cgroup_parent", (from, to) -> to.setCgroupParent(from.text()));
-    keys.put("devices", DeviceReader::devices);
-    keys.put("device_cgroup_rules", (from, to) -> to.addAllDeviceCgroupRules(words(from)));
-    keys.put("gpus", DeviceReader::gpus);
-    keys.put("blkio_config", DeviceReader::blockLimits);
-    keys.put("storage_opt", (from, to) -> to.putAllStorageOpt(KeyValueReader.pairs(from)));
-    keys.put(
+    keyReaders.put("pid", (from, to) -> to.setPid(from.text()));
+    keyReaders.put("uts", (from, to) -> to.setUts(from.text()));
+    keyReaders.put("userns_mode", (from, to) -> to.setUsernsMode(from.text()));
+    keyReaders.put("ipc", (from, to) -> to.setIpc(from.text()));
+    keyReaders.put("cgroup", (from, to) -> to.setCgroup(from.text()));
+    keyReaders.put("cgroup_parent", (from, to) -> to.setCgroupParent(from.text()));
+    keyReaders.put("devices", DeviceReader::devices);
+    keyReaders.put(
+        "device_cgroup_rules", (from, to) -> to.addAllDeviceCgroupRules(nonEmptyStrings(from)));
+    keyReaders.put("gpus", DeviceReader::gpus);
+    keyReaders.put("blkio_config", DeviceReader::blockLimits);
+    keyReaders.put("storage_opt", (from, to) -> to.putAllStorageOpt(KeyValueReader.pairs(from)));
+    keyReaders.put(
         "ulimits",
-        (from, to) -> from.eachField((name, limit) -> to.putUlimits(name, ulimit(limit))));
-    keys.put("shm_size", (from, to) -> to.setShmBytes(from.bytes()));
-    keys.put("pids_limit", (from, to) -> to.setPidsLimit(from.integer()));
-    keys.put("cpu_shares", (from, to) -> to.setCpuShares(from.integer()));
-    keys.put("cpu_period", (from, to) -> to.setCpuPeriod(microseconds(from)));
-    keys.put("cpu_quota", (from, to) -> to.setCpuQuota(microseconds(from)));
-    keys.put("cpu_rt_period", (from, to) -> to.setCpuRtPeriod(microseconds(from)));
-    keys.put("cpu_rt_runtime", (from, to) -> to.setCpuRtRuntime(microseconds(from)));
-    keys.put("cpuset", (from, to) -> to.setCpuset(from.text()));
-    keys.put("memswap_limit", (from, to) -> to.setMemswapBytes(from.bytesOrUnlimited()));
-    keys.put("mem_swappiness", (from, to) -> to.setMemSwappiness(from.integer()));
-    keys.put("oom_kill_disable", (from, to) -> to.setOomKillDisable(from.flag()));
-    keys.put("oom_score_adj", (from, to) -> to.setOomScoreAdj(from.integer()));
+        (from, to) -> from.forEachField((name, limit) -> to.putUlimits(name, ulimit(limit))));
+    keyReaders.put("shm_size", (from, to) -> to.setShmBytes(from.bytes()));
+    keyReaders.put("pids_limit", (from, to) -> to.setPidsLimit(from.integer()));
+    keyReaders.put("cpu_shares", (from, to) -> to.setCpuShares(from.integer()));
+    keyReaders.put("cpu_period", (from, to) -> to.setCpuPeriod(microseconds(from)));
+    keyReaders.put("cpu_quota", (from, to) -> to.setCpuQuota(microseconds(from)));
+    keyReaders.put("cpu_rt_period", (from, to) -> to.setCpuRtPeriod(microseconds(from)));
+    keyReaders.put("cpu_rt_runtime", (from, to) -> to.setCpuRtRuntime(microseconds(from)));
+    keyReaders.put("cpuset", (from, to) -> to.setCpuset(from.text()));
+    keyReaders.put("memswap_limit", (from, to) -> to.setMemswapBytes(from.bytesOrUnlimited()));
+    keyReaders.put("mem_swappiness", (from, to) -> to.setMemSwappiness(from.integer()));
+    keyReaders.put("oom_kill_disable", (from, to) -> to.setOomKillDisable(from.asBoolean()));
+    keyReaders.put("oom_score_adj", (from, to) -> to.setOomScoreAdj(from.integer()));
   }
 
   /**
-   * The template's resource limits must be set first, because some settings are checked against them.
+   * The template's resource limits must be set first, because some settings are checked against
+   * them.
    */
   void read(ConfigValue service, TaskTemplate.Builder task) {
     var all = ContainerSettings.newBuilder();
-    keys.forEach((key, reader) -> service.read(key, from -> add(from, reader, all)));
+    keyReaders.forEach((key, reader) -> service.read(key, from -> add(from, reader, all)));
     Optional<ConfigValue> resources =
         section(service, "deploy").flatMap(deploy -> section(deploy, "resources"));
     resources
@@ -101,8 +104,8 @@ final class ContainerSettingsReader {
         .flatMap(given -> section(given, "reservations"))
         .ifPresent(
             reserved -> reserved.read("devices", from -> add(from, DeviceReader::requests, all)));
-    checkAgainst(task.getLimits(), service, all.build());
-    ContainerSettings settings = ContainerSettingsNormalizer.normal(all.build());
+    checkAgainstLimits(task.getLimits(), service, all.build());
+    ContainerSettings settings = ContainerSettingsNormalizer.normalize(all.build());
     if (!settings.equals(ContainerSettings.getDefaultInstance())) task.setContainer(settings);
   }
 
@@ -113,11 +116,11 @@ final class ContainerSettingsReader {
       ContainerSettings.Builder all) {
     var part = ContainerSettings.newBuilder();
     reader.accept(from, part);
-    ContainerSettingsNormalizer.faults(part.build()).forEach(fault -> from.error(fault.cause()));
+    ContainerSettingsNormalizer.validate(part.build()).forEach(error -> from.error(error.cause()));
     all.mergeFrom(part.build());
   }
 
-  private static void checkAgainst(
+  private static void checkAgainstLimits(
       dev.muster.api.v1.Resources limits, ConfigValue service, ContainerSettings settings) {
     if (limits.getNanoCpus() > 0 && (settings.getCpuQuota() > 0 || settings.getCpuPeriod() > 0)) {
       service.error("'cpus' sets the CPU quota and period itself; keep one of the two");
@@ -142,9 +145,9 @@ final class ContainerSettingsReader {
     add(pids, (from, to) -> to.setPidsLimit(from.integer()), all);
   }
 
-  private static List<String> words(ConfigValue from) {
+  private static List<String> nonEmptyStrings(ConfigValue from) {
     // Drop empty items, which usually come from unset variables.
-    return from.as(KeyDefinition.Merging.LIST).texts().stream()
+    return from.normalized(KeyDefinition.MergeRule.LIST).texts().stream()
         .filter(word -> !word.isEmpty())
         .toList();
   }
@@ -176,12 +179,12 @@ final class ContainerSettingsReader {
     String profile = option.substring(SECCOMP.length());
     if (BUILT_IN_PROFILES.contains(profile) || profile.startsWith("{")) return option;
     return SECCOMP
-        + surroundings
-            .read(profile, item.place())
+        + fileSystem
+            .read(profile, item.location())
             .orElseThrow(
                 () ->
                     item.invalid(
-                        "there is no file " + surroundings.absolute(profile, item.place())))
+                        "there is no file " + fileSystem.absolutePath(profile, item.location())))
             .text();
   }
 }

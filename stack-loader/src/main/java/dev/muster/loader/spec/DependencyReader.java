@@ -21,7 +21,8 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Reads "depends_on" and "links". It runs after all services are read, because link aliases and cycles involve several services.
+ * Reads "depends_on" and "links". It runs after all services are read, because link aliases and
+ * cycles involve several services.
  */
 final class DependencyReader {
   private static final Map<String, DependencyCondition> CONDITIONS =
@@ -31,45 +32,47 @@ final class DependencyReader {
           "service_completed_successfully", DependencyCondition.DEPENDENCY_CONDITION_COMPLETED);
 
   private final Set<String> declared;
-  private final Map<String, ServiceSpec.Builder> running;
+  private final Map<String, ServiceSpec.Builder> enabled;
   private final Map<String, Map<String, ConfigValue>> edges = new LinkedHashMap<>();
-  private final ExpansionLimit size;
+  private final ExpansionLimit sizeLimit;
 
   /**
    * @param declared the keys of all services, including those that profiles disable
    */
   DependencyReader(
-      Set<String> declared, Map<String, ServiceSpec.Builder> running, ExpansionLimit size) {
+      Set<String> declared, Map<String, ServiceSpec.Builder> enabled, ExpansionLimit sizeLimit) {
     this.declared = declared;
-    this.running = running;
-    this.size = size;
+    this.enabled = enabled;
+    this.sizeLimit = sizeLimit;
   }
 
   void read(String name, ConfigValue service) {
-    ServiceSpec.Builder spec = requireNonNull(running.get(name));
+    ServiceSpec.Builder spec = requireNonNull(enabled.get(name));
     edges.put(name, new LinkedHashMap<>());
     service.read(
         "depends_on",
         all ->
-            all.as(KeyDefinition.Merging.DEPENDENCIES)
-                .eachField((other, from) -> add(name, other, from, dependency(from))));
+            all.normalized(KeyDefinition.MergeRule.DEPENDENCIES)
+                .forEachField((other, from) -> add(name, other, from, dependency(from))));
     service.read(
         "links",
-        list -> list.as(KeyDefinition.Merging.LIST).eachItem(link -> link(name, spec, link)));
+        list ->
+            list.normalized(KeyDefinition.MergeRule.LIST)
+                .forEachItem(link -> link(name, spec, link)));
   }
 
-  void refuseCycles() {
-    CycleFinder.refuse(edges);
+  void reportCycles() {
+    CycleFinder.reportCycles(edges);
   }
 
   private static Dependency.Builder dependency(ConfigValue from) {
     var dependency = Dependency.newBuilder();
     from.read("condition", word -> dependency.setCondition(word.choice(CONDITIONS)));
-    from.read("required", required -> dependency.setOptional(!required.flag()));
+    from.read("required", required -> dependency.setOptional(!required.asBoolean()));
     from.read(
         "restart",
         restart -> {
-          if (restart.flag()) restart.warn("ignored; an update restarts only what it changes");
+          if (restart.asBoolean()) restart.warn("ignored; an update restarts only what it changes");
         });
     if (dependency.getCondition() == DependencyCondition.DEPENDENCY_CONDITION_STARTED) {
       dependency.clearCondition();
@@ -78,32 +81,33 @@ final class DependencyReader {
   }
 
   private void add(String name, String other, ConfigValue at, Dependency.Builder dependency) {
-    ServiceSpec.Builder awaited = running.get(other);
-    if (awaited == null && dependency.getOptional()) {
+    ServiceSpec.Builder target = enabled.get(other);
+    if (target == null && dependency.getOptional()) {
       at.warn("ignored, as '" + other + "' is not deployed");
     } else if (!declared.contains(other)) {
-      throw ResourceDeclaration.missing(at, other, "services", declared);
-    } else if (awaited == null) {
+      throw ResourceDeclaration.undeclaredError(at, other, "services", declared);
+    } else if (target == null) {
       throw at.invalid("'" + other + "' is left out; add its profile, or 'required: false' here");
     } else if (requireNonNull(edges.get(name)).putIfAbsent(other, at) == null) {
-      size.spend(at.place(), awaited.getName().length());
-      requireNonNull(running.get(name)).addDependencies(dependency.setService(awaited.getName()));
+      sizeLimit.spend(at.location(), target.getName().length());
+      requireNonNull(enabled.get(name)).addDependencies(dependency.setService(target.getName()));
       // A service that must complete defaults to no restarts. Swarm's default would restart it
       // forever.
-      boolean oneShot =
+      boolean mustComplete =
           dependency.getCondition() == DependencyCondition.DEPENDENCY_CONDITION_COMPLETED;
-      if (oneShot
-          && !awaited.hasRestartPolicy()
-          && awaited.getMode() != SERVICE_MODE_REPLICATED_JOB
-          && awaited.getMode() != SERVICE_MODE_GLOBAL_JOB)
-        awaited.getRestartPolicyBuilder().setCondition(RESTART_CONDITION_NONE);
-      if (oneShot && awaited.getRestartPolicy().getCondition() == RESTART_CONDITION_ANY)
+      if (mustComplete
+          && !target.hasRestartPolicy()
+          && target.getMode() != SERVICE_MODE_REPLICATED_JOB
+          && target.getMode() != SERVICE_MODE_GLOBAL_JOB)
+        target.getRestartPolicyBuilder().setCondition(RESTART_CONDITION_NONE);
+      if (mustComplete && target.getRestartPolicy().getCondition() == RESTART_CONDITION_ANY)
         throw at.invalid("'" + other + "' is always restarted, and so would never have completed");
     }
   }
 
   /**
-   * Reads SERVICE[:ALIAS]. The alias is visible to every service on a network that the two services share.
+   * Reads SERVICE[:ALIAS]. The alias is visible to every service on a network that the two services
+   * share.
    */
   private void link(String name, ServiceSpec.Builder spec, ConfigValue link) {
     String[] parts = link.text().split(":", 2);
@@ -113,15 +117,15 @@ final class DependencyReader {
     Set<String> own =
         spec.getTemplateBuilder().getNetworksBuilderList().stream()
             .map(NetworkAttachment.Builder::getNetwork)
-            .filter(network -> !NetworkAttachmentReader.ENGINES_OWN.contains(network))
+            .filter(network -> !NetworkAttachmentReader.BUILT_IN_NETWORKS.contains(network))
             .collect(toSet());
     List<NetworkAttachment.Builder> shared =
-        requireNonNull(running.get(parts[0])).getTemplateBuilder().getNetworksBuilderList().stream()
+        requireNonNull(enabled.get(parts[0])).getTemplateBuilder().getNetworksBuilderList().stream()
             .filter(attachment -> own.contains(attachment.getNetwork()))
             .toList();
     if (shared.isEmpty()) link.warn("the alias is ignored, as the two share no network");
     for (NetworkAttachment.Builder attachment : shared) {
-      size.spend(link.place(), alias.length() + attachment.getAliasesCount());
+      sizeLimit.spend(link.location(), alias.length() + attachment.getAliasesCount());
       if (!attachment.getAliasesList().contains(alias)) attachment.addAliases(alias);
     }
   }

@@ -26,7 +26,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Reads a service's mode, replicas, labels and its restart, update and rollback policies, from "deploy", "scale" and "restart".
+ * Reads a service's mode, replicas, labels and its restart, update and rollback policies, from
+ * "deploy", "scale" and "restart".
  */
 final class DeploySectionReader {
   private static final String ON_FAILURE = "on-failure";
@@ -69,7 +70,7 @@ final class DeploySectionReader {
 
   static void read(ConfigValue service, ServiceSpec.Builder spec) {
     service.readUnlessEmpty("restart", restart -> spec.setRestartPolicy(restart(restart)));
-    service.read("scale", scale -> spec.setReplicas(scale.count(InputLimits.REPLICAS)));
+    service.read("scale", scale -> spec.setReplicas(scale.nonNegativeInt(InputLimits.REPLICAS)));
     service.read("deploy", deploy -> deploy(deploy, spec));
   }
 
@@ -102,7 +103,7 @@ final class DeploySectionReader {
   }
 
   private static void replicas(ConfigValue replicas, ServiceSpec.Builder spec) {
-    int count = replicas.count(InputLimits.REPLICAS);
+    int count = replicas.nonNegativeInt(InputLimits.REPLICAS);
     if (spec.hasReplicas() && spec.getReplicas() != count) {
       throw replicas.invalid("'scale' says " + spec.getReplicas() + "; keep one of the two");
     }
@@ -124,15 +125,15 @@ final class DeploySectionReader {
     from.readUnlessEmpty(
         "condition", condition -> policy.setCondition(condition.choice(CONDITIONS)));
     from.read("delay", delay -> policy.setDelay(delay.duration()));
-    from.read("max_attempts", most -> policy.setMaxAttempts(most.count(Integer.MAX_VALUE)));
+    from.read("max_attempts", max -> policy.setMaxAttempts(max.nonNegativeInt(Integer.MAX_VALUE)));
     from.read("window", window -> policy.setWindow(window.duration()));
-    if (spec.hasRestartPolicy() && !keeps(policy.build(), spec.getRestartPolicy())) {
+    if (spec.hasRestartPolicy() && !agreesWith(policy.build(), spec.getRestartPolicy())) {
       from.warn("the service's 'restart' says otherwise, and is ignored");
     }
     spec.setRestartPolicy(policy);
   }
 
-  private static boolean keeps(RestartPolicy policy, RestartPolicy restart) {
+  private static boolean agreesWith(RestartPolicy policy, RestartPolicy restart) {
     RestartCondition condition =
         policy.getCondition() == RestartCondition.RESTART_CONDITION_UNSPECIFIED
             ? RESTART_CONDITION_ANY
@@ -143,7 +144,8 @@ final class DeploySectionReader {
 
   private static UpdatePolicy updatePolicy(ConfigValue from) {
     var policy = UpdatePolicy.newBuilder();
-    from.read("parallelism", slots -> policy.setParallelism(slots.count(Integer.MAX_VALUE)));
+    from.read(
+        "parallelism", slots -> policy.setParallelism(slots.nonNegativeInt(Integer.MAX_VALUE)));
     from.read("delay", delay -> policy.setDelay(delay.duration()));
     from.readUnlessEmpty(
         "failure_action", action -> policy.setFailureAction(action.choice(ACTIONS)));

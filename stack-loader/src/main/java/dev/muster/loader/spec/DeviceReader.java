@@ -12,9 +12,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/**
- * Reads a container's devices, GPU requests and block I/O limits.
- */
+/** Reads a container's devices, GPU requests and block I/O limits. */
 final class DeviceReader {
   private static final Map<String, DeviceLimitKind> RATES =
       ImmutableMap.of(
@@ -26,7 +24,7 @@ final class DeviceReader {
   private DeviceReader() {}
 
   static void devices(ConfigValue list, ContainerSettings.Builder to) {
-    list.eachItem(
+    list.forEachItem(
         item -> to.addDevices(item.isMapping() ? device(item) : ShortSyntax.device(item)));
   }
 
@@ -38,7 +36,7 @@ final class DeviceReader {
   }
 
   static void requests(ConfigValue list, ContainerSettings.Builder to) {
-    list.eachItem(
+    list.forEachItem(
         item -> {
           var request = DeviceRequest.newBuilder();
           item.read("capabilities", names -> request.addAllCapabilities(names.texts()));
@@ -47,10 +45,10 @@ final class DeviceReader {
           item.read("options", options -> request.putAllOptions(KeyValueReader.pairs(options)));
           Optional<ConfigValue> count =
               item.find("count").filter(given -> !Set.of("all", "-1").contains(given.text()));
-          count.ifPresent(given -> request.setCount(given.count(Integer.MAX_VALUE)));
-          boolean none =
+          count.ifPresent(given -> request.setCount(given.nonNegativeInt(Integer.MAX_VALUE)));
+          boolean requestsNothing =
               count.isPresent() && request.getCount() == 0 && request.getDeviceIdsCount() == 0;
-          if (!none) to.addDeviceRequests(request);
+          if (!requestsNothing) to.addDeviceRequests(request);
         });
   }
 
@@ -64,7 +62,7 @@ final class DeviceReader {
 
   private static void limits(
       ConfigValue list, DeviceLimitKind kind, String amount, ContainerSettings.Builder to) {
-    list.eachItem(
+    list.forEachItem(
         item ->
             to.addDeviceLimits(
                 DeviceLimit.newBuilder()

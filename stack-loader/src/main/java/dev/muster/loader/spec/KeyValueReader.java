@@ -13,7 +13,8 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Reads name-value pairs, such as environment variables and labels, from a list, a mapping or files.
+ * Reads name-value pairs, such as environment variables and labels, from a list, a mapping or
+ * files.
  */
 final class KeyValueReader {
   private final EnvFileLoader files;
@@ -28,20 +29,20 @@ final class KeyValueReader {
     service.read(
         "environment",
         all ->
-            all.as(KeyDefinition.Merging.PAIRS)
-                .eachField(
+            all.normalized(KeyDefinition.MergeRule.PAIRS)
+                .forEachField(
                     (name, value) -> {
                       named.add(name);
                       variable(name, value)
-                          .ifPresent(text -> written.put(name, templated(value, text)));
+                          .ifPresent(text -> written.put(name, checkTemplate(value, text)));
                     }));
     Map<String, String> values = new LinkedHashMap<>();
     service.read(
         "env_file",
         list -> {
-          values.putAll(files.environment(list, written, line -> warnOfQuotes(list, line)));
+          values.putAll(files.environment(list, written, line -> warnAboutQuotes(list, line)));
           values.keySet().removeAll(named);
-          values.values().forEach(value -> templated(list, value));
+          values.values().forEach(value -> checkTemplate(list, value));
         });
     values.putAll(written);
     return values;
@@ -61,24 +62,22 @@ final class KeyValueReader {
 
   static Map<String, String> labels(ConfigValue from) {
     Map<String, String> labels = pairs(from);
-    from.as(KeyDefinition.Merging.PAIRS)
-        .eachField((name, label) -> checkLabel(name, labels.getOrDefault(name, ""), label));
+    from.normalized(KeyDefinition.MergeRule.PAIRS)
+        .forEachField((name, label) -> checkLabel(name, labels.getOrDefault(name, ""), label));
     return labels;
   }
 
   static Map<String, String> pairs(ConfigValue from) {
     Map<String, String> pairs = new LinkedHashMap<>();
-    from.as(KeyDefinition.Merging.PAIRS)
-        .eachField((name, value) -> pairs.put(name, value.isNull() ? "" : value.data()));
+    from.normalized(KeyDefinition.MergeRule.PAIRS)
+        .forEachField((name, value) -> pairs.put(name, value.isNull() ? "" : value.scalarText()));
     return pairs;
   }
 
-  /**
-   * Returns the text unchanged, or throws if a template in it is invalid.
-   */
-  static String templated(ConfigValue at, String text) {
-    Optional<String> fault = TemplateExpander.fault(text);
-    if (fault.isPresent()) throw at.invalid(fault.get());
+  /** Returns the text unchanged, or throws if a template in it is invalid. */
+  static String checkTemplate(ConfigValue at, String text) {
+    Optional<String> error = TemplateExpander.findError(text);
+    if (error.isPresent()) throw at.invalid(error.get());
     return text;
   }
 
@@ -90,12 +89,12 @@ final class KeyValueReader {
       throw value.invalid("'" + name + "' cannot be a variable's name; write NAME=value");
     }
     return value.isNull()
-        ? files.variables().inFile(name, value.place())
-        : Optional.of(value.data());
+        ? files.variables().valueInFile(name, value.location())
+        : Optional.of(value.scalarText());
   }
 
-  private static void warnOfQuotes(ConfigValue list, SourceLocation line) {
-    list.findings()
+  private static void warnAboutQuotes(ConfigValue list, SourceLocation line) {
+    list.diagnostics()
         .warn(
             line,
             "the quotes around this file's values are dropped, as in Compose; to keep them, as"
@@ -106,7 +105,7 @@ final class KeyValueReader {
     if (name.isBlank()) {
       at.error("a label needs a name");
     } else {
-      MusterLabels.fault(name, value).ifPresent(fault -> at.error("'" + name + "' " + fault));
+      MusterLabels.validate(name, value).ifPresent(error -> at.error("'" + name + "' " + error));
     }
   }
 }

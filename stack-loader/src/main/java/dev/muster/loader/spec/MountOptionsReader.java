@@ -17,15 +17,13 @@ import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
-/**
- * Reads a mount's options, from the short syntax, the long syntax or a "tmpfs" item.
- */
+/** Reads a mount's options, from the short syntax, the long syntax or a "tmpfs" item. */
 final class MountOptionsReader {
   private static final int ALL_MODE_BITS = 07777;
   private static final Splitter COMMAS = Splitter.on(',').omitEmptyStrings();
   private static final Set<String> PROPAGATIONS =
       Set.of("private", "rprivate", "shared", "rshared", "slave", "rslave");
-  private static final Set<String> RELABELS = Set.of("z", "Z");
+  private static final Set<String> SELINUX_LABELS = Set.of("z", "Z");
   // These tune Docker Desktop's file sharing, and mean nothing to an engine on Linux.
   private static final Set<String> CONSISTENCIES = Set.of("cached", "delegated", "consistent");
   private static final Set<String> TMPFS_DEFAULTS =
@@ -41,30 +39,35 @@ final class MountOptionsReader {
     for (String option : COMMAS.split(options)) {
       if (option.equals("ro") || option.equals("rw")) mount.setReadOnly(option.equals("ro"));
       else if (!bind && option.equals("nocopy")) mount.getVolumeBuilder().setNoCopy(true);
-      else if (bind && RELABELS.contains(option)) mount.getBindBuilder().setSelinux(option);
+      else if (bind && SELINUX_LABELS.contains(option)) mount.getBindBuilder().setSelinux(option);
       else if (bind && PROPAGATIONS.contains(option)) mount.getBindBuilder().setPropagation(option);
-      else if (!CONSISTENCIES.contains(option)) ignore(item, option);
+      else if (!CONSISTENCIES.contains(option)) warnIgnored(item, option);
     }
   }
 
   static void tmpfs(ConfigValue item, String options, Mount.Builder mount) {
-    Set<String> further = new TreeSet<>();
+    Set<String> extraOptions = new TreeSet<>();
     for (String option : COMMAS.split(options)) {
       String value = option.substring(option.indexOf('=') + 1);
       if (option.equals("ro")) mount.setReadOnly(true);
-      else if (TMPFS_OPTION.matcher(option).matches()) further.add(option);
+      else if (TMPFS_OPTION.matcher(option).matches()) extraOptions.add(option);
       else if (option.startsWith("size=")) mount.getTmpfsBuilder().setSizeBytes(bytes(item, value));
       else if (option.startsWith("mode=")) mount.getTmpfsBuilder().setMode(octal(item, value));
-      else if (!TMPFS_DEFAULTS.contains(option)) ignore(item, option);
+      else if (!TMPFS_DEFAULTS.contains(option)) warnIgnored(item, option);
     }
-    further.forEach(option -> mount.getTmpfsBuilder().addOptions(option));
+    extraOptions.forEach(option -> mount.getTmpfsBuilder().addOptions(option));
   }
 
   static void longForm(ConfigValue item, Mount.Builder mount) {
-    item.read("read_only", flag -> mount.setReadOnly(flag.flag()));
+    item.read("read_only", flag -> mount.setReadOnly(flag.asBoolean()));
     section(item, "bind", MOUNT_TYPE_BIND, mount, from -> bind(from, mount.getBindBuilder()));
     section(item, "volume", MOUNT_TYPE_VOLUME, mount, from -> volume(from, mount));
-    section(item, "tmpfs", MOUNT_TYPE_TMPFS, mount, from -> memory(from, mount.getTmpfsBuilder()));
+    section(
+        item,
+        "tmpfs",
+        MOUNT_TYPE_TMPFS,
+        mount,
+        from -> tmpfsOptions(from, mount.getTmpfsBuilder()));
   }
 
   private static void section(
@@ -81,24 +84,24 @@ final class MountOptionsReader {
   private static void bind(ConfigValue from, BindOptions.Builder bind) {
     // Compose's default, though only for a mount that has this section.
     bind.setCreateHostPath(true);
-    from.read("create_host_path", flag -> bind.setCreateHostPath(flag.flag()));
+    from.read("create_host_path", flag -> bind.setCreateHostPath(flag.asBoolean()));
     from.read("propagation", word -> bind.setPropagation(oneOf(word, PROPAGATIONS)));
-    from.read("selinux", word -> bind.setSelinux(oneOf(word, RELABELS)));
+    from.read("selinux", word -> bind.setSelinux(oneOf(word, SELINUX_LABELS)));
   }
 
   private static void volume(ConfigValue from, Mount.Builder mount) {
-    from.read("nocopy", flag -> mount.getVolumeBuilder().setNoCopy(flag.flag()));
+    from.read("nocopy", flag -> mount.getVolumeBuilder().setNoCopy(flag.asBoolean()));
     from.read("labels", labels -> TopLevelVolumes.addLabels(labels, mount));
   }
 
-  private static void memory(ConfigValue from, TmpfsOptions.Builder tmpfs) {
+  private static void tmpfsOptions(ConfigValue from, TmpfsOptions.Builder tmpfs) {
     from.read("size", size -> tmpfs.setSizeBytes(bytes(size, size.text())));
     from.read("mode", mode -> tmpfs.setMode(mode(mode)));
   }
 
   private static int mode(ConfigValue mode) {
     if (mode.text().startsWith("0")) return octal(mode, mode.text());
-    int bits = mode.count(ALL_MODE_BITS);
+    int bits = mode.nonNegativeInt(ALL_MODE_BITS);
     mode.warn("read as a decimal number, as in Compose; begin an octal one with 0");
     return bits;
   }
@@ -107,7 +110,7 @@ final class MountOptionsReader {
     return word.choice(Maps.asMap(words, same -> same));
   }
 
-  private static void ignore(ConfigValue item, String option) {
+  private static void warnIgnored(ConfigValue item, String option) {
     item.warn("the option '" + option + "' is not supported on this mount, so it is ignored");
   }
 

@@ -18,9 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/**
- * Reads a service's "volumes" and "tmpfs" into mounts.
- */
+/** Reads a service's "volumes" and "tmpfs" into mounts. */
 final class MountReader {
   private static final Map<String, MountType> TYPES =
       Map.of("volume", MOUNT_TYPE_VOLUME, "bind", MOUNT_TYPE_BIND, "tmpfs", MOUNT_TYPE_TMPFS);
@@ -30,19 +28,19 @@ final class MountReader {
   private record Entry(Mount mount, ConfigValue item) {}
 
   private final TopLevelVolumes volumes;
-  private final StackFileSystem surroundings;
+  private final StackFileSystem fileSystem;
   private final RelativeBinds relativeBinds;
-  private final ExpansionLimit size;
+  private final ExpansionLimit sizeLimit;
 
   MountReader(
       TopLevelVolumes volumes,
-      StackFileSystem surroundings,
+      StackFileSystem fileSystem,
       RelativeBinds relativeBinds,
-      ExpansionLimit size) {
+      ExpansionLimit sizeLimit) {
     this.relativeBinds = relativeBinds;
     this.volumes = volumes;
-    this.surroundings = surroundings;
-    this.size = size;
+    this.fileSystem = fileSystem;
+    this.sizeLimit = sizeLimit;
   }
 
   /** Adds the mounts to the task. {@link RelativeBinds} later turns some of them into configs. */
@@ -51,12 +49,13 @@ final class MountReader {
     service.read(
         "volumes",
         list ->
-            list.eachItem(
+            list.forEachItem(
                 item -> add(item, item.isMapping() ? longForm(item) : shortForm(item), byTarget)));
     service.read(
         "tmpfs",
         list ->
-            list.as(KeyDefinition.Merging.LIST).eachItem(item -> add(item, tmpfs(item), byTarget)));
+            list.normalized(KeyDefinition.MergeRule.LIST)
+                .forEachItem(item -> add(item, tmpfs(item), byTarget)));
     for (Entry entry : byTarget.values()) {
       task.addMounts(entry.mount);
       if (entry.mount.getType() == MOUNT_TYPE_BIND)
@@ -67,13 +66,16 @@ final class MountReader {
   // Warns of a duplicate target only within one file, since a later file replaces a mount on
   // purpose.
   private void add(ConfigValue item, Mount mount, Map<String, Entry> byTarget) {
-    size.spend(item.place(), mount.getSerializedSize());
+    sizeLimit.spend(item.location(), mount.getSerializedSize());
     Entry earlier = byTarget.put(mount.getTarget(), new Entry(mount, item));
     if (earlier != null
-        && earlier.item.place().file().equals(item.place().file())
+        && earlier.item.location().file().equals(item.location().file())
         && !earlier.mount.equals(mount)) {
       item.warn(
-          "replaces the mount at " + mount.getTarget() + " on line " + earlier.item.place().line());
+          "replaces the mount at "
+              + mount.getTarget()
+              + " on line "
+              + earlier.item.location().line());
     }
   }
 
@@ -123,16 +125,17 @@ final class MountReader {
 
   private Mount.Builder bind(ConfigValue at, String source) {
     if (source.isEmpty()) throw at.invalid("the path is empty");
-    KeyValueReader.templated(at, source);
+    KeyValueReader.checkTemplate(at, source);
     return Mount.newBuilder()
         .setType(MOUNT_TYPE_BIND)
-        .setSource(source.startsWith("/") ? source : surroundings.absolute(source, at.place()));
+        .setSource(
+            source.startsWith("/") ? source : fileSystem.absolutePath(source, at.location()));
   }
 
   // The path is inside the container, so it is normalized without this machine's path rules.
   static String target(ConfigValue at, String path) {
     if (!path.startsWith("/")) throw at.invalid("the target '" + path + "' must begin with '/'");
-    String clean = com.google.common.io.Files.simplifyPath(KeyValueReader.templated(at, path));
+    String clean = com.google.common.io.Files.simplifyPath(KeyValueReader.checkTemplate(at, path));
     if (clean.equals("/")) throw at.invalid("nothing can be mounted at '/'");
     return clean;
   }

@@ -14,24 +14,20 @@ import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 
-/**
- * Reads which networks each service joins, with its aliases and fixed addresses.
- */
+/** Reads which networks each service joins, with its aliases and fixed addresses. */
 final class NetworkAttachmentReader {
-  static final Set<String> ENGINES_OWN = Set.of("host", "bridge", "none");
+  static final Set<String> BUILT_IN_NETWORKS = Set.of("host", "bridge", "none");
   private static final Pattern ALIAS = Pattern.compile("[^\\s\\p{Cc}]{1,253}");
 
   private final TopLevelNetworks networks;
   private final Map<String, NetworkSpec> owned = new LinkedHashMap<>();
-  private final Map<String, String> holders = new HashMap<>();
+  private final Map<String, String> addressOwners = new HashMap<>();
 
   NetworkAttachmentReader(TopLevelNetworks networks) {
     this.networks = networks;
   }
 
-  /**
-   * The networks that the stack must create: those used by a service so far, and not external.
-   */
+  /** The networks that the stack must create: those used by a service so far, and not external. */
   Collection<NetworkSpec> owned() {
     return owned.values();
   }
@@ -41,16 +37,16 @@ final class NetworkAttachmentReader {
     service.read(
         "networks",
         all ->
-            all.as(KeyDefinition.Merging.NAMES)
-                .eachField((key, use) -> join(shortName, networks.get(key, use), use, joined)));
+            all.normalized(KeyDefinition.MergeRule.NAMES)
+                .forEachField((key, use) -> join(shortName, networks.get(key, use), use, joined)));
     service.readUnlessEmpty("network_mode", mode -> mode(mode, joined));
     if (joined.isEmpty())
       attach(shortName, networks.get(TopLevelNetworks.DEFAULT, service), joined);
     service.readUnlessEmpty("container_name", name -> containerName(name, joined.values()));
-    for (String own : ENGINES_OWN.stream().sorted().filter(joined::containsKey).toList()) {
+    for (String own : BUILT_IN_NETWORKS.stream().sorted().filter(joined::containsKey).toList()) {
       if (joined.size() > 1) service.error("a service on '" + own + "' can be on no other network");
     }
-    return joined.values().stream().map(NetworkAttachmentReader::finished).toList();
+    return joined.values().stream().map(NetworkAttachmentReader::buildWithDistinctAliases).toList();
   }
 
   // Makes "container_name" a network alias, because under Compose other containers can reach the
@@ -64,7 +60,7 @@ final class NetworkAttachmentReader {
     name.warn("only a name on the service's networks; each container is named after its task");
   }
 
-  private static NetworkAttachment finished(NetworkAttachment.Builder attachment) {
+  private static NetworkAttachment buildWithDistinctAliases(NetworkAttachment.Builder attachment) {
     List<String> aliases = attachment.getAliasesList().stream().distinct().toList();
     return attachment.clearAliases().addAllAliases(aliases).build();
   }
@@ -75,14 +71,15 @@ final class NetworkAttachmentReader {
       ConfigValue use,
       Map<String, NetworkAttachment.Builder> joined) {
     NetworkAttachment.Builder attachment = attach(shortName, network, joined);
-    if (ENGINES_OWN.contains(attachment.getNetwork())) {
+    if (BUILT_IN_NETWORKS.contains(attachment.getNetwork())) {
       for (String key : List.of("aliases", "ipv4_address")) {
         use.read(key, given -> given.warn("ignored on the engine's own networks"));
       }
       return;
     }
     use.read(
-        "aliases", list -> list.eachItem(item -> attachment.addAliases(alias(item, item.text()))));
+        "aliases",
+        list -> list.forEachItem(item -> attachment.addAliases(alias(item, item.text()))));
     use.readUnlessEmpty(
         "ipv4_address", address -> attachment.setAddress(address(shortName, network, address)));
   }
@@ -95,7 +92,7 @@ final class NetworkAttachmentReader {
     if (!network.external()) owned.put(name, network.spec());
     NetworkAttachment.Builder attachment =
         joined.computeIfAbsent(name, key -> NetworkAttachment.newBuilder().setNetwork(name));
-    if (!ENGINES_OWN.contains(name)) attachment.addAliases(shortName);
+    if (!BUILT_IN_NETWORKS.contains(name)) attachment.addAliases(shortName);
     return attachment.setExternal(network.external());
   }
 
@@ -108,11 +105,11 @@ final class NetworkAttachmentReader {
     if (!network.external() && subnet.isEmpty()) {
       throw from.invalid("a fixed address needs the network's subnet, under its 'ipam.config'");
     }
-    if (!network.external() && !Subnet.parse(subnet).hosts(address)) {
+    if (!network.external() && !Subnet.parse(subnet).isHostAddress(address)) {
       throw from.invalid(text + " is not a host's address in " + subnet);
     }
-    String holder = holders.putIfAbsent(network.spec().getName() + " " + text, shortName);
-    if (holder != null) throw from.invalid("'" + holder + "' has the address " + text + " already");
+    String owner = addressOwners.putIfAbsent(network.spec().getName() + " " + text, shortName);
+    if (owner != null) throw from.invalid("'" + owner + "' has the address " + text + " already");
     return text;
   }
 
@@ -127,7 +124,7 @@ final class NetworkAttachmentReader {
     }
     if (!joined.isEmpty())
       throw mode.invalid("the service also has 'networks'; keep one of the two");
-    if (!ResourceNames.valid(name))
+    if (!ResourceNames.isValid(name))
       throw mode.invalid("'" + name + "' is not host, bridge or none");
     // Treat the name as an existing network, whether the engine's own or any other.
     joined.put(name, NetworkAttachment.newBuilder().setNetwork(name).setExternal(true));

@@ -11,14 +11,15 @@ import java.util.Set;
 import java.util.regex.Pattern;
 
 /**
- * Reads a service's placement (platform, constraints, preferences) and its CPU and memory limits and reservations.
+ * Reads a service's placement (platform, constraints, preferences) and its CPU and memory limits
+ * and reservations.
  */
 final class PlacementReader {
   private static final Pattern PLATFORM = Pattern.compile("[\\w.-]+(/[\\w.-]+){0,2}");
   private static final Set<String> SYSTEMS = Set.of("linux", "windows", "wasi", "wasip1");
   private static final double NANOS_PER_CPU = 1e9;
 
-  private static final int MOST_CPUS = 1_000_000;
+  private static final int MAX_CPUS = 1_000_000;
 
   private PlacementReader() {}
 
@@ -53,24 +54,25 @@ final class PlacementReader {
 
   private static void placement(ConfigValue from, Placement.Builder placement) {
     Set<String> constraints = new LinkedHashSet<>();
-    from.read("constraints", list -> list.eachItem(item -> constraints.add(constraint(item))));
+    from.read("constraints", list -> list.forEachItem(item -> constraints.add(constraint(item))));
     placement.addAllConstraints(constraints);
     from.read(
-        "preferences", list -> list.eachItem(item -> spread(item.required("spread"), placement)));
+        "preferences",
+        list -> list.forEachItem(item -> spread(item.required("spread"), placement)));
     from.read(
         "max_replicas_per_node",
-        most -> placement.setMaxReplicasPerNode(most.count(Integer.MAX_VALUE)));
+        max -> placement.setMaxReplicasPerNode(max.nonNegativeInt(Integer.MAX_VALUE)));
   }
 
   private static String constraint(ConfigValue item) {
 
-    return item.parsed(PlacementConstraint::parse).toString();
+    return item.parseWith(PlacementConstraint::parse).toString();
   }
 
   // Only warns about a value that is not a label: Swarm ignores it silently, so working stack files
   // contain such lines.
   private static void spread(ConfigValue key, Placement.Builder placement) {
-    PlacementConstraint.label(key.text().strip())
+    PlacementConstraint.labelKey(key.text().strip())
         .ifPresentOrElse(
             placement::addSpread,
             () ->
@@ -94,17 +96,18 @@ final class PlacementReader {
 
   private static void cpus(ConfigValue from, Resources.Builder resources) {
     double cpus = from.decimal();
-    if (cpus < 0 || cpus > MOST_CPUS) {
+    if (cpus < 0 || cpus > MAX_CPUS) {
       throw from.invalid("'" + from.text() + "' is not a number of processors such as 0.5");
     }
-    resources.setNanoCpus(agreed(from, resources.getNanoCpus(), Math.round(cpus * NANOS_PER_CPU)));
+    resources.setNanoCpus(
+        requireSameAmount(from, resources.getNanoCpus(), Math.round(cpus * NANOS_PER_CPU)));
   }
 
   private static void memory(ConfigValue from, Resources.Builder resources) {
-    resources.setMemoryBytes(agreed(from, resources.getMemoryBytes(), from.bytes()));
+    resources.setMemoryBytes(requireSameAmount(from, resources.getMemoryBytes(), from.bytes()));
   }
 
-  private static long agreed(ConfigValue from, long earlier, long amount) {
+  private static long requireSameAmount(ConfigValue from, long earlier, long amount) {
     if (earlier == 0 || earlier == amount) return amount;
     throw from.invalid("the service sets another amount outside 'deploy'; keep one of the two");
   }

@@ -29,25 +29,25 @@ final class PortReader {
 
   private static final Range AUTOMATIC = new Range(0, 0);
 
-  private record Entry(Port port, SourceLocation place) {}
+  private record Entry(Port port, SourceLocation location) {}
 
   private final Map<String, Entry> ports = new LinkedHashMap<>();
   // Duplicates count too. The budget is several times the limit on ports, because each later file
   // may repeat them all.
-  private final ExpansionLimit entries =
-      new ExpansionLimit(8L * InputLimits.PORTS_PER_SERVICE, tooMany());
+  private final ExpansionLimit entryLimit =
+      new ExpansionLimit(8L * InputLimits.PORTS_PER_SERVICE, tooManyPortsMessage());
 
   private PortReader() {}
 
   static List<Port> read(ConfigValue list) {
     var reader = new PortReader();
-    list.eachItem(
+    list.forEachItem(
         entry -> {
           if (entry.isMapping()) reader.longForm(entry);
           else reader.shortForm(entry);
         });
     if (reader.ports.size() > InputLimits.PORTS_PER_SERVICE) {
-      throw new ExpansionLimit.Exceeded(list.place(), tooMany());
+      throw new ExpansionLimit.Exceeded(list.location(), tooManyPortsMessage());
     }
     return reader.ports.values().stream().map(Entry::port).toList();
   }
@@ -75,23 +75,26 @@ final class PortReader {
   }
 
   private void add(ConfigValue entry, Port.Builder port, Range published, int target) {
-    entries.spend(entry.place(), 1);
+    entryLimit.spend(entry.location(), 1);
     port.setTarget(target)
         .setPublished(published.first())
         .setPublishedEnd(published.size() == 1 ? 0 : published.last());
     // As in the Compose Specification, a later entry replaces an earlier entry that differs only in
     // mode.
-    var added = new Entry(port.build(), entry.place());
-    Entry earlier = ports.put(identity(added.port), added);
+    var added = new Entry(port.build(), entry.location());
+    Entry earlier = ports.put(portKey(added.port), added);
     if (earlier != null
-        && earlier.place.file().equals(added.place.file())
+        && earlier.location.file().equals(added.location.file())
         && PublishedPorts.hostMode(earlier.port) != PublishedPorts.hostMode(added.port)) {
       entry.warn(
-          "replaces " + PublishedPorts.describe(earlier.port) + " on line " + earlier.place.line());
+          "replaces "
+              + PublishedPorts.describe(earlier.port)
+              + " on line "
+              + earlier.location.line());
     }
   }
 
-  private static String identity(Port port) {
+  private static String portKey(Port port) {
     Port.Builder plain = port.toBuilder().clearMode();
     if (port.getHostIp().equals("0.0.0.0")) plain.clearHostIp();
     return PublishedPorts.describe(plain.build());
@@ -105,7 +108,7 @@ final class PortReader {
     return at.choice(word.toLowerCase(Locale.ROOT), PROTOCOLS);
   }
 
-  private static String tooMany() {
+  private static String tooManyPortsMessage() {
     return "a service may publish at most " + InputLimits.PORTS_PER_SERVICE + " ports";
   }
 }

@@ -32,12 +32,14 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * Handles bind mounts whose source is a relative or "~" path on the user's machine. A read-only file with a relative path is sent with the stack as a config. Any other source stays a host path, and if it is a file or a folder with content, the spec records that nodes must have it.
+ * Handles bind mounts whose source is a relative or "~" path on the user's machine. A read-only
+ * file with a relative path is sent with the stack as a config. Any other source stays a host path,
+ * and if it is a file or a folder with content, the spec records that nodes must have it.
  */
 final class RelativeBinds {
   // The other half of the stack's size limit is left for what the stack files declare.
-  private static final int ROOM = InputLimits.FILE_BYTES / 2;
-  private static final int LONGEST_NAME = 40;
+  private static final int MAX_TOTAL_BYTES = InputLimits.FILE_BYTES / 2;
+  private static final int MAX_NAME_LENGTH = 40;
   private static final int HASH_DIGITS = 8;
   private static final int OTHERS_READ = 0004;
   private static final int OWNER_EXECUTE = 0100;
@@ -48,16 +50,16 @@ final class RelativeBinds {
   private final List<Bind> binds = new ArrayList<>();
   private final Set<String> writable = new HashSet<>();
   private final String stack;
-  private final StackFileSystem surroundings;
-  private final ExpansionLimit size;
+  private final StackFileSystem fileSystem;
+  private final ExpansionLimit sizeLimit;
   private final Map<String, FileSpec> configs = new LinkedHashMap<>();
   private final Map<String, PathKind> hostPaths = new TreeMap<>();
-  private long room = ROOM;
+  private long remainingBytes = MAX_TOTAL_BYTES;
 
-  RelativeBinds(String stack, StackFileSystem surroundings, ExpansionLimit size) {
+  RelativeBinds(String stack, StackFileSystem fileSystem, ExpansionLimit sizeLimit) {
     this.stack = stack;
-    this.surroundings = surroundings;
-    this.size = size;
+    this.fileSystem = fileSystem;
+    this.sizeLimit = sizeLimit;
   }
 
   void add(ConfigValue item, Mount mount, TaskTemplate.Builder task) {
@@ -67,25 +69,26 @@ final class RelativeBinds {
   }
 
   /**
-   * Call after all services are read, since one service may write a file that another mounts read-only.
+   * Call after all services are read, since one service may write a file that another mounts
+   * read-only.
    */
   void resolve() {
-    binds.forEach(bind -> bind.item.findings().attempt(() -> resolve(bind)));
+    binds.forEach(bind -> bind.item.diagnostics().attempt(() -> resolve(bind)));
   }
 
   private void resolve(Bind bind) {
     Mount mount = bind.mount;
     int at = bind.task.getMountsList().indexOf(mount);
-    LocalPathInfo found = surroundings.inspect(mount.getSource(), bind.item.place());
+    LocalPathInfo found = fileSystem.inspect(mount.getSource(), bind.item.location());
     Optional<FileMount> config =
         found
             .regularFile()
             .filter(
-                file -> mount.getReadOnly() && !bind.inHome && !writtenByStack(mount.getSource()))
+                file -> mount.getReadOnly() && !bind.inHome && !isWrittenByStack(mount.getSource()))
             .flatMap(file -> asConfig(bind.item, mount, file));
     if (config.isPresent()) {
       bind.task.removeMounts(at).addFiles(config.get());
-    } else if (found.hidden()) {
+    } else if (found.inaccessible()) {
       bind.item.warn(
           "this user may not look at "
               + mount.getSource()
@@ -97,9 +100,10 @@ final class RelativeBinds {
   }
 
   /**
-   * Whether a service mounts this path, or a parent, writable. A copy would miss its writes, such as a renewed certificate.
+   * Whether a service mounts this path, or a parent, writable. A copy would miss its writes, such
+   * as a renewed certificate.
    */
-  private boolean writtenByStack(String source) {
+  private boolean isWrittenByStack(String source) {
     for (int end = source.length(); end > 0; end = source.lastIndexOf('/', end - 1)) {
       if (writable.contains(source.substring(0, end))) return true;
     }
@@ -113,11 +117,11 @@ final class RelativeBinds {
   private Optional<FileMount> asConfig(
       ConfigValue item, Mount mount, LocalPathInfo.RegularFile file) {
     String source = mount.getSource();
-    Optional<String> obstacle = obstacle(mount, file);
-    if (obstacle.isPresent()) {
+    Optional<String> notSentReason = notSentReason(mount, file);
+    if (notSentReason.isPresent()) {
       item.warn(
           "%s is not sent with the stack, as %s; the task runs on a node that has it, and an edit restarts nothing"
-              .formatted(source, obstacle.get()));
+              .formatted(source, notSentReason.get()));
       return Optional.empty();
     }
     FileMount.Builder config =
@@ -133,14 +137,14 @@ final class RelativeBinds {
     return Optional.of(config.build());
   }
 
-  private Optional<String> obstacle(Mount mount, LocalPathInfo.RegularFile file) {
+  private Optional<String> notSentReason(Mount mount, LocalPathInfo.RegularFile file) {
     if (mount.getTarget().contains("{{")) return Optional.of("its target is a template");
     if (configs.containsKey(mount.getSource())) return Optional.empty();
     if (!file.readable()) return Optional.of("this user may not read it");
     if (file.size() > InputLimits.CONTENT_BYTES)
       return Optional.of("it is larger than " + ResourceFormat.bytes(InputLimits.CONTENT_BYTES));
-    return file.size() > room
-        ? Optional.of("such files would come to more than " + ResourceFormat.bytes(ROOM))
+    return file.size() > remainingBytes
+        ? Optional.of("such files would come to more than " + ResourceFormat.bytes(MAX_TOTAL_BYTES))
         : Optional.empty();
   }
 
@@ -149,21 +153,23 @@ final class RelativeBinds {
         FileSpec.newBuilder()
             .setKind(FILE_KIND_CONFIG)
             .setName(name(Path.of(source)))
-            .setContent(ByteString.copyFrom(surroundings.content(source, item.place())))
+            .setContent(ByteString.copyFrom(fileSystem.readContent(source, item.location())))
             .build();
-    room -= config.getContent().size();
-    size.spend(item.place(), config.getSerializedSize());
+    remainingBytes -= config.getContent().size();
+    sizeLimit.spend(item.location(), config.getSerializedSize());
     return config;
   }
 
   /**
-   * Returns a name such as "shop_nginx.conf-1a2b3c4d", which does not change if the stack's folder moves.
+   * Returns a name such as "shop_nginx.conf-1a2b3c4d", which does not change if the stack's folder
+   * moves.
    */
   private String name(Path file) {
-    Path folder = Path.of(surroundings.absolute(".", new SourceLocation("", 0)));
+    Path folder = Path.of(fileSystem.absolutePath(".", new SourceLocation("", 0)));
     String hash = Hashing.sha256().hashString(folder.relativize(file).toString(), UTF_8).toString();
     String plain = String.valueOf(file.getFileName()).replaceAll("[^a-zA-Z0-9_.-]", "-");
-    return ResourceNames.scoped(stack, plain.substring(0, Math.min(plain.length(), LONGEST_NAME)))
+    return ResourceNames.scoped(
+            stack, plain.substring(0, Math.min(plain.length(), MAX_NAME_LENGTH)))
         + "-"
         + hash.substring(0, HASH_DIGITS);
   }

@@ -10,28 +10,30 @@ import java.util.Set;
 import java.util.regex.Pattern;
 
 /**
- * What every top-level network, volume, secret and config declares: its full name, and whether it is external to the stack.
+ * What every top-level network, volume, secret and config declares: its full name, and whether it
+ * is external to the stack.
  */
 record ResourceDeclaration(String name, boolean external) {
   private static final Pattern KEY = Pattern.compile("[a-zA-Z0-9._-]+");
-  private static final List<String> FOR_CREATING =
+  private static final List<String> CREATION_OPTIONS =
       List.of("driver", "driver_opts", "labels", "internal", "ipam");
 
   static ResourceDeclaration read(String stack, String key, ConfigValue from) {
     if (!KEY.matcher(key).matches()) {
       throw from.invalid("a name may hold only letters, digits, '_', '-' and '.'");
     }
-    Optional<ConfigValue> outside = from.find("external");
-    boolean external = outside.map(given -> given.isMapping() || given.flag()).orElse(false);
+    Optional<ConfigValue> externalValue = from.find("external");
+    boolean external =
+        externalValue.map(given -> given.isMapping() || given.asBoolean()).orElse(false);
     Optional<String> name = nameIn(from);
     // Legacy Compose formats put the name under "external".
     Optional<String> legacy =
-        outside.filter(ConfigValue::isMapping).flatMap(ResourceDeclaration::nameIn);
+        externalValue.filter(ConfigValue::isMapping).flatMap(ResourceDeclaration::nameIn);
     if (name.isPresent() && legacy.isPresent() && !name.equals(legacy)) {
       throw from.invalid("'name' and 'external.name' differ; keep one of the two");
     }
     if (external) {
-      for (String option : FOR_CREATING) {
+      for (String option : CREATION_OPTIONS) {
         from.read(option, given -> given.warn("ignored, as what is external is never created"));
       }
     }
@@ -39,14 +41,12 @@ record ResourceDeclaration(String name, boolean external) {
         name.or(() -> legacy).orElse(external ? key : ResourceNames.scoped(stack, key)), external);
   }
 
-  /**
-   * The error for a service that refers to a key which the top-level section does not declare.
-   */
-  static InvalidInputException missing(
+  /** The error for a service that refers to a key which the top-level section does not declare. */
+  static InvalidInputException undeclaredError(
       ConfigValue use, String key, String section, Set<String> known) {
     return use.invalid(
         "'%s' is not declared under the top-level '%s'%s"
-            .formatted(key, section, SpellingSuggestion.among(known, key)));
+            .formatted(key, section, SpellingSuggestion.suggest(known, key)));
   }
 
   private static Optional<String> nameIn(ConfigValue mapping) {

@@ -21,9 +21,7 @@ import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/**
- * Reads one service into its spec, using the other readers of this package.
- */
+/** Reads one service into its spec, using the other readers of this package. */
 final class ServiceReader {
   // Charged per word, because a command of one-letter words takes far more memory than its
   // serialized size.
@@ -34,29 +32,29 @@ final class ServiceReader {
   private final KeyValueReader pairs;
   private final NetworkAttachmentReader networks;
   private final MountReader mounts;
-  private final List<SecretAndConfigReader> files;
+  private final List<SecretAndConfigReader> fileReaders;
   private final ContainerSettingsReader containers;
-  private final ExpansionLimit size;
+  private final ExpansionLimit sizeLimit;
 
   ServiceReader(
       MergedStack stack,
       NetworkAttachmentReader networks,
-      List<SecretAndConfigReader> files,
+      List<SecretAndConfigReader> fileReaders,
       RelativeBinds relativeBinds,
-      ExpansionLimit size) {
+      ExpansionLimit sizeLimit) {
     this.stack = stack.name();
-    this.pairs = new KeyValueReader(new EnvFileLoader(stack.surroundings(), stack.variables()));
+    this.pairs = new KeyValueReader(new EnvFileLoader(stack.fileSystem(), stack.variables()));
     this.networks = networks;
     this.mounts =
-        new MountReader(new TopLevelVolumes(stack), stack.surroundings(), relativeBinds, size);
-    this.files = files;
-    this.containers = new ContainerSettingsReader(stack.surroundings());
-    this.size = size;
+        new MountReader(new TopLevelVolumes(stack), stack.fileSystem(), relativeBinds, sizeLimit);
+    this.fileReaders = fileReaders;
+    this.containers = new ContainerSettingsReader(stack.fileSystem());
+    this.sizeLimit = sizeLimit;
   }
 
   ServiceSpec.Builder read(String name, ConfigValue service) {
     var spec = ServiceSpec.newBuilder().setName(ResourceNames.scoped(stack, name));
-    if (name.isEmpty() || !ResourceNames.valid(spec.getName())) {
+    if (name.isEmpty() || !ResourceNames.isValid(spec.getName())) {
       service.error("'" + spec.getName() + "' cannot be a service's name; " + ResourceNames.RULE);
     }
     spec.setTemplate(template(name, service));
@@ -64,11 +62,11 @@ final class ServiceReader {
     PlacementReader.read(service, spec);
     DeploySectionReader.read(service, spec);
     containers.read(service, spec.getTemplateBuilder());
-    size.spend(service.place(), spec.build().getSerializedSize());
+    sizeLimit.spend(service.location(), spec.build().getSerializedSize());
     // Mounts come after that charge, because each is charged to the size limit separately.
     mounts.read(service, spec.getTemplateBuilder());
     Map<String, FileMount> byTarget = new LinkedHashMap<>();
-    files.forEach(kind -> kind.mount(service, byTarget));
+    fileReaders.forEach(kind -> kind.mount(service, byTarget));
     Stream.concat(
             spec.getTemplate().getMountsList().stream().map(Mount::getTarget),
             spec.getTemplate().getFilesList().stream().map(FileMount::getTarget))
@@ -94,7 +92,7 @@ final class ServiceReader {
 
   private TaskTemplate.Builder template(String name, ConfigValue service) {
     var task = TaskTemplate.newBuilder();
-    if (service.find("image").isEmpty()) builtImage(name, service, task);
+    if (service.find("image").isEmpty()) useBuiltImage(name, service, task);
     service.read("image", image -> task.setImage(image(image)));
     service.read("entrypoint", line -> task.setEntrypoint(arguments(line)));
     service.read("command", line -> task.setCommand(arguments(line)));
@@ -106,7 +104,7 @@ final class ServiceReader {
         .addAllNetworks(networks.attachments(name, service));
   }
 
-  private void builtImage(String name, ConfigValue service, TaskTemplate.Builder task) {
+  private void useBuiltImage(String name, ConfigValue service, TaskTemplate.Builder task) {
     if (service.find("build").isEmpty()) {
       service.error("'image' is missing");
       return;
@@ -130,7 +128,7 @@ final class ServiceReader {
 
   private Arguments arguments(ConfigValue line) {
     List<String> words = line.isText() ? ShellWordSplitter.split(line) : line.texts();
-    size.spend(line.place(), (long) WORD_OVERHEAD * words.size());
+    sizeLimit.spend(line.location(), (long) WORD_OVERHEAD * words.size());
     return Arguments.newBuilder().addAllValues(words).build();
   }
 
@@ -141,11 +139,11 @@ final class ServiceReader {
     check.read("timeout", length -> health.setTimeout(length.duration()));
     check.read("start_period", length -> health.setStartPeriod(length.duration()));
     check.read("start_interval", length -> health.setStartInterval(length.duration()));
-    check.read("retries", retries -> health.setRetries(retries.count(Integer.MAX_VALUE)));
+    check.read("retries", retries -> health.setRetries(retries.nonNegativeInt(Integer.MAX_VALUE)));
     check.read(
         "disable",
         disable -> {
-          if (disable.flag()) health.clear().addTest("NONE");
+          if (disable.asBoolean()) health.clear().addTest("NONE");
         });
     return health.build();
   }

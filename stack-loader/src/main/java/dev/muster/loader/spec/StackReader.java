@@ -14,51 +14,51 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /**
- * Converts a merged stack into the spec to deploy: its services, and the networks, secrets and configs that they use.
+ * Converts a merged stack into the spec to deploy: its services, and the networks, secrets and
+ * configs that they use.
  */
 public final class StackReader {
   private StackReader() {}
 
-  /**
-   * The result is valid only if no error was reported.
-   */
+  /** The result is valid only if no error was reported. */
   public static StackSpec read(MergedStack stack) {
     ConfigValue root = stack.root();
-    UnknownKeyCheck.treatments(root.value(), root.findings());
-    var size =
+    UnknownKeyCheck.checkUnsupportedKeys(root.value(), root.diagnostics());
+    var sizeLimit =
         new ExpansionLimit(
             InputLimits.FILE_BYTES,
             "the stack is larger than " + (InputLimits.FILE_BYTES >> 20) + " MiB once expanded");
     var networks = new NetworkAttachmentReader(new TopLevelNetworks(stack.name(), root));
-    List<SecretAndConfigReader> files =
+    List<SecretAndConfigReader> fileReaders =
         Stream.of(FileKind.FILE_KIND_SECRET, FileKind.FILE_KIND_CONFIG)
             .map(
                 kind ->
-                    new SecretAndConfigReader(kind, stack.surroundings(), stack.variables(), size))
+                    new SecretAndConfigReader(
+                        kind, stack.fileSystem(), stack.variables(), sizeLimit))
             .toList();
-    files.forEach(kind -> kind.declare(stack.name(), root));
-    var relativeBinds = new RelativeBinds(stack.name(), stack.surroundings(), size);
-    var reader = new ServiceReader(stack, networks, files, relativeBinds, size);
-    Map<String, ServiceSpec.Builder> running = new LinkedHashMap<>();
+    fileReaders.forEach(kind -> kind.declare(stack.name(), root));
+    var relativeBinds = new RelativeBinds(stack.name(), stack.fileSystem(), sizeLimit);
+    var reader = new ServiceReader(stack, networks, fileReaders, relativeBinds, sizeLimit);
+    Map<String, ServiceSpec.Builder> enabled = new LinkedHashMap<>();
     root.read(
         "services",
         all -> {
           // Register every service first, so that an invalid service causes no further errors in
           // its dependants.
-          all.fields().keySet().forEach(name -> running.put(name, ServiceSpec.newBuilder()));
-          all.eachField((name, service) -> running.put(name, reader.read(name, service)));
+          all.fields().keySet().forEach(name -> enabled.put(name, ServiceSpec.newBuilder()));
+          all.forEachField((name, service) -> enabled.put(name, reader.read(name, service)));
           relativeBinds.resolve();
-          var dependencies = new DependencyReader(stack.services(), running, size);
-          all.eachField(dependencies::read);
-          dependencies.refuseCycles();
+          var dependencies = new DependencyReader(stack.services(), enabled, sizeLimit);
+          all.forEachField(dependencies::read);
+          dependencies.reportCycles();
         });
     // An empty stack is an error, because with --prune it would remove every service.
-    if (running.isEmpty() && root.findings().errors().isEmpty()) {
-      root.findings().error(root.place(), "there are no services to run");
+    if (enabled.isEmpty() && root.diagnostics().errors().isEmpty()) {
+      root.diagnostics().error(root.location(), "there are no services to run");
     }
     var spec = StackSpec.newBuilder().addAllNetworks(networks.owned());
-    running.values().forEach(spec::addServices);
-    files.forEach(kind -> spec.addAllFiles(kind.owned()));
+    enabled.values().forEach(spec::addServices);
+    fileReaders.forEach(kind -> spec.addAllFiles(kind.owned()));
     relativeBinds.addTo(spec);
     return spec.build();
   }

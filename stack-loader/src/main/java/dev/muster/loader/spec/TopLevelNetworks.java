@@ -10,7 +10,8 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Reads the top-level "networks" section and adds the implicit "default" network, for services to look up by key.
+ * Reads the top-level "networks" section and adds the implicit "default" network, for services to
+ * look up by key.
  */
 final class TopLevelNetworks {
   static final String DEFAULT = "default";
@@ -22,7 +23,7 @@ final class TopLevelNetworks {
   private final Map<String, Network> byName = new HashMap<>();
 
   TopLevelNetworks(String stack, ConfigValue root) {
-    declared.put(DEFAULT, plain(ResourceNames.scoped(stack, DEFAULT)));
+    declared.put(DEFAULT, unconfiguredNetwork(ResourceNames.scoped(stack, DEFAULT)));
     root.read(
         "networks",
         all -> {
@@ -30,43 +31,47 @@ final class TopLevelNetworks {
           // services that use it.
           all.fields()
               .keySet()
-              .forEach(key -> declared.put(key, plain(ResourceNames.scoped(stack, key))));
-          all.eachField((key, from) -> declared.put(key, network(stack, key, from)));
+              .forEach(
+                  key -> declared.put(key, unconfiguredNetwork(ResourceNames.scoped(stack, key))));
+          all.forEachField((key, from) -> declared.put(key, network(stack, key, from)));
         });
   }
 
   Network get(String key, ConfigValue use) {
     Network network = declared.get(key);
-    if (network == null) throw ResourceDeclaration.missing(use, key, "networks", declared.keySet());
+    if (network == null)
+      throw ResourceDeclaration.undeclaredError(use, key, "networks", declared.keySet());
     return network;
   }
 
   private Network network(String stack, String key, ConfigValue from) {
-    ResourceDeclaration head = ResourceDeclaration.read(stack, key, from);
-    if (!ResourceNames.valid(head.name())) {
-      from.error("'" + head.name() + "' cannot be a network's name; " + ResourceNames.RULE);
+    ResourceDeclaration declaration = ResourceDeclaration.read(stack, key, from);
+    if (!ResourceNames.isValid(declaration.name())) {
+      from.error("'" + declaration.name() + "' cannot be a network's name; " + ResourceNames.RULE);
     }
-    var spec = NetworkSpec.newBuilder().setName(head.name());
+    var spec = NetworkSpec.newBuilder().setName(declaration.name());
     from.read(
-        "driver_opts", options -> options.eachField((name, option) -> option(name, option, spec)));
-    if (!head.external()) {
-      if (NetworkAttachmentReader.ENGINES_OWN.contains(head.name())) {
-        from.error("'" + head.name() + "' is the engine's own network; add 'external: true'");
+        "driver_opts",
+        options -> options.forEachField((name, option) -> option(name, option, spec)));
+    if (!declaration.external()) {
+      if (NetworkAttachmentReader.BUILT_IN_NETWORKS.contains(declaration.name())) {
+        from.error(
+            "'" + declaration.name() + "' is the engine's own network; add 'external: true'");
       }
       from.read("driver", TopLevelNetworks::checkDriver);
-      from.read("internal", internal -> spec.setInternal(internal.flag()));
+      from.read("internal", internal -> spec.setInternal(internal.asBoolean()));
       from.read("labels", labels -> spec.putAllLabels(KeyValueReader.labels(labels)));
-      from.read("ipam", ipam -> addresses(ipam, spec));
+      from.read("ipam", ipam -> readIpam(ipam, spec));
     }
-    var network = new Network(spec.build(), head.external());
-    if (!byName.computeIfAbsent(head.name(), name -> network).equals(network)) {
+    var network = new Network(spec.build(), declaration.external());
+    if (!byName.computeIfAbsent(declaration.name(), name -> network).equals(network)) {
       throw from.invalid(
-          "another network is also named '" + head.name() + "', with other settings");
+          "another network is also named '" + declaration.name() + "', with other settings");
     }
     return network;
   }
 
-  private static void addresses(ConfigValue ipam, NetworkSpec.Builder spec) {
+  private static void readIpam(ConfigValue ipam, NetworkSpec.Builder spec) {
     ipam.readUnlessEmpty(
         "driver",
         driver -> {
@@ -74,20 +79,21 @@ final class TopLevelNetworks {
         });
     ipam.read(
         "config",
-        list -> list.eachItem(pool -> pool.readUnlessEmpty("subnet", from -> subnet(from, spec))));
+        list ->
+            list.forEachItem(pool -> pool.readUnlessEmpty("subnet", from -> subnet(from, spec))));
   }
 
   private static void subnet(ConfigValue from, NetworkSpec.Builder spec) {
     if (from.text().contains(":")) {
       from.warn("ignored, as networks have only IPv4 addresses");
     } else if (spec.getSubnet().isEmpty()) {
-      spec.setSubnet(from.parsed(Subnet::parse).toString());
+      spec.setSubnet(from.parseWith(Subnet::parse).toString());
     } else if (!spec.getSubnet().equals(from.text())) {
       from.warn("ignored, as a network has one subnet, and that is " + spec.getSubnet());
     }
   }
 
-  private static Network plain(String name) {
+  private static Network unconfiguredNetwork(String name) {
     return new Network(NetworkSpec.newBuilder().setName(name).build(), false);
   }
 
@@ -99,7 +105,7 @@ final class TopLevelNetworks {
 
   private static void option(String name, ConfigValue option, NetworkSpec.Builder spec) {
     if (name.equals(OverlayConstants.MTU_OPTION)) {
-      spec.setMtu(option.parsed(OverlayConstants::mtu));
+      spec.setMtu(option.parseWith(OverlayConstants::parseMtu));
     } else if (!name.equals("encrypted")) {
       option.warn("ignored, as Muster sets its networks' options itself");
     } else if (!option.isText() || !option.text().equalsIgnoreCase("false")) {

@@ -1,6 +1,4 @@
-/**
- * Converts the merged tree to a stack's spec. Settings that the user omitted stay unset.
- */
+/** Converts the merged tree to a stack's spec. Settings that the user omitted stay unset. */
 @NullMarked
 package dev.muster.loader.spec;
 

@@ -26,32 +26,32 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /**
- * A YAML value with its key path, and typed accessors. An accessor throws {@link InvalidInputException} for an invalid value. The nearest enclosing {@link #read}, {@link #eachItem} or {@link #eachField} records the error, and reading continues.
+ * A YAML value with its key path, and typed accessors. An accessor throws {@link
+ * InvalidInputException} for an invalid value. The nearest enclosing {@link #read}, {@link
+ * #forEachItem} or {@link #forEachField} records the error, and reading continues.
  */
-public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
+public record ConfigValue(String path, YamlValue value, Diagnostics diagnostics) {
   // Linux cannot start a program with a longer argument or environment variable.
-  private static final int LONGEST_TEXT = 128 << 10;
+  private static final int MAX_TEXT_LENGTH = 128 << 10;
   private static final Set<String> YES = Set.of("true", "yes", "y", "on");
   private static final Set<String> NO = Set.of("false", "no", "n", "off");
 
-  public SourceLocation place() {
-    return value.place();
+  public SourceLocation location() {
+    return value.location();
   }
 
   public InvalidInputException invalid(String cause) {
-    if (value instanceof YamlValue.Broken broken) return broken.fault();
-    return new InvalidInputException(place(), path + ": " + cause);
+    if (value instanceof YamlValue.Invalid broken) return broken.error();
+    return new InvalidInputException(location(), path + ": " + cause);
   }
 
-  /**
-   * Records an error without throwing, so that the caller can continue reading this value.
-   */
+  /** Records an error without throwing, so that the caller can continue reading this value. */
   public void error(String cause) {
-    findings.error(invalid(cause));
+    diagnostics.error(invalid(cause));
   }
 
   public void warn(String cause) {
-    findings.warn(place(), path + ": " + cause);
+    diagnostics.warn(location(), path + ": " + cause);
   }
 
   public boolean isNull() {
@@ -59,16 +59,14 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
   }
 
   public boolean isText() {
-    return value instanceof YamlValue.Text;
+    return value instanceof YamlValue.Scalar;
   }
 
   public boolean isMapping() {
-    return value instanceof YamlValue.Fields;
+    return value instanceof YamlValue.Mapping;
   }
 
-  /**
-   * Looks up a key of this mapping. A key whose value is null counts as absent.
-   */
+  /** Looks up a key of this mapping. A key whose value is null counts as absent. */
   public Optional<ConfigValue> find(String key) {
     return Optional.ofNullable(fields().get(key))
         .map(found -> child(key, found))
@@ -76,7 +74,8 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
   }
 
   /**
-   * Like {@link #read}, but skips an empty string, as an unset variable gives, so that the default applies.
+   * Like {@link #read}, but skips an empty string, as an unset variable gives, so that the default
+   * applies.
    */
   public void readUnlessEmpty(String key, Consumer<ConfigValue> reader) {
     read(
@@ -94,55 +93,52 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
     find(key).ifPresent(found -> found.attempt(reader));
   }
 
-  public void eachField(BiConsumer<String, ConfigValue> reader) {
+  public void forEachField(BiConsumer<String, ConfigValue> reader) {
     fields().forEach((key, found) -> child(key, found).attempt(field -> reader.accept(key, field)));
   }
 
-  public void eachItem(Consumer<ConfigValue> reader) {
+  public void forEachItem(Consumer<ConfigValue> reader) {
     if (isNull()) return;
-    if (!(value instanceof YamlValue.Items list)) throw invalid("expected a list");
-    for (int i = 0; i < list.bounded().size(); i++) {
-      new ConfigValue(path + "[" + i + "]", list.items().get(i), findings).attempt(reader);
+    if (!(value instanceof YamlValue.Sequence list)) throw invalid("expected a list");
+    for (int i = 0; i < list.boundedItems().size(); i++) {
+      new ConfigValue(path + "[" + i + "]", list.items().get(i), diagnostics).attempt(reader);
     }
   }
 
-  /**
-   * Returns this value normalized to its long syntax. See {@link LongSyntax}.
-   */
-  public ConfigValue as(KeyDefinition.Merging form) {
-    YamlValue whole = LongSyntax.of(value, form);
-    if (form != KeyDefinition.Merging.LIST && whole instanceof YamlValue.Items list) {
+  /** Returns this value normalized to its long syntax. See {@link LongSyntax}. */
+  public ConfigValue normalized(KeyDefinition.MergeRule mergeRule) {
+    YamlValue normalizedValue = LongSyntax.normalize(value, mergeRule);
+    if (mergeRule != KeyDefinition.MergeRule.LIST
+        && normalizedValue instanceof YamlValue.Sequence list) {
       for (YamlValue item : list.items()) {
-        if (item instanceof YamlValue.Fields) {
-          throw new ConfigValue(path, item, findings)
+        if (item instanceof YamlValue.Mapping) {
+          throw new ConfigValue(path, item, diagnostics)
               .invalid("an item must be text; quote it if it holds ': '");
         }
       }
     }
-    return new ConfigValue(path, whole, findings);
+    return new ConfigValue(path, normalizedValue, diagnostics);
   }
 
-  /**
-   * Resolves !reset and !override, for a value that is read before the files are merged.
-   */
-  public ConfigValue untagged() {
+  /** Resolves !reset and !override, for a value that is read before the files are merged. */
+  public ConfigValue resolveTags() {
     YamlValue plain =
         value instanceof YamlValue.Reset
-            ? new YamlValue.Null(place())
-            : OverrideMerger.untagged(value);
-    return new ConfigValue(path, plain, findings);
+            ? new YamlValue.Null(location())
+            : OverrideMerger.resolveTags(value);
+    return new ConfigValue(path, plain, diagnostics);
   }
 
   public Map<String, YamlValue> fields() {
-    if (value instanceof YamlValue.Fields mapping) return mapping.fields();
+    if (value instanceof YamlValue.Mapping mapping) return mapping.fields();
     if (isNull()) return Map.of();
     throw invalid("expected a mapping");
   }
 
   public String text() {
-    if (!(value instanceof YamlValue.Text scalar)) throw invalid("expected a single value");
-    if (scalar.text().length() > LONGEST_TEXT) {
-      throw invalid("a value may have at most " + LONGEST_TEXT + " characters");
+    if (!(value instanceof YamlValue.Scalar scalar)) throw invalid("expected a single value");
+    if (scalar.text().length() > MAX_TEXT_LENGTH) {
+      throw invalid("a value may have at most " + MAX_TEXT_LENGTH + " characters");
     }
     // YAML escapes can produce both. A process cannot be given a NUL, and protobuf cannot encode a
     // lone surrogate.
@@ -157,38 +153,39 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
 
   public List<String> texts() {
     List<String> texts = new ArrayList<>();
-    eachItem(item -> texts.add(item.text()));
+    forEachItem(item -> texts.add(item.text()));
     return texts;
   }
 
   /**
-   * Returns the text with unquoted numbers and booleans reformatted as Compose does, and warns if that changes it.
+   * Returns the text with unquoted numbers and booleans reformatted as Compose does, and warns if
+   * that changes it.
    */
-  public String data() {
+  public String scalarText() {
     String written = text();
-    String meant = PlainScalarParser.meaning((YamlValue.Text) value);
-    if (!meant.equals(written)) {
-      warn("YAML reads " + written + " as " + meant + "; quote it to keep it as written");
+    String reformatted = PlainScalarParser.canonicalText((YamlValue.Scalar) value);
+    if (!reformatted.equals(written)) {
+      warn("YAML reads " + written + " as " + reformatted + "; quote it to keep it as written");
     }
-    return meant;
+    return reformatted;
   }
 
-  public boolean flag() {
+  public boolean asBoolean() {
     String word = text().toLowerCase(Locale.ROOT);
     if (YES.contains(word) || NO.contains(word)) return YES.contains(word);
     throw invalid("'" + text() + "' is neither true nor false");
   }
 
-  public int count(int most) {
+  public int nonNegativeInt(int max) {
     String written = text();
-    Integer number = Ints.tryParse(PlainScalarParser.meaning((YamlValue.Text) value));
-    if (number != null && number >= 0 && number <= most) return number;
-    throw invalid("'" + written + "' is not a whole number from 0 to " + most);
+    Integer number = Ints.tryParse(PlainScalarParser.canonicalText((YamlValue.Scalar) value));
+    if (number != null && number >= 0 && number <= max) return number;
+    throw invalid("'" + written + "' is not a whole number from 0 to " + max);
   }
 
   public long integer() {
     String written = text();
-    Object typed = PlainScalarParser.typed((YamlValue.Text) value);
+    Object typed = PlainScalarParser.parse((YamlValue.Scalar) value);
     if (typed instanceof Double number && number == Math.rint(number) && Math.abs(number) < 1e18) {
       return number.longValue();
     }
@@ -203,16 +200,14 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
     throw invalid("'" + text() + "' is not a number such as 0.5");
   }
 
-  /**
-   * Like {@link #bytes}, but also accepts -1 for no limit.
-   */
+  /** Like {@link #bytes}, but also accepts -1 for no limit. */
   public long bytesOrUnlimited() {
     return text().equals("-1") ? -1 : bytes();
   }
 
   public long bytes() {
     String written = text();
-    boolean number = PlainScalarParser.typed((YamlValue.Text) value) instanceof Number;
+    boolean number = PlainScalarParser.parse((YamlValue.Scalar) value) instanceof Number;
     return QuantityParser.bytes(number ? Long.toString(integer()) : written)
         .orElseThrow(() -> invalid("'" + written + "' is not a size such as 512k or 1.5g"));
   }
@@ -221,19 +216,20 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
    * Reads file permissions. As in Compose, they are octal if quoted or written with a leading 0.
    */
   public int mode() {
-    if (!(value instanceof YamlValue.Text scalar && scalar.plain()) || text().startsWith("0")) {
+    if (!(value instanceof YamlValue.Scalar scalar && scalar.plain()) || text().startsWith("0")) {
       return QuantityParser.mode(text())
           .orElseThrow(() -> invalid("'" + text() + "' is not a mode such as 0440"));
     }
-    int bits = count(07777);
+    int bits = nonNegativeInt(07777);
     warn("read as a decimal number, as in Compose; begin an octal one with 0");
     return bits;
   }
 
   /**
-   * Parses the text with a function that rejects it by throwing {@link IllegalArgumentException} with a reason.
+   * Parses the text with a function that rejects it by throwing {@link IllegalArgumentException}
+   * with a reason.
    */
-  public <T> T parsed(Function<String, T> rule) {
+  public <T> T parseWith(Function<String, T> rule) {
     try {
       return rule.apply(text());
     } catch (IllegalArgumentException e) {
@@ -251,9 +247,7 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
     return choice(text(), choices);
   }
 
-  /**
-   * Looks up a word that is only a part of this value's text, such as a port's protocol.
-   */
+  /** Looks up a word that is only a part of this value's text, such as a port's protocol. */
   public <T> T choice(String word, Map<String, T> choices) {
     T chosen = choices.get(word);
     if (chosen != null) return chosen;
@@ -262,10 +256,10 @@ public record ConfigValue(String path, YamlValue value, Diagnostics findings) {
   }
 
   public ConfigValue child(String key, YamlValue found) {
-    return new ConfigValue(path.isEmpty() ? key : path + "." + key, found, findings);
+    return new ConfigValue(path.isEmpty() ? key : path + "." + key, found, diagnostics);
   }
 
   private void attempt(Consumer<ConfigValue> reader) {
-    findings.attempt(() -> reader.accept(this));
+    diagnostics.attempt(() -> reader.accept(this));
   }
 }

@@ -15,7 +15,8 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Finds dependency cycles among services. It uses no recursion, because a chain can include every service of a stack.
+ * Finds dependency cycles among services. It uses no recursion, because a chain can include every
+ * service of a stack.
  */
 public final class CycleFinder {
   private CycleFinder() {}
@@ -25,24 +26,22 @@ public final class CycleFinder {
    *
    * @param edges for each service, its dependencies and the values that declare them
    */
-  public static void refuse(Map<String, Map<String, ConfigValue>> edges) {
-    for (List<String> cycle : among(Maps.transformValues(edges, Map::keySet))) {
+  public static void reportCycles(Map<String, Map<String, ConfigValue>> edges) {
+    for (List<String> cycle : findCycles(Maps.transformValues(edges, Map::keySet))) {
       List<ConfigValue> steps = new ArrayList<>();
       var text = new StringBuilder(cycle.get(0));
       for (int i = 1; i < cycle.size(); i++) {
         ConfigValue step =
             requireNonNull(requireNonNull(edges.get(cycle.get(i - 1))).get(cycle.get(i)));
         steps.add(step);
-        text.append(" -> " + cycle.get(i) + " (line " + step.place().line() + ")");
+        text.append(" -> " + cycle.get(i) + " (line " + step.location().line() + ")");
       }
       steps.get(0).error("services wait for each other: " + text);
     }
   }
 
-  /**
-   * Returns at least one cycle if there is any. Each cycle repeats its first name at its end.
-   */
-  private static List<List<String>> among(Map<String, Set<String>> edges) {
+  /** Returns at least one cycle if there is any. Each cycle repeats its first name at its end. */
+  private static List<List<String>> findCycles(Map<String, Set<String>> edges) {
     List<List<String>> cycles = new ArrayList<>();
     Set<String> seen = new HashSet<>();
     for (String start : edges.keySet()) {
@@ -58,8 +57,8 @@ public final class CycleFinder {
         }
         String next = rest.next();
         if (open.containsKey(next)) {
-          Stream<String> circle = path.stream().dropWhile(name -> !name.equals(next));
-          cycles.add(Stream.concat(circle, Stream.of(next)).toList());
+          Stream<String> cycleNodes = path.stream().dropWhile(name -> !name.equals(next));
+          cycles.add(Stream.concat(cycleNodes, Stream.of(next)).toList());
           break;
         }
         if (seen.add(next)) {

@@ -10,7 +10,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Parses sizes, file modes and durations as Compose writes them. Each method returns empty for invalid text.
+ * Parses sizes, file modes and durations as Compose writes them. Each method returns empty for
+ * invalid text.
  */
 public final class QuantityParser {
   private static final String NUMBER = "(\\d{1,19}(?:\\.\\d{0,9})?|\\.\\d{1,9})";
@@ -31,9 +32,7 @@ public final class QuantityParser {
     return bytes.bitLength() < Long.SIZE ? Optional.of(bytes.longValue()) : Optional.empty();
   }
 
-  /**
-   * Parses octal file permissions.
-   */
+  /** Parses octal file permissions. */
   public static Optional<Integer> mode(String text) {
     String digits = text.replaceFirst("^0o", "0");
     return digits.matches("0?[0-7]{1,4}")

@@ -4,82 +4,83 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Splits a command line into words as Compose does: it honours quotes and backslashes, but runs no shell.
+ * Splits a command line into words as Compose does: it honours quotes and backslashes, but runs no
+ * shell.
  */
 public final class ShellWordSplitter {
   private static final char NO_BREAK_SPACE = 0xA0;
   private static final String OPERATORS = ";&|<>";
   private static final String USE_A_SHELL = "write it as [sh, -c, '...'] to have a shell run it";
 
-  private final ConfigValue setting;
+  private final ConfigValue value;
   private final String line;
   private final List<String> words = new ArrayList<>();
   private final StringBuilder word = new StringBuilder();
   private boolean inWord;
-  private int at;
+  private int position;
 
-  private ShellWordSplitter(ConfigValue setting) {
-    this.setting = setting;
-    this.line = setting.text();
+  private ShellWordSplitter(ConfigValue value) {
+    this.value = value;
+    this.line = value.text();
   }
 
-  public static List<String> split(ConfigValue setting) {
-    return new ShellWordSplitter(setting).split();
+  public static List<String> split(ConfigValue value) {
+    return new ShellWordSplitter(value).split();
   }
 
   private List<String> split() {
-    while (at < line.length()) {
-      char next = line.charAt(at++);
+    while (position < line.length()) {
+      char next = line.charAt(position++);
       if (OPERATORS.indexOf(next) >= 0) {
-        setting.warn("the line is cut off at '" + next + "', as in Compose; " + USE_A_SHELL);
+        value.warn("the line is cut off at '" + next + "', as in Compose; " + USE_A_SHELL);
         // The digit of "2>" belongs to the operator.
         if (next == '>' && !word.isEmpty() && Character.isDigit(word.charAt(0))) inWord = false;
         break;
       }
       if (next == NO_BREAK_SPACE)
-        setting.warn("a no-break space does not part two words; type a space");
+        value.warn("a no-break space does not part two words; type a space");
       if (" \t\r\n".indexOf(next) >= 0) endWord();
-      else take(next);
+      else consume(next);
     }
     endWord();
     return words;
   }
 
-  private void take(char next) {
+  private void consume(char next) {
     inWord = true;
     switch (next) {
-      case '\\' -> escaped();
-      case '\'', '"' -> until(next);
-      case '`' -> substitution('`', '`');
+      case '\\' -> readEscape();
+      case '\'', '"' -> readUntil(next);
+      case '`' -> readSubstitution('`', '`');
       case '(', ')' -> {
         if (next == ')' || word.isEmpty() || word.charAt(word.length() - 1) != '$') {
-          throw setting.invalid("'" + next + "' must be quoted; or " + USE_A_SHELL);
+          throw value.invalid("'" + next + "' must be quoted; or " + USE_A_SHELL);
         }
-        substitution('(', ')');
+        readSubstitution('(', ')');
       }
       default -> word.append(next);
     }
   }
 
-  private void substitution(char opening, char closing) {
+  private void readSubstitution(char opening, char closing) {
     word.append(opening);
-    until(closing);
+    readUntil(closing);
     word.append(closing);
   }
 
-  private void until(char closing) {
-    while (at < line.length()) {
-      char next = line.charAt(at++);
+  private void readUntil(char closing) {
+    while (position < line.length()) {
+      char next = line.charAt(position++);
       if (next == closing) return;
-      if (next == '\\' && closing != '\'') escaped();
+      if (next == '\\' && closing != '\'') readEscape();
       else word.append(next);
     }
-    throw setting.invalid("a closing " + closing + " is missing");
+    throw value.invalid("a closing " + closing + " is missing");
   }
 
-  private void escaped() {
-    if (at == line.length()) throw setting.invalid("the line ends in a backslash");
-    char next = line.charAt(at++);
+  private void readEscape() {
+    if (position == line.length()) throw value.invalid("the line ends in a backslash");
+    char next = line.charAt(position++);
     word.append(next == 'n' ? '\n' : next == 't' ? '\t' : next);
   }
 

@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
  * @param protocol in lower case, or empty
  */
 public record ShortPortSyntax(String address, String published, int target, String protocol) {
-  private static final int HIGHEST = 65_535;
+  private static final int MAX_PORT = 65_535;
   private static final Pattern RANGE = Pattern.compile("(\\d{1,5})(?:-(\\d{1,5}))?");
 
   public record Range(int first, int last) {
@@ -24,9 +24,10 @@ public record ShortPortSyntax(String address, String published, int target, Stri
       if (ends.matches()) {
         int first = Integer.parseInt(ends.group(1));
         int last = ends.group(2) == null ? first : Integer.parseInt(ends.group(2));
-        if (first >= 1 && first <= last && last <= HIGHEST) return new Range(first, last);
+        if (first >= 1 && first <= last && last <= MAX_PORT) return new Range(first, last);
       }
-      throw at.invalid("'" + text + "' is not a port from 1 to " + HIGHEST + " or a range of them");
+      throw at.invalid(
+          "'" + text + "' is not a port from 1 to " + MAX_PORT + " or a range of them");
     }
 
     public int size() {
@@ -40,7 +41,8 @@ public record ShortPortSyntax(String address, String published, int target, Stri
   }
 
   /**
-   * Parses [[ADDRESS:]PUBLISHED:]TARGET[/PROTOCOL] into one result per target port. It reads from the right, because an IPv6 address contains colons.
+   * Parses [[ADDRESS:]PUBLISHED:]TARGET[/PROTOCOL] into one result per target port. It reads from
+   * the right, because an IPv6 address contains colons.
    */
   public static List<ShortPortSyntax> parse(ConfigValue entry) {
     String[] parts = entry.text().split("/", 2);
@@ -59,16 +61,14 @@ public record ShortPortSyntax(String address, String published, int target, Stri
       }
       published = i -> targets.size() == 1 ? range.toString() : Integer.toString(range.first + i);
     }
-    List<ShortPortSyntax> lines = new ArrayList<>();
+    List<ShortPortSyntax> ports = new ArrayList<>();
     for (int i = 0; i < targets.size(); i++) {
-      lines.add(new ShortPortSyntax(address, published.apply(i), targets.first + i, protocol));
+      ports.add(new ShortPortSyntax(address, published.apply(i), targets.first + i, protocol));
     }
-    return lines;
+    return ports;
   }
 
-  /**
-   * Validates an IP address, and returns its shortest form, without brackets.
-   */
+  /** Validates an IP address, and returns its shortest form, without brackets. */
   public static String address(ConfigValue at, String text) {
     if (text.isEmpty()) return text;
     boolean bracketed = text.startsWith("[") && text.endsWith("]");

@@ -8,12 +8,10 @@ import dev.muster.loader.schema.KeyDefinition;
 import java.util.ArrayList;
 import java.util.List;
 
-/**
- * Parses the short syntax of "devices" and "extra_hosts".
- */
+/** Parses the short syntax of "devices" and "extra_hosts". */
 public final class ShortSyntax {
-  private static final int MOST_HOSTS = 1_000;
-  private static final int LONGEST_HOST = 253;
+  private static final int MAX_HOSTS = 1_000;
+  private static final int MAX_HOST_LENGTH = 253;
 
   private ShortSyntax() {}
 
@@ -32,16 +30,16 @@ public final class ShortSyntax {
   /** A list of NAME=ADDRESS or NAME:ADDRESS, or a mapping. */
   public static List<ExtraHost> hosts(ConfigValue all) {
     List<ExtraHost> hosts = new ArrayList<>();
-    var room =
-        new ExpansionLimit(MOST_HOSTS, "a service may have at most " + MOST_HOSTS + " extra hosts");
-    all.as(KeyDefinition.Merging.HOSTS)
-        .eachItem(
+    var hostLimit =
+        new ExpansionLimit(MAX_HOSTS, "a service may have at most " + MAX_HOSTS + " extra hosts");
+    all.normalized(KeyDefinition.MergeRule.HOSTS)
+        .forEachItem(
             item -> {
               String[] parts = item.text().split(item.text().contains("=") ? "=" : ":", 2);
-              if (parts.length < 2 || parts[0].length() > LONGEST_HOST)
+              if (parts.length < 2 || parts[0].length() > MAX_HOST_LENGTH)
                 throw item.invalid("'" + item.text() + "' is not NAME=ADDRESS");
               for (String address : Splitter.on(',').split(parts[1])) {
-                room.spend(item.place(), 1);
+                hostLimit.spend(item.location(), 1);
                 String bare = address.replaceFirst("^\\[(.+)]$", "$1");
                 hosts.add(ExtraHost.newBuilder().setName(parts[0]).setAddress(bare).build());
               }

@@ -1,6 +1,4 @@
-/**
- * Parses YAML values into the types and short syntaxes of the Compose Specification.
- */
+/** Parses YAML values into the types and short syntaxes of the Compose Specification. */
 @NullMarked
 package dev.muster.loader.values;
 

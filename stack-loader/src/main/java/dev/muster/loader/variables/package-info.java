@@ -1,6 +1,4 @@
-/**
- * Parses env files, and expands the variables in stack files.
- */
+/** Parses env files, and expands the variables in stack files. */
 @NullMarked
 package dev.muster.loader.variables;
 

@@ -18,17 +18,17 @@ import org.snakeyaml.engine.v2.scanner.StreamReader;
 import org.snakeyaml.engine.v2.schema.FailsafeSchema;
 
 /**
- * SnakeYAML's composer with limits on depth and node count, so that a file cannot overflow the stack or fill the heap.
+ * SnakeYAML's composer with limits on depth and node count, so that a file cannot overflow the
+ * stack or fill the heap.
  */
 final class BoundedYamlComposer extends Composer {
-  static final int DEEPEST = 64;
-  static final int MOST_VALUES = 250_000;
-  static final String TOO_DEEP = "values are nested more than " + DEEPEST + " deep";
+  static final int MAX_DEPTH = 64;
+  static final int MAX_VALUES = 250_000;
+  static final String TOO_DEEP = "values are nested more than " + MAX_DEPTH + " deep";
 
   private final SourceFile source;
-  private final ExpansionLimit nodes =
-      new ExpansionLimit(
-          MOST_VALUES, "the file holds more than " + MOST_VALUES + " keys and values");
+  private final ExpansionLimit nodeLimit =
+      new ExpansionLimit(MAX_VALUES, "the file holds more than " + MAX_VALUES + " keys and values");
   private int depth;
 
   BoundedYamlComposer(SourceFile source) {
@@ -47,37 +47,37 @@ final class BoundedYamlComposer extends Composer {
         // YamlReader rejects such keys itself, because the library's error has no line number.
         .setAllowNonScalarKeys(true)
         // Real files use many aliases, so YamlReader limits their expanded size instead.
-        .setMaxAliasesForCollections(MOST_VALUES)
+        .setMaxAliasesForCollections(MAX_VALUES)
         .setCodePointLimit(Integer.MAX_VALUE)
         // Use one buffer, because a scalar that spans several is copied once for each.
         .setBufferSize(source.text().length() + 1)
         .build();
   }
 
-  static SourceLocation placeOf(SourceFile source, Optional<Mark> mark) {
+  static SourceLocation locationOf(SourceFile source, Optional<Mark> mark) {
     return new SourceLocation(
         source.name(), mark.map(Mark::getLine).orElse(0) + 1, source.folder());
   }
 
   @Override
   protected Node composeScalarNode(Optional<Anchor> anchor, List<CommentLine> comments) {
-    return counted(() -> super.composeScalarNode(anchor, comments));
+    return composeWithinLimits(() -> super.composeScalarNode(anchor, comments));
   }
 
   @Override
   protected SequenceNode composeSequenceNode(Optional<Anchor> anchor) {
-    return counted(() -> super.composeSequenceNode(anchor));
+    return composeWithinLimits(() -> super.composeSequenceNode(anchor));
   }
 
   @Override
   protected Node composeMappingNode(Optional<Anchor> anchor) {
-    return counted(() -> super.composeMappingNode(anchor));
+    return composeWithinLimits(() -> super.composeMappingNode(anchor));
   }
 
-  private <N extends Node> N counted(Supplier<N> compose) {
-    SourceLocation place = placeOf(source, parser.peekEvent().getStartMark());
-    nodes.spend(place, 1);
-    if (++depth > DEEPEST) throw new ExpansionLimit.Exceeded(place, TOO_DEEP);
+  private <N extends Node> N composeWithinLimits(Supplier<N> compose) {
+    SourceLocation location = locationOf(source, parser.peekEvent().getStartMark());
+    nodeLimit.spend(location, 1);
+    if (++depth > MAX_DEPTH) throw new ExpansionLimit.Exceeded(location, TOO_DEEP);
     N node = compose.get();
     depth--;
     return node;

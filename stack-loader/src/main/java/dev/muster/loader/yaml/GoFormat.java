@@ -9,9 +9,7 @@ import java.time.format.DateTimeFormatterBuilder;
 import java.time.temporal.ChronoField;
 import java.util.Locale;
 
-/**
- * Formats numbers, times and durations as Go does, to match Compose's output.
- */
+/** Formats numbers, times and durations as Go does, to match Compose's output. */
 public final class GoFormat {
   private static final DateTimeFormatter TIME =
       new DateTimeFormatterBuilder()

@@ -15,10 +15,11 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Recognizes numbers, booleans and timestamps in unquoted YAML scalars, as Compose does. Integers follow YAML 1.1.
+ * Recognizes numbers, booleans and timestamps in unquoted YAML scalars, as Compose does. Integers
+ * follow YAML 1.1.
  */
 public final class PlainScalarParser {
-  private static final int LONGEST = 128;
+  private static final int MAX_LENGTH = 128;
   private static final Set<String> BOOLEANS =
       Set.of("true", "True", "TRUE", "false", "False", "FALSE");
   private static final Pattern INTEGER =
@@ -33,9 +34,9 @@ public final class PlainScalarParser {
   private PlainScalarParser() {}
 
   /** A Boolean, a BigInteger, a Double, an OffsetDateTime, or else the text. */
-  public static Object typed(YamlValue.Text scalar) {
+  public static Object parse(YamlValue.Scalar scalar) {
     String text = scalar.text();
-    if (!scalar.plain() || text.isEmpty() || text.length() > LONGEST) return text;
+    if (!scalar.plain() || text.isEmpty() || text.length() > MAX_LENGTH) return text;
     if (BOOLEANS.contains(text)) return Boolean.valueOf(text);
     if ("+-.0123456789".indexOf(text.charAt(0)) < 0) return text;
     String digits = text.replace("_", "");
@@ -43,8 +44,8 @@ public final class PlainScalarParser {
   }
 
   /** The value as Compose would print it: "1.10" is "1.1", "010" is "8" and "True" is "true". */
-  public static String meaning(YamlValue.Text scalar) {
-    Object value = typed(scalar);
+  public static String canonicalText(YamlValue.Scalar scalar) {
+    Object value = parse(scalar);
     if (value instanceof Double number) return GoFormat.number(number);
     return value instanceof OffsetDateTime time ? GoFormat.time(time) : value.toString();
   }

@@ -24,60 +24,62 @@ import org.snakeyaml.engine.v2.nodes.SequenceNode;
 import org.snakeyaml.engine.v2.nodes.Tag;
 
 /**
- * Parses one file's text into {@link YamlValue} trees, resolving aliases and merge keys within size limits.
+ * Parses one file's text into {@link YamlValue} trees, resolving aliases and merge keys within size
+ * limits.
  */
 public final class YamlReader {
   private static final Tag RESET = new Tag("!reset");
   private static final Tag OVERRIDE = new Tag("!override");
   private static final Set<String> NULLS = Set.of("", "~", "null", "Null", "NULL");
   // Limited because a key is copied into the path of every value below it.
-  private static final int LONGEST_KEY = 1_024;
+  private static final int MAX_KEY_LENGTH = 1_024;
   private static final char NO_BREAK_SPACE = 0xA0;
   private static final String TOO_LARGE = "the file is too large once its aliases are expanded";
 
   private final SourceFile source;
-  private final Diagnostics findings;
-  private final ExpansionLimit values =
-      new ExpansionLimit(BoundedYamlComposer.MOST_VALUES, TOO_LARGE);
-  private final ExpansionLimit characters =
+  private final Diagnostics diagnostics;
+  private final ExpansionLimit valueLimit =
+      new ExpansionLimit(BoundedYamlComposer.MAX_VALUES, TOO_LARGE);
+  private final ExpansionLimit characterLimit =
       new ExpansionLimit(2L * InputLimits.FILE_BYTES, TOO_LARGE);
 
-  private YamlReader(SourceFile source, Diagnostics findings) {
+  private YamlReader(SourceFile source, Diagnostics diagnostics) {
     this.source = source;
-    this.findings = findings;
+    this.diagnostics = diagnostics;
   }
 
   /**
    * Returns one tree for each document that is not empty.
    *
-   * @throws InvalidInputException if the text is not YAML, is empty, or has a document that is not a mapping
+   * @throws InvalidInputException if the text is not YAML, is empty, or has a document that is not
+   *     a mapping
    */
-  public static List<YamlValue> documents(SourceFile source, Diagnostics findings) {
-    SourceFile mended = source;
+  public static List<YamlValue> documents(SourceFile source, Diagnostics diagnostics) {
+    SourceFile fixed = source;
     // Each syntax fix means parsing the file again, so the total text parsed is limited.
     for (long read = 0; ; read += source.text().length()) {
       try {
-        return parse(mended, findings);
+        return parse(fixed, diagnostics);
       } catch (MarkedYamlEngineException e) {
         Optional<SourceFile> next =
-            read < InputLimits.FILE_BYTES ? YamlSyntaxFixer.of(mended, e) : Optional.empty();
-        mended = next.orElseThrow(() -> syntaxError(source, e));
+            read < InputLimits.FILE_BYTES ? YamlSyntaxFixer.fix(fixed, e) : Optional.empty();
+        fixed = next.orElseThrow(() -> syntaxError(source, e));
       }
     }
   }
 
-  private static List<YamlValue> parse(SourceFile source, Diagnostics findings) {
+  private static List<YamlValue> parse(SourceFile source, Diagnostics diagnostics) {
     try {
-      return new YamlReader(source, findings).documents();
+      return new YamlReader(source, diagnostics).documents();
     } catch (MarkedYamlEngineException e) {
       throw e;
     } catch (ReaderException e) {
       throw new InvalidInputException(
-          source.placeOf(source.text().indexOf(e.getCodePoint())),
+          source.locationOf(source.text().indexOf(e.getCodePoint())),
           "YAML does not allow the character U+%04X".formatted(e.getCodePoint()));
     } catch (YamlEngineException | IllegalArgumentException e) {
       // The library reports an out-of-range escape or tag without a position.
-      throw new InvalidInputException(source.placeOf(0), "not valid YAML: " + e.getMessage());
+      throw new InvalidInputException(source.locationOf(0), "not valid YAML: " + e.getMessage());
     }
   }
 
@@ -86,18 +88,19 @@ public final class YamlReader {
         e.getContextMark()
             .map(mark -> " (" + e.getContext() + " from line " + (mark.getLine() + 1) + ")")
             .orElse("");
-    SourceLocation place = BoundedYamlComposer.placeOf(source, e.getProblemMark());
+    SourceLocation location = BoundedYamlComposer.locationOf(source, e.getProblemMark());
     return new InvalidInputException(
-        place, "not valid YAML: " + e.getProblem() + context + pasted(source, place));
+        location,
+        "not valid YAML: " + e.getProblem() + context + noBreakSpaceHint(source, location));
   }
 
   // Text pasted from a web page often has no-break spaces, and the parser fails only some lines
   // later.
-  private static String pasted(SourceFile source, SourceLocation fault) {
+  private static String noBreakSpaceHint(SourceFile source, SourceLocation errorLocation) {
     int index = source.text().indexOf(NO_BREAK_SPACE);
     if (index < 0) return "";
-    int line = source.placeOf(index).line();
-    return line > fault.line()
+    int line = source.locationOf(index).line();
+    return line > errorLocation.line()
         ? ""
         : "; line " + line + " has a no-break space, which is no space to YAML";
   }
@@ -106,82 +109,86 @@ public final class YamlReader {
     List<YamlValue> documents = new ArrayList<>();
     for (var composer = new BoundedYamlComposer(source); composer.hasNext(); ) {
       Node root = composer.next();
-      YamlValue document = value(root, placeOf(root), 0);
+      YamlValue document = value(root, locationOf(root), 0);
       if (document instanceof YamlValue.Null) continue;
-      if (!(document instanceof YamlValue.Fields)) {
+      if (!(document instanceof YamlValue.Mapping)) {
         throw new InvalidInputException(
-            document.place(), "expected a mapping with keys such as 'services'");
+            document.location(), "expected a mapping with keys such as 'services'");
       }
       documents.add(document);
     }
     if (documents.isEmpty())
-      throw new InvalidInputException(source.placeOf(0), "the file is empty");
+      throw new InvalidInputException(source.locationOf(0), "the file is empty");
     return documents;
   }
 
-  private YamlValue value(Node node, SourceLocation place, int depth) {
-    values.spend(place, 1);
+  private YamlValue value(Node node, SourceLocation location, int depth) {
+    valueLimit.spend(location, 1);
     if (node.isRecursive())
-      throw new InvalidInputException(place, "an alias stands within its own anchor");
-    if (depth > BoundedYamlComposer.DEEPEST)
-      throw new ExpansionLimit.Exceeded(place, BoundedYamlComposer.TOO_DEEP);
+      throw new InvalidInputException(location, "an alias stands within its own anchor");
+    if (depth > BoundedYamlComposer.MAX_DEPTH)
+      throw new ExpansionLimit.Exceeded(location, BoundedYamlComposer.TOO_DEEP);
     Tag tag = node.getTag();
-    if (tag.equals(RESET)) return new YamlValue.Reset(place);
-    if (tag.equals(OVERRIDE)) return new YamlValue.Replacement(place, content(node, place, depth));
-    if (tag.getValue().startsWith(Tag.PREFIX)) return content(node, place, depth);
+    if (tag.equals(RESET)) return new YamlValue.Reset(location);
+    if (tag.equals(OVERRIDE))
+      return new YamlValue.Replacement(location, content(node, location, depth));
+    if (tag.getValue().startsWith(Tag.PREFIX)) return content(node, location, depth);
     String cause = "unknown tag '" + tag + "'; quote a value that begins with '!'";
-    return YamlValue.Broken.reporting(new InvalidInputException(place, cause), findings);
+    return YamlValue.Invalid.report(new InvalidInputException(location, cause), diagnostics);
   }
 
-  private YamlValue content(Node node, SourceLocation place, int depth) {
-    if (node instanceof MappingNode mapping) return fields(mapping, place, depth);
+  private YamlValue content(Node node, SourceLocation location, int depth) {
+    if (node instanceof MappingNode mapping) return fields(mapping, location, depth);
     if (node instanceof SequenceNode sequence) {
-      return new YamlValue.Items(
-          place,
-          sequence.getValue().stream().map(item -> value(item, placeOf(item), depth + 1)).toList());
+      return new YamlValue.Sequence(
+          location,
+          sequence.getValue().stream()
+              .map(item -> value(item, locationOf(item), depth + 1))
+              .toList());
     }
     var scalar = (ScalarNode) node;
-    characters.spend(place, scalar.getValue().length());
+    characterLimit.spend(location, scalar.getValue().length());
     boolean plain = scalar.isPlain() && (scalar.isResolved() || !scalar.getTag().equals(Tag.STR));
-    if (plain && NULLS.contains(scalar.getValue())) return new YamlValue.Null(place);
-    return new YamlValue.Text(place, scalar.getValue(), plain);
+    if (plain && NULLS.contains(scalar.getValue())) return new YamlValue.Null(location);
+    return new YamlValue.Scalar(location, scalar.getValue(), plain);
   }
 
-  private YamlValue fields(MappingNode mapping, SourceLocation place, int depth) {
+  private YamlValue fields(MappingNode mapping, SourceLocation location, int depth) {
     Map<String, YamlValue> fields = new LinkedHashMap<>();
     Map<String, SourceLocation> written = new HashMap<>();
     for (NodeTuple pair : mapping.getValue()) {
-      SourceLocation at = placeOf(pair.getKeyNode());
+      SourceLocation at = locationOf(pair.getKeyNode());
       if (!(pair.getKeyNode() instanceof ScalarNode key)) {
         throw new InvalidInputException(
             at, "a key must be text; quote a value that begins with '{' or '['");
       }
-      if (key.getValue().length() > LONGEST_KEY) {
+      if (key.getValue().length() > MAX_KEY_LENGTH) {
         throw new InvalidInputException(
-            at, "a key may have at most " + LONGEST_KEY + " characters");
+            at, "a key may have at most " + MAX_KEY_LENGTH + " characters");
       }
-      characters.spend(at, key.getValue().length());
+      characterLimit.spend(at, key.getValue().length());
       YamlValue value = value(pair.getValueNode(), at, depth + 1);
       if (key.isPlain() && key.getValue().equals("<<")) {
-        inherit(value, fields);
+        applyMergeKey(value, fields);
         continue;
       }
       SourceLocation first = written.putIfAbsent(key.getValue(), at);
       if (first == null) fields.put(key.getValue(), value);
-      else findings.error(at, "'" + key.getValue() + "' is already set on line " + first.line());
+      else diagnostics.error(at, "'" + key.getValue() + "' is already set on line " + first.line());
     }
-    return new YamlValue.Fields(place, fields);
+    return new YamlValue.Mapping(location, fields);
   }
 
-  private void inherit(YamlValue merged, Map<String, YamlValue> fields) {
+  private void applyMergeKey(YamlValue merged, Map<String, YamlValue> fields) {
     for (YamlValue parent :
-        merged instanceof YamlValue.Items list ? list.items() : List.of(merged)) {
-      if (parent instanceof YamlValue.Fields mapping) mapping.fields().forEach(fields::putIfAbsent);
-      else findings.error(merged.place(), "'<<' takes a mapping or a list of mappings");
+        merged instanceof YamlValue.Sequence list ? list.items() : List.of(merged)) {
+      if (parent instanceof YamlValue.Mapping mapping)
+        mapping.fields().forEach(fields::putIfAbsent);
+      else diagnostics.error(merged.location(), "'<<' takes a mapping or a list of mappings");
     }
   }
 
-  private SourceLocation placeOf(Node node) {
-    return BoundedYamlComposer.placeOf(source, node.getStartMark());
+  private SourceLocation locationOf(Node node) {
+    return BoundedYamlComposer.locationOf(source, node.getStartMark());
   }
 }

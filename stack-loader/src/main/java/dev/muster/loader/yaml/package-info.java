@@ -1,6 +1,4 @@
-/**
- * Parses YAML into a tree in which every value has its file and line.
- */
+/** Parses YAML into a tree in which every value has its file and line. */
 @NullMarked
 package dev.muster.loader.yaml;
 

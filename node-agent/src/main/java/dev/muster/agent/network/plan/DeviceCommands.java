@@ -1,6 +1,6 @@
 package dev.muster.agent.network.plan;
 
-import static dev.muster.rules.OverlayConstants.USUAL_MTU;
+import static dev.muster.rules.OverlayConstants.DEFAULT_MTU;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
@@ -15,76 +15,73 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Computes the ip and bridge commands that turn the host's devices into those of a layout. Devices that already match need no commands.
+ * Computes the ip and bridge commands that turn the host's devices into those of a layout. Devices
+ * that already match need no commands.
  */
 public final class DeviceCommands {
 
   private static final int TUNNEL_OVERHEAD = 50;
-  private static final String EVERYONE = "00:00:00:00:00:00";
+  private static final String FLOOD_MAC = "00:00:00:00:00:00";
 
   private final String clusterId;
-  private final Map<String, NetworkDevice> links;
+  private final Map<String, NetworkDevice> devices;
   private final String source;
   private final int mtu;
-  private final List<String> ip = new ArrayList<>();
-  private final List<String> bridge = new ArrayList<>();
+  private final List<String> ipCommands = new ArrayList<>();
+  private final List<String> bridgeCommands = new ArrayList<>();
 
   /**
-   * The address is the node's own, and the tunnels' source. Behind NAT no device has that address, and the kernel picks the source.
+   * The address is the node's own, and the tunnels' source. Behind NAT no device has that address,
+   * and the kernel picks the source.
    */
   public DeviceCommands(
       String clusterId, String address, List<NetworkDevice> found, NetworkLayout layout) {
     this.clusterId = clusterId;
-    links = found.stream().collect(toMap(NetworkDevice::name, link -> link));
+    devices = found.stream().collect(toMap(NetworkDevice::name, link -> link));
     Optional<NetworkDevice> uplink =
-        found.stream().filter(link -> link.has(address) && !address.startsWith("127.")).findFirst();
+        found.stream()
+            .filter(link -> link.hasAddress(address) && !address.startsWith("127."))
+            .findFirst();
     source = uplink.isPresent() ? address : "";
-    mtu = Math.min(USUAL_MTU, uplink.map(link -> link.mtu() - TUNNEL_OVERHEAD).orElse(USUAL_MTU));
+    mtu =
+        Math.min(DEFAULT_MTU, uplink.map(link -> link.mtu() - TUNNEL_OVERHEAD).orElse(DEFAULT_MTU));
     Set<String> wanted =
         layout.bridges().stream()
             .flatMap(one -> Stream.of(one.name(), one.tunnel()))
             .collect(toSet());
     found.stream()
-        .filter(link -> ours(link) && !wanted.contains(link.name()))
-        .forEach(link -> ip.add("link delete " + link.name()));
+        .filter(link -> isOwned(link) && !wanted.contains(link.name()))
+        .forEach(link -> ipCommands.add("link delete " + link.name()));
     for (NetworkLayout.Bridge one : layout.bridges()) {
       addBridge(one);
       addTunnel(one);
     }
   }
 
-  /**
-   * The device alias that labels a device as the cluster's.
-   */
+  /** The device alias that labels a device as the cluster's. */
   public static String alias(String clusterId, String network) {
-    return "muster:" + clusterId + ":" + (ResourceNames.valid(network) ? network : "");
+    return "muster:" + clusterId + ":" + (ResourceNames.isValid(network) ? network : "");
   }
 
   /** Lines for "ip -batch". */
   public List<String> forIp() {
-    return ip;
+    return ipCommands;
   }
 
-  /**
-   * Lines for "bridge -batch", to run after those for ip.
-   */
+  /** Lines for "bridge -batch", to run after those for ip. */
   public List<String> forBridge() {
-    return bridge;
+    return bridgeCommands;
   }
 
-  /**
-   * The default MTU, for a network that sets none.
-   */
+  /** The default MTU, for a network that sets none. */
   public int mtu() {
     return mtu;
   }
 
-  /**
-   * The subnets of the host's devices that are not the cluster's.
-   */
+  /** The subnets of the host's devices that are not the cluster's. */
   public List<String> foreignSubnets() {
-    return links.values().stream()
-        .filter(link -> !ours(link) && !link.name().equals("lo"))
+    return devices.values().stream()
+        .filter(link -> !isOwned(link) && !link.name().equals("lo"))
         .flatMap(link -> link.addresses().stream())
         .map(range -> Subnet.ofRange(range).toString())
         .distinct()
@@ -92,21 +89,19 @@ public final class DeviceCommands {
         .toList();
   }
 
-  /**
-   * Lines for "bridge -batch" that may fail, since a container's device can vanish at any time.
-   */
+  /** Lines for "bridge -batch" that may fail, since a container's device can vanish at any time. */
   public List<String> forTasks(NetworkLayout layout, NetworkLayout before) {
     List<String> lines = new ArrayList<>();
     Map<Integer, Map<String, String>> known =
         before.bridges().stream()
-            .collect(toMap(NetworkLayout.Bridge::vni, NetworkLayout.Bridge::tenants));
+            .collect(toMap(NetworkLayout.Bridge::vni, NetworkLayout.Bridge::taskByAddress));
     for (NetworkLayout.Bridge one : layout.bridges()) {
       // Hairpin mode, because a task that calls its own service may be sent to itself.
-      links.values().stream()
+      devices.values().stream()
           .filter(link -> link.master().equals(one.name()) && !link.name().equals(one.tunnel()))
           .forEach(link -> lines.add("link set dev " + link.name() + " hairpin on"));
       // Forget where a reused address was: its previous task may have been on another node.
-      one.tenants()
+      one.taskByAddress()
           .forEach(
               (address, task) -> {
                 if (task.equals(known.getOrDefault(one.vni(), Map.of()).get(address))) return;
@@ -125,18 +120,16 @@ public final class DeviceCommands {
     return lines;
   }
 
-  /**
-   * The engine uses this bridge without managing it, but may have created it after a reboot.
-   */
+  /** The engine uses this bridge without managing it, but may have created it after a reboot. */
   private void addBridge(NetworkLayout.Bridge wanted) {
     String name = wanted.name();
-    Optional<NetworkDevice> found = Optional.ofNullable(links.get(name));
-    String hardware = NetworkLayout.hardwareAddress(wanted.gateway());
-    if (found.isEmpty()) ip.add("link add " + name + " type bridge");
+    Optional<NetworkDevice> found = Optional.ofNullable(devices.get(name));
+    String mac = NetworkLayout.hardwareAddress(wanted.gateway());
+    if (found.isEmpty()) ipCommands.add("link add " + name + " type bridge");
     if (found
-        .filter(link -> link.up() && ours(link) && link.hardwareAddress().equals(hardware))
+        .filter(link -> link.up() && isOwned(link) && link.hardwareAddress().equals(mac))
         .isEmpty())
-      ip.add("link set " + name + " address " + hardware + " alias " + alias(wanted) + " up");
+      ipCommands.add("link set " + name + " address " + mac + " alias " + alias(wanted) + " up");
     // The engine takes a bridge's first address for the gateway.
     List<String> addresses =
         Stream.concat(
@@ -147,37 +140,37 @@ public final class DeviceCommands {
     boolean inOrder = present.indexOf(addresses.get(0)) == 0;
     present.stream()
         .filter(address -> !inOrder || !addresses.contains(address))
-        .forEach(address -> ip.add("address delete " + address + " dev " + name));
+        .forEach(address -> ipCommands.add("address delete " + address + " dev " + name));
     addresses.stream()
         .filter(address -> !inOrder || !present.contains(address))
-        .forEach(address -> ip.add("address add " + address + " dev " + name));
+        .forEach(address -> ipCommands.add("address add " + address + " dev " + name));
   }
 
   private void addTunnel(NetworkLayout.Bridge wanted) {
     String name = wanted.tunnel();
-    int size = wanted.mtu() == 0 ? mtu : wanted.mtu();
+    int tunnelMtu = wanted.mtu() == 0 ? mtu : wanted.mtu();
     // Keep the source in the alias: it cannot be changed, and not every host can read it back.
     String alias = alias(wanted) + "@" + source;
-    Optional<NetworkDevice> found = Optional.ofNullable(links.get(name));
+    Optional<NetworkDevice> found = Optional.ofNullable(devices.get(name));
     Optional<NetworkDevice> usable = found.filter(link -> link.alias().equals(alias));
-    if (found.isPresent() && usable.isEmpty()) ip.add("link delete " + name);
+    if (found.isPresent() && usable.isEmpty()) ipCommands.add("link delete " + name);
     if (usable.isEmpty())
-      ip.add(
+      ipCommands.add(
           "link add "
               + name
               + " type vxlan id "
               + wanted.vni()
               + " dstport "
-              + OverlayConstants.PORT
+              + OverlayConstants.VXLAN_PORT
               + (source.isEmpty() ? "" : " local " + source));
     if (usable
-        .filter(link -> link.up() && link.mtu() == size && link.master().equals(wanted.name()))
+        .filter(link -> link.up() && link.mtu() == tunnelMtu && link.master().equals(wanted.name()))
         .isEmpty()) {
-      ip.add(
+      ipCommands.add(
           "link set "
               + name
               + " mtu "
-              + size
+              + tunnelMtu
               + " alias "
               + alias
               + " master "
@@ -187,17 +180,21 @@ public final class DeviceCommands {
     Set<String> peers = usable.map(NetworkDevice::peers).orElse(Set.of());
     wanted.peers().stream()
         .filter(peer -> !peers.contains(peer))
-        .forEach(peer -> bridge.add("fdb append " + EVERYONE + " dev " + name + " dst " + peer));
+        .forEach(
+            peer ->
+                bridgeCommands.add("fdb append " + FLOOD_MAC + " dev " + name + " dst " + peer));
     peers.stream()
         .filter(peer -> !wanted.peers().contains(peer))
-        .forEach(peer -> bridge.add("fdb delete " + EVERYONE + " dev " + name + " dst " + peer));
+        .forEach(
+            peer ->
+                bridgeCommands.add("fdb delete " + FLOOD_MAC + " dev " + name + " dst " + peer));
   }
 
   private String alias(NetworkLayout.Bridge wanted) {
     return alias(clusterId, wanted.network());
   }
 
-  private boolean ours(NetworkDevice link) {
+  private boolean isOwned(NetworkDevice link) {
     return link.alias().startsWith(alias(clusterId, ""));
   }
 }

@@ -9,88 +9,88 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * The cluster's DNS names. Each task sees only the names on its own networks. The table is plain data, so that the DNS process can read it without loading the protobuf classes.
+ * The cluster's DNS names. Each task sees only the names on its own networks. The table is plain
+ * data, so that the DNS process can read it without loading the protobuf classes.
  *
  * @param subnets by network, for the networks that this node has joined
- * @param askers the tasks that may send queries, by address
+ * @param clients the tasks that may send queries, by address
  * @param names by network, then by name in lower case
  */
 public record DnsTable(
     Map<String, String> subnets,
-    Map<String, Asker> askers,
+    Map<String, Client> clients,
     Map<String, Map<String, Addresses>> names)
     implements Serializable {
   public static final DnsTable EMPTY = new DnsTable(Map.of(), Map.of(), Map.of());
 
-  /**
-   * The prefix that makes a service's name resolve to its tasks' own addresses.
-   */
-  public static final String TASKS = "tasks.";
+  /** The prefix that makes a service's name resolve to its tasks' own addresses. */
+  public static final String TASKS_PREFIX = "tasks.";
 
   /**
    * A task as a DNS client.
    *
-   * @param checking whether its container runs but has yet to pass its health check
+   * @param awaitingHealthCheck whether its container runs but has yet to pass its health check
    * @param networks the task's networks, starting with the one that the query comes from
    */
-  public record Asker(
+  public record Client(
       String task,
       String service,
-      boolean checking,
+      boolean awaitingHealthCheck,
       List<String> networks,
       List<String> nameServers,
-      boolean mayLookOutside)
+      boolean mayForward)
       implements Serializable {}
 
-  /**
-   * What a name resolves to: addresses that take traffic, and those of tasks still starting.
-   */
+  /** What a name resolves to: addresses that take traffic, and those of tasks still starting. */
   public record Addresses(List<String> ready, List<String> starting) implements Serializable {}
 
   /** Empty if no task has that address. */
-  public Optional<Asker> asker(String address) {
-    return Optional.ofNullable(askers.get(address));
+  public Optional<Client> client(String address) {
+    return Optional.ofNullable(clients.get(address));
   }
 
   /**
-   * Resolves a name for a client. Empty if the client's networks have no such name; an empty list if the name has no address just now.
+   * Resolves a name for a client. Empty if the client's networks have no such name; an empty list
+   * if the name has no address just now.
    *
-   * <p>Starting tasks are shown only to their peers, which could otherwise wait for each other for ever. A task's peers are its service's other replicas and, under {@link #TASKS}, any task that is itself waiting for its health check.
+   * <p>Starting tasks are shown only to their peers, which could otherwise wait for each other for
+   * ever. A task's peers are its service's other replicas and, under {@link #TASKS_PREFIX}, any
+   * task that is itself waiting for its health check.
    *
-   * @param askedWhileChecking the client asked for this name before it passed its health check. The check may depend on the answer, so the first of two peers to pass still sees the other.
+   * @param askedBeforeHealthy the client asked for this name before it passed its health check. The
+   *     check may depend on the answer, so the first of two peers to pass still sees the other.
    */
-  public Optional<List<String>> addresses(Asker asker, String name, boolean askedWhileChecking) {
+  public Optional<List<String>> addresses(Client client, String name, boolean askedBeforeHealthy) {
     String wanted = name.toLowerCase(Locale.ROOT);
-    return asker.networks().stream()
+    return client.networks().stream()
         .flatMap(network -> Stream.ofNullable(names.getOrDefault(network, Map.of()).get(wanted)))
         .findFirst()
         .map(
             found -> {
               boolean peer =
-                  wanted.startsWith(TASKS)
-                      && (asker.checking() || (askedWhileChecking && found.ready().isEmpty()));
+                  wanted.startsWith(TASKS_PREFIX)
+                      && (client.awaitingHealthCheck()
+                          || (askedBeforeHealthy && found.ready().isEmpty()));
               return Stream.concat(
                       found.ready().stream(),
-                      found.starting().stream().filter(task -> peer || sibling(asker, task)))
+                      found.starting().stream().filter(task -> peer || isSameService(client, task)))
                   .toList();
             });
   }
 
-  public boolean covers(Asker asker, String address) {
-    return asker.networks().stream()
+  public boolean covers(Client client, String address) {
+    return client.networks().stream()
         .flatMap(network -> Stream.ofNullable(subnets.get(network)))
         .anyMatch(
             subnet -> Subnet.address(address).filter(Subnet.parse(subnet)::contains).isPresent());
   }
 
-  /**
-   * The reverse lookup of an address that the table {@link #covers}.
-   */
+  /** The reverse lookup of an address that the table {@link #covers}. */
   public Optional<String> name(String address) {
-    return asker(address).map(task -> task.task() + "." + task.networks().get(0));
+    return client(address).map(task -> task.task() + "." + task.networks().get(0));
   }
 
-  private boolean sibling(Asker asker, String address) {
-    return asker(address).filter(task -> task.service().equals(asker.service())).isPresent();
+  private boolean isSameService(Client client, String address) {
+    return client(address).filter(task -> task.service().equals(client.service())).isPresent();
   }
 }

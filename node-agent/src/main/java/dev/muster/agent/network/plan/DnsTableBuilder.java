@@ -13,17 +13,15 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/**
- * Builds a node's {@link DnsTable} from the directory.
- */
+/** Builds a node's {@link DnsTable} from the directory. */
 final class DnsTableBuilder {
-  private final RoutePlanner routing;
+  private final RoutePlanner planner;
   private final Map<String, NetworkAssignment> joined;
-  private final Map<String, DnsTable.Asker> askers = new HashMap<>();
+  private final Map<String, DnsTable.Client> clients = new HashMap<>();
   private final Map<String, Map<String, DnsTable.Addresses>> names = new HashMap<>();
 
-  DnsTableBuilder(RoutePlanner routing, Map<String, NetworkAssignment> joined) {
-    this.routing = routing;
+  DnsTableBuilder(RoutePlanner planner, Map<String, NetworkAssignment> joined) {
+    this.planner = planner;
     this.joined = joined;
   }
 
@@ -34,52 +32,50 @@ final class DnsTableBuilder {
     }
     Map<String, String> subnets = new HashMap<>();
     joined.forEach((name, network) -> subnets.put(name, network.getSubnet()));
-    return new DnsTable(subnets, askers, names);
+    return new DnsTable(subnets, clients, names);
   }
 
   private void addService(NetworkPresence presence, List<Endpoint> endpoints) {
     String network = presence.getNetwork();
     var tasks =
         new DnsTable.Addresses(
-            leases(endpoints.stream().filter(routing::ready), network),
-            leases(endpoints.stream().filter(routing::starting), network));
+            leasedAddresses(endpoints.stream().filter(planner::ready), network),
+            leasedAddresses(endpoints.stream().filter(planner::starting), network));
     for (String name : presence.getNamesList()) {
       add(network, name, presence.getVirtualIp().isEmpty() ? tasks : only(presence.getVirtualIp()));
-      add(network, DnsTable.TASKS + name, tasks);
+      add(network, DnsTable.TASKS_PREFIX + name, tasks);
     }
   }
 
   private void addTask(DirectoryEntry entry, Endpoint endpoint) {
     List<String> networks = endpoint.getLeasesList().stream().map(Lease::getNetwork).toList();
-    boolean outside =
+    boolean mayForward =
         networks.stream()
             .anyMatch(
                 network ->
                     joined.containsKey(network)
                         && !requireNonNull(joined.get(network)).getSpec().getInternal());
-    boolean taken =
+    boolean hostnameTaken =
         entry.getPresencesList().stream()
             .anyMatch(presence -> presence.getNamesList().contains(endpoint.getHostname()));
     for (Lease lease : endpoint.getLeasesList()) {
-      askers.put(
+      clients.put(
           lease.getAddress(),
-          new DnsTable.Asker(
+          new DnsTable.Client(
               endpoint.getName(),
               entry.getService(),
-              routing.checking(endpoint),
+              planner.awaitingHealthCheck(endpoint),
               Stream.concat(Stream.of(lease.getNetwork()), networks.stream()).distinct().toList(),
               List.copyOf(entry.getNameServersList()),
-              outside));
+              mayForward));
       DnsTable.Addresses address = only(lease.getAddress());
       add(lease.getNetwork(), endpoint.getName(), address);
-      if (!endpoint.getHostname().isEmpty() && !taken)
+      if (!endpoint.getHostname().isEmpty() && !hostnameTaken)
         add(lease.getNetwork(), endpoint.getHostname(), address);
     }
   }
 
-  /**
-   * Merges addresses, since several services may share an alias, and several tasks a host name.
-   */
+  /** Merges addresses, since several services may share an alias, and several tasks a host name. */
   private void add(String network, String name, DnsTable.Addresses addresses) {
     for (String spelling : List.of(name, name + "." + network))
       names
@@ -92,7 +88,7 @@ final class DnsTableBuilder {
                       union(one.ready(), other.ready()), union(one.starting(), other.starting())));
   }
 
-  private static List<String> leases(Stream<Endpoint> endpoints, String network) {
+  private static List<String> leasedAddresses(Stream<Endpoint> endpoints, String network) {
     return endpoints.flatMap(endpoint -> RoutePlanner.lease(endpoint, network).stream()).toList();
   }
 

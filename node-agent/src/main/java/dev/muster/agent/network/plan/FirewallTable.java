@@ -12,9 +12,11 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * One table of the host's or the engine's firewall, and the edits that let a cluster's traffic through it. A packet must pass every table, so accepting it in Muster's own table is not enough.
+ * One table of the host's or the engine's firewall, and the edits that let a cluster's traffic
+ * through it. A packet must pass every table, so accepting it in Muster's own table is not enough.
  *
- * <p>Forwarded traffic is accepted just before the table's default drop or reject, so that the operator's own rules for an address, a port or a device still apply.
+ * <p>Forwarded traffic is accepted just before the table's default drop or reject, so that the
+ * operator's own rules for an address, a port or a device still apply.
  */
 public final class FirewallTable {
   /**
@@ -25,28 +27,22 @@ public final class FirewallTable {
   /**
    * A kind of traffic that Muster adds an accept rule for. Its own table still isolates networks.
    */
-  public enum Opening {
+  public enum AllowedTraffic {
     /** Connections to published ports and virtual IPs. */
     REDIRECTED(""),
-    /**
-     * Tasks' DNS queries.
-     */
+    /** Tasks' DNS queries. */
     NAMES("-names"),
     BETWEEN_TASKS("-tasks"),
-    /**
-     * The proxy's connections, and the DNS server's answers.
-     */
+    /** The proxy's connections, and the DNS server's answers. */
     HOST_TO_TASKS("-host");
 
     private final String suffix;
 
-    Opening(String suffix) {
+    AllowedTraffic(String suffix) {
       this.suffix = suffix;
     }
 
-    /**
-     * The comment that identifies this cluster's rule for this traffic.
-     */
+    /** The comment that identifies this cluster's rule for this traffic. */
     public String comment(String owner) {
       return owner + suffix;
     }
@@ -59,27 +55,17 @@ public final class FirewallTable {
     OUTPUT,
     /** DOCKER-USER, which the engine's iptables rules consult first. */
     BEFORE_ENGINE,
-    /**
-     * The chain in which the engine's nftables backend drops all that it has not published.
-     */
+    /** The chain in which the engine's nftables backend drops all that it has not published. */
     ENGINE,
-    /**
-     * Only the packets that another chain sends to this one.
-     */
+    /** Only the packets that another chain sends to this one. */
     NONE
   }
 
-  /**
-   * What a rule does, as far as that decides where Muster's accept rules go.
-   */
+  /** What a rule does, as far as that decides where Muster's accept rules go. */
   public enum Effect {
-    /**
-     * The rule decides for some addresses, ports, devices or states, or is not understood.
-     */
+    /** The rule decides for some addresses, ports, devices or states, or is not understood. */
     SPECIFIC,
-    /**
-     * The rule counts or logs, or chooses how to reject by protocol or rate.
-     */
+    /** The rule counts or logs, or chooses how to reject by protocol or rate. */
     GENERAL,
     REFUSES_ALL,
     RETURNS_ALL,
@@ -99,24 +85,20 @@ public final class FirewallTable {
   }
 
   /** A chain, whose policy either drops or accepts. */
-  public record Chain(String name, Role role, boolean drops, List<Rule> rules) {
+  public record Chain(String name, Role role, boolean dropPolicy, List<Rule> rules) {
     List<Rule> foreign() {
       return rules.stream().filter(Rule::foreign).toList();
     }
   }
 
-  /**
-   * One change. Applied in order, edits never interrupt traffic that was accepted before.
-   */
+  /** One change. Applied in order, edits never interrupt traffic that was accepted before. */
   public sealed interface Edit {}
 
   /** Removes one of the cluster's rules. */
   public record Delete(String chain, Rule rule) implements Edit {}
 
-  /**
-   * Inserts an accept rule at a zero-based index: before the next rule, or else at the end.
-   */
-  public record Insert(String chain, Opening opening, int index, Optional<Rule> next)
+  /** Inserts an accept rule at a zero-based index: before the next rule, or else at the end. */
+  public record Insert(String chain, AllowedTraffic traffic, int index, Optional<Rule> next)
       implements Edit {}
 
   private final Map<String, Chain> chains = new TreeMap<>();
@@ -125,33 +107,29 @@ public final class FirewallTable {
     found.forEach(chain -> chains.put(chain.name(), chain));
   }
 
-  /**
-   * Whether the engine filters its bridges in this table.
-   */
-  public boolean isEngines() {
+  /** Whether the engine filters its bridges in this table. */
+  public boolean isEngineTable() {
     return chains.values().stream()
         .anyMatch(chain -> chain.role() == Role.BEFORE_ENGINE || chain.role() == Role.ENGINE);
   }
 
-  /**
-   * The edits that add the owner's accept rules where they are needed, or else remove them all.
-   */
+  /** The edits that add the owner's accept rules where they are needed, or else remove them all. */
   public List<Edit> edits(String owner, boolean open) {
-    Map<String, Set<Opening>> wanted = new HashMap<>();
+    Map<String, Set<AllowedTraffic>> wanted = new HashMap<>();
     for (Chain chain : chains.values()) {
       if (!open) break;
-      Chain place = refuses(chain) && goesLast(chain) ? refusing(chain) : chain;
+      Chain place = refuses(chain) && acceptsAtEnd(chain) ? rejectingChain(chain) : chain;
       wanted
-          .computeIfAbsent(place.name(), first -> EnumSet.noneOf(Opening.class))
-          .addAll(openings(chain));
+          .computeIfAbsent(place.name(), first -> EnumSet.noneOf(AllowedTraffic.class))
+          .addAll(allowedTraffic(chain));
     }
     return chains.values().stream()
         .flatMap(chain -> edits(chain, owner, wanted.getOrDefault(chain.name(), Set.of())).stream())
         .toList();
   }
 
-  private List<Edit> edits(Chain chain, String owner, Set<Opening> wanted) {
-    Set<String> comments = comments(owner, EnumSet.allOf(Opening.class));
+  private List<Edit> edits(Chain chain, String owner, Set<AllowedTraffic> wanted) {
+    Set<String> comments = comments(owner, EnumSet.allOf(AllowedTraffic.class));
     List<Rule> rules = chain.rules();
     List<Rule> ours = rules.stream().filter(rule -> comments.contains(rule.comment())).toList();
     if (ours.isEmpty() && wanted.isEmpty()) return List.of();
@@ -170,39 +148,41 @@ public final class FirewallTable {
     rules.subList(index, rules.size()).stream()
         .filter(ours::contains)
         .forEach(rule -> edits.add(new Delete(chain.name(), rule)));
-    wanted.forEach(opening -> edits.add(new Insert(chain.name(), opening, index, next)));
+    wanted.forEach(traffic -> edits.add(new Insert(chain.name(), traffic, index, next)));
     rules.subList(0, index).stream()
         .filter(ours::contains)
         .forEach(rule -> edits.add(new Delete(chain.name(), rule)));
     return edits;
   }
 
-  private Set<Opening> openings(Chain chain) {
+  private Set<AllowedTraffic> allowedTraffic(Chain chain) {
     return switch (chain.role()) {
-      case INPUT -> chain.drops() || !chain.foreign().isEmpty() ? Set.of(Opening.NAMES) : Set.of();
-      case FORWARD -> closed(chain) ? Set.of(Opening.REDIRECTED, Opening.BETWEEN_TASKS) : Set.of();
-      case OUTPUT -> closed(chain) ? Set.of(Opening.HOST_TO_TASKS) : Set.of();
-      case BEFORE_ENGINE, ENGINE -> Set.of(Opening.REDIRECTED);
+      case INPUT ->
+          chain.dropPolicy() || !chain.foreign().isEmpty()
+              ? Set.of(AllowedTraffic.NAMES)
+              : Set.of();
+      case FORWARD ->
+          blocksByDefault(chain)
+              ? Set.of(AllowedTraffic.REDIRECTED, AllowedTraffic.BETWEEN_TASKS)
+              : Set.of();
+      case OUTPUT -> blocksByDefault(chain) ? Set.of(AllowedTraffic.HOST_TO_TASKS) : Set.of();
+      case BEFORE_ENGINE, ENGINE -> Set.of(AllowedTraffic.REDIRECTED);
       case NONE -> Set.of();
     };
   }
 
-  /**
-   * How many of the chain's foreign (not Muster's) rules come before the accept rules.
-   */
+  /** How many of the chain's foreign (not Muster's) rules come before the accept rules. */
   private int place(Chain chain) {
     if (chain.role() == Role.INPUT || chain.role() == Role.ENGINE) return 0;
-    List<Rule> reached = reached(chain);
-    if (chain.role() == Role.BEFORE_ENGINE) return reached.size();
-    int place = reached.size();
-    while (place > 0 && general(reached.get(place - 1))) place--;
+    List<Rule> reachableRules = reachableRules(chain);
+    if (chain.role() == Role.BEFORE_ENGINE) return reachableRules.size();
+    int place = reachableRules.size();
+    while (place > 0 && isGeneral(reachableRules.get(place - 1))) place--;
     return place;
   }
 
-  /**
-   * The chain's foreign rules before the first one that no packet gets past.
-   */
-  private List<Rule> reached(Chain chain) {
+  /** The chain's foreign rules before the first one that no packet gets past. */
+  private List<Rule> reachableRules(Chain chain) {
     return chain.foreign().stream()
         .takeWhile(
             rule ->
@@ -211,52 +191,48 @@ public final class FirewallTable {
         .toList();
   }
 
-  private Optional<Rule> last(Chain chain) {
-    return chain.foreign().stream().skip(reached(chain).size()).findFirst();
+  private Optional<Rule> terminalRule(Chain chain) {
+    return chain.foreign().stream().skip(reachableRules(chain).size()).findFirst();
   }
 
-  /**
-   * The chain to insert into. Follows a final jump to a chain with specific rules of its own.
-   */
-  private Chain refusing(Chain chain) {
-    return last(chain)
-        .filter(rule -> !general(rule))
+  /** The chain to insert into. Follows a final jump to a chain with specific rules of its own. */
+  private Chain rejectingChain(Chain chain) {
+    return terminalRule(chain)
+        .filter(rule -> !isGeneral(rule))
         .flatMap(this::target)
-        .map(this::refusing)
+        .map(this::rejectingChain)
         .orElse(chain);
   }
 
-  private boolean closed(Chain chain) {
-    return chain.drops() || refuses(chain);
+  private boolean blocksByDefault(Chain chain) {
+    return chain.dropPolicy() || refuses(chain);
   }
 
   private boolean refuses(Chain chain) {
-    return last(chain).filter(rule -> rule.effect() != Effect.RETURNS_ALL).isPresent();
+    return terminalRule(chain).filter(rule -> rule.effect() != Effect.RETURNS_ALL).isPresent();
   }
 
   private boolean refuses(Rule rule) {
     return rule.effect() == Effect.REFUSES_ALL || target(rule).filter(this::refuses).isPresent();
   }
 
-  /**
-   * The recursion ends, because the kernel allows only a few levels of jumps and no loops.
-   */
-  private boolean general(Rule rule) {
+  /** The recursion ends, because the kernel allows only a few levels of jumps and no loops. */
+  private boolean isGeneral(Rule rule) {
     return rule.effect() != Effect.SPECIFIC
-        && target(rule).stream().flatMap(chain -> chain.foreign().stream()).allMatch(this::general);
+        && target(rule).stream()
+            .flatMap(chain -> chain.foreign().stream())
+            .allMatch(this::isGeneral);
   }
 
   private Optional<Chain> target(Rule rule) {
     return Optional.ofNullable(chains.get(rule.target()));
   }
 
-  private static boolean goesLast(Chain chain) {
+  private static boolean acceptsAtEnd(Chain chain) {
     return chain.role() == Role.FORWARD || chain.role() == Role.OUTPUT;
   }
 
-  /**
-   * The index of the foreign rule that follows this many other foreign rules, or else the end.
-   */
+  /** The index of the foreign rule that follows this many other foreign rules, or else the end. */
   private static int indexOfForeign(List<Rule> rules, int before) {
     int left = before;
     for (int index = 0; index < rules.size(); index++) {
@@ -265,7 +241,7 @@ public final class FirewallTable {
     return rules.size();
   }
 
-  private static Set<String> comments(String owner, Set<Opening> openings) {
-    return openings.stream().map(opening -> opening.comment(owner)).collect(toSet());
+  private static Set<String> comments(String owner, Set<AllowedTraffic> allowedTraffic) {
+    return allowedTraffic.stream().map(traffic -> traffic.comment(owner)).collect(toSet());
   }
 }

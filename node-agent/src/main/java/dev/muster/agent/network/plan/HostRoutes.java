@@ -8,15 +8,16 @@ import java.util.stream.Stream;
 /**
  * The address ranges that a host reaches outside the cluster's networks, for example over a VPN.
  *
- * @param binding ranges that no network can overlap: those of the host's devices, and those in routing tables that take precedence over a network's own route
- * @param others ranges whose traffic an overlapping network would take over
+ * @param reserved ranges that no network can overlap: those of the host's devices, and those in
+ *     routing tables that take precedence over a network's own route
+ * @param overridable ranges whose traffic an overlapping network would take over
  */
-public record HostRoutes(List<String> binding, List<String> others) {
+public record HostRoutes(List<String> reserved, List<String> overridable) {
   public static final HostRoutes NONE = new HostRoutes(List.of(), List.of());
 
   // A wider route is in effect a default route, like the two halves that a VPN installs.
   private static final int SHORTEST_PREFIX = 8;
-  private static final int MOST = 256;
+  private static final int MAX_RANGES = 256;
 
   /** One IPv4 route, as {@code ip route} describes it. */
   public record Route(String destination, String device, String table) {}
@@ -28,26 +29,24 @@ public record HostRoutes(List<String> binding, List<String> others) {
                 route -> !route.destination().equals("default") && !route.table().equals("local"))
             .filter(route -> !NetworkLayout.isBridgeName(route.device()))
             .toList();
-    List<String> binding =
+    List<String> reserved =
         Stream.concat(
                 deviceRanges.stream(),
                 ranges(foreign.stream().filter(route -> !route.table().equals("main"))))
             .distinct()
             .toList();
     return new HostRoutes(
-        binding, ranges(foreign.stream()).filter(range -> !binding.contains(range)).toList());
+        reserved, ranges(foreign.stream()).filter(range -> !reserved.contains(range)).toList());
   }
 
-  /**
-   * Keeps only the widest ranges, since a host that is a router can have a huge table.
-   */
+  /** Keeps only the widest ranges, since a host that is a router can have a huge table. */
   private static Stream<String> ranges(Stream<Route> routes) {
     return routes
         .map(route -> Subnet.ofRange(route.destination()))
         .filter(range -> range.prefix() >= SHORTEST_PREFIX)
         .distinct()
         .sorted(Comparator.comparing(Subnet::prefix).thenComparing(Subnet::first))
-        .limit(MOST)
+        .limit(MAX_RANGES)
         .map(Subnet::toString);
   }
 }

@@ -19,7 +19,7 @@ public record NetworkDevice(
     boolean up,
     List<String> addresses,
     Set<String> peers) {
-  public boolean has(String address) {
+  public boolean hasAddress(String address) {
     return addresses.stream().anyMatch(own -> own.startsWith(address + "/"));
   }
 }

@@ -9,15 +9,18 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * The bridges, tunnels and published ports that the kernel should hold for one cluster. Every address in it is a well-formed IPv4 address.
+ * The bridges, tunnels and published ports that the kernel should hold for one cluster. Every
+ * address in it is a well-formed IPv4 address.
  *
  * @param nodes the addresses that may send into the cluster's tunnels
  */
-public record NetworkLayout(List<Bridge> bridges, List<String> nodes, List<Published> published) {
+public record NetworkLayout(
+    List<Bridge> bridges, List<String> nodes, List<PublishedPort> published) {
   public static final NetworkLayout EMPTY = new NetworkLayout(List.of(), List.of(), List.of());
 
   /**
-   * The conntrack mark on connections that Muster's rules have redirected, by which the engine's firewall lets them through.
+   * The conntrack mark on connections that Muster's rules have redirected, by which the engine's
+   * firewall lets them through.
    */
   public static final String MARK = "0x100000";
 
@@ -29,7 +32,7 @@ public record NetworkLayout(List<Bridge> bridges, List<String> nodes, List<Publi
    * @param mtu zero for the node's default
    * @param peers the addresses of the other nodes on the network
    * @param virtualIps each virtual IP, with the addresses of the tasks behind it
-   * @param tenants the id of the task that holds each address
+   * @param taskByAddress the id of the task that holds each address
    * @param serving the ids of this node's own tasks that get traffic
    */
   public record Bridge(
@@ -41,7 +44,7 @@ public record NetworkLayout(List<Bridge> bridges, List<String> nodes, List<Publi
       boolean internal,
       List<String> peers,
       Map<String, List<String>> virtualIps,
-      Map<String, String> tenants,
+      Map<String, String> taskByAddress,
       Set<String> serving) {
     public String name() {
       return bridgeName(vni);
@@ -52,14 +55,10 @@ public record NetworkLayout(List<Bridge> bridges, List<String> nodes, List<Publi
     }
   }
 
-  /**
-   * A published port, with its target unset, and the tasks behind it.
-   */
-  public record Published(Port port, List<Backend> backends) {}
+  /** A published port, with its target unset, and the tasks behind it. */
+  public record PublishedPort(Port port, List<Backend> backends) {}
 
-  /**
-   * Where one task receives a published port's traffic.
-   */
+  /** Where one task receives a published port's traffic. */
   public record Backend(String address, int port) {}
 
   public static String bridgeName(int vni) {
@@ -85,9 +84,7 @@ public record NetworkLayout(List<Bridge> bridges, List<String> nodes, List<Publi
     return "02:42:" + HexFormat.ofDelimiter(":").formatHex(number);
   }
 
-  /**
-   * Even a node on no network needs rules, to keep its containers out of other nodes' tunnels.
-   */
+  /** Even a node on no network needs rules, to keep its containers out of other nodes' tunnels. */
   public boolean needsRules() {
     return !bridges.isEmpty() || nodes.size() > 1;
   }

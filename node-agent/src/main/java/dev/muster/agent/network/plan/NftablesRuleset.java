@@ -12,13 +12,14 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Renders a layout as one nftables transaction, which does the load balancing and isolates the networks. It replaces the cluster's tables and touches no others.
+ * Renders a layout as one nftables transaction, which does the load balancing and isolates the
+ * networks. It replaces the cluster's tables and touches no others.
  */
 public final class NftablesRuleset {
-  private static final String MARKED = "ct mark set ct mark | " + NetworkLayout.MARK;
+  private static final String SET_MARK = "ct mark set ct mark | " + NetworkLayout.MARK;
   private static final String IS_MARKED = "ct mark & " + NetworkLayout.MARK + " != 0";
-  private static final String TUNNEL = "udp dport " + OverlayConstants.PORT + " @th,96,24 ";
-  private static final List<String> CONTAINER_LINKS =
+  private static final String TUNNEL = "udp dport " + OverlayConstants.VXLAN_PORT + " @th,96,24 ";
+  private static final List<String> CONTAINER_DEVICES =
       List.of("\"mub*\"", "\"docker*\"", "\"br-*\"");
   private static final int ZONES = 0xffff;
 
@@ -56,7 +57,7 @@ public final class NftablesRuleset {
     block("chain tunnel", this::addTunnelGuard);
     for (String hook : List.of("prerouting", "output"))
       hook("zones_" + hook, "filter", hook, -300, () -> text.add("meta l4proto udp jump zones"));
-    hook("arriving", "nat", "prerouting", -105, this::addArrivals);
+    hook("arriving", "nat", "prerouting", -105, this::addDnatRules);
     hook(
         "own",
         "nat",
@@ -74,24 +75,24 @@ public final class NftablesRuleset {
     hook("forward", "filter", "forward", -5, this::addIsolation);
   }
 
-  private void addArrivals() {
+  private void addDnatRules() {
     for (NetworkLayout.Bridge bridge : layout.bridges()) {
       String from = "iifname " + quoted(bridge) + " ip daddr ";
       text.add(
           from
               + bridge.gateway()
               + " meta l4proto { tcp, udp } th dport 53 "
-              + MARKED
+              + SET_MARK
               + " dnat to "
               + bridge.gateway()
               + ":"
-              + OverlayConstants.NAME_PORT);
+              + OverlayConstants.DNS_SERVER_PORT);
       bridge
           .virtualIps()
           .forEach(
               (address, tasks) -> {
                 if (!tasks.isEmpty())
-                  text.add(from + address + " " + MARKED + " dnat to " + inTurn(tasks));
+                  text.add(from + address + " " + SET_MARK + " dnat to " + roundRobin(tasks));
               });
     }
     text.add("fib daddr type local jump published");
@@ -99,13 +100,13 @@ public final class NftablesRuleset {
 
   private void addPublished() {
     text.add("ip daddr @virtual return");
-    for (NetworkLayout.Published port : layout.published()) {
+    for (NetworkLayout.PublishedPort port : layout.published()) {
       text.add(
           match(port.port())
               + " "
-              + MARKED
+              + SET_MARK
               + " dnat ip addr . port to "
-              + inTurn(
+              + roundRobin(
                   port.backends().stream()
                       .map(backend -> backend.address() + " . " + backend.port())
                       .toList()));
@@ -113,7 +114,9 @@ public final class NftablesRuleset {
   }
 
   /**
-   * Puts UDP flows in a conntrack zone that changes with the set of tasks, so the next datagram after a change is a new flow. Otherwise a client that keeps sending would stay with a task that is gone.
+   * Puts UDP flows in a conntrack zone that changes with the set of tasks, so the next datagram
+   * after a change is a new flow. Otherwise a client that keeps sending would stay with a task that
+   * is gone.
    */
   private void addZones() {
     bridges()
@@ -152,13 +155,13 @@ public final class NftablesRuleset {
   private void addTunnelGuard() {
     // DnsPortProbe sends into the tunnel over loopback.
     text.add("iifname lo return").add("ip saddr != @nodes drop");
-    CONTAINER_LINKS.forEach(
+    CONTAINER_DEVICES.forEach(
         link -> text.add("iifname " + link + " fib saddr . iif oif missing drop"));
   }
 
   private void addIsolation() {
     // Drop VXLAN packets from containers, which the engine would forward under this node's address.
-    CONTAINER_LINKS.forEach(
+    CONTAINER_DEVICES.forEach(
         link ->
             text.add(TUNNEL + ">= " + OverlayConstants.FIRST_VNI + " iifname " + link + " drop"));
     text.add("ct state established,related accept")
@@ -169,9 +172,7 @@ public final class NftablesRuleset {
     text.add("oifname @bridges ct status dnat accept").add("oifname @bridges drop");
   }
 
-  /**
-   * Every node on a network has all its virtual IPs, so ARP for them must not cross a tunnel.
-   */
+  /** Every node on a network has all its virtual IPs, so ARP for them must not cross a tunnel. */
   private void addBridging() {
     set("virtual", "ipv4_addr", virtualIps());
     hook(
@@ -195,7 +196,7 @@ public final class NftablesRuleset {
     return " ct original zone set " + (Math.floorMod(tasks.hashCode(), ZONES) + 1) + " return";
   }
 
-  private static String inTurn(List<String> choices) {
+  private static String roundRobin(List<String> choices) {
     return "numgen inc mod "
         + choices.size()
         + IntStream.range(0, choices.size())

@@ -29,87 +29,97 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * Decides where one node sends traffic: the proxy's backends, the kernel's layout and the DNS table. It follows the directory, except for the node's own tasks, whose state the node knows sooner and without a manager.
+ * Decides where one node sends traffic: the proxy's backends, the kernel's layout and the DNS
+ * table. It follows the directory, except for the node's own tasks, whose state the node knows
+ * sooner and without a manager.
  */
 public final class RoutePlanner {
   /**
    * The state of one of the node's own tasks.
    *
    * @param address an address at which the host can reach the task
-   * @param checking whether its container runs but has yet to pass its health check
+   * @param awaitingHealthCheck whether its container runs but has yet to pass its health check
    */
-  public record Own(Serving serving, String address, boolean checking) {
-    public Own(Serving serving, String address) {
+  public record LocalTask(Serving serving, String address, boolean awaitingHealthCheck) {
+    public LocalTask(Serving serving, String address) {
       this(serving, address, false);
     }
   }
 
   private final String nodeId;
-  private final Assignments orders;
-  private final Map<String, Own> own;
+  private final Assignments assignments;
+  private final Map<String, LocalTask> localTasks;
   private final Map<String, NetworkAssignment> joined = new TreeMap<>();
 
-  public RoutePlanner(String nodeId, Assignments orders, Map<String, Own> own, boolean meshes) {
+  public RoutePlanner(
+      String nodeId,
+      Assignments assignments,
+      Map<String, LocalTask> localTasks,
+      boolean canJoinOverlays) {
     this.nodeId = nodeId;
-    this.orders = orders;
-    this.own = own;
-    orders.getNetworksList().stream()
-        .filter(network -> meshes && !network.getGateway().isEmpty())
+    this.assignments = assignments;
+    this.localTasks = localTasks;
+    assignments.getNetworksList().stream()
+        .filter(network -> canJoinOverlays && !network.getGateway().isEmpty())
         .forEach(network -> joined.put(network.getSpec().getName(), network));
   }
 
   /**
-   * A gateway that has just started may not know which tasks serve. This fills in those states from the earlier assignments.
+   * A gateway that has just started may not know which tasks serve. This fills in those states from
+   * the earlier assignments.
    */
-  public static Assignments informed(Assignments given, Assignments earlier) {
+  public static Assignments fillUnknownServing(Assignments given, Assignments earlier) {
     Map<String, Serving> known =
         earlier.getDirectoryList().stream()
             .flatMap(entry -> entry.getEndpointsList().stream())
             .collect(toMap(Endpoint::getTaskId, Endpoint::getServing));
-    Assignments.Builder informed = given.toBuilder();
-    informed.getDirectoryBuilderList().stream()
+    Assignments.Builder fillUnknownServing = given.toBuilder();
+    fillUnknownServing.getDirectoryBuilderList().stream()
         .flatMap(entry -> entry.getEndpointsBuilderList().stream())
         .filter(endpoint -> endpoint.getServing() == SERVING_UNSPECIFIED)
         .forEach(
             endpoint -> endpoint.setServing(known.getOrDefault(endpoint.getTaskId(), SERVING_NO)));
-    return informed.build();
+    return fillUnknownServing.build();
   }
 
   /**
-   * The proxy's backends, by task id. If none of a service's serving tasks can be reached directly, traffic goes to the published port on their nodes.
+   * The proxy's backends, by task id. If none of a service's serving tasks can be reached directly,
+   * traffic goes to the published port on their nodes.
    */
-  public Map<String, TaskBackend> destinations() {
-    Map<String, TaskBackend> destinations = new LinkedHashMap<>();
-    for (DirectoryEntry entry : orders.getDirectoryList()) {
-      List<Endpoint> chosen = chosen(entry);
-      boolean direct = chosen.stream().anyMatch(endpoint -> address(endpoint).isPresent());
-      for (Endpoint endpoint : chosen) {
+  public Map<String, TaskBackend> proxyBackends() {
+    Map<String, TaskBackend> proxyBackends = new LinkedHashMap<>();
+    for (DirectoryEntry entry : assignments.getDirectoryList()) {
+      List<Endpoint> servingEndpoints = servingEndpoints(entry);
+      boolean direct =
+          servingEndpoints.stream().anyMatch(endpoint -> address(endpoint).isPresent());
+      for (Endpoint endpoint : servingEndpoints) {
         address(endpoint)
             .ifPresent(
                 address ->
-                    destinations.put(
+                    proxyBackends.put(
                         endpoint.getTaskId(),
                         new TaskBackend(
                             entry.getService(),
                             address,
                             endpoint.getRoutesList(),
                             entry.getProxyProtocol())));
-        if (!direct && !endpoint.getNodeId().equals(nodeId) && valid(endpoint.getNodeAddress()))
-          destinations.put(endpoint.getTaskId(), throughNode(entry, endpoint));
+        if (!direct && !endpoint.getNodeId().equals(nodeId) && isIpv4(endpoint.getNodeAddress()))
+          proxyBackends.put(endpoint.getTaskId(), throughNode(entry, endpoint));
       }
     }
-    return destinations;
+    return proxyBackends;
   }
 
   /**
-   * The kernel's layout. It includes only published ports that the proxy has bound, so that the kernel never takes another program's traffic.
+   * The kernel's layout. It includes only published ports that the proxy has bound, so that the
+   * kernel never takes another program's traffic.
    */
-  public NetworkLayout layout(List<ListenerStatus> claimed) {
+  public NetworkLayout layout(List<ListenerStatus> listeners) {
     Map<String, DirectoryEntry> entries =
-        orders.getDirectoryList().stream()
+        assignments.getDirectoryList().stream()
             .collect(toMap(DirectoryEntry::getService, entry -> entry));
-    List<NetworkLayout.Published> published =
-        claimed.stream()
+    List<NetworkLayout.PublishedPort> published =
+        listeners.stream()
             .filter(
                 listener -> listener.getListening() && entries.containsKey(listener.getService()))
             .flatMap(
@@ -120,19 +130,17 @@ public final class RoutePlanner {
             .toList();
     return new NetworkLayout(
         joined.values().stream().map(this::bridge).toList(),
-        orders.getNodesList().stream().filter(RoutePlanner::valid).toList(),
+        assignments.getNodesList().stream().filter(RoutePlanner::isIpv4).toList(),
         published);
   }
 
-  public DnsTable names() {
-    return new DnsTableBuilder(this, joined).build(orders.getDirectoryList());
+  public DnsTable dnsTable() {
+    return new DnsTableBuilder(this, joined).build(assignments.getDirectoryList());
   }
 
-  /**
-   * The addresses of the tasks that get no new traffic while others of their service do.
-   */
+  /** The addresses of the tasks that get no new traffic while others of their service do. */
   public Set<String> draining() {
-    return orders.getDirectoryList().stream()
+    return assignments.getDirectoryList().stream()
         .filter(entry -> entry.getEndpointsList().stream().anyMatch(this::ready))
         .flatMap(entry -> entry.getEndpointsList().stream())
         .filter(endpoint -> serving(endpoint) == SERVING_NO && !starting(endpoint))
@@ -142,11 +150,9 @@ public final class RoutePlanner {
         .collect(toSet());
   }
 
-  /**
-   * Whether another task of the service can take this task's traffic.
-   */
+  /** Whether another task of the service can take this task's traffic. */
   public boolean othersServe(String service, String taskId) {
-    return orders.getDirectoryList().stream()
+    return assignments.getDirectoryList().stream()
         .filter(entry -> entry.getService().equals(service))
         .flatMap(entry -> entry.getEndpointsList().stream())
         .anyMatch(
@@ -157,19 +163,17 @@ public final class RoutePlanner {
     return serving(endpoint) == SERVING_YES;
   }
 
-  /**
-   * Whether the task gets no traffic yet, but its peers may look it up.
-   */
+  /** Whether the task gets no traffic yet, but its peers may look it up. */
   boolean starting(Endpoint endpoint) {
-    return !ready(endpoint) && (endpoint.getStarting() || checking(endpoint));
+    return !ready(endpoint) && (endpoint.getStarting() || awaitingHealthCheck(endpoint));
   }
 
   /**
    * Whether the task awaits its health check. Known only for local tasks, the node's DNS clients.
    */
-  boolean checking(Endpoint endpoint) {
-    Own seen = own.get(endpoint.getTaskId());
-    return seen != null && seen.checking();
+  boolean awaitingHealthCheck(Endpoint endpoint) {
+    LocalTask localTask = localTasks.get(endpoint.getTaskId());
+    return localTask != null && localTask.awaitingHealthCheck();
   }
 
   static Optional<String> lease(Endpoint endpoint, String network) {
@@ -179,14 +183,14 @@ public final class RoutePlanner {
         .findFirst();
   }
 
-  private Optional<NetworkLayout.Published> published(Port port, DirectoryEntry entry) {
+  private Optional<NetworkLayout.PublishedPort> published(Port port, DirectoryEntry entry) {
     boolean routable =
         port.getHostIp().isEmpty()
-            || (valid(port.getHostIp()) && !port.getHostIp().startsWith("127."));
+            || (isIpv4(port.getHostIp()) && !port.getHostIp().startsWith("127."));
     if (!routable || entry.getProxied()) return Optional.empty();
     List<NetworkLayout.Backend> backends = new ArrayList<>();
-    for (Endpoint endpoint : chosen(entry)) {
-      Optional<String> address = meshAddress(endpoint);
+    for (Endpoint endpoint : servingEndpoints(entry)) {
+      Optional<String> address = overlayAddress(endpoint);
       if (address.isEmpty()) return Optional.empty();
       endpoint.getRoutesList().stream()
           .filter(route -> PublishedPorts.withoutTarget(route).equals(port))
@@ -195,36 +199,39 @@ public final class RoutePlanner {
     }
     return backends.isEmpty()
         ? Optional.empty()
-        : Optional.of(new NetworkLayout.Published(port, backends));
+        : Optional.of(new NetworkLayout.PublishedPort(port, backends));
   }
 
   private NetworkLayout.Bridge bridge(NetworkAssignment network) {
     String name = network.getSpec().getName();
     Map<String, List<String>> virtualIps = new TreeMap<>();
-    Map<String, String> tenants = new TreeMap<>();
-    for (DirectoryEntry entry : orders.getDirectoryList()) {
+    Map<String, String> taskByAddress = new TreeMap<>();
+    for (DirectoryEntry entry : assignments.getDirectoryList()) {
       entry
           .getEndpointsList()
           .forEach(
               endpoint ->
                   lease(endpoint, name)
-                      .ifPresent(address -> tenants.put(address, endpoint.getTaskId())));
+                      .ifPresent(address -> taskByAddress.put(address, endpoint.getTaskId())));
       for (NetworkPresence presence : entry.getPresencesList()) {
         if (!presence.getNetwork().equals(name) || presence.getVirtualIp().isEmpty()) continue;
         virtualIps.put(
             presence.getVirtualIp(),
-            chosen(entry).stream().flatMap(endpoint -> lease(endpoint, name).stream()).toList());
+            servingEndpoints(entry).stream()
+                .flatMap(endpoint -> lease(endpoint, name).stream())
+                .toList());
       }
     }
     Set<String> serving =
-        tenants.values().stream()
+        taskByAddress.values().stream()
             .filter(
                 task ->
-                    own.containsKey(task) && requireNonNull(own.get(task)).serving() == SERVING_YES)
+                    localTasks.containsKey(task)
+                        && requireNonNull(localTasks.get(task)).serving() == SERVING_YES)
             .collect(toSet());
     List<String> peers =
         network.getPeersList().stream()
-            .filter(peer -> valid(peer) && !peer.startsWith("127."))
+            .filter(peer -> isIpv4(peer) && !peer.startsWith("127."))
             .toList();
     return new NetworkLayout.Bridge(
         name,
@@ -235,11 +242,11 @@ public final class RoutePlanner {
         network.getSpec().getInternal(),
         peers,
         virtualIps,
-        tenants,
+        taskByAddress,
         serving);
   }
 
-  private List<Endpoint> chosen(DirectoryEntry entry) {
+  private List<Endpoint> servingEndpoints(DirectoryEntry entry) {
     List<Endpoint> healthy =
         entry.getEndpointsList().stream()
             .filter(endpoint -> serving(endpoint) == SERVING_YES)
@@ -252,20 +259,20 @@ public final class RoutePlanner {
   }
 
   private Serving serving(Endpoint endpoint) {
-    Own seen = own.get(endpoint.getTaskId());
-    return seen == null ? endpoint.getServing() : seen.serving();
+    LocalTask localTask = localTasks.get(endpoint.getTaskId());
+    return localTask == null ? endpoint.getServing() : localTask.serving();
   }
 
   private Optional<String> address(Endpoint endpoint) {
-    return meshAddress(endpoint)
+    return overlayAddress(endpoint)
         .or(
             () ->
-                Optional.ofNullable(own.get(endpoint.getTaskId()))
-                    .map(Own::address)
+                Optional.ofNullable(localTasks.get(endpoint.getTaskId()))
+                    .map(LocalTask::address)
                     .filter(address -> !address.isEmpty()));
   }
 
-  private Optional<String> meshAddress(Endpoint endpoint) {
+  private Optional<String> overlayAddress(Endpoint endpoint) {
     return endpoint.getLeasesList().stream()
         .filter(lease -> joined.containsKey(lease.getNetwork()))
         .map(Lease::getAddress)
@@ -281,10 +288,8 @@ public final class RoutePlanner {
     return new TaskBackend(entry.getService(), endpoint.getNodeAddress(), routes, 0);
   }
 
-  /**
-   * Nodes report their own addresses, so each is checked before it goes into a firewall rule.
-   */
-  private static boolean valid(String address) {
+  /** Nodes report their own addresses, so each is checked before it goes into a firewall rule. */
+  private static boolean isIpv4(String address) {
     return Subnet.address(address).isPresent();
   }
 }

@@ -1,6 +1,4 @@
-/**
- * Pure decisions, from a node's assignments, on what its kernel, proxy and DNS server hold.
- */
+/** Pure decisions, from a node's assignments, on what its kernel, proxy and DNS server hold. */
 @NullMarked
 package dev.muster.agent.network.plan;
 

@@ -28,7 +28,7 @@ class RoutePlannerTest {
 
   private final Assignments.Builder orders = Assignments.newBuilder();
   private final DirectoryEntry.Builder web = orders.addDirectoryBuilder().setService("shop_web");
-  private final Map<String, RoutePlanner.Own> own = new HashMap<>();
+  private final Map<String, RoutePlanner.LocalTask> own = new HashMap<>();
 
   RoutePlannerTest() {
     orders
@@ -55,8 +55,8 @@ class RoutePlannerTest {
   void whatTheNodeSeesOfItsOwnTaskBeatsTheDirectory() {
     task("crashed", "self", "10.9.0.3", SERVING_YES);
     task("restarted", "self", "10.9.0.4", SERVING_NO);
-    own.put("crashed", new RoutePlanner.Own(SERVING_NO, ""));
-    own.put("restarted", new RoutePlanner.Own(SERVING_YES, "10.9.0.4"));
+    own.put("crashed", new RoutePlanner.LocalTask(SERVING_NO, ""));
+    own.put("restarted", new RoutePlanner.LocalTask(SERVING_YES, "10.9.0.4"));
 
     assertThat(behindVirtualIp()).containsExactly("10.9.0.4");
   }
@@ -68,7 +68,10 @@ class RoutePlannerTest {
     old.clearServing();
     task("new", "far", "10.9.0.4", SERVING_UNSPECIFIED);
 
-    assertThat(RoutePlanner.informed(orders.build(), earlier).getDirectory(0).getEndpointsList())
+    assertThat(
+            RoutePlanner.fillUnknownServing(orders.build(), earlier)
+                .getDirectory(0)
+                .getEndpointsList())
         .extracting(Endpoint::getServing)
         .containsExactly(SERVING_YES, SERVING_NO);
   }
@@ -92,7 +95,7 @@ class RoutePlannerTest {
   void aNodeOutsideTheNetworkGoesThroughTheTasksNode() {
     task("a", "far", "10.9.0.3", SERVING_YES).setNodeAddress("192.0.2.7");
 
-    assertThat(routing(false).destinations())
+    assertThat(routing(false).proxyBackends())
         .containsEntry(
             "a",
             new TaskBackend(
@@ -123,7 +126,7 @@ class RoutePlannerTest {
 
     assertThat(lookUp("10.9.0.3", "WEB.net")).contains(List.of("10.9.0.2"));
     assertThat(lookUp("10.9.0.3", "db")).isEmpty();
-    assertThat(routing(true).names().asker("10.9.0.99")).isEmpty();
+    assertThat(routing(true).dnsTable().client("10.9.0.99")).isEmpty();
   }
 
   @Test
@@ -157,7 +160,7 @@ class RoutePlannerTest {
   }
 
   private Optional<List<String>> lookUp(String asker, String name) {
-    DnsTable names = routing(true).names();
-    return names.addresses(names.asker(asker).orElseThrow(), name, false);
+    DnsTable names = routing(true).dnsTable();
+    return names.addresses(names.client(asker).orElseThrow(), name, false);
   }
 }

@@ -1,6 +1,0 @@
-package dev.muster.simulation;
-
-/**
- * Who proposed a batch, and whether a user's command caused it.
- */
-record Author(String name, boolean user) {}

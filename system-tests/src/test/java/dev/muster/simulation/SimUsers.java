@@ -1,0 +1,187 @@
+package dev.muster.simulation;
+
+import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
+import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
+import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
+import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
+import static dev.muster.simulation.InvariantViolation.Promise.THE_SAME_INPUT_CHANGES_NOTHING;
+
+import dev.muster.api.v1.AbandonSlotRequest;
+import dev.muster.api.v1.Availability;
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.DeployRequest;
+import dev.muster.api.v1.RemoveNodeRequest;
+import dev.muster.api.v1.RollbackServiceRequest;
+import dev.muster.api.v1.ScaleServiceRequest;
+import dev.muster.api.v1.UpdateNodeRequest;
+import dev.muster.model.command.CommandContext;
+import dev.muster.model.command.DeployPlanner;
+import dev.muster.model.command.NodeAdminChanges;
+import dev.muster.model.command.SecretCipher;
+import dev.muster.model.command.ServiceChanges;
+import dev.muster.model.command.SpecValidator;
+import dev.muster.model.command.StackRollback;
+import dev.muster.model.command.SubnetAllocator;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.Subnet;
+import dev.muster.scheduler.plan.Scheduler;
+import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
+import java.security.PrivateKey;
+import java.security.spec.EdECPrivateKeySpec;
+import java.security.spec.NamedParameterSpec;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/** Simulated users, who send random commands to the gateway and wait for the results of some. */
+final class SimUsers {
+  private static final BatchAuthor USER = new BatchAuthor("user", true);
+  private static final SecretCipher VAULT = new SecretCipher(fixedKey());
+
+  /** The slots for which a user has given up the promises about data. */
+  final Set<String> abandoned = new HashSet<>();
+
+  private final Simulation sim;
+  private final SimRandom dice;
+  private final StackGenerator files;
+  private final CommandContext provisions;
+  private final List<String> stacks;
+
+  SimUsers(Simulation sim) {
+    this.sim = sim;
+    dice = sim.dice;
+    files = new StackGenerator(dice);
+    provisions =
+        new CommandContext(
+            dice.random, Subnet.parse(SubnetAllocator.DEFAULT_POOL), /* mtu= */ 0, VAULT);
+    stacks = StackGenerator.STACKS.subList(0, dice.any(1, 1, 2));
+  }
+
+  void sendAnything() {
+    Optional<ServiceView> found = dice.anyOf(sim.quorum.truth.services());
+    if (found.isEmpty() || dice.between(0, 4) < 2) {
+      DeployRequest request = files.next(dice.any(stacks));
+      send("deploys", request, deploy(request));
+    } else if (dice.oneIn(4)) {
+      changeNode(dice.any(sim.hosts));
+    } else {
+      changeService(found.get());
+    }
+  }
+
+  /** Makes the change through some gateway. Neither function is called if that one dies. */
+  void send(
+      SimGateway gateway,
+      Function<Proposal, ChangeResponse> command,
+      Consumer<ChangeResponse> done,
+      Runnable failed) {
+    gateway.life.after(dice.delay(), () -> gateway.commits.make(USER, command, done, failed));
+  }
+
+  Function<Proposal, ChangeResponse> deploy(DeployRequest request) {
+    // It is dear, and only guards against files that no gateway would take.
+    if (dice.oneIn(20)) SpecValidator.validate(request.getStack(), request.getSpec());
+    return proposal -> {
+      ChangeResponse response = new DeployPlanner(proposal, request, provisions).decide(Map.of());
+      if (dice.oneIn(3)) requireNoSecondChange(proposal, request);
+      return response;
+    };
+  }
+
+  Function<Proposal, ChangeResponse> abandon(TaskView task) {
+    String service = task.record().getService();
+    abandoned.add(service + "." + task.slot());
+    var request = AbandonSlotRequest.newBuilder().setService(service).setSlot(task.slot()).build();
+    return proposal -> new ServiceChanges(proposal).abandon(request);
+  }
+
+  private void changeService(ServiceView service) {
+    String name = service.name();
+    var scale = ScaleServiceRequest.newBuilder().setService(name).setReplicas(dice.between(0, 4));
+    var rollback = RollbackServiceRequest.newBuilder().setService(name);
+    switch (dice.between(0, 7)) {
+      case 0, 1 -> change("scales", scale, changes -> changes.scale(scale.build()));
+      case 2 -> change("restarts", name, changes -> changes.restart(name));
+      case 3 -> change("rolls back", name, changes -> changes.rollBack(rollback.build()));
+      case 4 -> change("removes a service", name, changes -> changes.removeService(name));
+      case 5 -> change("removes a stack", name, changes -> changes.removeStack(service.stack()));
+      case 6 ->
+          send(
+              "rolls a stack back",
+              service.stack(),
+              proposal -> new StackRollback(proposal, service.stack()).decide(provisions));
+      default ->
+          dice.anyOf(sim.quorum.truth.blockedTasks())
+              .filter(task -> task.record().getHeldBy() == CAUSE_DATA_ELSEWHERE)
+              .ifPresent(task -> send("abandons", task.name(), abandon(task)));
+    }
+  }
+
+  private void changeNode(SimHost host) {
+    if (dice.oneIn(4)) {
+      var scheduler = new Scheduler(dice.random);
+      send("rebalances", "", proposal -> new NodeAdminChanges(proposal).rebalance(scheduler));
+      return;
+    }
+    host.disturbed = true;
+    if (host != sim.hosts.get(0) && dice.oneIn(5)) {
+      var request = RemoveNodeRequest.newBuilder().setNode(host.id).setForce(true).build();
+      send("removes a node", host.id, proposal -> new NodeAdminChanges(proposal).remove(request));
+      return;
+    }
+    Availability availability =
+        dice.any(AVAILABILITY_ACTIVE, AVAILABILITY_PAUSE, AVAILABILITY_DRAIN, AVAILABILITY_DRAIN);
+    send("updates a node", host.id + " " + availability, setAvailability(host.id, availability));
+  }
+
+  static Function<Proposal, ChangeResponse> setAvailability(String id, Availability availability) {
+    var request = UpdateNodeRequest.newBuilder().setNode(id).setAvailability(availability).build();
+    return proposal -> new NodeAdminChanges(proposal).update(request);
+  }
+
+  private void change(String what, Object detail, Function<ServiceChanges, ChangeResponse> change) {
+    send(what, detail, proposal -> change.apply(new ServiceChanges(proposal)));
+  }
+
+  private void send(String what, Object detail, Function<Proposal, ChangeResponse> command) {
+    SimGateway gateway = sim.gateway();
+    if (!gateway.listens()) return;
+    sim.trace.note(USER.name(), what, detail);
+    send(
+        gateway,
+        command,
+        response -> {
+          if (response.getWait().getGoalsCount() > 0)
+            new SimWaiter(sim, gateway, response.getWait(), Duration.ofSeconds(30)).begin();
+        },
+        () -> {});
+  }
+
+  private void requireNoSecondChange(Proposal first, DeployRequest request) {
+    ClusterView after = first.view().copy();
+    after.apply(after.index() + 1, first.toBatch().getWritesList());
+    var second = new Proposal(after, first.now().plusSeconds(1));
+    new DeployPlanner(second, request, provisions).decide(Map.of());
+    THE_SAME_INPUT_CHANGES_NOTHING.require(
+        second.isEmpty(), "a second deploy writes %s", second.toBatch());
+  }
+
+  /** Contents are named by a keyed hash, so a new key would give another run. */
+  private static PrivateKey fixedKey() {
+    try {
+      return KeyFactory.getInstance("Ed25519")
+          .generatePrivate(new EdECPrivateKeySpec(NamedParameterSpec.ED25519, new byte[32]));
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+}
