@@ -1,5 +1,7 @@
 package dev.muster.system;
 
+import dev.muster.lab.EngineRelease;
+
 import static dev.muster.lab.Eventually.eventually;
 import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -129,8 +131,10 @@ class PackageIT {
     assertThat(server.stdout()).contains("ready").doesNotContain("WARNING");
   }
 
+  /** The message is the engine's own, and the README has a current engine's. */
   private static String timeless(String text) {
-    return text.replaceAll("(?m)^(  (nodes|count|first|last|next) +)\\S.*", "$1");
+    String varying = "nodes|count|first|last|next" + (EngineRelease.current() ? "" : "|message");
+    return text.replaceAll("(?m)^(  (" + varying + ") +)\\S.*", "$1");
   }
 
   private static List<String> complete(Host host, String... words) {
