@@ -1,6 +1,7 @@
 package dev.muster.simulation;
 
 import com.google.protobuf.Timestamp;
+import dev.muster.model.assignment.AssignmentInvalidator;
 import dev.muster.model.assignment.NodeAssignments;
 import dev.muster.model.assignment.ServiceDirectory;
 import dev.muster.model.command.NodeContactChanges;
@@ -70,7 +71,9 @@ final class SimAgentSession {
   void requireCurrent(ServiceDirectory directory) {
     if (link.broken()) return;
     InvariantViolation.Promise.THE_CLUSTER_CONVERGES.require(
-        NodeAssignments.of(view, directory, view.node(nodeId).orElseThrow()).equals(sent),
+        new AssignmentInvalidator(view)
+            .assignments(directory, view.node(nodeId).orElseThrow())
+            .equals(sent),
         "%s is not sent its new orders",
         nodeId);
   }

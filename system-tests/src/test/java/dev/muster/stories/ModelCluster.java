@@ -14,7 +14,7 @@ import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.loader.LoadException;
 import dev.muster.loader.StackLoader;
-import dev.muster.model.assignment.NodeAssignments;
+import dev.muster.model.assignment.AssignmentInvalidator;
 import dev.muster.model.assignment.ServiceDirectory;
 import dev.muster.model.command.CommandContext;
 import dev.muster.model.command.DependantCanceller;
@@ -176,7 +176,8 @@ final class ModelCluster {
   void assign(ModelNode node) {
     if (!node.cutOff)
       node.receive(
-          NodeAssignments.of(view, new ServiceDirectory(view), view.node(node.id).orElseThrow()));
+          new AssignmentInvalidator(view)
+              .assignments(new ServiceDirectory(view), view.node(node.id).orElseThrow()));
   }
 
   void report(ModelNode node) {

@@ -43,7 +43,10 @@ public final class AssignmentInvalidator {
     view.nodes().forEach(node -> lastSeenNodes.put(node.id(), node));
   }
 
-  /** Like {@link NodeAssignments#of}, and records the inputs so that a change queues the node. */
+  /**
+   * The node's assignments, without a position or file contents, so that two results are equal when
+   * the node has nothing new to do. Records their inputs, so that a change queues the node.
+   */
   public Assignments assignments(ServiceDirectory directory, NodeView node) {
     var assignments = new NodeAssignments(view, directory, node);
     setDependencies(node.id(), assignments.dependencies());

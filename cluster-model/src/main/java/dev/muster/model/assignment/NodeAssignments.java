@@ -50,14 +50,6 @@ public final class NodeAssignments {
         .ifPresent(sweep -> builder.addAllSweep(sweep.getStraysList()));
   }
 
-  /**
-   * The node's assignments, without a position or file contents, so that two results are equal when
-   * the node has nothing new to do.
-   */
-  public static Assignments of(ClusterView view, ServiceDirectory directory, NodeView node) {
-    return new NodeAssignments(view, directory, node).assignments();
-  }
-
   public static Position position(ClusterView view) {
     ClusterRecord cluster = view.find(RecordKind.CLUSTER, "").orElseThrow();
     return Position.newBuilder()

@@ -1,12 +1,13 @@
 package dev.muster.model.change;
 
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
-import static dev.muster.api.v1.TaskState.TASK_STATE_FAILED;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.status.ServiceStatus;
+import dev.muster.model.status.TaskHealth;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -77,8 +78,8 @@ public final class Revisions {
   public static RevisionRecord withOutcome(ClusterView view, ServiceView service) {
     RevisionRecord current = service.current();
     boolean failed =
-        view.find(RecordKind.ROLLOUT, service.name())
-            .filter(service::matchesRollout)
+        service
+            .rollout(view)
             .filter(
                 rollout ->
                     rollout.getState() == ROLLOUT_STATE_PAUSED
@@ -93,11 +94,10 @@ public final class Revisions {
   }
 
   private static boolean hasFailedTask(ClusterView view, ServiceView service) {
+    TaskHealth health = ServiceStatus.of(view, service).taskHealth();
     return view.tasksOf(service.name()).stream()
-        .anyMatch(
-            task ->
-                service.upToDate(task)
-                    && (task.state() == TASK_STATE_FAILED || service.jobKeepsFailing(task)));
+        .filter(service::upToDate)
+        .anyMatch(health::hasFailed);
   }
 
   /**

@@ -7,7 +7,6 @@ import static java.util.stream.Collectors.toList;
 import dev.muster.api.v1.Goal;
 import dev.muster.api.v1.WaitRequest;
 import dev.muster.model.change.DependencyGate;
-import dev.muster.model.status.LastChangeStatus;
 import dev.muster.model.status.RolloutWaiter;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -75,10 +74,7 @@ public final class DependantCanceller {
    */
   private RolloutWaiter waiterFor(Proposal proposal, String stack, List<ServiceView> held) {
     Instant deployed =
-        held.stream()
-            .map(LastChangeStatus::changeTime)
-            .max(Comparator.naturalOrder())
-            .orElseThrow();
+        held.stream().map(ServiceView::changeTime).max(Comparator.naturalOrder()).orElseThrow();
     List<Goal> goals =
         proposal.view().services().stream()
             .filter(service -> service.stack().equals(stack) && !service.removed())

@@ -11,10 +11,11 @@ import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.Plan;
 import dev.muster.api.v1.ServiceChange;
+import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.TaskAction;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.status.CauseMessages;
-import dev.muster.model.status.ServiceProblems;
+import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.SchedulerPreview;
@@ -106,10 +107,10 @@ public final class DeployDryRun {
           .setNode(simulatedView.nodeName(task.nodeId()))
           .setReason(task.record().getReason());
     }
-    new ServiceProblems(simulatedView, service)
-        .current().stream()
-            .filter(found -> CauseMessages.isPlacementFailure(found.getProblem().getCause()))
-            .forEach(plan::addProblems);
+    ServiceStatus.of(simulatedView, service).problems().stream()
+        .filter(ServiceProblem::getCurrent)
+        .filter(found -> CauseMessages.isPlacementFailure(found.getProblem().getCause()))
+        .forEach(plan::addProblems);
   }
 
   private void apply(Proposal proposal) {

@@ -139,4 +139,14 @@ public final class NetworkMembership {
             .flatMap(name -> view.find(RecordKind.NETWORK, name).stream())
             .anyMatch(network -> network.getConfinedTo().isEmpty());
   }
+
+  /** The service's networks on which it has a virtual IP. */
+  public static List<NetworkRecord> withVirtualIp(ClusterView view, ServiceView service) {
+    return of(view, service).stream()
+        .flatMap(name -> view.find(RecordKind.NETWORK, name).stream())
+        .filter(
+            network ->
+                network.getConfinedTo().isEmpty() && network.containsVirtualIps(service.name()))
+        .toList();
+  }
 }

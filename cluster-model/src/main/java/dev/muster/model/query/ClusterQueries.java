@@ -13,7 +13,7 @@ import dev.muster.api.v1.Node;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.ApiException;
 import dev.muster.model.status.ServiceProblems;
-import dev.muster.model.status.UnfinishedChange;
+import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
@@ -22,7 +22,6 @@ import dev.muster.model.view.TaskView;
 import dev.muster.store.v1.NetworkRecord;
 import java.time.Instant;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Answers the API's read calls. Each throws an {@link ApiException} for an unknown name. */
@@ -59,9 +58,7 @@ public final class ClusterQueries {
     List<ServiceView> services = stack.isEmpty() ? view.services() : QueryTarget.stack(view, stack);
     return ListServicesResponse.newBuilder()
         .addAllServices(
-            services.stream()
-                .map(service -> new ApiServiceMapper(view, service).toSummary())
-                .toList())
+            services.stream().map(service -> ApiServiceMapper.toSummary(view, service)).toList())
         .build();
   }
 
@@ -85,9 +82,7 @@ public final class ClusterQueries {
       case CLUSTER -> throw ApiException.invalid("name a stack, a service or a task");
       case STACK -> response.setStack(stack(name, target.services())).build();
       case SERVICE ->
-          response
-              .setService(new ApiServiceMapper(view, target.services().get(0)).toDetail())
-              .build();
+          response.setService(ApiServiceMapper.toDetail(view, target.services().get(0))).build();
       case TASK ->
           response
               .setTask(
@@ -99,31 +94,19 @@ public final class ClusterQueries {
   public ListProblemsResponse problems(String name, Instant now) {
     QueryTarget target = QueryTarget.of(view, name);
     Stream<ServiceProblem> problems =
-        target.services().stream().flatMap(service -> problems(service, target.task(), now));
+        target.services().stream()
+            .flatMap(
+                service -> ServiceStatus.of(view, service).explain(target.task(), now).stream());
     return ListProblemsResponse.newBuilder()
         .addAllProblems(problems.sorted(ServiceProblems.CURRENT_AND_LATEST_FIRST).toList())
         .build();
-  }
-
-  private Stream<ServiceProblem> problems(
-      ServiceView service, Optional<TaskView> task, Instant now) {
-    var problems = new ServiceProblems(view, service);
-    List<ServiceProblem> known = task.map(problems::of).orElseGet(problems::all);
-    boolean explained =
-        known.stream().anyMatch(ServiceProblem::getCurrent)
-            || task.filter(one -> one.finished() || ApiTaskMapper.serving(view, one)).isPresent();
-    return explained
-        ? known.stream()
-        : Stream.concat(known.stream(), UnfinishedChange.of(view, service, now).stream());
   }
 
   private dev.muster.api.v1.Stack stack(String name, List<ServiceView> services) {
     return dev.muster.api.v1.Stack.newBuilder()
         .setName(name)
         .addAllServices(
-            services.stream()
-                .map(service -> new ApiServiceMapper(view, service).toDetail())
-                .toList())
+            services.stream().map(service -> ApiServiceMapper.toDetail(view, service)).toList())
         .addAllNetworks(
             view.all(RecordKind.NETWORK).stream()
                 .filter(network -> network.getStack().equals(name))

@@ -64,13 +64,8 @@ public final class BlockedPorts {
   }
 
   private static Problem problem(ClusterView view, NodeView node, BlockedPath path) {
-    return Problem.newBuilder()
-        .setCause(CAUSE_PORT_BLOCKED)
-        .setMessage(describe(view, node, path))
-        .setCount(1)
-        .setFirstTime(path.getSince())
-        .setLastTime(path.getSince())
-        .build();
+    return ServiceProblems.singleOccurrence(
+        CAUSE_PORT_BLOCKED, describe(view, node, path), path.getSince());
   }
 
   private static String describe(ClusterView view, NodeView node, BlockedPath path) {

@@ -1,5 +1,6 @@
 package dev.muster.model.status;
 
+import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.mapping;
@@ -7,6 +8,7 @@ import static java.util.stream.Collectors.toList;
 
 import dev.muster.model.assignment.ServiceDirectory;
 import dev.muster.model.placement.NetworkMembership;
+import dev.muster.model.status.ServiceCondition.Reason;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
@@ -33,22 +35,22 @@ final class CleanupCheck {
    * Evaluates a service's removal. Tasks on silent nodes are reported only once the other tasks
    * have stopped and the ports are released.
    */
-  GoalStatus checkRemoval(List<String> networks) {
+  ServiceCondition checkRemoval(List<String> networks) {
     Optional<ServiceView> record = view.service(service);
     if (record.filter(found -> !found.removed()).isPresent())
-      return GoalStatus.failed("it has been deployed again");
+      return Reason.SUPERSEDED.with("it has been deployed again");
     List<TaskView> tasks = view.tasksOf(service).stream().filter(task -> !task.finished()).toList();
     return checkStopping(tasks)
         .or(this::checkPorts)
         .or(() -> checkUnconfirmed(tasks))
-        .or(() -> record.map(found -> GoalStatus.working("waiting for the reaper")))
+        .or(() -> record.map(found -> Reason.REMOVING.with("waiting for the reaper")))
         .or(this::checkRoutes)
         .or(() -> networks.stream().flatMap(network -> network(network).stream()).findFirst())
-        .orElse(GoalStatus.DONE);
+        .orElse(Reason.CONVERGED.with(""));
   }
 
-  /** An unknown status that names the tasks on unreachable nodes, if there are any. */
-  Optional<GoalStatus> checkUnconfirmed(List<TaskView> tasks) {
+  /** An unknown condition that names the tasks on unreachable nodes, if there are any. */
+  Optional<ServiceCondition> checkUnconfirmed(List<TaskView> tasks) {
     Map<String, List<String>> byNode =
         tasks.stream()
             .filter(this::onUnreachableNode)
@@ -68,11 +70,11 @@ final class CleanupCheck {
                         + String.join(", ", node.getValue())
                         + " may or may not be running")
             .collect(joining("; "));
-    return Optional.of(new GoalStatus(GoalStatus.State.UNKNOWN, message));
+    return Optional.of(Reason.NODE_SILENT.with(message));
   }
 
-  /** A working status while any of the tasks is on a node that can still confirm its stop. */
-  Optional<GoalStatus> checkStopping(List<TaskView> surplus) {
+  /** A working condition while any of the tasks is on a node that can still confirm its stop. */
+  Optional<ServiceCondition> checkStopping(List<TaskView> surplus) {
     List<TaskView> awaited = surplus.stream().filter(task -> !onUnreachableNode(task)).toList();
     if (awaited.isEmpty()) return Optional.empty();
     String notReadySuffix =
@@ -83,32 +85,33 @@ final class CleanupCheck {
             .map(node -> " on " + node.name() + ", but " + node.notReadyReason())
             .orElse("");
     return Optional.of(
-        GoalStatus.working(
+        Reason.STOPPING.with(
             "stopping "
                 + awaited.size()
                 + (awaited.size() == 1 ? " task" : " tasks")
                 + notReadySuffix));
   }
 
-  /** A working status while some node may still hold a port that the service has given up. */
-  Optional<GoalStatus> checkPorts() {
+  /** A working condition while some node may still hold a port that the service has given up. */
+  Optional<ServiceCondition> checkPorts() {
     return view.all(RecordKind.PORT).stream()
         .flatMap(port -> port.getLeasesList().stream())
         .filter(lease -> lease.getService().equals(service) && !lease.getReleaseId().isEmpty())
         .findFirst()
         .map(
             lease ->
-                GoalStatus.working("releasing port " + PublishedPorts.address(lease.getPort())));
+                Reason.UPDATING_NETWORK.with(
+                    "releasing port " + PublishedPorts.address(lease.getPort())));
   }
 
-  /** A working status while some node still uses the service's previous directory entry. */
-  Optional<GoalStatus> checkRoutes() {
+  /** A working condition while some node still uses the service's previous directory entry. */
+  Optional<ServiceCondition> checkRoutes() {
     return new ServiceDirectory(view)
         .laggingNodes(service).stream()
             .findFirst()
             .map(
                 node ->
-                    GoalStatus.working(
+                    Reason.UPDATING_NETWORK.with(
                         "updating names and routes on "
                             + node.name()
                             + (node.canJoinOverlays()
@@ -116,11 +119,19 @@ final class CleanupCheck {
                                 : ": " + node.facts().getNetworkObstacle())));
   }
 
+  /** How many tasks were told to stop and are expected to be seen stopping. */
+  int countStopping() {
+    return (int)
+        view.tasksOf(service).stream()
+            .filter(task -> task.leaving() && task.shownState(view) == TASK_STATE_STOPPING)
+            .count();
+  }
+
   boolean onUnreachableNode(TaskView task) {
     return !task.finished() && view.node(task.nodeId()).filter(NodeView::unreachable).isPresent();
   }
 
-  private Optional<GoalStatus> network(String name) {
+  private Optional<ServiceCondition> network(String name) {
     Optional<NetworkRecord> record = view.find(RecordKind.NETWORK, name);
     boolean stays =
         record.filter(found -> !NetworkMembership.isCollectable(found)).isPresent()
@@ -140,7 +151,7 @@ final class CleanupCheck {
                 !node.down()
                     && (node.report() == null || node.status().getNetworksList().contains(name)))
         .findFirst()
-        .map(node -> GoalStatus.working("removing network " + name + " on " + node.name()))
-        .or(() -> record.map(found -> GoalStatus.working("removing network " + name)));
+        .map(node -> Reason.REMOVING.with("removing network " + name + " on " + node.name()))
+        .or(() -> record.map(found -> Reason.REMOVING.with("removing network " + name)));
   }
 }

@@ -1,33 +1,41 @@
 package dev.muster.model.status;
 
+import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
+import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
+import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
+import static dev.muster.api.v1.Cause.CAUSE_NO_ADDRESS;
+import static dev.muster.api.v1.Cause.CAUSE_START_FAILED;
+import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_ROLLBACK;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_FAILED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_PULLING;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
-import dev.muster.api.v1.Goal;
+import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Port;
-import dev.muster.api.v1.RolloutState;
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.placement.EvictionReason;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.ServiceSlots;
-import dev.muster.model.query.ApiTaskMapper;
 import dev.muster.model.spec.ServiceSpecs;
-import dev.muster.model.status.GoalStatus.State;
+import dev.muster.model.status.ServiceCondition.Reason;
+import dev.muster.model.status.ServiceCondition.State;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.ListenerStatus;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.RollbackRecord;
 import dev.muster.store.v1.RolloutRecord;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -36,75 +44,106 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** Checks whether a service runs as its record says, and if not, whether it still can. */
+/**
+ * Computes a {@link ServiceStatus}'s condition: whether one change has taken effect, or still can.
+ */
 final class ConvergenceCheck {
+  static final ServiceCondition REMOVED = Reason.SUPERSEDED.with("it has been removed");
+
   private final ClusterView view;
   private final ServiceView service;
-  private final Instant now;
-  private final boolean anyRevision;
-  private final CleanupCheck cleanup;
-  private final Optional<RolloutRecord> rollout;
   private final ServiceSlots slots;
+  private final long revision;
+  private final boolean anyRevision;
+  private final Instant now;
+  private final CleanupCheck cleanup;
+  private final ServiceProblems problems;
+  private final TaskHealth health;
+  private final RolloutRecord rollout;
   private final EvictionReason.Finder evictions;
   private final List<TaskView> tasks;
+  // The task that stands for each slot that has one.
   private final List<TaskView> replicas;
   private final List<TaskView> leaving;
 
-  /**
-   * A goal with revision zero accepts any revision: only the number and placement of tasks matter,
-   * and the rollout's state is ignored.
-   */
-  ConvergenceCheck(ClusterView view, ServiceView service, Goal goal, Instant now) {
+  ConvergenceCheck(
+      ClusterView view,
+      ServiceView service,
+      ServiceSlots slots,
+      long revision,
+      Instant since,
+      Instant now) {
     this.view = view;
     this.service = service;
+    this.slots = slots;
+    this.revision = revision;
     this.now = now;
-    anyRevision = goal.getRevision() == 0;
+    anyRevision = revision == 0;
     cleanup = new CleanupCheck(view, service.name());
-    rollout = view.find(RecordKind.ROLLOUT, service.name()).filter(service::matchesRollout);
-    slots = ServiceSlots.of(view, service);
+    problems = new ServiceProblems(view, service);
+    health = new TaskHealth(service);
+    rollout = service.rollout(view).orElse(RolloutRecord.getDefaultInstance());
     tasks = view.tasksOf(service.name());
-    evictions = new EvictionReason.Finder(view, service, time -> !now.isBefore(time));
+    evictions = new EvictionReason.Finder(view, service, this::reached);
     Map<Integer, TaskView> bySlot = new TreeMap<>();
     tasks.stream()
         .filter(task -> countsAsReplica(task) && evictions.of(task).isEmpty())
         .forEach(
             task -> bySlot.merge(task.slot(), task, (one, other) -> one.running() ? one : other));
     replicas = List.copyOf(bySlot.values());
-    Instant since = ProtoTimes.instant(goal.getSince());
+
     leaving =
         tasks.stream().filter(task -> task.leaving() && !exemptFromWait(task, since)).toList();
   }
 
-  /** The task that counts as the replica, for each slot that has one. */
-  List<TaskView> replicas() {
-    return replicas;
+  ServiceCondition result() {
+    ServiceCondition result = forRevision(currentCondition());
+    return result.state() == State.WORKING && !rollout.getNote().isEmpty()
+        ? result.reason().with(result.message() + " (" + rollout.getNote() + ")")
+        : result;
   }
 
-  int wantedCount() {
-    return slots.wanted().size();
+  /** What the current revision's condition means for the revision that was asked about. */
+  private ServiceCondition forRevision(ServiceCondition condition) {
+    RevisionRecord current = service.current();
+    if (anyRevision || revision == current.getNumber()) return condition;
+    RollbackRecord rollback = current.getRollback();
+    if (!rollback.getFailure().isEmpty() && rollback.getAbandons() >= revision)
+      return afterRollback(rollback, condition);
+    boolean sameTasks =
+        service.history().stream()
+            .anyMatch(
+                earlier ->
+                    earlier.getNumber() == revision
+                        && earlier.getTemplate() == current.getTemplate());
+    return sameTasks
+        ? condition
+        : Reason.SUPERSEDED.with(
+            "revision " + revision + " was superseded by revision " + current.getNumber());
   }
 
-  int servingCount() {
-    return (int)
-        tasks.stream()
-            .filter(task -> countsAsReplica(task) && ApiTaskMapper.serving(view, task))
-            .map(TaskView::slot)
-            .distinct()
-            .count();
+  /** The change has failed, but a wait goes on until the rollback's outcome is known. */
+  private static ServiceCondition afterRollback(
+      RollbackRecord rollback, ServiceCondition condition) {
+    String target = "revision " + rollback.getRestores();
+    ServiceCondition failing =
+        Reason.ROLLBACK_FAILED.with(
+            "%s; the rollback to %s has not succeeded: %s"
+                .formatted(rollback.getFailure(), target, condition.message()));
+    return switch (condition.state()) {
+      case DONE -> Reason.ROLLED_BACK.with(rollback.getFailure() + "; rolled back to " + target);
+      case WORKING, QUEUED ->
+          Reason.ROLLING_BACK.with("rolling back to " + target + ": " + condition.message());
+      case BLOCKED, CRASHING, FAILING, UNKNOWN -> failing;
+      case FAILED -> failing.asFailed();
+    };
   }
 
-  GoalStatus result() {
-    boolean rolloutGuarded =
-        !anyRevision && rolloutIs(ROLLOUT_STATE_RUNNING) && rollout.orElseThrow().getGuarded();
-    var blockedTasks = new BlockedTaskCheck(view, service, rolloutGuarded, now);
-    return paused()
-        .or(() -> blockedTasks.checkService(anyRevision))
-        .or(
-            () ->
-                replicas.stream()
-                    .flatMap(task -> blockedTasks.checkTask(task).stream())
-                    .max(comparing(GoalStatus::state))
-                    .map(this::delayUntilStopped))
+  /** The first check that finds something gives the condition. */
+  private ServiceCondition currentCondition() {
+    return checkPaused()
+        .or(this::checkServiceProblems)
+        .or(this::checkBlockedTasks)
         .or(this::checkPulling)
         .or(() -> cleanup.checkStopping(leaving))
         .or(this::checkStarting)
@@ -121,13 +160,13 @@ final class ConvergenceCheck {
    * Succeeds, but mentions tasks that an earlier change or a lost node left behind. This change
    * does not wait for those.
    */
-  private GoalStatus done() {
+  private ServiceCondition done() {
     Stream<String> unseen =
         tasks.stream()
             .filter(task -> task.leaving() && !cleanup.onUnreachableNode(task))
             .map(task -> task.name() + " has not been seen to stop");
-    Stream<String> silent = cleanup.checkUnconfirmed(tasks).map(GoalStatus::message).stream();
-    return new GoalStatus(State.DONE, Stream.concat(silent, unseen).collect(joining("; ")));
+    Stream<String> silent = cleanup.checkUnconfirmed(tasks).map(ServiceCondition::message).stream();
+    return Reason.CONVERGED.with(Stream.concat(silent, unseen).collect(joining("; ")));
   }
 
   private boolean exemptFromWait(TaskView task, Instant since) {
@@ -145,75 +184,150 @@ final class ConvergenceCheck {
         && (anyRevision || service.upToDate(task));
   }
 
-  /**
-   * Delays an unknown result, which ends the wait, until the other leaving tasks have stopped. The
-   * final report is then complete.
-   */
-  private GoalStatus delayUntilStopped(GoalStatus result) {
-    return result.state() == State.UNKNOWN ? cleanup.checkStopping(leaving).orElse(result) : result;
-  }
-
-  private Optional<GoalStatus> paused() {
-    if (anyRevision || !rolloutIs(ROLLOUT_STATE_PAUSED)) return Optional.empty();
-    RolloutRecord paused = rollout.orElseThrow();
+  private Optional<ServiceCondition> checkPaused() {
+    if (anyRevision || rollout.getState() != ROLLOUT_STATE_PAUSED) return Optional.empty();
+    String note = rollout.getNote().isEmpty() ? "" : ": " + rollout.getNote();
+    String message = rollout.getFailure() + "; the rollout is paused" + note;
     return cleanup
         .checkStopping(leaving.stream().filter(task -> !task.record().hasStuck()).toList())
-        .or(
-            () ->
-                Optional.of(
-                    GoalStatus.failed(
-                        paused.getFailure()
-                            + "; the rollout is paused"
-                            + (paused.getNote().isEmpty() ? "" : ": " + paused.getNote()))));
+        .or(() -> Optional.of(Reason.ROLLOUT_PAUSED.with(message)));
   }
 
-  private Optional<GoalStatus> checkPulling() {
+  /** Checks for ports that cannot be opened, and for a global service that fits no node. */
+  private Optional<ServiceCondition> checkServiceProblems() {
+    List<ServiceProblem> ports = problems.listenerProblems();
+    if (!ports.isEmpty())
+      return Optional.of(
+          Reason.PORT_UNAVAILABLE.with(CauseMessages.describe(ports.get(0).getProblem())));
+    if (anyRevision) return Optional.empty();
+    return problems
+        .globalPlacementProblem()
+        .map(found -> unplacedReason().with(CauseMessages.describe(found.getProblem())));
+  }
+
+  /**
+   * The condition of the worst blocked replica. An unknown one ends a wait, so it is delayed until
+   * the leaving tasks have stopped and the final report is complete.
+   */
+  private Optional<ServiceCondition> checkBlockedTasks() {
+    return replicas.stream()
+        .flatMap(task -> problems.blocker(task).map(problem -> blocked(task, problem)).stream())
+        .max(comparing(ServiceCondition::state))
+        .map(
+            worst ->
+                worst.state() == State.UNKNOWN
+                    ? cleanup.checkStopping(leaving).orElse(worst)
+                    : worst);
+  }
+
+  private ServiceCondition blocked(TaskView task, Problem problem) {
+    Reason reason = blockedReason(task, problem);
+    String image = service.spec().getTemplate().getImage();
+    String subject =
+        switch (reason) {
+          case AWAITING_DEPENDENCY -> "";
+          case AWAITING_IMAGE -> "waiting for " + image + ": ";
+          case PULL_FAILED -> "cannot pull " + image + ": ";
+          default ->
+              service.name() + "." + task.slot() + (task.placed() ? "." + task.id() : "") + ": ";
+        };
+    return reason.with(subject + CauseMessages.describe(problem));
+  }
+
+  private Reason blockedReason(TaskView task, Problem problem) {
+    Cause cause = problem.getCause();
+    // A guarded rollout judges its tasks itself, and may yet roll back.
+    boolean guarded =
+        !anyRevision && rollout.getState() == ROLLOUT_STATE_RUNNING && rollout.getGuarded();
+    if (CauseMessages.isPullFailure(cause)) {
+      boolean rollsBack = guarded && service.policy().getFailureAction() == FAILURE_ACTION_ROLLBACK;
+      return problem.getGivenUp() && !rollsBack ? Reason.PULL_FAILED : Reason.AWAITING_IMAGE;
+    }
+    if (cause == CAUSE_DEPENDENCY) return Reason.AWAITING_DEPENDENCY;
+    // If only the task still shows the cancellation, a deploy has just lifted it.
+    if (cause == CAUSE_CANCELLED)
+      return service.current().getCancellation().isEmpty() ? Reason.SCHEDULING : Reason.CANCELLED;
+    if (CauseMessages.isPlacementFailure(cause)) {
+      boolean mayResolve =
+          !reached(task.createTime().plus(FailureThresholds.GRACE_PERIOD))
+              || (cause == CAUSE_NO_ADDRESS && anyTaskLeaves());
+      return mayResolve ? Reason.SCHEDULING : unplacedReason();
+    }
+    Optional<NodeView> node = view.node(task.nodeId());
+    if (cause == CAUSE_NODE_DOWN)
+      return node.filter(found -> !found.unreachable()).isPresent()
+          ? Reason.AWAITING_AGENT
+          : Reason.NODE_SILENT;
+    if (node.filter(NodeView::ready).isEmpty()) return Reason.AWAITING_NODE;
+    if (guarded) return Reason.RETRYING;
+    if (CauseMessages.isPortFailure(cause)) return Reason.PORT_UNAVAILABLE;
+    if (task.state() == TASK_STATE_FAILED || cause == CAUSE_START_FAILED) return Reason.TASK_FAILED;
+    return health.keepsCrashing(task, problem) ? Reason.CRASH_LOOP : Reason.RETRYING;
+  }
+
+  /** With no node that fits, waiting only helps if some node may soon become ready. */
+  private Reason unplacedReason() {
+    boolean noMoreNodesExpected =
+        view.nodes().stream().anyMatch(NodeView::ready)
+            && view.nodes().stream().allMatch(node -> node.ready() || node.lost());
+    return noMoreNodesExpected ? Reason.UNSCHEDULABLE : Reason.AWAITING_NODE;
+  }
+
+  private boolean anyTaskLeaves() {
+    return view.nodes().stream()
+        .filter(NodeView::ready)
+        .flatMap(node -> view.tasksOn(node.id()).stream())
+        .anyMatch(TaskView::leaving);
+  }
+
+  private Optional<ServiceCondition> checkPulling() {
     return replicas.stream()
         .filter(task -> task.state() == TASK_STATE_PULLING)
         .findFirst()
-        .map(task -> GoalStatus.working("pulling " + service.spec().getTemplate().getImage()));
+        .map(task -> Reason.PULLING.with("pulling " + service.spec().getTemplate().getImage()));
   }
 
-  private Optional<GoalStatus> checkStarting() {
-    if (replicas.size() < wantedCount() || tasks.stream().anyMatch(slots::isSurplus))
-      return Optional.of(GoalStatus.working("waiting for the scheduler"));
+  private Optional<ServiceCondition> checkStarting() {
+    if (replicas.size() < slots.wanted().size() || tasks.stream().anyMatch(slots::isSurplus))
+      return Optional.of(Reason.SCHEDULING.with("waiting for the scheduler"));
     List<TaskView> incomplete =
         replicas.stream().filter(task -> task.state() != TASK_STATE_COMPLETED).toList();
     return incomplete.stream()
-        .filter(task -> !ApiTaskMapper.serving(view, task))
+        .filter(task -> !task.serving(view))
         .max(comparing(TaskView::desired))
-        .map(task -> GoalStatus.working(ApiTaskMapper.of(view, service, task).getReason()))
+        .map(task -> Reason.STARTING.with(problems.reason(task)))
         .or(
             () ->
                 incomplete.stream()
                     .findFirst()
                     .filter(task -> ServiceSpecs.isJob(service.spec()))
-                    .map(task -> GoalStatus.working("running to completion")));
+                    .map(task -> Reason.RUNNING_JOB.with("running to completion")));
   }
 
   /** Checks for a wanted task on a node where it cannot stay. */
-  private Optional<GoalStatus> checkMoving() {
+  private Optional<ServiceCondition> checkMoving() {
     var filter = new NodeFilter(service);
 
     for (TaskView task : tasks) {
       if (!countsAsReplica(task) || task.finished()) continue;
       String node = view.nodeName(task.nodeId());
-      if (evictions.of(task).isPresent())
-        return Optional.of(GoalStatus.working("moving off " + node));
-      if (view.node(task.nodeId())
-          .flatMap(found -> filter.rejectionReason(found.record()))
-          .isEmpty()) continue;
-      boolean stuck = rolloutIs(ROLLOUT_STATE_PAUSED) && !service.upToDate(task);
+      boolean evicted = evictions.of(task).isPresent();
+      if (!evicted
+          && view.node(task.nodeId())
+              .flatMap(found -> filter.rejectionReason(found.record()))
+              .isEmpty()) continue;
+      boolean stuck =
+          !evicted && rollout.getState() == ROLLOUT_STATE_PAUSED && !service.upToDate(task);
       return Optional.of(
           stuck
-              ? GoalStatus.failed(
+              ? Reason.ROLLOUT_PAUSED.with(
                   task.name() + " cannot leave " + node + " while the rollout is paused")
-              : GoalStatus.working("moving off " + node));
+              : Reason.MOVING.with("moving off " + node));
     }
     return Optional.empty();
   }
 
-  private Optional<GoalStatus> checkListeners() {
+  private Optional<ServiceCondition> checkListeners() {
     if (!service.published()) return Optional.empty();
     for (NodeView node : view.nodes()) {
       Set<Port> open =
@@ -230,7 +344,7 @@ final class ConvergenceCheck {
             || PublishedPorts.hostMode(port)
             || open.contains(PublishedPorts.withoutTarget(port))) continue;
         return Optional.of(
-            GoalStatus.working(
+            Reason.UPDATING_NETWORK.with(
                 "opening port " + PublishedPorts.address(port) + " on " + node.name()));
       }
     }
@@ -238,19 +352,17 @@ final class ConvergenceCheck {
   }
 
   /** Waits out the monitor period, since a container may die just after it starts. */
-  private Optional<GoalStatus> checkMonitorPeriod() {
-    Duration monitor = ProtoTimes.duration(service.policy().getMonitor());
-    if (replicas.stream()
-        .anyMatch(task -> task.running() && now.isBefore(task.since().plus(monitor)))) {
-      return Optional.of(
-          GoalStatus.working("checking that it stays up for " + ProtoTimes.describe(monitor)));
+  private Optional<ServiceCondition> checkMonitorPeriod() {
+    if (!replicas.stream().allMatch(task -> health.hasPassed(task, this::reached))) {
+      String monitor = ProtoTimes.describe(ProtoTimes.duration(service.policy().getMonitor()));
+      return Optional.of(Reason.MONITORING.with("checking that it stays up for " + monitor));
     }
-    return anyRevision || rolloutIs(ROLLOUT_STATE_COMPLETED)
+    return anyRevision || rollout.getState() == ROLLOUT_STATE_COMPLETED
         ? Optional.empty()
-        : Optional.of(GoalStatus.working("finishing the rollout"));
+        : Optional.of(Reason.MONITORING.with("finishing the rollout"));
   }
 
-  private boolean rolloutIs(RolloutState state) {
-    return rollout.filter(found -> found.getState() == state).isPresent();
+  private boolean reached(Instant time) {
+    return !now.isBefore(time);
   }
 }

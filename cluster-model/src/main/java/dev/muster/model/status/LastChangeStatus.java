@@ -1,7 +1,6 @@
 package dev.muster.model.status;
 
-import dev.muster.api.v1.Goal;
-import dev.muster.model.status.GoalStatus.State;
+import dev.muster.model.status.ServiceCondition.State;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rules.ProtoTimes;
@@ -30,9 +29,9 @@ public record LastChangeStatus(Phase phase, String message) {
 
   public static LastChangeStatus of(ClusterView view, ServiceView service, Instant now) {
     RevisionRecord current = service.current();
-    Instant changed = changeTime(service);
-    Goal goal = goal(service).setSince(ProtoTimes.timestamp(changed)).build();
-    GoalStatus result = GoalEvaluator.evaluate(view, goal, now).result();
+    Instant changed = service.changeTime();
+    var status = ServiceStatus.of(view, service);
+    ServiceCondition result = status.condition(current.getNumber(), changed, now);
     Duration age = Duration.between(changed, now);
     String failure =
         service.rollingBack() && !current.hasAmendTime() ? current.getRollback().getFailure() : "";
@@ -49,18 +48,10 @@ public record LastChangeStatus(Phase phase, String message) {
     }
     if (!failure.isEmpty()) return new LastChangeStatus(Phase.UNDOING, failure);
     Instant monitorEnd = now.plus(ProtoTimes.duration(service.policy().getMonitor()));
-    GoalStatus later =
-        GoalEvaluator.evaluate(view, goal.toBuilder().clearRevision().build(), monitorEnd).result();
+    ServiceCondition later = status.condition(/* revision= */ 0, changed, monitorEnd);
     return later.state() == State.DONE
         ? new LastChangeStatus(Phase.WATCHING, result.message())
         : new LastChangeStatus(Phase.WORKING, later.message());
-  }
-
-  /** When a user or a rollback last changed the service's spec. */
-  public static Instant changeTime(ServiceView service) {
-    RevisionRecord current = service.current();
-    return ProtoTimes.later(
-        ProtoTimes.instant(current.getCreateTime()), ProtoTimes.instant(current.getAmendTime()));
   }
 
   public boolean succeeded() {
@@ -68,29 +59,26 @@ public record LastChangeStatus(Phase phase, String message) {
   }
 
   private static boolean hasFailed(
-      ClusterView view, ServiceView service, GoalStatus result, Duration age, Instant now) {
+      ClusterView view, ServiceView service, ServiceCondition result, Duration age, Instant now) {
+    boolean overdue = age.compareTo(FailureThresholds.DEFAULT_TIMEOUT) >= 0;
     return switch (result.state()) {
       case DONE, WORKING -> false;
       case FAILED, UNKNOWN -> true;
-      case FAILING -> age.compareTo(RolloutWaiter.FAILURE_GRACE_PERIOD) >= 0;
-      case BLOCKED, QUEUED -> age.compareTo(RolloutWaiter.DEFAULT_TIMEOUT) >= 0;
+      case FAILING -> age.compareTo(FailureThresholds.GRACE_PERIOD) >= 0;
+      case BLOCKED, QUEUED -> overdue;
       // The service may crash only because another service of its stack is not up yet.
-      case CRASHING ->
-          age.compareTo(RolloutWaiter.DEFAULT_TIMEOUT) >= 0
-              || view.services().stream()
-                  .filter(
-                      other ->
-                          !other.removed()
-                              && !other.stack().isEmpty()
-                              && other.stack().equals(service.stack()))
-                  .map(
-                      other ->
-                          GoalEvaluator.evaluate(view, goal(other).build(), now).result().state())
-                  .noneMatch(state -> state == State.WORKING);
+      case CRASHING -> overdue || !anyWorking(view, service.stack(), now);
     };
   }
 
-  private static Goal.Builder goal(ServiceView service) {
-    return Goal.newBuilder().setService(service.name()).setRevision(service.current().getNumber());
+  private static boolean anyWorking(ClusterView view, String stack, Instant now) {
+    return !stack.isEmpty()
+        && view.services().stream()
+            .filter(service -> !service.removed() && service.stack().equals(stack))
+            .map(
+                service ->
+                    ServiceStatus.of(view, service)
+                        .condition(service.current().getNumber(), Instant.EPOCH, now))
+            .anyMatch(condition -> condition.state() == State.WORKING);
   }
 }

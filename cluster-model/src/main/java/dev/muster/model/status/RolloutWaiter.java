@@ -5,34 +5,38 @@ import static dev.muster.api.v1.Outcome.OUTCOME_FAILED;
 import static dev.muster.api.v1.Outcome.OUTCOME_TIMED_OUT;
 import static dev.muster.api.v1.Outcome.OUTCOME_UNKNOWN;
 import static dev.muster.api.v1.Outcome.OUTCOME_UNSPECIFIED;
+import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.Goal;
 import dev.muster.api.v1.Outcome;
 import dev.muster.api.v1.Progress;
+import dev.muster.api.v1.PullProgress;
 import dev.muster.api.v1.ServiceProblem;
+import dev.muster.api.v1.ServiceProgress;
 import dev.muster.api.v1.TaskState;
 import dev.muster.api.v1.WaitRequest;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.DependencyGate;
 import dev.muster.model.query.QueryTarget;
-import dev.muster.model.status.GoalEvaluator.Evaluation;
-import dev.muster.model.status.GoalStatus.State;
+import dev.muster.model.status.ServiceCondition.State;
+import dev.muster.model.status.ServiceStatus.ReplicaCounts;
 import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RollbackRecord;
 import dev.muster.store.v1.TaskRecord;
+import dev.muster.store.v1.TaskStatus;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -40,9 +44,7 @@ import java.util.Set;
  * gives an outcome.
  */
 public final class RolloutWaiter {
-  static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
-  // Long enough for an agent or the scheduler to react to the change that is being waited for.
-  static final Duration FAILURE_GRACE_PERIOD = Duration.ofSeconds(2);
+  private record Evaluation(ServiceCondition result, ServiceProgress counts) {}
 
   /**
    * A state that a slot has reached. It has no task id, so that replacing a stuck task does not
@@ -78,7 +80,10 @@ public final class RolloutWaiter {
   public RolloutWaiter(ClusterView view, WaitRequest request, Instant now) {
     goals =
         request.getGoalsCount() > 0 ? request.getGoalsList() : goalsOf(view, request.getStack());
-    timeout = request.hasTimeout() ? ProtoTimes.duration(request.getTimeout()) : DEFAULT_TIMEOUT;
+    timeout =
+        request.hasTimeout()
+            ? ProtoTimes.duration(request.getTimeout())
+            : FailureThresholds.DEFAULT_TIMEOUT;
     if (timeout.isNegative() || timeout.isZero())
       throw ApiException.invalid("the timeout must be longer than zero");
     lastProgress = now;
@@ -103,7 +108,7 @@ public final class RolloutWaiter {
       lines.add("no progress for " + ProtoTimes.describe(timeout) + "; Muster keeps trying");
     for (Evaluation evaluation : evaluations) {
       String service = evaluation.counts().getService();
-      GoalStatus result = evaluation.result();
+      ServiceCondition result = evaluation.result();
       progress.addServices(
           evaluation.counts().toBuilder()
               .setActivity(result.message())
@@ -142,16 +147,48 @@ public final class RolloutWaiter {
   }
 
   private Evaluation evaluate(ClusterView view, Goal goal, Instant now) {
-    Evaluation evaluation = GoalEvaluator.evaluate(view, goal, now);
-    if (evaluation.result().state() != State.FAILING) {
+    String name = goal.getService();
+    var cleanup = new CleanupCheck(view, name);
+    ServiceProgress.Builder counts =
+        ServiceProgress.newBuilder()
+            .setService(
+                name.isEmpty() ? "network " + String.join(", ", goal.getNetworksList()) : name)
+            .setStopping(cleanup.countStopping());
+    if (goal.getRemoved())
+      return new Evaluation(cleanup.checkRemoval(goal.getNetworksList()), counts.build());
+    Optional<ServiceView> service = view.service(name).filter(found -> !found.removed());
+    if (service.isEmpty()) return new Evaluation(ConvergenceCheck.REMOVED, counts.build());
+
+    var status = ServiceStatus.of(view, service.get());
+    ReplicaCounts replicas = status.replicas();
+    int outdated = goal.getRevision() == 0 ? 0 : replicas.outdated();
+    counts
+        .setWanted(replicas.wanted())
+        .setRunning(replicas.running() - outdated)
+        .setOutdated(outdated)
+        .setCompleted(replicas.completed())
+        .addAllPorts(service.get().current().getPortsList());
+    status.upToDateTasks().stream()
+        .map(TaskView::status)
+        .filter(TaskStatus::hasPull)
+        .map(TaskStatus::getPull)
+        .min(comparing(PullProgress::getDoneBytes))
+        .ifPresent(counts::setPull);
+    ServiceCondition condition =
+        status.condition(goal.getRevision(), ProtoTimes.instant(goal.getSince()), now);
+    return new Evaluation(afterGracePeriod(goal, condition, now), counts.build());
+  }
+
+  /** Fails a goal that has looked failed for the whole grace period. */
+  private ServiceCondition afterGracePeriod(Goal goal, ServiceCondition condition, Instant now) {
+    if (condition.state() != State.FAILING) {
       failingSince.remove(goal);
-      return evaluation;
+      return condition;
     }
-    boolean lasting =
-        !now.isBefore(failingSince.computeIfAbsent(goal, first -> now).plus(FAILURE_GRACE_PERIOD));
-    return lasting
-        ? new Evaluation(GoalStatus.failed(evaluation.result().message()), evaluation.counts())
-        : evaluation;
+    Instant since = failingSince.computeIfAbsent(goal, first -> now);
+    return now.isBefore(since.plus(FailureThresholds.GRACE_PERIOD))
+        ? condition
+        : condition.asFailed();
   }
 
   /** Delays a failure while other services are still working, so that the report is complete. */
@@ -191,35 +228,29 @@ public final class RolloutWaiter {
 
   /** The service's current problems, and past ones of the revision that was last tried. */
   private static List<ServiceProblem> relevantProblems(ClusterView view, ServiceView service) {
-    RevisionRecord current = service.current();
-    long tried =
-        current.getRollback().getFailure().isEmpty()
-            ? current.getNumber()
-            : current.getRollback().getAbandons();
-    return new ServiceProblems(view, service)
-        .all().stream()
-            .filter(problem -> problem.getCurrent() || problem.getRevision() == tried)
-            .toList();
+    long tried = lastTried(service);
+    return ServiceStatus.of(view, service).problems().stream()
+        .filter(problem -> problem.getCurrent() || problem.getRevision() == tried)
+        .toList();
   }
 
   private static List<Goal> goalsOf(ClusterView view, String stack) {
     if (stack.isEmpty()) throw ApiException.invalid("name a stack, or give goals");
     return QueryTarget.stack(view, stack).stream()
         .map(
-            service -> {
-              RollbackRecord rollback = service.current().getRollback();
-              // After an automatic rollback, the goal is the revision that was asked for and
-              // failed.
-              long asked =
-                  service.rollingBack() && !rollback.getFailure().isEmpty()
-                      ? rollback.getAbandons()
-                      : service.current().getNumber();
-              return Goal.newBuilder()
-                  .setService(service.name())
-                  .setRemoved(service.removed())
-                  .setRevision(asked)
-                  .build();
-            })
+            service ->
+                Goal.newBuilder()
+                    .setService(service.name())
+                    .setRemoved(service.removed())
+                    .setRevision(
+                        service.rollingBack() ? lastTried(service) : service.current().getNumber())
+                    .build())
         .toList();
+  }
+
+  /** The current revision, or after an automatic rollback the one that failed. */
+  private static long lastTried(ServiceView service) {
+    RollbackRecord rollback = service.current().getRollback();
+    return rollback.getFailure().isEmpty() ? service.current().getNumber() : rollback.getAbandons();
   }
 }

@@ -5,6 +5,7 @@ import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
 import static dev.muster.api.v1.Cause.CAUSE_NO_NODE;
 import static dev.muster.api.v1.Cause.CAUSE_ROLLOUT_FAILED;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static java.util.Comparator.comparing;
 
@@ -26,6 +27,7 @@ import dev.muster.store.v1.HistoryRecord;
 import dev.muster.store.v1.ListenerStatus;
 import dev.muster.store.v1.ProblemHistoryEntry;
 import dev.muster.store.v1.ProblemReport;
+import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RollbackRecord;
 import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.TaskRecord;
@@ -59,7 +61,7 @@ public final class ServiceProblems {
   }
 
   /** All problems, the current ones first. */
-  public List<ServiceProblem> all() {
+  List<ServiceProblem> all() {
     List<ProblemHistoryEntry> past =
         view.find(RecordKind.HISTORY, service.name())
             .map(HistoryRecord::getProblemReportsList)
@@ -75,11 +77,7 @@ public final class ServiceProblems {
     return problems;
   }
 
-  public List<ServiceProblem> current() {
-    return all().stream().filter(ServiceProblem::getCurrent).toList();
-  }
-
-  public List<ServiceProblem> of(TaskView task) {
+  List<ServiceProblem> of(TaskView task) {
     return taskProblems(List.of(task), List.of());
   }
 
@@ -88,8 +86,39 @@ public final class ServiceProblems {
     return blockingReport(task).map(ProblemReport::getProblem);
   }
 
+  /** What blocks the task, or else the step that it is at. */
+  public String reason(TaskView task) {
+    Optional<Problem> blocker = blocker(task);
+    if (blocker.isPresent()) return CauseMessages.describe(blocker.get());
+    if (!task.record().getReason().isEmpty()) return task.record().getReason();
+    return switch (task.state()) {
+      case TASK_STATE_ASSIGNED -> "waiting for its node to report";
+      case TASK_STATE_PULLING -> "pulling its image";
+      case TASK_STATE_PREPARED ->
+          task.desired() == DESIRED_STATE_PREPARE
+              ? "waiting for its turn in the rollout"
+              : "about to start";
+      case TASK_STATE_STARTING ->
+          task.status().hasDue() ? "waiting for its health check" : "starting its container";
+      case TASK_STATE_WAITING ->
+          task.status().getContainerId().isEmpty()
+              ? "about to start again"
+              : "removing its last container";
+      case TASK_STATE_STOPPING -> "stopping its container";
+      case TASK_STATE_COMPLETED -> "exited with code 0";
+      case TASK_STATE_PENDING,
+          TASK_STATE_RUNNING,
+          TASK_STATE_STOPPED,
+          TASK_STATE_FAILED,
+          TASK_STATE_LOST,
+          TASK_STATE_UNSPECIFIED,
+          UNRECOGNIZED ->
+          "";
+    };
+  }
+
   /** Why nodes cannot listen on the service's published ports. */
-  public List<ServiceProblem> listenerProblems() {
+  List<ServiceProblem> listenerProblems() {
     List<ProblemHistoryEntry> problemReports = new ArrayList<>();
     for (NodeView node : view.nodes()) {
       for (ListenerStatus listener : node.status().getListenersList()) {
@@ -117,16 +146,7 @@ public final class ServiceProblems {
     if (service.removed() || !ServiceSpecs.isGlobal(service.spec())) return Optional.empty();
     ServiceSlots slots = ServiceSlots.of(view, service);
     if (!slots.wanted().isEmpty()) return Optional.empty();
-    Problem problem =
-        singleOccurrence(
-            CAUSE_NO_NODE,
-            NodeFilter.summarizeReasons(slots.rejectionReasons()),
-            service.current().getCreateTime());
-    return Optional.of(
-        describe(service.name(), problem)
-            .setCurrent(true)
-            .setRevision(service.current().getNumber())
-            .build());
+    return revisionProblem(CAUSE_NO_NODE, NodeFilter.summarizeReasons(slots.rejectionReasons()));
   }
 
   private List<ServiceProblem> taskProblems(List<TaskView> tasks, List<ProblemHistoryEntry> past) {
@@ -192,24 +212,25 @@ public final class ServiceProblems {
 
   private Optional<ServiceProblem> restoreProblem() {
     if (service.removed() || !service.current().getRecalled()) return Optional.empty();
-    Problem problem =
-        singleOccurrence(
-            CAUSE_NEWER_THAN_BACKUP,
-            "it was deployed, changed or scaled after the backup that the cluster was restored from",
-            service.current().getCreateTime());
+    return revisionProblem(
+        CAUSE_NEWER_THAN_BACKUP,
+        "it was deployed, changed or scaled after the backup that the cluster was restored from");
+  }
+
+  /** A current problem of the revision as a whole, rather than of its tasks. */
+  private Optional<ServiceProblem> revisionProblem(Cause cause, String message) {
+    RevisionRecord current = service.current();
+    Problem problem = singleOccurrence(cause, message, current.getCreateTime());
     return Optional.of(
         describe(service.name(), problem)
             .setCurrent(true)
-            .setRevision(service.current().getNumber())
+            .setRevision(current.getNumber())
             .build());
   }
 
   private Optional<ServiceProblem> rolloutProblem() {
     Optional<RolloutRecord> paused =
-        view.find(RecordKind.ROLLOUT, service.name())
-            .filter(
-                rollout ->
-                    service.matchesRollout(rollout) && rollout.getState() == ROLLOUT_STATE_PAUSED);
+        service.rollout(view).filter(rollout -> rollout.getState() == ROLLOUT_STATE_PAUSED);
     if (paused.isPresent()) {
       Problem problem =
           singleOccurrence(
@@ -245,7 +266,7 @@ public final class ServiceProblems {
     return Optional.of(ProblemReport.newBuilder().setProblem(problem).setSeries(series).build());
   }
 
-  private static Problem singleOccurrence(Cause cause, String message, Timestamp time) {
+  static Problem singleOccurrence(Cause cause, String message, Timestamp time) {
     return Problem.newBuilder()
         .setCause(cause)
         .setMessage(message)

@@ -1,4 +1,7 @@
-/** Whether a change has taken effect on the engines, and if not, why. Pure: no I/O and no clock. */
+/**
+ * How each service is doing, and why. Start at {@link dev.muster.model.status.ServiceStatus}. Pure:
+ * no I/O and no clock.
+ */
 @NullMarked
 package dev.muster.model.status;
 

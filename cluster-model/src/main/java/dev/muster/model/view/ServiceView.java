@@ -5,17 +5,17 @@ import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.UpdatePolicy;
 import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.ServiceRecord;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
 /** A service's record, with accessors for what follows from its revisions. */
 public record ServiceView(ServiceRecord record) {
-  private static final int JOB_FAILURES_TOLERATED = 4;
-
   public String name() {
     return record.getName();
   }
@@ -74,15 +74,16 @@ public record ServiceView(ServiceRecord record) {
             || rollout.getRevision() == current().getNumber());
   }
 
-  /**
-   * Whether a job's task has failed too often. A job may run for long before each failure, so all
-   * failed attempts count, not only quick ones.
-   */
-  public boolean jobKeepsFailing(TaskView task) {
-    return ServiceSpecs.isJob(spec())
-        && task.blocker()
-            .filter(problemReport -> problemReport.getProblem().getCount() > JOB_FAILURES_TOLERATED)
-            .isPresent();
+  /** The rollout of the last change, once the scheduler has begun it. */
+  public Optional<RolloutRecord> rollout(ClusterView view) {
+    return view.find(RecordKind.ROLLOUT, name()).filter(this::matchesRollout);
+  }
+
+  /** When a user or a rollback last changed the spec. */
+  public Instant changeTime() {
+    return ProtoTimes.later(
+        ProtoTimes.instant(current().getCreateTime()),
+        ProtoTimes.instant(current().getAmendTime()));
   }
 
   public boolean upToDate(TaskView task) {

@@ -3,8 +3,11 @@ package dev.muster.model.view;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.TaskState.TASK_STATE_ASSIGNED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_LOST;
 import static dev.muster.api.v1.TaskState.TASK_STATE_PENDING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
+import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
 import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.DesiredState;
@@ -98,6 +101,21 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
 
   public boolean running() {
     return state() == TASK_STATE_RUNNING;
+  }
+
+  /** Whether the task is wanted and running, on a node that is ready. */
+  public boolean serving(ClusterView view) {
+    return wanted() && running() && view.node(nodeId()).filter(NodeView::ready).isPresent();
+  }
+
+  /**
+   * The state that users see. Until a task is known to have finished, it is lost if its node is
+   * down, and otherwise stopping if it was told to stop.
+   */
+  public TaskState shownState(ClusterView view) {
+    if (finished()) return placed() ? state() : TASK_STATE_STOPPED;
+    if (view.node(nodeId()).filter(NodeView::down).isPresent()) return TASK_STATE_LOST;
+    return wanted() ? state() : TASK_STATE_STOPPING;
   }
 
   /** The problem that blocks the task, according to its agent. */

@@ -23,6 +23,10 @@ import java.util.stream.Stream;
 /**
  * Converts a Muster event to a Docker event, and matches it against a client's filters.
  *
+ * <p>An event has no field for a network's, secret's or config's name, a revision, an availability
+ * or a changed value, and the view cannot tell what they were at the time. So they are read from
+ * the message, and DockerEventStoriesTest pins each such wording.
+ *
  * @param type the kind of object, such as "service"
  * @param action "create", "update" or "remove"
  */
@@ -32,14 +36,10 @@ public record DockerEventMapper(
       Pattern.compile("(?:^|; )(image|replicas): (\\S+) -> ([^\\s;]+)");
   private static final Map<String, String> UPDATE_STATES =
       Map.of(
-          "started",
-          "updating",
-          "completed",
-          "completed",
-          "paused",
-          "paused",
-          "rolling-back",
-          "rollback_started");
+          "started", "updating",
+          "completed", "completed",
+          "paused", "paused",
+          "rolling-back", "rollback_started");
   private static final Map<String, String> NODE_STATES =
       Map.of("up", "ready", "down", "down", "engine-up", "ready", "engine-down", "down");
   private static final Map<String, String> ACTIONS =
@@ -47,8 +47,7 @@ public record DockerEventMapper(
 
   /** Empty for the kinds that Swarm has no events for, such as tasks. */
   public static Optional<DockerEventMapper> of(ClusterView view, Event event) {
-    // The message of a network, secret or config event begins with the object's name.
-    String subject = event.getMessage().split(",", 2)[0];
+    String subject = firstPart(event);
     return switch (event.getKind()) {
       case EVENT_KIND_SERVICE -> service(event);
       case EVENT_KIND_ROLLOUT -> rollout(event);
@@ -135,10 +134,13 @@ public record DockerEventMapper(
             .findFirst()
             .map(node -> of(event, "node", node.getId(), node.getName()));
     if (event.getAction().equals("updated"))
-      return mapped.map(
-          found -> found.with("availability.new", event.getMessage().split(",", 2)[0]));
+      return mapped.map(found -> found.with("availability.new", firstPart(event)));
     String state = NODE_STATES.get(event.getAction());
     return state == null ? mapped : mapped.map(found -> found.with("state.new", state));
+  }
+
+  private static String firstPart(Event event) {
+    return event.getMessage().split(",", 2)[0];
   }
 
   private static DockerEventMapper of(Event event, String type, String id, String name) {

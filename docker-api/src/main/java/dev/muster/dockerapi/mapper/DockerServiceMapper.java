@@ -1,7 +1,6 @@
 package dev.muster.dockerapi.mapper;
 
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
-import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 
 import dev.muster.dockerapi.http.DockerJsonWriter;
 import dev.muster.dockerapi.spec.DockerIds;
@@ -9,9 +8,10 @@ import dev.muster.dockerapi.spec.SwarmDefaults;
 import dev.muster.dockerapi.spec.SwarmSpecWriter;
 import dev.muster.model.change.Rollbacks;
 import dev.muster.model.placement.NetworkMembership;
-import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.LastChangeStatus;
+import dev.muster.model.status.ServiceStatus;
+import dev.muster.model.status.ServiceStatus.ReplicaCounts;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
@@ -88,7 +88,7 @@ public final class DockerServiceMapper {
                 service.record().getId(),
                 version(view, service),
                 ProtoTimes.instant(service.record().getCreateTime()),
-                LastChangeStatus.changeTime(service))
+                service.changeTime())
             .put("Spec", spec(defaults ? SwarmDefaults.withDefaults(spec) : spec))
             .put("Endpoint", endpoint(spec));
     Rollbacks.previous(service)
@@ -103,7 +103,10 @@ public final class DockerServiceMapper {
               "JobIteration", iteration(service),
               "LastExecution",
                   DockerJsonWriter.time(
-                      rollout().map(RolloutRecord::getStartTime).orElse(current.getCreateTime()))));
+                      service
+                          .rollout(view)
+                          .map(RolloutRecord::getStartTime)
+                          .orElse(current.getCreateTime()))));
     return json;
   }
 
@@ -144,11 +147,7 @@ public final class DockerServiceMapper {
     List<JsonObject> ports = DockerTaskMapper.ports(service.current().getPortsList());
     if (!ports.isEmpty()) endpoint.put("Ports", ports);
     List<JsonObject> addresses =
-        NetworkMembership.of(view, service).stream()
-            .flatMap(name -> view.find(RecordKind.NETWORK, name).stream())
-            .filter(
-                network ->
-                    network.getConfinedTo().isEmpty() && network.containsVirtualIps(service.name()))
+        NetworkMembership.withVirtualIp(view, service).stream()
             .map(
                 network ->
                     JsonObject.of(
@@ -161,26 +160,17 @@ public final class DockerServiceMapper {
   }
 
   private JsonObject taskCounts() {
-    List<TaskView> tasks = view.tasksOf(service.name());
+    // This must match the task list, in which a task is running until it is seen stopped.
     long running =
-        tasks.stream().filter(task -> DockerTaskMapper.state(view, task).equals("running")).count();
-    long completed =
-        tasks.stream()
-            .filter(
-                task ->
-                    ServiceSpecs.isJob(service.spec()) && task.wanted() && service.upToDate(task))
-            .filter(task -> task.state() == TASK_STATE_COMPLETED)
+        view.tasksOf(service.name()).stream()
+            .filter(task -> DockerTaskMapper.state(view, task).equals("running"))
             .count();
-    long desired = ServiceSlots.of(view, service).wanted().size();
+    ReplicaCounts replicas = ServiceStatus.of(view, service).replicas();
+    int completed = ServiceSpecs.isJob(service.spec()) ? replicas.completed() : 0;
     return JsonObject.of(
         "RunningTasks", running,
-        "DesiredTasks",
-            ServiceSpecs.isGlobal(service.spec()) ? Math.max(0, desired - completed) : desired,
+        "DesiredTasks", replicas.wanted() - (ServiceSpecs.isGlobal(service.spec()) ? completed : 0),
         "CompletedTasks", completed);
-  }
-
-  private Optional<RolloutRecord> rollout() {
-    return view.find(RecordKind.ROLLOUT, service.name()).filter(service::matchesRollout);
   }
 
   /**
@@ -191,16 +181,20 @@ public final class DockerServiceMapper {
     boolean updated = service.history().size() > 1 || service.record().getRestarts() > 0;
     if (!updated || service.removed() || ServiceSpecs.isJob(service.spec()))
       return Optional.empty();
-    Instant changed = LastChangeStatus.changeTime(service);
+    Instant changed = service.changeTime();
     boolean isRollback = service.rollingBack() && !service.current().hasAmendTime();
     Optional<Instant> end =
-        rollout()
+        service
+            .rollout(view)
             .filter(found -> found.getState() == ROLLOUT_STATE_COMPLETED)
             .map(found -> ProtoTimes.instant(found.getEndTime()));
     if (!isRollback && end.filter(changed::isAfter).isPresent()) return Optional.empty();
 
     Instant start =
-        rollout().map(found -> ProtoTimes.instant(found.getStartTime())).orElse(changed);
+        service
+            .rollout(view)
+            .map(found -> ProtoTimes.instant(found.getStartTime()))
+            .orElse(changed);
     JsonObject status =
         JsonObject.of(
             "StartedAt",

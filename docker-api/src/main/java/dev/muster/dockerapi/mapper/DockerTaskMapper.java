@@ -62,7 +62,7 @@ public final class DockerTaskMapper {
     // A task keeps its traffic while its node is only away, and proxies such as Traefik route by
     // this state.
     boolean away = task.wanted() && view.node(task.nodeId()).filter(NodeView::away).isPresent();
-    TaskState shown = away ? task.state() : ApiTaskMapper.state(view, task);
+    TaskState shown = away ? task.state() : task.shownState(view);
     return switch (shown == TASK_STATE_STOPPING ? task.state() : shown) {
       case TASK_STATE_PENDING, TASK_STATE_UNSPECIFIED, UNRECOGNIZED -> "pending";
       case TASK_STATE_ASSIGNED -> "assigned";

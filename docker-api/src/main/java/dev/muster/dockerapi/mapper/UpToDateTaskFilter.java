@@ -2,12 +2,11 @@ package dev.muster.dockerapi.mapper;
 
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
-import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.LastChangeStatus;
+import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
-import dev.muster.model.view.TaskView;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
 import java.util.List;
@@ -24,13 +23,8 @@ public final class UpToDateTaskFilter {
   public static List<JsonObject> of(ClusterView view, ServiceView service, Instant now) {
     LastChangeStatus lastChange = LastChangeStatus.of(view, service, now);
     var mapper = new DockerTaskMapper(view, service);
-    List<TaskView> tasks = view.tasksOf(service.name());
-    ServiceSlots slots = ServiceSlots.of(view, service);
     List<JsonObject> current =
-        tasks.stream()
-            .filter(task -> task.wanted() && service.upToDate(task) && !slots.isSurplus(task))
-            .map(mapper::json)
-            .toList();
+        ServiceStatus.of(view, service).upToDateTasks().stream().map(mapper::json).toList();
     boolean job = ServiceSpecs.isJob(service.spec());
     return switch (lastChange.phase()) {
       case FAILED, UNDONE ->
@@ -44,7 +38,7 @@ public final class UpToDateTaskFilter {
         if (job) yield current;
         if (service.replicas() > 0) yield withOneNotRunning(current, lastChange);
         // When scaling to zero, one running task is enough to keep the client waiting.
-        yield tasks.stream()
+        yield view.tasksOf(service.name()).stream()
             .filter(task -> !task.finished())
             .limit(1)
             .map(task -> withState(mapper.json(task), "running"))

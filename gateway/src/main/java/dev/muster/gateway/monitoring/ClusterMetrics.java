@@ -8,14 +8,14 @@ import dev.muster.api.v1.Availability;
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RolloutState;
-import dev.muster.api.v1.Service;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.change.PortAllocator;
 import dev.muster.model.command.SubnetAllocator;
 import dev.muster.model.placement.NetworkMembership;
-import dev.muster.model.query.ApiTaskMapper;
 import dev.muster.model.query.ClusterQueries;
 import dev.muster.model.status.ServiceProblems;
+import dev.muster.model.status.ServiceStatus;
+import dev.muster.model.status.ServiceStatus.ReplicaCounts;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
@@ -31,7 +31,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
 
-/** Computes the cluster's metrics from the same queries as the API. No label names a task. */
+/** Computes the cluster's metrics from the same statuses as the API. No label names a task. */
 final class ClusterMetrics {
   private static final double NANO = 1e9;
 
@@ -44,49 +44,46 @@ final class ClusterMetrics {
 
   static List<MetricSample> of(ClusterView view, Subnet addressPool) {
     var metrics = new ClusterMetrics(view);
-    var queries = new ClusterQueries(view);
-    queries.services("").getServicesList().forEach(metrics::service);
-    queries.cluster().getNodesList().forEach(metrics::node);
+    view.services().forEach(metrics::service);
+    new ClusterQueries(view).cluster().getNodesList().forEach(metrics::node);
     metrics.addPorts();
     metrics.addNetworks(addressPool);
     return metrics.samples;
   }
 
-  private void service(Service apiService) {
-    ServiceView service = view.service(apiService.getName()).orElseThrow();
-    Tags labels = Tags.of("stack", apiService.getStack(), "service", apiService.getName());
-    add(ClusterMetric.SERVICE_REPLICAS_WANTED, labels, apiService.getWanted());
-    add(ClusterMetric.SERVICE_REPLICAS_RUNNING, labels, apiService.getRunning());
-    add(ClusterMetric.SERVICE_REPLICAS_COMPLETED, labels, apiService.getCompleted());
-    add(ClusterMetric.SERVICE_REVISION, labels, (double) apiService.getRevision());
-    add(ClusterMetric.SERVICE_ATTEMPTS, labels, (double) apiService.getAttempts());
+  private void service(ServiceView service) {
+    var status = ServiceStatus.of(view, service);
+    ReplicaCounts replicas = status.replicas();
+    Tags labels = Tags.of("stack", service.stack(), "service", service.name());
+    add(ClusterMetric.SERVICE_REPLICAS_WANTED, labels, replicas.wanted());
+    add(ClusterMetric.SERVICE_REPLICAS_RUNNING, labels, replicas.running());
+    add(ClusterMetric.SERVICE_REPLICAS_COMPLETED, labels, replicas.completed());
+    add(ClusterMetric.SERVICE_REVISION, labels, (double) service.current().getNumber());
+    add(ClusterMetric.SERVICE_ATTEMPTS, labels, (double) status.attempts());
+    add(ClusterMetric.SERVICE_CONSECUTIVE_FAILURES, labels, status.consecutiveFailures());
+    RolloutState current = status.rollout().getState();
     for (RolloutState state : EnumSet.range(ROLLOUT_STATE_RUNNING, ROLLOUT_STATE_PAUSED)) {
       String stateName = state.name().replace("ROLLOUT_STATE_", "").toLowerCase(Locale.ROOT);
       addFlag(
-          ClusterMetric.SERVICE_ROLLOUT_STATE,
-          labels.and("state", stateName),
-          apiService.getRollout().getState() == state);
+          ClusterMetric.SERVICE_ROLLOUT_STATE, labels.and("state", stateName), current == state);
     }
-    var problems = new ServiceProblems(view, service);
-    addTasks(service, problems, labels);
-    problems.all().stream()
+    addTasks(service, labels);
+    status.problems().stream()
         .collect(groupingBy(found -> found.getProblem().getCause()))
         .forEach(
             (cause, found) ->
                 addProblem(labels.and("reason", TaskStates.displayName(cause)), found));
   }
 
-  private void addTasks(ServiceView service, ServiceProblems problems, Tags labels) {
-    int failures = 0;
+  private void addTasks(ServiceView service, Tags labels) {
+    var problems = new ServiceProblems(view, service);
     for (TaskView task : view.tasksOf(service.name())) {
       if (!task.wanted() && !task.leaving()) continue;
-      String state = TaskStates.displayName(ApiTaskMapper.state(view, task));
+      String state = TaskStates.displayName(task.shownState(view));
       String reason =
           problems.blocker(task).map(Problem::getCause).map(TaskStates::displayName).orElse("none");
       add(ClusterMetric.TASKS, labels.and("state", state, "reason", reason), 1);
-      if (task.wanted()) failures = Math.max(failures, task.status().getFailures());
     }
-    add(ClusterMetric.SERVICE_CONSECUTIVE_FAILURES, labels, failures);
   }
 
   private void addProblem(Tags labels, List<ServiceProblem> found) {

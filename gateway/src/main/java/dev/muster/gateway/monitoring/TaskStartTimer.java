@@ -32,12 +32,11 @@ final class TaskStartTimer {
   void onEvent(Event event) {
     if (event.getKind() == EVENT_KIND_REAPER && view.service(event.getService()).isEmpty())
       removeTimer(event.getService());
-    // Only the first attempt counts. A later attempt's event has a message that names the attempt.
-    if (event.getKind() != EVENT_KIND_TASK
-        || !event.getAction().equals("running")
-        || !event.getMessage().isEmpty()) return;
+    if (event.getKind() != EVENT_KIND_TASK || !event.getAction().equals("running")) return;
     String id = event.getTask().substring(event.getTask().lastIndexOf('.') + 1);
-    Optional<TaskView> task = view.task(id).filter(TaskView::wanted);
+    // Only the first attempt counts, since the order to run may be long before a restart.
+    Optional<TaskView> task =
+        view.task(id).filter(found -> found.wanted() && found.status().getAttempts() <= 1);
     Optional<ServiceView> service = view.service(event.getService());
     if (task.isEmpty() || service.isEmpty()) return;
     timer(service.get())

@@ -20,6 +20,8 @@ import dev.muster.model.change.Revisions;
 import dev.muster.model.change.RollbackException;
 import dev.muster.model.change.Rollbacks;
 import dev.muster.model.status.CauseMessages;
+import dev.muster.model.status.ServiceStatus;
+import dev.muster.model.status.TaskHealth;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -45,7 +47,7 @@ final class RolloutReconciler {
   private final List<Slot> slots;
   private final TaskWriter taskWriter;
   private final UpdatePolicy policy;
-  private final RolloutHealthCheck healthCheck;
+  private final TaskHealth health;
   private final RolloutRecord.Builder rollout;
   private final Map<String, Problem> failures = new LinkedHashMap<>();
 
@@ -56,7 +58,7 @@ final class RolloutReconciler {
     this.service = service;
     this.slots = slots;
     this.policy = service.policy();
-    this.healthCheck = new RolloutHealthCheck(proposal, service);
+    this.health = ServiceStatus.of(proposal.view(), service).taskHealth();
     this.rollout =
         proposal
             .view()
@@ -123,11 +125,13 @@ final class RolloutReconciler {
       for (TaskView task : slot.tasks()) {
         // A task that paused the last rollout counts in this one too, if it is still failing.
         boolean stillFailing =
-            task.wanted() && task.status().getFailures() > 0 && !healthCheck.hasPassed(task);
+            task.wanted()
+                && task.status().getFailures() > 0
+                && !health.hasPassed(task, proposal::hasReached);
         if (!service.upToDate(task) || (task.createTime().isBefore(start) && !stillFailing))
           continue;
         if (!task.wanted() && !task.record().hasStuck()) continue;
-        healthCheck.failure(task).ifPresent(problem -> failures.put(task.id(), problem));
+        health.rolloutFailure(task).ifPresent(problem -> failures.put(task.id(), problem));
       }
     }
   }
@@ -195,7 +199,7 @@ final class RolloutReconciler {
     Instant next = proposal.now().plus(ProtoTimes.duration(policy.getDelay()));
     if (rollout.getBatchesBegun() == 1) {
       for (Slot slot : batch)
-        next = ProtoTimes.later(next, healthCheck.monitorEnd(slot.current().orElseThrow()));
+        next = ProtoTimes.later(next, health.monitorEnd(slot.current().orElseThrow()));
     }
     rollout.clearBatch().setNextBatchTime(ProtoTimes.timestamp(next));
     return true;
@@ -270,7 +274,7 @@ final class RolloutReconciler {
   private boolean isSettled(Slot slot) {
     if (slot.oldTask().isPresent() || slot.current().isEmpty()) return false;
     TaskView task = slot.current().get();
-    return healthCheck.hasPassed(task)
+    return health.hasPassed(task, proposal::hasReached)
         || (rollout.getState() == ROLLOUT_STATE_RUNNING && failures.containsKey(task.id()));
   }
 

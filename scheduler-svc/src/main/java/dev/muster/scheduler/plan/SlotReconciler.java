@@ -10,6 +10,8 @@ import static java.util.stream.Collectors.toSet;
 import dev.muster.api.v1.Dependency;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.status.ServiceStatus;
+import dev.muster.model.status.TaskHealth;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
@@ -30,7 +32,7 @@ final class SlotReconciler {
   private final List<Slot> slots;
   private final RolloutProgress progress;
   private final TaskWriter taskWriter;
-  private final NodeLocalFailures localFailures;
+  private final TaskHealth health;
   private final Proposal proposal;
   private final Set<String> awaitedTaskIds;
   private boolean anySlotDown;
@@ -47,7 +49,7 @@ final class SlotReconciler {
     this.slots = slots;
     this.progress = progress;
     this.taskWriter = taskWriter;
-    localFailures = new NodeLocalFailures(proposal, slots);
+    health = ServiceStatus.of(view, service).taskHealth();
     Set<String> awaitedServices =
         Stream.concat(
                 Stream.of(service.name()),
@@ -95,8 +97,13 @@ final class SlotReconciler {
         .filter(task -> task.status().getAttempts() > 0)
         .ifPresent(task -> DataClaims.confirm(proposal, service, task.record()));
     if (started.isEmpty()) start(slot, successor(slot));
-    else if (!progress.monitoring() && localFailures.isNodeLocal(started.get()))
+    else if (!progress.monitoring() && failsOnlyOnItsNode(started.get()))
       tryElsewhere(slot, started.get());
+  }
+
+  private boolean failsOnlyOnItsNode(TaskView task) {
+    Stream<TaskView> replicas = slots.stream().flatMap(slot -> slot.current().stream());
+    return health.failsOnlyOnItsNode(task, replicas, proposal::hasReached);
   }
 
   private void tryElsewhere(Slot slot, TaskView failing) {

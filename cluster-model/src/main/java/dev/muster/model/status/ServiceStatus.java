@@ -1,0 +1,216 @@
+package dev.muster.model.status;
+
+import static dev.muster.api.v1.Cause.CAUSE_NOT_DONE;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.base.Suppliers;
+import dev.muster.api.v1.Dependency;
+import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.Rollout;
+import dev.muster.api.v1.ServiceProblem;
+import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.status.ServiceCondition.State;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.TaskStates;
+import dev.muster.store.v1.HistoryRecord;
+import dev.muster.store.v1.RolloutRecord;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/**
+ * How a service is doing, as a pure function of a view and, for its condition, the time. Waits,
+ * {@code ls}, {@code why}, rollouts, metrics and the Docker API all read it, so they cannot
+ * disagree.
+ *
+ * <p>Each part is computed only when it is asked for, since a list covers thousands of services. Do
+ * not keep a status across a change to the view.
+ */
+public final class ServiceStatus {
+  /**
+   * A service's replicas in numbers.
+   *
+   * @param wanted the slots that should have a task
+   * @param running the tasks that serve, which are more than wanted while a successor overlaps
+   * @param outdated those of the running tasks that an earlier revision made
+   * @param completed the wanted slots whose up-to-date task has run to completion
+   */
+  public record ReplicaCounts(int wanted, int running, int outdated, int completed) {}
+
+  private final ClusterView view;
+  private final ServiceView service;
+  private final Supplier<ServiceSlots> slots;
+  private final Supplier<List<ServiceProblem>> problems;
+
+  private ServiceStatus(ClusterView view, ServiceView service) {
+    this.view = view;
+    this.service = service;
+    slots = Suppliers.memoize(() -> ServiceSlots.of(view, service));
+    problems = Suppliers.memoize(() -> new ServiceProblems(view, service).all());
+  }
+
+  public static ServiceStatus of(ClusterView view, ServiceView service) {
+    return new ServiceStatus(view, service);
+  }
+
+  /** Whether the service's last change, which may be its removal, has taken effect. */
+  public ServiceCondition condition(Instant now) {
+    return service.removed()
+        ? new CleanupCheck(view, service.name()).checkRemoval(List.of())
+        : condition(service.current().getNumber(), service.changeTime(), now);
+  }
+
+  /**
+   * Whether one change has taken effect. The service may have changed again since.
+   *
+   * @param revision the change's revision. Zero accepts any, so that only the number and placement
+   *     of tasks matter
+   * @param since when the change was made. It does not wait for tasks that were lost before then
+   */
+  ServiceCondition condition(long revision, Instant since, Instant now) {
+    if (service.removed()) return ConvergenceCheck.REMOVED;
+    return new ConvergenceCheck(view, service, slots.get(), revision, since, now).result();
+  }
+
+  public ReplicaCounts replicas() {
+    Set<Integer> wanted = slots.get().wanted();
+    List<TaskView> serving = serving();
+    long outdated = serving.stream().filter(task -> !service.upToDate(task)).count();
+    long completed =
+        upToDateTasks().stream()
+            .filter(task -> task.state() == TASK_STATE_COMPLETED && wanted.contains(task.slot()))
+            .map(TaskView::slot)
+            .distinct()
+            .count();
+    return new ReplicaCounts(wanted.size(), serving.size(), (int) outdated, (int) completed);
+  }
+
+  public List<TaskView> serving() {
+    return wantedTasks().filter(task -> task.serving(view)).toList();
+  }
+
+  /** The wanted tasks that match the spec, without those whose slot is gone. */
+  public List<TaskView> upToDateTasks() {
+    return wantedTasks()
+        .filter(task -> service.upToDate(task) && !slots.get().isSurplus(task))
+        .toList();
+  }
+
+  public TaskHealth taskHealth() {
+    return new TaskHealth(service);
+  }
+
+  /** The most attempts that any wanted task has failed in a row. */
+  public int consecutiveFailures() {
+    return wantedTasks().mapToInt(task -> task.status().getFailures()).max().orElse(0);
+  }
+
+  /** The containers tried in all, also by tasks that are no longer listed. */
+  public long attempts() {
+    return view.find(RecordKind.HISTORY, service.name()).map(HistoryRecord::getAttempts).orElse(0L)
+        + view.tasksOf(service.name()).stream()
+            .mapToLong(task -> task.status().getAttempts())
+            .sum();
+  }
+
+  /** The rollout of the last change. It counts as running until the scheduler has begun it. */
+  public Rollout rollout() {
+    Rollout.Builder rollout =
+        Rollout.newBuilder()
+            .setState(ROLLOUT_STATE_RUNNING)
+            .setRevision(service.current().getNumber())
+            .setRollback(service.rollingBack());
+    if (service.rollingBack()) rollout.setFailure(service.current().getRollback().getFailure());
+    RolloutRecord begun = service.rollout(view).orElse(null);
+    if (begun == null) return rollout.build();
+    if (!begun.getFailure().isEmpty()) rollout.setFailure(begun.getFailure());
+    return rollout
+        .setState(begun.getState())
+        .setNote(begun.getNote())
+        .setStartTime(begun.getStartTime())
+        .build();
+  }
+
+  /** All problems, the current ones first. */
+  public List<ServiceProblem> problems() {
+    return problems.get();
+  }
+
+  /**
+   * The problems of the service, or of one task. If none is current, an unfinished change counts as
+   * one, so that {@code muster why} can explain every timeout.
+   */
+  public List<ServiceProblem> explain(Optional<TaskView> task, Instant now) {
+    List<ServiceProblem> known =
+        task.map(new ServiceProblems(view, service)::of).orElseGet(this::problems);
+    if (known.stream().anyMatch(ServiceProblem::getCurrent)
+        || task.filter(one -> one.finished() || one.serving(view)).isPresent()) return known;
+    ServiceCondition condition = condition(now);
+    if (condition.state() == State.DONE) return known;
+    Problem problem =
+        Problem.newBuilder().setCause(CAUSE_NOT_DONE).setMessage(condition.message()).build();
+    ServiceProblem unfinished =
+        ServiceProblems.describe(service.name(), problem)
+            .setCurrent(true)
+            .setRevision(service.current().getNumber())
+            .setImage(service.spec().getTemplate().getImage())
+            .build();
+    return Stream.concat(known.stream(), Stream.of(unfinished)).toList();
+  }
+
+  /** A few words on why the service is not simply running as specified; empty when it is. */
+  public String summary() {
+    String current =
+        problems().stream()
+            .filter(ServiceProblem::getCurrent)
+            .map(
+                found ->
+                    found.getSummary() + (found.getProblem().getGivenUp() ? " (given up)" : ""))
+            .distinct()
+            .collect(joining(", "));
+    if (service.removed()) return current.isEmpty() ? "removing" : "removing: " + current;
+    if (!current.isEmpty()) return current;
+    if (!wantedTasks().allMatch(service::upToDate))
+      return service.rollingBack() ? "rolling back" : "updating";
+    int failures = consecutiveFailures();
+    if (failures >= FailureThresholds.FLAPPING) return "failed " + failures + " times in a row";
+    int stopping = new CleanupCheck(view, service.name()).countStopping();
+    if (stopping > 0) return stopping + " stopping";
+    if (wantedTasks().count() < slots.get().wanted().size()) return "waiting for the scheduler";
+    return wantedTasks()
+        .filter(task -> !task.running())
+        .min(comparing(task -> task.state() == TASK_STATE_COMPLETED))
+        .map(task -> TaskStates.displayName(task.state()))
+        .orElseGet(() -> rollout().getFailure().isEmpty() ? "" : "rolled back");
+  }
+
+  /** Whether a dependency on this service is met, as it always is if no task should run. */
+  public boolean meets(Dependency dependency) {
+    ReplicaCounts counts = replicas();
+    List<TaskView> tasks = upToDateTasks();
+    if (counts.wanted() == 0
+        || (dependency.getOptional() && tasks.stream().anyMatch(TaskHealth::unlikelyToStart)))
+      return true;
+    return switch (dependency.getCondition()) {
+      case DEPENDENCY_CONDITION_COMPLETED -> counts.completed() == counts.wanted();
+      // The last report counts, so that a silent agent does not stall other services' rollouts.
+      case DEPENDENCY_CONDITION_HEALTHY ->
+          counts.completed() > 0 || tasks.stream().anyMatch(TaskView::running);
+      case DEPENDENCY_CONDITION_STARTED, DEPENDENCY_CONDITION_UNSPECIFIED, UNRECOGNIZED ->
+          counts.completed() > 0 || tasks.stream().anyMatch(TaskHealth::hasStarted);
+    };
+  }
+
+  private Stream<TaskView> wantedTasks() {
+    return view.tasksOf(service.name()).stream().filter(TaskView::wanted);
+  }
+}
