@@ -9,6 +9,7 @@ import dev.muster.api.v1.Node;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RolloutState;
 import dev.muster.api.v1.ServiceProblem;
+import dev.muster.gateway.monitoring.DynamicMeters.SeriesKey;
 import dev.muster.model.change.PortAllocator;
 import dev.muster.model.command.SubnetAllocator;
 import dev.muster.model.placement.NetworkMembership;
@@ -28,27 +29,29 @@ import dev.muster.store.v1.PortLease;
 import io.micrometer.core.instrument.Tags;
 import java.util.ArrayList;
 import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 
 /** Computes the cluster's metrics from the same statuses as the API. No label names a task. */
 final class ClusterMetrics {
   private static final double NANO = 1e9;
 
   private final ClusterView view;
-  private final List<MetricSample> samples = new ArrayList<>();
+  private final Map<SeriesKey, Double> values = new HashMap<>();
 
   private ClusterMetrics(ClusterView view) {
     this.view = view;
   }
 
-  static List<MetricSample> of(ClusterView view, Subnet addressPool) {
+  static Map<SeriesKey, Double> of(ClusterView view, Subnet addressPool) {
     var metrics = new ClusterMetrics(view);
     view.services().forEach(metrics::service);
     new ClusterQueries(view).cluster().getNodesList().forEach(metrics::node);
     metrics.addPorts();
     metrics.addNetworks(addressPool);
-    return metrics.samples;
+    return metrics.values;
   }
 
   private void service(ServiceView service) {
@@ -190,6 +193,6 @@ final class ClusterMetrics {
   }
 
   private void add(ClusterMetric metric, Tags labels, double value) {
-    samples.add(new MetricSample(metric, labels, value));
+    values.merge(new SeriesKey(metric, labels), value, Double::sum);
   }
 }

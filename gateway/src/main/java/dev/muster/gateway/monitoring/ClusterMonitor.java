@@ -11,6 +11,7 @@ import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Supplier;
 
 /** Exports the cluster's metrics, logs its events and lists the nodes to scrape. Thread-safe. */
@@ -61,7 +62,7 @@ public final class ClusterMonitor implements ScrapeTargets {
   public Future<Void> refresh(boolean leads) {
     return onContext(
         () -> {
-          clusterMeters.update(leads ? ClusterMetrics.of(view, addressPool) : List.of());
+          clusterMeters.update(leads ? ClusterMetrics.of(view, addressPool) : Map.of());
           startTimer.syncTimers();
           return Future.succeededFuture();
         });

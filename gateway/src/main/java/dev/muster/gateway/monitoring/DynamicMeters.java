@@ -1,6 +1,5 @@
 package dev.muster.gateway.monitoring;
 
-import static java.util.stream.Collectors.toMap;
 
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
@@ -8,7 +7,6 @@ import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
 
@@ -17,7 +15,7 @@ import java.util.concurrent.atomic.AtomicReference;
  * never unregistered, so no scrape can miss it.
  */
 final class DynamicMeters {
-  private record SeriesKey(ClusterMetric metric, Tags labels) {}
+  record SeriesKey(ClusterMetric metric, Tags labels) {}
 
   private record RegisteredMeter(Meter meter, AtomicReference<Double> value) {}
 
@@ -28,15 +26,8 @@ final class DynamicMeters {
     this.metrics = metrics;
   }
 
-  /** Exports exactly these series. Samples of the same series are summed. */
-  void update(List<MetricSample> samples) {
-    Map<SeriesKey, Double> values =
-        samples.stream()
-            .collect(
-                toMap(
-                    sample -> new SeriesKey(sample.metric(), sample.labels()),
-                    MetricSample::value,
-                    Double::sum));
+  /** Exports exactly these series. */
+  void update(Map<SeriesKey, Double> values) {
     registered.forEach(
         (key, old) -> {
           if (!values.containsKey(key)) metrics.remove(old.meter());

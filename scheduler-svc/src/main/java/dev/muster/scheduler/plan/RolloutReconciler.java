@@ -42,6 +42,22 @@ import java.util.Set;
  * a time while monitoring the new tasks. All its state is in the rollout's record.
  */
 final class RolloutReconciler {
+  /**
+   * The state of the rollout, as {@link SlotReconciler} needs it.
+   *
+   * @param monitoring whether failures count against the new revision
+   * @param batch the slots that are being replaced now
+   * @param failed the ids of the new tasks that have failed
+   * @param dependency what must happen before any new task starts
+   */
+  record RolloutProgress(
+      boolean paused,
+      boolean monitoring,
+      boolean startFirst,
+      Set<Integer> batch,
+      Set<String> failed,
+      Optional<BlockedReason> dependency) {}
+
   private final Proposal proposal;
   private final ServiceView service;
   private final List<Slot> slots;

@@ -14,6 +14,7 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.SchedulerPreview;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.scheduler.plan.RolloutReconciler.RolloutProgress;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.ServiceRecord;
