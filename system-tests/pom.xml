@@ -14,6 +14,7 @@
 
   <properties>
     <muster.labs>3</muster.labs>
+    <muster.tags/>
   </properties>
 
   <dependencies>
@@ -57,6 +58,9 @@
               <goal>integration-test</goal>
               <goal>verify</goal>
             </goals>
+            <configuration>
+              <groups>${muster.tags}</groups>
+            </configuration>
           </execution>
         </executions>
         <configuration>
@@ -80,7 +84,7 @@
       <id>both-engines</id>
       <activation>
         <property>
-          <name>muster.engine</name>
+          <name>muster.bothEngines</name>
         </property>
       </activation>
       <build>

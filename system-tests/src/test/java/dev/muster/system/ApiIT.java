@@ -1,5 +1,7 @@
 package dev.muster.system;
 
+import dev.muster.lab.KeepsPromise;
+
 import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_CREATED;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_PORT;
@@ -79,6 +81,7 @@ class ApiIT {
   }
 
   @Test
+  @KeepsPromise("Strangers get nothing")
   void aCallerWithoutACertificateIsToldNothing() {
     String authority = host.home().resolve("tls/ca.pem").toString();
 

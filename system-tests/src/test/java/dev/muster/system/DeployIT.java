@@ -1,5 +1,7 @@
 package dev.muster.system;
 
+import dev.muster.lab.KeepsPromise;
+
 import static dev.muster.lab.Eventually.eventually;
 import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -41,6 +43,7 @@ class DeployIT {
   }
 
   @Test
+  @KeepsPromise("Exit 0 means done")
   void aStackAnswersWhenDeployReturnsAndIsGoneWhenRmDoes() {
     String image = lab.registry().push("first/web:1", Image.web("first"));
     int port = lab.newPort();

@@ -1,5 +1,7 @@
 package dev.muster.system;
 
+import dev.muster.lab.KeepsPromise;
+
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_NOT_FOUND;
 import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_UNREACHABLE;
 import static dev.muster.lab.Eventually.eventually;
@@ -144,6 +146,7 @@ class ImagesIT {
   }
 
   @Test
+  @KeepsPromise("Every wait has a reason")
   void anImageThatIsStillOnItsWayIsWaitedForWithAReasonEverywhere() {
     String image = LabRegistry.OPEN + "/late/web:1";
     RunningCommand deploy =

@@ -1,5 +1,7 @@
 package dev.muster.system;
 
+import dev.muster.lab.KeepsPromise;
+
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_NOT_FOUND;
 import static dev.muster.api.v1.Cause.CAUSE_STUCK;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
@@ -48,6 +50,7 @@ class ReaperIT {
   }
 
   @Test
+  @KeepsPromise("Nothing outlives its owner")
   void tasksThatNeverRanOrHaveFailedGoWithTheirServiceAndReturnTheirPorts() {
     int waiting = lab.newPort();
     int failed = lab.newPort();

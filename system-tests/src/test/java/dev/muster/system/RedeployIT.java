@@ -1,5 +1,7 @@
 package dev.muster.system;
 
+import dev.muster.lab.KeepsPromise;
+
 import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
 import static dev.muster.lab.Eventually.eventually;
 import static dev.muster.lab.ServiceEntry.service;
@@ -98,6 +100,7 @@ class RedeployIT {
   }
 
   @Test
+  @KeepsPromise("The same input changes nothing")
   void orderSpellingAndDefaultsAreNoChange() {
     int port = lab.newPort();
     String terse =

@@ -1,5 +1,7 @@
 package dev.muster.system;
 
+import dev.muster.lab.KeepsPromise;
+
 import static dev.muster.api.v1.Outcome.OUTCOME_DONE;
 import static dev.muster.lab.ServiceEntry.file;
 import static dev.muster.lab.ServiceEntry.service;
@@ -31,6 +33,7 @@ class ReleaseIT {
   }
 
   @Test
+  @KeepsPromise("A failure stays failed")
   void whatAFailedMigrationHeldBackStaysBack() {
     Path runs = cluster.host().newFolder();
     cluster.rest().deploy("schema", release(runs, "1", 0));

@@ -1,5 +1,8 @@
 package dev.muster.system;
 
+
+import dev.muster.lab.KeepsPromise;
+
 import static dev.muster.api.v1.Cause.CAUSE_OUT_OF_MEMORY;
 import static dev.muster.api.v1.Outcome.OUTCOME_DONE;
 import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
@@ -103,6 +106,7 @@ class StayingUpIT {
   }
 
   @Test
+  @KeepsPromise("Acknowledged means durable")
   void afterKillNineNothingAcknowledgedIsLostAndContainersAreAdopted() {
     int port = lab.newPort();
     rest.deploy("kept", service("web", "busybox").on(port).replicas(2));
@@ -127,6 +131,7 @@ class StayingUpIT {
   }
 
   @Test
+  @KeepsPromise("Containers do not notice a restart")
   void namesResolveThroughoutARestartAndTheirServerEndsWithTheLastNetwork() {
     rest.deploy("named", service("web", "busybox"), service("db", "busybox").serving("rows"));
     // The agent's socket, and that of the process which outlives it.

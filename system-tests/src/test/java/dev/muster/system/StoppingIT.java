@@ -1,5 +1,7 @@
 package dev.muster.system;
 
+import dev.muster.lab.KeepsPromise;
+
 import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
 import static dev.muster.lab.Eventually.eventually;
@@ -46,6 +48,7 @@ class StoppingIT {
   }
 
   @Test
+  @KeepsPromise("Stopped means seen stopped")
   void rmWaitsOutAContainerThatIgnoresSigtermAndPsShowsTheTimeLeft() {
     rest.deploy("stubborn", STUBBORN.with("stop_grace_period", "5m"));
     Container container = engine.container("stubborn_web.");

@@ -1,5 +1,7 @@
 package dev.muster.system;
 
+import dev.muster.lab.KeepsPromise;
+
 import static dev.muster.lab.Eventually.eventually;
 import static dev.muster.lab.ServiceEntry.file;
 import static dev.muster.lab.ServiceEntry.service;
@@ -31,6 +33,7 @@ class VolumesIT {
 
   @Test
   @OnBothEngines
+  @KeepsPromise("Data is not left behind")
   void unnamedVolumesOfTheFileAndTheImageGoWithTheirSlot(Lab lab) {
     Image image =
         Image.web("db").withSetting("Volumes", Map.of("/cache/", Map.of(), "/data", Map.of()));
