@@ -1,7 +1,12 @@
 package dev.muster.cli;
 
+import static picocli.CommandLine.Model.UsageMessageSpec.SECTION_KEY_COMMAND_LIST;
+
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import picocli.CommandLine;
+import picocli.CommandLine.Help;
 import picocli.CommandLine.IFactory;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
@@ -11,53 +16,83 @@ import picocli.CommandLine.Model.OptionSpec;
  * would start slowly if it also loaded the servers' classes.
  */
 final class CommandRegistry {
-  private record Entry(String name, String className) {}
+  private record Entry(String group, String name, String className) {}
+
+  private static final String START = "Start a cluster";
+  private static final String CHANGE = "Deploy and change stacks";
+  private static final String OBSERVE = "See what is happening";
+  private static final String RESOURCES = "Manage what services use";
+  private static final String CLUSTER = "Look after the cluster";
+  private static final String PROCESSES = "Run a part of Muster in its own process";
+  private static final String CLIENT = "Set up this command line";
 
   /** In the order that {@code --help} lists them. */
   private static final List<Entry> ALL =
       List.of(
-          new Entry("demo", "dev.muster.cli.demo.DemoCommand"),
-          new Entry("up", "dev.muster.cli.server.UpCommand"),
-          new Entry("token", "dev.muster.cli.cluster.TokenCommand"),
-          new Entry("join", "dev.muster.cli.server.JoinCommand"),
-          new Entry("plan", "dev.muster.cli.change.PlanCommand"),
-          new Entry("deploy", "dev.muster.cli.change.DeployCommand"),
-          new Entry("render", "dev.muster.cli.render.RenderCommand"),
-          new Entry("scale", "dev.muster.cli.change.ScaleCommand"),
-          new Entry("restart", "dev.muster.cli.change.RestartCommand"),
-          new Entry("rollback", "dev.muster.cli.change.RollbackCommand"),
-          new Entry("abandon", "dev.muster.cli.change.AbandonCommand"),
-          new Entry("rm", "dev.muster.cli.change.RmCommand"),
-          new Entry("ls", "dev.muster.cli.query.LsCommand"),
-          new Entry("ps", "dev.muster.cli.query.PsCommand"),
-          new Entry("inspect", "dev.muster.cli.query.InspectCommand"),
-          new Entry("why", "dev.muster.cli.query.WhyCommand"),
-          new Entry("logs", "dev.muster.cli.query.LogsCommand"),
-          new Entry("exec", "dev.muster.cli.exec.ExecCommand"),
-          new Entry("events", "dev.muster.cli.query.EventsCommand"),
-          new Entry("node", "dev.muster.cli.cluster.NodeCommand"),
-          new Entry("network", "dev.muster.cli.cluster.NetworkCommand"),
-          new Entry("secret", "dev.muster.cli.cluster.SecretAndConfigCommands$Secret"),
-          new Entry("config", "dev.muster.cli.cluster.SecretAndConfigCommands$Config"),
-          new Entry("registry", "dev.muster.cli.registry.RegistryCommand"),
-          new Entry("access", "dev.muster.cli.access.AccessCommand"),
-          new Entry("context", "dev.muster.cli.cluster.ContextCommand"),
-          new Entry("backup", "dev.muster.cli.backup.BackupCommand"),
-          new Entry("restore", "dev.muster.cli.server.RestoreCommand"),
-          new Entry("gateway", "dev.muster.cli.server.GatewayCommand"),
-          new Entry("scheduler", "dev.muster.cli.server.SchedulerCommand"),
-          new Entry("reaper", "dev.muster.cli.server.ReaperCommand"),
-          new Entry("agent", "dev.muster.cli.server.AgentCommand"),
-          new Entry("completion", "dev.muster.cli.CompletionCommand"));
+          new Entry(START, "demo", "dev.muster.cli.demo.DemoCommand"),
+          new Entry(START, "up", "dev.muster.cli.server.UpCommand"),
+          new Entry(START, "token", "dev.muster.cli.cluster.TokenCommand"),
+          new Entry(START, "join", "dev.muster.cli.server.JoinCommand"),
+          new Entry(CHANGE, "plan", "dev.muster.cli.change.PlanCommand"),
+          new Entry(CHANGE, "deploy", "dev.muster.cli.change.DeployCommand"),
+          new Entry(CHANGE, "render", "dev.muster.cli.render.RenderCommand"),
+          new Entry(CHANGE, "scale", "dev.muster.cli.change.ScaleCommand"),
+          new Entry(CHANGE, "restart", "dev.muster.cli.change.RestartCommand"),
+          new Entry(CHANGE, "rollback", "dev.muster.cli.change.RollbackCommand"),
+          new Entry(CHANGE, "abandon", "dev.muster.cli.change.AbandonCommand"),
+          new Entry(CHANGE, "rm", "dev.muster.cli.change.RmCommand"),
+          new Entry(OBSERVE, "ls", "dev.muster.cli.query.LsCommand"),
+          new Entry(OBSERVE, "ps", "dev.muster.cli.query.PsCommand"),
+          new Entry(OBSERVE, "inspect", "dev.muster.cli.query.InspectCommand"),
+          new Entry(OBSERVE, "why", "dev.muster.cli.query.WhyCommand"),
+          new Entry(OBSERVE, "logs", "dev.muster.cli.query.LogsCommand"),
+          new Entry(OBSERVE, "exec", "dev.muster.cli.exec.ExecCommand"),
+          new Entry(OBSERVE, "events", "dev.muster.cli.query.EventsCommand"),
+          new Entry(RESOURCES, "network", "dev.muster.cli.cluster.NetworkCommand"),
+          new Entry(RESOURCES, "secret", "dev.muster.cli.cluster.SecretAndConfigCommands$Secret"),
+          new Entry(RESOURCES, "config", "dev.muster.cli.cluster.SecretAndConfigCommands$Config"),
+          new Entry(RESOURCES, "registry", "dev.muster.cli.registry.RegistryCommand"),
+          new Entry(CLUSTER, "node", "dev.muster.cli.cluster.NodeCommand"),
+          new Entry(CLUSTER, "access", "dev.muster.cli.access.AccessCommand"),
+          new Entry(CLUSTER, "backup", "dev.muster.cli.backup.BackupCommand"),
+          new Entry(CLUSTER, "restore", "dev.muster.cli.server.RestoreCommand"),
+          new Entry(PROCESSES, "gateway", "dev.muster.cli.server.GatewayCommand"),
+          new Entry(PROCESSES, "scheduler", "dev.muster.cli.server.SchedulerCommand"),
+          new Entry(PROCESSES, "reaper", "dev.muster.cli.server.ReaperCommand"),
+          new Entry(PROCESSES, "agent", "dev.muster.cli.server.AgentCommand"),
+          new Entry(CLIENT, "context", "dev.muster.cli.cluster.ContextCommand"),
+          new Entry(CLIENT, "completion", "dev.muster.cli.CompletionCommand"));
 
   private CommandRegistry() {}
 
-  /** Loads the command that the arguments name, or every command for help, an alias or a typo. */
-  static List<CommandLine> loadFor(String[] args, CommandEnvironment environment) {
-    List<Entry> named =
-        ALL.stream().filter(entry -> args.length > 0 && entry.name().equals(args[0])).toList();
-    return (named.isEmpty() ? ALL : named)
-        .stream().map(entry -> create(entry, environment)).toList();
+  /** Adds the command that the arguments name, or every command for help, an alias or a typo. */
+  static void addTo(CommandLine root, String[] args, CommandEnvironment environment) {
+    for (Entry entry : ALL) {
+      if (args.length > 0 && entry.name().equals(args[0])) {
+        root.addSubcommand(create(entry, environment));
+        return;
+      }
+    }
+    for (Entry entry : ALL) root.addSubcommand(create(entry, environment));
+    root.getHelpSectionMap().put(SECTION_KEY_COMMAND_LIST, CommandRegistry::listByGroup);
+  }
+
+  private static String listByGroup(Help help) {
+    Map<String, Map<String, Help>> groups = new LinkedHashMap<>();
+    for (Entry entry : ALL) {
+      Map<String, Help> group =
+          groups.computeIfAbsent(entry.group(), heading -> new LinkedHashMap<>());
+      help.subcommands()
+          .forEach(
+              (names, command) -> {
+                if (command.commandSpec().name().equals(entry.name())) group.put(names, command);
+              });
+    }
+    var text = new StringBuilder();
+    groups.forEach(
+        (heading, group) ->
+            text.append(help.createHeading("%n%s:%n", heading)).append(help.commandList(group)));
+    return text.toString();
   }
 
   private static CommandLine create(Entry entry, CommandEnvironment environment) {

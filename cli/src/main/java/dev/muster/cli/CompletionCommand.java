@@ -19,7 +19,7 @@ final class CompletionCommand implements Runnable {
   @Override
   public void run() {
     var commandLine = new CommandLine(new Main());
-    CommandRegistry.loadFor(new String[0], environment).forEach(commandLine::addSubcommand);
+    CommandRegistry.addTo(commandLine, new String[0], environment);
     environment.print(AutoComplete.bash("muster", commandLine).strip());
   }
 }

@@ -16,7 +16,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
     mixinStandardHelpOptions = true,
     versionProvider = Main.Version.class,
     synopsisSubcommandLabel = "COMMAND",
-    commandListHeading = "%nCommands:%n",
+    commandListHeading = "",
     exitCodeListHeading = "%nExit codes:%n",
     exitCodeList = {
       "0:done",
@@ -46,7 +46,7 @@ public final class Main {
   /** Runs one command line, and returns its exit code. */
   public static int run(CommandEnvironment environment, String... args) {
     var commandLine = new CommandLine(new Main());
-    CommandRegistry.loadFor(args, environment).forEach(commandLine::addSubcommand);
+    CommandRegistry.addTo(commandLine, args, environment);
     commandLine
         .setOut(environment.helpWriter())
         .setExpandAtFiles(false)

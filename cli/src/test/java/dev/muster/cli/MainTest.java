@@ -31,11 +31,11 @@ class MainTest extends ClientTest {
   @Test
   void everyCommandHasHelpWithExamples() {
     for (CommandLine command : allCommands()) {
-      Run run = cluster.run((command.getCommandSpec().qualifiedName() + " --help").split(" "));
+      String name = command.getCommandSpec().qualifiedName();
+      Run run = cluster.run((name.substring("muster ".length()) + " --help").split(" "));
 
       assertThat(run.exit()).isZero();
-      assertThat(run.out())
-          .contains("Example", "muster " + command.getCommandSpec().qualifiedName());
+      assertThat(run.out()).contains("Example", name);
     }
   }
 
@@ -45,7 +45,7 @@ class MainTest extends ClientTest {
 
     for (CommandLine command : allCommands()) {
       if (!(command.getCommand() instanceof ClientCommand)) continue;
-      assertThat(reference).contains("muster " + command.getCommandSpec().qualifiedName());
+      assertThat(reference).contains(command.getCommandSpec().qualifiedName());
       command
           .getCommandSpec()
           .options()
@@ -54,10 +54,26 @@ class MainTest extends ClientTest {
   }
 
   @Test
+  void helpListsEachCommandOnceUnderWhatPeopleDo() {
+    String help = cluster.run("--help").out();
+
+    assertThat(help)
+        .containsSubsequence(
+            "Start a cluster:",
+            "\n  up ",
+            "Deploy and change stacks:",
+            "\n  deploy ",
+            "See what is happening:",
+            "\n  logs ");
+    for (CommandLine command : loadedFor())
+      assertThat(help.lines())
+          .filteredOn(line -> line.matches("  " + command.getCommandName() + "[ ,].*"))
+          .hasSize(1);
+  }
+
+  @Test
   void aNamedCommandIsTheOnlyOneMade() {
-    assertThat(CommandRegistry.loadFor(new String[] {"ls"}, SILENT))
-        .extracting(CommandLine::getCommandName)
-        .containsExactly("ls");
+    assertThat(loadedFor("ls")).extracting(CommandLine::getCommandName).containsExactly("ls");
   }
 
   @ParameterizedTest
@@ -97,10 +113,16 @@ class MainTest extends ClientTest {
   }
 
   private static List<CommandLine> allCommands() {
-    return CommandRegistry.loadFor(new String[0], SILENT).stream()
+    return loadedFor().stream()
         .flatMap(
             command ->
                 Stream.concat(Stream.of(command), command.getSubcommands().values().stream()))
         .toList();
+  }
+
+  private static List<CommandLine> loadedFor(String... args) {
+    var root = new CommandLine(new Main());
+    CommandRegistry.addTo(root, args, SILENT);
+    return root.getSubcommands().values().stream().distinct().toList();
   }
 }

@@ -3,12 +3,14 @@ package dev.muster.cli;
 import com.google.protobuf.Message;
 import com.google.protobuf.util.JsonFormat;
 import dev.muster.gateway.api.Api;
+import dev.muster.gateway.api.ApiHandler;
 import dev.muster.gateway.api.ResponseStream;
 import dev.muster.gateway.server.ApiMetrics;
 import dev.muster.gateway.server.ApiServer;
 import dev.muster.gateway.server.RevocationEnforcer;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.DurableFiles;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateRole;
@@ -22,8 +24,6 @@ import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.lang.reflect.Method;
-import java.lang.reflect.Proxy;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -84,17 +84,14 @@ public final class ScriptedCluster implements AfterEachCallback {
 
   /** Listens on a new port, and says so in the home. */
   public void start() throws IOException {
-    var api =
-        (Api)
-            Proxy.newProxyInstance(
-                Api.class.getClassLoader(), new Class<?>[] {Api.class}, this::answer);
+    Api api = route -> new ApiHandler(requestType(route), this::answer);
     server =
         ApiServer.start(
                 vertx,
                 "127.0.0.1",
                 0,
                 MANAGER,
-                ApiServer.RequestGate.OPEN,
+                (request, handler) -> handler.run(),
                 new RevocationEnforcer(vertx, shown -> Optional.empty()),
                 api,
                 new ApiMetrics(new SimpleMeterRegistry()),
@@ -173,9 +170,20 @@ public final class ScriptedCluster implements AfterEachCallback {
     }
   }
 
-  @SuppressWarnings({"unchecked", "UnusedVariable"}) // The signature is the proxy's.
-  private Object answer(Object self, Method method, Object[] args) {
-    requests.add((Message) args[1]);
-    return steps.remove().apply(args.length > 2 ? (ResponseStream<Message>) args[2] : null);
+  @SuppressWarnings("unchecked") // Each outlet takes the messages that its test sends.
+  private Future<?> answer(ApiHandler.Request request) {
+    requests.add(request.message());
+    return steps.remove().apply((ResponseStream<Message>) request.response().orElse(null));
+  }
+
+  private static Message requestType(ApiRoute route) {
+    try {
+      return (Message)
+          Class.forName(route.rpc().getInputType().getFullName())
+              .getMethod("getDefaultInstance")
+              .invoke(null);
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException(e);
+    }
   }
 }

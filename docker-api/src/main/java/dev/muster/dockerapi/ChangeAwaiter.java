@@ -9,6 +9,7 @@ import dev.muster.gateway.api.Api;
 import dev.muster.gateway.api.ResponseStream;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.rest.ApiRoute;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -39,6 +40,7 @@ final class ChangeAwaiter {
             return outcome.future();
           }
         };
-    return api.await(caller, change.getWait(), progress).compose(ended -> outcome.future());
+    return api.stream(ApiRoute.WAIT, caller, change.getWait(), progress)
+        .compose(ended -> outcome.future());
   }
 }

@@ -10,6 +10,7 @@ import dev.muster.gateway.server.CallerAuthorizer;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
@@ -52,7 +53,7 @@ public final class DockerApi implements ApiServer.ExtensionHandler {
   public void handle(HttpServerRequest request) {
     serve(
         request,
-        isChange -> CallerAuthorizer.authoriseHttp(request, isChange),
+        role -> CallerAuthorizer.authoriseHttp(request, role),
         Optional.empty(),
         LeaderForwarding.NONE);
   }
@@ -63,20 +64,22 @@ public final class DockerApi implements ApiServer.ExtensionHandler {
       CertificateIdentity caller,
       EngineProxy engine,
       LeaderForwarding forwarding) {
-    serve(request, isChange -> caller, Optional.of(engine), forwarding);
+    serve(request, role -> caller, Optional.of(engine), forwarding);
   }
 
   private void serve(
       HttpServerRequest request,
-      Function<Boolean, CertificateIdentity> authoriser,
+      Function<CertificateRole, CertificateIdentity> authoriser,
       Optional<EngineProxy> engine,
       LeaderForwarding forwarding) {
     var call = new DockerRequest(request);
     Optional<DockerRouteTable.Route> route = routes.find(call);
     Future<Void> responded;
     try {
+      // On the TLS port a request without a route always gets an error, which any user may read.
       CertificateIdentity caller =
-          authoriser.apply(route.filter(DockerRouteTable.Route::isChange).isPresent());
+          authoriser.apply(
+              route.map(DockerRouteTable.Route::role).orElse(CertificateRole.READ_ONLY));
       responded =
           route.isPresent()
               ? serveRoute(route.get(), call, caller, engine, forwarding)

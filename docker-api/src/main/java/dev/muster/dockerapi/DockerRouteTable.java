@@ -2,10 +2,17 @@ package dev.muster.dockerapi;
 
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
 import static dev.muster.api.v1.FileKind.FILE_KIND_SECRET;
+import static dev.muster.rest.LeaderRequirement.CHANGE;
+import static dev.muster.rest.LeaderRequirement.LOCAL;
+import static dev.muster.rest.LeaderRequirement.READ;
+import static dev.muster.rest.LeaderRequirement.READ_HERE;
+import static dev.muster.trust.CertificateRole.ADMIN;
+import static dev.muster.trust.CertificateRole.READ_ONLY;
 
 import dev.muster.dockerapi.http.DockerRequest;
 import dev.muster.gateway.GatewayServices;
-import dev.muster.gateway.leader.LeaderRequirement;
+import dev.muster.rest.LeaderRequirement;
+import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.http.HttpMethod;
 import java.util.ArrayList;
@@ -21,72 +28,88 @@ final class DockerRouteTable {
    *
    * @param name the operation's name in Docker's API reference
    * @param path a pattern whose group, if any, captures the object's id or name
+   * @param role the least role that may make the call on the TLS port
+   * @param leaderRequirement how a request from a socket is routed
    */
   record Route(
-      String name, HttpMethod method, Pattern path, Function<RoutedRequest, Future<Void>> handler) {
-    /** How to route a socket's request. Routes that involve this host's engine are served here. */
-    LeaderRequirement leaderRequirement() {
-      if (name.startsWith("SystemPing") || name.equals("SystemVersion"))
-        return LeaderRequirement.LOCAL;
-      if (name.startsWith("Container")) return LeaderRequirement.LOCAL;
-      // Only a current view shows whether a network is the cluster's, and so where a change goes.
-      if (name.startsWith("Network") || name.startsWith("System"))
-        return LeaderRequirement.READ_HERE;
-      return isChange() ? LeaderRequirement.CHANGE : LeaderRequirement.READ;
-    }
-
-    boolean isChange() {
-      return !method.equals(HttpMethod.GET) && !method.equals(HttpMethod.HEAD);
-    }
-  }
+      String name,
+      HttpMethod method,
+      Pattern path,
+      CertificateRole role,
+      LeaderRequirement leaderRequirement,
+      Function<RoutedRequest, Future<Void>> handler) {}
 
   private final List<Route> routes = new ArrayList<>();
 
   DockerRouteTable(GatewayServices gateway) {
     var system = new SystemRoutes(gateway);
-    add("SystemPing", "GET /_ping", system::ping);
-    add("SystemPingHead", "HEAD /_ping", system::ping);
-    add("SystemVersion", "GET /version", system::version);
-    add("SystemInfo", "GET /info", system::info);
-    add("SystemEvents", "GET /events", routed -> EventRoutes.run(gateway, routed));
+    add("SystemPing", "GET /_ping", READ_ONLY, LOCAL, system::ping);
+    add("SystemPingHead", "HEAD /_ping", READ_ONLY, LOCAL, system::ping);
+    add("SystemVersion", "GET /version", READ_ONLY, LOCAL, system::version);
+    add("SystemInfo", "GET /info", READ_ONLY, READ_HERE, system::info);
+    add(
+        "SystemEvents",
+        "GET /events",
+        READ_ONLY,
+        READ_HERE,
+        routed -> EventRoutes.run(gateway, routed));
 
     var swarm = new SwarmRoutes(gateway);
-    add("SwarmInspect", "GET /swarm", swarm::inspect);
-    add("SwarmUnlockkey", "GET /swarm/unlockkey", swarm::unlockKey);
-    add("SwarmChange", "POST /swarm/(init|join|leave|update|unlock)", swarm::refuse);
+    add("SwarmInspect", "GET /swarm", READ_ONLY, READ, swarm::inspect);
+    add("SwarmUnlockkey", "GET /swarm/unlockkey", READ_ONLY, READ, swarm::unlockKey);
+    add("SwarmChange", "POST /swarm/(init|join|leave|update|unlock)", ADMIN, CHANGE, swarm::refuse);
 
     var services = new ServiceRoutes(gateway);
-    add("ServiceList", "GET /services", services::list);
-    add("ServiceCreate", "POST /services/create", services::create);
-    add("ServiceInspect", "GET /services/{id}", services::inspect);
-    add("ServiceUpdate", "POST /services/{id}/update", services::update);
-    add("ServiceDelete", "DELETE /services/{id}", services::remove);
-    add("ServiceLogs", "GET /services/{id}/logs", routed -> LogRoutes.ofService(gateway, routed));
+    add("ServiceList", "GET /services", READ_ONLY, READ, services::list);
+    add("ServiceCreate", "POST /services/create", ADMIN, CHANGE, services::create);
+    add("ServiceInspect", "GET /services/{id}", READ_ONLY, READ, services::inspect);
+    add("ServiceUpdate", "POST /services/{id}/update", ADMIN, CHANGE, services::update);
+    add("ServiceDelete", "DELETE /services/{id}", ADMIN, CHANGE, services::remove);
+    add(
+        "ServiceLogs",
+        "GET /services/{id}/logs",
+        READ_ONLY,
+        READ,
+        routed -> LogRoutes.ofService(gateway, routed));
     add(
         "DistributionInspect",
         "GET /distribution/(.+)/json",
+        READ_ONLY,
+        READ,
         new RegistryRoutes(gateway)::distribution);
 
     var tasks = new TaskRoutes(gateway.view());
-    add("TaskList", "GET /tasks", tasks::list);
-    add("TaskInspect", "GET /tasks/{id}", tasks::inspect);
-    add("TaskLogs", "GET /tasks/{id}/logs", routed -> LogRoutes.ofTask(gateway, routed));
+    add("TaskList", "GET /tasks", READ_ONLY, READ, tasks::list);
+    add("TaskInspect", "GET /tasks/{id}", READ_ONLY, READ, tasks::inspect);
+    add(
+        "TaskLogs",
+        "GET /tasks/{id}/logs",
+        READ_ONLY,
+        READ,
+        routed -> LogRoutes.ofTask(gateway, routed));
 
     var nodes = new NodeRoutes(gateway);
-    add("NodeList", "GET /nodes", nodes::list);
-    add("NodeInspect", "GET /nodes/{id}", nodes::inspect);
-    add("NodeUpdate", "POST /nodes/{id}/update", nodes::update);
-    add("NodeDelete", "DELETE /nodes/{id}", nodes::remove);
+    add("NodeList", "GET /nodes", READ_ONLY, READ, nodes::list);
+    add("NodeInspect", "GET /nodes/{id}", READ_ONLY, READ, nodes::inspect);
+    add("NodeUpdate", "POST /nodes/{id}/update", ADMIN, CHANGE, nodes::update);
+    add("NodeDelete", "DELETE /nodes/{id}", ADMIN, CHANGE, nodes::remove);
 
+    // Only a current view shows whether a network is the cluster's, and so where a change goes.
+    // These routes are served here, and forward the request themselves if it is.
     var networks = new NetworkRoutes(gateway);
-    add("NetworkList", "GET /networks", networks::list);
-    add("NetworkCreate", "POST /networks/create", networks::create);
-    add("NetworkPrune", "POST /networks/prune", new NetworkPruneRoute(networks)::run);
-    add("NetworkInspect", "GET /networks/{id}", networks::inspect);
-    add("NetworkDelete", "DELETE /networks/{id}", networks::remove);
+    add("NetworkList", "GET /networks", READ_ONLY, READ_HERE, networks::list);
+    add("NetworkCreate", "POST /networks/create", ADMIN, READ_HERE, networks::create);
+    add(
+        "NetworkPrune",
+        "POST /networks/prune",
+        ADMIN,
+        READ_HERE,
+        new NetworkPruneRoute(networks)::run);
+    add("NetworkInspect", "GET /networks/{id}", READ_ONLY, READ_HERE, networks::inspect);
+    add("NetworkDelete", "DELETE /networks/{id}", ADMIN, READ_HERE, networks::remove);
     var attach = new NetworkConnectRoutes(networks);
-    add("NetworkConnect", "POST /networks/{id}/connect", attach::connect);
-    add("ContainerCreate", "POST /containers/create", attach::createContainer);
+    add("NetworkConnect", "POST /networks/{id}/connect", ADMIN, READ_HERE, attach::connect);
+    add("ContainerCreate", "POST /containers/create", ADMIN, LOCAL, attach::createContainer);
 
     fileRoutes("Secret", "/secrets", new SecretAndConfigRoutes(gateway, FILE_KIND_SECRET));
     fileRoutes("Config", "/configs", new SecretAndConfigRoutes(gateway, FILE_KIND_CONFIG));
@@ -102,16 +125,28 @@ final class DockerRouteTable {
   }
 
   private void fileRoutes(String name, String path, SecretAndConfigRoutes fileRoutes) {
-    add(name + "List", "GET " + path, fileRoutes::list);
-    add(name + "Create", "POST " + path + "/create", fileRoutes::create);
-    add(name + "Inspect", "GET " + path + "/{id}", fileRoutes::inspect);
-    add(name + "Update", "POST " + path + "/{id}/update", fileRoutes::update);
-    add(name + "Delete", "DELETE " + path + "/{id}", fileRoutes::remove);
+    add(name + "List", "GET " + path, READ_ONLY, READ, fileRoutes::list);
+    add(name + "Create", "POST " + path + "/create", ADMIN, CHANGE, fileRoutes::create);
+    add(name + "Inspect", "GET " + path + "/{id}", READ_ONLY, READ, fileRoutes::inspect);
+    add(name + "Update", "POST " + path + "/{id}/update", ADMIN, CHANGE, fileRoutes::update);
+    add(name + "Delete", "DELETE " + path + "/{id}", ADMIN, CHANGE, fileRoutes::remove);
   }
 
-  private void add(String name, String line, Function<RoutedRequest, Future<Void>> handler) {
+  private void add(
+      String name,
+      String line,
+      CertificateRole role,
+      LeaderRequirement requirement,
+      Function<RoutedRequest, Future<Void>> handler) {
     List<String> parts = List.of(line.split(" ", 2));
     String path = parts.get(1).replace("{id}", "([^/]+)") + "/?";
-    routes.add(new Route(name, HttpMethod.valueOf(parts.get(0)), Pattern.compile(path), handler));
+    routes.add(
+        new Route(
+            name,
+            HttpMethod.valueOf(parts.get(0)),
+            Pattern.compile(path),
+            role,
+            requirement,
+            handler));
   }
 }

@@ -7,6 +7,7 @@ import dev.muster.dockerapi.http.StreamingResponse;
 import dev.muster.dockerapi.mapper.DockerEventMapper;
 import dev.muster.gateway.GatewayServices;
 import dev.muster.model.ApiException;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -94,12 +95,11 @@ final class EventRoutes {
             if (until.map(Instant.now()::isBefore).orElse(true)) stream.end();
           });
     Instant from = since.orElse(follow ? now : Instant.EPOCH);
-    return gateway
-        .api()
-        .streamEvents(
+    return gateway.api().stream(
+            ApiRoute.STREAM_EVENTS,
             routed.caller(),
             StreamEventsRequest.newBuilder().setFollow(follow).build(),
-            stream.asResponseStream(event -> send(event, from, stream)))
+            stream.asResponseStream((Event event) -> send(event, from, stream)))
         .compose(ended -> follow ? Future.succeededFuture() : local)
         .onSuccess(ended -> stream.end());
   }

@@ -2,8 +2,8 @@ package dev.muster.dockerapi;
 
 import dev.muster.dockerapi.http.DockerRequest;
 import dev.muster.gateway.leader.IncomingCall;
-import dev.muster.gateway.leader.LeaderRequirement;
 import dev.muster.gateway.leader.LeaderRouter;
+import dev.muster.rest.LeaderRequirement;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.buffer.Buffer;

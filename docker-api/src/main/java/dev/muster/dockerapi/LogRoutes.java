@@ -19,6 +19,7 @@ import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
 import io.vertx.core.Future;
 import io.vertx.core.buffer.Buffer;
@@ -77,9 +78,11 @@ final class LogRoutes {
       throw ApiException.invalid("tail: give a number, or all");
 
     var logs = new LogRoutes(gateway.view(), call, service);
-    return gateway
-        .api()
-        .streamLogs(routed.caller(), request.build(), logs.response.asResponseStream(logs::send))
+    return gateway.api().stream(
+            ApiRoute.STREAM_LOGS,
+            routed.caller(),
+            request.build(),
+            logs.response.asResponseStream(logs::send))
         .onSuccess(ended -> logs.response.end());
   }
 

@@ -12,6 +12,7 @@ import dev.muster.model.ApiException;
 import dev.muster.model.command.NetworkChanges;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.view.RecordKind;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.MusterLabels;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.NetworkRecord;
@@ -155,7 +156,7 @@ record NetworkRoutes(GatewayServices gateway) {
     var request = RemoveNetworkRequest.newBuilder().setName(network.getSpec().getName()).build();
     return gateway
         .api()
-        .removeNetwork(routed.caller(), request)
+        .change(ApiRoute.REMOVE_NETWORK, routed.caller(), request)
         .compose(change -> ChangeAwaiter.await(gateway.api(), routed.caller(), change));
   }
 

@@ -19,6 +19,7 @@ import dev.muster.gateway.GatewayServices;
 import dev.muster.model.ApiException;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
+import dev.muster.rest.ApiRoute;
 import dev.muster.store.v1.SwarmNode;
 import io.vertx.core.Future;
 
@@ -71,7 +72,9 @@ final class NodeRoutes {
             earlier -> {
               NodeView node = DockerNodeMapper.find(view, routed.id());
               DockerRequest.requireCurrentVersion(version, DockerNodeMapper.version(view, node));
-              return gateway.api().updateNode(routed.caller(), toUpdateRequest(node, sent));
+              return gateway
+                  .api()
+                  .change(ApiRoute.UPDATE_NODE, routed.caller(), toUpdateRequest(node, sent));
             });
     lastUpdate = updated;
     return updated.compose(change -> routed.call().respondEmpty(200));
@@ -84,7 +87,7 @@ final class NodeRoutes {
             .setForce(routed.call().flag("force"));
     return gateway
         .api()
-        .removeNode(routed.caller(), request.build())
+        .change(ApiRoute.REMOVE_NODE, routed.caller(), request.build())
         .compose(change -> routed.call().respondEmpty(200));
   }
 

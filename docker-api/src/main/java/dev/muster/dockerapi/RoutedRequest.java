@@ -2,8 +2,8 @@ package dev.muster.dockerapi;
 
 import dev.muster.dockerapi.http.DockerRequest;
 import dev.muster.dockerapi.proxy.EngineProxy;
-import dev.muster.gateway.leader.LeaderRequirement;
 import dev.muster.model.ApiException;
+import dev.muster.rest.LeaderRequirement;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.buffer.Buffer;

@@ -68,6 +68,7 @@ record ServiceRoutes(GatewayServices gateway) {
   Future<Void> update(RoutedRequest routed) {
     long version = routed.call().objectVersion();
     var sent = ServiceRequestBody.of(routed);
+    String name = DockerServiceMapper.find(gateway.view(), routed.id()).name();
     Function<ClusterView, ServiceView> current =
         view -> {
           ServiceView service = DockerServiceMapper.find(view, routed.id());
@@ -95,7 +96,7 @@ record ServiceRoutes(GatewayServices gateway) {
         };
     return gateway
         .refusedCommands()
-        .track(sent.spec().getName(), warnings)
+        .track(name, warnings)
         .compose(found -> routed.call().respond(withWarnings(found)));
   }
 

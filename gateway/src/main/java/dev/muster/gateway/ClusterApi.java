@@ -2,12 +2,15 @@ package dev.muster.gateway;
 
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
 import static dev.muster.api.v1.FileKind.FILE_KIND_SECRET;
+import static dev.muster.gateway.api.ApiHandler.bidirectional;
+import static dev.muster.gateway.api.ApiHandler.streaming;
+import static dev.muster.gateway.api.ApiHandler.unary;
 import static io.vertx.core.Future.succeededFuture;
 
+import com.google.protobuf.Message;
 import dev.muster.api.v1.AbandonSlotRequest;
 import dev.muster.api.v1.BackupChunk;
 import dev.muster.api.v1.ChangeResponse;
-import dev.muster.api.v1.Cluster;
 import dev.muster.api.v1.CreateBackupRequest;
 import dev.muster.api.v1.CreateCredentialRequest;
 import dev.muster.api.v1.CreateJoinTokenRequest;
@@ -18,31 +21,23 @@ import dev.muster.api.v1.Event;
 import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
+import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.GetClusterRequest;
 import dev.muster.api.v1.GetNodeRequest;
 import dev.muster.api.v1.InspectRequest;
-import dev.muster.api.v1.InspectResponse;
 import dev.muster.api.v1.IssuedCredential;
-import dev.muster.api.v1.JoinToken;
 import dev.muster.api.v1.ListCredentialsRequest;
-import dev.muster.api.v1.ListCredentialsResponse;
 import dev.muster.api.v1.ListFilesRequest;
-import dev.muster.api.v1.ListFilesResponse;
 import dev.muster.api.v1.ListNetworksRequest;
-import dev.muster.api.v1.ListNetworksResponse;
 import dev.muster.api.v1.ListProblemsRequest;
 import dev.muster.api.v1.ListProblemsResponse;
 import dev.muster.api.v1.ListRegistriesRequest;
 import dev.muster.api.v1.ListRegistriesResponse;
 import dev.muster.api.v1.ListServicesRequest;
-import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.ListTasksRequest;
-import dev.muster.api.v1.ListTasksResponse;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.Network;
 import dev.muster.api.v1.NetworkSpec;
-import dev.muster.api.v1.Node;
-import dev.muster.api.v1.Plan;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.RebalanceRequest;
 import dev.muster.api.v1.Registry;
@@ -61,7 +56,6 @@ import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.SetRegistryRequest;
-import dev.muster.api.v1.StoredFile;
 import dev.muster.api.v1.StreamEventsRequest;
 import dev.muster.api.v1.StreamLogsRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
@@ -70,6 +64,7 @@ import dev.muster.gateway.agents.AgentSessions;
 import dev.muster.gateway.agents.ExecRelay;
 import dev.muster.gateway.agents.LogRelay;
 import dev.muster.gateway.api.Api;
+import dev.muster.gateway.api.ApiHandler;
 import dev.muster.gateway.api.ResponseStream;
 import dev.muster.gateway.backup.BackupHandler;
 import dev.muster.gateway.join.JoinHandler;
@@ -92,6 +87,7 @@ import dev.muster.model.query.ClusterQueries;
 import dev.muster.model.query.QueryTarget;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.SchedulerPreview;
+import dev.muster.rest.ApiRoute;
 import dev.muster.state.LedgerReplica;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.streams.PullStreamReader;
@@ -100,6 +96,7 @@ import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Instant;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 
 /** Implements the API by delegating each call to a command, a query or a stream. */
@@ -107,6 +104,7 @@ final class ClusterApi implements Api {
   private final Vertx vertx;
   private final LedgerReplica replica;
   private final CommitQueue commits;
+  private final DryRunExecutor dryRuns;
   private final DeployHandler deploys;
   private final LogRelay logs;
   private final ExecRelay execs;
@@ -141,169 +139,168 @@ final class ClusterApi implements Api {
     this.backups = backups;
     this.commandContext = commandContext;
     this.scheduler = scheduler;
+    this.dryRuns = new DryRunExecutor(vertx, replica.view());
     this.deploys =
-        new DeployHandler(vertx, replica.view(), commits, agents, commandContext, scheduler);
+        new DeployHandler(
+            vertx, replica.view(), commits, agents, commandContext, scheduler, dryRuns);
     this.logs = agents.logs();
     this.execs = agents.execs();
     this.queries = new ClusterQueries(replica.view());
   }
 
   @Override
-  public Future<Cluster> getCluster(CertificateIdentity caller, GetClusterRequest request) {
-    return succeededFuture(queries.cluster());
+  public ApiHandler handler(ApiRoute route) {
+    return switch (route) {
+      case GET_CLUSTER ->
+          read(GetClusterRequest.getDefaultInstance(), request -> queries.cluster());
+      case CREATE_BACKUP -> streaming(CreateBackupRequest.getDefaultInstance(), this::createBackup);
+      case DEPLOY -> unary(DeployRequest.getDefaultInstance(), this::deploy);
+      case PLAN_DEPLOY ->
+          unary(DeployRequest.getDefaultInstance(), (caller, request) -> deploys.plan(request));
+      case ABANDON_SLOT ->
+          changeServices(
+              AbandonSlotRequest.getDefaultInstance(),
+              AbandonSlotRequest::getService,
+              ServiceChanges::abandon);
+      case SCALE_SERVICE ->
+          changeServices(
+              ScaleServiceRequest.getDefaultInstance(),
+              ScaleServiceRequest::getService,
+              ServiceChanges::scale);
+      case RESTART_SERVICE ->
+          changeServices(
+              RestartServiceRequest.getDefaultInstance(),
+              RestartServiceRequest::getService,
+              (changes, request) -> changes.restart(request.getService()));
+      case ROLLBACK_SERVICE ->
+          changeServices(
+              RollbackServiceRequest.getDefaultInstance(),
+              RollbackServiceRequest::getService,
+              ServiceChanges::rollBack);
+      case ROLLBACK_STACK -> unary(RollbackStackRequest.getDefaultInstance(), this::rollBackStack);
+      case REMOVE_SERVICE ->
+          changeServices(
+              RemoveServiceRequest.getDefaultInstance(),
+              RemoveServiceRequest::getService,
+              (changes, request) -> changes.removeService(request.getService()));
+      case REMOVE_STACK ->
+          changeServices(
+              RemoveStackRequest.getDefaultInstance(),
+              RemoveStackRequest::getStack,
+              (changes, request) -> changes.removeStack(request.getStack()));
+      case WAIT, WAIT_FOR_STACK -> streaming(WaitRequest.getDefaultInstance(), this::await);
+      case LIST_SERVICES ->
+          read(
+              ListServicesRequest.getDefaultInstance(),
+              request -> queries.services(request.getStack()));
+      case LIST_TASKS -> read(ListTasksRequest.getDefaultInstance(), queries::tasks);
+      case INSPECT ->
+          read(
+              InspectRequest.getDefaultInstance(), request -> queries.inspect(request.getTarget()));
+      case LIST_PROBLEMS -> read(ListProblemsRequest.getDefaultInstance(), this::listProblems);
+      case STREAM_LOGS -> streaming(StreamLogsRequest.getDefaultInstance(), this::streamLogs);
+      case STREAM_EVENTS -> streaming(StreamEventsRequest.getDefaultInstance(), this::streamEvents);
+      case EXEC -> bidirectional(ExecRequest.getDefaultInstance(), this::exec);
+      case CREATE_JOIN_TOKEN ->
+          unary(
+              CreateJoinTokenRequest.getDefaultInstance(),
+              (caller, request) -> joins.createToken(caller.name(), request));
+      case GET_NODE ->
+          read(GetNodeRequest.getDefaultInstance(), request -> queries.node(request.getNode()));
+      case UPDATE_NODE -> unary(UpdateNodeRequest.getDefaultInstance(), this::updateNode);
+      case REMOVE_NODE ->
+          commit(
+              RemoveNodeRequest.getDefaultInstance(),
+              (proposal, request) -> new NodeAdminChanges(proposal).remove(request));
+      case REBALANCE -> unary(RebalanceRequest.getDefaultInstance(), this::rebalance);
+      case CREATE_NETWORK -> unary(CreateNetworkRequest.getDefaultInstance(), this::createNetwork);
+      case LIST_NETWORKS ->
+          read(ListNetworksRequest.getDefaultInstance(), request -> queries.networks());
+      case REMOVE_NETWORK ->
+          commit(
+              RemoveNetworkRequest.getDefaultInstance(),
+              (proposal, request) -> NetworkChanges.remove(proposal, request.getName()));
+      case SET_SECRET -> setFile(FILE_KIND_SECRET);
+      case LIST_SECRETS -> listFiles(FILE_KIND_SECRET);
+      case REMOVE_SECRET -> removeFile(FILE_KIND_SECRET);
+      case SET_CONFIG -> setFile(FILE_KIND_CONFIG);
+      case LIST_CONFIGS -> listFiles(FILE_KIND_CONFIG);
+      case REMOVE_CONFIG -> removeFile(FILE_KIND_CONFIG);
+      case CREATE_CREDENTIAL ->
+          unary(CreateCredentialRequest.getDefaultInstance(), this::createCredential);
+      case LIST_CREDENTIALS ->
+          read(
+              ListCredentialsRequest.getDefaultInstance(),
+              request -> new AccessList(replica.view()).list());
+      case REVOKE_CREDENTIAL ->
+          unary(RevokeCredentialRequest.getDefaultInstance(), this::revokeCredential);
+      case SET_REGISTRY -> unary(SetRegistryRequest.getDefaultInstance(), this::setRegistry);
+      case LIST_REGISTRIES ->
+          read(ListRegistriesRequest.getDefaultInstance(), request -> listRegistries());
+      case REMOVE_REGISTRY ->
+          commit(
+              RemoveRegistryRequest.getDefaultInstance(),
+              (proposal, request) -> RegistryCredentials.remove(proposal, request.getRegistry()));
+    };
   }
 
-  @Override
-  public Future<Void> createBackup(
+  /** Serves a call from the view. */
+  private static <Q extends Message> ApiHandler read(Q type, Function<Q, Message> query) {
+    return unary(type, (caller, request) -> succeededFuture(query.apply(request)));
+  }
+
+  /** Serves a call by committing one decision. */
+  private <Q extends Message> ApiHandler commit(Q type, BiFunction<Proposal, Q, Message> decision) {
+    return unary(
+        type,
+        (caller, request) ->
+            commits.submit(caller.name(), proposal -> decision.apply(proposal, request)));
+  }
+
+  /** Like {@link #commit}, and remembers a refusal under the target's name, for `muster why`. */
+  private <Q extends Message> ApiHandler changeServices(
+      Q type, Function<Q, String> target, BiFunction<ServiceChanges, Q, ChangeResponse> change) {
+    return unary(
+        type,
+        (caller, request) ->
+            refusedCommands.track(
+                target.apply(request),
+                commits.submit(
+                    caller.name(),
+                    proposal -> change.apply(new ServiceChanges(proposal), request))));
+  }
+
+  private ApiHandler setFile(FileKind kind) {
+    return commit(
+        SetFileRequest.getDefaultInstance(),
+        (proposal, request) ->
+            new SecretAndConfigChanges(proposal, commandContext.cipher()).set(kind, request));
+  }
+
+  private ApiHandler listFiles(FileKind kind) {
+    return read(
+        ListFilesRequest.getDefaultInstance(),
+        request -> SecretAndConfigChanges.list(replica.view(), kind));
+  }
+
+  private ApiHandler removeFile(FileKind kind) {
+    return commit(
+        RemoveFileRequest.getDefaultInstance(),
+        (proposal, request) -> SecretAndConfigChanges.remove(proposal, kind, request.getName()));
+  }
+
+  private Future<Void> createBackup(
       CertificateIdentity caller,
       CreateBackupRequest request,
       ResponseStream<BackupChunk> response) {
     return backups.stream(caller.name(), request, response);
   }
 
-  @Override
-  public Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request) {
+  private Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request) {
     return refusedCommands.track(request.getStack(), deploys.deploy(caller, request));
   }
 
-  @Override
-  public Future<Plan> planDeploy(CertificateIdentity caller, DeployRequest request) {
-    return deploys.plan(request);
-  }
-
-  @Override
-  public Future<JoinToken> createJoinToken(
-      CertificateIdentity caller, CreateJoinTokenRequest request) {
-    return joins.createToken(caller.name(), request);
-  }
-
-  @Override
-  public Future<Node> getNode(CertificateIdentity caller, GetNodeRequest request) {
-    return succeededFuture(queries.node(request.getNode()));
-  }
-
-  @Override
-  public Future<ChangeResponse> updateNode(CertificateIdentity caller, UpdateNodeRequest request) {
-    return roles.setRole(
-        caller.name(),
-        request.getNode(),
-        request.getRole(),
-        proposal -> new NodeAdminChanges(proposal).update(request));
-  }
-
-  @Override
-  public Future<ChangeResponse> removeNode(CertificateIdentity caller, RemoveNodeRequest request) {
-    return commits.submit(
-        caller.name(), proposal -> new NodeAdminChanges(proposal).remove(request));
-  }
-
-  @Override
-  public Future<ChangeResponse> rebalance(CertificateIdentity caller, RebalanceRequest request) {
-    Function<Proposal, ChangeResponse> moves =
-        proposal -> new NodeAdminChanges(proposal).rebalance(scheduler);
-    if (!request.getDryRun()) return commits.submit(caller.name(), moves);
-    return succeededFuture(
-        moves.apply(new Proposal(replica.view(), Instant.now())).toBuilder().clearWait().build());
-  }
-
-  @Override
-  public Future<Network> createNetwork(CertificateIdentity caller, CreateNetworkRequest request) {
-    NetworkSpec spec =
-        NetworkSpec.newBuilder()
-            .setName(request.getName())
-            .setSubnet(request.getSubnet())
-            .setInternal(request.getInternal())
-            .setMtu(request.getMtu())
-            .putAllLabels(request.getLabelsMap())
-            .build();
-    return commits
-        .submit(caller.name(), proposal -> NetworkChanges.create(proposal, commandContext, spec))
-        .map(network -> ApiNodeAndNetworkMapper.of(replica.view(), network));
-  }
-
-  @Override
-  public Future<ListNetworksResponse> listNetworks(
-      CertificateIdentity caller, ListNetworksRequest request) {
-    return succeededFuture(queries.networks());
-  }
-
-  @Override
-  public Future<ChangeResponse> removeNetwork(
-      CertificateIdentity caller, RemoveNetworkRequest request) {
-    return commits.submit(
-        caller.name(), proposal -> NetworkChanges.remove(proposal, request.getName()));
-  }
-
-  @Override
-  public Future<ChangeResponse> setSecret(CertificateIdentity caller, SetFileRequest request) {
-    return commits.submit(
-        caller.name(),
-        proposal ->
-            new SecretAndConfigChanges(proposal, commandContext.cipher())
-                .set(FILE_KIND_SECRET, request));
-  }
-
-  @Override
-  public Future<ListFilesResponse> listSecrets(
-      CertificateIdentity caller, ListFilesRequest request) {
-    return succeededFuture(SecretAndConfigChanges.list(replica.view(), FILE_KIND_SECRET));
-  }
-
-  @Override
-  public Future<StoredFile> removeSecret(CertificateIdentity caller, RemoveFileRequest request) {
-    return commits.submit(
-        caller.name(),
-        proposal -> SecretAndConfigChanges.remove(proposal, FILE_KIND_SECRET, request.getName()));
-  }
-
-  @Override
-  public Future<ChangeResponse> setConfig(CertificateIdentity caller, SetFileRequest request) {
-    return commits.submit(
-        caller.name(),
-        proposal ->
-            new SecretAndConfigChanges(proposal, commandContext.cipher())
-                .set(FILE_KIND_CONFIG, request));
-  }
-
-  @Override
-  public Future<ListFilesResponse> listConfigs(
-      CertificateIdentity caller, ListFilesRequest request) {
-    return succeededFuture(SecretAndConfigChanges.list(replica.view(), FILE_KIND_CONFIG));
-  }
-
-  @Override
-  public Future<StoredFile> removeConfig(CertificateIdentity caller, RemoveFileRequest request) {
-    return commits.submit(
-        caller.name(),
-        proposal -> SecretAndConfigChanges.remove(proposal, FILE_KIND_CONFIG, request.getName()));
-  }
-
-  @Override
-  public Future<ChangeResponse> abandonSlot(
-      CertificateIdentity caller, AbandonSlotRequest request) {
-    return change(caller, request.getService(), changes -> changes.abandon(request));
-  }
-
-  @Override
-  public Future<ChangeResponse> scaleService(
-      CertificateIdentity caller, ScaleServiceRequest request) {
-    return change(caller, request.getService(), changes -> changes.scale(request));
-  }
-
-  @Override
-  public Future<ChangeResponse> restartService(
-      CertificateIdentity caller, RestartServiceRequest request) {
-    return change(caller, request.getService(), changes -> changes.restart(request.getService()));
-  }
-
-  @Override
-  public Future<ChangeResponse> rollbackService(
-      CertificateIdentity caller, RollbackServiceRequest request) {
-    return change(caller, request.getService(), changes -> changes.rollBack(request));
-  }
-
-  @Override
-  public Future<ChangeResponse> rollbackStack(
+  private Future<ChangeResponse> rollBackStack(
       CertificateIdentity caller, RollbackStackRequest request) {
     String stack = request.getStack();
     return refusedCommands.track(
@@ -312,44 +309,12 @@ final class ClusterApi implements Api {
             caller.name(), proposal -> new StackRollback(proposal, stack).decide(commandContext)));
   }
 
-  @Override
-  public Future<ChangeResponse> removeService(
-      CertificateIdentity caller, RemoveServiceRequest request) {
-    return change(
-        caller, request.getService(), changes -> changes.removeService(request.getService()));
-  }
-
-  @Override
-  public Future<ChangeResponse> removeStack(
-      CertificateIdentity caller, RemoveStackRequest request) {
-    return change(caller, request.getStack(), changes -> changes.removeStack(request.getStack()));
-  }
-
-  @Override
-  public Future<Void> await(
+  private Future<Void> await(
       CertificateIdentity caller, WaitRequest request, ResponseStream<Progress> response) {
     return WaitStream.run(vertx, replica, request, response);
   }
 
-  @Override
-  public Future<ListServicesResponse> listServices(
-      CertificateIdentity caller, ListServicesRequest request) {
-    return succeededFuture(queries.services(request.getStack()));
-  }
-
-  @Override
-  public Future<ListTasksResponse> listTasks(CertificateIdentity caller, ListTasksRequest request) {
-    return succeededFuture(queries.tasks(request));
-  }
-
-  @Override
-  public Future<InspectResponse> inspect(CertificateIdentity caller, InspectRequest request) {
-    return succeededFuture(queries.inspect(request.getTarget()));
-  }
-
-  @Override
-  public Future<ListProblemsResponse> listProblems(
-      CertificateIdentity caller, ListProblemsRequest request) {
+  private ListProblemsResponse listProblems(ListProblemsRequest request) {
     String target = request.getTarget();
     List<ServiceProblem> refusals = refusedCommands.refusalsOf(target);
     // If a stack's first deploy was refused, the stack does not exist and cannot be queried.
@@ -357,23 +322,20 @@ final class ClusterApi implements Api {
         refusals.isEmpty() || QueryTarget.find(replica.view(), target).isPresent()
             ? queries.problems(target, Instant.now())
             : ListProblemsResponse.getDefaultInstance();
-    return succeededFuture(known.toBuilder().addAllProblems(refusals).build());
+    return known.toBuilder().addAllProblems(refusals).build();
   }
 
-  @Override
-  public Future<Void> streamLogs(
+  private Future<Void> streamLogs(
       CertificateIdentity caller, StreamLogsRequest request, ResponseStream<LogLine> response) {
     return LogStream.run(vertx, replica, logs, request, response);
   }
 
-  @Override
-  public Future<Void> streamEvents(
+  private Future<Void> streamEvents(
       CertificateIdentity caller, StreamEventsRequest request, ResponseStream<Event> response) {
     return EventStream.run(replica, request, response);
   }
 
-  @Override
-  public Future<Void> exec(
+  private Future<Void> exec(
       CertificateIdentity caller,
       ExecRequest first,
       ResponseStream<ExecResponse> response,
@@ -390,28 +352,49 @@ final class ClusterApi implements Api {
                     task, replica.view().nodeName(task.nodeId()), start, requests, response));
   }
 
-  @Override
-  public Future<IssuedCredential> createCredential(
+  private Future<ChangeResponse> updateNode(CertificateIdentity caller, UpdateNodeRequest request) {
+    return roles.setRole(
+        caller.name(),
+        request.getNode(),
+        request.getRole(),
+        proposal -> new NodeAdminChanges(proposal).update(request));
+  }
+
+  private Future<ChangeResponse> rebalance(CertificateIdentity caller, RebalanceRequest request) {
+    Function<Proposal, ChangeResponse> moves =
+        proposal -> new NodeAdminChanges(proposal).rebalance(scheduler);
+    if (!request.getDryRun()) return commits.submit(caller.name(), moves);
+    return dryRuns.run(
+        copy -> moves.apply(new Proposal(copy, Instant.now())).toBuilder().clearWait().build());
+  }
+
+  private Future<Network> createNetwork(CertificateIdentity caller, CreateNetworkRequest request) {
+    NetworkSpec spec =
+        NetworkSpec.newBuilder()
+            .setName(request.getName())
+            .setSubnet(request.getSubnet())
+            .setInternal(request.getInternal())
+            .setMtu(request.getMtu())
+            .putAllLabels(request.getLabelsMap())
+            .build();
+    return commits
+        .submit(caller.name(), proposal -> NetworkChanges.create(proposal, commandContext, spec))
+        .map(network -> ApiNodeAndNetworkMapper.of(replica.view(), network));
+  }
+
+  private Future<IssuedCredential> createCredential(
       CertificateIdentity caller, CreateCredentialRequest request) {
     return commits.submit(
         caller.name(), proposal -> access.create(proposal, caller.name(), request));
   }
 
-  @Override
-  public Future<ListCredentialsResponse> listCredentials(
-      CertificateIdentity caller, ListCredentialsRequest request) {
-    return succeededFuture(new AccessList(replica.view()).list());
-  }
-
-  @Override
-  public Future<Credential> revokeCredential(
+  private Future<Credential> revokeCredential(
       CertificateIdentity caller, RevokeCredentialRequest request) {
     return commits.submit(
         caller.name(), proposal -> access.revoke(proposal, caller.name(), request));
   }
 
-  @Override
-  public Future<Registry> setRegistry(CertificateIdentity caller, SetRegistryRequest request) {
+  private Future<Registry> setRegistry(CertificateIdentity caller, SetRegistryRequest request) {
     RegistryCredential credential =
         RegistryCredential.newBuilder()
             .setRegistry(request.getRegistry())
@@ -422,26 +405,9 @@ final class ClusterApi implements Api {
     return deploys.login(caller, credential);
   }
 
-  @Override
-  public Future<ListRegistriesResponse> listRegistries(
-      CertificateIdentity caller, ListRegistriesRequest request) {
-    return succeededFuture(
-        ListRegistriesResponse.newBuilder()
-            .addAllRegistries(RegistryCredentials.list(replica.view()))
-            .build());
-  }
-
-  @Override
-  public Future<Registry> removeRegistry(
-      CertificateIdentity caller, RemoveRegistryRequest request) {
-    return commits.submit(
-        caller.name(), proposal -> RegistryCredentials.remove(proposal, request.getRegistry()));
-  }
-
-  private Future<ChangeResponse> change(
-      CertificateIdentity caller, String name, Function<ServiceChanges, ChangeResponse> change) {
-    return refusedCommands.track(
-        name,
-        commits.submit(caller.name(), proposal -> change.apply(new ServiceChanges(proposal))));
+  private ListRegistriesResponse listRegistries() {
+    return ListRegistriesResponse.newBuilder()
+        .addAllRegistries(RegistryCredentials.list(replica.view()))
+        .build();
   }
 }

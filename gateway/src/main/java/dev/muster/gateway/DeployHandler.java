@@ -55,6 +55,7 @@ final class DeployHandler {
   private final HostPathChecker hostPaths;
   private final CommandContext commandContext;
   private final SchedulerPreview scheduler;
+  private final DryRunExecutor dryRuns;
 
   DeployHandler(
       Vertx vertx,
@@ -62,7 +63,9 @@ final class DeployHandler {
       CommitQueue commits,
       AgentSessions agents,
       CommandContext commandContext,
-      SchedulerPreview scheduler) {
+      SchedulerPreview scheduler,
+      DryRunExecutor dryRuns) {
+    this.dryRuns = dryRuns;
     this.commandContext = commandContext;
     this.scheduler = scheduler;
     this.vertx = vertx;
@@ -96,22 +99,18 @@ final class DeployHandler {
   }
 
   Future<Plan> plan(DeployRequest request) {
-    return prepare(request)
-        .map(
-            prepared -> {
-              Plan plan =
-                  new DeployDryRun(view, scheduler, Instant.now())
-                      .run(
-                          prepared.request(),
-                          commandContext,
-                          prepared.replies(),
-                          prepared.hostPaths());
-              return plan.toBuilder()
-                  .clearWarnings()
-                  .addAllWarnings(prepared.warnings())
-                  .addAllWarnings(plan.getWarningsList())
-                  .build();
-            });
+    return prepare(request).compose(prepared -> dryRuns.run(copy -> plan(copy, prepared)));
+  }
+
+  private Plan plan(ClusterView copy, PreparedDeploy prepared) {
+    Plan plan =
+        new DeployDryRun(copy, scheduler, Instant.now())
+            .run(prepared.request(), commandContext, prepared.replies(), prepared.hostPaths());
+    return plan.toBuilder()
+        .clearWarnings()
+        .addAllWarnings(prepared.warnings())
+        .addAllWarnings(plan.getWarningsList())
+        .build();
   }
 
   /** Stores a registry credential after a node's engine has logged in with it. */

@@ -7,7 +7,6 @@ import dev.muster.api.v1.Device;
 import dev.muster.api.v1.DeviceRequest;
 import dev.muster.api.v1.ExtraHost;
 import java.net.InetAddress;
-import java.net.UnknownHostException;
 import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
@@ -103,14 +102,8 @@ public final class ContainerSettingsNormalizer {
 
   /** Normalizes an IP address, without any DNS lookup. Empty if the text is not an IP address. */
   static Optional<String> ipAddress(String text) {
-    if (Subnet.address(text).isPresent()) return Optional.of(text);
-    String bare = text.replaceFirst("^\\[(.*)]$", "$1");
-    if (!bare.matches("\\p{XDigit}*+:[\\p{XDigit}:.]++")) return Optional.empty();
-    try {
-      return Optional.of(InetAddress.getByName("[" + bare + "]").getHostAddress());
-    } catch (UnknownHostException invalid) {
-      return Optional.empty();
-    }
+    return IpAddresses.parse(text.replaceFirst("^\\[(.*:.*)]$", "$1"))
+        .map(InetAddress::getHostAddress);
   }
 
   private static String address(String text) {

@@ -1,6 +1,7 @@
 package dev.muster.rules;
 
 import java.util.Locale;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
@@ -16,7 +17,8 @@ public record ImageName(String registry, String repository, String tag, String d
   private static final int MAX_NAME_LENGTH = 255;
   private static final int MAX_TEXT_LENGTH = 1024;
   private static final Pattern HOST =
-      Pattern.compile("([a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?|\\[[0-9a-fA-F:]+])(:\\d{1,5})?");
+      Pattern.compile(
+          "([a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?|\\[(?<ipv6>[^.]*:[^.]*)])(:\\d{1,5})?");
   private static final Pattern COMPONENT =
       Pattern.compile("[a-z0-9]++(?:(?:\\.|__?|-++)[a-z0-9]++)*+");
   private static final Pattern TAG = Pattern.compile("\\w[\\w.-]{0,127}");
@@ -70,7 +72,11 @@ public record ImageName(String registry, String repository, String tag, String d
   public static String registryOf(String address) {
     String host =
         address.replaceFirst("^https?://", "").replaceFirst("/.*", "").toLowerCase(Locale.ROOT);
-    require(HOST.matcher(host).matches(), "'" + address + "' is not a registry's host");
+    Matcher parts = HOST.matcher(host);
+    require(
+        parts.matches()
+            && (parts.group("ipv6") == null || IpAddresses.parse(parts.group("ipv6")).isPresent()),
+        "'" + address + "' is not a registry's host");
     return host.equals("index.docker.io") || host.equals("registry-1.docker.io")
         ? DOCKER_HUB
         : host;

@@ -1,9 +1,8 @@
 package dev.muster.rules;
 
-import java.util.Arrays;
+import com.google.common.primitives.Ints;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** An IPv4 range in CIDR form. Addresses are unsigned 32-bit numbers, held in a long. */
@@ -11,8 +10,6 @@ public record Subnet(long first, int prefix) {
   private static final int BITS = 32;
   private static final int MIN_PREFIX = 8;
   private static final int MAX_PREFIX = 29;
-  private static final Pattern ADDRESS =
-      Pattern.compile("((25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)(\\.(?!$)|$)){4}");
   private static final List<Subnet> RESERVED =
       Stream.of("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3")
           .map(Subnet::ofRange)
@@ -50,10 +47,9 @@ public record Subnet(long first, int prefix) {
 
   /** Parses an IPv4 address. Empty for any other text. */
   public static Optional<Long> address(String text) {
-    if (!ADDRESS.matcher(text).matches()) return Optional.empty();
-    return Arrays.stream(text.split("\\.", -1))
-        .map(Long::valueOf)
-        .reduce((high, low) -> (high << Byte.SIZE) | low);
+    if (text.contains(":")) return Optional.empty();
+    return IpAddresses.parse(text)
+        .map(address -> Integer.toUnsignedLong(Ints.fromByteArray(address.getAddress())));
   }
 
   public static String text(long address) {

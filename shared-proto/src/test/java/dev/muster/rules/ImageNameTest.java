@@ -46,6 +46,7 @@ class ImageNameTest {
         "example.test/../b, is not a repository name",
         "app?x=1, is not a repository name",
         "app@sha256:12, is not a digest",
+        "[:::::]:5000/app, is not a registry's host",
         "-a.test/app, is not a registry's host"
       })
   void saysWhichPartIsWrong(String written, String fault) {

@@ -12,7 +12,7 @@ import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateRole;
@@ -56,7 +56,7 @@ final class AccessCommand {
       var request = ListCredentialsRequest.getDefaultInstance();
       print(
           gateway.call(
-              RestRoute.LIST_CREDENTIALS, request, ListCredentialsResponse.getDefaultInstance()),
+              ApiRoute.LIST_CREDENTIALS, request, ListCredentialsResponse.getDefaultInstance()),
           this::table);
     }
 
@@ -109,7 +109,7 @@ final class AccessCommand {
     protected void run(GatewayClient gateway) {
       var request = RevokeCredentialRequest.newBuilder().setName(name).setForce(force).build();
       print(
-          gateway.call(RestRoute.REVOKE_CREDENTIAL, request, Credential.getDefaultInstance()),
+          gateway.call(ApiRoute.REVOKE_CREDENTIAL, request, Credential.getDefaultInstance()),
           revoked ->
               revoked.getFounder()
                   ? "Revoked every copy of admin. Run `muster access recover` on each manager."

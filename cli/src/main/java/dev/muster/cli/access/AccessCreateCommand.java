@@ -10,7 +10,7 @@ import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.ResourceNames;
 import dev.muster.trust.CertificateRole;
@@ -86,7 +86,7 @@ final class AccessCreateCommand extends ClientCommand {
     try {
       issued =
           gateway.call(
-              RestRoute.CREATE_CREDENTIAL, request(keys), IssuedCredential.getDefaultInstance());
+              ApiRoute.CREATE_CREDENTIAL, request(keys), IssuedCredential.getDefaultInstance());
     } catch (CommandException failure) {
       deleteEmptyFolder(folder);
       throw failure;

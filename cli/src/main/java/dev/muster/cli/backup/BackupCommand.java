@@ -10,7 +10,7 @@ import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.DurableFiles;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
@@ -66,7 +66,7 @@ public final class BackupCommand extends ClientCommand {
     var request =
         CreateBackupRequest.newBuilder().setPassphrase(passphrase.read(environment, true)).build();
     List<BackupChunk> chunks = new ArrayList<>();
-    gateway.stream(RestRoute.CREATE_BACKUP, request, BackupChunk.getDefaultInstance(), chunks::add);
+    gateway.stream(ApiRoute.CREATE_BACKUP, request, BackupChunk.getDefaultInstance(), chunks::add);
     if (chunks.isEmpty() || !chunks.get(chunks.size() - 1).getLast())
       throw new CommandException(
           ExitCode.UNREACHABLE, "the backup broke off, and nothing was written");

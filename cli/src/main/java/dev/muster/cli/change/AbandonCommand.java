@@ -6,7 +6,7 @@ import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.GatewayClient;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine.Command;
@@ -42,6 +42,6 @@ final class AbandonCommand extends ChangeCommand {
             .setService(parts.group(1))
             .setSlot(Integer.parseInt(parts.group(2)))
             .build();
-    return gateway.call(RestRoute.ABANDON_SLOT, request, ChangeResponse.getDefaultInstance());
+    return gateway.call(ApiRoute.ABANDON_SLOT, request, ChangeResponse.getDefaultInstance());
   }
 }

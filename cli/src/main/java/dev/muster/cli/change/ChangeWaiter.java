@@ -9,7 +9,7 @@ import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.DisconnectedException;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.client.StreamReconnector;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import java.util.Collections;
@@ -57,7 +57,7 @@ final class ChangeWaiter {
   private void streamProgress() {
 
     try {
-      gateway.stream(RestRoute.WAIT, request, Progress.getDefaultInstance(), this::show);
+      gateway.stream(ApiRoute.WAIT, request, Progress.getDefaultInstance(), this::show);
     } catch (DisconnectedException lost) {
       if (!hasOutcome()) throw lost;
     }

@@ -3,7 +3,7 @@ package dev.muster.cli.change;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.client.GatewayClient;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
@@ -28,7 +28,7 @@ final class DeployCommand extends ChangeCommand {
   @Override
   protected ChangeResponse change(GatewayClient gateway) {
     return gateway.call(
-        RestRoute.DEPLOY,
+        ApiRoute.DEPLOY,
         options.request(environment, this::warn),
         ChangeResponse.getDefaultInstance());
   }

@@ -7,7 +7,7 @@ import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.PlanFormatter;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -45,7 +45,7 @@ final class PlanCommand extends ClientCommand {
         };
     Plan plan =
         gateway.call(
-            RestRoute.PLAN_DEPLOY, options.request(environment, warn), Plan.getDefaultInstance());
+            ApiRoute.PLAN_DEPLOY, options.request(environment, warn), Plan.getDefaultInstance());
     plan.getWarningsList().forEach(warn);
     print(plan.toBuilder().clearWarnings().addAllWarnings(warnings).build(), PlanFormatter::of);
     if (plan.getProblemsCount() > 0)

@@ -5,7 +5,7 @@ import dev.muster.api.v1.RestartServiceRequest;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.GatewayClient;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -30,6 +30,6 @@ final class RestartCommand extends ChangeCommand {
   @Override
   protected ChangeResponse change(GatewayClient gateway) {
     var request = RestartServiceRequest.newBuilder().setService(service).build();
-    return gateway.call(RestRoute.RESTART_SERVICE, request, ChangeResponse.getDefaultInstance());
+    return gateway.call(ApiRoute.RESTART_SERVICE, request, ChangeResponse.getDefaultInstance());
   }
 }

@@ -6,7 +6,7 @@ import dev.muster.api.v1.RemoveStackRequest;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.GatewayClient;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -37,10 +37,10 @@ final class RmCommand extends ChangeCommand {
     var type = ChangeResponse.getDefaultInstance();
     return service
         ? gateway.call(
-            RestRoute.REMOVE_SERVICE,
+            ApiRoute.REMOVE_SERVICE,
             RemoveServiceRequest.newBuilder().setService(name).build(),
             type)
         : gateway.call(
-            RestRoute.REMOVE_STACK, RemoveStackRequest.newBuilder().setStack(name).build(), type);
+            ApiRoute.REMOVE_STACK, RemoveStackRequest.newBuilder().setStack(name).build(), type);
   }
 }

@@ -9,7 +9,7 @@ import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ErrorResponseException;
 import dev.muster.cli.client.GatewayClient;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
@@ -54,7 +54,7 @@ final class RollbackCommand extends ChangeCommand {
     var request =
         RollbackServiceRequest.newBuilder().setService(name).setRevision(revision).build();
     try {
-      return gateway.call(RestRoute.ROLLBACK_SERVICE, request, ChangeResponse.getDefaultInstance());
+      return gateway.call(ApiRoute.ROLLBACK_SERVICE, request, ChangeResponse.getDefaultInstance());
     } catch (ErrorResponseException noService) {
       if (revision != 0 || !isNotFound(noService)) throw noService;
       try {
@@ -67,7 +67,7 @@ final class RollbackCommand extends ChangeCommand {
 
   private ChangeResponse rollBackStack(GatewayClient gateway) {
     var request = RollbackStackRequest.newBuilder().setStack(name).build();
-    return gateway.call(RestRoute.ROLLBACK_STACK, request, ChangeResponse.getDefaultInstance());
+    return gateway.call(ApiRoute.ROLLBACK_STACK, request, ChangeResponse.getDefaultInstance());
   }
 
   private static boolean isNotFound(ErrorResponseException response) {

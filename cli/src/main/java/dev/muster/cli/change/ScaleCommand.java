@@ -12,7 +12,7 @@ import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.ChangeFormatter;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.InputLimits;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -47,7 +47,7 @@ final class ScaleCommand extends ChangeCommand {
     for (ScaleServiceRequest request : requests) {
       try {
         merged.mergeFrom(
-            gateway.call(RestRoute.SCALE_SERVICE, request, ChangeResponse.getDefaultInstance()));
+            gateway.call(ApiRoute.SCALE_SERVICE, request, ChangeResponse.getDefaultInstance()));
       } catch (CommandException failure) {
         merged.getChangesList().forEach(made -> environment.printErr(ChangeFormatter.of(made)));
         throw failure;
@@ -78,7 +78,7 @@ final class ScaleCommand extends ChangeCommand {
     Set<String> known =
         gateway
             .call(
-                RestRoute.LIST_SERVICES,
+                ApiRoute.LIST_SERVICES,
                 ListServicesRequest.getDefaultInstance(),
                 ListServicesResponse.getDefaultInstance())
             .getServicesList()

@@ -3,7 +3,7 @@ package dev.muster.cli.client;
 import dev.muster.api.v1.ApiError;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 
 /** The gateway answered with an error. */
 public final class ErrorResponseException extends CommandException {
@@ -11,7 +11,7 @@ public final class ErrorResponseException extends CommandException {
 
   private final ApiError error;
 
-  ErrorResponseException(RestRoute route, ApiError error) {
+  ErrorResponseException(ApiRoute route, ApiError error) {
     this(route.isMutating(), error);
   }
 

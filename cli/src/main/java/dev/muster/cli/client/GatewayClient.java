@@ -5,8 +5,9 @@ import dev.muster.api.v1.Cluster;
 import dev.muster.api.v1.GetClusterRequest;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
+import dev.muster.rest.ApiRoute;
+import dev.muster.rest.LeaderRequirement;
 import dev.muster.rest.MusterHeaders;
-import dev.muster.rest.RestRoute;
 import java.io.IOException;
 import java.net.URI;
 import java.net.UnknownHostException;
@@ -30,7 +31,7 @@ public final class GatewayClient {
   /** Generous, because a gateway answers a read from its own view. */
   private static final Duration READ_TIMEOUT = Duration.ofMinutes(1);
 
-  /** Longer, because a deploy queries registries before it answers. */
+  /** Longer, because a deploy or a plan queries registries before it answers. */
   private static final Duration CHANGE_TIMEOUT = Duration.ofMinutes(5);
 
   private final Path home;
@@ -42,7 +43,7 @@ public final class GatewayClient {
     this.home = home;
   }
 
-  public <A extends Message> A call(RestRoute route, Message request, A type) {
+  public <A extends Message> A call(ApiRoute route, Message request, A type) {
     List<A> responses = new ArrayList<>();
     stream(route, request, type, responses::add);
     if (responses.isEmpty()) throw connectionLost(route, "the gateway's answer is empty");
@@ -51,7 +52,7 @@ public final class GatewayClient {
 
   /** Passes each response message to {@code each}, and returns when the gateway ends the stream. */
   public <A extends Message> void stream(
-      RestRoute route, Message request, A type, Consumer<A> each) {
+      ApiRoute route, Message request, A type, Consumer<A> each) {
     // Read for every call, because a restarted gateway may listen on another address.
     ClientConfig config = ClientConfig.read(home);
     var failover = new Failover<>(config, route, request, type, each);
@@ -79,7 +80,7 @@ public final class GatewayClient {
     var failover =
         new Failover<>(
             config,
-            RestRoute.GET_CLUSTER,
+            ApiRoute.GET_CLUSTER,
             GetClusterRequest.getDefaultInstance(),
             Cluster.getDefaultInstance(),
             cluster -> {});
@@ -92,7 +93,7 @@ public final class GatewayClient {
    */
   private final class Failover<A extends Message> {
     private final ClientConfig config;
-    private final RestRoute route;
+    private final ApiRoute route;
     private final Message request;
     private final A type;
     private final Consumer<A> each;
@@ -101,7 +102,7 @@ public final class GatewayClient {
         new StringJoiner("\n  ", "cannot reach the cluster of " + home + ":\n  ", "");
     private boolean responseStarted;
 
-    Failover(ClientConfig config, RestRoute route, Message request, A type, Consumer<A> each) {
+    Failover(ClientConfig config, ApiRoute route, Message request, A type, Consumer<A> each) {
       this.config = config;
       this.route = route;
       this.request = request;
@@ -153,7 +154,9 @@ public final class GatewayClient {
                 config.socketFactory(),
                 route,
                 request,
-                route.isMutating() ? CHANGE_TIMEOUT : READ_TIMEOUT);
+                route.leaderRequirement() == LeaderRequirement.READ
+                    ? READ_TIMEOUT
+                    : CHANGE_TIMEOUT);
         return currentOnly ? call.currentOnly() : call;
       } catch (IOException e) {
         throw new DisconnectedException(ExitCode.UNREACHABLE, gateway + ": " + describe(e));
@@ -177,7 +180,7 @@ public final class GatewayClient {
     }
   }
 
-  private static DisconnectedException connectionLost(RestRoute route, String error) {
+  private static DisconnectedException connectionLost(ApiRoute route, String error) {
     if (!route.isMutating()) return new DisconnectedException(ExitCode.UNREACHABLE, error);
     return new DisconnectedException(
         ExitCode.UNKNOWN, error + "\nThe change may still land: see `muster events`.");

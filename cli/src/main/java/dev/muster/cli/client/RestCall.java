@@ -3,9 +3,9 @@ package dev.muster.cli.client;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import dev.muster.api.v1.ApiError;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rest.MusterHeaders;
 import dev.muster.rest.RestJson;
-import dev.muster.rest.RestRoute;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
@@ -32,14 +32,14 @@ final class RestCall {
 
   private final URI gateway;
 
-  private final RestRoute route;
+  private final ApiRoute route;
   private final byte[] body;
   private final HttpsURLConnection connection;
 
   RestCall(
       URI gateway,
       SSLSocketFactory socketFactory,
-      RestRoute route,
+      ApiRoute route,
       Message request,
       Duration readTimeout)
       throws IOException {

@@ -4,7 +4,7 @@ import dev.muster.api.v1.Cluster;
 import dev.muster.api.v1.GetClusterRequest;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import java.time.Instant;
@@ -37,9 +37,7 @@ public final class StreamReconnector {
   public static StreamReconnector forRunningCluster(
       CommandEnvironment environment, GatewayClient gateway) {
     gateway.call(
-        RestRoute.GET_CLUSTER,
-        GetClusterRequest.getDefaultInstance(),
-        Cluster.getDefaultInstance());
+        ApiRoute.GET_CLUSTER, GetClusterRequest.getDefaultInstance(), Cluster.getDefaultInstance());
     return new StreamReconnector(environment, DEFAULT_TIMEOUT, environment::printErr);
   }
 

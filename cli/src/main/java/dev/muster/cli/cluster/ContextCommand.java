@@ -6,7 +6,7 @@ import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.GatewayClient;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ResourceNames;
 import java.io.IOException;
 import java.net.URI;
@@ -54,7 +54,7 @@ final class ContextCommand implements Callable<Integer> {
     Path home = environment.folder("MUSTER_HOME", ".muster");
     new GatewayClient(home, environment::printErr)
         .call(
-            RestRoute.GET_CLUSTER,
+            ApiRoute.GET_CLUSTER,
             GetClusterRequest.getDefaultInstance(),
             Cluster.getDefaultInstance());
     Path tls = home.resolve("tls");

@@ -12,7 +12,7 @@ import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.TextTable;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import picocli.CommandLine.Command;
@@ -78,7 +78,7 @@ final class NetworkCommand {
               .putAllLabels(labels)
               .build();
       print(
-          gateway.call(RestRoute.CREATE_NETWORK, request, Network.getDefaultInstance()),
+          gateway.call(ApiRoute.CREATE_NETWORK, request, Network.getDefaultInstance()),
           network -> name + ": " + network.getSubnet());
     }
   }
@@ -96,7 +96,7 @@ final class NetworkCommand {
     protected void run(GatewayClient gateway) {
       print(
           gateway.call(
-              RestRoute.LIST_NETWORKS,
+              ApiRoute.LIST_NETWORKS,
               ListNetworksRequest.getDefaultInstance(),
               ListNetworksResponse.getDefaultInstance()),
           Ls::table);
@@ -137,7 +137,7 @@ final class NetworkCommand {
     @Override
     protected ChangeResponse change(GatewayClient gateway) {
       return gateway.call(
-          RestRoute.REMOVE_NETWORK,
+          ApiRoute.REMOVE_NETWORK,
           RemoveNetworkRequest.newBuilder().setName(name).build(),
           ChangeResponse.getDefaultInstance());
     }

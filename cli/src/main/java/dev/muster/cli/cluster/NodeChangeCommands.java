@@ -19,7 +19,7 @@ import dev.muster.cli.change.ChangeCommand;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -51,9 +51,7 @@ final class NodeChangeCommands {
 
     final ChangeResponse update(GatewayClient gateway, UpdateNodeRequest.Builder request) {
       return gateway.call(
-          RestRoute.UPDATE_NODE,
-          request.setNode(node).build(),
-          ChangeResponse.getDefaultInstance());
+          ApiRoute.UPDATE_NODE, request.setNode(node).build(), ChangeResponse.getDefaultInstance());
     }
 
     @Override
@@ -190,7 +188,7 @@ final class NodeChangeCommands {
     @Override
     protected ChangeResponse change(GatewayClient gateway) {
       return gateway.call(
-          RestRoute.REMOVE_NODE,
+          ApiRoute.REMOVE_NODE,
           RemoveNodeRequest.newBuilder().setNode(node).setForce(force).build(),
           ChangeResponse.getDefaultInstance());
     }
@@ -214,7 +212,7 @@ final class NodeChangeCommands {
     @Override
     protected ChangeResponse change(GatewayClient gateway) {
       return gateway.call(
-          RestRoute.REBALANCE,
+          ApiRoute.REBALANCE,
           RebalanceRequest.newBuilder().setDryRun(dryRun).build(),
           ChangeResponse.getDefaultInstance());
     }

@@ -10,8 +10,8 @@ import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rest.RestJson;
-import dev.muster.rest.RestRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -48,7 +48,7 @@ final class NodeCommand {
     protected void run(GatewayClient gateway) {
       print(
           gateway.call(
-              RestRoute.GET_CLUSTER,
+              ApiRoute.GET_CLUSTER,
               GetClusterRequest.getDefaultInstance(),
               Cluster.getDefaultInstance()),
           Ls::table);
@@ -131,7 +131,7 @@ final class NodeCommand {
     protected void run(GatewayClient gateway) {
       print(
           gateway.call(
-              RestRoute.GET_NODE,
+              ApiRoute.GET_NODE,
               GetNodeRequest.newBuilder().setNode(node).build(),
               Node.getDefaultInstance()),
           RestJson::printIndented);

@@ -16,7 +16,7 @@ import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.InputLimits;
 import dev.muster.rules.ResourceFormat;
 import java.io.IOException;
@@ -104,7 +104,7 @@ final class SecretAndConfigCommands {
               .putAllLabels(labels)
               .build();
       return gateway.call(
-          parent instanceof Secret ? RestRoute.SET_SECRET : RestRoute.SET_CONFIG,
+          parent instanceof Secret ? ApiRoute.SET_SECRET : ApiRoute.SET_CONFIG,
           request,
           ChangeResponse.getDefaultInstance());
     }
@@ -151,7 +151,7 @@ final class SecretAndConfigCommands {
     protected void run(GatewayClient gateway) {
       print(
           gateway.call(
-              parent instanceof Secret ? RestRoute.LIST_SECRETS : RestRoute.LIST_CONFIGS,
+              parent instanceof Secret ? ApiRoute.LIST_SECRETS : ApiRoute.LIST_CONFIGS,
               ListFilesRequest.getDefaultInstance(),
               ListFilesResponse.getDefaultInstance()),
           Ls::table);
@@ -194,7 +194,7 @@ final class SecretAndConfigCommands {
       var request = RemoveFileRequest.newBuilder().setName(name).build();
       print(
           gateway.call(
-              parent instanceof Secret ? RestRoute.REMOVE_SECRET : RestRoute.REMOVE_CONFIG,
+              parent instanceof Secret ? ApiRoute.REMOVE_SECRET : ApiRoute.REMOVE_CONFIG,
               request,
               StoredFile.getDefaultInstance()),
           file -> file.getName() + ": removed");

@@ -6,7 +6,7 @@ import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -50,7 +50,7 @@ final class TokenCommand extends ClientCommand {
     var request = CreateJoinTokenRequest.newBuilder().setRotate(rotate).setManager(manager);
     if (lifetime != null) request.setLifetime(ProtoTimes.proto(lifetime));
     print(
-        gateway.call(RestRoute.CREATE_JOIN_TOKEN, request.build(), JoinToken.getDefaultInstance()),
+        gateway.call(ApiRoute.CREATE_JOIN_TOKEN, request.build(), JoinToken.getDefaultInstance()),
         JoinToken::getToken);
   }
 }

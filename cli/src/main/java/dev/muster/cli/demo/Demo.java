@@ -69,10 +69,10 @@ final class Demo {
     if (started) {
       // Containers outlive the cluster's process, so restart it if it died, to remove them.
       var unused = ensureClusterRunning();
-      for (String stack : services().stream().map(Service::getStack).distinct().toList()) {
+      for (List<String> removal : removals(services())) {
         run(
-            musterCommand("rm", stack),
-            "the stack " + stack + " was not removed, so the demo's cluster still runs");
+            musterCommand(removal.toArray(String[]::new)),
+            "`muster " + String.join(" ", removal) + "` failed, so the demo's cluster still runs");
       }
       for (Network network :
           query(ListNetworksResponse.newBuilder(), "network", "ls", "--json").getNetworksList()) {
@@ -85,6 +85,18 @@ final class Demo {
     }
     engine.stop();
     environment.printErr(started ? "The demo is stopped." : "No demo is running.");
+  }
+
+  /** The commands that remove these services. One from `docker service create` has no stack. */
+  static List<List<String>> removals(List<Service> services) {
+    return services.stream()
+        .map(
+            service ->
+                service.getStack().isEmpty()
+                    ? List.of("rm", "--service", service.getName())
+                    : List.of("rm", service.getStack()))
+        .distinct()
+        .toList();
   }
 
   private DemoDockerClient ensureClusterRunning() throws IOException, InterruptedException {

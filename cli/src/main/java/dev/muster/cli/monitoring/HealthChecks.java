@@ -36,6 +36,10 @@ public final class HealthChecks {
     loops.add(new ServiceLoop(service, context));
   }
 
+  public void removeLivenessCheck(String service, Context context) {
+    loops.remove(new ServiceLoop(service, context));
+  }
+
   /** Returns the names of the readiness conditions that are false. */
   public List<String> unmetConditions() {
     return conditions.entrySet().stream()

@@ -68,6 +68,10 @@ public final class ProcessMetrics {
     beforeScrapeHooks.add(hook);
   }
 
+  public void removeBeforeScrape(Supplier<Future<?>> hook) {
+    beforeScrapeHooks.remove(hook);
+  }
+
   /** Returns all metrics in Prometheus's text format. */
   public Future<String> scrape() {
     return Future.all(beforeScrapeHooks.stream().map(Supplier::get).toList())

@@ -11,7 +11,7 @@ import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.client.StreamReconnector;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TerminalEscaper;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
@@ -74,7 +74,7 @@ final class EventsCommand extends ClientCommand {
             .setAfter(after)
             .setFollow(follow)
             .build();
-    gateway.stream(RestRoute.STREAM_EVENTS, request, Event.getDefaultInstance(), each);
+    gateway.stream(ApiRoute.STREAM_EVENTS, request, Event.getDefaultInstance(), each);
   }
 
   private void show(Event event) {

@@ -6,8 +6,8 @@ import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rest.RestJson;
-import dev.muster.rest.RestRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -36,7 +36,7 @@ final class InspectCommand extends ClientCommand {
   protected void run(GatewayClient gateway) {
     var request = InspectRequest.newBuilder().setTarget(target).build();
     print(
-        gateway.call(RestRoute.INSPECT, request, InspectResponse.getDefaultInstance()),
+        gateway.call(ApiRoute.INSPECT, request, InspectResponse.getDefaultInstance()),
         RestJson::printIndented);
   }
 }

@@ -9,7 +9,7 @@ import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.client.StreamReconnector;
 import dev.muster.cli.format.TerminalEscaper;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
 import java.time.Instant;
 import java.util.function.Consumer;
@@ -74,7 +74,7 @@ final class LogsCommand extends ClientCommand {
     if (follow) follow(gateway, new LogCursor(request.build(), environment.clock().instant()));
     else
       gateway.stream(
-          RestRoute.STREAM_LOGS, request.build(), LogLine.getDefaultInstance(), this::show);
+          ApiRoute.STREAM_LOGS, request.build(), LogLine.getDefaultInstance(), this::show);
   }
 
   private void follow(GatewayClient gateway, LogCursor cursor) {
@@ -87,7 +87,7 @@ final class LogsCommand extends ClientCommand {
     reconnector.run(
         () ->
             gateway.stream(
-                RestRoute.STREAM_LOGS, cursor.nextRequest(), LogLine.getDefaultInstance(), each));
+                ApiRoute.STREAM_LOGS, cursor.nextRequest(), LogLine.getDefaultInstance(), each));
   }
 
   private void show(LogLine line) {

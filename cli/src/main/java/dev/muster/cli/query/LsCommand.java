@@ -9,7 +9,7 @@ import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -33,7 +33,7 @@ final class LsCommand extends ClientCommand {
   protected void run(GatewayClient gateway) {
     var request = ListServicesRequest.newBuilder().setStack(stack).build();
     print(
-        gateway.call(RestRoute.LIST_SERVICES, request, ListServicesResponse.getDefaultInstance()),
+        gateway.call(ApiRoute.LIST_SERVICES, request, ListServicesResponse.getDefaultInstance()),
         LsCommand::table);
   }
 

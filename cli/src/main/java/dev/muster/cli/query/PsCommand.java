@@ -10,7 +10,7 @@ import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.TaskStates;
 import java.time.Instant;
 import picocli.CommandLine.Command;
@@ -42,7 +42,7 @@ final class PsCommand extends ClientCommand {
   protected void run(GatewayClient gateway) {
     var request = ListTasksRequest.newBuilder().setTarget(target).setAll(all).build();
     print(
-        gateway.call(RestRoute.LIST_TASKS, request, ListTasksResponse.getDefaultInstance()),
+        gateway.call(ApiRoute.LIST_TASKS, request, ListTasksResponse.getDefaultInstance()),
         this::table);
   }
 

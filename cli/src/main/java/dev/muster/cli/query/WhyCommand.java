@@ -7,7 +7,7 @@ import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.ProblemFormatter;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -32,7 +32,7 @@ final class WhyCommand extends ClientCommand {
   protected void run(GatewayClient gateway) {
     var request = ListProblemsRequest.newBuilder().setTarget(target).build();
     print(
-        gateway.call(RestRoute.LIST_PROBLEMS, request, ListProblemsResponse.getDefaultInstance()),
+        gateway.call(ApiRoute.LIST_PROBLEMS, request, ListProblemsResponse.getDefaultInstance()),
         this::explain);
   }
 

@@ -8,7 +8,7 @@ import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ImageName;
 import java.io.Console;
 import java.io.IOException;
@@ -66,7 +66,7 @@ final class LoginCommand extends ClientCommand {
             .setPassword(password)
             .build();
     print(
-        gateway.call(RestRoute.SET_REGISTRY, request, Registry.getDefaultInstance()),
+        gateway.call(ApiRoute.SET_REGISTRY, request, Registry.getDefaultInstance()),
         stored ->
             "Stored the credentials of "
                 + stored.getUsername()

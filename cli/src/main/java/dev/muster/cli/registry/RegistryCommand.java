@@ -9,7 +9,7 @@ import dev.muster.cli.client.ClientCommand;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ImageName;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
@@ -37,7 +37,7 @@ final class RegistryCommand {
       var request = ListRegistriesRequest.getDefaultInstance();
       print(
           gateway.call(
-              RestRoute.LIST_REGISTRIES, request, ListRegistriesResponse.getDefaultInstance()),
+              ApiRoute.LIST_REGISTRIES, request, ListRegistriesResponse.getDefaultInstance()),
           Ls::table);
     }
 
@@ -73,7 +73,7 @@ final class RegistryCommand {
     protected void run(GatewayClient gateway) {
       var request = RemoveRegistryRequest.newBuilder().setRegistry(registry).build();
       print(
-          gateway.call(RestRoute.REMOVE_REGISTRY, request, Registry.getDefaultInstance()),
+          gateway.call(ApiRoute.REMOVE_REGISTRY, request, Registry.getDefaultInstance()),
           removed -> "Removed the credentials for " + removed.getRegistry() + ".");
     }
   }

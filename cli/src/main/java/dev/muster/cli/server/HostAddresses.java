@@ -2,6 +2,7 @@ package dev.muster.cli.server;
 
 import static java.util.Comparator.comparing;
 
+import dev.muster.rules.IpAddresses;
 import dev.muster.rules.ResourceNames;
 import java.io.IOException;
 import java.net.DatagramSocket;
@@ -29,11 +30,13 @@ final class HostAddresses {
 
   /** Returns the address at which a local process reaches a server bound to {@code listen}. */
   static String localAddressFor(String listen) {
-    return listen.matches("0\\.0\\.0\\.0|[0:]+") ? LOOPBACK : listen;
+    return IpAddresses.parse(listen).filter(InetAddress::isAnyLocalAddress).isPresent()
+        ? LOOPBACK
+        : listen;
   }
 
   static boolean isLoopback(String host) {
-    return resolve(host).matches("127\\.[\\d.]+|[0:]+:1");
+    return IpAddresses.parse(resolve(host)).filter(InetAddress::isLoopbackAddress).isPresent();
   }
 
   /** Returns the addresses that other hosts may reach this host at, the default route's first. */

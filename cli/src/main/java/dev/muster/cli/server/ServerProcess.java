@@ -87,7 +87,7 @@ final class ServerProcess {
 
   /**
    * Returns a scope for services that can stop while the process keeps running. Closing the scope
-   * also removes their metrics and disables their readiness conditions.
+   * also removes their metrics and liveness checks, and disables their readiness conditions.
    */
   ServerProcess newScope() {
     return new ServerProcess(this);
@@ -112,13 +112,15 @@ final class ServerProcess {
    * @param leads whether this gateway is the leader, which alone reports the cluster's metrics
    */
   void exposeClusterMetrics(Gateway gateway, BooleanSupplier leads, boolean withAgent) {
-    metrics.beforeScrape(() -> gateway.monitor().refresh(!closed && leads.getAsBoolean()));
-    onShutdown(
-        () -> {
-          monitoringServer.disableDiscovery();
-          return Future.succeededFuture();
-        });
+    beforeScrape(() -> gateway.monitor().refresh(!closed && leads.getAsBoolean()));
+    runOnShutdown(monitoringServer::disableDiscovery);
     monitoringServer.enableDiscovery(gateway.monitor(), withAgent);
+  }
+
+  /** Runs the hook before each scrape, until this scope closes. */
+  void beforeScrape(Supplier<Future<?>> hook) {
+    metrics.beforeScrape(hook);
+    runOnShutdown(() -> metrics.removeBeforeScrape(hook));
   }
 
   /** Returns the metrics for this process's agent, with the address to scrape them at, if any. */
@@ -177,6 +179,14 @@ final class ServerProcess {
   /** Registers a shutdown step. Steps run in reverse order of registration. */
   void onShutdown(Supplier<Future<?>> step) {
     shutdownSteps.push(step);
+  }
+
+  private void runOnShutdown(Runnable step) {
+    onShutdown(
+        () -> {
+          step.run();
+          return Future.succeededFuture();
+        });
   }
 
   /** Ends the process if the future fails. For errors that only a restart can fix. */
@@ -240,6 +250,7 @@ final class ServerProcess {
 
     @Override
     public Future<?> undeploy(Context context) throws Exception {
+      health.removeLivenessCheck(name, context);
       return service.undeploy(context);
     }
   }

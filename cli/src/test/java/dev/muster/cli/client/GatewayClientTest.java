@@ -97,6 +97,20 @@ class GatewayClientTest extends ClientTest {
     assertThat(cluster.requests).isEmpty();
   }
 
+  @Test
+  void aPlanWhoseAnswerIsLostChangedNothing() {
+    cluster.input = "services: {web: {image: web}}";
+    var running = cluster.hangsAfter().runInBackground("plan", "-f", "-", "shop");
+    await().until(() -> !cluster.requests.isEmpty());
+
+    cluster.stop();
+
+    assertThat(running.join().exit()).isEqualTo(3);
+    assertThat(running.join().err())
+        .contains("lost the connection")
+        .doesNotContain("may still land");
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"rm", "restart"})
   void aChangeWhoseAnswerIsLostHasAnUnknownOutcome(String command) {

@@ -69,6 +69,8 @@ public final class SecretCipher {
   public Optional<ByteString> decrypt(ContentRecord content) {
     ByteString encrypted = content.getSealed();
     try {
+      if (encrypted.size() < NONCE_BYTES + TAG_BITS / Byte.SIZE)
+        throw new GeneralSecurityException("it is too short");
       Cipher cipher =
           cipher(
               Cipher.DECRYPT_MODE,

@@ -13,6 +13,7 @@ import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.rules.ContainerSettingsNormalizer;
 import dev.muster.rules.InputLimits;
+import dev.muster.rules.IpAddresses;
 import dev.muster.rules.PlacementConstraint;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.rules.ResourceFormat;
@@ -29,9 +30,6 @@ record ServiceSpecValidator(ValidationErrors errors) {
   private static final long MIN_MEMORY = 6 << 20;
   private static final int LAST_PORT = 65_535;
   private static final int ALL_PERMISSIONS = 0777;
-  private static final Pattern ADDRESS =
-      Pattern.compile(
-          "((25[0-5]|2[0-4]\\d|1?\\d?\\d)(\\.(?!$)|$)){4}|[0-9a-fA-F]*:[0-9a-fA-F:.]+|");
   static final Pattern RESOURCE_NAME = Pattern.compile("[a-zA-Z0-9][a-zA-Z0-9_.-]{0,254}");
 
   /** The sets hold the names of the networks and file records that the stack declares. */
@@ -96,7 +94,9 @@ record ServiceSpecValidator(ValidationErrors errors) {
         port.getPublishedEnd() == 0
             || (port.getPublished() != 0 && port.getPublished() <= port.getPublishedEnd()),
         name + ": the range is empty");
-    errors.check(ADDRESS.matcher(port.getHostIp()).matches(), name + ": host_ip is not an address");
+    errors.check(
+        port.getHostIp().isEmpty() || IpAddresses.parse(port.getHostIp()).isPresent(),
+        name + ": host_ip is not an address");
   }
 
   private void template(TaskTemplate template, Set<String> networks) {

@@ -15,10 +15,6 @@ import java.util.stream.Stream;
 
 /** Turns the state in a backup into the initial state of the restored cluster. */
 public final class BackupRestorer {
-  // Moves the last network id past those of networks created since the backup, whose nodes may
-  // reconnect late.
-  private static final int NETWORK_IDS_SKIPPED = 4096;
-
   private BackupRestorer() {}
 
   public static ClusterView view(LedgerSnapshot state) {
@@ -42,7 +38,6 @@ public final class BackupRestorer {
         cluster.toBuilder()
             // Using the clock gives a second restore of the same backup a later generation.
             .setGeneration(Math.max(cluster.getGeneration() + 1, proposal.now().getEpochSecond()))
-            .setLastVni(cluster.getLastVni() + NETWORK_IDS_SKIPPED)
             .clearDecidedServices()
             .clearAdmittedNodes()
             .clearUnheardNodes()

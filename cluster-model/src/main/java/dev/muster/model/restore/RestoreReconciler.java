@@ -80,10 +80,6 @@ public final class RestoreReconciler {
             .clearUnheardNodes()
             .addAllUnheardNodes(
                 cluster.getUnheardNodesList().stream().filter(id -> !id.equals(nodeId)).toList())
-            .setLastVni(
-                assignments.getNetworksList().stream()
-                    .map(NetworkAssignment::getVni)
-                    .reduce(cluster.getLastVni(), Math::max))
             .build());
     Set<String> present = new HashSet<>();
     if (assignments.hasPosition()) {

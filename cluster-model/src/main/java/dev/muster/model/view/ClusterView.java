@@ -146,12 +146,24 @@ public final class ClusterView {
 
   /** An independent copy, for trying out changes. */
   public ClusterView copy() {
-    var copy = new ClusterView();
-    copy.reset(index, tables.stream().flatMap(table -> table.stored().stream()).toList());
-    tasks.reports().forEach(copy::observe);
-    nodes.reports().forEach(copy::observe);
-    copy.takeChanges();
-    return copy;
+    return snapshot().get();
+  }
+
+  /** Captures the view as it is now. Any thread may then do the slower work of building a copy. */
+  public Supplier<ClusterView> snapshot() {
+    long at = index;
+    List<VersionedRecord> records =
+        tables.stream().flatMap(table -> table.stored().stream()).toList();
+    List<TaskStatus> taskReports = tasks.reports();
+    List<NodeStatus> nodeReports = nodes.reports();
+    return () -> {
+      var copy = new ClusterView();
+      copy.reset(at, records);
+      taskReports.forEach(copy::observe);
+      nodeReports.forEach(copy::observe);
+      copy.takeChanges();
+      return copy;
+    };
   }
 
   /** Applies one committed batch. */

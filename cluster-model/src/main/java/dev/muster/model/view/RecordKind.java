@@ -21,6 +21,7 @@ import dev.muster.store.v1.ServiceRecord;
 import dev.muster.store.v1.StackRecord;
 import dev.muster.store.v1.SweepRecord;
 import dev.muster.store.v1.TaskRecord;
+import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 
@@ -126,12 +127,28 @@ public record RecordKind<T>(
       new RecordKind<>(
           Entry.STACK_FIELD_NUMBER, StackRecord::getName, Entry::getStack, Entry.Builder::setStack);
 
-  /** Whether the record holds secrets, and so must stay out of the cache. */
-  public static boolean isSecret(Key key) {
-    return CREDENTIAL.matches(key)
-        || CONTENT.matches(key)
-        || JOIN_KEY.matches(key)
-        || ACCESS.matches(key);
+  /** Only these kinds are copied to Hazelcast. A kind that may hold a secret must not be listed. */
+  private static final List<RecordKind<?>> CACHED =
+      List.of(
+          CLUSTER,
+          NODE,
+          SERVICE,
+          ROLLOUT,
+          TASK,
+          HISTORY,
+          NETWORK,
+          PORT,
+          SWEEP,
+          LEASE,
+          REMOVED_NODE,
+          DATA,
+          FILE,
+          MANAGER,
+          STACK);
+
+  /** Whether the record is copied to the cache, where the scheduler and the reaper can read it. */
+  public static boolean isCached(Key key) {
+    return CACHED.stream().anyMatch(kind -> kind.matches(key));
   }
 
   public boolean matches(Key key) {

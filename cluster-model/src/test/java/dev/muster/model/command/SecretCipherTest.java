@@ -24,6 +24,17 @@ class SecretCipherTest {
   }
 
   @Test
+  void aTruncatedContentDoesNotOpen() {
+    ContentRecord sealed = vault.encrypt("secret/a/1", CONTENT);
+
+    for (int size = 0; size < sealed.getSealed().size(); size++) {
+      ContentRecord cut =
+          sealed.toBuilder().setSealed(sealed.getSealed().substring(0, size)).build();
+      assertThat(vault.decrypt(cut)).isEmpty();
+    }
+  }
+
+  @Test
   void aContentsNameCannotBeWorkedOutWithoutTheKey() {
     assertThat(vault.name("secret/a", CONTENT))
         .isEqualTo(vault.name("secret/a", CONTENT))

@@ -23,6 +23,8 @@ class SpecValidatorTest {
           ports {target: 0}                                        | numbers go from 1 to 65535
           ports {target: 80 published: 90 published_end: 89}       | the range is empty
           ports {target: 80 host_ip: 'example.org'}                | host_ip is not an address
+          ports {target: 80 host_ip: ':::::'}                      | host_ip is not an address
+          ports {target: 80 host_ip: '1:2'}                        | host_ip is not an address
           ports {target: 1 published: 9} ports {target: 2 published: 9} | '9/tcp' is given twice
           update_policy {max_failure_ratio: nan}                   | from 0 to 1
           update_policy {delay {seconds: -1}}                      | delay is negative

@@ -145,7 +145,7 @@ public final class CacheWriter implements AutoCloseable {
 
   private static CacheContents fresh(List<VersionedRecord> records) {
     var fresh = new CacheContents();
-    records.stream().filter(stored -> !RecordKind.isSecret(stored.key())).forEach(fresh::put);
+    records.stream().filter(stored -> RecordKind.isCached(stored.key())).forEach(fresh::put);
     return fresh;
   }
 
@@ -159,7 +159,7 @@ public final class CacheWriter implements AutoCloseable {
   /** Updates the contents, and returns the delta that makes the same update in a reader. */
   private CopyDelta.Builder applyChanges(List<LedgerChange> changes, CopyDelta reports) {
     CopyDelta.Builder delta = CopyDelta.newBuilder();
-    changes.stream().map(CacheWriter::withoutSecrets).forEach(delta::addChanges);
+    changes.stream().map(CacheWriter::withCachedWrites).forEach(delta::addChanges);
     delta.getChangesList().forEach(contents::apply);
     reports.getTasksList().stream().filter(contents::accepts).forEach(delta::addTasks);
     delta.getTasksList().forEach(contents::put);
@@ -224,11 +224,11 @@ public final class CacheWriter implements AutoCloseable {
   }
 
   /** Keeps a change even if no writes are left, because a commit waits to see its index. */
-  private static LedgerChange withoutSecrets(LedgerChange change) {
-    List<Write> nonSecret =
+  private static LedgerChange withCachedWrites(LedgerChange change) {
+    List<Write> cached =
         change.getWritesList().stream()
-            .filter(write -> !RecordKind.isSecret(write.getKey()))
+            .filter(write -> RecordKind.isCached(write.getKey()))
             .toList();
-    return change.toBuilder().clearWrites().addAllWrites(nonSecret).build();
+    return change.toBuilder().clearWrites().addAllWrites(cached).build();
   }
 }

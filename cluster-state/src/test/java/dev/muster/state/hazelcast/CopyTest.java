@@ -25,6 +25,7 @@ import dev.muster.store.v1.CopyDelta;
 import dev.muster.store.v1.CopyItem;
 import dev.muster.store.v1.CopyPosition;
 import dev.muster.store.v1.Entry;
+import dev.muster.store.v1.Key;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.TaskStatus;
 import dev.muster.store.v1.Write;
@@ -85,6 +86,17 @@ class CopyTest {
     assertThat(copier.builds()).isEqualTo(1);
     assertThat(text(grid.items())).contains("plain-name").doesNotContain("secret");
     assertThat(text(grid.feed())).contains("plain-name").doesNotContain("secret");
+  }
+
+  @Test
+  void aKindThatIsNotMarkedForTheCacheStaysOut() {
+    commit(putUnmarked("secret-before"));
+    copier(LONG);
+    long index = commit(putUnmarked("secret-after"), putNode("beside", "marked-kind"));
+    eventually(() -> assertThat(grid.head().map(CopyPosition::getIndex)).contains(index));
+
+    assertThat(text(grid.items())).contains("marked-kind").doesNotContain("secret");
+    assertThat(text(grid.feed())).doesNotContain("secret");
   }
 
   @Test
@@ -273,5 +285,12 @@ class CopyTest {
                   .map(Entry::getNode)
                   .collect(toMap(NodeRecord::getId, NodeRecord::getName))));
     }
+  }
+
+  private static Write putUnmarked(String name) {
+    return Write.newBuilder()
+        .setKey(Key.newBuilder().setKind(99).setName(name))
+        .setEntry(Entry.getDefaultInstance())
+        .build();
   }
 }

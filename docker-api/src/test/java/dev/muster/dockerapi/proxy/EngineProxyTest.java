@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServer;
 import io.vertx.core.net.SocketAddress;
-import io.vertx.grpc.common.GrpcStatus;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Function;
@@ -46,7 +46,7 @@ class EngineProxyTest {
       assertThatThrownBy(() -> call.apply("/any").await())
           .isInstanceOfSatisfying(
               ApiException.class,
-              refusal -> assertThat(refusal.status()).isEqualTo(GrpcStatus.UNAVAILABLE));
+              refusal -> assertThat(refusal.status()).isEqualTo(ErrorCode.UNAVAILABLE));
     assertThat(engine.tryGet("/info").await()).isEmpty();
   }
 

@@ -2,6 +2,7 @@ package dev.muster.gateway.agents;
 
 import static java.util.stream.Collectors.toSet;
 
+import com.google.protobuf.ByteString;
 import dev.muster.model.assignment.NodeAssignments;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.view.ClusterView;
@@ -75,26 +76,36 @@ final class AgentSession {
   void sendAssignments(Assignments withoutRole) {
     Assignments assignments = withoutRole.toBuilder().setNodeRole(nodeRole.get()).build();
     Assignments earlier = lastSent;
-    if (assignments.equals(earlier)) return;
+    Map<String, ByteString> contents = takeUnsentContents(assignments);
+    if (assignments.equals(earlier) && contents.isEmpty()) return;
     lastSent = assignments;
     Assignments.Builder message =
-        assignments.toBuilder().setPosition(NodeAssignments.position(view));
-    Set<String> needed =
-        assignments.getTemplatesList().stream()
-            .flatMap(template -> template.getContentsList().stream())
-            .collect(toSet());
-    sentContents.retainAll(needed);
-    for (String name : needed) {
-      if (sentContents.add(name))
-        view.find(RecordKind.CONTENT, name)
-            .flatMap(cipher::decrypt)
-            .ifPresent(content -> message.putContents(name, content));
-    }
+        assignments.toBuilder()
+            .setPosition(NodeAssignments.position(view))
+            .putAllContents(contents);
     send(
         earlier == null
             ? GatewayMessage.newBuilder().setAssignments(message)
             : GatewayMessage.newBuilder()
                 .setAssignmentsDelta(AssignmentDeltas.between(earlier, message.build())));
+  }
+
+  /** Decrypts the contents that the agent lacks. One that is not found is tried again next time. */
+  private Map<String, ByteString> takeUnsentContents(Assignments assignments) {
+    Set<String> needed =
+        assignments.getTemplatesList().stream()
+            .flatMap(template -> template.getContentsList().stream())
+            .collect(toSet());
+    sentContents.retainAll(needed);
+    Map<String, ByteString> contents = new HashMap<>();
+    for (String name : needed) {
+      if (!sentContents.contains(name))
+        view.find(RecordKind.CONTENT, name)
+            .flatMap(cipher::decrypt)
+            .ifPresent(content -> contents.put(name, content));
+    }
+    sentContents.addAll(contents.keySet());
+    return contents;
   }
 
   /** Tells the agent that its node was removed, and ends the session. */

@@ -1,5 +1,6 @@
 package dev.muster.gateway.leader;
 
+import dev.muster.rest.LeaderRequirement;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.time.Instant;

@@ -1,13 +1,19 @@
 package dev.muster.gateway.leader;
 
 import dev.muster.gateway.server.CallerAuthorizer;
+import dev.muster.gateway.server.GrpcEndpoint;
+import dev.muster.gateway.server.RestEndpoint;
+import dev.muster.rest.ApiRoute;
+import dev.muster.rest.LeaderRequirement;
 import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.CertificateRole;
 import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
 import java.security.cert.X509Certificate;
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 /**
  * A call that has arrived and that {@link LeaderRouter} has yet to route.
@@ -20,13 +26,27 @@ public record IncomingCall(
     LeaderRequirement requirement,
     Optional<X509Certificate> caller,
     Optional<Buffer> body) {
+  private static final Pattern DOCKER_PING = Pattern.compile("(/v\\d+\\.\\d+)?/_ping");
+
   /** Describes a request that arrived on the TLS port. */
   public static IncomingCall of(HttpServerRequest request) {
     return new IncomingCall(
         request,
-        LeaderRequirement.of(request),
+        requirementOf(request),
         CallerAuthorizer.certificate(request.connection(), request.headers()),
         Optional.empty());
+  }
+
+  private static LeaderRequirement requirementOf(HttpServerRequest request) {
+    String path = String.valueOf(request.path());
+    if (GrpcEndpoint.accepts(request)) return GrpcEndpoint.leaderRequirement(path);
+    Optional<ApiRoute> route = RestEndpoint.findRoute(request.method(), path);
+    if (route.isPresent()) return route.get().leaderRequirement();
+    // The rest is mostly the Docker API, which on this port involves no engine.
+    if (DOCKER_PING.matcher(path).matches()) return LeaderRequirement.LOCAL;
+    return request.method().equals(HttpMethod.GET)
+        ? LeaderRequirement.READ
+        : LeaderRequirement.CHANGE;
   }
 
   /**

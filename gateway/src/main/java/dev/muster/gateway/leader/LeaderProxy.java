@@ -1,8 +1,10 @@
 package dev.muster.gateway.leader;
 
+import dev.muster.gateway.server.GrpcEndpoint;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.view.ManagerList;
+import dev.muster.rest.LeaderRequirement;
 import dev.muster.rest.MusterHeaders;
 import dev.muster.store.v1.ManagerRecord;
 import dev.muster.trust.CertificateRole;
@@ -61,7 +63,7 @@ final class LeaderProxy {
   /** Forwards the call. Fails, with an ApiException, only before any response has been written. */
   Future<Void> forward(IncomingCall call, ManagerRecord leader) {
     HttpServerRequest request = call.request();
-    boolean grpc = EarlyErrorResponses.isGrpc(request);
+    boolean grpc = GrpcEndpoint.accepts(request);
     // Each gRPC call gets its own connection. Streams on one connection share a flow-control
     // window, so a slow reader would hold up the others.
     HttpClientAgent callClient =

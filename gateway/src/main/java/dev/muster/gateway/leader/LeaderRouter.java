@@ -1,7 +1,9 @@
 package dev.muster.gateway.leader;
 
+import dev.muster.gateway.server.EarlyErrorResponses;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.rest.LeaderRequirement;
 import dev.muster.rest.MusterHeaders;
 import dev.muster.store.v1.ManagerRecord;
 import dev.muster.trust.TlsCredentials;

@@ -3,16 +3,19 @@ package dev.muster.gateway.server;
 import com.google.protobuf.Descriptors.MethodDescriptor;
 import com.google.protobuf.Message;
 import dev.muster.api.v1.ApiError;
+import dev.muster.gateway.api.ApiHandler;
 import dev.muster.gateway.api.ResponseStream;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.streams.PullStreamReader;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import io.vertx.grpc.common.GrpcStatus;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
@@ -45,14 +48,27 @@ final class ApiCall implements ResponseStream<Message> {
   }
 
   /** Calls the handler once the request has arrived. */
-  void run(RpcBindings.Binding call, CertificateIdentity caller, Future<Message> request) {
+  void run(
+      ApiHandler handler,
+      CertificateIdentity caller,
+      Future<Message> request,
+      Optional<PullStreamReader<?>> laterMessages) {
+    Optional<ResponseStream<?>> stream =
+        rpc.isServerStreaming() ? Optional.of(this) : Optional.empty();
     request
         .timeout(ServerLimits.REQUEST_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
         .recover(cause -> Future.failedFuture(requestReadError(cause)))
         .compose(
             message -> {
               if (rpc.isServerStreaming()) scheduleHeaders();
-              return call.handler().call(caller, message, this);
+              return handler
+                  .body()
+                  .apply(new ApiHandler.Request(caller, message, stream, laterMessages));
+            })
+        .compose(
+            response -> {
+              if (stream.isEmpty()) send((Message) response);
+              return Future.succeededFuture();
             })
         .onSuccess(done -> finish(GrpcStatus.OK.name(), writer::end))
         .onFailure(this::fail);

@@ -32,7 +32,6 @@ public final class ApiServer {
 
   /** Sees each call first, and runs the handler only if this gateway is to serve the call. */
   public interface RequestGate {
-    RequestGate OPEN = (request, handler) -> handler.run();
 
     void admit(HttpServerRequest request, Runnable handler);
   }
@@ -47,7 +46,7 @@ public final class ApiServer {
    * Starts listening.
    *
    * @param port zero for any free port
-   * @param extraServices mounts additional gRPC services, which must call {@link CallerAuthorizer}
+   * @param extraServices mounts the agents' gRPC services, which must call {@link CallerAuthorizer}
    *     themselves
    */
   public static Future<ApiServer> start(
@@ -61,9 +60,9 @@ public final class ApiServer {
       ApiMetrics metrics,
       Consumer<GrpcServer> extraServices,
       ExtensionHandler... extensions) {
-    var bindings = new RpcBindings(api, metrics);
-    var grpc = new GrpcEndpoint(vertx, bindings, extraServices);
-    var rest = new RestEndpoint(vertx, bindings);
+
+    var grpc = new GrpcEndpoint(vertx, api, metrics, extraServices);
+    var rest = new RestEndpoint(vertx, api, metrics);
     Handler<HttpServerRequest> localHandler =
         request -> {
           if (revocations.rejectIfRevoked(request, metrics)) return;

@@ -61,26 +61,29 @@ public final class CallerAuthorizer {
   }
 
   /**
-   * Like {@link #authorise}, and also rejects cross-origin changes. A browser that holds the
-   * certificate would present it for a form on any site.
+   * Like {@link #authorise}, and also rejects cross-origin calls that need an admin. A browser that
+   * holds the certificate would present it for a form on any site.
    */
-  public static CertificateIdentity authoriseHttp(HttpServerRequest request, boolean isChange) {
-    CertificateIdentity caller = authorise(request.connection(), request.headers(), isChange);
+  public static CertificateIdentity authoriseHttp(
+      HttpServerRequest request, CertificateRole leastRole) {
+    CertificateIdentity caller = authorise(request.connection(), request.headers(), leastRole);
     String origin = request.getHeader(HttpHeaders.ORIGIN);
-    if (!isChange || origin == null || origin.equalsIgnoreCase("https://" + request.authority()))
-      return caller;
+    if (leastRole == CertificateRole.READ_ONLY
+        || origin == null
+        || origin.equalsIgnoreCase("https://" + request.authority())) return caller;
     throw new ApiException(
         ErrorCode.PERMISSION_DENIED, "a page from " + origin + " may not change the cluster");
   }
 
-  /** Requires an admin for a change, and an admin or a read-only user otherwise. */
+  /** Admits an admin, and also a read-only user if that is the least role that the call needs. */
   static CertificateIdentity authorise(
-      HttpConnection connection, MultiMap headers, boolean isChange) {
+      HttpConnection connection, MultiMap headers, CertificateRole leastRole) {
     CertificateIdentity caller = authenticate(connection, headers);
+    boolean openToReadOnly = leastRole == CertificateRole.READ_ONLY;
     boolean allowed =
         switch (caller.role()) {
           case ADMIN -> true;
-          case READ_ONLY -> !isChange;
+          case READ_ONLY -> openToReadOnly;
           case MANAGER, NODE -> false;
         };
     if (allowed) return caller;
@@ -88,7 +91,7 @@ public final class CallerAuthorizer {
         ErrorCode.PERMISSION_DENIED,
         "this call needs the role %s, and the certificate of '%s' has the role %s"
             .formatted(
-                isChange ? "admin" : "admin or read-only",
+                openToReadOnly ? "admin or read-only" : "admin",
                 caller.name(),
                 caller.role().displayName()));
   }

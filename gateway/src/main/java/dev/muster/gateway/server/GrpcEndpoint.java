@@ -1,12 +1,17 @@
 package dev.muster.gateway.server;
 
-import com.google.protobuf.Descriptors.MethodDescriptor;
+import static java.util.stream.Collectors.toMap;
+
 import com.google.protobuf.Message;
-import dev.muster.api.v1.ExecRequest;
+import dev.muster.gateway.api.Api;
+import dev.muster.gateway.api.ApiHandler;
 import dev.muster.model.ApiException;
-import dev.muster.rest.RestRoute;
+import dev.muster.model.ErrorCode;
+import dev.muster.rest.ApiRoute;
+import dev.muster.rest.LeaderRequirement;
 import dev.muster.streams.PullStreamReader;
 import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.Handler;
 import io.vertx.core.Promise;
@@ -26,18 +31,28 @@ import io.vertx.grpc.server.GrpcServerOptions;
 import io.vertx.grpc.server.GrpcServerRequest;
 import io.vertx.grpc.server.Service;
 import io.vertx.grpc.server.ServiceBuilder;
-import java.util.HashSet;
+import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Serves the API over gRPC, with reflection for users and health checks for any certificate. */
-final class GrpcEndpoint implements Handler<HttpServerRequest> {
+public final class GrpcEndpoint implements Handler<HttpServerRequest> {
   private static final Pattern CONTENT_TYPE = Pattern.compile("application/grpc(\\+proto)?");
 
-  private static final MethodDescriptor EXEC = RestRoute.service().findMethodByName("Exec");
+  private static final String AGENT_PROTOCOL = "/dev.muster.protocol.";
+  private static final String REFLECTION = "/grpc.reflection.";
+  private static final String HEALTH = "/grpc.health.";
+  private static final Map<String, ApiRoute> ROUTES_BY_PATH =
+      Stream.of(ApiRoute.values())
+          .collect(
+              toMap(
+                  route -> "/" + ApiRoute.service().getFullName() + "/" + route.rpc().getName(),
+                  route -> route,
+                  (first, second) -> first));
 
   private final Vertx vertx;
   private final ApiMetrics metrics;
@@ -46,32 +61,24 @@ final class GrpcEndpoint implements Handler<HttpServerRequest> {
   /** The HTTP request being dispatched. Vert.x gRPC calls handlers at once but does not pass it. */
   private @Nullable HttpServerRequest currentRequest;
 
-  GrpcEndpoint(Vertx vertx, RpcBindings bindings, Consumer<GrpcServer> extraServices) {
+  GrpcEndpoint(Vertx vertx, Api api, ApiMetrics metrics, Consumer<GrpcServer> extraServices) {
     this.vertx = vertx;
-    metrics = bindings.metrics();
+    this.metrics = metrics;
     var name =
-        ServiceName.create(
-            RestRoute.service().getFile().getPackage(), RestRoute.service().getName());
-    ServiceBuilder muster = Service.service(name, RestRoute.service());
-    Set<String> bound = new HashSet<>();
-    for (RestRoute route : RestRoute.values()) {
-      if (!bound.add(route.rpc().getName())) continue;
-      RpcBindings.Binding call = bindings.of(route);
+        ServiceName.create(ApiRoute.service().getFile().getPackage(), ApiRoute.service().getName());
+    ServiceBuilder muster = Service.service(name, ApiRoute.service());
+    for (ApiRoute route : ROUTES_BY_PATH.values()) {
+      ApiHandler handler = api.handler(route);
+      if (!handler.requestType().getDescriptorForType().equals(route.rpc().getInputType()))
+        throw new IllegalStateException("the handler of " + route + " takes another rpc's request");
       ServiceMethod<Message, Message> method =
           ServiceMethod.server(
               name,
               route.rpc().getName(),
               GrpcMessageEncoder.encoder(),
-              GrpcMessageDecoder.decoder(call.requestType()));
-      muster.bind(method, request -> serve(route, call, request));
+              GrpcMessageDecoder.decoder(handler.requestType()));
+      muster.bind(method, request -> serve(route, handler, request));
     }
-    ServiceMethod<ExecRequest, Message> exec =
-        ServiceMethod.server(
-            name,
-            EXEC.getName(),
-            GrpcMessageEncoder.encoder(),
-            GrpcMessageDecoder.decoder(ExecRequest.getDefaultInstance()));
-    muster.bind(exec, request -> serveExec(bindings, request));
     server =
         GrpcServer.server(
                 vertx, new GrpcServerOptions().setMaxMessageSize(ServerLimits.MAX_MESSAGE_BYTES))
@@ -81,23 +88,36 @@ final class GrpcEndpoint implements Handler<HttpServerRequest> {
     extraServices.accept(server);
   }
 
-  static boolean accepts(HttpServerRequest request) {
+  /** Whether the request is a gRPC call. Any other request is treated as REST. */
+  public static boolean accepts(HttpServerRequest request) {
     String type = request.getHeader(HttpHeaders.CONTENT_TYPE);
     return request.version() == HttpVersion.HTTP_2
         && type != null
         && CONTENT_TYPE.matcher(type).matches();
   }
 
+  /** What the gRPC call at this path needs of the leader. */
+  public static LeaderRequirement leaderRequirement(String path) {
+    if (path.startsWith(AGENT_PROTOCOL)) return LeaderRequirement.AGENT;
+    if (path.startsWith(REFLECTION) || path.startsWith(HEALTH)) return LeaderRequirement.LOCAL;
+    ApiRoute route = ROUTES_BY_PATH.get(path);
+    // The leader may run a later release, which knows the call.
+    return route == null ? LeaderRequirement.CHANGE : route.leaderRequirement();
+  }
+
   @Override
   public void handle(HttpServerRequest request) {
     String path = Objects.requireNonNullElse(request.path(), "");
     try {
-      if (path.startsWith("/grpc.reflection."))
-        CallerAuthorizer.authorise(request.connection(), request.headers(), false);
-      if (path.startsWith("/grpc.health."))
+      if (path.startsWith(REFLECTION))
+        CallerAuthorizer.authorise(
+            request.connection(), request.headers(), CertificateRole.READ_ONLY);
+      else if (path.startsWith(HEALTH))
         CallerAuthorizer.authenticate(request.connection(), request.headers());
+      else if (!path.startsWith(AGENT_PROTOCOL) && !ROUTES_BY_PATH.containsKey(path))
+        throw new ApiException(ErrorCode.UNIMPLEMENTED, "this gateway has no such call");
     } catch (ApiException refusal) {
-      GrpcResponseWriter.refuse(request, refusal);
+      EarlyErrorResponses.send(request, refusal);
       return;
     }
     currentRequest = request;
@@ -109,38 +129,20 @@ final class GrpcEndpoint implements Handler<HttpServerRequest> {
   }
 
   private void serve(
-      RestRoute route, RpcBindings.Binding call, GrpcServerRequest<Message, Message> request) {
+      ApiRoute route, ApiHandler handler, GrpcServerRequest<Message, Message> request) {
     var writer = new GrpcResponseWriter(request, Objects.requireNonNull(currentRequest).response());
     var apiCall = new ApiCall(vertx, route.rpc(), writer, metrics);
     try {
-      apiCall.run(
-          call,
-          CallerAuthorizer.authorise(request.connection(), request.headers(), route.isMutating()),
-          readSingleMessage(request));
-    } catch (ApiException refusal) {
-      apiCall.fail(refusal);
-    }
-  }
-
-  private void serveExec(RpcBindings bindings, GrpcServerRequest<ExecRequest, Message> request) {
-    var apiCall =
-        new ApiCall(
-            vertx,
-            EXEC,
-            new GrpcResponseWriter(request, Objects.requireNonNull(currentRequest).response()),
-            metrics);
-    try {
       CertificateIdentity caller =
-          CallerAuthorizer.authorise(request.connection(), request.headers(), true);
-      var requests = new PullStreamReader<>(request);
-      apiCall.run(
-          bindings.exec(requests),
-          caller,
-          requests
-              .next()
-              .map(
-                  first ->
-                      first.orElseThrow(() -> ApiException.invalid("the call has no request"))));
+          CallerAuthorizer.authorise(request.connection(), request.headers(), route.role());
+      if (route.rpc().isClientStreaming()) {
+        var messages = new PullStreamReader<>(request);
+        Future<Message> first =
+            messages.next().map(next -> next.orElseThrow(GrpcEndpoint::noRequest));
+        apiCall.run(handler, caller, first, Optional.of(messages));
+      } else {
+        apiCall.run(handler, caller, readSingleMessage(request), Optional.empty());
+      }
     } catch (ApiException refusal) {
       apiCall.fail(refusal);
     }
@@ -156,7 +158,11 @@ final class GrpcEndpoint implements Handler<HttpServerRequest> {
                     : ApiException.invalid("the request is not a valid message of its type")));
     request.handler(message::tryComplete);
     request.exceptionHandler(message::tryFail);
-    request.endHandler(end -> message.tryFail(ApiException.invalid("the call has no request")));
+    request.endHandler(end -> message.tryFail(noRequest()));
     return message.future();
+  }
+
+  private static ApiException noRequest() {
+    return ApiException.invalid("the call has no request");
   }
 }

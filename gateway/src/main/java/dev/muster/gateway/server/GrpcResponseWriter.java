@@ -2,11 +2,9 @@ package dev.muster.gateway.server;
 
 import com.google.protobuf.Message;
 import dev.muster.api.v1.ApiError;
-import dev.muster.model.ApiException;
 import io.vertx.core.Future;
 import io.vertx.core.http.HttpConnection;
 import io.vertx.core.http.HttpHeaders;
-import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
 import io.vertx.grpc.common.GrpcStatus;
 import io.vertx.grpc.server.GrpcServerRequest;
@@ -32,13 +30,11 @@ final class GrpcResponseWriter implements ResponseWriter {
   }
 
   /** Rejects a call that has not yet been handed to a gRPC service. */
-  static void refuse(HttpServerRequest request, ApiException refusal) {
-    request
-        .response()
+  static void refuse(HttpServerResponse response, ApiError error) {
+    response
         .putHeader(HttpHeaders.CONTENT_TYPE, "application/grpc")
-        .putHeader(
-            "grpc-status", Integer.toString(GrpcStatus.valueOf(refusal.status().name()).code))
-        .putHeader("grpc-message", escaped(refusal.toError().getMessage()))
+        .putHeader("grpc-status", Integer.toString(GrpcStatus.valueOf(error.getCode()).code))
+        .putHeader("grpc-message", escaped(error.getMessage()))
         .end();
   }
 

@@ -6,7 +6,8 @@ import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.ApiError;
 import dev.muster.api.v1.DeployRequest;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
+import dev.muster.trust.CertificateRole;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,7 +30,7 @@ final class OpenApiDocument {
 
   private JsonObject build() {
     var paths = new JsonObject();
-    for (RestRoute route : RestRoute.values()) {
+    for (ApiRoute route : ApiRoute.restRoutes()) {
       JsonObject methods = paths.getJsonObject(route.path(), new JsonObject());
       paths.put(
           route.path(), methods.put(route.method().toLowerCase(Locale.ROOT), operation(route)));
@@ -45,7 +46,7 @@ final class OpenApiDocument {
             JsonObject.of("securitySchemes", certificate, "schemas", new JsonObject(schemas)));
   }
 
-  private JsonObject operation(RestRoute route) {
+  private JsonObject operation(ApiRoute route) {
     List<JsonObject> parameters = new ArrayList<>();
     route
         .pathFields()
@@ -58,7 +59,9 @@ final class OpenApiDocument {
                 "The rpc %s, for %s."
                     .formatted(
                         route.rpc().getFullName(),
-                        route.isMutating() ? "admins" : "admins and read-only users"),
+                        route.role() == CertificateRole.READ_ONLY
+                            ? "admins and read-only users"
+                            : "admins"),
             "parameters", parameters);
     if (route.hasBody()) {
       JsonObject content = content(RestResponseWriter.JSON, schema(route.rpc().getInputType()));
@@ -76,13 +79,13 @@ final class OpenApiDocument {
             JsonObject.of("description", "An error.", "content", error)));
   }
 
-  private static String operationId(RestRoute route) {
+  private static String operationId(ApiRoute route) {
     return Pattern.compile("_(.)")
         .matcher(route.name().toLowerCase(Locale.ROOT))
         .replaceAll(start -> start.group(1).toUpperCase(Locale.ROOT));
   }
 
-  private JsonObject success(RestRoute route) {
+  private JsonObject success(ApiRoute route) {
     JsonObject responseSchema = schema(route.rpc().getOutputType());
     if (!route.rpc().isServerStreaming()) {
       return JsonObject.of(

@@ -1,11 +1,16 @@
 package dev.muster.gateway.server;
 
+import static java.util.stream.Collectors.toMap;
+
+import dev.muster.gateway.api.Api;
+import dev.muster.gateway.api.ApiHandler;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rest.MusterHeaders;
 import dev.muster.rest.RestJson;
-import dev.muster.rest.RestRoute;
 import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.CertificateRole;
 import io.vertx.core.Handler;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpHeaders;
@@ -17,27 +22,35 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Serves the API over REST. Every error, including the router's own, is sent as an ApiError. */
-final class RestEndpoint implements Handler<HttpServerRequest> {
+public final class RestEndpoint implements Handler<HttpServerRequest> {
   private static final Logger LOG = LoggerFactory.getLogger(RestEndpoint.class);
+  private static final Map<ApiRoute, Pattern> PATHS =
+      ApiRoute.restRoutes().stream()
+          .collect(
+              toMap(
+                  route -> route,
+                  route -> Pattern.compile(route.path().replaceAll("\\{\\w+}", "[^/]+") + "/?")));
 
   private final Vertx vertx;
   private final ApiMetrics metrics;
   private final Router router;
 
-  RestEndpoint(Vertx vertx, RpcBindings bindings) {
+  RestEndpoint(Vertx vertx, Api api, ApiMetrics metrics) {
     this.vertx = vertx;
-    metrics = bindings.metrics();
+    this.metrics = metrics;
     router = Router.router(vertx);
     Map<String, List<String>> methods = new LinkedHashMap<>();
-    for (RestRoute route : RestRoute.values()) {
-      RpcBindings.Binding call = bindings.of(route);
+    for (ApiRoute route : ApiRoute.restRoutes()) {
+      ApiHandler handler = api.handler(route);
       routeAt(route.path())
           .method(HttpMethod.valueOf(route.method()))
-          .handler(context -> serve(route, call, context));
+          .handler(context -> serve(route, handler, context));
       methods.computeIfAbsent(route.path(), path -> new ArrayList<>()).add(route.method());
     }
     routeAt(OpenApiDocument.PATH)
@@ -53,10 +66,22 @@ final class RestEndpoint implements Handler<HttpServerRequest> {
     router.errorHandler(500, RestEndpoint::failed);
   }
 
+  /** The route that will serve the request, if there is one. */
+  public static Optional<ApiRoute> findRoute(HttpMethod method, String path) {
+    return PATHS.entrySet().stream()
+        .filter(
+            entry ->
+                entry.getKey().method().equals(method.name())
+                    && entry.getValue().matcher(path).matches())
+        .map(Map.Entry::getKey)
+        .findAny();
+  }
+
   @Override
   public void handle(HttpServerRequest request) {
     try {
-      CallerAuthorizer.authorise(request.connection(), request.headers(), false);
+      CallerAuthorizer.authorise(
+          request.connection(), request.headers(), CertificateRole.READ_ONLY);
     } catch (ApiException refusal) {
       metrics.recordCall(ApiMetrics.UNKNOWN, refusal.toError().getCode());
       RestResponseWriter.refuse(request.response(), refusal.toError());
@@ -78,21 +103,22 @@ final class RestEndpoint implements Handler<HttpServerRequest> {
     return router.route(path.replace("{", ":").replace("}", "")).useNormalizedPath(false);
   }
 
-  private void serve(RestRoute route, RpcBindings.Binding call, RoutingContext context) {
+  private void serve(ApiRoute route, ApiHandler handler, RoutingContext context) {
     HttpServerRequest request = context.request();
     var writer = new RestResponseWriter(context.response(), route.rpc().isServerStreaming());
     if (route.rpc().isServerStreaming() && request.headers().contains(MusterHeaders.KEEP_ALIVE))
       writer.keepAlive(vertx);
     var apiCall = new ApiCall(vertx, route.rpc(), writer, metrics);
     try {
-      CertificateIdentity caller = CallerAuthorizer.authoriseHttp(request, route.isMutating());
-      var binder = new RestRequestBinder(route, call.requestType());
+      CertificateIdentity caller = CallerAuthorizer.authoriseHttp(request, route.role());
+      var binder = new RestRequestBinder(route, handler.requestType());
       String type = request.getHeader(HttpHeaders.CONTENT_TYPE);
       apiCall.run(
-          call,
+          handler,
           caller,
           RequestBodyReader.read(request)
-              .map(body -> binder.bind(context.pathParams(), request.query(), type, body)));
+              .map(body -> binder.bind(context.pathParams(), request.query(), type, body)),
+          Optional.empty());
     } catch (ApiException refusal) {
       apiCall.fail(refusal);
     }

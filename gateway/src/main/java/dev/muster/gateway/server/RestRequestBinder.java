@@ -16,8 +16,8 @@ import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.SetRegistryRequest;
 import dev.muster.model.ApiException;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rest.RestParameters;
-import dev.muster.rest.RestRoute;
 import java.io.IOException;
 import java.net.URLDecoder;
 import java.nio.charset.StandardCharsets;
@@ -36,11 +36,11 @@ final class RestRequestBinder {
       JsonFactory.builder().enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION).build();
   private static final char REPLACEMENT_CHARACTER = '\uFFFD';
 
-  private final RestRoute route;
+  private final ApiRoute route;
   private final Message.Builder request;
   private final Set<FieldDescriptor> given = new HashSet<>();
 
-  RestRequestBinder(RestRoute route, Message type) {
+  RestRequestBinder(ApiRoute route, Message type) {
     this.route = route;
     this.request = type.newBuilderForType();
   }

@@ -47,10 +47,9 @@ public final class RevocationEnforcer {
             .filter(presented -> !isSocketCaller(presented, request.connection()))
             .flatMap(rejectionReason);
     if (refusal.isPresent()) {
-      var error = new ApiException(ErrorCode.UNAUTHENTICATED, refusal.get());
+
       metrics.recordCall(ApiMetrics.UNKNOWN, ErrorCode.UNAUTHENTICATED.name());
-      if (GrpcEndpoint.accepts(request)) GrpcResponseWriter.refuse(request, error);
-      else RestResponseWriter.refuse(request.response(), error.toError());
+      EarlyErrorResponses.send(request, new ApiException(ErrorCode.UNAUTHENTICATED, refusal.get()));
       return true;
     }
     return false;

@@ -3,6 +3,7 @@ package dev.muster.gateway.agents;
 import dev.muster.gateway.Gateway;
 import dev.muster.gateway.GatewayConfig;
 import dev.muster.model.command.SubnetAllocator;
+import dev.muster.model.view.SchedulerPreview;
 import dev.muster.protocol.v1.AgentGatewayGrpcClient;
 import dev.muster.protocol.v1.AgentMessage;
 import dev.muster.protocol.v1.GatewayMessage;
@@ -25,6 +26,7 @@ import io.vertx.core.net.SocketAddress;
 import io.vertx.core.net.TrustOptions;
 import io.vertx.grpc.client.GrpcClient;
 import io.vertx.grpc.client.GrpcClientRequest;
+import io.vertx.grpc.common.ServiceMethod;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -42,6 +44,10 @@ final class RealGateway implements AutoCloseable {
   private final List<GrpcClient> clients = new ArrayList<>();
 
   RealGateway(Path folder) {
+    this(folder, null);
+  }
+
+  RealGateway(Path folder, SchedulerPreview scheduler) {
     var metrics = new SimpleMeterRegistry();
     state =
         StateMember.start(vertx, folder, MANAGER, new StateAddress(LOOPBACK, 0, 0), metrics)
@@ -58,7 +64,7 @@ final class RealGateway implements AutoCloseable {
             Duration.ofHours(1),
             Duration.ofHours(1),
             List.of());
-    var gateway = new Gateway(state, config, null, metrics);
+    var gateway = new Gateway(state, config, scheduler, metrics);
     vertx.deployVerticle(gateway).await();
     port = gateway.listening().result();
   }
@@ -69,6 +75,10 @@ final class RealGateway implements AutoCloseable {
 
   /** The credentials may be null. */
   Future<GrpcClientRequest<AgentMessage, GatewayMessage>> session(TlsCredentials shown) {
+    return request(shown, AgentGatewayGrpcClient.Session);
+  }
+
+  <Q, A> Future<GrpcClientRequest<Q, A>> request(TlsCredentials shown, ServiceMethod<A, Q> method) {
     var options =
         new HttpClientOptions()
             .setProtocolVersion(HttpVersion.HTTP_2)
@@ -83,8 +93,7 @@ final class RealGateway implements AutoCloseable {
     if (shown != null) options.setKeyCertOptions(KeyCertOptions.wrap(shown.keyManagers()));
     GrpcClient client = GrpcClient.client(vertx, options);
     clients.add(client);
-    return client.request(
-        SocketAddress.inetSocketAddress(port, LOOPBACK), AgentGatewayGrpcClient.Session);
+    return client.request(SocketAddress.inetSocketAddress(port, LOOPBACK), method);
   }
 
   @Override

@@ -3,7 +3,7 @@ package dev.muster.gateway.server;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.TlsCredentials;
@@ -15,52 +15,43 @@ import java.util.concurrent.CompletionException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 class AccessTest {
   @RegisterExtension static final ScriptedServer server = new ScriptedServer();
 
-  private static final Set<RestRoute> CHANGES =
+  private static final Set<ApiRoute> OPEN_TO_READ_ONLY =
       EnumSet.of(
-          RestRoute.DEPLOY,
-          RestRoute.PLAN_DEPLOY,
-          RestRoute.ABANDON_SLOT,
-          RestRoute.CREATE_JOIN_TOKEN,
-          RestRoute.UPDATE_NODE,
-          RestRoute.REMOVE_NODE,
-          RestRoute.REBALANCE,
-          RestRoute.CREATE_NETWORK,
-          RestRoute.REMOVE_NETWORK,
-          RestRoute.SET_SECRET,
-          RestRoute.REMOVE_SECRET,
-          RestRoute.SET_CONFIG,
-          RestRoute.REMOVE_CONFIG,
-          RestRoute.SCALE_SERVICE,
-          RestRoute.RESTART_SERVICE,
-          RestRoute.ROLLBACK_SERVICE,
-          RestRoute.ROLLBACK_STACK,
-          RestRoute.REMOVE_SERVICE,
-          RestRoute.REMOVE_STACK,
-          RestRoute.CREATE_BACKUP,
-          RestRoute.CREATE_CREDENTIAL,
-          RestRoute.REVOKE_CREDENTIAL,
-          RestRoute.SET_REGISTRY,
-          RestRoute.REMOVE_REGISTRY);
+          ApiRoute.GET_CLUSTER,
+          ApiRoute.WAIT,
+          ApiRoute.LIST_SERVICES,
+          ApiRoute.LIST_TASKS,
+          ApiRoute.INSPECT,
+          ApiRoute.LIST_PROBLEMS,
+          ApiRoute.STREAM_LOGS,
+          ApiRoute.STREAM_EVENTS,
+          ApiRoute.GET_NODE,
+          ApiRoute.LIST_NETWORKS,
+          ApiRoute.LIST_SECRETS,
+          ApiRoute.LIST_CONFIGS,
+          ApiRoute.LIST_CREDENTIALS,
+          ApiRoute.LIST_REGISTRIES,
+          ApiRoute.WAIT_FOR_STACK);
 
   @ParameterizedTest
-  @EnumSource
-  void eachRouteAdmitsOnlyItsRoles(RestRoute route) {
-    boolean changes = CHANGES.contains(route);
+  @MethodSource("dev.muster.rest.ApiRoute#restRoutes")
+  void eachRouteAdmitsOnlyItsRoles(ApiRoute route) {
+    boolean adminOnly = !OPEN_TO_READ_ONLY.contains(route);
 
     assertThat(status(null, route)).isEqualTo(401);
     assertThat(status(server.holder(CertificateRole.NODE), route)).isEqualTo(403);
     assertThat(status(server.holder(CertificateRole.MANAGER), route)).isEqualTo(403);
     assertThat(status(server.holder(CertificateRole.READ_ONLY), route))
-        .isEqualTo(changes ? 403 : 200);
+        .isEqualTo(adminOnly ? 403 : 200);
     assertThat(status(server.holder(CertificateRole.ADMIN), route)).isEqualTo(200);
     assertThat(server.received.stream().map(call -> call.caller().role()))
         .isEqualTo(
-            changes
+            adminOnly
                 ? List.of(CertificateRole.ADMIN)
                 : List.of(CertificateRole.READ_ONLY, CertificateRole.ADMIN));
   }
@@ -70,7 +61,7 @@ class AccessTest {
     TlsCredentials stranger =
         CertificateAuthority.create("test").issue(CertificateRole.ADMIN, "tester", List.of());
 
-    assertThatThrownBy(() -> status(stranger, RestRoute.LIST_SERVICES))
+    assertThatThrownBy(() -> status(stranger, ApiRoute.LIST_SERVICES))
         .isInstanceOf(CompletionException.class);
     assertThat(server.received).isEmpty();
   }
@@ -83,7 +74,7 @@ class AccessTest {
     assertThat(server.received).isEmpty();
   }
 
-  private static int status(TlsCredentials shown, RestRoute route) {
+  private static int status(TlsCredentials shown, ApiRoute route) {
     String line = route.method() + " " + route.path().replaceAll("\\{\\w+}", "name");
     return server.rest(shown, line, Buffer.buffer(route.hasBody() ? "{}" : "")).status();
   }

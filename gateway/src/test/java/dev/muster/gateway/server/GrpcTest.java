@@ -65,6 +65,18 @@ class GrpcTest {
     assertThat(server.received).isEmpty();
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"dev.muster.api.v1.Muster", "dev.muster.api.v1.Other"})
+  void anUndeclaredCallIsServedToNobody(String service) {
+    var undeclared = method(service, "ListPasswords", ChangeResponse.getDefaultInstance());
+
+    assertThat(call(null, undeclared, DEPLOY).status()).isEqualTo(GrpcStatus.UNIMPLEMENTED);
+    for (CertificateRole role : CertificateRole.values())
+      assertThat(call(server.holder(role), undeclared, DEPLOY).status())
+          .isEqualTo(GrpcStatus.UNIMPLEMENTED);
+    assertThat(server.received).isEmpty();
+  }
+
   @Test
   void aRefusalKeepsItsWords() {
     server.script(outlet -> Future.failedFuture(ApiException.refused("shop_web: 100% gone\né")));

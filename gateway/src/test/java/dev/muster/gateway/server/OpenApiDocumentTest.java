@@ -4,11 +4,10 @@ import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.Descriptors.MethodDescriptor;
-import dev.muster.rest.RestRoute;
+import dev.muster.rest.ApiRoute;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -31,11 +30,11 @@ class OpenApiDocumentTest {
   @Test
   void everyRpcHasARouteUnlessItsRequestsAreAStream() {
     Set<MethodDescriptor> routed =
-        Arrays.stream(RestRoute.values()).map(RestRoute::rpc).collect(toSet());
+        ApiRoute.restRoutes().stream().map(ApiRoute::rpc).collect(toSet());
 
     assertThat(routed)
         .containsExactlyInAnyOrderElementsOf(
-            RestRoute.service().getMethods().stream()
+            ApiRoute.service().getMethods().stream()
                 .filter(rpc -> !rpc.isClientStreaming())
                 .toList());
   }
@@ -44,7 +43,7 @@ class OpenApiDocumentTest {
   void theReferenceListsEveryRoute() throws IOException {
     assertThat(Files.readString(DOCS.resolve("api.md")))
         .contains(
-            Arrays.stream(RestRoute.values())
+            ApiRoute.restRoutes().stream()
                 .map(route -> "`" + route.method() + " " + route.path() + "`")
                 .toList());
   }

@@ -16,8 +16,8 @@ import dev.muster.gateway.api.ResponseStream;
 import dev.muster.gateway.server.ScriptedServer.Answer;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rest.RestJson;
-import dev.muster.rest.RestRoute;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
@@ -82,7 +82,7 @@ class RestTest {
             .setSince(ProtoTimes.timestamp(Instant.parse("2030-01-31T12:00:00.5Z")))
             .build();
 
-    server.rest("GET " + RestRoute.STREAM_LOGS.uri(request), "");
+    server.rest("GET " + ApiRoute.STREAM_LOGS.uri(request), "");
 
     assertThat(server.onlyRequest()).isEqualTo(request);
   }

@@ -5,7 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.Message;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.gateway.api.Api;
+import dev.muster.gateway.api.ApiHandler;
 import dev.muster.gateway.api.ResponseStream;
+import dev.muster.gateway.leader.IncomingCall;
+import dev.muster.rest.ApiRoute;
+import dev.muster.rest.LeaderRequirement;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.CertificateRole;
@@ -23,7 +27,7 @@ import io.vertx.core.http.HttpVersion;
 import io.vertx.core.net.KeyCertOptions;
 import io.vertx.core.net.TrustOptions;
 import io.vertx.grpc.client.GrpcClient;
-import java.lang.reflect.Proxy;
+import io.vertx.grpc.common.GrpcStatus;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
@@ -47,6 +51,10 @@ final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, Aft
 
   final List<Received> received = new CopyOnWriteArrayList<>();
   final MeterRegistry metrics = new SimpleMeterRegistry();
+
+  /** How the last request would have been routed among several managers. */
+  volatile LeaderRequirement requirement;
+
   private final CertificateAuthority authority = CertificateAuthority.create("test");
   private final Map<TlsCredentials, HttpClientAgent> clients = new HashMap<>();
   private final Map<CertificateRole, TlsCredentials> holders = new EnumMap<>(CertificateRole.class);
@@ -58,14 +66,14 @@ final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, Aft
   @SuppressWarnings("unchecked") // Each outlet takes the messages that its test sends.
   public void beforeAll(ExtensionContext context) {
     vertx = Vertx.vertx();
-    Object api =
-        Proxy.newProxyInstance(
-            getClass().getClassLoader(),
-            new Class<?>[] {Api.class},
-            (self, method, args) -> {
-              received.add(new Received((CertificateIdentity) args[0], (Message) args[1]));
-              return script.apply(args.length > 2 ? (ResponseStream<Message>) args[2] : null);
-            });
+    Api api =
+        route ->
+            new ApiHandler(
+                requestType(route),
+                request -> {
+                  received.add(new Received(request.caller(), request.message()));
+                  return script.apply((ResponseStream<Message>) request.response().orElse(null));
+                });
     server =
         done(
             ApiServer.start(
@@ -73,11 +81,15 @@ final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, Aft
                 HOST,
                 0,
                 holder(CertificateRole.MANAGER),
-                ApiServer.RequestGate.OPEN,
+                (request, handler) -> {
+                  requirement = IncomingCall.of(request).requirement();
+                  handler.run();
+                },
                 new RevocationEnforcer(vertx, shown -> Optional.empty()),
-                (Api) api,
+                api,
                 new ApiMetrics(metrics),
-                grpc -> {}));
+                // Stands for a service that was mounted, but whose calls were never declared.
+                grpc -> grpc.callHandler(call -> call.response().status(GrpcStatus.OK).end())));
   }
 
   @Override
@@ -110,6 +122,10 @@ final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, Aft
   HttpClientAgent client(TlsCredentials shown) {
     return clients.computeIfAbsent(
         shown, key -> vertx.createHttpClient(options(shown, HttpVersion.HTTP_1_1)));
+  }
+
+  HttpClientAgent http2Client(TlsCredentials shown) {
+    return vertx.createHttpClient(options(shown, HttpVersion.HTTP_2));
   }
 
   GrpcClient grpcClient(TlsCredentials shown) {
@@ -166,5 +182,16 @@ final class ScriptedServer implements BeforeAllCallback, BeforeEachCallback, Aft
     return shown == null
         ? options
         : options.setKeyCertOptions(KeyCertOptions.wrap(shown.keyManagers()));
+  }
+
+  private static Message requestType(ApiRoute route) {
+    try {
+      return (Message)
+          Class.forName(route.rpc().getInputType().getFullName())
+              .getMethod("getDefaultInstance")
+              .invoke(null);
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException(e);
+    }
   }
 }

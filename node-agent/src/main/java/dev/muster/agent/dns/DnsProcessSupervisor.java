@@ -2,6 +2,7 @@ package dev.muster.agent.dns;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.net.InetAddresses;
 import dev.muster.agent.network.NetworkTools;
 import dev.muster.agent.network.plan.DnsTable;
 import dev.muster.rules.Subnet;
@@ -129,7 +130,12 @@ final class DnsProcessSupervisor {
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(JVM_OPTIONS);
     String classPath =
-        Stream.of(Message.class, Logger.class, Subnet.class, DnsServerProcess.class)
+        Stream.of(
+                Message.class,
+                Logger.class,
+                Subnet.class,
+                InetAddresses.class,
+                DnsServerProcess.class)
             .map(type -> DnsServerProcess.location(type).getPath())
             .distinct()
             .collect(joining(File.pathSeparator));

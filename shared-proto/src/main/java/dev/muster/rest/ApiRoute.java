@@ -1,0 +1,169 @@
+package dev.muster.rest;
+
+import static dev.muster.rest.LeaderRequirement.CHANGE;
+import static dev.muster.rest.LeaderRequirement.READ;
+import static dev.muster.rest.LeaderRequirement.WATCH;
+import static dev.muster.trust.CertificateRole.ADMIN;
+import static dev.muster.trust.CertificateRole.READ_ONLY;
+
+import com.google.protobuf.Descriptors.FieldDescriptor;
+import com.google.protobuf.Descriptors.MethodDescriptor;
+import com.google.protobuf.Descriptors.ServiceDescriptor;
+import com.google.protobuf.Message;
+import dev.muster.api.v1.MusterProto;
+import dev.muster.trust.CertificateRole;
+import java.util.List;
+import java.util.StringJoiner;
+import java.util.stream.Stream;
+
+/**
+ * Declares every call of the API: its rpc, its REST route, the least role that may make it, and
+ * what it needs of the leader. The gateway serves no call that is missing here. A name in braces is
+ * a field of the rpc's request.
+ *
+ * <p>These are not options in the .proto file, because the command line would then parse protobuf's
+ * own descriptors at each start.
+ */
+public enum ApiRoute {
+  GET_CLUSTER("GetCluster", "GET", "/v1/cluster", READ_ONLY, READ),
+  CREATE_BACKUP("CreateBackup", "POST", "/v1/backups", ADMIN, CHANGE),
+  DEPLOY("Deploy", "POST", "/v1/stacks/{stack}/deploy", ADMIN, CHANGE),
+  PLAN_DEPLOY("PlanDeploy", "POST", "/v1/stacks/{stack}/plan", ADMIN, WATCH),
+  ABANDON_SLOT("AbandonSlot", "POST", "/v1/services/{service}/abandon", ADMIN, CHANGE),
+  SCALE_SERVICE("ScaleService", "POST", "/v1/services/{service}/scale", ADMIN, CHANGE),
+  RESTART_SERVICE("RestartService", "POST", "/v1/services/{service}/restart", ADMIN, CHANGE),
+  ROLLBACK_SERVICE("RollbackService", "POST", "/v1/services/{service}/rollback", ADMIN, CHANGE),
+  ROLLBACK_STACK("RollbackStack", "POST", "/v1/stacks/{stack}/rollback", ADMIN, CHANGE),
+  REMOVE_SERVICE("RemoveService", "DELETE", "/v1/services/{service}", ADMIN, CHANGE),
+  REMOVE_STACK("RemoveStack", "DELETE", "/v1/stacks/{stack}", ADMIN, CHANGE),
+  WAIT("Wait", "POST", "/v1/wait", READ_ONLY, WATCH),
+  WAIT_FOR_STACK(WAIT, "GET", "/v1/stacks/{stack}/wait"),
+  LIST_SERVICES("ListServices", "GET", "/v1/services", READ_ONLY, READ),
+  LIST_TASKS("ListTasks", "GET", "/v1/tasks", READ_ONLY, READ),
+  INSPECT("Inspect", "GET", "/v1/inspect/{target}", READ_ONLY, READ),
+  LIST_PROBLEMS("ListProblems", "GET", "/v1/problems", READ_ONLY, READ),
+  STREAM_LOGS("StreamLogs", "GET", "/v1/logs/{target}", READ_ONLY, WATCH),
+  STREAM_EVENTS("StreamEvents", "GET", "/v1/events", READ_ONLY, READ),
+  EXEC("Exec", ADMIN, CHANGE),
+  CREATE_JOIN_TOKEN("CreateJoinToken", "POST", "/v1/tokens", ADMIN, CHANGE),
+  GET_NODE("GetNode", "GET", "/v1/nodes/{node}", READ_ONLY, READ),
+  UPDATE_NODE("UpdateNode", "POST", "/v1/nodes/{node}/update", ADMIN, CHANGE),
+  REMOVE_NODE("RemoveNode", "DELETE", "/v1/nodes/{node}", ADMIN, CHANGE),
+  REBALANCE("Rebalance", "POST", "/v1/rebalance", ADMIN, CHANGE),
+  CREATE_NETWORK("CreateNetwork", "PUT", "/v1/networks/{name}", ADMIN, CHANGE),
+  LIST_NETWORKS("ListNetworks", "GET", "/v1/networks", READ_ONLY, READ),
+  REMOVE_NETWORK("RemoveNetwork", "DELETE", "/v1/networks/{name}", ADMIN, CHANGE),
+  SET_SECRET("SetSecret", "PUT", "/v1/secrets/{name}", ADMIN, CHANGE),
+  LIST_SECRETS("ListSecrets", "GET", "/v1/secrets", READ_ONLY, READ),
+  REMOVE_SECRET("RemoveSecret", "DELETE", "/v1/secrets/{name}", ADMIN, CHANGE),
+  SET_CONFIG("SetConfig", "PUT", "/v1/configs/{name}", ADMIN, CHANGE),
+  LIST_CONFIGS("ListConfigs", "GET", "/v1/configs", READ_ONLY, READ),
+  REMOVE_CONFIG("RemoveConfig", "DELETE", "/v1/configs/{name}", ADMIN, CHANGE),
+  CREATE_CREDENTIAL("CreateCredential", "PUT", "/v1/credentials/{name}", ADMIN, CHANGE),
+  LIST_CREDENTIALS("ListCredentials", "GET", "/v1/credentials", READ_ONLY, READ),
+  REVOKE_CREDENTIAL("RevokeCredential", "DELETE", "/v1/credentials/{name}", ADMIN, CHANGE),
+  SET_REGISTRY("SetRegistry", "PUT", "/v1/registries/{registry}", ADMIN, CHANGE),
+  LIST_REGISTRIES("ListRegistries", "GET", "/v1/registries", READ_ONLY, READ),
+  REMOVE_REGISTRY("RemoveRegistry", "DELETE", "/v1/registries/{registry}", ADMIN, CHANGE);
+
+  private final String rpc;
+  private final String method;
+  private final String path;
+  private final CertificateRole role;
+  private final LeaderRequirement leaderRequirement;
+
+  ApiRoute(
+      String rpc,
+      String method,
+      String path,
+      CertificateRole role,
+      LeaderRequirement leaderRequirement) {
+    this.rpc = rpc;
+    this.method = method;
+    this.path = path;
+    this.role = role;
+    this.leaderRequirement = leaderRequirement;
+  }
+
+  /** A call that is served only over gRPC. */
+  ApiRoute(String rpc, CertificateRole role, LeaderRequirement leaderRequirement) {
+    this(rpc, "", "", role, leaderRequirement);
+  }
+
+  /** A second REST route to a call. */
+  ApiRoute(ApiRoute call, String method, String path) {
+    this(call.rpc, method, path, call.role, call.leaderRequirement);
+  }
+
+  public static List<ApiRoute> restRoutes() {
+    return Stream.of(values()).filter(route -> !route.path.isEmpty()).toList();
+  }
+
+  public static ServiceDescriptor service() {
+    return MusterProto.getDescriptor().findServiceByName("Muster");
+  }
+
+  public MethodDescriptor rpc() {
+    return service().findMethodByName(rpc);
+  }
+
+  public String method() {
+    return method;
+  }
+
+  public String path() {
+    return path;
+  }
+
+  public boolean hasBody() {
+    return method.equals("POST") || method.equals("PUT");
+  }
+
+  /** The least role that may make the call. An admin may make every call. */
+  public CertificateRole role() {
+    return role;
+  }
+
+  public LeaderRequirement leaderRequirement() {
+    return leaderRequirement;
+  }
+
+  /** Whether the call may change the cluster. */
+  public boolean isMutating() {
+    return leaderRequirement == CHANGE;
+  }
+
+  /** The request's fields that are given in the path. */
+  public List<FieldDescriptor> pathFields() {
+    return rpc().getInputType().getFields().stream().filter(this::inPath).toList();
+  }
+
+  /** The request's fields that may be given in the query. */
+  public List<FieldDescriptor> queryFields() {
+    return rpc().getInputType().getFields().stream()
+        .filter(field -> !inPath(field) && RestParameters.supports(field))
+        .toList();
+  }
+
+  /** The path and query for a request. A route with a body sends the other fields in the body. */
+  public String uri(Message request) {
+    String uri = path;
+    var query = new StringJoiner("&", "?", "").setEmptyValue("");
+    for (FieldDescriptor field : request.getDescriptorForType().getFields()) {
+      if (inPath(field)) {
+        uri = uri.replace(placeholder(field), RestParameters.write(request.getField(field)));
+      } else if (!hasBody() && request.getAllFields().containsKey(field)) {
+        query.add(field.getJsonName() + "=" + RestParameters.write(request.getField(field)));
+      }
+    }
+    return uri + query;
+  }
+
+  private boolean inPath(FieldDescriptor field) {
+    return path.contains(placeholder(field));
+  }
+
+  private static String placeholder(FieldDescriptor field) {
+    return "{" + field.getName() + "}";
+  }
+}
