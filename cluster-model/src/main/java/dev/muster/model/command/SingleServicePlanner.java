@@ -210,7 +210,8 @@ public final class SingleServicePlanner {
         pin.getPlatformsCount() > 0
             && pin.getPlatformsList().stream()
                 .allMatch(
-                    built -> listed.stream().anyMatch(one -> CpuArchitectures.runsOn(one, built)));
+                    platform ->
+                        listed.stream().anyMatch(one -> CpuArchitectures.runsOn(one, platform)));
     if (!allListed) return serviceRequest.spec();
     ServiceSpec.Builder spec = serviceRequest.spec().toBuilder();
     spec.getPlacementBuilder().clearPlatforms();
