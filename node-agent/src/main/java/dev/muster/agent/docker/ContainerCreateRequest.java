@@ -1,10 +1,9 @@
 package dev.muster.agent.docker;
 
+import static dev.muster.agent.engine.EngineException.refused;
 import static java.util.stream.Collectors.joining;
 
 import dev.muster.agent.engine.ContainerPlan;
-import dev.muster.agent.engine.EngineException;
-import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.api.v1.BindOptions;
 import dev.muster.api.v1.HealthCheck;
 import dev.muster.api.v1.Mount;
@@ -92,16 +91,8 @@ final class ContainerCreateRequest {
       else mounts.add(longForm(mount, template.getStack()));
     }
     for (int at = 0; at < plan.files().size(); at++) {
-      mounts.add(
-          JsonObject.of(
-              "Type",
-              "bind",
-              "Source",
-              plan.files().get(at).toString(),
-              "Target",
-              template.getTask().getFiles(at).getTarget(),
-              "ReadOnly",
-              true));
+      String target = template.getTask().getFiles(at).getTarget();
+      mounts.add(mountJson(plan.files().get(at).toString(), target, true).put("Type", "bind"));
     }
     hostConfig.put("Mounts", mounts).put("Binds", binds);
   }
@@ -113,8 +104,7 @@ final class ContainerCreateRequest {
     if (!(mount.getSource() + mount.getTarget()).contains(":"))
       return relabel || mount.getBind().getCreateHostPath();
     if (!relabel) return false;
-    throw new EngineException(
-        EngineError.Kind.REFUSED,
+    throw refused(
         "the engine cannot relabel the bind mount at " + mount.getTarget() + ": a path holds ':'");
   }
 
@@ -128,14 +118,7 @@ final class ContainerCreateRequest {
   }
 
   private static JsonObject longForm(Mount mount, String stack) {
-    var json =
-        JsonObject.of(
-            "Source",
-            mount.getSource(),
-            "Target",
-            mount.getTarget(),
-            "ReadOnly",
-            mount.getReadOnly());
+    JsonObject json = mountJson(mount.getSource(), mount.getTarget(), mount.getReadOnly());
     return switch (mount.getType()) {
       case MOUNT_TYPE_BIND ->
           json.put("Type", "bind")
@@ -145,10 +128,12 @@ final class ContainerCreateRequest {
       case MOUNT_TYPE_VOLUME, MOUNT_TYPE_UNSPECIFIED ->
           json.put("Type", "volume").put("VolumeOptions", volume(mount.getVolume(), stack));
       case UNRECOGNIZED ->
-          throw new EngineException(
-              EngineError.Kind.REFUSED,
-              "this agent does not know the type of the mount at " + mount.getTarget());
+          throw refused("this agent does not know the type of the mount at " + mount.getTarget());
     };
+  }
+
+  private static JsonObject mountJson(String source, String target, boolean readOnly) {
+    return JsonObject.of("Source", source, "Target", target, "ReadOnly", readOnly);
   }
 
   private static JsonObject tmpfs(TmpfsOptions options) {

@@ -1,7 +1,7 @@
 package dev.muster.agent.docker;
 
-import dev.muster.agent.engine.EngineException;
-import dev.muster.agent.lifecycle.EngineError;
+import static dev.muster.agent.engine.EngineException.refused;
+
 import dev.muster.api.v1.ContainerSettings;
 import dev.muster.api.v1.Device;
 import dev.muster.api.v1.DeviceLimit;
@@ -55,12 +55,10 @@ final class ContainerHostConfig {
     addSecuritySettings(settings, hostConfig);
     addDevices(settings, hostConfig);
     addResourceLimits(settings, hostConfig);
-    task.getMountsList().stream()
-        .filter(
-            mount ->
-                mount.getType() == MountType.MOUNT_TYPE_TMPFS
-                    && mount.getTmpfs().getOptionsCount() > 0)
-        .forEach(mount -> moveToTmpfsField(mount, hostConfig));
+    for (Mount mount : task.getMountsList()) {
+      if (mount.getType() == MountType.MOUNT_TYPE_TMPFS && mount.getTmpfs().getOptionsCount() > 0)
+        moveToTmpfsField(mount, hostConfig);
+    }
   }
 
   private static void addDnsSettings(ContainerSettings settings, JsonObject hostConfig) {
@@ -97,21 +95,14 @@ final class ContainerHostConfig {
     putIfSet(hostConfig, "DeviceCgroupRules", settings.getDeviceCgroupRulesList());
     for (Device device : settings.getDevicesList()) {
       if (device.getSource().startsWith("/")) {
-        append(
-            hostConfig,
-            "Devices",
-            JsonObject.of(
-                "PathOnHost",
-                device.getSource(),
-                "PathInContainer",
-                device.getTarget(),
-                "CgroupPermissions",
-                device.getPermissions()));
+        JsonObject mapping =
+            JsonObject.of("PathOnHost", device.getSource())
+                .put("PathInContainer", device.getTarget())
+                .put("CgroupPermissions", device.getPermissions());
+        append(hostConfig, "Devices", mapping);
       } else {
-        append(
-            hostConfig,
-            "DeviceRequests",
-            JsonObject.of("Driver", "cdi", "DeviceIDs", List.of(device.getSource())));
+        var request = JsonObject.of("Driver", "cdi", "DeviceIDs", List.of(device.getSource()));
+        append(hostConfig, "DeviceRequests", request);
       }
     }
     for (DeviceRequest wanted : settings.getDeviceRequestsList()) {
@@ -126,10 +117,8 @@ final class ContainerHostConfig {
     for (DeviceLimit limit : settings.getDeviceLimitsList()) {
       String amount =
           limit.getKind() == DeviceLimitKind.DEVICE_LIMIT_KIND_WEIGHT ? "Weight" : "Rate";
-      append(
-          hostConfig,
-          limitFieldName(limit),
-          JsonObject.of("Path", limit.getPath(), amount, limit.getAmount()));
+      var json = JsonObject.of("Path", limit.getPath(), amount, limit.getAmount());
+      append(hostConfig, limitFieldName(limit), json);
     }
   }
 
@@ -141,9 +130,7 @@ final class ContainerHostConfig {
       case DEVICE_LIMIT_KIND_READS -> "BlkioDeviceReadIOps";
       case DEVICE_LIMIT_KIND_WRITES -> "BlkioDeviceWriteIOps";
       case DEVICE_LIMIT_KIND_UNSPECIFIED, UNRECOGNIZED ->
-          throw new EngineException(
-              EngineError.Kind.REFUSED,
-              "this agent does not know the kind of the limit on " + limit.getPath());
+          throw refused("this agent does not know the kind of the limit on " + limit.getPath());
     };
   }
 

@@ -1,10 +1,13 @@
 package dev.muster.agent.docker;
 
+import static dev.muster.agent.docker.EngineJson.objectAt;
+import static dev.muster.agent.docker.EngineJson.objectsAt;
+
 import dev.muster.agent.lifecycle.ObservedContainer;
+import dev.muster.agent.lifecycle.ObservedContainer.State;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Protocol;
 import dev.muster.api.v1.PublishMode;
-import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -13,11 +16,9 @@ import java.time.OffsetDateTime;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import org.jspecify.annotations.Nullable;
 
 /** Parses the JSON of Docker's "inspect a container" call. */
 final class ContainerInspectParser {
@@ -27,54 +28,51 @@ final class ContainerInspectParser {
   private ContainerInspectParser() {}
 
   static Map<String, Object> labels(JsonObject inspected) {
-    return objectOrEmpty(objectOrEmpty(inspected, "Config"), "Labels").getMap();
+    return objectAt(inspected, "Config", "Labels").getMap();
   }
 
   static ObservedContainer parse(JsonObject inspected, boolean withSockets) {
-    JsonObject state = objectOrEmpty(inspected, "State");
-    JsonObject network = objectOrEmpty(inspected, "NetworkSettings");
-    ObservedContainer.State containerState = state(state);
+    JsonObject state = objectAt(inspected, "State");
+    JsonObject network = objectAt(inspected, "NetworkSettings");
+    State containerState = state(state);
     String attempt = String.valueOf(labels(inspected).get(OwnershipLabels.ATTEMPT));
     Map<String, String> addresses = new TreeMap<>();
-    JsonObject networks = objectOrEmpty(network, "Networks");
+    JsonObject networks = objectAt(network, "Networks");
     for (String name : networks.fieldNames()) {
-      addresses.put(name, objectOrEmpty(networks, name).getString("IPAddress", ""));
+      addresses.put(name, objectAt(networks, name).getString("IPAddress", ""));
     }
+    String id = inspected.getString("Id");
+    int pid = state.getInteger("Pid", 0);
     return new ObservedContainer(
-        inspected.getString("Id"),
+        id,
         attempt.matches("\\d{1,9}") ? Integer.parseInt(attempt) : 1,
         containerState,
         parseTime(state.getString("StartedAt")),
-        containerState == ObservedContainer.State.EXITED
-            ? Optional.of(exit(state))
-            : Optional.empty(),
-        healthTimeout(objectOrEmpty(objectOrEmpty(inspected, "Config"), "Healthcheck")),
-        healthOutput(objectOrEmpty(state, "Health").getJsonArray("Log")),
+        containerState == State.EXITED ? Optional.of(exit(state)) : Optional.empty(),
+        healthTimeout(objectAt(inspected, "Config", "Healthcheck")),
+        objectsAt(objectAt(state, "Health"), "Log")
+            .reduce((earlier, later) -> later)
+            .map(ContainerInspectParser::checkOutput)
+            .orElse(""),
         addresses,
-        ports(objectOrEmpty(network, "Ports")),
+        ports(objectAt(network, "Ports")),
         UnnamedVolumes.of(inspected, labels(inspected)),
-        (!withSockets || state.getInteger("Pid", 0) == 0 || networks.containsKey("host"))
-            ? Optional.empty()
-            : ContainerSocketReader.read(
-                Path.of("/proc", state.getInteger("Pid").toString()), inspected.getString("Id")));
+        withSockets && pid != 0 && !networks.containsKey("host")
+            ? ContainerSocketReader.read(Path.of("/proc/" + pid), id)
+            : Optional.empty());
   }
 
   static Instant parseTime(String text) {
     return OffsetDateTime.parse(text).toInstant();
   }
 
-  /** Returns a nested object, or an empty one where the engine sends null. */
-  static JsonObject objectOrEmpty(JsonObject parent, String name) {
-    return Objects.requireNonNullElseGet(parent.getJsonObject(name), JsonObject::new);
-  }
-
-  private static ObservedContainer.State state(JsonObject state) {
-    if (state.getString("Status").equals("created")) return ObservedContainer.State.CREATED;
-    if (!state.getBoolean("Running")) return ObservedContainer.State.EXITED;
-    return switch (objectOrEmpty(state, "Health").getString("Status", "none")) {
-      case "starting" -> ObservedContainer.State.CHECKING;
-      case "unhealthy" -> ObservedContainer.State.UNHEALTHY;
-      default -> ObservedContainer.State.HEALTHY;
+  private static State state(JsonObject state) {
+    if (state.getString("Status").equals("created")) return State.CREATED;
+    if (!state.getBoolean("Running")) return State.EXITED;
+    return switch (objectAt(state, "Health").getString("Status", "none")) {
+      case "starting" -> State.CHECKING;
+      case "unhealthy" -> State.UNHEALTHY;
+      default -> State.HEALTHY;
     };
   }
 
@@ -100,9 +98,7 @@ final class ContainerInspectParser {
     return nanos == 0 ? DEFAULT_CHECK_TIME : Duration.ofNanos(nanos);
   }
 
-  private static String healthOutput(@Nullable JsonArray log) {
-    if (log == null || log.isEmpty()) return "";
-    JsonObject last = log.getJsonObject(log.size() - 1);
+  private static String checkOutput(JsonObject last) {
     String output = last.getString("Output", "");
     return output.isBlank() ? "exit code " + last.getInteger("ExitCode") + ", no output" : output;
   }
@@ -110,9 +106,7 @@ final class ContainerInspectParser {
   private static List<Port> ports(JsonObject bound) {
     Set<Port> ports = new LinkedHashSet<>();
     for (String target : bound.fieldNames()) {
-      JsonArray bindings = bound.getJsonArray(target);
-      for (int at = 0; bindings != null && at < bindings.size(); at++) {
-        JsonObject binding = bindings.getJsonObject(at);
+      for (JsonObject binding : objectsAt(bound, target).toList()) {
         String address = binding.getString("HostIp", "");
         ports.add(
             Port.newBuilder()

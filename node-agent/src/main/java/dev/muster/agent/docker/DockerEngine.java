@@ -1,6 +1,14 @@
 package dev.muster.agent.docker;
 
-import com.github.dockerjava.api.DockerClient;
+import static dev.muster.agent.docker.DockerConnection.escape;
+import static dev.muster.agent.docker.EngineJson.objectAt;
+import static dev.muster.agent.engine.EngineException.hasStatus;
+import static io.vertx.core.Future.failedFuture;
+import static io.vertx.core.Future.succeededFuture;
+import static java.net.HttpURLConnection.HTTP_CONFLICT;
+import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
+
+import com.github.dockerjava.transport.DockerHttpClient.Request.Method;
 import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.agent.engine.EngineInventory;
@@ -15,7 +23,7 @@ import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
-import java.time.Duration;
+import io.vertx.core.json.JsonObject;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
@@ -26,19 +34,17 @@ import java.util.function.Function;
 
 /** Implements {@link ContainerEngine} for Docker, by running blocking API calls under deadlines. */
 public final class DockerEngine implements ContainerEngine {
-  private static final Duration READ_DEADLINE = Duration.ofSeconds(20);
-  private static final Duration STOP_DEADLINE = Duration.ofMinutes(1);
-
-  /** Long, because a first create copies the image's files into new volumes. */
-  private static final Duration LAUNCH_DEADLINE = Duration.ofMinutes(2);
+  // "create" is not needed: the runner inspects after each create, and a poll finds a late one.
+  private static final List<String> WATCHED_EVENTS =
+      List.of("start", "die", "destroy", "health_status");
 
   private final Context context;
   private final DockerConnection docker;
-  private final DockerInfoReader infoReader;
-  private final DockerHttpRequests requests;
+
   private final DockerContainers containers;
   private final DockerNetworks networks;
-  private final DockerStreams streams;
+  private final DockerVolumes volumes;
+  private final OwnershipLabels labels;
   private final BlockingCallExecutor executor;
   private final BlockingCallExecutor.Lane reads;
   private final BlockingCallExecutor.Lane launches;
@@ -58,26 +64,23 @@ public final class DockerEngine implements ContainerEngine {
       GatewayApiSocket api,
       UnnamedVolumes unnamedVolumes,
       BiConsumer<String, String> claimBridge) {
-    var labels = new OwnershipLabels(clusterId, nodeId);
-    DockerClient client = docker.client();
+    labels = new OwnershipLabels(clusterId, nodeId);
     this.context = context;
     this.docker = docker;
-    this.requests = new DockerHttpRequests(docker.http());
-    this.infoReader = new DockerInfoReader(requests, docker.host());
-    this.containers =
-        new DockerContainers(
-            client, requests, labels, new DockerSocketRedirect(api), unnamedVolumes);
-    this.networks = new DockerNetworks(client, requests, labels, claimBridge);
-    this.streams = new DockerStreams(context, requests, labels);
-    this.executor = new BlockingCallExecutor(context, docker.host());
-    this.reads = executor.lane(READ_DEADLINE);
-    this.launches = executor.lane(LAUNCH_DEADLINE).allowIdleTimeout();
-    this.stops = executor.lane(STOP_DEADLINE).allowIdleTimeout();
+    containers =
+        new DockerContainers(docker, labels, new DockerSocketRedirect(api), unnamedVolumes);
+    networks = new DockerNetworks(docker, labels, claimBridge);
+    volumes = new DockerVolumes(docker);
+    executor = new BlockingCallExecutor(context, docker);
+
+    reads = executor.lane(BlockingCallExecutor.READ_DEADLINE);
+    launches = executor.lane(BlockingCallExecutor.LAUNCH_DEADLINE).allowIdleTimeout();
+    stops = executor.lane(BlockingCallExecutor.STOP_DEADLINE).allowIdleTimeout();
   }
 
   @Override
   public Future<NodeFacts> info() {
-    return reads.call("describe itself", infoReader::facts);
+    return reads.call("describe itself", new DockerInfoReader(docker)::facts);
   }
 
   /**
@@ -89,8 +92,8 @@ public final class DockerEngine implements ContainerEngine {
     return reads.call(
         "describe its bridge",
         () ->
-            requests
-                .get("/networks/bridge")
+            docker
+                .find("/networks/bridge")
                 .map(bridge -> ContainerInspectParser.parseTime(bridge.getString("Created"))));
   }
 
@@ -101,8 +104,7 @@ public final class DockerEngine implements ContainerEngine {
         () -> {
           List<EngineInventory.ListedContainer> found = containers.list();
           DockerNetworks.Listing listing = networks.list();
-          return new EngineInventory(
-              found, listing.ours(), new DockerVolumes(requests).list(), listing.foreign());
+          return new EngineInventory(found, listing.ours(), volumes.list(), listing.foreign());
         });
   }
 
@@ -118,7 +120,7 @@ public final class DockerEngine implements ContainerEngine {
 
   @Override
   public Future<PathKind> inspectPath(String path) {
-    return reads.call("look at " + path, () -> new HostPathInspector(requests).kind(path));
+    return reads.call("look at " + path, () -> volumes.pathKind(path));
   }
 
   @Override
@@ -161,20 +163,51 @@ public final class DockerEngine implements ContainerEngine {
 
   @Override
   public EngineStream events(Consumer<String> taskChanged) {
-    return executor.stream(() -> streams.events(taskChanged));
+    JsonObject filters =
+        JsonObject.of("type", List.of("container"))
+            .put("label", List.of(labels.filter()))
+            .put("event", WATCHED_EVENTS);
+    return executor.stream(
+        DockerConnection.request(Method.GET, "/events?filters=" + escape(filters.encode())),
+        body ->
+            EngineJson.lines(body)
+                .map(
+                    event ->
+                        objectAt(event, "Actor", "Attributes").getString(OwnershipLabels.TASK, ""))
+                .forEach(taskId -> context.runOnContext(turn -> taskChanged.accept(taskId))));
   }
 
   @Override
   public EngineStream logs(
       String containerId, LogQuery query, Function<List<LogLine>, Future<Void>> sink) {
-    return executor.stream(() -> streams.logs(containerId, query, sink));
+    String path =
+        "/containers/%s/logs?stdout=1&stderr=1&timestamps=1&follow=%s&since=%s&tail=%s"
+            .formatted(
+                containerId,
+                query.follow(),
+                Math.max(0, query.after().getEpochSecond()),
+                query.tail().isPresent() ? query.tail().getAsInt() : "all");
+    var queue = new LogLineQueue(context, sink);
+    EngineStream stream =
+        executor.stream(
+            DockerConnection.request(Method.GET, path),
+            body -> queue.addAll(new LogLineReader(body), query.after()));
+    // These statuses mean that the container has been removed, or is being removed.
+    Future<Void> ended =
+        stream
+            .ended()
+            .recover(
+                error ->
+                    hasStatus(error, HTTP_NOT_FOUND, HTTP_CONFLICT)
+                        ? succeededFuture()
+                        : failedFuture(error));
+    return new EngineStream(ended, stream.cancel());
   }
 
   @Override
   public ExecSession exec(
       String containerId, ExecStart start, Function<ExecResponse, Future<Void>> sink) {
-    return new DockerExecSession(
-        context, executor, launches, new DockerExecClient(docker, containerId, start), sink);
+    return new DockerExecSession(context, docker, executor, launches, containerId, start, sink);
   }
 
   @Override

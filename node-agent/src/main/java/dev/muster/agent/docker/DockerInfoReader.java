@@ -1,9 +1,11 @@
 package dev.muster.agent.docker;
 
+import static dev.muster.agent.docker.EngineJson.objectAt;
+import static dev.muster.agent.docker.EngineJson.stringsAt;
+
 import dev.muster.api.v1.Resources;
 import dev.muster.rules.CpuArchitectures;
 import dev.muster.store.v1.NodeFacts;
-import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.net.NetworkInterface;
@@ -11,16 +13,15 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /** Reads the node's facts from Docker's /info. Every method blocks. */
-record DockerInfoReader(DockerHttpRequests requests, String host) {
+record DockerInfoReader(DockerConnection docker) {
   private static final long NANO = 1_000_000_000;
 
   private static final Pattern REMAPPED_ROOT = Pattern.compile("/(\\d{1,10})\\.(\\d{1,10})$");
 
   NodeFacts facts() throws IOException {
-    JsonObject info = requests.get("/info").orElseThrow();
+    JsonObject info = docker.get("/info");
     NodeFacts.Builder facts =
         NodeFacts.newBuilder()
             .setPlatform(
@@ -37,7 +38,7 @@ record DockerInfoReader(DockerHttpRequests requests, String host) {
                     ? "its engine's bridges are not on the agent's host"
                     : "");
     addSecurityFacts(info, facts);
-    strings(info, "Labels")
+    stringsAt(info, "Labels")
         .map(label -> label.split("=", 2))
         .forEach(label -> facts.putEngineLabels(label[0], label.length > 1 ? label[1] : ""));
     return facts.build();
@@ -45,7 +46,7 @@ record DockerInfoReader(DockerHttpRequests requests, String host) {
 
   /** With userns-remap, root's ids on the host appear only in the name of the data folder. */
   static void addSecurityFacts(JsonObject info, NodeFacts.Builder facts) {
-    List<String> options = strings(info, "SecurityOptions").toList();
+    List<String> options = stringsAt(info, "SecurityOptions").toList();
     facts.setSelinux(options.contains("name=selinux"));
     Matcher root = REMAPPED_ROOT.matcher(info.getString("DockerRootDir", ""));
     if (options.contains("name=userns") && root.find())
@@ -57,22 +58,12 @@ record DockerInfoReader(DockerHttpRequests requests, String host) {
   private boolean hasBridgesElsewhere(JsonObject info) throws IOException {
     boolean isolated =
         info.getString("OperatingSystem", "").contains("Docker Desktop")
-            || strings(info, "SecurityOptions").anyMatch(option -> option.contains("rootless"));
-    if (isolated || !(host.startsWith("unix:") || host.matches("tcp://(127\\.|localhost:).*")))
-      return true;
+            || stringsAt(info, "SecurityOptions").anyMatch(option -> option.contains("rootless"));
+    if (isolated || !docker.isLocal()) return true;
     Optional<String> bridge =
-        requests
-            .get("/networks/bridge")
-            .map(
-                network ->
-                    ContainerInspectParser.objectOrEmpty(network, "Options")
-                        .getString("com.docker.network.bridge.name"));
+        docker
+            .find("/networks/bridge")
+            .map(network -> objectAt(network, "Options").getString(DockerNetworks.BRIDGE_NAME));
     return bridge.isPresent() && NetworkInterface.getByName(bridge.get()) == null;
-  }
-
-  private static Stream<String> strings(JsonObject parent, String name) {
-    return Stream.ofNullable(parent.getJsonArray(name))
-        .flatMap(JsonArray::stream)
-        .map(String::valueOf);
   }
 }

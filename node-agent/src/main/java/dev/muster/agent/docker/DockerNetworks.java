@@ -1,21 +1,19 @@
 package dev.muster.agent.docker;
 
+import static dev.muster.agent.docker.EngineJson.objectAt;
+import static dev.muster.agent.engine.EngineException.refused;
+import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
 import static java.util.Comparator.comparing;
 
-import com.github.dockerjava.api.DockerClient;
-import com.github.dockerjava.api.exception.DockerException;
-import com.github.dockerjava.api.exception.NotFoundException;
 import com.github.dockerjava.api.model.Network;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.engine.EngineInventory;
-import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.network.plan.NetworkLayout;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.ResourceNames;
 import io.vertx.core.json.JsonObject;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -24,34 +22,19 @@ import java.util.OptionalInt;
 import java.util.function.BiConsumer;
 
 /** Lists, creates and removes this cluster's bridge networks. Every method blocks. */
-final class DockerNetworks {
-  private static final String BRIDGE = "com.docker.network.bridge.name";
+record DockerNetworks(
+    DockerConnection docker, OwnershipLabels labels, BiConsumer<String, String> claimBridge) {
+  static final String BRIDGE_NAME = "com.docker.network.bridge.name";
 
   /** Both lists are sorted by name. */
   record Listing(List<EngineInventory.ListedNetwork> ours, List<String> foreign) {}
 
-  private final DockerClient client;
-  private final DockerHttpRequests requests;
-  private final OwnershipLabels labels;
-  private final BiConsumer<String, String> claimBridge;
-
-  DockerNetworks(
-      DockerClient client,
-      DockerHttpRequests requests,
-      OwnershipLabels labels,
-      BiConsumer<String, String> claimBridge) {
-    this.claimBridge = claimBridge;
-    this.client = client;
-    this.requests = requests;
-    this.labels = labels;
-  }
-
-  Listing list() throws IOException {
+  Listing list() {
     var listing = new Listing(new ArrayList<>(), new ArrayList<>());
     for (JsonObject network :
-        requests.list("/networks").sorted(comparing(each -> each.getString("Name"))).toList()) {
+        docker.list("/networks").sorted(comparing(each -> each.getString("Name"))).toList()) {
       String name = network.getString("Name");
-      if (labels.belongsToCluster(ContainerInspectParser.objectOrEmpty(network, "Labels").getMap()))
+      if (labels.belongsToCluster(objectAt(network, "Labels").getMap()))
         listing.ours().add(new EngineInventory.ListedNetwork(network.getString("Id"), name));
       else listing.foreign().add(name);
     }
@@ -76,15 +59,15 @@ final class DockerNetworks {
           .equals(network.getLabels().get(OwnershipLabels.FIXED_SETTINGS))) return;
       try {
         remove(network.getId());
-      } catch (DockerException inUse) {
+      } catch (EngineException inUse) {
+        if (inUse.status() == 0) throw inUse;
         throw networkError(
-            spec.getName(),
-            "has other settings, and cannot be made anew: "
-                + DockerHttpRequests.errorMessage(inUse));
+            spec.getName(), "has other settings, and cannot be made anew: " + inUse.getMessage());
       }
     }
     var create =
-        client
+        docker
+            .commands()
             .createNetworkCmd()
             .withName(spec.getName())
             .withDriver("bridge")
@@ -95,7 +78,7 @@ final class DockerNetworks {
     if (mtu.isPresent()) {
       create.withOptions(
           Map.of(
-              BRIDGE,
+              BRIDGE_NAME,
               NetworkLayout.bridgeName(wanted.getVni()),
               OverlayConstants.MTU_OPTION,
               Integer.toString(mtu.getAsInt())));
@@ -120,26 +103,26 @@ final class DockerNetworks {
 
   void remove(String networkId) {
     try {
-      Network network = client.inspectNetworkCmd().withNetworkId(networkId).exec();
+      Network network = docker.commands().inspectNetworkCmd().withNetworkId(networkId).exec();
       // Mark the bridge first: once the network is gone, nothing shows that it is this cluster's.
       Optional.ofNullable(network.getOptions())
-          .map(options -> options.get(BRIDGE))
+          .map(options -> options.get(BRIDGE_NAME))
           .filter(NetworkLayout::isBridgeName)
           .ifPresent(bridge -> claimBridge.accept(bridge, network.getName()));
-      client.removeNetworkCmd(networkId).exec();
-    } catch (NotFoundException gone) {
-      // Already removed.
+      docker.commands().removeNetworkCmd(networkId).exec();
+    } catch (EngineException error) {
+      if (error.status() != HTTP_NOT_FOUND) throw error;
     }
   }
 
   /** Finds a network by exact name. Inspecting by name would also match the prefix of an id. */
   private Optional<Network> findByName(String name) {
-    return client.listNetworksCmd().withNameFilter(name).exec().stream()
+    return docker.commands().listNetworksCmd().withNameFilter(name).exec().stream()
         .filter(network -> network.getName().equals(name))
         .findFirst();
   }
 
   private static EngineException networkError(String name, String reason) {
-    return new EngineException(EngineError.Kind.REFUSED, "network " + name + " " + reason);
+    return refused("network " + name + " " + reason);
   }
 }

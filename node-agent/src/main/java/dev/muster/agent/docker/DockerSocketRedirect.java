@@ -1,5 +1,6 @@
 package dev.muster.agent.docker;
 
+import static dev.muster.agent.docker.EngineJson.objectsAt;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 
@@ -7,7 +8,6 @@ import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.rules.DockerSocketPaths;
-import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -56,8 +56,8 @@ record DockerSocketRedirect(GatewayApiSocket api) {
 
   /** Whether the inspected container has the socket's folder mounted. */
   static boolean hasSocketFolder(JsonObject container) {
-    return container.getJsonArray("Mounts", new JsonArray()).stream()
-        .anyMatch(mount -> MOUNT_POINT.equals(((JsonObject) mount).getString("Destination")));
+    return objectsAt(container, "Mounts")
+        .anyMatch(mount -> MOUNT_POINT.equals(mount.getString("Destination")));
   }
 
   private TaskTemplate redirect(TaskTemplate task) {

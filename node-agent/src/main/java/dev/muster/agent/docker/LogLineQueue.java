@@ -1,10 +1,14 @@
 package dev.muster.agent.docker;
 
 import dev.muster.api.v1.LogLine;
+import dev.muster.rules.ProtoTimes;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import java.io.IOException;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +30,20 @@ final class LogLineQueue {
   LogLineQueue(Context context, Function<List<LogLine>, Future<Void>> sink) {
     this.context = context;
     this.sink = sink;
+  }
+
+  /** Passes on the reader's lines that are later than this time, even if the stream then breaks. */
+  void addAll(LogLineReader lines, Instant after)
+      throws IOException, InterruptedException, ExecutionException {
+    try {
+      for (Optional<LogLine> line = lines.next(); line.isPresent(); line = lines.next()) {
+        if (ProtoTimes.instant(line.get().getTime()).isAfter(after)) add(line.get());
+      }
+    } catch (IOException broken) {
+      flush();
+      throw broken;
+    }
+    flush();
   }
 
   synchronized void add(LogLine line) throws InterruptedException, ExecutionException {

@@ -1,5 +1,7 @@
 package dev.muster.agent.docker;
 
+import static dev.muster.agent.docker.EngineJson.objectAt;
+import static dev.muster.agent.docker.EngineJson.objectsAt;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -12,7 +14,6 @@ import dev.muster.api.v1.VolumeOptions;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.DurableFiles;
 import dev.muster.rules.MusterLabels;
-import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,7 +25,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /**
  * Names a slot's unnamed volumes, from its spec or its image, after the slot and the path. All of
@@ -64,9 +64,7 @@ public final class UnnamedVolumes {
       new JsonObject(listed)
           .forEach(volume -> names.put(volume.getKey(), (String) volume.getValue()));
     } else {
-      Stream.ofNullable(container.getJsonArray("Mounts"))
-          .flatMap(JsonArray::stream)
-          .map(JsonObject.class::cast)
+      objectsAt(container, "Mounts")
           .filter(mount -> namedByEngine(mount.getString("Name", "")))
           .forEach(mount -> names.put(mount.getString("Destination"), mount.getString("Name")));
     }
@@ -75,17 +73,14 @@ public final class UnnamedVolumes {
 
   /** Records a listed container's engine-named volumes as its slot's. Blocks. */
   synchronized void adopt(JsonObject container) throws IOException {
-    JsonObject labels = ContainerInspectParser.objectOrEmpty(container, "Labels");
+    JsonObject labels = objectAt(container, "Labels");
     String[] task = labels.getString(OwnershipLabels.TASK_NAME, "").split("\\.", -1);
     if (labels.containsKey(OwnershipLabels.VOLUMES) || task.length < 3) return;
     String slot = task[task.length - 2];
     JsonObject next = adopted.copy();
+    String serviceId = labels.getString(OwnershipLabels.SERVICE_ID, "");
     of(container, labels.getMap())
-        .forEach(
-            (path, name) ->
-                next.getMap()
-                    .putIfAbsent(
-                        key(labels.getString(OwnershipLabels.SERVICE_ID, ""), slot, path), name));
+        .forEach((path, name) -> next.getMap().putIfAbsent(key(serviceId, slot, path), name));
     if (next.size() == adopted.size()) return;
     DurableFiles.write(file, next.encodePrettily().getBytes(UTF_8));
     adopted = next;

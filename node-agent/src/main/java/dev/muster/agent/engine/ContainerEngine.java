@@ -18,7 +18,7 @@ import java.util.function.Function;
 /**
  * One host's container engine. Only this cluster's containers and networks are listed or inspected.
  *
- * <p>No method blocks. Every call that is not a {@link EngineStream} has a deadline. Failures are
+ * <p>No method blocks. Every call that is not an {@link EngineStream} has a deadline. Failures are
  * {@link EngineException}s, and results arrive on the event loop that created this object.
  */
 public interface ContainerEngine {

@@ -1,6 +1,7 @@
 package dev.muster.agent.engine;
 
-import dev.muster.agent.lifecycle.EngineError;
+import static dev.muster.agent.engine.EngineException.refused;
+
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.protocol.v1.TaskAssignment;
@@ -33,7 +34,7 @@ public record ContainerPlan(
               TemplateVariables.of(template, task.getSlot(), task.getId(), nodeId));
       return withTaskTemplate(filled);
     } catch (IllegalArgumentException error) {
-      throw new EngineException(EngineError.Kind.REFUSED, String.valueOf(error.getMessage()));
+      throw refused(String.valueOf(error.getMessage()));
     }
   }
 

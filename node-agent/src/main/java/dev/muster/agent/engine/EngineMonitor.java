@@ -1,5 +1,6 @@
 package dev.muster.agent.engine;
 
+import com.google.common.collect.Sets;
 import com.google.protobuf.Timestamp;
 import dev.muster.agent.engine.EngineInventory.ListedContainer;
 import dev.muster.api.v1.Cause;
@@ -13,7 +14,6 @@ import java.time.Instant;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -138,8 +138,7 @@ public final class EngineMonitor {
       polled = true;
       observer.engineChanged();
     } else {
-      Stream.concat(before.stream(), after.stream())
-          .filter(container -> before.contains(container) != after.contains(container))
+      Sets.symmetricDifference(before, after).stream()
           .map(ListedContainer::taskId)
           .distinct()
           .forEach(observer::containerChanged);

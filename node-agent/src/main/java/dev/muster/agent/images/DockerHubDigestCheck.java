@@ -1,5 +1,15 @@
 package dev.muster.agent.images;
 
+import static dev.muster.agent.docker.DockerConnection.escape;
+import static dev.muster.agent.docker.EngineJson.stringsAt;
+import static io.vertx.core.Future.failedFuture;
+import static io.vertx.core.Future.succeededFuture;
+import static java.net.HttpURLConnection.HTTP_OK;
+import static java.net.HttpURLConnection.HTTP_UNAUTHORIZED;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.rules.ImageName;
 import io.vertx.core.Future;
@@ -12,15 +22,11 @@ import io.vertx.core.http.HttpClientResponse;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.RequestOptions;
-import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
-import java.net.HttpURLConnection;
-import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.Base64;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -30,7 +36,8 @@ import org.jspecify.annotations.Nullable;
  * downloads the manifest, which Docker Hub counts as a pull; the HEAD request made here is free. If
  * the digest is not confirmed, {@link DigestResolver} asks the engine.
  */
-final class DockerHubDigestCheck {
+record DockerHubDigestCheck(
+    Vertx vertx, EngineImageStore imageStore, String hub, Duration timeout) {
   static final String HUB = "https://registry-1.docker.io";
 
   private static final int MAX_TOKEN_RESPONSE_BYTES = 64 << 10;
@@ -42,31 +49,17 @@ final class DockerHubDigestCheck {
           "application/vnd.docker.distribution.manifest.list.v2+json",
           "application/vnd.docker.distribution.manifest.v2+json");
 
-  private final Vertx vertx;
-  private final EngineImageStore imageStore;
-  private final String hub;
-  private final Duration timeout;
-
-  DockerHubDigestCheck(Vertx vertx, EngineImageStore imageStore, String hub, Duration timeout) {
-    this.vertx = vertx;
-    this.imageStore = imageStore;
-    this.hub = hub;
-    this.timeout = timeout;
-  }
-
   /** Never fails: any error gives false. */
   Future<Boolean> confirms(ImageName name, String digest, RegistryCredential credential) {
     if (digest.isEmpty()
         || !name.registry().equals(ImageName.DOCKER_HUB)
-        || !credential.getIdentityToken().isEmpty()) return Future.succeededFuture(false);
+        || !credential.getIdentityToken().isEmpty()) return succeededFuture(false);
     HttpClientAgent client = vertx.createHttpClient(new HttpClientOptions().setKeepAlive(false));
     return imageStore
         .info()
+        .map(this::endpoint)
         .compose(
-            info ->
-                endpoint(info)
-                    .map(endpoint -> fetchDigest(client, endpoint, name, credential))
-                    .orElseGet(() -> Future.succeededFuture("")))
+            url -> url.isEmpty() ? succeededFuture("") : fetchDigest(client, url, name, credential))
         .timeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
         .map(digest::equals)
         .otherwise(false)
@@ -77,17 +70,12 @@ final class DockerHubDigestCheck {
    * The mirror or registry that the engine would ask first. Empty if the engine uses an HTTP proxy,
    * which must not be bypassed.
    */
-  private Optional<String> endpoint(JsonObject info) {
-    if (Stream.of("HttpProxy", "HttpsProxy").anyMatch(key -> !info.getString(key, "").isEmpty()))
-      return Optional.empty();
-    return Optional.ofNullable(info.getJsonObject("RegistryConfig"))
-        .map(
-            registries ->
-                Stream.ofNullable(registries.getJsonArray("Mirrors"))
-                    .flatMap(JsonArray::stream)
-                    .map(mirror -> mirror.toString().replaceFirst("/$", ""))
-                    .findFirst()
-                    .orElse(hub));
+  private String endpoint(JsonObject info) {
+    boolean proxied =
+        Stream.of("HttpProxy", "HttpsProxy").anyMatch(key -> !info.getString(key, "").isEmpty());
+    JsonObject registries = info.getJsonObject("RegistryConfig");
+    if (proxied || registries == null) return "";
+    return stringsAt(registries, "Mirrors").findFirst().orElse(hub).replaceFirst("/$", "");
   }
 
   private Future<String> fetchDigest(
@@ -104,15 +92,15 @@ final class DockerHubDigestCheck {
     return send(client, head)
         .compose(
             response ->
-                response.statusCode() != HttpURLConnection.HTTP_UNAUTHORIZED
-                    ? Future.succeededFuture(response)
+                response.statusCode() != HTTP_UNAUTHORIZED
+                    ? succeededFuture(response)
                     : token(client, response.getHeader("WWW-Authenticate"), name, sentCredential)
                         .map(token -> head.putHeader(HttpHeaders.AUTHORIZATION, "Bearer " + token))
                         .compose(again -> send(client, again)))
         .map(
             response ->
-                response.statusCode() == ImageApiClient.OK
-                    ? Objects.requireNonNullElse(response.getHeader("Docker-Content-Digest"), "")
+                response.statusCode() == HTTP_OK
+                    ? requireNonNullElse(response.getHeader("Docker-Content-Digest"), "")
                     : "");
   }
 
@@ -122,27 +110,21 @@ final class DockerHubDigestCheck {
       ImageName name,
       RegistryCredential credential) {
     String realm = parameter(challenge, "realm");
+    String service = escape(parameter(challenge, "service"));
+    String scope = escape("repository:" + name.repository() + ":pull");
     var request =
-        new RequestOptions()
-            .setAbsoluteURI(
-                realm
-                    + "?service="
-                    + ImageApiClient.escape(parameter(challenge, "service"))
-                    + "&scope="
-                    + ImageApiClient.escape("repository:" + name.repository() + ":pull"));
+        new RequestOptions().setAbsoluteURI(realm + "?service=" + service + "&scope=" + scope);
     if (!credential.getPassword().isEmpty()) {
       if (hub.startsWith("https:") && !realm.startsWith("https:"))
-        return Future.failedFuture("the password would travel unencrypted");
-      byte[] login =
-          (credential.getUsername() + ":" + credential.getPassword())
-              .getBytes(StandardCharsets.UTF_8);
+        return failedFuture("the password would travel unencrypted");
+      byte[] login = (credential.getUsername() + ":" + credential.getPassword()).getBytes(UTF_8);
       request.putHeader(
           HttpHeaders.AUTHORIZATION, "Basic " + Base64.getEncoder().encodeToString(login));
     }
     return client
         .request(request)
         .compose(opened -> opened.send().compose(DockerHubDigestCheck::body))
-        .map(body -> Objects.requireNonNull(body.toJsonObject().getString("token")));
+        .map(body -> requireNonNull(body.toJsonObject().getString("token")));
   }
 
   private static Future<Buffer> body(HttpClientResponse response) {
@@ -159,11 +141,8 @@ final class DockerHubDigestCheck {
   }
 
   private static String parameter(@Nullable String challenge, String key) {
-    return Pattern.compile("\\b" + key + "=\"([^\"]*)\"")
-        .matcher(String.valueOf(challenge))
-        .results()
-        .map(found -> found.group(1))
-        .findFirst()
-        .orElse("");
+    Matcher found =
+        Pattern.compile("\\b" + key + "=\"([^\"]*)\"").matcher(String.valueOf(challenge));
+    return found.find() ? found.group(1) : "";
   }
 }

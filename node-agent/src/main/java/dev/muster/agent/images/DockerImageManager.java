@@ -1,5 +1,6 @@
 package dev.muster.agent.images;
 
+import dev.muster.agent.docker.BlockingCallExecutor;
 import dev.muster.agent.docker.DockerConnection;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.ResolveReply;
@@ -23,7 +24,7 @@ final class DockerImageManager implements ImageManager {
   private final Context context;
   private final PullTimeouts timeouts;
   private final Consumer<String> onChange;
-  private final ImageApiClient api;
+  private final BlockingCallExecutor executor;
   private final LocalImageFinder local;
   private final PullAttemptRunner attempts;
   private final DigestResolver resolver;
@@ -34,7 +35,7 @@ final class DockerImageManager implements ImageManager {
   /** The pulls whose image is not present yet. */
   private final Map<ImageRequest, SharedPull> unfinished = new HashMap<>();
 
-  private record Subscription(TaskImage image, SharedPull sharedPull) {}
+  private record Subscription(TaskImage image, SharedPull shared) {}
 
   DockerImageManager(
       Context context,
@@ -46,14 +47,14 @@ final class DockerImageManager implements ImageManager {
     this.context = context;
     this.timeouts = timeouts;
     this.onChange = onChange;
-    api = new ImageApiClient(context, engine);
-    local = new LocalImageFinder(api, pulled, timeouts.engineRequest());
-    attempts = new PullAttemptRunner(context.owner(), api, timeouts, metrics);
-    var imageStore = new EngineImageStore(context, api, engine.host());
+    executor = new BlockingCallExecutor(context, engine);
+    local = new LocalImageFinder(executor, pulled, timeouts.engineRequest());
+    attempts = new PullAttemptRunner(context.owner(), executor, timeouts, metrics);
+    var imageStore = new EngineImageStore(context, executor, engine.isLocal());
     var hub =
         new DockerHubDigestCheck(
             context.owner(), imageStore, DockerHubDigestCheck.HUB, timeouts.engineRequest());
-    resolver = new DigestResolver(api, local, hub, timeouts.engineRequest());
+    resolver = new DigestResolver(executor, local, hub, timeouts.engineRequest());
     rollbackTagger = new RollbackImageTagger(imageStore);
     garbageCollector =
         new ImageGarbageCollector(
@@ -64,43 +65,46 @@ final class DockerImageManager implements ImageManager {
   public void require(String taskId, TaskImage image) {
     Subscription before = subscriptions.get(taskId);
     if (before != null && before.image().equals(image)) return;
-    ImageRequest imageRequest = ImageRequest.of(image.name(), image.pin());
-    if (before == null || !before.sharedPull().satisfies(imageRequest)) {
+    ImageRequest request = ImageRequest.of(image.name(), image.pin());
+    if (before == null || !before.shared().satisfies(request)) {
       release(taskId);
       subscribe(taskId, image);
       return;
     }
-    SharedPull sharedPull = before.sharedPull();
-    subscriptions.put(taskId, new Subscription(image, sharedPull));
+    SharedPull shared = before.shared();
+    subscriptions.put(taskId, new Subscription(image, shared));
     boolean credentialChanged = !image.credential().equals(before.image().credential());
-    if (sharedPull.isPresent()
-        || (!credentialChanged && image.revision() <= before.image().revision())) return;
-    // A rate limit applies to an account, so it may not hold for the new credential.
-    if (credentialChanged) attempts.limiter(image.credential().getRegistry()).resetBreaker();
-    sharedPull.pull.begin(image.credential());
+    if (shared.isPresent() || (!credentialChanged && image.revision() <= before.image().revision()))
+      return;
+    if (credentialChanged) {
+      // A rate limit applies to an account, so it may not hold for another credential, or for none.
+      String registry = image.credential().getRegistry();
+      if (registry.isEmpty()) registry = before.image().credential().getRegistry();
+      attempts.limiter(registry).resetBreaker();
+    }
+    shared.pull.begin(image.credential());
   }
 
   @Override
   public void release(String taskId) {
     Subscription subscription = subscriptions.remove(taskId);
     if (subscription == null) return;
-    SharedPull sharedPull = subscription.sharedPull();
-    sharedPull.tasks.remove(taskId);
-    if (sharedPull.tasks.isEmpty() && unfinished.remove(sharedPull.imageRequest, sharedPull))
-      sharedPull.pull.end();
+    SharedPull shared = subscription.shared();
+    shared.tasks.remove(taskId);
+    if (shared.tasks.isEmpty() && unfinished.remove(shared.request, shared)) shared.pull.end();
   }
 
   @Override
   public ImageState state(String taskId) {
     Subscription subscription = subscriptions.get(taskId);
     if (subscription == null) throw new IllegalStateException("task " + taskId + " wants no image");
-    return subscription.sharedPull().pull.state();
+    return subscription.shared().pull.state();
   }
 
   @Override
   public void onImageGone(String taskId) {
     Subscription subscription = subscriptions.get(taskId);
-    if (subscription == null || !subscription.sharedPull().isPresent()) return;
+    if (subscription == null || !subscription.shared().isPresent()) return;
     release(taskId);
     subscribe(taskId, subscription.image());
   }
@@ -134,29 +138,29 @@ final class DockerImageManager implements ImageManager {
   public void close() {
     garbageCollector.close();
     List.copyOf(subscriptions.keySet()).forEach(this::release);
-    api.close();
+    executor.close();
   }
 
   private void subscribe(String taskId, TaskImage image) {
-    SharedPull sharedPull =
+    SharedPull shared =
         unfinished.computeIfAbsent(ImageRequest.of(image.name(), image.pin()), SharedPull::new);
-    sharedPull.tasks.add(taskId);
-    subscriptions.put(taskId, new Subscription(image, sharedPull));
-    sharedPull.pull.begin(image.credential());
+    shared.tasks.add(taskId);
+    subscriptions.put(taskId, new Subscription(image, shared));
+    shared.pull.begin(image.credential());
   }
 
   /** One pull and the tasks that share it. */
   private final class SharedPull {
     private final Set<String> tasks = new LinkedHashSet<>();
-    private final ImageRequest imageRequest;
+    private final ImageRequest request;
     private final ImagePull pull;
     private boolean notifyScheduled;
 
-    SharedPull(ImageRequest imageRequest) {
-      this.imageRequest = imageRequest;
+    SharedPull(ImageRequest request) {
+      this.request = request;
       pull =
           new ImagePull(
-              imageRequest,
+              request,
               context.owner(),
               local,
               attempts,
@@ -170,12 +174,12 @@ final class DockerImageManager implements ImageManager {
     }
 
     boolean satisfies(ImageRequest wanted) {
-      return wanted.equals(imageRequest)
-          || (isPresent() && wanted.isSatisfiedBy(imageRequest, pull.state().image()));
+      return wanted.equals(request)
+          || (isPresent() && wanted.isSatisfiedBy(request, pull.state().image()));
     }
 
     private void onPullChanged() {
-      if (isPresent() && unfinished.remove(imageRequest, this))
+      if (isPresent() && unfinished.remove(request, this))
         rollbackTagger.onImagePresent(pull.state().image());
       if (notifyScheduled) return;
       notifyScheduled = true;

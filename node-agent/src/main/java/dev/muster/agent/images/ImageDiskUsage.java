@@ -12,7 +12,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.function.Supplier;
-import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -116,8 +115,7 @@ final class ImageDiskUsage {
   }
 
   private static Optional<String> firstGroup(String pattern, String text) {
-    Optional<MatchResult> match = Pattern.compile(pattern).matcher(text).results().findFirst();
-    return match.map(found -> found.group(1));
+    return Pattern.compile(pattern).matcher(text).results().findFirst().map(it -> it.group(1));
   }
 
   private static List<List<String>> runningContainerds() {

@@ -1,5 +1,6 @@
 package dev.muster.agent.images;
 
+import static io.vertx.core.Future.succeededFuture;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.agent.images.EngineImageStore.ListedImage;
@@ -35,14 +36,14 @@ final class ImageGarbageCollector {
   /** Null until the first assignments arrive. Until then, a rollback may need any image. */
   private @Nullable RequiredImages required;
 
-  private Future<Boolean> sweep = Future.succeededFuture(false);
+  private Future<Boolean> sweep = succeededFuture(false);
 
   ImageGarbageCollector(
       Context context,
       EngineImageStore imageStore,
       PulledImageList pulled,
       RollbackImageTagger rollbackTagger,
-      Duration checkDisk,
+      Duration checkInterval,
       MeterRegistry metrics) {
     this.context = context;
     this.imageStore = imageStore;
@@ -55,7 +56,7 @@ final class ImageGarbageCollector {
     timer =
         context
             .owner()
-            .setPeriodic(checkDisk.toMillis(), id -> context.runOnContext(turn -> checkDisk()));
+            .setPeriodic(checkInterval.toMillis(), id -> context.runOnContext(turn -> checkDisk()));
   }
 
   void setRequired(RequiredImages next) {
@@ -99,8 +100,7 @@ final class ImageGarbageCollector {
   /** Tries to remove this many images, and more while the disk is full. True if any was removed. */
   Future<Boolean> freeDiskSpace(int atLeast) {
     if (!sweep.isComplete())
-      return sweep.compose(
-          removed -> removed ? Future.succeededFuture(true) : freeDiskSpace(atLeast));
+      return sweep.compose(removed -> removed ? succeededFuture(true) : freeDiskSpace(atLeast));
     sweep = sweep(atLeast);
     return sweep;
   }
@@ -117,9 +117,7 @@ final class ImageGarbageCollector {
     sweep =
         imageStore
             .diskUsage()
-            .compose(
-                usage ->
-                    usage.orElse(0) > HIGH_THRESHOLD ? sweep(1) : Future.succeededFuture(false));
+            .compose(usage -> usage.orElse(0) > HIGH_THRESHOLD ? sweep(1) : succeededFuture(false));
   }
 
   private Future<Boolean> sweep(int atLeast) {
@@ -133,7 +131,7 @@ final class ImageGarbageCollector {
               if (outcome.failed())
                 LOG.warn("Cannot remove unused images: {}", outcome.cause().getMessage());
               pulled.save(context);
-              return Future.succeededFuture(!removed.isEmpty());
+              return succeededFuture(!removed.isEmpty());
             });
   }
 
@@ -141,10 +139,10 @@ final class ImageGarbageCollector {
   private Future<Void> removeNext(int atLeast, Set<String> tried, Set<String> removed) {
     return removableImages()
         .compose(
-            removableImages -> {
+            removable -> {
               Optional<ListedImage> next =
-                  removableImages.stream().filter(it -> !tried.contains(it.id())).findFirst();
-              if (next.isEmpty()) return Future.succeededFuture();
+                  removable.stream().filter(it -> !tried.contains(it.id())).findFirst();
+              if (next.isEmpty()) return succeededFuture();
               tried.add(next.get().id());
               return remove(next.get(), removed)
                   .compose(done -> imageStore.diskUsage())
@@ -152,12 +150,12 @@ final class ImageGarbageCollector {
                       usage ->
                           removed.size() < atLeast || usage.orElse(0) > LOW_THRESHOLD
                               ? removeNext(atLeast, tried, removed)
-                              : Future.succeededFuture());
+                              : succeededFuture());
             });
   }
 
   private Future<List<ListedImage>> removableImages() {
-    if (pulled.all().isEmpty()) return Future.succeededFuture(List.of());
+    if (pulled.all().isEmpty()) return succeededFuture(List.of());
     return imageStore
         .imagesInUse()
         .compose(

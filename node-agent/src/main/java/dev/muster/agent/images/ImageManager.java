@@ -51,7 +51,7 @@ public interface ImageManager {
    * The state of the task's image.
    *
    * @throws IllegalStateException if {@link #require} was not called for the task, or it was
-   *     forgotten
+   *     released
    */
   ImageState state(String taskId);
 

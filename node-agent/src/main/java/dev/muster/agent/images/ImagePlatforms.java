@@ -1,9 +1,9 @@
 package dev.muster.agent.images;
 
-import dev.muster.api.v1.Cause;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_WRONG_PLATFORM;
+
 import dev.muster.rules.CpuArchitectures;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Formats and compares image platforms, such as "linux/amd64". */
@@ -18,19 +18,12 @@ final class ImagePlatforms {
     return system + "/" + CpuArchitectures.registryName(architecture);
   }
 
-  /** The error for an image that is not built for this node. Empty if either side is unknown. */
-  static Optional<PullException> mismatchError(
-      String image, List<String> imagePlatforms, String nodePlatform) {
-    if (imagePlatforms.isEmpty() || nodePlatform.isEmpty() || imagePlatforms.contains(nodePlatform))
-      return Optional.empty();
-    return Optional.of(
-        new PullException(
-            Cause.CAUSE_IMAGE_WRONG_PLATFORM,
-            image
-                + " is built for "
-                + String.join(", ", imagePlatforms)
-                + ", and the node is "
-                + nodePlatform));
+  /** Throws a {@link PullException} if the image is known not to be built for this node. */
+  static void requireMatch(String image, List<String> platforms, String node) {
+    if (platforms.isEmpty() || node.isEmpty() || platforms.contains(node)) return;
+    throw new PullException(
+        CAUSE_IMAGE_WRONG_PLATFORM,
+        image + " is built for " + String.join(", ", platforms) + ", and the node is " + node);
   }
 
   private static boolean unknown(String part) {

@@ -1,9 +1,17 @@
 package dev.muster.agent.images;
 
+import static dev.muster.api.v1.Cause.CAUSE_DISK_FULL;
+import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
+import static dev.muster.api.v1.Cause.CAUSE_PULL_FAILED;
+import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
+import static io.vertx.core.Future.succeededFuture;
+
+import dev.muster.agent.images.EngineImageStore.ListedImage;
 import dev.muster.agent.images.LocalImageFinder.LocalImage;
 import dev.muster.agent.images.PullAttemptRunner.Download;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.PinnedImage;
+import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.PullProgress;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.rules.ImageName;
@@ -14,8 +22,12 @@ import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -48,7 +60,7 @@ final class ImagePull {
   private final ResettableTimer nextCheck;
   private final ResettableTimer nextAttempt;
   private final Runnable wake = this::checkLocal;
-  private final PullFailureHistory failures = new PullFailureHistory();
+  private final FailureHistory failures = new FailureHistory();
   private RegistryCredential credential = RegistryCredential.getDefaultInstance();
   private PullBackoff backoff;
   private Step step = Step.DUE;
@@ -58,7 +70,7 @@ final class ImagePull {
   private @Nullable LocalImage localImage;
 
   /** The engine's images just before the latest download, if it could list them. */
-  private @Nullable List<EngineImageStore.ListedImage> imagesBeforeDownload;
+  private @Nullable List<ListedImage> imagesBeforeDownload;
 
   private Consumer<PinnedImage> recordAsPulled = image -> {};
 
@@ -85,15 +97,14 @@ final class ImagePull {
   }
 
   ImageState state() {
-    List<ProblemReport> problemReports =
-        failures.problemReports(nextAttempt.due(), step == Step.GIVEN_UP);
+    List<ProblemReport> reports = failures.reports(nextAttempt.due(), step == Step.GIVEN_UP);
     if (localImage != null)
-      return ImageState.present(localImage.reference(), localImage.image(), problemReports);
+      return ImageState.present(localImage.reference(), localImage.image(), reports);
     if (step == Step.BACKING_OFF || step == Step.GIVEN_UP)
-      return ImageState.waiting(problemReports, failures.blockedBy());
+      return ImageState.waiting(reports, failures.blockedBy());
     return ImageState.pulling(
         download == null ? PullProgress.getDefaultInstance() : download.progress(),
-        problemReports,
+        reports,
         failures.blockedBy());
   }
 
@@ -135,13 +146,13 @@ final class ImagePull {
   }
 
   private Future<Optional<LocalImage>> listImagesIfDue(Optional<LocalImage> found) {
-    if (found.isPresent() || step != Step.DUE) return Future.succeededFuture(found);
+    if (found.isPresent() || step != Step.DUE) return succeededFuture(found);
     return garbageCollector
         .listImages()
         .transform(
             listed -> {
               imagesBeforeDownload = listed.result();
-              return Future.succeededFuture(found);
+              return succeededFuture(found);
             });
   }
 
@@ -161,7 +172,7 @@ final class ImagePull {
     nextCheck.set(timeouts.localCheckInterval(), wake);
     if (step != Step.DUE && step != Step.DOWNLOADED) return;
     PullException lookupError = found.failed() ? PullException.of(found.cause()) : null;
-    if (lookupError != null && lookupError.kind() == Cause.CAUSE_ENGINE_UNAVAILABLE) {
+    if (lookupError != null && lookupError.kind() == CAUSE_ENGINE_UNAVAILABLE) {
       // No registry was asked, so there is no reason to back off further.
       failures.add(lookupError, Instant.now());
       retryAfter(timeouts.localCheckInterval());
@@ -170,7 +181,7 @@ final class ImagePull {
           lookupError != null
               ? lookupError
               : new PullException(
-                  Cause.CAUSE_PULL_FAILED,
+                  CAUSE_PULL_FAILED,
                   request.text() + " was pulled, but the engine does not have it"));
     } else if (lookupError != null && request.pinned()) {
       fail(lookupError);
@@ -202,7 +213,7 @@ final class ImagePull {
 
   private void download(ImageName name, RegistryLimiter.Permit permit) {
     RegistryCredential used = credential;
-    List<EngineImageStore.ListedImage> earlier = imagesBeforeDownload;
+    List<ListedImage> earlier = imagesBeforeDownload;
     recordAsPulled =
         image -> {
           if (earlier != null) garbageCollector.recordDownload(name, image, earlier);
@@ -234,7 +245,7 @@ final class ImagePull {
     Instant now = Instant.now();
     failures.add(failure, now);
     backoff.nextDelay(failure, now).ifPresentOrElse(this::retryAfter, () -> step = Step.GIVEN_UP);
-    if (failure.kind() == Cause.CAUSE_DISK_FULL)
+    if (failure.kind() == CAUSE_DISK_FULL)
       garbageCollector.freeDiskSpace(imagesToRemove).onSuccess(this::onSpaceFreed);
   }
 
@@ -248,5 +259,85 @@ final class ImagePull {
   private void retryAfter(Duration delay) {
     step = Step.BACKING_OFF;
     nextAttempt.set(delay, this::becomeDue);
+  }
+
+  /**
+   * The failures of one pull, counted by cause. All tasks that share the pull report them under one
+   * series id.
+   */
+  private static final class FailureHistory {
+    private final String series = UUID.randomUUID().toString();
+    private final Map<Cause, Problem> problems = new LinkedHashMap<>();
+    private Cause blockedBy = CAUSE_UNSPECIFIED;
+
+    void add(PullException failure, Instant now) {
+      blockedBy = failure.kind();
+      problems.merge(
+          blockedBy,
+          failure.toProblem(now),
+          (earlier, latest) ->
+              latest.toBuilder()
+                  .setCount(earlier.getCount() + 1)
+                  .setFirstTime(earlier.getFirstTime())
+                  .build());
+    }
+
+    /** Clears the blocking cause. Past failures are still reported. */
+    void unblock() {
+      blockedBy = CAUSE_UNSPECIFIED;
+    }
+
+    Cause blockedBy() {
+      return blockedBy;
+    }
+
+    /**
+     * One report for each cause. The blocking cause's report says whether and when a retry is due.
+     */
+    List<ProblemReport> reports(@Nullable Instant nextAttempt, boolean givenUp) {
+      List<ProblemReport> reports = new ArrayList<>();
+      for (Problem problem : problems.values()) {
+        Problem.Builder reported = problem.toBuilder();
+        if (problem.getCause() == blockedBy) {
+          reported.setGivenUp(givenUp);
+          if (nextAttempt != null) reported.setNextAttemptTime(ProtoTimes.timestamp(nextAttempt));
+        }
+        reports.add(ProblemReport.newBuilder().setProblem(reported).setSeries(series).build());
+      }
+      return List.copyOf(reports);
+    }
+  }
+
+  /** A one-shot timer with at most one pending action. */
+  private static final class ResettableTimer {
+    private final Vertx vertx;
+    private long timer;
+    private @Nullable Instant due;
+
+    ResettableTimer(Vertx vertx) {
+      this.vertx = vertx;
+    }
+
+    /** Schedules the action in place of any pending one. */
+    void set(Duration delay, Runnable action) {
+      cancel();
+      due = Instant.now().plus(delay);
+      timer =
+          vertx.setTimer(
+              Math.max(1, delay.toMillis()),
+              id -> {
+                due = null;
+                action.run();
+              });
+    }
+
+    void cancel() {
+      if (due != null) vertx.cancelTimer(timer);
+      due = null;
+    }
+
+    @Nullable Instant due() {
+      return due;
+    }
   }
 }

@@ -1,6 +1,7 @@
 package dev.muster.agent.images;
 
-import dev.muster.api.v1.Cause;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_INVALID;
+
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.rules.ImageName;
 import java.util.regex.Pattern;
@@ -26,7 +27,7 @@ record ImageRequest(String text, String digest, String imageId) {
       return exact.isEmpty() ? name : name.withDigest(exact);
     } catch (IllegalArgumentException e) {
       throw new PullException(
-          Cause.CAUSE_IMAGE_INVALID, "'" + text + "' is not an image's name: " + e.getMessage());
+          CAUSE_IMAGE_INVALID, "'" + text + "' is not an image's name: " + e.getMessage());
     }
   }
 

@@ -1,5 +1,7 @@
 package dev.muster.agent.images;
 
+import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
+
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.PullProgress;
@@ -60,6 +62,6 @@ public record ImageState(
         image,
         PullProgress.getDefaultInstance(),
         problemReports,
-        Cause.CAUSE_UNSPECIFIED);
+        CAUSE_UNSPECIFIED);
   }
 }

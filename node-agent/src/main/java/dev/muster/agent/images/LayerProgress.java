@@ -16,6 +16,7 @@ final class LayerProgress {
     DONE
   }
 
+  /** A line has no field for its layer's stage, so only the wording tells. */
   private static final Map<String, Stage> STAGES =
       Map.of(
           "Pulling fs layer", Stage.ANNOUNCED,

@@ -1,47 +1,81 @@
 package dev.muster.agent.images;
 
+import static dev.muster.agent.docker.DockerConnection.escape;
+import static dev.muster.agent.docker.EngineJson.objectAt;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_INVALID;
+import static dev.muster.api.v1.Cause.CAUSE_PULL_FAILED;
+import static dev.muster.api.v1.Cause.CAUSE_PULL_STALLED;
+import static io.vertx.core.Future.failedFuture;
+import static io.vertx.core.Future.succeededFuture;
+import static java.net.HttpURLConnection.HTTP_OK;
+
 import com.github.dockerjava.transport.DockerHttpClient.Request;
-import com.github.dockerjava.transport.DockerHttpClient.Response;
-import dev.muster.agent.images.ImageApiClient.BufferedResponse;
-import dev.muster.api.v1.Cause;
+import com.github.dockerjava.transport.DockerHttpClient.Request.Method;
+import dev.muster.agent.docker.BlockingCallExecutor;
+import dev.muster.agent.docker.EngineJson;
+import dev.muster.agent.engine.ContainerEngine.EngineStream;
 import dev.muster.api.v1.PullProgress;
 import dev.muster.api.v1.RegistryCredential;
+import dev.muster.rules.HistogramBuckets;
 import dev.muster.rules.ImageName;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
+import io.github.resilience4j.circuitbreaker.CircuitBreaker;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
 import io.vertx.core.AsyncResult;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.json.JsonObject;
-import java.io.BufferedReader;
-import java.io.IOException;
-import java.io.InputStreamReader;
-import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.EnumSet;
 import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs single attempts to pull an image: follows the engine's progress, aborts a stalled attempt
  * and records metrics. Also holds each registry's {@link RegistryLimiter}.
  */
 final class PullAttemptRunner {
+  private static final String PULLED = "pulled";
+  private static final String CANCELLED = "cancelled";
+
   private final Vertx vertx;
-  private final ImageApiClient api;
+  private final BlockingCallExecutor executor;
   private final PullTimeouts timeouts;
-  private final PullMetrics pullMetrics;
+  private final MeterRegistry metrics;
+  private final Timer pullTime;
+  private final Counter retries;
   private final Map<String, RegistryLimiter> limiters = new HashMap<>();
 
   /** When any download last advanced or was active. A queued download stalls from this time. */
   private long lastEngineActivityNanos = System.nanoTime();
 
-  PullAttemptRunner(Vertx vertx, ImageApiClient api, PullTimeouts timeouts, MeterRegistry metrics) {
+  PullAttemptRunner(
+      Vertx vertx, BlockingCallExecutor executor, PullTimeouts timeouts, MeterRegistry metrics) {
     this.vertx = vertx;
-    this.api = api;
+    this.executor = executor;
     this.timeouts = timeouts;
-    pullMetrics = new PullMetrics(metrics);
+    this.metrics = metrics;
+    pullTime =
+        Timer.builder("muster.pull")
+            .description("How long successful pulls took")
+            .serviceLevelObjectives(HistogramBuckets.forSlowOperations())
+            .register(metrics);
+    retries =
+        Counter.builder("muster.pull.retries")
+            .description("Pulls that followed a failed one for the same image")
+            .register(metrics);
+    // Start every series at 0, or rate() would miss its first event.
+    Stream<String> failures =
+        EnumSet.range(CAUSE_IMAGE_INVALID, CAUSE_PULL_FAILED).stream().map(TaskStates::displayName);
+    Stream.concat(Stream.of(PULLED, CANCELLED), failures).forEach(this::pulls);
   }
 
   RegistryLimiter limiter(String registry) {
@@ -49,13 +83,13 @@ final class PullAttemptRunner {
         registry,
         host -> {
           var limiter = new RegistryLimiter(host, timeouts.registryPause());
-          pullMetrics.registerBreaker(host, limiter.breaker());
+          registerBreaker(host, limiter.breaker());
           return limiter;
         });
   }
 
   void countRetry() {
-    pullMetrics.countRetry();
+    retries.increment();
   }
 
   Download start(
@@ -64,39 +98,29 @@ final class PullAttemptRunner {
       RegistryLimiter.Permit permit,
       Runnable onProgress) {
     String version = name.digest().isEmpty() ? name.tag() : name.digest();
-    String path =
-        "/images/create?fromImage="
-            + ImageApiClient.escape(name.path())
-            + "&tag="
-            + ImageApiClient.escape(version);
-    return new Download(
-        ImageApiClient.request(Request.Method.POST, path, credential), permit, onProgress);
+    String path = "/images/create?fromImage=" + escape(name.path()) + "&tag=" + escape(version);
+    return new Download(RegistryAuth.request(Method.POST, path, credential), permit, onProgress);
   }
 
-  private static LayerProgress readProgress(Response response, LayerProgress layers)
-      throws IOException, PullException {
-    if (response.getStatusCode() != ImageApiClient.OK) {
-      BufferedResponse errorResponse = BufferedResponse.read(response);
-      throw PullErrorClassifier.toException(errorResponse.status(), errorResponse.message());
+  private void registerBreaker(String registry, CircuitBreaker breaker) {
+    for (var state :
+        List.of(
+            CircuitBreaker.State.CLOSED,
+            CircuitBreaker.State.OPEN,
+            CircuitBreaker.State.HALF_OPEN)) {
+      Gauge.builder("muster.registry.breaker.state", () -> breaker.getState() == state ? 1 : 0)
+          .description(
+              "1 for the state of a registry's circuit breaker; while open, nothing is pulled from it")
+          .tags("registry", registry, "state", state.name().toLowerCase(Locale.ROOT))
+          .register(metrics);
     }
-    var lines =
-        new BufferedReader(new InputStreamReader(response.getBody(), StandardCharsets.UTF_8));
-    for (String text = lines.readLine(); text != null; text = lines.readLine()) {
-      if (text.isBlank()) continue;
-      var line = new JsonObject(text);
-      String error =
-          line.getJsonObject("errorDetail", JsonObject.of())
-              .getString("message", line.getString("error"));
-      if (error != null) throw PullErrorClassifier.toException(ImageApiClient.OK, error);
-      JsonObject detail =
-          Objects.requireNonNullElseGet(line.getJsonObject("progressDetail"), JsonObject::new);
-      layers.recordLine(
-          line.getString("id", ""),
-          line.getString("status", ""),
-          detail.getLong("current", 0L),
-          detail.getLong("total", 0L));
-    }
-    return layers;
+  }
+
+  private Counter pulls(String outcome) {
+    return Counter.builder("muster.pulls")
+        .description("Attempts to pull an image")
+        .tag("outcome", outcome)
+        .register(metrics);
   }
 
   /** One attempt. */
@@ -104,24 +128,28 @@ final class PullAttemptRunner {
     private final LayerProgress layers = new LayerProgress();
     private final RegistryLimiter.Permit permit;
     private final Runnable onProgress;
-    private final ImageApiClient.Call<LayerProgress> call;
+    private final EngineStream stream;
     private final Future<?> result;
     private final long progressTimer;
     private final long startNanos = System.nanoTime();
     private long advances;
     private long lastAdvanceNanos = System.nanoTime();
     private boolean cancelled;
+    private @Nullable PullException abortReason;
 
-    private Download(Request request, RegistryLimiter.Permit permit, Runnable onProgress) {
+    private Download(Request.Builder request, RegistryLimiter.Permit permit, Runnable onProgress) {
       this.permit = permit;
       this.onProgress = onProgress;
-      call = api.start(request, response -> readProgress(response, layers));
+      stream = executor.stream(request, body -> EngineJson.lines(body).forEach(this::readLine));
       progressTimer =
           vertx.setPeriodic(timeouts.progressInterval().toMillis(), id -> checkProgress());
-      result = call.result().andThen(this::onEnded);
+      result =
+          stream
+              .ended()
+              .compose(done -> abortReason == null ? succeededFuture() : failedFuture(abortReason))
+              .andThen(this::onEnded);
     }
 
-    /** Fails with a {@link PullException}. */
     Future<?> result() {
       return result;
     }
@@ -132,7 +160,24 @@ final class PullAttemptRunner {
 
     void cancel() {
       cancelled = true;
-      call.abort(new PullException(Cause.CAUSE_PULL_FAILED, "the pull was cancelled"));
+      abort(new PullException(CAUSE_PULL_FAILED, "the pull was cancelled"));
+    }
+
+    private void abort(PullException reason) {
+      abortReason = reason;
+      stream.cancel().run();
+    }
+
+    /** Runs off the event loop. An error after the pull has begun comes as a line. */
+    private void readLine(JsonObject line) {
+      String error = objectAt(line, "errorDetail").getString("message", line.getString("error"));
+      if (error != null) throw PullErrorClassifier.toException(HTTP_OK, error);
+      JsonObject detail = objectAt(line, "progressDetail");
+      layers.recordLine(
+          line.getString("id", ""),
+          line.getString("status", ""),
+          detail.getLong("current", 0L),
+          detail.getLong("total", 0L));
     }
 
     private void checkProgress() {
@@ -151,25 +196,26 @@ final class PullAttemptRunner {
             reached.getTotalBytes() == 0
                 ? ""
                 : ", at " + reached.getDoneBytes() + " of " + reached.getTotalBytes() + " bytes";
-        call.abort(
+        abort(
             new PullException(
-                Cause.CAUSE_PULL_STALLED,
+                CAUSE_PULL_STALLED,
                 "no progress for " + ProtoTimes.describe(timeouts.stall()) + at));
       }
     }
 
-    private void onEnded(AsyncResult<LayerProgress> end) {
+    private void onEnded(AsyncResult<?> end) {
       vertx.cancelTimer(progressTimer);
-      String outcome = PullMetrics.PULLED;
+      String outcome = PULLED;
       if (end.succeeded()) {
         permit.recordSuccess();
       } else {
         PullException failure = PullException.of(end.cause());
         permit.recordFailure(failure);
-        outcome = cancelled ? PullMetrics.CANCELLED : TaskStates.displayName(failure.kind());
+        outcome = cancelled ? CANCELLED : TaskStates.displayName(failure.kind());
       }
       permit.release();
-      pullMetrics.recordAttempt(outcome, Duration.ofNanos(System.nanoTime() - startNanos));
+      pulls(outcome).increment();
+      if (end.succeeded()) pullTime.record(Duration.ofNanos(System.nanoTime() - startNanos));
     }
   }
 }

@@ -1,5 +1,10 @@
 package dev.muster.agent.images;
 
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_INVALID;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_NOT_FOUND;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_REFUSED;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_WRONG_PLATFORM;
+
 import dev.muster.api.v1.Cause;
 import io.github.resilience4j.core.IntervalFunction;
 import io.github.resilience4j.retry.Retry;
@@ -48,11 +53,11 @@ final class PullBackoff {
 
   /** Whether the registry answered that it has no such image for this user. */
   static boolean isDenial(Cause cause) {
-    return cause == Cause.CAUSE_IMAGE_NOT_FOUND || cause == Cause.CAUSE_IMAGE_REFUSED;
+    return cause == CAUSE_IMAGE_NOT_FOUND || cause == CAUSE_IMAGE_REFUSED;
   }
 
   private static boolean isRetryable(Cause cause) {
-    return cause != Cause.CAUSE_IMAGE_INVALID && cause != Cause.CAUSE_IMAGE_WRONG_PLATFORM;
+    return cause != CAUSE_IMAGE_INVALID && cause != CAUSE_IMAGE_WRONG_PLATFORM;
   }
 
   /** The interval to jitter around, chosen so that no delay falls below the given minimum. */

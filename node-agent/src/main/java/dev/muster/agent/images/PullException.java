@@ -1,5 +1,10 @@
 package dev.muster.agent.images;
 
+import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
+import static dev.muster.api.v1.Cause.CAUSE_PULL_FAILED;
+
+import dev.muster.agent.engine.EngineException;
+import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
 import dev.muster.rules.ProtoTimes;
@@ -8,7 +13,7 @@ import java.time.Instant;
 /**
  * A failure to resolve or pull an image, with a typed cause and usually the engine's own message.
  */
-final class PullException extends Exception {
+final class PullException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
   private final Cause kind;
@@ -20,11 +25,14 @@ final class PullException extends Exception {
     this.message = message;
   }
 
-  /** Wraps any other kind of exception as a general pull failure. */
+  /** Finds the cause of any failure. An unexpected exception counts as a general pull failure. */
   static PullException of(Throwable failure) {
-    return failure instanceof PullException known
-        ? known
-        : new PullException(Cause.CAUSE_PULL_FAILED, failure.toString());
+    if (failure instanceof PullException known) return known;
+    if (failure instanceof EngineException error && error.status() != 0)
+      return PullErrorClassifier.toException(error.status(), error.getMessage());
+    EngineError error = EngineException.toEngineError(failure);
+    boolean down = error.kind() == EngineError.Kind.NO_ANSWER;
+    return new PullException(down ? CAUSE_ENGINE_UNAVAILABLE : CAUSE_PULL_FAILED, error.message());
   }
 
   Cause kind() {

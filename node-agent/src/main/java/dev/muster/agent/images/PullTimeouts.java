@@ -1,5 +1,6 @@
 package dev.muster.agent.images;
 
+import dev.muster.agent.docker.BlockingCallExecutor;
 import java.time.Duration;
 
 /**
@@ -13,8 +14,7 @@ import java.time.Duration;
  *     nothing
  * @param registryPause how long pulls from a failing registry are suspended
  * @param progressInterval between reports of a pull's progress
- * @param engineRequest for one request to the engine. A deploy waits this long for a silent
- *     registry
+ * @param engineRequest for looking up one image, on the node or in its registry
  * @param diskCheckInterval between checks of the engine's disk usage
  */
 record PullTimeouts(
@@ -37,7 +37,7 @@ record PullTimeouts(
         Duration.ofSeconds(2),
         Duration.ofSeconds(10),
         Duration.ofMillis(250),
-        Duration.ofSeconds(5),
+        BlockingCallExecutor.LOOKUP_DEADLINE,
         Duration.ofSeconds(10));
   }
 }

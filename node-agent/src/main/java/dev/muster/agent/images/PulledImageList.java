@@ -73,18 +73,7 @@ public final class PulledImageList {
   void save(Context context) {
     if (!unsaved) return;
     unsaved = false;
-    List<JsonObject> images =
-        byId.values().stream()
-            .map(
-                it ->
-                    JsonObject.of(
-                        "id",
-                        it.id(),
-                        "names",
-                        List.copyOf(it.names()),
-                        "used",
-                        it.lastUsed().toString()))
-            .toList();
+    List<JsonObject> images = byId.values().stream().map(PulledImageList::toJson).toList();
     byte[] content = JsonObject.of("format", FORMAT, "images", images).toBuffer().getBytes();
     context
         .executeBlocking(
@@ -99,17 +88,19 @@ public final class PulledImageList {
             });
   }
 
+  private static JsonObject toJson(PulledImage image) {
+    return JsonObject.of("id", image.id(), "names", List.copyOf(image.names()))
+        .put("used", image.lastUsed().toString());
+  }
+
   private void parse(Buffer content) throws IOException {
     try {
       var whole = new JsonObject(content);
       int format = requireField(whole.getInteger("format"));
       if (format > FORMAT)
         throw new IOException(
-            file
-                + " is in format "
-                + format
-                + ", from a newer Muster; this one reads format "
-                + FORMAT);
+            "%s is in format %s, from a newer Muster; this one reads format %s"
+                .formatted(file, format, FORMAT));
       for (Object entry : requireField(whole.getJsonArray("images"))) {
         var image = requireField((JsonObject) entry);
         Set<String> names = new TreeSet<>();

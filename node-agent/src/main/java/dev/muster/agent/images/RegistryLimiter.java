@@ -1,5 +1,7 @@
 package dev.muster.agent.images;
 
+import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_RATE_LIMITED;
+import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_UNREACHABLE;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.v1.Cause;
@@ -102,8 +104,7 @@ final class RegistryLimiter {
       Cause cause = failure.kind();
       if (PullBackoff.isDenial(cause)) recordSuccess();
       if (outcomeRecorded
-          || (cause != Cause.CAUSE_REGISTRY_UNREACHABLE
-              && cause != Cause.CAUSE_REGISTRY_RATE_LIMITED)) return;
+          || (cause != CAUSE_REGISTRY_UNREACHABLE && cause != CAUSE_REGISTRY_RATE_LIMITED)) return;
       outcomeRecorded = true;
       lastFailure = failure;
       breaker.onError(0, TimeUnit.SECONDS, failure);

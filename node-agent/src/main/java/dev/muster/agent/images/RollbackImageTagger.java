@@ -1,5 +1,7 @@
 package dev.muster.agent.images;
 
+import static io.vertx.core.Future.succeededFuture;
+
 import dev.muster.agent.images.EngineImageStore.ListedImage;
 import dev.muster.api.v1.PinnedImage;
 import io.vertx.core.Future;
@@ -33,7 +35,7 @@ final class RollbackImageTagger {
   /** The digests and ids to keep. Null until the first assignments arrive. */
   private @Nullable Set<String> kept;
 
-  private Future<Void> pass = Future.succeededFuture();
+  private Future<Void> pass = succeededFuture();
   private @Nullable Future<Void> nextPass;
   private boolean failed;
 
@@ -68,7 +70,7 @@ final class RollbackImageTagger {
 
   private Future<Void> startPass() {
     nextPass = null;
-    if (kept == null) return Future.succeededFuture();
+    if (kept == null) return succeededFuture();
     pass =
         imageStore
             .listImages()
@@ -78,7 +80,7 @@ final class RollbackImageTagger {
                   if (outcome.failed() && !failed)
                     LOG.warn("Cannot tag the images to keep: {}", outcome.cause().getMessage());
                   failed = outcome.failed();
-                  return Future.succeededFuture();
+                  return succeededFuture();
                 });
     return pass;
   }
@@ -86,7 +88,7 @@ final class RollbackImageTagger {
   /** Adjusts the images in turn, and goes on after a failure. */
   private Future<Void> adjustAll(List<ListedImage> images) {
     tagged.clear();
-    Future<Void> all = Future.succeededFuture();
+    Future<Void> all = succeededFuture();
     for (ListedImage image : images) {
       if (!isKept(image) && image.names().stream().noneMatch(this::isOwn)) continue;
       if (isKept(image) && image.names().contains(tagOf(image))) {

@@ -3,7 +3,6 @@ package dev.muster.agent.docker;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import com.github.dockerjava.api.exception.DockerException;
 import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.lifecycle.EngineError;
@@ -12,6 +11,7 @@ import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
+import io.vertx.core.net.SocketAddress;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.ServerSocketChannel;
@@ -24,6 +24,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -31,23 +32,30 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class BlockingCallExecutorTest {
   private final Vertx vertx = Vertx.vertx(new VertxOptions().setEventLoopPoolSize(1));
-  private final BlockingCallExecutor calls =
-      new BlockingCallExecutor(vertx.getOrCreateContext(), "the engine");
-  private final BlockingCallExecutor.Lane patient = calls.lane(Duration.ofMinutes(1));
-  @TempDir Path folder;
+  private DockerConnection docker;
+  private BlockingCallExecutor calls;
+  private BlockingCallExecutor.Lane patient;
+  private Path socket;
+
+  @BeforeEach
+  void connect(@TempDir Path folder) {
+    socket = folder.resolve("s");
+    docker = DockerConnection.to("unix://" + socket);
+    calls = new BlockingCallExecutor(vertx.getOrCreateContext(), docker);
+    patient = calls.lane(Duration.ofMinutes(1));
+  }
 
   @AfterEach
   void close() {
     calls.close();
+    docker.close();
     vertx.close().await();
   }
 
   @Test
   void aCallToASilentEngineMeetsItsDeadlineAndGivesItsThreadBack() throws Exception {
-    Path socket = folder.resolve("s");
     var returned = new CountDownLatch(1);
-    try (var silent = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
-        var docker = DockerConnection.to("unix://" + socket)) {
+    try (var silent = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
       silent.bind(UnixDomainSocketAddress.of(socket));
       Future<Void> call =
           calls
@@ -56,7 +64,7 @@ class BlockingCallExecutorTest {
                   "answer",
                   () -> {
                     try {
-                      new DockerHttpRequests(docker.http()).get("/info");
+                      docker.get("/info");
                     } finally {
                       returned.countDown();
                     }
@@ -64,29 +72,33 @@ class BlockingCallExecutorTest {
 
       assertThat(refusal(call))
           .isEqualTo(
-              new EngineError(EngineError.Kind.NO_ANSWER, "the engine did not answer within 1s"));
+              new EngineError(
+                  EngineError.Kind.NO_ANSWER, docker.host() + " did not answer within 1s"));
       assertThat(returned.await(30, TimeUnit.SECONDS)).isTrue();
     }
   }
 
   @Test
   void aMissingSocketIsNoAnswer() {
-    try (var docker = DockerConnection.to("unix://" + folder.resolve("none"))) {
-      EngineError refusal = refusal(patient.run("answer", docker.client().pingCmd()::exec));
-      assertThat(refusal.kind()).isEqualTo(EngineError.Kind.NO_ANSWER);
-    }
+    EngineError refusal = refusal(patient.run("answer", docker.commands().pingCmd()::exec));
+    assertThat(refusal.kind()).isEqualTo(EngineError.Kind.NO_ANSWER);
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"{\"message\":\"no \\\"room\\\"\"}\n", "no \"room\""})
   void aRefusalIsInTheEnginesOwnWords(String body) {
-    Future<Void> call =
-        patient.run(
-            "answer",
-            () -> {
-              throw new DockerException(body, 500);
-            });
-    assertThat(refusal(call)).isEqualTo(new EngineError(EngineError.Kind.REFUSED, "no \"room\""));
+    vertx
+        .createHttpServer()
+        .requestHandler(
+            request ->
+                request.response().putHeader("Api-Version", "1.41").setStatusCode(500).end(body))
+        .listen(SocketAddress.domainSocketAddress(socket.toString()))
+        .await();
+    var expected = new EngineError(EngineError.Kind.REFUSED, "no \"room\"");
+
+    assertThat(refusal(patient.run("answer", docker.commands().startContainerCmd("web")::exec)))
+        .isEqualTo(expected);
+    assertThat(refusal(patient.call("answer", () -> docker.get("/info")))).isEqualTo(expected);
   }
 
   @Test

@@ -43,14 +43,14 @@ class ContainerCreateRequestTest {
   @Test
   void aUsersLabelCannotClaimAnotherOwner() {
     template.getTaskBuilder().putLabels(MusterLabels.CLUSTER, "theirs").putLabels("tier", "front");
-    var blueprint =
+    var plan =
         new ContainerPlan(
             TaskAssignment.newBuilder().setId("abc").setSlot(2).build(),
             template.build(),
             List.of(),
             List.of());
 
-    assertThat(new OwnershipLabels("ours", "node").ofContainer(blueprint, 1, Map.of()))
+    assertThat(new OwnershipLabels("ours", "node").ofContainer(plan, 1, Map.of()))
         .containsEntry(MusterLabels.CLUSTER, "ours")
         .containsEntry("tier", "front")
         .containsEntry("com.docker.swarm.task.name", "shop_web.2.abc");

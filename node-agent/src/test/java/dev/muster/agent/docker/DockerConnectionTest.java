@@ -31,7 +31,7 @@ class DockerConnectionTest {
     // Not a port, which stays bound for a moment after Vert.x says that its server has closed.
     Path socket = folder.resolve("s");
     try (var connection = DockerConnection.to("unix://" + socket)) {
-      Runnable start = () -> connection.client().startContainerCmd("web").exec();
+      Runnable start = () -> connection.commands().startContainerCmd("web").exec();
       assertThatThrownBy(start::run).hasCauseInstanceOf(IOException.class);
 
       HttpServer engine = engine(socket, "1.41");

@@ -2,6 +2,7 @@ package dev.muster.agent.images;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.agent.docker.BlockingCallExecutor;
 import dev.muster.agent.docker.DockerConnection;
 import dev.muster.rules.ImageName;
 import io.vertx.core.Context;
@@ -78,9 +79,8 @@ class DockerHubDigestCheckTest {
 
   private boolean confirms(String image, String digest) {
     Context context = vertx.getOrCreateContext();
-    var shelf =
-        new EngineImageStore(context, new ImageApiClient(context, connection), engine.host());
-    var check = new DockerHubDigestCheck(vertx, shelf, server + "/hub", ImagesFixture.NEVER);
+    var store = new EngineImageStore(context, new BlockingCallExecutor(context, connection), true);
+    var check = new DockerHubDigestCheck(vertx, store, server + "/hub", ImagesFixture.NEVER);
     Promise<Boolean> result = Promise.promise();
     context.runOnContext(
         turn ->

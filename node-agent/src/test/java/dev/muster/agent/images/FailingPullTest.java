@@ -18,7 +18,7 @@ class FailingPullTest extends ImagesFixture {
       "manifest for r.test/web:1 not found: manifest unknown: " + "x".repeat(5000);
 
   @Test
-  void replicasReportOneUncutTroubleAndStartOnceTheImageIsPushed() {
+  void replicasReportOneUncutProblemAndStartOnceTheImageIsPushed() {
     engine.onPull = (image, response) -> refuse(response, 404, UNKNOWN);
     want("one", WEB, NO_PIN);
     want("two", WEB, NO_PIN);
@@ -185,6 +185,21 @@ class FailingPullTest extends ImagesFixture {
         .contains("not tried", "connection refused");
     awaitPresent("elsewhere");
     assertThat(engine.pulls).hasSize(RegistryLimiter.FAILURES_TO_PAUSE + 1);
+  }
+
+  @Test
+  void removingACredentialEndsThePauseOfItsRegistry() {
+    pause = NEVER;
+    engine.onPull = (image, response) -> refuse(response, 500, "toomanyrequests: rate limit");
+    run(images -> images.require("task", new TaskImage(WEB, NO_PIN, 1, LOGIN)));
+    awaitProblem("task", problem -> problem.getCount() == RegistryLimiter.FAILURES_TO_PAUSE);
+
+    engine.onPull = engine::deliver;
+    want("task", WEB, NO_PIN);
+
+    assertThat(metrics.find("muster.registry.breaker.state").tag("registry", "").gauges())
+        .isEmpty();
+    awaitPresent("task");
   }
 
   @Test

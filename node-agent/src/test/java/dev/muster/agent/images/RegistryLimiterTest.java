@@ -13,16 +13,16 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class RegistryLimiterTest {
-  private final RegistryLimiter gate = new RegistryLimiter("r.test", Duration.ofHours(1));
+  private final RegistryLimiter limiter = new RegistryLimiter("r.test", Duration.ofHours(1));
 
   @Test
   void aRegistryThatKeepsFailingIsLeftAloneUntilReopened() throws PullException {
-    failRepeatedly(gate, Cause.CAUSE_REGISTRY_UNREACHABLE);
+    failRepeatedly(limiter, Cause.CAUSE_REGISTRY_UNREACHABLE);
 
-    assertThatThrownBy(() -> gate.tryAcquire(() -> {}))
+    assertThatThrownBy(() -> limiter.tryAcquire(() -> {}))
         .hasMessage("not tried, because pulls from r.test keep failing: its words");
-    gate.resetBreaker();
-    assertThat(gate.tryAcquire(() -> {})).isPresent();
+    limiter.resetBreaker();
+    assertThat(limiter.tryAcquire(() -> {})).isPresent();
   }
 
   @ParameterizedTest
@@ -34,30 +34,30 @@ class RegistryLimiterTest {
         "CAUSE_ENGINE_UNAVAILABLE"
       })
   void otherFailuresAreNotHeldAgainstIt(Cause cause) throws PullException {
-    failRepeatedly(gate, cause);
+    failRepeatedly(limiter, cause);
 
-    assertThat(gate.tryAcquire(() -> {})).isPresent();
+    assertThat(limiter.tryAcquire(() -> {})).isPresent();
   }
 
   @Test
-  void aFullGateWakesThoseWhoWait() throws PullException {
-    List<RegistryLimiter.Permit> passes = new ArrayList<>();
+  void aFullLimiterWakesThoseWhoWait() throws PullException {
+    List<RegistryLimiter.Permit> permits = new ArrayList<>();
     for (int i = 0; i < RegistryLimiter.MAX_CONCURRENT_PULLS; i++)
-      passes.add(gate.tryAcquire(() -> {}).orElseThrow());
+      permits.add(limiter.tryAcquire(() -> {}).orElseThrow());
     var woken = new AtomicInteger();
 
-    assertThat(gate.tryAcquire(woken::incrementAndGet)).isEmpty();
-    passes.get(0).release();
+    assertThat(limiter.tryAcquire(woken::incrementAndGet)).isEmpty();
+    permits.get(0).release();
 
     assertThat(woken).hasValue(1);
-    assertThat(gate.tryAcquire(() -> {})).isPresent();
+    assertThat(limiter.tryAcquire(() -> {})).isPresent();
   }
 
-  private static void failRepeatedly(RegistryLimiter gate, Cause cause) throws PullException {
+  private static void failRepeatedly(RegistryLimiter limiter, Cause cause) throws PullException {
     for (int i = 0; i < RegistryLimiter.FAILURES_TO_PAUSE; i++) {
-      RegistryLimiter.Permit pass = gate.tryAcquire(() -> {}).orElseThrow();
-      pass.recordFailure(new PullException(cause, "its words"));
-      pass.release();
+      RegistryLimiter.Permit permit = limiter.tryAcquire(() -> {}).orElseThrow();
+      permit.recordFailure(new PullException(cause, "its words"));
+      permit.release();
     }
   }
 }

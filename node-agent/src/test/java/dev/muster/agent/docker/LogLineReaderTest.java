@@ -1,6 +1,7 @@
 package dev.muster.agent.docker;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.LogLine;
@@ -14,8 +15,10 @@ import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class LogFrameReaderTest {
-  private static final byte[] STAMP = "2030-01-01T00:00:00.000000001Z ".getBytes(UTF_8);
+class LogLineReaderTest {
+  private static final String TIME = "2030-01-01T00:00:00.000000001Z ";
+  private static final byte[] STAMP = TIME.getBytes(UTF_8);
+
   private final ByteArrayOutputStream stream = new ByteArrayOutputStream();
 
   @Test
@@ -47,6 +50,30 @@ class LogFrameReaderTest {
         .containsExactly(64, 64, 16);
   }
 
+  @Test
+  void bareLinesAreReadAsStandardOutput() throws IOException {
+    String part = "é".repeat(8_192);
+    byte[] body =
+        (TIME + "a b\r\n" + TIME + part + TIME + part + "\r\n" + TIME + "end").getBytes(UTF_8);
+
+    var frames = new LogLineReader(new ByteArrayInputStream(body));
+
+    for (String text : List.of("a b", part + part, "end"))
+      assertThat(frames.next()).map(LogLine::getText).hasValue(text);
+    assertThat(frames.next()).isEmpty();
+  }
+
+  @Test
+  void aFrameThatIsReadInPartsLosesNothing() throws IOException {
+    String text = "x ".repeat(FrameReader.MAX_PART_BYTES);
+    frame(2, (text + "\n").getBytes(UTF_8));
+
+    List<LogLine> lines = read();
+    assertThat(lines.stream().map(LogLine::getText).collect(joining())).isEqualTo(text);
+    assertThat(lines).extracting(LogLine::getTime).containsOnly(lines.get(0).getTime());
+    assertThat(lines).extracting(LogLine::getSource).containsOnly(LogSource.LOG_SOURCE_STDERR);
+  }
+
   private void frame(int source, byte... text) throws IOException {
     var out = new DataOutputStream(stream);
     out.writeInt(source << 24);
@@ -56,7 +83,7 @@ class LogFrameReaderTest {
   }
 
   private List<LogLine> read() throws IOException {
-    var frames = new LogFrameReader(new ByteArrayInputStream(stream.toByteArray()));
+    var frames = new LogLineReader(new ByteArrayInputStream(stream.toByteArray()));
     List<LogLine> all = new ArrayList<>();
     for (var line = frames.next(); line.isPresent(); line = frames.next()) {
       all.add(line.get());
