@@ -8,8 +8,10 @@ import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.rules.ResourceNames;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** Builds a task's network and DNS settings for Docker's create and connect calls. */
@@ -39,22 +41,18 @@ final class ContainerNetworkConfig {
   static JsonObject endpoint(ContainerPlan plan, NetworkAttachment network) {
     String leasedAddress = plan.task().getAddressesOrDefault(network.getNetwork(), "");
     if (!leasedAddress.isEmpty())
-      return JsonObject.of(
-          "IPAMConfig",
-          JsonObject.of("IPv4Address", leasedAddress),
-          "MacAddress",
-          NetworkLayout.hardwareAddress(leasedAddress));
+      return withAddress(leasedAddress)
+          .put("MacAddress", NetworkLayout.hardwareAddress(leasedAddress));
     if (ResourceNames.ENGINE_NETWORKS.contains(network.getNetwork())) return new JsonObject();
-    JsonObject endpoint =
-        JsonObject.of(
-            "Aliases",
-            Stream.concat(
-                    Stream.of(plan.template().getService()), network.getAliasesList().stream())
-                .distinct()
-                .toList());
-    return network.getAddress().isEmpty()
-        ? endpoint
-        : endpoint.put("IPAMConfig", JsonObject.of("IPv4Address", network.getAddress()));
+    Set<String> aliases = new LinkedHashSet<>(List.of(plan.template().getService()));
+    aliases.addAll(network.getAliasesList());
+    return withAddress(network.getAddress()).put("Aliases", List.copyOf(aliases));
+  }
+
+  private static JsonObject withAddress(String address) {
+    return address.isEmpty()
+        ? new JsonObject()
+        : JsonObject.of("IPAMConfig", JsonObject.of("IPv4Address", address));
   }
 
   /**

@@ -42,7 +42,11 @@ record DockerContainers(
     return found.stream().map(DockerContainers::toListedContainer).toList();
   }
 
-  Optional<JsonObject> inspect(String idOrName) {
+  Optional<ObservedContainer> observe(String idOrName, boolean withSockets) {
+    return inspect(idOrName).map(found -> ContainerInspectParser.parse(found, withSockets));
+  }
+
+  private Optional<JsonObject> inspect(String idOrName) {
     return docker
         .find("/containers/" + escape(idOrName) + "/json")
         .filter(found -> labels.belongsToCluster(ContainerInspectParser.labels(found)));
@@ -83,13 +87,10 @@ record DockerContainers(
   void start(ContainerPlan plan, ObservedContainer container) throws IOException {
     for (NetworkAttachment network : plan.template().getTask().getNetworksList()) {
       if (container.addresses().containsKey(network.getNetwork())) continue;
+      JsonObject endpoint = ContainerNetworkConfig.endpoint(plan, network);
       docker.post(
           "/networks/" + escape(network.getNetwork()) + "/connect",
-          JsonObject.of(
-              "Container",
-              container.id(),
-              "EndpointConfig",
-              ContainerNetworkConfig.endpoint(plan, network)));
+          JsonObject.of("Container", container.id(), "EndpointConfig", endpoint));
     }
     linkSocket(plan.expandPlaceholders(labels.nodeId()).template().getTask(), container.id());
     ignoreStatus(docker.commands().startContainerCmd(container.id())::exec, HTTP_NOT_MODIFIED);

@@ -2,9 +2,7 @@ package dev.muster.agent.docker;
 
 import static dev.muster.agent.docker.DockerConnection.escape;
 import static dev.muster.agent.docker.EngineJson.objectAt;
-import static dev.muster.agent.engine.EngineException.hasStatus;
-import static io.vertx.core.Future.failedFuture;
-import static io.vertx.core.Future.succeededFuture;
+import static dev.muster.agent.engine.EngineException.tolerate;
 import static java.net.HttpURLConnection.HTTP_CONFLICT;
 import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
 
@@ -102,7 +100,7 @@ public final class DockerEngine implements ContainerEngine {
     return reads.call(
         "list its containers",
         () -> {
-          List<EngineInventory.ListedContainer> found = containers.list();
+          var found = containers.list();
           DockerNetworks.Listing listing = networks.list();
           return new EngineInventory(found, listing.ours(), volumes.list(), listing.foreign());
         });
@@ -110,12 +108,7 @@ public final class DockerEngine implements ContainerEngine {
 
   @Override
   public Future<Optional<ObservedContainer>> inspect(String idOrName, boolean withSockets) {
-    return reads.call(
-        "describe " + idOrName,
-        () ->
-            containers
-                .inspect(idOrName)
-                .map(found -> ContainerInspectParser.parse(found, withSockets)));
+    return reads.call("describe " + idOrName, () -> containers.observe(idOrName, withSockets));
   }
 
   @Override
@@ -171,9 +164,8 @@ public final class DockerEngine implements ContainerEngine {
         DockerConnection.request(Method.GET, "/events?filters=" + escape(filters.encode())),
         body ->
             EngineJson.lines(body)
-                .map(
-                    event ->
-                        objectAt(event, "Actor", "Attributes").getString(OwnershipLabels.TASK, ""))
+                .map(event -> objectAt(event, "Actor", "Attributes"))
+                .map(attributes -> attributes.getString(OwnershipLabels.TASK, ""))
                 .forEach(taskId -> context.runOnContext(turn -> taskChanged.accept(taskId))));
   }
 
@@ -193,15 +185,8 @@ public final class DockerEngine implements ContainerEngine {
             DockerConnection.request(Method.GET, path),
             body -> queue.addAll(new LogLineReader(body), query.after()));
     // These statuses mean that the container has been removed, or is being removed.
-    Future<Void> ended =
-        stream
-            .ended()
-            .recover(
-                error ->
-                    hasStatus(error, HTTP_NOT_FOUND, HTTP_CONFLICT)
-                        ? succeededFuture()
-                        : failedFuture(error));
-    return new EngineStream(ended, stream.cancel());
+    return new EngineStream(
+        tolerate(stream.ended(), HTTP_NOT_FOUND, HTTP_CONFLICT), stream.cancel());
   }
 
   @Override

@@ -3,7 +3,6 @@ package dev.muster.agent.docker;
 import static dev.muster.agent.docker.EngineJson.objectAt;
 import static dev.muster.agent.docker.EngineJson.stringsAt;
 
-import dev.muster.api.v1.Resources;
 import dev.muster.rules.CpuArchitectures;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.json.JsonObject;
@@ -22,21 +21,17 @@ record DockerInfoReader(DockerConnection docker) {
 
   NodeFacts facts() throws IOException {
     JsonObject info = docker.get("/info");
+    String architecture = CpuArchitectures.registryName(info.getString("Architecture", ""));
     NodeFacts.Builder facts =
         NodeFacts.newBuilder()
-            .setPlatform(
-                info.getString("OSType", "")
-                    + "/"
-                    + CpuArchitectures.registryName(info.getString("Architecture", "")))
-            .setEngineVersion(info.getString("ServerVersion", ""))
-            .setCapacity(
-                Resources.newBuilder()
-                    .setNanoCpus(info.getLong("NCPU", 0L) * NANO)
-                    .setMemoryBytes(info.getLong("MemTotal", 0L)))
-            .setNetworkObstacle(
-                hasBridgesElsewhere(info)
-                    ? "its engine's bridges are not on the agent's host"
-                    : "");
+            .setPlatform(info.getString("OSType", "") + "/" + architecture)
+            .setEngineVersion(info.getString("ServerVersion", ""));
+    facts
+        .getCapacityBuilder()
+        .setNanoCpus(info.getLong("NCPU", 0L) * NANO)
+        .setMemoryBytes(info.getLong("MemTotal", 0L));
+    if (hasBridgesElsewhere(info))
+      facts.setNetworkObstacle("its engine's bridges are not on the agent's host");
     addSecurityFacts(info, facts);
     stringsAt(info, "Labels")
         .map(label -> label.split("=", 2))

@@ -15,6 +15,7 @@ import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.ResourceNames;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -75,21 +76,18 @@ record DockerNetworks(
             .withInternal(spec.getInternal())
             .withLabels(labels.ofNetwork(wanted));
     var range = new Network.Ipam.Config().withSubnet(spec.getSubnet());
+    Map<String, String> options = new HashMap<>();
+    if (mtu.isPresent() || wanted.getMtu() != 0)
+      options.put(OverlayConstants.MTU_OPTION, Integer.toString(mtu.orElse(wanted.getMtu())));
     if (mtu.isPresent()) {
-      create.withOptions(
-          Map.of(
-              BRIDGE_NAME,
-              NetworkLayout.bridgeName(wanted.getVni()),
-              OverlayConstants.MTU_OPTION,
-              Integer.toString(mtu.getAsInt())));
+      options.put(BRIDGE_NAME, NetworkLayout.bridgeName(wanted.getVni()));
       // Leave the engine no address to allocate, since any address might be in use on another node.
       range
           .withSubnet(wanted.getSubnet())
           .withGateway(wanted.getGateway())
           .withIpRange(wanted.getGateway() + "/32");
-    } else if (wanted.getMtu() != 0) {
-      create.withOptions(Map.of(OverlayConstants.MTU_OPTION, Integer.toString(wanted.getMtu())));
     }
+    if (!options.isEmpty()) create.withOptions(options);
     if (!range.getSubnet().isEmpty()) create.withIpam(new Network.Ipam().withConfig(range));
     create.exec();
   }

@@ -69,21 +69,22 @@ record DockerSocketRedirect(GatewayApiSocket api) {
         redirected.addMounts(mount.toBuilder().setSource(api.path().toString()).clearBind());
     }
     for (Link link : links(task)) {
-      Mount.Builder mount = Mount.newBuilder();
-      added.put(
-          MOUNT_POINT,
-          mount
-              .setType(MOUNT_TYPE_BIND)
-              .setSource(api.folder().toString())
-              .setTarget(MOUNT_POINT)
-              .setReadOnly(true)
-              .build());
+      added.put(MOUNT_POINT, folderMount());
       // The engine can copy into a read-only container only through a volume.
-      if (!link.root().equals("/"))
-        added.put(
-            link.root(), mount.clear().setType(MOUNT_TYPE_VOLUME).setTarget(link.root()).build());
+      String root = link.root();
+      if (!root.equals("/"))
+        added.put(root, Mount.newBuilder().setType(MOUNT_TYPE_VOLUME).setTarget(root).build());
     }
     return redirected.addAllMounts(added.values()).build();
+  }
+
+  private Mount folderMount() {
+    return Mount.newBuilder()
+        .setType(MOUNT_TYPE_BIND)
+        .setSource(api.folder().toString())
+        .setTarget(MOUNT_POINT)
+        .setReadOnly(true)
+        .build();
   }
 
   static List<Link> links(TaskTemplate task) {

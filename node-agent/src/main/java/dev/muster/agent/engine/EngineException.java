@@ -1,8 +1,11 @@
 package dev.muster.agent.engine;
 
+import static io.vertx.core.Future.failedFuture;
+import static io.vertx.core.Future.succeededFuture;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.agent.lifecycle.EngineError;
+import io.vertx.core.Future;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +44,12 @@ public final class EngineException extends RuntimeException {
   public static boolean hasStatus(Throwable failure, int... statuses) {
     return failure instanceof EngineException known
         && IntStream.of(statuses).anyMatch(status -> status == known.status);
+  }
+
+  /** Takes an error response with one of these statuses for success. */
+  public static Future<Void> tolerate(Future<?> call, int... statuses) {
+    return call.<Void>mapEmpty()
+        .recover(error -> hasStatus(error, statuses) ? succeededFuture() : failedFuture(error));
   }
 
   @Override

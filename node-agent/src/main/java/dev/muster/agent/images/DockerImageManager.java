@@ -10,7 +10,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -33,9 +33,12 @@ final class DockerImageManager implements ImageManager {
   private final Map<String, Subscription> subscriptions = new HashMap<>();
 
   /** The pulls whose image is not present yet. */
-  private final Map<ImageRequest, SharedPull> unfinished = new HashMap<>();
+  private final Map<ImageRequest, ImagePull> unfinished = new HashMap<>();
 
-  private record Subscription(TaskImage image, SharedPull shared) {}
+  /** The pulls whose change is yet to be passed to the callback. */
+  private final Set<ImagePull> toAnnounce = new HashSet<>();
+
+  private record Subscription(TaskImage image, ImagePull pull) {}
 
   DockerImageManager(
       Context context,
@@ -66,15 +69,15 @@ final class DockerImageManager implements ImageManager {
     Subscription before = subscriptions.get(taskId);
     if (before != null && before.image().equals(image)) return;
     ImageRequest request = ImageRequest.of(image.name(), image.pin());
-    if (before == null || !before.shared().satisfies(request)) {
+    if (before == null || !before.pull().satisfies(request)) {
       release(taskId);
       subscribe(taskId, image);
       return;
     }
-    SharedPull shared = before.shared();
-    subscriptions.put(taskId, new Subscription(image, shared));
+    ImagePull pull = before.pull();
+    subscriptions.put(taskId, new Subscription(image, pull));
     boolean credentialChanged = !image.credential().equals(before.image().credential());
-    if (shared.isPresent() || (!credentialChanged && image.revision() <= before.image().revision()))
+    if (pull.isPresent() || (!credentialChanged && image.revision() <= before.image().revision()))
       return;
     if (credentialChanged) {
       // A rate limit applies to an account, so it may not hold for another credential, or for none.
@@ -82,29 +85,29 @@ final class DockerImageManager implements ImageManager {
       if (registry.isEmpty()) registry = before.image().credential().getRegistry();
       attempts.limiter(registry).resetBreaker();
     }
-    shared.pull.begin(image.credential());
+    pull.begin(image.credential());
   }
 
   @Override
   public void release(String taskId) {
     Subscription subscription = subscriptions.remove(taskId);
     if (subscription == null) return;
-    SharedPull shared = subscription.shared();
-    shared.tasks.remove(taskId);
-    if (shared.tasks.isEmpty() && unfinished.remove(shared.request, shared)) shared.pull.end();
+    ImagePull pull = subscription.pull();
+    pull.tasks().remove(taskId);
+    if (pull.tasks().isEmpty() && unfinished.remove(pull.request(), pull)) pull.end();
   }
 
   @Override
   public ImageState state(String taskId) {
     Subscription subscription = subscriptions.get(taskId);
     if (subscription == null) throw new IllegalStateException("task " + taskId + " wants no image");
-    return subscription.shared().pull.state();
+    return subscription.pull().state();
   }
 
   @Override
   public void onImageGone(String taskId) {
     Subscription subscription = subscriptions.get(taskId);
-    if (subscription == null || !subscription.shared().isPresent()) return;
+    if (subscription == null || !subscription.pull().isPresent()) return;
     release(taskId);
     subscribe(taskId, subscription.image());
   }
@@ -142,52 +145,26 @@ final class DockerImageManager implements ImageManager {
   }
 
   private void subscribe(String taskId, TaskImage image) {
-    SharedPull shared =
-        unfinished.computeIfAbsent(ImageRequest.of(image.name(), image.pin()), SharedPull::new);
-    shared.tasks.add(taskId);
-    subscriptions.put(taskId, new Subscription(image, shared));
-    shared.pull.begin(image.credential());
+    ImagePull pull =
+        unfinished.computeIfAbsent(ImageRequest.of(image.name(), image.pin()), this::newPull);
+    pull.tasks().add(taskId);
+    subscriptions.put(taskId, new Subscription(image, pull));
+    pull.begin(image.credential());
   }
 
-  /** One pull and the tasks that share it. */
-  private final class SharedPull {
-    private final Set<String> tasks = new LinkedHashSet<>();
-    private final ImageRequest request;
-    private final ImagePull pull;
-    private boolean notifyScheduled;
+  private ImagePull newPull(ImageRequest request) {
+    return new ImagePull(
+        request, context, local, attempts, garbageCollector, timeouts, this::onPullChanged);
+  }
 
-    SharedPull(ImageRequest request) {
-      this.request = request;
-      pull =
-          new ImagePull(
-              request,
-              context.owner(),
-              local,
-              attempts,
-              garbageCollector,
-              timeouts,
-              this::onPullChanged);
-    }
-
-    boolean isPresent() {
-      return pull.state().phase() == ImageState.Phase.PRESENT;
-    }
-
-    boolean satisfies(ImageRequest wanted) {
-      return wanted.equals(request)
-          || (isPresent() && wanted.isSatisfiedBy(request, pull.state().image()));
-    }
-
-    private void onPullChanged() {
-      if (isPresent() && unfinished.remove(request, this))
-        rollbackTagger.onImagePresent(pull.state().image());
-      if (notifyScheduled) return;
-      notifyScheduled = true;
-      context.runOnContext(
-          v -> {
-            notifyScheduled = false;
-            List.copyOf(tasks).stream().filter(subscriptions::containsKey).forEach(onChange);
-          });
-    }
+  private void onPullChanged(ImagePull pull) {
+    if (pull.isPresent() && unfinished.remove(pull.request(), pull))
+      rollbackTagger.onImagePresent(pull.state().image());
+    if (!toAnnounce.add(pull)) return;
+    context.runOnContext(
+        turn -> {
+          toAnnounce.remove(pull);
+          List.copyOf(pull.tasks()).stream().filter(subscriptions::containsKey).forEach(onChange);
+        });
   }
 }

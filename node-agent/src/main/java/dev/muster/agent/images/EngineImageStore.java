@@ -3,6 +3,7 @@ package dev.muster.agent.images;
 import static dev.muster.agent.docker.DockerConnection.escape;
 import static dev.muster.agent.docker.EngineJson.stringsAt;
 import static dev.muster.agent.engine.EngineException.hasStatus;
+import static dev.muster.agent.engine.EngineException.tolerate;
 import static io.vertx.core.Future.failedFuture;
 import static io.vertx.core.Future.succeededFuture;
 import static java.net.HttpURLConnection.HTTP_CONFLICT;
@@ -94,17 +95,15 @@ final class EngineImageStore {
    */
   Future<Boolean> remove(ListedImage image) {
     return call(docker -> docker.send(deleteRequest(image.id())))
+        .<Void>mapEmpty()
+        .recover(
+            error -> hasStatus(error, HTTP_CONFLICT) ? removeByNames(image) : failedFuture(error))
         .map(true)
-        .recover(
-            error ->
-                hasStatus(error, HTTP_CONFLICT)
-                    ? removeByNames(image).map(true)
-                    : failedFuture(error))
-        .recover(
-            error ->
-                error instanceof EngineException refusal && refusal.status() != 0
-                    ? succeededFuture(false)
-                    : failedFuture(error));
+        .recover(error -> isErrorResponse(error) ? succeededFuture(false) : failedFuture(error));
+  }
+
+  private static boolean isErrorResponse(Throwable failure) {
+    return failure instanceof EngineException error && error.status() != 0;
   }
 
   /** Without force, an image with several names must be removed name by name. */
@@ -131,10 +130,7 @@ final class EngineImageStore {
   }
 
   private Future<Void> sendUnlessGone(Request.Builder request) {
-    return call(docker -> docker.send(request))
-        .<Void>mapEmpty()
-        .recover(
-            error -> hasStatus(error, HTTP_NOT_FOUND) ? succeededFuture() : failedFuture(error));
+    return tolerate(call(docker -> docker.send(request)), HTTP_NOT_FOUND);
   }
 
   private <T> Future<T> call(Function<DockerConnection, T> request) {

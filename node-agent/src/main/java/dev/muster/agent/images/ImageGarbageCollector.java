@@ -74,14 +74,12 @@ final class ImageGarbageCollector {
     List<PulledImage> known = pulled.all();
     return imageStore
         .listImages()
-        .andThen(
+        .map(
             listed -> {
-              if (listed.failed()) return;
-              Set<String> ids = listed.result().stream().map(ListedImage::id).collect(toSet());
-              known.stream()
-                  .map(PulledImage::id)
-                  .filter(id -> !ids.contains(id))
-                  .forEach(pulled::remove);
+              Set<String> ids = listed.stream().map(ListedImage::id).collect(toSet());
+              for (PulledImage image : known)
+                if (!ids.contains(image.id())) pulled.remove(image.id());
+              return listed;
             });
   }
 
@@ -114,10 +112,8 @@ final class ImageGarbageCollector {
     rollbackTagger.retryIfFailed();
     pulled.save(context);
     if (!sweep.isComplete() || pulled.all().isEmpty()) return;
-    sweep =
-        imageStore
-            .diskUsage()
-            .compose(usage -> usage.orElse(0) > HIGH_THRESHOLD ? sweep(1) : succeededFuture(false));
+    Future<Boolean> full = imageStore.diskUsage().map(usage -> usage.orElse(0) > HIGH_THRESHOLD);
+    sweep = full.compose(isFull -> isFull ? sweep(1) : succeededFuture(false));
   }
 
   private Future<Boolean> sweep(int atLeast) {
@@ -158,14 +154,11 @@ final class ImageGarbageCollector {
     if (pulled.all().isEmpty()) return succeededFuture(List.of());
     return imageStore
         .imagesInUse()
-        .compose(
-            inUse ->
-                listImages()
-                    .map(
-                        listed ->
-                            required == null
-                                ? List.<ListedImage>of()
-                                : required.removable(pulled.all(), listed, inUse)));
+        .compose(inUse -> listImages().map(listed -> removable(listed, inUse)));
+  }
+
+  private List<ListedImage> removable(List<ListedImage> listed, Set<String> inUse) {
+    return required == null ? List.of() : required.removable(pulled.all(), listed, inUse);
   }
 
   private Future<Boolean> remove(ListedImage image, Set<String> removed) {

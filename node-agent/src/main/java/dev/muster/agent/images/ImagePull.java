@@ -18,15 +18,18 @@ import dev.muster.rules.ImageName;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.ProblemReport;
 import io.vertx.core.AsyncResult;
+import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -59,6 +62,7 @@ final class ImagePull {
   private final Runnable onChange;
   private final ResettableTimer nextCheck;
   private final ResettableTimer nextAttempt;
+  private final Set<String> tasks = new LinkedHashSet<>();
   private final Runnable wake = this::checkLocal;
   private final FailureHistory failures = new FailureHistory();
   private RegistryCredential credential = RegistryCredential.getDefaultInstance();
@@ -79,21 +83,39 @@ final class ImagePull {
 
   ImagePull(
       ImageRequest request,
-      Vertx vertx,
+      Context context,
       LocalImageFinder local,
       PullAttemptRunner attempts,
       ImageGarbageCollector garbageCollector,
       PullTimeouts timeouts,
-      Runnable onChange) {
+      Consumer<ImagePull> onChange) {
     this.request = request;
     this.local = local;
     this.attempts = attempts;
     this.garbageCollector = garbageCollector;
     this.timeouts = timeouts;
-    this.onChange = onChange;
-    nextCheck = new ResettableTimer(vertx);
-    nextAttempt = new ResettableTimer(vertx);
+    this.onChange = () -> onChange.accept(this);
+    nextCheck = new ResettableTimer(context.owner());
+    nextAttempt = new ResettableTimer(context.owner());
     backoff = new PullBackoff(timeouts);
+  }
+
+  ImageRequest request() {
+    return request;
+  }
+
+  /** The ids of the tasks that share this pull. The manager adds and removes them. */
+  Set<String> tasks() {
+    return tasks;
+  }
+
+  boolean isPresent() {
+    return localImage != null;
+  }
+
+  boolean satisfies(ImageRequest wanted) {
+    return wanted.equals(request)
+        || (localImage != null && wanted.isSatisfiedBy(request, localImage.image()));
   }
 
   ImageState state() {

@@ -21,6 +21,7 @@ import dev.muster.rules.ImageName;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
 import io.github.resilience4j.circuitbreaker.CircuitBreaker;
+import io.github.resilience4j.circuitbreaker.CircuitBreaker.State;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -103,11 +104,7 @@ final class PullAttemptRunner {
   }
 
   private void registerBreaker(String registry, CircuitBreaker breaker) {
-    for (var state :
-        List.of(
-            CircuitBreaker.State.CLOSED,
-            CircuitBreaker.State.OPEN,
-            CircuitBreaker.State.HALF_OPEN)) {
+    for (State state : List.of(State.CLOSED, State.OPEN, State.HALF_OPEN)) {
       Gauge.builder("muster.registry.breaker.state", () -> breaker.getState() == state ? 1 : 0)
           .description(
               "1 for the state of a registry's circuit breaker; while open, nothing is pulled from it")
@@ -196,10 +193,8 @@ final class PullAttemptRunner {
             reached.getTotalBytes() == 0
                 ? ""
                 : ", at " + reached.getDoneBytes() + " of " + reached.getTotalBytes() + " bytes";
-        abort(
-            new PullException(
-                CAUSE_PULL_STALLED,
-                "no progress for " + ProtoTimes.describe(timeouts.stall()) + at));
+        String message = "no progress for " + ProtoTimes.describe(timeouts.stall()) + at;
+        abort(new PullException(CAUSE_PULL_STALLED, message));
       }
     }
 

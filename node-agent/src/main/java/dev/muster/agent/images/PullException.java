@@ -17,12 +17,10 @@ final class PullException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
   private final Cause kind;
-  private final String message;
 
   PullException(Cause kind, String message) {
     super(message, null, false, false);
     this.kind = kind;
-    this.message = message;
   }
 
   /** Finds the cause of any failure. An unexpected exception counts as a general pull failure. */
@@ -39,16 +37,11 @@ final class PullException extends RuntimeException {
     return kind;
   }
 
-  @Override
-  public String getMessage() {
-    return message;
-  }
-
   /** This failure as a problem that has occurred once. */
   Problem toProblem(Instant now) {
     return Problem.newBuilder()
         .setCause(kind)
-        .setMessage(message)
+        .setMessage(getMessage())
         .setCount(1)
         .setFirstTime(ProtoTimes.timestamp(now))
         .setLastTime(ProtoTimes.timestamp(now))
