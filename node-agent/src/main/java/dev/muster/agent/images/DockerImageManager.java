@@ -1,5 +1,6 @@
 package dev.muster.agent.images;
 
+import dev.muster.agent.docker.BlockingCallExecutor;
 import dev.muster.agent.docker.DockerConnection;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.ResolveReply;
@@ -9,7 +10,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -23,7 +24,7 @@ final class DockerImageManager implements ImageManager {
   private final Context context;
   private final PullTimeouts timeouts;
   private final Consumer<String> onChange;
-  private final ImageApiClient api;
+  private final BlockingCallExecutor executor;
   private final LocalImageFinder local;
   private final PullAttemptRunner attempts;
   private final DigestResolver resolver;
@@ -32,9 +33,12 @@ final class DockerImageManager implements ImageManager {
   private final Map<String, Subscription> subscriptions = new HashMap<>();
 
   /** The pulls whose image is not present yet. */
-  private final Map<ImageRequest, SharedPull> unfinished = new HashMap<>();
+  private final Map<ImageRequest, ImagePull> unfinished = new HashMap<>();
 
-  private record Subscription(TaskImage image, SharedPull sharedPull) {}
+  /** The pulls whose change is yet to be passed to the callback. */
+  private final Set<ImagePull> toAnnounce = new HashSet<>();
+
+  private record Subscription(TaskImage image, ImagePull pull) {}
 
   DockerImageManager(
       Context context,
@@ -46,14 +50,14 @@ final class DockerImageManager implements ImageManager {
     this.context = context;
     this.timeouts = timeouts;
     this.onChange = onChange;
-    api = new ImageApiClient(context, engine);
-    local = new LocalImageFinder(api, pulled, timeouts.engineRequest());
-    attempts = new PullAttemptRunner(context.owner(), api, timeouts, metrics);
-    var imageStore = new EngineImageStore(context, api, engine.host());
+    executor = new BlockingCallExecutor(context, engine);
+    local = new LocalImageFinder(executor, pulled, timeouts.engineRequest());
+    attempts = new PullAttemptRunner(context.owner(), executor, timeouts, metrics);
+    var imageStore = new EngineImageStore(context, executor, engine.isLocal());
     var hub =
         new DockerHubDigestCheck(
             context.owner(), imageStore, DockerHubDigestCheck.HUB, timeouts.engineRequest());
-    resolver = new DigestResolver(api, local, hub, timeouts.engineRequest());
+    resolver = new DigestResolver(executor, local, hub, timeouts.engineRequest());
     rollbackTagger = new RollbackImageTagger(imageStore);
     garbageCollector =
         new ImageGarbageCollector(
@@ -64,43 +68,46 @@ final class DockerImageManager implements ImageManager {
   public void require(String taskId, TaskImage image) {
     Subscription before = subscriptions.get(taskId);
     if (before != null && before.image().equals(image)) return;
-    ImageRequest imageRequest = ImageRequest.of(image.name(), image.pin());
-    if (before == null || !before.sharedPull().satisfies(imageRequest)) {
+    ImageRequest request = ImageRequest.of(image.name(), image.pin());
+    if (before == null || !before.pull().satisfies(request)) {
       release(taskId);
       subscribe(taskId, image);
       return;
     }
-    SharedPull sharedPull = before.sharedPull();
-    subscriptions.put(taskId, new Subscription(image, sharedPull));
+    ImagePull pull = before.pull();
+    subscriptions.put(taskId, new Subscription(image, pull));
     boolean credentialChanged = !image.credential().equals(before.image().credential());
-    if (sharedPull.isPresent()
-        || (!credentialChanged && image.revision() <= before.image().revision())) return;
-    // A rate limit applies to an account, so it may not hold for the new credential.
-    if (credentialChanged) attempts.limiter(image.credential().getRegistry()).resetBreaker();
-    sharedPull.pull.begin(image.credential());
+    if (pull.isPresent() || (!credentialChanged && image.revision() <= before.image().revision()))
+      return;
+    if (credentialChanged) {
+      // A rate limit applies to an account, so it may not hold for another credential, or for none.
+      String registry = image.credential().getRegistry();
+      if (registry.isEmpty()) registry = before.image().credential().getRegistry();
+      attempts.limiter(registry).resetBreaker();
+    }
+    pull.begin(image.credential());
   }
 
   @Override
   public void release(String taskId) {
     Subscription subscription = subscriptions.remove(taskId);
     if (subscription == null) return;
-    SharedPull sharedPull = subscription.sharedPull();
-    sharedPull.tasks.remove(taskId);
-    if (sharedPull.tasks.isEmpty() && unfinished.remove(sharedPull.imageRequest, sharedPull))
-      sharedPull.pull.end();
+    ImagePull pull = subscription.pull();
+    pull.tasks().remove(taskId);
+    if (pull.tasks().isEmpty() && unfinished.remove(pull.request(), pull)) pull.end();
   }
 
   @Override
   public ImageState state(String taskId) {
     Subscription subscription = subscriptions.get(taskId);
     if (subscription == null) throw new IllegalStateException("task " + taskId + " wants no image");
-    return subscription.sharedPull().pull.state();
+    return subscription.pull().state();
   }
 
   @Override
   public void onImageGone(String taskId) {
     Subscription subscription = subscriptions.get(taskId);
-    if (subscription == null || !subscription.sharedPull().isPresent()) return;
+    if (subscription == null || !subscription.pull().isPresent()) return;
     release(taskId);
     subscribe(taskId, subscription.image());
   }
@@ -134,56 +141,30 @@ final class DockerImageManager implements ImageManager {
   public void close() {
     garbageCollector.close();
     List.copyOf(subscriptions.keySet()).forEach(this::release);
-    api.close();
+    executor.close();
   }
 
   private void subscribe(String taskId, TaskImage image) {
-    SharedPull sharedPull =
-        unfinished.computeIfAbsent(ImageRequest.of(image.name(), image.pin()), SharedPull::new);
-    sharedPull.tasks.add(taskId);
-    subscriptions.put(taskId, new Subscription(image, sharedPull));
-    sharedPull.pull.begin(image.credential());
+    ImagePull pull =
+        unfinished.computeIfAbsent(ImageRequest.of(image.name(), image.pin()), this::newPull);
+    pull.tasks().add(taskId);
+    subscriptions.put(taskId, new Subscription(image, pull));
+    pull.begin(image.credential());
   }
 
-  /** One pull and the tasks that share it. */
-  private final class SharedPull {
-    private final Set<String> tasks = new LinkedHashSet<>();
-    private final ImageRequest imageRequest;
-    private final ImagePull pull;
-    private boolean notifyScheduled;
+  private ImagePull newPull(ImageRequest request) {
+    return new ImagePull(
+        request, context, local, attempts, garbageCollector, timeouts, this::onPullChanged);
+  }
 
-    SharedPull(ImageRequest imageRequest) {
-      this.imageRequest = imageRequest;
-      pull =
-          new ImagePull(
-              imageRequest,
-              context.owner(),
-              local,
-              attempts,
-              garbageCollector,
-              timeouts,
-              this::onPullChanged);
-    }
-
-    boolean isPresent() {
-      return pull.state().phase() == ImageState.Phase.PRESENT;
-    }
-
-    boolean satisfies(ImageRequest wanted) {
-      return wanted.equals(imageRequest)
-          || (isPresent() && wanted.isSatisfiedBy(imageRequest, pull.state().image()));
-    }
-
-    private void onPullChanged() {
-      if (isPresent() && unfinished.remove(imageRequest, this))
-        rollbackTagger.onImagePresent(pull.state().image());
-      if (notifyScheduled) return;
-      notifyScheduled = true;
-      context.runOnContext(
-          v -> {
-            notifyScheduled = false;
-            List.copyOf(tasks).stream().filter(subscriptions::containsKey).forEach(onChange);
-          });
-    }
+  private void onPullChanged(ImagePull pull) {
+    if (pull.isPresent() && unfinished.remove(pull.request(), pull))
+      rollbackTagger.onImagePresent(pull.state().image());
+    if (!toAnnounce.add(pull)) return;
+    context.runOnContext(
+        turn -> {
+          toAnnounce.remove(pull);
+          List.copyOf(pull.tasks()).stream().filter(subscriptions::containsKey).forEach(onChange);
+        });
   }
 }
