@@ -6,7 +6,7 @@ import dev.muster.agent.docker.GatewayApiSocket;
 import dev.muster.agent.docker.UnnamedVolumes;
 import dev.muster.agent.images.ImageManager;
 import dev.muster.agent.images.PulledImageList;
-import dev.muster.agent.ingress.Ingress;
+import dev.muster.agent.ingress.IngressProxy;
 import dev.muster.agent.network.DataPlaneController;
 import dev.muster.agent.network.LinuxKernelNetwork;
 import dev.muster.agent.session.GatewayConnector;
@@ -36,6 +36,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Agent extends VerticleBase {
   private final AgentConfig config;
+  private final CertificateIdentity identity;
   private final GatewayApiSocket apiSocket;
   private final AgentMetrics metrics;
   private final Consumer<NodeRoleUpdate> onRoleUpdate;
@@ -61,6 +62,7 @@ public final class Agent extends VerticleBase {
       @Nullable Function<Context, NodeDrivers> drivers) {
     this.onRoleUpdate = onRoleUpdate;
     this.config = config;
+    this.identity = config.credentials().identity();
     this.apiSocket = new GatewayApiSocket(config.apiFolder());
     this.metrics = metrics;
     this.driversOverride = drivers;
@@ -92,26 +94,18 @@ public final class Agent extends VerticleBase {
   /** Starts even if the gateway or the engine is down. Only bad files or settings make it fail. */
   @Override
   public Future<?> start() {
-    CertificateIdentity identity = config.credentials().identity();
+    record Loaded(JournalRecord journal, NodeDrivers drivers, LogArchive logs) {}
     var file = new JournalFile(config.folder());
     return context
-        .executeBlocking(() -> file.read(identity.cluster()))
-        .compose(
-            savedJournal ->
-                context
-                    .executeBlocking(
-                        () ->
-                            driversOverride == null
-                                ? createDockerDrivers(identity)
-                                : driversOverride.apply(context))
-                    .compose(
-                        drivers ->
-                            context
-                                .executeBlocking(() -> LogArchive.open(context, config.folder()))
-                                .map(
-                                    logs ->
-                                        startWorkload(
-                                            identity, drivers, file, savedJournal, logs))))
+        .executeBlocking(
+            () ->
+                new Loaded(
+                    file.read(identity.cluster()),
+                    driversOverride == null
+                        ? createDockerDrivers()
+                        : driversOverride.apply(context),
+                    LogArchive.open(context, config.folder())))
+        .map(loaded -> startWorkload(loaded.drivers(), file, loaded.journal(), loaded.logs()))
         .onFailure(connected::tryFail);
   }
 
@@ -127,24 +121,21 @@ public final class Agent extends VerticleBase {
   }
 
   private NodeWorkload startWorkload(
-      CertificateIdentity identity,
-      NodeDrivers drivers,
-      JournalFile file,
-      JournalRecord savedJournal,
-      LogArchive logs) {
-    workload = new NodeWorkload(context, identity, drivers, file, savedJournal, logs, metrics);
+      NodeDrivers drivers, JournalFile file, JournalRecord saved, LogArchive logs) {
+    workload = new NodeWorkload(context, identity, drivers, file, saved, logs, metrics);
     var connector =
         new GatewayConnector(vertx, config.credentials(), config.tlsFolder(), config.gateways());
     workload.removed().onComplete(removed);
     sessions =
-        new SessionSupervisor(vertx, connector, config.nodeName(), workload, drivers.engine());
+        new SessionSupervisor(
+            vertx, connector, config.nodeName(), workload, this::handleRoleUpdate);
     Gauge.builder("muster.agent.connected", () -> isConnected() ? 1 : 0)
         .description("Whether this agent has a session with a gateway")
         .register(metrics.registry());
     Gauge.builder("muster.agent.engine.up", () -> isEngineUp() ? 1 : 0)
         .description("Whether this agent's engine answers")
         .register(metrics.registry());
-    sessions.open(this::handleRoleUpdate).onSuccess(connected::tryComplete);
+    sessions.open().onSuccess(connected::tryComplete);
     return workload;
   }
 
@@ -153,7 +144,7 @@ public final class Agent extends VerticleBase {
     onRoleUpdate.accept(update);
   }
 
-  private NodeDrivers createDockerDrivers(CertificateIdentity identity) throws IOException {
+  private NodeDrivers createDockerDrivers() throws IOException {
     PulledImageList pulled = PulledImageList.read(config.folder());
     DockerConnection connection = DockerConnection.to(config.dockerHost());
     docker = connection;
@@ -177,7 +168,7 @@ public final class Agent extends VerticleBase {
                 config.pullStallTimeout(),
                 metrics.registry(),
                 onTaskChanged),
-        (onChange, onTaskDrained) -> Ingress.create(context, onChange, onTaskDrained),
+        (onChange, onTaskDrained) -> new IngressProxy(context, onChange, onTaskDrained),
         new DataPlaneController.KernelConfig(
             kernel, kernel.unsupportedReason(), config.kernelIngress(), config.folder()),
         new TaskFiles(config.folder(), identity.name()));

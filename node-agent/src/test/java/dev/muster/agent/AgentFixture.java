@@ -44,22 +44,22 @@ abstract class AgentFixture {
   final FakeHost host = new FakeHost();
   final FakeEngine engine = host.engine;
   final MeterRegistry metrics = new SimpleMeterRegistry();
-  final Assignments.Builder orders = Assignments.newBuilder();
+  final Assignments.Builder assignments = Assignments.newBuilder();
   final Template.Builder template =
-      orders.addTemplatesBuilder().setId("web").setService("shop_web");
+      assignments.addTemplatesBuilder().setId("web").setService("shop_web");
   @TempDir Path folder;
   FakeGateway gateway;
   private String deployment;
 
   @BeforeEach
   void openGateway() {
-    orders.getPositionBuilder().setClusterId("cluster").setGeneration(1);
+    assignments.getPositionBuilder().setClusterId("cluster").setGeneration(1);
     template.setMaxDrain(ProtoTimes.proto(Duration.ofHours(1)));
     template
         .getTaskBuilder()
         .setStopSignal("SIGTERM")
         .setStopGracePeriod(ProtoTimes.proto(Duration.ofHours(1)));
-    gateway = new FakeGateway(vertx, MANAGER, orders.build());
+    gateway = new FakeGateway(vertx, MANAGER, assignments.build());
   }
 
   @AfterEach
@@ -85,7 +85,7 @@ abstract class AgentFixture {
         new Agent(
             config,
             new AgentMetrics(metrics, "", () -> Future.succeededFuture("")),
-            appointment -> {},
+            roleUpdate -> {},
             context -> host.on(context, folder));
     deployment = vertx.deployVerticle(agent).await();
     return agent;
@@ -103,20 +103,20 @@ abstract class AgentFixture {
   /** Starts an agent, and on it task "a" in container "c1". */
   void runTask() {
     startAgent();
-    orders.addTasksBuilder().setId("a").setSlot(1).setTemplateId("web");
+    assignments.addTasksBuilder().setId("a").setSlot(1).setTemplateId("web");
     desire(DesiredState.DESIRED_STATE_RUN);
     reaches(TaskState.TASK_STATE_RUNNING, "c1");
   }
 
   void desire(DesiredState desired) {
-    orders.getTasksBuilder(0).setDesired(desired);
+    assignments.getTasksBuilder(0).setDesired(desired);
     assign();
   }
 
   void assign() {
     DirectoryEntry.Builder entry =
-        orders.clearDirectory().addDirectoryBuilder().setService("shop_web");
-    orders
+        assignments.clearDirectory().addDirectoryBuilder().setService("shop_web");
+    assignments
         .getTasksList()
         .forEach(
             task ->
@@ -125,8 +125,8 @@ abstract class AgentFixture {
                     .setTaskId(task.getId())
                     .setNodeId("node")
                     .setServing(SERVING_NO));
-    orders.getPositionBuilder().setIndex(orders.getPosition().getIndex() + 1);
-    gateway.assign(orders.build());
+    assignments.getPositionBuilder().setIndex(assignments.getPosition().getIndex() + 1);
+    gateway.assign(assignments.build());
   }
 
   TaskStatus reaches(TaskState state, String containerId) {

@@ -110,7 +110,7 @@ class AgentLogsTest extends AgentFixture {
     engine.print("c1", "served");
     desire(DesiredState.DESIRED_STATE_KILL);
     reaches(TASK_STATE_STOPPED, "");
-    orders.clearTasks().addEndedTasks("a");
+    assignments.clearTasks().addEndedTasks("a");
     assign();
     stopAgent();
     startAgent();
@@ -118,7 +118,7 @@ class AgentLogsTest extends AgentFixture {
     ask(request.setFollow(true));
     endsWith("served");
 
-    orders.clearEndedTasks();
+    assignments.clearEndedTasks();
     assign();
     soon(() -> assertThat(folder.resolve("logs")).isEmptyDirectory());
   }

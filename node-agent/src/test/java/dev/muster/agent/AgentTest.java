@@ -175,12 +175,12 @@ class AgentTest extends AgentFixture {
   @CsvSource({"cluster, 1, 0", "cluster, 0, 99", "another, 9, 99"})
   void olderAndForeignAssignmentsAreIgnored(String cluster, long generation, long index) {
     runTask();
-    Assignments.Builder stale = orders.clone();
+    Assignments.Builder stale = assignments.clone();
     stale.getPositionBuilder().setClusterId(cluster).setGeneration(generation).setIndex(index);
     stale.getTasksBuilder(0).setDesired(DESIRED_STATE_KILL);
     gateway.assign(stale.build());
 
-    orders.addTasksBuilder().setId("b").setTemplateId("web").setDesired(DESIRED_STATE_RUN);
+    assignments.addTasksBuilder().setId("b").setTemplateId("web").setDesired(DESIRED_STATE_RUN);
     assign();
     soon(() -> assertThat(host.serving).containsOnlyKeys("a", "b"));
     assertThat(engine.containers()).containsExactly("c1", "c2");
@@ -191,11 +191,11 @@ class AgentTest extends AgentFixture {
     engine.networks.add("unknown");
     runTask();
     Stray owned = Stray.newBuilder().setKind(StrayKind.STRAY_KIND_CONTAINER).setId("c1").build();
-    orders.addSweep(owned).addAllSweep(gateway.node().getStraysList());
+    assignments.addSweep(owned).addAllSweep(gateway.node().getStraysList());
     assign();
     soon(() -> assertThat(gateway.node().getNetworksList()).isEmpty());
 
-    orders.clearSweep().clearTasks();
+    assignments.clearSweep().clearTasks();
     assign();
     soon(
         () ->
@@ -205,7 +205,7 @@ class AgentTest extends AgentFixture {
     assertThat(engine.containers()).containsExactly("c1");
     assertThat(host.serving).isEmpty();
 
-    orders.addSweep(owned);
+    assignments.addSweep(owned);
     assign();
     soon(() -> assertThat(gateway.node().getStraysList()).isEmpty());
     assertThat(engine.containers()).isEmpty();
@@ -213,14 +213,14 @@ class AgentTest extends AgentFixture {
 
   @Test
   void aNetworkGoesWhenItIsNoLongerAssignedAndIsNeverAStray() {
-    orders.addNetworksBuilder().getSpecBuilder().setName("shop_default");
+    assignments.addNetworksBuilder().getSpecBuilder().setName("shop_default");
     template.getTaskBuilder().addNetworksBuilder().setNetwork("shop_default");
     runTask();
     soon(() -> assertThat(gateway.node().getNetworksList()).containsExactly("shop_default"));
     desire(DESIRED_STATE_STOP);
     reaches(TASK_STATE_STOPPED, "");
 
-    orders.clearTasks().clearNetworks().addReleasesBuilder().setId("port");
+    assignments.clearTasks().clearNetworks().addReleasesBuilder().setId("port");
     assign();
     soon(() -> assertThat(gateway.node().getNetworksList()).isEmpty());
     assertThat(engine.networks).isEmpty();

@@ -1,6 +1,7 @@
 package dev.muster.agent.dns;
 
 import dev.muster.agent.network.plan.DnsTable;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.util.ArrayList;
@@ -55,12 +56,10 @@ public final class DnsAnswers {
     if (known.isPresent()) return Optional.of(addresses(query, known.get()));
     Matcher reverse = REVERSE.matcher(name);
     String address = reverse.matches() ? reverse.replaceFirst("$4.$3.$2.$1") : "";
-    if (table.covers(client, address))
-      return Optional.of(
-          table
-              .name(address)
-              .map(task -> pointerReply(query, task))
-              .orElseGet(() -> reply(query, Rcode.NXDOMAIN)));
+    if (table.covers(client, address)) {
+      Optional<Message> pointer = table.name(address).map(task -> pointerReply(query, task));
+      return Optional.of(pointer.orElseGet(() -> reply(query, Rcode.NXDOMAIN)));
+    }
     // Reject a mistyped service name here: upstream servers would be slow, and need not see it.
     boolean mistyped =
         SERVICE_LIKE_NAME.matcher(name).matches()
@@ -82,18 +81,16 @@ public final class DnsAnswers {
 
   /** Parses name server addresses, skipping any that are invalid. */
   public static List<InetSocketAddress> serverAddresses(List<String> addresses) {
-    List<InetSocketAddress> serverAddresses = new ArrayList<>();
+    List<InetSocketAddress> servers = new ArrayList<>();
     for (String address : addresses) {
       try {
-        serverAddresses.add(
-            new InetSocketAddress(
-                Address.getByAddress(address.replaceFirst("%.*", "")),
-                SimpleResolver.DEFAULT_PORT));
+        InetAddress ip = Address.getByAddress(address.replaceFirst("%.*", ""));
+        servers.add(new InetSocketAddress(ip, SimpleResolver.DEFAULT_PORT));
       } catch (UnknownHostException noAddress) {
         // The host's own resolver skips an invalid address too.
       }
     }
-    return serverAddresses;
+    return servers;
   }
 
   private synchronized boolean askedBeforeHealthy(DnsTable.Client client, String name) {
@@ -108,31 +105,22 @@ public final class DnsAnswers {
 
   private static Message addresses(Message query, List<String> found) {
     Message reply = reply(query, found.isEmpty() ? Rcode.NXDOMAIN : Rcode.NOERROR);
-    if (query.getQuestion().getType() != Type.A && query.getQuestion().getType() != Type.ANY)
-      return reply;
+    Record question = query.getQuestion();
+    if (question.getType() != Type.A && question.getType() != Type.ANY) return reply;
     List<String> shuffled = new ArrayList<>(found);
     Collections.shuffle(shuffled);
-    shuffled.forEach(
-        address ->
-            reply.addRecord(
-                new ARecord(
-                    query.getQuestion().getName(),
-                    DClass.IN,
-                    TTL_SECONDS,
-                    Address.toByteArray(address, Address.IPv4)),
-                Section.ANSWER));
+    for (String address : shuffled) {
+      byte[] ip = Address.toByteArray(address, Address.IPv4);
+      reply.addRecord(new ARecord(question.getName(), DClass.IN, TTL_SECONDS, ip), Section.ANSWER);
+    }
     return reply;
   }
 
   private static Message pointerReply(Message query, String task) {
     try {
       Message reply = reply(query, Rcode.NOERROR);
-      var record =
-          new PTRRecord(
-              query.getQuestion().getName(),
-              DClass.IN,
-              TTL_SECONDS,
-              Name.fromString(task, Name.root));
+      Name target = Name.fromString(task, Name.root);
+      var record = new PTRRecord(query.getQuestion().getName(), DClass.IN, TTL_SECONDS, target);
       if (query.getQuestion().getType() == Type.PTR) reply.addRecord(record, Section.ANSWER);
       return reply;
     } catch (TextParseException notAName) {

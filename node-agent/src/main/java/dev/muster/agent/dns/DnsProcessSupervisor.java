@@ -3,6 +3,7 @@ package dev.muster.agent.dns;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.net.InetAddresses;
+import dev.muster.agent.dns.DnsStateFiles.Settings;
 import dev.muster.agent.network.NetworkTools;
 import dev.muster.agent.network.plan.DnsTable;
 import dev.muster.rules.Subnet;
@@ -45,7 +46,7 @@ final class DnsProcessSupervisor {
   private final DnsStateFiles files;
   private final int port;
   private final int build = DnsServerProcess.build();
-  private DnsStateFiles.@Nullable Settings savedSettings;
+  private @Nullable Settings savedSettings;
   private @Nullable DnsTable savedTable;
   private @Nullable Process process;
   private Instant startTime = Instant.MIN;
@@ -65,8 +66,7 @@ final class DnsProcessSupervisor {
       if (addresses.isEmpty()) {
         delete();
       } else {
-        save(
-            new DnsStateFiles.Settings(build, port, Set.copyOf(addresses), upstreamServers), table);
+        save(new Settings(build, port, Set.copyOf(addresses), upstreamServers), table);
         startIfMissing();
       }
       failure = "";
@@ -77,7 +77,7 @@ final class DnsProcessSupervisor {
     }
   }
 
-  private void save(DnsStateFiles.Settings settings, DnsTable table) throws IOException {
+  private void save(Settings settings, DnsTable table) throws IOException {
     if (settings.equals(savedSettings) && table.equals(savedTable) && files.exists()) return;
     try {
       files.write(settings, table);
@@ -100,8 +100,7 @@ final class DnsProcessSupervisor {
       if (process.isAlive()) return;
       if (process.exitValue() != 0 && Instant.now().isBefore(startTime.plus(RESTART_DELAY))) return;
       if (process.exitValue() != 0)
-        LOG.warn(
-            "The name server's process ended with {}; see {}", process.exitValue(), files.log());
+        LOG.warn("The DNS process ended with {}; see {}", process.exitValue(), files.log());
       process = null;
     }
     try (FileChannel locks = files.openLocks()) {
@@ -129,6 +128,7 @@ final class DnsProcessSupervisor {
     NetworkTools.find("setsid").ifPresent(setsid -> command.add(setsid.toString()));
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(JVM_OPTIONS);
+    // The process may load only the JDK, and what lies in the jars of these classes.
     String classPath =
         Stream.of(
                 Message.class,
@@ -139,12 +139,8 @@ final class DnsProcessSupervisor {
             .map(type -> DnsServerProcess.location(type).getPath())
             .distinct()
             .collect(joining(File.pathSeparator));
-    command.addAll(
-        List.of(
-            "-cp",
-            classPath,
-            DnsServerProcess.class.getName(),
-            files.folder().toAbsolutePath().toString()));
+    command.addAll(List.of("-cp", classPath, DnsServerProcess.class.getName()));
+    command.add(files.folder().toAbsolutePath().toString());
     return command;
   }
 }

@@ -1,5 +1,6 @@
 package dev.muster.agent.dns;
 
+import static java.net.StandardProtocolFamily.INET;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.agent.network.plan.DnsTable;
@@ -8,7 +9,6 @@ import java.io.DataInputStream;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
-import java.net.StandardProtocolFamily;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedSelectorException;
@@ -116,14 +116,10 @@ final class DnsResponder implements Closeable {
   }
 
   private List<Closeable> open(String address) throws IOException {
-    DatagramChannel udp =
-        preferred ? DatagramChannel.open(StandardProtocolFamily.INET) : DatagramChannel.open();
+    DatagramChannel udp = preferred ? DatagramChannel.open(INET) : DatagramChannel.open();
     ServerSocketChannel tcp = null;
     try {
-      tcp =
-          preferred
-              ? ServerSocketChannel.open(StandardProtocolFamily.INET)
-              : ServerSocketChannel.open();
+      tcp = preferred ? ServerSocketChannel.open(INET) : ServerSocketChannel.open();
       bind(udp, address, SelectionKey.OP_READ);
       bind(tcp, address, SelectionKey.OP_ACCEPT);
       return List.of(udp, tcp);
@@ -151,7 +147,7 @@ final class DnsResponder implements Closeable {
     try {
       while (opened.isOpen()) opened.select(key -> handleReady(key.channel(), packet.clear()));
     } catch (IOException | ClosedSelectorException e) {
-      LOG.debug("The name server has ended", e);
+      LOG.debug("The DNS server has stopped", e);
     }
   }
 
@@ -160,7 +156,7 @@ final class DnsResponder implements Closeable {
       if (ready instanceof DatagramChannel udp) receive(udp, packet);
       else accept((ServerSocketChannel) ready);
     } catch (IOException | RuntimeException e) {
-      LOG.debug("Cannot take a question", e);
+      LOG.debug("Cannot receive a query", e);
       LockSupport.parkNanos(FAILURE_PAUSE.toNanos());
     }
   }
@@ -169,11 +165,9 @@ final class DnsResponder implements Closeable {
     if (!(udp.receive(packet) instanceof InetSocketAddress sender)) return;
     var queryBytes = new byte[packet.flip().remaining()];
     packet.get(queryBytes);
-    answer(queryBytes, sender, false)
-        .ifPresent(
-            pending -> {
-              var unused = pending.thenAccept(reply -> send(udp, reply, sender));
-            });
+    var unused =
+        answer(queryBytes, sender, false)
+            .map(pending -> pending.thenAccept(reply -> send(udp, reply, sender)));
   }
 
   private static void send(DatagramChannel udp, byte[] reply, InetSocketAddress client) {
@@ -227,16 +221,14 @@ final class DnsResponder implements Closeable {
       return Optional.empty();
     }
     if (query.getHeader().getFlag(Flags.QR)) return Optional.empty();
-    int maxReplyBytes =
-        query.getOPT() == null
-            ? PLAIN_DATAGRAM_BYTES
-            : Math.max(PLAIN_DATAGRAM_BYTES, query.getOPT().getPayloadSize());
-    return Optional.of(
+    int offeredBytes = query.getOPT() == null ? 0 : query.getOPT().getPayloadSize();
+    int maxBytes = overTcp ? Message.MAXLENGTH : Math.max(PLAIN_DATAGRAM_BYTES, offeredBytes);
+    CompletableFuture<Message> reply =
         answers
             .answer(query, names, client.get())
             .map(CompletableFuture::completedFuture)
-            .orElseGet(() -> forward(query, client.get()))
-            .thenApply(reply -> reply.toWire(overTcp ? Message.MAXLENGTH : maxReplyBytes)));
+            .orElseGet(() -> forward(query, client.get()));
+    return Optional.of(reply.thenApply(message -> message.toWire(maxBytes)));
   }
 
   private CompletableFuture<Message> forward(Message query, DnsTable.Client client) {
@@ -244,10 +236,8 @@ final class DnsResponder implements Closeable {
       return CompletableFuture.completedFuture(DnsAnswers.reply(query, Rcode.SERVFAIL));
     CompletableFuture<Message> reply =
         CompletableFuture.failedFuture(new IOException("the host has no name server"));
-    for (InetSocketAddress server :
-        client.nameServers().isEmpty()
-            ? upstreamServers.get()
-            : DnsAnswers.serverAddresses(client.nameServers()))
+    List<String> own = client.nameServers();
+    for (var server : own.isEmpty() ? upstreamServers.get() : DnsAnswers.serverAddresses(own))
       reply = reply.exceptionallyCompose(earlier -> queryUpstream(server, query));
     return reply
         .exceptionally(cause -> DnsAnswers.reply(query, Rcode.SERVFAIL))

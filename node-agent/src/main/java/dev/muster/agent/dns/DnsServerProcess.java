@@ -97,7 +97,8 @@ public final class DnsServerProcess {
       if (responder == null) {
         // Load the table's classes now, before an upgrade can replace the jar.
         var unused = table();
-        responder = new DnsResponder(settings.port(), true, this::table, this::upstreamServers);
+        responder =
+            new DnsResponder(settings.port(), true, this::table, () -> settings.upstreamServers());
       }
       responder.listenOn(settings.addresses());
       settingsVersion = version;
@@ -125,10 +126,6 @@ public final class DnsServerProcess {
       logFailure(e);
     }
     return table;
-  }
-
-  private List<InetSocketAddress> upstreamServers() {
-    return settings.upstreamServers();
   }
 
   private synchronized void logFailure(IOException cause) {

@@ -72,7 +72,7 @@ public final class DnsService {
     try {
       responder.close();
     } catch (IOException e) {
-      LOG.debug("Cannot close the name server", e);
+      LOG.debug("Cannot close the DNS server", e);
     }
   }
 

@@ -1,7 +1,6 @@
 package dev.muster.agent.ingress;
 
-import static java.util.stream.Collectors.toSet;
-
+import dev.muster.api.v1.Port;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
@@ -27,6 +26,17 @@ final class BackendPool {
     this.onDrained = onDrained;
   }
 
+  /** A TCP connection, or one client's UDP traffic, that the proxy relays to a task. */
+  interface Flow {
+    /**
+     * Leaves the task if it has been withdrawn from this port, as soon as no traffic would be lost.
+     */
+    void leaveIfWithdrawn();
+
+    /** Disconnects from the task at once. */
+    void disconnect();
+  }
+
   /** Where one task receives the traffic of one published port. */
   record Target(
       Backend backend, ServicePortKey portKey, InetSocketAddress address, int proxyProtocol) {
@@ -36,19 +46,16 @@ final class BackendPool {
     }
   }
 
-  void serve(String taskId, TaskBackend taskBackend) {
-    InetAddress ip = ListenAddress.parseIp(taskBackend.address());
+  void serve(String taskId, TaskBackend task) {
+    InetAddress ip = ListenAddress.parseIp(task.address());
     Backend backend = byTask.computeIfAbsent(taskId, Backend::new);
-    backend.setTargets(
-        taskBackend.routes().stream()
-            .map(
-                port ->
-                    new Target(
-                        backend,
-                        new ServicePortKey(taskBackend.service(), ListenAddress.of(port)),
-                        new InetSocketAddress(ip, port.getTarget()),
-                        taskBackend.proxyProtocol()))
-            .collect(toSet()));
+    Set<Target> targets = new HashSet<>();
+    for (Port port : task.routes()) {
+      var key = new ServicePortKey(task.service(), ListenAddress.of(port));
+      var address = new InetSocketAddress(ip, port.getTarget());
+      targets.add(new Target(backend, key, address, task.proxyProtocol()));
+    }
+    backend.setTargets(targets);
   }
 
   void withdraw(String taskId) {
@@ -59,7 +66,7 @@ final class BackendPool {
   void disconnect(String taskId) {
     withdraw(taskId);
     Backend backend = byTask.remove(taskId);
-    if (backend != null) List.copyOf(backend.flows).forEach(ProxiedFlow::disconnect);
+    if (backend != null) List.copyOf(backend.flows).forEach(Flow::disconnect);
   }
 
   void disconnectAll() {
@@ -92,18 +99,18 @@ final class BackendPool {
   /** One task's targets and open flows. */
   final class Backend {
     private final String taskId;
-    private final Set<ProxiedFlow> flows = new HashSet<>();
+    private final Set<Flow> flows = new HashSet<>();
     private Set<Target> targets = Set.of();
 
     private Backend(String taskId) {
       this.taskId = taskId;
     }
 
-    void attach(ProxiedFlow flow) {
+    void attach(Flow flow) {
       flows.add(flow);
     }
 
-    void detach(ProxiedFlow flow) {
+    void detach(Flow flow) {
       if (flows.remove(flow) && flows.isEmpty() && targets.isEmpty()) onDrained.accept(taskId);
     }
 
@@ -113,16 +120,14 @@ final class BackendPool {
       targets = wanted;
       for (Target target : wanted) {
         if (!before.contains(target))
-          rotations
-              .computeIfAbsent(target.portKey(), portKey -> new ArrayDeque<>())
-              .addLast(target);
+          rotations.computeIfAbsent(target.portKey(), key -> new ArrayDeque<>()).addLast(target);
       }
       for (Target target : before) {
         Deque<Target> queue = rotations.get(target.portKey());
         if (queue != null && !wanted.contains(target) && queue.remove(target) && queue.isEmpty())
           rotations.remove(target.portKey());
       }
-      List.copyOf(flows).forEach(ProxiedFlow::leaveIfWithdrawn);
+      List.copyOf(flows).forEach(Flow::leaveIfWithdrawn);
     }
   }
 }

@@ -4,10 +4,8 @@ import dev.muster.api.v1.Port;
 import dev.muster.protocol.v1.Listener;
 import dev.muster.protocol.v1.Release;
 import dev.muster.store.v1.ListenerStatus;
-import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.List;
-import java.util.function.Consumer;
 
 /**
  * The proxy for this node's published ports. A task goes through {@link #serve}, {@link #withdraw}
@@ -17,15 +15,6 @@ import java.util.function.Consumer;
  * returns.
  */
 public interface Ingress {
-  /**
-   * Creates a proxy that relays on the context's event loop.
-   *
-   * @param onChange run when {@link #listeners} or {@link #released} may have changed
-   * @param onDrained given a withdrawn task's id when its last connection has ended
-   */
-  static Ingress create(Context context, Runnable onChange, Consumer<String> onDrained) {
-    return new IngressProxy(context, IngressProxy.RETRY_DELAY, onChange, onDrained);
-  }
 
   /**
    * Opens these listeners and closes all others. A port that cannot be opened is retried until it

@@ -23,9 +23,9 @@ record ListenAddress(String hostIp, int port, boolean udp) {
    * @throws IllegalArgumentException if the text is not an IP address
    */
   static InetAddress parseIp(String text) {
-    InetAddress parseIp = NetUtil.createInetAddressFromIpAddressString(text);
-    if (parseIp == null) throw new IllegalArgumentException("'" + text + "' is not an IP address");
-    return parseIp;
+    InetAddress ip = NetUtil.createInetAddressFromIpAddressString(text);
+    if (ip == null) throw new IllegalArgumentException("'" + text + "' is not an IP address");
+    return ip;
   }
 
   InetSocketAddress socketAddress() {

@@ -1,5 +1,8 @@
 package dev.muster.agent.ingress;
 
+import static java.net.StandardProtocolFamily.INET;
+import static java.net.StandardSocketOptions.SO_REUSEADDR;
+
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
@@ -15,8 +18,6 @@ import io.vertx.core.Promise;
 import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetSocketAddress;
-import java.net.StandardProtocolFamily;
-import java.net.StandardSocketOptions;
 import java.nio.channels.DatagramChannel;
 import java.nio.channels.SelectableChannel;
 import java.nio.channels.ServerSocketChannel;
@@ -49,21 +50,14 @@ final class PortListener {
     boolean ipv4Only =
         !portKey.address().hostIp().isEmpty() && address.getAddress() instanceof Inet4Address;
     if (portKey.address().udp()) {
-      DatagramChannel udp =
-          ipv4Only ? DatagramChannel.open(StandardProtocolFamily.INET) : DatagramChannel.open();
+      var udp = ipv4Only ? DatagramChannel.open(INET) : DatagramChannel.open();
       socket = bindOrClose(udp, () -> udp.bind(address));
       channel = relayDatagrams(udp, backends);
     } else {
-      ServerSocketChannel tcp =
-          ipv4Only
-              ? ServerSocketChannel.open(StandardProtocolFamily.INET)
-              : ServerSocketChannel.open();
+      var tcp = ipv4Only ? ServerSocketChannel.open(INET) : ServerSocketChannel.open();
       socket =
           bindOrClose(
-              tcp,
-              () ->
-                  tcp.setOption(StandardSocketOptions.SO_REUSEADDR, true)
-                      .bind(address, NetUtil.SOMAXCONN));
+              tcp, () -> tcp.setOption(SO_REUSEADDR, true).bind(address, NetUtil.SOMAXCONN));
       channel = relayConnections(tcp, backends);
     }
   }

@@ -13,6 +13,14 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.handler.codec.haproxy.HAProxyCommand;
+import io.netty.handler.codec.haproxy.HAProxyMessage;
+import io.netty.handler.codec.haproxy.HAProxyMessageEncoder;
+import io.netty.handler.codec.haproxy.HAProxyProtocolVersion;
+import io.netty.handler.codec.haproxy.HAProxyProxiedProtocol;
+import io.netty.util.NetUtil;
+import java.net.Inet4Address;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Optional;
@@ -29,9 +37,9 @@ import org.slf4j.LoggerFactory;
  * <p>A keep-alive HTTP connection would outlast any drain and then lose a request, so the relay
  * moves it from a withdrawn task to another between two exchanges.
  */
-@SuppressWarnings(
-    "FutureReturnValueIgnored") // A failed write or close ends in the channel's own events.
-final class TcpRelay implements ProxiedFlow {
+// A failed write or close ends in the channel's own events.
+@SuppressWarnings("FutureReturnValueIgnored")
+final class TcpRelay implements BackendPool.Flow {
   private static final Logger LOG = LoggerFactory.getLogger(TcpRelay.class);
 
   /** Long enough for one lost SYN. */
@@ -135,13 +143,34 @@ final class TcpRelay implements ProxiedFlow {
     if (!attempt.channel().equals(taskChannel)) return;
     if (attempt.isSuccess()) {
       if (target != null && target.proxyProtocol() != 0)
-        ProxyProtocolHeader.send(target.proxyProtocol(), client, attempt.channel());
+        sendProxyHeader(target.proxyProtocol(), attempt.channel());
       client.config().setAutoRead(true);
     } else {
       LOG.debug("Cannot connect to a task of {}", portKey.service(), attempt.cause());
       dropTask();
       dial();
     }
+  }
+
+  /** Sends the PROXY protocol header, which tells a task its client's real address. */
+  private void sendProxyHeader(int version, Channel task) {
+    InetSocketAddress from = client.remoteAddress();
+    InetSocketAddress to = client.localAddress();
+    var header =
+        new HAProxyMessage(
+            version == 1 ? HAProxyProtocolVersion.V1 : HAProxyProtocolVersion.V2,
+            HAProxyCommand.PROXY,
+            from.getAddress() instanceof Inet4Address
+                ? HAProxyProxiedProtocol.TCP4
+                : HAProxyProxiedProtocol.TCP6,
+            NetUtil.toAddressString(from.getAddress()),
+            NetUtil.toAddressString(to.getAddress()),
+            from.getPort(),
+            to.getPort());
+
+    task.pipeline()
+        .addLast(HAProxyMessageEncoder.INSTANCE)
+        .writeAndFlush(header, task.voidPromise());
   }
 
   private void dropTask() {

@@ -1,5 +1,7 @@
 package dev.muster.agent.ingress;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
 import dev.muster.agent.ingress.BackendPool.Target;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.ByteBuf;
@@ -20,7 +22,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ScheduledFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -30,8 +31,8 @@ import org.slf4j.LoggerFactory;
  * Relays the traffic of one UDP port. Each client sticks to one task, and has its own socket
  * towards that task to receive the replies.
  */
-@SuppressWarnings(
-    "FutureReturnValueIgnored") // A datagram that cannot be sent is lost, as UDP allows.
+// A datagram that cannot be sent is lost, as UDP allows.
+@SuppressWarnings("FutureReturnValueIgnored")
 final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
   /** Netty's default buffer would truncate long datagrams. */
   static final RecvByteBufAllocator WHOLE_DATAGRAMS =
@@ -85,7 +86,7 @@ final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
   }
 
   private final class UdpFlow extends SimpleChannelInboundHandler<DatagramPacket>
-      implements ProxiedFlow {
+      implements BackendPool.Flow {
     private final Channel listenerChannel;
     private final InetSocketAddress client;
     private final Target target;
@@ -149,14 +150,10 @@ final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
 
     private void expireWhenIdle() {
       if (expiry != null) expiry.cancel(false);
-      long left =
-          lastUsed
-              + (target.serving() ? IDLE_TIMEOUT : LAST_REPLY_TIMEOUT).toNanos()
-              - System.nanoTime();
+      Duration timeout = target.serving() ? IDLE_TIMEOUT : LAST_REPLY_TIMEOUT;
+      long left = lastUsed + timeout.toNanos() - System.nanoTime();
       if (left <= 0) disconnect();
-      else
-        expiry =
-            listenerChannel.eventLoop().schedule(this::expireWhenIdle, left, TimeUnit.NANOSECONDS);
+      else expiry = listenerChannel.eventLoop().schedule(this::expireWhenIdle, left, NANOSECONDS);
     }
   }
 }

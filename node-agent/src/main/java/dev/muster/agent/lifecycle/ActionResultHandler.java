@@ -1,5 +1,6 @@
 package dev.muster.agent.lifecycle;
 
+import static dev.muster.agent.lifecycle.ExitHandler.problem;
 import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
 import static dev.muster.api.v1.Cause.CAUSE_STUCK;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
@@ -7,7 +8,6 @@ import static dev.muster.api.v1.TaskState.TASK_STATE_WAITING;
 
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.DesiredState;
-import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.TaskState;
 import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
@@ -82,8 +82,7 @@ public final class ActionResultHandler {
     if (!task.hasFinalOutcome() && task.status().getBlockedBy() != CAUSE_ENGINE_UNAVAILABLE) {
       // The task now waits only for the engine.
       task.checkpoint.clearNextAttemptTime();
-      task.recordProblem(
-          Problem.newBuilder().setCause(CAUSE_ENGINE_UNAVAILABLE).setMessage(message));
+      task.recordProblem(problem(CAUSE_ENGINE_UNAVAILABLE, message));
     }
     return task.checkpoint.build();
   }
@@ -98,7 +97,7 @@ public final class ActionResultHandler {
       case SIGNAL -> {
         // Start the grace period anyway, or a signal unknown to the engine would stall the stop.
         task.checkpoint.setSignalTime(task.timestamp());
-        task.recordProblem(Problem.newBuilder().setCause(CAUSE_STUCK).setMessage(message));
+        task.recordProblem(problem(CAUSE_STUCK, message));
         yield task.idle();
       }
       case EXAMINE, REMOVE -> retry(task, CAUSE_STUCK, message);
@@ -107,13 +106,8 @@ public final class ActionResultHandler {
 
   private static TaskTransition retry(TaskStateBuilder task, Cause cause, String message) {
     Instant next = task.now.plus(RETRY_WAIT);
-    if (!task.hasFinalOutcome()) {
-      task.recordProblem(
-          Problem.newBuilder()
-              .setCause(cause)
-              .setMessage(message)
-              .setNextAttemptTime(ProtoTimes.timestamp(next)));
-    }
+    if (!task.hasFinalOutcome())
+      task.recordProblem(problem(cause, message).setNextAttemptTime(ProtoTimes.timestamp(next)));
     return task.waitUntil(next);
   }
 }

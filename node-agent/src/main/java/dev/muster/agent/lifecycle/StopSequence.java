@@ -8,8 +8,6 @@ import static dev.muster.protocol.v1.ContainerPhase.CONTAINER_PHASE_LEAVING;
 import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Collections;
-import java.util.List;
 
 /**
  * The steps that stop a container: leave the ingress, drain, signal, wait, remove. Each wait is
@@ -35,10 +33,8 @@ final class StopSequence {
       Instant drainEnd = drainEnd(task, inputs);
       if (!task.now.isBefore(drainEnd)) return task.act(ContainerAction.SIGNAL);
       boolean polling = !inputs.drained() && container.sockets().isPresent();
-      return task.waitUntil(
-          polling
-              ? Collections.min(List.of(drainEnd, task.now.plus(DRAIN_POLL_INTERVAL)))
-              : drainEnd);
+      Instant nextPoll = task.now.plus(DRAIN_POLL_INTERVAL);
+      return task.waitUntil(polling && nextPoll.isBefore(drainEnd) ? nextPoll : drainEnd);
     }
     Duration grace = ProtoTimes.duration(inputs.template().getTask().getStopGracePeriod());
     Instant killTime = ProtoTimes.instant(task.checkpoint.getSignalTime()).plus(grace);

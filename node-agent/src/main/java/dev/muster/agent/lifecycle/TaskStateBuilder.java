@@ -2,6 +2,7 @@ package dev.muster.agent.lifecycle;
 
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 
+import com.google.common.collect.Iterables;
 import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
@@ -50,17 +51,17 @@ final class TaskStateBuilder {
   }
 
   /** Copies a report from a shared image pull, unless the task has a later one of that cause. */
-  void mergePullProblem(ProblemReport problemReport) {
-    Instant time = ProtoTimes.instant(problemReport.getProblem().getLastTime());
-    Optional<Problem> known = problem(problemReport.getProblem().getCause());
+  void mergePullProblem(ProblemReport report) {
+    Instant time = ProtoTimes.instant(report.getProblem().getLastTime());
+    Optional<Problem> known = problem(report.getProblem().getCause());
     if (known.isEmpty() || !ProtoTimes.instant(known.get().getLastTime()).isAfter(time))
-      put(problemReport);
+      put(report);
   }
 
   boolean isBlockedByPull() {
     return status().getProblemReportsList().stream()
-        .filter(problemReport -> problemReport.getProblem().getCause() == status().getBlockedBy())
-        .anyMatch(problemReport -> !problemReport.getSeries().equals(status().getTaskId()));
+        .filter(report -> report.getProblem().getCause() == status().getBlockedBy())
+        .anyMatch(report -> !report.getSeries().equals(status().getTaskId()));
   }
 
   /** Whether the task's final state is decided. Later problems must not replace its reason. */
@@ -68,15 +69,13 @@ final class TaskStateBuilder {
     return TaskStates.isFinal(status().getState()) || TaskStates.isFinal(checkpoint.getOutcome());
   }
 
-  private void put(ProblemReport problemReport) {
-    for (int at = 0; at < status().getProblemReportsCount(); at++) {
-      if (status().getProblemReports(at).getProblem().getCause()
-          == problemReport.getProblem().getCause()) {
-        status().setProblemReports(at, problemReport);
-        return;
-      }
-    }
-    status().addProblemReports(problemReport);
+  private void put(ProblemReport report) {
+    int at =
+        Iterables.indexOf(
+            status().getProblemReportsList(),
+            known -> known.getProblem().getCause() == report.getProblem().getCause());
+    if (at < 0) status().addProblemReports(report);
+    else status().setProblemReports(at, report);
   }
 
   /** Marks the task as not blocked. Its problem reports stay as history. */
@@ -90,8 +89,8 @@ final class TaskStateBuilder {
   }
 
   void clearNextAttemptTimes() {
-    for (ProblemReport.Builder problemReport : status().getProblemReportsBuilderList()) {
-      problemReport.getProblemBuilder().clearNextAttemptTime();
+    for (ProblemReport.Builder report : status().getProblemReportsBuilderList()) {
+      report.getProblemBuilder().clearNextAttemptTime();
     }
   }
 

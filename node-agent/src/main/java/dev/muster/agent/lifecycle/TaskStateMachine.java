@@ -194,8 +194,7 @@ public final class TaskStateMachine {
     if (!status.hasFirstRunningTime()) status.setFirstRunningTime(task.timestamp());
     if (status.getFailures() == 0) return task.idle();
     Instant resetTime =
-        ProtoTimes.instant(task.checkpoint.getRunningTime())
-            .plus(RestartPolicyEvaluator.FAILURE_RESET_TIME);
+        ProtoTimes.instant(task.checkpoint.getRunningTime()).plus(ExitHandler.FAILURE_RESET_TIME);
     if (task.now.isBefore(resetTime)) return task.waitUntil(resetTime);
     status.clearFailures();
     return task.idle();

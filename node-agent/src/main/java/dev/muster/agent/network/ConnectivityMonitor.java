@@ -1,6 +1,6 @@
 package dev.muster.agent.network;
 
-import dev.muster.agent.network.plan.NetworkLayout;
+import dev.muster.agent.network.plan.NetworkLayout.Bridge;
 import dev.muster.net.TcpProbe;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.protocol.v1.ProbeTarget;
@@ -12,10 +12,12 @@ import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 
 /**
@@ -36,7 +38,7 @@ final class ConnectivityMonitor {
 
   private final Context context;
   private final TcpProbe probe;
-  private final Supplier<List<NetworkLayout.Bridge>> bridges;
+  private final Supplier<List<Bridge>> bridges;
   private final Runnable onChange;
   private List<NetworkAssignment> networks = List.of();
   // By the peer's node id, or by the empty id for this node's DNS server.
@@ -45,8 +47,7 @@ final class ConnectivityMonitor {
   private boolean closed;
 
   /** The supplier gives the bridges that the kernel holds. */
-  ConnectivityMonitor(
-      Context context, Supplier<List<NetworkLayout.Bridge>> bridges, Runnable onChange) {
+  ConnectivityMonitor(Context context, Supplier<List<Bridge>> bridges, Runnable onChange) {
     this.context = context;
     this.bridges = bridges;
     this.onChange = onChange;
@@ -74,33 +75,28 @@ final class ConnectivityMonitor {
   /** All networks use the same DNS and VXLAN ports, so each path is tested on one network only. */
   private void test() {
     if (closed) return;
-    Map<String, FailingPath> next = new HashMap<>();
-    Map<String, Future<?>> tests = new HashMap<>();
-    for (NetworkLayout.Bridge bridge : bridges.get()) {
-      tests.computeIfAbsent(
-          LOCAL_DNS,
-          first ->
-              recordResult(
-                  context.executeBlocking(() -> DnsPortProbe.isBlocked(bridge), false),
-                  LOCAL_DNS,
-                  next));
+    Map<String, Future<Boolean>> tests = new HashMap<>();
+    for (Bridge bridge : bridges.get()) {
+      tests.computeIfAbsent(LOCAL_DNS, id -> blocking(() -> DnsPortProbe.isBlocked(bridge)));
       for (ProbeTarget peer : targets(bridge)) {
         if (tests.size() <= MAX_PEERS)
-          tests.computeIfAbsent(
-              peer.getNodeId(), id -> recordResult(tunnelBlocked(bridge, peer), id, next));
+          tests.computeIfAbsent(peer.getNodeId(), id -> tunnelBlocked(bridge, peer));
       }
     }
-    Future.join(List.copyOf(tests.values()))
-        .onComplete(
-            done -> {
-              List<BlockedPath> before = blocked();
-              failing = next;
-              if (!blocked().equals(before) && !closed) onChange.run();
-              scheduleTest(failing.size() > blocked().size() ? RETRY_DELAY : INTERVAL);
-            });
+    Map<String, FailingPath> next = new HashMap<>();
+    List<Future<?>> recorded = new ArrayList<>();
+    tests.forEach((id, test) -> recorded.add(recordResult(test, id, next)));
+    Future.join(recorded).onComplete(done -> finishTest(next));
   }
 
-  private List<ProbeTarget> targets(NetworkLayout.Bridge bridge) {
+  private void finishTest(Map<String, FailingPath> next) {
+    List<BlockedPath> before = blocked();
+    failing = next;
+    if (!blocked().equals(before) && !closed) onChange.run();
+    scheduleTest(failing.size() > blocked().size() ? RETRY_DELAY : INTERVAL);
+  }
+
+  private List<ProbeTarget> targets(Bridge bridge) {
     return networks.stream()
         .filter(network -> network.getVni() == bridge.vni())
         .flatMap(network -> network.getProbeTargetsList().stream())
@@ -112,25 +108,19 @@ final class ConnectivityMonitor {
    * Tests the tunnel by connecting to the peer's DNS port. If the peer drops the connection but
    * answers ARP, the tunnel is open; the peer reports a blocked DNS port itself.
    */
-  private Future<Boolean> tunnelBlocked(NetworkLayout.Bridge bridge, ProbeTarget peer) {
+  private Future<Boolean> tunnelBlocked(Bridge bridge, ProbeTarget peer) {
+    String gateway = peer.getGateway();
+    Callable<Boolean> noArpAnswer =
+        () ->
+            !NetworkTools.run("ip neighbour show", gateway, "dev", bridge.name())
+                .contains("lladdr");
     return probe
-        .isReachable(peer.getGateway(), OverlayConstants.DNS_PORT)
-        .compose(
-            answered ->
-                answered
-                    ? Future.succeededFuture(false)
-                    : context.executeBlocking(
-                        () ->
-                            !NetworkTools.run(
-                                    "",
-                                    "ip",
-                                    "neighbour",
-                                    "show",
-                                    peer.getGateway(),
-                                    "dev",
-                                    bridge.name())
-                                .contains("lladdr"),
-                        false));
+        .isReachable(gateway, OverlayConstants.DNS_PORT)
+        .compose(answered -> answered ? Future.succeededFuture(false) : blocking(noArpAnswer));
+  }
+
+  private Future<Boolean> blocking(Callable<Boolean> test) {
+    return context.executeBlocking(test, false);
   }
 
   private Future<?> recordResult(
@@ -138,11 +128,8 @@ final class ConnectivityMonitor {
     return blocked.onSuccess(
         found -> {
           if (!found) return;
-          BlockedPath path =
-              BlockedPath.newBuilder()
-                  .setPeerId(peerId)
-                  .setSince(ProtoTimes.timestamp(Instant.now()))
-                  .build();
+          var now = ProtoTimes.timestamp(Instant.now());
+          BlockedPath path = BlockedPath.newBuilder().setPeerId(peerId).setSince(now).build();
           FailingPath before = failing.getOrDefault(peerId, new FailingPath(path, 0));
           next.put(peerId, new FailingPath(before.path(), before.count() + 1));
         });

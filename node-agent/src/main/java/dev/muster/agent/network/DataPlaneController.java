@@ -11,8 +11,10 @@ import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.ingress.TaskBackend;
 import dev.muster.agent.lifecycle.EngineError;
+import dev.muster.agent.network.KernelReconciler.DesiredState;
 import dev.muster.agent.network.plan.NetworkLayout;
 import dev.muster.agent.network.plan.RoutePlanner;
+import dev.muster.agent.network.plan.RoutePlanner.LocalTask;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Endpoint;
@@ -41,10 +43,10 @@ public final class DataPlaneController {
   private final boolean kernelIngress;
   private final DnsService dns;
   private final KeepAliveDrain keepAliveDrain;
-  private final KernelReconciler kernelReconciler;
+  private final KernelReconciler kernel;
   private final ConnectivityMonitor connectivity;
   private final Runnable onChange;
-  private final Map<String, RoutePlanner.LocalTask> localTasks = new HashMap<>();
+  private final Map<String, LocalTask> localTasks = new HashMap<>();
   private Assignments assignments = Assignments.getDefaultInstance();
   private Set<String> knownTasks = Set.of();
   private boolean reconcileScheduled;
@@ -58,7 +60,7 @@ public final class DataPlaneController {
    * @param folder the agent's folder, where the DNS table is saved
    */
   public record KernelConfig(
-      KernelNetwork kernel, String unsupportedReason, boolean ingress, Path folder) {}
+      LinuxKernelNetwork kernel, String unsupportedReason, boolean ingress, Path folder) {}
 
   /** The callback runs when the node's status may have changed. */
   public DataPlaneController(
@@ -71,10 +73,9 @@ public final class DataPlaneController {
     this.onChange = onChange;
     dns = new DnsService(context, config.folder(), OverlayConstants.DNS_SERVER_PORT);
     keepAliveDrain = new KeepAliveDrain(context);
-    kernelReconciler = new KernelReconciler(context, config.kernel(), dns, onChange);
+    kernel = new KernelReconciler(context, config.kernel(), dns, onChange);
     connectivity =
-        new ConnectivityMonitor(
-            context, () -> kernelReconciler.applied().layout().bridges(), onChange);
+        new ConnectivityMonitor(context, () -> kernel.applied().layout().bridges(), onChange);
   }
 
   public void setAssignments(Assignments given) {
@@ -86,7 +87,7 @@ public final class DataPlaneController {
    * Sets the state of a local task. Until this is called, as after a restart, the directory's entry
    * for the task applies.
    */
-  public void setLocalTask(String taskId, RoutePlanner.LocalTask state) {
+  public void setLocalTask(String taskId, LocalTask state) {
     if (state.equals(localTasks.put(taskId, state))) return;
     if (state.serving() == SERVING_NO) proxy.withdraw(taskId);
     scheduleReconcile();
@@ -100,16 +101,16 @@ public final class DataPlaneController {
       localTasks.replaceAll(
           (task, state) ->
               state.serving() == SERVING_YES
-                  ? new RoutePlanner.LocalTask(SERVING_LAST_RESORT, state.address())
+                  ? new LocalTask(SERVING_LAST_RESORT, state.address())
                   : state);
     scheduleReconcile();
     // A restarted engine may have recreated its bridges and firewall rules.
     if (available && unsupportedReason.isEmpty() && assignments.hasPosition())
-      context.runOnContext(turn -> kernelReconciler.repair());
+      context.runOnContext(turn -> kernel.repair());
   }
 
   public boolean othersServe(String service, String taskId) {
-    return planner().othersServe(service, taskId);
+    return planner(localTasks).othersServe(service, taskId);
   }
 
   /**
@@ -122,37 +123,34 @@ public final class DataPlaneController {
           new EngineException(
               EngineError.Kind.REFUSED, "this node cannot join networks: " + unsupportedReason));
     reconcile();
-    return kernelReconciler.whenApplied().map(done -> kernelReconciler.state().defaultMtu());
+    return kernel.whenApplied().map(done -> kernel.state().defaultMtu());
   }
 
   /** Adds networks, routes, blocked paths and network facts to the node's status. */
   public void addToStatus(NodeStatus.Builder status) {
-    KernelReconciler.DesiredState applied = kernelReconciler.applied();
+    DesiredState applied = kernel.applied();
     applied.layout().bridges().stream()
         .map(NetworkLayout.Bridge::network)
         .filter(name -> !status.getNetworksList().contains(name))
         .forEach(status::addNetworks);
     status
         .putAllRouted(unsupportedReason.isEmpty() ? applied.fingerprints() : fingerprints())
-        .addAllSubnets(kernelReconciler.state().routes().reserved())
-        .addAllRoutes(kernelReconciler.state().routes().overridable())
+        .addAllSubnets(kernel.state().routes().reserved())
+        .addAllRoutes(kernel.state().routes().overridable())
         .addAllBlockedPaths(connectivity.blocked());
     if (!status.hasFacts()) return;
     NodeFacts.Builder facts = status.getFactsBuilder();
     if (facts.getNetworkObstacle().isEmpty())
-      facts.setNetworkObstacle(
-          unsupportedReason.isEmpty() ? kernelReconciler.failure() : unsupportedReason);
+      facts.setNetworkObstacle(unsupportedReason.isEmpty() ? kernel.failure() : unsupportedReason);
     facts.setKernelIngress(
-        kernelIngress
-            && kernelReconciler.state().canForwardPorts()
-            && facts.getNetworkObstacle().isEmpty());
+        kernelIngress && kernel.state().canForwardPorts() && facts.getNetworkObstacle().isEmpty());
   }
 
   /** Whether the kernel holds none of the cluster's devices or rules. */
   public boolean isKernelClean() {
     return !unsupportedReason.isEmpty()
         || !assignments.hasPosition()
-        || (kernelReconciler.isKernelClean() && keepAliveDrain.isKernelClean());
+        || (kernel.isKernelClean() && keepAliveDrain.isKernelClean());
   }
 
   /** Schedules a reconciliation, for example after the proxy has opened or closed a port. */
@@ -170,21 +168,18 @@ public final class DataPlaneController {
     dns.close();
     keepAliveDrain.close();
     connectivity.close();
-    kernelReconciler.close();
+    kernel.close();
   }
 
   private void reconcile() {
-    if (closed || !reconcileScheduled || !assignments.hasPosition()) {
-      reconcileScheduled = false;
-      return;
-    }
+    if (!reconcileScheduled) return;
     reconcileScheduled = false;
+    if (closed || !assignments.hasPosition()) return;
     localTasks
         .keySet()
         .retainAll(assignments.getTasksList().stream().map(TaskAssignment::getId).collect(toSet()));
     // Pass a copy, since the DNS table is built on another thread.
-    var planner =
-        new RoutePlanner(nodeId, assignments, Map.copyOf(localTasks), unsupportedReason.isEmpty());
+    RoutePlanner planner = planner(Map.copyOf(localTasks));
     Map<String, TaskBackend> backends = planner.proxyBackends();
     Set<String> listed =
         assignments.getDirectoryList().stream()
@@ -199,8 +194,8 @@ public final class DataPlaneController {
     if (unsupportedReason.isEmpty()) {
       connectivity.setNetworks(assignments.getNetworksList());
       keepAliveDrain.setDraining(assignments.getPosition().getClusterId(), planner.draining());
-      kernelReconciler.setDesired(
-          new KernelReconciler.DesiredState(
+      kernel.setDesired(
+          new DesiredState(
               planner.layout(kernelIngress ? proxy.listeners() : List.of()), fingerprints()));
     }
     onChange.run();
@@ -211,7 +206,7 @@ public final class DataPlaneController {
         .collect(toMap(DirectoryEntry::getService, DirectoryEntry::getFingerprint));
   }
 
-  private RoutePlanner planner() {
-    return new RoutePlanner(nodeId, assignments, localTasks, unsupportedReason.isEmpty());
+  private RoutePlanner planner(Map<String, LocalTask> tasks) {
+    return new RoutePlanner(nodeId, assignments, tasks, unsupportedReason.isEmpty());
   }
 }

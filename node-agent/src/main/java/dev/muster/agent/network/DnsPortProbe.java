@@ -1,7 +1,12 @@
 package dev.muster.agent.network;
 
+import static dev.muster.rules.OverlayConstants.DNS_PORT;
+import static dev.muster.rules.OverlayConstants.DNS_SERVER_PORT;
+import static dev.muster.rules.OverlayConstants.VXLAN_PORT;
+
+import com.google.common.primitives.Ints;
 import dev.muster.agent.network.plan.NetworkLayout;
-import dev.muster.rules.OverlayConstants;
+import dev.muster.agent.network.plan.NetworkLayout.Bridge;
 import dev.muster.rules.Subnet;
 import java.io.IOException;
 import java.net.DatagramPacket;
@@ -14,7 +19,6 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.HexFormat;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.stream.LongStream;
 
 /**
  * Tests whether a task's DNS query would get through the host's firewall to the DNS server.
@@ -40,45 +44,33 @@ final class DnsPortProbe {
   private DnsPortProbe() {}
 
   /** Blocks. Also false if the datagram never reached the bridge, since that proves nothing. */
-  static boolean isBlocked(NetworkLayout.Bridge bridge) throws IOException {
+  static boolean isBlocked(Bridge bridge) throws IOException {
     long gateway = Subnet.address(bridge.gateway()).orElseThrow();
     Subnet subnet = Subnet.ofRange(bridge.gateway() + "/" + bridge.prefix());
     // Use another source address, since the kernel drops packets that claim one of the host's.
-    long source =
-        LongStream.iterate(
-                subnet.first() + subnet.hostCount(), subnet::isHostAddress, address -> address - 1)
-            .filter(
-                address ->
-                    address != gateway && !bridge.virtualIps().containsKey(Subnet.text(address)))
-            .findFirst()
-            .orElseThrow(() -> new IOException("no address is left to send from"));
+    long source = subnet.first() + subnet.hostCount();
+    while (source == gateway || bridge.virtualIps().containsKey(Subnet.text(source))) source--;
+    if (!subnet.isHostAddress(source)) throw new IOException("no address is left to send from");
     String senderMac =
-        "02:4d:"
-            + MAC_FORMAT.formatHex(
-                ByteBuffer.allocate(Integer.BYTES)
-                    .putInt(ThreadLocalRandom.current().nextInt())
-                    .array());
+        "02:4d:" + MAC_FORMAT.formatHex(Ints.toByteArray(ThreadLocalRandom.current().nextInt()));
     try (var in = new DatagramSocket(null);
         var out = new DatagramSocket()) {
       in.setOption(StandardSocketOptions.SO_REUSEPORT, true);
-      in.bind(new InetSocketAddress(bridge.gateway(), OverlayConstants.DNS_SERVER_PORT));
+      in.bind(new InetSocketAddress(bridge.gateway(), DNS_SERVER_PORT));
       in.connect(new InetSocketAddress(Subnet.text(source), SOURCE_PORT));
       in.setSoTimeout((int) TIMEOUT.toMillis());
       byte[] frame = frame(bridge, senderMac, source, gateway);
       out.send(
-          new DatagramPacket(
-              frame, frame.length, InetAddress.getLoopbackAddress(), OverlayConstants.VXLAN_PORT));
+          new DatagramPacket(frame, frame.length, InetAddress.getLoopbackAddress(), VXLAN_PORT));
       in.receive(new DatagramPacket(frame, frame.length));
       return false;
     } catch (SocketTimeoutException lost) {
-      return NetworkTools.run("", "bridge", "fdb", "show", "dev", bridge.tunnel())
-          .contains(senderMac);
+      return NetworkTools.run("bridge fdb show dev", bridge.tunnel()).contains(senderMac);
     }
   }
 
   /** Builds the probe: VXLAN, Ethernet, IPv4 and UDP headers, with no payload. */
-  private static byte[] frame(
-      NetworkLayout.Bridge bridge, String senderMac, long source, long gateway) {
+  private static byte[] frame(Bridge bridge, String senderMac, long source, long gateway) {
     ByteBuffer frame = ByteBuffer.allocate(OUTER_BYTES + IP_BYTES + UDP_BYTES);
     frame.putInt(VXLAN_HAS_ID).putInt(bridge.vni() << Byte.SIZE);
     frame
@@ -87,10 +79,7 @@ final class DnsPortProbe {
         .putShort(ETHERNET_IPV4);
     frame.putShort(IPV4_WITHOUT_OPTIONS).putShort((short) (IP_BYTES + UDP_BYTES)).putInt(0);
     frame.putShort(ONE_HOP_UDP).putShort((short) 0).putInt((int) source).putInt((int) gateway);
-    frame
-        .putShort((short) SOURCE_PORT)
-        .putShort((short) OverlayConstants.DNS_PORT)
-        .putShort((short) UDP_BYTES);
+    frame.putShort((short) SOURCE_PORT).putShort((short) DNS_PORT).putShort((short) UDP_BYTES);
     int sum = 0;
     for (int at = 0; at < IP_BYTES; at += Character.BYTES) sum += frame.getChar(OUTER_BYTES + at);
     return frame.putChar(OUTER_BYTES + CHECKSUM_AT, (char) ~(sum % Character.MAX_VALUE)).array();

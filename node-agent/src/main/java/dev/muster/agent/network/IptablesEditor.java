@@ -30,13 +30,13 @@ final class IptablesEditor {
   private IptablesEditor() {}
 
   static FirewallTable read() throws IOException {
-    return parse(NetworkTools.run("", "iptables", "--wait", "--list-rules"));
+    return parse(NetworkTools.run("iptables --wait --list-rules"));
   }
 
   static void apply(List<Edit> edits, String owner) throws IOException {
     for (Edit edit : edits) {
       // Splitting is safe: no argument of Muster's rules contains a space.
-      NetworkTools.run("", ("iptables --wait " + command(edit, owner)).split(" "));
+      NetworkTools.run("iptables --wait " + command(edit, owner));
     }
   }
 

@@ -7,14 +7,17 @@ import dev.muster.agent.dns.DnsService;
 import dev.muster.agent.dns.HostResolvers;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.lifecycle.EngineError;
+import dev.muster.agent.network.LinuxKernelNetwork.State;
 import dev.muster.agent.network.plan.NetworkLayout;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -34,13 +37,13 @@ final class KernelReconciler {
   record DesiredState(NetworkLayout layout, Map<String, Long> fingerprints) {}
 
   private final Context context;
-  private final KernelNetwork kernel;
+  private final LinuxKernelNetwork kernel;
   private final DnsService dns;
   private final Runnable onChange;
   private final List<Promise<Void>> waiting = new ArrayList<>();
   private DesiredState desired = new DesiredState(NetworkLayout.EMPTY, Map.of());
   private DesiredState applied = desired;
-  private KernelNetwork.State state = KernelNetwork.State.UNKNOWN;
+  private State state = State.UNKNOWN;
   private String failure = "";
   private int failures;
   private boolean repair = true;
@@ -49,7 +52,7 @@ final class KernelReconciler {
   private boolean closed;
   private long timer = -1;
 
-  KernelReconciler(Context context, KernelNetwork kernel, DnsService dns, Runnable onChange) {
+  KernelReconciler(Context context, LinuxKernelNetwork kernel, DnsService dns, Runnable onChange) {
     this.context = context;
     this.kernel = kernel;
     this.dns = dns;
@@ -83,7 +86,7 @@ final class KernelReconciler {
     return appliedOnce && !busy && applied.layout().equals(NetworkLayout.EMPTY);
   }
 
-  KernelNetwork.State state() {
+  State state() {
     return state;
   }
 
@@ -109,23 +112,13 @@ final class KernelReconciler {
     DesiredState target = desired;
     boolean repairing = repair;
     repair = false;
+    Set<String> gateways =
+        target.layout().bridges().stream().map(NetworkLayout.Bridge::gateway).collect(toSet());
     context
         .executeBlocking(() -> kernel.apply(target.layout(), repairing), false)
         .onSuccess(found -> state = found)
-        .compose(
-            found ->
-                repairing
-                    ? context
-                        .executeBlocking(HostResolvers::all, false)
-                        .map(DnsAnswers::serverAddresses)
-                        .onSuccess(dns::setUpstreamServers)
-                    : Future.succeededFuture())
-        .compose(
-            ready ->
-                dns.listenOn(
-                    target.layout().bridges().stream()
-                        .map(NetworkLayout.Bridge::gateway)
-                        .collect(toSet())))
+        .compose(found -> repairing ? reloadUpstreamServers() : Future.succeededFuture())
+        .compose(ready -> dns.listenOn(gateways))
         .onComplete(
             result -> {
               busy = false;
@@ -134,6 +127,12 @@ final class KernelReconciler {
               else onFailed(String.valueOf(result.cause().getMessage()));
               onChange.run();
             });
+  }
+
+  private Future<List<InetSocketAddress>> reloadUpstreamServers() {
+    return context
+        .executeBlocking(() -> DnsAnswers.serverAddresses(HostResolvers.all()), false)
+        .onSuccess(dns::setUpstreamServers);
   }
 
   private void onApplied(DesiredState target, List<Promise<Void>> waiters, boolean repairing) {
@@ -154,11 +153,9 @@ final class KernelReconciler {
     failure = message;
     List<Promise<Void>> waiters = List.copyOf(waiting);
     waiting.clear();
-    waiters.forEach(
-        whenApplied ->
-            whenApplied.fail(
-                new EngineException(
-                    EngineError.Kind.REFUSED, "cannot program the kernel: " + message)));
+    var error =
+        new EngineException(EngineError.Kind.REFUSED, "cannot program the kernel: " + message);
+    waiters.forEach(waiter -> waiter.fail(error));
   }
 
   private void scheduleRepair(Duration wait) {

@@ -1,5 +1,6 @@
 package dev.muster.agent.network;
 
+import static dev.muster.agent.network.plan.DeviceCommands.FLOOD_MAC;
 import static dev.muster.api.v1.Protocol.PROTOCOL_UDP;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
@@ -9,8 +10,10 @@ import static java.util.stream.Collectors.toSet;
 import dev.muster.agent.network.plan.DeviceCommands;
 import dev.muster.agent.network.plan.FirewallTable;
 import dev.muster.agent.network.plan.HostRoutes;
+import dev.muster.agent.network.plan.HostRoutes.Route;
 import dev.muster.agent.network.plan.NetworkDevice;
 import dev.muster.agent.network.plan.NetworkLayout;
+import dev.muster.agent.network.plan.NetworkLayout.PublishedPort;
 import dev.muster.agent.network.plan.NftablesRuleset;
 import dev.muster.api.v1.Port;
 import dev.muster.rules.OverlayConstants;
@@ -26,10 +29,23 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Programs Linux through ip, bridge and nft. The devices and rules stay when the agent exits. */
-public final class LinuxKernelNetwork implements KernelNetwork {
+/**
+ * Programs one cluster's networks into Linux through ip, bridge and nft. The devices and rules stay
+ * when the agent exits. Every method blocks, and only one {@link #apply} may run at a time.
+ */
+public final class LinuxKernelNetwork {
   private static final Logger LOG = LoggerFactory.getLogger(LinuxKernelNetwork.class);
-  private static final String FLOOD_MAC = "00:00:00:00:00:00";
+
+  /**
+   * What was found on the host when a layout was applied.
+   *
+   * @param defaultMtu the default for networks that set none
+   * @param canForwardPorts whether the engine's firewall can be opened for published ports. If not,
+   *     the proxy carries them.
+   */
+  record State(HostRoutes routes, int defaultMtu, boolean canForwardPorts) {
+    static final State UNKNOWN = new State(HostRoutes.NONE, OverlayConstants.DEFAULT_MTU, true);
+  }
 
   private final String clusterId;
   private final String address;
@@ -37,7 +53,7 @@ public final class LinuxKernelNetwork implements KernelNetwork {
   private final HostFirewall firewall;
   private NetworkLayout applied = NetworkLayout.EMPTY;
   private String rules = "";
-  private List<HostRoutes.Route> routes = List.of();
+  private List<Route> routes = List.of();
   private State state = State.UNKNOWN;
   private boolean canForwardPorts = true;
 
@@ -49,8 +65,10 @@ public final class LinuxKernelNetwork implements KernelNetwork {
     firewall = new HostFirewall(table);
   }
 
-  /** Tests the host by creating a tunnel and having the kernel check a full sample ruleset. */
-  @Override
+  /**
+   * Why the kernel cannot be programmed; empty if it can. Tests the host by creating a tunnel and
+   * having the kernel check a full sample ruleset.
+   */
   public String unsupportedReason() {
     if (!System.getProperty("os.name").equals("Linux")) return "the agent does not run on Linux";
     if (Subnet.address(address).isEmpty()) return "its address " + address + " is not an IPv4 one";
@@ -73,24 +91,17 @@ public final class LinuxKernelNetwork implements KernelNetwork {
             Map.of(),
             Set.of());
     var published =
-        new NetworkLayout.PublishedPort(
+        new PublishedPort(
             Port.newBuilder().setPublished(1).setProtocol(PROTOCOL_UDP).build(),
             List.of(new NetworkLayout.Backend("192.0.2.3", 1)));
     String probe =
         "mup%06x".formatted(ThreadLocalRandom.current().nextInt(OverlayConstants.END_OF_VNIS));
     try {
-      NetworkTools.run(
+      NetworkTools.pipe(
           "link add " + probe + " type vxlan id 1 dstport 1\nlink delete " + probe + "\n",
-          "ip",
-          "-batch",
-          "-");
-      NetworkTools.run(
-          NftablesRuleset.of(
-              table, new NetworkLayout(List.of(bridge), List.of(address), List.of(published))),
-          "nft",
-          "--check",
-          "--file",
-          "-");
+          "ip -batch -");
+      var sample = new NetworkLayout(List.of(bridge), List.of(address), List.of(published));
+      NetworkTools.pipe(NftablesRuleset.of(table, sample), "nft --check --file -");
       return "";
     } catch (IOException e) {
       String message = String.valueOf(e.getMessage());
@@ -100,19 +111,16 @@ public final class LinuxKernelNetwork implements KernelNetwork {
     }
   }
 
-  @Override
-  public State apply(NetworkLayout layout, boolean repair) throws IOException {
+  /** Applies what differs from the last layout. A repair also restores what others have changed. */
+  State apply(NetworkLayout layout, boolean repair) throws IOException {
     if (repair || layout.bridges().isEmpty() != applied.bridges().isEmpty())
       canForwardPorts = firewall.reconcile(!layout.bridges().isEmpty());
     // Rules go before devices, because they hide a new bridge's virtual IPs from other hosts.
+    List<PublishedPort> published = canForwardPorts ? layout.published() : List.of();
     String wanted =
-        NftablesRuleset.of(
-            table,
-            canForwardPorts
-                ? layout
-                : new NetworkLayout(layout.bridges(), layout.nodes(), List.of()));
+        NftablesRuleset.of(table, new NetworkLayout(layout.bridges(), layout.nodes(), published));
     if (!wanted.equals(rules) || (repair && rulesFlushed(layout)))
-      NetworkTools.run(wanted, "nft", "--file", "-");
+      NetworkTools.pipe(wanted, "nft --file -");
     rules = wanted;
     if (repair || !layout.bridges().equals(applied.bridges())) applyDevices(layout, repair);
     applied = layout;
@@ -127,14 +135,7 @@ public final class LinuxKernelNetwork implements KernelNetwork {
   public void labelBridge(String bridge, String network) {
     try {
       NetworkTools.run(
-          "",
-          "ip",
-          "link",
-          "set",
-          "dev",
-          bridge,
-          "alias",
-          DeviceCommands.alias(clusterId, network));
+          "ip link set dev", bridge, "alias", DeviceCommands.alias(clusterId, network));
     } catch (IOException e) {
       LOG.trace("The bridge is gone already", e);
     }
@@ -155,13 +156,11 @@ public final class LinuxKernelNetwork implements KernelNetwork {
             HostRoutes.of(commands.foreignSubnets(), routes), commands.mtu(), canForwardPorts);
   }
 
-  private static List<HostRoutes.Route> routes() throws IOException {
-    return objects(
-            NetworkTools.run(
-                "", "ip", "-json", "-4", "route", "show", "table", "all", "type", "unicast"))
+  private static List<Route> routes() throws IOException {
+    return query("ip -json -4 route show table all type unicast")
         .map(
             route ->
-                new HostRoutes.Route(
+                new Route(
                     route.getString("dst"),
                     route.getString("dev", ""),
                     route.getString("table", "main")))
@@ -169,16 +168,16 @@ public final class LinuxKernelNetwork implements KernelNetwork {
   }
 
   private boolean rulesFlushed(NetworkLayout layout) {
-    boolean rulesFlushed =
+    boolean flushed =
         (layout.needsRules() && chainFlushed("ip", "forward"))
             || (!layout.bridges().isEmpty() && chainFlushed("bridge", "arriving"));
-    if (rulesFlushed) LOG.warn("The firewall's table {} was flushed, and is made again", table);
-    return rulesFlushed;
+    if (flushed) LOG.warn("The firewall's table {} was flushed, and is made again", table);
+    return flushed;
   }
 
   private boolean chainFlushed(String family, String chain) {
     try {
-      return !NetworkTools.run("", "nft", "list", "chain", family, table, chain).contains(" drop");
+      return !NetworkTools.run("nft list chain", family, table, chain).contains(" drop");
     } catch (IOException missing) {
       return true;
     }
@@ -186,7 +185,7 @@ public final class LinuxKernelNetwork implements KernelNetwork {
 
   private static void runBatch(String program, List<String> lines) throws IOException {
     if (!lines.isEmpty())
-      NetworkTools.run(String.join("\n", lines) + "\n", program, "-force", "-batch", "-");
+      NetworkTools.pipe(String.join("\n", lines) + "\n", program + " -force -batch -");
   }
 
   private static List<NetworkDevice> readDevices(NetworkLayout layout) throws IOException {
@@ -194,21 +193,14 @@ public final class LinuxKernelNetwork implements KernelNetwork {
     // Only "ip link" prints aliases, and only "ip address" prints addresses. With -details,
     // Ubuntu's ip prints broken JSON for tunnels.
     Map<String, JsonObject> addresses =
-        objects(NetworkTools.run("", "ip", "-json", "-4", "address", "show"))
+        query("ip -json -4 address show")
             .filter(link -> link.containsKey("ifname"))
             .collect(toMap(link -> link.getString("ifname"), link -> link));
-    return objects(NetworkTools.run("", "ip", "-json", "link", "show"))
-        .map(
-            link ->
-                link(
-                    link,
-                    addresses.getOrDefault(link.getString("ifname"), new JsonObject()),
-                    peers.getOrDefault(link.getString("ifname"), Set.of())))
-        .toList();
+    return query("ip -json link show").map(link -> device(link, addresses, peers)).toList();
   }
 
   private static Map<String, Set<String>> peers() throws IOException {
-    return objects(NetworkTools.run("", "bridge", "-json", "fdb", "show"))
+    return query("bridge -json fdb show")
         .filter(entry -> FLOOD_MAC.equals(entry.getString("mac")) && entry.containsKey("dst"))
         .collect(
             groupingBy(
@@ -216,28 +208,32 @@ public final class LinuxKernelNetwork implements KernelNetwork {
                 mapping(entry -> entry.getString("dst"), toSet())));
   }
 
-  private static NetworkDevice link(JsonObject link, JsonObject addressed, Set<String> peers) {
-
+  private static NetworkDevice device(
+      JsonObject link, Map<String, JsonObject> addressed, Map<String, Set<String>> peers) {
+    String name = link.getString("ifname");
     List<String> addresses =
-        addressed.getJsonArray("addr_info", new JsonArray()).stream()
+        addressed
+            .getOrDefault(name, new JsonObject())
+            .getJsonArray("addr_info", new JsonArray())
+            .stream()
             .map(JsonObject.class::cast)
             .filter(one -> one.containsKey("local"))
             .map(one -> one.getString("local") + "/" + one.getInteger("prefixlen"))
             .toList();
     return new NetworkDevice(
-        link.getString("ifname"),
+        name,
         link.getString("ifalias", ""),
         link.getString("address", ""),
         link.getString("master", ""),
         link.getInteger("mtu", 0),
         link.getJsonArray("flags", new JsonArray()).contains("UP"),
         addresses,
-        peers);
+        peers.getOrDefault(name, Set.of()));
   }
 
-  private static Stream<JsonObject> objects(String json) {
-    return json.isBlank()
-        ? Stream.empty()
-        : new JsonArray(json).stream().map(JsonObject.class::cast);
+  /** Runs a command that prints a JSON array of objects. */
+  private static Stream<JsonObject> query(String command) throws IOException {
+    String json = NetworkTools.run(command);
+    return new JsonArray(json.isBlank() ? "[]" : json).stream().map(JsonObject.class::cast);
   }
 }

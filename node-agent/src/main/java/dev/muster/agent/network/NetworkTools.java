@@ -33,15 +33,26 @@ public final class NetworkTools {
         .findFirst();
   }
 
-  /** Runs a command and returns its output. If it fails, throws with its error output. */
+  /**
+   * Runs a command and returns its output. If it fails, throws with its error output.
+   *
+   * @param words the program and its first arguments, separated by spaces
+   * @param arguments further arguments, each passed as it is
+   */
   @CanIgnoreReturnValue
-  static String run(String input, String... arguments) throws IOException {
-    List<String> command = new ArrayList<>(List.of(arguments));
-    command.set(
-        0,
-        find(arguments[0])
-            .orElseThrow(() -> new IOException("the program " + arguments[0] + " is not installed"))
-            .toString());
+  static String run(String words, String... arguments) throws IOException {
+    return pipe("", words, arguments);
+  }
+
+  /** Like {@link #run}, with text for the command's standard input. */
+  @CanIgnoreReturnValue
+  static String pipe(String input, String words, String... arguments) throws IOException {
+    List<String> command = new ArrayList<>(List.of(words.split(" ")));
+    command.addAll(List.of(arguments));
+    String program = command.get(0);
+    Optional<Path> found = find(program);
+    if (found.isEmpty()) throw new IOException("the program " + program + " is not installed");
+    command.set(0, found.get().toString());
     Process process = new ProcessBuilder(command).start();
     var unused =
         process
@@ -61,7 +72,7 @@ public final class NetworkTools {
     }
     String output = text(process.getInputStream());
     if (process.onExit().join().exitValue() == 0) return output;
-    throw new IOException(arguments[0] + ": " + errorOutput.join().strip().replace('\n', ' '));
+    throw new IOException(program + ": " + errorOutput.join().strip().replace('\n', ' '));
   }
 
   private static String text(InputStream stream) {

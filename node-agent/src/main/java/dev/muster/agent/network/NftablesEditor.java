@@ -19,6 +19,8 @@ import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -48,21 +50,17 @@ record NftablesEditor(String family, String name, boolean sharedWithIptables) {
   }
 
   static List<NftablesEditor> tables(String listing, boolean withIptables) throws IOException {
-    return objects(parseListing(listing), "chain")
-        .flatMap(
-            chain -> {
-              String family = chain.getString("family");
-              String name = chain.getString("table");
-              boolean sharedWithIptables =
-                  withIptables && family.equals("ip") && IPTABLES_TABLES.contains(name);
-              return Stream.of(new NftablesEditor(family, name, sharedWithIptables))
-                  .filter(table -> table.role(chain) != Role.NONE);
-            })
-        .filter(table -> table.family.equals("ip") || table.family.equals("inet"))
-        .filter(table -> !table.name.equals("firewalld"))
-        .filter(table -> !table.name.startsWith(FirewallTable.PREFIX))
-        .distinct()
-        .toList();
+    Set<NftablesEditor> tables = new LinkedHashSet<>();
+    for (JsonObject chain : objects(parseListing(listing), "chain").toList()) {
+      String family = chain.getString("family");
+      String name = chain.getString("table");
+      if (!family.equals("ip") && !family.equals("inet")) continue;
+      if (name.equals("firewalld") || name.startsWith(FirewallTable.PREFIX)) continue;
+      boolean shared = withIptables && family.equals("ip") && IPTABLES_TABLES.contains(name);
+      var table = new NftablesEditor(family, name, shared);
+      if (table.role(chain) != Role.NONE) tables.add(table);
+    }
+    return List.copyOf(tables);
   }
 
   FirewallTable read() throws IOException {
@@ -80,28 +78,23 @@ record NftablesEditor(String family, String name, boolean sharedWithIptables) {
     Map<String, List<Rule>> rules =
         objects(all, "rule")
             .collect(
-                groupingBy(
-                    rule -> rule.getString("chain"), mapping(NftablesEditor::rule, toList())));
-    return new FirewallTable(
-        objects(all, "chain")
-            .filter(chain -> !belongsToIptables(chain))
-            .map(
-                chain ->
-                    new Chain(
-                        chain.getString("name"),
-                        role(chain),
-                        chain.getString("policy", "").equals("drop"),
-                        rules.getOrDefault(chain.getString("name"), List.of())))
-            .toList());
+                groupingBy(one -> one.getString("chain"), mapping(one -> rule(one), toList())));
+    List<Chain> chains = new ArrayList<>();
+    for (JsonObject chain : objects(all, "chain").filter(one -> !belongsToIptables(one)).toList()) {
+      String chainName = chain.getString("name");
+      boolean drops = chain.getString("policy", "").equals("drop");
+      chains.add(
+          new Chain(chainName, role(chain), drops, rules.getOrDefault(chainName, List.of())));
+    }
+    return new FirewallTable(chains);
   }
 
   private JsonObject command(Edit edit, String owner) {
     JsonObject rule = JsonObject.of("family", family, "table", name);
-    if (edit instanceof Delete delete)
-      return command(
-          "delete",
-          "rule",
-          rule.put("chain", delete.chain()).put("handle", Long.parseLong(delete.rule().id())));
+    if (edit instanceof Delete delete) {
+      rule.put("chain", delete.chain()).put("handle", Long.parseLong(delete.rule().id()));
+      return command("delete", "rule", rule);
+    }
     var insert = (Insert) edit;
     rule.put("chain", insert.chain())
         .put("comment", insert.traffic().comment(owner))
@@ -162,11 +155,9 @@ record NftablesEditor(String family, String name, boolean sharedWithIptables) {
             .findFirst()
             .orElse("");
     Effect effect = effect(statements);
+    String handle = Long.toString(rule.getLong("handle"));
     return new Rule(
-        Long.toString(rule.getLong("handle")),
-        rule.getString("comment", ""),
-        effect,
-        effect == Effect.JUMPS_ALL ? target : "");
+        handle, rule.getString("comment", ""), effect, effect == Effect.JUMPS_ALL ? target : "");
   }
 
   private static Effect effect(List<JsonObject> statements) {
@@ -201,7 +192,7 @@ record NftablesEditor(String family, String name, boolean sharedWithIptables) {
   @CanIgnoreReturnValue
   private static String run(JsonObject... commands) throws IOException {
     return NetworkTools.run(
-        "", "nft", "--json", "--terse", JsonObject.of("nftables", List.of(commands)).encode());
+        "nft --json --terse", JsonObject.of("nftables", List.of(commands)).encode());
   }
 
   private static JsonArray parseListing(String listing) throws IOException {

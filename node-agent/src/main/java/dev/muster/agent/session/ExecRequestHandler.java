@@ -1,11 +1,11 @@
 package dev.muster.agent.session;
 
-import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.engine.ExecSession;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.lifecycle.ObservedContainer;
-import dev.muster.agent.tasks.TaskLogSource;
+import dev.muster.agent.tasks.NodeWorkload;
+import dev.muster.agent.tasks.TaskRunner;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.protocol.v1.AgentGatewayGrpcClient;
@@ -14,90 +14,55 @@ import dev.muster.protocol.v1.ExecOutput;
 import dev.muster.streams.PullStreamReader;
 import io.vertx.core.AsyncResult;
 import io.vertx.core.Future;
-import io.vertx.core.Promise;
 import io.vertx.core.streams.WriteStream;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
 
-/** Serves the gateway's exec requests, each on a separate gRPC call. */
+/** Serves one exec request: runs the command in a task's container, and relays its streams. */
 final class ExecRequestHandler {
-  private final GatewayConnector connector;
-  private final ContainerEngine engine;
-  private final Function<String, Optional<TaskLogSource>> tasks;
-  private final Map<String, Promise<Void>> open = new HashMap<>();
+  private final NodeWorkload workload;
+  private final WriteStream<ExecOutput> out;
+  private final Future<Void> finished;
 
-  ExecRequestHandler(
-      GatewayConnector connector,
-      ContainerEngine engine,
-      Function<String, Optional<TaskLogSource>> tasks) {
-    this.connector = connector;
-    this.engine = engine;
-    this.tasks = tasks;
+  private ExecRequestHandler(
+      NodeWorkload workload, WriteStream<ExecOutput> out, Future<Void> finished) {
+    this.workload = workload;
+    this.out = out;
+    this.finished = finished;
   }
 
-  void open(String id) {
-    Promise<Void> finished = Promise.promise();
-    if (open.putIfAbsent(id, finished) != null) return;
-    GatewayConnector.Call<ExecOutput, ExecInput> call =
-        connector.call(AgentGatewayGrpcClient.ServeExec);
-    call.request()
-        .compose(
-            out -> {
-              out.exceptionHandler(finished::tryFail);
-              out.write(ExecOutput.newBuilder().setId(id).build());
-              return out.response()
-                  .compose(in -> serve(new PullStreamReader<>(in), out, finished.future()));
-            })
-        .onComplete(ended -> finished.tryComplete());
-    finished
-        .future()
-        .onComplete(
-            done -> {
-              open.remove(id);
-              call.hangUp().run();
-            });
-  }
-
-  void close(String id) {
-    Promise<Void> finished = open.get(id);
-    if (finished != null) finished.tryComplete();
-  }
-
-  void closeAll() {
-    List.copyOf(open.keySet()).forEach(this::close);
+  static void serve(NodeWorkload workload, RequestedCalls calls, String id) {
+    calls.open(
+        id,
+        AgentGatewayGrpcClient.ServeExec,
+        (out, finished) -> {
+          out.write(ExecOutput.newBuilder().setId(id).build());
+          var handler = new ExecRequestHandler(workload, out, finished.future());
+          return out.response()
+              .compose(
+                  response -> {
+                    var in = new PullStreamReader<>(response);
+                    return in.next()
+                        .compose(first -> handler.run(first.orElseThrow().getStart(), in));
+                  });
+        });
   }
 
   /** Runs until the gateway ends its side, since hanging up first could lose the last output. */
-  private Future<Void> serve(
-      PullStreamReader<ExecInput> in, WriteStream<ExecOutput> out, Future<Void> finished) {
-    return in.next()
-        .compose(
-            first -> {
-              ExecStart start = first.orElseThrow().getStart();
-              Optional<ObservedContainer> container =
-                  tasks
-                      .apply(start.getTarget())
-                      .flatMap(TaskLogSource::startedContainer)
-                      .filter(ObservedContainer::isRunning);
-              if (container.isEmpty()) {
-                out.write(
-                    ExecOutput.newBuilder().setRefusal("its container is not running").build());
-                return in.forEach(unwanted -> Future.succeededFuture());
-              }
-              ExecSession session =
-                  engine.exec(container.get().id(), start, output -> out.write(wrap(output)));
-              finished.onComplete(done -> session.close());
-              session.exitCode().onComplete(outcome -> out.write(finalMessage(outcome)));
-              // Older engines accept a terminal size only after the command has started.
-              Future<Void> sized =
-                  start.hasSize()
-                      ? session.sendInput(ExecInput.newBuilder().setResize(start.getSize()).build())
-                      : Future.succeededFuture();
-              return sized.compose(done -> in.forEach(session::sendInput));
-            });
+  private Future<Void> run(ExecStart start, PullStreamReader<ExecInput> in) {
+    Optional<ObservedContainer> container =
+        workload.task(start.getTarget()).flatMap(TaskRunner::startedContainer);
+    if (container.isEmpty() || !container.get().isRunning()) {
+      out.write(ExecOutput.newBuilder().setRefusal("its container is not running").build());
+      return in.forEach(unwanted -> Future.succeededFuture());
+    }
+    ExecSession session =
+        workload.engine().exec(container.get().id(), start, output -> out.write(wrap(output)));
+    finished.onComplete(done -> session.close());
+    session.exitCode().onComplete(outcome -> out.write(finalMessage(outcome)));
+    if (!start.hasSize()) return in.forEach(session::sendInput);
+    // Older engines accept a terminal size only after the command has started.
+    ExecInput resize = ExecInput.newBuilder().setResize(start.getSize()).build();
+    return session.sendInput(resize).compose(done -> in.forEach(session::sendInput));
   }
 
   private static ExecOutput finalMessage(AsyncResult<Integer> outcome) {

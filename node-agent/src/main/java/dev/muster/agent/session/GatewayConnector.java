@@ -16,6 +16,7 @@ import io.vertx.core.net.TrustOptions;
 import io.vertx.grpc.client.GrpcClient;
 import io.vertx.grpc.client.GrpcClientOptions;
 import io.vertx.grpc.client.GrpcClientRequest;
+import io.vertx.grpc.common.GrpcStatus;
 import io.vertx.grpc.common.ServiceMethod;
 import java.net.URI;
 import java.nio.file.Path;
@@ -25,7 +26,10 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import javax.net.ssl.TrustManager;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -42,47 +46,78 @@ public final class GatewayConnector {
   private static final int MAX_MESSAGE_BYTES = 256 << 20;
 
   private final Vertx vertx;
-  private final GatewayRotation gateways;
+  private final URI firstGateway;
   private final Path tlsFolder;
+  private List<URI> gateways;
+  private URI gateway;
   private TlsCredentials credentials;
   private HttpClientOptions options;
 
   /** A gRPC call in progress. {@code hangUp} ends it in any state, and must always be run. */
-  record Call<Q, A>(Future<GrpcClientRequest<Q, A>> request, Runnable hangUp) {}
+  record Call<Q, A>(Future<GrpcClientRequest<Q, A>> request, Runnable hangUp) {
+    /** Sends one message, waits for the end of the call, and hangs up. */
+    Future<Reply<A>> exchange(Q message, Duration timeout) {
+      return request
+          .compose(out -> out.send(message))
+          .compose(
+              in ->
+                  in.last()
+                      .otherwiseEmpty()
+                      .map(
+                          last ->
+                              new Reply<>(last, in.status(), String.valueOf(in.statusMessage()))))
+          .timeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
+          .andThen(done -> hangUp.run());
+    }
+  }
+
+  /** How a call ended. There is no status if the gateway hung up. */
+  record Reply<A>(@Nullable A answer, @Nullable GrpcStatus status, String message) {}
 
   public GatewayConnector(
       Vertx vertx, TlsCredentials credentials, Path tlsFolder, List<URI> gateways) {
     this.vertx = vertx;
-    this.gateways = new GatewayRotation(gateways);
+    this.gateways = gateways;
+    this.firstGateway = gateways.get(0);
+    this.gateway = firstGateway;
     this.tlsFolder = tlsFolder;
     this.credentials = credentials;
     this.options = options(credentials);
   }
 
   <Q, A> Call<Q, A> call(ServiceMethod<A, Q> method) {
-    return call(vertx, gateways.current(), options, method);
+    return call(vertx, gateway, options, method);
   }
 
-  GatewayRotation gateways() {
-    return gateways;
+  static URI url(String address) {
+    return URI.create("https://" + address);
+  }
+
+  /** Moves on to the next known gateway, from the next call on. */
+  void useNextGateway() {
+    gateway = gateways.get((gateways.indexOf(gateway) + 1) % gateways.size());
+  }
+
+  void useGateway(String address) {
+    gateway = url(address);
+  }
+
+  /**
+   * Replaces the known gateways. The first configured one is always kept, since it may be the only
+   * route through a NAT, or this host's own gateway.
+   */
+  void setGateways(List<String> addresses) {
+    if (addresses.isEmpty()) return;
+    Stream<URI> given = addresses.stream().map(GatewayConnector::url);
+    gateways = Stream.concat(given, Stream.of(firstGateway)).distinct().toList();
   }
 
   /** Succeeds if the gateway's address accepts a TCP connection. */
-  Future<?> probe(URI gateway) {
+  Future<?> probe(String address) {
     NetClient client =
         vertx.createNetClient(
             new NetClientOptions().setConnectTimeout((int) CONNECT_TIMEOUT.toMillis()));
-    return client.connect(address(gateway)).eventually(client::close);
-  }
-
-  static <Q, A> Call<Q, A> callAs(
-      Vertx vertx, URI gateway, TlsCredentials caller, ServiceMethod<A, Q> method) {
-    return call(vertx, gateway, options(caller), method);
-  }
-
-  static <Q, A> Call<Q, A> callAnonymously(
-      Vertx vertx, URI gateway, TrustManager trust, ServiceMethod<A, Q> method) {
-    return call(vertx, gateway, options(trust), method);
+    return client.connect(address(url(address))).eventually(client::close);
   }
 
   /** Uses the renewed certificate from the next call on, and saves it for the next start. */
@@ -97,9 +132,7 @@ public final class GatewayConnector {
                 Pem.write(certificate, tlsFolder, "node");
                 return certificate;
               })
-          .onFailure(
-              cause ->
-                  LOG.error("Cannot save the node's renewed certificate: {}", cause.toString()));
+          .onFailure(e -> LOG.error("Cannot save the renewed certificate: {}", e.toString()));
     } catch (GeneralSecurityException e) {
       LOG.error("The node's renewed certificate cannot be read: {}", e.getMessage());
     }
@@ -117,10 +150,10 @@ public final class GatewayConnector {
 
   @Override
   public String toString() {
-    return gateways.current().getAuthority();
+    return gateway.getAuthority();
   }
 
-  private static <Q, A> Call<Q, A> call(
+  static <Q, A> Call<Q, A> call(
       Vertx vertx, URI gateway, HttpClientOptions options, ServiceMethod<A, Q> method) {
     GrpcClient client =
         GrpcClient.client(
@@ -133,12 +166,14 @@ public final class GatewayConnector {
         gateway.getPort(), gateway.getHost().replaceAll("[\\[\\]]", ""));
   }
 
-  private static HttpClientOptions options(TlsCredentials credentials) {
+  /** For a caller that has a certificate. */
+  static HttpClientOptions options(TlsCredentials credentials) {
     return options(credentials.trustManager(CertificateRole.MANAGER))
         .setKeyCertOptions(KeyCertOptions.wrap(credentials.keyManagers()));
   }
 
-  private static HttpClientOptions options(TrustManager trust) {
+  /** For a caller that has no certificate yet. */
+  static HttpClientOptions options(TrustManager trust) {
     return new HttpClientOptions()
         .setProtocolVersion(HttpVersion.HTTP_2)
         .setSsl(true)

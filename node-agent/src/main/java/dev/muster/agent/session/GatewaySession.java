@@ -1,5 +1,7 @@
 package dev.muster.agent.session;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.muster.agent.tasks.NodeWorkload;
 import dev.muster.protocol.v1.AgentGatewayGrpcClient;
 import dev.muster.protocol.v1.AgentMessage;
@@ -17,7 +19,6 @@ import io.vertx.grpc.client.GrpcClientRequest;
 import io.vertx.grpc.client.GrpcClientResponse;
 import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -36,8 +37,8 @@ final class GatewaySession {
 
   private final Vertx vertx;
   private final NodeWorkload workload;
-  private final LogRequestHandler logs;
-  private final ExecRequestHandler execs;
+  private final RequestedCalls logs;
+  private final RequestedCalls execs;
   private final GatewayConnector connector;
   private final GatewayConnector.Call<AgentMessage, GatewayMessage> call;
   private final Consumer<NodeRoleUpdate> onRoleUpdate;
@@ -60,13 +61,11 @@ final class GatewaySession {
       GatewayConnector connector,
       Hello hello,
       Consumer<NodeRoleUpdate> onRoleUpdate,
-      NodeWorkload workload,
-      LogRequestHandler logs,
-      ExecRequestHandler execs) {
+      NodeWorkload workload) {
     this.vertx = vertx;
     this.workload = workload;
-    this.logs = logs;
-    this.execs = execs;
+    this.logs = new RequestedCalls(connector);
+    this.execs = new RequestedCalls(connector);
     this.connector = connector;
     this.onRoleUpdate = onRoleUpdate;
     this.call = connector.call(AgentGatewayGrpcClient.Session);
@@ -120,7 +119,7 @@ final class GatewaySession {
     out = null;
     vertx.cancelTimer(timer);
     ended.complete(reason);
-    logs.cancelAll();
+    logs.closeAll();
     execs.closeAll();
     call.hangUp().run();
   }
@@ -138,8 +137,7 @@ final class GatewaySession {
   private void listen(GrpcClientResponse<AgentMessage, GatewayMessage> in) {
     in.handler(this::receive).exceptionHandler(this::fail).invalidMessageHandler(this::fail);
     in.end()
-        .onComplete(
-            done -> end(Objects.requireNonNullElse(in.statusMessage(), "the stream has ended")));
+        .onComplete(done -> end(requireNonNullElse(in.statusMessage(), "the stream has ended")));
   }
 
   private void receive(GatewayMessage message) {
@@ -163,9 +161,9 @@ final class GatewaySession {
               .onSuccess(reply -> send(AgentMessage.newBuilder().setPathsReply(reply)));
       case SCRAPE ->
           workload.scrape().onSuccess(text -> send(AgentMessage.newBuilder().setMetrics(text)));
-      case LOGS_REQUEST -> logs.handle(message.getLogsRequest());
-      case CANCEL_LOGS -> logs.cancel(message.getCancelLogs().getId());
-      case OPEN_EXEC -> execs.open(message.getOpenExec().getId());
+      case LOGS_REQUEST -> TaskLogReader.serve(vertx, workload, logs, message.getLogsRequest());
+      case CANCEL_LOGS -> logs.close(message.getCancelLogs().getId());
+      case OPEN_EXEC -> ExecRequestHandler.serve(workload, execs, message.getOpenExec().getId());
       case CLOSE_EXEC -> execs.close(message.getCloseExec().getId());
       case CERTIFICATE -> connector.renewCertificate(message.getCertificate());
       case NODE_REMOVED -> workload.removeNode();
@@ -210,6 +208,6 @@ final class GatewaySession {
   }
 
   private void fail(Throwable failure) {
-    end(Objects.requireNonNullElse(failure.getMessage(), failure.toString()));
+    end(requireNonNullElse(failure.getMessage(), failure.toString()));
   }
 }

@@ -1,7 +1,6 @@
 package dev.muster.agent.session;
 
 import dev.muster.protocol.v1.AgentGatewayGrpcClient;
-import dev.muster.protocol.v1.EnlistResponse;
 import dev.muster.store.v1.ManagerRecord;
 import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Future;
@@ -9,7 +8,6 @@ import io.vertx.core.Vertx;
 import io.vertx.grpc.common.GrpcStatus;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 
 /** Asks the leader to add a new manager to the ledger's Raft group. */
 public final class ManagerJoinClient {
@@ -20,29 +18,22 @@ public final class ManagerJoinClient {
   /** Tries the addresses in order until one accepts. Otherwise fails with the last error. */
   public static Future<?> request(
       Vertx vertx, TlsCredentials manager, List<String> addresses, ManagerRecord member) {
-    Future<EnlistResponse> answer = Future.failedFuture("no manager is known");
+    Future<Void> accepted = Future.failedFuture("no manager is known");
     for (String address : addresses)
-      answer = answer.recover(earlier -> requestFrom(vertx, manager, address, member));
-    return answer;
+      accepted = accepted.recover(earlier -> requestFrom(vertx, manager, address, member));
+    return accepted;
   }
 
-  private static Future<EnlistResponse> requestFrom(
+  private static Future<Void> requestFrom(
       Vertx vertx, TlsCredentials manager, String address, ManagerRecord member) {
-    GatewayConnector.Call<ManagerRecord, EnlistResponse> call =
-        GatewayConnector.callAs(
-            vertx, GatewayRotation.url(address), manager, AgentGatewayGrpcClient.Enlist);
-    return call.request()
-        .compose(out -> out.send(member))
+    var options = GatewayConnector.options(manager);
+    return GatewayConnector.call(
+            vertx, GatewayConnector.url(address), options, AgentGatewayGrpcClient.Enlist)
+        .exchange(member, RESPONSE_TIMEOUT)
         .compose(
-            in ->
-                in.last()
-                    .transform(
-                        last ->
-                            in.status() == GrpcStatus.OK
-                                ? Future.succeededFuture(EnlistResponse.getDefaultInstance())
-                                : Future.<EnlistResponse>failedFuture(
-                                    address + ": " + in.statusMessage())))
-        .timeout(RESPONSE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
-        .andThen(done -> call.hangUp().run());
+            reply ->
+                reply.status() == GrpcStatus.OK
+                    ? Future.succeededFuture()
+                    : Future.failedFuture(address + ": " + reply.message()));
   }
 }

@@ -1,6 +1,9 @@
 package dev.muster.agent.session;
 
+import static io.vertx.core.Future.failedFuture;
+
 import com.google.protobuf.ByteString;
+import dev.muster.agent.session.GatewayConnector.Reply;
 import dev.muster.protocol.v1.AgentGatewayGrpcClient;
 import dev.muster.protocol.v1.JoinRequest;
 import dev.muster.protocol.v1.JoinResponse;
@@ -17,8 +20,6 @@ import java.security.KeyPair;
 import java.security.PrivateKey;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Exchanges a join token for a node certificate. An instance is the result: the credentials, and
@@ -36,8 +37,7 @@ public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
     }
   }
 
-  private record Reply(
-      URI gateway, Optional<JoinResponse> answer, GrpcStatus status, String message) {}
+  private record Answer(URI gateway, Reply<JoinResponse> reply) {}
 
   /**
    * Joins through the first of the token's gateways that answers.
@@ -53,73 +53,50 @@ public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
         own -> request.setExpiredCertificate(ByteString.copyFrom(Pem.bytes(own.certificate()))),
         () -> request.setPublicKey(ByteString.copyFrom(keys.getPublic().getEncoded())));
     var trust = new PinnedCaTrustManager(token.getAuthorityHash().toByteArray());
-    Future<Reply> reply = Future.failedFuture("no manager answers");
+    Future<Answer> answer = failedFuture("no manager answers");
     for (String address : token.getGatewaysList()) {
-      reply =
-          reply.recover(
+      answer =
+          answer.recover(
               earlier ->
-                  requestFrom(vertx, URI.create("https://" + address), trust, request.build())
+                  requestFrom(vertx, GatewayConnector.url(address), trust, request.build())
                       .recover(
                           cause ->
-                              Future.failedFuture(
+                              failedFuture(
                                   earlier.getMessage()
                                       + "\n  "
                                       + address
                                       + ": "
                                       + cause.getMessage())));
     }
-    return reply.compose(
-        found ->
-            readCredentials(
-                found, trust, expired.map(TlsCredentials::key).orElse(keys.getPrivate())));
-  }
-
-  private static Future<Reply> requestFrom(
-      Vertx vertx, URI gateway, PinnedCaTrustManager trust, JoinRequest request) {
-    GatewayConnector.Call<JoinRequest, JoinResponse> call =
-        GatewayConnector.callAnonymously(vertx, gateway, trust, AgentGatewayGrpcClient.Join);
-    return call.request()
-        .compose(out -> out.send(request))
-        .compose(
-            in ->
-                in.last()
-                    .transform(
-                        last ->
-                            reply(
-                                gateway,
-                                Optional.ofNullable(last.result()),
-                                in.status(),
-                                in.statusMessage())))
-        .timeout(RESPONSE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
-        .andThen(done -> call.hangUp().run());
+    PrivateKey key = expired.map(TlsCredentials::key).orElse(keys.getPrivate());
+    return answer.compose(found -> readCredentials(found.gateway(), found.reply(), trust, key));
   }
 
   /** Fails only if another gateway is worth trying. */
-  private static Future<Reply> reply(
-      URI gateway,
-      Optional<JoinResponse> answer,
-      @Nullable GrpcStatus status,
-      @Nullable String message) {
-    if (status == null) return Future.failedFuture("it has hung up");
-    if (status == GrpcStatus.UNAVAILABLE) return Future.failedFuture(String.valueOf(message));
-    return Future.succeededFuture(new Reply(gateway, answer, status, String.valueOf(message)));
+  private static Future<Answer> requestFrom(
+      Vertx vertx, URI gateway, PinnedCaTrustManager trust, JoinRequest request) {
+    var options = GatewayConnector.options(trust);
+    return GatewayConnector.call(vertx, gateway, options, AgentGatewayGrpcClient.Join)
+        .exchange(request, RESPONSE_TIMEOUT)
+        .compose(
+            reply -> {
+              if (reply.status() == null) return failedFuture("it has hung up");
+              if (reply.status() == GrpcStatus.UNAVAILABLE) return failedFuture(reply.message());
+              return Future.succeededFuture(new Answer(gateway, reply));
+            });
   }
 
   private static Future<NodeJoinClient> readCredentials(
-      Reply reply, PinnedCaTrustManager trust, PrivateKey key) {
-    if (reply.status() == GrpcStatus.PERMISSION_DENIED) return Future.failedFuture(reply.message());
-    if (reply.answer().isEmpty())
-      return Future.failedFuture(new JoinFailedException(reply.message()));
+      URI gateway, Reply<JoinResponse> reply, PinnedCaTrustManager trust, PrivateKey key) {
+    if (reply.status() == GrpcStatus.PERMISSION_DENIED) return failedFuture(reply.message());
+    JoinResponse answer = reply.answer();
+    if (answer == null) return failedFuture(new JoinFailedException(reply.message()));
     try {
-      return Future.succeededFuture(
-          new NodeJoinClient(
-              new TlsCredentials(
-                  trust.authority().orElseThrow(),
-                  Pem.certificate(reply.answer().get().getCertificate().toByteArray()),
-                  key),
-              reply.gateway()));
+      var certificate = Pem.certificate(answer.getCertificate().toByteArray());
+      var credentials = new TlsCredentials(trust.authority().orElseThrow(), certificate, key);
+      return Future.succeededFuture(new NodeJoinClient(credentials, gateway));
     } catch (GeneralSecurityException e) {
-      return Future.failedFuture(
+      return failedFuture(
           new JoinFailedException("the manager's answer is no certificate: " + e.getMessage()));
     }
   }

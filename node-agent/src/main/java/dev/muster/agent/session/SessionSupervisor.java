@@ -2,7 +2,6 @@ package dev.muster.agent.session;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.tasks.NodeWorkload;
 import dev.muster.protocol.v1.Hello;
 import io.vertx.core.Future;
@@ -33,13 +32,11 @@ public final class SessionSupervisor {
   private final GatewayConnector connector;
   private final String nodeName;
   private final NodeWorkload workload;
-  private final LogRequestHandler logs;
-  private final ExecRequestHandler execs;
+  private final Consumer<NodeRoleUpdate> onRoleUpdate;
   private final Promise<Void> firstConnection = Promise.promise();
   private @Nullable GatewaySession session;
   private long backoffMillis = INITIAL_BACKOFF.toMillis();
   private final Set<String> loggedErrors = new HashSet<>();
-  private Consumer<NodeRoleUpdate> onRoleUpdate = roleUpdate -> {};
   private @Nullable NodeRoleUpdate roleUpdate;
   private String leaderTried = "";
   private boolean inventoryRequested;
@@ -52,19 +49,16 @@ public final class SessionSupervisor {
       GatewayConnector connector,
       String nodeName,
       NodeWorkload workload,
-      ContainerEngine engine) {
+      Consumer<NodeRoleUpdate> onRoleUpdate) {
     this.vertx = vertx;
     this.connector = connector;
     this.nodeName = nodeName;
     this.workload = workload;
-    this.logs =
-        new LogRequestHandler(vertx, connector, engine, workload.logs(), workload::logSource);
-    this.execs = new ExecRequestHandler(connector, engine, workload::logSource);
+    this.onRoleUpdate = onRoleUpdate;
   }
 
   /** Completes when the first session is established. */
-  public Future<Void> open(Consumer<NodeRoleUpdate> listener) {
-    onRoleUpdate = listener;
+  public Future<Void> open() {
     workload.onChange(
         () -> {
           if (session != null) session.report();
@@ -88,8 +82,7 @@ public final class SessionSupervisor {
     Hello.Builder hello = Hello.newBuilder().setNodeName(nodeName).setPosition(workload.position());
     if (inventoryRequested) workload.nodeInventory().ifPresent(hello::setNodeInventory);
     var opened =
-        new GatewaySession(
-            vertx, connector, hello.build(), this::handleRoleUpdate, workload, logs, execs);
+        new GatewaySession(vertx, connector, hello.build(), this::handleRoleUpdate, workload);
     session = opened;
     opened.established().onSuccess(done -> onEstablished());
     opened
@@ -101,7 +94,7 @@ public final class SessionSupervisor {
     if (update.equals(roleUpdate)) return;
     roleUpdate = update;
     List<String> gateways = update.nodeRole().getGatewaysList();
-    connector.gateways().updateAddresses(gateways);
+    connector.setGateways(gateways);
     onRoleUpdate.accept(update);
     if (!update.nodeRole().getRelayed()) leaderTried = "";
     else if (!gateways.isEmpty()) moveToLeader(gateways.get(0));
@@ -116,11 +109,11 @@ public final class SessionSupervisor {
     leaderTried = leader;
     GatewaySession relayed = requireNonNull(session);
     connector
-        .probe(GatewayRotation.url(leader))
+        .probe(leader)
         .onSuccess(
             answers -> {
               if (relayed.ended().isComplete()) return;
-              connector.gateways().choose(GatewayRotation.url(leader));
+              connector.useGateway(leader);
               movingToLeader = true;
               relayed.end("another gateway leads");
             });
@@ -147,7 +140,7 @@ public final class SessionSupervisor {
     if (loggedErrors.size() < MAX_LOGGED_ERRORS && loggedErrors.add(connector + reason))
       LOG.warn("Out of touch with the gateway at {}: {}", connector, reason);
     if (ended.inventoryRequested()) backoffMillis = INITIAL_BACKOFF.toMillis();
-    else connector.gateways().next();
+    else connector.useNextGateway();
     vertx.setTimer(
         ThreadLocalRandom.current().nextLong(backoffMillis / 2, backoffMillis), id -> connect());
     backoffMillis = Math.min(backoffMillis * 2, MAX_BACKOFF.toMillis());

@@ -1,17 +1,22 @@
 package dev.muster.agent.session;
 
 import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.engine.ContainerEngine.LogQuery;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.agent.tasks.LogArchive;
-import dev.muster.agent.tasks.TaskLogSource;
+import dev.muster.agent.tasks.NodeWorkload;
+import dev.muster.agent.tasks.TaskRunner;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.LogSource;
+import dev.muster.protocol.v1.AgentGatewayGrpcClient;
+import dev.muster.protocol.v1.LogChunk;
 import dev.muster.protocol.v1.LogsRequest;
 import dev.muster.rules.ProtoTimes;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
+import io.vertx.core.streams.WriteStream;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashSet;
@@ -20,7 +25,6 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,9 +42,9 @@ final class TaskLogReader {
   private final ContainerEngine engine;
   private final LogArchive archive;
   // Empty for a task that has ended and is no longer assigned.
-  private final Optional<TaskLogSource> task;
+  private final Optional<TaskRunner> task;
   private final LogsRequest request;
-  private final Function<List<LogLine>, Future<Void>> sink;
+  private final WriteStream<LogChunk> out;
   private final Promise<Void> ended = Promise.promise();
   private final Set<LogArchive.Entry> sent = new HashSet<>();
   private Instant position;
@@ -51,19 +55,18 @@ final class TaskLogReader {
   private boolean changed;
   private long timer = -1;
 
-  TaskLogReader(
+  private TaskLogReader(
       Vertx vertx,
-      ContainerEngine engine,
-      LogArchive archive,
-      Optional<TaskLogSource> task,
+      NodeWorkload workload,
+      Optional<TaskRunner> task,
       LogsRequest request,
-      Function<List<LogLine>, Future<Void>> sink) {
+      WriteStream<LogChunk> out) {
     this.vertx = vertx;
-    this.engine = engine;
-    this.archive = archive;
+    this.engine = workload.engine();
+    this.archive = workload.logs();
     this.task = task;
     this.request = request;
-    this.sink = sink;
+    this.out = out;
     this.position = ProtoTimes.instant(request.getSince()).minusNanos(1);
     // A uint32 too large for an int reads as negative, and is treated as "all lines".
     this.tail =
@@ -74,13 +77,33 @@ final class TaskLogReader {
     if (tail.equals(NO_LINES)) position = ProtoTimes.later(position, Instant.now());
   }
 
-  Future<Void> read() {
+  /** Serves one log request. */
+  static void serve(Vertx vertx, NodeWorkload workload, RequestedCalls calls, LogsRequest request) {
+    Optional<TaskRunner> task = workload.task(request.getTaskId());
+    boolean nothingKept =
+        task.flatMap(TaskRunner::startedContainer).isEmpty()
+            && workload.logs().entriesOf(request.getTaskId()).isEmpty();
+    calls.open(
+        request.getId(),
+        AgentGatewayGrpcClient.SendLogs,
+        (out, finished) -> {
+          out.write(chunk(request).setNothingKept(nothingKept).build())
+              .map(begun -> new TaskLogReader(vertx, workload, task, request, out))
+              .compose(reader -> reader.readUntil(finished.future()))
+              .compose(read -> out.end())
+              .onFailure(finished::tryFail);
+          return out.response().compose(response -> response.end());
+        });
+  }
+
+  private Future<Void> readUntil(Future<Void> cancelled) {
+    cancelled.onComplete(done -> cancel());
     Runnable unwatch = task.map(assigned -> assigned.watch(this::readPass)).orElse(() -> {});
     readPass();
     return ended.future().andThen(done -> unwatch.run());
   }
 
-  void cancel() {
+  private void cancel() {
     ended.tryComplete();
     vertx.cancelTimer(timer);
     if (engineStream != null) engineStream.cancel().run();
@@ -91,8 +114,8 @@ final class TaskLogReader {
     if (reading || ended.future().isComplete()) return;
     reading = true;
     vertx.cancelTimer(timer);
-    boolean last = !request.getFollow() || task.map(TaskLogSource::isFinished).orElse(true);
-    task.flatMap(TaskLogSource::startedContainer)
+    boolean last = !request.getFollow() || task.map(TaskRunner::isFinished).orElse(true);
+    task.flatMap(TaskRunner::startedContainer)
         .map(container -> readContainer(container, !last))
         .orElseGet(() -> sendArchived(unsent(), tail))
         .onFailure(ended::tryFail)
@@ -127,7 +150,7 @@ final class TaskLogReader {
     engineStream =
         engine.logs(
             container.id(),
-            new ContainerEngine.LogQuery(false, tail, position),
+            new LogQuery(false, tail, position),
             lines -> {
               left.addAndGet(-lines.size());
               return Future.succeededFuture();
@@ -140,7 +163,7 @@ final class TaskLogReader {
 
   private Future<Void> stream(ObservedContainer container, boolean follow) {
     if (ended.future().isComplete()) return Future.succeededFuture();
-    var query = new ContainerEngine.LogQuery(follow, tail, position);
+    var query = new LogQuery(follow, tail, position);
     engineStream = engine.logs(container.id(), query, lines -> send(lines, container.attempt()));
     return engineStream.ended().recover(this::sendErrorNotice);
   }
@@ -150,7 +173,7 @@ final class TaskLogReader {
     if (text.equals(lastNotice)) return Future.succeededFuture();
     lastNotice = text;
     LogLine.Builder notice = LogLine.newBuilder().setSource(LogSource.LOG_SOURCE_NOTICE);
-    return sink.apply(
+    return write(
         List.of(notice.setTime(ProtoTimes.timestamp(Instant.now())).setText(text).build()));
   }
 
@@ -188,9 +211,17 @@ final class TaskLogReader {
   private Future<Void> send(List<LogLine> lines, int attempt) {
     if (lines.isEmpty() || ended.future().isComplete()) return Future.succeededFuture();
     for (LogLine line : lines) position = ProtoTimes.later(position, time(line));
-    return sink.apply(
-            lines.stream().map(line -> line.toBuilder().setAttempt(attempt).build()).toList())
+    return write(lines.stream().map(line -> line.toBuilder().setAttempt(attempt).build()).toList())
         .onFailure(ended::tryFail);
+  }
+
+  /** A write completes only when flow control lets it through, which provides back-pressure. */
+  private Future<Void> write(List<LogLine> lines) {
+    return out.write(chunk(request).addAllLines(lines).build());
+  }
+
+  private static LogChunk.Builder chunk(LogsRequest request) {
+    return LogChunk.newBuilder().setRequestId(request.getId());
   }
 
   private static Instant time(LogLine line) {

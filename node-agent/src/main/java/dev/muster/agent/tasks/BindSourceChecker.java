@@ -44,24 +44,16 @@ record BindSourceChecker(ContainerEngine engine) {
   }
 
   private Future<Void> require(Mount mount, PathKind needed) {
-    return engine
-        .inspectPath(mount.getSource())
-        .compose(
-            found -> {
-              // A task may empty a folder that it can write to, and must still be able to restart.
-              boolean emptied =
-                  needed == PATH_KIND_FILLED_FOLDER
-                      && found == PATH_KIND_EMPTY_FOLDER
-                      && !mount.getReadOnly();
-              if (found == needed || emptied) return Future.succeededFuture();
-              return Future.failedFuture(
-                  new EngineException(
-                      EngineError.Kind.REFUSED,
-                      "this node has %s at %s, and the stack needs %s there; copy it to the node, or make it a config"
-                          .formatted(
-                              PathKinds.describe(found),
-                              mount.getSource(),
-                              PathKinds.describe(needed))));
-            });
+    return engine.inspectPath(mount.getSource()).compose(found -> check(mount, needed, found));
+  }
+
+  private static Future<Void> check(Mount mount, PathKind needed, PathKind found) {
+    // A task may empty a folder that it can write to, and must still be able to restart.
+    boolean emptied = needed == PATH_KIND_FILLED_FOLDER && found == PATH_KIND_EMPTY_FOLDER;
+    if (found == needed || (emptied && !mount.getReadOnly())) return Future.succeededFuture();
+    String message =
+        "this node has %s at %s, and the stack needs %s there; copy it to the node, or make it a config"
+            .formatted(PathKinds.describe(found), mount.getSource(), PathKinds.describe(needed));
+    return Future.failedFuture(new EngineException(EngineError.Kind.REFUSED, message));
   }
 }

@@ -1,10 +1,11 @@
 package dev.muster.agent.tasks;
 
+import static dev.muster.agent.engine.EngineException.toEngineError;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+import static io.vertx.core.Future.failedFuture;
 
 import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.engine.ContainerPlan;
-import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.lifecycle.ExitDetails;
 import dev.muster.agent.lifecycle.ObservedContainer;
@@ -37,14 +38,14 @@ final class ContainerActionRunner {
   }
 
   Future<Void> create(ContainerPlan plan, String image, int attempt) {
-    NodeFacts facts = shared.monitor().info().orElse(NodeFacts.getDefaultInstance());
-    ContainerPlan labelled = TaskFiles.withSelinuxMounts(plan, facts);
+    ContainerPlan labelled = TaskFiles.withSelinuxMounts(plan, facts());
+    Future<?> ready =
+        Future.all(
+            shared.networks().ensure(plan),
+            new BindSourceChecker(engine).require(plan.template()),
+            writeFiles(plan));
     return confirmRefusal(
-            Future.all(
-                    shared.networks().ensure(plan),
-                    new BindSourceChecker(engine).require(plan.template()),
-                    shared.files().write(shared.context(), plan, facts))
-                .compose(ready -> retryOnDiskFull(() -> engine.create(labelled, image, attempt))))
+            ready.compose(done -> retryOnDiskFull(() -> engine.create(labelled, image, attempt))))
         .onSuccess(
             made -> {
               if (attempt > 1) shared.restarts().increment();
@@ -57,12 +58,7 @@ final class ContainerActionRunner {
   Future<Void> start(ContainerPlan plan, ObservedContainer container) {
     // Write the files again: a reboot since the create erases secrets, and the engine might create
     // folders in their place.
-    NodeFacts facts = shared.monitor().info().orElse(NodeFacts.getDefaultInstance());
-    return confirmRefusal(
-        shared
-            .files()
-            .write(shared.context(), plan, facts)
-            .compose(written -> engine.start(plan, container)));
+    return confirmRefusal(writeFiles(plan).compose(written -> engine.start(plan, container)));
   }
 
   Future<Void> signal(ContainerPlan plan, ObservedContainer container) {
@@ -83,6 +79,14 @@ final class ContainerActionRunner {
                 shared.monitor().engineStartTime().map(start -> new ExitDetails(lines, start)));
   }
 
+  private Future<?> writeFiles(ContainerPlan plan) {
+    return shared.files().write(shared.context(), plan, facts());
+  }
+
+  private NodeFacts facts() {
+    return shared.monitor().info().orElse(NodeFacts.getDefaultInstance());
+  }
+
   /** Archives the container's log. A running container is killed first, so the log is complete. */
   private Future<Void> archiveLog(String taskId, ObservedContainer container) {
     if (container.state() == ObservedContainer.State.CREATED || shared.logs().contains(container))
@@ -100,14 +104,13 @@ final class ContainerActionRunner {
   private Future<Void> retryOnDiskFull(Supplier<Future<Void>> call) {
     return call.get()
         .recover(
-            failure ->
-                EngineError.isDiskFull(EngineException.toEngineError(failure).message())
-                    ? shared
-                        .images()
-                        .freeDiskSpace()
-                        .compose(
-                            made -> made ? retryOnDiskFull(call) : Future.failedFuture(failure))
-                    : Future.failedFuture(failure));
+            failure -> {
+              if (!EngineError.isDiskFull(toEngineError(failure).message()))
+                return failedFuture(failure);
+              Future<Boolean> freeing = shared.images().freeDiskSpace();
+              return freeing.compose(
+                  freed -> freed ? retryOnDiskFull(call) : failedFuture(failure));
+            });
   }
 
   /**
@@ -117,9 +120,9 @@ final class ContainerActionRunner {
   private Future<Void> confirmRefusal(Future<Void> call) {
     return call.recover(
         failure ->
-            EngineException.toEngineError(failure).kind() == EngineError.Kind.REFUSED
-                ? engine.info().compose(up -> Future.failedFuture(failure))
-                : Future.failedFuture(failure));
+            toEngineError(failure).kind() == EngineError.Kind.REFUSED
+                ? engine.info().compose(up -> failedFuture(failure))
+                : failedFuture(failure));
   }
 
   private static LogLine truncate(LogLine line) {

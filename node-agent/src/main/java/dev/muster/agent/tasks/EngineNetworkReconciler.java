@@ -1,6 +1,5 @@
 package dev.muster.agent.tasks;
 
-import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.agent.engine.ContainerEngine;
@@ -35,7 +34,7 @@ final class EngineNetworkReconciler {
   private final Set<String> retired;
   private final Map<String, Future<Void>> lastCalls = new HashMap<>();
   private final Set<String> failedRemovalIds = new HashSet<>();
-  private Map<String, NetworkAssignment> assigned = Map.of();
+  private final Map<String, NetworkAssignment> assigned = new HashMap<>();
   private Set<String> present = Set.of();
 
   EngineNetworkReconciler(
@@ -60,14 +59,11 @@ final class EngineNetworkReconciler {
             .map(NetworkAttachment::getNetwork)
             .collect(toSet());
     Set<String> dropped = new HashSet<>(assigned.keySet());
-    assigned =
-        assignments.getNetworksList().stream()
-            .filter(network -> used.contains(network.getSpec().getName()))
-            .collect(
-                toMap(
-                    network -> network.getSpec().getName(),
-                    network -> network,
-                    (one, duplicate) -> one));
+    assigned.clear();
+    for (NetworkAssignment network : assignments.getNetworksList()) {
+      String name = network.getSpec().getName();
+      if (used.contains(name)) assigned.putIfAbsent(name, network);
+    }
     dropped.removeAll(assigned.keySet());
     retired.removeAll(assigned.keySet());
     return retired.addAll(dropped);
@@ -104,28 +100,26 @@ final class EngineNetworkReconciler {
 
   /** Removes a network unless it is assigned. If that fails, a later poll retries. */
   void remove(ListedNetwork network) {
-    if (assigned.containsKey(network.name()) || lastCalls.containsKey(network.name())) return;
-    runSerially(network.name(), () -> engine.removeNetwork(network.id()))
+    String name = network.name();
+    if (assigned.containsKey(name) || lastCalls.containsKey(name)) return;
+    runSerially(name, () -> engine.removeNetwork(network.id()))
         .onSuccess(removed -> onEngineChanged.run())
         .onFailure(
-            failure -> {
-              if (failedRemovalIds.add(network.id())) {
-                LOG.warn(
-                    "Network {} cannot be removed yet: {}", network.name(), failure.getMessage());
-              }
+            cause -> {
+              if (failedRemovalIds.add(network.id()))
+                LOG.warn("Network {} cannot be removed yet: {}", name, cause.getMessage());
             });
   }
 
   private Future<Void> ensure(NetworkAssignment network) {
     String name = network.getSpec().getName();
+    int ownMtu = network.getMtu();
     Future<OptionalInt> bridgeMtu =
         network.getGateway().isEmpty()
             ? Future.succeededFuture(OptionalInt.empty())
             : dataPlane
                 .whenApplied()
-                .map(
-                    defaultMtu ->
-                        OptionalInt.of(network.getMtu() == 0 ? defaultMtu : network.getMtu()));
+                .map(defaultMtu -> OptionalInt.of(ownMtu == 0 ? defaultMtu : ownMtu));
     return runSerially(name, () -> bridgeMtu.compose(mtu -> engine.ensureNetwork(network, mtu)))
         .onSuccess(
             made -> {

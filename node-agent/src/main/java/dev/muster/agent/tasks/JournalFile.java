@@ -1,10 +1,10 @@
 package dev.muster.agent.tasks;
 
+import com.google.common.primitives.Bytes;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.muster.protocol.v1.JournalRecord;
 import dev.muster.rules.DurableFiles;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -36,14 +36,10 @@ public final class JournalFile {
     JournalRecord record =
         Files.exists(file) ? parse(Files.readAllBytes(file)) : JournalRecord.getDefaultInstance();
     String owner = record.getAssignments().getPosition().getClusterId();
-    if (!owner.isEmpty() && !owner.equals(clusterId)) {
+    if (!owner.isEmpty() && !owner.equals(clusterId))
       throw new IOException(
-          file
-              + " belongs to cluster "
-              + owner
-              + ", but the node's certificate is of "
-              + clusterId);
-    }
+          "%s belongs to cluster %s, but the node's certificate is of %s"
+              .formatted(file, owner, clusterId));
     Files.createDirectories(folder);
     try (var tempFiles = Files.newDirectoryStream(folder, "." + NAME + "*.tmp")) {
       for (Path leftByCrash : tempFiles) Files.delete(leftByCrash);
@@ -53,29 +49,19 @@ public final class JournalFile {
 
   /** Blocks until the record is on disk. Credentials, secrets and configs are left out. */
   void write(JournalRecord record) throws IOException {
-    byte[] body =
-        record.toBuilder()
-            .setAssignments(record.getAssignments().toBuilder().clearCredentials().clearContents())
-            .build()
-            .toByteArray();
-    byte[] header =
-        ("muster-agent " + FORMAT + " " + checksum(body) + "\n")
-            .getBytes(StandardCharsets.US_ASCII);
-    DurableFiles.write(
-        file, ByteBuffer.allocate(header.length + body.length).put(header).put(body).array());
+    var assignments = record.getAssignments().toBuilder().clearCredentials().clearContents();
+    byte[] body = record.toBuilder().setAssignments(assignments).build().toByteArray();
+    String header = "muster-agent " + FORMAT + " " + checksum(body) + "\n";
+    DurableFiles.write(file, Bytes.concat(header.getBytes(StandardCharsets.US_ASCII), body));
   }
 
   private JournalRecord parse(byte[] content) throws IOException {
     Matcher header = HEADER.matcher(new String(content, StandardCharsets.ISO_8859_1));
     if (!header.lookingAt()) throw damaged();
-    if (Integer.parseInt(header.group(1)) > FORMAT) {
+    if (Integer.parseInt(header.group(1)) > FORMAT)
       throw new IOException(
-          file
-              + " is in format "
-              + header.group(1)
-              + ", from a newer Muster; this one reads format "
-              + FORMAT);
-    }
+          "%s is in format %s, from a newer Muster; this one reads format %s"
+              .formatted(file, header.group(1), FORMAT));
     byte[] body = Arrays.copyOfRange(content, header.end(), content.length);
     if (!checksum(body).equals(header.group(2))) throw damaged();
     try {

@@ -70,11 +70,10 @@ final class JournalWriter {
             false)
         .onComplete(
             result -> {
-              if (result.failed() && !failing) {
+              if (result.failed() && !failing)
                 LOG.error(
-                    "Going on from memory, since the journal cannot be written: {}",
+                    "Cannot write the journal, so state is kept in memory: {}",
                     result.cause().toString());
-              }
               failing = result.failed();
               saved = record;
               onSaved.run();

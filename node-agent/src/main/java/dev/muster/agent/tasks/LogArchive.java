@@ -1,7 +1,5 @@
 package dev.muster.agent.tasks;
 
-import static java.util.Comparator.comparing;
-
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.api.v1.LogLine;
@@ -18,6 +16,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -87,11 +86,9 @@ public final class LogArchive {
         else if (file.toString().endsWith(".tmp")) Files.delete(file);
       }
     }
-    times.entrySet().stream()
-        .sorted(
-            Map.Entry.<Entry, FileTime>comparingByValue()
-                .thenComparing(Map.Entry::getKey, comparing(Entry::attempt)))
-        .forEach(found -> archive.oldestFirst.add(found.getKey()));
+    archive.oldestFirst.addAll(times.keySet());
+    archive.oldestFirst.sort(
+        Comparator.<Entry, FileTime>comparing(times::get).thenComparing(Entry::attempt));
     return archive;
   }
 
@@ -122,8 +119,7 @@ public final class LogArchive {
               oldestFirst.add(entry);
               trim(taskId);
             })
-        .onFailure(
-            failure -> LOG.warn("The log of task {} is lost: {}", taskId, failure.toString()))
+        .onFailure(cause -> LOG.warn("The log of task {} is lost: {}", taskId, cause.toString()))
         .<Void>mapEmpty()
         .otherwiseEmpty();
   }
@@ -179,9 +175,8 @@ public final class LogArchive {
       try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(tempFile))) {
         for (LogLine line : lines) line.writeDelimitedTo(out);
       }
-      var entry =
-          new Entry(
-              taskId, container.attempt(), container.id(), lines.size(), Files.size(tempFile));
+      long bytes = Files.size(tempFile);
+      var entry = new Entry(taskId, container.attempt(), container.id(), lines.size(), bytes);
       Files.move(tempFile, folder.resolve(entry.fileName()), StandardCopyOption.ATOMIC_MOVE);
       return entry;
     } finally {
@@ -219,11 +214,8 @@ public final class LogArchive {
   }
 
   private static Entry entry(Matcher name, Path file) throws IOException {
-    return new Entry(
-        name.group(1),
-        Integer.parseInt(name.group(2)),
-        name.group(3),
-        Integer.parseInt(name.group(4)),
-        Files.size(file));
+    int attempt = Integer.parseInt(name.group(2));
+    int lines = Integer.parseInt(name.group(4));
+    return new Entry(name.group(1), attempt, name.group(3), lines, Files.size(file));
   }
 }

@@ -90,10 +90,9 @@ final class LogTail {
   }
 
   private static LogLine unreadableNotice(Throwable failure) {
-    return notice(
-            "its output could not be kept: " + EngineException.toEngineError(failure).message())
-        .setTime(ProtoTimes.timestamp(Instant.now()))
-        .build();
+    String text =
+        "its output could not be kept: " + EngineException.toEngineError(failure).message();
+    return notice(text).setTime(ProtoTimes.timestamp(Instant.now())).build();
   }
 
   private static LogLine.Builder notice(String text) {

@@ -4,26 +4,21 @@ import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.images.ImageManager;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.network.DataPlaneController;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /**
  * The parts of a host that tasks act on, which tests can replace. The image manager and the ingress
  * come as factories, because they need callbacks into the workload.
+ *
+ * @param images takes the callback for a task whose image has changed state
+ * @param ingress takes the callbacks for a change of listeners, and for a task that has drained
  */
 public record NodeDrivers(
     String address,
     ContainerEngine engine,
-    ImageManagerFactory images,
-    IngressFactory ingress,
+    Function<Consumer<String>, ImageManager> images,
+    BiFunction<Runnable, Consumer<String>, Ingress> ingress,
     DataPlaneController.KernelConfig kernel,
-    TaskFiles files) {
-  /** Creates the node's image manager. */
-  public interface ImageManagerFactory {
-    ImageManager open(Consumer<String> onTaskChanged);
-  }
-
-  /** Creates the node's ingress. */
-  public interface IngressFactory {
-    Ingress open(Runnable onChange, Consumer<String> onTaskDrained);
-  }
-}
+    TaskFiles files) {}

@@ -1,7 +1,13 @@
 package dev.muster.agent.tasks;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
+
 import com.google.common.collect.Maps;
+import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.agent.engine.EngineInventory;
+import dev.muster.agent.engine.EngineInventory.ListedNetwork;
 import dev.muster.agent.engine.EngineMonitor;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.lifecycle.UpdateOrdering;
@@ -10,15 +16,20 @@ import dev.muster.agent.network.plan.RoutePlanner;
 import dev.muster.api.v1.Port;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.JournalRecord;
+import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.protocol.v1.NodeInventory;
 import dev.muster.protocol.v1.PathsReply;
 import dev.muster.protocol.v1.PathsRequest;
 import dev.muster.protocol.v1.Position;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
+import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.TaskCheckpoint;
+import dev.muster.protocol.v1.Template;
 import dev.muster.rules.AgentProtocol;
+import dev.muster.store.v1.NodeFacts;
 import dev.muster.store.v1.NodeStatus;
+import dev.muster.store.v1.Stray;
 import dev.muster.store.v1.TaskStatus;
 import dev.muster.store.v1.VolumeDriver;
 import dev.muster.trust.CertificateIdentity;
@@ -27,11 +38,15 @@ import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -46,7 +61,7 @@ public final class NodeWorkload {
   private final TaskRunnerContext shared;
   private final StrayCollector strays;
   private final TaskProblemLogger problemLogger;
-  private final TaskRunners runners = new TaskRunners();
+  private final Map<String, TaskRunner> runners = new LinkedHashMap<>();
   private final String address;
   private final AgentMetrics metrics;
   private final Promise<Void> removed = Promise.promise();
@@ -73,7 +88,7 @@ public final class NodeWorkload {
     problemLogger = new TaskProblemLogger(restored);
     var monitor = new EngineMonitor(context.owner(), drivers.engine(), new EngineObserver());
     this.address = drivers.address();
-    Ingress ingress = drivers.ingress().open(this::portsChanged, runners::wake);
+    Ingress ingress = drivers.ingress().apply(this::portsChanged, this::wake);
     var dataPlane =
         new DataPlaneController(
             context, identity.name(), ingress, drivers.kernel(), () -> onChange.run());
@@ -86,7 +101,7 @@ public final class NodeWorkload {
             context,
             drivers.engine(),
             monitor,
-            drivers.images().open(runners::wake),
+            drivers.images().apply(this::wake),
             ingress,
             dataPlane,
             networks,
@@ -136,15 +151,12 @@ public final class NodeWorkload {
     if (!assignments.hasPosition() && !hasInventory) return Optional.empty();
     NodeInventory.Builder result =
         NodeInventory.newBuilder().setAssignments(assignments.toBuilder().clearCredentials());
-    inventory
-        .containers()
-        .forEach(
-            found ->
-                result
-                    .addContainersBuilder()
-                    .setId(found.id())
-                    .setName(found.name())
-                    .setTaskId(found.taskId()));
+    for (var found : inventory.containers())
+      result
+          .addContainersBuilder()
+          .setId(found.id())
+          .setName(found.name())
+          .setTaskId(found.taskId());
     return Optional.of(result.build());
   }
 
@@ -173,7 +185,9 @@ public final class NodeWorkload {
   public List<TaskStatus> taskStatuses() {
     return shared.journal().saved().getTasksList().stream()
         .map(TaskCheckpoint::getStatus)
-        .filter(runners::isReportable)
+        .filter(
+            status ->
+                task(status.getTaskId()).filter(task -> task.isReportable(status)).isPresent())
         .toList();
   }
 
@@ -191,20 +205,16 @@ public final class NodeWorkload {
             .addAllForeignNetworks(inventory.foreignNetworks())
             .addAllListeners(shared.ingress().listeners())
             .addAllReleased(shared.ingress().released())
-            .addAllNetworks(
-                inventory.networks().stream().map(EngineInventory.ListedNetwork::name).toList())
+            .addAllNetworks(inventory.networks().stream().map(ListedNetwork::name).toList())
             .addAllStrays(strays.found());
     shared.monitor().problem().ifPresent(status::setEngineProblem);
-    shared
-        .monitor()
-        .info()
-        .ifPresent(
-            facts ->
-                status.setFacts(
-                    facts.toBuilder()
-                        .setProtocol(AgentProtocol.VERSION)
-                        .setAddress(address)
-                        .setMetricsAddress(metrics.address())));
+    Optional<NodeFacts> facts = shared.monitor().info();
+    if (facts.isPresent())
+      status.setFacts(
+          facts.get().toBuilder()
+              .setProtocol(AgentProtocol.VERSION)
+              .setAddress(address)
+              .setMetricsAddress(metrics.address()));
     shared.dataPlane().addToStatus(status);
     return Optional.of(status.build());
   }
@@ -214,7 +224,7 @@ public final class NodeWorkload {
   }
 
   public Future<PathsReply> inspectPaths(PathsRequest request) {
-    return new BindSourceChecker(shared.engine()).inspectPaths(request);
+    return new BindSourceChecker(engine()).inspectPaths(request);
   }
 
   public Future<String> scrape() {
@@ -226,8 +236,12 @@ public final class NodeWorkload {
     return isEngineUp;
   }
 
-  public Optional<TaskLogSource> logSource(String taskId) {
-    return runners.find(taskId).map(TaskLogSource.class::cast);
+  public Optional<TaskRunner> task(String taskId) {
+    return Optional.ofNullable(runners.get(taskId));
+  }
+
+  public ContainerEngine engine() {
+    return shared.engine();
   }
 
   public LogArchive logs() {
@@ -239,7 +253,7 @@ public final class NodeWorkload {
     closed = true;
     shared.dataPlane().close();
     shared.monitor().close();
-    runners.all().forEach(TaskRunner::close);
+    runners.values().forEach(TaskRunner::close);
     shared.images().close();
     shared.engine().close();
     return shared
@@ -256,10 +270,54 @@ public final class NodeWorkload {
     shared.dataPlane().setAssignments(assignments);
     if (incoming.hasPosition()) shared.images().retainImages(assignments);
     boolean retired = shared.networks().assign(incoming);
-    boolean dropped = runners.reconcile(incoming, restored, shared);
+    boolean dropped = reconcileRunners(restored);
     if (incoming.hasPosition()) shared.logs().retain(listedTasks(incoming));
     applyListeners();
     if (first || retired || dropped || incoming.getSweepCount() > 0) shared.monitor().poll();
+  }
+
+  /**
+   * Gives each task's runner its assignment, and closes the runners of unassigned tasks. Returns
+   * whether any were closed.
+   *
+   * @param restored the journal's checkpoints, for tasks that have no runner yet
+   */
+  private boolean reconcileRunners(List<TaskCheckpoint> restored) {
+    var templates = index(assignments.getTemplatesList(), Template::getId);
+    var networks = index(assignments.getNetworksList(), network -> network.getSpec().getName());
+    var checkpoints = index(restored, checkpoint -> checkpoint.getStatus().getTaskId());
+    Set<String> dropped = new HashSet<>(runners.keySet());
+    for (TaskAssignment task : assignments.getTasksList()) {
+      String id = task.getId();
+      dropped.remove(id);
+      Template template = templates.get(task.getTemplateId());
+      if (template == null) {
+        LOG.error("Task {} is assigned without its template", id);
+        continue;
+      }
+      List<NetworkAssignment> attached =
+          template.getTask().getNetworksList().stream()
+              .flatMap(attachment -> Stream.ofNullable(networks.get(attachment.getNetwork())))
+              .toList();
+      var plan = new ContainerPlan(task, template, attached, shared.files().paths(id, template));
+      runners
+          .computeIfAbsent(id, added -> new TaskRunner(shared, plan, checkpoints.get(id)))
+          .assign(plan, assignments.getCredentialsList());
+    }
+    for (String id : dropped) requireNonNull(runners.remove(id)).close();
+    return !dropped.isEmpty();
+  }
+
+  private void wake(String taskId) {
+    task(taskId).ifPresent(TaskRunner::wake);
+  }
+
+  private List<TaskCheckpoint> checkpoints() {
+    return runners.values().stream().map(TaskRunner::checkpoint).toList();
+  }
+
+  private static <T> Map<String, T> index(List<T> items, Function<T, String> key) {
+    return items.stream().collect(toMap(key, item -> item, (one, duplicate) -> one));
   }
 
   private static Set<String> listedTasks(Assignments incoming) {
@@ -270,7 +328,7 @@ public final class NodeWorkload {
 
   private void applyListeners() {
     List<Port> ownPorts =
-        runners.checkpoints().stream()
+        checkpoints().stream()
             .flatMap(checkpoint -> checkpoint.getStatus().getPortsList().stream())
             .toList();
     shared.ingress().apply(assignments.getListenersList(), assignments.getReleasesList(), ownPorts);
@@ -279,7 +337,7 @@ public final class NodeWorkload {
   private JournalRecord snapshot() {
     return JournalRecord.newBuilder()
         .setAssignments(assignments)
-        .addAllTasks(runners.checkpoints())
+        .addAllTasks(checkpoints())
         .addAllRetiredNetworks(shared.networks().retired())
         .build();
   }
@@ -288,7 +346,9 @@ public final class NodeWorkload {
     if (!closed) {
       problemLogger.logNewProblems(shared.journal().saved());
       applyListeners();
-      if (assignments.hasPosition()) shared.files().retain(shared.context(), runners.liveTaskIds());
+      Set<String> live =
+          Set.copyOf(Maps.filterValues(runners, task -> !task.isFinished()).keySet());
+      if (assignments.hasPosition()) shared.files().retain(shared.context(), live);
     }
     onChange.run();
   }
@@ -307,33 +367,26 @@ public final class NodeWorkload {
     public void engineChanged() {
       isEngineUp = shared.monitor().problem().isEmpty();
       shared.dataPlane().engineChanged(isEngineUp);
-      runners.all().forEach(TaskRunner::containerChanged);
+      runners.values().forEach(TaskRunner::containerChanged);
       onChange.run();
     }
 
     @Override
     public void containerChanged(String taskId) {
-      runners.find(taskId).ifPresent(TaskRunner::containerChanged);
+      task(taskId).ifPresent(TaskRunner::containerChanged);
     }
 
     @Override
     public Consumer<EngineInventory> polling() {
       // A task or network that was owned when the poll began is not a stray, even if it has been
       // removed since.
-      Set<String> tasksBefore = runners.taskIds();
+      Set<String> tasksBefore = Set.copyOf(runners.keySet());
       List<String> retiredBefore = shared.networks().retired();
       return found -> {
         inventory = found;
         hasInventory = true;
-        if (assignments.hasPosition()) {
-          strays.reconcile(
-              inventory,
-              id -> tasksBefore.contains(id) || runners.find(id).isPresent(),
-              stray ->
-                  removing
-                      || assignments.getSweepList().stream()
-                          .anyMatch(requested -> requested.getId().equals(stray.getId())));
-        }
+        Predicate<String> ownsTask = id -> tasksBefore.contains(id) || runners.containsKey(id);
+        if (assignments.hasPosition()) strays.reconcile(found, ownsTask, this::shouldRemove);
         if (removing
             && found.containers().isEmpty()
             && found.networks().isEmpty()
@@ -342,6 +395,11 @@ public final class NodeWorkload {
           shared.journal().scheduleWrite();
         onChange.run();
       };
+    }
+
+    private boolean shouldRemove(Stray stray) {
+      return removing
+          || assignments.getSweepList().stream().map(Stray::getId).anyMatch(stray.getId()::equals);
     }
   }
 }

@@ -8,11 +8,11 @@ import dev.muster.agent.engine.EngineInventory;
 import dev.muster.agent.engine.EngineInventory.ListedNetwork;
 import dev.muster.store.v1.Stray;
 import dev.muster.store.v1.StrayKind;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -43,18 +43,18 @@ final class StrayCollector {
   /** Updates the strays from a poll. Only what is still a stray in this poll is removed. */
   void reconcile(
       EngineInventory inventory, Predicate<String> ownsTask, Predicate<Stray> shouldRemove) {
-    Stream<Stray.Builder> containers =
-        inventory.containers().stream()
-            .filter(container -> !ownsTask.test(container.taskId()))
-            .map(
-                container ->
-                    stray(STRAY_KIND_CONTAINER, container.id(), container.name())
-                        .setTaskId(container.taskId()));
-    Stream<Stray.Builder> unowned =
-        inventory.networks().stream()
-            .filter(network -> !networks.owns(network.name()))
-            .map(network -> stray(STRAY_KIND_NETWORK, network.id(), network.name()));
-    found = Stream.concat(containers, unowned).map(Stray.Builder::build).toList();
+    List<Stray.Builder> strays = new ArrayList<>();
+    for (var container : inventory.containers()) {
+      if (!ownsTask.test(container.taskId()))
+        strays.add(
+            stray(STRAY_KIND_CONTAINER, container.id(), container.name())
+                .setTaskId(container.taskId()));
+    }
+    for (ListedNetwork network : inventory.networks()) {
+      if (!networks.owns(network.name()))
+        strays.add(stray(STRAY_KIND_NETWORK, network.id(), network.name()));
+    }
+    found = strays.stream().map(Stray.Builder::build).toList();
     found.stream().filter(shouldRemove).forEach(this::remove);
   }
 
@@ -67,9 +67,7 @@ final class StrayCollector {
           .andThen(done -> removing.remove(stray.getId()))
           .onSuccess(removed -> onEngineChanged.run())
           .onFailure(
-              failure ->
-                  LOG.warn(
-                      "Stray {} cannot be removed yet: {}", stray.getName(), failure.getMessage()));
+              e -> LOG.warn("Stray {} cannot be removed yet: {}", stray.getName(), e.getMessage()));
     }
   }
 

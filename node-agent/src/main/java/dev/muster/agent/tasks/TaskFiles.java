@@ -1,10 +1,12 @@
 package dev.muster.agent.tasks;
 
+import static com.google.common.io.RecursiveDeleteOption.ALLOW_INSECURE;
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
 
+import com.google.common.io.MoreFiles;
 import com.google.protobuf.ByteString;
 import com.sun.security.auth.module.UnixSystem;
 import dev.muster.agent.engine.ContainerPlan;
@@ -22,17 +24,16 @@ import io.vertx.core.Future;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
-import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.util.Comparator;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -61,23 +62,18 @@ public final class TaskFiles {
   /** Stores newly received contents, and forgets the contents that no template uses. */
   void updateContents(Assignments given) {
     contents.putAll(given.getContentsMap());
-    contents
-        .keySet()
-        .retainAll(
-            given.getTemplatesList().stream()
-                .flatMap(template -> template.getContentsList().stream())
-                .collect(toSet()));
+    Set<String> used = new HashSet<>();
+    given.getTemplatesList().forEach(template -> used.addAll(template.getContentsList()));
+    contents.keySet().retainAll(used);
   }
 
   List<Path> paths(String taskId, Template template) {
-    List<FileMount> files = template.getTask().getFilesList();
-    return IntStream.range(0, files.size())
-        .mapToObj(
-            at ->
-                (files.get(at).getKind() == FILE_KIND_CONFIG ? configs : secrets.orElse(configs))
-                    .resolve(taskId)
-                    .resolve(Integer.toString(at)))
-        .toList();
+    List<Path> paths = new ArrayList<>();
+    for (FileMount file : template.getTask().getFilesList()) {
+      Path root = file.getKind() == FILE_KIND_CONFIG ? configs : secrets.orElse(configs);
+      paths.add(root.resolve(taskId).resolve(Integer.toString(paths.size())));
+    }
+    return paths;
   }
 
   /**
@@ -159,15 +155,13 @@ public final class TaskFiles {
         writer.setOwner(path);
         return;
       }
-      ByteString bytes =
-          content.orElseThrow(
-              () ->
-                  new EngineException(
-                      EngineError.Kind.NO_ANSWER, name + " has not come from a manager yet"));
+      if (content.isEmpty())
+        throw new EngineException(
+            EngineError.Kind.NO_ANSWER, name + " has not come from a manager yet");
       Path tempPath = folder.resolve("draft");
       deleteTree(tempPath);
-      if (isFolder) writer.writeFolder(tempPath, Folder.parseFrom(bytes));
-      else writer.writeFile(tempPath, bytes);
+      if (isFolder) writer.writeFolder(tempPath, Folder.parseFrom(content.get()));
+      else writer.writeFile(tempPath, content.get());
       writer.setOwner(tempPath);
       deleteTree(path);
       Files.move(tempPath, path, StandardCopyOption.ATOMIC_MOVE);
@@ -188,17 +182,17 @@ public final class TaskFiles {
    */
   private static void makePrivate(Path folder) throws IOException {
     var ownerOnly = PosixFilePermissions.fromString("rwx------");
-    if (!Files.exists(folder, LinkOption.NOFOLLOW_LINKS))
+    if (!Files.exists(folder, NOFOLLOW_LINKS))
       Files.createDirectory(folder, PosixFilePermissions.asFileAttribute(ownerOnly));
     boolean ownedByAgent =
-        Files.isDirectory(folder, LinkOption.NOFOLLOW_LINKS)
+        Files.isDirectory(folder, NOFOLLOW_LINKS)
             && ((Integer) Files.getAttribute(folder, "unix:uid")).longValue()
                 == new UnixSystem().getUid();
     if (!ownedByAgent) throw new IOException(folder + " is not a folder of the agent's user");
   }
 
   private static void deleteOtherTasks(Path root, Set<String> taskIds) throws IOException {
-    if (!Files.isDirectory(root, LinkOption.NOFOLLOW_LINKS)) return;
+    if (!Files.isDirectory(root, NOFOLLOW_LINKS)) return;
     makePrivate(root);
     try (Stream<Path> tasks = Files.list(root)) {
       for (Path task : tasks.toList()) {
@@ -210,10 +204,7 @@ public final class TaskFiles {
 
   /** Does not follow links. */
   private static void deleteTree(Path root) throws IOException {
-    if (!Files.exists(root, LinkOption.NOFOLLOW_LINKS)) return;
-    try (Stream<Path> all = Files.walk(root)) {
-      for (Path path : all.sorted(Comparator.reverseOrder()).toList()) Files.delete(path);
-    }
+    if (Files.exists(root, NOFOLLOW_LINKS)) MoreFiles.deleteRecursively(root, ALLOW_INSECURE);
   }
 
   private static boolean inMemory(Path folder) {

@@ -35,12 +35,12 @@ public final class TaskProblemLogger {
 
   void logNewProblems(JournalRecord journal) {
     Assignments assignments = journal.getAssignments();
-    takeNewProblems(journal)
-        .forEach(
-            (occurrence, problem) ->
-                assignments.getTasksList().stream()
-                    .filter(task -> task.getId().equals(occurrence.taskId()))
-                    .forEach(task -> write(assignments, task, problem)));
+    for (var found : takeNewProblems(journal).entrySet()) {
+      for (TaskAssignment task : assignments.getTasksList()) {
+        if (task.getId().equals(found.getKey().taskId()))
+          write(assignments, task, found.getValue());
+      }
+    }
   }
 
   @CanIgnoreReturnValue
@@ -49,8 +49,8 @@ public final class TaskProblemLogger {
     for (TaskCheckpoint task : journal.getTasksList()) {
       TaskStatus status = task.getStatus();
       if (status.getState() == TASK_STATE_COMPLETED) continue;
-      for (ProblemReport problemReport : status.getProblemReportsList()) {
-        Problem problem = problemReport.getProblem();
+      for (ProblemReport report : status.getProblemReportsList()) {
+        Problem problem = report.getProblem();
         all.put(
             new Occurrence(status.getTaskId(), problem.getCause(), problem.getCount()), problem);
       }

@@ -1,10 +1,17 @@
 package dev.muster.agent.tasks;
 
+import static dev.muster.agent.lifecycle.ActionResultHandler.onActionFailed;
+import static dev.muster.agent.lifecycle.ActionResultHandler.onEngineDown;
+import static dev.muster.agent.lifecycle.ActionResultHandler.onExamined;
+import static dev.muster.agent.lifecycle.ActionResultHandler.onNoAnswer;
+import static dev.muster.agent.lifecycle.ActionResultHandler.onSignalSent;
+import static dev.muster.protocol.v1.Serving.SERVING_NO;
+import static dev.muster.protocol.v1.Serving.SERVING_YES;
+
 import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.images.ImageState;
 import dev.muster.agent.images.TaskImage;
-import dev.muster.agent.lifecycle.ActionResultHandler;
 import dev.muster.agent.lifecycle.ContainerAction;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.lifecycle.ObservedContainer;
@@ -12,31 +19,39 @@ import dev.muster.agent.lifecycle.TaskInputs;
 import dev.muster.agent.lifecycle.TaskStateMachine;
 import dev.muster.agent.lifecycle.TaskTransition;
 import dev.muster.agent.lifecycle.UpdateOrdering;
+import dev.muster.agent.network.plan.RoutePlanner.LocalTask;
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RegistryCredential;
+import dev.muster.protocol.v1.Serving;
 import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.rules.TaskStates;
+import dev.muster.store.v1.TaskStatus;
 import io.vertx.core.Future;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs one task in a loop: inspect, decide, save the checkpoint, act. At most one engine call is
  * under way, and each action is followed by an inspection, so no decision uses stale state.
  */
-final class TaskRunner implements TaskLogSource {
+public final class TaskRunner {
   private final TaskRunnerContext shared;
   private final ContainerActionRunner actions;
-  private final TaskTrafficController traffic;
+
   private final String id;
-  private final TaskStateTracker tracker;
+
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
   private ContainerPlan plan;
+  private TaskCheckpoint checkpoint;
+  private long firstCheckedSequence = Long.MAX_VALUE;
   private List<RegistryCredential> credentials = List.of();
 
   private Optional<ObservedContainer> container = Optional.empty();
@@ -47,17 +62,22 @@ final class TaskRunner implements TaskLogSource {
   private boolean closed;
   private long timer = -1;
 
-  TaskRunner(TaskRunnerContext shared, ContainerPlan plan, TaskCheckpoint checkpoint) {
+  TaskRunner(TaskRunnerContext shared, ContainerPlan plan, @Nullable TaskCheckpoint restored) {
     this.shared = shared;
     this.id = plan.task().getId();
     this.actions = new ContainerActionRunner(shared);
-    this.traffic = new TaskTrafficController(shared.ingress(), shared.dataPlane(), id);
     this.plan = plan;
-    this.tracker = new TaskStateTracker(shared.journal(), checkpoint);
+    checkpoint =
+        restored == null ? TaskStateMachine.initialCheckpoint(id, Instant.now()) : restored;
   }
 
-  TaskStateTracker tracker() {
-    return tracker;
+  TaskCheckpoint checkpoint() {
+    return checkpoint;
+  }
+
+  /** A status from before the agent started is held back until it is checked against the engine. */
+  boolean isReportable(TaskStatus status) {
+    return status.getSequence() >= firstCheckedSequence;
   }
 
   void assign(ContainerPlan assigned, List<RegistryCredential> newCredentials) {
@@ -65,8 +85,7 @@ final class TaskRunner implements TaskLogSource {
     stale |= UpdateOrdering.needsInspect(plan.task(), assigned.task());
     plan = assigned;
     credentials = newCredentials;
-    if (busy && UpdateOrdering.shouldAnswerQueryNow(assigned.task(), tracker.checkpoint()))
-      saveCheckpoint(tracker.checkpoint());
+    if (busy && UpdateOrdering.shouldAnswerQueryNow(assigned.task(), checkpoint)) save(checkpoint);
     wake();
   }
 
@@ -80,11 +99,9 @@ final class TaskRunner implements TaskLogSource {
     Instant now = Instant.now();
     Optional<Problem> outage = shared.monitor().problem();
     if (outage.isPresent()) {
-      saveCheckpoint(
-          ActionResultHandler.onEngineDown(
-              tracker.checkpoint(), desired(), outage.get().getMessage(), now));
+      save(onEngineDown(checkpoint, desired(), outage.get().getMessage(), now));
     } else if (!busy) {
-      shared.vertx().cancelTimer(timer);
+      shared.context().owner().cancelTimer(timer);
       if (now.isBefore(retryTime)) wakeAt(retryTime);
       else if (stale) inspect();
       else decide(now);
@@ -94,23 +111,23 @@ final class TaskRunner implements TaskLogSource {
   /** Stops the runner, and leaves the container as it is. */
   void close() {
     closed = true;
-    shared.vertx().cancelTimer(timer);
+    shared.context().owner().cancelTimer(timer);
     shared.images().release(id);
-    traffic.cutTraffic();
+    cutTraffic();
     listeners.forEach(Runnable::run);
   }
 
-  @Override
+  /** The task's container, once it has been started. Log and exec requests use it. */
   public Optional<ObservedContainer> startedContainer() {
     return container.filter(found -> found.state() != ObservedContainer.State.CREATED);
   }
 
-  @Override
+  /** Whether the task will get no further container. */
   public boolean isFinished() {
-    return closed || TaskStates.isFinal(tracker.checkpoint().getStatus().getState());
+    return closed || TaskStates.isFinal(checkpoint.getStatus().getState());
   }
 
-  @Override
+  /** Calls the listener after each change. Run the result to unsubscribe. */
   public Runnable watch(Runnable listener) {
     listeners.add(listener);
     return () -> listeners.remove(listener);
@@ -119,26 +136,17 @@ final class TaskRunner implements TaskLogSource {
   private void inspect() {
     stale = false;
     await(
-        actions.inspect(plan, tracker.checkpoint()).onSuccess(found -> container = found),
-        error ->
-            ActionResultHandler.onNoAnswer(tracker.checkpoint(), error.message(), Instant.now()));
+        actions.inspect(plan, checkpoint).onSuccess(found -> container = found),
+        error -> onNoAnswer(checkpoint, error.message(), Instant.now()));
   }
 
   private void decide(Instant now) {
-    TaskTransition transition =
-        TaskStateMachine.next(
-            tracker.checkpoint(),
-            new TaskInputs(
-                desired(),
-                plan.template(),
-                container,
-                image(),
-                traffic.isDrained(plan, container),
-                now));
+    var inputs = new TaskInputs(desired(), plan.template(), container, image(), isDrained(), now);
+    TaskTransition transition = TaskStateMachine.next(checkpoint, inputs);
     // Do not save before EXAMINE: until then, the status shows an exited container as running.
     if (!transition.action().equals(Optional.of(ContainerAction.EXAMINE)))
-      saveCheckpoint(transition.checkpoint());
-    traffic.updateRoutes(tracker.checkpoint(), plan.template(), container);
+      save(transition.checkpoint());
+    container.filter(ObservedContainer::isRunning).ifPresentOrElse(this::route, this::cutTraffic);
     listeners.forEach(Runnable::run);
     transition.wakeTime().ifPresent(this::wakeAt);
     transition.action().ifPresent(this::act);
@@ -146,7 +154,7 @@ final class TaskRunner implements TaskLogSource {
 
   /** Requests the image only if there is no container, so adopting one never starts a pull. */
   private Optional<ImageState> image() {
-    if (!TaskStateMachine.mayCreate(tracker.checkpoint(), desired())) {
+    if (!TaskStateMachine.mayCreate(checkpoint, desired())) {
       shared.images().release(id);
       return Optional.empty();
     }
@@ -159,31 +167,24 @@ final class TaskRunner implements TaskLogSource {
 
   private void act(ContainerAction action) {
     stale = true;
+    Future<Void> saved = shared.journal().whenWritten();
     await(
-        shared
-            .journal()
-            .whenWritten()
-            .compose(written -> closed ? Future.succeededFuture() : perform(action)),
+        saved.compose(done -> closed ? Future.succeededFuture() : perform(action)),
         error -> {
           if (error.kind() == EngineError.Kind.IMAGE_GONE) shared.images().onImageGone(id);
-          return ActionResultHandler.onActionFailed(
-              tracker.checkpoint(), plan.template(), action, error, Instant.now());
+          return onActionFailed(checkpoint, plan.template(), action, error, Instant.now());
         });
   }
 
   private Future<?> perform(ContainerAction action) {
     return switch (action) {
-      case CREATE ->
-          actions.create(plan, imageReference, tracker.checkpoint().getStatus().getAttempts());
+      case CREATE -> actions.create(plan, imageReference, checkpoint.getStatus().getAttempts());
       case START -> actions.start(plan, container.orElseThrow());
       case REMOVE -> actions.remove(plan, container.orElseThrow());
       case SIGNAL ->
           actions
               .signal(plan, container.orElseThrow())
-              .onSuccess(
-                  sent ->
-                      saveCheckpoint(
-                          ActionResultHandler.onSignalSent(tracker.checkpoint(), Instant.now())));
+              .onSuccess(sent -> save(onSignalSent(checkpoint, Instant.now())));
       case EXAMINE -> examine(container.orElseThrow());
     };
   }
@@ -191,11 +192,8 @@ final class TaskRunner implements TaskLogSource {
   private Future<?> examine(ObservedContainer ended) {
     return actions
         .examine(ended)
-        .map(
-            details ->
-                ActionResultHandler.onExamined(
-                    tracker.checkpoint(), plan.template(), ended, details, Instant.now()))
-        .onSuccess(this::saveCheckpoint);
+        .map(details -> onExamined(checkpoint, plan.template(), ended, details, Instant.now()))
+        .onSuccess(this::save);
   }
 
   private void await(Future<?> call, Function<EngineError, TaskTransition> onError) {
@@ -207,7 +205,7 @@ final class TaskRunner implements TaskLogSource {
           if (result.failed()) {
             EngineError error = EngineException.toEngineError(result.cause());
             TaskTransition transition = onError.apply(error);
-            saveCheckpoint(transition.checkpoint());
+            save(transition.checkpoint());
             retryTime = transition.wakeTime().orElse(Instant.MIN);
             stale = true;
             if (error.kind() == EngineError.Kind.NO_ANSWER) shared.monitor().poll();
@@ -216,13 +214,56 @@ final class TaskRunner implements TaskLogSource {
         });
   }
 
-  private void saveCheckpoint(TaskCheckpoint next) {
-    if (!closed) tracker.update(UpdateOrdering.withQueryTime(plan.task(), next), Instant.now());
+  /** Stores a checkpoint, which must agree with the engine's latest answer. */
+  private void save(TaskCheckpoint decided) {
+    TaskCheckpoint next = UpdateOrdering.withQueryTime(plan.task(), decided);
+    if (closed || (next.equals(checkpoint) && isReportable(next.getStatus()))) return;
+    checkpoint = UpdateOrdering.withNextSequence(checkpoint, next, Instant.now());
+    firstCheckedSequence = Math.min(firstCheckedSequence, checkpoint.getStatus().getSequence());
+    shared.journal().scheduleWrite();
+  }
+
+  /** Tells the data plane whether the running container may get traffic, and at which address. */
+  private void route(ObservedContainer running) {
+    // Prefer Muster's own bridges, since the host cannot reach every kind of external network.
+    Stream<String> managed =
+        plan.template().getTask().getNetworksList().stream()
+            .filter(network -> !network.getExternal())
+            .map(network -> running.addresses().getOrDefault(network.getNetwork(), ""));
+    String address =
+        Stream.concat(managed, running.addresses().values().stream())
+            .filter(found -> !found.isEmpty())
+            .findFirst()
+            .orElse("");
+    Serving serving = TaskStateMachine.isServing(checkpoint, running) ? SERVING_YES : SERVING_NO;
+    boolean checking =
+        running.state() == ObservedContainer.State.CHECKING && !checkpoint.hasLeaveTime();
+    shared.dataPlane().setLocalTask(id, new LocalTask(serving, address, checking));
+  }
+
+  private void cutTraffic() {
+    shared.dataPlane().setLocalTask(id, new LocalTask(SERVING_NO, ""));
+    shared.ingress().disconnect(id);
+  }
+
+  /**
+   * Whether no node routes new connections to the task, and none is left to wait for. Other
+   * services' connection pools never close, so they count only if another task could serve them.
+   */
+  private boolean isDrained() {
+    if (plan.task().getRouted() || shared.ingress().openConnections(id) > 0) return false;
+    if (plan.task().getAddressesCount() == 0 || container.isEmpty()) return true;
+    Optional<Set<Integer>> inUse = container.get().sockets().map(ObservedContainer.Sockets::inUse);
+    if (inUse.isPresent() && inUse.get().isEmpty()) return true;
+    // If the sockets cannot be read, any published port may be in use.
+    return plan.template().getRoutesList().stream()
+            .noneMatch(port -> inUse.isEmpty() || inUse.get().contains(port.getTarget()))
+        && !shared.dataPlane().othersServe(plan.template().getService(), id);
   }
 
   private void wakeAt(Instant time) {
     long millis = Math.max(1, Duration.between(Instant.now(), time).toMillis() + 1);
-    timer = shared.vertx().setTimer(millis, fired -> containerChanged());
+    timer = shared.context().owner().setTimer(millis, fired -> containerChanged());
   }
 
   private DesiredState desired() {

@@ -7,7 +7,6 @@ import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.network.DataPlaneController;
 import io.micrometer.core.instrument.Counter;
 import io.vertx.core.Context;
-import io.vertx.core.Vertx;
 
 /** The collaborators that all of a node's task runners share. */
 record TaskRunnerContext(
@@ -21,8 +20,4 @@ record TaskRunnerContext(
     TaskFiles files,
     JournalWriter journal,
     LogArchive logs,
-    Counter restarts) {
-  Vertx vertx() {
-    return context.owner();
-  }
-}
+    Counter restarts) {}

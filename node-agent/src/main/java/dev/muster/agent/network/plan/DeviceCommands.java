@@ -1,10 +1,11 @@
 package dev.muster.agent.network.plan;
 
 import static dev.muster.rules.OverlayConstants.DEFAULT_MTU;
+import static dev.muster.rules.OverlayConstants.VXLAN_PORT;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
-import dev.muster.rules.OverlayConstants;
+import dev.muster.agent.network.plan.NetworkLayout.Bridge;
 import dev.muster.rules.ResourceNames;
 import dev.muster.rules.Subnet;
 import java.util.ArrayList;
@@ -21,7 +22,9 @@ import java.util.stream.Stream;
 public final class DeviceCommands {
 
   private static final int TUNNEL_OVERHEAD = 50;
-  private static final String FLOOD_MAC = "00:00:00:00:00:00";
+
+  /** The forwarding entries for this address list the peers that a tunnel floods frames to. */
+  public static final String FLOOD_MAC = "00:00:00:00:00:00";
 
   private final String clusterId;
   private final Map<String, NetworkDevice> devices;
@@ -47,14 +50,14 @@ public final class DeviceCommands {
         Math.min(DEFAULT_MTU, uplink.map(link -> link.mtu() - TUNNEL_OVERHEAD).orElse(DEFAULT_MTU));
     Set<String> wanted =
         layout.bridges().stream()
-            .flatMap(one -> Stream.of(one.name(), one.tunnel()))
+            .flatMap(bridge -> Stream.of(bridge.name(), bridge.tunnel()))
             .collect(toSet());
     found.stream()
         .filter(link -> isOwned(link) && !wanted.contains(link.name()))
         .forEach(link -> ipCommands.add("link delete " + link.name()));
-    for (NetworkLayout.Bridge one : layout.bridges()) {
-      addBridge(one);
-      addTunnel(one);
+    for (Bridge bridge : layout.bridges()) {
+      addBridge(bridge);
+      addTunnel(bridge);
     }
   }
 
@@ -93,49 +96,37 @@ public final class DeviceCommands {
   public List<String> forTasks(NetworkLayout layout, NetworkLayout before) {
     List<String> lines = new ArrayList<>();
     Map<Integer, Map<String, String>> known =
-        before.bridges().stream()
-            .collect(toMap(NetworkLayout.Bridge::vni, NetworkLayout.Bridge::taskByAddress));
-    for (NetworkLayout.Bridge one : layout.bridges()) {
+        before.bridges().stream().collect(toMap(Bridge::vni, Bridge::taskByAddress));
+    for (Bridge bridge : layout.bridges()) {
       // Hairpin mode, because a task that calls its own service may be sent to itself.
       devices.values().stream()
-          .filter(link -> link.master().equals(one.name()) && !link.name().equals(one.tunnel()))
+          .filter(
+              link -> link.master().equals(bridge.name()) && !link.name().equals(bridge.tunnel()))
           .forEach(link -> lines.add("link set dev " + link.name() + " hairpin on"));
       // Forget where a reused address was: its previous task may have been on another node.
-      one.taskByAddress()
-          .forEach(
-              (address, task) -> {
-                if (task.equals(known.getOrDefault(one.vni(), Map.of()).get(address))) return;
-                Stream.of("self", "master")
-                    .forEach(
-                        table ->
-                            lines.add(
-                                "fdb delete "
-                                    + NetworkLayout.hardwareAddress(address)
-                                    + " dev "
-                                    + one.tunnel()
-                                    + " "
-                                    + table));
-              });
+      for (var held : bridge.taskByAddress().entrySet()) {
+        String earlierTask = known.getOrDefault(bridge.vni(), Map.of()).get(held.getKey());
+        if (held.getValue().equals(earlierTask)) continue;
+        String mac = NetworkLayout.hardwareAddress(held.getKey());
+        for (String table : List.of("self", "master"))
+          lines.add("fdb delete " + mac + " dev " + bridge.tunnel() + " " + table);
+      }
     }
     return lines;
   }
 
   /** The engine uses this bridge without managing it, but may have created it after a reboot. */
-  private void addBridge(NetworkLayout.Bridge wanted) {
+  private void addBridge(Bridge wanted) {
     String name = wanted.name();
     Optional<NetworkDevice> found = Optional.ofNullable(devices.get(name));
     String mac = NetworkLayout.hardwareAddress(wanted.gateway());
     if (found.isEmpty()) ipCommands.add("link add " + name + " type bridge");
-    if (found
-        .filter(link -> link.up() && isOwned(link) && link.hardwareAddress().equals(mac))
-        .isEmpty())
+    if (found.stream()
+        .noneMatch(link -> link.up() && isOwned(link) && link.hardwareAddress().equals(mac)))
       ipCommands.add("link set " + name + " address " + mac + " alias " + alias(wanted) + " up");
     // The engine takes a bridge's first address for the gateway.
-    List<String> addresses =
-        Stream.concat(
-                Stream.of(wanted.gateway() + "/" + wanted.prefix()),
-                wanted.virtualIps().keySet().stream().map(address -> address + "/32"))
-            .toList();
+    List<String> addresses = new ArrayList<>(List.of(wanted.gateway() + "/" + wanted.prefix()));
+    wanted.virtualIps().keySet().forEach(address -> addresses.add(address + "/32"));
     List<String> present = found.map(NetworkDevice::addresses).orElse(List.of());
     boolean inOrder = present.indexOf(addresses.get(0)) == 0;
     present.stream()
@@ -146,7 +137,7 @@ public final class DeviceCommands {
         .forEach(address -> ipCommands.add("address add " + address + " dev " + name));
   }
 
-  private void addTunnel(NetworkLayout.Bridge wanted) {
+  private void addTunnel(Bridge wanted) {
     String name = wanted.tunnel();
     int tunnelMtu = wanted.mtu() == 0 ? mtu : wanted.mtu();
     // Keep the source in the alias: it cannot be changed, and not every host can read it back.
@@ -154,43 +145,27 @@ public final class DeviceCommands {
     Optional<NetworkDevice> found = Optional.ofNullable(devices.get(name));
     Optional<NetworkDevice> usable = found.filter(link -> link.alias().equals(alias));
     if (found.isPresent() && usable.isEmpty()) ipCommands.add("link delete " + name);
+    String local = source.isEmpty() ? "" : " local " + source;
     if (usable.isEmpty())
       ipCommands.add(
-          "link add "
-              + name
-              + " type vxlan id "
-              + wanted.vni()
-              + " dstport "
-              + OverlayConstants.VXLAN_PORT
-              + (source.isEmpty() ? "" : " local " + source));
-    if (usable
-        .filter(link -> link.up() && link.mtu() == tunnelMtu && link.master().equals(wanted.name()))
-        .isEmpty()) {
+          "link add %s type vxlan id %s dstport %s%s"
+              .formatted(name, wanted.vni(), VXLAN_PORT, local));
+    String bridge = wanted.name();
+    if (usable.stream()
+        .noneMatch(link -> link.up() && link.mtu() == tunnelMtu && link.master().equals(bridge)))
       ipCommands.add(
-          "link set "
-              + name
-              + " mtu "
-              + tunnelMtu
-              + " alias "
-              + alias
-              + " master "
-              + wanted.name()
-              + " up");
-    }
+          "link set %s mtu %s alias %s master %s up".formatted(name, tunnelMtu, alias, bridge));
     Set<String> peers = usable.map(NetworkDevice::peers).orElse(Set.of());
-    wanted.peers().stream()
-        .filter(peer -> !peers.contains(peer))
-        .forEach(
-            peer ->
-                bridgeCommands.add("fdb append " + FLOOD_MAC + " dev " + name + " dst " + peer));
-    peers.stream()
-        .filter(peer -> !wanted.peers().contains(peer))
-        .forEach(
-            peer ->
-                bridgeCommands.add("fdb delete " + FLOOD_MAC + " dev " + name + " dst " + peer));
+    String flood = FLOOD_MAC + " dev " + name + " dst ";
+    for (String peer : wanted.peers()) {
+      if (!peers.contains(peer)) bridgeCommands.add("fdb append " + flood + peer);
+    }
+    for (String peer : peers) {
+      if (!wanted.peers().contains(peer)) bridgeCommands.add("fdb delete " + flood + peer);
+    }
   }
 
-  private String alias(NetworkLayout.Bridge wanted) {
+  private String alias(Bridge wanted) {
     return alias(clusterId, wanted.network());
   }
 

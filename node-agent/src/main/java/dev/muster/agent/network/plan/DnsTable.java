@@ -62,20 +62,16 @@ public record DnsTable(
    */
   public Optional<List<String>> addresses(Client client, String name, boolean askedBeforeHealthy) {
     String wanted = name.toLowerCase(Locale.ROOT);
-    return client.networks().stream()
-        .flatMap(network -> Stream.ofNullable(names.getOrDefault(network, Map.of()).get(wanted)))
-        .findFirst()
-        .map(
-            found -> {
-              boolean peer =
-                  wanted.startsWith(TASKS_PREFIX)
-                      && (client.awaitingHealthCheck()
-                          || (askedBeforeHealthy && found.ready().isEmpty()));
-              return Stream.concat(
-                      found.ready().stream(),
-                      found.starting().stream().filter(task -> peer || isSameService(client, task)))
-                  .toList();
-            });
+    for (String network : client.networks()) {
+      Addresses found = names.getOrDefault(network, Map.of()).get(wanted);
+      if (found == null) continue;
+      boolean peer =
+          wanted.startsWith(TASKS_PREFIX)
+              && (client.awaitingHealthCheck() || (askedBeforeHealthy && found.ready().isEmpty()));
+      var starting = found.starting().stream().filter(task -> peer || isSameService(client, task));
+      return Optional.of(Stream.concat(found.ready().stream(), starting).toList());
+    }
+    return Optional.empty();
   }
 
   public boolean covers(Client client, String address) {

@@ -1,7 +1,6 @@
 package dev.muster.agent.network.plan;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.muster.agent.network.plan.DnsTable.Addresses;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Endpoint;
 import dev.muster.protocol.v1.Lease;
@@ -18,7 +17,7 @@ final class DnsTableBuilder {
   private final RoutePlanner planner;
   private final Map<String, NetworkAssignment> joined;
   private final Map<String, DnsTable.Client> clients = new HashMap<>();
-  private final Map<String, Map<String, DnsTable.Addresses>> names = new HashMap<>();
+  private final Map<String, Map<String, Addresses>> names = new HashMap<>();
 
   DnsTableBuilder(RoutePlanner planner, Map<String, NetworkAssignment> joined) {
     this.planner = planner;
@@ -38,9 +37,9 @@ final class DnsTableBuilder {
   private void addService(NetworkPresence presence, List<Endpoint> endpoints) {
     String network = presence.getNetwork();
     var tasks =
-        new DnsTable.Addresses(
-            leasedAddresses(endpoints.stream().filter(planner::ready), network),
-            leasedAddresses(endpoints.stream().filter(planner::starting), network));
+        new Addresses(
+            RoutePlanner.leases(endpoints.stream().filter(planner::ready), network),
+            RoutePlanner.leases(endpoints.stream().filter(planner::starting), network));
     for (String name : presence.getNamesList()) {
       add(network, name, presence.getVirtualIp().isEmpty() ? tasks : only(presence.getVirtualIp()));
       add(network, DnsTable.TASKS_PREFIX + name, tasks);
@@ -51,10 +50,8 @@ final class DnsTableBuilder {
     List<String> networks = endpoint.getLeasesList().stream().map(Lease::getNetwork).toList();
     boolean mayForward =
         networks.stream()
-            .anyMatch(
-                network ->
-                    joined.containsKey(network)
-                        && !requireNonNull(joined.get(network)).getSpec().getInternal());
+            .map(joined::get)
+            .anyMatch(network -> network != null && !network.getSpec().getInternal());
     boolean hostnameTaken =
         entry.getPresencesList().stream()
             .anyMatch(presence -> presence.getNamesList().contains(endpoint.getHostname()));
@@ -68,7 +65,7 @@ final class DnsTableBuilder {
               Stream.concat(Stream.of(lease.getNetwork()), networks.stream()).distinct().toList(),
               List.copyOf(entry.getNameServersList()),
               mayForward));
-      DnsTable.Addresses address = only(lease.getAddress());
+      Addresses address = only(lease.getAddress());
       add(lease.getNetwork(), endpoint.getName(), address);
       if (!endpoint.getHostname().isEmpty() && !hostnameTaken)
         add(lease.getNetwork(), endpoint.getHostname(), address);
@@ -76,24 +73,19 @@ final class DnsTableBuilder {
   }
 
   /** Merges addresses, since several services may share an alias, and several tasks a host name. */
-  private void add(String network, String name, DnsTable.Addresses addresses) {
+  private void add(String network, String name, Addresses addresses) {
+    Map<String, Addresses> known = names.computeIfAbsent(network, first -> new HashMap<>());
     for (String spelling : List.of(name, name + "." + network))
-      names
-          .computeIfAbsent(network, first -> new HashMap<>())
-          .merge(
-              spelling.toLowerCase(Locale.ROOT),
-              addresses,
-              (one, other) ->
-                  new DnsTable.Addresses(
-                      union(one.ready(), other.ready()), union(one.starting(), other.starting())));
+      known.merge(spelling.toLowerCase(Locale.ROOT), addresses, DnsTableBuilder::merge);
   }
 
-  private static List<String> leasedAddresses(Stream<Endpoint> endpoints, String network) {
-    return endpoints.flatMap(endpoint -> RoutePlanner.lease(endpoint, network).stream()).toList();
+  private static Addresses merge(Addresses one, Addresses other) {
+    return new Addresses(
+        union(one.ready(), other.ready()), union(one.starting(), other.starting()));
   }
 
-  private static DnsTable.Addresses only(String address) {
-    return new DnsTable.Addresses(List.of(address), List.of());
+  private static Addresses only(String address) {
+    return new Addresses(List.of(address), List.of());
   }
 
   private static List<String> union(List<String> one, List<String> other) {

@@ -1,5 +1,9 @@
 package dev.muster.agent.network.plan;
 
+import static dev.muster.agent.network.plan.FirewallTable.AllowedTraffic.BETWEEN_TASKS;
+import static dev.muster.agent.network.plan.FirewallTable.AllowedTraffic.HOST_TO_TASKS;
+import static dev.muster.agent.network.plan.FirewallTable.AllowedTraffic.NAMES;
+import static dev.muster.agent.network.plan.FirewallTable.AllowedTraffic.REDIRECTED;
 import static java.util.stream.Collectors.toSet;
 
 import java.util.ArrayList;
@@ -157,16 +161,10 @@ public final class FirewallTable {
 
   private Set<AllowedTraffic> allowedTraffic(Chain chain) {
     return switch (chain.role()) {
-      case INPUT ->
-          chain.dropPolicy() || !chain.foreign().isEmpty()
-              ? Set.of(AllowedTraffic.NAMES)
-              : Set.of();
-      case FORWARD ->
-          blocksByDefault(chain)
-              ? Set.of(AllowedTraffic.REDIRECTED, AllowedTraffic.BETWEEN_TASKS)
-              : Set.of();
-      case OUTPUT -> blocksByDefault(chain) ? Set.of(AllowedTraffic.HOST_TO_TASKS) : Set.of();
-      case BEFORE_ENGINE, ENGINE -> Set.of(AllowedTraffic.REDIRECTED);
+      case INPUT -> chain.dropPolicy() || !chain.foreign().isEmpty() ? Set.of(NAMES) : Set.of();
+      case FORWARD -> blocksByDefault(chain) ? Set.of(REDIRECTED, BETWEEN_TASKS) : Set.of();
+      case OUTPUT -> blocksByDefault(chain) ? Set.of(HOST_TO_TASKS) : Set.of();
+      case BEFORE_ENGINE, ENGINE -> Set.of(REDIRECTED);
       case NONE -> Set.of();
     };
   }
@@ -174,10 +172,10 @@ public final class FirewallTable {
   /** How many of the chain's foreign (not Muster's) rules come before the accept rules. */
   private int place(Chain chain) {
     if (chain.role() == Role.INPUT || chain.role() == Role.ENGINE) return 0;
-    List<Rule> reachableRules = reachableRules(chain);
-    if (chain.role() == Role.BEFORE_ENGINE) return reachableRules.size();
-    int place = reachableRules.size();
-    while (place > 0 && isGeneral(reachableRules.get(place - 1))) place--;
+    List<Rule> reachable = reachableRules(chain);
+    if (chain.role() == Role.BEFORE_ENGINE) return reachable.size();
+    int place = reachable.size();
+    while (place > 0 && isGeneral(reachable.get(place - 1))) place--;
     return place;
   }
 

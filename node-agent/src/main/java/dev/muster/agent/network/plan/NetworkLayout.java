@@ -1,8 +1,8 @@
 package dev.muster.agent.network.plan;
 
+import com.google.common.primitives.Ints;
 import dev.muster.api.v1.Port;
 import dev.muster.rules.Subnet;
-import java.nio.ByteBuffer;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -77,10 +77,7 @@ public record NetworkLayout(
    * Derives the MAC address from the IP address, so that ARP caches stay right when it is reused.
    */
   public static String hardwareAddress(String address) {
-    byte[] number =
-        ByteBuffer.allocate(Integer.BYTES)
-            .putInt(Subnet.address(address).orElseThrow().intValue())
-            .array();
+    byte[] number = Ints.toByteArray(Subnet.address(address).orElseThrow().intValue());
     return "02:42:" + HexFormat.ofDelimiter(":").formatHex(number);
   }
 

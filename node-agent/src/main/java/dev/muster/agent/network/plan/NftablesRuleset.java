@@ -3,11 +3,13 @@ package dev.muster.agent.network.plan;
 import static dev.muster.api.v1.Protocol.PROTOCOL_UDP;
 import static java.util.stream.Collectors.joining;
 
+import dev.muster.agent.network.plan.NetworkLayout.Bridge;
 import dev.muster.api.v1.Port;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.PublishedPorts;
 import java.util.List;
 import java.util.StringJoiner;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -19,6 +21,7 @@ public final class NftablesRuleset {
   private static final String SET_MARK = "ct mark set ct mark | " + NetworkLayout.MARK;
   private static final String IS_MARKED = "ct mark & " + NetworkLayout.MARK + " != 0";
   private static final String TUNNEL = "udp dport " + OverlayConstants.VXLAN_PORT + " @th,96,24 ";
+  private static final String TO_THIS_HOST = "ip daddr != 127.0.0.0/8 fib daddr type local";
   private static final List<String> CONTAINER_DEVICES =
       List.of("\"mub*\"", "\"docker*\"", "\"br-*\"");
   private static final int ZONES = 0xffff;
@@ -44,56 +47,32 @@ public final class NftablesRuleset {
     set("nodes", "ipv4_addr", layout.nodes().stream());
     set("virtual", "ipv4_addr", virtualIps());
     set("bridges", "ifname", bridges().map(NftablesRuleset::quoted));
-    set(
-        "internal",
-        "ifname",
-        bridges().filter(NetworkLayout.Bridge::internal).map(NftablesRuleset::quoted));
-    set(
-        "within",
-        "ifname . ifname",
-        bridges().map(bridge -> quoted(bridge) + " . " + quoted(bridge)));
+    set("internal", "ifname", bridges().filter(Bridge::internal).map(NftablesRuleset::quoted));
+    set("within", "ifname . ifname", bridges().map(one -> quoted(one) + " . " + quoted(one)));
     block("chain zones", this::addZones);
     block("chain published", this::addPublished);
     block("chain tunnel", this::addTunnelGuard);
     for (String hook : List.of("prerouting", "output"))
       hook("zones_" + hook, "filter", hook, -300, () -> text.add("meta l4proto udp jump zones"));
     hook("arriving", "nat", "prerouting", -105, this::addDnatRules);
-    hook(
-        "own",
-        "nat",
-        "output",
-        -105,
-        () -> text.add("ip daddr != 127.0.0.0/8 fib daddr type local jump published"));
+    hook("own", "nat", "output", -105, () -> text.add(TO_THIS_HOST + " jump published"));
     // Without masquerading, a task would reply directly, from an address its caller never called.
-    hook(
-        "leaving",
-        "nat",
-        "postrouting",
-        95,
-        () -> text.add(IS_MARKED + " oifname @bridges masquerade"));
+    String masquerade = IS_MARKED + " oifname @bridges masquerade";
+    hook("leaving", "nat", "postrouting", 95, () -> text.add(masquerade));
     hook("input", "filter", "input", -5, this::addInputGuard);
     hook("forward", "filter", "forward", -5, this::addIsolation);
   }
 
   private void addDnatRules() {
-    for (NetworkLayout.Bridge bridge : layout.bridges()) {
+    String dnat = " " + SET_MARK + " dnat to ";
+    for (Bridge bridge : layout.bridges()) {
       String from = "iifname " + quoted(bridge) + " ip daddr ";
-      text.add(
-          from
-              + bridge.gateway()
-              + " meta l4proto { tcp, udp } th dport 53 "
-              + SET_MARK
-              + " dnat to "
-              + bridge.gateway()
-              + ":"
-              + OverlayConstants.DNS_SERVER_PORT);
-      bridge
-          .virtualIps()
-          .forEach(
-              (address, tasks) -> {
-                if (!tasks.isEmpty())
-                  text.add(from + address + " " + SET_MARK + " dnat to " + roundRobin(tasks));
-              });
+      String dnsQuery = from + bridge.gateway() + " meta l4proto { tcp, udp } th dport 53";
+      text.add(dnsQuery + dnat + bridge.gateway() + ":" + OverlayConstants.DNS_SERVER_PORT);
+      for (var ip : bridge.virtualIps().entrySet()) {
+        if (!ip.getValue().isEmpty())
+          text.add(from + ip.getKey() + dnat + roundRobin(ip.getValue()));
+      }
     }
     text.add("fib daddr type local jump published");
   }
@@ -101,15 +80,10 @@ public final class NftablesRuleset {
   private void addPublished() {
     text.add("ip daddr @virtual return");
     for (NetworkLayout.PublishedPort port : layout.published()) {
+      List<String> tasks =
+          port.backends().stream().map(task -> task.address() + " . " + task.port()).toList();
       text.add(
-          match(port.port())
-              + " "
-              + SET_MARK
-              + " dnat ip addr . port to "
-              + roundRobin(
-                  port.backends().stream()
-                      .map(backend -> backend.address() + " . " + backend.port())
-                      .toList()));
+          match(port.port()) + " " + SET_MARK + " dnat ip addr . port to " + roundRobin(tasks));
     }
   }
 
@@ -119,33 +93,19 @@ public final class NftablesRuleset {
    * is gone.
    */
   private void addZones() {
-    bridges()
-        .forEach(
-            bridge ->
-                bridge
-                    .virtualIps()
-                    .forEach((address, tasks) -> text.add("ip daddr " + address + zone(tasks))));
-    layout.published().stream()
-        .filter(port -> port.port().getProtocol() == PROTOCOL_UDP)
-        .forEach(
-            port ->
-                text.add(
-                    match(port.port())
-                        + " ip daddr != 127.0.0.0/8 fib daddr type local"
-                        + zone(
-                            port.backends().stream()
-                                .map(NetworkLayout.Backend::toString)
-                                .toList())));
+    for (Bridge bridge : layout.bridges())
+      bridge.virtualIps().forEach((ip, tasks) -> text.add("ip daddr " + ip + zone(tasks)));
+    for (NetworkLayout.PublishedPort port : layout.published()) {
+      if (port.port().getProtocol() != PROTOCOL_UDP) continue;
+      List<String> tasks = port.backends().stream().map(NetworkLayout.Backend::toString).toList();
+      text.add(match(port.port()) + " " + TO_THIS_HOST + zone(tasks));
+    }
   }
 
   private void addInputGuard() {
     if (layout.bridges().isEmpty()) return;
-    text.add(
-        TUNNEL
-            + bridges()
-                .map(bridge -> Integer.toString(bridge.vni()))
-                .collect(joining(", ", "{ ", " }"))
-            + " jump tunnel");
+    String vnis = bridges().map(bridge -> Integer.toString(bridge.vni())).collect(joining(", "));
+    text.add(TUNNEL + "{ " + vnis + " } jump tunnel");
     // A virtual IP is one of the host's addresses. With no task behind it, it must not reach the
     // host.
     text.add("ip daddr @virtual meta l4proto tcp reject with tcp reset")
@@ -161,9 +121,8 @@ public final class NftablesRuleset {
 
   private void addIsolation() {
     // Drop VXLAN packets from containers, which the engine would forward under this node's address.
-    CONTAINER_DEVICES.forEach(
-        link ->
-            text.add(TUNNEL + ">= " + OverlayConstants.FIRST_VNI + " iifname " + link + " drop"));
+    for (String link : CONTAINER_DEVICES)
+      text.add(TUNNEL + ">= " + OverlayConstants.FIRST_VNI + " iifname " + link + " drop");
     text.add("ct state established,related accept")
         .add(IS_MARKED + " accept")
         .add("iifname . oifname @within accept")
@@ -175,14 +134,13 @@ public final class NftablesRuleset {
   /** Every node on a network has all its virtual IPs, so ARP for them must not cross a tunnel. */
   private void addBridging() {
     set("virtual", "ipv4_addr", virtualIps());
+    UnaryOperator<String> drop = end -> "iifname \"mux*\" arp " + end + " ip @virtual drop";
     hook(
         "arriving",
         "filter",
         "prerouting",
         0,
-        () ->
-            Stream.of("daddr", "saddr")
-                .forEach(end -> text.add("iifname \"mux*\" arp " + end + " ip @virtual drop")));
+        () -> text.add(drop.apply("daddr")).add(drop.apply("saddr")));
   }
 
   private static String match(Port port) {
@@ -204,11 +162,11 @@ public final class NftablesRuleset {
             .collect(joining(", ", " map { ", " }"));
   }
 
-  private static String quoted(NetworkLayout.Bridge bridge) {
+  private static String quoted(Bridge bridge) {
     return '"' + bridge.name() + '"';
   }
 
-  private Stream<NetworkLayout.Bridge> bridges() {
+  private Stream<Bridge> bridges() {
     return layout.bridges().stream();
   }
 
@@ -218,23 +176,15 @@ public final class NftablesRuleset {
 
   private void set(String name, String type, Stream<String> elements) {
     String listed = elements.collect(joining(", "));
-    text.add(
-        "set "
-            + name
-            + " { type "
-            + type
-            + ";"
-            + (listed.isEmpty() ? "" : " elements = { " + listed + " };")
-            + " }");
+    String contents = listed.isEmpty() ? "" : " elements = { " + listed + " };";
+    text.add("set " + name + " { type " + type + ";" + contents + " }");
   }
 
   private void hook(String name, String type, String hook, int priority, Runnable rules) {
-    block(
-        "chain " + name,
-        () -> {
-          text.add("type " + type + " hook " + hook + " priority " + priority + ";");
-          rules.run();
-        });
+    text.add("chain " + name + " {");
+    text.add("type " + type + " hook " + hook + " priority " + priority + ";");
+    rules.run();
+    text.add("}");
   }
 
   private void block(String heading, Runnable body) {

@@ -4,11 +4,14 @@ import static dev.muster.protocol.v1.Serving.SERVING_LAST_RESORT;
 import static dev.muster.protocol.v1.Serving.SERVING_NO;
 import static dev.muster.protocol.v1.Serving.SERVING_UNSPECIFIED;
 import static dev.muster.protocol.v1.Serving.SERVING_YES;
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.Maps;
 import dev.muster.agent.ingress.TaskBackend;
+import dev.muster.agent.network.plan.NetworkLayout.Backend;
+import dev.muster.agent.network.plan.NetworkLayout.Bridge;
+import dev.muster.agent.network.plan.NetworkLayout.PublishedPort;
 import dev.muster.api.v1.Port;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.DirectoryEntry;
@@ -21,12 +24,14 @@ import dev.muster.rules.PublishedPorts;
 import dev.muster.rules.Subnet;
 import dev.muster.store.v1.ListenerStatus;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
  * Decides where one node sends traffic: the proxy's backends, the kernel's layout and the DNS
@@ -73,13 +78,13 @@ public final class RoutePlanner {
         earlier.getDirectoryList().stream()
             .flatMap(entry -> entry.getEndpointsList().stream())
             .collect(toMap(Endpoint::getTaskId, Endpoint::getServing));
-    Assignments.Builder fillUnknownServing = given.toBuilder();
-    fillUnknownServing.getDirectoryBuilderList().stream()
+    Assignments.Builder filled = given.toBuilder();
+    filled.getDirectoryBuilderList().stream()
         .flatMap(entry -> entry.getEndpointsBuilderList().stream())
         .filter(endpoint -> endpoint.getServing() == SERVING_UNSPECIFIED)
         .forEach(
             endpoint -> endpoint.setServing(known.getOrDefault(endpoint.getTaskId(), SERVING_NO)));
-    return fillUnknownServing.build();
+    return filled.build();
   }
 
   /**
@@ -87,27 +92,25 @@ public final class RoutePlanner {
    * traffic goes to the published port on their nodes.
    */
   public Map<String, TaskBackend> proxyBackends() {
-    Map<String, TaskBackend> proxyBackends = new LinkedHashMap<>();
+    Map<String, TaskBackend> backends = new LinkedHashMap<>();
     for (DirectoryEntry entry : assignments.getDirectoryList()) {
-      List<Endpoint> servingEndpoints = servingEndpoints(entry);
-      boolean direct =
-          servingEndpoints.stream().anyMatch(endpoint -> address(endpoint).isPresent());
-      for (Endpoint endpoint : servingEndpoints) {
-        address(endpoint)
-            .ifPresent(
-                address ->
-                    proxyBackends.put(
-                        endpoint.getTaskId(),
-                        new TaskBackend(
-                            entry.getService(),
-                            address,
-                            endpoint.getRoutesList(),
-                            entry.getProxyProtocol())));
+      List<Endpoint> endpoints = servingEndpoints(entry);
+      boolean direct = endpoints.stream().anyMatch(endpoint -> address(endpoint).isPresent());
+      for (Endpoint endpoint : endpoints) {
+        Optional<String> address = address(endpoint);
+        if (address.isPresent())
+          backends.put(
+              endpoint.getTaskId(),
+              new TaskBackend(
+                  entry.getService(),
+                  address.get(),
+                  endpoint.getRoutesList(),
+                  entry.getProxyProtocol()));
         if (!direct && !endpoint.getNodeId().equals(nodeId) && isIpv4(endpoint.getNodeAddress()))
-          proxyBackends.put(endpoint.getTaskId(), throughNode(entry, endpoint));
+          backends.put(endpoint.getTaskId(), throughNode(entry, endpoint));
       }
     }
-    return proxyBackends;
+    return backends;
   }
 
   /**
@@ -118,16 +121,12 @@ public final class RoutePlanner {
     Map<String, DirectoryEntry> entries =
         assignments.getDirectoryList().stream()
             .collect(toMap(DirectoryEntry::getService, entry -> entry));
-    List<NetworkLayout.PublishedPort> published =
-        listeners.stream()
-            .filter(
-                listener -> listener.getListening() && entries.containsKey(listener.getService()))
-            .flatMap(
-                listener ->
-                    published(
-                        listener.getPort(), requireNonNull(entries.get(listener.getService())))
-                        .stream())
-            .toList();
+    List<PublishedPort> published = new ArrayList<>();
+    for (ListenerStatus listener : listeners) {
+      DirectoryEntry entry = entries.get(listener.getService());
+      if (listener.getListening() && entry != null)
+        published(listener.getPort(), entry).ifPresent(published::add);
+    }
     return new NetworkLayout(
         joined.values().stream().map(this::bridge).toList(),
         assignments.getNodesList().stream().filter(RoutePlanner::isIpv4).toList(),
@@ -155,8 +154,7 @@ public final class RoutePlanner {
     return assignments.getDirectoryList().stream()
         .filter(entry -> entry.getService().equals(service))
         .flatMap(entry -> entry.getEndpointsList().stream())
-        .anyMatch(
-            endpoint -> !endpoint.getTaskId().equals(taskId) && serving(endpoint) == SERVING_YES);
+        .anyMatch(endpoint -> !endpoint.getTaskId().equals(taskId) && ready(endpoint));
   }
 
   boolean ready(Endpoint endpoint) {
@@ -176,64 +174,56 @@ public final class RoutePlanner {
     return localTask != null && localTask.awaitingHealthCheck();
   }
 
-  static Optional<String> lease(Endpoint endpoint, String network) {
+  /** The addresses that these tasks hold on the network. */
+  static List<String> leases(Stream<Endpoint> endpoints, String network) {
+    return endpoints.flatMap(endpoint -> lease(endpoint, network).stream()).toList();
+  }
+
+  private static Optional<String> lease(Endpoint endpoint, String network) {
     return endpoint.getLeasesList().stream()
         .filter(lease -> lease.getNetwork().equals(network))
         .map(Lease::getAddress)
         .findFirst();
   }
 
-  private Optional<NetworkLayout.PublishedPort> published(Port port, DirectoryEntry entry) {
+  private Optional<PublishedPort> published(Port port, DirectoryEntry entry) {
     boolean routable =
         port.getHostIp().isEmpty()
             || (isIpv4(port.getHostIp()) && !port.getHostIp().startsWith("127."));
     if (!routable || entry.getProxied()) return Optional.empty();
-    List<NetworkLayout.Backend> backends = new ArrayList<>();
+    List<Backend> backends = new ArrayList<>();
     for (Endpoint endpoint : servingEndpoints(entry)) {
       Optional<String> address = overlayAddress(endpoint);
       if (address.isEmpty()) return Optional.empty();
       endpoint.getRoutesList().stream()
           .filter(route -> PublishedPorts.withoutTarget(route).equals(port))
-          .forEach(
-              route -> backends.add(new NetworkLayout.Backend(address.get(), route.getTarget())));
+          .forEach(route -> backends.add(new Backend(address.get(), route.getTarget())));
     }
-    return backends.isEmpty()
-        ? Optional.empty()
-        : Optional.of(new NetworkLayout.PublishedPort(port, backends));
+    return backends.isEmpty() ? Optional.empty() : Optional.of(new PublishedPort(port, backends));
   }
 
-  private NetworkLayout.Bridge bridge(NetworkAssignment network) {
+  private Bridge bridge(NetworkAssignment network) {
     String name = network.getSpec().getName();
     Map<String, List<String>> virtualIps = new TreeMap<>();
     Map<String, String> taskByAddress = new TreeMap<>();
     for (DirectoryEntry entry : assignments.getDirectoryList()) {
-      entry
-          .getEndpointsList()
-          .forEach(
-              endpoint ->
-                  lease(endpoint, name)
-                      .ifPresent(address -> taskByAddress.put(address, endpoint.getTaskId())));
+      for (Endpoint endpoint : entry.getEndpointsList())
+        lease(endpoint, name)
+            .ifPresent(address -> taskByAddress.put(address, endpoint.getTaskId()));
       for (NetworkPresence presence : entry.getPresencesList()) {
         if (!presence.getNetwork().equals(name) || presence.getVirtualIp().isEmpty()) continue;
-        virtualIps.put(
-            presence.getVirtualIp(),
-            servingEndpoints(entry).stream()
-                .flatMap(endpoint -> lease(endpoint, name).stream())
-                .toList());
+        virtualIps.put(presence.getVirtualIp(), leases(servingEndpoints(entry).stream(), name));
       }
     }
     Set<String> serving =
-        taskByAddress.values().stream()
-            .filter(
-                task ->
-                    localTasks.containsKey(task)
-                        && requireNonNull(localTasks.get(task)).serving() == SERVING_YES)
-            .collect(toSet());
+        new HashSet<>(
+            Maps.filterValues(localTasks, task -> task.serving() == SERVING_YES).keySet());
+    serving.retainAll(Set.copyOf(taskByAddress.values()));
     List<String> peers =
         network.getPeersList().stream()
             .filter(peer -> isIpv4(peer) && !peer.startsWith("127."))
             .toList();
-    return new NetworkLayout.Bridge(
+    return new Bridge(
         name,
         network.getVni(),
         network.getGateway(),
@@ -247,15 +237,9 @@ public final class RoutePlanner {
   }
 
   private List<Endpoint> servingEndpoints(DirectoryEntry entry) {
-    List<Endpoint> healthy =
-        entry.getEndpointsList().stream()
-            .filter(endpoint -> serving(endpoint) == SERVING_YES)
-            .toList();
-    return healthy.isEmpty()
-        ? entry.getEndpointsList().stream()
-            .filter(endpoint -> serving(endpoint) == SERVING_LAST_RESORT)
-            .toList()
-        : healthy;
+    List<Endpoint> all = entry.getEndpointsList();
+    Serving wanted = all.stream().anyMatch(this::ready) ? SERVING_YES : SERVING_LAST_RESORT;
+    return all.stream().filter(endpoint -> serving(endpoint) == wanted).toList();
   }
 
   private Serving serving(Endpoint endpoint) {
@@ -264,12 +248,9 @@ public final class RoutePlanner {
   }
 
   private Optional<String> address(Endpoint endpoint) {
-    return overlayAddress(endpoint)
-        .or(
-            () ->
-                Optional.ofNullable(localTasks.get(endpoint.getTaskId()))
-                    .map(LocalTask::address)
-                    .filter(address -> !address.isEmpty()));
+    Optional<String> local =
+        Optional.ofNullable(localTasks.get(endpoint.getTaskId())).map(LocalTask::address);
+    return overlayAddress(endpoint).or(() -> local.filter(address -> !address.isEmpty()));
   }
 
   private Optional<String> overlayAddress(Endpoint endpoint) {

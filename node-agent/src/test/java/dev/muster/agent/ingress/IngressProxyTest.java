@@ -15,7 +15,7 @@ import java.net.Socket;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class ListenerReconcilerTest extends IngressFixture {
+class IngressProxyTest extends IngressFixture {
   @Test
   void listensOnTheGivenAddressAlone() throws IOException {
     publish("web", port);

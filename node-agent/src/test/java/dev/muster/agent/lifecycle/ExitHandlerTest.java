@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class RestartPolicyEvaluatorTest {
+class ExitHandlerTest {
   private final TaskLifecycleFixture task = new TaskLifecycleFixture();
   private final RestartPolicy.Builder policy = task.template.getRestartPolicyBuilder();
 
@@ -56,13 +56,13 @@ class RestartPolicyEvaluatorTest {
 
   @Test
   void theWaitNeverOverflows() {
-    assertThat(RestartPolicyEvaluator.delay(policy.build(), Integer.MAX_VALUE)).hasMinutes(1);
+    assertThat(ExitHandler.restartDelay(policy.build(), Integer.MAX_VALUE)).hasMinutes(1);
   }
 
   @Test
   void aGoodRunEndsTheBackOff() {
     task.running().crashes();
-    task.after(RestartPolicyEvaluator.FAILURE_RESET_TIME.toSeconds());
+    task.after(ExitHandler.FAILURE_RESET_TIME.toSeconds());
     assertThat(task.status().getFailures()).isZero();
     assertThat(task.crashes()).contains(CREATE);
   }
