@@ -3,6 +3,7 @@ package dev.muster.agent.network;
 import com.google.common.collect.Sets;
 import dev.muster.agent.network.plan.KeepAliveRules;
 import io.vertx.core.Context;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -19,17 +20,34 @@ final class KeepAliveDrain {
   // A task without open connections stops within this delay, and so never needs the rules.
   private static final Duration DELAY = Duration.ofSeconds(1);
 
+  private static final Duration RETRY_DELAY = Duration.ofSeconds(10);
+
+  /** Runs one nft transaction. Blocks. */
+  interface Nft {
+    void run(String transaction) throws IOException;
+  }
+
   private final Context context;
+  private final Nft nft;
+  private final Duration retryDelay;
   private String table = "";
   private Set<String> wanted = Set.of();
-  // Null at first, since the previous agent may have left rules from a drain.
+  // Null if unknown: after a failure, and at first, since the previous agent may have left rules.
   private @Nullable Set<String> applied;
+  // What nft last failed to apply, until it is time to retry. An old kernel always fails.
+  private @Nullable Set<String> failed;
   private boolean busy;
   private boolean warned;
   private boolean closed;
 
   KeepAliveDrain(Context context) {
+    this(context, rules -> NetworkTools.pipe(rules, "nft --file -"), RETRY_DELAY);
+  }
+
+  KeepAliveDrain(Context context, Nft nft, Duration retryDelay) {
     this.context = context;
+    this.nft = nft;
+    this.retryDelay = retryDelay;
   }
 
   /** Sets the addresses of the draining tasks. */
@@ -41,7 +59,7 @@ final class KeepAliveDrain {
 
   /** Whether the kernel holds none of these rules. */
   boolean isKernelClean() {
-    return !busy && wanted.isEmpty();
+    return !busy && wanted.isEmpty() && wanted.equals(applied);
   }
 
   void close() {
@@ -49,15 +67,11 @@ final class KeepAliveDrain {
   }
 
   private void reconcile() {
-    if (busy || closed || wanted.equals(applied)) return;
+    if (busy || closed || wanted.equals(applied) || wanted.equals(failed)) return;
     busy = true;
     Set<String> earlier = wanted;
     if (wanted.isEmpty()) apply(wanted);
-    else
-      context
-          .owner()
-          .setTimer(
-              DELAY.toMillis(), fired -> apply(Set.copyOf(Sets.intersection(earlier, wanted))));
+    else after(DELAY, () -> apply(Set.copyOf(Sets.intersection(earlier, wanted))));
   }
 
   private void apply(Set<String> draining) {
@@ -68,15 +82,35 @@ final class KeepAliveDrain {
     String name = table;
     context
         .executeBlocking(
-            () -> NetworkTools.run(KeepAliveRules.of(name, draining), "nft", "--file", "-"), false)
-        .onFailure(this::warn)
-        .onComplete(done -> finish(draining));
+            () -> {
+              nft.run(KeepAliveRules.of(name, draining));
+              return draining;
+            },
+            false)
+        .onSuccess(this::finish)
+        .onFailure(cause -> retryLater(draining, cause));
   }
 
-  private void finish(Set<String> draining) {
-    applied = draining;
+  private void finish(@Nullable Set<String> inKernel) {
+    applied = inKernel;
     busy = false;
     reconcile();
+  }
+
+  private void retryLater(Set<String> draining, Throwable cause) {
+    warn(cause);
+    failed = draining;
+    after(
+        retryDelay,
+        () -> {
+          failed = null;
+          reconcile();
+        });
+    finish(null);
+  }
+
+  private void after(Duration delay, Runnable action) {
+    context.owner().setTimer(delay.toMillis(), fired -> action.run());
   }
 
   private void warn(Throwable cause) {
