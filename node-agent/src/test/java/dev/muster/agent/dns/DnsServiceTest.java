@@ -46,7 +46,7 @@ class DnsServiceTest {
   private static final int MANY = 200;
 
   private final Vertx vertx = Vertx.vertx();
-  private final Assignments.Builder orders = Assignments.newBuilder();
+  private final Assignments.Builder assignments = Assignments.newBuilder();
   private final List<String> passedOn = new CopyOnWriteArrayList<>();
   private final Map<String, RoutePlanner.LocalTask> own = new HashMap<>();
   private @TempDir Path folder;
@@ -56,18 +56,18 @@ class DnsServiceTest {
 
   @BeforeEach
   void start() throws IOException {
-    orders
+    assignments
         .addNetworksBuilder()
         .setGateway("10.9.0.1")
         .setSubnet("10.9.0.0/24")
         .getSpecBuilder()
         .setName("net");
     DirectoryEntry.Builder web =
-        orders
+        assignments
             .addDirectoryBuilder()
             .setService("shop_web")
             .addPresences(NetworkPresence.newBuilder().setNetwork("net").addNames("shop_web"));
-    orders
+    assignments
         .addDirectoryBuilder()
         .setService("shop_app")
         .addEndpointsBuilder()
@@ -138,7 +138,7 @@ class DnsServiceTest {
   void onlyOutsideNamesArePassedOnAndNoneFromAnInternalNetwork() throws IOException {
     assertThat(ask("example.org.", Type.A).getRcode()).isEqualTo(Rcode.REFUSED);
     assertThat(ask("mistyped.", Type.A).getRcode()).isEqualTo(Rcode.NXDOMAIN);
-    orders.getNetworksBuilder(0).getSpecBuilder().setInternal(true);
+    assignments.getNetworksBuilder(0).getSpecBuilder().setInternal(true);
     publish();
     assertThat(ask("leak.example.org.", Type.A).getRcode()).isEqualTo(Rcode.NXDOMAIN);
 
@@ -154,7 +154,7 @@ class DnsServiceTest {
     assertThat(ask("example.org.", Type.A).getRcode()).isEqualTo(Rcode.REFUSED);
 
     server = new DnsService(vertx.getOrCreateContext(), folder, port);
-    orders.getDirectoryBuilder(0).removeEndpoints(0);
+    assignments.getDirectoryBuilder(0).removeEndpoints(0);
     publish();
     assertThat(addresses("shop_web.")).hasSize(MANY - 1);
     assertThat(processes()).hasSize(1).isEqualTo(before);
@@ -191,7 +191,7 @@ class DnsServiceTest {
 
   @Test
   void startingTasksAreShownToPeersAndHiddenFromClients() throws IOException {
-    DirectoryEntry.Builder web = orders.getDirectoryBuilder(0);
+    DirectoryEntry.Builder web = assignments.getDirectoryBuilder(0);
     web.getEndpointsBuilderList().forEach(task -> task.setServing(SERVING_NO).setStarting(true));
     publish();
     assertThat(addresses("tasks.shop_web.")).as("a client").isEmpty();
@@ -208,15 +208,15 @@ class DnsServiceTest {
     publish();
     assertThat(addresses("tasks.shop_web.")).as("once one is ready").containsExactly("10.9.0.1");
 
-    web.addEndpoints(orders.getDirectory(1).getEndpoints(0));
-    orders.removeDirectory(1);
+    web.addEndpoints(assignments.getDirectory(1).getEndpoints(0));
+    assignments.removeDirectory(1);
     publish();
     assertThat(addresses("tasks.shop_web.")).as("a replica").hasSize(MANY + 1);
     assertThat(addresses("shop_web.")).as("a replica, with dnsrr").hasSize(MANY + 1);
   }
 
   private void publish() {
-    server.setTable(new RoutePlanner("self", orders.build(), Map.copyOf(own), true)::dnsTable);
+    server.setTable(new RoutePlanner("self", assignments.build(), Map.copyOf(own), true)::dnsTable);
     server.listenOn(Set.of(LOOPBACK)).await();
   }
 

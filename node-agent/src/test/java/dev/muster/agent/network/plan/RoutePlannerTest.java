@@ -26,12 +26,13 @@ import org.junit.jupiter.api.Test;
 class RoutePlannerTest {
   private static final Port WEB = Port.newBuilder().setPublished(8080).setTarget(80).build();
 
-  private final Assignments.Builder orders = Assignments.newBuilder();
-  private final DirectoryEntry.Builder web = orders.addDirectoryBuilder().setService("shop_web");
+  private final Assignments.Builder assignments = Assignments.newBuilder();
+  private final DirectoryEntry.Builder web =
+      assignments.addDirectoryBuilder().setService("shop_web");
   private final Map<String, RoutePlanner.LocalTask> own = new HashMap<>();
 
   RoutePlannerTest() {
-    orders
+    assignments
         .addNetworksBuilder()
         .setGateway("10.9.0.1")
         .setSubnet("10.9.0.0/24")
@@ -64,12 +65,12 @@ class RoutePlannerTest {
   @Test
   void aGatewayThatKnowsNothingYetChangesNothing() {
     Endpoint.Builder old = task("old", "far", "10.9.0.3", SERVING_YES);
-    Assignments earlier = orders.build();
+    Assignments earlier = assignments.build();
     old.clearServing();
     task("new", "far", "10.9.0.4", SERVING_UNSPECIFIED);
 
     assertThat(
-            RoutePlanner.fillUnknownServing(orders.build(), earlier)
+            RoutePlanner.fillUnknownServing(assignments.build(), earlier)
                 .getDirectory(0)
                 .getEndpointsList())
         .extracting(Endpoint::getServing)
@@ -105,7 +106,7 @@ class RoutePlannerTest {
   @Test
   void whatANodeCallsItsAddressStaysOutOfTheRulesUnlessItIsOne() {
     String text = "192.0.2.9 } flush ruleset";
-    orders.addNodes("192.0.2.1").addNodes(text).getNetworksBuilder(0).addPeers(text);
+    assignments.addNodes("192.0.2.1").addNodes(text).getNetworksBuilder(0).addPeers(text);
 
     NetworkLayout layout = routing(true).layout(List.of());
 
@@ -116,7 +117,7 @@ class RoutePlannerTest {
   @Test
   void aTaskSeesTheNamesOfItsOwnNetworksInAnyCase() {
     task("a", "far", "10.9.0.3", SERVING_YES);
-    orders
+    assignments
         .addDirectoryBuilder()
         .setService("other")
         .addPresencesBuilder()
@@ -152,7 +153,7 @@ class RoutePlannerTest {
   }
 
   private RoutePlanner routing(boolean meshes) {
-    return new RoutePlanner("self", orders.build(), own, meshes);
+    return new RoutePlanner("self", assignments.build(), own, meshes);
   }
 
   private List<String> behindVirtualIp() {
