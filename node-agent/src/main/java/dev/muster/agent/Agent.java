@@ -26,6 +26,7 @@ import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.VerticleBase;
 import java.io.IOException;
+import java.util.concurrent.Callable;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -96,15 +97,14 @@ public final class Agent extends VerticleBase {
   public Future<?> start() {
     record Loaded(JournalRecord journal, NodeDrivers drivers, LogArchive logs) {}
     var file = new JournalFile(config.folder());
+    Callable<Loaded> load =
+        () -> {
+          JournalRecord journal = file.read(identity.cluster());
+          var drivers = driversOverride == null ? dockerDrivers() : driversOverride.apply(context);
+          return new Loaded(journal, drivers, LogArchive.open(context, config.folder()));
+        };
     return context
-        .executeBlocking(
-            () ->
-                new Loaded(
-                    file.read(identity.cluster()),
-                    driversOverride == null
-                        ? createDockerDrivers()
-                        : driversOverride.apply(context),
-                    LogArchive.open(context, config.folder())))
+        .executeBlocking(load)
         .map(loaded -> startWorkload(loaded.drivers(), file, loaded.journal(), loaded.logs()))
         .onFailure(connected::tryFail);
   }
@@ -144,7 +144,7 @@ public final class Agent extends VerticleBase {
     onRoleUpdate.accept(update);
   }
 
-  private NodeDrivers createDockerDrivers() throws IOException {
+  private NodeDrivers dockerDrivers() throws IOException {
     PulledImageList pulled = PulledImageList.read(config.folder());
     DockerConnection connection = DockerConnection.to(config.dockerHost());
     docker = connection;

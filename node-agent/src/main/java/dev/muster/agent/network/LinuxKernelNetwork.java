@@ -199,23 +199,21 @@ public final class LinuxKernelNetwork {
     return query("ip -json link show").map(link -> device(link, addresses, peers)).toList();
   }
 
+  /** The peers that each tunnel floods to. */
   private static Map<String, Set<String>> peers() throws IOException {
     return query("bridge -json fdb show")
-        .filter(entry -> FLOOD_MAC.equals(entry.getString("mac")) && entry.containsKey("dst"))
+        .filter(row -> FLOOD_MAC.equals(row.getString("mac")) && row.containsKey("dst"))
         .collect(
             groupingBy(
-                entry -> entry.getString("ifname"),
-                mapping(entry -> entry.getString("dst"), toSet())));
+                row -> row.getString("ifname"), mapping(row -> row.getString("dst"), toSet())));
   }
 
   private static NetworkDevice device(
       JsonObject link, Map<String, JsonObject> addressed, Map<String, Set<String>> peers) {
     String name = link.getString("ifname");
+    JsonObject found = addressed.getOrDefault(name, new JsonObject());
     List<String> addresses =
-        addressed
-            .getOrDefault(name, new JsonObject())
-            .getJsonArray("addr_info", new JsonArray())
-            .stream()
+        found.getJsonArray("addr_info", new JsonArray()).stream()
             .map(JsonObject.class::cast)
             .filter(one -> one.containsKey("local"))
             .map(one -> one.getString("local") + "/" + one.getInteger("prefixlen"))

@@ -37,14 +37,12 @@ final class ExecRequestHandler {
         (out, finished) -> {
           out.write(ExecOutput.newBuilder().setId(id).build());
           var handler = new ExecRequestHandler(workload, out, finished.future());
-          return out.response()
-              .compose(
-                  response -> {
-                    var in = new PullStreamReader<>(response);
-                    return in.next()
-                        .compose(first -> handler.run(first.orElseThrow().getStart(), in));
-                  });
+          return out.response().map(in -> new PullStreamReader<>(in)).compose(handler::readStart);
         });
+  }
+
+  private Future<Void> readStart(PullStreamReader<ExecInput> in) {
+    return in.next().compose(first -> run(first.orElseThrow().getStart(), in));
   }
 
   /** Runs until the gateway ends its side, since hanging up first could lose the last output. */

@@ -16,6 +16,7 @@ import io.vertx.core.net.TrustOptions;
 import io.vertx.grpc.client.GrpcClient;
 import io.vertx.grpc.client.GrpcClientOptions;
 import io.vertx.grpc.client.GrpcClientRequest;
+import io.vertx.grpc.client.GrpcClientResponse;
 import io.vertx.grpc.common.GrpcStatus;
 import io.vertx.grpc.common.ServiceMethod;
 import java.net.URI;
@@ -59,20 +60,18 @@ public final class GatewayConnector {
     Future<Reply<A>> exchange(Q message, Duration timeout) {
       return request
           .compose(out -> out.send(message))
-          .compose(
-              in ->
-                  in.last()
-                      .otherwiseEmpty()
-                      .map(
-                          last ->
-                              new Reply<>(last, in.status(), String.valueOf(in.statusMessage()))))
+          .compose(in -> in.last().otherwiseEmpty().map(last -> new Reply<>(last, in)))
           .timeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
           .andThen(done -> hangUp.run());
     }
   }
 
   /** How a call ended. There is no status if the gateway hung up. */
-  record Reply<A>(@Nullable A answer, @Nullable GrpcStatus status, String message) {}
+  record Reply<A>(@Nullable A answer, @Nullable GrpcStatus status, String message) {
+    Reply(@Nullable A answer, GrpcClientResponse<?, A> in) {
+      this(answer, in.status(), String.valueOf(in.statusMessage()));
+    }
+  }
 
   public GatewayConnector(
       Vertx vertx, TlsCredentials credentials, Path tlsFolder, List<URI> gateways) {

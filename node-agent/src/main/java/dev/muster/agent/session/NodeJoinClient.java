@@ -55,21 +55,19 @@ public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
     var trust = new PinnedCaTrustManager(token.getAuthorityHash().toByteArray());
     Future<Answer> answer = failedFuture("no manager answers");
     for (String address : token.getGatewaysList()) {
+      URI gateway = GatewayConnector.url(address);
       answer =
           answer.recover(
               earlier ->
-                  requestFrom(vertx, GatewayConnector.url(address), trust, request.build())
-                      .recover(
-                          cause ->
-                              failedFuture(
-                                  earlier.getMessage()
-                                      + "\n  "
-                                      + address
-                                      + ": "
-                                      + cause.getMessage())));
+                  requestFrom(vertx, gateway, trust, request.build())
+                      .recover(cause -> failedFuture(appendError(earlier, address, cause))));
     }
     PrivateKey key = expired.map(TlsCredentials::key).orElse(keys.getPrivate());
     return answer.compose(found -> readCredentials(found.gateway(), found.reply(), trust, key));
+  }
+
+  private static String appendError(Throwable earlier, String address, Throwable cause) {
+    return earlier.getMessage() + "\n  " + address + ": " + cause.getMessage();
   }
 
   /** Fails only if another gateway is worth trying. */

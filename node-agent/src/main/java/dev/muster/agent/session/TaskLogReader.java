@@ -25,6 +25,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -199,13 +200,9 @@ final class TaskLogReader {
   private Future<Void> sendArchived(LogArchive.Entry entry, int skipped) {
     if (ended.future().isComplete()) return Future.succeededFuture();
     Instant after = position;
+    Predicate<LogLine> isNew = line -> time(line).isAfter(after);
     return archive.read(
-        entry,
-        skipped,
-        lines ->
-            send(
-                lines.stream().filter(line -> time(line).isAfter(after)).toList(),
-                entry.attempt()));
+        entry, skipped, lines -> send(lines.stream().filter(isNew).toList(), entry.attempt()));
   }
 
   private Future<Void> send(List<LogLine> lines, int attempt) {

@@ -186,22 +186,19 @@ public final class NodeWorkload {
     return shared.journal().saved().getTasksList().stream()
         .map(TaskCheckpoint::getStatus)
         .filter(
-            status ->
-                task(status.getTaskId()).filter(task -> task.isReportable(status)).isPresent())
+            saved -> task(saved.getTaskId()).filter(task -> task.isReportable(saved)).isPresent())
         .toList();
   }
 
   /** Empty until it is known whether the engine answers. */
   public Optional<NodeStatus> nodeStatus() {
     if (!shared.monitor().hasPolled()) return Optional.empty();
+    VolumeDriver local = VolumeDriver.getDefaultInstance();
     NodeStatus.Builder status =
         NodeStatus.newBuilder()
             .setNodeId(identity.name())
             .addAllVolumes(inventory.volumes().keySet())
-            .putAllVolumeDrivers(
-                Maps.filterValues(
-                    inventory.volumes(),
-                    driver -> !driver.equals(VolumeDriver.getDefaultInstance())))
+            .putAllVolumeDrivers(Maps.filterValues(inventory.volumes(), one -> !one.equals(local)))
             .addAllForeignNetworks(inventory.foreignNetworks())
             .addAllListeners(shared.ingress().listeners())
             .addAllReleased(shared.ingress().released())

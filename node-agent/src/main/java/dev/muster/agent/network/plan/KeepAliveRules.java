@@ -8,7 +8,6 @@ import java.util.List;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.function.IntFunction;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -109,13 +108,10 @@ public final class KeepAliveRules {
   }
 
   private void headerChain(String name, IntFunction<String> changeAt) {
-    chain(
-        name,
-        IntStream.rangeClosed(MIN_HEADER_OFFSET, MAX_HEADER_OFFSET)
-            .mapToObj(
-                offset ->
-                    match(offset - 1, "\n\r\n") + "return\n" + changeAt.apply(offset) + "accept")
-            .toArray(String[]::new));
+    text.add("chain " + name + " {");
+    for (int offset = MIN_HEADER_OFFSET; offset <= MAX_HEADER_OFFSET; offset++)
+      text.add(match(offset - 1, "\n\r\n") + "return").add(changeAt.apply(offset) + "accept");
+    text.add("}");
   }
 
   private void chain(String name, String... rules) {

@@ -99,13 +99,7 @@ public final class RoutePlanner {
       for (Endpoint endpoint : endpoints) {
         Optional<String> address = address(endpoint);
         if (address.isPresent())
-          backends.put(
-              endpoint.getTaskId(),
-              new TaskBackend(
-                  entry.getService(),
-                  address.get(),
-                  endpoint.getRoutesList(),
-                  entry.getProxyProtocol()));
+          backends.put(endpoint.getTaskId(), atAddress(entry, endpoint, address.get()));
         if (!direct && !endpoint.getNodeId().equals(nodeId) && isIpv4(endpoint.getNodeAddress()))
           backends.put(endpoint.getTaskId(), throughNode(entry, endpoint));
       }
@@ -258,6 +252,11 @@ public final class RoutePlanner {
         .filter(lease -> joined.containsKey(lease.getNetwork()))
         .map(Lease::getAddress)
         .findFirst();
+  }
+
+  private static TaskBackend atAddress(DirectoryEntry entry, Endpoint endpoint, String address) {
+    return new TaskBackend(
+        entry.getService(), address, endpoint.getRoutesList(), entry.getProxyProtocol());
   }
 
   private static TaskBackend throughNode(DirectoryEntry entry, Endpoint endpoint) {
