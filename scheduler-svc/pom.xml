@@ -25,10 +25,38 @@
       <groupId>dev.muster</groupId>
       <artifactId>cluster-state</artifactId>
     </dependency>
+    <!-- The stories deploy stack files to a modelled cluster, in which the reaper runs too. -->
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>stack-loader</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>reaper-svc</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
     <plugins>
+      <!-- The modelled cluster is shared with system-tests. A build that skips tests needs the jar too. -->
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>test-jar</goal>
+            </goals>
+            <configuration>
+              <skip>false</skip>
+              <includes>
+                <include>**/stories/Model*</include>
+              </includes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-enforcer-plugin</artifactId>
         <configuration>
@@ -38,6 +66,8 @@
                 <include>dev.muster:shared-proto</include>
                 <include>dev.muster:cluster-model</include>
                 <include>dev.muster:cluster-state</include>
+                <include>dev.muster:stack-loader:*:jar:test</include>
+                <include>dev.muster:reaper-svc:*:jar:test</include>
               </includes>
             </bannedDependencies>
           </rules>

@@ -52,7 +52,7 @@ class DockerEventStoriesTest {
               .build();
       cluster.commit(
           proposal ->
-              new SecretAndConfigChanges(proposal, cluster.provisions.cipher()).create("", file));
+              new SecretAndConfigChanges(proposal, cluster.context.cipher()).create("", file));
     }
 
     assertThat(attributes("network")).containsExactly(Map.of("name", "shop_default"));

@@ -54,19 +54,19 @@ import java.util.function.Function;
  * it.
  */
 final class ModelCluster {
-  static final ReaperConfig PATIENCE = new ReaperConfig(Duration.ofSeconds(60), 2);
+  static final ReaperConfig REAPER_CONFIG = new ReaperConfig(Duration.ofSeconds(60), 2);
   private static final Duration TICK = Duration.ofMillis(500);
-  private static final int MOST_DECISIONS = 2_000;
-  private static final SecretCipher VAULT = new SecretCipher(Pem.newKeys().getPrivate());
+  private static final int MAX_DECISIONS = 2_000;
+  private static final SecretCipher CIPHER = new SecretCipher(Pem.newKeys().getPrivate());
 
   final ModelLedger ledger = new ModelLedger();
   final ClusterView view = ledger.view;
   final List<ModelNode> nodes = new ArrayList<>();
   final ModelController<String> scheduler;
   final ModelController<Reaper.Subject> reaper =
-      new ModelController<>(new Reaper(PATIENCE), ledger);
+      new ModelController<>(new Reaper(REAPER_CONFIG), ledger);
   final Random random;
-  final CommandContext provisions;
+  final CommandContext context;
   private final DependantCanceller canceller = new DependantCanceller();
   private int joined;
   Instant now = Instant.parse("2030-01-01T00:00:00Z");
@@ -74,8 +74,9 @@ final class ModelCluster {
   ModelCluster(long seed, int nodeCount) {
     random = new Random(seed);
     scheduler = new ModelController<>(new Scheduler(random), ledger);
-    provisions =
-        new CommandContext(random, Subnet.parse(SubnetAllocator.DEFAULT_POOL), /* mtu= */ 0, VAULT);
+    context =
+        new CommandContext(
+            random, Subnet.parse(SubnetAllocator.DEFAULT_POOL), /* mtu= */ 0, CIPHER);
     edit(
         proposal ->
             proposal.put(RecordKind.CLUSTER, ClusterRecord.newBuilder().setId("model").build()));
@@ -138,7 +139,7 @@ final class ModelCluster {
 
   ChangeResponse deploy(DeployRequest request, Map<String, Map<String, ResolveReply>> replies) {
     SpecValidator.validate(request.getStack(), request.getSpec());
-    return commit(proposal -> new DeployPlanner(proposal, request, provisions).decide(replies));
+    return commit(proposal -> new DeployPlanner(proposal, request, context).decide(replies));
   }
 
   static DeployRequest.Builder request(String stack, String yaml) {
@@ -197,7 +198,7 @@ final class ModelCluster {
       controller.readReports();
       int decisions = 0;
       while (controller.step(now))
-        assertThat(++decisions).as("decisions without coming to rest").isLessThan(MOST_DECISIONS);
+        assertThat(++decisions).as("decisions without coming to rest").isLessThan(MAX_DECISIONS);
     }
     edit(SecretAndConfigChanges::sweep);
     edit(canceller::decide);
@@ -223,10 +224,10 @@ final class ModelCluster {
 
   /** Waits as a client does, and runs the check after every tick. */
   Progress await(ChangeResponse change, Runnable check) {
-    var vigil = new RolloutWaiter(view, change.getWait(), now);
+    var waiter = new RolloutWaiter(view, change.getWait(), now);
     Instant limit = now.plus(Duration.ofHours(1));
     while (true) {
-      Progress progress = vigil.poll(view, now);
+      Progress progress = waiter.poll(view, now);
       if (progress.getOutcome() != OUTCOME_UNSPECIFIED) return progress;
       assertThat(now).as("the wait never ends: %s", progress).isBefore(limit);
       tick();

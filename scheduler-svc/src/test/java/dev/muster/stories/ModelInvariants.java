@@ -20,21 +20,21 @@ import java.util.stream.Stream;
 final class ModelInvariants {
   private ModelInvariants() {}
 
-  static void always(ModelCluster world) {
-    List<ModelTask> containers = world.containers();
+  static void always(ModelCluster cluster) {
+    List<ModelTask> containers = cluster.containers();
     for (ModelTask container : containers) {
-      assertThat(world.view.task(container.order.getId()).filter(task -> !task.finished()))
-          .as("stopped means seen stopped: %s", container.order)
+      assertThat(cluster.view.task(container.assignment.getId()).filter(task -> !task.finished()))
+          .as("stopped means seen stopped: %s", container.assignment)
           .isPresent();
     }
     assertThat(
             containers.stream()
                 .filter(task -> task.template.getTask().getMountsCount() > 0)
-                .map(task -> task.template.getService() + "." + task.order.getSlot()))
+                .map(task -> task.template.getService() + "." + task.assignment.getSlot()))
         .as("data has one writer")
         .doesNotHaveDuplicates();
     Stream<String> ofNetworks =
-        world.view.all(RecordKind.NETWORK).stream()
+        cluster.view.all(RecordKind.NETWORK).stream()
             .flatMap(
                 network ->
                     Stream.concat(
@@ -44,10 +44,10 @@ final class ModelInvariants {
             Stream.concat(
                 ofNetworks,
                 containers.stream()
-                    .flatMap(task -> task.order.getAddressesMap().values().stream())))
+                    .flatMap(task -> task.assignment.getAddressesMap().values().stream())))
         .as("addresses")
         .doesNotHaveDuplicates();
-    for (ModelNode node : world.nodes) {
+    for (ModelNode node : cluster.nodes) {
       assertThat(
               node.containers().stream()
                   .mapToLong(task -> task.template.getTask().getReservations().getMemoryBytes())
@@ -62,16 +62,16 @@ final class ModelInvariants {
           .doesNotHaveDuplicates();
     }
     assertThat(
-            liveServices(world)
+            liveServices(cluster)
                 .flatMap(service -> service.current().getPortsList().stream())
                 .filter(port -> !PublishedPorts.hostMode(port))
                 .map(PublishedPorts::name))
         .as("ingress ports")
         .doesNotHaveDuplicates();
-    liveServices(world).forEach(service -> holdsWhatItUses(world.view, service));
+    liveServices(cluster).forEach(service -> holdsWhatItUses(cluster.view, service));
   }
 
-  static void nothingLeft(ModelCluster world) {
+  static void nothingLeft(ModelCluster cluster) {
     for (RecordKind<?> kind :
         List.of(
             RecordKind.SERVICE,
@@ -84,18 +84,18 @@ final class ModelInvariants {
             RecordKind.SWEEP,
             RecordKind.FILE,
             RecordKind.CONTENT)) {
-      assertThat(world.view.all(kind)).isEmpty();
+      assertThat(cluster.view.all(kind)).isEmpty();
     }
-    for (ModelNode node : world.nodes) {
-      assertThat(node.orders.toBuilder().clearNodes().build())
+    for (ModelNode node : cluster.nodes) {
+      assertThat(node.assignments.toBuilder().clearNodes().build())
           .isEqualTo(Assignments.getDefaultInstance());
       assertThat(node.tasks).isEmpty();
       assertThat(node.strays).isEmpty();
     }
   }
 
-  static Stream<ServiceView> liveServices(ModelCluster world) {
-    return world.view.services().stream().filter(service -> !service.removed());
+  static Stream<ServiceView> liveServices(ModelCluster cluster) {
+    return cluster.view.services().stream().filter(service -> !service.removed());
   }
 
   private static void holdsWhatItUses(ClusterView view, ServiceView service) {

@@ -29,71 +29,72 @@ class DataStoriesTest {
   private static final String SHARED = "{driver_opts: {type: nfs, device: ':/data'}}";
   private static final Duration A_WHILE = Duration.ofMinutes(5);
 
-  private final ModelCluster world = new ModelCluster(1, 3);
+  private final ModelCluster cluster = new ModelCluster(1, 3);
 
   @Test
   void aWriterOfSharedDataGetsNoTwinUntilItsNodeIsGivenUp() {
     deploy("db", SHARED, "");
-    ModelNode home = world.nodeOf(DB);
+    ModelNode home = cluster.nodeOf(DB);
 
-    world.cutOff(home);
-    world.pass(A_WHILE);
-    assertThat(world.places(DB)).containsExactly(home.id);
+    cluster.cutOff(home);
+    cluster.pass(A_WHILE);
+    assertThat(cluster.places(DB)).containsExactly(home.id);
     assertThat(reason()).contains("may still be writing", "muster abandon shop_db.1");
 
     remove(home);
-    assertThat(world.places(DB)).hasSize(1);
+    assertThat(cluster.places(DB)).hasSize(1);
   }
 
   @Test
   void aWriterOfSharedDataMovesInADrainButStopsFirst() {
     deploy("db", SHARED, "");
-    ModelNode home = world.nodeOf(DB);
+    ModelNode home = cluster.nodeOf(DB);
 
     done(
-        world.await(
-            world.setAvailability(home, AVAILABILITY_DRAIN), () -> ModelInvariants.always(world)));
+        cluster.await(
+            cluster.setAvailability(home, AVAILABILITY_DRAIN),
+            () -> ModelInvariants.always(cluster)));
 
-    assertThat(world.places(DB)).hasSize(1).doesNotContain(home.id);
+    assertThat(cluster.places(DB)).hasSize(1).doesNotContain(home.id);
   }
 
   @Test
   void removingItsNodeDoesNotStartALocalDatabaseOnAnEmptyVolume() {
     deploy("db", LOCAL, "");
-    ModelNode home = world.nodeOf(DB);
-    world.cutOff(home);
+    ModelNode home = cluster.nodeOf(DB);
+    cluster.cutOff(home);
 
     remove(home);
-    assertThat(world.places(DB)).isEmpty();
+    assertThat(cluster.places(DB)).isEmpty();
     assertThat(reason()).contains("shop_data is on " + home.id + " (removed)");
 
-    done(world.await(abandon()));
-    assertThat(world.places(DB)).hasSize(1);
+    done(cluster.await(abandon()));
+    assertThat(cluster.places(DB)).hasSize(1);
   }
 
   @Test
   void aLostWriterIsAdoptedAgain() {
     deploy("db", LOCAL, "");
-    List<ModelTask> before = world.containers();
-    ModelNode home = world.nodeOf(DB);
+    List<ModelTask> before = cluster.containers();
+    ModelNode home = cluster.nodeOf(DB);
 
-    world.cutOff(home);
-    world.pass(A_WHILE);
-    world.reconnect(home);
-    world.pass(Duration.ofSeconds(5));
+    cluster.cutOff(home);
+    cluster.pass(A_WHILE);
+    cluster.reconnect(home);
+    cluster.pass(Duration.ofSeconds(5));
 
-    assertThat(world.containers()).isEqualTo(before);
-    assertThat(world.view.tasksOf(DB)).hasSize(1);
+    assertThat(cluster.containers()).isEqualTo(before);
+    assertThat(cluster.view.tasksOf(DB)).hasSize(1);
   }
 
   @Test
   void aLabelLetsDisposableDataMoveAtOnce() {
     deploy("db", LOCAL, "labels: {muster.data: disposable}");
 
-    world.cutOff(world.nodeOf(DB));
-    world.pass(Duration.ofSeconds(5));
+    cluster.cutOff(cluster.nodeOf(DB));
+    cluster.pass(Duration.ofSeconds(5));
 
-    assertThat(world.places(DB)).hasSize(2);
+    assertThat(cluster.places(DB)).hasSize(2);
   }
 
   @Test
@@ -101,31 +102,31 @@ class DataStoriesTest {
     deploy("db", LOCAL, "placement: {constraints: [node.id==node3]}");
 
     done(
-        world.await(
-            start("store", LOCAL, ""), () -> assertThat(world.containers()).hasSizeLessThan(2)));
+        cluster.await(
+            start("store", LOCAL, ""), () -> assertThat(cluster.containers()).hasSizeLessThan(2)));
 
-    assertThat(world.places("shop_store")).containsExactly("node3");
+    assertThat(cluster.places("shop_store")).containsExactly("node3");
   }
 
   @Test
   void aVolumeFromBeforeMusterIsFound() {
-    world.nodes.get(2).volumes.add("shop_data");
-    world.tick();
+    cluster.nodes.get(2).volumes.add("shop_data");
+    cluster.tick();
 
     deploy("db", LOCAL, "");
 
-    assertThat(world.places(DB)).containsExactly("node3");
+    assertThat(cluster.places(DB)).containsExactly("node3");
   }
 
   @Test
   void servicesThatShareAVolumeShareANode() {
     done(
-        world.await(
-            world.deploy(
+        cluster.await(
+            cluster.deploy(
                 "shop",
                 "{services: {a: {image: app, volumes: ['data:/d:ro']}, db: {image: app, volumes: ['data:/d']}}, volumes: {data: }}")));
 
-    assertThat(world.places("shop_a")).isEqualTo(world.places(DB));
+    assertThat(cluster.places("shop_a")).isEqualTo(cluster.places(DB));
   }
 
   @Test
@@ -138,18 +139,18 @@ class DataStoriesTest {
   @Test
   void sharedDataPassesToARenamedServiceOnAnotherNodeOnlyOnceItsWriterIsGone() {
     deploy("db", SHARED, "");
-    world.cutOff(world.nodeOf(DB));
+    cluster.cutOff(cluster.nodeOf(DB));
 
     start("store", SHARED, "");
-    world.pass(A_WHILE);
-    assertThat(world.places("shop_store")).isEmpty();
+    cluster.pass(A_WHILE);
+    assertThat(cluster.places("shop_store")).isEmpty();
 
-    world.change(
+    cluster.change(
         changes ->
             changes.abandon(
                 AbandonSlotRequest.newBuilder().setService("shop_store").setSlot(1).build()));
-    world.pass(Duration.ofSeconds(5));
-    assertThat(world.places("shop_store")).hasSize(1);
+    cluster.pass(Duration.ofSeconds(5));
+    assertThat(cluster.places("shop_store")).hasSize(1);
   }
 
   @Test
@@ -159,13 +160,13 @@ class DataStoriesTest {
     assertThatThrownBy(() -> start("db", LOCAL, there + ", mode: global"))
         .hasMessageContaining("remove it first");
 
-    world.change(changes -> changes.removeStack("shop"));
-    world.nodes.get(2).hung = true;
-    world.tick();
+    cluster.change(changes -> changes.removeStack("shop"));
+    cluster.nodes.get(2).hung = true;
+    cluster.tick();
     start("db", LOCAL, there + ", mode: global");
-    world.pass(Duration.ofSeconds(5));
+    cluster.pass(Duration.ofSeconds(5));
 
-    assertThat(world.view.tasksOf(DB)).noneMatch(task -> task.desired() == DESIRED_STATE_RUN);
+    assertThat(cluster.view.tasksOf(DB)).noneMatch(task -> task.desired() == DESIRED_STATE_RUN);
   }
 
   @ParameterizedTest
@@ -174,12 +175,12 @@ class DataStoriesTest {
     String file =
         "{services: {%s: {image: app, volumes: ['SOURCE:/d']}, tail: {image: app, volumes: ['SOURCE:/d:ro']}}, volumes: {data: }}"
             .replace("SOURCE", source);
-    done(world.await(world.deploy("shop", file.formatted("db"))));
-    world.setAvailability(world.nodeOf(DB), AVAILABILITY_PAUSE);
+    done(cluster.await(cluster.deploy("shop", file.formatted("db"))));
+    cluster.setAvailability(cluster.nodeOf(DB), AVAILABILITY_PAUSE);
 
     Progress end =
-        world.await(
-            world.deploy(
+        cluster.await(
+            cluster.deploy(
                 ModelCluster.request("shop", file.formatted("store")).setPrune(true).build(),
                 Map.of()));
 
@@ -189,44 +190,46 @@ class DataStoriesTest {
   @Test
   void aSlotIsTiedToWhereItLastRanEvenIfALabelLetItMove() {
     deploy("db", LOCAL, "labels: {muster.data: disposable}");
-    ModelNode first = world.nodeOf(DB);
-    done(world.await(world.setAvailability(first, AVAILABILITY_DRAIN)));
-    world.setAvailability(first, AVAILABILITY_ACTIVE);
+    ModelNode first = cluster.nodeOf(DB);
+    done(cluster.await(cluster.setAvailability(first, AVAILABILITY_DRAIN)));
+    cluster.setAvailability(first, AVAILABILITY_ACTIVE);
     deploy("db", LOCAL, "");
 
     assertThat(
-            world.await(world.setAvailability(world.nodeOf(DB), AVAILABILITY_DRAIN)).getMessage())
+            cluster
+                .await(cluster.setAvailability(cluster.nodeOf(DB), AVAILABILITY_DRAIN))
+                .getMessage())
         .contains("muster abandon");
   }
 
   @Test
   void aTaskThatNeverStartedTiesItsSlotToNothing() {
-    world.await(
-        world.deploy(
+    cluster.await(
+        cluster.deploy(
             "shop",
             "{services: {db: {image: 'app:missing', volumes: ['data:/data']}}, volumes: {data: }}"));
 
     deploy("db", LOCAL, "placement: {constraints: [node.id==node3]}");
 
-    assertThat(world.places(DB)).containsExactly("node3");
+    assertThat(cluster.places(DB)).containsExactly("node3");
   }
 
   @Test
   void aTaskThatStartedUnseenTiesItsSlotAllTheSame() {
     String file =
         "{services: {db: {image: 'app:v1', volumes: ['data:/data'], deploy: {%s}}}, volumes: {data: }}";
-    world.deploy("shop", file.formatted("placement: {constraints: [node.id==node1]}"));
-    world.tick();
-    ModelNode home = world.nodes.get(0);
+    cluster.deploy("shop", file.formatted("placement: {constraints: [node.id==node1]}"));
+    cluster.tick();
+    ModelNode home = cluster.nodes.get(0);
     while (home.containers().isEmpty())
-      home.tasks.values().forEach(task -> task.advance(world.now));
+      home.tasks.values().forEach(task -> task.advance(cluster.now));
 
-    world.change(changes -> changes.removeStack("shop"));
-    world.pass(A_WHILE);
-    world.deploy("shop", file.formatted("placement: {constraints: [node.id==node2]}"));
-    world.pass(A_WHILE);
+    cluster.change(changes -> changes.removeStack("shop"));
+    cluster.pass(A_WHILE);
+    cluster.deploy("shop", file.formatted("placement: {constraints: [node.id==node2]}"));
+    cluster.pass(A_WHILE);
 
-    assertThat(world.places(DB)).isEmpty();
+    assertThat(cluster.places(DB)).isEmpty();
     assertThat(reason()).contains("shop_data is on node1");
   }
 
@@ -235,22 +238,22 @@ class DataStoriesTest {
     deploy("db", SHARED, "");
     deploy("db", SHARED, "update_config: {order: start-first}");
     done(
-        world.await(
-            world.change(
+        cluster.await(
+            cluster.change(
                 changes ->
                     changes.rollBack(RollbackServiceRequest.newBuilder().setService(DB).build()))));
 
     done(
-        world.await(
-            world.setAvailability(world.nodeOf(DB), AVAILABILITY_DRAIN),
-            () -> ModelInvariants.always(world)));
+        cluster.await(
+            cluster.setAvailability(cluster.nodeOf(DB), AVAILABILITY_DRAIN),
+            () -> ModelInvariants.always(cluster)));
   }
 
   @Test
   void aVolumeThatHasVanishedOrIsWrittenByReplicasGetsAWarning() {
     deploy("db", LOCAL, "");
-    ModelNode home = world.nodeOf(DB);
-    done(world.await(world.change(changes -> changes.removeStack("shop"))));
+    ModelNode home = cluster.nodeOf(DB);
+    done(cluster.await(cluster.change(changes -> changes.removeStack("shop"))));
 
     assertThat(start("db", LOCAL, "replicas: 2").getWarningsList())
         .anyMatch(warning -> warning.contains("no longer on " + home.id))
@@ -258,21 +261,21 @@ class DataStoriesTest {
   }
 
   private ChangeResponse abandon() {
-    return world.change(
+    return cluster.change(
         changes ->
             changes.abandon(AbandonSlotRequest.newBuilder().setService(DB).setSlot(1).build()));
   }
 
   private void remove(ModelNode node) {
-    world.changeNodes(
+    cluster.changeNodes(
         commands -> commands.remove(RemoveNodeRequest.newBuilder().setNode(node.id).build()));
-    world.nodes.remove(node);
-    world.pass(Duration.ofSeconds(10));
+    cluster.nodes.remove(node);
+    cluster.pass(Duration.ofSeconds(10));
   }
 
   private String reason() {
-    return new ClusterQueries(world.view)
-        .problems(DB, world.now).getProblemsList().stream()
+    return new ClusterQueries(cluster.view)
+        .problems(DB, cluster.now).getProblemsList().stream()
             .map(ServiceProblem::getProblem)
             .filter(problem -> problem.getCause() == CAUSE_DATA_ELSEWHERE)
             .findFirst()
@@ -284,10 +287,10 @@ class DataStoriesTest {
     String file =
         "{services: {%s: {image: app, volumes: ['data:/data'], deploy: {%s}}}, volumes: {data: %s}}"
             .formatted(service, settings, volume);
-    return world.deploy(ModelCluster.request("shop", file).setPrune(true).build(), Map.of());
+    return cluster.deploy(ModelCluster.request("shop", file).setPrune(true).build(), Map.of());
   }
 
   private void deploy(String service, String volume, String settings) {
-    done(world.await(start(service, volume, settings)));
+    done(cluster.await(start(service, volume, settings)));
   }
 }

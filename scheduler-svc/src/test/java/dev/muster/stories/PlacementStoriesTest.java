@@ -25,13 +25,13 @@ import org.junit.jupiter.api.Test;
 class PlacementStoriesTest {
   private static final String WEB = "shop_web";
 
-  private final ModelCluster world = new ModelCluster(1, 3);
+  private final ModelCluster cluster = new ModelCluster(1, 3);
 
   @Test
   void aTaskThatFitsNowhereCountsTheReasonsAndStartsOnceItFits() {
     label("node3", "ssd", "true");
-    world.await(
-        world.deploy(
+    cluster.await(
+        cluster.deploy(
             "hog",
             "services: {a: {image: app, deploy: {placement: {constraints: [node.labels.ssd==true]}, resources: {reservations: {memory: 3g}}}}}"));
 
@@ -40,9 +40,9 @@ class PlacementStoriesTest {
             "placement: {constraints: [node.labels.ssd==true]}, resources: {reservations: {memory: 1536m}}");
     assertThat(end.getMessage()).contains("2 nodes: node.labels.ssd==true; 1 node: 512 MiB short");
 
-    world.change(changes -> changes.removeStack("hog"));
-    world.pass(Duration.ofSeconds(10));
-    assertThat(world.places(WEB)).containsExactly("node3");
+    cluster.change(changes -> changes.removeStack("hog"));
+    cluster.pass(Duration.ofSeconds(10));
+    assertThat(cluster.places(WEB)).containsExactly("node3");
   }
 
   @Test
@@ -52,7 +52,7 @@ class PlacementStoriesTest {
 
     done(deploy("replicas: 4, placement: {preferences: [{spread: node.labels.zone}]}"));
 
-    assertThat(world.places(WEB)).containsExactly("node1", "node2", "node3", "node3");
+    assertThat(cluster.places(WEB)).containsExactly("node1", "node2", "node3", "node3");
   }
 
   @Test
@@ -62,8 +62,8 @@ class PlacementStoriesTest {
     done(deploy(settings));
 
     done(
-        world.await(
-            start("v2", settings), () -> assertThat(world.places(WEB)).doesNotHaveDuplicates()));
+        cluster.await(
+            start("v2", settings), () -> assertThat(cluster.places(WEB)).doesNotHaveDuplicates()));
 
     assertThat(notes()).singleElement().asString().contains("max_replicas_per_node");
     assertThat(deploy(settings.replace("replicas: 3", "replicas: 4")).getMessage())
@@ -76,7 +76,7 @@ class PlacementStoriesTest {
         "replicas: 3, resources: {reservations: {memory: 3g}}, update_config: {order: start-first}";
     done(deploy(settings));
 
-    done(world.await(start("v2", settings), () -> ModelInvariants.always(world)));
+    done(cluster.await(start("v2", settings), () -> ModelInvariants.always(cluster)));
 
     assertThat(notes()).singleElement().asString().contains("2 GiB short");
   }
@@ -85,11 +85,11 @@ class PlacementStoriesTest {
   void anUpdateGoesThroughAFullAddressPool() {
     String file =
         "{services: {web: {image: 'app:%s', deploy: {replicas: 4, placement: {constraints: [node.id==node1]}, update_config: {order: start-first}}}}, networks: {default: {ipam: {config: [{subnet: 10.9.0.0/29}]}}}}";
-    done(world.await(world.deploy("shop", file.formatted("v1"))));
+    done(cluster.await(cluster.deploy("shop", file.formatted("v1"))));
 
     done(
-        world.await(
-            world.deploy("shop", file.formatted("v2")), () -> ModelInvariants.always(world)));
+        cluster.await(
+            cluster.deploy("shop", file.formatted("v2")), () -> ModelInvariants.always(cluster)));
 
     assertThat(notes()).singleElement().asString().contains("an address");
   }
@@ -98,57 +98,57 @@ class PlacementStoriesTest {
   void hostPortsKeepReplicasApartThroughAnUpdate() {
     String file =
         "services: {web: {image: 'app:%s', ports: [{target: 80, published: 80, mode: host}], deploy: {replicas: 3}}}";
-    done(world.await(world.deploy("shop", file.formatted("v1"))));
+    done(cluster.await(cluster.deploy("shop", file.formatted("v1"))));
 
     done(
-        world.await(
-            world.deploy("shop", file.formatted("v2")), () -> ModelInvariants.always(world)));
+        cluster.await(
+            cluster.deploy("shop", file.formatted("v2")), () -> ModelInvariants.always(cluster)));
   }
 
   @Test
   void aPlatformGoesByEitherOfItsNames() {
-    world.join(facts -> facts.setPlatform("linux/arm64"));
+    cluster.join(facts -> facts.setPlatform("linux/arm64"));
 
     done(
-        world.await(
-            world.deploy(
+        cluster.await(
+            cluster.deploy(
                 "shop",
                 "services: {web: {image: app, platform: linux/aarch64, deploy: {replicas: 2}}}")));
 
-    assertThat(world.places(WEB)).containsExactly("node4", "node4");
+    assertThat(cluster.places(WEB)).containsExactly("node4", "node4");
   }
 
   @Test
   void aNewConstraintMovesOnlyTheTasksThatBreakIt() {
     done(deploy("replicas: 3"));
     List<ModelTask> staying =
-        Stream.of(0, 1).flatMap(at -> world.nodes.get(at).containers().stream()).toList();
+        Stream.of(0, 1).flatMap(at -> cluster.nodes.get(at).containers().stream()).toList();
 
     done(
-        world.await(
+        cluster.await(
             start("v1", "replicas: 3, placement: {constraints: [node.hostname!=node3]}"),
-            () -> assertThat(world.containers()).hasSizeGreaterThanOrEqualTo(3)));
+            () -> assertThat(cluster.containers()).hasSizeGreaterThanOrEqualTo(3)));
 
-    assertThat(world.containers()).hasSize(3).containsAll(staying);
-    assertThat(world.places(WEB)).doesNotContain("node3");
+    assertThat(cluster.containers()).hasSize(3).containsAll(staying);
+    assertThat(cluster.places(WEB)).doesNotContain("node3");
   }
 
   @Test
   void aGlobalServiceFollowsItsNodesAndCatchesUpOneThatWasAway() {
     done(deploy("mode: global"));
-    ModelNode late = world.join(facts -> {});
-    world.pass(Duration.ofSeconds(10));
-    done(world.await(world.setAvailability(world.nodes.get(0), AVAILABILITY_DRAIN)));
-    assertThat(world.places(WEB)).containsExactly("node2", "node3", "node4");
+    ModelNode late = cluster.join(facts -> {});
+    cluster.pass(Duration.ofSeconds(10));
+    done(cluster.await(cluster.setAvailability(cluster.nodes.get(0), AVAILABILITY_DRAIN)));
+    assertThat(cluster.places(WEB)).containsExactly("node2", "node3", "node4");
 
-    world.cutOff(late);
-    Progress end = world.await(start("v2", "mode: global"));
+    cluster.cutOff(late);
+    Progress end = cluster.await(start("v2", "mode: global"));
     done(end);
     assertThat(end.getServices(0).getActivity()).contains("node4 is silent");
-    world.reconnect(late);
-    world.pass(Duration.ofSeconds(20));
+    cluster.reconnect(late);
+    cluster.pass(Duration.ofSeconds(20));
 
-    assertThat(world.containers())
+    assertThat(cluster.containers())
         .hasSize(3)
         .allMatch(task -> task.template.getTask().getImage().equals("app:v2"));
   }
@@ -161,30 +161,31 @@ class PlacementStoriesTest {
 
   @Test
   void aDrainKeepsAnExplicitStopFirstAndTakesOneSlotAtATime() {
-    Stream.of(1, 2).forEach(at -> world.setAvailability(world.nodes.get(at), AVAILABILITY_PAUSE));
+    Stream.of(1, 2)
+        .forEach(at -> cluster.setAvailability(cluster.nodes.get(at), AVAILABILITY_PAUSE));
     done(deploy("replicas: 3, update_config: {order: stop-first}"));
-    world.setAvailability(world.nodes.get(1), AVAILABILITY_ACTIVE);
+    cluster.setAvailability(cluster.nodes.get(1), AVAILABILITY_ACTIVE);
 
     done(
-        world.await(
-            world.setAvailability(world.nodes.get(0), AVAILABILITY_DRAIN),
-            () -> assertThat(world.containers()).hasSizeBetween(2, 3)));
+        cluster.await(
+            cluster.setAvailability(cluster.nodes.get(0), AVAILABILITY_DRAIN),
+            () -> assertThat(cluster.containers()).hasSizeBetween(2, 3)));
 
-    assertThat(world.places(WEB)).containsOnly("node2");
+    assertThat(cluster.places(WEB)).containsOnly("node2");
   }
 
   @Test
   void aRebalanceMovesTheFewestTasksAndThenNone() {
     done(deploy("replicas: 8"));
-    world.join(facts -> {});
+    cluster.join(facts -> {});
 
     ChangeResponse moves = rebalance();
-    done(world.await(moves));
+    done(cluster.await(moves));
 
     assertThat(moves.getChanges(0).getDetailsList())
         .hasSize(2)
         .allMatch(move -> move.endsWith("-> node4"));
-    assertThat(world.nodes).allMatch(node -> node.containers().size() == 2);
+    assertThat(cluster.nodes).allMatch(node -> node.containers().size() == 2);
     assertThat(rebalance().getChangesList()).isEmpty();
   }
 
@@ -201,32 +202,33 @@ class PlacementStoriesTest {
 
     assertThat(plain.nodes.get(0).containers())
         .hasSize(3)
-        .allMatch(task -> task.order.getAddressesCount() == 0);
+        .allMatch(task -> task.assignment.getAddressesCount() == 0);
   }
 
   @Test
   void aRolloutUsesTheRoomThatItsEarlierSlotsLeave() {
-    Stream.of(1, 2).forEach(at -> world.setAvailability(world.nodes.get(at), AVAILABILITY_PAUSE));
+    Stream.of(1, 2)
+        .forEach(at -> cluster.setAvailability(cluster.nodes.get(at), AVAILABILITY_PAUSE));
     done(deploy("replicas: 2, resources: {reservations: {memory: 2g}}"));
-    world.setAvailability(world.nodes.get(1), AVAILABILITY_ACTIVE);
+    cluster.setAvailability(cluster.nodes.get(1), AVAILABILITY_ACTIVE);
 
     done(
-        world.await(
+        cluster.await(
             start("v1", "replicas: 2, resources: {reservations: {memory: 3g}}"),
-            () -> ModelInvariants.always(world)));
+            () -> ModelInvariants.always(cluster)));
 
-    assertThat(world.places(WEB)).containsExactly("node1", "node2");
+    assertThat(cluster.places(WEB)).containsExactly("node1", "node2");
   }
 
   @Test
   void aHostPortPassesToTheServiceThatItsHolderNowDependsOn() {
     String held =
         "image: app, ports: [{target: 80, published: 80, mode: host}], deploy: {placement: {constraints: [node.id==node1]}}";
-    done(world.await(world.deploy("shop", "services: {web: {" + held + "}}")));
+    done(cluster.await(cluster.deploy("shop", "services: {web: {" + held + "}}")));
 
     done(
-        world.await(
-            world.deploy(
+        cluster.await(
+            cluster.deploy(
                 "shop",
                 "services: {web: {image: app, depends_on: [proxy]}, proxy: {" + held + "}}")));
   }
@@ -235,15 +237,15 @@ class PlacementStoriesTest {
   void aFixedAddressPassesToARenamedService() {
     String file =
         "{services: {%s: {image: app, networks: {default: {ipv4_address: 10.9.0.9}}}}, networks: {default: {ipam: {config: [{subnet: 10.9.0.0/24}]}}}}";
-    done(world.await(world.deploy("shop", file.formatted("old"))));
+    done(cluster.await(cluster.deploy("shop", file.formatted("old"))));
 
     done(
-        world.await(
-            world.deploy(
+        cluster.await(
+            cluster.deploy(
                 ModelCluster.request("shop", file.formatted("web")).setPrune(true).build(),
                 Map.of())));
 
-    assertThat(new ClusterQueries(world.view).inspect(WEB).getService().getAddressesMap())
+    assertThat(new ClusterQueries(cluster.view).inspect(WEB).getService().getAddressesMap())
         .containsValue("10.9.0.9");
   }
 
@@ -252,40 +254,40 @@ class PlacementStoriesTest {
     done(deploy("replicas: 3"));
 
     done(deploy("replicas: 2"));
-    world.tick();
+    cluster.tick();
 
-    assertThat(world.view.find(RecordKind.NETWORK, "shop_default").orElseThrow().getGatewaysMap())
+    assertThat(cluster.view.find(RecordKind.NETWORK, "shop_default").orElseThrow().getGatewaysMap())
         .containsOnlyKeys("node1", "node2");
   }
 
   @Test
   void thePortsOfTheNetworksThemselvesCannotBePublished() {
     assertThatThrownBy(
-            () -> world.deploy("shop", "services: {web: {image: app, ports: ['7353:53']}}"))
+            () -> cluster.deploy("shop", "services: {web: {image: app, ports: ['7353:53']}}"))
         .hasMessageContaining("Muster's own networks");
   }
 
   @Test
   void aMistypedExternalNetworkStopsNothingAndMendsWhenItIsMade() {
     done(deploy(""));
-    List<ModelTask> before = world.containers();
+    List<ModelTask> before = cluster.containers();
 
     Progress end =
-        world.await(
-            world.deploy(
+        cluster.await(
+            cluster.deploy(
                 "shop",
                 "{services: {web: {image: 'app:v1'}}, networks: {default: {external: true, name: edge}}}"));
     assertThat(end.getMessage()).contains("external network edge does not exist");
-    assertThat(world.containers()).isEqualTo(before);
+    assertThat(cluster.containers()).isEqualTo(before);
 
-    world.commit(
+    cluster.commit(
         proposal ->
             NetworkChanges.create(
-                proposal, world.provisions, NetworkSpec.newBuilder().setName("edge").build()));
-    world.pass(Duration.ofSeconds(10));
-    assertThat(world.containers())
+                proposal, cluster.context, NetworkSpec.newBuilder().setName("edge").build()));
+    cluster.pass(Duration.ofSeconds(10));
+    assertThat(cluster.containers())
         .singleElement()
-        .matches(task -> task.order.containsAddresses("edge"));
+        .matches(task -> task.assignment.containsAddresses("edge"));
   }
 
   @Test
@@ -297,27 +299,27 @@ class PlacementStoriesTest {
   }
 
   private ChangeResponse rebalance() {
-    return world.changeNodes(commands -> commands.rebalance(new Scheduler(world.random)));
+    return cluster.changeNodes(commands -> commands.rebalance(new Scheduler(cluster.random)));
   }
 
   private void label(String node, String name, String value) {
-    world.changeNodes(
+    cluster.changeNodes(
         commands ->
             commands.update(
                 UpdateNodeRequest.newBuilder().setNode(node).putAddLabels(name, value).build()));
   }
 
   private ChangeResponse start(String tag, String settings) {
-    return world.deploy(
+    return cluster.deploy(
         "shop", "services: {web: {image: 'app:%s', deploy: {%s}}}".formatted(tag, settings));
   }
 
   private Progress deploy(String settings) {
-    return world.await(start("v1", settings));
+    return cluster.await(start("v1", settings));
   }
 
   private List<String> notes() {
-    return world.ledger.events().stream()
+    return cluster.ledger.events().stream()
         .filter(event -> event.getAction().equals("stop-first"))
         .map(Event::getMessage)
         .toList();

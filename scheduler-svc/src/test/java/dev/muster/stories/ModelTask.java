@@ -36,23 +36,23 @@ final class ModelTask {
   private static final Duration BACK_OFF = Duration.ofSeconds(2);
 
   final TaskStatus.Builder status;
-  TaskAssignment order;
+  TaskAssignment assignment;
   Template template;
   boolean hasContainer;
 
-  ModelTask(TaskAssignment order, Template template) {
-    this.order = order;
+  ModelTask(TaskAssignment assignment, Template template) {
+    this.assignment = assignment;
     this.template = template;
-    status = TaskStatus.newBuilder().setTaskId(order.getId()).setState(TASK_STATE_ASSIGNED);
+    status = TaskStatus.newBuilder().setTaskId(assignment.getId()).setState(TASK_STATE_ASSIGNED);
   }
 
   /** Takes one step of its life, if one is due. */
   void advance(Instant now) {
     TaskState state = status.getState();
-    DesiredState desired = order.getDesired();
+    DesiredState desired = assignment.getDesired();
     if (TaskStates.isFinal(state)) return;
-    if (!order.getQueryTime().equals(status.getQueryTime()))
-      status.setQueryTime(order.getQueryTime()).setSequence(status.getSequence() + 1);
+    if (!assignment.getQueryTime().equals(status.getQueryTime()))
+      status.setQueryTime(assignment.getQueryTime()).setSequence(status.getSequence() + 1);
     if (desired == DESIRED_STATE_STOP || desired == DESIRED_STATE_KILL) {
       boolean graceful =
           hasContainer && state != TASK_STATE_STOPPING && desired == DESIRED_STATE_STOP;
@@ -122,7 +122,8 @@ final class ModelTask {
         .setLastTime(ProtoTimes.timestamp(now));
     status
         .clearProblemReports()
-        .addProblemReports(ProblemReport.newBuilder().setProblem(problem).setSeries(order.getId()))
+        .addProblemReports(
+            ProblemReport.newBuilder().setProblem(problem).setSeries(assignment.getId()))
         .setBlockedBy(problem.getCause());
     enter(TASK_STATE_WAITING, now);
   }

@@ -32,7 +32,7 @@ final class ModelNode {
   final Set<Stray> strays = new LinkedHashSet<>();
   final Set<String> volumes = new TreeSet<>();
   final Map<String, VolumeDriver> volumeDrivers = new TreeMap<>();
-  Assignments orders = Assignments.getDefaultInstance();
+  Assignments assignments = Assignments.getDefaultInstance();
   Instant connectTime = Instant.EPOCH;
   Optional<Problem> engineProblem = Optional.empty();
   boolean cutOff;
@@ -43,20 +43,20 @@ final class ModelNode {
   }
 
   void receive(Assignments next) {
-    orders = next;
+    assignments = next;
     Map<String, Template> templates =
         next.getTemplatesList().stream().collect(toMap(Template::getId, template -> template));
     Set<String> assigned = new HashSet<>();
-    for (TaskAssignment order : next.getTasksList()) {
-      Template template = templates.get(order.getTemplateId());
+    for (TaskAssignment assignment : next.getTasksList()) {
+      Template template = templates.get(assignment.getTemplateId());
       ModelTask task =
-          tasks.computeIfAbsent(order.getId(), taskId -> new ModelTask(order, template));
-      task.order = order;
+          tasks.computeIfAbsent(assignment.getId(), taskId -> new ModelTask(assignment, template));
+      task.assignment = assignment;
       task.template = template;
-      assigned.add(order.getId());
+      assigned.add(assignment.getId());
     }
     containers().stream()
-        .map(task -> task.order.getId())
+        .map(task -> task.assignment.getId())
         .filter(task -> !assigned.contains(task))
         .forEach(this::plantStray);
     tasks.keySet().retainAll(assigned);
@@ -86,7 +86,7 @@ final class ModelNode {
 
   private static TaskStatus withUnnamedVolumes(ModelTask task) {
     TaskStatus.Builder status = task.status.clone();
-    String slot = task.template.getService() + "." + task.order.getSlot();
+    String slot = task.template.getService() + "." + task.assignment.getSlot();
     for (Mount mount : task.template.getTask().getMountsList()) {
       if (status.getAttempts() > 0
           && mount.getType() == MOUNT_TYPE_VOLUME
@@ -104,12 +104,14 @@ final class ModelNode {
             .addAllStrays(strays);
     status.addAllVolumes(volumes).putAllVolumeDrivers(volumeDrivers);
     engineProblem.ifPresent(status::setEngineProblem);
-    orders
+    assignments
         .getDirectoryList()
         .forEach(entry -> status.putRouted(entry.getService(), entry.getFingerprint()));
-    orders.getReleasesList().forEach(release -> status.addReleased(release.getId()));
-    orders.getNetworksList().forEach(network -> status.addNetworks(network.getSpec().getName()));
-    for (Listener listener : orders.getListenersList()) {
+    assignments.getReleasesList().forEach(release -> status.addReleased(release.getId()));
+    assignments
+        .getNetworksList()
+        .forEach(network -> status.addNetworks(network.getSpec().getName()));
+    for (Listener listener : assignments.getListenersList()) {
       status
           .addListenersBuilder()
           .setService(listener.getService())

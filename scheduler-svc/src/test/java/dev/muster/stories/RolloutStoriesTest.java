@@ -20,19 +20,19 @@ import org.junit.jupiter.api.Test;
 class RolloutStoriesTest {
   private static final String WEB = "shop_web";
 
-  private final ModelCluster world = new ModelCluster(1, 1);
+  private final ModelCluster cluster = new ModelCluster(1, 1);
 
   @Test
   void aTaskDrainsForTraefikOnceItHasASibling() {
     String file =
         "services: {web: {image: 'app:v1', deploy: {labels: [traefik.enable=true], replicas: %d}}}";
-    done(world.await(world.deploy("shop", file.formatted(1))));
+    done(cluster.await(cluster.deploy("shop", file.formatted(1))));
 
-    ChangeResponse scaled = world.deploy("shop", file.formatted(2));
-    world.nodes.forEach(world::assign);
-    done(world.await(scaled));
+    ChangeResponse scaled = cluster.deploy("shop", file.formatted(2));
+    cluster.nodes.forEach(cluster::assign);
+    done(cluster.await(scaled));
 
-    assertThat(world.containers())
+    assertThat(cluster.containers())
         .hasSize(2)
         .allMatch(task -> task.template.getMinDrain().getSeconds() > 0);
   }
@@ -40,17 +40,17 @@ class RolloutStoriesTest {
   @Test
   void anOnlyTaskDrainsForTraefikWhenItMovesAndNotWhenItIsStoppedFirst() {
     String file = "services: {web: {image: 'app:%s', deploy: {labels: [traefik.enable=true]}}}";
-    done(world.await(world.deploy("shop", file.formatted("v1"))));
-    ModelTask replaced = world.containers().get(0);
-    done(world.await(world.deploy("shop", file.formatted("v2"))));
+    done(cluster.await(cluster.deploy("shop", file.formatted("v1"))));
+    ModelTask replaced = cluster.containers().get(0);
+    done(cluster.await(cluster.deploy("shop", file.formatted("v2"))));
     assertThat(replaced.template.getMinDrain().getSeconds()).isZero();
 
-    ModelTask moved = world.containers().get(0);
-    world.join(facts -> {});
-    world.setAvailability(world.nodes.get(0), AVAILABILITY_DRAIN);
+    ModelTask moved = cluster.containers().get(0);
+    cluster.join(facts -> {});
+    cluster.setAvailability(cluster.nodes.get(0), AVAILABILITY_DRAIN);
     for (int tick = 0;
         tick < 100 && moved.status.getState() == TaskState.TASK_STATE_RUNNING;
-        tick++) world.tick();
+        tick++) cluster.tick();
 
     assertThat(moved.status.getState()).isEqualTo(TaskState.TASK_STATE_STOPPING);
     assertThat(moved.template.getMinDrain().getSeconds()).isPositive();
@@ -59,7 +59,9 @@ class RolloutStoriesTest {
   @Test
   void stopFirstNeverExceedsTheReplicasAndLosesOneAtATime() {
     deploy("v1", "");
-    done(world.await(start("v2", ""), () -> assertThat(world.containers()).hasSizeBetween(2, 3)));
+    done(
+        cluster.await(
+            start("v2", ""), () -> assertThat(cluster.containers()).hasSizeBetween(2, 3)));
     assertThat(images()).containsExactly("app:v2", "app:v2", "app:v2");
   }
 
@@ -67,14 +69,14 @@ class RolloutStoriesTest {
   void startFirstNeverFallsBelowTheReplicas() {
     deploy("v1", "");
     done(
-        world.await(
+        cluster.await(
             start("v2", "order: start-first"), () -> assertThat(running()).isBetween(3L, 4L)));
   }
 
   @Test
   void anImageThatCannotBePulledStopsNoOldTask() {
     deploy("v1", "");
-    Progress end = world.await(start("missing", ""), () -> assertThat(running()).isEqualTo(3));
+    Progress end = cluster.await(start("missing", ""), () -> assertThat(running()).isEqualTo(3));
     assertThat(end.getOutcome()).isEqualTo(OUTCOME_FAILED);
     assertThat(end.getMessage()).contains("app:missing", "manifest unknown");
   }
@@ -83,27 +85,27 @@ class RolloutStoriesTest {
   void theFirstBatchOutlastsTheMonitorPeriodBeforeTheNextBegins() {
     deploy("v1", "");
     ChangeResponse update = start("v2", "monitor: 1m");
-    world.pass(Duration.ofSeconds(55));
+    cluster.pass(Duration.ofSeconds(55));
     assertThat(images()).containsExactly("app:v1", "app:v1", "app:v2");
-    done(world.await(update));
+    done(cluster.await(update));
   }
 
   @Test
   void aCrashingRevisionPausesAfterOneSlot() {
     deploy("v1", "");
-    Progress end = world.await(start("crash", ""));
+    Progress end = cluster.await(start("crash", ""));
     assertThat(end.getOutcome()).isEqualTo(OUTCOME_FAILED);
     assertThat(end.getMessage()).contains("exited with code 3", "paused");
-    world.pass(Duration.ofMinutes(1));
+    cluster.pass(Duration.ofMinutes(1));
     assertThat(images()).filteredOn("app:v1"::equals).hasSize(2);
-    assertThat(new ClusterQueries(world.view).services("").getServices(0).getReason())
+    assertThat(new ClusterQueries(cluster.view).services("").getServices(0).getReason())
         .contains("rollout paused");
   }
 
   @Test
   void aRollbackThatSucceedsStillFailsTheDeploy() {
     deploy("v1", "");
-    Progress end = world.await(start("crash", "failure_action: rollback"));
+    Progress end = cluster.await(start("crash", "failure_action: rollback"));
     assertThat(end.getOutcome()).isEqualTo(OUTCOME_FAILED);
     assertThat(end.getMessage()).contains("exited with code 3", "rolled back to revision 1");
     assertThat(images()).containsExactly("app:v1", "app:v1", "app:v1");
@@ -112,7 +114,7 @@ class RolloutStoriesTest {
   @Test
   void failuresThatThePolicyToleratesStillFailTheDeploy() {
     deploy("v1", "");
-    assertThat(world.await(start("crash", "failure_action: continue")).getOutcome())
+    assertThat(cluster.await(start("crash", "failure_action: continue")).getOutcome())
         .isEqualTo(OUTCOME_FAILED);
     assertThat(images()).doesNotContain("app:v1");
   }
@@ -121,10 +123,10 @@ class RolloutStoriesTest {
   void aSecondDeploySupersedesTheFirst() {
     deploy("v1", "");
     ChangeResponse first = start("v2", "");
-    world.pass(Duration.ofSeconds(5));
+    cluster.pass(Duration.ofSeconds(5));
     ChangeResponse second = start("v3", "");
-    assertThat(world.await(first).getMessage()).contains("superseded by revision 3");
-    done(world.await(second));
+    assertThat(cluster.await(first).getMessage()).contains("superseded by revision 3");
+    done(cluster.await(second));
     assertThat(images()).containsOnly("app:v3");
   }
 
@@ -132,17 +134,17 @@ class RolloutStoriesTest {
   void rollbackSkipsScalingRestartsAndRevisionsThatFailed() {
     deploy("v1", "");
     deploy("v2", "");
-    world.await(start("crash", "failure_action: rollback"));
+    cluster.await(start("crash", "failure_action: rollback"));
     done(
-        world.await(
-            world.change(
+        cluster.await(
+            cluster.change(
                 changes ->
                     changes.scale(
                         ScaleServiceRequest.newBuilder().setService(WEB).setReplicas(2).build()))));
-    done(world.await(world.change(changes -> changes.restart(WEB))));
+    done(cluster.await(cluster.change(changes -> changes.restart(WEB))));
     done(
-        world.await(
-            world.change(
+        cluster.await(
+            cluster.change(
                 changes ->
                     changes.rollBack(
                         RollbackServiceRequest.newBuilder().setService(WEB).build()))));
@@ -152,39 +154,39 @@ class RolloutStoriesTest {
   @Test
   void aRestartIsNoReasonForTheNextDeployToChangeAnything() {
     deploy("v1", "");
-    List<ModelTask> before = world.containers();
-    done(world.await(world.change(changes -> changes.restart(WEB))));
-    assertThat(world.containers()).hasSize(3).doesNotContainAnyElementsOf(before);
-    long index = world.view.index();
+    List<ModelTask> before = cluster.containers();
+    done(cluster.await(cluster.change(changes -> changes.restart(WEB))));
+    assertThat(cluster.containers()).hasSize(3).doesNotContainAnyElementsOf(before);
+    long index = cluster.view.index();
     assertThat(start("v1", "").getChanges(0).getKind()).isEqualTo(CHANGE_KIND_UNCHANGED);
-    assertThat(world.view.index()).isEqualTo(index);
+    assertThat(cluster.view.index()).isEqualTo(index);
   }
 
   @Test
   void updateSettingsRestartNothing() {
     deploy("v1", "");
-    List<ModelTask> before = world.containers();
+    List<ModelTask> before = cluster.containers();
     ChangeResponse change = start("v1", "parallelism: 2");
-    done(world.await(change));
+    done(cluster.await(change));
     assertThat(change.getChanges(0).getDetailsList())
         .containsExactly("update_config.parallelism: 1 -> 2");
-    assertThat(world.containers()).isEqualTo(before);
+    assertThat(cluster.containers()).isEqualTo(before);
   }
 
   @Test
   void aSchedulerThatCrashesAtEveryStepFinishesTheRollout() {
     deploy("v1", "");
-    done(world.await(start("v2", ""), world.scheduler::crash));
+    done(cluster.await(start("v2", ""), cluster.scheduler::crash));
     assertThat(images()).containsExactly("app:v2", "app:v2", "app:v2");
   }
 
   @Test
   void aChangeThatKeepsTheFailingContainersDoesNotLetThemSpread() {
     deploy("v1", "");
-    world.await(start("crash", ""));
+    cluster.await(start("crash", ""));
 
     Progress end =
-        world.await(
+        cluster.await(
             start("crash", "failure_action: rollback"),
             () -> assertThat(images()).filteredOn("app:v1"::equals).hasSizeGreaterThanOrEqualTo(2));
 
@@ -194,44 +196,44 @@ class RolloutStoriesTest {
   @Test
   void anUpdatedJobThatKeepsFailingLateEndsTheDeploy() {
     String file = "services: {job: {image: 'app:%s', deploy: {mode: replicated-job}}}";
-    world.deploy("shop", file.formatted("v1"));
-    world.pass(Duration.ofSeconds(10));
+    cluster.deploy("shop", file.formatted("v1"));
+    cluster.pass(Duration.ofSeconds(10));
 
     Progress end =
-        world.await(
-            world.deploy("shop", file.formatted("v2")),
+        cluster.await(
+            cluster.deploy("shop", file.formatted("v2")),
             () ->
-                world.containers().stream()
+                cluster.containers().stream()
                     .filter(
                         task ->
                             task.template.getTask().getImage().equals("app:v2")
-                                && world.now.isAfter(
+                                && cluster.now.isAfter(
                                     ProtoTimes.instant(task.status.getSince()).plusSeconds(20)))
-                    .forEach(task -> task.crash(world.now)));
+                    .forEach(task -> task.crash(cluster.now)));
 
     assertThat(end.getOutcome()).isEqualTo(OUTCOME_FAILED);
   }
 
   private ChangeResponse start(String tag, String policy) {
-    return world.deploy(
+    return cluster.deploy(
         "shop",
         "services: {web: {image: 'app:%s', deploy: {replicas: 3, update_config: {%s}}}}"
             .formatted(tag, policy));
   }
 
   private void deploy(String tag, String policy) {
-    done(world.await(start(tag, policy)));
+    done(cluster.await(start(tag, policy)));
   }
 
   private List<String> images() {
-    return world.containers().stream()
+    return cluster.containers().stream()
         .map(task -> task.template.getTask().getImage())
         .sorted()
         .toList();
   }
 
   private long running() {
-    return world.containers().stream()
+    return cluster.containers().stream()
         .filter(task -> task.status.getState() == TaskState.TASK_STATE_RUNNING)
         .count();
   }

@@ -31,17 +31,17 @@ class HostPathStoriesTest {
   private static final PathKind EMPTY = PATH_KIND_EMPTY_FOLDER;
   private static final PathKind NOTHING = PATH_KIND_UNSPECIFIED;
 
-  private final ModelCluster world = new ModelCluster(1, 3);
+  private final ModelCluster cluster = new ModelCluster(1, 3);
 
   @Test
   void tasksGoOnlyToNodesThatHaveItEvenWhenOneIsLost() {
-    done(world.await(deploy(READS + ", deploy: {replicas: 2}", EMPTY, FILLED, FILLED)));
-    assertThat(world.places(WEB)).containsExactly("node2", "node3");
+    done(cluster.await(deploy(READS + ", deploy: {replicas: 2}", EMPTY, FILLED, FILLED)));
+    assertThat(cluster.places(WEB)).containsExactly("node2", "node3");
 
-    world.cutOff(world.nodes.get(1));
-    world.pass(Duration.ofMinutes(5));
+    cluster.cutOff(cluster.nodes.get(1));
+    cluster.pass(Duration.ofMinutes(5));
 
-    assertThat(world.places(WEB)).containsSequence("node3", "node3").doesNotContain("node1");
+    assertThat(cluster.places(WEB)).containsSequence("node3", "node3").doesNotContain("node1");
   }
 
   @Test
@@ -53,7 +53,7 @@ class HostPathStoriesTest {
             "nothing on node2",
             "no answer came from node3",
             "make it a config");
-    assertThat(world.view.services()).isEmpty();
+    assertThat(cluster.view.services()).isEmpty();
   }
 
   @Test
@@ -62,9 +62,9 @@ class HostPathStoriesTest {
     assertThatThrownBy(() -> deploy(global, FILLED, FILLED, NOTHING))
         .hasMessageContaining("on every node: there is nothing on node3");
 
-    done(world.await(deploy(global, FILLED, FILLED, FILLED)));
+    done(cluster.await(deploy(global, FILLED, FILLED, FILLED)));
 
-    assertThat(world.containersOf(WEB))
+    assertThat(cluster.containersOf(WEB))
         .hasSize(3)
         .allMatch(task -> task.template.getHostPathsMap().equals(Map.of("/site", FILLED)));
   }
@@ -72,21 +72,21 @@ class HostPathStoriesTest {
   @Test
   void theFirstDeployThatKnowsOfItMovesOnlyTheTasksThatLackIt() {
     String keys = READS + ", deploy: {replicas: 2}";
-    done(world.await(world.deploy("shop", yaml(keys))));
-    List<ModelTask> before = world.containersOf(WEB);
-    assertThat(world.places(WEB)).containsExactly("node1", "node2");
+    done(cluster.await(cluster.deploy("shop", yaml(keys))));
+    List<ModelTask> before = cluster.containersOf(WEB);
+    assertThat(cluster.places(WEB)).containsExactly("node1", "node2");
 
     ChangeResponse change = deploy(keys, FILLED, EMPTY, NOTHING);
-    done(world.await(change));
+    done(cluster.await(change));
 
     assertThat(change.getChanges(0).getKind()).isEqualTo(CHANGE_KIND_UNCHANGED);
-    assertThat(world.places(WEB)).containsExactly("node1", "node1");
-    assertThat(world.containersOf(WEB)).contains(before.get(0));
+    assertThat(cluster.places(WEB)).containsExactly("node1", "node1");
+    assertThat(cluster.containersOf(WEB)).contains(before.get(0));
   }
 
   @Test
   void aWriterIsNotTakenFromItsData() {
-    done(world.await(world.deploy("shop", yaml(WRITES))));
+    done(cluster.await(cluster.deploy("shop", yaml(WRITES))));
 
     assertThatThrownBy(() -> deploy(WRITES, EMPTY, FILLED, FILLED))
         .hasMessageContaining("where its data is: there is an empty folder on node1");
@@ -94,43 +94,43 @@ class HostPathStoriesTest {
 
   @Test
   void aNodeThatDoesNotAnswerKeepsItsTasks() {
-    done(world.await(deploy(READS, NOTHING, NOTHING, FILLED)));
-    List<ModelTask> before = world.containersOf(WEB);
+    done(cluster.await(deploy(READS, NOTHING, NOTHING, FILLED)));
+    List<ModelTask> before = cluster.containersOf(WEB);
 
-    done(world.await(deploy(READS, FILLED)));
+    done(cluster.await(deploy(READS, FILLED)));
 
-    assertThat(world.containersOf(WEB)).isEqualTo(before);
+    assertThat(cluster.containersOf(WEB)).isEqualTo(before);
   }
 
   @Test
   void aRollbackReturnsToANodeThatHasIt() {
-    done(world.await(deploy(READS, NOTHING, NOTHING, FILLED)));
+    done(cluster.await(deploy(READS, NOTHING, NOTHING, FILLED)));
     String elsewhere = "deploy: {placement: {constraints: [node.hostname==node1]}}";
-    done(world.await(deploy(elsewhere)));
+    done(cluster.await(deploy(elsewhere)));
 
     var request = RollbackServiceRequest.newBuilder().setService(WEB).build();
-    done(world.await(world.change(changes -> changes.rollBack(request))));
+    done(cluster.await(cluster.change(changes -> changes.rollBack(request))));
 
-    assertThat(world.places(WEB)).containsExactly("node3");
+    assertThat(cluster.places(WEB)).containsExactly("node3");
   }
 
   @Test
   void aPrunedServiceComesBackOnANodeThatHasIt() {
-    done(world.await(deploy(READS, NOTHING, NOTHING, FILLED)));
+    done(cluster.await(deploy(READS, NOTHING, NOTHING, FILLED)));
     DeployRequest without =
         ModelCluster.request("shop", "services: {other: {image: 'web:1'}}").setPrune(true).build();
     done(
-        world.await(
-            world.commit(
+        cluster.await(
+            cluster.commit(
                 proposal ->
-                    new DeployPlanner(proposal, without, world.provisions).decide(Map.of()))));
+                    new DeployPlanner(proposal, without, cluster.context).decide(Map.of()))));
 
     done(
-        world.await(
-            world.commit(
-                proposal -> new StackRollback(proposal, "shop").decide(world.provisions))));
+        cluster.await(
+            cluster.commit(
+                proposal -> new StackRollback(proposal, "shop").decide(cluster.context))));
 
-    assertThat(world.places(WEB)).containsExactly("node3");
+    assertThat(cluster.places(WEB)).containsExactly("node3");
   }
 
   /** The first nodes answer so, and the rest not at all. */
@@ -141,11 +141,11 @@ class HostPathStoriesTest {
     SpecValidator.validate("shop", request.getSpec());
     Map<String, Map<String, PathKind>> answers = new HashMap<>();
     for (int at = 0; at < found.length; at++)
-      answers.put(world.nodes.get(at).id, Map.of("/site", found[at]));
-    return world.commit(
+      answers.put(cluster.nodes.get(at).id, Map.of("/site", found[at]));
+    return cluster.commit(
         proposal -> {
           ChangeResponse response =
-              new DeployPlanner(proposal, request, world.provisions).decide(Map.of());
+              new DeployPlanner(proposal, request, cluster.context).decide(Map.of());
           new HostPathPlanner(request.getSpec(), answers).decide(proposal);
           return response;
         });

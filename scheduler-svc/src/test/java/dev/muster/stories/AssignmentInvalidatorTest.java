@@ -1,0 +1,123 @@
+package dev.muster.stories;
+
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.Timestamp;
+import dev.muster.model.assignment.AssignmentInvalidator;
+import dev.muster.model.assignment.ServiceDirectory;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.store.v1.NodeStatus;
+import dev.muster.store.v1.TaskRecord;
+import dev.muster.store.v1.TaskStatus;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** That no node is forgotten is checked by the simulation, at every step. */
+class AssignmentInvalidatorTest {
+  private final ModelCluster cluster = new ModelCluster(1, 8);
+
+  @Test
+  void aReportOnATaskWithoutNetworksConcernsNoNode() {
+    assertThat(dueAfterAReport("network_mode: bridge")).isEmpty();
+  }
+
+  @Test
+  void aReportOnATaskConcernsTheMembersOfItsNetwork() {
+    assertThat(dueAfterAReport("")).containsExactlyInAnyOrder("node1", "node2", "node3");
+  }
+
+  @Test
+  void aReportOnAPublishedTaskConcernsAllNodes() {
+    assertThat(dueAfterAReport("ports: ['80:80']")).hasSameSizeAs(cluster.nodes);
+  }
+
+  @Test
+  void aSilentNodeIsNoNewsToThoseThatShareNothingWithIt() {
+    AssignmentInvalidator invalidator = afterAssigningAllNodes();
+    cluster.cutOff(cluster.nodes.get(7));
+
+    invalidator.onChanged(cluster.view.takeChanges());
+
+    assertThat(due(invalidator)).containsExactly("node8");
+  }
+
+  @Test
+  void newsOfASilentNodeIsNotPutOffAsOtherNewsIs() {
+    cluster.await(cluster.deploy("shop", "services: {web: {image: app, ports: ['80:80']}}"));
+    AssignmentInvalidator invalidator = afterAssigningAllNodes();
+
+    cluster.cutOff(cluster.nodeOf("shop_web"));
+    invalidator.onChanged(cluster.view.takeChanges());
+
+    assertThat(invalidator.nonUrgentBacklog()).isZero();
+    assertThat(due(invalidator)).hasSameSizeAs(cluster.nodes);
+    invalidator.invalidate("node1");
+    assertThat(invalidator.nonUrgentBacklog()).isOne();
+  }
+
+  @Test
+  void aNodeThatConnectsAgainMayBeTheLastThatAStoppingTaskWaitsFor() {
+    cluster.await(cluster.deploy("shop", "services: {web: {image: app, network_mode: bridge}}"));
+    TaskRecord task = cluster.view.tasksOf("shop_web").get(0).record();
+    cluster.edit(
+        proposal ->
+            proposal.put(RecordKind.TASK, task.toBuilder().setDesired(DESIRED_STATE_STOP).build()));
+    AssignmentInvalidator invalidator = afterAssigningAllNodes();
+    NodeStatus.Builder other = cluster.view.node("node8").orElseThrow().status().toBuilder();
+
+    cluster.view.observe(other.setConnectTime(Timestamp.newBuilder().setSeconds(1)).build());
+    invalidator.onChanged(cluster.view.takeChanges());
+
+    assertThat(due(invalidator)).containsExactlyInAnyOrder("node8", task.getNodeId());
+  }
+
+  @Test
+  void aBusyNodeDoesNotKeepNewsFromTheOthers() {
+    AssignmentInvalidator invalidator = afterAssigningAllNodes();
+    cluster.deploy("shop", "services: {web: {image: app, ports: ['80:80']}}");
+    invalidator.onChanged(cluster.view.takeChanges());
+
+    Set<String> told = new HashSet<>();
+    for (int turn = 0; turn < 2 * cluster.nodes.size(); turn++) {
+      invalidator.invalidate("node1");
+      told.add(invalidator.next().orElseThrow());
+    }
+
+    assertThat(told).hasSameSizeAs(cluster.nodes);
+  }
+
+  private AssignmentInvalidator afterAssigningAllNodes() {
+    var unused = cluster.view.takeChanges();
+    var invalidator = new AssignmentInvalidator(cluster.view);
+    for (NodeView node : cluster.view.nodes())
+      assertThat(invalidator.assignments(new ServiceDirectory(cluster.view), node).getNodesList())
+          .isNotEmpty();
+    return invalidator;
+  }
+
+  private List<String> dueAfterAReport(String setting) {
+    cluster.await(
+        cluster.deploy(
+            "shop", "services: {web: {image: app, deploy: {replicas: 3}, " + setting + "}}"));
+    AssignmentInvalidator invalidator = afterAssigningAllNodes();
+
+    TaskStatus known = cluster.view.tasksOf("shop_web").get(0).status();
+    cluster.observe(known.toBuilder().setSequence(known.getSequence() + 1).build());
+    invalidator.onChanged(cluster.view.takeChanges());
+
+    return due(invalidator);
+  }
+
+  private static List<String> due(AssignmentInvalidator invalidator) {
+    return Stream.generate(invalidator::next)
+        .takeWhile(Optional::isPresent)
+        .map(Optional::get)
+        .toList();
+  }
+}
