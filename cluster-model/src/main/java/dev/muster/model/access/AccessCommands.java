@@ -86,7 +86,7 @@ public final class AccessCommands {
                     .setName(name)
                     .setRole(role.displayName())
                     .setCreator(caller)
-                    .setCreateTime(ProtoTimes.timestamp(proposal.now()))
+                    .setCreateTime(proposal.timestamp())
                     .setExpireTime(ProtoTimes.timestamp(expiry)))
             .build();
     proposal.put(RecordKind.ACCESS, record);

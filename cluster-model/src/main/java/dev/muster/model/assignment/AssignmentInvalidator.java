@@ -1,5 +1,7 @@
 package dev.muster.model.assignment;
 
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.SetMultimap;
 import com.google.common.collect.Sets;
 import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
@@ -8,9 +10,9 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.store.v1.Entry;
 import dev.muster.store.v1.Key;
+import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.NodeRecord;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -25,7 +27,7 @@ import java.util.Set;
 public final class AssignmentInvalidator {
   private final ClusterView view;
   private final Map<String, Set<AssignmentDependency>> dependenciesByNode = new HashMap<>();
-  private final Map<AssignmentDependency, Set<String>> nodesByDependency = new HashMap<>();
+  private final SetMultimap<AssignmentDependency, String> nodesByDependency = HashMultimap.create();
   private final Map<String, NodeView> lastSeenNodes = new HashMap<>();
   private final Set<String> queued = new LinkedHashSet<>();
   // Nodes queued by a change that affects all nodes. The two queues take turns, so that such a
@@ -67,8 +69,7 @@ public final class AssignmentInvalidator {
     if (!changes.records().isEmpty()) queued.addAll(changes.nodes());
     for (String nodeId : changes.nodes()) affectsAll |= nodeChanged(nodeId);
     for (Key key : changes.records()) affectsAll |= onChanged(key);
-    invalidated.forEach(
-        dependency -> queued.addAll(nodesByDependency.getOrDefault(dependency, Set.of())));
+    invalidated.forEach(dependency -> queued.addAll(nodesByDependency.get(dependency)));
     invalidated.clear();
     if (affectsAll) queuedForBroadcast.addAll(dependenciesByNode.keySet());
     if (nodeWentDown) urgentTurns = 2 * queued.size();
@@ -118,8 +119,7 @@ public final class AssignmentInvalidator {
     if (before.record().equals(now.record())) return false;
     nodeWentDown |= now.down() && (!before.down() || before.away());
     invalidate(AssignmentDependency.CONTACT);
-    view.tasksOn(nodeId)
-        .forEach(task -> invalidate(AssignmentDependency.tasks(task.record().getService())));
+    view.tasksOn(nodeId).forEach(task -> invalidate(AssignmentDependency.tasks(task.service())));
     view.networksOn(nodeId).forEach(network -> invalidate(AssignmentDependency.network(network)));
     return !withoutContact(before).equals(withoutContact(now));
   }
@@ -171,14 +171,10 @@ public final class AssignmentInvalidator {
 
   private void networkChanged(String name) {
     invalidate(AssignmentDependency.network(name));
-    view.find(RecordKind.NETWORK, name)
-        .ifPresent(
-            network -> {
-              queued.addAll(network.getGatewaysMap().keySet());
-              network
-                  .getServicesList()
-                  .forEach(service -> invalidate(AssignmentDependency.tasks(service)));
-            });
+    NetworkRecord network = view.find(RecordKind.NETWORK, name).orElse(null);
+    if (network == null) return;
+    queued.addAll(network.getGatewaysMap().keySet());
+    network.getServicesList().forEach(service -> invalidate(AssignmentDependency.tasks(service)));
   }
 
   private void invalidate(AssignmentDependency dependency) {
@@ -188,14 +184,7 @@ public final class AssignmentInvalidator {
   private void setDependencies(String nodeId, Set<AssignmentDependency> dependencies) {
     Set<AssignmentDependency> before = dependenciesByNode.getOrDefault(nodeId, Set.of());
     dependenciesByNode.put(nodeId, dependencies);
-    for (AssignmentDependency dependency : dependencies) {
-      if (!before.contains(dependency))
-        nodesByDependency.computeIfAbsent(dependency, first -> new HashSet<>()).add(nodeId);
-    }
-    for (AssignmentDependency dependency : before) {
-      if (!dependencies.contains(dependency))
-        nodesByDependency.computeIfPresent(
-            dependency, (same, nodes) -> nodes.remove(nodeId) && nodes.isEmpty() ? null : nodes);
-    }
+    Sets.difference(dependencies, before).forEach(added -> nodesByDependency.put(added, nodeId));
+    Sets.difference(before, dependencies).forEach(gone -> nodesByDependency.remove(gone, nodeId));
   }
 }

@@ -2,7 +2,6 @@ package dev.muster.model.assignment;
 
 import static java.util.stream.Collectors.toMap;
 
-import com.google.common.collect.Maps;
 import dev.muster.api.v1.ContainerSettings;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.Mount;
@@ -10,7 +9,6 @@ import dev.muster.api.v1.Port;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.model.placement.DrainPeriod;
-import dev.muster.model.placement.RequiredHostPaths;
 import dev.muster.model.placement.VolumeConflicts;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
@@ -23,13 +21,12 @@ import dev.muster.rules.PublishedPorts;
 import dev.muster.rules.ResourceNames;
 import dev.muster.rules.TemplateExpander;
 import dev.muster.rules.TemplateVariables;
-import dev.muster.store.v1.HostPathRecord;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.TaskRecord;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.function.Supplier;
 
 /**
  * Builds the templates in a node's assignments from the revisions that its tasks were made from.
@@ -54,39 +51,27 @@ final class AssignmentTemplates {
 
   /** The task's template. Its revision is zero if the task's spec no longer exists. */
   static Template of(ClusterView view, TaskRecord task) {
+    String service = task.getService();
+    DerivedCache cache = dependsOnTasks(view, service) ? view.taskCache() : view.specCache();
     DrainPeriod drain =
-        (dependsOnTasks(view, task.getService()) ? view.taskCache() : view.specCache())
-            .get(
-                task.getService(),
-                new DrainPeriodKey(task.getTemplate()),
-                () -> DrainPeriod.of(view, task));
+        cache.get(
+            service, new DrainPeriodKey(task.getTemplate()), () -> DrainPeriod.of(view, task));
     var key =
         new NodeTemplateKey(task.getTemplate(), task.getNodeId(), task.getHostPortsList(), drain);
-    return view.specCache().get(task.getService(), key, () -> buildForNode(view, task, drain));
+    return view.specCache().get(service, key, () -> buildForNode(view, task, drain));
   }
 
   /** Whether a template depends on the service's other tasks, as its drain does behind Traefik. */
   static boolean dependsOnTasks(ClusterView view, String service) {
-    return view.specCache()
-        .get(
-            service,
-            new BehindTraefikKey(),
-            () ->
-                view.service(service)
-                    .filter(found -> DrainPeriod.behindTraefik(found.spec()))
-                    .isPresent());
+    Supplier<Boolean> behindTraefik =
+        () -> view.hasService(service, found -> DrainPeriod.behindTraefik(found.spec()));
+    return view.specCache().get(service, new BehindTraefikKey(), behindTraefik);
   }
 
   private static Template buildForNode(ClusterView view, TaskRecord task, DrainPeriod drain) {
-    Template.Builder template =
-        view
-            .specCache()
-            .get(
-                task.getService(),
-                new BaseTemplateKey(task.getTemplate(), drain),
-                () -> build(view, task, drain))
-            .toBuilder()
-            .addAllHostPorts(task.getHostPortsList());
+    var key = new BaseTemplateKey(task.getTemplate(), drain);
+    Template base = view.specCache().get(task.getService(), key, () -> build(view, task, drain));
+    Template.Builder template = base.toBuilder().addAllHostPorts(task.getHostPortsList());
     view.node(task.getNodeId())
         .ifPresent(
             node -> template.setNodeName(node.name()).setNodePlatform(node.facts().getPlatform()));
@@ -94,11 +79,9 @@ final class AssignmentTemplates {
   }
 
   private static Template build(ClusterView view, TaskRecord task, DrainPeriod drain) {
-    Optional<ServiceView> service = view.service(task.getService());
-    RevisionRecord revision =
-        service
-            .flatMap(found -> found.revisionOf(task.getTemplate()))
-            .orElse(RevisionRecord.getDefaultInstance());
+    ServiceView service = view.service(task.getService()).orElse(null);
+    RevisionRecord revision = RevisionRecord.getDefaultInstance();
+    if (service != null) revision = service.revisionOf(task.getTemplate()).orElse(revision);
     ServiceSpec spec = revision.getSpec();
 
     Template.Builder template =
@@ -118,17 +101,15 @@ final class AssignmentTemplates {
     for (FileMount file : template.getTask().getFilesList())
       template.addContents(
           revision.getContentsOrDefault(ResourceNames.file(file.getKind(), file.getName()), ""));
-    service.ifPresent(
-        found ->
-            template
-                .setStack(found.stack())
-                .setServiceId(found.record().getId())
-                .addAllRoutes(routes(found, revision))
-                .putAllHostPaths(
-                    Maps.transformValues(
-                        RequiredHostPaths.required(found.record(), spec),
-                        HostPathRecord::getKind)));
-    return template.build();
+    if (service == null) return template.build();
+    service
+        .requiredHostPaths(spec)
+        .forEach((path, found) -> template.putHostPaths(path, found.getKind()));
+    return template
+        .setStack(service.stack())
+        .setServiceId(service.id())
+        .addAllRoutes(routes(service, revision))
+        .build();
   }
 
   /** The container's host name, or empty if the engine chooses it. */
@@ -140,11 +121,9 @@ final class AssignmentTemplates {
             .setContainer(ContainerSettings.newBuilder().setHostname(hostname))
             .build();
     try {
-      return TemplateExpander.expand(
-              bare,
-              TemplateVariables.of(of(view, task), task.getSlot(), task.getId(), task.getNodeId()))
-          .getContainer()
-          .getHostname();
+      var variables =
+          TemplateVariables.of(of(view, task), task.getSlot(), task.getId(), task.getNodeId());
+      return TemplateExpander.expand(bare, variables).getContainer().getHostname();
     } catch (IllegalArgumentException tooLarge) {
       // The task's agent will report that it cannot start.
       return "";

@@ -28,11 +28,9 @@ record NetworkAssignments(Set<String> addresses, List<String> probeRing) {
   }
 
   static NetworkAssignment assignment(ClusterView view, NetworkRecord network, NodeView node) {
+    var key = new NodeAssignmentKey(node.id());
     return view.networkCache()
-        .get(
-            network.getSpec().getName(),
-            new NodeAssignmentKey(node.id()),
-            () -> build(view, network, node));
+        .get(network.getSpec().getName(), key, () -> build(view, network, node));
   }
 
   private static NetworkAssignment build(ClusterView view, NetworkRecord network, NodeView node) {
@@ -48,11 +46,10 @@ record NetworkAssignments(Set<String> addresses, List<String> probeRing) {
     for (String address : members.addresses) {
       if (!address.equals(node.facts().getAddress())) assignment.addPeers(address);
     }
-    int position = Collections.binarySearch(members.probeRing, node.id());
-    for (int step = 1;
-        position >= 0 && step < members.probeRing.size() && step <= PROBE_TARGETS;
-        step++) {
-      String peer = members.probeRing.get((position + step) % members.probeRing.size());
+    List<String> ring = members.probeRing;
+    int position = Collections.binarySearch(ring, node.id());
+    for (int step = 1; position >= 0 && step < ring.size() && step <= PROBE_TARGETS; step++) {
+      String peer = ring.get((position + step) % ring.size());
       assignment
           .addProbeTargetsBuilder()
           .setNodeId(peer)

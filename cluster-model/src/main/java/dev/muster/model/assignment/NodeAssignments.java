@@ -8,6 +8,7 @@ import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.Position;
@@ -15,6 +16,7 @@ import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.ClusterRecord;
+import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.PortLease;
 import dev.muster.store.v1.TaskRecord;
 import java.util.Collections;
@@ -76,11 +78,10 @@ public final class NodeAssignments {
     names.addAll(attached);
     for (String name : names) {
       dependencies.add(AssignmentDependency.network(name));
-      view.find(RecordKind.NETWORK, name)
-          .filter(
-              network -> attached.contains(name) || NetworkAssignments.includes(network, node.id()))
-          .ifPresent(
-              network -> builder.addNetworks(NetworkAssignments.assignment(view, network, node)));
+      NetworkRecord network = view.find(RecordKind.NETWORK, name).orElse(null);
+      if (network != null
+          && (attached.contains(name) || NetworkAssignments.includes(network, node.id())))
+        builder.addNetworks(NetworkAssignments.assignment(view, network, node));
     }
   }
 
@@ -108,15 +109,14 @@ public final class NodeAssignments {
         template.getRevision() == 0
             ? Collections.max(List.of(task.getDesired(), DESIRED_STATE_STOP))
             : task.getDesired();
-    dependencies.add(AssignmentDependency.spec(task.getService()));
-    if (AssignmentTemplates.dependsOnTasks(view, task.getService()))
-      dependencies.add(AssignmentDependency.tasks(task.getService()));
-    if (desired == DESIRED_STATE_STOP)
-      dependencies.addAll(
-          List.of(
-              AssignmentDependency.tasks(task.getService()),
-              AssignmentDependency.routes(task.getService()),
-              AssignmentDependency.CONTACT));
+    String service = task.getService();
+    boolean stopping = desired == DESIRED_STATE_STOP;
+    dependencies.add(AssignmentDependency.spec(service));
+    if (stopping || AssignmentTemplates.dependsOnTasks(view, service))
+      dependencies.add(AssignmentDependency.tasks(service));
+    if (stopping)
+      Collections.addAll(
+          dependencies, AssignmentDependency.routes(service), AssignmentDependency.CONTACT);
     TaskAssignment.Builder assignment = builder.addTasksBuilder();
     if (task.hasQueryTime()) assignment.setQueryTime(task.getQueryTime());
     assignment
@@ -124,8 +124,7 @@ public final class NodeAssignments {
         .setSlot(task.getSlot())
         .setTemplateId(template.getId())
         .putAllAddresses(task.getAddressesMap())
-        .setRouted(
-            desired == DESIRED_STATE_STOP && !directory.laggingNodes(task.getService()).isEmpty())
+        .setRouted(stopping && !directory.laggingNodes(service).isEmpty())
         .setDesired(desired);
   }
 
@@ -134,8 +133,7 @@ public final class NodeAssignments {
       builder.addReleasesBuilder().setId(lease.getReleaseId()).setPort(lease.getPort());
     } else if (!PublishedPorts.hostMode(lease.getPort())) {
       dependencies.add(AssignmentDependency.spec(lease.getService()));
-      long revision =
-          view.service(lease.getService()).map(service -> service.current().getNumber()).orElse(0L);
+      long revision = view.service(lease.getService()).map(ServiceView::revision).orElse(0L);
       builder
           .addListenersBuilder()
           .setService(lease.getService())

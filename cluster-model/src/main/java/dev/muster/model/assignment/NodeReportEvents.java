@@ -2,9 +2,10 @@ package dev.muster.model.assignment;
 
 import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_PORT;
-import static dev.muster.api.v1.EventKind.EVENT_KIND_TASK;
+import static dev.muster.model.change.EventBuilders.taskEvent;
 
 import dev.muster.api.v1.Event;
+import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.TaskState;
 import dev.muster.model.change.EventBuilders;
@@ -31,41 +32,25 @@ public final class NodeReportEvents {
   public static List<Event.Builder> ofTask(ClusterView view, TaskView task, TaskStatus report) {
     TaskStatus known = task.status();
     List<Event.Builder> events = new ArrayList<>();
-    for (ProblemReport problemReport : report.getProblemReportsList()) {
-      Problem problem = problemReport.getProblem();
-      boolean cleanExit = report.getState() == TaskState.TASK_STATE_COMPLETED;
-      if (cleanExit
-          || known.getProblemReportsList().stream()
-              .anyMatch(old -> sameOccurrence(old.getProblem(), problem))) continue;
-      events.add(
-          EventBuilders.about(
-              view, task.record(), EVENT_KIND_TASK, "problem", CauseMessages.describe(problem)));
+    boolean cleanExit = report.getState() == TaskState.TASK_STATE_COMPLETED;
+    for (ProblemReport each : report.getProblemReportsList()) {
+      Problem problem = each.getProblem();
+      if (!cleanExit && !hasOccurrence(known, problem))
+        events.add(taskEvent(view, task.record(), "problem", CauseMessages.describe(problem)));
     }
     if (report.getState() == known.getState() && report.getAttempts() == known.getAttempts())
       return events;
     if (needsEvent(report.getState())) {
       String message = report.getAttempts() > 1 ? "attempt " + report.getAttempts() : "";
       events.add(
-          EventBuilders.about(
-              view,
-              task.record(),
-              EVENT_KIND_TASK,
-              TaskStates.displayName(report.getState()),
-              message));
+          taskEvent(view, task.record(), TaskStates.displayName(report.getState()), message));
     }
     if (TaskStates.isFinal(report.getState())) {
-      known
-          .getPortsList()
-          .forEach(
-              port ->
-                  events.add(
-                      EventBuilders.about(
-                              view,
-                              task.record(),
-                              EVENT_KIND_PORT,
-                              "released",
-                              "its container is gone")
-                          .setPort(PublishedPorts.address(port))));
+      for (Port port : known.getPortsList())
+        events.add(
+            EventBuilders.about(
+                    view, task.record(), EVENT_KIND_PORT, "released", "its container is gone")
+                .setPort(PublishedPorts.address(port)));
     }
     return events;
   }
@@ -73,24 +58,17 @@ public final class NodeReportEvents {
   public static List<Event.Builder> ofNode(ClusterView view, NodeStatus known, NodeStatus report) {
     List<Event.Builder> events = new ArrayList<>();
     if (report.hasEngineProblem() != known.hasEngineProblem()) {
-      events.add(
-          EventBuilders.of(
-              EVENT_KIND_NODE,
-              report.hasEngineProblem() ? "engine-down" : "engine-up",
-              report.getEngineProblem().getMessage()));
+      String action = report.hasEngineProblem() ? "engine-down" : "engine-up";
+      events.add(EventBuilders.of(EVENT_KIND_NODE, action, report.getEngineProblem().getMessage()));
     }
     for (ListenerStatus listener : report.getListenersList()) {
       if (!listener.hasProblem()
           || known.getListenersList().stream()
               .anyMatch(old -> old.hasProblem() && old.getPort().equals(listener.getPort())))
         continue;
+      String message = CauseMessages.describe(listener.getProblem());
       events.add(
-          EventBuilders.about(
-                  view,
-                  listener.getService(),
-                  EVENT_KIND_PORT,
-                  "problem",
-                  CauseMessages.describe(listener.getProblem()))
+          EventBuilders.about(view, listener.getService(), EVENT_KIND_PORT, "problem", message)
               .setPort(PublishedPorts.address(listener.getPort())));
     }
     Set<String> released = new HashSet<>(report.getReleasedList());
@@ -111,8 +89,11 @@ public final class NodeReportEvents {
     return events;
   }
 
-  private static boolean sameOccurrence(Problem one, Problem other) {
-    return one.getCause() == other.getCause() && one.getCount() == other.getCount();
+  private static boolean hasOccurrence(TaskStatus status, Problem problem) {
+    return status.getProblemReportsList().stream()
+        .map(ProblemReport::getProblem)
+        .anyMatch(
+            old -> old.getCause() == problem.getCause() && old.getCount() == problem.getCount());
   }
 
   /** Other states follow from a decision or a problem, which has its own event. */

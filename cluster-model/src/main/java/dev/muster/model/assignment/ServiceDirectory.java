@@ -113,22 +113,19 @@ public final class ServiceDirectory {
   }
 
   Set<String> published() {
-    return view.cachedForKind(
-        RecordKind.SERVICE,
-        new PublishedServicesKey(),
-        () ->
-            view.services().stream()
-                .filter(ServiceView::published)
-                .map(ServiceView::name)
-                .collect(toSet()));
+    return view.cachedForKind(RecordKind.SERVICE, new PublishedServicesKey(), this::findPublished);
+  }
+
+  private Set<String> findPublished() {
+    return view.services().stream()
+        .filter(ServiceView::published)
+        .map(ServiceView::name)
+        .collect(toSet());
   }
 
   private Set<String> findImages() {
     Set<String> images = new TreeSet<>();
-    Stream.concat(
-            view.all(RecordKind.SERVICE).stream()
-                .flatMap(service -> service.getRevisionsList().stream()),
-            DeployHistory.prunedRevisions(view))
+    DeployHistory.allRevisions(view)
         .map(RevisionRecord::getImage)
         .forEach(image -> images.addAll(List.of(image.getDigest(), image.getImageId())));
     images.remove("");
@@ -160,9 +157,7 @@ public final class ServiceDirectory {
             .setProxyProtocol(version.isEmpty() ? 0 : Integer.parseInt(version.substring(1)));
     List<TaskView> tasks =
         view.tasksOf(service.name()).stream()
-            .filter(
-                task ->
-                    task.placed() && !task.finished() && task.desired() != DESIRED_STATE_PREPARE)
+            .filter(task -> task.occupiesNode() && task.desired() != DESIRED_STATE_PREPARE)
             .toList();
     entry
         .addAllPresences(presences(service, tasks))
@@ -188,17 +183,15 @@ public final class ServiceDirectory {
   private Collection<NetworkPresence> presences(ServiceView service, List<TaskView> tasks) {
     Stream<RevisionRecord> older =
         tasks.stream()
-            .map(task -> task.record().getTemplate())
+            .map(TaskView::template)
             .distinct()
             .flatMap(template -> service.revisionOf(template).stream());
     Map<String, NetworkPresence> presences = new TreeMap<>();
     for (RevisionRecord revision : Stream.concat(Stream.of(service.current()), older).toList()) {
       for (NetworkAttachment attachment : revision.getSpec().getTemplate().getNetworksList()) {
-        findOverlay(attachment.getNetwork())
-            .ifPresent(
-                network ->
-                    presences.putIfAbsent(
-                        attachment.getNetwork(), presence(service, attachment, network)));
+        String name = attachment.getNetwork();
+        findOverlay(name)
+            .ifPresent(found -> presences.putIfAbsent(name, presence(service, attachment, found)));
       }
     }
     return presences.values();
@@ -230,7 +223,7 @@ public final class ServiceDirectory {
             (network, address) ->
                 endpoint.addLeasesBuilder().setNetwork(network).setAddress(address));
     service
-        .revisionOf(task.record().getTemplate())
+        .revisionOf(task.template())
         .ifPresent(
             revision ->
                 endpoint

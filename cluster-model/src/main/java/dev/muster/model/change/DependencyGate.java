@@ -3,16 +3,17 @@ package dev.muster.model.change;
 import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_ROLLOUT;
+import static dev.muster.model.view.RecordKind.ROLLOUT;
+import static dev.muster.model.view.RecordKind.SERVICE;
 
 import dev.muster.api.v1.Dependency;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RolloutRecord;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -31,13 +32,10 @@ public final class DependencyGate {
    *     is already waiting keeps its earlier templates
    */
   public static void bind(Proposal proposal, String name, boolean withDependencies) {
-    var service = new ServiceView(proposal.find(RecordKind.SERVICE, name).orElseThrow());
-    Optional<ServiceView> before = proposal.view().service(name).filter(old -> !old.removed());
+    var service = proposal.service(name);
+    Optional<ServiceView> before = proposal.view().liveService(name);
     boolean wasHeldBack = before.filter(ServiceView::heldBack).isPresent();
-    boolean newTasks =
-        before
-            .filter(old -> old.current().getTemplate() == service.current().getTemplate())
-            .isEmpty();
+    boolean newTasks = before.filter(old -> old.template() == service.template()).isEmpty();
     if (!wasHeldBack && !newTasks) return;
     RevisionRecord.Builder revision =
         service.current().toBuilder().clearAwaitedTemplates().clearCancellation();
@@ -49,15 +47,19 @@ public final class DependencyGate {
             .setCancellation(old.getCancellation());
       } else {
         for (Dependency dependency : service.spec().getDependenciesList()) {
-          template(proposal, dependency)
+          String other = dependency.getService();
+          if (dependency.getOptional()) continue;
+          proposal
+              .find(SERVICE, other)
+              .filter(found -> !found.getRemoved())
               .ifPresent(
-                  template -> revision.putAwaitedTemplates(dependency.getService(), template));
+                  found -> revision.putAwaitedTemplates(other, new ServiceView(found).template()));
         }
       }
     }
     // DependantCanceller reads this as the time of the deploy.
     if (!revision.build().equals(service.current()) && !newTasks)
-      revision.setAmendTime(ProtoTimes.timestamp(proposal.now()));
+      revision.setAmendTime(proposal.timestamp());
     Revisions.amend(proposal, service, revision);
   }
 
@@ -65,9 +67,7 @@ public final class DependencyGate {
   public static boolean superseded(ClusterView view, ServiceView service, String dependency) {
     long awaited = service.current().getAwaitedTemplatesOrDefault(dependency, 0);
     return awaited != 0
-        && view.service(dependency)
-            .filter(other -> !other.removed() && other.current().getTemplate() == awaited)
-            .isEmpty();
+        && !view.hasService(dependency, other -> !other.removed() && other.template() == awaited);
   }
 
   /**
@@ -91,47 +91,35 @@ public final class DependencyGate {
    */
   public static void cancel(Proposal proposal, ServiceView service, String reason) {
     ClusterView view = proposal.view();
-    String cancellation = "revision " + service.current().getNumber() + " was cancelled " + reason;
-    proposal.relyOn(RecordKind.ROLLOUT, service.name());
+    String cancellation = "revision " + service.revision() + " was cancelled " + reason;
+    proposal.relyOn(ROLLOUT, service.name());
     proposal.record(EventBuilders.about(service, EVENT_KIND_ROLLOUT, "cancelled", cancellation));
     Optional<RevisionRecord> lastGood =
-        view.find(RecordKind.ROLLOUT, service.name())
+        view.find(ROLLOUT, service.name())
             .flatMap(rollout -> Rollbacks.lastGood(service, rollout))
-            .filter(
-                revision ->
-                    view.tasksOf(service.name()).stream()
-                        .noneMatch(task -> runsOtherTemplate(task, revision)));
+            .filter(revision -> runsOnly(view.tasksOf(service.name()), revision.getTemplate()));
     String note = "";
     try {
       if (lastGood.isPresent()) {
         Rollbacks.apply(proposal, service, lastGood.get(), cancellation);
         return;
       }
-    } catch (RollbackException unavailable) {
+    } catch (UnavailableException unavailable) {
       note = "; cannot roll back: " + unavailable.getMessage();
     }
     Revisions.amend(
         proposal, service, service.current().toBuilder().setCancellation(cancellation + note));
   }
 
-  private static boolean runsOtherTemplate(TaskView task, RevisionRecord revision) {
-    return task.desired() == DESIRED_STATE_RUN
-        && task.record().getTemplate() != revision.getTemplate();
+  private static boolean runsOnly(List<TaskView> tasks, long template) {
+    return tasks.stream()
+        .allMatch(task -> task.desired() != DESIRED_STATE_RUN || task.template() == template);
   }
 
   /** Whether the current revision is no rollback, and its template has yet to be rolled out. */
   private static boolean awaitsFirstRollout(ClusterView view, ServiceView service) {
     long lastGood =
-        view.find(RecordKind.ROLLOUT, service.name())
-            .map(RolloutRecord::getGoodTemplate)
-            .orElse(0L);
-    return !service.current().hasRollback() && lastGood != service.current().getTemplate();
-  }
-
-  private static Optional<Long> template(Proposal proposal, Dependency dependency) {
-    return proposal
-        .find(RecordKind.SERVICE, dependency.getService())
-        .filter(other -> !dependency.getOptional() && !other.getRemoved())
-        .map(other -> new ServiceView(other).current().getTemplate());
+        view.find(ROLLOUT, service.name()).map(RolloutRecord::getGoodTemplate).orElse(0L);
+    return !service.current().hasRollback() && lastGood != service.template();
   }
 }

@@ -1,5 +1,8 @@
 package dev.muster.model.change;
 
+import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_TASK;
+
 import dev.muster.api.v1.Event;
 import dev.muster.api.v1.EventKind;
 import dev.muster.model.view.ClusterView;
@@ -15,12 +18,21 @@ public final class EventBuilders {
     return Event.newBuilder().setKind(kind).setAction(action).setMessage(message);
   }
 
+  public static Event.Builder nodeEvent(String nodeName, String action, String message) {
+    return of(EVENT_KIND_NODE, action, message).setNode(nodeName);
+  }
+
+  public static Event.Builder taskEvent(
+      ClusterView view, TaskRecord task, String action, String message) {
+    return about(view, task, EVENT_KIND_TASK, action, message);
+  }
+
   public static Event.Builder about(
       ServiceView service, EventKind kind, String action, String message) {
     return of(kind, action, message)
         .setStack(service.stack())
         .setService(service.name())
-        .setServiceId(service.record().getId());
+        .setServiceId(service.id());
   }
 
   /** Starts an event about a service whose record may not exist. */

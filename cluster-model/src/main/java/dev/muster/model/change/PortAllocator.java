@@ -1,11 +1,14 @@
 package dev.muster.model.change;
 
+import static dev.muster.model.view.RecordKind.PORT;
+import static dev.muster.rules.PublishedPorts.hostMode;
+import static dev.muster.rules.PublishedPorts.overlap;
+import static dev.muster.rules.PublishedPorts.withoutTarget;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.Port;
 import dev.muster.model.view.Proposal;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.PublishedPorts;
@@ -15,6 +18,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /** Leases published ports to services, and releases the ports that they no longer use. */
@@ -35,7 +39,7 @@ public final class PortAllocator {
    * @return the same ports with their published numbers. An automatic port keeps its old number.
    */
   public Map<String, List<Port>> assign(Map<String, List<Port>> wanted)
-      throws PortConflictException {
+      throws UnavailableException {
     Map<String, List<Port>> assigned = new LinkedHashMap<>();
     wanted.forEach((service, ports) -> assigned.put(service, reuseCurrentNumbers(service, ports)));
     assigned.forEach(this::releaseAllExcept);
@@ -64,7 +68,7 @@ public final class PortAllocator {
   public void release(PortLease lease) {
     List<PortLease> leases = leasesOn(lease.getPort());
     leases.remove(lease);
-    if (!PublishedPorts.hostMode(lease.getPort())) {
+    if (!hostMode(lease.getPort())) {
       String id = PublishedPorts.address(lease.getPort()) + "@" + proposal.view().index();
       String stack = proposal.view().service(lease.getService()).map(ServiceView::stack).orElse("");
       leases.add(lease.toBuilder().setReleaseId(id).setStack(stack).build());
@@ -84,8 +88,7 @@ public final class PortAllocator {
    * node's engine chooses.
    */
   private static boolean unnumbered(Port port) {
-    return port.getPublishedEnd() != 0
-        || (port.getPublished() == 0 && !PublishedPorts.hostMode(port));
+    return port.getPublishedEnd() != 0 || (port.getPublished() == 0 && !hostMode(port));
   }
 
   private static Port withNumber(Port port, int number) {
@@ -105,19 +108,14 @@ public final class PortAllocator {
     for (int i = 0; i < ports.size(); i++) {
       Port port = ports.get(i);
       if (!unnumbered(port)) continue;
-      for (Port currentPorts : currentPorts(service)) {
-        int number = currentPorts.getPublished();
-        boolean fits =
-            number >= lowest(port)
-                && number <= highest(port)
-                && currentPorts.equals(withNumber(port, number));
-        if (fits
-            && ports.stream()
-                .noneMatch(
-                    other -> !unnumbered(other) && PublishedPorts.overlap(other, currentPorts))) {
-          ports.set(i, currentPorts);
-          break;
-        }
+      for (Port old : currentPorts(service)) {
+        int number = old.getPublished();
+        if (number < lowest(port)
+            || number > highest(port)
+            || !old.equals(withNumber(port, number))) continue;
+        if (ports.stream().anyMatch(other -> !unnumbered(other) && overlap(other, old))) continue;
+        ports.set(i, old);
+        break;
       }
     }
     return ports;
@@ -126,8 +124,7 @@ public final class PortAllocator {
   private List<Port> currentPorts(String service) {
     return proposal
         .view()
-        .service(service)
-        .filter(found -> !found.removed())
+        .liveService(service)
         .map(found -> found.current().getPortsList())
         .orElse(List.of());
   }
@@ -140,72 +137,59 @@ public final class PortAllocator {
     }
   }
 
-  private Port allocate(String service, Port unnumbered) throws PortConflictException {
+  private Port allocate(String service, Port unnumbered) throws UnavailableException {
     for (int number = lowest(unnumbered); number <= highest(unnumbered); number++) {
       Port port = withNumber(unnumbered, number);
       if (!OverlayConstants.reservesPort(port)
-          && leasesOn(port).stream()
-              .noneMatch(lease -> PublishedPorts.overlap(lease.getPort(), port))) {
+          && leasesOn(port).stream().noneMatch(lease -> overlap(lease.getPort(), port))) {
         claim(service, port);
         return port;
       }
     }
-    throw new PortConflictException(
+    throw new UnavailableException(
         service + ": no port is free from " + lowest(unnumbered) + " to " + highest(unnumbered));
   }
 
-  private void claim(String service, Port port) throws PortConflictException {
+  private void claim(String service, Port port) throws UnavailableException {
     List<PortLease> leases = leasesOn(port);
     PortLease lease = lease(service, port);
     if (leases.contains(lease)) return;
     if (OverlayConstants.reservesPort(port))
-      throw new PortConflictException(
+      throw new UnavailableException(
           service + ": port " + PublishedPorts.address(port) + " is used by Muster's own networks");
     // A lease that is being released can be taken at once: a node closes its old listener before it
     // opens the new one.
-    leases.removeIf(
-        old -> !old.getReleaseId().isEmpty() && PublishedPorts.overlap(old.getPort(), port));
+    leases.removeIf(old -> !old.getReleaseId().isEmpty() && overlap(old.getPort(), port));
     List<PortLease> conflicting =
-        leases.stream().filter(old -> PublishedPorts.overlap(old.getPort(), port)).toList();
+        leases.stream().filter(old -> overlap(old.getPort(), port)).toList();
     // Host-mode services can share a port number as long as there is a node for each service.
     boolean shareable =
-        PublishedPorts.hostMode(port)
-            && conflicting.stream().allMatch(other -> PublishedPorts.hostMode(other.getPort()))
+        hostMode(port)
+            && conflicting.stream().allMatch(other -> hostMode(other.getPort()))
             && conflicting.size() < proposal.view().nodes().size();
     if (!conflicting.isEmpty() && !shareable) {
       String holders =
           conflicting.stream().map(PortLease::getService).distinct().collect(joining(", "));
-      throw new PortConflictException(
-          service
-              + ": port "
-              + PublishedPorts.address(port)
-              + " is already published by "
-              + holders);
+      throw new UnavailableException(
+          "%s: port %s is already published by %s"
+              .formatted(service, PublishedPorts.address(port), holders));
     }
     leases.add(lease);
     store(port, leases);
   }
 
   private static PortLease lease(String service, Port port) {
-    return PortLease.newBuilder()
-        .setService(service)
-        .setPort(PublishedPorts.withoutTarget(port))
-        .build();
+    return PortLease.newBuilder().setService(service).setPort(withoutTarget(port)).build();
   }
 
   private List<PortLease> leasesOn(Port port) {
-    return new ArrayList<>(
-        proposal
-            .find(RecordKind.PORT, PublishedPorts.name(port))
-            .map(PortRecord::getLeasesList)
-            .orElse(List.of()));
+    Optional<PortRecord> record = proposal.find(PORT, PublishedPorts.name(port));
+    return new ArrayList<>(record.map(PortRecord::getLeasesList).orElse(List.of()));
   }
 
   private void store(Port port, List<PortLease> leases) {
-    if (leases.isEmpty()) proposal.delete(RecordKind.PORT, PublishedPorts.name(port));
-    else
-      proposal.put(
-          RecordKind.PORT,
-          PortRecord.newBuilder().setName(PublishedPorts.name(port)).addAllLeases(leases).build());
+    String name = PublishedPorts.name(port);
+    if (leases.isEmpty()) proposal.delete(PORT, name);
+    else proposal.put(PORT, PortRecord.newBuilder().setName(name).addAllLeases(leases).build());
   }
 }

@@ -12,9 +12,9 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RevisionRecordOrBuilder;
+import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.ServiceRecord;
 import java.util.HashSet;
 import java.util.Set;
@@ -49,7 +49,7 @@ public final class Revisions {
         .setRestarts(service.getRestarts())
         .clearAmendTime()
         .clearUnfit()
-        .setCreateTime(ProtoTimes.timestamp(proposal.now()));
+        .setCreateTime(proposal.timestamp());
     if (!draft.hasRollback()) draft.clearCompletedSlots();
     for (RevisionRecord earlier : new ServiceView(service).history()) {
       if (ServiceSpecs.sameContainers(earlier.getSpec(), draft.getSpec())
@@ -61,7 +61,7 @@ public final class Revisions {
     ServiceRecord.Builder appended = service.toBuilder();
     if (service.getRevisionsCount() > 0) {
       var before = new ServiceView(service);
-      if (before.current().getTemplate() == draft.getTemplate())
+      if (before.template() == draft.getTemplate())
         draft.setTemplateSince(before.current().getTemplateSince());
       appended.setRevisions(service.getRevisionsCount() - 1, withOutcome(proposal.view(), before));
     }
@@ -78,14 +78,7 @@ public final class Revisions {
   public static RevisionRecord withOutcome(ClusterView view, ServiceView service) {
     RevisionRecord current = service.current();
     boolean failed =
-        service
-            .rollout(view)
-            .filter(
-                rollout ->
-                    rollout.getState() == ROLLOUT_STATE_PAUSED
-                        || (rollout.getGoodTemplate() != current.getTemplate()
-                            && hasFailedTask(view, service)))
-            .isPresent();
+        service.rollout(view).filter(rollout -> hasFailed(view, service, rollout)).isPresent();
     return current.toBuilder()
         .setUnfit(failed || service.heldBack())
         .clearCompletedSlots()
@@ -93,7 +86,9 @@ public final class Revisions {
         .build();
   }
 
-  private static boolean hasFailedTask(ClusterView view, ServiceView service) {
+  private static boolean hasFailed(ClusterView view, ServiceView service, RolloutRecord rollout) {
+    if (rollout.getState() == ROLLOUT_STATE_PAUSED) return true;
+    if (rollout.getGoodTemplate() == service.template()) return false;
     TaskHealth health = ServiceStatus.of(view, service).taskHealth();
     return view.tasksOf(service.name()).stream()
         .filter(service::upToDate)
@@ -105,12 +100,9 @@ public final class Revisions {
    * target out of the history.
    */
   public static ServiceView scale(Proposal proposal, ServiceView service, int replicas) {
-    return amend(
-        proposal,
-        service,
-        service.current().toBuilder()
-            .setSpec(withReplicas(service.spec(), replicas))
-            .setAmendTime(ProtoTimes.timestamp(proposal.now())));
+    RevisionRecord.Builder scaled =
+        service.current().toBuilder().setSpec(withReplicas(service.spec(), replicas));
+    return amend(proposal, service, scaled.setAmendTime(proposal.timestamp()));
   }
 
   /** Changes the current revision in place. */
@@ -137,7 +129,7 @@ public final class Revisions {
   /** Drops old revisions, except those that tasks were made from and the last good one. */
   private static ServiceRecord trimHistory(ClusterView view, ServiceView service) {
     Set<Long> templates = new HashSet<>();
-    view.tasksOf(service.name()).forEach(task -> templates.add(task.record().getTemplate()));
+    view.tasksOf(service.name()).forEach(task -> templates.add(task.template()));
     view.find(RecordKind.ROLLOUT, service.name())
         .ifPresent(rollout -> templates.add(rollout.getGoodTemplate()));
     Set<Long> needed =
@@ -146,9 +138,7 @@ public final class Revisions {
             .map(RevisionRecord::getNumber)
             .collect(toSet());
     long oldest =
-        Math.max(
-            service.record().getFirstRevision(),
-            service.current().getNumber() - REVISIONS_KEPT + 1);
+        Math.max(service.record().getFirstRevision(), service.revision() - REVISIONS_KEPT + 1);
     ServiceRecord.Builder kept = service.record().toBuilder().clearRevisions();
     for (RevisionRecord revision : service.record().getRevisionsList()) {
       if (revision.getNumber() >= oldest || needed.contains(revision.getNumber()))

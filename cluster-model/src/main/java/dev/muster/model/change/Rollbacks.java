@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.spec.ServiceSpecs;
-import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -61,19 +60,15 @@ public final class Rollbacks {
    */
   public static ServiceView apply(
       Proposal proposal, ServiceView service, RevisionRecord target, String failure)
-      throws RollbackException {
+      throws UnavailableException {
     requireNetworks(proposal, target.getSpec(), Set.of());
     RevisionRecord.Builder draft = draft(proposal.view(), service, target);
     draft.getRollbackBuilder().setFailure(failure);
     var wanted = Map.of(service.name(), ServiceSpecs.ports(target.getSpec()));
-    try {
-      // A port conflict would leave partial writes, so try in a throwaway proposal first.
-      new PortAllocator(new Proposal(proposal.view(), proposal.now())).assign(wanted);
-      draft.addAllPorts(
-          new PortAllocator(proposal).assign(wanted).getOrDefault(service.name(), List.of()));
-    } catch (PortConflictException conflict) {
-      throw new RollbackException(String.valueOf(conflict.getMessage()));
-    }
+    // A port conflict would leave partial writes, so try in a throwaway proposal first.
+    new PortAllocator(new Proposal(proposal.view(), proposal.now())).assign(wanted);
+    draft.addAllPorts(
+        new PortAllocator(proposal).assign(wanted).getOrDefault(service.name(), List.of()));
     return Revisions.append(proposal, service.record(), draft);
   }
 
@@ -118,8 +113,8 @@ public final class Rollbacks {
    * @param created the networks that the same change creates
    */
   public static void requireNetworks(Proposal proposal, ServiceSpec spec, Set<String> created)
-      throws RollbackException {
-    for (String network : TaskTemplates.networks(spec.getTemplate())) {
+      throws UnavailableException {
+    for (String network : ServiceSpecs.networks(spec)) {
       proposal.relyOn(RecordKind.NETWORK, network);
       boolean exists =
           created.contains(network)
@@ -128,12 +123,9 @@ public final class Rollbacks {
               || proposal.view().nodes().stream()
                   .anyMatch(node -> node.status().getForeignNetworksList().contains(network));
       if (!exists)
-        throw new RollbackException(
-            "its network "
-                + network
-                + " has been removed. Make it again with `muster network create "
-                + network
-                + "`, or deploy the stack that had it");
+        throw new UnavailableException(
+            "its network %s has been removed. Make it again with `muster network create %s`, or deploy the stack that had it"
+                .formatted(network, network));
     }
   }
 
@@ -147,7 +139,7 @@ public final class Rollbacks {
     // A slot's newest task decides: a server that once exited with 0 may be running again.
     for (TaskView task :
         view.tasksOf(service.name()).stream().sorted(TaskView.OLDEST_FIRST).toList()) {
-      if (task.record().getTemplate() != template) continue;
+      if (task.template() != template) continue;
       if (task.state() == TASK_STATE_COMPLETED) nodes.put(task.slot(), task.nodeId());
       else if (task.status().getAttempts() > 0) nodes.remove(task.slot());
     }

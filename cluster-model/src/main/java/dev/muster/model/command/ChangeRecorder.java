@@ -9,6 +9,7 @@ import static dev.muster.api.v1.EventKind.EVENT_KIND_SERVICE;
 import dev.muster.api.v1.ChangeKind;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Goal;
+import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.ServiceChange;
 import dev.muster.api.v1.WaitRequest;
 import dev.muster.model.change.EventBuilders;
@@ -16,15 +17,12 @@ import dev.muster.model.restore.ChangesSinceRestore;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.SpecDiff;
-import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.RevisionRecord;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 
 /**
  * Records each change to a service in three places: in the response to the caller, as an event, and
@@ -49,7 +47,7 @@ final class ChangeRecorder {
 
   void created(ServiceView service) {
     addChange(service, CHANGE_KIND_CREATED);
-    recordEvent(service, "created", service.current().getSpec().getTemplate().getImage());
+    recordEvent(service, "created", service.spec().getTemplate().getImage());
   }
 
   /** Records an update, with a line for each difference between the two states of the service. */
@@ -57,29 +55,17 @@ final class ChangeRecorder {
     RevisionRecord before = old.current();
     RevisionRecord after = next.current();
     List<String> details = new ArrayList<>(SpecDiff.between(before.getSpec(), after.getSpec()));
-    if (SpecDiff.sameImageName(before.getSpec(), after.getSpec())
-        && !PinnedImages.same(before.getImage(), after.getImage())) {
-      details.add(
-          0,
-          "image: "
-              + PinnedImages.describe(before.getImage())
-              + " -> "
-              + PinnedImages.describe(after.getImage()));
+    PinnedImage from = before.getImage();
+    PinnedImage to = after.getImage();
+    if (SpecDiff.sameImageName(old.spec(), next.spec()) && !PinnedImages.same(from, to))
+      details.add(0, "image: " + PinnedImages.describe(from) + " -> " + PinnedImages.describe(to));
+    for (var file : after.getContentsMap().entrySet()) {
+      if (!before.getContentsOrDefault(file.getKey(), file.getValue()).equals(file.getValue()))
+        details.add(file.getKey().replace('/', ' ') + " changed");
     }
-    after
-        .getContentsMap()
-        .forEach(
-            (file, content) -> {
-              if (!before.getContentsOrDefault(file, content).equals(content))
-                details.add(file.replace('/', ' ') + " changed");
-            });
-    if (details.isEmpty()
-        && ServiceSpecs.stopsBeforeMoving(before.getSpec())
-            != ServiceSpecs.stopsBeforeMoving(after.getSpec()))
-      details.add(
-          "a task that moves "
-              + (ServiceSpecs.stopsBeforeMoving(after.getSpec()) ? "stops" : "starts")
-              + " first");
+    boolean stopsFirst = ServiceSpecs.stopsBeforeMoving(next.spec());
+    if (details.isEmpty() && ServiceSpecs.stopsBeforeMoving(old.spec()) != stopsFirst)
+      details.add("a task that moves " + (stopsFirst ? "stops" : "starts") + " first");
     boolean restarted = old.record().getRestarts() != next.record().getRestarts();
     if (restarted) details.add("restart");
     if (details.isEmpty() && !before.getCancellation().isEmpty())
@@ -109,16 +95,12 @@ final class ChangeRecorder {
 
   void removed(ServiceView service) {
     response.addChangesBuilder().setService(service.name()).setKind(CHANGE_KIND_REMOVED);
-    Stream<String> networks =
-        service.record().getRevisionsList().stream()
-            .flatMap(revision -> TaskTemplates.networks(revision.getSpec().getTemplate()).stream());
-    addGoal(service)
-        .setRemoved(true)
-        .addAllNetworks(
-            networks
-                .distinct()
-                .filter(name -> proposal.find(RecordKind.NETWORK, name).isPresent())
-                .toList());
+    Goal.Builder goal = addGoal(service).setRemoved(true);
+    service.record().getRevisionsList().stream()
+        .flatMap(revision -> ServiceSpecs.networks(revision.getSpec()).stream())
+        .distinct()
+        .filter(name -> proposal.find(RecordKind.NETWORK, name).isPresent())
+        .forEach(goal::addNetworks);
     if (!service.removed()) recordEvent(service, "removed", "");
   }
 
@@ -127,8 +109,9 @@ final class ChangeRecorder {
   }
 
   private ServiceChange.Builder addChange(ServiceView service, ChangeKind kind) {
-    if (kind != CHANGE_KIND_UNCHANGED) VolumeWarnings.of(proposal, service).forEach(this::warn);
-    long revision = service.current().getNumber();
+    if (kind != CHANGE_KIND_UNCHANGED)
+      VolumeValidator.warnings(proposal, service).forEach(this::warn);
+    long revision = service.revision();
     addGoal(service).setRevision(revision);
     return response
         .addChangesBuilder()
@@ -143,7 +126,7 @@ final class ChangeRecorder {
         .getWaitBuilder()
         .setStack(service.stack())
         .addGoalsBuilder()
-        .setSince(ProtoTimes.timestamp(proposal.now()))
+        .setSince(proposal.timestamp())
         .setService(service.name());
   }
 

@@ -11,6 +11,7 @@ import dev.muster.model.status.RolloutWaiter;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.RevisionRecord;
 import java.time.Instant;
@@ -40,25 +41,28 @@ public final class DependantCanceller {
     ClusterView view = proposal.view();
     Map<String, List<ServiceView>> held =
         view.blockedTasks().stream()
-            .map(task -> task.record().getService())
+            .map(TaskView::service)
             .distinct()
             .flatMap(name -> view.service(name).stream())
             .filter(service -> DependencyGate.awaited(view, service).isPresent())
             .collect(groupingBy(ServiceView::stack, TreeMap::new, toList()));
     waitersByStack.keySet().retainAll(held.keySet());
-    held.forEach(
-        (stack, services) -> {
-          boolean failed = waiterFor(proposal, stack, services).failed(view, proposal.now());
-          for (ServiceView service : services) {
-            String waiting = "while " + DependencyGate.awaited(view, service).orElseThrow();
-            supersededDependency(view, service)
-                .map(other -> other + " was rolled back, changed or removed")
-                .or(() -> failed ? Optional.of("its deploy failed") : Optional.empty())
-                .ifPresent(
-                    cause ->
-                        DependencyGate.cancel(proposal, service, waiting + ", because " + cause));
-          }
-        });
+    held.forEach((stack, services) -> decide(proposal, stack, services));
+  }
+
+  private void decide(Proposal proposal, String stack, List<ServiceView> held) {
+    ClusterView view = proposal.view();
+    boolean failed = waiterFor(proposal, stack, held).failed(view, proposal.now());
+    for (ServiceView service : held) {
+      Optional<String> superseded = supersededDependency(view, service);
+      if (superseded.isEmpty() && !failed) continue;
+      String cause =
+          superseded
+              .map(other -> other + " was rolled back, changed or removed")
+              .orElse("its deploy failed");
+      String awaited = DependencyGate.awaited(view, service).orElseThrow();
+      DependencyGate.cancel(proposal, service, "while " + awaited + ", because " + cause);
+    }
   }
 
   private static Optional<String> supersededDependency(ClusterView view, ServiceView service) {
@@ -80,15 +84,12 @@ public final class DependantCanceller {
             .filter(service -> service.stack().equals(stack) && !service.removed())
             .map(service -> goal(service, deployed))
             .toList();
-    return waitersByStack.compute(
-        stack,
-        (name, existing) ->
-            existing != null && existing.goals().equals(goals)
-                ? existing
-                : new RolloutWaiter(
-                    proposal.view(),
-                    WaitRequest.newBuilder().addAllGoals(goals).build(),
-                    proposal.now()));
+    RolloutWaiter waiter = waitersByStack.get(stack);
+    if (waiter != null && waiter.goals().equals(goals)) return waiter;
+    var request = WaitRequest.newBuilder().addAllGoals(goals).build();
+    waiter = new RolloutWaiter(proposal.view(), request, proposal.now());
+    waitersByStack.put(stack, waiter);
+    return waiter;
   }
 
   /**

@@ -55,12 +55,12 @@ public final class DeployDryRun {
    */
   public Plan run(
       DeployRequest request,
-      CommandContext commandContext,
+      CommandContext context,
       Map<String, Map<String, ResolveReply>> replies,
       HostPathPlanner hostPaths) {
     var deploy = new Proposal(simulatedView, now);
     ChangeResponse response =
-        new DeployPlanner(deploy, request, commandContext).decide(replies, plan::addAllProblems);
+        new DeployPlanner(deploy, request, context).decide(replies, plan::addAllProblems);
     hostPaths.decide(deploy);
     plan.addAllChanges(response.getChangesList()).addAllWarnings(response.getWarningsList());
     plan.setDiffers(

@@ -3,7 +3,6 @@ package dev.muster.model.command;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.model.change.Revisions;
-import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -45,7 +44,7 @@ public final class DeployHistory {
     List<DeployedChange> changes =
         services.stream().flatMap(name -> change(proposal, name, withScaling).stream()).toList();
     if (changes.isEmpty()) return;
-    String name = proposal.find(RecordKind.SERVICE, services.get(0)).orElseThrow().getStack();
+    String name = proposal.get(RecordKind.SERVICE, services.get(0)).getStack();
     if (name.isEmpty()) return;
     StackRecord.Builder stack =
         proposal
@@ -61,33 +60,35 @@ public final class DeployHistory {
         last >= 0 && continuesDeploy(proposal, stack.getDeploys(last), connection, services)
             ? stack.getDeploysBuilder(last)
             : stack.addDeploysBuilder().setConnection(connection);
-    deploy.setTime(ProtoTimes.timestamp(proposal.now())).addAllChanges(changes);
+    deploy.setTime(proposal.timestamp()).addAllChanges(changes);
     while (stack.getDeploysCount() > DEPLOYS_KEPT
         || (stack.getDeploysCount() > 1 && stack.build().getSerializedSize() > MAX_BYTES))
       stack.removeDeploys(0);
     proposal.put(RecordKind.STACK, stack.build());
   }
 
-  /**
-   * Deletes the history of stacks that have no services left, and returns {@link #prunedRevisions}.
-   */
-  static Stream<RevisionRecord> sweep(Proposal proposal) {
+  /** Deletes the history of stacks that have no services left. */
+  static void sweep(Proposal proposal) {
     Set<String> stacks = liveStacks(proposal.view());
     for (StackRecord stack : proposal.view().all(RecordKind.STACK)) {
       if (!stacks.contains(stack.getName())) proposal.delete(RecordKind.STACK, stack.getName());
     }
-    return prunedRevisions(proposal.view());
   }
 
-  /** The revisions of pruned services that a stack's rollback could bring back. */
-  public static Stream<RevisionRecord> prunedRevisions(ClusterView view) {
+  /** Every service's revisions, and those of pruned services that a rollback could bring back. */
+  public static Stream<RevisionRecord> allRevisions(ClusterView view) {
     Set<String> stacks = liveStacks(view);
-    return view.all(RecordKind.STACK).stream()
-        .filter(stack -> stacks.contains(stack.getName()))
-        .flatMap(stack -> stack.getDeploysList().stream())
-        .flatMap(deploy -> deploy.getChangesList().stream())
-        .filter(DeployedChange::hasRemoved)
-        .map(DeployedChange::getRemoved);
+    Stream<RevisionRecord> pruned =
+        view.all(RecordKind.STACK).stream()
+            .filter(stack -> stacks.contains(stack.getName()))
+            .flatMap(stack -> stack.getDeploysList().stream())
+            .flatMap(deploy -> deploy.getChangesList().stream())
+            .filter(DeployedChange::hasRemoved)
+            .map(DeployedChange::getRemoved);
+    return Stream.concat(
+        view.all(RecordKind.SERVICE).stream()
+            .flatMap(service -> service.getRevisionsList().stream()),
+        pruned);
   }
 
   private static Set<String> liveStacks(ClusterView view) {
@@ -106,14 +107,11 @@ public final class DeployHistory {
         || earlier.getChangesList().stream().noneMatch(old -> old.getService().equals(name)))
       return false;
     RollbackRecord rollback = before.get().current().getRollback();
-    RevisionRecord now =
-        new ServiceView(proposal.find(RecordKind.SERVICE, name).orElseThrow()).current();
+    RevisionRecord now = proposal.service(name).current();
     return !rollback.getFailure().isEmpty()
         && before.get().history().stream()
-            .anyMatch(
-                failed ->
-                    failed.getNumber() == rollback.getAbandons()
-                        && Revisions.equivalent(failed, now));
+            .filter(revision -> revision.getNumber() == rollback.getAbandons())
+            .anyMatch(failed -> Revisions.equivalent(failed, now));
   }
 
   private static boolean continuesDeploy(
@@ -127,16 +125,15 @@ public final class DeployHistory {
 
   private static Optional<DeployedChange> change(
       Proposal proposal, String name, boolean withScaling) {
-    var after = new ServiceView(proposal.find(RecordKind.SERVICE, name).orElseThrow());
+    var after = proposal.service(name);
     DeployedChange.Builder change =
-        DeployedChange.newBuilder().setService(name).setServiceId(after.record().getId());
-    Optional<ServiceView> live =
-        proposal.view().service(name).filter(service -> !service.removed());
+        DeployedChange.newBuilder().setService(name).setServiceId(after.id());
+    Optional<ServiceView> live = proposal.view().liveService(name);
     if (live.isEmpty()) return after.removed() ? Optional.empty() : Optional.of(change.build());
     ServiceView before = live.get();
-    change.setOldRevision(before.current().getNumber());
+    change.setOldRevision(before.revision());
     if (after.removed()) {
-      TaskTemplates.networks(before.spec().getTemplate()).stream()
+      before.networks().stream()
           .flatMap(network -> proposal.view().find(RecordKind.NETWORK, network).stream())
           .filter(network -> network.getStack().equals(before.stack()))
           .map(NetworkRecord::getSpec)
@@ -146,7 +143,7 @@ public final class DeployHistory {
     }
     boolean scaled = before.replicas() != after.replicas();
     if (scaled) change.setOldReplicas(before.replicas());
-    boolean revised = before.current().getNumber() != after.current().getNumber();
+    boolean revised = before.revision() != after.revision();
     return revised || (scaled && withScaling) ? Optional.of(change.build()) : Optional.empty();
   }
 }

@@ -12,8 +12,8 @@ import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.DependencyGate;
 import dev.muster.model.change.PortAllocator;
-import dev.muster.model.change.PortConflictException;
 import dev.muster.model.change.Revisions;
+import dev.muster.model.change.UnavailableException;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.CauseMessages;
@@ -22,7 +22,6 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.protocol.v1.ResolveReply;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.ServiceRecord;
@@ -30,7 +29,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /**
@@ -41,15 +40,15 @@ public final class DeployPlanner {
   private final Proposal proposal;
   private final ClusterView view;
   private final DeployRequest request;
-  private final CommandContext commandContext;
+  private final CommandContext context;
   private final ChangeRecorder recorder;
 
   /** The request's spec must have passed {@link SpecValidator}. */
-  public DeployPlanner(Proposal proposal, DeployRequest request, CommandContext commandContext) {
+  public DeployPlanner(Proposal proposal, DeployRequest request, CommandContext context) {
     this.proposal = proposal;
     this.view = proposal.view();
     this.request = request;
-    this.commandContext = commandContext;
+    this.context = context;
     this.recorder = new ChangeRecorder(proposal);
   }
 
@@ -79,10 +78,8 @@ public final class DeployPlanner {
     if (!rejections.isEmpty()) onRejected.accept(rejections);
     List<ServiceView> omitted =
         view.services().stream()
-            .filter(
-                service ->
-                    service.stack().equals(request.getStack())
-                        && !drafts.containsKey(service.name()))
+            .filter(service -> service.stack().equals(request.getStack()))
+            .filter(service -> !drafts.containsKey(service.name()))
             .toList();
     ChangeResponse response = write(drafts, omitted, /* wholeStack= */ true);
     DeployHistory.record(
@@ -102,13 +99,10 @@ public final class DeployPlanner {
     List<ServiceSpec> specs = request.getSpec().getServicesList();
     List<ServiceView> pruned = request.getPrune() ? omitted : List.of();
     Map<String, List<Port>> ports = leasePorts(specs, pruned);
-    new NetworkChanges(proposal, commandContext)
-        .applyStack(
-            request.getStack(),
-            request.getSpec(),
-            pruned.stream().map(ServiceView::name).collect(toSet()),
-            recorder::warn);
-    var files = new SecretAndConfigChanges(proposal, commandContext.cipher());
+    Set<String> prunedNames = pruned.stream().map(ServiceView::name).collect(toSet());
+    new NetworkChanges(proposal, context)
+        .applyStack(request.getStack(), request.getSpec(), prunedNames, recorder::warn);
+    var files = new SecretAndConfigChanges(proposal, context.cipher());
     files.declare(request.getStack(), request.getSpec());
     request
         .getCredentialsList()
@@ -121,8 +115,7 @@ public final class DeployPlanner {
           .putAllContents(contents)
           .addAllPorts(requireNonNull(ports.get(spec.getName())));
       VolumeValidator.validate(view, request.getStack(), draft.build());
-      view.service(spec.getName())
-          .filter(service -> !service.removed())
+      view.liveService(spec.getName())
           .ifPresentOrElse(service -> update(service, draft), () -> create(draft));
     }
     specs.forEach(spec -> DependencyGate.bind(proposal, spec.getName(), wholeStack));
@@ -135,16 +128,11 @@ public final class DeployPlanner {
   }
 
   private void requireNameAvailable(ServiceSpec spec) {
-    Optional<String> owner =
-        view.service(spec.getName())
-            .map(ServiceView::stack)
-            .filter(stack -> !stack.equals(request.getStack()));
-    if (owner.isPresent())
-      throw ApiException.refused(
-          "the name "
-              + spec.getName()
-              + " is taken by a service of "
-              + (owner.get().isEmpty() ? "no stack" : "the stack " + owner.get()));
+    String owner = view.service(spec.getName()).map(ServiceView::stack).orElse(request.getStack());
+    if (owner.equals(request.getStack())) return;
+    throw ApiException.refused(
+        "the name %s is taken by a service of %s"
+            .formatted(spec.getName(), owner.isEmpty() ? "no stack" : "the stack " + owner));
   }
 
   private Map<String, List<Port>> leasePorts(List<ServiceSpec> specs, List<ServiceView> pruned) {
@@ -153,7 +141,7 @@ public final class DeployPlanner {
     specs.forEach(spec -> wanted.put(spec.getName(), ServiceSpecs.ports(spec)));
     try {
       return new PortAllocator(proposal).assign(wanted);
-    } catch (PortConflictException conflict) {
+    } catch (UnavailableException conflict) {
       throw ApiException.refused("nothing was deployed: " + conflict.getMessage());
     }
   }
@@ -162,38 +150,33 @@ public final class DeployPlanner {
     String name = draft.getSpec().getName();
     ServiceRecord.Builder service =
         ServiceRecord.newBuilder()
-            .setId(ResourceNames.newId(commandContext.random()))
+            .setId(ResourceNames.newId(context.random()))
             .setName(name)
             .setStack(request.getStack())
-            .setCreateTime(ProtoTimes.timestamp(proposal.now()));
-    view.service(name)
-        .ifPresent(
-            removed -> {
-              service
-                  .addAllRevisions(removed.record().getRevisionsList())
-                  .setFirstRevision(removed.current().getNumber() + 1);
-              proposal.delete(RecordKind.HISTORY, name);
-            });
+            .setCreateTime(proposal.timestamp());
+    ServiceView removed = view.service(name).orElse(null);
+    if (removed != null) {
+      service
+          .addAllRevisions(removed.record().getRevisionsList())
+          .setFirstRevision(removed.revision() + 1);
+      proposal.delete(RecordKind.HISTORY, name);
+    }
     recorder.created(Revisions.append(proposal, service.build(), draft));
   }
 
   private void update(ServiceView service, RevisionRecord.Builder draft) {
     RevisionRecord current = service.current();
-    if (ServiceSpecs.isGlobal(service.spec()) != ServiceSpecs.isGlobal(draft.getSpec())) {
+    if (service.global() != ServiceSpecs.isGlobal(draft.getSpec())) {
       throw ApiException.refused(
-          service.name()
-              + " cannot change between replicated and global: remove it first, with `muster rm --service "
-              + service.name()
-              + "`");
+          "%s cannot change between replicated and global: remove it first, with `muster rm --service %s`"
+              .formatted(service.name(), service.name()));
     }
     int replicas = ServiceSpecs.replicas(draft.getSpec());
     if (awaitsPin(service) && ServiceSpecs.sameContainers(current.getSpec(), draft.getSpec()))
       draft.clearImage().clearImageHolders();
     if (!Revisions.equivalent(current, draft)) {
-      recorder.updated(
-          service,
-          Revisions.append(proposal, service.record(), draft),
-          draft.hasRollback() ? "rolled-back" : "updated");
+      String action = draft.hasRollback() ? "rolled-back" : "updated";
+      recorder.updated(service, Revisions.append(proposal, service.record(), draft), action);
       return;
     }
     RevisionRecord.Builder updated =
@@ -225,10 +208,7 @@ public final class DeployPlanner {
   private boolean awaitsPin(ServiceView service) {
     return !PinnedImages.isPinned(service.current().getImage())
         && view.tasksOf(service.name()).stream()
-            .noneMatch(
-                task ->
-                    task.wanted()
-                        && service.upToDate(task)
-                        && CauseMessages.isPullFailure(task.status().getBlockedBy()));
+            .filter(task -> task.wanted() && service.upToDate(task))
+            .noneMatch(task -> CauseMessages.isPullFailure(task.status().getBlockedBy()));
   }
 }

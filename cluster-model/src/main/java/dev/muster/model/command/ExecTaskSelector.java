@@ -1,10 +1,10 @@
 package dev.muster.model.command;
 
-import dev.muster.api.v1.EventKind;
+import static dev.muster.model.change.EventBuilders.taskEvent;
+
 import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.model.ApiException;
-import dev.muster.model.change.EventBuilders;
 import dev.muster.model.query.QueryTarget;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -47,9 +47,7 @@ public final class ExecTaskSelector {
       Proposal proposal, String targetName, Predicate<String> reachable) {
     ClusterView view = proposal.view();
     TaskView task = select(view, targetName, reachable);
-    proposal.record(
-        EventBuilders.about(
-            view, task.record(), EventKind.EVENT_KIND_TASK, "exec", "asked to run a command"));
+    proposal.record(taskEvent(view, task.record(), "exec", "asked to run a command"));
     return task;
   }
 
@@ -66,24 +64,17 @@ public final class ExecTaskSelector {
             .min(Comparator.comparing(TaskView::leaving));
     if (running.isPresent()) return running.get();
     for (TaskView task : tasks) {
-      if (task.placed() && !task.finished() && !reachable.test(task.nodeId()))
+      if (task.occupiesNode() && !reachable.test(task.nodeId()))
         throw ApiException.refused(
             "cannot reach %s: its node %s is silent"
                 .formatted(task.name(), view.nodeName(task.nodeId())));
     }
     // Allow a named task that has not passed its health check yet, since it most needs debugging.
-    return target
-        .task()
-        .filter(task -> !task.finished() && !task.status().getContainerId().isEmpty())
-        .orElseThrow(
-            () ->
-                ApiException.refused(
-                    target
-                            .task()
-                            .map(task -> task.name() + " is not running")
-                            .orElse(targetName + " has no running task")
-                        + "; see `muster ps "
-                        + targetName
-                        + "`"));
+    TaskView named = target.task().orElse(null);
+    if (named != null && !named.finished() && !named.status().getContainerId().isEmpty())
+      return named;
+    String error =
+        named == null ? targetName + " has no running task" : named.name() + " is not running";
+    throw ApiException.refused(error + "; see `muster ps " + targetName + "`");
   }
 }

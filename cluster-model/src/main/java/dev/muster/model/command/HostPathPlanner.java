@@ -1,11 +1,7 @@
 package dev.muster.model.command;
 
 import static dev.muster.api.v1.PathKind.PATH_KIND_FILE;
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.mapping;
-import static java.util.stream.Collectors.toCollection;
-import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.PathKind;
@@ -14,7 +10,6 @@ import dev.muster.api.v1.StackSpec;
 import dev.muster.model.ApiException;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NodeFilter;
-import dev.muster.model.placement.RequiredHostPaths;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
@@ -31,8 +26,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.StringJoiner;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.function.Predicate;
 
 /**
@@ -55,7 +50,7 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
   public void decide(Proposal proposal) {
     List<String> errors = new ArrayList<>();
     for (ServiceSpec spec : stack.getServicesList()) {
-      ServiceRecord before = proposal.find(RecordKind.SERVICE, spec.getName()).orElseThrow();
+      ServiceRecord before = proposal.get(RecordKind.SERVICE, spec.getName());
       if (before.getHostPathsCount() == 0 && stack.getHostPathsCount() == 0) continue;
       ServiceRecord after = withHostPaths(proposal, new ServiceView(before));
       errors.addAll(errors(proposal, new ServiceView(after)));
@@ -63,10 +58,8 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
     }
     if (!errors.isEmpty())
       throw ApiException.refused(
-          "nothing was deployed, because nodes lack what this machine has at a bind mount's source:\n  "
-              + String.join("\n  ", errors)
-              + "\n"
-              + REMEDY);
+          "nothing was deployed, because nodes lack what this machine has at a bind mount's source:\n  %s\n%s"
+              .formatted(String.join("\n  ", errors), REMEDY));
   }
 
   private ServiceRecord withHostPaths(Proposal proposal, ServiceView service) {
@@ -74,11 +67,8 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
     // Keep the paths of earlier revisions, which a rollback needs.
     service
         .history()
-        .forEach(
-            old ->
-                record.putAllHostPaths(
-                    RequiredHostPaths.required(service.record(), old.getSpec())));
-    for (String path : RequiredHostPaths.sources(service.spec())) {
+        .forEach(old -> record.putAllHostPaths(service.requiredHostPaths(old.getSpec())));
+    for (String path : ServiceSpecs.bindSources(service.spec())) {
       PathKind needed = stack.getHostPathsMap().get(path);
       if (needed == null) record.removeHostPaths(path);
       else record.putHostPaths(path, nodesWithPath(proposal, service, path, needed));
@@ -99,37 +89,28 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
     Optional.ofNullable(service.record().getHostPathsMap().get(path))
         .filter(earlier -> earlier.getKind() == needed)
         .ifPresent(earlier -> assumedPresent.addAll(earlier.getNodeIdsList()));
-    return HostPathRecord.newBuilder()
-        .setKind(needed)
-        .addAllNodeIds(
-            proposal.view().nodes().stream()
-                .map(NodeView::id)
-                .filter(
-                    id ->
-                        reportedKind(id, path)
-                            .map(needed::equals)
-                            .orElse(assumedPresent.contains(id)))
-                .collect(toCollection(TreeSet::new)))
-        .build();
+    HostPathRecord.Builder record = HostPathRecord.newBuilder().setKind(needed);
+    for (NodeView node : proposal.view().nodes()) {
+      if (reportedKind(node.id(), path)
+          .map(needed::equals)
+          .orElse(assumedPresent.contains(node.id()))) record.addNodeIds(node.id());
+    }
+    return record.build();
   }
 
   private List<String> errors(Proposal proposal, ServiceView service) {
-    Map<String, HostPathRecord> paths =
-        RequiredHostPaths.required(service.record(), service.spec());
-    boolean global = ServiceSpecs.isGlobal(service.spec());
+    Map<String, HostPathRecord> paths = service.requiredHostPaths(service.spec());
+    boolean global = service.global();
     if (paths.isEmpty() || (!global && service.replicas() == 0)) return List.of();
     var filterIgnoringPaths =
         new NodeFilter(new ServiceView(service.record().toBuilder().clearHostPaths().build()));
     List<NodeView> candidates =
         proposal.view().nodes().stream()
-            .filter(node -> filterIgnoringPaths.rejectionReason(node.record()).isEmpty())
+            .filter(node -> filterIgnoringPaths.allows(node.record()))
             .toList();
     List<NodeView> lacking =
         candidates.stream()
-            .filter(
-                node ->
-                    paths.values().stream()
-                        .anyMatch(path -> !path.getNodeIdsList().contains(node.id())))
+            .filter(node -> paths.values().stream().anyMatch(path -> lacks(node, path)))
             .toList();
     if (lacking.size() == candidates.size()) return describe(service, "", lacking, node -> true);
     if (global)
@@ -143,31 +124,26 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
   private List<String> describe(
       ServiceView service, String where, List<NodeView> nodes, Predicate<NodeView> relevant) {
     List<String> lines = new ArrayList<>();
-    RequiredHostPaths.required(service.record(), service.spec())
-        .forEach(
-            (path, needed) -> {
-              Map<String, List<String>> byReply =
-                  nodes.stream()
-                      .filter(relevant)
-                      .filter(node -> !needed.getNodeIdsList().contains(node.id()))
-                      .collect(
-                          groupingBy(
-                              node -> describeReply(node, path),
-                              TreeMap::new,
-                              mapping(NodeView::name, toList())));
-              if (byReply.isEmpty()) return;
-              lines.add(
-                  "%s needs the %s %s%s: %s"
-                      .formatted(
-                          service.name(),
-                          needed.getKind() == PATH_KIND_FILE ? "file" : "folder",
-                          path,
-                          where,
-                          byReply.entrySet().stream()
-                              .map(each -> each.getKey() + " " + abbreviate(each.getValue()))
-                              .collect(joining("; "))));
-            });
+    for (var required : service.requiredHostPaths(service.spec()).entrySet()) {
+      String path = required.getKey();
+      Map<String, List<String>> byReply = new TreeMap<>();
+      for (NodeView node : nodes) {
+        if (relevant.test(node) && lacks(node, required.getValue()))
+          byReply
+              .computeIfAbsent(describeReply(node, path), first -> new ArrayList<>())
+              .add(node.name());
+      }
+      if (byReply.isEmpty()) continue;
+      String kind = required.getValue().getKind() == PATH_KIND_FILE ? "file" : "folder";
+      var found = new StringJoiner("; ");
+      byReply.forEach((reply, names) -> found.add(reply + " " + abbreviate(names)));
+      lines.add("%s needs the %s %s%s: %s".formatted(service.name(), kind, path, where, found));
+    }
     return lines;
+  }
+
+  private static boolean lacks(NodeView node, HostPathRecord path) {
+    return !path.getNodeIdsList().contains(node.id());
   }
 
   private String describeReply(NodeView node, String path) {
@@ -184,10 +160,7 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
   private static Set<String> dataNodes(Proposal proposal, ServiceView service) {
     return DataClaims.localMounts(service.spec()).stream()
         .filter(mount -> !mount.getReadOnly())
-        .flatMap(mount -> DataClaims.claims(proposal, mount.getSource()).stream())
-        .filter(
-            claim ->
-                claim.getService().equals(service.name()) && claim.getSlot() <= service.replicas())
+        .flatMap(mount -> DataClaims.ofCurrentSlots(proposal, service, mount.getSource()))
         .map(DataClaim::getNodeId)
         .collect(toSet());
   }

@@ -1,8 +1,13 @@
 package dev.muster.model.command;
 
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
+import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
+import static dev.muster.api.v1.Cause.CAUSE_IMAGE_WRONG_PLATFORM;
 import static dev.muster.api.v1.ResolveImage.RESOLVE_IMAGE_CHANGED;
+import static dev.muster.model.spec.PinnedImages.isPinned;
+import static java.util.Comparator.comparing;
 
+import com.google.common.collect.Maps;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.Problem;
@@ -11,18 +16,17 @@ import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.ApiException;
 import dev.muster.model.placement.NodeFilter;
+import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.SpecDiff;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.view.ClusterView;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
 import dev.muster.rules.MusterLabels;
 import dev.muster.rules.PlacementConstraint;
-import dev.muster.store.v1.CredentialRecord;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.RevisionRecord;
 import java.util.ArrayList;
@@ -30,6 +34,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Consumer;
 
 /**
@@ -66,13 +72,7 @@ public final class ImagePlanner {
       ResolveRequest.Builder query = ResolveRequest.newBuilder().setImage(image);
       currentRevision(spec).map(RevisionRecord::getImage).ifPresent(query::setPinned);
       credential(registry.get()).ifPresent(query::setCredential);
-      queries.put(
-          spec.getName(),
-          new Query(
-              query.build(),
-              spec.getPlacement().getConstraintsList().stream()
-                  .map(PlacementConstraint::parse)
-                  .toList()));
+      queries.put(spec.getName(), new Query(query.build(), NodeFilter.constraints(spec)));
     }
     return queries;
   }
@@ -89,18 +89,16 @@ public final class ImagePlanner {
     for (ServiceSpec spec : request.getSpec().getServicesList()) {
       String service = spec.getName();
       String image = spec.getTemplate().getImage();
-      RevisionRecord currentRevision =
-          currentRevision(spec).orElse(RevisionRecord.getDefaultInstance());
-      var nodeReplies = new ImageResolveReplies(replies.getOrDefault(service, Map.of()));
+      RevisionRecord current = currentRevision(spec).orElse(RevisionRecord.getDefaultInstance());
+      var nodeReplies = new Replies(replies.getOrDefault(service, Map.of()));
       ImageDecision decision =
-          ImageDecision.of(
-              image, currentRevision.getImage(), nodeReplies.best(), waitsForImage(spec));
+          ImageDecision.of(image, current.getImage(), nodeReplies.best(), waitsForImage(spec));
       drafts.put(
           service,
           RevisionRecord.newBuilder()
               .setSpec(spec)
               .setImage(decision.pin())
-              .addAllImageHolders(nodeReplies.holders(decision.pin(), currentRevision)));
+              .addAllImageHolders(nodeReplies.holders(decision.pin(), current)));
       if (!decision.warning().isEmpty()) warn.accept(service + ": " + decision.warning());
       decision.rejection().ifPresent(problem -> rejections.add(problemOf(spec, problem)));
     }
@@ -116,13 +114,11 @@ public final class ImagePlanner {
     List<ServiceProblem> uncheckedImages = new ArrayList<>();
     for (ServiceSpec spec : request.getSpec().getServicesList()) {
       String image = spec.getTemplate().getImage();
-      PinnedImage currentRevision =
+      PinnedImage pin =
           currentRevision(spec).orElse(RevisionRecord.getDefaultInstance()).getImage();
-      new ImageResolveReplies(replies.getOrDefault(spec.getName(), Map.of()))
+      new Replies(replies.getOrDefault(spec.getName(), Map.of()))
           .best()
-          .filter(
-              reply ->
-                  ImageDecision.isUnchecked(image, currentRevision, reply, waitsForImage(spec)))
+          .filter(reply -> ImageDecision.isUnchecked(image, pin, reply, waitsForImage(spec)))
           .ifPresent(reply -> uncheckedImages.add(problemOf(spec, reply.getProblem())));
     }
     return uncheckedImages;
@@ -134,11 +130,7 @@ public final class ImagePlanner {
    */
   public List<Long> revisionNumbers() {
     return request.getSpec().getServicesList().stream()
-        .map(
-            spec ->
-                view.service(spec.getName())
-                    .map(service -> service.current().getNumber())
-                    .orElse(0L))
+        .map(spec -> view.service(spec.getName()).map(ServiceView::revision).orElse(0L))
         .toList();
   }
 
@@ -167,10 +159,8 @@ public final class ImagePlanner {
 
   /** The service's current revision, if the service exists and has the same image name. */
   private Optional<RevisionRecord> currentRevision(ServiceSpec spec) {
-    return view.service(spec.getName())
-        .filter(
-            service ->
-                !service.removed() && SpecDiff.sameImageName(service.current().getSpec(), spec))
+    return view.liveService(spec.getName())
+        .filter(service -> SpecDiff.sameImageName(service.spec(), spec))
         .map(ServiceView::current);
   }
 
@@ -179,17 +169,15 @@ public final class ImagePlanner {
         .map(RegistryCredentials::validate)
         .filter(given -> given.getRegistry().equals(registry))
         .reduce((first, last) -> last)
-        .or(() -> view.find(RecordKind.CREDENTIAL, registry).map(CredentialRecord::getCredential));
+        .or(() -> RegistryCredentials.find(view, registry));
   }
 
   static String describe(List<ServiceProblem> rejections) {
     String text = formatProblems(rejections, " cannot run:");
     if (rejections.stream().noneMatch(rejection -> ImageDecision.denied(rejection.getProblem())))
       return text;
-    return text
-        + "\nIf an image is on its way, deploy with --wait-for-image, or give its service the label "
-        + MusterLabels.WAIT_FOR_IMAGE
-        + "=true.";
+    return "%s\nIf an image is on its way, deploy with --wait-for-image, or give its service the label %s=true."
+        .formatted(text, MusterLabels.WAIT_FOR_IMAGE);
   }
 
   /** Formats the result of {@link #uncheckedImages} as an error message. */
@@ -202,17 +190,58 @@ public final class ImagePlanner {
     var text = new StringBuilder("nothing was deployed, because ");
     text.append(problems.size() == 1 ? "an image" : problems.size() + " images").append(summary);
     for (ServiceProblem problem : problems) {
-      text.append("\n  ")
-          .append(problem.getService())
-          .append(": ")
-          .append(problem.getImage())
-          .append(": ")
-          .append(CauseMessages.describe(problem.getProblem()));
+      String why = CauseMessages.describe(problem.getProblem());
+      text.append("\n  " + problem.getService() + ": " + problem.getImage() + ": " + why);
     }
     problems.stream()
         .map(ServiceProblem::getAdvice)
         .distinct()
         .forEach(advice -> text.append('\n').append(advice));
     return text.toString();
+  }
+
+  /** The nodes' replies to a request to resolve one image, by node id. */
+  private record Replies(Map<String, ResolveReply> byNode) {
+    /**
+     * The reply to act on: one that the registry resolved, or else one from a node that has the
+     * image. If nodes have different images, the most common one wins.
+     */
+    Optional<ResolveReply> best() {
+      return byNode.values().stream()
+          .max(
+              comparing(ResolveReply::hasResolved)
+                  .thenComparing(ResolveReply::getHoldsPinned)
+                  .thenComparing(
+                      reply -> isPinned(reply.getLocal()) ? nodesWith(reply.getLocal()).size() : 0)
+                  .thenComparing(reply -> reply.getProblem().getCause() != CAUSE_ENGINE_UNAVAILABLE)
+                  .thenComparing(
+                      reply -> reply.getProblem().getCause() != CAUSE_IMAGE_WRONG_PLATFORM));
+    }
+
+    /**
+     * The only nodes that can run the pinned image; empty if any node can pull it.
+     *
+     * @param current the service's current revision, with the nodes known to hold its image
+     */
+    List<String> holders(PinnedImage pin, RevisionRecord current) {
+      boolean unchanged = PinnedImages.same(pin, current.getImage());
+      Optional<ResolveReply> best = best();
+      if (!isPinned(pin) || best.filter(ResolveReply::hasResolved).isPresent()) return List.of();
+      boolean notPullable =
+          pin.getDigest().isEmpty()
+              || best.filter(reply -> ImageDecision.denied(reply.getProblem())).isPresent();
+      Set<String> holders = new TreeSet<>(unchanged ? current.getImageHoldersList() : List.of());
+      if (notPullable) holders.addAll(nodesWith(pin));
+      if (notPullable && unchanged)
+        holders.addAll(Maps.filterValues(byNode, ResolveReply::getHoldsPinned).keySet());
+      return List.copyOf(holders);
+    }
+
+    private List<String> nodesWith(PinnedImage image) {
+      return byNode.entrySet().stream()
+          .filter(entry -> PinnedImages.same(entry.getValue().getLocal(), image))
+          .map(Map.Entry::getKey)
+          .toList();
+    }
   }
 }

@@ -1,6 +1,8 @@
 package dev.muster.model.command;
 
 import static dev.muster.api.v1.EventKind.EVENT_KIND_NETWORK;
+import static dev.muster.model.ApiException.alreadyExists;
+import static dev.muster.model.ApiException.refused;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toSet;
 
@@ -10,18 +12,16 @@ import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
-import dev.muster.model.ApiException;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.query.QueryTarget;
-import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.OverlayConstants;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.Subnet;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.SwarmNetwork;
@@ -35,62 +35,52 @@ import java.util.function.Consumer;
 public final class NetworkChanges {
   private final Proposal proposal;
   private final ClusterView view;
-  private final CommandContext commandContext;
+  private final CommandContext context;
 
-  NetworkChanges(Proposal proposal, CommandContext commandContext) {
+  NetworkChanges(Proposal proposal, CommandContext context) {
     this.proposal = proposal;
     this.view = proposal.view();
-    this.commandContext = commandContext;
+    this.context = context;
   }
 
   /** Creates a network that no stack owns. Repeating the request changes nothing. */
-  public static NetworkRecord create(
-      Proposal proposal, CommandContext commandContext, NetworkSpec spec) {
+  public static NetworkRecord create(Proposal proposal, CommandContext context, NetworkSpec spec) {
     SpecValidator.validate(spec);
     Optional<NetworkRecord> known = proposal.find(RecordKind.NETWORK, spec.getName());
-    if (known.isEmpty()) return new NetworkChanges(proposal, commandContext).createRecord("", spec);
+    if (known.isEmpty()) return new NetworkChanges(proposal, context).createRecord("", spec);
     if (known.get().getStack().isEmpty() && known.get().getSpec().equals(spec)) return known.get();
-    throw ApiException.alreadyExists(
-        "network "
-            + spec.getName()
-            + " exists already, "
-            + (known.get().getStack().isEmpty()
-                ? "with other settings"
-                : "in the stack " + known.get().getStack()));
+    String stack = known.get().getStack();
+    String how = stack.isEmpty() ? "with other settings" : "in the stack " + stack;
+    throw alreadyExists("network " + spec.getName() + " exists already, " + how);
   }
 
   /** Creates a network that a Docker client sends before its services. The name must be unused. */
   public static NetworkRecord create(
       Proposal proposal,
-      CommandContext commandContext,
+      CommandContext context,
       String stack,
       NetworkSpec spec,
       SwarmNetwork sent) {
     SpecValidator.validateStackName(stack);
     SpecValidator.validate(spec);
     if (proposal.find(RecordKind.NETWORK, spec.getName()).isPresent())
-      throw ApiException.alreadyExists("network with name " + spec.getName() + " already exists");
+      throw alreadyExists("network with name " + spec.getName() + " already exists");
     NetworkRecord network =
-        new NetworkChanges(proposal, commandContext)
+        new NetworkChanges(proposal, context)
             .createRecord(stack, spec).toBuilder().setKept(true).setSent(sent).build();
     proposal.put(RecordKind.NETWORK, network);
     return network;
   }
 
   public static ChangeResponse remove(Proposal proposal, String name) {
-    NetworkRecord network = QueryTarget.network(proposal.view(), name);
+    ClusterView view = proposal.view();
+    NetworkRecord network = QueryTarget.network(view, name);
     List<String> users =
         network.getServicesList().stream()
-            .filter(
-                user ->
-                    proposal
-                        .view()
-                        .service(user)
-                        .filter(service -> NetworkMembership.uses(proposal.view(), service, name))
-                        .isPresent())
+            .filter(user -> view.hasService(user, each -> NetworkMembership.uses(view, each, name)))
             .toList();
     if (!users.isEmpty())
-      throw ApiException.refused("network " + name + " is used by " + String.join(", ", users));
+      throw refused("network " + name + " is used by " + String.join(", ", users));
     // Conflict with a concurrent rollback that would make one of these services use it again.
     network.getServicesList().forEach(user -> proposal.relyOn(RecordKind.SERVICE, user));
     proposal.delete(RecordKind.NETWORK, name);
@@ -103,7 +93,7 @@ public final class NetworkChanges {
   void applyStack(String stack, StackSpec spec, Set<String> pruned, Consumer<String> warn) {
     Set<String> used =
         spec.getServicesList().stream()
-            .flatMap(service -> TaskTemplates.networks(service.getTemplate()).stream())
+            .flatMap(service -> ServiceSpecs.networks(service).stream())
             .collect(toSet());
     // Networks with an explicit subnet go first, so that no allocated subnet takes their range.
     for (NetworkSpec network :
@@ -118,11 +108,10 @@ public final class NetworkChanges {
         .filter(ServiceView::removed)
         .forEach(service -> releasingVips.add(service.name()));
     spec.getServicesList().forEach(service -> releasingVips.add(service.getName()));
-    for (ServiceSpec service : spec.getServicesList())
-      service
-          .getTemplate()
-          .getNetworksList()
-          .forEach(attachment -> attach(service, attachment, releasingVips));
+    for (ServiceSpec service : spec.getServicesList()) {
+      for (NetworkAttachment attachment : service.getTemplate().getNetworksList())
+        attach(service, attachment, releasingVips);
+    }
   }
 
   /**
@@ -140,7 +129,7 @@ public final class NetworkChanges {
         service.getName() + ": address " + address + " on network " + attachment.getNetwork();
     if (found.isEmpty()) {
       if (!address.isEmpty())
-        throw ApiException.refused(
+        throw refused(
             location + ": the cluster has no such network; make it with `muster network create`");
       return;
     }
@@ -151,13 +140,12 @@ public final class NetworkChanges {
         && !address.equals(network.getVirtualIpsOrDefault(service.getName(), ""))) {
       if (Subnet.address(address)
           .filter(Subnet.parse(network.getSubnet())::isHostAddress)
-          .isEmpty())
-        throw ApiException.refused(location + " is not a host of " + network.getSubnet());
+          .isEmpty()) throw refused(location + " is not a host of " + network.getSubnet());
       releasingVips.stream()
           .filter(other -> address.equals(network.getVirtualIpsOrDefault(other, "")))
           .forEach(network::removeVirtualIps);
       if (NetworkMembership.addressesInUse(view, network.build()).contains(address))
-        throw ApiException.refused(location + " is in use");
+        throw refused(location + " is in use");
       network.putVirtualIps(service.getName(), address);
     }
     proposal.put(RecordKind.NETWORK, network.build());
@@ -173,16 +161,11 @@ public final class NetworkChanges {
     }
     NetworkRecord network = known.get();
     Optional<String> difference = immutableDifference(network, wanted);
-    if (difference.isPresent()) {
-      throw ApiException.refused(
-          "network "
-              + name
-              + " is in use with "
-              + difference.get()
-              + ", which an engine cannot change. Give the network another name, or remove "
-              + (network.getStack().isEmpty() ? "it" : "the stack " + network.getStack())
-              + " first.");
-    }
+    String owner = network.getStack().isEmpty() ? "it" : "the stack " + network.getStack();
+    if (difference.isPresent())
+      throw refused(
+          "network %s is in use with %s, which an engine cannot change. Give the network another name, or remove %s first."
+              .formatted(name, difference.get(), owner));
     if (!network.getSpec().getLabelsMap().equals(wanted.getLabelsMap()))
       warn.accept(
           "network "
@@ -205,28 +188,22 @@ public final class NetworkChanges {
   private NetworkRecord createRecord(String stack, NetworkSpec spec) {
     String name = spec.getName();
     NetworkRecord.Builder network =
-        SubnetAllocator.assign(proposal, commandContext, spec)
+        SubnetAllocator.assign(proposal, context, spec)
             .setStack(stack)
-            .setCreateTime(ProtoTimes.timestamp(proposal.now()));
+            .setCreateTime(proposal.timestamp());
     for (ServiceView service : view.services()) {
       if (!NetworkMembership.mayUse(service, name)) continue;
       network.addServices(service.name());
       List<TaskView> placedTasks =
           view.tasksOf(service.name()).stream()
               .filter(
-                  task ->
-                      task.placed()
-                          && !task.finished()
-                          && NetworkMembership.attaches(service, task, name))
+                  task -> task.occupiesNode() && NetworkMembership.attaches(service, task, name))
               .toList();
       if (placedTasks.stream().anyMatch(TaskView::running))
-        throw ApiException.refused(
-            service.name() + " runs on an engine's own network named " + name);
+        throw refused(service.name() + " runs on an engine's own network named " + name);
       // Tasks that were placed before the network existed have no address on it, so restart them.
       if (!placedTasks.isEmpty() && !service.stack().equals(stack))
-        proposal.put(
-            RecordKind.SERVICE,
-            service.record().toBuilder().setRestarts(service.record().getRestarts() + 1).build());
+        proposal.put(RecordKind.SERVICE, service.restarted());
     }
     proposal.put(RecordKind.NETWORK, network.build());
     proposal.record(
@@ -241,7 +218,6 @@ public final class NetworkChanges {
         || NetworkMembership.tasksOn(view, network).findAny().isPresent()
         || network.getServicesList().stream()
             .flatMap(service -> view.service(service).stream())
-            .anyMatch(
-                service -> TaskTemplates.networks(service.spec().getTemplate()).contains(name));
+            .anyMatch(service -> service.networks().contains(name));
   }
 }

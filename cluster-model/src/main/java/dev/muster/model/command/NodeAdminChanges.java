@@ -2,7 +2,7 @@ package dev.muster.model.command;
 
 import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
 import static dev.muster.api.v1.Availability.AVAILABILITY_UNSPECIFIED;
-import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+import static dev.muster.model.change.EventBuilders.nodeEvent;
 import static java.util.stream.Collectors.joining;
 
 import dev.muster.api.v1.Availability;
@@ -10,10 +10,8 @@ import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.RemoveNodeRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.model.ApiException;
-import dev.muster.model.change.EventBuilders;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.query.QueryTarget;
-import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
@@ -45,7 +43,7 @@ public final class NodeAdminChanges {
 
   public ChangeResponse update(UpdateNodeRequest request) {
     NodeRecord old = QueryTarget.node(view, request.getNode()).record();
-    NodeRecord.Builder next = proposal.find(RecordKind.NODE, old.getId()).orElseThrow().toBuilder();
+    NodeRecord.Builder next = proposal.get(RecordKind.NODE, old.getId()).toBuilder();
     if (request.getRemoveKept()) next.clearKeptContainers();
     if (request.getAvailability() == Availability.UNRECOGNIZED)
       throw ApiException.invalid(
@@ -66,7 +64,7 @@ public final class NodeAdminChanges {
     }
     NodeRecord node = next.putAllLabels(request.getAddLabelsMap()).build();
     proposal.put(RecordKind.NODE, node);
-    if (!node.equals(old)) recordEvent(node, "updated", describe(node));
+    if (!node.equals(old)) proposal.record(nodeEvent(node.getName(), "updated", describe(node)));
     view.services().stream()
         .filter(service -> !service.removed())
         .forEach(service -> recordMoves(service, old, node));
@@ -82,10 +80,8 @@ public final class NodeAdminChanges {
         view.tasksOn(node.id()).stream().filter(task -> !task.finished()).toList();
     if (!tasks.isEmpty() && !node.down() && !request.getForce()) {
       throw ApiException.refused(
-          node.name()
-              + " is up and has tasks. Move them with `muster node drain "
-              + node.name()
-              + "`, or end them with --force");
+          "%s is up and has tasks. Move them with `muster node drain %s`, or end them with --force"
+              .formatted(node.name(), node.name()));
     }
     proposal.delete(RecordKind.NODE, node.id());
     proposal.put(
@@ -95,7 +91,7 @@ public final class NodeAdminChanges {
             .setName(node.name())
             .setNumber(node.record().getNumber())
             .build());
-    recordEvent(node.record(), "removed", "");
+    proposal.record(nodeEvent(node.name(), "removed", ""));
     if (!tasks.isEmpty())
       recorder.warn(
           "these were not seen to stop, and end only when the node's agent hears of its removal: "
@@ -109,15 +105,10 @@ public final class NodeAdminChanges {
     for (SchedulerPreview.Move move : scheduler.rebalance(new Proposal(view, proposal.now()))) {
       TaskView task = move.task();
       proposal.put(RecordKind.TASK, task.record().toBuilder().setMoveTo(move.nodeId()).build());
+      String path = view.nodeName(task.nodeId()) + " -> " + view.nodeName(move.nodeId());
       details
-          .computeIfAbsent(task.record().getService(), name -> new ArrayList<>())
-          .add(
-              "slot "
-                  + task.slot()
-                  + ": "
-                  + view.nodeName(task.nodeId())
-                  + " -> "
-                  + view.nodeName(move.nodeId()));
+          .computeIfAbsent(task.service(), name -> new ArrayList<>())
+          .add("slot " + task.slot() + ": " + path);
     }
     details.forEach(
         (name, moves) -> recorder.moved(view.service(name).orElseThrow(), "rebalanced", moves));
@@ -132,15 +123,13 @@ public final class NodeAdminChanges {
     var nodeFilter = new NodeFilter(service);
     boolean hasTasks =
         view.tasksOn(node.getId()).stream()
-            .anyMatch(
-                task -> task.record().getService().equals(service.name()) && !task.finished());
-    boolean allowed = nodeFilter.rejectionReason(node).isEmpty();
+            .anyMatch(task -> task.service().equals(service.name()) && !task.finished());
+    boolean allowed = nodeFilter.allows(node);
     boolean gainsTask =
-        ServiceSpecs.isGlobal(service.spec())
+        service.global()
             && allowed
             && node.getAvailability() == AVAILABILITY_ACTIVE
-            && (nodeFilter.rejectionReason(old).isPresent()
-                || old.getAvailability() != AVAILABILITY_ACTIVE);
+            && (!nodeFilter.allows(old) || old.getAvailability() != AVAILABILITY_ACTIVE);
     if (hasTasks && !allowed)
       recorder.moved(service, "moving", List.of("leaves " + node.getName()));
     else if (!hasTasks && gainsTask)
@@ -153,9 +142,5 @@ public final class NodeAdminChanges {
     return node.getLabelsCount() == 0
         ? availability
         : availability + ", labels " + new TreeMap<>(node.getLabelsMap());
-  }
-
-  private void recordEvent(NodeRecord node, String action, String message) {
-    proposal.record(EventBuilders.of(EVENT_KIND_NODE, action, message).setNode(node.getName()));
   }
 }

@@ -1,16 +1,14 @@
 package dev.muster.model.command;
 
 import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
-import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+import static dev.muster.model.change.EventBuilders.nodeEvent;
 import static dev.muster.store.v1.Contact.CONTACT_UNSPECIFIED;
 
 import dev.muster.model.ApiException;
-import dev.muster.model.change.EventBuilders;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.Contact;
 import dev.muster.store.v1.NodeFacts;
@@ -36,10 +34,9 @@ public final class NodeContactChanges {
     NodeRecord.Builder node =
         known
             .map(NodeRecord::toBuilder)
-            .orElseGet(
-                () -> newNodeRecord(view, id).setCreateTime(ProtoTimes.timestamp(proposal.now())));
-    if (known.isEmpty()) recordEvent(proposal, name, "joined", "");
-    else if (node.getContact() != CONTACT_UNSPECIFIED) recordEvent(proposal, name, "up", "");
+            .orElseGet(() -> newNodeRecord(view, id).setCreateTime(proposal.timestamp()));
+    if (known.isEmpty()) proposal.record(nodeEvent(name, "joined", ""));
+    else if (node.getContact() != CONTACT_UNSPECIFIED) proposal.record(nodeEvent(name, "up", ""));
     proposal.put(
         RecordKind.NODE,
         node.setName(name).setManager(manager).clearContact().clearDownTime().build());
@@ -64,7 +61,7 @@ public final class NodeContactChanges {
     if (known.isEmpty()) return;
     NodeRecord.Builder node = known.get().toBuilder().setContact(contact);
     if (contact == CONTACT_UNSPECIFIED) node.clearDownTime();
-    else if (!node.hasDownTime()) node.setDownTime(ProtoTimes.timestamp(proposal.now()));
+    else if (!node.hasDownTime()) node.setDownTime(proposal.timestamp());
     proposal.put(RecordKind.NODE, node.build());
     String action =
         switch (contact) {
@@ -73,11 +70,9 @@ public final class NodeContactChanges {
           case CONTACT_DOUBTED -> "doubted";
           case CONTACT_LOST -> "lost";
         };
-    recordEvent(
-        proposal,
-        node.getName(),
-        action,
-        contact == CONTACT_UNSPECIFIED ? "" : new NodeView(node.build(), null).notReadyReason());
+    String message =
+        contact == CONTACT_UNSPECIFIED ? "" : new NodeView(node.build(), null).notReadyReason();
+    proposal.record(nodeEvent(node.getName(), action, message));
   }
 
   public static void facts(Proposal proposal, String id, NodeFacts facts) {
@@ -98,9 +93,5 @@ public final class NodeContactChanges {
         .setId(id)
         .setNumber(highest + 1)
         .setAvailability(AVAILABILITY_ACTIVE);
-  }
-
-  private static void recordEvent(Proposal proposal, String name, String action, String message) {
-    proposal.record(EventBuilders.of(EVENT_KIND_NODE, action, message).setNode(name));
   }
 }

@@ -8,12 +8,12 @@ import dev.muster.api.v1.Registry;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.EventBuilders;
+import dev.muster.model.status.CauseMessages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.rules.ImageName;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.CredentialRecord;
 import java.util.Collection;
 import java.util.List;
@@ -45,13 +45,43 @@ public final class RegistryCredentials {
     var stored =
         CredentialRecord.newBuilder()
             .setCredential(credential)
-            .setUpdateTime(ProtoTimes.timestamp(proposal.now()))
+            .setUpdateTime(proposal.timestamp())
             .build();
     proposal.put(RecordKind.CREDENTIAL, stored);
     proposal.record(
         EventBuilders.of(
             EVENT_KIND_REGISTRY, "set", "credentials for " + credential.getRegistry()));
     return describe(stored);
+  }
+
+  /**
+   * Stores a login that a Docker client sent with one service, or returns a warning that says why
+   * it was not stored. Some clients attach theirs automatically, and the cluster keeps a single
+   * login for each registry, so the new login is tested first.
+   *
+   * @param replies the nodes' replies from resolving the service's image with this login
+   */
+  static Optional<String> setIfWorking(
+      Proposal proposal, RegistryCredential login, Collection<ResolveReply> replies) {
+    boolean refused =
+        replies.stream().anyMatch(reply -> reply.getProblem().getCause() == CAUSE_IMAGE_REFUSED);
+    // A registry's first login overwrites nothing, and an image that is pushed later will need it.
+    boolean first = find(proposal.view(), login.getRegistry()).isEmpty();
+    if (replies.stream().anyMatch(ResolveReply::hasResolved) || (first && !refused)) {
+      set(proposal, login);
+      return Optional.empty();
+    }
+    String why =
+        replies.isEmpty()
+            ? ""
+            : ": " + CauseMessages.describe(replies.iterator().next().getProblem());
+    return Optional.of(
+        "the login for %s was not stored, because the image could not be looked up with it%s"
+            .formatted(login.getRegistry(), why));
+  }
+
+  public static Optional<RegistryCredential> find(ClusterView view, String registry) {
+    return view.find(RecordKind.CREDENTIAL, registry).map(CredentialRecord::getCredential);
   }
 
   /** Throws unless the registry accepted the credential from at least one node. */

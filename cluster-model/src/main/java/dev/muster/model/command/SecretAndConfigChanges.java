@@ -3,12 +3,12 @@ package dev.muster.model.command;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_CONFIG;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_SECRET;
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
-import static java.util.stream.Collectors.toCollection;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
 import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.EventKind;
 import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.FileSpec;
@@ -21,12 +21,12 @@ import dev.muster.model.ApiException;
 import dev.muster.model.change.DependencyGate;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.change.Revisions;
+import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rules.FolderContents;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.ContentRecord;
 import dev.muster.store.v1.FileRecord;
@@ -37,7 +37,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 
 /**
  * Creates, updates and removes secrets and configs, together called files. Each version of a file's
@@ -75,13 +74,9 @@ public final class SecretAndConfigChanges {
           describe(kind, spec.getName())
               + " exists with other content; --replace changes it, and rolls out the services that use it");
     }
-    FileSpec labelled =
-        spec.getLabelsCount() > 0
-            ? spec
-            : spec.toBuilder()
-                .putAllLabels(known.map(FileRecord::getLabelsMap).orElse(Map.of()))
-                .build();
-    store(known.map(FileRecord::getStack).orElse(""), labelled);
+    if (spec.getLabelsCount() == 0 && known.isPresent())
+      spec = spec.toBuilder().putAllLabels(known.get().getLabelsMap()).build();
+    store(known.map(FileRecord::getStack).orElse(""), spec);
     return rotate(key, content, users(view, key));
   }
 
@@ -89,13 +84,12 @@ public final class SecretAndConfigChanges {
   public FileRecord create(String stack, FileSpec spec) {
     SpecValidator.validateStackName(stack);
     SpecValidator.validate(spec);
-    String key = ResourceNames.file(spec.getKind(), spec.getName());
+    String key = key(spec);
     if (view.find(RecordKind.FILE, key).isPresent())
       throw ApiException.alreadyExists(
           describe(spec.getKind(), spec.getName()) + " already exists");
     store(stack, spec);
-    FileRecord file =
-        proposal.find(RecordKind.FILE, key).orElseThrow().toBuilder().setKept(true).build();
+    FileRecord file = proposal.get(RecordKind.FILE, key).toBuilder().setKept(true).build();
     proposal.put(RecordKind.FILE, file);
     // After a rollback, a service may still use an earlier file of this name.
     rotate(key, file.getContent(), usersOutsideStack(key, stack));
@@ -106,15 +100,14 @@ public final class SecretAndConfigChanges {
   public ChangeResponse replace(String stack, FileSpec spec) {
     SpecValidator.validateStackName(stack);
     SpecValidator.validate(spec);
-    String key = ResourceNames.file(spec.getKind(), spec.getName());
+    String key = key(spec);
     FileRecord known = view.find(RecordKind.FILE, key).orElseThrow();
     String content = spec.getContent().isEmpty() ? known.getContent() : contentName(spec);
     store(stack, spec, content);
     // Keep the file, since its new stack's services may not exist yet.
     if (!stack.equals(known.getStack()))
       proposal.put(
-          RecordKind.FILE,
-          proposal.find(RecordKind.FILE, key).orElseThrow().toBuilder().setKept(true).build());
+          RecordKind.FILE, proposal.get(RecordKind.FILE, key).toBuilder().setKept(true).build());
     return spec.getContent().isEmpty()
         ? ChangeResponse.getDefaultInstance()
         : rotate(key, content, usersOutsideStack(key, stack));
@@ -147,12 +140,11 @@ public final class SecretAndConfigChanges {
 
   public static StoredFile remove(Proposal proposal, FileKind kind, String name) {
     String key = ResourceNames.file(kind, name);
+    ClusterView view = proposal.view();
     FileRecord file =
-        proposal
-            .view()
-            .find(RecordKind.FILE, key)
+        view.find(RecordKind.FILE, key)
             .orElseThrow(() -> ApiException.notFound("there is no " + describe(kind, name)));
-    StoredFile shown = toStoredFile(proposal.view(), file);
+    StoredFile shown = toStoredFile(view, file);
     if (shown.getServicesCount() > 0)
       throw ApiException.refused(
           describe(kind, name) + " is used by " + String.join(", ", shown.getServicesList()));
@@ -161,13 +153,11 @@ public final class SecretAndConfigChanges {
   }
 
   public static ListFilesResponse list(ClusterView view, FileKind kind) {
-    return ListFilesResponse.newBuilder()
-        .addAllFiles(
-            view.all(RecordKind.FILE).stream()
-                .filter(file -> file.getKind() == kind)
-                .map(file -> toStoredFile(view, file))
-                .toList())
-        .build();
+    var response = ListFilesResponse.newBuilder();
+    for (FileRecord file : view.all(RecordKind.FILE)) {
+      if (file.getKind() == kind) response.addFiles(toStoredFile(view, file));
+    }
+    return response.build();
   }
 
   /**
@@ -176,23 +166,16 @@ public final class SecretAndConfigChanges {
    */
   public static void sweep(Proposal proposal) {
     ClusterView view = proposal.view();
-    List<Map<String, String>> referenced =
-        Stream.concat(
-                view.all(RecordKind.SERVICE).stream()
-                    .flatMap(service -> service.getRevisionsList().stream()),
-                DeployHistory.sweep(proposal))
-            .map(RevisionRecord::getContentsMap)
-            .toList();
-    Set<String> files =
-        referenced.stream().flatMap(contents -> contents.keySet().stream()).collect(toSet());
-    Set<String> contents =
-        referenced.stream()
-            .flatMap(each -> each.values().stream())
-            .collect(toCollection(HashSet::new));
+    DeployHistory.sweep(proposal);
+    Set<String> files = new HashSet<>();
+    Set<String> contents = new HashSet<>();
+    for (RevisionRecord revision : DeployHistory.allRevisions(view).toList()) {
+      files.addAll(revision.getContentsMap().keySet());
+      contents.addAll(revision.getContentsMap().values());
+    }
     for (FileRecord file : view.all(RecordKind.FILE)) {
-      if (file.getStack().isEmpty()
-          || file.getKept()
-          || files.contains(RecordKind.FILE.nameOf().apply(file))) contents.add(file.getContent());
+      if (file.getStack().isEmpty() || file.getKept() || files.contains(RecordKind.FILE.name(file)))
+        contents.add(file.getContent());
       else delete(proposal, file);
     }
     view.all(RecordKind.CONTENT).stream()
@@ -205,12 +188,9 @@ public final class SecretAndConfigChanges {
 
   void declare(String stack, StackSpec spec) {
     Set<String> used =
-        spec.getServicesList().stream()
-            .flatMap(service -> service.getTemplate().getFilesList().stream())
-            .map(file -> ResourceNames.file(file.getKind(), file.getName()))
-            .collect(toSet());
+        spec.getServicesList().stream().flatMap(ServiceSpecs::fileKeys).collect(toSet());
     for (FileSpec file : spec.getFilesList()) {
-      String key = ResourceNames.file(file.getKind(), file.getName());
+      String key = key(file);
       if (!used.contains(key)) continue;
       Optional<FileRecord> foreign =
           view.find(RecordKind.FILE, key).filter(known -> !known.getStack().equals(stack));
@@ -238,21 +218,12 @@ public final class SecretAndConfigChanges {
         contents.put(key, old);
         continue;
       }
-      String kindName = ResourceNames.kindName(mount.getKind());
-      FileRecord file =
-          proposal
-              .find(RecordKind.FILE, key)
-              .orElseThrow(
-                  () ->
-                      ApiException.refused(
-                          service.getName()
-                              + ": the external "
-                              + kindName
-                              + " "
-                              + mount.getName()
-                              + " does not exist; make it with `muster "
-                              + kindName
-                              + " create`"));
+      String kind = ResourceNames.kindName(mount.getKind());
+      FileRecord file = proposal.find(RecordKind.FILE, key).orElse(null);
+      if (file == null)
+        throw ApiException.refused(
+            "%s: the external %s %s does not exist; make it with `muster %s create`"
+                .formatted(service.getName(), kind, mount.getName(), kind));
       proposal.relyOn(RecordKind.FILE, key);
       proposal.relyOn(RecordKind.CONTENT, file.getContent());
       contents.put(key, file.getContent());
@@ -266,7 +237,7 @@ public final class SecretAndConfigChanges {
   }
 
   private String contentName(FileSpec spec) {
-    return cipher.name(ResourceNames.file(spec.getKind(), spec.getName()), bytes(spec))
+    return cipher.name(key(spec), bytes(spec))
         + (spec.hasFolder() ? FolderContents.CONTENT_SUFFIX : "");
   }
 
@@ -275,13 +246,11 @@ public final class SecretAndConfigChanges {
   }
 
   private void store(String stack, FileSpec spec, String content) {
-    Optional<FileRecord> known =
-        view.find(RecordKind.FILE, ResourceNames.file(spec.getKind(), spec.getName()));
+    Optional<FileRecord> known = view.find(RecordKind.FILE, key(spec));
     FileRecord.Builder file =
         known
             .map(FileRecord::toBuilder)
-            .orElseGet(
-                () -> FileRecord.newBuilder().setCreateTime(ProtoTimes.timestamp(proposal.now())))
+            .orElseGet(() -> FileRecord.newBuilder().setCreateTime(proposal.timestamp()))
             .clearLabels()
             .setKind(spec.getKind())
             .setName(spec.getName())
@@ -291,22 +260,18 @@ public final class SecretAndConfigChanges {
     if (known.filter(file.build()::equals).isPresent()) return;
     if (view.find(RecordKind.CONTENT, content).isEmpty())
       proposal.put(RecordKind.CONTENT, cipher.encrypt(content, bytes(spec)));
-    proposal.put(RecordKind.FILE, file.setUpdateTime(ProtoTimes.timestamp(proposal.now())).build());
+    proposal.put(RecordKind.FILE, file.setUpdateTime(proposal.timestamp()).build());
     recordEvent(proposal, file.build(), known.isEmpty() ? "created" : "updated");
   }
 
   private static void delete(Proposal proposal, FileRecord file) {
-    proposal.delete(RecordKind.FILE, RecordKind.FILE.nameOf().apply(file));
+    proposal.delete(RecordKind.FILE, RecordKind.FILE.name(file));
     recordEvent(proposal, file, "removed");
   }
 
   private static void recordEvent(Proposal proposal, FileRecord file, String action) {
-    proposal.record(
-        EventBuilders.of(
-                file.getKind() == FILE_KIND_CONFIG ? EVENT_KIND_CONFIG : EVENT_KIND_SECRET,
-                action,
-                file.getName())
-            .setStack(file.getStack()));
+    EventKind kind = file.getKind() == FILE_KIND_CONFIG ? EVENT_KIND_CONFIG : EVENT_KIND_SECRET;
+    proposal.record(EventBuilders.of(kind, action, file.getName()).setStack(file.getStack()));
   }
 
   private static StoredFile toStoredFile(ClusterView view, FileRecord file) {
@@ -317,9 +282,7 @@ public final class SecretAndConfigChanges {
         .putAllLabels(file.getLabelsMap())
         .setUpdateTime(file.getUpdateTime())
         .addAllServices(
-            users(view, RecordKind.FILE.nameOf().apply(file)).stream()
-                .map(ServiceView::name)
-                .toList())
+            users(view, RecordKind.FILE.name(file)).stream().map(ServiceView::name).toList())
         .build();
   }
 
@@ -331,5 +294,9 @@ public final class SecretAndConfigChanges {
 
   private static String describe(FileKind kind, String name) {
     return ResourceNames.kindName(kind) + " " + name;
+  }
+
+  static String key(FileSpec spec) {
+    return ResourceNames.file(spec.getKind(), spec.getName());
   }
 }

@@ -1,9 +1,10 @@
 package dev.muster.model.command;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.protobuf.ByteString;
 import dev.muster.store.v1.ContentRecord;
 import dev.muster.trust.Digests;
-import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;
 import java.security.PrivateKey;
 import java.security.SecureRandom;
@@ -30,15 +31,10 @@ public final class SecretCipher {
   private final byte[] namingKey;
 
   public SecretCipher(PrivateKey authorityKey) {
+    byte[] root = authorityKey.getEncoded();
     cipherKey =
-        new SecretKeySpec(
-            Digests.hmac(
-                authorityKey.getEncoded(),
-                "muster: seal contents".getBytes(StandardCharsets.UTF_8)),
-            "AES");
-    namingKey =
-        Digests.hmac(
-            authorityKey.getEncoded(), "muster: name contents".getBytes(StandardCharsets.UTF_8));
+        new SecretKeySpec(Digests.hmac(root, "muster: seal contents".getBytes(UTF_8)), "AES");
+    namingKey = Digests.hmac(root, "muster: name contents".getBytes(UTF_8));
   }
 
   /**
@@ -61,7 +57,7 @@ public final class SecretCipher {
           .setSealed(ByteString.copyFrom(nonce).concat(ByteString.copyFrom(encrypted)))
           .build();
     } catch (GeneralSecurityException e) {
-      throw new IllegalStateException("cannot seal " + name, e);
+      throw new IllegalStateException("cannot encrypt " + name, e);
     }
   }
 
@@ -71,11 +67,8 @@ public final class SecretCipher {
     try {
       if (encrypted.size() < NONCE_BYTES + TAG_BITS / Byte.SIZE)
         throw new GeneralSecurityException("it is too short");
-      Cipher cipher =
-          cipher(
-              Cipher.DECRYPT_MODE,
-              content.getName(),
-              encrypted.substring(0, NONCE_BYTES).toByteArray());
+      byte[] nonce = encrypted.substring(0, NONCE_BYTES).toByteArray();
+      Cipher cipher = cipher(Cipher.DECRYPT_MODE, content.getName(), nonce);
       return Optional.of(
           ByteString.copyFrom(cipher.doFinal(encrypted.substring(NONCE_BYTES).toByteArray())));
     } catch (GeneralSecurityException e) {
@@ -87,7 +80,7 @@ public final class SecretCipher {
   private Cipher cipher(int mode, String name, byte[] nonce) throws GeneralSecurityException {
     var cipher = Cipher.getInstance("AES/GCM/NoPadding");
     cipher.init(mode, cipherKey, new GCMParameterSpec(TAG_BITS, nonce));
-    cipher.updateAAD(name.getBytes(StandardCharsets.UTF_8));
+    cipher.updateAAD(name.getBytes(UTF_8));
     return cipher;
   }
 }

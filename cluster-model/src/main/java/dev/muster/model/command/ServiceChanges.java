@@ -2,7 +2,6 @@ package dev.muster.model.command;
 
 import static dev.muster.api.v1.Cause.CAUSE_DATA_ELSEWHERE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
-import static java.util.stream.Collectors.joining;
 
 import dev.muster.api.v1.AbandonSlotRequest;
 import dev.muster.api.v1.ChangeResponse;
@@ -11,22 +10,24 @@ import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.PortAllocator;
 import dev.muster.model.change.Revisions;
-import dev.muster.model.change.RollbackException;
 import dev.muster.model.change.Rollbacks;
+import dev.muster.model.change.UnavailableException;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.query.QueryTarget;
-import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.InputLimits;
-import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.FileRecord;
+import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.TaskRecord;
 import java.util.List;
+import java.util.Optional;
+import java.util.StringJoiner;
 import java.util.stream.Stream;
 
 /**
@@ -49,7 +50,7 @@ public final class ServiceChanges {
     if (Integer.toUnsignedLong(request.getReplicas()) > InputLimits.REPLICAS)
       throw ApiException.invalid("a service has at most " + InputLimits.REPLICAS + " replicas");
     ServiceView service = requireFullSpec(request.getService());
-    if (ServiceSpecs.isGlobal(service.spec()))
+    if (service.global())
       throw ApiException.refused(
           service.name() + " is global: it has a task on every node that fits, and no replicas");
     if (service.replicas() == request.getReplicas()) recorder.unchanged(service);
@@ -64,9 +65,7 @@ public final class ServiceChanges {
 
   public ChangeResponse restart(String name) {
     ServiceView service = requireFullSpec(name);
-    var next =
-        new ServiceView(
-            service.record().toBuilder().setRestarts(service.record().getRestarts() + 1).build());
+    var next = new ServiceView(service.restarted());
     recorder.updated(
         service,
         Revisions.amend(proposal, next, next.current().toBuilder().clearCancellation()),
@@ -82,10 +81,10 @@ public final class ServiceChanges {
             : revisionByNumber(service, request.getRevision());
     VolumeValidator.validate(view, service.stack(), target);
     try {
-      if (differs(service, target))
+      if (!Revisions.equivalent(service.current(), target))
         recorder.updated(service, Rollbacks.apply(proposal, service, target, ""), "rolled-back");
       else recorder.unchanged(service);
-    } catch (RollbackException unavailable) {
+    } catch (UnavailableException unavailable) {
       throw ApiException.refused(
           "cannot return to revision " + target.getNumber() + ": " + unavailable.getMessage());
     }
@@ -116,27 +115,20 @@ public final class ServiceChanges {
     for (TaskView task :
         Stream.concat(tasks.stream(), view.task(held.record().getAwaits()).stream()).toList()) {
       boolean unreachable =
-          task.record().hasStuck()
-              || view.node(task.nodeId()).filter(node -> !node.ready()).isPresent();
+          task.record().hasStuck() || view.hasNode(task.nodeId(), node -> !node.ready());
       if (!unreachable) continue;
       TaskRecord.Builder abandoned =
-          task.record().toBuilder().setForsaken(true).clearHeldBy().clearAwaits();
-      if (task.wanted())
-        abandoned
-            .setDesired(DESIRED_STATE_STOP)
-            .setOrderTime(ProtoTimes.timestamp(proposal.now()))
-            .setReason("it was abandoned");
-      proposal.put(RecordKind.TASK, abandoned.build());
+          task.wanted()
+              ? task.withDesired(DESIRED_STATE_STOP, "it was abandoned", proposal.timestamp())
+              : task.record().toBuilder();
+      proposal.put(
+          RecordKind.TASK, abandoned.setForsaken(true).clearHeldBy().clearAwaits().build());
     }
-    recorder.moved(
-        service,
-        "abandoned",
-        List.of(
-            "slot "
-                + request.getSlot()
-                + (unplaced
-                    ? " leaves its data behind, and takes whatever its next node has under that name"
-                    : " starts without waiting for its last writer")));
+    String effect =
+        unplaced
+            ? " leaves its data behind, and takes whatever its next node has under that name"
+            : " starts without waiting for its last writer";
+    recorder.moved(service, "abandoned", List.of("slot " + request.getSlot() + effect));
     return recorder.response();
   }
 
@@ -148,22 +140,25 @@ public final class ServiceChanges {
    * Removes a service but keeps its stack's networks and files, which a Docker client removes next.
    */
   public ChangeResponse removeServiceKeepingResources(String name) {
-    StackResources.keep(proposal, QueryTarget.service(view, name).stack());
+    setKept(QueryTarget.service(view, name).stack(), true);
     return removeService(name);
   }
 
   public ChangeResponse removeStack(String name) {
     boolean noServices =
         view.services().stream().noneMatch(service -> service.stack().equals(name));
-    boolean hasKeptResources = StackResources.anyKept(view, name);
+    boolean hasKeptResources =
+        networksOf(name).anyMatch(NetworkRecord::getKept)
+            || filesOf(name).anyMatch(FileRecord::getKept);
     if (noServices && !hasKeptResources && view.service(name).isPresent())
       throw ApiException.notFound(
           name + " is a service, not a stack: remove it with `muster rm --service " + name + "`");
     List<ServiceView> services =
         noServices && hasKeptResources ? List.of() : QueryTarget.stack(view, name);
-    List<String> networks = StackResources.release(proposal, name);
+    setKept(name, false);
     // The goal of a removed service already covers the networks that it used.
-    networks.stream()
+    networksOf(name)
+        .map(RecordKind.NETWORK::name)
         .filter(
             network ->
                 services.stream().noneMatch(service -> NetworkMembership.mayUse(service, network)))
@@ -185,6 +180,30 @@ public final class ServiceChanges {
     return recorder.response();
   }
 
+  /**
+   * Sets whether a stack's networks and files stay after its services are removed. Docker clients
+   * remove them one by one, and expect each to exist until then.
+   */
+  private void setKept(String stack, boolean kept) {
+    networksOf(stack)
+        .filter(network -> network.getKept() != kept)
+        .forEach(
+            network -> proposal.put(RecordKind.NETWORK, network.toBuilder().setKept(kept).build()));
+    filesOf(stack)
+        .filter(file -> file.getKept() != kept)
+        .forEach(file -> proposal.put(RecordKind.FILE, file.toBuilder().setKept(kept).build()));
+  }
+
+  private Stream<NetworkRecord> networksOf(String stack) {
+    return view.all(RecordKind.NETWORK).stream()
+        .filter(each -> !stack.isEmpty() && each.getStack().equals(stack));
+  }
+
+  private Stream<FileRecord> filesOf(String stack) {
+    return view.all(RecordKind.FILE).stream()
+        .filter(each -> !stack.isEmpty() && each.getStack().equals(stack));
+  }
+
   private ServiceView requireLive(String name) {
     ServiceView service = QueryTarget.service(view, name);
     if (service.removed()) throw ApiException.refused(name + " is being removed");
@@ -192,36 +211,23 @@ public final class ServiceChanges {
   }
 
   private static RevisionRecord previousRevision(ServiceView service) {
+    Optional<RevisionRecord> previous = Rollbacks.previous(service);
+    if (previous.isPresent()) return previous.get();
     boolean noneFailed = Rollbacks.candidates(service).count() == service.history().size();
-    return Rollbacks.previous(service)
-        .orElseThrow(
-            () ->
-                ApiException.refused(
-                    service.name()
-                        + " has no earlier revision that differs"
-                        + (noneFailed ? "" : " and did not fail")));
+    throw ApiException.refused(
+        service.name()
+            + " has no earlier revision that differs"
+            + (noneFailed ? "" : " and did not fail"));
   }
 
   private static RevisionRecord revisionByNumber(ServiceView service, long number) {
-    String kept =
-        service.history().stream()
-            .map(revision -> Long.toString(revision.getNumber()))
-            .collect(joining(", "));
-    return service.history().stream()
-        .filter(revision -> revision.getNumber() == number)
-        .findFirst()
-        .orElseThrow(
-            () ->
-                ApiException.notFound(
-                    service.name()
-                        + " has no revision "
-                        + Long.toUnsignedString(number)
-                        + "; it has "
-                        + kept));
-  }
-
-  private static boolean differs(ServiceView service, RevisionRecord revision) {
-    return !Revisions.equivalent(service.current(), revision);
+    var kept = new StringJoiner(", ");
+    for (RevisionRecord revision : service.history()) {
+      if (revision.getNumber() == number) return revision;
+      kept.add(Long.toString(revision.getNumber()));
+    }
+    throw ApiException.notFound(
+        service.name() + " has no revision " + Long.toUnsignedString(number) + "; it has " + kept);
   }
 
   /**

@@ -68,20 +68,12 @@ record ServiceSpecValidator(ValidationErrors errors) {
     errors.check(
         !ServiceSpecs.isGlobal(service) || !service.hasReplicas(),
         "a global service has no replicas");
-    service
-        .getPlacement()
-        .getConstraintsList()
-        .forEach(text -> errors.checkParses(() -> PlacementConstraint.parse(text)));
-    service
-        .getPlacement()
-        .getSpreadList()
-        .forEach(
-            key ->
-                errors.check(
-                    PlacementConstraint.labelKey(key).isPresent(),
-                    "it cannot be spread over '"
-                        + key
-                        + "', which is not a node's or an engine's label"));
+    for (String text : service.getPlacement().getConstraintsList())
+      errors.checkParses(() -> PlacementConstraint.parse(text));
+    for (String key : service.getPlacement().getSpreadList())
+      errors.check(
+          PlacementConstraint.labelKey(key).isPresent(),
+          "it cannot be spread over '" + key + "', which is not a node's or an engine's label");
   }
 
   private void port(Port port) {
@@ -105,11 +97,8 @@ record ServiceSpecValidator(ValidationErrors errors) {
     long memory = template.getLimits().getMemoryBytes();
     errors.check(
         memory == 0 || memory >= MIN_MEMORY,
-        "its memory limit of "
-            + ResourceFormat.bytes(memory)
-            + " is below an engine's least, "
-            + ResourceFormat.bytes(MIN_MEMORY)
-            + "; write a unit, as in 512m");
+        "its memory limit of %s is below an engine's least, %s; write a unit, as in 512m"
+            .formatted(ResourceFormat.bytes(memory), ResourceFormat.bytes(MIN_MEMORY)));
     ContainerSettingsNormalizer.validate(template.getContainer())
         .forEach(error -> errors.check(false, error.toString()));
     TemplateExpander.errors(template).forEach(error -> errors.check(false, error));

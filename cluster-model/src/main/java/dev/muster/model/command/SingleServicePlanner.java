@@ -11,14 +11,15 @@ import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.PinnedImage;
+import dev.muster.api.v1.RegistryCredential;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.change.Revisions;
+import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.SpecDiff;
-import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.status.LastChangeStatus;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -26,10 +27,10 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.rules.CpuArchitectures;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.ServiceRecord;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -50,22 +51,24 @@ public final class SingleServicePlanner {
   public record Result(String id, List<String> warnings) {}
 
   private final ClusterView view;
-  private final SingleServiceRequest serviceRequest;
+  private final SingleServiceRequest request;
   private final String name;
   private final Optional<ServiceView> existing;
+  private final Optional<ServiceView> live;
 
   /** Throws an {@link ApiException} if no engine could run the spec. */
-  public SingleServicePlanner(ClusterView view, SingleServiceRequest serviceRequest) {
-    SpecValidator.validate(serviceRequest.stack(), serviceRequest.spec());
+  public SingleServicePlanner(ClusterView view, SingleServiceRequest request) {
+    SpecValidator.validate(request.stack(), request.spec());
     this.view = view;
-    this.serviceRequest = serviceRequest;
-    name = serviceRequest.spec().getName();
+    this.request = request;
+    name = request.spec().getName();
     existing = view.service(name);
+    live = view.liveService(name);
   }
 
   public Map<String, ImagePlanner.Query> queries() {
     Map<String, ImagePlanner.Query> queries = new HashMap<>(imagePlanner(resolveAgain()).queries());
-    if (login().isPresent())
+    if (newLogin().isPresent())
       imagePlanner(/* resolveAgain= */ true)
           .queries()
           .values()
@@ -79,34 +82,29 @@ public final class SingleServicePlanner {
    * @param replies the replies to {@link #queries}, by key and then by node id
    */
   public Result decide(
-      Proposal proposal,
-      CommandContext commandContext,
-      Map<String, Map<String, ResolveReply>> replies) {
-    List<String> warnings = new ArrayList<>(serviceRequest.warnings());
+      Proposal proposal, CommandContext context, Map<String, Map<String, ResolveReply>> replies) {
+    List<String> warnings = new ArrayList<>(request.warnings());
     List<ServiceProblem> rejections = new ArrayList<>();
     RevisionRecord.Builder draft =
         requireNonNull(
             imagePlanner(resolveAgain()).drafts(replies, warnings::add, rejections).get(name));
     if (!rejections.isEmpty())
       throw ApiException.refused(ImagePlanner.describe(rejections), rejections);
-    if (!serviceRequest.digest().isEmpty()
-        && !serviceRequest.digest().equals(draft.getImage().getDigest()))
-      draft.setImage(PinnedImage.newBuilder().setDigest(serviceRequest.digest()));
-    draft.setSpec(withoutImplicitPlatforms(draft.getImage())).setSent(serviceRequest.sent());
-    existing
-        .filter(service -> !service.removed())
-        .ifPresent(service -> draft.putAllContents(keptContents(service)));
-    login()
-        .flatMap(
-            login ->
-                login.store(proposal, replies.getOrDefault(LOGIN_QUERY_KEY, Map.of()).values()))
+    if (!request.digest().isEmpty() && !request.digest().equals(draft.getImage().getDigest()))
+      draft.setImage(PinnedImage.newBuilder().setDigest(request.digest()));
+    draft.setSpec(withoutImplicitPlatforms(draft.getImage())).setSent(request.sent());
+    live.ifPresent(service -> draft.putAllContents(keptContents(service)));
+    Collection<ResolveReply> loginReplies =
+        replies.getOrDefault(LOGIN_QUERY_KEY, Map.of()).values();
+    newLogin()
+        .flatMap(login -> RegistryCredentials.setIfWorking(proposal, login, loginReplies))
         .ifPresent(warning -> warnings.add(name + ": " + warning));
-    if (TaskTemplates.networks(serviceRequest.spec().getTemplate()).contains(INGRESS_NETWORK)
+    if (ServiceSpecs.networks(request.spec()).contains(INGRESS_NETWORK)
         && view.find(RecordKind.NETWORK, INGRESS_NETWORK).isEmpty())
       NetworkChanges.create(
-          proposal, commandContext, NetworkSpec.newBuilder().setName(INGRESS_NETWORK).build());
+          proposal, context, NetworkSpec.newBuilder().setName(INGRESS_NETWORK).build());
     ChangeResponse response =
-        new DeployPlanner(proposal, deployRequest(draft.getSpec()).build(), commandContext)
+        new DeployPlanner(proposal, deployRequest(draft.getSpec()).build(), context)
             .write(Map.of(name, draft), List.of(), /* wholeStack= */ false);
     warnings.addAll(response.getWarningsList());
 
@@ -117,7 +115,7 @@ public final class SingleServicePlanner {
       warnings.forEach(
           warning ->
               proposal.record(EventBuilders.about(written, EVENT_KIND_SERVICE, "warned", warning)));
-    return new Result(written.record().getId(), warnings);
+    return new Result(written.id(), warnings);
   }
 
   /**
@@ -126,7 +124,7 @@ public final class SingleServicePlanner {
    */
   private Map<String, String> keptContents(ServiceView service) {
     Map<String, String> kept = new HashMap<>(service.current().getContentsMap());
-    if (!serviceRequest.keepContents())
+    if (!request.keepContents())
       kept.keySet().removeIf(file -> view.find(RecordKind.FILE, file).isPresent());
     return kept;
   }
@@ -136,42 +134,42 @@ public final class SingleServicePlanner {
    * as the client sent it.
    */
   private ServiceView finish(Proposal proposal, ChangeKind kind) {
-    var deployed = new ServiceView(proposal.find(RecordKind.SERVICE, name).orElseThrow());
-    Optional<ServiceView> live = existing.filter(service -> !service.removed());
+    var deployed = proposal.service(name);
+
     if (live.isEmpty()) return deployed;
-    ServiceRecord.Builder record = deployed.record().toBuilder().setStack(serviceRequest.stack());
-    if (serviceRequest.restart()) record.setRestarts(record.getRestarts() + 1);
+    ServiceRecord.Builder record = deployed.record().toBuilder().setStack(request.stack());
+    if (request.restart()) record.setRestarts(record.getRestarts() + 1);
     var next = new ServiceView(record.build());
-    if (deployed.current().getNumber() != live.get().current().getNumber()) {
+    if (deployed.revision() != live.get().revision()) {
       proposal.put(RecordKind.SERVICE, next.record());
       return next;
     }
-    if (serviceRequest.restart() && kind == CHANGE_KIND_UNCHANGED)
+    if (request.restart() && kind == CHANGE_KIND_UNCHANGED)
       new ChangeRecorder(proposal).updated(deployed, next, "restarted");
     // Set the amend time, so that a client that waits now does not see an earlier change's outcome.
     boolean needsAmending =
         !next.record().equals(deployed.record())
-            || !serviceRequest.sent().equals(deployed.current().getSent())
+            || !request.sent().equals(deployed.current().getSent())
             || !LastChangeStatus.of(view, live.get(), proposal.now()).succeeded();
     if (!needsAmending) return deployed;
     return Revisions.amend(
         proposal,
         next,
-        next.current().toBuilder()
-            .setSent(serviceRequest.sent())
-            .setAmendTime(ProtoTimes.timestamp(proposal.now())));
+        next.current().toBuilder().setSent(request.sent()).setAmendTime(proposal.timestamp()));
   }
 
   /** The request's registry login, unless the cluster has stored it already. */
-  private Optional<AttachedRegistryLogin> login() {
-    return serviceRequest.credentials().stream()
-        .map(credential -> new AttachedRegistryLogin(view, credential))
-        .filter(AttachedRegistryLogin::isNew)
+  private Optional<RegistryCredential> newLogin() {
+    return request.credentials().stream()
+        .map(RegistryCredentials::validate)
+        .filter(
+            login ->
+                !RegistryCredentials.find(view, login.getRegistry()).equals(Optional.of(login)))
         .findFirst();
   }
 
   private boolean resolveAgain() {
-    return serviceRequest.digest().isEmpty() && serviceRequest.resolve();
+    return request.digest().isEmpty() && request.resolve();
   }
 
   /**
@@ -180,22 +178,19 @@ public final class SingleServicePlanner {
    */
   private ImagePlanner imagePlanner(boolean resolveAgain) {
     boolean runsDigest =
-        existing
-            .filter(service -> !service.removed())
-            .filter(service -> SpecDiff.sameImageName(service.spec(), serviceRequest.spec()))
-            .filter(
-                service -> service.current().getImage().getDigest().equals(serviceRequest.digest()))
+        live.filter(service -> SpecDiff.sameImageName(service.spec(), request.spec()))
+            .filter(service -> service.current().getImage().getDigest().equals(request.digest()))
             .isPresent();
-    ServiceSpec.Builder specToResolve = serviceRequest.spec().toBuilder();
-    if (!serviceRequest.digest().isEmpty() && !runsDigest)
+    ServiceSpec.Builder specToResolve = request.spec().toBuilder();
+    if (!request.digest().isEmpty() && !runsDigest)
       specToResolve
           .getTemplateBuilder()
-          .setImage(specToResolve.getTemplate().getImage() + "@" + serviceRequest.digest());
+          .setImage(specToResolve.getTemplate().getImage() + "@" + request.digest());
 
     return new ImagePlanner(
         view,
         deployRequest(specToResolve.build())
-            .addAllCredentials(serviceRequest.credentials())
+            .addAllCredentials(request.credentials())
             .setResolveImage(resolveAgain ? RESOLVE_IMAGE_ALWAYS : RESOLVE_IMAGE_CHANGED)
             .build());
   }
@@ -205,22 +200,22 @@ public final class SingleServicePlanner {
    * list whenever it has asked the registry, so only a narrower list comes from the user.
    */
   private ServiceSpec withoutImplicitPlatforms(PinnedImage pin) {
-    List<String> listed = serviceRequest.spec().getPlacement().getPlatformsList();
+    List<String> listed = request.spec().getPlacement().getPlatformsList();
     boolean allListed =
         pin.getPlatformsCount() > 0
             && pin.getPlatformsList().stream()
                 .allMatch(
                     platform ->
                         listed.stream().anyMatch(one -> CpuArchitectures.runsOn(one, platform)));
-    if (!allListed) return serviceRequest.spec();
-    ServiceSpec.Builder spec = serviceRequest.spec().toBuilder();
+    if (!allListed) return request.spec();
+    ServiceSpec.Builder spec = request.spec().toBuilder();
     spec.getPlacementBuilder().clearPlatforms();
     return spec.build();
   }
 
   private DeployRequest.Builder deployRequest(ServiceSpec spec) {
     return DeployRequest.newBuilder()
-        .setStack(serviceRequest.stack())
+        .setStack(request.stack())
         .setSpec(StackSpec.newBuilder().addServices(spec));
   }
 }

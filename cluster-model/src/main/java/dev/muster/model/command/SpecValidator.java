@@ -11,8 +11,7 @@ import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.model.ApiException;
-import dev.muster.model.placement.RequiredHostPaths;
-import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.rules.FolderContents;
 import dev.muster.rules.InputLimits;
 import dev.muster.rules.OverlayConstants;
@@ -23,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 
 /**
  * Rejects specs that no engine could run. The loader checks stack files with friendlier messages
@@ -36,61 +36,54 @@ public final class SpecValidator {
 
   /** Throws an {@link ApiException} that lists every error in the stack. */
   public static void validate(String stack, StackSpec spec) {
-    var validator = new SpecValidator();
-    validator.stack(stack, spec);
-    validator.errors.throwIfAny();
+    run(validator -> validator.stack(stack, spec));
   }
 
   /** Validates a service that is sent on its own. Its networks and files are looked up later. */
   static void validate(String stack, ServiceSpec service) {
     var validator = new SpecValidator();
     validator.checkStackName(stack);
-    validator.service(
-        service,
-        Set.copyOf(TaskTemplates.networks(service.getTemplate())),
-        service.getTemplate().getFilesList().stream()
-            .map(file -> ResourceNames.file(file.getKind(), file.getName()))
-            .collect(toSet()));
+    Set<String> files = ServiceSpecs.fileKeys(service).collect(toSet());
+    validator.service(service, Set.copyOf(ServiceSpecs.networks(service)), files);
     validator.errors.throwIfAny();
   }
 
   /** Validates the stack name, which may be empty, of a resource that is sent on its own. */
   static void validateStackName(String stack) {
-    var validator = new SpecValidator();
-    validator.checkStackName(stack);
-    validator.errors.throwIfAny();
+    run(validator -> validator.checkStackName(stack));
   }
 
   static void validate(NetworkSpec network) {
-    var validator = new SpecValidator();
-    validator.network(network);
-    validator.errors.throwIfAny();
+    run(validator -> validator.network(network));
   }
 
   static void validate(FileSpec file) {
+    run(validator -> validator.file(file));
+  }
+
+  private static void run(Consumer<SpecValidator> check) {
     var validator = new SpecValidator();
-    validator.file(file);
+    check.accept(validator);
     validator.errors.throwIfAny();
   }
 
+  /** Checks a resource's name, and makes that resource the location of the errors that follow. */
+  private void begin(String kind, String name) {
+    errors.setLocation(kind + " '" + name + "'");
+    errors.check(ResourceNames.isValid(name), "its name is not valid: " + ResourceNames.RULE);
+  }
+
   private void checkStackName(String stack) {
-    errors.setLocation("stack '" + stack + "'");
-    errors.check(
-        stack.isEmpty() || ResourceNames.isValid(stack),
-        "its name is not valid: " + ResourceNames.RULE);
+    if (!stack.isEmpty()) begin("stack", stack);
   }
 
   private void service(ServiceSpec service, Set<String> networks, Set<String> files) {
-    errors.setLocation("service '" + service.getName() + "'");
-    errors.check(
-        ResourceNames.isValid(service.getName()), "its name is not valid: " + ResourceNames.RULE);
+    begin("service", service.getName());
     new ServiceSpecValidator(errors).check(service, networks, files);
   }
 
   private void network(NetworkSpec network) {
-    errors.setLocation("network '" + network.getName() + "'");
-    errors.check(
-        ResourceNames.isValid(network.getName()), "its name is not valid: " + ResourceNames.RULE);
+    begin("network", network.getName());
     errors.check(
         !ResourceNames.ENGINE_NETWORKS.contains(network.getName()),
         "every engine has a network of that name");
@@ -124,19 +117,16 @@ public final class SpecValidator {
    */
   private void checkDependencies(StackSpec spec) {
     Map<String, List<String>> needs = new TreeMap<>();
-    spec.getServicesList()
-        .forEach(
-            service ->
-                needs.put(
-                    service.getName(),
-                    service.getDependenciesList().stream().map(Dependency::getService).toList()));
-    needs.forEach(
-        (service, others) ->
-            others.forEach(
-                other ->
-                    errors.check(
-                        needs.containsKey(other),
-                        service + " depends on '" + other + "', which is not among its services")));
+    for (ServiceSpec service : spec.getServicesList())
+      needs.put(
+          service.getName(),
+          service.getDependenciesList().stream().map(Dependency::getService).toList());
+    for (var service : needs.entrySet()) {
+      for (String other : service.getValue())
+        errors.check(
+            needs.containsKey(other),
+            service.getKey() + " depends on '" + other + "', which is not among its services");
+    }
     boolean shrinking = true;
     while (shrinking)
       shrinking = needs.values().removeIf(others -> others.stream().noneMatch(needs::containsKey));
@@ -148,7 +138,7 @@ public final class SpecValidator {
   private void checkHostPaths(StackSpec spec) {
     Set<String> sources =
         spec.getServicesList().stream()
-            .flatMap(service -> RequiredHostPaths.sources(service).stream())
+            .flatMap(service -> ServiceSpecs.bindSources(service).stream())
             .collect(toSet());
     spec.getHostPathsMap()
         .forEach(
@@ -162,8 +152,7 @@ public final class SpecValidator {
   }
 
   private void stack(String stack, StackSpec spec) {
-    errors.setLocation("stack '" + stack + "'");
-    errors.check(ResourceNames.isValid(stack), "its name is not valid: " + ResourceNames.RULE);
+    begin("stack", stack);
     errors.check(spec.getServicesCount() > 0, "it has no services");
     errors.check(
         spec.getServicesCount() <= InputLimits.SERVICES_PER_STACK,
@@ -171,10 +160,7 @@ public final class SpecValidator {
     errors.checkNoUnknownFields(spec);
     errors.checkUnique("service", spec.getServicesList().stream().map(ServiceSpec::getName));
     errors.checkUnique("network", spec.getNetworksList().stream().map(NetworkSpec::getName));
-    List<String> files =
-        spec.getFilesList().stream()
-            .map(file -> ResourceNames.file(file.getKind(), file.getName()))
-            .toList();
+    List<String> files = spec.getFilesList().stream().map(SecretAndConfigChanges::key).toList();
     errors.checkUnique("file", files.stream());
     errors.checkUnique(
         "address",

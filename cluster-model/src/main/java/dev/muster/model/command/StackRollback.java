@@ -1,5 +1,7 @@
 package dev.muster.model.command;
 
+import static dev.muster.model.view.RecordKind.SERVICE;
+import static dev.muster.model.view.RecordKind.STACK;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.ChangeResponse;
@@ -8,12 +10,11 @@ import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.Revisions;
-import dev.muster.model.change.RollbackException;
 import dev.muster.model.change.Rollbacks;
+import dev.muster.model.change.UnavailableException;
 import dev.muster.model.query.QueryTarget;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.store.v1.DeployedChange;
 import dev.muster.store.v1.RevisionRecord;
@@ -45,12 +46,12 @@ public final class StackRollback {
   }
 
   /** Writes the rollback into the proposal, or throws an {@link ApiException}. */
-  public ChangeResponse decide(CommandContext commandContext) {
+  public ChangeResponse decide(CommandContext context) {
     long live =
         QueryTarget.stack(view, stack).stream().filter(service -> !service.removed()).count();
     if (live == 0) throw ApiException.refused(stack + " is being removed");
     StackRecord history =
-        view.find(RecordKind.STACK, stack)
+        view.find(STACK, stack)
             .filter(found -> found.getDeploysCount() > 0)
             .orElseThrow(
                 () ->
@@ -67,26 +68,23 @@ public final class StackRollback {
       requireNetworks(draft.getSpec());
       request.getSpecBuilder().addServices(draft.getSpec());
     }
-    proposal.put(RecordKind.STACK, history.toBuilder().removeDeploys(last).build());
+    proposal.put(STACK, history.toBuilder().removeDeploys(last).build());
     ChangeResponse response =
-        new DeployPlanner(proposal, request.build(), commandContext)
+        new DeployPlanner(proposal, request.build(), context)
             .write(drafts, added, /* wholeStack= */ false);
     for (DeployedChange change : recreated) {
-      ServiceRecord service = proposal.find(RecordKind.SERVICE, change.getService()).orElseThrow();
-      proposal.put(
-          RecordKind.SERVICE,
-          service.toBuilder().putAllHostPaths(change.getHostPathsMap()).build());
+      ServiceRecord service = proposal.get(SERVICE, change.getService());
+      proposal.put(SERVICE, service.toBuilder().putAllHostPaths(change.getHostPathsMap()).build());
     }
     return response.toBuilder().addAllWarnings(warnings).build();
   }
 
   private void undo(DeployedChange change) {
     String name = change.getService();
-    Optional<ServiceView> present = view.service(name).filter(service -> !service.removed());
+    Optional<ServiceView> present = view.liveService(name);
     if (change.hasRemoved()) {
-      if (view.service(name)
-          .filter(other -> !other.removed() || !other.stack().equals(stack))
-          .isPresent()) warnings.add(name + " has been created again since, and stays as it is");
+      if (view.hasService(name, other -> !other.removed() || !other.stack().equals(stack)))
+        warnings.add(name + " has been created again since, and stays as it is");
       else if (change.getRemoved().getUnfit())
         warnings.add(name + " had failed, and stays removed");
       else {
@@ -106,14 +104,11 @@ public final class StackRollback {
 
   private void restore(ServiceView service, DeployedChange change) {
     long old = change.getOldRevision();
-    if (!service.record().getId().equals(change.getServiceId())
+    if (!service.id().equals(change.getServiceId())
         || service.history().stream().noneMatch(revision -> revision.getNumber() == old))
       throw rejection(
-          "revision "
-              + old
-              + " of "
-              + service.name()
-              + " is no longer kept. Deploy the earlier file again");
+          "revision %s of %s is no longer kept. Deploy the earlier file again"
+              .formatted(old, service.name()));
     Optional<RevisionRecord> target =
         Rollbacks.candidates(service)
             .filter(revision -> revision.getNumber() <= old)
@@ -132,7 +127,7 @@ public final class StackRollback {
     try {
       Rollbacks.requireNetworks(
           proposal, spec, networks.stream().map(NetworkSpec::getName).collect(toSet()));
-    } catch (RollbackException unavailable) {
+    } catch (UnavailableException unavailable) {
       throw rejection(spec.getName() + ": " + unavailable.getMessage());
     }
   }

@@ -38,8 +38,7 @@ public final class SubnetAllocator {
    * Starts a network's record with its subnet, VXLAN id and MTU. Throws an {@link ApiException} if
    * no suitable subnet is free.
    */
-  static NetworkRecord.Builder assign(
-      Proposal proposal, CommandContext commandContext, NetworkSpec spec) {
+  static NetworkRecord.Builder assign(Proposal proposal, CommandContext context, NetworkSpec spec) {
     Map<Subnet, String> taken = new LinkedHashMap<>();
     Set<Integer> vnis = new HashSet<>();
     for (NetworkRecord other : proposal.all(RecordKind.NETWORK)) {
@@ -49,40 +48,34 @@ public final class SubnetAllocator {
     }
     Map<Subnet, String> routed = new LinkedHashMap<>();
     for (NodeView node : proposal.view().nodes()) {
-      node.status()
-          .getRoutesList()
-          .forEach(
-              range -> routed.putIfAbsent(Subnet.ofRange(range), "a route of node " + node.name()));
-      node.status()
-          .getSubnetsList()
-          .forEach(
-              range -> taken.putIfAbsent(Subnet.ofRange(range), "a route of node " + node.name()));
+      String holder = "a route of node " + node.name();
+      for (String range : node.status().getRoutesList())
+        routed.putIfAbsent(Subnet.ofRange(range), holder);
+      for (String range : node.status().getSubnetsList())
+        taken.putIfAbsent(Subnet.ofRange(range), holder);
     }
-    // A range that the user picked inside a wider route is meant for networks, so ignore that
-    // route.
+    // A range that the user picked inside a wider route is meant for networks: ignore that route.
     Optional<Subnet> picked =
         spec.getSubnet().isEmpty()
-            ? customPool(commandContext)
+            ? customPool(context)
             : Optional.of(Subnet.parse(spec.getSubnet()));
     picked.ifPresent(range -> routed.keySet().removeIf(route -> route.prefix() < range.prefix()));
     routed.forEach(taken::putIfAbsent);
     Subnet subnet =
         spec.getSubnet().isEmpty()
-            ? findFree(commandContext, taken.keySet(), spec.getName())
+            ? findFree(context, taken.keySet(), spec.getName())
             : requestedSubnet(spec, taken);
     int vni;
-    do
-      vni =
-          commandContext.random().nextInt(OverlayConstants.FIRST_VNI, OverlayConstants.END_OF_VNIS);
+    do vni = context.random().nextInt(OverlayConstants.FIRST_VNI, OverlayConstants.END_OF_VNIS);
     while (vnis.contains(vni));
     proposal.put(
         RecordKind.CLUSTER,
-        proposal.find(RecordKind.CLUSTER, "").orElseThrow().toBuilder().setLastVni(vni).build());
+        proposal.get(RecordKind.CLUSTER, "").toBuilder().setLastVni(vni).build());
     return NetworkRecord.newBuilder()
         .setSpec(spec)
         .setSubnet(subnet.toString())
         .setVni(vni)
-        .setMtu(spec.getMtu() == 0 ? commandContext.mtu() : spec.getMtu());
+        .setMtu(spec.getMtu() == 0 ? context.mtu() : spec.getMtu());
   }
 
   /** Splits the pool into the subnets that networks can get. */
@@ -100,35 +93,28 @@ public final class SubnetAllocator {
         (other, holder) -> {
           if (other.overlaps(subnet))
             throw ApiException.refused(
-                "network "
-                    + spec.getName()
-                    + ": subnet "
-                    + subnet
-                    + " overlaps "
-                    + other
-                    + ", which is "
-                    + holder);
+                "network %s: subnet %s overlaps %s, which is %s"
+                    .formatted(spec.getName(), subnet, other, holder));
         });
     return subnet;
   }
 
-  private static Optional<Subnet> customPool(CommandContext commandContext) {
-    return Optional.of(commandContext.addressPool())
-        .filter(pool -> !pool.toString().equals(DEFAULT_POOL));
+  private static Optional<Subnet> customPool(CommandContext context) {
+    return Optional.of(context.addressPool()).filter(pool -> !pool.toString().equals(DEFAULT_POOL));
   }
 
-  private static Subnet findFree(CommandContext commandContext, Set<Subnet> taken, String network) {
-    List<Subnet> pools = new ArrayList<>(List.of(commandContext.addressPool()));
-    if (customPool(commandContext).isEmpty()) pools.addAll(FALLBACK_POOLS);
+  private static Subnet findFree(CommandContext context, Set<Subnet> taken, String network) {
+    List<Subnet> pools = new ArrayList<>(List.of(context.addressPool()));
+    if (customPool(context).isEmpty()) pools.addAll(FALLBACK_POOLS);
     for (Subnet pool : pools) {
-      Optional<Subnet> found = findFree(pool, taken, commandContext.random());
+      Optional<Subnet> found = findFree(pool, taken, context.random());
       if (found.isPresent()) return found.get();
     }
     throw ApiException.refused(
         "network "
             + network
             + ": no subnet is free in "
-            + commandContext.addressPool()
+            + context.addressPool()
             + ", between other networks and the nodes' routes. Give the network a subnet, or the gateway another --address-pool");
   }
 

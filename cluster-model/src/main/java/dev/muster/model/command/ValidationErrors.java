@@ -65,12 +65,11 @@ final class ValidationErrors {
    */
   void checkValues(Message message) {
     checkNoUnknownFields(message);
-    message
-        .getAllFields()
-        .forEach(
-            (field, value) ->
-                (field.isRepeated() ? (List<?>) value : List.of(value))
-                    .forEach(each -> value(field, each)));
+    for (var field : message.getAllFields().entrySet()) {
+      if (field.getValue() instanceof List<?> values)
+        values.forEach(each -> value(field.getKey(), each));
+      else value(field.getKey(), field.getValue());
+    }
   }
 
   void checkNoUnknownFields(Message message) {

@@ -1,27 +1,34 @@
 package dev.muster.model.command;
 
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static java.util.stream.Collectors.joining;
 
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.model.ApiException;
+import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.VolumeConflicts;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rules.VolumeDrivers;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.ServiceRecord;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
 import java.util.stream.Stream;
 
 /**
- * Rejects a revision before any task is stopped for it, if one of its named volumes exists on an
- * eligible node with another driver or other options. The scheduler and the agent check again, for
- * volumes that nodes report later.
+ * Checks a service's named volumes. Rejects a revision before any task is stopped for it, if one of
+ * them exists on an eligible node with another driver or other options. The scheduler and the agent
+ * check again, for volumes that nodes report later.
  */
 public final class VolumeValidator {
   private static final int CONFLICTS_SHOWN = 10;
@@ -31,10 +38,8 @@ public final class VolumeValidator {
   /** Whether a deploy of the stack would pass, judging by the nodes' latest reports. */
   public static boolean passes(ClusterView view, String stack, StackSpec spec) {
     return spec.getServicesList().stream()
-        .allMatch(
-            service ->
-                conflicts(view, stack, RevisionRecord.newBuilder().setSpec(service).build())
-                    .isEmpty());
+        .map(service -> RevisionRecord.newBuilder().setSpec(service).build())
+        .allMatch(revision -> conflicts(view, stack, revision).isEmpty());
   }
 
   /** Throws an {@link ApiException} that lists the revision's conflicts, if it has any. */
@@ -49,14 +54,14 @@ public final class VolumeValidator {
   /** Maps each error line to its volume. Scaling to zero is always allowed, to free the volumes. */
   private static Map<String, String> conflicts(
       ClusterView view, String stack, RevisionRecord revision) {
-    String name = revision.getSpec().getName();
-    if (revision.getSpec().getTemplate().getMountsCount() == 0
-        || (!ServiceSpecs.isGlobal(revision.getSpec())
-            && ServiceSpecs.replicas(revision.getSpec()) == 0)) return Map.of();
+    ServiceSpec spec = revision.getSpec();
+    String name = spec.getName();
+    boolean scaledToZero = !ServiceSpecs.isGlobal(spec) && ServiceSpecs.replicas(spec) == 0;
+    if (spec.getTemplate().getMountsCount() == 0 || scaledToZero) return Map.of();
     var service =
         new ServiceView(
             ServiceRecord.newBuilder()
-                .setId(view.service(name).map(known -> known.record().getId()).orElse(""))
+                .setId(view.service(name).map(ServiceView::id).orElse(""))
                 .setName(name)
                 .setStack(stack)
                 .addRevisions(revision)
@@ -66,7 +71,7 @@ public final class VolumeValidator {
     Map<String, String> volumeByLine = new LinkedHashMap<>();
     for (NodeView node : view.nodes()) {
       // Skip a node that is down, since nobody could fix a volume there.
-      if (node.down() || nodeFilter.rejectionReason(node.record()).isPresent()) continue;
+      if (node.down() || !nodeFilter.allows(node.record())) continue;
       slotsOn(view, node, name)
           .flatMap(slot -> conflicts.on(node, slot).stream())
           .forEach(
@@ -83,7 +88,47 @@ public final class VolumeValidator {
     return Stream.concat(
         Stream.of(OptionalInt.empty()),
         view.tasksOn(node.id()).stream()
-            .filter(task -> task.wanted() && task.record().getService().equals(service))
+            .filter(task -> task.wanted() && task.service().equals(service))
             .map(task -> OptionalInt.of(task.slot())));
+  }
+
+  /**
+   * Warns when a service's replicas would share a local volume, or when a volume has disappeared
+   * from the node that held its data.
+   */
+  static List<String> warnings(Proposal proposal, ServiceView service) {
+    List<String> warnings = new ArrayList<>();
+    for (Mount mount : DataClaims.localMounts(service.spec())) {
+      if (mount.getType() != MOUNT_TYPE_VOLUME
+          || mount.getReadOnly()
+          || mount.getSource().contains("{{")) continue;
+      String volume = mount.getSource();
+      if (service.replicas() > 1)
+        warnings.add(
+            "%s: replicas on one node write the same volume %s, and each other node has one of its own"
+                .formatted(service.name(), volume));
+      DataClaims.ofCurrentSlots(proposal, service, volume)
+          .flatMap(claim -> proposal.view().node(claim.getNodeId()).stream())
+          .filter(node -> isMissing(proposal.view(), node, volume))
+          .map(NodeView::name)
+          .distinct()
+          .forEach(
+              node ->
+                  warnings.add(
+                      "%s: volume %s is no longer on %s, so it starts on an empty one"
+                          .formatted(service.name(), volume, node)));
+    }
+    return warnings;
+  }
+
+  /**
+   * Whether the node has lost the volume. A volume that a task uses counts as present, since it may
+   * be newer than the node's last report.
+   */
+  private static boolean isMissing(ClusterView view, NodeView node, String volume) {
+    return node.ready()
+        && !node.status().getVolumesList().contains(volume)
+        && view.tasksOn(node.id()).stream()
+            .noneMatch(task -> !task.finished() && task.record().getDataList().contains(volume));
   }
 }

@@ -2,6 +2,7 @@ package dev.muster.model.placement;
 
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
 import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
+import static dev.muster.model.view.RecordKind.DATA;
 
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.ServiceSpec;
@@ -9,7 +10,6 @@ import dev.muster.api.v1.VolumeOptions;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.Proposal;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rules.MusterLabels;
 import dev.muster.store.v1.DataClaim;
@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * Records which node holds each slot's local volumes and bind mounts. The scheduler uses these
@@ -36,8 +37,12 @@ public final class DataClaims {
   /** Whether the task's successor must wait until the task is reported as stopped. */
   public static boolean isSoleWriter(ServiceSpec spec, TaskRecord task) {
     return task.getDataCount() > 0
-        && !ServiceSpecs.labelValue(spec, MusterLabels.DATA).equals(MusterLabels.DATA_DISPOSABLE)
+        && !isDisposable(spec)
         && spec.getUpdatePolicy().getOrder() != UPDATE_ORDER_START_FIRST;
+  }
+
+  public static boolean isDisposable(ServiceSpec spec) {
+    return ServiceSpecs.labelValue(spec, MusterLabels.DATA).equals(MusterLabels.DATA_DISPOSABLE);
   }
 
   /**
@@ -125,7 +130,15 @@ public final class DataClaims {
   }
 
   public static List<DataClaim> claims(Proposal proposal, String source) {
-    return proposal.find(RecordKind.DATA, source).map(DataRecord::getClaimsList).orElse(List.of());
+    return proposal.find(DATA, source).map(DataRecord::getClaimsList).orElse(List.of());
+  }
+
+  /** The claims on the source by the slots that the service has now. */
+  public static Stream<DataClaim> ofCurrentSlots(
+      Proposal proposal, ServiceView service, String source) {
+    return claims(proposal, source).stream()
+        .filter(claim -> claim.getService().equals(service.name()))
+        .filter(claim -> claim.getSlot() <= service.replicas());
   }
 
   /** The command, for use in messages, that lets the slot start without its data. */
@@ -134,10 +147,8 @@ public final class DataClaims {
   }
 
   private static void store(Proposal proposal, String source, List<DataClaim> claims) {
-    if (claims.isEmpty()) proposal.delete(RecordKind.DATA, source);
-    else
-      proposal.put(
-          RecordKind.DATA, DataRecord.newBuilder().setSource(source).addAllClaims(claims).build());
+    if (claims.isEmpty()) proposal.delete(DATA, source);
+    else proposal.put(DATA, DataRecord.newBuilder().setSource(source).addAllClaims(claims).build());
   }
 
   private static boolean isNodeLocal(VolumeOptions volume) {
@@ -159,9 +170,9 @@ public final class DataClaims {
    */
   public static void deleteUnnamed(Proposal proposal, String service) {
     String prefix = UNNAMED + service + ".";
-    proposal.view().all(RecordKind.DATA).stream()
+    proposal.view().all(DATA).stream()
         .map(DataRecord::getSource)
         .filter(source -> source.startsWith(prefix) && source.indexOf('.', prefix.length()) < 0)
-        .forEach(source -> proposal.delete(RecordKind.DATA, source));
+        .forEach(source -> proposal.delete(DATA, source));
   }
 }

@@ -1,6 +1,5 @@
 package dev.muster.model.placement;
 
-import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
@@ -40,9 +39,8 @@ public record EvictionReason(String reason, boolean unreachable) {
 
     /** Why the task must move, if it must. A global service's tasks never move. */
     public Optional<EvictionReason> of(TaskView task) {
-      if (!task.wanted() || task.finished() || ServiceSpecs.isGlobal(service.spec()))
-        return Optional.empty();
-      if (!task.placed()) return Optional.empty();
+      if (!task.wanted() || !task.occupiesNode() || service.global()) return Optional.empty();
+
       // A removed node's task shows its last report until the reaper marks the task as ended.
       return view.node(task.nodeId())
           .map(node -> of(task, node))
@@ -63,11 +61,10 @@ public record EvictionReason(String reason, boolean unreachable) {
       }
       // An outdated task is left for the rollout to replace.
       if (!service.upToDate(task)) return Optional.empty();
-      Optional<String> rejectionReason = nodeFilter.rejectionReason(node.record());
-      if (rejectionReason.isPresent())
-        return Optional.of(
-            new EvictionReason(
-                "it was moved off " + node.name() + ": " + rejectionReason.get(), false));
+      Optional<String> rejection = nodeFilter.rejectionReason(node.record());
+      if (rejection.isPresent())
+        return rejection.map(
+            why -> new EvictionReason("it was moved off " + node.name() + ": " + why, false));
       return task.record().getMoveTo().isEmpty()
           ? Optional.empty()
           : Optional.of(new EvictionReason("it was moved to even out the nodes", false));

@@ -2,7 +2,7 @@ package dev.muster.model.placement;
 
 import static java.util.Comparator.comparing;
 
-import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.DerivedCache;
 import dev.muster.model.view.NodeView;
@@ -10,6 +10,7 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.store.v1.NetworkRecord;
+import dev.muster.store.v1.RevisionRecord;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -50,7 +51,7 @@ public final class NetworkMembership {
 
   /** The names of the cluster's networks that the service attaches to, without engines' own. */
   public static List<String> of(ClusterView view, ServiceView service) {
-    return TaskTemplates.networks(service.spec().getTemplate()).stream()
+    return service.networks().stream()
         .filter(name -> view.find(RecordKind.NETWORK, name).isPresent())
         .sorted()
         .toList();
@@ -64,23 +65,20 @@ public final class NetworkMembership {
         .flatMap(
             service ->
                 view.tasksOf(service.name()).stream()
-                    .filter(
-                        task ->
-                            task.placed() && !task.finished() && attaches(service, task, name)));
+                    .filter(task -> task.occupiesNode() && attaches(service, task, name)));
   }
 
   /** Whether any revision in the service's record attaches to the network. */
   public static boolean mayUse(ServiceView service, String network) {
     return service.record().getRevisionsList().stream()
-        .anyMatch(
-            revision -> TaskTemplates.networks(revision.getSpec().getTemplate()).contains(network));
+        .anyMatch(revision -> attaches(revision, network));
   }
 
   /**
    * Whether the service's current revision, or an unfinished task of it, attaches to the network.
    */
   public static boolean uses(ClusterView view, ServiceView service, String network) {
-    return TaskTemplates.networks(service.spec().getTemplate()).contains(network)
+    return service.networks().contains(network)
         || view.tasksOf(service.name()).stream()
             .anyMatch(task -> !task.finished() && attaches(service, task, network));
   }
@@ -106,10 +104,13 @@ public final class NetworkMembership {
 
   public static boolean attaches(ServiceView service, TaskView task, String network) {
     return service
-        .revisionOf(task.record().getTemplate())
-        .filter(
-            revision -> TaskTemplates.networks(revision.getSpec().getTemplate()).contains(network))
+        .revisionOf(task.template())
+        .filter(revision -> attaches(revision, network))
         .isPresent();
+  }
+
+  private static boolean attaches(RevisionRecord revision, String network) {
+    return ServiceSpecs.networks(revision.getSpec()).contains(network);
   }
 
   /** The network's leased addresses: gateway addresses, virtual IPs and tasks' addresses. */

@@ -5,8 +5,8 @@ import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
+import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.spec.PinnedImages;
-import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rules.CpuArchitectures;
 import dev.muster.rules.PlacementConstraint;
@@ -31,15 +31,19 @@ public final class NodeFilter {
 
   public NodeFilter(ServiceView service) {
     this.service = service;
-    constraints =
-        service.spec().getPlacement().getConstraintsList().stream()
-            .map(PlacementConstraint::parse)
-            .toList();
+    constraints = constraints(service.spec());
     // A global service must not skip a node silently, so its task there reports the missing path.
-    hostPaths =
-        ServiceSpecs.isGlobal(service.spec())
-            ? Map.of()
-            : RequiredHostPaths.required(service.record(), service.spec());
+    hostPaths = service.global() ? Map.of() : service.requiredHostPaths(service.spec());
+  }
+
+  public static List<PlacementConstraint> constraints(ServiceSpec spec) {
+    return spec.getPlacement().getConstraintsList().stream()
+        .map(PlacementConstraint::parse)
+        .toList();
+  }
+
+  public boolean allows(NodeRecord node) {
+    return rejectionReason(node).isEmpty();
   }
 
   /** Why the service may not run on the node, in a few words; empty if it may. */
@@ -87,10 +91,8 @@ public final class NodeFilter {
         .stream()
         .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
         .map(
-            reason ->
-                reason.getValue()
-                    + (reason.getValue() == 1 ? " node: " : " nodes: ")
-                    + reason.getKey())
+            each ->
+                each.getValue() + (each.getValue() == 1 ? " node: " : " nodes: ") + each.getKey())
         .collect(joining("; "));
   }
 

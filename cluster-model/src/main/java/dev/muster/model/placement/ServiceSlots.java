@@ -3,7 +3,6 @@ package dev.muster.model.placement;
 import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
 import static java.util.stream.Collectors.groupingBy;
 
-import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
@@ -30,7 +29,7 @@ public record ServiceSlots(
   public static ServiceSlots of(ClusterView view, ServiceView service) {
     var slots = new ServiceSlots(new TreeSet<>(), new HashSet<>(), new ArrayList<>());
     if (service.removed()) return slots;
-    if (ServiceSpecs.isGlobal(service.spec())) slots.addNodes(view, service);
+    if (service.global()) slots.addNodes(view, service);
     else IntStream.rangeClosed(1, service.replicas()).forEach(slots.wanted::add);
     return slots;
   }
@@ -56,19 +55,15 @@ public record ServiceSlots(
           node.record().hasFacts()
               ? nodeFilter.rejectionReason(node.record())
               : Optional.of(node.notReadyReason());
-      Optional<String> rejectionReason =
-          filterReason
-              .or(() -> node.lost() ? Optional.of(node.notReadyReason()) : Optional.empty())
-              .or(
-                  () ->
-                      nodeTasks.isEmpty()
-                          ? newTaskRejectionReason(node, needsOverlay)
-                          : Optional.empty());
-      rejectionReason.ifPresentOrElse(rejectionReasons::add, () -> wanted.add(number));
+      Optional<String> rejection = filterReason;
+      if (rejection.isEmpty() && node.lost()) rejection = Optional.of(node.notReadyReason());
+      if (rejection.isEmpty() && nodeTasks.isEmpty())
+        rejection = newTaskRejectionReason(node, needsOverlay);
+      rejection.ifPresentOrElse(rejectionReasons::add, () -> wanted.add(number));
       boolean done =
           !nodeTasks.isEmpty()
               && nodeTasks.stream().allMatch(task -> task.finished() && service.upToDate(task));
-      if (rejectionReason.isPresent() && (done || filterReason.isEmpty())) leftAlone.add(number);
+      if (rejection.isPresent() && (done || filterReason.isEmpty())) leftAlone.add(number);
     }
   }
 

@@ -4,7 +4,6 @@ import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.TaskTemplate;
-import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
@@ -101,9 +100,9 @@ public final class VolumeConflicts {
         Template.newBuilder()
             .setStack(service.stack())
             .setService(service.name())
-            .setServiceId(service.record().getId())
+            .setServiceId(service.id())
             .putAllServiceLabels(service.spec().getLabelsMap())
-            .setGlobal(ServiceSpecs.isGlobal(service.spec()))
+            .setGlobal(service.global())
             .setNodeName(node.name())
             .setNodePlatform(node.facts().getPlatform())
             .build();

@@ -6,8 +6,8 @@ import static dev.muster.api.v1.ManagerState.MANAGER_STATE_UNSPECIFIED;
 
 import dev.muster.api.v1.Network;
 import dev.muster.api.v1.Node;
-import dev.muster.api.v1.Resources;
 import dev.muster.model.placement.NetworkMembership;
+import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.status.BlockedPorts;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ManagerList;
@@ -19,6 +19,7 @@ import dev.muster.store.v1.ManagerRecord;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.NodeFacts;
 import dev.muster.store.v1.Stray;
+import dev.muster.store.v1.TaskRecord;
 import java.util.List;
 import java.util.Optional;
 
@@ -30,10 +31,10 @@ public final class ApiNodeAndNetworkMapper {
     NodeFacts facts = node.facts();
     List<TaskView> tasks =
         view.tasksOn(node.id()).stream().filter(task -> !task.finished()).toList();
-    List<Resources> reserved =
+    List<TaskRecord> started =
         tasks.stream()
             .filter(task -> task.desired() != DESIRED_STATE_PREPARE)
-            .map(task -> task.record().getReservations())
+            .map(TaskView::record)
             .toList();
     Optional<ManagerRecord> manager = view.find(RecordKind.MANAGER, node.id());
     return Node.newBuilder()
@@ -57,10 +58,7 @@ public final class ApiNodeAndNetworkMapper {
         .putAllLabels(node.record().getLabelsMap())
         .putAllEngineLabels(facts.getEngineLabelsMap())
         .setCapacity(facts.getCapacity())
-        .setReserved(
-            Resources.newBuilder()
-                .setNanoCpus(reserved.stream().mapToLong(Resources::getNanoCpus).sum())
-                .setMemoryBytes(reserved.stream().mapToLong(Resources::getMemoryBytes).sum()))
+        .setReserved(TaskTemplates.totalReservations(started))
         .setTasks(tasks.size())
         .setNetworkObstacle(facts.getNetworkObstacle())
         .setKernelIngress(facts.getKernelIngress())

@@ -20,8 +20,7 @@ public final class ApiTaskMapper {
 
   public static Task of(ClusterView view, ServiceView service, TaskView task) {
     TaskStatus status = task.status();
-    RevisionRecord revision =
-        service.revisionOf(task.record().getTemplate()).orElse(service.current());
+    RevisionRecord revision = service.revisionOf(task.template()).orElse(service.current());
     TaskState state = task.shownState(view);
     var problems = new ServiceProblems(view, service);
     Task.Builder shown =

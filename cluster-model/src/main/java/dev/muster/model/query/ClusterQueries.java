@@ -10,19 +10,23 @@ import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.ListTasksResponse;
 import dev.muster.api.v1.Node;
+import dev.muster.api.v1.Service;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.ApiException;
+import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.status.ServiceStatus;
+import dev.muster.model.status.ServiceStatus.ReplicaCounts;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.store.v1.NetworkRecord;
+import dev.muster.store.v1.RevisionRecord;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** Answers the API's read calls. Each throws an {@link ApiException} for an unknown name. */
 public final class ClusterQueries {
@@ -46,19 +50,16 @@ public final class ClusterQueries {
   }
 
   public ListNetworksResponse networks() {
-    return ListNetworksResponse.newBuilder()
-        .addAllNetworks(
-            view.all(RecordKind.NETWORK).stream()
-                .map(network -> ApiNodeAndNetworkMapper.of(view, network))
-                .toList())
-        .build();
+    var response = ListNetworksResponse.newBuilder();
+    for (NetworkRecord network : view.all(RecordKind.NETWORK))
+      response.addNetworks(ApiNodeAndNetworkMapper.of(view, network));
+    return response.build();
   }
 
   public ListServicesResponse services(String stack) {
     List<ServiceView> services = stack.isEmpty() ? view.services() : QueryTarget.stack(view, stack);
     return ListServicesResponse.newBuilder()
-        .addAllServices(
-            services.stream().map(service -> ApiServiceMapper.toSummary(view, service)).toList())
+        .addAllServices(services.stream().map(this::toSummary).toList())
         .build();
   }
 
@@ -81,8 +82,7 @@ public final class ClusterQueries {
     return switch (target.scope()) {
       case CLUSTER -> throw ApiException.invalid("name a stack, a service or a task");
       case STACK -> response.setStack(stack(name, target.services())).build();
-      case SERVICE ->
-          response.setService(ApiServiceMapper.toDetail(view, target.services().get(0))).build();
+      case SERVICE -> response.setService(toDetail(target.services().get(0))).build();
       case TASK ->
           response
               .setTask(
@@ -93,25 +93,76 @@ public final class ClusterQueries {
 
   public ListProblemsResponse problems(String name, Instant now) {
     QueryTarget target = QueryTarget.of(view, name);
-    Stream<ServiceProblem> problems =
-        target.services().stream()
-            .flatMap(
-                service -> ServiceStatus.of(view, service).explain(target.task(), now).stream());
-    return ListProblemsResponse.newBuilder()
-        .addAllProblems(problems.sorted(ServiceProblems.CURRENT_AND_LATEST_FIRST).toList())
-        .build();
+    List<ServiceProblem> problems = new ArrayList<>();
+    for (ServiceView service : target.services())
+      problems.addAll(ServiceStatus.of(view, service).explain(target.task(), now));
+    problems.sort(ServiceProblems.CURRENT_AND_LATEST_FIRST);
+    return ListProblemsResponse.newBuilder().addAllProblems(problems).build();
   }
 
   private dev.muster.api.v1.Stack stack(String name, List<ServiceView> services) {
     return dev.muster.api.v1.Stack.newBuilder()
         .setName(name)
-        .addAllServices(
-            services.stream().map(service -> ApiServiceMapper.toDetail(view, service)).toList())
+        .addAllServices(services.stream().map(this::toDetail).toList())
         .addAllNetworks(
             view.all(RecordKind.NETWORK).stream()
                 .filter(network -> network.getStack().equals(name))
                 .map(NetworkRecord::getSpec)
                 .toList())
         .build();
+  }
+
+  private Service toSummary(ServiceView service) {
+    RevisionRecord current = service.current();
+    var status = ServiceStatus.of(view, service);
+    ReplicaCounts replicas = status.replicas();
+    Service.Builder builder = Service.newBuilder();
+    for (NetworkRecord network : NetworkMembership.withVirtualIp(view, service))
+      builder.putAddresses(
+          network.getSpec().getName(), network.getVirtualIpsOrThrow(service.name()));
+    return builder
+        .setId(service.id())
+        .setName(service.name())
+        .setStack(service.stack())
+        .setSpec(current.getSpec())
+        .setRevision(current.getNumber())
+        .setImage(current.getImage())
+        .addAllPorts(current.getPortsList())
+        .setWanted(replicas.wanted())
+        .setCompleted(replicas.completed())
+        .setRunning(replicas.running())
+        .setOutdated(replicas.outdated())
+        .addAllRunningImages(images(service, status.serving()))
+        .setReason(status.summary())
+        .setRemoving(service.removed())
+        .setRollout(status.rollout())
+        .setAttempts(status.attempts())
+        .setCreateTime(service.record().getCreateTime())
+        .build();
+  }
+
+  private Service toDetail(ServiceView service) {
+    Service.Builder builder = toSummary(service).toBuilder();
+    for (RevisionRecord revision : service.history()) {
+      builder
+          .addRevisionsBuilder()
+          .setNumber(revision.getNumber())
+          .setImage(revision.getSpec().getTemplate().getImage())
+          .setPinned(revision.getImage())
+          .setCreateTime(revision.getCreateTime())
+          .setRestores(revision.getRollback().getRestores());
+    }
+    return builder.build();
+  }
+
+  private static List<String> images(ServiceView service, List<TaskView> serving) {
+    return serving.stream()
+        .map(TaskView::template)
+        .distinct()
+        .flatMap(template -> service.revisionOf(template).stream())
+        .sorted(comparing(RevisionRecord::getNumber))
+        .map(revision -> revision.getSpec().getTemplate().getImage())
+        .distinct()
+        .toList();
   }
 }

@@ -34,12 +34,7 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
   /** Resolves a name, or throws an {@link ApiException} if nothing matches. */
   public static QueryTarget of(ClusterView view, String name) {
     return find(view, name)
-        .orElseThrow(
-            () ->
-                notFound(
-                    "stack, service or task",
-                    name,
-                    view.services().stream().map(ServiceView::name)));
+        .orElseThrow(() -> notFound("stack, service or task", name, serviceNames(view)));
   }
 
   public static Optional<QueryTarget> find(ClusterView view, String name) {
@@ -53,14 +48,12 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
     return findTask(view, name)
         .flatMap(
             task ->
-                view.service(task.record().getService())
+                view.service(task.service())
                     .map(owner -> new QueryTarget(Scope.TASK, List.of(owner), Optional.of(task))));
   }
 
   public static ServiceView service(ClusterView view, String name) {
-    return view.service(name)
-        .orElseThrow(
-            () -> notFound("service", name, view.services().stream().map(ServiceView::name)));
+    return view.service(name).orElseThrow(() -> notFound("service", name, serviceNames(view)));
   }
 
   /** Finds a node by id or by name. */
@@ -71,14 +64,8 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
   }
 
   public static NetworkRecord network(ClusterView view, String name) {
-    return view.find(RecordKind.NETWORK, name)
-        .orElseThrow(
-            () ->
-                notFound(
-                    "network",
-                    name,
-                    view.all(RecordKind.NETWORK).stream()
-                        .map(network -> network.getSpec().getName())));
+    Stream<String> known = view.all(RecordKind.NETWORK).stream().map(RecordKind.NETWORK::name);
+    return view.find(RecordKind.NETWORK, name).orElseThrow(() -> notFound("network", name, known));
   }
 
   public static List<ServiceView> stack(ClusterView view, String name) {
@@ -90,17 +77,19 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
 
   /** The service's tasks within this target, by slot and then oldest first. */
   public List<TaskView> tasksOf(ClusterView view, ServiceView service) {
-    return task.map(List::of)
-        .orElseGet(
-            () ->
-                view.tasksOf(service.name()).stream()
-                    .sorted(comparing(TaskView::slot).thenComparing(TaskView.OLDEST_FIRST))
-                    .toList());
+    if (task.isPresent()) return List.of(task.get());
+    return view.tasksOf(service.name()).stream()
+        .sorted(comparing(TaskView::slot).thenComparing(TaskView.OLDEST_FIRST))
+        .toList();
   }
 
   private static List<ServiceView> inStack(ClusterView view, String name) {
     if (name.isEmpty()) return List.of();
     return view.services().stream().filter(service -> service.stack().equals(name)).toList();
+  }
+
+  private static Stream<String> serviceNames(ClusterView view) {
+    return view.services().stream().map(ServiceView::name);
   }
 
   /** Finds a task by id, id prefix or name, or by SERVICE.SLOT for the slot's newest task. */
@@ -124,24 +113,16 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
             .toList();
     if (matches.size() > 1)
       throw ApiException.invalid(
-          "'"
-              + name
-              + "' fits several tasks: "
-              + abbreviatedList(matches.stream().map(TaskView::name)));
+          "'%s' fits several tasks: %s"
+              .formatted(name, abbreviatedList(matches.stream().map(TaskView::name))));
     return matches.stream().findFirst();
   }
 
   private static ApiException notFound(String what, String name, Stream<String> known) {
     String names = abbreviatedList(known);
-    return ApiException.notFound(
-        "there is no "
-            + what
-            + " named '"
-            + name
-            + "'"
-            + (names.isEmpty()
-                ? (what.matches("node|network") ? "" : "; nothing is deployed")
-                : "; there is " + names));
+    String none = what.matches("node|network") ? "" : "; nothing is deployed";
+    String hint = names.isEmpty() ? none : "; there is " + names;
+    return ApiException.notFound("there is no " + what + " named '" + name + "'" + hint);
   }
 
   private static String abbreviatedList(Stream<String> names) {

@@ -1,8 +1,7 @@
 package dev.muster.model.restore;
 
-import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+import static dev.muster.model.change.EventBuilders.nodeEvent;
 
-import dev.muster.model.change.EventBuilders;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
@@ -55,11 +54,10 @@ public final class BackupRestorer {
     Stream.of(RecordKind.MANAGER, RecordKind.LEASE, RecordKind.SWEEP, RecordKind.JOIN_KEY)
         .forEach(kind -> deleteAll(proposal, kind));
     proposal.record(
-        EventBuilders.of(EVENT_KIND_NODE, "restored", "the cluster was restored from " + source)
-            .setNode(view.nodeName(managerId)));
+        nodeEvent(view.nodeName(managerId), "restored", "the cluster was restored from " + source));
   }
 
   private static <T> void deleteAll(Proposal proposal, RecordKind<T> kind) {
-    proposal.view().all(kind).forEach(value -> proposal.delete(kind, kind.nameOf().apply(value)));
+    proposal.view().all(kind).forEach(value -> proposal.delete(kind, kind.name(value)));
   }
 }

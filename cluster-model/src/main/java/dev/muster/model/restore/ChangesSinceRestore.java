@@ -1,7 +1,8 @@
 package dev.muster.model.restore;
 
+import static dev.muster.model.view.RecordKind.CLUSTER;
+
 import dev.muster.model.view.Proposal;
-import dev.muster.model.view.RecordKind;
 import dev.muster.store.v1.ClusterRecord;
 import java.util.List;
 import java.util.Optional;
@@ -20,34 +21,25 @@ public final class ChangesSinceRestore {
 
   /** Records that a user has deployed, changed or removed the service. */
   public static void recordServiceChanged(Proposal proposal, String service) {
-    restoredCluster(proposal)
-        .filter(cluster -> !cluster.getDecidedServicesList().contains(service))
-        .ifPresent(
-            cluster ->
-                proposal.put(
-                    RecordKind.CLUSTER,
-                    cluster.toBuilder()
-                        .clearDecidedServices()
-                        .addAllDecidedServices(
-                            appendBounded(cluster.getDecidedServicesList(), service))
-                        .build()));
+    ClusterRecord.Builder cluster = restoredCluster(proposal).orElse(null);
+    if (cluster == null || cluster.getDecidedServicesList().contains(service)) return;
+    List<String> services = appendBounded(cluster.getDecidedServicesList(), service);
+    proposal.put(CLUSTER, cluster.clearDecidedServices().addAllDecidedServices(services).build());
   }
 
   /** Records that the node joined after the restore, and so has no earlier tasks to report. */
   public static void recordNodeJoined(Proposal proposal, String nodeId) {
-    restoredCluster(proposal)
-        .ifPresent(
-            cluster ->
-                proposal.put(
-                    RecordKind.CLUSTER,
-                    cluster.toBuilder()
-                        .clearAdmittedNodes()
-                        .addAllAdmittedNodes(appendBounded(cluster.getAdmittedNodesList(), nodeId))
-                        .build()));
+    ClusterRecord.Builder cluster = restoredCluster(proposal).orElse(null);
+    if (cluster == null) return;
+    List<String> nodes = appendBounded(cluster.getAdmittedNodesList(), nodeId);
+    proposal.put(CLUSTER, cluster.clearAdmittedNodes().addAllAdmittedNodes(nodes).build());
   }
 
-  private static Optional<ClusterRecord> restoredCluster(Proposal proposal) {
-    return proposal.find(RecordKind.CLUSTER, "").filter(cluster -> cluster.getGeneration() > 1);
+  private static Optional<ClusterRecord.Builder> restoredCluster(Proposal proposal) {
+    return proposal
+        .find(CLUSTER, "")
+        .filter(cluster -> cluster.getGeneration() > 1)
+        .map(ClusterRecord::toBuilder);
   }
 
   private static List<String> appendBounded(List<String> names, String name) {

@@ -11,13 +11,12 @@ import dev.muster.api.v1.ServiceMode;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.change.PortAllocator;
-import dev.muster.model.change.PortConflictException;
+import dev.muster.model.change.UnavailableException;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.Template;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.ServiceRecord;
@@ -58,8 +57,8 @@ record RecoveredRevisions(Proposal proposal, Assignments assignments) {
       boolean fits = template.getGlobal() || slot <= service.replicas();
       // The task has only moved, or the service already has a recovered revision.
       if (fits
-          && (service.current().getRecalled()
-              || service.current().getTemplate() == templateNumber(template))) return service;
+          && (service.current().getRecalled() || service.template() == templateNumber(template)))
+        return service;
     }
     RevisionRecord.Builder draft =
         revision.map(RevisionRecord::toBuilder).orElseGet(() -> rebuildRevision(template));
@@ -92,10 +91,10 @@ record RecoveredRevisions(Proposal proposal, Assignments assignments) {
         .setNumber(Math.max(highest + 1, draft.getTemplate()))
         .setRecalled(true)
         .clearRollback()
-        .setCreateTime(ProtoTimes.timestamp(proposal.now()));
+        .setCreateTime(proposal.timestamp());
     try {
       new PortAllocator(proposal).assign(Map.of(service.getName(), draft.getPortsList()));
-    } catch (PortConflictException conflict) {
+    } catch (UnavailableException conflict) {
       draft.clearPorts();
       proposal.record(
           EventBuilders.of(EVENT_KIND_PORT, "problem", String.valueOf(conflict.getMessage()))
@@ -111,7 +110,7 @@ record RecoveredRevisions(Proposal proposal, Assignments assignments) {
         .setId(template.getServiceId())
         .setName(template.getService())
         .setStack(template.getStack())
-        .setCreateTime(ProtoTimes.timestamp(proposal.now()))
+        .setCreateTime(proposal.timestamp())
         .build();
   }
 

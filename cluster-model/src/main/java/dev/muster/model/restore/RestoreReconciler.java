@@ -3,10 +3,9 @@ package dev.muster.model.restore;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
-import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
-import static dev.muster.api.v1.EventKind.EVENT_KIND_TASK;
+import static dev.muster.model.change.EventBuilders.nodeEvent;
+import static dev.muster.model.change.EventBuilders.taskEvent;
 
-import dev.muster.model.change.EventBuilders;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.spec.TaskTemplates;
@@ -21,7 +20,6 @@ import dev.muster.protocol.v1.NodeInventory;
 import dev.muster.protocol.v1.Position;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.NodeRecord;
@@ -73,7 +71,7 @@ public final class RestoreReconciler {
   }
 
   private void reconcile() {
-    ClusterRecord cluster = proposal.find(RecordKind.CLUSTER, "").orElseThrow();
+    ClusterRecord cluster = proposal.get(RecordKind.CLUSTER, "");
     proposal.put(
         RecordKind.CLUSTER,
         cluster.toBuilder()
@@ -98,17 +96,11 @@ public final class RestoreReconciler {
   }
 
   private void adopt(TaskAssignment assignment) {
-    Optional<TaskRecord> known = proposal.find(RecordKind.TASK, assignment.getId());
-    boolean own =
-        known
-            .map(TaskRecord::getNodeId)
-            .filter(id -> !id.isEmpty() && !id.equals(nodeId))
-            .isEmpty();
-    if (!own
-        || known
-            .filter(
-                task -> task.getDesired() != DESIRED_STATE_PREPARE && !task.getNodeId().isEmpty())
-            .isPresent()) return;
+    TaskRecord known =
+        proposal.find(RecordKind.TASK, assignment.getId()).orElse(TaskRecord.getDefaultInstance());
+    boolean preparedHere =
+        known.getNodeId().equals(nodeId) && known.getDesired() == DESIRED_STATE_PREPARE;
+    if (!known.getNodeId().isEmpty() && !preparedHere) return;
     Optional<Template> found =
         assignments.getTemplatesList().stream()
             .filter(template -> template.getId().equals(assignment.getTemplateId()))
@@ -124,8 +116,8 @@ public final class RestoreReconciler {
             .setSlot(assignment.getSlot())
             .setTemplate(RecoveredRevisions.templateNumber(template))
             .setRestarts(service.record().getRestarts())
-            .setCreateTime(ProtoTimes.timestamp(proposal.now()))
-            .setOrderTime(ProtoTimes.timestamp(proposal.now()))
+            .setCreateTime(proposal.timestamp())
+            .setOrderTime(proposal.timestamp())
             .setNodeId(nodeId)
             .setDesired(DESIRED_STATE_RUN)
             .addAllHostPorts(template.getHostPortsList())
@@ -135,14 +127,11 @@ public final class RestoreReconciler {
             .build();
     proposal.put(RecordKind.TASK, task);
     DataClaims.confirm(proposal, service, task);
-    assignments.getNetworksList().stream()
-        .filter(
-            network ->
-                TaskTemplates.networks(template.getTask()).contains(network.getSpec().getName()))
-        .forEach(network -> joinNetwork(network, service.name()));
-    proposal.record(
-        EventBuilders.about(
-            proposal.view(), task, EVENT_KIND_TASK, "kept", "it was started after the backup"));
+    for (NetworkAssignment network : assignments.getNetworksList()) {
+      if (TaskTemplates.networks(template.getTask()).contains(network.getSpec().getName()))
+        joinNetwork(network, service.name());
+    }
+    proposal.record(taskEvent(proposal.view(), task, "kept", "it was started after the backup"));
   }
 
   /**
@@ -153,23 +142,21 @@ public final class RestoreReconciler {
     String name = given.getSpec().getName();
     Optional<NetworkRecord> known = proposal.find(RecordKind.NETWORK, name);
     boolean member = !given.getGateway().isEmpty();
-    NetworkRecord.Builder network =
-        known
-            .filter(old -> !member || old.getVni() == given.getVni())
-            .map(NetworkRecord::toBuilder)
-            .orElseGet(
-                () ->
-                    NetworkRecord.newBuilder()
-                        .setSpec(given.getSpec())
-                        .setStack(given.getStack())
-                        .setSubnet(given.getSubnet())
-                        .setVni(given.getVni())
-                        .setMtu(given.getMtu())
-                        .setCreateTime(ProtoTimes.timestamp(proposal.now()))
-                        .addAllServices(
-                            known
-                                .map(old -> List.copyOf(old.getServicesList()))
-                                .orElseGet(() -> NetworkMembership.users(proposal.view(), name))));
+    NetworkRecord.Builder network;
+    if (known.isPresent() && (!member || known.get().getVni() == given.getVni())) {
+      network = known.get().toBuilder();
+    } else {
+      network =
+          NetworkRecord.newBuilder()
+              .setSpec(given.getSpec())
+              .setStack(given.getStack())
+              .setSubnet(given.getSubnet())
+              .setVni(given.getVni())
+              .setMtu(given.getMtu())
+              .setCreateTime(proposal.timestamp());
+      if (known.isPresent()) network.addAllServices(known.get().getServicesList());
+      else network.addAllServices(NetworkMembership.users(proposal.view(), name));
+    }
     if (member) network.putGateways(nodeId, given.getGateway());
     else network.setConfinedTo(nodeId);
     if (!network.getServicesList().contains(service)) network.addServices(service);
@@ -191,7 +178,7 @@ public final class RestoreReconciler {
         containers.stream()
             .filter(container -> proposal.find(RecordKind.TASK, container.getTaskId()).isEmpty())
             .toList();
-    NodeRecord node = proposal.find(RecordKind.NODE, nodeId).orElseThrow();
+    NodeRecord node = proposal.get(RecordKind.NODE, nodeId);
     proposal.put(
         RecordKind.NODE,
         node.toBuilder()
@@ -203,9 +190,7 @@ public final class RestoreReconciler {
       if (name.matches() && !changedSinceRestore(name.group(1)))
         new RecoveredRevisions(proposal, assignments).markRecovered(name.group(1));
       proposal.record(
-          EventBuilders.of(
-                  EVENT_KIND_NODE, "kept", container.getName() + " was started after the backup")
-              .setNode(node.getName()));
+          nodeEvent(node.getName(), "kept", container.getName() + " was started after the backup"));
     }
   }
 
@@ -214,26 +199,17 @@ public final class RestoreReconciler {
    * adopted, and the reaper removes their containers as strays.
    */
   private boolean changedSinceRestore(String service) {
-    return proposal
-        .find(RecordKind.CLUSTER, "")
-        .orElseThrow()
-        .getDecidedServicesList()
-        .contains(service);
+    return proposal.get(RecordKind.CLUSTER, "").getDecidedServicesList().contains(service);
   }
 
   private void markStopped(TaskView task) {
     // The task may have written data before it ended, whatever its last status says.
-    if (task.desired() == DESIRED_STATE_RUN)
-      proposal
-          .find(RecordKind.SERVICE, task.record().getService())
-          .ifPresent(
-              service -> DataClaims.confirm(proposal, new ServiceView(service), task.record()));
+    if (task.desired() == DESIRED_STATE_RUN
+        && proposal.find(RecordKind.SERVICE, task.service()).isPresent())
+      DataClaims.confirm(proposal, proposal.service(task.service()), task.record());
+    String reason = "it ended after the backup";
     proposal.put(
         RecordKind.TASK,
-        task.record().toBuilder()
-            .setDesired(DESIRED_STATE_STOP)
-            .setOrderTime(ProtoTimes.timestamp(proposal.now()))
-            .setReason("it ended after the backup")
-            .build());
+        task.withDesired(DESIRED_STATE_STOP, reason, proposal.timestamp()).build());
   }
 }

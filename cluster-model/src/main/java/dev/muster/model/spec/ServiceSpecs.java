@@ -6,6 +6,7 @@ import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_UNSPECIFIED;
 import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_VIP;
 import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_PAUSE;
 import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_UNSPECIFIED;
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
 import static dev.muster.api.v1.Protocol.PROTOCOL_TCP;
 import static dev.muster.api.v1.Protocol.PROTOCOL_UNSPECIFIED;
 import static dev.muster.api.v1.PublishMode.PUBLISH_MODE_INGRESS;
@@ -23,6 +24,7 @@ import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_UNSPECIFIED;
 import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.Dependency;
+import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.Placement;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.RestartPolicy;
@@ -33,10 +35,12 @@ import dev.muster.api.v1.UpdatePolicy;
 import dev.muster.rules.PlacementConstraint;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
+import dev.muster.rules.ResourceNames;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 
 /**
  * Normalizes service specs and reads their settings with defaults applied. Two specs mean the same
@@ -88,10 +92,7 @@ public final class ServiceSpecs {
     return mode(one) == mode(other)
         && TaskTemplates.containerFields(one.getTemplate())
             .equals(TaskTemplates.containerFields(other.getTemplate()))
-        && ports(one).stream()
-            .filter(PublishedPorts::hostMode)
-            .toList()
-            .equals(ports(other).stream().filter(PublishedPorts::hostMode).toList());
+        && hostPorts(one).equals(hostPorts(other));
   }
 
   public static int replicas(ServiceSpec spec) {
@@ -104,6 +105,24 @@ public final class ServiceSpecs {
 
   public static boolean isJob(ServiceSpec spec) {
     return mode(spec) == SERVICE_MODE_REPLICATED_JOB || mode(spec) == SERVICE_MODE_GLOBAL_JOB;
+  }
+
+  public static List<String> networks(ServiceSpec spec) {
+    return TaskTemplates.networks(spec.getTemplate());
+  }
+
+  /** The sources of the spec's bind mounts. */
+  public static List<String> bindSources(ServiceSpec spec) {
+    return spec.getTemplate().getMountsList().stream()
+        .filter(mount -> mount.getType() == MOUNT_TYPE_BIND)
+        .map(Mount::getSource)
+        .toList();
+  }
+
+  /** The keys of the secrets and configs that the spec mounts. */
+  public static Stream<String> fileKeys(ServiceSpec spec) {
+    return spec.getTemplate().getFilesList().stream()
+        .map(file -> ResourceNames.file(file.getKind(), file.getName()));
   }
 
   public static List<Dependency> dependencies(ServiceSpec spec) {
@@ -162,6 +181,10 @@ public final class ServiceSpecs {
 
   private static ServiceMode mode(ServiceSpec spec) {
     return spec.getMode() == SERVICE_MODE_UNSPECIFIED ? SERVICE_MODE_REPLICATED : spec.getMode();
+  }
+
+  private static List<Port> hostPorts(ServiceSpec spec) {
+    return ports(spec).stream().filter(PublishedPorts::hostMode).toList();
   }
 
   private static Placement normalize(Placement given) {

@@ -8,11 +8,13 @@ import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.HealthCheck;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.NetworkAttachment;
+import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.VolumeOptions;
 import dev.muster.rules.ContainerSettingsNormalizer;
 import dev.muster.rules.ImageName;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.TaskRecord;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -86,6 +88,12 @@ public final class TaskTemplates {
 
   public static List<String> networks(TaskTemplate template) {
     return template.getNetworksList().stream().map(NetworkAttachment::getNetwork).toList();
+  }
+
+  public static Resources totalReservations(List<TaskRecord> tasks) {
+    long nanoCpus = tasks.stream().mapToLong(task -> task.getReservations().getNanoCpus()).sum();
+    long memory = tasks.stream().mapToLong(task -> task.getReservations().getMemoryBytes()).sum();
+    return Resources.newBuilder().setNanoCpus(nanoCpus).setMemoryBytes(memory).build();
   }
 
   static TaskTemplate normalize(TaskTemplate given) {

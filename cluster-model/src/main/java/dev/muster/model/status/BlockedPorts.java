@@ -9,8 +9,8 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.store.v1.BlockedPath;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** Describes to users the cluster ports that the agents' probes have found blocked. */
 public final class BlockedPorts {
@@ -20,52 +20,44 @@ public final class BlockedPorts {
   private BlockedPorts() {}
 
   public static List<String> of(ClusterView view, NodeView node) {
-    return currentPaths(view, node).map(path -> describe(view, node, path)).toList();
+    return currentPaths(view, node).stream().map(path -> describe(view, node, path)).toList();
   }
 
   /** The blocked paths that cut off the service's tasks, if those are on a network. */
   static List<ServiceProblem> of(ClusterView view, ServiceView service) {
-    return view.nodes().stream()
-        .flatMap(
-            node ->
-                currentPaths(view, node)
-                    .filter(
-                        path ->
-                            runsOn(view, service, node.id())
-                                || runsOn(view, service, path.getPeerId()))
-                    .map(
-                        path ->
-                            ServiceProblems.describe(service.name(), problem(view, node, path))
-                                .setCurrent(true)
-                                .addNodes(node.name())
-                                .build()))
-        .limit(MAX_SHOWN)
-        .toList();
+    List<ServiceProblem> problems = new ArrayList<>();
+    for (NodeView node : view.nodes()) {
+      for (BlockedPath path : currentPaths(view, node)) {
+        if (!runsOn(view, service, node.id()) && !runsOn(view, service, path.getPeerId())) continue;
+        Problem problem =
+            ServiceProblems.singleOccurrence(
+                CAUSE_PORT_BLOCKED, describe(view, node, path), path.getSince());
+        problems.add(
+            ServiceProblems.describe(service.name(), problem)
+                .setCurrent(true)
+                .addNodes(node.name())
+                .build());
+        if (problems.size() == MAX_SHOWN) return problems;
+      }
+    }
+    return problems;
   }
 
   private static boolean runsOn(ClusterView view, ServiceView service, String nodeId) {
     return !nodeId.isEmpty()
         && view.tasksOn(nodeId).stream()
-            .anyMatch(
-                task ->
-                    task.wanted()
-                        && task.record().getService().equals(service.name())
-                        && task.record().getAddressesCount() > 0);
+            .filter(task -> task.wanted() && task.service().equals(service.name()))
+            .anyMatch(task -> task.record().getAddressesCount() > 0);
   }
 
   /** Leaves out paths to or from a node that is down, which is explanation enough. */
-  private static Stream<BlockedPath> currentPaths(ClusterView view, NodeView node) {
-    if (node.down()) return Stream.empty();
+  private static List<BlockedPath> currentPaths(ClusterView view, NodeView node) {
+    if (node.down() || node.status().getBlockedPathsCount() == 0) return List.of();
     return node.status().getBlockedPathsList().stream()
         .filter(
             path ->
-                path.getPeerId().isEmpty()
-                    || view.node(path.getPeerId()).filter(peer -> !peer.down()).isPresent());
-  }
-
-  private static Problem problem(ClusterView view, NodeView node, BlockedPath path) {
-    return ServiceProblems.singleOccurrence(
-        CAUSE_PORT_BLOCKED, describe(view, node, path), path.getSince());
+                path.getPeerId().isEmpty() || view.hasNode(path.getPeerId(), peer -> !peer.down()))
+        .toList();
   }
 
   private static String describe(ClusterView view, NodeView node, BlockedPath path) {

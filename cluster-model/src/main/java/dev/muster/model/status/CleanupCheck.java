@@ -1,10 +1,6 @@
 package dev.muster.model.status;
 
 import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.mapping;
-import static java.util.stream.Collectors.toList;
 
 import dev.muster.model.assignment.ServiceDirectory;
 import dev.muster.model.placement.NetworkMembership;
@@ -16,9 +12,11 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.NetworkRecord;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.StringJoiner;
 import java.util.TreeMap;
 
 /** Checks that the containers, names, ports and networks that a change removes are gone. */
@@ -51,26 +49,21 @@ final class CleanupCheck {
 
   /** An unknown condition that names the tasks on unreachable nodes, if there are any. */
   Optional<ServiceCondition> checkUnconfirmed(List<TaskView> tasks) {
-    Map<String, List<String>> byNode =
-        tasks.stream()
-            .filter(this::onUnreachableNode)
-            .collect(
-                groupingBy(
-                    task -> view.nodeName(task.nodeId()),
-                    TreeMap::new,
-                    mapping(TaskView::name, toList())));
+    Map<String, List<String>> byNode = new TreeMap<>();
+    for (TaskView task : tasks) {
+      if (onUnreachableNode(task))
+        byNode
+            .computeIfAbsent(view.nodeName(task.nodeId()), first -> new ArrayList<>())
+            .add(task.name());
+    }
     if (byNode.isEmpty()) return Optional.empty();
-    String message =
-        byNode.entrySet().stream()
-            .map(
-                node ->
-                    "node "
-                        + node.getKey()
-                        + " is silent, so "
-                        + String.join(", ", node.getValue())
-                        + " may or may not be running")
-            .collect(joining("; "));
-    return Optional.of(Reason.NODE_SILENT.with(message));
+    var message = new StringJoiner("; ");
+    byNode.forEach(
+        (node, names) ->
+            message.add(
+                "node %s is silent, so %s may or may not be running"
+                    .formatted(node, String.join(", ", names))));
+    return Optional.of(Reason.NODE_SILENT.with(message.toString()));
   }
 
   /** A working condition while any of the tasks is on a node that can still confirm its stop. */
@@ -84,12 +77,8 @@ final class CleanupCheck {
             .findFirst()
             .map(node -> " on " + node.name() + ", but " + node.notReadyReason())
             .orElse("");
-    return Optional.of(
-        Reason.STOPPING.with(
-            "stopping "
-                + awaited.size()
-                + (awaited.size() == 1 ? " task" : " tasks")
-                + notReadySuffix));
+    String count = awaited.size() + (awaited.size() == 1 ? " task" : " tasks");
+    return Optional.of(Reason.STOPPING.with("stopping " + count + notReadySuffix));
   }
 
   /** A working condition while some node may still hold a port that the service has given up. */
@@ -98,25 +87,18 @@ final class CleanupCheck {
         .flatMap(port -> port.getLeasesList().stream())
         .filter(lease -> lease.getService().equals(service) && !lease.getReleaseId().isEmpty())
         .findFirst()
-        .map(
-            lease ->
-                Reason.UPDATING_NETWORK.with(
-                    "releasing port " + PublishedPorts.address(lease.getPort())));
+        .map(lease -> PublishedPorts.address(lease.getPort()))
+        .map(port -> Reason.UPDATING_NETWORK.with("releasing port " + port));
   }
 
   /** A working condition while some node still uses the service's previous directory entry. */
   Optional<ServiceCondition> checkRoutes() {
-    return new ServiceDirectory(view)
-        .laggingNodes(service).stream()
-            .findFirst()
-            .map(
-                node ->
-                    Reason.UPDATING_NETWORK.with(
-                        "updating names and routes on "
-                            + node.name()
-                            + (node.canJoinOverlays()
-                                ? ""
-                                : ": " + node.facts().getNetworkObstacle())));
+    List<NodeView> lagging = new ServiceDirectory(view).laggingNodes(service);
+    if (lagging.isEmpty()) return Optional.empty();
+    NodeView node = lagging.get(0);
+    String obstacle = node.canJoinOverlays() ? "" : ": " + node.facts().getNetworkObstacle();
+    return Optional.of(
+        Reason.UPDATING_NETWORK.with("updating names and routes on " + node.name() + obstacle));
   }
 
   /** How many tasks were told to stop and are expected to be seen stopping. */
@@ -128,23 +110,12 @@ final class CleanupCheck {
   }
 
   boolean onUnreachableNode(TaskView task) {
-    return !task.finished() && view.node(task.nodeId()).filter(NodeView::unreachable).isPresent();
+    return !task.finished() && view.hasNode(task.nodeId(), NodeView::unreachable);
   }
 
   private Optional<ServiceCondition> network(String name) {
     Optional<NetworkRecord> record = view.find(RecordKind.NETWORK, name);
-    boolean stays =
-        record.filter(found -> !NetworkMembership.isCollectable(found)).isPresent()
-            || record.stream()
-                .flatMap(found -> found.getServicesList().stream())
-                .flatMap(user -> view.service(user).stream())
-                .filter(user -> NetworkMembership.keeps(view, user, record.orElseThrow()))
-                .anyMatch(
-                    user ->
-                        !user.removed()
-                            || view.tasksOf(user.name()).stream()
-                                .anyMatch(this::onUnreachableNode));
-    if (stays) return Optional.empty();
+    if (record.filter(this::stays).isPresent()) return Optional.empty();
     return view.nodes().stream()
         .filter(
             node ->
@@ -153,5 +124,16 @@ final class CleanupCheck {
         .findFirst()
         .map(node -> Reason.REMOVING.with("removing network " + name + " on " + node.name()))
         .or(() -> record.map(found -> Reason.REMOVING.with("removing network " + name)));
+  }
+
+  private boolean stays(NetworkRecord network) {
+    if (!NetworkMembership.isCollectable(network)) return true;
+    return network.getServicesList().stream()
+        .flatMap(user -> view.service(user).stream())
+        .filter(user -> NetworkMembership.keeps(view, user, network))
+        .anyMatch(
+            user ->
+                !user.removed()
+                    || view.tasksOf(user.name()).stream().anyMatch(this::onUnreachableNode));
   }
 }

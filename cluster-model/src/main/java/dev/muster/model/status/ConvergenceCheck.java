@@ -174,8 +174,7 @@ final class ConvergenceCheck {
     boolean forsaken = task.record().getForsaken();
     if (cleanup.onUnreachableNode(task)) return earlier || forsaken;
     return forsaken
-        && (task.record().hasStuck()
-            || (earlier && view.node(task.nodeId()).filter(NodeView::ready).isEmpty()));
+        && (task.record().hasStuck() || (earlier && !view.hasNode(task.nodeId(), NodeView::ready)));
   }
 
   private boolean countsAsReplica(TaskView task) {
@@ -292,16 +291,12 @@ final class ConvergenceCheck {
       return Optional.of(Reason.SCHEDULING.with("waiting for the scheduler"));
     List<TaskView> incomplete =
         replicas.stream().filter(task -> task.state() != TASK_STATE_COMPLETED).toList();
-    return incomplete.stream()
-        .filter(task -> !task.serving(view))
-        .max(comparing(TaskView::desired))
-        .map(task -> Reason.STARTING.with(problems.reason(task)))
-        .or(
-            () ->
-                incomplete.stream()
-                    .findFirst()
-                    .filter(task -> ServiceSpecs.isJob(service.spec()))
-                    .map(task -> Reason.RUNNING_JOB.with("running to completion")));
+    Optional<TaskView> starting =
+        incomplete.stream().filter(task -> !task.serving(view)).max(comparing(TaskView::desired));
+    if (starting.isPresent())
+      return starting.map(task -> Reason.STARTING.with(problems.reason(task)));
+    if (incomplete.isEmpty() || !ServiceSpecs.isJob(service.spec())) return Optional.empty();
+    return Optional.of(Reason.RUNNING_JOB.with("running to completion"));
   }
 
   /** Checks for a wanted task on a node where it cannot stay. */
@@ -312,10 +307,8 @@ final class ConvergenceCheck {
       if (!countsAsReplica(task) || task.finished()) continue;
       String node = view.nodeName(task.nodeId());
       boolean evicted = evictions.of(task).isPresent();
-      if (!evicted
-          && view.node(task.nodeId())
-              .flatMap(found -> filter.rejectionReason(found.record()))
-              .isEmpty()) continue;
+      if (!evicted && !view.hasNode(task.nodeId(), found -> !filter.allows(found.record())))
+        continue;
       boolean stuck =
           !evicted && rollout.getState() == ROLLOUT_STATE_PAUSED && !service.upToDate(task);
       return Optional.of(
@@ -332,11 +325,10 @@ final class ConvergenceCheck {
     for (NodeView node : view.nodes()) {
       Set<Port> open =
           node.status().getListenersList().stream()
+              .filter(listener -> listener.getService().equals(service.name()))
               .filter(
                   listener ->
-                      listener.getService().equals(service.name())
-                          && listener.getListening()
-                          && listener.getRevision() >= service.current().getNumber())
+                      listener.getListening() && listener.getRevision() >= service.revision())
               .map(ListenerStatus::getPort)
               .collect(toSet());
       for (Port port : service.current().getPortsList()) {

@@ -78,7 +78,7 @@ public record LastChangeStatus(Phase phase, String message) {
             .map(
                 service ->
                     ServiceStatus.of(view, service)
-                        .condition(service.current().getNumber(), Instant.EPOCH, now))
+                        .condition(service.revision(), Instant.EPOCH, now))
             .anyMatch(condition -> condition.state() == State.WORKING);
   }
 }

@@ -1,13 +1,14 @@
 package dev.muster.model.status;
 
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+import static dev.muster.rules.ProtoTimes.instant;
 import static java.util.Comparator.comparing;
 
+import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.ProblemHistoryEntry;
 import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.RevisionRecord;
@@ -24,39 +25,34 @@ import java.util.TreeSet;
 public final class ProblemAggregator {
   private static final int MAX_ENTRIES = 40;
   private static final Comparator<ProblemHistoryEntry> BY_LAST_TIME =
-      comparing(entry -> ProtoTimes.instant(entry.getProblemReport().getProblem().getLastTime()));
+      comparing(entry -> instant(entry.getProblemReport().getProblem().getLastTime()));
 
   private ProblemAggregator() {}
 
   /** All problems of one task. */
   public static List<ProblemHistoryEntry> of(ClusterView view, ServiceView service, TaskView task) {
-    List<ProblemReport> problemReports = new ArrayList<>(task.status().getProblemReportsList());
+    List<ProblemReport> reports = new ArrayList<>(task.status().getProblemReportsList());
     // A completed task's last output is kept in a problem report, but is not a problem.
     if (task.state() == TASK_STATE_COMPLETED)
-      problemReports.removeIf(
-          problemReport ->
-              problemReport.getProblem().hasExitCode()
-                  && problemReport.getProblem().getExitCode() == 0);
+      reports.removeIf(
+          report -> report.getProblem().hasExitCode() && report.getProblem().getExitCode() == 0);
     if (task.record().hasStuck()) {
-      problemReports.add(
+      reports.add(
           ProblemReport.newBuilder()
               .setProblem(task.record().getStuck())
               .setSeries(task.id())
               .build());
     }
-    return problemReports.stream()
-        .map(problemReport -> describe(view, service, task, problemReport))
-        .toList();
+    return reports.stream().map(report -> describe(view, service, task, report)).toList();
   }
 
   /** Adds the task's revision, image and node to a problem report. */
   public static ProblemHistoryEntry describe(
-      ClusterView view, ServiceView service, TaskView task, ProblemReport problemReport) {
-    RevisionRecord revision =
-        service.revisionOf(task.record().getTemplate()).orElse(service.current());
+      ClusterView view, ServiceView service, TaskView task, ProblemReport report) {
+    RevisionRecord revision = service.revisionOf(task.template()).orElse(service.current());
     return ProblemHistoryEntry.newBuilder()
-        .setProblemReport(problemReport)
-        .setTemplate(task.record().getTemplate())
+        .setProblemReport(report)
+        .setTemplate(task.template())
         .setRevision(revision.getNumber())
         .setImage(revision.getSpec().getTemplate().getImage())
         .addAllNodes(task.placed() ? List.of(view.nodeName(task.nodeId())) : List.of())
@@ -64,13 +60,11 @@ public final class ProblemAggregator {
   }
 
   /** One entry for each cause and template, oldest first. */
-  public static List<ProblemHistoryEntry> byCause(Collection<ProblemHistoryEntry> problemReports) {
+  public static List<ProblemHistoryEntry> byCause(Collection<ProblemHistoryEntry> entries) {
     Map<List<Object>, ProblemHistoryEntry> sums = new LinkedHashMap<>();
-    for (ProblemHistoryEntry entry : latestPerSeries(problemReports)) {
-      sums.merge(
-          List.of(entry.getProblemReport().getProblem().getCause(), entry.getTemplate()),
-          entry,
-          ProblemAggregator::sum);
+    for (ProblemHistoryEntry entry : latestPerSeries(entries)) {
+      Cause cause = entry.getProblemReport().getProblem().getCause();
+      sums.merge(List.of(cause, entry.getTemplate()), entry, ProblemAggregator::sum);
     }
     return sums.values().stream().sorted(BY_LAST_TIME).toList();
   }
@@ -79,8 +73,8 @@ public final class ProblemAggregator {
    * Caps the list's length by merging older entries by cause, and dropping the oldest only if that
    * is not enough. Recent series stay separate, since their counts may still grow.
    */
-  public static List<ProblemHistoryEntry> compact(Collection<ProblemHistoryEntry> problemReports) {
-    List<ProblemHistoryEntry> all = latestPerSeries(problemReports);
+  public static List<ProblemHistoryEntry> compact(Collection<ProblemHistoryEntry> entries) {
+    List<ProblemHistoryEntry> all = latestPerSeries(entries);
     if (all.size() <= MAX_ENTRIES) return all;
     int recent = all.size() - MAX_ENTRIES / 2;
     List<ProblemHistoryEntry> kept = new ArrayList<>(byCause(all.subList(0, recent)));
@@ -90,17 +84,14 @@ public final class ProblemAggregator {
 
   /** The latest report of each series, oldest first. */
   private static List<ProblemHistoryEntry> latestPerSeries(
-      Collection<ProblemHistoryEntry> problemReports) {
+      Collection<ProblemHistoryEntry> entries) {
     Map<List<Object>, ProblemHistoryEntry> series = new LinkedHashMap<>();
-    for (ProblemHistoryEntry entry : problemReports) {
-      ProblemReport problemReport = entry.getProblemReport();
+    for (ProblemHistoryEntry entry : entries) {
+      ProblemReport report = entry.getProblemReport();
+      List<Object> key =
+          List.of(report.getSeries(), report.getProblem().getCause(), entry.getTemplate());
       series.merge(
-          List.of(
-              problemReport.getSeries(),
-              problemReport.getProblem().getCause(),
-              entry.getTemplate()),
-          entry,
-          (known, next) -> BY_LAST_TIME.compare(next, known) >= 0 ? next : known);
+          key, entry, (known, next) -> BY_LAST_TIME.compare(next, known) >= 0 ? next : known);
     }
     return series.values().stream().sorted(BY_LAST_TIME).toList();
   }
@@ -112,8 +103,7 @@ public final class ProblemAggregator {
     ProblemHistoryEntry.Builder sum = later.toBuilder().clearNodes().addAllNodes(nodes);
     Problem.Builder problem = sum.getProblemReportBuilder().getProblemBuilder();
     problem.setCount(problem.getCount() + first.getCount());
-    if (ProtoTimes.instant(first.getFirstTime())
-        .isBefore(ProtoTimes.instant(problem.getFirstTime()))) {
+    if (instant(first.getFirstTime()).isBefore(instant(problem.getFirstTime()))) {
       problem.setFirstTime(first.getFirstTime());
     }
     return sum.build();

@@ -28,7 +28,6 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.RollbackRecord;
-import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.TaskStatus;
 import java.time.Duration;
 import java.time.Instant;
@@ -58,14 +57,9 @@ public final class RolloutWaiter {
       DesiredState desired,
       TaskState state) {
     static Milestone of(TaskView task) {
-      TaskRecord record = task.record();
+      long restarts = task.record().getRestarts();
       return new Milestone(
-          record.getService(),
-          task.slot(),
-          record.getTemplate(),
-          record.getRestarts(),
-          task.desired(),
-          task.state());
+          task.service(), task.slot(), task.template(), restarts, task.desired(), task.state());
     }
   }
 
@@ -132,7 +126,7 @@ public final class RolloutWaiter {
 
   private static boolean awaitsDependency(ClusterView view, Goal goal) {
     return view.service(goal.getService())
-        .filter(service -> service.current().getNumber() == goal.getRevision())
+        .filter(service -> service.revision() == goal.getRevision())
         .flatMap(service -> DependencyGate.awaited(view, service))
         .isPresent();
   }
@@ -156,7 +150,7 @@ public final class RolloutWaiter {
             .setStopping(cleanup.countStopping());
     if (goal.getRemoved())
       return new Evaluation(cleanup.checkRemoval(goal.getNetworksList()), counts.build());
-    Optional<ServiceView> service = view.service(name).filter(found -> !found.removed());
+    Optional<ServiceView> service = view.liveService(name);
     if (service.isEmpty()) return new Evaluation(ConvergenceCheck.REMOVED, counts.build());
 
     var status = ServiceStatus.of(view, service.get());
@@ -242,8 +236,7 @@ public final class RolloutWaiter {
                 Goal.newBuilder()
                     .setService(service.name())
                     .setRemoved(service.removed())
-                    .setRevision(
-                        service.rollingBack() ? lastTried(service) : service.current().getNumber())
+                    .setRevision(service.rollingBack() ? lastTried(service) : service.revision())
                     .build())
         .toList();
   }
@@ -251,6 +244,6 @@ public final class RolloutWaiter {
   /** The current revision, or after an automatic rollback the one that failed. */
   private static long lastTried(ServiceView service) {
     RollbackRecord rollback = service.current().getRollback();
-    return rollback.getFailure().isEmpty() ? service.current().getNumber() : rollback.getAbandons();
+    return rollback.getFailure().isEmpty() ? service.revision() : rollback.getAbandons();
   }
 }

@@ -15,7 +15,6 @@ import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.ServiceSlots;
-import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
@@ -27,7 +26,6 @@ import dev.muster.store.v1.HistoryRecord;
 import dev.muster.store.v1.ListenerStatus;
 import dev.muster.store.v1.ProblemHistoryEntry;
 import dev.muster.store.v1.ProblemReport;
-import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RollbackRecord;
 import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.TaskRecord;
@@ -119,48 +117,47 @@ public final class ServiceProblems {
 
   /** Why nodes cannot listen on the service's published ports. */
   List<ServiceProblem> listenerProblems() {
-    List<ProblemHistoryEntry> problemReports = new ArrayList<>();
+    List<ProblemHistoryEntry> entries = new ArrayList<>();
     for (NodeView node : view.nodes()) {
       for (ListenerStatus listener : node.status().getListenersList()) {
         if (node.down() || !listener.hasProblem() || !listener.getService().equals(service.name()))
           continue;
-        ProblemReport.Builder problemReport =
+        ProblemReport.Builder report =
             ProblemReport.newBuilder()
                 .setProblem(listener.getProblem())
                 .setSeries(node.id() + PublishedPorts.address(listener.getPort()));
-        problemReports.add(
+        entries.add(
             ProblemHistoryEntry.newBuilder()
-                .setProblemReport(problemReport)
+                .setProblemReport(report)
                 .setRevision(listener.getRevision())
                 .addNodes(node.name())
                 .build());
       }
     }
-    return ProblemAggregator.byCause(problemReports).stream()
+    return ProblemAggregator.byCause(entries).stream()
         .map(sum -> describe(sum, sum.getProblemReport().getProblem()).setCurrent(true).build())
         .toList();
   }
 
   /** Why a global service has no task at all. */
   public Optional<ServiceProblem> globalPlacementProblem() {
-    if (service.removed() || !ServiceSpecs.isGlobal(service.spec())) return Optional.empty();
+    if (service.removed() || !service.global()) return Optional.empty();
     ServiceSlots slots = ServiceSlots.of(view, service);
     if (!slots.wanted().isEmpty()) return Optional.empty();
     return revisionProblem(CAUSE_NO_NODE, NodeFilter.summarizeReasons(slots.rejectionReasons()));
   }
 
   private List<ServiceProblem> taskProblems(List<TaskView> tasks, List<ProblemHistoryEntry> past) {
-    List<ProblemHistoryEntry> problemReports = new ArrayList<>(past);
+    List<ProblemHistoryEntry> entries = new ArrayList<>(past);
     List<ProblemHistoryEntry> blockers = new ArrayList<>();
     for (TaskView task : tasks) {
-      problemReports.addAll(ProblemAggregator.of(view, service, task));
+      entries.addAll(ProblemAggregator.of(view, service, task));
       blockingReport(task)
           .ifPresent(
-              problemReport ->
-                  blockers.add(ProblemAggregator.describe(view, service, task, problemReport)));
+              report -> blockers.add(ProblemAggregator.describe(view, service, task, report)));
     }
-    problemReports.addAll(blockers);
-    return ProblemAggregator.byCause(problemReports).stream()
+    entries.addAll(blockers);
+    return ProblemAggregator.byCause(entries).stream()
         .map(sum -> withRetryStatus(sum, blockers))
         .toList();
   }
@@ -191,22 +188,20 @@ public final class ServiceProblems {
     Optional<ProblemReport> schedulerBlock =
         record.getHeldBy() == CAUSE_UNSPECIFIED
             ? Optional.empty()
-            : problemReport(
+            : report(
                 task.id(),
                 singleOccurrence(record.getHeldBy(), record.getReason(), record.getOrderTime()));
     if (!task.placed()) return schedulerBlock;
     Optional<NodeView> node = view.node(task.nodeId());
     if (node.isPresent() && node.get().down()) {
-      return problemReport(
+      String message = node.get().name() + ": " + node.get().notReadyReason();
+      return report(
           task.nodeId(),
-          singleOccurrence(
-              CAUSE_NODE_DOWN,
-              node.get().name() + ": " + node.get().notReadyReason(),
-              node.get().record().getDownTime()));
+          singleOccurrence(CAUSE_NODE_DOWN, message, node.get().record().getDownTime()));
     }
     if (node.isPresent() && node.get().status().hasEngineProblem())
-      return problemReport(task.nodeId(), node.get().status().getEngineProblem());
-    if (task.record().hasStuck()) return problemReport(task.id(), task.record().getStuck());
+      return report(task.nodeId(), node.get().status().getEngineProblem());
+    if (task.record().hasStuck()) return report(task.id(), task.record().getStuck());
     return task.wanted() ? task.blocker().or(() -> schedulerBlock) : Optional.empty();
   }
 
@@ -219,13 +214,9 @@ public final class ServiceProblems {
 
   /** A current problem of the revision as a whole, rather than of its tasks. */
   private Optional<ServiceProblem> revisionProblem(Cause cause, String message) {
-    RevisionRecord current = service.current();
-    Problem problem = singleOccurrence(cause, message, current.getCreateTime());
+    Problem problem = singleOccurrence(cause, message, service.current().getCreateTime());
     return Optional.of(
-        describe(service.name(), problem)
-            .setCurrent(true)
-            .setRevision(current.getNumber())
-            .build());
+        describe(service.name(), problem).setCurrent(true).setRevision(service.revision()).build());
   }
 
   private Optional<ServiceProblem> rolloutProblem() {
@@ -262,11 +253,11 @@ public final class ServiceProblems {
         .addAllNodes(sum.getNodesList());
   }
 
-  private static Optional<ProblemReport> problemReport(String series, Problem problem) {
+  private static Optional<ProblemReport> report(String series, Problem problem) {
     return Optional.of(ProblemReport.newBuilder().setProblem(problem).setSeries(series).build());
   }
 
-  static Problem singleOccurrence(Cause cause, String message, Timestamp time) {
+  public static Problem singleOccurrence(Cause cause, String message, Timestamp time) {
     return Problem.newBuilder()
         .setCause(cause)
         .setMessage(message)

@@ -66,7 +66,7 @@ public final class ServiceStatus {
   public ServiceCondition condition(Instant now) {
     return service.removed()
         ? new CleanupCheck(view, service.name()).checkRemoval(List.of())
-        : condition(service.current().getNumber(), service.changeTime(), now);
+        : condition(service.revision(), service.changeTime(), now);
   }
 
   /**
@@ -127,7 +127,7 @@ public final class ServiceStatus {
     Rollout.Builder rollout =
         Rollout.newBuilder()
             .setState(ROLLOUT_STATE_RUNNING)
-            .setRevision(service.current().getNumber())
+            .setRevision(service.revision())
             .setRollback(service.rollingBack());
     if (service.rollingBack()) rollout.setFailure(service.current().getRollback().getFailure());
     RolloutRecord begun = service.rollout(view).orElse(null);
@@ -161,7 +161,7 @@ public final class ServiceStatus {
     ServiceProblem unfinished =
         ServiceProblems.describe(service.name(), problem)
             .setCurrent(true)
-            .setRevision(service.current().getNumber())
+            .setRevision(service.revision())
             .setImage(service.spec().getTemplate().getImage())
             .build();
     return Stream.concat(known.stream(), Stream.of(unfinished)).toList();

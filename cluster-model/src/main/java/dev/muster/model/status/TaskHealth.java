@@ -112,7 +112,7 @@ public final class TaskHealth {
     return status.hasFirstRunningTime()
         || (task.state() == TASK_STATE_STARTING && status.hasDue())
         || status.getProblemReportsList().stream()
-            .anyMatch(problemReport -> problemReport.getProblem().hasExitCode());
+            .anyMatch(report -> report.getProblem().hasExitCode());
   }
 
   static boolean unlikelyToStart(TaskView task) {

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -57,6 +58,16 @@ public final class ClusterView {
 
   public Optional<ServiceView> service(String name) {
     return find(RecordKind.SERVICE, name).map(ServiceView::new);
+  }
+
+  /** The service, unless it is being removed. */
+  public Optional<ServiceView> liveService(String name) {
+    return service(name).filter(service -> !service.removed());
+  }
+
+  /** Whether the service exists and passes the test. */
+  public boolean hasService(String name, Predicate<ServiceView> test) {
+    return service(name).filter(test).isPresent();
   }
 
   public List<ServiceView> services() {
@@ -103,6 +114,11 @@ public final class ClusterView {
     return nodes.find(id);
   }
 
+  /** Whether the node exists and passes the test. */
+  public boolean hasNode(String id, Predicate<NodeView> test) {
+    return node(id).filter(test).isPresent();
+  }
+
   public List<NodeView> nodes() {
     return nodes.all();
   }
@@ -122,7 +138,7 @@ public final class ClusterView {
 
   /** The view's aggregate of this class, created on first use and brought up to date. */
   public <T extends Aggregate> T aggregate(Class<T> kind, Function<ClusterView, T> factory) {
-    return caches.aggregates.current(this, kind, factory);
+    return caches.aggregate(kind, factory);
   }
 
   /** Caches, per network, values that depend on its record and its nodes' records. */
@@ -169,11 +185,7 @@ public final class ClusterView {
   /** Applies one committed batch. */
   public void apply(long newIndex, List<Write> writes) {
     for (Write write : writes) {
-      replace(
-          write.getKey(),
-          write.hasEntry()
-              ? new VersionedRecord(write.getKey(), write.getEntry(), newIndex)
-              : null);
+      replace(write.getKey(), written(write, newIndex));
     }
     index = newIndex;
   }
@@ -189,11 +201,7 @@ public final class ClusterView {
         RecordKind.TASK.matches(key) ? task(key.getName()).map(TaskView::report) : Optional.empty();
     Optional<NodeStatus> nodeReport =
         RecordKind.NODE.matches(key) ? node(key.getName()).map(NodeView::report) : Optional.empty();
-    runUntracked(
-        () ->
-            replace(
-                key,
-                write.hasEntry() ? new VersionedRecord(key, write.getEntry(), index + 1) : null));
+    runUntracked(() -> replace(key, written(write, index + 1)));
     return () ->
         runUntracked(
             () -> {
@@ -220,12 +228,10 @@ public final class ClusterView {
    */
   public void observe(TaskStatus status) {
     if (!tasks.observe(status)) return;
-    task(status.getTaskId())
-        .ifPresent(
-            task -> {
-              changes.services().add(task.record().getService());
-              caches.onTaskReported(task);
-            });
+    TaskView task = task(status.getTaskId()).orElse(null);
+    if (task == null) return;
+    changes.services().add(task.service());
+    caches.onTaskReported(task);
   }
 
   public void observe(NodeStatus status) {
@@ -254,6 +260,10 @@ public final class ClusterView {
     ChangeSet pending = takeChanges();
     change.run();
     changes = pending;
+  }
+
+  private static @Nullable VersionedRecord written(Write write, long version) {
+    return write.hasEntry() ? new VersionedRecord(write.getKey(), write.getEntry(), version) : null;
   }
 
   private void replace(Key key, @Nullable VersionedRecord stored) {

@@ -23,7 +23,7 @@ public final class DerivedCache {
    * @param compute must return an immutable value
    */
   public <T> T get(String name, CacheKey<T> key, Supplier<T> compute) {
-    @SuppressWarnings("unchecked") // It was put under a question of this type.
+    @SuppressWarnings("unchecked") // It was put under a key of this type.
     T cached = (T) byName.getOrDefault(name, Map.of()).get(key);
     if (cached != null) return cached;
     T value = compute.get();

@@ -3,15 +3,26 @@ package dev.muster.model.view;
 import dev.muster.store.v1.Key;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.TaskRecord;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A view's caches and aggregates, and the rules for which change invalidates which of them. */
 final class DerivedCaches {
+  // An aggregate that is no longer read is dropped, or its stale set would grow for ever.
+  private static final int MAX_STALE_SERVICES = 10_000;
+
+  /** An aggregate, with the services that have changed since it was last read. */
+  private record Tracked(Aggregate aggregate, Set<String> stale) {}
+
   final DerivedCache specCache;
   final DerivedCache taskCache;
   final DerivedCache networkCache;
-  final Aggregates aggregates = new Aggregates();
+  private final Map<Class<?>, Tracked> aggregates = new HashMap<>();
   private final ClusterView view;
 
   DerivedCaches(ClusterView view) {
@@ -19,6 +30,15 @@ final class DerivedCaches {
     specCache = newCacheFor(RecordKind.SERVICE);
     taskCache = newCacheFor(RecordKind.SERVICE);
     networkCache = newCacheFor(RecordKind.NETWORK);
+  }
+
+  <T extends Aggregate> T aggregate(Class<T> kind, Function<ClusterView, T> factory) {
+    Tracked tracked = aggregates.get(kind);
+    if (tracked == null)
+      tracked = new Tracked(factory.apply(view), new HashSet<>(view.servicesWithTasks()));
+    tracked.stale().forEach(tracked.aggregate()::recount);
+    aggregates.put(kind, new Tracked(tracked.aggregate(), new HashSet<>()));
+    return kind.cast(tracked.aggregate());
   }
 
   /** Invalidates what depends on a record that was written or deleted. */
@@ -39,31 +59,37 @@ final class DerivedCaches {
     if (RecordKind.TASK.matches(key)) {
       TaskRecord task = stored.entry().getTask();
       taskCache.invalidate(task.getService());
-      aggregates.markStale(task.getService());
+      markStale(task.getService());
     } else if (RecordKind.SERVICE.matches(key)) {
-      aggregates.markStale(key.getName());
+      markStale(key.getName());
       specCache.invalidate(key.getName());
       taskCache.invalidate(key.getName());
     } else if (RecordKind.NETWORK.matches(key)) {
       networkCache.invalidate(key.getName());
       stored.entry().getNetwork().getServicesList().forEach(taskCache::invalidate);
     } else if (RecordKind.NODE.matches(key)) {
-      view.tasksOn(key.getName()).forEach(task -> taskCache.invalidate(task.record().getService()));
+      view.tasksOn(key.getName()).forEach(task -> taskCache.invalidate(task.service()));
       view.networksOn(key.getName()).forEach(networkCache::invalidate);
     }
   }
 
   void onTaskReported(TaskView task) {
-    taskCache.invalidate(task.record().getService());
-    if (task.finished()) aggregates.markStale(task.record().getService());
+    taskCache.invalidate(task.service());
+    if (task.finished()) markStale(task.service());
   }
 
   void onReportsDropped() {
     taskCache.invalidateAll();
-    aggregates.dropAll();
+    aggregates.clear();
   }
 
   private DerivedCache newCacheFor(RecordKind<?> kind) {
     return new DerivedCache(name -> view.find(kind, name).isPresent());
+  }
+
+  private void markStale(String service) {
+    aggregates
+        .values()
+        .removeIf(each -> each.stale().add(service) && each.stale().size() > MAX_STALE_SERVICES);
   }
 }

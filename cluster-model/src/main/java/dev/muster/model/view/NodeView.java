@@ -75,6 +75,11 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
     return lost() || record.getContact() == Contact.CONTACT_DOUBTED;
   }
 
+  /** Whether the node is lost or its engine does not answer, so that it can confirm no stop. */
+  public boolean cannotStopTasks() {
+    return lost() || status().hasEngineProblem();
+  }
+
   /** Whether the agent speaks an older protocol, as during an upgrade. */
   public boolean outdatedAgent() {
     return record.hasFacts() && facts().getProtocol() < AgentProtocol.VERSION;

@@ -1,5 +1,6 @@
 package dev.muster.model.view;
 
+import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.Event;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.Batch;
@@ -38,11 +39,25 @@ public final class Proposal {
     return now;
   }
 
+  public Timestamp timestamp() {
+    return ProtoTimes.timestamp(now);
+  }
+
   /** The record as it will be once this proposal is committed. */
   public <T> Optional<T> find(RecordKind<T> kind, String name) {
     Write write = writes.get(kind.key(name));
     if (write == null) return view.find(kind, name);
     return write.hasEntry() ? Optional.of(kind.unwrap().apply(write.getEntry())) : Optional.empty();
+  }
+
+  /** Like {@link #find}, for a record that must exist. */
+  public <T> T get(RecordKind<T> kind, String name) {
+    return find(kind, name).orElseThrow();
+  }
+
+  /** A service that must exist, as it will be once this proposal is committed. */
+  public ServiceView service(String name) {
+    return new ServiceView(get(RecordKind.SERVICE, name));
   }
 
   /** The records as they will be once this proposal is committed. */
@@ -57,7 +72,7 @@ public final class Proposal {
 
   /** Writes the record, unless the stored one is equal. */
   public <T> void put(RecordKind<T> kind, T value) {
-    String name = kind.nameOf().apply(value);
+    String name = kind.name(value);
     Key key = kind.key(name);
     relyOn(kind, name);
     if (view.find(kind, name).filter(value::equals).isPresent()) writes.remove(key);
@@ -77,7 +92,7 @@ public final class Proposal {
   }
 
   public void record(Event.Builder event) {
-    events.add(event.setTime(ProtoTimes.timestamp(now)).build());
+    events.add(event.setTime(timestamp()).build());
   }
 
   /** Whether the time has come. If not, the decision is scheduled to run again then. */

@@ -33,99 +33,53 @@ public record RecordKind<T>(
     BiConsumer<Entry.Builder, T> set) {
 
   public static final RecordKind<ClusterRecord> CLUSTER =
-      new RecordKind<>(
-          Entry.CLUSTER_FIELD_NUMBER, cluster -> "", Entry::getCluster, Entry.Builder::setCluster);
+      of(cluster -> "", Entry::getCluster, Entry.Builder::setCluster);
   public static final RecordKind<NodeRecord> NODE =
-      new RecordKind<>(
-          Entry.NODE_FIELD_NUMBER, NodeRecord::getId, Entry::getNode, Entry.Builder::setNode);
+      of(NodeRecord::getId, Entry::getNode, Entry.Builder::setNode);
   public static final RecordKind<ServiceRecord> SERVICE =
-      new RecordKind<>(
-          Entry.SERVICE_FIELD_NUMBER,
-          ServiceRecord::getName,
-          Entry::getService,
-          Entry.Builder::setService);
+      of(ServiceRecord::getName, Entry::getService, Entry.Builder::setService);
   public static final RecordKind<RolloutRecord> ROLLOUT =
-      new RecordKind<>(
-          Entry.ROLLOUT_FIELD_NUMBER,
-          RolloutRecord::getService,
-          Entry::getRollout,
-          Entry.Builder::setRollout);
+      of(RolloutRecord::getService, Entry::getRollout, Entry.Builder::setRollout);
   public static final RecordKind<TaskRecord> TASK =
-      new RecordKind<>(
-          Entry.TASK_FIELD_NUMBER, TaskRecord::getId, Entry::getTask, Entry.Builder::setTask);
+      of(TaskRecord::getId, Entry::getTask, Entry.Builder::setTask);
   public static final RecordKind<HistoryRecord> HISTORY =
-      new RecordKind<>(
-          Entry.HISTORY_FIELD_NUMBER,
-          HistoryRecord::getService,
-          Entry::getHistory,
-          Entry.Builder::setHistory);
+      of(HistoryRecord::getService, Entry::getHistory, Entry.Builder::setHistory);
   public static final RecordKind<NetworkRecord> NETWORK =
-      new RecordKind<>(
-          Entry.NETWORK_FIELD_NUMBER,
-          network -> network.getSpec().getName(),
-          Entry::getNetwork,
-          Entry.Builder::setNetwork);
+      of(network -> network.getSpec().getName(), Entry::getNetwork, Entry.Builder::setNetwork);
   public static final RecordKind<PortRecord> PORT =
-      new RecordKind<>(
-          Entry.PORT_FIELD_NUMBER, PortRecord::getName, Entry::getPort, Entry.Builder::setPort);
+      of(PortRecord::getName, Entry::getPort, Entry.Builder::setPort);
   public static final RecordKind<SweepRecord> SWEEP =
-      new RecordKind<>(
-          Entry.SWEEP_FIELD_NUMBER,
-          SweepRecord::getNodeId,
-          Entry::getSweep,
-          Entry.Builder::setSweep);
+      of(SweepRecord::getNodeId, Entry::getSweep, Entry.Builder::setSweep);
   public static final RecordKind<LeaseRecord> LEASE =
-      new RecordKind<>(
-          Entry.LEASE_FIELD_NUMBER, LeaseRecord::getRole, Entry::getLease, Entry.Builder::setLease);
+      of(LeaseRecord::getRole, Entry::getLease, Entry.Builder::setLease);
   public static final RecordKind<CredentialRecord> CREDENTIAL =
-      new RecordKind<>(
-          Entry.CREDENTIAL_FIELD_NUMBER,
+      of(
           stored -> stored.getCredential().getRegistry(),
           Entry::getCredential,
           Entry.Builder::setCredential);
 
   public static final RecordKind<NodeRecord> REMOVED_NODE =
-      new RecordKind<>(
-          Entry.REMOVED_NODE_FIELD_NUMBER,
-          NodeRecord::getId,
-          Entry::getRemovedNode,
-          Entry.Builder::setRemovedNode);
+      of(NodeRecord::getId, Entry::getRemovedNode, Entry.Builder::setRemovedNode);
   public static final RecordKind<DataRecord> DATA =
-      new RecordKind<>(
-          Entry.DATA_FIELD_NUMBER, DataRecord::getSource, Entry::getData, Entry.Builder::setData);
+      of(DataRecord::getSource, Entry::getData, Entry.Builder::setData);
   public static final RecordKind<FileRecord> FILE =
-      new RecordKind<>(
-          Entry.FILE_FIELD_NUMBER,
+      of(
           file -> ResourceNames.file(file.getKind(), file.getName()),
           Entry::getFile,
           Entry.Builder::setFile);
   public static final RecordKind<ContentRecord> CONTENT =
-      new RecordKind<>(
-          Entry.CONTENT_FIELD_NUMBER,
-          ContentRecord::getName,
-          Entry::getContent,
-          Entry.Builder::setContent);
+      of(ContentRecord::getName, Entry::getContent, Entry.Builder::setContent);
   public static final RecordKind<JoinKeyRecord> JOIN_KEY =
-      new RecordKind<>(
-          Entry.JOIN_KEY_FIELD_NUMBER, key -> "", Entry::getJoinKey, Entry.Builder::setJoinKey);
+      of(key -> "", Entry::getJoinKey, Entry.Builder::setJoinKey);
 
   public static final RecordKind<ManagerRecord> MANAGER =
-      new RecordKind<>(
-          Entry.MANAGER_FIELD_NUMBER,
-          ManagerRecord::getNodeId,
-          Entry::getManager,
-          Entry.Builder::setManager);
+      of(ManagerRecord::getNodeId, Entry::getManager, Entry.Builder::setManager);
 
   public static final RecordKind<AccessRecord> ACCESS =
-      new RecordKind<>(
-          Entry.ACCESS_FIELD_NUMBER,
-          stored -> stored.getCredential().getName(),
-          Entry::getAccess,
-          Entry.Builder::setAccess);
+      of(stored -> stored.getCredential().getName(), Entry::getAccess, Entry.Builder::setAccess);
 
   public static final RecordKind<StackRecord> STACK =
-      new RecordKind<>(
-          Entry.STACK_FIELD_NUMBER, StackRecord::getName, Entry::getStack, Entry.Builder::setStack);
+      of(StackRecord::getName, Entry::getStack, Entry.Builder::setStack);
 
   /** Only these kinds are copied to Hazelcast. A kind that may hold a secret must not be listed. */
   private static final List<RecordKind<?>> CACHED =
@@ -151,6 +105,11 @@ public record RecordKind<T>(
     return CACHED.stream().anyMatch(kind -> kind.matches(key));
   }
 
+  /** The name that the record is stored under. */
+  public String name(T value) {
+    return nameOf.apply(value);
+  }
+
   public boolean matches(Key key) {
     return key.getKind() == number;
   }
@@ -163,5 +122,13 @@ public record RecordKind<T>(
     Entry.Builder wrapped = Entry.newBuilder();
     set.accept(wrapped, value);
     return wrapped.build();
+  }
+
+  /** A kind's number is that of the entry's field which its accessors read and write. */
+  private static <T> RecordKind<T> of(
+      Function<T, String> nameOf, Function<Entry, T> get, BiConsumer<Entry.Builder, T> set) {
+    Entry.Builder sample = Entry.newBuilder();
+    set.accept(sample, get.apply(Entry.getDefaultInstance()));
+    return new RecordKind<>(sample.getValueCase().getNumber(), nameOf, get, set);
   }
 }

@@ -23,7 +23,7 @@ final class RecordTable {
     return inOrder.values();
   }
 
-  @SuppressWarnings("unchecked") // A shelf is only ever asked with its own kind.
+  @SuppressWarnings("unchecked") // A table is only ever asked with its own kind.
   <T> List<T> values(RecordKind<T> kind) {
     if (values == null)
       values = stored().stream().map(VersionedRecord::entry).map(kind.unwrap()).toList();

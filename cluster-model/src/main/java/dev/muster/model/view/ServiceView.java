@@ -1,21 +1,29 @@
 package dev.muster.model.view;
 
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
+import static dev.muster.rules.ProtoTimes.instant;
 
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.UpdatePolicy;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
+import dev.muster.store.v1.HostPathRecord;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.ServiceRecord;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
 
 /** A service's record, with accessors for what follows from its revisions. */
 public record ServiceView(ServiceRecord record) {
+  public String id() {
+    return record.getId();
+  }
+
   public String name() {
     return record.getName();
   }
@@ -34,6 +42,25 @@ public record ServiceView(ServiceRecord record) {
 
   public ServiceSpec spec() {
     return current().getSpec();
+  }
+
+  /** The current revision's number. */
+  public long revision() {
+    return current().getNumber();
+  }
+
+  /** The current revision's template number. */
+  public long template() {
+    return current().getTemplate();
+  }
+
+  public boolean global() {
+    return ServiceSpecs.isGlobal(spec());
+  }
+
+  /** The names of the networks that the current revision attaches to. */
+  public List<String> networks() {
+    return ServiceSpecs.networks(spec());
   }
 
   /** Whether the service has an ingress port, which every node listens on. */
@@ -81,13 +108,11 @@ public record ServiceView(ServiceRecord record) {
 
   /** When a user or a rollback last changed the spec. */
   public Instant changeTime() {
-    return ProtoTimes.later(
-        ProtoTimes.instant(current().getCreateTime()),
-        ProtoTimes.instant(current().getAmendTime()));
+    return ProtoTimes.later(instant(current().getCreateTime()), instant(current().getAmendTime()));
   }
 
   public boolean upToDate(TaskView task) {
-    return task.record().getTemplate() == current().getTemplate()
+    return task.template() == current().getTemplate()
         && task.record().getRestarts() == record.getRestarts();
   }
 
@@ -103,5 +128,20 @@ public record ServiceView(ServiceRecord record) {
     return record.getRevisionsList().stream()
         .filter(revision -> revision.getNumber() >= record.getFirstRevision())
         .toList();
+  }
+
+  /** The service's record with one more restart, which replaces all its tasks. */
+  public ServiceRecord restarted() {
+    return record.toBuilder().setRestarts(record.getRestarts() + 1).build();
+  }
+
+  /**
+   * The bind mount sources that must exist on a node, for the spec of one of the revisions. Without
+   * one, the engine would mount an empty folder where the user expects a file or a filled folder.
+   */
+  public SortedMap<String, HostPathRecord> requiredHostPaths(ServiceSpec spec) {
+    SortedMap<String, HostPathRecord> required = new TreeMap<>(record.getHostPathsMap());
+    if (!required.isEmpty()) required.keySet().retainAll(ServiceSpecs.bindSources(spec));
+    return required;
   }
 }

@@ -80,7 +80,7 @@ final class TaskTable {
   private void removeFromIndexes(String id) {
     TaskView task = byId.remove(id);
     if (task == null) return;
-    byService.remove(task.record().getService(), id);
+    byService.remove(task.service(), id);
     byNode.remove(task.nodeId(), id);
     blocked.remove(id);
   }

@@ -10,6 +10,7 @@ import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
 import static java.util.Comparator.comparing;
 
+import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.TaskState;
 import dev.muster.rules.ProtoTimes;
@@ -39,6 +40,14 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
 
   public String name() {
     return ResourceNames.task(record.getService(), record.getSlot(), id());
+  }
+
+  public String service() {
+    return record.getService();
+  }
+
+  public long template() {
+    return record.getTemplate();
   }
 
   public int slot() {
@@ -99,13 +108,18 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
     return !wanted() && !finished();
   }
 
+  /** Whether the task has a node, and has or may yet get a container there. */
+  public boolean occupiesNode() {
+    return placed() && !finished();
+  }
+
   public boolean running() {
     return state() == TASK_STATE_RUNNING;
   }
 
   /** Whether the task is wanted and running, on a node that is ready. */
   public boolean serving(ClusterView view) {
-    return wanted() && running() && view.node(nodeId()).filter(NodeView::ready).isPresent();
+    return wanted() && running() && view.hasNode(nodeId(), NodeView::ready);
   }
 
   /**
@@ -114,7 +128,7 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
    */
   public TaskState shownState(ClusterView view) {
     if (finished()) return placed() ? state() : TASK_STATE_STOPPED;
-    if (view.node(nodeId()).filter(NodeView::down).isPresent()) return TASK_STATE_LOST;
+    if (view.hasNode(nodeId(), NodeView::down)) return TASK_STATE_LOST;
     return wanted() ? state() : TASK_STATE_STOPPING;
   }
 
@@ -122,7 +136,12 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
   public Optional<ProblemReport> blocker() {
     TaskStatus status = status();
     return status.getProblemReportsList().stream()
-        .filter(problemReport -> problemReport.getProblem().getCause() == status.getBlockedBy())
+        .filter(each -> each.getProblem().getCause() == status.getBlockedBy())
         .findFirst();
+  }
+
+  /** The task's record with a new desired state, and the reason for it. */
+  public TaskRecord.Builder withDesired(DesiredState desired, String reason, Timestamp time) {
+    return record.toBuilder().setDesired(desired).setReason(reason).setOrderTime(time);
   }
 }

@@ -1,9 +1,7 @@
 package dev.muster.reaper.plan;
 
 import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_DNSRR;
-import static dev.muster.api.v1.EventKind.EVENT_KIND_REAPER;
 
-import dev.muster.model.change.EventBuilders;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -14,6 +12,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 
 /**
  * Frees the network addresses of services and nodes that no longer need them, and deletes a stack's
@@ -30,57 +29,42 @@ final class NetworkSweep {
     network.getServicesList().forEach(service -> proposal.relyOn(RecordKind.SERVICE, service));
     List<String> users =
         network.getServicesList().stream()
-            .filter(
-                user ->
-                    view.service(user)
-                        .filter(service -> NetworkMembership.mayUse(service, name))
-                        .isPresent())
+            .filter(user -> view.hasService(user, each -> NetworkMembership.mayUse(each, name)))
             .toList();
+    List<ServiceView> services =
+        users.stream().map(user -> view.service(user).orElseThrow()).toList();
+    BiConsumer<ReaperAction, String> record =
+        (action, message) -> proposal.record(action.event(message).setStack(network.getStack()));
     if (NetworkMembership.isCollectable(network)
-        && users.stream()
-            .noneMatch(
-                user -> NetworkMembership.keeps(view, view.service(user).orElseThrow(), network))) {
+        && services.stream().noneMatch(user -> NetworkMembership.keeps(view, user, network))) {
       proposal.delete(RecordKind.NETWORK, name);
-      recordEvent(proposal, network, ReaperAction.NETWORK_COLLECTED, "no service uses " + name);
+      record.accept(ReaperAction.NETWORK_COLLECTED, "no service uses " + name);
       return;
     }
     NetworkRecord.Builder kept = network.toBuilder().clearServices().addAllServices(users);
-    network
-        .getVirtualIpsMap()
-        .forEach(
-            (service, address) -> {
-              if (users.contains(service) && wantsVirtualIp(view, service, name)) return;
-              kept.removeVirtualIps(service);
-              recordEvent(
-                  proposal,
-                  network,
-                  ReaperAction.ADDRESS_FREED,
-                  service + " no longer needs " + address);
-            });
-    Set<String> members =
-        new HashSet<>(
-            NetworkMembership.permanentMembers(
-                view,
-                users.stream().anyMatch(user -> view.service(user).orElseThrow().published())));
+    for (var lease : network.getVirtualIpsMap().entrySet()) {
+      String service = lease.getKey();
+      if (users.contains(service) && wantsVirtualIp(view, service, name)) continue;
+      kept.removeVirtualIps(service);
+      record.accept(ReaperAction.ADDRESS_FREED, service + " no longer needs " + lease.getValue());
+    }
+    boolean published = services.stream().anyMatch(ServiceView::published);
+    Set<String> members = new HashSet<>(NetworkMembership.permanentMembers(view, published));
     NetworkMembership.tasksOn(view, network).forEach(task -> members.add(task.nodeId()));
-    network
-        .getGatewaysMap()
-        .forEach(
-            (node, address) -> {
-              if (members.contains(node) || keepsItsAddress(view, node)) return;
-              kept.removeGateways(node);
-              recordEvent(
-                  proposal,
-                  network,
-                  ReaperAction.ADDRESS_FREED,
-                  "node " + view.nodeName(node) + " no longer needs " + address);
-            });
+    for (var lease : network.getGatewaysMap().entrySet()) {
+      String node = lease.getKey();
+      if (members.contains(node) || keepsItsAddress(view, node)) continue;
+      kept.removeGateways(node);
+      record.accept(
+          ReaperAction.ADDRESS_FREED,
+          "node " + view.nodeName(node) + " no longer needs " + lease.getValue());
+    }
     proposal.put(RecordKind.NETWORK, kept.build());
   }
 
   /** A node that is down, or cannot configure its kernel right now, still has its address. */
   private static boolean keepsItsAddress(ClusterView view, String nodeId) {
-    return view.node(nodeId).filter(node -> node.down() || !node.canJoinOverlays()).isPresent();
+    return view.hasNode(nodeId, node -> node.down() || !node.canJoinOverlays());
   }
 
   /** The virtual IP stays until the last task of an earlier revision has left the network. */
@@ -88,11 +72,5 @@ final class NetworkSweep {
     ServiceView service = view.service(name).orElseThrow();
     return service.spec().getEndpointMode() != ENDPOINT_MODE_DNSRR
         && NetworkMembership.uses(view, service, network);
-  }
-
-  private static void recordEvent(
-      Proposal proposal, NetworkRecord network, ReaperAction action, String message) {
-    proposal.record(
-        EventBuilders.of(EVENT_KIND_REAPER, action.word(), message).setStack(network.getStack()));
   }
 }

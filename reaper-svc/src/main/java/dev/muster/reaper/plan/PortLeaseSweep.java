@@ -1,9 +1,7 @@
 package dev.muster.reaper.plan;
 
-import static dev.muster.api.v1.EventKind.EVENT_KIND_REAPER;
 import static java.util.stream.Collectors.joining;
 
-import dev.muster.model.change.EventBuilders;
 import dev.muster.model.change.PortAllocator;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
@@ -12,6 +10,7 @@ import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.PortLease;
 import dev.muster.store.v1.PortRecord;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * Releases the lease of a port that its service no longer publishes, and frees the port once every
@@ -21,12 +20,8 @@ final class PortLeaseSweep {
   private PortLeaseSweep() {}
 
   static void decide(Proposal proposal, String port) {
-    for (PortLease lease :
-        proposal
-            .view()
-            .find(RecordKind.PORT, port)
-            .map(PortRecord::getLeasesList)
-            .orElse(List.of())) {
+    Optional<PortRecord> record = proposal.view().find(RecordKind.PORT, port);
+    for (PortLease lease : record.map(PortRecord::getLeasesList).orElse(List.of())) {
       if (lease.getReleaseId().isEmpty()) collectIfOwnerless(proposal, lease);
       else freeIfReleased(proposal, lease);
     }
@@ -34,7 +29,7 @@ final class PortLeaseSweep {
 
   private static void collectIfOwnerless(Proposal proposal, PortLease lease) {
     boolean owned =
-        proposal.view().service(lease.getService()).filter(service -> !service.removed()).stream()
+        proposal.view().liveService(lease.getService()).stream()
             .flatMap(service -> service.current().getPortsList().stream())
             .anyMatch(port -> PublishedPorts.withoutTarget(port).equals(lease.getPort()));
     if (owned) return;
@@ -53,20 +48,19 @@ final class PortLeaseSweep {
     unconfirmed.forEach(node -> proposal.relyOn(RecordKind.NODE, node.id()));
     new PortAllocator(proposal).deleteLease(lease);
     String names = unconfirmed.stream().map(NodeView::name).collect(joining(", "));
-    recordEvent(
-        proposal,
-        lease,
-        ReaperAction.PORT_FREED,
+    String message =
         unconfirmed.isEmpty()
             ? "every node has released it"
-            : "settled for nodes that are down: " + names);
+            : "settled for nodes that are down: " + names;
+    recordEvent(proposal, lease, ReaperAction.PORT_FREED, message);
   }
 
   private static void recordEvent(
       Proposal proposal, PortLease lease, ReaperAction action, String message) {
     proposal.record(
-        EventBuilders.about(
-                proposal.view(), lease.getService(), EVENT_KIND_REAPER, action.word(), message)
+        action
+            .event(message)
+            .setService(lease.getService())
             .setStack(lease.getStack())
             .setPort(PublishedPorts.address(lease.getPort())));
   }

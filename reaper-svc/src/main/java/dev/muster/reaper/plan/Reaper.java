@@ -55,8 +55,7 @@ public final class Reaper implements Reconciler<Reaper.Subject> {
     changes.services().forEach(name -> affected.add(new Subject(Scope.SERVICE, name)));
     changes.nodes().forEach(node -> affected.add(new Subject(Scope.NODE, node)));
     for (String node : changes.eligibilityChanged()) {
-      view.tasksOn(node)
-          .forEach(task -> affected.add(new Subject(Scope.SERVICE, task.record().getService())));
+      view.tasksOn(node).forEach(task -> affected.add(new Subject(Scope.SERVICE, task.service())));
     }
     changes.names(RecordKind.PORT).forEach(name -> affected.add(new Subject(Scope.PORT, name)));
     if (!changes.nodes().isEmpty())
@@ -74,14 +73,12 @@ public final class Reaper implements Reconciler<Reaper.Subject> {
 
   @Override
   public void decide(Subject subject, Proposal proposal) {
-    Runnable sweep =
-        switch (subject.scope()) {
-          case SERVICE -> new TaskSweep(proposal, subject.name(), config)::decide;
-          case NODE -> () -> StraySweep.decide(proposal, subject.name());
-          case PORT -> () -> PortLeaseSweep.decide(proposal, subject.name());
-          case NETWORK -> () -> NetworkSweep.decide(proposal, subject.name());
-        };
-    sweep.run();
+    switch (subject.scope()) {
+      case SERVICE -> new TaskSweep(proposal, subject.name(), config).decide();
+      case NODE -> StraySweep.decide(proposal, subject.name());
+      case PORT -> PortLeaseSweep.decide(proposal, subject.name());
+      case NETWORK -> NetworkSweep.decide(proposal, subject.name());
+    }
   }
 
   private static List<String> releasingPorts(ClusterView view) {
@@ -100,6 +97,6 @@ public final class Reaper implements Reconciler<Reaper.Subject> {
 
   private static <T> void addAll(
       Set<Subject> subjects, Scope scope, ClusterView view, RecordKind<T> kind) {
-    view.all(kind).forEach(value -> subjects.add(new Subject(scope, kind.nameOf().apply(value))));
+    view.all(kind).forEach(value -> subjects.add(new Subject(scope, kind.name(value))));
   }
 }

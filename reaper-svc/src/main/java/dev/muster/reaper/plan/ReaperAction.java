@@ -1,5 +1,9 @@
 package dev.muster.reaper.plan;
 
+import static dev.muster.api.v1.EventKind.EVENT_KIND_REAPER;
+
+import dev.muster.api.v1.Event;
+import dev.muster.model.change.EventBuilders;
 import java.util.Locale;
 
 /** The reaper's actions. Each appears as an event's action and as a metric's tag. */
@@ -19,5 +23,9 @@ public enum ReaperAction {
 
   public String word() {
     return name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+
+  Event.Builder event(String message) {
+    return EventBuilders.of(EVENT_KIND_REAPER, word(), message);
   }
 }

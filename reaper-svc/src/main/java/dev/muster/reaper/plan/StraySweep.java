@@ -1,9 +1,7 @@
 package dev.muster.reaper.plan;
 
-import static dev.muster.api.v1.EventKind.EVENT_KIND_REAPER;
 import static dev.muster.store.v1.StrayKind.STRAY_KIND_CONTAINER;
 
-import dev.muster.model.change.EventBuilders;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -44,8 +42,7 @@ final class StraySweep {
       if (container) proposal.relyOn(RecordKind.TASK, stray.getTaskId());
       ReaperAction action = container ? ReaperAction.CONTAINER_SWEPT : ReaperAction.NETWORK_SWEPT;
       proposal.record(
-          EventBuilders.of(EVENT_KIND_REAPER, action.word(), "no task owns " + stray.getName())
-              .setNode(view.nodeName(nodeId)));
+          action.event("no task owns " + stray.getName()).setNode(view.nodeName(nodeId)));
     }
     proposal.put(
         RecordKind.SWEEP, SweepRecord.newBuilder().setNodeId(nodeId).addAllStrays(strays).build());
@@ -68,9 +65,9 @@ final class StraySweep {
       case STRAY_KIND_NETWORK ->
           tasks.anyMatch(
               task ->
-                  view.service(task.record().getService())
-                      .filter(service -> NetworkMembership.attaches(service, task, stray.getName()))
-                      .isPresent());
+                  view.hasService(
+                      task.service(),
+                      service -> NetworkMembership.attaches(service, task, stray.getName())));
       case STRAY_KIND_UNSPECIFIED, UNRECOGNIZED -> true;
     };
   }

@@ -7,6 +7,7 @@ import static dev.muster.api.v1.EventKind.EVENT_KIND_REAPER;
 import static dev.muster.api.v1.TaskState.TASK_STATE_LOST;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
+import static dev.muster.rules.ProtoTimes.instant;
 import static java.util.Comparator.comparing;
 
 import com.google.protobuf.Timestamp;
@@ -19,6 +20,7 @@ import dev.muster.model.placement.DrainPeriod;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.status.ProblemAggregator;
+import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -48,6 +50,7 @@ import java.util.stream.Stream;
 final class TaskSweep {
   // Limits the size of one batch. The rest follows as soon as the batch is committed.
   private static final int MAX_ACTIONS_PER_BATCH = 1_000;
+  private static final String SERVICE_REMOVED = "its service was removed";
 
   private final Proposal proposal;
   private final ClusterView view;
@@ -72,7 +75,7 @@ final class TaskSweep {
     List<TaskView> tasks = view.tasksOf(name);
     for (TaskView task : tasks) {
       if (actions < MAX_ACTIONS_PER_BATCH)
-        decide(task, present.isPresent() ? ServiceState.THERE : ServiceState.REMOVED);
+        decide(task, present.isPresent() ? ServiceState.PRESENT : ServiceState.REMOVED);
     }
     if (present.isPresent()) {
       trimHistory(present.get());
@@ -83,24 +86,16 @@ final class TaskSweep {
   }
 
   private void decide(TaskView task, ServiceState owner) {
-    Runnable action =
-        switch (TaskSweepRules.decide(task.desired(), task.state(), owner, nodeState(task))) {
-          case KEEP -> () -> {};
-          case STOP ->
-              () ->
-                  write(
-                      ordered(task, DESIRED_STATE_STOP, "its service was removed"),
-                      ReaperAction.TASK_STOPPED);
-          case DEADLINE -> () -> killIfOverdue(task);
-          case SETTLE -> () -> recordOutcome(task);
-          case WRITE_OFF -> () -> markLost(task);
-          case COLLECT ->
-              () ->
-                  collect(
-                      task,
-                      owner == ServiceState.REMOVED ? "its service was removed" : "it never ran");
-        };
-    action.run();
+    switch (TaskSweepRules.decide(task.desired(), task.state(), owner, nodeState(task))) {
+      case KEEP -> {}
+      case STOP ->
+          write(withDesired(task, DESIRED_STATE_STOP, SERVICE_REMOVED), ReaperAction.TASK_STOPPED);
+      case DEADLINE -> killIfOverdue(task);
+      case SETTLE -> recordOutcome(task);
+      case WRITE_OFF -> markLost(task);
+      case COLLECT ->
+          collect(task, owner == ServiceState.REMOVED ? SERVICE_REMOVED : "it never ran");
+    }
   }
 
   private NodeState nodeState(TaskView task) {
@@ -111,40 +106,28 @@ final class TaskSweep {
   }
 
   private void killIfOverdue(TaskView task) {
-    Instant ordered = ProtoTimes.instant(task.record().getOrderTime());
+    Instant ordered = instant(task.record().getOrderTime());
     // Fast path: no deadline is earlier than this, and nearly every task is done by then.
     if (!proposal.hasReached(ordered.plus(config.stuckAfter()))) return;
     NodeStatus node = view.node(task.nodeId()).orElseThrow().report();
     // Until its agent has reported, a task that looks assigned may be running.
     if (node == null) return;
-    Instant from = ProtoTimes.later(ordered, ProtoTimes.instant(node.getConnectTime()));
+    Instant from = ProtoTimes.later(ordered, instant(node.getConnectTime()));
     if (task.wanted()) from = ProtoTimes.later(from, task.since());
-    Instant due =
-        ProtoTimes.later(from.plus(timeToStop(task)), ProtoTimes.instant(task.status().getDue()));
+    Instant due = ProtoTimes.later(from.plus(timeToStop(task)), instant(task.status().getDue()));
     Instant deadline = due.plus(config.stuckAfter());
     if (!proposal.hasReached(deadline) || (task.wanted() && !confirmWithAgent(task, deadline)))
       return;
 
     String state = task.wanted() ? TaskStates.displayName(task.state()) : "stopping";
-    String reason =
-        "it was still "
-            + state
-            + " after "
-            + ProtoTimes.describe(
-                Duration.ofSeconds(Duration.between(from, proposal.now()).toSeconds()))
-            + (node.hasEngineProblem()
-                ? "; its engine does not answer: " + node.getEngineProblem().getMessage()
-                : "");
-    Problem.Builder stuck =
-        Problem.newBuilder()
-            .setCause(CAUSE_STUCK)
-            .setMessage(reason)
-            .setCount(1)
-            .setFirstTime(now())
-            .setLastTime(now());
+    Duration waited = Duration.ofSeconds(Duration.between(from, proposal.now()).toSeconds());
+    String reason = "it was still " + state + " after " + ProtoTimes.describe(waited);
+    if (node.hasEngineProblem())
+      reason += "; its engine does not answer: " + node.getEngineProblem().getMessage();
+    Problem stuck = ServiceProblems.singleOccurrence(CAUSE_STUCK, reason, proposal.timestamp());
     // The node is reachable, so successors wait for this task again unless a user says otherwise.
     write(
-        ordered(task, DESIRED_STATE_KILL, reason).setStuck(stuck).clearForsaken(),
+        withDesired(task, DESIRED_STATE_KILL, reason).setStuck(stuck).clearForsaken(),
         ReaperAction.TASK_KILLED);
   }
 
@@ -154,10 +137,10 @@ final class TaskSweep {
    */
   private boolean confirmWithAgent(TaskView task, Instant deadline) {
     Timestamp asked = task.record().getQueryTime();
-    if (!ProtoTimes.instant(asked).isBefore(deadline))
-      return task.status().getQueryTime().equals(asked);
+    if (!instant(asked).isBefore(deadline)) return task.status().getQueryTime().equals(asked);
     actions++;
-    proposal.put(RecordKind.TASK, task.record().toBuilder().setQueryTime(now()).build());
+    proposal.put(
+        RecordKind.TASK, task.record().toBuilder().setQueryTime(proposal.timestamp()).build());
     return false;
   }
 
@@ -165,7 +148,7 @@ final class TaskSweep {
     if (task.wanted() && task.state() != TASK_STATE_STOPPING) return Duration.ZERO;
     ServiceSpec spec =
         service
-            .flatMap(found -> found.revisionOf(task.record().getTemplate()))
+            .flatMap(found -> found.revisionOf(task.template()))
             .map(RevisionRecord::getSpec)
             .orElse(ServiceSpec.getDefaultInstance());
     return DrainPeriod.of(proposal.view(), task.record())
@@ -183,7 +166,7 @@ final class TaskSweep {
     boolean stoppedByNode = task.wanted() && task.state() == TASK_STATE_STOPPED;
     TaskRecord.Builder settled =
         stoppedByNode
-            ? ordered(task, DESIRED_STATE_STOP, "its node stopped it")
+            ? withDesired(task, DESIRED_STATE_STOP, "its node stopped it")
             : task.record().toBuilder();
     write(
         settled.setOutcome(task.status()),
@@ -198,9 +181,10 @@ final class TaskSweep {
 
   private void markLost(TaskView task) {
     proposal.relyOn(RecordKind.NODE, task.nodeId());
-    TaskStatus.Builder lost = task.status().toBuilder().setState(TASK_STATE_LOST).setSince(now());
+    TaskStatus.Builder lost =
+        task.status().toBuilder().setState(TASK_STATE_LOST).setSince(proposal.timestamp());
     write(
-        ordered(task, DESIRED_STATE_KILL, "its node was removed").setOutcome(lost),
+        withDesired(task, DESIRED_STATE_KILL, "its node was removed").setOutcome(lost),
         ReaperAction.TASK_WRITTEN_OFF);
   }
 
@@ -222,8 +206,8 @@ final class TaskSweep {
     if (collected.isEmpty()) return;
     HistoryRecord old =
         view.find(RecordKind.HISTORY, name).orElse(HistoryRecord.getDefaultInstance());
-    List<ProblemHistoryEntry> problemReports = new ArrayList<>(old.getProblemReportsList());
-    collected.forEach(task -> problemReports.addAll(ProblemAggregator.of(view, present, task)));
+    List<ProblemHistoryEntry> entries = new ArrayList<>(old.getProblemReportsList());
+    collected.forEach(task -> entries.addAll(ProblemAggregator.of(view, present, task)));
     long attempts =
         old.getAttempts() + collected.stream().mapToLong(task -> task.status().getAttempts()).sum();
     proposal.put(
@@ -231,7 +215,7 @@ final class TaskSweep {
         HistoryRecord.newBuilder()
             .setService(name)
             .setAttempts(attempts)
-            .addAllProblemReports(ProblemAggregator.compact(problemReports))
+            .addAllProblemReports(ProblemAggregator.compact(entries))
             .build());
   }
 
@@ -239,14 +223,10 @@ final class TaskSweep {
     Stream.of(RecordKind.SERVICE, RecordKind.ROLLOUT, RecordKind.HISTORY)
         .forEach(kind -> proposal.delete(kind, name));
     DataClaims.deleteUnnamed(proposal, name);
+    String action = ReaperAction.SERVICE_COLLECTED.word();
     if (!proposal.isEmpty())
       proposal.record(
-          EventBuilders.about(
-              view,
-              name,
-              EVENT_KIND_REAPER,
-              ReaperAction.SERVICE_COLLECTED.word(),
-              "no task is left"));
+          EventBuilders.about(view, name, EVENT_KIND_REAPER, action, "no task is left"));
   }
 
   private void collect(TaskView task, String reason) {
@@ -259,8 +239,8 @@ final class TaskSweep {
             view, task.record(), EVENT_KIND_REAPER, ReaperAction.TASK_COLLECTED.word(), reason));
   }
 
-  private TaskRecord.Builder ordered(TaskView task, DesiredState desired, String reason) {
-    return task.record().toBuilder().setDesired(desired).setOrderTime(now()).setReason(reason);
+  private TaskRecord.Builder withDesired(TaskView task, DesiredState desired, String reason) {
+    return task.withDesired(desired, reason, proposal.timestamp());
   }
 
   private void write(TaskRecord.Builder task, ReaperAction action) {
@@ -272,9 +252,5 @@ final class TaskSweep {
     proposal.put(RecordKind.TASK, task.build());
     proposal.record(
         EventBuilders.about(view, task.build(), EVENT_KIND_REAPER, action.word(), message));
-  }
-
-  private Timestamp now() {
-    return ProtoTimes.timestamp(proposal.now());
   }
 }

@@ -10,7 +10,7 @@ import dev.muster.api.v1.TaskState;
  */
 final class TaskSweepRules {
   enum ServiceState {
-    THERE,
+    PRESENT,
     REMOVED
   }
 
@@ -62,7 +62,7 @@ final class TaskSweepRules {
 
   private static Decision whenFinished(ServiceState service, Decision asHistory) {
     return switch (service) {
-      case THERE -> asHistory;
+      case PRESENT -> asHistory;
       case REMOVED -> Decision.COLLECT;
     };
   }
@@ -84,7 +84,7 @@ final class TaskSweepRules {
 
   private static Decision whenWanted(ServiceState service, NodeState node, Decision whenNodeIsUp) {
     return switch (service) {
-      case THERE ->
+      case PRESENT ->
           switch (node) {
             case UP -> whenNodeIsUp;
             case NONE, DOWN -> Decision.KEEP;

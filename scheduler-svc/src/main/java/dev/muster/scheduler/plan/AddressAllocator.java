@@ -1,13 +1,13 @@
 package dev.muster.scheduler.plan;
 
 import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_DNSRR;
+import static dev.muster.model.view.RecordKind.NETWORK;
 import static java.util.stream.Collectors.toCollection;
 
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.Subnet;
@@ -60,7 +60,7 @@ final class AddressAllocator {
     for (String name : networks) {
       if (nodesWithTasks(name).isEmpty())
         proposal.put(
-            RecordKind.NETWORK,
+            NETWORK,
             network(name).toBuilder()
                 .setConfinedTo(node.canJoinOverlays() ? "" : node.id())
                 .build());
@@ -75,10 +75,8 @@ final class AddressAllocator {
         .findFirst()
         .map(
             network ->
-                "network "
-                    + network.getSpec().getName()
-                    + " has too few addresses left in "
-                    + network.getSubnet());
+                "network %s has too few addresses left in %s"
+                    .formatted(network.getSpec().getName(), network.getSubnet()));
   }
 
   /** Leases a task's address on each overlay. Call only if there is no {@link #shortageReason}. */
@@ -100,8 +98,7 @@ final class AddressAllocator {
         continue;
       String address = allocateAddress(name);
       proposal.put(
-          RecordKind.NETWORK,
-          network(name).toBuilder().putVirtualIps(service.name(), address).build());
+          NETWORK, network(name).toBuilder().putVirtualIps(service.name(), address).build());
     }
   }
 
@@ -109,7 +106,7 @@ final class AddressAllocator {
    * Gives gateway addresses to nodes that need a route to the tasks even if they run none, as for
    * the ingress. Called last, so that tasks get their addresses first.
    */
-  void addStandingMembers() {
+  void addPermanentMembers() {
 
     for (NetworkRecord network : overlays().toList()) {
       String name = network.getSpec().getName();
@@ -121,8 +118,7 @@ final class AddressAllocator {
   private void join(String name, String nodeId) {
     if (network(name).containsGateways(nodeId) || freeCount(network(name)) == 0) return;
     String address = allocateAddress(name);
-    proposal.put(
-        RecordKind.NETWORK, network(name).toBuilder().putGateways(nodeId, address).build());
+    proposal.put(NETWORK, network(name).toBuilder().putGateways(nodeId, address).build());
   }
 
   private String allocateAddress(String name) {
@@ -132,7 +128,7 @@ final class AddressAllocator {
       long address = subnet.first() + Integer.toUnsignedLong(cursor) % subnet.size();
       if (!subnet.isHostAddress(address) || !usedAddresses(network).add(Subnet.text(address)))
         continue;
-      proposal.put(RecordKind.NETWORK, network.toBuilder().setCursor(cursor).build());
+      proposal.put(NETWORK, network.toBuilder().setCursor(cursor).build());
       return Subnet.text(address);
     }
   }
@@ -162,6 +158,6 @@ final class AddressAllocator {
   }
 
   private NetworkRecord network(String name) {
-    return proposal.find(RecordKind.NETWORK, name).orElseThrow();
+    return proposal.get(NETWORK, name);
   }
 }

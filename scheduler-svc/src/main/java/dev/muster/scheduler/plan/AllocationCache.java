@@ -1,7 +1,10 @@
 package dev.muster.scheduler.plan;
 
+import static java.util.stream.Collectors.groupingBy;
+
 import dev.muster.model.view.Aggregate;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.store.v1.TaskRecord;
 import java.util.ArrayList;
@@ -9,7 +12,9 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps every node's allocations between decisions, so that no decision recounts the cluster. */
 final class AllocationCache implements Aggregate {
@@ -76,7 +81,7 @@ final class AllocationCache implements Aggregate {
     byService.remove(service);
     List<TaskRecord> claimed = new ArrayList<>();
     for (TaskView task : view.tasksOf(service)) {
-      if (!task.placed() || task.finished()) continue;
+      if (!task.occupiesNode()) continue;
       NodeAllocations allocations = add(task.nodeId(), task.record());
       if (!task.wanted()) continue;
       allocations.claim(task.record());
@@ -96,5 +101,29 @@ final class AllocationCache implements Aggregate {
     NodeAllocations allocations = byNode.computeIfAbsent(nodeId, first -> new NodeAllocations());
     allocations.add(task);
     return allocations;
+  }
+
+  /** Looks up where the up-to-date tasks of one service's slots have been placed. */
+  static final class SuccessorPlacements {
+    private final ClusterView view;
+    private final Optional<ServiceView> service;
+    private @Nullable Map<Integer, List<TaskView>> bySlot;
+
+    SuccessorPlacements(ClusterView view, String service) {
+      this.view = view;
+      this.service = view.service(service);
+    }
+
+    /** Whether the task is outdated, and its slot's next task is placed on another node. */
+    boolean isSuperseded(TaskRecord task) {
+      if (service.isEmpty() || service.get().upToDate(new TaskView(task, null))) return false;
+      if (bySlot == null)
+        bySlot =
+            view.tasksOf(task.getService()).stream()
+                .filter(next -> next.wanted() && next.placed() && service.get().upToDate(next))
+                .collect(groupingBy(TaskView::slot));
+      return bySlot.getOrDefault(task.getSlot(), List.of()).stream()
+          .anyMatch(next -> !next.nodeId().equals(task.getNodeId()));
+    }
   }
 }

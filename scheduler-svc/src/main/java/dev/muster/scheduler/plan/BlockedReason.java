@@ -7,6 +7,7 @@ import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
 import dev.muster.api.v1.Cause;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.TaskRecord;
@@ -33,17 +34,15 @@ record BlockedReason(Cause cause, String message, String awaits) {
   static BlockedReason forWriter(ClusterView view, TaskView writer, TaskRecord next) {
     boolean unreachable =
         writer.desired() == DESIRED_STATE_KILL
-            || view.node(writer.nodeId())
-                .filter(node -> node.lost() || node.status().hasEngineProblem())
-                .isPresent();
+            || view.hasNode(writer.nodeId(), NodeView::cannotStopTasks);
     if (!unreachable) return untilStopped(writer.record());
     return new BlockedReason(
         CAUSE_DATA_ELSEWHERE,
-        writer.name()
-            + " may still be writing on "
-            + view.nodeName(writer.nodeId())
-            + ". To start a second writer all the same: "
-            + DataClaims.abandonCommand(next.getService(), next.getSlot()),
+        "%s may still be writing on %s. To start a second writer all the same: %s"
+            .formatted(
+                writer.name(),
+                view.nodeName(writer.nodeId()),
+                DataClaims.abandonCommand(next.getService(), next.getSlot())),
         writer.id());
   }
 }

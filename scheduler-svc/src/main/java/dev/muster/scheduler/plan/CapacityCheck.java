@@ -5,6 +5,7 @@ import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Resources;
+import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
@@ -45,22 +46,13 @@ final class CapacityCheck {
     var claim = NodeAllocations.SlotClaim.of(task);
     if (maxPerNode > 0 && allocations.countSiblings(claim) >= maxPerNode)
       return Optional.of("max_replicas_per_node is " + maxPerNode);
-    return allocations.withHostPorts().stream()
-        .filter(
-            other ->
-                !NodeAllocations.SlotClaim.of(other).equals(claim) && keepsItsPorts(other, task))
-        .flatMap(
-            other ->
-                sharedPort(other, task)
-                    .map(
-                        port ->
-                            "host port "
-                                + PublishedPorts.address(port)
-                                + " is held by "
-                                + other.getService())
-                    .stream())
-        .findFirst()
-        .or(() -> shortfall(node, allocations.reservedByOthers(claim), task));
+    for (TaskRecord other : allocations.withHostPorts()) {
+      if (NodeAllocations.SlotClaim.of(other).equals(claim) || !keepsItsPorts(other, task))
+        continue;
+      Optional<String> port = sharedPort(other, task);
+      if (port.isPresent()) return Optional.of(port.get() + " is held by " + other.getService());
+    }
+    return shortfall(node, allocations.reservedByOthers(claim), task);
   }
 
   /** A task that must be gone before this task can start on the node. */
@@ -71,21 +63,14 @@ final class CapacityCheck {
                 runningOn(nodeId).stream(), justStarted.getOrDefault(nodeId, List.of()).stream())
             .toList();
     for (TaskRecord other : others) {
-      Optional<Port> port = sharedPort(other, task);
-      if (port.isPresent())
-        return Optional.of(new Conflict(other, "host port " + PublishedPorts.address(port.get())));
+      Optional<String> port = sharedPort(other, task);
+      if (port.isPresent()) return Optional.of(new Conflict(other, port.get()));
     }
     List<TaskRecord> siblings =
         others.stream().filter(other -> other.getService().equals(task.getService())).toList();
     if (maxPerNode > 0 && siblings.size() >= maxPerNode)
       return firstToLeave(siblings, "the node's last place under max_replicas_per_node");
-    Resources reserved =
-        Resources.newBuilder()
-            .setNanoCpus(
-                others.stream().mapToLong(other -> other.getReservations().getNanoCpus()).sum())
-            .setMemoryBytes(
-                others.stream().mapToLong(other -> other.getReservations().getMemoryBytes()).sum())
-            .build();
+    Resources reserved = TaskTemplates.totalReservations(others);
     return view.node(nodeId)
         .flatMap(node -> shortfall(node, reserved, task))
         .flatMap(rejectionReason -> firstToLeave(others, "room: the node is " + rejectionReason));
@@ -145,18 +130,17 @@ final class CapacityCheck {
   /** Another service's outdated task is expected to leave, so that two services can swap ports. */
   private boolean keepsItsPorts(TaskRecord other, TaskRecord task) {
     return other.getService().equals(task.getService())
-        || view.service(other.getService())
-            .filter(
-                owner -> !owner.removed() && owner.current().getTemplate() == other.getTemplate())
-            .isPresent();
+        || view.hasService(
+            other.getService(),
+            owner -> !owner.removed() && owner.template() == other.getTemplate());
   }
 
-  private static Optional<Port> sharedPort(TaskRecord one, TaskRecord other) {
-    return one.getHostPortsList().stream()
-        .filter(
-            port ->
-                other.getHostPortsList().stream()
-                    .anyMatch(otherPort -> PublishedPorts.overlap(port, otherPort)))
-        .findFirst();
+  /** Describes a host port that both tasks need. */
+  private static Optional<String> sharedPort(TaskRecord one, TaskRecord other) {
+    for (Port port : one.getHostPortsList()) {
+      if (other.getHostPortsList().stream().anyMatch(each -> PublishedPorts.overlap(port, each)))
+        return Optional.of("host port " + PublishedPorts.address(port));
+    }
+    return Optional.empty();
   }
 }

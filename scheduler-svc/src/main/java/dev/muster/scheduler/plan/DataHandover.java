@@ -49,12 +49,11 @@ final class DataHandover {
 
   /** Whether the service exists and its current spec still writes the source. */
   static boolean writes(ClusterView view, String service, String source) {
-    return view.service(service)
-        .filter(
-            found ->
-                !found.removed()
-                    && TaskTemplates.writableSources(found.spec().getTemplate()).contains(source))
-        .isPresent();
+    return view.hasService(
+        service,
+        found ->
+            !found.removed()
+                && TaskTemplates.writableSources(found.spec().getTemplate()).contains(source));
   }
 
   /**
@@ -67,9 +66,7 @@ final class DataHandover {
       return !writes(view, other.getService(), source);
     return service
         .revisionOf(other.getTemplate())
-        .filter(
-            revision ->
-                ServiceSpecs.isGlobal(revision.getSpec()) != ServiceSpecs.isGlobal(service.spec()))
+        .filter(revision -> ServiceSpecs.isGlobal(revision.getSpec()) != service.global())
         .isPresent();
   }
 }

@@ -12,8 +12,6 @@ import dev.muster.api.v1.Cause;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.VolumeConflicts;
-import dev.muster.model.spec.ServiceSpecs;
-import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
@@ -45,7 +43,7 @@ final class NodeSelector {
   private final Proposal proposal;
   private final ClusterView view;
   private final ServiceView service;
-  private final AllocationIndex allocationIndex;
+  private final AllocationIndex allocations;
   private final CapacityCheck capacity;
   private final AddressAllocator addresses;
   private final NodeFilter filter;
@@ -55,13 +53,13 @@ final class NodeSelector {
   NodeSelector(
       Proposal proposal,
       ServiceView service,
-      AllocationIndex allocationIndex,
+      AllocationIndex allocations,
       CapacityCheck capacity,
       AddressAllocator addresses) {
     this.proposal = proposal;
     this.view = proposal.view();
     this.service = service;
-    this.allocationIndex = allocationIndex;
+    this.allocations = allocations;
     this.capacity = capacity;
     this.addresses = addresses;
     filter = new NodeFilter(service);
@@ -90,14 +88,14 @@ final class NodeSelector {
    */
   private List<NodeView> candidates(
       TaskRecord task, Slot slot, DataAffinity affinity, Predicate<NodeView> fits) {
-    if (ServiceSpecs.isGlobal(service.spec())
+    if (service.global()
         || service.spec().getPlacement().getSpreadCount() > 0
         || (startsBeside(slot) && !capacity.cannotConflict(task))) return eligible(slot);
     Set<String> ids = new HashSet<>(task.getShunsList());
     ids.addAll(affinity.preferredNodes());
     ids.add(moveTarget(slot));
     slot.tasks().forEach(other -> ids.add(other.nodeId()));
-    allocationIndex
+    allocations
         .leastLoaded(
             service.name(), id -> !ids.contains(id) && fits.test(view.node(id).orElseThrow()))
         .ifPresent(ids::add);
@@ -105,31 +103,26 @@ final class NodeSelector {
   }
 
   private List<NodeView> eligible(Slot slot) {
-    if (!ServiceSpecs.isGlobal(service.spec())) return view.nodes();
+    if (!service.global()) return view.nodes();
     return view.nodes().stream()
         .filter(node -> node.record().getNumber() == slot.number())
         .toList();
   }
 
   private Choice explainNoFit(TaskRecord task, Slot slot, DataAffinity affinity) {
-    List<String> rejectionReasons = new ArrayList<>();
+    List<String> reasons = new ArrayList<>();
     boolean onlyForData = false;
     for (NodeView node : eligible(slot)) {
-      Optional<String> rejectionReason = rejectionReason(node, task, slot);
-      onlyForData |= rejectionReason.isEmpty();
-      rejectionReason
-          .or(() -> affinity.rejectionReason(node.id()))
-          .ifPresent(rejectionReasons::add);
+      Optional<String> reason = rejectionReason(node, task, slot);
+      onlyForData |= reason.isEmpty();
+      reason.or(() -> affinity.rejectionReason(node.id())).ifPresent(reasons::add);
     }
-    if (!onlyForData)
-      return new Choice(
-          Optional.empty(), CAUSE_NO_NODE, NodeFilter.summarizeReasons(rejectionReasons));
-    return new Choice(
-        Optional.empty(),
-        CAUSE_DATA_ELSEWHERE,
-        NodeFilter.summarizeReasons(rejectionReasons)
-            + ". To start it elsewhere, without its data: "
-            + DataClaims.abandonCommand(service.name(), slot.number()));
+    String message = NodeFilter.summarizeReasons(reasons);
+    if (!onlyForData) return new Choice(Optional.empty(), CAUSE_NO_NODE, message);
+    message +=
+        ". To start it elsewhere, without its data: "
+            + DataClaims.abandonCommand(service.name(), slot.number());
+    return new Choice(Optional.empty(), CAUSE_DATA_ELSEWHERE, message);
   }
 
   /** Orders nodes from best to worst for the task. Ties go by name. */
@@ -146,10 +139,10 @@ final class NodeSelector {
     for (int depth = 1; depth <= spread.size(); depth++)
       ranking = ranking.thenComparing(spreadCount(spread.subList(0, depth), claim));
     return ranking
-        .thenComparing(node -> allocationIndex.of(node.id()).countSiblings(claim))
+        .thenComparing(node -> allocations.of(node.id()).countSiblings(claim))
         .thenComparing(node -> startsBeside && capacity.findConflict(node.id(), task).isPresent())
         .thenComparing(node -> slot.oldTask().isEmpty() || !node.id().equals(currentNodeId))
-        .thenComparing(node -> allocationIndex.of(node.id()).countOthers(claim))
+        .thenComparing(node -> allocations.of(node.id()).countOthers(claim))
         .thenComparing(node -> !node.id().equals(currentNodeId))
         .thenComparing(NodeView::name)
         .thenComparing(NodeView::id);
@@ -168,23 +161,15 @@ final class NodeSelector {
    */
   private Function<NodeView, Integer> spreadCount(
       List<String> keys, NodeAllocations.SlotClaim claim) {
+    List<String> labels =
+        keys.stream().map(key -> PlacementConstraint.labelKey(key).orElse(key)).toList();
     Function<NodeView, List<String>> group =
-        node ->
-            keys.stream()
-                .map(
-                    key ->
-                        NodeFilter.attribute(
-                            node.record(), PlacementConstraint.labelKey(key).orElse(key)))
-                .toList();
+        node -> labels.stream().map(label -> NodeFilter.attribute(node.record(), label)).toList();
     Map<List<String>, Integer> counts = new HashMap<>();
-    view.nodes().stream()
-        .filter(node -> !node.lost() && filter.rejectionReason(node.record()).isEmpty())
-        .forEach(
-            node ->
-                counts.merge(
-                    group.apply(node),
-                    allocationIndex.of(node.id()).countSiblings(claim),
-                    Integer::sum));
+    for (NodeView node : view.nodes()) {
+      if (node.lost() || !filter.allows(node.record())) continue;
+      counts.merge(group.apply(node), allocations.of(node.id()).countSiblings(claim), Integer::sum);
+    }
     return node -> counts.getOrDefault(group.apply(node), 0);
   }
 
@@ -228,11 +213,8 @@ final class NodeSelector {
         .findFirst()
         .map(
             conflict ->
-                "its volume "
-                    + conflict.volume()
-                    + " "
-                    + conflict.difference()
-                    + " (give the volume a new name, or remove it there)");
+                "its volume %s %s (give the volume a new name, or remove it there)"
+                    .formatted(conflict.volume(), conflict.difference()));
   }
 
   /**
@@ -252,7 +234,7 @@ final class NodeSelector {
   }
 
   private Optional<String> missingNetwork(NodeView node) {
-    return TaskTemplates.networks(service.spec().getTemplate()).stream()
+    return service.networks().stream()
         .filter(
             name ->
                 proposal.find(RecordKind.NETWORK, name).isEmpty()

@@ -10,7 +10,7 @@ import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
-import dev.muster.model.view.SchedulerPreview;
+import dev.muster.model.view.SchedulerPreview.Move;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import java.util.LinkedHashMap;
@@ -27,24 +27,20 @@ final class Rebalancer {
    * A task moves only to a strictly better node, so the search ends and a second call finds no
    * moves.
    */
-  static List<SchedulerPreview.Move> moves(Proposal proposal) {
+  static List<Move> moves(Proposal proposal) {
     ClusterView view = proposal.view();
-    var allocationIndex = new AllocationIndex(view);
-    Map<String, SchedulerPreview.Move> moves = new LinkedHashMap<>();
+    var allocations = new AllocationIndex(view);
+    Map<String, Move> moves = new LinkedHashMap<>();
     boolean moved = true;
     for (int round = 0; moved && round < view.nodes().size(); round++) {
       moved = false;
       for (ServiceView service : view.services()) {
         if (!movable(service)) continue;
-        var selector =
-            new NodeSelector(
-                proposal,
-                service,
-                allocationIndex,
-                new CapacityCheck(view, service, allocationIndex),
-                new AddressAllocator(proposal, service));
+        var capacity = new CapacityCheck(view, service, allocations);
+        var addresses = new AddressAllocator(proposal, service);
+        var selector = new NodeSelector(proposal, service, allocations, capacity, addresses);
         for (Slot slot : Slot.all(proposal, service, ServiceSlots.of(view, service)))
-          moved |= tryMove(view, selector, allocationIndex, slot, moves);
+          moved |= tryMove(view, selector, allocations, slot, moves);
       }
     }
     return moves.values().stream()
@@ -55,25 +51,13 @@ final class Rebalancer {
   private static boolean tryMove(
       ClusterView view,
       NodeSelector selector,
-      AllocationIndex allocationIndex,
+      AllocationIndex allocations,
       Slot slot,
-      Map<String, SchedulerPreview.Move> moves) {
+      Map<String, Move> moves) {
     if (slot.oldTask().isPresent() || slot.displaced().isPresent()) return false;
-    Optional<TaskView> found =
-        slot.current()
-            .filter(
-                task ->
-                    task.running()
-                        && view.node(task.nodeId())
-                            .filter(
-                                node ->
-                                    node.ready()
-                                        && node.record().getAvailability() != AVAILABILITY_PAUSE)
-                            .isPresent());
-    if (found.isEmpty()) return false;
-    TaskView task = found.get();
-    String from =
-        moves.getOrDefault(task.id(), new SchedulerPreview.Move(task, task.nodeId())).nodeId();
+    TaskView task = slot.current().filter(TaskView::running).orElse(null);
+    if (task == null || !view.hasNode(task.nodeId(), Rebalancer::isActive)) return false;
+    String from = moves.getOrDefault(task.id(), new Move(task, task.nodeId())).nodeId();
     var movedTask = new TaskView(task.record().toBuilder().setNodeId(from).build(), task.report());
     var asMoved =
         new Slot(
@@ -89,9 +73,9 @@ final class Rebalancer {
             .map(NodeView::id)
             .filter(id -> !id.equals(from));
     if (to.isEmpty()) return false;
-    allocationIndex.remove(from, task.record());
-    allocationIndex.add(to.get(), task.record());
-    moves.put(task.id(), new SchedulerPreview.Move(task, to.get()));
+    allocations.remove(from, task.record());
+    allocations.add(to.get(), task.record());
+    moves.put(task.id(), new Move(task, to.get()));
     return true;
   }
 
@@ -101,5 +85,9 @@ final class Rebalancer {
         && !ServiceSpecs.isJob(spec)
         && TaskTemplates.writableSources(spec.getTemplate()).isEmpty()
         && DataClaims.localMounts(spec).isEmpty();
+  }
+
+  private static boolean isActive(NodeView node) {
+    return node.ready() && node.record().getAvailability() != AVAILABILITY_PAUSE;
   }
 }

@@ -1,30 +1,34 @@
 package dev.muster.scheduler.plan;
 
+import static dev.muster.api.v1.Cause.CAUSE_CANCELLED;
+import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
-import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_ROLLOUT;
 import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_CONTINUE;
 import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_ROLLBACK;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
-import static dev.muster.api.v1.TaskState.TASK_STATE_PREPARED;
 import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
+import static dev.muster.model.view.RecordKind.ROLLOUT;
 import static java.util.Comparator.comparing;
 
+import dev.muster.api.v1.Dependency;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.UpdatePolicy;
+import dev.muster.model.change.DependencyGate;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.change.Revisions;
-import dev.muster.model.change.RollbackException;
 import dev.muster.model.change.Rollbacks;
+import dev.muster.model.change.UnavailableException;
+import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.status.TaskHealth;
+import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
@@ -59,6 +63,7 @@ final class RolloutReconciler {
       Optional<BlockedReason> dependency) {}
 
   private final Proposal proposal;
+  private final ClusterView view;
   private final ServiceView service;
   private final List<Slot> slots;
   private final TaskWriter taskWriter;
@@ -70,17 +75,14 @@ final class RolloutReconciler {
   RolloutReconciler(
       Proposal proposal, ServiceView service, List<Slot> slots, TaskWriter taskWriter) {
     this.proposal = proposal;
+    this.view = proposal.view();
     this.taskWriter = taskWriter;
     this.service = service;
     this.slots = slots;
     this.policy = service.policy();
-    this.health = ServiceStatus.of(proposal.view(), service).taskHealth();
+    this.health = ServiceStatus.of(view, service).taskHealth();
     this.rollout =
-        proposal
-            .view()
-            .find(RecordKind.ROLLOUT, service.name())
-            .orElse(RolloutRecord.getDefaultInstance())
-            .toBuilder();
+        view.find(ROLLOUT, service.name()).orElse(RolloutRecord.getDefaultInstance()).toBuilder();
   }
 
   /** Takes the next step. Returns empty after a rollback, when everything must be decided anew. */
@@ -98,16 +100,14 @@ final class RolloutReconciler {
     boolean running = rollout.getState() == ROLLOUT_STATE_RUNNING;
     // Once a service is up, replacing one of its tasks does not wait for dependencies.
     Optional<BlockedReason> dependency =
-        running || service.heldBack()
-            ? DependencyCheck.firstUnmet(proposal.view(), service)
-            : Optional.empty();
+        running || service.heldBack() ? firstUnmetDependency() : Optional.empty();
     if (service.heldBack() && dependency.isEmpty())
       Revisions.amend(proposal, service, service.current().toBuilder().clearAwaitedTemplates());
     if (running && finishBatch() && dependency.isEmpty()) beginBatch();
     if (running && startFirst()) noteStopFirstFallback();
     if (rollout.getState() != ROLLOUT_STATE_COMPLETED && slots.stream().allMatch(this::isSettled))
       complete();
-    proposal.put(RecordKind.ROLLOUT, rollout.build());
+    proposal.put(ROLLOUT, rollout.build());
     return Optional.of(
         new RolloutProgress(
             rollout.getState() == ROLLOUT_STATE_PAUSED,
@@ -120,16 +120,16 @@ final class RolloutReconciler {
 
   private void begin() {
     if (rollout.getState() == ROLLOUT_STATE_RUNNING)
-      recordEvent("superseded", "by revision " + service.current().getNumber());
+      recordEvent("superseded", "by revision " + service.revision());
     long good = goodRevision().map(RevisionRecord::getTemplate).orElse(0L);
     rollout
         .clear()
         .setService(service.name())
-        .setRevision(service.current().getNumber())
-        .setTemplate(service.current().getTemplate())
+        .setRevision(service.revision())
+        .setTemplate(service.template())
         .setRestarts(service.record().getRestarts())
         .setState(ROLLOUT_STATE_RUNNING)
-        .setStartTime(ProtoTimes.timestamp(proposal.now()))
+        .setStartTime(proposal.timestamp())
         .setGoodTemplate(good)
         .setGuarded(good != 0 || slots.stream().anyMatch(slot -> slot.oldTask().isPresent()));
     recordEvent("started", "revision " + rollout.getRevision());
@@ -159,13 +159,9 @@ final class RolloutReconciler {
 
   private String describeFailure() {
     var first = failures.entrySet().iterator().next();
-    String task = proposal.view().task(first.getKey()).map(TaskView::name).orElseThrow();
-    return "revision "
-        + service.current().getNumber()
-        + " failed: "
-        + task
-        + ": "
-        + CauseMessages.describe(first.getValue());
+    String task = view.task(first.getKey()).map(TaskView::name).orElseThrow();
+    return "revision %s failed: %s: %s"
+        .formatted(service.revision(), task, CauseMessages.describe(first.getValue()));
   }
 
   private boolean rollBack() {
@@ -178,12 +174,12 @@ final class RolloutReconciler {
     }
     try {
       Rollbacks.apply(proposal, service, target.get(), describeFailure());
-    } catch (RollbackException failure) {
+    } catch (UnavailableException failure) {
       rollout.setNote("cannot roll back: " + failure.getMessage());
       return false;
     }
     proposal.put(
-        RecordKind.ROLLOUT,
+        ROLLOUT,
         rollout.setState(ROLLOUT_STATE_PAUSED).setFailure(describeFailure()).clearBatch().build());
     recordEvent(
         "rolling-back", describeFailure() + "; returning to revision " + target.get().getNumber());
@@ -197,7 +193,7 @@ final class RolloutReconciler {
   private void pause() {
     rollout
         .setState(ROLLOUT_STATE_PAUSED)
-        .setRevision(service.current().getNumber())
+        .setRevision(service.revision())
         .setFailure(describeFailure())
         .clearBatch();
     recordEvent("paused", rollout.getFailure());
@@ -227,7 +223,7 @@ final class RolloutReconciler {
             .allMatch(
                 task ->
                     task.desired() == DESIRED_STATE_KILL
-                        || proposal.view().node(task.nodeId()).filter(NodeView::lost).isPresent())
+                        || view.hasNode(task.nodeId(), NodeView::lost))
         && slot.current()
             .filter(task -> task.running() || task.finished() || failures.containsKey(task.id()))
             .isPresent();
@@ -236,16 +232,11 @@ final class RolloutReconciler {
   private void beginBatch() {
     List<Slot> outdated =
         slots.stream()
-            .filter(
-                slot ->
-                    slot.oldTask().isPresent()
-                        && slot.current()
-                            .filter(task -> task.desired() == DESIRED_STATE_RUN)
-                            .isEmpty())
+            .filter(slot -> slot.oldTask().isPresent() && slot.started().isEmpty())
             .sorted(comparing(slot -> slot.oldTask().orElseThrow().running()))
             .toList();
     // Nothing stops until every node has the new image.
-    if (outdated.isEmpty() || !outdated.stream().allMatch(RolloutReconciler::prepared)) return;
+    if (outdated.isEmpty() || !outdated.stream().allMatch(Slot::isPrepared)) return;
     if (!proposal.hasReached(ProtoTimes.instant(rollout.getNextBatchTime()))) return;
     int size =
         policy.getParallelism() == 0
@@ -255,32 +246,20 @@ final class RolloutReconciler {
     rollout.setBatchesBegun(rollout.getBatchesBegun() + 1);
   }
 
-  private static boolean prepared(Slot slot) {
-    return slot.current().filter(task -> task.state() == TASK_STATE_PREPARED).isPresent();
-  }
-
   private void noteStopFirstFallback() {
     if (!rollout.getNote().isEmpty()) return;
     Set<Integer> batch = Set.copyOf(rollout.getBatchList());
-    Optional<String> heldResource =
-        slots.stream()
-            .filter(
-                slot ->
-                    batch.contains(slot.number())
-                        && slot.oldTask().isPresent()
-                        && prepared(slot)
-                        && slot.current().orElseThrow().desired() == DESIRED_STATE_PREPARE)
-            .flatMap(
-                slot ->
-                    taskWriter
-                        .conflictingResource(
-                            slot.oldTask().orElseThrow(), slot.current().orElseThrow().record())
-                        .stream())
-            .findFirst();
-    if (heldResource.isEmpty()) return;
-    rollout.setNote(
-        "using stop-first instead of start-first: the old task holds " + heldResource.get());
-    recordEvent("stop-first", rollout.getNote());
+    for (Slot slot : slots) {
+      if (!batch.contains(slot.number()) || slot.oldTask().isEmpty() || !slot.isPrepared())
+        continue;
+      TaskView next = slot.current().orElseThrow();
+      if (next.desired() != DESIRED_STATE_PREPARE) continue;
+      Optional<String> held = taskWriter.conflictingResource(slot.oldTask().get(), next.record());
+      if (held.isEmpty()) continue;
+      rollout.setNote("using stop-first instead of start-first: the old task holds " + held.get());
+      recordEvent("stop-first", rollout.getNote());
+      return;
+    }
   }
 
   /**
@@ -298,10 +277,10 @@ final class RolloutReconciler {
     if (failures.isEmpty() && !slots.isEmpty()) rollout.setGoodTemplate(rollout.getTemplate());
     rollout
         .setState(ROLLOUT_STATE_COMPLETED)
-        .setEndTime(ProtoTimes.timestamp(proposal.now()))
+        .setEndTime(proposal.timestamp())
         .clearBatch()
         .clearFailure();
-    recordEvent("completed", "revision " + service.current().getNumber());
+    recordEvent("completed", "revision " + service.revision());
   }
 
   private boolean startFirst() {
@@ -310,5 +289,34 @@ final class RolloutReconciler {
 
   private void recordEvent(String action, String message) {
     proposal.record(EventBuilders.about(service, EVENT_KIND_ROLLOUT, action, message));
+  }
+
+  /** The first unmet dependency. A dependency that should have no tasks counts as met. */
+  private Optional<BlockedReason> firstUnmetDependency() {
+    String cancellation = service.current().getCancellation();
+    if (!cancellation.isEmpty())
+      return Optional.of(new BlockedReason(CAUSE_CANCELLED, cancellation, ""));
+    return ServiceSpecs.dependencies(service.spec()).stream()
+        .filter(this::blocks)
+        .findFirst()
+        .map(unmet -> "waiting for " + unmet.getService() + " to " + describeCondition(unmet))
+        .map(message -> new BlockedReason(CAUSE_DEPENDENCY, message, ""));
+  }
+
+  private boolean blocks(Dependency dependency) {
+    if (DependencyGate.superseded(view, service, dependency.getService())) return true;
+    // A rollback remedies a failure, so it waits only for services that are rolling back too.
+    return view.service(dependency.getService())
+        .filter(other -> other.rollingBack() || !service.rollingBack())
+        .filter(other -> !ServiceStatus.of(view, other).meets(dependency))
+        .isPresent();
+  }
+
+  private static String describeCondition(Dependency dependency) {
+    return switch (dependency.getCondition()) {
+      case DEPENDENCY_CONDITION_COMPLETED -> "complete";
+      case DEPENDENCY_CONDITION_HEALTHY -> "be healthy";
+      case DEPENDENCY_CONDITION_STARTED, DEPENDENCY_CONDITION_UNSPECIFIED, UNRECOGNIZED -> "start";
+    };
   }
 }

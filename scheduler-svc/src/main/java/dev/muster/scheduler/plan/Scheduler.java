@@ -1,16 +1,16 @@
 package dev.muster.scheduler.plan;
 
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
+import static dev.muster.model.view.RecordKind.CLUSTER;
+import static dev.muster.model.view.RecordKind.SERVICE;
 
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.spec.PinnedImages;
-import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.Reconciler;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.SchedulerPreview;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
@@ -44,14 +44,14 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
 
   @Override
   public Collection<String> affectedSubjects(ClusterView view, ChangeSet changes) {
-    if (!changes.eligibilityChanged().isEmpty()
-        || changes.records().contains(RecordKind.CLUSTER.key(""))) return subjects(view);
+    if (!changes.eligibilityChanged().isEmpty() || changes.records().contains(CLUSTER.key("")))
+      return subjects(view);
     Set<String> services = new LinkedHashSet<>(changes.services());
-    view.blockedTasks().forEach(task -> services.add(task.record().getService()));
+    view.blockedTasks().forEach(task -> services.add(task.service()));
     // A change on a node may free what a prepared task needs.
     for (String node : changes.nodes()) {
       for (TaskView task : view.tasksOn(node)) {
-        if (task.desired() == DESIRED_STATE_PREPARE) services.add(task.record().getService());
+        if (task.desired() == DESIRED_STATE_PREPARE) services.add(task.service());
       }
     }
     return services;
@@ -74,7 +74,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
   }
 
   private void decide(ServiceView service, Proposal proposal) {
-    proposal.relyOn(RecordKind.SERVICE, service.name());
+    proposal.relyOn(SERVICE, service.name());
     List<TaskView> tasks = proposal.view().tasksOf(service.name());
     var addresses = new AddressAllocator(proposal, service);
     var taskWriter = new TaskWriter(proposal, service, addresses, random);
@@ -91,7 +91,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     if (progress.isEmpty()) return;
     addresses.leaseVirtualIps();
     new SlotReconciler(proposal, service, slots, progress.get(), taskWriter).decide();
-    addresses.addStandingMembers();
+    addresses.addPermanentMembers();
   }
 
   /**
@@ -100,17 +100,15 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
    */
   private static boolean awaitsNodes(ClusterView view) {
     for (String id :
-        view.find(RecordKind.CLUSTER, "")
-            .orElse(ClusterRecord.getDefaultInstance())
-            .getUnheardNodesList()) {
-      if (view.node(id).filter(node -> !node.down()).isPresent()) return true;
+        view.find(CLUSTER, "").orElse(ClusterRecord.getDefaultInstance()).getUnheardNodesList()) {
+      if (view.hasNode(id, node -> !node.down())) return true;
     }
     return false;
   }
 
   private static String surplusReason(ServiceView service) {
     if (service.removed()) return "its service was removed";
-    return ServiceSpecs.isGlobal(service.spec())
+    return service.global()
         ? "its node is no longer one of its service's"
         : "its service was scaled down";
   }
@@ -121,7 +119,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
    */
   private static boolean pinImage(ServiceView service, List<TaskView> tasks, Proposal proposal) {
     if (PinnedImages.isPinned(service.current().getImage())) return false;
-    long template = service.current().getTemplate();
+    long template = service.template();
     Optional<PinnedImage> seen =
         tasks.stream()
             .filter(service::upToDate)
@@ -135,7 +133,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
       if (revision.getTemplate() == template)
         revision.setImage(seen.get().toBuilder().clearPlatforms());
     }
-    proposal.put(RecordKind.SERVICE, pinned.build());
+    proposal.put(SERVICE, pinned.build());
     return true;
   }
 }

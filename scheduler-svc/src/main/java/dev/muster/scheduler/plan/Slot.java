@@ -3,6 +3,7 @@ package dev.muster.scheduler.plan;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.TaskState.TASK_STATE_ASSIGNED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_PREPARED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STARTING;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.groupingBy;
@@ -91,6 +92,16 @@ record Slot(
     return tasks.stream()
         .filter(task -> task.wanted() && !useful.contains(Optional.of(task)))
         .toList();
+  }
+
+  /** The current task, if it has been told to run. */
+  Optional<TaskView> started() {
+    return current.filter(task -> task.desired() == DESIRED_STATE_RUN);
+  }
+
+  /** Whether the current task has its image. */
+  boolean isPrepared() {
+    return current.filter(task -> task.state() == TASK_STATE_PREPARED).isPresent();
   }
 
   /** The stopping tasks that still occupy the slot, since they may be serving or writing. */

@@ -7,7 +7,6 @@ import static dev.muster.api.v1.TaskState.TASK_STATE_PREPARED;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toSet;
 
-import dev.muster.api.v1.Dependency;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.ServiceStatus;
@@ -19,6 +18,7 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.scheduler.plan.RolloutReconciler.RolloutProgress;
 import dev.muster.store.v1.TaskRecord;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -51,11 +51,8 @@ final class SlotReconciler {
     this.progress = progress;
     this.taskWriter = taskWriter;
     health = ServiceStatus.of(view, service).taskHealth();
-    Set<String> awaitedServices =
-        Stream.concat(
-                Stream.of(service.name()),
-                service.spec().getDependenciesList().stream().map(Dependency::getService))
-            .collect(toSet());
+    Set<String> awaitedServices = new HashSet<>(Set.of(service.name()));
+    service.spec().getDependenciesList().forEach(other -> awaitedServices.add(other.getService()));
     awaitedTaskIds =
         view.blockedTasks().stream()
             .map(TaskView::record)
@@ -93,7 +90,7 @@ final class SlotReconciler {
   }
 
   private void fill(Slot slot) {
-    Optional<TaskView> started = slot.current().filter(task -> task.desired() == DESIRED_STATE_RUN);
+    Optional<TaskView> started = slot.started();
     started
         .filter(task -> task.status().getAttempts() > 0)
         .ifPresent(task -> DataClaims.confirm(proposal, service, task.record()));
@@ -148,7 +145,7 @@ final class SlotReconciler {
    */
   private void move(Slot slot, Slot.Displaced displaced) {
     TaskView old = displaced.task();
-    Optional<TaskView> started = slot.current().filter(task -> task.desired() == DESIRED_STATE_RUN);
+    Optional<TaskView> started = slot.started();
     if (started.isPresent()) {
       if (started.get().running() || started.get().state() == TASK_STATE_COMPLETED)
         taskWriter.stopForReplacement(old, displaced.eviction().reason());
@@ -168,8 +165,7 @@ final class SlotReconciler {
       start(slot, next);
     } else if (displaced.eviction().unreachable()) {
       taskWriter.block(next, BlockedReason.forWriter(view, old, next));
-    } else if (!anySlotDown
-        && slot.current().filter(task -> task.state() == TASK_STATE_PREPARED).isPresent()) {
+    } else if (!anySlotDown && slot.isPrepared()) {
       anySlotDown = true;
       taskWriter.stopForReplacement(old, displaced.eviction().reason());
     } else {
@@ -198,8 +194,7 @@ final class SlotReconciler {
     waitForPredecessor(slot, task)
         .or(progress::dependency)
         .or(() -> taskWriter.blockedReason(task))
-        .ifPresentOrElse(
-            blockedReason -> taskWriter.block(task, blockedReason), () -> taskWriter.run(task));
+        .ifPresentOrElse(reason -> taskWriter.block(task, reason), () -> taskWriter.run(task));
   }
 
   /**
@@ -229,6 +224,6 @@ final class SlotReconciler {
   }
 
   private boolean lost(TaskView task) {
-    return view.node(task.nodeId()).filter(NodeView::lost).isPresent();
+    return view.hasNode(task.nodeId(), NodeView::lost);
   }
 }

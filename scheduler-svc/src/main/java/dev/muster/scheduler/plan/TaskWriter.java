@@ -4,11 +4,9 @@ import static dev.muster.api.v1.Cause.CAUSE_NO_ADDRESS;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
-import static dev.muster.api.v1.EventKind.EVENT_KIND_TASK;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+import static dev.muster.model.change.EventBuilders.taskEvent;
 
-import com.google.protobuf.Timestamp;
-import dev.muster.model.change.EventBuilders;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
@@ -17,7 +15,6 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.RevisionRecord;
@@ -35,7 +32,7 @@ final class TaskWriter {
   private final Proposal proposal;
   private final ClusterView view;
   private final ServiceView service;
-  private final AllocationIndex allocationIndex;
+  private final AllocationIndex allocations;
   private final CapacityCheck capacity;
   private final AddressAllocator addresses;
   private final NodeSelector selector;
@@ -49,9 +46,9 @@ final class TaskWriter {
     this.service = service;
     this.addresses = addresses;
     this.random = random;
-    allocationIndex = new AllocationIndex(view);
-    capacity = new CapacityCheck(view, service, allocationIndex);
-    selector = new NodeSelector(proposal, service, allocationIndex, capacity, addresses);
+    allocations = new AllocationIndex(view);
+    capacity = new CapacityCheck(view, service, allocations);
+    selector = new NodeSelector(proposal, service, allocations, capacity, addresses);
   }
 
   /** Whether the batch has room for another slot's decision. */
@@ -69,9 +66,9 @@ final class TaskWriter {
         .setTemplate(revision.getTemplate())
         .setTemplateSince(revision.getTemplateSince())
         .setRestarts(service.record().getRestarts())
-        .setCreateTime(now())
+        .setCreateTime(proposal.timestamp())
         .setDesired(DESIRED_STATE_PREPARE)
-        .setOrderTime(now())
+        .setOrderTime(proposal.timestamp())
         .addAllHostPorts(revision.getPortsList().stream().filter(PublishedPorts::hostMode).toList())
         .addAllData(TaskTemplates.writableSources(revision.getSpec().getTemplate()))
         .setReservations(revision.getSpec().getTemplate().getReservations())
@@ -92,10 +89,12 @@ final class TaskWriter {
                 "it completed in revision "
                     + revision.getRollback().getRestores()
                     + ", and a rollback does not run it again");
-    task.getOutcomeBuilder().setTaskId(task.getId()).setState(TASK_STATE_COMPLETED).setSince(now());
+    task.getOutcomeBuilder()
+        .setTaskId(task.getId())
+        .setState(TASK_STATE_COMPLETED)
+        .setSince(proposal.timestamp());
     write(task.build());
-    proposal.record(
-        EventBuilders.about(view, task.build(), EVENT_KIND_TASK, "skipped", task.getReason()));
+    proposal.record(taskEvent(view, task.build(), "skipped", task.getReason()));
   }
 
   Optional<NodeView> bestNode(TaskRecord task, Slot slot) {
@@ -110,7 +109,8 @@ final class TaskWriter {
         task.toBuilder().setReason(choice.rejectionReason()).setHeldBy(choice.cause());
     if (choice.node().isEmpty()) return placed.build();
     NodeView node = choice.node().get();
-    allocationIndex.add(node.id(), placed.setNodeId(node.id()).setOrderTime(now()).build());
+    allocations.add(
+        node.id(), placed.setNodeId(node.id()).setOrderTime(proposal.timestamp()).build());
     addresses.recordPlacement(node);
     DataClaims.claim(proposal, service, placed.build());
     proposal.relyOn(RecordKind.NODE, node.id());
@@ -119,32 +119,23 @@ final class TaskWriter {
 
   /** Why the placed task cannot start on its node right now. */
   Optional<BlockedReason> blockedReason(TaskRecord task) {
-    return DataHandover.lastWriter(view, service, task)
-        .map(writer -> BlockedReason.forWriter(view, writer, task))
-        .or(
-            () ->
-                capacity
-                    .findConflict(task.getNodeId(), task)
-                    .map(conflict -> BlockedReason.untilStopped(conflict.task())))
-        .or(
-            () ->
-                addresses
-                    .shortageReason(task.getNodeId())
-                    .map(message -> new BlockedReason(CAUSE_NO_ADDRESS, message, "")));
+    Optional<TaskView> writer = DataHandover.lastWriter(view, service, task);
+    if (writer.isPresent()) return Optional.of(BlockedReason.forWriter(view, writer.get(), task));
+    Optional<CapacityCheck.Conflict> conflict = capacity.findConflict(task.getNodeId(), task);
+    if (conflict.isPresent()) return Optional.of(BlockedReason.untilStopped(conflict.get().task()));
+    return addresses
+        .shortageReason(task.getNodeId())
+        .map(message -> new BlockedReason(CAUSE_NO_ADDRESS, message, ""));
   }
 
   /** The resource, held by the old task, that keeps its successor from starting beside it. */
   Optional<String> conflictingResource(TaskView old, TaskRecord successor) {
-    return capacity
-        .findConflict(successor.getNodeId(), successor)
-        .filter(conflict -> old.nodeId().equals(successor.getNodeId()))
-        .map(CapacityCheck.Conflict::resource)
-        .or(
-            () ->
-                addresses
-                    .shortageReason(successor.getNodeId())
-                    .filter(message -> old.record().getAddressesCount() > 0)
-                    .map(message -> "an address: " + message));
+    String nodeId = successor.getNodeId();
+    Optional<CapacityCheck.Conflict> conflict = capacity.findConflict(nodeId, successor);
+    if (conflict.isPresent() && old.nodeId().equals(nodeId))
+      return Optional.of(conflict.get().resource());
+    if (old.record().getAddressesCount() == 0) return Optional.empty();
+    return addresses.shortageReason(nodeId).map(message -> "an address: " + message);
   }
 
   /** Tells the task to run. Call only if it has no {@link #blockedReason}. */
@@ -152,7 +143,7 @@ final class TaskWriter {
     TaskRecord running =
         task.toBuilder()
             .setDesired(DESIRED_STATE_RUN)
-            .setOrderTime(now())
+            .setOrderTime(proposal.timestamp())
             .clearReason()
             .clearHeldBy()
             .clearAwaits()
@@ -183,13 +174,7 @@ final class TaskWriter {
     boolean harmless =
         task.desired() == DESIRED_STATE_PREPARE
             || !DataClaims.isSoleWriter(service.spec(), task.record());
-    stop(
-        task,
-        reason,
-        harmless
-            && view.node(task.nodeId())
-                .filter(node -> node.lost() || node.status().hasEngineProblem())
-                .isPresent());
+    stop(task, reason, harmless && view.hasNode(task.nodeId(), NodeView::cannotStopTasks));
   }
 
   void save(TaskRecord task) {
@@ -197,25 +182,15 @@ final class TaskWriter {
     if (known.equals(Optional.of(task))) return;
     write(task);
     if (task.getNodeId().isEmpty()) {
-      proposal.record(
-          EventBuilders.about(view, task, EVENT_KIND_TASK, "pending", task.getReason()));
+      proposal.record(taskEvent(view, task, "pending", task.getReason()));
     } else if (known.filter(earlier -> !earlier.getNodeId().isEmpty()).isEmpty()) {
-      proposal.record(
-          EventBuilders.about(
-              view,
-              task,
-              EVENT_KIND_TASK,
-              "assigned",
-              "revision " + service.current().getNumber()));
+      proposal.record(taskEvent(view, task, "assigned", "revision " + service.revision()));
     }
   }
 
   private void stop(TaskView task, String reason, boolean forsaken) {
     TaskRecord stopped =
-        task.record().toBuilder()
-            .setDesired(DESIRED_STATE_STOP)
-            .setOrderTime(now())
-            .setReason(reason)
+        task.withDesired(DESIRED_STATE_STOP, reason, proposal.timestamp())
             .clearHeldBy()
             .clearAwaits()
             .setForsaken(forsaken)
@@ -223,16 +198,11 @@ final class TaskWriter {
     write(stopped);
     if (task.placed() && task.desired() == DESIRED_STATE_PREPARE)
       DataClaims.withdraw(proposal, stopped);
-    if (task.placed() && !task.finished())
-      proposal.record(EventBuilders.about(view, stopped, EVENT_KIND_TASK, "stopping", reason));
+    if (task.occupiesNode()) proposal.record(taskEvent(view, stopped, "stopping", reason));
   }
 
   private void write(TaskRecord task) {
     written++;
     proposal.put(RecordKind.TASK, task);
-  }
-
-  private Timestamp now() {
-    return ProtoTimes.timestamp(proposal.now());
   }
 }

@@ -1,18 +1,15 @@
 package dev.muster.scheduler.plan;
 
-import static dev.muster.api.v1.EventKind.EVENT_KIND_TASK;
-import static java.util.stream.Collectors.joining;
+import static dev.muster.model.change.EventBuilders.taskEvent;
 
+import com.google.common.base.Joiner;
 import dev.muster.api.v1.Event;
-import dev.muster.model.change.EventBuilders;
 import dev.muster.model.placement.DataClaims;
-import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
-import dev.muster.rules.MusterLabels;
 import dev.muster.store.v1.DataClaim;
 import dev.muster.store.v1.DataRecord;
 import java.util.ArrayList;
@@ -32,14 +29,14 @@ final class UnnamedVolumeClaims {
   static void update(Proposal proposal, ServiceView service, Slot slot) {
     Optional<TaskView> newest =
         newestStarted(slot).filter(task -> task.status().getUnnamedVolumesCount() > 0);
-    if (newest.isEmpty() || ServiceSpecs.isGlobal(service.spec())) return;
+    if (newest.isEmpty() || service.global()) return;
     TaskView task = newest.get();
     String source = source(service, slot);
     List<DataClaim> claims = new ArrayList<>(claims(proposal, service, slot));
     Optional<DataClaim> before = last(claims);
     DataClaim claim =
         DataClaim.newBuilder()
-            .setService(service.record().getId())
+            .setService(service.id())
             .setSlot(slot.number())
             .setNodeId(task.nodeId())
             .putAllUnnamedVolumes(task.status().getUnnamedVolumesMap())
@@ -62,17 +59,13 @@ final class UnnamedVolumeClaims {
    * The slot's preferred node, unless its data is disposable or it runs with no unnamed volumes.
    */
   static Optional<String> preferredNode(Proposal proposal, ServiceView service, Slot slot) {
-    return last(claims(proposal, service, slot))
-        .filter(
-            claim ->
-                !ServiceSpecs.labelValue(service.spec(), MusterLabels.DATA)
-                    .equals(MusterLabels.DATA_DISPOSABLE))
-        .filter(
-            claim ->
-                newestStarted(slot)
-                    .filter(task -> task.running() && task.status().getUnnamedVolumesCount() == 0)
-                    .isEmpty())
-        .map(DataClaim::getNodeId);
+    Optional<DataClaim> claim = last(claims(proposal, service, slot));
+    if (claim.isEmpty() || DataClaims.isDisposable(service.spec())) return Optional.empty();
+    boolean runsWithout =
+        newestStarted(slot)
+            .filter(task -> task.running() && task.status().getUnnamedVolumesCount() == 0)
+            .isPresent();
+    return runsWithout ? Optional.empty() : claim.map(DataClaim::getNodeId);
   }
 
   /** A leaving task that may still write to the volumes that the next task would get. */
@@ -94,10 +87,9 @@ final class UnnamedVolumeClaims {
   private static Event.Builder leftBehindEvent(
       ClusterView view, TaskView task, DataClaim left, boolean returns) {
     String volumes =
-        new TreeMap<>(left.getUnnamedVolumesMap())
-            .entrySet().stream()
-                .map(volume -> volume.getKey() + " in " + volume.getValue())
-                .collect(joining(", "));
+        Joiner.on(", ")
+            .withKeyValueSeparator(" in ")
+            .join(new TreeMap<>(left.getUnnamedVolumesMap()));
     String message =
         "it starts on %s with %s; its data stays on %s: %s"
             .formatted(
@@ -107,14 +99,13 @@ final class UnnamedVolumeClaims {
                     : "new, empty unnamed volumes",
                 view.nodeName(left.getNodeId()),
                 volumes);
-    return EventBuilders.about(
-        view, task.record(), EVENT_KIND_TASK, "volumes-left-behind", message);
+    return taskEvent(view, task.record(), "volumes-left-behind", message);
   }
 
   /** A service that was removed and deployed again has a new id, and starts with new volumes. */
   private static List<DataClaim> claims(Proposal proposal, ServiceView service, Slot slot) {
     return DataClaims.claims(proposal, source(service, slot)).stream()
-        .filter(claim -> claim.getService().equals(service.record().getId()))
+        .filter(claim -> claim.getService().equals(service.id()))
         .toList();
   }
 
