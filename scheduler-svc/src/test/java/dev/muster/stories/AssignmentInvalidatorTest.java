@@ -18,37 +18,37 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** That no node is forgotten is checked by the simulation, at every step. */
+/** Checks that no more nodes are queued than needed. The simulation checks that none is missed. */
 class AssignmentInvalidatorTest {
   private final ModelCluster cluster = new ModelCluster(1, 8);
 
   @Test
   void aReportOnATaskWithoutNetworksConcernsNoNode() {
-    assertThat(dueAfterAReport("network_mode: bridge")).isEmpty();
+    assertThat(queuedAfterAReport("network_mode: bridge")).isEmpty();
   }
 
   @Test
   void aReportOnATaskConcernsTheMembersOfItsNetwork() {
-    assertThat(dueAfterAReport("")).containsExactlyInAnyOrder("node1", "node2", "node3");
+    assertThat(queuedAfterAReport("")).containsExactlyInAnyOrder("node1", "node2", "node3");
   }
 
   @Test
   void aReportOnAPublishedTaskConcernsAllNodes() {
-    assertThat(dueAfterAReport("ports: ['80:80']")).hasSameSizeAs(cluster.nodes);
+    assertThat(queuedAfterAReport("ports: ['80:80']")).hasSameSizeAs(cluster.nodes);
   }
 
   @Test
-  void aSilentNodeIsNoNewsToThoseThatShareNothingWithIt() {
+  void aSilentNodeQueuesNoNodeThatSharesNothingWithIt() {
     AssignmentInvalidator invalidator = afterAssigningAllNodes();
     cluster.cutOff(cluster.nodes.get(7));
 
     invalidator.onChanged(cluster.view.takeChanges());
 
-    assertThat(due(invalidator)).containsExactly("node8");
+    assertThat(queued(invalidator)).containsExactly("node8");
   }
 
   @Test
-  void newsOfASilentNodeIsNotPutOffAsOtherNewsIs() {
+  void nodesQueuedForASilentNodeAreUrgent() {
     cluster.await(cluster.deploy("shop", "services: {web: {image: app, ports: ['80:80']}}"));
     AssignmentInvalidator invalidator = afterAssigningAllNodes();
 
@@ -56,7 +56,7 @@ class AssignmentInvalidatorTest {
     invalidator.onChanged(cluster.view.takeChanges());
 
     assertThat(invalidator.nonUrgentBacklog()).isZero();
-    assertThat(due(invalidator)).hasSameSizeAs(cluster.nodes);
+    assertThat(queued(invalidator)).hasSameSizeAs(cluster.nodes);
     invalidator.invalidate("node1");
     assertThat(invalidator.nonUrgentBacklog()).isOne();
   }
@@ -74,22 +74,22 @@ class AssignmentInvalidatorTest {
     cluster.view.observe(other.setConnectTime(Timestamp.newBuilder().setSeconds(1)).build());
     invalidator.onChanged(cluster.view.takeChanges());
 
-    assertThat(due(invalidator)).containsExactlyInAnyOrder("node8", task.getNodeId());
+    assertThat(queued(invalidator)).containsExactlyInAnyOrder("node8", task.getNodeId());
   }
 
   @Test
-  void aBusyNodeDoesNotKeepNewsFromTheOthers() {
+  void aBusyNodeDoesNotStarveTheOthers() {
     AssignmentInvalidator invalidator = afterAssigningAllNodes();
     cluster.deploy("shop", "services: {web: {image: app, ports: ['80:80']}}");
     invalidator.onChanged(cluster.view.takeChanges());
 
-    Set<String> told = new HashSet<>();
+    Set<String> served = new HashSet<>();
     for (int turn = 0; turn < 2 * cluster.nodes.size(); turn++) {
       invalidator.invalidate("node1");
-      told.add(invalidator.next().orElseThrow());
+      served.add(invalidator.next().orElseThrow());
     }
 
-    assertThat(told).hasSameSizeAs(cluster.nodes);
+    assertThat(served).hasSameSizeAs(cluster.nodes);
   }
 
   private AssignmentInvalidator afterAssigningAllNodes() {
@@ -101,7 +101,7 @@ class AssignmentInvalidatorTest {
     return invalidator;
   }
 
-  private List<String> dueAfterAReport(String setting) {
+  private List<String> queuedAfterAReport(String setting) {
     cluster.await(
         cluster.deploy(
             "shop", "services: {web: {image: app, deploy: {replicas: 3}, " + setting + "}}"));
@@ -111,10 +111,10 @@ class AssignmentInvalidatorTest {
     cluster.observe(known.toBuilder().setSequence(known.getSequence() + 1).build());
     invalidator.onChanged(cluster.view.takeChanges());
 
-    return due(invalidator);
+    return queued(invalidator);
   }
 
-  private static List<String> due(AssignmentInvalidator invalidator) {
+  private static List<String> queued(AssignmentInvalidator invalidator) {
     return Stream.generate(invalidator::next)
         .takeWhile(Optional::isPresent)
         .map(Optional::get)

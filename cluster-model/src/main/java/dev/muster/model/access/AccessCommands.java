@@ -26,7 +26,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
@@ -41,9 +40,7 @@ public final class AccessCommands {
   private final CertificateAuthority authority;
   private final Supplier<List<String>> gateways;
 
-  /**
-   * The supplier gives the addresses at which clients reach the gateways, as in "192.0.2.10:7377".
-   */
+  /** The supplier gives the gateways' addresses for clients, as in "192.0.2.10:7377". */
   public AccessCommands(CertificateAuthority authority, Supplier<List<String>> gateways) {
     this.authority = authority;
     this.gateways = gateways;
@@ -61,15 +58,9 @@ public final class AccessCommands {
     Duration lifetime = lifetime(request);
     if (name.equalsIgnoreCase(CertificateAuthority.BUILT_IN_ADMIN))
       throw ApiException.refused("'" + name + "' is the founder's name: choose another");
-    Optional<AccessRecord> existing =
-        proposal
-            .find(RecordKind.ACCESS, name)
-            .filter(
-                old ->
-                    ProtoTimes.instant(old.getCredential().getExpireTime())
-                        .isAfter(proposal.now()));
-    if (existing.isPresent()) {
-      AccessRecord old = existing.get();
+    AccessRecord old = proposal.find(RecordKind.ACCESS, name).orElse(null);
+    if (old != null
+        && ProtoTimes.instant(old.getCredential().getExpireTime()).isAfter(proposal.now())) {
       if (old.getCredential().getRole().equals(role.displayName())
           && certificate(old).getPublicKey().equals(key)) return toIssuedCredential(old);
       throw ApiException.refused(

@@ -1,5 +1,7 @@
 package dev.muster.model.access;
 
+import static dev.muster.trust.CertificateAuthority.BUILT_IN_ADMIN;
+
 import com.google.protobuf.ByteString;
 import dev.muster.api.v1.Credential;
 import dev.muster.api.v1.ListCredentialsResponse;
@@ -41,7 +43,7 @@ public final class AccessList {
     if (now.isAfter(Pem.expiry(certificate)))
       return Optional.of("the credential '" + name + "' expired at " + Pem.expiry(certificate));
     Optional<AccessRecord> record = view.find(RecordKind.ACCESS, name);
-    if (name.equals(CertificateAuthority.BUILT_IN_ADMIN))
+    if (name.equals(BUILT_IN_ADMIN))
       return record
           .map(found -> ProtoTimes.instant(found.getCredential().getRevokeTime()))
           .filter(revoked -> CertificateAuthority.issueTime(certificate).isBefore(revoked))
@@ -65,13 +67,9 @@ public final class AccessList {
   }
 
   Credential founder() {
-    return view.find(RecordKind.ACCESS, CertificateAuthority.BUILT_IN_ADMIN)
-        .map(AccessRecord::getCredential)
-        .orElse(
-            Credential.newBuilder()
-                .setName(CertificateAuthority.BUILT_IN_ADMIN)
-                .setRole(CertificateRole.ADMIN.displayName())
-                .setFounder(true)
-                .build());
+    Optional<AccessRecord> stored = view.find(RecordKind.ACCESS, BUILT_IN_ADMIN);
+    if (stored.isPresent()) return stored.get().getCredential();
+    String role = CertificateRole.ADMIN.displayName();
+    return Credential.newBuilder().setName(BUILT_IN_ADMIN).setRole(role).setFounder(true).build();
   }
 }

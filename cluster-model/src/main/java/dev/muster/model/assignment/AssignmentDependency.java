@@ -1,10 +1,8 @@
 package dev.muster.model.assignment;
 
-/**
- * An input of a node's assignments, other than its own tasks and the inputs that all nodes share.
- */
+/** An input of a node's assignments, other than its own tasks and what all nodes share. */
 record AssignmentDependency(Kind kind, String name) {
-  static final AssignmentDependency CONTACT = new AssignmentDependency(Kind.CONTACT, "");
+  static final AssignmentDependency ANY_CONTACT = Kind.CONTACT.of("");
 
   enum Kind {
     /** A service's record. */
@@ -15,22 +13,10 @@ record AssignmentDependency(Kind kind, String name) {
     ROUTES,
     NETWORK,
     /** Which nodes are down, and which have reported in their current session. */
-    CONTACT
-  }
+    CONTACT;
 
-  static AssignmentDependency spec(String service) {
-    return new AssignmentDependency(Kind.SPEC, service);
-  }
-
-  static AssignmentDependency tasks(String service) {
-    return new AssignmentDependency(Kind.TASKS, service);
-  }
-
-  static AssignmentDependency routes(String service) {
-    return new AssignmentDependency(Kind.ROUTES, service);
-  }
-
-  static AssignmentDependency network(String name) {
-    return new AssignmentDependency(Kind.NETWORK, name);
+    AssignmentDependency of(String name) {
+      return new AssignmentDependency(this, name);
+    }
   }
 }

@@ -1,8 +1,11 @@
 package dev.muster.model.assignment;
 
+import static dev.muster.model.assignment.AssignmentDependency.ANY_CONTACT;
+
 import com.google.common.collect.HashMultimap;
 import com.google.common.collect.SetMultimap;
 import com.google.common.collect.Sets;
+import dev.muster.model.assignment.AssignmentDependency.Kind;
 import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -63,7 +66,7 @@ public final class AssignmentInvalidator {
   public void onChanged(ChangeSet changes) {
     if (changes.isEmpty()) return;
 
-    changes.services().forEach(service -> invalidate(AssignmentDependency.tasks(service)));
+    changes.services().forEach(service -> invalidated.add(Kind.TASKS.of(service)));
     boolean affectsAll = false;
     // A task's report does not change its own node's assignments.
     if (!changes.records().isEmpty()) queued.addAll(changes.nodes());
@@ -112,15 +115,15 @@ public final class AssignmentInvalidator {
     if (before == null || now == null) return true;
     Sets.symmetricDifference(
             before.status().getRoutedMap().entrySet(), now.status().getRoutedMap().entrySet())
-        .forEach(route -> invalidate(AssignmentDependency.routes(route.getKey())));
+        .forEach(route -> invalidated.add(Kind.ROUTES.of(route.getKey())));
     // A new leader may have dropped the earlier report that is compared here.
     if (!before.status().getConnectTime().equals(now.status().getConnectTime()))
-      invalidate(AssignmentDependency.CONTACT);
+      invalidated.add(ANY_CONTACT);
     if (before.record().equals(now.record())) return false;
     nodeWentDown |= now.down() && (!before.down() || before.away());
-    invalidate(AssignmentDependency.CONTACT);
-    view.tasksOn(nodeId).forEach(task -> invalidate(AssignmentDependency.tasks(task.service())));
-    view.networksOn(nodeId).forEach(network -> invalidate(AssignmentDependency.network(network)));
+    invalidated.add(ANY_CONTACT);
+    view.tasksOn(nodeId).forEach(task -> invalidated.add(Kind.TASKS.of(task.service())));
+    view.networksOn(nodeId).forEach(network -> invalidated.add(Kind.NETWORK.of(network)));
     return !withoutContact(before).equals(withoutContact(now));
   }
 
@@ -158,7 +161,7 @@ public final class AssignmentInvalidator {
   }
 
   private boolean serviceChanged(String name) {
-    invalidate(AssignmentDependency.spec(name));
+    invalidated.add(Kind.SPEC.of(name));
     List<Set<String>> before = sharedServiceInputs;
     sharedServiceInputs = sharedServiceInputs(view);
     return !before.equals(sharedServiceInputs);
@@ -170,15 +173,11 @@ public final class AssignmentInvalidator {
   }
 
   private void networkChanged(String name) {
-    invalidate(AssignmentDependency.network(name));
+    invalidated.add(Kind.NETWORK.of(name));
     NetworkRecord network = view.find(RecordKind.NETWORK, name).orElse(null);
     if (network == null) return;
     queued.addAll(network.getGatewaysMap().keySet());
-    network.getServicesList().forEach(service -> invalidate(AssignmentDependency.tasks(service)));
-  }
-
-  private void invalidate(AssignmentDependency dependency) {
-    invalidated.add(dependency);
+    network.getServicesList().forEach(service -> invalidated.add(Kind.TASKS.of(service)));
   }
 
   private void setDependencies(String nodeId, Set<AssignmentDependency> dependencies) {

@@ -28,9 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 
-/**
- * Builds the templates in a node's assignments from the revisions that its tasks were made from.
- */
+/** Builds the templates in a node's assignments from its tasks' revisions. */
 final class AssignmentTemplates {
   private record NodeTemplateKey(
       long template, String nodeId, List<Port> hostPorts, DrainPeriod drain)

@@ -1,8 +1,10 @@
 package dev.muster.model.assignment;
 
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
+import static dev.muster.model.assignment.AssignmentDependency.ANY_CONTACT;
 
 import dev.muster.api.v1.DesiredState;
+import dev.muster.model.assignment.AssignmentDependency.Kind;
 import dev.muster.model.command.RegistryCredentials;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
@@ -47,7 +49,7 @@ public final class NodeAssignments {
     addDirectory(node.id());
     builder.addAllNodes(directory.nodeAddresses()).addAllKeptImages(directory.keptImages());
     if (!view.all(RecordKind.CREDENTIAL).isEmpty()) addCredentials();
-    view.all(RecordKind.PORT).forEach(port -> port.getLeasesList().forEach(this::addLease));
+    view.portLeases().forEach(this::addLease);
     view.find(RecordKind.SWEEP, node.id())
         .ifPresent(sweep -> builder.addAllSweep(sweep.getStraysList()));
   }
@@ -77,7 +79,7 @@ public final class NodeAssignments {
     Set<String> names = new TreeSet<>(view.networksOn(node.id()));
     names.addAll(attached);
     for (String name : names) {
-      dependencies.add(AssignmentDependency.network(name));
+      dependencies.add(Kind.NETWORK.of(name));
       NetworkRecord network = view.find(RecordKind.NETWORK, name).orElse(null);
       if (network != null
           && (attached.contains(name) || NetworkAssignments.includes(network, node.id())))
@@ -87,7 +89,7 @@ public final class NodeAssignments {
 
   private void addDirectory(String nodeId) {
     for (String service : directory.candidates(nodeId)) {
-      dependencies.add(AssignmentDependency.tasks(service));
+      dependencies.add(Kind.TASKS.of(service));
       directory.entry(service, nodeId).ifPresent(builder::addDirectory);
     }
   }
@@ -111,12 +113,10 @@ public final class NodeAssignments {
             : task.getDesired();
     String service = task.getService();
     boolean stopping = desired == DESIRED_STATE_STOP;
-    dependencies.add(AssignmentDependency.spec(service));
+    dependencies.add(Kind.SPEC.of(service));
     if (stopping || AssignmentTemplates.dependsOnTasks(view, service))
-      dependencies.add(AssignmentDependency.tasks(service));
-    if (stopping)
-      Collections.addAll(
-          dependencies, AssignmentDependency.routes(service), AssignmentDependency.CONTACT);
+      dependencies.add(Kind.TASKS.of(service));
+    if (stopping) Collections.addAll(dependencies, Kind.ROUTES.of(service), ANY_CONTACT);
     TaskAssignment.Builder assignment = builder.addTasksBuilder();
     if (task.hasQueryTime()) assignment.setQueryTime(task.getQueryTime());
     assignment
@@ -132,7 +132,7 @@ public final class NodeAssignments {
     if (!lease.getReleaseId().isEmpty()) {
       builder.addReleasesBuilder().setId(lease.getReleaseId()).setPort(lease.getPort());
     } else if (!PublishedPorts.hostMode(lease.getPort())) {
-      dependencies.add(AssignmentDependency.spec(lease.getService()));
+      dependencies.add(Kind.SPEC.of(lease.getService()));
       long revision = view.service(lease.getService()).map(ServiceView::revision).orElse(0L);
       builder
           .addListenersBuilder()

@@ -11,7 +11,6 @@ import dev.muster.api.v1.TaskState;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.view.ClusterView;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.rules.TaskStates;
@@ -74,8 +73,7 @@ public final class NodeReportEvents {
     Set<String> released = new HashSet<>(report.getReleasedList());
     known.getReleasedList().forEach(released::remove);
     if (!released.isEmpty()) {
-      view.all(RecordKind.PORT).stream()
-          .flatMap(port -> port.getLeasesList().stream())
+      view.portLeases()
           .filter(lease -> released.contains(lease.getReleaseId()))
           .map(
               lease ->

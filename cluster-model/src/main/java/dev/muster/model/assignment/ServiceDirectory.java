@@ -87,11 +87,11 @@ public final class ServiceDirectory {
     Predicate<String> needsEntry = service.map(this::needsEntry).orElse(nodeId -> false);
     long fingerprint = service.map(found -> entry(found).getFingerprint()).orElse(0L);
     return view.nodes().stream()
+        .filter(node -> !node.down())
         .filter(
             node ->
-                !node.down()
-                    && node.status().getRoutedOrDefault(name, 0)
-                        != (needsEntry.test(node.id()) ? fingerprint : 0))
+                node.status().getRoutedOrDefault(name, 0)
+                    != (needsEntry.test(node.id()) ? fingerprint : 0))
         .toList();
   }
 
@@ -181,11 +181,7 @@ public final class ServiceDirectory {
    * answer to on networks that the service has left.
    */
   private Collection<NetworkPresence> presences(ServiceView service, List<TaskView> tasks) {
-    Stream<RevisionRecord> older =
-        tasks.stream()
-            .map(TaskView::template)
-            .distinct()
-            .flatMap(template -> service.revisionOf(template).stream());
+    Stream<RevisionRecord> older = service.revisionsOf(tasks);
     Map<String, NetworkPresence> presences = new TreeMap<>();
     for (RevisionRecord revision : Stream.concat(Stream.of(service.current()), older).toList()) {
       for (NetworkAttachment attachment : revision.getSpec().getTemplate().getNetworksList()) {
@@ -222,13 +218,11 @@ public final class ServiceDirectory {
         .forEach(
             (network, address) ->
                 endpoint.addLeasesBuilder().setNetwork(network).setAddress(address));
-    service
-        .revisionOf(task.template())
-        .ifPresent(
-            revision ->
-                endpoint
-                    .addAllRoutes(AssignmentTemplates.routes(service, revision))
-                    .setHostname(AssignmentTemplates.hostname(view, task.record(), revision)));
+    RevisionRecord revision = service.revisionOf(task.template()).orElse(null);
+    if (revision != null) {
+      endpoint.addAllRoutes(AssignmentTemplates.routes(service, revision));
+      endpoint.setHostname(AssignmentTemplates.hostname(view, task.record(), revision));
+    }
     return endpoint
         .setServing(node.map(found -> serving(task, found)).orElse(SERVING_NO))
         .setStarting(node.filter(found -> !found.down()).isPresent() && starting(task))

@@ -4,13 +4,13 @@ import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.ServiceSpec;
+import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
-import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RollbackRecord;
 import dev.muster.store.v1.RolloutRecord;
@@ -118,8 +118,7 @@ public final class Rollbacks {
       proposal.relyOn(RecordKind.NETWORK, network);
       boolean exists =
           created.contains(network)
-              || ResourceNames.ENGINE_NETWORKS.contains(network)
-              || proposal.find(RecordKind.NETWORK, network).isPresent()
+              || NetworkMembership.exists(proposal, network)
               || proposal.view().nodes().stream()
                   .anyMatch(node -> node.status().getForeignNetworksList().contains(network));
       if (!exists)

@@ -80,8 +80,10 @@ public final class DependantCanceller {
     Instant deployed =
         held.stream().map(ServiceView::changeTime).max(Comparator.naturalOrder()).orElseThrow();
     List<Goal> goals =
-        proposal.view().services().stream()
-            .filter(service -> service.stack().equals(stack) && !service.removed())
+        proposal
+            .view()
+            .liveServices()
+            .filter(service -> service.stack().equals(stack))
             .map(service -> goal(service, deployed))
             .toList();
     RolloutWaiter waiter = waitersByStack.get(stack);

@@ -28,10 +28,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/**
- * Predicts what a deploy would do, by running the real deploy and scheduler logic on a copy of the
- * view.
- */
+/** Predicts a deploy, by running the real planner and scheduler on a copy of the view. */
 public final class DeployDryRun {
   // A safety limit: stopping, pinning and placing take only a few scheduler rounds.
   private static final int MAX_ROUNDS = 200;
@@ -49,10 +46,7 @@ public final class DeployDryRun {
     this.now = now;
   }
 
-  /**
-   * Computes the plan. Throws as the deploy would, except that images which cannot run are listed
-   * as problems.
-   */
+  /** Throws as the deploy would, but lists images that cannot run as the plan's problems. */
   public Plan run(
       DeployRequest request,
       CommandContext context,

@@ -95,9 +95,7 @@ public final class DeployHistory {
     return view.all(RecordKind.SERVICE).stream().map(ServiceRecord::getStack).collect(toSet());
   }
 
-  /**
-   * Whether the change repeats a revision of the earlier deploy that failed and was rolled back.
-   */
+  /** Whether the change repeats a revision of the earlier deploy that was rolled back. */
   private static boolean isRetry(Proposal proposal, DeployRecord earlier, DeployedChange change) {
     String name = change.getService();
     Optional<ServiceView> before = proposal.view().service(name);

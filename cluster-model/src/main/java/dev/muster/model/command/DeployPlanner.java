@@ -65,9 +65,7 @@ public final class DeployPlanner {
         });
   }
 
-  /**
-   * Passes the images that cannot run to the callback, and continues unless the callback throws.
-   */
+  /** Passes the images that cannot run to the callback, and continues unless it throws. */
   ChangeResponse decide(
       Map<String, Map<String, ResolveReply>> replies, Consumer<List<ServiceProblem>> onRejected) {
     List<ServiceSpec> specs = request.getSpec().getServicesList();

@@ -43,10 +43,7 @@ public record HostPathPlanner(StackSpec stack, Map<String, Map<String, PathKind>
       To send a file or folder with the stack, make it a config: `configs: {NAME: {file: PATH}}`. A file that is mounted `:ro` is sent by itself.
       To keep it on the nodes, copy it to the same path there, or write an absolute path, which is mounted as each node has it.""";
 
-  /**
-   * Updates the stack's services, which must already be in the proposal, or throws an {@link
-   * ApiException}.
-   */
+  /** Updates the stack's services, which must be in the proposal, or refuses the deploy. */
   public void decide(Proposal proposal) {
     List<String> errors = new ArrayList<>();
     for (ServiceSpec spec : stack.getServicesList()) {

@@ -35,10 +35,11 @@ record ImageDecision(PinnedImage pin, String warning, Optional<Problem> rejectio
     try {
       ImageName.parse(image);
     } catch (IllegalArgumentException invalid) {
+      String message = String.valueOf(invalid.getMessage());
       return rejected(
           Problem.newBuilder()
               .setCause(CAUSE_IMAGE_INVALID)
-              .setMessage(String.valueOf(invalid.getMessage()))
+              .setMessage(message)
               .setCount(1)
               .build());
     }
@@ -79,13 +80,9 @@ record ImageDecision(PinnedImage pin, String warning, Optional<Problem> rejectio
         PinnedImages.isPinned(local)
             && local.getDigest().isEmpty()
             && !PinnedImages.same(local, reply.getResolved());
-    return pinned(
-        reply.getResolved(),
-        shadowed
-            ? "using "
-                + image
-                + " from the registry; the node's image of that name is older, or was never pushed"
-            : "");
+    if (!shadowed) return pinned(reply.getResolved(), "");
+    String why = "the node's image of that name is older, or was never pushed";
+    return pinned(reply.getResolved(), "using " + image + " from the registry; " + why);
   }
 
   private static ImageDecision withoutRegistry(

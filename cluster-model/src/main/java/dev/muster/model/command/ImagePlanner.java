@@ -38,9 +38,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 
-/**
- * Decides which of a deploy's images the nodes must resolve, and pins each image from the replies.
- */
+/** Decides which of a deploy's images the nodes must resolve, and pins each from the replies. */
 public final class ImagePlanner {
   /**
    * A request to resolve an image, with the constraints that select the nodes to ask. Equal queries

@@ -65,9 +65,7 @@ public final class NodeAdminChanges {
     NodeRecord node = next.putAllLabels(request.getAddLabelsMap()).build();
     proposal.put(RecordKind.NODE, node);
     if (!node.equals(old)) proposal.record(nodeEvent(node.getName(), "updated", describe(node)));
-    view.services().stream()
-        .filter(service -> !service.removed())
-        .forEach(service -> recordMoves(service, old, node));
+    view.liveServices().forEach(service -> recordMoves(service, old, node));
     return recorder.response();
   }
 
@@ -115,10 +113,7 @@ public final class NodeAdminChanges {
     return recorder.response();
   }
 
-  /**
-   * Records a move if the update makes the service leave the node, or gives a global service a task
-   * there.
-   */
+  /** Records a move if the service must leave the node, or is global and gains a task there. */
   private void recordMoves(ServiceView service, NodeRecord old, NodeRecord node) {
     var nodeFilter = new NodeFilter(service);
     boolean hasTasks =

@@ -53,9 +53,7 @@ public final class SecretAndConfigChanges {
     this.cipher = cipher;
   }
 
-  /**
-   * Creates a file that no stack owns, or updates a file and rolls out the services that use it.
-   */
+  /** Creates a file that no stack owns, or updates one and rolls out its services. */
   public ChangeResponse set(FileKind kind, SetFileRequest request) {
     FileSpec spec =
         FileSpec.newBuilder()
@@ -287,9 +285,7 @@ public final class SecretAndConfigChanges {
   }
 
   private static List<ServiceView> users(ClusterView view, String key) {
-    return view.services().stream()
-        .filter(service -> !service.removed() && service.current().containsContents(key))
-        .toList();
+    return view.liveServices().filter(service -> service.current().containsContents(key)).toList();
   }
 
   private static String describe(FileKind kind, String name) {

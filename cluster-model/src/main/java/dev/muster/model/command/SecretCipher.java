@@ -72,7 +72,7 @@ public final class SecretCipher {
       return Optional.of(
           ByteString.copyFrom(cipher.doFinal(encrypted.substring(NONCE_BYTES).toByteArray())));
     } catch (GeneralSecurityException e) {
-      LOG.error("Cannot open {}: {}", content.getName(), e.toString());
+      LOG.error("Cannot decrypt {}: {}", content.getName(), e.toString());
       return Optional.empty();
     }
   }

@@ -106,10 +106,9 @@ public final class ServiceChanges {
         tasks.stream()
             .filter(task -> task.record().getHeldBy() == CAUSE_DATA_ELSEWHERE)
             .findFirst()
-            .orElseThrow(
-                () ->
-                    ApiException.refused(
-                        name + " is not waiting for its data or for its last writer"));
+            .orElse(null);
+    if (held == null)
+      throw ApiException.refused(name + " is not waiting for its data or for its last writer");
     boolean unplaced = !held.placed();
     if (unplaced) DataClaims.claim(proposal, service, held.record());
     for (TaskView task :
@@ -136,9 +135,7 @@ public final class ServiceChanges {
     return remove(List.of(QueryTarget.service(view, name)));
   }
 
-  /**
-   * Removes a service but keeps its stack's networks and files, which a Docker client removes next.
-   */
+  /** Keeps the stack's networks and files, which a Docker client removes next. */
   public ChangeResponse removeServiceKeepingResources(String name) {
     setKept(QueryTarget.service(view, name).stack(), true);
     return removeService(name);

@@ -50,13 +50,9 @@ public final class StackRollback {
     long live =
         QueryTarget.stack(view, stack).stream().filter(service -> !service.removed()).count();
     if (live == 0) throw ApiException.refused(stack + " is being removed");
-    StackRecord history =
-        view.find(STACK, stack)
-            .filter(found -> found.getDeploysCount() > 0)
-            .orElseThrow(
-                () ->
-                    rejection(
-                        "none of its deploys is on record. Roll its services back one by one"));
+    StackRecord history = view.find(STACK, stack).orElse(StackRecord.getDefaultInstance());
+    if (history.getDeploysCount() == 0)
+      throw rejection("none of its deploys is on record. Roll its services back one by one");
     int last = history.getDeploysCount() - 1;
     history.getDeploys(last).getChangesList().forEach(this::undo);
     if (added.size() == live && drafts.isEmpty())

@@ -118,10 +118,7 @@ public final class SubnetAllocator {
             + ", between other networks and the nodes' routes. Give the network a subnet, or the gateway another --address-pool");
   }
 
-  /**
-   * Searches from a random subnet, since an unreachable node may still have one that was freed
-   * recently.
-   */
+  /** Starts at random, since an unreachable node may still have a subnet that was just freed. */
   private static Optional<Subnet> findFree(Subnet pool, Set<Subnet> taken, RandomGenerator random) {
     List<Subnet> blocks = blocks(pool);
     long start = random.nextLong(blocks.size());

@@ -72,14 +72,12 @@ public final class VolumeValidator {
     for (NodeView node : view.nodes()) {
       // Skip a node that is down, since nobody could fix a volume there.
       if (node.down() || !nodeFilter.allows(node.record())) continue;
-      slotsOn(view, node, name)
-          .flatMap(slot -> conflicts.on(node, slot).stream())
-          .forEach(
-              found ->
-                  volumeByLine.put(
-                      "%s: volume %s on %s %s"
-                          .formatted(name, found.volume(), node.name(), found.difference()),
-                      found.volume()));
+      for (var found :
+          slotsOn(view, node, name).flatMap(slot -> conflicts.on(node, slot).stream()).toList()) {
+        String line =
+            name + ": volume " + found.volume() + " on " + node.name() + " " + found.difference();
+        volumeByLine.put(line, found.volume());
+      }
     }
     return volumeByLine;
   }
@@ -112,11 +110,8 @@ public final class VolumeValidator {
           .filter(node -> isMissing(proposal.view(), node, volume))
           .map(NodeView::name)
           .distinct()
-          .forEach(
-              node ->
-                  warnings.add(
-                      "%s: volume %s is no longer on %s, so it starts on an empty one"
-                          .formatted(service.name(), volume, node)));
+          .map(node -> service.name() + ": volume " + volume + " is no longer on " + node)
+          .forEach(fact -> warnings.add(fact + ", so it starts on an empty one"));
     }
     return warnings;
   }

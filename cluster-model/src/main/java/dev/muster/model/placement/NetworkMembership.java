@@ -6,14 +6,17 @@ import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.DerivedCache;
 import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.RevisionRecord;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -34,16 +37,14 @@ public final class NetworkMembership {
    * @param published whether the network carries published ports, which every node must route
    */
   public static List<String> permanentMembers(ClusterView view, boolean published) {
+    Predicate<NodeView> joins =
+        node -> node.canJoinOverlays() && !node.lost() && (published || node.record().getManager());
     return view.cachedForKind(
         RecordKind.NODE,
         new PermanentMembersKey(published),
         () ->
             view.nodes().stream()
-                .filter(
-                    node ->
-                        node.canJoinOverlays()
-                            && !node.lost()
-                            && (published || node.record().getManager()))
+                .filter(joins)
                 .sorted(comparing(node -> node.record().getNumber()))
                 .map(NodeView::id)
                 .toList());
@@ -55,6 +56,12 @@ public final class NetworkMembership {
         .filter(name -> view.find(RecordKind.NETWORK, name).isPresent())
         .sorted()
         .toList();
+  }
+
+  /** Whether the network is the cluster's, or one that every engine has. */
+  public static boolean exists(Proposal proposal, String name) {
+    return proposal.find(RecordKind.NETWORK, name).isPresent()
+        || ResourceNames.ENGINE_NETWORKS.contains(name);
   }
 
   /** The tasks that are, or are about to be, on the network. */
@@ -74,9 +81,7 @@ public final class NetworkMembership {
         .anyMatch(revision -> attaches(revision, network));
   }
 
-  /**
-   * Whether the service's current revision, or an unfinished task of it, attaches to the network.
-   */
+  /** Whether the current revision, or an unfinished task, attaches to the network. */
   public static boolean uses(ClusterView view, ServiceView service, String network) {
     return service.networks().contains(network)
         || view.tasksOf(service.name()).stream()
@@ -136,18 +141,18 @@ public final class NetworkMembership {
   /** Whether the service can run only on nodes that can join overlays. */
   static boolean needsOverlay(ClusterView view, ServiceView service) {
     return view.nodes().stream().anyMatch(NodeView::canJoinOverlays)
-        && of(view, service).stream()
-            .flatMap(name -> view.find(RecordKind.NETWORK, name).stream())
-            .anyMatch(network -> network.getConfinedTo().isEmpty());
+        && overlays(view, service).findAny().isPresent();
   }
 
   /** The service's networks on which it has a virtual IP. */
   public static List<NetworkRecord> withVirtualIp(ClusterView view, ServiceView service) {
-    return of(view, service).stream()
+    return overlays(view, service).filter(each -> each.containsVirtualIps(service.name())).toList();
+  }
+
+  private static Stream<NetworkRecord> overlays(ClusterView view, ServiceView service) {
+    return service.networks().stream()
+        .sorted()
         .flatMap(name -> view.find(RecordKind.NETWORK, name).stream())
-        .filter(
-            network ->
-                network.getConfinedTo().isEmpty() && network.containsVirtualIps(service.name()))
-        .toList();
+        .filter(network -> network.getConfinedTo().isEmpty());
   }
 }

@@ -19,10 +19,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 
-/**
- * Finds named volumes that exist on a node with another driver or other options than a service
- * declares.
- */
+/** Finds named volumes whose driver or options on a node differ from a service's spec. */
 public final class VolumeConflicts {
   /** The difference is worded to follow the volume's name, as in "has device=/a, not device=/b". */
   public record Conflict(String volume, String difference) {}

@@ -101,15 +101,12 @@ public final class ClusterQueries {
   }
 
   private dev.muster.api.v1.Stack stack(String name, List<ServiceView> services) {
-    return dev.muster.api.v1.Stack.newBuilder()
-        .setName(name)
-        .addAllServices(services.stream().map(this::toDetail).toList())
-        .addAllNetworks(
-            view.all(RecordKind.NETWORK).stream()
-                .filter(network -> network.getStack().equals(name))
-                .map(NetworkRecord::getSpec)
-                .toList())
-        .build();
+    var stack = dev.muster.api.v1.Stack.newBuilder().setName(name);
+    services.forEach(service -> stack.addServices(toDetail(service)));
+    for (NetworkRecord network : view.all(RecordKind.NETWORK)) {
+      if (network.getStack().equals(name)) stack.addNetworks(network.getSpec());
+    }
+    return stack.build();
   }
 
   private Service toSummary(ServiceView service) {
@@ -156,10 +153,8 @@ public final class ClusterQueries {
   }
 
   private static List<String> images(ServiceView service, List<TaskView> serving) {
-    return serving.stream()
-        .map(TaskView::template)
-        .distinct()
-        .flatMap(template -> service.revisionOf(template).stream())
+    return service
+        .revisionsOf(serving)
         .sorted(comparing(RevisionRecord::getNumber))
         .map(revision -> revision.getSpec().getTemplate().getImage())
         .distinct()

@@ -103,19 +103,19 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
             .filter(task -> task.name().equals(name + "." + task.id()))
             .max(TaskView.OLDEST_FIRST);
     if (inSlot.isPresent()) return inSlot;
-    List<TaskView> matches =
-        tasks.stream()
-            .filter(
-                task ->
-                    task.id().startsWith(name)
-                        || (task.name().startsWith(name)
-                            && name.length() > task.name().length() - task.id().length()))
-            .toList();
+    List<TaskView> matches = tasks.stream().filter(task -> hasPrefix(task, name)).toList();
     if (matches.size() > 1)
       throw ApiException.invalid(
           "'%s' fits several tasks: %s"
               .formatted(name, abbreviatedList(matches.stream().map(TaskView::name))));
     return matches.stream().findFirst();
+  }
+
+  /** Whether the prefix starts the task's id, or starts its name and reaches into the id. */
+  private static boolean hasPrefix(TaskView task, String prefix) {
+    if (task.id().startsWith(prefix)) return true;
+    return task.name().startsWith(prefix)
+        && prefix.length() > task.name().length() - task.id().length();
   }
 
   private static ApiException notFound(String what, String name, Stream<String> known) {

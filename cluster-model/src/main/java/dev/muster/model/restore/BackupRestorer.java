@@ -43,14 +43,10 @@ public final class BackupRestorer {
             .addAllUnheardNodes(view.nodes().stream().map(NodeView::id).toList())
             .build());
     // A node that was down at the backup may be up by now, so wait for it like any other.
-    for (NodeRecord node : view.all(RecordKind.NODE))
-      proposal.put(
-          RecordKind.NODE,
-          node.toBuilder()
-              .setManager(node.getId().equals(managerId))
-              .clearContact()
-              .clearDownTime()
-              .build());
+    for (NodeRecord node : view.all(RecordKind.NODE)) {
+      NodeRecord.Builder reset = node.toBuilder().clearContact().clearDownTime();
+      proposal.put(RecordKind.NODE, reset.setManager(node.getId().equals(managerId)).build());
+    }
     Stream.of(RecordKind.MANAGER, RecordKind.LEASE, RecordKind.SWEEP, RecordKind.JOIN_KEY)
         .forEach(kind -> deleteAll(proposal, kind));
     proposal.record(

@@ -72,13 +72,11 @@ public final class RestoreReconciler {
 
   private void reconcile() {
     ClusterRecord cluster = proposal.get(RecordKind.CLUSTER, "");
+    List<String> unheard =
+        cluster.getUnheardNodesList().stream().filter(id -> !id.equals(nodeId)).toList();
     proposal.put(
         RecordKind.CLUSTER,
-        cluster.toBuilder()
-            .clearUnheardNodes()
-            .addAllUnheardNodes(
-                cluster.getUnheardNodesList().stream().filter(id -> !id.equals(nodeId)).toList())
-            .build());
+        cluster.toBuilder().clearUnheardNodes().addAllUnheardNodes(unheard).build());
     Set<String> present = new HashSet<>();
     if (assignments.hasPosition()) {
       for (TaskAssignment task : assignments.getTasksList()) {
@@ -179,12 +177,9 @@ public final class RestoreReconciler {
             .filter(container -> proposal.find(RecordKind.TASK, container.getTaskId()).isEmpty())
             .toList();
     NodeRecord node = proposal.get(RecordKind.NODE, nodeId);
+    List<String> ids = unknown.stream().map(Stray::getId).toList();
     proposal.put(
-        RecordKind.NODE,
-        node.toBuilder()
-            .clearKeptContainers()
-            .addAllKeptContainers(unknown.stream().map(Stray::getId).toList())
-            .build());
+        RecordKind.NODE, node.toBuilder().clearKeptContainers().addAllKeptContainers(ids).build());
     for (Stray container : unknown) {
       Matcher name = TASK_NAME.matcher(container.getName());
       if (name.matches() && !changedSinceRestore(name.group(1)))

@@ -1,5 +1,7 @@
 package dev.muster.model.spec;
 
+import static dev.muster.model.spec.PinnedImages.isPinned;
+
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.rules.CpuArchitectures;
 

@@ -39,6 +39,7 @@ import dev.muster.rules.ResourceNames;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 
@@ -79,9 +80,7 @@ public final class ServiceSpecs {
         .build();
   }
 
-  /**
-   * Whether the specs are equivalent apart from their replicas, so that no new revision is needed.
-   */
+  /** Whether the specs are equivalent apart from their replicas, and so need no new revision. */
   public static boolean sameRevision(ServiceSpec one, ServiceSpec other) {
     return normalize(one.toBuilder().clearReplicas().build())
         .equals(normalize(other.toBuilder().clearReplicas().build()));
@@ -149,6 +148,12 @@ public final class ServiceSpecs {
         .toList();
   }
 
+  public static List<String> spreadKeys(Placement placement) {
+    return placement.getSpreadList().stream()
+        .map(key -> PlacementConstraint.labelKey(key).orElse(key))
+        .toList();
+  }
+
   public static RestartPolicy restartPolicy(ServiceSpec spec) {
     RestartPolicy.Builder policy = spec.getRestartPolicy().toBuilder();
     if (policy.getCondition() == RESTART_CONDITION_UNSPECIFIED)
@@ -188,17 +193,13 @@ public final class ServiceSpecs {
   }
 
   private static Placement normalize(Placement given) {
+    Set<String> constraints = new TreeSet<>();
+    given
+        .getConstraintsList()
+        .forEach(text -> constraints.add(PlacementConstraint.parse(text).toString()));
     return Placement.newBuilder()
-        .addAllConstraints(
-            given.getConstraintsList().stream()
-                .map(text -> PlacementConstraint.parse(text).toString())
-                .distinct()
-                .sorted()
-                .toList())
-        .addAllSpread(
-            given.getSpreadList().stream()
-                .map(key -> PlacementConstraint.labelKey(key).orElse(key))
-                .toList())
+        .addAllConstraints(constraints)
+        .addAllSpread(spreadKeys(given))
         .setMaxReplicasPerNode(given.getMaxReplicasPerNode())
         .addAllPlatforms(new TreeSet<>(given.getPlatformsList()))
         .build();

@@ -33,23 +33,15 @@ import java.util.TreeSet;
  */
 public final class SpecDiff {
   private static final Map<String, String> STACK_FILE_KEYS =
-      Map.of(
-          "mounts",
-          "volumes",
-          "health_check",
-          "healthcheck",
-          "update_policy",
-          "update_config",
-          "rollback_policy",
-          "rollback_config",
-          "dependencies",
-          "depends_on",
-          "files",
-          "secrets and configs",
-          "nano_cpus",
-          "cpus",
-          "memory_bytes",
-          "memory");
+      Map.ofEntries(
+          Map.entry("mounts", "volumes"),
+          Map.entry("health_check", "healthcheck"),
+          Map.entry("update_policy", "update_config"),
+          Map.entry("rollback_policy", "rollback_config"),
+          Map.entry("dependencies", "depends_on"),
+          Map.entry("files", "secrets and configs"),
+          Map.entry("nano_cpus", "cpus"),
+          Map.entry("memory_bytes", "memory"));
   // The lists whose values are printed. Others may hold a secret, or are too long for a line.
   private static final Set<String> SHOWN_LISTS =
       Set.of(

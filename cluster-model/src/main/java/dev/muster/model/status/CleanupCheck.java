@@ -83,8 +83,7 @@ final class CleanupCheck {
 
   /** A working condition while some node may still hold a port that the service has given up. */
   Optional<ServiceCondition> checkPorts() {
-    return view.all(RecordKind.PORT).stream()
-        .flatMap(port -> port.getLeasesList().stream())
+    return view.portLeases()
         .filter(lease -> lease.getService().equals(service) && !lease.getReleaseId().isEmpty())
         .findFirst()
         .map(lease -> PublishedPorts.address(lease.getPort()))
@@ -116,14 +115,13 @@ final class CleanupCheck {
   private Optional<ServiceCondition> network(String name) {
     Optional<NetworkRecord> record = view.find(RecordKind.NETWORK, name);
     if (record.filter(this::stays).isPresent()) return Optional.empty();
-    return view.nodes().stream()
-        .filter(
-            node ->
-                !node.down()
-                    && (node.report() == null || node.status().getNetworksList().contains(name)))
-        .findFirst()
-        .map(node -> Reason.REMOVING.with("removing network " + name + " on " + node.name()))
-        .or(() -> record.map(found -> Reason.REMOVING.with("removing network " + name)));
+    String message = "removing network " + name;
+    for (NodeView node : view.nodes()) {
+      boolean mayHaveIt = node.report() == null || node.status().getNetworksList().contains(name);
+      if (!node.down() && mayHaveIt)
+        return Optional.of(Reason.REMOVING.with(message + " on " + node.name()));
+    }
+    return record.map(found -> Reason.REMOVING.with(message));
   }
 
   private boolean stays(NetworkRecord network) {

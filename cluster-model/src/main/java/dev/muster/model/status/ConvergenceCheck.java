@@ -44,9 +44,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/**
- * Computes a {@link ServiceStatus}'s condition: whether one change has taken effect, or still can.
- */
+/** Computes a {@link ServiceStatus}'s condition: whether one change has taken effect. */
 final class ConvergenceCheck {
   static final ServiceCondition REMOVED = Reason.SUPERSEDED.with("it has been removed");
 
@@ -116,10 +114,9 @@ final class ConvergenceCheck {
                 earlier ->
                     earlier.getNumber() == revision
                         && earlier.getTemplate() == current.getTemplate());
-    return sameTasks
-        ? condition
-        : Reason.SUPERSEDED.with(
-            "revision " + revision + " was superseded by revision " + current.getNumber());
+    if (sameTasks) return condition;
+    return Reason.SUPERSEDED.with(
+        "revision " + revision + " was superseded by revision " + current.getNumber());
   }
 
   /** The change has failed, but a wait goes on until the rollback's outcome is known. */
@@ -171,9 +168,9 @@ final class ConvergenceCheck {
 
   private boolean exemptFromWait(TaskView task, Instant since) {
     boolean earlier = ProtoTimes.instant(task.record().getOrderTime()).isBefore(since);
-    boolean forsaken = task.record().getForsaken();
-    if (cleanup.onUnreachableNode(task)) return earlier || forsaken;
-    return forsaken
+    boolean notAwaited = task.record().getForsaken();
+    if (cleanup.onUnreachableNode(task)) return earlier || notAwaited;
+    return notAwaited
         && (task.record().hasStuck() || (earlier && !view.hasNode(task.nodeId(), NodeView::ready)));
   }
 
@@ -309,13 +306,10 @@ final class ConvergenceCheck {
       boolean evicted = evictions.of(task).isPresent();
       if (!evicted && !view.hasNode(task.nodeId(), found -> !filter.allows(found.record())))
         continue;
-      boolean stuck =
-          !evicted && rollout.getState() == ROLLOUT_STATE_PAUSED && !service.upToDate(task);
-      return Optional.of(
-          stuck
-              ? Reason.ROLLOUT_PAUSED.with(
-                  task.name() + " cannot leave " + node + " while the rollout is paused")
-              : Reason.MOVING.with("moving off " + node));
+      if (evicted || rollout.getState() != ROLLOUT_STATE_PAUSED || service.upToDate(task))
+        return Optional.of(Reason.MOVING.with("moving off " + node));
+      String message = task.name() + " cannot leave " + node + " while the rollout is paused";
+      return Optional.of(Reason.ROLLOUT_PAUSED.with(message));
     }
     return Optional.empty();
   }

@@ -73,12 +73,10 @@ public record LastChangeStatus(Phase phase, String message) {
 
   private static boolean anyWorking(ClusterView view, String stack, Instant now) {
     return !stack.isEmpty()
-        && view.services().stream()
-            .filter(service -> !service.removed() && service.stack().equals(stack))
+        && view.liveServices()
+            .filter(service -> service.stack().equals(stack))
             .map(
-                service ->
-                    ServiceStatus.of(view, service)
-                        .condition(service.revision(), Instant.EPOCH, now))
+                each -> ServiceStatus.of(view, each).condition(each.revision(), Instant.EPOCH, now))
             .anyMatch(condition -> condition.state() == State.WORKING);
   }
 }

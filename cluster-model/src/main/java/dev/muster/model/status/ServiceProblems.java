@@ -26,6 +26,7 @@ import dev.muster.store.v1.HistoryRecord;
 import dev.muster.store.v1.ListenerStatus;
 import dev.muster.store.v1.ProblemHistoryEntry;
 import dev.muster.store.v1.ProblemReport;
+import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RollbackRecord;
 import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.TaskRecord;
@@ -214,36 +215,23 @@ public final class ServiceProblems {
 
   /** A current problem of the revision as a whole, rather than of its tasks. */
   private Optional<ServiceProblem> revisionProblem(Cause cause, String message) {
-    Problem problem = singleOccurrence(cause, message, service.current().getCreateTime());
-    return Optional.of(
-        describe(service.name(), problem).setCurrent(true).setRevision(service.revision()).build());
+    var problem = describe(cause, message, service.current().getCreateTime());
+    return Optional.of(problem.setCurrent(true).setRevision(service.revision()).build());
   }
 
   private Optional<ServiceProblem> rolloutProblem() {
-    Optional<RolloutRecord> paused =
-        service.rollout(view).filter(rollout -> rollout.getState() == ROLLOUT_STATE_PAUSED);
-    if (paused.isPresent()) {
-      Problem problem =
-          singleOccurrence(
-              CAUSE_ROLLOUT_FAILED, paused.get().getFailure(), paused.get().getStartTime());
-      return Optional.of(
-          describe(service.name(), problem)
-              .setSummary("rollout paused")
-              .setCurrent(true)
-              .setRevision(paused.get().getRevision())
-              .build());
+    RolloutRecord rollout = service.rollout(view).orElse(RolloutRecord.getDefaultInstance());
+    if (rollout.getState() == ROLLOUT_STATE_PAUSED) {
+      var paused = describe(CAUSE_ROLLOUT_FAILED, rollout.getFailure(), rollout.getStartTime());
+      paused.setSummary("rollout paused").setCurrent(true).setRevision(rollout.getRevision());
+      return Optional.of(paused.build());
     }
-    RollbackRecord rollback = service.current().getRollback();
+    RevisionRecord current = service.current();
+    RollbackRecord rollback = current.getRollback();
     if (rollback.getFailure().isEmpty()) return Optional.empty();
-    Problem problem =
-        singleOccurrence(
-            CAUSE_ROLLOUT_FAILED, rollback.getFailure(), service.current().getCreateTime());
-    return Optional.of(
-        describe(service.name(), problem)
-            .setSummary("rolled back")
-            .setAdvice("Deploy a corrected file.")
-            .setRevision(rollback.getAbandons())
-            .build());
+    var rolledBack = describe(CAUSE_ROLLOUT_FAILED, rollback.getFailure(), current.getCreateTime());
+    rolledBack.setSummary("rolled back").setAdvice("Deploy a corrected file.");
+    return Optional.of(rolledBack.setRevision(rollback.getAbandons()).build());
   }
 
   private ServiceProblem.Builder describe(ProblemHistoryEntry sum, Problem problem) {
@@ -251,6 +239,10 @@ public final class ServiceProblems {
         .setRevision(sum.getRevision())
         .setImage(sum.getImage())
         .addAllNodes(sum.getNodesList());
+  }
+
+  private ServiceProblem.Builder describe(Cause cause, String message, Timestamp time) {
+    return describe(service.name(), singleOccurrence(cause, message, time));
   }
 
   private static Optional<ProblemReport> report(String series, Problem problem) {

@@ -4,6 +4,7 @@ import dev.muster.store.v1.Key;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.NodeStatus;
+import dev.muster.store.v1.PortLease;
 import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.TaskStatus;
 import dev.muster.store.v1.Write;
@@ -16,6 +17,7 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -75,6 +77,16 @@ public final class ClusterView {
         RecordKind.SERVICE,
         new AllServicesKey(),
         () -> all(RecordKind.SERVICE).stream().map(ServiceView::new).toList());
+  }
+
+  /** The services that are not being removed. */
+  public Stream<ServiceView> liveServices() {
+    return services().stream().filter(service -> !service.removed());
+  }
+
+  /** The leases on all ports. */
+  public Stream<PortLease> portLeases() {
+    return all(RecordKind.PORT).stream().flatMap(port -> port.getLeasesList().stream());
   }
 
   public Optional<TaskView> task(String id) {
@@ -223,9 +235,7 @@ public final class ClusterView {
     index = newIndex;
   }
 
-  /**
-   * Stores a task's report, unless a later one is known. It may arrive before the task's record.
-   */
+  /** Stores a task's report, unless a later one is known. It may precede the task's record. */
   public void observe(TaskStatus status) {
     if (!tasks.observe(status)) return;
     TaskView task = task(status.getTaskId()).orElse(null);

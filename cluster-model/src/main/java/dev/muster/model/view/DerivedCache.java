@@ -5,9 +5,7 @@ import java.util.Map;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
-/**
- * Caches values computed from a record, by its name. The view drops them when their inputs change.
- */
+/** Caches values computed from a record, until the view sees their inputs change. */
 public final class DerivedCache {
   private final Map<String, Map<Object, Object>> byName = new HashMap<>();
   private final Predicate<String> known;

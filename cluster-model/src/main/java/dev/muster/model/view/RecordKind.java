@@ -1,5 +1,15 @@
 package dev.muster.model.view;
 
+import static dev.muster.model.view.RecordKind.CLUSTER;
+import static dev.muster.model.view.RecordKind.DATA;
+import static dev.muster.model.view.RecordKind.MANAGER;
+import static dev.muster.model.view.RecordKind.NETWORK;
+import static dev.muster.model.view.RecordKind.NODE;
+import static dev.muster.model.view.RecordKind.PORT;
+import static dev.muster.model.view.RecordKind.ROLLOUT;
+import static dev.muster.model.view.RecordKind.SERVICE;
+import static dev.muster.model.view.RecordKind.STACK;
+
 import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.AccessRecord;
 import dev.muster.store.v1.ClusterRecord;

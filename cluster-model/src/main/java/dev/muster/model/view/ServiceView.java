@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** A service's record, with accessors for what follows from its revisions. */
 public record ServiceView(ServiceRecord record) {
@@ -121,6 +122,14 @@ public record ServiceView(ServiceRecord record) {
     return record.getRevisionsList().stream()
         .filter(revision -> revision.getTemplate() == template)
         .reduce((older, newer) -> newer);
+  }
+
+  /** The revisions that these tasks were made from. */
+  public Stream<RevisionRecord> revisionsOf(List<TaskView> tasks) {
+    return tasks.stream()
+        .map(TaskView::template)
+        .distinct()
+        .flatMap(template -> revisionOf(template).stream());
   }
 
   /** The revisions available for a rollback, oldest first and ending with the current one. */

@@ -10,22 +10,33 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.store.v1.NetworkRecord;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
-import java.util.function.BiConsumer;
 
 /**
  * Frees the network addresses of services and nodes that no longer need them, and deletes a stack's
  * network once no service uses it.
  */
 final class NetworkSweep {
-  private NetworkSweep() {}
+  private final Proposal proposal;
+  private final ClusterView view;
+  private final NetworkRecord network;
+  private final String name;
+
+  private NetworkSweep(Proposal proposal, NetworkRecord network) {
+    this.proposal = proposal;
+    this.view = proposal.view();
+    this.network = network;
+    this.name = network.getSpec().getName();
+  }
 
   static void decide(Proposal proposal, String name) {
-    ClusterView view = proposal.view();
-    Optional<NetworkRecord> found = view.find(RecordKind.NETWORK, name);
-    if (found.isEmpty()) return;
-    NetworkRecord network = found.get();
+    proposal
+        .view()
+        .find(RecordKind.NETWORK, name)
+        .ifPresent(network -> new NetworkSweep(proposal, network).decide());
+  }
+
+  private void decide() {
     network.getServicesList().forEach(service -> proposal.relyOn(RecordKind.SERVICE, service));
     List<String> users =
         network.getServicesList().stream()
@@ -33,29 +44,28 @@ final class NetworkSweep {
             .toList();
     List<ServiceView> services =
         users.stream().map(user -> view.service(user).orElseThrow()).toList();
-    BiConsumer<ReaperAction, String> record =
-        (action, message) -> proposal.record(action.event(message).setStack(network.getStack()));
+
     if (NetworkMembership.isCollectable(network)
         && services.stream().noneMatch(user -> NetworkMembership.keeps(view, user, network))) {
       proposal.delete(RecordKind.NETWORK, name);
-      record.accept(ReaperAction.NETWORK_COLLECTED, "no service uses " + name);
+      recordEvent(ReaperAction.NETWORK_COLLECTED, "no service uses " + name);
       return;
     }
     NetworkRecord.Builder kept = network.toBuilder().clearServices().addAllServices(users);
     for (var lease : network.getVirtualIpsMap().entrySet()) {
       String service = lease.getKey();
-      if (users.contains(service) && wantsVirtualIp(view, service, name)) continue;
+      if (users.contains(service) && wantsVirtualIp(view.service(service).orElseThrow())) continue;
       kept.removeVirtualIps(service);
-      record.accept(ReaperAction.ADDRESS_FREED, service + " no longer needs " + lease.getValue());
+      recordEvent(ReaperAction.ADDRESS_FREED, service + " no longer needs " + lease.getValue());
     }
     boolean published = services.stream().anyMatch(ServiceView::published);
     Set<String> members = new HashSet<>(NetworkMembership.permanentMembers(view, published));
     NetworkMembership.tasksOn(view, network).forEach(task -> members.add(task.nodeId()));
     for (var lease : network.getGatewaysMap().entrySet()) {
       String node = lease.getKey();
-      if (members.contains(node) || keepsItsAddress(view, node)) continue;
+      if (members.contains(node) || keepsItsAddress(node)) continue;
       kept.removeGateways(node);
-      record.accept(
+      recordEvent(
           ReaperAction.ADDRESS_FREED,
           "node " + view.nodeName(node) + " no longer needs " + lease.getValue());
     }
@@ -63,14 +73,17 @@ final class NetworkSweep {
   }
 
   /** A node that is down, or cannot configure its kernel right now, still has its address. */
-  private static boolean keepsItsAddress(ClusterView view, String nodeId) {
+  private boolean keepsItsAddress(String nodeId) {
     return view.hasNode(nodeId, node -> node.down() || !node.canJoinOverlays());
   }
 
   /** The virtual IP stays until the last task of an earlier revision has left the network. */
-  private static boolean wantsVirtualIp(ClusterView view, String name, String network) {
-    ServiceView service = view.service(name).orElseThrow();
+  private boolean wantsVirtualIp(ServiceView service) {
     return service.spec().getEndpointMode() != ENDPOINT_MODE_DNSRR
-        && NetworkMembership.uses(view, service, network);
+        && NetworkMembership.uses(view, service, name);
+  }
+
+  private void recordEvent(ReaperAction action, String message) {
+    proposal.record(action.event(message).setStack(network.getStack()));
   }
 }

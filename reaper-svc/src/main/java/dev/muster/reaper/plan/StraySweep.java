@@ -48,9 +48,7 @@ final class StraySweep {
         RecordKind.SWEEP, SweepRecord.newBuilder().setNodeId(nodeId).addAllStrays(strays).build());
   }
 
-  /**
-   * It is unknown which networks a kept container needs, so all networks stay while one is kept.
-   */
+  /** All networks stay while a container is kept, since any may be one that it needs. */
   private static boolean kept(NodeView node, Stray stray) {
     return stray.getKind() == STRAY_KIND_CONTAINER
         ? node.keptContainers().contains(stray)

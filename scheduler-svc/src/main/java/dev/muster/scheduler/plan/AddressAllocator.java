@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** Leases network addresses for one service, and decides which nodes its networks can reach. */
@@ -59,11 +60,7 @@ final class AddressAllocator {
   void recordPlacement(NodeView node) {
     for (String name : networks) {
       if (nodesWithTasks(name).isEmpty())
-        proposal.put(
-            NETWORK,
-            network(name).toBuilder()
-                .setConfinedTo(node.canJoinOverlays() ? "" : node.id())
-                .build());
+        update(name, network -> network.setConfinedTo(node.canJoinOverlays() ? "" : node.id()));
       nodesWithTasks(name).add(node.id());
     }
   }
@@ -97,8 +94,7 @@ final class AddressAllocator {
       if (network(name).containsVirtualIps(service.name()) || freeCount(network(name)) == 0)
         continue;
       String address = allocateAddress(name);
-      proposal.put(
-          NETWORK, network(name).toBuilder().putVirtualIps(service.name(), address).build());
+      update(name, network -> network.putVirtualIps(service.name(), address));
     }
   }
 
@@ -118,7 +114,7 @@ final class AddressAllocator {
   private void join(String name, String nodeId) {
     if (network(name).containsGateways(nodeId) || freeCount(network(name)) == 0) return;
     String address = allocateAddress(name);
-    proposal.put(NETWORK, network(name).toBuilder().putGateways(nodeId, address).build());
+    update(name, network -> network.putGateways(nodeId, address));
   }
 
   private String allocateAddress(String name) {
@@ -159,5 +155,9 @@ final class AddressAllocator {
 
   private NetworkRecord network(String name) {
     return proposal.get(NETWORK, name);
+  }
+
+  private void update(String name, UnaryOperator<NetworkRecord.Builder> change) {
+    proposal.put(NETWORK, change.apply(network(name).toBuilder()).build());
   }
 }

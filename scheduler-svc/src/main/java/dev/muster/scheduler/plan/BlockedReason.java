@@ -22,12 +22,8 @@ record BlockedReason(Cause cause, String message, String awaits) {
   static final BlockedReason AWAITING_TURN = new BlockedReason(CAUSE_UNSPECIFIED, "", "");
 
   static BlockedReason untilStopped(TaskRecord other) {
-    return new BlockedReason(
-        CAUSE_UNSPECIFIED,
-        "waiting for "
-            + ResourceNames.task(other.getService(), other.getSlot(), other.getId())
-            + " to stop",
-        other.getId());
+    String name = ResourceNames.task(other.getService(), other.getSlot(), other.getId());
+    return new BlockedReason(CAUSE_UNSPECIFIED, "waiting for " + name + " to stop", other.getId());
   }
 
   /** Waits for the data's previous writer. If that is unreachable, only a user can end the wait. */
@@ -36,13 +32,11 @@ record BlockedReason(Cause cause, String message, String awaits) {
         writer.desired() == DESIRED_STATE_KILL
             || view.hasNode(writer.nodeId(), NodeView::cannotStopTasks);
     if (!unreachable) return untilStopped(writer.record());
-    return new BlockedReason(
-        CAUSE_DATA_ELSEWHERE,
+    String node = view.nodeName(writer.nodeId());
+    String command = DataClaims.abandonCommand(next.getService(), next.getSlot());
+    String message =
         "%s may still be writing on %s. To start a second writer all the same: %s"
-            .formatted(
-                writer.name(),
-                view.nodeName(writer.nodeId()),
-                DataClaims.abandonCommand(next.getService(), next.getSlot())),
-        writer.id());
+            .formatted(writer.name(), node, command);
+    return new BlockedReason(CAUSE_DATA_ELSEWHERE, message, writer.id());
   }
 }

@@ -29,30 +29,30 @@ final class CapacityCheck {
   record Conflict(TaskRecord task, String resource) {}
 
   private final ClusterView view;
-  private final AllocationIndex allocationIndex;
+  private final AllocationIndex allocations;
   private final int maxPerNode;
   private final Map<String, List<TaskRecord>> running = new HashMap<>();
   private final Map<String, List<TaskRecord>> justStarted = new HashMap<>();
 
-  CapacityCheck(ClusterView view, ServiceView service, AllocationIndex allocationIndex) {
+  CapacityCheck(ClusterView view, ServiceView service, AllocationIndex allocations) {
     this.view = view;
-    this.allocationIndex = allocationIndex;
+    this.allocations = allocations;
     maxPerNode = service.spec().getPlacement().getMaxReplicasPerNode();
   }
 
   /** Why the task would not fit on the node even after the leaving tasks are gone. */
   Optional<String> rejectionReason(NodeView node, TaskRecord task) {
-    NodeAllocations allocations = allocationIndex.of(node.id());
+    NodeAllocations onNode = allocations.of(node.id());
     var claim = NodeAllocations.SlotClaim.of(task);
-    if (maxPerNode > 0 && allocations.countSiblings(claim) >= maxPerNode)
+    if (maxPerNode > 0 && onNode.countSiblings(claim) >= maxPerNode)
       return Optional.of("max_replicas_per_node is " + maxPerNode);
-    for (TaskRecord other : allocations.withHostPorts()) {
+    for (TaskRecord other : onNode.withHostPorts()) {
       if (NodeAllocations.SlotClaim.of(other).equals(claim) || !keepsItsPorts(other, task))
         continue;
       Optional<String> port = sharedPort(other, task);
       if (port.isPresent()) return Optional.of(port.get() + " is held by " + other.getService());
     }
-    return shortfall(node, allocations.reservedByOthers(claim), task);
+    return shortfall(node, onNode.reservedByOthers(claim), task);
   }
 
   /** A task that must be gone before this task can start on the node. */
@@ -93,7 +93,7 @@ final class CapacityCheck {
     return maxPerNode == 0
         && task.getHostPortsCount() == 0
         && view.node(nodeId)
-            .flatMap(node -> shortfall(node, allocationIndex.of(nodeId).reservedAtMost(), task))
+            .flatMap(node -> shortfall(node, allocations.of(nodeId).reservedAtMost(), task))
             .isEmpty();
   }
 
@@ -109,9 +109,7 @@ final class CapacityCheck {
 
   private Optional<Conflict> firstToLeave(List<TaskRecord> tasks, String resource) {
     return tasks.stream()
-        .max(
-            comparing(TaskRecord::getDesired)
-                .thenComparing(task -> allocationIndex.isSuperseded(task)))
+        .max(comparing(TaskRecord::getDesired).thenComparing(allocations::isSuperseded))
         .map(task -> new Conflict(task, resource));
   }
 

@@ -9,19 +9,19 @@ import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
 import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.Mount;
 import dev.muster.model.placement.DataClaims;
+import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.VolumeConflicts;
+import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.FolderContents;
-import dev.muster.rules.PlacementConstraint;
 import dev.muster.rules.ResourceFormat;
-import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.TaskRecord;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -135,7 +135,7 @@ final class NodeSelector {
         comparing((NodeView node) -> task.getShunsList().contains(node.id()))
             .thenComparing(node -> !node.id().equals(moveTarget))
             .thenComparing(node -> !affinity.preferredNodes().contains(node.id()));
-    List<String> spread = service.spec().getPlacement().getSpreadList();
+    List<String> spread = ServiceSpecs.spreadKeys(service.spec().getPlacement());
     for (int depth = 1; depth <= spread.size(); depth++)
       ranking = ranking.thenComparing(spreadCount(spread.subList(0, depth), claim));
     return ranking
@@ -156,15 +156,12 @@ final class NodeSelector {
     return slot.oldTask().isPresent() && service.policy().getOrder() == UPDATE_ORDER_START_FIRST;
   }
 
-  /**
-   * Counts, for a node, the service's tasks on all nodes with the same values for the spread keys.
-   */
+  /** Counts the service's tasks on all nodes that share a node's values for the keys. */
   private Function<NodeView, Integer> spreadCount(
       List<String> keys, NodeAllocations.SlotClaim claim) {
-    List<String> labels =
-        keys.stream().map(key -> PlacementConstraint.labelKey(key).orElse(key)).toList();
+
     Function<NodeView, List<String>> group =
-        node -> labels.stream().map(label -> NodeFilter.attribute(node.record(), label)).toList();
+        node -> keys.stream().map(key -> NodeFilter.attribute(node.record(), key)).toList();
     Map<List<String>, Integer> counts = new HashMap<>();
     for (NodeView node : view.nodes()) {
       if (node.lost() || !filter.allows(node.record())) continue;
@@ -194,15 +191,12 @@ final class NodeSelector {
   private Optional<String> serviceRejectionReason(NodeView node) {
     if (!node.record().hasFacts()) return Optional.of(node.notReadyReason());
     List<String> holders = service.current().getImageHoldersList();
-    return filter
-        .rejectionReason(node.record())
-        .or(() -> node.ready() ? Optional.empty() : Optional.of(node.notReadyReason()))
-        .or(
-            () ->
-                holders.isEmpty() || holders.contains(node.id())
-                    ? Optional.empty()
-                    : Optional.of("it lacks the image, which no registry gives out"))
-        .or(() -> outdatedAgent(node))
+    Optional<String> filtered = filter.rejectionReason(node.record());
+    if (filtered.isPresent()) return filtered;
+    if (!node.ready()) return Optional.of(node.notReadyReason());
+    if (!holders.isEmpty() && !holders.contains(node.id()))
+      return Optional.of("it lacks the image, which no registry gives out");
+    return outdatedAgent(node)
         .or(() -> missingVolume(node))
         .or(() -> missingNetwork(node))
         .or(() -> tooFewCpus(node));
@@ -234,18 +228,14 @@ final class NodeSelector {
   }
 
   private Optional<String> missingNetwork(NodeView node) {
-    return service.networks().stream()
-        .filter(
-            name ->
-                proposal.find(RecordKind.NETWORK, name).isEmpty()
-                    && !ResourceNames.ENGINE_NETWORKS.contains(name)
-                    && !node.status().getForeignNetworksList().contains(name))
-        .findFirst()
-        .map(
-            name ->
-                "the external network "
-                    + name
-                    + " does not exist there, and `muster network create` has not made it");
+    for (String name : service.networks()) {
+      if (NetworkMembership.exists(proposal, name)
+          || node.status().getForeignNetworksList().contains(name)) continue;
+      return Optional.of(
+          "the external network %s does not exist there, and `muster network create` has not made it"
+              .formatted(name));
+    }
+    return Optional.empty();
   }
 
   /** The engine rejects a CPU limit that is above the node's CPU count. */
@@ -257,13 +247,12 @@ final class NodeSelector {
   }
 
   private Optional<String> missingVolume(NodeView node) {
-    return service.spec().getTemplate().getMountsList().stream()
-        .filter(
-            mount ->
-                mount.getVolume().getExternal()
-                    && !mount.getSource().contains("{{")
-                    && !node.status().getVolumesList().contains(mount.getSource()))
-        .findFirst()
-        .map(mount -> "the external volume " + mount.getSource() + " does not exist there");
+    for (Mount mount : service.spec().getTemplate().getMountsList()) {
+      String name = mount.getSource();
+      if (!mount.getVolume().getExternal() || name.contains("{{")) continue;
+      if (!node.status().getVolumesList().contains(name))
+        return Optional.of("the external volume " + name + " does not exist there");
+    }
+    return Optional.empty();
   }
 }

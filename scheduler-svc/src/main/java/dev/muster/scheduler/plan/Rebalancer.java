@@ -21,16 +21,22 @@ import java.util.stream.Stream;
 
 /** Finds the running tasks that would be placed on another node if they were scheduled now. */
 final class Rebalancer {
-  private Rebalancer() {}
+  private final Proposal proposal;
+  private final ClusterView view;
+  private final AllocationIndex allocations;
+  private final Map<String, Move> moves = new LinkedHashMap<>();
+
+  Rebalancer(Proposal proposal) {
+    this.proposal = proposal;
+    view = proposal.view();
+    allocations = new AllocationIndex(view);
+  }
 
   /**
    * A task moves only to a strictly better node, so the search ends and a second call finds no
    * moves.
    */
-  static List<Move> moves(Proposal proposal) {
-    ClusterView view = proposal.view();
-    var allocations = new AllocationIndex(view);
-    Map<String, Move> moves = new LinkedHashMap<>();
+  List<Move> moves() {
     boolean moved = true;
     for (int round = 0; moved && round < view.nodes().size(); round++) {
       moved = false;
@@ -40,7 +46,7 @@ final class Rebalancer {
         var addresses = new AddressAllocator(proposal, service);
         var selector = new NodeSelector(proposal, service, allocations, capacity, addresses);
         for (Slot slot : Slot.all(proposal, service, ServiceSlots.of(view, service)))
-          moved |= tryMove(view, selector, allocations, slot, moves);
+          moved |= tryMove(selector, slot);
       }
     }
     return moves.values().stream()
@@ -48,34 +54,20 @@ final class Rebalancer {
         .toList();
   }
 
-  private static boolean tryMove(
-      ClusterView view,
-      NodeSelector selector,
-      AllocationIndex allocations,
-      Slot slot,
-      Map<String, Move> moves) {
+  private boolean tryMove(NodeSelector selector, Slot slot) {
     if (slot.oldTask().isPresent() || slot.displaced().isPresent()) return false;
     TaskView task = slot.current().filter(TaskView::running).orElse(null);
     if (task == null || !view.hasNode(task.nodeId(), Rebalancer::isActive)) return false;
     String from = moves.getOrDefault(task.id(), new Move(task, task.nodeId())).nodeId();
     var movedTask = new TaskView(task.record().toBuilder().setNodeId(from).build(), task.report());
+    List<TaskView> tasks = Stream.concat(slot.tasks().stream(), Stream.of(movedTask)).toList();
     var asMoved =
-        new Slot(
-            slot.number(),
-            Optional.of(movedTask),
-            Optional.empty(),
-            Optional.empty(),
-            Stream.concat(slot.tasks().stream(), Stream.of(movedTask)).toList());
-    Optional<String> to =
-        selector
-            .choose(task.record(), asMoved)
-            .node()
-            .map(NodeView::id)
-            .filter(id -> !id.equals(from));
-    if (to.isEmpty()) return false;
+        new Slot(slot.number(), Optional.of(movedTask), Optional.empty(), Optional.empty(), tasks);
+    String to = selector.choose(task.record(), asMoved).node().map(NodeView::id).orElse(from);
+    if (to.equals(from)) return false;
     allocations.remove(from, task.record());
-    allocations.add(to.get(), task.record());
-    moves.put(task.id(), new Move(task, to.get()));
+    allocations.add(to, task.record());
+    moves.put(task.id(), new Move(task, to));
     return true;
   }
 

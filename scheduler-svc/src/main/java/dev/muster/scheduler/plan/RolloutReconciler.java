@@ -218,15 +218,13 @@ final class RolloutReconciler {
   }
 
   private boolean isReplaced(Slot slot) {
-    return slot.oldTask().isEmpty()
-        && slot.leaving().stream()
-            .allMatch(
-                task ->
-                    task.desired() == DESIRED_STATE_KILL
-                        || view.hasNode(task.nodeId(), NodeView::lost))
-        && slot.current()
-            .filter(task -> task.running() || task.finished() || failures.containsKey(task.id()))
-            .isPresent();
+    if (slot.oldTask().isPresent() || slot.current().isEmpty()) return false;
+    for (TaskView task : slot.leaving()) {
+      if (task.desired() != DESIRED_STATE_KILL && !view.hasNode(task.nodeId(), NodeView::lost))
+        return false;
+    }
+    TaskView task = slot.current().get();
+    return task.running() || task.finished() || failures.containsKey(task.id());
   }
 
   private void beginBatch() {

@@ -11,7 +11,9 @@ import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.Reconciler;
+import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.SchedulerPreview;
+import dev.muster.model.view.SchedulerPreview.Move;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.scheduler.plan.RolloutReconciler.RolloutProgress;
@@ -61,16 +63,14 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
   public void decide(String name, Proposal proposal) {
     if (awaitsNodes(proposal.view())) return;
     // The reaper handles the tasks of a service that has no record.
-    proposal
-        .view()
-        .service(name)
-        .filter(service -> service.removed() || !service.current().getRecalled())
-        .ifPresent(service -> decide(service, proposal));
+    ServiceView service = proposal.view().service(name).orElse(null);
+    if (service != null && (service.removed() || !service.current().getRecalled()))
+      decide(service, proposal);
   }
 
   @Override
   public List<Move> rebalance(Proposal proposal) {
-    return Rebalancer.moves(proposal);
+    return new Rebalancer(proposal).moves();
   }
 
   private void decide(ServiceView service, Proposal proposal) {
@@ -99,11 +99,9 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
    * tasks that have moved there since the backup.
    */
   private static boolean awaitsNodes(ClusterView view) {
-    for (String id :
-        view.find(CLUSTER, "").orElse(ClusterRecord.getDefaultInstance()).getUnheardNodesList()) {
-      if (view.hasNode(id, node -> !node.down())) return true;
-    }
-    return false;
+    var cluster = view.find(RecordKind.CLUSTER, "").orElse(ClusterRecord.getDefaultInstance());
+    return cluster.getUnheardNodesList().stream()
+        .anyMatch(id -> view.hasNode(id, node -> !node.down()));
   }
 
   private static String surplusReason(ServiceView service) {

@@ -75,14 +75,10 @@ record Slot(
         staying.stream()
             .filter(task -> !service.upToDate(task) && mayServe(task))
             .max(comparing(TaskView::running).thenComparing(TaskView.OLDEST_FIRST));
-    return new Slot(
-        number,
-        staying.stream().filter(service::upToDate).findFirst(),
-        oldTask,
-        moving.stream()
-            .filter(candidate -> oldTask.isEmpty() && mayServe(candidate.task()))
-            .findFirst(),
-        tasks);
+    Optional<TaskView> current = staying.stream().filter(service::upToDate).findFirst();
+    Optional<Displaced> displaced =
+        moving.stream().filter(each -> oldTask.isEmpty() && mayServe(each.task())).findFirst();
+    return new Slot(number, current, oldTask, displaced, tasks);
   }
 
   /** Wanted tasks that have no role in the slot, so nothing is lost by stopping them. */
@@ -109,20 +105,13 @@ record Slot(
     return tasks.stream().filter(task -> task.leaving() && !task.record().getForsaken()).toList();
   }
 
-  /**
-   * Whether the slot is between two tasks in the normal course, rather than because of a problem.
-   */
+  /** Whether the slot is between two tasks in the normal course, with no problem. */
   boolean isBetweenTasks() {
-    return oldTask.isEmpty()
-        && displaced.isEmpty()
-        && current
-            .filter(
-                task ->
-                    task.running()
-                        || task.finished()
-                        || task.blocker().isPresent()
-                        || task.record().getHeldBy() != CAUSE_UNSPECIFIED)
-            .isEmpty();
+    if (oldTask.isPresent() || displaced.isPresent()) return false;
+    if (current.isEmpty()) return true;
+    TaskView task = current.get();
+    boolean blocked = task.blocker().isPresent() || task.record().getHeldBy() != CAUSE_UNSPECIFIED;
+    return !task.running() && !task.finished() && !blocked;
   }
 
   /** A task with no report yet may be serving, and a task that has run before may serve again. */

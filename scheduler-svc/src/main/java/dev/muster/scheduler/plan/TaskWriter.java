@@ -22,9 +22,7 @@ import dev.muster.store.v1.TaskRecord;
 import java.util.Optional;
 import java.util.random.RandomGenerator;
 
-/**
- * Creates, places, starts and stops one service's tasks in the proposal, and records the events.
- */
+/** Creates, places, starts and stops one service's tasks in the proposal, with events. */
 final class TaskWriter {
   // Limits the size of one batch. The rest follows as soon as the batch is committed.
   private static final int MAX_WRITES_PER_BATCH = 1_000;
@@ -119,7 +117,7 @@ final class TaskWriter {
 
   /** Why the placed task cannot start on its node right now. */
   Optional<BlockedReason> blockedReason(TaskRecord task) {
-    Optional<TaskView> writer = DataHandover.lastWriter(view, service, task);
+    Optional<TaskView> writer = DataAffinity.lastWriter(view, service, task);
     if (writer.isPresent()) return Optional.of(BlockedReason.forWriter(view, writer.get(), task));
     Optional<CapacityCheck.Conflict> conflict = capacity.findConflict(task.getNodeId(), task);
     if (conflict.isPresent()) return Optional.of(BlockedReason.untilStopped(conflict.get().task()));
@@ -188,12 +186,12 @@ final class TaskWriter {
     }
   }
 
-  private void stop(TaskView task, String reason, boolean forsaken) {
+  private void stop(TaskView task, String reason, boolean notAwaited) {
     TaskRecord stopped =
         task.withDesired(DESIRED_STATE_STOP, reason, proposal.timestamp())
             .clearHeldBy()
             .clearAwaits()
-            .setForsaken(forsaken)
+            .setForsaken(notAwaited)
             .build();
     write(stopped);
     if (task.placed() && task.desired() == DESIRED_STATE_PREPARE)

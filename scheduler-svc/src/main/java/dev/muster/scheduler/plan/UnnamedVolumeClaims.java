@@ -55,9 +55,7 @@ final class UnnamedVolumeClaims {
         .ifPresent(left -> proposal.record(leftBehindEvent(view, task, left, returns)));
   }
 
-  /**
-   * The slot's preferred node, unless its data is disposable or it runs with no unnamed volumes.
-   */
+  /** The node with the volumes, unless they are disposable or the slot now runs without them. */
   static Optional<String> preferredNode(Proposal proposal, ServiceView service, Slot slot) {
     Optional<DataClaim> claim = last(claims(proposal, service, slot));
     if (claim.isEmpty() || DataClaims.isDisposable(service.spec())) return Optional.empty();
