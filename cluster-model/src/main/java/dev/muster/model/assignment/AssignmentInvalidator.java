@@ -1,6 +1,11 @@
 package dev.muster.model.assignment;
 
+import static dev.muster.model.assignment.AssignmentDependency.ANY_CONTACT;
+
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.SetMultimap;
 import com.google.common.collect.Sets;
+import dev.muster.model.assignment.AssignmentDependency.Kind;
 import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -8,9 +13,9 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.store.v1.Entry;
 import dev.muster.store.v1.Key;
+import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.NodeRecord;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -25,7 +30,7 @@ import java.util.Set;
 public final class AssignmentInvalidator {
   private final ClusterView view;
   private final Map<String, Set<AssignmentDependency>> dependenciesByNode = new HashMap<>();
-  private final Map<AssignmentDependency, Set<String>> nodesByDependency = new HashMap<>();
+  private final SetMultimap<AssignmentDependency, String> nodesByDependency = HashMultimap.create();
   private final Map<String, NodeView> lastSeenNodes = new HashMap<>();
   private final Set<String> queued = new LinkedHashSet<>();
   // Nodes queued by a change that affects all nodes. The two queues take turns, so that such a
@@ -61,14 +66,13 @@ public final class AssignmentInvalidator {
   public void onChanged(ChangeSet changes) {
     if (changes.isEmpty()) return;
 
-    changes.services().forEach(service -> invalidate(AssignmentDependency.tasks(service)));
+    changes.services().forEach(service -> invalidated.add(Kind.TASKS.of(service)));
     boolean affectsAll = false;
     // A task's report does not change its own node's assignments.
     if (!changes.records().isEmpty()) queued.addAll(changes.nodes());
     for (String nodeId : changes.nodes()) affectsAll |= nodeChanged(nodeId);
     for (Key key : changes.records()) affectsAll |= onChanged(key);
-    invalidated.forEach(
-        dependency -> queued.addAll(nodesByDependency.getOrDefault(dependency, Set.of())));
+    invalidated.forEach(dependency -> queued.addAll(nodesByDependency.get(dependency)));
     invalidated.clear();
     if (affectsAll) queuedForBroadcast.addAll(dependenciesByNode.keySet());
     if (nodeWentDown) urgentTurns = 2 * queued.size();
@@ -111,16 +115,15 @@ public final class AssignmentInvalidator {
     if (before == null || now == null) return true;
     Sets.symmetricDifference(
             before.status().getRoutedMap().entrySet(), now.status().getRoutedMap().entrySet())
-        .forEach(route -> invalidate(AssignmentDependency.routes(route.getKey())));
+        .forEach(route -> invalidated.add(Kind.ROUTES.of(route.getKey())));
     // A new leader may have dropped the earlier report that is compared here.
     if (!before.status().getConnectTime().equals(now.status().getConnectTime()))
-      invalidate(AssignmentDependency.CONTACT);
+      invalidated.add(ANY_CONTACT);
     if (before.record().equals(now.record())) return false;
     nodeWentDown |= now.down() && (!before.down() || before.away());
-    invalidate(AssignmentDependency.CONTACT);
-    view.tasksOn(nodeId)
-        .forEach(task -> invalidate(AssignmentDependency.tasks(task.record().getService())));
-    view.networksOn(nodeId).forEach(network -> invalidate(AssignmentDependency.network(network)));
+    invalidated.add(ANY_CONTACT);
+    view.tasksOn(nodeId).forEach(task -> invalidated.add(Kind.TASKS.of(task.service())));
+    view.networksOn(nodeId).forEach(network -> invalidated.add(Kind.NETWORK.of(network)));
     return !withoutContact(before).equals(withoutContact(now));
   }
 
@@ -158,7 +161,7 @@ public final class AssignmentInvalidator {
   }
 
   private boolean serviceChanged(String name) {
-    invalidate(AssignmentDependency.spec(name));
+    invalidated.add(Kind.SPEC.of(name));
     List<Set<String>> before = sharedServiceInputs;
     sharedServiceInputs = sharedServiceInputs(view);
     return !before.equals(sharedServiceInputs);
@@ -170,32 +173,17 @@ public final class AssignmentInvalidator {
   }
 
   private void networkChanged(String name) {
-    invalidate(AssignmentDependency.network(name));
-    view.find(RecordKind.NETWORK, name)
-        .ifPresent(
-            network -> {
-              queued.addAll(network.getGatewaysMap().keySet());
-              network
-                  .getServicesList()
-                  .forEach(service -> invalidate(AssignmentDependency.tasks(service)));
-            });
-  }
-
-  private void invalidate(AssignmentDependency dependency) {
-    invalidated.add(dependency);
+    invalidated.add(Kind.NETWORK.of(name));
+    NetworkRecord network = view.find(RecordKind.NETWORK, name).orElse(null);
+    if (network == null) return;
+    queued.addAll(network.getGatewaysMap().keySet());
+    network.getServicesList().forEach(service -> invalidated.add(Kind.TASKS.of(service)));
   }
 
   private void setDependencies(String nodeId, Set<AssignmentDependency> dependencies) {
     Set<AssignmentDependency> before = dependenciesByNode.getOrDefault(nodeId, Set.of());
     dependenciesByNode.put(nodeId, dependencies);
-    for (AssignmentDependency dependency : dependencies) {
-      if (!before.contains(dependency))
-        nodesByDependency.computeIfAbsent(dependency, first -> new HashSet<>()).add(nodeId);
-    }
-    for (AssignmentDependency dependency : before) {
-      if (!dependencies.contains(dependency))
-        nodesByDependency.computeIfPresent(
-            dependency, (same, nodes) -> nodes.remove(nodeId) && nodes.isEmpty() ? null : nodes);
-    }
+    Sets.difference(dependencies, before).forEach(added -> nodesByDependency.put(added, nodeId));
+    Sets.difference(before, dependencies).forEach(gone -> nodesByDependency.remove(gone, nodeId));
   }
 }

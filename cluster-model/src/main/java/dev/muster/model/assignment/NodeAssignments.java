@@ -1,13 +1,16 @@
 package dev.muster.model.assignment;
 
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
+import static dev.muster.model.assignment.AssignmentDependency.ANY_CONTACT;
 
 import dev.muster.api.v1.DesiredState;
+import dev.muster.model.assignment.AssignmentDependency.Kind;
 import dev.muster.model.command.RegistryCredentials;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.Position;
@@ -15,6 +18,7 @@ import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.ClusterRecord;
+import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.PortLease;
 import dev.muster.store.v1.TaskRecord;
 import java.util.Collections;
@@ -45,7 +49,7 @@ public final class NodeAssignments {
     addDirectory(node.id());
     builder.addAllNodes(directory.nodeAddresses()).addAllKeptImages(directory.keptImages());
     if (!view.all(RecordKind.CREDENTIAL).isEmpty()) addCredentials();
-    view.all(RecordKind.PORT).forEach(port -> port.getLeasesList().forEach(this::addLease));
+    view.portLeases().forEach(this::addLease);
     view.find(RecordKind.SWEEP, node.id())
         .ifPresent(sweep -> builder.addAllSweep(sweep.getStraysList()));
   }
@@ -75,18 +79,17 @@ public final class NodeAssignments {
     Set<String> names = new TreeSet<>(view.networksOn(node.id()));
     names.addAll(attached);
     for (String name : names) {
-      dependencies.add(AssignmentDependency.network(name));
-      view.find(RecordKind.NETWORK, name)
-          .filter(
-              network -> attached.contains(name) || NetworkAssignments.includes(network, node.id()))
-          .ifPresent(
-              network -> builder.addNetworks(NetworkAssignments.assignment(view, network, node)));
+      dependencies.add(Kind.NETWORK.of(name));
+      NetworkRecord network = view.find(RecordKind.NETWORK, name).orElse(null);
+      if (network != null
+          && (attached.contains(name) || NetworkAssignments.includes(network, node.id())))
+        builder.addNetworks(NetworkAssignments.assignment(view, network, node));
     }
   }
 
   private void addDirectory(String nodeId) {
     for (String service : directory.candidates(nodeId)) {
-      dependencies.add(AssignmentDependency.tasks(service));
+      dependencies.add(Kind.TASKS.of(service));
       directory.entry(service, nodeId).ifPresent(builder::addDirectory);
     }
   }
@@ -108,15 +111,12 @@ public final class NodeAssignments {
         template.getRevision() == 0
             ? Collections.max(List.of(task.getDesired(), DESIRED_STATE_STOP))
             : task.getDesired();
-    dependencies.add(AssignmentDependency.spec(task.getService()));
-    if (AssignmentTemplates.dependsOnTasks(view, task.getService()))
-      dependencies.add(AssignmentDependency.tasks(task.getService()));
-    if (desired == DESIRED_STATE_STOP)
-      dependencies.addAll(
-          List.of(
-              AssignmentDependency.tasks(task.getService()),
-              AssignmentDependency.routes(task.getService()),
-              AssignmentDependency.CONTACT));
+    String service = task.getService();
+    boolean stopping = desired == DESIRED_STATE_STOP;
+    dependencies.add(Kind.SPEC.of(service));
+    if (stopping || AssignmentTemplates.dependsOnTasks(view, service))
+      dependencies.add(Kind.TASKS.of(service));
+    if (stopping) Collections.addAll(dependencies, Kind.ROUTES.of(service), ANY_CONTACT);
     TaskAssignment.Builder assignment = builder.addTasksBuilder();
     if (task.hasQueryTime()) assignment.setQueryTime(task.getQueryTime());
     assignment
@@ -124,8 +124,7 @@ public final class NodeAssignments {
         .setSlot(task.getSlot())
         .setTemplateId(template.getId())
         .putAllAddresses(task.getAddressesMap())
-        .setRouted(
-            desired == DESIRED_STATE_STOP && !directory.laggingNodes(task.getService()).isEmpty())
+        .setRouted(stopping && !directory.laggingNodes(service).isEmpty())
         .setDesired(desired);
   }
 
@@ -133,9 +132,8 @@ public final class NodeAssignments {
     if (!lease.getReleaseId().isEmpty()) {
       builder.addReleasesBuilder().setId(lease.getReleaseId()).setPort(lease.getPort());
     } else if (!PublishedPorts.hostMode(lease.getPort())) {
-      dependencies.add(AssignmentDependency.spec(lease.getService()));
-      long revision =
-          view.service(lease.getService()).map(service -> service.current().getNumber()).orElse(0L);
+      dependencies.add(Kind.SPEC.of(lease.getService()));
+      long revision = view.service(lease.getService()).map(ServiceView::revision).orElse(0L);
       builder
           .addListenersBuilder()
           .setService(lease.getService())

@@ -87,11 +87,11 @@ public final class ServiceDirectory {
     Predicate<String> needsEntry = service.map(this::needsEntry).orElse(nodeId -> false);
     long fingerprint = service.map(found -> entry(found).getFingerprint()).orElse(0L);
     return view.nodes().stream()
+        .filter(node -> !node.down())
         .filter(
             node ->
-                !node.down()
-                    && node.status().getRoutedOrDefault(name, 0)
-                        != (needsEntry.test(node.id()) ? fingerprint : 0))
+                node.status().getRoutedOrDefault(name, 0)
+                    != (needsEntry.test(node.id()) ? fingerprint : 0))
         .toList();
   }
 
@@ -113,22 +113,19 @@ public final class ServiceDirectory {
   }
 
   Set<String> published() {
-    return view.cachedForKind(
-        RecordKind.SERVICE,
-        new PublishedServicesKey(),
-        () ->
-            view.services().stream()
-                .filter(ServiceView::published)
-                .map(ServiceView::name)
-                .collect(toSet()));
+    return view.cachedForKind(RecordKind.SERVICE, new PublishedServicesKey(), this::findPublished);
+  }
+
+  private Set<String> findPublished() {
+    return view.services().stream()
+        .filter(ServiceView::published)
+        .map(ServiceView::name)
+        .collect(toSet());
   }
 
   private Set<String> findImages() {
     Set<String> images = new TreeSet<>();
-    Stream.concat(
-            view.all(RecordKind.SERVICE).stream()
-                .flatMap(service -> service.getRevisionsList().stream()),
-            DeployHistory.prunedRevisions(view))
+    DeployHistory.allRevisions(view)
         .map(RevisionRecord::getImage)
         .forEach(image -> images.addAll(List.of(image.getDigest(), image.getImageId())));
     images.remove("");
@@ -160,9 +157,7 @@ public final class ServiceDirectory {
             .setProxyProtocol(version.isEmpty() ? 0 : Integer.parseInt(version.substring(1)));
     List<TaskView> tasks =
         view.tasksOf(service.name()).stream()
-            .filter(
-                task ->
-                    task.placed() && !task.finished() && task.desired() != DESIRED_STATE_PREPARE)
+            .filter(task -> task.occupiesNode() && task.desired() != DESIRED_STATE_PREPARE)
             .toList();
     entry
         .addAllPresences(presences(service, tasks))
@@ -186,19 +181,13 @@ public final class ServiceDirectory {
    * answer to on networks that the service has left.
    */
   private Collection<NetworkPresence> presences(ServiceView service, List<TaskView> tasks) {
-    Stream<RevisionRecord> older =
-        tasks.stream()
-            .map(task -> task.record().getTemplate())
-            .distinct()
-            .flatMap(template -> service.revisionOf(template).stream());
+    Stream<RevisionRecord> older = service.revisionsOf(tasks);
     Map<String, NetworkPresence> presences = new TreeMap<>();
     for (RevisionRecord revision : Stream.concat(Stream.of(service.current()), older).toList()) {
       for (NetworkAttachment attachment : revision.getSpec().getTemplate().getNetworksList()) {
-        findOverlay(attachment.getNetwork())
-            .ifPresent(
-                network ->
-                    presences.putIfAbsent(
-                        attachment.getNetwork(), presence(service, attachment, network)));
+        String name = attachment.getNetwork();
+        findOverlay(name)
+            .ifPresent(found -> presences.putIfAbsent(name, presence(service, attachment, found)));
       }
     }
     return presences.values();
@@ -229,13 +218,11 @@ public final class ServiceDirectory {
         .forEach(
             (network, address) ->
                 endpoint.addLeasesBuilder().setNetwork(network).setAddress(address));
-    service
-        .revisionOf(task.record().getTemplate())
-        .ifPresent(
-            revision ->
-                endpoint
-                    .addAllRoutes(AssignmentTemplates.routes(service, revision))
-                    .setHostname(AssignmentTemplates.hostname(view, task.record(), revision)));
+    RevisionRecord revision = service.revisionOf(task.template()).orElse(null);
+    if (revision != null) {
+      endpoint.addAllRoutes(AssignmentTemplates.routes(service, revision));
+      endpoint.setHostname(AssignmentTemplates.hostname(view, task.record(), revision));
+    }
     return endpoint
         .setServing(node.map(found -> serving(task, found)).orElse(SERVING_NO))
         .setStarting(node.filter(found -> !found.down()).isPresent() && starting(task))

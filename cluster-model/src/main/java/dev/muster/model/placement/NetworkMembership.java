@@ -2,17 +2,21 @@ package dev.muster.model.placement;
 
 import static java.util.Comparator.comparing;
 
-import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.DerivedCache;
 import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.NetworkRecord;
+import dev.muster.store.v1.RevisionRecord;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -33,16 +37,14 @@ public final class NetworkMembership {
    * @param published whether the network carries published ports, which every node must route
    */
   public static List<String> permanentMembers(ClusterView view, boolean published) {
+    Predicate<NodeView> joins =
+        node -> node.canJoinOverlays() && !node.lost() && (published || node.record().getManager());
     return view.cachedForKind(
         RecordKind.NODE,
         new PermanentMembersKey(published),
         () ->
             view.nodes().stream()
-                .filter(
-                    node ->
-                        node.canJoinOverlays()
-                            && !node.lost()
-                            && (published || node.record().getManager()))
+                .filter(joins)
                 .sorted(comparing(node -> node.record().getNumber()))
                 .map(NodeView::id)
                 .toList());
@@ -50,10 +52,16 @@ public final class NetworkMembership {
 
   /** The names of the cluster's networks that the service attaches to, without engines' own. */
   public static List<String> of(ClusterView view, ServiceView service) {
-    return TaskTemplates.networks(service.spec().getTemplate()).stream()
+    return service.networks().stream()
         .filter(name -> view.find(RecordKind.NETWORK, name).isPresent())
         .sorted()
         .toList();
+  }
+
+  /** Whether the network is the cluster's, or one that every engine has. */
+  public static boolean exists(Proposal proposal, String name) {
+    return proposal.find(RecordKind.NETWORK, name).isPresent()
+        || ResourceNames.ENGINE_NETWORKS.contains(name);
   }
 
   /** The tasks that are, or are about to be, on the network. */
@@ -64,23 +72,18 @@ public final class NetworkMembership {
         .flatMap(
             service ->
                 view.tasksOf(service.name()).stream()
-                    .filter(
-                        task ->
-                            task.placed() && !task.finished() && attaches(service, task, name)));
+                    .filter(task -> task.occupiesNode() && attaches(service, task, name)));
   }
 
   /** Whether any revision in the service's record attaches to the network. */
   public static boolean mayUse(ServiceView service, String network) {
     return service.record().getRevisionsList().stream()
-        .anyMatch(
-            revision -> TaskTemplates.networks(revision.getSpec().getTemplate()).contains(network));
+        .anyMatch(revision -> attaches(revision, network));
   }
 
-  /**
-   * Whether the service's current revision, or an unfinished task of it, attaches to the network.
-   */
+  /** Whether the current revision, or an unfinished task, attaches to the network. */
   public static boolean uses(ClusterView view, ServiceView service, String network) {
-    return TaskTemplates.networks(service.spec().getTemplate()).contains(network)
+    return service.networks().contains(network)
         || view.tasksOf(service.name()).stream()
             .anyMatch(task -> !task.finished() && attaches(service, task, network));
   }
@@ -106,10 +109,13 @@ public final class NetworkMembership {
 
   public static boolean attaches(ServiceView service, TaskView task, String network) {
     return service
-        .revisionOf(task.record().getTemplate())
-        .filter(
-            revision -> TaskTemplates.networks(revision.getSpec().getTemplate()).contains(network))
+        .revisionOf(task.template())
+        .filter(revision -> attaches(revision, network))
         .isPresent();
+  }
+
+  private static boolean attaches(RevisionRecord revision, String network) {
+    return ServiceSpecs.networks(revision.getSpec()).contains(network);
   }
 
   /** The network's leased addresses: gateway addresses, virtual IPs and tasks' addresses. */
@@ -135,18 +141,18 @@ public final class NetworkMembership {
   /** Whether the service can run only on nodes that can join overlays. */
   static boolean needsOverlay(ClusterView view, ServiceView service) {
     return view.nodes().stream().anyMatch(NodeView::canJoinOverlays)
-        && of(view, service).stream()
-            .flatMap(name -> view.find(RecordKind.NETWORK, name).stream())
-            .anyMatch(network -> network.getConfinedTo().isEmpty());
+        && overlays(view, service).findAny().isPresent();
   }
 
   /** The service's networks on which it has a virtual IP. */
   public static List<NetworkRecord> withVirtualIp(ClusterView view, ServiceView service) {
-    return of(view, service).stream()
+    return overlays(view, service).filter(each -> each.containsVirtualIps(service.name())).toList();
+  }
+
+  private static Stream<NetworkRecord> overlays(ClusterView view, ServiceView service) {
+    return service.networks().stream()
+        .sorted()
         .flatMap(name -> view.find(RecordKind.NETWORK, name).stream())
-        .filter(
-            network ->
-                network.getConfinedTo().isEmpty() && network.containsVirtualIps(service.name()))
-        .toList();
+        .filter(network -> network.getConfinedTo().isEmpty());
   }
 }

@@ -4,7 +4,6 @@ import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.TaskTemplate;
-import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
@@ -20,10 +19,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 
-/**
- * Finds named volumes that exist on a node with another driver or other options than a service
- * declares.
- */
+/** Finds named volumes whose driver or options on a node differ from a service's spec. */
 public final class VolumeConflicts {
   /** The difference is worded to follow the volume's name, as in "has device=/a, not device=/b". */
   public record Conflict(String volume, String difference) {}
@@ -101,9 +97,9 @@ public final class VolumeConflicts {
         Template.newBuilder()
             .setStack(service.stack())
             .setService(service.name())
-            .setServiceId(service.record().getId())
+            .setServiceId(service.id())
             .putAllServiceLabels(service.spec().getLabelsMap())
-            .setGlobal(ServiceSpecs.isGlobal(service.spec()))
+            .setGlobal(service.global())
             .setNodeName(node.name())
             .setNodePlatform(node.facts().getPlatform())
             .build();

@@ -1,8 +1,7 @@
 package dev.muster.model.restore;
 
-import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+import static dev.muster.model.change.EventBuilders.nodeEvent;
 
-import dev.muster.model.change.EventBuilders;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
@@ -44,22 +43,17 @@ public final class BackupRestorer {
             .addAllUnheardNodes(view.nodes().stream().map(NodeView::id).toList())
             .build());
     // A node that was down at the backup may be up by now, so wait for it like any other.
-    for (NodeRecord node : view.all(RecordKind.NODE))
-      proposal.put(
-          RecordKind.NODE,
-          node.toBuilder()
-              .setManager(node.getId().equals(managerId))
-              .clearContact()
-              .clearDownTime()
-              .build());
+    for (NodeRecord node : view.all(RecordKind.NODE)) {
+      NodeRecord.Builder reset = node.toBuilder().clearContact().clearDownTime();
+      proposal.put(RecordKind.NODE, reset.setManager(node.getId().equals(managerId)).build());
+    }
     Stream.of(RecordKind.MANAGER, RecordKind.LEASE, RecordKind.SWEEP, RecordKind.JOIN_KEY)
         .forEach(kind -> deleteAll(proposal, kind));
     proposal.record(
-        EventBuilders.of(EVENT_KIND_NODE, "restored", "the cluster was restored from " + source)
-            .setNode(view.nodeName(managerId)));
+        nodeEvent(view.nodeName(managerId), "restored", "the cluster was restored from " + source));
   }
 
   private static <T> void deleteAll(Proposal proposal, RecordKind<T> kind) {
-    proposal.view().all(kind).forEach(value -> proposal.delete(kind, kind.nameOf().apply(value)));
+    proposal.view().all(kind).forEach(value -> proposal.delete(kind, kind.name(value)));
   }
 }

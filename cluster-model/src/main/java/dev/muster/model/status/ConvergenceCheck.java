@@ -44,9 +44,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/**
- * Computes a {@link ServiceStatus}'s condition: whether one change has taken effect, or still can.
- */
+/** Computes a {@link ServiceStatus}'s condition: whether one change has taken effect. */
 final class ConvergenceCheck {
   static final ServiceCondition REMOVED = Reason.SUPERSEDED.with("it has been removed");
 
@@ -116,10 +114,9 @@ final class ConvergenceCheck {
                 earlier ->
                     earlier.getNumber() == revision
                         && earlier.getTemplate() == current.getTemplate());
-    return sameTasks
-        ? condition
-        : Reason.SUPERSEDED.with(
-            "revision " + revision + " was superseded by revision " + current.getNumber());
+    if (sameTasks) return condition;
+    return Reason.SUPERSEDED.with(
+        "revision " + revision + " was superseded by revision " + current.getNumber());
   }
 
   /** The change has failed, but a wait goes on until the rollback's outcome is known. */
@@ -171,11 +168,10 @@ final class ConvergenceCheck {
 
   private boolean exemptFromWait(TaskView task, Instant since) {
     boolean earlier = ProtoTimes.instant(task.record().getOrderTime()).isBefore(since);
-    boolean forsaken = task.record().getForsaken();
-    if (cleanup.onUnreachableNode(task)) return earlier || forsaken;
-    return forsaken
-        && (task.record().hasStuck()
-            || (earlier && view.node(task.nodeId()).filter(NodeView::ready).isEmpty()));
+    boolean notAwaited = task.record().getForsaken();
+    if (cleanup.onUnreachableNode(task)) return earlier || notAwaited;
+    return notAwaited
+        && (task.record().hasStuck() || (earlier && !view.hasNode(task.nodeId(), NodeView::ready)));
   }
 
   private boolean countsAsReplica(TaskView task) {
@@ -292,16 +288,12 @@ final class ConvergenceCheck {
       return Optional.of(Reason.SCHEDULING.with("waiting for the scheduler"));
     List<TaskView> incomplete =
         replicas.stream().filter(task -> task.state() != TASK_STATE_COMPLETED).toList();
-    return incomplete.stream()
-        .filter(task -> !task.serving(view))
-        .max(comparing(TaskView::desired))
-        .map(task -> Reason.STARTING.with(problems.reason(task)))
-        .or(
-            () ->
-                incomplete.stream()
-                    .findFirst()
-                    .filter(task -> ServiceSpecs.isJob(service.spec()))
-                    .map(task -> Reason.RUNNING_JOB.with("running to completion")));
+    Optional<TaskView> starting =
+        incomplete.stream().filter(task -> !task.serving(view)).max(comparing(TaskView::desired));
+    if (starting.isPresent())
+      return starting.map(task -> Reason.STARTING.with(problems.reason(task)));
+    if (incomplete.isEmpty() || !ServiceSpecs.isJob(service.spec())) return Optional.empty();
+    return Optional.of(Reason.RUNNING_JOB.with("running to completion"));
   }
 
   /** Checks for a wanted task on a node where it cannot stay. */
@@ -312,17 +304,12 @@ final class ConvergenceCheck {
       if (!countsAsReplica(task) || task.finished()) continue;
       String node = view.nodeName(task.nodeId());
       boolean evicted = evictions.of(task).isPresent();
-      if (!evicted
-          && view.node(task.nodeId())
-              .flatMap(found -> filter.rejectionReason(found.record()))
-              .isEmpty()) continue;
-      boolean stuck =
-          !evicted && rollout.getState() == ROLLOUT_STATE_PAUSED && !service.upToDate(task);
-      return Optional.of(
-          stuck
-              ? Reason.ROLLOUT_PAUSED.with(
-                  task.name() + " cannot leave " + node + " while the rollout is paused")
-              : Reason.MOVING.with("moving off " + node));
+      if (!evicted && !view.hasNode(task.nodeId(), found -> !filter.allows(found.record())))
+        continue;
+      if (evicted || rollout.getState() != ROLLOUT_STATE_PAUSED || service.upToDate(task))
+        return Optional.of(Reason.MOVING.with("moving off " + node));
+      String message = task.name() + " cannot leave " + node + " while the rollout is paused";
+      return Optional.of(Reason.ROLLOUT_PAUSED.with(message));
     }
     return Optional.empty();
   }
@@ -332,11 +319,10 @@ final class ConvergenceCheck {
     for (NodeView node : view.nodes()) {
       Set<Port> open =
           node.status().getListenersList().stream()
+              .filter(listener -> listener.getService().equals(service.name()))
               .filter(
                   listener ->
-                      listener.getService().equals(service.name())
-                          && listener.getListening()
-                          && listener.getRevision() >= service.current().getNumber())
+                      listener.getListening() && listener.getRevision() >= service.revision())
               .map(ListenerStatus::getPort)
               .collect(toSet());
       for (Port port : service.current().getPortsList()) {

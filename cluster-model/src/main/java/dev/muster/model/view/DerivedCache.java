@@ -5,9 +5,7 @@ import java.util.Map;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
-/**
- * Caches values computed from a record, by its name. The view drops them when their inputs change.
- */
+/** Caches values computed from a record, until the view sees their inputs change. */
 public final class DerivedCache {
   private final Map<String, Map<Object, Object>> byName = new HashMap<>();
   private final Predicate<String> known;
@@ -23,7 +21,7 @@ public final class DerivedCache {
    * @param compute must return an immutable value
    */
   public <T> T get(String name, CacheKey<T> key, Supplier<T> compute) {
-    @SuppressWarnings("unchecked") // It was put under a question of this type.
+    @SuppressWarnings("unchecked") // It was put under a key of this type.
     T cached = (T) byName.getOrDefault(name, Map.of()).get(key);
     if (cached != null) return cached;
     T value = compute.get();

@@ -1,9 +1,7 @@
 package dev.muster.reaper.plan;
 
 import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_DNSRR;
-import static dev.muster.api.v1.EventKind.EVENT_KIND_REAPER;
 
-import dev.muster.model.change.EventBuilders;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -12,7 +10,6 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.store.v1.NetworkRecord;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -20,79 +17,73 @@ import java.util.Set;
  * network once no service uses it.
  */
 final class NetworkSweep {
-  private NetworkSweep() {}
+  private final Proposal proposal;
+  private final ClusterView view;
+  private final NetworkRecord network;
+  private final String name;
+
+  private NetworkSweep(Proposal proposal, NetworkRecord network) {
+    this.proposal = proposal;
+    this.view = proposal.view();
+    this.network = network;
+    this.name = network.getSpec().getName();
+  }
 
   static void decide(Proposal proposal, String name) {
-    ClusterView view = proposal.view();
-    Optional<NetworkRecord> found = view.find(RecordKind.NETWORK, name);
-    if (found.isEmpty()) return;
-    NetworkRecord network = found.get();
+    proposal
+        .view()
+        .find(RecordKind.NETWORK, name)
+        .ifPresent(network -> new NetworkSweep(proposal, network).decide());
+  }
+
+  private void decide() {
     network.getServicesList().forEach(service -> proposal.relyOn(RecordKind.SERVICE, service));
     List<String> users =
         network.getServicesList().stream()
-            .filter(
-                user ->
-                    view.service(user)
-                        .filter(service -> NetworkMembership.mayUse(service, name))
-                        .isPresent())
+            .filter(user -> view.hasService(user, each -> NetworkMembership.mayUse(each, name)))
             .toList();
+    List<ServiceView> services =
+        users.stream().map(user -> view.service(user).orElseThrow()).toList();
+
     if (NetworkMembership.isCollectable(network)
-        && users.stream()
-            .noneMatch(
-                user -> NetworkMembership.keeps(view, view.service(user).orElseThrow(), network))) {
+        && services.stream().noneMatch(user -> NetworkMembership.keeps(view, user, network))) {
       proposal.delete(RecordKind.NETWORK, name);
-      recordEvent(proposal, network, ReaperAction.NETWORK_COLLECTED, "no service uses " + name);
+      recordEvent(ReaperAction.NETWORK_COLLECTED, "no service uses " + name);
       return;
     }
     NetworkRecord.Builder kept = network.toBuilder().clearServices().addAllServices(users);
-    network
-        .getVirtualIpsMap()
-        .forEach(
-            (service, address) -> {
-              if (users.contains(service) && wantsVirtualIp(view, service, name)) return;
-              kept.removeVirtualIps(service);
-              recordEvent(
-                  proposal,
-                  network,
-                  ReaperAction.ADDRESS_FREED,
-                  service + " no longer needs " + address);
-            });
-    Set<String> members =
-        new HashSet<>(
-            NetworkMembership.permanentMembers(
-                view,
-                users.stream().anyMatch(user -> view.service(user).orElseThrow().published())));
+    for (var lease : network.getVirtualIpsMap().entrySet()) {
+      String service = lease.getKey();
+      if (users.contains(service) && wantsVirtualIp(view.service(service).orElseThrow())) continue;
+      kept.removeVirtualIps(service);
+      recordEvent(ReaperAction.ADDRESS_FREED, service + " no longer needs " + lease.getValue());
+    }
+    boolean published = services.stream().anyMatch(ServiceView::published);
+    Set<String> members = new HashSet<>(NetworkMembership.permanentMembers(view, published));
     NetworkMembership.tasksOn(view, network).forEach(task -> members.add(task.nodeId()));
-    network
-        .getGatewaysMap()
-        .forEach(
-            (node, address) -> {
-              if (members.contains(node) || keepsItsAddress(view, node)) return;
-              kept.removeGateways(node);
-              recordEvent(
-                  proposal,
-                  network,
-                  ReaperAction.ADDRESS_FREED,
-                  "node " + view.nodeName(node) + " no longer needs " + address);
-            });
+    for (var lease : network.getGatewaysMap().entrySet()) {
+      String node = lease.getKey();
+      if (members.contains(node) || keepsItsAddress(node)) continue;
+      kept.removeGateways(node);
+      recordEvent(
+          ReaperAction.ADDRESS_FREED,
+          "node " + view.nodeName(node) + " no longer needs " + lease.getValue());
+    }
     proposal.put(RecordKind.NETWORK, kept.build());
   }
 
   /** A node that is down, or cannot configure its kernel right now, still has its address. */
-  private static boolean keepsItsAddress(ClusterView view, String nodeId) {
-    return view.node(nodeId).filter(node -> node.down() || !node.canJoinOverlays()).isPresent();
+  private boolean keepsItsAddress(String nodeId) {
+    return view.hasNode(nodeId, node -> node.down() || !node.canJoinOverlays());
   }
 
   /** The virtual IP stays until the last task of an earlier revision has left the network. */
-  private static boolean wantsVirtualIp(ClusterView view, String name, String network) {
-    ServiceView service = view.service(name).orElseThrow();
+  private boolean wantsVirtualIp(ServiceView service) {
     return service.spec().getEndpointMode() != ENDPOINT_MODE_DNSRR
-        && NetworkMembership.uses(view, service, network);
+        && NetworkMembership.uses(view, service, name);
   }
 
-  private static void recordEvent(
-      Proposal proposal, NetworkRecord network, ReaperAction action, String message) {
-    proposal.record(
-        EventBuilders.of(EVENT_KIND_REAPER, action.word(), message).setStack(network.getStack()));
+  private void recordEvent(ReaperAction action, String message) {
+    proposal.record(action.event(message).setStack(network.getStack()));
   }
 }

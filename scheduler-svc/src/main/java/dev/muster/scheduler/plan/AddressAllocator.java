@@ -1,13 +1,13 @@
 package dev.muster.scheduler.plan;
 
 import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_DNSRR;
+import static dev.muster.model.view.RecordKind.NETWORK;
 import static java.util.stream.Collectors.toCollection;
 
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.Subnet;
@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** Leases network addresses for one service, and decides which nodes its networks can reach. */
@@ -59,11 +60,7 @@ final class AddressAllocator {
   void recordPlacement(NodeView node) {
     for (String name : networks) {
       if (nodesWithTasks(name).isEmpty())
-        proposal.put(
-            RecordKind.NETWORK,
-            network(name).toBuilder()
-                .setConfinedTo(node.canJoinOverlays() ? "" : node.id())
-                .build());
+        update(name, network -> network.setConfinedTo(node.canJoinOverlays() ? "" : node.id()));
       nodesWithTasks(name).add(node.id());
     }
   }
@@ -75,10 +72,8 @@ final class AddressAllocator {
         .findFirst()
         .map(
             network ->
-                "network "
-                    + network.getSpec().getName()
-                    + " has too few addresses left in "
-                    + network.getSubnet());
+                "network %s has too few addresses left in %s"
+                    .formatted(network.getSpec().getName(), network.getSubnet()));
   }
 
   /** Leases a task's address on each overlay. Call only if there is no {@link #shortageReason}. */
@@ -99,9 +94,7 @@ final class AddressAllocator {
       if (network(name).containsVirtualIps(service.name()) || freeCount(network(name)) == 0)
         continue;
       String address = allocateAddress(name);
-      proposal.put(
-          RecordKind.NETWORK,
-          network(name).toBuilder().putVirtualIps(service.name(), address).build());
+      update(name, network -> network.putVirtualIps(service.name(), address));
     }
   }
 
@@ -109,7 +102,7 @@ final class AddressAllocator {
    * Gives gateway addresses to nodes that need a route to the tasks even if they run none, as for
    * the ingress. Called last, so that tasks get their addresses first.
    */
-  void addStandingMembers() {
+  void addPermanentMembers() {
 
     for (NetworkRecord network : overlays().toList()) {
       String name = network.getSpec().getName();
@@ -121,8 +114,7 @@ final class AddressAllocator {
   private void join(String name, String nodeId) {
     if (network(name).containsGateways(nodeId) || freeCount(network(name)) == 0) return;
     String address = allocateAddress(name);
-    proposal.put(
-        RecordKind.NETWORK, network(name).toBuilder().putGateways(nodeId, address).build());
+    update(name, network -> network.putGateways(nodeId, address));
   }
 
   private String allocateAddress(String name) {
@@ -132,7 +124,7 @@ final class AddressAllocator {
       long address = subnet.first() + Integer.toUnsignedLong(cursor) % subnet.size();
       if (!subnet.isHostAddress(address) || !usedAddresses(network).add(Subnet.text(address)))
         continue;
-      proposal.put(RecordKind.NETWORK, network.toBuilder().setCursor(cursor).build());
+      proposal.put(NETWORK, network.toBuilder().setCursor(cursor).build());
       return Subnet.text(address);
     }
   }
@@ -162,6 +154,10 @@ final class AddressAllocator {
   }
 
   private NetworkRecord network(String name) {
-    return proposal.find(RecordKind.NETWORK, name).orElseThrow();
+    return proposal.get(NETWORK, name);
+  }
+
+  private void update(String name, UnaryOperator<NetworkRecord.Builder> change) {
+    proposal.put(NETWORK, change.apply(network(name).toBuilder()).build());
   }
 }

@@ -5,6 +5,7 @@ import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Resources;
+import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
@@ -28,39 +29,30 @@ final class CapacityCheck {
   record Conflict(TaskRecord task, String resource) {}
 
   private final ClusterView view;
-  private final AllocationIndex allocationIndex;
+  private final AllocationIndex allocations;
   private final int maxPerNode;
   private final Map<String, List<TaskRecord>> running = new HashMap<>();
   private final Map<String, List<TaskRecord>> justStarted = new HashMap<>();
 
-  CapacityCheck(ClusterView view, ServiceView service, AllocationIndex allocationIndex) {
+  CapacityCheck(ClusterView view, ServiceView service, AllocationIndex allocations) {
     this.view = view;
-    this.allocationIndex = allocationIndex;
+    this.allocations = allocations;
     maxPerNode = service.spec().getPlacement().getMaxReplicasPerNode();
   }
 
   /** Why the task would not fit on the node even after the leaving tasks are gone. */
   Optional<String> rejectionReason(NodeView node, TaskRecord task) {
-    NodeAllocations allocations = allocationIndex.of(node.id());
+    NodeAllocations onNode = allocations.of(node.id());
     var claim = NodeAllocations.SlotClaim.of(task);
-    if (maxPerNode > 0 && allocations.countSiblings(claim) >= maxPerNode)
+    if (maxPerNode > 0 && onNode.countSiblings(claim) >= maxPerNode)
       return Optional.of("max_replicas_per_node is " + maxPerNode);
-    return allocations.withHostPorts().stream()
-        .filter(
-            other ->
-                !NodeAllocations.SlotClaim.of(other).equals(claim) && keepsItsPorts(other, task))
-        .flatMap(
-            other ->
-                sharedPort(other, task)
-                    .map(
-                        port ->
-                            "host port "
-                                + PublishedPorts.address(port)
-                                + " is held by "
-                                + other.getService())
-                    .stream())
-        .findFirst()
-        .or(() -> shortfall(node, allocations.reservedByOthers(claim), task));
+    for (TaskRecord other : onNode.withHostPorts()) {
+      if (NodeAllocations.SlotClaim.of(other).equals(claim) || !keepsItsPorts(other, task))
+        continue;
+      Optional<String> port = sharedPort(other, task);
+      if (port.isPresent()) return Optional.of(port.get() + " is held by " + other.getService());
+    }
+    return shortfall(node, onNode.reservedByOthers(claim), task);
   }
 
   /** A task that must be gone before this task can start on the node. */
@@ -71,21 +63,14 @@ final class CapacityCheck {
                 runningOn(nodeId).stream(), justStarted.getOrDefault(nodeId, List.of()).stream())
             .toList();
     for (TaskRecord other : others) {
-      Optional<Port> port = sharedPort(other, task);
-      if (port.isPresent())
-        return Optional.of(new Conflict(other, "host port " + PublishedPorts.address(port.get())));
+      Optional<String> port = sharedPort(other, task);
+      if (port.isPresent()) return Optional.of(new Conflict(other, port.get()));
     }
     List<TaskRecord> siblings =
         others.stream().filter(other -> other.getService().equals(task.getService())).toList();
     if (maxPerNode > 0 && siblings.size() >= maxPerNode)
       return firstToLeave(siblings, "the node's last place under max_replicas_per_node");
-    Resources reserved =
-        Resources.newBuilder()
-            .setNanoCpus(
-                others.stream().mapToLong(other -> other.getReservations().getNanoCpus()).sum())
-            .setMemoryBytes(
-                others.stream().mapToLong(other -> other.getReservations().getMemoryBytes()).sum())
-            .build();
+    Resources reserved = TaskTemplates.totalReservations(others);
     return view.node(nodeId)
         .flatMap(node -> shortfall(node, reserved, task))
         .flatMap(rejectionReason -> firstToLeave(others, "room: the node is " + rejectionReason));
@@ -108,7 +93,7 @@ final class CapacityCheck {
     return maxPerNode == 0
         && task.getHostPortsCount() == 0
         && view.node(nodeId)
-            .flatMap(node -> shortfall(node, allocationIndex.of(nodeId).reservedAtMost(), task))
+            .flatMap(node -> shortfall(node, allocations.of(nodeId).reservedAtMost(), task))
             .isEmpty();
   }
 
@@ -124,9 +109,7 @@ final class CapacityCheck {
 
   private Optional<Conflict> firstToLeave(List<TaskRecord> tasks, String resource) {
     return tasks.stream()
-        .max(
-            comparing(TaskRecord::getDesired)
-                .thenComparing(task -> allocationIndex.isSuperseded(task)))
+        .max(comparing(TaskRecord::getDesired).thenComparing(allocations::isSuperseded))
         .map(task -> new Conflict(task, resource));
   }
 
@@ -145,18 +128,17 @@ final class CapacityCheck {
   /** Another service's outdated task is expected to leave, so that two services can swap ports. */
   private boolean keepsItsPorts(TaskRecord other, TaskRecord task) {
     return other.getService().equals(task.getService())
-        || view.service(other.getService())
-            .filter(
-                owner -> !owner.removed() && owner.current().getTemplate() == other.getTemplate())
-            .isPresent();
+        || view.hasService(
+            other.getService(),
+            owner -> !owner.removed() && owner.template() == other.getTemplate());
   }
 
-  private static Optional<Port> sharedPort(TaskRecord one, TaskRecord other) {
-    return one.getHostPortsList().stream()
-        .filter(
-            port ->
-                other.getHostPortsList().stream()
-                    .anyMatch(otherPort -> PublishedPorts.overlap(port, otherPort)))
-        .findFirst();
+  /** Describes a host port that both tasks need. */
+  private static Optional<String> sharedPort(TaskRecord one, TaskRecord other) {
+    for (Port port : one.getHostPortsList()) {
+      if (other.getHostPortsList().stream().anyMatch(each -> PublishedPorts.overlap(port, each)))
+        return Optional.of("host port " + PublishedPorts.address(port));
+    }
+    return Optional.empty();
   }
 }

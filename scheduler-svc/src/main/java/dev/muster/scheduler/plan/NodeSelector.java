@@ -9,21 +9,19 @@ import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
 import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.Cause;
+import dev.muster.api.v1.Mount;
 import dev.muster.model.placement.DataClaims;
+import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.VolumeConflicts;
 import dev.muster.model.spec.ServiceSpecs;
-import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
-import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.FolderContents;
-import dev.muster.rules.PlacementConstraint;
 import dev.muster.rules.ResourceFormat;
-import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.TaskRecord;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -45,7 +43,7 @@ final class NodeSelector {
   private final Proposal proposal;
   private final ClusterView view;
   private final ServiceView service;
-  private final AllocationIndex allocationIndex;
+  private final AllocationIndex allocations;
   private final CapacityCheck capacity;
   private final AddressAllocator addresses;
   private final NodeFilter filter;
@@ -55,13 +53,13 @@ final class NodeSelector {
   NodeSelector(
       Proposal proposal,
       ServiceView service,
-      AllocationIndex allocationIndex,
+      AllocationIndex allocations,
       CapacityCheck capacity,
       AddressAllocator addresses) {
     this.proposal = proposal;
     this.view = proposal.view();
     this.service = service;
-    this.allocationIndex = allocationIndex;
+    this.allocations = allocations;
     this.capacity = capacity;
     this.addresses = addresses;
     filter = new NodeFilter(service);
@@ -90,14 +88,14 @@ final class NodeSelector {
    */
   private List<NodeView> candidates(
       TaskRecord task, Slot slot, DataAffinity affinity, Predicate<NodeView> fits) {
-    if (ServiceSpecs.isGlobal(service.spec())
+    if (service.global()
         || service.spec().getPlacement().getSpreadCount() > 0
         || (startsBeside(slot) && !capacity.cannotConflict(task))) return eligible(slot);
     Set<String> ids = new HashSet<>(task.getShunsList());
     ids.addAll(affinity.preferredNodes());
     ids.add(moveTarget(slot));
     slot.tasks().forEach(other -> ids.add(other.nodeId()));
-    allocationIndex
+    allocations
         .leastLoaded(
             service.name(), id -> !ids.contains(id) && fits.test(view.node(id).orElseThrow()))
         .ifPresent(ids::add);
@@ -105,31 +103,26 @@ final class NodeSelector {
   }
 
   private List<NodeView> eligible(Slot slot) {
-    if (!ServiceSpecs.isGlobal(service.spec())) return view.nodes();
+    if (!service.global()) return view.nodes();
     return view.nodes().stream()
         .filter(node -> node.record().getNumber() == slot.number())
         .toList();
   }
 
   private Choice explainNoFit(TaskRecord task, Slot slot, DataAffinity affinity) {
-    List<String> rejectionReasons = new ArrayList<>();
+    List<String> reasons = new ArrayList<>();
     boolean onlyForData = false;
     for (NodeView node : eligible(slot)) {
-      Optional<String> rejectionReason = rejectionReason(node, task, slot);
-      onlyForData |= rejectionReason.isEmpty();
-      rejectionReason
-          .or(() -> affinity.rejectionReason(node.id()))
-          .ifPresent(rejectionReasons::add);
+      Optional<String> reason = rejectionReason(node, task, slot);
+      onlyForData |= reason.isEmpty();
+      reason.or(() -> affinity.rejectionReason(node.id())).ifPresent(reasons::add);
     }
-    if (!onlyForData)
-      return new Choice(
-          Optional.empty(), CAUSE_NO_NODE, NodeFilter.summarizeReasons(rejectionReasons));
-    return new Choice(
-        Optional.empty(),
-        CAUSE_DATA_ELSEWHERE,
-        NodeFilter.summarizeReasons(rejectionReasons)
-            + ". To start it elsewhere, without its data: "
-            + DataClaims.abandonCommand(service.name(), slot.number()));
+    String message = NodeFilter.summarizeReasons(reasons);
+    if (!onlyForData) return new Choice(Optional.empty(), CAUSE_NO_NODE, message);
+    message +=
+        ". To start it elsewhere, without its data: "
+            + DataClaims.abandonCommand(service.name(), slot.number());
+    return new Choice(Optional.empty(), CAUSE_DATA_ELSEWHERE, message);
   }
 
   /** Orders nodes from best to worst for the task. Ties go by name. */
@@ -142,14 +135,14 @@ final class NodeSelector {
         comparing((NodeView node) -> task.getShunsList().contains(node.id()))
             .thenComparing(node -> !node.id().equals(moveTarget))
             .thenComparing(node -> !affinity.preferredNodes().contains(node.id()));
-    List<String> spread = service.spec().getPlacement().getSpreadList();
+    List<String> spread = ServiceSpecs.spreadKeys(service.spec().getPlacement());
     for (int depth = 1; depth <= spread.size(); depth++)
       ranking = ranking.thenComparing(spreadCount(spread.subList(0, depth), claim));
     return ranking
-        .thenComparing(node -> allocationIndex.of(node.id()).countSiblings(claim))
+        .thenComparing(node -> allocations.of(node.id()).countSiblings(claim))
         .thenComparing(node -> startsBeside && capacity.findConflict(node.id(), task).isPresent())
         .thenComparing(node -> slot.oldTask().isEmpty() || !node.id().equals(currentNodeId))
-        .thenComparing(node -> allocationIndex.of(node.id()).countOthers(claim))
+        .thenComparing(node -> allocations.of(node.id()).countOthers(claim))
         .thenComparing(node -> !node.id().equals(currentNodeId))
         .thenComparing(NodeView::name)
         .thenComparing(NodeView::id);
@@ -163,28 +156,17 @@ final class NodeSelector {
     return slot.oldTask().isPresent() && service.policy().getOrder() == UPDATE_ORDER_START_FIRST;
   }
 
-  /**
-   * Counts, for a node, the service's tasks on all nodes with the same values for the spread keys.
-   */
+  /** Counts the service's tasks on all nodes that share a node's values for the keys. */
   private Function<NodeView, Integer> spreadCount(
       List<String> keys, NodeAllocations.SlotClaim claim) {
+
     Function<NodeView, List<String>> group =
-        node ->
-            keys.stream()
-                .map(
-                    key ->
-                        NodeFilter.attribute(
-                            node.record(), PlacementConstraint.labelKey(key).orElse(key)))
-                .toList();
+        node -> keys.stream().map(key -> NodeFilter.attribute(node.record(), key)).toList();
     Map<List<String>, Integer> counts = new HashMap<>();
-    view.nodes().stream()
-        .filter(node -> !node.lost() && filter.rejectionReason(node.record()).isEmpty())
-        .forEach(
-            node ->
-                counts.merge(
-                    group.apply(node),
-                    allocationIndex.of(node.id()).countSiblings(claim),
-                    Integer::sum));
+    for (NodeView node : view.nodes()) {
+      if (node.lost() || !filter.allows(node.record())) continue;
+      counts.merge(group.apply(node), allocations.of(node.id()).countSiblings(claim), Integer::sum);
+    }
     return node -> counts.getOrDefault(group.apply(node), 0);
   }
 
@@ -209,15 +191,12 @@ final class NodeSelector {
   private Optional<String> serviceRejectionReason(NodeView node) {
     if (!node.record().hasFacts()) return Optional.of(node.notReadyReason());
     List<String> holders = service.current().getImageHoldersList();
-    return filter
-        .rejectionReason(node.record())
-        .or(() -> node.ready() ? Optional.empty() : Optional.of(node.notReadyReason()))
-        .or(
-            () ->
-                holders.isEmpty() || holders.contains(node.id())
-                    ? Optional.empty()
-                    : Optional.of("it lacks the image, which no registry gives out"))
-        .or(() -> outdatedAgent(node))
+    Optional<String> filtered = filter.rejectionReason(node.record());
+    if (filtered.isPresent()) return filtered;
+    if (!node.ready()) return Optional.of(node.notReadyReason());
+    if (!holders.isEmpty() && !holders.contains(node.id()))
+      return Optional.of("it lacks the image, which no registry gives out");
+    return outdatedAgent(node)
         .or(() -> missingVolume(node))
         .or(() -> missingNetwork(node))
         .or(() -> tooFewCpus(node));
@@ -228,11 +207,8 @@ final class NodeSelector {
         .findFirst()
         .map(
             conflict ->
-                "its volume "
-                    + conflict.volume()
-                    + " "
-                    + conflict.difference()
-                    + " (give the volume a new name, or remove it there)");
+                "its volume %s %s (give the volume a new name, or remove it there)"
+                    .formatted(conflict.volume(), conflict.difference()));
   }
 
   /**
@@ -252,18 +228,14 @@ final class NodeSelector {
   }
 
   private Optional<String> missingNetwork(NodeView node) {
-    return TaskTemplates.networks(service.spec().getTemplate()).stream()
-        .filter(
-            name ->
-                proposal.find(RecordKind.NETWORK, name).isEmpty()
-                    && !ResourceNames.ENGINE_NETWORKS.contains(name)
-                    && !node.status().getForeignNetworksList().contains(name))
-        .findFirst()
-        .map(
-            name ->
-                "the external network "
-                    + name
-                    + " does not exist there, and `muster network create` has not made it");
+    for (String name : service.networks()) {
+      if (NetworkMembership.exists(proposal, name)
+          || node.status().getForeignNetworksList().contains(name)) continue;
+      return Optional.of(
+          "the external network %s does not exist there, and `muster network create` has not made it"
+              .formatted(name));
+    }
+    return Optional.empty();
   }
 
   /** The engine rejects a CPU limit that is above the node's CPU count. */
@@ -275,13 +247,12 @@ final class NodeSelector {
   }
 
   private Optional<String> missingVolume(NodeView node) {
-    return service.spec().getTemplate().getMountsList().stream()
-        .filter(
-            mount ->
-                mount.getVolume().getExternal()
-                    && !mount.getSource().contains("{{")
-                    && !node.status().getVolumesList().contains(mount.getSource()))
-        .findFirst()
-        .map(mount -> "the external volume " + mount.getSource() + " does not exist there");
+    for (Mount mount : service.spec().getTemplate().getMountsList()) {
+      String name = mount.getSource();
+      if (!mount.getVolume().getExternal() || name.contains("{{")) continue;
+      if (!node.status().getVolumesList().contains(name))
+        return Optional.of("the external volume " + name + " does not exist there");
+    }
+    return Optional.empty();
   }
 }

@@ -3,6 +3,7 @@ package dev.muster.scheduler.plan;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 import static dev.muster.api.v1.TaskState.TASK_STATE_ASSIGNED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_PREPARED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STARTING;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.groupingBy;
@@ -74,14 +75,10 @@ record Slot(
         staying.stream()
             .filter(task -> !service.upToDate(task) && mayServe(task))
             .max(comparing(TaskView::running).thenComparing(TaskView.OLDEST_FIRST));
-    return new Slot(
-        number,
-        staying.stream().filter(service::upToDate).findFirst(),
-        oldTask,
-        moving.stream()
-            .filter(candidate -> oldTask.isEmpty() && mayServe(candidate.task()))
-            .findFirst(),
-        tasks);
+    Optional<TaskView> current = staying.stream().filter(service::upToDate).findFirst();
+    Optional<Displaced> displaced =
+        moving.stream().filter(each -> oldTask.isEmpty() && mayServe(each.task())).findFirst();
+    return new Slot(number, current, oldTask, displaced, tasks);
   }
 
   /** Wanted tasks that have no role in the slot, so nothing is lost by stopping them. */
@@ -93,25 +90,28 @@ record Slot(
         .toList();
   }
 
+  /** The current task, if it has been told to run. */
+  Optional<TaskView> started() {
+    return current.filter(task -> task.desired() == DESIRED_STATE_RUN);
+  }
+
+  /** Whether the current task has its image. */
+  boolean isPrepared() {
+    return current.filter(task -> task.state() == TASK_STATE_PREPARED).isPresent();
+  }
+
   /** The stopping tasks that still occupy the slot, since they may be serving or writing. */
   List<TaskView> leaving() {
     return tasks.stream().filter(task -> task.leaving() && !task.record().getForsaken()).toList();
   }
 
-  /**
-   * Whether the slot is between two tasks in the normal course, rather than because of a problem.
-   */
+  /** Whether the slot is between two tasks in the normal course, with no problem. */
   boolean isBetweenTasks() {
-    return oldTask.isEmpty()
-        && displaced.isEmpty()
-        && current
-            .filter(
-                task ->
-                    task.running()
-                        || task.finished()
-                        || task.blocker().isPresent()
-                        || task.record().getHeldBy() != CAUSE_UNSPECIFIED)
-            .isEmpty();
+    if (oldTask.isPresent() || displaced.isPresent()) return false;
+    if (current.isEmpty()) return true;
+    TaskView task = current.get();
+    boolean blocked = task.blocker().isPresent() || task.record().getHeldBy() != CAUSE_UNSPECIFIED;
+    return !task.running() && !task.finished() && !blocked;
   }
 
   /** A task with no report yet may be serving, and a task that has run before may serve again. */
