@@ -58,6 +58,11 @@
       <groupId>org.immutables</groupId>
       <artifactId>value-annotations</artifactId>
     </dependency>
+    <!-- Last in the class path: only `exec` with a terminal loads it. -->
+    <dependency>
+      <groupId>org.jline</groupId>
+      <artifactId>jline-terminal</artifactId>
+    </dependency>
   </dependencies>
 
   <build>
@@ -105,7 +110,7 @@
               <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
             </manifest>
             <manifestEntries>
-              <!-- Java 24 and later would warn of Netty's native libraries. -->
+              <!-- Java 24 and later would warn of Netty's and JLine's native libraries. -->
               <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
             </manifestEntries>
           </archive>

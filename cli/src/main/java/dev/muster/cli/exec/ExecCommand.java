@@ -115,13 +115,11 @@ final class ExecCommand implements Callable<Integer> {
 
   private Optional<Terminal> terminal() {
     if (!tty) return Optional.empty();
-    if (!interactive) return Terminal.controlling();
-    return Optional.of(
-        Terminal.ofInput()
-            .orElseThrow(
-                () ->
-                    usageError(
-                        "-i with -t needs a terminal as standard input, and stty; for a pipe, drop -t")));
+    if (!interactive) return Terminal.ofAnyStream();
+    Optional<Terminal> input = Terminal.ofInput();
+    if (input.isEmpty())
+      throw usageError("-i with -t needs a terminal as standard input; for a pipe, drop -t");
+    return input;
   }
 
   private static CommandException usageError(String message) {

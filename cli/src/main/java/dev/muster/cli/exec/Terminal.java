@@ -3,103 +3,98 @@ package dev.muster.cli.exec;
 import dev.muster.api.v1.TerminalSize;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import java.io.File;
-import java.io.IOException;
-import java.lang.ProcessBuilder.Redirect;
-import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.Proxy;
-import java.nio.charset.StandardCharsets;
-import java.util.List;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jline.nativ.CLibrary;
+import org.jline.nativ.CLibrary.Termios;
+import org.jline.nativ.CLibrary.WinSize;
+import org.jline.utils.OSUtils;
+import org.jline.utils.Signals;
+import org.jspecify.annotations.Nullable;
 
-/** Controls the user's terminal by running stty, because Java has no terminal API. */
+/**
+ * The user's terminal, through JLine's bindings to the C library. JLine's own {@code Terminal} is
+ * not used, because it drops the settings that it has no name for, such as the line's speed, and so
+ * cannot restore a terminal as it was.
+ */
 final class Terminal {
-  private static final Pattern SIZE = Pattern.compile("([1-9]\\d{0,4}) ([1-9]\\d{0,4})");
+  // The places of these two settings among a terminal's control characters.
+  private static final int VMIN = OSUtils.IS_LINUX ? 6 : 16;
+  private static final int VTIME = OSUtils.IS_LINUX ? 5 : 17;
 
-  private final Redirect device;
-  private final String savedSettings;
-  private boolean raw;
+  private final int descriptor;
+  private @Nullable Termios settingsToRestore;
 
-  private Terminal(Redirect device, String savedSettings) {
-    this.device = device;
-    this.savedSettings = savedSettings;
+  private Terminal(int descriptor) {
+    this.descriptor = descriptor;
   }
 
+  /** Empty if standard input is not a terminal. */
   static Optional<Terminal> ofInput() {
-    return open(Redirect.INHERIT);
+    try {
+      return firstOf(0);
+    } catch (LinkageError e) {
+      throw new CommandException(
+          ExitCode.FAILED,
+          "cannot load the library that controls the terminal. It is unpacked into a temporary folder, which must allow programs: name one with MUSTER_JAVA_OPTS=-Djline.tmpdir=FOLDER");
+    }
   }
 
-  /** Returns the process's controlling terminal, even if standard input is redirected. */
-  static Optional<Terminal> controlling() {
-    return open(Redirect.from(new File("/dev/tty")));
+  /** Returns the terminal of any standard stream, for a command that only follows its size. */
+  static Optional<Terminal> ofAnyStream() {
+    try {
+      return firstOf(0, 1, 2);
+    } catch (LinkageError noNativeLibrary) {
+      return Optional.empty();
+    }
+  }
+
+  private static Optional<Terminal> firstOf(Integer... descriptors) {
+    return Stream.of(descriptors)
+        .filter(it -> CLibrary.isatty(it) == 1)
+        .findFirst()
+        .map(Terminal::new);
   }
 
   /** Empty if the terminal reports no size, as on a serial line. */
   Optional<TerminalSize> size() {
-    return stty(device, "size")
-        .map(SIZE::matcher)
-        .filter(Matcher::matches)
-        .map(
-            size ->
-                TerminalSize.newBuilder()
-                    .setRows(Integer.parseInt(size.group(1)))
-                    .setColumns(Integer.parseInt(size.group(2)))
-                    .build());
+    var size = new WinSize();
+    CLibrary.ioctl(descriptor, CLibrary.TIOCGWINSZ, size);
+    if (size.ws_row <= 0 || size.ws_col <= 0) return Optional.empty();
+    return Optional.of(
+        TerminalSize.newBuilder().setRows(size.ws_row).setColumns(size.ws_col).build());
+  }
+
+  void onResize(Runnable action) {
+    Signals.register("WINCH", action);
   }
 
   /** Enters raw mode, which passes on every key, even Ctrl-C, until restored or the JVM exits. */
   synchronized void makeRaw() {
     Runtime.getRuntime().addShutdownHook(new Thread(this::restore));
-    raw = true;
-    if (stty(device, "raw", "-echo", "-iexten").isEmpty())
-      throw new CommandException(ExitCode.FAILED, "stty cannot put the terminal into raw mode");
+    settingsToRestore = settings();
+    Termios raw = settings();
+    // No processing of input or output, no echo, line editing or signals, and reads of any length.
+    raw.c_iflag = 0;
+    raw.c_oflag = 0;
+    raw.c_lflag = 0;
+    raw.c_cc[VMIN] = 1;
+    raw.c_cc[VTIME] = 0;
+    if (!apply(raw))
+      throw new CommandException(ExitCode.FAILED, "cannot put the terminal into raw mode");
   }
 
   synchronized void restore() {
-    if (raw) raw = stty(device, savedSettings).isEmpty();
+    if (settingsToRestore != null && apply(settingsToRestore)) settingsToRestore = null;
   }
 
-  /** Handles SIGWINCH, by reflection: javac's warning about sun.misc cannot be suppressed. */
-  void onResize(Runnable action) {
-    try {
-      Class<?> signal = Class.forName("sun.misc.Signal");
-      Class<?> handler = Class.forName("sun.misc.SignalHandler");
-      InvocationHandler call =
-          (self, method, arguments) -> {
-            if (method.getDeclaringClass().equals(Object.class))
-              return method.invoke(action, arguments);
-            action.run();
-            return null;
-          };
-      signal
-          .getMethod("handle", signal, handler)
-          .invoke(
-              null,
-              signal.getConstructor(String.class).newInstance("WINCH"),
-              Proxy.newProxyInstance(
-                  Terminal.class.getClassLoader(), new Class<?>[] {handler}, call));
-    } catch (ReflectiveOperationException e) {
-      throw new CommandException(
-          ExitCode.FAILED, "this Java cannot follow the terminal's size: " + e);
-    }
+  private Termios settings() {
+    var settings = new Termios();
+    if (CLibrary.tcgetattr(descriptor, settings) == 0) return settings;
+    throw new CommandException(ExitCode.FAILED, "cannot read the terminal's settings");
   }
 
-  private static Optional<Terminal> open(Redirect device) {
-    return stty(device, "-g").map(savedSettings -> new Terminal(device, savedSettings));
-  }
-
-  private static Optional<String> stty(Redirect device, String... arguments) {
-    List<String> line = Stream.concat(Stream.of("stty"), Stream.of(arguments)).toList();
-    try {
-      Process stty =
-          new ProcessBuilder(line).redirectInput(device).redirectError(Redirect.DISCARD).start();
-      String output = new String(stty.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
-      return stty.onExit().join().exitValue() == 0 ? Optional.of(output.strip()) : Optional.empty();
-    } catch (IOException noTerminal) {
-      return Optional.empty();
-    }
+  private boolean apply(Termios settings) {
+    return CLibrary.tcsetattr(descriptor, CLibrary.TCSADRAIN, settings) == 0;
   }
 }
