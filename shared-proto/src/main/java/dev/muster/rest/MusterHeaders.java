@@ -24,9 +24,7 @@ public final class MusterHeaders {
 
   private MusterHeaders() {}
 
-  /**
-   * An id for the client's connection, which also works for requests forwarded by another manager.
-   */
+  /** An id for the client's connection, even if another manager forwarded the request. */
   public static String connectionId(HttpServerRequest request) {
     String forwarded = request.getHeader(CONNECTION);
     return Integer.toHexString(

@@ -8,10 +8,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * Prints and parses REST's JSON: protobuf's JSON mapping, on one line, with default values
- * included.
- */
+/** Prints and parses REST's JSON: protobuf's mapping, on one line, with default values. */
 public final class RestJson {
   private static final String ERROR_START = "{\"error\":";
   private static final JsonFormat.Printer INDENTED =

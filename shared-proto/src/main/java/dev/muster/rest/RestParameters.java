@@ -25,9 +25,7 @@ public final class RestParameters {
 
   private RestParameters() {}
 
-  /**
-   * Whether the field can be given as a parameter. A map takes one parameter per key: FIELD.KEY.
-   */
+  /** Whether the field can be a parameter. A map takes one parameter per key: FIELD.KEY. */
   static boolean supports(FieldDescriptor field) {
     if (BODY_ONLY.contains(field.getName())) return false;
     if (field.isRepeated()) return field.isMapField();

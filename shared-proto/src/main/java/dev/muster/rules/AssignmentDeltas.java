@@ -42,13 +42,9 @@ public final class AssignmentDeltas {
     for (int i = 0; i < additions.getDirectoryCount(); i++) {
       DirectoryEntry entry = additions.getDirectory(i);
       DirectoryEntry.Builder partialEntry = entry.toBuilder().clearEndpoints();
-      delta.putEndpoints(
-          entry.getService(),
-          lineup(
-                  earlierEndpoints.getOrDefault(entry.getService(), List.of()),
-                  entry.getEndpointsList(),
-                  partialEntry::addEndpoints)
-              .build());
+      List<Endpoint> before = earlierEndpoints.getOrDefault(entry.getService(), List.of());
+      var lineup = lineup(before, entry.getEndpointsList(), partialEntry::addEndpoints);
+      delta.putEndpoints(entry.getService(), lineup.build());
       additions.setDirectory(i, partialEntry);
     }
     return delta.setNews(additions).build();

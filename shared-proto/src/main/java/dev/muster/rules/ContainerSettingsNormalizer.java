@@ -36,8 +36,11 @@ public final class ContainerSettingsNormalizer {
 
   /** Accepts invalid settings too, and leaves their errors for validation to find. */
   public static ContainerSettings normalize(ContainerSettings given) {
-    ContainerSettings.Builder settings = given.toBuilder();
-    settings
+    var security = given.getSecurityOptList().stream().map(option -> securityOption(option));
+    var devices = given.getDevicesList().stream().map(ContainerSettingsNormalizer::device);
+    var requests = given.getDeviceRequestsList().stream().map(ContainerSettingsNormalizer::request);
+    var limits = given.getDeviceLimitsList().stream();
+    return given.toBuilder()
         .clearCapAdd()
         .addAllCapAdd(sorted(given.getCapAddList(), ContainerSettingsNormalizer::capability))
         .clearCapDrop()
@@ -48,11 +51,7 @@ public final class ContainerSettingsNormalizer {
         .addAllDeviceCgroupRules(sorted(given.getDeviceCgroupRulesList(), String::strip))
         // DNS servers and search domains keep their order, since a resolver tries them in turn.
         .clearDns()
-        .addAllDns(
-            given.getDnsList().stream()
-                .map(ContainerSettingsNormalizer::address)
-                .distinct()
-                .toList())
+        .addAllDns(given.getDnsList().stream().map(dns -> address(dns)).distinct().toList())
         .clearDnsSearch()
         .addAllDnsSearch(given.getDnsSearchList().stream().distinct().toList())
         .clearDnsOpt()
@@ -61,27 +60,14 @@ public final class ContainerSettingsNormalizer {
         .addAllExtraHosts(hosts(given.getExtraHostsList()))
         .clearSecurityOpt()
         .addAllSecurityOpt(
-            lastPerKey(
-                given.getSecurityOptList().stream()
-                    .map(ContainerSettingsNormalizer::securityOption),
-                option -> before(option.startsWith("label=") ? ':' : '=', option)))
+            lastPerKey(security, it -> before(it.startsWith("label=") ? ':' : '=', it)))
         .clearDevices()
-        .addAllDevices(
-            lastPerKey(
-                given.getDevicesList().stream().map(ContainerSettingsNormalizer::device),
-                Device::getTarget))
+        .addAllDevices(lastPerKey(devices, Device::getTarget))
         .clearDeviceRequests()
-        .addAllDeviceRequests(
-            given.getDeviceRequestsList().stream()
-                .map(ContainerSettingsNormalizer::request)
-                .distinct()
-                .toList())
+        .addAllDeviceRequests(requests.distinct().toList())
         .clearDeviceLimits()
-        .addAllDeviceLimits(
-            lastPerKey(
-                given.getDeviceLimitsList().stream(),
-                limit -> limit.getPath() + " " + limit.getKindValue()));
-    return settings.build();
+        .addAllDeviceLimits(lastPerKey(limits, it -> it.getPath() + " " + it.getKindValue()))
+        .build();
   }
 
   /** Lists the settings that no engine would accept. Empty if the settings may be deployed. */

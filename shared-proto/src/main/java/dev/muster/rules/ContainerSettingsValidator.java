@@ -1,5 +1,8 @@
 package dev.muster.rules;
 
+import static dev.muster.rules.ContainerSettingsNormalizer.before;
+import static dev.muster.rules.ContainerSettingsNormalizer.ipAddress;
+
 import dev.muster.api.v1.ContainerSettings;
 import dev.muster.api.v1.Device;
 import dev.muster.api.v1.DeviceLimit;
@@ -7,17 +10,17 @@ import dev.muster.api.v1.DeviceLimitKind;
 import dev.muster.api.v1.DeviceRequest;
 import dev.muster.api.v1.ExtraHost;
 import dev.muster.api.v1.Ulimit;
+import dev.muster.rules.ContainerSettingsNormalizer.FieldError;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
-/**
- * Finds the errors in container settings that {@link ContainerSettingsNormalizer} has normalized.
- */
+/** Finds the errors in settings that {@link ContainerSettingsNormalizer} has normalized. */
 final class ContainerSettingsValidator {
   private static final int MAX_HOSTNAME_LENGTH = 64;
   private static final Set<String> CAPABILITIES =
@@ -34,19 +37,21 @@ final class ContainerSettingsValidator {
           "as core cpu data fsize locks memlock msgqueue nice nofile nproc rss rtprio rttime sigpending stack");
   private static final Set<String> SECURITY_OPTIONS =
       words("apparmor label no-new-privileges seccomp systempaths writable-cgroups");
-  private static final Pattern WORD = Pattern.compile("[^\\s\\p{Cc}]+");
-  private static final Pattern DEVICE_RULE =
-      Pattern.compile("[acb] (\\d+|\\*):(\\d+|\\*) [rwm]{1,3}");
+  private static final Predicate<String> WORD =
+      Pattern.compile("[^\\s\\p{Cc}]+").asMatchPredicate();
+  private static final Predicate<String> DEVICE_RULE =
+      Pattern.compile("[acb] (\\d+|\\*):(\\d+|\\*) [rwm]{1,3}").asMatchPredicate();
+  private static final Pattern CPU_LIST = Pattern.compile("(?:\\d++(?:-\\d++)?+(?:,(?=\\d)|$))*+");
   private static final Pattern CDI_NAME = Pattern.compile("[\\w.-]+/[\\w.-]+=[\\w.:-]+");
 
   private final ContainerSettings settings;
-  private final List<ContainerSettingsNormalizer.FieldError> errors = new ArrayList<>();
+  private final List<FieldError> errors = new ArrayList<>();
 
   ContainerSettingsValidator(ContainerSettings settings) {
     this.settings = settings;
   }
 
-  List<ContainerSettingsNormalizer.FieldError> validate() {
+  List<FieldError> validate() {
     checkProcess();
     checkNames();
     checkNamespaces();
@@ -58,26 +63,20 @@ final class ContainerSettingsValidator {
   private void checkProcess() {
     String folder = settings.getWorkingDir();
     check("working_dir", folder.isEmpty() || folder.startsWith("/"), folder, "an absolute path");
-    for (String name : settings.getCapAddList()) {
-      check("cap_add", CAPABILITIES.contains(name), name, "a capability such as NET_ADMIN");
-    }
-    for (String name : settings.getCapDropList()) {
-      check("cap_drop", CAPABILITIES.contains(name), name, "a capability such as NET_ADMIN");
-    }
-    for (String option : settings.getSecurityOptList()) {
-      String name = ContainerSettingsNormalizer.before('=', option);
-      boolean known =
-          SECURITY_OPTIONS.contains(name)
-              && (option.contains("=") || name.equals("writable-cgroups"));
-      check(
-          "security_opt",
-          known,
-          option,
-          "NAME=value with one of " + String.join(", ", SECURITY_OPTIONS));
-    }
-    checkEachWord("group_add", settings.getGroupAddList(), "a group");
-    checkEachWord("sysctls", settings.getSysctlsMap().keySet(), "a kernel parameter's name");
+    String capability = "a capability such as NET_ADMIN";
+    checkEach("cap_add", settings.getCapAddList(), CAPABILITIES::contains, capability);
+    checkEach("cap_drop", settings.getCapDropList(), CAPABILITIES::contains, capability);
+    String option = "NAME=value with one of " + String.join(", ", SECURITY_OPTIONS);
+    checkEach("security_opt", settings.getSecurityOptList(), this::isSecurityOption, option);
+    checkEach("group_add", settings.getGroupAddList(), WORD, "a group");
+    checkEach("sysctls", settings.getSysctlsMap().keySet(), WORD, "a kernel parameter's name");
     settings.getUlimitsMap().forEach(this::checkUlimit);
+  }
+
+  private boolean isSecurityOption(String option) {
+    String name = before('=', option);
+    return SECURITY_OPTIONS.contains(name)
+        && (option.contains("=") || name.equals("writable-cgroups"));
   }
 
   private void checkUlimit(String name, Ulimit limit) {
@@ -94,58 +93,41 @@ final class ContainerSettingsValidator {
     TemplateExpander.findError(hostname)
         .ifPresentOrElse(
             cause -> addError("hostname", cause),
-            () -> hostname("hostname", TemplateExpander.stripPlaceholders(hostname)));
-    hostname("domainname", settings.getDomainname());
-    for (String server : settings.getDnsList()) {
-      check(
-          "dns",
-          ContainerSettingsNormalizer.ipAddress(server).isPresent(),
-          server,
-          "an IP address");
-    }
-    checkEachWord("dns_search", settings.getDnsSearchList(), "a domain");
-    checkEachWord("dns_opt", settings.getDnsOptList(), "an option such as ndots:2");
+            () -> checkHostname("hostname", TemplateExpander.stripPlaceholders(hostname)));
+    checkHostname("domainname", settings.getDomainname());
+    checkEach("dns", settings.getDnsList(), dns -> ipAddress(dns).isPresent(), "an IP address");
+    checkEach("dns_search", settings.getDnsSearchList(), WORD, "a domain");
+    checkEach("dns_opt", settings.getDnsOptList(), WORD, "an option such as ndots:2");
     for (ExtraHost host : settings.getExtraHostsList()) {
       String name = host.getName();
       String address = host.getAddress();
-      check(
-          "extra_hosts",
-          !name.isBlank() && !name.matches("(?s).*[:=\\p{Cc}].*"),
-          name,
-          "a host name");
-      check(
-          "extra_hosts",
-          address.equals("host-gateway")
-              || ContainerSettingsNormalizer.ipAddress(address).isPresent(),
-          address,
-          "an IP address or host-gateway");
+      boolean isName = !name.isBlank() && !name.matches("(?s).*[:=\\p{Cc}].*");
+      boolean isAddress = address.equals("host-gateway") || ipAddress(address).isPresent();
+      check("extra_hosts", isName, name, "a host name");
+      check("extra_hosts", isAddress, address, "an IP address or host-gateway");
     }
   }
 
-  private void hostname(String field, String name) {
+  private void checkHostname(String field, String name) {
     boolean fits = name.getBytes(StandardCharsets.UTF_8).length <= MAX_HOSTNAME_LENGTH;
-    check(
-        field,
-        fits && name.chars().noneMatch(Character::isISOControl),
-        name,
-        "a name of at most " + MAX_HOSTNAME_LENGTH + " characters");
+    boolean valid = fits && name.chars().noneMatch(Character::isISOControl);
+    check(field, valid, name, "a name of at most " + MAX_HOSTNAME_LENGTH + " characters");
   }
 
   private void checkNamespaces() {
-    mode("pid", settings.getPid(), "host");
-    mode("uts", settings.getUts(), "host");
-    mode("userns_mode", settings.getUsernsMode(), "host");
-    mode("cgroup", settings.getCgroup(), "host", "private");
-    mode("ipc", settings.getIpc(), "host", "none", "private", "shareable");
+    checkMode("pid", settings.getPid(), "host");
+    checkMode("uts", settings.getUts(), "host");
+    checkMode("userns_mode", settings.getUsernsMode(), "host");
+    checkMode("cgroup", settings.getCgroup(), "host", "private");
+    checkMode("ipc", settings.getIpc(), "host", "none", "private", "shareable");
   }
 
-  private void mode(String field, String mode, String... known) {
+  private void checkMode(String field, String mode, String... known) {
     if (mode.startsWith("service:") || mode.startsWith("container:")) {
+      String advice = "use 'host', and constrain both to one node";
       addError(
           field,
-          "'"
-              + mode
-              + "' is not supported, as the two may run on different nodes; use 'host', and constrain both to one node");
+          "'" + mode + "' is not supported, as the two may run on different nodes; " + advice);
     } else {
       check(
           field, mode.isEmpty() || List.of(known).contains(mode), mode, String.join(" or ", known));
@@ -158,19 +140,11 @@ final class ContainerSettingsValidator {
       for (String path : new TreeSet<>(List.of(device.getSource(), device.getTarget()))) {
         check("devices", path.startsWith("/"), path, "an absolute path");
       }
-      check(
-          "devices",
-          device.getPermissions().matches("[rwm]{1,3}"),
-          device.getPermissions(),
-          "made of r, w and m");
+      String permissions = device.getPermissions();
+      check("devices", permissions.matches("[rwm]{1,3}"), permissions, "made of r, w and m");
     }
-    for (String rule : settings.getDeviceCgroupRulesList()) {
-      check(
-          "device_cgroup_rules",
-          DEVICE_RULE.matcher(rule).matches(),
-          rule,
-          "a rule such as 'c 1:3 mr'");
-    }
+    List<String> rules = settings.getDeviceCgroupRulesList();
+    checkEach("device_cgroup_rules", rules, DEVICE_RULE, "a rule such as 'c 1:3 mr'");
     for (DeviceRequest request : settings.getDeviceRequestsList()) {
       if (request.getCapabilitiesCount() == 0)
         addError("device_requests", "name a capability such as gpu");
@@ -189,11 +163,7 @@ final class ContainerSettingsValidator {
 
   private void checkAmounts() {
     String cpus = settings.getCpuset();
-    check(
-        "cpuset",
-        cpus.matches("(?:\\d++(?:-\\d++)?+(?:,(?=\\d)|$))*+"),
-        cpus,
-        "a list such as 0-3,6");
+    check("cpuset", CPU_LIST.matcher(cpus).matches(), cpus, "a list such as 0-3,6");
     checkRange("shm_bytes", settings.getShmBytes(), 0, Long.MAX_VALUE);
     checkRange("pids_limit", settings.getPidsLimit(), -1, Long.MAX_VALUE);
     checkRange("cpu_shares", settings.getCpuShares(), 0, Long.MAX_VALUE);
@@ -213,8 +183,9 @@ final class ContainerSettingsValidator {
     check(field, amount >= min && amount <= max, Long.toString(amount), expected);
   }
 
-  private void checkEachWord(String field, Collection<String> texts, String expected) {
-    texts.forEach(text -> check(field, WORD.matcher(text).matches(), text, expected));
+  private void checkEach(
+      String field, Collection<String> texts, Predicate<String> valid, String expected) {
+    texts.forEach(text -> check(field, valid.test(text), text, expected));
   }
 
   private void check(String field, boolean valid, String text, String expected) {
@@ -222,7 +193,7 @@ final class ContainerSettingsValidator {
   }
 
   private void addError(String field, String cause) {
-    errors.add(new ContainerSettingsNormalizer.FieldError(field, cause));
+    errors.add(new FieldError(field, cause));
   }
 
   private static Set<String> words(String text) {

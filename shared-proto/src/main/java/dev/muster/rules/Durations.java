@@ -15,9 +15,7 @@ public final class Durations {
 
   private Durations() {}
 
-  /**
-   * Parses "10s", "1m30s", "1.5h" or "0". Empty for anything else, including negative durations.
-   */
+  /** Parses "10s", "1m30s", "1.5h" or "0". Empty for anything else, such as "-1s". */
   public static Optional<Duration> parse(String text) {
     if (text.equals("0")) return Optional.of(Duration.ZERO);
     Matcher part = PART.matcher(text);

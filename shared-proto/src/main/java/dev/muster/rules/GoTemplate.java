@@ -2,6 +2,7 @@ package dev.muster.rules;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.muster.rules.TemplateExpander.Values;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -14,18 +15,18 @@ import java.util.regex.Pattern;
 
 /** Expands one string, using the subset of Go's template syntax that stack files need. */
 final class GoTemplate {
-  private static final Map<String, Function<TemplateExpander.Values, String>> FIELDS =
+  private static final Map<String, Function<Values, String>> FIELDS =
       new TreeMap<>(
           Map.of(
-              ".Service.ID", TemplateExpander.Values::serviceId,
-              ".Service.Name", TemplateExpander.Values::serviceName,
-              ".Task.ID", TemplateExpander.Values::taskId,
-              ".Task.Name", TemplateExpander.Values::taskName,
-              ".Task.Slot", TemplateExpander.Values::slot,
-              ".Node.ID", TemplateExpander.Values::nodeId,
-              ".Node.Hostname", TemplateExpander.Values::nodeHostname,
-              ".Node.Platform.OS", TemplateExpander.Values::os,
-              ".Node.Platform.Architecture", TemplateExpander.Values::architecture));
+              ".Service.ID", Values::serviceId,
+              ".Service.Name", Values::serviceName,
+              ".Task.ID", Values::taskId,
+              ".Task.Name", Values::taskName,
+              ".Task.Slot", Values::slot,
+              ".Node.ID", Values::nodeId,
+              ".Node.Hostname", Values::nodeHostname,
+              ".Node.Platform.OS", Values::os,
+              ".Node.Platform.Architecture", Values::architecture));
   private static final String QUOTED = "(?:\"[^\"\\\\]{0,1024}+\"|`[^`]{0,1024}+`)";
   private static final Pattern ACTION =
       Pattern.compile("\\{\\{(-\\s)?(\\s*+" + QUOTED + "\\s*?|[^{}]*?)(\\s-)?}}");
@@ -45,16 +46,16 @@ final class GoTemplate {
     OVER
   }
 
-  private final TemplateExpander.Values values;
+  private final Values values;
   private final StringBuilder output = new StringBuilder();
   private final Deque<Branch> branches = new ArrayDeque<>();
 
-  private GoTemplate(TemplateExpander.Values values) {
+  private GoTemplate(Values values) {
     this.values = values;
   }
 
   /** Throws an {@link IllegalArgumentException} for unsupported syntax, whatever the values are. */
-  static String expand(String text, TemplateExpander.Values values) {
+  static String expand(String text, Values values) {
     return text.contains("{{") ? new GoTemplate(values).expand(text) : text;
   }
 
@@ -119,7 +120,7 @@ final class GoTemplate {
   private String value(String expression) {
     // A quoted string expands to itself, which is how Swarm's users write literal braces.
     if (expression.matches(QUOTED)) return expression.substring(1, expression.length() - 1);
-    Function<TemplateExpander.Values, String> field = FIELDS.get(expression);
+    Function<Values, String> field = FIELDS.get(expression);
     if (field != null) return field.apply(values);
     Matcher label = LABEL.matcher(expression);
     if (!label.matches()) throw unknown(expression);

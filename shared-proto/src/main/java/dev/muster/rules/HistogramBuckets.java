@@ -3,9 +3,7 @@ package dev.muster.rules;
 import java.time.Duration;
 import java.util.stream.LongStream;
 
-/**
- * Bucket bounds for latency histograms. There are few, since each is a time series on every node.
- */
+/** Bounds for latency histograms. There are few, since each is a time series on every node. */
 public final class HistogramBuckets {
   private HistogramBuckets() {}
 

@@ -3,9 +3,7 @@ package dev.muster.rules;
 import java.util.Optional;
 import java.util.Set;
 
-/**
- * The labels that Muster reads from specs, or sets on the containers and networks that it creates.
- */
+/** The labels that Muster reads from specs, or sets on its containers and networks. */
 public final class MusterLabels {
   public static final String PREFIX = "muster.";
 
@@ -28,7 +26,7 @@ public final class MusterLabels {
   public static final String DATA = "muster.data";
 
   /** A value of {@link #DATA}: every node sees the same data, which must still have one writer. */
-  public static final String DATA_SHARED = "shared";
+  private static final String DATA_SHARED = "shared";
 
   /**
    * A value of {@link #DATA}: a task may start anywhere at any time, on empty data or beside
@@ -36,10 +34,7 @@ public final class MusterLabels {
    */
   public static final String DATA_DISPOSABLE = "disposable";
 
-  /**
-   * Set by users, to "true": deploy even if the registry does not have, or refuses, the image for
-   * now.
-   */
+  /** Set by users, to "true": deploy even if the registry lacks or refuses the image for now. */
   public static final String WAIT_FOR_IMAGE = "muster.wait-for-image";
 
   private MusterLabels() {}
@@ -65,7 +60,7 @@ public final class MusterLabels {
     };
   }
 
-  private static Optional<String> errorUnless(boolean valid, String validate) {
-    return valid ? Optional.empty() : Optional.of(validate);
+  private static Optional<String> errorUnless(boolean valid, String error) {
+    return valid ? Optional.empty() : Optional.of(error);
   }
 }

@@ -14,9 +14,7 @@ public final class OverlayConstants {
    */
   public static final int DNS_SERVER_PORT = 7353;
 
-  /**
-   * The first VXLAN id. It is high because Swarm, which uses the same port, starts with low ids.
-   */
+  /** The first VXLAN id. It is high because Swarm, on the same port, starts with low ids. */
   public static final int FIRST_VNI = 1 << 20;
 
   public static final int END_OF_VNIS = 1 << 24;

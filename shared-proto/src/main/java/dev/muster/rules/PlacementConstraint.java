@@ -63,9 +63,7 @@ public record PlacementConstraint(String key, boolean equal, String value) {
         .map(prefix -> prefix + key.substring(prefix.length()));
   }
 
-  /**
-   * Whether a node with this value for the key satisfies the constraint. Ignores case, like Swarm.
-   */
+  /** Whether a node with this value for the key satisfies it. Ignores case, like Swarm. */
   public boolean isSatisfiedBy(String actual) {
     boolean same =
         switch (key) {
@@ -85,14 +83,7 @@ public record PlacementConstraint(String key, boolean equal, String value) {
 
   private static IllegalArgumentException unknown(String key) {
     return new IllegalArgumentException(
-        "'"
-            + key
-            + "' is not something that a node has; there is "
-            + String.join(", ", KEYS)
-            + ", "
-            + NODE_LABELS
-            + "NAME and "
-            + ENGINE_LABELS
-            + "NAME");
+        "'%s' is not something that a node has; there is %s, %sNAME and %sNAME"
+            .formatted(key, String.join(", ", KEYS), NODE_LABELS, ENGINE_LABELS));
   }
 }

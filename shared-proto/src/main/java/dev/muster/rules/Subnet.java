@@ -31,10 +31,7 @@ public record Subnet(long first, int prefix) {
     return subnet;
   }
 
-  /**
-   * Parses any CIDR range or a single address. Throws an {@link IllegalArgumentException}
-   * otherwise.
-   */
+  /** Parses any CIDR range or one address, or throws an {@link IllegalArgumentException}. */
   public static Subnet ofRange(String text) {
     String[] parts = text.split("/", 2);
     Optional<Long> address = address(parts[0]);
@@ -75,9 +72,7 @@ public record Subnet(long first, int prefix) {
     return address >= first && address < first + size();
   }
 
-  /**
-   * Whether the address is a usable host address: in the range, and neither its first nor its last.
-   */
+  /** Whether a host may have the address: in the range, and neither its first nor its last. */
   public boolean isHostAddress(long address) {
     return address > first && address < first + size() - 1;
   }

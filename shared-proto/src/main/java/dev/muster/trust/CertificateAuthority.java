@@ -123,21 +123,18 @@ public final class CertificateAuthority {
           role == CertificateRole.MANAGER
               ? new KeyPurposeId[] {KeyPurposeId.id_kp_clientAuth, KeyPurposeId.id_kp_serverAuth}
               : new KeyPurposeId[] {KeyPurposeId.id_kp_clientAuth};
+      var keyId =
+          new JcaX509ExtensionUtils()
+              .createAuthorityKeyIdentifier(own.certificate().getPublicKey());
       X509v3CertificateBuilder builder =
           builder(name, subject, key, lifetime)
               .addExtension(Extension.basicConstraints, true, new BasicConstraints(false))
               .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature))
               .addExtension(Extension.extendedKeyUsage, false, new ExtendedKeyUsage(purposes))
-              .addExtension(
-                  Extension.authorityKeyIdentifier,
-                  false,
-                  new JcaX509ExtensionUtils()
-                      .createAuthorityKeyIdentifier(own.certificate().getPublicKey()));
+              .addExtension(Extension.authorityKeyIdentifier, false, keyId);
       if (!hosts.isEmpty()) {
-        var names =
-            new GeneralNames(
-                hosts.stream().map(CertificateAuthority::hostName).toArray(GeneralName[]::new));
-        builder.addExtension(Extension.subjectAlternativeName, false, names);
+        var names = hosts.stream().map(CertificateAuthority::hostName).toArray(GeneralName[]::new);
+        builder.addExtension(Extension.subjectAlternativeName, false, new GeneralNames(names));
       }
       return sign(builder, own.key());
     } catch (GeneralSecurityException | OperatorCreationException | IOException e) {
@@ -155,17 +152,12 @@ public final class CertificateAuthority {
       X500Name issuer, X500Name subject, PublicKey key, Duration lifetime)
       throws GeneralSecurityException, IOException {
     Instant now = Instant.now();
-    return new JcaX509v3CertificateBuilder(
-            issuer,
-            new BigInteger(127, RANDOM),
-            Date.from(now.minus(BACKDATING)),
-            Date.from(now.plus(lifetime)),
-            subject,
-            key)
-        .addExtension(
-            Extension.subjectKeyIdentifier,
-            false,
-            new JcaX509ExtensionUtils().createSubjectKeyIdentifier(key));
+    Date start = Date.from(now.minus(BACKDATING));
+    Date end = Date.from(now.plus(lifetime));
+    var serial = new BigInteger(127, RANDOM);
+    var keyId = new JcaX509ExtensionUtils().createSubjectKeyIdentifier(key);
+    return new JcaX509v3CertificateBuilder(issuer, serial, start, end, subject, key)
+        .addExtension(Extension.subjectKeyIdentifier, false, keyId);
   }
 
   private static X509Certificate sign(X509v3CertificateBuilder builder, PrivateKey key)

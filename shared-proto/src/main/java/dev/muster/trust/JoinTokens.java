@@ -24,9 +24,7 @@ public final class JoinTokens {
     return PREFIX + body + "-" + checksum(body);
   }
 
-  /**
-   * Throws an {@link IllegalArgumentException} for a bad token. The message never quotes the token.
-   */
+  /** For a bad token, throws an {@link IllegalArgumentException} that does not quote it. */
   public static Token decode(String text) {
     Matcher parts = SYNTAX.matcher(text.strip());
     if (!text.strip().startsWith(PREFIX))

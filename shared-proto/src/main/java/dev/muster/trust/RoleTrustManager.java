@@ -1,11 +1,8 @@
 package dev.muster.trust;
 
-import java.net.Socket;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.Set;
-import javax.net.ssl.SSLEngine;
-import javax.net.ssl.X509ExtendedTrustManager;
 import javax.net.ssl.X509TrustManager;
 
 /**
@@ -13,7 +10,7 @@ import javax.net.ssl.X509TrustManager;
  * names are not checked: addresses change, and a name check would not stop a node from posing as a
  * manager.
  */
-public final class RoleTrustManager extends X509ExtendedTrustManager {
+public final class RoleTrustManager extends ChainOnlyTrustManager {
   private final X509TrustManager authority;
   private final Set<CertificateRole> roles;
 
@@ -32,30 +29,6 @@ public final class RoleTrustManager extends X509ExtendedTrustManager {
   public void checkServerTrusted(X509Certificate[] chain, String type) throws CertificateException {
     authority.checkServerTrusted(chain, type);
     checkRole(chain[0]);
-  }
-
-  @Override
-  public void checkClientTrusted(X509Certificate[] chain, String type, Socket socket)
-      throws CertificateException {
-    checkClientTrusted(chain, type);
-  }
-
-  @Override
-  public void checkServerTrusted(X509Certificate[] chain, String type, Socket socket)
-      throws CertificateException {
-    checkServerTrusted(chain, type);
-  }
-
-  @Override
-  public void checkClientTrusted(X509Certificate[] chain, String type, SSLEngine engine)
-      throws CertificateException {
-    checkClientTrusted(chain, type);
-  }
-
-  @Override
-  public void checkServerTrusted(X509Certificate[] chain, String type, SSLEngine engine)
-      throws CertificateException {
-    checkServerTrusted(chain, type);
   }
 
   @Override

@@ -15,9 +15,7 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
 
-/**
- * A certificate and its private key, with the certificate of the authority that the holder trusts.
- */
+/** A certificate and its private key, with the certificate of the trusted authority. */
 public record TlsCredentials(
     X509Certificate authority, X509Certificate certificate, PrivateKey key) {
   private static final char[] NO_PASSWORD = {};
@@ -69,10 +67,8 @@ public record TlsCredentials(
   public SSLContext contextForManagers() {
     try {
       var context = SSLContext.getInstance("TLS");
-      context.init(
-          keyManagers().getKeyManagers(),
-          new RoleTrustManager[] {trustManager(CertificateRole.MANAGER)},
-          null);
+      var trust = new RoleTrustManager[] {trustManager(CertificateRole.MANAGER)};
+      context.init(keyManagers().getKeyManagers(), trust, null);
       return context;
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException("cannot set up TLS: " + e.getMessage(), e);
