@@ -1,17 +1,20 @@
 package dev.muster.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.muster.cli.format.TerminalEscaper;
+import java.io.Console;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.io.PrintWriter;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * The environment variables, standard streams and clock that a command runs with. Printed text is
@@ -37,9 +40,26 @@ public record CommandEnvironment(
         InstantSource.system());
   }
 
+  public Instant now() {
+    return clock.instant();
+  }
+
+  /** Returns the variable's value, which is empty if it is unset. */
+  public String variable(String name) {
+    return variables.getOrDefault(name, "");
+  }
+
+  public Path home() {
+    return folder("MUSTER_HOME", ".muster");
+  }
+
+  public Path dockerConfigFolder() {
+    return folder("DOCKER_CONFIG", ".docker");
+  }
+
   /** Returns the folder that the variable names or, if that is unset, {@code ~/inHome}. */
-  public Path folder(String variable, String inHome) {
-    String value = variables.getOrDefault(variable, "");
+  private Path folder(String variable, String inHome) {
+    String value = variable(variable);
     if (!value.isEmpty()) return Path.of(value);
     return Path.of(variables.getOrDefault("HOME", System.getProperty("user.home")), inHome);
   }
@@ -47,12 +67,9 @@ public record CommandEnvironment(
   /** Writes data, and a line end, to standard output. */
   public void print(String text) {
     try {
-      out.write((TerminalEscaper.escape(text) + "\n").getBytes(StandardCharsets.UTF_8));
+      out.write((TerminalEscaper.escape(text) + "\n").getBytes(UTF_8));
     } catch (IOException e) {
-      // The reader closed the pipe, as head does. That needs no error message.
-      boolean brokenPipe = "Broken pipe".equals(e.getMessage());
-      throw new CommandException(
-          ExitCode.FAILED, brokenPipe ? "" : "cannot write the output: " + e.getMessage());
+      throw CommandException.cannotWriteOutput(e);
     }
   }
 
@@ -64,16 +81,22 @@ public record CommandEnvironment(
   /** Writes to standard error without escaping. The caller must escape any untrusted text. */
   public void writeErr(String frame) {
     try {
-      err.write(frame.getBytes(StandardCharsets.UTF_8));
+      err.write(frame.getBytes(UTF_8));
     } catch (IOException ignored) {
       // There is nowhere left to report this, and the exit code still gives the outcome.
     }
   }
 
-  PrintWriter helpWriter() {
-    return new PrintWriter(out, true, StandardCharsets.UTF_8);
+  /** Asks for a secret without echoing it. Empty if there is no terminal to ask on. */
+  @SuppressWarnings("SystemConsoleNull") // A newer Java gives a console that reads nothing instead.
+  public Optional<String> askSecret(String prompt) {
+    Console console = System.console();
+    if (console == null) return Optional.empty();
+    char[] typed = console.readPassword("%s", prompt);
+    return Optional.of(typed == null ? "" : new String(typed));
   }
 
+  // JLine could tell too, but every command would then wait for its native library to be unpacked.
   @SuppressWarnings("SystemConsoleNull") // Console.isTerminal is not in Java 17.
   private static boolean errIsTerminal() {
     try {

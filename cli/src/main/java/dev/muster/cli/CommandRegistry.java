@@ -61,7 +61,7 @@ final class CommandRegistry {
           new Entry(PROCESSES, "reaper", "dev.muster.cli.server.ReaperCommand"),
           new Entry(PROCESSES, "agent", "dev.muster.cli.server.AgentCommand"),
           new Entry(CLIENT, "context", "dev.muster.cli.cluster.ContextCommand"),
-          new Entry(CLIENT, "completion", "dev.muster.cli.CompletionCommand"));
+          new Entry(CLIENT, "completion", "dev.muster.cli.Main$Completion"));
 
   private CommandRegistry() {}
 
@@ -80,13 +80,11 @@ final class CommandRegistry {
   private static String listByGroup(Help help) {
     Map<String, Map<String, Help>> groups = new LinkedHashMap<>();
     for (Entry entry : ALL) {
-      Map<String, Help> group =
-          groups.computeIfAbsent(entry.group(), heading -> new LinkedHashMap<>());
-      help.subcommands()
-          .forEach(
-              (names, command) -> {
-                if (command.commandSpec().name().equals(entry.name())) group.put(names, command);
-              });
+      var group = groups.computeIfAbsent(entry.group(), heading -> new LinkedHashMap<>());
+      for (var command : help.subcommands().entrySet()) {
+        if (command.getValue().commandSpec().name().equals(entry.name()))
+          group.put(command.getKey(), command.getValue());
+      }
     }
     var text = new StringBuilder();
     groups.forEach(
@@ -115,13 +113,10 @@ final class CommandRegistry {
               .description("Show this help.")
               .build());
     }
-    command
-        .subcommands()
-        .values()
-        .forEach(subcommand -> addHelpOption(subcommand.getCommandSpec()));
+    for (CommandLine child : command.subcommands().values()) addHelpOption(child.getCommandSpec());
   }
 
-  /** Passes the {@link CommandEnvironment} to each class whose constructor takes one. */
+  /** Passes the {@link CommandEnvironment} to each command, and each converter that takes one. */
   private record EnvironmentFactory(CommandEnvironment environment) implements IFactory {
     @Override
     public <K> K create(Class<K> type) throws Exception {
@@ -130,7 +125,9 @@ final class CommandRegistry {
         constructor.setAccessible(true);
         return constructor.newInstance(environment);
       } catch (NoSuchMethodException e) {
-        return CommandLine.defaultFactory().create(type);
+        K created = CommandLine.defaultFactory().create(type);
+        if (created instanceof MusterCommand command) command.environment = environment;
+        return created;
       }
     }
   }

@@ -1,6 +1,15 @@
 package dev.muster.cli;
 
-import java.util.Objects;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import java.io.PrintWriter;
+import java.security.GeneralSecurityException;
+import java.security.KeyPairGenerator;
+import javax.net.ssl.KeyManager;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManager;
+import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IVersionProvider;
@@ -39,7 +48,9 @@ public final class Main {
   Main() {}
 
   public static void main(String[] args) {
-    TlsWarmUp.start();
+    var warmUp = new Thread(Main::warmUpTls, "tls-warm-up");
+    warmUp.setDaemon(true);
+    warmUp.start();
     System.exit(run(CommandEnvironment.ofProcess(), args));
   }
 
@@ -48,7 +59,7 @@ public final class Main {
     var commandLine = new CommandLine(new Main());
     CommandRegistry.addTo(commandLine, args, environment);
     commandLine
-        .setOut(environment.helpWriter())
+        .setOut(new PrintWriter(environment.out(), true, UTF_8))
         .setExpandAtFiles(false)
         .setParameterExceptionHandler((error, arguments) -> handleUsageError(environment, error))
         .setExecutionExceptionHandler((cause, command, parsed) -> handleFailure(environment, cause))
@@ -65,14 +76,13 @@ public final class Main {
 
   private static int handleUsageError(CommandEnvironment environment, ParameterException error) {
     environment.printErr("error: " + error.getMessage());
-    if (error instanceof UnmatchedArgumentException unknown
-        && error.getCommandLine().getParent() == null
-        && unknown.getUnmatched().get(0).matches("stack|service")) {
-      environment.printErr(
-          "Leave that word out, as in 'muster deploy', 'muster ls' or 'muster rm --service'.");
-    } else if (error instanceof UnmatchedArgumentException unknown
-        && !unknown.getSuggestions().isEmpty()) {
-      environment.printErr("Did you mean '" + unknown.getSuggestions().get(0) + "'?");
+    if (error instanceof UnmatchedArgumentException unknown) {
+      boolean atTop = error.getCommandLine().getParent() == null;
+      if (atTop && unknown.getUnmatched().get(0).matches("stack|service"))
+        environment.printErr(
+            "Leave that word out, as in 'muster deploy', 'muster ls' or 'muster rm --service'.");
+      else if (!unknown.getSuggestions().isEmpty())
+        environment.printErr("Did you mean '" + unknown.getSuggestions().get(0) + "'?");
     }
     environment.printErr(
         "See '" + error.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
@@ -90,7 +100,34 @@ public final class Main {
     @Override
     public String[] getVersion() {
       String version = Main.class.getPackage().getImplementationVersion();
-      return new String[] {"muster " + Objects.requireNonNullElse(version, "(not packaged)")};
+      return new String[] {"muster " + requireNonNullElse(version, "(not packaged)")};
+    }
+  }
+
+  /** Shortens start-up by loading the JDK's TLS classes while the command line is being parsed. */
+  private static void warmUpTls() {
+    try {
+      SSLContext context = SSLContext.getInstance("TLS");
+      // Given null trust managers, the JDK would load every public CA certificate.
+      context.init(new KeyManager[0], new TrustManager[0], null);
+      context.createSSLEngine();
+      KeyPairGenerator.getInstance("X25519").generateKeyPair();
+      KeyPairGenerator.getInstance("EC").generateKeyPair();
+    } catch (GeneralSecurityException e) {
+      // A command that needs the missing algorithm will report the error itself.
+    }
+  }
+
+  @Command(
+      name = "completion",
+      description = "Print a script that completes commands and options, in bash and zsh.",
+      footer = {"  source <(muster completion)"})
+  static final class Completion extends MusterCommand implements Runnable {
+    @Override
+    public void run() {
+      var commandLine = new CommandLine(new Main());
+      CommandRegistry.addTo(commandLine, new String[0], environment);
+      environment.print(AutoComplete.bash("muster", commandLine).strip());
     }
   }
 }

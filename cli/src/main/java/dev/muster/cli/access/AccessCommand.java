@@ -1,15 +1,14 @@
 package dev.muster.cli.access;
 
+import static dev.muster.cli.CommandException.failure;
+import static dev.muster.cli.CommandException.unreachable;
+
 import dev.muster.api.v1.Credential;
-import dev.muster.api.v1.ListCredentialsRequest;
 import dev.muster.api.v1.ListCredentialsResponse;
 import dev.muster.api.v1.RevokeCredentialRequest;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
-import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.MusterCommand;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
@@ -35,39 +34,32 @@ import picocli.CommandLine.Parameters;
       AccessCommand.Revoke.class,
       AccessCommand.Recover.class
     },
-    footerHeading = "%nExamples:%n",
     footer = {
       "  muster access create ada --role admin",
       "  muster access ls",
       "  muster access revoke ada"
     })
-final class AccessCommand {
+final class AccessCommand extends MusterCommand {
   @Command(
       name = "ls",
       description = "List the credentials.",
       footer = {"  muster access ls", "  muster access ls --json"})
   static final class Ls extends ClientCommand {
-    Ls(CommandEnvironment environment) {
-      super(environment);
-    }
-
     @Override
-    protected void run(GatewayClient gateway) {
-      var request = ListCredentialsRequest.getDefaultInstance();
-      print(
-          gateway.call(
-              ApiRoute.LIST_CREDENTIALS, request, ListCredentialsResponse.getDefaultInstance()),
-          this::table);
+    protected void execute() {
+
+      var response =
+          gateway().get(ApiRoute.LIST_CREDENTIALS, ListCredentialsResponse.getDefaultInstance());
+      print(response, this::table);
     }
 
     private String table(ListCredentialsResponse response) {
-      var table = new TextTable("NAME", "ROLE", "EXPIRES", "NOTE");
-      for (Credential credential : response.getCredentialsList()) {
-        String expiry =
-            credential.hasExpireTime() ? HumanFormat.time(credential.getExpireTime()) : "";
-        table.add(credential.getName(), credential.getRole(), expiry, note(credential));
-      }
-      return table.toString();
+      return new TextTable<>(response.getCredentialsList())
+          .column("NAME", Credential::getName)
+          .column("ROLE", Credential::getRole)
+          .column("EXPIRES", it -> it.hasExpireTime() ? HumanFormat.time(it.getExpireTime()) : "")
+          .column("NOTE", this::note)
+          .toString();
     }
 
     private String note(Credential credential) {
@@ -75,12 +67,10 @@ final class AccessCommand {
         return "on each manager; copies from before %s are revoked"
             .formatted(HumanFormat.time(credential.getRevokeTime()));
       if (credential.getFounder()) return "on each manager";
-      return ProtoTimes.instant(credential.getExpireTime()).isBefore(environment.clock().instant())
-          ? "expired"
-          : "made by "
-              + credential.getCreator()
-              + " at "
-              + HumanFormat.time(credential.getCreateTime());
+      if (ProtoTimes.instant(credential.getExpireTime()).isBefore(environment.now()))
+        return "expired";
+      String created = HumanFormat.time(credential.getCreateTime());
+      return "made by " + credential.getCreator() + " at " + created;
     }
   }
 
@@ -94,26 +84,20 @@ final class AccessCommand {
   static final class Revoke extends ClientCommand {
     @Parameters(
         paramLabel = "NAME",
-        converter = ArgumentConverters.Name.class,
+        converter = NonBlank.class,
         description = "The credential's name.")
     private String name = "";
 
     @Option(names = "--force", description = "Even if it is the one that this command uses.")
     private boolean force;
 
-    Revoke(CommandEnvironment environment) {
-      super(environment);
-    }
-
     @Override
-    protected void run(GatewayClient gateway) {
+    protected void execute() {
       var request = RevokeCredentialRequest.newBuilder().setName(name).setForce(force).build();
-      print(
-          gateway.call(ApiRoute.REVOKE_CREDENTIAL, request, Credential.getDefaultInstance()),
-          revoked ->
-              revoked.getFounder()
-                  ? "Revoked every copy of admin. Run `muster access recover` on each manager."
-                  : "Revoked " + revoked.getName() + ".");
+      var response =
+          gateway().call(ApiRoute.REVOKE_CREDENTIAL, request, Credential.getDefaultInstance());
+      String admin = "Revoked every copy of admin. Run `muster access recover` on each manager.";
+      print(response, it -> it.getFounder() ? admin : "Revoked " + it.getName() + ".");
     }
   }
 
@@ -123,30 +107,19 @@ final class AccessCommand {
         "Give this manager's home a new `admin` credential, from the authority's key that lies there.",
         "It calls no gateway, and so works when every other credential is lost."
       },
-      footerHeading = "%nExamples:%n",
       footer = "  muster access recover")
-  static final class Recover implements Runnable {
-    private final CommandEnvironment environment;
-
-    Recover(CommandEnvironment environment) {
-      this.environment = environment;
-    }
-
+  static final class Recover extends MusterCommand implements Runnable {
     @Override
     public void run() {
-      Path tls = environment.folder("MUSTER_HOME", ".muster").resolve("tls");
+      Path tls = environment.home().resolve("tls");
       try {
         var authority = new CertificateAuthority(TlsCredentials.read(tls, "ca"));
-        Pem.write(
-            authority.issue(CertificateRole.ADMIN, CertificateAuthority.BUILT_IN_ADMIN, List.of()),
-            tls,
-            CertificateAuthority.BUILT_IN_ADMIN);
+        String admin = CertificateAuthority.BUILT_IN_ADMIN;
+        Pem.write(authority.issue(CertificateRole.ADMIN, admin, List.of()), tls, admin);
       } catch (NoSuchFileException e) {
-        throw new CommandException(
-            ExitCode.UNREACHABLE, "this is not a manager's home: " + e.getFile() + " is missing");
+        throw unreachable("this is not a manager's home: " + e.getFile() + " is missing");
       } catch (IOException e) {
-        throw new CommandException(
-            ExitCode.FAILED, "cannot make a credential in " + tls + ": " + e);
+        throw failure("cannot make a credential in " + tls + ": " + e);
       }
       environment.printErr("Made a new admin credential in " + tls + ".");
     }

@@ -1,14 +1,16 @@
 package dev.muster.cli.access;
 
+import static dev.muster.cli.CommandException.failure;
+import static dev.muster.cli.CommandException.usageError;
+
 import com.google.protobuf.ByteString;
 import dev.muster.api.v1.CreateCredentialRequest;
 import dev.muster.api.v1.IssuedCredential;
-import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
+import dev.muster.cli.client.ArgumentConverters.Timeout;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
@@ -61,23 +63,19 @@ final class AccessCreateCommand extends ClientCommand {
   @Option(
       names = "--lifetime",
       paramLabel = "DURATION",
-      converter = ArgumentConverters.Timeout.class,
+      converter = Timeout.class,
       description = "How long it can be used (default: 8760h, a year).")
   private @Nullable Duration lifetime;
 
   @Option(
       names = "--out",
       paramLabel = "FOLDER",
-      converter = ArgumentConverters.Name.class,
+      converter = NonBlank.class,
       description = "The folder to make, which must not exist (default: ./NAME).")
   private @Nullable String out;
 
-  AccessCreateCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   @Override
-  protected void run(GatewayClient gateway) {
+  protected void execute() {
     Path folder = Path.of(out == null ? name : out);
     KeyPair keys = Pem.newKeys();
     // Make the folder first, so that no credential is issued that cannot be saved.
@@ -85,22 +83,19 @@ final class AccessCreateCommand extends ClientCommand {
     IssuedCredential issued;
     try {
       issued =
-          gateway.call(
-              ApiRoute.CREATE_CREDENTIAL, request(keys), IssuedCredential.getDefaultInstance());
+          gateway()
+              .call(
+                  ApiRoute.CREATE_CREDENTIAL, request(keys), IssuedCredential.getDefaultInstance());
     } catch (CommandException failure) {
       deleteEmptyFolder(folder);
       throw failure;
     }
     writeCredential(folder, issued, keys.getPrivate());
-    print(
-        issued,
-        made ->
-            "Made the %s credential %s in %s. It lasts until %s."
-                .formatted(
-                    role.displayName(),
-                    name,
-                    folder,
-                    HumanFormat.time(made.getCredential().getExpireTime())));
+    String expiry = HumanFormat.time(issued.getCredential().getExpireTime());
+    String text =
+        "Made the %s credential %s in %s. It lasts until %s."
+            .formatted(role.displayName(), name, folder, expiry);
+    print(issued, made -> text);
   }
 
   private CreateCredentialRequest request(KeyPair keys) {
@@ -119,12 +114,11 @@ final class AccessCreateCommand extends ClientCommand {
           folder,
           PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
     } catch (FileAlreadyExistsException e) {
-      throw new CommandException(ExitCode.USAGE, folder + " exists: name a new folder with --out");
+      throw usageError(folder + " exists: name a new folder with --out");
     } catch (NoSuchFileException e) {
-      throw new CommandException(
-          ExitCode.USAGE, "cannot make " + folder + ": its parent does not exist");
+      throw usageError("cannot make " + folder + ": its parent does not exist");
     } catch (IOException e) {
-      throw new CommandException(ExitCode.USAGE, "cannot make " + folder + ": " + e);
+      throw usageError("cannot make " + folder + ": " + e);
     }
   }
 
@@ -148,8 +142,7 @@ final class AccessCreateCommand extends ClientCommand {
       Pem.write(credentials, tls, "user");
       Files.write(folder.resolve("gateways"), issued.getGatewaysList());
     } catch (IOException | GeneralSecurityException e) {
-      throw new CommandException(
-          ExitCode.FAILED,
+      throw failure(
           "the credential was made, but %s cannot be written: %s\nEnd it with `muster access revoke %s`."
               .formatted(folder, e, name));
     }

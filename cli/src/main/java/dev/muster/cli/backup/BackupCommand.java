@@ -1,15 +1,15 @@
 package dev.muster.cli.backup;
 
+import static dev.muster.cli.CommandException.failure;
+import static dev.muster.cli.CommandException.unreachable;
+import static dev.muster.cli.CommandException.usageError;
+
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Struct;
 import com.google.protobuf.util.Values;
 import dev.muster.api.v1.BackupChunk;
 import dev.muster.api.v1.CreateBackupRequest;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.DurableFiles;
 import java.io.IOException;
@@ -45,10 +45,6 @@ public final class BackupCommand extends ClientCommand {
 
   @Mixin private final BackupPassphrase passphrase = new BackupPassphrase();
 
-  BackupCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   /** Describes a file error for the user. The JDK's own message is often only the path. */
   public static String describe(IOException error) {
     if (error instanceof NoSuchFileException) return "there is no such file or folder";
@@ -58,24 +54,23 @@ public final class BackupCommand extends ClientCommand {
   }
 
   @Override
-  protected void run(GatewayClient gateway) {
+  protected void execute() {
     if (Files.exists(file) && !(force && Files.isRegularFile(file)))
-      throw new CommandException(
-          ExitCode.USAGE,
+      throw usageError(
           file + (Files.isRegularFile(file) ? " exists; --force replaces it" : " is not a file"));
     var request =
         CreateBackupRequest.newBuilder().setPassphrase(passphrase.read(environment, true)).build();
     List<BackupChunk> chunks = new ArrayList<>();
-    gateway.stream(ApiRoute.CREATE_BACKUP, request, BackupChunk.getDefaultInstance(), chunks::add);
+    gateway().stream(
+        ApiRoute.CREATE_BACKUP, request, BackupChunk.getDefaultInstance(), chunks::add);
     if (chunks.isEmpty() || !chunks.get(chunks.size() - 1).getLast())
-      throw new CommandException(
-          ExitCode.UNREACHABLE, "the backup broke off, and nothing was written");
+      throw unreachable("the backup broke off, and nothing was written");
     byte[] bytes =
         ByteString.copyFrom(chunks.stream().map(BackupChunk::getData).toList()).toByteArray();
     try {
       DurableFiles.write(file.toAbsolutePath(), bytes);
     } catch (IOException e) {
-      throw new CommandException(ExitCode.FAILED, "cannot write " + file + ": " + describe(e));
+      throw failure("cannot write " + file + ": " + describe(e));
     }
     print(
         Struct.newBuilder()

@@ -1,9 +1,8 @@
 package dev.muster.cli.backup;
 
+import static dev.muster.cli.CommandException.usageError;
+
 import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
-import java.io.Console;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -29,33 +28,28 @@ public final class BackupPassphrase {
   }
 
   /** Returns the passphrase. When prompting for a new passphrase, asks for it twice. */
-  @SuppressWarnings("SystemConsoleNull") // A newer Java gives a console that reads nothing instead.
   public String read(CommandEnvironment environment, boolean isNew) {
     if (file != null) {
       try {
         return Files.readString(file).lines().findFirst().orElse("");
       } catch (IOException e) {
-        throw new CommandException(
-            ExitCode.USAGE,
+        throw usageError(
             "cannot read the passphrase in " + file + ": " + BackupCommand.describe(e));
       }
     }
-    String fromVariable = environment.variables().getOrDefault(VARIABLE, "");
+    String fromVariable = environment.variable(VARIABLE);
     if (!fromVariable.isEmpty()) return fromVariable;
-    Console console = System.console();
-    if (console == null)
-      throw new CommandException(
-          ExitCode.USAGE,
-          "there is no terminal to ask for the passphrase on: use --passphrase-file, or set "
-              + VARIABLE);
-    String typed = ask(console, "Passphrase: ");
-    if (isNew && !typed.equals(ask(console, "Again: ")))
-      throw new CommandException(ExitCode.USAGE, "the two passphrases differ");
+    String typed = ask(environment, "Passphrase: ");
+    if (isNew && !typed.equals(ask(environment, "Again: ")))
+      throw usageError("the two passphrases differ");
     return typed;
   }
 
-  private static String ask(Console console, String prompt) {
-    char[] typed = console.readPassword("%s", prompt);
-    return typed == null ? "" : new String(typed);
+  private static String ask(CommandEnvironment environment, String prompt) {
+    String advice = "use --passphrase-file, or set " + VARIABLE;
+    return environment
+        .askSecret(prompt)
+        .orElseThrow(
+            () -> usageError("there is no terminal to ask for the passphrase on: " + advice));
   }
 }

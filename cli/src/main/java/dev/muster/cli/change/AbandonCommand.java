@@ -1,11 +1,9 @@
 package dev.muster.cli.change;
 
+import static dev.muster.cli.CommandException.usageError;
+
 import dev.muster.api.v1.AbandonSlotRequest;
 import dev.muster.api.v1.ChangeResponse;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.rest.ApiRoute;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -27,21 +25,15 @@ final class AbandonCommand extends ChangeCommand {
       description = "The service's whole name, and the slot's number.")
   private String slot = "";
 
-  AbandonCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   @Override
-  protected ChangeResponse change(GatewayClient gateway) {
+  protected ChangeResponse change() {
     Matcher parts = SLOT.matcher(slot);
-    if (!parts.matches())
-      throw new CommandException(
-          ExitCode.USAGE, "expected a slot such as shop_db.1, not '" + slot + "'");
+    if (!parts.matches()) throw usageError("expected a slot such as shop_db.1, not '" + slot + "'");
     var request =
         AbandonSlotRequest.newBuilder()
             .setService(parts.group(1))
             .setSlot(Integer.parseInt(parts.group(2)))
             .build();
-    return gateway.call(ApiRoute.ABANDON_SLOT, request, ChangeResponse.getDefaultInstance());
+    return submit(ApiRoute.ABANDON_SLOT, request);
   }
 }

@@ -1,17 +1,20 @@
 package dev.muster.cli.change;
 
+import static dev.muster.cli.CommandException.failure;
+import static dev.muster.cli.CommandException.usageError;
+
+import com.google.protobuf.Message;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Outcome;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.WaitRequest;
-import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ArgumentConverters.Timeout;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.ChangeFormatter;
 import dev.muster.cli.format.ProblemFormatter;
+import dev.muster.rest.ApiRoute;
 import dev.muster.rest.RestJson;
 import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
@@ -32,17 +35,17 @@ public abstract class ChangeCommand extends ClientCommand {
       names = "--timeout",
       order = 91,
       paramLabel = "DURATION",
-      converter = ArgumentConverters.Timeout.class,
+      converter = Timeout.class,
       description = "Stop waiting after this long without progress (default: 10m).")
   private @Nullable Duration timeout;
 
   private final List<String> warnings = new ArrayList<>();
 
-  protected ChangeCommand(CommandEnvironment environment) {
-    super(environment);
-  }
+  protected abstract ChangeResponse change();
 
-  protected abstract ChangeResponse change(GatewayClient gateway);
+  protected final ChangeResponse submit(ApiRoute route, Message request) {
+    return gateway().call(route, request, ChangeResponse.getDefaultInstance());
+  }
 
   /** Returns the lines that summarize the change, for output without {@code --json}. */
   protected List<String> describe(ChangeResponse change) {
@@ -56,12 +59,11 @@ public abstract class ChangeCommand extends ClientCommand {
   }
 
   @Override
-  protected final void run(GatewayClient gateway) {
+  protected final void execute() {
     if (detach && timeout != null) {
-      throw new CommandException(
-          ExitCode.USAGE, "--timeout limits a wait, and --detach does not wait");
+      throw usageError("--timeout limits a wait, and --detach does not wait");
     }
-    ChangeResponse response = change(gateway);
+    ChangeResponse response = change();
     response.getWarningsList().forEach(this::warn);
     ChangeResponse change = response.toBuilder().clearWarnings().addAllWarnings(warnings).build();
     if (!json) describe(change).forEach(environment::print);
@@ -69,7 +71,7 @@ public abstract class ChangeCommand extends ClientCommand {
     try {
       if (!detach && change.hasWait())
         result =
-            new ChangeWaiter(environment, gateway, withTimeout(change.getWait())).awaitOutcome();
+            new ChangeWaiter(environment, gateway(), withTimeout(change.getWait())).awaitOutcome();
     } finally {
       if (json) environment.print(toJson(change, result));
     }
@@ -89,13 +91,11 @@ public abstract class ChangeCommand extends ClientCommand {
 
   private CommandException reportFailure(Progress result) {
     if (result.getProblemsCount() > 0) {
-      environment.printErr(
-          "\n"
-              + ProblemFormatter.of(result.getProblemsList(), environment.clock().instant())
-              + "\n");
+      String problems = ProblemFormatter.of(result.getProblemsList(), environment.now());
+      environment.printErr("\n" + problems + "\n");
     }
     if (result.getOutcome() == Outcome.OUTCOME_FAILED) {
-      return new CommandException(ExitCode.FAILED, result.getMessage());
+      return failure(result.getMessage());
     }
     return new CommandException(
         ExitCode.UNKNOWN, result.getMessage() + "\n" + ChangeWaiter.MAY_STILL_COMPLETE);

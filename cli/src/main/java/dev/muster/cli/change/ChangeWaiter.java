@@ -20,11 +20,8 @@ final class ChangeWaiter {
   static final String MAY_STILL_COMPLETE =
       "The change is stored and may still complete: see `muster ps` and `muster why`.";
 
-  private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
-
   private final GatewayClient gateway;
   private final WaitRequest request;
-  private final Duration timeout;
   private final ProgressDisplay display;
   private final StreamReconnector reconnector;
   private Progress latest = Progress.getDefaultInstance();
@@ -32,13 +29,11 @@ final class ChangeWaiter {
   ChangeWaiter(CommandEnvironment environment, GatewayClient gateway, WaitRequest request) {
     this.gateway = gateway;
     this.request = request;
-    timeout = request.hasTimeout() ? ProtoTimes.duration(request.getTimeout()) : DEFAULT_TIMEOUT;
-    display =
-        environment.canRedraw()
-            ? new TerminalProgressDisplay(environment)
-            : new PlainProgressDisplay(environment);
-    Duration reconnectTimeout =
-        Collections.min(List.of(timeout, StreamReconnector.DEFAULT_TIMEOUT));
+    display = ProgressDisplay.create(environment);
+    Duration reconnectTimeout = StreamReconnector.DEFAULT_TIMEOUT;
+    if (request.hasTimeout())
+      reconnectTimeout =
+          Collections.min(List.of(reconnectTimeout, ProtoTimes.duration(request.getTimeout())));
     reconnector = new StreamReconnector(environment, reconnectTimeout, display::notice);
   }
 
@@ -55,7 +50,6 @@ final class ChangeWaiter {
   }
 
   private void streamProgress() {
-
     try {
       gateway.stream(ApiRoute.WAIT, request, Progress.getDefaultInstance(), this::show);
     } catch (DisconnectedException lost) {

@@ -1,8 +1,6 @@
 package dev.muster.cli.change;
 
 import dev.muster.api.v1.ChangeResponse;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.rest.ApiRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -21,15 +19,8 @@ import picocli.CommandLine.Mixin;
 final class DeployCommand extends ChangeCommand {
   @Mixin private final DeployOptions options = new DeployOptions();
 
-  DeployCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   @Override
-  protected ChangeResponse change(GatewayClient gateway) {
-    return gateway.call(
-        ApiRoute.DEPLOY,
-        options.request(environment, this::warn),
-        ChangeResponse.getDefaultInstance());
+  protected ChangeResponse change() {
+    return submit(ApiRoute.DEPLOY, options.request(environment, this::warn));
   }
 }

@@ -7,12 +7,14 @@ import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.registry.DockerLogins;
 import dev.muster.cli.render.StackFileOptions;
 import dev.muster.loader.LoadedStack;
 import dev.muster.rules.ImageName;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import picocli.CommandLine.ITypeConverter;
@@ -22,10 +24,7 @@ import picocli.CommandLine.Parameters;
 
 /** The options that {@code deploy} and {@code plan} share, and the request built from them. */
 final class DeployOptions {
-  @Parameters(
-      paramLabel = "STACK",
-      converter = ArgumentConverters.Name.class,
-      description = "The stack's name.")
+  @Parameters(paramLabel = "STACK", converter = NonBlank.class, description = "The stack's name.")
   private String stack = "";
 
   @Mixin private final StackFileOptions files = new StackFileOptions();
@@ -73,13 +72,11 @@ final class DeployOptions {
       CommandEnvironment environment, StackSpec spec, Consumer<String> warn) {
     var logins = new DockerLogins(environment);
     List<RegistryCredential> found = new ArrayList<>();
-    for (String registry :
-        spec.getServicesList().stream().flatMap(DeployOptions::registry).distinct().toList()) {
-      logins
-          .find(registry)
-          .ifPresentOrElse(
-              found::add,
-              () -> warn.accept("--with-registry-auth found no `docker login` for " + registry));
+    var registries = spec.getServicesList().stream().flatMap(DeployOptions::registry).distinct();
+    for (String registry : registries.toList()) {
+      Optional<RegistryCredential> login = logins.find(registry);
+      if (login.isPresent()) found.add(login.get());
+      else warn.accept("--with-registry-auth found no `docker login` for " + registry);
     }
     return found;
   }

@@ -1,11 +1,11 @@
 package dev.muster.cli.change;
 
+import static dev.muster.cli.CommandException.failure;
+
 import dev.muster.api.v1.Plan;
-import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.PlanFormatter;
 import dev.muster.rest.ApiRoute;
 import java.util.ArrayList;
@@ -31,25 +31,19 @@ final class PlanCommand extends ClientCommand {
   @Option(names = "--exit-code", description = "Exit 5 if the deploy would change anything.")
   private boolean exitCode;
 
-  PlanCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   @Override
-  protected void run(GatewayClient gateway) {
+  protected void execute() {
     List<String> warnings = new ArrayList<>();
     Consumer<String> warn =
         warning -> {
           warnings.add(warning);
           environment.printErr("warning: " + warning);
         };
-    Plan plan =
-        gateway.call(
-            ApiRoute.PLAN_DEPLOY, options.request(environment, warn), Plan.getDefaultInstance());
+    var request = options.request(environment, warn);
+    Plan plan = gateway().call(ApiRoute.PLAN_DEPLOY, request, Plan.getDefaultInstance());
     plan.getWarningsList().forEach(warn);
     print(plan.toBuilder().clearWarnings().addAllWarnings(warnings).build(), PlanFormatter::of);
-    if (plan.getProblemsCount() > 0)
-      throw new CommandException(ExitCode.FAILED, "the deploy would not succeed");
+    if (plan.getProblemsCount() > 0) throw failure("the deploy would not succeed");
     if (exitCode && plan.getDiffers()) throw new CommandException(ExitCode.CHANGES, "");
   }
 }

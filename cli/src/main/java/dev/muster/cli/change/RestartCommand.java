@@ -2,9 +2,7 @@ package dev.muster.cli.change;
 
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.RestartServiceRequest;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.client.ArgumentConverters;
-import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.rest.ApiRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
@@ -19,17 +17,13 @@ import picocli.CommandLine.Parameters;
 final class RestartCommand extends ChangeCommand {
   @Parameters(
       paramLabel = "SERVICE",
-      converter = ArgumentConverters.Name.class,
+      converter = NonBlank.class,
       description = "The service's whole name.")
   private String service = "";
 
-  RestartCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   @Override
-  protected ChangeResponse change(GatewayClient gateway) {
+  protected ChangeResponse change() {
     var request = RestartServiceRequest.newBuilder().setService(service).build();
-    return gateway.call(ApiRoute.RESTART_SERVICE, request, ChangeResponse.getDefaultInstance());
+    return submit(ApiRoute.RESTART_SERVICE, request);
   }
 }

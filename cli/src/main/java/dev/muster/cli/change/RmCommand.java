@@ -3,9 +3,7 @@ package dev.muster.cli.change;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.RemoveServiceRequest;
 import dev.muster.api.v1.RemoveStackRequest;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.client.ArgumentConverters;
-import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.rest.ApiRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -19,28 +17,17 @@ import picocli.CommandLine.Parameters;
     },
     footer = {"  muster rm shop", "  muster rm --service shop_worker"})
 final class RmCommand extends ChangeCommand {
-  @Parameters(
-      paramLabel = "NAME",
-      converter = ArgumentConverters.Name.class,
-      description = "The stack's name.")
+  @Parameters(paramLabel = "NAME", converter = NonBlank.class, description = "The stack's name.")
   private String name = "";
 
   @Option(names = "--service", description = "NAME is a service's whole name.")
   private boolean service;
 
-  RmCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   @Override
-  protected ChangeResponse change(GatewayClient gateway) {
-    var type = ChangeResponse.getDefaultInstance();
+  protected ChangeResponse change() {
     return service
-        ? gateway.call(
-            ApiRoute.REMOVE_SERVICE,
-            RemoveServiceRequest.newBuilder().setService(name).build(),
-            type)
-        : gateway.call(
-            ApiRoute.REMOVE_STACK, RemoveStackRequest.newBuilder().setStack(name).build(), type);
+        ? submit(
+            ApiRoute.REMOVE_SERVICE, RemoveServiceRequest.newBuilder().setService(name).build())
+        : submit(ApiRoute.REMOVE_STACK, RemoveStackRequest.newBuilder().setStack(name).build());
   }
 }

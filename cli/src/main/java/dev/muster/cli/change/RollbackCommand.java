@@ -1,14 +1,13 @@
 package dev.muster.cli.change;
 
+import static dev.muster.cli.CommandException.usageError;
+
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.RollbackStackRequest;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ErrorResponseException;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.rest.ApiRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
@@ -26,7 +25,7 @@ import picocli.CommandLine.Parameters;
 final class RollbackCommand extends ChangeCommand {
   @Parameters(
       paramLabel = "NAME",
-      converter = ArgumentConverters.Name.class,
+      converter = NonBlank.class,
       description = "A service's whole name, or a stack's name.")
   private String name = "";
 
@@ -41,33 +40,28 @@ final class RollbackCommand extends ChangeCommand {
           "One that `muster inspect` lists (default: the last that differs from the current one).")
   private long revision;
 
-  RollbackCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   @Override
-  protected ChangeResponse change(GatewayClient gateway) {
+  protected ChangeResponse change() {
     if (stack && revision != 0)
-      throw new CommandException(
-          ExitCode.USAGE, "--to names a service's revision, and a stack has none");
-    if (stack) return rollBackStack(gateway);
+      throw usageError("--to names a service's revision, and a stack has none");
+    if (stack) return rollBackStack();
     var request =
         RollbackServiceRequest.newBuilder().setService(name).setRevision(revision).build();
     try {
-      return gateway.call(ApiRoute.ROLLBACK_SERVICE, request, ChangeResponse.getDefaultInstance());
+      return submit(ApiRoute.ROLLBACK_SERVICE, request);
     } catch (ErrorResponseException noService) {
       if (revision != 0 || !isNotFound(noService)) throw noService;
       try {
-        return rollBackStack(gateway);
+        return rollBackStack();
       } catch (ErrorResponseException noStack) {
         throw isNotFound(noStack) ? noService : noStack;
       }
     }
   }
 
-  private ChangeResponse rollBackStack(GatewayClient gateway) {
-    var request = RollbackStackRequest.newBuilder().setStack(name).build();
-    return gateway.call(ApiRoute.ROLLBACK_STACK, request, ChangeResponse.getDefaultInstance());
+  private ChangeResponse rollBackStack() {
+    return submit(
+        ApiRoute.ROLLBACK_STACK, RollbackStackRequest.newBuilder().setStack(name).build());
   }
 
   private static boolean isNotFound(ErrorResponseException response) {

@@ -1,16 +1,14 @@
 package dev.muster.cli.change;
 
+import static dev.muster.cli.CommandException.failure;
+import static dev.muster.cli.CommandException.usageError;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.ChangeResponse;
-import dev.muster.api.v1.ListServicesRequest;
 import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.api.v1.Service;
-import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.ChangeFormatter;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.InputLimits;
@@ -35,19 +33,14 @@ final class ScaleCommand extends ChangeCommand {
       description = "A service's whole name, and its number of replicas.")
   private List<String> pairs = new ArrayList<>();
 
-  ScaleCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   @Override
-  protected ChangeResponse change(GatewayClient gateway) {
+  protected ChangeResponse change() {
     List<ScaleServiceRequest> requests = pairs.stream().map(ScaleCommand::request).toList();
-    if (requests.size() > 1) checkNames(requests, gateway);
+    if (requests.size() > 1) checkNames(requests);
     var merged = ChangeResponse.newBuilder();
     for (ScaleServiceRequest request : requests) {
       try {
-        merged.mergeFrom(
-            gateway.call(ApiRoute.SCALE_SERVICE, request, ChangeResponse.getDefaultInstance()));
+        merged.mergeFrom(submit(ApiRoute.SCALE_SERVICE, request));
       } catch (CommandException failure) {
         merged.getChangesList().forEach(made -> environment.printErr(ChangeFormatter.of(made)));
         throw failure;
@@ -62,8 +55,7 @@ final class ScaleCommand extends ChangeCommand {
     String[] parts = pair.split("=", 2);
     boolean wellFormed = parts.length == 2 && !parts[0].isBlank() && parts[1].matches("[0-9]{1,9}");
     if (!wellFormed || Integer.parseInt(parts[1]) > InputLimits.REPLICAS) {
-      throw new CommandException(
-          ExitCode.USAGE,
+      throw usageError(
           "expected SERVICE=REPLICAS with 0 to %s replicas, such as shop_web=3, not '%s'"
               .formatted(InputLimits.REPLICAS, pair));
     }
@@ -74,25 +66,15 @@ final class ScaleCommand extends ChangeCommand {
   }
 
   /** Each service is scaled by a separate call, so check all names before changing anything. */
-  private static void checkNames(List<ScaleServiceRequest> requests, GatewayClient gateway) {
-    Set<String> known =
-        gateway
-            .call(
-                ApiRoute.LIST_SERVICES,
-                ListServicesRequest.getDefaultInstance(),
-                ListServicesResponse.getDefaultInstance())
-            .getServicesList()
-            .stream()
-            .map(Service::getName)
-            .collect(toSet());
+  private void checkNames(List<ScaleServiceRequest> requests) {
+    var services = gateway().get(ApiRoute.LIST_SERVICES, ListServicesResponse.getDefaultInstance());
+    Set<String> known = services.getServicesList().stream().map(Service::getName).collect(toSet());
     Set<String> seen = new HashSet<>();
     for (ScaleServiceRequest request : requests) {
       String name = request.getService();
-      if (!seen.add(name))
-        throw new CommandException(ExitCode.USAGE, "'" + name + "' is named twice");
+      if (!seen.add(name)) throw usageError("'" + name + "' is named twice");
       if (!known.contains(name)) {
-        throw new CommandException(
-            ExitCode.FAILED, "there is no service '" + name + "'; nothing was scaled");
+        throw failure("there is no service '" + name + "'; nothing was scaled");
       }
     }
   }

@@ -17,7 +17,7 @@ public final class ArgumentConverters {
   private ArgumentConverters() {}
 
   /** Rejects an empty name: usually a script's unset variable, which must not mean "all". */
-  public static final class Name implements ITypeConverter<String> {
+  public static final class NonBlank implements ITypeConverter<String> {
     @Override
     public String convert(String text) {
       if (text.isBlank()) throw new TypeConversionException("the name is empty");
@@ -47,7 +47,7 @@ public final class ArgumentConverters {
     @Override
     public Instant convert(String text) {
       Optional<Duration> ago = Durations.parse(text);
-      if (ago.isPresent()) return environment.clock().instant().minus(ago.get());
+      if (ago.isPresent()) return environment.now().minus(ago.get());
       var error = expected("a duration such as 10m, or a time such as 2030-01-31T12:00:00Z", text);
       try {
         OffsetDateTime time = OffsetDateTime.parse(text);

@@ -1,34 +1,30 @@
 package dev.muster.cli.client;
 
 import com.google.protobuf.Message;
-import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.MusterCommand;
 import dev.muster.rest.RestJson;
 import java.util.function.Function;
-import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 /** The base of commands that call a gateway, and print the response as text or as JSON. */
-@Command(sortOptions = false, sortSynopsis = false, footerHeading = "%nExamples:%n")
-public abstract class ClientCommand implements Runnable {
-  protected final CommandEnvironment environment;
-
+public abstract class ClientCommand extends MusterCommand implements Runnable {
   @Option(names = "--json", order = 100, description = "Print JSON, as the REST API spells it.")
   protected boolean json;
 
-  protected ClientCommand(CommandEnvironment environment) {
-    this.environment = environment;
-  }
-
-  protected abstract void run(GatewayClient gateway);
+  protected abstract void execute();
 
   @Override
   public final void run() {
     try {
-      run(new GatewayClient(environment.folder("MUSTER_HOME", ".muster"), environment::printErr));
+      execute();
     } catch (ErrorResponseException rejection) {
       if (json) environment.print(RestJson.errorLine(rejection.error()));
       throw rejection;
     }
+  }
+
+  protected final GatewayClient gateway() {
+    return new GatewayClient(environment.home(), environment::printErr);
   }
 
   protected final <M extends Message> void print(M response, Function<M, String> textFormatter) {

@@ -1,7 +1,7 @@
 package dev.muster.cli.client;
 
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
+import static dev.muster.cli.CommandException.unreachable;
+
 import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.net.URI;
@@ -29,16 +29,16 @@ record ClientConfig(
           gateways, credentials, credentials.contextForManagers().getSocketFactory());
     } catch (NoSuchFileException e) {
       if (Files.exists(home.resolve("role")))
-        throw configError(
+        throw unreachable(
             home
                 + " is a worker's home. Run this on a manager, or set MUSTER_HOME to a folder from `muster access create`.");
-      throw configError(
+      throw unreachable(
           "there is no cluster in %s (%s is missing). Start one with `muster up`, or set MUSTER_HOME."
               .formatted(home, e.getFile()));
     } catch (AccessDeniedException e) {
-      throw configError("this user may not read " + e.getFile());
+      throw unreachable("this user may not read " + e.getFile());
     } catch (IOException e) {
-      throw configError("cannot read the cluster's files in " + home + ": " + e.getMessage());
+      throw unreachable("cannot read the cluster's files in " + home + ": " + e.getMessage());
     }
   }
 
@@ -49,7 +49,7 @@ record ClientConfig(
       String line = lines.get(i).strip();
       if (!line.isEmpty()) gateways.add(url(line, file + ":" + (i + 1)));
     }
-    if (gateways.isEmpty()) throw configError(file + " names no gateway");
+    if (gateways.isEmpty()) throw unreachable(file + " names no gateway");
     return gateways;
   }
 
@@ -61,12 +61,8 @@ record ClientConfig(
           "https".equals(url.getScheme()) && url.getHost() != null && url.getPort() <= MAX_PORT;
       if (usable) return url;
     } catch (URISyntaxException e) {
-      throw configError(error + ": " + e.getReason());
+      throw unreachable(error + ": " + e.getReason());
     }
-    throw configError(error);
-  }
-
-  private static CommandException configError(String message) {
-    return new CommandException(ExitCode.UNREACHABLE, message);
+    throw unreachable(error);
   }
 }

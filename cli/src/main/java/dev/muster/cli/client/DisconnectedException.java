@@ -2,6 +2,8 @@ package dev.muster.cli.client;
 
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
+import java.nio.file.Path;
+import java.util.List;
 
 /** No gateway could be reached, or the connection broke before the response was complete. */
 public final class DisconnectedException extends CommandException {
@@ -9,5 +11,11 @@ public final class DisconnectedException extends CommandException {
 
   public DisconnectedException(ExitCode code, String message) {
     super(code, message);
+  }
+
+  static DisconnectedException noGatewayAnswers(Path home, List<String> errors) {
+    String message = "cannot reach the cluster of %s:\n  %s\nIs `muster up` running?";
+    return new DisconnectedException(
+        ExitCode.UNREACHABLE, message.formatted(home, String.join("\n  ", errors)));
   }
 }

@@ -12,11 +12,7 @@ public final class ErrorResponseException extends CommandException {
   private final ApiError error;
 
   ErrorResponseException(ApiRoute route, ApiError error) {
-    this(route.isMutating(), error);
-  }
-
-  ErrorResponseException(boolean mutating, ApiError error) {
-    super(exitCode(mutating, error), error.getMessage());
+    super(exitCode(route.isMutating(), error), error.getMessage());
     this.error = error;
   }
 

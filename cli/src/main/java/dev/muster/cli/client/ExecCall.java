@@ -1,5 +1,8 @@
 package dev.muster.cli.client;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.api.v1.ApiError;
 import dev.muster.api.v1.ExecRequest;
@@ -7,6 +10,7 @@ import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.MusterGrpcClient;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
+import dev.muster.rest.ApiRoute;
 import dev.muster.streams.PullStreamReader;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.TlsCredentials;
@@ -29,14 +33,12 @@ import io.vertx.grpc.client.GrpcClientRequest;
 import io.vertx.grpc.client.GrpcClientResponse;
 import java.net.URI;
 import java.net.URLDecoder;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /**
@@ -92,9 +94,7 @@ public final class ExecCall implements AutoCloseable {
   public ExecResponse receive() {
     AsyncResult<Optional<ExecResponse>> next = await(this::next);
     if (next.succeeded() && next.result().isPresent()) return next.result().get();
-    Optional<ApiError> error =
-        Optional.ofNullable(out.response().result()).flatMap(ExecCall::error);
-    if (error.isPresent()) throw new ErrorResponseException(true, error.get());
+    if (out.response().succeeded()) throwIfRejected(out.response().result());
     throw new DisconnectedException(
         ExitCode.UNKNOWN,
         "lost the connection to the gateway, and the command may still be running: "
@@ -123,22 +123,19 @@ public final class ExecCall implements AutoCloseable {
   }
 
   private GrpcClientRequest<ExecRequest, ExecResponse> connect(List<URI> gateways, Path home) {
-    var errors = new StringJoiner("\n  ", "cannot reach the cluster of " + home + ":\n  ", "");
+    List<String> errors = new ArrayList<>();
     for (URI gateway : gateways) {
+      int port = gateway.getPort() < 0 ? HTTPS_PORT : gateway.getPort();
       var address =
-          SocketAddress.inetSocketAddress(
-              gateway.getPort() < 0 ? HTTPS_PORT : gateway.getPort(),
-              gateway.getHost().replaceAll("[\\[\\]]", ""));
+          SocketAddress.inetSocketAddress(port, gateway.getHost().replaceAll("[\\[\\]]", ""));
+      long timeout = CONNECT_TIMEOUT.toMillis();
       var call =
           await(
-              () ->
-                  client
-                      .request(address, MusterGrpcClient.Exec)
-                      .timeout(CONNECT_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS));
+              () -> client.request(address, MusterGrpcClient.Exec).timeout(timeout, MILLISECONDS));
       if (call.succeeded()) return call.result();
       errors.add(gateway + ": " + call.cause().getMessage());
     }
-    throw new DisconnectedException(ExitCode.UNREACHABLE, errors + "\nIs `muster up` running?");
+    throw DisconnectedException.noGatewayAnswers(home, errors);
   }
 
   private <T> AsyncResult<T> await(Supplier<Future<T>> action) {
@@ -151,18 +148,13 @@ public final class ExecCall implements AutoCloseable {
     return result.join();
   }
 
-  /** Reads the gRPC error. Vert.x only parses the message of a response that has no body. */
-  private static Optional<ApiError> error(GrpcClientResponse<?, ?> response) {
-    return Optional.ofNullable(response.trailers().get("grpc-message"))
-        .map(escaped -> URLDecoder.decode(escaped, StandardCharsets.UTF_8))
-        .or(() -> Optional.ofNullable(response.statusMessage()))
-        .filter(message -> response.status() != null)
-        .map(
-            message ->
-                ApiError.newBuilder()
-                    .setCode(response.status().name())
-                    .setMessage(message)
-                    .build());
+  /** Throws the gRPC error. Vert.x only parses the message of a response that has no body. */
+  private static void throwIfRejected(GrpcClientResponse<?, ?> response) {
+    String escaped = response.trailers().get("grpc-message");
+    String message = escaped == null ? response.statusMessage() : URLDecoder.decode(escaped, UTF_8);
+    if (message == null || response.status() == null) return;
+    var error = ApiError.newBuilder().setCode(response.status().name()).setMessage(message);
+    throw new ErrorResponseException(ApiRoute.EXEC, error.build());
   }
 
   private static HttpClientOptions options(TlsCredentials credentials) {

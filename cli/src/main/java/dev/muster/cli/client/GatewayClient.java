@@ -1,9 +1,12 @@
 package dev.muster.cli.client;
 
+import static java.util.Objects.requireNonNullElse;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import com.google.protobuf.DynamicMessage;
 import com.google.protobuf.Message;
 import dev.muster.api.v1.Cluster;
 import dev.muster.api.v1.GetClusterRequest;
-import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rest.LeaderRequirement;
@@ -17,9 +20,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.StringJoiner;
 import java.util.function.Consumer;
 import javax.net.ssl.SSLHandshakeException;
 
@@ -35,12 +36,21 @@ public final class GatewayClient {
   private static final Duration CHANGE_TIMEOUT = Duration.ofMinutes(5);
 
   private final Path home;
-
   private final Consumer<String> warnings;
 
   public GatewayClient(Path home, Consumer<String> warnings) {
     this.warnings = warnings;
     this.home = home;
+  }
+
+  @CanIgnoreReturnValue
+  public Cluster cluster() {
+    return get(ApiRoute.GET_CLUSTER, Cluster.getDefaultInstance());
+  }
+
+  /** Makes a call whose request has nothing set. */
+  public <A extends Message> A get(ApiRoute route, A type) {
+    return call(route, DynamicMessage.getDefaultInstance(route.rpc().getInputType()), type);
   }
 
   public <A extends Message> A call(ApiRoute route, Message request, A type) {
@@ -62,13 +72,8 @@ public final class GatewayClient {
     if (preferCurrent
         && failover.tryGateways(List.copyOf(failover.unavailable.keySet()), false).isPresent())
       return;
-    throw failover.unavailable.values().stream()
-        .<CommandException>map(rejection -> rejection)
-        .findFirst()
-        .orElseGet(
-            () ->
-                new DisconnectedException(
-                    ExitCode.UNREACHABLE, failover.errors + "\nIs `muster up` running?"));
+    if (!failover.unavailable.isEmpty()) throw failover.unavailable.values().iterator().next();
+    throw DisconnectedException.noGatewayAnswers(home, failover.errors);
   }
 
   /**
@@ -98,8 +103,7 @@ public final class GatewayClient {
     private final A type;
     private final Consumer<A> each;
     private final Map<URI, ErrorResponseException> unavailable = new LinkedHashMap<>();
-    private final StringJoiner errors =
-        new StringJoiner("\n  ", "cannot reach the cluster of " + home + ":\n  ", "");
+    private final List<String> errors = new ArrayList<>();
     private boolean responseStarted;
 
     Failover(ClientConfig config, ApiRoute route, Message request, A type, Consumer<A> each) {
@@ -147,16 +151,10 @@ public final class GatewayClient {
     }
 
     private RestCall prepare(URI gateway, boolean currentOnly) {
+      Duration timeout =
+          route.leaderRequirement() == LeaderRequirement.READ ? READ_TIMEOUT : CHANGE_TIMEOUT;
       try {
-        var call =
-            new RestCall(
-                gateway,
-                config.socketFactory(),
-                route,
-                request,
-                route.leaderRequirement() == LeaderRequirement.READ
-                    ? READ_TIMEOUT
-                    : CHANGE_TIMEOUT);
+        var call = new RestCall(gateway, config.socketFactory(), route, request, timeout);
         return currentOnly ? call.currentOnly() : call;
       } catch (IOException e) {
         throw new DisconnectedException(ExitCode.UNREACHABLE, gateway + ": " + describe(e));
@@ -188,7 +186,7 @@ public final class GatewayClient {
 
   private static String describe(IOException error) {
     if (error instanceof UnknownHostException) return "its name does not resolve";
-    String message = Objects.requireNonNullElse(error.getMessage(), error.toString());
+    String message = requireNonNullElse(error.getMessage(), error.toString());
     if (!(error instanceof SSLHandshakeException)) return message;
     return "TLS failed, as it does with another cluster's gateway: " + message;
   }

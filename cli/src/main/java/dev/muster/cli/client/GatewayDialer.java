@@ -48,12 +48,8 @@ final class GatewayDialer {
         if (attempt.error() == null) return Optional.of(attempt.call());
         onError.accept(attempt.call(), attempt.error());
       } else if (untried.isEmpty()) {
-        pending.forEach(
-            call ->
-                onError.accept(
-                    call,
-                    new SocketTimeoutException(
-                        "no answer within " + ProtoTimes.describe(timeout))));
+        var error = new SocketTimeoutException("no answer within " + ProtoTimes.describe(timeout));
+        pending.forEach(call -> onError.accept(call, error));
         pending.clear();
       }
     }

@@ -1,10 +1,10 @@
 package dev.muster.cli.client;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import dev.muster.rules.DurableFiles;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -31,7 +31,7 @@ public final class GatewayListFile {
 
   public static void write(Path home, Stream<String> urls) throws IOException {
     String lines = urls.distinct().map(url -> url + "\n").collect(joining());
-    DurableFiles.write(home.resolve("gateways"), lines.getBytes(StandardCharsets.UTF_8));
+    DurableFiles.write(home.resolve("gateways"), lines.getBytes(UTF_8));
   }
 
   /** Replaces all lines but the first with the managers' addresses, such as "192.0.2.10:7377". */

@@ -1,5 +1,7 @@
 package dev.muster.cli.client;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import dev.muster.api.v1.ApiError;
@@ -13,7 +15,6 @@ import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.net.Proxy;
 import java.net.URI;
-import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -31,7 +32,6 @@ final class RestCall {
   private static final Duration STREAM_READ_TIMEOUT = Duration.ofSeconds(15);
 
   private final URI gateway;
-
   private final ApiRoute route;
   private final byte[] body;
   private final HttpsURLConnection connection;
@@ -45,7 +45,7 @@ final class RestCall {
       throws IOException {
     this.gateway = gateway;
     this.route = route;
-    body = (route.hasBody() ? RestJson.print(request) : "").getBytes(StandardCharsets.UTF_8);
+    body = (route.hasBody() ? RestJson.print(request) : "").getBytes(UTF_8);
     URI url = URI.create("https://" + gateway.getRawAuthority() + route.uri(request));
     // Without a default factory, the JDK creates one and loads every public CA certificate for it.
     HttpsURLConnection.setDefaultSSLSocketFactory(socketFactory);
@@ -95,9 +95,7 @@ final class RestCall {
       for (String name : List.of(MusterHeaders.GATEWAYS, MusterHeaders.STALE))
         Optional.ofNullable(connection.getHeaderField(name))
             .ifPresent(value -> headers.accept(name, value));
-      var lines =
-          new BufferedReader(
-              new InputStreamReader(connection.getInputStream(), StandardCharsets.UTF_8));
+      var lines = new BufferedReader(new InputStreamReader(connection.getInputStream(), UTF_8));
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
         if (line.isEmpty()) continue;
         Optional<ApiError> error = RestJson.parseErrorLine(line);
@@ -122,7 +120,7 @@ final class RestCall {
     InputStream errorBody = connection.getErrorStream();
     if (errorBody == null) throw new IOException(fallbackMessage);
     try {
-      String json = new String(errorBody.readAllBytes(), StandardCharsets.UTF_8);
+      String json = new String(errorBody.readAllBytes(), UTF_8);
       return new ErrorResponseException(route, RestJson.read(json, ApiError.getDefaultInstance()));
     } catch (InvalidProtocolBufferException e) {
       throw new IOException(fallbackMessage, e);

@@ -1,10 +1,7 @@
 package dev.muster.cli.client;
 
-import dev.muster.api.v1.Cluster;
-import dev.muster.api.v1.GetClusterRequest;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
-import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import java.time.Instant;
@@ -36,15 +33,14 @@ public final class StreamReconnector {
    */
   public static StreamReconnector forRunningCluster(
       CommandEnvironment environment, GatewayClient gateway) {
-    gateway.call(
-        ApiRoute.GET_CLUSTER, GetClusterRequest.getDefaultInstance(), Cluster.getDefaultInstance());
+    gateway.cluster();
     return new StreamReconnector(environment, DEFAULT_TIMEOUT, environment::printErr);
   }
 
   /** Runs the stream until it ends normally. Throws its last failure if reconnecting times out. */
   public void run(Runnable stream) {
     while (true) {
-      Instant opened = environment.clock().instant();
+      Instant opened = environment.now();
       try {
         stream.run();
         return;
@@ -63,7 +59,7 @@ public final class StreamReconnector {
   }
 
   private void awaitRetry(CommandException failure, Instant opened) {
-    Instant now = environment.clock().instant();
+    Instant now = environment.now();
     // A stream that stayed open this long was healthy, even if it delivered no message.
     boolean wasHealthy = Duration.between(opened, now).compareTo(DEFAULT_TIMEOUT) > 0;
     if (lostAt == null || wasHealthy) {

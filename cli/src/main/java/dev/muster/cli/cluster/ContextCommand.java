@@ -1,16 +1,15 @@
 package dev.muster.cli.cluster;
 
-import dev.muster.api.v1.Cluster;
-import dev.muster.api.v1.GetClusterRequest;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
+import static dev.muster.cli.CommandException.failure;
+import static dev.muster.cli.CommandException.usageError;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.muster.cli.MusterCommand;
 import dev.muster.cli.client.GatewayClient;
-import dev.muster.rest.ApiRoute;
+import dev.muster.cli.client.GatewayListFile;
 import dev.muster.rules.ResourceNames;
 import java.io.IOException;
 import java.net.URI;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -21,8 +20,6 @@ import picocli.CommandLine.Parameters;
 
 @Command(
     name = "context",
-    sortOptions = false,
-    footerHeading = "%nExamples:%n",
     description = {
       "Set up a `docker context` that reaches the cluster with this home's credential.",
       "One of that name is brought up to date. It needs the docker client."
@@ -31,10 +28,8 @@ import picocli.CommandLine.Parameters;
       "  muster context && docker context use muster",
       "  MUSTER_HOME=./ada muster context production"
     })
-final class ContextCommand implements Callable<Integer> {
+final class ContextCommand extends MusterCommand implements Callable<Integer> {
   private static final String DESCRIPTION = "A Muster cluster";
-
-  private final CommandEnvironment environment;
 
   @Parameters(
       paramLabel = "NAME",
@@ -42,53 +37,32 @@ final class ContextCommand implements Callable<Integer> {
       description = "The context's name (default: muster).")
   private String name = "muster";
 
-  ContextCommand(CommandEnvironment environment) {
-    this.environment = environment;
-  }
-
   @Override
   public Integer call() throws IOException, InterruptedException {
     if (!ResourceNames.isValid(name))
-      throw new CommandException(
-          ExitCode.USAGE, "'" + name + "' is not a context's name: " + ResourceNames.RULE);
-    Path home = environment.folder("MUSTER_HOME", ".muster");
-    new GatewayClient(home, environment::printErr)
-        .call(
-            ApiRoute.GET_CLUSTER,
-            GetClusterRequest.getDefaultInstance(),
-            Cluster.getDefaultInstance());
+      throw usageError("'" + name + "' is not a context's name: " + ResourceNames.RULE);
+    Path home = environment.home();
+    new GatewayClient(home, environment::printErr).cluster();
     Path tls = home.resolve("tls");
     String credentialName = Files.exists(tls.resolve("user.pem")) ? "user" : "admin";
-    String address =
-        URI.create(Files.readString(home.resolve("gateways")).strip().split("\\s+", 2)[0])
-            .getRawAuthority();
+    String address = URI.create(GatewayListFile.read(home).get(0)).getRawAuthority();
 
     DockerResult existing =
         runDockerContext(tls, "inspect", "--format", "{{.Metadata.Description}}", name);
     if (existing.succeeded() && !existing.text().equals(DESCRIPTION))
-      throw new CommandException(
-          ExitCode.FAILED, "the context " + name + " is not Muster's; give another name");
+      throw failure("the context " + name + " is not Muster's; give another name");
     // Pass bare file names, because a comma in a path would end the option's value.
+    String endpoint =
+        "host=tcp://%s,ca=ca.pem,cert=%s.pem,key=%s.key"
+            .formatted(address, credentialName, credentialName);
+    String action = existing.succeeded() ? "update" : "create";
     DockerResult written =
-        runDockerContext(
-            tls,
-            existing.succeeded() ? "update" : "create",
-            "--description",
-            DESCRIPTION,
-            "--docker",
-            "host=tcp://%s,ca=ca.pem,cert=%s.pem,key=%s.key"
-                .formatted(address, credentialName, credentialName),
-            name);
+        runDockerContext(tls, action, "--description", DESCRIPTION, "--docker", endpoint, name);
     if (!written.succeeded())
-      throw new CommandException(
-          ExitCode.FAILED, "docker could not write the context: " + written.text());
+      throw failure("docker could not write the context: " + written.text());
     environment.printErr(
-        "The context "
-            + name
-            + " reaches "
-            + address
-            + ". Switch to it with: docker context use "
-            + name);
+        "The context %s reaches %s. Switch to it with: docker context use %s"
+            .formatted(name, address, name));
     return 0;
   }
 
@@ -99,19 +73,15 @@ final class ContextCommand implements Callable<Integer> {
     List<String> command = new ArrayList<>(List.of("docker", "context"));
     command.addAll(List.of(arguments));
     var builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);
-    builder
-        .environment()
-        .put(
-            "DOCKER_CONFIG",
-            environment.folder("DOCKER_CONFIG", ".docker").toAbsolutePath().toString());
+    Path config = environment.dockerConfigFolder().toAbsolutePath();
+    builder.environment().put("DOCKER_CONFIG", config.toString());
     Process process;
     try {
       process = builder.start();
     } catch (IOException missing) {
-      throw new CommandException(
-          ExitCode.FAILED, "cannot run the docker client: " + missing.getMessage());
+      throw failure("cannot run the docker client: " + missing.getMessage());
     }
-    String text = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+    String text = new String(process.getInputStream().readAllBytes(), UTF_8);
     return new DockerResult(process.waitFor() == 0, text.strip());
   }
 }

@@ -2,15 +2,14 @@ package dev.muster.cli.cluster;
 
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.CreateNetworkRequest;
-import dev.muster.api.v1.ListNetworksRequest;
 import dev.muster.api.v1.ListNetworksResponse;
 import dev.muster.api.v1.Network;
 import dev.muster.api.v1.RemoveNetworkRequest;
-import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.MusterCommand;
 import dev.muster.cli.change.ChangeCommand;
-import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ArgumentConverters.Count;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
 import java.util.LinkedHashMap;
@@ -23,9 +22,8 @@ import picocli.CommandLine.Parameters;
     name = "network",
     description = "List networks, and make those that several stacks share.",
     subcommands = {NetworkCommand.Create.class, NetworkCommand.Ls.class, NetworkCommand.Rm.class},
-    footerHeading = "%nExamples:%n",
     footer = {"  muster network create proxy", "  muster network ls"})
-final class NetworkCommand {
+final class NetworkCommand extends MusterCommand {
   @Command(
       name = "create",
       description = "Make a network that stacks can declare as external.",
@@ -34,10 +32,7 @@ final class NetworkCommand {
         "  muster network create --internal --subnet 10.20.0.0/24 data"
       })
   static final class Create extends ClientCommand {
-    @Parameters(
-        paramLabel = "NAME",
-        converter = ArgumentConverters.Name.class,
-        description = "Its whole name.")
+    @Parameters(paramLabel = "NAME", converter = NonBlank.class, description = "Its whole name.")
     private String name = "";
 
     @Option(
@@ -49,7 +44,7 @@ final class NetworkCommand {
     @Option(
         names = "--mtu",
         paramLabel = "BYTES",
-        converter = ArgumentConverters.Count.class,
+        converter = Count.class,
         description = "The largest packet between its tasks. Default: the cluster's.")
     private int mtu;
 
@@ -63,12 +58,8 @@ final class NetworkCommand {
         description = "Repeatable.")
     private Map<String, String> labels = new LinkedHashMap<>();
 
-    Create(CommandEnvironment environment) {
-      super(environment);
-    }
-
     @Override
-    protected void run(GatewayClient gateway) {
+    protected void execute() {
       var request =
           CreateNetworkRequest.newBuilder()
               .setName(name)
@@ -77,9 +68,8 @@ final class NetworkCommand {
               .setMtu(mtu)
               .putAllLabels(labels)
               .build();
-      print(
-          gateway.call(ApiRoute.CREATE_NETWORK, request, Network.getDefaultInstance()),
-          network -> name + ": " + network.getSubnet());
+      var response = gateway().call(ApiRoute.CREATE_NETWORK, request, Network.getDefaultInstance());
+      print(response, network -> name + ": " + network.getSubnet());
     }
   }
 
@@ -88,34 +78,28 @@ final class NetworkCommand {
       description = "List networks, with their free addresses and their users.",
       footer = "  muster network ls")
   static final class Ls extends ClientCommand {
-    Ls(CommandEnvironment environment) {
-      super(environment);
-    }
-
     @Override
-    protected void run(GatewayClient gateway) {
-      print(
-          gateway.call(
-              ApiRoute.LIST_NETWORKS,
-              ListNetworksRequest.getDefaultInstance(),
-              ListNetworksResponse.getDefaultInstance()),
-          Ls::table);
+    protected void execute() {
+      var response =
+          gateway().get(ApiRoute.LIST_NETWORKS, ListNetworksResponse.getDefaultInstance());
+      print(response, Ls::table);
     }
 
     private static String table(ListNetworksResponse response) {
-      var table = new TextTable("NETWORK", "STACK", "SUBNET", "FREE", "SCOPE", "SERVICES");
-      for (Network network : response.getNetworksList()) {
-        boolean clusterWide = network.getConfinedTo().isEmpty();
-        table.add(
-            network.getSpec().getName(),
-            network.getStack(),
-            network.getSubnet(),
-            clusterWide ? Integer.toString(network.getFreeAddresses()) : "",
-            (clusterWide ? "cluster" : network.getConfinedTo() + " only")
-                + (network.getSpec().getInternal() ? ", internal" : ""),
-            String.join(", ", network.getServicesList()));
-      }
-      return table.toString();
+      return new TextTable<>(response.getNetworksList())
+          .column("NETWORK", network -> network.getSpec().getName())
+          .column("STACK", Network::getStack)
+          .column("SUBNET", Network::getSubnet)
+          .column("FREE", it -> it.getConfinedTo().isEmpty() ? it.getFreeAddresses() : "")
+          .column("SCOPE", Ls::scope)
+          .column("SERVICES", network -> String.join(", ", network.getServicesList()))
+          .toString();
+    }
+
+    private static String scope(Network network) {
+      String node = network.getConfinedTo();
+      return (node.isEmpty() ? "cluster" : node + " only")
+          + (network.getSpec().getInternal() ? ", internal" : "");
     }
   }
 
@@ -124,22 +108,13 @@ final class NetworkCommand {
       description = "Remove a network that no service uses.",
       footer = "  muster network rm proxy")
   static final class Rm extends ChangeCommand {
-    @Parameters(
-        paramLabel = "NAME",
-        converter = ArgumentConverters.Name.class,
-        description = "Its whole name.")
+    @Parameters(paramLabel = "NAME", converter = NonBlank.class, description = "Its whole name.")
     private String name = "";
 
-    Rm(CommandEnvironment environment) {
-      super(environment);
-    }
-
     @Override
-    protected ChangeResponse change(GatewayClient gateway) {
-      return gateway.call(
-          ApiRoute.REMOVE_NETWORK,
-          RemoveNetworkRequest.newBuilder().setName(name).build(),
-          ChangeResponse.getDefaultInstance());
+    protected ChangeResponse change() {
+      return submit(
+          ApiRoute.REMOVE_NETWORK, RemoveNetworkRequest.newBuilder().setName(name).build());
     }
   }
 }

@@ -6,18 +6,16 @@ import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
 import static dev.muster.api.v1.Availability.AVAILABILITY_UNSPECIFIED;
 import static dev.muster.api.v1.NodeRole.NODE_ROLE_MANAGER;
 import static dev.muster.api.v1.NodeRole.NODE_ROLE_WORKER;
+import static dev.muster.cli.CommandException.usageError;
 
 import dev.muster.api.v1.Availability;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.RebalanceRequest;
 import dev.muster.api.v1.RemoveNodeRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import dev.muster.cli.change.ChangeCommand;
 import dev.muster.cli.client.ArgumentConverters;
-import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.rest.ApiRoute;
 import java.util.ArrayList;
@@ -36,22 +34,17 @@ final class NodeChangeCommands {
 
   /** The base of the commands that change a single node. */
   abstract static class SingleNodeCommand extends ChangeCommand {
-    @Parameters(
-        paramLabel = "NODE",
-        converter = ArgumentConverters.Name.class,
-        description = "Its name or id.")
+    @Parameters(paramLabel = "NODE", converter = NonBlank.class, description = "Its name or id.")
     String node = "";
 
     private final String summary;
 
-    SingleNodeCommand(CommandEnvironment environment, String summary) {
-      super(environment);
+    SingleNodeCommand(String summary) {
       this.summary = summary;
     }
 
-    final ChangeResponse update(GatewayClient gateway, UpdateNodeRequest.Builder request) {
-      return gateway.call(
-          ApiRoute.UPDATE_NODE, request.setNode(node).build(), ChangeResponse.getDefaultInstance());
+    final ChangeResponse update(UpdateNodeRequest.Builder request) {
+      return submit(ApiRoute.UPDATE_NODE, request.setNode(node).build());
     }
 
     @Override
@@ -94,20 +87,18 @@ final class NodeChangeCommands {
             "Have the containers removed that a restore has kept there, knowing nothing of them.")
     private boolean removeKept;
 
-    Update(CommandEnvironment environment) {
-      super(environment, "updated");
+    Update() {
+      super("updated");
     }
 
     @Override
-    protected ChangeResponse change(GatewayClient gateway) {
+    protected ChangeResponse change() {
       if (added.isEmpty()
           && removed.isEmpty()
           && availability == AVAILABILITY_UNSPECIFIED
           && !removeKept)
-        throw new CommandException(
-            ExitCode.USAGE, "give --label-add, --label-rm, --availability or --remove-kept");
+        throw usageError("give --label-add, --label-rm, --availability or --remove-kept");
       return update(
-          gateway,
           UpdateNodeRequest.newBuilder()
               .putAllAddLabels(added)
               .addAllRemoveLabels(removed)
@@ -124,13 +115,13 @@ final class NodeChangeCommands {
       },
       footer = "  muster node drain web2")
   static final class Drain extends SingleNodeCommand {
-    Drain(CommandEnvironment environment) {
-      super(environment, "draining");
+    Drain() {
+      super("draining");
     }
 
     @Override
-    protected ChangeResponse change(GatewayClient gateway) {
-      return update(gateway, UpdateNodeRequest.newBuilder().setAvailability(AVAILABILITY_DRAIN));
+    protected ChangeResponse change() {
+      return update(UpdateNodeRequest.newBuilder().setAvailability(AVAILABILITY_DRAIN));
     }
   }
 
@@ -142,13 +133,13 @@ final class NodeChangeCommands {
       },
       footer = "  muster node promote web2")
   static final class Promote extends SingleNodeCommand {
-    Promote(CommandEnvironment environment) {
-      super(environment, "a manager");
+    Promote() {
+      super("a manager");
     }
 
     @Override
-    protected ChangeResponse change(GatewayClient gateway) {
-      return update(gateway, UpdateNodeRequest.newBuilder().setRole(NODE_ROLE_MANAGER));
+    protected ChangeResponse change() {
+      return update(UpdateNodeRequest.newBuilder().setRole(NODE_ROLE_MANAGER));
     }
   }
 
@@ -160,13 +151,13 @@ final class NodeChangeCommands {
       },
       footer = "  muster node demote web2")
   static final class Demote extends SingleNodeCommand {
-    Demote(CommandEnvironment environment) {
-      super(environment, "a worker");
+    Demote() {
+      super("a worker");
     }
 
     @Override
-    protected ChangeResponse change(GatewayClient gateway) {
-      return update(gateway, UpdateNodeRequest.newBuilder().setRole(NODE_ROLE_WORKER));
+    protected ChangeResponse change() {
+      return update(UpdateNodeRequest.newBuilder().setRole(NODE_ROLE_WORKER));
     }
   }
 
@@ -181,16 +172,15 @@ final class NodeChangeCommands {
     @Option(names = "--force", description = "Also if it is up and has tasks.")
     private boolean force;
 
-    Rm(CommandEnvironment environment) {
-      super(environment, "removed");
+    Rm() {
+      super("removed");
     }
 
     @Override
-    protected ChangeResponse change(GatewayClient gateway) {
-      return gateway.call(
+    protected ChangeResponse change() {
+      return submit(
           ApiRoute.REMOVE_NODE,
-          RemoveNodeRequest.newBuilder().setNode(node).setForce(force).build(),
-          ChangeResponse.getDefaultInstance());
+          RemoveNodeRequest.newBuilder().setNode(node).setForce(force).build());
     }
   }
 
@@ -205,16 +195,9 @@ final class NodeChangeCommands {
     @Option(names = "--dry-run", description = "Only show what would move.")
     private boolean dryRun;
 
-    Rebalance(CommandEnvironment environment) {
-      super(environment);
-    }
-
     @Override
-    protected ChangeResponse change(GatewayClient gateway) {
-      return gateway.call(
-          ApiRoute.REBALANCE,
-          RebalanceRequest.newBuilder().setDryRun(dryRun).build(),
-          ChangeResponse.getDefaultInstance());
+    protected ChangeResponse change() {
+      return submit(ApiRoute.REBALANCE, RebalanceRequest.newBuilder().setDryRun(dryRun).build());
     }
 
     @Override

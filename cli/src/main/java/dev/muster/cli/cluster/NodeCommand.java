@@ -1,13 +1,11 @@
 package dev.muster.cli.cluster;
 
 import dev.muster.api.v1.Cluster;
-import dev.muster.api.v1.GetClusterRequest;
 import dev.muster.api.v1.GetNodeRequest;
 import dev.muster.api.v1.Node;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.MusterCommand;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
@@ -28,60 +26,35 @@ import picocli.CommandLine.Parameters;
       NodeChangeCommands.Demote.class,
       NodeChangeCommands.Rm.class
     },
-    footerHeading = "%nExamples:%n",
     footer = {
       "  muster node ls",
       "  muster node update --label-add ssd=true web2",
       "  muster node drain web2"
     })
-final class NodeCommand {
+final class NodeCommand extends MusterCommand {
   @Command(
       name = "ls",
       description = "List nodes, with the reason for any that is not ready.",
       footer = {"  muster node ls", "  muster node ls --json"})
   static final class Ls extends ClientCommand {
-    Ls(CommandEnvironment environment) {
-      super(environment);
-    }
-
     @Override
-    protected void run(GatewayClient gateway) {
-      print(
-          gateway.call(
-              ApiRoute.GET_CLUSTER,
-              GetClusterRequest.getDefaultInstance(),
-              Cluster.getDefaultInstance()),
-          Ls::table);
+    protected void execute() {
+      print(gateway().cluster(), Ls::table);
     }
 
     private static String table(Cluster cluster) {
-      var table =
-          new TextTable(
-              "NODE",
-              "ROLE",
-              "STATE",
-              "AVAILABILITY",
-              "ADDRESS",
-              "TASKS",
-              "INGRESS",
-              "PLATFORM",
-              "ENGINE",
-              "REASON");
-      for (Node node : cluster.getNodesList()) {
-
-        table.add(
-            node.getName(),
-            role(node),
-            state(node),
-            HumanFormat.of(node.getAvailability()),
-            node.getAddress(),
-            Integer.toString(node.getTasks()),
-            node.getKernelIngress() ? "kernel" : "proxy",
-            node.getPlatform(),
-            node.getEngineVersion(),
-            reason(node));
-      }
-      return table.toString();
+      return new TextTable<>(cluster.getNodesList())
+          .column("NODE", Node::getName)
+          .column("ROLE", Ls::role)
+          .column("STATE", Ls::state)
+          .column("AVAILABILITY", node -> HumanFormat.of(node.getAvailability()))
+          .column("ADDRESS", Node::getAddress)
+          .column("TASKS", Node::getTasks)
+          .column("INGRESS", node -> node.getKernelIngress() ? "kernel" : "proxy")
+          .column("PLATFORM", Node::getPlatform)
+          .column("ENGINE", Node::getEngineVersion)
+          .column("REASON", Ls::reason)
+          .toString();
     }
 
     private static String role(Node node) {
@@ -117,24 +90,14 @@ final class NodeCommand {
       description = "Print all that is known of a node, as JSON.",
       footer = "  muster node inspect web2")
   static final class Inspect extends ClientCommand {
-    @Parameters(
-        paramLabel = "NODE",
-        converter = ArgumentConverters.Name.class,
-        description = "Its name or id.")
+    @Parameters(paramLabel = "NODE", converter = NonBlank.class, description = "Its name or id.")
     private String node = "";
 
-    Inspect(CommandEnvironment environment) {
-      super(environment);
-    }
-
     @Override
-    protected void run(GatewayClient gateway) {
-      print(
-          gateway.call(
-              ApiRoute.GET_NODE,
-              GetNodeRequest.newBuilder().setNode(node).build(),
-              Node.getDefaultInstance()),
-          RestJson::printIndented);
+    protected void execute() {
+      var request = GetNodeRequest.newBuilder().setNode(node).build();
+      Node found = gateway().call(ApiRoute.GET_NODE, request, Node.getDefaultInstance());
+      print(found, RestJson::printIndented);
     }
   }
 }

@@ -1,19 +1,16 @@
 package dev.muster.cli.cluster;
 
+import static dev.muster.cli.CommandException.usageError;
+
 import com.google.protobuf.ByteString;
 import dev.muster.api.v1.ChangeResponse;
-import dev.muster.api.v1.ListFilesRequest;
 import dev.muster.api.v1.ListFilesResponse;
 import dev.muster.api.v1.RemoveFileRequest;
 import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.StoredFile;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import dev.muster.cli.change.ChangeCommand;
-import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
@@ -71,7 +68,7 @@ final class SecretAndConfigCommands {
     @Parameters(
         index = "0",
         paramLabel = "NAME",
-        converter = ArgumentConverters.Name.class,
+        converter = NonBlank.class,
         description = "Its whole name.")
     private String name = "";
 
@@ -90,12 +87,8 @@ final class SecretAndConfigCommands {
         description = "Repeatable.")
     private Map<String, String> labels = new LinkedHashMap<>();
 
-    Create(CommandEnvironment environment) {
-      super(environment);
-    }
-
     @Override
-    protected ChangeResponse change(GatewayClient gateway) {
+    protected ChangeResponse change() {
       var request =
           SetFileRequest.newBuilder()
               .setName(name)
@@ -103,10 +96,7 @@ final class SecretAndConfigCommands {
               .setReplace(replace)
               .putAllLabels(labels)
               .build();
-      return gateway.call(
-          parent instanceof Secret ? ApiRoute.SET_SECRET : ApiRoute.SET_CONFIG,
-          request,
-          ChangeResponse.getDefaultInstance());
+      return submit(parent instanceof Secret ? ApiRoute.SET_SECRET : ApiRoute.SET_CONFIG, request);
     }
 
     @Override
@@ -120,18 +110,17 @@ final class SecretAndConfigCommands {
           file.equals("-") ? environment.in() : Files.newInputStream(Path.of(file))) {
         byte[] content = in.readNBytes(InputLimits.CONTENT_BYTES + 1);
         if (content.length > InputLimits.CONTENT_BYTES)
-          throw new CommandException(
-              ExitCode.USAGE,
+          throw usageError(
               source + " is larger than " + ResourceFormat.bytes(InputLimits.CONTENT_BYTES));
         // Empty input usually means that an earlier command in the pipe failed.
-        if (content.length == 0) throw new CommandException(ExitCode.USAGE, source + " is empty");
+        if (content.length == 0) throw usageError(source + " is empty");
         return ByteString.copyFrom(content);
       } catch (NoSuchFileException e) {
-        throw new CommandException(ExitCode.USAGE, "there is no file " + source);
+        throw usageError("there is no file " + source);
       } catch (AccessDeniedException e) {
-        throw new CommandException(ExitCode.USAGE, "this user may not read " + source);
+        throw usageError("this user may not read " + source);
       } catch (IOException e) {
-        throw new CommandException(ExitCode.USAGE, "cannot read " + source + ": " + e.getMessage());
+        throw usageError("cannot read " + source + ": " + e.getMessage());
       }
     }
   }
@@ -143,32 +132,20 @@ final class SecretAndConfigCommands {
   static final class Ls extends ClientCommand {
     @ParentCommand private Object parent = new Secret();
 
-    Ls(CommandEnvironment environment) {
-      super(environment);
-    }
-
     @Override
-    protected void run(GatewayClient gateway) {
-      print(
-          gateway.call(
-              parent instanceof Secret ? ApiRoute.LIST_SECRETS : ApiRoute.LIST_CONFIGS,
-              ListFilesRequest.getDefaultInstance(),
-              ListFilesResponse.getDefaultInstance()),
-          Ls::table);
+    protected void execute() {
+      ApiRoute route = parent instanceof Secret ? ApiRoute.LIST_SECRETS : ApiRoute.LIST_CONFIGS;
+      var response = gateway().get(route, ListFilesResponse.getDefaultInstance());
+      print(response, Ls::table);
     }
 
     private static String table(ListFilesResponse response) {
-      var table = new TextTable("NAME", "STACK", "UPDATED", "SERVICES");
-      response
-          .getFilesList()
-          .forEach(
-              file ->
-                  table.add(
-                      file.getName(),
-                      file.getStack(),
-                      HumanFormat.time(file.getUpdateTime()),
-                      String.join(", ", file.getServicesList())));
-      return table.toString();
+      return new TextTable<>(response.getFilesList())
+          .column("NAME", StoredFile::getName)
+          .column("STACK", StoredFile::getStack)
+          .column("UPDATED", file -> HumanFormat.time(file.getUpdateTime()))
+          .column("SERVICES", file -> String.join(", ", file.getServicesList()))
+          .toString();
     }
   }
 
@@ -179,25 +156,15 @@ final class SecretAndConfigCommands {
   static final class Rm extends ClientCommand {
     @ParentCommand private Object parent = new Secret();
 
-    @Parameters(
-        paramLabel = "NAME",
-        converter = ArgumentConverters.Name.class,
-        description = "Its whole name.")
+    @Parameters(paramLabel = "NAME", converter = NonBlank.class, description = "Its whole name.")
     private String name = "";
 
-    Rm(CommandEnvironment environment) {
-      super(environment);
-    }
-
     @Override
-    protected void run(GatewayClient gateway) {
+    protected void execute() {
       var request = RemoveFileRequest.newBuilder().setName(name).build();
-      print(
-          gateway.call(
-              parent instanceof Secret ? ApiRoute.REMOVE_SECRET : ApiRoute.REMOVE_CONFIG,
-              request,
-              StoredFile.getDefaultInstance()),
-          file -> file.getName() + ": removed");
+      ApiRoute route = parent instanceof Secret ? ApiRoute.REMOVE_SECRET : ApiRoute.REMOVE_CONFIG;
+      var response = gateway().call(route, request, StoredFile.getDefaultInstance());
+      print(response, file -> file.getName() + ": removed");
     }
   }
 }

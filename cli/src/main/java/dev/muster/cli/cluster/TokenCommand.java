@@ -2,10 +2,8 @@ package dev.muster.cli.cluster;
 
 import dev.muster.api.v1.CreateJoinTokenRequest;
 import dev.muster.api.v1.JoinToken;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ArgumentConverters.Timeout;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
@@ -28,7 +26,7 @@ final class TokenCommand extends ClientCommand {
   @Option(
       names = "--lifetime",
       paramLabel = "DURATION",
-      converter = ArgumentConverters.Timeout.class,
+      converter = Timeout.class,
       description = "How long it can be used (default: 24h).")
   private @Nullable Duration lifetime;
 
@@ -41,16 +39,12 @@ final class TokenCommand extends ClientCommand {
           "Whoever joins with it becomes a manager, and so gets the keys of the whole cluster.")
   private boolean manager;
 
-  TokenCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   @Override
-  protected void run(GatewayClient gateway) {
+  protected void execute() {
     var request = CreateJoinTokenRequest.newBuilder().setRotate(rotate).setManager(manager);
     if (lifetime != null) request.setLifetime(ProtoTimes.proto(lifetime));
-    print(
-        gateway.call(ApiRoute.CREATE_JOIN_TOKEN, request.build(), JoinToken.getDefaultInstance()),
-        JoinToken::getToken);
+    var response =
+        gateway().call(ApiRoute.CREATE_JOIN_TOKEN, request.build(), JoinToken.getDefaultInstance());
+    print(response, JoinToken::getToken);
   }
 }

@@ -1,9 +1,9 @@
 package dev.muster.cli.demo;
 
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
+import static dev.muster.cli.CommandException.failure;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -47,7 +47,7 @@ final class BackgroundProcess {
 
   /** Returns the output of the process since it was last started. */
   String log() throws IOException {
-    return new String(Files.readAllBytes(logFile()), StandardCharsets.UTF_8);
+    return new String(Files.readAllBytes(logFile()), UTF_8);
   }
 
   /** Starts the process and waits until it is ready. On failure, kills it and reports its log. */
@@ -69,8 +69,7 @@ final class BackgroundProcess {
 
     process.destroyForcibly().waitFor();
     if (!startedBefore) Files.delete(folder.file(pidFile()));
-    throw new CommandException(
-        ExitCode.FAILED, "the demo's " + name + " did not start:\n" + log().strip());
+    throw failure("the demo's " + name + " did not start:\n" + log().strip());
   }
 
   /** Stops the process, by force if necessary, and waits until it has exited. */
@@ -78,8 +77,7 @@ final class BackgroundProcess {
     process().ifPresent(ProcessHandle::destroy);
     if (!await(STOP_TIMEOUT, () -> !running())) process().ifPresent(ProcessHandle::destroyForcibly);
     if (!await(STOP_TIMEOUT, () -> !running())) {
-      throw new CommandException(
-          ExitCode.FAILED, "the demo's " + name + " does not end; see " + logFile());
+      throw failure("the demo's " + name + " does not end; see " + logFile());
     }
     Files.deleteIfExists(folder.file(pidFile()));
   }

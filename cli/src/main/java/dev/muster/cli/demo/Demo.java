@@ -1,5 +1,9 @@
 package dev.muster.cli.demo;
 
+import static dev.muster.cli.CommandException.failure;
+import static dev.muster.cli.CommandException.unreachable;
+import static dev.muster.cli.CommandException.usageError;
+
 import com.google.protobuf.Message;
 import com.google.protobuf.util.JsonFormat;
 import dev.muster.api.v1.ListNetworksResponse;
@@ -8,8 +12,6 @@ import dev.muster.api.v1.Network;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Service;
 import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.net.InetAddress;
@@ -28,12 +30,10 @@ final class Demo {
   private final CommandEnvironment environment;
   private final DemoEngine engine;
   private final BackgroundProcess cluster;
-  private final PackageInstaller packages;
 
   Demo(DemoFolder folder, CommandEnvironment environment) {
     this.folder = folder;
     this.environment = environment;
-    packages = new PackageInstaller(folder, environment);
     engine = new DemoEngine(folder, environment);
     cluster = new BackgroundProcess(folder, "cluster", "up --name demo");
   }
@@ -70,15 +70,14 @@ final class Demo {
       // Containers outlive the cluster's process, so restart it if it died, to remove them.
       var unused = ensureClusterRunning();
       for (List<String> removal : removals(services())) {
-        run(
-            musterCommand(removal.toArray(String[]::new)),
-            "`muster " + String.join(" ", removal) + "` failed, so the demo's cluster still runs");
+        String error =
+            "`muster " + String.join(" ", removal) + "` failed, so the demo's cluster still runs";
+        run(musterCommand(removal.toArray(String[]::new)), error);
       }
-      for (Network network :
-          query(ListNetworksResponse.newBuilder(), "network", "ls", "--json").getNetworksList()) {
-        run(
-            musterCommand("network", "rm", network.getSpec().getName()),
-            "a network was not removed, so the demo's cluster still runs");
+      var networks = query(ListNetworksResponse.newBuilder(), "network", "ls", "--json");
+      for (Network network : networks.getNetworksList()) {
+        ProcessBuilder removal = musterCommand("network", "rm", network.getSpec().getName());
+        run(removal, "a network was not removed, so the demo's cluster still runs");
       }
       cluster.stop();
       folder.clearNodeSettings();
@@ -107,7 +106,8 @@ final class Demo {
     folder.write("docker-host", docker.address());
     if (cluster.running()) return docker;
 
-    if (PackageInstaller.canInstall() && !packages.install("iproute2", "nftables"))
+    if (Subprocesses.canInstallPackages()
+        && !Subprocesses.installPackages(folder, environment, "iproute2", "nftables"))
       environment.printErr(
           "The demo goes on without them. Its networks will not reach other hosts.");
     environment.printErr("Starting a cluster in " + folder.home());
@@ -123,9 +123,9 @@ final class Demo {
       throws IOException, InterruptedException {
     if (BusyboxImage.ensureImported(docker)) return true;
     // busybox-static replaces the host's own busybox, so install it only as a last resort.
-    return PackageInstaller.canInstall()
+    return Subprocesses.canInstallPackages()
         && !publicImageRuns()
-        && packages.install("busybox-static")
+        && Subprocesses.installPackages(folder, environment, "busybox-static")
         && BusyboxImage.ensureImported(docker);
   }
 
@@ -142,14 +142,11 @@ final class Demo {
 
   private <B extends Message.Builder> B query(B response, String... command)
       throws IOException, InterruptedException {
-    String json =
-        Subprocesses.output(musterCommand(command).redirectError(Redirect.INHERIT))
-            .orElseThrow(
-                () ->
-                    new CommandException(
-                        ExitCode.UNREACHABLE,
-                        "the demo's cluster does not answer; see " + folder.file("cluster.log")));
-    JsonFormat.parser().merge(json, response);
+    Optional<String> json =
+        Subprocesses.output(musterCommand(command).redirectError(Redirect.INHERIT));
+    if (json.isEmpty())
+      throw unreachable("the demo's cluster does not answer; see " + folder.file("cluster.log"));
+    JsonFormat.parser().merge(json.get(), response);
     return response;
   }
 
@@ -164,7 +161,7 @@ final class Demo {
   private static int freePort() {
     return tryPort(PREFERRED_PORT)
         .or(() -> tryPort(0))
-        .orElseThrow(() -> new CommandException(ExitCode.FAILED, "no port is free on " + LOOPBACK));
+        .orElseThrow(() -> failure("no port is free on " + LOOPBACK));
   }
 
   private static Optional<Integer> tryPort(int port) {
@@ -177,15 +174,13 @@ final class Demo {
 
   private void run(ProcessBuilder command, String errorMessage)
       throws IOException, InterruptedException {
-    if (Subprocesses.run(command, environment) != 0)
-      throw new CommandException(ExitCode.FAILED, errorMessage);
+    if (Subprocesses.run(command, environment) != 0) throw failure(errorMessage);
   }
 
   private ProcessBuilder musterCommand(String... arguments) {
     String launcher = System.getProperty("muster.launcher");
     if (launcher == null)
-      throw new CommandException(
-          ExitCode.USAGE, "run the demo with the muster script, not with java -jar");
+      throw usageError("run the demo with the muster script, not with java -jar");
     var command = new ProcessBuilder(launcher);
     command.command().addAll(List.of(arguments));
     command.environment().put("MUSTER_HOME", folder.home().toString());

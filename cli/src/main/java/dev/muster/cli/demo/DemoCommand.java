@@ -1,8 +1,9 @@
 package dev.muster.cli.demo;
 
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
+import static dev.muster.cli.CommandException.failure;
+
 import dev.muster.cli.ExitCode;
+import dev.muster.cli.MusterCommand;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.concurrent.Callable;
@@ -15,30 +16,21 @@ import picocli.CommandLine.Option;
       "Start a one-node cluster in the background, deploy an example, and print its URL.",
       "The cluster lives in $MUSTER_HOME, so the other commands find it. Root on Debian or Ubuntu gets what is missing installed: iproute2, nftables and, where none answers, a Docker engine."
     },
-    footerHeading = "%nExamples:%n",
     footer = {"  curl \"$(muster demo)\"", "  muster demo --stop"})
-final class DemoCommand implements Callable<Integer> {
-  private final CommandEnvironment environment;
-
+final class DemoCommand extends MusterCommand implements Callable<Integer> {
   @Option(
       names = "--stop",
       description = "Remove all stacks of the demo's cluster, and stop all that the demo started.")
   private boolean stop;
 
-  DemoCommand(CommandEnvironment environment) {
-    this.environment = environment;
-  }
-
   @Override
   public Integer call() throws InterruptedException {
-    try (DemoFolder folder =
-        DemoFolder.open(
-            environment.folder("MUSTER_HOME", ".muster").toAbsolutePath().normalize())) {
+    try (DemoFolder folder = DemoFolder.open(environment.home().toAbsolutePath().normalize())) {
       var demo = new Demo(folder, environment);
       if (stop) demo.stop();
       else environment.print(demo.start());
     } catch (IOException | UncheckedIOException e) {
-      throw new CommandException(ExitCode.FAILED, "the demo failed: " + e);
+      throw failure("the demo failed: " + e);
     }
     return ExitCode.DONE.number();
   }

@@ -1,13 +1,13 @@
 package dev.muster.cli.demo;
 
+import static dev.muster.cli.CommandException.failure;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.github.dockerjava.core.DefaultDockerClientConfig;
 import com.github.dockerjava.transport.DockerHttpClient;
 import com.github.dockerjava.transport.DockerHttpClient.Request;
 import com.github.dockerjava.zerodep.ZerodepDockerHttpClient;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Duration;
 
@@ -35,16 +35,10 @@ record DemoDockerClient(String address) {
 
   /** Creates an image from a tar archive of a root file system. */
   void importImage(String image, byte[] tar) throws IOException {
-    Reply reply =
-        call(
-            Request.builder()
-                .method(Request.Method.POST)
-                .path("/images/create?fromSrc=-&repo=" + image)
-                .bodyBytes(tar));
+    String path = "/images/create?fromSrc=-&repo=" + image;
+    Reply reply = call(Request.builder().method(Request.Method.POST).path(path).bodyBytes(tar));
     // The engine may report a failure in the body of a successful response.
-    if (!hasImage(image))
-      throw new CommandException(
-          ExitCode.FAILED, "the engine did not import " + image + ": " + reply.body());
+    if (!hasImage(image)) throw failure("the engine did not import " + image + ": " + reply.body());
   }
 
   private boolean getSucceeds(String path) {
@@ -67,9 +61,8 @@ record DemoDockerClient(String address) {
                 .responseTimeout(TIMEOUT)
                 .build();
         DockerHttpClient.Response response = client.execute(request.build())) {
-      return new Reply(
-          response.getStatusCode(),
-          new String(response.getBody().readAllBytes(), StandardCharsets.UTF_8));
+      String body = new String(response.getBody().readAllBytes(), UTF_8);
+      return new Reply(response.getStatusCode(), body);
     }
   }
 

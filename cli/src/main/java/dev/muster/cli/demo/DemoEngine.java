@@ -1,15 +1,14 @@
 package dev.muster.cli.demo;
 
+import static dev.muster.cli.CommandException.failure;
+
 import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
-import java.util.stream.Stream;
 
 /** Finds a running Docker engine for the demo, or else installs and starts a private engine. */
 final class DemoEngine {
@@ -32,32 +31,27 @@ final class DemoEngine {
     if (daemon.running()) return privateEngine();
     // The demo's containers are on the private engine, even if another engine answers by now.
     if (daemon.started() && DemoDockerClient.DEFAULT.isReachable()) {
-      throw new CommandException(
-          ExitCode.FAILED,
-          "the demo's private engine has ended, and starting it again would break the networks of the one at "
-              + DemoDockerClient.DEFAULT.address()
-              + ". Stop that one first, or remove "
-              + folder.home()
-              + " to forget the demo.");
+      throw failure(
+          "the demo's private engine has ended, and starting it again would break the networks of the one at %s. Stop that one first, or remove %s to forget the demo."
+              .formatted(DemoDockerClient.DEFAULT.address(), folder.home()));
     }
     if (daemon.started()) return startPrivateEngine();
-    Optional<DemoDockerClient> found = findReachable();
-    if (found.isPresent()) return found.get();
-
-    if (!PackageInstaller.canInstall()) {
-      throw new CommandException(
-          ExitCode.FAILED,
+    List<DemoDockerClient> candidates = candidates();
+    for (DemoDockerClient candidate : candidates) {
+      if (candidate.isReachable()) return candidate;
+    }
+    String address = candidates.get(0).address();
+    if (!Subprocesses.canInstallPackages()) {
+      throw failure(
           ("no Docker engine answers at %s. Install and start Docker Engine or Docker Desktop (on Debian or Ubuntu: sudo apt-get install docker.io),"
                   + " let this user use it (the group docker), and try again.")
-              .formatted(candidates().get(0).address()));
+              .formatted(address));
     }
     environment.printErr(
-        "No Docker engine answers at "
-            + candidates().get(0).address()
-            + ", so the demo brings Debian's.");
-    if (!new PackageInstaller(folder, environment)
-        .install("docker.io", "iptables", "busybox-static", "iproute2", "nftables"))
-      throw new CommandException(ExitCode.FAILED, "could not install an engine");
+        "No Docker engine answers at " + address + ", so the demo brings Debian's.");
+    if (!Subprocesses.installPackages(
+        folder, environment, "docker.io", "iptables", "busybox-static", "iproute2", "nftables"))
+      throw failure("could not install an engine");
     // Under systemd, the package starts an engine. Two would undo each other's firewall rules.
     if (!DemoDockerClient.DEFAULT.isReachable()) return startPrivateEngine();
     environment.printErr("Using the engine at " + DemoDockerClient.DEFAULT.address());
@@ -71,8 +65,7 @@ final class DemoEngine {
   DemoDockerClient resume(DemoDockerClient previous) throws IOException, InterruptedException {
     if (previous.isReachable()) return previous;
     if (previous.equals(privateEngine())) return findOrStart();
-    throw new CommandException(
-        ExitCode.FAILED,
+    throw failure(
         "the demo's containers are on the engine at "
             + previous.address()
             + ", which does not answer. Start it, and try again.");
@@ -83,21 +76,15 @@ final class DemoEngine {
     daemon.stop();
   }
 
-  private Optional<DemoDockerClient> findReachable() {
-    return candidates().stream().filter(DemoDockerClient::isReachable).findFirst();
-  }
-
   private List<DemoDockerClient> candidates() {
-    String given = environment.variables().getOrDefault("DOCKER_HOST", "");
+    String given = environment.variable("DOCKER_HOST");
     if (!given.isEmpty()) return List.of(new DemoDockerClient(given));
-    Path desktop = environment.folder("DOCKER_CONFIG", ".docker").resolve("run/docker.sock");
-    Optional<Path> rootless =
-        Optional.ofNullable(environment.variables().get("XDG_RUNTIME_DIR"))
-            .map(runtime -> Path.of(runtime, "docker.sock"));
-    return Stream.concat(
-            Stream.of(DemoDockerClient.DEFAULT, DemoDockerClient.at(desktop)),
-            rootless.map(DemoDockerClient::at).stream())
-        .toList();
+    Path desktop = environment.dockerConfigFolder().resolve("run/docker.sock");
+    var candidates =
+        new ArrayList<>(List.of(DemoDockerClient.DEFAULT, DemoDockerClient.at(desktop)));
+    String rootless = environment.variables().get("XDG_RUNTIME_DIR");
+    if (rootless != null) candidates.add(DemoDockerClient.at(Path.of(rootless, "docker.sock")));
+    return candidates;
   }
 
   private DemoDockerClient startPrivateEngine() throws IOException, InterruptedException {
@@ -113,11 +100,8 @@ final class DemoEngine {
             // Stacks bring their own networks, and the default bridge would be left behind.
             .put("bridge", "none");
     Files.writeString(config, settings.encodePrettily());
-    var dockerd =
-        new ProcessBuilder(
-            Subprocesses.find("dockerd").map(Path::toString).orElse("dockerd"),
-            "--config-file",
-            config.toString());
+    String program = Subprocesses.find("dockerd").map(Path::toString).orElse("dockerd");
+    var dockerd = new ProcessBuilder(program, "--config-file", config.toString());
     dockerd.environment().merge("PATH", "/usr/sbin:/sbin", (path, more) -> path + ":" + more);
     daemon.start(dockerd, privateEngine()::isReachable);
     return privateEngine();

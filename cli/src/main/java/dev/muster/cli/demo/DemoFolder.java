@@ -1,16 +1,16 @@
 package dev.muster.cli.demo;
 
+import static dev.muster.cli.CommandException.failure;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import dev.muster.rules.DurableFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.channels.FileChannel;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -37,12 +37,11 @@ final class DemoFolder implements AutoCloseable {
     FileChannel lock = FileChannel.open(folder.resolve("lock"), CREATE, WRITE);
     if (lock.tryLock() != null) return new DemoFolder(home, lock);
     lock.close();
-    throw new CommandException(ExitCode.FAILED, "another `muster demo` is at work in " + home);
+    throw failure("another `muster demo` is at work in " + home);
   }
 
   static CommandException foreignClusterError(Path home) {
-    return new CommandException(
-        ExitCode.FAILED,
+    return failure(
         home
             + " holds a cluster that is not the demo's. Set MUSTER_HOME to another folder for the demo.");
   }
@@ -60,7 +59,7 @@ final class DemoFolder implements AutoCloseable {
   }
 
   void write(String name, String text) throws IOException {
-    DurableFiles.write(file(name), text.getBytes(StandardCharsets.UTF_8));
+    DurableFiles.write(file(name), text.getBytes(UTF_8));
   }
 
   /**

@@ -1,15 +1,18 @@
 package dev.muster.cli.demo;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.security.auth.module.UnixSystem;
 import dev.muster.cli.CommandEnvironment;
 import java.io.File;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 
-/** Finds and runs external programs for the demo. */
+/** Finds, installs and runs external programs for the demo. */
 final class Subprocesses {
   private Subprocesses() {}
 
@@ -28,7 +31,7 @@ final class Subprocesses {
       throws IOException, InterruptedException {
     Process process = program.redirectErrorStream(true).start();
     process.getOutputStream().close();
-    try (var lines = process.inputReader(StandardCharsets.UTF_8).lines()) {
+    try (var lines = process.inputReader(UTF_8).lines()) {
       lines.forEach(environment::printErr);
     }
     return process.waitFor();
@@ -38,7 +41,20 @@ final class Subprocesses {
   static Optional<String> output(ProcessBuilder program) throws IOException, InterruptedException {
     Process process = program.start();
     process.getOutputStream().close();
-    String text = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+    String text = new String(process.getInputStream().readAllBytes(), UTF_8);
     return process.waitFor() == 0 ? Optional.of(text) : Optional.empty();
+  }
+
+  /** Whether packages can be installed: only as root, on Debian or Ubuntu. */
+  static boolean canInstallPackages() {
+    return Files.exists(Path.of("/etc/debian_version")) && new UnixSystem().getUid() == 0;
+  }
+
+  /** Returns whether all the packages are now installed. If not, the reason has been printed. */
+  static boolean installPackages(DemoFolder folder, CommandEnvironment environment, String... names)
+      throws IOException, InterruptedException {
+    var script = new ProcessBuilder("sh", folder.unpack("install-packages").toString());
+    script.command().addAll(List.of(names));
+    return run(script, environment) == 0;
   }
 }

@@ -1,10 +1,10 @@
 package dev.muster.cli.exec;
 
+import static dev.muster.cli.CommandException.usageError;
+
 import dev.muster.api.v1.ExecStart;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
-import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.MusterCommand;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ExecCall;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,18 +22,13 @@ import picocli.CommandLine.Parameters;
       "Run a command in a task, on whichever node it is, and exit with its exit code.",
       "Flags go before TARGET. All that follows it belongs to the command."
     },
-    sortOptions = false,
-    sortSynopsis = false,
     modelTransformer = ExecCommand.FlagsFirst.class,
-    footerHeading = "%nExamples:%n",
     footer = {
       "  muster exec -it shop_web sh",
       "  muster exec shop_web.2 ls -l /data",
       "  muster exec -i -u postgres shop_db psql < dump.sql"
     })
-final class ExecCommand implements Callable<Integer> {
-  private final CommandEnvironment environment;
-
+final class ExecCommand extends MusterCommand implements Callable<Integer> {
   @Option(
       names = {"-i", "--interactive"},
       description = "Pass standard input on.")
@@ -47,14 +42,14 @@ final class ExecCommand implements Callable<Integer> {
   @Option(
       names = {"-u", "--user"},
       paramLabel = "USER",
-      converter = ArgumentConverters.Name.class,
+      converter = NonBlank.class,
       description = "A name or id, or USER:GROUP. Default: the container's.")
   private String user = "";
 
   @Option(
       names = {"-w", "--workdir"},
       paramLabel = "DIR",
-      converter = ArgumentConverters.Name.class,
+      converter = NonBlank.class,
       description = "Where it runs. Default: the container's working directory.")
   private String workdir = "";
 
@@ -67,7 +62,7 @@ final class ExecCommand implements Callable<Integer> {
   @Parameters(
       index = "0",
       paramLabel = "TARGET",
-      converter = ArgumentConverters.Name.class,
+      converter = NonBlank.class,
       description = "A task, or a service for one of its running tasks.")
   private String target = "";
 
@@ -77,10 +72,6 @@ final class ExecCommand implements Callable<Integer> {
       paramLabel = "COMMAND",
       description = "The program and its arguments.")
   private List<String> commandWords = new ArrayList<>();
-
-  ExecCommand(CommandEnvironment environment) {
-    this.environment = environment;
-  }
 
   @Override
   public Integer call() {
@@ -100,7 +91,7 @@ final class ExecCommand implements Callable<Integer> {
       start.putEnvironment(parts[0], value);
     }
     Optional<Terminal> terminal = terminal();
-    try (var call = new ExecCall(environment.folder("MUSTER_HOME", ".muster"))) {
+    try (var call = new ExecCall(environment.home())) {
       return new ExecStreamCopier(environment, call, terminal).run(start);
     }
   }
@@ -120,10 +111,6 @@ final class ExecCommand implements Callable<Integer> {
     if (input.isEmpty())
       throw usageError("-i with -t needs a terminal as standard input; for a pipe, drop -t");
     return input;
-  }
-
-  private static CommandException usageError(String message) {
-    return new CommandException(ExitCode.USAGE, message);
   }
 
   static final class FlagsFirst implements IModelTransformer {

@@ -1,12 +1,13 @@
 package dev.muster.cli.exec;
 
+import static dev.muster.cli.CommandException.failure;
+
 import com.google.protobuf.ByteString;
 import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.ExecCall;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -41,7 +42,7 @@ final class ExecStreamCopier {
         if (response.hasStdout()) write(response.getStdout(), environment.out());
         if (response.hasStderr()) write(response.getStderr(), environment.err());
         if (!response.hasExitCode()) continue;
-        if (!inputError.isEmpty()) throw new CommandException(ExitCode.FAILED, inputError);
+        if (!inputError.isEmpty()) throw failure(inputError);
         return response.getExitCode();
       }
     } finally {
@@ -69,9 +70,8 @@ final class ExecStreamCopier {
   private void copyInput() {
     var chunk = new byte[CHUNK_BYTES];
     try {
-      for (int length = environment.in().read(chunk);
-          length >= 0;
-          length = environment.in().read(chunk)) {
+      int length;
+      while ((length = environment.in().read(chunk)) >= 0) {
         if (!call.send(ExecRequest.newBuilder().setStdin(ByteString.copyFrom(chunk, 0, length))))
           return;
       }
@@ -85,10 +85,7 @@ final class ExecStreamCopier {
     try {
       bytes.writeTo(stream);
     } catch (IOException e) {
-      // The reader closed the pipe, as head does. That needs no error message.
-      boolean brokenPipe = "Broken pipe".equals(e.getMessage());
-      throw new CommandException(
-          ExitCode.FAILED, brokenPipe ? "" : "cannot write the output: " + e.getMessage());
+      throw CommandException.cannotWriteOutput(e);
     }
   }
 }

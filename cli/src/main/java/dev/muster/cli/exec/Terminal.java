@@ -1,8 +1,8 @@
 package dev.muster.cli.exec;
 
+import static dev.muster.cli.CommandException.failure;
+
 import dev.muster.api.v1.TerminalSize;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jline.nativ.CLibrary;
@@ -34,8 +34,7 @@ final class Terminal {
     try {
       return firstOf(0);
     } catch (LinkageError e) {
-      throw new CommandException(
-          ExitCode.FAILED,
+      throw failure(
           "cannot load the library that controls the terminal. It is unpacked into a temporary folder, which must allow programs: name one with MUSTER_JAVA_OPTS=-Djline.tmpdir=FOLDER");
     }
   }
@@ -80,8 +79,7 @@ final class Terminal {
     raw.c_lflag = 0;
     raw.c_cc[VMIN] = 1;
     raw.c_cc[VTIME] = 0;
-    if (!apply(raw))
-      throw new CommandException(ExitCode.FAILED, "cannot put the terminal into raw mode");
+    if (!apply(raw)) throw failure("cannot put the terminal into raw mode");
   }
 
   synchronized void restore() {
@@ -91,7 +89,7 @@ final class Terminal {
   private Termios settings() {
     var settings = new Termios();
     if (CLibrary.tcgetattr(descriptor, settings) == 0) return settings;
-    throw new CommandException(ExitCode.FAILED, "cannot read the terminal's settings");
+    throw failure("cannot read the terminal's settings");
   }
 
   private boolean apply(Termios settings) {

@@ -1,5 +1,7 @@
 package dev.muster.cli.format;
 
+import static dev.muster.cli.format.TerminalEscaper.escapeSingleLine;
+
 import dev.muster.api.v1.Outcome;
 import dev.muster.api.v1.ServiceChange;
 import dev.muster.api.v1.ServiceProgress;
@@ -10,7 +12,7 @@ public final class ChangeFormatter {
   private ChangeFormatter() {}
 
   public static String of(ServiceChange change) {
-    var text = new StringBuilder(TerminalEscaper.escapeSingleLine(change.getService()) + ": ");
+    var text = new StringBuilder(escapeSingleLine(change.getService()) + ": ");
     text.append(
         switch (change.getKind()) {
           case CHANGE_KIND_UNCHANGED -> "unchanged";
@@ -21,9 +23,7 @@ public final class ChangeFormatter {
           case CHANGE_KIND_REMOVED -> "removing";
           case CHANGE_KIND_UNSPECIFIED, UNRECOGNIZED -> "changed";
         });
-    change
-        .getDetailsList()
-        .forEach(detail -> text.append("\n  ").append(TerminalEscaper.escapeSingleLine(detail)));
+    change.getDetailsList().forEach(detail -> text.append("\n  ").append(escapeSingleLine(detail)));
     return text.toString();
   }
 
@@ -51,6 +51,6 @@ public final class ChangeFormatter {
           case OUTCOME_UNSPECIFIED -> "";
         };
     if (!outcome.isEmpty()) parts.add(outcome);
-    return TerminalEscaper.escapeSingleLine(parts.toString());
+    return escapeSingleLine(parts.toString());
   }
 }

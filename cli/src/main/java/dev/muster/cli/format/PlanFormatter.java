@@ -1,8 +1,8 @@
 package dev.muster.cli.format;
 
+import static dev.muster.cli.format.TerminalEscaper.escapeSingleLine;
 import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
 import dev.muster.api.v1.Plan;
@@ -34,8 +34,8 @@ public final class PlanFormatter {
       problems
           .getOrDefault(change.getService(), List.of())
           .forEach(problem -> lines.add(problem(problem)));
-      text.add(TerminalEscaper.escapeSingleLine(change.getService() + ": " + heading(change)));
-      lines.forEach(line -> text.add("  " + TerminalEscaper.escapeSingleLine(line)));
+      text.add(escapeSingleLine(change.getService() + ": " + heading(change)));
+      lines.forEach(line -> text.add("  " + escapeSingleLine(line)));
     }
     return text.toString();
   }
@@ -54,28 +54,19 @@ public final class PlanFormatter {
 
   /** As in "create 3 tasks: 2 on web1, 1 on web2". */
   private static String tasks(TaskAction action, List<PlannedTask> group) {
-    String perNode =
-        group.stream()
-            .collect(groupingBy(PlannedTask::getNode, TreeMap::new, counting()))
-            .entrySet()
-            .stream()
-            .map(
-                node ->
-                    node.getValue()
-                        + (node.getKey().isEmpty() ? " with no node" : " on " + node.getKey()))
-            .collect(joining(", "));
-    return HumanFormat.of(action)
-        + " "
-        + group.size()
-        + (group.size() == 1 ? " task: " : " tasks: ")
-        + perNode;
+    var perNode = new StringJoiner(", ");
+    group.stream()
+        .collect(groupingBy(PlannedTask::getNode, TreeMap::new, counting()))
+        .forEach(
+            (node, count) ->
+                perNode.add(count + (node.isEmpty() ? " with no node" : " on " + node)));
+    String noun = group.size() == 1 ? "task" : "tasks";
+    return "%s %s %s: %s".formatted(HumanFormat.of(action), group.size(), noun, perNode);
   }
 
   private static String problem(ServiceProblem found) {
     boolean aboutImage = found.getRevision() == 0;
-    return (aboutImage ? found.getImage() + ": " : "")
-        + found.getSummary()
-        + ": "
-        + found.getProblem().getMessage();
+    String image = aboutImage ? found.getImage() + ": " : "";
+    return image + found.getSummary() + ": " + found.getProblem().getMessage();
   }
 }

@@ -1,5 +1,6 @@
 package dev.muster.cli.format;
 
+import static dev.muster.cli.format.TerminalEscaper.escapeSingleLine;
 import static java.util.stream.Collectors.joining;
 
 import com.google.protobuf.Timestamp;
@@ -28,7 +29,7 @@ public final class ProblemFormatter {
   private String write(ServiceProblem entry, Instant now) {
     Problem problem = entry.getProblem();
     text.add(
-        TerminalEscaper.escapeSingleLine(entry.getService() + ": " + entry.getSummary())
+        escapeSingleLine(entry.getService() + ": " + entry.getSummary())
             + (entry.getCurrent() ? "" : " (past)"));
     addField("message", problem.getMessage());
     addField("image", entry.getImage());

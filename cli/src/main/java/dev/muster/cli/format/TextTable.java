@@ -2,39 +2,36 @@ package dev.muster.cli.format;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
-/** Formats rows as aligned columns. Cells are never truncated. */
-public final class TextTable {
+/** Formats a list as aligned columns, with one row for each item. Cells are never truncated. */
+public final class TextTable<T> {
   private static final int GAP = 2;
 
-  private final List<List<String>> rows = new ArrayList<>();
+  private final List<T> items;
+  private final List<StringBuilder> lines;
 
-  public TextTable(String... headings) {
-    rows.add(List.of(headings));
+  public TextTable(List<T> items) {
+    this.items = items;
+    lines = Stream.generate(StringBuilder::new).limit(items.size() + 1L).toList();
   }
 
-  public void add(String... cells) {
-    rows.add(Arrays.stream(cells).map(TerminalEscaper::escapeSingleLine).toList());
+  @CanIgnoreReturnValue
+  public TextTable<T> column(String heading, Function<T, Object> value) {
+    List<String> cells = new ArrayList<>(List.of(heading));
+    for (T item : items) cells.add(TerminalEscaper.escapeSingleLine(value.apply(item).toString()));
+    int width = cells.stream().mapToInt(String::length).max().orElseThrow() + GAP;
+    for (int row = 0; row < cells.size(); row++)
+      lines.get(row).append(cells.get(row)).append(" ".repeat(width - cells.get(row).length()));
+    return this;
   }
 
   @Override
   public String toString() {
-    int[] widths = new int[rows.get(0).size()];
-    for (List<String> row : rows) {
-      Arrays.setAll(widths, column -> Math.max(widths[column], row.get(column).length()));
-    }
-    return rows.stream().map(row -> aligned(row, widths)).collect(joining("\n"));
-  }
-
-  private static String aligned(List<String> row, int[] widths) {
-    var line = new StringBuilder();
-    for (int column = 0; column < widths.length; column++) {
-      String cell = row.get(column);
-      line.append(cell).append(" ".repeat(widths[column] - cell.length() + GAP));
-    }
-    return line.toString().stripTrailing();
+    return lines.stream().map(line -> line.toString().stripTrailing()).collect(joining("\n"));
   }
 }

@@ -1,9 +1,11 @@
 package dev.muster.cli.logging;
 
+import static dev.muster.cli.format.TerminalEscaper.escapeSingleLine;
+import static java.util.Objects.requireNonNullElse;
+
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.classic.spi.ThrowableProxyUtil;
 import ch.qos.logback.core.LayoutBase;
-import dev.muster.cli.format.TerminalEscaper;
 import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonObject;
 import java.time.ZoneOffset;
@@ -12,7 +14,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.regex.Pattern;
 import org.slf4j.event.KeyValuePair;
 
@@ -28,7 +29,7 @@ public final class LogLineLayout extends LayoutBase<ILoggingEvent> {
   public String doLayout(ILoggingEvent event) {
     boolean json =
         LoggingSetup.Format.JSON.name().equals(getContext().getProperty(FORMAT_PROPERTY));
-    return TerminalEscaper.escapeSingleLine(json ? json(event) : text(event)) + "\n";
+    return escapeSingleLine(json ? json(event) : text(event)) + "\n";
   }
 
   private static String json(ILoggingEvent event) {
@@ -43,28 +44,22 @@ public final class LogLineLayout extends LayoutBase<ILoggingEvent> {
   }
 
   private static String text(ILoggingEvent event) {
-    var line =
-        new StringBuilder(
-            "%s %-5s %s: %s"
-                .formatted(
-                    TIME.format(event.getInstant()),
-                    event.getLevel(),
-                    source(event),
-                    event.getFormattedMessage()));
+    String time = TIME.format(event.getInstant());
+    var line = new StringBuilder("%s %-5s %s: ".formatted(time, event.getLevel(), source(event)));
+    line.append(event.getFormattedMessage());
     fields(event)
-        .forEach(
-            (key, value) ->
-                line.append(' ')
-                    .append(key)
-                    .append('=')
-                    .append(UNQUOTED_VALUE.matcher(value).matches() ? value : Json.encode(value)));
+        .forEach((key, value) -> line.append(' ').append(key).append('=').append(quote(value)));
     return line.toString();
+  }
+
+  private static String quote(String value) {
+    return UNQUOTED_VALUE.matcher(value).matches() ? value : Json.encode(value);
   }
 
   private static Map<String, String> fields(ILoggingEvent event) {
     Map<String, String> fields = new LinkedHashMap<>();
     for (KeyValuePair pair :
-        Objects.requireNonNullElse(event.getKeyValuePairs(), List.<KeyValuePair>of())) {
+        requireNonNullElse(event.getKeyValuePairs(), List.<KeyValuePair>of())) {
       String value = String.valueOf(pair.value);
       if (!value.isEmpty()) fields.put(pair.key, value);
     }

@@ -1,13 +1,17 @@
 package dev.muster.cli.monitoring;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.muster.gateway.monitoring.ScrapeTarget;
 import dev.muster.gateway.monitoring.ScrapeTargets;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
 import java.util.List;
-import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +20,8 @@ import org.jspecify.annotations.Nullable;
 public final class MonitoringServer {
   private static final String TEXT = "text/plain; charset=utf-8";
   private static final String PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
+  private static final String USAGE =
+      "try /metrics, /healthz or /readyz; a gateway that has started also has /targets";
   private static final Pattern NODE_METRICS_PATH = Pattern.compile("/nodes/([^/]+)/metrics");
 
   private final HealthChecks health;
@@ -45,7 +51,7 @@ public final class MonitoringServer {
 
   private void handle(HttpServerRequest request) {
     HttpServerResponse response = request.response();
-    String path = Objects.requireNonNullElse(request.path(), "");
+    String path = requireNonNullElse(request.path(), "");
     Matcher nodePath = NODE_METRICS_PATH.matcher(path);
     ScrapeTargets targets = nodes;
     if (path.equals("/metrics")) {
@@ -57,22 +63,15 @@ public final class MonitoringServer {
     } else if (path.equals("/readyz")) {
       sendCheckResult(response, "ready", "not ready, waiting for: ", health.unmetConditions());
     } else if (targets != null && path.equals("/targets")) {
-      String requestHost =
-          Objects.requireNonNullElse(request.getHeader("Host"), request.localAddress().toString());
-      send(
-          response,
-          "application/json",
-          targets
-              .targets()
-              .map(
-                  all -> PrometheusDiscovery.targets(all, requestHost, withAgent).encode() + "\n"));
+      String host =
+          requireNonNullElse(request.getHeader("Host"), request.localAddress().toString());
+      Future<JsonArray> groups =
+          targets.targets().map(all -> discoveryTargets(all, host, withAgent));
+      send(response, "application/json", groups.map(json -> json.encode() + "\n"));
     } else if (targets != null && nodePath.matches()) {
       send(response, PROMETHEUS_TEXT, targets.scrape(nodePath.group(1)));
     } else {
-      sendText(
-          response,
-          404,
-          "try /metrics, /healthz or /readyz; a gateway that has started also has /targets");
+      sendText(response, 404, USAGE);
     }
   }
 
@@ -89,5 +88,34 @@ public final class MonitoringServer {
 
   private static void sendText(HttpServerResponse response, int status, String line) {
     response.setStatusCode(status).putHeader("Content-Type", TEXT).end(line + "\n");
+  }
+
+  /**
+   * Lists the nodes for Prometheus's HTTP service discovery. A node whose metrics port is open to
+   * other hosts is scraped directly, and any other node through its gateway.
+   *
+   * @param requestHost the address at which the caller reached this process
+   * @param withAgent whether the agent of the gateway's own node is in this process
+   */
+  static JsonArray discoveryTargets(
+      List<ScrapeTarget> nodes, String requestHost, boolean withAgent) {
+    var groups = new JsonArray();
+    for (ScrapeTarget node : nodes) {
+      if (!node.address().isEmpty()) groups.add(group(node, node.address(), "/metrics"));
+      else if (node.own() && withAgent) groups.add(group(node, requestHost, "/metrics"));
+      // Skip other managers: each lists itself, and must not be scraped twice.
+      else if (node.connected() && (node.own() || !node.manager()))
+        groups.add(group(node, requestHost, "/nodes/" + node.name() + "/metrics"));
+    }
+    return groups;
+  }
+
+  private static JsonObject group(ScrapeTarget node, String address, String path) {
+    var labels =
+        new JsonObject()
+            .put("instance", node.name())
+            .put("__metrics_path__", path)
+            .put("__meta_muster_node_role", node.manager() ? "manager" : "worker");
+    return new JsonObject().put("targets", List.of(address)).put("labels", labels);
   }
 }

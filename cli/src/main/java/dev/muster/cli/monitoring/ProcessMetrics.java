@@ -1,5 +1,7 @@
 package dev.muster.cli.monitoring;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -16,7 +18,6 @@ import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
 
@@ -47,12 +48,10 @@ public final class ProcessMetrics {
     FunctionCounter.builder("process.cpu.seconds", PROCESS, ProcessMetrics::processorSeconds)
         .description("Processor time that this process has used")
         .register(registry);
+    String version = ProcessMetrics.class.getPackage().getImplementationVersion();
     Gauge.builder("muster.build.info", () -> 1)
         .description("The release that this process runs")
-        .tag(
-            "version",
-            Objects.requireNonNullElse(
-                ProcessMetrics.class.getPackage().getImplementationVersion(), "unknown"))
+        .tag("version", requireNonNullElse(version, "unknown"))
         .register(registry);
     Gauge.builder("muster.ready", () -> health.unmetConditions().isEmpty() ? 1 : 0)
         .description("Whether this process is ready")

@@ -1,16 +1,14 @@
 package dev.muster.cli.query;
 
+import static dev.muster.cli.format.TerminalEscaper.escapeSingleLine;
 import static java.util.stream.Collectors.joining;
 
 import dev.muster.api.v1.Event;
 import dev.muster.api.v1.StreamEventsRequest;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.client.StreamReconnector;
 import dev.muster.cli.format.HumanFormat;
-import dev.muster.cli.format.TerminalEscaper;
 import dev.muster.rest.ApiRoute;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -33,7 +31,7 @@ final class EventsCommand extends ClientCommand {
   @Parameters(
       arity = "0..1",
       paramLabel = "TARGET",
-      converter = ArgumentConverters.Name.class,
+      converter = NonBlank.class,
       description = "A stack or service (default: the whole cluster).")
   private String target = "";
 
@@ -48,33 +46,29 @@ final class EventsCommand extends ClientCommand {
       description = "Begin after this event (default: with the oldest that is kept).")
   private String after = "";
 
-  EventsCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   @Override
-  protected void run(GatewayClient gateway) {
+  protected void execute() {
     if (!follow) {
-      stream(gateway, this::show);
+      stream(this::show);
       return;
     }
-    StreamReconnector reconnector = StreamReconnector.forRunningCluster(environment, gateway);
+    StreamReconnector reconnector = StreamReconnector.forRunningCluster(environment, gateway());
     Consumer<Event> each =
         event -> {
           reconnector.onMessage();
           show(event);
         };
-    reconnector.run(() -> stream(gateway, each));
+    reconnector.run(() -> stream(each));
   }
 
-  private void stream(GatewayClient gateway, Consumer<Event> each) {
+  private void stream(Consumer<Event> each) {
     var request =
         StreamEventsRequest.newBuilder()
             .setTarget(target)
             .setAfter(after)
             .setFollow(follow)
             .build();
-    gateway.stream(ApiRoute.STREAM_EVENTS, request, Event.getDefaultInstance(), each);
+    gateway().stream(ApiRoute.STREAM_EVENTS, request, Event.getDefaultInstance(), each);
   }
 
   private void show(Event event) {
@@ -100,7 +94,7 @@ final class EventsCommand extends ClientCommand {
                 prefixed("by ", event.getActor()))
             .filter(part -> !part.isEmpty())
             .collect(joining(" "));
-    return TerminalEscaper.escapeSingleLine(head + prefixed(": ", event.getMessage()));
+    return escapeSingleLine(head + prefixed(": ", event.getMessage()));
   }
 
   private static String prefixed(String prefix, String text) {

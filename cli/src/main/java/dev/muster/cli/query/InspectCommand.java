@@ -2,10 +2,8 @@ package dev.muster.cli.query;
 
 import dev.muster.api.v1.InspectRequest;
 import dev.muster.api.v1.InspectResponse;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rest.RestJson;
 import picocli.CommandLine.Command;
@@ -24,19 +22,14 @@ import picocli.CommandLine.Parameters;
 final class InspectCommand extends ClientCommand {
   @Parameters(
       paramLabel = "TARGET",
-      converter = ArgumentConverters.Name.class,
+      converter = NonBlank.class,
       description = "A stack, service or task.")
   private String target = "";
 
-  InspectCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   @Override
-  protected void run(GatewayClient gateway) {
+  protected void execute() {
     var request = InspectRequest.newBuilder().setTarget(target).build();
-    print(
-        gateway.call(ApiRoute.INSPECT, request, InspectResponse.getDefaultInstance()),
-        RestJson::printIndented);
+    var response = gateway().call(ApiRoute.INSPECT, request, InspectResponse.getDefaultInstance());
+    print(response, RestJson::printIndented);
   }
 }

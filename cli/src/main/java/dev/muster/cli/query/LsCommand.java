@@ -3,10 +3,8 @@ package dev.muster.cli.query;
 import dev.muster.api.v1.ListServicesRequest;
 import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.Service;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
@@ -21,38 +19,37 @@ final class LsCommand extends ClientCommand {
   @Parameters(
       arity = "0..1",
       paramLabel = "STACK",
-      converter = ArgumentConverters.Name.class,
+      converter = NonBlank.class,
       description = "Default: all stacks.")
   private String stack = "";
 
-  LsCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   @Override
-  protected void run(GatewayClient gateway) {
+  protected void execute() {
     var request = ListServicesRequest.newBuilder().setStack(stack).build();
-    print(
-        gateway.call(ApiRoute.LIST_SERVICES, request, ListServicesResponse.getDefaultInstance()),
-        LsCommand::table);
+    var response =
+        gateway().call(ApiRoute.LIST_SERVICES, request, ListServicesResponse.getDefaultInstance());
+    print(response, LsCommand::table);
   }
 
   private static String table(ListServicesResponse response) {
-    var table = new TextTable("SERVICE", "REPLICAS", "IMAGE", "PORTS", "REASON");
-    for (Service service : response.getServicesList()) {
-      table.add(
-          service.getName(),
-          service.getRunning()
-              + "/"
-              + service.getWanted()
-              + (service.getCompleted() > 0 ? " (" + service.getCompleted() + " completed)" : "")
-              + (service.getOutdated() > 0 ? " (" + service.getOutdated() + " outdated)" : ""),
-          service.getRunningImagesCount() > 0
-              ? String.join(", ", service.getRunningImagesList())
-              : service.getSpec().getTemplate().getImage(),
-          HumanFormat.ports(service.getPortsList()),
-          service.getReason());
-    }
-    return table.toString();
+    return new TextTable<>(response.getServicesList())
+        .column("SERVICE", Service::getName)
+        .column("REPLICAS", LsCommand::replicas)
+        .column("IMAGE", LsCommand::images)
+        .column("PORTS", service -> HumanFormat.ports(service.getPortsList()))
+        .column("REASON", Service::getReason)
+        .toString();
+  }
+
+  private static String replicas(Service service) {
+    String text = service.getRunning() + "/" + service.getWanted();
+    if (service.getCompleted() > 0) text += " (" + service.getCompleted() + " completed)";
+    if (service.getOutdated() > 0) text += " (" + service.getOutdated() + " outdated)";
+    return text;
+  }
+
+  private static String images(Service service) {
+    if (service.getRunningImagesCount() == 0) return service.getSpec().getTemplate().getImage();
+    return String.join(", ", service.getRunningImagesList());
   }
 }

@@ -4,10 +4,8 @@ import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.ListTasksResponse;
 import dev.muster.api.v1.Task;
 import dev.muster.api.v1.TaskState;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
@@ -25,7 +23,7 @@ final class PsCommand extends ClientCommand {
   @Parameters(
       arity = "0..1",
       paramLabel = "TARGET",
-      converter = ArgumentConverters.Name.class,
+      converter = NonBlank.class,
       description = "A stack, service or task (default: the whole cluster).")
   private String target = "";
 
@@ -34,34 +32,26 @@ final class PsCommand extends ClientCommand {
       description = "Also list tasks that were stopped and replaced.")
   private boolean all;
 
-  PsCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   @Override
-  protected void run(GatewayClient gateway) {
+  protected void execute() {
     var request = ListTasksRequest.newBuilder().setTarget(target).setAll(all).build();
-    print(
-        gateway.call(ApiRoute.LIST_TASKS, request, ListTasksResponse.getDefaultInstance()),
-        this::table);
+    var response =
+        gateway().call(ApiRoute.LIST_TASKS, request, ListTasksResponse.getDefaultInstance());
+    print(response, this::table);
   }
 
   private String table(ListTasksResponse response) {
-    Instant now = environment.clock().instant();
-    var table =
-        new TextTable("TASK", "NODE", "REVISION", "STATE", "FOR", "ATTEMPTS", "PORTS", "REASON");
-    for (Task task : response.getTasksList()) {
-      table.add(
-          task.getName(),
-          task.getNode(),
-          Long.toString(task.getRevision()),
-          state(task, now),
-          task.hasStateTime() ? HumanFormat.since(task.getStateTime(), now) : "",
-          Integer.toString(task.getAttempts()),
-          HumanFormat.ports(task.getPortsList()),
-          task.getReason());
-    }
-    return table.toString();
+    Instant now = environment.now();
+    return new TextTable<>(response.getTasksList())
+        .column("TASK", Task::getName)
+        .column("NODE", Task::getNode)
+        .column("REVISION", Task::getRevision)
+        .column("STATE", task -> state(task, now))
+        .column("FOR", it -> it.hasStateTime() ? HumanFormat.since(it.getStateTime(), now) : "")
+        .column("ATTEMPTS", Task::getAttempts)
+        .column("PORTS", task -> HumanFormat.ports(task.getPortsList()))
+        .column("REASON", Task::getReason)
+        .toString();
   }
 
   private static String state(Task task, Instant now) {
@@ -73,10 +63,8 @@ final class PsCommand extends ClientCommand {
       return word + " (" + HumanFormat.pull(task.getPull()) + ")";
     }
     if (task.getState() == TaskState.TASK_STATE_WAITING && task.getProblem().hasNextAttemptTime()) {
-      return word
-          + " (next attempt in "
-          + HumanFormat.until(task.getProblem().getNextAttemptTime(), now)
-          + ")";
+      String left = HumanFormat.until(task.getProblem().getNextAttemptTime(), now);
+      return word + " (next attempt in " + left + ")";
     }
     return word;
   }

@@ -2,10 +2,8 @@ package dev.muster.cli.query;
 
 import dev.muster.api.v1.ListProblemsRequest;
 import dev.muster.api.v1.ListProblemsResponse;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.ProblemFormatter;
 import dev.muster.rest.ApiRoute;
 import picocli.CommandLine.Command;
@@ -20,24 +18,20 @@ final class WhyCommand extends ClientCommand {
   @Parameters(
       arity = "0..1",
       paramLabel = "TARGET",
-      converter = ArgumentConverters.Name.class,
+      converter = NonBlank.class,
       description = "A stack, service or task (default: the whole cluster).")
   private String target = "";
 
-  WhyCommand(CommandEnvironment environment) {
-    super(environment);
-  }
-
   @Override
-  protected void run(GatewayClient gateway) {
+  protected void execute() {
     var request = ListProblemsRequest.newBuilder().setTarget(target).build();
-    print(
-        gateway.call(ApiRoute.LIST_PROBLEMS, request, ListProblemsResponse.getDefaultInstance()),
-        this::explain);
+    var response =
+        gateway().call(ApiRoute.LIST_PROBLEMS, request, ListProblemsResponse.getDefaultInstance());
+    print(response, this::explain);
   }
 
   private String explain(ListProblemsResponse response) {
     if (response.getProblemsCount() == 0) return "No problems are known.";
-    return ProblemFormatter.of(response.getProblemsList(), environment.clock().instant());
+    return ProblemFormatter.of(response.getProblemsList(), environment.now());
   }
 }

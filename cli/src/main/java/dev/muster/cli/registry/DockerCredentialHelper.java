@@ -1,15 +1,16 @@
 package dev.muster.cli.registry;
 
+import static dev.muster.cli.CommandException.failure;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.protobuf.Struct;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import dev.muster.rules.ProtoTimes;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -39,17 +40,15 @@ final class DockerCredentialHelper {
   }
 
   Optional<RegistryCredential.Builder> get(String server) {
-    return runHelper(server)
-        .map(
-            output ->
-                CredentialJsonReader.parse(output)
-                    .orElseThrow(() -> helperError("did not answer with a JSON object")))
-        .map(DockerCredentialHelper::credential);
+    return runHelper(server).map(this::credential);
   }
 
-  private static RegistryCredential.Builder credential(Struct output) {
-    String username = CredentialJsonReader.text(output, "Username");
-    String secret = CredentialJsonReader.text(output, "Secret");
+  private RegistryCredential.Builder credential(String json) {
+    Struct output =
+        DockerLogins.parseJson(json)
+            .orElseThrow(() -> helperError("did not answer with a JSON object"));
+    String username = DockerLogins.text(output, "Username");
+    String secret = DockerLogins.text(output, "Secret");
     return username.equals(TOKEN_USER)
         ? RegistryCredential.newBuilder().setIdentityToken(secret)
         : RegistryCredential.newBuilder().setUsername(username).setPassword(secret);
@@ -82,13 +81,12 @@ final class DockerCredentialHelper {
 
   private static String exchange(Process process, String server) {
     try (OutputStream in = process.getOutputStream()) {
-      in.write(server.getBytes(StandardCharsets.UTF_8));
+      in.write(server.getBytes(UTF_8));
     } catch (IOException ignored) {
       // The helper exited without reading its input. Its output and exit code say why.
     }
     try {
-      return new String(
-          process.getInputStream().readNBytes(MAX_OUTPUT_BYTES), StandardCharsets.UTF_8);
+      return new String(process.getInputStream().readNBytes(MAX_OUTPUT_BYTES), UTF_8);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -117,7 +115,6 @@ final class DockerCredentialHelper {
   }
 
   private CommandException helperError(String what) {
-    return new CommandException(
-        ExitCode.FAILED, "cannot pass on your `docker login`: " + name + " " + what);
+    return failure("cannot pass on your `docker login`: " + name + " " + what);
   }
 }

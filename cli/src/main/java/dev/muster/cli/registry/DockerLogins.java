@@ -1,13 +1,16 @@
 package dev.muster.cli.registry;
 
+import static dev.muster.cli.CommandException.usageError;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Struct;
+import com.google.protobuf.Value;
+import com.google.protobuf.util.JsonFormat;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import dev.muster.rules.ImageName;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -25,7 +28,7 @@ public final class DockerLogins {
 
   public DockerLogins(CommandEnvironment environment) {
     this.environment = environment;
-    file = environment.folder("DOCKER_CONFIG", ".docker").resolve("config.json");
+    file = environment.dockerConfigFolder().resolve("config.json");
     config = read(file);
   }
 
@@ -34,17 +37,15 @@ public final class DockerLogins {
    * in the default helper, else in the file.
    */
   public Optional<RegistryCredential> find(String registry) {
-    Struct helpers = CredentialJsonReader.object(config, "credHelpers");
-    Struct logins = CredentialJsonReader.object(config, "auths");
+    Struct helpers = object(config, "credHelpers");
+    Struct logins = object(config, "auths");
     Optional<String> helperKey = keyFor(registry, helpers);
     Optional<String> loginKey = keyFor(registry, logins);
     String helper =
-        helperKey
-            .map(key -> CredentialJsonReader.text(helpers, key))
-            .orElseGet(() -> CredentialJsonReader.text(config, "credsStore"));
+        helperKey.map(key -> text(helpers, key)).orElseGet(() -> text(config, "credsStore"));
     Optional<RegistryCredential.Builder> found =
         helper.isEmpty()
-            ? loginKey.map(key -> parseEntry(key, CredentialJsonReader.object(logins, key)))
+            ? loginKey.map(key -> parseEntry(key, object(logins, key)))
             : new DockerCredentialHelper(helper, environment.variables())
                 .get(helperKey.or(() -> loginKey).orElse(defaultKey(registry)));
     return found
@@ -55,17 +56,14 @@ public final class DockerLogins {
   private RegistryCredential.Builder parseEntry(String key, Struct entry) {
     var login =
         RegistryCredential.newBuilder()
-            .setUsername(CredentialJsonReader.text(entry, "username"))
-            .setPassword(CredentialJsonReader.text(entry, "password"))
-            .setIdentityToken(CredentialJsonReader.text(entry, "identitytoken"));
-    String auth = CredentialJsonReader.text(entry, "auth");
+            .setUsername(text(entry, "username"))
+            .setPassword(text(entry, "password"))
+            .setIdentityToken(text(entry, "identitytoken"));
+    String auth = text(entry, "auth");
     if (auth.isEmpty()) return login;
-    var error =
-        new CommandException(
-            ExitCode.USAGE, file + ": the auth of '" + key + "' is not USER:PASSWORD in base64");
+    var error = usageError(file + ": the auth of '" + key + "' is not USER:PASSWORD in base64");
     try {
-      String[] parts =
-          new String(Base64.getDecoder().decode(auth), StandardCharsets.UTF_8).split(":", 2);
+      String[] parts = new String(Base64.getDecoder().decode(auth), UTF_8).split(":", 2);
       if (parts.length < 2) throw error;
       return login.setUsername(parts[0]).setPassword(parts[1]);
     } catch (IllegalArgumentException e) {
@@ -98,12 +96,31 @@ public final class DockerLogins {
     try {
       String json = Files.readString(file);
       if (json.isBlank()) return Struct.getDefaultInstance();
-      return CredentialJsonReader.parse(json)
-          .orElseThrow(() -> new CommandException(ExitCode.USAGE, file + " is not a JSON object"));
+      return parseJson(json).orElseThrow(() -> usageError(file + " is not a JSON object"));
     } catch (NoSuchFileException neverLoggedIn) {
       return Struct.getDefaultInstance();
     } catch (IOException e) {
-      throw new CommandException(ExitCode.USAGE, "cannot read " + file + ": " + e);
+      throw usageError("cannot read " + file + ": " + e);
     }
+  }
+
+  /** Empty unless the text is a JSON object. The parser's error is dropped: it quotes secrets. */
+  static Optional<Struct> parseJson(String json) {
+    var object = Struct.newBuilder();
+    try {
+      JsonFormat.parser().merge(json, object);
+      return Optional.of(object.build());
+    } catch (InvalidProtocolBufferException e) {
+      return Optional.empty();
+    }
+  }
+
+  private static Struct object(Struct parent, String member) {
+    return parent.getFieldsOrDefault(member, Value.getDefaultInstance()).getStructValue();
+  }
+
+  /** A missing member reads as empty. */
+  static String text(Struct parent, String member) {
+    return parent.getFieldsOrDefault(member, Value.getDefaultInstance()).getStringValue();
   }
 }

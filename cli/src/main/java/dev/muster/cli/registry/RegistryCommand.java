@@ -1,55 +1,55 @@
 package dev.muster.cli.registry;
 
-import dev.muster.api.v1.ListRegistriesRequest;
+import static dev.muster.cli.CommandException.usageError;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.muster.api.v1.ListRegistriesResponse;
 import dev.muster.api.v1.Registry;
 import dev.muster.api.v1.RemoveRegistryRequest;
-import dev.muster.cli.CommandEnvironment;
+import dev.muster.api.v1.SetRegistryRequest;
+import dev.muster.cli.MusterCommand;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ClientCommand;
-import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ImageName;
+import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.TypeConversionException;
 
 @Command(
     name = "registry",
     description = "Keep the credentials with which nodes pull images.",
-    subcommands = {LoginCommand.class, RegistryCommand.Ls.class, RegistryCommand.Logout.class},
-    footerHeading = "%nExamples:%n",
+    subcommands = {
+      RegistryCommand.Login.class,
+      RegistryCommand.Ls.class,
+      RegistryCommand.Logout.class
+    },
     footer = {"  muster registry login -u ci registry.example.com", "  muster registry ls"})
-final class RegistryCommand {
+final class RegistryCommand extends MusterCommand {
   @Command(
       name = "ls",
       description = "List the stored credentials, without their secrets.",
       footer = {"  muster registry ls", "  muster registry ls --json"})
   static final class Ls extends ClientCommand {
-    Ls(CommandEnvironment environment) {
-      super(environment);
-    }
-
     @Override
-    protected void run(GatewayClient gateway) {
-      var request = ListRegistriesRequest.getDefaultInstance();
-      print(
-          gateway.call(
-              ApiRoute.LIST_REGISTRIES, request, ListRegistriesResponse.getDefaultInstance()),
-          Ls::table);
+    protected void execute() {
+
+      var response =
+          gateway().get(ApiRoute.LIST_REGISTRIES, ListRegistriesResponse.getDefaultInstance());
+      print(response, Ls::table);
     }
 
     private static String table(ListRegistriesResponse response) {
-      var table = new TextTable("REGISTRY", "USERNAME", "UPDATED");
-      for (Registry registry : response.getRegistriesList()) {
-        table.add(
-            registry.getRegistry(),
-            registry.getUsername(),
-            HumanFormat.time(registry.getUpdateTime()));
-      }
-      return table.toString();
+      return new TextTable<>(response.getRegistriesList())
+          .column("REGISTRY", Registry::getRegistry)
+          .column("USERNAME", Registry::getUsername)
+          .column("UPDATED", registry -> HumanFormat.time(registry.getUpdateTime()))
+          .toString();
     }
   }
 
@@ -65,16 +65,12 @@ final class RegistryCommand {
         description = HostConverter.HELP)
     private String registry = ImageName.DOCKER_HUB;
 
-    Logout(CommandEnvironment environment) {
-      super(environment);
-    }
-
     @Override
-    protected void run(GatewayClient gateway) {
+    protected void execute() {
       var request = RemoveRegistryRequest.newBuilder().setRegistry(registry).build();
-      print(
-          gateway.call(ApiRoute.REMOVE_REGISTRY, request, Registry.getDefaultInstance()),
-          removed -> "Removed the credentials for " + removed.getRegistry() + ".");
+      var response =
+          gateway().call(ApiRoute.REMOVE_REGISTRY, request, Registry.getDefaultInstance());
+      print(response, removed -> "Removed the credentials for " + removed.getRegistry() + ".");
     }
   }
 
@@ -88,6 +84,73 @@ final class RegistryCommand {
       } catch (IllegalArgumentException e) {
         throw new TypeConversionException(e.getMessage());
       }
+    }
+  }
+
+  /** {@code muster registry login}. It has no password flag, which other users could see in ps. */
+  @Command(
+      name = "login",
+      description = {
+        "Store or renew a registry's credentials.",
+        "A node tries them first, and they are stored only if the registry accepts them. Nothing restarts, and pulls that were refused begin again."
+      },
+      footer = {
+        "  muster registry login -u ci registry.example.com",
+        "  muster registry login -u ci --password-stdin registry.example.com < token"
+      })
+  static final class Login extends ClientCommand {
+    private static final int MAX_PASSWORD_BYTES = 64 << 10;
+
+    @Parameters(
+        arity = "0..1",
+        paramLabel = "REGISTRY",
+        converter = HostConverter.class,
+        description = HostConverter.HELP)
+    private String registry = ImageName.DOCKER_HUB;
+
+    @Option(
+        names = {"-u", "--username"},
+        required = true,
+        paramLabel = "NAME",
+        converter = NonBlank.class,
+        description = "The account's name.")
+    private String username = "";
+
+    @Option(
+        names = "--password-stdin",
+        description = "Read the password or token from standard input, and do not ask.")
+    private boolean passwordStdin;
+
+    @Override
+    protected void execute() {
+      String password = passwordStdin ? readStdin() : ask();
+      if (password.isEmpty()) throw usageError("the password is empty");
+      var request =
+          SetRegistryRequest.newBuilder()
+              .setRegistry(registry)
+              .setUsername(username)
+              .setPassword(password)
+              .build();
+      var response = gateway().call(ApiRoute.SET_REGISTRY, request, Registry.getDefaultInstance());
+      String text = "Stored the credentials of %s for %s.";
+      print(response, stored -> text.formatted(stored.getUsername(), stored.getRegistry()));
+    }
+
+    private String readStdin() {
+      try {
+        byte[] bytes = environment.in().readNBytes(MAX_PASSWORD_BYTES + 1);
+        if (bytes.length > MAX_PASSWORD_BYTES) {
+          throw usageError("the password is longer than " + (MAX_PASSWORD_BYTES >> 10) + " KiB");
+        }
+        return new String(bytes, UTF_8).replaceFirst("\\r?\\n\\z", "");
+      } catch (IOException e) {
+        throw usageError("cannot read the password: " + e.getMessage());
+      }
+    }
+
+    private String ask() {
+      String error = "there is no terminal to ask for the password on: use --password-stdin";
+      return environment.askSecret("Password: ").orElseThrow(() -> usageError(error));
     }
   }
 }

@@ -1,7 +1,7 @@
 package dev.muster.cli.render;
 
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.client.ArgumentConverters;
+import dev.muster.cli.MusterCommand;
+import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.loader.RenderedStack;
 import io.vertx.core.json.JsonObject;
 import java.util.Optional;
@@ -16,23 +16,18 @@ import picocli.CommandLine.Option;
       "Print stack files as Muster reads them: merged, with variables filled in.",
       "It needs no cluster, and shows also what a deploy would ignore or refuse."
     },
-    sortOptions = false,
-    sortSynopsis = false,
-    footerHeading = "%nExamples:%n",
     footer = {
       "  muster render -f compose.yaml -f production.yaml",
       "  muster render -f compose.yaml --name shop --json"
     })
-final class RenderCommand implements Runnable {
-  private final CommandEnvironment environment;
-
+final class RenderCommand extends MusterCommand implements Runnable {
   @Mixin private StackFileOptions files = new StackFileOptions();
 
   @Option(
       names = {"-p", "--name"},
       order = 1,
       paramLabel = "STACK",
-      converter = ArgumentConverters.Name.class,
+      converter = NonBlank.class,
       description =
           "The stack's name (default: COMPOSE_PROJECT_NAME, the files' 'name', or the first file's folder).")
   private @Nullable String name;
@@ -42,10 +37,6 @@ final class RenderCommand implements Runnable {
       order = 2,
       description = "Print JSON, as `docker compose config --format json` does.")
   private boolean json;
-
-  RenderCommand(CommandEnvironment environment) {
-    this.environment = environment;
-  }
 
   @Override
   public void run() {

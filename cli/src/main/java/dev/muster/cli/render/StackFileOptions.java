@@ -1,10 +1,9 @@
 package dev.muster.cli.render;
 
+import static dev.muster.cli.CommandException.usageError;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import dev.muster.loader.LoadException;
 import dev.muster.loader.LoadedStack;
 import dev.muster.loader.RenderedStack;
@@ -39,7 +38,7 @@ public final class StackFileOptions {
       return StackLoader.fromFiles(
           stack, files, envFiles, environment.variables(), environment.in());
     } catch (LoadException e) {
-      throw new CommandException(ExitCode.USAGE, requireNonNull(e.getMessage()));
+      throw usageError(requireNonNull(e.getMessage()));
     }
   }
 
@@ -47,7 +46,7 @@ public final class StackFileOptions {
     try {
       return StackLoader.render(stack, files, envFiles, environment.variables(), environment.in());
     } catch (LoadException e) {
-      throw new CommandException(ExitCode.USAGE, requireNonNull(e.getMessage()));
+      throw usageError(requireNonNull(e.getMessage()));
     }
   }
 }

@@ -1,9 +1,36 @@
 package dev.muster.cli.server;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.server.ServerOptionConverters.Host;
+import dev.muster.cli.server.ServerOptionConverters.Mtu;
+import dev.muster.cli.server.ServerOptionConverters.PortNumber;
+import dev.muster.cli.server.ServerOptionConverters.PositiveDuration;
+import dev.muster.cli.server.ServerOptionConverters.SubnetRange;
+import dev.muster.dockerapi.DockerSocketServer;
+import dev.muster.gateway.Gateway;
+import dev.muster.gateway.GatewayConfig;
+import dev.muster.model.command.SubnetAllocator;
+import dev.muster.rules.Subnet;
+import dev.muster.scheduler.SchedulerService;
+import dev.muster.state.StateAddress;
+import dev.muster.state.StateMember;
+import dev.muster.store.v1.ManagerRecord;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
+import java.net.URI;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Help.Visibility;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 @Command(
     name = "gateway",
@@ -13,12 +40,12 @@ import picocli.CommandLine.Mixin;
     },
     footer = {"  muster gateway --advertise 192.0.2.10"})
 final class GatewayCommand extends ServerCommand {
-  @Mixin private final GatewayOptions gateway = new GatewayOptions();
+  @Mixin private final Options gateway = new Options();
 
   @Mixin private final AdvertiseOption advertise = new AdvertiseOption();
 
-  GatewayCommand(CommandEnvironment environment) {
-    super(environment, 7380);
+  GatewayCommand() {
+    super(7380);
   }
 
   @Override
@@ -30,5 +57,134 @@ final class GatewayCommand extends ServerCommand {
   String start(ServerProcess server, ServerHome home) throws IOException {
     return "gateway, API at "
         + gateway.start(server, home, environment, advertise.givenOrSaved(home)).url();
+  }
+
+  /** The gateway's options, and the code that starts it, the ledger and Hazelcast. */
+  static final class Options {
+    /**
+     * A running gateway.
+     *
+     * @param url the API's advertised URL
+     * @param managerRecord the addresses at which other managers reach this manager
+     */
+    record Started(StateMember state, URI url, ManagerRecord managerRecord) {}
+
+    @Option(
+        names = "--listen",
+        order = 11,
+        paramLabel = "IP",
+        converter = Host.class,
+        description = "The address that the cluster's TLS ports listen on.")
+    private String listen = "0.0.0.0";
+
+    @Option(
+        names = "--port",
+        order = 12,
+        paramLabel = "PORT",
+        converter = PortNumber.class,
+        description = "For REST, gRPC and agents.")
+    private int port = 7377;
+
+    @Option(
+        names = "--ledger-port",
+        order = 13,
+        paramLabel = "PORT",
+        converter = PortNumber.class,
+        description = "For the ledger; open to managers only.")
+    private int ledgerPort = 7378;
+
+    @Option(
+        names = "--state-port",
+        order = 14,
+        paramLabel = "PORT",
+        converter = PortNumber.class,
+        description = "For the tunnel to Hazelcast; open to managers only.")
+    private int statePort = 7379;
+
+    @Option(
+        names = "--address-pool",
+        order = 15,
+        paramLabel = "RANGE",
+        defaultValue = SubnetAllocator.DEFAULT_POOL,
+        converter = SubnetRange.class,
+        description = "Where networks get their subnets.")
+    private @Nullable Subnet addressPool;
+
+    @Option(
+        names = "--mtu",
+        order = 15,
+        paramLabel = "BYTES",
+        converter = Mtu.class,
+        showDefaultValue = Visibility.NEVER,
+        description =
+            "Of new networks, where the path between nodes is narrower than their links. Default: 1450, or 50 below a node's link.")
+    private int mtu;
+
+    @Option(
+        names = "--lost-after",
+        order = 16,
+        paramLabel = "TIME",
+        defaultValue = "5500ms",
+        converter = PositiveDuration.class,
+        description = "How long a node may be silent before its tasks are replaced.")
+    private Duration lostAfter = Duration.ZERO;
+
+    @Option(
+        names = "--certificate-lifetime",
+        order = 17,
+        paramLabel = "TIME",
+        defaultValue = "2160h",
+        converter = PositiveDuration.class,
+        description = "Of nodes' certificates, which are renewed halfway.")
+    private Duration certificateLifetime = Duration.ZERO;
+
+    Started start(
+        ServerProcess server,
+        ServerHome home,
+        CommandEnvironment environment,
+        Optional<String> advertise)
+        throws IOException {
+      var sockets = new DockerSocketServer(home.folder(), home.engineAddress(environment));
+      String local = HostAddresses.localAddressFor(listen);
+      List<String> found =
+          local.equals(listen) ? List.of(listen) : HostAddresses.externalAddresses();
+      List<String> advertised =
+          advertise.map(List::of).orElse(found.isEmpty() ? List.of(local) : found);
+      Set<String> hosts = new TreeSet<>(List.of("localhost", HostAddresses.LOOPBACK, "::1", local));
+      hosts.addAll(advertised);
+      home.initManager(hosts);
+      TlsCredentials manager = home.credentials("manager");
+      var address = new StateAddress(listen, ledgerPort, statePort);
+      StateMember state =
+          ServerProcess.await(
+              "cannot open the cluster's state",
+              StateMember.start(
+                  server.vertx(), home.ledgerDir(), manager, address, server.metrics()));
+      server.onShutdown(state::close);
+
+      var config =
+          new GatewayConfig(
+              new CertificateAuthority(home.credentials("ca")),
+              manager,
+              listen,
+              port,
+              advertised,
+              requireNonNull(addressPool),
+              mtu,
+              lostAfter,
+              certificateLifetime,
+              List.of(sockets));
+      var gateway = new Gateway(state, config, SchedulerService.preview(), server.metrics());
+      server.deploy("cannot listen on " + listen + ":" + port + " (--port)", gateway);
+      server.readyWhen("quorum", () -> !state.membership().status().leaderless());
+      server.exposeClusterMetrics(
+          gateway, () -> state.membership().status().isLeader(), home.holdsLock("agent"));
+      int bound = gateway.listening().result();
+      home.writeAddresses(
+          HostAddresses.url(local, bound),
+          new StateAddress(local, state.address().ledgerPort(), state.address().tunnelPort()));
+      return new Started(
+          state, HostAddresses.url(advertised.get(0), bound), gateway.managerRecord());
+    }
   }
 }

@@ -49,11 +49,8 @@ final class HostAddresses {
               comparing((NetworkInterface link) -> !link.getName().equals(defaultRouteInterface))
                   .thenComparing(NetworkInterface::getIndex))
           .flatMap(NetworkInterface::inetAddresses)
-          .filter(
-              address ->
-                  address instanceof Inet4Address
-                      && !address.isLoopbackAddress()
-                      && !address.isLinkLocalAddress())
+          .filter(Inet4Address.class::isInstance)
+          .filter(address -> !address.isLoopbackAddress() && !address.isLinkLocalAddress())
           .map(InetAddress::getHostAddress)
           .toList();
     } catch (IOException none) {

@@ -1,11 +1,12 @@
 package dev.muster.cli.server;
 
+import static dev.muster.cli.CommandException.failure;
+import static dev.muster.cli.CommandException.unreachable;
+import static dev.muster.cli.CommandException.usageError;
+import static java.util.Objects.requireNonNullElse;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import com.google.protobuf.ByteString;
 import dev.muster.agent.session.NodeJoinClient;
-import dev.muster.cli.CommandEnvironment;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.GatewayListFile;
 import dev.muster.protocol.v1.Token;
 import dev.muster.trust.Digests;
@@ -13,14 +14,13 @@ import dev.muster.trust.JoinTokens;
 import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -33,49 +33,39 @@ import picocli.CommandLine.Parameters;
       "  muster join \"$(ssh manager muster token)\"",
       "  muster join --name web2 --advertise 192.0.2.12 MUSTER1-..."
     })
-final class JoinCommand extends ServerCommand {
+final class JoinCommand extends UpCommand {
   @Parameters(
       paramLabel = "TOKEN",
       description = "From `muster token` on a manager.",
       showDefaultValue = CommandLine.Help.Visibility.NEVER)
   private String tokenText = "";
 
-  @Mixin private final NodeRoleSupervisor.Options options = new NodeRoleSupervisor.Options();
-
-  JoinCommand(CommandEnvironment environment) {
-    super(environment, 7380);
-  }
-
   @Override
   void acquireLocks(ServerHome home) throws IOException {
     token();
-    home.lock("gateway");
-    home.lock("agent");
+    super.acquireLocks(home);
   }
 
   @Override
   void prepare(ServerProcess server, ServerHome home) throws IOException {
     Optional<TlsCredentials> existing =
         home.isMember() ? Optional.of(home.credentials("node")) : Optional.empty();
+    Token token = token();
+    byte[] authorityHash = token.getAuthorityHash().toByteArray();
     if (existing.isPresent()
-        && !token()
-            .getAuthorityHash()
-            .equals(ByteString.copyFrom(Digests.fingerprint(existing.get().authority())))) {
-      throw new CommandException(
-          ExitCode.FAILED,
+        && !Arrays.equals(authorityHash, Digests.fingerprint(existing.get().authority())))
+      throw failure(
           home
               + " belongs to another cluster. Set MUSTER_HOME to another folder. Nothing was changed.");
-    }
     List<String> tokenGateways =
-        token().getGatewaysList().stream().map(address -> "https://" + address).toList();
-    if (existing
-        .filter(node -> Pem.expiry(node.certificate()).isAfter(environment.clock().instant()))
-        .isPresent()) {
+        token.getGatewaysList().stream().map(address -> "https://" + address).toList();
+    if (existing.isPresent()
+        && Pem.expiry(existing.get().certificate()).isAfter(environment.now())) {
       // Add the token's gateways: a restored cluster may be at an address that is new to this node.
       GatewayListFile.write(
           home.folder(),
           Stream.concat(GatewayListFile.read(home.folder()).stream(), tokenGateways.stream()));
-      if (token().getPermit().getManager() && home.isWorker())
+      if (token.getPermit().getManager() && home.isWorker())
         environment.printErr(
             "warning: this node has joined before, and keeps its role; `muster node promote` changes it");
       return;
@@ -83,11 +73,11 @@ final class JoinCommand extends ServerCommand {
     String name = options.agent.name(home);
     try {
       NodeJoinClient joined =
-          NodeJoinClient.request(server.vertx(), token(), name, existing)
+          NodeJoinClient.request(server.vertx(), token, name, existing)
               .toCompletionStage()
               .toCompletableFuture()
               .join();
-      String first = token().getGateways(0);
+      String first = token.getGateways(0);
       if (!first.equals(joined.gateway().getAuthority())) {
         environment.printErr(
             "warning: no manager answers at "
@@ -99,18 +89,12 @@ final class JoinCommand extends ServerCommand {
       if (manager) Pem.write(joined.credentials(), home.tlsDir(), "node");
       else home.initWorker(joined.credentials(), name, Stream.of(joined.gateway().toString()));
     } catch (CompletionException e) {
-      Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
-      throw new CommandException(
-          cause instanceof NodeJoinClient.JoinFailedException
-              ? ExitCode.FAILED
-              : ExitCode.UNREACHABLE,
-          "cannot join: " + cause.getMessage());
+      Throwable cause = requireNonNullElse(e.getCause(), e);
+      String message = "cannot join: " + cause.getMessage();
+      throw cause instanceof NodeJoinClient.JoinFailedException
+          ? failure(message)
+          : unreachable(message);
     }
-  }
-
-  @Override
-  String start(ServerProcess server, ServerHome home) throws IOException, InterruptedException {
-    return new NodeRoleSupervisor(server, home, environment, options).start();
   }
 
   @CanIgnoreReturnValue
@@ -118,7 +102,7 @@ final class JoinCommand extends ServerCommand {
     try {
       return JoinTokens.decode(tokenText);
     } catch (IllegalArgumentException bad) {
-      throw new CommandException(ExitCode.USAGE, String.valueOf(bad.getMessage()));
+      throw usageError(String.valueOf(bad.getMessage()));
     }
   }
 }

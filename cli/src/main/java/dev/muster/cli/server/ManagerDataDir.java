@@ -1,10 +1,11 @@
 package dev.muster.cli.server;
 
+import static dev.muster.cli.CommandException.failure;
+
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
+import com.google.protobuf.ByteString;
 import dev.muster.agent.session.NodeRoleUpdate;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
 import dev.muster.cli.client.GatewayListFile;
 import dev.muster.rules.DockerSocketPaths;
 import dev.muster.state.ledger.OfflineLedger;
@@ -17,6 +18,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
+import java.security.cert.X509Certificate;
 import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,12 +33,7 @@ record ManagerDataDir(ServerHome home) {
   void promote(NodeRoleUpdate update) throws IOException {
     TlsCredentials node = home.credentials("node");
     try {
-      saveKeys(
-          new CertificateAuthority(
-              new TlsCredentials(
-                  node.authority(),
-                  node.authority(),
-                  Pem.privateKey(update.nodeRole().getAuthorityKey().toByteArray()))));
+      saveKeys(authority(node.authority(), update.nodeRole().getAuthorityKey()));
     } catch (GeneralSecurityException e) {
       throw new IOException("the authority's key cannot be read", e);
     }
@@ -49,10 +46,7 @@ record ManagerDataDir(ServerHome home) {
 
   void saveKeys(CertificateAuthority authority) throws IOException {
     Pem.write(authority.credentials(), home.tlsDir(), "ca");
-    Pem.write(
-        authority.issue(CertificateRole.ADMIN, "admin", List.of()),
-        home.tlsDir(),
-        CertificateRole.ADMIN.displayName());
+    Pem.write(authority.issue(CertificateRole.ADMIN, "admin", List.of()), home.tlsDir(), "admin");
   }
 
   /** Turns a manager's home into a worker's that uses the given gateways. */
@@ -94,8 +88,7 @@ record ManagerDataDir(ServerHome home) {
    */
   void requireLedger() throws IOException {
     if (isLedgerLost())
-      throw new CommandException(
-          ExitCode.FAILED,
+      throw failure(
           "the ledger in "
               + home.ledgerDir()
               + " is gone. Bring it back, or run `muster restore`. Nothing was changed.");
@@ -108,5 +101,12 @@ record ManagerDataDir(ServerHome home) {
   static void deleteRecursively(Path folder) throws IOException {
     if (Files.exists(folder))
       MoreFiles.deleteRecursively(folder, RecursiveDeleteOption.ALLOW_INSECURE);
+  }
+
+  /** Returns the authority that has this certificate and this key, which is in PKCS #8. */
+  static CertificateAuthority authority(X509Certificate certificate, ByteString key)
+      throws GeneralSecurityException {
+    return new CertificateAuthority(
+        new TlsCredentials(certificate, certificate, Pem.privateKey(key.toByteArray())));
   }
 }

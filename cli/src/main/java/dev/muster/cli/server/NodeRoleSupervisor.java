@@ -10,6 +10,7 @@ import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.client.GatewayListFile;
 import dev.muster.cli.logging.LoggingSetup;
+import dev.muster.cli.server.ServerCommand.AdvertiseOption;
 import dev.muster.protocol.v1.NodeRole;
 import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.state.work.PeriodicWorker;
@@ -40,14 +41,14 @@ final class NodeRoleSupervisor {
 
   /** The options of the gateway, scheduler, reaper and agent. */
   static final class Options {
-    @Mixin final GatewayOptions gateway = new GatewayOptions();
-    @Mixin final ReaperOptions reaper = new ReaperOptions();
-    @Mixin final AgentOptions agent = new AgentOptions();
+    @Mixin final GatewayCommand.Options gateway = new GatewayCommand.Options();
+    @Mixin final ReaperCommand.Options reaper = new ReaperCommand.Options();
+    @Mixin final AgentCommand.Options agent = new AgentCommand.Options();
     @Mixin final AdvertiseOption advertise = new AdvertiseOption();
   }
 
-  private record ManagerServices(ServerProcess scope, GatewayOptions.Started started) {
-    LedgerMembership group() {
+  private record ManagerServices(ServerProcess scope, GatewayCommand.Options.Started started) {
+    LedgerMembership membership() {
       return started.state().membership();
     }
   }
@@ -76,23 +77,19 @@ final class NodeRoleSupervisor {
   String start() throws IOException, InterruptedException {
     server.onShutdown(
         () -> managerServices == null ? Future.succeededFuture() : managerServices.scope().close());
-    server.onShutdown(
-        () -> {
-          roleWorker.stop();
-          return Future.succeededFuture();
-        });
+    server.runOnShutdown(roleWorker::stop);
     List<Future<?>> controllers =
         home.isWorker() || home.managerData().needsLedgerFromPeers()
             ? List.of()
             : startManagerServices(options.advertise.givenOrSaved(home));
     // Start the agent before waiting for a quorum, because it can restart containers without one.
-    AgentOptions.Started agent =
+    AgentCommand.Options.Started agent =
         options.agent.start(server, home, environment, options.advertise, this::onRoleUpdate);
     agent.awaitConnection();
     roleWorker.start();
     awaitRole();
     ManagerServices current = managerServices;
-    if (current != null && current.group().voters().size() == 1)
+    if (current != null && current.membership().voters().size() == 1)
       ServerProcess.await("cannot start", Future.all(controllers));
     return "node " + agent.name() + (current == null ? "" : ", API at " + current.started().url());
   }
@@ -106,8 +103,7 @@ final class NodeRoleSupervisor {
     Instant deadline = Instant.now().plus(PROMOTION_TIMEOUT);
     while (!hasReachedRole()) {
       if (Instant.now().isAfter(deadline) || !promotionError.isEmpty()) {
-        // Keep running: the node's tasks need their agent, even if the node cannot become a
-        // manager.
+        // Keep running: the node's tasks need their agent, even if the promotion fails.
         LOG.error(
             "This node is to be a manager, and is none yet: {}",
             promotionError.isEmpty() ? "the leader cannot reach its ledger" : promotionError);
@@ -131,7 +127,7 @@ final class NodeRoleSupervisor {
     ManagerServices current = managerServices;
     // The leader already logs the task problems of all nodes, so its agent must not repeat them.
     LoggingSetup.setSilenced(
-        TaskProblemLogger.class, current != null && current.group().status().isLeader());
+        TaskProblemLogger.class, current != null && current.membership().status().isLeader());
     NodeRoleUpdate update = latestUpdate;
     if (update == null || update.equals(appliedUpdate)) return;
     try {
@@ -145,7 +141,7 @@ final class NodeRoleSupervisor {
   private void reconcileRole(NodeRoleUpdate update) throws IOException, InterruptedException {
     NodeRole role = update.nodeRole();
     ManagerServices old = managerServices;
-    boolean outdated = old != null && old.group().generation() != update.generation();
+    boolean outdated = old != null && old.membership().generation() != update.generation();
     if (outdated || (!role.getManager() && home.managerData().exists())) {
       Thread.sleep(DEMOTION_DELAY.toMillis());
       becomeWorker(role);
@@ -156,8 +152,8 @@ final class NodeRoleSupervisor {
     if (managerServices == null) {
       try {
         home.managerData().promote(update);
-        Future.all(
-                startManagerServices(Optional.of(options.agent.address(home, options.advertise))))
+        String address = options.agent.address(home, options.advertise);
+        Future.all(startManagerServices(Optional.of(address)))
             .onFailure(cause -> LOG.debug("No controllers", cause));
         promotionError = "";
       } catch (CommandException failure) {
@@ -182,7 +178,8 @@ final class NodeRoleSupervisor {
   private List<Future<?>> startManagerServices(Optional<String> address) throws IOException {
     ServerProcess scope = server.newScope();
     try {
-      GatewayOptions.Started started = options.gateway.start(scope, home, environment, address);
+      GatewayCommand.Options.Started started =
+          options.gateway.start(scope, home, environment, address);
       managerServices = new ManagerServices(scope, started);
       return List.of(
           SchedulerCommand.start(scope, started.state()),
@@ -204,7 +201,7 @@ final class NodeRoleSupervisor {
   private static Optional<ManagerRecord> findOwnRecord(
       NodeRoleUpdate update, ManagerServices managerServices) {
     return update.nodeRole().getManagersList().stream()
-        .filter(one -> one.getMember().equals(managerServices.group().memberId()))
+        .filter(one -> one.getMember().equals(managerServices.membership().memberId()))
         .findAny();
   }
 }

@@ -1,9 +1,16 @@
 package dev.muster.cli.server;
 
-import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.server.ServerOptionConverters.Count;
+import dev.muster.cli.server.ServerOptionConverters.PositiveDuration;
+import dev.muster.reaper.ReaperService;
+import dev.muster.reaper.plan.ReaperConfig;
+import dev.muster.state.SharedState;
+import io.vertx.core.Future;
 import java.io.IOException;
+import java.time.Duration;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 @Command(
     name = "reaper",
@@ -13,10 +20,10 @@ import picocli.CommandLine.Mixin;
     },
     footer = {"  muster reaper --stuck-after 5m"})
 final class ReaperCommand extends ServerCommand {
-  @Mixin private final ReaperOptions reaper = new ReaperOptions();
+  @Mixin private final Options reaper = new Options();
 
-  ReaperCommand(CommandEnvironment environment) {
-    super(environment, 7382);
+  ReaperCommand() {
+    super(7382);
   }
 
   @Override
@@ -24,5 +31,30 @@ final class ReaperCommand extends ServerCommand {
     ServerProcess.await(
         "cannot start the reaper", reaper.start(server, server.connectToState(home)));
     return "reaper";
+  }
+
+  /** The reaper's options, which "up" and "join" take too, and the code that starts it. */
+  static final class Options {
+    @Option(
+        names = "--stuck-after",
+        order = 30,
+        paramLabel = "TIME",
+        defaultValue = "2m",
+        converter = PositiveDuration.class,
+        description = "How long a task may overstay a passing state before it is killed.")
+    private Duration stuckAfter = Duration.ZERO;
+
+    @Option(
+        names = "--task-history",
+        order = 31,
+        paramLabel = "COUNT",
+        converter = Count.class,
+        description = "Finished tasks that are kept for each replica.")
+    private int history = 3;
+
+    Future<?> start(ServerProcess server, SharedState state) {
+      return server.deployController(
+          ReaperService.verticle(state, new ReaperConfig(stuckAfter, history), server.metrics()));
+    }
   }
 }

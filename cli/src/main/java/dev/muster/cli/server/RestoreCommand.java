@@ -1,10 +1,13 @@
 package dev.muster.cli.server;
 
-import dev.muster.cli.CommandEnvironment;
+import static dev.muster.cli.CommandException.failure;
+import static dev.muster.cli.CommandException.usageError;
+
 import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
+import dev.muster.cli.MusterCommand;
 import dev.muster.cli.backup.BackupCommand;
 import dev.muster.cli.backup.BackupPassphrase;
+import dev.muster.cli.server.ServerOptionConverters.NodeName;
 import dev.muster.model.restore.BackupRestorer;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -39,17 +42,15 @@ import picocli.CommandLine.Parameters;
 
 @Command(
     name = "restore",
-    sortOptions = false,
     description = {
       "Make $MUSTER_HOME the only manager of a cluster that is restored from a backup, or from the ledger that the home has. Muster must be stopped here.",
       "Then `muster up` starts it, and the nodes come back with their containers untouched."
     },
-    footerHeading = "%nExamples:%n",
     footer = {
       "  muster restore cluster.backup && muster up",
       "  muster restore --from-ledger && muster up"
     })
-final class RestoreCommand implements Runnable {
+final class RestoreCommand extends MusterCommand implements Runnable {
   @Parameters(paramLabel = "FILE", arity = "0..1", description = "From `muster backup`.")
   private @Nullable Path file;
 
@@ -61,7 +62,7 @@ final class RestoreCommand implements Runnable {
   @Option(
       names = "--name",
       paramLabel = "NAME",
-      converter = ServerOptionConverters.NodeName.class,
+      converter = NodeName.class,
       description =
           "For an empty home: this node's name, by default the host's. It takes the place of the backup's node of that name.")
   private @Nullable String name;
@@ -71,21 +72,14 @@ final class RestoreCommand implements Runnable {
 
   @Mixin private final BackupPassphrase passphrase = new BackupPassphrase();
 
-  private final CommandEnvironment environment;
-
   private record Source(LedgerSnapshot state, CertificateAuthority authority, String description) {}
-
-  RestoreCommand(CommandEnvironment environment) {
-    this.environment = environment;
-  }
 
   @Override
   public void run() {
     if (fromLedger == (file != null))
-      throw new CommandException(ExitCode.USAGE, "give either a backup's file or --from-ledger");
-    if (fromLedger && passphrase.hasFile())
-      throw new CommandException(ExitCode.USAGE, "--from-ledger needs no passphrase");
-    Path folder = environment.folder("MUSTER_HOME", ".muster");
+      throw usageError("give either a backup's file or --from-ledger");
+    if (fromLedger && passphrase.hasFile()) throw usageError("--from-ledger needs no passphrase");
+    Path folder = environment.home();
     Optional<Source> backup = Optional.ofNullable(file).map(this::readBackup);
     try {
       var home = new ServerHome(folder);
@@ -93,19 +87,18 @@ final class RestoreCommand implements Runnable {
         throw rejection(home + " has no ledger");
       home.lock("gateway");
       home.lock("agent");
-      restore(
-          home,
-          backup.isPresent()
-              ? backup.get()
-              : new Source(
-                  OfflineLedger.read(home.ledgerDir()),
-                  new CertificateAuthority(home.credentials("ca")),
-                  "this manager's ledger"));
+      restore(home, backup.isPresent() ? backup.get() : readLedger(home));
     } catch (LedgerException e) {
       throw rejection(String.valueOf(e.getMessage()));
     } catch (IOException e) {
-      throw new CommandException(ExitCode.FAILED, "cannot use " + folder + ": " + e);
+      throw failure("cannot use " + folder + ": " + e);
     }
+  }
+
+  private static Source readLedger(ServerHome home) throws IOException {
+    LedgerSnapshot state = OfflineLedger.read(home.ledgerDir());
+    return new Source(
+        state, new CertificateAuthority(home.credentials("ca")), "this manager's ledger");
   }
 
   private Source readBackup(Path path) {
@@ -115,21 +108,14 @@ final class RestoreCommand implements Runnable {
       X509Certificate certificate = Pem.certificate(backup.getAuthorityCertificate().toByteArray());
       return new Source(
           backup.getLedger(),
-          new CertificateAuthority(
-              new TlsCredentials(
-                  certificate,
-                  certificate,
-                  Pem.privateKey(backup.getAuthorityKey().toByteArray()))),
+          ManagerDataDir.authority(certificate, backup.getAuthorityKey()),
           "the backup of " + ProtoTimes.instant(backup.getTime()).truncatedTo(ChronoUnit.SECONDS));
     } catch (IOException e) {
-      throw new CommandException(
-          ExitCode.USAGE, "cannot read " + path + ": " + BackupCommand.describe(e));
+      throw usageError("cannot read " + path + ": " + BackupCommand.describe(e));
     } catch (BackupFile.UnreadableException e) {
-      throw new CommandException(
-          ExitCode.USAGE, path + " " + e.getMessage() + ". Nothing was changed.");
+      throw usageError(path + " " + e.getMessage() + ". Nothing was changed.");
     } catch (GeneralSecurityException e) {
-      throw new CommandException(
-          ExitCode.USAGE, path + " holds no usable authority: " + e.getMessage());
+      throw usageError(path + " holds no usable authority: " + e.getMessage());
     }
   }
 
@@ -140,16 +126,13 @@ final class RestoreCommand implements Runnable {
       throw rejection(
           home
               + " has a ledger, which may be newer than the backup. Go on from it with --from-ledger, or set it aside with --force");
-    var proposal = new Proposal(view, environment.clock().instant());
+    var proposal = new Proposal(view, environment.now());
     BackupRestorer.beginGeneration(proposal, node, source.description());
     Path newLedger = home.folder().resolve("ledger.new");
     ManagerDataDir.deleteRecursively(newLedger);
     String cluster = view.find(RecordKind.CLUSTER, "").orElseThrow().getId();
-    OfflineLedger.prepareRestore(
-        newLedger,
-        new CertificateIdentity(cluster, CertificateRole.MANAGER, node),
-        source.state(),
-        proposal.toBatch());
+    var identity = new CertificateIdentity(cluster, CertificateRole.MANAGER, node);
+    OfflineLedger.prepareRestore(newLedger, identity, source.state(), proposal.toBatch());
     // From here on the home refuses to start without a ledger, rather than found an empty one.
     home.markGatewayRun();
     home.initRestoredManager(source.authority(), node);
@@ -185,6 +168,6 @@ final class RestoreCommand implements Runnable {
   }
 
   private static CommandException rejection(String reason) {
-    return new CommandException(ExitCode.FAILED, reason + ". Nothing was changed.");
+    return failure(reason + ". Nothing was changed.");
   }
 }

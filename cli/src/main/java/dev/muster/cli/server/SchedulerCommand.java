@@ -1,6 +1,5 @@
 package dev.muster.cli.server;
 
-import dev.muster.cli.CommandEnvironment;
 import dev.muster.scheduler.SchedulerService;
 import dev.muster.state.SharedState;
 import io.vertx.core.Future;
@@ -15,8 +14,8 @@ import picocli.CommandLine.Command;
     },
     footer = {"  muster scheduler"})
 final class SchedulerCommand extends ServerCommand {
-  SchedulerCommand(CommandEnvironment environment) {
-    super(environment, 7381);
+  SchedulerCommand() {
+    super(7381);
   }
 
   static Future<?> start(ServerProcess server, SharedState state) {

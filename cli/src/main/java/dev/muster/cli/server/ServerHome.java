@@ -1,10 +1,17 @@
 package dev.muster.cli.server;
 
+import static dev.muster.cli.CommandException.failure;
+import static dev.muster.cli.CommandException.usageError;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.agent.tasks.JournalFile;
-import dev.muster.cli.CommandException;
-import dev.muster.cli.ExitCode;
+import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.client.GatewayListFile;
+import dev.muster.rules.DockerSocketPaths;
 import dev.muster.rules.DurableFiles;
 import dev.muster.rules.ResourceNames;
 import dev.muster.state.StateAddress;
@@ -16,10 +23,9 @@ import java.io.IOException;
 import java.net.URI;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileLock;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.security.SecureRandom;
 import java.time.Duration;
@@ -135,6 +141,20 @@ final class ServerHome {
     return folder.resolve("agent");
   }
 
+  /** Returns the address of this node's engine, from $DOCKER_HOST. */
+  String engineAddress(CommandEnvironment environment) {
+    String given = environment.variable("DOCKER_HOST");
+    if (given.isEmpty()) return "unix:///var/run/docker.sock";
+    // Users from Swarm point DOCKER_HOST at Muster's socket. Muster would then call itself.
+    if (given.startsWith("unix://")
+        && Path.of(given.substring("unix://".length()))
+            .normalize()
+            .equals(DockerSocketPaths.ownerSocket(folder).normalize()))
+      throw usageError(
+          "DOCKER_HOST is Muster's own socket. Unset it for this command, or set it to the engine's.");
+    return given;
+  }
+
   TlsCredentials credentials(String name) throws IOException {
     return TlsCredentials.read(tlsDir(), name);
   }
@@ -142,23 +162,16 @@ final class ServerHome {
   /** Locks a service's part of the home until this process exits. */
   void lock(String service) throws IOException {
     Path file = makeFolder("locks").resolve(service);
-    FileChannel channel =
-        FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+    FileChannel channel = FileChannel.open(file, CREATE, WRITE);
     FileLock lock = channel.tryLock();
     if (lock == null) {
       channel.close();
-      throw new CommandException(
-          ExitCode.FAILED,
-          "Muster is already running on "
-              + folder
-              + ": its "
-              + service
-              + " is in process "
-              + Files.readString(file).strip());
+      String holder = Files.readString(file).strip();
+      throw failure(
+          "Muster is already running on %s: its %s is in process %s"
+              .formatted(folder, service, holder));
     }
-    channel
-        .truncate(0)
-        .write(StandardCharsets.US_ASCII.encode(ProcessHandle.current().pid() + "\n"));
+    channel.truncate(0).write(US_ASCII.encode(ProcessHandle.current().pid() + "\n"));
     LOCKS.put(file, lock);
     if (hasCluster() && checkFormat() < FORMAT) write("format", Integer.toString(FORMAT));
   }
@@ -173,16 +186,11 @@ final class ServerHome {
    * format file is written last, so an interrupted attempt does not count as a cluster.
    */
   void initManager(Collection<String> hosts) throws IOException {
-    if (isWorker())
-      throw new CommandException(
-          ExitCode.FAILED, folder + " is a worker's home, and has no gateway");
+    if (isWorker()) throw failure(folder + " is a worker's home, and has no gateway");
     if (hasCluster()) {
       managerData().requireLedger();
-      issue(
-          new CertificateAuthority(credentials("ca")),
-          CertificateRole.MANAGER,
-          credentials("node").identity().name(),
-          hosts);
+      var authority = new CertificateAuthority(credentials("ca"));
+      issue(authority, CertificateRole.MANAGER, credentials("node").identity().name(), hosts);
       return;
     }
     Files.deleteIfExists(folder.resolve("role"));
@@ -215,7 +223,7 @@ final class ServerHome {
   }
 
   List<URI> awaitGateways() throws IOException, InterruptedException {
-    if (isWorker() && !isMember()) throw new CommandException(ExitCode.USAGE, REMOVED_MESSAGE);
+    if (isWorker() && !isMember()) throw usageError(REMOVED_MESSAGE);
     Stream<String> first = Stream.of(awaitFile("gateways", URL_PATTERN));
     return Stream.concat(
             first, GatewayListFile.read(folder).stream().filter(url -> url.matches(URL_PATTERN)))
@@ -237,13 +245,10 @@ final class ServerHome {
           .info("Waiting for `muster gateway` to found a cluster in {}", folder);
     while (read(name).isEmpty()) Thread.sleep(POLL_INTERVAL.toMillis());
     checkFormat();
+    String error = folder.resolve(name) + " is damaged; the gateway writes it anew when it starts";
     return read(name)
         .filter(line -> line.matches(pattern))
-        .orElseThrow(
-            () ->
-                new IOException(
-                    folder.resolve(name)
-                        + " is damaged; the gateway writes it anew when it starts"));
+        .orElseThrow(() -> new IOException(error));
   }
 
   private Optional<String> read(String name) throws IOException {
@@ -259,8 +264,7 @@ final class ServerHome {
 
   @CanIgnoreReturnValue
   private int checkFormat() throws IOException {
-    String format =
-        new String(Files.readAllBytes(folder.resolve("format")), StandardCharsets.UTF_8).strip();
+    String format = new String(Files.readAllBytes(folder.resolve("format")), UTF_8).strip();
     if (format.matches("[1-9]") && Integer.parseInt(format) <= FORMAT)
       return Integer.parseInt(format);
     String error =
@@ -270,24 +274,17 @@ final class ServerHome {
                 + "; this one reads up to "
                 + FORMAT
             : "has a damaged format file";
-    throw new CommandException(ExitCode.FAILED, folder + " " + error + ". Nothing was changed.");
+    throw failure(folder + " " + error + ". Nothing was changed.");
   }
 
   private void requireUnused() throws IOException {
-    if (!Files.isDirectory(folder))
-      throw new CommandException(ExitCode.USAGE, folder + " is not a folder");
-    try (Stream<Path> files = Files.list(folder)) {
-      Optional<Path> kept =
-          files.filter(file -> List.of(ledgerDir(), agentDir()).contains(file)).findFirst();
+    if (!Files.isDirectory(folder)) throw usageError(folder + " is not a folder");
+    for (String name : List.of("ledger", "agent")) {
       // Check again: another process may have created the cluster in the meantime.
-      if (kept.isPresent() && !hasCluster()) {
-        throw new CommandException(
-            ExitCode.FAILED,
-            folder
-                + " holds "
-                + kept.get().getFileName()
-                + " but no format file, so it is damaged or not Muster's. Nothing was changed.");
-      }
+      if (Files.exists(folder.resolve(name), LinkOption.NOFOLLOW_LINKS) && !hasCluster())
+        throw failure(
+            "%s holds %s but no format file, so it is damaged or not Muster's. Nothing was changed."
+                .formatted(folder, name));
     }
   }
 
@@ -303,6 +300,6 @@ final class ServerHome {
   }
 
   private void write(String name, String line) throws IOException {
-    DurableFiles.write(folder.resolve(name), (line + "\n").getBytes(StandardCharsets.UTF_8));
+    DurableFiles.write(folder.resolve(name), (line + "\n").getBytes(UTF_8));
   }
 }

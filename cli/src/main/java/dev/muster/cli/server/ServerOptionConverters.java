@@ -1,12 +1,14 @@
 package dev.muster.cli.server;
 
 import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.logging.LoggingSetup;
 import dev.muster.rules.Durations;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.ResourceNames;
 import dev.muster.rules.Subnet;
 import java.time.Duration;
 import java.util.Locale;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.IDefaultValueProvider;
 import picocli.CommandLine.ITypeConverter;
@@ -25,14 +27,9 @@ record ServerOptionConverters(CommandEnvironment environment) implements IDefaul
   @Override
   public @Nullable String defaultValue(ArgSpec argument) throws Exception {
     if (!(argument instanceof OptionSpec option) || option.usageHelp()) return null;
-    String variable =
-        "MUSTER_"
-            + option
-                .longestName()
-                .substring("--".length())
-                .replace('-', '_')
-                .toUpperCase(Locale.ROOT);
-    String value = environment.variables().getOrDefault(variable, "");
+    String name = option.longestName().substring("--".length());
+    String variable = "MUSTER_" + name.replace('-', '_').toUpperCase(Locale.ROOT);
+    String value = environment.variable(variable);
     if (value.isEmpty()) return null;
     try {
       for (ITypeConverter<?> converter : option.converters()) converter.convert(value);
@@ -121,6 +118,27 @@ record ServerOptionConverters(CommandEnvironment environment) implements IDefaul
         throw invalid(text, "an address or a host's name");
       }
       throw invalid(text, "an address or a host's name");
+    }
+  }
+
+  private static <E extends Enum<E>> E parseEnum(String text, E[] choices, String expected) {
+    return Stream.of(choices)
+        .filter(choice -> choice.name().equalsIgnoreCase(text))
+        .findFirst()
+        .orElseThrow(() -> invalid(text, expected));
+  }
+
+  static final class LogFormat implements ITypeConverter<LoggingSetup.Format> {
+    @Override
+    public LoggingSetup.Format convert(String text) {
+      return parseEnum(text, LoggingSetup.Format.values(), "text or json");
+    }
+  }
+
+  static final class LogLevel implements ITypeConverter<LoggingSetup.Threshold> {
+    @Override
+    public LoggingSetup.Threshold convert(String text) {
+      return parseEnum(text, LoggingSetup.Threshold.values(), "debug, info, warn or error");
     }
   }
 }

@@ -1,5 +1,8 @@
 package dev.muster.cli.server;
 
+import static dev.muster.cli.CommandException.failure;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.muster.agent.tasks.AgentMetrics;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
@@ -26,7 +29,6 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Deque;
 import java.util.Locale;
-import java.util.Objects;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Executors;
@@ -181,7 +183,7 @@ final class ServerProcess {
     shutdownSteps.push(step);
   }
 
-  private void runOnShutdown(Runnable step) {
+  void runOnShutdown(Runnable step) {
     onShutdown(
         () -> {
           step.run();
@@ -232,11 +234,9 @@ final class ServerProcess {
     try {
       return result.toCompletionStage().toCompletableFuture().join();
     } catch (CompletionException e) {
-      Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
+      Throwable cause = requireNonNullElse(e.getCause(), e);
       LOG.debug(failure, cause);
-      throw new CommandException(
-          ExitCode.FAILED,
-          failure + ": " + Objects.requireNonNullElse(cause.getMessage(), cause.toString()));
+      throw failure(failure + ": " + requireNonNullElse(cause.getMessage(), cause.toString()));
     }
   }
 

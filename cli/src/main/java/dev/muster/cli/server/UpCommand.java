@@ -1,6 +1,5 @@
 package dev.muster.cli.server;
 
-import dev.muster.cli.CommandEnvironment;
 import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -12,11 +11,11 @@ import picocli.CommandLine.Mixin;
       "Runs a manager's four services, or a worker's agent, in the foreground. Containers outlive it."
     },
     footer = {"  muster up", "  DOCKER_HOST=unix:///run/docker.sock muster up --name web1"})
-final class UpCommand extends ServerCommand {
-  @Mixin private final NodeRoleSupervisor.Options options = new NodeRoleSupervisor.Options();
+class UpCommand extends ServerCommand {
+  @Mixin final NodeRoleSupervisor.Options options = new NodeRoleSupervisor.Options();
 
-  UpCommand(CommandEnvironment environment) {
-    super(environment, 7380);
+  UpCommand() {
+    super(7380);
   }
 
   @Override

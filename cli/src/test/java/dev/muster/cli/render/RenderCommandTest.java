@@ -2,7 +2,9 @@ package dev.muster.cli.render;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.ObjectArrays;
 import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.Main;
 import io.vertx.core.json.JsonObject;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -11,7 +13,6 @@ import java.nio.charset.StandardCharsets;
 import java.time.InstantSource;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
-import picocli.CommandLine;
 
 class RenderCommandTest {
   private static final String STACK = "services: {web: {image: \"a\\e\"}}";
@@ -34,7 +35,7 @@ class RenderCommandTest {
     var shell =
         new CommandEnvironment(
             Map.of(), in, out, OutputStream.nullOutputStream(), false, InstantSource.system());
-    assertThat(new CommandLine(new RenderCommand(shell)).execute(arguments)).isZero();
+    assertThat(Main.run(shell, ObjectArrays.concat("render", arguments))).isZero();
     return out.toString(StandardCharsets.UTF_8);
   }
 }

@@ -7,7 +7,7 @@ import io.vertx.core.json.JsonObject;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class PrometheusDiscoveryTest {
+class MonitoringServerTest {
   private static final List<ScrapeTarget> NODES =
       List.of(
           new ScrapeTarget("own", true, true, true, ""),
@@ -31,7 +31,7 @@ class PrometheusDiscoveryTest {
   }
 
   private static List<String> urls(boolean withAgent) {
-    return PrometheusDiscovery.targets(NODES, "here:7380", withAgent).stream()
+    return MonitoringServer.discoveryTargets(NODES, "here:7380", withAgent).stream()
         .map(JsonObject.class::cast)
         .map(
             group -> {
