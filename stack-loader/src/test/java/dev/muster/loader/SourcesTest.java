@@ -13,6 +13,7 @@ import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -28,7 +29,8 @@ class SourcesTest {
   @ParameterizedTest
   @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE"})
   void filesReadTheSameHoweverTheyWereSaved(Charset charset) throws Exception {
-    for (String mark : List.of("", "\uFEFF")) {
+    boolean needsMark = !charset.equals(StandardCharsets.UTF_8);
+    for (String mark : needsMark ? List.of("\uFEFF") : List.of("", "\uFEFF")) {
       for (String lineEnd : List.of("\n", "\r\n", "\r")) {
         String yaml = STACK + "    environment: [A, B]\n";
         Path file =
@@ -52,6 +54,41 @@ class SourcesTest {
 
     assertThat(errors(() -> StackFolderFixture.load(List.of(file), List.of(), Map.of())))
         .containsExactly(file + ":4: the text is not UTF-8; save the file as UTF-8");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"UTF-16LE", "UTF-16BE"})
+  void utf16WithoutAMarkIsRefusedWithAdvice(Charset charset) throws IOException {
+    Path file = Files.writeString(folder.resolve("stack.yaml"), web("user: me"), charset);
+
+    assertThat(errors(() -> StackFolderFixture.load(List.of(file), List.of(), Map.of())))
+        .containsExactly(file + ":1: there is a NUL byte; save the file as UTF-8");
+  }
+
+  @Test
+  void utf16ThatIsCutShortNamesItsLastLine() throws IOException {
+    byte[] whole = "\uFEFFservices:\r\n  web: {}".getBytes(StandardCharsets.UTF_16LE);
+    Path file = Files.write(folder.resolve("stack.yaml"), Arrays.copyOf(whole, whole.length - 1));
+
+    assertThat(errors(() -> StackFolderFixture.load(List.of(file), List.of(), Map.of())))
+        .containsExactly(file + ":2: the text is not UTF-16LE; save the file as UTF-8");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE"})
+  void anEnvFileWithOnlyAMarkIsEmpty(Charset charset) throws Exception {
+    Files.writeString(folder.resolve(".env"), "\uFEFF", charset);
+
+    assertThat(new StackFolderFixture(folder).load(STACK)).isEqualTo(load(STACK));
+  }
+
+  @Test
+  void anotherSyntaxErrorAtAColonIsReportedAsWritten() {
+    assertThat(errors(web("labels: {a: \"b\" :c}")))
+        .singleElement()
+        .asString()
+        .contains("not valid YAML")
+        .doesNotContain("scalar");
   }
 
   @Test

@@ -1,14 +1,15 @@
 package dev.muster.loader.source;
 
+import com.google.common.io.CharStreams;
 import dev.muster.loader.diagnostics.InvalidInputException;
 import dev.muster.loader.diagnostics.SourceLocation;
 import dev.muster.rules.InputLimits;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
-import java.nio.CharBuffer;
-import java.nio.charset.Charset;
+import java.nio.charset.CharacterCodingException;
 import java.nio.charset.StandardCharsets;
+import org.snakeyaml.engine.v2.api.YamlUnicodeReader;
 
 /**
  * A file's decoded text, normalized to have no byte-order mark and only line feeds as line endings.
@@ -18,31 +19,30 @@ import java.nio.charset.StandardCharsets;
 public record SourceFile(String name, String text, String folder) {
   private static final String BYTE_ORDER_MARK = "\uFEFF";
 
+  /** Wraps text that a client has decoded, which may have left a byte-order mark in it. */
   public static SourceFile of(String name, String text) {
     checkSize(name, text.length());
     checkSize(name, text.getBytes(StandardCharsets.UTF_8).length);
-    return normalize(name, text);
+    return withLineFeeds(name, text.startsWith(BYTE_ORDER_MARK) ? text.substring(1) : text);
   }
 
-  /** Decodes UTF-8 or UTF-16. Stops reading as soon as the size limit is exceeded. */
+  /**
+   * Decodes UTF-8, or the encoding that a byte-order mark names. Reads no more than the size limit.
+   */
   public static SourceFile read(String name, InputStream in) throws IOException {
     byte[] bytes = in.readNBytes(InputLimits.FILE_BYTES + 1);
     checkSize(name, bytes.length);
-    Charset charset = charsetOf(bytes);
-    CharBuffer text = CharBuffer.allocate(bytes.length);
-    boolean malformed = charset.newDecoder().decode(ByteBuffer.wrap(bytes), text, true).isError();
-    SourceFile decoded = normalize(name, text.flip().toString());
-    if (malformed) {
-      throw new InvalidInputException(
-          decoded.locationOf(decoded.text.length()),
-          "the text is not " + charset + "; save the file as UTF-8");
+    var reader = new YamlUnicodeReader(new ByteArrayInputStream(bytes));
+    try {
+      SourceFile file = withLineFeeds(name, CharStreams.toString(reader));
+      if (file.text.indexOf(0) >= 0) throw file.encodingError('\0', "there is a NUL byte");
+      return file;
+    } catch (CharacterCodingException e) {
+      // The exception has no position, so the line is found by the character that replaces bad
+      // bytes.
+      throw withLineFeeds(name, new String(bytes, reader.getEncoding()))
+          .encodingError('\uFFFD', "the text is not " + reader.getEncoding());
     }
-    int nul = decoded.text.indexOf(0);
-    if (nul >= 0) {
-      throw new InvalidInputException(
-          decoded.locationOf(nul), "there is a NUL byte; save the file as UTF-8");
-    }
-    return decoded;
   }
 
   public SourceFile withFolder(String otherFolder) {
@@ -55,19 +55,13 @@ public record SourceFile(String name, String text, String folder) {
         name, 1 + (int) text.chars().limit(index).filter(c -> c == '\n').count());
   }
 
-  private static SourceFile normalize(String name, String text) {
-    String withoutBom = text.startsWith(BYTE_ORDER_MARK) ? text.substring(1) : text;
-    return new SourceFile(name, withoutBom.replace("\r\n", "\n").replace('\r', '\n'), "");
+  private InvalidInputException encodingError(char at, String cause) {
+    return new InvalidInputException(
+        locationOf(text.indexOf(at)), cause + "; save the file as UTF-8");
   }
 
-  // Without a byte-order mark, UTF-16 is detected by the zero byte of an initial ASCII character.
-  private static Charset charsetOf(byte[] bytes) {
-    if (bytes.length < 2) return StandardCharsets.UTF_8;
-    int first = Byte.toUnsignedInt(bytes[0]);
-    int second = Byte.toUnsignedInt(bytes[1]);
-    if (first == 0 || (first == 0xFE && second == 0xFF)) return StandardCharsets.UTF_16BE;
-    if (second == 0 || (first == 0xFF && second == 0xFE)) return StandardCharsets.UTF_16LE;
-    return StandardCharsets.UTF_8;
+  private static SourceFile withLineFeeds(String name, String text) {
+    return new SourceFile(name, text.replace("\r\n", "\n").replace('\r', '\n'), "");
   }
 
   private static void checkSize(String name, int bytes) {
