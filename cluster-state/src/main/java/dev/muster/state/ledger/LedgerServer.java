@@ -217,11 +217,24 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
                 .build());
         open.write(founding.toBatch()).get(timeoutSeconds, TimeUnit.SECONDS);
       }
-      // Ratis notifies the state machine just before it marks the leader as ready.
-      while (!open.status().isLeader() && !open.machine().halted().isDone()) Thread.sleep(1);
+      awaitLeadership(open);
     }
     refreshStatus(open);
     supervisor.start();
+  }
+
+  /**
+   * Ratis notifies the state machine just before it marks the leader as ready. The member can step
+   * down in between, and so the wait has a deadline.
+   */
+  private static void awaitLeadership(RatisMember open)
+      throws TimeoutException, InterruptedException {
+    long start = System.nanoTime();
+    while (!open.status().isLeader() && !open.machine().halted().isDone()) {
+      if (System.nanoTime() - start > RatisMember.SLOW_DISK_TIMEOUT.toNanos())
+        throw new TimeoutException();
+      Thread.sleep(1);
+    }
   }
 
   private RatisMember open() throws IOException {
