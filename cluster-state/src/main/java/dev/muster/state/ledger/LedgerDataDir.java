@@ -1,6 +1,8 @@
 package dev.muster.state.ledger;
 
 import static java.util.stream.Collectors.joining;
+import static org.apache.ratis.server.storage.RaftStorageDirectory.CURRENT_DIR_NAME;
+import static org.apache.ratis.server.storage.RaftStorageDirectory.STATE_MACHINE_DIR_NAME;
 
 import dev.muster.rules.DurableFiles;
 import dev.muster.trust.CertificateIdentity;
@@ -124,14 +126,18 @@ record LedgerDataDir(
   }
 
   Path log() {
-    return groupFolder().resolve("current");
+    return groupFolder().resolve(CURRENT_DIR_NAME);
   }
 
   Path snapshots() {
-    return groupFolder().resolve("sm");
+    return groupFolder().resolve(STATE_MACHINE_DIR_NAME);
   }
 
-  /** Whether this member was the only voter when it last ran. */
+  /**
+   * Whether this member was the only voter when it last ran. This reads a private file of Ratis's,
+   * since the answer is needed to configure Ratis, which tells it only once it is open.
+   * RaftLogRecoveryTest pins the file.
+   */
   boolean wasSoleVoter() throws IOException {
     Path voters = log().resolve("raft-meta.conf");
     if (!Files.exists(voters)) return isFounding();
@@ -184,7 +190,8 @@ record LedgerDataDir(
     try (Stream<Path> children = Files.list(path)) {
       Optional<Path> other =
           children
-              .filter(child -> !child.equals(own) && Files.isDirectory(child.resolve("current")))
+              .filter(
+                  child -> !child.equals(own) && Files.isDirectory(child.resolve(CURRENT_DIR_NAME)))
               .findAny();
       if (other.isPresent())
         throw new LedgerException(other.get() + " holds the ledger of another cluster");

@@ -19,6 +19,9 @@ import org.slf4j.LoggerFactory;
 /**
  * Checks and repairs the Raft log before Ratis opens it. Ratis would hang on some kinds of data
  * loss, and silently ignore others.
+ *
+ * <p>It reads each file's range of indexes from the file's name, since Ratis parses the names but
+ * keeps the result private. RaftLogRecoveryTest pins the names.
  */
 final class RaftLogRecovery {
   private static final Logger LOG = LoggerFactory.getLogger(RaftLogRecovery.class);
@@ -30,7 +33,11 @@ final class RaftLogRecovery {
    *
    * @param last empty for the file that was still being written
    */
-  private record SegmentFile(Path file, long first, OptionalLong last) {}
+  private record SegmentFile(Path file, long first, OptionalLong last) {
+    RaftLogSegment read() throws IOException {
+      return new RaftLogSegment(file, Files.readAllBytes(file));
+    }
+  }
 
   private RaftLogRecovery() {}
 
@@ -42,9 +49,7 @@ final class RaftLogRecovery {
    */
   static void recover(LedgerDataDir folder, long snapshotIndex) throws IOException {
     for (SegmentFile segment : checkedSegments(folder, snapshotIndex)) {
-      OptionalInt unfinished =
-          new RaftLogSegment(segment.file(), Files.readAllBytes(segment.file()))
-              .check(segment.last().isEmpty());
+      OptionalInt unfinished = segment.read().check(segment.last().isEmpty());
       if (unfinished.isPresent()) truncate(segment.file(), unfinished.getAsInt());
     }
   }
@@ -53,9 +58,7 @@ final class RaftLogRecovery {
   static List<LogEntryProto> entries(LedgerDataDir folder, long snapshotIndex) throws IOException {
     List<LogEntryProto> entries = new ArrayList<>();
     for (SegmentFile segment : checkedSegments(folder, snapshotIndex))
-      entries.addAll(
-          new RaftLogSegment(segment.file(), Files.readAllBytes(segment.file()))
-              .entries(segment.last().isEmpty()));
+      entries.addAll(segment.read().entries(segment.last().isEmpty()));
     return entries;
   }
 

@@ -12,6 +12,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.zip.CRC32C;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.server.raftlog.segmented.SegmentedRaftLogFormat;
 
 /**
  * Parses one file of Ratis's log: a header, then each entry as its length, its bytes and a CRC-32C
@@ -19,9 +20,13 @@ import org.apache.ratis.proto.RaftProtos.LogEntryProto;
  * cut short for corruption, and refuses to start. It also mistakes a corrupt length for the end of
  * the log, and drops all later entries. This class tells the two cases apart before Ratis reads the
  * file.
+ *
+ * <p>The format is private to Ratis, but there is no other way: its public reader gives no offsets,
+ * and its corruption policy either refuses both cases or drops entries in both. RaftLogSegmentTest
+ * pins the format against a file that Ratis wrote.
  */
 final class RaftLogSegment {
-  private static final int HEADER_BYTES = "RaftLog1".length();
+  private static final int HEADER_BYTES = SegmentedRaftLogFormat.getHeaderLength();
   // The most bytes that an entry's length, term, index and body length can take together.
   private static final int PREAMBLE_BYTES = 32;
 

@@ -12,7 +12,14 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.server.RaftServerConfigKeys.Log.CorruptionPolicy;
+import org.apache.ratis.server.raftlog.segmented.LogSegment;
+import org.apache.ratis.server.raftlog.segmented.LogSegmentPath;
+import org.apache.ratis.util.SizeInBytes;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -70,6 +77,32 @@ class RaftLogSegmentTest {
       assertThatThrownBy(() -> segment(damaged).check(true), "bit %d", bit)
           .isInstanceOf(LedgerException.class);
     }
+  }
+
+  @Test
+  void theEntriesAreThoseThatRatisReads() throws IOException {
+    assertThat(segment(log).entries(true)).hasSizeGreaterThan(2).isEqualTo(readByRatis(log));
+  }
+
+  /** If this fails after an upgrade, Ratis may no longer need the repair. */
+  @Test
+  void ratisItselfRefusesAHalfWrittenEntry() {
+    byte[] padded = Arrays.copyOf(Arrays.copyOf(log, log.length - 50), log.length + ZEROS);
+
+    assertThatThrownBy(() -> readByRatis(padded)).isInstanceOf(IOException.class);
+  }
+
+  private static List<LogEntryProto> readByRatis(byte[] bytes) throws IOException {
+    Path file = Files.write(folder.resolve("log_inprogress_0"), bytes);
+    List<LogEntryProto> entries = new ArrayList<>();
+    LogSegment.readSegmentFile(
+        file.toFile(),
+        LogSegmentPath.matchLogSegment(file).getStartEnd(),
+        SizeInBytes.ONE_MB,
+        CorruptionPolicy.EXCEPTION,
+        null,
+        entries::add);
+    return entries;
   }
 
   private static RaftLogSegment segment(byte[] bytes) {
