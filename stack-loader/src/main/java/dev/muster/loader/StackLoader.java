@@ -6,7 +6,6 @@ import dev.muster.loader.diagnostics.ExpansionLimit;
 import dev.muster.loader.diagnostics.InvalidInputException;
 import dev.muster.loader.diagnostics.SourceLocation;
 import dev.muster.loader.merge.MergedStack;
-import dev.muster.loader.merge.ProfileFilter;
 import dev.muster.loader.merge.StackFileMerger;
 import dev.muster.loader.merge.YamlDocumentLoader;
 import dev.muster.loader.render.StackRenderer;
@@ -23,11 +22,9 @@ import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
@@ -40,19 +37,13 @@ public final class StackLoader {
   private static final String PROJECT_NAME = "COMPOSE_PROJECT_NAME";
 
   private final StackFileSystem fileSystem;
-  private final List<Supplier<SourceFile>> stackFiles;
-  private final List<Supplier<Optional<SourceFile>>> envFiles;
   private final Map<String, String> environment;
+  private final List<Supplier<SourceFile>> stackFiles = new ArrayList<>();
+  private final List<Supplier<Optional<SourceFile>>> envFiles = new ArrayList<>();
   private final Diagnostics diagnostics = new Diagnostics();
 
-  private StackLoader(
-      StackFileSystem fileSystem,
-      List<Supplier<SourceFile>> stackFiles,
-      List<Supplier<Optional<SourceFile>>> envFiles,
-      Map<String, String> environment) {
+  private StackLoader(StackFileSystem fileSystem, Map<String, String> environment) {
     this.fileSystem = fileSystem;
-    this.stackFiles = stackFiles;
-    this.envFiles = envFiles;
     this.environment = environment;
   }
 
@@ -77,12 +68,9 @@ public final class StackLoader {
   /** Loads a stack from untrusted text, which can read no file and only the given variables. */
   public static LoadedStack fromText(String stack, String yaml, Map<String, String> variables)
       throws LoadException {
-    return new StackLoader(
-            StackFileSystem.NONE,
-            List.of(() -> SourceFile.of(TEXT_NAME, yaml)),
-            List.of(),
-            variables)
-        .load(stack);
+    var loader = new StackLoader(StackFileSystem.NONE, variables);
+    loader.stackFiles.add(() -> SourceFile.of(TEXT_NAME, yaml));
+    return loader.load(stack);
   }
 
   /**
@@ -111,13 +99,12 @@ public final class StackLoader {
       throws LoadException {
     if (stackFiles.isEmpty()) throw new LoadException(List.of("no stack file was given"));
     var folder = new LocalStackFileSystem(stackFiles.get(0), environment, stdin);
-    List<Supplier<SourceFile>> sources = new ArrayList<>();
-    stackFiles.forEach(file -> sources.add(() -> folder.readArgument(file)));
-    List<Supplier<Optional<SourceFile>>> variables = new ArrayList<>();
-    envFiles.forEach(file -> variables.add(() -> Optional.of(folder.readArgument(file))));
+    var loader = new StackLoader(folder, environment);
+    stackFiles.forEach(file -> loader.stackFiles.add(() -> folder.readArgument(file)));
+    envFiles.forEach(file -> loader.envFiles.add(() -> Optional.of(folder.readArgument(file))));
     if (envFiles.isEmpty())
-      variables.add(() -> folder.readDotEnv("", new SourceLocation(".env", 0)));
-    return new StackLoader(folder, sources, variables, environment);
+      loader.envFiles.add(() -> folder.readDotEnv("", new SourceLocation(".env", 0)));
+    return loader;
   }
 
   private LoadedStack load(String stack) throws LoadException {
@@ -146,66 +133,49 @@ public final class StackLoader {
     Map<String, String> all = variables(stack);
     var variables = new VariableInterpolator(all, diagnostics);
     var documents = new YamlDocumentLoader(fileSystem, diagnostics);
-    List<YamlValue> parsedDocuments = new ArrayList<>();
+    List<YamlValue> parsed = new ArrayList<>();
     boolean allFilesRead = true;
     for (Supplier<SourceFile> file : stackFiles) {
-      allFilesRead &=
-          diagnostics.attempt(() -> parsedDocuments.addAll(documents.parse(file.get())));
+      allFilesRead &= diagnostics.attempt(() -> parsed.addAll(documents.parse(file.get())));
     }
     // Stop if a file could not be read, since the remaining files alone would cause false errors.
     if (!allFilesRead) return Optional.empty();
-    String name = stack.orElseGet(() -> projectName(parsedDocuments, variables));
+    String name = stack.orElseGet(() -> projectName(parsed, variables));
     // The stack's name always overrides a COMPOSE_PROJECT_NAME that the user has set.
     all.put(PROJECT_NAME, name);
     return new StackFileMerger(documents, diagnostics)
-        .merge(parsedDocuments, variables)
-        .map(tree -> toMergedStack(name, new ConfigValue("", tree, diagnostics), variables));
-  }
-
-  private MergedStack toMergedStack(String name, ConfigValue root, VariableInterpolator variables) {
-    Set<String> services = new HashSet<>();
-    root.read("services", all -> services.addAll(all.fields().keySet()));
-    return new MergedStack(
-        name, ProfileFilter.apply(root, variables), services, variables, fileSystem);
+        .merge(parsed, variables)
+        .map(tree -> new ConfigValue("", tree, diagnostics))
+        .map(root -> MergedStack.of(name, root, variables, fileSystem));
   }
 
   private Map<String, String> variables(Optional<String> stack) {
     Map<String, String> all = new HashMap<>();
     stack.ifPresent(name -> all.put(PROJECT_NAME, name));
-    var envFileInterpolator = new VariableInterpolator(environment, diagnostics);
+    var scope = new VariableInterpolator(environment, diagnostics);
     for (Supplier<Optional<SourceFile>> file : envFiles) {
-      diagnostics.attempt(
-          () ->
-              file.get()
-                  .ifPresent(
-                      source -> EnvFileParser.read(source, all, envFileInterpolator, diagnostics)));
+      diagnostics.attempt(() -> file.get().ifPresent(text -> EnvFileParser.read(text, all, scope)));
     }
     all.putAll(environment);
     return all;
   }
 
-  private String projectName(List<YamlValue> parsedDocuments, VariableInterpolator variables) {
-    SourceLocation first = parsedDocuments.get(0).location();
+  private String projectName(List<YamlValue> parsed, VariableInterpolator variables) {
+    SourceLocation first = parsed.get(0).location();
     List<String> choices = new ArrayList<>();
     choices.add(variables.valueOf(PROJECT_NAME, first).orElse(""));
-    for (YamlValue document : Lists.reverse(parsedDocuments)) {
-      new ConfigValue("", document, diagnostics)
-          .read(
-              "name",
-              name ->
-                  choices.add(
-                      new ConfigValue(
-                              "name", variables.apply(name.resolveTags().value()), diagnostics)
-                          .text()));
+    for (YamlValue document : Lists.reverse(parsed)) {
+      var root = new ConfigValue("", document, diagnostics);
+      root.read(
+          "name",
+          name -> choices.add(name.with(variables.apply(name.resolveTags().value())).text()));
     }
     choices.add(fileSystem.absolutePath("", first).replaceFirst("(?s).*/", ""));
+    String noName = "the folder's name makes no name for the stack; give one with --name";
     return choices.stream()
         .map(MergedStack::projectName)
         .filter(name -> !name.isEmpty())
         .findFirst()
-        .orElseThrow(
-            () ->
-                new InvalidInputException(
-                    first, "the folder's name makes no name for the stack; give one with --name"));
+        .orElseThrow(() -> new InvalidInputException(first, noName));
   }
 }

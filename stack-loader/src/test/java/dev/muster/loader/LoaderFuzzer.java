@@ -35,8 +35,7 @@ public final class LoaderFuzzer {
     var findings = new Diagnostics();
     try {
       SourceFile source = SourceFile.read(".env", new ByteArrayInputStream(input));
-      EnvFileParser.read(
-          source, new HashMap<>(), new VariableInterpolator(VARIABLES, findings), findings);
+      EnvFileParser.read(source, new HashMap<>(), new VariableInterpolator(VARIABLES, findings));
     } catch (InvalidInputException | ExpansionLimit.Exceeded refused) {
       // As it should be.
     }

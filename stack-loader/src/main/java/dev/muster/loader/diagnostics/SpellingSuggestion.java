@@ -27,4 +27,10 @@ public final class SpellingSuggestion {
         .map(closest -> "; did you mean '" + closest + "'?")
         .orElse("");
   }
+
+  /** The message for a reference to a key that a top-level section does not declare. */
+  public static String undeclared(String key, String section, Collection<String> declared) {
+    return "'%s' is not declared under the top-level '%s'%s"
+        .formatted(key, section, suggest(declared, key));
+  }
 }

@@ -26,13 +26,10 @@ final class ExtendsResolver {
   private static final int MAX_DEPTH = 64;
 
   /** One document's services, with the results for those that are already resolved. */
-  private static final class Services {
-    final ConfigValue written;
-    final Map<String, YamlValue> resolved = new HashMap<>();
-    final Set<String> inProgress = new HashSet<>();
-
+  private record Services(
+      ConfigValue written, Map<String, YamlValue> resolved, Set<String> inProgress) {
     Services(ConfigValue written) {
-      this.written = written;
+      this(written, new HashMap<>(), new HashSet<>());
     }
   }
 
@@ -91,25 +88,22 @@ final class ExtendsResolver {
       throw new ExpansionLimit.Exceeded(
           parent.location(), "'extends' is nested more than " + MAX_DEPTH + " deep");
     }
-    ConfigValue named = parent.isMapping() ? parent.required("service") : parent;
-    Optional<ConfigValue> file = parent.isMapping() ? parent.find("file") : Optional.empty();
+    ConfigValue named = parent.selfOr("service");
+    Optional<ConfigValue> file = parent.option("file");
     Services services = file.map(this::loadServices).orElse(own);
     String name = named.text();
     Map<String, YamlValue> all = services.written.fields();
     YamlValue base = all.get(name);
     if (base == null) {
-      throw named.invalid(
-          "there is no service '%s' in %s%s"
-              .formatted(
-                  name,
-                  services.written.location().file(),
-                  SpellingSuggestion.suggest(all.keySet(), name)));
+      String hint = SpellingSuggestion.suggest(all.keySet(), name);
+      String fileName = services.written.location().file();
+      throw named.invalid("there is no service '" + name + "' in " + fileName + hint);
     }
     if (services.inProgress.contains(name)) {
       throw named.invalid("'" + name + "' extends this service in turn");
     }
     if (file.isPresent())
-      UnknownKeyCheck.spelling(base, ComposeSchema.SERVICE, "services." + name, diagnostics);
+      UnknownKeyCheck.checkSpelling(base, ComposeSchema.SERVICE, "services." + name, diagnostics);
     return service(services, name, depth + 1);
   }
 

@@ -1,9 +1,20 @@
 package dev.muster.loader.merge;
 
+import static dev.muster.rules.InputLimits.SERVICES_PER_STACK;
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.loader.diagnostics.ExpansionLimit;
 import dev.muster.loader.source.StackFileSystem;
 import dev.muster.loader.values.ConfigValue;
 import dev.muster.loader.variables.VariableInterpolator;
+import dev.muster.loader.yaml.YamlValue;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -18,8 +29,51 @@ public record MergedStack(
     Set<String> services,
     VariableInterpolator variables,
     StackFileSystem fileSystem) {
+  private static final String PROFILES_VARIABLE = "COMPOSE_PROFILES";
+
+  public static MergedStack of(
+      String name, ConfigValue root, VariableInterpolator variables, StackFileSystem fileSystem) {
+    Set<String> services = new HashSet<>();
+    root.read("services", all -> services.addAll(all.fields().keySet()));
+    return new MergedStack(name, applyProfiles(root, variables), services, variables, fileSystem);
+  }
+
   /** Normalizes text into a project name, as Compose does. */
   public static String projectName(String text) {
     return text.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9_-]", "").replaceFirst("^[_-]+", "");
+  }
+
+  /** Removes the services that have profiles, unless COMPOSE_PROFILES activates one of them. */
+  private static ConfigValue applyProfiles(ConfigValue root, VariableInterpolator variables) {
+    Set<String> active =
+        Arrays.stream(variables.valueOf(PROFILES_VARIABLE, root.location()).orElse("").split(","))
+            .map(String::strip)
+            .collect(toSet());
+    Map<String, YamlValue> top = new LinkedHashMap<>(root.fields());
+    root.read(
+        "services",
+        all -> {
+          if (all.fields().size() > SERVICES_PER_STACK) {
+            throw new ExpansionLimit.Exceeded(
+                all.location(), "a stack may have at most " + SERVICES_PER_STACK + " services");
+          }
+          Map<String, YamlValue> enabled = new LinkedHashMap<>(all.fields());
+          all.forEachField(
+              (name, service) -> {
+                if (!isEnabled(service, active)) enabled.remove(name);
+              });
+          top.put("services", new YamlValue.Mapping(all.location(), enabled));
+        });
+    return root.with(new YamlValue.Mapping(root.location(), top));
+  }
+
+  private static boolean isEnabled(ConfigValue service, Set<String> active) {
+    List<String> profiles = new ArrayList<>();
+    service.read("profiles", list -> profiles.addAll(list.asList().texts()));
+    if (profiles.isEmpty() || active.contains("*")) return true;
+    if (profiles.stream().anyMatch(active::contains)) return true;
+    service.warn(
+        "left out; to run it, add " + String.join(" or ", profiles) + " to " + PROFILES_VARIABLE);
+    return false;
   }
 }

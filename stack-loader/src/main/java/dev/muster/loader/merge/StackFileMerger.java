@@ -4,7 +4,6 @@ import com.google.common.collect.Maps;
 import dev.muster.loader.diagnostics.Diagnostics;
 import dev.muster.loader.diagnostics.ExpansionLimit;
 import dev.muster.loader.schema.ComposeSchema;
-import dev.muster.loader.schema.KeyDefinition;
 import dev.muster.loader.schema.OverrideMerger;
 import dev.muster.loader.schema.UnknownKeyCheck;
 import dev.muster.loader.source.SourceFile;
@@ -20,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /**
  * Merges a stack's YAML documents in order, resolving variables, "include" and "extends" in each.
@@ -43,38 +43,32 @@ public final class StackFileMerger {
    * Returns empty if an included file could not be read, since a partial tree would cause false
    * errors.
    */
-  public Optional<YamlValue> merge(
-      List<YamlValue> parsedDocuments, VariableInterpolator variables) {
-    YamlValue merged = project(parsedDocuments, variables);
+  public Optional<YamlValue> merge(List<YamlValue> parsed, VariableInterpolator variables) {
+    YamlValue merged = project(parsed, variables);
     return allFilesRead ? Optional.of(merged) : Optional.empty();
   }
 
-  private YamlValue project(List<YamlValue> parsedDocuments, VariableInterpolator variables) {
+  private YamlValue project(List<YamlValue> parsed, VariableInterpolator variables) {
     List<YamlValue> layers = new ArrayList<>();
     var extendsResolver = new ExtendsResolver(documents, variables, diagnostics);
-    for (YamlValue each : parsedDocuments) {
+    for (YamlValue each : parsed) {
       YamlValue document = variables.apply(each);
-      UnknownKeyCheck.spelling(document, ComposeSchema.TOP, "", diagnostics);
+      UnknownKeyCheck.checkSpelling(document, ComposeSchema.TOP, "", diagnostics);
       ConfigValue root = new ConfigValue("", document, diagnostics);
-      root.read(
-          "include",
-          list ->
-              list.resolveTags()
-                  .forEachItem(
-                      item ->
-                          allFilesRead &=
-                              diagnostics.attempt(() -> layers.add(loadInclude(item, variables)))));
+      Consumer<ConfigValue> include =
+          item ->
+              allFilesRead &= diagnostics.attempt(() -> layers.add(loadInclude(item, variables)));
+      root.read("include", list -> list.resolveTags().forEachItem(include));
       layers.add(extendsResolver.resolve(root));
     }
     return OverrideMerger.all(layers);
   }
 
   private YamlValue loadInclude(ConfigValue item, VariableInterpolator outer) {
-    List<ConfigValue> paths = each(item.isMapping() ? item.required("path") : item);
+    List<ConfigValue> paths = each(item.selfOr("path"));
     if (paths.isEmpty()) throw item.invalid("'path' names no file");
     List<SourceFile> sources = paths.stream().map(documents::source).toList();
-    Optional<ConfigValue> named =
-        item.isMapping() ? item.find("project_directory") : Optional.empty();
+    Optional<ConfigValue> named = item.option("project_directory");
     String folder =
         named.map(documents::absolutePath).orElseGet(() -> documents.folderOf(paths.get(0)));
     String first = documents.absolutePath(paths.get(0));
@@ -86,13 +80,13 @@ public final class StackFileMerger {
       throw new ExpansionLimit.Exceeded(
           item.location(), "includes are nested more than " + MAX_INCLUDE_DEPTH + " deep");
     }
-    List<YamlValue> parsedDocuments =
+    List<YamlValue> parsed =
         sources.stream()
             .flatMap(source -> documents.parse(source.withFolder(folder)).stream())
             .toList();
     VariableInterpolator variables = variables(item, folder, outer);
     includeStack.addLast(first);
-    var project = (YamlValue.Mapping) project(parsedDocuments, variables);
+    var project = (YamlValue.Mapping) project(parsed, variables);
     includeStack.removeLast();
     return new YamlValue.Mapping(
         project.location(), Maps.filterKeys(project.fields(), INCLUDED_SECTIONS::contains));
@@ -100,19 +94,19 @@ public final class StackFileMerger {
 
   private VariableInterpolator variables(
       ConfigValue item, String folder, VariableInterpolator outer) {
-    Optional<ConfigValue> named = item.isMapping() ? item.find("env_file") : Optional.empty();
+    Optional<ConfigValue> named = item.option("env_file");
     List<SourceFile> files =
         named.isPresent()
             ? each(named.get()).stream().map(documents::source).toList()
             : documents.dotEnv(folder, item.location()).stream().toList();
     Map<String, String> own = new HashMap<>();
-    for (SourceFile file : files) EnvFileParser.read(file, own, outer, diagnostics);
+    for (SourceFile file : files) EnvFileParser.read(file, own, outer);
     return outer.withFallback(own);
   }
 
   private static List<ConfigValue> each(ConfigValue paths) {
     List<ConfigValue> each = new ArrayList<>();
-    paths.normalized(KeyDefinition.MergeRule.LIST).forEachItem(each::add);
+    paths.asList().forEachItem(each::add);
     return each;
   }
 }

@@ -1,5 +1,7 @@
 package dev.muster.loader.render;
 
+import static com.google.common.io.Files.simplifyPath;
+
 import com.google.common.base.Splitter;
 import dev.muster.loader.values.ConfigValue;
 import java.util.ArrayList;
@@ -18,11 +20,10 @@ final class MountRenderer {
   static RenderedMapping render(ConfigValue item, String section, ValueRenderer renderer) {
     RenderedMapping mount = item.isMapping() ? longForm(item, section, renderer) : shortForm(item);
     if (mount.text("type").equals("bind")) {
-      mount.with(
-          "source",
-          renderer.path(mount.has("source") ? mount.text("source") : ".", item.location()));
+      String source = mount.has("source") ? mount.text("source") : ".";
+      mount.with("source", renderer.path(source, item.location()));
     }
-    return mount.with("target", com.google.common.io.Files.simplifyPath(mount.text("target")));
+    return mount.with("target", simplifyPath(mount.text("target")));
   }
 
   private static RenderedMapping longForm(

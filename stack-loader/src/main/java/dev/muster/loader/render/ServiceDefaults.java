@@ -1,7 +1,7 @@
 package dev.muster.loader.render;
 
 import dev.muster.loader.merge.MergedStack;
-import dev.muster.loader.schema.KeyDefinition;
+import dev.muster.loader.schema.MergeRule;
 import dev.muster.loader.values.ConfigValue;
 import dev.muster.loader.values.EnvFileLoader;
 import java.util.HashMap;
@@ -37,10 +37,8 @@ record ServiceDefaults(MergedStack stack) {
     if (!servers.isEmpty()) service.with("dns", servers);
     if (service.text("pull_policy").equals("if_not_present"))
       service.with("pull_policy", "missing");
-    service
-        .list("pre_start", RenderedMapping.class)
-        .forEach(
-            hook -> hook.withText("image", (hook.has("image") ? hook : service).text("image")));
+    for (RenderedMapping hook : service.list("pre_start", RenderedMapping.class))
+      hook.withText("image", (hook.has("image") ? hook : service).text("image"));
     service.find("build").ifPresent(build -> build(from, build));
     service.find("deploy").ifPresent(deploy -> deploy(service, deploy));
     completeEnvironment(from, service);
@@ -48,20 +46,17 @@ record ServiceDefaults(MergedStack stack) {
   }
 
   private void build(ConfigValue service, RenderedMapping build) {
-    ConfigValue from = service.required("build").normalized(KeyDefinition.MergeRule.BUILD);
+    ConfigValue from = service.required("build").normalized(MergeRule.BUILD);
     if (from.find("context").isEmpty())
       build.with("context", stack.fileSystem().absolutePath("", service.location()));
     if (Stream.of("dockerfile", "dockerfile_inline").allMatch(key -> from.find(key).isEmpty())) {
       build.with("dockerfile", "Dockerfile");
     }
-    build
-        .find("args")
-        .ifPresent(
-            args -> {
-              resolveValuelessNames(from.required("args"), args);
-              args.fields().values().removeIf(Objects::isNull);
-              if (args.fields().isEmpty()) build.fields().remove("args");
-            });
+    RenderedMapping args = build.find("args").orElse(null);
+    if (args == null) return;
+    resolveValuelessNames(from.required("args"), args);
+    args.fields().values().removeIf(Objects::isNull);
+    if (args.fields().isEmpty()) build.fields().remove("args");
   }
 
   private static void deploy(RenderedMapping service, RenderedMapping deploy) {
@@ -71,19 +66,12 @@ record ServiceDefaults(MergedStack stack) {
   }
 
   private void completeEnvironment(ConfigValue from, RenderedMapping service) {
+    RenderedMapping values = service.find("environment").orElseGet(RenderedMapping::new);
+    if (service.has("environment")) resolveValuelessNames(from.required("environment"), values);
     Map<String, String> written = new HashMap<>();
-    service
-        .find("environment")
-        .ifPresent(
-            values -> {
-              resolveValuelessNames(from.required("environment"), values);
-              values
-                  .fields()
-                  .forEach(
-                      (name, value) -> {
-                        if (value != null) written.put(name, value.toString());
-                      });
-            });
+    for (String name : values.fields().keySet()) {
+      if (values.fields().get(name) != null) written.put(name, values.text(name));
+    }
     var files = new EnvFileLoader(stack.fileSystem(), stack.variables());
     from.read(
         "env_file",
@@ -96,7 +84,7 @@ record ServiceDefaults(MergedStack stack) {
   }
 
   private void resolveValuelessNames(ConfigValue from, RenderedMapping values) {
-    from.normalized(KeyDefinition.MergeRule.PAIRS)
+    from.asPairs()
         .forEachField(
             (name, value) -> {
               if (value.isNull())
@@ -116,16 +104,12 @@ record ServiceDefaults(MergedStack stack) {
     for (String owner : service.list("volumes_from", String.class)) {
       if (!owner.startsWith("container:")) addImpliedDependency(service, owner, false);
     }
-    service
-        .find("depends_on")
-        .ifPresent(
-            all -> {
-              for (String name : List.copyOf(all.fields().keySet())) {
-                all.getOrCreate(name)
-                    .withDefault("condition", "service_started")
-                    .withDefault("required", true);
-              }
-            });
+    RenderedMapping all = service.find("depends_on").orElseGet(RenderedMapping::new);
+    for (String name : List.copyOf(all.fields().keySet())) {
+      all.getOrCreate(name)
+          .withDefault("condition", "service_started")
+          .withDefault("required", true);
+    }
   }
 
   private static void addImpliedDependency(

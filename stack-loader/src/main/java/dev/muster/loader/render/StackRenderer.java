@@ -31,22 +31,15 @@ public final class StackRenderer {
     Map<String, Map<String, ConfigValue>> edges = new LinkedHashMap<>();
     stack
         .root()
-        .read(
+        .readFields(
             "services",
-            all ->
-                all.forEachField(
-                    (name, from) ->
-                        services
-                            .find(name)
-                            .ifPresent(
-                                service -> {
-                                  new ServiceDefaults(stack).applyTo(from, service);
-                                  resources.markUsedBy(from, service);
-                                  edges.put(
-                                      name,
-                                      dependencies(
-                                          from, service, all.fields().keySet(), stack.services()));
-                                })));
+            (name, from) -> {
+              RenderedMapping service = services.find(name).orElse(null);
+              if (service == null) return;
+              new ServiceDefaults(stack).applyTo(from, service);
+              resources.markUsedBy(from, service);
+              edges.put(name, dependencies(from, service, stack));
+            });
     CycleFinder.reportCycles(edges);
     var document =
         new RenderedMapping(new LinkedHashMap<>())
@@ -54,18 +47,16 @@ public final class StackRenderer {
             .with("services", services);
     for (String kind : UsedResources.KINDS)
       resources.used(kind).ifPresent(used -> document.with(kind, used));
-    stack
-        .root()
-        .fields()
-        .forEach(
-            (key, value) -> {
-              if (key.startsWith("x-")) document.with(key, renderExtension(value));
-            });
+    for (var field : stack.root().fields().entrySet()) {
+      if (field.getKey().startsWith("x-"))
+        document.with(field.getKey(), renderExtension(field.getValue()));
+    }
     return escapeDollars(document);
   }
 
   private static Map<String, ConfigValue> dependencies(
-      ConfigValue from, RenderedMapping service, Set<String> enabled, Set<String> declared) {
+      ConfigValue from, RenderedMapping service, MergedStack stack) {
+    Set<String> enabled = stack.root().required("services").fields().keySet();
     Map<String, ConfigValue> dependencies = new LinkedHashMap<>();
     ConfigValue at = from.find("depends_on").orElse(from);
     RenderedMapping all = service.find("depends_on").orElseGet(RenderedMapping::new);
@@ -74,12 +65,9 @@ public final class StackRenderer {
         dependencies.put(name, at);
       } else if (all.getOrCreate(name).text("required").equals("true")) {
         at.error(
-            declared.contains(name)
+            stack.services().contains(name)
                 ? "'" + name + "' is left out; add its profile, or 'required: false' here"
-                : "'"
-                    + name
-                    + "' is not declared under the top-level 'services'"
-                    + SpellingSuggestion.suggest(declared, name));
+                : SpellingSuggestion.undeclared(name, "services", stack.services()));
       }
     }
     return dependencies;
@@ -105,16 +93,13 @@ public final class StackRenderer {
   // when read.
   private static Map<String, @Nullable Object> escapeDollars(RenderedMapping section) {
     Map<String, @Nullable Object> fields = new LinkedHashMap<>();
-    section
-        .fields()
-        .forEach((key, value) -> fields.put(key.replace("$", "$$"), escapeDollarsInValue(value)));
+    section.fields().forEach((key, value) -> fields.put(key.replace("$", "$$"), escape(value)));
     return fields;
   }
 
-  private static @Nullable Object escapeDollarsInValue(@Nullable Object value) {
+  private static @Nullable Object escape(@Nullable Object value) {
     if (value instanceof RenderedMapping section) return escapeDollars(section);
-    if (value instanceof List<?> items)
-      return items.stream().map(StackRenderer::escapeDollarsInValue).toList();
+    if (value instanceof List<?> items) return items.stream().map(StackRenderer::escape).toList();
     return value instanceof String text ? text.replace("$", "$$") : value;
   }
 }

@@ -7,6 +7,7 @@ import dev.muster.loader.values.ConfigValue;
 import dev.muster.rules.ResourceNames;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * Collects the networks, volumes, secrets and configs that services use. The rendered output omits
@@ -38,23 +39,21 @@ final class UsedResources {
         markUsed("volumes", mount.text("source"), from);
     }
     for (String kind : List.of("secrets", "configs")) {
-      service
-          .list(kind, RenderedMapping.class)
-          .forEach(file -> markUsed(kind, file.text("source"), from));
+      markFilesUsed(kind, service, from);
     }
-    service.find("build").stream()
-        .flatMap(build -> build.list("secrets", RenderedMapping.class).stream())
-        .forEach(file -> markUsed("secrets", file.text("source"), from));
+    service.find("build").ifPresent(build -> markFilesUsed("secrets", build, from));
+  }
+
+  private void markFilesUsed(String kind, RenderedMapping user, ConfigValue from) {
+    for (RenderedMapping file : user.list(kind, RenderedMapping.class))
+      markUsed(kind, file.text("source"), from);
   }
 
   private void markUsed(String kind, String key, ConfigValue service) {
     Optional<RenderedMapping> resource = declared.getOrCreate(kind).find(key);
     if (resource.isEmpty()) {
-      String hint = SpellingSuggestion.suggest(declared.getOrCreate(kind).fields().keySet(), key);
-      service
-          .find(kind)
-          .orElse(service)
-          .error("'%s' is not declared under the top-level '%s'%s".formatted(key, kind, hint));
+      Set<String> known = declared.getOrCreate(kind).fields().keySet();
+      service.find(kind).orElse(service).error(SpellingSuggestion.undeclared(key, kind, known));
     } else if (!used.getOrCreate(kind).has(key)) {
       used.getOrCreate(kind).with(key, withDefaults(kind, key, resource.get()));
     }
@@ -66,9 +65,8 @@ final class UsedResources {
         .find("external")
         .ifPresent(legacy -> resource.withText("name", legacy.text("name")).with("external", true));
     // As in Compose, a name that is explicitly empty gets no default.
-    Optional<ConfigValue> written =
-        stack.root().find(kind).filter(ConfigValue::isMapping).flatMap(all -> all.find(key));
-    if (written.filter(ConfigValue::isMapping).flatMap(from -> from.find("name")).isEmpty()) {
+    Optional<ConfigValue> written = stack.root().find(kind).flatMap(all -> all.option(key));
+    if (written.flatMap(from -> from.option("name")).isEmpty()) {
       resource.withDefault(
           "name", resource.has("external") ? key : ResourceNames.scoped(stack.name(), key));
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.ImmutableTable;
+import dev.muster.loader.schema.KeyDefinition.Treatment;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -35,12 +36,9 @@ public final class ComposeSchema {
 
   private static void collect(String section, Map<String, KeyDefinition> all) {
     keysIn(section).forEach((name, key) -> all.put(join(section, name), key));
-    keysIn(section)
-        .forEach(
-            (name, key) -> {
-              if (key.treatment() == KeyDefinition.Treatment.READ)
-                collect(join(section, name), all);
-            });
+    for (var key : keysIn(section).entrySet()) {
+      if (key.getValue().treatment() == Treatment.READ) collect(join(section, key.getKey()), all);
+    }
   }
 
   /** Returns a section's keys. Empty for a section of free-form data, such as "environment". */
@@ -77,7 +75,7 @@ public final class ComposeSchema {
       List<String> words = Splitter.on(' ').omitEmptyStrings().splitToList(halves[0]);
       var key =
           new KeyDefinition(
-              KeyDefinition.Treatment.valueOf(words.get(0).toUpperCase(Locale.ROOT)),
+              Treatment.valueOf(words.get(0).toUpperCase(Locale.ROOT)),
               ValueSyntax.valueOf(words.get(1).replace("!", "").toUpperCase(Locale.ROOT)),
               words.get(1).endsWith("!"),
               halves.length == 2 ? halves[1].strip() : "");
@@ -89,8 +87,8 @@ public final class ComposeSchema {
   }
 
   private static List<String> lines() {
-    try (InputStream keysIn = requireNonNull(ComposeSchema.class.getResourceAsStream("keys.txt"))) {
-      return new String(keysIn.readAllBytes(), StandardCharsets.UTF_8).lines().toList();
+    try (InputStream in = requireNonNull(ComposeSchema.class.getResourceAsStream("keys.txt"))) {
+      return new String(in.readAllBytes(), StandardCharsets.UTF_8).lines().toList();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

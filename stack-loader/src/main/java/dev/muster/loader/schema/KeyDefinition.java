@@ -19,28 +19,4 @@ public record KeyDefinition(
     /** Unsupported, and unsafe to ignore: causes an error. */
     REFUSED
   }
-
-  /** How a later file's value is combined with an earlier file's. */
-  public enum MergeRule {
-    /** Mappings merge by key, lists are concatenated, and scalars are replaced. */
-    BY_SHAPE,
-    /** The later value replaces the earlier. */
-    WHOLE,
-    /** A list; only new items are appended. */
-    UNION,
-    /** A list, which may be written as a single item. */
-    LIST,
-    /** A mapping, which may be written as a list of NAME=value. */
-    PAIRS,
-    /** A mapping, which may be written as a list of its keys. */
-    NAMES,
-    /** Like NAMES, but a name in a list gets the default "depends_on" condition. */
-    DEPENDENCIES,
-    /** A list of NAME=address, which may be written as a mapping. */
-    HOSTS,
-    /** A mapping, which may be written as just the value of its "context". */
-    BUILD,
-    /** A mapping, which replaces the earlier mapping if it names a different driver. */
-    LOGGING
-  }
 }

@@ -4,10 +4,14 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Maps;
 import dev.muster.loader.yaml.YamlValue;
+import dev.muster.loader.yaml.YamlValue.Mapping;
+import dev.muster.loader.yaml.YamlValue.Scalar;
+import dev.muster.loader.yaml.YamlValue.Sequence;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -21,7 +25,7 @@ public final class OverrideMerger {
   public static YamlValue all(List<YamlValue> documents) {
     YamlValue merged = resolveTags(documents.get(0));
     for (YamlValue later : documents.subList(1, documents.size())) {
-      merged = merge(merged, later, ComposeSchema.TOP, KeyDefinition.MergeRule.BY_SHAPE);
+      merged = merge(merged, later, ComposeSchema.TOP, MergeRule.BY_SHAPE);
     }
     return merged;
   }
@@ -29,85 +33,71 @@ public final class OverrideMerger {
   /** Merges a service onto the base service that it extends. */
   public static YamlValue mergeExtends(YamlValue base, YamlValue service) {
     return restoreTags(
-        merge(resolveTags(base), service, ComposeSchema.SERVICE, KeyDefinition.MergeRule.BY_SHAPE),
-        service);
+        merge(resolveTags(base), service, ComposeSchema.SERVICE, MergeRule.BY_SHAPE), service);
   }
 
   // Restores the service's !reset and !override tags, because they also apply to earlier files.
   private static YamlValue restoreTags(YamlValue merged, YamlValue written) {
     if (written instanceof YamlValue.Reset || written instanceof YamlValue.Replacement)
       return written;
-    if (!(merged instanceof YamlValue.Mapping all && written instanceof YamlValue.Mapping own))
-      return merged;
+    if (!(merged instanceof Mapping all && written instanceof Mapping own)) return merged;
     Map<String, YamlValue> fields = new LinkedHashMap<>(all.fields());
     own.fields()
         .forEach(
-            (name, value) ->
-                fields.put(name, restoreTags(fields.getOrDefault(name, value), value)));
-    return new YamlValue.Mapping(written.location(), fields);
+            (key, value) -> fields.put(key, restoreTags(fields.getOrDefault(key, value), value)));
+    return new Mapping(written.location(), fields);
   }
 
   private static YamlValue merge(
-      YamlValue earlier, YamlValue later, String section, KeyDefinition.MergeRule mergeRule) {
+      YamlValue earlier, YamlValue later, String section, MergeRule rule) {
     if (earlier instanceof YamlValue.Invalid) return earlier;
-    if (later instanceof YamlValue.Replacement || mergeRule == KeyDefinition.MergeRule.WHOLE)
+    if (later instanceof YamlValue.Replacement || rule == MergeRule.WHOLE)
       return resolveTags(later);
     if (later instanceof YamlValue.Null) return earlier;
-    YamlValue base = LongSyntax.normalize(earlier, mergeRule);
-    YamlValue override = LongSyntax.normalize(later, mergeRule);
-    if (base instanceof YamlValue.Mapping first && override instanceof YamlValue.Mapping second) {
-      if (mergeRule == KeyDefinition.MergeRule.LOGGING && driversDiffer(first, second))
-        return resolveTags(later);
-      return fields(first, second, section, mergeRule);
+    YamlValue base = rule.normalize(earlier);
+    YamlValue override = rule.normalize(later);
+    if (base instanceof Mapping first && override instanceof Mapping second) {
+      if (rule == MergeRule.LOGGING && driversDiffer(first, second)) return resolveTags(later);
+      return fields(first, second, section, rule);
     }
-    if (base instanceof YamlValue.Sequence first
-        && resolveTags(override) instanceof YamlValue.Sequence second) {
+    if (base instanceof Sequence first && resolveTags(override) instanceof Sequence second) {
       Set<Object> known =
-          mergeRule == KeyDefinition.MergeRule.UNION
+          rule == MergeRule.UNION
               ? first.boundedItems().stream().map(YamlValue::content).collect(toSet())
               : Set.of();
       Stream<YamlValue> added =
           second.items().stream().filter(item -> !known.contains(item.content()));
-      return new YamlValue.Sequence(
+      return new Sequence(
           first.location(), Stream.concat(first.boundedItems().stream(), added).toList());
     }
     return resolveTags(later);
   }
 
-  private static boolean driversDiffer(YamlValue.Mapping earlier, YamlValue.Mapping later) {
-    return earlier.fields().get("driver") instanceof YamlValue.Scalar first
-        && later.fields().get("driver") instanceof YamlValue.Scalar second
+  private static boolean driversDiffer(Mapping earlier, Mapping later) {
+    return earlier.fields().get("driver") instanceof Scalar first
+        && later.fields().get("driver") instanceof Scalar second
         && !first.text().equals(second.text());
   }
 
-  private static YamlValue fields(
-      YamlValue.Mapping earlier,
-      YamlValue.Mapping later,
-      String section,
-      KeyDefinition.MergeRule mergeRule) {
+  private static YamlValue fields(Mapping earlier, Mapping later, String section, MergeRule rule) {
     Map<String, YamlValue> merged = new LinkedHashMap<>(earlier.fields());
-    later
-        .fields()
-        .forEach(
-            (name, value) -> {
-              YamlValue before = merged.get(name);
-              if (value instanceof YamlValue.Reset) merged.remove(name);
-              else if (before == null || mergeRule == KeyDefinition.MergeRule.PAIRS)
-                merged.put(name, resolveTags(value));
-              else
-                merged.put(
-                    name,
-                    mergeField(before, value, section, ComposeSchema.schemaKey(section, name)));
-            });
-    return new YamlValue.Mapping(earlier.location(), merged);
+    for (var field : later.fields().entrySet()) {
+      String name = field.getKey();
+      YamlValue value = field.getValue();
+      YamlValue before = merged.get(name);
+      if (value instanceof YamlValue.Reset) merged.remove(name);
+      else if (before == null || rule == MergeRule.PAIRS) merged.put(name, resolveTags(value));
+      else merged.put(name, mergeField(before, value, section, name));
+    }
+    return new Mapping(earlier.location(), merged);
   }
 
   private static YamlValue mergeField(
       YamlValue earlier, YamlValue later, String section, String name) {
-    KeyDefinition key = ComposeSchema.keysIn(section).get(name);
-    KeyDefinition.MergeRule mergeRule =
-        key == null ? KeyDefinition.MergeRule.BY_SHAPE : key.syntax().mergeRule();
-    return merge(earlier, later, ComposeSchema.join(section, name), mergeRule);
+    String schemaKey = ComposeSchema.schemaKey(section, name);
+    KeyDefinition key = ComposeSchema.keysIn(section).get(schemaKey);
+    MergeRule rule = key == null ? MergeRule.BY_SHAPE : key.syntax().mergeRule();
+    return merge(earlier, later, ComposeSchema.join(section, schemaKey), rule);
   }
 
   /**
@@ -116,20 +106,12 @@ public final class OverrideMerger {
    */
   public static YamlValue resolveTags(YamlValue value) {
     if (value instanceof YamlValue.Replacement replacement) return resolveTags(replacement.value());
+    Predicate<YamlValue> isKept = child -> !(child instanceof YamlValue.Reset);
     YamlValue kept = value;
-    if (value instanceof YamlValue.Sequence list) {
-      kept =
-          new YamlValue.Sequence(
-              list.location(), list.items().stream().filter(OverrideMerger::isNotReset).toList());
-    } else if (value instanceof YamlValue.Mapping mapping) {
-      kept =
-          new YamlValue.Mapping(
-              mapping.location(), Maps.filterValues(mapping.fields(), OverrideMerger::isNotReset));
-    }
+    if (value instanceof Sequence list)
+      kept = new Sequence(list.location(), list.items().stream().filter(isKept).toList());
+    if (value instanceof Mapping mapping)
+      kept = new Mapping(mapping.location(), Maps.filterValues(mapping.fields(), isKept::test));
     return kept.withChildren(OverrideMerger::resolveTags);
-  }
-
-  private static boolean isNotReset(YamlValue value) {
-    return !(value instanceof YamlValue.Reset);
   }
 }

@@ -16,7 +16,7 @@ public final class UnknownKeyCheck {
   }
 
   /** Reports the keys that are not in the Compose Specification. */
-  public static void spelling(
+  public static void checkSpelling(
       YamlValue value, String section, String path, Diagnostics diagnostics) {
     new UnknownKeyCheck(diagnostics, false).walk(value, section, path);
   }
@@ -37,14 +37,12 @@ public final class UnknownKeyCheck {
         walk(list.items().get(i), section, path + "[" + i + "]");
       }
     } else if (value instanceof YamlValue.Mapping mapping) {
-      mapping
-          .fields()
-          .forEach(
-              (name, child) -> checkField(name, child, section, ComposeSchema.join(path, name)));
+      mapping.fields().forEach((name, child) -> checkField(name, child, section, path));
     }
   }
 
-  private void checkField(String name, YamlValue value, String section, String path) {
+  private void checkField(String name, YamlValue value, String section, String parentPath) {
+    String path = ComposeSchema.join(parentPath, name);
     String schemaKey = ComposeSchema.schemaKey(section, name);
     if (schemaKey.startsWith("x-")) return;
     KeyDefinition key = ComposeSchema.keysIn(section).get(schemaKey);

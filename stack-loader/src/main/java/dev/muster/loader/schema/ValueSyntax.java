@@ -1,9 +1,9 @@
 package dev.muster.loader.schema;
 
-import static dev.muster.loader.schema.KeyDefinition.MergeRule.BY_SHAPE;
-import static dev.muster.loader.schema.KeyDefinition.MergeRule.LIST;
-import static dev.muster.loader.schema.KeyDefinition.MergeRule.UNION;
-import static dev.muster.loader.schema.KeyDefinition.MergeRule.WHOLE;
+import static dev.muster.loader.schema.MergeRule.BY_SHAPE;
+import static dev.muster.loader.schema.MergeRule.LIST;
+import static dev.muster.loader.schema.MergeRule.UNION;
+import static dev.muster.loader.schema.MergeRule.WHOLE;
 
 /**
  * The kinds of value that a key can have, each with its merge rule. keys.txt gives one to every
@@ -31,12 +31,12 @@ public enum ValueSyntax {
   LINES(UNION),
   PATHS(LIST),
   ENV_FILES(LIST),
-  PAIRS(KeyDefinition.MergeRule.PAIRS),
+  PAIRS(MergeRule.PAIRS),
   /** Like PAIRS, but a name without a value takes the value of the variable of that name. */
-  VARIABLES(KeyDefinition.MergeRule.PAIRS),
-  CONTEXTS(KeyDefinition.MergeRule.PAIRS),
-  SSH(KeyDefinition.MergeRule.PAIRS),
-  HOSTS(KeyDefinition.MergeRule.HOSTS),
+  VARIABLES(MergeRule.PAIRS),
+  CONTEXTS(MergeRule.PAIRS),
+  SSH(MergeRule.PAIRS),
+  HOSTS(MergeRule.HOSTS),
   /** A mapping whose keys the schema lists. */
   SECTION(BY_SHAPE),
   /** A SECTION that may be null. */
@@ -46,10 +46,10 @@ public enum ValueSyntax {
   /** A mapping whose keys the user chooses. */
   NAMED(BY_SHAPE),
   /** Like NAMED, but may be written as a list of its keys. */
-  NAMES(KeyDefinition.MergeRule.NAMES),
-  DEPENDENCIES(KeyDefinition.MergeRule.DEPENDENCIES),
-  BUILD(KeyDefinition.MergeRule.BUILD),
-  LOGGING(KeyDefinition.MergeRule.LOGGING),
+  NAMES(MergeRule.NAMES),
+  DEPENDENCIES(MergeRule.DEPENDENCIES),
+  BUILD(MergeRule.BUILD),
+  LOGGING(MergeRule.LOGGING),
   EXTERNAL(BY_SHAPE),
   ULIMIT(BY_SHAPE),
   GPUS(UNION),
@@ -63,13 +63,13 @@ public enum ValueSyntax {
   /** Consumed during loading, as "include" is, and left out of the rendered output. */
   RESOLVED(WHOLE);
 
-  private final KeyDefinition.MergeRule mergeRule;
+  private final MergeRule mergeRule;
 
-  ValueSyntax(KeyDefinition.MergeRule mergeRule) {
+  ValueSyntax(MergeRule mergeRule) {
     this.mergeRule = mergeRule;
   }
 
-  public KeyDefinition.MergeRule mergeRule() {
+  public MergeRule mergeRule() {
     return mergeRule;
   }
 }

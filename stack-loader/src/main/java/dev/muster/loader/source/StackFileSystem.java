@@ -18,21 +18,15 @@ public interface StackFileSystem {
       new StackFileSystem() {
         @Override
         public String absolutePath(String path, SourceLocation from) {
-          throw new InvalidInputException(
-              from,
-              "'"
-                  + path
-                  + "' is relative, and a stack sent as text has no folder or home; write an"
-                  + " absolute path, or use 'muster deploy'");
+          String cause =
+              "'%s' is relative, and a stack sent as text has no folder or home; write an absolute"
+                  + " path, or use 'muster deploy'";
+          throw new InvalidInputException(from, cause.formatted(path));
         }
 
         @Override
         public Optional<SourceFile> read(String path, SourceLocation from) {
-          throw new InvalidInputException(
-              from,
-              "a stack sent as text cannot read '"
-                  + path
-                  + "'; write the values into the stack file, or use 'muster deploy'");
+          throw cannotRead(path, from, "write the values into the stack file");
         }
 
         @Override
@@ -47,11 +41,12 @@ public interface StackFileSystem {
 
         @Override
         public byte[] readContent(String path, SourceLocation from) {
-          throw new InvalidInputException(
-              from,
-              "a stack sent as text cannot read '"
-                  + path
-                  + "'; write 'content' or 'environment' instead, or use 'muster deploy'");
+          throw cannotRead(path, from, "write 'content' or 'environment' instead");
+        }
+
+        private RuntimeException cannotRead(String path, SourceLocation from, String advice) {
+          String cause = "a stack sent as text cannot read '%s'; %s, or use 'muster deploy'";
+          return new InvalidInputException(from, cause.formatted(path, advice));
         }
       };
 

@@ -1,9 +1,15 @@
 package dev.muster.loader.spec;
 
+import com.google.common.collect.ImmutableMap;
 import dev.muster.api.v1.ContainerSettings;
+import dev.muster.api.v1.Device;
+import dev.muster.api.v1.DeviceLimit;
+import dev.muster.api.v1.DeviceLimitKind;
+import dev.muster.api.v1.DeviceRequest;
+import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.Ulimit;
-import dev.muster.loader.schema.KeyDefinition;
+import dev.muster.loader.source.SourceFile;
 import dev.muster.loader.source.StackFileSystem;
 import dev.muster.loader.values.ConfigValue;
 import dev.muster.loader.values.ShortSyntax;
@@ -23,69 +29,74 @@ import java.util.function.BiConsumer;
 final class ContainerSettingsReader {
   private static final String SECCOMP = "seccomp=";
   private static final Set<String> BUILT_IN_PROFILES = Set.of("unconfined", "builtin");
+  private static final Map<String, DeviceLimitKind> RATES =
+      ImmutableMap.of(
+          "device_read_bps", DeviceLimitKind.DEVICE_LIMIT_KIND_READ_BYTES,
+          "device_write_bps", DeviceLimitKind.DEVICE_LIMIT_KIND_WRITE_BYTES,
+          "device_read_iops", DeviceLimitKind.DEVICE_LIMIT_KIND_READS,
+          "device_write_iops", DeviceLimitKind.DEVICE_LIMIT_KIND_WRITES);
+
+  private interface KeyReader extends BiConsumer<ConfigValue, ContainerSettings.Builder> {}
 
   private final StackFileSystem fileSystem;
-  private final Map<String, BiConsumer<ConfigValue, ContainerSettings.Builder>> keyReaders =
-      new LinkedHashMap<>();
+  private final Map<String, KeyReader> keys = new LinkedHashMap<>();
 
   ContainerSettingsReader(StackFileSystem fileSystem) {
     this.fileSystem = fileSystem;
-    keyReaders.put("user", (from, to) -> to.setUser(from.text()));
-    keyReaders.put("group_add", (from, to) -> to.addAllGroupAdd(nonEmptyStrings(from)));
-    keyReaders.put("working_dir", (from, to) -> to.setWorkingDir(from.text()));
-    keyReaders.put("init", (from, to) -> to.setInit(from.asBoolean()));
-    keyReaders.put("tty", (from, to) -> to.setTty(from.asBoolean()));
-    keyReaders.put("stdin_open", (from, to) -> to.setStdinOpen(from.asBoolean()));
-    keyReaders.put("runtime", (from, to) -> to.setRuntime(from.text()));
-    keyReaders.put("annotations", (from, to) -> to.putAllAnnotations(KeyValueReader.pairs(from)));
-    keyReaders.put("logging", ContainerSettingsReader::logging);
-    keyReaders.put("hostname", (from, to) -> to.setHostname(from.text()));
-    keyReaders.put("domainname", (from, to) -> to.setDomainname(from.text()));
-    keyReaders.put("dns", (from, to) -> to.addAllDns(nonEmptyStrings(from)));
-    keyReaders.put("dns_search", (from, to) -> to.addAllDnsSearch(nonEmptyStrings(from)));
-    keyReaders.put("dns_opt", (from, to) -> to.addAllDnsOpt(nonEmptyStrings(from)));
-    keyReaders.put("extra_hosts", (from, to) -> to.addAllExtraHosts(ShortSyntax.hosts(from)));
-    keyReaders.put("privileged", (from, to) -> to.setPrivileged(from.asBoolean()));
-    keyReaders.put("read_only", (from, to) -> to.setReadOnly(from.asBoolean()));
-    keyReaders.put("cap_add", (from, to) -> to.addAllCapAdd(nonEmptyStrings(from)));
-    keyReaders.put("cap_drop", (from, to) -> to.addAllCapDrop(nonEmptyStrings(from)));
-    keyReaders.put(
+    keys.put("user", (from, to) -> to.setUser(from.text()));
+    keys.put("group_add", (from, to) -> to.addAllGroupAdd(nonEmptyStrings(from)));
+    keys.put("working_dir", (from, to) -> to.setWorkingDir(from.text()));
+    keys.put("init", (from, to) -> to.setInit(from.asBoolean()));
+    keys.put("tty", (from, to) -> to.setTty(from.asBoolean()));
+    keys.put("stdin_open", (from, to) -> to.setStdinOpen(from.asBoolean()));
+    keys.put("runtime", (from, to) -> to.setRuntime(from.text()));
+    keys.put("annotations", (from, to) -> to.putAllAnnotations(KeyValueReader.pairs(from)));
+    keys.put("logging", ContainerSettingsReader::logging);
+    keys.put("hostname", (from, to) -> to.setHostname(from.text()));
+    keys.put("domainname", (from, to) -> to.setDomainname(from.text()));
+    keys.put("dns", (from, to) -> to.addAllDns(nonEmptyStrings(from)));
+    keys.put("dns_search", (from, to) -> to.addAllDnsSearch(nonEmptyStrings(from)));
+    keys.put("dns_opt", (from, to) -> to.addAllDnsOpt(nonEmptyStrings(from)));
+    keys.put("extra_hosts", (from, to) -> to.addAllExtraHosts(ShortSyntax.hosts(from)));
+    keys.put("privileged", (from, to) -> to.setPrivileged(from.asBoolean()));
+    keys.put("read_only", (from, to) -> to.setReadOnly(from.asBoolean()));
+    keys.put("cap_add", (from, to) -> to.addAllCapAdd(nonEmptyStrings(from)));
+    keys.put("cap_drop", (from, to) -> to.addAllCapDrop(nonEmptyStrings(from)));
+    keys.put(
         "security_opt",
-        (from, to) ->
-            from.normalized(KeyDefinition.MergeRule.LIST)
-                .forEachItem(item -> to.addSecurityOpt(securityOption(item))));
-    keyReaders.put(
+        (from, to) -> from.asList().forEachItem(item -> to.addSecurityOpt(securityOption(item))));
+    keys.put(
         "sysctls",
         (from, to) ->
             KeyValueReader.pairs(from)
                 .forEach((name, value) -> to.putSysctls(name.strip(), value.strip())));
-    keyReaders.put("pid", (from, to) -> to.setPid(from.text()));
-    keyReaders.put("uts", (from, to) -> to.setUts(from.text()));
-    keyReaders.put("userns_mode", (from, to) -> to.setUsernsMode(from.text()));
-    keyReaders.put("ipc", (from, to) -> to.setIpc(from.text()));
-    keyReaders.put("cgroup", (from, to) -> to.setCgroup(from.text()));
-    keyReaders.put("cgroup_parent", (from, to) -> to.setCgroupParent(from.text()));
-    keyReaders.put("devices", DeviceReader::devices);
-    keyReaders.put(
+    keys.put("pid", (from, to) -> to.setPid(from.text()));
+    keys.put("uts", (from, to) -> to.setUts(from.text()));
+    keys.put("userns_mode", (from, to) -> to.setUsernsMode(from.text()));
+    keys.put("ipc", (from, to) -> to.setIpc(from.text()));
+    keys.put("cgroup", (from, to) -> to.setCgroup(from.text()));
+    keys.put("cgroup_parent", (from, to) -> to.setCgroupParent(from.text()));
+    keys.put("devices", ContainerSettingsReader::devices);
+    keys.put(
         "device_cgroup_rules", (from, to) -> to.addAllDeviceCgroupRules(nonEmptyStrings(from)));
-    keyReaders.put("gpus", DeviceReader::gpus);
-    keyReaders.put("blkio_config", DeviceReader::blockLimits);
-    keyReaders.put("storage_opt", (from, to) -> to.putAllStorageOpt(KeyValueReader.pairs(from)));
-    keyReaders.put(
+    keys.put("gpus", ContainerSettingsReader::gpus);
+    keys.put("blkio_config", ContainerSettingsReader::blockLimits);
+    keys.put("storage_opt", (from, to) -> to.putAllStorageOpt(KeyValueReader.pairs(from)));
+    keys.put(
         "ulimits",
         (from, to) -> from.forEachField((name, limit) -> to.putUlimits(name, ulimit(limit))));
-    keyReaders.put("shm_size", (from, to) -> to.setShmBytes(from.bytes()));
-    keyReaders.put("pids_limit", (from, to) -> to.setPidsLimit(from.integer()));
-    keyReaders.put("cpu_shares", (from, to) -> to.setCpuShares(from.integer()));
-    keyReaders.put("cpu_period", (from, to) -> to.setCpuPeriod(microseconds(from)));
-    keyReaders.put("cpu_quota", (from, to) -> to.setCpuQuota(microseconds(from)));
-    keyReaders.put("cpu_rt_period", (from, to) -> to.setCpuRtPeriod(microseconds(from)));
-    keyReaders.put("cpu_rt_runtime", (from, to) -> to.setCpuRtRuntime(microseconds(from)));
-    keyReaders.put("cpuset", (from, to) -> to.setCpuset(from.text()));
-    keyReaders.put("memswap_limit", (from, to) -> to.setMemswapBytes(from.bytesOrUnlimited()));
-    keyReaders.put("mem_swappiness", (from, to) -> to.setMemSwappiness(from.integer()));
-    keyReaders.put("oom_kill_disable", (from, to) -> to.setOomKillDisable(from.asBoolean()));
-    keyReaders.put("oom_score_adj", (from, to) -> to.setOomScoreAdj(from.integer()));
+    keys.put("shm_size", (from, to) -> to.setShmBytes(from.bytes()));
+    keys.put("pids_limit", (from, to) -> to.setPidsLimit(from.integer()));
+    keys.put("cpu_shares", (from, to) -> to.setCpuShares(from.integer()));
+    keys.put("cpu_period", (from, to) -> to.setCpuPeriod(microseconds(from)));
+    keys.put("cpu_quota", (from, to) -> to.setCpuQuota(microseconds(from)));
+    keys.put("cpu_rt_period", (from, to) -> to.setCpuRtPeriod(microseconds(from)));
+    keys.put("cpu_rt_runtime", (from, to) -> to.setCpuRtRuntime(microseconds(from)));
+    keys.put("cpuset", (from, to) -> to.setCpuset(from.text()));
+    keys.put("memswap_limit", (from, to) -> to.setMemswapBytes(from.bytesOrUnlimited()));
+    keys.put("mem_swappiness", (from, to) -> to.setMemSwappiness(from.integer()));
+    keys.put("oom_kill_disable", (from, to) -> to.setOomKillDisable(from.asBoolean()));
+    keys.put("oom_score_adj", (from, to) -> to.setOomScoreAdj(from.integer()));
   }
 
   /**
@@ -94,26 +105,20 @@ final class ContainerSettingsReader {
    */
   void read(ConfigValue service, TaskTemplate.Builder task) {
     var all = ContainerSettings.newBuilder();
-    keyReaders.forEach((key, reader) -> service.read(key, from -> add(from, reader, all)));
-    Optional<ConfigValue> resources =
-        section(service, "deploy").flatMap(deploy -> section(deploy, "resources"));
-    resources
-        .flatMap(given -> section(given, "limits"))
-        .ifPresent(limits -> limits.read("pids", pids -> pids(pids, all)));
-    resources
-        .flatMap(given -> section(given, "reservations"))
+    keys.forEach((key, reader) -> service.read(key, from -> add(from, reader, all)));
+    resources(service, "limits").ifPresent(limits -> limits.read("pids", pids -> pids(pids, all)));
+    resources(service, "reservations")
         .ifPresent(
-            reserved -> reserved.read("devices", from -> add(from, DeviceReader::requests, all)));
+            section ->
+                section.read(
+                    "devices", from -> add(from, ContainerSettingsReader::deviceRequests, all)));
     checkAgainstLimits(task.getLimits(), service, all.build());
     ContainerSettings settings = ContainerSettingsNormalizer.normalize(all.build());
     if (!settings.equals(ContainerSettings.getDefaultInstance())) task.setContainer(settings);
   }
 
   // Validates each key separately, so that an error points to that key's line.
-  private static void add(
-      ConfigValue from,
-      BiConsumer<ConfigValue, ContainerSettings.Builder> reader,
-      ContainerSettings.Builder all) {
+  private static void add(ConfigValue from, KeyReader reader, ContainerSettings.Builder all) {
     var part = ContainerSettings.newBuilder();
     reader.accept(from, part);
     ContainerSettingsNormalizer.validate(part.build()).forEach(error -> from.error(error.cause()));
@@ -121,21 +126,23 @@ final class ContainerSettingsReader {
   }
 
   private static void checkAgainstLimits(
-      dev.muster.api.v1.Resources limits, ConfigValue service, ContainerSettings settings) {
+      Resources limits, ConfigValue service, ContainerSettings settings) {
     if (limits.getNanoCpus() > 0 && (settings.getCpuQuota() > 0 || settings.getCpuPeriod() > 0)) {
       service.error("'cpus' sets the CPU quota and period itself; keep one of the two");
     }
     long swap = settings.getMemswapBytes();
     if (swap > 0 && (limits.getMemoryBytes() == 0 || swap < limits.getMemoryBytes())) {
-      service
-          .required("memswap_limit")
-          .error(
-              "it counts memory and swap together, so it needs a memory limit that is no larger");
+      ConfigValue at = service.required("memswap_limit");
+      at.error("it counts memory and swap together, so it needs a memory limit that is no larger");
     }
   }
 
-  private static Optional<ConfigValue> section(ConfigValue parent, String key) {
-    return parent.find(key).filter(ConfigValue::isMapping);
+  private static Optional<ConfigValue> resources(ConfigValue service, String key) {
+    return service
+        .find("deploy")
+        .flatMap(deploy -> deploy.option("resources"))
+        .flatMap(resources -> resources.option(key))
+        .filter(ConfigValue::isMapping);
   }
 
   private static void pids(ConfigValue pids, ContainerSettings.Builder all) {
@@ -147,9 +154,7 @@ final class ContainerSettingsReader {
 
   private static List<String> nonEmptyStrings(ConfigValue from) {
     // Drop empty items, which usually come from unset variables.
-    return from.normalized(KeyDefinition.MergeRule.LIST).texts().stream()
-        .filter(word -> !word.isEmpty())
-        .toList();
+    return from.asList().texts().stream().filter(word -> !word.isEmpty()).toList();
   }
 
   private static void logging(ConfigValue from, ContainerSettings.Builder to) {
@@ -158,11 +163,8 @@ final class ContainerSettingsReader {
   }
 
   private static Ulimit ulimit(ConfigValue limit) {
-    return Ulimit.newBuilder().setSoft(bound(limit, "soft")).setHard(bound(limit, "hard")).build();
-  }
-
-  private static long bound(ConfigValue limit, String key) {
-    return (limit.isMapping() ? limit.required(key) : limit).integer();
+    long soft = limit.selfOr("soft").integer();
+    return Ulimit.newBuilder().setSoft(soft).setHard(limit.selfOr("hard").integer()).build();
   }
 
   private static long microseconds(ConfigValue from) {
@@ -178,13 +180,62 @@ final class ContainerSettingsReader {
     if (!option.startsWith(SECCOMP)) return option;
     String profile = option.substring(SECCOMP.length());
     if (BUILT_IN_PROFILES.contains(profile) || profile.startsWith("{")) return option;
-    return SECCOMP
-        + fileSystem
-            .read(profile, item.location())
-            .orElseThrow(
-                () ->
-                    item.invalid(
-                        "there is no file " + fileSystem.absolutePath(profile, item.location())))
-            .text();
+    Optional<SourceFile> file = fileSystem.read(profile, item.location());
+    if (file.isPresent()) return SECCOMP + file.get().text();
+    throw item.invalid("there is no file " + fileSystem.absolutePath(profile, item.location()));
+  }
+
+  private static void devices(ConfigValue list, ContainerSettings.Builder to) {
+    list.forEachItem(
+        item -> to.addDevices(item.isMapping() ? device(item) : ShortSyntax.device(item)));
+  }
+
+  private static void gpus(ConfigValue from, ContainerSettings.Builder to) {
+    if (!from.isText()) deviceRequests(from, to);
+    else if (from.text().equals("all")) to.addDeviceRequestsBuilder();
+    else throw from.invalid("write 'all' or a list of devices");
+    to.getDeviceRequestsBuilderList().forEach(request -> request.addCapabilities("gpu"));
+  }
+
+  private static void deviceRequests(ConfigValue list, ContainerSettings.Builder to) {
+    list.forEachItem(
+        item -> {
+          var request = DeviceRequest.newBuilder();
+          item.read("capabilities", names -> request.addAllCapabilities(names.texts()));
+          item.read("driver", driver -> request.setDriver(driver.text()));
+          item.read("device_ids", ids -> request.addAllDeviceIds(ids.texts()));
+          item.read("options", options -> request.putAllOptions(KeyValueReader.pairs(options)));
+          Optional<ConfigValue> count =
+              item.find("count").filter(given -> !Set.of("all", "-1").contains(given.text()));
+          count.ifPresent(given -> request.setCount(given.count()));
+          boolean requestsNothing =
+              count.isPresent() && request.getCount() == 0 && request.getDeviceIdsCount() == 0;
+          if (!requestsNothing) to.addDeviceRequests(request);
+        });
+  }
+
+  private static void blockLimits(ConfigValue from, ContainerSettings.Builder to) {
+    from.read("weight", weight -> to.setBlkioWeight(weight.integer()));
+    from.readItems(
+        "weight_device",
+        item ->
+            to.addDeviceLimits(limit(item, DeviceLimitKind.DEVICE_LIMIT_KIND_WEIGHT, "weight")));
+    RATES.forEach(
+        (key, kind) -> from.readItems(key, item -> to.addDeviceLimits(limit(item, kind, "rate"))));
+  }
+
+  private static DeviceLimit limit(ConfigValue item, DeviceLimitKind kind, String amount) {
+    return DeviceLimit.newBuilder()
+        .setKind(kind)
+        .setPath(item.required("path").text())
+        .setAmount(item.required(amount).bytes())
+        .build();
+  }
+
+  private static Device device(ConfigValue item) {
+    var device = Device.newBuilder().setSource(item.required("source").text());
+    item.read("target", target -> device.setTarget(target.text()));
+    item.read("permissions", permissions -> device.setPermissions(permissions.text()));
+    return device.build();
   }
 }

@@ -1,9 +1,13 @@
 package dev.muster.loader.spec;
 
+import static dev.muster.api.v1.DependencyCondition.DEPENDENCY_CONDITION_COMPLETED;
+import static dev.muster.api.v1.DependencyCondition.DEPENDENCY_CONDITION_HEALTHY;
+import static dev.muster.api.v1.DependencyCondition.DEPENDENCY_CONDITION_STARTED;
 import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_ANY;
 import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_NONE;
 import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_GLOBAL_JOB;
 import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_REPLICATED_JOB;
+import static dev.muster.loader.diagnostics.SpellingSuggestion.undeclared;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -12,13 +16,14 @@ import dev.muster.api.v1.DependencyCondition;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.loader.diagnostics.ExpansionLimit;
-import dev.muster.loader.schema.KeyDefinition;
+import dev.muster.loader.schema.MergeRule;
 import dev.muster.loader.values.ConfigValue;
 import dev.muster.loader.values.CycleFinder;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Reads "depends_on" and "links". It runs after all services are read, because link aliases and
@@ -27,9 +32,9 @@ import java.util.Set;
 final class DependencyReader {
   private static final Map<String, DependencyCondition> CONDITIONS =
       Map.of(
-          "service_started", DependencyCondition.DEPENDENCY_CONDITION_STARTED,
-          "service_healthy", DependencyCondition.DEPENDENCY_CONDITION_HEALTHY,
-          "service_completed_successfully", DependencyCondition.DEPENDENCY_CONDITION_COMPLETED);
+          "service_started", DEPENDENCY_CONDITION_STARTED,
+          "service_healthy", DEPENDENCY_CONDITION_HEALTHY,
+          "service_completed_successfully", DEPENDENCY_CONDITION_COMPLETED);
 
   private final Set<String> declared;
   private final Map<String, ServiceSpec.Builder> enabled;
@@ -47,18 +52,13 @@ final class DependencyReader {
   }
 
   void read(String name, ConfigValue service) {
-    ServiceSpec.Builder spec = requireNonNull(enabled.get(name));
     edges.put(name, new LinkedHashMap<>());
     service.read(
         "depends_on",
         all ->
-            all.normalized(KeyDefinition.MergeRule.DEPENDENCIES)
+            all.normalized(MergeRule.DEPENDENCIES)
                 .forEachField((other, from) -> add(name, other, from, dependency(from))));
-    service.read(
-        "links",
-        list ->
-            list.normalized(KeyDefinition.MergeRule.LIST)
-                .forEachItem(link -> link(name, spec, link)));
+    service.read("links", list -> list.asList().forEachItem(link -> link(name, link)));
   }
 
   void reportCycles() {
@@ -74,7 +74,7 @@ final class DependencyReader {
         restart -> {
           if (restart.asBoolean()) restart.warn("ignored; an update restarts only what it changes");
         });
-    if (dependency.getCondition() == DependencyCondition.DEPENDENCY_CONDITION_STARTED) {
+    if (dependency.getCondition() == DEPENDENCY_CONDITION_STARTED) {
       dependency.clearCondition();
     }
     return dependency;
@@ -85,7 +85,7 @@ final class DependencyReader {
     if (target == null && dependency.getOptional()) {
       at.warn("ignored, as '" + other + "' is not deployed");
     } else if (!declared.contains(other)) {
-      throw ResourceDeclaration.undeclaredError(at, other, "services", declared);
+      throw at.invalid(undeclared(other, "services", declared));
     } else if (target == null) {
       throw at.invalid("'" + other + "' is left out; add its profile, or 'required: false' here");
     } else if (requireNonNull(edges.get(name)).putIfAbsent(other, at) == null) {
@@ -93,8 +93,7 @@ final class DependencyReader {
       requireNonNull(enabled.get(name)).addDependencies(dependency.setService(target.getName()));
       // A service that must complete defaults to no restarts. Swarm's default would restart it
       // forever.
-      boolean mustComplete =
-          dependency.getCondition() == DependencyCondition.DEPENDENCY_CONDITION_COMPLETED;
+      boolean mustComplete = dependency.getCondition() == DEPENDENCY_CONDITION_COMPLETED;
       if (mustComplete
           && !target.hasRestartPolicy()
           && target.getMode() != SERVICE_MODE_REPLICATED_JOB
@@ -109,24 +108,29 @@ final class DependencyReader {
    * Reads SERVICE[:ALIAS]. The alias is visible to every service on a network that the two services
    * share.
    */
-  private void link(String name, ServiceSpec.Builder spec, ConfigValue link) {
+  private void link(String name, ConfigValue link) {
     String[] parts = link.text().split(":", 2);
     add(name, parts[0], link, Dependency.newBuilder());
     if (parts.length == 1) return;
-    String alias = NetworkAttachmentReader.alias(link, parts[1]);
+    String alias = NetworkReader.alias(link, parts[1]);
     Set<String> own =
-        spec.getTemplateBuilder().getNetworksBuilderList().stream()
+        attachments(name)
             .map(NetworkAttachment.Builder::getNetwork)
-            .filter(network -> !NetworkAttachmentReader.BUILT_IN_NETWORKS.contains(network))
+            .filter(network -> !NetworkReader.BUILT_IN_NETWORKS.contains(network))
             .collect(toSet());
     List<NetworkAttachment.Builder> shared =
-        requireNonNull(enabled.get(parts[0])).getTemplateBuilder().getNetworksBuilderList().stream()
-            .filter(attachment -> own.contains(attachment.getNetwork()))
-            .toList();
+        attachments(parts[0]).filter(theirs -> own.contains(theirs.getNetwork())).toList();
     if (shared.isEmpty()) link.warn("the alias is ignored, as the two share no network");
     for (NetworkAttachment.Builder attachment : shared) {
       sizeLimit.spend(link.location(), alias.length() + attachment.getAliasesCount());
       if (!attachment.getAliasesList().contains(alias)) attachment.addAliases(alias);
     }
+  }
+
+  private Stream<NetworkAttachment.Builder> attachments(String service) {
+    return requireNonNull(enabled.get(service))
+        .getTemplateBuilder()
+        .getNetworksBuilderList()
+        .stream();
   }
 }

@@ -30,18 +30,14 @@ import java.util.regex.Pattern;
  * "deploy", "scale" and "restart".
  */
 final class DeploySectionReader {
-  private static final String ON_FAILURE = "on-failure";
-  private static final Pattern LIMITED_RESTARTS = Pattern.compile(ON_FAILURE + ":(\\d{1,9})");
+
+  private static final Pattern LIMITED_RESTARTS = Pattern.compile("on-failure:(\\d{1,9})");
   private static final Map<String, RestartCondition> RESTARTS =
       Map.of(
-          "no",
-          RESTART_CONDITION_NONE,
-          "always",
-          RESTART_CONDITION_ANY,
-          "unless-stopped",
-          RESTART_CONDITION_ANY,
-          ON_FAILURE,
-          RESTART_CONDITION_ON_FAILURE);
+          "no", RESTART_CONDITION_NONE,
+          "always", RESTART_CONDITION_ANY,
+          "unless-stopped", RESTART_CONDITION_ANY,
+          "on-failure", RESTART_CONDITION_ON_FAILURE);
   private static final Map<String, RestartCondition> CONDITIONS =
       ImmutableMap.<String, RestartCondition>builder()
           .put("none", RESTART_CONDITION_NONE)
@@ -70,7 +66,7 @@ final class DeploySectionReader {
 
   static void read(ConfigValue service, ServiceSpec.Builder spec) {
     service.readUnlessEmpty("restart", restart -> spec.setRestartPolicy(restart(restart)));
-    service.read("scale", scale -> spec.setReplicas(scale.nonNegativeInt(InputLimits.REPLICAS)));
+    service.read("scale", scale -> spec.setReplicas(scale.count(InputLimits.REPLICAS)));
     service.read("deploy", deploy -> deploy(deploy, spec));
   }
 
@@ -103,7 +99,7 @@ final class DeploySectionReader {
   }
 
   private static void replicas(ConfigValue replicas, ServiceSpec.Builder spec) {
-    int count = replicas.nonNegativeInt(InputLimits.REPLICAS);
+    int count = replicas.count(InputLimits.REPLICAS);
     if (spec.hasReplicas() && spec.getReplicas() != count) {
       throw replicas.invalid("'scale' says " + spec.getReplicas() + "; keep one of the two");
     }
@@ -125,7 +121,7 @@ final class DeploySectionReader {
     from.readUnlessEmpty(
         "condition", condition -> policy.setCondition(condition.choice(CONDITIONS)));
     from.read("delay", delay -> policy.setDelay(delay.duration()));
-    from.read("max_attempts", max -> policy.setMaxAttempts(max.nonNegativeInt(Integer.MAX_VALUE)));
+    from.read("max_attempts", max -> policy.setMaxAttempts(max.count()));
     from.read("window", window -> policy.setWindow(window.duration()));
     if (spec.hasRestartPolicy() && !agreesWith(policy.build(), spec.getRestartPolicy())) {
       from.warn("the service's 'restart' says otherwise, and is ignored");
@@ -144,8 +140,7 @@ final class DeploySectionReader {
 
   private static UpdatePolicy updatePolicy(ConfigValue from) {
     var policy = UpdatePolicy.newBuilder();
-    from.read(
-        "parallelism", slots -> policy.setParallelism(slots.nonNegativeInt(Integer.MAX_VALUE)));
+    from.read("parallelism", slots -> policy.setParallelism(slots.count()));
     from.read("delay", delay -> policy.setDelay(delay.duration()));
     from.readUnlessEmpty(
         "failure_action", action -> policy.setFailureAction(action.choice(ACTIONS)));

@@ -1,7 +1,6 @@
 package dev.muster.loader.spec;
 
 import dev.muster.loader.diagnostics.SourceLocation;
-import dev.muster.loader.schema.KeyDefinition;
 import dev.muster.loader.values.ConfigValue;
 import dev.muster.loader.values.EnvFileLoader;
 import dev.muster.rules.MusterLabels;
@@ -11,6 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 
 /**
  * Reads name-value pairs, such as environment variables and labels, from a list, a mapping or
@@ -26,16 +26,12 @@ final class KeyValueReader {
   Map<String, String> environment(ConfigValue service) {
     Map<String, String> written = new LinkedHashMap<>();
     Set<String> named = new HashSet<>();
-    service.read(
-        "environment",
-        all ->
-            all.normalized(KeyDefinition.MergeRule.PAIRS)
-                .forEachField(
-                    (name, value) -> {
-                      named.add(name);
-                      variable(name, value)
-                          .ifPresent(text -> written.put(name, checkTemplate(value, text)));
-                    }));
+    BiConsumer<String, ConfigValue> addVariable =
+        (name, value) -> {
+          named.add(name);
+          variable(name, value).ifPresent(text -> written.put(name, checkTemplate(value, text)));
+        };
+    service.read("environment", all -> all.asPairs().forEachField(addVariable));
     Map<String, String> values = new LinkedHashMap<>();
     service.read(
         "env_file",
@@ -62,14 +58,14 @@ final class KeyValueReader {
 
   static Map<String, String> labels(ConfigValue from) {
     Map<String, String> labels = pairs(from);
-    from.normalized(KeyDefinition.MergeRule.PAIRS)
+    from.asPairs()
         .forEachField((name, label) -> checkLabel(name, labels.getOrDefault(name, ""), label));
     return labels;
   }
 
   static Map<String, String> pairs(ConfigValue from) {
     Map<String, String> pairs = new LinkedHashMap<>();
-    from.normalized(KeyDefinition.MergeRule.PAIRS)
+    from.asPairs()
         .forEachField((name, value) -> pairs.put(name, value.isNull() ? "" : value.scalarText()));
     return pairs;
   }

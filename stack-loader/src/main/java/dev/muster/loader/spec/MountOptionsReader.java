@@ -1,14 +1,11 @@
 package dev.muster.loader.spec;
 
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
-import static dev.muster.api.v1.MountType.MOUNT_TYPE_TMPFS;
-import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.Maps;
 import dev.muster.api.v1.BindOptions;
 import dev.muster.api.v1.Mount;
-import dev.muster.api.v1.MountType;
 import dev.muster.api.v1.TmpfsOptions;
 import dev.muster.loader.values.ConfigValue;
 import dev.muster.loader.values.QuantityParser;
@@ -60,25 +57,15 @@ final class MountOptionsReader {
 
   static void longForm(ConfigValue item, Mount.Builder mount) {
     item.read("read_only", flag -> mount.setReadOnly(flag.asBoolean()));
-    section(item, "bind", MOUNT_TYPE_BIND, mount, from -> bind(from, mount.getBindBuilder()));
-    section(item, "volume", MOUNT_TYPE_VOLUME, mount, from -> volume(from, mount));
-    section(
-        item,
-        "tmpfs",
-        MOUNT_TYPE_TMPFS,
-        mount,
-        from -> tmpfsOptions(from, mount.getTmpfsBuilder()));
+    item.read("bind", ifType("bind", mount, from -> bind(from, mount.getBindBuilder())));
+    item.read("volume", ifType("volume", mount, from -> volume(from, mount)));
+    item.read("tmpfs", ifType("tmpfs", mount, from -> tmpfsOptions(from, mount)));
   }
 
-  private static void section(
-      ConfigValue item,
-      String key,
-      MountType type,
-      Mount.Builder mount,
-      Consumer<ConfigValue> reader) {
-    item.read(
-        key,
-        mount.getType() == type ? reader : from -> from.warn("ignored, as the type is not " + key));
+  private static Consumer<ConfigValue> ifType(
+      String type, Mount.Builder mount, Consumer<ConfigValue> reader) {
+    if (mount.getType() == MountReader.TYPES.get(type)) return reader;
+    return from -> from.warn("ignored, as the type is not " + type);
   }
 
   private static void bind(ConfigValue from, BindOptions.Builder bind) {
@@ -91,17 +78,25 @@ final class MountOptionsReader {
 
   private static void volume(ConfigValue from, Mount.Builder mount) {
     from.read("nocopy", flag -> mount.getVolumeBuilder().setNoCopy(flag.asBoolean()));
-    from.read("labels", labels -> TopLevelVolumes.addLabels(labels, mount));
+    from.read("labels", labels -> volumeLabels(labels, mount));
   }
 
-  private static void tmpfsOptions(ConfigValue from, TmpfsOptions.Builder tmpfs) {
+  static void volumeLabels(ConfigValue from, Mount.Builder mount) {
+    for (var label : KeyValueReader.labels(from).entrySet()) {
+      String value = KeyValueReader.checkTemplate(from, label.getValue());
+      mount.getVolumeBuilder().putLabels(label.getKey(), value);
+    }
+  }
+
+  private static void tmpfsOptions(ConfigValue from, Mount.Builder mount) {
+    TmpfsOptions.Builder tmpfs = mount.getTmpfsBuilder();
     from.read("size", size -> tmpfs.setSizeBytes(bytes(size, size.text())));
     from.read("mode", mode -> tmpfs.setMode(mode(mode)));
   }
 
   private static int mode(ConfigValue mode) {
     if (mode.text().startsWith("0")) return octal(mode, mode.text());
-    int bits = mode.nonNegativeInt(ALL_MODE_BITS);
+    int bits = mode.count(ALL_MODE_BITS);
     mode.warn("read as a decimal number, as in Compose; begin an octal one with 0");
     return bits;
   }

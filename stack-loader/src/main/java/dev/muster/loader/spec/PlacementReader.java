@@ -54,19 +54,12 @@ final class PlacementReader {
 
   private static void placement(ConfigValue from, Placement.Builder placement) {
     Set<String> constraints = new LinkedHashSet<>();
-    from.read("constraints", list -> list.forEachItem(item -> constraints.add(constraint(item))));
+    from.readItems(
+        "constraints",
+        item -> constraints.add(item.parseWith(PlacementConstraint::parse).toString()));
     placement.addAllConstraints(constraints);
-    from.read(
-        "preferences",
-        list -> list.forEachItem(item -> spread(item.required("spread"), placement)));
-    from.read(
-        "max_replicas_per_node",
-        max -> placement.setMaxReplicasPerNode(max.nonNegativeInt(Integer.MAX_VALUE)));
-  }
-
-  private static String constraint(ConfigValue item) {
-
-    return item.parseWith(PlacementConstraint::parse).toString();
+    from.readItems("preferences", item -> spread(item.required("spread"), placement));
+    from.read("max_replicas_per_node", max -> placement.setMaxReplicasPerNode(max.count()));
   }
 
   // Only warns about a value that is not a label: Swarm ignores it silently, so working stack files

@@ -4,6 +4,7 @@ import static dev.muster.api.v1.Protocol.PROTOCOL_TCP;
 import static dev.muster.api.v1.Protocol.PROTOCOL_UDP;
 import static dev.muster.api.v1.PublishMode.PUBLISH_MODE_HOST;
 import static dev.muster.api.v1.PublishMode.PUBLISH_MODE_INGRESS;
+import static dev.muster.rules.InputLimits.PORTS_PER_SERVICE;
 
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Protocol;
@@ -13,7 +14,6 @@ import dev.muster.loader.diagnostics.SourceLocation;
 import dev.muster.loader.values.ConfigValue;
 import dev.muster.loader.values.ShortPortSyntax;
 import dev.muster.loader.values.ShortPortSyntax.Range;
-import dev.muster.rules.InputLimits;
 import dev.muster.rules.PublishedPorts;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -28,14 +28,15 @@ final class PortReader {
       Map.of("ingress", PUBLISH_MODE_INGRESS, "host", PUBLISH_MODE_HOST);
 
   private static final Range AUTOMATIC = new Range(0, 0);
+  private static final String TOO_MANY =
+      "a service may publish at most " + PORTS_PER_SERVICE + " ports";
 
   private record Entry(Port port, SourceLocation location) {}
 
   private final Map<String, Entry> ports = new LinkedHashMap<>();
   // Duplicates count too. The budget is several times the limit on ports, because each later file
   // may repeat them all.
-  private final ExpansionLimit entryLimit =
-      new ExpansionLimit(8L * InputLimits.PORTS_PER_SERVICE, tooManyPortsMessage());
+  private final ExpansionLimit entryLimit = new ExpansionLimit(8L * PORTS_PER_SERVICE, TOO_MANY);
 
   private PortReader() {}
 
@@ -46,8 +47,8 @@ final class PortReader {
           if (entry.isMapping()) reader.longForm(entry);
           else reader.shortForm(entry);
         });
-    if (reader.ports.size() > InputLimits.PORTS_PER_SERVICE) {
-      throw new ExpansionLimit.Exceeded(list.location(), tooManyPortsMessage());
+    if (reader.ports.size() > PORTS_PER_SERVICE) {
+      throw new ExpansionLimit.Exceeded(list.location(), TOO_MANY);
     }
     return reader.ports.values().stream().map(Entry::port).toList();
   }
@@ -86,11 +87,8 @@ final class PortReader {
     if (earlier != null
         && earlier.location.file().equals(added.location.file())
         && PublishedPorts.hostMode(earlier.port) != PublishedPorts.hostMode(added.port)) {
-      entry.warn(
-          "replaces "
-              + PublishedPorts.describe(earlier.port)
-              + " on line "
-              + earlier.location.line());
+      String replaced = PublishedPorts.describe(earlier.port);
+      entry.warn("replaces " + replaced + " on line " + earlier.location.line());
     }
   }
 
@@ -106,9 +104,5 @@ final class PortReader {
 
   private static Protocol protocol(ConfigValue at, String word) {
     return at.choice(word.toLowerCase(Locale.ROOT), PROTOCOLS);
-  }
-
-  private static String tooManyPortsMessage() {
-    return "a service may publish at most " + InputLimits.PORTS_PER_SERVICE + " ports";
   }
 }

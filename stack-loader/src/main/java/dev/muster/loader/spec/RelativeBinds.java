@@ -64,7 +64,7 @@ final class RelativeBinds {
 
   void add(ConfigValue item, Mount mount, TaskTemplate.Builder task) {
     if (!mount.getReadOnly()) writable.add(mount.getSource());
-    String written = (item.isMapping() ? item.required("source") : item).text();
+    String written = item.selfOr("source").text();
     if (!written.startsWith("/")) binds.add(new Bind(item, written.startsWith("~"), mount, task));
   }
 
@@ -80,23 +80,26 @@ final class RelativeBinds {
     Mount mount = bind.mount;
     int at = bind.task.getMountsList().indexOf(mount);
     LocalPathInfo found = fileSystem.inspect(mount.getSource(), bind.item.location());
+
     Optional<FileMount> config =
         found
             .regularFile()
-            .filter(
-                file -> mount.getReadOnly() && !bind.inHome && !isWrittenByStack(mount.getSource()))
+            .filter(file -> isSendable(bind))
             .flatMap(file -> asConfig(bind.item, mount, file));
     if (config.isPresent()) {
       bind.task.removeMounts(at).addFiles(config.get());
     } else if (found.inaccessible()) {
       bind.item.warn(
-          "this user may not look at "
-              + mount.getSource()
-              + ", so a task fails to start on a node that lacks it");
+          "this user may not look at %s, so a task fails to start on a node that lacks it"
+              .formatted(mount.getSource()));
       bind.task.getMountsBuilder(at).getBindBuilder().clearCreateHostPath();
     } else if (found.kind() == PATH_KIND_FILE || found.kind() == PATH_KIND_FILLED_FOLDER) {
       hostPaths.put(mount.getSource(), found.kind());
     }
+  }
+
+  private boolean isSendable(Bind bind) {
+    return bind.mount.getReadOnly() && !bind.inHome && !isWrittenByStack(bind.mount.getSource());
   }
 
   /**
@@ -168,9 +171,7 @@ final class RelativeBinds {
     Path folder = Path.of(fileSystem.absolutePath(".", new SourceLocation("", 0)));
     String hash = Hashing.sha256().hashString(folder.relativize(file).toString(), UTF_8).toString();
     String plain = String.valueOf(file.getFileName()).replaceAll("[^a-zA-Z0-9_.-]", "-");
-    return ResourceNames.scoped(
-            stack, plain.substring(0, Math.min(plain.length(), MAX_NAME_LENGTH)))
-        + "-"
-        + hash.substring(0, HASH_DIGITS);
+    String prefix = plain.substring(0, Math.min(plain.length(), MAX_NAME_LENGTH));
+    return ResourceNames.scoped(stack, prefix) + "-" + hash.substring(0, HASH_DIGITS);
   }
 }

@@ -1,12 +1,9 @@
 package dev.muster.loader.spec;
 
-import dev.muster.loader.diagnostics.InvalidInputException;
-import dev.muster.loader.diagnostics.SpellingSuggestion;
 import dev.muster.loader.values.ConfigValue;
 import dev.muster.rules.ResourceNames;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.regex.Pattern;
 
 /**
@@ -39,14 +36,6 @@ record ResourceDeclaration(String name, boolean external) {
     }
     return new ResourceDeclaration(
         name.or(() -> legacy).orElse(external ? key : ResourceNames.scoped(stack, key)), external);
-  }
-
-  /** The error for a service that refers to a key which the top-level section does not declare. */
-  static InvalidInputException undeclaredError(
-      ConfigValue use, String key, String section, Set<String> known) {
-    return use.invalid(
-        "'%s' is not declared under the top-level '%s'%s"
-            .formatted(key, section, SpellingSuggestion.suggest(known, key)));
   }
 
   private static Optional<String> nameIn(ConfigValue mapping) {

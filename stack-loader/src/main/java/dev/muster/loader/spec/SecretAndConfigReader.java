@@ -1,15 +1,16 @@
 package dev.muster.loader.spec;
 
+import static dev.muster.loader.diagnostics.SpellingSuggestion.undeclared;
+import static dev.muster.rules.InputLimits.CONTENT_BYTES;
+
 import com.google.protobuf.ByteString;
 import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.FileSpec;
 import dev.muster.loader.diagnostics.ExpansionLimit;
-import dev.muster.loader.source.StackFileSystem;
+import dev.muster.loader.merge.MergedStack;
 import dev.muster.loader.values.ConfigValue;
-import dev.muster.loader.variables.VariableInterpolator;
 import dev.muster.rules.FolderContents;
-import dev.muster.rules.InputLimits;
 import dev.muster.rules.ResourceNames;
 import java.util.Collection;
 import java.util.HashMap;
@@ -26,40 +27,31 @@ import java.util.Set;
  */
 final class SecretAndConfigReader {
 
-  private static final List<String> CONTENT_SOURCE_KEYS = List.of("file", "environment", "content");
+  private static final List<String> SOURCE_KEYS = List.of("file", "environment", "content");
 
   private record Definition(
       ResourceDeclaration declaration, ConfigValue from, Map<String, String> labels) {}
 
   private final FileKind kind;
   private final String section;
-  private final StackFileSystem fileSystem;
-  private final VariableInterpolator variables;
+  private final MergedStack stack;
   private final ExpansionLimit sizeLimit;
   private final Set<String> keys = new HashSet<>();
   private final Map<String, Definition> declared = new HashMap<>();
   private final Set<String> loaded = new HashSet<>();
   private final Map<String, FileSpec> owned = new LinkedHashMap<>();
 
-  SecretAndConfigReader(
-      FileKind kind,
-      StackFileSystem fileSystem,
-      VariableInterpolator variables,
-      ExpansionLimit sizeLimit) {
+  SecretAndConfigReader(FileKind kind, MergedStack stack, ExpansionLimit sizeLimit) {
     this.kind = kind;
     this.section = kind == FileKind.FILE_KIND_SECRET ? "secrets" : "configs";
-    this.fileSystem = fileSystem;
-    this.variables = variables;
+    this.stack = stack;
     this.sizeLimit = sizeLimit;
+    stack.root().read(section, this::declare);
   }
 
-  void declare(String stack, ConfigValue root) {
-    root.read(
-        section,
-        all -> {
-          keys.addAll(all.fields().keySet());
-          all.forEachField((key, from) -> declared.put(key, definition(stack, key, from)));
-        });
+  private void declare(ConfigValue all) {
+    keys.addAll(all.fields().keySet());
+    all.forEachField((key, from) -> declared.put(key, definition(stack.name(), key, from)));
   }
 
   /**
@@ -75,13 +67,13 @@ final class SecretAndConfigReader {
    * the same target.
    */
   void mount(ConfigValue service, Map<String, FileMount> byTarget) {
-    service.read(section, list -> list.forEachItem(item -> mountOne(item, byTarget)));
+    service.readItems(section, item -> mountOne(item, byTarget));
   }
 
   private void mountOne(ConfigValue item, Map<String, FileMount> byTarget) {
-    ConfigValue source = item.isMapping() ? item.required("source") : item;
+    ConfigValue source = item.selfOr("source");
     String key = source.text();
-    if (!keys.contains(key)) throw ResourceDeclaration.undeclaredError(source, key, section, keys);
+    if (!keys.contains(key)) throw source.invalid(undeclared(key, section, keys));
     Definition file = declared.get(key);
     // The definition is invalid, and its error has already been reported.
     if (file == null) return;
@@ -93,8 +85,8 @@ final class SecretAndConfigReader {
             .setTarget(target(source));
     if (item.isMapping()) {
       item.readUnlessEmpty("target", target -> mount.setTarget(target(target)));
-      item.readUnlessEmpty("uid", id -> mount.setUid(id.nonNegativeInt(Integer.MAX_VALUE)));
-      item.readUnlessEmpty("gid", id -> mount.setGid(id.nonNegativeInt(Integer.MAX_VALUE)));
+      item.readUnlessEmpty("uid", id -> mount.setUid(id.count()));
+      item.readUnlessEmpty("gid", id -> mount.setGid(id.count()));
       item.read("mode", mode -> mount.setMode(mode.mode()));
     }
     sizeLimit.spend(item.location(), mount.build().getSerializedSize());
@@ -116,15 +108,12 @@ final class SecretAndConfigReader {
       throw from.invalid("'" + declaration.name() + "' cannot be its name; " + ResourceNames.RULE);
     }
     Map<String, String> labels = new LinkedHashMap<>();
-    List<ConfigValue> contentSources =
-        CONTENT_SOURCE_KEYS.stream()
-            .flatMap(contentSource -> from.find(contentSource).stream())
-            .toList();
-    contentSources.forEach(ConfigValue::text);
+    List<ConfigValue> sources =
+        SOURCE_KEYS.stream().flatMap(source -> from.find(source).stream()).toList();
+    sources.forEach(ConfigValue::text);
     if (declaration.external()) {
-      contentSources.forEach(
-          contentSource -> contentSource.warn("ignored, as what is external is never created"));
-    } else if (contentSources.size() != 1) {
+      sources.forEach(source -> source.warn("ignored, as what is external is never created"));
+    } else if (sources.size() != 1) {
       throw from.invalid("write exactly one of file, environment, content or 'external: true'");
     } else {
       from.read("labels", given -> labels.putAll(KeyValueReader.labels(given)));
@@ -140,14 +129,13 @@ final class SecretAndConfigReader {
             .putAllLabels(file.labels);
     file.from
         .find("file")
-        .flatMap(path -> fileSystem.folder(path.text(), path.location()))
+        .flatMap(path -> stack.fileSystem().folder(path.text(), path.location()))
         .ifPresentOrElse(builder::setFolder, () -> builder.setContent(content(file.from)));
     FileSpec spec = builder.build();
     Optional<String> error = FolderContents.validate(spec.getFolder());
     if (error.isPresent()) throw file.from.invalid(error.get());
-    if (spec.getContent().size() + spec.getFolder().getSerializedSize()
-        > InputLimits.CONTENT_BYTES) {
-      throw file.from.invalid("it is larger than " + (InputLimits.CONTENT_BYTES >> 20) + " MiB");
+    if (spec.getContent().size() + spec.getFolder().getSerializedSize() > CONTENT_BYTES) {
+      throw file.from.invalid("it is larger than " + (CONTENT_BYTES >> 20) + " MiB");
     }
     sizeLimit.spend(file.from.location(), spec.getSerializedSize());
     if (!owned.computeIfAbsent(spec.getName(), name -> spec).equals(spec)) {
@@ -156,16 +144,13 @@ final class SecretAndConfigReader {
   }
 
   private ByteString content(ConfigValue from) {
-    Optional<ConfigValue> file = from.find("file");
-    if (file.isPresent()) {
-      return ByteString.copyFrom(fileSystem.readContent(file.get().text(), file.get().location()));
-    }
-    Optional<ConfigValue> variable = from.find("environment");
-    if (variable.isEmpty()) return ByteString.copyFromUtf8(from.required("content").text());
-    String name = variable.get().text();
-    return ByteString.copyFromUtf8(
-        variables
-            .valueInFile(name, variable.get().location())
-            .orElseThrow(() -> variable.get().invalid("the variable " + name + " is not set")));
+    ConfigValue file = from.find("file").orElse(null);
+    if (file != null)
+      return ByteString.copyFrom(stack.fileSystem().readContent(file.text(), file.location()));
+    ConfigValue variable = from.find("environment").orElse(null);
+    if (variable == null) return ByteString.copyFromUtf8(from.required("content").text());
+    Optional<String> value = stack.variables().valueInFile(variable.text(), variable.location());
+    if (value.isEmpty()) throw variable.invalid("the variable " + variable.text() + " is not set");
+    return ByteString.copyFromUtf8(value.get());
   }
 }

@@ -30,7 +30,7 @@ final class ServiceReader {
 
   private final String stack;
   private final KeyValueReader pairs;
-  private final NetworkAttachmentReader networks;
+  private final NetworkReader networks;
   private final MountReader mounts;
   private final List<SecretAndConfigReader> fileReaders;
   private final ContainerSettingsReader containers;
@@ -38,15 +38,14 @@ final class ServiceReader {
 
   ServiceReader(
       MergedStack stack,
-      NetworkAttachmentReader networks,
+      NetworkReader networks,
       List<SecretAndConfigReader> fileReaders,
       RelativeBinds relativeBinds,
       ExpansionLimit sizeLimit) {
     this.stack = stack.name();
     this.pairs = new KeyValueReader(new EnvFileLoader(stack.fileSystem(), stack.variables()));
     this.networks = networks;
-    this.mounts =
-        new MountReader(new TopLevelVolumes(stack), stack.fileSystem(), relativeBinds, sizeLimit);
+    this.mounts = new MountReader(stack, relativeBinds, sizeLimit);
     this.fileReaders = fileReaders;
     this.containers = new ContainerSettingsReader(stack.fileSystem());
     this.sizeLimit = sizeLimit;
@@ -67,14 +66,14 @@ final class ServiceReader {
     mounts.read(service, spec.getTemplateBuilder());
     Map<String, FileMount> byTarget = new LinkedHashMap<>();
     fileReaders.forEach(kind -> kind.mount(service, byTarget));
+    TaskTemplate.Builder task = spec.getTemplateBuilder();
     Stream.concat(
-            spec.getTemplate().getMountsList().stream().map(Mount::getTarget),
-            spec.getTemplate().getFilesList().stream().map(FileMount::getTarget))
+            task.getMountsList().stream().map(Mount::getTarget),
+            task.getFilesList().stream().map(FileMount::getTarget))
         .filter(byTarget::containsKey)
         .forEach(
-            target ->
-                service.error(target + " is the target of a mount and of a secret or config"));
-    spec.getTemplateBuilder().addAllFiles(byTarget.values());
+            path -> service.error(path + " is the target of a mount and of a secret or config"));
+    task.addAllFiles(byTarget.values());
     return spec;
   }
 
@@ -127,7 +126,7 @@ final class ServiceReader {
   }
 
   private Arguments arguments(ConfigValue line) {
-    List<String> words = line.isText() ? ShellWordSplitter.split(line) : line.texts();
+    List<String> words = ShellWordSplitter.split(line);
     sizeLimit.spend(line.location(), (long) WORD_OVERHEAD * words.size());
     return Arguments.newBuilder().addAllValues(words).build();
   }
@@ -139,7 +138,7 @@ final class ServiceReader {
     check.read("timeout", length -> health.setTimeout(length.duration()));
     check.read("start_period", length -> health.setStartPeriod(length.duration()));
     check.read("start_interval", length -> health.setStartInterval(length.duration()));
-    check.read("retries", retries -> health.setRetries(retries.nonNegativeInt(Integer.MAX_VALUE)));
+    check.read("retries", retries -> health.setRetries(retries.count()));
     check.read(
         "disable",
         disable -> {

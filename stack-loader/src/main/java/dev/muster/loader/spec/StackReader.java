@@ -11,7 +11,6 @@ import dev.muster.rules.InputLimits;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /**
  * Converts a merged stack into the spec to deploy: its services, and the networks, secrets and
@@ -28,15 +27,11 @@ public final class StackReader {
         new ExpansionLimit(
             InputLimits.FILE_BYTES,
             "the stack is larger than " + (InputLimits.FILE_BYTES >> 20) + " MiB once expanded");
-    var networks = new NetworkAttachmentReader(new TopLevelNetworks(stack.name(), root));
+    var networks = new NetworkReader(stack.name(), root);
     List<SecretAndConfigReader> fileReaders =
-        Stream.of(FileKind.FILE_KIND_SECRET, FileKind.FILE_KIND_CONFIG)
-            .map(
-                kind ->
-                    new SecretAndConfigReader(
-                        kind, stack.fileSystem(), stack.variables(), sizeLimit))
-            .toList();
-    fileReaders.forEach(kind -> kind.declare(stack.name(), root));
+        List.of(
+            new SecretAndConfigReader(FileKind.FILE_KIND_SECRET, stack, sizeLimit),
+            new SecretAndConfigReader(FileKind.FILE_KIND_CONFIG, stack, sizeLimit));
     var relativeBinds = new RelativeBinds(stack.name(), stack.fileSystem(), sizeLimit);
     var reader = new ServiceReader(stack, networks, fileReaders, relativeBinds, sizeLimit);
     Map<String, ServiceSpec.Builder> enabled = new LinkedHashMap<>();

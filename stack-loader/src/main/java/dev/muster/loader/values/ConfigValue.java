@@ -8,8 +8,8 @@ import com.google.common.primitives.Longs;
 import dev.muster.loader.diagnostics.Diagnostics;
 import dev.muster.loader.diagnostics.InvalidInputException;
 import dev.muster.loader.diagnostics.SourceLocation;
-import dev.muster.loader.schema.KeyDefinition;
-import dev.muster.loader.schema.LongSyntax;
+import dev.muster.loader.schema.ComposeSchema;
+import dev.muster.loader.schema.MergeRule;
 import dev.muster.loader.schema.OverrideMerger;
 import dev.muster.loader.yaml.PlainScalarParser;
 import dev.muster.loader.yaml.YamlValue;
@@ -26,8 +26,8 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /**
- * A YAML value with its key path, and typed accessors. An accessor throws {@link
- * InvalidInputException} for an invalid value. The nearest enclosing {@link #read}, {@link
+ * A position in the YAML tree: a value with its key path, and typed accessors. An accessor throws
+ * {@link InvalidInputException} for an invalid value. The nearest enclosing {@link #read}, {@link
  * #forEachItem} or {@link #forEachField} records the error, and reading continues.
  */
 public record ConfigValue(String path, YamlValue value, Diagnostics diagnostics) {
@@ -73,6 +73,16 @@ public record ConfigValue(String path, YamlValue value, Diagnostics diagnostics)
         .filter(found -> !found.isNull());
   }
 
+  /** Like {@link #find}, for a key of the long syntax: a value in the short syntax has none. */
+  public Optional<ConfigValue> option(String key) {
+    return isMapping() ? find(key) : Optional.empty();
+  }
+
+  /** The long syntax's main key, or this value itself if it is in the short syntax. */
+  public ConfigValue selfOr(String key) {
+    return isMapping() ? required(key) : this;
+  }
+
   /**
    * Like {@link #read}, but skips an empty string, as an unset variable gives, so that the default
    * applies.
@@ -93,6 +103,16 @@ public record ConfigValue(String path, YamlValue value, Diagnostics diagnostics)
     find(key).ifPresent(found -> found.attempt(reader));
   }
 
+  /** Reads each item of the list under this key, if there is one. */
+  public void readItems(String key, Consumer<ConfigValue> reader) {
+    read(key, list -> list.forEachItem(reader));
+  }
+
+  /** Reads each field of the mapping under this key, if there is one. */
+  public void readFields(String key, BiConsumer<String, ConfigValue> reader) {
+    read(key, mapping -> mapping.forEachField(reader));
+  }
+
   public void forEachField(BiConsumer<String, ConfigValue> reader) {
     fields().forEach((key, found) -> child(key, found).attempt(field -> reader.accept(key, field)));
   }
@@ -105,19 +125,27 @@ public record ConfigValue(String path, YamlValue value, Diagnostics diagnostics)
     }
   }
 
-  /** Returns this value normalized to its long syntax. See {@link LongSyntax}. */
-  public ConfigValue normalized(KeyDefinition.MergeRule mergeRule) {
-    YamlValue normalizedValue = LongSyntax.normalize(value, mergeRule);
-    if (mergeRule != KeyDefinition.MergeRule.LIST
-        && normalizedValue instanceof YamlValue.Sequence list) {
+  /** This value as a list, where a single item may stand for a list of one. */
+  public ConfigValue asList() {
+    return normalized(MergeRule.LIST);
+  }
+
+  /** This value as a mapping, where a list of NAME=value may stand for one. */
+  public ConfigValue asPairs() {
+    return normalized(MergeRule.PAIRS);
+  }
+
+  /** Returns this value in the one shape that the rule gives it. */
+  public ConfigValue normalized(MergeRule rule) {
+    YamlValue normal = rule.normalize(value);
+    if (rule != MergeRule.LIST && normal instanceof YamlValue.Sequence list) {
       for (YamlValue item : list.items()) {
         if (item instanceof YamlValue.Mapping) {
-          throw new ConfigValue(path, item, diagnostics)
-              .invalid("an item must be text; quote it if it holds ': '");
+          throw with(item).invalid("an item must be text; quote it if it holds ': '");
         }
       }
     }
-    return new ConfigValue(path, normalizedValue, diagnostics);
+    return with(normal);
   }
 
   /** Resolves !reset and !override, for a value that is read before the files are merged. */
@@ -126,7 +154,7 @@ public record ConfigValue(String path, YamlValue value, Diagnostics diagnostics)
         value instanceof YamlValue.Reset
             ? new YamlValue.Null(location())
             : OverrideMerger.resolveTags(value);
-    return new ConfigValue(path, plain, diagnostics);
+    return with(plain);
   }
 
   public Map<String, YamlValue> fields() {
@@ -137,18 +165,16 @@ public record ConfigValue(String path, YamlValue value, Diagnostics diagnostics)
 
   public String text() {
     if (!(value instanceof YamlValue.Scalar scalar)) throw invalid("expected a single value");
-    if (scalar.text().length() > MAX_TEXT_LENGTH) {
+    String text = scalar.text();
+    if (text.length() > MAX_TEXT_LENGTH) {
       throw invalid("a value may have at most " + MAX_TEXT_LENGTH + " characters");
     }
     // YAML escapes can produce both. A process cannot be given a NUL, and protobuf cannot encode a
     // lone surrogate.
-    if (scalar
-        .text()
-        .codePoints()
-        .anyMatch(c -> c == 0 || Character.getType(c) == Character.SURROGATE)) {
+    if (text.codePoints().anyMatch(c -> c == 0 || Character.getType(c) == Character.SURROGATE)) {
       throw invalid("a value cannot hold a NUL character or half of a surrogate pair");
     }
-    return scalar.text();
+    return text;
   }
 
   public List<String> texts() {
@@ -176,7 +202,11 @@ public record ConfigValue(String path, YamlValue value, Diagnostics diagnostics)
     throw invalid("'" + text() + "' is neither true nor false");
   }
 
-  public int nonNegativeInt(int max) {
+  public int count() {
+    return count(Integer.MAX_VALUE);
+  }
+
+  public int count(int max) {
     String written = text();
     Integer number = Ints.tryParse(PlainScalarParser.canonicalText((YamlValue.Scalar) value));
     if (number != null && number >= 0 && number <= max) return number;
@@ -220,7 +250,7 @@ public record ConfigValue(String path, YamlValue value, Diagnostics diagnostics)
       return QuantityParser.mode(text())
           .orElseThrow(() -> invalid("'" + text() + "' is not a mode such as 0440"));
     }
-    int bits = nonNegativeInt(07777);
+    int bits = count(07777);
     warn("read as a decimal number, as in Compose; begin an octal one with 0");
     return bits;
   }
@@ -255,8 +285,13 @@ public record ConfigValue(String path, YamlValue value, Diagnostics diagnostics)
         "'" + word + "' is not one of " + String.join(", ", new TreeSet<>(choices.keySet())));
   }
 
-  public ConfigValue child(String key, YamlValue found) {
-    return new ConfigValue(path.isEmpty() ? key : path + "." + key, found, diagnostics);
+  /** Another value at the same key path. */
+  public ConfigValue with(YamlValue other) {
+    return new ConfigValue(path, other, diagnostics);
+  }
+
+  private ConfigValue child(String key, YamlValue found) {
+    return new ConfigValue(ComposeSchema.join(path, key), found, diagnostics);
   }
 
   private void attempt(Consumer<ConfigValue> reader) {

@@ -24,8 +24,9 @@ public final class ShellWordSplitter {
     this.line = value.text();
   }
 
-  public static List<String> split(ConfigValue value) {
-    return new ShellWordSplitter(value).split();
+  /** A command that is written as a list is already split. */
+  public static List<String> split(ConfigValue command) {
+    return command.isText() ? new ShellWordSplitter(command).split() : command.texts();
   }
 
   private List<String> split() {

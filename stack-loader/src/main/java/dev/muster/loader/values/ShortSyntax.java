@@ -4,7 +4,7 @@ import com.google.common.base.Splitter;
 import dev.muster.api.v1.Device;
 import dev.muster.api.v1.ExtraHost;
 import dev.muster.loader.diagnostics.ExpansionLimit;
-import dev.muster.loader.schema.KeyDefinition;
+import dev.muster.loader.schema.MergeRule;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -32,7 +32,7 @@ public final class ShortSyntax {
     List<ExtraHost> hosts = new ArrayList<>();
     var hostLimit =
         new ExpansionLimit(MAX_HOSTS, "a service may have at most " + MAX_HOSTS + " extra hosts");
-    all.normalized(KeyDefinition.MergeRule.HOSTS)
+    all.normalized(MergeRule.HOSTS)
         .forEachItem(
             item -> {
               String[] parts = item.text().split(item.text().contains("=") ? "=" : ":", 2);

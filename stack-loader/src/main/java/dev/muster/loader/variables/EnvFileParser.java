@@ -1,6 +1,5 @@
 package dev.muster.loader.variables;
 
-import dev.muster.loader.diagnostics.Diagnostics;
 import dev.muster.loader.diagnostics.InvalidInputException;
 import dev.muster.loader.diagnostics.SourceLocation;
 import dev.muster.loader.source.SourceFile;
@@ -44,23 +43,17 @@ public final class EnvFileParser {
    * @return the locations of the quoted values
    */
   public static List<SourceLocation> read(
-      SourceFile source,
-      Map<String, String> values,
-      VariableInterpolator interpolator,
-      Diagnostics diagnostics) {
+      SourceFile source, Map<String, String> values, VariableInterpolator interpolator) {
     var file = new EnvFileParser(source, values, interpolator);
     for (; file.position < file.text.length(); file.position = file.endOfLine() + 1, file.line++) {
-      diagnostics.attempt(file::readStatement);
+      interpolator.diagnostics().attempt(file::readStatement);
     }
     return file.quotedLocations;
   }
 
   /** Takes everything after each "=" literally, as "docker run --env-file" does. */
   public static void readRaw(
-      SourceFile source,
-      Map<String, String> values,
-      VariableInterpolator interpolator,
-      Diagnostics diagnostics) {
+      SourceFile source, Map<String, String> values, VariableInterpolator interpolator) {
     List<String> lines = source.text().lines().map(String::stripLeading).toList();
     for (int i = 0; i < lines.size(); i++) {
       if (BLANK_OR_COMMENT.matcher(lines.get(i)).matches()) continue;
@@ -68,7 +61,7 @@ public final class EnvFileParser {
       String[] parts = lines.get(i).split("=", 2);
       String name = parts[0];
       if (name.isEmpty() || name.chars().anyMatch(Character::isWhitespace)) {
-        diagnostics.error(location, "expected NAME=value");
+        interpolator.diagnostics().error(location, "expected NAME=value");
       } else if (parts.length == 2) {
         values.put(name, parts[1]);
       } else {

@@ -62,6 +62,10 @@ public final class VariableInterpolator {
         name -> lookUp(name).orElseGet(() -> more.get(name)), diagnostics, expansionLimit, byFile);
   }
 
+  Diagnostics diagnostics() {
+    return diagnostics;
+  }
+
   public VariableInterpolator withoutVariables() {
     return new VariableInterpolator(name -> null, diagnostics, expansionLimit, byFile);
   }

@@ -59,27 +59,19 @@ public final class YamlReader {
     // Each syntax fix means parsing the file again, so the total text parsed is limited.
     for (long read = 0; ; read += source.text().length()) {
       try {
-        return parse(fixed, diagnostics);
+        return new YamlReader(fixed, diagnostics).documents();
       } catch (MarkedYamlEngineException e) {
         Optional<SourceFile> next =
             read < InputLimits.FILE_BYTES ? YamlSyntaxFixer.fix(fixed, e) : Optional.empty();
         fixed = next.orElseThrow(() -> syntaxError(source, e));
+      } catch (ReaderException e) {
+        throw new InvalidInputException(
+            source.locationOf(source.text().indexOf(e.getCodePoint())),
+            "YAML does not allow the character U+%04X".formatted(e.getCodePoint()));
+      } catch (YamlEngineException | IllegalArgumentException e) {
+        // The library reports an out-of-range escape or tag without a position.
+        throw new InvalidInputException(source.locationOf(0), "not valid YAML: " + e.getMessage());
       }
-    }
-  }
-
-  private static List<YamlValue> parse(SourceFile source, Diagnostics diagnostics) {
-    try {
-      return new YamlReader(source, diagnostics).documents();
-    } catch (MarkedYamlEngineException e) {
-      throw e;
-    } catch (ReaderException e) {
-      throw new InvalidInputException(
-          source.locationOf(source.text().indexOf(e.getCodePoint())),
-          "YAML does not allow the character U+%04X".formatted(e.getCodePoint()));
-    } catch (YamlEngineException | IllegalArgumentException e) {
-      // The library reports an out-of-range escape or tag without a position.
-      throw new InvalidInputException(source.locationOf(0), "not valid YAML: " + e.getMessage());
     }
   }
 

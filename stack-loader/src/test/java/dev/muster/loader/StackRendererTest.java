@@ -15,7 +15,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class RenderTest {
+class StackRendererTest {
   private static final Path SAMPLES = Path.of("src/test/resources/compose").toAbsolutePath();
 
   /** Each expected.json is what docker-compose printed, with ROOT for the path of the samples. */

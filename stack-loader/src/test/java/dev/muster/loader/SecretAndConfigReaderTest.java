@@ -15,7 +15,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class FilesTest {
+class SecretAndConfigReaderTest {
   private static final String USES = InlineStacks.web("secrets: [key]");
 
   @Test

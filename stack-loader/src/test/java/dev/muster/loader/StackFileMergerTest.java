@@ -11,7 +11,7 @@ import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class AssemblyTest {
+class StackFileMergerTest {
   @TempDir Path folder;
 
   @Test

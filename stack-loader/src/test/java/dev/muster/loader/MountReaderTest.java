@@ -17,7 +17,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class MountsTest {
+class MountReaderTest {
   private static final String DECLARED = "volumes: {data: , kept: {external: true}}";
 
   @ParameterizedTest

@@ -21,7 +21,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class SourcesTest {
+class SourceFileTest {
   private static final String STACK = web("command:", "- |", "  žluť", "  日本 😀");
 
   @TempDir Path folder;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.Test;
 
-class DependenciesTest {
+class DependencyReaderTest {
   @Test
   void aCycleIsRefusedWithItsLines() {
     String yaml =
