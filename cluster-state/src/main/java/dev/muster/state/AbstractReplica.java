@@ -79,9 +79,10 @@ abstract class AbstractReplica implements StateReplica {
     return indexWaiters.computeIfAbsent(index, unused -> Promise.promise()).future();
   }
 
-  private static String describe(Key key) {
+  private static CommitConflictException conflict(Key key) {
     FieldDescriptor kind = Entry.getDescriptor().findFieldByNumber(key.getKind());
-    return (kind == null ? "record" : kind.getName()) + " " + key.getName();
+    String noun = kind == null ? "record" : kind.getName();
+    return new CommitConflictException(noun + " " + key.getName() + " has changed");
   }
 
   private final class Watcher {
@@ -129,20 +130,13 @@ abstract class AbstractReplica implements StateReplica {
       if (result.future().isComplete()) return;
       attempts++;
       Future.fromCompletionStage(committer.send(batch), context)
-          .onSuccess(this::onOutcome)
+          .onSuccess(outcome -> awaitIndex(outcome.getIndex()).onSuccess(shown -> finish(outcome)))
           .onFailure(this::onSendFailure);
     }
 
-    private void onOutcome(BatchOutcome outcome) {
-      awaitIndex(outcome.getIndex())
-          .onSuccess(
-              reached -> {
-                if (outcome.hasConflict())
-                  result.tryFail(
-                      new CommitConflictException(
-                          describe(outcome.getConflict()) + " has changed"));
-                else result.tryComplete(outcome.getIndex());
-              });
+    private void finish(BatchOutcome outcome) {
+      if (outcome.hasConflict()) result.tryFail(conflict(outcome.getConflict()));
+      else result.tryComplete(outcome.getIndex());
     }
 
     private void onSendFailure(Throwable failure) {
@@ -155,11 +149,9 @@ abstract class AbstractReplica implements StateReplica {
     }
 
     private void timeOut() {
-      result.tryFail(
-          new CommitOutcomeUnknownException(
-              "the ledger did not confirm the change within "
-                  + ProtoTimes.describe(timeouts.commit()),
-              lastFailure));
+      String message =
+          "the ledger did not confirm the change within " + ProtoTimes.describe(timeouts.commit());
+      result.tryFail(new CommitOutcomeUnknownException(message, lastFailure));
     }
   }
 }

@@ -22,11 +22,6 @@ import org.slf4j.LoggerFactory;
  * nothing. Heartbeats go through Hazelcast, and the ledger is written only when the holder changes.
  */
 final class ControllerLease {
-  enum Status {
-    OUT_OF_TOUCH,
-    STANDING_BY,
-    ACTING
-  }
 
   private static final Logger LOG = LoggerFactory.getLogger(ControllerLease.class);
 
@@ -61,11 +56,14 @@ final class ControllerLease {
     this.onAcquired = onAcquired;
   }
 
-  /** Safe to call from any thread. */
-  Status status() {
-    if (System.nanoTime() - lastHeartbeatNanos > timeouts.heartbeatExpiry().toNanos())
-      return Status.OUT_OF_TOUCH;
-    return epoch == 0 ? Status.STANDING_BY : Status.ACTING;
+  /** Whether heartbeats reach Hazelcast. Safe to call from any thread. */
+  boolean isConnected() {
+    return System.nanoTime() - lastHeartbeatNanos <= timeouts.heartbeatExpiry().toNanos();
+  }
+
+  /** Whether this controller believes that it holds the lease. Safe to call from any thread. */
+  boolean isActive() {
+    return isConnected() && epoch != 0;
   }
 
   boolean isHeld() {
@@ -78,7 +76,7 @@ final class ControllerLease {
   }
 
   /**
-   * Stops acting until the lease is acquired again. The new epoch fences off any commit still in
+   * Stops acting until the lease is acquired again. The new epoch invalidates any commit still in
    * flight, and a view that shows the new epoch also shows every commit that was applied.
    */
   void stepDown() {
@@ -97,17 +95,15 @@ final class ControllerLease {
         .andThen(done -> heartbeatInFlight = false)
         .onSuccess(done -> lastHeartbeatNanos = System.nanoTime())
         .onSuccess(done -> tryAcquire())
-        .onFailure(failure -> LOG.debug("The {} could not give a sign of life", role, failure));
+        .onFailure(failure -> LOG.debug("The {} could not send a heartbeat", role, failure));
   }
 
   /** Gives up the lease at shutdown, so that a standby can take over at once. */
   Future<Void> release() {
     released = true;
     stepDown();
-    return onContext(
-            presence
-                .withdraw(holderId)
-                .orTimeout(timeouts.leaseRelease().toMillis(), TimeUnit.MILLISECONDS))
+    long millis = timeouts.leaseRelease().toMillis();
+    return onContext(presence.withdraw(holderId).orTimeout(millis, TimeUnit.MILLISECONDS))
         .otherwiseEmpty();
   }
 
@@ -116,8 +112,7 @@ final class ControllerLease {
     acquiring = true;
     long seenVersion = replica.view().version(key);
     isVacant()
-        .compose(
-            isVacant -> isVacant && !released ? acquire(seenVersion) : Future.succeededFuture())
+        .compose(vacant -> vacant && !released ? acquire(seenVersion) : Future.succeededFuture())
         .andThen(done -> acquiring = false)
         .onFailure(failure -> LOG.debug("The {} did not get the lease", role, failure));
   }

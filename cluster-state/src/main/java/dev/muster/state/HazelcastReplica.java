@@ -58,9 +58,8 @@ final class HazelcastReplica extends AbstractReplica implements CacheReader.Sink
   public void applyDelta(CopyDelta delta) throws InterruptedException {
     change(
         view -> {
-          delta
-              .getChangesList()
-              .forEach(change -> view.apply(change.getIndex(), change.getWritesList()));
+          for (var change : delta.getChangesList())
+            view.apply(change.getIndex(), change.getWritesList());
           // Records are published before reports, so watchers can tell which changes are only
           // reports.
           if (delta.getChangesCount() > 0 && delta.getTasksCount() + delta.getNodesCount() > 0)

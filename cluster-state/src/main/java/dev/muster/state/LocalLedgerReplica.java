@@ -173,15 +173,12 @@ final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica,
   private void catchUp() {
     notifyScheduled = false;
     long before = view().index();
-    LedgerSubscription.Update progress = subscription.take();
-    progress
-        .allRecords()
-        .ifPresent(
-            records -> {
-              view().reset(progress.index(), records);
-              records.forEach(stored -> applyDeferredReport(stored.key()));
-            });
-    for (LedgerChange change : progress.changes()) {
+    LedgerSubscription.Update update = subscription.take();
+    if (update.allRecords().isPresent()) {
+      view().reset(update.index(), update.allRecords().get());
+      update.allRecords().get().forEach(stored -> applyDeferredReport(stored.key()));
+    }
+    for (LedgerChange change : update.changes()) {
       view().apply(change.getIndex(), change.getWritesList());
       change.getWritesList().forEach(write -> applyDeferredReport(write.getKey()));
     }

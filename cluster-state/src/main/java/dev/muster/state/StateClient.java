@@ -2,7 +2,6 @@ package dev.muster.state;
 
 import dev.muster.state.hazelcast.ControllerPresence;
 import dev.muster.state.hazelcast.HazelcastClientConnection;
-import dev.muster.state.hazelcast.LoopbackAddresses;
 import dev.muster.state.hazelcast.LoopbackFirewall;
 import dev.muster.state.hazelcast.TlsTunnel;
 import dev.muster.state.ledger.LedgerClient;
@@ -14,6 +13,7 @@ import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import java.io.IOException;
 import java.security.cert.CertificateException;
+import java.util.concurrent.Callable;
 import java.util.concurrent.Executors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -64,16 +64,10 @@ public final class StateClient implements SharedState {
               "the cluster's state is open to managers only, and the certificate is "
                   + credentials));
     }
+    String cluster = credentials.identity().cluster();
     return vertx
-        .executeBlocking(
-            () -> LoopbackFirewall.install(new LoopbackAddresses(credentials.identity().cluster())),
-            false)
-        .compose(
-            firewall ->
-                connect(vertx, credentials, member, firewall)
-                    .onFailure(
-                        failure ->
-                            vertx.executeBlocking(Executors.callable(firewall::close), false)));
+        .executeBlocking(() -> LoopbackFirewall.install(cluster), false)
+        .compose(firewall -> connect(vertx, credentials, member, firewall));
   }
 
   private static Future<StateClient> connect(
@@ -81,18 +75,17 @@ public final class StateClient implements SharedState {
     return TlsTunnel.openClientEnd(vertx, credentials, member.host(), member.tunnelPort())
         .compose(
             tunnel -> {
+              Callable<StateClient> create =
+                  () -> new StateClient(vertx, credentials, member, tunnel, firewall);
               Promise<Void> reached = Promise.promise();
-              probeUntilReachable(
-                  vertx, tunnel, member.host() + ":" + member.tunnelPort(), true, reached);
+              String address = member.host() + ":" + member.tunnelPort();
+              probeUntilReachable(vertx, tunnel, address, true, reached);
               return reached
                   .future()
-                  .compose(
-                      up ->
-                          vertx.executeBlocking(
-                              () -> new StateClient(vertx, credentials, member, tunnel, firewall),
-                              false))
+                  .compose(up -> vertx.executeBlocking(create, false))
                   .onFailure(failure -> tunnel.close());
-            });
+            })
+        .onFailure(failure -> vertx.executeBlocking(Executors.callable(firewall::close), false));
   }
 
   @Override

@@ -2,17 +2,20 @@ package dev.muster.state;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.rules.HistogramBuckets;
 import dev.muster.state.hazelcast.CacheReader;
 import dev.muster.state.hazelcast.CacheWriter;
 import dev.muster.state.hazelcast.ControllerPresence;
 import dev.muster.state.hazelcast.HazelcastMemberSupervisor;
-import dev.muster.state.hazelcast.LoopbackAddresses;
 import dev.muster.state.hazelcast.LoopbackFirewall;
 import dev.muster.state.hazelcast.TlsTunnel;
 import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.state.ledger.LedgerServer;
 import dev.muster.trust.TlsCredentials;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -20,6 +23,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executors;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,7 +48,7 @@ public final class StateMember implements SharedState {
     this.vertx = vertx;
     host = listen.host();
     server = LedgerServer.start(folder, credentials, host, listen.ledgerPort());
-    firewall = LoopbackFirewall.install(new LoopbackAddresses(credentials.identity().cluster()));
+    firewall = LoopbackFirewall.install(credentials.identity().cluster());
     hazelcast =
         new HazelcastMemberSupervisor(
             vertx, credentials, server, server.ledger()::managers, TIMEOUTS.cachePoll());
@@ -70,14 +74,7 @@ public final class StateMember implements SharedState {
       MeterRegistry metrics) {
     return vertx
         .executeBlocking(() -> new StateMember(vertx, folder, credentials, listen), false)
-        .compose(
-            member ->
-                member
-                    .open(credentials, listen.tunnelPort(), metrics)
-                    .map(member)
-                    .recover(
-                        failure ->
-                            member.close().transform(closed -> Future.failedFuture(failure))));
+        .compose(member -> member.open(credentials, listen.tunnelPort(), metrics));
   }
 
   public LedgerMembership membership() {
@@ -115,26 +112,58 @@ public final class StateMember implements SharedState {
     readers.forEach(CacheReader::close);
     TlsTunnel tunnelServer = tunnel;
     Future<?> cacheClosed =
-        blocking(vertx, cacheWriter::close)
-            .eventually(() -> blocking(vertx, hazelcast::close))
+        blocking(cacheWriter::close)
+            .eventually(() -> blocking(hazelcast::close))
             .eventually(
                 () -> tunnelServer == null ? Future.succeededFuture() : tunnelServer.close())
-            .eventually(() -> blocking(vertx, firewall::close));
-    return Future.join(blocking(vertx, server::close), cacheClosed).mapEmpty();
+            .eventually(() -> blocking(firewall::close));
+    return Future.join(blocking(server::close), cacheClosed).mapEmpty();
   }
 
-  private Future<?> open(TlsCredentials credentials, int tunnelPort, MeterRegistry metrics) {
+  private Future<StateMember> open(
+      TlsCredentials credentials, int tunnelPort, MeterRegistry metrics) {
     return TlsTunnel.openServerEnd(vertx, credentials, host, tunnelPort, hazelcast::port)
         .compose(
             tunnelServer -> {
               tunnel = tunnelServer;
-              LedgerMetrics.register(metrics, server, cacheWriter);
+              registerMetrics(metrics);
               return Future.fromCompletionStage(hazelcast.start(), vertx.getOrCreateContext());
             })
-        .onSuccess(started -> cacheWriter.start());
+        .onSuccess(started -> cacheWriter.start())
+        .map(this)
+        .recover(failure -> close().transform(closed -> Future.failedFuture(failure)));
   }
 
-  private static Future<?> blocking(Vertx vertx, Runnable work) {
+  private Future<?> blocking(Runnable work) {
     return vertx.executeBlocking(Executors.callable(work), false);
+  }
+
+  private void registerMetrics(MeterRegistry metrics) {
+    gauge(metrics, "index", "The index of the ledger's last change", server.ledger()::index);
+    gauge(
+        metrics,
+        "leader",
+        "Whether this member leads the ledger",
+        () -> server.status().isLeader() ? 1 : 0);
+    gauge(
+        metrics,
+        "quorum",
+        "Whether this member is in touch with a leader that has a quorum",
+        () -> server.status().leaderless() ? 0 : 1);
+    gauge(metrics, "members", "The ledger's voting members", () -> server.voters().size());
+    Timer commits =
+        Timer.builder("muster.ledger.commit")
+            .description("From a batch's arrival until it is durable and applied")
+            .serviceLevelObjectives(HistogramBuckets.forQuickCalls())
+            .register(metrics);
+    server.timeCommits(commits::record);
+    FunctionCounter.builder("muster.hazelcast.builds", cacheWriter, CacheWriter::builds)
+        .description("Times that the copy in Hazelcast was built from the ledger")
+        .register(metrics);
+  }
+
+  private static void gauge(
+      MeterRegistry metrics, String name, String description, Supplier<Number> value) {
+    Gauge.builder("muster.ledger." + name, value).description(description).register(metrics);
   }
 }

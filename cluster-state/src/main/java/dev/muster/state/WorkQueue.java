@@ -114,13 +114,8 @@ final class WorkQueue<S> {
   }
 
   S take() {
-    S subject =
-        priorities.stream()
-            .filter(priority -> !priority.isEmpty())
-            .findFirst()
-            .orElseThrow()
-            .iterator()
-            .next();
+    Set<S> first = !urgent.isEmpty() ? urgent : !reported.isEmpty() ? reported : sweepPending;
+    S subject = first.iterator().next();
     priorities.forEach(priority -> priority.remove(subject));
     cancelTimer(subject);
     return subject;

@@ -60,7 +60,7 @@ public final class CacheReader implements AutoCloseable {
     this.sink = sink;
     worker =
         new PeriodicWorker(
-            "muster-copy-reader",
+            "muster-cache-reader",
             "reading the cluster's state from Hazelcast",
             pollPeriod,
             this::step);
@@ -128,13 +128,11 @@ public final class CacheReader implements AutoCloseable {
     }
     CopyPosition loaded = replay(maps, head, contents);
     if (contents.digest() != loaded.getDigest())
-      throw new IllegalStateException("the copy is incomplete");
+      throw new IllegalStateException("the cache is incomplete");
     if (loaded.getIndex() < position.getIndex()) {
       throw new IllegalStateException(
-          "the copy is at index "
-              + loaded.getIndex()
-              + ", and this process has seen "
-              + position.getIndex());
+          "the cache is at index %d, and this process has seen %d"
+              .formatted(loaded.getIndex(), position.getIndex()));
     }
     sink.loadSnapshot(loaded.getIndex(), contents);
     position = loaded;

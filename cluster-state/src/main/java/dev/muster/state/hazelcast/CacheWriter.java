@@ -15,7 +15,9 @@ import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
 import dev.muster.store.v1.Write;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -60,7 +62,7 @@ public final class CacheWriter implements AutoCloseable {
     this.feedRetention = feedRetention;
     worker =
         new PeriodicWorker(
-            "muster-copier", "copying the ledger to Hazelcast", pollPeriod, this::step);
+            "muster-cache-writer", "copying the ledger to Hazelcast", pollPeriod, this::step);
     subscription = ledger.subscribe(worker::wake);
   }
 
@@ -105,7 +107,7 @@ public final class CacheWriter implements AutoCloseable {
     written = null;
     HazelcastMaps maps = source.get();
     DeltaPublisher publisher = lastPublisher;
-    if (publisher == null || !publisher.maps().equals(maps)) {
+    if (publisher == null || !publisher.maps.equals(maps)) {
       publisher = new DeltaPublisher(maps, feedRetention);
       lastPublisher = publisher;
       last = null;
@@ -120,13 +122,13 @@ public final class CacheWriter implements AutoCloseable {
       // Take the reports first, so that the ledger changes taken below include their records.
       reports = takeReports();
     }
-    LedgerSubscription.Update progress = subscription.take();
-    progress.allRecords().ifPresent(this::resetRecords);
-    CopyDelta.Builder delta = applyChanges(progress.changes(), reports);
-    if (last == null || progress.allRecords().isPresent() || (pollDue && !isIntactAt(maps, last))) {
-      written = rebuild(publisher, progress.index());
+    LedgerSubscription.Update update = subscription.take();
+    update.allRecords().ifPresent(this::resetRecords);
+    CopyDelta.Builder delta = applyChanges(update.changes(), reports);
+    if (last == null || update.allRecords().isPresent() || (pollDue && !isIntactAt(maps, last))) {
+      written = rebuild(publisher, update.index());
     } else {
-      written = publish(publisher, last, progress.index(), delta);
+      written = publish(publisher, last, update.index(), delta);
     }
     itemsWritten = contents.items().size();
     publisher.trim();
@@ -182,13 +184,13 @@ public final class CacheWriter implements AutoCloseable {
             .setDigest(contents.digest())
             .build();
     publisher.append(delta.setPosition(next).build());
-    writeItems(publisher.maps(), contents.takeChanged());
-    publisher.maps().setHead(next);
+    writeItems(publisher.maps, contents.takeChanged());
+    publisher.maps.setHead(next);
     return next;
   }
 
   private CopyPosition rebuild(DeltaPublisher publisher, long index) {
-    HazelcastMaps maps = publisher.maps();
+    HazelcastMaps maps = publisher.maps;
     CopyPosition first =
         CopyPosition.newBuilder()
             .setBuild(UUID.randomUUID().toString())
@@ -230,5 +232,51 @@ public final class CacheWriter implements AutoCloseable {
             .filter(write -> RecordKind.isCached(write.getKey()))
             .toList();
     return change.toBuilder().clearWrites().addAllWrites(cached).build();
+  }
+
+  /**
+   * Appends deltas to the cache's feed, and deletes them once no reader that is loading can need
+   * them.
+   */
+  private static final class DeltaPublisher {
+    private static final long MAX_BYTES = 64 << 20;
+
+    private record RetainedDelta(long sequence, int bytes, long sinceNanos) {}
+
+    private final HazelcastMaps maps;
+    private final Duration retention;
+    private final Deque<RetainedDelta> retained = new ArrayDeque<>();
+    private long bytes;
+
+    DeltaPublisher(HazelcastMaps maps, Duration retention) {
+      this.maps = maps;
+      this.retention = retention;
+    }
+
+    void append(CopyDelta delta) {
+      long sequence = delta.getPosition().getSequence();
+      byte[] value = delta.toByteArray();
+      maps.feed().set(sequence, value);
+      retained.add(new RetainedDelta(sequence, value.length, System.nanoTime()));
+      bytes += value.length;
+    }
+
+    void trim() {
+      while (!retained.isEmpty() && (bytes > MAX_BYTES || expired(retained.getFirst()))) {
+        RetainedDelta oldest = retained.removeFirst();
+        bytes -= oldest.bytes();
+        maps.feed().delete(oldest.sequence());
+      }
+    }
+
+    void clear() {
+      maps.feed().clear();
+      retained.clear();
+      bytes = 0;
+    }
+
+    private boolean expired(RetainedDelta delta) {
+      return System.nanoTime() - delta.sinceNanos() > retention.toNanos();
+    }
   }
 }

@@ -1,10 +1,12 @@
 package dev.muster.state.hazelcast;
 
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import java.time.Duration;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -17,16 +19,13 @@ import java.util.function.Supplier;
  */
 public final class ControllerPresence implements AutoCloseable {
   private static final int QUEUE_SIZE = 64;
+  private static final ThreadFactory THREADS =
+      new ThreadFactoryBuilder().setNameFormat("muster-presence").setDaemon(true).build();
 
   private final Supplier<HazelcastMaps> source;
   private final ExecutorService executor =
       new ThreadPoolExecutor(
-          1,
-          1,
-          0,
-          TimeUnit.SECONDS,
-          new ArrayBlockingQueue<>(QUEUE_SIZE),
-          ControllerPresence::daemon);
+          1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(QUEUE_SIZE), THREADS);
 
   private final String node;
 
@@ -73,11 +72,5 @@ public final class ControllerPresence implements AutoCloseable {
     } catch (RejectedExecutionException e) {
       return CompletableFuture.failedFuture(e);
     }
-  }
-
-  private static Thread daemon(Runnable work) {
-    var thread = new Thread(work, "muster-presence");
-    thread.setDaemon(true);
-    return thread;
   }
 }

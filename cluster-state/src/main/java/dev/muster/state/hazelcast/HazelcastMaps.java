@@ -7,6 +7,7 @@ import com.hazelcast.core.Hazelcast;
 import com.hazelcast.core.HazelcastInstance;
 import com.hazelcast.map.IMap;
 import com.hazelcast.map.listener.EntryAddedListener;
+import dev.muster.state.hazelcast.HazelcastConfigFactory.TunnelAddressProvider;
 import dev.muster.store.v1.CopyPosition;
 import java.io.UncheckedIOException;
 import java.util.Optional;
@@ -32,13 +33,8 @@ public final class HazelcastMaps {
 
   /** The loopback port of the member in this process. */
   int memberPort() {
-    return ((TunnelAddressProvider)
-            hazelcast
-                .getConfig()
-                .getNetworkConfig()
-                .getMemberAddressProviderConfig()
-                .getImplementation())
-        .port();
+    var addresses = hazelcast.getConfig().getNetworkConfig().getMemberAddressProviderConfig();
+    return ((TunnelAddressProvider) addresses.getImplementation()).port();
   }
 
   /** Whether the given manager's member is the one that holds the data. */

@@ -7,6 +7,7 @@ import com.google.common.collect.Sets;
 import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.state.ledger.RaftMemberStatus;
 import dev.muster.state.work.PeriodicWorker;
+import dev.muster.state.work.PeriodicWorker.IdleException;
 import dev.muster.store.v1.ManagerRecord;
 import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Vertx;
@@ -61,7 +62,8 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
     this.managers = managers;
     addresses = new LoopbackAddresses(credentials.identity().cluster());
     worker =
-        new PeriodicWorker("muster-grid", "joining the leader's Hazelcast", period, due -> step());
+        new PeriodicWorker(
+            "muster-hazelcast", "joining the leader's Hazelcast", period, due -> step());
     membership.watch(worker::wake);
   }
 
@@ -77,18 +79,12 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
     return mapsIf(identity -> true);
   }
 
-  /**
-   * The local member's maps if it holds the data. Otherwise throws {@link
-   * PeriodicWorker.IdleException}.
-   */
+  /** The local member's maps if it holds the data. Otherwise throws {@link IdleException}. */
   public HazelcastMaps dataMember() {
     return mapsIf(HazelcastMemberIdentity::holdsData);
   }
 
-  /**
-   * The local member's maps if it is a lite member. Otherwise throws {@link
-   * PeriodicWorker.IdleException}.
-   */
+  /** The local member's maps if it is a lite member. Otherwise throws {@link IdleException}. */
   public HazelcastMaps liteMember() {
     return mapsIf(identity -> !identity.holdsData());
   }
@@ -109,7 +105,7 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
 
   private HazelcastMaps mapsIf(Predicate<HazelcastMemberIdentity> wanted) {
     RunningMember now = running;
-    if (now == null || !wanted.test(now.identity())) throw new PeriodicWorker.IdleException();
+    if (now == null || !wanted.test(now.identity())) throw new IdleException();
     return now.maps();
   }
 
@@ -140,13 +136,14 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
       return status.isLeader()
           ? Optional.of(HazelcastMemberIdentity.ofSoleManager(credentials.identity()))
           : Optional.empty();
+    ManagerRecord self = own.get();
     return find(all, status.leader())
         .map(
             leader ->
                 new HazelcastMemberIdentity(
                     addresses,
-                    own.get().getNodeId(),
-                    own.get().getSeat(),
+                    self.getNodeId(),
+                    self.getSeat(),
                     leader.getNodeId(),
                     leader.getSeat()));
   }

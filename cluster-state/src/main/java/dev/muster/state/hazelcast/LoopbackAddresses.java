@@ -7,7 +7,7 @@ import java.nio.charset.StandardCharsets;
  * The loopback addresses of one cluster's Hazelcast members. Each manager's address is the same on
  * every host, and on the other managers' hosts it leads into the TLS tunnel to that manager.
  */
-public record LoopbackAddresses(String cluster) {
+record LoopbackAddresses(String cluster) {
   /** The port of every member's public address, on which the tunnels listen locally. */
   static final int MEMBER_PORT = 7384;
 
@@ -17,7 +17,7 @@ public record LoopbackAddresses(String cluster) {
   private static final boolean HAS_LOOPBACK_RANGE = System.getProperty("os.name").equals("Linux");
 
   /** The address for this process's own listeners, whose ports the system chooses. */
-  public String local() {
+  String local() {
     return HAS_LOOPBACK_RANGE ? ofSeat(LOCAL_SEAT) : "127.0.0.1";
   }
 

@@ -36,12 +36,13 @@ public final class LoopbackFirewall implements AutoCloseable {
   }
 
   /** Blocks until the rule is installed. If it cannot be, logs why and carries on without it. */
-  public static LoopbackFirewall install(LoopbackAddresses addresses) {
+  public static LoopbackFirewall install(String cluster) {
+    String range = new LoopbackAddresses(cluster).range();
     String table = "mufence_" + ResourceNames.newId(new SecureRandom());
     String output;
     try {
       Process helper =
-          new ProcessBuilder("sh", "-c", HELPER_SCRIPT, "muster-fence", table, addresses.range())
+          new ProcessBuilder("sh", "-c", HELPER_SCRIPT, "muster-firewall", table, range)
               .redirectErrorStream(true)
               .start();
       output = helper.inputReader(StandardCharsets.UTF_8).readLine();
@@ -62,7 +63,7 @@ public final class LoopbackFirewall implements AutoCloseable {
       helper.getOutputStream().close();
       Uninterruptibles.getUninterruptibly(helper.onExit());
     } catch (IOException | ExecutionException e) {
-      LOG.debug("The fence's keeper did not end cleanly", e);
+      LOG.debug("The shell that removes the nftables rule did not end cleanly", e);
     }
   }
 }

@@ -67,12 +67,8 @@ public final class TlsTunnel {
   /** Opens the client end: a loopback port that forwards to another manager's server end. */
   public static Future<TlsTunnel> openClientEnd(
       Vertx vertx, TlsCredentials credentials, String host, int port) {
-    return openClientEnd(
-        vertx,
-        credentials,
-        SocketAddress.inetSocketAddress(0, localAddress(credentials)),
-        host,
-        port);
+    var local = SocketAddress.inetSocketAddress(0, localAddress(credentials));
+    return openClientEnd(vertx, credentials, local, host, port);
   }
 
   static Future<TlsTunnel> openClientEnd(
@@ -102,15 +98,10 @@ public final class TlsTunnel {
         .map(this)
         .recover(
             failure -> {
-              String message =
-                  "the state tunnel cannot listen on "
-                      + host
-                      + ":"
-                      + port
-                      + ": "
-                      + failure.getMessage();
-              return close()
-                  .transform(closed -> Future.failedFuture(new IOException(message, failure)));
+              String message = "the state tunnel cannot listen on %s:%d: %s";
+              var error =
+                  new IOException(message.formatted(host, port, failure.getMessage()), failure);
+              return close().transform(closed -> Future.failedFuture(error));
             });
   }
 

@@ -4,11 +4,14 @@ import dev.muster.api.v1.Event;
 import dev.muster.store.v1.ClusterRecord;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,5 +64,36 @@ final class EventRingBuffer {
 
   String lastDropped() {
     return lastDropped == null ? "" : lastDropped.text();
+  }
+
+  /**
+   * An event's id, which is also its position in the cluster's history.
+   *
+   * @param index the ledger index of the event's batch
+   * @param ordinal the event's position within that batch
+   */
+  record EventId(String cluster, long generation, long index, int ordinal) {
+    static final Comparator<EventId> OLDEST_FIRST =
+        Comparator.comparingLong(EventId::generation)
+            .thenComparingLong(EventId::index)
+            .thenComparingInt(EventId::ordinal);
+
+    private static final Pattern TEXT =
+        Pattern.compile("(.*)\\.(\\d{1,18})\\.(\\d{1,18})\\.(\\d{1,9})");
+
+    static EventId parse(String text) {
+      Matcher parts = TEXT.matcher(text);
+      if (!parts.matches())
+        throw new IllegalArgumentException("\"" + text + "\" is not an event's id");
+      return new EventId(
+          parts.group(1),
+          Long.parseLong(parts.group(2)),
+          Long.parseLong(parts.group(3)),
+          Integer.parseInt(parts.group(4)));
+    }
+
+    String text() {
+      return cluster + "." + generation + "." + index + "." + ordinal;
+    }
   }
 }

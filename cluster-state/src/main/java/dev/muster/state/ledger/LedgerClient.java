@@ -1,5 +1,6 @@
 package dev.muster.state.ledger;
 
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.BatchOutcome;
 import dev.muster.trust.TlsCredentials;
@@ -10,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.apache.ratis.client.RaftClient;
@@ -25,17 +27,19 @@ import org.slf4j.LoggerFactory;
 public final class LedgerClient implements BatchCommitter, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LedgerClient.class);
   private static final int QUEUE_SIZE = 1_024;
+  private static final ThreadFactory THREADS =
+      new ThreadFactoryBuilder().setNameFormat("muster-ledger-client").setDaemon(true).build();
 
   private final TlsCredentials credentials;
   private final RaftPeer member;
   private final Duration attemptTimeout;
   private final ExecutorService sender =
       new ThreadPoolExecutor(
-          1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(QUEUE_SIZE), LedgerClient::daemon) {
+          1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(QUEUE_SIZE), THREADS) {
         @Override
         protected void terminated() {
           // Closing a connection waits for the peer, and must not block the caller of close().
-          daemon(LedgerClient.this::disconnect).start();
+          THREADS.newThread(LedgerClient.this::disconnect).start();
         }
       };
   private volatile @Nullable RaftClient connection;
@@ -102,11 +106,5 @@ public final class LedgerClient implements BatchCommitter, AutoCloseable {
     } catch (IOException e) {
       LOG.debug("The connection to the ledger did not close cleanly", e);
     }
-  }
-
-  private static Thread daemon(Runnable work) {
-    var thread = new Thread(work, "muster-ledger-client");
-    thread.setDaemon(true);
-    return thread;
   }
 }

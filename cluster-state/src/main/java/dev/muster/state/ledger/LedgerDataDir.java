@@ -6,6 +6,7 @@ import static org.apache.ratis.server.storage.RaftStorageDirectory.STATE_MACHINE
 
 import dev.muster.rules.DurableFiles;
 import dev.muster.trust.CertificateIdentity;
+import java.io.File;
 import java.io.IOException;
 import java.io.StringReader;
 import java.nio.charset.StandardCharsets;
@@ -50,6 +51,8 @@ record LedgerDataDir(
   private static final String METADATA_FILE = "ledger.properties";
 
   private static final String PEER_KEY_PREFIX = "elder.";
+  // Ratis preallocates its log, and other programs use the disk too.
+  private static final long RESERVE_BYTES = 8 << 20;
 
   static LedgerDataDir open(Path path, CertificateIdentity manager) throws IOException {
     Files.createDirectories(path);
@@ -75,27 +78,22 @@ record LedgerDataDir(
 
   static LedgerDataDir read(Path path) throws IOException {
     Path file = path.resolve(METADATA_FILE);
-    var label = new Properties();
-    label.load(new StringReader(new String(Files.readAllBytes(file), StandardCharsets.UTF_8)));
-    String format = label.getProperty("format", "");
+    var metadata = new Properties();
+    metadata.load(new StringReader(new String(Files.readAllBytes(file), StandardCharsets.UTF_8)));
+    String format = metadata.getProperty("format", "");
     if (!format.matches("\\d{1,9}")) throw damaged(file, "it names no format");
     requireKnownFormat(file, Integer.parseInt(format));
-    String cluster = label.getProperty("cluster");
-    String member = label.getProperty("member");
+    String cluster = metadata.getProperty("cluster");
+    String member = metadata.getProperty("member");
     if (cluster == null || member == null) throw damaged(file, "it names no cluster or no member");
     try {
       return new LedgerDataDir(
           path,
           cluster,
-          Long.parseLong(label.getProperty("generation", "1")),
+          Long.parseLong(metadata.getProperty("generation", "1")),
           member,
-          Stage.valueOf(label.getProperty("stage", Stage.FOUNDED.name())),
-          label.stringPropertyNames().stream()
-              .filter(key -> key.startsWith(PEER_KEY_PREFIX))
-              .map(
-                  key ->
-                      RaftVoter.at(key.substring(PEER_KEY_PREFIX.length()), label.getProperty(key)))
-              .toList());
+          Stage.valueOf(metadata.getProperty("stage", Stage.FOUNDED.name())),
+          peers(metadata));
     } catch (IllegalArgumentException e) {
       throw damaged(file, "its generation, its stage or an address is unreadable");
     }
@@ -141,28 +139,25 @@ record LedgerDataDir(
   boolean wasSoleVoter() throws IOException {
     Path voters = log().resolve("raft-meta.conf");
     if (!Files.exists(voters)) return isFounding();
-    return LogEntryProto.parseFrom(Files.readAllBytes(voters))
-            .getConfigurationEntry()
-            .getPeersCount()
-        == 1;
+    LogEntryProto entry = LogEntryProto.parseFrom(Files.readAllBytes(voters));
+    return entry.getConfigurationEntry().getPeersCount() == 1;
   }
 
   LedgerDataDir markFounded() throws IOException {
-    var isFounded =
-        new LedgerDataDir(path, cluster, generation, member, Stage.FOUNDED, initialPeers);
-    isFounded.label();
+    var founded = new LedgerDataDir(path, cluster, generation, member, Stage.FOUNDED, initialPeers);
+    founded.writeMetadata();
     Files.deleteIfExists(seed());
-    return isFounded;
+    return founded;
   }
 
-  void label() throws IOException {
-    String label =
+  void writeMetadata() throws IOException {
+    String metadata =
         "format=%d\ncluster=%s\ngeneration=%d\nmember=%s\nstage=%s\n"
                 .formatted(FORMAT, cluster, generation, member, stage)
             + initialPeers.stream()
                 .map(peer -> PEER_KEY_PREFIX + peer.member() + "=" + peer.address() + "\n")
                 .collect(joining());
-    DurableFiles.write(path.resolve(METADATA_FILE), label.getBytes(StandardCharsets.UTF_8));
+    DurableFiles.write(path.resolve(METADATA_FILE), metadata.getBytes(StandardCharsets.UTF_8));
   }
 
   static void requireKnownFormat(Path file, int format) {
@@ -175,6 +170,14 @@ record LedgerDataDir(
 
   static LedgerException damaged(Path location, String reason) {
     return new LedgerException("the ledger is damaged at " + location + ": " + reason);
+  }
+
+  private static List<RaftVoter> peers(Properties metadata) {
+    return metadata.stringPropertyNames().stream()
+        .filter(key -> key.startsWith(PEER_KEY_PREFIX))
+        .map(
+            key -> RaftVoter.at(key.substring(PEER_KEY_PREFIX.length()), metadata.getProperty(key)))
+        .toList();
   }
 
   private Path groupFolder() {
@@ -196,5 +199,17 @@ record LedgerDataDir(
       if (other.isPresent())
         throw new LedgerException(other.get() + " holds the ledger of another cluster");
     }
+  }
+
+  /**
+   * Why this many more bytes may not be written, or the empty string if they may. Writes stop
+   * before the disk is full, when one could fail half-way.
+   */
+  String diskShortage(long bytes) {
+    File directory = path.toFile();
+    long free = directory.getUsableSpace();
+    if (free >= RESERVE_BYTES + bytes || !directory.exists()) return "";
+    return "the disk of %s is full: %d KiB are free, and the ledger needs %d. It carries on by itself once there is room"
+        .formatted(path, free >> 10, (RESERVE_BYTES + bytes) >> 10);
   }
 }

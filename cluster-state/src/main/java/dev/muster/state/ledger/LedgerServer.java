@@ -45,7 +45,7 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
   private final LedgerState ledger = new LedgerState();
   private final TlsCredentials credentials;
   private final CompactionPolicy compaction;
-  private final DiskSpaceGuard diskGuard;
+
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
   private final PeriodicWorker supervisor =
       new PeriodicWorker(
@@ -61,14 +61,13 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
   private LedgerServer(
       LedgerDataDir folder,
       TlsCredentials credentials,
-      String host,
-      int port,
+      RaftVoter self,
       CompactionPolicy compaction) {
     this.folder = folder;
     this.credentials = credentials;
     this.compaction = compaction;
-    diskGuard = new DiskSpaceGuard(folder.path());
-    self = new RaftVoter(folder.member(), host, port);
+
+    this.self = self;
   }
 
   /**
@@ -86,13 +85,9 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
     requireFreePort(host, port);
     LedgerServer member = null;
     try {
-      member =
-          new LedgerServer(
-              LedgerDataDir.open(path, credentials.identity()),
-              credentials,
-              host,
-              port,
-              compaction);
+      LedgerDataDir folder = LedgerDataDir.open(path, credentials.identity());
+      var self = new RaftVoter(folder.member(), host, port);
+      member = new LedgerServer(folder, credentials, self, compaction);
       member.initialize();
       return member;
     } catch (IOException
@@ -181,8 +176,8 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
     Optional<BatchOutcome> earlier = ledger.outcome(batch.getRequestId());
     if (earlier.isPresent()) return CompletableFuture.completedFuture(earlier.get());
     RaftMemberStatus now = status;
-    String shortageReason = diskGuard.shortageReason(batch.getSerializedSize());
-    if (!shortageReason.isEmpty()) return refuse(shortageReason);
+    String shortage = folder.diskShortage(batch.getSerializedSize());
+    if (!shortage.isEmpty()) return refuse(shortage);
     if (!now.isLeader())
       return refuse(now.error().isEmpty() ? "this manager does not lead" : now.error());
     return whileOpen(open -> open.write(batch));
@@ -208,13 +203,10 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
       if (ledger.cluster().getId().isEmpty()) {
         if (folder.isFounded())
           throw LedgerDataDir.damaged(folder.path(), "its log and snapshots are gone");
+        var cluster =
+            ClusterRecord.newBuilder().setId(folder.cluster()).setGeneration(generation());
         var founding = new Proposal(new ClusterView(), Instant.now());
-        founding.put(
-            RecordKind.CLUSTER,
-            ClusterRecord.newBuilder()
-                .setId(folder.cluster())
-                .setGeneration(folder.generation())
-                .build());
+        founding.put(RecordKind.CLUSTER, cluster.build());
         open.write(founding.toBatch()).get(timeoutSeconds, TimeUnit.SECONDS);
       }
       awaitLeadership(open);
@@ -255,7 +247,7 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
     }
     // On a full disk, an only member stays open to serve reads. Any other closes, so that the rest
     // of the group can carry on.
-    String error = voters.size() > 1 ? diskGuard.shortageReason(0) : "";
+    String error = voters.size() > 1 ? folder.diskShortage(0) : "";
     if (open.machine().halted().isDone())
       error = "cannot write the ledger in " + folder.path() + ": " + open.machine().halted().join();
     try {
@@ -269,14 +261,13 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
   }
 
   private void reopen() {
-    if (!diskGuard.shortageReason(0).isEmpty()) return;
+    if (!folder.diskShortage(0).isEmpty()) return;
     try {
       var unused = open();
       LOG.info("The ledger is open again");
     } catch (IOException | RuntimeException e) {
-      setStatus(
-          RaftMemberStatus.leaderless(
-              String.valueOf(toLedgerException(folder.path(), e).getMessage())));
+      String error = String.valueOf(toLedgerException(folder.path(), e).getMessage());
+      setStatus(RaftMemberStatus.leaderless(error));
     }
   }
 

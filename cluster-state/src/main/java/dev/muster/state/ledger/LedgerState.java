@@ -106,11 +106,8 @@ public final class LedgerState {
   synchronized void restore(LedgerSnapshot snapshot) {
     records.clear();
     managers.clear();
-    snapshot
-        .getRecordsList()
-        .forEach(
-            stored ->
-                put(new VersionedRecord(stored.getKey(), stored.getEntry(), stored.getVersion())));
+    for (StoredRecord stored : snapshot.getRecordsList())
+      put(new VersionedRecord(stored.getKey(), stored.getEntry(), stored.getVersion()));
     outcomes.clear();
     snapshot.getOutcomesList().forEach(this::remember);
     events = new EventRingBuffer(snapshot.getEventsList(), snapshot.getLastDroppedEvent());

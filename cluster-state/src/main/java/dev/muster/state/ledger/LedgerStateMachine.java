@@ -136,9 +136,8 @@ final class LedgerStateMachine extends BaseStateMachine {
     } catch (InvalidProtocolBufferException e) {
       transaction.setException(e);
     }
-    String shortageReason =
-        new DiskSpaceGuard(folder.path()).shortageReason(request.getMessage().size());
-    if (!shortageReason.isEmpty()) transaction.setException(new IOException(shortageReason));
+    String shortage = folder.diskShortage(request.getMessage().size());
+    if (!shortage.isEmpty()) transaction.setException(new IOException(shortage));
     return transaction;
   }
 

@@ -1,8 +1,10 @@
 package dev.muster.state.ledger;
 
 import static java.util.Comparator.comparing;
+import static org.apache.ratis.statemachine.impl.SimpleStateMachineStorage.SNAPSHOT_REGEX;
 
 import dev.muster.rules.ResourceNames;
+import dev.muster.state.ledger.LedgerDataDir.Stage;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.LedgerSnapshot;
 import dev.muster.trust.CertificateIdentity;
@@ -30,7 +32,7 @@ public final class OfflineLedger {
   public static void prepareJoin(
       Path folder, CertificateIdentity manager, long generation, List<RaftVoter> initialPeers)
       throws IOException {
-    newFolder(folder, manager, generation, LedgerDataDir.Stage.JOINING, initialPeers).label();
+    newFolder(folder, manager, generation, Stage.JOINING, initialPeers).writeMetadata();
   }
 
   /**
@@ -43,15 +45,10 @@ public final class OfflineLedger {
     var ledger = new LedgerState();
     ledger.restore(state);
     ledger.apply(state.getIndex() + 1, change);
-    LedgerDataDir dataDir =
-        newFolder(
-            folder,
-            manager,
-            ledger.cluster().getGeneration(),
-            LedgerDataDir.Stage.FOUNDING,
-            List.of());
+    long generation = ledger.cluster().getGeneration();
+    LedgerDataDir dataDir = newFolder(folder, manager, generation, Stage.FOUNDING, List.of());
     SnapshotFile.write(dataDir.seed(), ledger.snapshot());
-    dataDir.label();
+    dataDir.writeMetadata();
   }
 
   /**
@@ -68,10 +65,9 @@ public final class OfflineLedger {
     long from = latest.map(OfflineLedger::index).orElse(-1L);
     if (latest.isPresent()) ledger.restore(SnapshotFile.read(latest.get()));
     for (LogEntryProto entry : RaftLogRecovery.entries(folder, from)) {
-      if (entry.getIndex() > from && entry.hasStateMachineLogEntry())
-        ledger.apply(
-            entry.getIndex(),
-            LedgerStateMachine.parse(entry.getStateMachineLogEntry().getLogData()));
+      if (entry.getIndex() <= from || !entry.hasStateMachineLogEntry()) continue;
+      Batch batch = LedgerStateMachine.parse(entry.getStateMachineLogEntry().getLogData());
+      ledger.apply(entry.getIndex(), batch);
     }
     return ledger.snapshot();
   }
@@ -79,11 +75,7 @@ public final class OfflineLedger {
   private static Optional<Path> latestSnapshot(LedgerDataDir folder) throws IOException {
     try (Stream<Path> files = Files.list(folder.snapshots())) {
       return files
-          .filter(
-              file ->
-                  SimpleStateMachineStorage.SNAPSHOT_REGEX
-                      .matcher(file.getFileName().toString())
-                      .matches())
+          .filter(file -> SNAPSHOT_REGEX.matcher(file.getFileName().toString()).matches())
           .max(comparing(OfflineLedger::index));
     }
   }
@@ -97,17 +89,12 @@ public final class OfflineLedger {
       Path path,
       CertificateIdentity manager,
       long generation,
-      LedgerDataDir.Stage stage,
+      Stage stage,
       List<RaftVoter> initialPeers)
       throws IOException {
     Files.createDirectory(
         path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-    return new LedgerDataDir(
-        path,
-        manager.cluster(),
-        generation,
-        ResourceNames.newId(new SecureRandom()),
-        stage,
-        initialPeers);
+    String member = ResourceNames.newId(new SecureRandom());
+    return new LedgerDataDir(path, manager.cluster(), generation, member, stage, initialPeers);
   }
 }

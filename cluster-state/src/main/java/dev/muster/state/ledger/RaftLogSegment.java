@@ -78,10 +78,8 @@ final class RaftLogSegment {
     List<LogEntryProto> entries = new ArrayList<>();
     for (int position = HEADER_BYTES; position < end; ) {
       Frame frame = frameAt(position).orElseThrow();
-      entries.add(
-          LogEntryProto.parseFrom(
-              ByteBuffer.wrap(
-                  bytes, frame.entryStart(), (int) frame.entryEnd() - frame.entryStart())));
+      int length = (int) frame.entryEnd() - frame.entryStart();
+      entries.add(LogEntryProto.parseFrom(ByteBuffer.wrap(bytes, frame.entryStart(), length)));
       position = (int) frame.end();
     }
     return entries;

@@ -7,24 +7,13 @@ package dev.muster.state.ledger;
  * @param term the Raft term; zero while no leader is known
  * @param error the local error that keeps the member from working, or empty
  */
-public record RaftMemberStatus(Role role, String leader, long term, String error) {
-  /** The member's Raft role. */
-  public enum Role {
-    LEADING,
-    FOLLOWING,
-    /** The member knows of no leader that has a quorum. */
-    ADRIFT
-  }
-
+public record RaftMemberStatus(boolean isLeader, String leader, long term, String error) {
   static RaftMemberStatus leaderless(String error) {
-    return new RaftMemberStatus(Role.ADRIFT, "", 0, error);
+    return new RaftMemberStatus(false, "", 0, error);
   }
 
-  public boolean isLeader() {
-    return role == Role.LEADING;
-  }
-
+  /** Whether the member knows of no leader that has a quorum. */
   public boolean leaderless() {
-    return role == Role.ADRIFT;
+    return leader.isEmpty();
   }
 }

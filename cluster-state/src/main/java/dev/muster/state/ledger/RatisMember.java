@@ -87,9 +87,7 @@ final class RatisMember implements AutoCloseable {
     try {
       // Ratis keeps the first address that it sees for a member, and the log begins with the
       // founder's listen address from when it was alone. So register the right addresses first.
-      server
-          .getServerRpc()
-          .addRaftPeers(folder.initialPeers().stream().map(RaftVoter::peer).toList());
+      server.getServerRpc().addRaftPeers(peers(folder.initialPeers()));
       server.start();
       return new RatisMember(folder.group(), machine, server);
     } catch (IOException | RuntimeException e) {
@@ -110,13 +108,10 @@ final class RatisMember implements AutoCloseable {
     DivisionInfo info = division.getInfo();
     RaftPeerId leader = info.getLeaderId();
     if (leader == null || !info.isAlive()) return RaftMemberStatus.leaderless("");
-    if (info.isLeaderReady())
-      return new RaftMemberStatus(
-          RaftMemberStatus.Role.LEADING, leader.toString(), info.getCurrentTerm(), "");
-    return info.isFollower() && !leader.equals(server.getId())
-        ? new RaftMemberStatus(
-            RaftMemberStatus.Role.FOLLOWING, leader.toString(), info.getCurrentTerm(), "")
-        : RaftMemberStatus.leaderless("");
+    boolean leads = info.isLeaderReady();
+    boolean follows = info.isFollower() && !leader.equals(server.getId());
+    if (!leads && !follows) return RaftMemberStatus.leaderless("");
+    return new RaftMemberStatus(leads, leader.toString(), info.getCurrentTerm(), "");
   }
 
   List<RaftVoter> voters() {
@@ -153,7 +148,7 @@ final class RatisMember implements AutoCloseable {
   }
 
   CompletableFuture<?> reconfigure(List<RaftVoter> voters) {
-    List<RaftPeer> peers = voters.stream().map(RaftVoter::peer).toList();
+    List<RaftPeer> peers = peers(voters);
     return call(
         id ->
             server.setConfigurationAsync(
@@ -213,5 +208,9 @@ final class RatisMember implements AutoCloseable {
     var unused =
         CompletableFuture.completedFuture(request)
             .thenComposeAsync(server::snapshotManagementAsync);
+  }
+
+  private static List<RaftPeer> peers(List<RaftVoter> voters) {
+    return voters.stream().map(RaftVoter::peer).toList();
   }
 }

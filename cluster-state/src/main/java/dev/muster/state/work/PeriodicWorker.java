@@ -18,7 +18,7 @@ public final class PeriodicWorker {
     private static final long serialVersionUID = 1L;
 
     public IdleException() {
-      super("Hazelcast is not at hand", null, false, false);
+      super("there is nothing to work on for now", null, false, false);
     }
   }
 

@@ -6,6 +6,7 @@ import com.hazelcast.client.config.ClientConfig;
 import com.hazelcast.config.Config;
 import com.hazelcast.config.JoinConfig;
 import dev.muster.model.SampleRecords;
+import dev.muster.state.hazelcast.HazelcastConfigFactory.TunnelAddressProvider;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
 

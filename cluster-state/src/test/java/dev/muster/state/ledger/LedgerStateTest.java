@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.muster.api.v1.Event;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.VersionedRecord;
+import dev.muster.state.ledger.EventRingBuffer.EventId;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.BatchOutcome;
 import dev.muster.store.v1.ClusterRecord;

@@ -21,7 +21,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 /** A replica's commits, against a ledger that loses its answers. */
-class CommitTest {
+class HazelcastReplicaTest {
   private final Vertx vertx = Vertx.vertx();
   private final Context context = vertx.getOrCreateContext();
   private final List<String> requestIds = new CopyOnWriteArrayList<>();

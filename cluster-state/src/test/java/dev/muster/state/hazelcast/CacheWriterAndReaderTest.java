@@ -47,7 +47,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A real ledger, copied into a real Hazelcast member and read from there. */
-class CopyTest {
+class CacheWriterAndReaderTest {
   private static final Duration CHECK = Duration.ofMillis(20);
   private static final Duration LONG = Duration.ofHours(1);
 
