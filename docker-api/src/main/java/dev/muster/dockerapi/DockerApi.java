@@ -1,21 +1,25 @@
 package dev.muster.dockerapi;
 
+import dev.muster.dockerapi.DockerRouteTable.Route;
 import dev.muster.dockerapi.http.DockerApiVersion;
 import dev.muster.dockerapi.http.DockerRequest;
 import dev.muster.dockerapi.proxy.EngineProxy;
 import dev.muster.gateway.GatewayServices;
+import dev.muster.gateway.leader.LeaderRouter;
 import dev.muster.gateway.server.ApiMetrics;
 import dev.muster.gateway.server.ApiServer;
 import dev.muster.gateway.server.CallerAuthorizer;
+import dev.muster.gateway.server.RequestBodyReader;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.CertificateRole;
+import io.vertx.core.AsyncResult;
 import io.vertx.core.Future;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
+import java.security.cert.X509Certificate;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -35,6 +39,9 @@ public final class DockerApi implements ApiServer.ExtensionHandler {
   private static final Pattern INSPECT_PATHS =
       Pattern.compile("/(containers|images|plugins)/.+/json|/volumes/.+");
 
+  /** One of a manager's Unix sockets. Anyone who can connect to it acts as the given caller. */
+  record LocalSocket(X509Certificate caller, EngineProxy engine, LeaderRouter router) {}
+
   private final DockerRouteTable routes;
   private final ApiMetrics metrics;
 
@@ -51,91 +58,64 @@ public final class DockerApi implements ApiServer.ExtensionHandler {
   /** Handles a request on the TLS port, where callers have roles and cannot reach an engine. */
   @Override
   public void handle(HttpServerRequest request) {
-    serve(
-        request,
-        role -> CallerAuthorizer.authoriseHttp(request, role),
-        Optional.empty(),
-        LeaderForwarding.NONE);
+    handle(request, Optional.empty());
   }
 
-  /** Handles a request on a Unix socket, where anyone who can connect acts as the given caller. */
-  void handle(
-      HttpServerRequest request,
-      CertificateIdentity caller,
-      EngineProxy engine,
-      LeaderForwarding forwarding) {
-    serve(request, role -> caller, Optional.of(engine), forwarding);
-  }
-
-  private void serve(
-      HttpServerRequest request,
-      Function<CertificateRole, CertificateIdentity> authoriser,
-      Optional<EngineProxy> engine,
-      LeaderForwarding forwarding) {
+  void handle(HttpServerRequest request, Optional<LocalSocket> socket) {
     var call = new DockerRequest(request);
-    Optional<DockerRouteTable.Route> route = routes.find(call);
+    Optional<Route> route = routes.find(call);
     Future<Void> responded;
     try {
       // On the TLS port a request without a route always gets an error, which any user may read.
+      CertificateRole role = route.map(Route::role).orElse(CertificateRole.READ_ONLY);
       CertificateIdentity caller =
-          authoriser.apply(
-              route.map(DockerRouteTable.Route::role).orElse(CertificateRole.READ_ONLY));
+          socket.isPresent()
+              ? CertificateIdentity.of(socket.get().caller()).orElseThrow()
+              : CallerAuthorizer.authoriseHttp(request, role);
       responded =
           route.isPresent()
-              ? serveRoute(route.get(), call, caller, engine, forwarding)
-              : forwardToEngine(call, engine);
+              ? serve(route.get(), call, caller, socket)
+              : forwardToEngine(call, socket);
     } catch (RuntimeException refusal) {
       responded = Future.failedFuture(refusal);
     }
-    responded
-        .onFailure(call::fail)
-        .onComplete(
-            ended ->
-                metrics.recordCall(
-                    "Docker" + route.map(DockerRouteTable.Route::name).orElse("Engine"),
-                    ended.cause() instanceof ApiException refusal
-                        ? refusal.status().name()
-                        : ended.succeeded() ? "OK" : "UNKNOWN"));
+    String method = "Docker" + route.map(Route::name).orElse("Engine");
+    responded.onFailure(call::fail).onComplete(ended -> metrics.recordCall(method, code(ended)));
   }
 
-  private static Future<Void> serveRoute(
-      DockerRouteTable.Route route,
-      DockerRequest call,
-      CertificateIdentity caller,
-      Optional<EngineProxy> engine,
-      LeaderForwarding forwarding) {
-    call.request()
-        .response()
-        .putHeader(
-            "Api-Version",
-            engine.map(EngineProxy::advertisedVersion).orElse(DockerApiVersion.NEWEST).toString())
+  private static String code(AsyncResult<Void> ended) {
+    if (ended.succeeded()) return "OK";
+    return ended.cause() instanceof ApiException refusal ? refusal.status().name() : "UNKNOWN";
+  }
+
+  private static Future<Void> serve(
+      Route route, DockerRequest call, CertificateIdentity caller, Optional<LocalSocket> socket) {
+    HttpServerRequest http = call.http();
+    DockerApiVersion advertised =
+        socket.map(local -> local.engine().advertisedVersion()).orElse(DockerApiVersion.NEWEST);
+    http.response()
+        .putHeader("Api-Version", advertised.toString())
         .putHeader("Ostype", "linux")
         .putHeader("Docker-Experimental", "false");
     call.version().ifPresent(DockerApiVersion::requireSupported);
     Matcher path = route.path().matcher(call.path());
     String id =
         path.matches() && path.groupCount() > 0 ? DockerRequest.unescape(path.group(1)) : "";
-    Future<String> body = route.method().equals(HttpMethod.POST) ? call.body() : call.skipBody();
-    return body.compose(
-        text ->
-            forwarding.route(
-                call,
-                text,
-                route.leaderRequirement(),
-                () ->
-                    route
-                        .handler()
-                        .apply(new RoutedRequest(call, caller, id, text, engine, forwarding))));
+    boolean hasBody = route.method().equals(HttpMethod.POST);
+    return (hasBody ? RequestBodyReader.read(http) : Future.succeededFuture(""))
+        .compose(
+            body -> {
+              var request = new RoutedRequest(http, caller, id, body, socket);
+              return request.route(
+                  route.leaderRequirement(), body, () -> route.handler().apply(request));
+            });
   }
 
-  private static Future<Void> forwardToEngine(DockerRequest call, Optional<EngineProxy> engine) {
+  private static Future<Void> forwardToEngine(DockerRequest call, Optional<LocalSocket> socket) {
     if (CLUSTER_PATHS.matcher(call.path()).matches()) throw ApiException.notFound("page not found");
-    if (engine.isPresent()) return engine.get().forward(call);
+    if (socket.isPresent()) return socket.get().engine().forward(call, Optional.empty());
     // `docker inspect` tries each kind of object in turn, and continues only after a 404.
-    throw new ApiException(
-        INSPECT_PATHS.matcher(call.path()).matches()
-            ? ErrorCode.NOT_FOUND
-            : ErrorCode.UNIMPLEMENTED,
-        NO_ENGINE);
+    boolean inspects = INSPECT_PATHS.matcher(call.path()).matches();
+    throw new ApiException(inspects ? ErrorCode.NOT_FOUND : ErrorCode.UNIMPLEMENTED, NO_ENGINE);
   }
 }

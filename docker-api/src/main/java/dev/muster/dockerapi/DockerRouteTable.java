@@ -52,12 +52,16 @@ final class DockerRouteTable {
         "GET /events",
         READ_ONLY,
         READ_HERE,
-        routed -> EventRoutes.run(gateway, routed));
+        call -> EventsRoute.run(gateway, call));
 
-    var swarm = new SwarmRoutes(gateway);
-    add("SwarmInspect", "GET /swarm", READ_ONLY, READ, swarm::inspect);
-    add("SwarmUnlockkey", "GET /swarm/unlockkey", READ_ONLY, READ, swarm::unlockKey);
-    add("SwarmChange", "POST /swarm/(init|join|leave|update|unlock)", ADMIN, CHANGE, swarm::refuse);
+    add("SwarmInspect", "GET /swarm", READ_ONLY, READ, system::inspectSwarm);
+    add("SwarmUnlockkey", "GET /swarm/unlockkey", READ_ONLY, READ, system::unlockKey);
+    add(
+        "SwarmChange",
+        "POST /swarm/(init|join|leave|update|unlock)",
+        ADMIN,
+        CHANGE,
+        system::refuse);
 
     var services = new ServiceRoutes(gateway);
     add("ServiceList", "GET /services", READ_ONLY, READ, services::list);
@@ -65,28 +69,15 @@ final class DockerRouteTable {
     add("ServiceInspect", "GET /services/{id}", READ_ONLY, READ, services::inspect);
     add("ServiceUpdate", "POST /services/{id}/update", ADMIN, CHANGE, services::update);
     add("ServiceDelete", "DELETE /services/{id}", ADMIN, CHANGE, services::remove);
-    add(
-        "ServiceLogs",
-        "GET /services/{id}/logs",
-        READ_ONLY,
-        READ,
-        routed -> LogRoutes.ofService(gateway, routed));
-    add(
-        "DistributionInspect",
-        "GET /distribution/(.+)/json",
-        READ_ONLY,
-        READ,
-        new RegistryRoutes(gateway)::distribution);
+    add("ServiceLogs", "GET /services/{id}/logs", READ_ONLY, READ, services::logs);
 
-    var tasks = new TaskRoutes(gateway.view());
+    var registry = new RegistryRoutes(gateway);
+    add("DistributionInspect", "GET /distribution/(.+)/json", READ_ONLY, READ, registry::inspect);
+
+    var tasks = new TaskRoutes(gateway);
     add("TaskList", "GET /tasks", READ_ONLY, READ, tasks::list);
     add("TaskInspect", "GET /tasks/{id}", READ_ONLY, READ, tasks::inspect);
-    add(
-        "TaskLogs",
-        "GET /tasks/{id}/logs",
-        READ_ONLY,
-        READ,
-        routed -> LogRoutes.ofTask(gateway, routed));
+    add("TaskLogs", "GET /tasks/{id}/logs", READ_ONLY, READ, tasks::logs);
 
     var nodes = new NodeRoutes(gateway);
     add("NodeList", "GET /nodes", READ_ONLY, READ, nodes::list);
@@ -99,17 +90,13 @@ final class DockerRouteTable {
     var networks = new NetworkRoutes(gateway);
     add("NetworkList", "GET /networks", READ_ONLY, READ_HERE, networks::list);
     add("NetworkCreate", "POST /networks/create", ADMIN, READ_HERE, networks::create);
-    add(
-        "NetworkPrune",
-        "POST /networks/prune",
-        ADMIN,
-        READ_HERE,
-        new NetworkPruneRoute(networks)::run);
+    var prune = new NetworkPruneRoute(networks);
+    add("NetworkPrune", "POST /networks/prune", ADMIN, READ_HERE, prune::run);
     add("NetworkInspect", "GET /networks/{id}", READ_ONLY, READ_HERE, networks::inspect);
     add("NetworkDelete", "DELETE /networks/{id}", ADMIN, READ_HERE, networks::remove);
-    var attach = new NetworkConnectRoutes(networks);
-    add("NetworkConnect", "POST /networks/{id}/connect", ADMIN, READ_HERE, attach::connect);
-    add("ContainerCreate", "POST /containers/create", ADMIN, LOCAL, attach::createContainer);
+
+    add("NetworkConnect", "POST /networks/{id}/connect", ADMIN, READ_HERE, networks::connect);
+    add("ContainerCreate", "POST /containers/create", ADMIN, LOCAL, networks::createContainer);
 
     fileRoutes("Secret", "/secrets", new SecretAndConfigRoutes(gateway, FILE_KIND_SECRET));
     fileRoutes("Config", "/configs", new SecretAndConfigRoutes(gateway, FILE_KIND_CONFIG));
@@ -117,10 +104,8 @@ final class DockerRouteTable {
 
   Optional<Route> find(DockerRequest call) {
     return routes.stream()
-        .filter(
-            route ->
-                route.method.equals(call.request().method())
-                    && route.path.matcher(call.path()).matches())
+        .filter(route -> route.method.equals(call.http().method()))
+        .filter(route -> route.path.matcher(call.path()).matches())
         .findFirst();
   }
 
@@ -138,15 +123,8 @@ final class DockerRouteTable {
       CertificateRole role,
       LeaderRequirement requirement,
       Function<RoutedRequest, Future<Void>> handler) {
-    List<String> parts = List.of(line.split(" ", 2));
-    String path = parts.get(1).replace("{id}", "([^/]+)") + "/?";
-    routes.add(
-        new Route(
-            name,
-            HttpMethod.valueOf(parts.get(0)),
-            Pattern.compile(path),
-            role,
-            requirement,
-            handler));
+    String[] parts = line.split(" ", 2);
+    Pattern path = Pattern.compile(parts[1].replace("{id}", "([^/]+)") + "/?");
+    routes.add(new Route(name, HttpMethod.valueOf(parts[0]), path, role, requirement, handler));
   }
 }

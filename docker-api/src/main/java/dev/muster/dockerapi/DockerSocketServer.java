@@ -1,12 +1,11 @@
 package dev.muster.dockerapi;
 
+import dev.muster.dockerapi.DockerApi.LocalSocket;
 import dev.muster.dockerapi.proxy.EngineProxy;
 import dev.muster.gateway.ApiExtension;
 import dev.muster.gateway.GatewayServices;
-import dev.muster.gateway.leader.LeaderRouter;
 import dev.muster.gateway.server.ApiServer;
 import dev.muster.rules.DockerSocketPaths;
-import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Handler;
 import io.vertx.core.Vertx;
@@ -20,9 +19,8 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFileAttributeView;
 import java.nio.file.attribute.PosixFileAttributes;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.security.cert.X509Certificate;
+import java.util.Optional;
 import java.util.function.BiFunction;
-import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -41,55 +39,38 @@ public record DockerSocketServer(Path home, String engine) implements ApiExtensi
   @Override
   public Future<ApiServer.ExtensionHandler> start(GatewayServices gateway) {
     var api = new DockerApi(gateway);
-    return listen(gateway.vertx(), api, gateway.router(), gateway.socketCertificates()).map(api);
-  }
-
-  /** Opens both sockets. The gateway is useful without them, so a failure is only logged. */
-  private Future<?> listen(
-      Vertx vertx,
-      DockerApi api,
-      LeaderRouter router,
-      Function<String, X509Certificate> socketCertificates) {
-    var engineProxy = new EngineProxy(vertx, engine);
+    Vertx vertx = gateway.vertx();
+    var proxy = new EngineProxy(vertx, engine);
     BiFunction<String, Path, Future<?>> serve =
-        (caller, path) ->
-            vertx
-                .createHttpServer(
-                    new HttpServerOptions()
-                        .setHttp2ClearTextEnabled(false)
-                        .setMaxInitialLineLength(MAX_HEADER_BYTES)
-                        .setMaxHeaderSize(MAX_HEADER_BYTES))
-                .connectionHandler(
-                    connection ->
-                        connection.exceptionHandler(
-                            cause -> LOG.debug("A connection failed: {}", cause.toString())))
-                .requestHandler(handler(api, engineProxy, router, socketCertificates.apply(caller)))
-                .listen(SocketAddress.domainSocketAddress(path.toString()));
+        (caller, path) -> {
+          var socket =
+              new LocalSocket(gateway.socketCertificates().apply(caller), proxy, gateway.router());
+          return listen(vertx, path, request -> api.handle(request, Optional.of(socket)));
+        };
     // Each socket is bound in a private directory, and moved into place once its mode is set.
-    Path ownerSocket = DockerSocketPaths.stagingFolder(home).resolve("owner");
-    Path taskSocket = DockerSocketPaths.stagingFolder(home).resolve("tasks");
+    Path owner = DockerSocketPaths.stagingFolder(home).resolve("owner");
+    Path tasks = DockerSocketPaths.stagingFolder(home).resolve("tasks");
+    Path published = DockerSocketPaths.ownerSocket(home);
     return vertx
-        .executeBlocking(() -> prepare(ownerSocket, taskSocket))
-        .compose(
-            ready ->
-                Future.all(
-                    serve.apply("docker.sock", ownerSocket), serve.apply("task", taskSocket)))
-        .compose(bound -> vertx.executeBlocking(() -> publish(ownerSocket, taskSocket)))
-        .otherwise(
-            cause -> {
-              LOG.warn(
-                  "Docker's API is not served on {}: {}",
-                  DockerSocketPaths.ownerSocket(home),
-                  cause.getMessage());
-              return home;
-            });
+        .executeBlocking(() -> prepare(owner, tasks))
+        .compose(ready -> Future.all(serve.apply("docker.sock", owner), serve.apply("task", tasks)))
+        .compose(bound -> vertx.executeBlocking(() -> publish(owner, tasks)))
+        // The gateway is useful without the sockets, so a failure is only logged.
+        .onFailure(e -> LOG.warn("Docker's API is not served on {}: {}", published, e.getMessage()))
+        .transform(done -> Future.succeededFuture(api));
   }
 
-  private static Handler<HttpServerRequest> handler(
-      DockerApi api, EngineProxy engineProxy, LeaderRouter router, X509Certificate caller) {
-    CertificateIdentity identity = CertificateIdentity.of(caller).orElseThrow();
-    return request ->
-        api.handle(request, identity, engineProxy, LeaderForwarding.through(router, caller));
+  private static Future<?> listen(Vertx vertx, Path path, Handler<HttpServerRequest> handler) {
+    var options =
+        new HttpServerOptions()
+            .setHttp2ClearTextEnabled(false)
+            .setMaxInitialLineLength(MAX_HEADER_BYTES)
+            .setMaxHeaderSize(MAX_HEADER_BYTES);
+    return vertx
+        .createHttpServer(options)
+        .connectionHandler(client -> client.exceptionHandler(ApiServer::logConnectionFailure))
+        .requestHandler(handler)
+        .listen(SocketAddress.domainSocketAddress(path.toString()));
   }
 
   private Path prepare(Path ownerSocket, Path taskSocket) throws IOException {

@@ -1,14 +1,17 @@
 package dev.muster.dockerapi;
 
+import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.RemoveNetworkRequest;
 import dev.muster.dockerapi.http.DockerJsonReader;
 import dev.muster.dockerapi.http.ListFilters;
 import dev.muster.dockerapi.mapper.DockerNetworkMapper;
 import dev.muster.dockerapi.spec.DockerIds;
-import dev.muster.dockerapi.spec.ParsedNetwork;
 import dev.muster.dockerapi.spec.ReferenceResolver;
+import dev.muster.dockerapi.spec.SwarmNetworkReader;
+import dev.muster.dockerapi.spec.SwarmSpecReader;
 import dev.muster.gateway.GatewayServices;
 import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
 import dev.muster.model.command.NetworkChanges;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.view.RecordKind;
@@ -19,40 +22,34 @@ import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.SwarmNetwork;
 import io.vertx.core.Future;
 import io.vertx.core.buffer.Buffer;
+import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
 /** Serves `/networks`. On a socket the engine's own networks are included, as in a swarm. */
 record NetworkRoutes(GatewayServices gateway) {
-  Future<Void> list(RoutedRequest routed) {
+  Future<Void> list(RoutedRequest call) {
     ListFilters filters =
-        routed.call().filters("dangling", "driver", "id", "label", "name", "scope", "type");
+        call.filters("dangling", "driver", "id", "label", "name", "scope", "type");
     filters.requireOneOf("type", "custom", "builtin");
     filters.requireOneOf("dangling", "true", "1", "false", "0");
     Future<Optional<Buffer>> local =
-        routed
-            .engine()
-            .filter(engine -> mayMatchEngineNetworks(filters))
-            .map(engine -> engine.get(routed.call().target()))
-            .orElseGet(() -> Future.succeededFuture(Optional.empty()));
+        mayMatchEngineNetworks(filters)
+            ? call.askEngine(engine -> engine.get(call.target()))
+            : Future.succeededFuture(Optional.empty());
     return local.compose(
         engineBody -> {
           Stream<JsonObject> own =
               gateway.view().all(RecordKind.NETWORK).stream()
                   .filter(network -> matches(filters, network))
                   .map(DockerNetworkMapper::json);
-          Stream<JsonObject> others =
-              engineBody.map(Buffer::toJsonArray).stream()
-                  .flatMap(JsonArray::stream)
-                  .map(JsonObject.class::cast)
-                  .filter(this::isEngineNetwork);
-          return routed.call().respond(Stream.concat(own, others).toList());
+          Stream<JsonObject> others = objects(engineBody).filter(this::isEngineNetwork);
+          return call.respond(Stream.concat(own, others).toList());
         });
   }
 
@@ -67,97 +64,119 @@ record NetworkRoutes(GatewayServices gateway) {
             .noneMatch(label -> label.startsWith(MusterLabels.STACK + "="));
   }
 
-  Future<Void> inspect(RoutedRequest routed) {
-    String scope = routed.call().param("scope");
-    Optional<NetworkRecord> network =
-        find(routed.id()).filter(found -> scope.isEmpty() || scope.equals("swarm"));
-    if (network.isPresent()) return respondWith(routed, network.get());
+  Future<Void> inspect(RoutedRequest call) {
+    String scope = call.param("scope");
+    boolean swarmScope = scope.equals("swarm");
+    Optional<NetworkRecord> network = find(call.id()).filter(any -> scope.isEmpty() || swarmScope);
+    if (network.isPresent()) return respondWith(call, network.get());
     // A service may use a network that is local to each engine, and its spec then has this id.
+    String id = call.id();
     Optional<String> shared =
         new ReferenceResolver(gateway.view())
-            .findNetwork(routed.id())
+            .findNetwork(id)
             .filter(
-                name ->
-                    scope.equals("swarm")
-                        || (scope.isEmpty() && DockerIds.ofNetwork(name).equals(routed.id())));
-    if (shared.isPresent())
-      return routed.call().respond(DockerNetworkMapper.ofEngineNetwork(shared.get()));
-    if (scope.equals("swarm")) throw DockerIds.notFound("network", routed.id());
+                name -> swarmScope || (scope.isEmpty() && DockerIds.ofNetwork(name).equals(id)));
+    if (shared.isPresent()) return call.respond(DockerNetworkMapper.ofEngineNetwork(shared.get()));
+    if (swarmScope) throw DockerIds.notFound("network", id);
     // A container refers to its networks by the ids of this engine's bridges.
-    return routed
-        .readFromEngine(routed.call().target())
-        .map(
-            engineBody ->
-                engineBody
-                    .map(Buffer::toJsonObject)
+    return call.readFromEngine(call.target())
+        .compose(
+            local ->
+                local
                     .filter(bridge -> scope.isEmpty() && isClusterBridge(bridge))
                     .flatMap(
-                        bridge ->
-                            gateway.view().find(RecordKind.NETWORK, bridge.getString("Name"))))
-        .compose(
-            bridged ->
-                bridged
-                    .map(found -> respondWith(routed, found))
-                    .orElseGet(() -> routed.forwardOr(DockerIds.notFound("network", routed.id()))));
+                        bridge -> gateway.view().find(RecordKind.NETWORK, bridge.getString("Name")))
+                    .map(found -> respondWith(call, found))
+                    .orElseGet(() -> call.forwardOr(DockerIds.notFound("network", id))));
   }
 
-  private Future<Void> respondWith(RoutedRequest routed, NetworkRecord network) {
-    return routed
-        .call()
-        .respond(
-            routed.call().flag("verbose")
-                ? DockerNetworkMapper.verbose(gateway.view(), network)
-                : DockerNetworkMapper.json(network));
+  private Future<Void> respondWith(RoutedRequest call, NetworkRecord network) {
+    return call.respond(
+        call.flag("verbose")
+            ? DockerNetworkMapper.verbose(gateway.view(), network)
+            : DockerNetworkMapper.json(network));
   }
 
-  Future<Void> create(RoutedRequest routed) {
+  Future<Void> create(RoutedRequest call) {
     List<String> unknown = new ArrayList<>();
     SwarmNetwork sent =
-        DockerJsonReader.read(routed.body(), SwarmNetwork.newBuilder(), unknown::add).build();
-    if (!ParsedNetwork.isClusterNetwork(sent)) {
+        DockerJsonReader.read(call.body(), SwarmNetwork.newBuilder(), unknown::add).build();
+    if (!SwarmNetworkReader.isClusterNetwork(sent)) {
       if (gateway.view().find(RecordKind.NETWORK, sent.getName()).isPresent())
         throw ApiException.alreadyExists("network with name " + sent.getName() + " already exists");
-      return routed.forwardOr(
+      return call.forwardOr(
           ApiException.invalid("this port makes only networks with the driver overlay"));
     }
-    return routed.runOnLeader(() -> create(routed, sent, ParsedNetwork.read(sent, unknown)));
+    return call.runOnLeader(() -> create(call, sent, unknown));
   }
 
-  private Future<Void> create(RoutedRequest routed, SwarmNetwork sent, ParsedNetwork parsed) {
+  private Future<Void> create(RoutedRequest call, SwarmNetwork sent, List<String> unknownFields) {
+    NetworkSpec spec = SwarmNetworkReader.read(sent);
+    String stack = SwarmSpecReader.stack(sent.getLabelsMap());
+    String warning = String.join("; ", SwarmNetworkReader.warnings(sent, unknownFields));
     return gateway
-        .commits()
-        .submit(
-            routed.caller().name(),
-            proposal ->
-                NetworkChanges.create(
-                    proposal, gateway.commandContext(), parsed.stack(), parsed.spec(), sent))
-        .compose(
-            network ->
-                routed
-                    .call()
-                    .respondCreated(
-                        JsonObject.of(
-                            "Id",
-                            DockerNetworkMapper.id(network),
-                            "Warning",
-                            String.join("; ", parsed.warnings()))));
+        .commit(
+            call.caller(),
+            proposal -> NetworkChanges.create(proposal, gateway.context(), stack, spec, sent))
+        .map(network -> JsonObject.of("Id", DockerNetworkMapper.id(network), "Warning", warning))
+        .compose(call::respondCreated);
   }
 
-  Future<Void> remove(RoutedRequest routed) {
-    return find(routed.id())
-        .map(
-            network ->
-                routed.runOnLeader(
-                    () -> remove(routed, network).compose(gone -> routed.call().respondEmpty(204))))
-        .orElseGet(() -> routed.forwardOr(DockerIds.notFound("network", routed.id())));
+  Future<Void> remove(RoutedRequest call) {
+    Optional<NetworkRecord> network = find(call.id());
+    if (network.isEmpty()) return call.forwardOr(DockerIds.notFound("network", call.id()));
+    return call.runOnLeader(
+        () -> remove(call, network.get()).compose(gone -> call.respondEmpty(204)));
   }
 
-  Future<Void> remove(RoutedRequest routed, NetworkRecord network) {
+  Future<Void> remove(RoutedRequest call, NetworkRecord network) {
     var request = RemoveNetworkRequest.newBuilder().setName(network.getSpec().getName()).build();
     return gateway
         .api()
-        .change(ApiRoute.REMOVE_NETWORK, routed.caller(), request)
-        .compose(change -> ChangeAwaiter.await(gateway.api(), routed.caller(), change));
+        .change(ApiRoute.REMOVE_NETWORK, call.caller(), request)
+        .compose(change -> gateway.api().awaitDone(call.caller(), change));
+  }
+
+  Future<Void> connect(RoutedRequest call) {
+    rejectClusterNetwork(call.id());
+    return call.forwardOr(DockerIds.notFound("network", call.id()));
+  }
+
+  Future<Void> createContainer(RoutedRequest call) {
+    networkNames(call.body()).forEach(this::rejectClusterNetwork);
+    return call.forwardOr(new ApiException(ErrorCode.UNIMPLEMENTED, DockerApi.NO_ENGINE));
+  }
+
+  /**
+   * Keeps plain containers off a cluster network. The engine would use the network's local bridge,
+   * and complain only of a lack of addresses.
+   */
+  private void rejectClusterNetwork(String network) {
+    if (find(network).isPresent())
+      throw new ApiException(
+          ErrorCode.PERMISSION_DENIED,
+          "network " + network + " is not manually attachable: only services can join it");
+  }
+
+  private static List<String> networkNames(String body) {
+    JsonObject container;
+    try {
+      container = new JsonObject(body);
+    } catch (DecodeException forTheEngineToRefuse) {
+      return List.of();
+    }
+    List<String> names =
+        new ArrayList<>(
+            child(child(container, "NetworkingConfig"), "EndpointsConfig").fieldNames());
+    if (child(container, "HostConfig").getValue("NetworkMode") instanceof String mode)
+      names.add(mode);
+    // "default" means the engine's default network, even if the cluster has one of that name.
+    names.removeIf("default"::equals);
+    return names;
+  }
+
+  static JsonObject child(JsonObject parent, String name) {
+    return parent.getValue(name) instanceof JsonObject found ? found : new JsonObject();
   }
 
   /** Finds a cluster network. An engine network's name is never mistaken for an id prefix. */
@@ -167,17 +186,21 @@ record NetworkRoutes(GatewayServices gateway) {
         .flatMap(name -> gateway.view().find(RecordKind.NETWORK, name));
   }
 
+  static Stream<JsonObject> objects(Optional<Buffer> array) {
+    return array.map(Buffer::toJsonArray).stream()
+        .flatMap(JsonArray::stream)
+        .map(JsonObject.class::cast);
+  }
+
   /** Excludes swarm networks and Muster's bridges, which would list a cluster network twice. */
   private boolean isEngineNetwork(JsonObject network) {
     return !isClusterBridge(network) && !"swarm".equals(network.getString("Scope"));
   }
 
   private boolean isClusterBridge(JsonObject network) {
-    JsonObject labels =
-        Objects.requireNonNullElseGet(network.getJsonObject("Labels"), JsonObject::new);
     String cluster =
         gateway.view().find(RecordKind.CLUSTER, "").map(ClusterRecord::getId).orElse("");
-    return cluster.equals(labels.getString(MusterLabels.CLUSTER));
+    return cluster.equals(child(network, "Labels").getString(MusterLabels.CLUSTER));
   }
 
   boolean isDangling(NetworkRecord network) {
@@ -195,6 +218,6 @@ record NetworkRoutes(GatewayServices gateway) {
         && filters.matchesPattern("name", network.getSpec().getName())
         && filters.labels("label", DockerNetworkMapper.labels(network))
         && filters.matchesAny(
-            "dangling", idOrName -> Set.of("true", "1").contains(idOrName) == isDangling(network));
+            "dangling", value -> Set.of("true", "1").contains(value) == isDangling(network));
   }
 }

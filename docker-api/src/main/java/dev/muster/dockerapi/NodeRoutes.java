@@ -1,11 +1,10 @@
 package dev.muster.dockerapi;
 
-import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
-import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
-import static dev.muster.api.v1.Availability.AVAILABILITY_PAUSE;
 import static dev.muster.api.v1.NodeRole.NODE_ROLE_MANAGER;
 import static dev.muster.api.v1.NodeRole.NODE_ROLE_WORKER;
+import static dev.muster.dockerapi.spec.DockerEnumNames.parseEnum;
 
+import dev.muster.api.v1.Availability;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.NodeRole;
 import dev.muster.api.v1.RemoveNodeRequest;
@@ -35,81 +34,67 @@ final class NodeRoutes {
     this.view = gateway.view();
   }
 
-  Future<Void> list(RoutedRequest routed) {
-    ListFilters filters =
-        routed.call().filters("id", "label", "node.label", "membership", "name", "role");
+  Future<Void> list(RoutedRequest call) {
+    ListFilters filters = call.filters("id", "label", "node.label", "membership", "name", "role");
     filters.requireOneOf("role", "manager", "worker");
     filters.requireOneOf("membership", "accepted", "pending");
-    return routed
-        .call()
-        .respond(
-            view.nodes().stream()
-                .filter(
-                    node ->
-                        filters.matchesPrefix("id", node.id())
-                            && filters.matchesPrefix("name", node.name()))
-                .filter(
-                    node ->
-                        filters.matchesExactly("role", DockerNodeMapper.role(node))
-                            && filters.matchesExactly("membership", "accepted"))
-                .filter(node -> filters.labels("label", node.facts().getEngineLabelsMap()))
-                .filter(node -> filters.labels("node.label", node.record().getLabelsMap()))
-                .map(node -> DockerNodeMapper.json(view, node))
-                .toList());
+    return call.respond(
+        view.nodes().stream()
+            .filter(node -> filters.matchesPrefix("id", node.id()))
+            .filter(node -> filters.matchesPrefix("name", node.name()))
+            .filter(node -> filters.matchesExactly("role", DockerNodeMapper.role(node)))
+            .filter(node -> filters.matchesExactly("membership", "accepted"))
+            .filter(node -> filters.labels("label", node.facts().getEngineLabelsMap()))
+            .filter(node -> filters.labels("node.label", node.record().getLabelsMap()))
+            .map(node -> DockerNodeMapper.json(view, node))
+            .toList());
   }
 
-  Future<Void> inspect(RoutedRequest routed) {
-    return routed
-        .call()
-        .respond(DockerNodeMapper.json(view, DockerNodeMapper.find(view, routed.id())));
+  Future<Void> inspect(RoutedRequest call) {
+    return call.respond(DockerNodeMapper.json(view, DockerNodeMapper.find(view, call.id())));
   }
 
-  Future<Void> update(RoutedRequest routed) {
-    long version = routed.call().objectVersion();
-    SwarmNode sent = DockerJsonReader.read(routed.body(), SwarmNode.newBuilder()).build();
+  Future<Void> update(RoutedRequest call) {
+    long version = call.objectVersion();
+    SwarmNode sent = DockerJsonReader.read(call.body(), SwarmNode.newBuilder()).build();
     Future<ChangeResponse> updated =
         lastUpdate.transform(
             earlier -> {
-              NodeView node = DockerNodeMapper.find(view, routed.id());
+              NodeView node = DockerNodeMapper.find(view, call.id());
               DockerRequest.requireCurrentVersion(version, DockerNodeMapper.version(view, node));
               return gateway
                   .api()
-                  .change(ApiRoute.UPDATE_NODE, routed.caller(), toUpdateRequest(node, sent));
+                  .change(ApiRoute.UPDATE_NODE, call.caller(), toUpdateRequest(node, sent));
             });
     lastUpdate = updated;
-    return updated.compose(change -> routed.call().respondEmpty(200));
+    return updated.compose(change -> call.respondEmpty(200));
   }
 
-  Future<Void> remove(RoutedRequest routed) {
+  Future<Void> remove(RoutedRequest call) {
     var request =
         RemoveNodeRequest.newBuilder()
-            .setNode(DockerNodeMapper.find(view, routed.id()).id())
-            .setForce(routed.call().flag("force"));
+            .setNode(DockerNodeMapper.find(view, call.id()).id())
+            .setForce(call.flag("force"));
     return gateway
         .api()
-        .change(ApiRoute.REMOVE_NODE, routed.caller(), request.build())
-        .compose(change -> routed.call().respondEmpty(200));
+        .change(ApiRoute.REMOVE_NODE, call.caller(), request.build())
+        .compose(change -> call.respondEmpty(200));
   }
 
   private static UpdateNodeRequest toUpdateRequest(NodeView node, SwarmNode sent) {
     if (!sent.getName().isEmpty() && !sent.getName().equals(node.name()))
       throw ApiException.invalid("Name: a node's name is set by its own --name");
-    UpdateNodeRequest.Builder request =
+    Availability availability =
+        parseEnum("Availability", sent.getAvailability(), Availability.values());
+    var request =
         UpdateNodeRequest.newBuilder()
             .setNode(node.id())
-            .setAvailability(
-                DockerEnumNames.parse(
-                    "Availability",
-                    sent.getAvailability(),
-                    AVAILABILITY_ACTIVE,
-                    AVAILABILITY_PAUSE,
-                    AVAILABILITY_DRAIN))
+            .setAvailability(availability)
             .putAllAddLabels(sent.getLabelsMap());
     node.record().getLabelsMap().keySet().stream()
         .filter(label -> !sent.containsLabels(label))
         .forEach(request::addRemoveLabels);
-    NodeRole role =
-        DockerEnumNames.parse("Role", sent.getRole(), NODE_ROLE_MANAGER, NODE_ROLE_WORKER);
+    NodeRole role = parseEnum("Role", sent.getRole(), NODE_ROLE_MANAGER, NODE_ROLE_WORKER);
     if (!DockerEnumNames.of(role).equals(DockerNodeMapper.role(node))) request.setRole(role);
     return request.build();
   }

@@ -1,5 +1,6 @@
 package dev.muster.dockerapi;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.DeployRequest;
@@ -21,7 +22,6 @@ import dev.muster.store.v1.SwarmLogin;
 import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
-import java.nio.charset.StandardCharsets;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
@@ -33,37 +33,31 @@ import java.util.Optional;
  */
 record RegistryRoutes(GatewayServices gateway) {
   /** Falls back to any node's engine, so this works even if the gateway's host has none. */
-  Future<Void> distribution(RoutedRequest routed) {
-    if (routed.engine().filter(EngineProxy::hasResponded).isPresent())
-      return routed.engine().get().forward(routed.call());
-    if (routed.caller().role() != CertificateRole.ADMIN)
+  Future<Void> inspect(RoutedRequest call) {
+    if (call.engine().filter(EngineProxy::hasResponded).isPresent())
+      return call.engine().get().forward(call, Optional.of(call.body()));
+    if (call.caller().role() != CertificateRole.ADMIN)
       throw new ApiException(ErrorCode.PERMISSION_DENIED, "asking a registry needs the role admin");
     ServiceSpec.Builder service = ServiceSpec.newBuilder();
-    service.getTemplateBuilder().setImage(routed.id());
+    service.getTemplateBuilder().setImage(call.id());
     DeployRequest.Builder request =
         DeployRequest.newBuilder().setSpec(StackSpec.newBuilder().addServices(service));
-    login(routed.call())
-        .flatMap(login -> credential(login, routed.id()))
-        .ifPresent(request::addCredentials);
+    login(call).flatMap(login -> credential(login, call.id())).ifPresent(request::addCredentials);
     Map<String, ImagePlanner.Query> questions =
         new ImagePlanner(gateway.view(), request.build()).queries();
     if (questions.isEmpty())
-      throw ApiException.invalid("'" + routed.id() + "' is not an image's name");
+      throw ApiException.invalid("'" + call.id() + "' is not an image's name");
     return gateway
         .images()
         .resolve(questions)
-        .map(
-            replies ->
-                replies.values().stream()
-                    .flatMap(byNode -> byNode.values().stream())
-                    .max(comparing(ResolveReply::hasResolved))
-                    .orElseThrow())
-        .compose(reply -> routed.call().respond(describe(reply)));
+        .map(replies -> replies.values().stream().flatMap(byNode -> byNode.values().stream()))
+        .map(replies -> replies.max(comparing(ResolveReply::hasResolved)).orElseThrow())
+        .compose(reply -> call.respond(describe(reply)));
   }
 
   /** Parses the X-Registry-Auth header, which clients often send with no login in it. */
   static Optional<SwarmLogin> login(DockerRequest call) {
-    String header = call.request().getHeader("X-Registry-Auth");
+    String header = call.http().getHeader("X-Registry-Auth");
     if (header == null || header.isBlank()) return Optional.empty();
     String json = decode(header);
     return json.strip().equals("null")
@@ -89,8 +83,7 @@ record RegistryRoutes(GatewayServices gateway) {
   private static String decode(String base64) {
     try {
       return new String(
-          Base64.getUrlDecoder().decode(base64.replace('+', '-').replace('/', '_')),
-          StandardCharsets.UTF_8);
+          Base64.getUrlDecoder().decode(base64.replace('+', '-').replace('/', '_')), UTF_8);
     } catch (IllegalArgumentException malformed) {
       throw ApiException.invalid("X-Registry-Auth is not Base64");
     }
@@ -108,15 +101,9 @@ record RegistryRoutes(GatewayServices gateway) {
     List<JsonObject> platforms =
         reply.getResolved().getPlatformsList().stream()
             .map(SwarmSpecWriter::platform)
-            .map(
-                platform ->
-                    JsonObject.of(
-                        "architecture", platform.getArchitecture(), "os", platform.getOs()))
+            .map(one -> JsonObject.of("architecture", one.getArchitecture(), "os", one.getOs()))
             .toList();
-    return JsonObject.of(
-        "Descriptor",
-        JsonObject.of("digest", reply.getResolved().getDigest()),
-        "Platforms",
-        platforms);
+    JsonObject descriptor = JsonObject.of("digest", reply.getResolved().getDigest());
+    return JsonObject.of("Descriptor", descriptor, "Platforms", platforms);
   }
 }

@@ -1,6 +1,8 @@
 package dev.muster.dockerapi;
 
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
+import static dev.muster.model.ApiException.invalid;
+import static dev.muster.rules.ProtoTimes.instant;
 
 import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.FileSpec;
@@ -13,12 +15,10 @@ import dev.muster.dockerapi.spec.ReferenceResolver;
 import dev.muster.dockerapi.spec.SwarmSpecReader;
 import dev.muster.dockerapi.spec.SwarmSpecWriter;
 import dev.muster.gateway.GatewayServices;
-import dev.muster.model.ApiException;
 import dev.muster.model.command.SecretAndConfigChanges;
+import dev.muster.model.command.SecretCipher;
 import dev.muster.model.view.RecordKind;
 import dev.muster.rules.FolderContents;
-import dev.muster.rules.MusterLabels;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.FileRecord;
 import dev.muster.store.v1.SwarmFile;
@@ -31,88 +31,77 @@ import java.util.function.Function;
 
 /** Serves `/secrets` or `/configs`, depending on the kind. */
 record SecretAndConfigRoutes(GatewayServices gateway, FileKind kind) {
-  Future<Void> list(RoutedRequest routed) {
-    ListFilters filters = routed.call().filters("id", "label", "name", "names");
-    return routed
-        .call()
-        .respond(
-            gateway.view().all(RecordKind.FILE).stream()
-                .filter(file -> file.getKind() == kind && filters.matchesPrefix("id", id(file)))
-                .filter(
-                    file ->
-                        filters.matchesPrefix("name", file.getName())
-                            && filters.matchesExactly("names", file.getName()))
-                .filter(file -> filters.labels("label", labels(file)))
-                .map(file -> json(file, routed.caller()))
-                .toList());
+  Future<Void> list(RoutedRequest call) {
+    ListFilters filters = call.filters("id", "label", "name", "names");
+    return call.respond(
+        gateway.view().all(RecordKind.FILE).stream()
+            .filter(file -> file.getKind() == kind && filters.matchesPrefix("id", id(file)))
+            .filter(file -> filters.matchesPrefix("name", file.getName()))
+            .filter(file -> filters.matchesExactly("names", file.getName()))
+            .filter(file -> filters.labels("label", labels(file)))
+            .map(file -> json(file, call.caller()))
+            .toList());
   }
 
-  Future<Void> inspect(RoutedRequest routed) {
-    return routed.call().respond(json(find(routed.id()), routed.caller()));
+  Future<Void> inspect(RoutedRequest call) {
+    return call.respond(json(find(call.id()), call.caller()));
   }
 
-  Future<Void> create(RoutedRequest routed) {
-    SwarmFile sent = read(routed);
-    if (sent.getData().isEmpty())
-      throw ApiException.invalid(
-          ResourceNames.kindName(kind) + " data must be larger than 0 bytes");
-    return change(routed, files -> files.create(stack(sent), spec(sent, sent.getName())))
-        .compose(file -> routed.call().respondCreated(JsonObject.of("ID", id(file))));
+  Future<Void> create(RoutedRequest call) {
+    SwarmFile sent = read(call);
+    if (sent.getData().isEmpty()) throw invalid(kindName() + " data must be larger than 0 bytes");
+    return change(call, files -> files.create(stack(sent), spec(sent, sent.getName())))
+        .compose(file -> call.respondCreated(JsonObject.of("ID", id(file))));
   }
 
   /** Unlike Swarm, this accepts new content, and rolls out the services that use it. */
-  Future<Void> update(RoutedRequest routed) {
-    long version = routed.call().objectVersion();
-    SwarmFile sent = read(routed);
+  Future<Void> update(RoutedRequest call) {
+    long version = call.objectVersion();
+    SwarmFile sent = read(call);
     return change(
-            routed,
+            call,
             files -> {
-              FileRecord file = find(routed.id());
+              FileRecord file = find(call.id());
               DockerRequest.requireCurrentVersion(version, version(file));
               if (!sent.getName().isEmpty() && !sent.getName().equals(file.getName()))
-                throw ApiException.invalid(
-                    "a " + ResourceNames.kindName(kind) + " cannot be renamed");
+                throw invalid("a " + kindName() + " cannot be renamed");
               return files.replace(stack(sent), spec(sent, file.getName()));
             })
-        .compose(change -> routed.call().respondEmpty(200));
+        .compose(change -> call.respondEmpty(200));
   }
 
-  Future<Void> remove(RoutedRequest routed) {
+  Future<Void> remove(RoutedRequest call) {
     return gateway
-        .commits()
-        .submit(
-            routed.caller().name(),
-            proposal -> SecretAndConfigChanges.remove(proposal, kind, find(routed.id()).getName()))
-        .compose(removed -> routed.call().respondEmpty(204));
+        .commit(
+            call.caller(),
+            proposal -> SecretAndConfigChanges.remove(proposal, kind, find(call.id()).getName()))
+        .compose(removed -> call.respondEmpty(204));
   }
 
-  private <T> Future<T> change(RoutedRequest routed, Function<SecretAndConfigChanges, T> change) {
-    return gateway
-        .commits()
-        .submit(
-            routed.caller().name(),
-            proposal ->
-                change.apply(
-                    new SecretAndConfigChanges(proposal, gateway.commandContext().cipher())));
+  private <T> Future<T> change(RoutedRequest call, Function<SecretAndConfigChanges, T> change) {
+    SecretCipher cipher = gateway.context().cipher();
+    return gateway.commit(
+        call.caller(), proposal -> change.apply(new SecretAndConfigChanges(proposal, cipher)));
   }
 
   /**
    * Rejects drivers and templating: the response cannot carry a warning, and tasks would get the
    * wrong content.
    */
-  private SwarmFile read(RoutedRequest routed) {
-    SwarmFile sent = DockerJsonReader.read(routed.body(), SwarmFile.newBuilder()).build();
+  private SwarmFile read(RoutedRequest call) {
+    SwarmFile sent = DockerJsonReader.read(call.body(), SwarmFile.newBuilder()).build();
     if (!sent.getDriver().getName().isEmpty() || !sent.getTemplating().getName().isEmpty())
-      throw ApiException.invalid(
-          ResourceNames.kindName(kind)
-              + " "
-              + sent.getName()
-              + ": Muster has no drivers and no templating for it");
+      throw invalid(
+          kindName() + " " + sent.getName() + ": Muster has no drivers and no templating for it");
     return sent;
   }
 
+  private String kindName() {
+    return ResourceNames.kindName(kind);
+  }
+
   private static String stack(SwarmFile sent) {
-    return sent.getLabelsOrDefault(MusterLabels.STACK, "");
+    return SwarmSpecReader.stack(sent.getLabelsMap());
   }
 
   private FileSpec spec(SwarmFile sent, String name) {
@@ -127,7 +116,7 @@ record SecretAndConfigRoutes(GatewayServices gateway, FileKind kind) {
   private FileRecord find(String idOrName) {
     return new ReferenceResolver(gateway.view())
         .findFile(kind, idOrName)
-        .orElseThrow(() -> DockerIds.notFound(ResourceNames.kindName(kind), idOrName));
+        .orElseThrow(() -> DockerIds.notFound(kindName(), idOrName));
   }
 
   private JsonObject json(FileRecord file, CertificateIdentity caller) {
@@ -141,13 +130,10 @@ record SecretAndConfigRoutes(GatewayServices gateway, FileKind kind) {
       gateway
           .view()
           .find(RecordKind.CONTENT, file.getContent())
-          .flatMap(gateway.commandContext().cipher()::decrypt)
+          .flatMap(gateway.context().cipher()::decrypt)
           .ifPresent(spec::setData);
     return DockerJsonWriter.objectHeader(
-            id(file),
-            version(file),
-            ProtoTimes.instant(file.getCreateTime()),
-            ProtoTimes.instant(file.getUpdateTime()))
+            id(file), version(file), instant(file.getCreateTime()), instant(file.getUpdateTime()))
         .put(
             "Spec",
             DockerJsonWriter.of(spec.build()).put("Labels", DockerJsonWriter.labels(labels(file))));

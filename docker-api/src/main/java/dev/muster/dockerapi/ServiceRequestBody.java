@@ -1,10 +1,11 @@
 package dev.muster.dockerapi;
 
+import static dev.muster.dockerapi.mapper.DockerServiceMapper.KEPT_FILES_LABEL;
+import static dev.muster.dockerapi.mapper.DockerServiceMapper.REMOVED_LABEL;
+
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.dockerapi.http.DockerJsonReader;
-import dev.muster.dockerapi.mapper.DockerServiceMapper;
-import dev.muster.dockerapi.spec.ParsedServiceSpec;
 import dev.muster.dockerapi.spec.ReferenceResolver;
 import dev.muster.dockerapi.spec.SpecEditMerger;
 import dev.muster.dockerapi.spec.SwarmDefaults;
@@ -29,11 +30,11 @@ import java.util.Optional;
  */
 record ServiceRequestBody(
     SwarmService spec, List<String> unknownFields, Optional<SwarmLogin> login) {
-  static ServiceRequestBody of(RoutedRequest routed) {
+  static ServiceRequestBody of(RoutedRequest call) {
     List<String> unknownFields = new ArrayList<>();
     SwarmService spec =
-        DockerJsonReader.read(routed.body(), SwarmService.newBuilder(), unknownFields::add).build();
-    return new ServiceRequestBody(spec, unknownFields, RegistryRoutes.login(routed.call()));
+        DockerJsonReader.read(call.body(), SwarmService.newBuilder(), unknownFields::add).build();
+    return new ServiceRequestBody(spec, unknownFields, RegistryRoutes.login(call));
   }
 
   SingleServiceRequest toCreate(ClusterView view, String name) {
@@ -41,51 +42,39 @@ record ServiceRequestBody(
       throw ApiException.alreadyExists(
           "name conflicts with an existing object: service " + name + " already exists");
     var references = new ReferenceResolver(view);
-    SwarmService sent =
-        SwarmDefaults.of(
-            spec.toBuilder()
-                .setName(name)
-                .removeLabels(DockerServiceMapper.KEPT_FILES_LABEL)
-                .build(),
-            references);
-    ParsedServiceSpec parsed = SwarmSpecReader.read(sent, references);
-    return toRequest(
-        sent, parsed, parsed.spec(), /* resolve= */ true, /* readRestartPolicy= */ false);
+    SwarmService.Builder given = spec.toBuilder().setName(name).removeLabels(KEPT_FILES_LABEL);
+    SwarmService sent = SwarmDefaults.of(given.build(), references);
+    List<String> warnings = new ArrayList<>();
+    ServiceSpec desired = SwarmSpecReader.read(sent, references, warnings);
+    return toRequest(sent, desired, warnings, /* resolve= */ true, /* restart= */ false);
   }
 
   SingleServiceRequest toUpdate(ClusterView view, ServiceView service) {
     if (service.removed()) return toRecreate(view, service);
     var references = new ReferenceResolver(view, service.current().getContentsMap().keySet());
-    SwarmService currentSpec = SwarmSpecWriter.of(service, service.current());
-    SwarmService.Builder given =
-        spec.toBuilder().removeLabels(DockerServiceMapper.KEPT_FILES_LABEL);
+    SwarmService current = SwarmSpecWriter.of(service, service.current());
+    SwarmService.Builder given = spec.toBuilder().removeLabels(KEPT_FILES_LABEL);
     if (spec.getName().isEmpty()) given.setName(service.name());
     // An old client edits the service-level networks, and sends the task's networks back unchanged.
     if (spec.getNetworksCount() > 0
         && spec.getTaskTemplate()
             .getNetworksList()
-            .equals(currentSpec.getTaskTemplate().getNetworksList()))
+            .equals(current.getTaskTemplate().getNetworksList()))
       given.getTaskTemplateBuilder().clearNetworks();
     SwarmService sent =
-        SwarmDefaults.withoutEchoedDefaults(
-            SwarmDefaults.of(given.build(), references), currentSpec);
+        SwarmDefaults.withoutEchoedDefaults(SwarmDefaults.of(given.build(), references), current);
     if (!sent.getName().equals(service.name()))
       throw new ApiException(ErrorCode.UNIMPLEMENTED, "renaming services is not supported");
-    if (!sent.getMode()
-        .getAllFields()
-        .keySet()
-        .equals(currentSpec.getMode().getAllFields().keySet()))
+    if (!sent.getMode().getAllFields().keySet().equals(current.getMode().getAllFields().keySet()))
       throw new ApiException(ErrorCode.UNIMPLEMENTED, "service mode change is not allowed");
-    ParsedServiceSpec parsed = SwarmSpecReader.read(sent, references);
-
-    ServiceSpec edited =
-        SpecEditMerger.apply(
-            service.spec(), SwarmSpecReader.read(currentSpec, references).spec(), parsed.spec());
+    List<String> warnings = new ArrayList<>();
+    ServiceSpec desired = SwarmSpecReader.read(sent, references, warnings);
+    ServiceSpec seen = SwarmSpecReader.read(current, references, new ArrayList<>());
+    ServiceSpec edited = SpecEditMerger.apply(service.spec(), seen, desired);
     boolean forced =
-        sent.getTaskTemplate().getForceUpdate() != currentSpec.getTaskTemplate().getForceUpdate();
+        sent.getTaskTemplate().getForceUpdate() != current.getTaskTemplate().getForceUpdate();
     // A client that only scales sends the image back unchanged, and does not want it re-resolved.
-    return toRequest(
-        sent, parsed, edited, forced || !image(sent).equals(image(currentSpec)), forced);
+    return toRequest(sent, edited, warnings, forced || !image(sent).equals(image(current)), forced);
   }
 
   /**
@@ -94,31 +83,30 @@ record ServiceRequestBody(
    * to bring the service back.
    */
   private SingleServiceRequest toRecreate(ClusterView view, ServiceView removed) {
-    if (spec.containsLabels(DockerServiceMapper.REMOVED_LABEL)
-        || !spec.containsLabels(SwarmSpecReader.IMAGE_LABEL))
+    if (spec.containsLabels(REMOVED_LABEL) || !spec.containsLabels(SwarmSpecReader.IMAGE_LABEL))
       throw ApiException.refused(removed.name() + " is being removed");
     return toCreate(view, removed.name());
   }
 
   private SingleServiceRequest toRequest(
       SwarmService sent,
-      ParsedServiceSpec parsed,
       ServiceSpec desired,
+      List<String> warnings,
       boolean resolve,
       boolean restart) {
-    List<String> warnings = new ArrayList<>(parsed.warnings());
+
     unknownFields.forEach(
         field -> warnings.add(sent.getName() + ": " + field + " is not known, and is left out"));
     List<RegistryCredential> credentials =
         login.flatMap(given -> RegistryRoutes.credential(given, image(sent))).stream().toList();
     return new SingleServiceRequest(
-        parsed.stack(),
+        SwarmSpecReader.stack(sent.getLabelsMap()),
         desired,
         sent,
-        parsed.digest(),
+        SwarmSpecReader.pin(sent),
         resolve,
         restart,
-        spec.containsLabels(DockerServiceMapper.KEPT_FILES_LABEL),
+        spec.containsLabels(KEPT_FILES_LABEL),
         credentials,
         warnings);
   }

@@ -15,6 +15,7 @@ import dev.muster.model.command.SingleServicePlanner;
 import dev.muster.model.command.SingleServiceRequest;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rest.MusterHeaders;
 import dev.muster.rules.ResourceNames;
@@ -26,121 +27,110 @@ import java.util.function.Function;
 
 /** Serves `/services`. Docker's clients deploy a stack through these, one service at a time. */
 record ServiceRoutes(GatewayServices gateway) {
-  Future<Void> list(RoutedRequest routed) {
-    ListFilters filters = routed.call().filters("id", "label", "mode", "name", "runtime");
+  Future<Void> list(RoutedRequest call) {
+    ListFilters filters = call.filters("id", "label", "mode", "name", "runtime");
     filters.requireOneOf("mode", "replicated", "global", "replicated-job", "global-job");
-    boolean status = routed.call().flag("status");
+    boolean status = call.flag("status");
     Instant now = Instant.now();
-    return routed
-        .call()
-        .respond(
-            DockerServiceMapper.visible(gateway.view()).stream()
-                .filter(service -> matches(filters, service))
-                .map(
-                    service ->
-                        new DockerServiceMapper(gateway.view(), service, now).json(false, status))
-                .toList());
+    return call.respond(
+        DockerServiceMapper.visible(gateway.view()).stream()
+            .filter(service -> matches(filters, service))
+            .map(service -> new DockerServiceMapper(gateway.view(), service, now))
+            .map(mapper -> mapper.json(false, status))
+            .toList());
   }
 
-  Future<Void> inspect(RoutedRequest routed) {
-    var mapper =
-        new DockerServiceMapper(
-            gateway.view(), DockerServiceMapper.find(gateway.view(), routed.id()), Instant.now());
-    return routed.call().respond(mapper.json(routed.call().flag("insertDefaults"), false));
+  Future<Void> inspect(RoutedRequest call) {
+    var mapper = new DockerServiceMapper(gateway.view(), find(call), Instant.now());
+    return call.respond(mapper.json(call.flag("insertDefaults"), false));
   }
 
-  Future<Void> create(RoutedRequest routed) {
-    var sent = ServiceRequestBody.of(routed);
+  Future<Void> logs(RoutedRequest call) {
+    ServiceView service = find(call);
+    return LogsRoute.run(gateway, call, service, service.name());
+  }
+
+  Future<Void> create(RoutedRequest call) {
+    var sent = ServiceRequestBody.of(call);
     String name =
         sent.spec().getName().isEmpty()
-            ? "service_" + ResourceNames.newId(gateway.commandContext().random()).substring(0, 8)
+            ? "service_" + ResourceNames.newId(gateway.context().random()).substring(0, 8)
             : sent.spec().getName();
     return gateway
         .refusedCommands()
-        .track(name, resolveAndCommit(routed, view -> sent.toCreate(view, name)))
-        .compose(
-            written ->
-                routed
-                    .call()
-                    .respondCreated(withWarnings(written.warnings()).put("ID", written.id())));
+        .track(name, resolveAndCommit(call, view -> sent.toCreate(view, name)))
+        .compose(made -> call.respondCreated(withWarnings(made.warnings()).put("ID", made.id())));
   }
 
-  Future<Void> update(RoutedRequest routed) {
-    long version = routed.call().objectVersion();
-    var sent = ServiceRequestBody.of(routed);
-    String name = DockerServiceMapper.find(gateway.view(), routed.id()).name();
+  Future<Void> update(RoutedRequest call) {
+    long version = call.objectVersion();
+    var sent = ServiceRequestBody.of(call);
+    String name = find(call).name();
     Function<ClusterView, ServiceView> current =
         view -> {
-          ServiceView service = DockerServiceMapper.find(view, routed.id());
+          ServiceView service = DockerServiceMapper.find(view, call.id());
           DockerRequest.requireCurrentVersion(version, DockerServiceMapper.version(view, service));
           return service;
         };
     Future<List<String>> warnings =
-        switch (routed.call().param("rollback")) {
+        switch (call.param("rollback")) {
           case "", "none" ->
-              resolveAndCommit(routed, view -> sent.toUpdate(view, current.apply(view)))
+              resolveAndCommit(call, view -> sent.toUpdate(view, current.apply(view)))
                   .map(SingleServicePlanner.Result::warnings);
           case "previous" ->
-              gateway
-                  .commits()
-                  .submit(
-                      routed.caller().name(),
-                      proposal ->
-                          new ServiceChanges(proposal)
-                              .rollBack(
-                                  RollbackServiceRequest.newBuilder()
-                                      .setService(current.apply(proposal.view()).name())
-                                      .build())
-                              .getWarningsList());
+              gateway.commit(
+                  call.caller(), proposal -> rollBack(proposal, current.apply(proposal.view())));
           default -> throw ApiException.invalid("rollback: use previous or none");
         };
     return gateway
         .refusedCommands()
         .track(name, warnings)
-        .compose(found -> routed.call().respond(withWarnings(found)));
+        .compose(found -> call.respond(withWarnings(found)));
   }
 
-  Future<Void> remove(RoutedRequest routed) {
+  Future<Void> remove(RoutedRequest call) {
     return gateway
-        .commits()
-        .submit(
-            routed.caller().name(),
-            proposal -> {
-              String name = DockerServiceMapper.find(proposal.view(), routed.id()).name();
-              ChangeResponse change =
-                  new ServiceChanges(proposal).removeServiceKeepingResources(name);
-              DeployHistory.record(
-                  proposal, MusterHeaders.connectionId(routed.call().request()), List.of(name));
-              return change;
-            })
-        .compose(change -> ChangeAwaiter.await(gateway.api(), routed.caller(), change))
-        .compose(gone -> routed.call().respondEmpty(200));
+        .commit(call.caller(), proposal -> remove(proposal, call))
+        .compose(change -> gateway.api().awaitDone(call.caller(), change))
+        .compose(gone -> call.respondEmpty(200));
+  }
+
+  private static ChangeResponse remove(Proposal proposal, RoutedRequest call) {
+    String name = DockerServiceMapper.find(proposal.view(), call.id()).name();
+    ChangeResponse change = new ServiceChanges(proposal).removeServiceKeepingResources(name);
+    DeployHistory.record(proposal, MusterHeaders.connectionId(call.http()), List.of(name));
+    return change;
+  }
+
+  private static List<String> rollBack(Proposal proposal, ServiceView service) {
+    var request = RollbackServiceRequest.newBuilder().setService(service.name()).build();
+    return new ServiceChanges(proposal).rollBack(request).getWarningsList();
   }
 
   /** Resolves the image, then commits. The request is rebuilt, since the view may have changed. */
   private Future<SingleServicePlanner.Result> resolveAndCommit(
-      RoutedRequest routed, Function<ClusterView, SingleServiceRequest> buildRequest) {
+      RoutedRequest call, Function<ClusterView, SingleServiceRequest> buildRequest) {
+    var planner = new SingleServicePlanner(gateway.view(), buildRequest.apply(gateway.view()));
+    String connection = MusterHeaders.connectionId(call.http());
     return gateway
         .images()
-        .resolve(
-            new SingleServicePlanner(gateway.view(), buildRequest.apply(gateway.view())).queries())
+        .resolve(planner.queries())
         .compose(
             replies ->
-                gateway
-                    .commits()
-                    .submit(
-                        routed.caller().name(),
-                        proposal -> {
-                          SingleServiceRequest asOfNow = buildRequest.apply(proposal.view());
-                          SingleServicePlanner.Result written =
-                              new SingleServicePlanner(proposal.view(), asOfNow)
-                                  .decide(proposal, gateway.commandContext(), replies);
-                          DeployHistory.record(
-                              proposal,
-                              MusterHeaders.connectionId(routed.call().request()),
-                              List.of(asOfNow.spec().getName()));
-                          return written;
-                        }));
+                gateway.commit(
+                    call.caller(),
+                    proposal -> {
+                      SingleServiceRequest request = buildRequest.apply(proposal.view());
+                      var result =
+                          new SingleServicePlanner(proposal.view(), request)
+                              .decide(proposal, gateway.context(), replies);
+                      DeployHistory.record(proposal, connection, List.of(request.spec().getName()));
+                      return result;
+                    }));
+  }
+
+  private ServiceView find(RoutedRequest call) {
+    return DockerServiceMapper.find(gateway.view(), call.id());
   }
 
   private static JsonObject withWarnings(List<String> warnings) {
@@ -152,7 +142,11 @@ record ServiceRoutes(GatewayServices gateway) {
         && filters.matchesPrefix("name", service.name())
         && filters.matchesExactly(
             "mode", DockerEnumNames.of(ServiceSpecs.normalize(service.spec()).getMode()))
-        && filters.matchesExactly("runtime", "container")
+        && matchesRuntimeAndLabels(filters, service);
+  }
+
+  static boolean matchesRuntimeAndLabels(ListFilters filters, ServiceView service) {
+    return filters.matchesExactly("runtime", "container")
         && (!filters.has("label")
             || filters.labels(
                 "label", SwarmSpecWriter.of(service, service.current()).getLabelsMap()));

@@ -27,6 +27,8 @@ import io.vertx.core.http.HttpMethod;
 import io.vertx.core.json.JsonObject;
 import io.vertx.core.net.KeyCertOptions;
 import io.vertx.core.net.TrustOptions;
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -147,6 +149,13 @@ class DockerApiTest {
     assertThat(refusal.status()).isNotEqualTo(200);
     assertThat(send(admin, "GET /v1/problems?target=shop_web", "").body())
         .contains("CAUSE_COMMAND_REFUSED");
+  }
+
+  @Test
+  void aPruneWithTwoTimesIsRefused() {
+    String filters = URLEncoder.encode("{\"until\":[\"1h\",\"24h\"]}", StandardCharsets.UTF_8);
+
+    assertThat(send(admin, "POST /networks/prune?filters=" + filters, "").status()).isEqualTo(400);
   }
 
   private static Answer send(HttpClientAgent client, String line, String body) {

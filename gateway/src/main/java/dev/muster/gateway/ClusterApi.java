@@ -9,7 +9,6 @@ import static io.vertx.core.Future.succeededFuture;
 
 import com.google.protobuf.Message;
 import dev.muster.api.v1.AbandonSlotRequest;
-import dev.muster.api.v1.BackupChunk;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.CreateBackupRequest;
 import dev.muster.api.v1.CreateCredentialRequest;
@@ -40,8 +39,6 @@ import dev.muster.api.v1.Network;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.RebalanceRequest;
-import dev.muster.api.v1.Registry;
-import dev.muster.api.v1.RegistryCredential;
 import dev.muster.api.v1.RemoveFileRequest;
 import dev.muster.api.v1.RemoveNetworkRequest;
 import dev.muster.api.v1.RemoveNodeRequest;
@@ -61,12 +58,9 @@ import dev.muster.api.v1.StreamLogsRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.api.v1.WaitRequest;
 import dev.muster.gateway.agents.AgentSessions;
-import dev.muster.gateway.agents.ExecRelay;
-import dev.muster.gateway.agents.LogRelay;
 import dev.muster.gateway.api.Api;
 import dev.muster.gateway.api.ApiHandler;
 import dev.muster.gateway.api.ResponseStream;
-import dev.muster.gateway.backup.BackupHandler;
 import dev.muster.gateway.join.JoinHandler;
 import dev.muster.gateway.leader.ManagerRoleHandler;
 import dev.muster.gateway.stream.EventStream;
@@ -85,6 +79,7 @@ import dev.muster.model.command.StackRollback;
 import dev.muster.model.query.ApiNodeAndNetworkMapper;
 import dev.muster.model.query.ClusterQueries;
 import dev.muster.model.query.QueryTarget;
+import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.SchedulerPreview;
 import dev.muster.rest.ApiRoute;
@@ -94,6 +89,7 @@ import dev.muster.streams.PullStreamReader;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
+import io.vertx.core.WorkerExecutor;
 import java.time.Instant;
 import java.util.List;
 import java.util.function.BiFunction;
@@ -103,19 +99,17 @@ import java.util.function.Function;
 final class ClusterApi implements Api {
   private final Vertx vertx;
   private final LedgerReplica replica;
+  private final ClusterView view;
   private final CommitQueue commits;
-  private final DryRunExecutor dryRuns;
-  private final DeployHandler deploys;
-  private final LogRelay logs;
-  private final ExecRelay execs;
-  private final ClusterQueries queries;
+  private final AgentSessions agents;
   private final JoinHandler joins;
   private final AccessCommands access;
-  private final ManagerRoleHandler roles;
   private final BackupHandler backups;
-  private final CommandContext commandContext;
-  private final SchedulerPreview scheduler;
-  private final RefusedCommandLog refusedCommands;
+  private final ManagerRoleHandler roles;
+  private final DeployHandler deploys;
+  private final ClusterQueries queries;
+  private final CommandContext context;
+  private final RefusedCommandLog refusedCommands = new RefusedCommandLog();
 
   ClusterApi(
       Vertx vertx,
@@ -123,40 +117,35 @@ final class ClusterApi implements Api {
       CommitQueue commits,
       AgentSessions agents,
       JoinHandler joins,
-      AccessCommands access,
-      ManagerRoleHandler roles,
-      BackupHandler backups,
-      CommandContext commandContext,
-      SchedulerPreview scheduler,
-      RefusedCommandLog refusedCommands) {
-    this.refusedCommands = refusedCommands;
+      CommandContext context,
+      SchedulerPreview scheduler) {
     this.vertx = vertx;
     this.replica = replica;
     this.commits = commits;
+    this.agents = agents;
     this.joins = joins;
-    this.access = access;
-    this.roles = roles;
-    this.backups = backups;
-    this.commandContext = commandContext;
-    this.scheduler = scheduler;
-    this.dryRuns = new DryRunExecutor(vertx, replica.view());
-    this.deploys =
-        new DeployHandler(
-            vertx, replica.view(), commits, agents, commandContext, scheduler, dryRuns);
-    this.logs = agents.logs();
-    this.execs = agents.execs();
-    this.queries = new ClusterQueries(replica.view());
+    this.context = context;
+    view = replica.view();
+    access = new AccessCommands(joins.authority(), joins.gateways());
+    backups =
+        new BackupHandler(vertx, replica.membership(), commits, joins.authority().credentials());
+    roles = new ManagerRoleHandler(vertx, view, replica.membership(), commits);
+    WorkerExecutor dryRuns = vertx.createSharedWorkerExecutor("muster-dry-run", 1);
+    deploys = new DeployHandler(vertx, view, commits, agents, context, scheduler, dryRuns);
+    queries = new ClusterQueries(view);
+  }
+
+  RefusedCommandLog refusedCommands() {
+    return refusedCommands;
   }
 
   @Override
   public ApiHandler handler(ApiRoute route) {
     return switch (route) {
-      case GET_CLUSTER ->
-          read(GetClusterRequest.getDefaultInstance(), request -> queries.cluster());
-      case CREATE_BACKUP -> streaming(CreateBackupRequest.getDefaultInstance(), this::createBackup);
+      case GET_CLUSTER -> read(GetClusterRequest.getDefaultInstance(), get -> queries.cluster());
+      case CREATE_BACKUP -> streaming(CreateBackupRequest.getDefaultInstance(), backups::stream);
       case DEPLOY -> unary(DeployRequest.getDefaultInstance(), this::deploy);
-      case PLAN_DEPLOY ->
-          unary(DeployRequest.getDefaultInstance(), (caller, request) -> deploys.plan(request));
+      case PLAN_DEPLOY -> unary(DeployRequest.getDefaultInstance(), deploys::plan);
       case ABANDON_SLOT ->
           changeServices(
               AbandonSlotRequest.getDefaultInstance(),
@@ -188,15 +177,13 @@ final class ClusterApi implements Api {
               RemoveStackRequest.getDefaultInstance(),
               RemoveStackRequest::getStack,
               (changes, request) -> changes.removeStack(request.getStack()));
-      case WAIT, WAIT_FOR_STACK -> streaming(WaitRequest.getDefaultInstance(), this::await);
+      case WAIT, WAIT_FOR_STACK ->
+          streaming(WaitRequest.getDefaultInstance(), this::streamProgress);
       case LIST_SERVICES ->
-          read(
-              ListServicesRequest.getDefaultInstance(),
-              request -> queries.services(request.getStack()));
+          read(ListServicesRequest.getDefaultInstance(), get -> queries.services(get.getStack()));
       case LIST_TASKS -> read(ListTasksRequest.getDefaultInstance(), queries::tasks);
       case INSPECT ->
-          read(
-              InspectRequest.getDefaultInstance(), request -> queries.inspect(request.getTarget()));
+          read(InspectRequest.getDefaultInstance(), get -> queries.inspect(get.getTarget()));
       case LIST_PROBLEMS -> read(ListProblemsRequest.getDefaultInstance(), this::listProblems);
       case STREAM_LOGS -> streaming(StreamLogsRequest.getDefaultInstance(), this::streamLogs);
       case STREAM_EVENTS -> streaming(StreamEventsRequest.getDefaultInstance(), this::streamEvents);
@@ -206,16 +193,16 @@ final class ClusterApi implements Api {
               CreateJoinTokenRequest.getDefaultInstance(),
               (caller, request) -> joins.createToken(caller.name(), request));
       case GET_NODE ->
-          read(GetNodeRequest.getDefaultInstance(), request -> queries.node(request.getNode()));
-      case UPDATE_NODE -> unary(UpdateNodeRequest.getDefaultInstance(), this::updateNode);
+          read(GetNodeRequest.getDefaultInstance(), get -> queries.node(get.getNode()));
+      case UPDATE_NODE -> unary(UpdateNodeRequest.getDefaultInstance(), roles::updateNode);
       case REMOVE_NODE ->
           commit(
               RemoveNodeRequest.getDefaultInstance(),
               (proposal, request) -> new NodeAdminChanges(proposal).remove(request));
-      case REBALANCE -> unary(RebalanceRequest.getDefaultInstance(), this::rebalance);
+      case REBALANCE -> unary(RebalanceRequest.getDefaultInstance(), deploys::rebalance);
       case CREATE_NETWORK -> unary(CreateNetworkRequest.getDefaultInstance(), this::createNetwork);
       case LIST_NETWORKS ->
-          read(ListNetworksRequest.getDefaultInstance(), request -> queries.networks());
+          read(ListNetworksRequest.getDefaultInstance(), get -> queries.networks());
       case REMOVE_NETWORK ->
           commit(
               RemoveNetworkRequest.getDefaultInstance(),
@@ -229,14 +216,12 @@ final class ClusterApi implements Api {
       case CREATE_CREDENTIAL ->
           unary(CreateCredentialRequest.getDefaultInstance(), this::createCredential);
       case LIST_CREDENTIALS ->
-          read(
-              ListCredentialsRequest.getDefaultInstance(),
-              request -> new AccessList(replica.view()).list());
+          read(ListCredentialsRequest.getDefaultInstance(), get -> new AccessList(view).list());
       case REVOKE_CREDENTIAL ->
           unary(RevokeCredentialRequest.getDefaultInstance(), this::revokeCredential);
-      case SET_REGISTRY -> unary(SetRegistryRequest.getDefaultInstance(), this::setRegistry);
+      case SET_REGISTRY -> unary(SetRegistryRequest.getDefaultInstance(), deploys::login);
       case LIST_REGISTRIES ->
-          read(ListRegistriesRequest.getDefaultInstance(), request -> listRegistries());
+          read(ListRegistriesRequest.getDefaultInstance(), get -> listRegistries());
       case REMOVE_REGISTRY ->
           commit(
               RemoveRegistryRequest.getDefaultInstance(),
@@ -274,26 +259,18 @@ final class ClusterApi implements Api {
     return commit(
         SetFileRequest.getDefaultInstance(),
         (proposal, request) ->
-            new SecretAndConfigChanges(proposal, commandContext.cipher()).set(kind, request));
+            new SecretAndConfigChanges(proposal, context.cipher()).set(kind, request));
   }
 
   private ApiHandler listFiles(FileKind kind) {
     return read(
-        ListFilesRequest.getDefaultInstance(),
-        request -> SecretAndConfigChanges.list(replica.view(), kind));
+        ListFilesRequest.getDefaultInstance(), get -> SecretAndConfigChanges.list(view, kind));
   }
 
   private ApiHandler removeFile(FileKind kind) {
     return commit(
         RemoveFileRequest.getDefaultInstance(),
         (proposal, request) -> SecretAndConfigChanges.remove(proposal, kind, request.getName()));
-  }
-
-  private Future<Void> createBackup(
-      CertificateIdentity caller,
-      CreateBackupRequest request,
-      ResponseStream<BackupChunk> response) {
-    return backups.stream(caller.name(), request, response);
   }
 
   private Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request) {
@@ -306,10 +283,10 @@ final class ClusterApi implements Api {
     return refusedCommands.track(
         stack,
         commits.submit(
-            caller.name(), proposal -> new StackRollback(proposal, stack).decide(commandContext)));
+            caller.name(), proposal -> new StackRollback(proposal, stack).decide(context)));
   }
 
-  private Future<Void> await(
+  private Future<Void> streamProgress(
       CertificateIdentity caller, WaitRequest request, ResponseStream<Progress> response) {
     return WaitStream.run(vertx, replica, request, response);
   }
@@ -319,7 +296,7 @@ final class ClusterApi implements Api {
     List<ServiceProblem> refusals = refusedCommands.refusalsOf(target);
     // If a stack's first deploy was refused, the stack does not exist and cannot be queried.
     ListProblemsResponse known =
-        refusals.isEmpty() || QueryTarget.find(replica.view(), target).isPresent()
+        refusals.isEmpty() || QueryTarget.find(view, target).isPresent()
             ? queries.problems(target, Instant.now())
             : ListProblemsResponse.getDefaultInstance();
     return known.toBuilder().addAllProblems(refusals).build();
@@ -327,7 +304,7 @@ final class ClusterApi implements Api {
 
   private Future<Void> streamLogs(
       CertificateIdentity caller, StreamLogsRequest request, ResponseStream<LogLine> response) {
-    return LogStream.run(vertx, replica, logs, request, response);
+    return LogStream.run(vertx, replica, agents.logs(), request, response);
   }
 
   private Future<Void> streamEvents(
@@ -345,27 +322,8 @@ final class ClusterApi implements Api {
         .submit(
             caller.name(),
             proposal ->
-                ExecTaskSelector.selectAndRecord(proposal, start.getTarget(), execs::isReachable))
-        .compose(
-            task ->
-                execs.relay(
-                    task, replica.view().nodeName(task.nodeId()), start, requests, response));
-  }
-
-  private Future<ChangeResponse> updateNode(CertificateIdentity caller, UpdateNodeRequest request) {
-    return roles.setRole(
-        caller.name(),
-        request.getNode(),
-        request.getRole(),
-        proposal -> new NodeAdminChanges(proposal).update(request));
-  }
-
-  private Future<ChangeResponse> rebalance(CertificateIdentity caller, RebalanceRequest request) {
-    Function<Proposal, ChangeResponse> moves =
-        proposal -> new NodeAdminChanges(proposal).rebalance(scheduler);
-    if (!request.getDryRun()) return commits.submit(caller.name(), moves);
-    return dryRuns.run(
-        copy -> moves.apply(new Proposal(copy, Instant.now())).toBuilder().clearWait().build());
+                ExecTaskSelector.selectAndRecord(proposal, start.getTarget(), agents::isReachable))
+        .compose(task -> agents.execs().relay(task, start, requests, response));
   }
 
   private Future<Network> createNetwork(CertificateIdentity caller, CreateNetworkRequest request) {
@@ -378,8 +336,8 @@ final class ClusterApi implements Api {
             .putAllLabels(request.getLabelsMap())
             .build();
     return commits
-        .submit(caller.name(), proposal -> NetworkChanges.create(proposal, commandContext, spec))
-        .map(network -> ApiNodeAndNetworkMapper.of(replica.view(), network));
+        .submit(caller.name(), proposal -> NetworkChanges.create(proposal, context, spec))
+        .map(network -> ApiNodeAndNetworkMapper.of(view, network));
   }
 
   private Future<IssuedCredential> createCredential(
@@ -394,20 +352,9 @@ final class ClusterApi implements Api {
         caller.name(), proposal -> access.revoke(proposal, caller.name(), request));
   }
 
-  private Future<Registry> setRegistry(CertificateIdentity caller, SetRegistryRequest request) {
-    RegistryCredential credential =
-        RegistryCredential.newBuilder()
-            .setRegistry(request.getRegistry())
-            .setUsername(request.getUsername())
-            .setPassword(request.getPassword())
-            .setIdentityToken(request.getIdentityToken())
-            .build();
-    return deploys.login(caller, credential);
-  }
-
   private ListRegistriesResponse listRegistries() {
     return ListRegistriesResponse.newBuilder()
-        .addAllRegistries(RegistryCredentials.list(replica.view()))
+        .addAllRegistries(RegistryCredentials.list(view))
         .build();
   }
 }

@@ -3,11 +3,12 @@ package dev.muster.gateway;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.Plan;
+import dev.muster.api.v1.RebalanceRequest;
 import dev.muster.api.v1.Registry;
 import dev.muster.api.v1.RegistryCredential;
+import dev.muster.api.v1.SetRegistryRequest;
+import dev.muster.api.v1.StackSpec;
 import dev.muster.gateway.agents.AgentSessions;
-import dev.muster.gateway.agents.HostPathChecker;
-import dev.muster.gateway.agents.ImageResolver;
 import dev.muster.loader.LoadException;
 import dev.muster.loader.LoadedStack;
 import dev.muster.loader.StackLoader;
@@ -17,26 +18,41 @@ import dev.muster.model.command.DeployDryRun;
 import dev.muster.model.command.DeployPlanner;
 import dev.muster.model.command.HostPathPlanner;
 import dev.muster.model.command.ImagePlanner;
+import dev.muster.model.command.NodeAdminChanges;
 import dev.muster.model.command.RegistryCredentials;
 import dev.muster.model.command.SpecValidator;
 import dev.muster.model.command.VolumeValidator;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
 import dev.muster.model.view.SchedulerPreview;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
+import io.vertx.core.WorkerExecutor;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Supplier;
 
 /**
  * Runs a deploy from request to commit: parses and validates the stack, asks the nodes about its
- * images and host paths, then commits all or nothing.
+ * images and host paths, then commits all or nothing. Also serves the calls that share these steps.
+ *
+ * @param dryRuns one thread for dry runs. They run the scheduler, which on the gateway's event loop
+ *     would delay the agents' heartbeats.
  */
-final class DeployHandler {
+record DeployHandler(
+    Vertx vertx,
+    ClusterView view,
+    CommitQueue commits,
+    AgentSessions agents,
+    CommandContext context,
+    SchedulerPreview scheduler,
+    WorkerExecutor dryRuns) {
   // A little longer than the interval at which an agent polls its engine's inventory.
   private static final Duration VOLUME_REPORT_TIMEOUT = Duration.ofSeconds(4);
   private static final Duration POLL_INTERVAL = Duration.ofMillis(250);
@@ -48,79 +64,62 @@ final class DeployHandler {
       Map<String, Map<String, ResolveReply>> replies,
       HostPathPlanner hostPaths) {}
 
-  private final Vertx vertx;
-  private final ClusterView view;
-  private final CommitQueue commits;
-  private final ImageResolver images;
-  private final HostPathChecker hostPaths;
-  private final CommandContext commandContext;
-  private final SchedulerPreview scheduler;
-  private final DryRunExecutor dryRuns;
-
-  DeployHandler(
-      Vertx vertx,
-      ClusterView view,
-      CommitQueue commits,
-      AgentSessions agents,
-      CommandContext commandContext,
-      SchedulerPreview scheduler,
-      DryRunExecutor dryRuns) {
-    this.dryRuns = dryRuns;
-    this.commandContext = commandContext;
-    this.scheduler = scheduler;
-    this.vertx = vertx;
-    this.view = view;
-    this.commits = commits;
-    this.images = agents.images();
-    this.hostPaths = agents.hostPaths();
-  }
-
   Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request) {
     return prepare(request)
-        .compose(
-            prepared ->
-                commits
-                    .submit(
-                        caller.name(),
-                        proposal -> {
-                          ChangeResponse response =
-                              new DeployPlanner(proposal, prepared.request(), commandContext)
-                                  .decide(prepared.replies());
-                          prepared.hostPaths().decide(proposal);
-                          return response;
-                        })
-                    .map(
-                        response ->
-                            response.toBuilder()
-                                .clearWarnings()
-                                .addAllWarnings(prepared.warnings())
-                                .addAllWarnings(response.getWarningsList())
-                                .build()));
+        .compose(deploy -> commits.submit(caller.name(), proposal -> decide(proposal, deploy)));
   }
 
-  Future<Plan> plan(DeployRequest request) {
-    return prepare(request).compose(prepared -> dryRuns.run(copy -> plan(copy, prepared)));
+  private ChangeResponse decide(Proposal proposal, PreparedDeploy deploy) {
+    ChangeResponse response =
+        new DeployPlanner(proposal, deploy.request(), context).decide(deploy.replies());
+    deploy.hostPaths().decide(proposal);
+    return response.toBuilder()
+        .clearWarnings()
+        .addAllWarnings(deploy.warnings())
+        .addAllWarnings(response.getWarningsList())
+        .build();
   }
 
-  private Plan plan(ClusterView copy, PreparedDeploy prepared) {
+  Future<Plan> plan(CertificateIdentity caller, DeployRequest request) {
+    return prepare(request).compose(deploy -> dryRun(copy -> plan(copy, deploy)));
+  }
+
+  private Plan plan(ClusterView copy, PreparedDeploy deploy) {
     Plan plan =
         new DeployDryRun(copy, scheduler, Instant.now())
-            .run(prepared.request(), commandContext, prepared.replies(), prepared.hostPaths());
+            .run(deploy.request(), context, deploy.replies(), deploy.hostPaths());
     return plan.toBuilder()
         .clearWarnings()
-        .addAllWarnings(prepared.warnings())
+        .addAllWarnings(deploy.warnings())
         .addAllWarnings(plan.getWarningsList())
         .build();
   }
 
+  Future<ChangeResponse> rebalance(CertificateIdentity caller, RebalanceRequest request) {
+    Function<Proposal, ChangeResponse> moves =
+        proposal -> new NodeAdminChanges(proposal).rebalance(scheduler);
+    if (!request.getDryRun()) return commits.submit(caller.name(), moves);
+    return dryRun(
+        copy -> moves.apply(new Proposal(copy, Instant.now())).toBuilder().clearWait().build());
+  }
+
+  /** Runs the work on a copy of the view. */
+  private <T> Future<T> dryRun(Function<ClusterView, T> work) {
+    Supplier<ClusterView> snapshot = view.snapshot();
+    return dryRuns.executeBlocking(() -> work.apply(snapshot.get()), /* ordered= */ false);
+  }
+
   /** Stores a registry credential after a node's engine has logged in with it. */
-  Future<Registry> login(CertificateIdentity caller, RegistryCredential credential) {
-    return images
-        .tryLogin(credential)
-        .compose(
-            accepted ->
-                commits.submit(
-                    caller.name(), proposal -> RegistryCredentials.set(proposal, credential)));
+  Future<Registry> login(CertificateIdentity caller, SetRegistryRequest request) {
+    RegistryCredential login =
+        RegistryCredential.newBuilder()
+            .setRegistry(request.getRegistry())
+            .setUsername(request.getUsername())
+            .setPassword(request.getPassword())
+            .setIdentityToken(request.getIdentityToken())
+            .build();
+    Function<Proposal, Registry> store = proposal -> RegistryCredentials.set(proposal, login);
+    return agents.images().tryLogin(login).compose(done -> commits.submit(caller.name(), store));
   }
 
   private Future<PreparedDeploy> prepare(DeployRequest request) {
@@ -128,22 +127,18 @@ final class DeployHandler {
     return vertx
         .executeBlocking(() -> load(request), /* ordered= */ true)
         .compose(
-            stack -> {
-              DeployRequest read = request.toBuilder().setSpec(stack.spec()).build();
-              return awaitVolumes(read, Instant.now().plus(VOLUME_REPORT_TIMEOUT))
-                  .compose(settled -> images.check(new ImagePlanner(view, read)))
-                  .compose(
-                      replies ->
-                          hostPaths
-                              .check(stack.spec().getHostPathsMap().keySet())
-                              .map(
-                                  found ->
-                                      new PreparedDeploy(
-                                          read,
-                                          stack.warnings(),
-                                          replies,
-                                          new HostPathPlanner(stack.spec(), found))));
-            });
+            stack -> askNodes(request.toBuilder().setSpec(stack.spec()).build(), stack.warnings()));
+  }
+
+  private Future<PreparedDeploy> askNodes(DeployRequest request, List<String> warnings) {
+    StackSpec spec = request.getSpec();
+    var images =
+        awaitVolumes(request, Instant.now().plus(VOLUME_REPORT_TIMEOUT))
+            .compose(settled -> agents.images().check(new ImagePlanner(view, request)));
+    return images
+        .compose(resolved -> agents.hostPaths().check(spec.getHostPathsMap().keySet()))
+        .map(found -> new HostPathPlanner(spec, found))
+        .map(hostPaths -> new PreparedDeploy(request, warnings, images.result(), hostPaths));
   }
 
   /**

@@ -1,26 +1,26 @@
 package dev.muster.gateway;
 
+import static dev.muster.trust.CertificateRole.ADMIN;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.gateway.agents.AgentSessions;
 import dev.muster.gateway.agents.AgentTimeouts;
-import dev.muster.gateway.backup.BackupHandler;
 import dev.muster.gateway.join.JoinHandler;
 import dev.muster.gateway.leader.IncomingCall;
 import dev.muster.gateway.leader.LeaderRouter;
 import dev.muster.gateway.leader.LeaderTracker;
 import dev.muster.gateway.leader.ManagerGroupReconciler;
-import dev.muster.gateway.leader.ManagerRoleHandler;
 import dev.muster.gateway.monitoring.ClusterMonitor;
 import dev.muster.gateway.server.ApiMetrics;
 import dev.muster.gateway.server.ApiServer;
+import dev.muster.gateway.server.ApiServer.ExtensionHandler;
 import dev.muster.gateway.server.RevocationEnforcer;
-import dev.muster.model.access.AccessCommands;
 import dev.muster.model.access.AccessList;
 import dev.muster.model.command.CommandContext;
 import dev.muster.model.command.DependantCanceller;
 import dev.muster.model.command.SecretAndConfigChanges;
 import dev.muster.model.command.SecretCipher;
+import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ManagerList;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.SchedulerPreview;
@@ -28,9 +28,8 @@ import dev.muster.state.LedgerReplica;
 import dev.muster.state.StateMember;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.store.v1.ManagerRecord;
-import dev.muster.trust.CertificateIdentity;
-import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Pem;
+import dev.muster.trust.TlsCredentials;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -41,7 +40,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -114,129 +112,88 @@ public final class Gateway extends VerticleBase {
   }
 
   private Future<ApiServer> serve(LedgerReplica replica, CommitQueue commits) {
-    var leaderTracker = new LeaderTracker(context, replica);
-    var router = new LeaderRouter(vertx, leaderTracker, config.managerCredentials());
-    var roles = new ManagerRoleHandler(vertx, replica, commits);
-    Supplier<List<String>> gateways =
-        () ->
-            Stream.concat(
-                    advertisedAddresses().stream(),
-                    ManagerList.of(replica.view()).gateways().stream())
-                .distinct()
-                .toList();
-    var commandContext =
-        new CommandContext(
-            new SecureRandom(),
-            config.addressPool(),
-            config.mtu(),
-            new SecretCipher(config.authority().credentials().key()));
+    ClusterView view = replica.view();
+    TlsCredentials credentials = config.managerCredentials();
+    String nodeId = credentials.identity().name();
+    var cipher = new SecretCipher(config.authority().credentials().key());
+    var commands =
+        new CommandContext(new SecureRandom(), config.addressPool(), config.mtu(), cipher);
+    var leader = new LeaderTracker(context, replica);
+    var router = new LeaderRouter(vertx, leader, credentials);
     var joins =
-        new JoinHandler(commits, config.authority(), gateways, config.certificateLifetime());
+        new JoinHandler(
+            commits, config.authority(), () -> gateways(view), config.certificateLifetime());
+    var timeouts = AgentTimeouts.withLostAfter(config.lostAfter());
     var agents =
-        new AgentSessions(
-            vertx,
-            config.managerCredentials().identity().name(),
-            replica,
-            commits,
-            leaderTracker,
-            roles,
-            joins,
-            commandContext.cipher(),
-            AgentTimeouts.withLostAfter(config.lostAfter()));
-    var access = new AccessCommands(config.authority(), gateways);
-    var backups =
-        new BackupHandler(vertx, replica.membership(), commits, config.authority().credentials());
-    var users = new AccessList(replica.view());
+        new AgentSessions(vertx, nodeId, replica, commits, leader, joins, cipher, timeouts);
+    var users = new AccessList(view);
     var revocations =
-        new RevocationEnforcer(
-            vertx, certificate -> users.rejectionReason(certificate, Instant.now()));
-    var refusedCommands = new RefusedCommandLog();
-    var api =
-        new ClusterApi(
-            vertx,
-            replica,
-            commits,
-            agents,
-            joins,
-            access,
-            roles,
-            backups,
-            commandContext,
-            scheduler,
-            refusedCommands);
-    keepFilesSwept(replica, leaderTracker, commits);
-    cancelDependants(replica, leaderTracker, commits, new DependantCanceller());
-    monitor =
-        new ClusterMonitor(
-            context,
-            replica,
-            agents,
-            config.managerCredentials().identity().name(),
-            config.addressPool(),
-            metrics);
+        new RevocationEnforcer(vertx, shown -> users.rejectionReason(shown, Instant.now()));
+    var api = new ClusterApi(vertx, replica, commits, agents, joins, commands, scheduler);
+    keepFilesSwept(replica, leader, commits);
+    cancelDependants(view, leader, commits, new DependantCanceller());
+    monitor = new ClusterMonitor(context, replica, agents, nodeId, config.addressPool(), metrics);
     var apiMetrics = new ApiMetrics(metrics);
-    CertificateIdentity self = config.managerCredentials().identity();
     var services =
         new GatewayServices(
             vertx,
             api,
-            replica.view(),
+            view,
             commits,
             agents.images(),
-            commandContext,
-            refusedCommands,
-            self.name(),
-            config.managerCredentials().authority(),
+            commands,
+            api.refusedCommands(),
+            nodeId,
+            credentials.authority(),
             router,
             apiMetrics,
             this::issueSocketCertificate);
     // Extensions start first, because an agent starts tasks that mount the Docker socket as soon as
     // it connects.
-    return Future.all(
-            config.extensions().stream().map(extension -> extension.start(services)).toList())
+    return Future.all(config.extensions().stream().map(one -> one.start(services)).toList())
         .compose(
             started ->
                 ApiServer.start(
                     vertx,
                     config.host(),
                     config.port(),
-                    config.managerCredentials(),
+                    credentials,
                     (request, handler) -> router.route(IncomingCall.of(request), handler),
                     revocations,
                     api,
                     apiMetrics,
                     agents::mount,
-                    started
-                        .<ApiServer.ExtensionHandler>list()
-                        .toArray(ApiServer.ExtensionHandler[]::new)));
+                    started.<ExtensionHandler>list().toArray(ExtensionHandler[]::new)));
   }
 
-  private List<String> advertisedAddresses() {
-    return config.advertised().stream()
-        .map(host -> (host.contains(":") ? "[" + host + "]" : host) + ":" + listening().result())
-        .toList();
+  /** The addresses at which other hosts can reach a gateway, this one's first. */
+  private List<String> gateways(ClusterView view) {
+    Stream<String> own =
+        config.advertised().stream()
+            .map(
+                host ->
+                    (host.contains(":") ? "[" + host + "]" : host) + ":" + listening().result());
+    return Stream.concat(own, ManagerList.of(view).gateways().stream()).distinct().toList();
   }
 
   private X509Certificate issueSocketCertificate(String name) {
     X509Certificate own = config.managerCredentials().certificate();
-    return config
-        .authority()
-        .signCertificate(
-            CertificateRole.ADMIN,
-            name,
-            own.getPublicKey(),
-            List.of(),
-            Duration.between(Instant.now(), Pem.expiry(own)));
+    Duration lifetime = Duration.between(Instant.now(), Pem.expiry(own));
+    return config.authority().signCertificate(ADMIN, name, own.getPublicKey(), List.of(), lifetime);
   }
 
   private static void keepFilesSwept(
-      LedgerReplica replica, LeaderTracker leaderTracker, CommitQueue commits) {
+      LedgerReplica replica, LeaderTracker leader, CommitQueue commits) {
     Runnable sweep =
         () -> {
-          if (leaderTracker.leads()) sweepFiles(commits);
+          if (!leader.leads()) return;
+          commits
+              .submitInternal(SecretAndConfigChanges::sweep)
+              .onFailure(
+                  e -> LOG.warn("Cannot delete unused secrets and configs: {}", e.getMessage()));
         };
     sweep.run();
-    leaderTracker.onChange(sweep);
+    leader.onChange(sweep);
     replica.watch(
         changes -> {
           if (changes.records().stream()
@@ -247,31 +204,14 @@ public final class Gateway extends VerticleBase {
 
   /** Cancels changes whose dependencies failed. Polls, since a deploy can fail by timing out. */
   private void cancelDependants(
-      LedgerReplica replica,
-      LeaderTracker leaderTracker,
-      CommitQueue commits,
-      DependantCanceller canceller) {
+      ClusterView view, LeaderTracker leader, CommitQueue commits, DependantCanceller canceller) {
     Future<?> checked =
-        leaderTracker.leads() && canceller.hasWork(replica.view())
+        leader.leads() && canceller.hasWork(view)
             ? commits.submitInternal(canceller::decide)
             : Future.succeededFuture();
     checked
-        .onFailure(
-            cause ->
-                LOG.warn(
-                    "Services that wait for others are not judged for now: {}", cause.getMessage()))
-        .onComplete(
-            done ->
-                vertx.setTimer(
-                    CANCEL_INTERVAL.toMillis(),
-                    fired -> cancelDependants(replica, leaderTracker, commits, canceller)));
-  }
-
-  private static void sweepFiles(CommitQueue commits) {
-    commits
-        .submitInternal(SecretAndConfigChanges::sweep)
-        .onFailure(
-            cause ->
-                LOG.warn("Unused secrets and configs are kept for now: {}", cause.getMessage()));
+        .onFailure(e -> LOG.warn("Cannot check services that wait for others: {}", e.getMessage()))
+        .transform(done -> vertx.timer(CANCEL_INTERVAL.toMillis()))
+        .onSuccess(fired -> cancelDependants(view, leader, commits, canceller));
   }
 }

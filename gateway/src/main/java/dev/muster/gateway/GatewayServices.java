@@ -6,7 +6,10 @@ import dev.muster.gateway.leader.LeaderRouter;
 import dev.muster.gateway.server.ApiMetrics;
 import dev.muster.model.command.CommandContext;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
 import dev.muster.state.commit.CommitQueue;
+import dev.muster.trust.CertificateIdentity;
+import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.security.cert.X509Certificate;
 import java.util.function.Function;
@@ -24,10 +27,16 @@ public record GatewayServices(
     ClusterView view,
     CommitQueue commits,
     ImageResolver images,
-    CommandContext commandContext,
+    CommandContext context,
     RefusedCommandLog refusedCommands,
     String nodeId,
     X509Certificate authority,
     LeaderRouter router,
     ApiMetrics metrics,
-    Function<String, X509Certificate> socketCertificates) {}
+    Function<String, X509Certificate> socketCertificates) {
+
+  /** Commits one decision in the caller's name. */
+  public <T> Future<T> commit(CertificateIdentity caller, Function<Proposal, T> decision) {
+    return commits.submit(caller.name(), decision);
+  }
+}

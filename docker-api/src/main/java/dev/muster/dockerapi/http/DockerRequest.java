@@ -1,9 +1,9 @@
 package dev.muster.dockerapi.http;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import dev.muster.gateway.server.RequestBodyReader;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.rules.Durations;
 import io.vertx.core.Future;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
@@ -13,6 +13,8 @@ import io.vertx.core.json.JsonObject;
 import java.net.URLDecoder;
 import java.nio.charset.StandardCharsets;
 import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.time.format.DateTimeParseException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -20,20 +22,19 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One Docker API request, with helpers to read its parameters and to write its response. */
-public final class DockerRequest {
+public class DockerRequest {
   private static final Logger LOG = LoggerFactory.getLogger(DockerRequest.class);
   private static final Pattern VERSIONED = Pattern.compile("/v(\\d+\\.\\d+)(/.*)");
+  private static final Pattern UNIX_TIME = Pattern.compile("(\\d{1,11})(?:\\.(\\d{1,9})\\d*)?");
   private static final Set<String> FALSE_VALUES = Set.of("", "0", "no", "false", "none");
 
   private final HttpServerRequest request;
   private final Optional<DockerApiVersion> version;
   private final String path;
-  private @Nullable Future<String> body;
 
   public DockerRequest(HttpServerRequest request) {
     this.request = request;
@@ -43,7 +44,7 @@ public final class DockerRequest {
     path = version.isPresent() ? parts.group(2) : fullPath;
   }
 
-  public HttpServerRequest request() {
+  public HttpServerRequest http() {
     return request;
   }
 
@@ -90,7 +91,24 @@ public final class DockerRequest {
   public Optional<Instant> time(String name) {
     return Optional.of(param(name))
         .filter(text -> !text.isEmpty())
-        .map(text -> DockerTimestamps.parse(name, text, Instant.now()));
+        .map(text -> parseTime(name, text, Instant.now()));
+  }
+
+  /** Accepts Unix seconds with an optional fraction, an ISO date-time, or a duration before now. */
+  public static Instant parseTime(String name, String text, Instant now) {
+    Matcher unix = UNIX_TIME.matcher(text);
+    if (unix.matches()) {
+      String fraction = Objects.requireNonNullElse(unix.group(2), "") + "000000000";
+      return Instant.ofEpochSecond(
+          Long.parseLong(unix.group(1)), Long.parseLong(fraction.substring(0, 9)));
+    }
+    try {
+      return Durations.parse(text)
+          .map(now::minus)
+          .orElseGet(() -> OffsetDateTime.parse(text).toInstant());
+    } catch (DateTimeParseException malformed) {
+      throw ApiException.invalid(name + ": '" + text + "' is not a time in seconds since 1970");
+    }
   }
 
   /** The object version on which the client based its update. */
@@ -105,23 +123,6 @@ public final class DockerRequest {
     if (given != current)
       throw new ApiException(
           ErrorCode.ABORTED, "rpc error: code = Unknown desc = update out of sequence");
-  }
-
-  /** Reads the body. The first call must be in the event-loop turn in which the request arrives. */
-  public Future<String> body() {
-    if (body == null) body = RequestBodyReader.read(request);
-    return body;
-  }
-
-  /** Treats the body as empty, so that the request can still be forwarded in a later turn. */
-  public Future<String> skipBody() {
-    body = Future.succeededFuture("");
-    return body;
-  }
-
-  /** Whether the body has been consumed, and so can no longer be streamed from the request. */
-  public boolean isBodyConsumed() {
-    return body != null;
   }
 
   public Future<Void> respond(JsonObject json) {

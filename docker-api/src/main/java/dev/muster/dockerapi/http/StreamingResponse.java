@@ -1,6 +1,7 @@
 package dev.muster.dockerapi.http;
 
 import dev.muster.gateway.api.ResponseStream;
+import dev.muster.gateway.server.HttpRelay;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.buffer.Buffer;
@@ -20,10 +21,11 @@ public final class StreamingResponse {
 
   /** Sends the headers at once, because clients wait for them before they start listening. */
   public StreamingResponse(DockerRequest call, String contentType) {
-    response = call.request().response();
+    response = call.http().response();
     response.closeHandler(left -> closed.tryComplete()).endHandler(ended -> closed.tryComplete());
+    response.putHeader(HttpHeaders.CONTENT_TYPE, contentType);
     if (response.closed()) closed.tryComplete();
-    else response.setChunked(true).putHeader(HttpHeaders.CONTENT_TYPE, contentType).writeHead();
+    else HttpRelay.beginStream(call.http());
   }
 
   public void write(Buffer bytes) {
@@ -36,10 +38,6 @@ public final class StreamingResponse {
     backlog += bytes.length();
     lastWrite =
         response.write(bytes).andThen(written -> backlog -= bytes.length()).otherwiseEmpty();
-  }
-
-  public Future<Void> drained() {
-    return backlog <= WINDOW_BYTES ? Future.succeededFuture() : lastWrite;
   }
 
   /** Completes when the client disconnects or the response ends. */
@@ -61,7 +59,7 @@ public final class StreamingResponse {
 
       @Override
       public Future<Void> drained() {
-        return StreamingResponse.this.drained();
+        return backlog <= WINDOW_BYTES ? Future.succeededFuture() : lastWrite;
       }
 
       @Override

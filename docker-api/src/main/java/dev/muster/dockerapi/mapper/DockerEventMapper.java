@@ -13,9 +13,11 @@ import dev.muster.rules.ProtoTimes;
 import io.vertx.core.json.JsonObject;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -32,6 +34,10 @@ import java.util.stream.Stream;
  */
 public record DockerEventMapper(
     String type, String action, String id, Map<String, String> attributes, Instant time) {
+  /** The kinds of object that have events. Each is also the name of a filter. */
+  public static final List<String> OBJECT_TYPES =
+      List.of("service node network secret config container image volume plugin daemon".split(" "));
+
   private static final Pattern CHANGE =
       Pattern.compile("(?:^|; )(image|replicas): (\\S+) -> ([^\\s;]+)");
   private static final Map<String, String> UPDATE_STATES =
@@ -64,44 +70,22 @@ public record DockerEventMapper(
 
   public boolean matches(ListFilters filters) {
     String name = attributes.getOrDefault("name", "");
+    Predicate<String> named = prefix -> id.startsWith(prefix) || name.startsWith(prefix);
     return filters.matchesExactly("type", type)
         && filters.matchesExactly("event", action)
         && filters.matchesExactly("scope", "swarm")
         && filters.labels("label", attributes)
-        && Stream.of(
-                "service",
-                "node",
-                "network",
-                "secret",
-                "config",
-                "container",
-                "image",
-                "volume",
-                "plugin",
-                "daemon")
+        && OBJECT_TYPES.stream()
             .allMatch(
-                kind ->
-                    filters.matchesAny(
-                        kind,
-                        idOrName ->
-                            kind.equals(type)
-                                && (id.startsWith(idOrName) || name.startsWith(idOrName))));
+                kind -> kind.equals(type) ? filters.matchesAny(kind, named) : !filters.has(kind));
   }
 
   public JsonObject json() {
-    return JsonObject.of(
-        "Type",
-        type,
-        "Action",
-        action,
-        "Actor",
-        JsonObject.of("ID", id, "Attributes", DockerJsonWriter.labels(attributes)),
-        "scope",
-        "swarm",
-        "time",
-        time.getEpochSecond(),
-        "timeNano",
-        Duration.between(Instant.EPOCH, time).toNanos());
+    return JsonObject.of("Type", type, "Action", action)
+        .put("Actor", JsonObject.of("ID", id, "Attributes", DockerJsonWriter.labels(attributes)))
+        .put("scope", "swarm")
+        .put("time", time.getEpochSecond())
+        .put("timeNano", Duration.between(Instant.EPOCH, time).toNanos());
   }
 
   private static Optional<DockerEventMapper> service(Event event) {

@@ -8,6 +8,7 @@ import dev.muster.dockerapi.spec.SwarmSpecWriter;
 import dev.muster.model.command.SingleServicePlanner;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.Subnet;
 import dev.muster.store.v1.NetworkRecord;
@@ -40,16 +41,15 @@ public final class DockerNetworkMapper {
 
   public static JsonObject json(NetworkRecord network) {
     SwarmNetwork sent = network.getSent();
+    String ipamDriver =
+        sent.getIpam().getDriver().isEmpty() ? "default" : sent.getIpam().getDriver();
+    JsonObject ipamOptions = DockerJsonWriter.labels(sent.getIpam().getOptionsMap());
     return baseJson(network.getSpec().getName(), driver(network))
         .put("Created", DockerJsonWriter.time(network.getCreateTime()))
         .put("EnableIPv6", sent.getEnableIpv6())
         .put(
             "IPAM",
-            JsonObject.of(
-                "Driver",
-                    sent.getIpam().getDriver().isEmpty() ? "default" : sent.getIpam().getDriver(),
-                "Options", DockerJsonWriter.labels(sent.getIpam().getOptionsMap()),
-                "Config", pools(network)))
+            JsonObject.of("Driver", ipamDriver, "Options", ipamOptions, "Config", pools(network)))
         .put("Internal", network.getSpec().getInternal())
         .put("Attachable", sent.getAttachable())
         .put("Ingress", isIngress(network))
@@ -65,13 +65,7 @@ public final class DockerNetworkMapper {
       List<JsonObject> tasks =
           view.tasksOf(service).stream()
               .filter(task -> !task.finished() && task.record().containsAddresses(name))
-              .map(
-                  task ->
-                      JsonObject.of(
-                          "Name",
-                          task.name(),
-                          "EndpointIP",
-                          task.record().getAddressesOrThrow(name)))
+              .map(task -> endpoint(task, name))
               .toList();
       if (!tasks.isEmpty())
         services.put(
@@ -79,6 +73,11 @@ public final class DockerNetworkMapper {
             JsonObject.of("VIP", network.getVirtualIpsOrDefault(service, ""), "Tasks", tasks));
     }
     return json(network).put("Services", services);
+  }
+
+  private static JsonObject endpoint(TaskView task, String network) {
+    String address = task.record().getAddressesOrThrow(network);
+    return JsonObject.of("Name", task.name(), "EndpointIP", address);
   }
 
   /** Describes a network that is local to each engine, such as "host", for services that use it. */
@@ -90,8 +89,8 @@ public final class DockerNetworkMapper {
     return address + "/" + Subnet.parse(network.getSubnet()).prefix();
   }
 
-  /** The different JSON form that a network has inside a task's attachments. */
-  static JsonObject ofAttachment(ClusterView view, NetworkRecord network) {
+  /** A task's attachment to a network. The network has a different JSON form here. */
+  static JsonObject attachment(ClusterView view, NetworkRecord network, String address) {
     String name = network.getSpec().getName();
     Instant created = ProtoTimes.instant(network.getCreateTime());
     JsonObject driver = JsonObject.of("Name", driver(network));
@@ -106,11 +105,13 @@ public final class DockerNetworkMapper {
             "Attachable", network.getSent().getAttachable(),
             "Ingress", isIngress(network),
             "Scope", "swarm");
-    return DockerJsonWriter.objectHeader(
-            id(network), view.version(RecordKind.NETWORK.key(name)), created, created)
-        .put("Spec", spec)
-        .put("DriverState", driver)
-        .put("IPAMOptions", addresses);
+    long version = view.version(RecordKind.NETWORK.key(name));
+    JsonObject json =
+        DockerJsonWriter.objectHeader(id(network), version, created, created)
+            .put("Spec", spec)
+            .put("DriverState", driver)
+            .put("IPAMOptions", addresses);
+    return JsonObject.of("Network", json, "Addresses", List.of(withPrefix(network, address)));
   }
 
   private static List<JsonObject> pools(NetworkRecord network) {

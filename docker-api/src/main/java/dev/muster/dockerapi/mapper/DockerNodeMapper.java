@@ -3,6 +3,7 @@ package dev.muster.dockerapi.mapper;
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_LEADER;
 
 import dev.muster.api.v1.Node;
+import dev.muster.api.v1.Resources;
 import dev.muster.dockerapi.http.DockerJsonWriter;
 import dev.muster.dockerapi.spec.DockerEnumNames;
 import dev.muster.dockerapi.spec.DockerIds;
@@ -15,6 +16,7 @@ import dev.muster.rules.CpuArchitectures;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.SwarmTask;
 import io.vertx.core.json.JsonObject;
+import java.time.Instant;
 
 /** Converts a node to the Docker API's JSON. */
 public final class DockerNodeMapper {
@@ -38,20 +40,15 @@ public final class DockerNodeMapper {
     JsonObject status =
         JsonObject.of("State", apiNode.getReady() ? "ready" : "down", "Addr", apiNode.getAddress());
     if (!apiNode.getReady()) status.put("Message", apiNode.getReason());
+    JsonObject spec =
+        JsonObject.of("Labels", DockerJsonWriter.labels(apiNode.getLabelsMap()))
+            .put("Role", role(node))
+            .put("Availability", DockerEnumNames.of(apiNode.getAvailability()));
+    Instant created = ProtoTimes.instant(node.record().getCreateTime());
+    Instant updated = ProtoTimes.instant(node.record().getDownTime());
     JsonObject json =
-        DockerJsonWriter.objectHeader(
-                node.id(),
-                version(view, node),
-                ProtoTimes.instant(node.record().getCreateTime()),
-                ProtoTimes.instant(node.record().getDownTime()))
-            .put(
-                "Spec",
-                JsonObject.of(
-                    "Labels", DockerJsonWriter.labels(apiNode.getLabelsMap()),
-                    "Role", role(node),
-                    "Availability", DockerEnumNames.of(apiNode.getAvailability())))
-            .put("Description", description(apiNode))
-            .put("Status", status);
+        DockerJsonWriter.objectHeader(node.id(), version(view, node), created, updated);
+    json.put("Spec", spec).put("Description", description(apiNode)).put("Status", status);
     return apiNode.getManager() ? json.put("ManagerStatus", managerStatus(apiNode)) : json;
   }
 
@@ -62,13 +59,9 @@ public final class DockerNodeMapper {
           case MANAGER_STATE_UNREACHABLE -> "unreachable";
           case MANAGER_STATE_JOINING, MANAGER_STATE_UNSPECIFIED, UNRECOGNIZED -> "unknown";
         };
+    boolean leader = node.getManagerState() == MANAGER_STATE_LEADER;
     return JsonObject.of(
-        "Leader",
-        node.getManagerState() == MANAGER_STATE_LEADER,
-        "Reachability",
-        reachability,
-        "Addr",
-        node.getManagerAddress());
+        "Leader", leader, "Reachability", reachability, "Addr", node.getManagerAddress());
   }
 
   private static JsonObject description(Node node) {
@@ -76,21 +69,14 @@ public final class DockerNodeMapper {
     JsonObject engine = JsonObject.of("EngineVersion", node.getEngineVersion());
     if (node.getEngineLabelsCount() > 0)
       engine.put("Labels", DockerJsonWriter.labels(node.getEngineLabelsMap()));
-    return JsonObject.of(
-        "Hostname", node.getName(),
-        "Platform",
-            JsonObject.of(
-                "Architecture",
-                CpuArchitectures.kernelName(platform.getArchitecture()),
-                "OS",
-                platform.getOs()),
-        "Resources",
-            JsonObject.of(
-                "NanoCPUs",
-                node.getCapacity().getNanoCpus(),
-                "MemoryBytes",
-                node.getCapacity().getMemoryBytes()),
-        "Engine", engine,
-        "TLSInfo", new JsonObject());
+    String architecture = CpuArchitectures.kernelName(platform.getArchitecture());
+    Resources capacity = node.getCapacity();
+    JsonObject resources =
+        JsonObject.of("NanoCPUs", capacity.getNanoCpus(), "MemoryBytes", capacity.getMemoryBytes());
+    return JsonObject.of("Hostname", node.getName())
+        .put("Platform", JsonObject.of("Architecture", architecture, "OS", platform.getOs()))
+        .put("Resources", resources)
+        .put("Engine", engine)
+        .put("TLSInfo", new JsonObject());
   }
 }

@@ -1,7 +1,11 @@
 package dev.muster.dockerapi.mapper;
 
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
+import static dev.muster.dockerapi.http.DockerJsonWriter.time;
+import static dev.muster.rules.ProtoTimes.instant;
+import static dev.muster.rules.ProtoTimes.later;
 
+import com.google.protobuf.Timestamp;
 import dev.muster.dockerapi.http.DockerJsonWriter;
 import dev.muster.dockerapi.spec.DockerIds;
 import dev.muster.dockerapi.spec.SwarmDefaults;
@@ -17,6 +21,7 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.RolloutRecord;
 import dev.muster.store.v1.SwarmService;
@@ -24,11 +29,12 @@ import dev.muster.store.v1.TaskRecord;
 import io.vertx.core.json.JsonObject;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
 /** Converts a service to the Docker API's JSON, including its update and job status. */
-public final class DockerServiceMapper {
+public record DockerServiceMapper(ClusterView view, ServiceView service, Instant now) {
   /** Marks a removed service, which is listed only until its tasks are reported stopped. */
   public static final String REMOVED_LABEL = "muster.removed";
 
@@ -43,16 +49,6 @@ public final class DockerServiceMapper {
   private static final Duration CLIENT_POLL = Duration.ofSeconds(1);
   // A problem that starts later than this after a rollout ends is not blamed on the update.
   private static final Duration UPDATE_FAILURE_WINDOW = Duration.ofMinutes(1);
-
-  private final ClusterView view;
-  private final ServiceView service;
-  private final Instant now;
-
-  public DockerServiceMapper(ClusterView view, ServiceView service, Instant now) {
-    this.view = view;
-    this.service = service;
-    this.now = now;
-  }
 
   /** The services to list. A removed service is listed for as long as it may have a container. */
   public static List<ServiceView> visible(ClusterView view) {
@@ -87,7 +83,7 @@ public final class DockerServiceMapper {
         DockerJsonWriter.objectHeader(
                 service.record().getId(),
                 version(view, service),
-                ProtoTimes.instant(service.record().getCreateTime()),
+                instant(service.record().getCreateTime()),
                 service.changeTime())
             .put("Spec", spec(defaults ? SwarmDefaults.withDefaults(spec) : spec))
             .put("Endpoint", endpoint(spec));
@@ -96,18 +92,12 @@ public final class DockerServiceMapper {
             previous -> json.put("PreviousSpec", spec(SwarmSpecWriter.of(service, previous))));
     updateStatus().ifPresent(update -> json.put("UpdateStatus", update));
     if (status) json.put("ServiceStatus", taskCounts());
-    if (ServiceSpecs.isJob(service.spec()))
-      json.put(
-          "JobStatus",
-          JsonObject.of(
-              "JobIteration", iteration(service),
-              "LastExecution",
-                  DockerJsonWriter.time(
-                      service
-                          .rollout(view)
-                          .map(RolloutRecord::getStartTime)
-                          .orElse(current.getCreateTime()))));
-    return json;
+    if (!ServiceSpecs.isJob(service.spec())) return json;
+    Timestamp lastRun =
+        service.rollout(view).map(RolloutRecord::getStartTime).orElse(current.getCreateTime());
+    return json.put(
+        "JobStatus",
+        JsonObject.of("JobIteration", iteration(service), "LastExecution", time(lastRun)));
   }
 
   /** A task that is still wanted belongs to the current run, even if an earlier run started it. */
@@ -146,16 +136,12 @@ public final class DockerServiceMapper {
     JsonObject endpoint = JsonObject.of("Spec", DockerJsonWriter.of(spec.getEndpointSpec()));
     List<JsonObject> ports = DockerTaskMapper.ports(service.current().getPortsList());
     if (!ports.isEmpty()) endpoint.put("Ports", ports);
-    List<JsonObject> addresses =
-        NetworkMembership.withVirtualIp(view, service).stream()
-            .map(
-                network ->
-                    JsonObject.of(
-                        "NetworkID", DockerNetworkMapper.id(network),
-                        "Addr",
-                            DockerNetworkMapper.withPrefix(
-                                network, network.getVirtualIpsOrThrow(service.name()))))
-            .toList();
+    List<JsonObject> addresses = new ArrayList<>();
+    for (NetworkRecord network : NetworkMembership.withVirtualIp(view, service)) {
+      String address =
+          DockerNetworkMapper.withPrefix(network, network.getVirtualIpsOrThrow(service.name()));
+      addresses.add(JsonObject.of("NetworkID", DockerNetworkMapper.id(network), "Addr", address));
+    }
     return addresses.isEmpty() ? endpoint : endpoint.put("VirtualIPs", addresses);
   }
 
@@ -183,42 +169,33 @@ public final class DockerServiceMapper {
       return Optional.empty();
     Instant changed = service.changeTime();
     boolean isRollback = service.rollingBack() && !service.current().hasAmendTime();
+    Optional<RolloutRecord> rollout = service.rollout(view);
     Optional<Instant> end =
-        service
-            .rollout(view)
+        rollout
             .filter(found -> found.getState() == ROLLOUT_STATE_COMPLETED)
-            .map(found -> ProtoTimes.instant(found.getEndTime()));
+            .map(found -> instant(found.getEndTime()));
     if (!isRollback && end.filter(changed::isAfter).isPresent()) return Optional.empty();
 
-    Instant start =
-        service
-            .rollout(view)
-            .map(found -> ProtoTimes.instant(found.getStartTime()))
-            .orElse(changed);
+    Instant start = rollout.map(found -> instant(found.getStartTime())).orElse(changed);
     JsonObject status =
-        JsonObject.of(
-            "StartedAt",
-            DockerJsonWriter.time(isRollback ? ProtoTimes.later(start, changed) : start));
+        JsonObject.of("StartedAt", time(isRollback ? later(start, changed) : start));
     String failure = isRollback ? service.current().getRollback().getFailure() : "";
     String cause = failure.isEmpty() ? "" : ": " + failure;
-    Optional<Instant> ended = end.map(time -> ProtoTimes.later(time, changed));
+    Optional<Instant> ended = end.map(time -> later(time, changed));
     LastChangeStatus lastChange = LastChangeStatus.of(view, service, now);
+    String change = isRollback ? "rollback" : "update";
     if (ended.isPresent()
-        && isUpdateFinished(lastChange, ended.get(), isRollback && failure.isEmpty()))
-      return Optional.of(
-          status
-              .put("State", isRollback ? "rollback_completed" : "completed")
-              .put("CompletedAt", DockerJsonWriter.time(ended.get()))
-              .put("Message", (isRollback ? "rollback" : "update") + " completed" + cause));
-    if (lastChange.phase() == LastChangeStatus.Phase.FAILED)
-      return Optional.of(
-          status
-              .put("State", isRollback ? "rollback_paused" : "paused")
-              .put("Message", lastChange.message()));
-    return Optional.of(
-        status
-            .put("State", isRollback ? "rollback_started" : "updating")
-            .put("Message", (isRollback ? "rollback" : "update") + " in progress" + cause));
+        && isUpdateFinished(lastChange, ended.get(), isRollback && failure.isEmpty())) {
+      status.put("State", isRollback ? "rollback_completed" : "completed");
+      status.put("CompletedAt", time(ended.get())).put("Message", change + " completed" + cause);
+    } else if (lastChange.phase() == LastChangeStatus.Phase.FAILED) {
+      status.put("State", isRollback ? "rollback_paused" : "paused");
+      status.put("Message", lastChange.message());
+    } else {
+      status.put("State", isRollback ? "rollback_started" : "updating");
+      status.put("Message", change + " in progress" + cause);
+    }
+    return Optional.of(status);
   }
 
   private boolean isUpdateFinished(

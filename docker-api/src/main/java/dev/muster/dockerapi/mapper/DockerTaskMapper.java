@@ -3,6 +3,9 @@ package dev.muster.dockerapi.mapper;
 import static dev.muster.api.v1.Cause.CAUSE_UNHEALTHY;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
+import static dev.muster.dockerapi.http.DockerJsonWriter.time;
+import static dev.muster.rules.ProtoTimes.instant;
+import static dev.muster.rules.ProtoTimes.later;
 
 import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.Port;
@@ -20,11 +23,11 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.TaskRecord;
 import io.vertx.core.json.JsonObject;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -43,18 +46,13 @@ public final class DockerTaskMapper {
 
   public static TaskView find(ClusterView view, String idOrName) {
     return view.task(idOrName)
-        .or(
-            () ->
-                DockerIds.find(
-                    "task",
-                    idOrName,
-                    view.services().stream()
-                        .flatMap(service -> view.tasksOf(service.name()).stream())
-                        .toList(),
-                    TaskView::id,
-                    TaskView::name))
+        .or(() -> DockerIds.find("task", idOrName, all(view), TaskView::id, TaskView::name))
         .filter(task -> view.service(task.record().getService()).isPresent())
         .orElseThrow(() -> DockerIds.notFound("task", idOrName));
+  }
+
+  private static List<TaskView> all(ClusterView view) {
+    return view.services().stream().flatMap(one -> view.tasksOf(one.name()).stream()).toList();
   }
 
   /** The task's Swarm state. Swarm has no "stopping", so a task is running until seen stopped. */
@@ -93,9 +91,7 @@ public final class DockerTaskMapper {
                 task.id(),
                 view.version(RecordKind.TASK.key(task.id())),
                 task.createTime(),
-                ProtoTimes.later(
-                    ProtoTimes.instant(apiTask.getStateTime()),
-                    ProtoTimes.instant(record.getOrderTime())))
+                later(instant(apiTask.getStateTime()), instant(record.getOrderTime())))
             .put("Labels", new JsonObject())
             .put("Spec", specs.computeIfAbsent(record.getTemplate(), this::spec))
             .put("ServiceID", service.record().getId())
@@ -139,23 +135,16 @@ public final class DockerTaskMapper {
             : apiTask.getStateTime();
     JsonObject status =
         JsonObject.of(
-            "Timestamp",
-                DockerJsonWriter.time(since.getSeconds() == 0 ? apiTask.getStateTime() : since),
+            "Timestamp", time(since.getSeconds() == 0 ? apiTask.getStateTime() : since),
             "State", state,
             "Message", message(state, apiTask));
     if (apiTask.hasProblem()) status.put("Err", apiTask.getReason());
-    if (!apiTask.getContainerId().isEmpty()
-        || apiTask.getProblem().hasExitCode()
-        || state.equals("complete"))
+    String container = apiTask.getContainerId();
+    Problem exit = apiTask.getProblem();
+    if (!container.isEmpty() || exit.hasExitCode() || state.equals("complete"))
       status.put(
           "ContainerStatus",
-          JsonObject.of(
-              "ContainerID",
-              apiTask.getContainerId(),
-              "PID",
-              0,
-              "ExitCode",
-              apiTask.getProblem().getExitCode()));
+          JsonObject.of("ContainerID", container, "PID", 0, "ExitCode", exit.getExitCode()));
     List<JsonObject> ports = ports(apiTask.getPortsList());
     return status.put(
         "PortStatus", ports.isEmpty() ? new JsonObject() : JsonObject.of("Ports", ports));
@@ -168,19 +157,12 @@ public final class DockerTaskMapper {
   }
 
   private List<JsonObject> attachments(Map<String, String> addresses) {
-    return new TreeMap<>(addresses)
-        .entrySet().stream()
-            .flatMap(
-                lease ->
-                    view.find(RecordKind.NETWORK, lease.getKey()).stream()
-                        .map(
-                            network ->
-                                JsonObject.of(
-                                    "Network", DockerNetworkMapper.ofAttachment(view, network),
-                                    "Addresses",
-                                        List.of(
-                                            DockerNetworkMapper.withPrefix(
-                                                network, lease.getValue())))))
-            .toList();
+    List<JsonObject> attachments = new ArrayList<>();
+    for (var lease : new TreeMap<>(addresses).entrySet()) {
+      view.find(RecordKind.NETWORK, lease.getKey())
+          .map(network -> DockerNetworkMapper.attachment(view, network, lease.getValue()))
+          .ifPresent(attachments::add);
+    }
+    return attachments;
   }
 }

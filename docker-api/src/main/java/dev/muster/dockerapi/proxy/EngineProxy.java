@@ -1,9 +1,18 @@
 package dev.muster.dockerapi.proxy;
 
+import static dev.muster.model.ErrorCode.UNAVAILABLE;
+import static dev.muster.model.ErrorCode.UNKNOWN;
+import static io.vertx.core.Future.failedFuture;
+import static io.vertx.core.Future.succeededFuture;
+import static io.vertx.core.http.HttpMethod.DELETE;
+import static io.vertx.core.http.HttpMethod.GET;
+import static io.vertx.core.http.HttpMethod.POST;
+
 import dev.muster.dockerapi.http.DockerApiVersion;
 import dev.muster.dockerapi.http.DockerRequest;
+import dev.muster.gateway.server.HttpRelay;
+import dev.muster.gateway.server.RequestBodyReader;
 import dev.muster.model.ApiException;
-import dev.muster.model.ErrorCode;
 import io.vertx.core.Future;
 import io.vertx.core.MultiMap;
 import io.vertx.core.Vertx;
@@ -13,6 +22,7 @@ import io.vertx.core.http.HttpClientOptions;
 import io.vertx.core.http.HttpClientRequest;
 import io.vertx.core.http.HttpClientResponse;
 import io.vertx.core.http.HttpMethod;
+import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.PoolOptions;
 import io.vertx.core.http.RequestOptions;
 import io.vertx.core.net.SocketAddress;
@@ -57,13 +67,13 @@ public final class EngineProxy {
 
   /** Pings the engine, remembers its API version and returns the response's headers. */
   public Future<MultiMap> ping() {
-    return send(HttpMethod.GET, "/_ping", SHORT_TIMEOUT)
+    return send(GET, "/_ping", SHORT_TIMEOUT)
         .map(HttpClientResponse::headers)
-        .onSuccess(
-            headers ->
-                version =
-                    DockerApiVersion.parse(String.valueOf(headers.get("Api-Version")))
-                        .orElse(null));
+        .onSuccess(this::rememberVersion);
+  }
+
+  private void rememberVersion(MultiMap headers) {
+    version = DockerApiVersion.parse(String.valueOf(headers.get("Api-Version"))).orElse(null);
   }
 
   /** The API version to advertise to clients, based on the last ping. */
@@ -77,57 +87,69 @@ public final class EngineProxy {
 
   /** The body of a GET. Empty if the engine does not answer in time, or not with 200. */
   public Future<Optional<Buffer>> tryGet(String target) {
-    return bodyOf(send(HttpMethod.GET, target, SHORT_TIMEOUT));
+    return send(GET, target, SHORT_TIMEOUT)
+        .compose(EngineProxy::body)
+        .map(Optional::of)
+        .otherwise(Optional.empty());
   }
 
   /** The body of a GET that a response depends on. Empty only if the host has no engine. */
   public Future<Optional<Buffer>> get(String target) {
-    return emptyIfNoEngine(
-        send(HttpMethod.GET, target, timeout())
-            .compose(EngineProxy::requireOk)
-            .compose(HttpClientResponse::body));
+    return emptyIfNoEngine(send(GET, target, timeout()).compose(EngineProxy::body));
   }
 
   /** Like {@link #get}, for a POST, with no timeout. */
   public Future<Optional<Buffer>> post(String target) {
     return emptyIfNoEngine(
-        request(HttpMethod.POST, target)
-            .compose(
-                request ->
-                    request
-                        .send()
-                        .compose(EngineProxy::requireOk)
-                        .compose(HttpClientResponse::body)));
+        request(POST, target).compose(request -> request.send().compose(EngineProxy::body)));
+  }
+
+  /** Deletes an object. The result is false if the engine refuses, as it does for one in use. */
+  public Future<Boolean> delete(String target) {
+    return send(DELETE, target, timeout()).map(response -> response.statusCode() == 204);
   }
 
   /** Like {@link #get}, for an endless response, which is returned paused. */
   public Future<Optional<HttpClientResponse>> stream(String target) {
     return emptyIfNoEngine(
-        send(HttpMethod.GET, target, timeout())
+        send(GET, target, timeout())
             .compose(EngineProxy::requireOk)
             .map(HttpClientResponse::pause));
   }
 
-  /** Streams the request to the engine and the response back to the client. */
-  public Future<Void> forward(DockerRequest call) {
-    boolean hijacked = HijackedConnection.neededFor(call);
-    if (hijacked) call.body();
-    else if (!call.isBodyConsumed()) call.request().pause();
+  /**
+   * Streams the request to the engine and the response back to the client.
+   *
+   * @param body present if the body has already been read. Otherwise, this must be called in the
+   *     event-loop turn in which the request arrives.
+   */
+  public Future<Void> forward(DockerRequest call, Optional<String> body) {
+    if (HijackedConnection.neededFor(call))
+      return body.map(Future::succeededFuture)
+          .orElseGet(() -> RequestBodyReader.read(call.http()))
+          .compose(text -> targetFor(call).compose(target -> hijack(call, target, text)));
+    if (body.isEmpty()) call.http().pause();
     return targetFor(call)
-        .compose(
-            target ->
-                hijacked
-                    ? hijack(call, target)
-                    : request(call.request().method(), target)
-                        .compose(request -> ProxiedRequest.run(call, request)));
+        .compose(target -> request(call.http().method(), target))
+        .compose(upstream -> relay(call.http(), body.map(Buffer::buffer), upstream));
+  }
+
+  private static Future<Void> relay(
+      HttpServerRequest request, Optional<Buffer> body, HttpClientRequest upstream) {
+    // Pass on a disconnect, so that the engine cancels a build or a pull.
+    request.response().closeHandler(left -> upstream.connection().close());
+    if (request.response().closed()) return upstream.connection().close();
+    return HttpRelay.send(request, body, upstream)
+        .recover(cause -> failedFuture(noAnswer(cause)))
+        .compose(response -> HttpRelay.respond(request, response));
   }
 
   /** The URI to forward. A client that is newer than the engine gets the engine's API version. */
   private Future<String> targetFor(DockerRequest call) {
-    if (call.version().isEmpty()) return Future.succeededFuture(call.target());
+    if (call.version().isEmpty()) return succeededFuture(call.target());
     DockerApiVersion clientVersion = call.version().get();
     boolean supported = version != null && !version.before(clientVersion);
-    return (supported ? Future.succeededFuture() : ping().otherwiseEmpty())
+    return (supported ? succeededFuture() : ping().otherwiseEmpty())
         .map(
             pinged -> {
               boolean lower = version != null && version.before(clientVersion);
@@ -150,56 +172,37 @@ public final class EngineProxy {
     return pending
         .map(Optional::of)
         .recover(
-            cause -> {
-              if (!hasResponded) return Future.succeededFuture(Optional.empty());
-              return Future.failedFuture(
-                  cause instanceof ApiException
-                      ? cause
-                      : new ApiException(
-                          ErrorCode.UNAVAILABLE,
-                          "the engine did not answer: " + cause.getMessage()));
-            });
+            cause ->
+                hasResponded ? failedFuture(noAnswer(cause)) : succeededFuture(Optional.empty()));
+  }
+
+  private static ApiException noAnswer(Throwable cause) {
+    return cause instanceof ApiException known
+        ? known
+        : new ApiException(UNAVAILABLE, "the engine did not answer: " + cause.getMessage());
   }
 
   private static Future<HttpClientResponse> requireOk(HttpClientResponse response) {
-    if (response.statusCode() == 200) return Future.succeededFuture(response);
+    if (response.statusCode() == 200) return succeededFuture(response);
     return response
         .body()
-        .compose(
-            body ->
-                Future.failedFuture(
-                    new ApiException(ErrorCode.UNKNOWN, "the engine refused: " + body)));
+        .compose(body -> failedFuture(new ApiException(UNKNOWN, "the engine refused: " + body)));
   }
 
-  private static Future<Optional<Buffer>> bodyOf(Future<HttpClientResponse> pending) {
-    return pending
-        .compose(
-            response ->
-                response
-                    .body()
-                    .map(body -> Optional.of(body).filter(any -> response.statusCode() == 200)))
-        .otherwise(Optional.empty());
+  private static Future<Buffer> body(HttpClientResponse response) {
+    return requireOk(response).compose(HttpClientResponse::body);
   }
 
   private Future<HttpClientRequest> request(HttpMethod method, String target) {
-    return withEngineAddress(
-            server ->
-                http.request(
-                    new RequestOptions()
-                        .setServer(server)
-                        .setHost("docker")
-                        .setPort(80)
-                        .setMethod(method)
-                        .setURI(target)))
+    var options =
+        new RequestOptions().setHost("docker").setPort(80).setMethod(method).setURI(target);
+    return withEngineAddress(server -> http.request(options.setServer(server)))
         .onSuccess(request -> request.response().onSuccess(response -> hasResponded = true));
   }
 
-  private Future<Void> hijack(DockerRequest call, String target) {
-    return call.body()
-        .compose(
-            body ->
-                withEngineAddress(this::connect)
-                    .onSuccess(engine -> HijackedConnection.open(call, target, body, engine)))
+  private Future<Void> hijack(DockerRequest call, String target, String body) {
+    return withEngineAddress(this::connect)
+        .onSuccess(engine -> HijackedConnection.open(call, target, body, engine))
         .mapEmpty();
   }
 
@@ -225,16 +228,13 @@ public final class EngineProxy {
   }
 
   private <T> Future<T> withEngineAddress(Function<SocketAddress, Future<T>> connection) {
+    String message =
+        "this call is for an engine, and Muster's gateway reaches none at " + host + ": ";
     return address
         .map(connection)
-        .orElseGet(() -> Future.failedFuture("only unix:// and plain tcp:// are passed on to"))
+        .orElseGet(() -> failedFuture("only unix:// and plain tcp:// are passed on to"))
         .recover(
-            cause ->
-                Future.failedFuture(
-                    new ApiException(
-                        ErrorCode.UNAVAILABLE,
-                        "this call is for an engine, and Muster's gateway reaches none at %s: %s"
-                            .formatted(host, cause.getMessage()))));
+            cause -> failedFuture(new ApiException(UNAVAILABLE, message + cause.getMessage())));
   }
 
   private static Optional<SocketAddress> address(String host) {

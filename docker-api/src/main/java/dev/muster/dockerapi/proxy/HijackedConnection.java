@@ -23,7 +23,8 @@ import org.slf4j.LoggerFactory;
  *
  * <p>This class takes the connection away from Vert.x, which upgrades only a GET and closes a Unix
  * socket as soon as the client's input ends. The command must see that end of input, and its output
- * must still reach the client. Each direction is copied by its own thread.
+ * must still reach the client. Vert.x's proxy library upgrades only WebSockets. Each direction is
+ * copied by its own thread.
  */
 final class HijackedConnection {
   private static final Logger LOG = LoggerFactory.getLogger(HijackedConnection.class);
@@ -54,7 +55,7 @@ final class HijackedConnection {
   @SuppressWarnings("FutureReturnValueIgnored") // A channel that failed to leave is closed.
   static void open(DockerRequest call, String target, String body, SocketChannel engine) {
     var tunnel =
-        new HijackedConnection(((ConnectionBase) call.request().connection()).channel(), engine);
+        new HijackedConnection(((ConnectionBase) call.http().connection()).channel(), engine);
     ByteBuffer request = ByteBuffer.wrap(request(call, target, body).getBytes());
     boolean upgrades = upgrades(call);
     tunnel
@@ -64,16 +65,16 @@ final class HijackedConnection {
   }
 
   private static boolean upgrades(DockerRequest call) {
-    return call.request().headers().contains(HttpHeaders.UPGRADE);
+    return call.http().headers().contains(HttpHeaders.UPGRADE);
   }
 
   private static Buffer request(DockerRequest call, String target, String text) {
     Buffer body = Buffer.buffer(text);
-    MultiMap headers = MultiMap.caseInsensitiveMultiMap().addAll(call.request().headers());
+    MultiMap headers = MultiMap.caseInsensitiveMultiMap().addAll(call.http().headers());
     REWRITTEN_HEADERS.forEach(headers::remove);
     headers.set("Content-Length", Integer.toString(body.length()));
     if (!upgrades(call)) headers.set("Connection", "close");
-    var head = new StringBuilder(call.request().method() + " " + target + " HTTP/1.1\r\n");
+    var head = new StringBuilder(call.http().method() + " " + target + " HTTP/1.1\r\n");
     headers.forEach((name, value) -> head.append(name).append(": ").append(value).append("\r\n"));
     return Buffer.buffer(head + "\r\n", StandardCharsets.ISO_8859_1.name()).appendBuffer(body);
   }

@@ -2,6 +2,8 @@ package dev.muster.dockerapi.spec;
 
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
 import static dev.muster.api.v1.FileKind.FILE_KIND_SECRET;
+import static dev.muster.dockerapi.spec.SwarmSpecReader.toDuration;
+import static dev.muster.model.ApiException.invalid;
 
 import dev.muster.api.v1.ContainerSettings;
 import dev.muster.api.v1.FileKind;
@@ -9,12 +11,10 @@ import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.HealthCheck;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.Ulimit;
-import dev.muster.model.ApiException;
 import dev.muster.rules.ContainerSettingsNormalizer;
 import dev.muster.store.v1.SwarmContainer;
 import dev.muster.store.v1.SwarmTask;
 import java.util.List;
-import java.util.Map;
 import java.util.function.BiConsumer;
 
 /** Converts Docker's container spec and resources to a template, for {@link SwarmSpecReader}. */
@@ -45,7 +45,7 @@ final class ContainerSpecReader {
       template.getEntrypointBuilder().addAllValues(given.getCommandList());
     if (given.getArgsCount() > 0) template.getCommandBuilder().addAllValues(given.getArgsList());
     if (given.hasStopGracePeriod())
-      template.setStopGracePeriod(SwarmSpecReader.toDuration(given.getStopGracePeriod()));
+      template.setStopGracePeriod(toDuration(given.getStopGracePeriod()));
     given.getEnvList().forEach(this::readVariable);
     given
         .getMountsList()
@@ -74,12 +74,10 @@ final class ContainerSpecReader {
             .getHealthCheckBuilder()
             .addAllTest(given.getTestList())
             .setRetries(given.getRetries());
-    if (given.getInterval() > 0) check.setInterval(SwarmSpecReader.toDuration(given.getInterval()));
-    if (given.getTimeout() > 0) check.setTimeout(SwarmSpecReader.toDuration(given.getTimeout()));
-    if (given.getStartPeriod() > 0)
-      check.setStartPeriod(SwarmSpecReader.toDuration(given.getStartPeriod()));
-    if (given.getStartInterval() > 0)
-      check.setStartInterval(SwarmSpecReader.toDuration(given.getStartInterval()));
+    if (given.getInterval() > 0) check.setInterval(toDuration(given.getInterval()));
+    if (given.getTimeout() > 0) check.setTimeout(toDuration(given.getTimeout()));
+    if (given.getStartPeriod() > 0) check.setStartPeriod(toDuration(given.getStartPeriod()));
+    if (given.getStartInterval() > 0) check.setStartInterval(toDuration(given.getStartInterval()));
   }
 
   private void readFiles(SwarmContainer given) {
@@ -107,7 +105,7 @@ final class ContainerSpecReader {
 
   private static int parseOwnerId(String file, String id) {
     if (id.matches("\\d{0,9}")) return Integer.parseInt("0" + id);
-    throw ApiException.invalid(file + ": its UID and GID must be numbers, not '" + id + "'");
+    throw invalid(file + ": its UID and GID must be numbers, not '" + id + "'");
   }
 
   private void readResources(SwarmTask.Resources given) {
@@ -124,7 +122,7 @@ final class ContainerSpecReader {
     settings.setPidsLimit(limits.getPids());
     if (given.hasSwapBytes()) {
       if (limits.getMemoryBytes() == 0)
-        throw ApiException.invalid("Resources.SwapBytes needs a limit on memory");
+        throw invalid("Resources.SwapBytes needs a limit on memory");
       settings.setMemswapBytes(
           given.getSwapBytes() < 0 ? -1 : limits.getMemoryBytes() + given.getSwapBytes());
     }
@@ -139,33 +137,27 @@ final class ContainerSpecReader {
       onIgnored.accept("Privileges.CredentialSpec", "it is for Windows");
     SwarmContainer.Selinux selinux = given.getSelinuxContext();
     if (selinux.getDisable()) settings.addSecurityOpt("label=disable");
-    Map.of(
-            "user",
-            selinux.getUser(),
-            "role",
-            selinux.getRole(),
-            "type",
-            selinux.getType(),
-            "level",
-            selinux.getLevel())
-        .forEach(
-            (part, value) -> {
-              if (!value.isEmpty()) settings.addSecurityOpt("label=" + part + ":" + value);
-            });
+    readSelinuxLabel("user", selinux.getUser());
+    readSelinuxLabel("role", selinux.getRole());
+    readSelinuxLabel("type", selinux.getType());
+    readSelinuxLabel("level", selinux.getLevel());
     switch (given.getSeccomp().getMode()) {
       case "", "default" -> {}
       case "unconfined" -> settings.addSecurityOpt("seccomp=unconfined");
       case "custom" ->
           settings.addSecurityOpt("seccomp=" + given.getSeccomp().getProfile().toStringUtf8());
-      default ->
-          throw ApiException.invalid("Privileges.Seccomp.Mode: use default, unconfined or custom");
+      default -> throw invalid("Privileges.Seccomp.Mode: use default, unconfined or custom");
     }
     switch (given.getAppArmor().getMode()) {
       case "", "default" -> {}
       case "disabled" -> settings.addSecurityOpt("apparmor=unconfined");
-      default -> throw ApiException.invalid("Privileges.AppArmor.Mode: use default or disabled");
+      default -> throw invalid("Privileges.AppArmor.Mode: use default or disabled");
     }
     if (given.getNoNewPrivileges()) settings.addSecurityOpt("no-new-privileges=true");
+  }
+
+  private void readSelinuxLabel(String part, String value) {
+    if (!value.isEmpty()) settings.addSecurityOpt("label=" + part + ":" + value);
   }
 
   private void settings(SwarmContainer given) {
@@ -192,7 +184,7 @@ final class ContainerSpecReader {
     for (String line : given.getHostsList()) {
       List<String> fields = List.of(line.strip().split("\\s+", -1));
       if (fields.size() < 2)
-        throw ApiException.invalid("Hosts: '" + line + "' is not an address followed by names");
+        throw invalid("Hosts: '" + line + "' is not an address followed by names");
       fields.stream()
           .skip(1)
           .forEach(name -> settings.addExtraHostsBuilder().setAddress(fields.get(0)).setName(name));

@@ -8,6 +8,7 @@ import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.HealthCheck;
 import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.TaskTemplate;
+import dev.muster.api.v1.Ulimit;
 import dev.muster.rules.ContainerSettingsNormalizer;
 import dev.muster.store.v1.SwarmContainer;
 import dev.muster.store.v1.SwarmTask;
@@ -108,16 +109,15 @@ final class ContainerSpecWriter {
           .addAllNameservers(settings.getDnsList())
           .addAllSearch(settings.getDnsSearchList())
           .addAllOptions(settings.getDnsOptList());
-    settings
-        .getExtraHostsList()
-        .forEach(host -> out.addHosts(host.getAddress() + " " + host.getName()));
-    new TreeMap<>(settings.getUlimitsMap())
-        .forEach(
-            (name, limit) ->
-                out.addUlimitsBuilder()
-                    .setName(name)
-                    .setSoft(limit.getSoft())
-                    .setHard(limit.getHard()));
+    for (var host : settings.getExtraHostsList())
+      out.addHosts(host.getAddress() + " " + host.getName());
+    for (var entry : new TreeMap<>(settings.getUlimitsMap()).entrySet()) {
+      Ulimit limit = entry.getValue();
+      out.addUlimitsBuilder()
+          .setName(entry.getKey())
+          .setSoft(limit.getSoft())
+          .setHard(limit.getHard());
+    }
   }
 
   private static List<String> capabilities(List<String> names) {

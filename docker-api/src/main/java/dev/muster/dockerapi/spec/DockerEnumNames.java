@@ -20,11 +20,16 @@ public final class DockerEnumNames {
         .replace('_', '-');
   }
 
-  /** The choice with this Docker name, or else an {@link ApiException} that names the field. */
+  /**
+   * The choice with this Docker name, or else an {@link ApiException} that names the field. The
+   * constants that protobuf adds to an enum are not choices.
+   */
   @SafeVarargs
-  public static <E extends ProtocolMessageEnum> E parse(String field, String name, E... choices) {
+  public static <E extends ProtocolMessageEnum> E parseEnum(
+      String field, String name, E... choices) {
     List<String> names = new ArrayList<>();
     for (E choice : choices) {
+      if (choice.toString().matches("UNRECOGNIZED|.*_UNSPECIFIED")) continue;
       if (of(choice).equalsIgnoreCase(name)) return choice;
       names.add(of(choice));
     }

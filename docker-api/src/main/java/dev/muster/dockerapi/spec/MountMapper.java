@@ -3,8 +3,11 @@ package dev.muster.dockerapi.spec;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_TMPFS;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+import static dev.muster.dockerapi.spec.DockerEnumNames.parseEnum;
+import static dev.muster.dockerapi.spec.SwarmSpecWriter.withStack;
 
 import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.MountType;
 import dev.muster.api.v1.TmpfsOptions;
 import dev.muster.api.v1.VolumeOptions;
 import dev.muster.model.ApiException;
@@ -30,15 +33,11 @@ final class MountMapper {
       onIgnored.accept(
           location + ": bind-recursive", "mounts below it follow the engine's default");
 
+    MountType type =
+        parseEnum(location, given.getType(), MOUNT_TYPE_BIND, MOUNT_TYPE_VOLUME, MOUNT_TYPE_TMPFS);
     Mount.Builder mount =
         Mount.newBuilder()
-            .setType(
-                DockerEnumNames.parse(
-                    location,
-                    given.getType(),
-                    MOUNT_TYPE_BIND,
-                    MOUNT_TYPE_VOLUME,
-                    MOUNT_TYPE_TMPFS))
+            .setType(type)
             .setSource(given.getSource())
             .setTarget(given.getTarget())
             .setReadOnly(given.getReadOnly());
@@ -75,11 +74,8 @@ final class MountMapper {
       TmpfsOptions tmpfs = mount.getTmpfs();
       SwarmMount.Tmpfs.Builder tmpfsBuilder =
           out.getTmpfsOptionsBuilder().setSizeBytes(tmpfs.getSizeBytes()).setMode(tmpfs.getMode());
-      tmpfs
-          .getOptionsList()
-          .forEach(
-              option ->
-                  tmpfsBuilder.addOptionsBuilder().addAllWords(List.of(option.split("=", 2))));
+      for (String option : tmpfs.getOptionsList())
+        tmpfsBuilder.addOptionsBuilder().addAllWords(List.of(option.split("=", 2)));
     }
     return out.build();
   }
@@ -88,9 +84,7 @@ final class MountMapper {
     SwarmMount.Volume.Builder out =
         SwarmMount.Volume.newBuilder()
             .setNoCopy(options.getNoCopy())
-            .putAllLabels(
-                SwarmSpecWriter.withStack(
-                    options.getExternal() ? "" : stack, options.getLabelsMap()));
+            .putAllLabels(withStack(options.getExternal() ? "" : stack, options.getLabelsMap()));
     if (!options.getDriver().isEmpty() || options.getDriverOptionsCount() > 0)
       out.getDriverConfigBuilder()
           .setName(options.getDriver())

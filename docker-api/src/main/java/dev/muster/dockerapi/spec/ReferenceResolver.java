@@ -1,51 +1,41 @@
 package dev.muster.dockerapi.spec;
 
+import static dev.muster.model.view.RecordKind.FILE;
+import static dev.muster.model.view.RecordKind.NETWORK;
+
 import dev.muster.api.v1.FileKind;
 import dev.muster.model.ApiException;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
-import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
 import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.FileRecord;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
-/** Resolves the ids and names of the networks, secrets and configs in a Docker service spec. */
-public final class ReferenceResolver {
-  private final ClusterView view;
-  private final Set<String> filesInUse;
-
+/**
+ * Resolves the ids and names of the networks, secrets and configs in a Docker service spec.
+ *
+ * @param filesInUse the secrets and configs that the service already uses. They are accepted too,
+ *     since after a rollback they may include removed ones.
+ */
+public record ReferenceResolver(ClusterView view, Set<String> filesInUse) {
   public ReferenceResolver(ClusterView view) {
     this(view, Set.of());
   }
 
-  /**
-   * Also accepts the secrets and configs that a service already uses. After a rollback, these may
-   * include removed ones.
-   */
-  public ReferenceResolver(ClusterView view, Set<String> filesInUse) {
-    this.view = view;
-    this.filesInUse = filesInUse;
-  }
-
   /** Resolves an id or a name to the name of a cluster network or of an engine's own network. */
   public Optional<String> findNetwork(String idOrName) {
-    List<String> names =
-        Stream.of(
-                view.all(RecordKind.NETWORK).stream().map(RecordKind.NETWORK.nameOf()),
-                ResourceNames.ENGINE_NETWORKS.stream(),
-                view.nodes().stream()
-                    .flatMap(node -> node.status().getForeignNetworksList().stream()),
-                view.services().stream()
-                    .filter(service -> !service.removed())
-                    .flatMap(
-                        service -> TaskTemplates.networks(service.spec().getTemplate()).stream()))
-            .flatMap(some -> some)
-            .distinct()
-            .toList();
-    return DockerIds.find("network", idOrName, names, DockerIds::ofNetwork, name -> name);
+    Set<String> names = new LinkedHashSet<>(ResourceNames.ENGINE_NETWORKS);
+    view.all(NETWORK).forEach(network -> names.add(network.getSpec().getName()));
+    view.nodes().forEach(node -> names.addAll(node.status().getForeignNetworksList()));
+    for (ServiceView service : view.services()) {
+      if (!service.removed()) names.addAll(TaskTemplates.networks(service.spec().getTemplate()));
+    }
+    return DockerIds.find(
+        "network", idOrName, List.copyOf(names), DockerIds::ofNetwork, name -> name);
   }
 
   String network(String idOrName) {
@@ -56,7 +46,7 @@ public final class ReferenceResolver {
     return DockerIds.find(
         ResourceNames.kindName(kind),
         idOrName,
-        view.all(RecordKind.FILE).stream().filter(file -> file.getKind() == kind).toList(),
+        view.all(FILE).stream().filter(file -> file.getKind() == kind).toList(),
         file -> DockerIds.ofFile(kind, file.getName()),
         FileRecord::getName);
   }
@@ -65,28 +55,21 @@ public final class ReferenceResolver {
   String file(FileKind kind, String id, String name) {
     if (filesInUse.contains(ResourceNames.file(kind, name))) return name;
     Optional<FileRecord> found =
-        name.isEmpty()
-            ? findFile(kind, id)
-            : view.find(RecordKind.FILE, ResourceNames.file(kind, name));
-    return found
-        .map(FileRecord::getName)
-        .orElseThrow(
-            () ->
-                ApiException.invalid(
-                    ResourceNames.kindName(kind) + " not found: " + (name.isEmpty() ? id : name)));
+        name.isEmpty() ? findFile(kind, id) : view.find(FILE, ResourceNames.file(kind, name));
+    if (found.isPresent()) return found.get().getName();
+    throw ApiException.invalid(
+        ResourceNames.kindName(kind) + " not found: " + (name.isEmpty() ? id : name));
   }
 
   boolean ownedBy(String stack, FileKind kind, String file) {
     return !stack.isEmpty()
-        && view.find(RecordKind.FILE, ResourceNames.file(kind, file))
+        && view.find(FILE, ResourceNames.file(kind, file))
             .filter(found -> found.getStack().equals(stack))
             .isPresent();
   }
 
   boolean ownedBy(String stack, String network) {
     return !stack.isEmpty()
-        && view.find(RecordKind.NETWORK, network)
-            .filter(found -> found.getStack().equals(stack))
-            .isPresent();
+        && view.find(NETWORK, network).filter(found -> found.getStack().equals(stack)).isPresent();
   }
 }

@@ -3,13 +3,17 @@ package dev.muster.dockerapi.spec;
 import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Message;
 import dev.muster.api.v1.Arguments;
+import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.HealthCheck;
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.RestartPolicy;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.UpdatePolicy;
 import dev.muster.rules.ContainerSettingsNormalizer;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
@@ -85,19 +89,17 @@ public final class SpecEditMerger {
    */
   private static List<Message> mergeItem(
       Message item, List<Message> stored, List<Message> seen, List<Message> sent) {
-    Stream<Message> unchanged = seen.stream().filter(old -> ListItemMatcher.isSameItem(old, item));
+    Stream<Message> unchanged = seen.stream().filter(old -> isSameItem(old, item));
     Stream<Message> changed =
         seen.stream()
-            .filter(old -> sent.stream().noneMatch(kept -> ListItemMatcher.isSameItem(kept, old)))
-            .filter(old -> ListItemMatcher.isEditOf(item, old));
+            .filter(old -> sent.stream().noneMatch(kept -> isSameItem(kept, old)))
+            .filter(old -> isEditOf(item, old));
+    Optional<Message> old = Stream.concat(unchanged, changed).findFirst();
+    if (old.isEmpty()) return List.of(item);
     List<Message> found =
-        Stream.concat(unchanged, changed)
-            .limit(1)
-            .flatMap(
-                old ->
-                    stored.stream()
-                        .filter(storedValue -> ListItemMatcher.isSameItem(storedValue, old))
-                        .map(storedValue -> merge(withoutRange(storedValue, item), old, item)))
+        stored.stream()
+            .filter(one -> isSameItem(one, old.get()))
+            .map(one -> merge(withoutRange(one, item), old.get(), item))
             .toList();
     return found.isEmpty() ? List.of(item) : found;
   }
@@ -111,5 +113,32 @@ public final class SpecEditMerger {
 
   private static List<Message> asMessages(List<?> items) {
     return items.stream().map(Message.class::cast).toList();
+  }
+
+  /** Whether a client would call them the same. Position is no guide: clients sort the lists. */
+  private static boolean isSameItem(Message one, Message other) {
+    return identity(one).equals(identity(other));
+  }
+
+  /** Whether an item that the client added is an edited version of an item that it removed. */
+  private static boolean isEditOf(Message added, Message removed) {
+    if (added instanceof Port port && removed instanceof Port old)
+      return port.getProtocol() == old.getProtocol()
+          && (port.getTarget() == old.getTarget()
+              || (port.getPublished() != 0 && port.getPublished() == old.getPublished()));
+    return added instanceof Mount mount
+        && removed instanceof Mount old
+        && mount.getType() == old.getType()
+        && !mount.getSource().isEmpty()
+        && mount.getSource().equals(old.getSource());
+  }
+
+  private static Object identity(Message item) {
+    if (item instanceof Port port) return SwarmSpecWriter.port(port);
+    if (item instanceof Mount mount)
+      return List.of(mount.getType(), mount.getSource(), mount.getTarget());
+    if (item instanceof FileMount file)
+      return List.of(file.getKind(), file.getName(), file.getTarget());
+    return item instanceof NetworkAttachment on ? on.getNetwork() : item;
   }
 }

@@ -1,28 +1,22 @@
 package dev.muster.dockerapi.spec;
 
 import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_DNSRR;
-import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_VIP;
-import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_CONTINUE;
-import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_PAUSE;
 import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_ROLLBACK;
-import static dev.muster.api.v1.Protocol.PROTOCOL_TCP;
-import static dev.muster.api.v1.Protocol.PROTOCOL_UDP;
-import static dev.muster.api.v1.PublishMode.PUBLISH_MODE_HOST;
-import static dev.muster.api.v1.PublishMode.PUBLISH_MODE_INGRESS;
-import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_ANY;
-import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_NONE;
-import static dev.muster.api.v1.RestartCondition.RESTART_CONDITION_ON_FAILURE;
 import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_GLOBAL;
 import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_GLOBAL_JOB;
 import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_REPLICATED_JOB;
-import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
-import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_STOP_FIRST;
+import static dev.muster.dockerapi.spec.DockerEnumNames.parseEnum;
 
 import dev.muster.api.v1.EndpointMode;
+import dev.muster.api.v1.FailureAction;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.Placement;
+import dev.muster.api.v1.Protocol;
+import dev.muster.api.v1.PublishMode;
+import dev.muster.api.v1.RestartCondition;
 import dev.muster.api.v1.RestartPolicy;
 import dev.muster.api.v1.ServiceSpec;
+import dev.muster.api.v1.UpdateOrder;
 import dev.muster.api.v1.UpdatePolicy;
 import dev.muster.model.ApiException;
 import dev.muster.model.command.SingleServicePlanner;
@@ -35,7 +29,6 @@ import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.SwarmService;
 import dev.muster.store.v1.SwarmTask;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -50,23 +43,38 @@ public final class SwarmSpecReader {
   /** The label in which `docker stack deploy` records the image as the stack file names it. */
   public static final String IMAGE_LABEL = "com.docker.stack.image";
 
-  private static final Pattern TAG_AND_DIGEST =
-      Pattern.compile("(.*:[^/:@]+)@(sha256:[0-9a-f]{64})");
+  private static final Pattern TAG_AND_DIGEST = Pattern.compile(".*:[^/:@]+@(sha256:[0-9a-f]{64})");
 
   private final SwarmService sent;
   private final ReferenceResolver references;
   private final String stack;
   private final ServiceSpec.Builder spec = ServiceSpec.newBuilder();
-  private final List<String> warnings = new ArrayList<>();
+  private final List<String> warnings;
 
-  private SwarmSpecReader(SwarmService sent, ReferenceResolver references) {
+  private SwarmSpecReader(SwarmService sent, ReferenceResolver references, List<String> warnings) {
     this.sent = sent;
     this.references = references;
-    stack = sent.getLabelsOrDefault(MusterLabels.STACK, "");
+    this.warnings = warnings;
+    stack = stack(sent.getLabelsMap());
   }
 
-  public static ParsedServiceSpec read(SwarmService sent, ReferenceResolver references) {
-    return new SwarmSpecReader(sent, references).read();
+  /** Adds a warning to the list for each field that is stored but has no effect. */
+  public static ServiceSpec read(
+      SwarmService sent, ReferenceResolver references, List<String> warnings) {
+    return new SwarmSpecReader(sent, references, warnings).read();
+  }
+
+  /** The stack to which an object with these labels belongs, or empty. */
+  public static String stack(Map<String, String> labels) {
+    return labels.getOrDefault(MusterLabels.STACK, "");
+  }
+
+  /** The digest to which the client resolved the tag, or empty. A stack file's own is not one. */
+  public static String pin(SwarmService sent) {
+    String image = sent.getTaskTemplate().getContainerSpec().getImage();
+    Matcher parts = TAG_AND_DIGEST.matcher(image);
+    boolean added = parts.matches() && !image.equals(sent.getLabelsOrDefault(IMAGE_LABEL, ""));
+    return added ? parts.group(1) : "";
   }
 
   /** Removes the stack label, which Muster adds itself wherever Docker's client would. */
@@ -76,7 +84,7 @@ public final class SwarmSpecReader {
     return own;
   }
 
-  private ParsedServiceSpec read() {
+  private ServiceSpec read() {
     SwarmTask task = sent.getTaskTemplate();
     spec.setName(sent.getName())
         .putAllLabels(withoutStack(stack, sent.getLabelsMap()))
@@ -93,17 +101,10 @@ public final class SwarmSpecReader {
       spec.setRollbackPolicy(readUpdatePolicy("RollbackConfig", sent.getRollbackConfig()));
     if (spec.getRollbackPolicy().getFailureAction() == FAILURE_ACTION_ROLLBACK)
       throw ApiException.invalid("RollbackConfig.FailureAction: use pause or continue");
-    String digest = splitImage();
-    return new ParsedServiceSpec(stack, spec.build(), digest, List.copyOf(warnings));
-  }
-
-  /** Splits off a digest that the client added, as the pin. A stack file's own digest stays. */
-  private String splitImage() {
     String image = spec.getTemplate().getImage();
-    Matcher parts = TAG_AND_DIGEST.matcher(image);
-    if (!parts.matches() || image.equals(sent.getLabelsOrDefault(IMAGE_LABEL, ""))) return "";
-    spec.getTemplateBuilder().setImage(parts.group(1));
-    return parts.group(2);
+    if (!pin(sent).isEmpty())
+      spec.getTemplateBuilder().setImage(image.substring(0, image.lastIndexOf('@')));
+    return spec.build();
   }
 
   private void mode(SwarmService.Mode mode) {
@@ -146,9 +147,7 @@ public final class SwarmSpecReader {
   }
 
   private void endpoint(SwarmService.Endpoint endpoint) {
-    EndpointMode mode =
-        DockerEnumNames.parse(
-            "EndpointSpec.Mode", endpoint.getMode(), ENDPOINT_MODE_VIP, ENDPOINT_MODE_DNSRR);
+    EndpointMode mode = parseEnum("EndpointSpec.Mode", endpoint.getMode(), EndpointMode.values());
     if (mode == ENDPOINT_MODE_DNSRR) spec.setEndpointMode(mode);
     List<String> networks = TaskTemplates.networks(spec.getTemplate());
     if (endpoint.getPortsCount() > 0 && (networks.contains("host") || networks.contains("none"))) {
@@ -160,14 +159,10 @@ public final class SwarmSpecReader {
           .setTarget(port.getTargetPort())
           .setPublished(port.getPublishedPort())
           .setProtocol(
-              DockerEnumNames.parse(
-                  "EndpointSpec.Ports.Protocol", port.getProtocol(), PROTOCOL_TCP, PROTOCOL_UDP))
+              parseEnum("EndpointSpec.Ports.Protocol", port.getProtocol(), Protocol.values()))
           .setMode(
-              DockerEnumNames.parse(
-                  "EndpointSpec.Ports.PublishMode",
-                  port.getPublishMode(),
-                  PUBLISH_MODE_INGRESS,
-                  PUBLISH_MODE_HOST));
+              parseEnum(
+                  "EndpointSpec.Ports.PublishMode", port.getPublishMode(), PublishMode.values()));
     }
     if (networks.isEmpty() && !spec.getPortsList().stream().allMatch(PublishedPorts::hostMode))
       spec.getTemplateBuilder()
@@ -181,34 +176,21 @@ public final class SwarmSpecReader {
         spec.getRestartPolicyBuilder()
             .setMaxAttempts(given.getMaxAttempts())
             .setCondition(
-                DockerEnumNames.parse(
-                    "RestartPolicy.Condition",
-                    given.getCondition(),
-                    RESTART_CONDITION_ANY,
-                    RESTART_CONDITION_ON_FAILURE,
-                    RESTART_CONDITION_NONE));
+                parseEnum(
+                    "RestartPolicy.Condition", given.getCondition(), RestartCondition.values()));
     if (given.hasDelay()) policy.setDelay(toDuration(given.getDelay()));
     if (given.getWindow() > 0) policy.setWindow(toDuration(given.getWindow()));
   }
 
   private static UpdatePolicy readUpdatePolicy(String field, SwarmService.Update given) {
+    var onFailure =
+        parseEnum(field + ".FailureAction", given.getFailureAction(), FailureAction.values());
     UpdatePolicy.Builder policy =
         UpdatePolicy.newBuilder()
             .setParallelism(given.getParallelism())
             .setMaxFailureRatio(given.getMaxFailureRatio())
-            .setFailureAction(
-                DockerEnumNames.parse(
-                    field + ".FailureAction",
-                    given.getFailureAction(),
-                    FAILURE_ACTION_PAUSE,
-                    FAILURE_ACTION_CONTINUE,
-                    FAILURE_ACTION_ROLLBACK))
-            .setOrder(
-                DockerEnumNames.parse(
-                    field + ".Order",
-                    given.getOrder(),
-                    UPDATE_ORDER_STOP_FIRST,
-                    UPDATE_ORDER_START_FIRST));
+            .setFailureAction(onFailure)
+            .setOrder(parseEnum(field + ".Order", given.getOrder(), UpdateOrder.values()));
     if (given.getDelay() > 0) policy.setDelay(toDuration(given.getDelay()));
     if (given.getMonitor() > 0) policy.setMonitor(toDuration(given.getMonitor()));
     return policy.build();

@@ -122,10 +122,8 @@ public final class SwarmSpecWriter {
         task.getPlacementBuilder()
             .addAllConstraints(given.getConstraintsList())
             .setMaxReplicas(given.getMaxReplicasPerNode());
-    given
-        .getSpreadList()
-        .forEach(
-            key -> placement.addPreferencesBuilder().getSpreadBuilder().setSpreadDescriptor(key));
+    for (String key : given.getSpreadList())
+      placement.addPreferencesBuilder().getSpreadBuilder().setSpreadDescriptor(key);
     given.getPlatformsList().forEach(platform -> placement.addPlatforms(platform(platform)));
     return task.build();
   }

@@ -12,10 +12,6 @@ import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.NodeRemoved;
 import dev.muster.protocol.v1.NodeRole;
-import dev.muster.protocol.v1.PathsReply;
-import dev.muster.protocol.v1.PathsRequest;
-import dev.muster.protocol.v1.ResolveReply;
-import dev.muster.protocol.v1.ResolveRequest;
 import dev.muster.protocol.v1.Scrape;
 import dev.muster.rules.AssignmentDeltas;
 import io.vertx.core.Future;
@@ -131,22 +127,8 @@ final class AgentSession {
     if (!isClosed()) response.write(message.build());
   }
 
-  Future<ResolveReply> sendRequest(ResolveRequest question, Duration timeout) {
-    return sendRequest(
-            id -> GatewayMessage.newBuilder().setResolveRequest(question.toBuilder().setId(id)),
-            timeout)
-        .map(AgentMessage::getResolveReply);
-  }
-
-  Future<PathsReply> sendRequest(PathsRequest question, Duration timeout) {
-    return sendRequest(
-            id -> GatewayMessage.newBuilder().setPathsRequest(question.toBuilder().setId(id)),
-            timeout)
-        .map(AgentMessage::getPathsReply);
-  }
-
   /** Sends a request under a new id, which the agent repeats in its reply. */
-  private Future<AgentMessage> sendRequest(
+  Future<AgentMessage> sendRequest(
       Function<String, GatewayMessage.Builder> question, Duration timeout) {
     String id = UUID.randomUUID().toString();
     Promise<AgentMessage> pending = Promise.promise();

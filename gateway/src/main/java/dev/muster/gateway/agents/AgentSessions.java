@@ -1,5 +1,9 @@
 package dev.muster.gateway.agents;
 
+import static dev.muster.gateway.agents.AgentCallGuard.answer;
+import static dev.muster.gateway.agents.AgentCallGuard.refuse;
+import static dev.muster.gateway.agents.AgentCallGuard.serve;
+
 import dev.muster.gateway.join.CertificateRenewer;
 import dev.muster.gateway.join.JoinHandler;
 import dev.muster.gateway.leader.LeaderTracker;
@@ -29,7 +33,6 @@ import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.grpc.server.GrpcServer;
 import io.vertx.grpc.server.GrpcServerRequest;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
@@ -59,7 +62,6 @@ public final class AgentSessions {
   private final LogRelay logs;
   private final ExecRelay execs;
   private final ImageResolver images;
-  private final Duration replyTimeout;
 
   private final Map<String, AgentSession> sessions = new HashMap<>();
   private final HeartbeatResponder heartbeats = new HeartbeatResponder();
@@ -76,7 +78,6 @@ public final class AgentSessions {
       LedgerReplica replica,
       CommitQueue commits,
       LeaderTracker leaderTracker,
-      ManagerRoleHandler roles,
       JoinHandler joins,
       SecretCipher cipher,
       AgentTimeouts timeouts) {
@@ -87,44 +88,32 @@ public final class AgentSessions {
     this.commits = commits;
     this.joins = joins;
     this.cipher = cipher;
-    replyTimeout = timeouts.replyTimeout();
+
     eventCommitter = new EventCommitter(replica);
     this.leaderTracker = leaderTracker;
-    this.roles = roles;
+    roles = new ManagerRoleHandler(vertx, view, replica.membership(), commits);
     this.timeouts = timeouts;
     dispatcher = new AssignmentDispatcher(vertx, view, sessions);
     prober = new HostProber(vertx, view, ownNodeId);
     failureDetector = new NodeFailureDetector(timeouts);
     leaderTracker.onChange(this::onLeaderChange);
     logs = new LogRelay(vertx, this::session, timeouts.replyTimeout());
-    execs = new ExecRelay(vertx, this::session, timeouts.replyTimeout());
+    execs = new ExecRelay(vertx, view, this::session, timeouts.replyTimeout());
     images = new ImageResolver(vertx, view, this::session, timeouts);
     replica.watch(this::onChange);
     vertx.setPeriodic(timeouts.tick().toMillis(), timer -> tick());
   }
 
   public void mount(GrpcServer server) {
-    server.callHandler(
-        AgentGatewayGrpcService.Session,
-        call -> AgentCallGuard.caller(call).ifPresent(id -> open(id, call)));
-    server.callHandler(
-        AgentGatewayGrpcService.SendLogs,
-        call -> AgentCallGuard.caller(call).ifPresent(id -> logs.receive(id, call)));
-    server.callHandler(
-        AgentGatewayGrpcService.ServeExec,
-        call -> AgentCallGuard.caller(call).ifPresent(id -> execs.receive(id, call)));
-    server.callHandler(
-        AgentGatewayGrpcService.Join, call -> AgentCallGuard.answer(call, joins::join));
-    server.callHandler(
+    serve(server, AgentGatewayGrpcService.Session, CertificateRole.NODE, this::open);
+    serve(server, AgentGatewayGrpcService.SendLogs, CertificateRole.NODE, logs::receive);
+    serve(server, AgentGatewayGrpcService.ServeExec, CertificateRole.NODE, execs::receive);
+    server.callHandler(AgentGatewayGrpcService.Join, call -> answer(call, joins::join));
+    serve(
+        server,
         AgentGatewayGrpcService.Enlist,
-        call ->
-            AgentCallGuard.caller(call, CertificateRole.MANAGER)
-                .ifPresent(
-                    id ->
-                        AgentCallGuard.answer(
-                            call,
-                            managerRecord ->
-                                roles.enlist(managerRecord.toBuilder().setNodeId(id).build()))));
+        CertificateRole.MANAGER,
+        (id, call) -> answer(call, given -> roles.enlist(given.toBuilder().setNodeId(id).build())));
   }
 
   public LogRelay logs() {
@@ -140,7 +129,7 @@ public final class AgentSessions {
   }
 
   public HostPathChecker hostPaths() {
-    return new HostPathChecker(view, this::session, replyTimeout);
+    return new HostPathChecker(view, this::session, timeouts.replyTimeout());
   }
 
   public int connected() {
@@ -155,7 +144,7 @@ public final class AgentSessions {
   /** The metrics of the node's agent, in Prometheus's text format. */
   public Future<String> scrape(String nodeId) {
     return session(nodeId)
-        .map(session -> session.scrape(replyTimeout))
+        .map(session -> session.scrape(timeouts.replyTimeout()))
         .orElseGet(() -> Future.failedFuture("its agent is not connected to this gateway"));
   }
 
@@ -222,26 +211,22 @@ public final class AgentSessions {
     failureDetector.recordMessage(session.nodeId());
     renewer
         .renewIfDue(Instant.now())
-        .ifPresent(
-            certificate -> session.send(GatewayMessage.newBuilder().setCertificate(certificate)));
-    Runnable handling =
-        switch (message.getBodyCase()) {
-          case HEARTBEAT ->
-              () -> heartbeats.onHeartbeat(session, message.getHeartbeat(), sessions.size());
-          case REPORT -> () -> reports.handle(message.getReport());
-          case RESOLVE_REPLY -> () -> session.onReply(message.getResolveReply().getId(), message);
-          case PATHS_REPLY -> () -> session.onReply(message.getPathsReply().getId(), message);
-          case METRICS -> () -> session.onMetrics(message.getMetrics());
-          case HELLO, BODY_NOT_SET -> () -> {};
-        };
-    handling.run();
+        .ifPresent(renewed -> session.send(GatewayMessage.newBuilder().setCertificate(renewed)));
+    switch (message.getBodyCase()) {
+      case HEARTBEAT -> heartbeats.onHeartbeat(session, message.getHeartbeat(), sessions.size());
+      case REPORT -> reports.handle(message.getReport());
+      case RESOLVE_REPLY -> session.onReply(message.getResolveReply().getId(), message);
+      case PATHS_REPLY -> session.onReply(message.getPathsReply().getId(), message);
+      case METRICS -> session.onMetrics(message.getMetrics());
+      case HELLO, BODY_NOT_SET -> {}
+    }
   }
 
   private void onHello(
       AgentSession session, Hello hello, GrpcServerRequest<AgentMessage, GatewayMessage> call) {
     String id = session.nodeId();
     if (hello.getPosition().getGeneration() > NodeAssignments.position(view).getGeneration()) {
-      AgentCallGuard.refuse(call, ApiException.refused("it is from before the cluster's restore"));
+      refuse(call, ApiException.refused("it is from before the cluster's restore"));
       return;
     }
     if (!hello.hasNodeInventory() && RestoreReconciler.isNeeded(view, id, hello.getPosition())) {
@@ -252,13 +237,13 @@ public final class AgentSessions {
     failureDetector.recordMessage(id);
     call.pause();
     commits
-        .submitInternal(proposal -> connected(proposal, id, hello))
+        .submitInternal(proposal -> recordConnection(proposal, id, hello))
         .onSuccess(done -> activate(session))
-        .onFailure(cause -> AgentCallGuard.refuse(call, cause))
+        .onFailure(cause -> refuse(call, cause))
         .onSuccess(done -> call.resume());
   }
 
-  private void connected(Proposal proposal, String id, Hello hello) {
+  private void recordConnection(Proposal proposal, String id, Hello hello) {
     // The cluster's first node is a manager even if a full disk kept its manager record from being
     // written.
     boolean manager =
@@ -288,11 +273,7 @@ public final class AgentSessions {
     if (committingContacts || failureDetector.contactChanges(view.nodes()).isEmpty()) return;
     committingContacts = true;
     commits
-        .submitInternal(
-            proposal ->
-                failureDetector
-                    .contactChanges(view.nodes())
-                    .forEach((id, contact) -> NodeContactChanges.contact(proposal, id, contact)))
+        .submitInternal(this::recordContacts)
         .onSuccess(done -> committingContacts = false)
         .onFailure(
             cause -> {
@@ -300,6 +281,11 @@ public final class AgentSessions {
               vertx.setTimer(
                   timeouts.silentAfter().toMillis(), fired -> committingContacts = false);
             });
+  }
+
+  private void recordContacts(Proposal proposal) {
+    var changes = failureDetector.contactChanges(view.nodes());
+    changes.forEach((id, contact) -> NodeContactChanges.contact(proposal, id, contact));
   }
 
   private boolean isRemoved(String nodeId) {

@@ -94,7 +94,7 @@ final class AssignmentDispatcher {
           .ifPresent(node -> session.sendAssignments(invalidator.assignments(directory, node)));
     } catch (RuntimeException e) {
       // No later change may trigger a retry, so close: a new session gets the full assignments.
-      LOG.error("Cannot send {} its orders", view.nodeName(session.nodeId()), e);
+      LOG.error("Cannot send {} its assignments", view.nodeName(session.nodeId()), e);
       session.close();
     }
   }

@@ -7,6 +7,7 @@ import dev.muster.api.v1.ExecStart;
 import dev.muster.gateway.api.ResponseStream;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.CloseExec;
 import dev.muster.protocol.v1.EndOfInput;
@@ -33,28 +34,29 @@ import java.util.function.Function;
  */
 public final class ExecRelay {
   private final Vertx vertx;
+  private final ClusterView view;
   private final Function<String, Optional<AgentSession>> sessions;
   private final Duration timeout;
   private final Map<String, ActiveExec> awaitingAgent = new HashMap<>();
 
-  ExecRelay(Vertx vertx, Function<String, Optional<AgentSession>> sessions, Duration timeout) {
+  ExecRelay(
+      Vertx vertx,
+      ClusterView view,
+      Function<String, Optional<AgentSession>> sessions,
+      Duration timeout) {
     this.vertx = vertx;
+    this.view = view;
     this.sessions = sessions;
     this.timeout = timeout;
-  }
-
-  public boolean isReachable(String nodeId) {
-    return sessions.apply(nodeId).isPresent();
   }
 
   /** Succeeds once the exit code is sent or the client disconnects. Fails with an ApiException. */
   public Future<Void> relay(
       TaskView task,
-      String nodeName,
       ExecStart start,
       PullStreamReader<ExecRequest> requests,
       ResponseStream<ExecResponse> response) {
-    var relay = new ActiveExec(task, nodeName, start, requests, response);
+    var relay = new ActiveExec(task, start, requests, response);
     sessions
         .apply(task.nodeId())
         .ifPresentOrElse(relay::open, () -> relay.ended.fail("its agent is not connected"));
@@ -89,12 +91,11 @@ public final class ExecRelay {
 
     ActiveExec(
         TaskView task,
-        String nodeName,
         ExecStart start,
         PullStreamReader<ExecRequest> requests,
         ResponseStream<ExecResponse> response) {
       this.task = task;
-      this.nodeName = nodeName;
+      this.nodeName = view.nodeName(task.nodeId());
       this.start = start;
       this.requests = requests;
       this.response = response;
@@ -105,12 +106,7 @@ public final class ExecRelay {
       awaitingAgent.put(id, this);
       session.trackRequest(ended);
       session.send(GatewayMessage.newBuilder().setOpenExec(OpenExec.newBuilder().setId(id)));
-      long timer =
-          vertx.setTimer(
-              timeout.toMillis(),
-              fired -> {
-                if (!attached) ended.tryFail("its agent does not answer");
-              });
+      long timer = vertx.setTimer(timeout.toMillis(), fired -> failUnlessAttached());
       response.closed().onComplete(left -> ended.tryComplete());
       ended
           .future()
@@ -123,19 +119,21 @@ public final class ExecRelay {
               });
     }
 
+    private void failUnlessAttached() {
+      if (!attached) ended.tryFail("its agent does not answer");
+    }
+
     void attach(PullStreamReader<ExecOutput> outputs, WriteStream<ExecInput> agent) {
       attached = true;
       response.send(
           ExecResponse.newBuilder()
               .setPlace(ExecPlace.newBuilder().setTask(task.name()).setNode(nodeName))
               .build());
+      ExecInput end = ExecInput.newBuilder().setEnd(EndOfInput.getDefaultInstance()).build();
       agent
           .write(ExecInput.newBuilder().setStart(start.toBuilder().setTarget(task.id())).build())
           .compose(sent -> requests.forEach(request -> agent.write(toInput(request))))
-          .compose(
-              all ->
-                  agent.write(
-                      ExecInput.newBuilder().setEnd(EndOfInput.getDefaultInstance()).build()))
+          .compose(all -> agent.write(end))
           .onFailure(ended::tryFail);
       outputs
           .forEach(this::forwardOutput)

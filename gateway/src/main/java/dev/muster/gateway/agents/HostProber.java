@@ -49,17 +49,10 @@ final class HostProber {
         .filter(
             network -> network.containsGateways(ownNodeId) && network.containsGateways(node.id()))
         .findFirst()
-        .ifPresent(
-            network ->
-                probes.add(
-                    probe.isReachable(
-                        network.getGatewaysOrThrow(node.id()), OverlayConstants.DNS_PORT)));
-    probes.forEach(
-        one ->
-            one.onSuccess(
-                answered -> {
-                  if (answered) onAnswer.run();
-                }));
+        .map(network -> network.getGatewaysOrThrow(node.id()))
+        .ifPresent(gateway -> probes.add(probe.isReachable(gateway, OverlayConstants.DNS_PORT)));
+    for (Future<Boolean> one : probes)
+      one.expecting(answered -> answered).onSuccess(answered -> onAnswer.run());
     Future.join(probes)
         .compose(done -> vertx.timer(PROBE_INTERVAL.toMillis()))
         .onComplete(done -> probing.remove(node.id()));

@@ -2,8 +2,9 @@ package dev.muster.gateway.agents;
 
 import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_REFUSED;
-import static java.util.stream.Collectors.toMap;
+import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Maps;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.api.v1.ServiceProblem;
@@ -13,6 +14,8 @@ import dev.muster.model.command.RegistryCredentials;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
+import dev.muster.protocol.v1.AgentMessage;
+import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
 import io.vertx.core.Future;
@@ -24,6 +27,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -33,28 +37,16 @@ import java.util.stream.Stream;
  * Resolves images and tests registry logins through the nodes' engines, so that the engines' own
  * mirrors and certificates apply.
  */
-public final class ImageResolver {
+public record ImageResolver(
+    Vertx vertx,
+    ClusterView view,
+    Function<String, Optional<AgentSession>> sessions,
+    AgentTimeouts timeouts) {
   private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
 
   /** The delays between retries of a tag that could not be checked. Their sum is the deadline. */
   private static final List<Duration> RETRY_DELAYS =
       Stream.of(1, 2, 4, 8, 15).map(Duration::ofSeconds).toList();
-
-  private final Vertx vertx;
-  private final ClusterView view;
-  private final Function<String, Optional<AgentSession>> sessions;
-  private final AgentTimeouts timeouts;
-
-  ImageResolver(
-      Vertx vertx,
-      ClusterView view,
-      Function<String, Optional<AgentSession>> sessions,
-      AgentTimeouts timeouts) {
-    this.vertx = vertx;
-    this.view = view;
-    this.sessions = sessions;
-    this.timeouts = timeouts;
-  }
 
   /**
    * Resolves the plan's images, and retries the tags that could not be checked. Fails with an
@@ -103,13 +95,10 @@ public final class ImageResolver {
   public Future<Void> tryLogin(RegistryCredential given) {
     RegistryCredential credential = RegistryCredentials.validate(given);
     ResolveRequest request = ResolveRequest.newBuilder().setCredential(credential).build();
+    Predicate<ResolveReply> enough =
+        reply -> !reply.hasProblem() || isLoginRefused(reply.getProblem());
     return awaitReadyNode(timeouts.connectWait())
-        .compose(
-            found ->
-                askOneThenAll(
-                    node -> true,
-                    request,
-                    reply -> !reply.hasProblem() || isLoginRefused(reply.getProblem())))
+        .compose(found -> askOneThenAll(node -> true, request, enough))
         .otherwise(cause -> Map.of("", noEngineReply(cause)))
         .map(
             replies -> {
@@ -128,19 +117,15 @@ public final class ImageResolver {
       Map<String, ImagePlanner.Query> questions) {
     if (questions.isEmpty()) return Future.succeededFuture(Map.of());
     Future<Void> anyReady = awaitReadyNode(timeouts.connectWait());
-    Map<ImagePlanner.Query, Future<Map<String, ResolveReply>>> asked = new HashMap<>();
-    Map<String, Future<Map<String, ResolveReply>>> answers = new HashMap<>();
-    questions.forEach(
-        (service, question) ->
-            answers.put(
-                service,
-                asked.computeIfAbsent(
-                    question,
-                    first ->
-                        anyReady
-                            .compose(found -> resolve(question))
-                            .otherwise(cause -> Map.of("", noEngineReply(cause))))));
-    return all(answers);
+    // Services with the same question share one answer.
+    Map<ImagePlanner.Query, Future<Map<String, ResolveReply>>> answers =
+        Maps.toMap(
+            Set.copyOf(questions.values()),
+            question ->
+                anyReady
+                    .compose(found -> resolve(question))
+                    .otherwise(cause -> Map.of("", noEngineReply(cause))));
+    return all(Maps.transformValues(questions, question -> requireNonNull(answers.get(question))));
   }
 
   /** One node's reply is enough if the registry has the image. If not, another node may have it. */
@@ -168,10 +153,13 @@ public final class ImageResolver {
   }
 
   private Future<ResolveReply> resolve(NodeView node, ResolveRequest request) {
+    Function<String, GatewayMessage.Builder> message =
+        id -> GatewayMessage.newBuilder().setResolveRequest(request.toBuilder().setId(id));
     return sessions
         .apply(node.id())
-        .map(session -> session.sendRequest(request, timeouts.replyTimeout()))
+        .map(session -> session.sendRequest(message, timeouts.replyTimeout()))
         .orElseGet(() -> Future.failedFuture("its agent has disconnected"))
+        .map(AgentMessage::getResolveReply)
         .otherwise(ImageResolver::noEngineReply);
   }
 
@@ -195,15 +183,7 @@ public final class ImageResolver {
 
   private static <T> Future<Map<String, T>> all(Map<String, Future<T>> futures) {
     return Future.all(List.copyOf(futures.values()))
-        .map(
-            done ->
-                futures.entrySet().stream()
-                    .collect(
-                        toMap(
-                            Map.Entry::getKey,
-                            entry -> entry.getValue().result(),
-                            (one, twin) -> one,
-                            LinkedHashMap::new)));
+        .map(done -> new LinkedHashMap<>(Maps.transformValues(futures, Future::result)));
   }
 
   private static ResolveReply noEngineReply(Throwable cause) {

@@ -29,7 +29,7 @@ final class StatusReportHandler {
   private final EventCommitter eventCommitter;
   private final CommitQueue commits;
   private final String nodeId;
-  private final Instant gatewayStart;
+  private final Instant termStart;
   private final Timestamp connectTime = ProtoTimes.timestamp(Instant.now());
   private NodeStatus latest;
   private Future<Void> published = Future.succeededFuture();
@@ -39,12 +39,12 @@ final class StatusReportHandler {
       EventCommitter eventCommitter,
       CommitQueue commits,
       String nodeId,
-      Instant gatewayStart) {
+      Instant termStart) {
     this.commits = commits;
     this.replica = replica;
     this.eventCommitter = eventCommitter;
     this.nodeId = nodeId;
-    this.gatewayStart = gatewayStart;
+    this.termStart = termStart;
     latest =
         replica.view().node(nodeId).map(NodeView::status).orElse(NodeStatus.getDefaultInstance());
   }
@@ -62,7 +62,7 @@ final class StatusReportHandler {
       if (known != null && !TaskView.supersedes(status, known)) continue;
       changed.add(status);
       // A newly started gateway receives every status again. Old statuses cause no events.
-      if (known != null || ProtoTimes.instant(status.getSince()).isAfter(gatewayStart))
+      if (known != null || ProtoTimes.instant(status.getSince()).isAfter(termStart))
         events.addAll(NodeReportEvents.ofTask(view, task.get(), status));
     }
     eventCommitter.record(events);
@@ -86,17 +86,11 @@ final class StatusReportHandler {
 
   /** Commits the node's facts if they changed. After a failure, the node's next report retries. */
   private Future<?> commitFacts(NodeStatus status) {
+    var facts = status.getFacts();
     boolean changed =
-        status.hasFacts()
-            && replica
-                .view()
-                .node(nodeId)
-                .filter(node -> !node.facts().equals(status.getFacts()))
-                .isPresent();
-    return changed
-        ? commits.submitInternal(
-            proposal -> NodeContactChanges.facts(proposal, nodeId, status.getFacts()))
-        : Future.succeededFuture();
+        replica.view().node(nodeId).filter(node -> !node.facts().equals(facts)).isPresent();
+    if (!status.hasFacts() || !changed) return Future.succeededFuture();
+    return commits.submitInternal(proposal -> NodeContactChanges.facts(proposal, nodeId, facts));
   }
 
   private void publish(NodeStatus status) {

@@ -1,15 +1,17 @@
 package dev.muster.gateway.join;
 
 import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+import static dev.muster.trust.CertificateRole.NODE;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.ByteString;
 import dev.muster.api.v1.CreateJoinTokenRequest;
 import dev.muster.api.v1.JoinToken;
-import dev.muster.gateway.leader.ManagerRoleHandler;
 import dev.muster.gateway.server.CallerAuthorizer;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.change.EventBuilders;
+import dev.muster.model.command.ManagerRoleChanges;
 import dev.muster.model.command.NodeContactChanges;
 import dev.muster.model.restore.ChangesSinceRestore;
 import dev.muster.model.view.ClusterView;
@@ -29,14 +31,12 @@ import dev.muster.store.v1.JoinKeyRecord;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateIdentity;
-import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Digests;
 import dev.muster.trust.JoinTokens;
 import dev.muster.trust.Pem;
 import io.vertx.core.Future;
 import io.vertx.core.MultiMap;
 import io.vertx.core.http.HttpConnection;
-import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
 import java.security.PublicKey;
@@ -51,32 +51,20 @@ import java.util.function.Supplier;
 /**
  * Issues join tokens, and exchanges them for node certificates. A token is a signed expiry time, so
  * the ledger stores one key and no tokens, and rotating the key revokes every token.
+ *
+ * @param gateways lists the gateways' addresses for other hosts, such as "192.0.2.10:7377"
  */
-public final class JoinHandler {
+public record JoinHandler(
+    CommitQueue commits,
+    CertificateAuthority authority,
+    Supplier<List<String>> gateways,
+    Duration certificateLifetime) {
   private static final Duration TOKEN_LIFETIME = Duration.ofHours(24);
   private static final Duration LONGEST_TOKEN_LIFETIME = Duration.ofDays(3650);
   private static final int KEY_BYTES = 32;
   private static final int SIGNATURE_BYTES = 16;
 
-  private final SecureRandom random = new SecureRandom();
-  private final CommitQueue commits;
-  private final CertificateAuthority authority;
-
-  private final Supplier<List<String>> gateways;
-  private final Duration certificateLifetime;
-
-  /** The supplier lists the gateways' addresses for other hosts, such as "192.0.2.10:7377". */
-  public JoinHandler(
-      CommitQueue commits,
-      CertificateAuthority authority,
-      Supplier<List<String>> gateways,
-      Duration certificateLifetime) {
-    this.commits = commits;
-    this.authority = authority;
-
-    this.gateways = gateways;
-    this.certificateLifetime = certificateLifetime;
-  }
+  private static final SecureRandom RANDOM = new SecureRandom();
 
   /** The role and gateway list to send to a node. Only a manager also gets the authority's key. */
   public NodeRole.Builder nodeRole(ClusterView view, String nodeId) {
@@ -123,25 +111,21 @@ public final class JoinHandler {
         JoinPermit.newBuilder().setExpiry(expiry).setManager(request.getManager());
     if (rotate || proposal.find(RecordKind.JOIN_KEY, "").isEmpty()) {
       var key = new byte[KEY_BYTES];
-      random.nextBytes(key);
+      RANDOM.nextBytes(key);
       proposal.put(
           RecordKind.JOIN_KEY, JoinKeyRecord.newBuilder().setKey(ByteString.copyFrom(key)).build());
     }
+    String kind = request.getManager() ? "a manager's token" : "a token";
+    String message = kind + " lasts until " + Instant.ofEpochSecond(expiry);
     proposal.record(
-        EventBuilders.of(
-            EVENT_KIND_NODE,
-            rotate ? "tokens-rotated" : "token-issued",
-            (request.getManager() ? "a manager's token" : "a token")
-                + " lasts until "
-                + Instant.ofEpochSecond(expiry)));
+        EventBuilders.of(EVENT_KIND_NODE, rotate ? "tokens-rotated" : "token-issued", message));
+    permit.setSignature(signature(proposal.find(RecordKind.JOIN_KEY, "").orElseThrow(), permit));
+    var hash = ByteString.copyFrom(Digests.fingerprint(authority.credentials().certificate()));
     Token token =
         Token.newBuilder()
             .addAllGateways(gateways.get())
-            .setAuthorityHash(
-                ByteString.copyFrom(Digests.fingerprint(authority.credentials().certificate())))
-            .setPermit(
-                permit.setSignature(
-                    signature(proposal.find(RecordKind.JOIN_KEY, "").orElseThrow(), permit)))
+            .setAuthorityHash(hash)
+            .setPermit(permit)
             .build();
     return JoinToken.newBuilder()
         .setToken(JoinTokens.encode(token))
@@ -155,14 +139,13 @@ public final class JoinHandler {
       Optional<X509Certificate> earlier =
           request.hasExpiredCertificate()
               ? Optional.of(
-                  authority.parseAndVerify(
-                      request.getExpiredCertificate().toByteArray(), CertificateRole.NODE))
+                  authority.parseAndVerify(request.getExpiredCertificate().toByteArray(), NODE))
               : Optional.empty();
       String id =
           earlier
               .flatMap(CertificateIdentity::of)
               .map(CertificateIdentity::name)
-              .orElseGet(() -> ResourceNames.newId(random));
+              .orElseGet(() -> ResourceNames.newId(RANDOM));
       PublicKey key =
           earlier.isPresent()
               ? earlier.get().getPublicKey()
@@ -176,14 +159,9 @@ public final class JoinHandler {
       if (earlier.isEmpty()) ChangesSinceRestore.recordNodeJoined(proposal, id);
       proposal.record(
           EventBuilders.of(EVENT_KIND_NODE, "admitted", "as " + id).setNode(request.getNodeName()));
-      return JoinResponse.newBuilder()
-          .setCertificate(
-              ByteString.copyFrom(
-                  authority
-                      .signCertificate(
-                          CertificateRole.NODE, id, key, List.of(), certificateLifetime)
-                      .getEncoded()))
-          .build();
+      byte[] issued =
+          authority.signCertificate(NODE, id, key, List.of(), certificateLifetime).getEncoded();
+      return JoinResponse.newBuilder().setCertificate(ByteString.copyFrom(issued)).build();
     } catch (GeneralSecurityException bad) {
       throw ApiException.invalid("the node's key or certificate will not do: " + bad.getMessage());
     }
@@ -199,21 +177,16 @@ public final class JoinHandler {
             .filter(node -> node.getName().equals(name) && node.getManager() && !node.hasFacts())
             .filter(node -> proposal.find(RecordKind.MANAGER, node.getId()).isEmpty())
             .findAny();
-    if (unclaimed.isEmpty()) ManagerRoleHandler.requireRoom(proposal.view());
+    if (unclaimed.isEmpty()) ManagerRoleChanges.requireBelowManagerLimit(proposal.view());
     else proposal.delete(RecordKind.NODE, unclaimed.get().getId());
     NodeContactChanges.markConnected(proposal, id, name, true);
   }
 
   private static void verifyPermit(Proposal proposal, JoinPermit permit) {
-    boolean signed =
-        proposal
-            .find(RecordKind.JOIN_KEY, "")
-            .filter(
-                key ->
-                    MessageDigest.isEqual(
-                        signature(key, permit).toByteArray(), permit.getSignature().toByteArray()))
-            .isPresent();
-    if (!signed) throw denied("the token is not valid: it may have been rotated");
+    byte[] given = permit.getSignature().toByteArray();
+    Optional<JoinKeyRecord> key = proposal.find(RecordKind.JOIN_KEY, "");
+    if (key.isEmpty() || !MessageDigest.isEqual(signature(key.get(), permit).toByteArray(), given))
+      throw denied("the token is not valid: it may have been rotated");
     if (proposal.now().getEpochSecond() >= permit.getExpiry())
       throw denied("the token expired at " + Instant.ofEpochSecond(permit.getExpiry()));
   }
@@ -221,9 +194,7 @@ public final class JoinHandler {
   private static ByteString signature(JoinKeyRecord key, JoinPermitOrBuilder permit) {
     String claim = (permit.getManager() ? "manager" : "node") + " until " + permit.getExpiry();
     return ByteString.copyFrom(
-        Digests.hmac(key.getKey().toByteArray(), claim.getBytes(StandardCharsets.UTF_8)),
-        0,
-        SIGNATURE_BYTES);
+        Digests.hmac(key.getKey().toByteArray(), claim.getBytes(UTF_8)), 0, SIGNATURE_BYTES);
   }
 
   private static ApiException denied(String why) {

@@ -1,12 +1,13 @@
 package dev.muster.gateway.leader;
 
+import static dev.muster.trust.CertificateRole.ADMIN;
+
 import dev.muster.gateway.server.CallerAuthorizer;
 import dev.muster.gateway.server.GrpcEndpoint;
 import dev.muster.gateway.server.RestEndpoint;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rest.LeaderRequirement;
 import dev.muster.trust.CertificateIdentity;
-import dev.muster.trust.CertificateRole;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
@@ -55,10 +56,7 @@ public record IncomingCall(
    */
   boolean isAdminChange() {
     return requirement == LeaderRequirement.CHANGE
-        && caller
-            .flatMap(CertificateIdentity::of)
-            .filter(who -> who.role() == CertificateRole.ADMIN)
-            .isPresent();
+        && caller.flatMap(CertificateIdentity::of).filter(who -> who.role() == ADMIN).isPresent();
   }
 
   HttpServerResponse response() {

@@ -1,6 +1,9 @@
 package dev.muster.gateway.leader;
 
+import static io.vertx.core.Future.failedFuture;
+
 import dev.muster.gateway.server.GrpcEndpoint;
+import dev.muster.gateway.server.HttpRelay;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.view.ManagerList;
@@ -11,42 +14,26 @@ import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Future;
-import io.vertx.core.MultiMap;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpClientAgent;
 import io.vertx.core.http.HttpClientOptions;
 import io.vertx.core.http.HttpClientRequest;
 import io.vertx.core.http.HttpClientResponse;
-import io.vertx.core.http.HttpHeaders;
-import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
 import io.vertx.core.http.HttpVersion;
 import io.vertx.core.http.PoolOptions;
-import io.vertx.core.http.RequestOptions;
 import io.vertx.core.net.KeyCertOptions;
 import io.vertx.core.net.TrustOptions;
-import java.net.HttpURLConnection;
 import java.time.Duration;
 import java.util.Base64;
-import java.util.Locale;
-import java.util.Set;
 
 /** Forwards calls unchanged to the leader's gateway, with the caller's certificate in a header. */
 final class LeaderProxy {
   private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(2);
   private static final int IDLE_SECONDS = 5;
   private static final int MAX_CONNECTIONS = 10_000;
-  private static final Set<String> HOP_BY_HOP_HEADERS =
-      Set.of(
-          "connection",
-          "keep-alive",
-          "transfer-encoding",
-          "upgrade",
-          "http2-settings",
-          "host",
-          MusterHeaders.CALLER);
 
   private final Vertx vertx;
   private final TlsCredentials credentials;
@@ -63,6 +50,7 @@ final class LeaderProxy {
   /** Forwards the call. Fails, with an ApiException, only before any response has been written. */
   Future<Void> forward(IncomingCall call, ManagerRecord leader) {
     HttpServerRequest request = call.request();
+    HttpServerResponse response = request.response();
     boolean grpc = GrpcEndpoint.accepts(request);
     // Each gRPC call gets its own connection. Streams on one connection share a flow-control
     // window, so a slow reader would hold up the others.
@@ -72,88 +60,42 @@ final class LeaderProxy {
                 options(credentials).setProtocolVersion(HttpVersion.HTTP_2).setUseAlpn(true))
             : client;
     Promise<Void> finished = Promise.promise();
-    request
-        .response()
+    response
         .closeHandler(finished::tryComplete)
         .exceptionHandler(finished::tryFail)
         .endHandler(finished::tryComplete);
     if (grpc) finished.future().onComplete(done -> callClient.close());
     String address = ManagerList.address(leader);
     return callClient
-        .request(
-            new RequestOptions()
-                .setHost(leader.getHost())
-                .setPort(leader.getGatewayPort())
-                .setMethod(request.method())
-                .setURI(request.uri()))
-        .recover(
-            cause ->
-                Future.failedFuture(
-                    new ApiException(
-                        ErrorCode.UNAVAILABLE,
-                        "cannot reach the leader at "
-                            + address
-                            + ": "
-                            + cause.getMessage()
-                            + ". Nothing was changed")))
+        .request(request.method(), leader.getGatewayPort(), leader.getHost(), request.uri())
+        .recover(cause -> failedFuture(unreachable(address, cause)))
         .compose(
             upstream -> {
               finished
                   .future()
                   .onComplete(
                       done -> {
-                        if (!request.response().ended()) upstream.reset();
+                        if (!response.ended()) upstream.reset();
                       });
               return send(call, upstream)
-                  .recover(
-                      cause -> Future.failedFuture(connectionLost(address, call.requirement())));
+                  .recover(cause -> failedFuture(connectionLost(address, call.requirement())));
             })
-        .onSuccess(answer -> answer(answer, request.response()))
+        .onSuccess(reply -> HttpRelay.respond(request, reply).onFailure(cause -> response.reset()))
         .mapEmpty();
   }
 
   private static Future<HttpClientResponse> send(IncomingCall call, HttpClientRequest upstream) {
     HttpServerRequest request = call.request();
-    copyHeaders(request.headers(), upstream.headers());
     if (request.authority() != null) upstream.authority(request.authority());
-    upstream.putHeader(
-        MusterHeaders.CALLER,
-        Base64.getEncoder().encodeToString(call.caller().map(Pem::bytes).orElse(new byte[0])));
+    byte[] caller = call.caller().map(Pem::bytes).orElse(new byte[0]);
+    upstream.putHeader(MusterHeaders.CALLER, Base64.getEncoder().encodeToString(caller));
     upstream.putHeader(MusterHeaders.CONNECTION, MusterHeaders.connectionId(request));
-    upstream.exceptionHandler(cause -> {});
-    if (call.body().isPresent()) {
-      upstream.headers().remove(HttpHeaders.EXPECT).remove(HttpHeaders.CONTENT_LENGTH);
-      return upstream.send(call.body().get());
-    }
-    upstream.setChunked(
-        !upstream.headers().contains(HttpHeaders.CONTENT_LENGTH)
-            && !request.method().equals(HttpMethod.GET));
-    upstream.continueHandler(go -> request.response().writeContinue());
-    upstream.sendHead();
-    // A truncated body must not look complete to the leader.
-    request.pipe().endOnFailure(false).to(upstream).onFailure(cause -> upstream.reset());
-    return upstream.response();
+    return HttpRelay.send(request, call.body(), upstream);
   }
 
-  private static void answer(HttpClientResponse answer, HttpServerResponse response) {
-    if (response.closed()) return;
-    copyHeaders(answer.headers(), response.setStatusCode(answer.statusCode()).headers());
-    // A gRPC error is a single frame, whose headers are also its trailers.
-    boolean streams =
-        !answer.headers().contains(HttpHeaders.CONTENT_LENGTH)
-            && !answer.headers().contains("grpc-status")
-            && answer.statusCode() != HttpURLConnection.HTTP_NO_CONTENT;
-    if (streams) response.setChunked(true).writeHead();
-    answer
-        .pipe()
-        .endOnComplete(false)
-        .to(response)
-        .onFailure(cause -> response.reset())
-        .onSuccess(
-            done -> {
-              if (!answer.trailers().isEmpty()) response.trailers().addAll(answer.trailers());
-              response.end();
-            });
+  private static ApiException unreachable(String address, Throwable cause) {
+    String message = "cannot reach the leader at %s: %s. Nothing was changed";
+    return new ApiException(ErrorCode.UNAVAILABLE, message.formatted(address, cause.getMessage()));
   }
 
   private static ApiException connectionLost(String address, LeaderRequirement requirement) {
@@ -171,12 +113,5 @@ final class LeaderProxy {
         .setVerifyHost(false)
         .setKeepAliveTimeout(IDLE_SECONDS)
         .setConnectTimeout((int) CONNECT_TIMEOUT.toMillis());
-  }
-
-  private static void copyHeaders(MultiMap from, MultiMap to) {
-    for (String name : from.names()) {
-      if (!name.startsWith(":") && !HOP_BY_HOP_HEADERS.contains(name.toLowerCase(Locale.ROOT)))
-        to.set(name, from.getAll(name));
-    }
   }
 }

@@ -129,23 +129,18 @@ public final class LeaderTracker {
     if (!status.error().isEmpty()) return status.error();
     List<RaftVoter> voters = membership.voters();
     if (voters.isEmpty()) return "this manager has yet to be taken into the ledger";
-    ManagerList managerList = ManagerList.of(replica.view());
-    String managers =
-        voters.stream()
-            .map(
-                voter ->
-                    managerList
-                            .findMember(voter.member())
-                            .map(found -> replica.view().nodeName(found.getNodeId()) + " at ")
-                            .orElse("")
-                        + voter.host())
-            .sorted()
-            .collect(joining(", "));
+    String managers = voters.stream().map(this::nameAndHost).sorted().collect(joining(", "));
     return "this manager has had no quorum since %s, which takes %d of these: %s"
         .formatted(
             (isLeaderless() ? since : Instant.now()).truncatedTo(ChronoUnit.SECONDS),
             ManagerList.quorum(voters.size()),
             managers);
+  }
+
+  private String nameAndHost(RaftVoter voter) {
+    var manager = ManagerList.of(replica.view()).findMember(voter.member());
+    return manager.map(found -> replica.view().nodeName(found.getNodeId()) + " at ").orElse("")
+        + voter.host();
   }
 
   /** The error for a call that cannot be served without a leader. */

@@ -7,6 +7,7 @@ import static dev.muster.api.v1.ManagerState.MANAGER_STATE_LEAVING;
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_REACHABLE;
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_UNREACHABLE;
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_UNSPECIFIED;
+import static dev.muster.model.view.RecordKind.MANAGER;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.ManagerState;
@@ -14,7 +15,6 @@ import dev.muster.model.change.EventBuilders;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ManagerList;
 import dev.muster.model.view.Proposal;
-import dev.muster.model.view.RecordKind;
 import dev.muster.state.LedgerReplica;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.state.ledger.LedgerMembership;
@@ -64,14 +64,10 @@ public final class ManagerGroupReconciler {
       return Future.succeededFuture();
     return commits.submitInternal(
         proposal -> {
-          int seat =
-              proposal
-                  .find(RecordKind.MANAGER, self.getNodeId())
-                  .map(ManagerRecord::getSeat)
-                  .orElse(1);
+          var known = proposal.find(MANAGER, self.getNodeId());
+          int seat = known.map(ManagerRecord::getSeat).orElse(1);
           proposal.put(
-              RecordKind.MANAGER,
-              self.toBuilder().setSeat(seat).setState(MANAGER_STATE_LEADER).build());
+              MANAGER, self.toBuilder().setSeat(seat).setState(MANAGER_STATE_LEADER).build());
         });
   }
 
@@ -81,21 +77,21 @@ public final class ManagerGroupReconciler {
     step()
         .onSuccess(done -> lastFailure = "")
         .<Object>map(done -> "")
-        .recover(this::rest)
+        .recover(this::pauseAfter)
         .onComplete(done -> busy = false);
   }
 
   private Future<?> step() {
-    ManagerList managerList = ManagerList.of(view);
-    if (managerList.findMember(membership.memberId()).isEmpty()) return registerSelf();
+    ManagerList managers = ManagerList.of(view);
+    if (managers.findMember(membership.memberId()).isEmpty()) return registerSelf();
     Set<String> voting = membership.voters().stream().map(RaftVoter::member).collect(toSet());
     Set<String> reachable = membership.reachableVoters();
-    if (managerList.managers().stream()
+    if (managers.managers().stream()
         .anyMatch(manager -> state(manager, voting, reachable) != manager.getState()))
       return commits.submitInternal(proposal -> recordStates(proposal, voting, reachable));
 
     List<ManagerRecord> staying =
-        managerList.managers().stream()
+        managers.managers().stream()
             .filter(manager -> manager.getState() != MANAGER_STATE_LEAVING)
             .toList();
     Set<String> wanted = staying.stream().map(ManagerRecord::getMember).collect(toSet());
@@ -110,7 +106,7 @@ public final class ManagerGroupReconciler {
     // Prefer the records' addresses: a member may not know the address at which others reach it.
     List<RaftVoter> voters =
         membership.voters().stream()
-            .map(voter -> managerList.findMember(voter.member()).map(RaftVoter::of).orElse(voter))
+            .map(voter -> managers.findMember(voter.member()).map(RaftVoter::of).orElse(voter))
             .toList();
     for (RaftVoter voter : voters) {
       if (!wanted.contains(voter.member())) return removeVoter(voter, voters, reachable);
@@ -135,12 +131,11 @@ public final class ManagerGroupReconciler {
   }
 
   private void recordStates(Proposal proposal, Set<String> voting, Set<String> reachable) {
-    for (ManagerRecord manager : view.all(RecordKind.MANAGER)) {
+    for (ManagerRecord manager : view.all(MANAGER)) {
       ManagerState state = state(manager, voting, reachable);
       if (state == manager.getState()) continue;
-      if (state == MANAGER_STATE_UNSPECIFIED)
-        proposal.delete(RecordKind.MANAGER, manager.getNodeId());
-      else proposal.put(RecordKind.MANAGER, manager.toBuilder().setState(state).build());
+      if (state == MANAGER_STATE_UNSPECIFIED) proposal.delete(MANAGER, manager.getNodeId());
+      else proposal.put(MANAGER, manager.toBuilder().setState(state).build());
       proposal.record(
           EventBuilders.of(EVENT_KIND_NODE, eventAction(state), "")
               .setNode(view.nodeName(manager.getNodeId())));
@@ -168,7 +163,7 @@ public final class ManagerGroupReconciler {
     };
   }
 
-  private Future<Object> rest(Throwable cause) {
+  private Future<Object> pauseAfter(Throwable cause) {
     String failure = String.valueOf(cause.getMessage());
     if (!failure.equals(lastFailure) && membership.status().isLeader())
       LOG.warn("The ledger's members cannot be changed yet: {}", failure);

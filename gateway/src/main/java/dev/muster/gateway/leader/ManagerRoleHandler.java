@@ -5,9 +5,11 @@ import static dev.muster.api.v1.NodeRole.NODE_ROLE_UNSPECIFIED;
 
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.NodeRole;
+import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.command.ManagerRoleChanges;
+import dev.muster.model.command.NodeAdminChanges;
 import dev.muster.model.query.QueryTarget;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ManagerList;
@@ -15,50 +17,34 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.protocol.v1.EnlistResponse;
-import dev.muster.state.LedgerReplica;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.store.v1.ManagerRecord;
+import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 
 /** Handles promotion and demotion of nodes, and responds once the Raft group has changed. */
-public final class ManagerRoleHandler {
+public record ManagerRoleHandler(
+    Vertx vertx, ClusterView view, LedgerMembership membership, CommitQueue commits) {
   // Long enough for the node to start a manager's services and copy the ledger.
   private static final Duration ROLE_CHANGE_TIMEOUT = Duration.ofSeconds(45);
   private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
 
-  private final Vertx vertx;
-  private final ClusterView view;
-  private final LedgerMembership membership;
-  private final CommitQueue commits;
-
-  public ManagerRoleHandler(Vertx vertx, LedgerReplica replica, CommitQueue commits) {
-    this.vertx = vertx;
-    this.view = replica.view();
-    this.membership = replica.membership();
-    this.commits = commits;
-  }
-
-  public static void requireRoom(ClusterView view) {
-    ManagerRoleChanges.requireBelowManagerLimit(view);
-  }
-
-  /**
-   * Sets the node's role, in one commit with another change.
-   *
-   * @param otherChange the other change, whose proposal already holds the node's record with the
-   *     new role
-   */
-  public Future<ChangeResponse> setRole(
-      String actor, String name, NodeRole role, Function<Proposal, ChangeResponse> otherChange) {
+  /** Updates a node. A change of its role is in the same commit as the other changes. */
+  public Future<ChangeResponse> updateNode(CertificateIdentity caller, UpdateNodeRequest request) {
+    String actor = caller.name();
+    NodeRole role = request.getRole();
+    Function<Proposal, ChangeResponse> update =
+        proposal -> new NodeAdminChanges(proposal).update(request);
     if (role == NodeRole.UNRECOGNIZED) throw ApiException.invalid("role has an unknown value");
-    if (role == NODE_ROLE_UNSPECIFIED) return commits.submit(actor, otherChange);
-    NodeView node = QueryTarget.node(view, name);
+    if (role == NODE_ROLE_UNSPECIFIED) return commits.submit(actor, update);
+    NodeView node = QueryTarget.node(view, request.getNode());
     boolean promoting = role == NODE_ROLE_MANAGER;
     return commits
         .submit(
@@ -67,12 +53,10 @@ public final class ManagerRoleHandler {
               NodeView now = QueryTarget.node(view, node.id());
               if (promoting) roleChanges(proposal).promote(now);
               else roleChanges(proposal).demote(now);
-              return otherChange.apply(proposal);
+              return update.apply(proposal);
             })
-        .compose(
-            response ->
-                (promoting ? awaitPromotion(actor, node) : awaitDemotion(node))
-                    .map(done -> warnIfEvenCount(response)));
+        .compose(done -> (promoting ? awaitPromotion(actor, node) : awaitDemotion(node)).map(done))
+        .map(this::warnIfEvenCount);
   }
 
   public Future<EnlistResponse> enlist(ManagerRecord managerRecord) {
@@ -82,54 +66,49 @@ public final class ManagerRoleHandler {
   }
 
   private Future<Void> awaitPromotion(String actor, NodeView node) {
-    return pollUntil(
-            () -> view.find(RecordKind.MANAGER, node.id()).filter(ManagerList::isVoter).isPresent())
-        .compose(
-            promoted -> {
-              if (promoted) return Future.succeededFuture();
-              String why =
-                  view.find(RecordKind.MANAGER, node.id())
-                      .map(
-                          managerRecord ->
-                              "its ledger cannot be reached at "
-                                  + managerRecord.getHost()
-                                  + ":"
-                                  + managerRecord.getLedgerPort())
-                      .orElse(
-                          "it has not started a manager's services, which only `muster up` and `muster join` can. Its log may say more");
-              return commits
-                  .submit(
-                      actor,
-                      proposal -> {
-                        roleChanges(proposal).demote(QueryTarget.node(view, node.id()));
-                        return ApiException.refused(node.name() + " stays a worker: " + why);
-                      })
-                  .compose(Future::failedFuture);
-            });
+    return pollUntil(() -> manager(node).filter(ManagerList::isVoter).isPresent())
+        .compose(promoted -> promoted ? Future.succeededFuture() : undoPromotion(actor, node));
+  }
+
+  private Future<Void> undoPromotion(String actor, NodeView node) {
+    String why =
+        manager(node)
+            .map(
+                one ->
+                    "its ledger cannot be reached at " + one.getHost() + ":" + one.getLedgerPort())
+            .orElse(
+                "it has not started a manager's services, which only `muster up` and `muster join` can. Its log may say more");
+    Function<Proposal, ApiException> demote =
+        proposal -> {
+          roleChanges(proposal).demote(QueryTarget.node(view, node.id()));
+          return ApiException.refused(node.name() + " stays a worker: " + why);
+        };
+    return commits.submit(actor, demote).compose(Future::failedFuture);
   }
 
   private Future<Void> awaitDemotion(NodeView node) {
-    // A manager that demotes itself gets no more updates once it is out of the group, so it checks
-    // the voters instead of waiting for its record to be deleted.
-    return pollUntil(
-            () ->
-                view.find(RecordKind.MANAGER, node.id())
-                    .filter(
-                        manager ->
-                            !manager.getMember().equals(membership.memberId())
-                                || membership.voters().stream()
-                                    .anyMatch(
-                                        voter -> voter.member().equals(membership.memberId())))
-                    .isEmpty())
+    String late =
+        node.name() + " is demoted, but keeps its vote until the others have a quorum without it";
+    return pollUntil(() -> manager(node).filter(this::isInGroup).isEmpty())
         .compose(
             left ->
                 left
                     ? Future.succeededFuture()
-                    : Future.failedFuture(
-                        new ApiException(
-                            ErrorCode.DEADLINE_EXCEEDED,
-                            node.name()
-                                + " is demoted, but keeps its vote until the others have a quorum without it")));
+                    : Future.failedFuture(new ApiException(ErrorCode.DEADLINE_EXCEEDED, late)));
+  }
+
+  /**
+   * A manager that demotes itself gets no more updates once it is out of the group, so it checks
+   * the voters instead of waiting for its record to be deleted.
+   */
+  private boolean isInGroup(ManagerRecord manager) {
+    String self = membership.memberId();
+    return !manager.getMember().equals(self)
+        || membership.voters().stream().anyMatch(voter -> voter.member().equals(self));
+  }
+
+  private Optional<ManagerRecord> manager(NodeView node) {
+    return view.find(RecordKind.MANAGER, node.id());
   }
 
   private ChangeResponse warnIfEvenCount(ChangeResponse response) {

@@ -2,15 +2,17 @@ package dev.muster.gateway.monitoring;
 
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
+import static dev.muster.model.change.PortAllocator.FIRST_AUTOMATIC;
+import static dev.muster.model.change.PortAllocator.LAST_AUTOMATIC;
 import static java.util.stream.Collectors.groupingBy;
 
 import dev.muster.api.v1.Availability;
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.Problem;
+import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.RolloutState;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.gateway.monitoring.DynamicMeters.SeriesKey;
-import dev.muster.model.change.PortAllocator;
 import dev.muster.model.command.SubnetAllocator;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.query.ClusterQueries;
@@ -18,6 +20,7 @@ import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.status.ServiceStatus.ReplicaCounts;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
@@ -117,16 +120,12 @@ final class ClusterMetrics {
     addFlag(ClusterMetric.NODE_UP, labels, !node.getDown());
     addFlag(ClusterMetric.NODE_READY, labels, node.getReady());
     add(ClusterMetric.NODE_TASKS, labels, node.getTasks());
-    add(ClusterMetric.NODE_CPU_CAPACITY_CORES, labels, node.getCapacity().getNanoCpus() / NANO);
-    add(ClusterMetric.NODE_CPU_RESERVED_CORES, labels, node.getReserved().getNanoCpus() / NANO);
-    add(
-        ClusterMetric.NODE_MEMORY_CAPACITY_BYTES,
-        labels,
-        (double) node.getCapacity().getMemoryBytes());
-    add(
-        ClusterMetric.NODE_MEMORY_RESERVED_BYTES,
-        labels,
-        (double) node.getReserved().getMemoryBytes());
+    Resources capacity = node.getCapacity();
+    Resources reserved = node.getReserved();
+    add(ClusterMetric.NODE_CPU_CAPACITY_CORES, labels, capacity.getNanoCpus() / NANO);
+    add(ClusterMetric.NODE_CPU_RESERVED_CORES, labels, reserved.getNanoCpus() / NANO);
+    add(ClusterMetric.NODE_MEMORY_CAPACITY_BYTES, labels, (double) capacity.getMemoryBytes());
+    add(ClusterMetric.NODE_MEMORY_RESERVED_BYTES, labels, (double) reserved.getMemoryBytes());
   }
 
   private void addPorts() {
@@ -138,25 +137,19 @@ final class ClusterMetrics {
               .filter(lease -> PublishedPorts.protocol(lease.getPort()).equals(protocol))
               .toList();
       long held = own.stream().filter(lease -> lease.getReleaseId().isEmpty()).count();
-      add(ClusterMetric.PORT_LEASES, Tags.of("protocol", protocol, "state", "held"), (double) held);
+      Tags labels = Tags.of("protocol", protocol);
+      add(ClusterMetric.PORT_LEASES, labels.and("state", "held"), (double) held);
       add(
           ClusterMetric.PORT_LEASES,
-          Tags.of("protocol", protocol, "state", "releasing"),
+          labels.and("state", "releasing"),
           (double) (own.size() - held));
       long automatic =
           own.stream()
               .mapToInt(lease -> lease.getPort().getPublished())
-              .filter(
-                  number ->
-                      number >= PortAllocator.FIRST_AUTOMATIC
-                          && number <= PortAllocator.LAST_AUTOMATIC)
+              .filter(number -> number >= FIRST_AUTOMATIC && number <= LAST_AUTOMATIC)
               .distinct()
               .count();
-      addPool(
-          "ports",
-          protocol,
-          automatic,
-          PortAllocator.LAST_AUTOMATIC - PortAllocator.FIRST_AUTOMATIC + 1);
+      addPool("ports", protocol, automatic, LAST_AUTOMATIC - FIRST_AUTOMATIC + 1);
     }
   }
 
@@ -173,10 +166,8 @@ final class ClusterMetrics {
             NetworkMembership.addressesInUse(view, network).size(),
             subnet.hostCount());
     }
-    view.nodes()
-        .forEach(
-            node ->
-                node.status().getSubnetsList().forEach(range -> taken.add(Subnet.ofRange(range))));
+    for (NodeView node : view.nodes())
+      node.status().getSubnetsList().forEach(range -> taken.add(Subnet.ofRange(range)));
     List<Subnet> blocks = SubnetAllocator.blocks(addressPool);
     long used = blocks.stream().filter(block -> taken.stream().anyMatch(block::overlaps)).count();
     addPool("subnets", addressPool.toString(), used, blocks.size());

@@ -39,15 +39,7 @@ public final class ClusterMonitor implements ScrapeTargets {
     this.addressPool = addressPool;
     clusterMeters = new DynamicMeters(metrics);
     startTimer = new TaskStartTimer(view, metrics);
-    EventSubscription.subscribe(
-        replica,
-        event -> {
-          // Only the leader logs. Every manager gets each event, and old events again after a
-          // restart.
-          if (!replica.membership().status().isLeader()) return;
-          EventLogger.write(event);
-          startTimer.onEvent(event);
-        });
+    EventLogger.start(replica, startTimer::onEvent);
     Gauge.builder("muster.gateway.agents", agents::connected)
         .description("Agents with a stream to this gateway")
         .register(metrics);

@@ -2,13 +2,13 @@ package dev.muster.gateway.monitoring;
 
 import static dev.muster.api.v1.EventKind.EVENT_KIND_REAPER;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_TASK;
+import static dev.muster.rules.ProtoTimes.instant;
 
 import dev.muster.api.v1.Event;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.HistogramBuckets;
-import dev.muster.rules.ProtoTimes;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import java.time.Duration;
@@ -42,8 +42,7 @@ final class TaskStartTimer {
     timer(service.get())
         .record(
             Duration.between(
-                ProtoTimes.instant(task.get().record().getOrderTime()),
-                ProtoTimes.instant(event.getTime())));
+                instant(task.get().record().getOrderTime()), instant(event.getTime())));
   }
 
   /** Adds a timer for each service, and removes the timers of services that no longer exist. */

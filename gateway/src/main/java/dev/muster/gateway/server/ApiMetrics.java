@@ -7,15 +7,9 @@ import io.micrometer.core.instrument.Timer;
 import java.time.Duration;
 
 /** Counts and times API calls. */
-public final class ApiMetrics {
+public record ApiMetrics(MeterRegistry metrics) {
   /** The method label of a call that was rejected before it was routed. */
   static final String UNKNOWN = "unknown";
-
-  private final MeterRegistry metrics;
-
-  public ApiMetrics(MeterRegistry metrics) {
-    this.metrics = metrics;
-  }
 
   /** Counts one call. Neither label may come from the caller, who could create unlimited series. */
   public void recordCall(String method, String code) {

@@ -1,6 +1,7 @@
 package dev.muster.gateway.server;
 
 import dev.muster.gateway.api.Api;
+import dev.muster.model.ApiException;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Future;
@@ -11,13 +12,13 @@ import io.vertx.core.http.Http2Settings;
 import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.http.HttpServerResponse;
 import io.vertx.core.net.JdkSSLEngineOptions;
 import io.vertx.core.net.KeyCertOptions;
 import io.vertx.core.net.OpenSSLEngineOptions;
 import io.vertx.core.net.TrustOptions;
 import io.vertx.grpc.server.GrpcServer;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -66,12 +67,12 @@ public final class ApiServer {
     Handler<HttpServerRequest> localHandler =
         request -> {
           if (revocations.rejectIfRevoked(request, metrics)) return;
-          Stream.of(extensions)
-              .filter(extension -> extension.accepts(request))
-              .<Handler<HttpServerRequest>>map(extension -> extension)
-              .findFirst()
-              .orElse(GrpcEndpoint.accepts(request) ? grpc : rest)
-              .handle(request);
+          for (ExtensionHandler extension : extensions) {
+            if (!extension.accepts(request)) continue;
+            extension.handle(request);
+            return;
+          }
+          (GrpcEndpoint.accepts(request) ? grpc : rest).handle(request);
         };
     return vertx
         .createHttpServer(options(credentials))
@@ -118,7 +119,16 @@ public final class ApiServer {
                 .setMaxHeaderListSize(ServerLimits.MAX_URI_BYTES));
   }
 
-  private static void logConnectionFailure(Throwable cause) {
+  public static void logConnectionFailure(Throwable cause) {
     LOG.debug("A connection failed: {}", cause.toString());
+  }
+
+  /** Rejects a call before it reaches an API, in a form that gRPC, REST and Docker clients read. */
+  public static void refuse(HttpServerRequest request, ApiException refusal) {
+    HttpServerResponse response = request.response();
+    if (response.closed() || response.headWritten()) return;
+    if (!request.isEnded()) request.handler(ignored -> {}).resume();
+    if (GrpcEndpoint.accepts(request)) GrpcResponseWriter.refuse(response, refusal.toError());
+    else RestResponseWriter.refuse(response, refusal.toError());
   }
 }

@@ -51,13 +51,11 @@ public final class CallerAuthorizer {
 
   /** Requires a certificate of this cluster, with any role. */
   static CertificateIdentity authenticate(HttpConnection connection, MultiMap headers) {
+    String message =
+        "this call needs a client certificate of this cluster, such as admin.pem and"
+            + " admin.key in $MUSTER_HOME/tls";
     return of(connection, headers)
-        .orElseThrow(
-            () ->
-                new ApiException(
-                    ErrorCode.UNAUTHENTICATED,
-                    "this call needs a client certificate of this cluster, such as admin.pem and"
-                        + " admin.key in $MUSTER_HOME/tls"));
+        .orElseThrow(() -> new ApiException(ErrorCode.UNAUTHENTICATED, message));
   }
 
   /**

@@ -1,5 +1,6 @@
 package dev.muster.gateway.server;
 
+import static dev.muster.trust.CertificateRole.READ_ONLY;
 import static java.util.stream.Collectors.toMap;
 
 import com.google.protobuf.Message;
@@ -11,7 +12,6 @@ import dev.muster.rest.ApiRoute;
 import dev.muster.rest.LeaderRequirement;
 import dev.muster.streams.PullStreamReader;
 import dev.muster.trust.CertificateIdentity;
-import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.Handler;
 import io.vertx.core.Promise;
@@ -110,14 +110,13 @@ public final class GrpcEndpoint implements Handler<HttpServerRequest> {
     String path = Objects.requireNonNullElse(request.path(), "");
     try {
       if (path.startsWith(REFLECTION))
-        CallerAuthorizer.authorise(
-            request.connection(), request.headers(), CertificateRole.READ_ONLY);
+        CallerAuthorizer.authorise(request.connection(), request.headers(), READ_ONLY);
       else if (path.startsWith(HEALTH))
         CallerAuthorizer.authenticate(request.connection(), request.headers());
       else if (!path.startsWith(AGENT_PROTOCOL) && !ROUTES_BY_PATH.containsKey(path))
         throw new ApiException(ErrorCode.UNIMPLEMENTED, "this gateway has no such call");
     } catch (ApiException refusal) {
-      EarlyErrorResponses.send(request, refusal);
+      ApiServer.refuse(request, refusal);
       return;
     }
     currentRequest = request;

@@ -1,5 +1,12 @@
 package dev.muster.gateway.server;
 
+import static com.google.common.base.CaseFormat.LOWER_CAMEL;
+import static com.google.common.base.CaseFormat.UPPER_UNDERSCORE;
+import static dev.muster.gateway.server.RestResponseWriter.JSON;
+import static dev.muster.gateway.server.RestResponseWriter.JSON_LINES;
+import static dev.muster.trust.CertificateRole.READ_ONLY;
+
+import com.google.common.collect.Lists;
 import com.google.protobuf.Descriptors.Descriptor;
 import com.google.protobuf.Descriptors.EnumValueDescriptor;
 import com.google.protobuf.Descriptors.FieldDescriptor;
@@ -7,14 +14,12 @@ import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.ApiError;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.rest.ApiRoute;
-import dev.muster.trust.CertificateRole;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.regex.Pattern;
 
 /** Generates the OpenAPI 3 document from the routes and the protobuf descriptors. */
 final class OpenApiDocument {
@@ -52,58 +57,41 @@ final class OpenApiDocument {
         .pathFields()
         .forEach(field -> parameters.add(parameter(field, "path").put("required", true)));
     route.queryFields().forEach(field -> parameters.add(parameter(field, "query")));
+    String callers = route.role() == READ_ONLY ? "admins and read-only users" : "admins";
     var operation =
         JsonObject.of(
-            "operationId", operationId(route),
+            "operationId",
+            UPPER_UNDERSCORE.to(LOWER_CAMEL, route.name()),
             "description",
-                "The rpc %s, for %s."
-                    .formatted(
-                        route.rpc().getFullName(),
-                        route.role() == CertificateRole.READ_ONLY
-                            ? "admins and read-only users"
-                            : "admins"),
-            "parameters", parameters);
+            "The rpc %s, for %s.".formatted(route.rpc().getFullName(), callers),
+            "parameters",
+            parameters);
     if (route.hasBody()) {
-      JsonObject content = content(RestResponseWriter.JSON, schema(route.rpc().getInputType()));
+      JsonObject content = content(JSON, schema(route.rpc().getInputType()));
       if (route.rpc().getInputType().equals(DeployRequest.getDescriptor()))
         content.mergeIn(content("application/yaml", type("string")));
       operation.put("requestBody", JsonObject.of("content", content));
     }
-    JsonObject error = content(RestResponseWriter.JSON, schema(ApiError.getDescriptor()));
+    JsonObject error = content(JSON, schema(ApiError.getDescriptor()));
     return operation.put(
-        "responses",
-        JsonObject.of(
-            "200",
-            success(route),
-            "default",
-            JsonObject.of("description", "An error.", "content", error)));
-  }
-
-  private static String operationId(ApiRoute route) {
-    return Pattern.compile("_(.)")
-        .matcher(route.name().toLowerCase(Locale.ROOT))
-        .replaceAll(start -> start.group(1).toUpperCase(Locale.ROOT));
+        "responses", JsonObject.of("200", success(route), "default", response("An error.", error)));
   }
 
   private JsonObject success(ApiRoute route) {
     JsonObject responseSchema = schema(route.rpc().getOutputType());
-    if (!route.rpc().isServerStreaming()) {
-      return JsonObject.of(
-          "description",
-          "The answer.",
-          "content",
-          content(RestResponseWriter.JSON, responseSchema));
-    }
+    if (!route.rpc().isServerStreaming())
+      return response("The answer.", content(JSON, responseSchema));
     JsonObject error =
         type("object")
             .put("required", List.of("error"))
             .put("properties", JsonObject.of("error", schema(ApiError.getDescriptor())));
-    return JsonObject.of(
-        "description",
+    return response(
         "One message on each line. If the stream fails, its last line holds the error.",
-        "content",
-        content(
-            RestResponseWriter.JSON_LINES, JsonObject.of("anyOf", List.of(responseSchema, error))));
+        content(JSON_LINES, JsonObject.of("anyOf", List.of(responseSchema, error))));
+  }
+
+  private static JsonObject response(String description, JsonObject content) {
+    return JsonObject.of("description", description, "content", content);
   }
 
   private JsonObject parameter(FieldDescriptor field, String location) {
@@ -147,9 +135,8 @@ final class OpenApiDocument {
               type("string")
                   .put(
                       "enum",
-                      field.getEnumType().getValues().stream()
-                          .map(EnumValueDescriptor::getName)
-                          .toList());
+                      Lists.transform(
+                          field.getEnumType().getValues(), EnumValueDescriptor::getName));
           case MESSAGE -> schema(field.getMessageType());
         };
     return field.isRepeated() ? type("array").put("items", valueSchema) : valueSchema;

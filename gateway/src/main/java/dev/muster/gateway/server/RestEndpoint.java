@@ -1,5 +1,6 @@
 package dev.muster.gateway.server;
 
+import static dev.muster.trust.CertificateRole.READ_ONLY;
 import static java.util.stream.Collectors.toMap;
 
 import dev.muster.gateway.api.Api;
@@ -10,7 +11,6 @@ import dev.muster.rest.ApiRoute;
 import dev.muster.rest.MusterHeaders;
 import dev.muster.rest.RestJson;
 import dev.muster.trust.CertificateIdentity;
-import dev.muster.trust.CertificateRole;
 import io.vertx.core.Handler;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpHeaders;
@@ -80,8 +80,7 @@ public final class RestEndpoint implements Handler<HttpServerRequest> {
   @Override
   public void handle(HttpServerRequest request) {
     try {
-      CallerAuthorizer.authorise(
-          request.connection(), request.headers(), CertificateRole.READ_ONLY);
+      CallerAuthorizer.authorise(request.connection(), request.headers(), READ_ONLY);
     } catch (ApiException refusal) {
       metrics.recordCall(ApiMetrics.UNKNOWN, refusal.toError().getCode());
       RestResponseWriter.refuse(request.response(), refusal.toError());
@@ -105,7 +104,7 @@ public final class RestEndpoint implements Handler<HttpServerRequest> {
 
   private void serve(ApiRoute route, ApiHandler handler, RoutingContext context) {
     HttpServerRequest request = context.request();
-    var writer = new RestResponseWriter(context.response(), route.rpc().isServerStreaming());
+    var writer = new RestResponseWriter(request, route.rpc().isServerStreaming());
     if (route.rpc().isServerStreaming() && request.headers().contains(MusterHeaders.KEEP_ALIVE))
       writer.keepAlive(vertx);
     var apiCall = new ApiCall(vertx, route.rpc(), writer, metrics);

@@ -1,5 +1,6 @@
 package dev.muster.gateway.server;
 
+import static dev.muster.model.ApiException.invalid;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -55,7 +56,7 @@ final class RestRequestBinder {
       if (pair.isEmpty()) continue;
       String[] parts = pair.split("=", 2);
       String name = unescape(parts[0]);
-      if (parts.length < 2) throw ApiException.invalid("the parameter '" + name + "' has no value");
+      if (parts.length < 2) throw invalid("the parameter '" + name + "' has no value");
       bindParameter(name, unescape(parts[1]));
     }
     return request.build();
@@ -67,12 +68,11 @@ final class RestRequestBinder {
             && contentType.split(";", -1)[0].strip().equalsIgnoreCase(RestResponseWriter.JSON);
     if (request instanceof DeployRequest.Builder deploy && !json) {
       if (body.isBlank()) {
-        throw ApiException.invalid(
-            "the body is empty: send a stack file (curl --data-binary @FILE)");
+        throw invalid("the body is empty: send a stack file (curl --data-binary @FILE)");
       }
       deploy.setYaml(body);
     } else if (!body.isEmpty()) {
-      if (!route.hasBody()) throw ApiException.invalid("a " + route.method() + " takes no body");
+      if (!route.hasBody()) throw invalid("a " + route.method() + " takes no body");
       bindJson(body);
     }
   }
@@ -82,7 +82,7 @@ final class RestRequestBinder {
     try (JsonParser syntax = STRICT_JSON.createParser(body)) {
       boolean object = syntax.nextToken() == JsonToken.START_OBJECT;
       if (!object || syntax.skipChildren().nextToken() != null) {
-        throw ApiException.invalid("the body must be one JSON object");
+        throw invalid("the body must be one JSON object");
       }
       JsonFormat.parser().merge(body, request);
     } catch (IOException e) {
@@ -93,18 +93,17 @@ final class RestRequestBinder {
   /** Hides the parser's message for requests that hold secrets, because it quotes the body. */
   private ApiException malformed(IOException error) {
     if (request instanceof SetFileRequest.Builder)
-      return ApiException.invalid("the body must be JSON such as {\"content\": BASE64}");
+      return invalid("the body must be JSON such as {\"content\": BASE64}");
     if (request instanceof CreateBackupRequest.Builder)
-      return ApiException.invalid("the body must be JSON such as {\"passphrase\": TEXT}");
+      return invalid("the body must be JSON such as {\"passphrase\": TEXT}");
     if (request instanceof SetRegistryRequest.Builder)
-      return ApiException.invalid(
-          "the body must be JSON such as {\"username\": TEXT, \"password\": TEXT}");
+      return invalid("the body must be JSON such as {\"username\": TEXT, \"password\": TEXT}");
     if (error instanceof JsonProcessingException e) {
       String place =
           e.getLocation() == null ? "" : " (" + e.getLocation().offsetDescription() + ")";
-      return ApiException.invalid("the body is not JSON" + place + ": " + e.getOriginalMessage());
+      return invalid("the body is not JSON" + place + ": " + e.getOriginalMessage());
     }
-    return ApiException.invalid("the body does not fit the request: " + error.getMessage());
+    return invalid("the body does not fit the request: " + error.getMessage());
   }
 
   private void bindParameter(String name, String text) {
@@ -120,7 +119,7 @@ final class RestRequestBinder {
         route.queryFields().stream()
             .map(field -> field.getJsonName() + (field.isMapField() ? ".NAME" : ""))
             .collect(joining(", "));
-    throw ApiException.invalid(
+    throw invalid(
         "unknown parameter '%s'; this route takes %s"
             .formatted(name, known.isEmpty() ? "none" : known));
   }
@@ -130,7 +129,7 @@ final class RestRequestBinder {
     try {
       value = RestParameters.read(field, text);
     } catch (IllegalArgumentException e) {
-      throw ApiException.invalid(
+      throw invalid(
           "the parameter '%s' must be %s, not '%s'".formatted(name, e.getMessage(), text));
     }
     boolean again = !given.add(field) || request.hasField(field);
@@ -140,27 +139,19 @@ final class RestRequestBinder {
 
   private void put(FieldDescriptor map, String key, String value) {
     FieldDescriptor keyField = map.getMessageType().findFieldByName("key");
+    FieldDescriptor valueField = map.getMessageType().findFieldByName("value");
     for (int i = 0; i < request.getRepeatedFieldCount(map); i++) {
       Message entry = (Message) request.getRepeatedField(map, i);
       if (!entry.getField(keyField).equals(key)) continue;
-      if (entry.getField(valueField(map)).equals(value)) return;
+      if (entry.getField(valueField).equals(value)) return;
       throw givenTwice(map.getJsonName() + "." + key);
     }
-    request.addRepeatedField(
-        map,
-        request
-            .newBuilderForField(map)
-            .setField(keyField, key)
-            .setField(valueField(map), value)
-            .build());
-  }
-
-  private static FieldDescriptor valueField(FieldDescriptor map) {
-    return map.getMessageType().findFieldByName("value");
+    Message.Builder entry = request.newBuilderForField(map).setField(keyField, key);
+    request.addRepeatedField(map, entry.setField(valueField, value).build());
   }
 
   private static ApiException givenTwice(String name) {
-    return ApiException.invalid("'" + name + "' is given twice, with different values");
+    return invalid("'" + name + "' is given twice, with different values");
   }
 
   private static String unescape(String text) {
@@ -169,6 +160,6 @@ final class RestRequestBinder {
         URLDecoder.decode(text, StandardCharsets.ISO_8859_1).getBytes(StandardCharsets.ISO_8859_1);
     String decoded = new String(bytes, StandardCharsets.UTF_8);
     if (decoded.indexOf(REPLACEMENT_CHARACTER) < 0) return decoded;
-    throw ApiException.invalid("'" + text + "' in the query is not UTF-8");
+    throw invalid("'" + text + "' in the query is not UTF-8");
   }
 }

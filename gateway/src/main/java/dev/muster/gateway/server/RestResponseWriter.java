@@ -7,6 +7,7 @@ import dev.muster.rest.RestJson;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpHeaders;
+import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
 import java.time.Duration;
 
@@ -17,12 +18,14 @@ final class RestResponseWriter implements ResponseWriter {
 
   private static final Duration KEEP_ALIVE = Duration.ofSeconds(1);
 
+  private final HttpServerRequest request;
   private final HttpServerResponse response;
   private final boolean streaming;
   private String document = "";
 
-  RestResponseWriter(HttpServerResponse response, boolean streaming) {
-    this.response = response;
+  RestResponseWriter(HttpServerRequest request, boolean streaming) {
+    this.request = request;
+    this.response = request.response();
     this.streaming = streaming;
   }
 
@@ -47,7 +50,8 @@ final class RestResponseWriter implements ResponseWriter {
   @Override
   public void writeHeaders() {
     if (response.headWritten()) return;
-    response.setChunked(true).putHeader(HttpHeaders.CONTENT_TYPE, JSON_LINES).writeHead();
+    response.putHeader(HttpHeaders.CONTENT_TYPE, JSON_LINES);
+    HttpRelay.beginStream(request);
   }
 
   @Override

@@ -46,13 +46,10 @@ public final class RevocationEnforcer {
         CallerAuthorizer.certificate(request.connection(), request.headers())
             .filter(presented -> !isSocketCaller(presented, request.connection()))
             .flatMap(rejectionReason);
-    if (refusal.isPresent()) {
-
-      metrics.recordCall(ApiMetrics.UNKNOWN, ErrorCode.UNAUTHENTICATED.name());
-      EarlyErrorResponses.send(request, new ApiException(ErrorCode.UNAUTHENTICATED, refusal.get()));
-      return true;
-    }
-    return false;
+    if (refusal.isEmpty()) return false;
+    metrics.recordCall(ApiMetrics.UNKNOWN, ErrorCode.UNAUTHENTICATED.name());
+    ApiServer.refuse(request, new ApiException(ErrorCode.UNAUTHENTICATED, refusal.get()));
+    return true;
   }
 
   /** Tracks a user's direct connection. A forwarded call is closed by the forwarding manager. */
@@ -68,10 +65,8 @@ public final class RevocationEnforcer {
    */
   private static boolean isSocketCaller(X509Certificate presented, HttpConnection connection) {
     return peer(connection)
-        .filter(
-            peer ->
-                hasRole(peer, CertificateRole.MANAGER::equals)
-                    && peer.getPublicKey().equals(presented.getPublicKey()))
+        .filter(peer -> hasRole(peer, CertificateRole.MANAGER::equals))
+        .filter(peer -> peer.getPublicKey().equals(presented.getPublicKey()))
         .isPresent();
   }
 

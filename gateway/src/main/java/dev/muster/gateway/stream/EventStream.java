@@ -56,12 +56,8 @@ public final class EventStream {
     try {
       Optional<List<Event>> page = replica.events(cursor, PAGE_SIZE);
       if (page.isPresent()) return page.get();
-      ended.tryFail(
-          new ApiException(
-              ErrorCode.OUT_OF_RANGE,
-              "the events after "
-                  + cursor
-                  + " are no longer kept, or it is not one of this cluster's"));
+      String message = "the events after %s are no longer kept, or it is not one of this cluster's";
+      ended.tryFail(new ApiException(ErrorCode.OUT_OF_RANGE, message.formatted(cursor)));
     } catch (IllegalArgumentException notAnId) {
       ended.tryFail(ApiException.invalid("'" + cursor + "' is not an event's id"));
     }

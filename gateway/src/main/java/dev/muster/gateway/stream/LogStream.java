@@ -2,6 +2,8 @@ package dev.muster.gateway.stream;
 
 import static dev.muster.api.v1.LogSource.LOG_SOURCE_NOTICE;
 import static dev.muster.api.v1.LogSource.LOG_SOURCE_STDOUT;
+import static dev.muster.rules.ProtoTimes.instant;
+import static dev.muster.rules.ProtoTimes.timestamp;
 import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.LogLine;
@@ -19,7 +21,6 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.LogsRequest;
-import dev.muster.rules.ProtoTimes;
 import dev.muster.state.StateReplica;
 import dev.muster.store.v1.ProblemReport;
 import io.vertx.core.Future;
@@ -110,9 +111,7 @@ public final class LogStream {
   private void refresh(boolean retry) {
     sources
         .entrySet()
-        .removeIf(
-            source ->
-                source.getValue().reading.isComplete() && view.task(source.getKey()).isEmpty());
+        .removeIf(one -> one.getValue().reading.isComplete() && view.task(one.getKey()).isEmpty());
     try {
       QueryTarget.find(view, request.getTarget())
           .ifPresentOrElse(target -> read(target, retry), this::endAfterSources);
@@ -177,11 +176,8 @@ public final class LogStream {
             cancel -> source.cancel = cancel)
         .onFailure(
             cause -> {
-              String failure =
-                  "cannot read its logs on "
-                      + view.nodeName(task.nodeId())
-                      + ": "
-                      + cause.getMessage();
+              String node = view.nodeName(task.nodeId());
+              String failure = "cannot read its logs on " + node + ": " + cause.getMessage();
               if (!failure.equals(source.failure)) send(task, notice(failure));
               source.failure = failure;
             })
@@ -196,10 +192,7 @@ public final class LogStream {
 
   private void forwardLine(TaskView task, TaskSource source, LogLine line) {
     source.failure = "";
-    source
-        .resume
-        .clearTail()
-        .setSince(ProtoTimes.timestamp(ProtoTimes.instant(line.getTime()).plusNanos(1)));
+    source.resume.clearTail().setSince(timestamp(instant(line.getTime()).plusNanos(1)));
     if (source.attempt != 0 && line.getAttempt() > source.attempt)
       send(task, notice("attempt " + line.getAttempt()).setTime(line.getTime()));
     source.attempt = Math.max(source.attempt, line.getAttempt());
@@ -214,24 +207,15 @@ public final class LogStream {
     Problem last =
         task.status().getProblemReportsList().stream()
             .map(ProblemReport::getProblem)
-            .max(comparing(problem -> ProtoTimes.instant(problem.getLastTime())))
+            .max(comparing(problem -> instant(problem.getLastTime())))
             .orElse(Problem.getDefaultInstance());
-    if (ProtoTimes.instant(last.getLastTime()).isBefore(ProtoTimes.instant(wanted.getSince())))
-      return;
+    if (instant(last.getLastTime()).isBefore(instant(wanted.getSince()))) return;
     long skipped =
         wanted.hasTail()
             ? Math.max(0, last.getLastLogsCount() - Integer.toUnsignedLong(wanted.getTail()))
             : 0;
-    last.getLastLogsList().stream()
-        .skip(skipped)
-        .forEach(
-            text ->
-                send(
-                    task,
-                    LogLine.newBuilder()
-                        .setSource(LOG_SOURCE_STDOUT)
-                        .setTime(last.getLastTime())
-                        .setText(text)));
+    var line = LogLine.newBuilder().setSource(LOG_SOURCE_STDOUT).setTime(last.getLastTime());
+    last.getLastLogsList().stream().skip(skipped).forEach(text -> send(task, line.setText(text)));
   }
 
   private void explainMissingOutput(ServiceView service, List<TaskView> tasks) {
@@ -261,7 +245,7 @@ public final class LogStream {
   private static LogLine.Builder notice(String text) {
     return LogLine.newBuilder()
         .setSource(LOG_SOURCE_NOTICE)
-        .setTime(ProtoTimes.timestamp(Instant.now()))
+        .setTime(timestamp(Instant.now()))
         .setText(text);
   }
 }

@@ -22,7 +22,7 @@ class NodeFailureDetectorTest {
   private static final AgentTimeouts TIMING = AgentTimeouts.withLostAfter(Duration.ofMillis(5500));
 
   private final Set<String> answering = new HashSet<>();
-  private final NodeFailureDetector liveness = new NodeFailureDetector(TIMING);
+  private final NodeFailureDetector detector = new NodeFailureDetector(TIMING);
   private final Map<String, Contact> recorded =
       new TreeMap<>(
           Map.of("a", CONTACT_UNSPECIFIED, "b", CONTACT_UNSPECIFIED, "c", CONTACT_UNSPECIFIED));
@@ -99,11 +99,11 @@ class NodeFailureDetectorTest {
 
   private void pass(int seconds, String... heard) {
     for (long look = Duration.ofSeconds(seconds).dividedBy(TIMING.tick()); look > 0; look--) {
-      liveness.tick();
-      List.of(heard).forEach(liveness::recordMessage);
-      answering.forEach(liveness::recordProbeAnswer);
+      detector.tick();
+      List.of(heard).forEach(detector::recordMessage);
+      answering.forEach(detector::recordProbeAnswer);
       recorded.putAll(
-          liveness.contactChanges(
+          detector.contactChanges(
               recorded.entrySet().stream()
                   .map(
                       node ->

@@ -2,6 +2,7 @@ package dev.muster.dockerapi;
 
 import static dev.muster.api.v1.LogSource.LOG_SOURCE_NOTICE;
 import static dev.muster.api.v1.LogSource.LOG_SOURCE_STDOUT;
+import static dev.muster.model.ApiException.invalid;
 import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.LogLine;
@@ -10,10 +11,8 @@ import dev.muster.dockerapi.http.DockerApiVersion;
 import dev.muster.dockerapi.http.DockerJsonWriter;
 import dev.muster.dockerapi.http.DockerRequest;
 import dev.muster.dockerapi.http.StreamingResponse;
-import dev.muster.dockerapi.mapper.DockerServiceMapper;
-import dev.muster.dockerapi.mapper.DockerTaskMapper;
 import dev.muster.gateway.GatewayServices;
-import dev.muster.model.ApiException;
+import dev.muster.gateway.api.ResponseStream;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.view.ClusterView;
@@ -26,7 +25,7 @@ import io.vertx.core.buffer.Buffer;
 import java.util.Optional;
 
 /** Serves a service's or a task's logs in Docker's multiplexed stream format. */
-final class LogRoutes {
+final class LogsRoute {
   private static final int STDOUT = 1;
   private static final int STDERR = 2;
   private static final int FAILURE = 3;
@@ -38,7 +37,7 @@ final class LogRoutes {
   private final boolean tty;
   private final StreamingResponse response;
 
-  private LogRoutes(ClusterView view, DockerRequest call, ServiceView service) {
+  private LogsRoute(ClusterView view, DockerRequest call, ServiceView service) {
     this.view = view;
     this.call = call;
     this.service = service;
@@ -50,39 +49,22 @@ final class LogRoutes {
             call, "application/vnd.docker." + (multiplexed ? "multiplexed" : "raw") + "-stream");
   }
 
-  static Future<Void> ofService(GatewayServices gateway, RoutedRequest routed) {
-    ServiceView service = DockerServiceMapper.find(gateway.view(), routed.id());
-    return run(gateway, routed, service, service.name());
-  }
+  /** The target is the name of the service, or of one of its tasks. */
+  static Future<Void> run(
+      GatewayServices gateway, RoutedRequest call, ServiceView service, String target) {
 
-  static Future<Void> ofTask(GatewayServices gateway, RoutedRequest routed) {
-    TaskView task = DockerTaskMapper.find(gateway.view(), routed.id());
-    return run(
-        gateway,
-        routed,
-        gateway.view().service(task.record().getService()).orElseThrow(),
-        task.name());
-  }
-
-  private static Future<Void> run(
-      GatewayServices gateway, RoutedRequest routed, ServiceView service, String target) {
-    DockerRequest call = routed.call();
     if (!call.flag("stdout") && !call.flag("stderr"))
-      throw ApiException.invalid("Bad parameters: you must choose at least one stream");
+      throw invalid("Bad parameters: you must choose at least one stream");
     StreamLogsRequest.Builder request =
         StreamLogsRequest.newBuilder().setTarget(target).setFollow(call.flag("follow"));
     call.time("since").ifPresent(since -> request.setSince(ProtoTimes.timestamp(since)));
     String tail = call.param("tail");
     if (tail.matches("\\d{1,9}")) request.setTail(Integer.parseInt(tail));
-    else if (!tail.matches("|all|-\\d+|\\d+"))
-      throw ApiException.invalid("tail: give a number, or all");
+    else if (!tail.matches("|all|-\\d+|\\d+")) throw invalid("tail: give a number, or all");
 
-    var logs = new LogRoutes(gateway.view(), call, service);
-    return gateway.api().stream(
-            ApiRoute.STREAM_LOGS,
-            routed.caller(),
-            request.build(),
-            logs.response.asResponseStream(logs::send))
+    var logs = new LogsRoute(gateway.view(), call, service);
+    ResponseStream<LogLine> lines = logs.response.asResponseStream(logs::send);
+    return gateway.api().stream(ApiRoute.STREAM_LOGS, call.caller(), request.build(), lines)
         .onSuccess(ended -> logs.response.end());
   }
 

@@ -6,6 +6,7 @@ import dev.muster.dockerapi.http.ListFilters;
 import dev.muster.dockerapi.http.StreamingResponse;
 import dev.muster.dockerapi.mapper.DockerEventMapper;
 import dev.muster.gateway.GatewayServices;
+import dev.muster.gateway.api.ResponseStream;
 import dev.muster.model.ApiException;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
@@ -17,48 +18,37 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Serves `GET /events`: the cluster's events, merged on a socket with the engine's events. */
-final class EventRoutes {
+final class EventsRoute {
   private static final Set<String> CLUSTER_ONLY_TYPES =
       Set.of("service", "node", "secret", "config");
 
+  private static final String[] FILTERS =
+      Stream.concat(
+              DockerEventMapper.OBJECT_TYPES.stream(), Stream.of("event", "label", "scope", "type"))
+          .toArray(String[]::new);
+
   private final GatewayServices gateway;
-  private final RoutedRequest routed;
+  private final RoutedRequest call;
   private final ListFilters filters;
   private final Instant now = Instant.now();
   private final Optional<Instant> since;
   private final Optional<Instant> until;
 
-  private EventRoutes(GatewayServices gateway, RoutedRequest routed) {
+  private EventsRoute(GatewayServices gateway, RoutedRequest call) {
     this.gateway = gateway;
-    this.routed = routed;
-    filters =
-        routed
-            .call()
-            .filters(
-                "config",
-                "container",
-                "daemon",
-                "event",
-                "image",
-                "label",
-                "network",
-                "node",
-                "plugin",
-                "scope",
-                "secret",
-                "service",
-                "type",
-                "volume");
-    since = routed.call().time("since");
-    until = routed.call().time("until");
+    this.call = call;
+    filters = call.filters(FILTERS);
+    since = call.time("since");
+    until = call.time("until");
     if (since.isPresent() && until.filter(since.get()::isAfter).isPresent())
       throw ApiException.invalid("`since` time cannot be after `until` time");
   }
 
-  static Future<Void> run(GatewayServices gateway, RoutedRequest routed) {
-    var events = new EventRoutes(gateway, routed);
+  static Future<Void> run(GatewayServices gateway, RoutedRequest call) {
+    var events = new EventsRoute(gateway, call);
     // Subscribe to both sources before the client sees the response begin.
     return events.openEngine().compose(events::serve);
   }
@@ -67,25 +57,20 @@ final class EventRoutes {
     boolean wanted =
         filters.matchesAny("scope", "local"::equals)
             && filters.matchesAny("type", type -> !CLUSTER_ONLY_TYPES.contains(type));
-    return routed
-        .engine()
-        .filter(engine -> wanted)
-        .map(engine -> engine.stream(routed.call().target()))
-        .orElseGet(() -> Future.succeededFuture(Optional.empty()));
+    return wanted
+        ? call.askEngine(engine -> engine.stream(call.target()))
+        : Future.succeededFuture(Optional.empty());
   }
 
   private Future<Void> serve(Optional<HttpClientResponse> engineEvents) {
-    var stream = new StreamingResponse(routed.call(), "application/json");
+    var stream = new StreamingResponse(call, "application/json");
     Future<Void> local =
         engineEvents.map(response -> relay(response, stream)).orElseGet(Future::succeededFuture);
     boolean follow = until.map(now::isBefore).orElse(true);
     if (follow && until.isPresent()) {
+      long millis = Duration.between(now, until.get()).toMillis() + 1;
       long timer =
-          gateway
-              .vertx()
-              .setTimer(
-                  Duration.between(now, until.get()).toMillis() + 1,
-                  fired -> local.onComplete(ended -> stream.end()));
+          gateway.vertx().setTimer(millis, fired -> local.onComplete(done -> stream.end()));
       stream.closed().onComplete(closed -> gateway.vertx().cancelTimer(timer));
     }
     // If the engine's stream breaks, end the response so that the client notices and reconnects.
@@ -95,11 +80,9 @@ final class EventRoutes {
             if (until.map(Instant.now()::isBefore).orElse(true)) stream.end();
           });
     Instant from = since.orElse(follow ? now : Instant.EPOCH);
-    return gateway.api().stream(
-            ApiRoute.STREAM_EVENTS,
-            routed.caller(),
-            StreamEventsRequest.newBuilder().setFollow(follow).build(),
-            stream.asResponseStream((Event event) -> send(event, from, stream)))
+    var request = StreamEventsRequest.newBuilder().setFollow(follow).build();
+    ResponseStream<Event> events = stream.asResponseStream(event -> send(event, from, stream));
+    return gateway.api().stream(ApiRoute.STREAM_EVENTS, call.caller(), request, events)
         .compose(ended -> follow ? Future.succeededFuture() : local)
         .onSuccess(ended -> stream.end());
   }

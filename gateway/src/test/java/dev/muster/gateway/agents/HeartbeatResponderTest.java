@@ -16,7 +16,7 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class HeartbeatTest {
+class HeartbeatResponderTest {
   private static final Heartbeat ASKING = Heartbeat.getDefaultInstance();
   private static final Heartbeat CONTENT = Heartbeat.newBuilder().setNeedsNoAnswer(true).build();
 

@@ -8,15 +8,14 @@ import dev.muster.rules.OverlayConstants;
 import dev.muster.store.v1.SwarmNetwork;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
-/**
- * A Docker network request, converted to Muster's spec.
- *
- * @param stack empty if the network belongs to no stack
- * @param warnings one for each field that has no effect
- */
-public record ParsedNetwork(String stack, NetworkSpec spec, List<String> warnings) {
+/** Converts a Docker network request to Muster's spec. */
+public final class SwarmNetworkReader {
+  private SwarmNetworkReader() {}
+
   /** Whether the request is for a cluster network rather than a network of one engine. */
   public static boolean isClusterNetwork(SwarmNetwork sent) {
     return sent.getDriver().equals("overlay")
@@ -24,12 +23,8 @@ public record ParsedNetwork(String stack, NetworkSpec spec, List<String> warning
         || (sent.getDriver().equals("bridge") && sent.containsLabels(MusterLabels.STACK));
   }
 
-  /**
-   * Converts the request. Throws an {@link ApiException} if Muster cannot provide such a network.
-   *
-   * @param unknownFields the JSON fields that are not in Muster's schema of Docker's network
-   */
-  public static ParsedNetwork read(SwarmNetwork sent, List<String> unknownFields) {
+  /** Throws an {@link ApiException} if Muster cannot provide such a network. */
+  public static NetworkSpec read(SwarmNetwork sent) {
     String prefix = "network " + sent.getName() + ": ";
     if (!Set.of("overlay", "bridge", "").contains(sent.getDriver()))
       throw ApiException.invalid(
@@ -45,25 +40,16 @@ public record ParsedNetwork(String stack, NetworkSpec spec, List<String> warning
       throw ApiException.invalid(
           prefix + "the ingress network must be named " + SingleServicePlanner.INGRESS_NETWORK);
 
-    String stack = sent.getLabelsOrDefault(MusterLabels.STACK, "");
-    List<SwarmNetwork.Pool> pools = sent.getIpam().getConfigList();
-    NetworkSpec spec =
-        NetworkSpec.newBuilder()
-            .setName(sent.getName())
-            .setInternal(sent.getInternal())
-            .setMtu(mtu(prefix, sent))
-            .putAllLabels(SwarmSpecReader.withoutStack(stack, sent.getLabelsMap()))
-            .setSubnet(
-                pools.stream()
-                    .map(SwarmNetwork.Pool::getSubnet)
-                    .filter(subnet -> !subnet.contains(":"))
-                    .findFirst()
-                    .orElse(""))
-            .build();
-    List<String> warnings = ignoredFieldWarnings(sent);
-    unknownFields.forEach(field -> warnings.add(field + " is not known, and is left out"));
-    return new ParsedNetwork(
-        stack, spec, warnings.stream().map(warning -> prefix + warning).toList());
+    Stream<String> subnets =
+        sent.getIpam().getConfigList().stream().map(SwarmNetwork.Pool::getSubnet);
+    Map<String, String> labels = sent.getLabelsMap();
+    return NetworkSpec.newBuilder()
+        .setName(sent.getName())
+        .setInternal(sent.getInternal())
+        .setMtu(mtu(prefix, sent))
+        .putAllLabels(SwarmSpecReader.withoutStack(SwarmSpecReader.stack(labels), labels))
+        .setSubnet(subnets.filter(subnet -> !subnet.contains(":")).findFirst().orElse(""))
+        .build();
   }
 
   private static int mtu(String prefix, SwarmNetwork sent) {
@@ -75,7 +61,8 @@ public record ParsedNetwork(String stack, NetworkSpec spec, List<String> warning
     }
   }
 
-  private static List<String> ignoredFieldWarnings(SwarmNetwork sent) {
+  /** One warning for each field that has no effect, or that Muster does not know. */
+  public static List<String> warnings(SwarmNetwork sent, List<String> unknownFields) {
     List<String> warnings = new ArrayList<>();
     SwarmNetwork.Addresses ipam = sent.getIpam();
     if (sent.getAttachable()) warnings.add("Attachable has no effect: only services can join it");
@@ -92,6 +79,7 @@ public record ParsedNetwork(String stack, NetworkSpec spec, List<String> warning
                     pool -> pool.getAllFields().size() <= 1 && !pool.getSubnet().contains(":"));
     if (!onlyASubnet)
       warnings.add("of IPAM only the first IPv4 subnet counts: Muster hands out the addresses");
-    return warnings;
+    unknownFields.forEach(field -> warnings.add(field + " is not known, and is left out"));
+    return warnings.stream().map(text -> "network " + sent.getName() + ": " + text).toList();
   }
 }

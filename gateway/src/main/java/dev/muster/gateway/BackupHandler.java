@@ -1,4 +1,4 @@
-package dev.muster.gateway.backup;
+package dev.muster.gateway;
 
 import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
 
@@ -8,27 +8,32 @@ import dev.muster.api.v1.CreateBackupRequest;
 import dev.muster.gateway.api.ResponseStream;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.EventBuilders;
+import dev.muster.model.view.Proposal;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.state.backup.BackupFile;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.store.v1.Backup;
+import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Instant;
+import java.util.function.Function;
 
 /**
  * Takes an encrypted backup and streams it to the client. A ledger snapshot is consistent at one
  * index, so writes need not pause.
  */
-public record BackupHandler(
+record BackupHandler(
     Vertx vertx, LedgerMembership membership, CommitQueue commits, TlsCredentials authority) {
   private static final int CHUNK_BYTES = 256 << 10;
 
-  public Future<Void> stream(
-      String actor, CreateBackupRequest request, ResponseStream<BackupChunk> response) {
+  Future<Void> stream(
+      CertificateIdentity caller,
+      CreateBackupRequest request,
+      ResponseStream<BackupChunk> response) {
     String passphrase = request.getPassphrase();
     if (passphrase.length() < BackupFile.MIN_PASSPHRASE_LENGTH)
       throw ApiException.invalid(
@@ -36,18 +41,17 @@ public record BackupHandler(
     return vertx
         .executeBlocking(() -> BackupFile.encrypt(takeSnapshot(), passphrase), false)
         .compose(file -> send(ByteString.copyFrom(file), response))
-        .compose(
-            sent ->
-                commits
-                    .submit(
-                        actor,
-                        proposal -> {
-                          proposal.record(
-                              EventBuilders.of(EVENT_KIND_NODE, "backed-up", "a backup was taken"));
-                          return true;
-                        })
-                    // The backup succeeds even if its event cannot be committed, as on a full disk.
-                    .transform(recorded -> Future.succeededFuture()));
+        .compose(sent -> recordEvent(caller.name()));
+  }
+
+  /** The backup succeeds even if its event cannot be committed, as on a full disk. */
+  private Future<Void> recordEvent(String actor) {
+    Function<Proposal, Boolean> event =
+        proposal -> {
+          proposal.record(EventBuilders.of(EVENT_KIND_NODE, "backed-up", "a backup was taken"));
+          return true;
+        };
+    return commits.submit(actor, event).transform(recorded -> Future.succeededFuture());
   }
 
   private Backup takeSnapshot() {
