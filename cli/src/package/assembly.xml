@@ -34,6 +34,12 @@
   </files>
   <fileSets>
     <fileSet>
+      <directory>target/lib/org</directory>
+      <outputDirectory>lib/org</outputDirectory>
+      <fileMode>0644</fileMode>
+      <directoryMode>0755</directoryMode>
+    </fileSet>
+    <fileSet>
       <directory>..</directory>
       <outputDirectory>.</outputDirectory>
       <includes>

@@ -7,7 +7,7 @@ import dev.muster.model.view.VersionedRecord;
 import dev.muster.state.hazelcast.CacheContents;
 import dev.muster.state.hazelcast.CacheReader;
 import dev.muster.state.ledger.BatchCommitter;
-import dev.muster.store.v1.CopyDelta;
+import dev.muster.store.v1.CacheDelta;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
 import io.vertx.core.Context;
@@ -55,7 +55,7 @@ final class HazelcastReplica extends AbstractReplica implements CacheReader.Sink
   }
 
   @Override
-  public void applyDelta(CopyDelta delta) throws InterruptedException {
+  public void applyDelta(CacheDelta delta) throws InterruptedException {
     change(
         view -> {
           for (var change : delta.getChangesList())

@@ -4,7 +4,7 @@ import dev.muster.state.hazelcast.CacheContents;
 import dev.muster.state.hazelcast.CacheReader;
 import dev.muster.state.hazelcast.HazelcastMaps;
 import dev.muster.state.ledger.BatchCommitter;
-import dev.muster.store.v1.CopyDelta;
+import dev.muster.store.v1.CacheDelta;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.util.List;
@@ -49,7 +49,7 @@ final class HazelcastReplicaFactory implements AutoCloseable, CacheReader.Sink {
   }
 
   @Override
-  public void applyDelta(CopyDelta delta) throws InterruptedException {
+  public void applyDelta(CacheDelta delta) throws InterruptedException {
     for (HazelcastReplica replica : loaded) replica.applyDelta(delta);
   }
 

@@ -11,7 +11,7 @@ import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.state.ledger.LedgerServer;
 import dev.muster.state.ledger.LedgerState;
 import dev.muster.state.ledger.LedgerSubscription;
-import dev.muster.store.v1.CopyDelta;
+import dev.muster.store.v1.CacheDelta;
 import dev.muster.store.v1.Key;
 import dev.muster.store.v1.LedgerChange;
 import dev.muster.store.v1.NodeStatus;
@@ -102,7 +102,7 @@ final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica,
   }
 
   @Override
-  public void applyDelta(CopyDelta delta) {
+  public void applyDelta(CacheDelta delta) {
     receiveLeaderReports(delta.getTasksList(), delta.getNodesList());
   }
 

@@ -34,8 +34,8 @@ public final class AssignmentDeltas {
       List<?> after = items(later, field);
       additions.clearField(field);
       if (after.equals(before)) continue;
-      delta.addLineups(
-          lineup(before, after, item -> additions.addRepeatedField(field, item))
+      delta.addListOrders(
+          listOrder(before, after, item -> additions.addRepeatedField(field, item))
               .setField(field.getNumber()));
     }
     Map<String, List<Endpoint>> earlierEndpoints = endpoints(earlier);
@@ -43,22 +43,24 @@ public final class AssignmentDeltas {
       DirectoryEntry entry = additions.getDirectory(i);
       DirectoryEntry.Builder partialEntry = entry.toBuilder().clearEndpoints();
       List<Endpoint> before = earlierEndpoints.getOrDefault(entry.getService(), List.of());
-      var lineup = lineup(before, entry.getEndpointsList(), partialEntry::addEndpoints);
-      delta.putEndpoints(entry.getService(), lineup.build());
+      var listOrder = listOrder(before, entry.getEndpointsList(), partialEntry::addEndpoints);
+      delta.putEndpoints(entry.getService(), listOrder.build());
       additions.setDirectory(i, partialEntry);
     }
-    return delta.setNews(additions).build();
+    return delta.setAdded(additions).build();
   }
 
   /** Rebuilds the full assignments. A list that only a later release knows is left out. */
   public static Assignments apply(Assignments earlier, AssignmentsDelta delta) {
     Assignments additions = withFullEntries(earlier, delta);
     Assignments.Builder later = additions.toBuilder();
-    Map<Integer, List<Integer>> lineups = new HashMap<>();
-    delta.getLineupsList().forEach(each -> lineups.put(each.getField(), each.getPlacesList()));
+    Map<Integer, List<Integer>> listOrders = new HashMap<>();
+    delta
+        .getListOrdersList()
+        .forEach(each -> listOrders.put(each.getField(), each.getPositionsList()));
     for (FieldDescriptor field : LISTS) {
       List<?> before = items(earlier, field);
-      List<Integer> positions = lineups.get(field.getNumber());
+      List<Integer> positions = listOrders.get(field.getNumber());
       later.setField(
           field,
           positions == null ? before : rebuildList(positions, before, items(additions, field)));
@@ -68,11 +70,11 @@ public final class AssignmentDeltas {
 
   private static Assignments withFullEntries(Assignments earlier, AssignmentsDelta delta) {
     Map<String, List<Endpoint>> earlierEndpoints = endpoints(earlier);
-    Assignments.Builder additions = delta.getNews().toBuilder().clearDirectory();
-    for (DirectoryEntry partialEntry : delta.getNews().getDirectoryList()) {
+    Assignments.Builder additions = delta.getAdded().toBuilder().clearDirectory();
+    for (DirectoryEntry partialEntry : delta.getAdded().getDirectoryList()) {
       List<Endpoint> all =
           rebuildList(
-              delta.getEndpointsOrThrow(partialEntry.getService()).getPlacesList(),
+              delta.getEndpointsOrThrow(partialEntry.getService()).getPositionsList(),
               earlierEndpoints.getOrDefault(partialEntry.getService(), List.of()),
               partialEntry.getEndpointsList());
       additions.addDirectory(partialEntry.toBuilder().clearEndpoints().addAllEndpoints(all));
@@ -85,17 +87,17 @@ public final class AssignmentDeltas {
         .collect(toMap(DirectoryEntry::getService, DirectoryEntry::getEndpointsList));
   }
 
-  private static <T> AssignmentsDelta.Lineup.Builder lineup(
+  private static <T> AssignmentsDelta.ListOrder.Builder listOrder(
       List<?> before, List<T> after, Consumer<T> additions) {
     Map<Object, Integer> positions = new HashMap<>();
     for (int i = 0; i < before.size(); i++) positions.put(before.get(i), i + 1);
-    AssignmentsDelta.Lineup.Builder lineup = AssignmentsDelta.Lineup.newBuilder();
+    AssignmentsDelta.ListOrder.Builder listOrder = AssignmentsDelta.ListOrder.newBuilder();
     for (T item : after) {
       int position = positions.getOrDefault(item, NEW);
-      lineup.addPlaces(position);
+      listOrder.addPositions(position);
       if (position == NEW) additions.accept(item);
     }
-    return lineup;
+    return listOrder;
   }
 
   private static <T> List<T> rebuildList(

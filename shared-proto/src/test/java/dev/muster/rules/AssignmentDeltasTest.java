@@ -46,8 +46,8 @@ class AssignmentDeltasTest {
     AssignmentsDelta amendment =
         AssignmentDeltas.between(earlier, earlier.toBuilder().addTasks(task(2)).build());
 
-    assertThat(amendment.getNews()).isEqualTo(Assignments.newBuilder().addTasks(task(2)).build());
-    assertThat(amendment.getLineupsList()).hasSize(1);
+    assertThat(amendment.getAdded()).isEqualTo(Assignments.newBuilder().addTasks(task(2)).build());
+    assertThat(amendment.getListOrdersList()).hasSize(1);
   }
 
   @Test
@@ -57,7 +57,7 @@ class AssignmentDeltasTest {
     Assignments later =
         Assignments.newBuilder().addDirectory(entry("web", IntStream.range(1, 51))).build();
 
-    assertThat(AssignmentDeltas.between(earlier, later).getNews().getDirectoryList())
+    assertThat(AssignmentDeltas.between(earlier, later).getAdded().getDirectoryList())
         .containsExactly(entry("web", IntStream.of(50)));
   }
 
@@ -66,7 +66,7 @@ class AssignmentDeltasTest {
     Assignments earlier = Assignments.newBuilder().addTasks(task(1)).build();
     AssignmentsDelta amendment =
         AssignmentsDelta.newBuilder()
-            .addLineups(AssignmentsDelta.Lineup.newBuilder().setField(999).addPlaces(7))
+            .addListOrders(AssignmentsDelta.ListOrder.newBuilder().setField(999).addPositions(7))
             .build();
 
     assertThat(AssignmentDeltas.apply(earlier, amendment)).isEqualTo(earlier);

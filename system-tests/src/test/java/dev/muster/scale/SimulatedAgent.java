@@ -152,9 +152,9 @@ final class SimulatedAgent {
   }
 
   private static AssignmentsDelta withoutEndpoints(AssignmentsDelta given) {
-    AssignmentsDelta.Builder kept = given.toBuilder().setNews(withoutEndpoints(given.getNews()));
+    AssignmentsDelta.Builder kept = given.toBuilder().setAdded(withoutEndpoints(given.getAdded()));
     for (String service : given.getEndpointsMap().keySet())
-      kept.putEndpoints(service, AssignmentsDelta.Lineup.getDefaultInstance());
+      kept.putEndpoints(service, AssignmentsDelta.ListOrder.getDefaultInstance());
     return kept.build();
   }
 

@@ -42,7 +42,7 @@ final class EngineInvariants {
     A_TASK_ONLY_MOVES_FORWARD.require(
         task.get().getDesired() != DESIRED_STATE_PREPARE, "%s starts before its turn", box);
     if (guardsData(box)) {
-      SimHost home = dataHosts.computeIfAbsent(box.seat(), seat -> host);
+      SimHost home = dataHosts.computeIfAbsent(box.memberNumber(), memberNumber -> host);
       DATA_IS_NOT_LEFT_BEHIND.require(
           home == host, "%s starts on %s, and its data is on %s", box, host.id, home.id);
     }
@@ -108,7 +108,10 @@ final class EngineInvariants {
 
   private void requireApart(SimContainer box, SimContainer other, boolean sameHost) {
     DATA_HAS_ONE_WRITER.require(
-        !guardsData(box) || !box.seat().equals(other.seat()), "%s starts beside %s", box, other);
+        !guardsData(box) || !box.memberNumber().equals(other.memberNumber()),
+        "%s starts beside %s",
+        box,
+        other);
     NOTHING_IS_GIVEN_OUT_TWICE.require(
         Collections.disjoint(
             box.task.getAddressesMap().values(), other.task.getAddressesMap().values()),
@@ -125,7 +128,8 @@ final class EngineInvariants {
   }
 
   private boolean guardsData(SimContainer box) {
-    return box.template.getTask().getMountsCount() > 0 && !sim.users.abandoned.contains(box.seat());
+    return box.template.getTask().getMountsCount() > 0
+        && !sim.users.abandoned.contains(box.memberNumber());
   }
 
   private static long memory(SimContainer box) {

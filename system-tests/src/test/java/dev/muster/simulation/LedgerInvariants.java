@@ -122,7 +122,7 @@ final class LedgerInvariants {
   private static boolean keeps(ServiceView old, ServiceView next) {
     boolean rolledBack =
         next.current().getNumber() == old.current().getNumber() + 1
-            && next.current().getRollback().getAbandons() == old.current().getNumber();
+            && next.current().getRollback().getFromRevision() == old.current().getNumber();
     return old.removed() == next.removed()
         && old.record().getRestarts() == next.record().getRestarts()
         && (rolledBack || old.spec().equals(next.spec()));

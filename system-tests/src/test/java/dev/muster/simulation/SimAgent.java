@@ -175,7 +175,7 @@ final class SimAgent {
       String taskId = box.task.getId();
       if (runners.containsKey(taskId)) continue;
       Stray.Builder stray = Stray.newBuilder().setKind(STRAY_KIND_CONTAINER).setId(box.id);
-      found.add(stray.setName(box.seat()).setTaskId(taskId).build());
+      found.add(stray.setName(box.memberNumber()).setTaskId(taskId).build());
     }
     if (!found.equals(strays)) report.run();
     strays = found;

@@ -61,7 +61,7 @@ final class SimContainer {
   }
 
   /** As in "shop_db.1". */
-  String seat() {
+  String memberNumber() {
     return template.getService() + "." + task.getSlot();
   }
 
@@ -82,6 +82,6 @@ final class SimContainer {
 
   @Override
   public String toString() {
-    return seat() + "." + task.getId() + " (" + id + ")";
+    return memberNumber() + "." + task.getId() + " (" + id + ")";
   }
 }

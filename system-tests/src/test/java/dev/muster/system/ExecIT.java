@@ -81,7 +81,8 @@ class ExecIT {
               until grep -qs 'size 31 91' screen && stty -a -F "$terminal" | grep -q -- -isig; do sleep 0.1; done
               stty -F "$terminal" rows 42 cols 102
             } &
-            "$MUSTER" exec -it tty_web sh -c '
+            # No program can be run from a hardened host's temporary folder.
+            MUSTER_JAVA_OPTS=-Djava.io.tmpdir=/proc "$MUSTER" exec -it tty_web sh -c '
               for size in "31 91" "42 102"; do
                 until [ "$(stty size)" = "$size" ]; do sleep 0.1; done
                 echo size $size

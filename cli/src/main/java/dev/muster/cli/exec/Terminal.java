@@ -34,8 +34,7 @@ final class Terminal {
     try {
       return firstOf(0);
     } catch (LinkageError e) {
-      throw failure(
-          "cannot load the library that controls the terminal. It is unpacked into a temporary folder, which must allow programs: name one with MUSTER_JAVA_OPTS=-Djline.tmpdir=FOLDER");
+      throw failure("cannot load the library that controls the terminal: " + e);
     }
   }
 

@@ -27,7 +27,7 @@ public final class Revisions {
 
   /** Whether two revisions are equivalent, ignoring the number of replicas. */
   public static boolean equivalent(RevisionRecordOrBuilder one, RevisionRecordOrBuilder other) {
-    return one.getRecalled() == other.getRecalled()
+    return one.getRecovered() == other.getRecovered()
         && ServiceSpecs.sameRevision(one.getSpec(), other.getSpec())
         && sameImageAndContents(one, other);
   }
@@ -48,7 +48,7 @@ public final class Revisions {
         .setTemplate(number)
         .setRestarts(service.getRestarts())
         .clearAmendTime()
-        .clearUnfit()
+        .clearSkippedByRollback()
         .setCreateTime(proposal.timestamp());
     if (!draft.hasRollback()) draft.clearCompletedSlots();
     for (RevisionRecord earlier : new ServiceView(service).history()) {
@@ -80,7 +80,7 @@ public final class Revisions {
     boolean failed =
         service.rollout(view).filter(rollout -> hasFailed(view, service, rollout)).isPresent();
     return current.toBuilder()
-        .setUnfit(failed || service.heldBack())
+        .setSkippedByRollback(failed || service.heldBack())
         .clearCompletedSlots()
         .putAllCompletedSlots(Rollbacks.completedSlots(view, service, current.getTemplate()))
         .build();

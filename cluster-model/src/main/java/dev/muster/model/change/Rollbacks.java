@@ -34,10 +34,12 @@ public final class Rollbacks {
         service.history().stream()
             .map(RevisionRecord::getRollback)
             .filter(rollback -> !rollback.getFailure().isEmpty())
-            .map(RollbackRecord::getAbandons)
+            .map(RollbackRecord::getFromRevision)
             .collect(toSet());
     return service.history().stream()
-        .filter(revision -> !revision.getUnfit() && !rolledBack.contains(revision.getNumber()));
+        .filter(
+            revision ->
+                !revision.getSkippedByRollback() && !rolledBack.contains(revision.getNumber()));
   }
 
   /** The newest rollback candidate that differs from the current revision. */
@@ -81,7 +83,7 @@ public final class Rollbacks {
             .setSpec(Revisions.withReplicas(target.getSpec(), service.replicas()))
             .clearCompletedSlots()
             .putAllCompletedSlots(completedSlots(view, service, target.getTemplate()));
-    draft.getRollbackBuilder().setAbandons(abandoned.getNumber());
+    draft.getRollbackBuilder().setFromRevision(abandoned.getNumber());
     // Prefer the abandoned revision's rollback_config: users usually add it together with the
     // change that it is meant to undo.
     if (abandoned.getSpec().hasRollbackPolicy() || !target.getSpec().hasRollbackPolicy())
@@ -94,14 +96,14 @@ public final class Rollbacks {
     RevisionRecord.Builder draft =
         RevisionRecord.newBuilder()
             .setSpec(target.getSpec())
-            .setRecalled(target.getRecalled())
+            .setRecovered(target.getRecovered())
             .setImage(target.getImage())
             .addAllImageHolders(target.getImageHoldersList())
             .putAllContents(target.getContentsMap())
             .putAllCompletedSlots(target.getCompletedSlotsMap())
             .setRollback(
                 RollbackRecord.newBuilder()
-                    .setRestores(target.getNumber())
+                    .setToRevision(target.getNumber())
                     .setPolicy(ServiceSpecs.rollbackPolicy(target.getSpec())));
     return target.hasSent() ? draft.setSent(target.getSent()) : draft;
   }

@@ -71,7 +71,7 @@ final class ChangeRecorder {
     if (details.isEmpty() && !before.getCancellation().isEmpty())
       details.add("its cancelled rollout is resumed");
     if (after.hasRollback() && after.getNumber() != before.getNumber())
-      details.add(0, "back to revision " + after.getRollback().getRestores());
+      details.add(0, "back to revision " + after.getRollback().getToRevision());
     addChange(next, CHANGE_KIND_UPDATED)
         .addAllDetails(details)
         .setRestarts(restarted || before.getTemplate() != after.getTemplate());

@@ -105,7 +105,7 @@ public final class DependantCanceller {
             && !ProtoTimes.instant(current.getCreateTime()).isBefore(deployed);
     return Goal.newBuilder()
         .setService(service.name())
-        .setRevision(rolledBack ? current.getRollback().getAbandons() : current.getNumber())
+        .setRevision(rolledBack ? current.getRollback().getFromRevision() : current.getNumber())
         .setSince(ProtoTimes.timestamp(deployed))
         .build();
   }

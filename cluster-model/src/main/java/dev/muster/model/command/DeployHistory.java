@@ -108,7 +108,7 @@ public final class DeployHistory {
     RevisionRecord now = proposal.service(name).current();
     return !rollback.getFailure().isEmpty()
         && before.get().history().stream()
-            .filter(revision -> revision.getNumber() == rollback.getAbandons())
+            .filter(revision -> revision.getNumber() == rollback.getFromRevision())
             .anyMatch(failed -> Revisions.equivalent(failed, now));
   }
 

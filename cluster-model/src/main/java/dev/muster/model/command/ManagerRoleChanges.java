@@ -60,9 +60,13 @@ public record ManagerRoleChanges(Proposal proposal, Set<String> reachableMembers
         .filter(ManagerList::isVoter)
         .filter(old -> old.getMember().equals(offer.getMember()))
         .isPresent()) return;
-    int seat =
-        known.map(ManagerRecord::getSeat).orElseGet(ManagerList.of(proposal.view())::freeSeat);
-    proposal.put(MANAGER, offer.toBuilder().setSeat(seat).setState(MANAGER_STATE_JOINING).build());
+    int memberNumber =
+        known
+            .map(ManagerRecord::getMemberNumber)
+            .orElseGet(ManagerList.of(proposal.view())::freeMemberNumber);
+    proposal.put(
+        MANAGER,
+        offer.toBuilder().setMemberNumber(memberNumber).setState(MANAGER_STATE_JOINING).build());
   }
 
   public static void requireBelowManagerLimit(ClusterView view) {

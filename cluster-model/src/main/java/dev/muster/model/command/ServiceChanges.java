@@ -112,7 +112,8 @@ public final class ServiceChanges {
     boolean unplaced = !held.placed();
     if (unplaced) DataClaims.claim(proposal, service, held.record());
     for (TaskView task :
-        Stream.concat(tasks.stream(), view.task(held.record().getAwaits()).stream()).toList()) {
+        Stream.concat(tasks.stream(), view.task(held.record().getAwaitedTask()).stream())
+            .toList()) {
       boolean unreachable =
           task.record().hasStuck() || view.hasNode(task.nodeId(), node -> !node.ready());
       if (!unreachable) continue;
@@ -121,7 +122,8 @@ public final class ServiceChanges {
               ? task.withDesired(DESIRED_STATE_STOP, "it was abandoned", proposal.timestamp())
               : task.record().toBuilder();
       proposal.put(
-          RecordKind.TASK, abandoned.setForsaken(true).clearHeldBy().clearAwaits().build());
+          RecordKind.TASK,
+          abandoned.setStoppedUnreachable(true).clearHeldBy().clearAwaitedTask().build());
     }
     String effect =
         unplaced
@@ -233,7 +235,7 @@ public final class ServiceChanges {
    */
   private ServiceView requireFullSpec(String name) {
     ServiceView service = requireLive(name);
-    if (service.current().getRecalled())
+    if (service.current().getRecovered())
       throw ApiException.refused(
           name
               + " is newer than the backup that the cluster was restored from: deploy its file again first");

@@ -81,7 +81,7 @@ public final class StackRollback {
     if (change.hasRemoved()) {
       if (view.hasService(name, other -> !other.removed() || !other.stack().equals(stack)))
         warnings.add(name + " has been created again since, and stays as it is");
-      else if (change.getRemoved().getUnfit())
+      else if (change.getRemoved().getSkippedByRollback())
         warnings.add(name + " had failed, and stays removed");
       else {
         drafts.put(name, Rollbacks.draft(change.getRemoved()));

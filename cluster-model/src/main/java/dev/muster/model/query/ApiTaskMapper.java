@@ -53,6 +53,6 @@ public final class ApiTaskMapper {
     return view.node(task.nodeId())
         .filter(NodeView::down)
         .map(node -> node.record().getDownTime())
-        .orElse(task.record().getOrderTime());
+        .orElse(task.record().getDesiredTime());
   }
 }

@@ -147,7 +147,7 @@ public final class ClusterQueries {
           .setImage(revision.getSpec().getTemplate().getImage())
           .setPinned(revision.getImage())
           .setCreateTime(revision.getCreateTime())
-          .setRestores(revision.getRollback().getRestores());
+          .setRestores(revision.getRollback().getToRevision());
     }
     return builder.build();
   }

@@ -37,10 +37,10 @@ public final class BackupRestorer {
         cluster.toBuilder()
             // Using the clock gives a second restore of the same backup a later generation.
             .setGeneration(Math.max(cluster.getGeneration() + 1, proposal.now().getEpochSecond()))
-            .clearDecidedServices()
-            .clearAdmittedNodes()
-            .clearUnheardNodes()
-            .addAllUnheardNodes(view.nodes().stream().map(NodeView::id).toList())
+            .clearChangedServices()
+            .clearNewNodes()
+            .clearAwaitedNodes()
+            .addAllAwaitedNodes(view.nodes().stream().map(NodeView::id).toList())
             .build());
     // A node that was down at the backup may be up by now, so wait for it like any other.
     for (NodeRecord node : view.all(RecordKind.NODE)) {

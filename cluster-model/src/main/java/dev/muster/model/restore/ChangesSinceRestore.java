@@ -22,17 +22,17 @@ public final class ChangesSinceRestore {
   /** Records that a user has deployed, changed or removed the service. */
   public static void recordServiceChanged(Proposal proposal, String service) {
     ClusterRecord.Builder cluster = restoredCluster(proposal).orElse(null);
-    if (cluster == null || cluster.getDecidedServicesList().contains(service)) return;
-    List<String> services = appendBounded(cluster.getDecidedServicesList(), service);
-    proposal.put(CLUSTER, cluster.clearDecidedServices().addAllDecidedServices(services).build());
+    if (cluster == null || cluster.getChangedServicesList().contains(service)) return;
+    List<String> services = appendBounded(cluster.getChangedServicesList(), service);
+    proposal.put(CLUSTER, cluster.clearChangedServices().addAllChangedServices(services).build());
   }
 
   /** Records that the node joined after the restore, and so has no earlier tasks to report. */
   public static void recordNodeJoined(Proposal proposal, String nodeId) {
     ClusterRecord.Builder cluster = restoredCluster(proposal).orElse(null);
     if (cluster == null) return;
-    List<String> nodes = appendBounded(cluster.getAdmittedNodesList(), nodeId);
-    proposal.put(CLUSTER, cluster.clearAdmittedNodes().addAllAdmittedNodes(nodes).build());
+    List<String> nodes = appendBounded(cluster.getNewNodesList(), nodeId);
+    proposal.put(CLUSTER, cluster.clearNewNodes().addAllNewNodes(nodes).build());
   }
 
   private static Optional<ClusterRecord.Builder> restoredCluster(Proposal proposal) {

@@ -28,7 +28,7 @@ import java.util.stream.Stream;
 
 /**
  * Adds revisions to a restored ledger for tasks that started after the backup. Such a revision is
- * marked as recalled, and the scheduler leaves its service alone until a user deploys or removes
+ * marked as recovered, and the scheduler leaves its service alone until a user deploys or removes
  * the service.
  *
  * @param assignments the node's assignments from before the restore
@@ -57,7 +57,7 @@ record RecoveredRevisions(Proposal proposal, Assignments assignments) {
       boolean fits = template.getGlobal() || slot <= service.replicas();
       // The task has only moved, or the service already has a recovered revision.
       if (fits
-          && (service.current().getRecalled() || service.template() == templateNumber(template)))
+          && (service.current().getRecovered() || service.template() == templateNumber(template)))
         return service;
     }
     RevisionRecord.Builder draft =
@@ -72,7 +72,7 @@ record RecoveredRevisions(Proposal proposal, Assignments assignments) {
   /** Marks the service as recovered, if it exists, so that the scheduler leaves it alone. */
   void markRecovered(String name) {
     Optional<ServiceView> service = proposal.find(RecordKind.SERVICE, name).map(ServiceView::new);
-    if (service.isPresent() && !service.get().removed() && !service.get().current().getRecalled())
+    if (service.isPresent() && !service.get().removed() && !service.get().current().getRecovered())
       append(service.get().record(), service.get().current().toBuilder());
   }
 
@@ -81,7 +81,7 @@ record RecoveredRevisions(Proposal proposal, Assignments assignments) {
     ServiceRecord.Builder next = service.toBuilder().setRemoved(false);
     int last = next.getRevisionsCount() - 1;
     if (last >= 0
-        && next.getRevisions(last).getRecalled()
+        && next.getRevisions(last).getRecovered()
         && next.getRevisions(last).getTemplate() == draft.getTemplate()) next.removeRevisions(last);
     // Templates are numbered after revisions, so skip ahead: no later revision may reuse this
     // template's number.
@@ -89,7 +89,7 @@ record RecoveredRevisions(Proposal proposal, Assignments assignments) {
         next.getRevisionsList().stream().mapToLong(RevisionRecord::getNumber).max().orElse(0);
     draft
         .setNumber(Math.max(highest + 1, draft.getTemplate()))
-        .setRecalled(true)
+        .setRecovered(true)
         .clearRollback()
         .setCreateTime(proposal.timestamp());
     try {

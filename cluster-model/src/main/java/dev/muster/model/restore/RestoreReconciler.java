@@ -59,10 +59,8 @@ public final class RestoreReconciler {
     // it predates the restore.
     boolean behind =
         position.getGeneration() > 0 && position.getGeneration() < cluster.getGeneration();
-    return cluster.getUnheardNodesList().contains(nodeId)
-        || (behind
-            && view.node(nodeId).isEmpty()
-            && !cluster.getAdmittedNodesList().contains(nodeId));
+    return cluster.getAwaitedNodesList().contains(nodeId)
+        || (behind && view.node(nodeId).isEmpty() && !cluster.getNewNodesList().contains(nodeId));
   }
 
   /** Merges the node's inventory into the proposal, which must contain the node's record. */
@@ -73,10 +71,10 @@ public final class RestoreReconciler {
   private void reconcile() {
     ClusterRecord cluster = proposal.get(RecordKind.CLUSTER, "");
     List<String> unheard =
-        cluster.getUnheardNodesList().stream().filter(id -> !id.equals(nodeId)).toList();
+        cluster.getAwaitedNodesList().stream().filter(id -> !id.equals(nodeId)).toList();
     proposal.put(
         RecordKind.CLUSTER,
-        cluster.toBuilder().clearUnheardNodes().addAllUnheardNodes(unheard).build());
+        cluster.toBuilder().clearAwaitedNodes().addAllAwaitedNodes(unheard).build());
     Set<String> present = new HashSet<>();
     if (assignments.hasPosition()) {
       for (TaskAssignment task : assignments.getTasksList()) {
@@ -115,7 +113,7 @@ public final class RestoreReconciler {
             .setTemplate(RecoveredRevisions.templateNumber(template))
             .setRestarts(service.record().getRestarts())
             .setCreateTime(proposal.timestamp())
-            .setOrderTime(proposal.timestamp())
+            .setDesiredTime(proposal.timestamp())
             .setNodeId(nodeId)
             .setDesired(DESIRED_STATE_RUN)
             .addAllHostPorts(template.getHostPortsList())
@@ -194,7 +192,7 @@ public final class RestoreReconciler {
    * adopted, and the reaper removes their containers as strays.
    */
   private boolean changedSinceRestore(String service) {
-    return proposal.get(RecordKind.CLUSTER, "").getDecidedServicesList().contains(service);
+    return proposal.get(RecordKind.CLUSTER, "").getChangedServicesList().contains(service);
   }
 
   private void markStopped(TaskView task) {

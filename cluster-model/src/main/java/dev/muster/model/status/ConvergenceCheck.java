@@ -106,7 +106,7 @@ final class ConvergenceCheck {
     RevisionRecord current = service.current();
     if (anyRevision || revision == current.getNumber()) return condition;
     RollbackRecord rollback = current.getRollback();
-    if (!rollback.getFailure().isEmpty() && rollback.getAbandons() >= revision)
+    if (!rollback.getFailure().isEmpty() && rollback.getFromRevision() >= revision)
       return afterRollback(rollback, condition);
     boolean sameTasks =
         service.history().stream()
@@ -122,7 +122,7 @@ final class ConvergenceCheck {
   /** The change has failed, but a wait goes on until the rollback's outcome is known. */
   private static ServiceCondition afterRollback(
       RollbackRecord rollback, ServiceCondition condition) {
-    String target = "revision " + rollback.getRestores();
+    String target = "revision " + rollback.getToRevision();
     ServiceCondition failing =
         Reason.ROLLBACK_FAILED.with(
             "%s; the rollback to %s has not succeeded: %s"
@@ -167,8 +167,8 @@ final class ConvergenceCheck {
   }
 
   private boolean exemptFromWait(TaskView task, Instant since) {
-    boolean earlier = ProtoTimes.instant(task.record().getOrderTime()).isBefore(since);
-    boolean notAwaited = task.record().getForsaken();
+    boolean earlier = ProtoTimes.instant(task.record().getDesiredTime()).isBefore(since);
+    boolean notAwaited = task.record().getStoppedUnreachable();
     if (cleanup.onUnreachableNode(task)) return earlier || notAwaited;
     return notAwaited
         && (task.record().hasStuck() || (earlier && !view.hasNode(task.nodeId(), NodeView::ready)));

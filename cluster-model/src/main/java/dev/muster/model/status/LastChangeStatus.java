@@ -36,7 +36,7 @@ public record LastChangeStatus(Phase phase, String message) {
     String failure =
         service.rollingBack() && !current.hasAmendTime() ? current.getRollback().getFailure() : "";
     String rolledBackMessage =
-        failure + "; rolled back to revision " + current.getRollback().getRestores();
+        failure + "; rolled back to revision " + current.getRollback().getToRevision();
 
     if (result.state() == State.DONE)
       return failure.isEmpty()

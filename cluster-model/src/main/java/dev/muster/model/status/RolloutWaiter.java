@@ -244,6 +244,6 @@ public final class RolloutWaiter {
   /** The current revision, or after an automatic rollback the one that failed. */
   private static long lastTried(ServiceView service) {
     RollbackRecord rollback = service.current().getRollback();
-    return rollback.getFailure().isEmpty() ? service.revision() : rollback.getAbandons();
+    return rollback.getFailure().isEmpty() ? service.revision() : rollback.getFromRevision();
   }
 }

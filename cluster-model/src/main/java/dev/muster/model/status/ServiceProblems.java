@@ -191,7 +191,7 @@ public final class ServiceProblems {
             ? Optional.empty()
             : report(
                 task.id(),
-                singleOccurrence(record.getHeldBy(), record.getReason(), record.getOrderTime()));
+                singleOccurrence(record.getHeldBy(), record.getReason(), record.getDesiredTime()));
     if (!task.placed()) return schedulerBlock;
     Optional<NodeView> node = view.node(task.nodeId());
     if (node.isPresent() && node.get().down()) {
@@ -207,7 +207,7 @@ public final class ServiceProblems {
   }
 
   private Optional<ServiceProblem> restoreProblem() {
-    if (service.removed() || !service.current().getRecalled()) return Optional.empty();
+    if (service.removed() || !service.current().getRecovered()) return Optional.empty();
     return revisionProblem(
         CAUSE_NEWER_THAN_BACKUP,
         "it was deployed, changed or scaled after the backup that the cluster was restored from");
@@ -231,7 +231,7 @@ public final class ServiceProblems {
     if (rollback.getFailure().isEmpty()) return Optional.empty();
     var rolledBack = describe(CAUSE_ROLLOUT_FAILED, rollback.getFailure(), current.getCreateTime());
     rolledBack.setSummary("rolled back").setAdvice("Deploy a corrected file.");
-    return Optional.of(rolledBack.setRevision(rollback.getAbandons()).build());
+    return Optional.of(rolledBack.setRevision(rollback.getFromRevision()).build());
   }
 
   private ServiceProblem.Builder describe(ProblemHistoryEntry sum, Problem problem) {

@@ -37,7 +37,7 @@ public record ManagerList(List<ManagerRecord> managers) {
         .filter(ManagerList::isVoter)
         .sorted(
             comparing((ManagerRecord manager) -> manager.getState() != MANAGER_STATE_LEADER)
-                .thenComparing(ManagerRecord::getSeat))
+                .thenComparing(ManagerRecord::getMemberNumber))
         .map(ManagerList::address)
         .toList();
   }
@@ -48,10 +48,10 @@ public record ManagerList(List<ManagerRecord> managers) {
         && manager.getState() != MANAGER_STATE_LEAVING;
   }
 
-  public int freeSeat() {
-    Set<Integer> taken = managers.stream().map(ManagerRecord::getSeat).collect(toSet());
-    return IntStream.iterate(1, seat -> seat + 1)
-        .filter(seat -> !taken.contains(seat))
+  public int freeMemberNumber() {
+    Set<Integer> taken = managers.stream().map(ManagerRecord::getMemberNumber).collect(toSet());
+    return IntStream.iterate(1, memberNumber -> memberNumber + 1)
+        .filter(memberNumber -> !taken.contains(memberNumber))
         .findFirst()
         .orElseThrow();
   }

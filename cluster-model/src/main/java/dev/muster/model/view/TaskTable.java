@@ -73,7 +73,7 @@ final class TaskTable {
     byId.put(id, task);
     byService.put(record.getService(), id, task);
     byNode.put(record.getNodeId(), id, task);
-    if (record.getHeldBy() != Cause.CAUSE_UNSPECIFIED || !record.getAwaits().isEmpty())
+    if (record.getHeldBy() != Cause.CAUSE_UNSPECIFIED || !record.getAwaitedTask().isEmpty())
       blocked.put(id, task);
   }
 

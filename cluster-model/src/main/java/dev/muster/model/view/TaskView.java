@@ -76,7 +76,7 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
     return TaskStatus.newBuilder()
         .setTaskId(id())
         .setState(state())
-        .setSince(record.getOrderTime())
+        .setSince(record.getDesiredTime())
         .build();
   }
 
@@ -142,6 +142,6 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
 
   /** The task's record with a new desired state, and the reason for it. */
   public TaskRecord.Builder withDesired(DesiredState desired, String reason, Timestamp time) {
-    return record.toBuilder().setDesired(desired).setReason(reason).setOrderTime(time);
+    return record.toBuilder().setDesired(desired).setReason(reason).setDesiredTime(time);
   }
 }

@@ -61,7 +61,7 @@ class ManagerRoleChangesTest {
   }
 
   @Test
-  void aNewLedgerTakesItsNodesSeatAndHasNoVoteYet() {
+  void aNewLedgerTakesItsNodesMemberNumberAndHasNoVoteYet() {
     managers("a", "b", "c");
 
     change(
@@ -70,7 +70,12 @@ class ManagerRoleChangesTest {
                 .registerMember(offer("b").setMember("fresh").build()));
 
     assertThat(view.find(RecordKind.MANAGER, "b"))
-        .contains(offer("b").setMember("fresh").setSeat(2).setState(MANAGER_STATE_JOINING).build());
+        .contains(
+            offer("b")
+                .setMember("fresh")
+                .setMemberNumber(2)
+                .setState(MANAGER_STATE_JOINING)
+                .build());
   }
 
   private void managers(String... names) {
@@ -83,7 +88,7 @@ class ManagerRoleChangesTest {
             proposal.put(
                 RecordKind.MANAGER,
                 offer(name)
-                    .setSeat(ManagerList.of(view).freeSeat())
+                    .setMemberNumber(ManagerList.of(view).freeMemberNumber())
                     .setState(MANAGER_STATE_REACHABLE)
                     .build());
           });

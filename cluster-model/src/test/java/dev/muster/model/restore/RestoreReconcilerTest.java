@@ -60,7 +60,7 @@ class RestoreReconcilerTest {
   void aLateNodeDoesNotBringBackWhatWasRemovedSinceTheRestore() {
     restore();
     tellOfWeb("early", 1);
-    assertThat(view.service("web").orElseThrow().current().getRecalled()).isTrue();
+    assertThat(view.service("web").orElseThrow().current().getRecovered()).isTrue();
     change(proposal -> assertThat(new ServiceChanges(proposal).removeService("web")).isNotNull());
 
     tellOfWeb("late", 2);

@@ -365,7 +365,7 @@ class ServiceStatusTest {
               .setSlot(slot)
               .setTemplate(1)
               .setDesired(DESIRED_STATE_RUN)
-              .setOrderTime(ProtoTimes.timestamp(START));
+              .setDesiredTime(ProtoTimes.timestamp(START));
       tasks.put(id, task);
       reports.put(id, SampleRecords.status(id, 1, TASK_STATE_RUNNING).toBuilder());
       return task;
@@ -402,7 +402,7 @@ class ServiceStatusTest {
     }
 
     void rollBack() {
-      revise(1).getRollbackBuilder().setAbandons(1).setFailure("it crashed");
+      revise(1).getRollbackBuilder().setFromRevision(1).setFailure("it crashed");
     }
 
     private void store() {

@@ -4,8 +4,8 @@ import com.google.common.hash.Hashing;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.TaskView;
 import dev.muster.model.view.VersionedRecord;
-import dev.muster.store.v1.CopyDelta;
-import dev.muster.store.v1.CopyItem;
+import dev.muster.store.v1.CacheDelta;
+import dev.muster.store.v1.CacheItem;
 import dev.muster.store.v1.Key;
 import dev.muster.store.v1.LedgerChange;
 import dev.muster.store.v1.NodeStatus;
@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * updated with every change. The writer and the readers compare digests to detect missing items.
  */
 public final class CacheContents {
-  private final Map<String, CopyItem> items = new HashMap<>();
+  private final Map<String, CacheItem> items = new HashMap<>();
   private Set<String> changed = new HashSet<>();
   private long digest;
 
@@ -33,20 +33,20 @@ public final class CacheContents {
 
   public List<VersionedRecord> records() {
     return items.values().stream()
-        .filter(CopyItem::hasEntry)
+        .filter(CacheItem::hasEntry)
         .map(item -> new VersionedRecord(item.getKey(), item.getEntry(), item.getVersion()))
         .toList();
   }
 
   public List<TaskStatus> tasks() {
-    return items.values().stream().filter(CopyItem::hasTask).map(CopyItem::getTask).toList();
+    return items.values().stream().filter(CacheItem::hasTask).map(CacheItem::getTask).toList();
   }
 
   public List<NodeStatus> nodes() {
-    return items.values().stream().filter(CopyItem::hasNode).map(CopyItem::getNode).toList();
+    return items.values().stream().filter(CacheItem::hasNode).map(CacheItem::getNode).toList();
   }
 
-  Map<String, CopyItem> items() {
+  Map<String, CacheItem> items() {
     return Collections.unmodifiableMap(items);
   }
 
@@ -61,7 +61,7 @@ public final class CacheContents {
     return taken;
   }
 
-  void apply(CopyDelta delta) {
+  void apply(CacheDelta delta) {
     delta.getChangesList().forEach(this::apply);
     delta.getTasksList().forEach(this::put);
     delta.getNodesList().forEach(this::put);
@@ -84,14 +84,14 @@ public final class CacheContents {
    */
   boolean accepts(TaskStatus status) {
     Key key = RecordKind.TASK.key(status.getTaskId());
-    CopyItem known = items.get(reportName(key));
+    CacheItem known = items.get(reportName(key));
     return items.containsKey(recordName(key))
         && (known == null || TaskView.supersedes(status, known.getTask()));
   }
 
   boolean accepts(NodeStatus status) {
     Key key = RecordKind.NODE.key(status.getNodeId());
-    CopyItem known = items.get(reportName(key));
+    CacheItem known = items.get(reportName(key));
     return items.containsKey(recordName(key)) && (known == null || !status.equals(known.getNode()));
   }
 
@@ -111,15 +111,15 @@ public final class CacheContents {
     set(reportName(key), item(key).setNode(status).build());
   }
 
-  void set(String name, @Nullable CopyItem item) {
-    CopyItem old = item == null ? items.remove(name) : items.put(name, item);
+  void set(String name, @Nullable CacheItem item) {
+    CacheItem old = item == null ? items.remove(name) : items.put(name, item);
     if (old != null) digest -= hash(name, old);
     if (item != null) digest += hash(name, item);
     changed.add(name);
   }
 
-  private static CopyItem.Builder item(Key key) {
-    return CopyItem.newBuilder().setKey(key);
+  private static CacheItem.Builder item(Key key) {
+    return CacheItem.newBuilder().setKey(key);
   }
 
   private static String recordName(Key key) {
@@ -130,7 +130,7 @@ public final class CacheContents {
     return "report/" + key.getKind() + "/" + key.getName();
   }
 
-  private static long hash(String name, CopyItem item) {
+  private static long hash(String name, CacheItem item) {
     return Hashing.farmHashFingerprint64()
         .hashString(name + "@" + item.getVersion(), StandardCharsets.UTF_8)
         .asLong();

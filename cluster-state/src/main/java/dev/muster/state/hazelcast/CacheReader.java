@@ -4,9 +4,9 @@ import static java.util.stream.Collectors.toSet;
 
 import com.hazelcast.map.listener.EntryAddedListener;
 import dev.muster.state.work.PeriodicWorker;
-import dev.muster.store.v1.CopyDelta;
-import dev.muster.store.v1.CopyItem;
-import dev.muster.store.v1.CopyPosition;
+import dev.muster.store.v1.CacheDelta;
+import dev.muster.store.v1.CacheItem;
+import dev.muster.store.v1.CachePosition;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,7 +34,7 @@ public final class CacheReader implements AutoCloseable {
   public interface Sink {
     void loadSnapshot(long index, CacheContents contents) throws InterruptedException;
 
-    void applyDelta(CopyDelta delta) throws InterruptedException;
+    void applyDelta(CacheDelta delta) throws InterruptedException;
 
     /** Called after each poll, once the sink has received everything in the cache. */
     default void onCaughtUp() {}
@@ -45,7 +45,7 @@ public final class CacheReader implements AutoCloseable {
   private final PeriodicWorker worker;
   private final BlockingQueue<byte[]> received = new ArrayBlockingQueue<>(EVENT_QUEUE_SIZE);
   private final AtomicBoolean reloading = new AtomicBoolean();
-  private CopyPosition position = CopyPosition.getDefaultInstance();
+  private CachePosition position = CachePosition.getDefaultInstance();
   private @Nullable Subscription subscription;
 
   private record Subscription(HazelcastMaps maps, UUID id) {}
@@ -96,7 +96,7 @@ public final class CacheReader implements AutoCloseable {
     List<byte[]> deltas = new ArrayList<>();
     received.drainTo(deltas);
     for (byte[] bytes : deltas) {
-      CopyDelta delta = HazelcastMaps.parse(CopyDelta.parser(), bytes);
+      CacheDelta delta = HazelcastMaps.parse(CacheDelta.parser(), bytes);
       if (follows(delta, position)) applyDelta(delta);
       else mustPoll |= !hasReached(delta.getPosition());
     }
@@ -105,11 +105,11 @@ public final class CacheReader implements AutoCloseable {
 
   private void poll(HazelcastMaps maps) throws InterruptedException {
     if (subscription == null || !subscription.maps().equals(maps)) subscribe(maps);
-    Optional<CopyPosition> head = maps.head();
+    Optional<CachePosition> head = maps.head();
     if (head.isEmpty()) return;
     while (!hasReached(head.get())) {
       byte[] bytes = maps.feed().get(position.getSequence() + 1);
-      CopyDelta next = bytes == null ? null : HazelcastMaps.parse(CopyDelta.parser(), bytes);
+      CacheDelta next = bytes == null ? null : HazelcastMaps.parse(CacheDelta.parser(), bytes);
       if (next == null || !follows(next, position)) {
         // Whatever lost the deltas may also have lost the listener.
         subscribe(maps);
@@ -121,12 +121,12 @@ public final class CacheReader implements AutoCloseable {
     sink.onCaughtUp();
   }
 
-  private void loadSnapshot(HazelcastMaps maps, CopyPosition head) throws InterruptedException {
+  private void loadSnapshot(HazelcastMaps maps, CachePosition head) throws InterruptedException {
     var contents = new CacheContents();
     for (Map.Entry<String, byte[]> item : maps.items().entrySet()) {
-      contents.set(item.getKey(), HazelcastMaps.parse(CopyItem.parser(), item.getValue()));
+      contents.set(item.getKey(), HazelcastMaps.parse(CacheItem.parser(), item.getValue()));
     }
-    CopyPosition loaded = replay(maps, head, contents);
+    CachePosition loaded = replay(maps, head, contents);
     if (contents.digest() != loaded.getDigest())
       throw new IllegalStateException("the cache is incomplete");
     if (loaded.getIndex() < position.getIndex()) {
@@ -139,15 +139,15 @@ public final class CacheReader implements AutoCloseable {
   }
 
   /** Applies every delta that may have changed the items while they were being read. */
-  private static CopyPosition replay(
-      HazelcastMaps maps, CopyPosition from, CacheContents contents) {
+  private static CachePosition replay(
+      HazelcastMaps maps, CachePosition from, CacheContents contents) {
     // The head may have moved on since, and the items can be one delta ahead of it.
     long last = maps.head().orElse(from).getSequence() + 1;
     Set<Long> sequences =
         LongStream.rangeClosed(from.getSequence() + 1, last).boxed().collect(toSet());
-    CopyPosition at = from;
+    CachePosition at = from;
     for (byte[] bytes : new TreeMap<>(maps.feed().getAll(sequences)).values()) {
-      CopyDelta delta = HazelcastMaps.parse(CopyDelta.parser(), bytes);
+      CacheDelta delta = HazelcastMaps.parse(CacheDelta.parser(), bytes);
       if (!follows(delta, at)) break;
       contents.apply(delta);
       at = delta.getPosition();
@@ -163,18 +163,18 @@ public final class CacheReader implements AutoCloseable {
     subscription = new Subscription(maps, maps.listen(listener));
   }
 
-  private void applyDelta(CopyDelta delta) throws InterruptedException {
+  private void applyDelta(CacheDelta delta) throws InterruptedException {
     sink.applyDelta(delta);
     position = delta.getPosition();
   }
 
-  private boolean hasReached(CopyPosition other) {
+  private boolean hasReached(CachePosition other) {
     return other.getBuild().equals(position.getBuild())
         && other.getSequence() <= position.getSequence();
   }
 
-  private static boolean follows(CopyDelta delta, CopyPosition position) {
-    CopyPosition next = delta.getPosition();
+  private static boolean follows(CacheDelta delta, CachePosition position) {
+    CachePosition next = delta.getPosition();
     return next.getBuild().equals(position.getBuild())
         && next.getSequence() == position.getSequence() + 1;
   }

@@ -7,9 +7,9 @@ import dev.muster.model.view.VersionedRecord;
 import dev.muster.state.ledger.LedgerState;
 import dev.muster.state.ledger.LedgerSubscription;
 import dev.muster.state.work.PeriodicWorker;
-import dev.muster.store.v1.CopyDelta;
-import dev.muster.store.v1.CopyItem;
-import dev.muster.store.v1.CopyPosition;
+import dev.muster.store.v1.CacheDelta;
+import dev.muster.store.v1.CacheItem;
+import dev.muster.store.v1.CachePosition;
 import dev.muster.store.v1.LedgerChange;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
@@ -43,7 +43,7 @@ public final class CacheWriter implements AutoCloseable {
   private final AtomicLong builds = new AtomicLong();
   private CacheContents contents = new CacheContents();
   // Null unless all of the contents are known to have been written to Hazelcast.
-  private @Nullable CopyPosition written;
+  private @Nullable CachePosition written;
   private int itemsWritten;
   private @Nullable DeltaPublisher lastPublisher;
   private boolean dropReportsPending;
@@ -103,7 +103,7 @@ public final class CacheWriter implements AutoCloseable {
   }
 
   private void step(boolean pollDue) {
-    CopyPosition last = written;
+    CachePosition last = written;
     written = null;
     HazelcastMaps maps = source.get();
     DeltaPublisher publisher = lastPublisher;
@@ -112,7 +112,7 @@ public final class CacheWriter implements AutoCloseable {
       lastPublisher = publisher;
       last = null;
     }
-    CopyDelta reports;
+    CacheDelta reports;
     synchronized (this) {
       if (dropReportsPending) {
         contents = fresh(contents.records());
@@ -124,7 +124,7 @@ public final class CacheWriter implements AutoCloseable {
     }
     LedgerSubscription.Update update = subscription.take();
     update.allRecords().ifPresent(this::resetRecords);
-    CopyDelta.Builder delta = applyChanges(update.changes(), reports);
+    CacheDelta.Builder delta = applyChanges(update.changes(), reports);
     if (last == null || update.allRecords().isPresent() || (pollDue && !isIntactAt(maps, last))) {
       written = rebuild(publisher, update.index());
     } else {
@@ -134,9 +134,9 @@ public final class CacheWriter implements AutoCloseable {
     publisher.trim();
   }
 
-  private CopyDelta takeReports() {
-    CopyDelta reports =
-        CopyDelta.newBuilder()
+  private CacheDelta takeReports() {
+    CacheDelta reports =
+        CacheDelta.newBuilder()
             .addAllTasks(reportedTasks.values())
             .addAllNodes(reportedNodes.values())
             .build();
@@ -159,8 +159,8 @@ public final class CacheWriter implements AutoCloseable {
   }
 
   /** Updates the contents, and returns the delta that makes the same update in a reader. */
-  private CopyDelta.Builder applyChanges(List<LedgerChange> changes, CopyDelta reports) {
-    CopyDelta.Builder delta = CopyDelta.newBuilder();
+  private CacheDelta.Builder applyChanges(List<LedgerChange> changes, CacheDelta reports) {
+    CacheDelta.Builder delta = CacheDelta.newBuilder();
     changes.stream().map(CacheWriter::withCachedWrites).forEach(delta::addChanges);
     delta.getChangesList().forEach(contents::apply);
     reports.getTasksList().stream().filter(contents::accepts).forEach(delta::addTasks);
@@ -170,14 +170,14 @@ public final class CacheWriter implements AutoCloseable {
     return delta;
   }
 
-  private boolean isIntactAt(HazelcastMaps maps, CopyPosition position) {
+  private boolean isIntactAt(HazelcastMaps maps, CachePosition position) {
     return maps.head().equals(Optional.of(position)) && maps.items().size() == itemsWritten;
   }
 
-  private CopyPosition publish(
-      DeltaPublisher publisher, CopyPosition last, long index, CopyDelta.Builder delta) {
+  private CachePosition publish(
+      DeltaPublisher publisher, CachePosition last, long index, CacheDelta.Builder delta) {
     if (delta.getChangesCount() + delta.getTasksCount() + delta.getNodesCount() == 0) return last;
-    CopyPosition next =
+    CachePosition next =
         last.toBuilder()
             .setSequence(last.getSequence() + 1)
             .setIndex(index)
@@ -189,10 +189,10 @@ public final class CacheWriter implements AutoCloseable {
     return next;
   }
 
-  private CopyPosition rebuild(DeltaPublisher publisher, long index) {
+  private CachePosition rebuild(DeltaPublisher publisher, long index) {
     HazelcastMaps maps = publisher.maps;
-    CopyPosition first =
-        CopyPosition.newBuilder()
+    CachePosition first =
+        CachePosition.newBuilder()
             .setBuild(UUID.randomUUID().toString())
             .setIndex(index)
             .setDigest(contents.digest())
@@ -204,7 +204,7 @@ public final class CacheWriter implements AutoCloseable {
     writeItems(maps, contents.items().keySet());
     maps.setHead(first);
     // This delta follows no earlier position, which makes readers reload.
-    publisher.append(CopyDelta.newBuilder().setPosition(first).build());
+    publisher.append(CacheDelta.newBuilder().setPosition(first).build());
     builds.incrementAndGet();
     return first;
   }
@@ -213,7 +213,7 @@ public final class CacheWriter implements AutoCloseable {
     Map<String, byte[]> puts = new HashMap<>();
     List<String> deletes = new ArrayList<>();
     for (String name : names) {
-      CopyItem item = contents.items().get(name);
+      CacheItem item = contents.items().get(name);
       if (item == null) deletes.add(name);
       else puts.put(name, item.toByteArray());
     }
@@ -253,7 +253,7 @@ public final class CacheWriter implements AutoCloseable {
       this.retention = retention;
     }
 
-    void append(CopyDelta delta) {
+    void append(CacheDelta delta) {
       long sequence = delta.getPosition().getSequence();
       byte[] value = delta.toByteArray();
       maps.feed().set(sequence, value);

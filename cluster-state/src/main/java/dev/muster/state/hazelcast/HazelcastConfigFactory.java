@@ -99,7 +99,9 @@ final class HazelcastConfigFactory {
         .setImplementation(TunnelAddressProvider.onFreePort(identity));
     JoinConfig join = network.getJoin();
     String leader =
-        identity.addresses().ofSeat(identity.leaderSeat()) + ":" + LoopbackAddresses.MEMBER_PORT;
+        identity.addresses().ofMember(identity.leaderNumber())
+            + ":"
+            + LoopbackAddresses.MEMBER_PORT;
     join.getTcpIpConfig().setEnabled(true).addMember(leader);
     if (!identity.holdsData()) join.getTcpIpConfig().setRequiredMember(leader);
     join.getMulticastConfig().setEnabled(false);
@@ -176,7 +178,7 @@ final class HazelcastConfigFactory {
     @Override
     public InetSocketAddress getPublicAddress() {
       return new InetSocketAddress(
-          identity.addresses().ofSeat(identity.seat()), LoopbackAddresses.MEMBER_PORT);
+          identity.addresses().ofMember(identity.memberNumber()), LoopbackAddresses.MEMBER_PORT);
     }
 
     @Override

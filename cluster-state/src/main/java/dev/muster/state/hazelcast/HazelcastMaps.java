@@ -8,7 +8,7 @@ import com.hazelcast.core.HazelcastInstance;
 import com.hazelcast.map.IMap;
 import com.hazelcast.map.listener.EntryAddedListener;
 import dev.muster.state.hazelcast.HazelcastConfigFactory.TunnelAddressProvider;
-import dev.muster.store.v1.CopyPosition;
+import dev.muster.store.v1.CachePosition;
 import java.io.UncheckedIOException;
 import java.util.Optional;
 import java.util.UUID;
@@ -58,12 +58,12 @@ public final class HazelcastMaps {
         : feed().addEntryListener(listener, true);
   }
 
-  /** {@link CopyItem}s by name. */
+  /** {@link CacheItem}s by name. */
   IMap<String, byte[]> items() {
     return hazelcast.getMap("muster.items");
   }
 
-  /** The recent {@link CopyDelta}s by sequence number. */
+  /** The recent {@link CacheDelta}s by sequence number. */
   IMap<Long, byte[]> feed() {
     return hazelcast.getMap("muster.feed");
   }
@@ -74,11 +74,12 @@ public final class HazelcastMaps {
   }
 
   /** The position that the items have reached. Empty while the cache is being rebuilt. */
-  Optional<CopyPosition> head() {
-    return Optional.ofNullable(heads().get(HEAD)).map(bytes -> parse(CopyPosition.parser(), bytes));
+  Optional<CachePosition> head() {
+    return Optional.ofNullable(heads().get(HEAD))
+        .map(bytes -> parse(CachePosition.parser(), bytes));
   }
 
-  void setHead(CopyPosition position) {
+  void setHead(CachePosition position) {
     heads().set(HEAD, position.toByteArray());
   }
 

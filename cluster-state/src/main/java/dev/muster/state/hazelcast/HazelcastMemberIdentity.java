@@ -6,11 +6,11 @@ import dev.muster.trust.CertificateIdentity;
  * How a manager's Hazelcast member is set up under one leader. When this changes, the member is
  * restarted.
  *
- * @param seat the manager's number, which determines its loopback address
+ * @param memberNumber the manager's number, which determines its loopback address
  * @param leader the node id of the manager that holds the data
  */
 record HazelcastMemberIdentity(
-    LoopbackAddresses addresses, String node, int seat, String leader, int leaderSeat) {
+    LoopbackAddresses addresses, String node, int memberNumber, String leader, int leaderNumber) {
   /** For a cluster's only manager, whose record may not be in the ledger yet. */
   static HazelcastMemberIdentity ofSoleManager(CertificateIdentity manager) {
     return new HazelcastMemberIdentity(

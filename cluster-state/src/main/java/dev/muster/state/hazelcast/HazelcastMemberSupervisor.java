@@ -38,7 +38,7 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
 
   private record RunningMember(HazelcastMemberIdentity identity, HazelcastMaps maps) {}
 
-  private record TunnelTarget(int seat, String host, int port) {}
+  private record TunnelTarget(int memberNumber, String host, int port) {}
 
   private final Vertx vertx;
   private final TlsCredentials credentials;
@@ -143,23 +143,26 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
                 new HazelcastMemberIdentity(
                     addresses,
                     self.getNodeId(),
-                    self.getSeat(),
+                    self.getMemberNumber(),
                     leader.getNodeId(),
-                    leader.getSeat()));
+                    leader.getMemberNumber()));
   }
 
   private void reconcileTunnels(List<ManagerRecord> all) {
     Set<TunnelTarget> targets =
         all.stream()
             .filter(other -> !other.getMember().equals(membership.memberId()))
-            .map(other -> new TunnelTarget(other.getSeat(), other.getHost(), other.getTunnelPort()))
+            .map(
+                other ->
+                    new TunnelTarget(
+                        other.getMemberNumber(), other.getHost(), other.getTunnelPort()))
             .collect(toSet());
     for (TunnelTarget gone : List.copyOf(Sets.difference(tunnels.keySet(), targets)))
       requireNonNull(tunnels.remove(gone)).close().await();
     for (TunnelTarget target : List.copyOf(Sets.difference(targets, tunnels.keySet()))) {
       var localAddress =
           SocketAddress.inetSocketAddress(
-              LoopbackAddresses.MEMBER_PORT, addresses.ofSeat(target.seat()));
+              LoopbackAddresses.MEMBER_PORT, addresses.ofMember(target.memberNumber()));
       tunnels.put(
           target,
           TlsTunnel.openClientEnd(vertx, credentials, localAddress, target.host(), target.port())

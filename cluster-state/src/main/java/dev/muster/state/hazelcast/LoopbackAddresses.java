@@ -18,15 +18,15 @@ record LoopbackAddresses(String cluster) {
 
   /** The address for this process's own listeners, whose ports the system chooses. */
   String local() {
-    return HAS_LOOPBACK_RANGE ? ofSeat(LOCAL_SEAT) : "127.0.0.1";
+    return HAS_LOOPBACK_RANGE ? ofMember(LOCAL_SEAT) : "127.0.0.1";
   }
 
-  String ofSeat(int seat) {
+  String ofMember(int memberNumber) {
     int hash = Hashing.farmHashFingerprint64().hashString(cluster, StandardCharsets.UTF_8).asInt();
-    return "127.%d.%d.%d".formatted(128 + Math.floorMod(hash >> 8, 127), hash & 0xff, seat);
+    return "127.%d.%d.%d".formatted(128 + Math.floorMod(hash >> 8, 127), hash & 0xff, memberNumber);
   }
 
   String range() {
-    return ofSeat(0) + "/24";
+    return ofMember(0) + "/24";
   }
 }

@@ -21,9 +21,9 @@ import dev.muster.api.v1.TaskState;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.VersionedRecord;
 import dev.muster.state.ledger.LedgerServer;
-import dev.muster.store.v1.CopyDelta;
-import dev.muster.store.v1.CopyItem;
-import dev.muster.store.v1.CopyPosition;
+import dev.muster.store.v1.CacheDelta;
+import dev.muster.store.v1.CacheItem;
+import dev.muster.store.v1.CachePosition;
 import dev.muster.store.v1.Entry;
 import dev.muster.store.v1.Key;
 import dev.muster.store.v1.NodeRecord;
@@ -81,7 +81,7 @@ class CacheWriterAndReaderTest {
         commit(
             put(RecordKind.CREDENTIAL, login("secret-after.example", "secret-two")),
             putNode("beside", "plain-name"));
-    eventually(() -> assertThat(grid.head().map(CopyPosition::getIndex)).contains(index));
+    eventually(() -> assertThat(grid.head().map(CachePosition::getIndex)).contains(index));
 
     assertThat(copier.builds()).isEqualTo(1);
     assertThat(text(grid.items())).contains("plain-name").doesNotContain("secret");
@@ -93,7 +93,7 @@ class CacheWriterAndReaderTest {
     commit(putUnmarked("secret-before"));
     copier(LONG);
     long index = commit(putUnmarked("secret-after"), putNode("beside", "marked-kind"));
-    eventually(() -> assertThat(grid.head().map(CopyPosition::getIndex)).contains(index));
+    eventually(() -> assertThat(grid.head().map(CachePosition::getIndex)).contains(index));
 
     assertThat(text(grid.items())).contains("marked-kind").doesNotContain("secret");
     assertThat(text(grid.feed())).doesNotContain("secret");
@@ -185,7 +185,7 @@ class CacheWriterAndReaderTest {
     String name = "record/" + RecordKind.NODE.number() + "/swapped";
     byte[] right = grid.items().get(name);
     grid.items()
-        .set(name, CopyItem.parseFrom(right).toBuilder().setVersion(1).build().toByteArray());
+        .set(name, CacheItem.parseFrom(right).toBuilder().setVersion(1).build().toByteArray());
     var attempts = new AtomicInteger();
     Recorder reader =
         reader(
@@ -265,7 +265,7 @@ class CacheWriterAndReaderTest {
     }
 
     @Override
-    public void applyDelta(CopyDelta delta) {
+    public void applyDelta(CacheDelta delta) {
       contents.apply(delta);
       note(delta.getPosition().getIndex());
     }

@@ -91,7 +91,7 @@ public final class DockerTaskMapper {
                 task.id(),
                 view.version(RecordKind.TASK.key(task.id())),
                 task.createTime(),
-                later(instant(apiTask.getStateTime()), instant(record.getOrderTime())))
+                later(instant(apiTask.getStateTime()), instant(record.getDesiredTime())))
             .put("Labels", new JsonObject())
             .put("Spec", specs.computeIfAbsent(record.getTemplate(), this::spec))
             .put("ServiceID", service.record().getId())

@@ -65,9 +65,13 @@ public final class ManagerGroupReconciler {
     return commits.submitInternal(
         proposal -> {
           var known = proposal.find(MANAGER, self.getNodeId());
-          int seat = known.map(ManagerRecord::getSeat).orElse(1);
+          int memberNumber = known.map(ManagerRecord::getMemberNumber).orElse(1);
           proposal.put(
-              MANAGER, self.toBuilder().setSeat(seat).setState(MANAGER_STATE_LEADER).build());
+              MANAGER,
+              self.toBuilder()
+                  .setMemberNumber(memberNumber)
+                  .setState(MANAGER_STATE_LEADER)
+                  .build());
         });
   }
 

@@ -42,7 +42,7 @@ final class TaskStartTimer {
     timer(service.get())
         .record(
             Duration.between(
-                instant(task.get().record().getOrderTime()), instant(event.getTime())));
+                instant(task.get().record().getDesiredTime()), instant(event.getTime())));
   }
 
   /** Adds a timer for each service, and removes the timers of services that no longer exist. */

@@ -1,5 +1,7 @@
 package dev.muster.gateway.server;
 
+import dev.muster.loader.diagnostics.InvalidInputException;
+import dev.muster.loader.source.SourceFile;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import io.vertx.core.Future;
@@ -7,17 +9,12 @@ import io.vertx.core.Promise;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
-import java.nio.charset.Charset;
-import java.nio.charset.StandardCharsets;
 
 /**
  * Reads a request body as text, up to the size limit. Vert.x Web's own reader would parse a body
  * with curl's default content type as a form.
  */
 public final class RequestBodyReader {
-  private static final String BYTE_ORDER_MARK = "\uFEFF";
 
   private RequestBodyReader() {}
 
@@ -47,21 +44,10 @@ public final class RequestBodyReader {
   }
 
   private static String text(byte[] bytes) {
-    int mark = bytes.length < 2 ? 0 : Short.toUnsignedInt(ByteBuffer.wrap(bytes).getShort());
-    Charset charset =
-        mark == 0xFEFF || mark == 0xFFFE ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8;
-    ByteBuffer input = ByteBuffer.wrap(bytes);
-    String text;
     try {
-      text = charset.newDecoder().decode(input).toString();
-    } catch (CharacterCodingException e) {
-      throw ApiException.invalid(
-          "the body is not " + charset + " text: see byte " + (input.position() + 1));
+      return SourceFile.decode("body", bytes).text();
+    } catch (InvalidInputException e) {
+      throw ApiException.invalid(e.location() + ": " + e.getMessage());
     }
-    if (text.indexOf('\0') >= 0) {
-      throw ApiException.invalid(
-          "the body is not text: send UTF-8, or UTF-16 with a byte order mark");
-    }
-    return text.startsWith(BYTE_ORDER_MARK) ? text.substring(1) : text;
   }
 }

@@ -106,7 +106,7 @@ final class TaskSweep {
   }
 
   private void killIfOverdue(TaskView task) {
-    Instant ordered = instant(task.record().getOrderTime());
+    Instant ordered = instant(task.record().getDesiredTime());
     // Fast path: no deadline is earlier than this, and nearly every task is done by then.
     if (!proposal.hasReached(ordered.plus(config.stuckAfter()))) return;
     NodeStatus node = view.node(task.nodeId()).orElseThrow().report();
@@ -127,7 +127,7 @@ final class TaskSweep {
     Problem stuck = ServiceProblems.singleOccurrence(CAUSE_STUCK, reason, proposal.timestamp());
     // The node is reachable, so successors wait for this task again unless a user says otherwise.
     write(
-        withDesired(task, DESIRED_STATE_KILL, reason).setStuck(stuck).clearForsaken(),
+        withDesired(task, DESIRED_STATE_KILL, reason).setStuck(stuck).clearStoppedUnreachable(),
         ReaperAction.TASK_KILLED);
   }
 

@@ -143,7 +143,7 @@ final class DataAffinity {
             ? Set.copyOf(task.getDataList())
             : DataClaims.localMounts(spec).stream().map(Mount::getSource).collect(toSet());
     for (TaskRecord other : view.all(RecordKind.TASK)) {
-      if (other.getDesired() == DESIRED_STATE_PREPARE || other.getForsaken()) continue;
+      if (other.getDesired() == DESIRED_STATE_PREPARE || other.getStoppedUnreachable()) continue;
       for (String source : other.getDataList()) {
         if (!task.getDataList().contains(source)) continue;
         if (local.contains(source) && !other.getNodeId().equals(task.getNodeId())) continue;

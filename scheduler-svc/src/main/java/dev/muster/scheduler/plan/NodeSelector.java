@@ -91,7 +91,7 @@ final class NodeSelector {
     if (service.global()
         || service.spec().getPlacement().getSpreadCount() > 0
         || (startsBeside(slot) && !capacity.cannotConflict(task))) return eligible(slot);
-    Set<String> ids = new HashSet<>(task.getShunsList());
+    Set<String> ids = new HashSet<>(task.getAvoidedNodesList());
     ids.addAll(affinity.preferredNodes());
     ids.add(moveTarget(slot));
     slot.tasks().forEach(other -> ids.add(other.nodeId()));
@@ -132,7 +132,7 @@ final class NodeSelector {
     String currentNodeId = slot.oldTask().or(slot::current).map(TaskView::nodeId).orElse("");
     boolean startsBeside = startsBeside(slot);
     Comparator<NodeView> ranking =
-        comparing((NodeView node) -> task.getShunsList().contains(node.id()))
+        comparing((NodeView node) -> task.getAvoidedNodesList().contains(node.id()))
             .thenComparing(node -> !node.id().equals(moveTarget))
             .thenComparing(node -> !affinity.preferredNodes().contains(node.id()));
     List<String> spread = ServiceSpecs.spreadKeys(service.spec().getPlacement());

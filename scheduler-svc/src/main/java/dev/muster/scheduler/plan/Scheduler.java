@@ -64,7 +64,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     if (awaitsNodes(proposal.view())) return;
     // The reaper handles the tasks of a service that has no record.
     ServiceView service = proposal.view().service(name).orElse(null);
-    if (service != null && (service.removed() || !service.current().getRecalled()))
+    if (service != null && (service.removed() || !service.current().getRecovered()))
       decide(service, proposal);
   }
 
@@ -100,7 +100,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
    */
   private static boolean awaitsNodes(ClusterView view) {
     var cluster = view.find(RecordKind.CLUSTER, "").orElse(ClusterRecord.getDefaultInstance());
-    return cluster.getUnheardNodesList().stream()
+    return cluster.getAwaitedNodesList().stream()
         .anyMatch(id -> view.hasNode(id, node -> !node.down()));
   }
 

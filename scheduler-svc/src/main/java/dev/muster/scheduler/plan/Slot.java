@@ -102,7 +102,9 @@ record Slot(
 
   /** The stopping tasks that still occupy the slot, since they may be serving or writing. */
   List<TaskView> leaving() {
-    return tasks.stream().filter(task -> task.leaving() && !task.record().getForsaken()).toList();
+    return tasks.stream()
+        .filter(task -> task.leaving() && !task.record().getStoppedUnreachable())
+        .toList();
   }
 
   /** Whether the slot is between two tasks in the normal course, with no problem. */

@@ -57,7 +57,7 @@ final class SlotReconciler {
         view.blockedTasks().stream()
             .map(TaskView::record)
             .filter(task -> awaitedServices.contains(task.getService()))
-            .map(TaskRecord::getAwaits)
+            .map(TaskRecord::getAwaitedTask)
             .collect(toSet());
     anySlotDown = slots.stream().anyMatch(Slot::isBetweenTasks);
   }
@@ -107,12 +107,12 @@ final class SlotReconciler {
   private void tryElsewhere(Slot slot, TaskView failing) {
     TaskRecord next =
         taskWriter.newTask(slot).toBuilder()
-            .addAllShuns(failing.record().getShunsList())
-            .addShuns(failing.nodeId())
+            .addAllAvoidedNodes(failing.record().getAvoidedNodesList())
+            .addAvoidedNodes(failing.nodeId())
             .build();
     if (taskWriter
         .bestNode(next, slot)
-        .filter(node -> !next.getShunsList().contains(node.id()))
+        .filter(node -> !next.getAvoidedNodesList().contains(node.id()))
         .isEmpty()) return;
     taskWriter.stopForReplacement(failing, "it failed only on " + view.nodeName(failing.nodeId()));
     taskWriter.save(taskWriter.place(next, slot));

@@ -66,7 +66,7 @@ final class TaskWriter {
         .setRestarts(service.record().getRestarts())
         .setCreateTime(proposal.timestamp())
         .setDesired(DESIRED_STATE_PREPARE)
-        .setOrderTime(proposal.timestamp())
+        .setDesiredTime(proposal.timestamp())
         .addAllHostPorts(revision.getPortsList().stream().filter(PublishedPorts::hostMode).toList())
         .addAllData(TaskTemplates.writableSources(revision.getSpec().getTemplate()))
         .setReservations(revision.getSpec().getTemplate().getReservations())
@@ -85,7 +85,7 @@ final class TaskWriter {
             .setDesired(DESIRED_STATE_RUN)
             .setReason(
                 "it completed in revision "
-                    + revision.getRollback().getRestores()
+                    + revision.getRollback().getToRevision()
                     + ", and a rollback does not run it again");
     task.getOutcomeBuilder()
         .setTaskId(task.getId())
@@ -108,7 +108,7 @@ final class TaskWriter {
     if (choice.node().isEmpty()) return placed.build();
     NodeView node = choice.node().get();
     allocations.add(
-        node.id(), placed.setNodeId(node.id()).setOrderTime(proposal.timestamp()).build());
+        node.id(), placed.setNodeId(node.id()).setDesiredTime(proposal.timestamp()).build());
     addresses.recordPlacement(node);
     DataClaims.claim(proposal, service, placed.build());
     proposal.relyOn(RecordKind.NODE, node.id());
@@ -141,10 +141,10 @@ final class TaskWriter {
     TaskRecord running =
         task.toBuilder()
             .setDesired(DESIRED_STATE_RUN)
-            .setOrderTime(proposal.timestamp())
+            .setDesiredTime(proposal.timestamp())
             .clearReason()
             .clearHeldBy()
-            .clearAwaits()
+            .clearAwaitedTask()
             .putAllAddresses(addresses.lease(task.getNodeId()))
             .build();
     capacity.recordStart(running);
@@ -156,7 +156,7 @@ final class TaskWriter {
         task.toBuilder()
             .setHeldBy(block.cause())
             .setReason(block.message())
-            .setAwaits(block.awaits())
+            .setAwaitedTask(block.awaits())
             .build());
   }
 
@@ -190,8 +190,8 @@ final class TaskWriter {
     TaskRecord stopped =
         task.withDesired(DESIRED_STATE_STOP, reason, proposal.timestamp())
             .clearHeldBy()
-            .clearAwaits()
-            .setForsaken(notAwaited)
+            .clearAwaitedTask()
+            .setStoppedUnreachable(notAwaited)
             .build();
     write(stopped);
     if (task.placed() && task.desired() == DESIRED_STATE_PREPARE)

@@ -7,6 +7,7 @@ import dev.muster.rules.InputLimits;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.nio.charset.CharacterCodingException;
 import java.nio.charset.StandardCharsets;
 import org.snakeyaml.engine.v2.api.YamlUnicodeReader;
@@ -26,12 +27,15 @@ public record SourceFile(String name, String text, String folder) {
     return withLineFeeds(name, text.startsWith(BYTE_ORDER_MARK) ? text.substring(1) : text);
   }
 
-  /**
-   * Decodes UTF-8, or the encoding that a byte-order mark names. Reads no more than the size limit.
-   */
+  /** Reads no more than the size limit. */
   public static SourceFile read(String name, InputStream in) throws IOException {
     byte[] bytes = in.readNBytes(InputLimits.FILE_BYTES + 1);
     checkSize(name, bytes.length);
+    return decode(name, bytes);
+  }
+
+  /** Decodes UTF-8, or the encoding that a byte-order mark names. */
+  public static SourceFile decode(String name, byte[] bytes) {
     var reader = new YamlUnicodeReader(new ByteArrayInputStream(bytes));
     try {
       SourceFile file = withLineFeeds(name, CharStreams.toString(reader));
@@ -42,6 +46,8 @@ public record SourceFile(String name, String text, String folder) {
       // bytes.
       throw withLineFeeds(name, new String(bytes, reader.getEncoding()))
           .encodingError('\uFFFD', "the text is not " + reader.getEncoding());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 
