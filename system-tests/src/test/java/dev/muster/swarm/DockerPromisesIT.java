@@ -48,9 +48,9 @@ class DockerPromisesIT {
 
     docker.run(CREATE + "awaited -d -l muster.wait-for-image=true " + image);
     eventually(
-        () -> assertThat(docker.run("service ps --no-trunc awaited")).contains("manifest unknown"));
+        () -> assertThat(docker.run("service ps --no-trunc awaited")).contains("image not found"));
     assertThat(docker.command("service logs awaited").run().succeeded().stderr())
-        .contains("muster:", image, "manifest unknown");
+        .contains("muster:", image, "image not found");
 
     docker.run(CREATE + "present -d --replicas 0 busybox");
     assertThat(docker.refusal("service update --image " + image + " present")).contains(image);

@@ -171,7 +171,7 @@ class ManagersIT {
         .contains("use an odd number");
     Path home = leader.host().reach(leader.host().home());
     eventually(() -> assertThat(home.resolve("tls/ca.key")).doesNotExist());
-    assertThat(home.resolve("ledger")).doesNotExist();
+    eventually(() -> assertThat(home.resolve("ledger")).doesNotExist());
     other.muster("node", "promote", name).succeeded();
 
     managers.awaitWhole();
