@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Command;
+import dev.muster.lab.EngineRelease;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
@@ -129,8 +130,10 @@ class PackageIT {
     assertThat(server.stdout()).contains("ready").doesNotContain("WARNING");
   }
 
+  /** The message is the engine's own, and the README has a current engine's. */
   private static String timeless(String text) {
-    return text.replaceAll("(?m)^(  (nodes|count|first|last|next) +)\\S.*", "$1");
+    String varying = "nodes|count|first|last|next" + (EngineRelease.current() ? "" : "|message");
+    return text.replaceAll("(?m)^(  (" + varying + ") +)\\S.*", "$1");
   }
 
   private static List<String> complete(Host host, String... words) {
