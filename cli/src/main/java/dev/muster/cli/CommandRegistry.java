@@ -60,7 +60,7 @@ final class CommandRegistry {
           new Entry(PROCESSES, "scheduler", "dev.muster.cli.server.SchedulerCommand"),
           new Entry(PROCESSES, "reaper", "dev.muster.cli.server.ReaperCommand"),
           new Entry(PROCESSES, "agent", "dev.muster.cli.server.AgentCommand"),
-          new Entry(CLIENT, "context", "dev.muster.cli.cluster.ContextCommand"),
+          new Entry(CLIENT, "context", "dev.muster.cli.cluster.DockerContextCommand"),
           new Entry(CLIENT, "completion", "dev.muster.cli.Main$Completion"));
 
   private CommandRegistry() {}
@@ -126,7 +126,7 @@ final class CommandRegistry {
         return constructor.newInstance(environment);
       } catch (NoSuchMethodException e) {
         K created = CommandLine.defaultFactory().create(type);
-        if (created instanceof MusterCommand command) command.environment = environment;
+        if (created instanceof BaseCommand command) command.environment = environment;
         return created;
       }
     }

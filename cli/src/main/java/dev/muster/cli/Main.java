@@ -122,7 +122,7 @@ public final class Main {
       name = "completion",
       description = "Print a script that completes commands and options, in bash and zsh.",
       footer = {"  source <(muster completion)"})
-  static final class Completion extends MusterCommand implements Runnable {
+  static final class Completion extends BaseCommand implements Runnable {
     @Override
     public void run() {
       var commandLine = new CommandLine(new Main());

@@ -3,7 +3,7 @@ package dev.muster.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.cli.ScriptedCluster.Run;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -44,7 +44,7 @@ class MainTest extends ClientTest {
     String reference = Files.readString(Path.of("..", "docs", "commands.md"));
 
     for (CommandLine command : allCommands()) {
-      if (!(command.getCommand() instanceof ClientCommand)) continue;
+      if (!(command.getCommand() instanceof BaseClientCommand)) continue;
       assertThat(reference).contains(command.getCommandSpec().qualifiedName());
       command
           .getCommandSpec()

@@ -1,11 +1,11 @@
 package dev.muster.state;
 
 import com.google.protobuf.Descriptors.FieldDescriptor;
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.state.ledger.BatchCommitter;
 import dev.muster.state.ledger.CommitRefusedException;
+import dev.muster.state.ledger.LedgerWriter;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.BatchOutcome;
 import dev.muster.store.v1.Entry;
@@ -32,13 +32,13 @@ abstract class AbstractReplica implements StateReplica {
   private static final Logger LOG = LoggerFactory.getLogger(AbstractReplica.class);
 
   final Context context;
-  private final BatchCommitter committer;
+  private final LedgerWriter committer;
   private final StateTimeouts timeouts;
   private final ClusterView view = new ClusterView();
   private final List<Watcher> watchers = new CopyOnWriteArrayList<>();
   private final NavigableMap<Long, Promise<Void>> indexWaiters = new TreeMap<>();
 
-  AbstractReplica(Context context, BatchCommitter committer, StateTimeouts timeouts) {
+  AbstractReplica(Context context, LedgerWriter committer, StateTimeouts timeouts) {
     this.context = context;
     this.committer = committer;
     this.timeouts = timeouts;
@@ -50,7 +50,7 @@ abstract class AbstractReplica implements StateReplica {
   }
 
   @Override
-  public final Runnable watch(Consumer<ChangeSet> listener) {
+  public final Runnable watch(Consumer<ViewChanges> listener) {
     var watcher = new Watcher(listener);
     watchers.add(watcher);
     return watcher::unregister;
@@ -58,17 +58,17 @@ abstract class AbstractReplica implements StateReplica {
 
   @Override
   public final Future<Long> commit(Batch batch) {
-    if (batch.getSerializedSize() > BatchCommitter.MAX_BATCH_BYTES) {
+    if (batch.getSerializedSize() > LedgerWriter.MAX_BATCH_BYTES) {
       return Future.failedFuture(
           new IllegalArgumentException(
               "the change takes %d bytes, and the ledger accepts %d at once"
-                  .formatted(batch.getSerializedSize(), BatchCommitter.MAX_BATCH_BYTES)));
+                  .formatted(batch.getSerializedSize(), LedgerWriter.MAX_BATCH_BYTES)));
     }
     return new Commit(batch.toBuilder().setRequestId(UUID.randomUUID().toString()).build()).start();
   }
 
   /** Called after the view changes. Notifies the watchers, then completes the waiting commits. */
-  final void notifyWatchers(ChangeSet changes) {
+  final void notifyWatchers(ViewChanges changes) {
     watchers.forEach(watcher -> watcher.deliver(changes));
     while (!indexWaiters.isEmpty() && indexWaiters.firstKey() <= view.index())
       indexWaiters.pollFirstEntry().getValue().complete();
@@ -86,15 +86,15 @@ abstract class AbstractReplica implements StateReplica {
   }
 
   private final class Watcher {
-    private final Consumer<ChangeSet> listener;
+    private final Consumer<ViewChanges> listener;
     // An earlier watcher may unregister this watcher while a change is being published.
     private boolean unregistered;
 
-    Watcher(Consumer<ChangeSet> listener) {
+    Watcher(Consumer<ViewChanges> listener) {
       this.listener = listener;
     }
 
-    void deliver(ChangeSet changes) {
+    void deliver(ViewChanges changes) {
       try {
         if (!unregistered) listener.accept(changes);
       } catch (RuntimeException e) {

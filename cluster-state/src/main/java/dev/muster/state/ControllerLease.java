@@ -1,7 +1,7 @@
 package dev.muster.state;
 
 import dev.muster.model.view.RecordKind;
-import dev.muster.state.hazelcast.ControllerPresence;
+import dev.muster.state.hazelcast.ControllerHeartbeats;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.Condition;
 import dev.muster.store.v1.Entry;
@@ -30,7 +30,7 @@ final class ControllerLease {
   private final Key key;
   private final Context context;
   private final StateReplica replica;
-  private final ControllerPresence presence;
+  private final ControllerHeartbeats presence;
   private final StateTimeouts timeouts;
   private final Runnable onAcquired;
   // Zero unless this controller knows that it holds the lease.
@@ -44,7 +44,7 @@ final class ControllerLease {
       String role,
       Context context,
       StateReplica replica,
-      ControllerPresence presence,
+      ControllerHeartbeats presence,
       StateTimeouts timeouts,
       Runnable onAcquired) {
     this.role = role;

@@ -1,9 +1,9 @@
 package dev.muster.state;
 
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ProposalBatcher;
 import dev.muster.model.view.Reconciler;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.state.ledger.CommitRefusedException;
 import dev.muster.store.v1.Batch;
 import io.vertx.core.Future;
@@ -39,7 +39,7 @@ public final class ControllerRunner<S> extends VerticleBase {
   private static final Duration MAX_REPORT_DELAY = Duration.ofSeconds(2);
 
   private final String role;
-  private final SharedState state;
+  private final ClusterStateAccess state;
   private final Reconciler<S> reconciler;
   private final Consumer<Batch> onCommitted;
   private final StateTimeouts timeouts;
@@ -51,13 +51,16 @@ public final class ControllerRunner<S> extends VerticleBase {
    * @param onCommitted called with each batch that is known to have been applied
    */
   public ControllerRunner(
-      String role, SharedState state, Reconciler<S> reconciler, Consumer<Batch> onCommitted) {
+      String role,
+      ClusterStateAccess state,
+      Reconciler<S> reconciler,
+      Consumer<Batch> onCommitted) {
     this(role, state, reconciler, onCommitted, StateTimeouts.STANDARD);
   }
 
   ControllerRunner(
       String role,
-      SharedState state,
+      ClusterStateAccess state,
       Reconciler<S> reconciler,
       Consumer<Batch> onCommitted,
       StateTimeouts timeouts) {
@@ -135,7 +138,7 @@ public final class ControllerRunner<S> extends VerticleBase {
       return lease.release();
     }
 
-    private void onChange(ChangeSet changes) {
+    private void onChange(ViewChanges changes) {
       if (!lease.isHeld() || changes.isEmpty()) return;
       Collection<S> woken = reconciler.affectedSubjects(replica.view(), changes);
       if (changes.records().isEmpty()) queue.addReported(woken);

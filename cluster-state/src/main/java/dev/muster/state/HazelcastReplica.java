@@ -6,7 +6,7 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.VersionedRecord;
 import dev.muster.state.hazelcast.CacheContents;
 import dev.muster.state.hazelcast.CacheReader;
-import dev.muster.state.ledger.BatchCommitter;
+import dev.muster.state.ledger.LedgerWriter;
 import dev.muster.store.v1.CacheDelta;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
@@ -26,7 +26,7 @@ final class HazelcastReplica extends AbstractReplica implements CacheReader.Sink
   private final Semaphore backlogPermits = new Semaphore(BACKLOG);
   private final CompletableFuture<StateReplica> loaded = new CompletableFuture<>();
 
-  HazelcastReplica(Context context, BatchCommitter committer, StateTimeouts timeouts) {
+  HazelcastReplica(Context context, LedgerWriter committer, StateTimeouts timeouts) {
     super(context, committer, timeouts);
   }
 

@@ -3,7 +3,7 @@ package dev.muster.state;
 import dev.muster.state.hazelcast.CacheContents;
 import dev.muster.state.hazelcast.CacheReader;
 import dev.muster.state.hazelcast.HazelcastMaps;
-import dev.muster.state.ledger.BatchCommitter;
+import dev.muster.state.ledger.LedgerWriter;
 import dev.muster.store.v1.CacheDelta;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -16,7 +16,7 @@ import java.util.function.Supplier;
  * records in memory.
  */
 final class HazelcastReplicaFactory implements AutoCloseable, CacheReader.Sink {
-  private final BatchCommitter committer;
+  private final LedgerWriter committer;
   private final StateTimeouts timeouts;
   private final CacheReader reader;
   private final List<HazelcastReplica> opened = new CopyOnWriteArrayList<>();
@@ -24,7 +24,7 @@ final class HazelcastReplicaFactory implements AutoCloseable, CacheReader.Sink {
   private boolean closed;
 
   HazelcastReplicaFactory(
-      Supplier<HazelcastMaps> maps, BatchCommitter committer, StateTimeouts timeouts) {
+      Supplier<HazelcastMaps> maps, LedgerWriter committer, StateTimeouts timeouts) {
     this.committer = committer;
     this.timeouts = timeouts;
     reader = new CacheReader(maps, this, timeouts.cachePoll());

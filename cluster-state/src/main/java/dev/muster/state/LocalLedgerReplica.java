@@ -1,9 +1,9 @@
 package dev.muster.state;
 
 import dev.muster.api.v1.Event;
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.state.hazelcast.CacheContents;
 import dev.muster.state.hazelcast.CacheReader;
 import dev.muster.state.hazelcast.CacheWriter;
@@ -182,7 +182,7 @@ final class LocalLedgerReplica extends AbstractReplica implements LedgerReplica,
       view().apply(change.getIndex(), change.getWritesList());
       change.getWritesList().forEach(write -> applyDeferredReport(write.getKey()));
     }
-    ChangeSet changes = view().takeChanges();
+    ViewChanges changes = view().takeChanges();
     if (view().index() != before || !changes.isEmpty()) notifyWatchers(changes);
   }
 

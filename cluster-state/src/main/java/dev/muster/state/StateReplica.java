@@ -1,7 +1,7 @@
 package dev.muster.state;
 
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.state.ledger.CommitRefusedException;
 import dev.muster.store.v1.Batch;
 import io.vertx.core.Future;
@@ -15,7 +15,7 @@ public interface StateReplica {
   ClusterView view();
 
   /** Calls the listener after each change to the view. Run the returned action to stop watching. */
-  Runnable watch(Consumer<ChangeSet> listener);
+  Runnable watch(Consumer<ViewChanges> listener);
 
   /**
    * Commits the batch under a new request id, and returns its index once the view shows it.

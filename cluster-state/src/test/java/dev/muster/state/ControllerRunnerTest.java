@@ -11,11 +11,11 @@ import static dev.muster.state.Waits.on;
 import static dev.muster.state.Waits.result;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.Reconciler;
 import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.LeaseRecord;
 import dev.muster.store.v1.Write;
@@ -52,7 +52,7 @@ class ControllerRunnerTest {
   @TempDir static Path folder;
   private static Vertx vertx;
   private static Context context;
-  private static StateMember member;
+  private static LocalStateHost member;
   private static LedgerReplica gateway;
   private final List<String> deployments = new ArrayList<>();
   private String role;
@@ -63,11 +63,11 @@ class ControllerRunnerTest {
     context = vertx.getOrCreateContext();
     member =
         result(
-            StateMember.start(
+            LocalStateHost.start(
                 vertx,
                 folder,
                 MANAGER,
-                new StateAddress(LOOPBACK, 0, 0),
+                new StateEndpoint(LOOPBACK, 0, 0),
                 new SimpleMeterRegistry()));
     gateway = result(member.ledgerReplica(context));
   }
@@ -180,7 +180,7 @@ class ControllerRunnerTest {
 
   @Test
   void aStandbyTakesOverFromOneThatVanishes() {
-    StateClient process = result(StateClient.connect(vertx, MANAGER, member.address()));
+    RemoteStateClient process = result(RemoteStateClient.connect(vertx, MANAGER, member.address()));
     deploy(process, Duration.ofSeconds(1), signAs("first"));
     awaitName("first");
 
@@ -227,7 +227,7 @@ class ControllerRunnerTest {
     eventually(() -> assertThat(committed).hasSize(1));
   }
 
-  private String deploy(SharedState state, Duration presence, Consumer<Proposal> decision) {
+  private String deploy(ClusterStateAccess state, Duration presence, Consumer<Proposal> decision) {
     return deploy(
         new ControllerRunner<>(
             role, state, new Renamer(true, decision), batch -> {}, timing(presence, NEVER)));
@@ -281,7 +281,7 @@ class ControllerRunnerTest {
     }
 
     @Override
-    public Collection<String> affectedSubjects(ClusterView view, ChangeSet touched) {
+    public Collection<String> affectedSubjects(ClusterView view, ViewChanges touched) {
       return alert && !touched.nodes().isEmpty() ? subjects(view) : List.of();
     }
 
@@ -298,7 +298,7 @@ class ControllerRunnerTest {
     }
 
     @Override
-    public Collection<String> affectedSubjects(ClusterView view, ChangeSet touched) {
+    public Collection<String> affectedSubjects(ClusterView view, ViewChanges touched) {
       return List.of();
     }
 

@@ -7,7 +7,7 @@ import static dev.muster.state.Waits.result;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.muster.state.ledger.BatchCommitter;
+import dev.muster.state.ledger.LedgerWriter;
 import dev.muster.store.v1.BatchOutcome;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -47,7 +47,7 @@ class HazelcastReplicaTest {
   }
 
   private Future<Long> commit(Duration limit, int lostAnswers) {
-    BatchCommitter ledger =
+    LedgerWriter ledger =
         batch -> {
           requestIds.add(batch.getRequestId());
           return requestIds.size() > lostAnswers

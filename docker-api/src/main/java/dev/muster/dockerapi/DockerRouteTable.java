@@ -10,7 +10,7 @@ import static dev.muster.trust.CertificateRole.ADMIN;
 import static dev.muster.trust.CertificateRole.READ_ONLY;
 
 import dev.muster.dockerapi.http.DockerRequest;
-import dev.muster.gateway.GatewayServices;
+import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.rest.LeaderRequirement;
 import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
@@ -41,7 +41,7 @@ final class DockerRouteTable {
 
   private final List<Route> routes = new ArrayList<>();
 
-  DockerRouteTable(GatewayServices gateway) {
+  DockerRouteTable(ApiExtensionContext gateway) {
     var system = new SystemRoutes(gateway);
     add("SystemPing", "GET /_ping", READ_ONLY, LOCAL, system::ping);
     add("SystemPingHead", "HEAD /_ping", READ_ONLY, LOCAL, system::ping);
@@ -71,7 +71,7 @@ final class DockerRouteTable {
     add("ServiceDelete", "DELETE /services/{id}", ADMIN, CHANGE, services::remove);
     add("ServiceLogs", "GET /services/{id}/logs", READ_ONLY, READ, services::logs);
 
-    var registry = new RegistryRoutes(gateway);
+    var registry = new DistributionRoutes(gateway);
     add("DistributionInspect", "GET /distribution/(.+)/json", READ_ONLY, READ, registry::inspect);
 
     var tasks = new TaskRoutes(gateway);

@@ -1,9 +1,9 @@
 package dev.muster.dockerapi;
 
-import dev.muster.dockerapi.DockerApi.LocalSocket;
+import dev.muster.dockerapi.DockerApiDispatcher.LocalSocket;
 import dev.muster.dockerapi.proxy.EngineProxy;
 import dev.muster.gateway.ApiExtension;
-import dev.muster.gateway.GatewayServices;
+import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.gateway.server.ApiServer;
 import dev.muster.rules.DockerSocketPaths;
 import io.vertx.core.Future;
@@ -37,8 +37,8 @@ public record DockerSocketServer(Path home, String engine) implements ApiExtensi
   private static final int MAX_HEADER_BYTES = 1 << 20;
 
   @Override
-  public Future<ApiServer.ExtensionHandler> start(GatewayServices gateway) {
-    var api = new DockerApi(gateway);
+  public Future<ApiServer.ExtensionHandler> start(ApiExtensionContext gateway) {
+    var api = new DockerApiDispatcher(gateway);
     Vertx vertx = gateway.vertx();
     var proxy = new EngineProxy(vertx, engine);
     BiFunction<String, Path, Future<?>> serve =

@@ -5,7 +5,7 @@ import dev.muster.api.v1.StreamEventsRequest;
 import dev.muster.dockerapi.http.ListFilters;
 import dev.muster.dockerapi.http.StreamingResponse;
 import dev.muster.dockerapi.mapper.DockerEventMapper;
-import dev.muster.gateway.GatewayServices;
+import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.gateway.api.ResponseStream;
 import dev.muster.model.ApiException;
 import dev.muster.rest.ApiRoute;
@@ -30,14 +30,14 @@ final class EventsRoute {
               DockerEventMapper.OBJECT_TYPES.stream(), Stream.of("event", "label", "scope", "type"))
           .toArray(String[]::new);
 
-  private final GatewayServices gateway;
+  private final ApiExtensionContext gateway;
   private final RoutedRequest call;
   private final ListFilters filters;
   private final Instant now = Instant.now();
   private final Optional<Instant> since;
   private final Optional<Instant> until;
 
-  private EventsRoute(GatewayServices gateway, RoutedRequest call) {
+  private EventsRoute(ApiExtensionContext gateway, RoutedRequest call) {
     this.gateway = gateway;
     this.call = call;
     filters = call.filters(FILTERS);
@@ -47,7 +47,7 @@ final class EventsRoute {
       throw ApiException.invalid("`since` time cannot be after `until` time");
   }
 
-  static Future<Void> run(GatewayServices gateway, RoutedRequest call) {
+  static Future<Void> run(ApiExtensionContext gateway, RoutedRequest call) {
     var events = new EventsRoute(gateway, call);
     // Subscribe to both sources before the client sees the response begin.
     return events.openEngine().compose(events::serve);

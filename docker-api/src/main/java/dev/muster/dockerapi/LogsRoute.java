@@ -11,7 +11,7 @@ import dev.muster.dockerapi.http.DockerApiVersion;
 import dev.muster.dockerapi.http.DockerJsonWriter;
 import dev.muster.dockerapi.http.DockerRequest;
 import dev.muster.dockerapi.http.StreamingResponse;
-import dev.muster.gateway.GatewayServices;
+import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.gateway.api.ResponseStream;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.status.ServiceProblems;
@@ -51,7 +51,7 @@ final class LogsRoute {
 
   /** The target is the name of the service, or of one of its tasks. */
   static Future<Void> run(
-      GatewayServices gateway, RoutedRequest call, ServiceView service, String target) {
+      ApiExtensionContext gateway, RoutedRequest call, ServiceView service, String target) {
 
     if (!call.flag("stdout") && !call.flag("stderr"))
       throw invalid("Bad parameters: you must choose at least one stream");

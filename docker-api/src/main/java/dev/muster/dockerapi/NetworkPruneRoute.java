@@ -12,8 +12,8 @@ import dev.muster.dockerapi.proxy.EngineProxy;
 import dev.muster.model.view.RecordKind;
 import dev.muster.rest.MusterHeaders;
 import dev.muster.rules.MusterLabels;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.NetworkRecord;
 import io.vertx.core.Future;
 import io.vertx.core.buffer.Buffer;
@@ -86,7 +86,7 @@ record NetworkPruneRoute(NetworkRoutes networks) {
         Maps.transformValues(NetworkRoutes.child(network, "Labels").getMap(), String::valueOf);
     return !labels.containsKey(MusterLabels.CLUSTER)
         && matchesLabels(filters, labels)
-        && !ResourceNames.ENGINE_NETWORKS.contains(network.getString("Name"))
+        && !ObjectNames.ENGINE_NETWORKS.contains(network.getString("Name"))
         && !"swarm".equals(network.getString("Scope"))
         && !network.getBoolean("ConfigOnly", false)
         && OffsetDateTime.parse(network.getString("Created")).toInstant().isBefore(until);

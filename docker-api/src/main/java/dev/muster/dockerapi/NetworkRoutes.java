@@ -6,10 +6,10 @@ import dev.muster.dockerapi.http.DockerJsonReader;
 import dev.muster.dockerapi.http.ListFilters;
 import dev.muster.dockerapi.mapper.DockerNetworkMapper;
 import dev.muster.dockerapi.spec.DockerIds;
-import dev.muster.dockerapi.spec.ReferenceResolver;
 import dev.muster.dockerapi.spec.SwarmNetworkReader;
+import dev.muster.dockerapi.spec.SwarmReferenceResolver;
 import dev.muster.dockerapi.spec.SwarmSpecReader;
-import dev.muster.gateway.GatewayServices;
+import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.command.NetworkChanges;
@@ -32,7 +32,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** Serves `/networks`. On a socket the engine's own networks are included, as in a swarm. */
-record NetworkRoutes(GatewayServices gateway) {
+record NetworkRoutes(ApiExtensionContext gateway) {
   Future<Void> list(RoutedRequest call) {
     ListFilters filters =
         call.filters("dangling", "driver", "id", "label", "name", "scope", "type");
@@ -72,7 +72,7 @@ record NetworkRoutes(GatewayServices gateway) {
     // A service may use a network that is local to each engine, and its spec then has this id.
     String id = call.id();
     Optional<String> shared =
-        new ReferenceResolver(gateway.view())
+        new SwarmReferenceResolver(gateway.view())
             .findNetwork(id)
             .filter(
                 name -> swarmScope || (scope.isEmpty() && DockerIds.ofNetwork(name).equals(id)));
@@ -144,7 +144,7 @@ record NetworkRoutes(GatewayServices gateway) {
 
   Future<Void> createContainer(RoutedRequest call) {
     networkNames(call.body()).forEach(this::rejectClusterNetwork);
-    return call.forwardOr(new ApiException(ErrorCode.UNIMPLEMENTED, DockerApi.NO_ENGINE));
+    return call.forwardOr(new ApiException(ErrorCode.UNIMPLEMENTED, DockerApiDispatcher.NO_ENGINE));
   }
 
   /**
@@ -181,7 +181,7 @@ record NetworkRoutes(GatewayServices gateway) {
 
   /** Finds a cluster network. An engine network's name is never mistaken for an id prefix. */
   Optional<NetworkRecord> find(String idOrName) {
-    return new ReferenceResolver(gateway.view())
+    return new SwarmReferenceResolver(gateway.view())
         .findNetwork(idOrName)
         .flatMap(name -> gateway.view().find(RecordKind.NETWORK, name));
   }

@@ -14,7 +14,7 @@ import dev.muster.dockerapi.http.DockerRequest;
 import dev.muster.dockerapi.http.ListFilters;
 import dev.muster.dockerapi.mapper.DockerNodeMapper;
 import dev.muster.dockerapi.spec.DockerEnumNames;
-import dev.muster.gateway.GatewayServices;
+import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.model.ApiException;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -24,12 +24,12 @@ import io.vertx.core.Future;
 
 /** Serves `/nodes`. An update carries the whole spec, and is translated into a native update. */
 final class NodeRoutes {
-  private final GatewayServices gateway;
+  private final ApiExtensionContext gateway;
   private final ClusterView view;
   // Updates run one at a time, so that two based on the same version cannot both succeed.
   private Future<?> lastUpdate = Future.succeededFuture();
 
-  NodeRoutes(GatewayServices gateway) {
+  NodeRoutes(ApiExtensionContext gateway) {
     this.gateway = gateway;
     this.view = gateway.view();
   }

@@ -1,6 +1,6 @@
 package dev.muster.dockerapi;
 
-import dev.muster.dockerapi.DockerApi.LocalSocket;
+import dev.muster.dockerapi.DockerApiDispatcher.LocalSocket;
 import dev.muster.dockerapi.http.DockerRequest;
 import dev.muster.dockerapi.proxy.EngineProxy;
 import dev.muster.gateway.leader.IncomingCall;

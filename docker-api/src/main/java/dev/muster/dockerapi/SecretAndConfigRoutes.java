@@ -11,15 +11,15 @@ import dev.muster.dockerapi.http.DockerJsonWriter;
 import dev.muster.dockerapi.http.DockerRequest;
 import dev.muster.dockerapi.http.ListFilters;
 import dev.muster.dockerapi.spec.DockerIds;
-import dev.muster.dockerapi.spec.ReferenceResolver;
+import dev.muster.dockerapi.spec.SwarmReferenceResolver;
 import dev.muster.dockerapi.spec.SwarmSpecReader;
 import dev.muster.dockerapi.spec.SwarmSpecWriter;
-import dev.muster.gateway.GatewayServices;
+import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.model.command.SecretAndConfigChanges;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.view.RecordKind;
-import dev.muster.rules.FolderContents;
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.FolderConfigRules;
+import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.FileRecord;
 import dev.muster.store.v1.SwarmFile;
 import dev.muster.trust.CertificateIdentity;
@@ -30,7 +30,7 @@ import java.util.Map;
 import java.util.function.Function;
 
 /** Serves `/secrets` or `/configs`, depending on the kind. */
-record SecretAndConfigRoutes(GatewayServices gateway, FileKind kind) {
+record SecretAndConfigRoutes(ApiExtensionContext gateway, FileKind kind) {
   Future<Void> list(RoutedRequest call) {
     ListFilters filters = call.filters("id", "label", "name", "names");
     return call.respond(
@@ -97,7 +97,7 @@ record SecretAndConfigRoutes(GatewayServices gateway, FileKind kind) {
   }
 
   private String kindName() {
-    return ResourceNames.kindName(kind);
+    return ObjectNames.kindName(kind);
   }
 
   private static String stack(SwarmFile sent) {
@@ -114,7 +114,7 @@ record SecretAndConfigRoutes(GatewayServices gateway, FileKind kind) {
   }
 
   private FileRecord find(String idOrName) {
-    return new ReferenceResolver(gateway.view())
+    return new SwarmReferenceResolver(gateway.view())
         .findFile(kind, idOrName)
         .orElseThrow(() -> DockerIds.notFound(kindName(), idOrName));
   }
@@ -126,7 +126,7 @@ record SecretAndConfigRoutes(GatewayServices gateway, FileKind kind) {
     // folder into a file.
     if (kind == FILE_KIND_CONFIG
         && caller.role() == CertificateRole.ADMIN
-        && !file.getContent().endsWith(FolderContents.CONTENT_SUFFIX))
+        && !file.getContent().endsWith(FolderConfigRules.CONTENT_SUFFIX))
       gateway
           .view()
           .find(RecordKind.CONTENT, file.getContent())
@@ -140,7 +140,7 @@ record SecretAndConfigRoutes(GatewayServices gateway, FileKind kind) {
   }
 
   private long version(FileRecord file) {
-    return gateway.view().version(RecordKind.FILE.key(ResourceNames.file(kind, file.getName())));
+    return gateway.view().version(RecordKind.FILE.key(ObjectNames.file(kind, file.getName())));
   }
 
   private static String id(FileRecord file) {

@@ -7,9 +7,9 @@ import dev.muster.dockerapi.http.ListFilters;
 import dev.muster.dockerapi.mapper.DockerServiceMapper;
 import dev.muster.dockerapi.spec.DockerEnumNames;
 import dev.muster.dockerapi.spec.SwarmSpecWriter;
-import dev.muster.gateway.GatewayServices;
+import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.model.ApiException;
-import dev.muster.model.command.DeployHistory;
+import dev.muster.model.command.DeployHistoryRecorder;
 import dev.muster.model.command.ServiceChanges;
 import dev.muster.model.command.SingleServicePlanner;
 import dev.muster.model.command.SingleServiceRequest;
@@ -18,7 +18,7 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rest.MusterHeaders;
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.ObjectNames;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
@@ -26,7 +26,7 @@ import java.util.List;
 import java.util.function.Function;
 
 /** Serves `/services`. Docker's clients deploy a stack through these, one service at a time. */
-record ServiceRoutes(GatewayServices gateway) {
+record ServiceRoutes(ApiExtensionContext gateway) {
   Future<Void> list(RoutedRequest call) {
     ListFilters filters = call.filters("id", "label", "mode", "name", "runtime");
     filters.requireOneOf("mode", "replicated", "global", "replicated-job", "global-job");
@@ -51,10 +51,10 @@ record ServiceRoutes(GatewayServices gateway) {
   }
 
   Future<Void> create(RoutedRequest call) {
-    var sent = ServiceRequestBody.of(call);
+    var sent = DockerServiceRequest.of(call);
     String name =
         sent.spec().getName().isEmpty()
-            ? "service_" + ResourceNames.newId(gateway.context().random()).substring(0, 8)
+            ? "service_" + ObjectNames.newId(gateway.context().random()).substring(0, 8)
             : sent.spec().getName();
     return gateway
         .refusedCommands()
@@ -64,7 +64,7 @@ record ServiceRoutes(GatewayServices gateway) {
 
   Future<Void> update(RoutedRequest call) {
     long version = call.objectVersion();
-    var sent = ServiceRequestBody.of(call);
+    var sent = DockerServiceRequest.of(call);
     String name = find(call).name();
     Function<ClusterView, ServiceView> current =
         view -> {
@@ -98,7 +98,7 @@ record ServiceRoutes(GatewayServices gateway) {
   private static ChangeResponse remove(Proposal proposal, RoutedRequest call) {
     String name = DockerServiceMapper.find(proposal.view(), call.id()).name();
     ChangeResponse change = new ServiceChanges(proposal).removeServiceKeepingResources(name);
-    DeployHistory.record(proposal, MusterHeaders.connectionId(call.http()), List.of(name));
+    DeployHistoryRecorder.record(proposal, MusterHeaders.connectionId(call.http()), List.of(name));
     return change;
   }
 
@@ -124,7 +124,8 @@ record ServiceRoutes(GatewayServices gateway) {
                       var result =
                           new SingleServicePlanner(proposal.view(), request)
                               .decide(proposal, gateway.context(), replies);
-                      DeployHistory.record(proposal, connection, List.of(request.spec().getName()));
+                      DeployHistoryRecorder.record(
+                          proposal, connection, List.of(request.spec().getName()));
                       return result;
                     }));
   }

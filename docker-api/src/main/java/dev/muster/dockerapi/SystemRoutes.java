@@ -8,7 +8,7 @@ import dev.muster.dockerapi.http.DockerApiVersion;
 import dev.muster.dockerapi.http.DockerJsonWriter;
 import dev.muster.dockerapi.proxy.EngineProxy;
 import dev.muster.dockerapi.spec.SwarmSpecWriter;
-import dev.muster.gateway.GatewayServices;
+import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.command.SubnetAllocator;
@@ -36,7 +36,7 @@ import java.util.stream.Stream;
  * Serves `/_ping`, `/version`, `/info` and `/swarm`. On a socket, the cluster's fields are added to
  * the engine's response.
  */
-record SystemRoutes(GatewayServices gateway) {
+record SystemRoutes(ApiExtensionContext gateway) {
   private static final String MUSTER_VERSION =
       requireNonNullElse(SystemRoutes.class.getPackage().getImplementationVersion(), "0.0.0");
 

@@ -7,7 +7,7 @@ import dev.muster.dockerapi.mapper.DockerNodeMapper;
 import dev.muster.dockerapi.mapper.DockerServiceMapper;
 import dev.muster.dockerapi.mapper.DockerTaskMapper;
 import dev.muster.dockerapi.mapper.UpToDateTaskFilter;
-import dev.muster.gateway.GatewayServices;
+import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
@@ -19,7 +19,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** Serves `/tasks`, which is read-only because only the scheduler changes tasks. */
-record TaskRoutes(GatewayServices gateway) {
+record TaskRoutes(ApiExtensionContext gateway) {
   private static final String SWARM_STATES =
       "new allocated pending assigned accepted preparing ready starting running complete shutdown"
           + " failed rejected remove orphaned";

@@ -13,7 +13,7 @@ import dev.muster.dockerapi.http.DockerJsonReader;
 import dev.muster.dockerapi.mapper.DockerServiceMapper;
 import dev.muster.loader.LoadException;
 import dev.muster.loader.StackLoader;
-import dev.muster.model.command.CommandContext;
+import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.DeployPlanner;
 import dev.muster.model.command.SecretAndConfigChanges;
 import dev.muster.model.command.SecretCipher;
@@ -27,7 +27,7 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.Subnet;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.SwarmLogin;
@@ -57,8 +57,8 @@ final class DockerServiceFixture {
   /** What the nodes say of an image, by their ids. */
   Function<ResolveRequest, Map<String, ResolveReply>> nodes = request -> Map.of();
 
-  private final CommandContext provisions =
-      new CommandContext(
+  private final ChangeContext provisions =
+      new ChangeContext(
           new Random(1),
           Subnet.parse(SubnetAllocator.DEFAULT_POOL),
           /* mtu= */ 0,
@@ -116,7 +116,7 @@ final class DockerServiceFixture {
             .setContent(ByteString.copyFromUtf8(content))
             .build();
     boolean known =
-        view.find(RecordKind.FILE, ResourceNames.file(FILE_KIND_CONFIG, name)).isPresent();
+        view.find(RecordKind.FILE, ObjectNames.file(FILE_KIND_CONFIG, name)).isPresent();
     commit(
         proposal -> {
           var files = new SecretAndConfigChanges(proposal, provisions.cipher());
@@ -182,9 +182,9 @@ final class DockerServiceFixture {
     warnings.addAll(commit(proposal -> plan.decide(proposal, provisions, replies)).warnings());
   }
 
-  private ServiceRequestBody sent(JsonObject spec) {
+  private DockerServiceRequest sent(JsonObject spec) {
     List<String> unknown = new ArrayList<>();
     var read = DockerJsonReader.read(spec.encode(), SwarmService.newBuilder(), unknown::add);
-    return new ServiceRequestBody(read.build(), unknown, login);
+    return new DockerServiceRequest(read.build(), unknown, login);
   }
 }

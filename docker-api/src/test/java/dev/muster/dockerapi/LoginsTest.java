@@ -4,7 +4,7 @@ import static dev.muster.api.v1.Cause.CAUSE_IMAGE_REFUSED;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Registry;
-import dev.muster.model.command.RegistryCredentials;
+import dev.muster.model.command.RegistryLoginChanges;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.store.v1.SwarmLogin;
 import java.util.List;
@@ -58,6 +58,6 @@ class LoginsTest {
   }
 
   private List<String> stored() {
-    return RegistryCredentials.list(shop.view).stream().map(Registry::getUsername).toList();
+    return RegistryLoginChanges.list(shop.view).stream().map(Registry::getUsername).toList();
   }
 }

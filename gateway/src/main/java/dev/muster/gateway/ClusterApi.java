@@ -66,13 +66,13 @@ import dev.muster.gateway.leader.ManagerRoleHandler;
 import dev.muster.gateway.stream.EventStream;
 import dev.muster.gateway.stream.LogStream;
 import dev.muster.gateway.stream.WaitStream;
-import dev.muster.model.access.AccessCommands;
-import dev.muster.model.access.AccessList;
-import dev.muster.model.command.CommandContext;
+import dev.muster.model.access.UserCertificateChecker;
+import dev.muster.model.access.UserCredentialChanges;
+import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.ExecTaskSelector;
 import dev.muster.model.command.NetworkChanges;
 import dev.muster.model.command.NodeAdminChanges;
-import dev.muster.model.command.RegistryCredentials;
+import dev.muster.model.command.RegistryLoginChanges;
 import dev.muster.model.command.SecretAndConfigChanges;
 import dev.muster.model.command.ServiceChanges;
 import dev.muster.model.command.StackRollback;
@@ -85,7 +85,7 @@ import dev.muster.model.view.SchedulerPreview;
 import dev.muster.rest.ApiRoute;
 import dev.muster.state.LedgerReplica;
 import dev.muster.state.commit.CommitQueue;
-import dev.muster.streams.PullStreamReader;
+import dev.muster.streams.OnDemandStreamReader;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -103,12 +103,12 @@ final class ClusterApi implements Api {
   private final CommitQueue commits;
   private final AgentSessions agents;
   private final JoinHandler joins;
-  private final AccessCommands access;
+  private final UserCredentialChanges access;
   private final BackupHandler backups;
   private final ManagerRoleHandler roles;
   private final DeployHandler deploys;
   private final ClusterQueries queries;
-  private final CommandContext context;
+  private final ChangeContext context;
   private final RefusedCommandLog refusedCommands = new RefusedCommandLog();
 
   ClusterApi(
@@ -117,7 +117,7 @@ final class ClusterApi implements Api {
       CommitQueue commits,
       AgentSessions agents,
       JoinHandler joins,
-      CommandContext context,
+      ChangeContext context,
       SchedulerPreview scheduler) {
     this.vertx = vertx;
     this.replica = replica;
@@ -126,7 +126,7 @@ final class ClusterApi implements Api {
     this.joins = joins;
     this.context = context;
     view = replica.view();
-    access = new AccessCommands(joins.authority(), joins.gateways());
+    access = new UserCredentialChanges(joins.authority(), joins.gateways());
     backups =
         new BackupHandler(vertx, replica.membership(), commits, joins.authority().credentials());
     roles = new ManagerRoleHandler(vertx, view, replica.membership(), commits);
@@ -216,7 +216,9 @@ final class ClusterApi implements Api {
       case CREATE_CREDENTIAL ->
           unary(CreateCredentialRequest.getDefaultInstance(), this::createCredential);
       case LIST_CREDENTIALS ->
-          read(ListCredentialsRequest.getDefaultInstance(), get -> new AccessList(view).list());
+          read(
+              ListCredentialsRequest.getDefaultInstance(),
+              get -> new UserCertificateChecker(view).list());
       case REVOKE_CREDENTIAL ->
           unary(RevokeCredentialRequest.getDefaultInstance(), this::revokeCredential);
       case SET_REGISTRY -> unary(SetRegistryRequest.getDefaultInstance(), deploys::login);
@@ -225,7 +227,7 @@ final class ClusterApi implements Api {
       case REMOVE_REGISTRY ->
           commit(
               RemoveRegistryRequest.getDefaultInstance(),
-              (proposal, request) -> RegistryCredentials.remove(proposal, request.getRegistry()));
+              (proposal, request) -> RegistryLoginChanges.remove(proposal, request.getRegistry()));
     };
   }
 
@@ -316,7 +318,7 @@ final class ClusterApi implements Api {
       CertificateIdentity caller,
       ExecRequest first,
       ResponseStream<ExecResponse> response,
-      PullStreamReader<ExecRequest> requests) {
+      OnDemandStreamReader<ExecRequest> requests) {
     ExecStart start = ExecTaskSelector.validate(first);
     return commits
         .submit(
@@ -354,7 +356,7 @@ final class ClusterApi implements Api {
 
   private ListRegistriesResponse listRegistries() {
     return ListRegistriesResponse.newBuilder()
-        .addAllRegistries(RegistryCredentials.list(view))
+        .addAllRegistries(RegistryLoginChanges.list(view))
         .build();
   }
 }

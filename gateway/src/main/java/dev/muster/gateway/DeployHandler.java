@@ -13,14 +13,14 @@ import dev.muster.loader.LoadException;
 import dev.muster.loader.LoadedStack;
 import dev.muster.loader.StackLoader;
 import dev.muster.model.ApiException;
-import dev.muster.model.command.CommandContext;
+import dev.muster.model.command.BindSourceRecorder;
+import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.DeployDryRun;
 import dev.muster.model.command.DeployPlanner;
-import dev.muster.model.command.HostPathPlanner;
-import dev.muster.model.command.ImagePlanner;
+import dev.muster.model.command.ImagePinPlanner;
 import dev.muster.model.command.NodeAdminChanges;
-import dev.muster.model.command.RegistryCredentials;
-import dev.muster.model.command.SpecValidator;
+import dev.muster.model.command.RegistryLoginChanges;
+import dev.muster.model.command.StackSpecValidator;
 import dev.muster.model.command.VolumeValidator;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -50,7 +50,7 @@ record DeployHandler(
     ClusterView view,
     CommitQueue commits,
     AgentSessions agents,
-    CommandContext context,
+    ChangeContext context,
     SchedulerPreview scheduler,
     WorkerExecutor dryRuns) {
   // A little longer than the interval at which an agent polls its engine's inventory.
@@ -62,7 +62,7 @@ record DeployHandler(
       DeployRequest request,
       List<String> warnings,
       Map<String, Map<String, ResolveReply>> replies,
-      HostPathPlanner hostPaths) {}
+      BindSourceRecorder hostPaths) {}
 
   Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request) {
     return prepare(request)
@@ -118,7 +118,7 @@ record DeployHandler(
             .setPassword(request.getPassword())
             .setIdentityToken(request.getIdentityToken())
             .build();
-    Function<Proposal, Registry> store = proposal -> RegistryCredentials.set(proposal, login);
+    Function<Proposal, Registry> store = proposal -> RegistryLoginChanges.set(proposal, login);
     return agents.images().tryLogin(login).compose(done -> commits.submit(caller.name(), store));
   }
 
@@ -134,10 +134,10 @@ record DeployHandler(
     StackSpec spec = request.getSpec();
     var images =
         awaitVolumes(request, Instant.now().plus(VOLUME_REPORT_TIMEOUT))
-            .compose(settled -> agents.images().check(new ImagePlanner(view, request)));
+            .compose(settled -> agents.images().check(new ImagePinPlanner(view, request)));
     return images
         .compose(resolved -> agents.hostPaths().check(spec.getHostPathsMap().keySet()))
-        .map(found -> new HostPathPlanner(spec, found))
+        .map(found -> new BindSourceRecorder(spec, found))
         .map(hostPaths -> new PreparedDeploy(request, warnings, images.result(), hostPaths));
   }
 
@@ -160,7 +160,7 @@ record DeployHandler(
           case YAML -> read(request);
           case SOURCE_NOT_SET -> throw ApiException.invalid("give the stack as yaml or as a spec");
         };
-    SpecValidator.validate(request.getStack(), stack.spec());
+    StackSpecValidator.validate(request.getStack(), stack.spec());
     return stack;
   }
 

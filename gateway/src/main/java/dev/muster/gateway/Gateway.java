@@ -15,8 +15,8 @@ import dev.muster.gateway.server.ApiMetrics;
 import dev.muster.gateway.server.ApiServer;
 import dev.muster.gateway.server.ApiServer.ExtensionHandler;
 import dev.muster.gateway.server.RevocationEnforcer;
-import dev.muster.model.access.AccessList;
-import dev.muster.model.command.CommandContext;
+import dev.muster.model.access.UserCertificateChecker;
+import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.DependantCanceller;
 import dev.muster.model.command.SecretAndConfigChanges;
 import dev.muster.model.command.SecretCipher;
@@ -25,7 +25,7 @@ import dev.muster.model.view.ManagerList;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.SchedulerPreview;
 import dev.muster.state.LedgerReplica;
-import dev.muster.state.StateMember;
+import dev.muster.state.LocalStateHost;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.store.v1.ManagerRecord;
 import dev.muster.trust.Pem;
@@ -53,7 +53,7 @@ public final class Gateway extends VerticleBase {
   private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
   private static final Duration CANCEL_INTERVAL = Duration.ofMillis(500);
 
-  private final StateMember state;
+  private final LocalStateHost state;
   private final GatewayConfig config;
   private final SchedulerPreview scheduler;
   private final MeterRegistry metrics;
@@ -61,7 +61,10 @@ public final class Gateway extends VerticleBase {
   private volatile @Nullable ClusterMonitor monitor;
 
   public Gateway(
-      StateMember state, GatewayConfig config, SchedulerPreview scheduler, MeterRegistry metrics) {
+      LocalStateHost state,
+      GatewayConfig config,
+      SchedulerPreview scheduler,
+      MeterRegistry metrics) {
     this.state = state;
     this.config = config;
     this.scheduler = scheduler;
@@ -117,7 +120,7 @@ public final class Gateway extends VerticleBase {
     String nodeId = credentials.identity().name();
     var cipher = new SecretCipher(config.authority().credentials().key());
     var commands =
-        new CommandContext(new SecureRandom(), config.addressPool(), config.mtu(), cipher);
+        new ChangeContext(new SecureRandom(), config.addressPool(), config.mtu(), cipher);
     var leader = new LeaderTracker(context, replica);
     var router = new LeaderRouter(vertx, leader, credentials);
     var joins =
@@ -126,7 +129,7 @@ public final class Gateway extends VerticleBase {
     var timeouts = AgentTimeouts.withLostAfter(config.lostAfter());
     var agents =
         new AgentSessions(vertx, nodeId, replica, commits, leader, joins, cipher, timeouts);
-    var users = new AccessList(view);
+    var users = new UserCertificateChecker(view);
     var revocations =
         new RevocationEnforcer(vertx, shown -> users.rejectionReason(shown, Instant.now()));
     var api = new ClusterApi(vertx, replica, commits, agents, joins, commands, scheduler);
@@ -135,7 +138,7 @@ public final class Gateway extends VerticleBase {
     monitor = new ClusterMonitor(context, replica, agents, nodeId, config.addressPool(), metrics);
     var apiMetrics = new ApiMetrics(metrics);
     var services =
-        new GatewayServices(
+        new ApiExtensionContext(
             vertx,
             api,
             view,

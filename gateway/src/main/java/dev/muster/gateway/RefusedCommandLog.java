@@ -8,8 +8,8 @@ import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.status.ServiceProblems;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.rules.ResourceNames;
 import io.vertx.core.Future;
 import java.time.Instant;
 import java.util.LinkedHashMap;
@@ -56,6 +56,6 @@ public final class RefusedCommandLog {
   }
 
   private static boolean covers(String name, String refused) {
-    return refused.equals(name) || refused.startsWith(ResourceNames.scoped(name, ""));
+    return refused.equals(name) || refused.startsWith(ObjectNames.scoped(name, ""));
   }
 }

@@ -1,9 +1,9 @@
 package dev.muster.agent;
 
-import dev.muster.agent.docker.DockerConnection;
 import dev.muster.agent.docker.DockerEngine;
+import dev.muster.agent.docker.EngineConnection;
 import dev.muster.agent.docker.GatewayApiSocket;
-import dev.muster.agent.docker.UnnamedVolumes;
+import dev.muster.agent.docker.UnnamedVolumeNamer;
 import dev.muster.agent.images.ImageManager;
 import dev.muster.agent.images.PulledImageList;
 import dev.muster.agent.ingress.IngressProxy;
@@ -16,8 +16,8 @@ import dev.muster.agent.tasks.AgentMetrics;
 import dev.muster.agent.tasks.JournalFile;
 import dev.muster.agent.tasks.LogArchive;
 import dev.muster.agent.tasks.NodeDrivers;
-import dev.muster.agent.tasks.NodeWorkload;
-import dev.muster.agent.tasks.TaskFiles;
+import dev.muster.agent.tasks.NodeWorkloadManager;
+import dev.muster.agent.tasks.TaskSecretAndConfigFiles;
 import dev.muster.protocol.v1.JournalRecord;
 import dev.muster.trust.CertificateIdentity;
 import io.micrometer.core.instrument.Gauge;
@@ -44,8 +44,8 @@ public final class Agent extends VerticleBase {
   private final @Nullable Function<Context, NodeDrivers> driversOverride;
   private final Promise<Void> connected = Promise.promise();
   private final Promise<Void> removed = Promise.promise();
-  private @Nullable DockerConnection docker;
-  private volatile @Nullable NodeWorkload workload;
+  private @Nullable EngineConnection docker;
+  private volatile @Nullable NodeWorkloadManager workload;
   private volatile @Nullable SessionSupervisor sessions;
 
   /**
@@ -120,9 +120,9 @@ public final class Agent extends VerticleBase {
         });
   }
 
-  private NodeWorkload startWorkload(
+  private NodeWorkloadManager startWorkload(
       NodeDrivers drivers, JournalFile file, JournalRecord saved, LogArchive logs) {
-    workload = new NodeWorkload(context, identity, drivers, file, saved, logs, metrics);
+    workload = new NodeWorkloadManager(context, identity, drivers, file, saved, logs, metrics);
     var connector =
         new GatewayConnector(vertx, config.credentials(), config.tlsFolder(), config.gateways());
     workload.removed().onComplete(removed);
@@ -146,7 +146,7 @@ public final class Agent extends VerticleBase {
 
   private NodeDrivers dockerDrivers() throws IOException {
     PulledImageList pulled = PulledImageList.read(config.folder());
-    DockerConnection connection = DockerConnection.to(config.dockerHost());
+    EngineConnection connection = EngineConnection.to(config.dockerHost());
     docker = connection;
     var kernel = new LinuxKernelNetwork(identity.cluster(), config.address());
     return new NodeDrivers(
@@ -157,7 +157,7 @@ public final class Agent extends VerticleBase {
             identity.cluster(),
             identity.name(),
             apiSocket,
-            UnnamedVolumes.read(config.folder()),
+            UnnamedVolumeNamer.read(config.folder()),
             kernel::labelBridge),
         onTaskChanged ->
             ImageManager.create(
@@ -171,6 +171,6 @@ public final class Agent extends VerticleBase {
         (onChange, onTaskDrained) -> new IngressProxy(context, onChange, onTaskDrained),
         new DataPlaneController.KernelConfig(
             kernel, kernel.unsupportedReason(), config.kernelIngress(), config.folder()),
-        new TaskFiles(config.folder(), identity.name()));
+        new TaskSecretAndConfigFiles(config.folder(), identity.name()));
   }
 }

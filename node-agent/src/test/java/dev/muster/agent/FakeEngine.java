@@ -1,7 +1,7 @@
 package dev.muster.agent;
 
+import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.ContainerEngine;
-import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.engine.EngineInventory;
 import dev.muster.agent.engine.EngineInventory.ListedContainer;
@@ -167,7 +167,7 @@ final class FakeEngine implements ContainerEngine {
   }
 
   @Override
-  public Future<Void> create(ContainerPlan blueprint, String image, int attempt) {
+  public Future<Void> create(ContainerCreateSpec blueprint, String image, int attempt) {
     return act(
         "create " + blueprint.name(),
         () -> {
@@ -184,7 +184,7 @@ final class FakeEngine implements ContainerEngine {
   }
 
   @Override
-  public Future<Void> start(ContainerPlan blueprint, ObservedContainer container) {
+  public Future<Void> start(ContainerCreateSpec blueprint, ObservedContainer container) {
     return act(
         "start " + container.id(),
         () -> {

@@ -1,14 +1,14 @@
 package dev.muster.agent;
 
 import dev.muster.agent.images.ImageManager;
-import dev.muster.agent.images.ImageState;
-import dev.muster.agent.images.TaskImage;
+import dev.muster.agent.images.ImagePullState;
+import dev.muster.agent.images.TaskImageRequest;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.ingress.TaskBackend;
 import dev.muster.agent.network.DataPlaneController;
 import dev.muster.agent.network.LinuxKernelNetwork;
 import dev.muster.agent.tasks.NodeDrivers;
-import dev.muster.agent.tasks.TaskFiles;
+import dev.muster.agent.tasks.TaskSecretAndConfigFiles;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.Port;
 import dev.muster.protocol.v1.Assignments;
@@ -50,7 +50,7 @@ final class FakeHost {
         },
         new DataPlaneController.KernelConfig(
             new LinuxKernelNetwork("cluster", "127.0.0.1"), "it is a fake", false, folder),
-        new TaskFiles(folder, "fake"));
+        new TaskSecretAndConfigFiles(folder, "fake"));
   }
 
   void openConnection() {
@@ -66,7 +66,7 @@ final class FakeHost {
     private final Set<String> wanted = new HashSet<>();
 
     @Override
-    public void require(String taskId, TaskImage image) {
+    public void require(String taskId, TaskImageRequest image) {
       if (wanted.add(taskId)) pulls.incrementAndGet();
     }
 
@@ -76,9 +76,9 @@ final class FakeHost {
     }
 
     @Override
-    public ImageState state(String taskId) {
+    public ImagePullState state(String taskId) {
       if (!wanted.contains(taskId)) throw new IllegalStateException(taskId + " wants no image");
-      return ImageState.present("web:1", PinnedImage.getDefaultInstance(), List.of());
+      return ImagePullState.present("web:1", PinnedImage.getDefaultInstance(), List.of());
     }
 
     @Override

@@ -4,8 +4,8 @@ import dev.muster.api.v1.Event;
 import dev.muster.reaper.plan.Reaper;
 import dev.muster.reaper.plan.ReaperAction;
 import dev.muster.reaper.plan.ReaperConfig;
+import dev.muster.state.ClusterStateAccess;
 import dev.muster.state.ControllerRunner;
-import dev.muster.state.SharedState;
 import dev.muster.store.v1.Batch;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -15,7 +15,7 @@ public final class ReaperService {
   private ReaperService() {}
 
   public static ControllerRunner<?> verticle(
-      SharedState state, ReaperConfig config, MeterRegistry metrics) {
+      ClusterStateAccess state, ReaperConfig config, MeterRegistry metrics) {
     for (ReaperAction action : ReaperAction.values())
       Counter.builder("muster.reaper.actions")
           .description("What the reaper has stopped, killed, collected, freed or swept")

@@ -6,11 +6,11 @@ import static dev.muster.api.v1.EventKind.EVENT_KIND_TASK;
 import dev.muster.api.v1.Event;
 import dev.muster.model.view.SchedulerPreview;
 import dev.muster.rules.HistogramBuckets;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.rules.ResourceNames;
 import dev.muster.scheduler.plan.Scheduler;
+import dev.muster.state.ClusterStateAccess;
 import dev.muster.state.ControllerRunner;
-import dev.muster.state.SharedState;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.TaskRecord;
 import dev.muster.store.v1.Write;
@@ -28,7 +28,7 @@ import java.util.Set;
 public final class SchedulerService {
   private SchedulerService() {}
 
-  public static ControllerRunner<?> verticle(SharedState state, MeterRegistry metrics) {
+  public static ControllerRunner<?> verticle(ClusterStateAccess state, MeterRegistry metrics) {
     var counters = new Metrics(metrics);
     return new ControllerRunner<>(
         "scheduler",
@@ -67,7 +67,7 @@ public final class SchedulerService {
       }
       for (Write write : committed.getWritesList()) {
         TaskRecord task = write.getEntry().getTask();
-        if (placed.contains(ResourceNames.task(task.getService(), task.getSlot(), task.getId())))
+        if (placed.contains(ObjectNames.task(task.getService(), task.getSlot(), task.getId())))
           placement.record(Duration.between(ProtoTimes.instant(task.getCreateTime()), now));
       }
     }

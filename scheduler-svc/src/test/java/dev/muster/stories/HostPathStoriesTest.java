@@ -12,10 +12,10 @@ import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.PathKind;
 import dev.muster.api.v1.RollbackServiceRequest;
+import dev.muster.model.command.BindSourceRecorder;
 import dev.muster.model.command.DeployPlanner;
-import dev.muster.model.command.HostPathPlanner;
-import dev.muster.model.command.SpecValidator;
 import dev.muster.model.command.StackRollback;
+import dev.muster.model.command.StackSpecValidator;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -138,7 +138,7 @@ class HostPathStoriesTest {
     DeployRequest.Builder draft = ModelCluster.request("shop", yaml(keys));
     if (keys.contains("/site")) draft.getSpecBuilder().putHostPaths("/site", FILLED);
     DeployRequest request = draft.build();
-    SpecValidator.validate("shop", request.getSpec());
+    StackSpecValidator.validate("shop", request.getSpec());
     Map<String, Map<String, PathKind>> answers = new HashMap<>();
     for (int at = 0; at < found.length; at++)
       answers.put(cluster.nodes.get(at).id, Map.of("/site", found[at]));
@@ -146,7 +146,7 @@ class HostPathStoriesTest {
         proposal -> {
           ChangeResponse response =
               new DeployPlanner(proposal, request, cluster.context).decide(Map.of());
-          new HostPathPlanner(request.getSpec(), answers).decide(proposal);
+          new BindSourceRecorder(request.getSpec(), answers).decide(proposal);
           return response;
         });
   }

@@ -16,7 +16,7 @@ import dev.muster.loader.LoadException;
 import dev.muster.loader.StackLoader;
 import dev.muster.model.assignment.AssignmentInvalidator;
 import dev.muster.model.assignment.ServiceDirectory;
-import dev.muster.model.command.CommandContext;
+import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.DependantCanceller;
 import dev.muster.model.command.DeployPlanner;
 import dev.muster.model.command.NodeAdminChanges;
@@ -24,7 +24,7 @@ import dev.muster.model.command.NodeContactChanges;
 import dev.muster.model.command.SecretAndConfigChanges;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.command.ServiceChanges;
-import dev.muster.model.command.SpecValidator;
+import dev.muster.model.command.StackSpecValidator;
 import dev.muster.model.command.SubnetAllocator;
 import dev.muster.model.status.RolloutWaiter;
 import dev.muster.model.view.ClusterView;
@@ -66,7 +66,7 @@ final class ModelCluster {
   final ModelController<Reaper.Subject> reaper =
       new ModelController<>(new Reaper(REAPER_CONFIG), ledger);
   final Random random;
-  final CommandContext context;
+  final ChangeContext context;
   private final DependantCanceller canceller = new DependantCanceller();
   private int joined;
   Instant now = Instant.parse("2030-01-01T00:00:00Z");
@@ -75,8 +75,7 @@ final class ModelCluster {
     random = new Random(seed);
     scheduler = new ModelController<>(new Scheduler(random), ledger);
     context =
-        new CommandContext(
-            random, Subnet.parse(SubnetAllocator.DEFAULT_POOL), /* mtu= */ 0, CIPHER);
+        new ChangeContext(random, Subnet.parse(SubnetAllocator.DEFAULT_POOL), /* mtu= */ 0, CIPHER);
     edit(
         proposal ->
             proposal.put(RecordKind.CLUSTER, ClusterRecord.newBuilder().setId("model").build()));
@@ -138,7 +137,7 @@ final class ModelCluster {
   }
 
   ChangeResponse deploy(DeployRequest request, Map<String, Map<String, ResolveReply>> replies) {
-    SpecValidator.validate(request.getStack(), request.getSpec());
+    StackSpecValidator.validate(request.getStack(), request.getSpec());
     return commit(proposal -> new DeployPlanner(proposal, request, context).decide(replies));
   }
 

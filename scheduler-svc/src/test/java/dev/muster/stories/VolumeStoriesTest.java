@@ -13,7 +13,7 @@ import dev.muster.api.v1.Event;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.TaskView;
-import dev.muster.rules.VolumeDrivers;
+import dev.muster.rules.VolumeDriverComparison;
 import dev.muster.scheduler.plan.Scheduler;
 import java.time.Duration;
 import java.util.List;
@@ -197,7 +197,7 @@ class VolumeStoriesTest {
 
   private void plant(ModelNode node, String volume, String device) {
     node.volumes.add(volume);
-    node.volumeDrivers.put(volume, VolumeDrivers.of("local", Map.of("device", device)));
+    node.volumeDrivers.put(volume, VolumeDriverComparison.of("local", Map.of("device", device)));
     cluster.report(node);
   }
 

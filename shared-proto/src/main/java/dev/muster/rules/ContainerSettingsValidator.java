@@ -90,10 +90,10 @@ final class ContainerSettingsValidator {
 
   private void checkNames() {
     String hostname = settings.getHostname();
-    TemplateExpander.findError(hostname)
+    PlaceholderExpander.findError(hostname)
         .ifPresentOrElse(
             cause -> addError("hostname", cause),
-            () -> checkHostname("hostname", TemplateExpander.stripPlaceholders(hostname)));
+            () -> checkHostname("hostname", PlaceholderExpander.stripPlaceholders(hostname)));
     checkHostname("domainname", settings.getDomainname());
     checkEach("dns", settings.getDnsList(), dns -> ipAddress(dns).isPresent(), "an IP address");
     checkEach("dns_search", settings.getDnsSearchList(), WORD, "a domain");

@@ -2,7 +2,7 @@ package dev.muster.rules;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.muster.rules.TemplateExpander.Values;
+import dev.muster.rules.PlaceholderExpander.Values;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;

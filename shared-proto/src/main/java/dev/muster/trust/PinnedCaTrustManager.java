@@ -29,7 +29,7 @@ public final class PinnedCaTrustManager extends ChainOnlyTrustManager {
   public void checkServerTrusted(X509Certificate[] chain, String type) throws CertificateException {
     X509Certificate found =
         Arrays.stream(chain)
-            .filter(link -> MessageDigest.isEqual(Digests.fingerprint(link), hash))
+            .filter(link -> MessageDigest.isEqual(Sha256Digests.fingerprint(link), hash))
             .findFirst()
             .orElseThrow(
                 () -> new CertificateException("it is not a manager of the token's cluster"));

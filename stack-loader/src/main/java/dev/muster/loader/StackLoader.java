@@ -5,19 +5,19 @@ import dev.muster.loader.diagnostics.Diagnostics;
 import dev.muster.loader.diagnostics.ExpansionLimit;
 import dev.muster.loader.diagnostics.InvalidInputException;
 import dev.muster.loader.diagnostics.SourceLocation;
-import dev.muster.loader.merge.MergedStack;
+import dev.muster.loader.merge.MergedComposeTree;
 import dev.muster.loader.merge.StackFileMerger;
 import dev.muster.loader.merge.YamlDocumentLoader;
-import dev.muster.loader.render.StackRenderer;
+import dev.muster.loader.render.ComposeConfigRenderer;
 import dev.muster.loader.source.LocalStackFileSystem;
 import dev.muster.loader.source.SourceFile;
 import dev.muster.loader.source.StackFileSystem;
 import dev.muster.loader.spec.StackReader;
-import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.YamlCursor;
 import dev.muster.loader.variables.EnvFileParser;
 import dev.muster.loader.variables.VariableInterpolator;
 import dev.muster.loader.yaml.YamlValue;
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.ObjectNames;
 import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -79,7 +79,7 @@ public final class StackLoader {
    *
    * @param stack the stack's name; if empty, the name that Compose would give the project
    */
-  public static RenderedStack render(
+  public static RenderedComposeFile render(
       Optional<String> stack,
       List<Path> stackFiles,
       List<Path> envFiles,
@@ -87,8 +87,8 @@ public final class StackLoader {
       InputStream stdin)
       throws LoadException {
     StackLoader loader = forLocalFiles(stackFiles, envFiles, environment, stdin);
-    return new RenderedStack(
-        loader.read(stack, StackRenderer::render), loader.diagnostics.warnings());
+    return new RenderedComposeFile(
+        loader.read(stack, ComposeConfigRenderer::render), loader.diagnostics.warnings());
   }
 
   private static StackLoader forLocalFiles(
@@ -111,7 +111,8 @@ public final class StackLoader {
     return new LoadedStack(read(Optional.of(stack), StackReader::read), diagnostics.warnings());
   }
 
-  private <T> T read(Optional<String> stack, Function<MergedStack, T> reader) throws LoadException {
+  private <T> T read(Optional<String> stack, Function<MergedComposeTree, T> reader)
+      throws LoadException {
     Optional<T> result = Optional.empty();
     try {
       result = mergeFiles(stack).map(reader);
@@ -124,11 +125,11 @@ public final class StackLoader {
     return result.orElseThrow();
   }
 
-  private Optional<MergedStack> mergeFiles(Optional<String> stack) {
-    if (stack.isPresent() && !ResourceNames.isValid(stack.get())) {
+  private Optional<MergedComposeTree> mergeFiles(Optional<String> stack) {
+    if (stack.isPresent() && !ObjectNames.isValid(stack.get())) {
       throw new InvalidInputException(
           new SourceLocation("'" + stack.get() + "'", 0),
-          "not a stack's name; " + ResourceNames.RULE);
+          "not a stack's name; " + ObjectNames.RULE);
     }
     Map<String, String> all = variables(stack);
     var variables = new VariableInterpolator(all, diagnostics);
@@ -145,8 +146,8 @@ public final class StackLoader {
     all.put(PROJECT_NAME, name);
     return new StackFileMerger(documents, diagnostics)
         .merge(parsed, variables)
-        .map(tree -> new ConfigValue("", tree, diagnostics))
-        .map(root -> MergedStack.of(name, root, variables, fileSystem));
+        .map(tree -> new YamlCursor("", tree, diagnostics))
+        .map(root -> MergedComposeTree.of(name, root, variables, fileSystem));
   }
 
   private Map<String, String> variables(Optional<String> stack) {
@@ -165,7 +166,7 @@ public final class StackLoader {
     List<String> choices = new ArrayList<>();
     choices.add(variables.valueOf(PROJECT_NAME, first).orElse(""));
     for (YamlValue document : Lists.reverse(parsed)) {
-      var root = new ConfigValue("", document, diagnostics);
+      var root = new YamlCursor("", document, diagnostics);
       root.read(
           "name",
           name -> choices.add(name.with(variables.apply(name.resolveTags().value())).text()));
@@ -173,7 +174,7 @@ public final class StackLoader {
     choices.add(fileSystem.absolutePath("", first).replaceFirst("(?s).*/", ""));
     String noName = "the folder's name makes no name for the stack; give one with --name";
     return choices.stream()
-        .map(MergedStack::projectName)
+        .map(MergedComposeTree::projectName)
         .filter(name -> !name.isEmpty())
         .findFirst()
         .orElseThrow(() -> new InvalidInputException(first, noName));

@@ -10,7 +10,7 @@ import dev.muster.loader.source.SourceFile;
 import dev.muster.loader.variables.EnvFileParser;
 import dev.muster.loader.variables.VariableInterpolator;
 import dev.muster.rules.ContainerSettingsNormalizer;
-import dev.muster.rules.TemplateExpander;
+import dev.muster.rules.PlaceholderExpander;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -47,7 +47,7 @@ public final class LoaderFuzzer {
     // A rendering reads the files that a stack names, and made-up names must not reach the disk.
     if (Stream.of("file", "include", "\\").anyMatch(text::contains)) return;
     try {
-      RenderedStack stack =
+      RenderedComposeFile stack =
           StackLoader.render(
               Optional.of("shop"),
               List.of(Path.of("-")),
@@ -66,7 +66,7 @@ public final class LoaderFuzzer {
       ContainerSettings settings = service.getTemplate().getContainer();
       if (!ContainerSettingsNormalizer.normalize(settings).equals(settings)
           || !ContainerSettingsNormalizer.validate(settings).isEmpty()
-          || !TemplateExpander.errors(service.getTemplate()).isEmpty()) {
+          || !PlaceholderExpander.errors(service.getTemplate()).isEmpty()) {
         throw new AssertionError(service);
       }
     }

@@ -46,7 +46,7 @@ record StackFolderFixture(Path folder) {
         "shop", files, envFiles, environment, InputStream.nullInputStream());
   }
 
-  static RenderedStack render(Path... files) throws LoadException {
+  static RenderedComposeFile render(Path... files) throws LoadException {
     return StackLoader.render(
         Optional.empty(),
         List.of(files),

@@ -16,7 +16,7 @@ import dev.muster.lab.RegistryFront;
 import dev.muster.lab.Rest;
 import dev.muster.lab.SystemTest;
 import dev.muster.rules.Durations;
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.TaskStates;
 import java.security.SecureRandom;
 import java.time.Duration;
@@ -43,8 +43,7 @@ class FaultRunIT {
 
   private final long seed = Long.getLong("muster.seed", new SecureRandom().nextLong());
   private final SplittableRandom random = new SplittableRandom(seed);
-  private final TaskProcesses processes =
-      new TaskProcesses(ResourceNames.newId(new SecureRandom()));
+  private final TaskProcesses processes = new TaskProcesses(ObjectNames.newId(new SecureRandom()));
   private final ConfigWriter scribe = new ConfigWriter();
   private final List<Blow> loneBlows = new ArrayList<>();
   private final Map<String, Integer> tally = new ConcurrentSkipListMap<>();

@@ -3,7 +3,7 @@ package dev.muster.simulation;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.ObjectNames;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -49,7 +49,7 @@ final class FaultInjector {
       default ->
           engine.create(
               TaskAssignment.newBuilder()
-                  .setId(note("plants a stray", ResourceNames.newId(dice.random)))
+                  .setId(note("plants a stray", ObjectNames.newId(dice.random)))
                   .build(),
               Template.getDefaultInstance(),
               1);

@@ -10,11 +10,11 @@ import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.api.v1.Port;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.spec.TaskTemplates;
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.NetworkRecord;
@@ -49,7 +49,7 @@ final class LedgerInvariants {
     }
   }
 
-  void after(ChangeSet touched) {
+  void after(ViewChanges touched) {
     if (touched.records().stream().allMatch(RecordKind.TASK::matches)) return;
     Set<String> ports = new HashSet<>();
     for (ServiceView service : truth.services()) {

@@ -3,8 +3,8 @@ package dev.muster.simulation;
 import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
 import static dev.muster.store.v1.StrayKind.STRAY_KIND_CONTAINER;
 
+import dev.muster.agent.lifecycle.StaleMessageRules;
 import dev.muster.agent.lifecycle.TaskStateMachine;
-import dev.muster.agent.lifecycle.UpdateOrdering;
 import dev.muster.agent.session.OpenReporter;
 import dev.muster.api.v1.Problem;
 import dev.muster.protocol.v1.Assignments;
@@ -124,7 +124,7 @@ final class SimAgent {
   }
 
   private void receive(Assignments given) {
-    if (leaving || UpdateOrdering.isOutdated(given.getPosition(), assignments.getPosition()))
+    if (leaving || StaleMessageRules.isOutdated(given.getPosition(), assignments.getPosition()))
       return;
     sim.trace.note(host.id, "is assigned", given.getPosition().getIndex());
     journalChanged();

@@ -1,9 +1,9 @@
 package dev.muster.simulation;
 
 import dev.muster.model.ApiException;
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.state.CommitConflictException;
 import dev.muster.state.CommitOutcomeUnknownException;
 import dev.muster.state.commit.CommitQueue;
@@ -64,7 +64,7 @@ final class SimCommitQueue implements dev.muster.state.StateReplica {
   }
 
   @Override
-  public Runnable watch(Consumer<ChangeSet> listener) {
+  public Runnable watch(Consumer<ViewChanges> listener) {
     throw new UnsupportedOperationException("the queue does not watch");
   }
 

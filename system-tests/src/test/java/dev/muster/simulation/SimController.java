@@ -2,11 +2,11 @@ package dev.muster.simulation;
 
 import static dev.muster.simulation.InvariantViolation.Promise.THE_CLUSTER_CONVERGES;
 
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ProposalBatcher;
 import dev.muster.model.view.Reconciler;
 import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.Condition;
 import dev.muster.store.v1.Key;
@@ -72,7 +72,7 @@ final class SimController<S> {
   }
 
   private void changed() {
-    ChangeSet touched = replica.view.takeChanges();
+    ViewChanges touched = replica.view.takeChanges();
     if (acts() && !touched.isEmpty()) wake(reconciler.affectedSubjects(replica.view, touched));
   }
 

@@ -7,11 +7,11 @@ import dev.muster.model.assignment.ServiceDirectory;
 import dev.muster.model.command.DependantCanceller;
 import dev.muster.model.command.NodeContactChanges;
 import dev.muster.model.command.SecretAndConfigChanges;
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.view.ViewChanges;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -125,7 +125,7 @@ final class SimGateway {
   }
 
   void changed() {
-    ChangeSet touched = view.takeChanges();
+    ViewChanges touched = view.takeChanges();
     audience.onChanged(touched);
     if (!leading || touched.isEmpty()) return;
     assign.run();

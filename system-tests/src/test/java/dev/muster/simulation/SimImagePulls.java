@@ -4,7 +4,7 @@ import static dev.muster.api.v1.Cause.CAUSE_IMAGE_NOT_FOUND;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 
 import com.google.protobuf.Timestamp;
-import dev.muster.agent.images.ImageState;
+import dev.muster.agent.images.ImagePullState;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.PullProgress;
 import dev.muster.rules.ProtoTimes;
@@ -21,21 +21,21 @@ import java.util.Map;
 final class SimImagePulls {
   private final Simulation sim;
   private final SimAgent agent;
-  private final Map<String, ImageState> states = new HashMap<>();
+  private final Map<String, ImagePullState> states = new HashMap<>();
 
   SimImagePulls(Simulation sim, SimAgent agent) {
     this.sim = sim;
     this.agent = agent;
   }
 
-  ImageState want(String image) {
+  ImagePullState want(String image) {
     return states.computeIfAbsent(image, this::begin);
   }
 
-  private ImageState begin(String image) {
+  private ImagePullState begin(String image) {
     if (agent.host.engine.images.contains(image)) return present(image);
     agent.life.after(sim.dice.between(1, 3_000), () -> end(image));
-    return ImageState.pulling(PullProgress.getDefaultInstance(), List.of(), CAUSE_UNSPECIFIED);
+    return ImagePullState.pulling(PullProgress.getDefaultInstance(), List.of(), CAUSE_UNSPECIFIED);
   }
 
   private void end(String image) {
@@ -45,14 +45,14 @@ final class SimImagePulls {
     agent.wakeAll();
   }
 
-  private static ImageState present(String image) {
+  private static ImagePullState present(String image) {
     var pin =
         PinnedImage.newBuilder()
             .setDigest("sha256:" + HexFormat.of().toHexDigits(image.hashCode()).repeat(8));
-    return ImageState.present(image, pin.build(), List.of());
+    return ImagePullState.present(image, pin.build(), List.of());
   }
 
-  private ImageState notFound(String image) {
+  private ImagePullState notFound(String image) {
     Timestamp now = ProtoTimes.timestamp(sim.time.now());
     ProblemReport.Builder trouble = ProblemReport.newBuilder().setSeries(image);
     trouble
@@ -63,6 +63,6 @@ final class SimImagePulls {
         .setFirstTime(now)
         .setLastTime(now)
         .setGivenUp(true);
-    return ImageState.waiting(List.of(trouble.build()), CAUSE_IMAGE_NOT_FOUND);
+    return ImagePullState.waiting(List.of(trouble.build()), CAUSE_IMAGE_NOT_FOUND);
   }
 }

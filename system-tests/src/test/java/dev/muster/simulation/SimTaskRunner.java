@@ -1,15 +1,15 @@
 package dev.muster.simulation;
 
-import dev.muster.agent.images.ImageState;
-import dev.muster.agent.lifecycle.ActionResultHandler;
+import dev.muster.agent.images.ImagePullState;
 import dev.muster.agent.lifecycle.ContainerAction;
+import dev.muster.agent.lifecycle.ContainerActionResultHandler;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.lifecycle.ExitDetails;
 import dev.muster.agent.lifecycle.ObservedContainer;
-import dev.muster.agent.lifecycle.TaskInputs;
+import dev.muster.agent.lifecycle.StaleMessageRules;
+import dev.muster.agent.lifecycle.StateMachineInputs;
 import dev.muster.agent.lifecycle.TaskStateMachine;
 import dev.muster.agent.lifecycle.TaskTransition;
-import dev.muster.agent.lifecycle.UpdateOrdering;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
@@ -56,10 +56,10 @@ final class SimTaskRunner {
 
   void assign(TaskAssignment task, Template template) {
     if (task.equals(this.task) && template.equals(this.template)) return;
-    stale |= this.task == null || UpdateOrdering.needsInspect(this.task, task);
+    stale |= this.task == null || StaleMessageRules.needsInspect(this.task, task);
     this.task = task;
     this.template = template;
-    if (busy && UpdateOrdering.shouldAnswerQueryNow(task, memory)) remember(memory);
+    if (busy && StaleMessageRules.shouldAnswerQueryNow(task, memory)) remember(memory);
     wake();
   }
 
@@ -76,7 +76,8 @@ final class SimTaskRunner {
     if (closed || !agent.hasLooked()) return;
     Instant now = sim.time.now();
     if (agent.engineIsDown()) {
-      remember(ActionResultHandler.onEngineDown(memory, task.getDesired(), "no answer", now));
+      remember(
+          ContainerActionResultHandler.onEngineDown(memory, task.getDesired(), "no answer", now));
     } else if (!busy) {
       alarm++;
       if (now.isBefore(retryTime)) wakeAt(retryTime);
@@ -97,18 +98,20 @@ final class SimTaskRunner {
                         .filter(box -> known.isEmpty() || box.id.equals(known))
                         .map(SimContainer::inspect))),
         () -> container = seen.get(),
-        refusal -> ActionResultHandler.onNoAnswer(memory, refusal.message(), sim.time.now()));
+        refusal ->
+            ContainerActionResultHandler.onNoAnswer(memory, refusal.message(), sim.time.now()));
   }
 
   private void decide(Instant now) {
-    Optional<ImageState> image =
+    Optional<ImagePullState> image =
         container.isEmpty() && TaskStateMachine.mayCreate(memory, task.getDesired())
             ? Optional.of(agent.pulls.want(template.getTask().getImage()))
             : Optional.empty();
     TaskTransition step =
         TaskStateMachine.next(
             memory,
-            new TaskInputs(task.getDesired(), template, container, image, !task.getRouted(), now));
+            new StateMachineInputs(
+                task.getDesired(), template, container, image, !task.getRouted(), now));
     if (!step.action().equals(Optional.of(ContainerAction.EXAMINE))) remember(step.checkpoint());
     step.wakeTime().ifPresent(this::wakeAt);
     step.action().ifPresent(this::act);
@@ -124,7 +127,7 @@ final class SimTaskRunner {
               effect(action),
               () -> learn(action),
               refusal ->
-                  ActionResultHandler.onActionFailed(
+                  ContainerActionResultHandler.onActionFailed(
                       memory, template, action, refusal, sim.time.now()));
         });
   }
@@ -151,10 +154,13 @@ final class SimTaskRunner {
 
   private void learn(ContainerAction action) {
     Instant now = sim.time.now();
-    if (action == ContainerAction.SIGNAL) remember(ActionResultHandler.onSignalSent(memory, now));
+    if (action == ContainerAction.SIGNAL)
+      remember(ContainerActionResultHandler.onSignalSent(memory, now));
     if (action != ContainerAction.EXAMINE) return;
     var words = new ExitDetails(List.of(), engine.startTime);
-    remember(ActionResultHandler.onExamined(memory, template, container.orElseThrow(), words, now));
+    remember(
+        ContainerActionResultHandler.onExamined(
+            memory, template, container.orElseThrow(), words, now));
   }
 
   private void call(
@@ -181,10 +187,10 @@ final class SimTaskRunner {
   }
 
   private void remember(TaskCheckpoint learnt) {
-    TaskCheckpoint next = UpdateOrdering.withQueryTime(task, learnt);
+    TaskCheckpoint next = StaleMessageRules.withQueryTime(task, learnt);
     if (next.equals(memory) && reportable(next.getStatus())) return;
     sim.enginePromises.remembering(agent.host, next.getStatus());
-    memory = UpdateOrdering.withNextSequence(memory, next, sim.time.now());
+    memory = StaleMessageRules.withNextSequence(memory, next, sim.time.now());
     firstChecked = Math.min(firstChecked, memory.getStatus().getSequence());
     agent.journalChanged();
   }

@@ -14,13 +14,13 @@ import dev.muster.api.v1.RemoveNodeRequest;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
-import dev.muster.model.command.CommandContext;
+import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.DeployPlanner;
 import dev.muster.model.command.NodeAdminChanges;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.command.ServiceChanges;
-import dev.muster.model.command.SpecValidator;
 import dev.muster.model.command.StackRollback;
+import dev.muster.model.command.StackSpecValidator;
 import dev.muster.model.command.SubnetAllocator;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -53,7 +53,7 @@ final class SimUsers {
   private final Simulation sim;
   private final SimRandom dice;
   private final StackGenerator files;
-  private final CommandContext provisions;
+  private final ChangeContext provisions;
   private final List<String> stacks;
 
   SimUsers(Simulation sim) {
@@ -61,7 +61,7 @@ final class SimUsers {
     dice = sim.dice;
     files = new StackGenerator(dice);
     provisions =
-        new CommandContext(
+        new ChangeContext(
             dice.random, Subnet.parse(SubnetAllocator.DEFAULT_POOL), /* mtu= */ 0, VAULT);
     stacks = StackGenerator.STACKS.subList(0, dice.any(1, 1, 2));
   }
@@ -89,7 +89,7 @@ final class SimUsers {
 
   Function<Proposal, ChangeResponse> deploy(DeployRequest request) {
     // It is dear, and only guards against files that no gateway would take.
-    if (dice.oneIn(20)) SpecValidator.validate(request.getStack(), request.getSpec());
+    if (dice.oneIn(20)) StackSpecValidator.validate(request.getStack(), request.getSpec());
     return proposal -> {
       ChangeResponse response = new DeployPlanner(proposal, request, provisions).decide(Map.of());
       if (dice.oneIn(3)) requireNoSecondChange(proposal, request);

@@ -14,10 +14,10 @@ import dev.muster.api.v1.WaitRequest;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.query.ClusterQueries;
 import dev.muster.model.status.RolloutWaiter;
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.TaskStates;
 import java.time.Duration;
@@ -61,7 +61,7 @@ final class SimWaiter {
     return progress;
   }
 
-  void changed(ChangeSet touched) {
+  void changed(ViewChanges touched) {
     if (vigil.isAffectedBy(touched)) look.run();
   }
 

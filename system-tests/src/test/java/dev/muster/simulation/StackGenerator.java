@@ -19,8 +19,8 @@ import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.UpdatePolicy;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.rules.ResourceNames;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -50,7 +50,7 @@ final class StackGenerator {
     for (String name : SERVICES) {
       if (dice.oneIn(3) && !(services.isEmpty() && name.equals("cache"))) continue;
       ServiceSpec.Builder service =
-          written.computeIfAbsent(ResourceNames.scoped(stack, name), whole -> first(stack, name));
+          written.computeIfAbsent(ObjectNames.scoped(stack, name), whole -> first(stack, name));
       for (int edits = dice.between(0, 3); edits > 0; edits--) edit(stack, name, service);
       ServiceSpec.Builder copy = service.clone();
       if (!services.isEmpty() && dice.oneIn(4))
@@ -72,20 +72,16 @@ final class StackGenerator {
   }
 
   private static ServiceSpec.Builder plain(String stack, String name) {
-    ServiceSpec.Builder service =
-        ServiceSpec.newBuilder().setName(ResourceNames.scoped(stack, name));
+    ServiceSpec.Builder service = ServiceSpec.newBuilder().setName(ObjectNames.scoped(stack, name));
     service.getUpdatePolicyBuilder().setMonitor(ProtoTimes.proto(Duration.ofSeconds(2)));
     TaskTemplate.Builder template = service.getTemplateBuilder().setImage("app:v0");
     template.setStopGracePeriod(ProtoTimes.proto(Duration.ofSeconds(3)));
-    template
-        .addNetworksBuilder()
-        .setNetwork(ResourceNames.scoped(stack, "default"))
-        .addAliases(name);
+    template.addNetworksBuilder().setNetwork(ObjectNames.scoped(stack, "default")).addAliases(name);
     if (name.equals("db"))
       template
           .addMountsBuilder()
           .setType(MOUNT_TYPE_VOLUME)
-          .setSource(ResourceNames.scoped(stack, "data"))
+          .setSource(ObjectNames.scoped(stack, "data"))
           .setTarget("/data");
     return service;
   }
@@ -115,13 +111,13 @@ final class StackGenerator {
       case 7 ->
           template
               .getNetworksBuilder(0)
-              .setNetwork(ResourceNames.scoped(stack, dice.any("default", "back")));
+              .setNetwork(ObjectNames.scoped(stack, dice.any("default", "back")));
       case 8 ->
           template
               .clearFiles()
               .addFilesBuilder()
               .setKind(FILE_KIND_CONFIG)
-              .setName(ResourceNames.scoped(stack, "site"))
+              .setName(ObjectNames.scoped(stack, "site"))
               .setTarget("/site");
       case 9 -> template.getHealthCheckBuilder().clearTest().addTest("CMD").addTest("check");
       case 10 -> service.getRestartPolicyBuilder().setMaxAttempts(dice.between(0, 2));
@@ -163,7 +159,7 @@ final class StackGenerator {
     if (services.stream().anyMatch(service -> service.getTemplate().getFilesCount() > 0))
       spec.addFilesBuilder()
           .setKind(FILE_KIND_CONFIG)
-          .setName(ResourceNames.scoped(stack, "site"))
+          .setName(ObjectNames.scoped(stack, "site"))
           .setContent(ByteString.copyFromUtf8(config));
     return DeployRequest.newBuilder().setStack(stack).setSpec(spec);
   }

@@ -1,7 +1,5 @@
 package dev.muster.system;
 
-import dev.muster.lab.KeepsPromise;
-
 import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_CREATED;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_PORT;
@@ -22,6 +20,7 @@ import dev.muster.api.v1.StreamEventsRequest;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.CommandResult;
 import dev.muster.lab.Host;
+import dev.muster.lab.KeepsPromise;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Rest;
 import dev.muster.lab.RunningCommand;

@@ -1,7 +1,5 @@
 package dev.muster.system;
 
-import dev.muster.lab.KeepsPromise;
-
 import static dev.muster.lab.Eventually.eventually;
 import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -16,6 +14,7 @@ import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Gate;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
+import dev.muster.lab.KeepsPromise;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Rest;
 import dev.muster.lab.RunningCommand;

@@ -1,7 +1,5 @@
 package dev.muster.system;
 
-import dev.muster.lab.KeepsPromise;
-
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_NOT_FOUND;
 import static dev.muster.api.v1.Cause.CAUSE_REGISTRY_UNREACHABLE;
 import static dev.muster.lab.Eventually.eventually;
@@ -17,6 +15,7 @@ import dev.muster.lab.CommandResult;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
+import dev.muster.lab.KeepsPromise;
 import dev.muster.lab.Lab;
 import dev.muster.lab.LabRegistry;
 import dev.muster.lab.OnBothEngines;

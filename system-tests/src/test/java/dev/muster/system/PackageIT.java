@@ -1,7 +1,5 @@
 package dev.muster.system;
 
-import dev.muster.lab.EngineRelease;
-
 import static dev.muster.lab.Eventually.eventually;
 import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -10,6 +8,7 @@ import dev.muster.lab.Cluster;
 import dev.muster.lab.Command;
 import dev.muster.lab.CommandResult;
 import dev.muster.lab.DocExamples;
+import dev.muster.lab.EngineRelease;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;

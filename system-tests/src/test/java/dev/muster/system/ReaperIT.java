@@ -1,7 +1,5 @@
 package dev.muster.system;
 
-import dev.muster.lab.KeepsPromise;
-
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_NOT_FOUND;
 import static dev.muster.api.v1.Cause.CAUSE_STUCK;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
@@ -22,6 +20,7 @@ import dev.muster.lab.Cluster;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Eventually;
+import dev.muster.lab.KeepsPromise;
 import dev.muster.lab.Lab;
 import dev.muster.lab.LabRegistry;
 import dev.muster.lab.Rest;

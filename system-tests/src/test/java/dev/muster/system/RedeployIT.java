@@ -1,7 +1,5 @@
 package dev.muster.system;
 
-import dev.muster.lab.KeepsPromise;
-
 import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
 import static dev.muster.lab.Eventually.eventually;
 import static dev.muster.lab.ServiceEntry.service;
@@ -15,6 +13,7 @@ import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
+import dev.muster.lab.KeepsPromise;
 import dev.muster.lab.Lab;
 import dev.muster.lab.RegistryFront;
 import dev.muster.lab.RegistryFront.Behaviour;

@@ -1,7 +1,5 @@
 package dev.muster.system;
 
-import dev.muster.lab.KeepsPromise;
-
 import static dev.muster.api.v1.Outcome.OUTCOME_DONE;
 import static dev.muster.lab.ServiceEntry.file;
 import static dev.muster.lab.ServiceEntry.service;
@@ -12,6 +10,7 @@ import dev.muster.lab.CommandResult;
 import dev.muster.lab.DockerCli;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
+import dev.muster.lab.KeepsPromise;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.nio.file.Path;

@@ -1,8 +1,5 @@
 package dev.muster.system;
 
-
-import dev.muster.lab.KeepsPromise;
-
 import static dev.muster.api.v1.Cause.CAUSE_OUT_OF_MEMORY;
 import static dev.muster.api.v1.Outcome.OUTCOME_DONE;
 import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
@@ -19,6 +16,7 @@ import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Eventually;
 import dev.muster.lab.Gate;
 import dev.muster.lab.Host;
+import dev.muster.lab.KeepsPromise;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Rest;
 import dev.muster.lab.RunningCommand;

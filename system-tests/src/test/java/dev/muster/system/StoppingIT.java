@@ -1,7 +1,5 @@
 package dev.muster.system;
 
-import dev.muster.lab.KeepsPromise;
-
 import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
 import static dev.muster.lab.Eventually.eventually;
@@ -15,6 +13,7 @@ import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Eventually;
 import dev.muster.lab.Host;
 import dev.muster.lab.Image;
+import dev.muster.lab.KeepsPromise;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Rest;
 import dev.muster.lab.RunningCommand;

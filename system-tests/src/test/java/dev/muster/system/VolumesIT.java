@@ -1,7 +1,5 @@
 package dev.muster.system;
 
-import dev.muster.lab.KeepsPromise;
-
 import static dev.muster.lab.Eventually.eventually;
 import static dev.muster.lab.ServiceEntry.file;
 import static dev.muster.lab.ServiceEntry.service;
@@ -11,6 +9,7 @@ import dev.muster.lab.Cluster;
 import dev.muster.lab.Engine;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Image;
+import dev.muster.lab.KeepsPromise;
 import dev.muster.lab.Lab;
 import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.ServiceEntry;

@@ -6,9 +6,9 @@ import static dev.muster.cli.CommandException.unreachable;
 import dev.muster.api.v1.Credential;
 import dev.muster.api.v1.ListCredentialsResponse;
 import dev.muster.api.v1.RevokeCredentialRequest;
-import dev.muster.cli.MusterCommand;
+import dev.muster.cli.BaseCommand;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
@@ -39,12 +39,12 @@ import picocli.CommandLine.Parameters;
       "  muster access ls",
       "  muster access revoke ada"
     })
-final class AccessCommand extends MusterCommand {
+final class AccessCommand extends BaseCommand {
   @Command(
       name = "ls",
       description = "List the credentials.",
       footer = {"  muster access ls", "  muster access ls --json"})
-  static final class Ls extends ClientCommand {
+  static final class Ls extends BaseClientCommand {
     @Override
     protected void execute() {
 
@@ -81,7 +81,7 @@ final class AccessCommand extends MusterCommand {
         "For `admin`, that ends every present copy. `muster access recover` then makes a new one."
       },
       footer = "  muster access revoke ada")
-  static final class Revoke extends ClientCommand {
+  static final class Revoke extends BaseClientCommand {
     @Parameters(
         paramLabel = "NAME",
         converter = NonBlank.class,
@@ -108,7 +108,7 @@ final class AccessCommand extends MusterCommand {
         "It calls no gateway, and so works when every other credential is lost."
       },
       footer = "  muster access recover")
-  static final class Recover extends MusterCommand implements Runnable {
+  static final class Recover extends BaseCommand implements Runnable {
     @Override
     public void run() {
       Path tls = environment.home().resolve("tls");

@@ -10,11 +10,11 @@ import dev.muster.cli.CommandException;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ArgumentConverters.Timeout;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.rest.ApiRoute;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.rules.ResourceNames;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
@@ -46,7 +46,7 @@ import picocli.CommandLine.TypeConversionException;
       "  muster access create dashboard --lifetime 2160h --out /etc/dashboard/muster",
       "  MUSTER_HOME=./ada muster ls"
     })
-final class AccessCreateCommand extends ClientCommand {
+final class AccessCreateCommand extends BaseClientCommand {
   @Parameters(
       paramLabel = "NAME",
       converter = NameConverter.class,
@@ -152,9 +152,9 @@ final class AccessCreateCommand extends ClientCommand {
   static final class NameConverter implements ITypeConverter<String> {
     @Override
     public String convert(String text) {
-      if (ResourceNames.isValid(text)) return text;
+      if (ObjectNames.isValid(text)) return text;
       throw new TypeConversionException(
-          "'" + text + "' is not a credential's name: " + ResourceNames.RULE);
+          "'" + text + "' is not a credential's name: " + ObjectNames.RULE);
     }
   }
 

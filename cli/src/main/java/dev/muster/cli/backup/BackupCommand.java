@@ -9,7 +9,7 @@ import com.google.protobuf.Struct;
 import com.google.protobuf.util.Values;
 import dev.muster.api.v1.BackupChunk;
 import dev.muster.api.v1.CreateBackupRequest;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.DurableFiles;
 import java.io.IOException;
@@ -34,7 +34,7 @@ import picocli.CommandLine.Parameters;
       "  muster backup cluster.backup",
       "  muster backup --passphrase-file /etc/muster/passphrase \"/backups/$(date +%%F).backup\""
     })
-public final class BackupCommand extends ClientCommand {
+public final class BackupCommand extends BaseClientCommand {
   @Parameters(
       paramLabel = "FILE",
       description = "Written whole or not at all, for its owner alone.")

@@ -17,7 +17,7 @@ import picocli.CommandLine.Parameters;
       "It is for a slot that `muster why` shows waiting for its data. The old volume is kept."
     },
     footer = {"  muster abandon shop_db.1"})
-final class AbandonCommand extends ChangeCommand {
+final class AbandonCommand extends BaseChangeCommand {
   private static final Pattern SLOT = Pattern.compile("(.+)\\.([1-9]\\d{0,8})");
 
   @Parameters(

@@ -6,8 +6,8 @@ import dev.muster.api.v1.WaitRequest;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.client.DisconnectedException;
 import dev.muster.cli.client.GatewayClient;
+import dev.muster.cli.client.GatewayUnreachableException;
 import dev.muster.cli.client.StreamReconnector;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
@@ -52,11 +52,11 @@ final class ChangeWaiter {
   private void streamProgress() {
     try {
       gateway.stream(ApiRoute.WAIT, request, Progress.getDefaultInstance(), this::show);
-    } catch (DisconnectedException lost) {
+    } catch (GatewayUnreachableException lost) {
       if (!hasOutcome()) throw lost;
     }
     if (!hasOutcome()) {
-      throw new DisconnectedException(
+      throw new GatewayUnreachableException(
           ExitCode.UNKNOWN, "the gateway ended the wait without an outcome");
     }
   }

@@ -16,7 +16,7 @@ import picocli.CommandLine.Mixin;
       "  muster deploy -f compose.yaml -f production.yaml --prune shop",
       "  muster deploy -f compose.yaml --wait-for-image --timeout 30m shop"
     })
-final class DeployCommand extends ChangeCommand {
+final class DeployCommand extends BaseChangeCommand {
   @Mixin private final DeployOptions options = new DeployOptions();
 
   @Override

@@ -8,7 +8,7 @@ import dev.muster.api.v1.StackSpec;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.registry.DockerLogins;
+import dev.muster.cli.registry.StoredDockerLogins;
 import dev.muster.cli.render.StackFileOptions;
 import dev.muster.loader.LoadedStack;
 import dev.muster.rules.ImageName;
@@ -70,7 +70,7 @@ final class DeployOptions {
   /** Finds the user's logins for the stack's registries. No other login is sent to the cluster. */
   private static List<RegistryCredential> findCredentials(
       CommandEnvironment environment, StackSpec spec, Consumer<String> warn) {
-    var logins = new DockerLogins(environment);
+    var logins = new StoredDockerLogins(environment);
     List<RegistryCredential> found = new ArrayList<>();
     var registries = spec.getServicesList().stream().flatMap(DeployOptions::registry).distinct();
     for (String registry : registries.toList()) {

@@ -5,7 +5,7 @@ import static dev.muster.cli.CommandException.failure;
 import dev.muster.api.v1.Plan;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.format.PlanFormatter;
 import dev.muster.rest.ApiRoute;
 import java.util.ArrayList;
@@ -25,7 +25,7 @@ import picocli.CommandLine.Option;
       "  muster plan -f compose.yaml shop",
       "  muster plan -f compose.yaml --prune --exit-code shop"
     })
-final class PlanCommand extends ClientCommand {
+final class PlanCommand extends BaseClientCommand {
   @Mixin private final DeployOptions options = new DeployOptions();
 
   @Option(names = "--exit-code", description = "Exit 5 if the deploy would change anything.")

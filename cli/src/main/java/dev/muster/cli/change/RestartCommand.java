@@ -14,7 +14,7 @@ import picocli.CommandLine.Parameters;
       "It also begins again where Muster had given up."
     },
     footer = {"  muster restart shop_web", "  muster restart --detach shop_web"})
-final class RestartCommand extends ChangeCommand {
+final class RestartCommand extends BaseChangeCommand {
   @Parameters(
       paramLabel = "SERVICE",
       converter = NonBlank.class,

@@ -16,7 +16,7 @@ import picocli.CommandLine.Parameters;
       "Waits until its containers are gone and its names and ports are free. Volumes are kept."
     },
     footer = {"  muster rm shop", "  muster rm --service shop_worker"})
-final class RmCommand extends ChangeCommand {
+final class RmCommand extends BaseChangeCommand {
   @Parameters(paramLabel = "NAME", converter = NonBlank.class, description = "The stack's name.")
   private String name = "";
 

@@ -7,7 +7,7 @@ import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.RollbackStackRequest;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.ErrorResponseException;
+import dev.muster.cli.client.GatewayErrorException;
 import dev.muster.rest.ApiRoute;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
@@ -22,7 +22,7 @@ import picocli.CommandLine.Parameters;
       "  muster rollback shop_web",
       "  muster rollback --to 3 shop_web"
     })
-final class RollbackCommand extends ChangeCommand {
+final class RollbackCommand extends BaseChangeCommand {
   @Parameters(
       paramLabel = "NAME",
       converter = NonBlank.class,
@@ -49,11 +49,11 @@ final class RollbackCommand extends ChangeCommand {
         RollbackServiceRequest.newBuilder().setService(name).setRevision(revision).build();
     try {
       return submit(ApiRoute.ROLLBACK_SERVICE, request);
-    } catch (ErrorResponseException noService) {
+    } catch (GatewayErrorException noService) {
       if (revision != 0 || !isNotFound(noService)) throw noService;
       try {
         return rollBackStack();
-      } catch (ErrorResponseException noStack) {
+      } catch (GatewayErrorException noStack) {
         throw isNotFound(noStack) ? noService : noStack;
       }
     }
@@ -64,7 +64,7 @@ final class RollbackCommand extends ChangeCommand {
         ApiRoute.ROLLBACK_STACK, RollbackStackRequest.newBuilder().setStack(name).build());
   }
 
-  private static boolean isNotFound(ErrorResponseException response) {
+  private static boolean isNotFound(GatewayErrorException response) {
     return response.error().getCode().equals("NOT_FOUND");
   }
 

@@ -26,7 +26,7 @@ import picocli.CommandLine.Parameters;
       "Waits until the new ones are healthy and the surplus containers are gone."
     },
     footer = {"  muster scale shop_web=5", "  muster scale shop_web=2 shop_worker=0"})
-final class ScaleCommand extends ChangeCommand {
+final class ScaleCommand extends BaseChangeCommand {
   @Parameters(
       arity = "1..*",
       paramLabel = "SERVICE=REPLICAS",

@@ -26,7 +26,7 @@ import javax.net.ssl.SSLHandshakeException;
 
 /**
  * The REST client of the CLI. Each call goes to the first of the home's gateways that answers. A
- * failed call throws {@link ErrorResponseException} or {@link DisconnectedException}.
+ * failed call throws {@link GatewayErrorException} or {@link GatewayUnreachableException}.
  */
 public final class GatewayClient {
   /** Generous, because a gateway answers a read from its own view. */
@@ -73,7 +73,7 @@ public final class GatewayClient {
         && failover.tryGateways(List.copyOf(failover.unavailable.keySet()), false).isPresent())
       return;
     if (!failover.unavailable.isEmpty()) throw failover.unavailable.values().iterator().next();
-    throw DisconnectedException.noGatewayAnswers(home, failover.errors);
+    throw GatewayUnreachableException.noGatewayAnswers(home, failover.errors);
   }
 
   /**
@@ -102,7 +102,7 @@ public final class GatewayClient {
     private final Message request;
     private final A type;
     private final Consumer<A> each;
-    private final Map<URI, ErrorResponseException> unavailable = new LinkedHashMap<>();
+    private final Map<URI, GatewayErrorException> unavailable = new LinkedHashMap<>();
     private final List<String> errors = new ArrayList<>();
     private boolean responseStarted;
 
@@ -135,7 +135,7 @@ public final class GatewayClient {
               each.accept(message);
             });
         return true;
-      } catch (ErrorResponseException rejection) {
+      } catch (GatewayErrorException rejection) {
         if (responseStarted || !rejection.isRetryable()) throw rejection;
         unavailable.put(call.gateway(), rejection);
       } catch (SSLHandshakeException e) {
@@ -157,7 +157,7 @@ public final class GatewayClient {
         var call = new RestCall(gateway, config.socketFactory(), route, request, timeout);
         return currentOnly ? call.currentOnly() : call;
       } catch (IOException e) {
-        throw new DisconnectedException(ExitCode.UNREACHABLE, gateway + ": " + describe(e));
+        throw new GatewayUnreachableException(ExitCode.UNREACHABLE, gateway + ": " + describe(e));
       }
     }
 
@@ -178,9 +178,9 @@ public final class GatewayClient {
     }
   }
 
-  private static DisconnectedException connectionLost(ApiRoute route, String error) {
-    if (!route.isMutating()) return new DisconnectedException(ExitCode.UNREACHABLE, error);
-    return new DisconnectedException(
+  private static GatewayUnreachableException connectionLost(ApiRoute route, String error) {
+    if (!route.isMutating()) return new GatewayUnreachableException(ExitCode.UNREACHABLE, error);
+    return new GatewayUnreachableException(
         ExitCode.UNKNOWN, error + "\nThe change may still land: see `muster events`.");
   }
 

@@ -99,7 +99,7 @@ final class RestCall {
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
         if (line.isEmpty()) continue;
         Optional<ApiError> error = RestJson.parseErrorLine(line);
-        if (error.isPresent()) throw new ErrorResponseException(route, error.get());
+        if (error.isPresent()) throw new GatewayErrorException(route, error.get());
         each.accept(RestJson.read(line, type));
       }
     } finally {
@@ -107,12 +107,12 @@ final class RestCall {
     }
   }
 
-  private ErrorResponseException readErrorResponse() throws IOException {
+  private GatewayErrorException readErrorResponse() throws IOException {
     if (connection.getResponseCode() == HttpsURLConnection.HTTP_UNAUTHORIZED) {
       // The JDK discards the response body for this status.
       String message =
           "the gateway does not accept this credential: it was revoked, or is newer than the ledger. Ask an admin for a new one, or on a manager run `muster access recover`.";
-      return new ErrorResponseException(
+      return new GatewayErrorException(
           route, ApiError.newBuilder().setCode("UNAUTHENTICATED").setMessage(message).build());
     }
     String fallbackMessage =
@@ -121,7 +121,7 @@ final class RestCall {
     if (errorBody == null) throw new IOException(fallbackMessage);
     try {
       String json = new String(errorBody.readAllBytes(), UTF_8);
-      return new ErrorResponseException(route, RestJson.read(json, ApiError.getDefaultInstance()));
+      return new GatewayErrorException(route, RestJson.read(json, ApiError.getDefaultInstance()));
     } catch (InvalidProtocolBufferException e) {
       throw new IOException(fallbackMessage, e);
     }

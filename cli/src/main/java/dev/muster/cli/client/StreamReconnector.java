@@ -44,9 +44,9 @@ public final class StreamReconnector {
       try {
         stream.run();
         return;
-      } catch (DisconnectedException lost) {
+      } catch (GatewayUnreachableException lost) {
         awaitRetry(lost, opened);
-      } catch (ErrorResponseException rejection) {
+      } catch (GatewayErrorException rejection) {
         if (!rejection.isRetryable()) throw rejection;
         awaitRetry(rejection, opened);
       }

@@ -5,11 +5,11 @@ import dev.muster.api.v1.CreateNetworkRequest;
 import dev.muster.api.v1.ListNetworksResponse;
 import dev.muster.api.v1.Network;
 import dev.muster.api.v1.RemoveNetworkRequest;
-import dev.muster.cli.MusterCommand;
-import dev.muster.cli.change.ChangeCommand;
+import dev.muster.cli.BaseCommand;
+import dev.muster.cli.change.BaseChangeCommand;
 import dev.muster.cli.client.ArgumentConverters.Count;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
 import java.util.LinkedHashMap;
@@ -23,7 +23,7 @@ import picocli.CommandLine.Parameters;
     description = "List networks, and make those that several stacks share.",
     subcommands = {NetworkCommand.Create.class, NetworkCommand.Ls.class, NetworkCommand.Rm.class},
     footer = {"  muster network create proxy", "  muster network ls"})
-final class NetworkCommand extends MusterCommand {
+final class NetworkCommand extends BaseCommand {
   @Command(
       name = "create",
       description = "Make a network that stacks can declare as external.",
@@ -31,7 +31,7 @@ final class NetworkCommand extends MusterCommand {
         "  muster network create proxy",
         "  muster network create --internal --subnet 10.20.0.0/24 data"
       })
-  static final class Create extends ClientCommand {
+  static final class Create extends BaseClientCommand {
     @Parameters(paramLabel = "NAME", converter = NonBlank.class, description = "Its whole name.")
     private String name = "";
 
@@ -77,7 +77,7 @@ final class NetworkCommand extends MusterCommand {
       name = "ls",
       description = "List networks, with their free addresses and their users.",
       footer = "  muster network ls")
-  static final class Ls extends ClientCommand {
+  static final class Ls extends BaseClientCommand {
     @Override
     protected void execute() {
       var response =
@@ -107,7 +107,7 @@ final class NetworkCommand extends MusterCommand {
       name = "rm",
       description = "Remove a network that no service uses.",
       footer = "  muster network rm proxy")
-  static final class Rm extends ChangeCommand {
+  static final class Rm extends BaseChangeCommand {
     @Parameters(paramLabel = "NAME", converter = NonBlank.class, description = "Its whole name.")
     private String name = "";
 

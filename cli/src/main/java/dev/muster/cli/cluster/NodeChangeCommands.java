@@ -13,7 +13,7 @@ import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.RebalanceRequest;
 import dev.muster.api.v1.RemoveNodeRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
-import dev.muster.cli.change.ChangeCommand;
+import dev.muster.cli.change.BaseChangeCommand;
 import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.format.HumanFormat;
@@ -33,7 +33,7 @@ final class NodeChangeCommands {
   private NodeChangeCommands() {}
 
   /** The base of the commands that change a single node. */
-  abstract static class SingleNodeCommand extends ChangeCommand {
+  abstract static class SingleNodeCommand extends BaseChangeCommand {
     @Parameters(paramLabel = "NODE", converter = NonBlank.class, description = "Its name or id.")
     String node = "";
 
@@ -191,7 +191,7 @@ final class NodeChangeCommands {
         "Tasks move as in a drain. Those with data stay."
       },
       footer = {"  muster node rebalance --dry-run", "  muster node rebalance"})
-  static final class Rebalance extends ChangeCommand {
+  static final class Rebalance extends BaseChangeCommand {
     @Option(names = "--dry-run", description = "Only show what would move.")
     private boolean dryRun;
 

@@ -3,9 +3,9 @@ package dev.muster.cli.cluster;
 import dev.muster.api.v1.Cluster;
 import dev.muster.api.v1.GetNodeRequest;
 import dev.muster.api.v1.Node;
-import dev.muster.cli.MusterCommand;
+import dev.muster.cli.BaseCommand;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
@@ -31,12 +31,12 @@ import picocli.CommandLine.Parameters;
       "  muster node update --label-add ssd=true web2",
       "  muster node drain web2"
     })
-final class NodeCommand extends MusterCommand {
+final class NodeCommand extends BaseCommand {
   @Command(
       name = "ls",
       description = "List nodes, with the reason for any that is not ready.",
       footer = {"  muster node ls", "  muster node ls --json"})
-  static final class Ls extends ClientCommand {
+  static final class Ls extends BaseClientCommand {
     @Override
     protected void execute() {
       print(gateway().cluster(), Ls::table);
@@ -89,7 +89,7 @@ final class NodeCommand extends MusterCommand {
       name = "inspect",
       description = "Print all that is known of a node, as JSON.",
       footer = "  muster node inspect web2")
-  static final class Inspect extends ClientCommand {
+  static final class Inspect extends BaseClientCommand {
     @Parameters(paramLabel = "NODE", converter = NonBlank.class, description = "Its name or id.")
     private String node = "";
 

@@ -8,14 +8,14 @@ import dev.muster.api.v1.ListFilesResponse;
 import dev.muster.api.v1.RemoveFileRequest;
 import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.StoredFile;
-import dev.muster.cli.change.ChangeCommand;
+import dev.muster.cli.change.BaseChangeCommand;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
+import dev.muster.rules.CpuAndMemoryFormat;
 import dev.muster.rules.InputLimits;
-import dev.muster.rules.ResourceFormat;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.AccessDeniedException;
@@ -62,7 +62,7 @@ final class SecretAndConfigCommands {
         "  ${PARENT-COMMAND-FULL-NAME} create site ./site.txt",
         "  ${PARENT-COMMAND-FULL-NAME} create --replace site - <new.txt"
       })
-  static final class Create extends ChangeCommand {
+  static final class Create extends BaseChangeCommand {
     @ParentCommand private Object parent = new Secret();
 
     @Parameters(
@@ -111,7 +111,7 @@ final class SecretAndConfigCommands {
         byte[] content = in.readNBytes(InputLimits.CONTENT_BYTES + 1);
         if (content.length > InputLimits.CONTENT_BYTES)
           throw usageError(
-              source + " is larger than " + ResourceFormat.bytes(InputLimits.CONTENT_BYTES));
+              source + " is larger than " + CpuAndMemoryFormat.bytes(InputLimits.CONTENT_BYTES));
         // Empty input usually means that an earlier command in the pipe failed.
         if (content.length == 0) throw usageError(source + " is empty");
         return ByteString.copyFrom(content);
@@ -129,7 +129,7 @@ final class SecretAndConfigCommands {
       name = "ls",
       description = "List them, with the services that use each.",
       footer = "  ${PARENT-COMMAND-FULL-NAME} ls")
-  static final class Ls extends ClientCommand {
+  static final class Ls extends BaseClientCommand {
     @ParentCommand private Object parent = new Secret();
 
     @Override
@@ -153,7 +153,7 @@ final class SecretAndConfigCommands {
       name = "rm",
       description = "Remove one that no service uses.",
       footer = "  ${PARENT-COMMAND-FULL-NAME} rm site")
-  static final class Rm extends ClientCommand {
+  static final class Rm extends BaseClientCommand {
     @ParentCommand private Object parent = new Secret();
 
     @Parameters(paramLabel = "NAME", converter = NonBlank.class, description = "Its whole name.")

@@ -3,7 +3,7 @@ package dev.muster.cli.cluster;
 import dev.muster.api.v1.CreateJoinTokenRequest;
 import dev.muster.api.v1.JoinToken;
 import dev.muster.cli.client.ArgumentConverters.Timeout;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
@@ -22,7 +22,7 @@ import picocli.CommandLine.Option;
       "  muster token --manager --lifetime 10m",
       "  muster token --rotate"
     })
-final class TokenCommand extends ClientCommand {
+final class TokenCommand extends BaseClientCommand {
   @Option(
       names = "--lifetime",
       paramLabel = "DURATION",

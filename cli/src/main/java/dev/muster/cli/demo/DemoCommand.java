@@ -2,8 +2,8 @@ package dev.muster.cli.demo;
 
 import static dev.muster.cli.CommandException.failure;
 
+import dev.muster.cli.BaseCommand;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.MusterCommand;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.concurrent.Callable;
@@ -17,7 +17,7 @@ import picocli.CommandLine.Option;
       "The cluster lives in $MUSTER_HOME, so the other commands find it. Root on Debian or Ubuntu gets what is missing installed: iproute2, nftables and, where none answers, a Docker engine."
     },
     footer = {"  curl \"$(muster demo)\"", "  muster demo --stop"})
-final class DemoCommand extends MusterCommand implements Callable<Integer> {
+final class DemoCommand extends BaseCommand implements Callable<Integer> {
   @Option(
       names = "--stop",
       description = "Remove all stacks of the demo's cluster, and stop all that the demo started.")

@@ -3,9 +3,9 @@ package dev.muster.cli.exec;
 import static dev.muster.cli.CommandException.usageError;
 
 import dev.muster.api.v1.ExecStart;
-import dev.muster.cli.MusterCommand;
+import dev.muster.cli.BaseCommand;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.ExecCall;
+import dev.muster.cli.client.ExecRpcClient;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -28,7 +28,7 @@ import picocli.CommandLine.Parameters;
       "  muster exec shop_web.2 ls -l /data",
       "  muster exec -i -u postgres shop_db psql < dump.sql"
     })
-final class ExecCommand extends MusterCommand implements Callable<Integer> {
+final class ExecCommand extends BaseCommand implements Callable<Integer> {
   @Option(
       names = {"-i", "--interactive"},
       description = "Pass standard input on.")
@@ -91,7 +91,7 @@ final class ExecCommand extends MusterCommand implements Callable<Integer> {
       start.putEnvironment(parts[0], value);
     }
     Optional<Terminal> terminal = terminal();
-    try (var call = new ExecCall(environment.home())) {
+    try (var call = new ExecRpcClient(environment.home())) {
       return new ExecStreamCopier(environment, call, terminal).run(start);
     }
   }

@@ -8,7 +8,7 @@ import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
-import dev.muster.cli.client.ExecCall;
+import dev.muster.cli.client.ExecRpcClient;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Optional;
@@ -18,11 +18,12 @@ final class ExecStreamCopier {
   private static final int CHUNK_BYTES = 32 << 10;
 
   private final CommandEnvironment environment;
-  private final ExecCall call;
+  private final ExecRpcClient call;
   private final Optional<Terminal> terminal;
   private volatile String inputError = "";
 
-  ExecStreamCopier(CommandEnvironment environment, ExecCall call, Optional<Terminal> terminal) {
+  ExecStreamCopier(
+      CommandEnvironment environment, ExecRpcClient call, Optional<Terminal> terminal) {
     this.environment = environment;
     this.call = call;
     this.terminal = terminal;

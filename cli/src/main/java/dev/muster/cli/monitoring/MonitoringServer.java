@@ -2,8 +2,8 @@ package dev.muster.cli.monitoring;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.muster.gateway.monitoring.ScrapeTarget;
-import dev.muster.gateway.monitoring.ScrapeTargets;
+import dev.muster.gateway.monitoring.NodeMetricsSource;
+import dev.muster.gateway.monitoring.NodeScrapeTarget;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpServer;
@@ -24,12 +24,12 @@ public final class MonitoringServer {
       "try /metrics, /healthz or /readyz; a gateway that has started also has /targets";
   private static final Pattern NODE_METRICS_PATH = Pattern.compile("/nodes/([^/]+)/metrics");
 
-  private final HealthChecks health;
+  private final ProcessHealthChecks health;
   private final ProcessMetrics metrics;
-  private volatile @Nullable ScrapeTargets nodes;
+  private volatile @Nullable NodeMetricsSource nodes;
   private volatile boolean withAgent;
 
-  public MonitoringServer(HealthChecks health, ProcessMetrics metrics) {
+  public MonitoringServer(ProcessHealthChecks health, ProcessMetrics metrics) {
     this.health = health;
     this.metrics = metrics;
   }
@@ -39,7 +39,7 @@ public final class MonitoringServer {
   }
 
   /** Enables /targets and the proxying of nodes' metrics. Called when a gateway starts. */
-  public void enableDiscovery(ScrapeTargets targets, boolean agentInProcess) {
+  public void enableDiscovery(NodeMetricsSource targets, boolean agentInProcess) {
     withAgent = agentInProcess;
     nodes = targets;
   }
@@ -53,7 +53,7 @@ public final class MonitoringServer {
     HttpServerResponse response = request.response();
     String path = requireNonNullElse(request.path(), "");
     Matcher nodePath = NODE_METRICS_PATH.matcher(path);
-    ScrapeTargets targets = nodes;
+    NodeMetricsSource targets = nodes;
     if (path.equals("/metrics")) {
       send(response, PROMETHEUS_TEXT, metrics.scrape());
     } else if (path.equals("/healthz")) {
@@ -98,9 +98,9 @@ public final class MonitoringServer {
    * @param withAgent whether the agent of the gateway's own node is in this process
    */
   static JsonArray discoveryTargets(
-      List<ScrapeTarget> nodes, String requestHost, boolean withAgent) {
+      List<NodeScrapeTarget> nodes, String requestHost, boolean withAgent) {
     var groups = new JsonArray();
-    for (ScrapeTarget node : nodes) {
+    for (NodeScrapeTarget node : nodes) {
       if (!node.address().isEmpty()) groups.add(group(node, node.address(), "/metrics"));
       else if (node.own() && withAgent) groups.add(group(node, requestHost, "/metrics"));
       // Skip other managers: each lists itself, and must not be scraped twice.
@@ -110,7 +110,7 @@ public final class MonitoringServer {
     return groups;
   }
 
-  private static JsonObject group(ScrapeTarget node, String address, String path) {
+  private static JsonObject group(NodeScrapeTarget node, String address, String path) {
     var labels =
         new JsonObject()
             .put("instance", node.name())

@@ -30,7 +30,7 @@ public final class ProcessMetrics {
       new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
   private final List<Supplier<Future<?>>> beforeScrapeHooks = new CopyOnWriteArrayList<>();
 
-  public ProcessMetrics(Vertx vertx, HealthChecks health) {
+  public ProcessMetrics(Vertx vertx, ProcessHealthChecks health) {
     this.vertx = vertx;
     // By Prometheus's conventions, times are in seconds, and only histograms end in _count.
     registry

@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.joining;
 import dev.muster.api.v1.Event;
 import dev.muster.api.v1.StreamEventsRequest;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.client.StreamReconnector;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.rest.ApiRoute;
@@ -27,7 +27,7 @@ import picocli.CommandLine.Parameters;
       "  muster events --follow --json",
       "  muster events --follow --after \"$last_id\""
     })
-final class EventsCommand extends ClientCommand {
+final class EventsCommand extends BaseClientCommand {
   @Parameters(
       arity = "0..1",
       paramLabel = "TARGET",

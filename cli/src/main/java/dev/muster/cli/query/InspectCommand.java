@@ -3,7 +3,7 @@ package dev.muster.cli.query;
 import dev.muster.api.v1.InspectRequest;
 import dev.muster.api.v1.InspectResponse;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rest.RestJson;
 import picocli.CommandLine.Command;
@@ -19,7 +19,7 @@ import picocli.CommandLine.Parameters;
       "  muster inspect shop_web",
       "  muster inspect shop_web --json | jq .service.revisions"
     })
-final class InspectCommand extends ClientCommand {
+final class InspectCommand extends BaseClientCommand {
   @Parameters(
       paramLabel = "TARGET",
       converter = NonBlank.class,

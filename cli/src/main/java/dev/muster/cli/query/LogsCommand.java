@@ -9,7 +9,7 @@ import dev.muster.api.v1.StreamLogsRequest;
 import dev.muster.cli.client.ArgumentConverters.Count;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ArgumentConverters.TimeOrAge;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.client.StreamReconnector;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
@@ -36,7 +36,7 @@ import picocli.CommandLine.Parameters;
       "  muster logs --follow --tail 20 shop",
       "  muster logs --since 10m --timestamps shop_web"
     })
-final class LogsCommand extends ClientCommand {
+final class LogsCommand extends BaseClientCommand {
   @Parameters(
       paramLabel = "TARGET",
       converter = NonBlank.class,

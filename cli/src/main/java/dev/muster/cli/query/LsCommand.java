@@ -4,7 +4,7 @@ import dev.muster.api.v1.ListServicesRequest;
 import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.Service;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
@@ -15,7 +15,7 @@ import picocli.CommandLine.Parameters;
     name = "ls",
     description = "List services, with the reason for any that is not running.",
     footer = {"  muster ls", "  muster ls shop --json"})
-final class LsCommand extends ClientCommand {
+final class LsCommand extends BaseClientCommand {
   @Parameters(
       arity = "0..1",
       paramLabel = "STACK",

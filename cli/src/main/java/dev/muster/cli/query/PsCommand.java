@@ -5,7 +5,7 @@ import dev.muster.api.v1.ListTasksResponse;
 import dev.muster.api.v1.Task;
 import dev.muster.api.v1.TaskState;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
@@ -19,7 +19,7 @@ import picocli.CommandLine.Parameters;
     name = "ps",
     description = "List tasks, as their engines last reported them.",
     footer = {"  muster ps shop", "  muster ps --all shop_web"})
-final class PsCommand extends ClientCommand {
+final class PsCommand extends BaseClientCommand {
   @Parameters(
       arity = "0..1",
       paramLabel = "TARGET",

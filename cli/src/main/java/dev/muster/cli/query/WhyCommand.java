@@ -3,7 +3,7 @@ package dev.muster.cli.query;
 import dev.muster.api.v1.ListProblemsRequest;
 import dev.muster.api.v1.ListProblemsResponse;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.format.ProblemFormatter;
 import dev.muster.rest.ApiRoute;
 import picocli.CommandLine.Command;
@@ -14,7 +14,7 @@ import picocli.CommandLine.Parameters;
     aliases = "errors",
     description = "Explain problems, grouped by cause, with the way out.",
     footer = {"  muster why shop", "  muster why shop_web --json"})
-final class WhyCommand extends ClientCommand {
+final class WhyCommand extends BaseClientCommand {
   @Parameters(
       arity = "0..1",
       paramLabel = "TARGET",

@@ -45,10 +45,10 @@ final class DockerCredentialHelper {
 
   private RegistryCredential.Builder credential(String json) {
     Struct output =
-        DockerLogins.parseJson(json)
+        StoredDockerLogins.parseJson(json)
             .orElseThrow(() -> helperError("did not answer with a JSON object"));
-    String username = DockerLogins.text(output, "Username");
-    String secret = DockerLogins.text(output, "Secret");
+    String username = StoredDockerLogins.text(output, "Username");
+    String secret = StoredDockerLogins.text(output, "Secret");
     return username.equals(TOKEN_USER)
         ? RegistryCredential.newBuilder().setIdentityToken(secret)
         : RegistryCredential.newBuilder().setUsername(username).setPassword(secret);

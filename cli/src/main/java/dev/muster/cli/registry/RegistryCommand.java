@@ -7,9 +7,9 @@ import dev.muster.api.v1.ListRegistriesResponse;
 import dev.muster.api.v1.Registry;
 import dev.muster.api.v1.RemoveRegistryRequest;
 import dev.muster.api.v1.SetRegistryRequest;
-import dev.muster.cli.MusterCommand;
+import dev.muster.cli.BaseCommand;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.cli.client.ClientCommand;
+import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
@@ -30,12 +30,12 @@ import picocli.CommandLine.TypeConversionException;
       RegistryCommand.Logout.class
     },
     footer = {"  muster registry login -u ci registry.example.com", "  muster registry ls"})
-final class RegistryCommand extends MusterCommand {
+final class RegistryCommand extends BaseCommand {
   @Command(
       name = "ls",
       description = "List the stored credentials, without their secrets.",
       footer = {"  muster registry ls", "  muster registry ls --json"})
-  static final class Ls extends ClientCommand {
+  static final class Ls extends BaseClientCommand {
     @Override
     protected void execute() {
 
@@ -57,7 +57,7 @@ final class RegistryCommand extends MusterCommand {
       name = "logout",
       description = "Remove a registry's credentials from the cluster.",
       footer = "  muster registry logout registry.example.com")
-  static final class Logout extends ClientCommand {
+  static final class Logout extends BaseClientCommand {
     @Parameters(
         arity = "0..1",
         paramLabel = "REGISTRY",
@@ -98,7 +98,7 @@ final class RegistryCommand extends MusterCommand {
         "  muster registry login -u ci registry.example.com",
         "  muster registry login -u ci --password-stdin registry.example.com < token"
       })
-  static final class Login extends ClientCommand {
+  static final class Login extends BaseClientCommand {
     private static final int MAX_PASSWORD_BYTES = 64 << 10;
 
     @Parameters(

@@ -1,8 +1,8 @@
 package dev.muster.cli.render;
 
-import dev.muster.cli.MusterCommand;
+import dev.muster.cli.BaseCommand;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
-import dev.muster.loader.RenderedStack;
+import dev.muster.loader.RenderedComposeFile;
 import io.vertx.core.json.JsonObject;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -20,7 +20,7 @@ import picocli.CommandLine.Option;
       "  muster render -f compose.yaml -f production.yaml",
       "  muster render -f compose.yaml --name shop --json"
     })
-final class RenderCommand extends MusterCommand implements Runnable {
+final class RenderCommand extends BaseCommand implements Runnable {
   @Mixin private StackFileOptions files = new StackFileOptions();
 
   @Option(
@@ -40,7 +40,7 @@ final class RenderCommand extends MusterCommand implements Runnable {
 
   @Override
   public void run() {
-    RenderedStack stack = files.render(Optional.ofNullable(name), environment);
+    RenderedComposeFile stack = files.render(Optional.ofNullable(name), environment);
     stack.warnings().forEach(warning -> environment.printErr("warning: " + warning));
     environment.print(
         json ? new JsonObject(stack.json()).encodePrettily() : stack.yaml().stripTrailing());

@@ -6,7 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.loader.LoadException;
 import dev.muster.loader.LoadedStack;
-import dev.muster.loader.RenderedStack;
+import dev.muster.loader.RenderedComposeFile;
 import dev.muster.loader.StackLoader;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -42,7 +42,7 @@ public final class StackFileOptions {
     }
   }
 
-  RenderedStack render(Optional<String> stack, CommandEnvironment environment) {
+  RenderedComposeFile render(Optional<String> stack, CommandEnvironment environment) {
     try {
       return StackLoader.render(stack, files, envFiles, environment.variables(), environment.in());
     } catch (LoadException e) {

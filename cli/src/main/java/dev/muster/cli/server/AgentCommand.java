@@ -32,7 +32,7 @@ import picocli.CommandLine.Option;
       "It uses the engine at $DOCKER_HOST. Containers outlive it."
     },
     footer = {"  muster agent --name web1"})
-final class AgentCommand extends ServerCommand {
+final class AgentCommand extends BaseServerCommand {
   private static final Logger LOG = LoggerFactory.getLogger(AgentCommand.class);
 
   @Mixin private final Options agent = new Options();

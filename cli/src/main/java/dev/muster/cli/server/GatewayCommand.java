@@ -14,8 +14,8 @@ import dev.muster.gateway.GatewayConfig;
 import dev.muster.model.command.SubnetAllocator;
 import dev.muster.rules.Subnet;
 import dev.muster.scheduler.SchedulerService;
-import dev.muster.state.StateAddress;
-import dev.muster.state.StateMember;
+import dev.muster.state.LocalStateHost;
+import dev.muster.state.StateEndpoint;
 import dev.muster.store.v1.ManagerRecord;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.TlsCredentials;
@@ -39,7 +39,7 @@ import picocli.CommandLine.Option;
       "Founds a cluster in $MUSTER_HOME if there is none."
     },
     footer = {"  muster gateway --advertise 192.0.2.10"})
-final class GatewayCommand extends ServerCommand {
+final class GatewayCommand extends BaseServerCommand {
   @Mixin private final Options gateway = new Options();
 
   @Mixin private final AdvertiseOption advertise = new AdvertiseOption();
@@ -67,7 +67,7 @@ final class GatewayCommand extends ServerCommand {
      * @param url the API's advertised URL
      * @param managerRecord the addresses at which other managers reach this manager
      */
-    record Started(StateMember state, URI url, ManagerRecord managerRecord) {}
+    record Started(LocalStateHost state, URI url, ManagerRecord managerRecord) {}
 
     @Option(
         names = "--listen",
@@ -154,11 +154,11 @@ final class GatewayCommand extends ServerCommand {
       hosts.addAll(advertised);
       home.initManager(hosts);
       TlsCredentials manager = home.credentials("manager");
-      var address = new StateAddress(listen, ledgerPort, statePort);
-      StateMember state =
+      var address = new StateEndpoint(listen, ledgerPort, statePort);
+      LocalStateHost state =
           ServerProcess.await(
               "cannot open the cluster's state",
-              StateMember.start(
+              LocalStateHost.start(
                   server.vertx(), home.ledgerDir(), manager, address, server.metrics()));
       server.onShutdown(state::close);
 
@@ -182,7 +182,7 @@ final class GatewayCommand extends ServerCommand {
       int bound = gateway.listening().result();
       home.writeAddresses(
           HostAddresses.url(local, bound),
-          new StateAddress(local, state.address().ledgerPort(), state.address().tunnelPort()));
+          new StateEndpoint(local, state.address().ledgerPort(), state.address().tunnelPort()));
       return new Started(
           state, HostAddresses.url(advertised.get(0), bound), gateway.managerRecord());
     }

@@ -3,7 +3,7 @@ package dev.muster.cli.server;
 import static java.util.Comparator.comparing;
 
 import dev.muster.rules.IpAddresses;
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.ObjectNames;
 import java.io.IOException;
 import java.net.DatagramSocket;
 import java.net.Inet4Address;
@@ -106,7 +106,7 @@ final class HostAddresses {
           Files.exists(kernel)
               ? Files.readString(kernel).strip()
               : InetAddress.getLocalHost().getHostName();
-      return Optional.of(name).filter(ResourceNames::isValid);
+      return Optional.of(name).filter(ObjectNames::isValid);
     } catch (IOException unknown) {
       return Optional.empty();
     }

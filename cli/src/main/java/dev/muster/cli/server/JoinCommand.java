@@ -9,9 +9,9 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.agent.session.NodeJoinClient;
 import dev.muster.cli.client.GatewayListFile;
 import dev.muster.protocol.v1.Token;
-import dev.muster.trust.Digests;
 import dev.muster.trust.JoinTokens;
 import dev.muster.trust.Pem;
+import dev.muster.trust.Sha256Digests;
 import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.util.Arrays;
@@ -53,7 +53,7 @@ final class JoinCommand extends UpCommand {
     Token token = token();
     byte[] authorityHash = token.getAuthorityHash().toByteArray();
     if (existing.isPresent()
-        && !Arrays.equals(authorityHash, Digests.fingerprint(existing.get().authority())))
+        && !Arrays.equals(authorityHash, Sha256Digests.fingerprint(existing.get().authority())))
       throw failure(
           home
               + " belongs to another cluster. Set MUSTER_HOME to another folder. Nothing was changed.");

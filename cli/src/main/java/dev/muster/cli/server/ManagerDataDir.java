@@ -8,7 +8,7 @@ import com.google.protobuf.ByteString;
 import dev.muster.agent.session.NodeRoleUpdate;
 import dev.muster.cli.client.GatewayListFile;
 import dev.muster.rules.DockerSocketPaths;
-import dev.muster.state.ledger.OfflineLedger;
+import dev.muster.state.ledger.OfflineLedgerEditor;
 import dev.muster.state.ledger.RaftVoter;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateRole;
@@ -40,7 +40,7 @@ record ManagerDataDir(ServerHome home) {
     deleteRecursively(home.ledgerDir());
     List<RaftVoter> voters =
         update.nodeRole().getManagersList().stream().map(RaftVoter::of).toList();
-    OfflineLedger.prepareJoin(home.ledgerDir(), node.identity(), update.generation(), voters);
+    OfflineLedgerEditor.prepareJoin(home.ledgerDir(), node.identity(), update.generation(), voters);
     home.becomeManager();
   }
 
@@ -95,7 +95,9 @@ record ManagerDataDir(ServerHome home) {
   }
 
   private boolean isLedgerLost() throws IOException {
-    return !home.isWorker() && home.hasRunGateway() && !OfflineLedger.exists(home.ledgerDir());
+    return !home.isWorker()
+        && home.hasRunGateway()
+        && !OfflineLedgerEditor.exists(home.ledgerDir());
   }
 
   static void deleteRecursively(Path folder) throws IOException {

@@ -10,7 +10,7 @@ import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.client.GatewayListFile;
 import dev.muster.cli.logging.LoggingSetup;
-import dev.muster.cli.server.ServerCommand.AdvertiseOption;
+import dev.muster.cli.server.BaseServerCommand.AdvertiseOption;
 import dev.muster.protocol.v1.NodeRole;
 import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.state.work.PeriodicWorker;

@@ -4,7 +4,7 @@ import dev.muster.cli.server.ServerOptionConverters.Count;
 import dev.muster.cli.server.ServerOptionConverters.PositiveDuration;
 import dev.muster.reaper.ReaperService;
 import dev.muster.reaper.plan.ReaperConfig;
-import dev.muster.state.SharedState;
+import dev.muster.state.ClusterStateAccess;
 import io.vertx.core.Future;
 import java.io.IOException;
 import java.time.Duration;
@@ -19,7 +19,7 @@ import picocli.CommandLine.Option;
       "Of several, one acts and the others stand by."
     },
     footer = {"  muster reaper --stuck-after 5m"})
-final class ReaperCommand extends ServerCommand {
+final class ReaperCommand extends BaseServerCommand {
   @Mixin private final Options reaper = new Options();
 
   ReaperCommand() {
@@ -52,7 +52,7 @@ final class ReaperCommand extends ServerCommand {
         description = "Finished tasks that are kept for each replica.")
     private int history = 3;
 
-    Future<?> start(ServerProcess server, SharedState state) {
+    Future<?> start(ServerProcess server, ClusterStateAccess state) {
       return server.deployController(
           ReaperService.verticle(state, new ReaperConfig(stuckAfter, history), server.metrics()));
     }

@@ -3,8 +3,8 @@ package dev.muster.cli.server;
 import static dev.muster.cli.CommandException.failure;
 import static dev.muster.cli.CommandException.usageError;
 
+import dev.muster.cli.BaseCommand;
 import dev.muster.cli.CommandException;
-import dev.muster.cli.MusterCommand;
 import dev.muster.cli.backup.BackupCommand;
 import dev.muster.cli.backup.BackupPassphrase;
 import dev.muster.cli.server.ServerOptionConverters.NodeName;
@@ -14,11 +14,11 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.rules.DurableFiles;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.rules.ResourceNames;
 import dev.muster.state.backup.BackupFile;
-import dev.muster.state.ledger.LedgerException;
-import dev.muster.state.ledger.OfflineLedger;
+import dev.muster.state.ledger.LedgerOpenException;
+import dev.muster.state.ledger.OfflineLedgerEditor;
 import dev.muster.store.v1.Backup;
 import dev.muster.store.v1.LedgerSnapshot;
 import dev.muster.trust.CertificateAuthority;
@@ -50,7 +50,7 @@ import picocli.CommandLine.Parameters;
       "  muster restore cluster.backup && muster up",
       "  muster restore --from-ledger && muster up"
     })
-final class RestoreCommand extends MusterCommand implements Runnable {
+final class RestoreCommand extends BaseCommand implements Runnable {
   @Parameters(paramLabel = "FILE", arity = "0..1", description = "From `muster backup`.")
   private @Nullable Path file;
 
@@ -83,12 +83,12 @@ final class RestoreCommand extends MusterCommand implements Runnable {
     Optional<Source> backup = Optional.ofNullable(file).map(this::readBackup);
     try {
       var home = new ServerHome(folder);
-      if (backup.isEmpty() && !OfflineLedger.exists(home.ledgerDir()))
+      if (backup.isEmpty() && !OfflineLedgerEditor.exists(home.ledgerDir()))
         throw rejection(home + " has no ledger");
       home.lock("gateway");
       home.lock("agent");
       restore(home, backup.isPresent() ? backup.get() : readLedger(home));
-    } catch (LedgerException e) {
+    } catch (LedgerOpenException e) {
       throw rejection(String.valueOf(e.getMessage()));
     } catch (IOException e) {
       throw failure("cannot use " + folder + ": " + e);
@@ -96,7 +96,7 @@ final class RestoreCommand extends MusterCommand implements Runnable {
   }
 
   private static Source readLedger(ServerHome home) throws IOException {
-    LedgerSnapshot state = OfflineLedger.read(home.ledgerDir());
+    LedgerSnapshot state = OfflineLedgerEditor.read(home.ledgerDir());
     return new Source(
         state, new CertificateAuthority(home.credentials("ca")), "this manager's ledger");
   }
@@ -132,7 +132,7 @@ final class RestoreCommand extends MusterCommand implements Runnable {
     ManagerDataDir.deleteRecursively(newLedger);
     String cluster = view.find(RecordKind.CLUSTER, "").orElseThrow().getId();
     var identity = new CertificateIdentity(cluster, CertificateRole.MANAGER, node);
-    OfflineLedger.prepareRestore(newLedger, identity, source.state(), proposal.toBatch());
+    OfflineLedgerEditor.prepareRestore(newLedger, identity, source.state(), proposal.toBatch());
     // From here on the home refuses to start without a ledger, rather than found an empty one.
     home.markGatewayRun();
     home.initRestoredManager(source.authority(), node);
@@ -164,7 +164,7 @@ final class RestoreCommand extends MusterCommand implements Runnable {
         .filter(known -> wanted.equals(Optional.of(known.name())))
         .map(NodeView::id)
         .findAny()
-        .orElseGet(() -> ResourceNames.newId(new SecureRandom()));
+        .orElseGet(() -> ObjectNames.newId(new SecureRandom()));
   }
 
   private static CommandException rejection(String reason) {

@@ -1,7 +1,7 @@
 package dev.muster.cli.server;
 
 import dev.muster.scheduler.SchedulerService;
-import dev.muster.state.SharedState;
+import dev.muster.state.ClusterStateAccess;
 import io.vertx.core.Future;
 import java.io.IOException;
 import picocli.CommandLine.Command;
@@ -13,12 +13,12 @@ import picocli.CommandLine.Command;
       "Of several, one acts and the others stand by."
     },
     footer = {"  muster scheduler"})
-final class SchedulerCommand extends ServerCommand {
+final class SchedulerCommand extends BaseServerCommand {
   SchedulerCommand() {
     super(7381);
   }
 
-  static Future<?> start(ServerProcess server, SharedState state) {
+  static Future<?> start(ServerProcess server, ClusterStateAccess state) {
     return server.deployController(SchedulerService.verticle(state, server.metrics()));
   }
 

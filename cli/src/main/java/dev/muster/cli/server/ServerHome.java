@@ -13,8 +13,8 @@ import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.client.GatewayListFile;
 import dev.muster.rules.DockerSocketPaths;
 import dev.muster.rules.DurableFiles;
-import dev.muster.rules.ResourceNames;
-import dev.muster.state.StateAddress;
+import dev.muster.rules.ObjectNames;
+import dev.muster.state.StateEndpoint;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Pem;
@@ -195,8 +195,8 @@ final class ServerHome {
     }
     Files.deleteIfExists(folder.resolve("role"));
     var random = new SecureRandom();
-    CertificateAuthority authority = CertificateAuthority.create(ResourceNames.newId(random));
-    String node = ResourceNames.newId(random);
+    CertificateAuthority authority = CertificateAuthority.create(ObjectNames.newId(random));
+    String node = ObjectNames.newId(random);
     makeFolder("tls");
     managerData().saveKeys(authority);
     issue(authority, CertificateRole.NODE, node, List.of());
@@ -212,7 +212,7 @@ final class ServerHome {
   }
 
   /** Writes the gateway's and the state's addresses, for clients and this host's other services. */
-  void writeAddresses(URI gateway, StateAddress state) throws IOException {
+  void writeAddresses(URI gateway, StateEndpoint state) throws IOException {
     List<String> known = GatewayListFile.read(folder);
     // Drop the first line, this gateway's previous URL, unless the node has just been promoted.
     Stream<String> others =
@@ -232,9 +232,9 @@ final class ServerHome {
         .toList();
   }
 
-  StateAddress awaitState() throws IOException, InterruptedException {
+  StateEndpoint awaitState() throws IOException, InterruptedException {
     List<String> parts = List.of(awaitFile("state", "\\S+ \\d{1,5} \\d{1,5}").split(" ", -1));
-    return new StateAddress(
+    return new StateEndpoint(
         parts.get(0), Integer.parseInt(parts.get(1)), Integer.parseInt(parts.get(2)));
   }
 

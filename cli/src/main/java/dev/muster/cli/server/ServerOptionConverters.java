@@ -3,8 +3,8 @@ package dev.muster.cli.server;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.logging.LoggingSetup;
 import dev.muster.rules.Durations;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.OverlayConstants;
-import dev.muster.rules.ResourceNames;
 import dev.muster.rules.Subnet;
 import java.time.Duration;
 import java.util.Locale;
@@ -103,7 +103,7 @@ record ServerOptionConverters(CommandEnvironment environment) implements IDefaul
   static final class NodeName implements ITypeConverter<String> {
     @Override
     public String convert(String text) {
-      if (!ResourceNames.isValid(text)) throw invalid(text, "a node's name: " + ResourceNames.RULE);
+      if (!ObjectNames.isValid(text)) throw invalid(text, "a node's name: " + ObjectNames.RULE);
       return text;
     }
   }

@@ -6,14 +6,14 @@ import static java.util.Objects.requireNonNullElse;
 import dev.muster.agent.tasks.AgentMetrics;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import dev.muster.cli.monitoring.HealthChecks;
 import dev.muster.cli.monitoring.MonitoringServer;
+import dev.muster.cli.monitoring.ProcessHealthChecks;
 import dev.muster.cli.monitoring.ProcessMetrics;
 import dev.muster.gateway.Gateway;
+import dev.muster.state.ClusterStateAccess;
 import dev.muster.state.ControllerRunner;
-import dev.muster.state.SharedState;
-import dev.muster.state.StateAddress;
-import dev.muster.state.StateClient;
+import dev.muster.state.RemoteStateClient;
+import dev.muster.state.StateEndpoint;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
@@ -54,7 +54,7 @@ final class ServerProcess {
   private static final int WORKERS = 8;
 
   private final Vertx vertx;
-  private final HealthChecks health;
+  private final ProcessHealthChecks health;
   private final ProcessMetrics metrics;
   private final MonitoringServer monitoringServer;
   private final MeterRegistry registry;
@@ -71,7 +71,7 @@ final class ServerProcess {
                 .setEventLoopPoolSize(EVENT_LOOPS)
                 .setWorkerPoolSize(WORKERS)
                 .setFileSystemOptions(new FileSystemOptions().setClassPathResolvingEnabled(false)));
-    health = new HealthChecks(LIVENESS_TIMEOUT);
+    health = new ProcessHealthChecks(LIVENESS_TIMEOUT);
     metrics = new ProcessMetrics(vertx, health);
     monitoringServer = new MonitoringServer(health, metrics);
     registry = metrics.registry();
@@ -168,12 +168,12 @@ final class ServerProcess {
   }
 
   /** Connects to the state in the gateway's process, waiting for that process to start. */
-  SharedState connectToState(ServerHome home) throws IOException, InterruptedException {
-    StateAddress address = home.awaitState();
-    StateClient state =
+  ClusterStateAccess connectToState(ServerHome home) throws IOException, InterruptedException {
+    StateEndpoint address = home.awaitState();
+    RemoteStateClient state =
         await(
             "cannot reach the cluster's state",
-            StateClient.connect(vertx, home.credentials("manager"), address));
+            RemoteStateClient.connect(vertx, home.credentials("manager"), address));
     onShutdown(state::close);
     return state;
   }
@@ -241,7 +241,7 @@ final class ServerProcess {
   }
 
   /** Wraps a service, to add its event loop to the process's liveness check. */
-  private record LivenessChecked(String name, Deployable service, HealthChecks health)
+  private record LivenessChecked(String name, Deployable service, ProcessHealthChecks health)
       implements Deployable {
     @Override
     public Future<?> deploy(Context context) throws Exception {

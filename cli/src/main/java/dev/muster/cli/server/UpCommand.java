@@ -11,7 +11,7 @@ import picocli.CommandLine.Mixin;
       "Runs a manager's four services, or a worker's agent, in the foreground. Containers outlive it."
     },
     footer = {"  muster up", "  DOCKER_HOST=unix:///run/docker.sock muster up --name web1"})
-class UpCommand extends ServerCommand {
+class UpCommand extends BaseServerCommand {
   @Mixin final NodeRoleSupervisor.Options options = new NodeRoleSupervisor.Options();
 
   UpCommand() {

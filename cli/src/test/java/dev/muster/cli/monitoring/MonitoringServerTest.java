@@ -2,19 +2,19 @@ package dev.muster.cli.monitoring;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.gateway.monitoring.ScrapeTarget;
+import dev.muster.gateway.monitoring.NodeScrapeTarget;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class MonitoringServerTest {
-  private static final List<ScrapeTarget> NODES =
+  private static final List<NodeScrapeTarget> NODES =
       List.of(
-          new ScrapeTarget("own", true, true, true, ""),
-          new ScrapeTarget("peer", true, false, true, ""),
-          new ScrapeTarget("open", true, false, false, "192.0.2.3:7380"),
-          new ScrapeTarget("closed", false, false, true, ""),
-          new ScrapeTarget("elsewhere", false, false, false, ""));
+          new NodeScrapeTarget("own", true, true, true, ""),
+          new NodeScrapeTarget("peer", true, false, true, ""),
+          new NodeScrapeTarget("open", true, false, false, "192.0.2.3:7380"),
+          new NodeScrapeTarget("closed", false, false, true, ""),
+          new NodeScrapeTarget("elsewhere", false, false, false, ""));
 
   @Test
   void eachNodeIsListedWhereItCanBeScrapedAndNoManagerIsRelayed() {

@@ -1,15 +1,15 @@
 package dev.muster.model.assignment;
 
-import static dev.muster.model.assignment.AssignmentDependency.ANY_CONTACT;
+import static dev.muster.model.assignment.AssignmentInputKey.ANY_CONTACT;
 
 import com.google.common.collect.HashMultimap;
 import com.google.common.collect.SetMultimap;
 import com.google.common.collect.Sets;
-import dev.muster.model.assignment.AssignmentDependency.Kind;
-import dev.muster.model.view.ChangeSet;
+import dev.muster.model.assignment.AssignmentInputKey.Kind;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.store.v1.Entry;
 import dev.muster.store.v1.Key;
@@ -29,14 +29,14 @@ import java.util.Set;
  */
 public final class AssignmentInvalidator {
   private final ClusterView view;
-  private final Map<String, Set<AssignmentDependency>> dependenciesByNode = new HashMap<>();
-  private final SetMultimap<AssignmentDependency, String> nodesByDependency = HashMultimap.create();
+  private final Map<String, Set<AssignmentInputKey>> dependenciesByNode = new HashMap<>();
+  private final SetMultimap<AssignmentInputKey, String> nodesByDependency = HashMultimap.create();
   private final Map<String, NodeView> lastSeenNodes = new HashMap<>();
   private final Set<String> queued = new LinkedHashSet<>();
   // Nodes queued by a change that affects all nodes. The two queues take turns, so that such a
   // change does not delay a new task's node, nor the reverse.
   private final Set<String> queuedForBroadcast = new LinkedHashSet<>();
-  private final Set<AssignmentDependency> invalidated = new LinkedHashSet<>();
+  private final Set<AssignmentInputKey> invalidated = new LinkedHashSet<>();
   private boolean broadcastTurn;
   private boolean nodeWentDown;
   private int urgentTurns;
@@ -63,7 +63,7 @@ public final class AssignmentInvalidator {
     dependenciesByNode.remove(nodeId);
   }
 
-  public void onChanged(ChangeSet changes) {
+  public void onChanged(ViewChanges changes) {
     if (changes.isEmpty()) return;
 
     changes.services().forEach(service -> invalidated.add(Kind.TASKS.of(service)));
@@ -180,8 +180,8 @@ public final class AssignmentInvalidator {
     network.getServicesList().forEach(service -> invalidated.add(Kind.TASKS.of(service)));
   }
 
-  private void setDependencies(String nodeId, Set<AssignmentDependency> dependencies) {
-    Set<AssignmentDependency> before = dependenciesByNode.getOrDefault(nodeId, Set.of());
+  private void setDependencies(String nodeId, Set<AssignmentInputKey> dependencies) {
+    Set<AssignmentInputKey> before = dependenciesByNode.getOrDefault(nodeId, Set.of());
     dependenciesByNode.put(nodeId, dependencies);
     Sets.difference(dependencies, before).forEach(added -> nodesByDependency.put(added, nodeId));
     Sets.difference(before, dependencies).forEach(gone -> nodesByDependency.remove(gone, nodeId));

@@ -16,11 +16,11 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.DerivedCache;
 import dev.muster.model.view.ServiceView;
 import dev.muster.protocol.v1.Template;
+import dev.muster.rules.ObjectNames;
+import dev.muster.rules.PlaceholderExpander;
+import dev.muster.rules.PlaceholderValues;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
-import dev.muster.rules.ResourceNames;
-import dev.muster.rules.TemplateExpander;
-import dev.muster.rules.TemplateVariables;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.TaskRecord;
 import java.util.ArrayList;
@@ -98,7 +98,7 @@ final class AssignmentTemplates {
             .setGlobal(ServiceSpecs.isGlobal(spec));
     for (FileMount file : template.getTask().getFilesList())
       template.addContents(
-          revision.getContentsOrDefault(ResourceNames.file(file.getKind(), file.getName()), ""));
+          revision.getContentsOrDefault(ObjectNames.file(file.getKind(), file.getName()), ""));
     if (service == null) return template.build();
     service
         .requiredHostPaths(spec)
@@ -120,8 +120,8 @@ final class AssignmentTemplates {
             .build();
     try {
       var variables =
-          TemplateVariables.of(of(view, task), task.getSlot(), task.getId(), task.getNodeId());
-      return TemplateExpander.expand(bare, variables).getContainer().getHostname();
+          PlaceholderValues.of(of(view, task), task.getSlot(), task.getId(), task.getNodeId());
+      return PlaceholderExpander.expand(bare, variables).getContainer().getHostname();
     } catch (IllegalArgumentException tooLarge) {
       // The task's agent will report that it cannot start.
       return "";

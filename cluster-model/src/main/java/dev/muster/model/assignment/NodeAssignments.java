@@ -1,11 +1,11 @@
 package dev.muster.model.assignment;
 
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
-import static dev.muster.model.assignment.AssignmentDependency.ANY_CONTACT;
+import static dev.muster.model.assignment.AssignmentInputKey.ANY_CONTACT;
 
 import dev.muster.api.v1.DesiredState;
-import dev.muster.model.assignment.AssignmentDependency.Kind;
-import dev.muster.model.command.RegistryCredentials;
+import dev.muster.model.assignment.AssignmentInputKey.Kind;
+import dev.muster.model.command.RegistryLoginChanges;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -35,7 +35,7 @@ public final class NodeAssignments {
   private final ServiceDirectory directory;
   private final Assignments.Builder builder = Assignments.newBuilder();
   private final Map<String, Template> templates = new TreeMap<>();
-  private final Set<AssignmentDependency> dependencies = new HashSet<>();
+  private final Set<AssignmentInputKey> dependencies = new HashSet<>();
 
   NodeAssignments(ClusterView view, ServiceDirectory directory, NodeView node) {
     this.view = view;
@@ -67,7 +67,7 @@ public final class NodeAssignments {
     return builder.build();
   }
 
-  Set<AssignmentDependency> dependencies() {
+  Set<AssignmentInputKey> dependencies() {
     return dependencies;
   }
 
@@ -96,7 +96,8 @@ public final class NodeAssignments {
 
   private void addCredentials() {
     templates.values().stream()
-        .flatMap(template -> RegistryCredentials.registryOf(template.getTask().getImage()).stream())
+        .flatMap(
+            template -> RegistryLoginChanges.registryOf(template.getTask().getImage()).stream())
         .distinct()
         .flatMap(registry -> view.find(RecordKind.CREDENTIAL, registry).stream())
         .forEach(stored -> builder.addCredentials(stored.getCredential()));

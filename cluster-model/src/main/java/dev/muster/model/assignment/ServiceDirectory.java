@@ -13,7 +13,7 @@ import static java.util.stream.Collectors.toSet;
 import com.google.common.collect.Interner;
 import com.google.common.collect.Interners;
 import dev.muster.api.v1.NetworkAttachment;
-import dev.muster.model.command.DeployHistory;
+import dev.muster.model.command.DeployHistoryRecorder;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.DerivedCache;
@@ -125,7 +125,7 @@ public final class ServiceDirectory {
 
   private Set<String> findImages() {
     Set<String> images = new TreeSet<>();
-    DeployHistory.allRevisions(view)
+    DeployHistoryRecorder.allRevisions(view)
         .map(RevisionRecord::getImage)
         .forEach(image -> images.addAll(List.of(image.getDigest(), image.getImageId())));
     images.remove("");

@@ -104,7 +104,7 @@ public final class DependencyGate {
         Rollbacks.apply(proposal, service, lastGood.get(), cancellation);
         return;
       }
-    } catch (UnavailableException unavailable) {
+    } catch (PortOrNetworkUnavailableException unavailable) {
       note = "; cannot roll back: " + unavailable.getMessage();
     }
     Revisions.amend(

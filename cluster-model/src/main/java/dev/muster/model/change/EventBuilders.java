@@ -7,7 +7,7 @@ import dev.muster.api.v1.Event;
 import dev.muster.api.v1.EventKind;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.TaskRecord;
 
 /** Creates event builders with the subject (stack, service, task or node) filled in. */
@@ -46,7 +46,7 @@ public final class EventBuilders {
   public static Event.Builder about(
       ClusterView view, TaskRecord task, EventKind kind, String action, String message) {
     return about(view, task.getService(), kind, action, message)
-        .setTask(ResourceNames.task(task.getService(), task.getSlot(), task.getId()))
+        .setTask(ObjectNames.task(task.getService(), task.getSlot(), task.getId()))
         .setNode(view.nodeName(task.getNodeId()));
   }
 }

@@ -39,7 +39,7 @@ public final class PortAllocator {
    * @return the same ports with their published numbers. An automatic port keeps its old number.
    */
   public Map<String, List<Port>> assign(Map<String, List<Port>> wanted)
-      throws UnavailableException {
+      throws PortOrNetworkUnavailableException {
     Map<String, List<Port>> assigned = new LinkedHashMap<>();
     wanted.forEach((service, ports) -> assigned.put(service, reuseCurrentNumbers(service, ports)));
     assigned.forEach(this::releaseAllExcept);
@@ -137,7 +137,7 @@ public final class PortAllocator {
     }
   }
 
-  private Port allocate(String service, Port unnumbered) throws UnavailableException {
+  private Port allocate(String service, Port unnumbered) throws PortOrNetworkUnavailableException {
     for (int number = lowest(unnumbered); number <= highest(unnumbered); number++) {
       Port port = withNumber(unnumbered, number);
       if (!OverlayConstants.reservesPort(port)
@@ -146,16 +146,16 @@ public final class PortAllocator {
         return port;
       }
     }
-    throw new UnavailableException(
+    throw new PortOrNetworkUnavailableException(
         service + ": no port is free from " + lowest(unnumbered) + " to " + highest(unnumbered));
   }
 
-  private void claim(String service, Port port) throws UnavailableException {
+  private void claim(String service, Port port) throws PortOrNetworkUnavailableException {
     List<PortLease> leases = leasesOn(port);
     PortLease lease = lease(service, port);
     if (leases.contains(lease)) return;
     if (OverlayConstants.reservesPort(port))
-      throw new UnavailableException(
+      throw new PortOrNetworkUnavailableException(
           service + ": port " + PublishedPorts.address(port) + " is used by Muster's own networks");
     // A lease that is being released can be taken at once: a node closes its old listener before it
     // opens the new one.
@@ -170,7 +170,7 @@ public final class PortAllocator {
     if (!conflicting.isEmpty() && !shareable) {
       String holders =
           conflicting.stream().map(PortLease::getService).distinct().collect(joining(", "));
-      throw new UnavailableException(
+      throw new PortOrNetworkUnavailableException(
           "%s: port %s is already published by %s"
               .formatted(service, PublishedPorts.address(port), holders));
     }

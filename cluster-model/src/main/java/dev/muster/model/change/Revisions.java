@@ -7,7 +7,7 @@ import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.ServiceStatus;
-import dev.muster.model.status.TaskHealth;
+import dev.muster.model.status.TaskFailureCheck;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -89,7 +89,7 @@ public final class Revisions {
   private static boolean hasFailed(ClusterView view, ServiceView service, RolloutRecord rollout) {
     if (rollout.getState() == ROLLOUT_STATE_PAUSED) return true;
     if (rollout.getGoodTemplate() == service.template()) return false;
-    TaskHealth health = ServiceStatus.of(view, service).taskHealth();
+    TaskFailureCheck health = ServiceStatus.of(view, service).taskHealth();
     return view.tasksOf(service.name()).stream()
         .filter(service::upToDate)
         .anyMatch(health::hasFailed);

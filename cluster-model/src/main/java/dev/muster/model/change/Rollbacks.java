@@ -62,7 +62,7 @@ public final class Rollbacks {
    */
   public static ServiceView apply(
       Proposal proposal, ServiceView service, RevisionRecord target, String failure)
-      throws UnavailableException {
+      throws PortOrNetworkUnavailableException {
     requireNetworks(proposal, target.getSpec(), Set.of());
     RevisionRecord.Builder draft = draft(proposal.view(), service, target);
     draft.getRollbackBuilder().setFailure(failure);
@@ -115,7 +115,7 @@ public final class Rollbacks {
    * @param created the networks that the same change creates
    */
   public static void requireNetworks(Proposal proposal, ServiceSpec spec, Set<String> created)
-      throws UnavailableException {
+      throws PortOrNetworkUnavailableException {
     for (String network : ServiceSpecs.networks(spec)) {
       proposal.relyOn(RecordKind.NETWORK, network);
       boolean exists =
@@ -124,7 +124,7 @@ public final class Rollbacks {
               || proposal.view().nodes().stream()
                   .anyMatch(node -> node.status().getForeignNetworksList().contains(network));
       if (!exists)
-        throw new UnavailableException(
+        throw new PortOrNetworkUnavailableException(
             "its network %s has been removed. Make it again with `muster network create %s`, or deploy the stack that had it"
                 .formatted(network, network));
     }

@@ -49,9 +49,9 @@ public final class DeployDryRun {
   /** Throws as the deploy would, but lists images that cannot run as the plan's problems. */
   public Plan run(
       DeployRequest request,
-      CommandContext context,
+      ChangeContext context,
       Map<String, Map<String, ResolveReply>> replies,
-      HostPathPlanner hostPaths) {
+      BindSourceRecorder hostPaths) {
     var deploy = new Proposal(simulatedView, now);
     ChangeResponse response =
         new DeployPlanner(deploy, request, context).decide(replies, plan::addAllProblems);

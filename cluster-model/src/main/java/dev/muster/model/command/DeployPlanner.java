@@ -12,8 +12,8 @@ import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.DependencyGate;
 import dev.muster.model.change.PortAllocator;
+import dev.muster.model.change.PortOrNetworkUnavailableException;
 import dev.muster.model.change.Revisions;
-import dev.muster.model.change.UnavailableException;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.CauseMessages;
@@ -22,7 +22,7 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.protocol.v1.ResolveReply;
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.ServiceRecord;
 import java.util.ArrayList;
@@ -40,28 +40,28 @@ public final class DeployPlanner {
   private final Proposal proposal;
   private final ClusterView view;
   private final DeployRequest request;
-  private final CommandContext context;
-  private final ChangeRecorder recorder;
+  private final ChangeContext context;
+  private final ServiceChangeRecorder recorder;
 
-  /** The request's spec must have passed {@link SpecValidator}. */
-  public DeployPlanner(Proposal proposal, DeployRequest request, CommandContext context) {
+  /** The request's spec must have passed {@link StackSpecValidator}. */
+  public DeployPlanner(Proposal proposal, DeployRequest request, ChangeContext context) {
     this.proposal = proposal;
     this.view = proposal.view();
     this.request = request;
     this.context = context;
-    this.recorder = new ChangeRecorder(proposal);
+    this.recorder = new ServiceChangeRecorder(proposal);
   }
 
   /**
    * Writes the deploy into the proposal, or throws an {@link ApiException}.
    *
-   * @param replies the replies to {@link ImagePlanner#queries}, by service and then by node id
+   * @param replies the replies to {@link ImagePinPlanner#queries}, by service and then by node id
    */
   public ChangeResponse decide(Map<String, Map<String, ResolveReply>> replies) {
     return decide(
         replies,
         rejections -> {
-          throw ApiException.refused(ImagePlanner.describe(rejections), rejections);
+          throw ApiException.refused(ImagePinPlanner.describe(rejections), rejections);
         });
   }
 
@@ -72,7 +72,7 @@ public final class DeployPlanner {
     specs.forEach(this::requireNameAvailable);
     List<ServiceProblem> rejections = new ArrayList<>();
     Map<String, RevisionRecord.Builder> drafts =
-        new ImagePlanner(view, request).drafts(replies, recorder::warn, rejections);
+        new ImagePinPlanner(view, request).drafts(replies, recorder::warn, rejections);
     if (!rejections.isEmpty()) onRejected.accept(rejections);
     List<ServiceView> omitted =
         view.services().stream()
@@ -80,7 +80,7 @@ public final class DeployPlanner {
             .filter(service -> !drafts.containsKey(service.name()))
             .toList();
     ChangeResponse response = write(drafts, omitted, /* wholeStack= */ true);
-    DeployHistory.record(
+    DeployHistoryRecorder.record(
         proposal, "", response.getChangesList().stream().map(ServiceChange::getService).toList());
     return response;
   }
@@ -104,7 +104,7 @@ public final class DeployPlanner {
     files.declare(request.getStack(), request.getSpec());
     request
         .getCredentialsList()
-        .forEach(credential -> RegistryCredentials.set(proposal, credential));
+        .forEach(credential -> RegistryLoginChanges.set(proposal, credential));
     for (ServiceSpec spec : specs) {
       RevisionRecord.Builder draft = requireNonNull(drafts.get(spec.getName()));
       Map<String, String> contents = files.contentsOf(spec, draft.getContentsMap());
@@ -139,7 +139,7 @@ public final class DeployPlanner {
     specs.forEach(spec -> wanted.put(spec.getName(), ServiceSpecs.ports(spec)));
     try {
       return new PortAllocator(proposal).assign(wanted);
-    } catch (UnavailableException conflict) {
+    } catch (PortOrNetworkUnavailableException conflict) {
       throw ApiException.refused("nothing was deployed: " + conflict.getMessage());
     }
   }
@@ -148,7 +148,7 @@ public final class DeployPlanner {
     String name = draft.getSpec().getName();
     ServiceRecord.Builder service =
         ServiceRecord.newBuilder()
-            .setId(ResourceNames.newId(context.random()))
+            .setId(ObjectNames.newId(context.random()))
             .setName(name)
             .setStack(request.getStack())
             .setCreateTime(proposal.timestamp());

@@ -35,17 +35,17 @@ import java.util.function.Consumer;
 public final class NetworkChanges {
   private final Proposal proposal;
   private final ClusterView view;
-  private final CommandContext context;
+  private final ChangeContext context;
 
-  NetworkChanges(Proposal proposal, CommandContext context) {
+  NetworkChanges(Proposal proposal, ChangeContext context) {
     this.proposal = proposal;
     this.view = proposal.view();
     this.context = context;
   }
 
   /** Creates a network that no stack owns. Repeating the request changes nothing. */
-  public static NetworkRecord create(Proposal proposal, CommandContext context, NetworkSpec spec) {
-    SpecValidator.validate(spec);
+  public static NetworkRecord create(Proposal proposal, ChangeContext context, NetworkSpec spec) {
+    StackSpecValidator.validate(spec);
     Optional<NetworkRecord> known = proposal.find(RecordKind.NETWORK, spec.getName());
     if (known.isEmpty()) return new NetworkChanges(proposal, context).createRecord("", spec);
     if (known.get().getStack().isEmpty() && known.get().getSpec().equals(spec)) return known.get();
@@ -56,13 +56,9 @@ public final class NetworkChanges {
 
   /** Creates a network that a Docker client sends before its services. The name must be unused. */
   public static NetworkRecord create(
-      Proposal proposal,
-      CommandContext context,
-      String stack,
-      NetworkSpec spec,
-      SwarmNetwork sent) {
-    SpecValidator.validateStackName(stack);
-    SpecValidator.validate(spec);
+      Proposal proposal, ChangeContext context, String stack, NetworkSpec spec, SwarmNetwork sent) {
+    StackSpecValidator.validateStackName(stack);
+    StackSpecValidator.validate(spec);
     if (proposal.find(RecordKind.NETWORK, spec.getName()).isPresent())
       throw alreadyExists("network with name " + spec.getName() + " already exists");
     NetworkRecord network =
@@ -85,7 +81,7 @@ public final class NetworkChanges {
     network.getServicesList().forEach(user -> proposal.relyOn(RecordKind.SERVICE, user));
     proposal.delete(RecordKind.NETWORK, name);
     proposal.record(EventBuilders.of(EVENT_KIND_NETWORK, "removed", name));
-    var recorder = new ChangeRecorder(proposal);
+    var recorder = new ServiceChangeRecorder(proposal);
     recorder.networkRemoved(name);
     return recorder.response();
   }

@@ -33,12 +33,12 @@ import java.util.TreeMap;
 public final class NodeAdminChanges {
   private final Proposal proposal;
   private final ClusterView view;
-  private final ChangeRecorder recorder;
+  private final ServiceChangeRecorder recorder;
 
   public NodeAdminChanges(Proposal proposal) {
     this.proposal = proposal;
     this.view = proposal.view();
-    this.recorder = new ChangeRecorder(proposal);
+    this.recorder = new ServiceChangeRecorder(proposal);
   }
 
   public ChangeResponse update(UpdateNodeRequest request) {

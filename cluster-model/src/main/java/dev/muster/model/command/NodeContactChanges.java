@@ -9,7 +9,7 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.Contact;
 import dev.muster.store.v1.NodeFacts;
 import dev.muster.store.v1.NodeRecord;
@@ -44,8 +44,8 @@ public final class NodeContactChanges {
 
   /** Throws an {@link ApiException} if the name is invalid or belongs to another node. */
   public static void requireName(Proposal proposal, String id, String name) {
-    if (!ResourceNames.isValid(name))
-      throw ApiException.invalid("'" + name + "' is not a node's name: " + ResourceNames.RULE);
+    if (!ObjectNames.isValid(name))
+      throw ApiException.invalid("'" + name + "' is not a node's name: " + ObjectNames.RULE);
     if (proposal.all(RecordKind.NODE).stream()
         .anyMatch(other -> other.getName().equals(name) && !other.getId().equals(id))) {
       throw ApiException.refused(

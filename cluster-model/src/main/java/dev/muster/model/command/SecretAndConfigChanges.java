@@ -26,8 +26,8 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
-import dev.muster.rules.FolderContents;
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.FolderConfigRules;
+import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.ContentRecord;
 import dev.muster.store.v1.FileRecord;
 import dev.muster.store.v1.RevisionRecord;
@@ -62,8 +62,8 @@ public final class SecretAndConfigChanges {
             .setContent(request.getContent())
             .putAllLabels(request.getLabelsMap())
             .build();
-    SpecValidator.validate(spec);
-    String key = ResourceNames.file(kind, spec.getName());
+    StackSpecValidator.validate(spec);
+    String key = ObjectNames.file(kind, spec.getName());
     String content = contentName(spec);
     Optional<FileRecord> known = view.find(RecordKind.FILE, key);
     if (!request.getReplace()
@@ -80,8 +80,8 @@ public final class SecretAndConfigChanges {
 
   /** Creates a file that a Docker client sends before its services. The name must be unused. */
   public FileRecord create(String stack, FileSpec spec) {
-    SpecValidator.validateStackName(stack);
-    SpecValidator.validate(spec);
+    StackSpecValidator.validateStackName(stack);
+    StackSpecValidator.validate(spec);
     String key = key(spec);
     if (view.find(RecordKind.FILE, key).isPresent())
       throw ApiException.alreadyExists(
@@ -96,8 +96,8 @@ public final class SecretAndConfigChanges {
 
   /** Replaces an existing file's stack and labels, and its content unless the spec's is empty. */
   public ChangeResponse replace(String stack, FileSpec spec) {
-    SpecValidator.validateStackName(stack);
-    SpecValidator.validate(spec);
+    StackSpecValidator.validateStackName(stack);
+    StackSpecValidator.validate(spec);
     String key = key(spec);
     FileRecord known = view.find(RecordKind.FILE, key).orElseThrow();
     String content = spec.getContent().isEmpty() ? known.getContent() : contentName(spec);
@@ -123,7 +123,7 @@ public final class SecretAndConfigChanges {
 
   @CanIgnoreReturnValue
   private ChangeResponse rotate(String key, String content, List<ServiceView> users) {
-    var recorder = new ChangeRecorder(proposal);
+    var recorder = new ServiceChangeRecorder(proposal);
     for (ServiceView service : users) {
       RevisionRecord.Builder draft =
           service.current().toBuilder().clearRollback().putContents(key, content);
@@ -137,7 +137,7 @@ public final class SecretAndConfigChanges {
   }
 
   public static StoredFile remove(Proposal proposal, FileKind kind, String name) {
-    String key = ResourceNames.file(kind, name);
+    String key = ObjectNames.file(kind, name);
     ClusterView view = proposal.view();
     FileRecord file =
         view.find(RecordKind.FILE, key)
@@ -164,10 +164,10 @@ public final class SecretAndConfigChanges {
    */
   public static void sweep(Proposal proposal) {
     ClusterView view = proposal.view();
-    DeployHistory.sweep(proposal);
+    DeployHistoryRecorder.sweep(proposal);
     Set<String> files = new HashSet<>();
     Set<String> contents = new HashSet<>();
-    for (RevisionRecord revision : DeployHistory.allRevisions(view).toList()) {
+    for (RevisionRecord revision : DeployHistoryRecorder.allRevisions(view).toList()) {
       files.addAll(revision.getContentsMap().keySet());
       contents.addAll(revision.getContentsMap().values());
     }
@@ -210,13 +210,13 @@ public final class SecretAndConfigChanges {
   Map<String, String> contentsOf(ServiceSpec service, Map<String, String> kept) {
     Map<String, String> contents = new TreeMap<>();
     for (FileMount mount : service.getTemplate().getFilesList()) {
-      String key = ResourceNames.file(mount.getKind(), mount.getName());
+      String key = ObjectNames.file(mount.getKind(), mount.getName());
       String old = kept.get(key);
       if (old != null) {
         contents.put(key, old);
         continue;
       }
-      String kind = ResourceNames.kindName(mount.getKind());
+      String kind = ObjectNames.kindName(mount.getKind());
       FileRecord file = proposal.find(RecordKind.FILE, key).orElse(null);
       if (file == null)
         throw ApiException.refused(
@@ -236,7 +236,7 @@ public final class SecretAndConfigChanges {
 
   private String contentName(FileSpec spec) {
     return cipher.name(key(spec), bytes(spec))
-        + (spec.hasFolder() ? FolderContents.CONTENT_SUFFIX : "");
+        + (spec.hasFolder() ? FolderConfigRules.CONTENT_SUFFIX : "");
   }
 
   private void store(String stack, FileSpec spec) {
@@ -289,10 +289,10 @@ public final class SecretAndConfigChanges {
   }
 
   private static String describe(FileKind kind, String name) {
-    return ResourceNames.kindName(kind) + " " + name;
+    return ObjectNames.kindName(kind) + " " + name;
   }
 
   static String key(FileSpec spec) {
-    return ResourceNames.file(spec.getKind(), spec.getName());
+    return ObjectNames.file(spec.getKind(), spec.getName());
   }
 }

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.ByteString;
 import dev.muster.store.v1.ContentRecord;
-import dev.muster.trust.Digests;
+import dev.muster.trust.Sha256Digests;
 import java.security.GeneralSecurityException;
 import java.security.PrivateKey;
 import java.security.SecureRandom;
@@ -33,8 +33,8 @@ public final class SecretCipher {
   public SecretCipher(PrivateKey authorityKey) {
     byte[] root = authorityKey.getEncoded();
     cipherKey =
-        new SecretKeySpec(Digests.hmac(root, "muster: seal contents".getBytes(UTF_8)), "AES");
-    namingKey = Digests.hmac(root, "muster: name contents".getBytes(UTF_8));
+        new SecretKeySpec(Sha256Digests.hmac(root, "muster: seal contents".getBytes(UTF_8)), "AES");
+    namingKey = Sha256Digests.hmac(root, "muster: name contents".getBytes(UTF_8));
   }
 
   /**
@@ -43,7 +43,8 @@ public final class SecretCipher {
    */
   String name(String file, ByteString content) {
     byte[] hash =
-        Digests.hmac(namingKey, ByteString.copyFromUtf8(file + "\0").concat(content).toByteArray());
+        Sha256Digests.hmac(
+            namingKey, ByteString.copyFromUtf8(file + "\0").concat(content).toByteArray());
     return file + "/" + HexFormat.of().formatHex(hash, 0, NAME_BYTES);
   }
 

@@ -9,9 +9,9 @@ import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.model.ApiException;
 import dev.muster.model.change.PortAllocator;
+import dev.muster.model.change.PortOrNetworkUnavailableException;
 import dev.muster.model.change.Revisions;
 import dev.muster.model.change.Rollbacks;
-import dev.muster.model.change.UnavailableException;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.query.QueryTarget;
@@ -37,12 +37,12 @@ import java.util.stream.Stream;
 public final class ServiceChanges {
   private final Proposal proposal;
   private final ClusterView view;
-  private final ChangeRecorder recorder;
+  private final ServiceChangeRecorder recorder;
 
   public ServiceChanges(Proposal proposal) {
     this.proposal = proposal;
     this.view = proposal.view();
-    this.recorder = new ChangeRecorder(proposal);
+    this.recorder = new ServiceChangeRecorder(proposal);
   }
 
   public ChangeResponse scale(ScaleServiceRequest request) {
@@ -84,7 +84,7 @@ public final class ServiceChanges {
       if (!Revisions.equivalent(service.current(), target))
         recorder.updated(service, Rollbacks.apply(proposal, service, target, ""), "rolled-back");
       else recorder.unchanged(service);
-    } catch (UnavailableException unavailable) {
+    } catch (PortOrNetworkUnavailableException unavailable) {
       throw ApiException.refused(
           "cannot return to revision " + target.getNumber() + ": " + unavailable.getMessage());
     }
@@ -166,7 +166,7 @@ public final class ServiceChanges {
   }
 
   /** Marks the service as removed. The caller must have released its ports. */
-  static void markRemoved(Proposal proposal, ServiceView service, ChangeRecorder recorder) {
+  static void markRemoved(Proposal proposal, ServiceView service, ServiceChangeRecorder recorder) {
     proposal.put(RecordKind.SERVICE, service.record().toBuilder().setRemoved(true).build());
     recorder.removed(service);
   }

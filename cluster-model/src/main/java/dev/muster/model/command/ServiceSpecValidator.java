@@ -12,20 +12,20 @@ import dev.muster.api.v1.UpdatePolicy;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.rules.ContainerSettingsNormalizer;
+import dev.muster.rules.CpuAndMemoryFormat;
 import dev.muster.rules.InputLimits;
 import dev.muster.rules.IpAddresses;
+import dev.muster.rules.ObjectNames;
+import dev.muster.rules.PlaceholderExpander;
 import dev.muster.rules.PlacementConstraint;
 import dev.muster.rules.PublishedPorts;
-import dev.muster.rules.ResourceFormat;
-import dev.muster.rules.ResourceNames;
-import dev.muster.rules.TemplateExpander;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Validates one service's spec for {@link SpecValidator}. */
+/** Validates one service's spec for {@link StackSpecValidator}. */
 record ServiceSpecValidator(ValidationErrors errors) {
   private static final long MIN_MEMORY = 6 << 20;
   private static final int LAST_PORT = 65_535;
@@ -98,10 +98,10 @@ record ServiceSpecValidator(ValidationErrors errors) {
     errors.check(
         memory == 0 || memory >= MIN_MEMORY,
         "its memory limit of %s is below an engine's least, %s; write a unit, as in 512m"
-            .formatted(ResourceFormat.bytes(memory), ResourceFormat.bytes(MIN_MEMORY)));
+            .formatted(CpuAndMemoryFormat.bytes(memory), CpuAndMemoryFormat.bytes(MIN_MEMORY)));
     ContainerSettingsNormalizer.validate(template.getContainer())
         .forEach(error -> errors.check(false, error.toString()));
-    TemplateExpander.errors(template).forEach(error -> errors.check(false, error));
+    PlaceholderExpander.errors(template).forEach(error -> errors.check(false, error));
     for (String variable : template.getEnvironmentMap().keySet()) {
       errors.check(
           !variable.isEmpty() && !variable.contains("="),
@@ -120,7 +120,7 @@ record ServiceSpecValidator(ValidationErrors errors) {
       errors.check(
           RESOURCE_NAME.matcher(network).matches(), "'" + network + "' is not a network's name");
       errors.check(
-          !ResourceNames.ENGINE_NETWORKS.contains(network) || template.getNetworksCount() == 1,
+          !ObjectNames.ENGINE_NETWORKS.contains(network) || template.getNetworksCount() == 1,
           "a task on the network '" + network + "' can be on no other");
       errors.check(
           attachment.getExternal() || networks.contains(network),
@@ -154,12 +154,11 @@ record ServiceSpecValidator(ValidationErrors errors) {
 
   private void files(TaskTemplate template, Set<String> declared) {
     for (FileMount file : template.getFilesList()) {
-      String name = ResourceNames.kindName(file.getKind()) + " '" + file.getName() + "'";
+      String name = ObjectNames.kindName(file.getKind()) + " '" + file.getName() + "'";
       errors.check(
           file.getKind() != FILE_KIND_UNSPECIFIED, "file '" + file.getName() + "' has no kind");
       errors.check(
-          file.getExternal()
-              || declared.contains(ResourceNames.file(file.getKind(), file.getName())),
+          file.getExternal() || declared.contains(ObjectNames.file(file.getKind(), file.getName())),
           name + " is neither external nor among the stack's");
       errors.check(
           file.getTarget().matches("/.*[^/]"),

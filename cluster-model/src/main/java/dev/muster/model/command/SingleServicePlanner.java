@@ -58,7 +58,7 @@ public final class SingleServicePlanner {
 
   /** Throws an {@link ApiException} if no engine could run the spec. */
   public SingleServicePlanner(ClusterView view, SingleServiceRequest request) {
-    SpecValidator.validate(request.stack(), request.spec());
+    StackSpecValidator.validate(request.stack(), request.spec());
     this.view = view;
     this.request = request;
     name = request.spec().getName();
@@ -66,8 +66,9 @@ public final class SingleServicePlanner {
     live = view.liveService(name);
   }
 
-  public Map<String, ImagePlanner.Query> queries() {
-    Map<String, ImagePlanner.Query> queries = new HashMap<>(imagePlanner(resolveAgain()).queries());
+  public Map<String, ImagePinPlanner.Query> queries() {
+    Map<String, ImagePinPlanner.Query> queries =
+        new HashMap<>(imagePlanner(resolveAgain()).queries());
     if (newLogin().isPresent())
       imagePlanner(/* resolveAgain= */ true)
           .queries()
@@ -82,14 +83,14 @@ public final class SingleServicePlanner {
    * @param replies the replies to {@link #queries}, by key and then by node id
    */
   public Result decide(
-      Proposal proposal, CommandContext context, Map<String, Map<String, ResolveReply>> replies) {
+      Proposal proposal, ChangeContext context, Map<String, Map<String, ResolveReply>> replies) {
     List<String> warnings = new ArrayList<>(request.warnings());
     List<ServiceProblem> rejections = new ArrayList<>();
     RevisionRecord.Builder draft =
         requireNonNull(
             imagePlanner(resolveAgain()).drafts(replies, warnings::add, rejections).get(name));
     if (!rejections.isEmpty())
-      throw ApiException.refused(ImagePlanner.describe(rejections), rejections);
+      throw ApiException.refused(ImagePinPlanner.describe(rejections), rejections);
     if (!request.digest().isEmpty() && !request.digest().equals(draft.getImage().getDigest()))
       draft.setImage(PinnedImage.newBuilder().setDigest(request.digest()));
     draft.setSpec(withoutImplicitPlatforms(draft.getImage())).setSent(request.sent());
@@ -97,7 +98,7 @@ public final class SingleServicePlanner {
     Collection<ResolveReply> loginReplies =
         replies.getOrDefault(LOGIN_QUERY_KEY, Map.of()).values();
     newLogin()
-        .flatMap(login -> RegistryCredentials.setIfWorking(proposal, login, loginReplies))
+        .flatMap(login -> RegistryLoginChanges.setIfWorking(proposal, login, loginReplies))
         .ifPresent(warning -> warnings.add(name + ": " + warning));
     if (ServiceSpecs.networks(request.spec()).contains(INGRESS_NETWORK)
         && view.find(RecordKind.NETWORK, INGRESS_NETWORK).isEmpty())
@@ -145,7 +146,7 @@ public final class SingleServicePlanner {
       return next;
     }
     if (request.restart() && kind == CHANGE_KIND_UNCHANGED)
-      new ChangeRecorder(proposal).updated(deployed, next, "restarted");
+      new ServiceChangeRecorder(proposal).updated(deployed, next, "restarted");
     // Set the amend time, so that a client that waits now does not see an earlier change's outcome.
     boolean needsAmending =
         !next.record().equals(deployed.record())
@@ -161,10 +162,10 @@ public final class SingleServicePlanner {
   /** The request's registry login, unless the cluster has stored it already. */
   private Optional<RegistryCredential> newLogin() {
     return request.credentials().stream()
-        .map(RegistryCredentials::validate)
+        .map(RegistryLoginChanges::validate)
         .filter(
             login ->
-                !RegistryCredentials.find(view, login.getRegistry()).equals(Optional.of(login)))
+                !RegistryLoginChanges.find(view, login.getRegistry()).equals(Optional.of(login)))
         .findFirst();
   }
 
@@ -176,7 +177,7 @@ public final class SingleServicePlanner {
    * Creates the image planner. A digest that the service does not run yet is resolved as part of
    * the image name.
    */
-  private ImagePlanner imagePlanner(boolean resolveAgain) {
+  private ImagePinPlanner imagePlanner(boolean resolveAgain) {
     boolean runsDigest =
         live.filter(service -> SpecDiff.sameImageName(service.spec(), request.spec()))
             .filter(service -> service.current().getImage().getDigest().equals(request.digest()))
@@ -187,7 +188,7 @@ public final class SingleServicePlanner {
           .getTemplateBuilder()
           .setImage(specToResolve.getTemplate().getImage() + "@" + request.digest());
 
-    return new ImagePlanner(
+    return new ImagePinPlanner(
         view,
         deployRequest(specToResolve.build())
             .addAllCredentials(request.credentials())

@@ -9,9 +9,9 @@ import dev.muster.api.v1.DeployRequest;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.ApiException;
+import dev.muster.model.change.PortOrNetworkUnavailableException;
 import dev.muster.model.change.Revisions;
 import dev.muster.model.change.Rollbacks;
-import dev.muster.model.change.UnavailableException;
 import dev.muster.model.query.QueryTarget;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -46,7 +46,7 @@ public final class StackRollback {
   }
 
   /** Writes the rollback into the proposal, or throws an {@link ApiException}. */
-  public ChangeResponse decide(CommandContext context) {
+  public ChangeResponse decide(ChangeContext context) {
     long live =
         QueryTarget.stack(view, stack).stream().filter(service -> !service.removed()).count();
     if (live == 0) throw ApiException.refused(stack + " is being removed");
@@ -123,7 +123,7 @@ public final class StackRollback {
     try {
       Rollbacks.requireNetworks(
           proposal, spec, networks.stream().map(NetworkSpec::getName).collect(toSet()));
-    } catch (UnavailableException unavailable) {
+    } catch (PortOrNetworkUnavailableException unavailable) {
       throw rejection(spec.getName() + ": " + unavailable.getMessage());
     }
   }

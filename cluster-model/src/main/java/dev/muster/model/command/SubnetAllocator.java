@@ -38,7 +38,7 @@ public final class SubnetAllocator {
    * Starts a network's record with its subnet, VXLAN id and MTU. Throws an {@link ApiException} if
    * no suitable subnet is free.
    */
-  static NetworkRecord.Builder assign(Proposal proposal, CommandContext context, NetworkSpec spec) {
+  static NetworkRecord.Builder assign(Proposal proposal, ChangeContext context, NetworkSpec spec) {
     Map<Subnet, String> taken = new LinkedHashMap<>();
     Set<Integer> vnis = new HashSet<>();
     for (NetworkRecord other : proposal.all(RecordKind.NETWORK)) {
@@ -99,11 +99,11 @@ public final class SubnetAllocator {
     return subnet;
   }
 
-  private static Optional<Subnet> customPool(CommandContext context) {
+  private static Optional<Subnet> customPool(ChangeContext context) {
     return Optional.of(context.addressPool()).filter(pool -> !pool.toString().equals(DEFAULT_POOL));
   }
 
-  private static Subnet findFree(CommandContext context, Set<Subnet> taken, String network) {
+  private static Subnet findFree(ChangeContext context, Set<Subnet> taken, String network) {
     List<Subnet> pools = new ArrayList<>(List.of(context.addressPool()));
     if (customPool(context).isEmpty()) pools.addAll(FALLBACK_POOLS);
     for (Subnet pool : pools) {

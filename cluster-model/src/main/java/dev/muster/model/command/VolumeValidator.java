@@ -15,7 +15,7 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
-import dev.muster.rules.VolumeDrivers;
+import dev.muster.rules.VolumeDriverComparison;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.ServiceRecord;
 import java.util.ArrayList;
@@ -48,7 +48,7 @@ public final class VolumeValidator {
     if (volumeByLine.isEmpty()) return;
     throw ApiException.refused(
         volumeByLine.keySet().stream().limit(CONFLICTS_SHOWN).collect(joining("\n", "", "\n"))
-            + VolumeDrivers.remedy(volumeByLine.values().iterator().next()));
+            + VolumeDriverComparison.remedy(volumeByLine.values().iterator().next()));
   }
 
   /** Maps each error line to its volume. Scaling to zero is always allowed, to free the volumes. */

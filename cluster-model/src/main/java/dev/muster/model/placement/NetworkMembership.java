@@ -10,7 +10,7 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.RevisionRecord;
 import java.util.HashSet;
@@ -61,7 +61,7 @@ public final class NetworkMembership {
   /** Whether the network is the cluster's, or one that every engine has. */
   public static boolean exists(Proposal proposal, String name) {
     return proposal.find(RecordKind.NETWORK, name).isPresent()
-        || ResourceNames.ENGINE_NETWORKS.contains(name);
+        || ObjectNames.ENGINE_NETWORKS.contains(name);
   }
 
   /** The tasks that are, or are about to be, on the network. */

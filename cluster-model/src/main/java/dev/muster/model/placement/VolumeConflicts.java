@@ -9,9 +9,9 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.MusterLabels;
-import dev.muster.rules.TemplateExpander;
-import dev.muster.rules.TemplateVariables;
-import dev.muster.rules.VolumeDrivers;
+import dev.muster.rules.PlaceholderExpander;
+import dev.muster.rules.PlaceholderValues;
+import dev.muster.rules.VolumeDriverComparison;
 import dev.muster.store.v1.RevisionRecord;
 import dev.muster.store.v1.SwarmMount;
 import dev.muster.store.v1.VolumeDriver;
@@ -80,10 +80,11 @@ public final class VolumeConflicts {
       return Optional.empty();
     VolumeDriver found =
         node.status().getVolumeDriversOrDefault(name, VolumeDriver.getDefaultInstance());
-    VolumeDriver wanted = VolumeDrivers.masked(VolumeDrivers.of(mount.getVolume()));
-    return VolumeDrivers.satisfies(found, wanted)
+    VolumeDriver wanted =
+        VolumeDriverComparison.masked(VolumeDriverComparison.of(mount.getVolume()));
+    return VolumeDriverComparison.satisfies(found, wanted)
         ? Optional.empty()
-        : Optional.of(new Conflict(name, VolumeDrivers.describeMismatch(found, wanted)));
+        : Optional.of(new Conflict(name, VolumeDriverComparison.describeMismatch(found, wanted)));
   }
 
   private Optional<Mount> expanded(Mount mount, NodeView node, OptionalInt slot) {
@@ -106,9 +107,9 @@ public final class VolumeConflicts {
     try {
       // A future task's id cannot be in an existing volume's name, so any id will do.
       return Optional.of(
-          TemplateExpander.expand(
+          PlaceholderExpander.expand(
                   TaskTemplate.newBuilder().addMounts(mount).build(),
-                  TemplateVariables.of(facts, slot.getAsInt(), "TASK", node.id()))
+                  PlaceholderValues.of(facts, slot.getAsInt(), "TASK", node.id()))
               .getMounts(0));
     } catch (IllegalArgumentException tooLarge) {
       // The node's agent will report that the task cannot be started.

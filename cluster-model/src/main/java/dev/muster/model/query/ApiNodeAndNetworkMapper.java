@@ -8,7 +8,7 @@ import dev.muster.api.v1.Network;
 import dev.muster.api.v1.Node;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.spec.TaskTemplates;
-import dev.muster.model.status.BlockedPorts;
+import dev.muster.model.status.FirewalledPortMessages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ManagerList;
 import dev.muster.model.view.NodeView;
@@ -62,7 +62,7 @@ public final class ApiNodeAndNetworkMapper {
         .setTasks(tasks.size())
         .setNetworkObstacle(facts.getNetworkObstacle())
         .setKernelIngress(facts.getKernelIngress())
-        .addAllBlocked(BlockedPorts.of(view, node))
+        .addAllBlocked(FirewalledPortMessages.of(view, node))
         .build();
   }
 

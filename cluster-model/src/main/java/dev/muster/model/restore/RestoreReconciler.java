@@ -103,14 +103,14 @@ public final class RestoreReconciler {
             .findAny();
     if (found.isEmpty() || changedSinceRestore(found.get().getService())) return;
     Template template = found.get();
-    var services = new RecoveredRevisions(proposal, assignments);
+    var services = new RevisionRecovery(proposal, assignments);
     ServiceView service = services.recoverService(template, assignment.getSlot());
     TaskRecord task =
         TaskRecord.newBuilder()
             .setId(assignment.getId())
             .setService(service.name())
             .setSlot(assignment.getSlot())
-            .setTemplate(RecoveredRevisions.templateNumber(template))
+            .setTemplate(RevisionRecovery.templateNumber(template))
             .setRestarts(service.record().getRestarts())
             .setCreateTime(proposal.timestamp())
             .setDesiredTime(proposal.timestamp())
@@ -181,7 +181,7 @@ public final class RestoreReconciler {
     for (Stray container : unknown) {
       Matcher name = TASK_NAME.matcher(container.getName());
       if (name.matches() && !changedSinceRestore(name.group(1)))
-        new RecoveredRevisions(proposal, assignments).markRecovered(name.group(1));
+        new RevisionRecovery(proposal, assignments).markRecovered(name.group(1));
       proposal.record(
           nodeEvent(node.getName(), "kept", container.getName() + " was started after the backup"));
     }

@@ -32,10 +32,10 @@ import dev.muster.api.v1.ServiceMode;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.UpdateOrder;
 import dev.muster.api.v1.UpdatePolicy;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.PlacementConstraint;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
-import dev.muster.rules.ResourceNames;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -121,7 +121,7 @@ public final class ServiceSpecs {
   /** The keys of the secrets and configs that the spec mounts. */
   public static Stream<String> fileKeys(ServiceSpec spec) {
     return spec.getTemplate().getFilesList().stream()
-        .map(file -> ResourceNames.file(file.getKind(), file.getName()));
+        .map(file -> ObjectNames.file(file.getKind(), file.getName()));
   }
 
   public static List<Dependency> dependencies(ServiceSpec spec) {

@@ -16,9 +16,9 @@ import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
+import dev.muster.rules.CpuAndMemoryFormat;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
-import dev.muster.rules.ResourceFormat;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -138,8 +138,8 @@ public final class SpecDiff {
         && message.getField(field) instanceof Long amount
         && amount > 0)
       return field.getNumber() == Resources.NANO_CPUS_FIELD_NUMBER
-          ? ResourceFormat.cpus(amount)
-          : ResourceFormat.bytes(amount);
+          ? CpuAndMemoryFormat.cpus(amount)
+          : CpuAndMemoryFormat.bytes(amount);
     return field.hasPresence() && !message.hasField(field)
         ? "unset"
         : format(message.getField(field));

@@ -54,9 +54,9 @@ final class ConvergenceCheck {
   private final long revision;
   private final boolean anyRevision;
   private final Instant now;
-  private final CleanupCheck cleanup;
+  private final RemovalCompletionCheck cleanup;
   private final ServiceProblems problems;
-  private final TaskHealth health;
+  private final TaskFailureCheck health;
   private final RolloutRecord rollout;
   private final EvictionReason.Finder evictions;
   private final List<TaskView> tasks;
@@ -77,9 +77,9 @@ final class ConvergenceCheck {
     this.revision = revision;
     this.now = now;
     anyRevision = revision == 0;
-    cleanup = new CleanupCheck(view, service.name());
+    cleanup = new RemovalCompletionCheck(view, service.name());
     problems = new ServiceProblems(view, service);
-    health = new TaskHealth(service);
+    health = new TaskFailureCheck(service);
     rollout = service.rollout(view).orElse(RolloutRecord.getDefaultInstance());
     tasks = view.tasksOf(service.name());
     evictions = new EvictionReason.Finder(view, service, this::reached);

@@ -22,10 +22,10 @@ import dev.muster.model.change.DependencyGate;
 import dev.muster.model.query.QueryTarget;
 import dev.muster.model.status.ServiceCondition.State;
 import dev.muster.model.status.ServiceStatus.ReplicaCounts;
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.RollbackRecord;
 import dev.muster.store.v1.TaskStatus;
@@ -84,7 +84,7 @@ public final class RolloutWaiter {
   }
 
   /** Whether these changes could alter the result of {@link #poll}. */
-  public boolean isAffectedBy(ChangeSet changes) {
+  public boolean isAffectedBy(ViewChanges changes) {
     return !changes.nodes().isEmpty()
         || !changes.records().isEmpty()
         || goals.stream().anyMatch(goal -> changes.services().contains(goal.getService()));
@@ -142,7 +142,7 @@ public final class RolloutWaiter {
 
   private Evaluation evaluate(ClusterView view, Goal goal, Instant now) {
     String name = goal.getService();
-    var cleanup = new CleanupCheck(view, name);
+    var cleanup = new RemovalCompletionCheck(view, name);
     ServiceProgress.Builder counts =
         ServiceProgress.newBuilder()
             .setService(

@@ -68,7 +68,7 @@ public final class ServiceProblems {
     List<ServiceProblem> problems =
         new ArrayList<>(taskProblems(view.tasksOf(service.name()), past));
     problems.addAll(listenerProblems());
-    problems.addAll(BlockedPorts.of(view, service));
+    problems.addAll(FirewalledPortMessages.of(view, service));
     globalPlacementProblem().ifPresent(problems::add);
     rolloutProblem().ifPresent(problems::add);
     restoreProblem().ifPresent(problems::add);

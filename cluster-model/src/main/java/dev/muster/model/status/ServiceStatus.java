@@ -65,7 +65,7 @@ public final class ServiceStatus {
   /** Whether the service's last change, which may be its removal, has taken effect. */
   public ServiceCondition condition(Instant now) {
     return service.removed()
-        ? new CleanupCheck(view, service.name()).checkRemoval(List.of())
+        ? new RemovalCompletionCheck(view, service.name()).checkRemoval(List.of())
         : condition(service.revision(), service.changeTime(), now);
   }
 
@@ -105,8 +105,8 @@ public final class ServiceStatus {
         .toList();
   }
 
-  public TaskHealth taskHealth() {
-    return new TaskHealth(service);
+  public TaskFailureCheck taskHealth() {
+    return new TaskFailureCheck(service);
   }
 
   /** The most attempts that any wanted task has failed in a row. */
@@ -183,7 +183,7 @@ public final class ServiceStatus {
       return service.rollingBack() ? "rolling back" : "updating";
     int failures = consecutiveFailures();
     if (failures >= FailureThresholds.FLAPPING) return "failed " + failures + " times in a row";
-    int stopping = new CleanupCheck(view, service.name()).countStopping();
+    int stopping = new RemovalCompletionCheck(view, service.name()).countStopping();
     if (stopping > 0) return stopping + " stopping";
     if (wantedTasks().count() < slots.get().wanted().size()) return "waiting for the scheduler";
     return wantedTasks()
@@ -198,7 +198,7 @@ public final class ServiceStatus {
     ReplicaCounts counts = replicas();
     List<TaskView> tasks = upToDateTasks();
     if (counts.wanted() == 0
-        || (dependency.getOptional() && tasks.stream().anyMatch(TaskHealth::unlikelyToStart)))
+        || (dependency.getOptional() && tasks.stream().anyMatch(TaskFailureCheck::unlikelyToStart)))
       return true;
     return switch (dependency.getCondition()) {
       case DEPENDENCY_CONDITION_COMPLETED -> counts.completed() == counts.wanted();
@@ -206,7 +206,7 @@ public final class ServiceStatus {
       case DEPENDENCY_CONDITION_HEALTHY ->
           counts.completed() > 0 || tasks.stream().anyMatch(TaskView::running);
       case DEPENDENCY_CONDITION_STARTED, DEPENDENCY_CONDITION_UNSPECIFIED, UNRECOGNIZED ->
-          counts.completed() > 0 || tasks.stream().anyMatch(TaskHealth::hasStarted);
+          counts.completed() > 0 || tasks.stream().anyMatch(TaskFailureCheck::hasStarted);
     };
   }
 

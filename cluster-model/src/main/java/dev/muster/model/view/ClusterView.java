@@ -32,11 +32,11 @@ public final class ClusterView {
   private final List<RecordTable> tables = new ArrayList<>();
   private final TaskTable tasks = new TaskTable();
   private final NodeTable nodes = new NodeTable();
-  private final OwnerIndex<NetworkRecord> networksByService = new OwnerIndex<>();
-  private final OwnerIndex<NetworkRecord> networksByNode = new OwnerIndex<>();
+  private final GroupedByOwner<NetworkRecord> networksByService = new GroupedByOwner<>();
+  private final GroupedByOwner<NetworkRecord> networksByNode = new GroupedByOwner<>();
   private final DerivedCaches caches = new DerivedCaches(this);
   private long index;
-  private ChangeSet changes = ChangeSet.empty();
+  private ViewChanges changes = ViewChanges.empty();
 
   /** The ledger index of the last change applied. */
   public long index() {
@@ -149,7 +149,7 @@ public final class ClusterView {
   }
 
   /** The view's aggregate of this class, created on first use and brought up to date. */
-  public <T extends Aggregate> T aggregate(Class<T> kind, Function<ClusterView, T> factory) {
+  public <T extends IncrementalTotal> T aggregate(Class<T> kind, Function<ClusterView, T> factory) {
     return caches.aggregate(kind, factory);
   }
 
@@ -260,14 +260,14 @@ public final class ClusterView {
   }
 
   /** What has changed since the last call. */
-  public ChangeSet takeChanges() {
-    ChangeSet taken = changes;
-    changes = ChangeSet.empty();
+  public ViewChanges takeChanges() {
+    ViewChanges taken = changes;
+    changes = ViewChanges.empty();
     return taken;
   }
 
   private void runUntracked(Runnable change) {
-    ChangeSet pending = takeChanges();
+    ViewChanges pending = takeChanges();
     change.run();
     changes = pending;
   }

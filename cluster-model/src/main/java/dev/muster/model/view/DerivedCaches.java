@@ -17,7 +17,7 @@ final class DerivedCaches {
   private static final int MAX_STALE_SERVICES = 10_000;
 
   /** An aggregate, with the services that have changed since it was last read. */
-  private record Tracked(Aggregate aggregate, Set<String> stale) {}
+  private record Tracked(IncrementalTotal aggregate, Set<String> stale) {}
 
   final DerivedCache specCache;
   final DerivedCache taskCache;
@@ -32,7 +32,7 @@ final class DerivedCaches {
     networkCache = newCacheFor(RecordKind.NETWORK);
   }
 
-  <T extends Aggregate> T aggregate(Class<T> kind, Function<ClusterView, T> factory) {
+  <T extends IncrementalTotal> T aggregate(Class<T> kind, Function<ClusterView, T> factory) {
     Tracked tracked = aggregates.get(kind);
     if (tracked == null)
       tracked = new Tracked(factory.apply(view), new HashSet<>(view.servicesWithTasks()));

@@ -13,7 +13,7 @@ public interface Reconciler<S> {
   Collection<S> subjects(ClusterView view);
 
   /** The subjects that these changes may affect. */
-  Collection<S> affectedSubjects(ClusterView view, ChangeSet changes);
+  Collection<S> affectedSubjects(ClusterView view, ViewChanges changes);
 
   /** Adds to the proposal what the subject needs next, which is nothing once it has settled. */
   void decide(S subject, Proposal proposal);

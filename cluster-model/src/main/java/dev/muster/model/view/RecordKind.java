@@ -10,7 +10,7 @@ import static dev.muster.model.view.RecordKind.ROLLOUT;
 import static dev.muster.model.view.RecordKind.SERVICE;
 import static dev.muster.model.view.RecordKind.STACK;
 
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.AccessRecord;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.ContentRecord;
@@ -74,7 +74,7 @@ public record RecordKind<T>(
       of(DataRecord::getSource, Entry::getData, Entry.Builder::setData);
   public static final RecordKind<FileRecord> FILE =
       of(
-          file -> ResourceNames.file(file.getKind(), file.getName()),
+          file -> ObjectNames.file(file.getKind(), file.getName()),
           Entry::getFile,
           Entry.Builder::setFile);
   public static final RecordKind<ContentRecord> CONTENT =

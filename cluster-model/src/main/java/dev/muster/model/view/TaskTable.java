@@ -13,8 +13,8 @@ import java.util.TreeMap;
 /** A view's tasks and their reports, indexed by id, by service and by node. */
 final class TaskTable {
   private final Map<String, TaskView> byId = new HashMap<>();
-  private final OwnerIndex<TaskView> byService = new OwnerIndex<>();
-  private final OwnerIndex<TaskView> byNode = new OwnerIndex<>();
+  private final GroupedByOwner<TaskView> byService = new GroupedByOwner<>();
+  private final GroupedByOwner<TaskView> byNode = new GroupedByOwner<>();
   private final Map<String, TaskView> blocked = new TreeMap<>();
   // Includes reports that arrived before their task's record.
   private final Map<String, TaskStatus> reports = new HashMap<>();

@@ -13,8 +13,8 @@ import static java.util.Comparator.comparing;
 import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.TaskState;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.rules.ResourceNames;
 import dev.muster.rules.TaskStates;
 import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.TaskRecord;
@@ -39,7 +39,7 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
   }
 
   public String name() {
-    return ResourceNames.task(record.getService(), record.getSlot(), id());
+    return ObjectNames.task(record.getService(), record.getSlot(), id());
   }
 
   public String service() {

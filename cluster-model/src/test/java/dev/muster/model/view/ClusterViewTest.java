@@ -132,7 +132,7 @@ class ClusterViewTest {
   }
 
   private List<String> recounted() {
-    record Recounts(List<String> services) implements Aggregate {
+    record Recounts(List<String> services) implements IncrementalTotal {
       @Override
       public void recount(String service) {
         services.add(service);

@@ -91,7 +91,7 @@ final class HazelcastConfigFactory {
     NetworkConfig network =
         config
             .getNetworkConfig()
-            .setPort(LoopbackAddresses.MEMBER_PORT)
+            .setPort(HazelcastLoopbackAddresses.MEMBER_PORT)
             .setPortAutoIncrement(false);
     network
         .getMemberAddressProviderConfig()
@@ -101,7 +101,7 @@ final class HazelcastConfigFactory {
     String leader =
         identity.addresses().ofMember(identity.leaderNumber())
             + ":"
-            + LoopbackAddresses.MEMBER_PORT;
+            + HazelcastLoopbackAddresses.MEMBER_PORT;
     join.getTcpIpConfig().setEnabled(true).addMember(leader);
     if (!identity.holdsData()) join.getTcpIpConfig().setRequiredMember(leader);
     join.getMulticastConfig().setEnabled(false);
@@ -120,7 +120,9 @@ final class HazelcastConfigFactory {
     COMMON.forEach(config::setProperty);
     CLIENT.forEach(config::setProperty);
     ClientNetworkConfig network =
-        config.getNetworkConfig().addAddress(new LoopbackAddresses(cluster).local() + ":" + port);
+        config
+            .getNetworkConfig()
+            .addAddress(new HazelcastLoopbackAddresses(cluster).local() + ":" + port);
     network.getAutoDetectionConfig().setEnabled(false);
     network.getClusterRoutingConfig().setRoutingMode(RoutingMode.SINGLE_MEMBER);
     // A reconnect would dial the member's own address, which leads elsewhere on this host.
@@ -178,7 +180,8 @@ final class HazelcastConfigFactory {
     @Override
     public InetSocketAddress getPublicAddress() {
       return new InetSocketAddress(
-          identity.addresses().ofMember(identity.memberNumber()), LoopbackAddresses.MEMBER_PORT);
+          identity.addresses().ofMember(identity.memberNumber()),
+          HazelcastLoopbackAddresses.MEMBER_PORT);
     }
 
     @Override

@@ -10,11 +10,15 @@ import dev.muster.trust.CertificateIdentity;
  * @param leader the node id of the manager that holds the data
  */
 record HazelcastMemberIdentity(
-    LoopbackAddresses addresses, String node, int memberNumber, String leader, int leaderNumber) {
+    HazelcastLoopbackAddresses addresses,
+    String node,
+    int memberNumber,
+    String leader,
+    int leaderNumber) {
   /** For a cluster's only manager, whose record may not be in the ledger yet. */
   static HazelcastMemberIdentity ofSoleManager(CertificateIdentity manager) {
     return new HazelcastMemberIdentity(
-        new LoopbackAddresses(manager.cluster()), manager.name(), 1, manager.name(), 1);
+        new HazelcastLoopbackAddresses(manager.cluster()), manager.name(), 1, manager.name(), 1);
   }
 
   boolean holdsData() {

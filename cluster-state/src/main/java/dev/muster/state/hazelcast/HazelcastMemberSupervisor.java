@@ -44,7 +44,7 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
   private final TlsCredentials credentials;
   private final LedgerMembership membership;
   private final Supplier<List<ManagerRecord>> managers;
-  private final LoopbackAddresses addresses;
+  private final HazelcastLoopbackAddresses addresses;
   private final PeriodicWorker worker;
   private final Map<TunnelTarget, TlsTunnel> tunnels = new HashMap<>();
   private final CompletableFuture<Void> started = new CompletableFuture<>();
@@ -60,7 +60,7 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
     this.credentials = credentials;
     this.membership = membership;
     this.managers = managers;
-    addresses = new LoopbackAddresses(credentials.identity().cluster());
+    addresses = new HazelcastLoopbackAddresses(credentials.identity().cluster());
     worker =
         new PeriodicWorker(
             "muster-hazelcast", "joining the leader's Hazelcast", period, due -> step());
@@ -162,7 +162,7 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
     for (TunnelTarget target : List.copyOf(Sets.difference(targets, tunnels.keySet()))) {
       var localAddress =
           SocketAddress.inetSocketAddress(
-              LoopbackAddresses.MEMBER_PORT, addresses.ofMember(target.memberNumber()));
+              HazelcastLoopbackAddresses.MEMBER_PORT, addresses.ofMember(target.memberNumber()));
       tunnels.put(
           target,
           TlsTunnel.openClientEnd(vertx, credentials, localAddress, target.host(), target.port())

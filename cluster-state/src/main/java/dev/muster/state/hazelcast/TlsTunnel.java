@@ -125,7 +125,7 @@ public final class TlsTunnel {
   }
 
   private static String localAddress(TlsCredentials credentials) {
-    return new LoopbackAddresses(credentials.identity().cluster()).local();
+    return new HazelcastLoopbackAddresses(credentials.identity().cluster()).local();
   }
 
   private static <T extends TCPSSLOptions> T secure(T options, TlsCredentials credentials) {

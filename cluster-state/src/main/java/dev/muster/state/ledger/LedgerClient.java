@@ -24,7 +24,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Sends batches to a ledger member in another process, one at a time. */
-public final class LedgerClient implements BatchCommitter, AutoCloseable {
+public final class LedgerClient implements LedgerWriter, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LedgerClient.class);
   private static final int QUEUE_SIZE = 1_024;
   private static final ThreadFactory THREADS =

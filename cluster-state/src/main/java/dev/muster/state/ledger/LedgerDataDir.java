@@ -62,7 +62,7 @@ record LedgerDataDir(
             : new LedgerDataDir(
                 path, manager.cluster(), 1, manager.name(), Stage.FOUNDING, List.of());
     if (!folder.cluster.equals(manager.cluster())) {
-      throw new LedgerException(
+      throw new LedgerOpenException(
           "%s holds the ledger of cluster %s, but this manager's certificate is for cluster %s"
               .formatted(path, folder.cluster, manager.cluster()));
     }
@@ -162,14 +162,14 @@ record LedgerDataDir(
 
   static void requireKnownFormat(Path file, int format) {
     if (format > FORMAT) {
-      throw new LedgerException(
+      throw new LedgerOpenException(
           "%s has format %d, and this release of Muster reads up to %d: run a newer release"
               .formatted(file, format, FORMAT));
     }
   }
 
-  static LedgerException damaged(Path location, String reason) {
-    return new LedgerException("the ledger is damaged at " + location + ": " + reason);
+  static LedgerOpenException damaged(Path location, String reason) {
+    return new LedgerOpenException("the ledger is damaged at " + location + ": " + reason);
   }
 
   private static List<RaftVoter> peers(Properties metadata) {
@@ -197,7 +197,7 @@ record LedgerDataDir(
                   child -> !child.equals(own) && Files.isDirectory(child.resolve(CURRENT_DIR_NAME)))
               .findAny();
       if (other.isPresent())
-        throw new LedgerException(other.get() + " holds the ledger of another cluster");
+        throw new LedgerOpenException(other.get() + " holds the ledger of another cluster");
     }
   }
 

@@ -35,7 +35,7 @@ import org.slf4j.LoggerFactory;
  * This manager's member of the ledger. If its log cannot be written, it closes Ratis and reopens it
  * once writing is possible again. Starting and closing block.
  */
-public final class LedgerServer implements BatchCommitter, LedgerMembership, AutoCloseable {
+public final class LedgerServer implements LedgerWriter, LedgerMembership, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LedgerServer.class);
 
   // Ratis announces only some changes of a member's status, so the status is also polled.
@@ -74,7 +74,7 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
    * Starts the member. A cluster's only member returns once its whole log is applied and holds the
    * cluster's record. Any other member returns at once, since it may have to wait for a quorum.
    *
-   * @throws LedgerException if the folder or the port cannot be used
+   * @throws LedgerOpenException if the folder or the port cannot be used
    */
   public static LedgerServer start(Path folder, TlsCredentials credentials, String host, int port) {
     return start(folder, credentials, host, port, CompactionPolicy.STANDARD);
@@ -305,19 +305,20 @@ public final class LedgerServer implements BatchCommitter, LedgerMembership, Aut
     try (var probe = new ServerSocket()) {
       probe.bind(new InetSocketAddress(host, port));
     } catch (IOException e) {
-      throw new LedgerException(
+      throw new LedgerOpenException(
           "the ledger cannot listen on " + host + ":" + port + ": " + e.getMessage(), e);
     }
   }
 
-  private static LedgerException toLedgerException(Path folder, Exception failure) {
+  private static LedgerOpenException toLedgerException(Path folder, Exception failure) {
     Throwable root = failure;
-    while (!(root instanceof LedgerException) && root.getCause() != null) root = root.getCause();
-    if (root instanceof LedgerException explained) return explained;
+    while (!(root instanceof LedgerOpenException) && root.getCause() != null)
+      root = root.getCause();
+    if (root instanceof LedgerOpenException explained) return explained;
     String cause =
         root instanceof TimeoutException
             ? "it was not ready after " + ProtoTimes.describe(RatisMember.SLOW_DISK_TIMEOUT)
             : root.toString();
-    return new LedgerException("cannot open the ledger in " + folder + ": " + cause, failure);
+    return new LedgerOpenException("cannot open the ledger in " + folder + ": " + cause, failure);
   }
 }

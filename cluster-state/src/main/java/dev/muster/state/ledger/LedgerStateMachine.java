@@ -154,7 +154,8 @@ final class LedgerStateMachine extends BaseStateMachine {
               : ledger.apply(entry.getIndex(), parse(data));
     } catch (InvalidProtocolBufferException e) {
       // Throwing stops the member. A failed future would only skip the entry.
-      throw new LedgerException("entry " + entry.getIndex() + " of the ledger is not a batch", e);
+      throw new LedgerOpenException(
+          "entry " + entry.getIndex() + " of the ledger is not a batch", e);
     }
     updateLastAppliedTermIndex(entry.getTerm(), entry.getIndex());
     if (snapshotOnly) snapshotOnly = !folder.snapshotOnlyMarker().toFile().delete();

@@ -45,7 +45,7 @@ final class RaftLogRecovery {
    * Drops an entry that a crash left half-written. The caller must hold the folder's lock.
    *
    * @param snapshotIndex the snapshot's last entry, or -1 if there is no snapshot
-   * @throws LedgerException if the log is damaged, in which case nothing is changed
+   * @throws LedgerOpenException if the log is damaged, in which case nothing is changed
    */
   static void recover(LedgerDataDir folder, long snapshotIndex) throws IOException {
     for (SegmentFile segment : checkedSegments(folder, snapshotIndex)) {

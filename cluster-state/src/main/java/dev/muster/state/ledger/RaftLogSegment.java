@@ -54,7 +54,7 @@ final class RaftLogSegment {
    *
    * @param open whether Ratis was still writing this file
    * @return the offset of a half-written last entry, which was never acknowledged
-   * @throws LedgerException if anything else is wrong
+   * @throws LedgerOpenException if anything else is wrong
    */
   OptionalInt check(boolean open) {
     int position = HEADER_BYTES;

@@ -37,7 +37,7 @@ import org.apache.ratis.util.TimeDuration;
  */
 final class RatisConfig {
   // Room for the request id and for Ratis's own fields.
-  private static final int ENTRY_BYTES = BatchCommitter.MAX_BATCH_BYTES + 4096;
+  private static final int ENTRY_BYTES = LedgerWriter.MAX_BATCH_BYTES + 4096;
 
   /**
    * How long a leader may be silent before an election, and a follower before it is unreachable.

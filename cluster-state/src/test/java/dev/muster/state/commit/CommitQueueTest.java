@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.api.v1.Event;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.state.CommitConflictException;
 import dev.muster.state.StateReplica;
 import dev.muster.store.v1.Batch;
@@ -112,7 +112,7 @@ class CommitQueueTest {
     }
 
     @Override
-    public Runnable watch(Consumer<ChangeSet> listener) {
+    public Runnable watch(Consumer<ViewChanges> listener) {
       return () -> {};
     }
 

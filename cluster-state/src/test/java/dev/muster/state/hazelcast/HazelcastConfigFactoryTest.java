@@ -36,6 +36,6 @@ class HazelcastConfigFactoryTest {
 
     assertThat(client.getNetworkConfig().isAutoDetectionEnabled()).isFalse();
     assertThat(client.getNetworkConfig().getAddresses())
-        .containsExactly(new LoopbackAddresses("c").local() + ":1234");
+        .containsExactly(new HazelcastLoopbackAddresses("c").local() + ":1234");
   }
 }

@@ -22,7 +22,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 class TlsTunnelTest {
-  private static final String NEAR = new LoopbackAddresses(SampleRecords.CLUSTER).local();
+  private static final String NEAR = new HazelcastLoopbackAddresses(SampleRecords.CLUSTER).local();
 
   private final Vertx vertx = Vertx.vertx();
   private final AtomicInteger admitted = new AtomicInteger();
@@ -64,7 +64,7 @@ class TlsTunnelTest {
 
   private boolean echoesThroughEntrance(TlsCredentials caller) throws IOException {
     return echoes(
-        new LoopbackAddresses(caller.identity().cluster()).local(),
+        new HazelcastLoopbackAddresses(caller.identity().cluster()).local(),
         result(TlsTunnel.openClientEnd(vertx, caller, LOOPBACK, exit.port())).port());
   }
 

@@ -180,7 +180,7 @@ class DamagedLedgerTest {
   private void assertRefusedUntouched(String... words) throws IOException {
     Map<Path, String> before = files.fingerprints();
     assertThatThrownBy(() -> LedgerServer.start(folder, MANAGER, LOOPBACK, 0).close())
-        .isInstanceOf(LedgerException.class)
+        .isInstanceOf(LedgerOpenException.class)
         .hasMessageContainingAll(words);
     assertThat(files.fingerprints()).isEqualTo(before);
   }

@@ -58,8 +58,9 @@ class LedgerMembershipTest {
     members.values().stream().filter(other -> !other.equals(returned)).forEach(LedgerServer::close);
     eventually(() -> assertThat(returned.status().leaderless()).isTrue());
     returned.close();
-    LedgerSnapshot stored = OfflineLedger.read(folder.resolve("a"));
-    OfflineLedger.prepareRestore(folder.resolve("restored"), MANAGER.identity(), stored, batch());
+    LedgerSnapshot stored = OfflineLedgerEditor.read(folder.resolve("a"));
+    OfflineLedgerEditor.prepareRestore(
+        folder.resolve("restored"), MANAGER.identity(), stored, batch());
     start("restored", 0).close();
     LedgerServer restored = start("restored", 0);
 
@@ -72,7 +73,7 @@ class LedgerMembershipTest {
   }
 
   private void admit(String name, LedgerServer leader) throws IOException {
-    OfflineLedger.prepareJoin(folder.resolve(name), MANAGER.identity(), 1, voters);
+    OfflineLedgerEditor.prepareJoin(folder.resolve(name), MANAGER.identity(), 1, voters);
     voters.add(voter(start(name, 0)));
     result(leader.reconfigure(voters));
   }

@@ -138,7 +138,7 @@ class LedgerServerTest {
   @Test
   void theLargestBatchIsAcceptedAndReadBack() {
     Batch largest =
-        batch(putNode("a", "x".repeat(BatchCommitter.MAX_BATCH_BYTES - 64))).toBuilder()
+        batch(putNode("a", "x".repeat(LedgerWriter.MAX_BATCH_BYTES - 64))).toBuilder()
             .setRequestId(UUID.randomUUID().toString())
             .build();
     long index;

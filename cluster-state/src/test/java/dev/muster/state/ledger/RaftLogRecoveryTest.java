@@ -42,7 +42,9 @@ class RaftLogRecoveryTest {
     assertThat(entries)
         .extracting(LogEntryProto::getIndex)
         .isEqualTo(
-            LongStream.rangeClosed(0, OfflineLedger.read(folder).getIndex()).boxed().toList());
+            LongStream.rangeClosed(0, OfflineLedgerEditor.read(folder).getIndex())
+                .boxed()
+                .toList());
     assertThat(entries.get(entries.size() - 1).toString()).contains("second");
   }
 

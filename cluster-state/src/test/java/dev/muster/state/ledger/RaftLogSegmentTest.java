@@ -64,7 +64,7 @@ class RaftLogSegmentTest {
   @Test
   void aCutInAFinishedFileIsDamage() {
     assertThatThrownBy(() -> segment(Arrays.copyOf(log, log.length - 10)).check(false))
-        .isInstanceOf(LedgerException.class);
+        .isInstanceOf(LedgerOpenException.class);
   }
 
   @Test
@@ -75,7 +75,7 @@ class RaftLogSegmentTest {
       damaged[bit / 8] ^= (byte) (1 << (bit % 8));
 
       assertThatThrownBy(() -> segment(damaged).check(true), "bit %d", bit)
-          .isInstanceOf(LedgerException.class);
+          .isInstanceOf(LedgerOpenException.class);
     }
   }
 

@@ -3,7 +3,7 @@ package dev.muster.dockerapi.spec;
 import com.google.common.hash.Hashing;
 import dev.muster.api.v1.FileKind;
 import dev.muster.model.ApiException;
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.ObjectNames;
 import java.math.BigInteger;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
@@ -24,7 +24,7 @@ public final class DockerIds {
   }
 
   public static String ofFile(FileKind kind, String name) {
-    return of(ResourceNames.file(kind, name));
+    return of(ObjectNames.file(kind, name));
   }
 
   /** Finds an object as an engine does: by id, then by name, then by id prefix. */

@@ -24,7 +24,7 @@ public final class SwarmDefaults {
    * Applies the defaults that every spec is stored with. Throws an {@link ApiException} if the spec
    * refers to a missing network, secret or config.
    */
-  public static SwarmService of(SwarmService sent, ReferenceResolver references) {
+  public static SwarmService of(SwarmService sent, SwarmReferenceResolver references) {
     SwarmService.Builder spec = sent.toBuilder().clearNetworks();
     SwarmTask.Builder task = spec.getTaskTemplateBuilder();
     if (task.getRuntime().isEmpty()) task.setRuntime("container");
@@ -86,7 +86,8 @@ public final class SwarmDefaults {
     return spec.build();
   }
 
-  private static void container(SwarmContainer.Builder container, ReferenceResolver references) {
+  private static void container(
+      SwarmContainer.Builder container, SwarmReferenceResolver references) {
     if (container.getIsolation().isEmpty()) container.setIsolation("default");
     for (SwarmMount.Builder mount : container.getMountsBuilderList()) {
       if (mount.getType().isEmpty()) mount.setType("bind");

@@ -23,9 +23,9 @@ import dev.muster.model.command.SingleServicePlanner;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.rules.CpuArchitectures;
 import dev.muster.rules.MusterLabels;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
-import dev.muster.rules.ResourceNames;
 import dev.muster.store.v1.SwarmService;
 import dev.muster.store.v1.SwarmTask;
 import java.time.Duration;
@@ -46,12 +46,13 @@ public final class SwarmSpecReader {
   private static final Pattern TAG_AND_DIGEST = Pattern.compile(".*:[^/:@]+@(sha256:[0-9a-f]{64})");
 
   private final SwarmService sent;
-  private final ReferenceResolver references;
+  private final SwarmReferenceResolver references;
   private final String stack;
   private final ServiceSpec.Builder spec = ServiceSpec.newBuilder();
   private final List<String> warnings;
 
-  private SwarmSpecReader(SwarmService sent, ReferenceResolver references, List<String> warnings) {
+  private SwarmSpecReader(
+      SwarmService sent, SwarmReferenceResolver references, List<String> warnings) {
     this.sent = sent;
     this.references = references;
     this.warnings = warnings;
@@ -60,7 +61,7 @@ public final class SwarmSpecReader {
 
   /** Adds a warning to the list for each field that is stored but has no effect. */
   public static ServiceSpec read(
-      SwarmService sent, ReferenceResolver references, List<String> warnings) {
+      SwarmService sent, SwarmReferenceResolver references, List<String> warnings) {
     return new SwarmSpecReader(sent, references, warnings).read();
   }
 
@@ -89,7 +90,7 @@ public final class SwarmSpecReader {
     spec.setName(sent.getName())
         .putAllLabels(withoutStack(stack, sent.getLabelsMap()))
         .removeLabels(IMAGE_LABEL);
-    spec.setTemplate(new ContainerSpecReader(stack, references, this::warnIgnored).read(task));
+    spec.setTemplate(new SwarmContainerSpecReader(stack, references, this::warnIgnored).read(task));
     mode(sent.getMode());
     placement(task.getPlacement());
     task.getNetworksList().forEach(this::readAttachment);
@@ -140,7 +141,7 @@ public final class SwarmSpecReader {
             .addNetworksBuilder()
             .setNetwork(network)
             .setExternal(!references.ownedBy(stack, network));
-    if (!ResourceNames.ENGINE_NETWORKS.contains(network))
+    if (!ObjectNames.ENGINE_NETWORKS.contains(network))
       attachment.addAllAliases(on.getAliasesList());
     if (on.getDriverOptsCount() > 0)
       warnIgnored("Networks.DriverOpts", "Muster sets its networks' options itself");

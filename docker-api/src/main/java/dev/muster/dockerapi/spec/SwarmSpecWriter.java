@@ -109,7 +109,7 @@ public final class SwarmSpecWriter {
 
   private static SwarmTask task(String stack, ServiceSpec spec) {
     SwarmTask.Builder task =
-        ContainerSpecWriter.write(stack, spec.getTemplate())
+        SwarmContainerSpecWriter.write(stack, spec.getTemplate())
             .setForceUpdate(0)
             .setRuntime("container");
     for (NetworkAttachment on : spec.getTemplate().getNetworksList())

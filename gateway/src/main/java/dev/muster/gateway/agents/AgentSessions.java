@@ -13,11 +13,11 @@ import dev.muster.model.assignment.NodeAssignments;
 import dev.muster.model.command.NodeContactChanges;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.restore.RestoreReconciler;
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.protocol.v1.AgentGatewayGrpcService;
 import dev.muster.protocol.v1.AgentMessage;
 import dev.muster.protocol.v1.GatewayMessage;
@@ -66,7 +66,7 @@ public final class AgentSessions {
   private final Map<String, AgentSession> sessions = new HashMap<>();
   private final HeartbeatResponder heartbeats = new HeartbeatResponder();
   private final AssignmentDispatcher dispatcher;
-  private final HostProber prober;
+  private final SilentHostProber prober;
   private NodeFailureDetector failureDetector;
   private Instant termStart = Instant.now();
   private boolean committingContacts;
@@ -94,7 +94,7 @@ public final class AgentSessions {
     roles = new ManagerRoleHandler(vertx, view, replica.membership(), commits);
     this.timeouts = timeouts;
     dispatcher = new AssignmentDispatcher(vertx, view, sessions);
-    prober = new HostProber(vertx, view, ownNodeId);
+    prober = new SilentHostProber(vertx, view, ownNodeId);
     failureDetector = new NodeFailureDetector(timeouts);
     leaderTracker.onChange(this::onLeaderChange);
     logs = new LogRelay(vertx, this::session, timeouts.replyTimeout());
@@ -128,8 +128,8 @@ public final class AgentSessions {
     return images;
   }
 
-  public HostPathChecker hostPaths() {
-    return new HostPathChecker(view, this::session, timeouts.replyTimeout());
+  public BindSourceQuery hostPaths() {
+    return new BindSourceQuery(view, this::session, timeouts.replyTimeout());
   }
 
   public int connected() {
@@ -161,7 +161,7 @@ public final class AgentSessions {
     termStart = Instant.now();
   }
 
-  private void onChange(ChangeSet changes) {
+  private void onChange(ViewChanges changes) {
     for (String nodeId : changes.eligibilityChanged()) {
       if (view.node(nodeId).filter(node -> !node.record().hasFacts() && !node.down()).isPresent())
         failureDetector.expectNewNode(nodeId);

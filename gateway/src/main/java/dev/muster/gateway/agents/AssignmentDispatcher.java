@@ -2,8 +2,8 @@ package dev.muster.gateway.agents;
 
 import dev.muster.model.assignment.AssignmentInvalidator;
 import dev.muster.model.assignment.ServiceDirectory;
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.ViewChanges;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.util.Map;
@@ -47,7 +47,7 @@ final class AssignmentDispatcher {
     invalidator.removeNode(session.nodeId());
   }
 
-  void onChange(ChangeSet changes) {
+  void onChange(ViewChanges changes) {
     recordsChanged |= !changes.records().isEmpty();
     invalidator.onChanged(changes);
     schedule();

@@ -15,7 +15,7 @@ import dev.muster.protocol.v1.ExecInput;
 import dev.muster.protocol.v1.ExecOutput;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.OpenExec;
-import dev.muster.streams.PullStreamReader;
+import dev.muster.streams.OnDemandStreamReader;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
@@ -54,7 +54,7 @@ public final class ExecRelay {
   public Future<Void> relay(
       TaskView task,
       ExecStart start,
-      PullStreamReader<ExecRequest> requests,
+      OnDemandStreamReader<ExecRequest> requests,
       ResponseStream<ExecResponse> response) {
     var relay = new ActiveExec(task, start, requests, response);
     sessions
@@ -64,7 +64,7 @@ public final class ExecRelay {
   }
 
   void receive(String nodeId, GrpcServerRequest<ExecOutput, ExecInput> call) {
-    var outputs = new PullStreamReader<>(call);
+    var outputs = new OnDemandStreamReader<>(call);
     outputs
         .next()
         .onSuccess(
@@ -84,7 +84,7 @@ public final class ExecRelay {
     private final TaskView task;
     private final String nodeName;
     private final ExecStart start;
-    private final PullStreamReader<ExecRequest> requests;
+    private final OnDemandStreamReader<ExecRequest> requests;
     private final ResponseStream<ExecResponse> response;
     private final Promise<Void> ended = Promise.promise();
     private boolean attached;
@@ -92,7 +92,7 @@ public final class ExecRelay {
     ActiveExec(
         TaskView task,
         ExecStart start,
-        PullStreamReader<ExecRequest> requests,
+        OnDemandStreamReader<ExecRequest> requests,
         ResponseStream<ExecResponse> response) {
       this.task = task;
       this.nodeName = view.nodeName(task.nodeId());
@@ -123,7 +123,7 @@ public final class ExecRelay {
       if (!attached) ended.tryFail("its agent does not answer");
     }
 
-    void attach(PullStreamReader<ExecOutput> outputs, WriteStream<ExecInput> agent) {
+    void attach(OnDemandStreamReader<ExecOutput> outputs, WriteStream<ExecInput> agent) {
       attached = true;
       response.send(
           ExecResponse.newBuilder()

@@ -9,8 +9,8 @@ import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.ApiException;
-import dev.muster.model.command.ImagePlanner;
-import dev.muster.model.command.RegistryCredentials;
+import dev.muster.model.command.ImagePinPlanner;
+import dev.muster.model.command.RegistryLoginChanges;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -52,14 +52,14 @@ public record ImageResolver(
    * Resolves the plan's images, and retries the tags that could not be checked. Fails with an
    * {@link ApiException} if a tag is still unchecked after the retries.
    */
-  public Future<Map<String, Map<String, ResolveReply>>> check(ImagePlanner plan) {
+  public Future<Map<String, Map<String, ResolveReply>>> check(ImagePinPlanner plan) {
     Instant deadline =
         Instant.now().plus(RETRY_DELAYS.stream().reduce(Duration.ZERO, Duration::plus));
     return resolve(plan.queries()).compose(replies -> recheck(plan, replies, 0, deadline));
   }
 
   private Future<Map<String, Map<String, ResolveReply>>> recheck(
-      ImagePlanner plan,
+      ImagePinPlanner plan,
       Map<String, Map<String, ResolveReply>> replies,
       int retry,
       Instant deadline) {
@@ -69,8 +69,8 @@ public record ImageResolver(
     // Retrying a password that the registry refused would only get the account locked.
     boolean refused = unchecked.stream().anyMatch(service -> isLoginRefused(service.getProblem()));
     if (refused || millisLeft <= 0 || retry == RETRY_DELAYS.size())
-      throw ApiException.refused(ImagePlanner.describeUnchecked(unchecked), unchecked);
-    Map<String, ImagePlanner.Query> again = new HashMap<>(plan.queries());
+      throw ApiException.refused(ImagePinPlanner.describeUnchecked(unchecked), unchecked);
+    Map<String, ImagePinPlanner.Query> again = new HashMap<>(plan.queries());
     again.keySet().retainAll(unchecked.stream().map(ServiceProblem::getService).toList());
     List<Long> revisions = plan.revisionNumbers();
     return vertx
@@ -93,7 +93,7 @@ public record ImageResolver(
    * login succeeds. Other nodes are tried only if the registry does not answer the first.
    */
   public Future<Void> tryLogin(RegistryCredential given) {
-    RegistryCredential credential = RegistryCredentials.validate(given);
+    RegistryCredential credential = RegistryLoginChanges.validate(given);
     ResolveRequest request = ResolveRequest.newBuilder().setCredential(credential).build();
     Predicate<ResolveReply> enough =
         reply -> !reply.hasProblem() || isLoginRefused(reply.getProblem());
@@ -102,7 +102,7 @@ public record ImageResolver(
         .otherwise(cause -> Map.of("", noEngineReply(cause)))
         .map(
             replies -> {
-              RegistryCredentials.requireAccepted(credential, replies.values());
+              RegistryLoginChanges.requireAccepted(credential, replies.values());
               return credential;
             })
         .mapEmpty();
@@ -114,11 +114,11 @@ public record ImageResolver(
 
   /** The replies by service, then by node id. If no engine can be asked, the reply says so. */
   public Future<Map<String, Map<String, ResolveReply>>> resolve(
-      Map<String, ImagePlanner.Query> questions) {
+      Map<String, ImagePinPlanner.Query> questions) {
     if (questions.isEmpty()) return Future.succeededFuture(Map.of());
     Future<Void> anyReady = awaitReadyNode(timeouts.connectWait());
     // Services with the same question share one answer.
-    Map<ImagePlanner.Query, Future<Map<String, ResolveReply>>> answers =
+    Map<ImagePinPlanner.Query, Future<Map<String, ResolveReply>>> answers =
         Maps.toMap(
             Set.copyOf(questions.values()),
             question ->
@@ -129,7 +129,7 @@ public record ImageResolver(
   }
 
   /** One node's reply is enough if the registry has the image. If not, another node may have it. */
-  private Future<Map<String, ResolveReply>> resolve(ImagePlanner.Query question) {
+  private Future<Map<String, ResolveReply>> resolve(ImagePinPlanner.Query question) {
     Predicate<NodeView> eligible = node -> question.mayRunOn(node.record());
     Predicate<NodeView> asked = readyNodes().anyMatch(eligible) ? eligible : node -> true;
     return askOneThenAll(asked, question.request(), ResolveReply::hasResolved);

@@ -1,7 +1,7 @@
 package dev.muster.gateway.api;
 
 import com.google.protobuf.Message;
-import dev.muster.streams.PullStreamReader;
+import dev.muster.streams.OnDemandStreamReader;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import java.util.Optional;
@@ -27,7 +27,7 @@ public record ApiHandler(Message requestType, Function<Request, Future<?>> body)
       CertificateIdentity caller,
       Message message,
       Optional<ResponseStream<?>> response,
-      Optional<PullStreamReader<?>> laterMessages) {}
+      Optional<OnDemandStreamReader<?>> laterMessages) {}
 
   /** Serves a call that streams its responses. */
   public interface Streaming<Q, A> {
@@ -37,7 +37,10 @@ public record ApiHandler(Message requestType, Function<Request, Future<?>> body)
   /** Serves a call that streams both its requests and its responses. */
   public interface Bidirectional<Q, A> {
     Future<Void> serve(
-        CertificateIdentity caller, Q first, ResponseStream<A> response, PullStreamReader<Q> later);
+        CertificateIdentity caller,
+        Q first,
+        ResponseStream<A> response,
+        OnDemandStreamReader<Q> later);
   }
 
   public static <Q extends Message> ApiHandler unary(
@@ -63,6 +66,6 @@ public record ApiHandler(Message requestType, Function<Request, Future<?>> body)
                 request.caller(),
                 (Q) request.message(),
                 (ResponseStream<A>) request.response().orElseThrow(),
-                (PullStreamReader<Q>) request.laterMessages().orElseThrow()));
+                (OnDemandStreamReader<Q>) request.laterMessages().orElseThrow()));
   }
 }

@@ -24,16 +24,16 @@ import dev.muster.protocol.v1.JoinRequest;
 import dev.muster.protocol.v1.JoinResponse;
 import dev.muster.protocol.v1.NodeRole;
 import dev.muster.protocol.v1.Token;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.rules.ResourceNames;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.store.v1.JoinKeyRecord;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateIdentity;
-import dev.muster.trust.Digests;
 import dev.muster.trust.JoinTokens;
 import dev.muster.trust.Pem;
+import dev.muster.trust.Sha256Digests;
 import io.vertx.core.Future;
 import io.vertx.core.MultiMap;
 import io.vertx.core.http.HttpConnection;
@@ -120,7 +120,8 @@ public record JoinHandler(
     proposal.record(
         EventBuilders.of(EVENT_KIND_NODE, rotate ? "tokens-rotated" : "token-issued", message));
     permit.setSignature(signature(proposal.find(RecordKind.JOIN_KEY, "").orElseThrow(), permit));
-    var hash = ByteString.copyFrom(Digests.fingerprint(authority.credentials().certificate()));
+    var hash =
+        ByteString.copyFrom(Sha256Digests.fingerprint(authority.credentials().certificate()));
     Token token =
         Token.newBuilder()
             .addAllGateways(gateways.get())
@@ -145,7 +146,7 @@ public record JoinHandler(
           earlier
               .flatMap(CertificateIdentity::of)
               .map(CertificateIdentity::name)
-              .orElseGet(() -> ResourceNames.newId(RANDOM));
+              .orElseGet(() -> ObjectNames.newId(RANDOM));
       PublicKey key =
           earlier.isPresent()
               ? earlier.get().getPublicKey()
@@ -194,7 +195,7 @@ public record JoinHandler(
   private static ByteString signature(JoinKeyRecord key, JoinPermitOrBuilder permit) {
     String claim = (permit.getManager() ? "manager" : "node") + " until " + permit.getExpiry();
     return ByteString.copyFrom(
-        Digests.hmac(key.getKey().toByteArray(), claim.getBytes(UTF_8)), 0, SIGNATURE_BYTES);
+        Sha256Digests.hmac(key.getKey().toByteArray(), claim.getBytes(UTF_8)), 0, SIGNATURE_BYTES);
   }
 
   private static ApiException denied(String why) {

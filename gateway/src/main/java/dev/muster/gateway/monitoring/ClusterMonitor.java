@@ -15,14 +15,14 @@ import java.util.Map;
 import java.util.function.Supplier;
 
 /** Exports the cluster's metrics, logs its events and lists the nodes to scrape. Thread-safe. */
-public final class ClusterMonitor implements ScrapeTargets {
+public final class ClusterMonitor implements NodeMetricsSource {
   private final Context context;
   private final ClusterView view;
   private final AgentSessions agents;
   private final String ownNodeId;
   private final Subnet addressPool;
   private final DynamicMeters clusterMeters;
-  private final TaskStartTimer startTimer;
+  private final TaskStartLatencyMetric startTimer;
 
   /** Must be created on the gateway's context. */
   public ClusterMonitor(
@@ -38,7 +38,7 @@ public final class ClusterMonitor implements ScrapeTargets {
     this.ownNodeId = ownNodeId;
     this.addressPool = addressPool;
     clusterMeters = new DynamicMeters(metrics);
-    startTimer = new TaskStartTimer(view, metrics);
+    startTimer = new TaskStartLatencyMetric(view, metrics);
     EventLogger.start(replica, startTimer::onEvent);
     Gauge.builder("muster.gateway.agents", agents::connected)
         .description("Agents with a stream to this gateway")
@@ -61,7 +61,7 @@ public final class ClusterMonitor implements ScrapeTargets {
   }
 
   @Override
-  public Future<List<ScrapeTarget>> targets() {
+  public Future<List<NodeScrapeTarget>> targets() {
     return onContext(
         () -> Future.succeededFuture(view.nodes().stream().map(this::scrapeTarget).toList()));
   }
@@ -77,8 +77,8 @@ public final class ClusterMonitor implements ScrapeTargets {
                 .orElseGet(() -> Future.failedFuture("there is no such node")));
   }
 
-  private ScrapeTarget scrapeTarget(NodeView node) {
-    return new ScrapeTarget(
+  private NodeScrapeTarget scrapeTarget(NodeView node) {
+    return new NodeScrapeTarget(
         node.name(),
         node.record().getManager(),
         node.id().equals(ownNodeId),

@@ -1,6 +1,5 @@
 package dev.muster.gateway.monitoring;
 
-
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;

@@ -8,7 +8,7 @@ import dev.muster.gateway.api.ResponseStream;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.rules.ProtoTimes;
-import dev.muster.streams.PullStreamReader;
+import dev.muster.streams.OnDemandStreamReader;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -52,7 +52,7 @@ final class ApiCall implements ResponseStream<Message> {
       ApiHandler handler,
       CertificateIdentity caller,
       Future<Message> request,
-      Optional<PullStreamReader<?>> laterMessages) {
+      Optional<OnDemandStreamReader<?>> laterMessages) {
     Optional<ResponseStream<?>> stream =
         rpc.isServerStreaming() ? Optional.of(this) : Optional.empty();
     request

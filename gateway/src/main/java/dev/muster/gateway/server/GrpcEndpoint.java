@@ -10,7 +10,7 @@ import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rest.LeaderRequirement;
-import dev.muster.streams.PullStreamReader;
+import dev.muster.streams.OnDemandStreamReader;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Handler;
@@ -135,7 +135,7 @@ public final class GrpcEndpoint implements Handler<HttpServerRequest> {
       CertificateIdentity caller =
           CallerAuthorizer.authorise(request.connection(), request.headers(), route.role());
       if (route.rpc().isClientStreaming()) {
-        var messages = new PullStreamReader<>(request);
+        var messages = new OnDemandStreamReader<>(request);
         Future<Message> first =
             messages.next().map(next -> next.orElseThrow(GrpcEndpoint::noRequest));
         apiCall.run(handler, caller, first, Optional.of(messages));

@@ -9,8 +9,8 @@ import dev.muster.protocol.v1.AgentMessage;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.rules.Subnet;
 import dev.muster.state.LedgerReplica;
-import dev.muster.state.StateAddress;
-import dev.muster.state.StateMember;
+import dev.muster.state.LocalStateHost;
+import dev.muster.state.StateEndpoint;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.TlsCredentials;
@@ -39,7 +39,7 @@ final class RealGateway implements AutoCloseable {
   private static final String LOOPBACK = "127.0.0.1";
 
   private final Vertx vertx = Vertx.vertx();
-  private final StateMember state;
+  private final LocalStateHost state;
   private final int port;
   private final List<GrpcClient> clients = new ArrayList<>();
 
@@ -50,7 +50,7 @@ final class RealGateway implements AutoCloseable {
   RealGateway(Path folder, SchedulerPreview scheduler) {
     var metrics = new SimpleMeterRegistry();
     state =
-        StateMember.start(vertx, folder, MANAGER, new StateAddress(LOOPBACK, 0, 0), metrics)
+        LocalStateHost.start(vertx, folder, MANAGER, new StateEndpoint(LOOPBACK, 0, 0), metrics)
             .await();
     var config =
         new GatewayConfig(

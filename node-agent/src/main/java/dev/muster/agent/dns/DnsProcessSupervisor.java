@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.net.InetAddresses;
 import dev.muster.agent.dns.DnsStateFiles.Settings;
-import dev.muster.agent.network.NetworkTools;
+import dev.muster.agent.network.NetworkToolRunner;
 import dev.muster.agent.network.plan.DnsTable;
 import dev.muster.rules.Subnet;
 import java.io.File;
@@ -125,7 +125,7 @@ final class DnsProcessSupervisor {
   private List<String> command() {
     List<String> command = new ArrayList<>();
     // With setsid, the process survives a Ctrl-C and the closing of the terminal.
-    NetworkTools.find("setsid").ifPresent(setsid -> command.add(setsid.toString()));
+    NetworkToolRunner.find("setsid").ifPresent(setsid -> command.add(setsid.toString()));
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(JVM_OPTIONS);
     // The process may load only the JDK, and what lies in the jars of these classes.

@@ -34,7 +34,7 @@ public final class DnsServerProcess {
       new DnsStateFiles.Settings(0, 0, Set.of(), List.of());
   private @Nullable FileTime settingsVersion;
   private int agentBuild = build;
-  private @Nullable DnsResponder responder;
+  private @Nullable DnsSocketServer responder;
   private DnsTable table = DnsTable.EMPTY;
   private @Nullable FileTime tableVersion;
   private String failure = "";
@@ -98,7 +98,8 @@ public final class DnsServerProcess {
         // Load the table's classes now, before an upgrade can replace the jar.
         var unused = table();
         responder =
-            new DnsResponder(settings.port(), true, this::table, () -> settings.upstreamServers());
+            new DnsSocketServer(
+                settings.port(), true, this::table, () -> settings.upstreamServers());
       }
       responder.listenOn(settings.addresses());
       settingsVersion = version;

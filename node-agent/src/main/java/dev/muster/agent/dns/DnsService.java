@@ -22,7 +22,7 @@ public final class DnsService {
   private static final Logger LOG = LoggerFactory.getLogger(DnsService.class);
 
   private final Context context;
-  private final DnsResponder responder;
+  private final DnsSocketServer responder;
   private final DnsProcessSupervisor supervisor;
   private volatile Supplier<DnsTable> table = () -> DnsTable.EMPTY;
   private volatile List<InetSocketAddress> upstreamServers = List.of();
@@ -34,7 +34,7 @@ public final class DnsService {
   /** The folder is the agent's, and holds the files shared with the process. */
   public DnsService(Context context, Path folder, int port) {
     this.context = context;
-    responder = new DnsResponder(port, false, () -> table.get(), () -> upstreamServers);
+    responder = new DnsSocketServer(port, false, () -> table.get(), () -> upstreamServers);
     supervisor = new DnsProcessSupervisor(folder, port);
   }
 

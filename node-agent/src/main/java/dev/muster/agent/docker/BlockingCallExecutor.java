@@ -58,12 +58,12 @@ public final class BlockingCallExecutor {
   }
 
   private final Context context;
-  private final DockerConnection docker;
+  private final EngineConnection docker;
   private final ExecutorService ownThreads =
       Executors.newCachedThreadPool(BlockingCallExecutor::newDaemonThread);
   private final List<ExecutorService> pools = new ArrayList<>(List.of(ownThreads));
 
-  public BlockingCallExecutor(Context context, DockerConnection docker) {
+  public BlockingCallExecutor(Context context, EngineConnection docker) {
     this.context = context;
     this.docker = docker;
   }
@@ -106,7 +106,7 @@ public final class BlockingCallExecutor {
   }
 
   /** Runs a call on its own thread, so that it waits for no other. */
-  public <T> Future<T> call(Duration deadline, Function<DockerConnection, T> work) {
+  public <T> Future<T> call(Duration deadline, Function<EngineConnection, T> work) {
     return call(deadline, "the engine", EngineException::noAnswer, work);
   }
 
@@ -115,7 +115,7 @@ public final class BlockingCallExecutor {
       Duration deadline,
       String party,
       Function<String, Exception> timeoutError,
-      Function<DockerConnection, T> work) {
+      Function<EngineConnection, T> work) {
     return new Call<>(() -> work.apply(docker))
         .start(ownThreads, deadline, party + " did not answer", timeoutError);
   }

@@ -3,7 +3,7 @@ package dev.muster.agent.docker;
 import static dev.muster.agent.engine.EngineException.refused;
 import static java.util.stream.Collectors.joining;
 
-import dev.muster.agent.engine.ContainerPlan;
+import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.api.v1.BindOptions;
 import dev.muster.api.v1.HealthCheck;
 import dev.muster.api.v1.Mount;
@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 final class ContainerCreateRequest {
   private ContainerCreateRequest() {}
 
-  static JsonObject of(ContainerPlan plan, String image, Map<String, String> labels) {
+  static JsonObject of(ContainerCreateSpec plan, String image, Map<String, String> labels) {
     Template template = plan.template();
     TaskTemplate task = template.getTask();
     var hostConfig = new JsonObject();
@@ -53,8 +53,8 @@ final class ContainerCreateRequest {
 
     addPorts(template.getHostPortsList(), request, hostConfig);
     addMounts(plan, hostConfig);
-    ContainerHostConfig.addTo(request, task);
-    ContainerNetworkConfig.add(plan, request, hostConfig);
+    CreateRequestSettings.addTo(request, task);
+    CreateRequestNetworks.add(plan, request, hostConfig);
     return request;
   }
 
@@ -82,7 +82,7 @@ final class ContainerCreateRequest {
     hostConfig.put("PortBindings", bindings);
   }
 
-  private static void addMounts(ContainerPlan plan, JsonObject hostConfig) {
+  private static void addMounts(ContainerCreateSpec plan, JsonObject hostConfig) {
     Template template = plan.template();
     var mounts = new JsonArray();
     var binds = new JsonArray();

@@ -56,9 +56,9 @@ final class ContainerInspectParser {
             .orElse(""),
         addresses,
         ports(objectAt(network, "Ports")),
-        UnnamedVolumes.of(inspected, labels(inspected)),
+        UnnamedVolumeNamer.of(inspected, labels(inspected)),
         withSockets && pid != 0 && !networks.containsKey("host")
-            ? ContainerSocketReader.read(Path.of("/proc/" + pid), id)
+            ? ContainerTcpSocketReader.read(Path.of("/proc/" + pid), id)
             : Optional.empty());
   }
 

@@ -1,14 +1,14 @@
 package dev.muster.agent.docker;
 
-import static dev.muster.agent.docker.DockerConnection.escape;
+import static dev.muster.agent.docker.EngineConnection.escape;
 import static dev.muster.agent.docker.EngineJson.objectAt;
 import static dev.muster.agent.engine.EngineException.tolerate;
 import static java.net.HttpURLConnection.HTTP_CONFLICT;
 import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
 
 import com.github.dockerjava.transport.DockerHttpClient.Request.Method;
+import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.ContainerEngine;
-import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.agent.engine.EngineInventory;
 import dev.muster.agent.engine.ExecSession;
 import dev.muster.agent.lifecycle.ObservedContainer;
@@ -37,11 +37,11 @@ public final class DockerEngine implements ContainerEngine {
       List.of("start", "die", "destroy", "health_status");
 
   private final Context context;
-  private final DockerConnection docker;
+  private final EngineConnection docker;
 
-  private final DockerContainers containers;
-  private final DockerNetworks networks;
-  private final DockerVolumes volumes;
+  private final EngineContainerClient containers;
+  private final EngineNetworkClient networks;
+  private final EngineVolumeClient volumes;
   private final OwnershipLabels labels;
   private final BlockingCallExecutor executor;
   private final BlockingCallExecutor.Lane reads;
@@ -56,19 +56,20 @@ public final class DockerEngine implements ContainerEngine {
    */
   public DockerEngine(
       Context context,
-      DockerConnection docker,
+      EngineConnection docker,
       String clusterId,
       String nodeId,
       GatewayApiSocket api,
-      UnnamedVolumes unnamedVolumes,
+      UnnamedVolumeNamer unnamedVolumes,
       BiConsumer<String, String> claimBridge) {
     labels = new OwnershipLabels(clusterId, nodeId);
     this.context = context;
     this.docker = docker;
     containers =
-        new DockerContainers(docker, labels, new DockerSocketRedirect(api), unnamedVolumes);
-    networks = new DockerNetworks(docker, labels, claimBridge);
-    volumes = new DockerVolumes(docker);
+        new EngineContainerClient(
+            docker, labels, new DockerSocketMountRedirect(api), unnamedVolumes);
+    networks = new EngineNetworkClient(docker, labels, claimBridge);
+    volumes = new EngineVolumeClient(docker);
     executor = new BlockingCallExecutor(context, docker);
 
     reads = executor.lane(BlockingCallExecutor.READ_DEADLINE);
@@ -78,7 +79,7 @@ public final class DockerEngine implements ContainerEngine {
 
   @Override
   public Future<NodeFacts> info() {
-    return reads.call("describe itself", new DockerInfoReader(docker)::facts);
+    return reads.call("describe itself", new EngineInfoReader(docker)::facts);
   }
 
   /**
@@ -101,7 +102,7 @@ public final class DockerEngine implements ContainerEngine {
         "list its containers",
         () -> {
           var found = containers.list();
-          DockerNetworks.Listing listing = networks.list();
+          EngineNetworkClient.Listing listing = networks.list();
           return new EngineInventory(found, listing.ours(), volumes.list(), listing.foreign());
         });
   }
@@ -117,7 +118,7 @@ public final class DockerEngine implements ContainerEngine {
   }
 
   @Override
-  public Future<Void> create(ContainerPlan plan, String image, int attempt) {
+  public Future<Void> create(ContainerCreateSpec plan, String image, int attempt) {
     return launches.run(
         "create " + plan.name(),
         () -> {
@@ -129,7 +130,7 @@ public final class DockerEngine implements ContainerEngine {
   }
 
   @Override
-  public Future<Void> start(ContainerPlan plan, ObservedContainer container) {
+  public Future<Void> start(ContainerCreateSpec plan, ObservedContainer container) {
     return launches.run("start " + plan.name(), () -> containers.start(plan, container));
   }
 
@@ -161,7 +162,7 @@ public final class DockerEngine implements ContainerEngine {
             .put("label", List.of(labels.filter()))
             .put("event", WATCHED_EVENTS);
     return executor.stream(
-        DockerConnection.request(Method.GET, "/events?filters=" + escape(filters.encode())),
+        EngineConnection.request(Method.GET, "/events?filters=" + escape(filters.encode())),
         body ->
             EngineJson.lines(body)
                 .map(event -> objectAt(event, "Actor", "Attributes"))
@@ -182,7 +183,7 @@ public final class DockerEngine implements ContainerEngine {
     var queue = new LogLineQueue(context, sink);
     EngineStream stream =
         executor.stream(
-            DockerConnection.request(Method.GET, path),
+            EngineConnection.request(Method.GET, path),
             body -> queue.addAll(new LogLineReader(body), query.after()));
     // These statuses mean that the container has been removed, or is being removed.
     return new EngineStream(

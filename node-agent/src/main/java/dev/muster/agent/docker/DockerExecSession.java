@@ -6,7 +6,7 @@ import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
-import dev.muster.agent.docker.FrameReader.Frame;
+import dev.muster.agent.docker.MultiplexedStreamReader.Frame;
 import dev.muster.agent.engine.ContainerEngine.EngineStream;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.engine.ExecSession;
@@ -36,7 +36,7 @@ final class DockerExecSession implements ExecSession {
   private static final Duration EXIT_POLL_INTERVAL = Duration.ofMillis(50);
 
   private final Context context;
-  private final DockerConnection docker;
+  private final EngineConnection docker;
   private final BlockingCallExecutor executor;
   private final ExecStart start;
   private final Future<Void> launched;
@@ -47,7 +47,7 @@ final class DockerExecSession implements ExecSession {
 
   DockerExecSession(
       Context context,
-      DockerConnection docker,
+      EngineConnection docker,
       BlockingCallExecutor executor,
       BlockingCallExecutor.Lane launches,
       String containerId,
@@ -115,7 +115,7 @@ final class DockerExecSession implements ExecSession {
   private int readOutput(Function<ExecResponse, Future<Void>> sink)
       throws IOException, InterruptedException, ExecutionException {
     var in = new BufferedInputStream(requireNonNull(socket).in(), CHUNK_BYTES);
-    var frames = new FrameReader(in);
+    var frames = new MultiplexedStreamReader(in);
     Optional<Frame> frame = next(in, frames);
     // If the command could not start, the engine sends the reason as the command's output.
     JsonObject state = state();
@@ -124,7 +124,8 @@ final class DockerExecSession implements ExecSession {
           frame.map(it -> it.bytes().toStringUtf8().strip()).orElse("the engine gave no reason"));
     for (; frame.isPresent(); frame = next(in, frames)) {
       var output = ExecResponse.newBuilder();
-      if (frame.get().stream() == FrameReader.STDERR) output.setStderr(frame.get().bytes());
+      if (frame.get().stream() == MultiplexedStreamReader.STDERR)
+        output.setStderr(frame.get().bytes());
       else output.setStdout(frame.get().bytes());
       Promise<Void> taken = Promise.promise();
       context.runOnContext(turn -> sink.apply(output.build()).onComplete(taken));
@@ -137,12 +138,13 @@ final class DockerExecSession implements ExecSession {
   }
 
   /** With a terminal the output has no frames, and all of it is standard output. */
-  private Optional<Frame> next(InputStream in, FrameReader frames) throws IOException {
+  private Optional<Frame> next(InputStream in, MultiplexedStreamReader frames) throws IOException {
     if (!start.getTty()) return frames.next();
     var chunk = new byte[CHUNK_BYTES];
     int length = in.read(chunk);
     if (length < 0) return Optional.empty();
-    return Optional.of(new Frame(FrameReader.STDOUT, ByteString.copyFrom(chunk, 0, length), false));
+    return Optional.of(
+        new Frame(MultiplexedStreamReader.STDOUT, ByteString.copyFrom(chunk, 0, length), false));
   }
 
   private void write(ExecInput input) throws IOException {

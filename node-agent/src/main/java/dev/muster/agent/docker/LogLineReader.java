@@ -6,7 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
-import dev.muster.agent.docker.FrameReader.Frame;
+import dev.muster.agent.docker.MultiplexedStreamReader.Frame;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.LogSource;
 import dev.muster.rules.ProtoTimes;
@@ -28,7 +28,7 @@ final class LogLineReader {
   private static final int MAX_LINE_BYTES = 64 << 10;
 
   private final BufferedInputStream in;
-  private final @Nullable FrameReader frames;
+  private final @Nullable MultiplexedStreamReader frames;
   private final Map<Integer, Line> unfinished = new TreeMap<>();
   private Instant messageTime = Instant.EPOCH;
   private boolean ended;
@@ -42,7 +42,7 @@ final class LogLineReader {
   LogLineReader(InputStream body) throws IOException {
     in = new BufferedInputStream(body);
     in.mark(1);
-    frames = Character.isDigit(in.read()) ? null : new FrameReader(in);
+    frames = Character.isDigit(in.read()) ? null : new MultiplexedStreamReader(in);
     in.reset();
   }
 
@@ -75,13 +75,17 @@ final class LogLineReader {
     if (next < 0 && message.length() == linePrefix.length()) return Optional.empty();
     if (next == '\n') linePrefix = "";
     return Optional.of(
-        new Frame(FrameReader.STDOUT, ByteString.copyFrom(message.toString(), ISO_8859_1), false));
+        new Frame(
+            MultiplexedStreamReader.STDOUT,
+            ByteString.copyFrom(message.toString(), ISO_8859_1),
+            false));
   }
 
   /** Adds a frame to its stream's current line. Returns whether the line is complete. */
   private boolean append(Frame frame) throws IOException {
     ByteString bytes = frame.bytes();
-    if (frame.stream() != FrameReader.STDOUT && frame.stream() != FrameReader.STDERR)
+    if (frame.stream() != MultiplexedStreamReader.STDOUT
+        && frame.stream() != MultiplexedStreamReader.STDERR)
       throw refused(bytes.toStringUtf8().strip());
     int space = -1;
     if (!frame.continuation()) {
@@ -103,7 +107,7 @@ final class LogLineReader {
     int lineEnd = text.endsWith("\r\n") ? 2 : text.endsWith("\n") ? 1 : 0;
     return LogLine.newBuilder()
         .setSource(
-            stream == FrameReader.STDERR
+            stream == MultiplexedStreamReader.STDERR
                 ? LogSource.LOG_SOURCE_STDERR
                 : LogSource.LOG_SOURCE_STDOUT)
         .setTime(ProtoTimes.timestamp(line.time()))

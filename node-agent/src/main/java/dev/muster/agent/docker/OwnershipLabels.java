@@ -1,6 +1,6 @@
 package dev.muster.agent.docker;
 
-import dev.muster.agent.engine.ContainerPlan;
+import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.MusterLabels;
@@ -25,7 +25,8 @@ record OwnershipLabels(String clusterId, String nodeId) {
   static final String STACK = MusterLabels.STACK;
 
   /** Muster's labels are added last, so that a user's labels cannot override them. */
-  Map<String, String> ofContainer(ContainerPlan plan, int attempt, Map<String, String> volumes) {
+  Map<String, String> ofContainer(
+      ContainerCreateSpec plan, int attempt, Map<String, String> volumes) {
     Template template = plan.template();
     Map<String, String> labels = new TreeMap<>(template.getTask().getLabelsMap());
     if (!template.getStack().isEmpty()) labels.put(STACK, template.getStack());

@@ -40,10 +40,10 @@ public interface ContainerEngine {
   Future<PathKind> inspectPath(String path);
 
   /** Creates the container. Its image and its networks must already exist. */
-  Future<Void> create(ContainerPlan plan, String image, int attempt);
+  Future<Void> create(ContainerCreateSpec plan, String image, int attempt);
 
   /** Connects the container to any networks that it lacks, and starts it. */
-  Future<Void> start(ContainerPlan plan, ObservedContainer container);
+  Future<Void> start(ContainerCreateSpec plan, ObservedContainer container);
 
   /**
    * Sends the signal, or the image's stop signal if empty. Succeeds if the container has exited.

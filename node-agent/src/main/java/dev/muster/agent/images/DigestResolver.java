@@ -1,6 +1,6 @@
 package dev.muster.agent.images;
 
-import static dev.muster.agent.docker.DockerConnection.escape;
+import static dev.muster.agent.docker.EngineConnection.escape;
 import static dev.muster.agent.docker.EngineJson.objectsAt;
 import static dev.muster.api.v1.Cause.CAUSE_ENGINE_UNAVAILABLE;
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_WRONG_PLATFORM;
@@ -11,7 +11,7 @@ import static io.vertx.core.Future.succeededFuture;
 import com.github.dockerjava.transport.DockerHttpClient.Request;
 import com.github.dockerjava.transport.DockerHttpClient.Request.Method;
 import dev.muster.agent.docker.BlockingCallExecutor;
-import dev.muster.agent.docker.DockerConnection;
+import dev.muster.agent.docker.EngineConnection;
 import dev.muster.agent.images.LocalImageFinder.LocalImage;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.RegistryCredential;
@@ -113,7 +113,7 @@ record DigestResolver(
   }
 
   private Future<String> askRegistry(
-      String registry, Duration deadline, Function<DockerConnection, String> request) {
+      String registry, Duration deadline, Function<EngineConnection, String> request) {
     return executor.call(
         deadline, registry, late -> new PullException(CAUSE_REGISTRY_UNREACHABLE, late), request);
   }

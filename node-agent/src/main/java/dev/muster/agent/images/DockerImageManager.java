@@ -1,7 +1,7 @@
 package dev.muster.agent.images;
 
 import dev.muster.agent.docker.BlockingCallExecutor;
-import dev.muster.agent.docker.DockerConnection;
+import dev.muster.agent.docker.EngineConnection;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
@@ -38,11 +38,11 @@ final class DockerImageManager implements ImageManager {
   /** The pulls whose change is yet to be passed to the callback. */
   private final Set<ImagePull> toAnnounce = new HashSet<>();
 
-  private record Subscription(TaskImage image, ImagePull pull) {}
+  private record Subscription(TaskImageRequest image, ImagePull pull) {}
 
   DockerImageManager(
       Context context,
-      DockerConnection engine,
+      EngineConnection engine,
       PulledImageList pulled,
       PullTimeouts timeouts,
       MeterRegistry metrics,
@@ -65,7 +65,7 @@ final class DockerImageManager implements ImageManager {
   }
 
   @Override
-  public void require(String taskId, TaskImage image) {
+  public void require(String taskId, TaskImageRequest image) {
     Subscription before = subscriptions.get(taskId);
     if (before != null && before.image().equals(image)) return;
     ImageRequest request = ImageRequest.of(image.name(), image.pin());
@@ -98,7 +98,7 @@ final class DockerImageManager implements ImageManager {
   }
 
   @Override
-  public ImageState state(String taskId) {
+  public ImagePullState state(String taskId) {
     Subscription subscription = subscriptions.get(taskId);
     if (subscription == null) throw new IllegalStateException("task " + taskId + " wants no image");
     return subscription.pull().state();
@@ -127,7 +127,7 @@ final class DockerImageManager implements ImageManager {
 
   @Override
   public void retainImages(Assignments assignments) {
-    RequiredImages required = RequiredImages.of(assignments);
+    ImagesToKeep required = ImagesToKeep.of(assignments);
     rollbackTagger.setKeptImages(assignments.getPosition().getClusterId(), required.forRollback());
     garbageCollector.setRequired(required);
   }
@@ -144,7 +144,7 @@ final class DockerImageManager implements ImageManager {
     executor.close();
   }
 
-  private void subscribe(String taskId, TaskImage image) {
+  private void subscribe(String taskId, TaskImageRequest image) {
     ImagePull pull =
         unfinished.computeIfAbsent(ImageRequest.of(image.name(), image.pin()), this::newPull);
     pull.tasks().add(taskId);

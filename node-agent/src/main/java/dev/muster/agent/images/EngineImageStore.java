@@ -1,6 +1,6 @@
 package dev.muster.agent.images;
 
-import static dev.muster.agent.docker.DockerConnection.escape;
+import static dev.muster.agent.docker.EngineConnection.escape;
 import static dev.muster.agent.docker.EngineJson.stringsAt;
 import static dev.muster.agent.engine.EngineException.hasStatus;
 import static dev.muster.agent.engine.EngineException.tolerate;
@@ -13,7 +13,7 @@ import static java.util.stream.Collectors.toSet;
 import com.github.dockerjava.transport.DockerHttpClient.Request;
 import com.github.dockerjava.transport.DockerHttpClient.Request.Method;
 import dev.muster.agent.docker.BlockingCallExecutor;
-import dev.muster.agent.docker.DockerConnection;
+import dev.muster.agent.docker.EngineConnection;
 import dev.muster.agent.engine.EngineException;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -67,7 +67,7 @@ final class EngineImageStore {
   /** Does nothing if the image has gone meanwhile. */
   Future<Void> tag(String id, String name) {
     return sendUnlessGone(
-        DockerConnection.request(Method.POST, "/images/" + id + "/tag?" + repoAndTag(name)));
+        EngineConnection.request(Method.POST, "/images/" + id + "/tag?" + repoAndTag(name)));
   }
 
   /** Removes a tag. The engine also removes the image if that was its last name. */
@@ -81,7 +81,7 @@ final class EngineImageStore {
    */
   Future<Void> untagLast(String name) {
     Request.Builder importEmpty =
-        DockerConnection.request(Method.POST, "/images/create?fromSrc=-&" + repoAndTag(name))
+        EngineConnection.request(Method.POST, "/images/create?fromSrc=-&" + repoAndTag(name))
             .putHeader("Content-Type", "application/x-tar")
             .bodyBytes(new byte[EMPTY_ARCHIVE_BYTES]);
     return call(docker -> docker.send(importEmpty))
@@ -121,7 +121,7 @@ final class EngineImageStore {
   }
 
   private static Request.Builder deleteRequest(String name) {
-    return DockerConnection.request(Method.DELETE, "/images/" + escape(name) + "?noprune=1");
+    return EngineConnection.request(Method.DELETE, "/images/" + escape(name) + "?noprune=1");
   }
 
   private static String repoAndTag(String name) {
@@ -133,7 +133,7 @@ final class EngineImageStore {
     return tolerate(call(docker -> docker.send(request)), HTTP_NOT_FOUND);
   }
 
-  private <T> Future<T> call(Function<DockerConnection, T> request) {
+  private <T> Future<T> call(Function<EngineConnection, T> request) {
     return executor.call(BlockingCallExecutor.IMAGE_STORE_DEADLINE, request);
   }
 }

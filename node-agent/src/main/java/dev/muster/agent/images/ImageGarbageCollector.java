@@ -34,7 +34,7 @@ final class ImageGarbageCollector {
   private final long timer;
 
   /** Null until the first assignments arrive. Until then, a rollback may need any image. */
-  private @Nullable RequiredImages required;
+  private @Nullable ImagesToKeep required;
 
   private Future<Boolean> sweep = succeededFuture(false);
 
@@ -59,7 +59,7 @@ final class ImageGarbageCollector {
             .setPeriodic(checkInterval.toMillis(), id -> context.runOnContext(turn -> checkDisk()));
   }
 
-  void setRequired(RequiredImages next) {
+  void setRequired(ImagesToKeep next) {
     Set<String> before = required == null ? Set.of() : required.forTasks();
     required = next;
     for (PulledImage image : pulled.all()) {

@@ -1,6 +1,6 @@
 package dev.muster.agent.images;
 
-import dev.muster.agent.docker.DockerConnection;
+import dev.muster.agent.docker.EngineConnection;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
@@ -26,7 +26,7 @@ public interface ImageManager {
    */
   static ImageManager create(
       Context context,
-      DockerConnection engine,
+      EngineConnection engine,
       PulledImageList pulled,
       Duration retryBudget,
       Duration stallTimeout,
@@ -42,7 +42,7 @@ public interface ImageManager {
    * <p>A new task, a higher revision or another credential restarts a failing pull. A task whose
    * image is present keeps it, unless the name or the pin now means another image.
    */
-  void require(String taskId, TaskImage image);
+  void require(String taskId, TaskImageRequest image);
 
   /** The task no longer needs an image. A pull that no task needs is cancelled. Idempotent. */
   void release(String taskId);
@@ -53,7 +53,7 @@ public interface ImageManager {
    * @throws IllegalStateException if {@link #require} was not called for the task, or it was
    *     released
    */
-  ImageState state(String taskId);
+  ImagePullState state(String taskId);
 
   /**
    * Reports that the engine no longer has the task's image. The state stops being present before

@@ -118,13 +118,13 @@ final class ImagePull {
         || (localImage != null && wanted.isSatisfiedBy(request, localImage.image()));
   }
 
-  ImageState state() {
+  ImagePullState state() {
     List<ProblemReport> reports = failures.reports(nextAttempt.due(), step == Step.GIVEN_UP);
     if (localImage != null)
-      return ImageState.present(localImage.reference(), localImage.image(), reports);
+      return ImagePullState.present(localImage.reference(), localImage.image(), reports);
     if (step == Step.BACKING_OFF || step == Step.GIVEN_UP)
-      return ImageState.waiting(reports, failures.blockedBy());
-    return ImageState.pulling(
+      return ImagePullState.waiting(reports, failures.blockedBy());
+    return ImagePullState.pulling(
         download == null ? PullProgress.getDefaultInstance() : download.progress(),
         reports,
         failures.blockedBy());
@@ -221,7 +221,7 @@ final class ImagePull {
       fail(invalid);
       return;
     }
-    RegistryLimiter limiter = attempts.limiter(name.registry());
+    RegistryPullLimiter limiter = attempts.limiter(name.registry());
     try {
       limiter.tryAcquire(wake).ifPresent(permit -> download(name, permit));
     } catch (PullException paused) {
@@ -233,7 +233,7 @@ final class ImagePull {
     }
   }
 
-  private void download(ImageName name, RegistryLimiter.Permit permit) {
+  private void download(ImageName name, RegistryPullLimiter.Permit permit) {
     RegistryCredential used = credential;
     List<ListedImage> earlier = imagesBeforeDownload;
     recordAsPulled =

@@ -1,6 +1,6 @@
 package dev.muster.agent.images;
 
-import static dev.muster.agent.docker.DockerConnection.escape;
+import static dev.muster.agent.docker.EngineConnection.escape;
 import static dev.muster.agent.docker.EngineJson.stringsAt;
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_NOT_FOUND;
 import static io.vertx.core.Future.failedFuture;

@@ -1,6 +1,6 @@
 package dev.muster.agent.images;
 
-import static dev.muster.agent.docker.DockerConnection.escape;
+import static dev.muster.agent.docker.EngineConnection.escape;
 import static dev.muster.agent.docker.EngineJson.objectAt;
 import static dev.muster.api.v1.Cause.CAUSE_IMAGE_INVALID;
 import static dev.muster.api.v1.Cause.CAUSE_PULL_FAILED;
@@ -41,7 +41,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs single attempts to pull an image: follows the engine's progress, aborts a stalled attempt
- * and records metrics. Also holds each registry's {@link RegistryLimiter}.
+ * and records metrics. Also holds each registry's {@link RegistryPullLimiter}.
  */
 final class PullAttemptRunner {
   private static final String PULLED = "pulled";
@@ -53,7 +53,7 @@ final class PullAttemptRunner {
   private final MeterRegistry metrics;
   private final Timer pullTime;
   private final Counter retries;
-  private final Map<String, RegistryLimiter> limiters = new HashMap<>();
+  private final Map<String, RegistryPullLimiter> limiters = new HashMap<>();
 
   /** When any download last advanced or was active. A queued download stalls from this time. */
   private long lastEngineActivityNanos = System.nanoTime();
@@ -79,11 +79,11 @@ final class PullAttemptRunner {
     Stream.concat(Stream.of(PULLED, CANCELLED), failures).forEach(this::pulls);
   }
 
-  RegistryLimiter limiter(String registry) {
+  RegistryPullLimiter limiter(String registry) {
     return limiters.computeIfAbsent(
         registry,
         host -> {
-          var limiter = new RegistryLimiter(host, timeouts.registryPause());
+          var limiter = new RegistryPullLimiter(host, timeouts.registryPause());
           registerBreaker(host, limiter.breaker());
           return limiter;
         });
@@ -96,7 +96,7 @@ final class PullAttemptRunner {
   Download start(
       ImageName name,
       RegistryCredential credential,
-      RegistryLimiter.Permit permit,
+      RegistryPullLimiter.Permit permit,
       Runnable onProgress) {
     String version = name.digest().isEmpty() ? name.tag() : name.digest();
     String path = "/images/create?fromImage=" + escape(name.path()) + "&tag=" + escape(version);
@@ -122,8 +122,8 @@ final class PullAttemptRunner {
 
   /** One attempt. */
   final class Download {
-    private final LayerProgress layers = new LayerProgress();
-    private final RegistryLimiter.Permit permit;
+    private final PullProgressTracker layers = new PullProgressTracker();
+    private final RegistryPullLimiter.Permit permit;
     private final Runnable onProgress;
     private final EngineStream stream;
     private final Future<?> result;
@@ -134,7 +134,8 @@ final class PullAttemptRunner {
     private boolean cancelled;
     private @Nullable PullException abortReason;
 
-    private Download(Request.Builder request, RegistryLimiter.Permit permit, Runnable onProgress) {
+    private Download(
+        Request.Builder request, RegistryPullLimiter.Permit permit, Runnable onProgress) {
       this.permit = permit;
       this.onProgress = onProgress;
       stream = executor.stream(request, body -> EngineJson.lines(body).forEach(this::readLine));

@@ -2,7 +2,7 @@ package dev.muster.agent.images;
 
 import com.github.dockerjava.transport.DockerHttpClient.Request;
 import com.github.dockerjava.transport.DockerHttpClient.Request.Method;
-import dev.muster.agent.docker.DockerConnection;
+import dev.muster.agent.docker.EngineConnection;
 import dev.muster.api.v1.RegistryCredential;
 import io.vertx.core.json.JsonObject;
 import java.util.Base64;
@@ -13,7 +13,7 @@ final class RegistryAuth {
 
   /** A request for which the engine logs in with the credential, unless that is the default. */
   static Request.Builder request(Method method, String path, RegistryCredential credential) {
-    Request.Builder request = DockerConnection.request(method, path);
+    Request.Builder request = EngineConnection.request(method, path);
     if (credential.equals(RegistryCredential.getDefaultInstance())) return request;
     byte[] json = json(credential).toBuffer().getBytes();
     return request.putHeader("X-Registry-Auth", Base64.getUrlEncoder().encodeToString(json));

@@ -19,12 +19,12 @@ final class StopSequence {
 
   private StopSequence() {}
 
-  static void begin(TaskStateBuilder task) {
+  static void begin(TaskCheckpointBuilder task) {
     task.checkpoint.setPhase(CONTAINER_PHASE_LEAVING).setLeaveTime(task.timestamp());
   }
 
   static TaskTransition next(
-      TaskStateBuilder task, ObservedContainer container, TaskInputs inputs) {
+      TaskCheckpointBuilder task, ObservedContainer container, StateMachineInputs inputs) {
     boolean replaced = !container.isRunning() && !inputs.stopRequested();
     task.enter(replaced ? TASK_STATE_WAITING : TASK_STATE_STOPPING);
     if (!container.isRunning() || inputs.desired() == DESIRED_STATE_KILL)
@@ -44,7 +44,7 @@ final class StopSequence {
         : task.act(ContainerAction.REMOVE);
   }
 
-  private static Instant drainEnd(TaskStateBuilder task, TaskInputs inputs) {
+  private static Instant drainEnd(TaskCheckpointBuilder task, StateMachineInputs inputs) {
     if (!task.checkpoint.hasRunningTime()) return task.now;
     Instant leaveTime = ProtoTimes.instant(task.checkpoint.getLeaveTime());
     Instant earliest = leaveTime.plus(ProtoTimes.duration(inputs.template().getMinDrain()));

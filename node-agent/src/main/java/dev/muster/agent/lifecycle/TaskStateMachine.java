@@ -14,7 +14,7 @@ import static dev.muster.protocol.v1.ContainerPhase.CONTAINER_PHASE_STARTED;
 import static dev.muster.protocol.v1.ContainerPhase.CONTAINER_PHASE_UNSPECIFIED;
 import static java.util.stream.Collectors.toSet;
 
-import dev.muster.agent.images.ImageState;
+import dev.muster.agent.images.ImagePullState;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.Port;
@@ -43,14 +43,14 @@ public final class TaskStateMachine {
 
   /** The checkpoint of a task that has just been assigned. */
   public static TaskCheckpoint initialCheckpoint(String taskId, Instant now) {
-    var builder = new TaskStateBuilder(TaskCheckpoint.getDefaultInstance(), now);
+    var builder = new TaskCheckpointBuilder(TaskCheckpoint.getDefaultInstance(), now);
     builder.enter(TaskState.TASK_STATE_ASSIGNED).status().setTaskId(taskId);
     return builder.checkpoint.build();
   }
 
   /** Decides what the task needs next. The same inputs always give the same transition. */
-  public static TaskTransition next(TaskCheckpoint checkpoint, TaskInputs inputs) {
-    var task = new TaskStateBuilder(checkpoint, inputs.now());
+  public static TaskTransition next(TaskCheckpoint checkpoint, StateMachineInputs inputs) {
+    var task = new TaskCheckpointBuilder(checkpoint, inputs.now());
     if (TaskStates.isFinal(checkpoint.getStatus().getState())) {
       // A finished task has a container only if a create completed after its deadline.
       return inputs.container().isPresent() ? task.act(ContainerAction.REMOVE) : task.idle();
@@ -72,7 +72,7 @@ public final class TaskStateMachine {
 
   /** Whether the task may still get another container. */
   public static boolean mayCreate(TaskCheckpoint checkpoint, DesiredState desired) {
-    return !TaskInputs.isStop(desired)
+    return !StateMachineInputs.isStop(desired)
         && !TaskStates.isFinal(checkpoint.getStatus().getState())
         && !TaskStates.isFinal(checkpoint.getOutcome());
   }
@@ -80,12 +80,12 @@ public final class TaskStateMachine {
   /** Whether the next decision may depend on the container's sockets, which are costly to read. */
   public static boolean needsSockets(
       TaskCheckpoint checkpoint, DesiredState desired, Template template) {
-    return TaskInputs.isStop(desired)
+    return StateMachineInputs.isStop(desired)
         || checkpoint.getPhase() == CONTAINER_PHASE_LEAVING
         || (template.getRoutesCount() > 0 && !checkpoint.hasRunningTime());
   }
 
-  static void adopt(TaskStateBuilder task, ObservedContainer container) {
+  static void adopt(TaskCheckpointBuilder task, ObservedContainer container) {
     if (task.checkpoint.getPhase() == CONTAINER_PHASE_UNSPECIFIED) {
       task.checkpoint.setPhase(CONTAINER_PHASE_LAUNCHING);
     }
@@ -97,7 +97,8 @@ public final class TaskStateMachine {
         .clearPull();
   }
 
-  private static TaskTransition withoutContainer(TaskStateBuilder task, TaskInputs inputs) {
+  private static TaskTransition withoutContainer(
+      TaskCheckpointBuilder task, StateMachineInputs inputs) {
     if (inputs.stopRequested()) {
       task.unblock();
       task.status().clearPull();
@@ -118,21 +119,23 @@ public final class TaskStateMachine {
   }
 
   /** Copies the pull's state into the status. Returns whether the image is present. */
-  private static boolean applyPullState(TaskStateBuilder task, ImageState image) {
+  private static boolean applyPullState(TaskCheckpointBuilder task, ImagePullState image) {
     image.problemReports().forEach(task::mergePullProblem);
     task.status().clearPull();
-    if (image.phase() == ImageState.Phase.PRESENT) {
+    if (image.phase() == ImagePullState.Phase.PRESENT) {
       if (task.isBlockedByPull()) task.unblock();
       task.status().setImage(image.image());
       return true;
     }
     if (image.blockedBy() != Cause.CAUSE_UNSPECIFIED) task.status().setBlockedBy(image.blockedBy());
     if (image.progress().getTotalBytes() > 0) task.status().setPull(image.progress());
-    task.enter(image.phase() == ImageState.Phase.WAITING ? TASK_STATE_WAITING : TASK_STATE_PULLING);
+    task.enter(
+        image.phase() == ImagePullState.Phase.WAITING ? TASK_STATE_WAITING : TASK_STATE_PULLING);
     return false;
   }
 
-  private static TaskTransition withContainer(TaskStateBuilder task, TaskInputs inputs) {
+  private static TaskTransition withContainer(
+      TaskCheckpointBuilder task, StateMachineInputs inputs) {
     if (inputs.stopRequested()) {
       StopSequence.begin(task);
       task.unblock();
@@ -143,7 +146,7 @@ public final class TaskStateMachine {
         if (!applyPullState(task, inputs.image().orElseThrow())) return task.idle();
         return task.enter(TASK_STATE_STARTING).act(ContainerAction.CREATE);
       }
-      ExitHandler.onContainerVanished(task, inputs.template());
+      ContainerExitHandler.onContainerVanished(task, inputs.template());
       return whileLeaving(task, inputs);
     }
     ObservedContainer container = inputs.container().get();
@@ -159,7 +162,7 @@ public final class TaskStateMachine {
   }
 
   private static boolean isWaitingToListen(
-      TaskStateBuilder task, ObservedContainer container, TaskInputs inputs) {
+      TaskCheckpointBuilder task, ObservedContainer container, StateMachineInputs inputs) {
     Set<Integer> targets =
         inputs.template().getRoutesList().stream()
             .filter(port -> port.getProtocol() != PROTOCOL_UDP)
@@ -174,7 +177,8 @@ public final class TaskStateMachine {
             .isPresent();
   }
 
-  private static TaskTransition whileChecking(TaskStateBuilder task, ObservedContainer container) {
+  private static TaskTransition whileChecking(
+      TaskCheckpointBuilder task, ObservedContainer container) {
     task.checkpoint.setPhase(CONTAINER_PHASE_STARTED);
     task.clearEngineBlock();
     task.enter(TASK_STATE_STARTING)
@@ -185,7 +189,8 @@ public final class TaskStateMachine {
     return task.idle();
   }
 
-  private static TaskTransition whileRunning(TaskStateBuilder task, ObservedContainer container) {
+  private static TaskTransition whileRunning(
+      TaskCheckpointBuilder task, ObservedContainer container) {
     task.checkpoint.setPhase(CONTAINER_PHASE_STARTED);
     if (!task.checkpoint.hasRunningTime()) task.checkpoint.setRunningTime(task.timestamp());
     task.enter(TASK_STATE_RUNNING).unblock();
@@ -194,13 +199,15 @@ public final class TaskStateMachine {
     if (!status.hasFirstRunningTime()) status.setFirstRunningTime(task.timestamp());
     if (status.getFailures() == 0) return task.idle();
     Instant resetTime =
-        ProtoTimes.instant(task.checkpoint.getRunningTime()).plus(ExitHandler.FAILURE_RESET_TIME);
+        ProtoTimes.instant(task.checkpoint.getRunningTime())
+            .plus(ContainerExitHandler.FAILURE_RESET_TIME);
     if (task.now.isBefore(resetTime)) return task.waitUntil(resetTime);
     status.clearFailures();
     return task.idle();
   }
 
-  private static TaskTransition whileLeaving(TaskStateBuilder task, TaskInputs inputs) {
+  private static TaskTransition whileLeaving(
+      TaskCheckpointBuilder task, StateMachineInputs inputs) {
     if (inputs.container().isPresent())
       return StopSequence.next(task, inputs.container().get(), inputs);
     task.checkpoint.clearPhase().clearRunningTime().clearLeaveTime().clearSignalTime();

@@ -1,6 +1,6 @@
 package dev.muster.agent.network;
 
-import dev.muster.agent.network.plan.NetworkLayout.Bridge;
+import dev.muster.agent.network.plan.DesiredKernelNetwork.Bridge;
 import dev.muster.net.TcpProbe;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.protocol.v1.ProbeTarget;
@@ -112,7 +112,7 @@ final class ConnectivityMonitor {
     String gateway = peer.getGateway();
     Callable<Boolean> noArpAnswer =
         () ->
-            !NetworkTools.run("ip neighbour show", gateway, "dev", bridge.name())
+            !NetworkToolRunner.run("ip neighbour show", gateway, "dev", bridge.name())
                 .contains("lladdr");
     return probe
         .isReachable(gateway, OverlayConstants.DNS_PORT)

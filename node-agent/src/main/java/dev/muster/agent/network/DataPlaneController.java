@@ -11,10 +11,10 @@ import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.ingress.TaskBackend;
 import dev.muster.agent.lifecycle.EngineError;
-import dev.muster.agent.network.KernelReconciler.DesiredState;
-import dev.muster.agent.network.plan.NetworkLayout;
-import dev.muster.agent.network.plan.RoutePlanner;
-import dev.muster.agent.network.plan.RoutePlanner.LocalTask;
+import dev.muster.agent.network.KernelNetworkReconciler.DesiredState;
+import dev.muster.agent.network.plan.DesiredKernelNetwork;
+import dev.muster.agent.network.plan.TrafficPlanner;
+import dev.muster.agent.network.plan.TrafficPlanner.LocalTask;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Endpoint;
@@ -43,7 +43,7 @@ public final class DataPlaneController {
   private final boolean kernelIngress;
   private final DnsService dns;
   private final KeepAliveDrain keepAliveDrain;
-  private final KernelReconciler kernel;
+  private final KernelNetworkReconciler kernel;
   private final ConnectivityMonitor connectivity;
   private final Runnable onChange;
   private final Map<String, LocalTask> localTasks = new HashMap<>();
@@ -73,7 +73,7 @@ public final class DataPlaneController {
     this.onChange = onChange;
     dns = new DnsService(context, config.folder(), OverlayConstants.DNS_SERVER_PORT);
     keepAliveDrain = new KeepAliveDrain(context);
-    kernel = new KernelReconciler(context, config.kernel(), dns, onChange);
+    kernel = new KernelNetworkReconciler(context, config.kernel(), dns, onChange);
     connectivity =
         new ConnectivityMonitor(context, () -> kernel.applied().layout().bridges(), onChange);
   }
@@ -130,7 +130,7 @@ public final class DataPlaneController {
   public void addToStatus(NodeStatus.Builder status) {
     DesiredState applied = kernel.applied();
     applied.layout().bridges().stream()
-        .map(NetworkLayout.Bridge::network)
+        .map(DesiredKernelNetwork.Bridge::network)
         .filter(name -> !status.getNetworksList().contains(name))
         .forEach(status::addNetworks);
     status
@@ -179,7 +179,7 @@ public final class DataPlaneController {
         .keySet()
         .retainAll(assignments.getTasksList().stream().map(TaskAssignment::getId).collect(toSet()));
     // Pass a copy, since the DNS table is built on another thread.
-    RoutePlanner planner = planner(Map.copyOf(localTasks));
+    TrafficPlanner planner = planner(Map.copyOf(localTasks));
     Map<String, TaskBackend> backends = planner.proxyBackends();
     Set<String> listed =
         assignments.getDirectoryList().stream()
@@ -206,7 +206,7 @@ public final class DataPlaneController {
         .collect(toMap(DirectoryEntry::getService, DirectoryEntry::getFingerprint));
   }
 
-  private RoutePlanner planner(Map<String, LocalTask> tasks) {
-    return new RoutePlanner(nodeId, assignments, tasks, unsupportedReason.isEmpty());
+  private TrafficPlanner planner(Map<String, LocalTask> tasks) {
+    return new TrafficPlanner(nodeId, assignments, tasks, unsupportedReason.isEmpty());
   }
 }

@@ -5,8 +5,8 @@ import static dev.muster.rules.OverlayConstants.DNS_SERVER_PORT;
 import static dev.muster.rules.OverlayConstants.VXLAN_PORT;
 
 import com.google.common.primitives.Ints;
-import dev.muster.agent.network.plan.NetworkLayout;
-import dev.muster.agent.network.plan.NetworkLayout.Bridge;
+import dev.muster.agent.network.plan.DesiredKernelNetwork;
+import dev.muster.agent.network.plan.DesiredKernelNetwork.Bridge;
 import dev.muster.rules.Subnet;
 import java.io.IOException;
 import java.net.DatagramPacket;
@@ -65,7 +65,7 @@ final class DnsPortProbe {
       in.receive(new DatagramPacket(frame, frame.length));
       return false;
     } catch (SocketTimeoutException lost) {
-      return NetworkTools.run("bridge fdb show dev", bridge.tunnel()).contains(senderMac);
+      return NetworkToolRunner.run("bridge fdb show dev", bridge.tunnel()).contains(senderMac);
     }
   }
 
@@ -74,7 +74,7 @@ final class DnsPortProbe {
     ByteBuffer frame = ByteBuffer.allocate(OUTER_BYTES + IP_BYTES + UDP_BYTES);
     frame.putInt(VXLAN_HAS_ID).putInt(bridge.vni() << Byte.SIZE);
     frame
-        .put(MAC_FORMAT.parseHex(NetworkLayout.hardwareAddress(bridge.gateway())))
+        .put(MAC_FORMAT.parseHex(DesiredKernelNetwork.hardwareAddress(bridge.gateway())))
         .put(MAC_FORMAT.parseHex(senderMac))
         .putShort(ETHERNET_IPV4);
     frame.putShort(IPV4_WITHOUT_OPTIONS).putShort((short) (IP_BYTES + UDP_BYTES)).putInt(0);

@@ -28,7 +28,7 @@ final class HostFirewall {
    * carry published ports only if that firewall lets redirected connections through.
    */
   boolean reconcile(boolean open) throws IOException {
-    if (NetworkTools.find("iptables").isEmpty()) return reconcileNftables(open, true);
+    if (NetworkToolRunner.find("iptables").isEmpty()) return reconcileNftables(open, true);
     FirewallTable filter;
     try {
       filter = IptablesEditor.read();

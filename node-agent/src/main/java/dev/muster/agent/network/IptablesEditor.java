@@ -1,5 +1,6 @@
 package dev.muster.agent.network;
 
+import dev.muster.agent.network.plan.DesiredKernelNetwork;
 import dev.muster.agent.network.plan.FirewallTable;
 import dev.muster.agent.network.plan.FirewallTable.AllowedTraffic;
 import dev.muster.agent.network.plan.FirewallTable.Chain;
@@ -9,7 +10,6 @@ import dev.muster.agent.network.plan.FirewallTable.Effect;
 import dev.muster.agent.network.plan.FirewallTable.Insert;
 import dev.muster.agent.network.plan.FirewallTable.Role;
 import dev.muster.agent.network.plan.FirewallTable.Rule;
-import dev.muster.agent.network.plan.NetworkLayout;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -30,13 +30,13 @@ final class IptablesEditor {
   private IptablesEditor() {}
 
   static FirewallTable read() throws IOException {
-    return parse(NetworkTools.run("iptables --wait --list-rules"));
+    return parse(NetworkToolRunner.run("iptables --wait --list-rules"));
   }
 
   static void apply(List<Edit> edits, String owner) throws IOException {
     for (Edit edit : edits) {
       // Splitting is safe: no argument of Muster's rules contains a space.
-      NetworkTools.run("iptables --wait " + command(edit, owner));
+      NetworkToolRunner.run("iptables --wait " + command(edit, owner));
     }
   }
 
@@ -75,8 +75,9 @@ final class IptablesEditor {
   }
 
   private static String match(AllowedTraffic traffic) {
-    String marked = "-m connmark --mark " + NetworkLayout.MARK + "/" + NetworkLayout.MARK;
-    String bridges = NetworkLayout.BRIDGE_PREFIX + "+";
+    String marked =
+        "-m connmark --mark " + DesiredKernelNetwork.MARK + "/" + DesiredKernelNetwork.MARK;
+    String bridges = DesiredKernelNetwork.BRIDGE_PREFIX + "+";
     return switch (traffic) {
       case REDIRECTED -> marked;
       case NAMES -> "-i " + bridges + " " + marked;

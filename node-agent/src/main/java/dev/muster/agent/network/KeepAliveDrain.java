@@ -41,7 +41,7 @@ final class KeepAliveDrain {
   private boolean closed;
 
   KeepAliveDrain(Context context) {
-    this(context, rules -> NetworkTools.pipe(rules, "nft --file -"), RETRY_DELAY);
+    this(context, rules -> NetworkToolRunner.pipe(rules, "nft --file -"), RETRY_DELAY);
   }
 
   KeepAliveDrain(Context context, Nft nft, Duration retryDelay) {

@@ -1,19 +1,19 @@
 package dev.muster.agent.network;
 
-import static dev.muster.agent.network.plan.DeviceCommands.FLOOD_MAC;
+import static dev.muster.agent.network.plan.NetworkDeviceCommands.FLOOD_MAC;
 import static dev.muster.api.v1.Protocol.PROTOCOL_UDP;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
-import dev.muster.agent.network.plan.DeviceCommands;
+import dev.muster.agent.network.plan.DesiredKernelNetwork;
+import dev.muster.agent.network.plan.DesiredKernelNetwork.PublishedPort;
 import dev.muster.agent.network.plan.FirewallTable;
 import dev.muster.agent.network.plan.HostRoutes;
 import dev.muster.agent.network.plan.HostRoutes.Route;
 import dev.muster.agent.network.plan.NetworkDevice;
-import dev.muster.agent.network.plan.NetworkLayout;
-import dev.muster.agent.network.plan.NetworkLayout.PublishedPort;
+import dev.muster.agent.network.plan.NetworkDeviceCommands;
 import dev.muster.agent.network.plan.NftablesRuleset;
 import dev.muster.api.v1.Port;
 import dev.muster.rules.OverlayConstants;
@@ -51,7 +51,7 @@ public final class LinuxKernelNetwork {
   private final String address;
   private final String table;
   private final HostFirewall firewall;
-  private NetworkLayout applied = NetworkLayout.EMPTY;
+  private DesiredKernelNetwork applied = DesiredKernelNetwork.EMPTY;
   private String rules = "";
   private List<Route> routes = List.of();
   private State state = State.UNKNOWN;
@@ -74,12 +74,12 @@ public final class LinuxKernelNetwork {
     if (Subnet.address(address).isEmpty()) return "its address " + address + " is not an IPv4 one";
     List<String> missing =
         Stream.of("ip", "bridge", "nft")
-            .filter(program -> NetworkTools.find(program).isEmpty())
+            .filter(program -> NetworkToolRunner.find(program).isEmpty())
             .toList();
     if (!missing.isEmpty())
       return "it lacks " + String.join(", ", missing) + "; install iproute2 and nftables";
     var bridge =
-        new NetworkLayout.Bridge(
+        new DesiredKernelNetwork.Bridge(
             "probe",
             OverlayConstants.FIRST_VNI,
             "192.0.2.1",
@@ -93,15 +93,15 @@ public final class LinuxKernelNetwork {
     var published =
         new PublishedPort(
             Port.newBuilder().setPublished(1).setProtocol(PROTOCOL_UDP).build(),
-            List.of(new NetworkLayout.Backend("192.0.2.3", 1)));
+            List.of(new DesiredKernelNetwork.Backend("192.0.2.3", 1)));
     String probe =
         "mup%06x".formatted(ThreadLocalRandom.current().nextInt(OverlayConstants.END_OF_VNIS));
     try {
-      NetworkTools.pipe(
+      NetworkToolRunner.pipe(
           "link add " + probe + " type vxlan id 1 dstport 1\nlink delete " + probe + "\n",
           "ip -batch -");
-      var sample = new NetworkLayout(List.of(bridge), List.of(address), List.of(published));
-      NetworkTools.pipe(NftablesRuleset.of(table, sample), "nft --check --file -");
+      var sample = new DesiredKernelNetwork(List.of(bridge), List.of(address), List.of(published));
+      NetworkToolRunner.pipe(NftablesRuleset.of(table, sample), "nft --check --file -");
       return "";
     } catch (IOException e) {
       String message = String.valueOf(e.getMessage());
@@ -112,15 +112,16 @@ public final class LinuxKernelNetwork {
   }
 
   /** Applies what differs from the last layout. A repair also restores what others have changed. */
-  State apply(NetworkLayout layout, boolean repair) throws IOException {
+  State apply(DesiredKernelNetwork layout, boolean repair) throws IOException {
     if (repair || layout.bridges().isEmpty() != applied.bridges().isEmpty())
       canForwardPorts = firewall.reconcile(!layout.bridges().isEmpty());
     // Rules go before devices, because they hide a new bridge's virtual IPs from other hosts.
     List<PublishedPort> published = canForwardPorts ? layout.published() : List.of();
     String wanted =
-        NftablesRuleset.of(table, new NetworkLayout(layout.bridges(), layout.nodes(), published));
+        NftablesRuleset.of(
+            table, new DesiredKernelNetwork(layout.bridges(), layout.nodes(), published));
     if (!wanted.equals(rules) || (repair && rulesFlushed(layout)))
-      NetworkTools.pipe(wanted, "nft --file -");
+      NetworkToolRunner.pipe(wanted, "nft --file -");
     rules = wanted;
     if (repair || !layout.bridges().equals(applied.bridges())) applyDevices(layout, repair);
     applied = layout;
@@ -134,15 +135,15 @@ public final class LinuxKernelNetwork {
    */
   public void labelBridge(String bridge, String network) {
     try {
-      NetworkTools.run(
-          "ip link set dev", bridge, "alias", DeviceCommands.alias(clusterId, network));
+      NetworkToolRunner.run(
+          "ip link set dev", bridge, "alias", NetworkDeviceCommands.alias(clusterId, network));
     } catch (IOException e) {
       LOG.trace("The bridge is gone already", e);
     }
   }
 
-  private void applyDevices(NetworkLayout layout, boolean repair) throws IOException {
-    var commands = new DeviceCommands(clusterId, address, readDevices(layout), layout);
+  private void applyDevices(DesiredKernelNetwork layout, boolean repair) throws IOException {
+    var commands = new NetworkDeviceCommands(clusterId, address, readDevices(layout), layout);
     runBatch("ip", commands.forIp());
     runBatch("bridge", commands.forBridge());
     try {
@@ -167,7 +168,7 @@ public final class LinuxKernelNetwork {
         .toList();
   }
 
-  private boolean rulesFlushed(NetworkLayout layout) {
+  private boolean rulesFlushed(DesiredKernelNetwork layout) {
     boolean flushed =
         (layout.needsRules() && chainFlushed("ip", "forward"))
             || (!layout.bridges().isEmpty() && chainFlushed("bridge", "arriving"));
@@ -177,7 +178,7 @@ public final class LinuxKernelNetwork {
 
   private boolean chainFlushed(String family, String chain) {
     try {
-      return !NetworkTools.run("nft list chain", family, table, chain).contains(" drop");
+      return !NetworkToolRunner.run("nft list chain", family, table, chain).contains(" drop");
     } catch (IOException missing) {
       return true;
     }
@@ -185,10 +186,10 @@ public final class LinuxKernelNetwork {
 
   private static void runBatch(String program, List<String> lines) throws IOException {
     if (!lines.isEmpty())
-      NetworkTools.pipe(String.join("\n", lines) + "\n", program + " -force -batch -");
+      NetworkToolRunner.pipe(String.join("\n", lines) + "\n", program + " -force -batch -");
   }
 
-  private static List<NetworkDevice> readDevices(NetworkLayout layout) throws IOException {
+  private static List<NetworkDevice> readDevices(DesiredKernelNetwork layout) throws IOException {
     Map<String, Set<String>> peers = layout.bridges().isEmpty() ? Map.of() : peers();
     // Only "ip link" prints aliases, and only "ip address" prints addresses. With -details,
     // Ubuntu's ip prints broken JSON for tunnels.
@@ -231,7 +232,7 @@ public final class LinuxKernelNetwork {
 
   /** Runs a command that prints a JSON array of objects. */
   private static Stream<JsonObject> query(String command) throws IOException {
-    String json = NetworkTools.run(command);
+    String json = NetworkToolRunner.run(command);
     return new JsonArray(json.isBlank() ? "[]" : json).stream().map(JsonObject.class::cast);
   }
 }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toList;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.muster.agent.network.plan.DesiredKernelNetwork;
 import dev.muster.agent.network.plan.FirewallTable;
 import dev.muster.agent.network.plan.FirewallTable.AllowedTraffic;
 import dev.muster.agent.network.plan.FirewallTable.Chain;
@@ -14,7 +15,6 @@ import dev.muster.agent.network.plan.FirewallTable.Effect;
 import dev.muster.agent.network.plan.FirewallTable.Insert;
 import dev.muster.agent.network.plan.FirewallTable.Role;
 import dev.muster.agent.network.plan.FirewallTable.Rule;
-import dev.muster.agent.network.plan.NetworkLayout;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
@@ -108,10 +108,10 @@ record NftablesEditor(String family, String name, boolean sharedWithIptables) {
   }
 
   private static JsonArray matches(AllowedTraffic traffic) {
-    int mark = Integer.decode(NetworkLayout.MARK);
+    int mark = Integer.decode(DesiredKernelNetwork.MARK);
     JsonObject marked = equal(JsonObject.of("&", JsonArray.of(key("ct", "mark"), mark)), mark);
-    JsonObject fromTask = equal(key("meta", "iifname"), NetworkLayout.BRIDGE_PREFIX + "*");
-    JsonObject toTask = equal(key("meta", "oifname"), NetworkLayout.BRIDGE_PREFIX + "*");
+    JsonObject fromTask = equal(key("meta", "iifname"), DesiredKernelNetwork.BRIDGE_PREFIX + "*");
+    JsonObject toTask = equal(key("meta", "oifname"), DesiredKernelNetwork.BRIDGE_PREFIX + "*");
     return switch (traffic) {
       case REDIRECTED -> JsonArray.of(marked);
       case NAMES -> JsonArray.of(fromTask, marked);
@@ -191,7 +191,7 @@ record NftablesEditor(String family, String name, boolean sharedWithIptables) {
   /** Runs nft. The output omits the elements of sets, since a block list can have millions. */
   @CanIgnoreReturnValue
   private static String run(JsonObject... commands) throws IOException {
-    return NetworkTools.run(
+    return NetworkToolRunner.run(
         "nft --json --terse", JsonObject.of("nftables", List.of(commands)).encode());
   }
 

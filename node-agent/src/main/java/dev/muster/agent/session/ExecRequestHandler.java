@@ -4,14 +4,14 @@ import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.engine.ExecSession;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.lifecycle.ObservedContainer;
-import dev.muster.agent.tasks.NodeWorkload;
+import dev.muster.agent.tasks.NodeWorkloadManager;
 import dev.muster.agent.tasks.TaskRunner;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.protocol.v1.AgentGatewayGrpcClient;
 import dev.muster.protocol.v1.ExecInput;
 import dev.muster.protocol.v1.ExecOutput;
-import dev.muster.streams.PullStreamReader;
+import dev.muster.streams.OnDemandStreamReader;
 import io.vertx.core.AsyncResult;
 import io.vertx.core.Future;
 import io.vertx.core.streams.WriteStream;
@@ -19,34 +19,36 @@ import java.util.Optional;
 
 /** Serves one exec request: runs the command in a task's container, and relays its streams. */
 final class ExecRequestHandler {
-  private final NodeWorkload workload;
+  private final NodeWorkloadManager workload;
   private final WriteStream<ExecOutput> out;
   private final Future<Void> finished;
 
   private ExecRequestHandler(
-      NodeWorkload workload, WriteStream<ExecOutput> out, Future<Void> finished) {
+      NodeWorkloadManager workload, WriteStream<ExecOutput> out, Future<Void> finished) {
     this.workload = workload;
     this.out = out;
     this.finished = finished;
   }
 
-  static void serve(NodeWorkload workload, RequestedCalls calls, String id) {
+  static void serve(NodeWorkloadManager workload, GatewayRequestedStreams calls, String id) {
     calls.open(
         id,
         AgentGatewayGrpcClient.ServeExec,
         (out, finished) -> {
           out.write(ExecOutput.newBuilder().setId(id).build());
           var handler = new ExecRequestHandler(workload, out, finished.future());
-          return out.response().map(in -> new PullStreamReader<>(in)).compose(handler::readStart);
+          return out.response()
+              .map(in -> new OnDemandStreamReader<>(in))
+              .compose(handler::readStart);
         });
   }
 
-  private Future<Void> readStart(PullStreamReader<ExecInput> in) {
+  private Future<Void> readStart(OnDemandStreamReader<ExecInput> in) {
     return in.next().compose(first -> run(first.orElseThrow().getStart(), in));
   }
 
   /** Runs until the gateway ends its side, since hanging up first could lose the last output. */
-  private Future<Void> run(ExecStart start, PullStreamReader<ExecInput> in) {
+  private Future<Void> run(ExecStart start, OnDemandStreamReader<ExecInput> in) {
     Optional<ObservedContainer> container =
         workload.task(start.getTarget()).flatMap(TaskRunner::startedContainer);
     if (container.isEmpty() || !container.get().isRunning()) {

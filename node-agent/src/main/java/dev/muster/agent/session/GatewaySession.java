@@ -2,7 +2,7 @@ package dev.muster.agent.session;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.muster.agent.tasks.NodeWorkload;
+import dev.muster.agent.tasks.NodeWorkloadManager;
 import dev.muster.protocol.v1.AgentGatewayGrpcClient;
 import dev.muster.protocol.v1.AgentMessage;
 import dev.muster.protocol.v1.Assignments;
@@ -36,13 +36,13 @@ final class GatewaySession {
   private static final int MAX_HEARTBEATS_BEFORE_ASSIGNMENTS = 20;
 
   private final Vertx vertx;
-  private final NodeWorkload workload;
-  private final RequestedCalls logs;
-  private final RequestedCalls execs;
+  private final NodeWorkloadManager workload;
+  private final GatewayRequestedStreams logs;
+  private final GatewayRequestedStreams execs;
   private final GatewayConnector connector;
   private final GatewayConnector.Call<AgentMessage, GatewayMessage> call;
   private final Consumer<NodeRoleUpdate> onRoleUpdate;
-  private final StatusReporter reporter = new StatusReporter();
+  private final SentStatusTracker reporter = new SentStatusTracker();
   private final Promise<Void> established = Promise.promise();
   private final Promise<String> ended = Promise.promise();
   private final long timer;
@@ -61,11 +61,11 @@ final class GatewaySession {
       GatewayConnector connector,
       Hello hello,
       Consumer<NodeRoleUpdate> onRoleUpdate,
-      NodeWorkload workload) {
+      NodeWorkloadManager workload) {
     this.vertx = vertx;
     this.workload = workload;
-    this.logs = new RequestedCalls(connector);
-    this.execs = new RequestedCalls(connector);
+    this.logs = new GatewayRequestedStreams(connector);
+    this.execs = new GatewayRequestedStreams(connector);
     this.connector = connector;
     this.onRoleUpdate = onRoleUpdate;
     this.call = connector.call(AgentGatewayGrpcClient.Session);

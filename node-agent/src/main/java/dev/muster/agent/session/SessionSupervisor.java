@@ -2,7 +2,7 @@ package dev.muster.agent.session;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.muster.agent.tasks.NodeWorkload;
+import dev.muster.agent.tasks.NodeWorkloadManager;
 import dev.muster.protocol.v1.Hello;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -31,7 +31,7 @@ public final class SessionSupervisor {
   private final Vertx vertx;
   private final GatewayConnector connector;
   private final String nodeName;
-  private final NodeWorkload workload;
+  private final NodeWorkloadManager workload;
   private final Consumer<NodeRoleUpdate> onRoleUpdate;
   private final Promise<Void> firstConnection = Promise.promise();
   private @Nullable GatewaySession session;
@@ -48,7 +48,7 @@ public final class SessionSupervisor {
       Vertx vertx,
       GatewayConnector connector,
       String nodeName,
-      NodeWorkload workload,
+      NodeWorkloadManager workload,
       Consumer<NodeRoleUpdate> onRoleUpdate) {
     this.vertx = vertx;
     this.connector = connector;

@@ -5,7 +5,7 @@ import dev.muster.agent.engine.ContainerEngine.LogQuery;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.agent.tasks.LogArchive;
-import dev.muster.agent.tasks.NodeWorkload;
+import dev.muster.agent.tasks.NodeWorkloadManager;
 import dev.muster.agent.tasks.TaskRunner;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.LogSource;
@@ -58,7 +58,7 @@ final class TaskLogReader {
 
   private TaskLogReader(
       Vertx vertx,
-      NodeWorkload workload,
+      NodeWorkloadManager workload,
       Optional<TaskRunner> task,
       LogsRequest request,
       WriteStream<LogChunk> out) {
@@ -79,7 +79,11 @@ final class TaskLogReader {
   }
 
   /** Serves one log request. */
-  static void serve(Vertx vertx, NodeWorkload workload, RequestedCalls calls, LogsRequest request) {
+  static void serve(
+      Vertx vertx,
+      NodeWorkloadManager workload,
+      GatewayRequestedStreams calls,
+      LogsRequest request) {
     Optional<TaskRunner> task = workload.task(request.getTaskId());
     boolean nothingKept =
         task.flatMap(TaskRunner::startedContainer).isEmpty()

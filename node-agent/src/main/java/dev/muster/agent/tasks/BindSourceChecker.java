@@ -12,7 +12,7 @@ import dev.muster.api.v1.PathKind;
 import dev.muster.protocol.v1.PathsReply;
 import dev.muster.protocol.v1.PathsRequest;
 import dev.muster.protocol.v1.Template;
-import dev.muster.rules.PathKinds;
+import dev.muster.rules.PathKindMessages;
 import io.vertx.core.Future;
 import java.util.List;
 
@@ -53,7 +53,10 @@ record BindSourceChecker(ContainerEngine engine) {
     if (found == needed || (emptied && !mount.getReadOnly())) return Future.succeededFuture();
     String message =
         "this node has %s at %s, and the stack needs %s there; copy it to the node, or make it a config"
-            .formatted(PathKinds.describe(found), mount.getSource(), PathKinds.describe(needed));
+            .formatted(
+                PathKindMessages.describe(found),
+                mount.getSource(),
+                PathKindMessages.describe(needed));
     return Future.failedFuture(new EngineException(EngineError.Kind.REFUSED, message));
   }
 }

@@ -4,8 +4,8 @@ import static dev.muster.agent.engine.EngineException.toEngineError;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static io.vertx.core.Future.failedFuture;
 
+import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.ContainerEngine;
-import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.lifecycle.ExitDetails;
 import dev.muster.agent.lifecycle.ObservedContainer;
@@ -30,15 +30,15 @@ final class ContainerActionRunner {
   }
 
   /** Inspects by container id if known, which still works if someone renames the container. */
-  Future<Optional<ObservedContainer>> inspect(ContainerPlan plan, TaskCheckpoint checkpoint) {
+  Future<Optional<ObservedContainer>> inspect(ContainerCreateSpec plan, TaskCheckpoint checkpoint) {
     String knownId = checkpoint.getStatus().getContainerId();
     return engine.inspect(
         knownId.isEmpty() ? plan.name() : knownId,
         TaskStateMachine.needsSockets(checkpoint, plan.task().getDesired(), plan.template()));
   }
 
-  Future<Void> create(ContainerPlan plan, String image, int attempt) {
-    ContainerPlan labelled = TaskFiles.withSelinuxMounts(plan, facts());
+  Future<Void> create(ContainerCreateSpec plan, String image, int attempt) {
+    ContainerCreateSpec labelled = TaskSecretAndConfigFiles.withSelinuxMounts(plan, facts());
     Future<?> ready =
         Future.all(
             shared.networks().ensure(plan),
@@ -55,31 +55,31 @@ final class ContainerActionRunner {
             });
   }
 
-  Future<Void> start(ContainerPlan plan, ObservedContainer container) {
+  Future<Void> start(ContainerCreateSpec plan, ObservedContainer container) {
     // Write the files again: a reboot since the create erases secrets, and the engine might create
     // folders in their place.
     return confirmRefusal(writeFiles(plan).compose(written -> engine.start(plan, container)));
   }
 
-  Future<Void> signal(ContainerPlan plan, ObservedContainer container) {
+  Future<Void> signal(ContainerCreateSpec plan, ObservedContainer container) {
     return confirmRefusal(engine.signal(container.id(), plan.template().getTask().getStopSignal()));
   }
 
-  Future<Void> remove(ContainerPlan plan, ObservedContainer container) {
+  Future<Void> remove(ContainerCreateSpec plan, ObservedContainer container) {
     return archiveLog(plan.task().getId(), container)
         .compose(kept -> confirmRefusal(engine.remove(container.id())));
   }
 
   /** If the output cannot be read, as with some log drivers, the details have no lines. */
   Future<ExitDetails> examine(ObservedContainer container) {
-    return LogTail.readLast(engine, container.id(), ExitDetails.LINES)
+    return LogTailReader.readLast(engine, container.id(), ExitDetails.LINES)
         .map(lines -> lines.stream().map(ContainerActionRunner::truncate).toList())
         .compose(
             lines ->
                 shared.monitor().engineStartTime().map(start -> new ExitDetails(lines, start)));
   }
 
-  private Future<?> writeFiles(ContainerPlan plan) {
+  private Future<?> writeFiles(ContainerCreateSpec plan) {
     return shared.files().write(shared.context(), plan, facts());
   }
 
@@ -96,7 +96,7 @@ final class ContainerActionRunner {
     return ended
         // Ignore a failed kill: the removal is forced, and reports any error.
         .otherwiseEmpty()
-        .compose(killed -> LogTail.readForArchive(engine, container.id()))
+        .compose(killed -> LogTailReader.readForArchive(engine, container.id()))
         .compose(lines -> shared.logs().save(taskId, container, lines));
   }
 

@@ -2,8 +2,8 @@ package dev.muster.agent.tasks;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.ContainerEngine;
-import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.agent.engine.EngineInventory.ListedNetwork;
 import dev.muster.agent.network.DataPlaneController;
 import dev.muster.api.v1.NetworkAttachment;
@@ -77,7 +77,7 @@ final class EngineNetworkReconciler {
     return assigned.containsKey(name) || retired.contains(name);
   }
 
-  Future<?> ensure(ContainerPlan plan) {
+  Future<?> ensure(ContainerCreateSpec plan) {
     return Future.all(plan.networks().stream().map(this::ensure).toList());
   }
 

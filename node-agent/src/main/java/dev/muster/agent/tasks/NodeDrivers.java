@@ -21,4 +21,4 @@ public record NodeDrivers(
     Function<Consumer<String>, ImageManager> images,
     BiFunction<Runnable, Consumer<String>, Ingress> ingress,
     DataPlaneController.KernelConfig kernel,
-    TaskFiles files) {}
+    TaskSecretAndConfigFiles files) {}

@@ -10,7 +10,7 @@ import dev.muster.protocol.v1.JournalRecord;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.protocol.v1.Template;
-import dev.muster.rules.ResourceNames;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.TaskStates;
 import dev.muster.store.v1.ProblemReport;
 import dev.muster.store.v1.TaskStatus;
@@ -70,8 +70,7 @@ public final class TaskProblemLogger {
     LOG.atWarn()
         .addKeyValue("stack", template.getStack())
         .addKeyValue("service", template.getService())
-        .addKeyValue(
-            "task", ResourceNames.task(template.getService(), task.getSlot(), task.getId()))
+        .addKeyValue("task", ObjectNames.task(template.getService(), task.getSlot(), task.getId()))
         .addKeyValue("reason", TaskStates.displayName(problem.getCause()))
         .log("task problem: {}", problem.getMessage());
   }

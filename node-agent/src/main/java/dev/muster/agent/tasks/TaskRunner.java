@@ -1,25 +1,25 @@
 package dev.muster.agent.tasks;
 
-import static dev.muster.agent.lifecycle.ActionResultHandler.onActionFailed;
-import static dev.muster.agent.lifecycle.ActionResultHandler.onEngineDown;
-import static dev.muster.agent.lifecycle.ActionResultHandler.onExamined;
-import static dev.muster.agent.lifecycle.ActionResultHandler.onNoAnswer;
-import static dev.muster.agent.lifecycle.ActionResultHandler.onSignalSent;
+import static dev.muster.agent.lifecycle.ContainerActionResultHandler.onActionFailed;
+import static dev.muster.agent.lifecycle.ContainerActionResultHandler.onEngineDown;
+import static dev.muster.agent.lifecycle.ContainerActionResultHandler.onExamined;
+import static dev.muster.agent.lifecycle.ContainerActionResultHandler.onNoAnswer;
+import static dev.muster.agent.lifecycle.ContainerActionResultHandler.onSignalSent;
 import static dev.muster.protocol.v1.Serving.SERVING_NO;
 import static dev.muster.protocol.v1.Serving.SERVING_YES;
 
-import dev.muster.agent.engine.ContainerPlan;
+import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.EngineException;
-import dev.muster.agent.images.ImageState;
-import dev.muster.agent.images.TaskImage;
+import dev.muster.agent.images.ImagePullState;
+import dev.muster.agent.images.TaskImageRequest;
 import dev.muster.agent.lifecycle.ContainerAction;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.lifecycle.ObservedContainer;
-import dev.muster.agent.lifecycle.TaskInputs;
+import dev.muster.agent.lifecycle.StaleMessageRules;
+import dev.muster.agent.lifecycle.StateMachineInputs;
 import dev.muster.agent.lifecycle.TaskStateMachine;
 import dev.muster.agent.lifecycle.TaskTransition;
-import dev.muster.agent.lifecycle.UpdateOrdering;
-import dev.muster.agent.network.plan.RoutePlanner.LocalTask;
+import dev.muster.agent.network.plan.TrafficPlanner.LocalTask;
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RegistryCredential;
@@ -49,7 +49,7 @@ public final class TaskRunner {
   private final String id;
 
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
-  private ContainerPlan plan;
+  private ContainerCreateSpec plan;
   private TaskCheckpoint checkpoint;
   private long firstCheckedSequence = Long.MAX_VALUE;
   private List<RegistryCredential> credentials = List.of();
@@ -62,7 +62,8 @@ public final class TaskRunner {
   private boolean closed;
   private long timer = -1;
 
-  TaskRunner(TaskRunnerContext shared, ContainerPlan plan, @Nullable TaskCheckpoint restored) {
+  TaskRunner(
+      TaskRunnerContext shared, ContainerCreateSpec plan, @Nullable TaskCheckpoint restored) {
     this.shared = shared;
     this.id = plan.task().getId();
     this.actions = new ContainerActionRunner(shared);
@@ -80,12 +81,13 @@ public final class TaskRunner {
     return status.getSequence() >= firstCheckedSequence;
   }
 
-  void assign(ContainerPlan assigned, List<RegistryCredential> newCredentials) {
+  void assign(ContainerCreateSpec assigned, List<RegistryCredential> newCredentials) {
     if (!stale && assigned.equals(plan) && newCredentials.equals(credentials)) return;
-    stale |= UpdateOrdering.needsInspect(plan.task(), assigned.task());
+    stale |= StaleMessageRules.needsInspect(plan.task(), assigned.task());
     plan = assigned;
     credentials = newCredentials;
-    if (busy && UpdateOrdering.shouldAnswerQueryNow(assigned.task(), checkpoint)) save(checkpoint);
+    if (busy && StaleMessageRules.shouldAnswerQueryNow(assigned.task(), checkpoint))
+      save(checkpoint);
     wake();
   }
 
@@ -141,7 +143,8 @@ public final class TaskRunner {
   }
 
   private void decide(Instant now) {
-    var inputs = new TaskInputs(desired(), plan.template(), container, image(), isDrained(), now);
+    var inputs =
+        new StateMachineInputs(desired(), plan.template(), container, image(), isDrained(), now);
     TaskTransition transition = TaskStateMachine.next(checkpoint, inputs);
     // Do not save before EXAMINE: until then, the status shows an exited container as running.
     if (!transition.action().equals(Optional.of(ContainerAction.EXAMINE)))
@@ -153,14 +156,14 @@ public final class TaskRunner {
   }
 
   /** Requests the image only if there is no container, so adopting one never starts a pull. */
-  private Optional<ImageState> image() {
+  private Optional<ImagePullState> image() {
     if (!TaskStateMachine.mayCreate(checkpoint, desired())) {
       shared.images().release(id);
       return Optional.empty();
     }
     if (container.isPresent()) return Optional.empty();
-    shared.images().require(id, TaskImage.of(plan.template(), credentials));
-    ImageState image = shared.images().state(id);
+    shared.images().require(id, TaskImageRequest.of(plan.template(), credentials));
+    ImagePullState image = shared.images().state(id);
     imageReference = image.reference();
     return Optional.of(image);
   }
@@ -216,9 +219,9 @@ public final class TaskRunner {
 
   /** Stores a checkpoint, which must agree with the engine's latest answer. */
   private void save(TaskCheckpoint decided) {
-    TaskCheckpoint next = UpdateOrdering.withQueryTime(plan.task(), decided);
+    TaskCheckpoint next = StaleMessageRules.withQueryTime(plan.task(), decided);
     if (closed || (next.equals(checkpoint) && isReportable(next.getStatus()))) return;
-    checkpoint = UpdateOrdering.withNextSequence(checkpoint, next, Instant.now());
+    checkpoint = StaleMessageRules.withNextSequence(checkpoint, next, Instant.now());
     firstCheckedSequence = Math.min(firstCheckedSequence, checkpoint.getStatus().getSequence());
     shared.journal().scheduleWrite();
   }

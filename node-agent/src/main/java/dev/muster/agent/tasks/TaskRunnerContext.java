@@ -17,7 +17,7 @@ record TaskRunnerContext(
     Ingress ingress,
     DataPlaneController dataPlane,
     EngineNetworkReconciler networks,
-    TaskFiles files,
+    TaskSecretAndConfigFiles files,
     JournalWriter journal,
     LogArchive logs,
     Counter restarts) {}

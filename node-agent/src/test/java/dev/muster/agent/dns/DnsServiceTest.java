@@ -5,7 +5,7 @@ import static dev.muster.protocol.v1.Serving.SERVING_YES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.muster.agent.network.plan.RoutePlanner;
+import dev.muster.agent.network.plan.TrafficPlanner;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.NetworkPresence;
@@ -48,7 +48,7 @@ class DnsServiceTest {
   private final Vertx vertx = Vertx.vertx();
   private final Assignments.Builder assignments = Assignments.newBuilder();
   private final List<String> passedOn = new CopyOnWriteArrayList<>();
-  private final Map<String, RoutePlanner.LocalTask> own = new HashMap<>();
+  private final Map<String, TrafficPlanner.LocalTask> own = new HashMap<>();
   private @TempDir Path folder;
   private int port;
   private DnsService server;
@@ -196,12 +196,12 @@ class DnsServiceTest {
     publish();
     assertThat(addresses("tasks.shop_web.")).as("a client").isEmpty();
 
-    own.put("asker", new RoutePlanner.LocalTask(SERVING_NO, LOOPBACK, true));
+    own.put("asker", new TrafficPlanner.LocalTask(SERVING_NO, LOOPBACK, true));
     publish();
     assertThat(addresses("tasks.shop_web.")).as("a task that is starting too").hasSize(MANY);
     assertThat(addresses("shop_web.")).as("the name for clients").isEmpty();
 
-    own.put("asker", new RoutePlanner.LocalTask(SERVING_YES, LOOPBACK));
+    own.put("asker", new TrafficPlanner.LocalTask(SERVING_YES, LOOPBACK));
     publish();
     assertThat(addresses("tasks.shop_web.")).as("the first peer to be ready").hasSize(MANY);
     web.getEndpointsBuilder(0).setServing(SERVING_YES);
@@ -216,7 +216,8 @@ class DnsServiceTest {
   }
 
   private void publish() {
-    server.setTable(new RoutePlanner("self", assignments.build(), Map.copyOf(own), true)::dnsTable);
+    server.setTable(
+        new TrafficPlanner("self", assignments.build(), Map.copyOf(own), true)::dnsTable);
     server.listenOn(Set.of(LOOPBACK)).await();
   }
 
@@ -252,7 +253,7 @@ class DnsServiceTest {
     try {
       var query = new Message(question.getBytes());
       passedOn.add(query.getQuestion().getName().toString());
-      return Buffer.buffer(DnsAnswers.reply(query, Rcode.REFUSED).toWire());
+      return Buffer.buffer(DnsQueryResolver.reply(query, Rcode.REFUSED).toWire());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class BlockingCallExecutorTest {
   private final Vertx vertx = Vertx.vertx(new VertxOptions().setEventLoopPoolSize(1));
-  private DockerConnection docker;
+  private EngineConnection docker;
   private BlockingCallExecutor calls;
   private BlockingCallExecutor.Lane patient;
   private Path socket;
@@ -40,7 +40,7 @@ class BlockingCallExecutorTest {
   @BeforeEach
   void connect(@TempDir Path folder) {
     socket = folder.resolve("s");
-    docker = DockerConnection.to("unix://" + socket);
+    docker = EngineConnection.to("unix://" + socket);
     calls = new BlockingCallExecutor(vertx.getOrCreateContext(), docker);
     patient = calls.lane(Duration.ofMinutes(1));
   }

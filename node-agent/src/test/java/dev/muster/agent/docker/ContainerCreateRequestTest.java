@@ -3,7 +3,7 @@ package dev.muster.agent.docker;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.muster.agent.engine.ContainerPlan;
+import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.api.v1.Arguments;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.MountType;
@@ -44,7 +44,7 @@ class ContainerCreateRequestTest {
   void aUsersLabelCannotClaimAnotherOwner() {
     template.getTaskBuilder().putLabels(MusterLabels.CLUSTER, "theirs").putLabels("tier", "front");
     var plan =
-        new ContainerPlan(
+        new ContainerCreateSpec(
             TaskAssignment.newBuilder().setId("abc").setSlot(2).build(),
             template.build(),
             List.of(),
@@ -68,7 +68,7 @@ class ContainerCreateRequestTest {
   private JsonObject request() {
     return new JsonObject(
         ContainerCreateRequest.of(
-                new ContainerPlan(
+                new ContainerCreateSpec(
                     TaskAssignment.getDefaultInstance(), template.build(), List.of(), List.of()),
                 "web:1",
                 Map.of())

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.ContainerEngine.EngineStream;
 import dev.muster.agent.engine.ContainerEngine.LogQuery;
-import dev.muster.agent.engine.ContainerPlan;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.engine.ExecSession;
 import dev.muster.agent.lifecycle.EngineError;
@@ -48,22 +48,22 @@ class DockerEngineTest {
   private static final String CREATE = "POST /containers/create";
   private static final String IMAGE = "GET /images/web:1/json";
   private static final LogQuery FOLLOW = new LogQuery(true, OptionalInt.empty(), Instant.EPOCH);
-  private static final ContainerPlan PLAN =
-      new ContainerPlan(
+  private static final ContainerCreateSpec PLAN =
+      new ContainerCreateSpec(
           TaskAssignment.getDefaultInstance(), Template.getDefaultInstance(), List.of(), List.of());
 
   private final Vertx vertx = Vertx.vertx();
   private final Map<String, Consumer<HttpServerRequest>> routes = new ConcurrentHashMap<>();
   private final List<String> requests = new CopyOnWriteArrayList<>();
   private final List<ExecResponse> output = new CopyOnWriteArrayList<>();
-  private DockerConnection docker;
+  private EngineConnection docker;
   private DockerEngine engine;
 
   @BeforeEach
   void start(@TempDir Path folder) throws IOException {
     HttpServer server =
         vertx.createHttpServer().requestHandler(this::route).listen(0, "127.0.0.1").await();
-    docker = DockerConnection.to("tcp://127.0.0.1:" + server.actualPort());
+    docker = EngineConnection.to("tcp://127.0.0.1:" + server.actualPort());
     engine =
         new DockerEngine(
             vertx.getOrCreateContext(),
@@ -71,7 +71,7 @@ class DockerEngineTest {
             "cluster",
             "node",
             new GatewayApiSocket(folder),
-            UnnamedVolumes.read(folder),
+            UnnamedVolumeNamer.read(folder),
             (bridge, network) -> {});
     answer("GET /_ping", 200, "OK");
     answer(IMAGE, 200, "{}");

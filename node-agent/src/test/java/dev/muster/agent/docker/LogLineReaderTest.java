@@ -65,7 +65,7 @@ class LogLineReaderTest {
 
   @Test
   void aFrameThatIsReadInPartsLosesNothing() throws IOException {
-    String text = "x ".repeat(FrameReader.MAX_PART_BYTES);
+    String text = "x ".repeat(MultiplexedStreamReader.MAX_PART_BYTES);
     frame(2, (text + "\n").getBytes(UTF_8));
 
     List<LogLine> lines = read();

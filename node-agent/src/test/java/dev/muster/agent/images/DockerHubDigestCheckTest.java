@@ -3,7 +3,7 @@ package dev.muster.agent.images;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.agent.docker.BlockingCallExecutor;
-import dev.muster.agent.docker.DockerConnection;
+import dev.muster.agent.docker.EngineConnection;
 import dev.muster.rules.ImageName;
 import io.vertx.core.Context;
 import io.vertx.core.Promise;
@@ -23,7 +23,7 @@ class DockerHubDigestCheckTest {
 
   private final Vertx vertx = Vertx.vertx();
   private final ScriptedEngine engine = new ScriptedEngine(vertx);
-  private final DockerConnection connection = DockerConnection.to(engine.host());
+  private final EngineConnection connection = EngineConnection.to(engine.host());
   private final List<String> requests = new CopyOnWriteArrayList<>();
   private volatile String server;
 

@@ -31,7 +31,7 @@ class FailingPullTest extends ImagesFixture {
         .isBefore(ProtoTimes.instant(problem.getLastTime()));
 
     engine.onPull = engine::deliver;
-    ImageState state = awaitPresent("one");
+    ImagePullState state = awaitPresent("one");
     assertThat(state.blockedBy()).isEqualTo(Cause.CAUSE_UNSPECIFIED);
     assertThat(state.problemReports()).hasSize(1).isEqualTo(awaitPresent("two").problemReports());
     assertThat(metrics.counter("muster.pulls", "outcome", "image_not_found").count())
@@ -122,14 +122,14 @@ class FailingPullTest extends ImagesFixture {
     awaitProblem("one", Problem::getGivenUp);
 
     want("one", WEB, NO_PIN);
-    assertThat(call(images -> images.state("one")).phase()).isEqualTo(ImageState.Phase.WAITING);
+    assertThat(call(images -> images.state("one")).phase()).isEqualTo(ImagePullState.Phase.WAITING);
     want("two", WEB, NO_PIN);
     awaitProblem("one", problem -> problem.getGivenUp() && problem.getCount() == 2);
-    run(images -> images.require("one", new TaskImage(WEB, NO_PIN, 2, ANONYMOUS)));
+    run(images -> images.require("one", new TaskImageRequest(WEB, NO_PIN, 2, ANONYMOUS)));
     awaitProblem("one", problem -> problem.getGivenUp() && problem.getCount() == 3);
 
     engine.onPull = engine::deliver;
-    run(images -> images.require("one", new TaskImage(WEB, NO_PIN, 2, LOGIN)));
+    run(images -> images.require("one", new TaskImageRequest(WEB, NO_PIN, 2, LOGIN)));
     awaitPresent("two");
     assertThat(engine.pulls).hasSize(4);
     assertThat(engine.logins)
@@ -147,7 +147,7 @@ class FailingPullTest extends ImagesFixture {
     Runnable refusal = first.join();
 
     engine.onPull = engine::deliver;
-    run(images -> images.require("task", new TaskImage(WEB, NO_PIN, 1, LOGIN)));
+    run(images -> images.require("task", new TaskImageRequest(WEB, NO_PIN, 1, LOGIN)));
     refusal.run();
 
     awaitPresent("task");
@@ -176,7 +176,7 @@ class FailingPullTest extends ImagesFixture {
           else engine.deliver(image, response);
         };
     want("first", WEB, NO_PIN);
-    awaitProblem("first", problem -> problem.getCount() == RegistryLimiter.FAILURES_TO_PAUSE);
+    awaitProblem("first", problem -> problem.getCount() == RegistryPullLimiter.FAILURES_TO_PAUSE);
 
     want("second", "r.test/db:1", NO_PIN);
     want("elsewhere", "other.test/db:1", NO_PIN);
@@ -184,15 +184,15 @@ class FailingPullTest extends ImagesFixture {
     assertThat(awaitProblem("second", Problem::hasNextAttemptTime).getMessage())
         .contains("not tried", "connection refused");
     awaitPresent("elsewhere");
-    assertThat(engine.pulls).hasSize(RegistryLimiter.FAILURES_TO_PAUSE + 1);
+    assertThat(engine.pulls).hasSize(RegistryPullLimiter.FAILURES_TO_PAUSE + 1);
   }
 
   @Test
   void removingACredentialEndsThePauseOfItsRegistry() {
     pause = NEVER;
     engine.onPull = (image, response) -> refuse(response, 500, "toomanyrequests: rate limit");
-    run(images -> images.require("task", new TaskImage(WEB, NO_PIN, 1, LOGIN)));
-    awaitProblem("task", problem -> problem.getCount() == RegistryLimiter.FAILURES_TO_PAUSE);
+    run(images -> images.require("task", new TaskImageRequest(WEB, NO_PIN, 1, LOGIN)));
+    awaitProblem("task", problem -> problem.getCount() == RegistryPullLimiter.FAILURES_TO_PAUSE);
 
     engine.onPull = engine::deliver;
     want("task", WEB, NO_PIN);
@@ -206,7 +206,7 @@ class FailingPullTest extends ImagesFixture {
   void aRegistryThatComesBackIsTriedAgainUnaided() {
     engine.onPull = (image, response) -> refuse(response, 500, "dial tcp: connection refused");
     want("task", WEB, NO_PIN);
-    awaitProblem("task", problem -> problem.getCount() > RegistryLimiter.FAILURES_TO_PAUSE);
+    awaitProblem("task", problem -> problem.getCount() > RegistryPullLimiter.FAILURES_TO_PAUSE);
 
     engine.onPull = engine::deliver;
 

@@ -17,7 +17,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class ImageGarbageCollectorTest extends ImagesFixture {
-  private static final RequiredImages NONE = new RequiredImages(Set.of(), Set.of());
+  private static final ImagesToKeep NONE = new ImagesToKeep(Set.of(), Set.of());
 
   @Test
   void aPullThatLacksSpaceIsRepeatedAtOnceWhenAnImageHasMadeWay() {
@@ -90,10 +90,10 @@ class ImageGarbageCollectorTest extends ImagesFixture {
 
     assertThat(NONE.removable(pulled, listed, Set.of())).isEqualTo(listed);
     assertThat(NONE.removable(pulled, listed, Set.of("id"))).isEmpty();
-    assertThat(RequiredImages.of(wanting.build()).removable(pulled, listed, Set.of())).isEmpty();
-    assertThat(new RequiredImages(Set.of(), Set.of("id")).removable(pulled, listed, Set.of()))
+    assertThat(ImagesToKeep.of(wanting.build()).removable(pulled, listed, Set.of())).isEmpty();
+    assertThat(new ImagesToKeep(Set.of(), Set.of("id")).removable(pulled, listed, Set.of()))
         .isEmpty();
-    assertThat(new RequiredImages(Set.of(), Set.of(DIGEST)).removable(pulled, listed, Set.of()))
+    assertThat(new ImagesToKeep(Set.of(), Set.of(DIGEST)).removable(pulled, listed, Set.of()))
         .isEmpty();
     assertThat(
             NONE.removable(

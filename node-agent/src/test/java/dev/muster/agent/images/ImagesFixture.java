@@ -3,7 +3,7 @@ package dev.muster.agent.images;
 import static java.time.Duration.ofMillis;
 import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 
-import dev.muster.agent.docker.DockerConnection;
+import dev.muster.agent.docker.EngineConnection;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RegistryCredential;
@@ -54,10 +54,10 @@ abstract class ImagesFixture {
   Duration answer = Duration.ofSeconds(20);
 
   private final Context context = vertx.getOrCreateContext();
-  private final DockerConnection connection = DockerConnection.to(engine.host());
+  private final EngineConnection connection = EngineConnection.to(engine.host());
 
   /** Filled by the change callback alone, so every test also shows that it is called. */
-  private final Map<String, ImageState> told = new ConcurrentHashMap<>();
+  private final Map<String, ImagePullState> told = new ConcurrentHashMap<>();
 
   private ImageManager images;
 
@@ -97,18 +97,18 @@ abstract class ImagesFixture {
   }
 
   void want(String task, String name, PinnedImage pin) {
-    run(it -> it.require(task, new TaskImage(name, pin, 1, ANONYMOUS)));
+    run(it -> it.require(task, new TaskImageRequest(name, pin, 1, ANONYMOUS)));
   }
 
-  ImageState awaitState(String task, Predicate<ImageState> condition) {
+  ImagePullState awaitState(String task, Predicate<ImagePullState> condition) {
     return Awaitility.await()
         .pollInterval(ofMillis(5))
         .atMost(Duration.ofSeconds(30))
         .until(() -> told.get(task), state -> state != null && condition.test(state));
   }
 
-  ImageState awaitPresent(String task) {
-    return awaitState(task, state -> state.phase() == ImageState.Phase.PRESENT);
+  ImagePullState awaitPresent(String task) {
+    return awaitState(task, state -> state.phase() == ImagePullState.Phase.PRESENT);
   }
 
   Problem awaitProblem(String task, Predicate<Problem> condition) {
@@ -120,7 +120,7 @@ abstract class ImagesFixture {
     Awaitility.await().pollInterval(ofMillis(5)).until(condition);
   }
 
-  private static Optional<Problem> blocking(ImageState state) {
+  private static Optional<Problem> blocking(ImagePullState state) {
     return state.problemReports().stream()
         .map(ProblemReport::getProblem)
         .filter(problem -> problem.getCause() == state.blockedBy())

@@ -94,14 +94,15 @@ class PullingTest extends ImagesFixture {
 
   @Test
   void moreImagesThanTheBulkheadTakesAllArrive() {
-    int count = 2 * RegistryLimiter.MAX_CONCURRENT_PULLS;
+    int count = 2 * RegistryPullLimiter.MAX_CONCURRENT_PULLS;
     run(
         images ->
             IntStream.range(0, count)
                 .forEach(
                     i ->
                         images.require(
-                            "task" + i, new TaskImage("r.test/web:" + i, NO_PIN, 1, ANONYMOUS))));
+                            "task" + i,
+                            new TaskImageRequest("r.test/web:" + i, NO_PIN, 1, ANONYMOUS))));
 
     IntStream.range(0, count).forEach(i -> awaitPresent("task" + i));
     assertThat(engine.pulls).hasSize(count);
@@ -113,30 +114,30 @@ class PullingTest extends ImagesFixture {
     awaitPresent("task");
     engine.images.clear();
 
-    ImageState after =
+    ImagePullState after =
         call(
             images -> {
               images.onImageGone("task");
               return images.state("task");
             });
 
-    assertThat(after.phase()).isEqualTo(ImageState.Phase.PULLING);
+    assertThat(after.phase()).isEqualTo(ImagePullState.Phase.PULLING);
     awaitTrue(
         () ->
             engine.pulls.size() == 2
-                && call(images -> images.state("task")).phase() == ImageState.Phase.PRESENT);
+                && call(images -> images.state("task")).phase() == ImagePullState.Phase.PRESENT);
   }
 
   @Test
   void learningThePinOfAPresentImageChangesNothing() {
     engine.hold(WEB, "sha256:built", "amd64");
     want("task", WEB, NO_PIN);
-    ImageState before = awaitPresent("task");
+    ImagePullState before = awaitPresent("task");
 
-    ImageState after =
+    ImagePullState after =
         call(
             images -> {
-              images.require("task", new TaskImage(WEB, before.image(), 2, LOGIN));
+              images.require("task", new TaskImageRequest(WEB, before.image(), 2, LOGIN));
               return images.state("task");
             });
 
@@ -145,9 +146,9 @@ class PullingTest extends ImagesFixture {
 
   @Test
   void aCredentialGoesOnlyToItsOwnRegistryAndIsNeverPrinted() {
-    Function<String, TaskImage> wanted =
+    Function<String, TaskImageRequest> wanted =
         name ->
-            TaskImage.of(
+            TaskImageRequest.of(
                 Template.newBuilder().setTask(TaskTemplate.newBuilder().setImage(name)).build(),
                 List.of(LOGIN));
 

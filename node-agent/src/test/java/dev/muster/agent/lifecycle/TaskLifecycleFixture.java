@@ -2,7 +2,7 @@ package dev.muster.agent.lifecycle;
 
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
 
-import dev.muster.agent.images.ImageState;
+import dev.muster.agent.images.ImagePullState;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.LogLine;
@@ -27,13 +27,13 @@ import java.util.Optional;
 final class TaskLifecycleFixture {
 
   static final Instant BEGINNING = Instant.parse("2030-01-01T00:00:00Z");
-  static final ImageState PRESENT =
-      ImageState.present(
+  static final ImagePullState PRESENT =
+      ImagePullState.present(
           "web:1", PinnedImage.newBuilder().setImageId("sha256:1").build(), List.of());
 
   final Template.Builder template = Template.newBuilder().setMaxDrain(seconds(10));
   DesiredState desired = DESIRED_STATE_RUN;
-  ImageState image = PRESENT;
+  ImagePullState image = PRESENT;
   boolean drained = true;
   Instant now = BEGINNING;
   Instant engineStart = Instant.EPOCH;
@@ -52,7 +52,7 @@ final class TaskLifecycleFixture {
     TaskTransition step =
         TaskStateMachine.next(
             memory,
-            new TaskInputs(
+            new StateMachineInputs(
                 desired,
                 template.build(),
                 Optional.ofNullable(container),
@@ -76,13 +76,15 @@ final class TaskLifecycleFixture {
                 template.getTask().hasHealthCheck()
                     ? ObservedContainer.State.CHECKING
                     : ObservedContainer.State.HEALTHY);
-        case SIGNAL -> memory = ActionResultHandler.onSignalSent(memory, now);
+        case SIGNAL -> memory = ContainerActionResultHandler.onSignalSent(memory, now);
         case REMOVE -> container = null;
         case EXAMINE -> {
           var words =
               new ExitDetails(
                   List.of(LogLine.newBuilder().setText("last words").build()), engineStart);
-          memory = ActionResultHandler.onExamined(memory, template.build(), container, words, now);
+          memory =
+              ContainerActionResultHandler.onExamined(
+                  memory, template.build(), container, words, now);
         }
       }
     }
@@ -99,7 +101,7 @@ final class TaskLifecycleFixture {
   TaskTransition refused(EngineError.Kind kind, String message) {
     ContainerAction action = decide().action().orElseThrow();
     TaskTransition step =
-        ActionResultHandler.onActionFailed(
+        ContainerActionResultHandler.onActionFailed(
             memory, template.build(), action, new EngineError(kind, message), now);
     memory = step.checkpoint();
     return step;

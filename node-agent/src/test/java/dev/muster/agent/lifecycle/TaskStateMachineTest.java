@@ -17,7 +17,7 @@ import static dev.muster.api.v1.TaskState.TASK_STATE_STARTING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_WAITING;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.agent.images.ImageState;
+import dev.muster.agent.images.ImagePullState;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Problem;
@@ -62,12 +62,12 @@ class TaskStateMachineTest {
             .setSeries("pull")
             .setProblem(Problem.newBuilder().setCause(CAUSE_IMAGE_NOT_FOUND))
             .build();
-    task.image = ImageState.waiting(List.of(notFound), CAUSE_IMAGE_NOT_FOUND);
+    task.image = ImagePullState.waiting(List.of(notFound), CAUSE_IMAGE_NOT_FOUND);
     assertThat(task.settle()).isEmpty();
     assertThat(task.status().getState()).isEqualTo(TASK_STATE_WAITING);
 
     task.image =
-        ImageState.pulling(
+        ImagePullState.pulling(
             PullProgress.newBuilder().setTotalBytes(9).build(),
             List.of(notFound),
             CAUSE_IMAGE_NOT_FOUND);
@@ -127,7 +127,8 @@ class TaskStateMachineTest {
     task.running();
     for (int look = 0; look < 3; look++) {
       task.memory =
-          ActionResultHandler.onEngineDown(task.memory, task.desired, "no socket", task.now);
+          ContainerActionResultHandler.onEngineDown(
+              task.memory, task.desired, "no socket", task.now);
     }
     assertThat(task.status().getState()).isEqualTo(TASK_STATE_WAITING);
     assertThat(task.problem(CAUSE_ENGINE_UNAVAILABLE).getCount()).isEqualTo(1);
@@ -143,9 +144,9 @@ class TaskStateMachineTest {
   @Test
   void anEngineThatAnswersAgainIsNoLongerTheReason() {
     task.image =
-        ImageState.pulling(PullProgress.getDefaultInstance(), List.of(), CAUSE_UNSPECIFIED);
+        ImagePullState.pulling(PullProgress.getDefaultInstance(), List.of(), CAUSE_UNSPECIFIED);
     task.memory =
-        ActionResultHandler.onEngineDown(task.memory, task.desired, "no socket", task.now);
+        ContainerActionResultHandler.onEngineDown(task.memory, task.desired, "no socket", task.now);
     task.settle();
     assertThat(task.status().getState()).isEqualTo(TASK_STATE_PULLING);
     assertThat(task.status().getBlockedBy()).isEqualTo(CAUSE_UNSPECIFIED);
@@ -154,7 +155,7 @@ class TaskStateMachineTest {
   @Test
   void aContainerThatCannotBeLookedAtDoesNotCountAsRunning() {
     TaskStatus status =
-        ActionResultHandler.onNoAnswer(task.running().memory, "too slow", task.now)
+        ContainerActionResultHandler.onNoAnswer(task.running().memory, "too slow", task.now)
             .checkpoint()
             .getStatus();
     assertThat(status.getState()).isEqualTo(TASK_STATE_WAITING);
@@ -183,7 +184,7 @@ class TaskStateMachineTest {
   void anImageThatVanishesCostsNoAttempt() {
     task.refused(EngineError.Kind.IMAGE_GONE, "No such image");
     task.image =
-        ImageState.pulling(PullProgress.getDefaultInstance(), List.of(), CAUSE_UNSPECIFIED);
+        ImagePullState.pulling(PullProgress.getDefaultInstance(), List.of(), CAUSE_UNSPECIFIED);
     assertThat(task.settle()).isEmpty();
     assertThat(task.status().getState()).isEqualTo(TASK_STATE_PULLING);
     assertThat(task.status().getAttempts()).isZero();
@@ -231,7 +232,7 @@ class TaskStateMachineTest {
             Optional.empty());
 
     TaskCheckpoint examined =
-        ActionResultHandler.onExamined(
+        ContainerActionResultHandler.onExamined(
             running, Template.getDefaultInstance(), dead, new ExitDetails(List.of(), now), now);
 
     assertThat(examined.getStatus().getState()).isEqualTo(TASK_STATE_WAITING);
@@ -260,7 +261,7 @@ class TaskStateMachineTest {
     TaskTransition step =
         TaskStateMachine.next(
             TaskStateMachine.initialCheckpoint("a", start),
-            new TaskInputs(
+            new StateMachineInputs(
                 DESIRED_STATE_RUN,
                 template,
                 Optional.of(container),

@@ -1,11 +1,11 @@
 package dev.muster.reaper.plan;
 
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.DerivedCache;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.Reconciler;
 import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.store.v1.PortLease;
 import dev.muster.store.v1.PortRecord;
 import java.util.Collection;
@@ -50,7 +50,7 @@ public final class Reaper implements Reconciler<Reaper.Subject> {
   }
 
   @Override
-  public Collection<Subject> affectedSubjects(ClusterView view, ChangeSet changes) {
+  public Collection<Subject> affectedSubjects(ClusterView view, ViewChanges changes) {
     Set<Subject> affected = new LinkedHashSet<>();
     changes.services().forEach(name -> affected.add(new Subject(Scope.SERVICE, name)));
     changes.nodes().forEach(node -> affected.add(new Subject(Scope.NODE, node)));

@@ -2,8 +2,8 @@ package dev.muster.scheduler.plan;
 
 import static java.util.stream.Collectors.groupingBy;
 
-import dev.muster.model.view.Aggregate;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.IncrementalTotal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.store.v1.TaskRecord;
@@ -17,7 +17,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps every node's allocations between decisions, so that no decision recounts the cluster. */
-final class AllocationCache implements Aggregate {
+final class AllocationCache implements IncrementalTotal {
   private static final NodeAllocations EMPTY = new NodeAllocations();
 
   private record PlacedTask(String nodeId, TaskRecord task) {}

@@ -10,8 +10,8 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.rules.CpuAndMemoryFormat;
 import dev.muster.rules.PublishedPorts;
-import dev.muster.rules.ResourceFormat;
 import dev.muster.store.v1.TaskRecord;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -118,10 +118,10 @@ final class CapacityCheck {
     Resources wanted = task.getReservations();
     long memory = reserved.getMemoryBytes() + wanted.getMemoryBytes() - capacity.getMemoryBytes();
     if (wanted.getMemoryBytes() > 0 && memory > 0)
-      return Optional.of(ResourceFormat.bytes(memory) + " short");
+      return Optional.of(CpuAndMemoryFormat.bytes(memory) + " short");
     long cpus = reserved.getNanoCpus() + wanted.getNanoCpus() - capacity.getNanoCpus();
     return wanted.getNanoCpus() > 0 && cpus > 0
-        ? Optional.of(ResourceFormat.cpus(cpus) + " short")
+        ? Optional.of(CpuAndMemoryFormat.cpus(cpus) + " short")
         : Optional.empty();
   }
 

@@ -20,8 +20,8 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
-import dev.muster.rules.FolderContents;
-import dev.muster.rules.ResourceFormat;
+import dev.muster.rules.CpuAndMemoryFormat;
+import dev.muster.rules.FolderConfigRules;
 import dev.muster.store.v1.TaskRecord;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -68,7 +68,7 @@ final class NodeSelector {
 
   /** The best node that fits. Has no side effects. */
   Choice choose(TaskRecord task, Slot slot) {
-    var affinity = new DataAffinity(proposal, service, slot);
+    var affinity = new SlotDataAffinity(proposal, service, slot);
     Predicate<NodeView> fits =
         node ->
             rejectionReason(node, task, slot).isEmpty()
@@ -87,7 +87,7 @@ final class NodeSelector {
    * the least loaded of them needs to be considered.
    */
   private List<NodeView> candidates(
-      TaskRecord task, Slot slot, DataAffinity affinity, Predicate<NodeView> fits) {
+      TaskRecord task, Slot slot, SlotDataAffinity affinity, Predicate<NodeView> fits) {
     if (service.global()
         || service.spec().getPlacement().getSpreadCount() > 0
         || (startsBeside(slot) && !capacity.cannotConflict(task))) return eligible(slot);
@@ -109,7 +109,7 @@ final class NodeSelector {
         .toList();
   }
 
-  private Choice explainNoFit(TaskRecord task, Slot slot, DataAffinity affinity) {
+  private Choice explainNoFit(TaskRecord task, Slot slot, SlotDataAffinity affinity) {
     List<String> reasons = new ArrayList<>();
     boolean onlyForData = false;
     for (NodeView node : eligible(slot)) {
@@ -126,7 +126,7 @@ final class NodeSelector {
   }
 
   /** Orders nodes from best to worst for the task. Ties go by name. */
-  private Comparator<NodeView> ranking(TaskRecord task, Slot slot, DataAffinity affinity) {
+  private Comparator<NodeView> ranking(TaskRecord task, Slot slot, SlotDataAffinity affinity) {
     var claim = NodeAllocations.SlotClaim.of(task);
     String moveTarget = moveTarget(slot);
     String currentNodeId = slot.oldTask().or(slot::current).map(TaskView::nodeId).orElse("");
@@ -220,7 +220,7 @@ final class NodeSelector {
     boolean needsMore =
         service.record().getHostPathsCount() > 0
             || service.current().getContentsMap().values().stream()
-                .anyMatch(content -> content.endsWith(FolderContents.CONTENT_SUFFIX))
+                .anyMatch(content -> content.endsWith(FolderConfigRules.CONTENT_SUFFIX))
             || service.spec().getTemplate().getMountsList().stream()
                 .anyMatch(
                     mount -> mount.getType() == MOUNT_TYPE_VOLUME && mount.getSource().isEmpty());
@@ -242,7 +242,7 @@ final class NodeSelector {
   private Optional<String> tooFewCpus(NodeView node) {
     long limit = service.spec().getTemplate().getLimits().getNanoCpus();
     return limit > node.facts().getCapacity().getNanoCpus()
-        ? Optional.of("it has less than the limit of " + ResourceFormat.cpus(limit))
+        ? Optional.of("it has less than the limit of " + CpuAndMemoryFormat.cpus(limit))
         : Optional.empty();
   }
 

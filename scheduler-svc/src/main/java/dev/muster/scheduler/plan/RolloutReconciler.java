@@ -19,13 +19,13 @@ import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.UpdatePolicy;
 import dev.muster.model.change.DependencyGate;
 import dev.muster.model.change.EventBuilders;
+import dev.muster.model.change.PortOrNetworkUnavailableException;
 import dev.muster.model.change.Revisions;
 import dev.muster.model.change.Rollbacks;
-import dev.muster.model.change.UnavailableException;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.status.ServiceStatus;
-import dev.muster.model.status.TaskHealth;
+import dev.muster.model.status.TaskFailureCheck;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
@@ -60,20 +60,20 @@ final class RolloutReconciler {
       boolean startFirst,
       Set<Integer> batch,
       Set<String> failed,
-      Optional<BlockedReason> dependency) {}
+      Optional<TaskStartBlocker> dependency) {}
 
   private final Proposal proposal;
   private final ClusterView view;
   private final ServiceView service;
   private final List<Slot> slots;
-  private final TaskWriter taskWriter;
+  private final TaskRecordWriter taskWriter;
   private final UpdatePolicy policy;
-  private final TaskHealth health;
+  private final TaskFailureCheck health;
   private final RolloutRecord.Builder rollout;
   private final Map<String, Problem> failures = new LinkedHashMap<>();
 
   RolloutReconciler(
-      Proposal proposal, ServiceView service, List<Slot> slots, TaskWriter taskWriter) {
+      Proposal proposal, ServiceView service, List<Slot> slots, TaskRecordWriter taskWriter) {
     this.proposal = proposal;
     this.view = proposal.view();
     this.taskWriter = taskWriter;
@@ -99,7 +99,7 @@ final class RolloutReconciler {
     }
     boolean running = rollout.getState() == ROLLOUT_STATE_RUNNING;
     // Once a service is up, replacing one of its tasks does not wait for dependencies.
-    Optional<BlockedReason> dependency =
+    Optional<TaskStartBlocker> dependency =
         running || service.heldBack() ? firstUnmetDependency() : Optional.empty();
     if (service.heldBack() && dependency.isEmpty())
       Revisions.amend(proposal, service, service.current().toBuilder().clearAwaitedTemplates());
@@ -174,7 +174,7 @@ final class RolloutReconciler {
     }
     try {
       Rollbacks.apply(proposal, service, target.get(), describeFailure());
-    } catch (UnavailableException failure) {
+    } catch (PortOrNetworkUnavailableException failure) {
       rollout.setNote("cannot roll back: " + failure.getMessage());
       return false;
     }
@@ -290,15 +290,15 @@ final class RolloutReconciler {
   }
 
   /** The first unmet dependency. A dependency that should have no tasks counts as met. */
-  private Optional<BlockedReason> firstUnmetDependency() {
+  private Optional<TaskStartBlocker> firstUnmetDependency() {
     String cancellation = service.current().getCancellation();
     if (!cancellation.isEmpty())
-      return Optional.of(new BlockedReason(CAUSE_CANCELLED, cancellation, ""));
+      return Optional.of(new TaskStartBlocker(CAUSE_CANCELLED, cancellation, ""));
     return ServiceSpecs.dependencies(service.spec()).stream()
         .filter(this::blocks)
         .findFirst()
         .map(unmet -> "waiting for " + unmet.getService() + " to " + describeCondition(unmet))
-        .map(message -> new BlockedReason(CAUSE_DEPENDENCY, message, ""));
+        .map(message -> new TaskStartBlocker(CAUSE_DEPENDENCY, message, ""));
   }
 
   private boolean blocks(Dependency dependency) {

@@ -7,7 +7,6 @@ import static dev.muster.model.view.RecordKind.SERVICE;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.model.placement.ServiceSlots;
 import dev.muster.model.spec.PinnedImages;
-import dev.muster.model.view.ChangeSet;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.Reconciler;
@@ -16,6 +15,7 @@ import dev.muster.model.view.SchedulerPreview;
 import dev.muster.model.view.SchedulerPreview.Move;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.model.view.ViewChanges;
 import dev.muster.scheduler.plan.RolloutReconciler.RolloutProgress;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.RevisionRecord;
@@ -45,7 +45,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
   }
 
   @Override
-  public Collection<String> affectedSubjects(ClusterView view, ChangeSet changes) {
+  public Collection<String> affectedSubjects(ClusterView view, ViewChanges changes) {
     if (!changes.eligibilityChanged().isEmpty() || changes.records().contains(CLUSTER.key("")))
       return subjects(view);
     Set<String> services = new LinkedHashSet<>(changes.services());
@@ -77,7 +77,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     proposal.relyOn(SERVICE, service.name());
     List<TaskView> tasks = proposal.view().tasksOf(service.name());
     var addresses = new AddressAllocator(proposal, service);
-    var taskWriter = new TaskWriter(proposal, service, addresses, random);
+    var taskWriter = new TaskRecordWriter(proposal, service, addresses, random);
     ServiceSlots serviceSlots = ServiceSlots.of(proposal.view(), service);
     for (TaskView task : tasks) {
       if (taskWriter.batchHasRoom() && serviceSlots.isSurplus(task))

@@ -10,7 +10,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.ServiceStatus;
-import dev.muster.model.status.TaskHealth;
+import dev.muster.model.status.TaskFailureCheck;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
@@ -32,8 +32,8 @@ final class SlotReconciler {
   private final ServiceView service;
   private final List<Slot> slots;
   private final RolloutProgress progress;
-  private final TaskWriter taskWriter;
-  private final TaskHealth health;
+  private final TaskRecordWriter taskWriter;
+  private final TaskFailureCheck health;
   private final Proposal proposal;
   private final Set<String> awaitedTaskIds;
   private boolean anySlotDown;
@@ -43,7 +43,7 @@ final class SlotReconciler {
       ServiceView service,
       List<Slot> slots,
       RolloutProgress progress,
-      TaskWriter taskWriter) {
+      TaskRecordWriter taskWriter) {
     this.proposal = proposal;
     this.view = proposal.view();
     this.service = service;
@@ -164,12 +164,12 @@ final class SlotReconciler {
     } else if (mayOverlap || next.getNodeId().isEmpty()) {
       start(slot, next);
     } else if (displaced.eviction().unreachable()) {
-      taskWriter.block(next, BlockedReason.forWriter(view, old, next));
+      taskWriter.block(next, TaskStartBlocker.forWriter(view, old, next));
     } else if (!anySlotDown && slot.isPrepared()) {
       anySlotDown = true;
       taskWriter.stopForReplacement(old, displaced.eviction().reason());
     } else {
-      taskWriter.block(next, BlockedReason.untilStopped(old.record()));
+      taskWriter.block(next, TaskStartBlocker.untilStopped(old.record()));
     }
   }
 
@@ -181,7 +181,7 @@ final class SlotReconciler {
   private void prepare(Slot slot, TaskRecord unplaced) {
     TaskRecord task = taskWriter.place(unplaced, slot);
     if (task.getNodeId().isEmpty()) taskWriter.save(task);
-    else taskWriter.block(task, progress.dependency().orElse(BlockedReason.AWAITING_TURN));
+    else taskWriter.block(task, progress.dependency().orElse(TaskStartBlocker.AWAITING_TURN));
   }
 
   /** Lets the task run, or else records what it waits for while it pulls its image. */
@@ -201,22 +201,23 @@ final class SlotReconciler {
    * Why the next task must wait for a leaving one. A task that is lost or past its deadline may
    * never be seen to stop, so it is waited for only to protect data.
    */
-  private Optional<BlockedReason> waitForPredecessor(Slot slot, TaskRecord next) {
+  private Optional<TaskStartBlocker> waitForPredecessor(Slot slot, TaskRecord next) {
     List<TaskView> awaited =
         slot.leaving().stream().filter(task -> soleWriter(task) || !lost(task)).toList();
     if (awaited.isEmpty()) return Optional.empty();
     Optional<TaskView> writer = awaited.stream().filter(this::soleWriter).findFirst();
-    if (writer.isPresent()) return Optional.of(BlockedReason.forWriter(view, writer.get(), next));
+    if (writer.isPresent())
+      return Optional.of(TaskStartBlocker.forWriter(view, writer.get(), next));
     Optional<TaskView> sharer = UnnamedVolumeClaims.lastWriter(slot, next.getNodeId());
     if (sharer.isPresent() && !progress.startFirst())
-      return Optional.of(BlockedReason.forWriter(view, sharer.get(), next));
+      return Optional.of(TaskStartBlocker.forWriter(view, sharer.get(), next));
     // Leave at most one old task behind, or a hung engine would collect tasks for ever.
     boolean overlap =
         awaited.size() == 1
             && (progress.startFirst() || awaited.get(0).desired() == DESIRED_STATE_KILL);
     return overlap
         ? Optional.empty()
-        : Optional.of(BlockedReason.untilStopped(awaited.get(0).record()));
+        : Optional.of(TaskStartBlocker.untilStopped(awaited.get(0).record()));
   }
 
   private boolean soleWriter(TaskView task) {

@@ -10,7 +10,7 @@ import dev.muster.loader.schema.ComposeSchema;
 import dev.muster.loader.schema.OverrideMerger;
 import dev.muster.loader.schema.UnknownKeyCheck;
 import dev.muster.loader.source.SourceFile;
-import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.YamlCursor;
 import dev.muster.loader.variables.VariableInterpolator;
 import dev.muster.loader.yaml.YamlValue;
 import java.util.HashMap;
@@ -27,8 +27,8 @@ final class ExtendsResolver {
 
   /** One document's services, with the results for those that are already resolved. */
   private record Services(
-      ConfigValue written, Map<String, YamlValue> resolved, Set<String> inProgress) {
-    Services(ConfigValue written) {
+      YamlCursor written, Map<String, YamlValue> resolved, Set<String> inProgress) {
+    Services(YamlCursor written) {
       this(written, new HashMap<>(), new HashSet<>());
     }
   }
@@ -46,8 +46,8 @@ final class ExtendsResolver {
   }
 
   /** Returns the document with each service merged onto the service that it extends. */
-  YamlValue resolve(ConfigValue root) {
-    Optional<ConfigValue> all = root.find("services").filter(ConfigValue::isMapping);
+  YamlValue resolve(YamlCursor root) {
+    Optional<YamlCursor> all = root.find("services").filter(YamlCursor::isMapping);
     if (all.isEmpty()) return root.value();
     var services = new Services(all.get());
     Map<String, YamlValue> resolved = new LinkedHashMap<>();
@@ -62,9 +62,9 @@ final class ExtendsResolver {
     if (cached != null) return cached;
     YamlValue written = requireNonNull(services.written.fields().get(name));
     YamlValue own = written instanceof YamlValue.Replacement tagged ? tagged.value() : written;
-    Optional<ConfigValue> parent =
-        Optional.of(new ConfigValue("services." + name, own, diagnostics))
-            .filter(ConfigValue::isMapping)
+    Optional<YamlCursor> parent =
+        Optional.of(new YamlCursor("services." + name, own, diagnostics))
+            .filter(YamlCursor::isMapping)
             .flatMap(service -> service.resolveTags().find("extends"));
     if (parent.isEmpty()) return written;
     YamlValue merged;
@@ -83,13 +83,13 @@ final class ExtendsResolver {
     return merged;
   }
 
-  private YamlValue base(Services own, ConfigValue parent, int depth) {
+  private YamlValue base(Services own, YamlCursor parent, int depth) {
     if (depth == MAX_DEPTH) {
       throw new ExpansionLimit.Exceeded(
           parent.location(), "'extends' is nested more than " + MAX_DEPTH + " deep");
     }
-    ConfigValue named = parent.selfOr("service");
-    Optional<ConfigValue> file = parent.option("file");
+    YamlCursor named = parent.selfOr("service");
+    Optional<YamlCursor> file = parent.option("file");
     Services services = file.map(this::loadServices).orElse(own);
     String name = named.text();
     Map<String, YamlValue> all = services.written.fields();
@@ -107,7 +107,7 @@ final class ExtendsResolver {
     return service(services, name, depth + 1);
   }
 
-  private Services loadServices(ConfigValue file) {
+  private Services loadServices(YamlCursor file) {
     Services cached = otherFiles.isEmpty() ? null : otherFiles.get(documents.absolutePath(file));
     if (cached != null) return cached;
     SourceFile source = documents.source(file).withFolder(documents.folderOf(file));
@@ -117,7 +117,7 @@ final class ExtendsResolver {
     YamlValue tree = layers.size() == 1 ? layers.get(0) : OverrideMerger.all(layers);
     var services =
         new Services(
-            new ConfigValue("", tree, diagnostics)
+            new YamlCursor("", tree, diagnostics)
                 .find("services")
                 .orElseThrow(() -> file.invalid(source.name() + " has no 'services'")));
     otherFiles.put(documents.absolutePath(file), services);

@@ -7,7 +7,7 @@ import dev.muster.loader.schema.ComposeSchema;
 import dev.muster.loader.schema.OverrideMerger;
 import dev.muster.loader.schema.UnknownKeyCheck;
 import dev.muster.loader.source.SourceFile;
-import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.YamlCursor;
 import dev.muster.loader.variables.EnvFileParser;
 import dev.muster.loader.variables.VariableInterpolator;
 import dev.muster.loader.yaml.YamlValue;
@@ -54,8 +54,8 @@ public final class StackFileMerger {
     for (YamlValue each : parsed) {
       YamlValue document = variables.apply(each);
       UnknownKeyCheck.checkSpelling(document, ComposeSchema.TOP, "", diagnostics);
-      ConfigValue root = new ConfigValue("", document, diagnostics);
-      Consumer<ConfigValue> include =
+      YamlCursor root = new YamlCursor("", document, diagnostics);
+      Consumer<YamlCursor> include =
           item ->
               allFilesRead &= diagnostics.attempt(() -> layers.add(loadInclude(item, variables)));
       root.read("include", list -> list.resolveTags().forEachItem(include));
@@ -64,11 +64,11 @@ public final class StackFileMerger {
     return OverrideMerger.all(layers);
   }
 
-  private YamlValue loadInclude(ConfigValue item, VariableInterpolator outer) {
-    List<ConfigValue> paths = each(item.selfOr("path"));
+  private YamlValue loadInclude(YamlCursor item, VariableInterpolator outer) {
+    List<YamlCursor> paths = each(item.selfOr("path"));
     if (paths.isEmpty()) throw item.invalid("'path' names no file");
     List<SourceFile> sources = paths.stream().map(documents::source).toList();
-    Optional<ConfigValue> named = item.option("project_directory");
+    Optional<YamlCursor> named = item.option("project_directory");
     String folder =
         named.map(documents::absolutePath).orElseGet(() -> documents.folderOf(paths.get(0)));
     String first = documents.absolutePath(paths.get(0));
@@ -93,8 +93,8 @@ public final class StackFileMerger {
   }
 
   private VariableInterpolator variables(
-      ConfigValue item, String folder, VariableInterpolator outer) {
-    Optional<ConfigValue> named = item.option("env_file");
+      YamlCursor item, String folder, VariableInterpolator outer) {
+    Optional<YamlCursor> named = item.option("env_file");
     List<SourceFile> files =
         named.isPresent()
             ? each(named.get()).stream().map(documents::source).toList()
@@ -104,8 +104,8 @@ public final class StackFileMerger {
     return outer.withFallback(own);
   }
 
-  private static List<ConfigValue> each(ConfigValue paths) {
-    List<ConfigValue> each = new ArrayList<>();
+  private static List<YamlCursor> each(YamlCursor paths) {
+    List<YamlCursor> each = new ArrayList<>();
     paths.asList().forEachItem(each::add);
     return each;
   }

@@ -5,7 +5,7 @@ import dev.muster.loader.diagnostics.ExpansionLimit;
 import dev.muster.loader.diagnostics.SourceLocation;
 import dev.muster.loader.source.SourceFile;
 import dev.muster.loader.source.StackFileSystem;
-import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.YamlCursor;
 import dev.muster.loader.yaml.YamlReader;
 import dev.muster.loader.yaml.YamlValue;
 import java.util.List;
@@ -49,7 +49,7 @@ public final class YamlDocumentLoader {
   }
 
   /** Reads the file that an "include" or "extends" path names. URLs are rejected. */
-  SourceFile source(ConfigValue path) {
+  SourceFile source(YamlCursor path) {
     if (REMOTE.matcher(path.text()).lookingAt()) {
       throw path.invalid("Muster fetches no stack files; download it, and write its path");
     }
@@ -58,11 +58,11 @@ public final class YamlDocumentLoader {
         .orElseThrow(() -> path.invalid("there is no file " + absolutePath(path)));
   }
 
-  String absolutePath(ConfigValue path) {
+  String absolutePath(YamlCursor path) {
     return fileSystem.absolutePath(path.text(), path.location());
   }
 
-  String folderOf(ConfigValue path) {
+  String folderOf(YamlCursor path) {
     return fileSystem.absolutePath(absolutePath(path) + "/..", path.location());
   }
 

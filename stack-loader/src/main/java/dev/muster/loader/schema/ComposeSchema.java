@@ -76,7 +76,7 @@ public final class ComposeSchema {
       var key =
           new KeyDefinition(
               Treatment.valueOf(words.get(0).toUpperCase(Locale.ROOT)),
-              ValueSyntax.valueOf(words.get(1).replace("!", "").toUpperCase(Locale.ROOT)),
+              ComposeValueType.valueOf(words.get(1).replace("!", "").toUpperCase(Locale.ROOT)),
               words.get(1).endsWith("!"),
               halves.length == 2 ? halves[1].strip() : "");
       for (String section : sections) {

@@ -7,7 +7,7 @@ package dev.muster.loader.schema;
  * @param advice for an ignored or refused key, what to tell the user
  */
 public record KeyDefinition(
-    Treatment treatment, ValueSyntax syntax, boolean keepsZero, String advice) {
+    Treatment treatment, ComposeValueType syntax, boolean keepsZero, String advice) {
 
   public enum Treatment {
     /** Read into the spec. */

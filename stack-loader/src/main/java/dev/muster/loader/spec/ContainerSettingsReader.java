@@ -11,8 +11,8 @@ import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.Ulimit;
 import dev.muster.loader.source.SourceFile;
 import dev.muster.loader.source.StackFileSystem;
-import dev.muster.loader.values.ConfigValue;
-import dev.muster.loader.values.ShortSyntax;
+import dev.muster.loader.values.DeviceAndHostSyntax;
+import dev.muster.loader.values.YamlCursor;
 import dev.muster.rules.ContainerSettingsNormalizer;
 import dev.muster.rules.ProtoTimes;
 import java.util.LinkedHashMap;
@@ -36,7 +36,7 @@ final class ContainerSettingsReader {
           "device_read_iops", DeviceLimitKind.DEVICE_LIMIT_KIND_READS,
           "device_write_iops", DeviceLimitKind.DEVICE_LIMIT_KIND_WRITES);
 
-  private interface KeyReader extends BiConsumer<ConfigValue, ContainerSettings.Builder> {}
+  private interface KeyReader extends BiConsumer<YamlCursor, ContainerSettings.Builder> {}
 
   private final StackFileSystem fileSystem;
   private final Map<String, KeyReader> keys = new LinkedHashMap<>();
@@ -57,7 +57,7 @@ final class ContainerSettingsReader {
     keys.put("dns", (from, to) -> to.addAllDns(nonEmptyStrings(from)));
     keys.put("dns_search", (from, to) -> to.addAllDnsSearch(nonEmptyStrings(from)));
     keys.put("dns_opt", (from, to) -> to.addAllDnsOpt(nonEmptyStrings(from)));
-    keys.put("extra_hosts", (from, to) -> to.addAllExtraHosts(ShortSyntax.hosts(from)));
+    keys.put("extra_hosts", (from, to) -> to.addAllExtraHosts(DeviceAndHostSyntax.hosts(from)));
     keys.put("privileged", (from, to) -> to.setPrivileged(from.asBoolean()));
     keys.put("read_only", (from, to) -> to.setReadOnly(from.asBoolean()));
     keys.put("cap_add", (from, to) -> to.addAllCapAdd(nonEmptyStrings(from)));
@@ -103,7 +103,7 @@ final class ContainerSettingsReader {
    * The template's resource limits must be set first, because some settings are checked against
    * them.
    */
-  void read(ConfigValue service, TaskTemplate.Builder task) {
+  void read(YamlCursor service, TaskTemplate.Builder task) {
     var all = ContainerSettings.newBuilder();
     keys.forEach((key, reader) -> service.read(key, from -> add(from, reader, all)));
     resources(service, "limits").ifPresent(limits -> limits.read("pids", pids -> pids(pids, all)));
@@ -118,7 +118,7 @@ final class ContainerSettingsReader {
   }
 
   // Validates each key separately, so that an error points to that key's line.
-  private static void add(ConfigValue from, KeyReader reader, ContainerSettings.Builder all) {
+  private static void add(YamlCursor from, KeyReader reader, ContainerSettings.Builder all) {
     var part = ContainerSettings.newBuilder();
     reader.accept(from, part);
     ContainerSettingsNormalizer.validate(part.build()).forEach(error -> from.error(error.cause()));
@@ -126,55 +126,55 @@ final class ContainerSettingsReader {
   }
 
   private static void checkAgainstLimits(
-      Resources limits, ConfigValue service, ContainerSettings settings) {
+      Resources limits, YamlCursor service, ContainerSettings settings) {
     if (limits.getNanoCpus() > 0 && (settings.getCpuQuota() > 0 || settings.getCpuPeriod() > 0)) {
       service.error("'cpus' sets the CPU quota and period itself; keep one of the two");
     }
     long swap = settings.getMemswapBytes();
     if (swap > 0 && (limits.getMemoryBytes() == 0 || swap < limits.getMemoryBytes())) {
-      ConfigValue at = service.required("memswap_limit");
+      YamlCursor at = service.required("memswap_limit");
       at.error("it counts memory and swap together, so it needs a memory limit that is no larger");
     }
   }
 
-  private static Optional<ConfigValue> resources(ConfigValue service, String key) {
+  private static Optional<YamlCursor> resources(YamlCursor service, String key) {
     return service
         .find("deploy")
         .flatMap(deploy -> deploy.option("resources"))
         .flatMap(resources -> resources.option(key))
-        .filter(ConfigValue::isMapping);
+        .filter(YamlCursor::isMapping);
   }
 
-  private static void pids(ConfigValue pids, ContainerSettings.Builder all) {
+  private static void pids(YamlCursor pids, ContainerSettings.Builder all) {
     if (all.getPidsLimit() != 0 && all.getPidsLimit() != pids.integer()) {
       throw pids.invalid("'pids_limit' says " + all.getPidsLimit() + "; keep one of the two");
     }
     add(pids, (from, to) -> to.setPidsLimit(from.integer()), all);
   }
 
-  private static List<String> nonEmptyStrings(ConfigValue from) {
+  private static List<String> nonEmptyStrings(YamlCursor from) {
     // Drop empty items, which usually come from unset variables.
     return from.asList().texts().stream().filter(word -> !word.isEmpty()).toList();
   }
 
-  private static void logging(ConfigValue from, ContainerSettings.Builder to) {
+  private static void logging(YamlCursor from, ContainerSettings.Builder to) {
     from.read("driver", driver -> to.setLogDriver(driver.text()));
     from.read("options", options -> to.putAllLogOptions(KeyValueReader.pairs(options)));
   }
 
-  private static Ulimit ulimit(ConfigValue limit) {
+  private static Ulimit ulimit(YamlCursor limit) {
     long soft = limit.selfOr("soft").integer();
     return Ulimit.newBuilder().setSoft(soft).setHard(limit.selfOr("hard").integer()).build();
   }
 
-  private static long microseconds(ConfigValue from) {
+  private static long microseconds(YamlCursor from) {
     if (!from.text().endsWith("s")) return from.integer();
     return ProtoTimes.duration(from.duration()).toNanos() / 1_000;
   }
 
   // Replaces a seccomp profile's path with the file's content: the engine takes the JSON, and the
   // path is local to this machine.
-  private String securityOption(ConfigValue item) {
+  private String securityOption(YamlCursor item) {
     String option =
         item.text().startsWith("seccomp:") ? item.text().replaceFirst(":", "=") : item.text();
     if (!option.startsWith(SECCOMP)) return option;
@@ -185,19 +185,19 @@ final class ContainerSettingsReader {
     throw item.invalid("there is no file " + fileSystem.absolutePath(profile, item.location()));
   }
 
-  private static void devices(ConfigValue list, ContainerSettings.Builder to) {
+  private static void devices(YamlCursor list, ContainerSettings.Builder to) {
     list.forEachItem(
-        item -> to.addDevices(item.isMapping() ? device(item) : ShortSyntax.device(item)));
+        item -> to.addDevices(item.isMapping() ? device(item) : DeviceAndHostSyntax.device(item)));
   }
 
-  private static void gpus(ConfigValue from, ContainerSettings.Builder to) {
+  private static void gpus(YamlCursor from, ContainerSettings.Builder to) {
     if (!from.isText()) deviceRequests(from, to);
     else if (from.text().equals("all")) to.addDeviceRequestsBuilder();
     else throw from.invalid("write 'all' or a list of devices");
     to.getDeviceRequestsBuilderList().forEach(request -> request.addCapabilities("gpu"));
   }
 
-  private static void deviceRequests(ConfigValue list, ContainerSettings.Builder to) {
+  private static void deviceRequests(YamlCursor list, ContainerSettings.Builder to) {
     list.forEachItem(
         item -> {
           var request = DeviceRequest.newBuilder();
@@ -205,7 +205,7 @@ final class ContainerSettingsReader {
           item.read("driver", driver -> request.setDriver(driver.text()));
           item.read("device_ids", ids -> request.addAllDeviceIds(ids.texts()));
           item.read("options", options -> request.putAllOptions(KeyValueReader.pairs(options)));
-          Optional<ConfigValue> count =
+          Optional<YamlCursor> count =
               item.find("count").filter(given -> !Set.of("all", "-1").contains(given.text()));
           count.ifPresent(given -> request.setCount(given.count()));
           boolean requestsNothing =
@@ -214,7 +214,7 @@ final class ContainerSettingsReader {
         });
   }
 
-  private static void blockLimits(ConfigValue from, ContainerSettings.Builder to) {
+  private static void blockLimits(YamlCursor from, ContainerSettings.Builder to) {
     from.read("weight", weight -> to.setBlkioWeight(weight.integer()));
     from.readItems(
         "weight_device",
@@ -224,7 +224,7 @@ final class ContainerSettingsReader {
         (key, kind) -> from.readItems(key, item -> to.addDeviceLimits(limit(item, kind, "rate"))));
   }
 
-  private static DeviceLimit limit(ConfigValue item, DeviceLimitKind kind, String amount) {
+  private static DeviceLimit limit(YamlCursor item, DeviceLimitKind kind, String amount) {
     return DeviceLimit.newBuilder()
         .setKind(kind)
         .setPath(item.required("path").text())
@@ -232,7 +232,7 @@ final class ContainerSettingsReader {
         .build();
   }
 
-  private static Device device(ConfigValue item) {
+  private static Device device(YamlCursor item) {
     var device = Device.newBuilder().setSource(item.required("source").text());
     item.read("target", target -> device.setTarget(target.text()));
     item.read("permissions", permissions -> device.setPermissions(permissions.text()));

@@ -17,8 +17,8 @@ import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.loader.diagnostics.ExpansionLimit;
 import dev.muster.loader.schema.MergeRule;
-import dev.muster.loader.values.ConfigValue;
-import dev.muster.loader.values.CycleFinder;
+import dev.muster.loader.values.DependencyCycleFinder;
+import dev.muster.loader.values.YamlCursor;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -38,7 +38,7 @@ final class DependencyReader {
 
   private final Set<String> declared;
   private final Map<String, ServiceSpec.Builder> enabled;
-  private final Map<String, Map<String, ConfigValue>> edges = new LinkedHashMap<>();
+  private final Map<String, Map<String, YamlCursor>> edges = new LinkedHashMap<>();
   private final ExpansionLimit sizeLimit;
 
   /**
@@ -51,7 +51,7 @@ final class DependencyReader {
     this.sizeLimit = sizeLimit;
   }
 
-  void read(String name, ConfigValue service) {
+  void read(String name, YamlCursor service) {
     edges.put(name, new LinkedHashMap<>());
     service.read(
         "depends_on",
@@ -62,10 +62,10 @@ final class DependencyReader {
   }
 
   void reportCycles() {
-    CycleFinder.reportCycles(edges);
+    DependencyCycleFinder.reportCycles(edges);
   }
 
-  private static Dependency.Builder dependency(ConfigValue from) {
+  private static Dependency.Builder dependency(YamlCursor from) {
     var dependency = Dependency.newBuilder();
     from.read("condition", word -> dependency.setCondition(word.choice(CONDITIONS)));
     from.read("required", required -> dependency.setOptional(!required.asBoolean()));
@@ -80,7 +80,7 @@ final class DependencyReader {
     return dependency;
   }
 
-  private void add(String name, String other, ConfigValue at, Dependency.Builder dependency) {
+  private void add(String name, String other, YamlCursor at, Dependency.Builder dependency) {
     ServiceSpec.Builder target = enabled.get(other);
     if (target == null && dependency.getOptional()) {
       at.warn("ignored, as '" + other + "' is not deployed");
@@ -108,7 +108,7 @@ final class DependencyReader {
    * Reads SERVICE[:ALIAS]. The alias is visible to every service on a network that the two services
    * share.
    */
-  private void link(String name, ConfigValue link) {
+  private void link(String name, YamlCursor link) {
     String[] parts = link.text().split(":", 2);
     add(name, parts[0], link, Dependency.newBuilder());
     if (parts.length == 1) return;

@@ -19,7 +19,7 @@ import dev.muster.api.v1.ServiceMode;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.UpdateOrder;
 import dev.muster.api.v1.UpdatePolicy;
-import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.YamlCursor;
 import dev.muster.rules.InputLimits;
 import java.util.Map;
 import java.util.regex.Matcher;
@@ -64,13 +64,13 @@ final class DeploySectionReader {
 
   private DeploySectionReader() {}
 
-  static void read(ConfigValue service, ServiceSpec.Builder spec) {
+  static void read(YamlCursor service, ServiceSpec.Builder spec) {
     service.readUnlessEmpty("restart", restart -> spec.setRestartPolicy(restart(restart)));
     service.read("scale", scale -> spec.setReplicas(scale.count(InputLimits.REPLICAS)));
     service.read("deploy", deploy -> deploy(deploy, spec));
   }
 
-  private static void deploy(ConfigValue deploy, ServiceSpec.Builder spec) {
+  private static void deploy(YamlCursor deploy, ServiceSpec.Builder spec) {
     deploy.read("replicas", replicas -> replicas(replicas, spec));
     deploy.readUnlessEmpty("mode", mode -> mode(mode, spec));
     deploy.readUnlessEmpty("endpoint_mode", mode -> endpointMode(mode, spec));
@@ -80,7 +80,7 @@ final class DeploySectionReader {
     deploy.read("rollback_config", policy -> spec.setRollbackPolicy(rollbackPolicy(policy)));
   }
 
-  private static void mode(ConfigValue mode, ServiceSpec.Builder spec) {
+  private static void mode(YamlCursor mode, ServiceSpec.Builder spec) {
     spec.setMode(mode.choice(MODES));
     if (mode.text().startsWith("global") && spec.hasReplicas()) {
       mode.warn("the number of replicas is ignored, as every node that fits runs one task");
@@ -88,7 +88,7 @@ final class DeploySectionReader {
     }
   }
 
-  private static void endpointMode(ConfigValue mode, ServiceSpec.Builder spec) {
+  private static void endpointMode(YamlCursor mode, ServiceSpec.Builder spec) {
     spec.setEndpointMode(mode.choice(ENDPOINTS));
     if (spec.getEndpointMode() == EndpointMode.ENDPOINT_MODE_DNSRR
         && spec.getTemplate().getNetworksList().stream()
@@ -98,7 +98,7 @@ final class DeploySectionReader {
     }
   }
 
-  private static void replicas(ConfigValue replicas, ServiceSpec.Builder spec) {
+  private static void replicas(YamlCursor replicas, ServiceSpec.Builder spec) {
     int count = replicas.count(InputLimits.REPLICAS);
     if (spec.hasReplicas() && spec.getReplicas() != count) {
       throw replicas.invalid("'scale' says " + spec.getReplicas() + "; keep one of the two");
@@ -106,7 +106,7 @@ final class DeploySectionReader {
     spec.setReplicas(count);
   }
 
-  private static RestartPolicy restart(ConfigValue restart) {
+  private static RestartPolicy restart(YamlCursor restart) {
     var policy = RestartPolicy.newBuilder();
     Matcher limited = LIMITED_RESTARTS.matcher(restart.text());
     if (!limited.matches()) return policy.setCondition(restart.choice(RESTARTS)).build();
@@ -116,7 +116,7 @@ final class DeploySectionReader {
         .build();
   }
 
-  private static void restartPolicy(ConfigValue from, ServiceSpec.Builder spec) {
+  private static void restartPolicy(YamlCursor from, ServiceSpec.Builder spec) {
     var policy = RestartPolicy.newBuilder();
     from.readUnlessEmpty(
         "condition", condition -> policy.setCondition(condition.choice(CONDITIONS)));
@@ -138,7 +138,7 @@ final class DeploySectionReader {
         && (restart.getMaxAttempts() == 0 || restart.getMaxAttempts() == policy.getMaxAttempts());
   }
 
-  private static UpdatePolicy updatePolicy(ConfigValue from) {
+  private static UpdatePolicy updatePolicy(YamlCursor from) {
     var policy = UpdatePolicy.newBuilder();
     from.read("parallelism", slots -> policy.setParallelism(slots.count()));
     from.read("delay", delay -> policy.setDelay(delay.duration()));
@@ -150,14 +150,14 @@ final class DeploySectionReader {
     return policy.build();
   }
 
-  private static UpdatePolicy rollbackPolicy(ConfigValue from) {
+  private static UpdatePolicy rollbackPolicy(YamlCursor from) {
     UpdatePolicy policy = updatePolicy(from);
     if (policy.getFailureAction() != FAILURE_ACTION_ROLLBACK) return policy;
     throw from.required("failure_action")
         .invalid("a rollback cannot be rolled back; write pause or continue");
   }
 
-  private static double ratio(ConfigValue share) {
+  private static double ratio(YamlCursor share) {
     Double ratio = Doubles.tryParse(share.text());
     if (ratio != null && ratio >= 0 && ratio <= 1) return ratio;
     throw share.invalid("'" + share.text() + "' is not a number from 0 to 1");

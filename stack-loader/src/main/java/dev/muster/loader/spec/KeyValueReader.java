@@ -1,10 +1,10 @@
 package dev.muster.loader.spec;
 
 import dev.muster.loader.diagnostics.SourceLocation;
-import dev.muster.loader.values.ConfigValue;
 import dev.muster.loader.values.EnvFileLoader;
+import dev.muster.loader.values.YamlCursor;
 import dev.muster.rules.MusterLabels;
-import dev.muster.rules.TemplateExpander;
+import dev.muster.rules.PlaceholderExpander;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -23,10 +23,10 @@ final class KeyValueReader {
     this.files = files;
   }
 
-  Map<String, String> environment(ConfigValue service) {
+  Map<String, String> environment(YamlCursor service) {
     Map<String, String> written = new LinkedHashMap<>();
     Set<String> named = new HashSet<>();
-    BiConsumer<String, ConfigValue> addVariable =
+    BiConsumer<String, YamlCursor> addVariable =
         (name, value) -> {
           named.add(name);
           variable(name, value).ifPresent(text -> written.put(name, checkTemplate(value, text)));
@@ -44,7 +44,7 @@ final class KeyValueReader {
     return values;
   }
 
-  Map<String, String> containerLabels(ConfigValue service) {
+  Map<String, String> containerLabels(YamlCursor service) {
     Map<String, String> labels = new LinkedHashMap<>();
     service.read(
         "label_file",
@@ -56,14 +56,14 @@ final class KeyValueReader {
     return labels;
   }
 
-  static Map<String, String> labels(ConfigValue from) {
+  static Map<String, String> labels(YamlCursor from) {
     Map<String, String> labels = pairs(from);
     from.asPairs()
         .forEachField((name, label) -> checkLabel(name, labels.getOrDefault(name, ""), label));
     return labels;
   }
 
-  static Map<String, String> pairs(ConfigValue from) {
+  static Map<String, String> pairs(YamlCursor from) {
     Map<String, String> pairs = new LinkedHashMap<>();
     from.asPairs()
         .forEachField((name, value) -> pairs.put(name, value.isNull() ? "" : value.scalarText()));
@@ -71,13 +71,13 @@ final class KeyValueReader {
   }
 
   /** Returns the text unchanged, or throws if a template in it is invalid. */
-  static String checkTemplate(ConfigValue at, String text) {
-    Optional<String> error = TemplateExpander.findError(text);
+  static String checkTemplate(YamlCursor at, String text) {
+    Optional<String> error = PlaceholderExpander.findError(text);
     if (error.isPresent()) throw at.invalid(error.get());
     return text;
   }
 
-  private Optional<String> variable(String name, ConfigValue value) {
+  private Optional<String> variable(String name, YamlCursor value) {
     if (name.isEmpty()
         || name.contains("=")
         || name.indexOf(0) >= 0
@@ -89,7 +89,7 @@ final class KeyValueReader {
         : Optional.of(value.scalarText());
   }
 
-  private static void warnAboutQuotes(ConfigValue list, SourceLocation line) {
+  private static void warnAboutQuotes(YamlCursor list, SourceLocation line) {
     list.diagnostics()
         .warn(
             line,
@@ -97,7 +97,7 @@ final class KeyValueReader {
                 + " 'docker stack deploy' does, give the env_file 'format: raw'");
   }
 
-  private static void checkLabel(String name, String value, ConfigValue at) {
+  private static void checkLabel(String name, String value, YamlCursor at) {
     if (name.isBlank()) {
       at.error("a label needs a name");
     } else {

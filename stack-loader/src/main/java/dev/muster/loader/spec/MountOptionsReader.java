@@ -7,8 +7,8 @@ import com.google.common.collect.Maps;
 import dev.muster.api.v1.BindOptions;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.TmpfsOptions;
-import dev.muster.loader.values.ConfigValue;
 import dev.muster.loader.values.QuantityParser;
+import dev.muster.loader.values.YamlCursor;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
@@ -31,7 +31,7 @@ final class MountOptionsReader {
 
   private MountOptionsReader() {}
 
-  static void shortForm(ConfigValue item, String options, Mount.Builder mount) {
+  static void shortForm(YamlCursor item, String options, Mount.Builder mount) {
     boolean bind = mount.getType() == MOUNT_TYPE_BIND;
     for (String option : COMMAS.split(options)) {
       if (option.equals("ro") || option.equals("rw")) mount.setReadOnly(option.equals("ro"));
@@ -42,7 +42,7 @@ final class MountOptionsReader {
     }
   }
 
-  static void tmpfs(ConfigValue item, String options, Mount.Builder mount) {
+  static void tmpfs(YamlCursor item, String options, Mount.Builder mount) {
     Set<String> extraOptions = new TreeSet<>();
     for (String option : COMMAS.split(options)) {
       String value = option.substring(option.indexOf('=') + 1);
@@ -55,20 +55,20 @@ final class MountOptionsReader {
     extraOptions.forEach(option -> mount.getTmpfsBuilder().addOptions(option));
   }
 
-  static void longForm(ConfigValue item, Mount.Builder mount) {
+  static void longForm(YamlCursor item, Mount.Builder mount) {
     item.read("read_only", flag -> mount.setReadOnly(flag.asBoolean()));
     item.read("bind", ifType("bind", mount, from -> bind(from, mount.getBindBuilder())));
     item.read("volume", ifType("volume", mount, from -> volume(from, mount)));
     item.read("tmpfs", ifType("tmpfs", mount, from -> tmpfsOptions(from, mount)));
   }
 
-  private static Consumer<ConfigValue> ifType(
-      String type, Mount.Builder mount, Consumer<ConfigValue> reader) {
+  private static Consumer<YamlCursor> ifType(
+      String type, Mount.Builder mount, Consumer<YamlCursor> reader) {
     if (mount.getType() == MountReader.TYPES.get(type)) return reader;
     return from -> from.warn("ignored, as the type is not " + type);
   }
 
-  private static void bind(ConfigValue from, BindOptions.Builder bind) {
+  private static void bind(YamlCursor from, BindOptions.Builder bind) {
     // Compose's default, though only for a mount that has this section.
     bind.setCreateHostPath(true);
     from.read("create_host_path", flag -> bind.setCreateHostPath(flag.asBoolean()));
@@ -76,45 +76,45 @@ final class MountOptionsReader {
     from.read("selinux", word -> bind.setSelinux(oneOf(word, SELINUX_LABELS)));
   }
 
-  private static void volume(ConfigValue from, Mount.Builder mount) {
+  private static void volume(YamlCursor from, Mount.Builder mount) {
     from.read("nocopy", flag -> mount.getVolumeBuilder().setNoCopy(flag.asBoolean()));
     from.read("labels", labels -> volumeLabels(labels, mount));
   }
 
-  static void volumeLabels(ConfigValue from, Mount.Builder mount) {
+  static void volumeLabels(YamlCursor from, Mount.Builder mount) {
     for (var label : KeyValueReader.labels(from).entrySet()) {
       String value = KeyValueReader.checkTemplate(from, label.getValue());
       mount.getVolumeBuilder().putLabels(label.getKey(), value);
     }
   }
 
-  private static void tmpfsOptions(ConfigValue from, Mount.Builder mount) {
+  private static void tmpfsOptions(YamlCursor from, Mount.Builder mount) {
     TmpfsOptions.Builder tmpfs = mount.getTmpfsBuilder();
     from.read("size", size -> tmpfs.setSizeBytes(bytes(size, size.text())));
     from.read("mode", mode -> tmpfs.setMode(mode(mode)));
   }
 
-  private static int mode(ConfigValue mode) {
+  private static int mode(YamlCursor mode) {
     if (mode.text().startsWith("0")) return octal(mode, mode.text());
     int bits = mode.count(ALL_MODE_BITS);
     mode.warn("read as a decimal number, as in Compose; begin an octal one with 0");
     return bits;
   }
 
-  private static String oneOf(ConfigValue word, Set<String> words) {
+  private static String oneOf(YamlCursor word, Set<String> words) {
     return word.choice(Maps.asMap(words, same -> same));
   }
 
-  private static void warnIgnored(ConfigValue item, String option) {
+  private static void warnIgnored(YamlCursor item, String option) {
     item.warn("the option '" + option + "' is not supported on this mount, so it is ignored");
   }
 
-  private static int octal(ConfigValue at, String text) {
+  private static int octal(YamlCursor at, String text) {
     return QuantityParser.mode(text)
         .orElseThrow(() -> at.invalid("'" + text + "' is not a mode such as 1777"));
   }
 
-  private static long bytes(ConfigValue at, String text) {
+  private static long bytes(YamlCursor at, String text) {
     return QuantityParser.bytes(text)
         .orElseThrow(() -> at.invalid("'" + text + "' is not a size such as 512k or 1.5g"));
   }

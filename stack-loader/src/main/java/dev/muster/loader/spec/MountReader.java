@@ -13,8 +13,8 @@ import dev.muster.api.v1.MountType;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.VolumeOptions;
 import dev.muster.loader.diagnostics.ExpansionLimit;
-import dev.muster.loader.merge.MergedStack;
-import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.merge.MergedComposeTree;
+import dev.muster.loader.values.YamlCursor;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -30,22 +30,26 @@ final class MountReader {
 
   private static final Pattern DRIVE = Pattern.compile("[A-Za-z]:(\\\\|/[^:]*:/)");
 
-  private record Entry(Mount mount, ConfigValue item) {}
+  private record Entry(Mount mount, YamlCursor item) {}
 
-  private final MergedStack stack;
-  private final RelativeBinds relativeBinds;
+  private final MergedComposeTree stack;
+  private final RelativeBindResolver relativeBinds;
   private final ExpansionLimit sizeLimit;
   private final Map<String, Mount> volumes = new HashMap<>();
 
-  MountReader(MergedStack stack, RelativeBinds relativeBinds, ExpansionLimit sizeLimit) {
+  MountReader(
+      MergedComposeTree stack, RelativeBindResolver relativeBinds, ExpansionLimit sizeLimit) {
     this.stack = stack;
     this.relativeBinds = relativeBinds;
     this.sizeLimit = sizeLimit;
     stack.root().read("volumes", this::declareVolumes);
   }
 
-  /** Adds the mounts to the task. {@link RelativeBinds} later turns some of them into configs. */
-  void read(ConfigValue service, TaskTemplate.Builder task) {
+  /**
+   * Adds the mounts to the task. {@link RelativeBindResolver} later turns some of them into
+   * configs.
+   */
+  void read(YamlCursor service, TaskTemplate.Builder task) {
     Map<String, Entry> byTarget = new LinkedHashMap<>();
     service.readItems(
         "volumes",
@@ -61,7 +65,7 @@ final class MountReader {
 
   // Warns of a duplicate target only within one file, since a later file replaces a mount on
   // purpose.
-  private void add(ConfigValue item, Mount mount, Map<String, Entry> byTarget) {
+  private void add(YamlCursor item, Mount mount, Map<String, Entry> byTarget) {
     sizeLimit.spend(item.location(), mount.getSerializedSize());
     Entry earlier = byTarget.put(mount.getTarget(), new Entry(mount, item));
     if (earlier != null
@@ -73,7 +77,7 @@ final class MountReader {
   }
 
   /** [SOURCE:]TARGET[:OPTIONS]. */
-  private Mount shortForm(ConfigValue item) {
+  private Mount shortForm(YamlCursor item) {
     if (DRIVE.matcher(item.text()).lookingAt()) {
       throw item.invalid(
           "'" + item.text() + "' begins with a Windows drive; write the node's path");
@@ -91,12 +95,12 @@ final class MountReader {
     return mount.build();
   }
 
-  private Mount longForm(ConfigValue item) {
+  private Mount longForm(YamlCursor item) {
     MountType type = item.required("type").choice(TYPES);
-    Optional<ConfigValue> source = item.find("source");
+    Optional<YamlCursor> source = item.find("source");
     Mount.Builder mount;
     if (type == MOUNT_TYPE_VOLUME) {
-      mount = volumeMount(source.map(ConfigValue::text).orElse(""), source.orElse(item));
+      mount = volumeMount(source.map(YamlCursor::text).orElse(""), source.orElse(item));
     } else if (type == MOUNT_TYPE_BIND) {
       mount = bind(item.required("source"), item.required("source").text());
     } else {
@@ -104,26 +108,26 @@ final class MountReader {
       mount = Mount.newBuilder().setType(type);
     }
     MountOptionsReader.longForm(item, mount);
-    ConfigValue target = item.required("target");
+    YamlCursor target = item.required("target");
     return mount.setTarget(target(target, target.text())).build();
   }
 
   /** TARGET[:OPTIONS]. */
-  private static Mount tmpfs(ConfigValue item) {
+  private static Mount tmpfs(YamlCursor item) {
     String[] parts = item.text().split(":", 2);
     var mount = Mount.newBuilder().setType(MOUNT_TYPE_TMPFS).setTarget(target(item, parts[0]));
     if (parts.length == 2) MountOptionsReader.tmpfs(item, parts[1], mount);
     return mount.build();
   }
 
-  private Mount.Builder bind(ConfigValue at, String source) {
+  private Mount.Builder bind(YamlCursor at, String source) {
     if (source.isEmpty()) throw at.invalid("the path is empty");
     checkTemplate(at, source);
     return Mount.newBuilder().setType(MOUNT_TYPE_BIND).setSource(hostPath(at, source));
   }
 
   // The path is inside the container, so it is normalized without this machine's path rules.
-  static String target(ConfigValue at, String path) {
+  static String target(YamlCursor at, String path) {
     if (!path.startsWith("/")) throw at.invalid("the target '" + path + "' must begin with '/'");
     String clean = simplifyPath(checkTemplate(at, path));
     if (clean.equals("/")) throw at.invalid("nothing can be mounted at '/'");
@@ -134,7 +138,7 @@ final class MountReader {
    * Reads the top-level "volumes". Each becomes a partial mount, to which a service adds its target
    * and options.
    */
-  private void declareVolumes(ConfigValue all) {
+  private void declareVolumes(YamlCursor all) {
     // Declare every key first, so that an invalid volume causes no further errors in the services
     // that use it.
     all.fields().keySet().forEach(key -> volumes.put(key, Mount.getDefaultInstance()));
@@ -142,7 +146,7 @@ final class MountReader {
   }
 
   /** Starts a mount of the volume with this key, or of an anonymous volume if the key is empty. */
-  private Mount.Builder volumeMount(String key, ConfigValue use) {
+  private Mount.Builder volumeMount(String key, YamlCursor use) {
     Mount mount = key.isEmpty() ? Mount.getDefaultInstance() : volumes.get(key);
     if (mount != null) return mount.toBuilder().setType(MOUNT_TYPE_VOLUME);
     if (key.contains("/"))
@@ -150,8 +154,8 @@ final class MountReader {
     throw use.invalid(undeclared(key, "volumes", volumes.keySet()));
   }
 
-  private Mount volume(String key, ConfigValue from) {
-    ResourceDeclaration declaration = ResourceDeclaration.read(stack.name(), key, from);
+  private Mount volume(String key, YamlCursor from) {
+    TopLevelDeclaration declaration = TopLevelDeclaration.read(stack.name(), key, from);
     String name = checkTemplate(from.find("name").orElse(from), declaration.name());
     var mount = Mount.newBuilder().setSource(name);
     if (declaration.external())
@@ -162,7 +166,7 @@ final class MountReader {
     return mount.build();
   }
 
-  private void driverOptions(ConfigValue options, Mount.Builder mount) {
+  private void driverOptions(YamlCursor options, Mount.Builder mount) {
     Map<String, String> given = KeyValueReader.pairs(options);
     given.values().forEach(value -> checkTemplate(options, value));
     boolean local = Set.of("", "local").contains(mount.getVolume().getDriver());
@@ -172,7 +176,7 @@ final class MountReader {
     if (!given.isEmpty()) mount.getVolumeBuilder().putAllDriverOptions(given);
   }
 
-  private String hostPath(ConfigValue at, String path) {
+  private String hostPath(YamlCursor at, String path) {
     return path.startsWith("/") ? path : stack.fileSystem().absolutePath(path, at.location());
   }
 }

@@ -5,9 +5,9 @@ import static dev.muster.loader.diagnostics.SpellingSuggestion.undeclared;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.loader.schema.MergeRule;
-import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.YamlCursor;
+import dev.muster.rules.ObjectNames;
 import dev.muster.rules.OverlayConstants;
-import dev.muster.rules.ResourceNames;
 import dev.muster.rules.Subnet;
 import java.util.Collection;
 import java.util.HashMap;
@@ -34,7 +34,7 @@ final class NetworkReader {
   private final Map<String, Network> declared = new HashMap<>();
   private final Map<String, Network> byName = new HashMap<>();
 
-  NetworkReader(String stack, ConfigValue root) {
+  NetworkReader(String stack, YamlCursor root) {
     declared.put(DEFAULT, unconfiguredNetwork(stack, DEFAULT));
     root.read("networks", all -> declare(stack, all));
   }
@@ -44,7 +44,7 @@ final class NetworkReader {
     return owned.values();
   }
 
-  List<NetworkAttachment> attachments(String shortName, ConfigValue service) {
+  List<NetworkAttachment> attachments(String shortName, YamlCursor service) {
     Map<String, NetworkAttachment.Builder> joined = new LinkedHashMap<>();
     service.read(
         "networks",
@@ -62,8 +62,7 @@ final class NetworkReader {
 
   // Makes "container_name" a network alias, because under Compose other containers can reach the
   // service by that name.
-  private static void containerName(
-      ConfigValue name, Collection<NetworkAttachment.Builder> joined) {
+  private static void containerName(YamlCursor name, Collection<NetworkAttachment.Builder> joined) {
     String alias = alias(name, name.text());
     joined.stream()
         .filter(attachment -> attachment.getAliasesCount() > 0)
@@ -79,7 +78,7 @@ final class NetworkReader {
   private void join(
       String shortName,
       Network network,
-      ConfigValue use,
+      YamlCursor use,
       Map<String, NetworkAttachment.Builder> joined) {
     NetworkAttachment.Builder attachment = attach(shortName, network, joined);
     if (BUILT_IN_NETWORKS.contains(attachment.getNetwork())) {
@@ -103,7 +102,7 @@ final class NetworkReader {
     return attachment.setExternal(network.external());
   }
 
-  private String address(String shortName, Network network, ConfigValue from) {
+  private String address(String shortName, Network network, YamlCursor from) {
     String text = from.text();
     long address =
         Subnet.address(text)
@@ -120,7 +119,7 @@ final class NetworkReader {
     return text;
   }
 
-  private static void mode(ConfigValue mode, Map<String, NetworkAttachment.Builder> joined) {
+  private static void mode(YamlCursor mode, Map<String, NetworkAttachment.Builder> joined) {
     String name = mode.text().equals("default") ? "bridge" : mode.text();
     if (name.startsWith("service:") || name.startsWith("container:")) {
       String advice = "put both on a network, with 'internal: true' to keep traffic in";
@@ -129,35 +128,35 @@ final class NetworkReader {
     }
     if (!joined.isEmpty())
       throw mode.invalid("the service also has 'networks'; keep one of the two");
-    if (!ResourceNames.isValid(name))
+    if (!ObjectNames.isValid(name))
       throw mode.invalid("'" + name + "' is not host, bridge or none");
     // Treat the name as an existing network, whether the engine's own or any other.
     joined.put(name, NetworkAttachment.newBuilder().setNetwork(name).setExternal(true));
   }
 
-  static String alias(ConfigValue at, String alias) {
+  static String alias(YamlCursor at, String alias) {
     if (ALIAS.matcher(alias).matches()) return alias;
     throw at.invalid("'" + alias + "' is not a host name");
   }
 
-  private void declare(String stack, ConfigValue all) {
+  private void declare(String stack, YamlCursor all) {
     // Declare every key first, so that an invalid network causes no further errors in the services
     // that use it.
     all.fields().keySet().forEach(key -> declared.put(key, unconfiguredNetwork(stack, key)));
     all.forEachField((key, from) -> declared.put(key, network(stack, key, from)));
   }
 
-  private Network lookUp(String key, ConfigValue use) {
+  private Network lookUp(String key, YamlCursor use) {
     Network network = declared.get(key);
     if (network == null) throw use.invalid(undeclared(key, "networks", declared.keySet()));
     return network;
   }
 
-  private Network network(String stack, String key, ConfigValue from) {
-    ResourceDeclaration declaration = ResourceDeclaration.read(stack, key, from);
+  private Network network(String stack, String key, YamlCursor from) {
+    TopLevelDeclaration declaration = TopLevelDeclaration.read(stack, key, from);
     String name = declaration.name();
-    if (!ResourceNames.isValid(name)) {
-      from.error("'" + name + "' cannot be a network's name; " + ResourceNames.RULE);
+    if (!ObjectNames.isValid(name)) {
+      from.error("'" + name + "' cannot be a network's name; " + ObjectNames.RULE);
     }
     var spec = NetworkSpec.newBuilder().setName(name);
     from.readFields("driver_opts", (option, value) -> driverOption(option, value, spec));
@@ -177,7 +176,7 @@ final class NetworkReader {
     return network;
   }
 
-  private static void readIpam(ConfigValue ipam, NetworkSpec.Builder spec) {
+  private static void readIpam(YamlCursor ipam, NetworkSpec.Builder spec) {
     ipam.readUnlessEmpty(
         "driver",
         driver -> {
@@ -186,7 +185,7 @@ final class NetworkReader {
     ipam.readItems("config", pool -> pool.readUnlessEmpty("subnet", from -> subnet(from, spec)));
   }
 
-  private static void subnet(ConfigValue from, NetworkSpec.Builder spec) {
+  private static void subnet(YamlCursor from, NetworkSpec.Builder spec) {
     if (from.text().contains(":")) {
       from.warn("ignored, as networks have only IPv4 addresses");
     } else if (spec.getSubnet().isEmpty()) {
@@ -197,17 +196,17 @@ final class NetworkReader {
   }
 
   private static Network unconfiguredNetwork(String stack, String key) {
-    String name = ResourceNames.scoped(stack, key);
+    String name = ObjectNames.scoped(stack, key);
     return new Network(NetworkSpec.newBuilder().setName(name).build(), false);
   }
 
-  private static void checkDriver(ConfigValue driver) {
+  private static void checkDriver(YamlCursor driver) {
     if (!DRIVERS.contains(driver.text())) {
       throw driver.invalid("'" + driver.text() + "' is not supported; use overlay or bridge");
     }
   }
 
-  private static void driverOption(String name, ConfigValue option, NetworkSpec.Builder spec) {
+  private static void driverOption(String name, YamlCursor option, NetworkSpec.Builder spec) {
     if (name.equals(OverlayConstants.MTU_OPTION)) {
       spec.setMtu(option.parseWith(OverlayConstants::parseMtu));
     } else if (!name.equals("encrypted")) {

@@ -3,7 +3,7 @@ package dev.muster.loader.spec;
 import dev.muster.api.v1.Placement;
 import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.ServiceSpec;
-import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.YamlCursor;
 import dev.muster.rules.PlacementConstraint;
 import java.util.LinkedHashSet;
 import java.util.Locale;
@@ -23,7 +23,7 @@ final class PlacementReader {
 
   private PlacementReader() {}
 
-  static void read(ConfigValue service, ServiceSpec.Builder spec) {
+  static void read(YamlCursor service, ServiceSpec.Builder spec) {
     var placement = Placement.newBuilder();
     var limits = Resources.newBuilder();
     var reserved = Resources.newBuilder();
@@ -52,7 +52,7 @@ final class PlacementReader {
     }
   }
 
-  private static void placement(ConfigValue from, Placement.Builder placement) {
+  private static void placement(YamlCursor from, Placement.Builder placement) {
     Set<String> constraints = new LinkedHashSet<>();
     from.readItems(
         "constraints",
@@ -64,7 +64,7 @@ final class PlacementReader {
 
   // Only warns about a value that is not a label: Swarm ignores it silently, so working stack files
   // contain such lines.
-  private static void spread(ConfigValue key, Placement.Builder placement) {
+  private static void spread(YamlCursor key, Placement.Builder placement) {
     PlacementConstraint.labelKey(key.text().strip())
         .ifPresentOrElse(
             placement::addSpread,
@@ -74,7 +74,7 @@ final class PlacementReader {
                         + " tasks are spread over nodes anyway"));
   }
 
-  private static String platform(ConfigValue platform) {
+  private static String platform(YamlCursor platform) {
     String text = platform.text().toLowerCase(Locale.ROOT);
     if (!PLATFORM.matcher(text).matches()) {
       throw platform.invalid("'" + platform.text() + "' is not a platform such as linux/arm64");
@@ -82,12 +82,12 @@ final class PlacementReader {
     return text.contains("/") || SYSTEMS.contains(text) ? text : "linux/" + text;
   }
 
-  private static void resources(ConfigValue from, Resources.Builder resources) {
+  private static void resources(YamlCursor from, Resources.Builder resources) {
     from.read("cpus", cpus -> cpus(cpus, resources));
     from.read("memory", memory -> memory(memory, resources));
   }
 
-  private static void cpus(ConfigValue from, Resources.Builder resources) {
+  private static void cpus(YamlCursor from, Resources.Builder resources) {
     double cpus = from.decimal();
     if (cpus < 0 || cpus > MAX_CPUS) {
       throw from.invalid("'" + from.text() + "' is not a number of processors such as 0.5");
@@ -96,11 +96,11 @@ final class PlacementReader {
         requireSameAmount(from, resources.getNanoCpus(), Math.round(cpus * NANOS_PER_CPU)));
   }
 
-  private static void memory(ConfigValue from, Resources.Builder resources) {
+  private static void memory(YamlCursor from, Resources.Builder resources) {
     resources.setMemoryBytes(requireSameAmount(from, resources.getMemoryBytes(), from.bytes()));
   }
 
-  private static long requireSameAmount(ConfigValue from, long earlier, long amount) {
+  private static long requireSameAmount(YamlCursor from, long earlier, long amount) {
     if (earlier == 0 || earlier == amount) return amount;
     throw from.invalid("the service sets another amount outside 'deploy'; keep one of the two");
   }

@@ -11,9 +11,9 @@ import dev.muster.api.v1.Protocol;
 import dev.muster.api.v1.PublishMode;
 import dev.muster.loader.diagnostics.ExpansionLimit;
 import dev.muster.loader.diagnostics.SourceLocation;
-import dev.muster.loader.values.ConfigValue;
 import dev.muster.loader.values.ShortPortSyntax;
 import dev.muster.loader.values.ShortPortSyntax.Range;
+import dev.muster.loader.values.YamlCursor;
 import dev.muster.rules.PublishedPorts;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -40,7 +40,7 @@ final class PortReader {
 
   private PortReader() {}
 
-  static List<Port> read(ConfigValue list) {
+  static List<Port> read(YamlCursor list) {
     var reader = new PortReader();
     list.forEachItem(
         entry -> {
@@ -53,7 +53,7 @@ final class PortReader {
     return reader.ports.values().stream().map(Entry::port).toList();
   }
 
-  private void shortForm(ConfigValue entry) {
+  private void shortForm(YamlCursor entry) {
     for (ShortPortSyntax line : ShortPortSyntax.parse(entry)) {
       var port = Port.newBuilder().setHostIp(line.address());
       if (!line.protocol().isEmpty()) port.setProtocol(protocol(entry, line.protocol()));
@@ -61,7 +61,7 @@ final class PortReader {
     }
   }
 
-  private void longForm(ConfigValue entry) {
+  private void longForm(YamlCursor entry) {
     var port = Port.newBuilder();
     entry.readUnlessEmpty(
         "protocol", protocol -> port.setProtocol(protocol(protocol, protocol.text())));
@@ -69,13 +69,13 @@ final class PortReader {
     entry.read("host_ip", ip -> port.setHostIp(ShortPortSyntax.address(ip, ip.text())));
     Range published =
         entry.find("published").map(given -> published(given, given.text())).orElse(AUTOMATIC);
-    ConfigValue target = entry.required("target");
+    YamlCursor target = entry.required("target");
     Range targets = Range.of(target, target.text());
     if (targets.size() > 1) throw target.invalid("only the short form takes a range of targets");
     add(entry, port, published, targets.first());
   }
 
-  private void add(ConfigValue entry, Port.Builder port, Range published, int target) {
+  private void add(YamlCursor entry, Port.Builder port, Range published, int target) {
     entryLimit.spend(entry.location(), 1);
     port.setTarget(target)
         .setPublished(published.first())
@@ -98,11 +98,11 @@ final class PortReader {
     return PublishedPorts.describe(plain.build());
   }
 
-  private static Range published(ConfigValue at, String text) {
+  private static Range published(YamlCursor at, String text) {
     return text.isEmpty() || text.equals("0") ? AUTOMATIC : Range.of(at, text);
   }
 
-  private static Protocol protocol(ConfigValue at, String word) {
+  private static Protocol protocol(YamlCursor at, String word) {
     return at.choice(word.toLowerCase(Locale.ROOT), PROTOCOLS);
   }
 }

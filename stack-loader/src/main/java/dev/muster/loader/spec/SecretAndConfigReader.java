@@ -8,10 +8,10 @@ import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.FileSpec;
 import dev.muster.loader.diagnostics.ExpansionLimit;
-import dev.muster.loader.merge.MergedStack;
-import dev.muster.loader.values.ConfigValue;
-import dev.muster.rules.FolderContents;
-import dev.muster.rules.ResourceNames;
+import dev.muster.loader.merge.MergedComposeTree;
+import dev.muster.loader.values.YamlCursor;
+import dev.muster.rules.FolderConfigRules;
+import dev.muster.rules.ObjectNames;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -30,18 +30,18 @@ final class SecretAndConfigReader {
   private static final List<String> SOURCE_KEYS = List.of("file", "environment", "content");
 
   private record Definition(
-      ResourceDeclaration declaration, ConfigValue from, Map<String, String> labels) {}
+      TopLevelDeclaration declaration, YamlCursor from, Map<String, String> labels) {}
 
   private final FileKind kind;
   private final String section;
-  private final MergedStack stack;
+  private final MergedComposeTree stack;
   private final ExpansionLimit sizeLimit;
   private final Set<String> keys = new HashSet<>();
   private final Map<String, Definition> declared = new HashMap<>();
   private final Set<String> loaded = new HashSet<>();
   private final Map<String, FileSpec> owned = new LinkedHashMap<>();
 
-  SecretAndConfigReader(FileKind kind, MergedStack stack, ExpansionLimit sizeLimit) {
+  SecretAndConfigReader(FileKind kind, MergedComposeTree stack, ExpansionLimit sizeLimit) {
     this.kind = kind;
     this.section = kind == FileKind.FILE_KIND_SECRET ? "secrets" : "configs";
     this.stack = stack;
@@ -49,7 +49,7 @@ final class SecretAndConfigReader {
     stack.root().read(section, this::declare);
   }
 
-  private void declare(ConfigValue all) {
+  private void declare(YamlCursor all) {
     keys.addAll(all.fields().keySet());
     all.forEachField((key, from) -> declared.put(key, definition(stack.name(), key, from)));
   }
@@ -66,12 +66,12 @@ final class SecretAndConfigReader {
    * Adds the service's secrets or configs to the map. A later item replaces an earlier item with
    * the same target.
    */
-  void mount(ConfigValue service, Map<String, FileMount> byTarget) {
+  void mount(YamlCursor service, Map<String, FileMount> byTarget) {
     service.readItems(section, item -> mountOne(item, byTarget));
   }
 
-  private void mountOne(ConfigValue item, Map<String, FileMount> byTarget) {
-    ConfigValue source = item.selfOr("source");
+  private void mountOne(YamlCursor item, Map<String, FileMount> byTarget) {
+    YamlCursor source = item.selfOr("source");
     String key = source.text();
     if (!keys.contains(key)) throw source.invalid(undeclared(key, section, keys));
     Definition file = declared.get(key);
@@ -97,20 +97,20 @@ final class SecretAndConfigReader {
     if (!file.declaration.external() && loaded.add(key)) loadContent(file);
   }
 
-  private String target(ConfigValue at) {
+  private String target(YamlCursor at) {
     String folder = kind == FileKind.FILE_KIND_SECRET ? "/run/secrets/" : "/";
     return MountReader.target(at, at.text().startsWith("/") ? at.text() : folder + at.text());
   }
 
-  private static Definition definition(String stack, String key, ConfigValue from) {
-    ResourceDeclaration declaration = ResourceDeclaration.read(stack, key, from);
-    if (!ResourceNames.isValid(declaration.name())) {
-      throw from.invalid("'" + declaration.name() + "' cannot be its name; " + ResourceNames.RULE);
+  private static Definition definition(String stack, String key, YamlCursor from) {
+    TopLevelDeclaration declaration = TopLevelDeclaration.read(stack, key, from);
+    if (!ObjectNames.isValid(declaration.name())) {
+      throw from.invalid("'" + declaration.name() + "' cannot be its name; " + ObjectNames.RULE);
     }
     Map<String, String> labels = new LinkedHashMap<>();
-    List<ConfigValue> sources =
+    List<YamlCursor> sources =
         SOURCE_KEYS.stream().flatMap(source -> from.find(source).stream()).toList();
-    sources.forEach(ConfigValue::text);
+    sources.forEach(YamlCursor::text);
     if (declaration.external()) {
       sources.forEach(source -> source.warn("ignored, as what is external is never created"));
     } else if (sources.size() != 1) {
@@ -132,7 +132,7 @@ final class SecretAndConfigReader {
         .flatMap(path -> stack.fileSystem().folder(path.text(), path.location()))
         .ifPresentOrElse(builder::setFolder, () -> builder.setContent(content(file.from)));
     FileSpec spec = builder.build();
-    Optional<String> error = FolderContents.validate(spec.getFolder());
+    Optional<String> error = FolderConfigRules.validate(spec.getFolder());
     if (error.isPresent()) throw file.from.invalid(error.get());
     if (spec.getContent().size() + spec.getFolder().getSerializedSize() > CONTENT_BYTES) {
       throw file.from.invalid("it is larger than " + (CONTENT_BYTES >> 20) + " MiB");
@@ -143,11 +143,11 @@ final class SecretAndConfigReader {
     }
   }
 
-  private ByteString content(ConfigValue from) {
-    ConfigValue file = from.find("file").orElse(null);
+  private ByteString content(YamlCursor from) {
+    YamlCursor file = from.find("file").orElse(null);
     if (file != null)
       return ByteString.copyFrom(stack.fileSystem().readContent(file.text(), file.location()));
-    ConfigValue variable = from.find("environment").orElse(null);
+    YamlCursor variable = from.find("environment").orElse(null);
     if (variable == null) return ByteString.copyFromUtf8(from.required("content").text());
     Optional<String> value = stack.variables().valueInFile(variable.text(), variable.location());
     if (value.isEmpty()) throw variable.invalid("the variable " + variable.text() + " is not set");

@@ -8,11 +8,11 @@ import dev.muster.api.v1.Port;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.loader.diagnostics.ExpansionLimit;
-import dev.muster.loader.merge.MergedStack;
-import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.merge.MergedComposeTree;
 import dev.muster.loader.values.EnvFileLoader;
 import dev.muster.loader.values.ShellWordSplitter;
-import dev.muster.rules.ResourceNames;
+import dev.muster.loader.values.YamlCursor;
+import dev.muster.rules.ObjectNames;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -37,10 +37,10 @@ final class ServiceReader {
   private final ExpansionLimit sizeLimit;
 
   ServiceReader(
-      MergedStack stack,
+      MergedComposeTree stack,
       NetworkReader networks,
       List<SecretAndConfigReader> fileReaders,
-      RelativeBinds relativeBinds,
+      RelativeBindResolver relativeBinds,
       ExpansionLimit sizeLimit) {
     this.stack = stack.name();
     this.pairs = new KeyValueReader(new EnvFileLoader(stack.fileSystem(), stack.variables()));
@@ -51,10 +51,10 @@ final class ServiceReader {
     this.sizeLimit = sizeLimit;
   }
 
-  ServiceSpec.Builder read(String name, ConfigValue service) {
-    var spec = ServiceSpec.newBuilder().setName(ResourceNames.scoped(stack, name));
-    if (name.isEmpty() || !ResourceNames.isValid(spec.getName())) {
-      service.error("'" + spec.getName() + "' cannot be a service's name; " + ResourceNames.RULE);
+  ServiceSpec.Builder read(String name, YamlCursor service) {
+    var spec = ServiceSpec.newBuilder().setName(ObjectNames.scoped(stack, name));
+    if (name.isEmpty() || !ObjectNames.isValid(spec.getName())) {
+      service.error("'" + spec.getName() + "' cannot be a service's name; " + ObjectNames.RULE);
     }
     spec.setTemplate(template(name, service));
     service.read("ports", ports -> ports(ports, spec));
@@ -77,7 +77,7 @@ final class ServiceReader {
     return spec;
   }
 
-  private static void ports(ConfigValue from, ServiceSpec.Builder spec) {
+  private static void ports(YamlCursor from, ServiceSpec.Builder spec) {
     List<Port> ports = PortReader.read(from);
     String network = spec.getTemplate().getNetworks(0).getNetwork();
     if (ports.isEmpty()) return;
@@ -89,7 +89,7 @@ final class ServiceReader {
     }
   }
 
-  private TaskTemplate.Builder template(String name, ConfigValue service) {
+  private TaskTemplate.Builder template(String name, YamlCursor service) {
     var task = TaskTemplate.newBuilder();
     if (service.find("image").isEmpty()) useBuiltImage(name, service, task);
     service.read("image", image -> task.setImage(image(image)));
@@ -103,35 +103,35 @@ final class ServiceReader {
         .addAllNetworks(networks.attachments(name, service));
   }
 
-  private void useBuiltImage(String name, ConfigValue service, TaskTemplate.Builder task) {
+  private void useBuiltImage(String name, YamlCursor service, TaskTemplate.Builder task) {
     if (service.find("build").isEmpty()) {
       service.error("'image' is missing");
       return;
     }
-    String project = MergedStack.projectName(stack);
+    String project = MergedComposeTree.projectName(stack);
     task.setImage(project + "-" + name.toLowerCase(Locale.ROOT));
     service.warn(
         "it has no 'image', so it runs %s, which 'docker compose -p %s build' makes; for other nodes, add an 'image' that they can pull"
             .formatted(task.getImage(), project));
   }
 
-  private static String image(ConfigValue image) {
+  private static String image(YamlCursor image) {
     if (image.text().isEmpty()) throw image.invalid("the name is empty");
     return image.text();
   }
 
-  private static String signal(ConfigValue signal) {
+  private static String signal(YamlCursor signal) {
     if (SIGNAL.matcher(signal.text()).matches()) return signal.text();
     throw signal.invalid("'" + signal.text() + "' is not a signal such as SIGTERM");
   }
 
-  private Arguments arguments(ConfigValue line) {
+  private Arguments arguments(YamlCursor line) {
     List<String> words = ShellWordSplitter.split(line);
     sizeLimit.spend(line.location(), (long) WORD_OVERHEAD * words.size());
     return Arguments.newBuilder().addAllValues(words).build();
   }
 
-  private static HealthCheck healthCheck(ConfigValue check) {
+  private static HealthCheck healthCheck(YamlCursor check) {
     var health = HealthCheck.newBuilder();
     check.read("test", test -> health.addAllTest(healthTest(test)));
     check.read("interval", length -> health.setInterval(length.duration()));
@@ -147,7 +147,7 @@ final class ServiceReader {
     return health.build();
   }
 
-  private static List<String> healthTest(ConfigValue test) {
+  private static List<String> healthTest(YamlCursor test) {
     if (test.isText()) return List.of("CMD-SHELL", test.text());
     List<String> words = test.texts();
     if (words.isEmpty() || words.get(0).equals("NONE")) return words.stream().limit(1).toList();

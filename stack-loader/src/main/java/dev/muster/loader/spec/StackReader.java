@@ -4,9 +4,9 @@ import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.loader.diagnostics.ExpansionLimit;
-import dev.muster.loader.merge.MergedStack;
+import dev.muster.loader.merge.MergedComposeTree;
 import dev.muster.loader.schema.UnknownKeyCheck;
-import dev.muster.loader.values.ConfigValue;
+import dev.muster.loader.values.YamlCursor;
 import dev.muster.rules.InputLimits;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -20,8 +20,8 @@ public final class StackReader {
   private StackReader() {}
 
   /** The result is valid only if no error was reported. */
-  public static StackSpec read(MergedStack stack) {
-    ConfigValue root = stack.root();
+  public static StackSpec read(MergedComposeTree stack) {
+    YamlCursor root = stack.root();
     UnknownKeyCheck.checkUnsupportedKeys(root.value(), root.diagnostics());
     var sizeLimit =
         new ExpansionLimit(
@@ -32,7 +32,7 @@ public final class StackReader {
         List.of(
             new SecretAndConfigReader(FileKind.FILE_KIND_SECRET, stack, sizeLimit),
             new SecretAndConfigReader(FileKind.FILE_KIND_CONFIG, stack, sizeLimit));
-    var relativeBinds = new RelativeBinds(stack.name(), stack.fileSystem(), sizeLimit);
+    var relativeBinds = new RelativeBindResolver(stack.name(), stack.fileSystem(), sizeLimit);
     var reader = new ServiceReader(stack, networks, fileReaders, relativeBinds, sizeLimit);
     Map<String, ServiceSpec.Builder> enabled = new LinkedHashMap<>();
     root.read(

@@ -20,19 +20,19 @@ public record EnvFileLoader(StackFileSystem fileSystem, VariableInterpolator var
    * @param onQuotedValue called with the location of each file's first quoted value
    */
   public Map<String, String> environment(
-      ConfigValue files,
+      YamlCursor files,
       Map<String, String> serviceEnvironment,
       Consumer<SourceLocation> onQuotedValue) {
     return read(files, variables.withFallback(serviceEnvironment), onQuotedValue);
   }
 
   /** Reads "label_file". As in Compose, these files cannot use the stack's variables. */
-  public Map<String, String> labels(ConfigValue files) {
+  public Map<String, String> labels(YamlCursor files) {
     return read(files, variables.withoutVariables(), line -> {});
   }
 
   private Map<String, String> read(
-      ConfigValue files, VariableInterpolator scope, Consumer<SourceLocation> onQuotedValue) {
+      YamlCursor files, VariableInterpolator scope, Consumer<SourceLocation> onQuotedValue) {
     Map<String, String> values = new LinkedHashMap<>();
     files.asList().forEachItem(file -> readOne(file, scope, values).ifPresent(onQuotedValue));
     return values;
@@ -40,9 +40,9 @@ public record EnvFileLoader(StackFileSystem fileSystem, VariableInterpolator var
 
   /** Adds the file's variables to the map, and returns the location of its first quoted value. */
   private Optional<SourceLocation> readOne(
-      ConfigValue file, VariableInterpolator scope, Map<String, String> values) {
-    ConfigValue path = file.selfOr("path");
-    boolean required = file.option("required").map(ConfigValue::asBoolean).orElse(true);
+      YamlCursor file, VariableInterpolator scope, Map<String, String> values) {
+    YamlCursor path = file.selfOr("path");
+    boolean required = file.option("required").map(YamlCursor::asBoolean).orElse(true);
     boolean raw = file.option("format").map(f -> f.choice(Map.of("raw", true))).orElse(false);
     Optional<SourceFile> source = fileSystem.read(path.text(), path.location());
     if (source.isEmpty()) {

@@ -12,20 +12,20 @@ public final class ShellWordSplitter {
   private static final String OPERATORS = ";&|<>";
   private static final String USE_A_SHELL = "write it as [sh, -c, '...'] to have a shell run it";
 
-  private final ConfigValue value;
+  private final YamlCursor value;
   private final String line;
   private final List<String> words = new ArrayList<>();
   private final StringBuilder word = new StringBuilder();
   private boolean inWord;
   private int position;
 
-  private ShellWordSplitter(ConfigValue value) {
+  private ShellWordSplitter(YamlCursor value) {
     this.value = value;
     this.line = value.text();
   }
 
   /** A command that is written as a list is already split. */
-  public static List<String> split(ConfigValue command) {
+  public static List<String> split(YamlCursor command) {
     return command.isText() ? new ShellWordSplitter(command).split() : command.texts();
   }
 

@@ -19,7 +19,7 @@ public record ShortPortSyntax(String address, String published, int target, Stri
   private static final Pattern RANGE = Pattern.compile("(\\d{1,5})(?:-(\\d{1,5}))?");
 
   public record Range(int first, int last) {
-    public static Range of(ConfigValue at, String text) {
+    public static Range of(YamlCursor at, String text) {
       Matcher ends = RANGE.matcher(text);
       if (ends.matches()) {
         int first = Integer.parseInt(ends.group(1));
@@ -44,7 +44,7 @@ public record ShortPortSyntax(String address, String published, int target, Stri
    * Parses [[ADDRESS:]PUBLISHED:]TARGET[/PROTOCOL] into one result per target port. It reads from
    * the right, because an IPv6 address contains colons.
    */
-  public static List<ShortPortSyntax> parse(ConfigValue entry) {
+  public static List<ShortPortSyntax> parse(YamlCursor entry) {
     String[] parts = entry.text().split("/", 2);
     String protocol = parts.length == 2 ? parts[1].toLowerCase(Locale.ROOT) : "";
     String numbers = parts[0];
@@ -69,7 +69,7 @@ public record ShortPortSyntax(String address, String published, int target, Stri
   }
 
   /** Validates an IP address, and returns its shortest form, without brackets. */
-  public static String address(ConfigValue at, String text) {
+  public static String address(YamlCursor at, String text) {
     if (text.isEmpty()) return text;
     boolean bracketed = text.startsWith("[") && text.endsWith("]");
     String bare = bracketed ? text.substring(1, text.length() - 1) : text;

@@ -46,8 +46,8 @@ public final class PlainScalarParser {
   /** The value as Compose would print it: "1.10" is "1.1", "010" is "8" and "True" is "true". */
   public static String canonicalText(YamlValue.Scalar scalar) {
     Object value = parse(scalar);
-    if (value instanceof Double number) return GoFormat.number(number);
-    return value instanceof OffsetDateTime time ? GoFormat.time(time) : value.toString();
+    if (value instanceof Double number) return GoValueFormat.number(number);
+    return value instanceof OffsetDateTime time ? GoValueFormat.time(time) : value.toString();
   }
 
   private static Optional<Object> integer(String text) {

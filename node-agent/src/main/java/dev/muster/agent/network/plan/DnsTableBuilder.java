@@ -14,12 +14,12 @@ import java.util.stream.Stream;
 
 /** Builds a node's {@link DnsTable} from the directory. */
 final class DnsTableBuilder {
-  private final RoutePlanner planner;
+  private final TrafficPlanner planner;
   private final Map<String, NetworkAssignment> joined;
   private final Map<String, DnsTable.Client> clients = new HashMap<>();
   private final Map<String, Map<String, Addresses>> names = new HashMap<>();
 
-  DnsTableBuilder(RoutePlanner planner, Map<String, NetworkAssignment> joined) {
+  DnsTableBuilder(TrafficPlanner planner, Map<String, NetworkAssignment> joined) {
     this.planner = planner;
     this.joined = joined;
   }
@@ -38,8 +38,8 @@ final class DnsTableBuilder {
     String network = presence.getNetwork();
     var tasks =
         new Addresses(
-            RoutePlanner.leases(endpoints.stream().filter(planner::ready), network),
-            RoutePlanner.leases(endpoints.stream().filter(planner::starting), network));
+            TrafficPlanner.leases(endpoints.stream().filter(planner::ready), network),
+            TrafficPlanner.leases(endpoints.stream().filter(planner::starting), network));
     for (String name : presence.getNamesList()) {
       add(network, name, presence.getVirtualIp().isEmpty() ? tasks : only(presence.getVirtualIp()));
       add(network, DnsTable.TASKS_PREFIX + name, tasks);

@@ -27,7 +27,7 @@ public record HostRoutes(List<String> reserved, List<String> overridable) {
         routes.stream()
             .filter(
                 route -> !route.destination().equals("default") && !route.table().equals("local"))
-            .filter(route -> !NetworkLayout.isBridgeName(route.device()))
+            .filter(route -> !DesiredKernelNetwork.isBridgeName(route.device()))
             .toList();
     List<String> reserved =
         Stream.concat(

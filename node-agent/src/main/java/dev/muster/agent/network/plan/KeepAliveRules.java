@@ -76,7 +76,8 @@ public final class KeepAliveRules {
   }
 
   private void addHooks(String draining) {
-    String redirected = " meta l4proto tcp ct mark & " + NetworkLayout.MARK + " != 0 @ih,0,8 >= 0 ";
+    String redirected =
+        " meta l4proto tcp ct mark & " + DesiredKernelNetwork.MARK + " != 0 @ih,0,8 >= 0 ";
     chain(
         "request",
         "@ih,0,32 != " + anyOf(METHODS.stream()) + " " + mark(0, RESPONSE_SEEN) + " accept",

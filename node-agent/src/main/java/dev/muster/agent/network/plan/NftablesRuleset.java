@@ -3,7 +3,7 @@ package dev.muster.agent.network.plan;
 import static dev.muster.api.v1.Protocol.PROTOCOL_UDP;
 import static java.util.stream.Collectors.joining;
 
-import dev.muster.agent.network.plan.NetworkLayout.Bridge;
+import dev.muster.agent.network.plan.DesiredKernelNetwork.Bridge;
 import dev.muster.api.v1.Port;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.PublishedPorts;
@@ -18,22 +18,22 @@ import java.util.stream.Stream;
  * networks. It replaces the cluster's tables and touches no others.
  */
 public final class NftablesRuleset {
-  private static final String SET_MARK = "ct mark set ct mark | " + NetworkLayout.MARK;
-  private static final String IS_MARKED = "ct mark & " + NetworkLayout.MARK + " != 0";
+  private static final String SET_MARK = "ct mark set ct mark | " + DesiredKernelNetwork.MARK;
+  private static final String IS_MARKED = "ct mark & " + DesiredKernelNetwork.MARK + " != 0";
   private static final String TUNNEL = "udp dport " + OverlayConstants.VXLAN_PORT + " @th,96,24 ";
   private static final String TO_THIS_HOST = "ip daddr != 127.0.0.0/8 fib daddr type local";
   private static final List<String> CONTAINER_DEVICES =
       List.of("\"mub*\"", "\"docker*\"", "\"br-*\"");
   private static final int ZONES = 0xffff;
 
-  private final NetworkLayout layout;
+  private final DesiredKernelNetwork layout;
   private final StringJoiner text = new StringJoiner("\n", "", "\n");
 
-  private NftablesRuleset(NetworkLayout layout) {
+  private NftablesRuleset(DesiredKernelNetwork layout) {
     this.layout = layout;
   }
 
-  public static String of(String table, NetworkLayout layout) {
+  public static String of(String table, DesiredKernelNetwork layout) {
     var rules = new NftablesRuleset(layout);
     // Adding a table first makes its deletion safe.
     for (String family : List.of("ip ", "bridge "))
@@ -79,7 +79,7 @@ public final class NftablesRuleset {
 
   private void addPublished() {
     text.add("ip daddr @virtual return");
-    for (NetworkLayout.PublishedPort port : layout.published()) {
+    for (DesiredKernelNetwork.PublishedPort port : layout.published()) {
       List<String> tasks =
           port.backends().stream().map(task -> task.address() + " . " + task.port()).toList();
       text.add(
@@ -95,9 +95,10 @@ public final class NftablesRuleset {
   private void addZones() {
     for (Bridge bridge : layout.bridges())
       bridge.virtualIps().forEach((ip, tasks) -> text.add("ip daddr " + ip + zone(tasks)));
-    for (NetworkLayout.PublishedPort port : layout.published()) {
+    for (DesiredKernelNetwork.PublishedPort port : layout.published()) {
       if (port.port().getProtocol() != PROTOCOL_UDP) continue;
-      List<String> tasks = port.backends().stream().map(NetworkLayout.Backend::toString).toList();
+      List<String> tasks =
+          port.backends().stream().map(DesiredKernelNetwork.Backend::toString).toList();
       text.add(match(port.port()) + " " + TO_THIS_HOST + zone(tasks));
     }
   }

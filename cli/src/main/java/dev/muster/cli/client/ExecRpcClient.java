@@ -1,0 +1,170 @@
+package dev.muster.cli.client;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.muster.api.v1.ApiError;
+import dev.muster.api.v1.ExecRequest;
+import dev.muster.api.v1.ExecResponse;
+import dev.muster.api.v1.MusterGrpcClient;
+import dev.muster.cli.CommandException;
+import dev.muster.cli.ExitCode;
+import dev.muster.rest.ApiRoute;
+import dev.muster.streams.OnDemandStreamReader;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.TlsCredentials;
+import io.vertx.core.AsyncResult;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
+import io.vertx.core.VertxOptions;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.file.FileSystemOptions;
+import io.vertx.core.http.HttpClientOptions;
+import io.vertx.core.http.HttpConnection;
+import io.vertx.core.http.HttpVersion;
+import io.vertx.core.net.KeyCertOptions;
+import io.vertx.core.net.SocketAddress;
+import io.vertx.core.net.TrustOptions;
+import io.vertx.grpc.client.GrpcClient;
+import io.vertx.grpc.client.GrpcClientRequest;
+import io.vertx.grpc.client.GrpcClientResponse;
+import java.net.URI;
+import java.net.URLDecoder;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+
+/**
+ * A blocking client for the Exec RPC. Exec has no REST route, so this is the only client call that
+ * uses gRPC and pays for starting Vert.x. One thread may receive while others send.
+ */
+public final class ExecRpcClient implements AutoCloseable {
+  private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
+  private static final Duration PING_INTERVAL = Duration.ofSeconds(5);
+  private static final int UNANSWERED_PINGS_ALLOWED = 4;
+  private static final int HTTPS_PORT = 443;
+
+  private final Vertx vertx =
+      Vertx.vertx(
+          new VertxOptions()
+              .setEventLoopPoolSize(1)
+              .setFileSystemOptions(new FileSystemOptions().setClassPathResolvingEnabled(false)));
+  private final Context context = vertx.getOrCreateContext();
+  private final Promise<Optional<ExecResponse>> pingTimeout = Promise.promise();
+  private final GrpcClient client;
+  private final GrpcClientRequest<ExecRequest, ExecResponse> out;
+  private final Future<OnDemandStreamReader<ExecResponse>> in;
+  private Promise<Optional<ExecResponse>> pendingReceive = Promise.promise();
+  private int unansweredPings;
+
+  /** Connects to the first of the home's gateways that answers and has a quorum. */
+  public ExecRpcClient(Path home) {
+    try {
+      ClientConfig config = ClientConfig.read(home);
+      client = GrpcClient.client(vertx, options(config.credentials()));
+      out = connect(new GatewayClient(home, warning -> {}).gatewaysWithQuorum(config), home);
+    } catch (CommandException failure) {
+      vertx.close();
+      throw failure;
+    }
+    in = out.response().map(OnDemandStreamReader::new);
+    pingTimeout.future().onFailure(cause -> pendingReceive.tryFail(cause));
+    context.runOnContext(
+        ignored -> vertx.setPeriodic(PING_INTERVAL.toMillis(), id -> ping(out.connection())));
+  }
+
+  /** Blocks until the request is written. False if the call has ended; receiving then says why. */
+  @CanIgnoreReturnValue
+  public boolean send(ExecRequest.Builder request) {
+    return await(() -> out.write(request.build())).succeeded();
+  }
+
+  public void endInput() {
+    await(out::end);
+  }
+
+  /** Blocks until the next message arrives. Throws if the stream ends before the exit code. */
+  public ExecResponse receive() {
+    AsyncResult<Optional<ExecResponse>> next = await(this::next);
+    if (next.succeeded() && next.result().isPresent()) return next.result().get();
+    if (out.response().succeeded()) throwIfRejected(out.response().result());
+    throw new GatewayUnreachableException(
+        ExitCode.UNKNOWN,
+        "lost the connection to the gateway, and the command may still be running: "
+            + (next.failed() ? next.cause().getMessage() : "no exit code came"));
+  }
+
+  @Override
+  public void close() {
+    client.close().eventually(vertx::close);
+  }
+
+  private Future<Optional<ExecResponse>> next() {
+    if (pingTimeout.future().failed()) return pingTimeout.future();
+    Promise<Optional<ExecResponse>> next = Promise.promise();
+    pendingReceive = next;
+    in.compose(OnDemandStreamReader::next).onSuccess(next::tryComplete).onFailure(next::tryFail);
+    return next.future();
+  }
+
+  /** Detects a dead gateway. Missing output proves nothing, as a command may print nothing. */
+  private void ping(HttpConnection connection) {
+    if (unansweredPings++ >= UNANSWERED_PINGS_ALLOWED)
+      pingTimeout.tryFail("the gateway has fallen silent");
+    else
+      connection.ping(Buffer.buffer(new byte[Long.BYTES])).onSuccess(pong -> unansweredPings = 0);
+  }
+
+  private GrpcClientRequest<ExecRequest, ExecResponse> connect(List<URI> gateways, Path home) {
+    List<String> errors = new ArrayList<>();
+    for (URI gateway : gateways) {
+      int port = gateway.getPort() < 0 ? HTTPS_PORT : gateway.getPort();
+      var address =
+          SocketAddress.inetSocketAddress(port, gateway.getHost().replaceAll("[\\[\\]]", ""));
+      long timeout = CONNECT_TIMEOUT.toMillis();
+      var call =
+          await(
+              () -> client.request(address, MusterGrpcClient.Exec).timeout(timeout, MILLISECONDS));
+      if (call.succeeded()) return call.result();
+      errors.add(gateway + ": " + call.cause().getMessage());
+    }
+    throw GatewayUnreachableException.noGatewayAnswers(home, errors);
+  }
+
+  private <T> AsyncResult<T> await(Supplier<Future<T>> action) {
+    var result = new CompletableFuture<AsyncResult<T>>();
+    context.runOnContext(
+        ignored ->
+            Future.succeededFuture()
+                .compose(unused -> action.get())
+                .onComplete(done -> result.complete(done)));
+    return result.join();
+  }
+
+  /** Throws the gRPC error. Vert.x only parses the message of a response that has no body. */
+  private static void throwIfRejected(GrpcClientResponse<?, ?> response) {
+    String escaped = response.trailers().get("grpc-message");
+    String message = escaped == null ? response.statusMessage() : URLDecoder.decode(escaped, UTF_8);
+    if (message == null || response.status() == null) return;
+    var error = ApiError.newBuilder().setCode(response.status().name()).setMessage(message);
+    throw new GatewayErrorException(ApiRoute.EXEC, error.build());
+  }
+
+  private static HttpClientOptions options(TlsCredentials credentials) {
+    return new HttpClientOptions()
+        .setProtocolVersion(HttpVersion.HTTP_2)
+        .setSsl(true)
+        .setUseAlpn(true)
+        .setKeyCertOptions(KeyCertOptions.wrap(credentials.keyManagers()))
+        // Any manager of this cluster is trusted, whatever host name it is reached by.
+        .setTrustOptions(TrustOptions.wrap(credentials.trustManager(CertificateRole.MANAGER)))
+        .setVerifyHost(false);
+  }
+}

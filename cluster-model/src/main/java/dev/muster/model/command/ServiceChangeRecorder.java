@@ -1,0 +1,136 @@
+package dev.muster.model.command;
+
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_CREATED;
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_REMOVED;
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UNCHANGED;
+import static dev.muster.api.v1.ChangeKind.CHANGE_KIND_UPDATED;
+import static dev.muster.api.v1.EventKind.EVENT_KIND_SERVICE;
+
+import dev.muster.api.v1.ChangeKind;
+import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.Goal;
+import dev.muster.api.v1.PinnedImage;
+import dev.muster.api.v1.ServiceChange;
+import dev.muster.api.v1.WaitRequest;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.restore.ChangesSinceRestore;
+import dev.muster.model.spec.PinnedImages;
+import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.spec.SpecDiff;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.store.v1.RevisionRecord;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Records each change to a service in three places: in the response to the caller, as an event, and
+ * as a goal that the caller can wait for.
+ */
+final class ServiceChangeRecorder {
+  private final Proposal proposal;
+  private final ChangeResponse.Builder response = ChangeResponse.newBuilder();
+
+  ServiceChangeRecorder(Proposal proposal) {
+    this.proposal = proposal;
+  }
+
+  void warn(String warning) {
+    response.addWarnings(warning);
+  }
+
+  void unchanged(ServiceView service) {
+    proposal.relyOn(RecordKind.SERVICE, service.name());
+    addChange(service, CHANGE_KIND_UNCHANGED);
+  }
+
+  void created(ServiceView service) {
+    addChange(service, CHANGE_KIND_CREATED);
+    recordEvent(service, "created", service.spec().getTemplate().getImage());
+  }
+
+  /** Records an update, with a line for each difference between the two states of the service. */
+  void updated(ServiceView old, ServiceView next, String action) {
+    RevisionRecord before = old.current();
+    RevisionRecord after = next.current();
+    List<String> details = new ArrayList<>(SpecDiff.between(before.getSpec(), after.getSpec()));
+    PinnedImage from = before.getImage();
+    PinnedImage to = after.getImage();
+    if (SpecDiff.sameImageName(old.spec(), next.spec()) && !PinnedImages.same(from, to))
+      details.add(0, "image: " + PinnedImages.describe(from) + " -> " + PinnedImages.describe(to));
+    for (var file : after.getContentsMap().entrySet()) {
+      if (!before.getContentsOrDefault(file.getKey(), file.getValue()).equals(file.getValue()))
+        details.add(file.getKey().replace('/', ' ') + " changed");
+    }
+    boolean stopsFirst = ServiceSpecs.stopsBeforeMoving(next.spec());
+    if (details.isEmpty() && ServiceSpecs.stopsBeforeMoving(old.spec()) != stopsFirst)
+      details.add("a task that moves " + (stopsFirst ? "stops" : "starts") + " first");
+    boolean restarted = old.record().getRestarts() != next.record().getRestarts();
+    if (restarted) details.add("restart");
+    if (details.isEmpty() && !before.getCancellation().isEmpty())
+      details.add("its cancelled rollout is resumed");
+    if (after.hasRollback() && after.getNumber() != before.getNumber())
+      details.add(0, "back to revision " + after.getRollback().getToRevision());
+    addChange(next, CHANGE_KIND_UPDATED)
+        .addAllDetails(details)
+        .setRestarts(restarted || before.getTemplate() != after.getTemplate());
+    recordEvent(next, action, String.join("; ", details));
+  }
+
+  /**
+   * Records that tasks move while the spec stays the same. The goal names no revision, so it does
+   * not depend on a rollout's outcome.
+   */
+  void moved(ServiceView service, String action, List<String> details) {
+    addChange(service, CHANGE_KIND_UPDATED).addAllDetails(details).setRestarts(true);
+    WaitRequest.Builder wait = response.getWaitBuilder();
+    wait.getGoalsBuilder(wait.getGoalsCount() - 1).clearRevision();
+    recordEvent(service, action, String.join("; ", details));
+  }
+
+  void networkRemoved(String name) {
+    response.getWaitBuilder().addGoalsBuilder().setRemoved(true).addNetworks(name);
+  }
+
+  void removed(ServiceView service) {
+    response.addChangesBuilder().setService(service.name()).setKind(CHANGE_KIND_REMOVED);
+    Goal.Builder goal = addGoal(service).setRemoved(true);
+    service.record().getRevisionsList().stream()
+        .flatMap(revision -> ServiceSpecs.networks(revision.getSpec()).stream())
+        .distinct()
+        .filter(name -> proposal.find(RecordKind.NETWORK, name).isPresent())
+        .forEach(goal::addNetworks);
+    if (!service.removed()) recordEvent(service, "removed", "");
+  }
+
+  ChangeResponse response() {
+    return response.build();
+  }
+
+  private ServiceChange.Builder addChange(ServiceView service, ChangeKind kind) {
+    if (kind != CHANGE_KIND_UNCHANGED)
+      VolumeValidator.warnings(proposal, service).forEach(this::warn);
+    long revision = service.revision();
+    addGoal(service).setRevision(revision);
+    return response
+        .addChangesBuilder()
+        .setService(service.name())
+        .setKind(kind)
+        .setRevision(revision);
+  }
+
+  private Goal.Builder addGoal(ServiceView service) {
+    ChangesSinceRestore.recordServiceChanged(proposal, service.name());
+    return response
+        .getWaitBuilder()
+        .setStack(service.stack())
+        .addGoalsBuilder()
+        .setSince(proposal.timestamp())
+        .setService(service.name());
+  }
+
+  private void recordEvent(ServiceView service, String action, String message) {
+    proposal.record(EventBuilders.about(service, EVENT_KIND_SERVICE, action, message));
+  }
+}

@@ -1,4 +1,0 @@
-package dev.muster.state;
-
-/** The address and ports of a manager's ledger member and of its TLS tunnel to Hazelcast. */
-public record StateAddress(String host, int ledgerPort, int tunnelPort) {}

@@ -1,0 +1,121 @@
+package dev.muster.dockerapi;
+
+import dev.muster.dockerapi.DockerRouteTable.Route;
+import dev.muster.dockerapi.http.DockerApiVersion;
+import dev.muster.dockerapi.http.DockerRequest;
+import dev.muster.dockerapi.proxy.EngineProxy;
+import dev.muster.gateway.ApiExtensionContext;
+import dev.muster.gateway.leader.LeaderRouter;
+import dev.muster.gateway.server.ApiMetrics;
+import dev.muster.gateway.server.ApiServer;
+import dev.muster.gateway.server.CallerAuthorizer;
+import dev.muster.gateway.server.RequestBodyReader;
+import dev.muster.model.ApiException;
+import dev.muster.model.ErrorCode;
+import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.CertificateRole;
+import io.vertx.core.AsyncResult;
+import io.vertx.core.Future;
+import io.vertx.core.http.HttpMethod;
+import io.vertx.core.http.HttpServerRequest;
+import java.security.cert.X509Certificate;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Dispatches each Docker API request to its route, or else forwards it to the host's engine. */
+public final class DockerApiDispatcher implements ApiServer.ExtensionHandler {
+  static final String NO_ENGINE =
+      "this port serves the cluster, and no engine. For containers, images and volumes, use"
+          + " $MUSTER_HOME/docker.sock on a manager, or the node's own engine";
+
+  private static final Pattern DOCKER_PATHS =
+      Pattern.compile(
+          "/(v\\d+\\.\\d+|_ping|version|info|events|swarm|services|tasks|nodes|networks|secrets|configs"
+              + "|distribution|containers|images|volumes|exec|build|plugins|system|auth)(/.*)?");
+  // Never forwarded: an engine that is in a swarm of its own would answer these paths.
+  private static final Pattern CLUSTER_PATHS =
+      Pattern.compile("/+(swarm|services|tasks|nodes|secrets|configs)(/.*)?");
+  private static final Pattern INSPECT_PATHS =
+      Pattern.compile("/(containers|images|plugins)/.+/json|/volumes/.+");
+
+  /** One of a manager's Unix sockets. Anyone who can connect to it acts as the given caller. */
+  record LocalSocket(X509Certificate caller, EngineProxy engine, LeaderRouter router) {}
+
+  private final DockerRouteTable routes;
+  private final ApiMetrics metrics;
+
+  DockerApiDispatcher(ApiExtensionContext gateway) {
+    this.routes = new DockerRouteTable(gateway);
+    this.metrics = gateway.metrics();
+  }
+
+  @Override
+  public boolean accepts(HttpServerRequest request) {
+    return DOCKER_PATHS.matcher(String.valueOf(request.path())).matches();
+  }
+
+  /** Handles a request on the TLS port, where callers have roles and cannot reach an engine. */
+  @Override
+  public void handle(HttpServerRequest request) {
+    handle(request, Optional.empty());
+  }
+
+  void handle(HttpServerRequest request, Optional<LocalSocket> socket) {
+    var call = new DockerRequest(request);
+    Optional<Route> route = routes.find(call);
+    Future<Void> responded;
+    try {
+      // On the TLS port a request without a route always gets an error, which any user may read.
+      CertificateRole role = route.map(Route::role).orElse(CertificateRole.READ_ONLY);
+      CertificateIdentity caller =
+          socket.isPresent()
+              ? CertificateIdentity.of(socket.get().caller()).orElseThrow()
+              : CallerAuthorizer.authoriseHttp(request, role);
+      responded =
+          route.isPresent()
+              ? serve(route.get(), call, caller, socket)
+              : forwardToEngine(call, socket);
+    } catch (RuntimeException refusal) {
+      responded = Future.failedFuture(refusal);
+    }
+    String method = "Docker" + route.map(Route::name).orElse("Engine");
+    responded.onFailure(call::fail).onComplete(ended -> metrics.recordCall(method, code(ended)));
+  }
+
+  private static String code(AsyncResult<Void> ended) {
+    if (ended.succeeded()) return "OK";
+    return ended.cause() instanceof ApiException refusal ? refusal.status().name() : "UNKNOWN";
+  }
+
+  private static Future<Void> serve(
+      Route route, DockerRequest call, CertificateIdentity caller, Optional<LocalSocket> socket) {
+    HttpServerRequest http = call.http();
+    DockerApiVersion advertised =
+        socket.map(local -> local.engine().advertisedVersion()).orElse(DockerApiVersion.NEWEST);
+    http.response()
+        .putHeader("Api-Version", advertised.toString())
+        .putHeader("Ostype", "linux")
+        .putHeader("Docker-Experimental", "false");
+    call.version().ifPresent(DockerApiVersion::requireSupported);
+    Matcher path = route.path().matcher(call.path());
+    String id =
+        path.matches() && path.groupCount() > 0 ? DockerRequest.unescape(path.group(1)) : "";
+    boolean hasBody = route.method().equals(HttpMethod.POST);
+    return (hasBody ? RequestBodyReader.read(http) : Future.succeededFuture(""))
+        .compose(
+            body -> {
+              var request = new RoutedRequest(http, caller, id, body, socket);
+              return request.route(
+                  route.leaderRequirement(), body, () -> route.handler().apply(request));
+            });
+  }
+
+  private static Future<Void> forwardToEngine(DockerRequest call, Optional<LocalSocket> socket) {
+    if (CLUSTER_PATHS.matcher(call.path()).matches()) throw ApiException.notFound("page not found");
+    if (socket.isPresent()) return socket.get().engine().forward(call, Optional.empty());
+    // `docker inspect` tries each kind of object in turn, and continues only after a 404.
+    boolean inspects = INSPECT_PATHS.matcher(call.path()).matches();
+    throw new ApiException(inspects ? ErrorCode.NOT_FOUND : ErrorCode.UNIMPLEMENTED, NO_ENGINE);
+  }
+}

@@ -1,0 +1,42 @@
+package dev.muster.gateway;
+
+import dev.muster.gateway.agents.ImageResolver;
+import dev.muster.gateway.api.Api;
+import dev.muster.gateway.leader.LeaderRouter;
+import dev.muster.gateway.server.ApiMetrics;
+import dev.muster.model.command.ChangeContext;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.state.commit.CommitQueue;
+import dev.muster.trust.CertificateIdentity;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import java.security.cert.X509Certificate;
+import java.util.function.Function;
+
+/**
+ * The parts of a gateway that an {@link ApiExtension} may use, on the gateway's event loop only.
+ *
+ * @param nodeId the gateway's own node
+ * @param socketCertificates issues an admin certificate with the given name, for callers on a local
+ *     socket
+ */
+public record ApiExtensionContext(
+    Vertx vertx,
+    Api api,
+    ClusterView view,
+    CommitQueue commits,
+    ImageResolver images,
+    ChangeContext context,
+    RefusedCommandLog refusedCommands,
+    String nodeId,
+    X509Certificate authority,
+    LeaderRouter router,
+    ApiMetrics metrics,
+    Function<String, X509Certificate> socketCertificates) {
+
+  /** Commits one decision in the caller's name. */
+  public <T> Future<T> commit(CertificateIdentity caller, Function<Proposal, T> decision) {
+    return commits.submit(caller.name(), decision);
+  }
+}

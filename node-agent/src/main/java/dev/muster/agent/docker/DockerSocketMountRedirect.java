@@ -1,0 +1,120 @@
+package dev.muster.agent.docker;
+
+import static dev.muster.agent.docker.EngineJson.objectsAt;
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+
+import dev.muster.agent.engine.ContainerCreateSpec;
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.TaskTemplate;
+import dev.muster.rules.DockerSocketPaths;
+import io.vertx.core.json.JsonObject;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
+import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
+import org.apache.commons.compress.archivers.tar.TarConstants;
+
+/**
+ * On a manager, gives the gateway's API socket to a task that mounts the engine's socket. A mounted
+ * socket stops working when its listener restarts, so the task gets a mount of the socket's folder
+ * and a symlink into that folder.
+ */
+record DockerSocketMountRedirect(GatewayApiSocket api) {
+  /** Where the symlink goes: the folder to unpack its archive in, and the rest of its path. */
+  record Link(String root, String name) {
+    byte[] archive() throws IOException {
+      var bytes = new ByteArrayOutputStream();
+      try (var tar = new TarArchiveOutputStream(bytes)) {
+        tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
+        var link = new TarArchiveEntry(name, TarConstants.LF_SYMLINK);
+        link.setLinkName(MOUNT_POINT + "/" + DockerSocketPaths.NAME);
+        tar.putArchiveEntry(link);
+        tar.closeArchiveEntry();
+      }
+      return bytes.toByteArray();
+    }
+  }
+
+  private static final String MOUNT_POINT = "/.muster";
+
+  private static final Set<String> ENGINE_SOCKET_PATHS =
+      Set.of("/var/run/docker.sock", "/run/docker.sock");
+
+  /** Returns the plan unchanged on a host without a gateway. May block. */
+  ContainerCreateSpec redirect(ContainerCreateSpec plan) throws IOException {
+    TaskTemplate task = plan.template().getTask();
+    if (task.getMountsList().stream().noneMatch(DockerSocketMountRedirect::isEngineSocket)
+        || !api.awaitAvailable()) return plan;
+    return plan.withTaskTemplate(redirect(task));
+  }
+
+  /** Whether the inspected container has the socket's folder mounted. */
+  static boolean hasSocketFolder(JsonObject container) {
+    return objectsAt(container, "Mounts")
+        .anyMatch(mount -> MOUNT_POINT.equals(mount.getString("Destination")));
+  }
+
+  private TaskTemplate redirect(TaskTemplate task) {
+    TaskTemplate.Builder redirected = task.toBuilder().clearMounts();
+    Map<String, Mount> added = new TreeMap<>();
+    for (Mount mount : task.getMountsList()) {
+      if (!isEngineSocket(mount)) redirected.addMounts(mount);
+      else if (link(task, mount).isEmpty())
+        redirected.addMounts(mount.toBuilder().setSource(api.path().toString()).clearBind());
+    }
+    for (Link link : links(task)) {
+      added.put(MOUNT_POINT, folderMount());
+      // The engine can copy into a read-only container only through a volume.
+      String root = link.root();
+      if (!root.equals("/"))
+        added.put(root, Mount.newBuilder().setType(MOUNT_TYPE_VOLUME).setTarget(root).build());
+    }
+    return redirected.addAllMounts(added.values()).build();
+  }
+
+  private Mount folderMount() {
+    return Mount.newBuilder()
+        .setType(MOUNT_TYPE_BIND)
+        .setSource(api.folder().toString())
+        .setTarget(MOUNT_POINT)
+        .setReadOnly(true)
+        .build();
+  }
+
+  static List<Link> links(TaskTemplate task) {
+    return task.getMountsList().stream()
+        .filter(DockerSocketMountRedirect::isEngineSocket)
+        .flatMap(mount -> link(task, mount).stream())
+        .toList();
+  }
+
+  private static boolean isEngineSocket(Mount mount) {
+    return mount.getType() == MOUNT_TYPE_BIND && ENGINE_SOCKET_PATHS.contains(mount.getSource());
+  }
+
+  /** Empty if the symlink cannot be placed, or if another mount would hide it. */
+  private static Optional<Link> link(TaskTemplate task, Mount socket) {
+    String target = socket.getTarget();
+    boolean covered =
+        task.getMountsList().stream()
+            .anyMatch(
+                other ->
+                    normalizeRunPath(target).startsWith(normalizeRunPath(other.getTarget()) + "/"));
+    if (covered) return Optional.empty();
+    int cut = task.getContainer().getReadOnly() ? target.lastIndexOf('/') : 0;
+    if (task.getContainer().getReadOnly() && cut == 0) return Optional.empty();
+    return Optional.of(
+        new Link(cut == 0 ? "/" : target.substring(0, cut), target.substring(cut + 1)));
+  }
+
+  /** In most images, /var/run is a link to /run. */
+  private static String normalizeRunPath(String path) {
+    return path.replaceFirst("^/var/run(?=/|$)", "/run");
+  }
+}

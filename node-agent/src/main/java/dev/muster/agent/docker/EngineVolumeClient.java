@@ -1,0 +1,136 @@
+package dev.muster.agent.docker;
+
+import static dev.muster.agent.docker.EngineConnection.escape;
+import static dev.muster.agent.docker.EngineJson.objectAt;
+import static dev.muster.agent.docker.EngineJson.objectsAt;
+import static dev.muster.agent.engine.EngineException.refused;
+import static dev.muster.api.v1.PathKind.PATH_KIND_EMPTY_FOLDER;
+import static dev.muster.api.v1.PathKind.PATH_KIND_FILE;
+import static dev.muster.api.v1.PathKind.PATH_KIND_FILLED_FOLDER;
+import static dev.muster.api.v1.PathKind.PATH_KIND_UNSPECIFIED;
+import static java.net.HttpURLConnection.HTTP_BAD_REQUEST;
+import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
+
+import dev.muster.agent.engine.EngineException;
+import dev.muster.agent.lifecycle.EngineError;
+import dev.muster.api.v1.Mount;
+import dev.muster.api.v1.PathKind;
+import dev.muster.protocol.v1.Template;
+import dev.muster.rules.VolumeDriverComparison;
+import dev.muster.store.v1.VolumeDriver;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * Inspects what containers mount: the engine's volumes and its host's paths. Every method blocks.
+ */
+record EngineVolumeClient(EngineConnection docker) {
+  private static final String NO_IMAGE = "sha256:" + "0".repeat(64);
+
+  /** The volumes by name, except anonymous ones. Passwords in driver options are masked. */
+  Map<String, VolumeDriver> list() {
+    Map<String, VolumeDriver> volumes = new TreeMap<>();
+    objectsAt(docker.get("/volumes"), "Volumes")
+        .filter(volume -> !UnnamedVolumeNamer.namedByEngine(volume.getString("Name")))
+        .forEach(
+            volume ->
+                volumes.put(
+                    volume.getString("Name"), VolumeDriverComparison.masked(driver(volume))));
+    return volumes;
+  }
+
+  /** The paths that the image declares as volumes. */
+  Set<String> imageVolumePaths(String image) {
+    JsonObject found =
+        docker
+            .find("/images/" + escape(image) + "/json")
+            .orElseThrow(
+                () -> new EngineException(EngineError.Kind.IMAGE_GONE, "No such image: " + image));
+    return objectAt(found, "Config", "Volumes").fieldNames();
+  }
+
+  /**
+   * Throws an {@link EngineException} if a named volume would not match the template. Left alone,
+   * the engine would create a missing external volume empty, and ignore the options of an existing
+   * volume.
+   */
+  void require(Template template) {
+    for (Mount mount : template.getTask().getMountsList()) {
+      String name = mount.getSource();
+      if (!mount.getVolume().getExternal()
+          && !template.getDeclaredVolumesList().contains(mount.getTarget())) continue;
+      Optional<VolumeDriver> found =
+          docker.find("/volumes/" + escape(name)).map(EngineVolumeClient::driver);
+      VolumeDriver wanted = VolumeDriverComparison.of(mount.getVolume());
+      if (mount.getVolume().getExternal()) {
+        if (found.isEmpty())
+          throw volumeError(name, "is declared external, but does not exist on this node");
+      } else if (found.isPresent() && !VolumeDriverComparison.satisfies(found.get(), wanted)) {
+        throw volumeError(
+            name,
+            VolumeDriverComparison.describeMismatch(
+                    VolumeDriverComparison.masked(found.get()),
+                    VolumeDriverComparison.masked(wanted))
+                + ". "
+                + VolumeDriverComparison.remedy(name));
+      }
+    }
+  }
+
+  /**
+   * What the engine's host has at a path. Asks the engine, because an agent that is in a container
+   * or is not root sees different files.
+   */
+  PathKind pathKind(String path) throws IOException {
+    if (mountable(path + "/."))
+      return isVisiblyEmpty(path) ? PATH_KIND_EMPTY_FOLDER : PATH_KIND_FILLED_FOLDER;
+    return mountable(path) ? PATH_KIND_FILE : PATH_KIND_UNSPECIFIED;
+  }
+
+  /**
+   * The API has no call for this. But a create checks mount sources before it looks for the image,
+   * so a create with an impossible image answers through its status, and creates nothing.
+   */
+  private boolean mountable(String source) throws IOException {
+    var mount = JsonObject.of("Type", "bind", "Source", source, "Target", "/source");
+    try {
+      docker.post(
+          "/containers/create",
+          JsonObject.of(
+              "Image", NO_IMAGE, "HostConfig", JsonObject.of("Mounts", JsonArray.of(mount))));
+    } catch (EngineException error) {
+      if (error.status() == HTTP_NOT_FOUND) return true;
+      if (error.status() == HTTP_BAD_REQUEST) return false;
+      throw error;
+    }
+    throw new IOException("the engine made a container of the image " + NO_IMAGE);
+  }
+
+  private static boolean isVisiblyEmpty(String folder) {
+    try (Stream<Path> entries = Files.list(Path.of(folder))) {
+      return entries.findAny().isEmpty();
+    } catch (IOException | InvalidPathException unreadable) {
+      return false;
+    }
+  }
+
+  private static EngineException volumeError(String volume, String reason) {
+    return refused("volume " + volume + " " + reason);
+  }
+
+  private static VolumeDriver driver(JsonObject volume) {
+    Map<String, String> options = new TreeMap<>();
+    objectAt(volume, "Options")
+        .forEach(option -> options.put(option.getKey(), String.valueOf(option.getValue())));
+    return VolumeDriverComparison.of(volume.getString("Driver", ""), options);
+  }
+}

@@ -1,0 +1,89 @@
+package dev.muster.agent.network.plan;
+
+import com.google.common.primitives.Ints;
+import dev.muster.api.v1.Port;
+import dev.muster.rules.Subnet;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * The bridges, tunnels and published ports that the kernel should hold for one cluster. Every
+ * address in it is a well-formed IPv4 address.
+ *
+ * @param nodes the addresses that may send into the cluster's tunnels
+ */
+public record DesiredKernelNetwork(
+    List<Bridge> bridges, List<String> nodes, List<PublishedPort> published) {
+  public static final DesiredKernelNetwork EMPTY =
+      new DesiredKernelNetwork(List.of(), List.of(), List.of());
+
+  /**
+   * The conntrack mark on connections that Muster's rules have redirected, by which the engine's
+   * firewall lets them through.
+   */
+  public static final String MARK = "0x100000";
+
+  public static final String BRIDGE_PREFIX = "mub";
+
+  /**
+   * This node's part of one overlay network.
+   *
+   * @param mtu zero for the node's default
+   * @param peers the addresses of the other nodes on the network
+   * @param virtualIps each virtual IP, with the addresses of the tasks behind it
+   * @param taskByAddress the id of the task that holds each address
+   * @param serving the ids of this node's own tasks that get traffic
+   */
+  public record Bridge(
+      String network,
+      int vni,
+      String gateway,
+      int prefix,
+      int mtu,
+      boolean internal,
+      List<String> peers,
+      Map<String, List<String>> virtualIps,
+      Map<String, String> taskByAddress,
+      Set<String> serving) {
+    public String name() {
+      return bridgeName(vni);
+    }
+
+    public String tunnel() {
+      return tunnelName(vni);
+    }
+  }
+
+  /** A published port, with its target unset, and the tasks behind it. */
+  public record PublishedPort(Port port, List<Backend> backends) {}
+
+  /** Where one task receives a published port's traffic. */
+  public record Backend(String address, int port) {}
+
+  public static String bridgeName(int vni) {
+    return BRIDGE_PREFIX + "%06x".formatted(vni);
+  }
+
+  public static String tunnelName(int vni) {
+    return "mux%06x".formatted(vni);
+  }
+
+  public static boolean isBridgeName(String device) {
+    return device.matches(BRIDGE_PREFIX + "[0-9a-f]{6}");
+  }
+
+  /**
+   * Derives the MAC address from the IP address, so that ARP caches stay right when it is reused.
+   */
+  public static String hardwareAddress(String address) {
+    byte[] number = Ints.toByteArray(Subnet.address(address).orElseThrow().intValue());
+    return "02:42:" + HexFormat.ofDelimiter(":").formatHex(number);
+  }
+
+  /** Even a node on no network needs rules, to keep its containers out of other nodes' tunnels. */
+  public boolean needsRules() {
+    return !bridges.isEmpty() || nodes.size() > 1;
+  }
+}

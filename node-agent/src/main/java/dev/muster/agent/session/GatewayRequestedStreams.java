@@ -1,0 +1,46 @@
+package dev.muster.agent.session;
+
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.grpc.client.GrpcClientRequest;
+import io.vertx.grpc.common.ServiceMethod;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiFunction;
+
+/** The gRPC calls that a gateway has asked the agent to open, one for each log or exec request. */
+final class GatewayRequestedStreams {
+  private final GatewayConnector connector;
+  private final Map<String, Promise<Void>> open = new HashMap<>();
+
+  GatewayRequestedStreams(GatewayConnector connector) {
+    this.connector = connector;
+  }
+
+  /**
+   * Opens a call, unless the request already has one. The call is hung up when {@code serve}'s
+   * result completes, or the promise that it is given.
+   */
+  <Q, A> void open(
+      String id,
+      ServiceMethod<A, Q> method,
+      BiFunction<GrpcClientRequest<Q, A>, Promise<Void>, Future<Void>> serve) {
+    Promise<Void> finished = Promise.promise();
+    if (open.putIfAbsent(id, finished) != null) return;
+    GatewayConnector.Call<Q, A> call = connector.call(method);
+    call.request()
+        .compose(out -> serve.apply(out.exceptionHandler(finished::tryFail), finished))
+        .onComplete(ended -> finished.tryComplete());
+    finished.future().andThen(done -> open.remove(id)).onComplete(done -> call.hangUp().run());
+  }
+
+  void close(String id) {
+    Promise<Void> finished = open.get(id);
+    if (finished != null) finished.tryComplete();
+  }
+
+  void closeAll() {
+    List.copyOf(open.keySet()).forEach(this::close);
+  }
+}

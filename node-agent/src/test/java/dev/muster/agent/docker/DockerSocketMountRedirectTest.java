@@ -1,0 +1,75 @@
+package dev.muster.agent.docker;
+
+import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.muster.agent.engine.ContainerCreateSpec;
+import dev.muster.protocol.v1.TaskAssignment;
+import dev.muster.protocol.v1.Template;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.FutureTask;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class DockerSocketMountRedirectTest {
+  private static final String ENGINES = "/var/run/docker.sock";
+
+  @TempDir Path folder;
+
+  @Test
+  void aNewManagersTaskWaitsForItsGateway() throws Exception {
+    var api = new GatewayApiSocket(folder, Duration.ofMinutes(1));
+    api.setManager(true);
+    var source = new FutureTask<>(() -> source(api));
+    var launch = new Thread(source);
+
+    launch.start();
+    await().until(() -> source.isDone() || launch.getState() == Thread.State.TIMED_WAITING);
+    Files.createFile(api.path());
+
+    assertThat(source.get()).isEqualTo(folder.toString());
+  }
+
+  @Test
+  void aGatewayThatMakesNoSocketLeavesTheEngines() throws IOException {
+    var api = new GatewayApiSocket(folder, Duration.ZERO);
+    api.setManager(true);
+
+    assertThat(source(api)).isEqualTo(ENGINES);
+  }
+
+  @Test
+  void aSocketThatIsThereIsUsedUntilTheNodeIsKnownForAWorker() throws IOException {
+    var api = new GatewayApiSocket(folder);
+    Files.createFile(api.path());
+    assertThat(source(api)).isEqualTo(folder.toString());
+
+    api.setManager(false);
+
+    assertThat(source(api)).isEqualTo(ENGINES);
+  }
+
+  private static String source(GatewayApiSocket api) throws IOException {
+    Template.Builder template = Template.newBuilder();
+    template
+        .getTaskBuilder()
+        .addMountsBuilder()
+        .setType(MOUNT_TYPE_BIND)
+        .setSource(ENGINES)
+        .setTarget(ENGINES);
+    var given =
+        new ContainerCreateSpec(
+            TaskAssignment.getDefaultInstance(), template.build(), List.of(), List.of());
+    return new DockerSocketMountRedirect(api)
+        .redirect(given)
+        .template()
+        .getTask()
+        .getMounts(0)
+        .getSource();
+  }
+}

@@ -1,0 +1,167 @@
+package dev.muster.agent.network.plan;
+
+import static dev.muster.protocol.v1.Serving.SERVING_LAST_RESORT;
+import static dev.muster.protocol.v1.Serving.SERVING_NO;
+import static dev.muster.protocol.v1.Serving.SERVING_UNSPECIFIED;
+import static dev.muster.protocol.v1.Serving.SERVING_YES;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.muster.agent.ingress.TaskBackend;
+import dev.muster.api.v1.Port;
+import dev.muster.protocol.v1.Assignments;
+import dev.muster.protocol.v1.DirectoryEntry;
+import dev.muster.protocol.v1.Endpoint;
+import dev.muster.protocol.v1.Lease;
+import dev.muster.protocol.v1.Serving;
+import dev.muster.rules.OverlayConstants;
+import dev.muster.rules.PublishedPorts;
+import dev.muster.store.v1.ListenerStatus;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.junit.jupiter.api.Test;
+
+class TrafficPlannerTest {
+  private static final Port WEB = Port.newBuilder().setPublished(8080).setTarget(80).build();
+
+  private final Assignments.Builder assignments = Assignments.newBuilder();
+  private final DirectoryEntry.Builder web =
+      assignments.addDirectoryBuilder().setService("shop_web");
+  private final Map<String, TrafficPlanner.LocalTask> own = new HashMap<>();
+
+  TrafficPlannerTest() {
+    assignments
+        .addNetworksBuilder()
+        .setGateway("10.9.0.1")
+        .setSubnet("10.9.0.0/24")
+        .setVni(OverlayConstants.FIRST_VNI)
+        .getSpecBuilder()
+        .setName("net");
+    web.addPresencesBuilder().setNetwork("net").addNames("web").setVirtualIp("10.9.0.2");
+  }
+
+  @Test
+  void aSilentNodesTaskGetsTrafficOnlyWhenNoOtherServesAndNeverAName() {
+    task("lost", "far", "10.9.0.3", SERVING_LAST_RESORT);
+    assertThat(behindVirtualIp()).containsExactly("10.9.0.3");
+    assertThat(lookUp("10.9.0.3", "tasks.web")).contains(List.of());
+
+    task("sound", "near", "10.9.0.4", SERVING_YES);
+    assertThat(behindVirtualIp()).containsExactly("10.9.0.4");
+  }
+
+  @Test
+  void whatTheNodeSeesOfItsOwnTaskBeatsTheDirectory() {
+    task("crashed", "self", "10.9.0.3", SERVING_YES);
+    task("restarted", "self", "10.9.0.4", SERVING_NO);
+    own.put("crashed", new TrafficPlanner.LocalTask(SERVING_NO, ""));
+    own.put("restarted", new TrafficPlanner.LocalTask(SERVING_YES, "10.9.0.4"));
+
+    assertThat(behindVirtualIp()).containsExactly("10.9.0.4");
+  }
+
+  @Test
+  void aGatewayThatKnowsNothingYetChangesNothing() {
+    Endpoint.Builder old = task("old", "far", "10.9.0.3", SERVING_YES);
+    Assignments earlier = assignments.build();
+    old.clearServing();
+    task("new", "far", "10.9.0.4", SERVING_UNSPECIFIED);
+
+    assertThat(
+            TrafficPlanner.fillUnknownServing(assignments.build(), earlier)
+                .getDirectory(0)
+                .getEndpointsList())
+        .extracting(Endpoint::getServing)
+        .containsExactly(SERVING_YES, SERVING_NO);
+  }
+
+  @Test
+  void theKernelTakesOnlyPortsThatTheProxyHoldsAndNeedNotReadItself() {
+    task("a", "far", "10.9.0.3", SERVING_YES);
+    ListenerStatus.Builder listener =
+        ListenerStatus.newBuilder()
+            .setService("shop_web")
+            .setPort(PublishedPorts.withoutTarget(WEB));
+
+    assertThat(routing(true).layout(List.of(listener.build())).published()).isEmpty();
+    assertThat(routing(true).layout(List.of(listener.setListening(true).build())).published())
+        .hasSize(1);
+    web.setProxied(true);
+    assertThat(routing(true).layout(List.of(listener.build())).published()).isEmpty();
+  }
+
+  @Test
+  void aNodeOutsideTheNetworkGoesThroughTheTasksNode() {
+    task("a", "far", "10.9.0.3", SERVING_YES).setNodeAddress("192.0.2.7");
+
+    assertThat(routing(false).proxyBackends())
+        .containsEntry(
+            "a",
+            new TaskBackend(
+                "shop_web", "192.0.2.7", List.of(WEB.toBuilder().setTarget(8080).build()), 0));
+  }
+
+  @Test
+  void whatANodeCallsItsAddressStaysOutOfTheRulesUnlessItIsOne() {
+    String text = "192.0.2.9 } flush ruleset";
+    assignments.addNodes("192.0.2.1").addNodes(text).getNetworksBuilder(0).addPeers(text);
+
+    DesiredKernelNetwork layout = routing(true).layout(List.of());
+
+    assertThat(layout.nodes()).containsExactly("192.0.2.1");
+    assertThat(layout.bridges().get(0).peers()).isEmpty();
+  }
+
+  @Test
+  void aTaskSeesTheNamesOfItsOwnNetworksInAnyCase() {
+    task("a", "far", "10.9.0.3", SERVING_YES);
+    assignments
+        .addDirectoryBuilder()
+        .setService("other")
+        .addPresencesBuilder()
+        .setNetwork("elsewhere")
+        .addNames("db")
+        .setVirtualIp("10.8.0.2");
+
+    assertThat(lookUp("10.9.0.3", "WEB.net")).contains(List.of("10.9.0.2"));
+    assertThat(lookUp("10.9.0.3", "db")).isEmpty();
+    assertThat(routing(true).dnsTable().client("10.9.0.99")).isEmpty();
+  }
+
+  @Test
+  void clientsAreAskedToLeaveATaskOnlyOnceAnotherServes() {
+    task("old", "far", "10.9.0.3", SERVING_NO);
+    Endpoint.Builder next = task("new", "far", "10.9.0.4", SERVING_NO).setStarting(true);
+    task("newer", "far", "10.9.0.5", SERVING_NO).setStarting(true);
+    assertThat(routing(true).draining()).isEmpty();
+
+    next.setServing(SERVING_YES).setStarting(false);
+
+    assertThat(routing(true).draining()).containsExactly("10.9.0.3");
+  }
+
+  @CanIgnoreReturnValue
+  private Endpoint.Builder task(String id, String node, String address, Serving serving) {
+    return web.addEndpointsBuilder()
+        .setTaskId(id)
+        .setNodeId(node)
+        .setServing(serving)
+        .addRoutes(WEB)
+        .addLeases(Lease.newBuilder().setNetwork("net").setAddress(address));
+  }
+
+  private TrafficPlanner routing(boolean meshes) {
+    return new TrafficPlanner("self", assignments.build(), own, meshes);
+  }
+
+  private List<String> behindVirtualIp() {
+    return routing(true).layout(List.of()).bridges().get(0).virtualIps().get("10.9.0.2");
+  }
+
+  private Optional<List<String>> lookUp(String asker, String name) {
+    DnsTable names = routing(true).dnsTable();
+    return names.addresses(names.client(asker).orElseThrow(), name, false);
+  }
+}

@@ -1,0 +1,208 @@
+package dev.muster.scheduler.plan;
+
+import static dev.muster.api.v1.Cause.CAUSE_NO_ADDRESS;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_PREPARE;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
+import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
+import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+import static dev.muster.model.change.EventBuilders.taskEvent;
+
+import dev.muster.model.placement.DataClaims;
+import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.NodeView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.model.view.ServiceView;
+import dev.muster.model.view.TaskView;
+import dev.muster.rules.ObjectNames;
+import dev.muster.rules.PublishedPorts;
+import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.TaskRecord;
+import java.util.Optional;
+import java.util.random.RandomGenerator;
+
+/** Creates, places, starts and stops one service's tasks in the proposal, with events. */
+final class TaskRecordWriter {
+  // Limits the size of one batch. The rest follows as soon as the batch is committed.
+  private static final int MAX_WRITES_PER_BATCH = 1_000;
+
+  private final Proposal proposal;
+  private final ClusterView view;
+  private final ServiceView service;
+  private final AllocationIndex allocations;
+  private final CapacityCheck capacity;
+  private final AddressAllocator addresses;
+  private final NodeSelector selector;
+  private final RandomGenerator random;
+  private int written;
+
+  TaskRecordWriter(
+      Proposal proposal, ServiceView service, AddressAllocator addresses, RandomGenerator random) {
+    this.proposal = proposal;
+    this.view = proposal.view();
+    this.service = service;
+    this.addresses = addresses;
+    this.random = random;
+    allocations = new AllocationIndex(view);
+    capacity = new CapacityCheck(view, service, allocations);
+    selector = new NodeSelector(proposal, service, allocations, capacity, addresses);
+  }
+
+  /** Whether the batch has room for another slot's decision. */
+  boolean batchHasRoom() {
+    return written < MAX_WRITES_PER_BATCH;
+  }
+
+  /** A new task of the current revision, not yet placed or saved. */
+  TaskRecord newTask(Slot slot) {
+    RevisionRecord revision = service.current();
+    return TaskRecord.newBuilder()
+        .setId(ObjectNames.newId(random))
+        .setService(service.name())
+        .setSlot(slot.number())
+        .setTemplate(revision.getTemplate())
+        .setTemplateSince(revision.getTemplateSince())
+        .setRestarts(service.record().getRestarts())
+        .setCreateTime(proposal.timestamp())
+        .setDesired(DESIRED_STATE_PREPARE)
+        .setDesiredTime(proposal.timestamp())
+        .addAllHostPorts(revision.getPortsList().stream().filter(PublishedPorts::hostMode).toList())
+        .addAllData(TaskTemplates.writableSources(revision.getSpec().getTemplate()))
+        .setReservations(revision.getSpec().getTemplate().getReservations())
+        .build();
+  }
+
+  /**
+   * Fills a slot that had completed in the revision that a rollback restores. The new task is
+   * recorded as completed, and never runs.
+   */
+  void keepCompleted(Slot slot) {
+    RevisionRecord revision = service.current();
+    TaskRecord.Builder task =
+        newTask(slot).toBuilder()
+            .setNodeId(revision.getCompletedSlotsOrThrow(slot.number()))
+            .setDesired(DESIRED_STATE_RUN)
+            .setReason(
+                "it completed in revision "
+                    + revision.getRollback().getToRevision()
+                    + ", and a rollback does not run it again");
+    task.getOutcomeBuilder()
+        .setTaskId(task.getId())
+        .setState(TASK_STATE_COMPLETED)
+        .setSince(proposal.timestamp());
+    write(task.build());
+    proposal.record(taskEvent(view, task.build(), "skipped", task.getReason()));
+  }
+
+  Optional<NodeView> bestNode(TaskRecord task, Slot slot) {
+    return selector.choose(task, slot).node();
+  }
+
+  /** Returns the task with a node, or else with the reason why no node fits. */
+  TaskRecord place(TaskRecord task, Slot slot) {
+    if (!task.getNodeId().isEmpty()) return task;
+    NodeSelector.Choice choice = selector.choose(task, slot);
+    TaskRecord.Builder placed =
+        task.toBuilder().setReason(choice.rejectionReason()).setHeldBy(choice.cause());
+    if (choice.node().isEmpty()) return placed.build();
+    NodeView node = choice.node().get();
+    allocations.add(
+        node.id(), placed.setNodeId(node.id()).setDesiredTime(proposal.timestamp()).build());
+    addresses.recordPlacement(node);
+    DataClaims.claim(proposal, service, placed.build());
+    proposal.relyOn(RecordKind.NODE, node.id());
+    return placed.build();
+  }
+
+  /** Why the placed task cannot start on its node right now. */
+  Optional<TaskStartBlocker> blockedReason(TaskRecord task) {
+    Optional<TaskView> writer = SlotDataAffinity.lastWriter(view, service, task);
+    if (writer.isPresent())
+      return Optional.of(TaskStartBlocker.forWriter(view, writer.get(), task));
+    Optional<CapacityCheck.Conflict> conflict = capacity.findConflict(task.getNodeId(), task);
+    if (conflict.isPresent())
+      return Optional.of(TaskStartBlocker.untilStopped(conflict.get().task()));
+    return addresses
+        .shortageReason(task.getNodeId())
+        .map(message -> new TaskStartBlocker(CAUSE_NO_ADDRESS, message, ""));
+  }
+
+  /** The resource, held by the old task, that keeps its successor from starting beside it. */
+  Optional<String> conflictingResource(TaskView old, TaskRecord successor) {
+    String nodeId = successor.getNodeId();
+    Optional<CapacityCheck.Conflict> conflict = capacity.findConflict(nodeId, successor);
+    if (conflict.isPresent() && old.nodeId().equals(nodeId))
+      return Optional.of(conflict.get().resource());
+    if (old.record().getAddressesCount() == 0) return Optional.empty();
+    return addresses.shortageReason(nodeId).map(message -> "an address: " + message);
+  }
+
+  /** Tells the task to run. Call only if it has no {@link #blockedReason}. */
+  void run(TaskRecord task) {
+    TaskRecord running =
+        task.toBuilder()
+            .setDesired(DESIRED_STATE_RUN)
+            .setDesiredTime(proposal.timestamp())
+            .clearReason()
+            .clearHeldBy()
+            .clearAwaitedTask()
+            .putAllAddresses(addresses.lease(task.getNodeId()))
+            .build();
+    capacity.recordStart(running);
+    save(running);
+  }
+
+  void block(TaskRecord task, TaskStartBlocker block) {
+    save(
+        task.toBuilder()
+            .setHeldBy(block.cause())
+            .setReason(block.message())
+            .setAwaitedTask(block.awaits())
+            .build());
+  }
+
+  void stop(TaskView task, String reason) {
+    stop(task, reason, false);
+  }
+
+  /**
+   * Like {@link #stop}, for a task that is being replaced. If its node or engine is unreachable,
+   * the successor does not wait for it, unless it is the sole writer of data.
+   */
+  void stopForReplacement(TaskView task, String reason) {
+    boolean harmless =
+        task.desired() == DESIRED_STATE_PREPARE
+            || !DataClaims.isSoleWriter(service.spec(), task.record());
+    stop(task, reason, harmless && view.hasNode(task.nodeId(), NodeView::cannotStopTasks));
+  }
+
+  void save(TaskRecord task) {
+    Optional<TaskRecord> known = view.find(RecordKind.TASK, task.getId());
+    if (known.equals(Optional.of(task))) return;
+    write(task);
+    if (task.getNodeId().isEmpty()) {
+      proposal.record(taskEvent(view, task, "pending", task.getReason()));
+    } else if (known.filter(earlier -> !earlier.getNodeId().isEmpty()).isEmpty()) {
+      proposal.record(taskEvent(view, task, "assigned", "revision " + service.revision()));
+    }
+  }
+
+  private void stop(TaskView task, String reason, boolean notAwaited) {
+    TaskRecord stopped =
+        task.withDesired(DESIRED_STATE_STOP, reason, proposal.timestamp())
+            .clearHeldBy()
+            .clearAwaitedTask()
+            .setStoppedUnreachable(notAwaited)
+            .build();
+    write(stopped);
+    if (task.placed() && task.desired() == DESIRED_STATE_PREPARE)
+      DataClaims.withdraw(proposal, stopped);
+    if (task.occupiesNode()) proposal.record(taskEvent(view, stopped, "stopping", reason));
+  }
+
+  private void write(TaskRecord task) {
+    written++;
+    proposal.put(RecordKind.TASK, task);
+  }
+}
