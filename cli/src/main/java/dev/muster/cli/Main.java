@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import java.io.PrintWriter;
 import java.security.GeneralSecurityException;
 import java.security.KeyPairGenerator;
+import java.util.Locale;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
@@ -48,6 +49,8 @@ public final class Main {
   Main() {}
 
   public static void main(String[] args) {
+    // Some locales have digits of their own, which would end up in files, addresses and rules.
+    Locale.setDefault(Locale.ROOT);
     var warmUp = new Thread(Main::warmUpTls, "tls-warm-up");
     warmUp.setDaemon(true);
     warmUp.start();

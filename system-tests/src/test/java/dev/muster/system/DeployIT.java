@@ -42,6 +42,18 @@ class DeployIT {
   }
 
   @Test
+  void aServerStartsAndRestartsInALocaleWithDigitsOfItsOwn(Lab lab) {
+    Host host = lab.newHost();
+    for (String run : List.of("first", "second")) {
+      Command up =
+          host.muster("up").env("MUSTER_JAVA_OPTS", "-Duser.language=ar -Duser.country=EG");
+      RunningCommand server = host.serve(run, up).awaitOutput("ready");
+      host.muster("ls").run().succeeded();
+      server.kill();
+    }
+  }
+
+  @Test
   @KeepsPromise("Exit 0 means done")
   void aStackAnswersWhenDeployReturnsAndIsGoneWhenRmDoes() {
     String image = lab.registry().push("first/web:1", Image.web("first"));

@@ -70,11 +70,11 @@ public final class RestoreReconciler {
 
   private void reconcile() {
     ClusterRecord cluster = proposal.get(RecordKind.CLUSTER, "");
-    List<String> unheard =
+    List<String> awaited =
         cluster.getAwaitedNodesList().stream().filter(id -> !id.equals(nodeId)).toList();
     proposal.put(
         RecordKind.CLUSTER,
-        cluster.toBuilder().clearAwaitedNodes().addAllAwaitedNodes(unheard).build());
+        cluster.toBuilder().clearAwaitedNodes().addAllAwaitedNodes(awaited).build());
     Set<String> present = new HashSet<>();
     if (assignments.hasPosition()) {
       for (TaskAssignment task : assignments.getTasksList()) {

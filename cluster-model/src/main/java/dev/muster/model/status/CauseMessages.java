@@ -6,23 +6,9 @@ import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.Problem;
 import dev.muster.rules.MusterLabels;
-import java.util.EnumSet;
-import java.util.Set;
 
 /** The user-facing summary and remedy for each cause of a problem. */
 public final class CauseMessages {
-  private static final Set<Cause> PULL_FAILURES =
-      EnumSet.of(
-          Cause.CAUSE_IMAGE_INVALID,
-          Cause.CAUSE_IMAGE_NOT_FOUND,
-          Cause.CAUSE_IMAGE_REFUSED,
-          Cause.CAUSE_IMAGE_WRONG_PLATFORM,
-          Cause.CAUSE_REGISTRY_RATE_LIMITED,
-          Cause.CAUSE_REGISTRY_UNREACHABLE,
-          Cause.CAUSE_PULL_STALLED,
-          Cause.CAUSE_DISK_FULL,
-          Cause.CAUSE_PULL_FAILED);
-
   private CauseMessages() {}
 
   public static String summary(Problem problem) {
@@ -70,7 +56,40 @@ public final class CauseMessages {
 
   /** Whether the cause concerns pulling the image, rather than running it. */
   public static boolean isPullFailure(Cause cause) {
-    return PULL_FAILURES.contains(cause);
+    return switch (cause) {
+      case CAUSE_IMAGE_INVALID,
+          CAUSE_IMAGE_NOT_FOUND,
+          CAUSE_IMAGE_REFUSED,
+          CAUSE_IMAGE_WRONG_PLATFORM,
+          CAUSE_REGISTRY_RATE_LIMITED,
+          CAUSE_REGISTRY_UNREACHABLE,
+          CAUSE_PULL_STALLED,
+          CAUSE_DISK_FULL,
+          CAUSE_PULL_FAILED ->
+          true;
+      case CAUSE_START_FAILED,
+          CAUSE_EXITED,
+          CAUSE_OUT_OF_MEMORY,
+          CAUSE_UNHEALTHY,
+          CAUSE_PORT_IN_USE,
+          CAUSE_PORT_UNAVAILABLE,
+          CAUSE_ENGINE_UNAVAILABLE,
+          CAUSE_NO_NODE,
+          CAUSE_NODE_DOWN,
+          CAUSE_STUCK,
+          CAUSE_DATA_ELSEWHERE,
+          CAUSE_NO_ADDRESS,
+          CAUSE_DEPENDENCY,
+          CAUSE_NEWER_THAN_BACKUP,
+          CAUSE_ROLLOUT_FAILED,
+          CAUSE_NOT_DONE,
+          CAUSE_CANCELLED,
+          CAUSE_COMMAND_REFUSED,
+          CAUSE_PORT_BLOCKED,
+          CAUSE_UNSPECIFIED,
+          UNRECOGNIZED ->
+          false;
+    };
   }
 
   /** Whether the cause is that the scheduler cannot place the task. */

@@ -11,14 +11,14 @@ record HazelcastLoopbackAddresses(String cluster) {
   /** The port of every member's public address, on which the tunnels listen locally. */
   static final int MEMBER_PORT = 7384;
 
-  private static final int LOCAL_SEAT = 250;
+  private static final int LOCAL_MEMBER_NUMBER = 250;
 
   // Other systems answer on only one loopback address, so they cannot run with several managers.
   private static final boolean HAS_LOOPBACK_RANGE = System.getProperty("os.name").equals("Linux");
 
   /** The address for this process's own listeners, whose ports the system chooses. */
   String local() {
-    return HAS_LOOPBACK_RANGE ? ofMember(LOCAL_SEAT) : "127.0.0.1";
+    return HAS_LOOPBACK_RANGE ? ofMember(LOCAL_MEMBER_NUMBER) : "127.0.0.1";
   }
 
   String ofMember(int memberNumber) {
