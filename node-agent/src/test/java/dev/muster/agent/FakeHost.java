@@ -2,7 +2,7 @@ package dev.muster.agent;
 
 import dev.muster.agent.images.ImageManager;
 import dev.muster.agent.images.ImagePullState;
-import dev.muster.agent.images.TaskImageRequest;
+import dev.muster.agent.images.TaskImageWithCredential;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.ingress.TaskBackend;
 import dev.muster.agent.network.DataPlaneController;
@@ -66,7 +66,7 @@ final class FakeHost {
     private final Set<String> wanted = new HashSet<>();
 
     @Override
-    public void require(String taskId, TaskImageRequest image) {
+    public void require(String taskId, TaskImageWithCredential image) {
       if (wanted.add(taskId)) pulls.incrementAndGet();
     }
 

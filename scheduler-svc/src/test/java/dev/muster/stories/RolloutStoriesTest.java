@@ -7,14 +7,19 @@ import static dev.muster.stories.ModelCluster.done;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.api.v1.TaskState;
 import dev.muster.model.query.ClusterQueries;
+import dev.muster.model.status.LastChangeStatus;
+import dev.muster.model.status.LastChangeStatus.Phase;
 import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 
 class RolloutStoriesTest {
@@ -54,6 +59,29 @@ class RolloutStoriesTest {
 
     assertThat(moved.status.getState()).isEqualTo(TaskState.TASK_STATE_STOPPING);
     assertThat(moved.template.getMinDrain().getSeconds()).isPositive();
+  }
+
+  @Test
+  void forAClientThatPollsALongRolloutTimesOutFromItsLastProgress() {
+    String file =
+        "services: {web: {image: 'app:%s', deploy: {replicas: 3, update_config: {delay: 6m}}}}";
+    done(cluster.await(cluster.deploy("shop", file.formatted("v1"))));
+    cluster.deploy("shop", file.formatted("v2"));
+    cluster.pass(Duration.ofMinutes(11));
+    Supplier<Phase> phase =
+        () ->
+            LastChangeStatus.of(cluster.view, cluster.view.service(WEB).orElseThrow(), cluster.now)
+                .phase();
+
+    // The replicas must move, and the only other node is not ready yet.
+    cluster.join(facts -> {}).engineProblem = Optional.of(Problem.getDefaultInstance());
+    cluster.pass(Duration.ofSeconds(1));
+    cluster.setAvailability(cluster.nodes.get(0), AVAILABILITY_DRAIN);
+    cluster.pass(Duration.ofMinutes(1));
+    assertThat(phase.get()).isEqualTo(Phase.WORKING);
+
+    cluster.pass(Duration.ofMinutes(10));
+    assertThat(phase.get()).isEqualTo(Phase.FAILED);
   }
 
   @Test

@@ -30,6 +30,18 @@ class LabIT {
         .startsWith(Lab.SUBNET);
   }
 
+  /** EngineContainerClient has only this wording to go by. */
+  @Test
+  @OnBothEngines
+  void theEngineWordsATakenNameAsTheAgentExpects(Lab lab) {
+    Host host = lab.newHost();
+    host.engine().load("named:1", Image.web("named"));
+    Command create = host.command("docker", "create", "--name=taken", "named:1");
+    create.run().succeeded();
+
+    assertThat(create.run().stderr()).contains("from daemon: Conflict. The container name");
+  }
+
   @Test
   void loadReportsAnswersAndFailures(Lab lab) {
     Host host = lab.newHost();

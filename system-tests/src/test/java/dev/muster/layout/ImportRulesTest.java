@@ -59,6 +59,17 @@ class ImportRulesTest {
   }
 
   @Test
+  void dockersApiReachesStateAndFilesOnlyThroughTheGateway() {
+    noClasses()
+        .that()
+        .resideInAPackage("dev.muster.dockerapi..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("dev.muster.state..", "dev.muster.loader..")
+        .check(MUSTER);
+  }
+
+  @Test
   void onlyTheAgentAndTheDemoCallAnEngine() {
     noClasses()
         .that()

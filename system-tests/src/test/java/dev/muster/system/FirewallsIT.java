@@ -44,6 +44,18 @@ class FirewallsIT {
       }
       """;
 
+  private static final String IN_IPTABLES_OWN_TABLE =
+      """
+      table ip filter {
+        chain input {
+          type filter hook input priority 0; policy drop;
+          ct state established,related accept
+          iifname lo accept
+          tcp dport { 22, 7377 } accept
+        }
+      }
+      """;
+
   @Test
   void namesAndTunnelsWorkBehindThemAndAPortThatIsBlockedIsNamed(Lab lab) {
     Host first = lab.newHost();
@@ -90,6 +102,20 @@ class FirewallsIT {
 
     second.shell("iptables -D INPUT -p udp --dport 4789 -j DROP");
     eventually(() -> assertThat(blocked(manager)).isEmpty());
+  }
+
+  @Test
+  void namesWorkBehindAFilterTableThatIptablesCannotRead(Lab lab) {
+    Host host = lab.newHost();
+    host.command("nft", "--file", "-").input(IN_IPTABLES_OWN_TABLE).run().succeeded();
+    // HostFirewall has only this word to go by.
+    assertThat(host.shell("iptables -S 2>&1 || true")).contains("incompatible");
+    Cluster cluster = Cluster.up(host);
+
+    cluster.deploy("own", service("web", "busybox"), service("db", "busybox").serving("rows"));
+
+    assertThat(host.engine().exec(host.engine().container("own_web."), "wget -qO- db"))
+        .isEqualTo("rows");
   }
 
   private static List<String> blocked(Cluster manager) {

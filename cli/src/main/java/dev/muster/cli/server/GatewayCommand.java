@@ -13,7 +13,7 @@ import dev.muster.gateway.Gateway;
 import dev.muster.gateway.GatewayConfig;
 import dev.muster.model.command.SubnetAllocator;
 import dev.muster.rules.Subnet;
-import dev.muster.scheduler.SchedulerService;
+import dev.muster.scheduler.SchedulerFactory;
 import dev.muster.state.LocalStateHost;
 import dev.muster.state.StateEndpoint;
 import dev.muster.store.v1.ManagerRecord;
@@ -174,7 +174,7 @@ final class GatewayCommand extends BaseServerCommand {
               lostAfter,
               certificateLifetime,
               List.of(sockets));
-      var gateway = new Gateway(state, config, SchedulerService.preview(), server.metrics());
+      var gateway = new Gateway(state, config, SchedulerFactory.preview(), server.metrics());
       server.deploy("cannot listen on " + listen + ":" + port + " (--port)", gateway);
       server.readyWhen("quorum", () -> !state.membership().status().leaderless());
       server.exposeClusterMetrics(

@@ -2,7 +2,7 @@ package dev.muster.cli.server;
 
 import dev.muster.cli.server.ServerOptionConverters.Count;
 import dev.muster.cli.server.ServerOptionConverters.PositiveDuration;
-import dev.muster.reaper.ReaperService;
+import dev.muster.reaper.ReaperFactory;
 import dev.muster.reaper.plan.ReaperConfig;
 import dev.muster.state.ClusterStateAccess;
 import io.vertx.core.Future;
@@ -54,7 +54,7 @@ final class ReaperCommand extends BaseServerCommand {
 
     Future<?> start(ServerProcess server, ClusterStateAccess state) {
       return server.deployController(
-          ReaperService.verticle(state, new ReaperConfig(stuckAfter, history), server.metrics()));
+          ReaperFactory.verticle(state, new ReaperConfig(stuckAfter, history), server.metrics()));
     }
   }
 }

@@ -1,6 +1,6 @@
 package dev.muster.cli.server;
 
-import dev.muster.scheduler.SchedulerService;
+import dev.muster.scheduler.SchedulerFactory;
 import dev.muster.state.ClusterStateAccess;
 import io.vertx.core.Future;
 import java.io.IOException;
@@ -19,7 +19,7 @@ final class SchedulerCommand extends BaseServerCommand {
   }
 
   static Future<?> start(ServerProcess server, ClusterStateAccess state) {
-    return server.deployController(SchedulerService.verticle(state, server.metrics()));
+    return server.deployController(SchedulerFactory.verticle(state, server.metrics()));
   }
 
   @Override

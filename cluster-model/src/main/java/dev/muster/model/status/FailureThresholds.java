@@ -25,6 +25,9 @@ final class FailureThresholds {
   /** How long an agent or the scheduler gets to react to a change, or to report a new volume. */
   static final Duration GRACE_PERIOD = Duration.ofSeconds(2);
 
+  /** How long after a rollout's end a problem still counts against it. */
+  static final Duration BLAME_WINDOW = Duration.ofMinutes(1);
+
   /** How long a change may go without progress, unless its wait says otherwise. */
   static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
 

@@ -54,6 +54,13 @@ public record LastChangeStatus(Phase phase, String message) {
         : new LastChangeStatus(Phase.WORKING, later.message());
   }
 
+  /** Whether a rollout that ended at this time is over for good, whatever goes wrong now. */
+  public static boolean isPast(ClusterView view, ServiceView service, Instant end, Instant now) {
+    return now.isAfter(end.plus(FailureThresholds.BLAME_WINDOW))
+        && view.tasksOf(service.name()).stream()
+            .noneMatch(task -> task.leaving() && !service.upToDate(task));
+  }
+
   public boolean succeeded() {
     return phase == Phase.DONE;
   }
@@ -65,10 +72,18 @@ public record LastChangeStatus(Phase phase, String message) {
       case DONE, WORKING -> false;
       case FAILED, UNKNOWN -> true;
       case FAILING -> age.compareTo(FailureThresholds.GRACE_PERIOD) >= 0;
-      case BLOCKED, QUEUED -> overdue;
+      case BLOCKED, QUEUED -> overdue && !hasProgressed(view, service, now);
       // The service may crash only because another service of its stack is not up yet.
       case CRASHING -> overdue || !anyWorking(view, service.stack(), now);
     };
+  }
+
+  /** As for a wait, the timeout counts from the last progress, since a rollout may take longer. */
+  private static boolean hasProgressed(ClusterView view, ServiceView service, Instant now) {
+    Instant since = now.minus(FailureThresholds.DEFAULT_TIMEOUT);
+    return view.tasksOf(service.name()).stream()
+        .filter(service::upToDate)
+        .anyMatch(task -> ProtoTimes.instant(task.status().getFirstRunningTime()).isAfter(since));
   }
 
   private static boolean anyWorking(ClusterView view, String stack, Instant now) {

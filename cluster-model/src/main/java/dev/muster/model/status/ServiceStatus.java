@@ -3,6 +3,8 @@ package dev.muster.model.status;
 import static dev.muster.api.v1.Cause.CAUSE_NOT_DONE;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
+import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
+import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPING;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 
@@ -92,6 +94,14 @@ public final class ServiceStatus {
             .distinct()
             .count();
     return new ReplicaCounts(wanted.size(), serving.size(), (int) outdated, (int) completed);
+  }
+
+  /** The containers that run, including those that drain or stop. Docker's API counts these. */
+  public long runningContainers() {
+    return view.tasksOf(service.name()).stream()
+        .map(task -> task.containerState(view))
+        .filter(state -> state == TASK_STATE_RUNNING || state == TASK_STATE_STOPPING)
+        .count();
   }
 
   public List<TaskView> serving() {

@@ -132,6 +132,16 @@ public record TaskView(TaskRecord record, @Nullable TaskStatus report) {
     return wanted() ? state() : TASK_STATE_STOPPING;
   }
 
+  /**
+   * Like {@link #shownState}, but a task that is told to stop, or whose node is only away, keeps
+   * the state that was last reported. Its container may still be taking traffic.
+   */
+  public TaskState containerState(ClusterView view) {
+    if (wanted() && view.hasNode(nodeId(), NodeView::away)) return state();
+    TaskState shown = shownState(view);
+    return shown == TASK_STATE_STOPPING ? state() : shown;
+  }
+
   /** The problem that blocks the task, according to its agent. */
   public Optional<ProblemReport> blocker() {
     TaskStatus status = status();

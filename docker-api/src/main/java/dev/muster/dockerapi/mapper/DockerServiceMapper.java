@@ -47,8 +47,6 @@ public record DockerServiceMapper(ClusterView view, ServiceView service, Instant
 
   // Docker 20.10 reports a rollback as failed if it completes before the client sees its tasks up.
   private static final Duration CLIENT_POLL = Duration.ofSeconds(1);
-  // A problem that starts later than this after a rollout ends is not blamed on the update.
-  private static final Duration UPDATE_FAILURE_WINDOW = Duration.ofMinutes(1);
 
   /** The services to list. A removed service is listed for as long as it may have a container. */
   public static List<ServiceView> visible(ClusterView view) {
@@ -146,17 +144,16 @@ public record DockerServiceMapper(ClusterView view, ServiceView service, Instant
   }
 
   private JsonObject taskCounts() {
-    // This must match the task list, in which a task is running until it is seen stopped.
-    long running =
-        view.tasksOf(service.name()).stream()
-            .filter(task -> DockerTaskMapper.state(view, task).equals("running"))
-            .count();
-    ReplicaCounts replicas = ServiceStatus.of(view, service).replicas();
+    var status = ServiceStatus.of(view, service);
+    ReplicaCounts replicas = status.replicas();
     int completed = ServiceSpecs.isJob(service.spec()) ? replicas.completed() : 0;
     return JsonObject.of(
-        "RunningTasks", running,
-        "DesiredTasks", replicas.wanted() - (ServiceSpecs.isGlobal(service.spec()) ? completed : 0),
-        "CompletedTasks", completed);
+        "RunningTasks",
+        status.runningContainers(),
+        "DesiredTasks",
+        replicas.wanted() - (ServiceSpecs.isGlobal(service.spec()) ? completed : 0),
+        "CompletedTasks",
+        completed);
   }
 
   /**
@@ -200,14 +197,11 @@ public record DockerServiceMapper(ClusterView view, ServiceView service, Instant
 
   private boolean isUpdateFinished(
       LastChangeStatus lastChange, Instant end, boolean manualRollback) {
-    List<TaskView> tasks = view.tasksOf(service.name());
+    if (LastChangeStatus.isPast(view, service, end, now)) return true;
     if (lastChange.phase() != LastChangeStatus.Phase.DONE
-        && lastChange.phase() != LastChangeStatus.Phase.UNDONE)
-      return now.isAfter(end.plus(UPDATE_FAILURE_WINDOW))
-          && tasks.stream().noneMatch(task -> task.leaving() && !service.upToDate(task));
-    Instant last = tasks.stream().map(TaskView::since).reduce(end, ProtoTimes::later);
-    return !manualRollback
-        || now.isAfter(end.plus(UPDATE_FAILURE_WINDOW))
-        || now.isAfter(last.plus(CLIENT_POLL));
+        && lastChange.phase() != LastChangeStatus.Phase.UNDONE) return false;
+    Instant last =
+        view.tasksOf(service.name()).stream().map(TaskView::since).reduce(end, ProtoTimes::later);
+    return !manualRollback || now.isAfter(last.plus(CLIENT_POLL));
   }
 }

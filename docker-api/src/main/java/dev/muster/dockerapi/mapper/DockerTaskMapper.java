@@ -11,7 +11,6 @@ import com.google.protobuf.Timestamp;
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.Task;
-import dev.muster.api.v1.TaskState;
 import dev.muster.dockerapi.http.DockerJsonWriter;
 import dev.muster.dockerapi.spec.DockerIds;
 import dev.muster.dockerapi.spec.SwarmSpecWriter;
@@ -19,7 +18,6 @@ import dev.muster.model.query.ApiTaskMapper;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.view.ClusterView;
-import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
@@ -57,11 +55,8 @@ public final class DockerTaskMapper {
 
   /** The task's Swarm state. Swarm has no "stopping", so a task is running until seen stopped. */
   public static String state(ClusterView view, TaskView task) {
-    // A task keeps its traffic while its node is only away, and proxies such as Traefik route by
-    // this state.
-    boolean away = task.wanted() && view.node(task.nodeId()).filter(NodeView::away).isPresent();
-    TaskState shown = away ? task.state() : task.shownState(view);
-    return switch (shown == TASK_STATE_STOPPING ? task.state() : shown) {
+    // Proxies such as Traefik route by this state.
+    return switch (task.containerState(view)) {
       case TASK_STATE_PENDING, TASK_STATE_UNSPECIFIED, UNRECOGNIZED -> "pending";
       case TASK_STATE_ASSIGNED -> "assigned";
       case TASK_STATE_PULLING -> "preparing";

@@ -38,7 +38,7 @@ final class DockerImageManager implements ImageManager {
   /** The pulls whose change is yet to be passed to the callback. */
   private final Set<ImagePull> toAnnounce = new HashSet<>();
 
-  private record Subscription(TaskImageRequest image, ImagePull pull) {}
+  private record Subscription(TaskImageWithCredential image, ImagePull pull) {}
 
   DockerImageManager(
       Context context,
@@ -65,7 +65,7 @@ final class DockerImageManager implements ImageManager {
   }
 
   @Override
-  public void require(String taskId, TaskImageRequest image) {
+  public void require(String taskId, TaskImageWithCredential image) {
     Subscription before = subscriptions.get(taskId);
     if (before != null && before.image().equals(image)) return;
     ImageRequest request = ImageRequest.of(image.name(), image.pin());
@@ -144,7 +144,7 @@ final class DockerImageManager implements ImageManager {
     executor.close();
   }
 
-  private void subscribe(String taskId, TaskImageRequest image) {
+  private void subscribe(String taskId, TaskImageWithCredential image) {
     ImagePull pull =
         unfinished.computeIfAbsent(ImageRequest.of(image.name(), image.pin()), this::newPull);
     pull.tasks().add(taskId);

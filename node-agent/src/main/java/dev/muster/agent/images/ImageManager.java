@@ -42,7 +42,7 @@ public interface ImageManager {
    * <p>A new task, a higher revision or another credential restarts a failing pull. A task whose
    * image is present keeps it, unless the name or the pin now means another image.
    */
-  void require(String taskId, TaskImageRequest image);
+  void require(String taskId, TaskImageWithCredential image);
 
   /** The task no longer needs an image. A pull that no task needs is cancelled. Idempotent. */
   void release(String taskId);

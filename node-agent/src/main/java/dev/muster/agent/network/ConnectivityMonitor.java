@@ -77,7 +77,7 @@ final class ConnectivityMonitor {
     if (closed) return;
     Map<String, Future<Boolean>> tests = new HashMap<>();
     for (Bridge bridge : bridges.get()) {
-      tests.computeIfAbsent(LOCAL_DNS, id -> blocking(() -> DnsPortProbe.isBlocked(bridge)));
+      tests.computeIfAbsent(LOCAL_DNS, id -> blocking(() -> DnsFirewallProbe.isBlocked(bridge)));
       for (ProbeTarget peer : targets(bridge)) {
         if (tests.size() <= MAX_PEERS)
           tests.computeIfAbsent(peer.getNodeId(), id -> tunnelBlocked(bridge, peer));

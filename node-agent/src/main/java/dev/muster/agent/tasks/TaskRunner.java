@@ -11,7 +11,7 @@ import static dev.muster.protocol.v1.Serving.SERVING_YES;
 import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.images.ImagePullState;
-import dev.muster.agent.images.TaskImageRequest;
+import dev.muster.agent.images.TaskImageWithCredential;
 import dev.muster.agent.lifecycle.ContainerAction;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.lifecycle.ObservedContainer;
@@ -162,7 +162,7 @@ public final class TaskRunner {
       return Optional.empty();
     }
     if (container.isPresent()) return Optional.empty();
-    shared.images().require(id, TaskImageRequest.of(plan.template(), credentials));
+    shared.images().require(id, TaskImageWithCredential.of(plan.template(), credentials));
     ImagePullState image = shared.images().state(id);
     imageReference = image.reference();
     return Optional.of(image);

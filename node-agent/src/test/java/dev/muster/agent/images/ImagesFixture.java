@@ -97,7 +97,7 @@ abstract class ImagesFixture {
   }
 
   void want(String task, String name, PinnedImage pin) {
-    run(it -> it.require(task, new TaskImageRequest(name, pin, 1, ANONYMOUS)));
+    run(it -> it.require(task, new TaskImageWithCredential(name, pin, 1, ANONYMOUS)));
   }
 
   ImagePullState awaitState(String task, Predicate<ImagePullState> condition) {

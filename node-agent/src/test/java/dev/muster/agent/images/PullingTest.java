@@ -102,7 +102,7 @@ class PullingTest extends ImagesFixture {
                     i ->
                         images.require(
                             "task" + i,
-                            new TaskImageRequest("r.test/web:" + i, NO_PIN, 1, ANONYMOUS))));
+                            new TaskImageWithCredential("r.test/web:" + i, NO_PIN, 1, ANONYMOUS))));
 
     IntStream.range(0, count).forEach(i -> awaitPresent("task" + i));
     assertThat(engine.pulls).hasSize(count);
@@ -137,7 +137,7 @@ class PullingTest extends ImagesFixture {
     ImagePullState after =
         call(
             images -> {
-              images.require("task", new TaskImageRequest(WEB, before.image(), 2, LOGIN));
+              images.require("task", new TaskImageWithCredential(WEB, before.image(), 2, LOGIN));
               return images.state("task");
             });
 
@@ -146,9 +146,9 @@ class PullingTest extends ImagesFixture {
 
   @Test
   void aCredentialGoesOnlyToItsOwnRegistryAndIsNeverPrinted() {
-    Function<String, TaskImageRequest> wanted =
+    Function<String, TaskImageWithCredential> wanted =
         name ->
-            TaskImageRequest.of(
+            TaskImageWithCredential.of(
                 Template.newBuilder().setTask(TaskTemplate.newBuilder().setImage(name)).build(),
                 List.of(LOGIN));
 

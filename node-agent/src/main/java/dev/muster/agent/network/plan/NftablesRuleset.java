@@ -114,7 +114,7 @@ public final class NftablesRuleset {
   }
 
   private void addTunnelGuard() {
-    // DnsPortProbe sends into the tunnel over loopback.
+    // DnsFirewallProbe sends into the tunnel over loopback.
     text.add("iifname lo return").add("ip saddr != @nodes drop");
     CONTAINER_DEVICES.forEach(
         link -> text.add("iifname " + link + " fib saddr . iif oif missing drop"));

@@ -11,8 +11,8 @@ import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 
 /** Creates the controller that runs the reaper under its lease, and counts its actions. */
-public final class ReaperService {
-  private ReaperService() {}
+public final class ReaperFactory {
+  private ReaperFactory() {}
 
   public static ControllerRunner<?> verticle(
       ClusterStateAccess state, ReaperConfig config, MeterRegistry metrics) {

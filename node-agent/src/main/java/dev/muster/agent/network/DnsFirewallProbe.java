@@ -28,7 +28,7 @@ import java.util.concurrent.ThreadLocalRandom;
  * connected to the probe's source address receives it instead of the DNS server, and nothing is
  * sent back.
  */
-final class DnsPortProbe {
+final class DnsFirewallProbe {
   private static final Duration TIMEOUT = Duration.ofSeconds(1);
   private static final HexFormat MAC_FORMAT = HexFormat.ofDelimiter(":");
   private static final int SOURCE_PORT = 7;
@@ -41,7 +41,7 @@ final class DnsPortProbe {
   private static final int UDP_BYTES = 8;
   private static final int CHECKSUM_AT = 10;
 
-  private DnsPortProbe() {}
+  private DnsFirewallProbe() {}
 
   /** Blocks. Also false if the datagram never reached the bridge, since that proves nothing. */
   static boolean isBlocked(Bridge bridge) throws IOException {

@@ -13,17 +13,19 @@ import java.util.List;
  * @param pin the default instance when the name is not resolved
  * @param credential for the name's registry, or the default instance
  */
-public record TaskImageRequest(
+public record TaskImageWithCredential(
     String name, PinnedImage pin, long revision, RegistryCredential credential) {
   /** The template's image, with whichever of the credentials is for its registry. */
-  public static TaskImageRequest of(Template template, List<RegistryCredential> credentials) {
+  public static TaskImageWithCredential of(
+      Template template, List<RegistryCredential> credentials) {
     String name = template.getTask().getImage();
     RegistryCredential credential =
         credentials.stream()
             .filter(candidate -> matchesRegistry(candidate, name))
             .findFirst()
             .orElse(RegistryCredential.getDefaultInstance());
-    return new TaskImageRequest(name, template.getImage(), template.getRevision(), credential);
+    return new TaskImageWithCredential(
+        name, template.getImage(), template.getRevision(), credential);
   }
 
   /** Leaves the credential out, so that it cannot reach a log. */

@@ -25,8 +25,8 @@ import java.util.List;
 import java.util.Set;
 
 /** Creates the controller that runs the scheduler while it holds the scheduler's lease. */
-public final class SchedulerService {
-  private SchedulerService() {}
+public final class SchedulerFactory {
+  private SchedulerFactory() {}
 
   public static ControllerRunner<?> verticle(ClusterStateAccess state, MeterRegistry metrics) {
     var counters = new Metrics(metrics);
