@@ -227,7 +227,8 @@ class ManagersIT {
             assertThat(last.engine().containers("frail_"))
                 .singleElement()
                 .matches(next -> !next.id().equals(frail.id()) && next.state().equals("running")));
-    last.server().awaitOutput("TaskLog: task problem: its container exited with code 137");
+    last.server()
+        .awaitOutput("TaskProblemLogger: task problem: its container exited with code 137");
     assertThat(last.host().get(last.host(), port, "/")).isEqualTo("busybox");
 
     last.server().terminate().succeeded();
