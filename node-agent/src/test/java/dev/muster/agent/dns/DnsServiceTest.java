@@ -34,6 +34,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.xbill.DNS.DClass;
 import org.xbill.DNS.Message;
 import org.xbill.DNS.Name;
+import org.xbill.DNS.NioClient;
 import org.xbill.DNS.Rcode;
 import org.xbill.DNS.Record;
 import org.xbill.DNS.Section;
@@ -105,6 +106,8 @@ class DnsServiceTest {
 
   @AfterEach
   void stop() {
+    // The resolver keeps its TCP connection, which the process would wait for before it exits.
+    NioClient.close();
     server.close();
     new DnsService(vertx.getOrCreateContext(), folder, port).listenOn(Set.of()).await();
     until(() -> processes().isEmpty());
