@@ -131,7 +131,7 @@ record DeployHandler(
   }
 
   private Future<PreparedDeploy> askNodes(DeployRequest request, List<String> warnings) {
-    StackSpec spec = request.getSpec();
+    StackSpec spec = BindSourceRecorder.requireReplacedFiles(view, request.getSpec());
     var images =
         awaitVolumes(request, Instant.now().plus(VOLUME_REPORT_TIMEOUT))
             .compose(settled -> agents.images().check(new ImagePinPlanner(view, request)));

@@ -260,6 +260,15 @@ class DataStoriesTest {
         .anyMatch(warning -> warning.contains("write the same volume"));
   }
 
+  @Test
+  void aVolumeThatIsMadeAgainOnADeviceIsNotCalledEmpty() {
+    String onDevice = "{driver_opts: {type: none, o: bind, device: /a}}";
+    deploy("db", onDevice, "");
+    done(cluster.await(cluster.change(changes -> changes.removeStack("shop"))));
+
+    assertThat(start("db", onDevice, "").getWarningsList()).isEmpty();
+  }
+
   private ChangeResponse abandon() {
     return cluster.change(
         changes ->

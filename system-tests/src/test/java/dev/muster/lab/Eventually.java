@@ -20,6 +20,11 @@ public final class Eventually {
     patiently().untilAsserted(assertions);
   }
 
+  /** Repeats the assertions until they have held for so long without a break. */
+  public static void steadily(Duration time, ThrowingRunnable assertions) {
+    patiently().during(time).untilAsserted(assertions);
+  }
+
   /** Looks again and again until one of the things is as sought, and returns it. */
   public static <T> T first(String what, Callable<List<T>> things, Predicate<T> sought) {
     return patiently().alias(what).until(things, list -> list.stream().anyMatch(sought)).stream()

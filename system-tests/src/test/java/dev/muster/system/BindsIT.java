@@ -72,6 +72,10 @@ class BindsIT {
     assertThat(fleet.exec("sent_app.", look).lines())
         .containsExactly("first", "page", "deep empty link old run.sh");
 
+    manager.host().shell("rm /run/sent/app.conf");
+    assertThat(command("deploy", "sent", stack).run().exited(1).stderr())
+        .contains("sent_app needs the file /run/sent/app.conf: there is nothing on");
+
     fleet.rest().remove("sent");
     eventually(() -> assertThat(worker.host().shell("find .muster -name page")).isEmpty());
   }

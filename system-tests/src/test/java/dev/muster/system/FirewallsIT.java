@@ -1,6 +1,7 @@
 package dev.muster.system;
 
 import static dev.muster.lab.Eventually.eventually;
+import static dev.muster.lab.Eventually.steadily;
 import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,6 +12,7 @@ import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
 import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.SystemTest;
+import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -18,6 +20,7 @@ import org.junit.jupiter.api.Test;
 @SystemTest
 @OnBothEngines
 class FirewallsIT {
+  private static final Duration A_ROUND_OF_PROBES = Duration.ofSeconds(15);
   private static final String LIKE_UFW =
       """
       iptables -A INPUT -i lo -j ACCEPT
@@ -93,10 +96,12 @@ class FirewallsIT {
 
     second.shell(
         "iptables -D INPUT -p udp --dport 7353 -j DROP; iptables -I INPUT -p udp --dport 4789 -j DROP");
-    eventually(
+    // Packets still pass one way, so the first host goes on hearing of the second.
+    steadily(
+        A_ROUND_OF_PROBES,
         () ->
             assertThat(blocked(manager))
-                .isNotEmpty()
+                .hasSize(2)
                 .allMatch(words -> words.startsWith("port 4789/udp is blocked between")));
     assertThat(manager.muster("why", "walled_web").succeeded().stdout()).contains("port 4789/udp");
 

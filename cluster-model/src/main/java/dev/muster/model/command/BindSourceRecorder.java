@@ -4,6 +4,8 @@ import static dev.muster.api.v1.PathKind.PATH_KIND_FILE;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
+import dev.muster.api.v1.FileMount;
+import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.PathKind;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
@@ -11,6 +13,7 @@ import dev.muster.model.ApiException;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -43,6 +46,29 @@ public record BindSourceRecorder(StackSpec stack, Map<String, Map<String, PathKi
       To send a file or folder with the stack, make it a config: `configs: {NAME: {file: PATH}}`. A file that is mounted `:ro` is sent by itself.
       To keep it on the nodes, copy it to the same path there, or write an absolute path, which is mounted as each node has it.""";
 
+  /**
+   * Also requires a file wherever a bind mount takes the place of a config or a secret. That
+   * happens when a file that was sent with the stack has gone from the user's machine, and the
+   * engine would put an empty folder there.
+   */
+  public static StackSpec requireReplacedFiles(ClusterView view, StackSpec stack) {
+    StackSpec.Builder required = stack.toBuilder();
+    for (ServiceSpec spec : stack.getServicesList()) {
+      Set<String> fileTargets =
+          view.liveService(spec.getName()).stream()
+              .flatMap(live -> live.spec().getTemplate().getFilesList().stream())
+              .map(FileMount::getTarget)
+              .collect(toSet());
+      for (Mount mount : spec.getTemplate().getMountsList()) {
+        if (mount.getBind().getCreateHostPath()
+            && fileTargets.contains(mount.getTarget())
+            && !stack.containsHostPaths(mount.getSource()))
+          required.putHostPaths(mount.getSource(), PATH_KIND_FILE);
+      }
+    }
+    return required.build();
+  }
+
   /** Updates the stack's services, which must be in the proposal, or refuses the deploy. */
   public void decide(Proposal proposal) {
     List<String> errors = new ArrayList<>();
@@ -55,7 +81,7 @@ public record BindSourceRecorder(StackSpec stack, Map<String, Map<String, PathKi
     }
     if (!errors.isEmpty())
       throw ApiException.refused(
-          "nothing was deployed, because nodes lack what this machine has at a bind mount's source:\n  %s\n%s"
+          "nothing was deployed, because nodes lack a bind mount's source:\n  %s\n%s"
               .formatted(String.join("\n  ", errors), REMEDY));
   }
 

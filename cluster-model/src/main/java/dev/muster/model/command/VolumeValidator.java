@@ -105,6 +105,8 @@ public final class VolumeValidator {
         warnings.add(
             "%s: replicas on one node write the same volume %s, and each other node has one of its own"
                 .formatted(service.name(), volume));
+      // The data of a volume with a device lies there, and outlasts the volume.
+      if (mount.getVolume().getDriverOptionsOrDefault("device", "").startsWith("/")) continue;
       DataClaims.ofCurrentSlots(proposal, service, volume)
           .flatMap(claim -> proposal.view().node(claim.getNodeId()).stream())
           .filter(node -> isMissing(proposal.view(), node, volume))

@@ -196,6 +196,8 @@ public final class ServiceProblems {
     Optional<NodeView> node = view.node(task.nodeId());
     if (node.isPresent() && node.get().down()) {
       String message = node.get().name() + ": " + node.get().notReadyReason();
+      if (node.get().away())
+        message += "; its tasks keep their traffic for now, and are replaced if it stays silent";
       return report(
           task.nodeId(),
           singleOccurrence(CAUSE_NODE_DOWN, message, node.get().record().getDownTime()));

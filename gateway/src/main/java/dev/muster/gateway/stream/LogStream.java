@@ -228,7 +228,9 @@ public final class LogStream {
       if (!task.wanted() || task.running()) continue;
       if (blocker.isPresent()) reasons.add("not running: " + CauseMessages.describe(blocker.get()));
       else if (!following && task.status().getAttempts() == 0)
-        reasons.add("not started yet: " + ApiTaskMapper.of(view, service, task).getReason());
+        reasons.add(
+            (task.finished() ? "no output: " : "no output yet: ")
+                + ApiTaskMapper.of(view, service, task).getReason());
     }
     if (tasks.isEmpty()) reasons.add("it has no tasks");
     Set<String> alreadySent = notices.getOrDefault(service.name(), Set.of());

@@ -10,6 +10,7 @@ import dev.muster.rules.Subnet;
 import dev.muster.store.v1.BlockedPath;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -110,16 +111,28 @@ final class ConnectivityMonitor {
    */
   private Future<Boolean> tunnelBlocked(Bridge bridge, ProbeTarget peer) {
     String gateway = peer.getGateway();
-    Callable<Boolean> noArpAnswer =
-        () ->
-            !NetworkToolRunner.run("ip neighbour show", gateway, "dev", bridge.name())
-                .contains("lladdr");
     return probe
         .isReachable(gateway, OverlayConstants.DNS_PORT)
-        .compose(answered -> answered ? Future.succeededFuture(false) : blocking(noArpAnswer));
+        .compose(answered -> answered ? Future.succeededFuture(false) : arpFails(bridge, gateway));
   }
 
-  private Future<Boolean> blocking(Callable<Boolean> test) {
+  /**
+   * Has the kernel ask anew, by forgetting the address and connecting again. Only an answer makes
+   * the entry reachable: the kernel also learns from the peer's own requests, which may pass while
+   * the other direction is blocked.
+   */
+  private Future<Boolean> arpFails(Bridge bridge, String gateway) {
+    return blocking(() -> neighbour("flush", bridge, gateway))
+        .compose(forgotten -> probe.isReachable(gateway, OverlayConstants.DNS_PORT))
+        .compose(asked -> blocking(() -> neighbour("show", bridge, gateway)))
+        .map(entry -> !entry.contains("REACHABLE"));
+  }
+
+  private static String neighbour(String verb, Bridge bridge, String address) throws IOException {
+    return NetworkToolRunner.run("ip neighbour", verb, "to", address, "dev", bridge.name());
+  }
+
+  private <T> Future<T> blocking(Callable<T> test) {
     return context.executeBlocking(test, false);
   }
 
