@@ -50,7 +50,9 @@ class MonitoringIT {
     began = Instant.now();
     List<Host> hosts = Stream.generate(lab::newHost).limit(3).toList();
     prometheus = Prometheus.start(hosts.get(0), hosts);
-    String[] options = {"--metrics-address", "0.0.0.0", "--stuck-after", "5s"};
+    // Longer than a busy engine needs for a start, and shorter than the 20 s after which the agent
+    // reports a frozen one as unavailable.
+    String[] options = {"--metrics-address", "0.0.0.0", "--stuck-after", "12s"};
     Cluster founder = Cluster.up(hosts.get(0), options);
     managers = Managers.around(founder, hosts.subList(1, 3), options);
     // Its metrics stay on loopback, so they come by way of the leader.
