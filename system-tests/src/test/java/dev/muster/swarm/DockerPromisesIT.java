@@ -77,6 +77,20 @@ class DockerPromisesIT {
     assertThat(engine.container("fragile.").state()).isEqualTo("running");
   }
 
+  /** A client that is verifying exits 0 if the crash and the rollback fall between two polls. */
+  @Test
+  void aClientDoesNotBeginToVerifyAnUpdateThatMayYetRollBack() {
+    docker.run(CREATE + "late --rollback-monitor 100ms busybox");
+    String update = "service update --update-failure-action rollback --update-monitor ";
+
+    assertThat(docker.refusal(update + "1m --args \"sh -c 'sleep 3; exit 7'\" late"))
+        .containsPattern("exited with( code)? 7")
+        .doesNotContain("verify:");
+
+    docker.run(update + "2s --env-add A=1 late");
+    assertThat(updateState("late")).isEqualTo("completed");
+  }
+
   @Test
   void scalingDownAndRemovingReturnWhenTheContainersAreGone() {
     String stubborn = " busybox sh -c \"" + Image.SERVE_STUBBORNLY + "\"";

@@ -5,7 +5,6 @@ import static dev.muster.api.v1.Cause.CAUSE_DEPENDENCY;
 import static dev.muster.api.v1.Cause.CAUSE_NODE_DOWN;
 import static dev.muster.api.v1.Cause.CAUSE_NO_ADDRESS;
 import static dev.muster.api.v1.Cause.CAUSE_START_FAILED;
-import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_ROLLBACK;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
@@ -236,7 +235,7 @@ final class ConvergenceCheck {
     boolean guarded =
         !anyRevision && rollout.getState() == ROLLOUT_STATE_RUNNING && rollout.getGuarded();
     if (CauseMessages.isPullFailure(cause)) {
-      boolean rollsBack = guarded && service.policy().getFailureAction() == FAILURE_ACTION_ROLLBACK;
+      boolean rollsBack = !anyRevision && service.mayRollBack(view);
       return problem.getGivenUp() && !rollsBack ? Reason.PULL_FAILED : Reason.AWAITING_IMAGE;
     }
     if (cause == CAUSE_DEPENDENCY) return Reason.AWAITING_DEPENDENCY;

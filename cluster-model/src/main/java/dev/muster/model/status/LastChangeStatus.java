@@ -20,6 +20,8 @@ public record LastChangeStatus(Phase phase, String message) {
     WORKING,
     /** Everything is in place, and the tasks are in their monitor period. */
     WATCHING,
+    /** The same, but a failure would roll the change back. */
+    WATCHING_FOR_ROLLBACK,
     /** The change has failed and is being rolled back. */
     UNDOING,
     DONE,
@@ -49,9 +51,9 @@ public record LastChangeStatus(Phase phase, String message) {
     if (!failure.isEmpty()) return new LastChangeStatus(Phase.UNDOING, failure);
     Instant monitorEnd = now.plus(ProtoTimes.duration(service.policy().getMonitor()));
     ServiceCondition later = status.condition(/* revision= */ 0, changed, monitorEnd);
-    return later.state() == State.DONE
-        ? new LastChangeStatus(Phase.WATCHING, result.message())
-        : new LastChangeStatus(Phase.WORKING, later.message());
+    if (later.state() != State.DONE) return new LastChangeStatus(Phase.WORKING, later.message());
+    Phase watching = service.mayRollBack(view) ? Phase.WATCHING_FOR_ROLLBACK : Phase.WATCHING;
+    return new LastChangeStatus(watching, result.message());
   }
 
   /** Whether a rollout that ended at this time is over for good, whatever goes wrong now. */

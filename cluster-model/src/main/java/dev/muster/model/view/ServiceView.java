@@ -1,6 +1,8 @@
 package dev.muster.model.view;
 
+import static dev.muster.api.v1.FailureAction.FAILURE_ACTION_ROLLBACK;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
+import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
 import static dev.muster.rules.ProtoTimes.instant;
 
 import dev.muster.api.v1.ServiceSpec;
@@ -105,6 +107,14 @@ public record ServiceView(ServiceRecord record) {
   /** The rollout of the last change, once the scheduler has begun it. */
   public Optional<RolloutRecord> rollout(ClusterView view) {
     return view.find(RecordKind.ROLLOUT, name()).filter(this::matchesRollout);
+  }
+
+  /** Whether a rollout is under way that rolls back by itself if its tasks fail. */
+  public boolean mayRollBack(ClusterView view) {
+    return policy().getFailureAction() == FAILURE_ACTION_ROLLBACK
+        && rollout(view)
+            .filter(rollout -> rollout.getState() == ROLLOUT_STATE_RUNNING && rollout.getGuarded())
+            .isPresent();
   }
 
   /** When a user or a rollback last changed the spec. */

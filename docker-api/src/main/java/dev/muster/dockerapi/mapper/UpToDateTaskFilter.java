@@ -34,6 +34,8 @@ public final class UpToDateTaskFilter {
       case DONE ->
           job ? current : current.stream().map(task -> withState(task, "running")).toList();
       case WATCHING -> current;
+      // A client that has seen all tasks run exits 0 if a rollback is the next thing that it sees.
+      case WATCHING_FOR_ROLLBACK -> job ? current : withOneNotRunning(current, lastChange);
       case WORKING -> {
         if (job) yield current;
         if (service.replicas() > 0) yield withOneNotRunning(current, lastChange);
