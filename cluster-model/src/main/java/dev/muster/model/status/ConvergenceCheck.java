@@ -7,7 +7,6 @@ import static dev.muster.api.v1.Cause.CAUSE_NO_ADDRESS;
 import static dev.muster.api.v1.Cause.CAUSE_START_FAILED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_COMPLETED;
 import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_PAUSED;
-import static dev.muster.api.v1.RolloutState.ROLLOUT_STATE_RUNNING;
 import static dev.muster.api.v1.TaskState.TASK_STATE_COMPLETED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_FAILED;
 import static dev.muster.api.v1.TaskState.TASK_STATE_PULLING;
@@ -232,8 +231,7 @@ final class ConvergenceCheck {
   private Reason blockedReason(TaskView task, Problem problem) {
     Cause cause = problem.getCause();
     // A guarded rollout judges its tasks itself, and may yet roll back.
-    boolean guarded =
-        !anyRevision && rollout.getState() == ROLLOUT_STATE_RUNNING && rollout.getGuarded();
+    boolean guarded = !anyRevision && service.inGuardedRollout(view);
     if (CauseMessages.isPullFailure(cause)) {
       boolean rollsBack = !anyRevision && service.mayRollBack(view);
       return problem.getGivenUp() && !rollsBack ? Reason.PULL_FAILED : Reason.AWAITING_IMAGE;

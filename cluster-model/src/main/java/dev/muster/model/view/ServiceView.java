@@ -111,10 +111,14 @@ public record ServiceView(ServiceRecord record) {
 
   /** Whether a rollout is under way that rolls back by itself if its tasks fail. */
   public boolean mayRollBack(ClusterView view) {
-    return policy().getFailureAction() == FAILURE_ACTION_ROLLBACK
-        && rollout(view)
-            .filter(rollout -> rollout.getState() == ROLLOUT_STATE_RUNNING && rollout.getGuarded())
-            .isPresent();
+    return policy().getFailureAction() == FAILURE_ACTION_ROLLBACK && inGuardedRollout(view);
+  }
+
+  /** Whether a rollout is under way that judges its new tasks by the failure policy. */
+  public boolean inGuardedRollout(ClusterView view) {
+    return rollout(view)
+        .filter(rollout -> rollout.getState() == ROLLOUT_STATE_RUNNING && rollout.getGuarded())
+        .isPresent();
   }
 
   /** When a user or a rollback last changed the spec. */
