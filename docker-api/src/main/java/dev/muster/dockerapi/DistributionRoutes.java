@@ -44,7 +44,7 @@ record DistributionRoutes(ApiExtensionContext gateway) {
         DeployRequest.newBuilder().setSpec(StackSpec.newBuilder().addServices(service));
     login(call).flatMap(login -> credential(login, call.id())).ifPresent(request::addCredentials);
     Map<String, ImagePinPlanner.Query> questions =
-        new ImagePinPlanner(gateway.view(), request.build()).queries();
+        new ImagePinPlanner(gateway.view(), request.build()).queries(gateway.context().cipher());
     if (questions.isEmpty())
       throw ApiException.invalid("'" + call.id() + "' is not an image's name");
     return gateway

@@ -114,7 +114,7 @@ record ServiceRoutes(ApiExtensionContext gateway) {
     String connection = MusterHeaders.connectionId(call.http());
     return gateway
         .images()
-        .resolve(planner.queries())
+        .resolve(planner.queries(gateway.context().cipher()))
         .compose(
             replies ->
                 gateway.commit(

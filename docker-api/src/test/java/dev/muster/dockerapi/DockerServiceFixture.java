@@ -57,7 +57,7 @@ final class DockerServiceFixture {
   /** What the nodes say of an image, by their ids. */
   Function<ResolveRequest, Map<String, ResolveReply>> nodes = request -> Map.of();
 
-  private final ChangeContext provisions =
+  final ChangeContext provisions =
       new ChangeContext(
           new Random(1),
           Subnet.parse(SubnetAllocator.DEFAULT_POOL),
@@ -177,7 +177,7 @@ final class DockerServiceFixture {
   private void write(SingleServiceRequest order) {
     var plan = new SingleServicePlanner(view, order);
     Map<String, Map<String, ResolveReply>> replies =
-        plan.queries().entrySet().stream()
+        plan.queries(provisions.cipher()).entrySet().stream()
             .collect(toMap(Map.Entry::getKey, asked -> nodes.apply(asked.getValue().request())));
     warnings.addAll(commit(proposal -> plan.decide(proposal, provisions, replies)).warnings());
   }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Registry;
 import dev.muster.model.command.RegistryLoginChanges;
+import dev.muster.model.command.ServiceChanges;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.store.v1.SwarmLogin;
 import java.util.List;
@@ -50,6 +51,28 @@ class LoginsTest {
 
     assertThat(stored()).containsExactly("bob");
     assertThat(shop.service().history()).hasSize(1);
+  }
+
+  @Test
+  void oneBelongsToItsServiceAndGoesWithIt() {
+    assertThat(RegistryLoginChanges.list(shop.view))
+        .extracting(Registry::getService)
+        .containsExactly(DockerServiceFixture.NAME);
+
+    shop.commit(proposal -> new ServiceChanges(proposal).removeService(DockerServiceFixture.NAME));
+    shop.edit(proposal -> RegistryLoginChanges.sweep(proposal, shop.provisions.cipher(), ""));
+
+    assertThat(stored()).isEmpty();
+  }
+
+  @Test
+  void oneThatComesWithAStacksServiceBelongsToTheStack() {
+    shop.update(spec -> spec.put("Labels", Map.of("com.docker.stack.namespace", "shop")));
+    shop.edit(proposal -> RegistryLoginChanges.sweep(proposal, shop.provisions.cipher(), ""));
+
+    assertThat(RegistryLoginChanges.list(shop.view))
+        .extracting(Registry::getStack)
+        .containsExactly("shop");
   }
 
   private void logIn(String user, String password) {

@@ -225,9 +225,7 @@ final class ClusterApi implements Api {
       case LIST_REGISTRIES ->
           read(ListRegistriesRequest.getDefaultInstance(), get -> listRegistries());
       case REMOVE_REGISTRY ->
-          commit(
-              RemoveRegistryRequest.getDefaultInstance(),
-              (proposal, request) -> RegistryLoginChanges.remove(proposal, request.getRegistry()));
+          commit(RemoveRegistryRequest.getDefaultInstance(), RegistryLoginChanges::remove);
     };
   }
 

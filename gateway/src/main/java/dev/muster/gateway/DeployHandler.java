@@ -23,6 +23,7 @@ import dev.muster.model.command.RegistryLoginChanges;
 import dev.muster.model.command.StackSpecValidator;
 import dev.muster.model.command.VolumeValidator;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.LoginOwner;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.SchedulerPreview;
 import dev.muster.protocol.v1.ResolveReply;
@@ -109,7 +110,7 @@ record DeployHandler(
     return dryRuns.executeBlocking(() -> work.apply(snapshot.get()), /* ordered= */ false);
   }
 
-  /** Stores a registry credential after a node's engine has logged in with it. */
+  /** Stores the cluster's registry login after a node's engine has logged in with it. */
   Future<Registry> login(CertificateIdentity caller, SetRegistryRequest request) {
     RegistryCredential login =
         RegistryCredential.newBuilder()
@@ -118,7 +119,8 @@ record DeployHandler(
             .setPassword(request.getPassword())
             .setIdentityToken(request.getIdentityToken())
             .build();
-    Function<Proposal, Registry> store = proposal -> RegistryLoginChanges.set(proposal, login);
+    Function<Proposal, Registry> store =
+        proposal -> RegistryLoginChanges.set(proposal, context.cipher(), LoginOwner.CLUSTER, login);
     return agents.images().tryLogin(login).compose(done -> commits.submit(caller.name(), store));
   }
 
@@ -134,7 +136,9 @@ record DeployHandler(
     StackSpec spec = BindSourceRecorder.requireReplacedFiles(view, request.getSpec());
     var images =
         awaitVolumes(request, Instant.now().plus(VOLUME_REPORT_TIMEOUT))
-            .compose(settled -> agents.images().check(new ImagePinPlanner(view, request)));
+            .compose(
+                settled ->
+                    agents.images().check(new ImagePinPlanner(view, request), context.cipher()));
     return images
         .compose(resolved -> agents.hostPaths().check(spec.getHostPathsMap().keySet()))
         .map(found -> new BindSourceRecorder(spec, found))

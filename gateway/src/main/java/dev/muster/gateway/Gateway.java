@@ -18,10 +18,12 @@ import dev.muster.gateway.server.RevocationEnforcer;
 import dev.muster.model.access.UserCertificateChecker;
 import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.DependantCanceller;
+import dev.muster.model.command.RegistryLoginChanges;
 import dev.muster.model.command.SecretAndConfigChanges;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ManagerList;
+import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.SchedulerPreview;
 import dev.muster.state.LedgerReplica;
@@ -40,6 +42,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -133,7 +136,13 @@ public final class Gateway extends VerticleBase {
     var revocations =
         new RevocationEnforcer(vertx, shown -> users.rejectionReason(shown, Instant.now()));
     var api = new ClusterApi(vertx, replica, commits, agents, joins, commands, scheduler);
-    keepFilesSwept(replica, leader, commits);
+    keepSwept(replica, leader, commits, SecretAndConfigChanges::sweep, RecordKind.FILE);
+    keepSwept(
+        replica,
+        leader,
+        commits,
+        proposal -> RegistryLoginChanges.sweep(proposal, cipher, nodeId),
+        RecordKind.NODE);
     cancelDependants(view, leader, commits, new DependantCanceller());
     monitor = new ClusterMonitor(context, replica, agents, nodeId, config.addressPool(), metrics);
     var apiMetrics = new ApiMetrics(metrics);
@@ -185,23 +194,29 @@ public final class Gateway extends VerticleBase {
     return config.authority().signCertificate(ADMIN, name, own.getPublicKey(), List.of(), lifetime);
   }
 
-  private static void keepFilesSwept(
-      LedgerReplica replica, LeaderTracker leader, CommitQueue commits) {
+  /** Runs the decision on the leader, whenever a service or a record of this kind changes. */
+  private static void keepSwept(
+      LedgerReplica replica,
+      LeaderTracker leader,
+      CommitQueue commits,
+      Consumer<Proposal> decision,
+      RecordKind<?> kind) {
     Runnable sweep =
         () -> {
           if (!leader.leads()) return;
           commits
-              .submitInternal(SecretAndConfigChanges::sweep)
+              .submitInternal(decision)
               .onFailure(
-                  e -> LOG.warn("Cannot delete unused secrets and configs: {}", e.getMessage()));
+                  e ->
+                      LOG.warn(
+                          "Cannot delete unused secrets, configs and logins: {}", e.getMessage()));
         };
     sweep.run();
     leader.onChange(sweep);
     replica.watch(
         changes -> {
           if (changes.records().stream()
-              .anyMatch(key -> RecordKind.SERVICE.matches(key) || RecordKind.FILE.matches(key)))
-            sweep.run();
+              .anyMatch(key -> RecordKind.SERVICE.matches(key) || kind.matches(key))) sweep.run();
         });
   }
 

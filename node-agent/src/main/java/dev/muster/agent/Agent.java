@@ -166,6 +166,7 @@ public final class Agent extends VerticleBase {
                 pulled,
                 config.pullBudget(),
                 config.pullStallTimeout(),
+                config.credentialHelpers(),
                 metrics.registry(),
                 onTaskChanged),
         (onChange, onTaskDrained) -> new IngressProxy(context, onChange, onTaskDrained),

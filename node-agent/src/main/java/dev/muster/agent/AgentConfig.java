@@ -1,10 +1,12 @@
 package dev.muster.agent;
 
+import dev.muster.registry.DockerCredentialHelper;
 import dev.muster.trust.TlsCredentials;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 
 /**
  * The settings of one agent.
@@ -18,6 +20,7 @@ import java.util.List;
  * @param kernelIngress whether the kernel carries published ports, if it can
  * @param pullBudget how long to retry an image that is not found or is refused
  * @param pullStallTimeout how long a pull may make no progress
+ * @param credentialHelpers by registry
  */
 public record AgentConfig(
     Path folder,
@@ -30,4 +33,5 @@ public record AgentConfig(
     Path apiFolder,
     boolean kernelIngress,
     Duration pullBudget,
-    Duration pullStallTimeout) {}
+    Duration pullStallTimeout,
+    Map<String, DockerCredentialHelper> credentialHelpers) {}

@@ -24,6 +24,7 @@ import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import org.awaitility.core.ThrowingRunnable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -80,7 +81,8 @@ abstract class AgentFixture {
             folder,
             false,
             Duration.ZERO,
-            Duration.ZERO);
+            Duration.ZERO,
+            Map.of());
     var agent =
         new Agent(
             config,

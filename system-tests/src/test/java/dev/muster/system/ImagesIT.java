@@ -202,7 +202,7 @@ class ImagesIT {
   }
 
   @Test
-  void deployPassesOnTheUsersDockerLoginAndKeepsItOutOfSight() {
+  void aDeploysLoginIsItsStacksAloneAndStaysOutOfSight() {
     lab.registry().push("passed/web:1", Image.web("passed"));
     lab.registry().accept("ci", "open-sesame");
     String logins = host.folder().resolve("logins").toString();
@@ -220,9 +220,24 @@ class ImagesIT {
         .contains(LabRegistry.GUARDED)
         .doesNotContain("open-sesame");
     assertThat(rest.service("passed_web").toString() + rest.events()).doesNotContain("open-sesame");
-    host.command("grep", "-r", "open-sesame", host.home().resolve("agent").toString())
+    host.command("grep", "-r", "open-sesame", host.home().toString()).run().exited(1);
+    ServiceEntry other = service("web", LabRegistry.GUARDED + "/passed/other:1");
+    lab.registry().push("passed/other:1", Image.web("other"));
+    assertThat(cluster.deployCommand("other", other).run().exited(1).stderr()).contains("refused");
+
+    // The stack's token has expired, and the cluster's login stands in for it.
+    lab.registry().accept("all", "lasting");
+    host.muster("registry", "login", "-u", "all", "--password-stdin", LabRegistry.GUARDED)
+        .input("lasting")
         .run()
-        .exited(1);
+        .succeeded();
+    rest.deploy("passed", other.with("deploy.update_config.monitor", "0s"));
+
+    rest.remove("passed");
+    assertThat(cluster.muster("registry", "ls").succeeded().stdout())
+        .contains("the cluster")
+        .doesNotContain("the stack");
+    cluster.muster("registry", "logout", LabRegistry.GUARDED).succeeded();
   }
 
   private String tags(String imageId) {

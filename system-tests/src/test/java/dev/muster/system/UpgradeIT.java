@@ -9,7 +9,9 @@ import dev.muster.api.v1.Node;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Host;
+import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
+import dev.muster.lab.LabRegistry;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.util.List;
@@ -19,6 +21,7 @@ import org.junit.jupiter.api.Test;
 /** A cluster and a backup that the last release made, under this one. */
 @SystemTest
 class UpgradeIT {
+  private static final String PASSWORD = "open-sesame";
   private static final String PASSPHRASE = "MUSTER_BACKUP_PASSPHRASE";
 
   @Test
@@ -28,6 +31,11 @@ class UpgradeIT {
     Host host = manager.host();
     int port = lab.newPort();
     host.muster("secret", "create", "key", "-").input("s3cret").run().succeeded();
+    lab.registry().accept("ci", PASSWORD);
+    host.muster("registry", "login", "-u", "ci", "--password-stdin", LabRegistry.GUARDED)
+        .input(PASSWORD)
+        .run()
+        .succeeded();
     ServiceEntry db =
         service("db", "busybox")
             .at(worker)
@@ -41,7 +49,10 @@ class UpgradeIT {
     worker.engine().exec(database, "echo rows >/data/table");
     host.muster("backup", "old.backup").env(PASSPHRASE, "correct horse").run().succeeded();
 
+    assertThat(filesWithPassword(host)).isNotEmpty();
     upgrade(manager, manager);
+    eventually(() -> assertThat(filesWithPassword(host)).isEmpty());
+    deployGuarded(lab, manager, "upgraded");
     manager.rest().deploy("kept", stack(db, web.serving("two")));
     assertThat(manager.engine().container("kept_web.")).isEqualTo(server);
 
@@ -69,8 +80,22 @@ class UpgradeIT {
     host.upgrade();
     host.shell("rm -r .muster");
     host.muster("restore", "old.backup").env(PASSPHRASE, "correct horse").run().succeeded();
+    assertThat(filesWithPassword(host)).isEmpty();
     manager.resume();
     assertThat(manager.muster("secret", "ls").succeeded().stdout()).contains("key", "kept_db");
+    deployGuarded(lab, manager, "restored");
+  }
+
+  private static void deployGuarded(Lab lab, Cluster manager, String name) {
+    lab.registry().push(name + "/web:1", Image.web(name));
+    manager
+        .rest()
+        .deploy(name, service("web", LabRegistry.GUARDED + "/" + name + "/web:1").at(manager));
+    manager.rest().remove(name);
+  }
+
+  private static String filesWithPassword(Host host) {
+    return host.shell("grep -rls " + PASSWORD + " .muster || true");
   }
 
   private static void upgrade(Cluster node, Cluster manager) {

@@ -49,7 +49,7 @@ final class DeployOptions {
 
   @Option(
       names = "--with-registry-auth",
-      description = "Give the cluster your `docker login` for the stack's registries.")
+      description = "Store your `docker login` for the stack's registries, for this stack alone.")
   private boolean withRegistryAuth;
 
   DeployRequest request(CommandEnvironment environment, Consumer<String> warn) {

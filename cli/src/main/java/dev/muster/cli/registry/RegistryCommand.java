@@ -12,6 +12,7 @@ import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
+import dev.muster.model.view.LoginOwner;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ImageName;
 import java.io.IOException;
@@ -49,6 +50,9 @@ final class RegistryCommand extends BaseCommand {
           .column("REGISTRY", Registry::getRegistry)
           .column("USERNAME", Registry::getUsername)
           .column("UPDATED", registry -> HumanFormat.time(registry.getUpdateTime()))
+          .column(
+              "USED BY",
+              registry -> new LoginOwner(registry.getStack(), registry.getService()).describe())
           .toString();
     }
   }
@@ -56,7 +60,10 @@ final class RegistryCommand extends BaseCommand {
   @Command(
       name = "logout",
       description = "Remove a registry's credentials from the cluster.",
-      footer = "  muster registry logout registry.example.com")
+      footer = {
+        "  muster registry logout registry.example.com",
+        "  muster registry logout --stack shop registry.example.com"
+      })
   static final class Logout extends BaseClientCommand {
     @Parameters(
         arity = "0..1",
@@ -65,9 +72,28 @@ final class RegistryCommand extends BaseCommand {
         description = HostConverter.HELP)
     private String registry = ImageName.DOCKER_HUB;
 
+    @Option(
+        names = "--stack",
+        paramLabel = "STACK",
+        converter = NonBlank.class,
+        description = "Remove this stack's login, and not the cluster's.")
+    private String stack = "";
+
+    @Option(
+        names = "--service",
+        paramLabel = "SERVICE",
+        converter = NonBlank.class,
+        description = "The same, for a service that has no stack.")
+    private String service = "";
+
     @Override
     protected void execute() {
-      var request = RemoveRegistryRequest.newBuilder().setRegistry(registry).build();
+      var request =
+          RemoveRegistryRequest.newBuilder()
+              .setRegistry(registry)
+              .setStack(stack)
+              .setService(service)
+              .build();
       var response =
           gateway().call(ApiRoute.REMOVE_REGISTRY, request, Registry.getDefaultInstance());
       print(response, removed -> "Removed the credentials for " + removed.getRegistry() + ".");
@@ -91,7 +117,7 @@ final class RegistryCommand extends BaseCommand {
   @Command(
       name = "login",
       description = {
-        "Store or renew a registry's credentials.",
+        "Store or renew a registry's credentials, for every stack to use.",
         "A node tries them first, and they are stored only if the registry accepts them. Nothing restarts, and pulls that were refused begin again."
       },
       footer = {

@@ -1,6 +1,8 @@
 package dev.muster.cli.registry;
 
+import static dev.muster.cli.CommandException.failure;
 import static dev.muster.cli.CommandException.usageError;
+import static dev.muster.registry.DockerCredentialHelper.serverName;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.InvalidProtocolBufferException;
@@ -9,18 +11,20 @@ import com.google.protobuf.Value;
 import com.google.protobuf.util.JsonFormat;
 import dev.muster.api.v1.RegistryCredential;
 import dev.muster.cli.CommandEnvironment;
+import dev.muster.registry.DockerCredentialHelper;
 import dev.muster.rules.ImageName;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Base64;
 import java.util.Optional;
 
 /** Finds the logins that {@code docker login} stored, in config.json or in a credential helper. */
 public final class StoredDockerLogins {
-  /** The key under which the Docker client stores a login to Docker Hub. */
-  private static final String DOCKER_HUB_KEY = "https://index.docker.io/v1/";
+  /** Long, because the helper may have to ask the user to unlock a keychain. */
+  private static final Duration HELPER_TIMEOUT = Duration.ofMinutes(2);
 
   private final CommandEnvironment environment;
   private final Path file;
@@ -46,8 +50,7 @@ public final class StoredDockerLogins {
     Optional<RegistryCredential.Builder> found =
         helper.isEmpty()
             ? loginKey.map(key -> parseEntry(key, object(logins, key)))
-            : new DockerCredentialHelper(helper, environment.variables())
-                .get(helperKey.or(() -> loginKey).orElse(defaultKey(registry)));
+            : askHelper(helper, helperKey.or(() -> loginKey).orElse(serverName(registry)));
     return found
         .filter(login -> !login.getPassword().isEmpty() || !login.getIdentityToken().isEmpty())
         .map(login -> login.setRegistry(registry).build());
@@ -73,15 +76,20 @@ public final class StoredDockerLogins {
 
   /** Finds the registry's key among the entries. A key is a host or, from older clients, a URL. */
   private static Optional<String> keyFor(String registry, Struct entries) {
-    if (entries.containsFields(defaultKey(registry))) return Optional.of(defaultKey(registry));
+    if (entries.containsFields(serverName(registry))) return Optional.of(serverName(registry));
     // Skip Docker Desktop's tokens, which are not logins but are kept under URLs of the same host.
     return entries.getFieldsMap().keySet().stream()
         .filter(key -> !key.endsWith("-token") && matchesRegistry(key, registry))
         .findFirst();
   }
 
-  private static String defaultKey(String registry) {
-    return registry.equals(ImageName.DOCKER_HUB) ? DOCKER_HUB_KEY : registry;
+  private Optional<RegistryCredential.Builder> askHelper(String helper, String server) {
+    try {
+      return new DockerCredentialHelper(helper, environment.variables(), HELPER_TIMEOUT)
+          .get(server);
+    } catch (DockerCredentialHelper.HelperException e) {
+      throw failure("cannot pass on your `docker login`: " + e.getMessage());
+    }
   }
 
   private static boolean matchesRegistry(String key, String registry) {
@@ -105,7 +113,7 @@ public final class StoredDockerLogins {
   }
 
   /** Empty unless the text is a JSON object. The parser's error is dropped: it quotes secrets. */
-  static Optional<Struct> parseJson(String json) {
+  private static Optional<Struct> parseJson(String json) {
     var object = Struct.newBuilder();
     try {
       JsonFormat.parser().merge(json, object);
@@ -120,7 +128,7 @@ public final class StoredDockerLogins {
   }
 
   /** A missing member reads as empty. */
-  static String text(Struct parent, String member) {
+  private static String text(Struct parent, String member) {
     return parent.getFieldsOrDefault(member, Value.getDefaultInstance()).getStringValue();
   }
 }

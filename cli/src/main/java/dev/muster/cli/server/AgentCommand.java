@@ -109,6 +109,8 @@ final class AgentCommand extends BaseServerCommand {
         description = "What carries published ports: auto, the kernel where it can; or proxy.")
     private String ingress = "auto";
 
+    @Mixin final CredentialHelperOption credentialHelpers = new CredentialHelperOption();
+
     /** Returns the node name to join with, without saving it in the home. */
     String name(ServerHome home) throws IOException {
       return (name == null ? home.saveOrLoad("name", null) : Optional.of(name))
@@ -158,7 +160,8 @@ final class AgentCommand extends BaseServerCommand {
               DockerSocketPaths.taskSocketFolder(home.folder()),
               ingress.equals("auto"),
               pullBudget,
-              pullStallTimeout);
+              pullStallTimeout,
+              credentialHelpers.helpers(environment));
       var agent = new Agent(config, server.agentMetrics(address), onRoleUpdate);
       server.deploy("cannot start the agent", agent);
       server.readyWhen("gateway", agent::isConnected);

@@ -8,6 +8,8 @@ import dev.muster.cli.CommandException;
 import dev.muster.cli.backup.BackupCommand;
 import dev.muster.cli.backup.BackupPassphrase;
 import dev.muster.cli.server.ServerOptionConverters.NodeName;
+import dev.muster.model.command.RegistryLoginChanges;
+import dev.muster.model.command.SecretCipher;
 import dev.muster.model.restore.BackupRestorer;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -128,6 +130,8 @@ final class RestoreCommand extends BaseCommand implements Runnable {
               + " has a ledger, which may be newer than the backup. Go on from it with --from-ledger, or set it aside with --force");
     var proposal = new Proposal(view, environment.now());
     BackupRestorer.beginGeneration(proposal, node, source.description());
+    RegistryLoginChanges.sealAll(
+        proposal, new SecretCipher(source.authority().credentials().key()));
     Path newLedger = home.folder().resolve("ledger.new");
     ManagerDataDir.deleteRecursively(newLedger);
     String cluster = view.find(RecordKind.CLUSTER, "").orElseThrow().getId();

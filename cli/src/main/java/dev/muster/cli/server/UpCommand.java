@@ -20,6 +20,8 @@ class UpCommand extends BaseServerCommand {
 
   @Override
   void acquireLocks(ServerHome home) throws IOException {
+    // A mistake in the option must show before a cluster is founded or joined.
+    var unused = options.agent.credentialHelpers.helpers(environment);
     home.lock("gateway");
     home.lock("agent");
   }

@@ -49,8 +49,8 @@ public final class AssignmentInvalidator {
   }
 
   /**
-   * The node's assignments, without a position or file contents, so that two results are equal when
-   * the node has nothing new to do. Records their inputs, so that a change queues the node.
+   * The node's assignments, without a position, logins or contents, so that two results are equal
+   * when the node has nothing new to do. Records their inputs, so that a change queues the node.
    */
   public Assignments assignments(ServiceDirectory directory, NodeView node) {
     var assignments = new NodeAssignments(view, directory, node);

@@ -5,7 +5,6 @@ import static dev.muster.model.assignment.AssignmentInputKey.ANY_CONTACT;
 
 import dev.muster.api.v1.DesiredState;
 import dev.muster.model.assignment.AssignmentInputKey.Kind;
-import dev.muster.model.command.RegistryLoginChanges;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -48,7 +47,6 @@ public final class NodeAssignments {
     addNetworks(node);
     addDirectory(node.id());
     builder.addAllNodes(directory.nodeAddresses()).addAllKeptImages(directory.keptImages());
-    if (!view.all(RecordKind.CREDENTIAL).isEmpty()) addCredentials();
     view.portLeases().forEach(this::addLease);
     view.find(RecordKind.SWEEP, node.id())
         .ifPresent(sweep -> builder.addAllSweep(sweep.getStraysList()));
@@ -92,15 +90,6 @@ public final class NodeAssignments {
       dependencies.add(Kind.TASKS.of(service));
       directory.entry(service, nodeId).ifPresent(builder::addDirectory);
     }
-  }
-
-  private void addCredentials() {
-    templates.values().stream()
-        .flatMap(
-            template -> RegistryLoginChanges.registryOf(template.getTask().getImage()).stream())
-        .distinct()
-        .flatMap(registry -> view.find(RecordKind.CREDENTIAL, registry).stream())
-        .forEach(stored -> builder.addCredentials(stored.getCredential()));
   }
 
   private void addTask(TaskRecord task) {

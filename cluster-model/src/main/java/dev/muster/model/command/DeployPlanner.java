@@ -102,9 +102,7 @@ public final class DeployPlanner {
         .applyStack(request.getStack(), request.getSpec(), prunedNames, recorder::warn);
     var files = new SecretAndConfigChanges(proposal, context.cipher());
     files.declare(request.getStack(), request.getSpec());
-    request
-        .getCredentialsList()
-        .forEach(credential -> RegistryLoginChanges.set(proposal, credential));
+    RegistryLoginChanges.setForStack(proposal, context.cipher(), request, recorder::warn);
     for (ServiceSpec spec : specs) {
       RevisionRecord.Builder draft = requireNonNull(drafts.get(spec.getName()));
       Map<String, String> contents = files.contentsOf(spec, draft.getContentsMap());

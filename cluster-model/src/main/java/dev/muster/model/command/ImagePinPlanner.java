@@ -22,6 +22,7 @@ import dev.muster.model.spec.SpecDiff;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.LoginOwner;
 import dev.muster.model.view.ServiceView;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
@@ -37,6 +38,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** Decides which of a deploy's images the nodes must resolve, and pins each from the replies. */
 public final class ImagePinPlanner {
@@ -45,6 +47,11 @@ public final class ImagePinPlanner {
    * need to be sent only once.
    */
   public record Query(ResolveRequest request, List<PlacementConstraint> constraints) {
+    /** The same query, as a test of its first login. */
+    Query withCredentialOnly() {
+      return new Query(request.toBuilder().setCredentialOnly(true).build(), constraints);
+    }
+
     public boolean mayRunOn(NodeRecord node) {
       return node.getAvailability() != AVAILABILITY_DRAIN
           && NodeFilter.unmetConstraint(constraints, node).isEmpty();
@@ -60,8 +67,15 @@ public final class ImagePinPlanner {
     this.request = request;
   }
 
-  /** The queries to send, by service name. */
-  public Map<String, Query> queries() {
+  /** The queries to send, by service name, with the logins that the request's stack may use. */
+  public Map<String, Query> queries(SecretCipher cipher) {
+    var logins = new RegistryLogins(view, cipher);
+    var stack = new LoginOwner(request.getStack(), "");
+    return queries(registry -> logins.toTry(stack, request.getCredentialsList(), registry));
+  }
+
+  /** The function gives the logins to try for a registry, in order. */
+  Map<String, Query> queries(Function<String, List<RegistryCredential>> loginsFor) {
     Map<String, Query> queries = new LinkedHashMap<>();
     for (ServiceSpec spec : request.getSpec().getServicesList()) {
       String image = spec.getTemplate().getImage();
@@ -69,7 +83,10 @@ public final class ImagePinPlanner {
       if (registry.isEmpty() || !shouldResolve(spec)) continue;
       ResolveRequest.Builder query = ResolveRequest.newBuilder().setImage(image);
       currentRevision(spec).map(RevisionRecord::getImage).ifPresent(query::setPinned);
-      credential(registry.get()).ifPresent(query::setCredential);
+      for (RegistryCredential login : loginsFor.apply(registry.get())) {
+        if (query.hasCredential()) query.addFallbackCredentials(login);
+        else query.setCredential(login);
+      }
       queries.put(spec.getName(), new Query(query.build(), NodeFilter.constraints(spec)));
     }
     return queries;
@@ -160,14 +177,6 @@ public final class ImagePinPlanner {
     return view.liveService(spec.getName())
         .filter(service -> SpecDiff.sameImageName(service.spec(), spec))
         .map(ServiceView::current);
-  }
-
-  private Optional<RegistryCredential> credential(String registry) {
-    return request.getCredentialsList().stream()
-        .map(RegistryLoginChanges::validate)
-        .filter(given -> given.getRegistry().equals(registry))
-        .reduce((first, last) -> last)
-        .or(() -> RegistryLoginChanges.find(view, registry));
   }
 
   static String describe(List<ServiceProblem> rejections) {

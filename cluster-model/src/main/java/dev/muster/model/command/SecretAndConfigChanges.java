@@ -176,6 +176,8 @@ public final class SecretAndConfigChanges {
         contents.add(file.getContent());
       else delete(proposal, file);
     }
+    view.all(RecordKind.CREDENTIAL)
+        .forEach(login -> contents.add(RegistryLogins.contentName(login)));
     view.all(RecordKind.CONTENT).stream()
         .map(ContentRecord::getName)
         .filter(name -> !contents.contains(name))

@@ -22,6 +22,7 @@ import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.SpecDiff;
 import dev.muster.model.status.LastChangeStatus;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.LoginOwner;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
@@ -35,6 +36,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * Turns a {@link SingleServiceRequest} from the Docker API into a deploy that leaves the stack's
@@ -66,14 +69,22 @@ public final class SingleServicePlanner {
     live = view.liveService(name);
   }
 
-  public Map<String, ImagePinPlanner.Query> queries() {
+  public Map<String, ImagePinPlanner.Query> queries(SecretCipher cipher) {
+    var logins = new RegistryLogins(view, cipher);
+    Optional<RegistryCredential> sent = newLogin(cipher);
+    // A login that fails its test is not stored, so the stored one stays in line behind it.
+    Function<String, List<RegistryCredential>> toTry =
+        registry ->
+            Stream.concat(sent.stream(), logins.toTry(loginOwner(), List.of(), registry).stream())
+                .distinct()
+                .toList();
     Map<String, ImagePinPlanner.Query> queries =
-        new HashMap<>(imagePlanner(resolveAgain()).queries());
-    if (newLogin().isPresent())
+        new HashMap<>(imagePlanner(resolveAgain()).queries(toTry));
+    if (sent.isPresent())
       imagePlanner(/* resolveAgain= */ true)
-          .queries()
+          .queries(registry -> List.of(sent.get()))
           .values()
-          .forEach(query -> queries.put(LOGIN_QUERY_KEY, query));
+          .forEach(query -> queries.put(LOGIN_QUERY_KEY, query.withCredentialOnly()));
     return queries;
   }
 
@@ -97,8 +108,11 @@ public final class SingleServicePlanner {
     live.ifPresent(service -> draft.putAllContents(keptContents(service)));
     Collection<ResolveReply> loginReplies =
         replies.getOrDefault(LOGIN_QUERY_KEY, Map.of()).values();
-    newLogin()
-        .flatMap(login -> RegistryLoginChanges.setIfWorking(proposal, login, loginReplies))
+    newLogin(context.cipher())
+        .flatMap(
+            login ->
+                RegistryLoginChanges.setIfWorking(
+                    proposal, context.cipher(), loginOwner(), login, loginReplies))
         .ifPresent(warning -> warnings.add(name + ": " + warning));
     if (ServiceSpecs.networks(request.spec()).contains(INGRESS_NETWORK)
         && view.find(RecordKind.NETWORK, INGRESS_NETWORK).isEmpty())
@@ -159,14 +173,17 @@ public final class SingleServicePlanner {
         next.current().toBuilder().setSent(request.sent()).setAmendTime(proposal.timestamp()));
   }
 
-  /** The request's registry login, unless the cluster has stored it already. */
-  private Optional<RegistryCredential> newLogin() {
+  /** The request's registry login, unless it is stored already. */
+  private Optional<RegistryCredential> newLogin(SecretCipher cipher) {
+    var logins = new RegistryLogins(view, cipher);
     return request.credentials().stream()
         .map(RegistryLoginChanges::validate)
-        .filter(
-            login ->
-                !RegistryLoginChanges.find(view, login.getRegistry()).equals(Optional.of(login)))
+        .filter(login -> !logins.find(loginOwner(), login.getRegistry()).equals(Optional.of(login)))
         .findFirst();
+  }
+
+  private LoginOwner loginOwner() {
+    return LoginOwner.of(request.stack(), name);
   }
 
   private boolean resolveAgain() {
@@ -191,7 +208,6 @@ public final class SingleServicePlanner {
     return new ImagePinPlanner(
         view,
         deployRequest(specToResolve.build())
-            .addAllCredentials(request.credentials())
             .setResolveImage(resolveAgain ? RESOLVE_IMAGE_ALWAYS : RESOLVE_IMAGE_CHANGED)
             .build());
   }

@@ -64,7 +64,7 @@ public record RecordKind<T>(
       of(LeaseRecord::getRole, Entry::getLease, Entry.Builder::setLease);
   public static final RecordKind<CredentialRecord> CREDENTIAL =
       of(
-          stored -> stored.getCredential().getRegistry(),
+          stored -> LoginOwner.of(stored).recordName(stored.getCredential().getRegistry()),
           Entry::getCredential,
           Entry.Builder::setCredential);
 

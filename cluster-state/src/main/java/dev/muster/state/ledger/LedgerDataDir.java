@@ -67,7 +67,7 @@ record LedgerDataDir(
               .formatted(path, folder.cluster, manager.cluster()));
     }
     folder.checkGroups();
-    // The log holds registry passwords.
+    // The log holds the services' environment values.
     Files.setPosixFilePermissions(path, PosixFilePermissions.fromString("rwx------"));
     return folder;
   }

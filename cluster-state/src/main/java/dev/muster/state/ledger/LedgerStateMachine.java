@@ -49,6 +49,7 @@ final class LedgerStateMachine extends BaseStateMachine {
   private final SimpleStateMachineStorage snapshots = new SimpleStateMachineStorage();
   private final CompletableFuture<Void> ready = new CompletableFuture<>();
   private final CompletableFuture<String> halted = new CompletableFuture<>();
+  private final UnsealedLoginTracker unsealedLogins = new UnsealedLoginTracker();
   private volatile Runnable requestSnapshot = () -> {};
   private volatile boolean snapshotOnly;
   private long bytesSinceSnapshot;
@@ -96,7 +97,14 @@ final class LedgerStateMachine extends BaseStateMachine {
       markSnapshotOnly();
       store(TermIndex.valueOf(0, seed.getIndex()), seed);
     }
-    RaftLogRecovery.recover(folder, load(snapshots.getLatestSnapshot()));
+    long snapshotIndex = load(snapshots.getLatestSnapshot());
+    RaftLogRecovery.recover(folder, snapshotIndex);
+    for (LogEntryProto entry : RaftLogRecovery.entries(folder, snapshotIndex)) {
+      // Later entries are about to be applied, and are seen then.
+      if (entry.getIndex() <= snapshotIndex && entry.hasStateMachineLogEntry())
+        unsealedLogins.onFoundInLog(
+            entry.getTerm(), parse(entry.getStateMachineLogEntry().getLogData()));
+    }
     deleteTempFiles(folder.snapshots());
     snapshotOnly = Files.exists(folder.snapshotOnlyMarker());
     getLifeCycle().startAndTransition(() -> {});
@@ -148,10 +156,10 @@ final class LedgerStateMachine extends BaseStateMachine {
     BatchOutcome outcome;
     try {
       boolean replayed = entry.getIndex() <= ledger.index();
+      Batch batch = parse(data);
       outcome =
-          replayed
-              ? BatchOutcome.getDefaultInstance()
-              : ledger.apply(entry.getIndex(), parse(data));
+          replayed ? BatchOutcome.getDefaultInstance() : ledger.apply(entry.getIndex(), batch);
+      unsealedLogins.onApplied(entry.getTerm(), batch, outcome);
     } catch (InvalidProtocolBufferException e) {
       // Throwing stops the member. A failed future would only skip the entry.
       throw new LedgerOpenException(
@@ -163,7 +171,7 @@ final class LedgerStateMachine extends BaseStateMachine {
       commitTimes.accept(Duration.ofNanos(System.nanoTime() - arrival));
     }
     bytesSinceSnapshot += data.size();
-    if (bytesSinceSnapshot >= compaction.bytes()) {
+    if (bytesSinceSnapshot >= compaction.bytes() || unsealedLogins.isSnapshotDue(entry.getTerm())) {
       bytesSinceSnapshot = 0;
       requestSnapshot.run();
     }
@@ -176,6 +184,7 @@ final class LedgerStateMachine extends BaseStateMachine {
     // While the log is being replayed, the state is ahead of this position.
     if (last.getIndex() < ledger.index()) return RaftLog.INVALID_LOG_INDEX;
     store(last, ledger.snapshot());
+    unsealedLogins.onSnapshotTaken(last.getTerm());
     bytesSinceSnapshot = 0;
     return last.getIndex();
   }
@@ -213,6 +222,7 @@ final class LedgerStateMachine extends BaseStateMachine {
   private long load(@Nullable SingleFileSnapshotInfo latest) throws IOException {
     if (latest == null) return -1;
     LedgerSnapshot state = SnapshotFile.read(latest.getFile().getPath());
+    unsealedLogins.onSnapshotLoaded(state);
     if (state.getIndex() > ledger.index()) ledger.restore(state);
     setLastAppliedTermIndex(latest.getTermIndex());
     return latest.getIndex();

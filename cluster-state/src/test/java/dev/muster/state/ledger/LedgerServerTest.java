@@ -7,12 +7,15 @@ import static dev.muster.model.SampleRecords.MANAGER;
 import static dev.muster.model.SampleRecords.NODE;
 import static dev.muster.model.SampleRecords.batch;
 import static dev.muster.model.SampleRecords.events;
+import static dev.muster.model.SampleRecords.login;
+import static dev.muster.model.SampleRecords.put;
 import static dev.muster.model.SampleRecords.putNode;
 import static dev.muster.state.Waits.eventually;
 import static dev.muster.state.Waits.result;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.VersionedRecord;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.BatchOutcome;
@@ -25,6 +28,7 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -32,6 +36,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.awaitility.Awaitility;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
@@ -82,6 +88,37 @@ class LedgerServerTest {
     try (LedgerServer server = start(compaction)) {
       assertThat(server.ledger().records()).containsExactlyInAnyOrderElementsOf(before);
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"10000, false", "10000, true", "2, false", "2, true"})
+  void aLoginOfFormat1LeavesTheFilesOnceItsRecordIsReplaced(long entries, boolean beforeUpgrade)
+      throws IOException {
+    Batch sealing = batch(put(RecordKind.CREDENTIAL, login("r.test", "")));
+    try (LedgerServer server = start(new CompactionPolicy(entries, 1 << 20, 1 << 20))) {
+      result(server.send(batch(put(RecordKind.CREDENTIAL, login("r.test", "s3cret")))));
+      if (beforeUpgrade) result(server.send(sealing));
+      for (int i = 0; i < 3; i++) result(server.send(batch(putNode("n" + i, "old"))));
+    }
+    assertThat(filesHold("s3cret")).isTrue();
+
+    try (LedgerServer server = start(CompactionPolicy.STANDARD)) {
+      result(server.send(beforeUpgrade ? batch(putNode("n0", "new")) : sealing));
+
+      Awaitility.await().ignoreExceptions().atMost(ATTEMPT).until(() -> !filesHold("s3cret"));
+    }
+    try (LedgerServer server = start(CompactionPolicy.STANDARD)) {
+      assertThat(server.ledger().records()).hasSize(5);
+    }
+  }
+
+  private boolean filesHold(String text) throws IOException {
+    try (Stream<Path> files = Files.walk(folder)) {
+      for (Path file : files.filter(Files::isRegularFile).toList()) {
+        if (Files.readString(file, StandardCharsets.ISO_8859_1).contains(text)) return true;
+      }
+    }
+    return false;
   }
 
   @Test

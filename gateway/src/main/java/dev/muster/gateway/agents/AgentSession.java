@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.protobuf.ByteString;
 import dev.muster.model.assignment.NodeAssignments;
+import dev.muster.model.command.RegistryLogins;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
@@ -70,7 +71,9 @@ final class AgentSession {
 
   /** Sends the node's assignments: in full the first time, then as a delta if they changed. */
   void sendAssignments(Assignments withoutRole) {
-    Assignments assignments = withoutRole.toBuilder().setNodeRole(nodeRole.get()).build();
+    Assignments assignments =
+        new RegistryLogins(view, cipher)
+            .addTo(withoutRole).toBuilder().setNodeRole(nodeRole.get()).build();
     Assignments earlier = lastSent;
     Map<String, ByteString> contents = takeUnsentContents(assignments);
     if (assignments.equals(earlier) && contents.isEmpty()) return;

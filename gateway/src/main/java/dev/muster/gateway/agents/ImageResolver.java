@@ -11,6 +11,7 @@ import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.ApiException;
 import dev.muster.model.command.ImagePinPlanner;
 import dev.muster.model.command.RegistryLoginChanges;
+import dev.muster.model.command.SecretCipher;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -52,14 +53,17 @@ public record ImageResolver(
    * Resolves the plan's images, and retries the tags that could not be checked. Fails with an
    * {@link ApiException} if a tag is still unchecked after the retries.
    */
-  public Future<Map<String, Map<String, ResolveReply>>> check(ImagePinPlanner plan) {
+  public Future<Map<String, Map<String, ResolveReply>>> check(
+      ImagePinPlanner plan, SecretCipher cipher) {
     Instant deadline =
         Instant.now().plus(RETRY_DELAYS.stream().reduce(Duration.ZERO, Duration::plus));
-    return resolve(plan.queries()).compose(replies -> recheck(plan, replies, 0, deadline));
+    Map<String, ImagePinPlanner.Query> queries = plan.queries(cipher);
+    return resolve(queries).compose(replies -> recheck(plan, queries, replies, 0, deadline));
   }
 
   private Future<Map<String, Map<String, ResolveReply>>> recheck(
       ImagePinPlanner plan,
+      Map<String, ImagePinPlanner.Query> queries,
       Map<String, Map<String, ResolveReply>> replies,
       int retry,
       Instant deadline) {
@@ -70,7 +74,7 @@ public record ImageResolver(
     boolean refused = unchecked.stream().anyMatch(service -> isLoginRefused(service.getProblem()));
     if (refused || millisLeft <= 0 || retry == RETRY_DELAYS.size())
       throw ApiException.refused(ImagePinPlanner.describeUnchecked(unchecked), unchecked);
-    Map<String, ImagePinPlanner.Query> again = new HashMap<>(plan.queries());
+    Map<String, ImagePinPlanner.Query> again = new HashMap<>(queries);
     again.keySet().retainAll(unchecked.stream().map(ServiceProblem::getService).toList());
     List<Long> revisions = plan.revisionNumbers();
     return vertx
@@ -84,7 +88,7 @@ public record ImageResolver(
                     "nothing was deployed, because another change landed while the registry was being tried");
               Map<String, Map<String, ResolveReply>> merged = new HashMap<>(replies);
               merged.putAll(fresh);
-              return recheck(plan, merged, retry + 1, deadline);
+              return recheck(plan, queries, merged, retry + 1, deadline);
             });
   }
 

@@ -23,6 +23,7 @@ import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -36,6 +37,7 @@ record DigestResolver(
     BlockingCallExecutor executor,
     LocalImageFinder local,
     DockerHubDigestCheck hub,
+    LoginFallback fallback,
     Duration timeout) {
   private static final PinnedImage NO_PIN = PinnedImage.getDefaultInstance();
 
@@ -100,10 +102,18 @@ record DigestResolver(
     } catch (PullException invalid) {
       return failedFuture(invalid);
     }
+    if (request.getCredentialOnly())
+      return lookUp(name, request.getPinned(), request.getCredential());
+    List<RegistryCredential> logins = new ArrayList<>(request.getFallbackCredentialsList());
+    if (request.hasCredential()) logins.add(0, request.getCredential());
+    return fallback.tryEach(
+        name.registry(), logins, login -> lookUp(name, request.getPinned(), login));
+  }
+
+  private Future<PinnedImage> lookUp(ImageName name, PinnedImage pinned, RegistryCredential login) {
     String path = "/distribution/" + escape(name.toString()) + "/json";
-    Request.Builder lookUp = RegistryAuth.request(Method.GET, path, request.getCredential());
-    PinnedImage pinned = request.getPinned();
-    return hub.confirms(name, pinned.getDigest(), request.getCredential())
+    Request.Builder lookUp = RegistryAuth.request(Method.GET, path, login);
+    return hub.confirms(name, pinned.getDigest(), login)
         .compose(
             same ->
                 same

@@ -5,6 +5,7 @@ import dev.muster.agent.docker.EngineConnection;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
+import dev.muster.registry.DockerCredentialHelper;
 import dev.muster.rules.ImageName;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Context;
@@ -15,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /**
  * The {@link ImageManager} for a Docker engine. Tasks that need the same image share one pull,
@@ -33,18 +35,22 @@ final class DockerImageManager implements ImageManager {
   private final Map<String, Subscription> subscriptions = new HashMap<>();
 
   /** The pulls whose image is not present yet. */
-  private final Map<ImageRequest, ImagePull> unfinished = new HashMap<>();
+  private final Map<PullKey, ImagePull> unfinished = new HashMap<>();
 
   /** The pulls whose change is yet to be passed to the callback. */
   private final Set<ImagePull> toAnnounce = new HashSet<>();
 
   private record Subscription(TaskImageWithCredential image, ImagePull pull) {}
 
+  /** Keeps owners' pulls apart, so that one stack's login never pulls for another stack. */
+  private record PullKey(ImageRequest request, String loginOwner) {}
+
   DockerImageManager(
       Context context,
       EngineConnection engine,
       PulledImageList pulled,
       PullTimeouts timeouts,
+      Map<String, DockerCredentialHelper> credentialHelpers,
       MeterRegistry metrics,
       Consumer<String> onChange) {
     this.context = context;
@@ -52,12 +58,13 @@ final class DockerImageManager implements ImageManager {
     this.onChange = onChange;
     executor = new BlockingCallExecutor(context, engine);
     local = new LocalImageFinder(executor, pulled, timeouts.engineRequest());
-    attempts = new PullAttemptRunner(context.owner(), executor, timeouts, metrics);
+    var fallback = new LoginFallback(context, credentialHelpers);
+    attempts = new PullAttemptRunner(context.owner(), executor, fallback, timeouts, metrics);
     var imageStore = new EngineImageStore(context, executor, engine.isLocal());
     var hub =
         new DockerHubDigestCheck(
             context.owner(), imageStore, DockerHubDigestCheck.HUB, timeouts.engineRequest());
-    resolver = new DigestResolver(executor, local, hub, timeouts.engineRequest());
+    resolver = new DigestResolver(executor, local, hub, fallback, timeouts.engineRequest());
     rollbackTagger = new RollbackImageTagger(imageStore);
     garbageCollector =
         new ImageGarbageCollector(
@@ -76,16 +83,20 @@ final class DockerImageManager implements ImageManager {
     }
     ImagePull pull = before.pull();
     subscriptions.put(taskId, new Subscription(image, pull));
-    boolean credentialChanged = !image.credential().equals(before.image().credential());
-    if (pull.isPresent() || (!credentialChanged && image.revision() <= before.image().revision()))
+    PullLogins earlier = before.image().logins();
+    boolean loginsChanged = !image.logins().equals(earlier);
+    if (pull.isPresent() || (!loginsChanged && image.revision() <= before.image().revision()))
       return;
-    if (credentialChanged) {
-      // A rate limit applies to an account, so it may not hold for another credential, or for none.
-      String registry = image.credential().getRegistry();
-      if (registry.isEmpty()) registry = before.image().credential().getRegistry();
-      attempts.limiter(registry).resetBreaker();
+    // A rate limit applies to an account, so it may not hold for another login, or for none.
+    if (loginsChanged)
+      Stream.concat(earlier.inOrder().stream(), image.logins().inOrder().stream())
+          .forEach(login -> attempts.limiter(login.getRegistry()).resetBreaker());
+    if (image.logins().owner().equals(earlier.owner())) {
+      pull.begin(image.logins());
+    } else {
+      release(taskId);
+      subscribe(taskId, image);
     }
-    pull.begin(image.credential());
   }
 
   @Override
@@ -94,7 +105,7 @@ final class DockerImageManager implements ImageManager {
     if (subscription == null) return;
     ImagePull pull = subscription.pull();
     pull.tasks().remove(taskId);
-    if (pull.tasks().isEmpty() && unfinished.remove(pull.request(), pull)) pull.end();
+    if (pull.tasks().isEmpty() && unfinished.values().remove(pull)) pull.end();
   }
 
   @Override
@@ -145,11 +156,11 @@ final class DockerImageManager implements ImageManager {
   }
 
   private void subscribe(String taskId, TaskImageWithCredential image) {
-    ImagePull pull =
-        unfinished.computeIfAbsent(ImageRequest.of(image.name(), image.pin()), this::newPull);
+    var key = new PullKey(ImageRequest.of(image.name(), image.pin()), image.logins().owner());
+    ImagePull pull = unfinished.computeIfAbsent(key, absent -> newPull(key.request()));
     pull.tasks().add(taskId);
     subscriptions.put(taskId, new Subscription(image, pull));
-    pull.begin(image.credential());
+    pull.begin(image.logins());
   }
 
   private ImagePull newPull(ImageRequest request) {
@@ -158,7 +169,7 @@ final class DockerImageManager implements ImageManager {
   }
 
   private void onPullChanged(ImagePull pull) {
-    if (pull.isPresent() && unfinished.remove(pull.request(), pull))
+    if (pull.isPresent() && unfinished.values().remove(pull))
       rollbackTagger.onImagePresent(pull.state().image());
     if (!toAnnounce.add(pull)) return;
     context.runOnContext(

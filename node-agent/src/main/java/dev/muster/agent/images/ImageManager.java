@@ -4,10 +4,12 @@ import dev.muster.agent.docker.EngineConnection;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
+import dev.muster.registry.DockerCredentialHelper;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.time.Duration;
+import java.util.Map;
 import java.util.function.Consumer;
 
 /**
@@ -22,6 +24,7 @@ public interface ImageManager {
    *
    * @param retryBudget how long to keep retrying an image that is not found or is refused
    * @param stallTimeout how long a pull may go without progress
+   * @param credentialHelpers by registry
    * @param onChange given a task's id when its {@link #state} may have changed
    */
   static ImageManager create(
@@ -30,17 +33,24 @@ public interface ImageManager {
       PulledImageList pulled,
       Duration retryBudget,
       Duration stallTimeout,
+      Map<String, DockerCredentialHelper> credentialHelpers,
       MeterRegistry metrics,
       Consumer<String> onChange) {
     return new DockerImageManager(
-        context, engine, pulled, PullTimeouts.of(retryBudget, stallTimeout), metrics, onChange);
+        context,
+        engine,
+        pulled,
+        PullTimeouts.of(retryBudget, stallTimeout),
+        credentialHelpers,
+        metrics,
+        onChange);
   }
 
   /**
    * Declares the image that a task needs. Idempotent, so it may be called on every pass.
    *
-   * <p>A new task, a higher revision or another credential restarts a failing pull. A task whose
-   * image is present keeps it, unless the name or the pin now means another image.
+   * <p>A new task, a higher revision or another login restarts a failing pull. A task whose image
+   * is present keeps it, unless the name or the pin now means another image.
    */
   void require(String taskId, TaskImageWithCredential image);
 

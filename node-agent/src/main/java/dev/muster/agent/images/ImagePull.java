@@ -13,7 +13,6 @@ import dev.muster.api.v1.Cause;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.PullProgress;
-import dev.muster.api.v1.RegistryCredential;
 import dev.muster.rules.ImageName;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.ProblemReport;
@@ -65,7 +64,7 @@ final class ImagePull {
   private final Set<String> tasks = new LinkedHashSet<>();
   private final Runnable wake = this::checkLocal;
   private final FailureHistory failures = new FailureHistory();
-  private RegistryCredential credential = RegistryCredential.getDefaultInstance();
+  private PullLogins logins = PullLogins.NONE;
   private PullBackoff backoff;
   private Step step = Step.DUE;
   private long checkCount;
@@ -100,10 +99,6 @@ final class ImagePull {
     backoff = new PullBackoff(timeouts);
   }
 
-  ImageRequest request() {
-    return request;
-  }
-
   /** The ids of the tasks that share this pull. The manager adds and removes them. */
   Set<String> tasks() {
     return tasks;
@@ -131,8 +126,8 @@ final class ImagePull {
   }
 
   /** Resets the back-off and the retry budget. An attempt in progress carries on. */
-  void begin(RegistryCredential latest) {
-    credential = latest;
+  void begin(PullLogins latest) {
+    logins = latest;
     backoff = new PullBackoff(timeouts);
     failures.unblock();
     if (step == Step.BACKING_OFF || step == Step.GIVEN_UP || checkCount == 0) becomeDue();
@@ -234,7 +229,7 @@ final class ImagePull {
   }
 
   private void download(ImageName name, RegistryPullLimiter.Permit permit) {
-    RegistryCredential used = credential;
+    PullLogins used = logins;
     List<ListedImage> earlier = imagesBeforeDownload;
     recordAsPulled =
         image -> {
@@ -243,17 +238,17 @@ final class ImagePull {
     if (attempted) attempts.countRetry();
     attempted = true;
     step = Step.DOWNLOADING;
-    download = attempts.start(name, used, permit, onChange);
+    download = attempts.start(name, used.inOrder(), permit, onChange);
     download.result().onComplete(result -> onDownloadEnded(result, used));
   }
 
-  private void onDownloadEnded(AsyncResult<?> result, RegistryCredential used) {
+  private void onDownloadEnded(AsyncResult<?> result, PullLogins used) {
     download = null;
     if (step == Step.ENDED) return;
     if (result.succeeded()) {
       step = Step.DOWNLOADED;
       checkLocal();
-    } else if (!used.equals(credential)) {
+    } else if (!used.equals(logins)) {
       becomeDue();
     } else {
       fail(PullException.of(result.cause()));

@@ -9,7 +9,6 @@ import static io.vertx.core.Future.failedFuture;
 import static io.vertx.core.Future.succeededFuture;
 import static java.net.HttpURLConnection.HTTP_OK;
 
-import com.github.dockerjava.transport.DockerHttpClient.Request;
 import com.github.dockerjava.transport.DockerHttpClient.Request.Method;
 import dev.muster.agent.docker.BlockingCallExecutor;
 import dev.muster.agent.docker.EngineJson;
@@ -49,6 +48,7 @@ final class PullAttemptRunner {
 
   private final Vertx vertx;
   private final BlockingCallExecutor executor;
+  private final LoginFallback fallback;
   private final PullTimeouts timeouts;
   private final MeterRegistry metrics;
   private final Timer pullTime;
@@ -59,9 +59,14 @@ final class PullAttemptRunner {
   private long lastEngineActivityNanos = System.nanoTime();
 
   PullAttemptRunner(
-      Vertx vertx, BlockingCallExecutor executor, PullTimeouts timeouts, MeterRegistry metrics) {
+      Vertx vertx,
+      BlockingCallExecutor executor,
+      LoginFallback fallback,
+      PullTimeouts timeouts,
+      MeterRegistry metrics) {
     this.vertx = vertx;
     this.executor = executor;
+    this.fallback = fallback;
     this.timeouts = timeouts;
     this.metrics = metrics;
     pullTime =
@@ -95,12 +100,10 @@ final class PullAttemptRunner {
 
   Download start(
       ImageName name,
-      RegistryCredential credential,
+      List<RegistryCredential> logins,
       RegistryPullLimiter.Permit permit,
       Runnable onProgress) {
-    String version = name.digest().isEmpty() ? name.tag() : name.digest();
-    String path = "/images/create?fromImage=" + escape(name.path()) + "&tag=" + escape(version);
-    return new Download(RegistryAuth.request(Method.POST, path, credential), permit, onProgress);
+    return new Download(name, logins, permit, onProgress);
   }
 
   private void registerBreaker(String registry, CircuitBreaker breaker) {
@@ -120,32 +123,46 @@ final class PullAttemptRunner {
         .register(metrics);
   }
 
-  /** One attempt. */
+  /** One attempt, which may try several logins. */
   final class Download {
     private final PullProgressTracker layers = new PullProgressTracker();
     private final RegistryPullLimiter.Permit permit;
     private final Runnable onProgress;
-    private final EngineStream stream;
     private final Future<?> result;
     private final long progressTimer;
     private final long startNanos = System.nanoTime();
     private long advances;
     private long lastAdvanceNanos = System.nanoTime();
     private boolean cancelled;
+    private @Nullable EngineStream stream;
     private @Nullable PullException abortReason;
 
     private Download(
-        Request.Builder request, RegistryPullLimiter.Permit permit, Runnable onProgress) {
+        ImageName name,
+        List<RegistryCredential> logins,
+        RegistryPullLimiter.Permit permit,
+        Runnable onProgress) {
       this.permit = permit;
       this.onProgress = onProgress;
-      stream = executor.stream(request, body -> EngineJson.lines(body).forEach(this::readLine));
       progressTimer =
           vertx.setPeriodic(timeouts.progressInterval().toMillis(), id -> checkProgress());
       result =
-          stream
-              .ended()
-              .compose(done -> abortReason == null ? succeededFuture() : failedFuture(abortReason))
+          fallback
+              .tryEach(name.registry(), logins, login -> pull(name, login))
               .andThen(this::onEnded);
+    }
+
+    private Future<ImageName> pull(ImageName name, RegistryCredential login) {
+      if (abortReason != null) return failedFuture(abortReason);
+      String version = name.digest().isEmpty() ? name.tag() : name.digest();
+      String path = "/images/create?fromImage=" + escape(name.path()) + "&tag=" + escape(version);
+      stream =
+          executor.stream(
+              RegistryAuth.request(Method.POST, path, login),
+              body -> EngineJson.lines(body).forEach(this::readLine));
+      return stream
+          .ended()
+          .compose(done -> abortReason == null ? succeededFuture(name) : failedFuture(abortReason));
     }
 
     Future<?> result() {
@@ -163,7 +180,7 @@ final class PullAttemptRunner {
 
     private void abort(PullException reason) {
       abortReason = reason;
-      stream.cancel().run();
+      if (stream != null) stream.cancel().run();
     }
 
     /** Runs off the event loop. An error after the pull has begun comes as a line. */

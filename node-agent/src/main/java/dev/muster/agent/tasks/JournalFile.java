@@ -49,7 +49,8 @@ public final class JournalFile {
 
   /** Blocks until the record is on disk. Credentials, secrets and configs are left out. */
   void write(JournalRecord record) throws IOException {
-    var assignments = record.getAssignments().toBuilder().clearCredentials().clearContents();
+    var assignments =
+        record.getAssignments().toBuilder().clearCredentials().clearServiceLogins().clearContents();
     byte[] body = record.toBuilder().setAssignments(assignments).build().toByteArray();
     String header = "muster-agent " + FORMAT + " " + checksum(body) + "\n";
     DurableFiles.write(file, Bytes.concat(header.getBytes(StandardCharsets.US_ASCII), body));

@@ -9,6 +9,7 @@ import dev.muster.agent.engine.ContainerEngine;
 import dev.muster.agent.engine.EngineInventory;
 import dev.muster.agent.engine.EngineInventory.ListedNetwork;
 import dev.muster.agent.engine.EngineMonitor;
+import dev.muster.agent.images.PullLogins;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.lifecycle.StaleMessageRules;
 import dev.muster.agent.network.DataPlaneController;
@@ -150,7 +151,8 @@ public final class NodeWorkloadManager {
   public Optional<NodeInventory> nodeInventory() {
     if (!assignments.hasPosition() && !hasInventory) return Optional.empty();
     NodeInventory.Builder result =
-        NodeInventory.newBuilder().setAssignments(assignments.toBuilder().clearCredentials());
+        NodeInventory.newBuilder()
+            .setAssignments(assignments.toBuilder().clearCredentials().clearServiceLogins());
     for (var found : inventory.containers())
       result
           .addContainersBuilder()
@@ -300,7 +302,7 @@ public final class NodeWorkloadManager {
           new ContainerCreateSpec(task, template, attached, shared.files().paths(id, template));
       runners
           .computeIfAbsent(id, added -> new TaskRunner(shared, plan, checkpoints.get(id)))
-          .assign(plan, assignments.getCredentialsList());
+          .assign(plan, PullLogins.of(plan.template(), assignments));
     }
     for (String id : dropped) requireNonNull(runners.remove(id)).close();
     return !dropped.isEmpty();

@@ -11,6 +11,7 @@ import static dev.muster.protocol.v1.Serving.SERVING_YES;
 import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.images.ImagePullState;
+import dev.muster.agent.images.PullLogins;
 import dev.muster.agent.images.TaskImageWithCredential;
 import dev.muster.agent.lifecycle.ContainerAction;
 import dev.muster.agent.lifecycle.EngineError;
@@ -22,7 +23,6 @@ import dev.muster.agent.lifecycle.TaskTransition;
 import dev.muster.agent.network.plan.TrafficPlanner.LocalTask;
 import dev.muster.api.v1.DesiredState;
 import dev.muster.api.v1.Problem;
-import dev.muster.api.v1.RegistryCredential;
 import dev.muster.protocol.v1.Serving;
 import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.rules.TaskStates;
@@ -52,7 +52,7 @@ public final class TaskRunner {
   private ContainerCreateSpec plan;
   private TaskCheckpoint checkpoint;
   private long firstCheckedSequence = Long.MAX_VALUE;
-  private List<RegistryCredential> credentials = List.of();
+  private PullLogins logins = PullLogins.NONE;
 
   private Optional<ObservedContainer> container = Optional.empty();
   private String imageReference = "";
@@ -81,11 +81,11 @@ public final class TaskRunner {
     return status.getSequence() >= firstCheckedSequence;
   }
 
-  void assign(ContainerCreateSpec assigned, List<RegistryCredential> newCredentials) {
-    if (!stale && assigned.equals(plan) && newCredentials.equals(credentials)) return;
+  void assign(ContainerCreateSpec assigned, PullLogins newLogins) {
+    if (!stale && assigned.equals(plan) && newLogins.equals(logins)) return;
     stale |= StaleMessageRules.needsInspect(plan.task(), assigned.task());
     plan = assigned;
-    credentials = newCredentials;
+    logins = newLogins;
     if (busy && StaleMessageRules.shouldAnswerQueryNow(assigned.task(), checkpoint))
       save(checkpoint);
     wake();
@@ -162,7 +162,7 @@ public final class TaskRunner {
       return Optional.empty();
     }
     if (container.isPresent()) return Optional.empty();
-    shared.images().require(id, TaskImageWithCredential.of(plan.template(), credentials));
+    shared.images().require(id, TaskImageWithCredential.of(plan.template(), logins));
     ImagePullState image = shared.images().state(id);
     imageReference = image.reference();
     return Optional.of(image);

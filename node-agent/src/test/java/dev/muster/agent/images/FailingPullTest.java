@@ -129,7 +129,7 @@ class FailingPullTest extends ImagesFixture {
     awaitProblem("one", problem -> problem.getGivenUp() && problem.getCount() == 3);
 
     engine.onPull = engine::deliver;
-    run(images -> images.require("one", new TaskImageWithCredential(WEB, NO_PIN, 2, LOGIN)));
+    run(images -> images.require("one", new TaskImageWithCredential(WEB, NO_PIN, 2, LOGGED_IN)));
     awaitPresent("two");
     assertThat(engine.pulls).hasSize(4);
     assertThat(engine.logins)
@@ -147,7 +147,7 @@ class FailingPullTest extends ImagesFixture {
     Runnable refusal = first.join();
 
     engine.onPull = engine::deliver;
-    run(images -> images.require("task", new TaskImageWithCredential(WEB, NO_PIN, 1, LOGIN)));
+    run(images -> images.require("task", new TaskImageWithCredential(WEB, NO_PIN, 1, LOGGED_IN)));
     refusal.run();
 
     awaitPresent("task");
@@ -191,7 +191,7 @@ class FailingPullTest extends ImagesFixture {
   void removingACredentialEndsThePauseOfItsRegistry() {
     pause = NEVER;
     engine.onPull = (image, response) -> refuse(response, 500, "toomanyrequests: rate limit");
-    run(images -> images.require("task", new TaskImageWithCredential(WEB, NO_PIN, 1, LOGIN)));
+    run(images -> images.require("task", new TaskImageWithCredential(WEB, NO_PIN, 1, LOGGED_IN)));
     awaitProblem("task", problem -> problem.getCount() == RegistryPullLimiter.FAILURES_TO_PAUSE);
 
     engine.onPull = engine::deliver;

@@ -7,6 +7,7 @@ import dev.muster.agent.docker.EngineConnection;
 import dev.muster.api.v1.PinnedImage;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.RegistryCredential;
+import dev.muster.registry.DockerCredentialHelper;
 import dev.muster.store.v1.ProblemReport;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -14,6 +15,8 @@ import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -34,19 +37,21 @@ abstract class ImagesFixture {
   static final String DIGEST = "sha256:" + "d".repeat(64);
   static final String WEB_BY_DIGEST = "r.test/web@" + DIGEST;
   static final PinnedImage NO_PIN = PinnedImage.getDefaultInstance();
-  static final RegistryCredential ANONYMOUS = RegistryCredential.getDefaultInstance();
+  static final PullLogins ANONYMOUS = PullLogins.NONE;
   static final RegistryCredential LOGIN =
       RegistryCredential.newBuilder()
           .setRegistry("r.test")
           .setUsername("ci")
           .setPassword("s3cret")
           .build();
+  static final PullLogins LOGGED_IN = new PullLogins("", List.of(LOGIN));
   static final Duration NEVER = Duration.ofHours(1);
 
   final Vertx vertx = Vertx.vertx();
   final ScriptedEngine engine = new ScriptedEngine(vertx);
   final MeterRegistry metrics = new SimpleMeterRegistry();
   @TempDir Path folder;
+  final Map<String, DockerCredentialHelper> helpers = new HashMap<>();
   Duration budget = NEVER;
   Duration stall = NEVER;
   Duration retry = ofMillis(10);
@@ -80,6 +85,7 @@ abstract class ImagesFixture {
               connection,
               assertDoesNotThrow(() -> PulledImageList.read(folder)),
               times,
+              helpers,
               metrics,
               task -> told.put(task, images.state(task)));
     }

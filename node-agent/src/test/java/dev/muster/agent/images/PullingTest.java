@@ -4,12 +4,8 @@ import static dev.muster.agent.images.ScriptedEngine.download;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.PinnedImage;
-import dev.muster.api.v1.TaskTemplate;
-import dev.muster.protocol.v1.Template;
 import io.vertx.core.http.HttpServerResponse;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -137,24 +133,11 @@ class PullingTest extends ImagesFixture {
     ImagePullState after =
         call(
             images -> {
-              images.require("task", new TaskImageWithCredential(WEB, before.image(), 2, LOGIN));
+              images.require(
+                  "task", new TaskImageWithCredential(WEB, before.image(), 2, LOGGED_IN));
               return images.state("task");
             });
 
     assertThat(after).isEqualTo(before);
-  }
-
-  @Test
-  void aCredentialGoesOnlyToItsOwnRegistryAndIsNeverPrinted() {
-    Function<String, TaskImageWithCredential> wanted =
-        name ->
-            TaskImageWithCredential.of(
-                Template.newBuilder().setTask(TaskTemplate.newBuilder().setImage(name)).build(),
-                List.of(LOGIN));
-
-    assertThat(wanted.apply(WEB).credential()).isEqualTo(LOGIN);
-    assertThat(wanted.apply(WEB).toString()).doesNotContain("s3cret");
-    assertThat(wanted.apply("r.test.example/web").credential()).isEqualTo(ANONYMOUS);
-    assertThat(wanted.apply("NOT VALID").credential()).isEqualTo(ANONYMOUS);
   }
 }

@@ -28,12 +28,13 @@ class JournalFileTest {
         .getPositionBuilder()
         .setClusterId("ours");
     record.getAssignmentsBuilder().addCredentialsBuilder().setRegistry("registry.test");
+    record.getAssignmentsBuilder().addServiceLoginsBuilder().setService("web");
     file.write(record.build());
   }
 
   @Test
   void keepsAllButCredentials() throws IOException {
-    record.getAssignmentsBuilder().clearCredentials();
+    record.getAssignmentsBuilder().clearCredentials().clearServiceLogins();
     assertThat(file.read("ours")).isEqualTo(record.build());
   }
 

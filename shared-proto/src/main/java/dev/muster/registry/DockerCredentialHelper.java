@@ -1,11 +1,14 @@
-package dev.muster.cli.registry;
+package dev.muster.registry;
 
-import static dev.muster.cli.CommandException.failure;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Struct;
+import com.google.protobuf.Value;
 import dev.muster.api.v1.RegistryCredential;
-import dev.muster.cli.CommandException;
+import dev.muster.rest.RestJson;
+import dev.muster.rules.ImageName;
 import dev.muster.rules.ProtoTimes;
 import java.io.File;
 import java.io.IOException;
@@ -23,32 +26,54 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
 /** Runs a Docker credential helper, the program docker-credential-NAME, to get a login. */
-final class DockerCredentialHelper {
-  /** Long, because the helper may have to ask the user to unlock a keychain. */
-  private static final Duration TIMEOUT = Duration.ofMinutes(2);
+public final class DockerCredentialHelper {
+  /** The key under which the Docker client stores a login to Docker Hub. */
+  private static final String DOCKER_HUB_KEY = "https://index.docker.io/v1/";
 
   private static final int MAX_OUTPUT_BYTES = 1 << 20;
   private static final String NOT_FOUND = "credentials not found in native keychain";
   private static final String TOKEN_USER = "<token>";
 
-  private final String name;
-  private final Map<String, String> environment;
+  /** The helper gave no answer. The message names it, and holds no secret. */
+  public static final class HelperException extends RuntimeException {
+    private static final long serialVersionUID = 1;
 
-  DockerCredentialHelper(String suffix, Map<String, String> environment) {
-    this.name = "docker-credential-" + suffix;
-    this.environment = environment;
+    HelperException(String message) {
+      super(message, null, false, false);
+    }
   }
 
-  Optional<RegistryCredential.Builder> get(String server) {
+  private final String name;
+  private final Map<String, String> environment;
+  private final Duration timeout;
+
+  public DockerCredentialHelper(String suffix, Map<String, String> environment, Duration timeout) {
+    this.name = "docker-credential-" + suffix;
+    this.environment = environment;
+    this.timeout = timeout;
+  }
+
+  /** The name by which Docker's client and the helpers know a registry. */
+  public static String serverName(String registry) {
+    return registry.equals(ImageName.DOCKER_HUB) ? DOCKER_HUB_KEY : registry;
+  }
+
+  /** Blocks. Empty if the helper has no login for the server. */
+  public Optional<RegistryCredential.Builder> get(String server) throws HelperException {
     return runHelper(server).map(this::credential);
   }
 
   private RegistryCredential.Builder credential(String json) {
-    Struct output =
-        StoredDockerLogins.parseJson(json)
-            .orElseThrow(() -> helperError("did not answer with a JSON object"));
-    String username = StoredDockerLogins.text(output, "Username");
-    String secret = StoredDockerLogins.text(output, "Secret");
+    Struct output;
+    try {
+      output = RestJson.read(json, Struct.getDefaultInstance());
+    } catch (InvalidProtocolBufferException quotesTheSecret) {
+      throw helperError("did not answer with a JSON object");
+    }
+    String username =
+        output.getFieldsOrDefault("Username", Value.getDefaultInstance()).getStringValue();
+    String secret =
+        output.getFieldsOrDefault("Secret", Value.getDefaultInstance()).getStringValue();
     return username.equals(TOKEN_USER)
         ? RegistryCredential.newBuilder().setIdentityToken(secret)
         : RegistryCredential.newBuilder().setUsername(username).setPassword(secret);
@@ -60,7 +85,7 @@ final class DockerCredentialHelper {
       String output =
           CompletableFuture.supplyAsync(() -> exchange(process, server))
               .thenCombine(process.onExit(), (text, ended) -> text)
-              .get(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+              .get(timeout.toMillis(), TimeUnit.MILLISECONDS);
       if (process.exitValue() == 0) return Optional.of(output);
       if (output.contains(NOT_FOUND)) return Optional.empty();
       // Do not print output that looks like JSON: it may contain the secret.
@@ -68,7 +93,7 @@ final class DockerCredentialHelper {
       throw helperError(
           "exited with code %s for %s. %s".formatted(process.exitValue(), server, message).strip());
     } catch (TimeoutException e) {
-      throw helperError("did not answer within " + ProtoTimes.describe(TIMEOUT));
+      throw helperError("did not answer within " + ProtoTimes.describe(timeout));
     } catch (ExecutionException e) {
       throw helperError("could not be read: " + e.getMessage());
     } catch (InterruptedException e) {
@@ -104,7 +129,9 @@ final class DockerCredentialHelper {
     }
   }
 
-  private Path locate() {
+  /** Finds the program on the PATH. */
+  @CanIgnoreReturnValue
+  public Path locate() throws HelperException {
     if (!name.matches("[\\w.-]+")) throw helperError("is not a program's name");
     return Arrays.stream(environment.getOrDefault("PATH", "").split(File.pathSeparator, -1))
         .map(folder -> Path.of(folder, name))
@@ -114,7 +141,7 @@ final class DockerCredentialHelper {
         .orElseThrow(() -> helperError("is not on the PATH"));
   }
 
-  private CommandException helperError(String what) {
-    return failure("cannot pass on your `docker login`: " + name + " " + what);
+  private HelperException helperError(String what) {
+    return new HelperException(name + " " + what);
   }
 }
