@@ -204,3 +204,18 @@ tests:
             exp_annotations:
               summary: "90% of the addresses of shop_default are taken"
               description: "When none is left, new tasks wait and new networks or ports are refused."
+
+  - name: a backup is overdue until one succeeds
+    interval: 1m
+    input_series:
+      - { series: 'muster_backup_overdue', values: "0 1x3 0" }
+    alert_rule_test:
+      - { eval_time: 1m, alertname: MusterBackupOverdue }
+      - eval_time: 3m
+        alertname: MusterBackupOverdue
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: "A scheduled backup is overdue"
+              description: "`muster backup status` says why."
+      - { eval_time: 5m, alertname: MusterBackupOverdue }

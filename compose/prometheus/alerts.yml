@@ -107,3 +107,11 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of the {{ $labels.kind }} of {{ $labels.pool }} are taken"
           description: "When none is left, new tasks wait and new networks or ports are refused."
+
+      - alert: MusterBackupOverdue
+        expr: max(muster_backup_overdue) == 1
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "A scheduled backup is overdue"
+          description: "`muster backup status` says why."

@@ -6,7 +6,6 @@ import com.google.protobuf.ByteString;
 import dev.muster.api.v1.BackupChunk;
 import dev.muster.api.v1.CreateBackupRequest;
 import dev.muster.gateway.api.ResponseStream;
-import dev.muster.model.ApiException;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.view.Proposal;
 import dev.muster.rules.ProtoTimes;
@@ -35,13 +34,15 @@ record BackupHandler(
       CreateBackupRequest request,
       ResponseStream<BackupChunk> response) {
     String passphrase = request.getPassphrase();
-    if (passphrase.length() < BackupFile.MIN_PASSPHRASE_LENGTH)
-      throw ApiException.invalid(
-          "the passphrase needs at least " + BackupFile.MIN_PASSPHRASE_LENGTH + " characters");
-    return vertx
-        .executeBlocking(() -> BackupFile.encrypt(takeSnapshot(), passphrase), false)
+    return take(passphrase)
         .compose(file -> send(ByteString.copyFrom(file), response))
         .compose(sent -> recordEvent(caller.name()));
+  }
+
+  /** The bytes of a backup file. */
+  Future<byte[]> take(String passphrase) {
+    BackupFile.requireUsable(passphrase);
+    return vertx.executeBlocking(() -> BackupFile.encrypt(takeSnapshot(), passphrase), false);
   }
 
   /** The backup succeeds even if its event cannot be committed, as on a full disk. */

@@ -9,7 +9,9 @@ import static io.vertx.core.Future.succeededFuture;
 
 import com.google.protobuf.Message;
 import dev.muster.api.v1.AbandonSlotRequest;
+import dev.muster.api.v1.AdmitNodeRequest;
 import dev.muster.api.v1.ChangeResponse;
+import dev.muster.api.v1.Cluster;
 import dev.muster.api.v1.CreateBackupRequest;
 import dev.muster.api.v1.CreateCredentialRequest;
 import dev.muster.api.v1.CreateJoinTokenRequest;
@@ -21,6 +23,7 @@ import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.FileKind;
+import dev.muster.api.v1.GetBackupScheduleRequest;
 import dev.muster.api.v1.GetClusterRequest;
 import dev.muster.api.v1.GetNodeRequest;
 import dev.muster.api.v1.InspectRequest;
@@ -39,6 +42,7 @@ import dev.muster.api.v1.Network;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.RebalanceRequest;
+import dev.muster.api.v1.RemoveBackupScheduleRequest;
 import dev.muster.api.v1.RemoveFileRequest;
 import dev.muster.api.v1.RemoveNetworkRequest;
 import dev.muster.api.v1.RemoveNodeRequest;
@@ -51,6 +55,7 @@ import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.RollbackStackRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.api.v1.ServiceProblem;
+import dev.muster.api.v1.SetBackupScheduleRequest;
 import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.SetRegistryRequest;
 import dev.muster.api.v1.StreamEventsRequest;
@@ -68,6 +73,7 @@ import dev.muster.gateway.stream.LogStream;
 import dev.muster.gateway.stream.WaitStream;
 import dev.muster.model.access.UserCertificateChecker;
 import dev.muster.model.access.UserCredentialChanges;
+import dev.muster.model.command.BackupSchedules;
 import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.ExecTaskSelector;
 import dev.muster.model.command.NetworkChanges;
@@ -79,6 +85,7 @@ import dev.muster.model.command.StackRollback;
 import dev.muster.model.query.ApiNodeAndNetworkMapper;
 import dev.muster.model.query.ClusterQueries;
 import dev.muster.model.query.QueryTarget;
+import dev.muster.model.restore.NodeAdmission;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.SchedulerPreview;
@@ -105,6 +112,7 @@ final class ClusterApi implements Api {
   private final JoinHandler joins;
   private final UserCredentialChanges access;
   private final BackupHandler backups;
+  private final BackupScheduler backupScheduler;
   private final ManagerRoleHandler roles;
   private final DeployHandler deploys;
   private final ClusterQueries queries;
@@ -129,6 +137,7 @@ final class ClusterApi implements Api {
     access = new UserCredentialChanges(joins.authority(), joins.gateways());
     backups =
         new BackupHandler(vertx, replica.membership(), commits, joins.authority().credentials());
+    backupScheduler = new BackupScheduler(vertx, replica, commits, backups, context.cipher());
     roles = new ManagerRoleHandler(vertx, view, replica.membership(), commits);
     WorkerExecutor dryRuns = vertx.createSharedWorkerExecutor("muster-dry-run", 1);
     deploys = new DeployHandler(vertx, view, commits, agents, context, scheduler, dryRuns);
@@ -142,8 +151,18 @@ final class ClusterApi implements Api {
   @Override
   public ApiHandler handler(ApiRoute route) {
     return switch (route) {
-      case GET_CLUSTER -> read(GetClusterRequest.getDefaultInstance(), get -> queries.cluster());
+      case GET_CLUSTER -> read(GetClusterRequest.getDefaultInstance(), get -> cluster());
       case CREATE_BACKUP -> streaming(CreateBackupRequest.getDefaultInstance(), backups::stream);
+      case SET_BACKUP_SCHEDULE ->
+          unary(SetBackupScheduleRequest.getDefaultInstance(), backupScheduler::set);
+      case GET_BACKUP_SCHEDULE ->
+          read(
+              GetBackupScheduleRequest.getDefaultInstance(),
+              get -> BackupSchedules.get(view, Instant.now()));
+      case REMOVE_BACKUP_SCHEDULE ->
+          commit(
+              RemoveBackupScheduleRequest.getDefaultInstance(),
+              (proposal, request) -> BackupSchedules.remove(proposal));
       case DEPLOY -> unary(DeployRequest.getDefaultInstance(), this::deploy);
       case PLAN_DEPLOY -> unary(DeployRequest.getDefaultInstance(), deploys::plan);
       case ABANDON_SLOT ->
@@ -199,6 +218,7 @@ final class ClusterApi implements Api {
           commit(
               RemoveNodeRequest.getDefaultInstance(),
               (proposal, request) -> new NodeAdminChanges(proposal).remove(request));
+      case ADMIT_NODE -> commit(AdmitNodeRequest.getDefaultInstance(), NodeAdmission::admit);
       case REBALANCE -> unary(RebalanceRequest.getDefaultInstance(), deploys::rebalance);
       case CREATE_NETWORK -> unary(CreateNetworkRequest.getDefaultInstance(), this::createNetwork);
       case LIST_NETWORKS ->
@@ -253,6 +273,15 @@ final class ClusterApi implements Api {
                 commits.submit(
                     caller.name(),
                     proposal -> change.apply(new ServiceChanges(proposal), request))));
+  }
+
+  private Cluster cluster() {
+    Cluster.Builder cluster =
+        queries.cluster().toBuilder().addAllWarnings(NodeAdmission.warnings(view));
+    BackupSchedules.find(view, Instant.now())
+        .flatMap(BackupSchedules::warning)
+        .ifPresent(cluster::addWarnings);
+    return cluster.build();
   }
 
   private ApiHandler setFile(FileKind kind) {

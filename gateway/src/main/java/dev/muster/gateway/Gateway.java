@@ -11,6 +11,9 @@ import dev.muster.gateway.leader.LeaderRouter;
 import dev.muster.gateway.leader.LeaderTracker;
 import dev.muster.gateway.leader.ManagerGroupReconciler;
 import dev.muster.gateway.monitoring.ClusterMonitor;
+import dev.muster.gateway.restore.FormerManagerNotifier;
+import dev.muster.gateway.restore.GenerationClient;
+import dev.muster.gateway.restore.GenerationFence;
 import dev.muster.gateway.server.ApiMetrics;
 import dev.muster.gateway.server.ApiServer;
 import dev.muster.gateway.server.ApiServer.ExtensionHandler;
@@ -26,6 +29,7 @@ import dev.muster.model.view.ManagerList;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.SchedulerPreview;
+import dev.muster.protocol.v1.ManagerGeneration;
 import dev.muster.state.LedgerReplica;
 import dev.muster.state.LocalStateHost;
 import dev.muster.state.commit.CommitQueue;
@@ -61,6 +65,7 @@ public final class Gateway extends VerticleBase {
   private final SchedulerPreview scheduler;
   private final MeterRegistry metrics;
   private final Promise<Integer> listening = Promise.promise();
+  private final Promise<ManagerGeneration> superseded = Promise.promise();
   private volatile @Nullable ClusterMonitor monitor;
 
   public Gateway(
@@ -77,6 +82,14 @@ public final class Gateway extends VerticleBase {
   /** Completes with the port once the gateway has started. */
   public Future<Integer> listening() {
     return listening.future();
+  }
+
+  /**
+   * Completes if the cluster turns out to have been restored without this manager, which then
+   * refuses every call. The restored manager gets its answer after the handlers have run.
+   */
+  public Future<ManagerGeneration> superseded() {
+    return superseded.future();
   }
 
   /** Available once the gateway has started. */
@@ -145,6 +158,15 @@ public final class Gateway extends VerticleBase {
         RecordKind.NODE);
     cancelDependants(view, leader, commits, new DependantCanceller());
     monitor = new ClusterMonitor(context, replica, agents, nodeId, config.addressPool(), metrics);
+    var fence =
+        new GenerationFence(
+            credentials.identity().cluster(),
+            replica.membership(),
+            () -> gateways(view),
+            superseded);
+    var unused =
+        new FormerManagerNotifier(
+            view, commits, leader, new GenerationClient(vertx, credentials), fence);
     var apiMetrics = new ApiMetrics(metrics);
     var services =
         new ApiExtensionContext(
@@ -170,11 +192,14 @@ public final class Gateway extends VerticleBase {
                     config.host(),
                     config.port(),
                     credentials,
-                    (request, handler) -> router.route(IncomingCall.of(request), handler),
+                    (request, handler) -> {
+                      IncomingCall call = IncomingCall.of(request);
+                      if (!fence.rejectIfSuperseded(call)) router.route(call, handler);
+                    },
                     revocations,
                     api,
                     apiMetrics,
-                    agents::mount,
+                    server -> agents.mount(server, fence),
                     started.<ExtensionHandler>list().toArray(ExtensionHandler[]::new)));
   }
 

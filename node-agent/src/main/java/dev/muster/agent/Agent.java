@@ -1,5 +1,7 @@
 package dev.muster.agent;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.agent.docker.DockerEngine;
 import dev.muster.agent.docker.EngineConnection;
 import dev.muster.agent.docker.GatewayApiSocket;
@@ -26,6 +28,7 @@ import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.VerticleBase;
 import java.io.IOException;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -85,6 +88,11 @@ public final class Agent extends VerticleBase {
   /** Thread-safe. */
   public boolean isEngineUp() {
     return workload != null && workload.isEngineUp();
+  }
+
+  /** Points the agent at these gateways, as in "192.0.2.10:7377". Thread-safe. */
+  public void setGateways(List<String> addresses) {
+    context.runOnContext(turn -> requireNonNull(sessions).setGateways(addresses));
   }
 
   /** Completes once the node has been removed from the cluster and has finished cleaning up. */

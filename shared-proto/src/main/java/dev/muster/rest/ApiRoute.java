@@ -27,6 +27,9 @@ import java.util.stream.Stream;
 public enum ApiRoute {
   GET_CLUSTER("GetCluster", "GET", "/v1/cluster", READ_ONLY, READ),
   CREATE_BACKUP("CreateBackup", "POST", "/v1/backups", ADMIN, CHANGE),
+  SET_BACKUP_SCHEDULE("SetBackupSchedule", "PUT", "/v1/backup-schedule", ADMIN, CHANGE),
+  GET_BACKUP_SCHEDULE("GetBackupSchedule", "GET", "/v1/backup-schedule", READ_ONLY, READ),
+  REMOVE_BACKUP_SCHEDULE("RemoveBackupSchedule", "DELETE", "/v1/backup-schedule", ADMIN, CHANGE),
   DEPLOY("Deploy", "POST", "/v1/stacks/{stack}/deploy", ADMIN, CHANGE),
   PLAN_DEPLOY("PlanDeploy", "POST", "/v1/stacks/{stack}/plan", ADMIN, WATCH),
   ABANDON_SLOT("AbandonSlot", "POST", "/v1/services/{service}/abandon", ADMIN, CHANGE),
@@ -49,6 +52,7 @@ public enum ApiRoute {
   GET_NODE("GetNode", "GET", "/v1/nodes/{node}", READ_ONLY, READ),
   UPDATE_NODE("UpdateNode", "POST", "/v1/nodes/{node}/update", ADMIN, CHANGE),
   REMOVE_NODE("RemoveNode", "DELETE", "/v1/nodes/{node}", ADMIN, CHANGE),
+  ADMIT_NODE("AdmitNode", "POST", "/v1/nodes/{node}/admit", ADMIN, CHANGE),
   REBALANCE("Rebalance", "POST", "/v1/rebalance", ADMIN, CHANGE),
   CREATE_NETWORK("CreateNetwork", "PUT", "/v1/networks/{name}", ADMIN, CHANGE),
   LIST_NETWORKS("ListNetworks", "GET", "/v1/networks", READ_ONLY, READ),

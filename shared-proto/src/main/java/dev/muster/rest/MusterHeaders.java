@@ -7,6 +7,12 @@ public final class MusterHeaders {
   /** On a response: the managers' gateways, as in "192.0.2.10:7377, 192.0.2.11:7377". */
   public static final String GATEWAYS = "muster-gateways";
 
+  /**
+   * On a restored cluster's response: its id and generation. A client sends back the latest that it
+   * has seen, and a manager from before that restore refuses the request.
+   */
+  public static final String GENERATION = "muster-generation";
+
   /** On a response: why it may be out of date. */
   public static final String STALE = "muster-stale";
 

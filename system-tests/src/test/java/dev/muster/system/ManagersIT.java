@@ -20,6 +20,7 @@ import dev.muster.lab.RunningCommand;
 import dev.muster.lab.SystemTest;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
@@ -231,18 +232,61 @@ class ManagersIT {
         .awaitOutput("TaskProblemLogger: task problem: its container exited with code 137");
     assertThat(last.host().get(last.host(), port, "/")).isEqualTo("busybox");
 
-    last.server().terminate().succeeded();
-    last.muster("restore", "--from-ledger").succeeded();
-    last.resume();
-    // Alone, one of the old managers has no quorum, and so its agent finds the new one.
-    managers.without(last).forEach(Cluster::resume);
+    Supplier<Command> rescue =
+        () -> last.host().muster().env("MUSTER_BACKUP_PASSPHRASE", "correct horse");
+    rescue.get().with("backup", "--from-ledger", "rescue.backup").run().succeeded();
+    assertThat(
+            rescue.get().with("restore", "--dry-run", "rescue.backup").run().succeeded().stderr())
+        .contains("without a quorum");
 
+    last.server().terminate().succeeded();
+    last.muster("restore", "--from-ledger", "--keep", "all").succeeded();
+    last.resume();
+  }
+
+  @Test
+  @Order(9)
+  void theOldManagersFormNoSecondCluster() {
+    Cluster restored =
+        managers.nodes().stream().filter(node -> node.server().alive()).findAny().orElseThrow();
+    List<Cluster> old = managers.without(restored);
+    Cluster one = old.get(0);
+    one.host().shell("cp -a .muster old-home");
+    restored.muster("ls").succeeded();
+
+    // Behind a partition they elect a leader, but it serves no client that has seen the restore.
+    restored.host().cut();
+    old.forEach(Cluster::relaunch);
+    eventually(() -> one.muster("network", "create", "second").succeeded());
+    one.host()
+        .shell("echo " + restored.host().shell("cat .muster/generation") + " > .muster/generation");
+    assertThat(one.muster("network", "rm", "second").exited(3).stderr())
+        .contains("before the cluster's restore");
+    restored.host().heal();
+    awaitOneManager(restored);
+
+    // One that can reach the restored manager when it starts never opens its gateway.
+    one.kill();
+    one.host()
+        .shell(
+            "find .muster -mindepth 1 -maxdepth 1 ! -name agent -exec rm -r {} +; cp -an old-home/. .muster");
+    one.resume();
+    one.server().awaitOutput("Not starting the ledger");
+    awaitOneManager(restored);
     eventually(
         () ->
-            assertThat(last.rest().cluster().getNodesList())
+            assertThat(one.host().shell("ls .muster .muster/tls"))
+                .doesNotContain("ledger", "ca.key", "superseded"));
+    restored.rest().remove("frail");
+  }
+
+  private static void awaitOneManager(Cluster restored) {
+    eventually(
+        () ->
+            assertThat(restored.rest().cluster().getNodesList())
+                .hasSize(3)
                 .allMatch(Node::getReady)
                 .filteredOn(Node::getManager)
                 .hasSize(1));
-    last.rest().remove("frail");
   }
 }

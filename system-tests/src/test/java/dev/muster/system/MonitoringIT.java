@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Task;
 import dev.muster.lab.Cluster;
+import dev.muster.lab.Command;
 import dev.muster.lab.Dashboard;
 import dev.muster.lab.DocExamples;
 import dev.muster.lab.Eventually;
@@ -20,6 +21,7 @@ import dev.muster.lab.SystemTest;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -139,6 +141,37 @@ class MonitoringIT {
 
   @Test
   @Order(4)
+  void scheduledBackupsAreBoundedAndAnOverdueOneRaisesItsAlert() {
+    Cluster leader = managers.leader();
+    Host host = leader.host();
+    Supplier<Command> schedule =
+        () ->
+            managers
+                .without(leader)
+                .get(0)
+                .host()
+                .muster("backup", "schedule", "--every", "2s", "--keep", "2", "--folder")
+                .env("MUSTER_BACKUP_PASSPHRASE", "correct horse");
+    assertThat(schedule.get().with("/dev/null/backups").run().exited(1).stderr())
+        .contains("nothing was scheduled");
+    schedule.get().with(host.folder().resolve("backups").toString()).run().succeeded();
+    String first = host.shell("ls backups | head -n 1");
+    eventually(() -> assertThat(host.shell("ls backups").lines()).hasSize(2).doesNotContain(first));
+    assertThat(host.shell("grep -rls 'correct horse' .muster || true")).isEmpty();
+
+    eventually(() -> host.shell("rm -rf backups; touch backups; test -f backups"));
+
+    eventually(
+        () -> assertThat(prometheus.labels("alertname", "ALERTS")).contains("MusterBackupOverdue"));
+    eventually(
+        () ->
+            assertThat(leader.muster("backup", "status").exited(1).stderr())
+                .contains("overdue", "a file is in the way"));
+    assertThat(leader.muster("node", "ls").succeeded().stderr()).contains("overdue");
+  }
+
+  @Test
+  @Order(5)
   void everyPanelShowsSomething() {
     var service = new Dashboard("service", Map.of("service", "paused_api"));
 
@@ -147,7 +180,7 @@ class MonitoringIT {
   }
 
   @Test
-  @Order(5)
+  @Order(6)
   void theMetricsAreThoseOfTheManualAndKeepToPrometheussConventions() {
     String page = DocExamples.page("monitoring.md");
     List<String> listed =
@@ -171,8 +204,9 @@ class MonitoringIT {
   }
 
   @Test
-  @Order(6)
+  @Order(7)
   void aDeadEngineAndASilentNodeRaiseTheirAlerts() {
+    managers.leader().muster("backup", "unschedule").succeeded();
     worker.engine().daemon().kill();
     awaitAlert("MusterEngineDown", "node", worker.host().name());
 
@@ -181,7 +215,7 @@ class MonitoringIT {
   }
 
   @Test
-  @Order(7)
+  @Order(8)
   void theNextLeaderSpeaksForTheClusterUntilTheQuorumIsLost() {
     Cluster former = managers.leader();
     former.kill();

@@ -79,7 +79,10 @@ class UpgradeIT {
 
     host.upgrade();
     host.shell("rm -r .muster");
-    host.muster("restore", "old.backup").env(PASSPHRASE, "correct horse").run().succeeded();
+    host.muster("restore", "--keep", "all", "old.backup")
+        .env(PASSPHRASE, "correct horse")
+        .run()
+        .succeeded();
     assertThat(filesWithPassword(host)).isEmpty();
     manager.resume();
     assertThat(manager.muster("secret", "ls").succeeded().stdout()).contains("key", "kept_db");

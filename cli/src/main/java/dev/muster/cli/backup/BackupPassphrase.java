@@ -3,6 +3,7 @@ package dev.muster.cli.backup;
 import static dev.muster.cli.CommandException.usageError;
 
 import dev.muster.cli.CommandEnvironment;
+import dev.muster.rules.FileErrors;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -33,8 +34,7 @@ public final class BackupPassphrase {
       try {
         return Files.readString(file).lines().findFirst().orElse("");
       } catch (IOException e) {
-        throw usageError(
-            "cannot read the passphrase in " + file + ": " + BackupCommand.describe(e));
+        throw usageError("cannot read the passphrase in " + file + ": " + FileErrors.describe(e));
       }
     }
     String fromVariable = environment.variable(VARIABLE);

@@ -155,6 +155,7 @@ public final class GatewayClient {
           route.leaderRequirement() == LeaderRequirement.READ ? READ_TIMEOUT : CHANGE_TIMEOUT;
       try {
         var call = new RestCall(gateway, config.socketFactory(), route, request, timeout);
+        GenerationFile.read(home).ifPresent(call::requireGeneration);
         return currentOnly ? call.currentOnly() : call;
       } catch (IOException e) {
         throw new GatewayUnreachableException(ExitCode.UNREACHABLE, gateway + ": " + describe(e));
@@ -172,7 +173,8 @@ public final class GatewayClient {
       return;
     }
     try {
-      GatewayListFile.update(home, List.of(value.split(", ", -1)));
+      if (header.equals(MusterHeaders.GENERATION)) GenerationFile.update(home, value);
+      else GatewayListFile.update(home, List.of(value.split(", ", -1)));
     } catch (IOException readOnly) {
       // A read-only home keeps using the gateways that it already lists.
     }

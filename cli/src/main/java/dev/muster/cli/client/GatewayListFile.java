@@ -29,6 +29,11 @@ public final class GatewayListFile {
         .toList();
   }
 
+  /** The other gateways' addresses, as in "192.0.2.10:7377": all lines but the first. */
+  public static List<String> others(Path home) throws IOException {
+    return read(home).stream().skip(1).map(url -> url.replaceFirst("^https://", "")).toList();
+  }
+
   public static void write(Path home, Stream<String> urls) throws IOException {
     String lines = urls.distinct().map(url -> url + "\n").collect(joining());
     DurableFiles.write(home.resolve("gateways"), lines.getBytes(UTF_8));

@@ -77,6 +77,11 @@ final class RestCall {
     return this;
   }
 
+  /** Asks a gateway from before this restore to reject the request. */
+  void requireGeneration(String generation) {
+    connection.setRequestProperty(MusterHeaders.GENERATION, generation);
+  }
+
   /** Opens the connection without sending the request. This has no timeout. */
   void connect() throws IOException {
     connection.connect();
@@ -92,7 +97,8 @@ final class RestCall {
         }
       }
       if (connection.getResponseCode() != HttpsURLConnection.HTTP_OK) throw readErrorResponse();
-      for (String name : List.of(MusterHeaders.GATEWAYS, MusterHeaders.STALE))
+      for (String name :
+          List.of(MusterHeaders.GATEWAYS, MusterHeaders.STALE, MusterHeaders.GENERATION))
         Optional.ofNullable(connection.getHeaderField(name))
             .ifPresent(value -> headers.accept(name, value));
       var lines = new BufferedReader(new InputStreamReader(connection.getInputStream(), UTF_8));

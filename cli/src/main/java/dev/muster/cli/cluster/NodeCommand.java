@@ -1,5 +1,7 @@
 package dev.muster.cli.cluster;
 
+import dev.muster.api.v1.AdmitNodeRequest;
+import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Cluster;
 import dev.muster.api.v1.GetNodeRequest;
 import dev.muster.api.v1.Node;
@@ -24,6 +26,7 @@ import picocli.CommandLine.Parameters;
       NodeChangeCommands.Rebalance.class,
       NodeChangeCommands.Promote.class,
       NodeChangeCommands.Demote.class,
+      NodeCommand.Admit.class,
       NodeChangeCommands.Rm.class
     },
     footer = {
@@ -39,7 +42,9 @@ final class NodeCommand extends BaseCommand {
   static final class Ls extends BaseClientCommand {
     @Override
     protected void execute() {
-      print(gateway().cluster(), Ls::table);
+      Cluster cluster = gateway().cluster();
+      print(cluster, Ls::table);
+      cluster.getWarningsList().forEach(warning -> environment.printErr("warning: " + warning));
     }
 
     private static String table(Cluster cluster) {
@@ -98,6 +103,25 @@ final class NodeCommand extends BaseCommand {
       var request = GetNodeRequest.newBuilder().setNode(node).build();
       Node found = gateway().call(ApiRoute.GET_NODE, request, Node.getDefaultInstance());
       print(found, RestJson::printIndented);
+    }
+  }
+
+  @Command(
+      name = "admit",
+      description =
+          "After a restore, let in a node that joined after the backup. `muster node ls` names those that wait.",
+      footer = "  muster node admit web4")
+  static final class Admit extends BaseClientCommand {
+    @Parameters(paramLabel = "NODE", converter = NonBlank.class, description = "Its name or id.")
+    private String node = "";
+
+    @Override
+    protected void execute() {
+      var request = AdmitNodeRequest.newBuilder().setNode(node).build();
+      print(
+          gateway().call(ApiRoute.ADMIT_NODE, request, ChangeResponse.getDefaultInstance()),
+          admitted ->
+              "Admitted " + node + ". `muster node ls` shows it once its agent has connected.");
     }
   }
 }

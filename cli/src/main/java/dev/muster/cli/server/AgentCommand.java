@@ -119,7 +119,7 @@ final class AgentCommand extends BaseServerCommand {
     }
 
     /** A running agent, which may not have reached a gateway yet. */
-    record Started(String name, Future<Void> connected) {
+    record Started(String name, Agent agent, Future<Void> connected) {
       void awaitConnection() {
         ServerProcess.await("the agent cannot connect", connected);
       }
@@ -175,7 +175,7 @@ final class AgentCommand extends BaseServerCommand {
       Promise<Void> connectedOrRemoved = Promise.promise();
       agent.connected().onSuccess(connectedOrRemoved::tryComplete);
       removal.onFailure(connectedOrRemoved::tryFail);
-      return new Started(node, connectedOrRemoved.future());
+      return new Started(node, agent, connectedOrRemoved.future());
     }
   }
 }

@@ -1,8 +1,10 @@
 package dev.muster.cli.server;
 
+import static dev.muster.cli.CommandException.failure;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.GatewayListFile;
 import dev.muster.cli.server.ServerOptionConverters.Host;
 import dev.muster.cli.server.ServerOptionConverters.Mtu;
 import dev.muster.cli.server.ServerOptionConverters.PortNumber;
@@ -11,7 +13,9 @@ import dev.muster.cli.server.ServerOptionConverters.SubnetRange;
 import dev.muster.dockerapi.DockerSocketServer;
 import dev.muster.gateway.Gateway;
 import dev.muster.gateway.GatewayConfig;
+import dev.muster.gateway.restore.GenerationClient;
 import dev.muster.model.command.SubnetAllocator;
+import dev.muster.protocol.v1.ManagerGeneration;
 import dev.muster.rules.Subnet;
 import dev.muster.scheduler.SchedulerFactory;
 import dev.muster.state.LocalStateHost;
@@ -19,10 +23,12 @@ import dev.muster.state.StateEndpoint;
 import dev.muster.store.v1.ManagerRecord;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.TlsCredentials;
+import io.vertx.core.Future;
 import java.io.IOException;
 import java.net.URI;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -55,8 +61,11 @@ final class GatewayCommand extends BaseServerCommand {
 
   @Override
   String start(ServerProcess server, ServerHome home) throws IOException {
-    return "gateway, API at "
-        + gateway.start(server, home, environment, advertise.givenOrSaved(home)).url();
+    Options.Started started =
+        gateway.start(server, home, environment, advertise.givenOrSaved(home));
+    String message = new SupersededMarker(home).message();
+    server.exitOnFailure(started.superseded().compose(restored -> Future.failedFuture(message)));
+    return "gateway, API at " + started.url();
   }
 
   /** The gateway's options, and the code that starts it, the ledger and Hazelcast. */
@@ -66,8 +75,13 @@ final class GatewayCommand extends BaseServerCommand {
      *
      * @param url the API's advertised URL
      * @param managerRecord the addresses at which other managers reach this manager
+     * @param superseded completes if the cluster was restored without this manager
      */
-    record Started(LocalStateHost state, URI url, ManagerRecord managerRecord) {}
+    record Started(
+        LocalStateHost state,
+        URI url,
+        ManagerRecord managerRecord,
+        Future<ManagerGeneration> superseded) {}
 
     @Option(
         names = "--listen",
@@ -144,6 +158,8 @@ final class GatewayCommand extends BaseServerCommand {
         CommandEnvironment environment,
         Optional<String> advertise)
         throws IOException {
+      var marker = new SupersededMarker(home);
+      if (marker.exists()) throw failure(marker.message());
       var sockets = new DockerSocketServer(home.folder(), home.engineAddress(environment));
       String local = HostAddresses.localAddressFor(listen);
       List<String> found =
@@ -154,6 +170,8 @@ final class GatewayCommand extends BaseServerCommand {
       hosts.addAll(advertised);
       home.initManager(hosts);
       TlsCredentials manager = home.credentials("manager");
+      Future<Map<String, ManagerGeneration>> others =
+          new GenerationClient(server.vertx(), manager).ask(GatewayListFile.others(home.folder()));
       var address = new StateEndpoint(listen, ledgerPort, statePort);
       LocalStateHost state =
           ServerProcess.await(
@@ -161,6 +179,12 @@ final class GatewayCommand extends BaseServerCommand {
               LocalStateHost.start(
                   server.vertx(), home.ledgerDir(), manager, address, server.metrics()));
       server.onShutdown(state::close);
+      for (ManagerGeneration other :
+          ServerProcess.await("cannot ask the other managers", others).values()) {
+        if (other.getGeneration() <= state.membership().generation()) continue;
+        marker.write(other);
+        throw failure(marker.message());
+      }
 
       var config =
           new GatewayConfig(
@@ -175,6 +199,7 @@ final class GatewayCommand extends BaseServerCommand {
               certificateLifetime,
               List.of(sockets));
       var gateway = new Gateway(state, config, SchedulerFactory.preview(), server.metrics());
+      gateway.superseded().onSuccess(marker::write);
       server.deploy("cannot listen on " + listen + ":" + port + " (--port)", gateway);
       server.readyWhen("quorum", () -> !state.membership().status().leaderless());
       server.exposeClusterMetrics(
@@ -184,7 +209,10 @@ final class GatewayCommand extends BaseServerCommand {
           HostAddresses.url(local, bound),
           new StateEndpoint(local, state.address().ledgerPort(), state.address().tunnelPort()));
       return new Started(
-          state, HostAddresses.url(advertised.get(0), bound), gateway.managerRecord());
+          state,
+          HostAddresses.url(advertised.get(0), bound),
+          gateway.managerRecord(),
+          gateway.superseded());
     }
   }
 }

@@ -41,6 +41,7 @@ record ManagerDataDir(ServerHome home) {
     List<RaftVoter> voters =
         update.nodeRole().getManagersList().stream().map(RaftVoter::of).toList();
     OfflineLedgerEditor.prepareJoin(home.ledgerDir(), node.identity(), update.generation(), voters);
+    new SupersededMarker(home).delete();
     home.becomeManager();
   }
 
@@ -70,6 +71,7 @@ record ManagerDataDir(ServerHome home) {
         DockerSocketPaths.taskSocketFolder(home.folder()).resolve(DockerSocketPaths.NAME));
     for (String name : KEY_FILES) Files.deleteIfExists(home.tlsDir().resolve(name));
     deleteRecursively(home.ledgerDir());
+    new SupersededMarker(home).delete();
   }
 
   /**

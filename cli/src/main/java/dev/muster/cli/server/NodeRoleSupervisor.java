@@ -3,6 +3,7 @@ package dev.muster.cli.server;
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_JOINING;
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.agent.Agent;
 import dev.muster.agent.session.ManagerJoinClient;
 import dev.muster.agent.session.NodeRoleUpdate;
 import dev.muster.agent.tasks.TaskProblemLogger;
@@ -62,6 +63,8 @@ final class NodeRoleSupervisor {
           "muster-role", "taking up this node's role", POLL_INTERVAL, due -> reconcileRole());
   private volatile @Nullable NodeRoleUpdate latestUpdate;
   private volatile @Nullable ManagerServices managerServices;
+  private volatile @Nullable Agent runningAgent;
+  private volatile boolean hasConnected;
   private volatile String promotionError = "";
   private @Nullable NodeRoleUpdate appliedUpdate;
 
@@ -78,20 +81,41 @@ final class NodeRoleSupervisor {
     server.onShutdown(
         () -> managerServices == null ? Future.succeededFuture() : managerServices.scope().close());
     server.runOnShutdown(roleWorker::stop);
-    List<Future<?>> controllers =
-        home.isWorker() || home.managerData().needsLedgerFromPeers()
-            ? List.of()
-            : startManagerServices(options.advertise.givenOrSaved(home));
+    List<Future<?>> controllers = resumeManagerServices();
     // Start the agent before waiting for a quorum, because it can restart containers without one.
     AgentCommand.Options.Started agent =
         options.agent.start(server, home, environment, options.advertise, this::onRoleUpdate);
-    agent.awaitConnection();
+    runningAgent = agent.agent();
     roleWorker.start();
+    agent.awaitConnection();
+    hasConnected = true;
+    roleWorker.wake();
     awaitRole();
     ManagerServices current = managerServices;
     if (current != null && current.membership().voters().size() == 1)
       ServerProcess.await("cannot start", Future.all(controllers));
     return "node " + agent.name() + (current == null ? "" : ", API at " + current.started().url());
+  }
+
+  /** Starts the manager's services if the home is a manager's, and returns the controllers. */
+  private List<Future<?>> resumeManagerServices() throws IOException {
+    if (home.isWorker() || home.managerData().needsLedgerFromPeers()) return List.of();
+    try {
+      return startManagerServices(options.advertise.givenOrSaved(home));
+    } catch (CommandException failure) {
+      if (!new SupersededMarker(home).exists()) throw failure;
+      LOG.warn("Not starting the ledger: {}", failure.getMessage());
+      return List.of();
+    }
+  }
+
+  /** Stops the services of a manager from before a restore. Its files stay. */
+  private void stopSuperseded(ManagerServices old) throws InterruptedException {
+    LOG.warn("Stopping the ledger: {}", new SupersededMarker(home).message());
+    requireNonNull(runningAgent).setGateways(old.started().superseded().result().getGatewaysList());
+    Thread.sleep(DEMOTION_DELAY.toMillis());
+    managerServices = null;
+    old.scope().shutDown();
   }
 
   private void onRoleUpdate(NodeRoleUpdate update) {
@@ -128,8 +152,9 @@ final class NodeRoleSupervisor {
     // The leader already logs the task problems of all nodes, so its agent must not repeat them.
     LoggingSetup.setSilenced(
         TaskProblemLogger.class, current != null && current.membership().status().isLeader());
+    if (current != null && current.started().superseded().succeeded()) stopSuperseded(current);
     NodeRoleUpdate update = latestUpdate;
-    if (update == null || update.equals(appliedUpdate)) return;
+    if (!hasConnected || update == null || update.equals(appliedUpdate)) return;
     try {
       reconcileRole(update);
       appliedUpdate = update;
@@ -139,6 +164,8 @@ final class NodeRoleSupervisor {
   }
 
   private void reconcileRole(NodeRoleUpdate update) throws IOException, InterruptedException {
+    // Another manager from before the restore may not have been stopped yet.
+    if (update.generation() < new SupersededMarker(home).generation()) return;
     NodeRole role = update.nodeRole();
     ManagerServices old = managerServices;
     boolean outdated = old != null && old.membership().generation() != update.generation();

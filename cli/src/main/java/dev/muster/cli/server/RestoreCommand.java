@@ -5,29 +5,35 @@ import static dev.muster.cli.CommandException.usageError;
 
 import dev.muster.cli.BaseCommand;
 import dev.muster.cli.CommandException;
-import dev.muster.cli.backup.BackupCommand;
 import dev.muster.cli.backup.BackupPassphrase;
+import dev.muster.cli.client.GatewayListFile;
 import dev.muster.cli.server.ServerOptionConverters.NodeName;
+import dev.muster.gateway.restore.GenerationClient;
 import dev.muster.model.command.RegistryLoginChanges;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.restore.BackupRestorer;
+import dev.muster.model.restore.FormerGateways;
+import dev.muster.model.restore.RestoreChoices.Item;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.rules.DurableFiles;
+import dev.muster.rules.FileErrors;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.state.backup.BackupFile;
 import dev.muster.state.ledger.LedgerOpenException;
 import dev.muster.state.ledger.OfflineLedgerEditor;
 import dev.muster.store.v1.Backup;
+import dev.muster.store.v1.FormerGateway;
 import dev.muster.store.v1.LedgerSnapshot;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
+import io.vertx.core.Vertx;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,6 +41,7 @@ import java.security.GeneralSecurityException;
 import java.security.SecureRandom;
 import java.security.cert.X509Certificate;
 import java.time.temporal.ChronoUnit;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -46,11 +53,13 @@ import picocli.CommandLine.Parameters;
     name = "restore",
     description = {
       "Make $MUSTER_HOME the only manager of a cluster that is restored from a backup, or from the ledger that the home has. Muster must be stopped here.",
+      "It lists the nodes and credentials, any of which may have been revoked since, and brings back only those that --keep names.",
       "Then `muster up` starts it, and the nodes come back with their containers untouched."
     },
     footer = {
-      "  muster restore cluster.backup && muster up",
-      "  muster restore --from-ledger && muster up"
+      "  muster restore --dry-run cluster.backup",
+      "  muster restore --keep all cluster.backup && muster up",
+      "  muster restore --from-ledger --keep all --revoke node/web3 && muster up"
     })
 final class RestoreCommand extends BaseCommand implements Runnable {
   @Parameters(paramLabel = "FILE", arity = "0..1", description = "From `muster backup`.")
@@ -72,9 +81,11 @@ final class RestoreCommand extends BaseCommand implements Runnable {
   @Option(names = "--force", description = "Set the home's ledger aside, if it has one.")
   private boolean force;
 
-  @Mixin private final BackupPassphrase passphrase = new BackupPassphrase();
+  @Option(names = "--dry-run", description = "Only open the backup, and show what it holds.")
+  private boolean dryRun;
 
-  private record Source(LedgerSnapshot state, CertificateAuthority authority, String description) {}
+  @Mixin private final RestoreChoiceOptions trust = new RestoreChoiceOptions();
+  @Mixin private final BackupPassphrase passphrase = new BackupPassphrase();
 
   @Override
   public void run() {
@@ -82,81 +93,131 @@ final class RestoreCommand extends BaseCommand implements Runnable {
       throw usageError("give either a backup's file or --from-ledger");
     if (fromLedger && passphrase.hasFile()) throw usageError("--from-ledger needs no passphrase");
     Path folder = environment.home();
-    Optional<Source> backup = Optional.ofNullable(file).map(this::readBackup);
+    Optional<Backup> given = Optional.ofNullable(file).map(this::readBackup);
     try {
       var home = new ServerHome(folder);
-      if (backup.isEmpty() && !OfflineLedgerEditor.exists(home.ledgerDir()))
-        throw rejection(home + " has no ledger");
-      home.lock("gateway");
-      home.lock("agent");
-      restore(home, backup.isPresent() ? backup.get() : readLedger(home));
+      if (!dryRun && home.isMember()) lock(home);
+      restore(home, given.isPresent() ? given.get() : LedgerBackup.read(environment));
     } catch (LedgerOpenException e) {
       throw rejection(String.valueOf(e.getMessage()));
+    } catch (GeneralSecurityException e) {
+      throw usageError("the backup holds no usable authority: " + e.getMessage());
     } catch (IOException e) {
       throw failure("cannot use " + folder + ": " + e);
     }
   }
 
-  private static Source readLedger(ServerHome home) throws IOException {
-    LedgerSnapshot state = OfflineLedgerEditor.read(home.ledgerDir());
-    return new Source(
-        state, new CertificateAuthority(home.credentials("ca")), "this manager's ledger");
-  }
-
-  private Source readBackup(Path path) {
+  private Backup readBackup(Path path) {
     try {
-      byte[] bytes = Files.readAllBytes(path);
-      Backup backup = BackupFile.decrypt(bytes, passphrase.read(environment, false));
-      X509Certificate certificate = Pem.certificate(backup.getAuthorityCertificate().toByteArray());
-      return new Source(
-          backup.getLedger(),
-          ManagerDataDir.authority(certificate, backup.getAuthorityKey()),
-          "the backup of " + ProtoTimes.instant(backup.getTime()).truncatedTo(ChronoUnit.SECONDS));
+      return BackupFile.decrypt(Files.readAllBytes(path), passphrase.read(environment, false));
     } catch (IOException e) {
-      throw usageError("cannot read " + path + ": " + BackupCommand.describe(e));
+      throw usageError("cannot read " + path + ": " + FileErrors.describe(e));
     } catch (BackupFile.UnreadableException e) {
       throw usageError(path + " " + e.getMessage() + ". Nothing was changed.");
-    } catch (GeneralSecurityException e) {
-      throw usageError(path + " holds no usable authority: " + e.getMessage());
     }
   }
 
-  private void restore(ServerHome home, Source source) throws IOException {
-    ClusterView view = BackupRestorer.view(source.state());
-    String node = nodeId(home, source, view);
-    if (!fromLedger && !force && Files.exists(home.ledgerDir()))
+  private void restore(ServerHome home, Backup backup)
+      throws IOException, GeneralSecurityException {
+    X509Certificate certificate = Pem.certificate(backup.getAuthorityCertificate().toByteArray());
+    CertificateAuthority authority =
+        ManagerDataDir.authority(certificate, backup.getAuthorityKey());
+    ClusterView view = BackupRestorer.view(backup.getLedger());
+    String node = nodeId(home, authority, view);
+    if (!dryRun && !fromLedger && !force && Files.exists(home.ledgerDir()))
       throw rejection(
           home
               + " has a ledger, which may be newer than the backup. Go on from it with --from-ledger, or set it aside with --force");
+    List<Item> items = trust.items(view, node, environment.now());
+    if (backup.getWithoutQuorum() && !fromLedger)
+      environment.printErr(
+          "warning: a manager wrote this backup without a quorum. It may lack changes that the cluster had acknowledged before then, and hold some that it never did.");
+    environment.print(RestoreChoiceOptions.table(items));
+    String cluster = view.find(RecordKind.CLUSTER, "").orElseThrow().getId();
+    if (dryRun) {
+      environment.print(
+          "Would restore cluster %s from %s, with %d services. Nothing was changed."
+              .formatted(cluster, describe(backup), view.services().size()));
+      return;
+    }
+    RestoreChoiceOptions.requireDecided(items);
     var proposal = new Proposal(view, environment.now());
-    BackupRestorer.beginGeneration(proposal, node, source.description());
-    RegistryLoginChanges.sealAll(
-        proposal, new SecretCipher(source.authority().credentials().key()));
+    BackupRestorer.beginGeneration(
+        proposal, node, !home.isMember(), trust.choices(), describe(backup));
+    if (home.isMember()) FormerGateways.add(proposal, GatewayListFile.others(home.folder()));
+    RegistryLoginChanges.sealAll(proposal, new SecretCipher(authority.credentials().key()));
+    TlsCredentials manager = authority.issue(CertificateRole.MANAGER, node, List.of());
+    requireNoQuorum(manager, proposal.get(RecordKind.CLUSTER, "").getFormerGatewaysList());
+    if (!home.holdsLock("gateway")) lock(home);
+    replaceLedger(home, authority, manager.identity(), backup.getLedger(), proposal);
+    environment.print(
+        "Restored cluster %s from %s, with %d services and %d nodes. Start it with `muster up`."
+            .formatted(
+                cluster,
+                describe(backup),
+                view.services().size(),
+                proposal.all(RecordKind.NODE).size()));
+    if (!trust.choices().keepsNewerNodes())
+      environment.printErr("Nodes that are not listed here will wait for `muster node admit`.");
+  }
+
+  private void replaceLedger(
+      ServerHome home,
+      CertificateAuthority authority,
+      CertificateIdentity manager,
+      LedgerSnapshot state,
+      Proposal change)
+      throws IOException {
     Path newLedger = home.folder().resolve("ledger.new");
     ManagerDataDir.deleteRecursively(newLedger);
-    String cluster = view.find(RecordKind.CLUSTER, "").orElseThrow().getId();
-    var identity = new CertificateIdentity(cluster, CertificateRole.MANAGER, node);
-    OfflineLedgerEditor.prepareRestore(newLedger, identity, source.state(), proposal.toBatch());
+    OfflineLedgerEditor.prepareRestore(newLedger, manager, state, change.toBatch());
     // From here on the home refuses to start without a ledger, rather than found an empty one.
     home.markGatewayRun();
-    home.initRestoredManager(source.authority(), node);
+    home.initRestoredManager(authority, manager.name());
     var unused = home.saveOrLoad("name", name);
     if (Files.exists(home.ledgerDir())) {
-      Path oldLedger = home.folder().resolve("ledger.before-" + proposal.now().getEpochSecond());
+      Path oldLedger = home.folder().resolve("ledger.before-" + change.now().getEpochSecond());
       Files.move(home.ledgerDir(), oldLedger);
       environment.printErr("The old ledger is now " + oldLedger + ". Delete it once all is well.");
     }
     Files.move(newLedger, home.ledgerDir());
+    new SupersededMarker(home).delete();
     DurableFiles.sync(home.folder());
-    environment.print(
-        "Restored cluster %s from %s, with %d services and %d nodes. Start it with `muster up`."
-            .formatted(cluster, source.description(), view.services().size(), view.nodes().size()));
   }
 
-  private String nodeId(ServerHome home, Source source, ClusterView view) throws IOException {
+  /** The restored manager would stop the others, which nobody wants of a cluster that works. */
+  private static void requireNoQuorum(TlsCredentials manager, List<FormerGateway> gateways) {
+    Vertx vertx = Vertx.vertx();
+    try {
+      List<String> addresses = gateways.stream().map(FormerGateway::getAddress).toList();
+      for (var answer : new GenerationClient(vertx, manager).ask(addresses).await().entrySet()) {
+        if (answer.getValue().getHasQuorum())
+          throw rejection(
+              "the cluster still runs, with a quorum, at %s. To replace it, stop Muster on its managers first. To check a backup, use --dry-run"
+                  .formatted(answer.getKey()));
+      }
+    } finally {
+      vertx.close().await();
+    }
+  }
+
+  private static void lock(ServerHome home) throws IOException {
+    home.lock("gateway");
+    home.lock("agent");
+  }
+
+  private String describe(Backup backup) {
+    if (fromLedger) return "this manager's ledger";
+    return "the backup of "
+        + ProtoTimes.instant(backup.getTime()).truncatedTo(ChronoUnit.SECONDS)
+        + (backup.getWithoutQuorum() ? ", taken without a quorum" : "");
+  }
+
+  private String nodeId(ServerHome home, CertificateAuthority authority, ClusterView view)
+      throws IOException {
     if (home.isMember()) {
       TlsCredentials own = home.credentials("node");
-      if (!own.authority().equals(source.authority().credentials().certificate()))
+      if (!own.authority().equals(authority.credentials().certificate()))
         throw rejection(home + " belongs to another cluster. Set MUSTER_HOME to another folder");
       if (view.find(RecordKind.REMOVED_NODE, own.identity().name()).isPresent())
         throw rejection(

@@ -66,7 +66,7 @@ public final class UserCertificateChecker {
     return list.build();
   }
 
-  Credential founder() {
+  public Credential founder() {
     Optional<AccessRecord> stored = view.find(RecordKind.ACCESS, BUILT_IN_ADMIN);
     if (stored.isPresent()) return stored.get().getCredential();
     String role = CertificateRole.ADMIN.displayName();

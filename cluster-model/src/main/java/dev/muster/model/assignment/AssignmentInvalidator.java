@@ -147,6 +147,7 @@ public final class AssignmentInvalidator {
       case CLUSTER,
           ROLLOUT,
           HISTORY,
+          BACKUP_SCHEDULE,
           STACK,
           LEASE,
           REMOVED_NODE,

@@ -12,6 +12,7 @@ import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.model.ApiException;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.query.QueryTarget;
+import dev.muster.model.restore.NodeAdmission;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
@@ -24,6 +25,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 
 /**
@@ -70,6 +72,11 @@ public final class NodeAdminChanges {
   }
 
   public ChangeResponse remove(RemoveNodeRequest request) {
+    Optional<NodeRecord> waiting = NodeAdmission.takeWaiting(proposal, request.getNode());
+    if (waiting.isPresent()) {
+      lockOut(proposal, waiting.get());
+      return recorder.response();
+    }
     NodeView node = QueryTarget.node(view, request.getNode());
     if (node.record().getManager() || view.find(RecordKind.MANAGER, node.id()).isPresent())
       throw ApiException.refused(
@@ -81,20 +88,25 @@ public final class NodeAdminChanges {
           "%s is up and has tasks. Move them with `muster node drain %s`, or end them with --force"
               .formatted(node.name(), node.name()));
     }
-    proposal.delete(RecordKind.NODE, node.id());
-    proposal.put(
-        RecordKind.REMOVED_NODE,
-        NodeRecord.newBuilder()
-            .setId(node.id())
-            .setName(node.name())
-            .setNumber(node.record().getNumber())
-            .build());
-    proposal.record(nodeEvent(node.name(), "removed", ""));
+    lockOut(proposal, node.record());
     if (!tasks.isEmpty())
       recorder.warn(
           "these were not seen to stop, and end only when the node's agent hears of its removal: "
               + tasks.stream().map(TaskView::name).sorted().collect(joining(", ")));
     return recorder.response();
+  }
+
+  /** Removes the node for good: its certificate is never accepted again. */
+  public static void lockOut(Proposal proposal, NodeRecord node) {
+    proposal.delete(RecordKind.NODE, node.getId());
+    proposal.put(
+        RecordKind.REMOVED_NODE,
+        NodeRecord.newBuilder()
+            .setId(node.getId())
+            .setName(node.getName())
+            .setNumber(node.getNumber())
+            .build());
+    proposal.record(nodeEvent(node.getName(), "removed", ""));
   }
 
   /** Marks the tasks to move so that nodes are evenly loaded. A dry run discards the proposal. */

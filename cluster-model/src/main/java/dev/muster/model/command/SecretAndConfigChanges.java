@@ -178,6 +178,7 @@ public final class SecretAndConfigChanges {
     }
     view.all(RecordKind.CREDENTIAL)
         .forEach(login -> contents.add(RegistryLogins.contentName(login)));
+    contents.add(BackupSchedules.PASSPHRASE);
     view.all(RecordKind.CONTENT).stream()
         .map(ContentRecord::getName)
         .filter(name -> !contents.contains(name))

@@ -1,15 +1,23 @@
 package dev.muster.model.restore;
 
+import static dev.muster.api.v1.EventKind.EVENT_KIND_ACCESS;
 import static dev.muster.model.change.EventBuilders.nodeEvent;
 
+import com.google.protobuf.Timestamp;
+import dev.muster.api.v1.Credential;
+import dev.muster.model.access.UserCertificateChecker;
+import dev.muster.model.change.EventBuilders;
+import dev.muster.model.command.NodeAdminChanges;
 import dev.muster.model.view.ClusterView;
-import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.VersionedRecord;
+import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.AccessRecord;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.LedgerSnapshot;
 import dev.muster.store.v1.NodeRecord;
+import java.time.temporal.ChronoUnit;
 import java.util.stream.Stream;
 
 /** Turns the state in a backup into the initial state of the restored cluster. */
@@ -28,29 +36,66 @@ public final class BackupRestorer {
     return view;
   }
 
-  /** Starts a new cluster generation, with this node as the only manager. */
-  public static void beginGeneration(Proposal proposal, String managerId, String source) {
+  /**
+   * Starts a new cluster generation, with this node as the only manager. Of the other nodes and the
+   * credentials, only those that the choices keep are left.
+   *
+   * @param newHost whether the manager's home is new, so that another host may have its identity
+   */
+  public static void beginGeneration(
+      Proposal proposal, String managerId, boolean newHost, RestoreChoices choices, String source) {
     ClusterView view = proposal.view();
+    Timestamp now = ProtoTimes.timestamp(proposal.now().truncatedTo(ChronoUnit.SECONDS));
+    for (NodeRecord node : view.all(RecordKind.NODE)) {
+      // A node that was down at the backup may be up by now, so wait for it like any other.
+      NodeRecord.Builder reset = node.toBuilder().clearContact().clearDownTime().setManager(false);
+      if (node.getId().equals(managerId)) {
+        if (newHost) reset.setTakeoverTime(now);
+        else reset.clearTakeoverTime();
+        proposal.put(RecordKind.NODE, reset.setManager(true).build());
+      } else if (choices.of(node) == RestoreChoices.Decision.KEEP) {
+        proposal.put(RecordKind.NODE, reset.build());
+      } else {
+        NodeAdminChanges.lockOut(proposal, node);
+      }
+    }
+    revokeCredentials(proposal, choices, now);
     ClusterRecord cluster = view.find(RecordKind.CLUSTER, "").orElseThrow();
     proposal.put(
         RecordKind.CLUSTER,
         cluster.toBuilder()
             // Using the clock gives a second restore of the same backup a later generation.
-            .setGeneration(Math.max(cluster.getGeneration() + 1, proposal.now().getEpochSecond()))
+            .setGeneration(Math.max(cluster.getGeneration() + 1, now.getSeconds()))
             .clearChangedServices()
             .clearNewNodes()
+            .clearWaitingNodes()
+            .clearAdmittedNodes()
+            .setHoldsUnknownNodes(!choices.keepsNewerNodes())
             .clearAwaitedNodes()
-            .addAllAwaitedNodes(view.nodes().stream().map(NodeView::id).toList())
+            .addAllAwaitedNodes(
+                proposal.all(RecordKind.NODE).stream().map(NodeRecord::getId).toList())
+            .clearFormerGateways()
             .build());
-    // A node that was down at the backup may be up by now, so wait for it like any other.
-    for (NodeRecord node : view.all(RecordKind.NODE)) {
-      NodeRecord.Builder reset = node.toBuilder().clearContact().clearDownTime();
-      proposal.put(RecordKind.NODE, reset.setManager(node.getId().equals(managerId)).build());
-    }
+    FormerGateways.add(proposal, FormerGateways.of(view, proposal.now()));
     Stream.of(RecordKind.MANAGER, RecordKind.LEASE, RecordKind.SWEEP, RecordKind.JOIN_KEY)
         .forEach(kind -> deleteAll(proposal, kind));
     proposal.record(
         nodeEvent(view.nodeName(managerId), "restored", "the cluster was restored from " + source));
+  }
+
+  private static void revokeCredentials(Proposal proposal, RestoreChoices choices, Timestamp now) {
+    for (AccessRecord stored : proposal.view().all(RecordKind.ACCESS)) {
+      Credential credential = stored.getCredential();
+      if (credential.getFounder() || choices.of(credential) == RestoreChoices.Decision.KEEP)
+        continue;
+      proposal.delete(RecordKind.ACCESS, credential.getName());
+      proposal.record(EventBuilders.of(EVENT_KIND_ACCESS, "revoked", credential.getName()));
+    }
+    if (choices.keepsFounder()) return;
+    Credential.Builder founder =
+        new UserCertificateChecker(proposal.view()).founder().toBuilder().setRevokeTime(now);
+    proposal.put(RecordKind.ACCESS, AccessRecord.newBuilder().setCredential(founder).build());
+    proposal.record(EventBuilders.of(EVENT_KIND_ACCESS, "revoked", founder.getName()));
   }
 
   private static <T> void deleteAll(Proposal proposal, RecordKind<T> kind) {

@@ -66,6 +66,7 @@ public final class RestoreReconciler {
   /** Merges the node's inventory into the proposal, which must contain the node's record. */
   public static void reconcile(Proposal proposal, String nodeId, NodeInventory inventory) {
     new RestoreReconciler(proposal, nodeId, inventory).reconcile();
+    FormerGateways.add(proposal, inventory.getGatewaysList());
   }
 
   private void reconcile() {

@@ -10,6 +10,7 @@ import static dev.muster.model.view.RecordKind.ROLLOUT;
 import static dev.muster.model.view.RecordKind.SERVICE;
 import static dev.muster.model.view.RecordKind.STACK;
 
+import dev.muster.api.v1.BackupSchedule;
 import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.AccessRecord;
 import dev.muster.store.v1.ClusterRecord;
@@ -90,6 +91,9 @@ public record RecordKind<T>(
 
   public static final RecordKind<StackRecord> STACK =
       of(StackRecord::getName, Entry::getStack, Entry.Builder::setStack);
+
+  public static final RecordKind<BackupSchedule> BACKUP_SCHEDULE =
+      of(schedule -> "", Entry::getBackupSchedule, Entry.Builder::setBackupSchedule);
 
   /** Only these kinds are copied to Hazelcast. A kind that may hold a secret must not be listed. */
   private static final List<RecordKind<?>> CACHED =

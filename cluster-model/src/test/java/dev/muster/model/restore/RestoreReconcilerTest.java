@@ -15,6 +15,7 @@ import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.ServiceRecord;
 import java.time.Instant;
+import java.util.List;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -88,7 +89,14 @@ class RestoreReconcilerTest {
   }
 
   private void restore() {
-    change(proposal -> BackupRestorer.beginGeneration(proposal, "early", "a backup"));
+    change(
+        proposal ->
+            BackupRestorer.beginGeneration(
+                proposal,
+                "early",
+                /* newHost= */ false,
+                new RestoreChoices(List.of("all"), List.of()),
+                "a backup"));
   }
 
   private void tellOfWeb(String node, int slot) {

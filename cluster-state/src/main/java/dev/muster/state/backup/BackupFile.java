@@ -1,6 +1,7 @@
 package dev.muster.state.backup;
 
 import com.google.common.primitives.Bytes;
+import dev.muster.model.ApiException;
 import dev.muster.store.v1.Backup;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -25,7 +26,7 @@ import javax.crypto.spec.SecretKeySpec;
  * authenticates the header. Deriving the key is slow, so keep these calls off the event loop.
  */
 public final class BackupFile {
-  public static final int MIN_PASSPHRASE_LENGTH = 8;
+  private static final int MIN_PASSPHRASE_LENGTH = 8;
 
   private static final byte[] MAGIC = "MUSTERBK".getBytes(StandardCharsets.US_ASCII);
   private static final int FORMAT = 2;
@@ -52,6 +53,13 @@ public final class BackupFile {
   }
 
   private BackupFile() {}
+
+  /** Throws an {@link ApiException} if the passphrase is too short for a new backup. */
+  public static void requireUsable(String passphrase) {
+    if (passphrase.length() < MIN_PASSPHRASE_LENGTH)
+      throw ApiException.invalid(
+          "the passphrase needs at least " + MIN_PASSPHRASE_LENGTH + " characters");
+  }
 
   public static byte[] encrypt(Backup backup, String passphrase)
       throws IOException, GeneralSecurityException {

@@ -8,10 +8,12 @@ import dev.muster.gateway.join.CertificateRenewer;
 import dev.muster.gateway.join.JoinHandler;
 import dev.muster.gateway.leader.LeaderTracker;
 import dev.muster.gateway.leader.ManagerRoleHandler;
+import dev.muster.gateway.restore.GenerationFence;
+import dev.muster.gateway.server.CallerAuthorizer;
 import dev.muster.model.ApiException;
-import dev.muster.model.assignment.NodeAssignments;
 import dev.muster.model.command.NodeContactChanges;
 import dev.muster.model.command.SecretCipher;
+import dev.muster.model.restore.NodeAdmission;
 import dev.muster.model.restore.RestoreReconciler;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -28,6 +30,7 @@ import dev.muster.state.LedgerReplica;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.state.commit.EventCommitter;
 import dev.muster.store.v1.NodeRecord;
+import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -104,7 +107,12 @@ public final class AgentSessions {
     vertx.setPeriodic(timeouts.tick().toMillis(), timer -> tick());
   }
 
-  public void mount(GrpcServer server) {
+  public void mount(GrpcServer server, GenerationFence fence) {
+    serve(
+        server,
+        AgentGatewayGrpcService.CompareGenerations,
+        CertificateRole.MANAGER,
+        (id, call) -> answer(call, other -> Future.succeededFuture(fence.compare(other))));
     serve(server, AgentGatewayGrpcService.Session, CertificateRole.NODE, this::open);
     serve(server, AgentGatewayGrpcService.SendLogs, CertificateRole.NODE, logs::receive);
     serve(server, AgentGatewayGrpcService.ServeExec, CertificateRole.NODE, execs::receive);
@@ -190,13 +198,24 @@ public final class AgentSessions {
             closed -> {
               if (sessions.remove(nodeId, session)) dispatcher.onSessionClosed(session);
             });
+    Instant issued =
+        CertificateAuthority.issueTime(
+            CallerAuthorizer.certificate(call.connection(), call.headers()).orElseThrow());
     call.exceptionHandler(cause -> session.close());
     call.errorHandler(error -> session.close());
     call.endHandler(end -> session.close());
     call.handler(
         message -> {
           if (session.isClosed()) return;
-          if (isRemoved(nodeId)) session.sendNodeRemoved();
+          // First, since not even a removal from before a restore may reach such a node.
+          if (message.getHello().getPosition().getGeneration()
+              > replica.membership().generation()) {
+            call.handler(later -> {});
+            refuse(call, ApiException.refused("it is from before the cluster's restore"));
+            return;
+          }
+          if (isRemoved(nodeId) || NodeAdmission.isTakenOver(view, nodeId, issued))
+            session.sendNodeRemoved();
           else if (message.hasHello()) onHello(session, message.getHello(), call);
           else if (session.equals(sessions.get(nodeId)))
             receive(session, reports, renewer, message);
@@ -225,8 +244,12 @@ public final class AgentSessions {
   private void onHello(
       AgentSession session, Hello hello, GrpcServerRequest<AgentMessage, GatewayMessage> call) {
     String id = session.nodeId();
-    if (hello.getPosition().getGeneration() > NodeAssignments.position(view).getGeneration()) {
-      refuse(call, ApiException.refused("it is from before the cluster's restore"));
+    if (!id.equals(ownNodeId) && NodeAdmission.mustWait(view, id)) {
+      commits
+          .submitInternal(
+              proposal -> NodeAdmission.recordWaiting(proposal, id, hello.getNodeName()))
+          .onComplete(
+              done -> refuse(call, ApiException.refused(NodeAdmission.describe(id, "this node"))));
       return;
     }
     if (!hello.hasNodeInventory() && RestoreReconciler.isNeeded(view, id, hello.getPosition())) {

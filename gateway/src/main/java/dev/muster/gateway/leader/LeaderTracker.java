@@ -147,7 +147,7 @@ public final class LeaderTracker {
   public ApiException noLeaderError() {
     String remedy =
         status.error().isEmpty()
-            ? " Bring the other managers or the network back. If they are lost for good, stop Muster on this one and run `muster restore --from-ledger`."
+            ? " Bring the other managers or the network back. If they are lost for good, stop Muster on this one and run `muster restore --from-ledger`. To save what it has, run `muster backup --from-ledger FILE` on it."
             : "";
     return new ApiException(
         ErrorCode.UNAVAILABLE,

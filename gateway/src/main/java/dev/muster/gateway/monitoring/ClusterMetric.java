@@ -24,6 +24,8 @@ enum ClusterMetric {
   NODE_MEMORY_CAPACITY_BYTES("A node's memory"),
   NODE_MEMORY_RESERVED_BYTES("Memory that a node's tasks have reserved"),
   PORT_LEASES("Published ports that services hold, or that nodes have yet to release"),
+  BACKUP_OVERDUE("1 while a scheduled backup is overdue"),
+  BACKUP_LAST_TIMESTAMP_SECONDS("When the latest scheduled backup was taken"),
   POOL_USED("Automatic ports, subnets or addresses that are taken"),
   POOL_SIZE("Automatic ports, subnets or addresses in all");
 

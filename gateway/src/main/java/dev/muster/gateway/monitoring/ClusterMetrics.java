@@ -7,12 +7,14 @@ import static dev.muster.model.change.PortAllocator.LAST_AUTOMATIC;
 import static java.util.stream.Collectors.groupingBy;
 
 import dev.muster.api.v1.Availability;
+import dev.muster.api.v1.BackupSchedule;
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.RolloutState;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.gateway.monitoring.DynamicMeters.SeriesKey;
+import dev.muster.model.command.BackupSchedules;
 import dev.muster.model.command.SubnetAllocator;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.query.ClusterQueries;
@@ -30,6 +32,7 @@ import dev.muster.rules.TaskStates;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.PortLease;
 import io.micrometer.core.instrument.Tags;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -52,6 +55,7 @@ final class ClusterMetrics {
     var metrics = new ClusterMetrics(view);
     view.services().forEach(metrics::service);
     new ClusterQueries(view).cluster().getNodesList().forEach(metrics::node);
+    BackupSchedules.find(view, Instant.now()).ifPresent(metrics::addBackups);
     metrics.addPorts();
     metrics.addNetworks(addressPool);
     return metrics.values;
@@ -126,6 +130,14 @@ final class ClusterMetrics {
     add(ClusterMetric.NODE_CPU_RESERVED_CORES, labels, reserved.getNanoCpus() / NANO);
     add(ClusterMetric.NODE_MEMORY_CAPACITY_BYTES, labels, (double) capacity.getMemoryBytes());
     add(ClusterMetric.NODE_MEMORY_RESERVED_BYTES, labels, (double) reserved.getMemoryBytes());
+  }
+
+  private void addBackups(BackupSchedule schedule) {
+    addFlag(ClusterMetric.BACKUP_OVERDUE, Tags.empty(), schedule.getOverdue());
+    add(
+        ClusterMetric.BACKUP_LAST_TIMESTAMP_SECONDS,
+        Tags.empty(),
+        (double) schedule.getLastTime().getSeconds());
   }
 
   private void addPorts() {

@@ -8,6 +8,7 @@ import dev.muster.gateway.api.Api;
 import dev.muster.gateway.api.ApiHandler;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.protocol.v1.AgentGatewayGrpcService;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rest.LeaderRequirement;
 import dev.muster.streams.OnDemandStreamReader;
@@ -44,6 +45,8 @@ public final class GrpcEndpoint implements Handler<HttpServerRequest> {
   private static final Pattern CONTENT_TYPE = Pattern.compile("application/grpc(\\+proto)?");
 
   private static final String AGENT_PROTOCOL = "/dev.muster.protocol.";
+  private static final String COMPARE_GENERATIONS =
+      "/" + AgentGatewayGrpcService.CompareGenerations.fullMethodName();
   private static final String REFLECTION = "/grpc.reflection.";
   private static final String HEALTH = "/grpc.health.";
   private static final Map<String, ApiRoute> ROUTES_BY_PATH =
@@ -98,6 +101,7 @@ public final class GrpcEndpoint implements Handler<HttpServerRequest> {
 
   /** What the gRPC call at this path needs of the leader. */
   public static LeaderRequirement leaderRequirement(String path) {
+    if (path.equals(COMPARE_GENERATIONS)) return LeaderRequirement.LOCAL;
     if (path.startsWith(AGENT_PROTOCOL)) return LeaderRequirement.AGENT;
     if (path.startsWith(REFLECTION) || path.startsWith(HEALTH)) return LeaderRequirement.LOCAL;
     ApiRoute route = ROUTES_BY_PATH.get(path);

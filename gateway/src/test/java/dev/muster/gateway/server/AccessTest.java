@@ -35,6 +35,7 @@ class AccessTest {
           ApiRoute.LIST_SECRETS,
           ApiRoute.LIST_CONFIGS,
           ApiRoute.LIST_CREDENTIALS,
+          ApiRoute.GET_BACKUP_SCHEDULE,
           ApiRoute.LIST_REGISTRIES,
           ApiRoute.WAIT_FOR_STACK);
 

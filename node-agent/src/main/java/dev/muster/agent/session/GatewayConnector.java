@@ -111,6 +111,10 @@ public final class GatewayConnector {
     gateways = Stream.concat(given, Stream.of(firstGateway)).distinct().toList();
   }
 
+  List<String> addresses() {
+    return gateways.stream().map(URI::getAuthority).toList();
+  }
+
   /** Succeeds if the gateway's address accepts a TCP connection. */
   Future<?> probe(String address) {
     NetClient client =

@@ -72,6 +72,11 @@ public final class SessionSupervisor {
     return isConnected;
   }
 
+  /** Uses these gateways from the next session on. */
+  public void setGateways(List<String> addresses) {
+    connector.setGateways(addresses);
+  }
+
   public void close() {
     closed = true;
     if (session != null) session.end("the agent is closing");
@@ -80,7 +85,12 @@ public final class SessionSupervisor {
   private void connect() {
     if (closed) return;
     Hello.Builder hello = Hello.newBuilder().setNodeName(nodeName).setPosition(workload.position());
-    if (inventoryRequested) workload.nodeInventory().ifPresent(hello::setNodeInventory);
+    if (inventoryRequested)
+      workload
+          .nodeInventory()
+          .ifPresent(
+              found ->
+                  hello.setNodeInventory(found.toBuilder().addAllGateways(connector.addresses())));
     var opened =
         new GatewaySession(vertx, connector, hello.build(), this::handleRoleUpdate, workload);
     session = opened;
