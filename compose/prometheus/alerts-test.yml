@@ -125,6 +125,21 @@ tests:
               description: "`muster node ls` has the error."
       - { eval_time: 4m, alertname: MusterNodeLost }
 
+  - name: plain text alerts only when it outlasts an upgrade
+    interval: 1m
+    input_series:
+      - { series: 'muster_node_unencrypted{node="a"}', values: "1x12" }
+      - { series: 'muster_node_unencrypted{node="b"}', values: "1x5 0x6" }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: MusterTrafficNotEncrypted }
+      - eval_time: 11m
+        alertname: MusterTrafficNotEncrypted
+        exp_alerts:
+          - exp_labels: { severity: critical, node: a }
+            exp_annotations:
+              summary: "Node a sends containers' traffic in plain text"
+              description: "`muster node ls` says why."
+
   - name: one manager away is a warning, and two are a lost quorum
     interval: 1m
     input_series:

@@ -63,6 +63,14 @@ groups:
           summary: "Node {{ $labels.node }} is silent"
           description: "If it is gone for good, run `muster node rm {{ $labels.node }}`."
 
+      - alert: MusterTrafficNotEncrypted
+        expr: max by (node) (muster_node_unencrypted) == 1
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: "Node {{ $labels.node }} sends containers' traffic in plain text"
+          description: "`muster node ls` says why."
+
       - alert: MusterEngineDown
         expr: max by (node) (muster_node_ready) == 0 and max by (node) (muster_node_up) == 1
         for: 1m

@@ -14,6 +14,7 @@ import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.command.NetworkChanges;
 import dev.muster.model.placement.NetworkMembership;
+import dev.muster.model.status.EncryptionMessages;
 import dev.muster.model.view.RecordKind;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.MusterLabels;
@@ -113,7 +114,9 @@ record NetworkRoutes(ApiExtensionContext gateway) {
   private Future<Void> create(RoutedRequest call, SwarmNetwork sent, List<String> unknownFields) {
     NetworkSpec spec = SwarmNetworkReader.read(sent);
     String stack = SwarmSpecReader.stack(sent.getLabelsMap());
-    String warning = String.join("; ", SwarmNetworkReader.warnings(sent, unknownFields));
+    List<String> warnings = new ArrayList<>(SwarmNetworkReader.warnings(sent, unknownFields));
+    EncryptionMessages.ofNetwork(gateway.view(), spec).ifPresent(warnings::add);
+    String warning = String.join("; ", warnings);
     return gateway
         .commit(
             call.caller(),

@@ -16,7 +16,6 @@ import dev.muster.model.query.ApiNodeAndNetworkMapper;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.rules.CpuArchitectures;
-import dev.muster.rules.OverlayConstants;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.trust.Pem;
 import io.vertx.core.Future;
@@ -141,7 +140,7 @@ record SystemRoutes(ApiExtensionContext gateway) {
         .put("RootRotationInProgress", false)
         .put("DefaultAddrPool", List.of(gateway.context().addressPool().toString()))
         .put("SubnetSize", SubnetAllocator.prefixLength(gateway.context().addressPool()))
-        .put("DataPathPort", OverlayConstants.VXLAN_PORT);
+        .put("DataPathPort", view.networkSettings().getVxlanPort());
   }
 
   private static DockerApiVersion advertised(RoutedRequest call) {

@@ -25,6 +25,7 @@ import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.GetBackupScheduleRequest;
 import dev.muster.api.v1.GetClusterRequest;
+import dev.muster.api.v1.GetNetworkSettingsRequest;
 import dev.muster.api.v1.GetNodeRequest;
 import dev.muster.api.v1.InspectRequest;
 import dev.muster.api.v1.IssuedCredential;
@@ -39,6 +40,7 @@ import dev.muster.api.v1.ListServicesRequest;
 import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.LogLine;
 import dev.muster.api.v1.Network;
+import dev.muster.api.v1.NetworkSettings;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.Progress;
 import dev.muster.api.v1.RebalanceRequest;
@@ -77,6 +79,7 @@ import dev.muster.model.command.BackupSchedules;
 import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.ExecTaskSelector;
 import dev.muster.model.command.NetworkChanges;
+import dev.muster.model.command.NetworkSettingsChanges;
 import dev.muster.model.command.NodeAdminChanges;
 import dev.muster.model.command.RegistryLoginChanges;
 import dev.muster.model.command.SecretAndConfigChanges;
@@ -86,6 +89,7 @@ import dev.muster.model.query.ApiNodeAndNetworkMapper;
 import dev.muster.model.query.ClusterQueries;
 import dev.muster.model.query.QueryTarget;
 import dev.muster.model.restore.NodeAdmission;
+import dev.muster.model.status.EncryptionMessages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.SchedulerPreview;
@@ -227,6 +231,12 @@ final class ClusterApi implements Api {
           commit(
               RemoveNetworkRequest.getDefaultInstance(),
               (proposal, request) -> NetworkChanges.remove(proposal, request.getName()));
+      case GET_NETWORK_SETTINGS ->
+          read(
+              GetNetworkSettingsRequest.getDefaultInstance(),
+              get -> EncryptionMessages.status(view, view.networkSettings()));
+      case UPDATE_NETWORK_SETTINGS ->
+          commit(NetworkSettings.getDefaultInstance(), NetworkSettingsChanges::update);
       case SET_SECRET -> setFile(FILE_KIND_SECRET);
       case LIST_SECRETS -> listFiles(FILE_KIND_SECRET);
       case REMOVE_SECRET -> removeFile(FILE_KIND_SECRET);

@@ -11,6 +11,7 @@ import dev.muster.agent.images.PulledImageList;
 import dev.muster.agent.ingress.IngressProxy;
 import dev.muster.agent.network.DataPlaneController;
 import dev.muster.agent.network.LinuxKernelNetwork;
+import dev.muster.agent.network.WireGuardHost;
 import dev.muster.agent.session.GatewayConnector;
 import dev.muster.agent.session.NodeRoleUpdate;
 import dev.muster.agent.session.SessionSupervisor;
@@ -157,6 +158,8 @@ public final class Agent extends VerticleBase {
     EngineConnection connection = EngineConnection.to(config.dockerHost());
     docker = connection;
     var kernel = new LinuxKernelNetwork(identity.cluster(), config.address());
+    String unsupportedReason = kernel.unsupportedReason();
+    var wireGuard = new WireGuardHost(identity.cluster(), config.folder(), unsupportedReason);
     return new NodeDrivers(
         config.address(),
         new DockerEngine(
@@ -179,7 +182,7 @@ public final class Agent extends VerticleBase {
                 onTaskChanged),
         (onChange, onTaskDrained) -> new IngressProxy(context, onChange, onTaskDrained),
         new DataPlaneController.KernelConfig(
-            kernel, kernel.unsupportedReason(), config.kernelIngress(), config.folder()),
+            kernel, wireGuard, unsupportedReason, config.kernelIngress(), config.folder()),
         new TaskSecretAndConfigFiles(config.folder(), identity.name()));
   }
 }

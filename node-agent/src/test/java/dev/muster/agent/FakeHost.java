@@ -7,6 +7,7 @@ import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.ingress.TaskBackend;
 import dev.muster.agent.network.DataPlaneController;
 import dev.muster.agent.network.LinuxKernelNetwork;
+import dev.muster.agent.network.WireGuardHost;
 import dev.muster.agent.tasks.NodeDrivers;
 import dev.muster.agent.tasks.TaskSecretAndConfigFiles;
 import dev.muster.api.v1.PinnedImage;
@@ -19,6 +20,8 @@ import dev.muster.protocol.v1.ResolveRequest;
 import dev.muster.store.v1.ListenerStatus;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
@@ -49,8 +52,20 @@ final class FakeHost {
           return new Routes();
         },
         new DataPlaneController.KernelConfig(
-            new LinuxKernelNetwork("cluster", "127.0.0.1"), "it is a fake", false, folder),
+            new LinuxKernelNetwork("cluster", "127.0.0.1"),
+            withoutWireGuard(folder),
+            "it is a fake",
+            false,
+            folder),
         new TaskSecretAndConfigFiles(folder, "fake"));
+  }
+
+  private static WireGuardHost withoutWireGuard(Path folder) {
+    try {
+      return new WireGuardHost("cluster", folder, "it is a fake");
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   void openConnection() {
@@ -114,6 +129,9 @@ final class FakeHost {
     public void apply(List<Listener> listeners, List<Release> releases, List<Port> ownPorts) {
       released = releases.stream().map(Release::getId).toList();
     }
+
+    @Override
+    public void setNodeAddresses(List<String> addresses) {}
 
     @Override
     public void serve(String taskId, TaskBackend destination) {

@@ -57,6 +57,8 @@ public enum ApiRoute {
   CREATE_NETWORK("CreateNetwork", "PUT", "/v1/networks/{name}", ADMIN, CHANGE),
   LIST_NETWORKS("ListNetworks", "GET", "/v1/networks", READ_ONLY, READ),
   REMOVE_NETWORK("RemoveNetwork", "DELETE", "/v1/networks/{name}", ADMIN, CHANGE),
+  GET_NETWORK_SETTINGS("GetNetworkSettings", "GET", "/v1/network-settings", READ_ONLY, READ),
+  UPDATE_NETWORK_SETTINGS("UpdateNetworkSettings", "POST", "/v1/network-settings", ADMIN, CHANGE),
   SET_SECRET("SetSecret", "PUT", "/v1/secrets/{name}", ADMIN, CHANGE),
   LIST_SECRETS("ListSecrets", "GET", "/v1/secrets", READ_ONLY, READ),
   REMOVE_SECRET("RemoveSecret", "DELETE", "/v1/secrets/{name}", ADMIN, CHANGE),

@@ -22,6 +22,12 @@ public final class MusterLabels {
   /** Set by users, to "proxy": the agent's proxy, not the kernel, carries the published ports. */
   public static final String INGRESS = "muster.ingress";
 
+  /**
+   * Set by users: the addresses and ranges whose clients may use the published ports. With a dot
+   * and a published port's number appended, the list for that port alone.
+   */
+  public static final String ALLOW_FROM = "muster.allow-from";
+
   /** Set by users: whether a slot's data ties it to its node. */
   public static final String DATA = "muster.data";
 
@@ -42,6 +48,7 @@ public final class MusterLabels {
   /** Why a user may not set the label to this value; empty if they may. */
   public static Optional<String> validate(String label, String value) {
     if (!label.startsWith(PREFIX)) return Optional.empty();
+    if (isAllowFrom(label)) return sourcesError(value);
     return switch (label) {
       case DRAIN ->
           errorUnless(Durations.parse(value).isPresent(), "is not a duration such as 30s");
@@ -56,8 +63,23 @@ public final class MusterLabels {
       default ->
           Optional.of(
               "is reserved for Muster, whose labels are "
-                  + String.join(", ", DATA, DRAIN, INGRESS, PROXY_PROTOCOL, WAIT_FOR_IMAGE));
+                  + String.join(
+                      ", ", ALLOW_FROM, DATA, DRAIN, INGRESS, PROXY_PROTOCOL, WAIT_FOR_IMAGE));
     };
+  }
+
+  /** Whether the label is {@link #ALLOW_FROM}, for all ports or for one. */
+  public static boolean isAllowFrom(String label) {
+    return label.equals(ALLOW_FROM) || label.startsWith(ALLOW_FROM + ".");
+  }
+
+  private static Optional<String> sourcesError(String value) {
+    try {
+      var unused = AllowedSources.parse(value);
+      return Optional.empty();
+    } catch (IllegalArgumentException error) {
+      return Optional.of("is not a list of sources: " + error.getMessage());
+    }
   }
 
   private static Optional<String> errorUnless(boolean valid, String error) {

@@ -1,12 +1,30 @@
 package dev.muster.rules;
 
+import static dev.muster.api.v1.Encryption.ENCRYPTION_ON;
+import static dev.muster.api.v1.Encryption.ENCRYPTION_SWITCHING;
 import static dev.muster.api.v1.Protocol.PROTOCOL_UDP;
 
+import dev.muster.api.v1.NetworkSettings;
 import dev.muster.api.v1.Port;
 
 /** The ports, VXLAN ids and MTUs that Muster's overlay networks use on every node. */
 public final class OverlayConstants {
-  public static final int VXLAN_PORT = 4789;
+  /** A new cluster's settings. Its ports are not Swarm's, so that both can run on one host. */
+  public static final NetworkSettings DEFAULT_SETTINGS =
+      NetworkSettings.newBuilder()
+          .setEncryption(ENCRYPTION_ON)
+          .setWireguardPort(7388)
+          .setVxlanPort(7389)
+          .build();
+
+  /** The settings of a cluster of format 1, which has stored none. */
+  public static final NetworkSettings UPGRADED_SETTINGS =
+      DEFAULT_SETTINGS.toBuilder().setEncryption(ENCRYPTION_SWITCHING).setVxlanPort(4789).build();
+
+  public static final int WIREGUARD_KEY_BYTES = 32;
+
+  /** The driver option with which Docker asks for encryption. Any value but "false" does. */
+  public static final String ENCRYPTED_OPTION = "encrypted";
 
   /**
    * The port of each node's DNS server. Queries to a gateway address are redirected here, so the
@@ -14,7 +32,9 @@ public final class OverlayConstants {
    */
   public static final int DNS_SERVER_PORT = 7353;
 
-  /** The first VXLAN id. It is high because Swarm, on the same port, starts with low ids. */
+  /**
+   * The first VXLAN id. It is high because Swarm, which may use the same port, starts with low ids.
+   */
   public static final int FIRST_VNI = 1 << 20;
 
   public static final int END_OF_VNIS = 1 << 24;
@@ -33,10 +53,12 @@ public final class OverlayConstants {
 
   private OverlayConstants() {}
 
-  /** Whether publishing this port would clash with the VXLAN port or the DNS server's port. */
-  public static boolean reservesPort(Port port) {
+  /** Whether publishing this port would clash with the tunnels' ports or the DNS server's. */
+  public static boolean reservesPort(NetworkSettings settings, Port port) {
     return port.getPublished() == DNS_SERVER_PORT
-        || (port.getPublished() == VXLAN_PORT && port.getProtocol() == PROTOCOL_UDP);
+        || (port.getProtocol() == PROTOCOL_UDP
+            && (port.getPublished() == settings.getVxlanPort()
+                || port.getPublished() == settings.getWireguardPort()));
   }
 
   /** Parses an MTU. Throws an {@link IllegalArgumentException} unless a network can have it. */

@@ -38,6 +38,15 @@ class NetworkReaderTest {
         .containsExactly(NetworkSpec.newBuilder().setName("inner").setInternal(true).build());
   }
 
+  @ParameterizedTest
+  @CsvSource({"\"\", true", "true, true", "false, false"})
+  void aNetworkMayAskForEncryption(String value, boolean encrypted) {
+    var stack = load(web() + "networks: {default: {driver_opts: {encrypted: " + value + "}}}");
+
+    assertThat(stack.spec().getNetworks(0).getEncrypted()).isEqualTo(encrypted);
+    assertThat(stack.warnings()).isEmpty();
+  }
+
   @Test
   void settingsOfAnExternalNetworkGetAWarning() {
     assertThat(load(web() + "networks: {default: {external: true, internal: true}}").warnings())
@@ -53,7 +62,6 @@ class NetworkReaderTest {
           """
       {bakc: }                                       | did you mean 'bakc'?
       {back: {driver: macvlan}}                      | 'macvlan' is not supported
-      {back: {driver_opts: {encrypted: ''}}}         | does not encrypt traffic
       {back: {name: a, external: {name: b}}}         | 'name' and 'external.name' differ
       {back: {name: n}, b: {name: n, internal: yes}} | another network is also named 'n'
       {back: {name: a b}}                            | cannot be a network's name

@@ -27,6 +27,7 @@ public final class Benchmark {
           new Row("start-60", 3, StartBenchmark::many),
           new Row("agent", 3, FootprintBenchmark::ofAgents),
           new Row("ingress", 3, IngressBenchmark::measure),
+          new Row("encryption", 7, EncryptionBenchmark::measure),
           new Row("client", 7, CliBenchmark::measure),
           new Row("cut", 2, HostLossBenchmark::measure),
           new Row("manager", 3, FootprintBenchmark::ofManager));

@@ -72,7 +72,7 @@ final class IngressBenchmark {
   }
 
   /** Runs the server on its stack's own network, and returns its address there. */
-  private static String publish(BenchmarkEnvironment arena, Workload workload, List<String> ports) {
+  static String publish(BenchmarkEnvironment arena, Workload workload, List<String> ports) {
     MusterContestant muster = arena.muster();
     String image = arena.lab().registry().push("benchmark/traffic:1", TrafficPath.image());
     JsonObject service = muster.service(workload).put("image", image).put("ports", ports);

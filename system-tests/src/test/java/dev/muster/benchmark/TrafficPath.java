@@ -19,7 +19,7 @@ record TrafficPath(String name, Host client, String address, int requestPort, in
   private static final Pattern RATE = Pattern.compile("Requests/sec:\\s+([\\d.]+)");
 
   /** Unlike busybox's httpd, it keeps connections open, and answers at little cost. */
-  private static final String SERVER =
+  static final String SERVER =
       """
       global
         nbthread 1

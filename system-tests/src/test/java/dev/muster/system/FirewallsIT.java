@@ -25,7 +25,7 @@ class FirewallsIT {
       """
       iptables -A INPUT -i lo -j ACCEPT
       iptables -A INPUT -m conntrack --ctstate ESTABLISHED,RELATED -j ACCEPT
-      iptables -A INPUT -p udp --dport 4789 -j ACCEPT
+      iptables -A INPUT -p udp --dport 7388 -j ACCEPT
       iptables -P INPUT DROP
       """;
   private static final String LIKE_FIREWALLD =
@@ -36,7 +36,7 @@ class FirewallsIT {
           ct state established,related accept
           iifname lo accept
           tcp dport 7377 accept
-          udp dport 4789 accept
+          udp dport 7388 accept
           reject with icmpx admin-prohibited
         }
         chain forward {
@@ -45,8 +45,18 @@ class FirewallsIT {
           reject with icmpx admin-prohibited
         }
       }
+      table inet firewalld {
+        chain input {
+          type filter hook input priority 10;
+          ct state established,related accept
+          ct status dnat accept
+          iifname lo accept
+          tcp dport 7377 accept
+          udp dport 7388 accept
+          reject with icmpx admin-prohibited
+        }
+      }
       """;
-
   private static final String IN_IPTABLES_OWN_TABLE =
       """
       table ip filter {
@@ -95,17 +105,17 @@ class FirewallsIT {
     assertThat(manager.muster("why", "walled_db").succeeded().stdout()).contains(names);
 
     second.shell(
-        "iptables -D INPUT -p udp --dport 7353 -j DROP; iptables -I INPUT -p udp --dport 4789 -j DROP");
+        "iptables -D INPUT -p udp --dport 7353 -j DROP; iptables -I INPUT -p udp --dport 7388 -j DROP");
     // Packets still pass one way, so the first host goes on hearing of the second.
     steadily(
         A_ROUND_OF_PROBES,
         () ->
             assertThat(blocked(manager))
                 .hasSize(2)
-                .allMatch(words -> words.startsWith("port 4789/udp is blocked between")));
-    assertThat(manager.muster("why", "walled_web").succeeded().stdout()).contains("port 4789/udp");
+                .allMatch(words -> words.startsWith("port 7388/udp is blocked between")));
+    assertThat(manager.muster("why", "walled_web").succeeded().stdout()).contains("port 7388/udp");
 
-    second.shell("iptables -D INPUT -p udp --dport 4789 -j DROP");
+    second.shell("iptables -D INPUT -p udp --dport 7388 -j DROP");
     eventually(() -> assertThat(blocked(manager)).isEmpty());
   }
 

@@ -21,6 +21,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** How hosts come into a cluster and leave it, and what each certificate opens. */
@@ -134,7 +135,7 @@ class JoinIT {
   }
 
   @Test
-  void aNodeThatCannotJoinNetworksSaysSoGetsNoTaskAndStillPublishesPorts(Fleet fleet) {
+  void aNodeThatCannotJoinNetworksSaysSoGetsNoTaskAndForwardsOnlyWithoutEncryption(Fleet fleet) {
     Host plain = lab.newHost();
     plain.musterWithout("net_admin", "join", fleet.rest().token()).start().awaitOutput("ready");
     int port = lab.newPort();
@@ -142,6 +143,8 @@ class JoinIT {
       fleet.rest().deploy("apart", service("web", "busybox").on(port).replicas(4));
 
       assertThat(plain.engine().containers("apart_")).isEmpty();
+      assertThat(plain.curl("127.0.0.1:" + port).run().stdout()).isEmpty();
+      fleet.manager().muster("network", "settings", "--encryption", "off").succeeded();
       assertThat(plain.get(port)).isEqualTo("busybox");
       assertThat(fleet.manager().muster("node", "ls").stdout())
           .containsPattern(plain.name() + ".* proxy .*cannot join networks: .*NET_ADMIN");
@@ -154,6 +157,7 @@ class JoinIT {
       assertThat(pinned.exited(1).stderr()).contains("1 node: it cannot join networks");
     } finally {
       fleet.manager().muster("node", "rm", "--force", plain.name()).succeeded();
+      fleet.manager().muster("network", "settings", "--encryption", "on").succeeded();
     }
   }
 
@@ -161,18 +165,25 @@ class JoinIT {
   void aLoneNodeThatCannotProgramItsKernelUsesTheEnginesOwnNetworks() {
     Host host = lab.newHost();
     host.musterWithout("net_admin", "up").start().awaitOutput("ready");
+    Host friend = lab.newHostWithoutEngine();
     int port = lab.newPort();
     Path file =
         host.write(
             "stack.yaml",
             ServiceEntry.file(
                 "{}",
-                service("web", "busybox").on(port),
+                service("web", "busybox")
+                    .on(port)
+                    .with("deploy.labels", Map.of("muster.allow-from", friend.address())),
                 service("db", "busybox").serving("rows")));
 
     host.muster("deploy", "-f", file.toString(), "plain").run().succeeded();
 
     assertThat(host.get(port)).isEqualTo("busybox");
+    assertThat(friend.get(host, port, "/")).isEqualTo("busybox");
+    assertThat(lab.newHostWithoutEngine().curl(host.address() + ":" + port).run().stdout())
+        .as("a client that is not listed")
+        .isEmpty();
     assertThat(host.engine().exec(host.engine().container("plain_web."), "wget -qO- db"))
         .isEqualTo("rows");
     host.muster("rm", "plain").run().succeeded();

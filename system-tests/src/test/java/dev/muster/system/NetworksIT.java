@@ -9,7 +9,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.CommandResult;
 import dev.muster.lab.Fleet;
-import dev.muster.lab.Host;
 import dev.muster.lab.Lab;
 import dev.muster.lab.LabRegistry;
 import dev.muster.lab.OnBothEngines;
@@ -127,34 +126,6 @@ class NetworksIT {
 
     rest.awaitTask("tight_late", TASK_STATE_RUNNING);
     assertThat(in("tight_early.", REACHES, "late")).containsExactly("yes");
-  }
-
-  @Test
-  void aHostThatIsNoNodeCannotSendIntoANetwork() {
-    rest.deploy("closed", service("web", "busybox").at(worker));
-    String task = addresses("closed_web").get(0);
-    String vni =
-        worker
-            .host()
-            .shell("ip -details link show type vxlan | sed -n 's/.*vxlan id \\([0-9]*\\).*/\\1/p'");
-    Host stranger = lab.newHostWithoutEngine();
-    stranger.shell(
-        "ip link add in up type vxlan id %s dstport 4789 remote %s; ip address add %s/21 dev in"
-            .formatted(vni, worker.host().address(), task.replaceFirst("\\d+$", "250")));
-    String ping = "busybox ping -c 1 -W 2 " + task + " >/dev/null && echo yes || echo no";
-
-    assertThat(stranger.shell(ping)).isEqualTo("no");
-
-    worker
-        .host()
-        .shell(
-            "nft add element ip muster_"
-                + rest.cluster().getId()
-                + " nodes { "
-                + stranger.address()
-                + " }");
-    eventually(
-        () -> assertThat(stranger.shell(ping)).as("once it counts as a node").isEqualTo("yes"));
   }
 
   @Test

@@ -1,11 +1,13 @@
 package dev.muster.system;
 
+import static dev.muster.api.v1.TaskState.TASK_STATE_RUNNING;
 import static dev.muster.lab.Eventually.eventually;
 import static dev.muster.lab.ServiceEntry.file;
 import static dev.muster.lab.ServiceEntry.service;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.v1.Node;
+import dev.muster.lab.Capture;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Host;
@@ -23,6 +25,7 @@ import org.junit.jupiter.api.Test;
 class UpgradeIT {
   private static final String PASSWORD = "open-sesame";
   private static final String PASSPHRASE = "MUSTER_BACKUP_PASSPHRASE";
+  private static final String WIREGUARD_BLOCKED = "-p udp --dport 7388 -j DROP";
 
   @Test
   void anUpgradeKeepsEveryContainerVolumeSecretAndRevision(Lab lab) {
@@ -50,6 +53,7 @@ class UpgradeIT {
     host.muster("backup", "old.backup").env(PASSPHRASE, "correct horse").run().succeeded();
 
     assertThat(filesWithPassword(host)).isNotEmpty();
+    worker.host().shell("iptables -I INPUT " + WIREGUARD_BLOCKED);
     upgrade(manager, manager);
     eventually(() -> assertThat(filesWithPassword(host)).isEmpty());
     deployGuarded(lab, manager, "upgraded");
@@ -61,6 +65,8 @@ class UpgradeIT {
     assertThat(worker.host().get(worker.host(), port, "/")).isEqualTo("one");
 
     upgrade(worker, manager);
+    assertThat(worker.engine().container("kept_db.")).isEqualTo(database);
+    switchesToEncryptionOnceItsPortIsOpen(manager, worker);
     assertThat(worker.engine().container("kept_db.")).isEqualTo(database);
     manager
         .rest()
@@ -99,6 +105,38 @@ class UpgradeIT {
 
   private static String filesWithPassword(Host host) {
     return host.shell("grep -rls " + PASSWORD + " .muster || true");
+  }
+
+  private static void switchesToEncryptionOnceItsPortIsOpen(Cluster manager, Cluster worker) {
+    Container database = worker.engine().container("kept_db.");
+    String loud = "is NOT ENCRYPTED: port 7388/udp is blocked";
+    eventually(() -> assertThat(manager.muster("node", "ls").stdout()).contains(loud));
+    assertThat(manager.muster("why", "kept_db").stdout()).contains(loud);
+    assertThat(manager.deploy("other", service("idle", "busybox").replicas(0)).stderr())
+        .contains(loud);
+    assertThat(manager.host().get(7380, "/metrics")).containsPattern("muster_node_unencrypted.* 1");
+    assertThat(worker.engine().exec(database, "wget -qO- web")).isEqualTo("one");
+
+    worker.host().shell("iptables -D INPUT " + WIREGUARD_BLOCKED);
+    assertThat(manager.muster("network", "settings", "--encryption", "on").succeeded().stdout())
+        .contains("encryption: on");
+
+    // The containers keep the MTU of plain VXLAN. This ping is of that size, and may not be split.
+    String web =
+        manager.rest().tasks("kept_web").stream()
+            .filter(task -> task.getState() == TASK_STATE_RUNNING)
+            .findFirst()
+            .orElseThrow()
+            .getAddressesOrThrow("kept_default");
+    var capture = new Capture(worker.host());
+    assertThat(worker.engine().exec(database, "ping -c 1 -W 5 -s 1422 " + web))
+        .contains("1430 bytes");
+    assertThat(worker.engine().exec(database, "wget -qO- web")).isEqualTo("one");
+    worker.host().shell("iptables -I INPUT " + WIREGUARD_BLOCKED);
+    assertThat(worker.engine().exec(database, "ping -c 1 -W 1 " + web + " || true"))
+        .contains("100% packet loss");
+    assertThat(capture.stop()).doesNotContain(".4789", "frag");
+    worker.host().shell("iptables -D INPUT " + WIREGUARD_BLOCKED);
   }
 
   private static void upgrade(Cluster node, Cluster manager) {

@@ -20,6 +20,7 @@ import dev.muster.rules.ProtoTimes;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -49,7 +50,10 @@ public abstract class BaseChangeCommand extends BaseClientCommand {
 
   /** Returns the lines that summarize the change, for output without {@code --json}. */
   protected List<String> describe(ChangeResponse change) {
-    return change.getChangesList().stream().map(ChangeFormatter::of).toList();
+    return Stream.concat(
+            change.getChangesList().stream().map(ChangeFormatter::of),
+            ChangeFormatter.openPorts(change.getOpenPortsList()).stream())
+        .toList();
   }
 
   /** Prints the warning at once, so that the user sees it even if the change is then rejected. */

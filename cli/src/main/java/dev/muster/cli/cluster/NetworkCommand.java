@@ -21,7 +21,12 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "network",
     description = "List networks, and make those that several stacks share.",
-    subcommands = {NetworkCommand.Create.class, NetworkCommand.Ls.class, NetworkCommand.Rm.class},
+    subcommands = {
+      NetworkCommand.Create.class,
+      NetworkCommand.Ls.class,
+      NetworkCommand.Rm.class,
+      NetworkSettingsCommand.class
+    },
     footer = {"  muster network create proxy", "  muster network ls"})
 final class NetworkCommand extends BaseCommand {
   @Command(

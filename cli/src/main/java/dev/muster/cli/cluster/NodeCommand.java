@@ -1,5 +1,7 @@
 package dev.muster.cli.cluster;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.muster.api.v1.AdmitNodeRequest;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Cluster;
@@ -12,6 +14,7 @@ import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rest.RestJson;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -76,6 +79,12 @@ final class NodeCommand extends BaseCommand {
 
     private static String reason(Node node) {
       if (!node.getReady()) return node.getReason();
+      return Stream.concat(node.getUnencryptedList().stream(), Stream.of(networkOrRestore(node)))
+          .filter(text -> !text.isEmpty())
+          .collect(joining("; "));
+    }
+
+    private static String networkOrRestore(Node node) {
       if (!node.getNetworkObstacle().isEmpty())
         return "it cannot join networks: " + node.getNetworkObstacle();
       if (node.getBlockedCount() > 0) return String.join("; ", node.getBlockedList());

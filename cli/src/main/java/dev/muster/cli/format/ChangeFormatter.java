@@ -5,6 +5,8 @@ import static dev.muster.cli.format.TerminalEscaper.escapeSingleLine;
 import dev.muster.api.v1.Outcome;
 import dev.muster.api.v1.ServiceChange;
 import dev.muster.api.v1.ServiceProgress;
+import java.util.List;
+import java.util.Optional;
 import java.util.StringJoiner;
 
 /** Formats what a change did to a service, and the service's progress during a wait. */
@@ -25,6 +27,13 @@ public final class ChangeFormatter {
         });
     change.getDetailsList().forEach(detail -> text.append("\n  ").append(escapeSingleLine(detail)));
     return text.toString();
+  }
+
+  /** The line that names the ports which any address may reach, if there are any. */
+  public static Optional<String> openPorts(List<String> ports) {
+    return ports.isEmpty()
+        ? Optional.empty()
+        : Optional.of(escapeSingleLine("open to everyone: " + String.join(", ", ports)));
   }
 
   public static String of(ServiceProgress service) {

@@ -37,6 +37,7 @@ public final class PlanFormatter {
       text.add(escapeSingleLine(change.getService() + ": " + heading(change)));
       lines.forEach(line -> text.add("  " + escapeSingleLine(line)));
     }
+    ChangeFormatter.openPorts(plan.getOpenPortsList()).ifPresent(text::add);
     return text.toString();
   }
 

@@ -24,7 +24,7 @@ final class HostAddresses {
   static final String LOOPBACK = "127.0.0.1";
 
   private static final Pattern CONTAINER_INTERFACE =
-      Pattern.compile("docker.*|veth.*|br-\\p{XDigit}{12}|mu[bx]\\p{XDigit}{6}");
+      Pattern.compile("docker.*|veth.*|br-\\p{XDigit}{12}|mu[bx]\\p{XDigit}{6}|mubw.*");
 
   private HostAddresses() {}
 

@@ -5,6 +5,7 @@ import static dev.muster.model.assignment.AssignmentInputKey.ANY_CONTACT;
 import com.google.common.collect.HashMultimap;
 import com.google.common.collect.SetMultimap;
 import com.google.common.collect.Sets;
+import dev.muster.api.v1.NetworkSettings;
 import dev.muster.model.assignment.AssignmentInputKey.Kind;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -41,10 +42,12 @@ public final class AssignmentInvalidator {
   private boolean nodeWentDown;
   private int urgentTurns;
   private List<Set<String>> sharedServiceInputs;
+  private NetworkSettings networkSettings;
 
   public AssignmentInvalidator(ClusterView view) {
     this.view = view;
     sharedServiceInputs = sharedServiceInputs(view);
+    networkSettings = view.networkSettings();
     view.nodes().forEach(node -> lastSeenNodes.put(node.id(), node));
   }
 
@@ -138,14 +141,14 @@ public final class AssignmentInvalidator {
     return switch (kind) {
       case PORT, CREDENTIAL, MANAGER -> true;
       case SERVICE -> serviceChanged(key.getName());
+      case CLUSTER -> networkSettingsChanged();
       case NETWORK -> {
         networkChanged(key.getName());
         yield false;
       }
       // The change set already lists the nodes and services of these records.
       case NODE, TASK, SWEEP -> false;
-      case CLUSTER,
-          ROLLOUT,
+      case ROLLOUT,
           HISTORY,
           BACKUP_SCHEDULE,
           STACK,
@@ -159,6 +162,12 @@ public final class AssignmentInvalidator {
           VALUE_NOT_SET ->
           false;
     };
+  }
+
+  private boolean networkSettingsChanged() {
+    NetworkSettings before = networkSettings;
+    networkSettings = view.networkSettings();
+    return !before.equals(networkSettings);
   }
 
   private boolean serviceChanged(String name) {

@@ -10,11 +10,13 @@ import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.model.placement.DrainPeriod;
 import dev.muster.model.placement.VolumeConflicts;
+import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.DerivedCache;
 import dev.muster.model.view.ServiceView;
+import dev.muster.protocol.v1.RestrictedPort;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.PlaceholderExpander;
@@ -104,10 +106,30 @@ final class AssignmentTemplates {
         .requiredHostPaths(spec)
         .forEach((path, found) -> template.putHostPaths(path, found.getKind()));
     return template
+        .addAllRestrictedPorts(restrictedHostPorts(service, revision))
         .setStack(service.stack())
         .setServiceId(service.id())
         .addAllRoutes(routes(service, revision))
         .build();
+  }
+
+  /**
+   * The current list of sources holds for old tasks too, unless the service has dropped their port.
+   */
+  private static List<RestrictedPort> restrictedHostPorts(
+      ServiceView service, RevisionRecord revision) {
+    List<RestrictedPort> restricted = new ArrayList<>();
+    for (Port port : revision.getPortsList()) {
+      if (!PublishedPorts.hostMode(port)) continue;
+      boolean kept =
+          service.current().getPortsList().stream()
+              .anyMatch(now -> PublishedPorts.overlap(now, port));
+      List<String> sources = PortSources.of(kept ? service.spec() : revision.getSpec(), port);
+      if (!sources.isEmpty())
+        restricted.add(
+            RestrictedPort.newBuilder().setPort(port).addAllAllowedSources(sources).build());
+    }
+    return restricted;
   }
 
   /** The container's host name, or empty if the engine chooses it. */

@@ -1,10 +1,12 @@
 package dev.muster.model.assignment;
 
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
+import static dev.muster.api.v1.Encryption.ENCRYPTION_OFF;
 import static dev.muster.model.assignment.AssignmentInputKey.ANY_CONTACT;
 
 import dev.muster.api.v1.DesiredState;
 import dev.muster.model.assignment.AssignmentInputKey.Kind;
+import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -24,6 +26,7 @@ import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -46,6 +49,7 @@ public final class NodeAssignments {
     builder.addAllTemplates(templates.values());
     addNetworks(node);
     addDirectory(node.id());
+    if (!node.outdatedAgent()) addEncryption();
     builder.addAllNodes(directory.nodeAddresses()).addAllKeptImages(directory.keptImages());
     view.portLeases().forEach(this::addLease);
     view.find(RecordKind.SWEEP, node.id())
@@ -92,6 +96,12 @@ public final class NodeAssignments {
     }
   }
 
+  private void addEncryption() {
+    builder.setNetworkSettings(view.networkSettings());
+    if (view.networkSettings().getEncryption() != ENCRYPTION_OFF)
+      builder.addAllWireguardPeers(WireGuardPeers.of(view));
+  }
+
   private void addTask(TaskRecord task) {
     Template template =
         templates.computeIfAbsent(
@@ -123,12 +133,16 @@ public final class NodeAssignments {
       builder.addReleasesBuilder().setId(lease.getReleaseId()).setPort(lease.getPort());
     } else if (!PublishedPorts.hostMode(lease.getPort())) {
       dependencies.add(Kind.SPEC.of(lease.getService()));
-      long revision = view.service(lease.getService()).map(ServiceView::revision).orElse(0L);
+      Optional<ServiceView> service = view.service(lease.getService());
       builder
           .addListenersBuilder()
           .setService(lease.getService())
           .setPort(lease.getPort())
-          .setRevision(revision);
+          .setRevision(service.map(ServiceView::revision).orElse(0L))
+          .addAllAllowedSources(
+              service
+                  .map(found -> PortSources.of(found.spec(), lease.getPort()))
+                  .orElse(List.of()));
     }
   }
 }

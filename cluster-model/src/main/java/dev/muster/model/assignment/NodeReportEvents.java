@@ -60,6 +60,13 @@ public final class NodeReportEvents {
       String action = report.hasEngineProblem() ? "engine-down" : "engine-up";
       events.add(EventBuilders.of(EVENT_KIND_NODE, action, report.getEngineProblem().getMessage()));
     }
+    int plainPeers = report.getEncryption().getPlainPeerCount();
+    if (plainPeers > 0 && known.getEncryption().getPlainPeerCount() == 0)
+      events.add(
+          EventBuilders.of(
+              EVENT_KIND_NODE,
+              "not-encrypted",
+              "its traffic to other nodes is in plain text until they have switched; see `muster node ls`"));
     for (ListenerStatus listener : report.getListenersList()) {
       if (!listener.hasProblem()
           || known.getListenersList().stream()

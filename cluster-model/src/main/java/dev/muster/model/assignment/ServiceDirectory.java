@@ -8,12 +8,15 @@ import static dev.muster.protocol.v1.Serving.SERVING_LAST_RESORT;
 import static dev.muster.protocol.v1.Serving.SERVING_NO;
 import static dev.muster.protocol.v1.Serving.SERVING_UNSPECIFIED;
 import static dev.muster.protocol.v1.Serving.SERVING_YES;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Interner;
 import com.google.common.collect.Interners;
 import dev.muster.api.v1.NetworkAttachment;
+import dev.muster.api.v1.Port;
 import dev.muster.model.command.DeployHistoryRecorder;
+import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.DerivedCache;
@@ -169,6 +172,11 @@ public final class ServiceDirectory {
         endpoints.stream().filter(endpoint -> endpoint.getServing() != SERVING_NO).toList());
     var sum = new CRC32C();
     sum.update(entry.build().toByteArray());
+    // So that a change of the allowed sources is done only when every node enforces it.
+    for (Port port : service.current().getPortsList()) {
+      for (String range : PortSources.of(service.spec(), port))
+        sum.update((port.getPublished() + " " + range).getBytes(UTF_8));
+    }
     return entry
         .setFingerprint(sum.getValue() + 1)
         .clearEndpoints()

@@ -140,7 +140,7 @@ public final class PortAllocator {
   private Port allocate(String service, Port unnumbered) throws PortOrNetworkUnavailableException {
     for (int number = lowest(unnumbered); number <= highest(unnumbered); number++) {
       Port port = withNumber(unnumbered, number);
-      if (!OverlayConstants.reservesPort(port)
+      if (!OverlayConstants.reservesPort(proposal.view().networkSettings(), port)
           && leasesOn(port).stream().noneMatch(lease -> overlap(lease.getPort(), port))) {
         claim(service, port);
         return port;
@@ -154,7 +154,7 @@ public final class PortAllocator {
     List<PortLease> leases = leasesOn(port);
     PortLease lease = lease(service, port);
     if (leases.contains(lease)) return;
-    if (OverlayConstants.reservesPort(port))
+    if (OverlayConstants.reservesPort(proposal.view().networkSettings(), port))
       throw new PortOrNetworkUnavailableException(
           service + ": port " + PublishedPorts.address(port) + " is used by Muster's own networks");
     // A lease that is being released can be taken at once: a node closes its old listener before it

@@ -56,7 +56,9 @@ public final class DeployDryRun {
     ChangeResponse response =
         new DeployPlanner(deploy, request, context).decide(replies, plan::addAllProblems);
     hostPaths.decide(deploy);
-    plan.addAllChanges(response.getChangesList()).addAllWarnings(response.getWarningsList());
+    plan.addAllChanges(response.getChangesList())
+        .addAllWarnings(response.getWarningsList())
+        .addAllOpenPorts(response.getOpenPortsList());
     plan.setDiffers(
         response.getChangesList().stream()
             .anyMatch(change -> change.getKind() != CHANGE_KIND_UNCHANGED));

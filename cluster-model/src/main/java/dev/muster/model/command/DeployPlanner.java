@@ -17,6 +17,7 @@ import dev.muster.model.change.Revisions;
 import dev.muster.model.spec.PinnedImages;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.CauseMessages;
+import dev.muster.model.status.EncryptionMessages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -111,6 +112,7 @@ public final class DeployPlanner {
           .putAllContents(contents)
           .addAllPorts(requireNonNull(ports.get(spec.getName())));
       VolumeValidator.validate(view, request.getStack(), draft.build());
+      PortExposure.requireEnforceable(view, spec);
       view.liveService(spec.getName())
           .ifPresentOrElse(service -> update(service, draft), () -> create(draft));
     }
@@ -120,7 +122,12 @@ public final class DeployPlanner {
       else if (!service.removed())
         recorder.warn(service.name() + " is not in the file and keeps running; --prune removes it");
     }
-    return recorder.response();
+    EncryptionMessages.warnings(view).forEach(recorder::warn);
+    ChangeResponse.Builder response = recorder.response().toBuilder();
+    for (ServiceSpec spec : specs)
+      response.addAllOpenPorts(
+          PortExposure.openPorts(spec, requireNonNull(ports.get(spec.getName()))));
+    return response.build();
   }
 
   private void requireNameAvailable(ServiceSpec spec) {

@@ -16,6 +16,7 @@ import dev.muster.model.change.EventBuilders;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.query.QueryTarget;
 import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.status.EncryptionMessages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
@@ -149,6 +150,7 @@ public final class NetworkChanges {
 
   private void declare(String stack, NetworkSpec wanted, Consumer<String> warn) {
     String name = wanted.getName();
+    EncryptionMessages.ofNetwork(view, wanted).ifPresent(warn);
     Optional<NetworkRecord> known = view.find(RecordKind.NETWORK, name);
     if (known.filter(network -> network.getSpec().equals(wanted)).isPresent()) return;
     if (known.filter(this::inUse).isEmpty()) {

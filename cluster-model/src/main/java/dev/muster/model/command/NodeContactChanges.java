@@ -79,7 +79,10 @@ public final class NodeContactChanges {
     proposal
         .view()
         .find(RecordKind.NODE, id)
-        .ifPresent(node -> proposal.put(RecordKind.NODE, node.toBuilder().setFacts(facts).build()));
+        .ifPresent(
+            node ->
+                proposal.put(
+                    RecordKind.NODE, EncryptionReconciler.withFacts(proposal.view(), node, facts)));
   }
 
   private static NodeRecord.Builder newNodeRecord(ClusterView view, String id) {

@@ -9,6 +9,7 @@ import dev.muster.api.v1.Port;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.UpdatePolicy;
+import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.rules.ContainerSettingsNormalizer;
@@ -61,6 +62,7 @@ record ServiceSpecValidator(ValidationErrors errors) {
           ServiceSpecs.ports(service).stream()
               .filter(port -> port.getPublished() != 0 && port.getPublishedEnd() == 0)
               .map(PublishedPorts::address));
+      PortSources.errors(service).forEach(error -> errors.check(false, error));
     }
   }
 

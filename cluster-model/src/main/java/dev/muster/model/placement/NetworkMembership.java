@@ -135,7 +135,7 @@ public final class NetworkMembership {
   }
 
   public static String cannotJoinReason(NodeView node) {
-    return "it cannot join networks: " + node.facts().getNetworkObstacle();
+    return "it cannot join networks: " + node.networkObstacle();
   }
 
   /** Whether the service can run only on nodes that can join overlays. */

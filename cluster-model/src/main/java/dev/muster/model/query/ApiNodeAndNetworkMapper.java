@@ -8,6 +8,7 @@ import dev.muster.api.v1.Network;
 import dev.muster.api.v1.Node;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.spec.TaskTemplates;
+import dev.muster.model.status.EncryptionMessages;
 import dev.muster.model.status.FirewalledPortMessages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ManagerList;
@@ -60,8 +61,9 @@ public final class ApiNodeAndNetworkMapper {
         .setCapacity(facts.getCapacity())
         .setReserved(TaskTemplates.totalReservations(started))
         .setTasks(tasks.size())
-        .setNetworkObstacle(facts.getNetworkObstacle())
-        .setKernelIngress(facts.getKernelIngress())
+        .setNetworkObstacle(node.networkObstacle())
+        .setKernelIngress(facts.getKernelIngress() && node.canJoinOverlays())
+        .addAllUnencrypted(EncryptionMessages.plainText(view, node))
         .addAllBlocked(FirewalledPortMessages.of(view, node))
         .build();
   }

@@ -42,6 +42,7 @@ public final class CauseMessages {
       case CAUSE_CANCELLED -> "cancelled";
       case CAUSE_COMMAND_REFUSED -> "command refused";
       case CAUSE_PORT_BLOCKED -> "port blocked";
+      case CAUSE_NOT_ENCRYPTED -> "not encrypted";
       case CAUSE_UNSPECIFIED, UNRECOGNIZED -> "unknown problem";
     };
   }
@@ -86,6 +87,7 @@ public final class CauseMessages {
           CAUSE_CANCELLED,
           CAUSE_COMMAND_REFUSED,
           CAUSE_PORT_BLOCKED,
+          CAUSE_NOT_ENCRYPTED,
           CAUSE_UNSPECIFIED,
           UNRECOGNIZED ->
           false;
@@ -154,6 +156,8 @@ public final class CauseMessages {
                   .formatted(service, service);
           case CAUSE_PORT_BLOCKED ->
               "Allow that port in the hosts' firewalls, and in any between them.";
+          case CAUSE_NOT_ENCRYPTED ->
+              "Mend that, and the nodes go on to encrypt by themselves. On a link that you trust, run `muster network settings --encryption off`.";
           case CAUSE_CANCELLED -> "Mend what failed, and deploy again.";
           case CAUSE_COMMAND_REFUSED, CAUSE_UNSPECIFIED, UNRECOGNIZED -> "";
         };

@@ -43,7 +43,8 @@ public final class FirewalledPortMessages {
     return problems;
   }
 
-  private static boolean runsOn(ClusterView view, ServiceView service, String nodeId) {
+  /** Whether the node has a task of the service that is on a network. */
+  static boolean runsOn(ClusterView view, ServiceView service, String nodeId) {
     return !nodeId.isEmpty()
         && view.tasksOn(nodeId).stream()
             .filter(task -> task.wanted() && task.service().equals(service.name()))
@@ -65,6 +66,6 @@ public final class FirewalledPortMessages {
         ? "port %d/udp is blocked on %s, so its tasks cannot look up names"
             .formatted(OverlayConstants.DNS_SERVER_PORT, node.name())
         : "port %d/udp is blocked between %s and %s"
-            .formatted(OverlayConstants.VXLAN_PORT, node.name(), view.nodeName(path.getPeerId()));
+            .formatted(path.getPort(), node.name(), view.nodeName(path.getPeerId()));
   }
 }

@@ -95,7 +95,7 @@ final class RemovalCompletionCheck {
     List<NodeView> lagging = new ServiceDirectory(view).laggingNodes(service);
     if (lagging.isEmpty()) return Optional.empty();
     NodeView node = lagging.get(0);
-    String obstacle = node.canJoinOverlays() ? "" : ": " + node.facts().getNetworkObstacle();
+    String obstacle = node.canJoinOverlays() ? "" : ": " + node.networkObstacle();
     return Optional.of(
         Reason.UPDATING_NETWORK.with("updating names and routes on " + node.name() + obstacle));
   }

@@ -69,6 +69,7 @@ public final class ServiceProblems {
         new ArrayList<>(taskProblems(view.tasksOf(service.name()), past));
     problems.addAll(listenerProblems());
     problems.addAll(FirewalledPortMessages.of(view, service));
+    problems.addAll(EncryptionMessages.of(view, service));
     globalPlacementProblem().ifPresent(problems::add);
     rolloutProblem().ifPresent(problems::add);
     restoreProblem().ifPresent(problems::add);

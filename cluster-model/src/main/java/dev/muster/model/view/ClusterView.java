@@ -1,5 +1,8 @@
 package dev.muster.model.view;
 
+import dev.muster.api.v1.NetworkSettings;
+import dev.muster.rules.OverlayConstants;
+import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.Key;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.NodeRecord;
@@ -162,6 +165,13 @@ public final class ClusterView {
   public <T> T cachedForKind(
       RecordKind<?> kind, DerivedCache.CacheKey<T> key, Supplier<T> compute) {
     return table(kind.number()).cache().get("", key, compute);
+  }
+
+  public NetworkSettings networkSettings() {
+    return find(RecordKind.CLUSTER, "")
+        .filter(ClusterRecord::hasNetworkSettings)
+        .map(ClusterRecord::getNetworkSettings)
+        .orElse(OverlayConstants.UPGRADED_SETTINGS);
   }
 
   /** The node's name, even if the node has been removed. */

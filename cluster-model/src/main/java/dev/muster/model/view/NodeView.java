@@ -34,7 +34,13 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
 
   /** Whether the node can join networks that span hosts. */
   public boolean canJoinOverlays() {
-    return record.hasFacts() && facts().getNetworkObstacle().isEmpty();
+    return record.hasFacts() && networkObstacle().isEmpty();
+  }
+
+  /** Why the node cannot join networks that span hosts; empty if it can. */
+  public String networkObstacle() {
+    String own = facts().getNetworkObstacle();
+    return own.isEmpty() ? record.getEncryptionRefusal() : own;
   }
 
   /** The latest report, or an empty status if there is none. */

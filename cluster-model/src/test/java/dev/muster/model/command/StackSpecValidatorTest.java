@@ -31,6 +31,14 @@ class StackSpecValidatorTest {
           update_policy {order: 9}                                 | order has the unknown value 9
           labels {key: 'muster.cluster'}                           | is reserved for Muster
           labels {key: 'muster.drain' value: 'soon'}               | is not a duration
+          ports {target: 80} labels {key: 'muster.allow-from'}     | '' is not an IP address
+          labels {key: 'muster.allow-from' value: '::1/129'}       | is not an IP address
+          labels {key: 'muster.allow-from' value: '::1 accept'}    | is not an IP address
+          labels {key: 'muster.allow-from' value: '192.0.2.7/8'}   | is not the start of a range
+          labels {key: 'muster.allow-from' value: '::1'}           | matches no port
+          ports {target: 80 published: 81} labels {key: 'muster.allow-from.80' value: '::1'} | matches no port
+          ports {target: 80} template {labels {key: 'muster.allow-from' value: '::1'}} | belongs under deploy.labels
+          ports {target: 80 mode: PUBLISH_MODE_HOST} labels {key: 'muster.allow-from' value: '::1'} | needs a published number
           template {environment {key: 'A=B'}}                      | is not a variable's name
           template {command {values: 'a\\0b'}}                     | holds a NUL character
           template {mounts {type: MOUNT_TYPE_BIND source: 'x' target: '/x'}} | must be an absolute path

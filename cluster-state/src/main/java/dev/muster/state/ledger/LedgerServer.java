@@ -3,6 +3,7 @@ package dev.muster.state.ledger;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
+import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.state.work.PeriodicWorker;
 import dev.muster.store.v1.Batch;
@@ -204,7 +205,10 @@ public final class LedgerServer implements LedgerWriter, LedgerMembership, AutoC
         if (folder.isFounded())
           throw LedgerDataDir.damaged(folder.path(), "its log and snapshots are gone");
         var cluster =
-            ClusterRecord.newBuilder().setId(folder.cluster()).setGeneration(generation());
+            ClusterRecord.newBuilder()
+                .setId(folder.cluster())
+                .setGeneration(generation())
+                .setNetworkSettings(OverlayConstants.DEFAULT_SETTINGS);
         var founding = new Proposal(new ClusterView(), Instant.now());
         founding.put(RecordKind.CLUSTER, cluster.build());
         open.write(founding.toBatch()).get(timeoutSeconds, TimeUnit.SECONDS);

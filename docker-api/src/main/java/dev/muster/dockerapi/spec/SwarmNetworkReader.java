@@ -29,10 +29,6 @@ public final class SwarmNetworkReader {
     if (!Set.of("overlay", "bridge", "").contains(sent.getDriver()))
       throw ApiException.invalid(
           prefix + "the driver " + sent.getDriver() + " cannot span hosts; use overlay");
-    if (!sent.getOptionsOrDefault("encrypted", "false").equalsIgnoreCase("false"))
-      throw ApiException.invalid(
-          prefix
-              + "Muster does not encrypt traffic between nodes; leave the option out only if their link is private or encrypted already");
     if (sent.getConfigOnly() || !sent.getConfigFrom().getNetwork().isEmpty())
       throw ApiException.invalid(
           prefix + "a network of the cluster takes no settings from another");
@@ -47,6 +43,9 @@ public final class SwarmNetworkReader {
         .setName(sent.getName())
         .setInternal(sent.getInternal())
         .setMtu(mtu(prefix, sent))
+        .setEncrypted(
+            !sent.getOptionsOrDefault(OverlayConstants.ENCRYPTED_OPTION, "false")
+                .equalsIgnoreCase("false"))
         .putAllLabels(SwarmSpecReader.withoutStack(SwarmSpecReader.stack(labels), labels))
         .setSubnet(subnets.filter(subnet -> !subnet.contains(":")).findFirst().orElse(""))
         .build();
@@ -68,8 +67,10 @@ public final class SwarmNetworkReader {
     if (sent.getAttachable()) warnings.add("Attachable has no effect: only services can join it");
     if (sent.getEnableIpv6() || (sent.hasEnableIpv4() && !sent.getEnableIpv4()))
       warnings.add("it has IPv4 addresses, and no others");
-    if (!Set.of(OverlayConstants.MTU_OPTION).containsAll(sent.getOptionsMap().keySet()))
-      warnings.add("Options have no effect, except for the MTU: Muster sets them itself");
+    if (!Set.of(OverlayConstants.MTU_OPTION, OverlayConstants.ENCRYPTED_OPTION)
+        .containsAll(sent.getOptionsMap().keySet()))
+      warnings.add(
+          "Options have no effect, except for the MTU and encrypted: Muster sets them itself");
     boolean onlyASubnet =
         Set.of("", "default").contains(ipam.getDriver())
             && ipam.getOptionsCount() == 0

@@ -1,7 +1,6 @@
 package dev.muster.dockerapi.spec;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.dockerapi.http.DockerJsonReader;
 import dev.muster.store.v1.SwarmNetwork;
@@ -31,10 +30,11 @@ class SwarmNetworkReaderTest {
   }
 
   @Test
-  void encryptionIsNeverPretended() {
-    assertThatThrownBy(
-            () -> SwarmNetworkReader.read(parse("'Options': {'encrypted': ''}", List.of())))
-        .hasMessageContaining("does not encrypt");
+  void aNetworkMayAskForEncryption() {
+    String option = "'Options': {'encrypted': ''}";
+
+    assertThat(SwarmNetworkReader.read(parse(option, List.of())).getEncrypted()).isTrue();
+    assertThat(warnings(option)).isEmpty();
   }
 
   private static List<String> warnings(String fields) {

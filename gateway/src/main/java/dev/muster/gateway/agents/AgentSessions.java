@@ -105,6 +105,7 @@ public final class AgentSessions {
     images = new ImageResolver(vertx, view, this::session, timeouts);
     replica.watch(this::onChange);
     vertx.setPeriodic(timeouts.tick().toMillis(), timer -> tick());
+    new EncryptionSupervisor(vertx, view, commits, leaderTracker).schedule();
   }
 
   public void mount(GrpcServer server, GenerationFence fence) {

@@ -16,6 +16,7 @@ final class EventLogger {
   private static final Set<String> WARNING_ACTIONS =
       Set.of(
           "problem",
+          "not-encrypted",
           "failed",
           "pending",
           "paused",

@@ -23,6 +23,7 @@ class AccessTest {
   private static final Set<ApiRoute> OPEN_TO_READ_ONLY =
       EnumSet.of(
           ApiRoute.GET_CLUSTER,
+          ApiRoute.GET_NETWORK_SETTINGS,
           ApiRoute.WAIT,
           ApiRoute.LIST_SERVICES,
           ApiRoute.LIST_TASKS,

@@ -25,6 +25,9 @@ public interface Ingress {
    */
   void apply(List<Listener> listeners, List<Release> releases, List<Port> ownPorts);
 
+  /** Sets the addresses of the other nodes, whose proxies may forward to any port. */
+  void setNodeAddresses(List<String> addresses);
+
   /** Starts sending new connections to a healthy task. Replaces the task's earlier backend. */
   void serve(String taskId, TaskBackend backend);
 

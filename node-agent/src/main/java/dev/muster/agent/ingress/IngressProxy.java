@@ -20,6 +20,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -42,6 +43,7 @@ public final class IngressProxy implements Ingress {
   private List<Listener> listeners = List.of();
   private List<Release> releases = List.of();
   private List<Port> ownPorts = List.of();
+  private Set<String> nodeAddresses = Set.of();
   private boolean retryScheduled;
   private boolean openScheduled;
 
@@ -80,9 +82,16 @@ public final class IngressProxy implements Ingress {
       ListenAddress address = port.getKey();
       Listener listener = wanted.get(address);
       if (listener == null) close(address, port.getValue());
-      else port.getValue().reassign(new ServicePortKey(listener.getService(), address));
+      else
+        port.getValue()
+            .reassign(new ServicePortKey(listener.getService(), address), sources(listener));
     }
     openMissing(false);
+  }
+
+  @Override
+  public void setNodeAddresses(List<String> addresses) {
+    nodeAddresses = Set.copyOf(addresses);
   }
 
   @Override
@@ -123,6 +132,11 @@ public final class IngressProxy implements Ingress {
     apply(List.of(), List.of(), List.of());
     backends.disconnectAll();
     return Future.all(List.copyOf(closing.values())).mapEmpty();
+  }
+
+  private SourceFilter sources(Listener listener) {
+    return new SourceFilter(
+        listener.getAllowedSourcesList(), address -> nodeAddresses.contains(address));
   }
 
   private ListenerStatus status(Listener listener) {
@@ -187,7 +201,7 @@ public final class IngressProxy implements Ingress {
   private void tryToOpen(ListenAddress address, Listener listener) {
     try {
       var key = new ServicePortKey(listener.getService(), address);
-      open.put(address, new PortListener(loop, key, backends));
+      open.put(address, new PortListener(loop, key, sources(listener), backends));
       problems.remove(address);
     } catch (IOException | IllegalArgumentException | UnsupportedOperationException e) {
       problems.put(address, problem(listener.getPort(), e, problems.get(address)));

@@ -36,13 +36,16 @@ final class PortListener {
   private final SelectableChannel socket;
   private final Channel channel;
   private ServicePortKey portKey;
+  private SourceFilter sources;
 
   /**
    * Binds the port and starts relaying.
    *
    * @throws IllegalArgumentException if the host IP is not an IP address
    */
-  PortListener(EventLoop loop, ServicePortKey portKey, BackendPool backends) throws IOException {
+  PortListener(EventLoop loop, ServicePortKey portKey, SourceFilter sources, BackendPool backends)
+      throws IOException {
+    this.sources = sources;
     this.loop = loop;
     this.portKey = portKey;
     InetSocketAddress address = portKey.address().socketAddress();
@@ -62,8 +65,9 @@ final class PortListener {
     }
   }
 
-  /** Hands the port to another service without closing the socket. */
-  void reassign(ServicePortKey next) {
+  /** Hands the port to another service, or to other clients, without closing the socket. */
+  void reassign(ServicePortKey next, SourceFilter nextSources) {
+    sources = nextSources;
     portKey = next;
   }
 
@@ -93,7 +97,9 @@ final class PortListener {
             new ChannelInitializer<SocketChannel>() {
               @Override
               protected void initChannel(SocketChannel client) {
-                TcpRelay.relay(client, portKey, backends);
+                if (sources.admits(client.remoteAddress(), client.localAddress()))
+                  TcpRelay.relay(client, portKey, backends);
+                else client.close();
               }
             })
         .register()
@@ -105,7 +111,11 @@ final class PortListener {
         .group(loop)
         .channelFactory(() -> new NioDatagramChannel(udp))
         .option(ChannelOption.RECVBUF_ALLOCATOR, UdpRelay.WHOLE_DATAGRAMS)
-        .handler(new UdpRelay(() -> portKey, backends))
+        .handler(
+            new UdpRelay(
+                () -> portKey,
+                packet -> sources.admits(packet.sender(), packet.recipient()),
+                backends))
         .register()
         .channel();
   }

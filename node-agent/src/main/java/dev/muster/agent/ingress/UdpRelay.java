@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ScheduledFuture;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -46,18 +47,22 @@ final class UdpRelay extends SimpleChannelInboundHandler<DatagramPacket> {
   private static final Duration LAST_REPLY_TIMEOUT = Duration.ofSeconds(2);
 
   private final Supplier<ServicePortKey> portKey;
+  private final Predicate<DatagramPacket> admitted;
   private final BackendPool backends;
 
   /** By client, least recently used first. */
   private final Map<InetSocketAddress, UdpFlow> flows = new LinkedHashMap<>(16, 0.75f, true);
 
-  UdpRelay(Supplier<ServicePortKey> portKey, BackendPool backends) {
+  UdpRelay(
+      Supplier<ServicePortKey> portKey, Predicate<DatagramPacket> admitted, BackendPool backends) {
+    this.admitted = admitted;
     this.portKey = portKey;
     this.backends = backends;
   }
 
   @Override
   protected void channelRead0(ChannelHandlerContext context, DatagramPacket packet) {
+    if (!admitted.test(packet)) return;
     InetSocketAddress client = packet.sender();
     UdpFlow flow = flows.get(client);
     if (flow == null || !flow.target.portKey().equals(portKey.get())) {

@@ -1,5 +1,6 @@
 package dev.muster.agent.network;
 
+import dev.muster.agent.network.plan.DesiredKernelNetwork;
 import dev.muster.agent.network.plan.DesiredKernelNetwork.Bridge;
 import dev.muster.net.TcpProbe;
 import dev.muster.protocol.v1.NetworkAssignment;
@@ -39,7 +40,7 @@ final class ConnectivityMonitor {
 
   private final Context context;
   private final TcpProbe probe;
-  private final Supplier<List<Bridge>> bridges;
+  private final Supplier<DesiredKernelNetwork> layout;
   private final Runnable onChange;
   private List<NetworkAssignment> networks = List.of();
   // By the peer's node id, or by the empty id for this node's DNS server.
@@ -47,10 +48,10 @@ final class ConnectivityMonitor {
   private boolean started;
   private boolean closed;
 
-  /** The supplier gives the bridges that the kernel holds. */
-  ConnectivityMonitor(Context context, Supplier<List<Bridge>> bridges, Runnable onChange) {
+  /** The supplier gives what the kernel holds. */
+  ConnectivityMonitor(Context context, Supplier<DesiredKernelNetwork> layout, Runnable onChange) {
     this.context = context;
-    this.bridges = bridges;
+    this.layout = layout;
     this.onChange = onChange;
     probe = new TcpProbe(context.owner(), PROBE_TIMEOUT);
   }
@@ -77,8 +78,10 @@ final class ConnectivityMonitor {
   private void test() {
     if (closed) return;
     Map<String, Future<Boolean>> tests = new HashMap<>();
-    for (Bridge bridge : bridges.get()) {
-      tests.computeIfAbsent(LOCAL_DNS, id -> blocking(() -> DnsFirewallProbe.isBlocked(bridge)));
+    DesiredKernelNetwork held = layout.get();
+    for (Bridge bridge : held.bridges()) {
+      tests.computeIfAbsent(
+          LOCAL_DNS, id -> blocking(() -> DnsFirewallProbe.isBlocked(bridge, held.vxlanPort())));
       for (ProbeTarget peer : targets(bridge)) {
         if (tests.size() <= MAX_PEERS)
           tests.computeIfAbsent(peer.getNodeId(), id -> tunnelBlocked(bridge, peer));

@@ -13,13 +13,17 @@ import dev.muster.agent.ingress.TaskBackend;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.network.KernelNetworkReconciler.DesiredState;
 import dev.muster.agent.network.plan.DesiredKernelNetwork;
+import dev.muster.agent.network.plan.PeerPaths;
 import dev.muster.agent.network.plan.TrafficPlanner;
 import dev.muster.agent.network.plan.TrafficPlanner.LocalTask;
+import dev.muster.agent.network.plan.Uplink;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Endpoint;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.rules.OverlayConstants;
+import dev.muster.store.v1.BlockedPath;
+import dev.muster.store.v1.EncryptionStatus;
 import dev.muster.store.v1.NodeFacts;
 import dev.muster.store.v1.NodeStatus;
 import io.vertx.core.Context;
@@ -45,10 +49,14 @@ public final class DataPlaneController {
   private final KeepAliveDrain keepAliveDrain;
   private final KernelNetworkReconciler kernel;
   private final ConnectivityMonitor connectivity;
+  private final EncryptionController encryption;
   private final Runnable onChange;
   private final Map<String, LocalTask> localTasks = new HashMap<>();
   private Assignments assignments = Assignments.getDefaultInstance();
   private Set<String> knownTasks = Set.of();
+  private EncryptionStatus encryptionStatus = EncryptionStatus.getDefaultInstance();
+  private PeerPaths paths;
+  private Uplink uplink = Uplink.UNKNOWN;
   private boolean reconcileScheduled;
   private boolean closed;
 
@@ -60,7 +68,11 @@ public final class DataPlaneController {
    * @param folder the agent's folder, where the DNS table is saved
    */
   public record KernelConfig(
-      LinuxKernelNetwork kernel, String unsupportedReason, boolean ingress, Path folder) {}
+      LinuxKernelNetwork kernel,
+      WireGuardHost wireGuard,
+      String unsupportedReason,
+      boolean ingress,
+      Path folder) {}
 
   /** The callback runs when the node's status may have changed. */
   public DataPlaneController(
@@ -73,9 +85,11 @@ public final class DataPlaneController {
     this.onChange = onChange;
     dns = new DnsService(context, config.folder(), OverlayConstants.DNS_SERVER_PORT);
     keepAliveDrain = new KeepAliveDrain(context);
-    kernel = new KernelNetworkReconciler(context, config.kernel(), dns, onChange);
-    connectivity =
-        new ConnectivityMonitor(context, () -> kernel.applied().layout().bridges(), onChange);
+    kernel = new KernelNetworkReconciler(context, config.kernel(), dns, this::onKernelChanged);
+    connectivity = new ConnectivityMonitor(context, () -> kernel.applied().layout(), onChange);
+    encryption =
+        new EncryptionController(context, nodeId, config.wireGuard(), this::scheduleReconcile);
+    paths = encryption.paths(assignments);
   }
 
   public void setAssignments(Assignments given) {
@@ -123,7 +137,7 @@ public final class DataPlaneController {
           new EngineException(
               EngineError.Kind.REFUSED, "this node cannot join networks: " + unsupportedReason));
     reconcile();
-    return kernel.whenApplied().map(done -> kernel.state().defaultMtu());
+    return kernel.whenApplied().map(done -> kernel.state().uplink().defaultMtu());
   }
 
   /** Adds networks, routes, blocked paths and network facts to the node's status. */
@@ -136,10 +150,16 @@ public final class DataPlaneController {
     status
         .putAllRouted(unsupportedReason.isEmpty() ? applied.fingerprints() : fingerprints())
         .addAllSubnets(kernel.state().routes().reserved())
-        .addAllRoutes(kernel.state().routes().overridable())
-        .addAllBlockedPaths(connectivity.blocked());
+        .addAllRoutes(kernel.state().routes().overridable());
+    for (BlockedPath blocked : connectivity.blocked())
+      status.addBlockedPaths(blocked.toBuilder().setPort(paths.port(blocked.getPeerId())));
+    EncryptionStatus reached =
+        unsupportedReason.isEmpty() ? applied.encryption() : encryptionStatus;
+    status.setEncryption(
+        encryption.isApplied() ? reached : reached.toBuilder().clearSettings().build());
     if (!status.hasFacts()) return;
     NodeFacts.Builder facts = status.getFactsBuilder();
+    encryption.addToFacts(facts);
     if (facts.getNetworkObstacle().isEmpty())
       facts.setNetworkObstacle(unsupportedReason.isEmpty() ? kernel.failure() : unsupportedReason);
     facts.setKernelIngress(
@@ -150,7 +170,7 @@ public final class DataPlaneController {
   public boolean isKernelClean() {
     return !unsupportedReason.isEmpty()
         || !assignments.hasPosition()
-        || (kernel.isKernelClean() && keepAliveDrain.isKernelClean());
+        || (kernel.isKernelClean() && keepAliveDrain.isKernelClean() && encryption.isApplied());
   }
 
   /** Schedules a reconciliation, for example after the proxy has opened or closed a port. */
@@ -168,6 +188,7 @@ public final class DataPlaneController {
     dns.close();
     keepAliveDrain.close();
     connectivity.close();
+    encryption.close();
     kernel.close();
   }
 
@@ -178,9 +199,12 @@ public final class DataPlaneController {
     localTasks
         .keySet()
         .retainAll(assignments.getTasksList().stream().map(TaskAssignment::getId).collect(toSet()));
+    paths = encryption.paths(assignments);
+    encryptionStatus = encryption.setDesired(paths, wireGuardMtu());
+    proxy.setNodeAddresses(paths.nodeAddresses());
     // Pass a copy, since the DNS table is built on another thread.
     TrafficPlanner planner = planner(Map.copyOf(localTasks));
-    Map<String, TaskBackend> backends = planner.proxyBackends();
+    Map<String, TaskBackend> backends = planner.proxyBackends(encryption.canEncrypt());
     Set<String> listed =
         assignments.getDirectoryList().stream()
             .flatMap(entry -> entry.getEndpointsList().stream())
@@ -196,9 +220,25 @@ public final class DataPlaneController {
       keepAliveDrain.setDraining(assignments.getPosition().getClusterId(), planner.draining());
       kernel.setDesired(
           new DesiredState(
-              planner.layout(kernelIngress ? proxy.listeners() : List.of()), fingerprints()));
+              planner.layout(kernelIngress ? proxy.listeners() : List.of()),
+              fingerprints(),
+              encryptionStatus));
     }
     onChange.run();
+  }
+
+  private void onKernelChanged() {
+    if (!kernel.state().uplink().equals(uplink)) scheduleReconcile();
+    uplink = kernel.state().uplink();
+    onChange.run();
+  }
+
+  /** Enough for the widest of the node's networks. */
+  private int wireGuardMtu() {
+    return assignments.getNetworksList().stream()
+        .mapToInt(network -> uplink.wireGuardMtu(network.getMtu()))
+        .max()
+        .orElse(uplink.wireGuardMtu(0));
   }
 
   private Map<String, Long> fingerprints() {
@@ -207,6 +247,6 @@ public final class DataPlaneController {
   }
 
   private TrafficPlanner planner(Map<String, LocalTask> tasks) {
-    return new TrafficPlanner(nodeId, assignments, tasks, unsupportedReason.isEmpty());
+    return new TrafficPlanner(nodeId, assignments, tasks, paths, unsupportedReason.isEmpty());
   }
 }

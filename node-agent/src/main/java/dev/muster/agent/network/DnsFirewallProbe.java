@@ -2,7 +2,6 @@ package dev.muster.agent.network;
 
 import static dev.muster.rules.OverlayConstants.DNS_PORT;
 import static dev.muster.rules.OverlayConstants.DNS_SERVER_PORT;
-import static dev.muster.rules.OverlayConstants.VXLAN_PORT;
 
 import com.google.common.primitives.Ints;
 import dev.muster.agent.network.plan.DesiredKernelNetwork;
@@ -44,7 +43,7 @@ final class DnsFirewallProbe {
   private DnsFirewallProbe() {}
 
   /** Blocks. Also false if the datagram never reached the bridge, since that proves nothing. */
-  static boolean isBlocked(Bridge bridge) throws IOException {
+  static boolean isBlocked(Bridge bridge, int vxlanPort) throws IOException {
     long gateway = Subnet.address(bridge.gateway()).orElseThrow();
     Subnet subnet = Subnet.ofRange(bridge.gateway() + "/" + bridge.prefix());
     // Use another source address, since the kernel drops packets that claim one of the host's.
@@ -61,7 +60,7 @@ final class DnsFirewallProbe {
       in.setSoTimeout((int) TIMEOUT.toMillis());
       byte[] frame = frame(bridge, senderMac, source, gateway);
       out.send(
-          new DatagramPacket(frame, frame.length, InetAddress.getLoopbackAddress(), VXLAN_PORT));
+          new DatagramPacket(frame, frame.length, InetAddress.getLoopbackAddress(), vxlanPort));
       in.receive(new DatagramPacket(frame, frame.length));
       return false;
     } catch (SocketTimeoutException lost) {

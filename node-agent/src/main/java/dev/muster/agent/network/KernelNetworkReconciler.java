@@ -9,6 +9,7 @@ import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.network.LinuxKernelNetwork.State;
 import dev.muster.agent.network.plan.DesiredKernelNetwork;
+import dev.muster.store.v1.EncryptionStatus;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -33,15 +34,17 @@ final class KernelNetworkReconciler {
   // Report only repeated failures: one may be a race with the engine, which also makes devices.
   private static final int FAILURES_TO_REPORT = 3;
 
-  /** A layout, with the fingerprints of the directory entries that it was computed from. */
-  record DesiredState(DesiredKernelNetwork layout, Map<String, Long> fingerprints) {}
+  /** A layout, with what the node reports once it is applied. */
+  record DesiredState(
+      DesiredKernelNetwork layout, Map<String, Long> fingerprints, EncryptionStatus encryption) {}
 
   private final Context context;
   private final LinuxKernelNetwork kernel;
   private final DnsService dns;
   private final Runnable onChange;
   private final List<Promise<Void>> waiting = new ArrayList<>();
-  private DesiredState desired = new DesiredState(DesiredKernelNetwork.EMPTY, Map.of());
+  private DesiredState desired =
+      new DesiredState(DesiredKernelNetwork.EMPTY, Map.of(), EncryptionStatus.getDefaultInstance());
   private DesiredState applied = desired;
   private State state = State.UNKNOWN;
   private String failure = "";
@@ -84,7 +87,7 @@ final class KernelNetworkReconciler {
 
   /** Whether a pass has succeeded and left none of the cluster's devices or rules in the kernel. */
   boolean isKernelClean() {
-    return appliedOnce && !busy && applied.layout().equals(DesiredKernelNetwork.EMPTY);
+    return appliedOnce && !busy && applied.layout().isEmpty();
   }
 
   State state() {

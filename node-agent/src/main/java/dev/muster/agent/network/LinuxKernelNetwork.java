@@ -3,9 +3,7 @@ package dev.muster.agent.network;
 import static dev.muster.agent.network.plan.NetworkDeviceCommands.FLOOD_MAC;
 import static dev.muster.api.v1.Protocol.PROTOCOL_UDP;
 import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toMap;
-import static java.util.stream.Collectors.toSet;
 
 import dev.muster.agent.network.plan.DesiredKernelNetwork;
 import dev.muster.agent.network.plan.DesiredKernelNetwork.PublishedPort;
@@ -15,14 +13,19 @@ import dev.muster.agent.network.plan.HostRoutes.Route;
 import dev.muster.agent.network.plan.NetworkDevice;
 import dev.muster.agent.network.plan.NetworkDeviceCommands;
 import dev.muster.agent.network.plan.NftablesRuleset;
+import dev.muster.agent.network.plan.Uplink;
+import dev.muster.agent.network.plan.WireGuardLink;
 import dev.muster.api.v1.Port;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.Subnet;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Stream;
@@ -39,12 +42,11 @@ public final class LinuxKernelNetwork {
   /**
    * What was found on the host when a layout was applied.
    *
-   * @param defaultMtu the default for networks that set none
    * @param canForwardPorts whether the engine's firewall can be opened for published ports. If not,
    *     the proxy carries them.
    */
-  record State(HostRoutes routes, int defaultMtu, boolean canForwardPorts) {
-    static final State UNKNOWN = new State(HostRoutes.NONE, OverlayConstants.DEFAULT_MTU, true);
+  record State(HostRoutes routes, Uplink uplink, boolean canForwardPorts) {
+    static final State UNKNOWN = new State(HostRoutes.NONE, Uplink.UNKNOWN, true);
   }
 
   private final String clusterId;
@@ -94,14 +96,19 @@ public final class LinuxKernelNetwork {
         new PublishedPort(
             Port.newBuilder().setPublished(1).setProtocol(PROTOCOL_UDP).build(),
             List.of(new DesiredKernelNetwork.Backend("192.0.2.3", 1)));
-    String probe =
-        "mup%06x".formatted(ThreadLocalRandom.current().nextInt(OverlayConstants.END_OF_VNIS));
     try {
+      tryDevice("vxlan id 1 dstport 1");
+      var sample =
+          new DesiredKernelNetwork(
+              List.of(bridge),
+              true,
+              1,
+              Optional.of(WireGuardLink.of(clusterId)),
+              List.of(address),
+              List.of(published),
+              List.of());
       NetworkToolRunner.pipe(
-          "link add " + probe + " type vxlan id 1 dstport 1\nlink delete " + probe + "\n",
-          "ip -batch -");
-      var sample = new DesiredKernelNetwork(List.of(bridge), List.of(address), List.of(published));
-      NetworkToolRunner.pipe(NftablesRuleset.of(table, sample), "nft --check --file -");
+          NftablesRuleset.of(table, sample, Uplink.UNKNOWN), "nft --check --file -");
       return "";
     } catch (IOException e) {
       String message = String.valueOf(e.getMessage());
@@ -111,19 +118,28 @@ public final class LinuxKernelNetwork {
     }
   }
 
+  /** Makes a device of this type and deletes it again. */
+  static void tryDevice(String type) throws IOException {
+    String probe =
+        "mup%06x".formatted(ThreadLocalRandom.current().nextInt(OverlayConstants.END_OF_VNIS));
+    NetworkToolRunner.pipe(
+        "link add " + probe + " type " + type + "\nlink delete " + probe + "\n", "ip -batch -");
+  }
+
   /** Applies what differs from the last layout. A repair also restores what others have changed. */
   State apply(DesiredKernelNetwork layout, boolean repair) throws IOException {
     if (repair || layout.bridges().isEmpty() != applied.bridges().isEmpty())
       canForwardPorts = firewall.reconcile(!layout.bridges().isEmpty());
     // Rules go before devices, because they hide a new bridge's virtual IPs from other hosts.
-    List<PublishedPort> published = canForwardPorts ? layout.published() : List.of();
+    boolean devicesChange = repair || !layout.hasSameDevices(applied);
+    List<NetworkDevice> devices = devicesChange ? readDevices(layout) : List.of();
+    Uplink uplink = devicesChange ? Uplink.find(address, devices) : state.uplink();
     String wanted =
-        NftablesRuleset.of(
-            table, new DesiredKernelNetwork(layout.bridges(), layout.nodes(), published));
+        NftablesRuleset.of(table, canForwardPorts ? layout : layout.withoutPublished(), uplink);
     if (!wanted.equals(rules) || (repair && rulesFlushed(layout)))
       NetworkToolRunner.pipe(wanted, "nft --file -");
     rules = wanted;
-    if (repair || !layout.bridges().equals(applied.bridges())) applyDevices(layout, repair);
+    if (devicesChange) applyDevices(layout, devices, uplink, repair);
     applied = layout;
     return state;
   }
@@ -142,8 +158,10 @@ public final class LinuxKernelNetwork {
     }
   }
 
-  private void applyDevices(DesiredKernelNetwork layout, boolean repair) throws IOException {
-    var commands = new NetworkDeviceCommands(clusterId, address, readDevices(layout), layout);
+  private void applyDevices(
+      DesiredKernelNetwork layout, List<NetworkDevice> devices, Uplink uplink, boolean repair)
+      throws IOException {
+    var commands = new NetworkDeviceCommands(clusterId, uplink, devices, layout);
     runBatch("ip", commands.forIp());
     runBatch("bridge", commands.forBridge());
     try {
@@ -152,9 +170,7 @@ public final class LinuxKernelNetwork {
       LOG.trace("Some devices or entries were gone already", e);
     }
     if (repair) routes = routes();
-    state =
-        new State(
-            HostRoutes.of(commands.foreignSubnets(), routes), commands.mtu(), canForwardPorts);
+    state = new State(HostRoutes.of(commands.foreignSubnets(), routes), uplink, canForwardPorts);
   }
 
   private static List<Route> routes() throws IOException {
@@ -171,7 +187,8 @@ public final class LinuxKernelNetwork {
   private boolean rulesFlushed(DesiredKernelNetwork layout) {
     boolean flushed =
         (layout.needsRules() && chainFlushed("ip", "forward"))
-            || (!layout.bridges().isEmpty() && chainFlushed("bridge", "arriving"));
+            || (!layout.bridges().isEmpty() && chainFlushed("bridge", "arriving"))
+            || (!layout.restricted().isEmpty() && chainFlushed("inet", "sources"));
     if (flushed) LOG.warn("The firewall's table {} was flushed, and is made again", table);
     return flushed;
   }
@@ -184,33 +201,32 @@ public final class LinuxKernelNetwork {
     }
   }
 
-  private static void runBatch(String program, List<String> lines) throws IOException {
+  static void runBatch(String program, List<String> lines) throws IOException {
     if (!lines.isEmpty())
       NetworkToolRunner.pipe(String.join("\n", lines) + "\n", program + " -force -batch -");
   }
 
   private static List<NetworkDevice> readDevices(DesiredKernelNetwork layout) throws IOException {
-    Map<String, Set<String>> peers = layout.bridges().isEmpty() ? Map.of() : peers();
+    Map<String, List<JsonObject>> entries =
+        layout.bridges().isEmpty() ? Map.of() : forwardingEntries();
     // Only "ip link" prints aliases, and only "ip address" prints addresses. With -details,
     // Ubuntu's ip prints broken JSON for tunnels.
     Map<String, JsonObject> addresses =
         query("ip -json -4 address show")
             .filter(link -> link.containsKey("ifname"))
             .collect(toMap(link -> link.getString("ifname"), link -> link));
-    return query("ip -json link show").map(link -> device(link, addresses, peers)).toList();
+    return query("ip -json link show").map(link -> device(link, addresses, entries)).toList();
   }
 
-  /** The peers that each tunnel floods to. */
-  private static Map<String, Set<String>> peers() throws IOException {
+  /** Each tunnel's forwarding entries. */
+  private static Map<String, List<JsonObject>> forwardingEntries() throws IOException {
     return query("bridge -json fdb show")
-        .filter(row -> FLOOD_MAC.equals(row.getString("mac")) && row.containsKey("dst"))
-        .collect(
-            groupingBy(
-                row -> row.getString("ifname"), mapping(row -> row.getString("dst"), toSet())));
+        .filter(row -> row.containsKey("dst"))
+        .collect(groupingBy(row -> row.getString("ifname")));
   }
 
   private static NetworkDevice device(
-      JsonObject link, Map<String, JsonObject> addressed, Map<String, Set<String>> peers) {
+      JsonObject link, Map<String, JsonObject> addressed, Map<String, List<JsonObject>> entries) {
     String name = link.getString("ifname");
     JsonObject found = addressed.getOrDefault(name, new JsonObject());
     List<String> addresses =
@@ -219,6 +235,12 @@ public final class LinuxKernelNetwork {
             .filter(one -> one.containsKey("local"))
             .map(one -> one.getString("local") + "/" + one.getInteger("prefixlen"))
             .toList();
+    Set<String> peers = new HashSet<>();
+    Map<String, String> learnt = new HashMap<>();
+    for (JsonObject entry : entries.getOrDefault(name, List.of())) {
+      if (FLOOD_MAC.equals(entry.getString("mac"))) peers.add(entry.getString("dst"));
+      else learnt.put(entry.getString("mac"), entry.getString("dst"));
+    }
     return new NetworkDevice(
         name,
         link.getString("ifalias", ""),
@@ -227,11 +249,12 @@ public final class LinuxKernelNetwork {
         link.getInteger("mtu", 0),
         link.getJsonArray("flags", new JsonArray()).contains("UP"),
         addresses,
-        peers.getOrDefault(name, Set.of()));
+        peers,
+        learnt);
   }
 
   /** Runs a command that prints a JSON array of objects. */
-  private static Stream<JsonObject> query(String command) throws IOException {
+  static Stream<JsonObject> query(String command) throws IOException {
     String json = NetworkToolRunner.run(command);
     return new JsonArray(json.isBlank() ? "[]" : json).stream().map(JsonObject.class::cast);
   }

@@ -78,7 +78,12 @@ final class EngineNetworkReconciler {
   }
 
   Future<?> ensure(ContainerCreateSpec plan) {
-    return Future.all(plan.networks().stream().map(this::ensure).toList());
+    // A restricted port must not be open for a moment before its rule is in place.
+    Future<?> restricted =
+        plan.template().getRestrictedPortsCount() > 0
+            ? dataPlane.whenApplied()
+            : Future.succeededFuture();
+    return Future.all(restricted, Future.all(plan.networks().stream().map(this::ensure).toList()));
   }
 
   /**

@@ -13,6 +13,7 @@ import dev.muster.agent.images.PullLogins;
 import dev.muster.agent.ingress.Ingress;
 import dev.muster.agent.lifecycle.StaleMessageRules;
 import dev.muster.agent.network.DataPlaneController;
+import dev.muster.agent.network.plan.PeerPaths;
 import dev.muster.agent.network.plan.TrafficPlanner;
 import dev.muster.api.v1.Port;
 import dev.muster.protocol.v1.Assignments;
@@ -136,7 +137,8 @@ public final class NodeWorkloadManager {
     }
     if (removing) return false;
     shared.journal().scheduleWrite();
-    apply(TrafficPlanner.fillUnknownServing(incoming, assignments), List.of());
+    Assignments filled = TrafficPlanner.fillUnknownServing(incoming, assignments);
+    apply(PeerPaths.fillUnknownKeys(filled, assignments), List.of());
     return true;
   }
 

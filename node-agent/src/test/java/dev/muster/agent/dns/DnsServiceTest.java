@@ -5,6 +5,7 @@ import static dev.muster.protocol.v1.Serving.SERVING_YES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.muster.agent.network.plan.PeerPaths;
 import dev.muster.agent.network.plan.TrafficPlanner;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.DirectoryEntry;
@@ -220,7 +221,13 @@ class DnsServiceTest {
 
   private void publish() {
     server.setTable(
-        new TrafficPlanner("self", assignments.build(), Map.copyOf(own), true)::dnsTable);
+        new TrafficPlanner(
+                "self",
+                assignments.build(),
+                Map.copyOf(own),
+                new PeerPaths("self", assignments.build(), Map.of()),
+                true)
+            ::dnsTable);
     server.listenOn(Set.of(LOOPBACK)).await();
   }
 

@@ -14,6 +14,7 @@ import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.VolumeConflicts;
+import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -197,6 +198,7 @@ final class NodeSelector {
     if (!holders.isEmpty() && !holders.contains(node.id()))
       return Optional.of("it lacks the image, which no registry gives out");
     return outdatedAgent(node)
+        .or(() -> cannotRestrictHostPort(node))
         .or(() -> missingVolume(node))
         .or(() -> missingNetwork(node))
         .or(() -> tooFewCpus(node));
@@ -225,6 +227,13 @@ final class NodeSelector {
                 .anyMatch(
                     mount -> mount.getType() == MOUNT_TYPE_VOLUME && mount.getSource().isEmpty());
     return needsMore ? Optional.of("its agent must be upgraded first") : Optional.empty();
+  }
+
+  private Optional<String> cannotRestrictHostPort(NodeView node) {
+    boolean lacksRules = node.outdatedAgent() || !node.facts().getNetworkObstacle().isEmpty();
+    return lacksRules && PortSources.restrictsHostPort(service.spec())
+        ? Optional.of("it cannot restrict the sources of a port in host mode")
+        : Optional.empty();
   }
 
   private Optional<String> missingNetwork(NodeView node) {

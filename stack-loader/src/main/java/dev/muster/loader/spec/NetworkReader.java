@@ -209,12 +209,10 @@ final class NetworkReader {
   private static void driverOption(String name, YamlCursor option, NetworkSpec.Builder spec) {
     if (name.equals(OverlayConstants.MTU_OPTION)) {
       spec.setMtu(option.parseWith(OverlayConstants::parseMtu));
-    } else if (!name.equals("encrypted")) {
+    } else if (name.equals(OverlayConstants.ENCRYPTED_OPTION)) {
+      spec.setEncrypted(!option.isText() || !option.text().equalsIgnoreCase("false"));
+    } else {
       option.warn("ignored, as Muster sets its networks' options itself");
-    } else if (!option.isText() || !option.text().equalsIgnoreCase("false")) {
-      throw option.invalid(
-          "Muster does not encrypt traffic between nodes; remove this only if their link is"
-              + " private or encrypted already");
     }
   }
 }

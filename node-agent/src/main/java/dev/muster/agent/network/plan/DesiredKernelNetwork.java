@@ -2,22 +2,33 @@ package dev.muster.agent.network.plan;
 
 import com.google.common.primitives.Ints;
 import dev.muster.api.v1.Port;
+import dev.muster.protocol.v1.RestrictedPort;
 import dev.muster.rules.Subnet;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /**
  * The bridges, tunnels and published ports that the kernel should hold for one cluster. Every
- * address in it is a well-formed IPv4 address.
+ * address in it is well formed.
  *
- * @param nodes the addresses that may send into the cluster's tunnels
+ * @param clustered whether the cluster has other nodes
+ * @param wireGuard empty if encryption is off
+ * @param nodes the addresses with which the cluster's tunnels may exchange plain text
  */
 public record DesiredKernelNetwork(
-    List<Bridge> bridges, List<String> nodes, List<PublishedPort> published) {
+    List<Bridge> bridges,
+    boolean clustered,
+    int vxlanPort,
+    Optional<WireGuardLink> wireGuard,
+    List<String> nodes,
+    List<PublishedPort> published,
+    List<RestrictedPort> restricted) {
   public static final DesiredKernelNetwork EMPTY =
-      new DesiredKernelNetwork(List.of(), List.of(), List.of());
+      new DesiredKernelNetwork(
+          List.of(), false, 0, Optional.empty(), List.of(), List.of(), List.of());
 
   /**
    * The conntrack mark on connections that Muster's rules have redirected, by which the engine's
@@ -31,7 +42,7 @@ public record DesiredKernelNetwork(
    * This node's part of one overlay network.
    *
    * @param mtu zero for the node's default
-   * @param peers the addresses of the other nodes on the network
+   * @param peers where to send for each other node on the network
    * @param virtualIps each virtual IP, with the addresses of the tasks behind it
    * @param taskByAddress the id of the task that holds each address
    * @param serving the ids of this node's own tasks that get traffic
@@ -84,6 +95,23 @@ public record DesiredKernelNetwork(
 
   /** Even a node on no network needs rules, to keep its containers out of other nodes' tunnels. */
   public boolean needsRules() {
-    return !bridges.isEmpty() || nodes.size() > 1;
+    return !bridges.isEmpty() || clustered;
+  }
+
+  /** Whether the two differ only in their ports, which need no device changed. */
+  public boolean hasSameDevices(DesiredKernelNetwork other) {
+    return bridges.equals(other.bridges)
+        && vxlanPort == other.vxlanPort
+        && wireGuard.equals(other.wireGuard)
+        && nodes.equals(other.nodes);
+  }
+
+  public boolean isEmpty() {
+    return !needsRules() && restricted.isEmpty();
+  }
+
+  public DesiredKernelNetwork withoutPublished() {
+    return new DesiredKernelNetwork(
+        bridges, clustered, vxlanPort, wireGuard, nodes, List.of(), restricted);
   }
 }

@@ -34,10 +34,12 @@ public final class FirewallTable {
   public enum AllowedTraffic {
     /** Connections to published ports and virtual IPs. */
     REDIRECTED(""),
-    /** Tasks' DNS queries. */
+    /** Tasks' DNS queries, and the VXLAN that comes out of WireGuard. */
     NAMES("-names"),
     BETWEEN_TASKS("-tasks"),
-    /** The proxy's connections, and the DNS server's answers. */
+    /**
+     * The proxy's connections, the DNS server's answers, and the VXLAN that goes into WireGuard.
+     */
     HOST_TO_TASKS("-host");
 
     private final String suffix;

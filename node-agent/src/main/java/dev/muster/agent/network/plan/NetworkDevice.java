@@ -1,6 +1,7 @@
 package dev.muster.agent.network.plan;
 
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -9,6 +10,7 @@ import java.util.Set;
  * @param master the bridge that the device is a port of, or empty
  * @param addresses its IPv4 addresses, as in "10.48.0.1/21"
  * @param peers for a tunnel, the nodes to which it floods frames with an unknown destination
+ * @param learnt for a tunnel, the node behind each MAC address that it has heard from
  */
 public record NetworkDevice(
     String name,
@@ -18,7 +20,8 @@ public record NetworkDevice(
     int mtu,
     boolean up,
     List<String> addresses,
-    Set<String> peers) {
+    Set<String> peers,
+    Map<String, String> learnt) {
   public boolean hasAddress(String address) {
     return addresses.stream().anyMatch(own -> own.startsWith(address + "/"));
   }

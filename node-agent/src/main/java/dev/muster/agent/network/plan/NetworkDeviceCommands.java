@@ -1,7 +1,5 @@
 package dev.muster.agent.network.plan;
 
-import static dev.muster.rules.OverlayConstants.DEFAULT_MTU;
-import static dev.muster.rules.OverlayConstants.VXLAN_PORT;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
@@ -21,33 +19,25 @@ import java.util.stream.Stream;
  */
 public final class NetworkDeviceCommands {
 
-  private static final int TUNNEL_OVERHEAD = 50;
-
   /** The forwarding entries for this address list the peers that a tunnel floods frames to. */
   public static final String FLOOD_MAC = "00:00:00:00:00:00";
 
   private final String clusterId;
   private final Map<String, NetworkDevice> devices;
+  private final Uplink uplink;
   private final String source;
-  private final int mtu;
+  private final int port;
   private final List<String> ipCommands = new ArrayList<>();
   private final List<String> bridgeCommands = new ArrayList<>();
 
-  /**
-   * The address is the node's own, and the tunnels' source. Behind NAT no device has that address,
-   * and the kernel picks the source.
-   */
   public NetworkDeviceCommands(
-      String clusterId, String address, List<NetworkDevice> found, DesiredKernelNetwork layout) {
+      String clusterId, Uplink uplink, List<NetworkDevice> found, DesiredKernelNetwork layout) {
     this.clusterId = clusterId;
     devices = found.stream().collect(toMap(NetworkDevice::name, link -> link));
-    Optional<NetworkDevice> uplink =
-        found.stream()
-            .filter(link -> link.hasAddress(address) && !address.startsWith("127."))
-            .findFirst();
-    source = uplink.isPresent() ? address : "";
-    mtu =
-        Math.min(DEFAULT_MTU, uplink.map(link -> link.mtu() - TUNNEL_OVERHEAD).orElse(DEFAULT_MTU));
+    this.uplink = uplink;
+    // With WireGuard, the source depends on the peer, so the kernel picks it.
+    source = layout.wireGuard().isPresent() ? "" : uplink.address();
+    port = layout.vxlanPort();
     Set<String> wanted =
         layout.bridges().stream()
             .flatMap(bridge -> Stream.of(bridge.name(), bridge.tunnel()))
@@ -76,11 +66,6 @@ public final class NetworkDeviceCommands {
     return bridgeCommands;
   }
 
-  /** The default MTU, for a network that sets none. */
-  public int mtu() {
-    return mtu;
-  }
-
   /** The subnets of the host's devices that are not the cluster's. */
   public List<String> foreignSubnets() {
     return devices.values().stream()
@@ -103,6 +88,16 @@ public final class NetworkDeviceCommands {
           .filter(
               link -> link.master().equals(bridge.name()) && !link.name().equals(bridge.tunnel()))
           .forEach(link -> lines.add("link set dev " + link.name() + " hairpin on"));
+      // Forget what was learnt of a peer that has gone, or whose traffic now takes another path.
+      Set<String> peers = Set.copyOf(bridge.peers());
+      Stream.ofNullable(devices.get(bridge.tunnel()))
+          .flatMap(tunnel -> tunnel.learnt().entrySet().stream())
+          .filter(
+              entry ->
+                  PeerPaths.isRemoteIpv4(entry.getValue()) && !peers.contains(entry.getValue()))
+          .forEach(
+              entry ->
+                  lines.add("fdb delete " + entry.getKey() + " dev " + bridge.tunnel() + " self"));
       // Forget where a reused address was: its previous task may have been on another node.
       for (var held : bridge.taskByAddress().entrySet()) {
         String earlierTask = known.getOrDefault(bridge.vni(), Map.of()).get(held.getKey());
@@ -139,17 +134,17 @@ public final class NetworkDeviceCommands {
 
   private void addTunnel(Bridge wanted) {
     String name = wanted.tunnel();
-    int tunnelMtu = wanted.mtu() == 0 ? mtu : wanted.mtu();
-    // Keep the source in the alias: it cannot be changed, and not every host can read it back.
-    String alias = alias(wanted) + "@" + source;
+    int tunnelMtu = uplink.mtu(wanted.mtu());
+    // Keep the source and the port in the alias: they cannot be changed, and not every host can
+    // read them back.
+    String alias = alias(wanted) + "@" + source + ":" + port;
     Optional<NetworkDevice> found = Optional.ofNullable(devices.get(name));
     Optional<NetworkDevice> usable = found.filter(link -> link.alias().equals(alias));
     if (found.isPresent() && usable.isEmpty()) ipCommands.add("link delete " + name);
     String local = source.isEmpty() ? "" : " local " + source;
     if (usable.isEmpty())
       ipCommands.add(
-          "link add %s type vxlan id %s dstport %s%s"
-              .formatted(name, wanted.vni(), VXLAN_PORT, local));
+          "link add %s type vxlan id %s dstport %s%s".formatted(name, wanted.vni(), port, local));
     String bridge = wanted.name();
     if (usable.stream()
         .noneMatch(link -> link.up() && link.mtu() == tunnelMtu && link.master().equals(bridge)))

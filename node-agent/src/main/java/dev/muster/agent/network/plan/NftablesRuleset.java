@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.muster.agent.network.plan.DesiredKernelNetwork.Bridge;
 import dev.muster.api.v1.Port;
+import dev.muster.protocol.v1.RestrictedPort;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.PublishedPorts;
 import java.util.List;
@@ -18,28 +19,29 @@ import java.util.stream.Stream;
  * networks. It replaces the cluster's tables and touches no others.
  */
 public final class NftablesRuleset {
-  private static final String SET_MARK = "ct mark set ct mark | " + DesiredKernelNetwork.MARK;
+  static final String SET_MARK = "ct mark set ct mark | " + DesiredKernelNetwork.MARK;
   private static final String IS_MARKED = "ct mark & " + DesiredKernelNetwork.MARK + " != 0";
-  private static final String TUNNEL = "udp dport " + OverlayConstants.VXLAN_PORT + " @th,96,24 ";
   private static final String TO_THIS_HOST = "ip daddr != 127.0.0.0/8 fib daddr type local";
-  private static final List<String> CONTAINER_DEVICES =
-      List.of("\"mub*\"", "\"docker*\"", "\"br-*\"");
   private static final int ZONES = 0xffff;
 
   private final DesiredKernelNetwork layout;
+  private final TunnelRules tunnels;
   private final StringJoiner text = new StringJoiner("\n", "", "\n");
 
-  private NftablesRuleset(DesiredKernelNetwork layout) {
+  private NftablesRuleset(DesiredKernelNetwork layout, Uplink uplink) {
+    tunnels = new TunnelRules(layout, uplink);
     this.layout = layout;
   }
 
-  public static String of(String table, DesiredKernelNetwork layout) {
-    var rules = new NftablesRuleset(layout);
+  public static String of(String table, DesiredKernelNetwork layout, Uplink uplink) {
+    var rules = new NftablesRuleset(layout, uplink);
     // Adding a table first makes its deletion safe.
-    for (String family : List.of("ip ", "bridge "))
+    for (String family : List.of("ip ", "bridge ", "inet "))
       rules.text.add("table " + family + table).add("delete table " + family + table);
     if (layout.needsRules()) rules.block("table ip " + table, rules::addRouting);
     if (!layout.bridges().isEmpty()) rules.block("table bridge " + table, rules::addBridging);
+    if (!layout.restricted().isEmpty())
+      rules.block("table inet " + table, rules::addAllowedSources);
     return rules.text.toString();
   }
 
@@ -51,19 +53,30 @@ public final class NftablesRuleset {
     set("within", "ifname . ifname", bridges().map(one -> quoted(one) + " . " + quoted(one)));
     block("chain zones", this::addZones);
     block("chain published", this::addPublished);
-    block("chain tunnel", this::addTunnelGuard);
+    block("chain tunnel", () -> add(tunnels.senders()));
+    hook("encrypted_in", "filter", "prerouting", -310, () -> add(tunnels.beforeRouting()));
+    hook("encrypted_out", "filter", "output", -5, () -> add(tunnels.output()));
     for (String hook : List.of("prerouting", "output"))
       hook("zones_" + hook, "filter", hook, -300, () -> text.add("meta l4proto udp jump zones"));
     hook("arriving", "nat", "prerouting", -105, this::addDnatRules);
     hook("own", "nat", "output", -105, () -> text.add(TO_THIS_HOST + " jump published"));
     // Without masquerading, a task would reply directly, from an address its caller never called.
     String masquerade = IS_MARKED + " oifname @bridges masquerade";
-    hook("leaving", "nat", "postrouting", 95, () -> text.add(masquerade));
+    hook(
+        "leaving",
+        "nat",
+        "postrouting",
+        95,
+        () -> {
+          text.add(masquerade);
+          add(tunnels.sourceNat());
+        });
     hook("input", "filter", "input", -5, this::addInputGuard);
     hook("forward", "filter", "forward", -5, this::addIsolation);
   }
 
   private void addDnatRules() {
+    add(tunnels.redirects());
     String dnat = " " + SET_MARK + " dnat to ";
     for (Bridge bridge : layout.bridges()) {
       String from = "iifname " + quoted(bridge) + " ip daddr ";
@@ -105,25 +118,15 @@ public final class NftablesRuleset {
 
   private void addInputGuard() {
     if (layout.bridges().isEmpty()) return;
-    String vnis = bridges().map(bridge -> Integer.toString(bridge.vni())).collect(joining(", "));
-    text.add(TUNNEL + "{ " + vnis + " } jump tunnel");
+    add(tunnels.input());
     // A virtual IP is one of the host's addresses. With no task behind it, it must not reach the
     // host.
     text.add("ip daddr @virtual meta l4proto tcp reject with tcp reset")
         .add("ip daddr @virtual reject");
   }
 
-  private void addTunnelGuard() {
-    // DnsFirewallProbe sends into the tunnel over loopback.
-    text.add("iifname lo return").add("ip saddr != @nodes drop");
-    CONTAINER_DEVICES.forEach(
-        link -> text.add("iifname " + link + " fib saddr . iif oif missing drop"));
-  }
-
   private void addIsolation() {
-    // Drop VXLAN packets from containers, which the engine would forward under this node's address.
-    for (String link : CONTAINER_DEVICES)
-      text.add(TUNNEL + ">= " + OverlayConstants.FIRST_VNI + " iifname " + link + " drop");
+    add(tunnels.forward());
     text.add("ct state established,related accept")
         .add(IS_MARKED + " accept")
         .add("iifname . oifname @within accept")
@@ -141,11 +144,58 @@ public final class NftablesRuleset {
         "filter",
         "prerouting",
         0,
-        () -> text.add(drop.apply("daddr")).add(drop.apply("saddr")));
+        () -> {
+          text.add(drop.apply("daddr")).add(drop.apply("saddr"));
+          add(tunnels.segmentLimits());
+        });
+    hook("leaving", "filter", "postrouting", 0, () -> add(tunnels.largePackets()));
+  }
+
+  /**
+   * Filters before any redirection, and so for the kernel's path, the proxy and the engine's
+   * host-mode ports alike. Other nodes pass, since their proxies forward for clients that they have
+   * checked themselves.
+   */
+  private void addAllowedSources() {
+    set("virtual", "ipv4_addr", virtualIps());
+    set("nodes", "ipv4_addr", layout.nodes().stream());
+    hook(
+        "sources",
+        "filter",
+        "prerouting",
+        -150,
+        () -> {
+          text.add("iifname lo accept")
+              .add("ct direction reply accept")
+              .add("fib daddr type unicast accept")
+              .add("ip daddr @virtual accept")
+              .add("ip saddr @nodes accept");
+          layout
+              .wireGuard()
+              .ifPresent(link -> text.add("iifname \"" + link.device() + "\" accept"));
+          layout.restricted().forEach(this::addRestriction);
+        });
+  }
+
+  private void addRestriction(RestrictedPort restricted) {
+    // One rule for each range, because nft refuses a set whose ranges overlap.
+    String port = match(restricted.getPort());
+    for (String range : restricted.getAllowedSourcesList())
+      text.add(port + " " + family(range) + " saddr " + range + " accept");
+    text.add(port + " drop");
+  }
+
+  private static String family(String address) {
+    return address.contains(":") ? "ip6" : "ip";
+  }
+
+  private void add(List<String> rules) {
+    rules.forEach(text::add);
   }
 
   private static String match(Port port) {
-    return (port.getHostIp().isEmpty() ? "" : "ip daddr " + port.getHostIp() + " ")
+    String ip = port.getHostIp();
+    return (ip.isEmpty() ? "" : family(ip) + " daddr " + ip + " ")
         + PublishedPorts.protocol(port)
         + " dport "
         + port.getPublished();

@@ -8,6 +8,7 @@ import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Maps;
+import com.google.common.net.InetAddresses;
 import dev.muster.agent.ingress.TaskBackend;
 import dev.muster.agent.network.plan.DesiredKernelNetwork.Backend;
 import dev.muster.agent.network.plan.DesiredKernelNetwork.Bridge;
@@ -19,7 +20,9 @@ import dev.muster.protocol.v1.Endpoint;
 import dev.muster.protocol.v1.Lease;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.protocol.v1.NetworkPresence;
+import dev.muster.protocol.v1.RestrictedPort;
 import dev.muster.protocol.v1.Serving;
+import dev.muster.rules.IpAddresses;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.rules.Subnet;
 import dev.muster.store.v1.ListenerStatus;
@@ -54,13 +57,16 @@ public final class TrafficPlanner {
   private final String nodeId;
   private final Assignments assignments;
   private final Map<String, LocalTask> localTasks;
+  private final PeerPaths paths;
   private final Map<String, NetworkAssignment> joined = new TreeMap<>();
 
   public TrafficPlanner(
       String nodeId,
       Assignments assignments,
       Map<String, LocalTask> localTasks,
+      PeerPaths paths,
       boolean canJoinOverlays) {
+    this.paths = paths;
     this.nodeId = nodeId;
     this.assignments = assignments;
     this.localTasks = localTasks;
@@ -90,8 +96,10 @@ public final class TrafficPlanner {
   /**
    * The proxy's backends, by task id. If none of a service's serving tasks can be reached directly,
    * traffic goes to the published port on their nodes.
+   *
+   * @param canEncrypt if not, nodes that accept no plain text are left out
    */
-  public Map<String, TaskBackend> proxyBackends() {
+  public Map<String, TaskBackend> proxyBackends(boolean canEncrypt) {
     Map<String, TaskBackend> backends = new LinkedHashMap<>();
     for (DirectoryEntry entry : assignments.getDirectoryList()) {
       List<Endpoint> endpoints = servingEndpoints(entry);
@@ -100,8 +108,14 @@ public final class TrafficPlanner {
         Optional<String> address = address(endpoint);
         if (address.isPresent())
           backends.put(endpoint.getTaskId(), atAddress(entry, endpoint, address.get()));
-        if (!direct && !endpoint.getNodeId().equals(nodeId) && isIpv4(endpoint.getNodeAddress()))
-          backends.put(endpoint.getTaskId(), throughNode(entry, endpoint));
+        String node = endpoint.getNodeId();
+        if (direct
+            || node.equals(nodeId)
+            || (!canEncrypt && paths.path(node) != PeerPaths.Path.PLAIN)) continue;
+        paths
+            .destination(node, endpoint.getNodeAddress())
+            .ifPresent(
+                host -> backends.put(endpoint.getTaskId(), throughNode(entry, endpoint, host)));
       }
     }
     return backends;
@@ -123,8 +137,12 @@ public final class TrafficPlanner {
     }
     return new DesiredKernelNetwork(
         joined.values().stream().map(this::bridge).toList(),
-        assignments.getNodesList().stream().filter(TrafficPlanner::isIpv4).toList(),
-        published);
+        assignments.getNodesCount() > 1 || paths.peers().findAny().isPresent(),
+        paths.settings().getVxlanPort(),
+        paths.link(),
+        paths.plainAddresses(),
+        published,
+        restrictedPorts());
   }
 
   public DnsTable dnsTable() {
@@ -181,9 +199,7 @@ public final class TrafficPlanner {
   }
 
   private Optional<PublishedPort> published(Port port, DirectoryEntry entry) {
-    boolean routable =
-        port.getHostIp().isEmpty()
-            || (isIpv4(port.getHostIp()) && !port.getHostIp().startsWith("127."));
+    boolean routable = port.getHostIp().isEmpty() || PeerPaths.isRemoteIpv4(port.getHostIp());
     if (!routable || entry.getProxied()) return Optional.empty();
     List<Backend> backends = new ArrayList<>();
     for (Endpoint endpoint : servingEndpoints(entry)) {
@@ -194,6 +210,37 @@ public final class TrafficPlanner {
           .forEach(route -> backends.add(new Backend(address.get(), route.getTarget())));
     }
     return backends.isEmpty() ? Optional.empty() : Optional.of(new PublishedPort(port, backends));
+  }
+
+  private List<RestrictedPort> restrictedPorts() {
+    Stream<RestrictedPort> ingress =
+        assignments.getListenersList().stream()
+            .filter(listener -> listener.getAllowedSourcesCount() > 0)
+            .map(
+                listener ->
+                    RestrictedPort.newBuilder()
+                        .setPort(listener.getPort())
+                        .addAllAllowedSources(listener.getAllowedSourcesList())
+                        .build());
+    Stream<RestrictedPort> hostMode =
+        assignments.getTemplatesList().stream()
+            .flatMap(template -> template.getRestrictedPortsList().stream());
+    return Stream.concat(ingress, hostMode)
+        .map(TrafficPlanner::withoutWildcard)
+        .distinct()
+        .toList();
+  }
+
+  /** No packet is addressed to 0.0.0.0 or ::, so a rule that named one would restrict nothing. */
+  private static RestrictedPort withoutWildcard(RestrictedPort restricted) {
+    RestrictedPort.Builder plain = restricted.toBuilder();
+    String hostIp =
+        IpAddresses.parse(restricted.getPort().getHostIp())
+            .filter(address -> !address.isAnyLocalAddress())
+            .map(InetAddresses::toAddrString)
+            .orElse("");
+    plain.getPortBuilder().setHostIp(hostIp);
+    return plain.build();
   }
 
   private Bridge bridge(NetworkAssignment network) {
@@ -214,9 +261,7 @@ public final class TrafficPlanner {
             Maps.filterValues(localTasks, task -> task.serving() == SERVING_YES).keySet());
     serving.retainAll(Set.copyOf(taskByAddress.values()));
     List<String> peers =
-        network.getPeersList().stream()
-            .filter(peer -> isIpv4(peer) && !peer.startsWith("127."))
-            .toList();
+        network.getPeersList().stream().flatMap(paths::destinations).distinct().toList();
     return new Bridge(
         name,
         network.getVni(),
@@ -259,17 +304,12 @@ public final class TrafficPlanner {
         entry.getService(), address, endpoint.getRoutesList(), entry.getProxyProtocol());
   }
 
-  private static TaskBackend throughNode(DirectoryEntry entry, Endpoint endpoint) {
+  private static TaskBackend throughNode(DirectoryEntry entry, Endpoint endpoint, String host) {
     List<Port> routes =
         endpoint.getRoutesList().stream()
             .filter(route -> route.getHostIp().isEmpty())
             .map(route -> route.toBuilder().setTarget(route.getPublished()).build())
             .toList();
-    return new TaskBackend(entry.getService(), endpoint.getNodeAddress(), routes, 0);
-  }
-
-  /** Nodes report their own addresses, so each is checked before it goes into a firewall rule. */
-  private static boolean isIpv4(String address) {
-    return Subnet.address(address).isPresent();
+    return new TaskBackend(entry.getService(), host, routes, 0);
   }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 
@@ -21,8 +22,10 @@ class NetworkDeviceCommandsTest {
           Map.of(),
           Set.of());
   private static final DesiredKernelNetwork LAYOUT =
-      new DesiredKernelNetwork(List.of(NET), List.of(), List.of());
+      new DesiredKernelNetwork(
+          List.of(NET), true, 7389, Optional.empty(), List.of(), List.of(), List.of());
   private static final NetworkDevice UPLINK = device("eth0", "", 1400, "192.0.2.1/24");
+  private static final Uplink NARROW = Uplink.find("192.0.2.1", List.of(UPLINK));
 
   @Test
   void devicesThatAreRightAreLeftAlone() {
@@ -35,29 +38,33 @@ class NetworkDeviceCommandsTest {
             1350,
             true,
             List.of("10.9.0.1/24", "10.9.0.2/32"),
-            Set.of());
+            Set.of(),
+            Map.of());
     var tunnel =
         new NetworkDevice(
             NET.tunnel(),
-            "muster:ours:net@192.0.2.1",
+            "muster:ours:net@192.0.2.1:7389",
             "",
             NET.name(),
             1350,
             true,
             List.of(),
-            Set.of("192.0.2.2"));
+            Set.of("192.0.2.2"),
+            Map.of("02:42:0a:09:00:07", "192.0.2.2", "02:42:0a:09:00:08", "192.0.2.9"));
 
-    var wiring =
-        new NetworkDeviceCommands("ours", "192.0.2.1", List.of(UPLINK, bridge, tunnel), LAYOUT);
+    var wiring = new NetworkDeviceCommands("ours", NARROW, List.of(UPLINK, bridge, tunnel), LAYOUT);
 
     assertThat(wiring.forIp()).isEmpty();
     assertThat(wiring.forBridge()).isEmpty();
+    assertThat(wiring.forTasks(LAYOUT, LAYOUT))
+        .as("what was learnt of a host that is no peer")
+        .containsExactly("fdb delete 02:42:0a:09:00:08 dev mux100001 self");
     assertThat(wiring.foreignSubnets()).containsExactly("192.0.2.0/24");
   }
 
   @Test
   void aNarrowUplinkNarrowsTheTunnel() {
-    assertThat(new NetworkDeviceCommands("ours", "192.0.2.1", List.of(UPLINK), LAYOUT).forIp())
+    assertThat(new NetworkDeviceCommands("ours", NARROW, List.of(UPLINK), LAYOUT).forIp())
         .anyMatch(line -> line.startsWith("link set mux100001 mtu 1350 "));
   }
 
@@ -69,13 +76,12 @@ class NetworkDeviceCommandsTest {
             device("mub100003", "muster:theirs:old", 1450),
             device("mub100004", "", 1450));
 
-    assertThat(
-            new NetworkDeviceCommands("ours", "192.0.2.1", links, DesiredKernelNetwork.EMPTY)
-                .forIp())
+    assertThat(new NetworkDeviceCommands("ours", NARROW, links, DesiredKernelNetwork.EMPTY).forIp())
         .containsExactly("link delete mub100002");
   }
 
   private static NetworkDevice device(String name, String alias, int mtu, String... addresses) {
-    return new NetworkDevice(name, alias, "", "", mtu, true, List.of(addresses), Set.of());
+    return new NetworkDevice(
+        name, alias, "", "", mtu, true, List.of(addresses), Set.of(), Map.of());
   }
 }

@@ -96,7 +96,7 @@ class TrafficPlannerTest {
   void aNodeOutsideTheNetworkGoesThroughTheTasksNode() {
     task("a", "far", "10.9.0.3", SERVING_YES).setNodeAddress("192.0.2.7");
 
-    assertThat(routing(false).proxyBackends())
+    assertThat(routing(false).proxyBackends(true))
         .containsEntry(
             "a",
             new TaskBackend(
@@ -153,7 +153,12 @@ class TrafficPlannerTest {
   }
 
   private TrafficPlanner routing(boolean meshes) {
-    return new TrafficPlanner("self", assignments.build(), own, meshes);
+    return new TrafficPlanner(
+        "self",
+        assignments.build(),
+        own,
+        new PeerPaths("self", assignments.build(), Map.of()),
+        meshes);
   }
 
   private List<String> behindVirtualIp() {

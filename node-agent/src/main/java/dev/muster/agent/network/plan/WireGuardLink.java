@@ -1,0 +1,36 @@
+package dev.muster.agent.network.plan;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.hash.Hashing;
+import dev.muster.rules.Subnet;
+
+/**
+ * The name of a cluster's WireGuard device, and the addresses that its nodes have inside it. Both
+ * are derived from the cluster's id. The addresses lie in the range that IPv4 reserves for future
+ * use, so they shadow no host's route and no network.
+ */
+public record WireGuardLink(String device, Subnet range) {
+  private static final Subnet FIRST_RANGE = Subnet.ofRange("242.0.0.0/12");
+  private static final int RANGES = 128;
+
+  public static WireGuardLink of(String clusterId) {
+    int hash = Hashing.crc32c().hashString(clusterId, UTF_8).asInt();
+    long first = FIRST_RANGE.first() + Math.floorMod(hash, RANGES) * FIRST_RANGE.size();
+    // With the bridges' prefix, the rules that let them through a host's firewall cover it too.
+    String device = DesiredKernelNetwork.BRIDGE_PREFIX + "w%08x".formatted(hash);
+    return new WireGuardLink(device, new Subnet(first, FIRST_RANGE.prefix()));
+  }
+
+  public String address(int nodeNumber) {
+    return Subnet.text(range.first() + nodeNumber);
+  }
+
+  /**
+   * A second address that every node has. Arriving VXLAN is redirected to it, because even a
+   * firewall that Muster may not edit, such as firewalld, accepts redirected packets.
+   */
+  public String arrivalAddress() {
+    return Subnet.text(range.first() + range.hostCount());
+  }
+}
