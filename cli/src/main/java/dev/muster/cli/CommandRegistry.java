@@ -54,6 +54,7 @@ final class CommandRegistry {
           new Entry(RESOURCES, "registry", "dev.muster.cli.registry.RegistryCommand"),
           new Entry(CLUSTER, "node", "dev.muster.cli.cluster.NodeCommand"),
           new Entry(CLUSTER, "access", "dev.muster.cli.access.AccessCommand"),
+          new Entry(CLUSTER, "ca", "dev.muster.cli.authority.CaCommand"),
           new Entry(CLUSTER, "backup", "dev.muster.cli.backup.BackupCommand"),
           new Entry(CLUSTER, "restore", "dev.muster.cli.server.RestoreCommand"),
           new Entry(PROCESSES, "gateway", "dev.muster.cli.server.GatewayCommand"),

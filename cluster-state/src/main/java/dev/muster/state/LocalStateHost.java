@@ -11,7 +11,7 @@ import dev.muster.state.hazelcast.HazelcastMemberSupervisor;
 import dev.muster.state.hazelcast.TlsTunnel;
 import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.state.ledger.LedgerServer;
-import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.CredentialSource;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -45,11 +45,11 @@ public final class LocalStateHost implements ClusterStateAccess {
   private volatile @Nullable TlsTunnel tunnel;
 
   private LocalStateHost(
-      Vertx vertx, Path folder, TlsCredentials credentials, StateEndpoint listen) {
+      Vertx vertx, Path folder, CredentialSource credentials, StateEndpoint listen) {
     this.vertx = vertx;
     host = listen.host();
     server = LedgerServer.start(folder, credentials, host, listen.ledgerPort());
-    firewall = HazelcastFirewallRule.install(credentials.identity().cluster());
+    firewall = HazelcastFirewallRule.install(credentials.current().identity().cluster());
     hazelcast =
         new HazelcastMemberSupervisor(
             vertx, credentials, server, server.ledger()::managers, TIMEOUTS.cachePoll());
@@ -57,7 +57,7 @@ public final class LocalStateHost implements ClusterStateAccess {
         new CacheWriter(
             server.ledger(), hazelcast::dataMember, TIMEOUTS.cachePoll(), TIMEOUTS.feedRetention());
     replicas = new HazelcastReplicaFactory(hazelcast, server, TIMEOUTS);
-    presence = new ControllerHeartbeats(hazelcast, credentials.identity().name());
+    presence = new ControllerHeartbeats(hazelcast, credentials.current().identity().name());
   }
 
   /**
@@ -70,7 +70,7 @@ public final class LocalStateHost implements ClusterStateAccess {
   public static Future<LocalStateHost> start(
       Vertx vertx,
       Path folder,
-      TlsCredentials credentials,
+      CredentialSource credentials,
       StateEndpoint listen,
       MeterRegistry metrics) {
     return vertx
@@ -122,7 +122,7 @@ public final class LocalStateHost implements ClusterStateAccess {
   }
 
   private Future<LocalStateHost> open(
-      TlsCredentials credentials, int tunnelPort, MeterRegistry metrics) {
+      CredentialSource credentials, int tunnelPort, MeterRegistry metrics) {
     return TlsTunnel.openServerEnd(vertx, credentials, host, tunnelPort, hazelcast::port)
         .compose(
             tunnelServer -> {

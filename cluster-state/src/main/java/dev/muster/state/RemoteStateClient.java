@@ -6,7 +6,7 @@ import dev.muster.state.hazelcast.HazelcastFirewallRule;
 import dev.muster.state.hazelcast.TlsTunnel;
 import dev.muster.state.ledger.LedgerClient;
 import dev.muster.trust.CertificateRole;
-import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.CredentialSource;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -38,7 +38,7 @@ public final class RemoteStateClient implements ClusterStateAccess {
 
   private RemoteStateClient(
       Vertx vertx,
-      TlsCredentials credentials,
+      CredentialSource credentials,
       StateEndpoint member,
       TlsTunnel tunnel,
       HazelcastFirewallRule firewall) {
@@ -47,9 +47,10 @@ public final class RemoteStateClient implements ClusterStateAccess {
     this.tunnel = tunnel;
     ledger = new LedgerClient(credentials, member.host(), member.ledgerPort(), TIMEOUTS.attempt());
     hazelcast =
-        new HazelcastClientConnection(credentials.identity().cluster(), tunnel, TIMEOUTS.attempt());
+        new HazelcastClientConnection(
+            credentials.current().identity().cluster(), tunnel, TIMEOUTS.attempt());
     replicas = new HazelcastReplicaFactory(hazelcast, ledger, TIMEOUTS);
-    presence = new ControllerHeartbeats(hazelcast, credentials.identity().name());
+    presence = new ControllerHeartbeats(hazelcast, credentials.current().identity().name());
   }
 
   /**
@@ -57,14 +58,14 @@ public final class RemoteStateClient implements ClusterStateAccess {
    * the credentials are not a manager's, or the member belongs to another cluster.
    */
   public static Future<RemoteStateClient> connect(
-      Vertx vertx, TlsCredentials credentials, StateEndpoint member) {
-    if (credentials.identity().role() != CertificateRole.MANAGER) {
+      Vertx vertx, CredentialSource credentials, StateEndpoint member) {
+    if (credentials.current().identity().role() != CertificateRole.MANAGER) {
       return Future.failedFuture(
           new IllegalArgumentException(
               "the cluster's state is open to managers only, and the certificate is "
-                  + credentials));
+                  + credentials.current()));
     }
-    String cluster = credentials.identity().cluster();
+    String cluster = credentials.current().identity().cluster();
     return vertx
         .executeBlocking(() -> HazelcastFirewallRule.install(cluster), false)
         .compose(firewall -> connect(vertx, credentials, member, firewall));
@@ -72,7 +73,7 @@ public final class RemoteStateClient implements ClusterStateAccess {
 
   private static Future<RemoteStateClient> connect(
       Vertx vertx,
-      TlsCredentials credentials,
+      CredentialSource credentials,
       StateEndpoint member,
       HazelcastFirewallRule firewall) {
     return TlsTunnel.openClientEnd(vertx, credentials, member.host(), member.tunnelPort())

@@ -20,6 +20,7 @@ import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
 import java.security.cert.X509Certificate;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -40,7 +41,12 @@ public final class DockerApiDispatcher implements ApiServer.ExtensionHandler {
       Pattern.compile("/(containers|images|plugins)/.+/json|/volumes/.+");
 
   /** One of a manager's Unix sockets. Anyone who can connect to it acts as the given caller. */
-  record LocalSocket(X509Certificate caller, EngineProxy engine, LeaderRouter router) {}
+  record LocalSocket(
+      Supplier<X509Certificate> certificate, EngineProxy engine, LeaderRouter router) {
+    X509Certificate caller() {
+      return certificate.get();
+    }
+  }
 
   private final DockerRouteTable routes;
   private final ApiMetrics metrics;

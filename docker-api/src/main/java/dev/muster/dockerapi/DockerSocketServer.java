@@ -6,6 +6,7 @@ import dev.muster.gateway.ApiExtension;
 import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.gateway.server.ApiServer;
 import dev.muster.rules.DockerSocketPaths;
+import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.Handler;
 import io.vertx.core.Vertx;
@@ -44,7 +45,10 @@ public record DockerSocketServer(Path home, String engine) implements ApiExtensi
     BiFunction<String, Path, Future<?>> serve =
         (caller, path) -> {
           var socket =
-              new LocalSocket(gateway.socketCertificates().apply(caller), proxy, gateway.router());
+              new LocalSocket(
+                  () -> gateway.socketCertificates().get(CertificateRole.ADMIN, caller),
+                  proxy,
+                  gateway.router());
           return listen(vertx, path, request -> api.handle(request, Optional.of(socket)));
         };
     // Each socket is bound in a private directory, and moved into place once its mode is set.

@@ -111,23 +111,25 @@ record SystemRoutes(ApiExtensionContext gateway) {
           default ->
               throw new ApiException(
                   ErrorCode.UNIMPLEMENTED,
-                  "Muster has no autolock, and its settings are options of `muster up`. To end the join tokens, run `muster token --rotate`.");
+                  "Muster's settings are options of `muster up`, and its autolock is --unlock-key-file. To end the join tokens, run `muster token --rotate`; to replace the authority, `muster ca rotate`.");
         };
     throw new ApiException(ErrorCode.UNAVAILABLE, advice);
   }
 
   private JsonObject cluster() {
     ClusterView view = gateway.view();
-    Instant founded = gateway.authority().getNotBefore().toInstant();
+    X509Certificate authority = gateway.keys().keyring().serving().certificate();
+    Instant founded = authority.getNotBefore().toInstant();
     JsonObject spec = JsonObject.of("Name", "default", "Labels", new JsonObject());
     Stream.of("Orchestration", "Raft", "Dispatcher", "CAConfig", "TaskDefaults")
         .forEach(part -> spec.put(part, new JsonObject()));
-    spec.put("EncryptionConfig", JsonObject.of("AutoLockManagers", false));
+    spec.put(
+        "EncryptionConfig", JsonObject.of("AutoLockManagers", gateway.keys().needsUnlockKey()));
     Base64.Encoder base64 = Base64.getEncoder();
-    X509Certificate authority = gateway.authority();
+
     byte[] subject = authority.getSubjectX500Principal().getEncoded();
     JsonObject tls =
-        JsonObject.of("TrustRoot", Pem.text(authority))
+        JsonObject.of("TrustRoot", Pem.text(gateway.keys().published()))
             .put("CertIssuerSubject", base64.encodeToString(subject))
             .put(
                 "CertIssuerPublicKey",
@@ -137,7 +139,7 @@ record SystemRoutes(ApiExtensionContext gateway) {
     return DockerJsonWriter.objectHeader(id, version, founded, founded)
         .put("Spec", spec)
         .put("TLSInfo", tls)
-        .put("RootRotationInProgress", false)
+        .put("RootRotationInProgress", gateway.keys().rotation().isUnderWay())
         .put("DefaultAddrPool", List.of(gateway.context().addressPool().toString()))
         .put("SubnetSize", SubnetAllocator.prefixLength(gateway.context().addressPool()))
         .put("DataPathPort", view.networkSettings().getVxlanPort());

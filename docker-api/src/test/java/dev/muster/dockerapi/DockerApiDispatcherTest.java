@@ -16,6 +16,9 @@ import dev.muster.state.StateEndpoint;
 import dev.muster.store.v1.AccessRecord;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateRole;
+import dev.muster.trust.KeyFolder;
+import dev.muster.trust.Keyring;
+import dev.muster.trust.ManagerKeyStore;
 import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -27,6 +30,7 @@ import io.vertx.core.http.HttpMethod;
 import io.vertx.core.json.JsonObject;
 import io.vertx.core.net.KeyCertOptions;
 import io.vertx.core.net.TrustOptions;
+import java.io.IOException;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -56,7 +60,7 @@ class DockerApiDispatcherTest {
   private static HttpClientAgent readOnly;
 
   @BeforeAll
-  static void start(@TempDir Path home) {
+  static void start(@TempDir Path home) throws IOException {
     vertx = Vertx.vertx();
     var metrics = new SimpleMeterRegistry();
     state =
@@ -65,8 +69,8 @@ class DockerApiDispatcherTest {
             .await();
     var config =
         new GatewayConfig(
-            AUTHORITY,
-            MANAGER,
+            new ManagerKeyStore(
+                new KeyFolder(home), Keyring.of(AUTHORITY), MANAGER.identity().name(), List.of()),
             LOOPBACK,
             0,
             List.of(LOOPBACK),

@@ -2,6 +2,8 @@ package dev.muster.gateway;
 
 import dev.muster.gateway.agents.ImageResolver;
 import dev.muster.gateway.api.Api;
+import dev.muster.gateway.authority.ClusterKeys;
+import dev.muster.gateway.authority.SocketCertificates;
 import dev.muster.gateway.leader.LeaderRouter;
 import dev.muster.gateway.server.ApiMetrics;
 import dev.muster.model.command.ChangeContext;
@@ -11,15 +13,12 @@ import dev.muster.state.commit.CommitQueue;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
-import java.security.cert.X509Certificate;
 import java.util.function.Function;
 
 /**
  * The parts of a gateway that an {@link ApiExtension} may use, on the gateway's event loop only.
  *
  * @param nodeId the gateway's own node
- * @param socketCertificates issues an admin certificate with the given name, for callers on a local
- *     socket
  */
 public record ApiExtensionContext(
     Vertx vertx,
@@ -30,10 +29,10 @@ public record ApiExtensionContext(
     ChangeContext context,
     RefusedCommandLog refusedCommands,
     String nodeId,
-    X509Certificate authority,
+    ClusterKeys keys,
     LeaderRouter router,
     ApiMetrics metrics,
-    Function<String, X509Certificate> socketCertificates) {
+    SocketCertificates socketCertificates) {
 
   /** Commits one decision in the caller's name. */
   public <T> Future<T> commit(CertificateIdentity caller, Function<Proposal, T> decision) {

@@ -13,9 +13,10 @@ import dev.muster.state.backup.BackupFile;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.state.ledger.LedgerMembership;
 import dev.muster.store.v1.Backup;
+import dev.muster.store.v1.LedgerSnapshot;
 import dev.muster.trust.CertificateIdentity;
-import dev.muster.trust.Pem;
-import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.Keyring;
+import dev.muster.trust.ManagerKeyStore;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.time.Instant;
@@ -26,7 +27,7 @@ import java.util.function.Function;
  * index, so writes need not pause.
  */
 record BackupHandler(
-    Vertx vertx, LedgerMembership membership, CommitQueue commits, TlsCredentials authority) {
+    Vertx vertx, LedgerMembership membership, CommitQueue commits, ManagerKeyStore keys) {
   private static final int CHUNK_BYTES = 256 << 10;
 
   Future<Void> stream(
@@ -56,10 +57,16 @@ record BackupHandler(
   }
 
   private Backup takeSnapshot() {
-    return Backup.newBuilder()
-        .setLedger(membership.snapshot().toBuilder().clearOutcomes())
-        .setAuthorityCertificate(ByteString.copyFrom(Pem.bytes(authority.certificate())))
-        .setAuthorityKey(ByteString.copyFrom(authority.key().getEncoded()))
+    Keyring keyring;
+    LedgerSnapshot ledger;
+    // If a rotation changes the keys meanwhile, they may not open what the snapshot holds.
+    do {
+      keyring = keys.keyring();
+      ledger = membership.snapshot();
+    } while (!keyring.equals(keys.keyring()));
+    return keyring
+        .toBackup()
+        .setLedger(ledger.toBuilder().clearOutcomes())
         .setTime(ProtoTimes.timestamp(Instant.now()))
         .build();
   }

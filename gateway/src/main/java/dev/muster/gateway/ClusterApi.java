@@ -23,10 +23,12 @@ import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.api.v1.FileKind;
+import dev.muster.api.v1.GetAuthorityRequest;
 import dev.muster.api.v1.GetBackupScheduleRequest;
 import dev.muster.api.v1.GetClusterRequest;
 import dev.muster.api.v1.GetNetworkSettingsRequest;
 import dev.muster.api.v1.GetNodeRequest;
+import dev.muster.api.v1.GetOwnCredentialRequest;
 import dev.muster.api.v1.InspectRequest;
 import dev.muster.api.v1.IssuedCredential;
 import dev.muster.api.v1.ListCredentialsRequest;
@@ -55,6 +57,7 @@ import dev.muster.api.v1.RestartServiceRequest;
 import dev.muster.api.v1.RevokeCredentialRequest;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.RollbackStackRequest;
+import dev.muster.api.v1.RotateAuthorityRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.api.v1.SetBackupScheduleRequest;
@@ -68,6 +71,7 @@ import dev.muster.gateway.agents.AgentSessions;
 import dev.muster.gateway.api.Api;
 import dev.muster.gateway.api.ApiHandler;
 import dev.muster.gateway.api.ResponseStream;
+import dev.muster.gateway.authority.AuthorityHandler;
 import dev.muster.gateway.join.JoinHandler;
 import dev.muster.gateway.leader.ManagerRoleHandler;
 import dev.muster.gateway.stream.EventStream;
@@ -98,6 +102,7 @@ import dev.muster.state.LedgerReplica;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.streams.OnDemandStreamReader;
 import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.Pem;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.WorkerExecutor;
@@ -114,7 +119,7 @@ final class ClusterApi implements Api {
   private final CommitQueue commits;
   private final AgentSessions agents;
   private final JoinHandler joins;
-  private final UserCredentialChanges access;
+  private final AuthorityHandler authority;
   private final BackupHandler backups;
   private final BackupScheduler backupScheduler;
   private final ManagerRoleHandler roles;
@@ -138,14 +143,17 @@ final class ClusterApi implements Api {
     this.joins = joins;
     this.context = context;
     view = replica.view();
-    access = new UserCredentialChanges(joins.authority(), joins.gateways());
-    backups =
-        new BackupHandler(vertx, replica.membership(), commits, joins.authority().credentials());
+    authority = new AuthorityHandler(joins.keys(), commits, joins.gateways());
+    backups = new BackupHandler(vertx, replica.membership(), commits, joins.keys().store());
     backupScheduler = new BackupScheduler(vertx, replica, commits, backups, context.cipher());
     roles = new ManagerRoleHandler(vertx, view, replica.membership(), commits);
     WorkerExecutor dryRuns = vertx.createSharedWorkerExecutor("muster-dry-run", 1);
     deploys = new DeployHandler(vertx, view, commits, agents, context, scheduler, dryRuns);
     queries = new ClusterQueries(view);
+  }
+
+  AuthorityHandler authority() {
+    return authority;
   }
 
   RefusedCommandLog refusedCommands() {
@@ -249,6 +257,16 @@ final class ClusterApi implements Api {
           read(
               ListCredentialsRequest.getDefaultInstance(),
               get -> new UserCertificateChecker(view).list());
+      case GET_OWN_CREDENTIAL ->
+          unary(
+              GetOwnCredentialRequest.getDefaultInstance(),
+              (caller, request) -> succeededFuture(authority.ownCredential(caller)));
+      case GET_AUTHORITY ->
+          unary(
+              GetAuthorityRequest.getDefaultInstance(),
+              (caller, request) -> succeededFuture(authority.status()));
+      case ROTATE_AUTHORITY ->
+          unary(RotateAuthorityRequest.getDefaultInstance(), authority::rotate);
       case REVOKE_CREDENTIAL ->
           unary(RevokeCredentialRequest.getDefaultInstance(), this::revokeCredential);
       case SET_REGISTRY -> unary(SetRegistryRequest.getDefaultInstance(), deploys::login);
@@ -379,16 +397,24 @@ final class ClusterApi implements Api {
         .map(network -> ApiNodeAndNetworkMapper.of(view, network));
   }
 
+  private UserCredentialChanges access() {
+    return new UserCredentialChanges(joins.keys().issuer(), joins.gateways());
+  }
+
   private Future<IssuedCredential> createCredential(
       CertificateIdentity caller, CreateCredentialRequest request) {
     return commits.submit(
-        caller.name(), proposal -> access.create(proposal, caller.name(), request));
+        caller.name(),
+        proposal ->
+            access().create(proposal, caller.name(), request).toBuilder()
+                .setAuthority(Pem.text(joins.keys().published()))
+                .build());
   }
 
   private Future<Credential> revokeCredential(
       CertificateIdentity caller, RevokeCredentialRequest request) {
     return commits.submit(
-        caller.name(), proposal -> access.revoke(proposal, caller.name(), request));
+        caller.name(), proposal -> access().revoke(proposal, caller.name(), request));
   }
 
   private ListRegistriesResponse listRegistries() {

@@ -1,10 +1,13 @@
 package dev.muster.gateway;
 
-import static dev.muster.trust.CertificateRole.ADMIN;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.gateway.agents.AgentSessions;
 import dev.muster.gateway.agents.AgentTimeouts;
+import dev.muster.gateway.authority.AuthorityGuard;
+import dev.muster.gateway.authority.ClusterKeys;
+import dev.muster.gateway.authority.KeyringReconciler;
+import dev.muster.gateway.authority.SocketCertificates;
 import dev.muster.gateway.join.JoinHandler;
 import dev.muster.gateway.leader.IncomingCall;
 import dev.muster.gateway.leader.LeaderRouter;
@@ -17,6 +20,7 @@ import dev.muster.gateway.restore.GenerationFence;
 import dev.muster.gateway.server.ApiMetrics;
 import dev.muster.gateway.server.ApiServer;
 import dev.muster.gateway.server.ApiServer.ExtensionHandler;
+import dev.muster.gateway.server.ApiServer.RequestGate;
 import dev.muster.gateway.server.RevocationEnforcer;
 import dev.muster.model.access.UserCertificateChecker;
 import dev.muster.model.command.ChangeContext;
@@ -34,14 +38,12 @@ import dev.muster.state.LedgerReplica;
 import dev.muster.state.LocalStateHost;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.store.v1.ManagerRecord;
-import dev.muster.trust.Pem;
-import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.CredentialSource;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.VerticleBase;
 import java.security.SecureRandom;
-import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -121,7 +123,7 @@ public final class Gateway extends VerticleBase {
 
   private ManagerRecord managerRecord(int port) {
     return ManagerRecord.newBuilder()
-        .setNodeId(config.managerCredentials().identity().name())
+        .setNodeId(config.keys().credentials().current().identity().name())
         .setMember(state.membership().memberId())
         .setHost(config.advertised().get(0))
         .setGatewayPort(port)
@@ -132,16 +134,15 @@ public final class Gateway extends VerticleBase {
 
   private Future<ApiServer> serve(LedgerReplica replica, CommitQueue commits) {
     ClusterView view = replica.view();
-    TlsCredentials credentials = config.managerCredentials();
-    String nodeId = credentials.identity().name();
-    var cipher = new SecretCipher(config.authority().credentials().key());
+    CredentialSource credentials = config.keys().credentials();
+    String nodeId = credentials.current().identity().name();
+    var keys = new ClusterKeys(config.keys(), view);
+    var cipher = new SecretCipher(keys::keyring);
     var commands =
         new ChangeContext(new SecureRandom(), config.addressPool(), config.mtu(), cipher);
     var leader = new LeaderTracker(context, replica);
     var router = new LeaderRouter(vertx, leader, credentials);
-    var joins =
-        new JoinHandler(
-            commits, config.authority(), () -> gateways(view), config.certificateLifetime());
+    var joins = new JoinHandler(commits, keys, () -> gateways(view), config.certificateLifetime());
     var timeouts = AgentTimeouts.withLostAfter(config.lostAfter());
     var agents =
         new AgentSessions(vertx, nodeId, replica, commits, leader, joins, cipher, timeouts);
@@ -160,13 +161,26 @@ public final class Gateway extends VerticleBase {
     monitor = new ClusterMonitor(context, replica, agents, nodeId, config.addressPool(), metrics);
     var fence =
         new GenerationFence(
-            credentials.identity().cluster(),
+            credentials.current().identity().cluster(),
             replica.membership(),
             () -> gateways(view),
             superseded);
     var unused =
         new FormerManagerNotifier(
             view, commits, leader, new GenerationClient(vertx, credentials), fence);
+    var keyrings = new KeyringReconciler(vertx, keys, leader, replica.membership(), commits);
+    var guard = new AuthorityGuard(context, credentials);
+    RequestGate gate =
+        (request, handler) -> {
+          IncomingCall call = IncomingCall.of(request);
+          if (!guard.admit(request) || fence.rejectIfSuperseded(call)) return;
+          router.route(
+              call,
+              () -> {
+                api.authority().onCall(request);
+                handler.run();
+              });
+        };
     var apiMetrics = new ApiMetrics(metrics);
     var services =
         new ApiExtensionContext(
@@ -178,10 +192,10 @@ public final class Gateway extends VerticleBase {
             commands,
             api.refusedCommands(),
             nodeId,
-            credentials.authority(),
+            keys,
             router,
             apiMetrics,
-            this::issueSocketCertificate);
+            new SocketCertificates(config.keys()));
     // Extensions start first, because an agent starts tasks that mount the Docker socket as soon as
     // it connects.
     return Future.all(config.extensions().stream().map(one -> one.start(services)).toList())
@@ -192,14 +206,11 @@ public final class Gateway extends VerticleBase {
                     config.host(),
                     config.port(),
                     credentials,
-                    (request, handler) -> {
-                      IncomingCall call = IncomingCall.of(request);
-                      if (!fence.rejectIfSuperseded(call)) router.route(call, handler);
-                    },
+                    gate,
                     revocations,
                     api,
                     apiMetrics,
-                    server -> agents.mount(server, fence),
+                    server -> agents.mount(server, fence, keyrings),
                     started.<ExtensionHandler>list().toArray(ExtensionHandler[]::new)));
   }
 
@@ -211,12 +222,6 @@ public final class Gateway extends VerticleBase {
                 host ->
                     (host.contains(":") ? "[" + host + "]" : host) + ":" + listening().result());
     return Stream.concat(own, ManagerList.of(view).gateways().stream()).distinct().toList();
-  }
-
-  private X509Certificate issueSocketCertificate(String name) {
-    X509Certificate own = config.managerCredentials().certificate();
-    Duration lifetime = Duration.between(Instant.now(), Pem.expiry(own));
-    return config.authority().signCertificate(ADMIN, name, own.getPublicKey(), List.of(), lifetime);
   }
 
   /** Runs the decision on the leader, whenever a service or a record of this kind changes. */

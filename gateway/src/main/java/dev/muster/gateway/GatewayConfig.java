@@ -1,8 +1,7 @@
 package dev.muster.gateway;
 
 import dev.muster.rules.Subnet;
-import dev.muster.trust.CertificateAuthority;
-import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.ManagerKeyStore;
 import java.time.Duration;
 import java.util.List;
 
@@ -17,8 +16,7 @@ import java.util.List;
  * @param extensions additional APIs to serve
  */
 public record GatewayConfig(
-    CertificateAuthority authority,
-    TlsCredentials managerCredentials,
+    ManagerKeyStore keys,
     String host,
     int port,
     List<String> advertised,

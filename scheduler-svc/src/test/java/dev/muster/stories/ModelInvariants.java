@@ -87,7 +87,12 @@ final class ModelInvariants {
       assertThat(cluster.view.all(kind)).isEmpty();
     }
     for (ModelNode node : cluster.nodes) {
-      assertThat(node.assignments.toBuilder().clearNodes().clearNetworkSettings().clearWireguardPeers().build())
+      assertThat(
+              node.assignments.toBuilder()
+                  .clearNodes()
+                  .clearNetworkSettings()
+                  .clearWireguardPeers()
+                  .build())
           .isEqualTo(Assignments.getDefaultInstance());
       assertThat(node.tasks).isEmpty();
       assertThat(node.strays).isEmpty();

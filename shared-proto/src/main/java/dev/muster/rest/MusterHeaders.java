@@ -28,6 +28,9 @@ public final class MusterHeaders {
   /** On a forwarded request: the id of the client's original {@link #connectionId}. */
   public static final String CONNECTION = "muster-connection";
 
+  /** On a response: the fingerprints of the authorities that a client should trust. */
+  public static final String AUTHORITIES = "muster-authorities";
+
   private MusterHeaders() {}
 
   /** An id for the client's connection, even if another manager forwarded the request. */

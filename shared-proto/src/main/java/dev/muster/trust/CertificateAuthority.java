@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.Date;
+import java.util.List;
 import org.bouncycastle.asn1.x500.X500Name;
 import org.bouncycastle.asn1.x500.X500NameBuilder;
 import org.bouncycastle.asn1.x500.style.BCStyle;
@@ -42,13 +43,19 @@ public final class CertificateAuthority {
 
   private final TlsCredentials own;
   private final X500Name name;
+  private final String fingerprint;
 
   /** Wraps an existing authority's certificate and key. */
   public CertificateAuthority(TlsCredentials own) {
     this.own = own;
+    this.fingerprint = Sha256Digests.hexFingerprint(own.certificate());
     this.name = X500Name.getInstance(own.certificate().getSubjectX500Principal().getEncoded());
   }
 
+  /**
+   * Every authority of a cluster gets the same name, because TLS clients pick their certificate by
+   * the names that a server asks for.
+   */
   public static CertificateAuthority create(String cluster) {
     try {
       KeyPair keys = Pem.newKeys();
@@ -76,6 +83,25 @@ public final class CertificateAuthority {
     return own;
   }
 
+  public X509Certificate certificate() {
+    return own.certificate();
+  }
+
+  /** SHA-256 of the authority's certificate, in hex. */
+  public String fingerprint() {
+    return fingerprint;
+  }
+
+  /** The id of the authority's cluster. */
+  public String cluster() {
+    return name.getRDNs(BCStyle.O)[0].getFirst().getValue().toString();
+  }
+
+  /** A key for one purpose, which reveals nothing about the authority's own. */
+  public byte[] deriveKey(byte[] purpose) {
+    return Sha256Digests.hmac(own.key().getEncoded(), purpose);
+  }
+
   /**
    * Creates a key and a certificate with the authority's own long lifetime. Use this only for a key
    * that is stored beside the authority's key.
@@ -86,19 +112,6 @@ public final class CertificateAuthority {
         own.certificate(),
         signCertificate(role, holder, keys.getPublic(), hosts, LIFETIME),
         keys.getPrivate());
-  }
-
-  /**
-   * Parses a certificate, and checks that this authority signed it for the role. It may have
-   * expired.
-   */
-  public X509Certificate parseAndVerify(byte[] bytes, CertificateRole role)
-      throws GeneralSecurityException {
-    X509Certificate certificate = Pem.certificate(bytes);
-    certificate.verify(own.certificate().getPublicKey());
-    if (CertificateIdentity.of(certificate).filter(identity -> identity.role() == role).isEmpty())
-      throw new GeneralSecurityException("it is not of the role " + role.displayName());
-    return certificate;
   }
 
   /**
@@ -140,6 +153,13 @@ public final class CertificateAuthority {
     } catch (GeneralSecurityException | OperatorCreationException | IOException e) {
       throw new IllegalStateException("cannot issue a certificate: " + e.getMessage(), e);
     }
+  }
+
+  /** Signs another authority's certificate of a user: for the same key, and until the same time. */
+  public X509Certificate signAgain(X509Certificate old) {
+    CertificateIdentity holder = CertificateIdentity.of(old).orElseThrow();
+    Duration left = Duration.between(Instant.now(), Pem.expiry(old));
+    return signCertificate(holder.role(), holder.name(), old.getPublicKey(), List.of(), left);
   }
 
   private static GeneralName hostName(String host) {

@@ -4,6 +4,7 @@ import java.security.MessageDigest;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -33,7 +34,8 @@ public final class PinnedCaTrustManager extends ChainOnlyTrustManager {
             .findFirst()
             .orElseThrow(
                 () -> new CertificateException("it is not a manager of the token's cluster"));
-    TlsCredentials.trustManager(found, CertificateRole.MANAGER).checkServerTrusted(chain, type);
+    TlsCredentials.trustManager(List.of(found), CertificateRole.MANAGER)
+        .checkServerTrusted(chain, type);
     authority = found;
   }
 

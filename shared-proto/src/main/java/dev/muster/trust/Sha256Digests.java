@@ -3,6 +3,7 @@ package dev.muster.trust;
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
 import java.security.cert.X509Certificate;
+import java.util.HexFormat;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
@@ -20,6 +21,10 @@ public final class Sha256Digests {
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException("this Java lacks " + HMAC, e);
     }
+  }
+
+  public static String hexFingerprint(X509Certificate certificate) {
+    return HexFormat.of().formatHex(fingerprint(certificate));
   }
 
   public static byte[] fingerprint(X509Certificate certificate) {

@@ -1,31 +1,75 @@
 package dev.muster.trust;
 
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.PrivateKey;
 import java.security.cert.Certificate;
 import java.security.cert.X509Certificate;
-import java.util.Base64;
+import java.util.List;
 import java.util.Set;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
 
-/** A certificate and its private key, with the certificate of the trusted authority. */
+/**
+ * A certificate and its private key. As a {@link CredentialSource}, they never change.
+ *
+ * @param authority the certificate of the authority that signed them
+ * @param trusted the authorities that peers may come from: two during a rotation, otherwise one
+ */
 public record TlsCredentials(
-    X509Certificate authority, X509Certificate certificate, PrivateKey key) {
+    X509Certificate authority,
+    X509Certificate certificate,
+    PrivateKey key,
+    List<X509Certificate> trusted)
+    implements CredentialSource {
   private static final char[] NO_PASSWORD = {};
+
+  public TlsCredentials(X509Certificate authority, X509Certificate certificate, PrivateKey key) {
+    this(authority, certificate, key, List.of(authority));
+  }
+
+  /** Finds the certificate's own authority among the trusted ones. */
+  public static TlsCredentials of(
+      List<X509Certificate> trusted, X509Certificate certificate, PrivateKey key) {
+    X509Certificate authority =
+        trusted.stream()
+            .skip(1)
+            .filter(candidate -> Pem.isSignedBy(certificate, candidate))
+            .findAny()
+            .orElse(trusted.get(0));
+    return new TlsCredentials(authority, certificate, key, trusted);
+  }
 
   /** Reads ca.pem, NAME.pem and NAME.key (an EC key in PKCS #8) from a folder. */
   public static TlsCredentials read(Path folder, String name) throws IOException {
-    return new TlsCredentials(
-        readCertificate(folder.resolve("ca.pem")),
-        readCertificate(folder.resolve(name + ".pem")),
-        readKey(folder.resolve(name + ".key")));
+    return new KeyFolder(folder).read(name);
+  }
+
+  public TlsCredentials trusting(List<X509Certificate> authorities) {
+    return new TlsCredentials(authority, certificate, key, authorities);
+  }
+
+  /** Whether one of the trusted authorities has signed the certificate. */
+  public boolean trusts(X509Certificate peer) {
+    return trusted.stream().anyMatch(candidate -> Pem.isSignedBy(peer, candidate));
+  }
+
+  public List<String> trustedFingerprints() {
+    return trusted.stream().map(Sha256Digests::hexFingerprint).toList();
+  }
+
+  @Override
+  public TlsCredentials current() {
+    return this;
+  }
+
+  @Override
+  public Runnable onChange(Runnable listener) {
+    return () -> {};
   }
 
   public CertificateIdentity identity() {
@@ -46,15 +90,16 @@ public record TlsCredentials(
     }
   }
 
-  /** Trusts peers that the authority has signed for one of these roles, whatever their address. */
+  /** Trusts peers that an authority has signed for one of these roles, whatever their address. */
   public RoleTrustManager trustManager(CertificateRole... roles) {
-    return trustManager(authority, roles);
+    return trustManager(trusted, roles);
   }
 
-  static RoleTrustManager trustManager(X509Certificate authority, CertificateRole... roles) {
+  static RoleTrustManager trustManager(
+      List<X509Certificate> authorities, CertificateRole... roles) {
     try {
       KeyStore store = emptyStore();
-      store.setCertificateEntry("authority", authority);
+      for (X509Certificate one : authorities) store.setCertificateEntry("ca" + store.size(), one);
       var factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
       factory.init(store);
       return new RoleTrustManager((X509TrustManager) factory.getTrustManagers()[0], Set.of(roles));
@@ -85,23 +130,5 @@ public record TlsCredentials(
     KeyStore store = KeyStore.getInstance("JKS");
     store.load(null, null);
     return store;
-  }
-
-  private static X509Certificate readCertificate(Path file) throws IOException {
-    try {
-      return Pem.certificate(Files.readAllBytes(file));
-    } catch (GeneralSecurityException e) {
-      throw new IOException(file + " is not a certificate: " + e.getMessage(), e);
-    }
-  }
-
-  private static PrivateKey readKey(Path file) throws IOException {
-    try {
-      byte[] der =
-          Base64.getMimeDecoder().decode(Files.readString(file).replaceAll("-----.*-----", ""));
-      return Pem.privateKey(der);
-    } catch (GeneralSecurityException | IllegalArgumentException e) {
-      throw new IOException(file + " is not a private key", e);
-    }
   }
 }

@@ -54,7 +54,7 @@ class RoleTrustManagerTest {
         .hasMessageContaining("PKIX");
     assertThatThrownBy(() -> connect(manager, stranger, CertificateRole.MANAGER))
         .isInstanceOf(SSLException.class)
-        .hasMessageContaining("PKIX");
+        .hasMessageContaining("another authority of this cluster");
   }
 
   private TlsCredentials issue(CertificateRole role) {

@@ -24,11 +24,14 @@ public record Managers(List<Cluster> nodes) {
 
   /** The two other hosts join with these options. */
   public static Managers around(Cluster founder, List<Host> others, String... options) {
-    String token = founder.muster("token", "--manager").succeeded().stdout().strip();
-    String[] flags = Stream.concat(Stream.of(token), Stream.of(options)).toArray(String[]::new);
+
     List<Cluster> nodes =
         Stream.concat(Stream.of(founder), others.stream().map(Cluster::on)).toList();
-    nodes.stream().skip(1).forEach(node -> node.start("join", flags));
+    for (Cluster node : nodes.subList(1, nodes.size())) {
+      String token = founder.muster("token", "--manager").succeeded().stdout().strip();
+      node.start(
+          "join", Stream.concat(Stream.of(token), Stream.of(options)).toArray(String[]::new));
+    }
     var managers = new Managers(nodes);
     managers.awaitWhole();
     return managers;

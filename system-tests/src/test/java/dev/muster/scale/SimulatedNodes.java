@@ -12,6 +12,7 @@ import dev.muster.api.v1.Node;
 import dev.muster.api.v1.Service;
 import dev.muster.protocol.v1.Token;
 import dev.muster.trust.JoinTokens;
+import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -56,7 +57,8 @@ final class SimulatedNodes implements AutoCloseable {
     each(
         nodes,
         number ->
-            NodeJoinClient.request(vertx, token, SimulatedAgent.name(number), Optional.empty())
+            NodeJoinClient.request(
+                    vertx, token, SimulatedAgent.name(number), Optional.empty(), Pem.newKeys())
                 .compose(
                     joined -> {
                       var agent = new SimulatedAgent(vertx, number, joined.credentials(), tally);

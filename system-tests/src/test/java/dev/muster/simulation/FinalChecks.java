@@ -159,7 +159,13 @@ final class FinalChecks {
     for (SimHost host : sim.hosts) {
       Collection<SimContainer> boxes = host.engine.boxes.values();
       NOTHING_OUTLIVES_ITS_OWNER.require(boxes.isEmpty(), "%s has %s", host.id, boxes);
-      Assignments held = host.agent.assignments.toBuilder().clearPosition().clearNodes().clearNetworkSettings().clearWireguardPeers().build();
+      Assignments held =
+          host.agent.assignments.toBuilder()
+              .clearPosition()
+              .clearNodes()
+              .clearNetworkSettings()
+              .clearWireguardPeers()
+              .build();
       NOTHING_OUTLIVES_ITS_OWNER.require(
           held.getSerializedSize() == 0, "%s holds %s", host.id, held);
     }

@@ -33,10 +33,14 @@ class FourProcessesIT {
     eventually(() -> assertThat(host.get(port)).isEqualTo("busybox"));
     assertThat(host.engine().containers("four_")).isEqualTo(containers);
 
+    cluster.muster("ca", "rotate").succeeded();
+    cluster.muster("scale", "four_web=3").succeeded();
+    assertThat(host.engine().containers("four_")).containsAll(containers);
+
     cluster.server("reaper").kill();
     RunningCommand rm = host.muster("rm", "four").start();
     eventually(() -> assertThat(host.refuses("127.0.0.1", port)).isTrue());
-    assertThat(rest.allTasks()).as("only the reaper collects tasks").hasSize(2);
+    assertThat(rest.allTasks()).as("only the reaper collects tasks").hasSize(3);
 
     cluster.resume();
     rm.finish().succeeded();
@@ -44,6 +48,6 @@ class FourProcessesIT {
     assertThat(rest.services()).isEmpty();
     assertThat(host.engine().containers("four_")).isEmpty();
     assertThat(host.get(7382, "/metrics"))
-        .containsPattern("muster_reaper_actions_total\\{action=\"task-collected\".*} 2");
+        .containsPattern("muster_reaper_actions_total\\{action=\"task-collected\".*} 3");
   }
 }

@@ -65,6 +65,7 @@ class UpgradeIT {
     assertThat(worker.host().get(worker.host(), port, "/")).isEqualTo("one");
 
     upgrade(worker, manager);
+    manager.muster("ca", "rotate").succeeded();
     assertThat(worker.engine().container("kept_db.")).isEqualTo(database);
     switchesToEncryptionOnceItsPortIsOpen(manager, worker);
     assertThat(worker.engine().container("kept_db.")).isEqualTo(database);

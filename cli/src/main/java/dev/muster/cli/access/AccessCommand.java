@@ -15,8 +15,9 @@ import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateRole;
+import dev.muster.trust.KeyFolder;
+import dev.muster.trust.Keyring;
 import dev.muster.trust.Pem;
-import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -31,6 +32,7 @@ import picocli.CommandLine.Parameters;
     subcommands = {
       AccessCreateCommand.class,
       AccessCommand.Ls.class,
+      AccessRenewCommand.class,
       AccessCommand.Revoke.class,
       AccessCommand.Recover.class
     },
@@ -113,13 +115,13 @@ final class AccessCommand extends BaseCommand {
     public void run() {
       Path tls = environment.home().resolve("tls");
       try {
-        var authority = new CertificateAuthority(TlsCredentials.read(tls, "ca"));
+        var authority = Keyring.read(new KeyFolder(tls)).serving();
         String admin = CertificateAuthority.BUILT_IN_ADMIN;
         Pem.write(authority.issue(CertificateRole.ADMIN, admin, List.of()), tls, admin);
       } catch (NoSuchFileException e) {
         throw unreachable("this is not a manager's home: " + e.getFile() + " is missing");
       } catch (IOException e) {
-        throw failure("cannot make a credential in " + tls + ": " + e);
+        throw failure("cannot make a credential in " + tls + ": " + e.getMessage());
       }
       environment.printErr("Made a new admin credential in " + tls + ".");
     }

@@ -16,6 +16,7 @@ import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.trust.CertificateRole;
+import dev.muster.trust.KeyFolder;
 import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
@@ -134,11 +135,11 @@ final class AccessCreateCommand extends BaseClientCommand {
     try {
       Path tls = Files.createDirectory(folder.resolve("tls"));
       var credentials =
-          new TlsCredentials(
-              Pem.certificate(issued.getAuthorityBytes().toByteArray()),
+          TlsCredentials.of(
+              Pem.certificates(issued.getAuthority()),
               Pem.certificate(issued.getCertificateBytes().toByteArray()),
               key);
-      Pem.write(credentials.authority(), tls, "ca");
+      new KeyFolder(tls).writeTrusted(credentials.trusted());
       Pem.write(credentials, tls, "user");
       Files.write(folder.resolve("gateways"), issued.getGatewaysList());
     } catch (IOException | GeneralSecurityException e) {

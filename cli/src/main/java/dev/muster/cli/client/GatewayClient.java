@@ -11,6 +11,7 @@ import dev.muster.cli.ExitCode;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rest.LeaderRequirement;
 import dev.muster.rest.MusterHeaders;
+import dev.muster.trust.RoleTrustManager;
 import java.io.IOException;
 import java.net.URI;
 import java.net.UnknownHostException;
@@ -37,6 +38,7 @@ public final class GatewayClient {
 
   private final Path home;
   private final Consumer<String> warnings;
+  private boolean authoritiesChecked;
 
   public GatewayClient(Path home, Consumer<String> warnings) {
     this.warnings = warnings;
@@ -46,6 +48,11 @@ public final class GatewayClient {
   @CanIgnoreReturnValue
   public Cluster cluster() {
     return get(ApiRoute.GET_CLUSTER, Cluster.getDefaultInstance());
+  }
+
+  /** The name of the credential that calls are made with. */
+  public String credentialName() {
+    return ClientConfig.read(home).credentials().identity().name();
   }
 
   /** Makes a call whose request has nothing set. */
@@ -129,7 +136,7 @@ public final class GatewayClient {
       try {
         call.exchange(
             type,
-            GatewayClient.this::handleHeader,
+            (header, value) -> handleHeader(config, header, value),
             message -> {
               responseStarted = true;
               each.accept(message);
@@ -167,7 +174,12 @@ public final class GatewayClient {
     }
   }
 
-  private void handleHeader(String header, String value) {
+  private void handleHeader(ClientConfig config, String header, String value) {
+    if (header.equals(MusterHeaders.AUTHORITIES)) {
+      if (!authoritiesChecked) AuthorityNotice.of(config.credentials(), value).ifPresent(warnings);
+      authoritiesChecked = true;
+      return;
+    }
     if (header.equals(MusterHeaders.STALE)) {
       warnings.accept("warning: this is stale, since " + value);
       return;
@@ -190,6 +202,8 @@ public final class GatewayClient {
     if (error instanceof UnknownHostException) return "its name does not resolve";
     String message = requireNonNullElse(error.getMessage(), error.toString());
     if (!(error instanceof SSLHandshakeException)) return message;
+    if (error.getCause() instanceof RoleTrustManager.OtherAuthorityException)
+      return message + ". If that is so, ask an admin for a new credential";
     return "TLS failed, as it does with another cluster's gateway: " + message;
   }
 }

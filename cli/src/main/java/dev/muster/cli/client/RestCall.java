@@ -98,7 +98,11 @@ final class RestCall {
       }
       if (connection.getResponseCode() != HttpsURLConnection.HTTP_OK) throw readErrorResponse();
       for (String name :
-          List.of(MusterHeaders.GATEWAYS, MusterHeaders.STALE, MusterHeaders.GENERATION))
+          List.of(
+              MusterHeaders.GATEWAYS,
+              MusterHeaders.STALE,
+              MusterHeaders.GENERATION,
+              MusterHeaders.AUTHORITIES))
         Optional.ofNullable(connection.getHeaderField(name))
             .ifPresent(value -> headers.accept(name, value));
       var lines = new BufferedReader(new InputStreamReader(connection.getInputStream(), UTF_8));

@@ -27,7 +27,7 @@ final class TokenCommand extends BaseClientCommand {
       names = "--lifetime",
       paramLabel = "DURATION",
       converter = Timeout.class,
-      description = "How long it can be used (default: 24h).")
+      description = "How long it can be used (default: 24h; for a manager 15m, and at most 1h).")
   private @Nullable Duration lifetime;
 
   @Option(names = "--rotate", description = "End all earlier tokens. Nodes that have joined stay.")
@@ -36,7 +36,7 @@ final class TokenCommand extends BaseClientCommand {
   @Option(
       names = "--manager",
       description =
-          "Whoever joins with it becomes a manager, and so gets the keys of the whole cluster.")
+          "It works once. The host that joins with it becomes a manager, and so gets the keys of the whole cluster.")
   private boolean manager;
 
   @Override

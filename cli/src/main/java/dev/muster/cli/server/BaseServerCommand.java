@@ -10,6 +10,7 @@ import dev.muster.cli.server.ServerOptionConverters.Host;
 import dev.muster.cli.server.ServerOptionConverters.LogFormat;
 import dev.muster.cli.server.ServerOptionConverters.LogLevel;
 import dev.muster.cli.server.ServerOptionConverters.PortNumber;
+import dev.muster.trust.UnlockKey;
 import io.vertx.core.Future;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
@@ -20,6 +21,7 @@ import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The base of commands that start services, print "ready", and run until a signal stops them. */
@@ -64,6 +66,8 @@ abstract class BaseServerCommand extends BaseCommand implements Callable<Integer
       description = "debug, info, warn or error.")
   private LoggingSetup.Threshold logLevel = LoggingSetup.Threshold.INFO;
 
+  @Mixin private final UnlockKeyOption unlockKey = new UnlockKeyOption();
+
   BaseServerCommand(int metricsPort) {
     this.metricsPort = metricsPort;
   }
@@ -105,7 +109,9 @@ abstract class BaseServerCommand extends BaseCommand implements Callable<Integer
   }
 
   private void run(ServerHome home) throws IOException, InterruptedException {
+    Optional<UnlockKey> key = unlockKey.check(home, environment);
     acquireLocks(home);
+    if (key.isPresent()) UnlockKeyOption.apply(home, key.get());
     var server = new ServerProcess();
     prepare(server, home);
     if (metricsPort != 0) server.startMonitoringServer(metricsAddress, metricsPort);

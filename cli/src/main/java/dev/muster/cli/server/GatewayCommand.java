@@ -21,8 +21,7 @@ import dev.muster.scheduler.SchedulerFactory;
 import dev.muster.state.LocalStateHost;
 import dev.muster.state.StateEndpoint;
 import dev.muster.store.v1.ManagerRecord;
-import dev.muster.trust.CertificateAuthority;
-import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.ManagerKeyStore;
 import io.vertx.core.Future;
 import java.io.IOException;
 import java.net.URI;
@@ -168,16 +167,17 @@ final class GatewayCommand extends BaseServerCommand {
           advertise.map(List::of).orElse(found.isEmpty() ? List.of(local) : found);
       Set<String> hosts = new TreeSet<>(List.of("localhost", HostAddresses.LOOPBACK, "::1", local));
       hosts.addAll(advertised);
-      home.initManager(hosts);
-      TlsCredentials manager = home.credentials("manager");
+      ManagerKeyStore keys = home.initManager(hosts);
+      server.runOnShutdown(keys::close);
       Future<Map<String, ManagerGeneration>> others =
-          new GenerationClient(server.vertx(), manager).ask(GatewayListFile.others(home.folder()));
+          new GenerationClient(server.vertx(), keys.credentials())
+              .ask(GatewayListFile.others(home.folder()));
       var address = new StateEndpoint(listen, ledgerPort, statePort);
       LocalStateHost state =
           ServerProcess.await(
               "cannot open the cluster's state",
               LocalStateHost.start(
-                  server.vertx(), home.ledgerDir(), manager, address, server.metrics()));
+                  server.vertx(), home.ledgerDir(), keys.credentials(), address, server.metrics()));
       server.onShutdown(state::close);
       for (ManagerGeneration other :
           ServerProcess.await("cannot ask the other managers", others).values()) {
@@ -188,8 +188,7 @@ final class GatewayCommand extends BaseServerCommand {
 
       var config =
           new GatewayConfig(
-              new CertificateAuthority(home.credentials("ca")),
-              manager,
+              keys,
               listen,
               port,
               advertised,

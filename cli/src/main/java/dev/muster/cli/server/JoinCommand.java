@@ -15,7 +15,6 @@ import dev.muster.trust.Sha256Digests;
 import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import java.util.stream.Stream;
@@ -51,20 +50,22 @@ final class JoinCommand extends UpCommand {
     Optional<TlsCredentials> existing =
         home.isMember() ? Optional.of(home.credentials("node")) : Optional.empty();
     Token token = token();
-    byte[] authorityHash = token.getAuthorityHash().toByteArray();
-    if (existing.isPresent()
-        && !Arrays.equals(authorityHash, Sha256Digests.fingerprint(existing.get().authority())))
-      throw failure(
-          home
-              + " belongs to another cluster. Set MUSTER_HOME to another folder. Nothing was changed.");
-    List<String> tokenGateways =
-        token.getGatewaysList().stream().map(address -> "https://" + address).toList();
-    if (existing.isPresent()
-        && Pem.expiry(existing.get().certificate()).isAfter(environment.now())) {
+    var files = new JoinFiles(home);
+    Stream<String> tokenGateways =
+        token.getGatewaysList().stream().map(address -> "https://" + address);
+    if (existing.isEmpty()) {
+      if (token.getNeedsUnlockKey() && !home.keys().isLocked())
+        throw failure(UnlockKeyOption.REQUIRED + ". The token is still unused.");
+    } else if (!hasAuthorityOf(token, existing.get())) {
+      if (files.hasJoinedWith(token)) return;
+      if (!token.getClusterId().equals(existing.get().identity().cluster()))
+        throw failure(
+            home
+                + " belongs to another cluster. Set MUSTER_HOME to another folder. Nothing was changed.");
+    } else if (Pem.expiry(existing.get().certificate()).isAfter(environment.now())) {
       // Add the token's gateways: a restored cluster may be at an address that is new to this node.
-      GatewayListFile.write(
-          home.folder(),
-          Stream.concat(GatewayListFile.read(home.folder()).stream(), tokenGateways.stream()));
+      addGateways(home, tokenGateways);
+      files.markJoined(token);
       if (token.getPermit().getManager() && home.isWorker())
         environment.printErr(
             "warning: this node has joined before, and keeps its role; `muster node promote` changes it");
@@ -73,7 +74,7 @@ final class JoinCommand extends UpCommand {
     String name = options.agent.name(home);
     try {
       NodeJoinClient joined =
-          NodeJoinClient.request(server.vertx(), token, name, existing)
+          NodeJoinClient.request(server.vertx(), token, name, existing, files.keysFor(token))
               .toCompletionStage()
               .toCompletableFuture()
               .join();
@@ -86,8 +87,13 @@ final class JoinCommand extends UpCommand {
                 + joined.gateway().getHost());
       }
       boolean manager = existing.isPresent() && !home.isWorker();
-      if (manager) Pem.write(joined.credentials(), home.tlsDir(), "node");
-      else home.initWorker(joined.credentials(), name, Stream.of(joined.gateway().toString()));
+      if (manager) {
+        home.saveNodeCredentials(joined.credentials());
+        addGateways(home, tokenGateways);
+      } else {
+        home.initWorker(joined.credentials(), name, Stream.of(joined.gateway().toString()));
+      }
+      files.markJoined(token);
     } catch (CompletionException e) {
       Throwable cause = requireNonNullElse(e.getCause(), e);
       String message = "cannot join: " + cause.getMessage();
@@ -95,6 +101,16 @@ final class JoinCommand extends UpCommand {
           ? failure(message)
           : unreachable(message);
     }
+  }
+
+  private static boolean hasAuthorityOf(Token token, TlsCredentials node) {
+    return Arrays.equals(
+        token.getAuthorityHash().toByteArray(), Sha256Digests.fingerprint(node.authority()));
+  }
+
+  private static void addGateways(ServerHome home, Stream<String> urls) throws IOException {
+    GatewayListFile.write(
+        home.folder(), Stream.concat(GatewayListFile.read(home.folder()).stream(), urls));
   }
 
   @CanIgnoreReturnValue

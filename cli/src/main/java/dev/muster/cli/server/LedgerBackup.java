@@ -2,14 +2,12 @@ package dev.muster.cli.server;
 
 import static dev.muster.cli.CommandException.failure;
 
-import com.google.protobuf.ByteString;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.state.ledger.LedgerOpenException;
 import dev.muster.state.ledger.OfflineLedgerEditor;
 import dev.muster.store.v1.Backup;
-import dev.muster.trust.Pem;
-import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.Keyring;
 import java.io.IOException;
 
 /** Reads a backup from one manager's own files. That needs no quorum and no running gateway. */
@@ -21,12 +19,10 @@ public final class LedgerBackup {
     var home = new ServerHome(environment.home());
     if (!OfflineLedgerEditor.exists(home.ledgerDir()))
       throw failure(home + " has no ledger. Nothing was changed.");
-    TlsCredentials authority = home.credentials("ca");
     try {
-      return Backup.newBuilder()
+      return Keyring.read(home.keys())
+          .toBackup()
           .setLedger(OfflineLedgerEditor.read(home.ledgerDir()).toBuilder().clearOutcomes())
-          .setAuthorityCertificate(ByteString.copyFrom(Pem.bytes(authority.certificate())))
-          .setAuthorityKey(ByteString.copyFrom(authority.key().getEncoded()))
           .setTime(ProtoTimes.timestamp(environment.now()))
           .setWithoutQuorum(true)
           .build();

@@ -4,21 +4,21 @@ import static dev.muster.cli.CommandException.failure;
 
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
-import com.google.protobuf.ByteString;
 import dev.muster.agent.session.NodeRoleUpdate;
 import dev.muster.cli.client.GatewayListFile;
+import dev.muster.protocol.v1.NodeRole;
 import dev.muster.rules.DockerSocketPaths;
 import dev.muster.state.ledger.OfflineLedgerEditor;
 import dev.muster.state.ledger.RaftVoter;
-import dev.muster.trust.CertificateAuthority;
+import dev.muster.store.v1.AuthorityKey;
 import dev.muster.trust.CertificateRole;
+import dev.muster.trust.Keyring;
 import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
-import java.security.cert.X509Certificate;
 import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -26,14 +26,14 @@ import org.slf4j.LoggerFactory;
 /** The files in a home that only a manager has: the ledger and the cluster's private keys. */
 record ManagerDataDir(ServerHome home) {
   private static final Logger LOG = LoggerFactory.getLogger(ManagerDataDir.class);
-  private static final List<String> KEY_FILES =
-      List.of("admin.key", "admin.pem", "manager.key", "manager.pem", "ca.key");
 
   /** Turns a worker's home into a manager's. It remains a worker's home until the last step. */
   void promote(NodeRoleUpdate update) throws IOException {
+    if (update.nodeRole().getNeedsUnlockKey() && !home.keys().isLocked())
+      throw failure(UnlockKeyOption.REQUIRED);
     TlsCredentials node = home.credentials("node");
     try {
-      saveKeys(authority(node.authority(), update.nodeRole().getAuthorityKey()));
+      saveKeys(keyring(update.nodeRole(), node));
     } catch (GeneralSecurityException e) {
       throw new IOException("the authority's key cannot be read", e);
     }
@@ -45,9 +45,10 @@ record ManagerDataDir(ServerHome home) {
     home.becomeManager();
   }
 
-  void saveKeys(CertificateAuthority authority) throws IOException {
-    Pem.write(authority.credentials(), home.tlsDir(), "ca");
-    Pem.write(authority.issue(CertificateRole.ADMIN, "admin", List.of()), home.tlsDir(), "admin");
+  void saveKeys(Keyring keyring) throws IOException {
+    keyring.write(home.keys());
+    home.keys().writeTrusted(keyring.certificates());
+    home.keys().write("admin", keyring.serving().issue(CertificateRole.ADMIN, "admin", List.of()));
   }
 
   /** Turns a manager's home into a worker's that uses the given gateways. */
@@ -69,7 +70,9 @@ record ManagerDataDir(ServerHome home) {
     // Keep the folder, so that tasks that mount it get the socket again after a new promotion.
     Files.deleteIfExists(
         DockerSocketPaths.taskSocketFolder(home.folder()).resolve(DockerSocketPaths.NAME));
-    for (String name : KEY_FILES) Files.deleteIfExists(home.tlsDir().resolve(name));
+    home.keys().delete("admin");
+    home.keys().delete("manager");
+    Files.deleteIfExists(home.tlsDir().resolve("ca.key"));
     deleteRecursively(home.ledgerDir());
     new SupersededMarker(home).delete();
   }
@@ -107,10 +110,15 @@ record ManagerDataDir(ServerHome home) {
       MoreFiles.deleteRecursively(folder, RecursiveDeleteOption.ALLOW_INSECURE);
   }
 
-  /** Returns the authority that has this certificate and this key, which is in PKCS #8. */
-  static CertificateAuthority authority(X509Certificate certificate, ByteString key)
+  /** A leader of the last release sends only the key of the node's own authority. */
+  private static Keyring keyring(NodeRole role, TlsCredentials node)
       throws GeneralSecurityException {
-    return new CertificateAuthority(
-        new TlsCredentials(certificate, certificate, Pem.privateKey(key.toByteArray())));
+    if (role.getKeyringCount() > 0) return Keyring.parse(role.getKeyringList());
+    return Keyring.parse(
+        List.of(
+            AuthorityKey.newBuilder()
+                .setCertificate(Pem.der(node.authority()))
+                .setKey(role.getAuthorityKey())
+                .build()));
   }
 }

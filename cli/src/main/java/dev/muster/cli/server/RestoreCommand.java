@@ -28,18 +28,17 @@ import dev.muster.state.ledger.OfflineLedgerEditor;
 import dev.muster.store.v1.Backup;
 import dev.muster.store.v1.FormerGateway;
 import dev.muster.store.v1.LedgerSnapshot;
-import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.CertificateRole;
-import dev.muster.trust.Pem;
+import dev.muster.trust.Keyring;
 import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.UnlockKey;
 import io.vertx.core.Vertx;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.SecureRandom;
-import java.security.cert.X509Certificate;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Optional;
@@ -86,6 +85,7 @@ final class RestoreCommand extends BaseCommand implements Runnable {
 
   @Mixin private final RestoreChoiceOptions trust = new RestoreChoiceOptions();
   @Mixin private final BackupPassphrase passphrase = new BackupPassphrase();
+  @Mixin private final UnlockKeyOption unlockKey = new UnlockKeyOption();
 
   @Override
   public void run() {
@@ -96,8 +96,9 @@ final class RestoreCommand extends BaseCommand implements Runnable {
     Optional<Backup> given = Optional.ofNullable(file).map(this::readBackup);
     try {
       var home = new ServerHome(folder);
-      if (!dryRun && home.isMember()) lock(home);
-      restore(home, given.isPresent() ? given.get() : LedgerBackup.read(environment));
+      Optional<UnlockKey> key = unlockKey.check(home, environment);
+      if (!dryRun && home.isMember()) lock(home, key);
+      restore(home, key, given.isPresent() ? given.get() : LedgerBackup.read(environment));
     } catch (LedgerOpenException e) {
       throw rejection(String.valueOf(e.getMessage()));
     } catch (GeneralSecurityException e) {
@@ -117,13 +118,11 @@ final class RestoreCommand extends BaseCommand implements Runnable {
     }
   }
 
-  private void restore(ServerHome home, Backup backup)
+  private void restore(ServerHome home, Optional<UnlockKey> key, Backup backup)
       throws IOException, GeneralSecurityException {
-    X509Certificate certificate = Pem.certificate(backup.getAuthorityCertificate().toByteArray());
-    CertificateAuthority authority =
-        ManagerDataDir.authority(certificate, backup.getAuthorityKey());
+    Keyring keyring = Keyring.parse(backup);
     ClusterView view = BackupRestorer.view(backup.getLedger());
-    String node = nodeId(home, authority, view);
+    String node = nodeId(home, keyring, view);
     if (!dryRun && !fromLedger && !force && Files.exists(home.ledgerDir()))
       throw rejection(
           home
@@ -145,11 +144,15 @@ final class RestoreCommand extends BaseCommand implements Runnable {
     BackupRestorer.beginGeneration(
         proposal, node, !home.isMember(), trust.choices(), describe(backup));
     if (home.isMember()) FormerGateways.add(proposal, GatewayListFile.others(home.folder()));
-    RegistryLoginChanges.sealAll(proposal, new SecretCipher(authority.credentials().key()));
-    TlsCredentials manager = authority.issue(CertificateRole.MANAGER, node, List.of());
+    RegistryLoginChanges.sealAll(proposal, new SecretCipher(() -> keyring));
+    TlsCredentials manager =
+        keyring
+            .serving()
+            .issue(CertificateRole.MANAGER, node, List.of())
+            .trusting(keyring.certificates());
     requireNoQuorum(manager, proposal.get(RecordKind.CLUSTER, "").getFormerGatewaysList());
-    if (!home.holdsLock("gateway")) lock(home);
-    replaceLedger(home, authority, manager.identity(), backup.getLedger(), proposal);
+    if (!home.holdsLock("gateway")) lock(home, key);
+    replaceLedger(home, keyring, manager.identity(), backup.getLedger(), proposal);
     environment.print(
         "Restored cluster %s from %s, with %d services and %d nodes. Start it with `muster up`."
             .formatted(
@@ -163,7 +166,7 @@ final class RestoreCommand extends BaseCommand implements Runnable {
 
   private void replaceLedger(
       ServerHome home,
-      CertificateAuthority authority,
+      Keyring keyring,
       CertificateIdentity manager,
       LedgerSnapshot state,
       Proposal change)
@@ -173,7 +176,7 @@ final class RestoreCommand extends BaseCommand implements Runnable {
     OfflineLedgerEditor.prepareRestore(newLedger, manager, state, change.toBatch());
     // From here on the home refuses to start without a ledger, rather than found an empty one.
     home.markGatewayRun();
-    home.initRestoredManager(authority, manager.name());
+    home.initRestoredManager(keyring, manager.name());
     var unused = home.saveOrLoad("name", name);
     if (Files.exists(home.ledgerDir())) {
       Path oldLedger = home.folder().resolve("ledger.before-" + change.now().getEpochSecond());
@@ -201,9 +204,10 @@ final class RestoreCommand extends BaseCommand implements Runnable {
     }
   }
 
-  private static void lock(ServerHome home) throws IOException {
+  private static void lock(ServerHome home, Optional<UnlockKey> key) throws IOException {
     home.lock("gateway");
     home.lock("agent");
+    if (key.isPresent()) UnlockKeyOption.apply(home, key.get());
   }
 
   private String describe(Backup backup) {
@@ -213,11 +217,10 @@ final class RestoreCommand extends BaseCommand implements Runnable {
         + (backup.getWithoutQuorum() ? ", taken without a quorum" : "");
   }
 
-  private String nodeId(ServerHome home, CertificateAuthority authority, ClusterView view)
-      throws IOException {
+  private String nodeId(ServerHome home, Keyring keyring, ClusterView view) throws IOException {
     if (home.isMember()) {
       TlsCredentials own = home.credentials("node");
-      if (!own.authority().equals(authority.credentials().certificate()))
+      if (!own.identity().cluster().equals(keyring.serving().cluster()))
         throw rejection(home + " belongs to another cluster. Set MUSTER_HOME to another folder");
       if (view.find(RecordKind.REMOVED_NODE, own.identity().name()).isPresent())
         throw rejection(

@@ -17,7 +17,9 @@ import dev.muster.rules.ObjectNames;
 import dev.muster.state.StateEndpoint;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateRole;
-import dev.muster.trust.Pem;
+import dev.muster.trust.KeyFolder;
+import dev.muster.trust.Keyring;
+import dev.muster.trust.ManagerKeyStore;
 import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.net.URI;
@@ -75,12 +77,17 @@ final class ServerHome {
   /** Sets up a worker's home. Until the last file is written, the node can simply join again. */
   void initWorker(TlsCredentials node, String name, Stream<String> gateways) throws IOException {
     if (hasCluster() && !isMember()) Files.deleteIfExists(agentDir().resolve(JournalFile.NAME));
-    Pem.write(node.authority(), makeFolder("tls"), "ca");
-    Pem.write(node, tlsDir(), "node");
+    saveNodeCredentials(node);
     write("name", name);
     GatewayListFile.write(folder, gateways);
     becomeWorker();
     write("format", Integer.toString(FORMAT));
+  }
+
+  void saveNodeCredentials(TlsCredentials node) throws IOException {
+    makeTlsDir();
+    keys().writeTrusted(node.trusted());
+    keys().write("node", node);
   }
 
   ManagerDataDir managerData() {
@@ -106,11 +113,12 @@ final class ServerHome {
   }
 
   /** Sets up the keys and role of a restored cluster's only manager. The caller adds the ledger. */
-  void initRestoredManager(CertificateAuthority authority, String node) throws IOException {
-    boolean known = isMember();
-    makeFolder("tls");
-    managerData().saveKeys(authority);
-    if (!known) issue(authority, CertificateRole.NODE, node, List.of());
+  void initRestoredManager(Keyring keyring, String node) throws IOException {
+    // A rotation may lie between the backup and this home.
+    boolean known = isMember() && keyring.issuerOf(keys().readCertificate("node")).isPresent();
+    makeTlsDir();
+    managerData().saveKeys(keyring);
+    if (!known) issueNodeCertificate(keyring, node);
     Files.deleteIfExists(folder.resolve("gateways"));
     becomeManager();
     write("format", Integer.toString(FORMAT));
@@ -185,22 +193,22 @@ final class ServerHome {
    * Creates the cluster if there is none, and issues the manager a certificate for these hosts. The
    * format file is written last, so an interrupted attempt does not count as a cluster.
    */
-  void initManager(Collection<String> hosts) throws IOException {
+  @CanIgnoreReturnValue
+  ManagerKeyStore initManager(Collection<String> hosts) throws IOException {
     if (isWorker()) throw failure(folder + " is a worker's home, and has no gateway");
-    if (hasCluster()) {
-      managerData().requireLedger();
-      var authority = new CertificateAuthority(credentials("ca"));
-      issue(authority, CertificateRole.MANAGER, credentials("node").identity().name(), hosts);
-      return;
-    }
+    if (hasCluster()) managerData().requireLedger();
+    else foundCluster();
+    return new ManagerKeyStore(
+        keys(), Keyring.read(keys()), credentials("node").identity().name(), hosts);
+  }
+
+  private void foundCluster() throws IOException {
     Files.deleteIfExists(folder.resolve("role"));
     var random = new SecureRandom();
-    CertificateAuthority authority = CertificateAuthority.create(ObjectNames.newId(random));
-    String node = ObjectNames.newId(random);
-    makeFolder("tls");
-    managerData().saveKeys(authority);
-    issue(authority, CertificateRole.NODE, node, List.of());
-    issue(authority, CertificateRole.MANAGER, node, hosts);
+    Keyring keyring = Keyring.of(CertificateAuthority.create(ObjectNames.newId(random)));
+    makeTlsDir();
+    managerData().saveKeys(keyring);
+    issueNodeCertificate(keyring, ObjectNames.newId(random));
     write("format", Integer.toString(FORMAT));
   }
 
@@ -256,10 +264,8 @@ final class ServerHome {
     return Files.exists(file) ? Files.readAllLines(file).stream().findFirst() : Optional.empty();
   }
 
-  private void issue(
-      CertificateAuthority authority, CertificateRole role, String holder, Collection<String> hosts)
-      throws IOException {
-    Pem.write(authority.issue(role, holder, hosts), tlsDir(), role.displayName());
+  private void issueNodeCertificate(Keyring keyring, String node) throws IOException {
+    keys().write("node", keyring.serving().issue(CertificateRole.NODE, node, List.of()));
   }
 
   @CanIgnoreReturnValue
@@ -286,6 +292,14 @@ final class ServerHome {
             "%s holds %s but no format file, so it is damaged or not Muster's. Nothing was changed."
                 .formatted(folder, name));
     }
+  }
+
+  KeyFolder keys() {
+    return new KeyFolder(tlsDir());
+  }
+
+  void makeTlsDir() throws IOException {
+    makeFolder("tls");
   }
 
   Path tlsDir() {

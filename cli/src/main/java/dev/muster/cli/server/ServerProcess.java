@@ -14,6 +14,8 @@ import dev.muster.state.ClusterStateAccess;
 import dev.muster.state.ControllerRunner;
 import dev.muster.state.RemoteStateClient;
 import dev.muster.state.StateEndpoint;
+import dev.muster.trust.CredentialSource;
+import dev.muster.trust.RenewableCredentials;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
@@ -52,6 +54,7 @@ final class ServerProcess {
 
   // Kept small, because Vert.x creates all worker threads even when idle, and never stops them.
   private static final int WORKERS = 8;
+  private static final Duration CREDENTIALS_POLL_INTERVAL = Duration.ofMillis(500);
 
   private final Vertx vertx;
   private final ProcessHealthChecks health;
@@ -173,9 +176,24 @@ final class ServerProcess {
     RemoteStateClient state =
         await(
             "cannot reach the cluster's state",
-            RemoteStateClient.connect(vertx, home.credentials("manager"), address));
+            RemoteStateClient.connect(vertx, followManagerCredentials(home), address));
     onShutdown(state::close);
     return state;
+  }
+
+  /** The gateway's process replaces these files during a rotation of the authority. */
+  private CredentialSource followManagerCredentials(ServerHome home) throws IOException {
+    var credentials = new RenewableCredentials(home.credentials("manager"));
+    long timer =
+        vertx.setPeriodic(
+            CREDENTIALS_POLL_INTERVAL.toMillis(),
+            fired ->
+                vertx
+                    .executeBlocking(() -> home.credentials("manager"))
+                    .onSuccess(credentials::replace)
+                    .onFailure(e -> LOG.debug("The manager's certificate cannot be read", e)));
+    runOnShutdown(() -> vertx.cancelTimer(timer));
+    return credentials;
   }
 
   /** Registers a shutdown step. Steps run in reverse order of registration. */

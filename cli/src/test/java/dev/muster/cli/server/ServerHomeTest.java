@@ -4,11 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.cli.client.GatewayListFile;
+import dev.muster.protocol.v1.JoinPermit;
+import dev.muster.protocol.v1.Token;
 import dev.muster.rules.DockerSocketPaths;
 import dev.muster.trust.CertificateIdentity;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.KeyPair;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -89,6 +92,20 @@ class ServerHomeTest {
     assertThat(home.tlsDir().toFile().list()).containsOnly("ca.pem", "node.pem", "node.key");
     assertThat(home.ledgerDir()).doesNotExist();
     assertThat(ofTasks).isEmptyDirectory();
+  }
+
+  @Test
+  void aManagersJoinAsksWithTheSameKeyUntilItHasJoined() throws IOException {
+    Token token = Token.newBuilder().setPermit(JoinPermit.newBuilder().setManager(true)).build();
+    KeyPair first = new JoinFiles(new ServerHome(folder)).keysFor(token);
+    var again = new JoinFiles(new ServerHome(folder));
+
+    assertThat(again.keysFor(token).getPublic()).isEqualTo(first.getPublic());
+    assertThat(again.keysFor(token).getPrivate()).isEqualTo(first.getPrivate());
+    again.markJoined(token);
+
+    assertThat(again.hasJoinedWith(token)).isTrue();
+    assertThat(folder.resolve("tls")).isEmptyDirectory();
   }
 
   @Test

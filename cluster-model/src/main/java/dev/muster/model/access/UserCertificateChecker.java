@@ -52,7 +52,12 @@ public final class UserCertificateChecker {
                   "this copy of the credential '%s' was revoked at %s. On a manager, `muster access recover` makes a new one"
                       .formatted(name, revoked));
     var presented = ByteString.copyFrom(Pem.bytes(certificate));
-    return record.filter(found -> found.getCertificate().equals(presented)).isPresent()
+    return record
+            .filter(
+                found ->
+                    found.getCertificate().equals(presented)
+                        || found.getRenewedCertificate().equals(presented))
+            .isPresent()
         ? Optional.empty()
         : Optional.of("the credential '" + name + "' was revoked, or is newer than the ledger");
   }

@@ -159,6 +159,7 @@ public final class AssignmentInvalidator {
           CONTENT,
           JOIN_KEY,
           ACCESS,
+          AUTHORITY,
           VALUE_NOT_SET ->
           false;
     };

@@ -237,9 +237,22 @@ public final class SecretAndConfigChanges {
     return spec.hasFolder() ? spec.getFolder().toByteString() : spec.getContent();
   }
 
+  /**
+   * A content that was stored before a rotation keeps the name that the old key gave it. Under a
+   * new name it would count as a change, and restart its services.
+   */
   private String contentName(FileSpec spec) {
-    return cipher.name(key(spec), bytes(spec))
-        + (spec.hasFolder() ? FolderConfigRules.CONTENT_SUFFIX : "");
+    ByteString bytes = bytes(spec);
+    String name =
+        cipher.name(key(spec), bytes) + (spec.hasFolder() ? FolderConfigRules.CONTENT_SUFFIX : "");
+    if (view.find(RecordKind.CONTENT, name).isPresent()) return name;
+    String prefix = key(spec) + "/";
+    return view.all(RecordKind.CONTENT).stream()
+        .filter(old -> old.getName().startsWith(prefix) && old.getName().length() == name.length())
+        .filter(old -> cipher.decrypt(old).equals(Optional.of(bytes)))
+        .map(ContentRecord::getName)
+        .findFirst()
+        .orElse(name);
   }
 
   private void store(String stack, FileSpec spec) {

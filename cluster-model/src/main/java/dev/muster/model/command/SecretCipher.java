@@ -4,37 +4,38 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.ByteString;
 import dev.muster.store.v1.ContentRecord;
+import dev.muster.trust.AesGcm;
+import dev.muster.trust.Keyring;
 import dev.muster.trust.Sha256Digests;
 import java.security.GeneralSecurityException;
 import java.security.PrivateKey;
-import java.security.SecureRandom;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Optional;
-import javax.crypto.Cipher;
-import javax.crypto.spec.GCMParameterSpec;
-import javax.crypto.spec.SecretKeySpec;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Encrypts secrets and configs for the ledger, with keys derived from the certificate authority's
- * private key.
+ * Encrypts secrets, configs and logins for the ledger, with keys derived from the certificate
+ * authority's private key. During a rotation it seals with the serving authority's, and opens with
+ * either's.
  */
 public final class SecretCipher {
   private static final Logger LOG = LoggerFactory.getLogger(SecretCipher.class);
-  private static final int NONCE_BYTES = 12;
-  private static final int TAG_BITS = 128;
   private static final int NAME_BYTES = 16;
+  private static final int KEY_ID_BYTES = 8;
 
-  private final SecureRandom random = new SecureRandom();
-  private final SecretKeySpec cipherKey;
-  private final byte[] namingKey;
+  private final Supplier<List<PrivateKey>> authorityKeys;
 
   public SecretCipher(PrivateKey authorityKey) {
-    byte[] root = authorityKey.getEncoded();
-    cipherKey =
-        new SecretKeySpec(Sha256Digests.hmac(root, "muster: seal contents".getBytes(UTF_8)), "AES");
-    namingKey = Sha256Digests.hmac(root, "muster: name contents".getBytes(UTF_8));
+    authorityKeys = () -> List.of(authorityKey);
+  }
+
+  /** Follows a keyring that a rotation may replace. */
+  public SecretCipher(Supplier<Keyring> keyring) {
+    authorityKeys =
+        () -> keyring.get().authorities().stream().map(one -> one.credentials().key()).toList();
   }
 
   /**
@@ -44,44 +45,52 @@ public final class SecretCipher {
   String name(String file, ByteString content) {
     byte[] hash =
         Sha256Digests.hmac(
-            namingKey, ByteString.copyFromUtf8(file + "\0").concat(content).toByteArray());
+            derive(sealingRoot(), "muster: name contents"),
+            ByteString.copyFromUtf8(file + "\0").concat(content).toByteArray());
     return file + "/" + HexFormat.of().formatHex(hash, 0, NAME_BYTES);
   }
 
-  ContentRecord encrypt(String name, ByteString content) {
-    var nonce = new byte[NONCE_BYTES];
-    random.nextBytes(nonce);
-    try {
-      byte[] encrypted = cipher(Cipher.ENCRYPT_MODE, name, nonce).doFinal(content.toByteArray());
-      return ContentRecord.newBuilder()
-          .setName(name)
-          .setSealed(ByteString.copyFrom(nonce).concat(ByteString.copyFrom(encrypted)))
-          .build();
-    } catch (GeneralSecurityException e) {
-      throw new IllegalStateException("cannot encrypt " + name, e);
-    }
+  public ContentRecord encrypt(String name, ByteString content) {
+    PrivateKey root = sealingRoot();
+    return ContentRecord.newBuilder()
+        .setName(name)
+        .setSealed(cipher(root).seal(name, content))
+        .setKeyId(keyId(root))
+        .build();
   }
 
   /** Decrypts a content. Empty if it was encrypted with another key, or is damaged. */
   public Optional<ByteString> decrypt(ContentRecord content) {
-    ByteString encrypted = content.getSealed();
-    try {
-      if (encrypted.size() < NONCE_BYTES + TAG_BITS / Byte.SIZE)
-        throw new GeneralSecurityException("it is too short");
-      byte[] nonce = encrypted.substring(0, NONCE_BYTES).toByteArray();
-      Cipher cipher = cipher(Cipher.DECRYPT_MODE, content.getName(), nonce);
-      return Optional.of(
-          ByteString.copyFrom(cipher.doFinal(encrypted.substring(NONCE_BYTES).toByteArray())));
-    } catch (GeneralSecurityException e) {
-      LOG.error("Cannot decrypt {}: {}", content.getName(), e.toString());
-      return Optional.empty();
+    String error = "";
+    for (PrivateKey root : authorityKeys.get()) {
+      try {
+        return Optional.of(cipher(root).open(content.getName(), content.getSealed()));
+      } catch (GeneralSecurityException e) {
+        error = e.toString();
+      }
     }
+    LOG.error("Cannot decrypt {}: {}", content.getName(), error);
+    return Optional.empty();
   }
 
-  private Cipher cipher(int mode, String name, byte[] nonce) throws GeneralSecurityException {
-    var cipher = Cipher.getInstance("AES/GCM/NoPadding");
-    cipher.init(mode, cipherKey, new GCMParameterSpec(TAG_BITS, nonce));
-    cipher.updateAAD(name.getBytes(UTF_8));
-    return cipher;
+  /** Names the key that {@link #encrypt} uses now. */
+  public String keyId() {
+    return keyId(sealingRoot());
+  }
+
+  private PrivateKey sealingRoot() {
+    return authorityKeys.get().get(0);
+  }
+
+  private static String keyId(PrivateKey root) {
+    return HexFormat.of().formatHex(derive(root, "muster: name the sealing key"), 0, KEY_ID_BYTES);
+  }
+
+  private static AesGcm cipher(PrivateKey root) {
+    return new AesGcm(derive(root, "muster: seal contents"));
+  }
+
+  private static byte[] derive(PrivateKey root, String purpose) {
+    return Sha256Digests.hmac(root.getEncoded(), purpose.getBytes(UTF_8));
   }
 }

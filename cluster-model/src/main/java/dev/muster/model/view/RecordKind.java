@@ -13,6 +13,7 @@ import static dev.muster.model.view.RecordKind.STACK;
 import dev.muster.api.v1.BackupSchedule;
 import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.AccessRecord;
+import dev.muster.store.v1.AuthorityRecord;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.ContentRecord;
 import dev.muster.store.v1.CredentialRecord;
@@ -94,6 +95,8 @@ public record RecordKind<T>(
 
   public static final RecordKind<BackupSchedule> BACKUP_SCHEDULE =
       of(schedule -> "", Entry::getBackupSchedule, Entry.Builder::setBackupSchedule);
+  public static final RecordKind<AuthorityRecord> AUTHORITY =
+      of(rotation -> "", Entry::getAuthority, Entry.Builder::setAuthority);
 
   /** Only these kinds are copied to Hazelcast. A kind that may hold a secret must not be listed. */
   private static final List<RecordKind<?>> CACHED =

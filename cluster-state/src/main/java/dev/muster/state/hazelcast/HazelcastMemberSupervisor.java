@@ -9,7 +9,7 @@ import dev.muster.state.ledger.RaftMemberStatus;
 import dev.muster.state.work.PeriodicWorker;
 import dev.muster.state.work.PeriodicWorker.IdleException;
 import dev.muster.store.v1.ManagerRecord;
-import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.CredentialSource;
 import io.vertx.core.Vertx;
 import io.vertx.core.net.SocketAddress;
 import java.time.Duration;
@@ -41,7 +41,7 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
   private record TunnelTarget(int memberNumber, String host, int port) {}
 
   private final Vertx vertx;
-  private final TlsCredentials credentials;
+  private final CredentialSource credentials;
   private final LedgerMembership membership;
   private final Supplier<List<ManagerRecord>> managers;
   private final HazelcastLoopbackAddresses addresses;
@@ -52,7 +52,7 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
 
   public HazelcastMemberSupervisor(
       Vertx vertx,
-      TlsCredentials credentials,
+      CredentialSource credentials,
       LedgerMembership membership,
       Supplier<List<ManagerRecord>> managers,
       Duration period) {
@@ -60,7 +60,7 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
     this.credentials = credentials;
     this.membership = membership;
     this.managers = managers;
-    addresses = new HazelcastLoopbackAddresses(credentials.identity().cluster());
+    addresses = new HazelcastLoopbackAddresses(credentials.current().identity().cluster());
     worker =
         new PeriodicWorker(
             "muster-hazelcast", "joining the leader's Hazelcast", period, due -> step());
@@ -134,7 +134,7 @@ public final class HazelcastMemberSupervisor implements Supplier<HazelcastMaps> 
     Optional<ManagerRecord> own = find(all, membership.memberId());
     if (own.isEmpty())
       return status.isLeader()
-          ? Optional.of(HazelcastMemberIdentity.ofSoleManager(credentials.identity()))
+          ? Optional.of(HazelcastMemberIdentity.ofSoleManager(credentials.current().identity()))
           : Optional.empty();
     ManagerRecord self = own.get();
     return find(all, status.leader())

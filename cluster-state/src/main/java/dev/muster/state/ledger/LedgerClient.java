@@ -3,7 +3,7 @@ package dev.muster.state.ledger;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.BatchOutcome;
-import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.CredentialSource;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.ArrayBlockingQueue;
@@ -30,7 +30,7 @@ public final class LedgerClient implements LedgerWriter, AutoCloseable {
   private static final ThreadFactory THREADS =
       new ThreadFactoryBuilder().setNameFormat("muster-ledger-client").setDaemon(true).build();
 
-  private final TlsCredentials credentials;
+  private final CredentialSource credentials;
   private final RaftPeer member;
   private final Duration attemptTimeout;
   private final ExecutorService sender =
@@ -44,7 +44,8 @@ public final class LedgerClient implements LedgerWriter, AutoCloseable {
       };
   private volatile @Nullable RaftClient connection;
 
-  public LedgerClient(TlsCredentials credentials, String host, int port, Duration attemptTimeout) {
+  public LedgerClient(
+      CredentialSource credentials, String host, int port, Duration attemptTimeout) {
     this.credentials = credentials;
     this.attemptTimeout = attemptTimeout;
     member = new RaftVoter("member", host, port).peer();

@@ -10,18 +10,20 @@ import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.BatchOutcome;
 import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.LedgerSnapshot;
-import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.CredentialSource;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.nio.file.Path;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -44,7 +46,7 @@ public final class LedgerServer implements LedgerWriter, LedgerMembership, AutoC
   private static final Duration REOPEN_DELAY = Duration.ofSeconds(2);
 
   private final LedgerState ledger = new LedgerState();
-  private final TlsCredentials credentials;
+  private final CredentialSource credentials;
   private final CompactionPolicy compaction;
 
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
@@ -52,6 +54,8 @@ public final class LedgerServer implements LedgerWriter, LedgerMembership, AutoC
       new PeriodicWorker(
           "muster-ledger", "keeping the ledger open", POLL_INTERVAL, due -> supervise());
 
+  // Every authority that Ratis may have accepted a connection under since it was opened.
+  private final Set<X509Certificate> trustedSinceOpen = ConcurrentHashMap.newKeySet();
   private volatile LedgerDataDir folder;
   private volatile RaftVoter self;
   private volatile @Nullable RatisMember ratis;
@@ -61,7 +65,7 @@ public final class LedgerServer implements LedgerWriter, LedgerMembership, AutoC
 
   private LedgerServer(
       LedgerDataDir folder,
-      TlsCredentials credentials,
+      CredentialSource credentials,
       RaftVoter self,
       CompactionPolicy compaction) {
     this.folder = folder;
@@ -77,16 +81,17 @@ public final class LedgerServer implements LedgerWriter, LedgerMembership, AutoC
    *
    * @throws LedgerOpenException if the folder or the port cannot be used
    */
-  public static LedgerServer start(Path folder, TlsCredentials credentials, String host, int port) {
+  public static LedgerServer start(
+      Path folder, CredentialSource credentials, String host, int port) {
     return start(folder, credentials, host, port, CompactionPolicy.STANDARD);
   }
 
   static LedgerServer start(
-      Path path, TlsCredentials credentials, String host, int port, CompactionPolicy compaction) {
+      Path path, CredentialSource credentials, String host, int port, CompactionPolicy compaction) {
     requireFreePort(host, port);
     LedgerServer member = null;
     try {
-      LedgerDataDir folder = LedgerDataDir.open(path, credentials.identity());
+      LedgerDataDir folder = LedgerDataDir.open(path, credentials.current().identity());
       var self = new RaftVoter(folder.member(), host, port);
       member = new LedgerServer(folder, credentials, self, compaction);
       member.initialize();
@@ -234,6 +239,8 @@ public final class LedgerServer implements LedgerWriter, LedgerMembership, AutoC
   }
 
   private RatisMember open() throws IOException {
+    trustedSinceOpen.clear();
+    trustedSinceOpen.addAll(credentials.current().trusted());
     var machine =
         new LedgerStateMachine(
             ledger, folder, compaction, supervisor::wake, time -> commitTimes.accept(time));
@@ -246,6 +253,13 @@ public final class LedgerServer implements LedgerWriter, LedgerMembership, AutoC
     RatisMember open = ratis;
     if (open == null) {
       Thread.sleep(REOPEN_DELAY.toMillis());
+      reopen();
+      return;
+    }
+    if (hasRetiredAuthority()) {
+      LOG.info("Reopening the ledger, to end its connections under the retired authority");
+      setStatus(RaftMemberStatus.leaderless(""));
+      closeRatis();
       reopen();
       return;
     }
@@ -262,6 +276,13 @@ public final class LedgerServer implements LedgerWriter, LedgerMembership, AutoC
     if (error.isEmpty()) return;
     setStatus(RaftMemberStatus.leaderless(error));
     closeRatis();
+  }
+
+  /** Ratis checks a peer only when it connects, and cannot close single connections. */
+  private boolean hasRetiredAuthority() {
+    List<X509Certificate> trusted = credentials.current().trusted();
+    trustedSinceOpen.addAll(trusted);
+    return !trusted.containsAll(trustedSinceOpen);
   }
 
   private void reopen() {

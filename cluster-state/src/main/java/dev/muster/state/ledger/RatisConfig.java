@@ -4,7 +4,9 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.MessageLite;
 import dev.muster.store.v1.BatchOutcome;
 import dev.muster.trust.CertificateRole;
-import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.CredentialSource;
+import dev.muster.trust.CurrentKeyManager;
+import dev.muster.trust.CurrentTrustManager;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -80,10 +82,10 @@ final class RatisConfig {
   }
 
   /** Mutual TLS that accepts only managers, since any peer that connects may write anything. */
-  static Parameters tls(TlsCredentials credentials) {
+  static Parameters tls(CredentialSource credentials) {
     GrpcTlsConfig.Builder tls = GrpcTlsConfig.newBuilder();
-    tls.setKeyManager(credentials.keyManagers().getKeyManagers()[0]);
-    tls.setTrustManager(credentials.trustManager(CertificateRole.MANAGER));
+    tls.setKeyManager(new CurrentKeyManager(credentials));
+    tls.setTrustManager(new CurrentTrustManager(credentials, CertificateRole.MANAGER));
     tls.setMutualTls(true);
     // The default is a native library that Ratis ships for Linux only.
     tls.setSslProvider(SslProvider.JDK);

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.muster.store.v1.Batch;
 import dev.muster.store.v1.BatchOutcome;
 import dev.muster.store.v1.Condition;
-import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.CredentialSource;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -66,7 +66,7 @@ final class RatisMember implements AutoCloseable {
   static RatisMember open(
       LedgerDataDir folder,
       LedgerStateMachine machine,
-      TlsCredentials credentials,
+      CredentialSource credentials,
       RaftVoter self,
       CompactionPolicy compaction)
       throws IOException {

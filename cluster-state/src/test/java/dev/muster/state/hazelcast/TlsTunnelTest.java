@@ -6,8 +6,12 @@ import static dev.muster.model.SampleRecords.NODE;
 import static dev.muster.model.SampleRecords.STRANGER;
 import static dev.muster.state.Waits.result;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.muster.model.SampleRecords;
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.CertificateRole;
+import dev.muster.trust.RenewableCredentials;
 import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Vertx;
 import io.vertx.core.net.NetServer;
@@ -16,6 +20,7 @@ import java.net.Socket;
 import java.net.SocketException;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -26,6 +31,7 @@ class TlsTunnelTest {
 
   private final Vertx vertx = Vertx.vertx();
   private final AtomicInteger admitted = new AtomicInteger();
+  private final RenewableCredentials own = new RenewableCredentials(MANAGER);
   private TlsTunnel exit;
 
   @BeforeEach
@@ -41,7 +47,7 @@ class TlsTunnelTest {
     exit =
         result(
             TlsTunnel.openServerEnd(
-                vertx, MANAGER, LOOPBACK, 0, result(echo.listen(0, NEAR))::actualPort));
+                vertx, own, LOOPBACK, 0, result(echo.listen(0, NEAR))::actualPort));
   }
 
   @AfterEach
@@ -60,6 +66,29 @@ class TlsTunnelTest {
     assertThat(echoesThroughEntrance(STRANGER)).isFalse();
     assertThat(echoes(LOOPBACK, exit.port())).isFalse();
     assertThat(admitted).hasValue(0);
+  }
+
+  @Test
+  void aRetiredAuthorityLosesItsOpenConnectionsToo() throws IOException {
+    TlsCredentials renewed =
+        CertificateAuthority.create(SampleRecords.CLUSTER)
+            .issue(CertificateRole.MANAGER, "m1", List.of());
+    var other =
+        new RenewableCredentials(
+            MANAGER.trusting(List.of(MANAGER.authority(), renewed.authority())));
+    int entrance = result(TlsTunnel.openClientEnd(vertx, other, LOOPBACK, exit.port())).port();
+    try (var open = new Socket(NEAR, entrance)) {
+      open.setSoTimeout(10_000);
+      open.getOutputStream().write(1);
+      assertThat(open.getInputStream().read()).isEqualTo(1);
+
+      own.replace(renewed);
+
+      assertThat(open.getInputStream().read()).isEqualTo(-1);
+    }
+    assertThat(echoes(NEAR, entrance)).isFalse();
+    other.replace(renewed);
+    await().until(() -> echoes(NEAR, entrance));
   }
 
   private boolean echoesThroughEntrance(TlsCredentials caller) throws IOException {

@@ -4,6 +4,7 @@ import static dev.muster.gateway.agents.AgentCallGuard.answer;
 import static dev.muster.gateway.agents.AgentCallGuard.refuse;
 import static dev.muster.gateway.agents.AgentCallGuard.serve;
 
+import dev.muster.gateway.authority.KeyringReconciler;
 import dev.muster.gateway.join.CertificateRenewer;
 import dev.muster.gateway.join.JoinHandler;
 import dev.muster.gateway.leader.LeaderTracker;
@@ -11,6 +12,7 @@ import dev.muster.gateway.leader.ManagerRoleHandler;
 import dev.muster.gateway.restore.GenerationFence;
 import dev.muster.gateway.server.CallerAuthorizer;
 import dev.muster.model.ApiException;
+import dev.muster.model.authority.RotationChanges;
 import dev.muster.model.command.NodeContactChanges;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.restore.NodeAdmission;
@@ -108,7 +110,7 @@ public final class AgentSessions {
     new EncryptionSupervisor(vertx, view, commits, leaderTracker).schedule();
   }
 
-  public void mount(GrpcServer server, GenerationFence fence) {
+  public void mount(GrpcServer server, GenerationFence fence, KeyringReconciler keyrings) {
     serve(
         server,
         AgentGatewayGrpcService.CompareGenerations,
@@ -123,6 +125,11 @@ public final class AgentSessions {
         AgentGatewayGrpcService.Enlist,
         CertificateRole.MANAGER,
         (id, call) -> answer(call, given -> roles.enlist(given.toBuilder().setNodeId(id).build())));
+    serve(
+        server,
+        AgentGatewayGrpcService.ExchangeKeys,
+        CertificateRole.MANAGER,
+        (id, call) -> answer(call, state -> keyrings.exchange(id, state)));
   }
 
   public LogRelay logs() {
@@ -217,7 +224,7 @@ public final class AgentSessions {
           }
           if (isRemoved(nodeId) || NodeAdmission.isTakenOver(view, nodeId, issued))
             session.sendNodeRemoved();
-          else if (message.hasHello()) onHello(session, message.getHello(), call);
+          else if (message.hasHello()) onHello(session, renewer, message.getHello(), call);
           else if (session.equals(sessions.get(nodeId)))
             receive(session, reports, renewer, message);
         });
@@ -229,21 +236,24 @@ public final class AgentSessions {
       CertificateRenewer renewer,
       AgentMessage message) {
     failureDetector.recordMessage(session.nodeId());
-    renewer
-        .renewIfDue(Instant.now())
-        .ifPresent(renewed -> session.send(GatewayMessage.newBuilder().setCertificate(renewed)));
+    renewer.messageDue(Instant.now()).ifPresent(session::send);
     switch (message.getBodyCase()) {
       case HEARTBEAT -> heartbeats.onHeartbeat(session, message.getHeartbeat(), sessions.size());
       case REPORT -> reports.handle(message.getReport());
       case RESOLVE_REPLY -> session.onReply(message.getResolveReply().getId(), message);
       case PATHS_REPLY -> session.onReply(message.getPathsReply().getId(), message);
+      case NEW_PUBLIC_KEY -> renewer.certify(message.getNewPublicKey()).ifPresent(session::send);
       case METRICS -> session.onMetrics(message.getMetrics());
       case HELLO, BODY_NOT_SET -> {}
     }
   }
 
   private void onHello(
-      AgentSession session, Hello hello, GrpcServerRequest<AgentMessage, GatewayMessage> call) {
+      AgentSession session,
+      CertificateRenewer renewer,
+      Hello hello,
+      GrpcServerRequest<AgentMessage, GatewayMessage> call) {
+    renewer.onHello(hello);
     String id = session.nodeId();
     if (!id.equals(ownNodeId) && NodeAdmission.mustWait(view, id)) {
       commits
@@ -261,7 +271,11 @@ public final class AgentSessions {
     failureDetector.recordMessage(id);
     call.pause();
     commits
-        .submitInternal(proposal -> recordConnection(proposal, id, hello))
+        .submitInternal(
+            proposal -> {
+              recordConnection(proposal, id, hello);
+              if (renewer.hasRenewed()) new RotationChanges(proposal).recordRenewedNode(id);
+            })
         .onSuccess(done -> activate(session))
         .onFailure(cause -> refuse(call, cause))
         .onSuccess(done -> call.resume());

@@ -1,49 +1,111 @@
 package dev.muster.gateway.join;
 
 import com.google.protobuf.ByteString;
+import dev.muster.gateway.authority.ClusterKeys;
+import dev.muster.protocol.v1.GatewayMessage;
+import dev.muster.protocol.v1.Hello;
+import dev.muster.protocol.v1.TrustUpdate;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Pem;
+import java.security.GeneralSecurityException;
+import java.security.PublicKey;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * Renews one connected node's certificate. The key stays the same, so the node has only one file to
- * replace.
+ * Keeps one connected node's certificate and trusted authorities current. An ageing certificate is
+ * renewed for the same key. For a new authority the node makes a new key, since the old one may
+ * have been stolen with the old authority's.
  */
 public final class CertificateRenewer {
-  private final CertificateAuthority authority;
-  private final Duration lifetime;
-  private X509Certificate certificate;
-  private Instant renewalTime;
+  private static final Logger LOG = LoggerFactory.getLogger(CertificateRenewer.class);
+  // A node that is still connected after this long could not save its new key.
+  private static final Duration ASK_AGAIN_AFTER = Duration.ofSeconds(10);
 
-  CertificateRenewer(
-      X509Certificate certificate, CertificateAuthority authority, Duration lifetime) {
-    this.certificate = certificate;
-    this.authority = authority;
+  private final ClusterKeys keys;
+  private final Duration lifetime;
+  private final X509Certificate presented;
+  private final String authority;
+  private Instant renewalTime;
+  private Set<String> trustedAtHello = Set.of();
+  private Set<String> trusted = Set.of();
+  private Instant askTime = Instant.MIN;
+
+  CertificateRenewer(X509Certificate presented, ClusterKeys keys, Duration lifetime) {
+    this.presented = presented;
+    this.keys = keys;
     this.lifetime = lifetime;
-    renewalTime = renewalTime(certificate, lifetime);
+    authority =
+        keys.keyring().issuerOf(presented).map(CertificateAuthority::fingerprint).orElse("");
+    renewalTime = Pem.expiry(presented).minus(lifetime.dividedBy(2));
+  }
+
+  public void onHello(Hello hello) {
+    trustedAtHello = Set.copyOf(hello.getAuthoritiesList());
+    trusted = trustedAtHello;
+  }
+
+  /** Whether the node has connected under the newest authority, and trusts it. */
+  public boolean hasRenewed() {
+    return authority.equals(keys.rotation().record().getTarget())
+        && trustedAtHello.contains(authority);
+  }
+
+  /** The message that the node needs now, if any. */
+  public Optional<GatewayMessage.Builder> messageDue(Instant now) {
+    boolean newKeyWanted = wantsNewKey() && !now.isBefore(askTime);
+    Set<String> published = Set.copyOf(keys.publishedFingerprints());
+    if (trusted.isEmpty() || (trusted.equals(published) && !newKeyWanted)) return renewIfDue(now);
+    trusted = published;
+    if (newKeyWanted) askTime = now.plus(ASK_AGAIN_AFTER);
+    return Optional.of(
+        GatewayMessage.newBuilder()
+            .setTrustUpdate(
+                TrustUpdate.newBuilder()
+                    .addAllAuthorities(keys.published().stream().map(Pem::der).toList())
+                    .setNewKeyWanted(newKeyWanted)));
+  }
+
+  /** Answers the node's new key, if it was asked for one. */
+  public Optional<GatewayMessage.Builder> certify(ByteString newKey) {
+    if (!wantsNewKey()) return Optional.empty();
+    try {
+      ByteString issued = sign(keys.issuer(), Pem.publicKey(newKey.toByteArray()));
+      return Optional.of(GatewayMessage.newBuilder().setNewCertificate(issued));
+    } catch (GeneralSecurityException e) {
+      LOG.warn("Node {} has sent a key that cannot be read: {}", nodeId(), e.getMessage());
+      return Optional.empty();
+    }
+  }
+
+  private boolean wantsNewKey() {
+    return !trustedAtHello.isEmpty() && keys.rotation().isRenewing() && !hasRenewed();
   }
 
   /** Issues a new certificate once the current one has less than half its lifetime left. */
-  public Optional<ByteString> renewIfDue(Instant now) {
-    if (now.isBefore(renewalTime)) return Optional.empty();
-    certificate =
-        authority.signCertificate(
-            CertificateRole.NODE,
-            CertificateIdentity.of(certificate).orElseThrow().name(),
-            certificate.getPublicKey(),
-            List.of(),
-            lifetime);
-    renewalTime = renewalTime(certificate, lifetime);
-    return Optional.of(ByteString.copyFrom(Pem.bytes(certificate)));
+  private Optional<GatewayMessage.Builder> renewIfDue(Instant now) {
+    if (now.isBefore(renewalTime) || wantsNewKey()) return Optional.empty();
+    renewalTime = now.plus(lifetime.dividedBy(2));
+    return keys.keyring()
+        .find(authority)
+        .map(same -> sign(same, presented.getPublicKey()))
+        .map(GatewayMessage.newBuilder()::setCertificate);
   }
 
-  private static Instant renewalTime(X509Certificate certificate, Duration lifetime) {
-    return Pem.expiry(certificate).minus(lifetime.dividedBy(2));
+  private ByteString sign(CertificateAuthority issuer, PublicKey key) {
+    return Pem.der(
+        issuer.signCertificate(CertificateRole.NODE, nodeId(), key, List.of(), lifetime));
+  }
+
+  private String nodeId() {
+    return CertificateIdentity.of(presented).orElseThrow().name();
   }
 }

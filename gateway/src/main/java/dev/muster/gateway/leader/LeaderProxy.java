@@ -10,41 +10,40 @@ import dev.muster.model.view.ManagerList;
 import dev.muster.rest.LeaderRequirement;
 import dev.muster.rest.MusterHeaders;
 import dev.muster.store.v1.ManagerRecord;
-import dev.muster.trust.CertificateRole;
+import dev.muster.trust.CredentialSource;
 import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpClientAgent;
-import io.vertx.core.http.HttpClientOptions;
 import io.vertx.core.http.HttpClientRequest;
 import io.vertx.core.http.HttpClientResponse;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
-import io.vertx.core.http.HttpVersion;
 import io.vertx.core.http.PoolOptions;
-import io.vertx.core.net.KeyCertOptions;
-import io.vertx.core.net.TrustOptions;
-import java.time.Duration;
+import java.security.PublicKey;
+import java.security.cert.X509Certificate;
+import java.util.ArrayDeque;
 import java.util.Base64;
+import java.util.Deque;
+import java.util.Optional;
 
 /** Forwards calls unchanged to the leader's gateway, with the caller's certificate in a header. */
 final class LeaderProxy {
-  private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(2);
-  private static final int IDLE_SECONDS = 5;
   private static final int MAX_CONNECTIONS = 10_000;
 
-  private final Vertx vertx;
-  private final TlsCredentials credentials;
-  private final HttpClientAgent client;
+  /** The pooled connections that were opened with one set of credentials. */
+  private record Pool(TlsCredentials credentials, HttpClientAgent client) {}
 
-  LeaderProxy(Vertx vertx, TlsCredentials credentials) {
+  private final Vertx vertx;
+  private final CredentialSource credentials;
+  // The newest first. Those that a rotation has replaced stay for as long as they are trusted.
+  private final Deque<Pool> pools = new ArrayDeque<>();
+
+  LeaderProxy(Vertx vertx, CredentialSource credentials) {
     this.vertx = vertx;
     this.credentials = credentials;
-    client =
-        vertx.createHttpClient(
-            options(credentials), new PoolOptions().setHttp1MaxSize(MAX_CONNECTIONS));
   }
 
   /** Forwards the call. Fails, with an ApiException, only before any response has been written. */
@@ -54,11 +53,11 @@ final class LeaderProxy {
     boolean grpc = GrpcEndpoint.accepts(request);
     // Each gRPC call gets its own connection. Streams on one connection share a flow-control
     // window, so a slow reader would hold up the others.
+    Pool pool = pool(call);
     HttpClientAgent callClient =
         grpc
-            ? vertx.createHttpClient(
-                options(credentials).setProtocolVersion(HttpVersion.HTTP_2).setUseAlpn(true))
-            : client;
+            ? vertx.createHttpClient(ManagerClientOptions.grpc(pool.credentials()))
+            : pool.client();
     Promise<Void> finished = Promise.promise();
     response
         .closeHandler(finished::tryComplete)
@@ -105,13 +104,24 @@ final class LeaderProxy {
         : new ApiException(ErrorCode.UNAVAILABLE, message);
   }
 
-  private static HttpClientOptions options(TlsCredentials credentials) {
-    return new HttpClientOptions()
-        .setSsl(true)
-        .setKeyCertOptions(KeyCertOptions.wrap(credentials.keyManagers()))
-        .setTrustOptions(TrustOptions.wrap(credentials.trustManager(CertificateRole.MANAGER)))
-        .setVerifyHost(false)
-        .setKeepAliveTimeout(IDLE_SECONDS)
-        .setConnectTimeout((int) CONNECT_TIMEOUT.toMillis());
+  /**
+   * A call from a Docker socket has a certificate for this manager's key, and must be forwarded
+   * with that key even if a rotation has just replaced it.
+   */
+  private Pool pool(IncomingCall call) {
+    TlsCredentials current = credentials.current();
+    if (pools.isEmpty() || !pools.getFirst().credentials().equals(current)) {
+      var limits = new PoolOptions().setHttp1MaxSize(MAX_CONNECTIONS);
+      pools.addFirst(
+          new Pool(current, vertx.createHttpClient(ManagerClientOptions.http(current), limits)));
+      while (!current.trusts(pools.getLast().credentials().certificate()))
+        pools.removeLast().client().close();
+    }
+    Optional<PublicKey> callerKey = call.caller().map(X509Certificate::getPublicKey);
+    return pools.stream()
+        .filter(
+            pool -> callerKey.equals(Optional.of(pool.credentials().certificate().getPublicKey())))
+        .findFirst()
+        .orElse(pools.getFirst());
   }
 }

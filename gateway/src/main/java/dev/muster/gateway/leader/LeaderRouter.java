@@ -6,7 +6,7 @@ import dev.muster.model.ErrorCode;
 import dev.muster.rest.LeaderRequirement;
 import dev.muster.rest.MusterHeaders;
 import dev.muster.store.v1.ManagerRecord;
-import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.CredentialSource;
 import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.time.Instant;
@@ -21,7 +21,7 @@ public final class LeaderRouter {
   private final LeaderProxy proxy;
   private final InFlightCalls inFlight;
 
-  public LeaderRouter(Vertx vertx, LeaderTracker leaderTracker, TlsCredentials credentials) {
+  public LeaderRouter(Vertx vertx, LeaderTracker leaderTracker, CredentialSource credentials) {
     this.leaderTracker = leaderTracker;
     proxy = new LeaderProxy(vertx, credentials);
     inFlight = new InFlightCalls(vertx);

@@ -78,7 +78,7 @@ public final class LeaderTracker {
   }
 
   /** Whether the view has caught up with the ledger since startup. Until then it may be partial. */
-  boolean hasCaughtUp() {
+  public boolean hasCaughtUp() {
     return hasCaughtUp;
   }
 

@@ -4,17 +4,13 @@ import static io.vertx.core.Future.failedFuture;
 import static io.vertx.core.Future.succeededFuture;
 
 import com.google.common.net.HostAndPort;
+import dev.muster.gateway.leader.ManagerClientOptions;
 import dev.muster.protocol.v1.AgentGatewayGrpcClient;
 import dev.muster.protocol.v1.ManagerGeneration;
-import dev.muster.trust.CertificateRole;
-import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.CredentialSource;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
-import io.vertx.core.http.HttpClientOptions;
-import io.vertx.core.http.HttpVersion;
-import io.vertx.core.net.KeyCertOptions;
 import io.vertx.core.net.SocketAddress;
-import io.vertx.core.net.TrustOptions;
 import io.vertx.grpc.client.GrpcClient;
 import java.time.Duration;
 import java.util.List;
@@ -23,7 +19,7 @@ import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 
 /** Compares generations with other managers of the same cluster. */
-public record GenerationClient(Vertx vertx, TlsCredentials manager) {
+public record GenerationClient(Vertx vertx, CredentialSource manager) {
   // Short, since a manager's start waits this long for one that is cut off.
   private static final Duration TIMEOUT = Duration.ofSeconds(2);
 
@@ -45,16 +41,7 @@ public record GenerationClient(Vertx vertx, TlsCredentials manager) {
   }
 
   Future<ManagerGeneration> compare(String address, ManagerGeneration own) {
-    var options =
-        new HttpClientOptions()
-            .setProtocolVersion(HttpVersion.HTTP_2)
-            .setSsl(true)
-            .setUseAlpn(true)
-            .setKeyCertOptions(KeyCertOptions.wrap(manager.keyManagers()))
-            .setTrustOptions(TrustOptions.wrap(manager.trustManager(CertificateRole.MANAGER)))
-            .setVerifyHost(false)
-            .setConnectTimeout((int) TIMEOUT.toMillis());
-    GrpcClient client = GrpcClient.client(vertx, options);
+    GrpcClient client = GrpcClient.client(vertx, ManagerClientOptions.grpc(manager.current()));
     return succeededFuture(address)
         .map(HostAndPort::fromString)
         .map(parsed -> SocketAddress.inetSocketAddress(parsed.getPort(), parsed.getHost()))

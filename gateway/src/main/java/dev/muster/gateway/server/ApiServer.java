@@ -3,6 +3,7 @@ package dev.muster.gateway.server;
 import dev.muster.gateway.api.Api;
 import dev.muster.model.ApiException;
 import dev.muster.trust.CertificateRole;
+import dev.muster.trust.CredentialSource;
 import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Future;
 import io.vertx.core.Handler;
@@ -54,7 +55,7 @@ public final class ApiServer {
       Vertx vertx,
       String host,
       int port,
-      TlsCredentials credentials,
+      CredentialSource credentials,
       RequestGate requestGate,
       RevocationEnforcer revocations,
       Api api,
@@ -74,8 +75,9 @@ public final class ApiServer {
           }
           (GrpcEndpoint.accepts(request) ? grpc : rest).handle(request);
         };
+    TlsCredentials atStart = credentials.current();
     return vertx
-        .createHttpServer(options(credentials))
+        .createHttpServer(options(atStart))
         .exceptionHandler(ApiServer::logConnectionFailure)
         .connectionHandler(
             connection -> connection.exceptionHandler(ApiServer::logConnectionFailure))
@@ -86,7 +88,18 @@ public final class ApiServer {
               requestGate.admit(request, () -> localHandler.handle(request));
             })
         .listen(port, host)
+        .onSuccess(
+            server -> {
+              var unused = credentials.onChange(() -> updateTls(server, credentials.current()));
+              if (!atStart.equals(credentials.current())) updateTls(server, credentials.current());
+            })
         .map(ApiServer::new);
+  }
+
+  private static void updateTls(HttpServer server, TlsCredentials credentials) {
+    server
+        .updateSSLOptions(options(credentials).getSslOptions(), true)
+        .onFailure(e -> LOG.error("The gateway keeps its old certificate", e));
   }
 
   public int port() {

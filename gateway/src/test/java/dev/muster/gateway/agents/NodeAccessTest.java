@@ -7,6 +7,7 @@ import static dev.muster.api.v1.TaskState.TASK_STATE_STOPPED;
 import static dev.muster.gateway.agents.RealGateway.AUTHORITY;
 import static dev.muster.gateway.agents.RealGateway.MANAGER;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import com.google.protobuf.ByteString;
@@ -14,6 +15,7 @@ import dev.muster.api.v1.CreateJoinTokenRequest;
 import dev.muster.api.v1.Event;
 import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.TaskState;
+import dev.muster.gateway.authority.ClusterKeys;
 import dev.muster.gateway.join.JoinHandler;
 import dev.muster.model.command.SecretAndConfigChanges;
 import dev.muster.model.command.SecretCipher;
@@ -131,7 +133,7 @@ class NodeAccessTest {
     var admission =
         new JoinHandler(
             new CommitQueue(replica, InstantSource.system()),
-            AUTHORITY,
+            new ClusterKeys(gateway.keys(), replica.view()),
             () -> List.of("a:1"),
             Duration.ofHours(1));
     String token =
@@ -148,6 +150,11 @@ class NodeAccessTest {
 
     admission.join(request).await();
     admission.join(request).await();
+    var otherKey = ByteString.copyFrom(Pem.newKeys().getPublic().getEncoded());
+    JoinRequest ofOtherHost = request.toBuilder().setPublicKey(otherKey).build();
+
+    assertThatThrownBy(() -> admission.join(ofOtherHost).await())
+        .hasMessageContaining("second has used this one");
 
     assertThat(replica.view().nodes()).filteredOn(node -> node.name().equals("second")).hasSize(1);
   }

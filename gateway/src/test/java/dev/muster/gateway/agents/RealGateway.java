@@ -13,6 +13,9 @@ import dev.muster.state.LocalStateHost;
 import dev.muster.state.StateEndpoint;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateRole;
+import dev.muster.trust.KeyFolder;
+import dev.muster.trust.Keyring;
+import dev.muster.trust.ManagerKeyStore;
 import dev.muster.trust.TlsCredentials;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.vertx.core.Future;
@@ -27,6 +30,9 @@ import io.vertx.core.net.TrustOptions;
 import io.vertx.grpc.client.GrpcClient;
 import io.vertx.grpc.client.GrpcClientRequest;
 import io.vertx.grpc.common.ServiceMethod;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -40,6 +46,7 @@ final class RealGateway implements AutoCloseable {
 
   private final Vertx vertx = Vertx.vertx();
   private final LocalStateHost state;
+  private final ManagerKeyStore keys;
   private final int port;
   private final List<GrpcClient> clients = new ArrayList<>();
 
@@ -49,13 +56,14 @@ final class RealGateway implements AutoCloseable {
 
   RealGateway(Path folder, SchedulerPreview scheduler) {
     var metrics = new SimpleMeterRegistry();
+    keys = keyStore(folder.resolve("tls"));
     state =
-        LocalStateHost.start(vertx, folder, MANAGER, new StateEndpoint(LOOPBACK, 0, 0), metrics)
+        LocalStateHost.start(
+                vertx, folder, keys.credentials(), new StateEndpoint(LOOPBACK, 0, 0), metrics)
             .await();
     var config =
         new GatewayConfig(
-            AUTHORITY,
-            MANAGER,
+            keys,
             LOOPBACK,
             0,
             List.of(LOOPBACK),
@@ -67,6 +75,19 @@ final class RealGateway implements AutoCloseable {
     var gateway = new Gateway(state, config, scheduler, metrics);
     vertx.deployVerticle(gateway).await();
     port = gateway.listening().result();
+  }
+
+  private static ManagerKeyStore keyStore(Path folder) {
+    try {
+      var keys = new KeyFolder(Files.createDirectories(folder));
+      return new ManagerKeyStore(keys, Keyring.of(AUTHORITY), MANAGER.identity().name(), List.of());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  ManagerKeyStore keys() {
+    return keys;
   }
 
   LedgerReplica replica() {
@@ -89,7 +110,9 @@ final class RealGateway implements AutoCloseable {
                     : new JdkSSLEngineOptions())
             .setUseAlpn(true)
             .setVerifyHost(false)
-            .setTrustOptions(TrustOptions.wrap(MANAGER.trustManager(CertificateRole.MANAGER)));
+            .setTrustOptions(
+                TrustOptions.wrap(
+                    keys.credentials().current().trustManager(CertificateRole.MANAGER)));
     if (shown != null) options.setKeyCertOptions(KeyCertOptions.wrap(shown.keyManagers()));
     GrpcClient client = GrpcClient.client(vertx, options);
     clients.add(client);

@@ -24,6 +24,8 @@ class AccessTest {
       EnumSet.of(
           ApiRoute.GET_CLUSTER,
           ApiRoute.GET_NETWORK_SETTINGS,
+          ApiRoute.GET_AUTHORITY,
+          ApiRoute.GET_OWN_CREDENTIAL,
           ApiRoute.WAIT,
           ApiRoute.LIST_SERVICES,
           ApiRoute.LIST_TASKS,

@@ -1,7 +1,7 @@
 package dev.muster.agent.session;
 
-import com.google.protobuf.ByteString;
 import dev.muster.trust.CertificateRole;
+import dev.muster.trust.KeyFolder;
 import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
 import io.vertx.core.Future;
@@ -21,8 +21,6 @@ import io.vertx.grpc.common.GrpcStatus;
 import io.vertx.grpc.common.ServiceMethod;
 import java.net.URI;
 import java.nio.file.Path;
-import java.security.GeneralSecurityException;
-import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -31,15 +29,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import javax.net.ssl.TrustManager;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Opens gRPC calls to a gateway over mutual TLS. Each call has its own connection: streams on one
  * connection share a flow-control window, so a slow log reader could delay the heartbeats.
  */
 public final class GatewayConnector {
-  private static final Logger LOG = LoggerFactory.getLogger(GatewayConnector.class);
   // Short: after packet loss, a new attempt gets through sooner than the kernel's next retry.
   private static final Duration CONNECT_TIMEOUT = Duration.ofMillis(1500);
   // A frozen gateway accepts connections, while another may be ready to serve.
@@ -48,10 +43,10 @@ public final class GatewayConnector {
 
   private final Vertx vertx;
   private final URI firstGateway;
-  private final Path tlsFolder;
+  private final NodeCredentials credentials;
   private List<URI> gateways;
   private URI gateway;
-  private TlsCredentials credentials;
+  private TlsCredentials inUse;
   private HttpClientOptions options;
 
   /** A gRPC call in progress. {@code hangUp} ends it in any state, and must always be run. */
@@ -79,13 +74,22 @@ public final class GatewayConnector {
     this.gateways = gateways;
     this.firstGateway = gateways.get(0);
     this.gateway = firstGateway;
-    this.tlsFolder = tlsFolder;
-    this.credentials = credentials;
+    this.credentials = new NodeCredentials(vertx, new KeyFolder(tlsFolder), credentials);
+    this.inUse = credentials;
     this.options = options(credentials);
   }
 
   <Q, A> Call<Q, A> call(ServiceMethod<A, Q> method) {
+    if (!inUse.equals(credentials.current())) {
+      inUse = credentials.current();
+      options = options(inUse);
+    }
     return call(vertx, gateway, options, method);
+  }
+
+  /** A change to them applies from the next call on. */
+  NodeCredentials credentials() {
+    return credentials;
   }
 
   static URI url(String address) {
@@ -123,27 +127,9 @@ public final class GatewayConnector {
     return client.connect(address(url(address))).eventually(client::close);
   }
 
-  /** Uses the renewed certificate from the next call on, and saves it for the next start. */
-  void renewCertificate(ByteString encoded) {
-    try {
-      X509Certificate certificate = Pem.certificate(encoded.toByteArray());
-      credentials = new TlsCredentials(credentials.authority(), certificate, credentials.key());
-      options = options(credentials);
-      vertx
-          .executeBlocking(
-              () -> {
-                Pem.write(certificate, tlsFolder, "node");
-                return certificate;
-              })
-          .onFailure(e -> LOG.error("Cannot save the renewed certificate: {}", e.toString()));
-    } catch (GeneralSecurityException e) {
-      LOG.error("The node's renewed certificate cannot be read: {}", e.getMessage());
-    }
-  }
-
   /** Explains why every call will fail, if the node's certificate has expired. */
   Optional<String> certificateError() {
-    Instant expiry = Pem.expiry(credentials.certificate());
+    Instant expiry = Pem.expiry(credentials.current().certificate());
     if (expiry.isAfter(Instant.now())) return Optional.empty();
     return Optional.of(
         "this node's certificate expired at "

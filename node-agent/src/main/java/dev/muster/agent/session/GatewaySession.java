@@ -2,6 +2,8 @@ package dev.muster.agent.session;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.base.Throwables;
+import com.google.protobuf.ByteString;
 import dev.muster.agent.tasks.NodeWorkloadManager;
 import dev.muster.protocol.v1.AgentGatewayGrpcClient;
 import dev.muster.protocol.v1.AgentMessage;
@@ -9,14 +11,18 @@ import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.GatewayMessage;
 import dev.muster.protocol.v1.Heartbeat;
 import dev.muster.protocol.v1.Hello;
+import dev.muster.protocol.v1.TrustUpdate;
 import dev.muster.rules.AssignmentDeltas;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.TaskStatus;
+import dev.muster.trust.Pem;
+import dev.muster.trust.RoleTrustManager;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import io.vertx.grpc.client.GrpcClientRequest;
 import io.vertx.grpc.client.GrpcClientResponse;
+import java.security.KeyPair;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -48,6 +54,8 @@ final class GatewaySession {
   private final long timer;
   private @Nullable GrpcClientRequest<AgentMessage, GatewayMessage> out;
   private Assignments lastAssignments = Assignments.getDefaultInstance();
+  private @Nullable KeyPair newKeys;
+  private boolean keyChanged;
   private boolean assigned;
   private boolean inventoryRequested;
   private boolean reportDeferred;
@@ -89,6 +97,11 @@ final class GatewaySession {
   /** Whether the session ended because the gateway of a restored cluster wants the inventory. */
   boolean inventoryRequested() {
     return inventoryRequested;
+  }
+
+  /** Whether the session ended so that the next can present the node's new key. */
+  boolean keyChanged() {
+    return keyChanged;
   }
 
   /**
@@ -165,7 +178,9 @@ final class GatewaySession {
       case CANCEL_LOGS -> logs.close(message.getCancelLogs().getId());
       case OPEN_EXEC -> ExecRequestHandler.serve(workload, execs, message.getOpenExec().getId());
       case CLOSE_EXEC -> execs.close(message.getCloseExec().getId());
-      case CERTIFICATE -> connector.renewCertificate(message.getCertificate());
+      case CERTIFICATE -> connector.credentials().extend(message.getCertificate());
+      case TRUST_UPDATE -> updateTrust(message.getTrustUpdate());
+      case NEW_CERTIFICATE -> changeKey(message.getNewCertificate());
       case NODE_REMOVED -> workload.removeNode();
       case INVENTORY_REQUEST -> {
         inventoryRequested = true;
@@ -175,6 +190,29 @@ final class GatewaySession {
         // A manager of the next release may send messages that this agent does not know.
       }
     }
+  }
+
+  private void updateTrust(TrustUpdate update) {
+    Future<?> saved = connector.credentials().trust(update);
+    if (!update.getNewKeyWanted()) return;
+    saved.onSuccess(
+        done -> {
+          if (newKeys == null) newKeys = Pem.newKeys();
+          var key = ByteString.copyFrom(newKeys.getPublic().getEncoded());
+          send(AgentMessage.newBuilder().setNewPublicKey(key));
+        });
+  }
+
+  private void changeKey(ByteString certificate) {
+    if (newKeys == null) return;
+    connector
+        .credentials()
+        .replace(newKeys, certificate)
+        .onSuccess(
+            saved -> {
+              keyChanged = true;
+              end("the node has a new key");
+            });
   }
 
   private void assign(Assignments received) {
@@ -208,6 +246,12 @@ final class GatewaySession {
   }
 
   private void fail(Throwable failure) {
-    end(requireNonNullElse(failure.getMessage(), failure.toString()));
+    boolean otherAuthority =
+        Throwables.getRootCause(failure) instanceof RoleTrustManager.OtherAuthorityException;
+    String remedy =
+        otherAuthority
+            ? ". If that is so, run `muster join` with a new token, and this node keeps its name"
+            : "";
+    end(requireNonNullElse(failure.getMessage(), failure.toString()) + remedy);
   }
 }

@@ -18,12 +18,14 @@ import java.net.URI;
 import java.security.GeneralSecurityException;
 import java.security.KeyPair;
 import java.security.PrivateKey;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 
 /**
  * Exchanges a join token for a node certificate. An instance is the result: the credentials, and
- * the gateway that issued them. The private key is generated here and never leaves the host.
+ * the gateway that issued them. The private key never leaves the host.
  */
 public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
   private static final Duration RESPONSE_TIMEOUT = Duration.ofSeconds(20);
@@ -42,11 +44,11 @@ public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
   /**
    * Joins through the first of the token's gateways that answers.
    *
-   * @param expired the node's expired credentials, if it is rejoining under its old id
+   * @param expired the credentials that no longer work, if the node is rejoining under its old id
+   * @param keys the key of a new node
    */
   public static Future<NodeJoinClient> request(
-      Vertx vertx, Token token, String name, Optional<TlsCredentials> expired) {
-    KeyPair keys = Pem.newKeys();
+      Vertx vertx, Token token, String name, Optional<TlsCredentials> expired, KeyPair keys) {
     JoinRequest.Builder request =
         JoinRequest.newBuilder().setPermit(token.getPermit()).setNodeName(name);
     expired.ifPresentOrElse(
@@ -91,7 +93,12 @@ public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
     if (answer == null) return failedFuture(new JoinFailedException(reply.message()));
     try {
       var certificate = Pem.certificate(answer.getCertificate().toByteArray());
-      var credentials = new TlsCredentials(trust.authority().orElseThrow(), certificate, key);
+      // A manager of the last release names no authorities.
+      List<X509Certificate> trusted =
+          answer.getAuthoritiesCount() == 0
+              ? List.of(trust.authority().orElseThrow())
+              : Pem.certificates(answer.getAuthoritiesList());
+      var credentials = TlsCredentials.of(trusted, certificate, key);
       return Future.succeededFuture(new NodeJoinClient(credentials, gateway));
     } catch (GeneralSecurityException e) {
       return failedFuture(

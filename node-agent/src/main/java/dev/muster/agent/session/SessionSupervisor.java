@@ -85,6 +85,7 @@ public final class SessionSupervisor {
   private void connect() {
     if (closed) return;
     Hello.Builder hello = Hello.newBuilder().setNodeName(nodeName).setPosition(workload.position());
+    hello.addAllAuthorities(connector.credentials().current().trustedFingerprints());
     if (inventoryRequested)
       workload
           .nodeInventory()
@@ -142,7 +143,7 @@ public final class SessionSupervisor {
     isConnected = false;
     if (closed || workload.isRemoved()) return;
     inventoryRequested |= ended.inventoryRequested();
-    if (movingToLeader) {
+    if (movingToLeader || ended.keyChanged()) {
       movingToLeader = false;
       vertx.runOnContext(turn -> connect());
       return;

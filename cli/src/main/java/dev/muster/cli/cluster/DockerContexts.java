@@ -1,0 +1,87 @@
+package dev.muster.cli.cluster;
+
+import static dev.muster.cli.CommandException.failure;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.muster.cli.CommandEnvironment;
+import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.KeyFolder;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.cert.X509Certificate;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Writes the `docker` client's contexts, each of which holds a copy of a home's credential. */
+public final class DockerContexts {
+  private static final String DESCRIPTION = "A Muster cluster";
+
+  private record Result(boolean succeeded, String text) {}
+
+  private final CommandEnvironment environment;
+  private final KeyFolder keys;
+  private final String credential;
+
+  public DockerContexts(CommandEnvironment environment) {
+    this.environment = environment;
+    keys = new KeyFolder(environment.home().resolve("tls"));
+    credential = Files.exists(keys.path().resolve("user.pem")) ? "user" : "admin";
+  }
+
+  /** Creates or updates a context, for a gateway's address as in "192.0.2.10:7377". */
+  void write(String name, String address) {
+    Result existing = run("inspect", "--format", "{{.Metadata.Description}}", name);
+    if (existing.succeeded() && !existing.text().equals(DESCRIPTION))
+      throw failure("the context " + name + " is not Muster's; give another name");
+    write(existing.succeeded() ? "update" : "create", name, "tcp://" + address);
+  }
+
+  /** Updates this user's contexts that hold an earlier copy of the home's credential. */
+  public void refresh() throws IOException {
+    if (!Files.isDirectory(environment.dockerConfigFolder().resolve("contexts"))) return;
+    String format = "{{.Metadata.Description}}\t{{.Endpoints.docker.Host}}\t{{.Storage.TLSPath}}";
+    for (String name : run("ls", "--quiet").text().lines().toList()) {
+      String[] fields = run("inspect", "--format", format, name).text().split("\t", 3);
+      if (fields.length < 3 || !fields[0].equals(DESCRIPTION)) continue;
+      if (!isOutdatedCopy(new KeyFolder(Path.of(fields[2], "docker")))) continue;
+      write("update", name, fields[1]);
+      environment.printErr("Updated the Docker context " + name + ".");
+    }
+  }
+
+  private boolean isOutdatedCopy(KeyFolder context) throws IOException {
+    X509Certificate own = keys.readCertificate(credential);
+    X509Certificate copy = context.readCertificate("cert");
+    return CertificateIdentity.of(copy).equals(CertificateIdentity.of(own))
+        && !(copy.equals(own) && context.readTrusted().equals(keys.readTrusted()));
+  }
+
+  private void write(String action, String name, String host) {
+    if (keys.isLocked())
+      throw failure(
+          "this home's keys are locked, and a context would hold one unencrypted. Use the home's docker.sock, or a credential from `muster access create`");
+    // Pass bare file names, because a comma in a path would end the option's value.
+    String endpoint =
+        "host=%s,ca=ca.pem,cert=%s.pem,key=%s.key".formatted(host, credential, credential);
+    Result written = run(action, "--description", DESCRIPTION, "--docker", endpoint, name);
+    if (!written.succeeded())
+      throw failure("docker could not write the context: " + written.text());
+  }
+
+  private Result run(String... arguments) {
+    List<String> command = new ArrayList<>(List.of("docker", "context"));
+    command.addAll(List.of(arguments));
+    var builder =
+        new ProcessBuilder(command).directory(keys.path().toFile()).redirectErrorStream(true);
+    Path config = environment.dockerConfigFolder().toAbsolutePath();
+    builder.environment().put("DOCKER_CONFIG", config.toString());
+    try {
+      Process process = builder.start();
+      String text = new String(process.getInputStream().readAllBytes(), UTF_8);
+      return new Result(process.onExit().join().exitValue() == 0, text.strip());
+    } catch (IOException missing) {
+      throw failure("cannot run the docker client: " + missing.getMessage());
+    }
+  }
+}
