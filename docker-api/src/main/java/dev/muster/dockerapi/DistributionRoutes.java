@@ -19,7 +19,6 @@ import dev.muster.model.command.RegistryLoginChanges;
 import dev.muster.model.status.CauseMessages;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.store.v1.SwarmLogin;
-import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
 import java.util.Base64;
@@ -36,8 +35,6 @@ record DistributionRoutes(ApiExtensionContext gateway) {
   Future<Void> inspect(RoutedRequest call) {
     if (call.engine().filter(EngineProxy::hasResponded).isPresent())
       return call.engine().get().forward(call, Optional.of(call.body()));
-    if (call.caller().role() != CertificateRole.ADMIN)
-      throw new ApiException(ErrorCode.PERMISSION_DENIED, "asking a registry needs the role admin");
     ServiceSpec.Builder service = ServiceSpec.newBuilder();
     service.getTemplateBuilder().setImage(call.id());
     DeployRequest.Builder request =

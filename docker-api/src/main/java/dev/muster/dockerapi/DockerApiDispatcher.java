@@ -12,6 +12,9 @@ import dev.muster.gateway.server.CallerAuthorizer;
 import dev.muster.gateway.server.RequestBodyReader;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.model.access.CallerScope;
+import dev.muster.model.view.ClusterView;
+import dev.muster.rest.AllowedRoles;
 import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.CertificateRole;
 import io.vertx.core.AsyncResult;
@@ -49,10 +52,12 @@ public final class DockerApiDispatcher implements ApiServer.ExtensionHandler {
   }
 
   private final DockerRouteTable routes;
+  private final ClusterView view;
   private final ApiMetrics metrics;
 
   DockerApiDispatcher(ApiExtensionContext gateway) {
     this.routes = new DockerRouteTable(gateway);
+    this.view = gateway.view();
     this.metrics = gateway.metrics();
   }
 
@@ -73,15 +78,16 @@ public final class DockerApiDispatcher implements ApiServer.ExtensionHandler {
     Future<Void> responded;
     try {
       // On the TLS port a request without a route always gets an error, which any user may read.
-      CertificateRole role = route.map(Route::role).orElse(CertificateRole.READ_ONLY);
+      AllowedRoles roles = route.map(Route::roles).orElse(AllowedRoles.ANY_USER);
       CertificateIdentity caller =
           socket.isPresent()
               ? CertificateIdentity.of(socket.get().caller()).orElseThrow()
-              : CallerAuthorizer.authoriseHttp(request, role);
+              : CallerAuthorizer.authoriseHttp(request, roles);
+      if (!roles.includes(caller.role())) throw ReadOnlyEngineAccess.refusal(call);
       responded =
           route.isPresent()
               ? serve(route.get(), call, caller, socket)
-              : forwardToEngine(call, socket);
+              : forwardToEngine(call, caller, socket);
     } catch (RuntimeException refusal) {
       responded = Future.failedFuture(refusal);
     }
@@ -94,7 +100,7 @@ public final class DockerApiDispatcher implements ApiServer.ExtensionHandler {
     return ended.cause() instanceof ApiException refusal ? refusal.status().name() : "UNKNOWN";
   }
 
-  private static Future<Void> serve(
+  private Future<Void> serve(
       Route route, DockerRequest call, CertificateIdentity caller, Optional<LocalSocket> socket) {
     HttpServerRequest http = call.http();
     DockerApiVersion advertised =
@@ -111,15 +117,20 @@ public final class DockerApiDispatcher implements ApiServer.ExtensionHandler {
     return (hasBody ? RequestBodyReader.read(http) : Future.succeededFuture(""))
         .compose(
             body -> {
-              var request = new RoutedRequest(http, caller, id, body, socket);
+              var request =
+                  new RoutedRequest(http, caller, CallerScope.of(view, caller), id, body, socket);
               return request.route(
                   route.leaderRequirement(), body, () -> route.handler().apply(request));
             });
   }
 
-  private static Future<Void> forwardToEngine(DockerRequest call, Optional<LocalSocket> socket) {
+  private static Future<Void> forwardToEngine(
+      DockerRequest call, CertificateIdentity caller, Optional<LocalSocket> socket) {
     if (CLUSTER_PATHS.matcher(call.path()).matches()) throw ApiException.notFound("page not found");
-    if (socket.isPresent()) return socket.get().engine().forward(call, Optional.empty());
+    if (socket.isPresent())
+      return caller.role() == CertificateRole.ADMIN
+          ? socket.get().engine().forward(call, Optional.empty())
+          : ReadOnlyEngineAccess.forward(call, socket.get().engine());
     // `docker inspect` tries each kind of object in turn, and continues only after a 404.
     boolean inspects = INSPECT_PATHS.matcher(call.path()).matches();
     throw new ApiException(inspects ? ErrorCode.NOT_FOUND : ErrorCode.UNIMPLEMENTED, NO_ENGINE);

@@ -2,17 +2,18 @@ package dev.muster.dockerapi;
 
 import static dev.muster.api.v1.FileKind.FILE_KIND_CONFIG;
 import static dev.muster.api.v1.FileKind.FILE_KIND_SECRET;
+import static dev.muster.rest.AllowedRoles.ADMIN;
+import static dev.muster.rest.AllowedRoles.ANY_USER;
+import static dev.muster.rest.AllowedRoles.DEPLOYER;
 import static dev.muster.rest.LeaderRequirement.CHANGE;
 import static dev.muster.rest.LeaderRequirement.LOCAL;
 import static dev.muster.rest.LeaderRequirement.READ;
 import static dev.muster.rest.LeaderRequirement.READ_HERE;
-import static dev.muster.trust.CertificateRole.ADMIN;
-import static dev.muster.trust.CertificateRole.READ_ONLY;
 
 import dev.muster.dockerapi.http.DockerRequest;
 import dev.muster.gateway.ApiExtensionContext;
+import dev.muster.rest.AllowedRoles;
 import dev.muster.rest.LeaderRequirement;
-import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.http.HttpMethod;
 import java.util.ArrayList;
@@ -28,14 +29,14 @@ final class DockerRouteTable {
    *
    * @param name the operation's name in Docker's API reference
    * @param path a pattern whose group, if any, captures the object's id or name
-   * @param role the least role that may make the call on the TLS port
+   * @param roles who may make the call
    * @param leaderRequirement how a request from a socket is routed
    */
   record Route(
       String name,
       HttpMethod method,
       Pattern path,
-      CertificateRole role,
+      AllowedRoles roles,
       LeaderRequirement leaderRequirement,
       Function<RoutedRequest, Future<Void>> handler) {}
 
@@ -43,19 +44,14 @@ final class DockerRouteTable {
 
   DockerRouteTable(ApiExtensionContext gateway) {
     var system = new SystemRoutes(gateway);
-    add("SystemPing", "GET /_ping", READ_ONLY, LOCAL, system::ping);
-    add("SystemPingHead", "HEAD /_ping", READ_ONLY, LOCAL, system::ping);
-    add("SystemVersion", "GET /version", READ_ONLY, LOCAL, system::version);
-    add("SystemInfo", "GET /info", READ_ONLY, READ_HERE, system::info);
-    add(
-        "SystemEvents",
-        "GET /events",
-        READ_ONLY,
-        READ_HERE,
-        call -> EventsRoute.run(gateway, call));
+    add("SystemPing", "GET /_ping", ANY_USER, LOCAL, system::ping);
+    add("SystemPingHead", "HEAD /_ping", ANY_USER, LOCAL, system::ping);
+    add("SystemVersion", "GET /version", ANY_USER, LOCAL, system::version);
+    add("SystemInfo", "GET /info", ANY_USER, READ_HERE, system::info);
+    add("SystemEvents", "GET /events", ANY_USER, READ_HERE, call -> EventsRoute.run(gateway, call));
 
-    add("SwarmInspect", "GET /swarm", READ_ONLY, READ, system::inspectSwarm);
-    add("SwarmUnlockkey", "GET /swarm/unlockkey", READ_ONLY, READ, system::unlockKey);
+    add("SwarmInspect", "GET /swarm", ANY_USER, READ, system::inspectSwarm);
+    add("SwarmUnlockkey", "GET /swarm/unlockkey", ANY_USER, READ, system::unlockKey);
     add(
         "SwarmChange",
         "POST /swarm/(init|join|leave|update|unlock)",
@@ -64,42 +60,46 @@ final class DockerRouteTable {
         system::refuse);
 
     var services = new ServiceRoutes(gateway);
-    add("ServiceList", "GET /services", READ_ONLY, READ, services::list);
-    add("ServiceCreate", "POST /services/create", ADMIN, CHANGE, services::create);
-    add("ServiceInspect", "GET /services/{id}", READ_ONLY, READ, services::inspect);
-    add("ServiceUpdate", "POST /services/{id}/update", ADMIN, CHANGE, services::update);
-    add("ServiceDelete", "DELETE /services/{id}", ADMIN, CHANGE, services::remove);
-    add("ServiceLogs", "GET /services/{id}/logs", READ_ONLY, READ, services::logs);
+    add("ServiceList", "GET /services", ANY_USER, READ, services::list);
+    add("ServiceCreate", "POST /services/create", DEPLOYER, CHANGE, services::create);
+    add("ServiceInspect", "GET /services/{id}", ANY_USER, READ, services::inspect);
+    add("ServiceUpdate", "POST /services/{id}/update", DEPLOYER, CHANGE, services::update);
+    add("ServiceDelete", "DELETE /services/{id}", DEPLOYER, CHANGE, services::remove);
+    add("ServiceLogs", "GET /services/{id}/logs", ANY_USER, READ, services::logs);
 
     var registry = new DistributionRoutes(gateway);
-    add("DistributionInspect", "GET /distribution/(.+)/json", READ_ONLY, READ, registry::inspect);
+    add("DistributionInspect", "GET /distribution/(.+)/json", DEPLOYER, READ, registry::inspect);
 
     var tasks = new TaskRoutes(gateway);
-    add("TaskList", "GET /tasks", READ_ONLY, READ, tasks::list);
-    add("TaskInspect", "GET /tasks/{id}", READ_ONLY, READ, tasks::inspect);
-    add("TaskLogs", "GET /tasks/{id}/logs", READ_ONLY, READ, tasks::logs);
+    add("TaskList", "GET /tasks", ANY_USER, READ, tasks::list);
+    add("TaskInspect", "GET /tasks/{id}", ANY_USER, READ, tasks::inspect);
+    add("TaskLogs", "GET /tasks/{id}/logs", ANY_USER, READ, tasks::logs);
 
     var nodes = new NodeRoutes(gateway);
-    add("NodeList", "GET /nodes", READ_ONLY, READ, nodes::list);
-    add("NodeInspect", "GET /nodes/{id}", READ_ONLY, READ, nodes::inspect);
+    add("NodeList", "GET /nodes", ANY_USER, READ, nodes::list);
+    add("NodeInspect", "GET /nodes/{id}", ANY_USER, READ, nodes::inspect);
     add("NodeUpdate", "POST /nodes/{id}/update", ADMIN, CHANGE, nodes::update);
     add("NodeDelete", "DELETE /nodes/{id}", ADMIN, CHANGE, nodes::remove);
 
     // Only a current view shows whether a network is the cluster's, and so where a change goes.
     // These routes are served here, and forward the request themselves if it is.
     var networks = new NetworkRoutes(gateway);
-    add("NetworkList", "GET /networks", READ_ONLY, READ_HERE, networks::list);
-    add("NetworkCreate", "POST /networks/create", ADMIN, READ_HERE, networks::create);
+    add("NetworkList", "GET /networks", ANY_USER, READ_HERE, networks::list);
+    add("NetworkCreate", "POST /networks/create", DEPLOYER, READ_HERE, networks::create);
     var prune = new NetworkPruneRoute(networks);
     add("NetworkPrune", "POST /networks/prune", ADMIN, READ_HERE, prune::run);
-    add("NetworkInspect", "GET /networks/{id}", READ_ONLY, READ_HERE, networks::inspect);
-    add("NetworkDelete", "DELETE /networks/{id}", ADMIN, READ_HERE, networks::remove);
+    add("NetworkInspect", "GET /networks/{id}", ANY_USER, READ_HERE, networks::inspect);
+    add("NetworkDelete", "DELETE /networks/{id}", DEPLOYER, READ_HERE, networks::remove);
 
     add("NetworkConnect", "POST /networks/{id}/connect", ADMIN, READ_HERE, networks::connect);
     add("ContainerCreate", "POST /containers/create", ADMIN, LOCAL, networks::createContainer);
 
     fileRoutes("Secret", "/secrets", new SecretAndConfigRoutes(gateway, FILE_KIND_SECRET));
     fileRoutes("Config", "/configs", new SecretAndConfigRoutes(gateway, FILE_KIND_CONFIG));
+  }
+
+  List<Route> all() {
+    return routes;
   }
 
   Optional<Route> find(DockerRequest call) {
@@ -110,21 +110,21 @@ final class DockerRouteTable {
   }
 
   private void fileRoutes(String name, String path, SecretAndConfigRoutes fileRoutes) {
-    add(name + "List", "GET " + path, READ_ONLY, READ, fileRoutes::list);
-    add(name + "Create", "POST " + path + "/create", ADMIN, CHANGE, fileRoutes::create);
-    add(name + "Inspect", "GET " + path + "/{id}", READ_ONLY, READ, fileRoutes::inspect);
-    add(name + "Update", "POST " + path + "/{id}/update", ADMIN, CHANGE, fileRoutes::update);
-    add(name + "Delete", "DELETE " + path + "/{id}", ADMIN, CHANGE, fileRoutes::remove);
+    add(name + "List", "GET " + path, ANY_USER, READ, fileRoutes::list);
+    add(name + "Create", "POST " + path + "/create", DEPLOYER, CHANGE, fileRoutes::create);
+    add(name + "Inspect", "GET " + path + "/{id}", ANY_USER, READ, fileRoutes::inspect);
+    add(name + "Update", "POST " + path + "/{id}/update", DEPLOYER, CHANGE, fileRoutes::update);
+    add(name + "Delete", "DELETE " + path + "/{id}", DEPLOYER, CHANGE, fileRoutes::remove);
   }
 
   private void add(
       String name,
       String line,
-      CertificateRole role,
+      AllowedRoles roles,
       LeaderRequirement requirement,
       Function<RoutedRequest, Future<Void>> handler) {
     String[] parts = line.split(" ", 2);
     Pattern path = Pattern.compile(parts[1].replace("{id}", "([^/]+)") + "/?");
-    routes.add(new Route(name, HttpMethod.valueOf(parts[0]), path, role, requirement, handler));
+    routes.add(new Route(name, HttpMethod.valueOf(parts[0]), path, roles, requirement, handler));
   }
 }

@@ -1,5 +1,8 @@
 package dev.muster.dockerapi;
 
+import static dev.muster.trust.CertificateRole.ADMIN;
+import static dev.muster.trust.CertificateRole.READ_ONLY;
+
 import dev.muster.dockerapi.DockerApiDispatcher.LocalSocket;
 import dev.muster.dockerapi.proxy.EngineProxy;
 import dev.muster.gateway.ApiExtension;
@@ -20,14 +23,15 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFileAttributeView;
 import java.nio.file.attribute.PosixFileAttributes;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
 import java.util.Optional;
-import java.util.function.BiFunction;
+import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Serves the Docker API on a manager's two Unix sockets: one for the owner of the home directory,
- * and one for tasks.
+ * Serves the Docker API on a manager's Unix sockets: one for the owner of the home directory, one
+ * for tasks, and one for tasks that mount it read-only.
  *
  * @param home the gateway's data directory
  * @param engine the engine's address, in the form of DOCKER_HOST
@@ -37,28 +41,36 @@ public record DockerSocketServer(Path home, String engine) implements ApiExtensi
   // Large because a build sends every registry login in a header, and its arguments in the query.
   private static final int MAX_HEADER_BYTES = 1 << 20;
 
+  /** It is bound in a private directory, and moved to its path once its mode is set. */
+  private record Socket(CertificateRole role, String caller, Path staged, Path path) {}
+
   @Override
   public Future<ApiServer.ExtensionHandler> start(ApiExtensionContext gateway) {
     var api = new DockerApiDispatcher(gateway);
     Vertx vertx = gateway.vertx();
     var proxy = new EngineProxy(vertx, engine);
-    BiFunction<String, Path, Future<?>> serve =
-        (caller, path) -> {
-          var socket =
+    Path published = DockerSocketPaths.ownerSocket(home);
+    Path tasks = DockerSocketPaths.taskSocketFolder(home);
+    Path readers = DockerSocketPaths.readOnlyFolder(tasks);
+    // An agent takes the tasks' socket as the sign that the read-only one is there too.
+    List<Socket> sockets =
+        List.of(
+            new Socket(READ_ONLY, "task", staged("ro"), readers.resolve(DockerSocketPaths.NAME)),
+            new Socket(ADMIN, "task", staged("tasks"), tasks.resolve(DockerSocketPaths.NAME)),
+            new Socket(ADMIN, "docker.sock", staged("owner"), published));
+    Function<Socket, Future<?>> serve =
+        socket -> {
+          var local =
               new LocalSocket(
-                  () -> gateway.socketCertificates().get(CertificateRole.ADMIN, caller),
+                  () -> gateway.socketCertificates().get(socket.role, socket.caller),
                   proxy,
                   gateway.router());
-          return listen(vertx, path, request -> api.handle(request, Optional.of(socket)));
+          return listen(vertx, socket.staged, request -> api.handle(request, Optional.of(local)));
         };
-    // Each socket is bound in a private directory, and moved into place once its mode is set.
-    Path owner = DockerSocketPaths.stagingFolder(home).resolve("owner");
-    Path tasks = DockerSocketPaths.stagingFolder(home).resolve("tasks");
-    Path published = DockerSocketPaths.ownerSocket(home);
     return vertx
-        .executeBlocking(() -> prepare(owner, tasks))
-        .compose(ready -> Future.all(serve.apply("docker.sock", owner), serve.apply("task", tasks)))
-        .compose(bound -> vertx.executeBlocking(() -> publish(owner, tasks)))
+        .executeBlocking(() -> prepare(sockets))
+        .compose(ready -> Future.all(ready.stream().map(serve).toList()))
+        .compose(bound -> vertx.executeBlocking(() -> publish(sockets)))
         // The gateway is useful without the sockets, so a failure is only logged.
         .onFailure(e -> LOG.warn("Docker's API is not served on {}: {}", published, e.getMessage()))
         .transform(done -> Future.succeededFuture(api));
@@ -77,27 +89,35 @@ public record DockerSocketServer(Path home, String engine) implements ApiExtensi
         .listen(SocketAddress.domainSocketAddress(path.toString()));
   }
 
-  private Path prepare(Path ownerSocket, Path taskSocket) throws IOException {
-    Path stagingDir = Files.createDirectories(DockerSocketPaths.stagingFolder(home));
-    Files.setPosixFilePermissions(stagingDir, PosixFilePermissions.fromString("rwx------"));
-    Files.deleteIfExists(ownerSocket);
-    Files.deleteIfExists(taskSocket);
-    // Running tasks have this directory mounted, so it must never be recreated.
-    return Files.setPosixFilePermissions(
-        Files.createDirectories(DockerSocketPaths.taskSocketFolder(home)),
-        PosixFilePermissions.fromString("rwxr-xr-x"));
+  private Path staged(String name) {
+    return DockerSocketPaths.stagingFolder(home).resolve(name);
   }
 
-  private Path publish(Path ownerSocket, Path taskSocket) throws IOException {
-    Files.setPosixFilePermissions(ownerSocket, PosixFilePermissions.fromString("rw-------"));
-    Files.setPosixFilePermissions(taskSocket, PosixFilePermissions.fromString("rw-------"));
-    copyEnginePermissions(taskSocket);
-    Files.move(
-        taskSocket,
-        DockerSocketPaths.taskSocketFolder(home).resolve(DockerSocketPaths.NAME),
-        StandardCopyOption.ATOMIC_MOVE);
-    return Files.move(
-        ownerSocket, DockerSocketPaths.ownerSocket(home), StandardCopyOption.ATOMIC_MOVE);
+  private List<Socket> prepare(List<Socket> sockets) throws IOException {
+    Path stagingDir = Files.createDirectories(DockerSocketPaths.stagingFolder(home));
+    Files.setPosixFilePermissions(stagingDir, PosixFilePermissions.fromString("rwx------"));
+    for (Socket socket : sockets) {
+      Files.deleteIfExists(socket.staged);
+      // Running tasks have this directory mounted, so it must never be recreated.
+      if (isForTasks(socket))
+        Files.setPosixFilePermissions(
+            Files.createDirectories(socket.path.getParent()),
+            PosixFilePermissions.fromString("rwxr-xr-x"));
+    }
+    return sockets;
+  }
+
+  private List<Socket> publish(List<Socket> sockets) throws IOException {
+    for (Socket socket : sockets) {
+      Files.setPosixFilePermissions(socket.staged, PosixFilePermissions.fromString("rw-------"));
+      if (isForTasks(socket)) copyEnginePermissions(socket.staged);
+      Files.move(socket.staged, socket.path, StandardCopyOption.ATOMIC_MOVE);
+    }
+    return sockets;
+  }
+
+  private boolean isForTasks(Socket socket) {
+    return socket.path.startsWith(DockerSocketPaths.taskSocketFolder(home));
   }
 
   /** Copies the group and mode of the engine's socket, by which non-root tasks get access. */

@@ -2,6 +2,7 @@ package dev.muster.dockerapi;
 
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.RemoveNetworkRequest;
+import dev.muster.api.v1.StackSpec;
 import dev.muster.dockerapi.http.DockerJsonReader;
 import dev.muster.dockerapi.http.ListFilters;
 import dev.muster.dockerapi.mapper.DockerNetworkMapper;
@@ -12,6 +13,7 @@ import dev.muster.dockerapi.spec.SwarmSpecReader;
 import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.model.access.ScopeGuard;
 import dev.muster.model.command.NetworkChanges;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.status.EncryptionMessages;
@@ -47,7 +49,7 @@ record NetworkRoutes(ApiExtensionContext gateway) {
         engineBody -> {
           Stream<JsonObject> own =
               gateway.view().all(RecordKind.NETWORK).stream()
-                  .filter(network -> matches(filters, network))
+                  .filter(network -> call.scope().sees(network) && matches(filters, network))
                   .map(DockerNetworkMapper::json);
           Stream<JsonObject> others = objects(engineBody).filter(this::isEngineNetwork);
           return call.respond(Stream.concat(own, others).toList());
@@ -69,7 +71,10 @@ record NetworkRoutes(ApiExtensionContext gateway) {
     String scope = call.param("scope");
     boolean swarmScope = scope.equals("swarm");
     Optional<NetworkRecord> network = find(call.id()).filter(any -> scope.isEmpty() || swarmScope);
-    if (network.isPresent()) return respondWith(call, network.get());
+    if (network.isPresent()) {
+      call.scope().requireNetwork(network.get());
+      return respondWith(call, network.get());
+    }
     // A service may use a network that is local to each engine, and its spec then has this id.
     String id = call.id();
     Optional<String> shared =
@@ -94,7 +99,7 @@ record NetworkRoutes(ApiExtensionContext gateway) {
   private Future<Void> respondWith(RoutedRequest call, NetworkRecord network) {
     return call.respond(
         call.flag("verbose")
-            ? DockerNetworkMapper.verbose(gateway.view(), network)
+            ? DockerNetworkMapper.verbose(call.scope(), network)
             : DockerNetworkMapper.json(network));
   }
 
@@ -114,6 +119,7 @@ record NetworkRoutes(ApiExtensionContext gateway) {
   private Future<Void> create(RoutedRequest call, SwarmNetwork sent, List<String> unknownFields) {
     NetworkSpec spec = SwarmNetworkReader.read(sent);
     String stack = SwarmSpecReader.stack(sent.getLabelsMap());
+    ScopeGuard.checkRequest(call.scope(), stack, StackSpec.newBuilder().addNetworks(spec).build());
     List<String> warnings = new ArrayList<>(SwarmNetworkReader.warnings(sent, unknownFields));
     EncryptionMessages.ofNetwork(gateway.view(), spec).ifPresent(warnings::add);
     String warning = String.join("; ", warnings);
@@ -133,6 +139,7 @@ record NetworkRoutes(ApiExtensionContext gateway) {
   }
 
   Future<Void> remove(RoutedRequest call, NetworkRecord network) {
+    if (!call.scope().includes(network.getStack())) throw call.scope().outside(call.id());
     var request = RemoveNetworkRequest.newBuilder().setName(network.getSpec().getName()).build();
     return gateway
         .api()

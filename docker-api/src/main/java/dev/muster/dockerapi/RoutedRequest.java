@@ -1,10 +1,12 @@
 package dev.muster.dockerapi;
 
 import dev.muster.dockerapi.DockerApiDispatcher.LocalSocket;
+import dev.muster.dockerapi.http.DockerJsonMask;
 import dev.muster.dockerapi.http.DockerRequest;
 import dev.muster.dockerapi.proxy.EngineProxy;
 import dev.muster.gateway.leader.IncomingCall;
 import dev.muster.model.ApiException;
+import dev.muster.model.access.CallerScope;
 import dev.muster.rest.LeaderRequirement;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
@@ -19,6 +21,7 @@ import java.util.function.Supplier;
 /** A request that has matched a route, with all that the route's handler needs. */
 final class RoutedRequest extends DockerRequest {
   private final CertificateIdentity caller;
+  private final CallerScope scope;
   private final String id;
   private final String body;
   private final Optional<LocalSocket> socket;
@@ -26,11 +29,13 @@ final class RoutedRequest extends DockerRequest {
   RoutedRequest(
       HttpServerRequest request,
       CertificateIdentity caller,
+      CallerScope scope,
       String id,
       String body,
       Optional<LocalSocket> socket) {
     super(request);
     this.caller = caller;
+    this.scope = scope;
     this.id = id;
     this.body = body;
     this.socket = socket;
@@ -38,6 +43,15 @@ final class RoutedRequest extends DockerRequest {
 
   CertificateIdentity caller() {
     return caller;
+  }
+
+  CallerScope scope() {
+    return scope;
+  }
+
+  @Override
+  protected String shown(String json) {
+    return scope.isMasked() ? DockerJsonMask.apply(json) : json;
   }
 
   /** The object named in the path, or empty. */
@@ -80,6 +94,8 @@ final class RoutedRequest extends DockerRequest {
 
   /** Forwards the request to the engine, or fails with the given error if there is no engine. */
   Future<Void> forwardOr(ApiException refusal) {
+    if (scope.isMasked() && socket.isPresent())
+      return ReadOnlyEngineAccess.forward(this, socket.get().engine());
     return engine()
         .map(engine -> engine.forward(this, Optional.of(body)))
         .orElseGet(() -> Future.failedFuture(refusal));

@@ -6,6 +6,7 @@ import static dev.muster.rules.ProtoTimes.instant;
 
 import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.FileSpec;
+import dev.muster.api.v1.StackSpec;
 import dev.muster.dockerapi.http.DockerJsonReader;
 import dev.muster.dockerapi.http.DockerJsonWriter;
 import dev.muster.dockerapi.http.DockerRequest;
@@ -15,6 +16,7 @@ import dev.muster.dockerapi.spec.SwarmReferenceResolver;
 import dev.muster.dockerapi.spec.SwarmSpecReader;
 import dev.muster.dockerapi.spec.SwarmSpecWriter;
 import dev.muster.gateway.ApiExtensionContext;
+import dev.muster.model.access.ScopeGuard;
 import dev.muster.model.command.SecretAndConfigChanges;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.view.RecordKind;
@@ -36,6 +38,7 @@ record SecretAndConfigRoutes(ApiExtensionContext gateway, FileKind kind) {
     return call.respond(
         gateway.view().all(RecordKind.FILE).stream()
             .filter(file -> file.getKind() == kind && filters.matchesPrefix("id", id(file)))
+            .filter(call.scope()::sees)
             .filter(file -> filters.matchesPrefix("name", file.getName()))
             .filter(file -> filters.matchesExactly("names", file.getName()))
             .filter(file -> filters.labels("label", labels(file)))
@@ -44,12 +47,14 @@ record SecretAndConfigRoutes(ApiExtensionContext gateway, FileKind kind) {
   }
 
   Future<Void> inspect(RoutedRequest call) {
-    return call.respond(json(find(call.id()), call.caller()));
+    return call.respond(json(find(call), call.caller()));
   }
 
   Future<Void> create(RoutedRequest call) {
     SwarmFile sent = read(call);
     if (sent.getData().isEmpty()) throw invalid(kindName() + " data must be larger than 0 bytes");
+    var created = StackSpec.newBuilder().addFiles(spec(sent, sent.getName())).build();
+    ScopeGuard.checkRequest(call.scope(), stack(sent), created);
     return change(call, files -> files.create(stack(sent), spec(sent, sent.getName())))
         .compose(file -> call.respondCreated(JsonObject.of("ID", id(file))));
   }
@@ -61,7 +66,7 @@ record SecretAndConfigRoutes(ApiExtensionContext gateway, FileKind kind) {
     return change(
             call,
             files -> {
-              FileRecord file = find(call.id());
+              FileRecord file = findOwn(call);
               DockerRequest.requireCurrentVersion(version, version(file));
               if (!sent.getName().isEmpty() && !sent.getName().equals(file.getName()))
                 throw invalid("a " + kindName() + " cannot be renamed");
@@ -74,7 +79,7 @@ record SecretAndConfigRoutes(ApiExtensionContext gateway, FileKind kind) {
     return gateway
         .commit(
             call.caller(),
-            proposal -> SecretAndConfigChanges.remove(proposal, kind, find(call.id()).getName()))
+            proposal -> SecretAndConfigChanges.remove(proposal, kind, findOwn(call).getName()))
         .compose(removed -> call.respondEmpty(204));
   }
 
@@ -113,10 +118,18 @@ record SecretAndConfigRoutes(ApiExtensionContext gateway, FileKind kind) {
         .build();
   }
 
-  private FileRecord find(String idOrName) {
+  private FileRecord find(RoutedRequest call) {
     return new SwarmReferenceResolver(gateway.view())
-        .findFile(kind, idOrName)
-        .orElseThrow(() -> DockerIds.notFound(kindName(), idOrName));
+        .findFile(kind, call.id())
+        .filter(call.scope()::sees)
+        .orElseThrow(() -> DockerIds.notFound(kindName(), call.id()));
+  }
+
+  /** Finds a file to change. One that was granted may only be used. */
+  private FileRecord findOwn(RoutedRequest call) {
+    FileRecord file = find(call);
+    if (!call.scope().includes(file.getStack())) throw call.scope().outside(file.getName());
+    return file;
   }
 
   private JsonObject json(FileRecord file, CertificateIdentity caller) {

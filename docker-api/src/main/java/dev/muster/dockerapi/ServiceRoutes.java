@@ -2,13 +2,16 @@ package dev.muster.dockerapi;
 
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.RollbackServiceRequest;
+import dev.muster.api.v1.StackSpec;
 import dev.muster.dockerapi.http.DockerRequest;
 import dev.muster.dockerapi.http.ListFilters;
 import dev.muster.dockerapi.mapper.DockerServiceMapper;
 import dev.muster.dockerapi.spec.DockerEnumNames;
+import dev.muster.dockerapi.spec.SwarmSpecReader;
 import dev.muster.dockerapi.spec.SwarmSpecWriter;
 import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.model.ApiException;
+import dev.muster.model.access.ScopeGuard;
 import dev.muster.model.command.DeployHistoryRecorder;
 import dev.muster.model.command.ServiceChanges;
 import dev.muster.model.command.SingleServicePlanner;
@@ -33,7 +36,7 @@ record ServiceRoutes(ApiExtensionContext gateway) {
     boolean status = call.flag("status");
     Instant now = Instant.now();
     return call.respond(
-        DockerServiceMapper.visible(gateway.view()).stream()
+        DockerServiceMapper.visible(call.scope()).stream()
             .filter(service -> matches(filters, service))
             .map(service -> new DockerServiceMapper(gateway.view(), service, now))
             .map(mapper -> mapper.json(false, status))
@@ -56,6 +59,8 @@ record ServiceRoutes(ApiExtensionContext gateway) {
         sent.spec().getName().isEmpty()
             ? "service_" + ObjectNames.newId(gateway.context().random()).substring(0, 8)
             : sent.spec().getName();
+    call.scope().requireStack(SwarmSpecReader.stack(sent.spec().getLabelsMap()));
+    call.scope().requireService(name);
     return gateway
         .refusedCommands()
         .track(name, resolveAndCommit(call, view -> sent.toCreate(view, name)))
@@ -68,7 +73,7 @@ record ServiceRoutes(ApiExtensionContext gateway) {
     String name = find(call).name();
     Function<ClusterView, ServiceView> current =
         view -> {
-          ServiceView service = DockerServiceMapper.find(view, call.id());
+          ServiceView service = find(call);
           DockerRequest.requireCurrentVersion(version, DockerServiceMapper.version(view, service));
           return service;
         };
@@ -96,7 +101,7 @@ record ServiceRoutes(ApiExtensionContext gateway) {
   }
 
   private static ChangeResponse remove(Proposal proposal, RoutedRequest call) {
-    String name = DockerServiceMapper.find(proposal.view(), call.id()).name();
+    String name = find(call).name();
     ChangeResponse change = new ServiceChanges(proposal).removeServiceKeepingResources(name);
     DeployHistoryRecorder.record(proposal, MusterHeaders.connectionId(call.http()), List.of(name));
     return change;
@@ -110,7 +115,10 @@ record ServiceRoutes(ApiExtensionContext gateway) {
   /** Resolves the image, then commits. The request is rebuilt, since the view may have changed. */
   private Future<SingleServicePlanner.Result> resolveAndCommit(
       RoutedRequest call, Function<ClusterView, SingleServiceRequest> buildRequest) {
-    var planner = new SingleServicePlanner(gateway.view(), buildRequest.apply(gateway.view()));
+    SingleServiceRequest first = buildRequest.apply(gateway.view());
+    var planner = new SingleServicePlanner(gateway.view(), first);
+    ScopeGuard.checkRequest(
+        call.scope(), first.stack(), StackSpec.newBuilder().addServices(first.spec()).build());
     String connection = MusterHeaders.connectionId(call.http());
     return gateway
         .images()
@@ -130,8 +138,8 @@ record ServiceRoutes(ApiExtensionContext gateway) {
                     }));
   }
 
-  private ServiceView find(RoutedRequest call) {
-    return DockerServiceMapper.find(gateway.view(), call.id());
+  private static ServiceView find(RoutedRequest call) {
+    return DockerServiceMapper.find(call.scope(), call.id());
   }
 
   private static JsonObject withWarnings(List<String> warnings) {

@@ -7,6 +7,7 @@ import dev.muster.dockerapi.mapper.DockerNodeMapper;
 import dev.muster.dockerapi.mapper.DockerServiceMapper;
 import dev.muster.dockerapi.mapper.DockerTaskMapper;
 import dev.muster.dockerapi.mapper.UpToDateTaskFilter;
+import dev.muster.dockerapi.spec.DockerIds;
 import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.ServiceView;
@@ -33,10 +34,10 @@ record TaskRoutes(ApiExtensionContext gateway) {
     List<ServiceView> services =
         filters.has("service")
             ? filters.of("service").stream()
-                .map(idOrName -> DockerServiceMapper.find(view, idOrName))
+                .map(idOrName -> DockerServiceMapper.find(call.scope(), idOrName))
                 .distinct()
                 .toList()
-            : DockerServiceMapper.visible(view);
+            : DockerServiceMapper.visible(call.scope());
     Set<String> nodes =
         filters.of("node").stream()
             .map(idOrName -> DockerNodeMapper.find(view, idOrName).id())
@@ -56,13 +57,19 @@ record TaskRoutes(ApiExtensionContext gateway) {
   }
 
   Future<Void> inspect(RoutedRequest call) {
-    TaskView task = DockerTaskMapper.find(gateway.view(), call.id());
+    TaskView task = find(call);
     return call.respond(new DockerTaskMapper(gateway.view(), serviceOf(task)).json(task));
   }
 
   Future<Void> logs(RoutedRequest call) {
-    TaskView task = DockerTaskMapper.find(gateway.view(), call.id());
+    TaskView task = find(call);
     return LogsRoute.run(gateway, call, serviceOf(task), task.name());
+  }
+
+  private TaskView find(RoutedRequest call) {
+    TaskView task = DockerTaskMapper.find(gateway.view(), call.id());
+    if (!call.scope().sees(serviceOf(task))) throw DockerIds.notFound("task", call.id());
+    return task;
   }
 
   private ServiceView serviceOf(TaskView task) {

@@ -65,6 +65,7 @@ import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.SetRegistryRequest;
 import dev.muster.api.v1.StreamEventsRequest;
 import dev.muster.api.v1.StreamLogsRequest;
+import dev.muster.api.v1.UpdateCredentialRequest;
 import dev.muster.api.v1.UpdateNodeRequest;
 import dev.muster.api.v1.WaitRequest;
 import dev.muster.gateway.agents.AgentSessions;
@@ -77,6 +78,9 @@ import dev.muster.gateway.leader.ManagerRoleHandler;
 import dev.muster.gateway.stream.EventStream;
 import dev.muster.gateway.stream.LogStream;
 import dev.muster.gateway.stream.WaitStream;
+import dev.muster.model.access.CallerScope;
+import dev.muster.model.access.DeployerScopeChanges;
+import dev.muster.model.access.ScopeGuard;
 import dev.muster.model.access.UserCertificateChecker;
 import dev.muster.model.access.UserCredentialChanges;
 import dev.muster.model.command.BackupSchedules;
@@ -203,19 +207,19 @@ final class ClusterApi implements Api {
               RemoveServiceRequest.getDefaultInstance(),
               RemoveServiceRequest::getService,
               (changes, request) -> changes.removeService(request.getService()));
-      case REMOVE_STACK ->
-          changeServices(
-              RemoveStackRequest.getDefaultInstance(),
-              RemoveStackRequest::getStack,
-              (changes, request) -> changes.removeStack(request.getStack()));
+      case REMOVE_STACK -> unary(RemoveStackRequest.getDefaultInstance(), this::removeStack);
       case WAIT, WAIT_FOR_STACK ->
           streaming(WaitRequest.getDefaultInstance(), this::streamProgress);
       case LIST_SERVICES ->
-          read(ListServicesRequest.getDefaultInstance(), get -> queries.services(get.getStack()));
-      case LIST_TASKS -> read(ListTasksRequest.getDefaultInstance(), queries::tasks);
+          query(
+              ListServicesRequest.getDefaultInstance(),
+              (visible, get) -> visible.services(get.getStack()));
+      case LIST_TASKS -> query(ListTasksRequest.getDefaultInstance(), ClusterQueries::tasks);
       case INSPECT ->
-          read(InspectRequest.getDefaultInstance(), get -> queries.inspect(get.getTarget()));
-      case LIST_PROBLEMS -> read(ListProblemsRequest.getDefaultInstance(), this::listProblems);
+          query(
+              InspectRequest.getDefaultInstance(),
+              (visible, get) -> visible.inspect(get.getTarget()));
+      case LIST_PROBLEMS -> unary(ListProblemsRequest.getDefaultInstance(), this::listProblems);
       case STREAM_LOGS -> streaming(StreamLogsRequest.getDefaultInstance(), this::streamLogs);
       case STREAM_EVENTS -> streaming(StreamEventsRequest.getDefaultInstance(), this::streamEvents);
       case EXEC -> bidirectional(ExecRequest.getDefaultInstance(), this::exec);
@@ -234,7 +238,7 @@ final class ClusterApi implements Api {
       case REBALANCE -> unary(RebalanceRequest.getDefaultInstance(), deploys::rebalance);
       case CREATE_NETWORK -> unary(CreateNetworkRequest.getDefaultInstance(), this::createNetwork);
       case LIST_NETWORKS ->
-          read(ListNetworksRequest.getDefaultInstance(), get -> queries.networks());
+          query(ListNetworksRequest.getDefaultInstance(), (visible, get) -> visible.networks());
       case REMOVE_NETWORK ->
           commit(
               RemoveNetworkRequest.getDefaultInstance(),
@@ -257,6 +261,8 @@ final class ClusterApi implements Api {
           read(
               ListCredentialsRequest.getDefaultInstance(),
               get -> new UserCertificateChecker(view).list());
+      case UPDATE_CREDENTIAL ->
+          commit(UpdateCredentialRequest.getDefaultInstance(), DeployerScopeChanges::update);
       case GET_OWN_CREDENTIAL ->
           unary(
               GetOwnCredentialRequest.getDefaultInstance(),
@@ -277,7 +283,16 @@ final class ClusterApi implements Api {
     };
   }
 
-  /** Serves a call from the view. */
+  /** Serves a call from the part of the view that the caller may see. */
+  private <Q extends Message> ApiHandler query(
+      Q type, BiFunction<ClusterQueries, Q, Message> query) {
+    return unary(
+        type,
+        (caller, request) ->
+            succeededFuture(query.apply(new ClusterQueries(scope(caller)), request)));
+  }
+
+  /** Serves a call from the view, with the same answer for every caller. */
   private static <Q extends Message> ApiHandler read(Q type, Function<Q, Message> query) {
     return unary(type, (caller, request) -> succeededFuture(query.apply(request)));
   }
@@ -285,9 +300,7 @@ final class ClusterApi implements Api {
   /** Serves a call by committing one decision. */
   private <Q extends Message> ApiHandler commit(Q type, BiFunction<Proposal, Q, Message> decision) {
     return unary(
-        type,
-        (caller, request) ->
-            commits.submit(caller.name(), proposal -> decision.apply(proposal, request)));
+        type, (caller, request) -> submit(caller, proposal -> decision.apply(proposal, request)));
   }
 
   /** Like {@link #commit}, and remembers a refusal under the target's name, for `muster why`. */
@@ -295,12 +308,21 @@ final class ClusterApi implements Api {
       Q type, Function<Q, String> target, BiFunction<ServiceChanges, Q, ChangeResponse> change) {
     return unary(
         type,
-        (caller, request) ->
-            refusedCommands.track(
-                target.apply(request),
-                commits.submit(
-                    caller.name(),
-                    proposal -> change.apply(new ServiceChanges(proposal), request))));
+        (caller, request) -> {
+          String service = target.apply(request);
+          QueryTarget.service(scope(caller), service);
+          return refusedCommands.track(
+              service,
+              submit(caller, proposal -> change.apply(new ServiceChanges(proposal), request)));
+        });
+  }
+
+  private <T> Future<T> submit(CertificateIdentity caller, Function<Proposal, T> decision) {
+    return commits.submit(caller.name(), ScopeGuard.around(caller, decision));
+  }
+
+  private CallerScope scope(CertificateIdentity caller) {
+    return CallerScope.of(view, caller);
   }
 
   private Cluster cluster() {
@@ -320,8 +342,7 @@ final class ClusterApi implements Api {
   }
 
   private ApiHandler listFiles(FileKind kind) {
-    return read(
-        ListFilesRequest.getDefaultInstance(), get -> SecretAndConfigChanges.list(view, kind));
+    return query(ListFilesRequest.getDefaultInstance(), (visible, get) -> visible.files(kind));
   }
 
   private ApiHandler removeFile(FileKind kind) {
@@ -337,36 +358,54 @@ final class ClusterApi implements Api {
   private Future<ChangeResponse> rollBackStack(
       CertificateIdentity caller, RollbackStackRequest request) {
     String stack = request.getStack();
+    QueryTarget.stack(scope(caller), stack);
+    return refusedCommands.track(
+        stack, submit(caller, proposal -> new StackRollback(proposal, stack).decide(context)));
+  }
+
+  private Future<ChangeResponse> removeStack(
+      CertificateIdentity caller, RemoveStackRequest request) {
+    String stack = request.getStack();
     return refusedCommands.track(
         stack,
-        commits.submit(
-            caller.name(), proposal -> new StackRollback(proposal, stack).decide(context)));
+        submit(caller, proposal -> new ServiceChanges(proposal).removeStack(scope(caller), stack)));
   }
 
   private Future<Void> streamProgress(
       CertificateIdentity caller, WaitRequest request, ResponseStream<Progress> response) {
+    CallerScope scope = scope(caller);
+    if (request.getGoalsCount() == 0 && !request.getStack().isEmpty())
+      QueryTarget.stack(scope, request.getStack());
+    request.getGoalsList().forEach(scope::requireGoal);
     return WaitStream.run(vertx, replica, request, response);
   }
 
-  private ListProblemsResponse listProblems(ListProblemsRequest request) {
+  private Future<ListProblemsResponse> listProblems(
+      CertificateIdentity caller, ListProblemsRequest request) {
+    CallerScope scope = scope(caller);
     String target = request.getTarget();
-    List<ServiceProblem> refusals = refusedCommands.refusalsOf(target);
+    List<ServiceProblem> refusals =
+        refusedCommands.refusalsOf(target).stream()
+            .filter(
+                refusal ->
+                    scope.includes(refusal.getService()) || scope.hasService(refusal.getService()))
+            .toList();
     // If a stack's first deploy was refused, the stack does not exist and cannot be queried.
     ListProblemsResponse known =
-        refusals.isEmpty() || QueryTarget.find(view, target).isPresent()
-            ? queries.problems(target, Instant.now())
+        refusals.isEmpty() || QueryTarget.find(scope, target).isPresent()
+            ? new ClusterQueries(scope).problems(target, Instant.now())
             : ListProblemsResponse.getDefaultInstance();
-    return known.toBuilder().addAllProblems(refusals).build();
+    return succeededFuture(known.toBuilder().addAllProblems(refusals).build());
   }
 
   private Future<Void> streamLogs(
       CertificateIdentity caller, StreamLogsRequest request, ResponseStream<LogLine> response) {
-    return LogStream.run(vertx, replica, agents.logs(), request, response);
+    return LogStream.run(vertx, replica, scope(caller), agents.logs(), request, response);
   }
 
   private Future<Void> streamEvents(
       CertificateIdentity caller, StreamEventsRequest request, ResponseStream<Event> response) {
-    return EventStream.run(replica, request, response);
+    return EventStream.run(replica, scope(caller), request, response);
   }
 
   private Future<Void> exec(
@@ -379,7 +418,8 @@ final class ClusterApi implements Api {
         .submit(
             caller.name(),
             proposal ->
-                ExecTaskSelector.selectAndRecord(proposal, start.getTarget(), agents::isReachable))
+                ExecTaskSelector.selectAndRecord(
+                    proposal, scope(caller), start.getTarget(), agents::isReachable))
         .compose(task -> agents.execs().relay(task, start, requests, response));
   }
 

@@ -13,6 +13,8 @@ import dev.muster.loader.LoadException;
 import dev.muster.loader.LoadedStack;
 import dev.muster.loader.StackLoader;
 import dev.muster.model.ApiException;
+import dev.muster.model.access.CallerScope;
+import dev.muster.model.access.ScopeGuard;
 import dev.muster.model.command.BindSourceRecorder;
 import dev.muster.model.command.ChangeContext;
 import dev.muster.model.command.DeployDryRun;
@@ -66,8 +68,12 @@ record DeployHandler(
       BindSourceRecorder hostPaths) {}
 
   Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request) {
-    return prepare(request)
-        .compose(deploy -> commits.submit(caller.name(), proposal -> decide(proposal, deploy)));
+    return prepare(caller, request)
+        .compose(
+            deploy ->
+                commits.submit(
+                    caller.name(),
+                    ScopeGuard.around(caller, proposal -> decide(proposal, deploy))));
   }
 
   private ChangeResponse decide(Proposal proposal, PreparedDeploy deploy) {
@@ -82,7 +88,7 @@ record DeployHandler(
   }
 
   Future<Plan> plan(CertificateIdentity caller, DeployRequest request) {
-    return prepare(request).compose(deploy -> dryRun(copy -> plan(copy, deploy)));
+    return prepare(caller, request).compose(deploy -> dryRun(copy -> plan(copy, deploy)));
   }
 
   private Plan plan(ClusterView copy, PreparedDeploy deploy) {
@@ -124,12 +130,17 @@ record DeployHandler(
     return agents.images().tryLogin(login).compose(done -> commits.submit(caller.name(), store));
   }
 
-  private Future<PreparedDeploy> prepare(DeployRequest request) {
+  private Future<PreparedDeploy> prepare(CertificateIdentity caller, DeployRequest request) {
+    var scope = CallerScope.of(view, caller);
+    scope.requireStack(request.getStack());
     // One at a time: parsing a large file takes many times its size in memory.
     return vertx
         .executeBlocking(() -> load(request), /* ordered= */ true)
         .compose(
-            stack -> askNodes(request.toBuilder().setSpec(stack.spec()).build(), stack.warnings()));
+            stack -> {
+              ScopeGuard.checkRequest(scope, request.getStack(), stack.spec());
+              return askNodes(request.toBuilder().setSpec(stack.spec()).build(), stack.warnings());
+            });
   }
 
   private Future<PreparedDeploy> askNodes(DeployRequest request, List<String> warnings) {

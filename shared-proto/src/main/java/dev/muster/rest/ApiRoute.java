@@ -1,73 +1,75 @@
 package dev.muster.rest;
 
+import static dev.muster.rest.AllowedRoles.ADMIN;
+import static dev.muster.rest.AllowedRoles.ANY_USER;
+import static dev.muster.rest.AllowedRoles.DEPLOYER;
+import static dev.muster.rest.AllowedRoles.READ_ONLY;
 import static dev.muster.rest.LeaderRequirement.CHANGE;
 import static dev.muster.rest.LeaderRequirement.READ;
 import static dev.muster.rest.LeaderRequirement.WATCH;
-import static dev.muster.trust.CertificateRole.ADMIN;
-import static dev.muster.trust.CertificateRole.READ_ONLY;
 
 import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Descriptors.MethodDescriptor;
 import com.google.protobuf.Descriptors.ServiceDescriptor;
 import com.google.protobuf.Message;
 import dev.muster.api.v1.MusterProto;
-import dev.muster.trust.CertificateRole;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.stream.Stream;
 
 /**
- * Declares every call of the API: its rpc, its REST route, the least role that may make it, and
- * what it needs of the leader. The gateway serves no call that is missing here. A name in braces is
- * a field of the rpc's request.
+ * Declares every call of the API: its rpc, its REST route, the roles that may make it, and what it
+ * needs of the leader. The gateway serves no call that is missing here. A name in braces is a field
+ * of the rpc's request.
  *
  * <p>These are not options in the .proto file, because the command line would then parse protobuf's
  * own descriptors at each start.
  */
 public enum ApiRoute {
-  GET_CLUSTER("GetCluster", "GET", "/v1/cluster", READ_ONLY, READ),
+  GET_CLUSTER("GetCluster", "GET", "/v1/cluster", ANY_USER, READ),
   CREATE_BACKUP("CreateBackup", "POST", "/v1/backups", ADMIN, CHANGE),
   SET_BACKUP_SCHEDULE("SetBackupSchedule", "PUT", "/v1/backup-schedule", ADMIN, CHANGE),
   GET_BACKUP_SCHEDULE("GetBackupSchedule", "GET", "/v1/backup-schedule", READ_ONLY, READ),
   REMOVE_BACKUP_SCHEDULE("RemoveBackupSchedule", "DELETE", "/v1/backup-schedule", ADMIN, CHANGE),
-  DEPLOY("Deploy", "POST", "/v1/stacks/{stack}/deploy", ADMIN, CHANGE),
-  PLAN_DEPLOY("PlanDeploy", "POST", "/v1/stacks/{stack}/plan", ADMIN, WATCH),
+  DEPLOY("Deploy", "POST", "/v1/stacks/{stack}/deploy", DEPLOYER, CHANGE),
+  PLAN_DEPLOY("PlanDeploy", "POST", "/v1/stacks/{stack}/plan", DEPLOYER, WATCH),
   ABANDON_SLOT("AbandonSlot", "POST", "/v1/services/{service}/abandon", ADMIN, CHANGE),
-  SCALE_SERVICE("ScaleService", "POST", "/v1/services/{service}/scale", ADMIN, CHANGE),
-  RESTART_SERVICE("RestartService", "POST", "/v1/services/{service}/restart", ADMIN, CHANGE),
-  ROLLBACK_SERVICE("RollbackService", "POST", "/v1/services/{service}/rollback", ADMIN, CHANGE),
-  ROLLBACK_STACK("RollbackStack", "POST", "/v1/stacks/{stack}/rollback", ADMIN, CHANGE),
-  REMOVE_SERVICE("RemoveService", "DELETE", "/v1/services/{service}", ADMIN, CHANGE),
-  REMOVE_STACK("RemoveStack", "DELETE", "/v1/stacks/{stack}", ADMIN, CHANGE),
-  WAIT("Wait", "POST", "/v1/wait", READ_ONLY, WATCH),
+  SCALE_SERVICE("ScaleService", "POST", "/v1/services/{service}/scale", DEPLOYER, CHANGE),
+  RESTART_SERVICE("RestartService", "POST", "/v1/services/{service}/restart", DEPLOYER, CHANGE),
+  ROLLBACK_SERVICE("RollbackService", "POST", "/v1/services/{service}/rollback", DEPLOYER, CHANGE),
+  ROLLBACK_STACK("RollbackStack", "POST", "/v1/stacks/{stack}/rollback", DEPLOYER, CHANGE),
+  REMOVE_SERVICE("RemoveService", "DELETE", "/v1/services/{service}", DEPLOYER, CHANGE),
+  REMOVE_STACK("RemoveStack", "DELETE", "/v1/stacks/{stack}", DEPLOYER, CHANGE),
+  WAIT("Wait", "POST", "/v1/wait", ANY_USER, WATCH),
   WAIT_FOR_STACK(WAIT, "GET", "/v1/stacks/{stack}/wait"),
-  LIST_SERVICES("ListServices", "GET", "/v1/services", READ_ONLY, READ),
-  LIST_TASKS("ListTasks", "GET", "/v1/tasks", READ_ONLY, READ),
-  INSPECT("Inspect", "GET", "/v1/inspect/{target}", READ_ONLY, READ),
-  LIST_PROBLEMS("ListProblems", "GET", "/v1/problems", READ_ONLY, READ),
-  STREAM_LOGS("StreamLogs", "GET", "/v1/logs/{target}", READ_ONLY, WATCH),
-  STREAM_EVENTS("StreamEvents", "GET", "/v1/events", READ_ONLY, READ),
-  EXEC("Exec", ADMIN, CHANGE),
+  LIST_SERVICES("ListServices", "GET", "/v1/services", ANY_USER, READ),
+  LIST_TASKS("ListTasks", "GET", "/v1/tasks", ANY_USER, READ),
+  INSPECT("Inspect", "GET", "/v1/inspect/{target}", ANY_USER, READ),
+  LIST_PROBLEMS("ListProblems", "GET", "/v1/problems", ANY_USER, READ),
+  STREAM_LOGS("StreamLogs", "GET", "/v1/logs/{target}", ANY_USER, WATCH),
+  STREAM_EVENTS("StreamEvents", "GET", "/v1/events", ANY_USER, READ),
+  EXEC("Exec", DEPLOYER, CHANGE),
   CREATE_JOIN_TOKEN("CreateJoinToken", "POST", "/v1/tokens", ADMIN, CHANGE),
-  GET_NODE("GetNode", "GET", "/v1/nodes/{node}", READ_ONLY, READ),
+  GET_NODE("GetNode", "GET", "/v1/nodes/{node}", ANY_USER, READ),
   UPDATE_NODE("UpdateNode", "POST", "/v1/nodes/{node}/update", ADMIN, CHANGE),
   REMOVE_NODE("RemoveNode", "DELETE", "/v1/nodes/{node}", ADMIN, CHANGE),
   ADMIT_NODE("AdmitNode", "POST", "/v1/nodes/{node}/admit", ADMIN, CHANGE),
   REBALANCE("Rebalance", "POST", "/v1/rebalance", ADMIN, CHANGE),
   CREATE_NETWORK("CreateNetwork", "PUT", "/v1/networks/{name}", ADMIN, CHANGE),
-  LIST_NETWORKS("ListNetworks", "GET", "/v1/networks", READ_ONLY, READ),
+  LIST_NETWORKS("ListNetworks", "GET", "/v1/networks", ANY_USER, READ),
   REMOVE_NETWORK("RemoveNetwork", "DELETE", "/v1/networks/{name}", ADMIN, CHANGE),
   GET_NETWORK_SETTINGS("GetNetworkSettings", "GET", "/v1/network-settings", READ_ONLY, READ),
   UPDATE_NETWORK_SETTINGS("UpdateNetworkSettings", "POST", "/v1/network-settings", ADMIN, CHANGE),
   SET_SECRET("SetSecret", "PUT", "/v1/secrets/{name}", ADMIN, CHANGE),
-  LIST_SECRETS("ListSecrets", "GET", "/v1/secrets", READ_ONLY, READ),
+  LIST_SECRETS("ListSecrets", "GET", "/v1/secrets", ANY_USER, READ),
   REMOVE_SECRET("RemoveSecret", "DELETE", "/v1/secrets/{name}", ADMIN, CHANGE),
   SET_CONFIG("SetConfig", "PUT", "/v1/configs/{name}", ADMIN, CHANGE),
-  LIST_CONFIGS("ListConfigs", "GET", "/v1/configs", READ_ONLY, READ),
+  LIST_CONFIGS("ListConfigs", "GET", "/v1/configs", ANY_USER, READ),
   REMOVE_CONFIG("RemoveConfig", "DELETE", "/v1/configs/{name}", ADMIN, CHANGE),
   CREATE_CREDENTIAL("CreateCredential", "PUT", "/v1/credentials/{name}", ADMIN, CHANGE),
   LIST_CREDENTIALS("ListCredentials", "GET", "/v1/credentials", READ_ONLY, READ),
-  GET_OWN_CREDENTIAL("GetOwnCredential", "GET", "/v1/credential", READ_ONLY, READ),
+  UPDATE_CREDENTIAL("UpdateCredential", "POST", "/v1/credentials/{name}/update", ADMIN, CHANGE),
+  GET_OWN_CREDENTIAL("GetOwnCredential", "GET", "/v1/credential", ANY_USER, READ),
   GET_AUTHORITY("GetAuthority", "GET", "/v1/authority", READ_ONLY, READ),
   ROTATE_AUTHORITY("RotateAuthority", "POST", "/v1/authority/rotate", ADMIN, CHANGE),
   REVOKE_CREDENTIAL("RevokeCredential", "DELETE", "/v1/credentials/{name}", ADMIN, CHANGE),
@@ -78,30 +80,30 @@ public enum ApiRoute {
   private final String rpc;
   private final String method;
   private final String path;
-  private final CertificateRole role;
+  private final AllowedRoles roles;
   private final LeaderRequirement leaderRequirement;
 
   ApiRoute(
       String rpc,
       String method,
       String path,
-      CertificateRole role,
+      AllowedRoles roles,
       LeaderRequirement leaderRequirement) {
     this.rpc = rpc;
     this.method = method;
     this.path = path;
-    this.role = role;
+    this.roles = roles;
     this.leaderRequirement = leaderRequirement;
   }
 
   /** A call that is served only over gRPC. */
-  ApiRoute(String rpc, CertificateRole role, LeaderRequirement leaderRequirement) {
-    this(rpc, "", "", role, leaderRequirement);
+  ApiRoute(String rpc, AllowedRoles roles, LeaderRequirement leaderRequirement) {
+    this(rpc, "", "", roles, leaderRequirement);
   }
 
   /** A second REST route to a call. */
   ApiRoute(ApiRoute call, String method, String path) {
-    this(call.rpc, method, path, call.role, call.leaderRequirement);
+    this(call.rpc, method, path, call.roles, call.leaderRequirement);
   }
 
   public static List<ApiRoute> restRoutes() {
@@ -128,9 +130,8 @@ public enum ApiRoute {
     return method.equals("POST") || method.equals("PUT");
   }
 
-  /** The least role that may make the call. An admin may make every call. */
-  public CertificateRole role() {
-    return role;
+  public AllowedRoles roles() {
+    return roles;
   }
 
   public LeaderRequirement leaderRequirement() {

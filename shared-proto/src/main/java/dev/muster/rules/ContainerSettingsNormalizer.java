@@ -96,7 +96,8 @@ public final class ContainerSettingsNormalizer {
     return ipAddress(text).orElse(text);
   }
 
-  private static String capability(String name) {
+  /** A capability's name as the settings have it: in capitals, without "CAP_". */
+  public static String capability(String name) {
     return name.strip().toUpperCase(Locale.ROOT).replaceFirst("^(?:CAP_)++", "");
   }
 

@@ -27,4 +27,9 @@ public final class DockerSocketPaths {
   public static Path taskSocketFolder(Path home) {
     return stagingFolder(home).resolve("api");
   }
+
+  /** The folder that a task gets in place of that one if its mount is read-only. */
+  public static Path readOnlyFolder(Path taskSocketFolder) {
+    return taskSocketFolder.resolve("ro");
+  }
 }

@@ -7,19 +7,12 @@ import dev.muster.store.v1.VolumeDriver;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /**
  * Compares an existing volume's driver and options with those that a service asks for. An engine
  * does not check this: it mounts an existing volume as it is.
  */
 public final class VolumeDriverComparison {
-  private static final String SECRET_NAME = "(?i:pass|secret|token|key)[\\w.-]*+";
-  private static final Pattern SECRET_OPTION = Pattern.compile(SECRET_NAME + "$");
-  // Matches "user=me,password=secret", where ",," is an escaped comma, and "//me:secret@host".
-  private static final Pattern SECRET_PART =
-      Pattern.compile("(" + SECRET_NAME + "=)((?:[^,]++|,,)*+)|(//[^/:@]*+:)([^/@]++)(?=@)");
 
   private VolumeDriverComparison() {}
 
@@ -94,14 +87,7 @@ public final class VolumeDriverComparison {
   }
 
   private static String masked(String name, String value) {
-    if (SECRET_OPTION.matcher(name).find()) return mask(value);
-    return SECRET_PART
-        .matcher(value)
-        .replaceAll(
-            part -> {
-              int lead = part.group(1) == null ? 3 : 1;
-              return Matcher.quoteReplacement(part.group(lead) + mask(part.group(lead + 1)));
-            });
+    return PasswordMask.option(name, value, VolumeDriverComparison::mask);
   }
 
   private static String mask(String secret) {

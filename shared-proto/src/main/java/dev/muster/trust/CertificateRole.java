@@ -6,6 +6,7 @@ import java.util.Optional;
 /** What a certificate's holder may do. The role is stored in the subject's OU. */
 public enum CertificateRole {
   ADMIN("admin"),
+  DEPLOYER("deployer"),
   READ_ONLY("read-only"),
   MANAGER("manager"),
   NODE("node");
@@ -22,7 +23,7 @@ public enum CertificateRole {
 
   /** Whether the role is for a user of the API, as opposed to a manager or a node. */
   public boolean isUser() {
-    return this == ADMIN || this == READ_ONLY;
+    return this == ADMIN || this == DEPLOYER || this == READ_ONLY;
   }
 
   public static Optional<CertificateRole> fromName(String displayName) {

@@ -32,6 +32,7 @@ import picocli.CommandLine.Parameters;
     subcommands = {
       AccessCreateCommand.class,
       AccessCommand.Ls.class,
+      AccessUpdateCommand.class,
       AccessRenewCommand.class,
       AccessCommand.Revoke.class,
       AccessCommand.Recover.class
@@ -59,6 +60,8 @@ final class AccessCommand extends BaseCommand {
       return new TextTable<>(response.getCredentialsList())
           .column("NAME", Credential::getName)
           .column("ROLE", Credential::getRole)
+          .column("STACKS", it -> String.join(",", it.getStacksList()))
+          .column("GRANTS", it -> String.join(" ", it.getGrantsList()))
           .column("EXPIRES", it -> it.hasExpireTime() ? HumanFormat.time(it.getExpireTime()) : "")
           .column("NOTE", this::note)
           .toString();

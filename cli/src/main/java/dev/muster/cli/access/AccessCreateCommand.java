@@ -29,6 +29,8 @@ import java.security.GeneralSecurityException;
 import java.security.KeyPair;
 import java.security.PrivateKey;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
@@ -58,8 +60,20 @@ final class AccessCreateCommand extends BaseClientCommand {
       names = "--role",
       paramLabel = "ROLE",
       converter = RoleConverter.class,
-      description = "admin or read-only (default: read-only).")
+      description = "admin, deployer or read-only (default: read-only).")
   private CertificateRole role = CertificateRole.READ_ONLY;
+
+  @Option(
+      names = "--stack",
+      paramLabel = "STACK",
+      description = "A stack that a deployer is limited to. Repeat it for more.")
+  private List<String> stacks = new ArrayList<>();
+
+  @Option(
+      names = "--grant",
+      paramLabel = "GRANT",
+      description = "One thing outside those stacks that a deployer may use, as in network:proxy.")
+  private List<String> grants = new ArrayList<>();
 
   @Option(
       names = "--lifetime",
@@ -104,6 +118,8 @@ final class AccessCreateCommand extends BaseClientCommand {
         CreateCredentialRequest.newBuilder()
             .setName(name)
             .setRole(role.displayName())
+            .addAllStacks(stacks)
+            .addAllGrants(grants)
             .setPublicKey(ByteString.copyFrom(keys.getPublic().getEncoded()));
     if (lifetime != null) request.setLifetime(ProtoTimes.proto(lifetime));
     return request.build();
@@ -164,7 +180,7 @@ final class AccessCreateCommand extends BaseClientCommand {
     public CertificateRole convert(String text) {
       return CertificateRole.fromName(text)
           .filter(CertificateRole::isUser)
-          .orElseThrow(() -> ArgumentConverters.expected("admin or read-only", text));
+          .orElseThrow(() -> ArgumentConverters.expected("admin, deployer or read-only", text));
     }
   }
 }

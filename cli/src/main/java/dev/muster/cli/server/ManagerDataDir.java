@@ -68,8 +68,9 @@ record ManagerDataDir(ServerHome home) {
     if (!exists()) return;
     Files.deleteIfExists(DockerSocketPaths.ownerSocket(home.folder()));
     // Keep the folder, so that tasks that mount it get the socket again after a new promotion.
-    Files.deleteIfExists(
-        DockerSocketPaths.taskSocketFolder(home.folder()).resolve(DockerSocketPaths.NAME));
+    Path tasks = DockerSocketPaths.taskSocketFolder(home.folder());
+    for (Path sockets : List.of(tasks, DockerSocketPaths.readOnlyFolder(tasks)))
+      Files.deleteIfExists(sockets.resolve(DockerSocketPaths.NAME));
     home.keys().delete("admin");
     home.keys().delete("manager");
     Files.deleteIfExists(home.tlsDir().resolve("ca.key"));

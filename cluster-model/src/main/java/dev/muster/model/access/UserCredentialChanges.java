@@ -55,12 +55,16 @@ public final class UserCredentialChanges {
     CertificateRole role = role(request.getRole());
     PublicKey key = key(request.getPublicKey());
     Duration lifetime = lifetime(request);
+    Credential scoped =
+        DeployerScopeChanges.newCredential(role, request.getStacksList(), request.getGrantsList());
     if (name.equalsIgnoreCase(CertificateAuthority.BUILT_IN_ADMIN))
       throw ApiException.refused("'" + name + "' is the founder's name: choose another");
     AccessRecord old = proposal.find(RecordKind.ACCESS, name).orElse(null);
     if (old != null
         && ProtoTimes.instant(old.getCredential().getExpireTime()).isAfter(proposal.now())) {
       if (old.getCredential().getRole().equals(role.displayName())
+          && old.getCredential().getStacksList().equals(scoped.getStacksList())
+          && old.getCredential().getGrantsList().equals(scoped.getGrantsList())
           && certificate(old).getPublicKey().equals(key)) return toIssuedCredential(old);
       throw ApiException.refused(
           "there is a credential named %s: choose another name, or end it with `muster access revoke %s`"
@@ -72,9 +76,8 @@ public final class UserCredentialChanges {
         AccessRecord.newBuilder()
             .setCertificate(ByteString.copyFrom(Pem.bytes(certificate)))
             .setCredential(
-                Credential.newBuilder()
+                scoped.toBuilder()
                     .setName(name)
-                    .setRole(role.displayName())
                     .setCreator(caller)
                     .setCreateTime(proposal.timestamp())
                     .setExpireTime(ProtoTimes.timestamp(expiry)))
@@ -82,7 +85,9 @@ public final class UserCredentialChanges {
     proposal.put(RecordKind.ACCESS, record);
     proposal.record(
         EventBuilders.of(
-            EVENT_KIND_ACCESS, "created", name + ", " + role.displayName() + " until " + expiry));
+            EVENT_KIND_ACCESS,
+            "created",
+            name + ", " + DeployerScopeChanges.describe(scoped) + " until " + expiry));
     return toIssuedCredential(record);
   }
 
@@ -146,7 +151,9 @@ public final class UserCredentialChanges {
     return CertificateRole.fromName(roleName)
         .filter(CertificateRole::isUser)
         .orElseThrow(
-            () -> ApiException.invalid("role is admin or read-only, not '" + roleName + "'"));
+            () ->
+                ApiException.invalid(
+                    "role is admin, deployer or read-only, not '" + roleName + "'"));
   }
 
   private static PublicKey key(ByteString bytes) {

@@ -5,6 +5,8 @@ import static dev.muster.model.change.EventBuilders.taskEvent;
 import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.ExecStart;
 import dev.muster.model.ApiException;
+import dev.muster.model.access.CallerScope;
+import dev.muster.model.access.ScopeGuard;
 import dev.muster.model.query.QueryTarget;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -44,15 +46,18 @@ public final class ExecTaskSelector {
    * @param reachable tells whether the node with a given id can be reached
    */
   public static TaskView selectAndRecord(
-      Proposal proposal, String targetName, Predicate<String> reachable) {
+      Proposal proposal, CallerScope caller, String targetName, Predicate<String> reachable) {
     ClusterView view = proposal.view();
-    TaskView task = select(view, targetName, reachable);
+    TaskView task = select(caller, targetName, reachable);
+    ScopeGuard.checkExec(caller, task);
     proposal.record(taskEvent(view, task.record(), "exec", "asked to run a command"));
     return task;
   }
 
-  private static TaskView select(ClusterView view, String targetName, Predicate<String> reachable) {
-    QueryTarget target = QueryTarget.of(view, targetName);
+  private static TaskView select(
+      CallerScope caller, String targetName, Predicate<String> reachable) {
+    ClusterView view = caller.view();
+    QueryTarget target = QueryTarget.of(caller, targetName);
     if (target.scope() == QueryTarget.Scope.STACK)
       throw ApiException.invalid(
           "'%s' is a stack; name a task, or a service such as %s"

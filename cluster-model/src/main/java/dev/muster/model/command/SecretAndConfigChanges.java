@@ -12,7 +12,6 @@ import dev.muster.api.v1.EventKind;
 import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.FileSpec;
-import dev.muster.api.v1.ListFilesResponse;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.SetFileRequest;
 import dev.muster.api.v1.StackSpec;
@@ -150,14 +149,6 @@ public final class SecretAndConfigChanges {
     return shown;
   }
 
-  public static ListFilesResponse list(ClusterView view, FileKind kind) {
-    var response = ListFilesResponse.newBuilder();
-    for (FileRecord file : view.all(RecordKind.FILE)) {
-      if (file.getKind() == kind) response.addFiles(toStoredFile(view, file));
-    }
-    return response.build();
-  }
-
   /**
    * Deletes the stacks' files and the contents that no revision refers to. The gateway does this
    * because the reaper never sees contents.
@@ -288,7 +279,7 @@ public final class SecretAndConfigChanges {
     proposal.record(EventBuilders.of(kind, action, file.getName()).setStack(file.getStack()));
   }
 
-  private static StoredFile toStoredFile(ClusterView view, FileRecord file) {
+  public static StoredFile toStoredFile(ClusterView view, FileRecord file) {
     return StoredFile.newBuilder()
         .setKind(file.getKind())
         .setName(file.getName())

@@ -8,6 +8,7 @@ import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.RollbackServiceRequest;
 import dev.muster.api.v1.ScaleServiceRequest;
 import dev.muster.model.ApiException;
+import dev.muster.model.access.CallerScope;
 import dev.muster.model.change.PortAllocator;
 import dev.muster.model.change.PortOrNetworkUnavailableException;
 import dev.muster.model.change.Revisions;
@@ -144,16 +145,21 @@ public final class ServiceChanges {
   }
 
   public ChangeResponse removeStack(String name) {
+    return removeStack(CallerScope.unlimited(view), name);
+  }
+
+  public ChangeResponse removeStack(CallerScope caller, String name) {
+    caller.requireStack(name);
     boolean noServices =
         view.services().stream().noneMatch(service -> service.stack().equals(name));
     boolean hasKeptResources =
         networksOf(name).anyMatch(NetworkRecord::getKept)
             || filesOf(name).anyMatch(FileRecord::getKept);
-    if (noServices && !hasKeptResources && view.service(name).isPresent())
+    if (noServices && !hasKeptResources && view.hasService(name, caller::sees))
       throw ApiException.notFound(
           name + " is a service, not a stack: remove it with `muster rm --service " + name + "`");
     List<ServiceView> services =
-        noServices && hasKeptResources ? List.of() : QueryTarget.stack(view, name);
+        noServices && hasKeptResources ? List.of() : QueryTarget.stack(caller, name);
     setKept(name, false);
     // The goal of a removed service already covers the networks that it used.
     networksOf(name)

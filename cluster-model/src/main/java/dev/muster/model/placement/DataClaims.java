@@ -115,6 +115,7 @@ public final class DataClaims {
               .map(DataClaim::toBuilder)
               .orElseGet(() -> DataClaim.newBuilder().setWrites(writes))
               .setService(service.name())
+              .setStack(service.stack())
               .setSlot(task.getSlot())
               .setNodeId(task.getNodeId());
       if (confirmed) claim.clearTaskIds();

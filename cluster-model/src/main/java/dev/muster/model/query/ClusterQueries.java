@@ -3,17 +3,24 @@ package dev.muster.model.query;
 import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.Cluster;
+import dev.muster.api.v1.FileKind;
 import dev.muster.api.v1.InspectResponse;
+import dev.muster.api.v1.ListFilesResponse;
 import dev.muster.api.v1.ListNetworksResponse;
 import dev.muster.api.v1.ListProblemsResponse;
 import dev.muster.api.v1.ListServicesResponse;
 import dev.muster.api.v1.ListTasksRequest;
 import dev.muster.api.v1.ListTasksResponse;
+import dev.muster.api.v1.Network;
 import dev.muster.api.v1.Node;
 import dev.muster.api.v1.Service;
 import dev.muster.api.v1.ServiceProblem;
+import dev.muster.api.v1.StoredFile;
 import dev.muster.model.ApiException;
+import dev.muster.model.access.CallerScope;
+import dev.muster.model.command.SecretAndConfigChanges;
 import dev.muster.model.placement.NetworkMembership;
+import dev.muster.model.spec.MaskedSpecs;
 import dev.muster.model.status.ServiceProblems;
 import dev.muster.model.status.ServiceStatus;
 import dev.muster.model.status.ServiceStatus.ReplicaCounts;
@@ -22,6 +29,7 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
+import dev.muster.store.v1.FileRecord;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.RevisionRecord;
 import java.time.Instant;
@@ -30,10 +38,17 @@ import java.util.List;
 
 /** Answers the API's read calls. Each throws an {@link ApiException} for an unknown name. */
 public final class ClusterQueries {
+  private final CallerScope caller;
   private final ClusterView view;
 
   public ClusterQueries(ClusterView view) {
-    this.view = view;
+    this(CallerScope.unlimited(view));
+  }
+
+  /** Answers with only what the caller may see. */
+  public ClusterQueries(CallerScope caller) {
+    this.caller = caller;
+    this.view = caller.view();
   }
 
   public Cluster cluster() {
@@ -51,20 +66,36 @@ public final class ClusterQueries {
 
   public ListNetworksResponse networks() {
     var response = ListNetworksResponse.newBuilder();
-    for (NetworkRecord network : view.all(RecordKind.NETWORK))
-      response.addNetworks(ApiNodeAndNetworkMapper.of(view, network));
+    for (NetworkRecord record : view.all(RecordKind.NETWORK)) {
+      if (!caller.sees(record)) continue;
+      Network network = ApiNodeAndNetworkMapper.of(view, record);
+      response.addNetworks(
+          network.toBuilder().clearServices().addAllServices(visible(network.getServicesList())));
+    }
+    return response.build();
+  }
+
+  public ListFilesResponse files(FileKind kind) {
+    var response = ListFilesResponse.newBuilder();
+    for (FileRecord record : view.all(RecordKind.FILE)) {
+      if (record.getKind() != kind || !caller.sees(record)) continue;
+      StoredFile file = SecretAndConfigChanges.toStoredFile(view, record);
+      response.addFiles(
+          file.toBuilder().clearServices().addAllServices(visible(file.getServicesList())));
+    }
     return response.build();
   }
 
   public ListServicesResponse services(String stack) {
-    List<ServiceView> services = stack.isEmpty() ? view.services() : QueryTarget.stack(view, stack);
+    List<ServiceView> services =
+        stack.isEmpty() ? caller.services() : QueryTarget.stack(caller, stack);
     return ListServicesResponse.newBuilder()
         .addAllServices(services.stream().map(this::toSummary).toList())
         .build();
   }
 
   public ListTasksResponse tasks(ListTasksRequest request) {
-    QueryTarget target = QueryTarget.of(view, request.getTarget());
+    QueryTarget target = QueryTarget.of(caller, request.getTarget());
     boolean all = request.getAll() || target.task().isPresent();
     ListTasksResponse.Builder response = ListTasksResponse.newBuilder();
     for (ServiceView service : target.services()) {
@@ -77,7 +108,7 @@ public final class ClusterQueries {
   }
 
   public InspectResponse inspect(String name) {
-    QueryTarget target = QueryTarget.of(view, name);
+    QueryTarget target = QueryTarget.of(caller, name);
     InspectResponse.Builder response = InspectResponse.newBuilder();
     return switch (target.scope()) {
       case CLUSTER -> throw ApiException.invalid("name a stack, a service or a task");
@@ -92,12 +123,17 @@ public final class ClusterQueries {
   }
 
   public ListProblemsResponse problems(String name, Instant now) {
-    QueryTarget target = QueryTarget.of(view, name);
+    QueryTarget target = QueryTarget.of(caller, name);
     List<ServiceProblem> problems = new ArrayList<>();
     for (ServiceView service : target.services())
       problems.addAll(ServiceStatus.of(view, service).explain(target.task(), now));
     problems.sort(ServiceProblems.CURRENT_AND_LATEST_FIRST);
     return ListProblemsResponse.newBuilder().addAllProblems(problems).build();
+  }
+
+  private List<String> visible(List<String> services) {
+    if (!caller.isLimited()) return services;
+    return services.stream().filter(service -> view.hasService(service, caller::sees)).toList();
   }
 
   private dev.muster.api.v1.Stack stack(String name, List<ServiceView> services) {
@@ -121,7 +157,7 @@ public final class ClusterQueries {
         .setId(service.id())
         .setName(service.name())
         .setStack(service.stack())
-        .setSpec(current.getSpec())
+        .setSpec(caller.isMasked() ? MaskedSpecs.of(current.getSpec()) : current.getSpec())
         .setRevision(current.getNumber())
         .setImage(current.getImage())
         .addAllPorts(current.getPortsList())

@@ -4,6 +4,7 @@ import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 
 import dev.muster.model.ApiException;
+import dev.muster.model.access.CallerScope;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
@@ -31,21 +32,22 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
 
   private static final int MAX_NAMES_SHOWN = 10;
 
-  /** Resolves a name, or throws an {@link ApiException} if nothing matches. */
-  public static QueryTarget of(ClusterView view, String name) {
-    return find(view, name)
-        .orElseThrow(() -> notFound("stack, service or task", name, serviceNames(view)));
+  /** Resolves a name among the caller's services, or throws an {@link ApiException}. */
+  public static QueryTarget of(CallerScope caller, String name) {
+    return find(caller, name).orElseThrow(() -> unknown(caller, "stack, service or task", name));
   }
 
-  public static Optional<QueryTarget> find(ClusterView view, String name) {
+  public static Optional<QueryTarget> find(CallerScope caller, String name) {
+    ClusterView view = caller.view();
     if (name.isEmpty())
-      return Optional.of(new QueryTarget(Scope.CLUSTER, view.services(), Optional.empty()));
-    Optional<ServiceView> service = view.service(name);
+      return Optional.of(new QueryTarget(Scope.CLUSTER, caller.services(), Optional.empty()));
+    Optional<ServiceView> service = view.service(name).filter(caller::sees);
     if (service.isPresent())
       return Optional.of(new QueryTarget(Scope.SERVICE, List.of(service.get()), Optional.empty()));
     List<ServiceView> stack = inStack(view, name);
-    if (!stack.isEmpty()) return Optional.of(new QueryTarget(Scope.STACK, stack, Optional.empty()));
-    return findTask(view, name)
+    if (!stack.isEmpty() && caller.includes(name))
+      return Optional.of(new QueryTarget(Scope.STACK, stack, Optional.empty()));
+    return findTask(caller, name)
         .flatMap(
             task ->
                 view.service(task.service())
@@ -53,7 +55,18 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
   }
 
   public static ServiceView service(ClusterView view, String name) {
-    return view.service(name).orElseThrow(() -> notFound("service", name, serviceNames(view)));
+    return service(CallerScope.unlimited(view), name);
+  }
+
+  /**
+   * Like {@link #service(ClusterView, String)}, with errors that name only the caller's services.
+   */
+  public static ServiceView service(CallerScope caller, String name) {
+    return caller
+        .view()
+        .service(name)
+        .filter(caller::sees)
+        .orElseThrow(() -> unknown(caller, "service", name));
   }
 
   /** Finds a node by id or by name. */
@@ -69,9 +82,14 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
   }
 
   public static List<ServiceView> stack(ClusterView view, String name) {
-    List<ServiceView> services = inStack(view, name);
+    return stack(CallerScope.unlimited(view), name);
+  }
+
+  public static List<ServiceView> stack(CallerScope caller, String name) {
+    caller.requireStack(name);
+    List<ServiceView> services = inStack(caller.view(), name);
     if (services.isEmpty())
-      throw notFound("stack", name, view.services().stream().map(ServiceView::stack));
+      throw notFound("stack", name, caller.services().stream().map(ServiceView::stack));
     return services;
   }
 
@@ -88,14 +106,17 @@ public record QueryTarget(Scope scope, List<ServiceView> services, Optional<Task
     return view.services().stream().filter(service -> service.stack().equals(name)).toList();
   }
 
-  private static Stream<String> serviceNames(ClusterView view) {
-    return view.services().stream().map(ServiceView::name);
+  private static ApiException unknown(CallerScope caller, String what, String name) {
+    if (!caller.includes(name) && !caller.ownsName(name)) return caller.outside(name);
+    return notFound(what, name, caller.services().stream().map(ServiceView::name));
   }
 
   /** Finds a task by id, id prefix or name, or by SERVICE.SLOT for the slot's newest task. */
-  private static Optional<TaskView> findTask(ClusterView view, String name) {
+  private static Optional<TaskView> findTask(CallerScope caller, String name) {
+    ClusterView view = caller.view();
     List<TaskView> tasks =
         view.servicesWithTasks().stream()
+            .filter(service -> !caller.isLimited() || view.hasService(service, caller::sees))
             .flatMap(service -> view.tasksOf(service).stream())
             .toList();
     Optional<TaskView> inSlot =

@@ -150,8 +150,14 @@ public class DockerRequest {
       return;
     }
     ApiException refusal = cause instanceof ApiException known ? known : internalError(cause);
-    request.resume();
+    // Over HTTP/2, a request that has been read to its end cannot be resumed.
+    if (!request.isEnded()) request.resume();
     respond(status(refusal.status()), JsonObject.of("message", refusal.getMessage()).encode());
+  }
+
+  /** A JSON response as this caller may see it. */
+  protected String shown(String json) {
+    return json;
   }
 
   private ApiException internalError(Throwable cause) {
@@ -165,7 +171,7 @@ public class DockerRequest {
         .response()
         .setStatusCode(status)
         .putHeader(HttpHeaders.CONTENT_TYPE, "application/json")
-        .end(json + "\n");
+        .end(shown(json) + "\n");
   }
 
   /** The HTTP status that an engine in a swarm returns for the same gRPC code. */

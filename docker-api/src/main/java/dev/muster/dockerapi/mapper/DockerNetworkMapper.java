@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toCollection;
 import dev.muster.dockerapi.http.DockerJsonWriter;
 import dev.muster.dockerapi.spec.DockerIds;
 import dev.muster.dockerapi.spec.SwarmSpecWriter;
+import dev.muster.model.access.CallerScope;
 import dev.muster.model.command.SingleServicePlanner;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
@@ -58,10 +59,12 @@ public final class DockerNetworkMapper {
   }
 
   /** Also lists the network's services and their tasks, for the "verbose" parameter. */
-  public static JsonObject verbose(ClusterView view, NetworkRecord network) {
+  public static JsonObject verbose(CallerScope caller, NetworkRecord network) {
+    ClusterView view = caller.view();
     String name = network.getSpec().getName();
     var services = new JsonObject();
     for (String service : network.getServicesList()) {
+      if (!view.hasService(service, caller::sees)) continue;
       List<JsonObject> tasks =
           view.tasksOf(service).stream()
               .filter(task -> !task.finished() && task.record().containsAddresses(name))

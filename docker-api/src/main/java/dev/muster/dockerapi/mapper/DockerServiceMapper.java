@@ -10,6 +10,7 @@ import dev.muster.dockerapi.http.DockerJsonWriter;
 import dev.muster.dockerapi.spec.DockerIds;
 import dev.muster.dockerapi.spec.SwarmDefaults;
 import dev.muster.dockerapi.spec.SwarmSpecWriter;
+import dev.muster.model.access.CallerScope;
 import dev.muster.model.change.Rollbacks;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.spec.ServiceSpecs;
@@ -49,8 +50,9 @@ public record DockerServiceMapper(ClusterView view, ServiceView service, Instant
   private static final Duration CLIENT_POLL = Duration.ofSeconds(1);
 
   /** The services to list. A removed service is listed for as long as it may have a container. */
-  public static List<ServiceView> visible(ClusterView view) {
-    return view.services().stream()
+  public static List<ServiceView> visible(CallerScope caller) {
+    ClusterView view = caller.view();
+    return caller.services().stream()
         .filter(
             service ->
                 !service.removed()
@@ -58,11 +60,11 @@ public record DockerServiceMapper(ClusterView view, ServiceView service, Instant
         .toList();
   }
 
-  public static ServiceView find(ClusterView view, String idOrName) {
+  public static ServiceView find(CallerScope caller, String idOrName) {
     return DockerIds.find(
             "service",
             idOrName,
-            visible(view),
+            visible(caller),
             service -> service.record().getId(),
             ServiceView::name)
         .orElseThrow(() -> DockerIds.notFound("service", idOrName));

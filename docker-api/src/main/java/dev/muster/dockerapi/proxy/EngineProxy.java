@@ -21,6 +21,7 @@ import io.vertx.core.http.HttpClient;
 import io.vertx.core.http.HttpClientOptions;
 import io.vertx.core.http.HttpClientRequest;
 import io.vertx.core.http.HttpClientResponse;
+import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.PoolOptions;
@@ -34,6 +35,7 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -132,6 +134,33 @@ public final class EngineProxy {
     return targetFor(call)
         .compose(target -> request(call.http().method(), target))
         .compose(upstream -> relay(call.http(), body.map(Buffer::buffer), upstream));
+  }
+
+  /** Forwards a GET, and passes the body of a successful response through the function. */
+  public Future<Void> forwardRewriting(DockerRequest call, UnaryOperator<String> rewrite) {
+    return targetFor(call)
+        .compose(target -> request(GET, target))
+        .compose(
+            upstream -> {
+              call.http().response().closeHandler(left -> upstream.connection().close());
+              return upstream.send().compose(response -> respond(call, response, rewrite));
+            })
+        .recover(cause -> failedFuture(noAnswer(cause)));
+  }
+
+  private static Future<Void> respond(
+      DockerRequest call, HttpClientResponse response, UnaryOperator<String> rewrite) {
+    int status = response.statusCode();
+    return response
+        .body()
+        .map(Buffer::toString)
+        .compose(
+            body ->
+                call.http()
+                    .response()
+                    .setStatusCode(status)
+                    .putHeader(HttpHeaders.CONTENT_TYPE, "application/json")
+                    .end(status == 200 ? rewrite.apply(body) : body));
   }
 
   private static Future<Void> relay(

@@ -1,17 +1,19 @@
 package dev.muster.gateway.leader;
 
-import static dev.muster.trust.CertificateRole.ADMIN;
-
 import dev.muster.gateway.server.CallerAuthorizer;
 import dev.muster.gateway.server.GrpcEndpoint;
 import dev.muster.gateway.server.RestEndpoint;
+import dev.muster.rest.AllowedRoles;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rest.LeaderRequirement;
+import dev.muster.rest.MusterHeaders;
+import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
+import io.vertx.core.net.SocketAddress;
 import java.security.cert.X509Certificate;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -51,12 +53,31 @@ public record IncomingCall(
   }
 
   /**
-   * Whether an admin asks for a change. Other callers' changes will be refused, so they do not
-   * justify a write to the Raft log to confirm the quorum.
+   * Whether an admin or a deployer asks for a change. Other callers' changes will be refused, so
+   * they do not justify a write to the Raft log to confirm the quorum.
    */
-  boolean isAdminChange() {
+  boolean isAllowedChange() {
     return requirement == LeaderRequirement.CHANGE
-        && caller.flatMap(CertificateIdentity::of).filter(who -> who.role() == ADMIN).isPresent();
+        && caller
+            .flatMap(CertificateIdentity::of)
+            .filter(who -> AllowedRoles.DEPLOYER.includes(who.role()))
+            .isPresent();
+  }
+
+  /**
+   * Whether the call comes from the manager's own host, on one of its Docker sockets or with the
+   * credential in its home. Only these are served without a quorum: a manager that is cut off
+   * cannot know which credentials have been revoked since.
+   */
+  boolean isFromThisManager() {
+    SocketAddress local = request.localAddress();
+    if (local == null || local.isDomainSocket()) return true;
+    return local.hostAddress().equals(request.remoteAddress().hostAddress())
+        && !request.headers().contains(MusterHeaders.CALLER)
+        && caller
+            .flatMap(CertificateIdentity::of)
+            .filter(who -> who.name().equals(CertificateAuthority.BUILT_IN_ADMIN))
+            .isPresent();
   }
 
   HttpServerResponse response() {

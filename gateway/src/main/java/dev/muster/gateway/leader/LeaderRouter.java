@@ -40,7 +40,7 @@ public final class LeaderRouter {
       if (call.body().isEmpty()) call.request().pause();
       if (call.requirement() == LeaderRequirement.AGENT) inFlight.add(call);
       leaderTracker
-          .leader(call.isAdminChange(), Instant.now().plus(LEADER_TIMEOUT))
+          .leader(call.isAllowedChange(), Instant.now().plus(LEADER_TIMEOUT))
           .onSuccess(
               leader -> {
                 if (call.response().closed() || call.response().ended()) return;
@@ -59,6 +59,10 @@ public final class LeaderRouter {
             || call.requirement() == LeaderRequirement.READ_HERE;
     if (call.caller().isEmpty()) {
       refuse(call, "this manager has no quorum");
+    } else if (!call.isFromThisManager()) {
+      refuse(
+          call,
+          "this manager has no quorum, so it cannot tell whether a credential was revoked. Nothing was changed, and containers carry on.\nFor its last known state and the way out, run `muster` on the manager itself, with its own home.");
     } else if (reads
         && leaderTracker.hasCaughtUp()
         && !call.request().headers().contains(MusterHeaders.CURRENT_ONLY)) {

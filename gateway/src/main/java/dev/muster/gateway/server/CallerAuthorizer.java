@@ -2,6 +2,7 @@ package dev.muster.gateway.server;
 
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.rest.AllowedRoles;
 import dev.muster.rest.MusterHeaders;
 import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.CertificateRole;
@@ -59,38 +60,27 @@ public final class CallerAuthorizer {
   }
 
   /**
-   * Like {@link #authorise}, and also rejects cross-origin calls that need an admin. A browser that
-   * holds the certificate would present it for a form on any site.
+   * Like {@link #authorise}, and also rejects cross-origin calls that do more than read. A browser
+   * that holds the certificate would present it for a form on any site.
    */
-  public static CertificateIdentity authoriseHttp(
-      HttpServerRequest request, CertificateRole leastRole) {
-    CertificateIdentity caller = authorise(request.connection(), request.headers(), leastRole);
+  public static CertificateIdentity authoriseHttp(HttpServerRequest request, AllowedRoles allowed) {
+    CertificateIdentity caller = authorise(request.connection(), request.headers(), allowed);
     String origin = request.getHeader(HttpHeaders.ORIGIN);
-    if (leastRole == CertificateRole.READ_ONLY
+    if (allowed.includes(CertificateRole.READ_ONLY)
         || origin == null
         || origin.equalsIgnoreCase("https://" + request.authority())) return caller;
     throw new ApiException(
         ErrorCode.PERMISSION_DENIED, "a page from " + origin + " may not change the cluster");
   }
 
-  /** Admits an admin, and also a read-only user if that is the least role that the call needs. */
+  /** Requires a certificate with one of the roles. */
   static CertificateIdentity authorise(
-      HttpConnection connection, MultiMap headers, CertificateRole leastRole) {
+      HttpConnection connection, MultiMap headers, AllowedRoles allowed) {
     CertificateIdentity caller = authenticate(connection, headers);
-    boolean openToReadOnly = leastRole == CertificateRole.READ_ONLY;
-    boolean allowed =
-        switch (caller.role()) {
-          case ADMIN -> true;
-          case READ_ONLY -> openToReadOnly;
-          case MANAGER, NODE -> false;
-        };
-    if (allowed) return caller;
+    if (allowed.includes(caller.role())) return caller;
     throw new ApiException(
         ErrorCode.PERMISSION_DENIED,
         "this call needs the role %s, and the certificate of '%s' has the role %s"
-            .formatted(
-                openToReadOnly ? "admin or read-only" : "admin",
-                caller.name(),
-                caller.role().displayName()));
+            .formatted(allowed.describe(), caller.name(), caller.role().displayName()));
   }
 }

@@ -1,6 +1,6 @@
 package dev.muster.gateway.server;
 
-import static dev.muster.trust.CertificateRole.READ_ONLY;
+import static dev.muster.rest.AllowedRoles.ANY_USER;
 import static java.util.stream.Collectors.toMap;
 
 import com.google.protobuf.Message;
@@ -114,7 +114,7 @@ public final class GrpcEndpoint implements Handler<HttpServerRequest> {
     String path = Objects.requireNonNullElse(request.path(), "");
     try {
       if (path.startsWith(REFLECTION))
-        CallerAuthorizer.authorise(request.connection(), request.headers(), READ_ONLY);
+        CallerAuthorizer.authorise(request.connection(), request.headers(), ANY_USER);
       else if (path.startsWith(HEALTH))
         CallerAuthorizer.authenticate(request.connection(), request.headers());
       else if (!path.startsWith(AGENT_PROTOCOL) && !ROUTES_BY_PATH.containsKey(path))
@@ -137,7 +137,7 @@ public final class GrpcEndpoint implements Handler<HttpServerRequest> {
     var apiCall = new ApiCall(vertx, route.rpc(), writer, metrics);
     try {
       CertificateIdentity caller =
-          CallerAuthorizer.authorise(request.connection(), request.headers(), route.role());
+          CallerAuthorizer.authorise(request.connection(), request.headers(), route.roles());
       if (route.rpc().isClientStreaming()) {
         var messages = new OnDemandStreamReader<>(request);
         Future<Message> first =

@@ -4,7 +4,6 @@ import static com.google.common.base.CaseFormat.LOWER_CAMEL;
 import static com.google.common.base.CaseFormat.UPPER_UNDERSCORE;
 import static dev.muster.gateway.server.RestResponseWriter.JSON;
 import static dev.muster.gateway.server.RestResponseWriter.JSON_LINES;
-import static dev.muster.trust.CertificateRole.READ_ONLY;
 
 import com.google.common.collect.Lists;
 import com.google.protobuf.Descriptors.Descriptor;
@@ -57,13 +56,13 @@ final class OpenApiDocument {
         .pathFields()
         .forEach(field -> parameters.add(parameter(field, "path").put("required", true)));
     route.queryFields().forEach(field -> parameters.add(parameter(field, "query")));
-    String callers = route.role() == READ_ONLY ? "admins and read-only users" : "admins";
     var operation =
         JsonObject.of(
             "operationId",
             UPPER_UNDERSCORE.to(LOWER_CAMEL, route.name()),
             "description",
-            "The rpc %s, for %s.".formatted(route.rpc().getFullName(), callers),
+            "The rpc %s, for the role %s."
+                .formatted(route.rpc().getFullName(), route.roles().describe()),
             "parameters",
             parameters);
     if (route.hasBody()) {

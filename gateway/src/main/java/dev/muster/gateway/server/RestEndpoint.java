@@ -1,6 +1,6 @@
 package dev.muster.gateway.server;
 
-import static dev.muster.trust.CertificateRole.READ_ONLY;
+import static dev.muster.rest.AllowedRoles.ANY_USER;
 import static java.util.stream.Collectors.toMap;
 
 import dev.muster.gateway.api.Api;
@@ -80,7 +80,7 @@ public final class RestEndpoint implements Handler<HttpServerRequest> {
   @Override
   public void handle(HttpServerRequest request) {
     try {
-      CallerAuthorizer.authorise(request.connection(), request.headers(), READ_ONLY);
+      CallerAuthorizer.authorise(request.connection(), request.headers(), ANY_USER);
     } catch (ApiException refusal) {
       metrics.recordCall(ApiMetrics.UNKNOWN, refusal.toError().getCode());
       RestResponseWriter.refuse(request.response(), refusal.toError());
@@ -109,7 +109,7 @@ public final class RestEndpoint implements Handler<HttpServerRequest> {
       writer.keepAlive(vertx);
     var apiCall = new ApiCall(vertx, route.rpc(), writer, metrics);
     try {
-      CertificateIdentity caller = CallerAuthorizer.authoriseHttp(request, route.role());
+      CertificateIdentity caller = CallerAuthorizer.authoriseHttp(request, route.roles());
       var binder = new RestRequestBinder(route, handler.requestType());
       String type = request.getHeader(HttpHeaders.CONTENT_TYPE);
       apiCall.run(

@@ -5,6 +5,7 @@ import dev.muster.api.v1.StreamEventsRequest;
 import dev.muster.gateway.api.ResponseStream;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.model.access.CallerScope;
 import dev.muster.state.LedgerReplica;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -16,6 +17,7 @@ public final class EventStream {
   private static final int PAGE_SIZE = 256;
 
   private final LedgerReplica replica;
+  private final CallerScope caller;
   private final StreamEventsRequest request;
   private final ResponseStream<Event> response;
   private final Promise<Void> ended = Promise.promise();
@@ -23,16 +25,23 @@ public final class EventStream {
   private boolean waiting;
 
   private EventStream(
-      LedgerReplica replica, StreamEventsRequest request, ResponseStream<Event> response) {
+      LedgerReplica replica,
+      CallerScope caller,
+      StreamEventsRequest request,
+      ResponseStream<Event> response) {
     this.replica = replica;
+    this.caller = caller;
     this.request = request;
     this.response = response;
     this.cursor = request.getAfter();
   }
 
   public static Future<Void> run(
-      LedgerReplica replica, StreamEventsRequest request, ResponseStream<Event> response) {
-    var stream = new EventStream(replica, request, response);
+      LedgerReplica replica,
+      CallerScope caller,
+      StreamEventsRequest request,
+      ResponseStream<Event> response) {
+    var stream = new EventStream(replica, caller, request, response);
     Runnable unwatch = replica.watch(changes -> stream.pump());
     response.closed().onComplete(left -> stream.ended.tryComplete());
     stream.pump();
@@ -46,7 +55,10 @@ public final class EventStream {
         if (!request.getFollow()) ended.tryComplete();
         return;
       }
-      page.stream().filter(this::matchesTarget).forEach(response::send);
+      page.stream()
+          .filter(event -> caller.includes(event.getStack()))
+          .filter(this::matchesTarget)
+          .forEach(response::send);
       cursor = page.get(page.size() - 1).getId();
       awaitClient();
     }

@@ -12,6 +12,7 @@ import dev.muster.api.v1.StreamLogsRequest;
 import dev.muster.gateway.agents.LogRelay;
 import dev.muster.gateway.api.ResponseStream;
 import dev.muster.model.ApiException;
+import dev.muster.model.access.CallerScope;
 import dev.muster.model.query.ApiTaskMapper;
 import dev.muster.model.query.QueryTarget;
 import dev.muster.model.status.CauseMessages;
@@ -29,6 +30,7 @@ import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -40,6 +42,7 @@ public final class LogStream {
   // How soon a followed task's logs are requested again after its agent disconnects.
   private static final Duration RETRY_INTERVAL = Duration.ofSeconds(1);
 
+  private final CallerScope caller;
   private final ClusterView view;
   private final LogRelay relay;
   private final StreamLogsRequest request;
@@ -47,6 +50,7 @@ public final class LogStream {
   private final Promise<Void> ended = Promise.promise();
   private final Map<String, TaskSource> sources = new HashMap<>();
   private final Map<String, Set<String>> notices = new HashMap<>();
+  private final Set<String> stacks = new HashSet<>();
   private boolean following;
 
   /** The state of reading one task's logs. */
@@ -60,11 +64,12 @@ public final class LogStream {
   }
 
   private LogStream(
-      ClusterView view,
+      CallerScope caller,
       LogRelay relay,
       StreamLogsRequest request,
       ResponseStream<LogLine> response) {
-    this.view = view;
+    this.caller = caller;
+    this.view = caller.view();
     this.relay = relay;
     this.request = request;
     this.response = response;
@@ -73,13 +78,14 @@ public final class LogStream {
   public static Future<Void> run(
       Vertx vertx,
       StateReplica replica,
+      CallerScope caller,
       LogRelay relay,
       StreamLogsRequest request,
       ResponseStream<LogLine> response) {
     if (request.getTarget().isEmpty())
       throw ApiException.invalid("name a stack, a service or a task");
-    QueryTarget target = QueryTarget.of(replica.view(), request.getTarget());
-    var stream = new LogStream(replica.view(), relay, request, response);
+    QueryTarget target = QueryTarget.of(caller, request.getTarget());
+    var stream = new LogStream(caller, relay, request, response);
     stream.read(target, true);
     if (request.getFollow()) stream.follow(vertx, replica);
     else stream.endAfterSources();
@@ -109,11 +115,15 @@ public final class LogStream {
   }
 
   private void refresh(boolean retry) {
+    if (!stacks.stream().allMatch(caller::includes)) {
+      ended.tryFail(caller.outside(request.getTarget()));
+      return;
+    }
     sources
         .entrySet()
         .removeIf(one -> one.getValue().reading.isComplete() && view.task(one.getKey()).isEmpty());
     try {
-      QueryTarget.find(view, request.getTarget())
+      QueryTarget.find(caller, request.getTarget())
           .ifPresentOrElse(target -> read(target, retry), this::endAfterSources);
     } catch (ApiException ambiguous) {
       ended.tryFail(ambiguous);
@@ -127,6 +137,7 @@ public final class LogStream {
 
   private void read(QueryTarget target, boolean retry) {
     for (ServiceView service : target.services()) {
+      stacks.add(service.stack());
       List<TaskView> tasks = target.tasksOf(view, service);
       Map<Integer, Future<Void>> endedInSlot = new HashMap<>();
       for (TaskView task : tasks) {

@@ -5,12 +5,14 @@ import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 
 import dev.muster.agent.engine.ContainerCreateSpec;
+import dev.muster.agent.engine.EngineException;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.rules.DockerSocketPaths;
 import io.vertx.core.json.JsonObject;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -23,7 +25,8 @@ import org.apache.commons.compress.archivers.tar.TarConstants;
 /**
  * On a manager, gives the gateway's API socket to a task that mounts the engine's socket. A mounted
  * socket stops working when its listener restarts, so the task gets a mount of the socket's folder
- * and a symlink into that folder.
+ * and a symlink into that folder. A read-only mount does not stop writes to a socket, so such a
+ * task gets one that refuses them.
  */
 record DockerSocketMountRedirect(GatewayApiSocket api) {
   /** Where the symlink goes: the folder to unpack its archive in, and the rest of its path. */
@@ -49,9 +52,16 @@ record DockerSocketMountRedirect(GatewayApiSocket api) {
   /** Returns the plan unchanged on a host without a gateway. May block. */
   ContainerCreateSpec redirect(ContainerCreateSpec plan) throws IOException {
     TaskTemplate task = plan.template().getTask();
-    if (task.getMountsList().stream().noneMatch(DockerSocketMountRedirect::isEngineSocket)
-        || !api.awaitAvailable()) return plan;
-    return plan.withTaskTemplate(redirect(task));
+    List<Mount> sockets =
+        task.getMountsList().stream().filter(DockerSocketMountRedirect::isEngineSocket).toList();
+    if (sockets.isEmpty()) return plan;
+    boolean readOnly = sockets.stream().allMatch(Mount::getReadOnly);
+    if (api.awaitAvailable()) return plan.withTaskTemplate(redirect(task, api.folder(readOnly)));
+    // The engine's own socket would make the task root on a manager.
+    if (readOnly && api.isManager())
+      throw EngineException.refused(
+          "it mounts the Docker socket read-only, and this manager's gateway serves no socket");
+    return plan;
   }
 
   /** Whether the inspected container has the socket's folder mounted. */
@@ -60,16 +70,17 @@ record DockerSocketMountRedirect(GatewayApiSocket api) {
         .anyMatch(mount -> MOUNT_POINT.equals(mount.getString("Destination")));
   }
 
-  private TaskTemplate redirect(TaskTemplate task) {
+  private TaskTemplate redirect(TaskTemplate task, Path folder) {
+    String socket = folder.resolve(DockerSocketPaths.NAME).toString();
     TaskTemplate.Builder redirected = task.toBuilder().clearMounts();
     Map<String, Mount> added = new TreeMap<>();
     for (Mount mount : task.getMountsList()) {
       if (!isEngineSocket(mount)) redirected.addMounts(mount);
       else if (link(task, mount).isEmpty())
-        redirected.addMounts(mount.toBuilder().setSource(api.path().toString()).clearBind());
+        redirected.addMounts(mount.toBuilder().setSource(socket).clearBind());
     }
     for (Link link : links(task)) {
-      added.put(MOUNT_POINT, folderMount());
+      added.put(MOUNT_POINT, folderMount(folder));
       // The engine can copy into a read-only container only through a volume.
       String root = link.root();
       if (!root.equals("/"))
@@ -78,10 +89,10 @@ record DockerSocketMountRedirect(GatewayApiSocket api) {
     return redirected.addAllMounts(added.values()).build();
   }
 
-  private Mount folderMount() {
+  private static Mount folderMount(Path folder) {
     return Mount.newBuilder()
         .setType(MOUNT_TYPE_BIND)
-        .setSource(api.folder().toString())
+        .setSource(folder.toString())
         .setTarget(MOUNT_POINT)
         .setReadOnly(true)
         .build();

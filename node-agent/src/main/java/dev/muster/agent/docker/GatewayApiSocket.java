@@ -43,8 +43,12 @@ public final class GatewayApiSocket {
     if (!manager) waitDeadline = null;
   }
 
-  Path folder() {
-    return folder;
+  boolean isManager() {
+    return role == Role.MANAGER;
+  }
+
+  Path folder(boolean readOnly) {
+    return readOnly ? DockerSocketPaths.readOnlyFolder(folder) : folder;
   }
 
   Path path() {

@@ -2,11 +2,13 @@ package dev.muster.agent.docker;
 
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
+import dev.muster.rules.DockerSocketPaths;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -54,12 +56,27 @@ class DockerSocketMountRedirectTest {
     assertThat(source(api)).isEqualTo(ENGINES);
   }
 
+  @Test
+  void aReadOnlyMountGetsTheReadOnlySocketAndNeverTheEngines() throws IOException {
+    var api = new GatewayApiSocket(folder, Duration.ZERO);
+    api.setManager(true);
+    assertThatThrownBy(() -> source(api, true)).hasMessageContaining("serves no socket");
+
+    Files.createFile(api.path());
+    assertThat(source(api, true)).isEqualTo(DockerSocketPaths.readOnlyFolder(folder).toString());
+  }
+
   private static String source(GatewayApiSocket api) throws IOException {
+    return source(api, false);
+  }
+
+  private static String source(GatewayApiSocket api, boolean readOnly) throws IOException {
     Template.Builder template = Template.newBuilder();
     template
         .getTaskBuilder()
         .addMountsBuilder()
         .setType(MOUNT_TYPE_BIND)
+        .setReadOnly(readOnly)
         .setSource(ENGINES)
         .setTarget(ENGINES);
     var given =
