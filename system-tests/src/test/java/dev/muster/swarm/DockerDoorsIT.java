@@ -148,6 +148,12 @@ class DockerDoorsIT {
     cluster.rest().deploy("plugged", plain, sealed);
     List<Container> tasks = cluster.engine().containers("plugged_");
     assertThat(tasks).hasSize(2).allSatisfy(this::listsServices);
+    Container reader = cluster.engine().container("plugged_plain");
+    for (String write : List.of("DELETE /services/plugged_sealed", "POST /containers/create"))
+      assertThat(call(reader, write)).contains("403", ":ro");
+    assertThat(call(reader, "GET /containers/json")).contains("200 OK", "plugged_sealed");
+    assertThat(call(cluster.engine().container("plugged_sealed"), "DELETE /services/none"))
+        .contains("404");
 
     cluster.kill();
     cluster.resume();
@@ -165,8 +171,16 @@ class DockerDoorsIT {
   }
 
   private void listsServices(Container task) {
-    String call =
-        "printf 'GET /services HTTP/1.0\\r\\n\\r\\n' | socat -,ignoreeof UNIX:/var/run/docker.sock";
-    assertThat(cluster.engine().exec(task, call)).contains("200 OK", "plugged_plain");
+    assertThat(call(task, "GET /services")).contains("200 OK", "plugged_plain");
+  }
+
+  private String call(Container task, String line) {
+    return cluster
+        .engine()
+        .exec(
+            task,
+            "printf '"
+                + line
+                + " HTTP/1.0\\r\\n\\r\\n' | socat -,ignoreeof UNIX:/var/run/docker.sock");
   }
 }

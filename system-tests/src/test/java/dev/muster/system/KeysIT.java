@@ -28,6 +28,7 @@ import org.junit.jupiter.api.Test;
 @SystemTest
 class KeysIT {
   private static final String PASSPHRASE = "MUSTER_BACKUP_PASSPHRASE";
+  private static final String VARIABLE = "MUSTER_CREDENTIAL";
 
   @Test
   void aRotationOutlastsItsLeaderAndLeavesTheOldKeysWorthless(Lab lab) {
@@ -45,6 +46,11 @@ class KeysIT {
     for (String name : List.of("ada", "idle"))
       second.muster("access", "create", name, "--role", "admin").succeeded();
     as("ada", host, "context", "ada").run().succeeded();
+    String pipeline =
+        second
+            .muster("access", "create", "ci", "--role", "deployer", "--stack", "shop", "--export")
+            .succeeded()
+            .stdout();
     host.shell("mkdir old && cp -r .muster/tls .muster/gateways old && cp -r ada old-ada");
     String oldToken = first.rest().token();
     worker.kill();
@@ -62,7 +68,11 @@ class KeysIT {
 
     assertThat(waiting.json(Authority.newBuilder()).getPendingList())
         .extracting(CertificateHolder::getName)
-        .containsExactly(worker.host().name(), "idle");
+        .containsExactly(worker.host().name(), "ci", "idle");
+    String renewed =
+        host.muster("access", "renew").env(VARIABLE, pipeline).run().succeeded().stdout();
+    assertThat(second.muster("ca", "status").stdout()).contains("credential ci");
+    host.muster("ls").env(VARIABLE, renewed).run().succeeded();
     assertThat(as("idle", host, "ls").run().succeeded().stderr()).contains("muster access renew");
     assertThat(as("ada", host, "ca", "rotate", "--force").run().succeeded().stdout())
         .contains("No rotation is under way", "LEFT BEHIND", worker.host().name(), "idle");
@@ -76,7 +86,9 @@ class KeysIT {
     }
     host.shell("docker --context ada service ls");
     assertThat(as("old-ada", host, "ls").run().exited(3).stderr()).contains("muster ca rotate");
-    assertThat(second.deployCommand("shop", stack).run().succeeded().stdout())
+    host.muster("ls").env(VARIABLE, pipeline).run().exited(3);
+    assertThat(
+            second.deployCommand("shop", stack).env(VARIABLE, renewed).run().succeeded().stdout())
         .contains("unchanged");
     assertThat(managers.containers("shop_")).isEqualTo(containers);
 
@@ -122,7 +134,7 @@ class KeysIT {
         .contains("is not the unlock key", "Nothing was changed");
     assertThat(host.shell(checksums)).isEqualTo(before);
 
-    host.muster("restore", "--force", "before")
+    host.muster("restore", "--force", "--keep", "all", "before")
         .env(PASSPHRASE, "correct horse")
         .env("CREDENTIALS_DIRECTORY", host.folder().resolve("credentials"))
         .run()

@@ -16,6 +16,7 @@ import dev.muster.lab.Host;
 import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Managers;
+import dev.muster.lab.Rest;
 import dev.muster.lab.RunningCommand;
 import dev.muster.lab.SystemTest;
 import java.nio.file.Path;
@@ -142,11 +143,22 @@ class ManagersIT {
     Cluster leader = managers.leader();
     Cluster other = managers.without(leader).get(0);
 
+    leader.muster("access", "create", "leaver").succeeded();
+    Path leaver = leader.host().folder().resolve("leaver");
+    RunningCommand following =
+        new Rest(leader.host(), leaver).curl("/v1/events?follow=true", "--no-buffer").start();
+    following.awaitOutput("leaver");
+
     leader.host().cut();
     CommandResult refused = leader.rest().curl("/v1/networks/lost", "-X", "PUT").run();
     other.rest().curl("/v1/networks/kept", "-X", "PUT").run().succeeded();
 
     assertThat(refused.stdout()).contains("UNAVAILABLE", "no quorum", "restore --from-ledger");
+    other.rest().curl("/v1/credentials/leaver", "-X", "DELETE").run().succeeded();
+    assertThat(following.finish().exitCode()).as("its stream was cut").isNotZero();
+    for (String path : List.of("/v1/services", "/v1.41/services"))
+      assertThat(new Rest(leader.host(), leaver).curl(path).run().stdout())
+          .contains("cannot tell whether a credential was revoked");
     CommandResult list = leader.muster("ls", "--json").succeeded();
     assertThat(list.stderr()).contains("stale");
     assertThat(list.json(ListServicesResponse.newBuilder()).getStale()).contains("no quorum");

@@ -11,6 +11,7 @@ import dev.muster.cli.client.ArgumentConverters;
 import dev.muster.cli.client.ArgumentConverters.NonBlank;
 import dev.muster.cli.client.ArgumentConverters.Timeout;
 import dev.muster.cli.client.BaseClientCommand;
+import dev.muster.cli.client.CredentialVariable;
 import dev.muster.cli.format.HumanFormat;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.ObjectNames;
@@ -25,7 +26,6 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.security.GeneralSecurityException;
 import java.security.KeyPair;
 import java.security.PrivateKey;
 import java.time.Duration;
@@ -47,6 +47,7 @@ import picocli.CommandLine.TypeConversionException;
     footer = {
       "  muster access create ada --role admin",
       "  muster access create dashboard --lifetime 2160h --out /etc/dashboard/muster",
+      "  muster access create ci --role deployer --stack shop --export",
       "  MUSTER_HOME=./ada muster ls"
     })
 final class AccessCreateCommand extends BaseClientCommand {
@@ -89,31 +90,49 @@ final class AccessCreateCommand extends BaseClientCommand {
       description = "The folder to make, which must not exist (default: ./NAME).")
   private @Nullable String out;
 
+  @Option(
+      names = "--export",
+      description = "Make no folder, and print the credential as one line, for MUSTER_CREDENTIAL.")
+  private boolean export;
+
   @Override
   protected void execute() {
-    Path folder = Path.of(out == null ? name : out);
+    if (export && (out != null || json))
+      throw usageError("--export prints one line, so it goes with neither --out nor --json");
     KeyPair keys = Pem.newKeys();
+    if (export) export(keys);
+    else saveInFolder(keys, Path.of(out == null ? name : out));
+  }
+
+  private void export(KeyPair keys) {
+    IssuedCredential issued = create(keys);
+    environment.print(
+        CredentialVariable.encode(
+            issued.getGatewaysList(), CredentialRenewer.parse(issued, keys.getPrivate())));
+    environment.printErr(describe(issued, "for MUSTER_CREDENTIAL"));
+  }
+
+  private void saveInFolder(KeyPair keys, Path folder) {
     // Make the folder first, so that no credential is issued that cannot be saved.
     makeFolder(folder);
     IssuedCredential issued;
     try {
-      issued =
-          gateway()
-              .call(
-                  ApiRoute.CREATE_CREDENTIAL, request(keys), IssuedCredential.getDefaultInstance());
+      issued = create(keys);
     } catch (CommandException failure) {
       deleteEmptyFolder(folder);
       throw failure;
     }
     writeCredential(folder, issued, keys.getPrivate());
-    String expiry = HumanFormat.time(issued.getCredential().getExpireTime());
-    String text =
-        "Made the %s credential %s in %s. It lasts until %s."
-            .formatted(role.displayName(), name, folder, expiry);
-    print(issued, made -> text);
+    print(issued, made -> describe(made, "in " + folder));
   }
 
-  private CreateCredentialRequest request(KeyPair keys) {
+  private String describe(IssuedCredential issued, String where) {
+    String expiry = HumanFormat.time(issued.getCredential().getExpireTime());
+    return "Made the %s credential %s %s. It lasts until %s."
+        .formatted(role.displayName(), name, where, expiry);
+  }
+
+  private IssuedCredential create(KeyPair keys) {
     var request =
         CreateCredentialRequest.newBuilder()
             .setName(name)
@@ -122,7 +141,8 @@ final class AccessCreateCommand extends BaseClientCommand {
             .addAllGrants(grants)
             .setPublicKey(ByteString.copyFrom(keys.getPublic().getEncoded()));
     if (lifetime != null) request.setLifetime(ProtoTimes.proto(lifetime));
-    return request.build();
+    return gateway()
+        .call(ApiRoute.CREATE_CREDENTIAL, request.build(), IssuedCredential.getDefaultInstance());
   }
 
   private static void makeFolder(Path folder) {
@@ -150,15 +170,11 @@ final class AccessCreateCommand extends BaseClientCommand {
   private void writeCredential(Path folder, IssuedCredential issued, PrivateKey key) {
     try {
       Path tls = Files.createDirectory(folder.resolve("tls"));
-      var credentials =
-          TlsCredentials.of(
-              Pem.certificates(issued.getAuthority()),
-              Pem.certificate(issued.getCertificateBytes().toByteArray()),
-              key);
+      TlsCredentials credentials = CredentialRenewer.parse(issued, key);
       new KeyFolder(tls).writeTrusted(credentials.trusted());
       Pem.write(credentials, tls, "user");
       Files.write(folder.resolve("gateways"), issued.getGatewaysList());
-    } catch (IOException | GeneralSecurityException e) {
+    } catch (IOException e) {
       throw failure(
           "the credential was made, but %s cannot be written: %s\nEnd it with `muster access revoke %s`."
               .formatted(folder, e, name));

@@ -16,6 +16,8 @@ import dev.muster.cli.ExitCode;
 import dev.muster.cli.access.CredentialRenewer;
 import dev.muster.cli.client.ArgumentConverters.Timeout;
 import dev.muster.cli.client.BaseClientCommand;
+import dev.muster.cli.client.ClientConfig;
+import dev.muster.cli.client.CredentialVariable;
 import dev.muster.cli.client.GatewayClient;
 import dev.muster.cli.client.StreamReconnector;
 import dev.muster.rest.ApiRoute;
@@ -65,8 +67,11 @@ final class CaRotateCommand extends BaseClientCommand {
     if (detach && timeout != null)
       throw usageError("--timeout limits a wait, and --detach does not wait");
     // Without warnings: they would ask for the renewal that this command makes.
-    var gateway = new GatewayClient(environment.home(), warning -> {});
-    String caller = gateway.credentialName();
+    var gateway = new GatewayClient(environment, warning -> {});
+    if (CredentialVariable.isSet(environment))
+      throw failure(
+          "a rotation has to rewrite its caller's credential, and cannot in MUSTER_CREDENTIAL. Run this on a manager, or with a credential's folder. Nothing was changed.");
+    String caller = ClientConfig.read(environment).credentials().identity().name();
     boolean builtIn = caller.equals(CertificateAuthority.BUILT_IN_ADMIN);
     if (builtIn && !Files.exists(environment.home().resolve("tls/ca.key")))
       throw failure(

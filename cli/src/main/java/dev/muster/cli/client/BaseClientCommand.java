@@ -24,7 +24,7 @@ public abstract class BaseClientCommand extends BaseCommand implements Runnable 
   }
 
   protected final GatewayClient gateway() {
-    return new GatewayClient(environment.home(), environment::printErr);
+    return new GatewayClient(environment, environment::printErr);
   }
 
   protected final <M extends Message> void print(M response, Function<M, String> textFormatter) {

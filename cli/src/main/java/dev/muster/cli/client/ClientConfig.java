@@ -2,6 +2,7 @@ package dev.muster.cli.client;
 
 import static dev.muster.cli.CommandException.unreachable;
 
+import dev.muster.cli.CommandEnvironment;
 import dev.muster.trust.TlsCredentials;
 import java.io.IOException;
 import java.net.URI;
@@ -12,28 +13,42 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import javax.net.ssl.SSLSocketFactory;
+import java.util.Optional;
 
-/** The gateway URLs and the TLS credentials that a client reads from the home. */
-record ClientConfig(
-    List<URI> gateways, TlsCredentials credentials, SSLSocketFactory socketFactory) {
+/**
+ * The gateways that a client calls, and the credential that it shows them.
+ *
+ * @param home where they are stored; empty if they come from the {@link CredentialVariable}
+ */
+public record ClientConfig(List<URI> gateways, TlsCredentials credentials, Optional<Path> home) {
   private static final int MAX_PORT = 65_535;
 
-  static ClientConfig read(Path home) {
+  public static ClientConfig read(CommandEnvironment environment) {
+    return CredentialVariable.isSet(environment)
+        ? CredentialVariable.decode(environment.variable(CredentialVariable.NAME))
+        : read(environment.home());
+  }
+
+  /** Where the credential comes from, for messages. */
+  String source() {
+    return home.map(Path::toString).orElse(CredentialVariable.NAME);
+  }
+
+  private static ClientConfig read(Path home) {
     try {
-      List<URI> gateways = gateways(home.resolve("gateways"));
+      Path file = home.resolve("gateways");
+      List<URI> gateways = gateways(Files.readAllLines(file), file.toString());
       Path tls = home.resolve("tls");
       var credentials =
           TlsCredentials.read(tls, Files.exists(tls.resolve("user.pem")) ? "user" : "admin");
-      return new ClientConfig(
-          gateways, credentials, credentials.contextForManagers().getSocketFactory());
+      return new ClientConfig(gateways, credentials, Optional.of(home));
     } catch (NoSuchFileException e) {
       if (Files.exists(home.resolve("role")))
         throw unreachable(
             home
                 + " is a worker's home. Run this on a manager, or set MUSTER_HOME to a folder from `muster access create`.");
       throw unreachable(
-          "there is no cluster in %s (%s is missing). Start one with `muster up`, or set MUSTER_HOME."
+          "there is no cluster in %s (%s is missing). Start one with `muster up`, or set MUSTER_HOME or MUSTER_CREDENTIAL."
               .formatted(home, e.getFile()));
     } catch (AccessDeniedException e) {
       throw unreachable("this user may not read " + e.getFile());
@@ -42,14 +57,13 @@ record ClientConfig(
     }
   }
 
-  private static List<URI> gateways(Path file) throws IOException {
-    List<String> lines = Files.readAllLines(file);
+  static List<URI> gateways(List<String> lines, String source) {
     List<URI> gateways = new ArrayList<>();
     for (int i = 0; i < lines.size(); i++) {
       String line = lines.get(i).strip();
-      if (!line.isEmpty()) gateways.add(url(line, file + ":" + (i + 1)));
+      if (!line.isEmpty()) gateways.add(url(line, source + ":" + (i + 1)));
     }
-    if (gateways.isEmpty()) throw unreachable(file + " names no gateway");
+    if (gateways.isEmpty()) throw unreachable(source + " names no gateway");
     return gateways;
   }
 

@@ -8,6 +8,7 @@ import dev.muster.api.v1.ApiError;
 import dev.muster.api.v1.ExecRequest;
 import dev.muster.api.v1.ExecResponse;
 import dev.muster.api.v1.MusterGrpcClient;
+import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
 import dev.muster.rest.ApiRoute;
@@ -33,7 +34,6 @@ import io.vertx.grpc.client.GrpcClientRequest;
 import io.vertx.grpc.client.GrpcClientResponse;
 import java.net.URI;
 import java.net.URLDecoder;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -64,12 +64,13 @@ public final class ExecRpcClient implements AutoCloseable {
   private Promise<Optional<ExecResponse>> pendingReceive = Promise.promise();
   private int unansweredPings;
 
-  /** Connects to the first of the home's gateways that answers and has a quorum. */
-  public ExecRpcClient(Path home) {
+  /** Connects to the first of the client's gateways that answers and has a quorum. */
+  public ExecRpcClient(CommandEnvironment environment) {
     try {
-      ClientConfig config = ClientConfig.read(home);
+      ClientConfig config = ClientConfig.read(environment);
       client = GrpcClient.client(vertx, options(config.credentials()));
-      out = connect(new GatewayClient(home, warning -> {}).gatewaysWithQuorum(config), home);
+      out =
+          connect(new GatewayClient(environment, warning -> {}).gatewaysWithQuorum(config), config);
     } catch (CommandException failure) {
       vertx.close();
       throw failure;
@@ -122,7 +123,8 @@ public final class ExecRpcClient implements AutoCloseable {
       connection.ping(Buffer.buffer(new byte[Long.BYTES])).onSuccess(pong -> unansweredPings = 0);
   }
 
-  private GrpcClientRequest<ExecRequest, ExecResponse> connect(List<URI> gateways, Path home) {
+  private GrpcClientRequest<ExecRequest, ExecResponse> connect(
+      List<URI> gateways, ClientConfig config) {
     List<String> errors = new ArrayList<>();
     for (URI gateway : gateways) {
       int port = gateway.getPort() < 0 ? HTTPS_PORT : gateway.getPort();
@@ -135,7 +137,7 @@ public final class ExecRpcClient implements AutoCloseable {
       if (call.succeeded()) return call.result();
       errors.add(gateway + ": " + call.cause().getMessage());
     }
-    throw GatewayUnreachableException.noGatewayAnswers(home, errors);
+    throw GatewayUnreachableException.noGatewayAnswers(config, errors);
   }
 
   private <T> AsyncResult<T> await(Supplier<Future<T>> action) {

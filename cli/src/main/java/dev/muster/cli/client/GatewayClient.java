@@ -7,6 +7,7 @@ import com.google.protobuf.DynamicMessage;
 import com.google.protobuf.Message;
 import dev.muster.api.v1.Cluster;
 import dev.muster.api.v1.GetClusterRequest;
+import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.ExitCode;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rest.LeaderRequirement;
@@ -24,9 +25,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import javax.net.ssl.SSLHandshakeException;
+import javax.net.ssl.SSLSocketFactory;
 
 /**
- * The REST client of the CLI. Each call goes to the first of the home's gateways that answers. A
+ * The REST client of the CLI. Each call goes to the first of the client's gateways that answers. A
  * failed call throws {@link GatewayErrorException} or {@link GatewayUnreachableException}.
  */
 public final class GatewayClient {
@@ -36,23 +38,18 @@ public final class GatewayClient {
   /** Longer, because a deploy or a plan queries registries before it answers. */
   private static final Duration CHANGE_TIMEOUT = Duration.ofMinutes(5);
 
-  private final Path home;
+  private final CommandEnvironment environment;
   private final Consumer<String> warnings;
   private boolean authoritiesChecked;
 
-  public GatewayClient(Path home, Consumer<String> warnings) {
+  public GatewayClient(CommandEnvironment environment, Consumer<String> warnings) {
     this.warnings = warnings;
-    this.home = home;
+    this.environment = environment;
   }
 
   @CanIgnoreReturnValue
   public Cluster cluster() {
     return get(ApiRoute.GET_CLUSTER, Cluster.getDefaultInstance());
-  }
-
-  /** The name of the credential that calls are made with. */
-  public String credentialName() {
-    return ClientConfig.read(home).credentials().identity().name();
   }
 
   /** Makes a call whose request has nothing set. */
@@ -71,7 +68,7 @@ public final class GatewayClient {
   public <A extends Message> void stream(
       ApiRoute route, Message request, A type, Consumer<A> each) {
     // Read for every call, because a restarted gateway may listen on another address.
-    ClientConfig config = ClientConfig.read(home);
+    ClientConfig config = ClientConfig.read(environment);
     var failover = new Failover<>(config, route, request, type, each);
     // Accept a stale answer only if no gateway can give a current one.
     boolean preferCurrent = config.gateways().size() > 1 && !route.isMutating();
@@ -80,7 +77,7 @@ public final class GatewayClient {
         && failover.tryGateways(List.copyOf(failover.unavailable.keySet()), false).isPresent())
       return;
     if (!failover.unavailable.isEmpty()) throw failover.unavailable.values().iterator().next();
-    throw GatewayUnreachableException.noGatewayAnswers(home, failover.errors);
+    throw GatewayUnreachableException.noGatewayAnswers(config, failover.errors);
   }
 
   /**
@@ -105,6 +102,7 @@ public final class GatewayClient {
    */
   private final class Failover<A extends Message> {
     private final ClientConfig config;
+    private final SSLSocketFactory sockets;
     private final ApiRoute route;
     private final Message request;
     private final A type;
@@ -115,6 +113,7 @@ public final class GatewayClient {
 
     Failover(ClientConfig config, ApiRoute route, Message request, A type, Consumer<A> each) {
       this.config = config;
+      sockets = config.credentials().contextForManagers().getSocketFactory();
       this.route = route;
       this.request = request;
       this.type = type;
@@ -161,8 +160,8 @@ public final class GatewayClient {
       Duration timeout =
           route.leaderRequirement() == LeaderRequirement.READ ? READ_TIMEOUT : CHANGE_TIMEOUT;
       try {
-        var call = new RestCall(gateway, config.socketFactory(), route, request, timeout);
-        GenerationFile.read(home).ifPresent(call::requireGeneration);
+        var call = new RestCall(gateway, sockets, route, request, timeout);
+        config.home().flatMap(GenerationFile::read).ifPresent(call::requireGeneration);
         return currentOnly ? call.currentOnly() : call;
       } catch (IOException e) {
         throw new GatewayUnreachableException(ExitCode.UNREACHABLE, gateway + ": " + describe(e));
@@ -184,6 +183,8 @@ public final class GatewayClient {
       warnings.accept("warning: this is stale, since " + value);
       return;
     }
+    if (config.home().isEmpty()) return;
+    Path home = config.home().get();
     try {
       if (header.equals(MusterHeaders.GENERATION)) GenerationFile.update(home, value);
       else GatewayListFile.update(home, List.of(value.split(", ", -1)));

@@ -2,7 +2,6 @@ package dev.muster.cli.client;
 
 import dev.muster.cli.CommandException;
 import dev.muster.cli.ExitCode;
-import java.nio.file.Path;
 import java.util.List;
 
 /** No gateway could be reached, or the connection broke before the response was complete. */
@@ -13,9 +12,9 @@ public final class GatewayUnreachableException extends CommandException {
     super(code, message);
   }
 
-  static GatewayUnreachableException noGatewayAnswers(Path home, List<String> errors) {
+  static GatewayUnreachableException noGatewayAnswers(ClientConfig config, List<String> errors) {
     String message = "cannot reach the cluster of %s:\n  %s\nIs `muster up` running?";
     return new GatewayUnreachableException(
-        ExitCode.UNREACHABLE, message.formatted(home, String.join("\n  ", errors)));
+        ExitCode.UNREACHABLE, message.formatted(config.source(), String.join("\n  ", errors)));
   }
 }

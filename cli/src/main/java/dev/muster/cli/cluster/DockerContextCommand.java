@@ -3,12 +3,10 @@ package dev.muster.cli.cluster;
 import static dev.muster.cli.CommandException.usageError;
 
 import dev.muster.cli.BaseCommand;
+import dev.muster.cli.client.ClientConfig;
 import dev.muster.cli.client.GatewayClient;
-import dev.muster.cli.client.GatewayListFile;
 import dev.muster.rules.ObjectNames;
 import java.io.IOException;
-import java.net.URI;
-import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
@@ -16,7 +14,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "context",
     description = {
-      "Set up a `docker context` that reaches the cluster with this home's credential.",
+      "Set up a `docker context` that reaches the cluster with your credential.",
       "One of that name is brought up to date. It needs the docker client."
     },
     footer = {
@@ -34,9 +32,8 @@ final class DockerContextCommand extends BaseCommand implements Callable<Integer
   public Integer call() throws IOException {
     if (!ObjectNames.isValid(name))
       throw usageError("'" + name + "' is not a context's name: " + ObjectNames.RULE);
-    Path home = environment.home();
-    new GatewayClient(home, environment::printErr).cluster();
-    String address = URI.create(GatewayListFile.read(home).get(0)).getRawAuthority();
+    new GatewayClient(environment, environment::printErr).cluster();
+    String address = ClientConfig.read(environment).gateways().get(0).getRawAuthority();
     new DockerContexts(environment).write(name, address);
     environment.printErr(
         "The context %s reaches %s. Switch to it with: docker context use %s"

@@ -3,41 +3,41 @@ package dev.muster.cli.cluster;
 import static dev.muster.cli.CommandException.failure;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
 import dev.muster.cli.CommandEnvironment;
+import dev.muster.cli.client.ClientConfig;
 import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.KeyFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.cert.X509Certificate;
-import java.util.ArrayList;
 import java.util.List;
 
-/** Writes the `docker` client's contexts, each of which holds a copy of a home's credential. */
+/** Writes the `docker` client's contexts, each of which holds a copy of a credential. */
 public final class DockerContexts {
   private static final String DESCRIPTION = "A Muster cluster";
 
   private record Result(boolean succeeded, String text) {}
 
   private final CommandEnvironment environment;
-  private final KeyFolder keys;
-  private final String credential;
+  private final ClientConfig config;
 
   public DockerContexts(CommandEnvironment environment) {
     this.environment = environment;
-    keys = new KeyFolder(environment.home().resolve("tls"));
-    credential = Files.exists(keys.path().resolve("user.pem")) ? "user" : "admin";
+    config = ClientConfig.read(environment);
   }
 
   /** Creates or updates a context, for a gateway's address as in "192.0.2.10:7377". */
-  void write(String name, String address) {
+  void write(String name, String address) throws IOException {
     Result existing = run("inspect", "--format", "{{.Metadata.Description}}", name);
     if (existing.succeeded() && !existing.text().equals(DESCRIPTION))
       throw failure("the context " + name + " is not Muster's; give another name");
     write(existing.succeeded() ? "update" : "create", name, "tcp://" + address);
   }
 
-  /** Updates this user's contexts that hold an earlier copy of the home's credential. */
+  /** Updates this user's contexts that hold an earlier copy of the credential. */
   public void refresh() throws IOException {
     if (!Files.isDirectory(environment.dockerConfigFolder().resolve("contexts"))) return;
     String format = "{{.Metadata.Description}}\t{{.Endpoints.docker.Host}}\t{{.Storage.TLSPath}}";
@@ -51,31 +51,50 @@ public final class DockerContexts {
   }
 
   private boolean isOutdatedCopy(KeyFolder context) throws IOException {
-    X509Certificate own = keys.readCertificate(credential);
+    X509Certificate own = config.credentials().certificate();
     X509Certificate copy = context.readCertificate("cert");
     return CertificateIdentity.of(copy).equals(CertificateIdentity.of(own))
-        && !(copy.equals(own) && context.readTrusted().equals(keys.readTrusted()));
+        && !(copy.equals(own) && context.readTrusted().equals(config.credentials().trusted()));
   }
 
-  private void write(String action, String name, String host) {
-    if (keys.isLocked())
+  private void write(String action, String name, String host) throws IOException {
+    if (config.home().filter(home -> new KeyFolder(home.resolve("tls")).isLocked()).isPresent())
       throw failure(
           "this home's keys are locked, and a context would hold one unencrypted. Use the home's docker.sock, or a credential from `muster access create`");
-    // Pass bare file names, because a comma in a path would end the option's value.
-    String endpoint =
-        "host=%s,ca=ca.pem,cert=%s.pem,key=%s.key".formatted(host, credential, credential);
-    Result written = run(action, "--description", DESCRIPTION, "--docker", endpoint, name);
-    if (!written.succeeded())
-      throw failure("docker could not write the context: " + written.text());
+    // The client copies these files into its own folder, so the key touches no other.
+    Path staging =
+        Files.createTempDirectory(
+            Files.createDirectories(environment.dockerConfigFolder()), "muster");
+    try {
+      var keys = new KeyFolder(staging);
+      keys.writeTrusted(config.credentials().trusted());
+      keys.write("user", config.credentials());
+      // Pass bare file names, because a comma in a path would end the option's value.
+      String endpoint = "host=" + host + ",ca=ca.pem,cert=user.pem,key=user.key";
+      Result written =
+          run(
+              command(action, "--description", DESCRIPTION, "--docker", endpoint, name)
+                  .directory(staging.toFile()));
+      if (!written.succeeded())
+        throw failure("docker could not write the context: " + written.text());
+    } finally {
+      MoreFiles.deleteRecursively(staging, RecursiveDeleteOption.ALLOW_INSECURE);
+    }
   }
 
   private Result run(String... arguments) {
-    List<String> command = new ArrayList<>(List.of("docker", "context"));
-    command.addAll(List.of(arguments));
-    var builder =
-        new ProcessBuilder(command).directory(keys.path().toFile()).redirectErrorStream(true);
-    Path config = environment.dockerConfigFolder().toAbsolutePath();
-    builder.environment().put("DOCKER_CONFIG", config.toString());
+    return run(command(arguments));
+  }
+
+  private ProcessBuilder command(String... arguments) {
+    var builder = new ProcessBuilder("docker", "context").redirectErrorStream(true);
+    builder.command().addAll(List.of(arguments));
+    Path folder = environment.dockerConfigFolder().toAbsolutePath();
+    builder.environment().put("DOCKER_CONFIG", folder.toString());
+    return builder;
+  }
+
+  private static Result run(ProcessBuilder builder) {
     try {
       Process process = builder.start();
       String text = new String(process.getInputStream().readAllBytes(), UTF_8);

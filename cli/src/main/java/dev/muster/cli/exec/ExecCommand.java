@@ -91,7 +91,7 @@ final class ExecCommand extends BaseCommand implements Callable<Integer> {
       start.putEnvironment(parts[0], value);
     }
     Optional<Terminal> terminal = terminal();
-    try (var call = new ExecRpcClient(environment.home())) {
+    try (var call = new ExecRpcClient(environment)) {
       return new ExecStreamCopier(environment, call, terminal).run(start);
     }
   }

@@ -106,7 +106,7 @@ class UserCertificateCheckerTest {
     Map.of(
             request("a,OU=manager"), "is not a credential's name",
             request("Admin"), "the founder's name",
-            request("ada").setRole("manager"), "role is admin or read-only",
+            request("ada").setRole("manager"), "role is admin, deployer or read-only",
             request("ada").setPublicKey(ByteString.copyFromUtf8("key")), "P-256",
             request("ada").setLifetime(ProtoTimes.proto(Duration.ZERO)), "lasts from a second")
         .forEach(
