@@ -9,7 +9,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.lab.Cluster;
 import dev.muster.lab.CommandResult;
 import dev.muster.lab.Fleet;
-import dev.muster.lab.Lab;
 import dev.muster.lab.LabRegistry;
 import dev.muster.lab.OnBothEngines;
 import dev.muster.lab.Rest;
@@ -28,14 +27,12 @@ class NetworksIT {
   private static final String REACHES =
       "timeout 2 wget -qO /dev/null %s 2>/dev/null && echo yes || echo no";
 
-  private final Lab lab;
   private final Fleet fleet;
   private final Cluster manager;
   private final Cluster worker;
   private final Rest rest;
 
-  NetworksIT(Lab lab, Fleet fleet) {
-    this.lab = lab;
+  NetworksIT(Fleet fleet) {
     this.fleet = fleet;
     manager = fleet.manager();
     worker = fleet.kernelWorker();

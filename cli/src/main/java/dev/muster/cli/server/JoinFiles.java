@@ -38,13 +38,13 @@ record JoinFiles(ServerHome home) {
   }
 
   void markJoined(Token token) throws IOException {
-    if (!hasJoinedWith(token)) home.saveOrLoad("token", hash(token)).orElseThrow();
+    if (!hasJoinedWith(token)) home.write("token", hash(token));
     Files.deleteIfExists(keyFile());
   }
 
   /** A service's command line keeps its token, even when the token's authority is long retired. */
   boolean hasJoinedWith(Token token) throws IOException {
-    return home.saveOrLoad("token", null).equals(Optional.of(hash(token)));
+    return home.read("token").equals(Optional.of(hash(token)));
   }
 
   private Path keyFile() {

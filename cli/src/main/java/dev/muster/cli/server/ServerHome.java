@@ -259,7 +259,7 @@ final class ServerHome {
         .orElseThrow(() -> new IOException(error));
   }
 
-  private Optional<String> read(String name) throws IOException {
+  Optional<String> read(String name) throws IOException {
     Path file = folder.resolve(name);
     return Files.exists(file) ? Files.readAllLines(file).stream().findFirst() : Optional.empty();
   }
@@ -313,7 +313,7 @@ final class ServerHome {
         PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
   }
 
-  private void write(String name, String line) throws IOException {
+  void write(String name, String line) throws IOException {
     DurableFiles.write(folder.resolve(name), (line + "\n").getBytes(UTF_8));
   }
 }

@@ -38,8 +38,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Whom a restored cluster trusts, and whom it tells of the restore. */
 class BackupRestorerTest {
-  private static final Instant NOW = Instant.now().plusSeconds(60);
-
+  // Later than the certificates that a test issues.
+  private final Instant now = Instant.now().plusSeconds(60);
   private final ClusterView view = new ClusterView();
 
   BackupRestorerTest() {
@@ -59,8 +59,8 @@ class BackupRestorerTest {
                   .setGatewayPort(1)
                   .build());
           proposal.put(RecordKind.JOIN_KEY, JoinKeyRecord.getDefaultInstance());
-          proposal.put(RecordKind.ACCESS, credential("ada", NOW.plusSeconds(1)));
-          proposal.put(RecordKind.ACCESS, credential("expired", NOW));
+          proposal.put(RecordKind.ACCESS, credential("ada", now.plusSeconds(1)));
+          proposal.put(RecordKind.ACCESS, credential("expired", now));
         });
   }
 
@@ -77,7 +77,7 @@ class BackupRestorerTest {
           credential/admin    | nodes credentials   | REVOKE REVOKE REVOKE KEEP
           """)
   void theNarrowestChoiceDecides(String keep, String revoke, String decisions) {
-    List<Item> items = choices(keep, revoke).items(view, "self-id", NOW);
+    List<Item> items = choices(keep, revoke).items(view, "self-id", now);
 
     assertThat(items)
         .extracting(Item::name)
@@ -95,7 +95,7 @@ class BackupRestorerTest {
     "nodes, nodes, both kept and revoked"
   })
   void aChoiceThatMeansNothingIsRefused(String keep, String revoke, String message) {
-    assertThatThrownBy(() -> choices(keep, revoke).items(view, "self-id", NOW))
+    assertThatThrownBy(() -> choices(keep, revoke).items(view, "self-id", now))
         .hasMessageContaining(message);
   }
 
@@ -111,16 +111,16 @@ class BackupRestorerTest {
         .containsExactlyInAnyOrder("self-id", "web-id");
     assertThat(view.find(RecordKind.ACCESS, "ada")).isEmpty();
     assertThat(view.all(RecordKind.JOIN_KEY)).isEmpty();
-    assertThat(new UserCertificateChecker(view).rejectionReason(copy, NOW)).isPresent();
+    assertThat(new UserCertificateChecker(view).rejectionReason(copy, now)).isPresent();
   }
 
   @Test
   void theHostWhosePlaceANewHomeTakesIsLockedOut() {
     restore("all");
 
-    assertThat(NodeAdmission.isTakenOver(view, "self-id", NOW.minusSeconds(2))).isTrue();
-    assertThat(NodeAdmission.isTakenOver(view, "self-id", NOW)).isFalse();
-    assertThat(NodeAdmission.isTakenOver(view, "web-id", NOW.minusSeconds(2))).isFalse();
+    assertThat(NodeAdmission.isTakenOver(view, "self-id", now.minusSeconds(2))).isTrue();
+    assertThat(NodeAdmission.isTakenOver(view, "self-id", now)).isFalse();
+    assertThat(NodeAdmission.isTakenOver(view, "web-id", now.minusSeconds(2))).isFalse();
   }
 
   @Test
@@ -163,7 +163,7 @@ class BackupRestorerTest {
         NodeInventory.newBuilder().addGateways("promoted:1").addGateways("no port").build();
     change(proposal -> RestoreReconciler.reconcile(proposal, "web-id", inventory));
     change(proposal -> FormerGateways.onNoAnswer(proposal, "db:1"));
-    assertThat(FormerGateways.toNotify(view, NOW)).containsExactly("db:1", "promoted:1");
+    assertThat(FormerGateways.toNotify(view, now)).containsExactly("db:1", "promoted:1");
 
     var answer =
         ManagerGeneration.newBuilder()
@@ -175,8 +175,8 @@ class BackupRestorerTest {
     view.observe(NodeStatus.newBuilder().setNodeId("db-id").build());
     change(proposal -> FormerGateways.onNoAnswer(proposal, "db:1"));
 
-    assertThat(FormerGateways.toNotify(view, NOW)).containsExactly("newest:1");
-    assertThat(FormerGateways.toNotify(view, NOW.plus(Duration.ofDays(91)))).isEmpty();
+    assertThat(FormerGateways.toNotify(view, now)).containsExactly("newest:1");
+    assertThat(FormerGateways.toNotify(view, now.plus(Duration.ofDays(91)))).isEmpty();
   }
 
   private void admit(String node) {
@@ -193,7 +193,7 @@ class BackupRestorerTest {
   }
 
   private void change(Consumer<Proposal> change) {
-    var proposal = new Proposal(view, NOW);
+    var proposal = new Proposal(view, now);
     change.accept(proposal);
     view.apply(view.index() + 1, proposal.toBatch().getWritesList());
   }
