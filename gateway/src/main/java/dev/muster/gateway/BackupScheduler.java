@@ -82,7 +82,8 @@ final class BackupScheduler {
                           BackupSchedules.recordBackup(proposal, now, ownName(), file.toString());
                           return proposal.get(RecordKind.BACKUP_SCHEDULE, "");
                         })
-                    .compose(stored -> prune(schedule, file).map(stored)))
+                    // Write it again, or a restore of this backup would end the schedule unnoticed.
+                    .compose(stored -> write(schedule, request.getPassphrase(), now).otherwise(file).compose(latest -> prune(schedule, latest)).map(stored)))
         .onSuccess(stored -> nextAttempt = Instant.MIN);
   }
 

@@ -21,12 +21,18 @@ import java.util.Optional;
  *
  * <p>In a locked folder every private key is encrypted under an {@link UnlockKey}. The folder
  * remembers where that key lies, so readers and writers need not be told.
+ *
+ * @param givenKey the unlock key, if it may no longer lie where the folder remembers it
  */
-public record KeyFolder(Path path) {
+public record KeyFolder(Path path, Optional<UnlockKey> givenKey) {
   private static final String LOCK_FILE = "locked";
   private static final String LOCKED_LABEL = "MUSTER LOCKED KEY";
 
   private record Lock(String keyId, Path keyFile) {}
+
+  public KeyFolder(Path path) {
+    this(path, Optional.empty());
+  }
 
   public TlsCredentials read(String name) throws IOException {
     Path certificateFile = path.resolve(name + ".pem");
@@ -109,11 +115,11 @@ public record KeyFolder(Path path) {
     return Files.exists(lockFile());
   }
 
-  /** The key that the folder is locked with, from where it lay last. Empty if it is not locked. */
+  /** The key that the folder is locked with. Empty if it is not locked. */
   public Optional<UnlockKey> unlockKey() throws IOException {
     Optional<Lock> lock = readLock();
     if (lock.isEmpty()) return Optional.empty();
-    UnlockKey key = UnlockKey.read(lock.get().keyFile());
+    UnlockKey key = givenKey.isPresent() ? givenKey.get() : UnlockKey.read(lock.get().keyFile());
     requireFit(key);
     return Optional.of(key);
   }

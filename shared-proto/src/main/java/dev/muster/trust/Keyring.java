@@ -76,7 +76,7 @@ public record Keyring(List<CertificateAuthority> authorities) {
         .map(
             authority ->
                 AuthorityKey.newBuilder()
-                    .setCertificate(ByteString.copyFrom(Pem.bytes(authority.certificate())))
+                    .setCertificate(Pem.der(authority.certificate()))
                     .setKey(ByteString.copyFrom(authority.credentials().key().getEncoded()))
                     .build())
         .toList();

@@ -132,6 +132,9 @@ class KeysIT {
         .contains("is missing", "Nothing was changed");
     assertThat(manager.muster("up", "--unlock-key-file", wrong.toString()).exited(1).stderr())
         .contains("is not the unlock key", "Nothing was changed");
+    String moved = "credentials/muster.unlock-key";
+    host.muster("backup", "--from-ledger", "--unlock-key-file", moved, "stopped").env(PASSPHRASE, "correct horse").run().succeeded();
+    host.muster("restore", "--dry-run", "--unlock-key-file", moved, "stopped").env(PASSPHRASE, "correct horse").run().succeeded();
     assertThat(host.shell(checksums)).isEqualTo(before);
 
     host.muster("restore", "--force", "--keep", "all", "before")
@@ -146,6 +149,12 @@ class KeysIT {
     assertThat(worker.engine().exec(worker.engine().container("shop_"), "cat /run/secrets/key"))
         .isEqualTo("s3cret");
     assertThat(host.shell("grep -rl 'PRIVATE KEY' .muster || true")).isEmpty();
+
+    manager.server().terminate();
+    manager.muster("ca", "unlock").succeeded();
+    host.shell("rm -r credentials");
+    manager.start("up");
+    manager.muster("ls").succeeded();
   }
 
   /** The old keys are tried without checking the server, so that only the server can refuse. */

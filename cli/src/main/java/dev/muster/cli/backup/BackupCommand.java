@@ -1,5 +1,6 @@
 package dev.muster.cli.backup;
 
+import dev.muster.cli.server.UnlockKeyOption;
 import static dev.muster.cli.CommandException.failure;
 import static dev.muster.cli.CommandException.unreachable;
 import static dev.muster.cli.CommandException.usageError;
@@ -61,11 +62,13 @@ public final class BackupCommand extends BaseClientCommand {
   private boolean force;
 
   @Mixin private final BackupPassphrase passphrase = new BackupPassphrase();
+  @Mixin private final UnlockKeyOption unlockKey = new UnlockKeyOption();
 
   @Override
   protected void execute() {
     Path file = target;
     if (file == null) throw usageError("give the FILE to write, or a subcommand");
+    if (unlockKey.isGiven() && !fromLedger) throw usageError("only --from-ledger needs the unlock key");
     if (Files.exists(file) && !(force && Files.isRegularFile(file)))
       throw usageError(
           file + (Files.isRegularFile(file) ? " exists; --force replaces it" : " is not a file"));
@@ -102,7 +105,7 @@ public final class BackupCommand extends BaseClientCommand {
   private byte[] readLedger(String words) {
     try {
       BackupFile.requireUsable(words);
-      return BackupFile.encrypt(LedgerBackup.read(environment), words);
+      return BackupFile.encrypt(LedgerBackup.read(environment, unlockKey), words);
     } catch (ApiException invalid) {
       throw usageError(String.valueOf(invalid.getMessage()));
     } catch (IOException | GeneralSecurityException e) {

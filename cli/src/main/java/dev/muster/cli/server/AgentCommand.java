@@ -45,7 +45,7 @@ final class AgentCommand extends BaseServerCommand {
 
   @Override
   void acquireLocks(ServerHome home) throws IOException {
-    home.lock("agent");
+    home.lockForWriting("agent");
   }
 
   @Override

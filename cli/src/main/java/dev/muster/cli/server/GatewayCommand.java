@@ -55,7 +55,7 @@ final class GatewayCommand extends BaseServerCommand {
 
   @Override
   void acquireLocks(ServerHome home) throws IOException {
-    home.lock("gateway");
+    home.lockForWriting("gateway");
   }
 
   @Override

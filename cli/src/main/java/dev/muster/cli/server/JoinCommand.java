@@ -104,7 +104,8 @@ final class JoinCommand extends UpCommand {
   }
 
   private static boolean hasAuthorityOf(Token token, TlsCredentials node) {
-    return Arrays.equals(
+    // A crash in the middle of a join can leave the new authority beside the old certificate.
+    return Pem.isSignedBy(node.certificate(), node.authority()) && Arrays.equals(
         token.getAuthorityHash().toByteArray(), Sha256Digests.fingerprint(node.authority()));
   }
 

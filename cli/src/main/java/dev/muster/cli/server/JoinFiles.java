@@ -38,13 +38,17 @@ record JoinFiles(ServerHome home) {
   }
 
   void markJoined(Token token) throws IOException {
-    if (!hasJoinedWith(token)) home.write("token", hash(token));
+    if (!hasJoinedWith(token)) home.write("tokens", usedTokens() + " " + hash(token));
     Files.deleteIfExists(keyFile());
   }
 
   /** A service's command line keeps its token, even when the token's authority is long retired. */
   boolean hasJoinedWith(Token token) throws IOException {
-    return home.read("token").equals(Optional.of(hash(token)));
+    return usedTokens().contains(hash(token));
+  }
+
+  private String usedTokens() throws IOException {
+    return home.read("tokens").orElse("");
   }
 
   private Path keyFile() {

@@ -1,5 +1,7 @@
 package dev.muster.cli.server;
 
+import dev.muster.trust.KeyFolder;
+import java.time.Instant;
 import static dev.muster.cli.CommandException.failure;
 
 import com.google.common.io.MoreFiles;
@@ -51,6 +53,16 @@ record ManagerDataDir(ServerHome home) {
     home.keys().write("admin", keyring.serving().issue(CertificateRole.ADMIN, "admin", List.of()));
   }
 
+  /** Renames the ledger. If other keys are about to replace its own, those are kept too. */
+  Path setLedgerAside(Instant now, Keyring next) throws IOException {
+    String suffix = ".before-" + now.getEpochSecond();
+    KeyFolder keys = home.keys();
+    Path keyFile = home.tlsDir().resolve("ca.key");
+    if (Files.exists(keyFile) && !keys.readTrusted().equals(next.certificates()))
+      keys.writeKeyFile(home.tlsDir().resolve("ca" + suffix + ".key"), keys.readKeyFile(keyFile));
+    return Files.move(home.ledgerDir(), home.folder().resolve("ledger" + suffix));
+  }
+
   /** Turns a manager's home into a worker's that uses the given gateways. */
   void demote(List<String> gateways) throws IOException {
     if (!gateways.isEmpty()) GatewayListFile.write(home.folder(), gateways.stream());
@@ -73,7 +85,9 @@ record ManagerDataDir(ServerHome home) {
       Files.deleteIfExists(sockets.resolve(DockerSocketPaths.NAME));
     home.keys().delete("admin");
     home.keys().delete("manager");
-    Files.deleteIfExists(home.tlsDir().resolve("ca.key"));
+    try (var keys = Files.newDirectoryStream(home.tlsDir(), "ca{,.before-*}.key")) {
+      for (Path key : keys) Files.delete(key);
+    }
     deleteRecursively(home.ledgerDir());
     new SupersededMarker(home).delete();
   }

@@ -1,5 +1,7 @@
 package dev.muster.cli.server;
 
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.model.authority.RotationState;
 import static dev.muster.cli.CommandException.failure;
 import static dev.muster.cli.CommandException.usageError;
 
@@ -97,8 +99,8 @@ final class RestoreCommand extends BaseCommand implements Runnable {
     try {
       var home = new ServerHome(folder);
       Optional<UnlockKey> key = unlockKey.check(home, environment);
-      if (!dryRun && home.isMember()) lock(home, key);
-      restore(home, key, given.isPresent() ? given.get() : LedgerBackup.read(environment));
+      if (!dryRun && home.isMember()) lock(home);
+      restore(home, key, given.isPresent() ? given.get() : LedgerBackup.read(environment, unlockKey));
     } catch (LedgerOpenException e) {
       throw rejection(String.valueOf(e.getMessage()));
     } catch (GeneralSecurityException e) {
@@ -141,8 +143,7 @@ final class RestoreCommand extends BaseCommand implements Runnable {
     }
     RestoreChoiceOptions.requireDecided(items);
     var proposal = new Proposal(view, environment.now());
-    BackupRestorer.beginGeneration(
-        proposal, node, !home.isMember(), trust.choices(), describe(backup));
+    BackupRestorer.beginGeneration(proposal, node, trust.choices(), describe(backup));
     if (home.isMember()) FormerGateways.add(proposal, GatewayListFile.others(home.folder()));
     RegistryLoginChanges.sealAll(proposal, new SecretCipher(() -> keyring));
     TlsCredentials manager =
@@ -151,7 +152,8 @@ final class RestoreCommand extends BaseCommand implements Runnable {
             .issue(CertificateRole.MANAGER, node, List.of())
             .trusting(keyring.certificates());
     requireNoQuorum(manager, proposal.get(RecordKind.CLUSTER, "").getFormerGatewaysList());
-    if (!home.holdsLock("gateway")) lock(home, key);
+    if (!home.holdsLock("gateway")) lock(home);
+    if (key.isPresent()) UnlockKeyOption.apply(home, key.get());
     replaceLedger(home, keyring, manager.identity(), backup.getLedger(), proposal);
     environment.print(
         "Restored cluster %s from %s, with %d services and %d nodes. Start it with `muster up`."
@@ -176,13 +178,14 @@ final class RestoreCommand extends BaseCommand implements Runnable {
     OfflineLedgerEditor.prepareRestore(newLedger, manager, state, change.toBatch());
     // From here on the home refuses to start without a ledger, rather than found an empty one.
     home.markGatewayRun();
-    home.initRestoredManager(keyring, manager.name());
-    var unused = home.saveOrLoad("name", name);
+    // Before the keys change, so that the old ledger never lies beside keys that cannot open it.
     if (Files.exists(home.ledgerDir())) {
-      Path oldLedger = home.folder().resolve("ledger.before-" + change.now().getEpochSecond());
-      Files.move(home.ledgerDir(), oldLedger);
+      Path oldLedger = home.managerData().setLedgerAside(change.now(), keyring);
       environment.printErr("The old ledger is now " + oldLedger + ". Delete it once all is well.");
     }
+    CertificateAuthority issuer = RotationState.of(change.view()).issuer(keyring);
+    home.initRestoredManager(keyring, issuer.issue(CertificateRole.NODE, manager.name(), List.of()));
+    var unused = home.saveOrLoad("name", name);
     Files.move(newLedger, home.ledgerDir());
     new SupersededMarker(home).delete();
     DurableFiles.sync(home.folder());
@@ -204,10 +207,9 @@ final class RestoreCommand extends BaseCommand implements Runnable {
     }
   }
 
-  private static void lock(ServerHome home, Optional<UnlockKey> key) throws IOException {
+  private static void lock(ServerHome home) throws IOException {
     home.lock("gateway");
     home.lock("agent");
-    if (key.isPresent()) UnlockKeyOption.apply(home, key.get());
   }
 
   private String describe(Backup backup) {

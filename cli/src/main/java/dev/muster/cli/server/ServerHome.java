@@ -1,5 +1,6 @@
 package dev.muster.cli.server;
 
+import dev.muster.trust.UnlockKey;
 import static dev.muster.cli.CommandException.failure;
 import static dev.muster.cli.CommandException.usageError;
 import static java.nio.charset.StandardCharsets.US_ASCII;
@@ -53,6 +54,7 @@ final class ServerHome {
   private static final Map<Path, FileLock> LOCKS = new HashMap<>();
 
   private final Path folder;
+  private Optional<UnlockKey> unlockKey = Optional.empty();
 
   /** Opens the home. A folder that this release cannot use is rejected and left unchanged. */
   ServerHome(Path folder) throws IOException {
@@ -113,12 +115,10 @@ final class ServerHome {
   }
 
   /** Sets up the keys and role of a restored cluster's only manager. The caller adds the ledger. */
-  void initRestoredManager(Keyring keyring, String node) throws IOException {
-    // A rotation may lie between the backup and this home.
-    boolean known = isMember() && keyring.issuerOf(keys().readCertificate("node")).isPresent();
+  void initRestoredManager(Keyring keyring, TlsCredentials node) throws IOException {
     makeTlsDir();
     managerData().saveKeys(keyring);
-    if (!known) issueNodeCertificate(keyring, node);
+    keys().write("node", node);
     Files.deleteIfExists(folder.resolve("gateways"));
     becomeManager();
     write("format", Integer.toString(FORMAT));
@@ -164,7 +164,13 @@ final class ServerHome {
   }
 
   TlsCredentials credentials(String name) throws IOException {
-    return TlsCredentials.read(tlsDir(), name);
+    return keys().read(name);
+  }
+
+  /** Takes a service's lock, and raises the home's format for the writes that follow. */
+  void lockForWriting(String service) throws IOException {
+    lock(service);
+    if (hasCluster() && checkFormat() < FORMAT) write("format", Integer.toString(FORMAT));
   }
 
   /** Locks a service's part of the home until this process exits. */
@@ -181,7 +187,6 @@ final class ServerHome {
     }
     channel.truncate(0).write(US_ASCII.encode(ProcessHandle.current().pid() + "\n"));
     LOCKS.put(file, lock);
-    if (hasCluster() && checkFormat() < FORMAT) write("format", Integer.toString(FORMAT));
   }
 
   /** Whether this process holds the service's lock. */
@@ -208,7 +213,7 @@ final class ServerHome {
     Keyring keyring = Keyring.of(CertificateAuthority.create(ObjectNames.newId(random)));
     makeTlsDir();
     managerData().saveKeys(keyring);
-    issueNodeCertificate(keyring, ObjectNames.newId(random));
+    keys().write("node", keyring.serving().issue(CertificateRole.NODE, ObjectNames.newId(random), List.of()));
     write("format", Integer.toString(FORMAT));
   }
 
@@ -264,9 +269,6 @@ final class ServerHome {
     return Files.exists(file) ? Files.readAllLines(file).stream().findFirst() : Optional.empty();
   }
 
-  private void issueNodeCertificate(Keyring keyring, String node) throws IOException {
-    keys().write("node", keyring.serving().issue(CertificateRole.NODE, node, List.of()));
-  }
 
   @CanIgnoreReturnValue
   private int checkFormat() throws IOException {
@@ -295,7 +297,12 @@ final class ServerHome {
   }
 
   KeyFolder keys() {
-    return new KeyFolder(tlsDir());
+    return new KeyFolder(tlsDir(), unlockKey);
+  }
+
+  /** Opens a locked home's keys with this one from now on. It changes no file. */
+  void readKeysWith(UnlockKey key) {
+    unlockKey = Optional.of(key);
   }
 
   void makeTlsDir() throws IOException {

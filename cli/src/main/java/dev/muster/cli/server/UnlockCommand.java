@@ -24,10 +24,9 @@ public final class UnlockCommand extends BaseCommand implements Runnable {
     try {
       var home = new ServerHome(environment.home());
       if (!home.keys().isLocked()) throw failure(home + " is not locked");
-      Optional<UnlockKey> key = option.check(home, environment);
-      home.lock("gateway");
-      home.lock("agent");
-      home.keys().lockWith(key.orElseThrow());
+      option.check(home, environment);
+      home.lockForWriting("gateway");
+      home.lockForWriting("agent");
       home.keys().unlock();
       environment.printErr("The keys in " + home + " are no longer encrypted.");
     } catch (IOException e) {

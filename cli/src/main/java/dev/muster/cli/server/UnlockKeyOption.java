@@ -1,5 +1,6 @@
 package dev.muster.cli.server;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import static dev.muster.cli.CommandException.failure;
 import static dev.muster.cli.CommandException.usageError;
 
@@ -15,7 +16,7 @@ import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Option;
 
 /** The option that locks a home's private keys under a key that lies outside it. */
-final class UnlockKeyOption {
+public final class UnlockKeyOption {
   /** Why a host may not become a manager, if the others have an unlock key and it has none. */
   static final String REQUIRED =
       "this cluster's managers keep their keys locked, and this host has no --unlock-key-file";
@@ -27,12 +28,17 @@ final class UnlockKeyOption {
       order = 3,
       paramLabel = "FILE",
       description =
-          "Encrypt the home's keys under this file, which lies outside it. It is remembered. Default: the systemd credential "
+          "The file outside the home that its keys are encrypted under. Servers remember it. Default: the systemd credential "
               + SYSTEMD_CREDENTIAL
               + ".")
   private @Nullable Path file;
 
+  public boolean isGiven() {
+    return file != null;
+  }
+
   /** Returns the key to use, if any. Fails if the home is locked and that key does not open it. */
+  @CanIgnoreReturnValue
   Optional<UnlockKey> check(ServerHome home, CommandEnvironment environment) throws IOException {
     Optional<Path> given = Optional.ofNullable(file).or(() -> systemdCredential(environment));
     try {
@@ -44,6 +50,7 @@ final class UnlockKeyOption {
             "the unlock key %s lies inside %s, and would be stolen with it. Nothing was changed."
                 .formatted(given.get(), home));
       home.keys().requireFit(key);
+      home.readKeysWith(key);
       return Optional.of(key);
     } catch (UnlockKey.UnusableException e) {
       throw failure(

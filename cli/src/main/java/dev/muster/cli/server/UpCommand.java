@@ -22,8 +22,8 @@ class UpCommand extends BaseServerCommand {
   void acquireLocks(ServerHome home) throws IOException {
     // A mistake in the option must show before a cluster is founded or joined.
     var unused = options.agent.credentialHelpers.helpers(environment);
-    home.lock("gateway");
-    home.lock("agent");
+    home.lockForWriting("gateway");
+    home.lockForWriting("agent");
   }
 
   @Override

@@ -1,5 +1,9 @@
 package dev.muster.cli.server;
 
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.trust.Keyring;
+import java.time.Instant;
+import com.google.protobuf.ByteString;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -48,9 +52,10 @@ class ServerHomeTest {
   void anOlderFormatIsRaisedOnceAServerRunsOnIt() throws IOException {
     Path format = Files.writeString(folder.resolve("format"), "1");
     var home = new ServerHome(folder);
+    home.lock("agent");
     assertThat(format).hasContent("1");
 
-    home.lock("gateway");
+    home.lockForWriting("gateway");
 
     assertThat(format).hasContent("2");
   }
@@ -103,9 +108,27 @@ class ServerHomeTest {
     assertThat(again.keysFor(token).getPublic()).isEqualTo(first.getPublic());
     assertThat(again.keysFor(token).getPrivate()).isEqualTo(first.getPrivate());
     again.markJoined(token);
+    var later = JoinPermit.newBuilder().setSignature(ByteString.copyFromUtf8("later"));
+    again.markJoined(Token.newBuilder().setPermit(later).build());
 
     assertThat(again.hasJoinedWith(token)).isTrue();
     assertThat(folder.resolve("tls")).isEmptyDirectory();
+  }
+
+  @Test
+  void aLedgerThatIsSetAsideKeepsItsKeyUntilTheNodeIsAManagerNoMore() throws IOException {
+    var home = new ServerHome(folder);
+    home.initManager(List.of());
+    Files.createDirectory(home.ledgerDir());
+    Path kept = home.tlsDir().resolve("ca.before-7.key");
+
+    Keyring restored = Keyring.of(CertificateAuthority.create("test"));
+    Path aside = home.managerData().setLedgerAside(Instant.ofEpochSecond(7), restored);
+
+    assertThat(kept).hasSameTextualContentAs(home.tlsDir().resolve("ca.key"));
+    home.managerData().demote(List.of());
+    assertThat(kept).doesNotExist();
+    assertThat(aside).isDirectory();
   }
 
   @Test

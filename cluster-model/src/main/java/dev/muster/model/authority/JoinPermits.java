@@ -1,5 +1,7 @@
 package dev.muster.model.authority;
 
+import dev.muster.trust.CertificateAuthority;
+import dev.muster.model.restore.NodeAdmission;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -116,6 +118,9 @@ public record JoinPermits(Proposal proposal, Keyring keyring) {
             .filter(holder -> holder.cluster().equals(keyring.serving().cluster()))
             .orElseThrow(() -> new GeneralSecurityException("it is no node's of this cluster"))
             .name();
+    if (NodeAdmission.isTakenOver(proposal.view(), id, CertificateAuthority.issueTime(earlier)))
+      throw ApiException.refused(
+          "another host took this node's place in a restore. Join from an empty MUSTER_HOME");
     // Whoever has a manager's token could get the authority's key, and sign any certificate.
     if (keyring.issuerOf(earlier).isPresent() || permit.getManager()) return id;
     RotationState rotation = RotationState.of(proposal.view());

@@ -96,16 +96,17 @@ public final class RotationReconciler {
   private boolean isDoneWaiting() {
     List<NodeView> nodes = stragglers.nodes();
     List<String> credentials = stragglingCredentials();
-    if (!isForced()) return nodes.isEmpty() && credentials.isEmpty();
+    if (!isForced()) return nodes.isEmpty() && credentials.isEmpty() && stragglers.unconnectedNodes().isEmpty();
     return stragglers.isOverdue()
         || (nodes.stream().allMatch(NodeView::down) && !credentials.contains(record.getForcedBy()));
   }
 
   private void beginSwitching() {
     List<String> leftBehind =
-        Stream.concat(
+        Stream.of(
                 record.getLeftBehindNodesList().stream().filter(id -> view.node(id).isPresent()),
-                stragglers.nodes().stream().map(NodeView::id))
+                stragglers.nodes().stream().map(NodeView::id), stragglers.unconnectedNodes().keySet().stream())
+            .flatMap(ids -> ids)
             .distinct()
             .toList();
     for (NodeView node : stragglers.nodes())

@@ -1,5 +1,7 @@
 package dev.muster.model.authority;
 
+import dev.muster.model.restore.NodeAdmission;
+import java.util.Map;
 import static dev.muster.api.v1.HolderKind.HOLDER_KIND_CREDENTIAL;
 import static dev.muster.api.v1.HolderKind.HOLDER_KIND_MANAGER;
 import static dev.muster.api.v1.HolderKind.HOLDER_KIND_NODE;
@@ -59,6 +61,7 @@ public final class Stragglers {
             .setStage(record.getStage());
     managers().forEach(id -> status.addPending(pendingManager(id)));
     nodes().forEach(node -> status.addPending(pendingNode(node)));
+    unconnectedNodes().forEach((id, name) -> status.addPending(pendingAdmission(id, name)));
     credentials().forEach(stored -> status.addPending(pendingCredential(stored)));
     addLeftBehind(status);
     for (String id : state.managerIds()) {
@@ -90,6 +93,11 @@ public final class Stragglers {
         .filter(node -> !renewed.contains(node.id()))
         .filter(node -> !node.down() || !record.getLeftBehindNodesList().contains(node.id()))
         .toList();
+  }
+
+  /** The names, by id, of the nodes that a restore holds back. They renew once they are let in. */
+  Map<String, String> unconnectedNodes() {
+    return waitsForHolders() ? NodeAdmission.unconnected(view) : Map.of();
   }
 
   /** The credentials whose new certificate has not been used. An expired one needs none. */
@@ -134,6 +142,12 @@ public final class Stragglers {
     if (node.down())
       return holder(HOLDER_KIND_NODE, node.name(), "is down, and renews when it is back", true);
     return holder(HOLDER_KIND_NODE, node.name(), isOverdue() ? STUCK : "is renewing", isOverdue());
+  }
+
+  private CertificateHolder pendingAdmission(String id, String name) {
+    boolean waiting = NodeAdmission.mustWait(view, id);
+    String reason = waiting ? "waits for `muster node admit` or `muster node rm`" : "has yet to connect";
+    return holder(HOLDER_KIND_NODE, name, reason, waiting || isOverdue());
   }
 
   private CertificateHolder pendingCredential(AccessRecord stored) {

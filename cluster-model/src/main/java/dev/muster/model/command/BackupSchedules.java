@@ -53,6 +53,7 @@ public final class BackupSchedules {
 
   public static void set(
       Proposal proposal, SecretCipher cipher, BackupSchedule schedule, String passphrase) {
+    OlderManagers.requireNone(proposal.view(), "the passphrase");
     proposal.put(BACKUP_SCHEDULE, schedule);
     proposal.put(
         RecordKind.CONTENT, cipher.encrypt(PASSPHRASE, ByteString.copyFromUtf8(passphrase)));

@@ -34,8 +34,6 @@ import java.util.function.Consumer;
  * restarts nothing.
  */
 public final class RegistryLoginChanges {
-  private static final int FIRST_SEALING_PROTOCOL = 2;
-
   private RegistryLoginChanges() {}
 
   /** The registry that an image comes from; empty if its name is not valid. */
@@ -52,6 +50,8 @@ public final class RegistryLoginChanges {
       Proposal proposal, SecretCipher cipher, LoginOwner owner, RegistryCredential given) {
     RegistryCredential credential = validate(given);
     String registry = credential.getRegistry();
+    // A stack's login comes again with each deploy, but nothing would bring the cluster's back.
+    if (owner.equals(LoginOwner.CLUSTER)) OlderManagers.requireNone(proposal.view(), "the login");
     if (new RegistryLogins(proposal.view(), cipher)
         .find(owner, registry)
         .equals(Optional.of(credential)))
@@ -143,11 +143,8 @@ public final class RegistryLoginChanges {
     for (CredentialRecord stored : view.all(RecordKind.CREDENTIAL)) {
       if (!owners.contains(LoginOwner.of(stored))) delete(proposal, stored);
     }
-    boolean olderManager =
-        view.all(RecordKind.NODE).stream()
-            .filter(node -> node.getManager() && node.hasFacts() && !node.getId().equals(ownNodeId))
-            .anyMatch(node -> node.getFacts().getProtocol() < FIRST_SEALING_PROTOCOL);
-    if (!olderManager) sealAll(proposal, cipher);
+    if (OlderManagers.of(view).allMatch(node -> node.getId().equals(ownNodeId)))
+      sealAll(proposal, cipher);
   }
 
   /** Throws unless the registry accepted the credential from at least one node. */

@@ -39,21 +39,17 @@ public final class BackupRestorer {
 
   /**
    * Starts a new cluster generation, with this node as the only manager. Of the other nodes and the
-   * credentials, only those that the choices keep are left.
-   *
-   * @param newHost whether the manager's home is new, so that another host may have its identity
+   * credentials, only those that the choices keep are left. Another host may have had the manager's identity, so the caller must give it a new certificate.
    */
   public static void beginGeneration(
-      Proposal proposal, String managerId, boolean newHost, RestoreChoices choices, String source) {
+      Proposal proposal, String managerId, RestoreChoices choices, String source) {
     ClusterView view = proposal.view();
     Timestamp now = ProtoTimes.timestamp(proposal.now().truncatedTo(ChronoUnit.SECONDS));
     for (NodeRecord node : view.all(RecordKind.NODE)) {
       // A node that was down at the backup may be up by now, so wait for it like any other.
       NodeRecord.Builder reset = node.toBuilder().clearContact().clearDownTime().setManager(false);
       if (node.getId().equals(managerId)) {
-        if (newHost) reset.setTakeoverTime(now);
-        else reset.clearTakeoverTime();
-        proposal.put(RecordKind.NODE, reset.setManager(true).build());
+        proposal.put(RecordKind.NODE, reset.setManager(true).setTakeoverTime(now).build());
       } else if (choices.of(node) == RestoreChoices.Decision.KEEP) {
         proposal.put(RecordKind.NODE, reset.build());
       } else {

@@ -1,5 +1,6 @@
 package dev.muster.model.restore;
 
+import java.util.TreeMap;
 import static dev.muster.model.change.EventBuilders.nodeEvent;
 import static dev.muster.model.view.RecordKind.CLUSTER;
 
@@ -40,6 +41,17 @@ public final class NodeAdmission {
     return view.find(RecordKind.NODE, nodeId)
         .filter(node -> certificateIssued.isBefore(ProtoTimes.instant(node.getTakeoverTime())))
         .isPresent();
+  }
+
+  /** The names, by id, of the nodes that are waiting, or were admitted and have not called since. */
+  public static Map<String, String> unconnected(ClusterView view) {
+    ClusterRecord cluster = view.find(CLUSTER, "").orElse(ClusterRecord.getDefaultInstance());
+    Map<String, String> names = new TreeMap<>(cluster.getWaitingNodesMap());
+    for (String id : cluster.getAdmittedNodesList()) {
+      if (view.node(id).isEmpty() && view.find(RecordKind.REMOVED_NODE, id).isEmpty())
+        names.put(id, id);
+    }
+    return names;
   }
 
   /** Lists the node as waiting, if it is not listed yet. */

@@ -98,6 +98,20 @@ class JoinPermitsTest {
         .hasMessageContaining("of this cluster");
   }
 
+  @Test
+  void aHostWhosePlaceWasTakenInARestoreCannotJoinAsThatNode() {
+    X509Certificate old = node(KEYRING.serving(), "web");
+    var taken = SampleRecords.node("web", "web").toBuilder();
+    taken.setTakeoverTime(ProtoTimes.timestamp(CertificateAuthority.issueTime(old).plusSeconds(1)));
+    var view = new ClusterView();
+    view.apply(1, List.of(SampleRecords.put(RecordKind.NODE, taken.build())));
+    var restored = new JoinPermits(new Proposal(view, NOW), KEYRING);
+
+    for (boolean manager : List.of(false, true))
+      assertThatThrownBy(() -> restored.returningNode(old, issue(manager)))
+          .hasMessageContaining("took this node's place");
+  }
+
   private JoinPermit issue(boolean manager) {
     var request = CreateJoinTokenRequest.newBuilder().setManager(manager).build();
     return permits.issue(request, new SecureRandom());

@@ -1,5 +1,6 @@
 package dev.muster.model.authority;
 
+import dev.muster.store.v1.ClusterRecord;
 import static dev.muster.api.v1.FileKind.FILE_KIND_SECRET;
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_REACHABLE;
 import static dev.muster.api.v1.RotationStage.ROTATION_STAGE_PREPARING;
@@ -221,6 +222,23 @@ class RotationReconcilerTest {
     pass(1);
 
     assertThat(keyrings.get("m2")).isEqualTo(Keyring.of(OLD, NEW));
+  }
+
+  @Test
+  void aNodeThatARestoreHoldsBackIsWaitedForAndNamed() {
+    var restored = ClusterRecord.newBuilder().setHoldsUnknownNodes(true).putWaitingNodes("id", "late");
+    commit(it -> it.put(RecordKind.CLUSTER, restored.build()));
+
+    start();
+    pass(30);
+
+    assertThat(status().getPendingList())
+        .singleElement()
+        .matches(node -> node.getName().equals("late") && node.getNeedsAction());
+    force("admin");
+    pass(10);
+    assertThat(RotationState.of(view).isUnderWay()).isFalse();
+    assertThat(RotationState.of(view).record().getLeftBehindNodesList()).containsExactly("id");
   }
 
   @Test

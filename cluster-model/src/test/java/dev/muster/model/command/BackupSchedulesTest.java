@@ -1,5 +1,6 @@
 package dev.muster.model.command;
 
+import dev.muster.model.SampleRecords;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -63,6 +64,15 @@ class BackupSchedulesTest {
     commit(BackupSchedules::remove);
 
     assertThat(view.all(RecordKind.CONTENT)).isEmpty();
+  }
+
+  @Test
+  void nothingIsScheduledWhileAManagerWouldDeleteThePassphrase() {
+    var old = SampleRecords.node("id", "old").toBuilder().setManager(true);
+    old.getFactsBuilder().setProtocol(1);
+    commit(proposal -> proposal.put(RecordKind.NODE, old.build()));
+
+    assertThatThrownBy(() -> schedule(60)).hasMessageContaining("upgrade the manager old first");
   }
 
   private Optional<String> warningAt(long seconds) {

@@ -189,7 +189,7 @@ class BackupRestorerTest {
     change(
         proposal ->
             BackupRestorer.beginGeneration(
-                proposal, "self-id", /* newHost= */ true, choices(keep, ""), "a backup"));
+                proposal, "self-id", choices(keep, ""), "a backup"));
   }
 
   private void change(Consumer<Proposal> change) {

@@ -112,11 +112,11 @@ public record JoinHandler(
     JoinPermit permit = request.getPermit();
     permits.verify(permit);
     try {
-      boolean returning = request.hasExpiredCertificate();
+      boolean returning = request.hasEarlierCertificate();
       String id;
       PublicKey key;
       if (returning) {
-        X509Certificate earlier = Pem.certificate(request.getExpiredCertificate().toByteArray());
+        X509Certificate earlier = Pem.certificate(request.getEarlierCertificate().toByteArray());
         id = permits.returningNode(earlier, permit);
         key = earlier.getPublicKey();
       } else {
@@ -138,7 +138,7 @@ public record JoinHandler(
   }
 
   private static void recordAdmission(Proposal proposal, String id, JoinRequest request) {
-    boolean isNew = !request.hasExpiredCertificate();
+    boolean isNew = !request.hasEarlierCertificate();
     // A removed node gets a certificate too, with which it can only learn of its removal.
     if (proposal.view().find(RecordKind.REMOVED_NODE, id).isEmpty()) {
       if (request.getPermit().getManager() && isNew)

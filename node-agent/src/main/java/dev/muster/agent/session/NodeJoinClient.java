@@ -52,7 +52,7 @@ public record NodeJoinClient(TlsCredentials credentials, URI gateway) {
     JoinRequest.Builder request =
         JoinRequest.newBuilder().setPermit(token.getPermit()).setNodeName(name);
     expired.ifPresentOrElse(
-        own -> request.setExpiredCertificate(ByteString.copyFrom(Pem.bytes(own.certificate()))),
+        own -> request.setEarlierCertificate(ByteString.copyFrom(Pem.bytes(own.certificate()))),
         () -> request.setPublicKey(ByteString.copyFrom(keys.getPublic().getEncoded())));
     var trust = new PinnedCaTrustManager(token.getAuthorityHash().toByteArray());
     Future<Answer> answer = failedFuture("no manager answers");

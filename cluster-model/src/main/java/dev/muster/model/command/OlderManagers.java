@@ -1,0 +1,33 @@
+package dev.muster.model.command;
+
+import dev.muster.model.ApiException;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.RecordKind;
+import dev.muster.store.v1.NodeRecord;
+import java.util.stream.Stream;
+
+/**
+ * Finds the managers that still run the release of format 1. If one came to lead, it would delete
+ * every sealed content that is not a secret's or a config's.
+ */
+final class OlderManagers {
+  private static final int FIRST_SEALING_PROTOCOL = 2;
+
+  private OlderManagers() {}
+
+  static Stream<NodeRecord> of(ClusterView view) {
+    return view.all(RecordKind.NODE).stream()
+        .filter(node -> node.getManager() && node.hasFacts())
+        .filter(node -> node.getFacts().getProtocol() < FIRST_SEALING_PROTOCOL);
+  }
+
+  static void requireNone(ClusterView view, String what) {
+    of(view)
+        .findFirst()
+        .ifPresent(
+            node -> {
+              throw ApiException.refused(
+                  "upgrade the manager %s first: its release would lose %s".formatted(node.getName(), what));
+            });
+  }
+}
