@@ -39,7 +39,7 @@ class DeployerIT {
         .contains("ours_web")
         .doesNotContain("theirs");
     assertThat(ci.apply("logs ours_web").run().succeeded().stdout()).contains("hello");
-    assertThat(ci.apply("exec ours_web echo in").run().succeeded().text()).isEqualTo("in");
+    assertThat(ci.apply("exec ours_web echo in").run().succeeded().lines()).containsExactly("in");
     assertThat(ci.apply("exec theirs_db echo in").run().stdout()).isEmpty();
     assertThat(ci.apply("deploy -f root.yaml ours").run().exited(3).stderr())
         .contains("ours_web needs path:/etc:ro");
