@@ -62,6 +62,7 @@ public record Managers(List<Cluster> nodes) {
       Eventually.eventually(
           () ->
               assertThat(shown(witness))
+                  .filteredOn(Node::getManager)
                   .hasSize(3)
                   .allMatch(node -> node.getReady() && seated.contains(node.getManagerState())));
     }

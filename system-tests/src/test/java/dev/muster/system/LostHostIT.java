@@ -133,7 +133,7 @@ class LostHostIT {
     worker
         .host()
         .shell(
-            "nft flush ruleset; for link in $(ip -brief link | grep -o '^mu[bx][0-9a-f]*'); do ip link delete $link; done");
+            "nft flush ruleset; for link in $(ip -brief link | grep -o '^mu[bx]w*[0-9a-f]*'); do ip link delete $link; done");
     worker.engine().start();
     worker.resume();
 

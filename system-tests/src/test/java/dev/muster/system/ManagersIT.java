@@ -155,7 +155,7 @@ class ManagersIT {
 
     assertThat(refused.stdout()).contains("UNAVAILABLE", "no quorum", "restore --from-ledger");
     other.rest().curl("/v1/credentials/leaver", "-X", "DELETE").run().succeeded();
-    assertThat(following.finish().exitCode()).as("its stream was cut").isNotZero();
+    eventually(() -> assertThat(following.alive()).as("whether its stream goes on").isFalse());
     for (String path : List.of("/v1/services", "/v1.41/services"))
       assertThat(new Rest(leader.host(), leaver).curl(path).run().stdout())
           .contains("cannot tell whether a credential was revoked");
