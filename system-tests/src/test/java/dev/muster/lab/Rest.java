@@ -198,7 +198,9 @@ public final class Rest {
     }
     for (Registry login :
         get("/v1/registries").json(ListRegistriesResponse.newBuilder()).getRegistriesList()) {
-      curl("/v1/registries/" + login.getRegistry(), "-X", "DELETE").run().succeeded();
+      // The others go with their stack or service.
+      if (login.getStack().isEmpty() && login.getService().isEmpty())
+        curl("/v1/registries/" + login.getRegistry(), "-X", "DELETE").run().succeeded();
     }
     Eventually.eventually(() -> assertThat(services()).isEmpty());
   }

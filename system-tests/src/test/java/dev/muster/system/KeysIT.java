@@ -133,8 +133,14 @@ class KeysIT {
     assertThat(manager.muster("up", "--unlock-key-file", wrong.toString()).exited(1).stderr())
         .contains("is not the unlock key", "Nothing was changed");
     String moved = "credentials/muster.unlock-key";
-    host.muster("backup", "--from-ledger", "--unlock-key-file", moved, "stopped").env(PASSPHRASE, "correct horse").run().succeeded();
-    host.muster("restore", "--dry-run", "--unlock-key-file", moved, "stopped").env(PASSPHRASE, "correct horse").run().succeeded();
+    host.muster("backup", "--from-ledger", "--unlock-key-file", moved, "stopped")
+        .env(PASSPHRASE, "correct horse")
+        .run()
+        .succeeded();
+    host.muster("restore", "--dry-run", "--unlock-key-file", moved, "stopped")
+        .env(PASSPHRASE, "correct horse")
+        .run()
+        .succeeded();
     assertThat(host.shell(checksums)).isEqualTo(before);
 
     host.muster("restore", "--force", "--keep", "all", "before")
