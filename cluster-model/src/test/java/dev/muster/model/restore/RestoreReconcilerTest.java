@@ -92,11 +92,7 @@ class RestoreReconcilerTest {
     change(
         proposal ->
             BackupRestorer.beginGeneration(
-                proposal,
-                "early",
-                /* newHost= */ false,
-                new RestoreChoices(List.of("all"), List.of()),
-                "a backup"));
+                proposal, "early", new RestoreChoices(List.of("all"), List.of()), "a backup"));
   }
 
   private void tellOfWeb(String node, int slot) {
