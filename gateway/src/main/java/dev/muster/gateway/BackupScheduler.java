@@ -83,7 +83,12 @@ final class BackupScheduler {
                           return proposal.get(RecordKind.BACKUP_SCHEDULE, "");
                         })
                     // Write it again, or a restore of this backup would end the schedule unnoticed.
-                    .compose(stored -> write(schedule, request.getPassphrase(), now).otherwise(file).compose(latest -> prune(schedule, latest)).map(stored)))
+                    .compose(
+                        stored ->
+                            write(schedule, request.getPassphrase(), now)
+                                .otherwise(file)
+                                .compose(latest -> prune(schedule, latest))
+                                .map(stored)))
         .onSuccess(stored -> nextAttempt = Instant.MIN);
   }
 

@@ -1,6 +1,5 @@
 package dev.muster.cli.backup;
 
-import dev.muster.cli.server.UnlockKeyOption;
 import static dev.muster.cli.CommandException.failure;
 import static dev.muster.cli.CommandException.unreachable;
 import static dev.muster.cli.CommandException.usageError;
@@ -12,6 +11,7 @@ import dev.muster.api.v1.BackupChunk;
 import dev.muster.api.v1.CreateBackupRequest;
 import dev.muster.cli.client.BaseClientCommand;
 import dev.muster.cli.server.LedgerBackup;
+import dev.muster.cli.server.UnlockKeyOption;
 import dev.muster.model.ApiException;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.DurableFiles;
@@ -68,7 +68,8 @@ public final class BackupCommand extends BaseClientCommand {
   protected void execute() {
     Path file = target;
     if (file == null) throw usageError("give the FILE to write, or a subcommand");
-    if (unlockKey.isGiven() && !fromLedger) throw usageError("only --from-ledger needs the unlock key");
+    if (unlockKey.isGiven() && !fromLedger)
+      throw usageError("only --from-ledger needs the unlock key");
     if (Files.exists(file) && !(force && Files.isRegularFile(file)))
       throw usageError(
           file + (Files.isRegularFile(file) ? " exists; --force replaces it" : " is not a file"));

@@ -105,8 +105,9 @@ final class JoinCommand extends UpCommand {
 
   private static boolean hasAuthorityOf(Token token, TlsCredentials node) {
     // A crash in the middle of a join can leave the new authority beside the old certificate.
-    return Pem.isSignedBy(node.certificate(), node.authority()) && Arrays.equals(
-        token.getAuthorityHash().toByteArray(), Sha256Digests.fingerprint(node.authority()));
+    return Pem.isSignedBy(node.certificate(), node.authority())
+        && Arrays.equals(
+            token.getAuthorityHash().toByteArray(), Sha256Digests.fingerprint(node.authority()));
   }
 
   private static void addGateways(ServerHome home, Stream<String> urls) throws IOException {

@@ -8,7 +8,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.KeyPair;
-import java.util.Optional;
 
 /** What `muster join` keeps in a home, so that running the same command again does no harm. */
 record JoinFiles(ServerHome home) {

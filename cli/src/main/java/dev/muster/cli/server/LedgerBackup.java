@@ -15,7 +15,8 @@ public final class LedgerBackup {
   private LedgerBackup() {}
 
   /** Throws a {@link CommandException} if the home has no ledger, or a damaged one. */
-  public static Backup read(CommandEnvironment environment, UnlockKeyOption unlockKey) throws IOException {
+  public static Backup read(CommandEnvironment environment, UnlockKeyOption unlockKey)
+      throws IOException {
     var home = new ServerHome(environment.home());
     if (!OfflineLedgerEditor.exists(home.ledgerDir()))
       throw failure(home + " has no ledger. Nothing was changed.");

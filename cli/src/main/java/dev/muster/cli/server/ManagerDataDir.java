@@ -1,7 +1,5 @@
 package dev.muster.cli.server;
 
-import dev.muster.trust.KeyFolder;
-import java.time.Instant;
 import static dev.muster.cli.CommandException.failure;
 
 import com.google.common.io.MoreFiles;
@@ -14,6 +12,7 @@ import dev.muster.state.ledger.OfflineLedgerEditor;
 import dev.muster.state.ledger.RaftVoter;
 import dev.muster.store.v1.AuthorityKey;
 import dev.muster.trust.CertificateRole;
+import dev.muster.trust.KeyFolder;
 import dev.muster.trust.Keyring;
 import dev.muster.trust.Pem;
 import dev.muster.trust.TlsCredentials;
@@ -21,6 +20,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
+import java.time.Instant;
 import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

@@ -1,7 +1,5 @@
 package dev.muster.cli.server;
 
-import dev.muster.trust.CertificateAuthority;
-import dev.muster.model.authority.RotationState;
 import static dev.muster.cli.CommandException.failure;
 import static dev.muster.cli.CommandException.usageError;
 
@@ -11,6 +9,7 @@ import dev.muster.cli.backup.BackupPassphrase;
 import dev.muster.cli.client.GatewayListFile;
 import dev.muster.cli.server.ServerOptionConverters.NodeName;
 import dev.muster.gateway.restore.GenerationClient;
+import dev.muster.model.authority.RotationState;
 import dev.muster.model.command.RegistryLoginChanges;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.restore.BackupRestorer;
@@ -30,6 +29,7 @@ import dev.muster.state.ledger.OfflineLedgerEditor;
 import dev.muster.store.v1.Backup;
 import dev.muster.store.v1.FormerGateway;
 import dev.muster.store.v1.LedgerSnapshot;
+import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Keyring;
@@ -100,7 +100,8 @@ final class RestoreCommand extends BaseCommand implements Runnable {
       var home = new ServerHome(folder);
       Optional<UnlockKey> key = unlockKey.check(home, environment);
       if (!dryRun && home.isMember()) lock(home);
-      restore(home, key, given.isPresent() ? given.get() : LedgerBackup.read(environment, unlockKey));
+      restore(
+          home, key, given.isPresent() ? given.get() : LedgerBackup.read(environment, unlockKey));
     } catch (LedgerOpenException e) {
       throw rejection(String.valueOf(e.getMessage()));
     } catch (GeneralSecurityException e) {
@@ -184,7 +185,8 @@ final class RestoreCommand extends BaseCommand implements Runnable {
       environment.printErr("The old ledger is now " + oldLedger + ". Delete it once all is well.");
     }
     CertificateAuthority issuer = RotationState.of(change.view()).issuer(keyring);
-    home.initRestoredManager(keyring, issuer.issue(CertificateRole.NODE, manager.name(), List.of()));
+    home.initRestoredManager(
+        keyring, issuer.issue(CertificateRole.NODE, manager.name(), List.of()));
     var unused = home.saveOrLoad("name", name);
     Files.move(newLedger, home.ledgerDir());
     new SupersededMarker(home).delete();

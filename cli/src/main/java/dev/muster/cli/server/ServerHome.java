@@ -1,6 +1,5 @@
 package dev.muster.cli.server;
 
-import dev.muster.trust.UnlockKey;
 import static dev.muster.cli.CommandException.failure;
 import static dev.muster.cli.CommandException.usageError;
 import static java.nio.charset.StandardCharsets.US_ASCII;
@@ -22,6 +21,7 @@ import dev.muster.trust.KeyFolder;
 import dev.muster.trust.Keyring;
 import dev.muster.trust.ManagerKeyStore;
 import dev.muster.trust.TlsCredentials;
+import dev.muster.trust.UnlockKey;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.channels.FileChannel;
@@ -213,7 +213,10 @@ final class ServerHome {
     Keyring keyring = Keyring.of(CertificateAuthority.create(ObjectNames.newId(random)));
     makeTlsDir();
     managerData().saveKeys(keyring);
-    keys().write("node", keyring.serving().issue(CertificateRole.NODE, ObjectNames.newId(random), List.of()));
+    keys()
+        .write(
+            "node",
+            keyring.serving().issue(CertificateRole.NODE, ObjectNames.newId(random), List.of()));
     write("format", Integer.toString(FORMAT));
   }
 
@@ -268,7 +271,6 @@ final class ServerHome {
     Path file = folder.resolve(name);
     return Files.exists(file) ? Files.readAllLines(file).stream().findFirst() : Optional.empty();
   }
-
 
   @CanIgnoreReturnValue
   private int checkFormat() throws IOException {

@@ -3,9 +3,7 @@ package dev.muster.cli.server;
 import static dev.muster.cli.CommandException.failure;
 
 import dev.muster.cli.BaseCommand;
-import dev.muster.trust.UnlockKey;
 import java.io.IOException;
-import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 

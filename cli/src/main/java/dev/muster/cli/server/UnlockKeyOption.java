@@ -1,9 +1,9 @@
 package dev.muster.cli.server;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import static dev.muster.cli.CommandException.failure;
 import static dev.muster.cli.CommandException.usageError;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.trust.KeyFolder;
 import dev.muster.trust.UnlockKey;

@@ -1,21 +1,21 @@
 package dev.muster.cli.server;
 
-import dev.muster.trust.CertificateAuthority;
-import dev.muster.trust.Keyring;
-import java.time.Instant;
-import com.google.protobuf.ByteString;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.protobuf.ByteString;
 import dev.muster.cli.client.GatewayListFile;
 import dev.muster.protocol.v1.JoinPermit;
 import dev.muster.protocol.v1.Token;
 import dev.muster.rules.DockerSocketPaths;
+import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.Keyring;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyPair;
+import java.time.Instant;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;

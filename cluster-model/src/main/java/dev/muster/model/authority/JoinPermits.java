@@ -1,7 +1,5 @@
 package dev.muster.model.authority;
 
-import dev.muster.trust.CertificateAuthority;
-import dev.muster.model.restore.NodeAdmission;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -10,6 +8,7 @@ import dev.muster.api.v1.CreateJoinTokenRequest;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.change.EventBuilders;
+import dev.muster.model.restore.NodeAdmission;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.protocol.v1.JoinPermit;
@@ -18,6 +17,7 @@ import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.AuthorityRecord;
 import dev.muster.store.v1.JoinKeyRecord;
 import dev.muster.store.v1.UsedToken;
+import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.CertificateRole;
 import dev.muster.trust.Keyring;

@@ -96,7 +96,8 @@ public final class RotationReconciler {
   private boolean isDoneWaiting() {
     List<NodeView> nodes = stragglers.nodes();
     List<String> credentials = stragglingCredentials();
-    if (!isForced()) return nodes.isEmpty() && credentials.isEmpty() && stragglers.unconnectedNodes().isEmpty();
+    if (!isForced())
+      return nodes.isEmpty() && credentials.isEmpty() && stragglers.unconnectedNodes().isEmpty();
     return stragglers.isOverdue()
         || (nodes.stream().allMatch(NodeView::down) && !credentials.contains(record.getForcedBy()));
   }
@@ -105,7 +106,8 @@ public final class RotationReconciler {
     List<String> leftBehind =
         Stream.of(
                 record.getLeftBehindNodesList().stream().filter(id -> view.node(id).isPresent()),
-                stragglers.nodes().stream().map(NodeView::id), stragglers.unconnectedNodes().keySet().stream())
+                stragglers.nodes().stream().map(NodeView::id),
+                stragglers.unconnectedNodes().keySet().stream())
             .flatMap(ids -> ids)
             .distinct()
             .toList();

@@ -1,7 +1,5 @@
 package dev.muster.model.authority;
 
-import dev.muster.model.restore.NodeAdmission;
-import java.util.Map;
 import static dev.muster.api.v1.HolderKind.HOLDER_KIND_CREDENTIAL;
 import static dev.muster.api.v1.HolderKind.HOLDER_KIND_MANAGER;
 import static dev.muster.api.v1.HolderKind.HOLDER_KIND_NODE;
@@ -12,6 +10,7 @@ import static dev.muster.api.v1.RotationStage.ROTATION_STAGE_SWITCHING;
 import dev.muster.api.v1.Authority;
 import dev.muster.api.v1.CertificateHolder;
 import dev.muster.api.v1.HolderKind;
+import dev.muster.model.restore.NodeAdmission;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
@@ -23,6 +22,7 @@ import dev.muster.trust.Keyring;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /** Works out who has yet to renew, for the rotation's decisions and for its status alike. */
@@ -146,7 +146,8 @@ public final class Stragglers {
 
   private CertificateHolder pendingAdmission(String id, String name) {
     boolean waiting = NodeAdmission.mustWait(view, id);
-    String reason = waiting ? "waits for `muster node admit` or `muster node rm`" : "has yet to connect";
+    String reason =
+        waiting ? "waits for `muster node admit` or `muster node rm`" : "has yet to connect";
     return holder(HOLDER_KIND_NODE, name, reason, waiting || isOverdue());
   }
 

@@ -27,7 +27,8 @@ final class OlderManagers {
         .ifPresent(
             node -> {
               throw ApiException.refused(
-                  "upgrade the manager %s first: its release would lose %s".formatted(node.getName(), what));
+                  "upgrade the manager %s first: its release would lose %s"
+                      .formatted(node.getName(), what));
             });
   }
 }

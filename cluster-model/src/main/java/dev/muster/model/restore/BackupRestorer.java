@@ -39,7 +39,8 @@ public final class BackupRestorer {
 
   /**
    * Starts a new cluster generation, with this node as the only manager. Of the other nodes and the
-   * credentials, only those that the choices keep are left. Another host may have had the manager's identity, so the caller must give it a new certificate.
+   * credentials, only those that the choices keep are left. Another host may have had the manager's
+   * identity, so the caller must give it a new certificate.
    */
   public static void beginGeneration(
       Proposal proposal, String managerId, RestoreChoices choices, String source) {

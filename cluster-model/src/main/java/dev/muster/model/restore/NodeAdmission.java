@@ -1,6 +1,5 @@
 package dev.muster.model.restore;
 
-import java.util.TreeMap;
 import static dev.muster.model.change.EventBuilders.nodeEvent;
 import static dev.muster.model.view.RecordKind.CLUSTER;
 
@@ -19,6 +18,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 
 /**
  * Holds back the nodes that a restored cluster does not know. Such a node has a valid certificate
@@ -43,7 +43,9 @@ public final class NodeAdmission {
         .isPresent();
   }
 
-  /** The names, by id, of the nodes that are waiting, or were admitted and have not called since. */
+  /**
+   * The names, by id, of the nodes that are waiting, or were admitted and have not called since.
+   */
   public static Map<String, String> unconnected(ClusterView view) {
     ClusterRecord cluster = view.find(CLUSTER, "").orElse(ClusterRecord.getDefaultInstance());
     Map<String, String> names = new TreeMap<>(cluster.getWaitingNodesMap());

@@ -1,6 +1,5 @@
 package dev.muster.model.authority;
 
-import dev.muster.store.v1.ClusterRecord;
 import static dev.muster.api.v1.FileKind.FILE_KIND_SECRET;
 import static dev.muster.api.v1.ManagerState.MANAGER_STATE_REACHABLE;
 import static dev.muster.api.v1.RotationStage.ROTATION_STAGE_PREPARING;
@@ -27,6 +26,7 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.LoginOwner;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
+import dev.muster.store.v1.ClusterRecord;
 import dev.muster.store.v1.Contact;
 import dev.muster.store.v1.ContentRecord;
 import dev.muster.store.v1.ManagerKeyState;
@@ -226,7 +226,8 @@ class RotationReconcilerTest {
 
   @Test
   void aNodeThatARestoreHoldsBackIsWaitedForAndNamed() {
-    var restored = ClusterRecord.newBuilder().setHoldsUnknownNodes(true).putWaitingNodes("id", "late");
+    var restored =
+        ClusterRecord.newBuilder().setHoldsUnknownNodes(true).putWaitingNodes("id", "late");
     commit(it -> it.put(RecordKind.CLUSTER, restored.build()));
 
     start();

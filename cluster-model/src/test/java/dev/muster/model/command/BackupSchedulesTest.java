@@ -1,11 +1,11 @@
 package dev.muster.model.command;
 
-import dev.muster.model.SampleRecords;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.v1.BackupSchedule;
 import dev.muster.api.v1.SetBackupScheduleRequest;
+import dev.muster.model.SampleRecords;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;

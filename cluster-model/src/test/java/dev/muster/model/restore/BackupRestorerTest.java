@@ -188,8 +188,7 @@ class BackupRestorerTest {
   private void restore(String keep) {
     change(
         proposal ->
-            BackupRestorer.beginGeneration(
-                proposal, "self-id", choices(keep, ""), "a backup"));
+            BackupRestorer.beginGeneration(proposal, "self-id", choices(keep, ""), "a backup"));
   }
 
   private void change(Consumer<Proposal> change) {
