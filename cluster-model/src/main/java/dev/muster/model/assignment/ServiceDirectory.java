@@ -154,6 +154,7 @@ public final class ServiceDirectory {
     DirectoryEntry.Builder entry =
         DirectoryEntry.newBuilder()
             .setService(service.name())
+            .setStack(service.stack())
             .setProxied(
                 !version.isEmpty()
                     || !ServiceSpecs.labelValue(service.spec(), MusterLabels.INGRESS).isEmpty())

@@ -15,13 +15,15 @@ import java.util.stream.Stream;
  * @param subnets by network, for the networks that this node has joined
  * @param clients the tasks that may send queries, by address
  * @param names by network, then by name in lower case
+ * @param stackNames the same for the services of each stack alone, by stack
  */
 public record DnsTable(
     Map<String, String> subnets,
     Map<String, Client> clients,
-    Map<String, Map<String, Addresses>> names)
+    Map<String, Map<String, Addresses>> names,
+    Map<String, Map<String, Map<String, Addresses>>> stackNames)
     implements Serializable {
-  public static final DnsTable EMPTY = new DnsTable(Map.of(), Map.of(), Map.of());
+  public static final DnsTable EMPTY = new DnsTable(Map.of(), Map.of(), Map.of(), Map.of());
 
   /** The prefix that makes a service's name resolve to its tasks' own addresses. */
   public static final String TASKS_PREFIX = "tasks.";
@@ -31,12 +33,15 @@ public record DnsTable(
    *
    * @param awaitingHealthCheck whether its container runs but has yet to pass its health check
    * @param networks the task's networks, starting with the one that the query comes from
+   * @param searchOrder the same networks, starting with those of the task's stack
    */
   public record Client(
       String task,
       String service,
+      String stack,
       boolean awaitingHealthCheck,
       List<String> networks,
+      List<String> searchOrder,
       List<String> nameServers,
       boolean mayForward)
       implements Serializable {}
@@ -51,7 +56,8 @@ public record DnsTable(
 
   /**
    * Resolves a name for a client. Empty if the client's networks have no such name; an empty list
-   * if the name has no address just now.
+   * if the name has no address just now. The client's own stack answers first, so that no other
+   * stack on a shared network can draw its traffic.
    *
    * <p>Starting tasks are shown only to their peers, which could otherwise wait for each other for
    * ever. A task's peers are its service's other replicas and, under {@link #TASKS_PREFIX}, any
@@ -62,16 +68,25 @@ public record DnsTable(
    */
   public Optional<List<String>> addresses(Client client, String name, boolean askedBeforeHealthy) {
     String wanted = name.toLowerCase(Locale.ROOT);
-    for (String network : client.networks()) {
-      Addresses found = names.getOrDefault(network, Map.of()).get(wanted);
-      if (found == null) continue;
-      boolean peer =
-          wanted.startsWith(TASKS_PREFIX)
-              && (client.awaitingHealthCheck() || (askedBeforeHealthy && found.ready().isEmpty()));
-      var starting = found.starting().stream().filter(task -> peer || isSameService(client, task));
-      return Optional.of(Stream.concat(found.ready().stream(), starting).toList());
-    }
-    return Optional.empty();
+    return find(stackNames.getOrDefault(client.stack(), Map.of()), client, wanted)
+        .or(() -> find(names, client, wanted))
+        .map(found -> visible(found, client, wanted, askedBeforeHealthy));
+  }
+
+  private static Optional<Addresses> find(
+      Map<String, Map<String, Addresses>> byNetwork, Client client, String name) {
+    return client.searchOrder().stream()
+        .flatMap(network -> Stream.ofNullable(byNetwork.getOrDefault(network, Map.of()).get(name)))
+        .findFirst();
+  }
+
+  private List<String> visible(
+      Addresses found, Client client, String name, boolean askedBeforeHealthy) {
+    boolean peer =
+        name.startsWith(TASKS_PREFIX)
+            && (client.awaitingHealthCheck() || (askedBeforeHealthy && found.ready().isEmpty()));
+    var starting = found.starting().stream().filter(task -> peer || isSameService(client, task));
+    return Stream.concat(found.ready().stream(), starting).toList();
   }
 
   public boolean covers(Client client, String address) {

@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Builds a node's {@link DnsTable} from the directory. */
@@ -18,6 +19,10 @@ final class DnsTableBuilder {
   private final Map<String, NetworkAssignment> joined;
   private final Map<String, DnsTable.Client> clients = new HashMap<>();
   private final Map<String, Map<String, Addresses>> names = new HashMap<>();
+  private final Map<String, Map<String, Map<String, Addresses>>> stackNames = new HashMap<>();
+
+  /** The stack of each service, by its full name in lower case. */
+  private final Map<String, String> stackByService = new HashMap<>();
 
   DnsTableBuilder(TrafficPlanner planner, Map<String, NetworkAssignment> joined) {
     this.planner = planner;
@@ -25,24 +30,30 @@ final class DnsTableBuilder {
   }
 
   DnsTable build(List<DirectoryEntry> directory) {
+    directory.forEach(entry -> stackByService.put(lowerCase(entry.getService()), entry.getStack()));
     for (DirectoryEntry entry : directory) {
-      entry.getPresencesList().forEach(presence -> addService(presence, entry.getEndpointsList()));
+      entry.getPresencesList().forEach(presence -> addService(entry, presence));
       entry.getEndpointsList().forEach(endpoint -> addTask(entry, endpoint));
     }
     Map<String, String> subnets = new HashMap<>();
     joined.forEach((name, network) -> subnets.put(name, network.getSubnet()));
-    return new DnsTable(subnets, clients, names);
+    return new DnsTable(subnets, clients, names, stackNames);
   }
 
-  private void addService(NetworkPresence presence, List<Endpoint> endpoints) {
+  private void addService(DirectoryEntry entry, NetworkPresence presence) {
+    List<Endpoint> endpoints = entry.getEndpointsList();
     String network = presence.getNetwork();
     var tasks =
         new Addresses(
             TrafficPlanner.leases(endpoints.stream().filter(planner::ready), network),
             TrafficPlanner.leases(endpoints.stream().filter(planner::starting), network));
     for (String name : presence.getNamesList()) {
-      add(network, name, presence.getVirtualIp().isEmpty() ? tasks : only(presence.getVirtualIp()));
-      add(network, DnsTable.TASKS_PREFIX + name, tasks);
+      add(
+          entry,
+          network,
+          name,
+          presence.getVirtualIp().isEmpty() ? tasks : only(presence.getVirtualIp()));
+      add(entry, network, DnsTable.TASKS_PREFIX + name, tasks);
     }
   }
 
@@ -56,27 +67,69 @@ final class DnsTableBuilder {
         entry.getPresencesList().stream()
             .anyMatch(presence -> presence.getNamesList().contains(endpoint.getHostname()));
     for (Lease lease : endpoint.getLeasesList()) {
+      List<String> fromLease =
+          Stream.concat(Stream.of(lease.getNetwork()), networks.stream()).distinct().toList();
       clients.put(
           lease.getAddress(),
           new DnsTable.Client(
               endpoint.getName(),
               entry.getService(),
+              entry.getStack(),
               planner.awaitingHealthCheck(endpoint),
-              Stream.concat(Stream.of(lease.getNetwork()), networks.stream()).distinct().toList(),
+              fromLease,
+              ownFirst(fromLease, entry.getStack()),
               List.copyOf(entry.getNameServersList()),
               mayForward));
       Addresses address = only(lease.getAddress());
-      add(lease.getNetwork(), endpoint.getName(), address);
+      add(entry, lease.getNetwork(), endpoint.getName(), address);
       if (!endpoint.getHostname().isEmpty() && !hostnameTaken)
-        add(lease.getNetwork(), endpoint.getHostname(), address);
+        add(entry, lease.getNetwork(), endpoint.getHostname(), address);
     }
   }
 
+  private List<String> ownFirst(List<String> networks, String stack) {
+    Predicate<String> own =
+        name ->
+            !stack.isEmpty()
+                && joined
+                    .getOrDefault(name, NetworkAssignment.getDefaultInstance())
+                    .getStack()
+                    .equals(stack);
+    return Stream.concat(networks.stream().filter(own), networks.stream().filter(own.negate()))
+        .toList();
+  }
+
+  private void add(DirectoryEntry entry, String network, String name, Addresses addresses) {
+    String stack = entry.getStack();
+    if (!stack.isEmpty())
+      add(stackNames.computeIfAbsent(stack, first -> new HashMap<>()), network, name, addresses);
+    if (!isOthersFullName(entry, name)) add(names, network, name, addresses);
+  }
+
+  /** An alias may be older than the service that it names, so a deploy cannot always refuse it. */
+  private boolean isOthersFullName(DirectoryEntry entry, String name) {
+    String service = lowerCase(name);
+    if (service.startsWith(DnsTable.TASKS_PREFIX))
+      service = service.substring(DnsTable.TASKS_PREFIX.length());
+    String owner = stackByService.getOrDefault(service, "");
+    return !owner.isEmpty()
+        && !owner.equals(entry.getStack())
+        && !service.equalsIgnoreCase(entry.getService());
+  }
+
   /** Merges addresses, since several services may share an alias, and several tasks a host name. */
-  private void add(String network, String name, Addresses addresses) {
-    Map<String, Addresses> known = names.computeIfAbsent(network, first -> new HashMap<>());
+  private static void add(
+      Map<String, Map<String, Addresses>> byNetwork,
+      String network,
+      String name,
+      Addresses addresses) {
+    Map<String, Addresses> known = byNetwork.computeIfAbsent(network, first -> new HashMap<>());
     for (String spelling : List.of(name, name + "." + network))
-      known.merge(spelling.toLowerCase(Locale.ROOT), addresses, DnsTableBuilder::merge);
+      known.merge(lowerCase(spelling), addresses, DnsTableBuilder::merge);
+  }
+
+  private static String lowerCase(String name) {
+    return name.toLowerCase(Locale.ROOT);
   }
 
   private static Addresses merge(Addresses one, Addresses other) {

@@ -13,6 +13,7 @@ import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Endpoint;
 import dev.muster.protocol.v1.Lease;
+import dev.muster.protocol.v1.NetworkPresence;
 import dev.muster.protocol.v1.Serving;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.PublishedPorts;
@@ -131,6 +132,41 @@ class TrafficPlannerTest {
   }
 
   @Test
+  void aTasksOwnStackAnswersBeforeAnotherOnASharedNetwork() {
+    web.setStack("shop");
+    task("a", "far", "10.9.0.3", SERVING_YES)
+        .addLeasesBuilder()
+        .setNetwork("own")
+        .setAddress("10.8.0.3");
+    assignments
+        .addNetworksBuilder()
+        .setStack("shop")
+        .setGateway("10.8.0.1")
+        .setSubnet("10.8.0.0/24")
+        .getSpecBuilder()
+        .setName("own");
+    service("shop", "db", "own", "10.8.0.5");
+    service("store", "cache", "own", "10.8.0.6");
+    service("other", "db", "net", "10.9.0.7").addNames("shop_db").addNames("web").addNames("cache");
+
+    assertThat(lookUp("10.9.0.3", "db")).contains(List.of("10.8.0.5"));
+    assertThat(lookUp("10.9.0.3", "shop_db")).contains(List.of("10.8.0.5"));
+    assertThat(lookUp("10.9.0.3", "web")).contains(List.of("10.9.0.2"));
+    assertThat(lookUp("10.9.0.3", "cache")).contains(List.of("10.8.0.6"));
+    assertThat(lookUp("10.9.0.3", "other_db")).contains(List.of("10.9.0.7"));
+  }
+
+  @Test
+  void otherStacksShareAnAliasButNotAFullName() {
+    task("a", "far", "10.9.0.3", SERVING_YES);
+    service("blog", "db", "net", "10.9.0.5");
+    service("other", "db", "net", "10.9.0.7").addNames("Blog_db");
+
+    assertThat(lookUp("10.9.0.3", "db")).contains(List.of("10.9.0.5", "10.9.0.7"));
+    assertThat(lookUp("10.9.0.3", "blog_db")).contains(List.of("10.9.0.5"));
+  }
+
+  @Test
   void clientsAreAskedToLeaveATaskOnlyOnceAnotherServes() {
     task("old", "far", "10.9.0.3", SERVING_NO);
     Endpoint.Builder next = task("new", "far", "10.9.0.4", SERVING_NO).setStarting(true);
@@ -150,6 +186,20 @@ class TrafficPlannerTest {
         .setServing(serving)
         .addRoutes(WEB)
         .addLeases(Lease.newBuilder().setNetwork("net").setAddress(address));
+  }
+
+  @CanIgnoreReturnValue
+  private NetworkPresence.Builder service(
+      String stack, String name, String network, String address) {
+    return assignments
+        .addDirectoryBuilder()
+        .setStack(stack)
+        .setService(stack + "_" + name)
+        .addPresencesBuilder()
+        .setNetwork(network)
+        .addNames(stack + "_" + name)
+        .addNames(name)
+        .setVirtualIp(address);
   }
 
   private TrafficPlanner routing(boolean meshes) {
