@@ -16,6 +16,7 @@ import dev.muster.rules.ContainerSettingsNormalizer;
 import dev.muster.rules.CpuAndMemoryFormat;
 import dev.muster.rules.InputLimits;
 import dev.muster.rules.IpAddresses;
+import dev.muster.rules.MountOptions;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.PlaceholderExpander;
 import dev.muster.rules.PlacementConstraint;
@@ -152,6 +153,18 @@ record ServiceSpecValidator(ValidationErrors errors) {
           case MOUNT_TYPE_UNSPECIFIED, UNRECOGNIZED -> "it has no type";
         };
     errors.check(error.isEmpty(), name + ": " + error);
+    String propagation = mount.getBind().getPropagation();
+    errors.check(
+        propagation.isEmpty() || MountOptions.PROPAGATIONS.contains(propagation),
+        name + ": '" + propagation + "' is not a propagation such as rslave");
+    String selinux = mount.getBind().getSelinux();
+    errors.check(
+        selinux.isEmpty() || MountOptions.SELINUX_LABELS.contains(selinux),
+        name + ": selinux is z or Z, not '" + selinux + "'");
+    for (String option : mount.getTmpfs().getOptionsList())
+      errors.check(
+          MountOptions.isTmpfsOption(option),
+          name + ": '" + option + "' is not an option of a tmpfs");
   }
 
   private void files(TaskTemplate template, Set<String> declared) {

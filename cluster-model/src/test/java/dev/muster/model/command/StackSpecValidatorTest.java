@@ -42,6 +42,9 @@ class StackSpecValidatorTest {
           template {environment {key: 'A=B'}}                      | is not a variable's name
           template {command {values: 'a\\0b'}}                     | holds a NUL character
           template {mounts {type: MOUNT_TYPE_BIND source: 'x' target: '/x'}} | must be an absolute path
+          template {mounts {type: MOUNT_TYPE_BIND source: '/x' target: '/x' bind {propagation: 'Z'}}} | 'Z' is not a propagation
+          template {mounts {type: MOUNT_TYPE_BIND source: '/x' target: '/x' bind {selinux: 'z,rw'}}} | selinux is z or Z
+          template {mounts {type: MOUNT_TYPE_TMPFS target: '/x' tmpfs {options: 'exec,bind'}}} | not an option of a tmpfs
           template {networks {network: 'other'}}                   | neither external nor among
           template {health_check {test: 'CMD'}}                    | a health check's test
           """)

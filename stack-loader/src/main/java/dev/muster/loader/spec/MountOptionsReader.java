@@ -1,6 +1,10 @@
 package dev.muster.loader.spec;
 
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_BIND;
+import static dev.muster.rules.MountOptions.PROPAGATIONS;
+import static dev.muster.rules.MountOptions.SELINUX_LABELS;
+import static dev.muster.rules.MountOptions.TMPFS_DEFAULTS;
+import static dev.muster.rules.MountOptions.TMPFS_OPTION;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.Maps;
@@ -12,22 +16,13 @@ import dev.muster.loader.values.YamlCursor;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
-import java.util.regex.Pattern;
 
 /** Reads a mount's options, from the short syntax, the long syntax or a "tmpfs" item. */
 final class MountOptionsReader {
   private static final int ALL_MODE_BITS = 07777;
   private static final Splitter COMMAS = Splitter.on(',').omitEmptyStrings();
-  private static final Set<String> PROPAGATIONS =
-      Set.of("private", "rprivate", "shared", "rshared", "slave", "rslave");
-  private static final Set<String> SELINUX_LABELS = Set.of("z", "Z");
   // These tune Docker Desktop's file sharing, and mean nothing to an engine on Linux.
   private static final Set<String> CONSISTENCIES = Set.of("cached", "delegated", "consistent");
-  private static final Set<String> TMPFS_DEFAULTS =
-      Set.of("rw", "noexec", "nosuid", "nodev", "defaults");
-  private static final Pattern TMPFS_OPTION =
-      Pattern.compile(
-          "exec|suid|dev|a?sync|(no|rel|strict)?atime|(no)?diratime|[ug]id=\\d{1,10}|nr_(inodes|blocks)=\\d{1,18}[kmg]?|size=\\d{1,3}%");
 
   private MountOptionsReader() {}
 
