@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -26,6 +27,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a deployer's stack files may ask for, on a real gateway. Each test has a new stack. */
 class DeployerGrantsTest {
+  private static final String PROXY = "networks: {proxy: {external: true}}";
+
   private static LoopbackGateway gateway;
   private static int stacks;
 
@@ -54,6 +57,12 @@ class DeployerGrantsTest {
     deployer = gateway.user(stack, CertificateRole.DEPLOYER, List.of(stack));
   }
 
+  /** Frees the names that the test's stack took on shared networks. */
+  @AfterEach
+  void removeStack() {
+    gateway.admin.send("DELETE /v1/stacks/" + stack, "");
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
@@ -66,6 +75,9 @@ class DeployerGrantsTest {
           path:/var/run/docker.sock:ro | volumes: ['/var/run/docker.sock:/s:ro'] |
           path:/root                   | volumes: ['v:/x'] | volumes: {v: {driver_opts: {type: none, o: bind, device: /root}}}
           path:/root                   | volumes: ['v:/x'] | volumes: {v: {driver_opts: {type: tmpfs, o: 'ro,rbind', device: /root}}}
+          path:/root                   | volumes: ['v:/x:ro'] | volumes: {v: {driver_opts: {type: none, o: bind, device: /root}}}
+          path:/root                   | volumes: ['v:/x:ro'] | volumes: {v: {driver_opts: {type: none, o: 'bind,ro,rw', device: /root}}}
+          path:/root:ro                | volumes: ['v:/x'] | volumes: {v: {driver_opts: {type: none, o: 'bind,ro', device: /root}}}
           driver_opts:ext4:/dev/sda1   | volumes: ['v:/x'] | volumes: {v: {driver_opts: {type: ext4, device: /dev/sda1}}}
           driver_opts:overlay:overlay  | volumes: ['v:/x'] | volumes: {v: {driver_opts: {type: overlay, device: overlay, o: lowerdir=/etc}}}
           driver:local-persist         | volumes: ['v:/x'] | volumes: {v: {driver: local-persist}}
@@ -83,6 +95,8 @@ class DeployerGrantsTest {
           config:site                  | configs: [site]   | configs: {site: {external: true}}
           config:unclaimed             | configs: [c]      | configs: {c: {name: unclaimed, content: x}}
           port:22                      | ports: ['22:22']                        |
+          port:7377                    | ports: ['7377:80']                      |
+          port:7383                    | ports: ['7383-7387:80']                 |
           privileged                   | privileged: true                        |
           cap_add:SYS_ADMIN            | cap_add: [cap_sys_admin]                |
           cap_add:ALL                  | cap_add: [ALL]                          |
@@ -153,14 +167,65 @@ class DeployerGrantsTest {
   @Test
   void onASharedNetworkAServiceCannotTakeAnothersName() {
     update("addGrants", "network:proxy");
-    String shared = "networks: {proxy: {external: true}}";
 
     for (String name : List.of("postgres", "Blog_Postgres", "tasks.blog_postgres", "example.com")) {
       String grant = "alias:" + name.toLowerCase(Locale.ROOT);
       String alias = "networks: {proxy: {aliases: [" + name + "]}}";
-      assertNeeds(deployer.deploy(stack, file(alias, shared)), grant);
+      assertNeeds(deployer.deploy(stack, file(alias, PROXY)), grant);
       assertNeeds(
-          deployer.deploy(stack, file("networks: [proxy], hostname: " + name, shared)), grant);
+          deployer.deploy(stack, file("networks: [proxy], hostname: " + name, PROXY)), grant);
+    }
+  }
+
+  @Test
+  void aNameInAnotherStacksPrefixIsRefusedBeforeThatStackUsesIt() {
+    update("addGrants", "network:proxy");
+    gateway.user(stack + "_staging", CertificateRole.DEPLOYER, List.of(stack + "_staging"));
+
+    for (String name : List.of("blog_cache", "Blog_cache", stack + "_Staging_db"))
+      assertNeeds(deployAlias(name), "alias:" + name.toLowerCase(Locale.ROOT));
+    assertAllowed(deployAlias(stack + "_db"));
+  }
+
+  @Test
+  void aNameThatAnotherStackFindsOnASecondSharedNetworkIsTaken() {
+    update("addGrants", "network:proxy");
+    gateway.admin.ok("PUT /v1/networks/data", "{}");
+    String networks = "networks: {proxy: {external: true}, data: {external: true}}";
+    String store = "{services: {redis: {image: db, networks: [data]}}, %s}";
+    String wiki =
+        "{services: {front: {image: web, networks: [default, proxy, data]}, db: {image: db}}, %s}";
+    assertAllowed(gateway.admin.deploy("store", store.formatted(networks)));
+    assertAllowed(gateway.admin.deploy("wiki", wiki.formatted(networks)));
+
+    assertNeeds(deployAlias("redis"), "alias:redis");
+    // DNS gives wiki its own.
+    assertAllowed(deployAlias("db"));
+  }
+
+  @Test
+  void onASharedNetworkAHostNameMustBeTheStacks() {
+    update("addGrants", "network:proxy");
+    String file = file("networks: {proxy: {aliases: [mine]}}, hostname: '%s'", PROXY);
+
+    assertAllowed(deployer.deploy(stack, file.formatted("{{.Task.Name}}")));
+    assertAllowed(deployer.deploy(stack, file.formatted("{{.Service.Name}}-{{.Task.Slot}}")));
+    assertNeeds(deployer.deploy(stack, file.formatted("mine")), "alias:mine");
+    assertNeeds(
+        deployer.deploy(stack, file.formatted(stack + "_x{{\".example.com\"}}")),
+        "alias:" + stack + "_x.example.com");
+  }
+
+  @Test
+  void anEnginesOwnNetworkKnowsNoStacks() {
+    update("addGrants", "network:lan");
+    String lan = "networks: {lan: {external: true}}";
+    String mail = "{services: {smtp: {image: web, networks: [default, lan]}, db: {image: db}}, %s}";
+    assertAllowed(gateway.admin.deploy("mail", mail.formatted(lan)));
+
+    for (String name : List.of("smtp", "db")) {
+      String alias = "networks: {lan: {aliases: [" + name + "]}}";
+      assertNeeds(deployer.deploy(stack, file(alias, lan)), "alias:" + name);
     }
   }
 
@@ -198,6 +263,41 @@ class DeployerGrantsTest {
     assertNeeds(
         deployer.deploy(stack, file("volumes: ['old_data:/x']", "volumes: {old_data: {}}")),
         "volume:" + volume);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "%s_staging {{- \"_data\"}}",
+        "%s_staging {{- if .Task.Slot}}_data{{end}}",
+        "%s_{{\"old_data\"}}",
+        "%s_{{if .Task.Slot}}old_data{{end}}",
+        "%s_old_data{{.Service.Labels.unset}}",
+        "%s_old_db",
+        "%s_old_db-1",
+        "%s_old_db-{{.Task.Slot}}"
+      })
+  void aPlaceholderDoesNotHideWhoseVolumeItIs(String name) {
+    gateway.user(stack + "_staging", CertificateRole.DEPLOYER, List.of(stack + "_staging"));
+    var claim = DataClaim.newBuilder().setService(stack + "_old_db").setStack(stack + "_old");
+    for (String source :
+        List.of(stack + "_old_data", "{{.Service.Name}}", "{{.Service.Name}}-{{.Task.Slot}}")) {
+      var data = DataRecord.newBuilder().setSource(source).addClaims(claim).build();
+      gateway.commit(proposal -> proposal.put(RecordKind.DATA, data));
+    }
+
+    assertDenied(deployVolume("name: '" + name.replace("%s", stack) + "'"), " needs volume:");
+    assertAllowed(deployVolume("name: '{{.Service.Name}}-{{.Task.Slot}}'"));
+  }
+
+  @Test
+  void aLabelDoesNotStretchAGrantedPath() {
+    update("addGrants", "path:/srv/{{.Service.Labels.dir}}", "path:/srv/shop");
+    String setting =
+        "volumes: [{type: bind, source: '/srv/{{.Service.Labels.dir}}', target: /x}], deploy: {labels: {dir: %s}}";
+
+    assertNeeds(deploy(setting.formatted("../etc")), "path:/srv/../etc");
+    assertAllowed(deploy(setting.formatted("shop")));
   }
 
   @Test
@@ -270,6 +370,14 @@ class DeployerGrantsTest {
 
   private Answer deploy(String setting) {
     return deployer.deploy(stack, file(setting, null));
+  }
+
+  private Answer deployAlias(String name) {
+    return deployer.deploy(stack, file("networks: {proxy: {aliases: [" + name + "]}}", PROXY));
+  }
+
+  private Answer deployVolume(String declaration) {
+    return deployer.deploy(stack, file("volumes: ['v:/x']", "volumes: {v: {" + declaration + "}}"));
   }
 
   private void update(String field, String... values) {

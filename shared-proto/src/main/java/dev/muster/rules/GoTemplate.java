@@ -47,16 +47,23 @@ final class GoTemplate {
   }
 
   private final Values values;
+  private final boolean preview;
   private final StringBuilder output = new StringBuilder();
   private final Deque<Branch> branches = new ArrayDeque<>();
 
-  private GoTemplate(Values values) {
+  private GoTemplate(Values values, boolean preview) {
+    this.preview = preview;
     this.values = values;
   }
 
   /** Throws an {@link IllegalArgumentException} for unsupported syntax, whatever the values are. */
   static String expand(String text, Values values) {
-    return text.contains("{{") ? new GoTemplate(values).expand(text) : text;
+    return text.contains("{{") ? new GoTemplate(values, /* preview= */ false).expand(text) : text;
+  }
+
+  /** Like {@link #expand}, but leaves all from the first condition or missing label as it is. */
+  static String preview(String text, Values values) {
+    return new GoTemplate(values, /* preview= */ true).expand(text);
   }
 
   static void checkLength(long characters) {
@@ -72,6 +79,8 @@ final class GoTemplate {
       if (branches.isEmpty() && !EXPANDABLE.matcher(expression).find()) continue;
       String before = text.substring(at, action.start());
       write(action.group(1) == null ? before : before.stripTrailing());
+      if (preview && (expression.startsWith("if ") || isMissingLabel(expression)))
+        return output.append(text, action.start(), text.length()).toString();
       execute(expression);
       at = action.end();
       while (action.group(3) != null
@@ -124,8 +133,16 @@ final class GoTemplate {
     if (field != null) return field.apply(values);
     Matcher label = LABEL.matcher(expression);
     if (!label.matches()) throw unknown(expression);
-    String name = label.group(1) == null ? label.group(2) : value(label.group(1));
-    return values.serviceLabels().getOrDefault(name, "");
+    return values.serviceLabels().getOrDefault(labelName(label), "");
+  }
+
+  private boolean isMissingLabel(String expression) {
+    Matcher label = LABEL.matcher(expression);
+    return label.matches() && !values.serviceLabels().containsKey(labelName(label));
+  }
+
+  private String labelName(Matcher label) {
+    return label.group(1) == null ? label.group(2) : value(label.group(1));
   }
 
   private static IllegalArgumentException unknown(String expression) {

@@ -69,6 +69,32 @@ public final class PlaceholderExpander {
   }
 
   /**
+   * Fills in what is known of a service before it has tasks: its name, its labels and quoted text.
+   * The other placeholders stay, spelled as in {{.Task.Slot}}. All from the first condition or
+   * missing label on stays as it is, and so does a text that cannot be expanded.
+   */
+  public static String preview(String text, String service, Map<String, String> labels) {
+    var values =
+        new Values(
+            "{{.Service.ID}}",
+            service,
+            labels,
+            "{{.Task.ID}}",
+            service + ".{{.Task.Slot}}.{{.Task.ID}}",
+            "{{.Task.Slot}}",
+            "{{.Node.ID}}",
+            "{{.Node.Hostname}}",
+            "{{.Node.Platform.OS}}",
+            "{{.Node.Platform.Architecture}}");
+    try {
+      return GoTemplate.preview(text, values);
+    } catch (IllegalArgumentException invalid) {
+      // No agent will start a task with it.
+      return text;
+    }
+  }
+
+  /**
    * Returns the template with its placeholders expanded for one task.
    *
    * @throws IllegalArgumentException if the template has {@link #errors}, or grows too large

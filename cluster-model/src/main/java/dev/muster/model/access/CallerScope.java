@@ -114,10 +114,26 @@ public record CallerScope(ClusterView view, CertificateRole role, String name) {
             .noneMatch(stack -> name.startsWith(ObjectNames.scoped(stack, "")));
   }
 
-  /** Whether the caller {@linkplain #ownsName owns} every name that begins with this text. */
-  boolean ownsNamesFrom(String start) {
+  /** Whether the caller {@linkplain #ownsName owns} the name, whatever its placeholders come to. */
+  boolean ownsNames(TemplatedText name) {
+    String start = name.prefix();
     return ownsName(start)
-        && otherStacks().noneMatch(stack -> ObjectNames.scoped(stack, "").startsWith(start));
+        && (name.isLiteral()
+            || otherStacks().noneMatch(stack -> ObjectNames.scoped(stack, "").startsWith(start)));
+  }
+
+  /** Whether the name is another stack's by the rule of {@link #ownsName}, in any case. */
+  boolean isOthersDnsName(String name) {
+    return longestPrefix(otherStacks(), name) > longestPrefix(stacks().stream(), name);
+  }
+
+  private static int longestPrefix(Stream<String> stacks, String name) {
+    return stacks
+        .map(stack -> ObjectNames.scoped(stack, ""))
+        .filter(prefix -> name.regionMatches(/* ignoreCase= */ true, 0, prefix, 0, prefix.length()))
+        .mapToInt(String::length)
+        .max()
+        .orElse(0);
   }
 
   /** The refusal of a name that is not in the caller's stacks, whether or not it exists. */

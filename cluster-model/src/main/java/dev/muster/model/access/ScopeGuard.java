@@ -73,7 +73,8 @@ public final class ScopeGuard {
     ServiceView service = scope.view().service(task.service()).orElseThrow();
     scope.requireStack(service.stack());
     var guard = new ScopeGuard(scope);
-    guard.checkService(service.revisionOf(task.template()).orElseThrow().getSpec());
+    guard.checkService(
+        service.stack(), service.revisionOf(task.template()).orElseThrow().getSpec());
     guard.requireGrants();
   }
 
@@ -87,7 +88,7 @@ public final class ScopeGuard {
       if (!view.hasService(
           service.getName(),
           live -> !live.removed() && ServiceSpecs.sameRevision(live.spec(), service)))
-        checkService(service);
+        checkService(stack, service);
     }
     requireGrants();
   }
@@ -142,7 +143,7 @@ public final class ScopeGuard {
             .filter(old -> old.revision() == after.revision())
             .filter(old -> ServiceSpecs.sameRevision(old.spec(), after.spec()))
             .isPresent();
-    if (!sameRevision) checkService(after.spec());
+    if (!sameRevision) checkService(after.stack(), after.spec());
   }
 
   private void declareNetwork(NetworkSpec network) {
@@ -171,8 +172,8 @@ public final class ScopeGuard {
     declared.add(resource);
   }
 
-  private void checkService(ServiceSpec service) {
-    new ServiceGrants(scope, service, declared)
+  private void checkService(String stack, ServiceSpec service) {
+    new ServiceGrants(scope, stack, service, declared)
         .needed()
         .forEach(grant -> need(grant, service.getName()));
   }

@@ -138,7 +138,9 @@ public final class PortAllocator {
   }
 
   private Port allocate(String service, Port unnumbered) throws PortOrNetworkUnavailableException {
+    Set<Integer> clusterPorts = ClusterPorts.of(proposal.view());
     for (int number = lowest(unnumbered); number <= highest(unnumbered); number++) {
+      if (clusterPorts.contains(number)) continue;
       Port port = withNumber(unnumbered, number);
       if (!OverlayConstants.reservesPort(proposal.view().networkSettings(), port)
           && leasesOn(port).stream().noneMatch(lease -> overlap(lease.getPort(), port))) {

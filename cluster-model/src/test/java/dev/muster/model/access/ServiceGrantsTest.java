@@ -1,0 +1,101 @@
+package dev.muster.model.access;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.TextFormat;
+import dev.muster.api.v1.Port;
+import dev.muster.api.v1.ServiceSpec;
+import dev.muster.model.change.PortAllocator;
+import dev.muster.model.change.PortOrNetworkUnavailableException;
+import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.Proposal;
+import dev.muster.model.view.RecordKind;
+import dev.muster.rules.VolumeDriverComparison;
+import dev.muster.store.v1.AccessRecord;
+import dev.muster.store.v1.ManagerRecord;
+import dev.muster.store.v1.NodeRecord;
+import dev.muster.store.v1.NodeStatus;
+import dev.muster.trust.CertificateRole;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+
+/** The grants that depend on the cluster's nodes, which the gateway of DeployerGrantsTest lacks. */
+class ServiceGrantsTest {
+  private static final String VOLUME =
+      "template {mounts {type: MOUNT_TYPE_VOLUME target: '/x' source: '%s' volume {%s}}}";
+
+  private final ClusterView view = new ClusterView();
+
+  ServiceGrantsTest() {
+    var access = AccessRecord.newBuilder();
+    access.getCredentialBuilder().setName("ci").addStacks("shop");
+    var proposal = new Proposal(view, Instant.EPOCH);
+    proposal.put(RecordKind.ACCESS, access.build());
+    proposal.put(RecordKind.NODE, NodeRecord.newBuilder().setId("one").build());
+    proposal.put(
+        RecordKind.MANAGER,
+        ManagerRecord.newBuilder()
+            .setNodeId("one")
+            .setGatewayPort(443)
+            .setLedgerPort(PortAllocator.FIRST_AUTOMATIC)
+            .build());
+    view.apply(1, proposal.toBatch().getWritesList());
+  }
+
+  @Test
+  void aManagersPortsNeedTheirGrants() throws TextFormat.ParseException {
+    assertThat(needed("ports {published: 80} ports {published: 443} ports {published: 30000}"))
+        .containsExactly("port:443", "port:30000");
+  }
+
+  @Test
+  void anAutomaticPortIsNeverAManagers() throws PortOrNetworkUnavailableException {
+    var allocator = new PortAllocator(new Proposal(view, Instant.EPOCH));
+    var wanted = Map.of("shop_app", List.of(Port.newBuilder().setTarget(80).build()));
+
+    assertThat(allocator.assign(wanted).get("shop_app"))
+        .extracting(Port::getPublished)
+        .containsExactly(PortAllocator.FIRST_AUTOMATIC + 1);
+  }
+
+  @Test
+  void anExistingVolumeNeedsTheGrantsOfWhatItIs() throws TextFormat.ParseException {
+    reportBind("shop_v1", "/etc");
+
+    for (String options : List.of("external: true", "", option("type", "tmpfs")))
+      assertThat(needed(VOLUME.formatted("shop_v1", options))).containsExactly("path:/etc");
+    assertThat(needed(VOLUME.formatted("shop_v{{.Task.Slot}}", ""))).containsExactly("path:/etc");
+    assertThat(needed(VOLUME.formatted("shop_other", ""))).isEmpty();
+  }
+
+  @Test
+  void aGrantWithAPlaceholderCoversTheVolumesMadeUnderIt() throws TextFormat.ParseException {
+    String options = option("o", "bind") + option("device", "/srv/{{.Task.Slot}}");
+    reportBind("shop_v1", "/srv/1");
+
+    assertThat(needed(VOLUME.formatted("shop_v{{.Task.Slot}}", options)))
+        .containsExactly("path:/srv/{{.Task.Slot}}");
+  }
+
+  private void reportBind(String volume, String device) {
+    var driver = VolumeDriverComparison.of("local", Map.of("o", "bind", "device", device));
+    view.observe(NodeStatus.newBuilder().setNodeId("one").putVolumeDrivers(volume, driver).build());
+  }
+
+  private static String option(String key, String value) {
+    return "driver_options {key: '%s' value: '%s'}".formatted(key, value);
+  }
+
+  private List<String> needed(String fields) throws TextFormat.ParseException {
+    var service = TextFormat.parse(fields, ServiceSpec.class).toBuilder().setName("shop_app");
+    service.getTemplateBuilder().addNetworksBuilder().setNetwork("none");
+    var scope = new CallerScope(view, CertificateRole.DEPLOYER, "ci");
+    return new ServiceGrants(scope, "shop", service.build(), Set.of())
+        .needed()
+        .map(Grant::toString)
+        .toList();
+  }
+}
