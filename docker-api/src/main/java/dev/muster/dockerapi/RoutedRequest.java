@@ -9,6 +9,7 @@ import dev.muster.model.ApiException;
 import dev.muster.model.access.CallerScope;
 import dev.muster.rest.LeaderRequirement;
 import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.buffer.Buffer;
@@ -94,7 +95,7 @@ final class RoutedRequest extends DockerRequest {
 
   /** Forwards the request to the engine, or fails with the given error if there is no engine. */
   Future<Void> forwardOr(ApiException refusal) {
-    if (scope.isMasked() && socket.isPresent())
+    if (caller.role() != CertificateRole.ADMIN && socket.isPresent())
       return ReadOnlyEngineAccess.forward(this, socket.get().engine());
     return engine()
         .map(engine -> engine.forward(this, Optional.of(body)))

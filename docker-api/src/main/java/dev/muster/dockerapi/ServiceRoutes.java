@@ -59,18 +59,19 @@ record ServiceRoutes(ApiExtensionContext gateway) {
         sent.spec().getName().isEmpty()
             ? "service_" + ObjectNames.newId(gateway.context().random()).substring(0, 8)
             : sent.spec().getName();
-    call.scope().requireStack(SwarmSpecReader.stack(sent.spec().getLabelsMap()));
+    String stack = SwarmSpecReader.stack(sent.spec().getLabelsMap());
+    call.scope().requireStack(stack);
     call.scope().requireService(name);
     return gateway
         .refusedCommands()
-        .track(name, resolveAndCommit(call, view -> sent.toCreate(view, name)))
+        .track(stack, name, resolveAndCommit(call, view -> sent.toCreate(view, name)))
         .compose(made -> call.respondCreated(withWarnings(made.warnings()).put("ID", made.id())));
   }
 
   Future<Void> update(RoutedRequest call) {
     long version = call.objectVersion();
     var sent = DockerServiceRequest.of(call);
-    String name = find(call).name();
+    ServiceView target = find(call);
     Function<ClusterView, ServiceView> current =
         view -> {
           ServiceView service = find(call);
@@ -89,7 +90,7 @@ record ServiceRoutes(ApiExtensionContext gateway) {
         };
     return gateway
         .refusedCommands()
-        .track(name, warnings)
+        .track(target.stack(), target.name(), warnings)
         .compose(found -> call.respond(withWarnings(found)));
   }
 

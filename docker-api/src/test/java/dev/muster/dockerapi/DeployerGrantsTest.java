@@ -301,6 +301,20 @@ class DeployerGrantsTest {
   }
 
   @Test
+  void whyShowsOnlyTheRefusalsOfTheCallersStacks() {
+    String staging = stack + "_staging";
+    String refused = file("secrets: [missing]", "secrets: {missing: {external: true}}");
+    assertThat(gateway.admin.deploy(staging, refused).status()).isNotEqualTo(200);
+    assertAllowed(deploy("user: app"));
+    assertThat(gateway.admin.ok("GET /v1/problems?target=" + staging, "")).contains("missing");
+
+    gateway.admin.deploy(staging, refused);
+    for (String target : List.of("", stack, staging))
+      assertThat(deployer.send("GET /v1/problems?target=" + target, "").body())
+          .doesNotContain("missing");
+  }
+
+  @Test
   void whatAnAdminDeployedIsNotTheDeployersToRollBackTo() {
     assertAllowed(gateway.admin.deploy(stack, file("privileged: true", null)));
     assertAllowed(deployer.send("POST /v1/services/" + stack + "_app/scale?replicas=2", ""));

@@ -6,7 +6,6 @@ import dev.muster.gateway.authority.ClusterKeys;
 import dev.muster.gateway.authority.SocketCertificates;
 import dev.muster.gateway.leader.LeaderRouter;
 import dev.muster.gateway.server.ApiMetrics;
-import dev.muster.model.access.ScopeGuard;
 import dev.muster.model.command.ChangeContext;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -37,6 +36,6 @@ public record ApiExtensionContext(
 
   /** Commits one decision in the caller's name, if its writes are within the caller's scope. */
   public <T> Future<T> commit(CertificateIdentity caller, Function<Proposal, T> decision) {
-    return commits.submit(caller.name(), ScopeGuard.around(caller, decision));
+    return commits.submitAs(caller, decision);
   }
 }

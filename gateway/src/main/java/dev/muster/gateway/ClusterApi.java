@@ -80,7 +80,6 @@ import dev.muster.gateway.stream.LogStream;
 import dev.muster.gateway.stream.WaitStream;
 import dev.muster.model.access.CallerScope;
 import dev.muster.model.access.DeployerScopeChanges;
-import dev.muster.model.access.ScopeGuard;
 import dev.muster.model.access.UserCertificateChecker;
 import dev.muster.model.access.UserCredentialChanges;
 import dev.muster.model.command.BackupSchedules;
@@ -300,7 +299,9 @@ final class ClusterApi implements Api {
   /** Serves a call by committing one decision. */
   private <Q extends Message> ApiHandler commit(Q type, BiFunction<Proposal, Q, Message> decision) {
     return unary(
-        type, (caller, request) -> submit(caller, proposal -> decision.apply(proposal, request)));
+        type,
+        (caller, request) ->
+            commits.submitAs(caller, proposal -> decision.apply(proposal, request)));
   }
 
   /** Like {@link #commit}, and remembers a refusal under the target's name, for `muster why`. */
@@ -310,15 +311,12 @@ final class ClusterApi implements Api {
         type,
         (caller, request) -> {
           String service = target.apply(request);
-          QueryTarget.service(scope(caller), service);
           return refusedCommands.track(
+              QueryTarget.service(scope(caller), service).stack(),
               service,
-              submit(caller, proposal -> change.apply(new ServiceChanges(proposal), request)));
+              commits.submitAs(
+                  caller, proposal -> change.apply(new ServiceChanges(proposal), request)));
         });
-  }
-
-  private <T> Future<T> submit(CertificateIdentity caller, Function<Proposal, T> decision) {
-    return commits.submit(caller.name(), ScopeGuard.around(caller, decision));
   }
 
   private CallerScope scope(CertificateIdentity caller) {
@@ -360,7 +358,8 @@ final class ClusterApi implements Api {
     String stack = request.getStack();
     QueryTarget.stack(scope(caller), stack);
     return refusedCommands.track(
-        stack, submit(caller, proposal -> new StackRollback(proposal, stack).decide(context)));
+        stack,
+        commits.submitAs(caller, proposal -> new StackRollback(proposal, stack).decide(context)));
   }
 
   private Future<ChangeResponse> removeStack(
@@ -368,7 +367,8 @@ final class ClusterApi implements Api {
     String stack = request.getStack();
     return refusedCommands.track(
         stack,
-        submit(caller, proposal -> new ServiceChanges(proposal).removeStack(scope(caller), stack)));
+        commits.submitAs(
+            caller, proposal -> new ServiceChanges(proposal, scope(caller)).removeStack(stack)));
   }
 
   private Future<Void> streamProgress(
@@ -384,12 +384,7 @@ final class ClusterApi implements Api {
       CertificateIdentity caller, ListProblemsRequest request) {
     CallerScope scope = scope(caller);
     String target = request.getTarget();
-    List<ServiceProblem> refusals =
-        refusedCommands.refusalsOf(target).stream()
-            .filter(
-                refusal ->
-                    scope.includes(refusal.getService()) || scope.hasService(refusal.getService()))
-            .toList();
+    List<ServiceProblem> refusals = refusedCommands.refusalsOf(scope, target);
     // If a stack's first deploy was refused, the stack does not exist and cannot be queried.
     ListProblemsResponse known =
         refusals.isEmpty() || QueryTarget.find(scope, target).isPresent()

@@ -69,11 +69,7 @@ record DeployHandler(
 
   Future<ChangeResponse> deploy(CertificateIdentity caller, DeployRequest request) {
     return prepare(caller, request)
-        .compose(
-            deploy ->
-                commits.submit(
-                    caller.name(),
-                    ScopeGuard.around(caller, proposal -> decide(proposal, deploy))));
+        .compose(deploy -> commits.submitAs(caller, proposal -> decide(proposal, deploy)));
   }
 
   private ChangeResponse decide(Proposal proposal, PreparedDeploy deploy) {

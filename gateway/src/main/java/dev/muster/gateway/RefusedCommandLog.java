@@ -7,8 +7,8 @@ import dev.muster.api.v1.Problem;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.model.access.CallerScope;
 import dev.muster.model.status.ServiceProblems;
-import dev.muster.rules.ObjectNames;
 import dev.muster.rules.ProtoTimes;
 import io.vertx.core.Future;
 import java.time.Instant;
@@ -23,39 +23,54 @@ import java.util.Map;
 public final class RefusedCommandLog {
   private static final int MAX_ENTRIES = 100;
 
-  private final Map<String, ServiceProblem> byName = new LinkedHashMap<>();
+  /** A stack, or a service. A stack may have the name of another's service. */
+  private record Target(String stack, String name) {
+    boolean isIn(String stackOrService) {
+      return name.equals(stackOrService) || stack.equals(stackOrService);
+    }
+  }
+
+  private final Map<Target, ServiceProblem> refusals = new LinkedHashMap<>();
+
+  /** Like {@link #track(String, String, Future)}, for a change to a whole stack. */
+  public <T> Future<T> track(String stack, Future<T> change) {
+    return track(stack, stack, change);
+  }
 
   /** Records the refusal if the change is refused, and clears earlier refusals if it succeeds. */
-  public <T> Future<T> track(String name, Future<T> change) {
+  public <T> Future<T> track(String stack, String name, Future<T> change) {
     return change.andThen(
         outcome -> {
-          if (outcome.succeeded()) byName.keySet().removeIf(refused -> covers(name, refused));
+          if (outcome.succeeded())
+            refusals.keySet().removeIf(old -> old.stack().equals(stack) && old.isIn(name));
           // Errors about malformed requests are not kept: they may quote a variable's value.
           else if (outcome.cause() instanceof ApiException refusal
-              && refusal.status() == ErrorCode.FAILED_PRECONDITION) remember(name, refusal);
+              && refusal.status() == ErrorCode.FAILED_PRECONDITION)
+            remember(new Target(stack, name), refusal);
         });
   }
 
-  /** The refusals of one service, of a stack and its services, or all if the name is empty. */
-  public List<ServiceProblem> refusalsOf(String name) {
-    return byName.values().stream()
-        .filter(found -> name.isEmpty() || covers(name, found.getService()))
+  /**
+   * The refusals that the caller may see: of one service, of a stack and its services, or all if
+   * the name is empty.
+   */
+  public List<ServiceProblem> refusalsOf(CallerScope caller, String name) {
+    return refusals.entrySet().stream()
+        .filter(found -> caller.includes(found.getKey().stack()))
+        .filter(found -> name.isEmpty() || found.getKey().isIn(name))
+        .map(Map.Entry::getValue)
         .toList();
   }
 
-  private void remember(String name, ApiException refusal) {
+  private void remember(Target target, ApiException refusal) {
     Timestamp now = ProtoTimes.timestamp(Instant.now());
     Problem.Builder problem =
         Problem.newBuilder()
             .setCause(CAUSE_COMMAND_REFUSED)
             .setMessage(refusal.getMessage())
             .setLastTime(now);
-    byName.remove(name);
-    byName.put(name, ServiceProblems.describe(name, problem.build()).build());
-    if (byName.size() > MAX_ENTRIES) byName.remove(byName.keySet().iterator().next());
-  }
-
-  private static boolean covers(String name, String refused) {
-    return refused.equals(name) || refused.startsWith(ObjectNames.scoped(name, ""));
+    refusals.remove(target);
+    refusals.put(target, ServiceProblems.describe(target.name(), problem.build()).build());
+    if (refusals.size() > MAX_ENTRIES) refusals.remove(refusals.keySet().iterator().next());
   }
 }

@@ -38,9 +38,16 @@ import java.util.stream.Stream;
 public final class ServiceChanges {
   private final Proposal proposal;
   private final ClusterView view;
+  private final CallerScope caller;
   private final ServiceChangeRecorder recorder;
 
   public ServiceChanges(Proposal proposal) {
+    this(proposal, CallerScope.unlimited(proposal.view()));
+  }
+
+  /** A refusal to remove a stack names only what the caller may see. */
+  public ServiceChanges(Proposal proposal, CallerScope caller) {
+    this.caller = caller;
     this.proposal = proposal;
     this.view = proposal.view();
     this.recorder = new ServiceChangeRecorder(proposal);
@@ -145,10 +152,6 @@ public final class ServiceChanges {
   }
 
   public ChangeResponse removeStack(String name) {
-    return removeStack(CallerScope.unlimited(view), name);
-  }
-
-  public ChangeResponse removeStack(CallerScope caller, String name) {
     caller.requireStack(name);
     boolean noServices =
         view.services().stream().noneMatch(service -> service.stack().equals(name));

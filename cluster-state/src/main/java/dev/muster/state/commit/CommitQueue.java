@@ -2,6 +2,7 @@ package dev.muster.state.commit;
 
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
+import dev.muster.model.access.ScopeGuard;
 import dev.muster.model.view.Proposal;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.state.CommitConflictException;
@@ -9,6 +10,7 @@ import dev.muster.state.CommitOutcomeUnknownException;
 import dev.muster.state.StateReplica;
 import dev.muster.state.ledger.CommitRefusedException;
 import dev.muster.store.v1.Batch;
+import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.time.Duration;
@@ -60,6 +62,11 @@ public final class CommitQueue {
     queue.add(change);
     drain();
     return change.outcome.future();
+  }
+
+  /** Like {@link #submit}, in the caller's name. Fails if the writes leave the caller's scope. */
+  public <T> Future<T> submitAs(CertificateIdentity caller, Function<Proposal, T> decision) {
+    return submit(caller.name(), ScopeGuard.around(caller, decision));
   }
 
   /** Like {@link #submit}, for a change that no user asked for. */
