@@ -163,21 +163,34 @@ class KeysIT {
     manager.muster("ls").succeeded();
   }
 
-  /** The old keys are tried without checking the server, so that only the server can refuse. */
+  /**
+   * The old keys are tried without checking the server, so that only the server can refuse. They
+   * send nothing after the handshake, since a write could hit the closed socket before the alert is
+   * read.
+   */
   private static void assertOnlyNewKeysOpen(Host from, Host manager) {
-    String api = "https://" + manager.address() + ":7377/v1/services";
-    assertThat(curl(from, ".muster/tls/admin", api).stdout()).contains("shop_web");
-    for (String key :
-        List.of("old/tls/admin", "old/tls/manager", "old/tls/node", "old-ada/tls/user"))
-      assertThat(curl(from, key, api).stderr()).as(key).contains("alert");
-    for (int port : List.of(7378, 7379)) {
-      String url = "https://" + manager.address() + ":" + port;
-      assertThat(curl(from, "old/tls/manager", url).stderr()).as(url).contains("alert");
+    assertThat(
+            from.curl(
+                    "--insecure",
+                    "--cert",
+                    ".muster/tls/admin.pem",
+                    "--key",
+                    ".muster/tls/admin.key")
+                .with("https://" + manager.address() + ":7377/v1/services")
+                .run()
+                .stdout())
+        .contains("shop_web");
+    for (int port : List.of(7377, 7378, 7379)) {
+      for (String key :
+          List.of("old/tls/admin", "old/tls/manager", "old/tls/node", "old-ada/tls/user")) {
+        String server =
+            "OPENSSL:%s:%d,verify=0,cert=%3$s.pem,key=%3$s.key"
+                .formatted(manager.address(), port, key);
+        assertThat(from.command("socat", "-u", server, "-").run().stderr())
+            .as(server)
+            .contains("alert");
+      }
     }
-  }
-
-  private static CommandResult curl(Host from, String key, String url) {
-    return from.curl("--insecure", "--cert", key + ".pem", "--key", key + ".key", url).run();
   }
 
   private static String stack(Host client, ServiceEntry service) {

@@ -130,8 +130,9 @@ class UpgradeIT {
             .orElseThrow()
             .getAddressesOrThrow("kept_default");
     var capture = new Capture(worker.host());
-    assertThat(worker.engine().exec(database, "ping -c 1 -W 5 -s 1422 " + web))
-        .contains("1430 bytes");
+    for (String target : List.of(web, "web"))
+      assertThat(worker.engine().exec(database, "ping -c 1 -W 5 -s 1422 " + target))
+          .contains("1430 bytes");
     assertThat(worker.engine().exec(database, "wget -qO- web")).isEqualTo("one");
     worker.host().shell("iptables -I INPUT " + WIREGUARD_BLOCKED);
     assertThat(worker.engine().exec(database, "ping -c 1 -W 1 " + web + " || true"))

@@ -29,6 +29,7 @@ final class WireGuardDevice {
   // Behind the device's own route. Without it, a lost device's traffic would take the default
   // route.
   private static final String FALLBACK_ROUTE = "blackhole %s metric 4096";
+  private static final String TUNNEL_ROUTE = "route replace %s tos %s dev %s src %s mtu 65000";
 
   private final WireGuardLink link;
   private List<WireGuardConfig.Peer> appliedPeers = List.of();
@@ -120,6 +121,11 @@ final class WireGuardDevice {
     if (found.getInteger("mtu", 0) != config.mtu()
         || !found.getJsonArray("flags", new JsonArray()).contains("UP"))
       commands.add("link set" + device + " mtu " + config.mtu() + " up");
+    // The kernel deletes this route with the address, and when the device goes down.
+    if (!commands.isEmpty())
+      commands.add(
+          TUNNEL_ROUTE.formatted(
+              link.range(), WireGuardLink.TUNNEL_TOS, link.device(), config.address()));
     LinuxKernelNetwork.runBatch("ip", commands);
   }
 

@@ -27,6 +27,7 @@ public final class NetworkDeviceCommands {
   private final Uplink uplink;
   private final String source;
   private final int port;
+  private final boolean encrypted;
   private final List<String> ipCommands = new ArrayList<>();
   private final List<String> bridgeCommands = new ArrayList<>();
 
@@ -35,8 +36,9 @@ public final class NetworkDeviceCommands {
     this.clusterId = clusterId;
     devices = found.stream().collect(toMap(NetworkDevice::name, link -> link));
     this.uplink = uplink;
+    encrypted = layout.wireGuard().isPresent();
     // With WireGuard, the source depends on the peer, so the kernel picks it.
-    source = layout.wireGuard().isPresent() ? "" : uplink.address();
+    source = encrypted ? "" : uplink.address();
     port = layout.vxlanPort();
     Set<String> wanted =
         layout.bridges().stream()
@@ -137,14 +139,16 @@ public final class NetworkDeviceCommands {
     int tunnelMtu = uplink.mtu(wanted.mtu());
     // Keep the source and the port in the alias: they cannot be changed, and not every host can
     // read them back.
-    String alias = alias(wanted) + "@" + source + ":" + port;
+    String alias = alias(wanted) + "@" + (encrypted ? "wireguard" : source) + ":" + port;
     Optional<NetworkDevice> found = Optional.ofNullable(devices.get(name));
     Optional<NetworkDevice> usable = found.filter(link -> link.alias().equals(alias));
     if (found.isPresent() && usable.isEmpty()) ipCommands.add("link delete " + name);
     String local = source.isEmpty() ? "" : " local " + source;
+    String tos = encrypted ? " tos " + WireGuardLink.TUNNEL_TOS : "";
     if (usable.isEmpty())
       ipCommands.add(
-          "link add %s type vxlan id %s dstport %s%s".formatted(name, wanted.vni(), port, local));
+          "link add %s type vxlan id %s dstport %s%s%s"
+              .formatted(name, wanted.vni(), port, local, tos));
     String bridge = wanted.name();
     if (usable.stream()
         .noneMatch(link -> link.up() && link.mtu() == tunnelMtu && link.master().equals(bridge)))

@@ -55,6 +55,7 @@ public final class NftablesRuleset {
     block("chain published", this::addPublished);
     block("chain tunnel", () -> add(tunnels.senders()));
     hook("encrypted_in", "filter", "prerouting", -310, () -> add(tunnels.beforeRouting()));
+    hook("rerouted", "route", "output", -150, () -> add(tunnels.rerouting()));
     hook("encrypted_out", "filter", "output", -5, () -> add(tunnels.output()));
     for (String hook : List.of("prerouting", "output"))
       hook("zones_" + hook, "filter", hook, -300, () -> text.add("meta l4proto udp jump zones"));
@@ -148,7 +149,6 @@ public final class NftablesRuleset {
           text.add(drop.apply("daddr")).add(drop.apply("saddr"));
           add(tunnels.segmentLimits());
         });
-    hook("leaving", "filter", "postrouting", 0, () -> add(tunnels.largePackets()));
   }
 
   /**

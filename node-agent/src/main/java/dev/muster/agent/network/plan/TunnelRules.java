@@ -16,7 +16,6 @@ record TunnelRules(DesiredKernelNetwork layout, Uplink uplink) {
   private static final List<String> CONTAINER_DEVICES =
       List.of("\"mub*\"", "\"docker*\"", "\"br-*\"");
   private static final int IP_AND_TCP_HEADERS = 40;
-  private static final String DONT_FRAGMENT = "0x4000";
 
   /** WireGuard's addresses prove who sent a packet only as long as nothing else can use them. */
   List<String> beforeRouting() {
@@ -102,15 +101,18 @@ record TunnelRules(DesiredKernelNetwork layout, Uplink uplink) {
   }
 
   /**
-   * Lets the remaining large packets through. The tunnel would refuse one that may not be
-   * fragmented, though it fragments only its own wrapping, inside WireGuard.
+   * Takes the {@link WireGuardLink#TUNNEL_DSCP} off large packets. They are then routed again, by
+   * the device's real MTU, and so fragmented inside WireGuard and not on the link.
    */
-  List<String> largePackets() {
-    return encryptedBridges().stream()
-        .map(
-            bridge ->
-                "oifname \"%s\" ip length > %d ip frag-off %s ip frag-off set 0"
-                    .formatted(bridge.tunnel(), room(bridge), DONT_FRAGMENT))
+  List<String> rerouting() {
+    if (encryptedBridges().isEmpty()) return List.of();
+    int mtu =
+        encryptedBridges().stream()
+            .mapToInt(one -> uplink.wireGuardMtu(one.mtu()))
+            .min()
+            .orElseThrow();
+    return Stream.of("ip length > " + mtu, "oifname != " + quoted(layout.wireGuard().orElseThrow()))
+        .map(test -> test + " " + ownVxlan() + " ip dscp set 0")
         .toList();
   }
 

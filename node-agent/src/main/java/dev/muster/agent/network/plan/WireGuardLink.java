@@ -11,6 +11,17 @@ import dev.muster.rules.Subnet;
  * use, so they shadow no host's route and no network.
  */
 public record WireGuardLink(String device, Subnet range) {
+  /**
+   * Marks the tunnels' packets, so that they get a route with no limit on their size. A tunnel
+   * would otherwise refuse a task's packet that is too large for WireGuard and may not be
+   * fragmented, with an error that never reaches a task that called a virtual IP. The value is one
+   * for local use.
+   */
+  public static final int TUNNEL_DSCP = 3;
+
+  /** The same, as the whole byte that ip takes. */
+  public static final String TUNNEL_TOS = "0x%02x".formatted(TUNNEL_DSCP << 2);
+
   private static final Subnet FIRST_RANGE = Subnet.ofRange("242.0.0.0/12");
   private static final int RANGES = 128;
 
