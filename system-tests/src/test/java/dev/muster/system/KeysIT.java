@@ -183,11 +183,11 @@ class KeysIT {
     for (int port : List.of(7377, 7378, 7379)) {
       for (String key :
           List.of("old/tls/admin", "old/tls/manager", "old/tls/node", "old-ada/tls/user")) {
-        String server =
-            "OPENSSL:%s:%d,verify=0,cert=%3$s.pem,key=%3$s.key"
-                .formatted(manager.address(), port, key);
-        assertThat(from.command("socat", "-u", server, "-").run().stderr())
-            .as(server)
+        Command client =
+            from.command(
+                "openssl", "s_client", "-quiet", "-connect", manager.address() + ":" + port);
+        assertThat(client.with("-cert", key + ".pem", "-key", key + ".key").run().stderr())
+            .as(key + " at " + port)
             .contains("alert");
       }
     }
