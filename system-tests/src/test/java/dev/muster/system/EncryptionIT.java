@@ -10,14 +10,17 @@ import dev.muster.lab.Cluster;
 import dev.muster.lab.Engine.Container;
 import dev.muster.lab.Fleet;
 import dev.muster.lab.Host;
+import dev.muster.lab.Image;
 import dev.muster.lab.Lab;
 import dev.muster.lab.Load;
 import dev.muster.lab.Rest;
+import dev.muster.lab.RunningCommand;
 import dev.muster.lab.ServiceEntry;
 import dev.muster.lab.SystemTest;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -27,6 +30,7 @@ class EncryptionIT {
   private static final String MARKER = "for-the-tasks-eyes-only";
   private static final String OWN_KEY = "wg show all public-key | cut -f 2";
   private static final String PEERS_KEYS = "wg show all peers";
+  private static final String PINGS = "awk '/^Icmp: [0-9]/ { print $10 }' /proc/net/snmp";
   private static final String ASKS_FOR_ENCRYPTION =
       "{'networks': {'default': {'driver_opts': {'encrypted': ''}}}}";
 
@@ -74,6 +78,11 @@ class EncryptionIT {
       assertThat(reachesTask(stranger, source)).as("from %s", source).isFalse();
 
     try {
+      manager.muster("network", "settings", "--wireguard-port", "7398").succeeded();
+      capture = new Capture(worker.host());
+      useEveryPath(port, bridged);
+      assertThat(capture.stop()).contains(".7398: UDP").doesNotContain(MARKER, ".7388:");
+
       manager
           .muster("network", "settings", "--encryption", "off", "--vxlan-port", "7399")
           .succeeded();
@@ -87,7 +96,15 @@ class EncryptionIT {
           .contains("network sealed_default is not encrypted");
     } finally {
       manager
-          .muster("network", "settings", "--encryption", "on", "--vxlan-port", "7389")
+          .muster(
+              "network",
+              "settings",
+              "--encryption",
+              "on",
+              "--vxlan-port",
+              "7389",
+              "--wireguard-port",
+              "7388")
           .succeeded();
     }
     capture = new Capture(worker.host());
@@ -96,9 +113,33 @@ class EncryptionIT {
   }
 
   @Test
-  void trafficOutlastsTheAgentAKeyAndWireGuardItself() {
+  void trafficAndItsLimitsOutlastTheAgentAKeyAndWireGuardItself() {
     int port = lab.newPort();
-    rest.deploy("steady", service("db", "busybox").at(worker).serving(MARKER).on(port));
+    int hostPort = lab.newPort();
+    rest.deploy(
+        "steady",
+        closed(service("db", withSocat()))
+            .at(worker)
+            .running(
+                "touch /tmp/got; socat -u UDP-RECV:7 OPEN:/tmp/got,append & echo "
+                    + MARKER
+                    + " >/www/index.html; "
+                    + Image.SERVE)
+            .with("ports", List.of(port + ":80", port + ":7/udp", inHostMode(hostPort, 7, "udp"))));
+    Host stranger = lab.newHostWithoutEngine();
+    String knock = "SYSTEM:while echo stranger; do sleep 0.02; done";
+    List<RunningCommand> knocks =
+        Stream.of(port, hostPort)
+            .map(
+                door ->
+                    stranger
+                        .command(
+                            "socat",
+                            "-u",
+                            knock,
+                            "UDP-SENDTO:" + worker.host().address() + ":" + door)
+                        .start())
+            .toList();
     String oldKey = worker.host().shell(OWN_KEY);
     var capture = new Capture(worker.host());
     Load load = manager.host().load(Load.Kind.HTTP, manager.host().address(), port, "/", 1);
@@ -111,6 +152,10 @@ class EncryptionIT {
     eventually(() -> assertThat(manager.host().shell(PEERS_KEYS)).doesNotContain(oldKey));
     assertThat(manager.host().get(port)).isEqualTo(MARKER);
     assertThat(load.stop()).allMatch(Load.Reply::ok);
+    assertThat(knocks).allMatch(RunningCommand::alive);
+    knocks.forEach(RunningCommand::kill);
+    worker.host().shell("echo itself | socat -u - UDP:" + worker.host().address() + ":" + hostPort);
+    eventually(() -> assertThat(fleet.exec("steady_db.", "cat /tmp/got")).isEqualTo("itself"));
 
     worker.host().shell("ip link delete $(wg show interfaces)");
     assertThat(manager.host().get(port)).isEqualTo(MARKER);
@@ -136,6 +181,7 @@ class EncryptionIT {
         """);
     Cluster node = manager.join(hidden);
     String key;
+    String web;
     try {
       fleet.awaitNode(
           node, found -> found.getNetworkObstacle().endsWith("install wireguard-tools"));
@@ -150,10 +196,16 @@ class EncryptionIT {
       assertThat(fleet.exec("far_web.", "wget -qO- db")).isEqualTo("rows");
       key = hidden.shell(OWN_KEY);
       assertThat(worker.host().shell(PEERS_KEYS)).contains(key);
+      web = rest.tasks("far_web").get(0).getAddressesOrThrow("far_default");
+      node.kill();
+      assertThat(pingArrives(node, web)).isTrue();
     } finally {
       manager.muster("node", "rm", "--force", hidden.name()).succeeded();
     }
     eventually(() -> assertThat(worker.host().shell(PEERS_KEYS)).doesNotContain(key));
+    assertThat(hidden.shell(OWN_KEY)).isEqualTo(key);
+    assertThat(pingArrives(node, web)).isFalse();
+    node.relaunch();
     node.server().finish();
     assertThat(hidden.shell("ip link; ip route; ps -e"))
         .doesNotContain("mubw", "blackhole", "wireguard");
@@ -165,50 +217,140 @@ class EncryptionIT {
     Host stranger = lab.newHostWithoutEngine();
     int port = lab.newPort();
     int hostPort = lab.newPort();
+    int bridged = lab.newPort();
     int open = lab.newPort();
+    for (Host host : List.of(friend, stranger, worker.host()))
+      host.shell("ip address add " + ipv6(host) + "/64 dev eth0 nodad");
     ServiceEntry web =
-        service("web", "busybox")
+        service("web", withSocat())
             .at(worker)
+            .running("socat UDP-RECVFROM:7,fork PIPE & " + Image.SERVE)
             .with(
                 "ports",
                 List.of(
                     port + ":80",
                     open + ":80",
-                    Map.of("target", 80, "published", hostPort, "mode", "host")));
+                    "53:7/udp",
+                    inHostMode(hostPort, 80, "tcp"),
+                    inHostMode(hostPort, 7, "udp")));
+    ServiceEntry apart =
+        service("apart", "busybox")
+            .at(worker)
+            .with("network_mode", "bridge")
+            .with("ports", List.of(inHostMode(bridged, 80, "tcp")));
     Function<Host, ServiceEntry> admitting =
         host ->
             web.with(
                 "deploy.labels",
                 Map.of(
                     "muster.allow-from",
-                    host.address() + ", 2001:db8::/32",
+                    host.address() + ", " + ipv6(host),
                     "muster.allow-from." + open,
                     "0.0.0.0/0"));
-    Function<Host, List<Boolean>> served =
-        client ->
-            Stream.of(
-                    manager.host().address() + ":" + port,
-                    fleet.proxyWorker().host().address() + ":" + port,
-                    worker.host().address() + ":" + hostPort)
-                .map(door -> client.curl("--fail", "--connect-timeout", "1", door).start())
-                .toList()
-                .stream()
-                .map(request -> request.finish().exitCode() == 0)
-                .toList();
+    String node = worker.host().address();
+    String[] doors = {
+      "TCP:" + manager.host().address() + ":" + port,
+      "TCP:" + fleet.proxyWorker().host().address() + ":" + port,
+      "TCP:" + node + ":" + hostPort,
+      "UDP:" + manager.host().address() + ":53",
+      "UDP:" + node + ":" + hostPort,
+      "TCP:[" + ipv6(worker.host()) + "]:" + port,
+      "TCP:[" + ipv6(worker.host()) + "]:" + hostPort
+    };
 
-    assertThat(manager.deploy("picky", admitting.apply(friend)).stdout())
+    assertThat(manager.deploy("picky", admitting.apply(friend), closed(apart)).stdout())
         .contains("open to everyone: " + open + "/tcp (picky_web)\n");
     Container task = worker.engine().container("picky_web.");
-    assertThat(served.apply(stranger)).containsOnly(false);
-    eventually(() -> assertThat(served.apply(friend)).containsOnly(true));
-    assertThat(stranger.get(manager.host(), open, "/")).isEqualTo("busybox");
-    assertThat(manager.host().get(port)).isEqualTo("busybox");
+    assertThat(answering(stranger, doors)).isEmpty();
+    eventually(() -> assertThat(answering(friend, doors)).containsExactly(doors));
+    assertThat(stranger.get(manager.host(), open, "/")).isEqualTo("socat");
+    assertThat(manager.host().get(port)).isEqualTo("socat");
 
-    rest.deploy("picky", admitting.apply(stranger));
+    // The list on port 53 leaves names working, and no route leads around a list.
+    String virtualIp =
+        fleet.exec(
+            "picky_web.", "wget -O /dev/null web 2>&1 | grep -Eo -m 1 '([0-9]+[.]){3}[0-9]+'");
+    String onOverlay = rest.tasks("picky_web").get(0).getAddressesOrThrow("picky_default");
+    String onBridge = fleet.exec("picky_apart.", "hostname -i");
+    for (String address : List.of(virtualIp, onOverlay, onBridge))
+      stranger.shell("ip route add " + address + " via " + node);
+    assertThat(
+            answering(
+                stranger,
+                "TCP:" + virtualIp + ":" + hostPort,
+                "TCP:" + virtualIp + ":" + open,
+                "TCP:" + virtualIp + ":80",
+                "TCP:" + onOverlay + ":80",
+                "TCP:" + onBridge + ":80",
+                "TCP:" + node + ":" + bridged))
+        .isEmpty();
 
-    assertThat(served.apply(friend)).containsOnly(false);
-    eventually(() -> assertThat(served.apply(stranger)).containsOnly(true));
+    // A list leaves alone the ports that another program got first.
+    int taken = lab.newPort();
+    int takenOnHost = lab.newPort();
+    List<RunningCommand> programs =
+        Stream.of(taken, takenOnHost)
+            .map(
+                number ->
+                    worker
+                        .host()
+                        .command("socat", "TCP-LISTEN:" + number + ",fork", "PIPE")
+                        .start())
+            .toList();
+    String[] theirs = {"TCP:" + node + ":" + taken, "TCP:" + node + ":" + takenOnHost};
+    eventually(() -> assertThat(answering(stranger, theirs)).containsExactly(theirs));
+    ServiceEntry late =
+        service("late", "busybox")
+            .at(worker)
+            .with("ports", List.of(taken + ":80", inHostMode(takenOnHost, 80, "tcp")));
+    manager.deployCommand("late", closed(late)).with("--detach").run().succeeded();
+    eventually(
+        () ->
+            assertThat(manager.muster("why", "late_late").stdout())
+                .contains(takenOnHost + "/tcp: address already in use"));
+
+    rest.deploy("picky", admitting.apply(stranger), closed(apart));
+
+    eventually(() -> assertThat(answering(stranger, theirs)).containsExactly(theirs));
+    programs.forEach(RunningCommand::kill);
+    assertThat(answering(friend, doors)).isEmpty();
+    eventually(() -> assertThat(answering(stranger, doors)).containsExactly(doors));
     assertThat(worker.engine().container("picky_web.")).isEqualTo(task);
+    worker.host().shell("ip address delete " + ipv6(worker.host()) + "/64 dev eth0");
+  }
+
+  /** Those of socat's addresses that answer a request with anything. */
+  private static List<String> answering(Host client, String... doors) {
+    String ask = "printf 'GET / HTTP/1.0\\r\\n\\r\\n' | timeout 1 socat -t 1 - \"$0\",readbytes=1";
+    List<RunningCommand> requests =
+        Stream.of(doors).map(door -> client.command("sh", "-c", ask, door).start()).toList();
+    return IntStream.range(0, doors.length)
+        .filter(at -> !requests.get(at).finish().stdout().isEmpty())
+        .mapToObj(at -> doors[at])
+        .toList();
+  }
+
+  private static ServiceEntry closed(ServiceEntry service) {
+    return service.with("deploy.labels", Map.of("muster.allow-from", "192.0.2.1"));
+  }
+
+  private static Map<String, Object> inHostMode(int published, int target, String protocol) {
+    return Map.of("published", published, "target", target, "protocol", protocol, "mode", "host");
+  }
+
+  private static String ipv6(Host host) {
+    return "fd77::" + host.address().replace('.', ':');
+  }
+
+  private String withSocat() {
+    return lab.registry().push("encryption/socat:1", Image.web("socat").withProgram("socat"));
+  }
+
+  /** Pings from the node's task, and asks the task at that address whether it came. */
+  private boolean pingArrives(Cluster node, String web) {
+    String before = fleet.exec("far_web.", PINGS);
+    node.engine().exec(node.engine().container("far_db."), "ping -c 1 -W 1 " + web + " || true");
+    return !fleet.exec("far_web.", PINGS).equals(before);
   }
 
   /** From task to task; the kernel's and the proxy's ingress; and to a task on no overlay. */
@@ -228,8 +370,8 @@ class EncryptionIT {
         worker
             .host()
             .shell("ip -details link show type vxlan | sed -n 's/.*vxlan id \\([0-9]*\\).*/\\1/p'");
-    String pings = "awk '/^Icmp: [0-9]/ { print $10 }' /proc/net/snmp";
-    String before = fleet.exec("sealed_db.", pings);
+
+    String before = fleet.exec("sealed_db.", PINGS);
     stranger.shell(
         """
         ip address replace %1$s/32 dev lo
@@ -247,6 +389,6 @@ class EncryptionIT {
                 task.replaceFirst("\\d+$", "250"),
                 task,
                 mac));
-    return !fleet.exec("sealed_db.", pings).equals(before);
+    return !fleet.exec("sealed_db.", PINGS).equals(before);
   }
 }

@@ -211,7 +211,7 @@ public final class IngressProxy implements Ingress {
   private Problem problem(Port port, Exception failure, @Nullable Problem earlier) {
     String message = Objects.requireNonNullElse(failure.getMessage(), failure.toString());
     Cause cause =
-        message.contains("in use") ? Cause.CAUSE_PORT_IN_USE : Cause.CAUSE_PORT_UNAVAILABLE;
+        PortProbe.isInUse(failure) ? Cause.CAUSE_PORT_IN_USE : Cause.CAUSE_PORT_UNAVAILABLE;
     Instant now = Instant.now();
     Problem.Builder problem =
         earlier != null && earlier.getCause() == cause

@@ -1,10 +1,16 @@
 package dev.muster.agent.ingress;
 
+import static java.net.StandardProtocolFamily.INET;
+
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.Protocol;
 import io.netty.util.NetUtil;
+import java.io.IOException;
+import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.channels.DatagramChannel;
+import java.nio.channels.ServerSocketChannel;
 
 /**
  * The address, port and protocol that one listening socket is bound to.
@@ -32,6 +38,19 @@ record ListenAddress(String hostIp, int port, boolean udp) {
     return hostIp.isEmpty()
         ? new InetSocketAddress(port)
         : new InetSocketAddress(parseIp(hostIp), port);
+  }
+
+  DatagramChannel openUdp() throws IOException {
+    return isIpv4Only() ? DatagramChannel.open(INET) : DatagramChannel.open();
+  }
+
+  ServerSocketChannel openTcp() throws IOException {
+    return isIpv4Only() ? ServerSocketChannel.open(INET) : ServerSocketChannel.open();
+  }
+
+  /** A dual-stack socket would take 0.0.0.0 to mean IPv6 too. */
+  private boolean isIpv4Only() {
+    return !hostIp.isEmpty() && parseIp(hostIp) instanceof Inet4Address;
   }
 
   /** Whether both have the same port and protocol, so that binding one may block the other. */

@@ -1,6 +1,5 @@
 package dev.muster.agent.ingress;
 
-import static java.net.StandardProtocolFamily.INET;
 import static java.net.StandardSocketOptions.SO_REUSEADDR;
 
 import io.netty.bootstrap.Bootstrap;
@@ -16,7 +15,6 @@ import io.netty.util.NetUtil;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.io.IOException;
-import java.net.Inet4Address;
 import java.net.InetSocketAddress;
 import java.nio.channels.DatagramChannel;
 import java.nio.channels.SelectableChannel;
@@ -49,15 +47,12 @@ final class PortListener {
     this.loop = loop;
     this.portKey = portKey;
     InetSocketAddress address = portKey.address().socketAddress();
-    // A dual-stack socket would take 0.0.0.0 to mean IPv6 too.
-    boolean ipv4Only =
-        !portKey.address().hostIp().isEmpty() && address.getAddress() instanceof Inet4Address;
     if (portKey.address().udp()) {
-      var udp = ipv4Only ? DatagramChannel.open(INET) : DatagramChannel.open();
+      var udp = portKey.address().openUdp();
       socket = bindOrClose(udp, () -> udp.bind(address));
       channel = relayDatagrams(udp, backends);
     } else {
-      var tcp = ipv4Only ? ServerSocketChannel.open(INET) : ServerSocketChannel.open();
+      var tcp = portKey.address().openTcp();
       socket =
           bindOrClose(
               tcp, () -> tcp.setOption(SO_REUSEADDR, true).bind(address, NetUtil.SOMAXCONN));

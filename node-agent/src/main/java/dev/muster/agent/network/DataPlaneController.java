@@ -9,6 +9,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.muster.agent.dns.DnsService;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.ingress.Ingress;
+import dev.muster.agent.ingress.PortProbe;
 import dev.muster.agent.ingress.TaskBackend;
 import dev.muster.agent.lifecycle.EngineError;
 import dev.muster.agent.network.KernelNetworkReconciler.DesiredState;
@@ -20,8 +21,10 @@ import dev.muster.agent.network.plan.Uplink;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Endpoint;
+import dev.muster.protocol.v1.RestrictedPort;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.rules.OverlayConstants;
+import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.BlockedPath;
 import dev.muster.store.v1.EncryptionStatus;
 import dev.muster.store.v1.NodeFacts;
@@ -30,6 +33,7 @@ import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -52,6 +56,7 @@ public final class DataPlaneController {
   private final EncryptionController encryption;
   private final Runnable onChange;
   private final Map<String, LocalTask> localTasks = new HashMap<>();
+  private final Set<String> portHolders = new HashSet<>();
   private Assignments assignments = Assignments.getDefaultInstance();
   private Set<String> knownTasks = Set.of();
   private EncryptionStatus encryptionStatus = EncryptionStatus.getDefaultInstance();
@@ -105,6 +110,38 @@ public final class DataPlaneController {
     if (state.equals(localTasks.put(taskId, state))) return;
     if (state.serving() == SERVING_NO) proxy.withdraw(taskId);
     scheduleReconcile();
+  }
+
+  /**
+   * Says whether a task holds its host-mode ports. Their sources are restricted only if it does.
+   */
+  public void setHoldsHostPorts(String taskId, boolean holds) {
+    if (holds ? portHolders.add(taskId) : portHolders.remove(taskId)) scheduleReconcile();
+  }
+
+  /**
+   * Restricts a task's host-mode ports before its container starts, so that they are never open.
+   * Fails if another program has one, whose traffic must not be dropped.
+   */
+  public Future<?> restrictHostPorts(String taskId, List<RestrictedPort> ports) {
+    if (ports.isEmpty()) return Future.succeededFuture();
+    if (portHolders.contains(taskId)) return whenApplied();
+    return context
+        .executeBlocking(
+            () ->
+                ports.stream().map(RestrictedPort::getPort).filter(PortProbe::isInUse).findFirst(),
+            false)
+        .compose(
+            taken -> {
+              if (taken.isPresent())
+                return Future.failedFuture(
+                    new EngineException(
+                        EngineError.Kind.REFUSED,
+                        "cannot bind %s: address already in use"
+                            .formatted(PublishedPorts.address(taken.get()))));
+              setHoldsHostPorts(taskId, true);
+              return whenApplied();
+            });
   }
 
   /**
@@ -196,9 +233,10 @@ public final class DataPlaneController {
     if (!reconcileScheduled) return;
     reconcileScheduled = false;
     if (closed || !assignments.hasPosition()) return;
-    localTasks
-        .keySet()
-        .retainAll(assignments.getTasksList().stream().map(TaskAssignment::getId).collect(toSet()));
+    Set<String> assigned =
+        assignments.getTasksList().stream().map(TaskAssignment::getId).collect(toSet());
+    localTasks.keySet().retainAll(assigned);
+    portHolders.retainAll(assigned);
     paths = encryption.paths(assignments);
     encryptionStatus = encryption.setDesired(paths, wireGuardMtu());
     proxy.setNodeAddresses(paths.nodeAddresses());
@@ -218,9 +256,10 @@ public final class DataPlaneController {
     if (unsupportedReason.isEmpty()) {
       connectivity.setNetworks(assignments.getNetworksList());
       keepAliveDrain.setDraining(assignments.getPosition().getClusterId(), planner.draining());
+      DesiredKernelNetwork layout = planner.layout(proxy.listeners(), portHolders);
       kernel.setDesired(
           new DesiredState(
-              planner.layout(kernelIngress ? proxy.listeners() : List.of()),
+              kernelIngress ? layout : layout.withoutPublished(),
               fingerprints(),
               encryptionStatus));
     }

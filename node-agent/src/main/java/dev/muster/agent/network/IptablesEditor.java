@@ -80,7 +80,7 @@ final class IptablesEditor {
     String bridges = DesiredKernelNetwork.BRIDGE_PREFIX + "+";
     return switch (traffic) {
       case REDIRECTED -> marked;
-      case NAMES -> "-i " + bridges + " " + marked;
+      case TO_HOST -> "-i " + bridges + " " + marked;
       case BETWEEN_TASKS -> "-i " + bridges + " -o " + bridges;
       case HOST_TO_TASKS -> "-o " + bridges;
     };

@@ -106,6 +106,7 @@ public final class LinuxKernelNetwork {
               Optional.of(WireGuardLink.of(clusterId)),
               List.of(address),
               List.of(published),
+              List.of(),
               List.of());
       NetworkToolRunner.pipe(
           NftablesRuleset.of(table, sample, Uplink.UNKNOWN), "nft --check --file -");

@@ -114,7 +114,7 @@ record NftablesEditor(String family, String name, boolean sharedWithIptables) {
     JsonObject toTask = equal(key("meta", "oifname"), DesiredKernelNetwork.BRIDGE_PREFIX + "*");
     return switch (traffic) {
       case REDIRECTED -> JsonArray.of(marked);
-      case NAMES -> JsonArray.of(fromTask, marked);
+      case TO_HOST -> JsonArray.of(fromTask, marked);
       case BETWEEN_TASKS -> JsonArray.of(fromTask, toTask);
       case HOST_TO_TASKS -> JsonArray.of(toTask);
     };

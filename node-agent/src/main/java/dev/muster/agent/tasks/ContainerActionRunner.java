@@ -11,9 +11,11 @@ import dev.muster.agent.lifecycle.ExitDetails;
 import dev.muster.agent.lifecycle.ObservedContainer;
 import dev.muster.agent.lifecycle.TaskStateMachine;
 import dev.muster.api.v1.LogLine;
+import dev.muster.protocol.v1.RestrictedPort;
 import dev.muster.protocol.v1.TaskCheckpoint;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Future;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 
@@ -58,7 +60,18 @@ final class ContainerActionRunner {
   Future<Void> start(ContainerCreateSpec plan, ObservedContainer container) {
     // Write the files again: a reboot since the create erases secrets, and the engine might create
     // folders in their place.
-    return confirmRefusal(writeFiles(plan).compose(written -> engine.start(plan, container)));
+    Future<?> written = writeFiles(plan);
+    String taskId = plan.task().getId();
+    List<RestrictedPort> restricted = plan.template().getRestrictedPortsList();
+    return confirmRefusal(
+            written
+                .compose(done -> shared.dataPlane().restrictHostPorts(taskId, restricted))
+                .compose(done -> engine.start(plan, container)))
+        .onFailure(
+            failure -> {
+              if (toEngineError(failure).kind() == EngineError.Kind.REFUSED)
+                shared.dataPlane().setHoldsHostPorts(taskId, false);
+            });
   }
 
   Future<Void> signal(ContainerCreateSpec plan, ObservedContainer container) {

@@ -70,6 +70,8 @@ public final class TaskRunner {
     this.plan = plan;
     checkpoint =
         restored == null ? TaskStateMachine.initialCheckpoint(id, Instant.now()) : restored;
+    // After a restart, the container's ports stay restricted until the engine has been asked.
+    shared.dataPlane().setHoldsHostPorts(id, !checkpoint.getStatus().getContainerId().isEmpty());
   }
 
   TaskCheckpoint checkpoint() {
@@ -150,6 +152,11 @@ public final class TaskRunner {
     if (!transition.action().equals(Optional.of(ContainerAction.EXAMINE)))
       save(transition.checkpoint());
     container.filter(ObservedContainer::isRunning).ifPresentOrElse(this::route, this::cutTraffic);
+    // The start itself decides for a container that is only created.
+    if (container.isEmpty() || startedContainer().isPresent())
+      shared
+          .dataPlane()
+          .setHoldsHostPorts(id, container.filter(ObservedContainer::isRunning).isPresent());
     listeners.forEach(Runnable::run);
     transition.wakeTime().ifPresent(this::wakeAt);
     transition.action().ifPresent(this::act);

@@ -10,7 +10,7 @@ class IptablesEditorTest {
   private static final String OWNER = "muster_a";
   private static final String MARKED = "-m connmark --mark 0x100000/0x100000";
   private static final String REDIRECTED = MARKED + " -m comment --comment muster_a -j ACCEPT";
-  private static final String NAMES =
+  private static final String TO_HOST =
       "-i mub+ " + MARKED + " -m comment --comment muster_a-names -j ACCEPT";
   private static final String TASKS =
       "-i mub+ -o mub+ -m comment --comment muster_a-tasks -j ACCEPT";
@@ -39,7 +39,7 @@ class IptablesEditorTest {
     String listing = "-P INPUT ACCEPT\n-A INPUT -j REJECT\n-A INPUT " + REDIRECTED;
 
     assertThat(commands(listing, true))
-        .containsExactly("-D INPUT " + REDIRECTED, "-I INPUT 1 " + NAMES);
+        .containsExactly("-D INPUT " + REDIRECTED, "-I INPUT 1 " + TO_HOST);
   }
 
   @Test
@@ -97,13 +97,13 @@ class IptablesEditorTest {
             "-P INPUT DROP",
             ENGINE,
             "-A INPUT -s 192.0.2.1/32 -j DROP",
-            "-A INPUT " + NAMES,
+            "-A INPUT " + TO_HOST,
             "-A DOCKER-USER " + REDIRECTED,
             "-A DOCKER-USER " + REDIRECTED.replace(OWNER, "muster_b"));
 
     assertThat(commands(listing, true)).isEmpty();
     assertThat(commands(listing, false))
-        .containsExactly("-D DOCKER-USER " + REDIRECTED, "-D INPUT " + NAMES);
+        .containsExactly("-D DOCKER-USER " + REDIRECTED, "-D INPUT " + TO_HOST);
   }
 
   private static List<String> commands(String listing, boolean open) {

@@ -17,6 +17,7 @@ import java.util.Set;
  * @param clustered whether the cluster has other nodes
  * @param wireGuard empty if encryption is off
  * @param nodes the addresses with which the cluster's tunnels may exchange plain text
+ * @param restrictedTargets the tasks' own addresses and ports behind the restricted host-mode ports
  */
 public record DesiredKernelNetwork(
     List<Bridge> bridges,
@@ -25,10 +26,11 @@ public record DesiredKernelNetwork(
     Optional<WireGuardLink> wireGuard,
     List<String> nodes,
     List<PublishedPort> published,
-    List<RestrictedPort> restricted) {
+    List<RestrictedPort> restricted,
+    List<Port> restrictedTargets) {
   public static final DesiredKernelNetwork EMPTY =
       new DesiredKernelNetwork(
-          List.of(), false, 0, Optional.empty(), List.of(), List.of(), List.of());
+          List.of(), false, 0, Optional.empty(), List.of(), List.of(), List.of(), List.of());
 
   /**
    * The conntrack mark on connections that Muster's rules have redirected, by which the engine's
@@ -112,6 +114,6 @@ public record DesiredKernelNetwork(
 
   public DesiredKernelNetwork withoutPublished() {
     return new DesiredKernelNetwork(
-        bridges, clustered, vxlanPort, wireGuard, nodes, List.of(), restricted);
+        bridges, clustered, vxlanPort, wireGuard, nodes, List.of(), restricted, restrictedTargets);
   }
 }

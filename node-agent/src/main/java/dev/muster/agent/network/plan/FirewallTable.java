@@ -2,8 +2,8 @@ package dev.muster.agent.network.plan;
 
 import static dev.muster.agent.network.plan.FirewallTable.AllowedTraffic.BETWEEN_TASKS;
 import static dev.muster.agent.network.plan.FirewallTable.AllowedTraffic.HOST_TO_TASKS;
-import static dev.muster.agent.network.plan.FirewallTable.AllowedTraffic.NAMES;
 import static dev.muster.agent.network.plan.FirewallTable.AllowedTraffic.REDIRECTED;
+import static dev.muster.agent.network.plan.FirewallTable.AllowedTraffic.TO_HOST;
 import static java.util.stream.Collectors.toSet;
 
 import java.util.ArrayList;
@@ -34,8 +34,11 @@ public final class FirewallTable {
   public enum AllowedTraffic {
     /** Connections to published ports and virtual IPs. */
     REDIRECTED(""),
-    /** Tasks' DNS queries, and the VXLAN that comes out of WireGuard. */
-    NAMES("-names"),
+    /**
+     * Tasks' DNS queries, and the VXLAN that comes out of WireGuard. Hosts have rules with this
+     * suffix from the last release.
+     */
+    TO_HOST("-names"),
     BETWEEN_TASKS("-tasks"),
     /**
      * The proxy's connections, the DNS server's answers, and the VXLAN that goes into WireGuard.
@@ -163,7 +166,7 @@ public final class FirewallTable {
 
   private Set<AllowedTraffic> allowedTraffic(Chain chain) {
     return switch (chain.role()) {
-      case INPUT -> chain.dropPolicy() || !chain.foreign().isEmpty() ? Set.of(NAMES) : Set.of();
+      case INPUT -> chain.dropPolicy() || !chain.foreign().isEmpty() ? Set.of(TO_HOST) : Set.of();
       case FORWARD -> blocksByDefault(chain) ? Set.of(REDIRECTED, BETWEEN_TASKS) : Set.of();
       case OUTPUT -> blocksByDefault(chain) ? Set.of(HOST_TO_TASKS) : Set.of();
       case BEFORE_ENGINE, ENGINE -> Set.of(REDIRECTED);

@@ -48,7 +48,7 @@ public final class NftablesRuleset {
   private void addRouting() {
     set("nodes", "ipv4_addr", layout.nodes().stream());
     set("virtual", "ipv4_addr", virtualIps());
-    set("bridges", "ifname", bridges().map(NftablesRuleset::quoted));
+    addBridgeSet();
     set("internal", "ifname", bridges().filter(Bridge::internal).map(NftablesRuleset::quoted));
     set("within", "ifname . ifname", bridges().map(one -> quoted(one) + " . " + quoted(one)));
     block("chain zones", this::addZones);
@@ -81,8 +81,7 @@ public final class NftablesRuleset {
     String dnat = " " + SET_MARK + " dnat to ";
     for (Bridge bridge : layout.bridges()) {
       String from = "iifname " + quoted(bridge) + " ip daddr ";
-      String dnsQuery = from + bridge.gateway() + " meta l4proto { tcp, udp } th dport 53";
-      text.add(dnsQuery + dnat + bridge.gateway() + ":" + OverlayConstants.DNS_SERVER_PORT);
+      text.add(dnsQuery(bridge) + dnat + bridge.gateway() + ":" + OverlayConstants.DNS_SERVER_PORT);
       for (var ip : bridge.virtualIps().entrySet()) {
         if (!ip.getValue().isEmpty())
           text.add(from + ip.getKey() + dnat + roundRobin(ip.getValue()));
@@ -130,6 +129,8 @@ public final class NftablesRuleset {
     add(tunnels.forward());
     text.add("ct state established,related accept")
         .add(IS_MARKED + " accept")
+        // The engine redirects a host-mode port on every address of the host, virtual IPs included.
+        .add("ct original ip daddr @virtual drop")
         .add("iifname . oifname @within accept")
         .add("iifname @internal drop");
     // The engine's own rules redirect host-mode ports.
@@ -157,6 +158,7 @@ public final class NftablesRuleset {
    * checked themselves.
    */
   private void addAllowedSources() {
+    addBridgeSet();
     set("virtual", "ipv4_addr", virtualIps());
     set("nodes", "ipv4_addr", layout.nodes().stream());
     hook(
@@ -165,11 +167,14 @@ public final class NftablesRuleset {
         "prerouting",
         -150,
         () -> {
-          text.add("iifname lo accept")
-              .add("ct direction reply accept")
-              .add("fib daddr type unicast accept")
-              .add("ip daddr @virtual accept")
+          text.add("iifname lo accept").add("ct direction reply accept");
+          // Before Docker 28, a neighbour may route to a published container on an engine's bridge.
+          for (Port target : layout.restrictedTargets())
+            text.add(match(target) + " fib daddr type unicast fib daddr . iif oif missing drop");
+          text.add("fib daddr type unicast accept")
+              .add("iifname @bridges ip daddr @virtual accept")
               .add("ip saddr @nodes accept");
+          bridges().forEach(bridge -> text.add(dnsQuery(bridge) + " accept"));
           layout
               .wireGuard()
               .ifPresent(link -> text.add("iifname \"" + link.device() + "\" accept"));
@@ -180,9 +185,22 @@ public final class NftablesRuleset {
   private void addRestriction(RestrictedPort restricted) {
     // One rule for each range, because nft refuses a set whose ranges overlap.
     String port = match(restricted.getPort());
-    for (String range : restricted.getAllowedSourcesList())
-      text.add(port + " " + family(range) + " saddr " + range + " accept");
+    String hostIp = restricted.getPort().getHostIp();
+    for (String range : restricted.getAllowedSourcesList()) {
+      // nft also refuses a rule with addresses of both families.
+      if (hostIp.isEmpty() || family(hostIp).equals(family(range)))
+        text.add(port + " " + family(range) + " saddr " + range + " accept");
+    }
     text.add(port + " drop");
+  }
+
+  private void addBridgeSet() {
+    set("bridges", "ifname", bridges().map(NftablesRuleset::quoted));
+  }
+
+  private static String dnsQuery(Bridge bridge) {
+    return "iifname %s ip daddr %s meta l4proto { tcp, udp } th dport %d"
+        .formatted(quoted(bridge), bridge.gateway(), OverlayConstants.DNS_PORT);
   }
 
   private static String family(String address) {
@@ -195,7 +213,8 @@ public final class NftablesRuleset {
 
   private static String match(Port port) {
     String ip = port.getHostIp();
-    return (ip.isEmpty() ? "" : family(ip) + " daddr " + ip + " ")
+    String range = ip.equals("0.0.0.0") ? "0.0.0.0/0" : ip;
+    return (ip.isEmpty() ? "" : family(ip) + " daddr " + range + " ")
         + PublishedPorts.protocol(port)
         + " dport "
         + port.getPublished();

@@ -22,6 +22,8 @@ import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.protocol.v1.NetworkPresence;
 import dev.muster.protocol.v1.RestrictedPort;
 import dev.muster.protocol.v1.Serving;
+import dev.muster.protocol.v1.TaskAssignment;
+import dev.muster.protocol.v1.Template;
 import dev.muster.rules.IpAddresses;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.rules.Subnet;
@@ -122,10 +124,12 @@ public final class TrafficPlanner {
   }
 
   /**
-   * The kernel's layout. It includes only published ports that the proxy has bound, so that the
-   * kernel never takes another program's traffic.
+   * The kernel's layout. It forwards and restricts only the ports that the proxy or a task holds,
+   * so that the kernel never takes or drops another program's traffic.
+   *
+   * @param portHolders the ids of the tasks that hold their host-mode ports
    */
-  public DesiredKernelNetwork layout(List<ListenerStatus> listeners) {
+  public DesiredKernelNetwork layout(List<ListenerStatus> listeners, Set<String> portHolders) {
     Map<String, DirectoryEntry> entries =
         assignments.getDirectoryList().stream()
             .collect(toMap(DirectoryEntry::getService, entry -> entry));
@@ -135,6 +139,7 @@ public final class TrafficPlanner {
       if (listener.getListening() && entry != null)
         published(listener.getPort(), entry).ifPresent(published::add);
     }
+    Map<String, List<RestrictedPort>> hostPorts = restrictedHostPorts(portHolders);
     return new DesiredKernelNetwork(
         joined.values().stream().map(this::bridge).toList(),
         assignments.getNodesCount() > 1 || paths.peers().findAny().isPresent(),
@@ -142,7 +147,8 @@ public final class TrafficPlanner {
         paths.link(),
         paths.plainAddresses(),
         published,
-        restrictedPorts());
+        restrictedPorts(listeners, hostPorts),
+        restrictedTargets(hostPorts));
   }
 
   public DnsTable dnsTable() {
@@ -212,35 +218,68 @@ public final class TrafficPlanner {
     return backends.isEmpty() ? Optional.empty() : Optional.of(new PublishedPort(port, backends));
   }
 
-  private List<RestrictedPort> restrictedPorts() {
+  /** By task id. */
+  private Map<String, List<RestrictedPort>> restrictedHostPorts(Set<String> portHolders) {
+    Map<String, List<RestrictedPort>> byTemplate =
+        assignments.getTemplatesList().stream()
+            .collect(toMap(Template::getId, Template::getRestrictedPortsList));
+    Map<String, List<RestrictedPort>> byTask = new TreeMap<>();
+    for (TaskAssignment task : assignments.getTasksList()) {
+      if (portHolders.contains(task.getId()))
+        byTask.put(task.getId(), byTemplate.getOrDefault(task.getTemplateId(), List.of()));
+    }
+    return byTask;
+  }
+
+  private List<RestrictedPort> restrictedPorts(
+      List<ListenerStatus> listeners, Map<String, List<RestrictedPort>> hostPorts) {
+    Set<Port> bound =
+        listeners.stream()
+            .filter(ListenerStatus::getListening)
+            .map(ListenerStatus::getPort)
+            .collect(toSet());
     Stream<RestrictedPort> ingress =
         assignments.getListenersList().stream()
-            .filter(listener -> listener.getAllowedSourcesCount() > 0)
+            .filter(
+                listener ->
+                    listener.getAllowedSourcesCount() > 0 && bound.contains(listener.getPort()))
             .map(
                 listener ->
                     RestrictedPort.newBuilder()
                         .setPort(listener.getPort())
                         .addAllAllowedSources(listener.getAllowedSourcesList())
                         .build());
-    Stream<RestrictedPort> hostMode =
-        assignments.getTemplatesList().stream()
-            .flatMap(template -> template.getRestrictedPortsList().stream());
-    return Stream.concat(ingress, hostMode)
-        .map(TrafficPlanner::withoutWildcard)
+    return Stream.concat(ingress, hostPorts.values().stream().flatMap(List::stream))
+        .map(TrafficPlanner::withCanonicalAddress)
         .distinct()
         .toList();
   }
 
-  /** No packet is addressed to 0.0.0.0 or ::, so a rule that named one would restrict nothing. */
-  private static RestrictedPort withoutWildcard(RestrictedPort restricted) {
-    RestrictedPort.Builder plain = restricted.toBuilder();
+  private List<Port> restrictedTargets(Map<String, List<RestrictedPort>> hostPorts) {
+    List<Port> targets = new ArrayList<>();
+    hostPorts.forEach(
+        (taskId, ports) -> {
+          LocalTask task = localTasks.get(taskId);
+          if (task == null || !PeerPaths.isRemoteIpv4(task.address())) return;
+          for (RestrictedPort restricted : ports) {
+            Port port = restricted.getPort();
+            targets.add(
+                port.toBuilder().setHostIp(task.address()).setPublished(port.getTarget()).build());
+          }
+        });
+    return targets;
+  }
+
+  /** A socket on :: takes IPv4 too, like one for which no address is given. */
+  private static RestrictedPort withCanonicalAddress(RestrictedPort restricted) {
+    RestrictedPort.Builder canonical = restricted.toBuilder();
     String hostIp =
         IpAddresses.parse(restricted.getPort().getHostIp())
-            .filter(address -> !address.isAnyLocalAddress())
             .map(InetAddresses::toAddrString)
+            .filter(address -> !address.equals("::"))
             .orElse("");
-    plain.getPortBuilder().setHostIp(hostIp);
-    return plain.build();
+    canonical.getPortBuilder().setHostIp(hostIp);
+    return canonical.build();
   }
 
   private Bridge bridge(NetworkAssignment network) {

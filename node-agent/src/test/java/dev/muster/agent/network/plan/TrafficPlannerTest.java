@@ -22,7 +22,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class TrafficPlannerTest {
   private static final Port WEB = Port.newBuilder().setPublished(8080).setTarget(80).build();
@@ -86,11 +89,53 @@ class TrafficPlannerTest {
             .setService("shop_web")
             .setPort(PublishedPorts.withoutTarget(WEB));
 
-    assertThat(routing(true).layout(List.of(listener.build())).published()).isEmpty();
-    assertThat(routing(true).layout(List.of(listener.setListening(true).build())).published())
+    assertThat(routing(true).layout(List.of(listener.build()), Set.of()).published()).isEmpty();
+    assertThat(
+            routing(true)
+                .layout(List.of(listener.setListening(true).build()), Set.of())
+                .published())
         .hasSize(1);
     web.setProxied(true);
-    assertThat(routing(true).layout(List.of(listener.build())).published()).isEmpty();
+    assertThat(routing(true).layout(List.of(listener.build()), Set.of()).published()).isEmpty();
+  }
+
+  @Test
+  void anIngressPortIsRestrictedOnlyWhileItsListenerHoldsIt() {
+    Port port = PublishedPorts.withoutTarget(WEB);
+    assignments.addListenersBuilder().setPort(port).addAllowedSources("192.0.2.0/24");
+    ListenerStatus.Builder listener = ListenerStatus.newBuilder().setPort(port);
+
+    assertThat(rules(listener.build())).doesNotContain("dport 8080");
+    assertThat(rules(listener.setListening(true).build())).contains("\ntcp dport 8080 drop");
+  }
+
+  @Test
+  void aHostPortIsRestrictedOnlyWhileItsTaskHoldsIt() {
+    restrictHostPort(WEB);
+    own.put("a", new TrafficPlanner.LocalTask(SERVING_YES, "172.17.0.2"));
+
+    assertThat(rules(ListenerStatus.getDefaultInstance(), "another")).doesNotContain("dport 80");
+    assertThat(rules(ListenerStatus.getDefaultInstance(), "a"))
+        .contains("\ntcp dport 8080 drop")
+        .containsPattern("ip daddr 172.17.0.2 tcp dport 80 .* drop");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "0.0.0.0,    'ip daddr 0.0.0.0/0 ',    true,  false",
+    "192.0.2.1,  'ip daddr 192.0.2.1 ',    true,  false",
+    "2001:db8::1,'ip6 daddr 2001:db8::1 ', false, true",
+    "::,         '',                       true,  true"
+  })
+  void aPortOnOneAddressIsRestrictedInItsOwnFamily(
+      String hostIp, String match, boolean ipv4, boolean ipv6) {
+    restrictHostPort(WEB.toBuilder().setHostIp(hostIp).build());
+
+    String rules = rules(ListenerStatus.getDefaultInstance(), "a");
+
+    assertThat(rules).contains("\n" + match + "tcp dport 8080 drop");
+    assertThat(rules.contains("8080 ip saddr")).isEqualTo(ipv4);
+    assertThat(rules.contains("8080 ip6 saddr")).isEqualTo(ipv6);
   }
 
   @Test
@@ -109,7 +154,7 @@ class TrafficPlannerTest {
     String text = "192.0.2.9 } flush ruleset";
     assignments.addNodes("192.0.2.1").addNodes(text).getNetworksBuilder(0).addPeers(text);
 
-    DesiredKernelNetwork layout = routing(true).layout(List.of());
+    DesiredKernelNetwork layout = routing(true).layout(List.of(), Set.of());
 
     assertThat(layout.nodes()).containsExactly("192.0.2.1");
     assertThat(layout.bridges().get(0).peers()).isEmpty();
@@ -202,6 +247,22 @@ class TrafficPlannerTest {
         .setVirtualIp(address);
   }
 
+  private void restrictHostPort(Port port) {
+    assignments.addTasksBuilder().setId("a").setTemplateId("web");
+    assignments
+        .addTemplatesBuilder()
+        .setId("web")
+        .addRestrictedPortsBuilder()
+        .setPort(port)
+        .addAllowedSources("192.0.2.0/24")
+        .addAllowedSources("2001:db8::/32");
+  }
+
+  private String rules(ListenerStatus listener, String... portHolders) {
+    DesiredKernelNetwork layout = routing(true).layout(List.of(listener), Set.of(portHolders));
+    return NftablesRuleset.of("muster_a", layout, Uplink.UNKNOWN);
+  }
+
   private TrafficPlanner routing(boolean meshes) {
     return new TrafficPlanner(
         "self",
@@ -212,7 +273,7 @@ class TrafficPlannerTest {
   }
 
   private List<String> behindVirtualIp() {
-    return routing(true).layout(List.of()).bridges().get(0).virtualIps().get("10.9.0.2");
+    return routing(true).layout(List.of(), Set.of()).bridges().get(0).virtualIps().get("10.9.0.2");
   }
 
   private Optional<List<String>> lookUp(String asker, String name) {
