@@ -23,6 +23,7 @@ import dev.muster.agent.tasks.NodeWorkloadManager;
 import dev.muster.agent.tasks.TaskSecretAndConfigFiles;
 import dev.muster.protocol.v1.JournalRecord;
 import dev.muster.trust.CertificateIdentity;
+import dev.muster.trust.KeyFolder;
 import io.micrometer.core.instrument.Gauge;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -159,7 +160,12 @@ public final class Agent extends VerticleBase {
     docker = connection;
     var kernel = new LinuxKernelNetwork(identity.cluster(), config.address());
     String unsupportedReason = kernel.unsupportedReason();
-    var wireGuard = new WireGuardHost(identity.cluster(), config.folder(), unsupportedReason);
+    var wireGuard =
+        new WireGuardHost(
+            identity.cluster(),
+            config.folder(),
+            new KeyFolder(config.tlsFolder()),
+            unsupportedReason);
     return new NodeDrivers(
         config.address(),
         new DockerEngine(

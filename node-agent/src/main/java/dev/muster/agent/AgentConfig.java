@@ -12,7 +12,7 @@ import java.util.Map;
  * The settings of one agent.
  *
  * @param folder where the agent keeps its assignments and task statuses; created if missing
- * @param tlsFolder where a renewed certificate is saved, as node.pem
+ * @param tlsFolder where the node's certificate and its private keys are kept
  * @param credentials the node's certificate, which also names its cluster
  * @param address the address at which other nodes reach this node
  * @param dockerHost as in $DOCKER_HOST

@@ -18,6 +18,7 @@ import dev.muster.protocol.v1.Release;
 import dev.muster.protocol.v1.ResolveReply;
 import dev.muster.protocol.v1.ResolveRequest;
 import dev.muster.store.v1.ListenerStatus;
+import dev.muster.trust.KeyFolder;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import java.io.IOException;
@@ -62,7 +63,7 @@ final class FakeHost {
 
   private static WireGuardHost withoutWireGuard(Path folder) {
     try {
-      return new WireGuardHost("cluster", folder, "it is a fake");
+      return new WireGuardHost("cluster", folder, new KeyFolder(folder), "it is a fake");
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -4,13 +4,16 @@ import static dev.muster.api.v1.Availability.AVAILABILITY_ACTIVE;
 import static dev.muster.api.v1.Availability.AVAILABILITY_DRAIN;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_KILL;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_RUN;
+import static dev.muster.api.v1.Encryption.ENCRYPTION_OFF;
 import static dev.muster.stories.ModelCluster.done;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.Event;
+import dev.muster.api.v1.NetworkSettings;
 import dev.muster.api.v1.RollbackServiceRequest;
+import dev.muster.model.command.NetworkSettingsChanges;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.VolumeDriverComparison;
@@ -185,6 +188,8 @@ class VolumeStoriesTest {
 
   @Test
   void anAgentOfTheLastReleaseIsNotJudgedByWhatItCannotReportNorGivenUnnamedVolumes() {
+    NetworkSettings plain = NetworkSettings.newBuilder().setEncryption(ENCRYPTION_OFF).build();
+    cluster.edit(proposal -> NetworkSettingsChanges.update(proposal, plain));
     ModelNode old = cluster.join(facts -> facts.clearProtocol());
     old.volumes.add("shop_data");
     cluster.report(old);

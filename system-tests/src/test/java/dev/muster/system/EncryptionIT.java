@@ -146,7 +146,7 @@ class EncryptionIT {
 
     worker.kill();
     assertThat(manager.host().get(port)).isEqualTo(MARKER);
-    worker.host().shell("touch -d '31 days ago' .muster/agent/wireguard.key");
+    worker.host().shell("touch -d '31 days ago' .muster/tls/wireguard.key");
     worker.resume();
     eventually(() -> assertThat(worker.host().shell(OWN_KEY)).isNotEqualTo(oldKey));
     eventually(() -> assertThat(manager.host().shell(PEERS_KEYS)).doesNotContain(oldKey));

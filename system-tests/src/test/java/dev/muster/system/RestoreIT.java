@@ -69,7 +69,8 @@ class RestoreIT {
         .contains("passphrase is wrong");
     String revoked = "node/" + spare.name() + ",credentials";
     assertThat(withPassphrase(manager, PASSPHRASE, "restore", "all.backup").exited(2).stdout())
-        .contains("node/" + spare.name(), "credential/ada", "credential/bob");
+        .contains("node/" + spare.name(), "credential/ada", "credential/bob")
+        .contains("Network settings: encryption on, WireGuard on 7388/udp, VXLAN on 7389/udp");
     assertThat(manager.host().home()).doesNotExist();
     withPassphrase(
             manager,

@@ -1,5 +1,6 @@
 package dev.muster.cli.server;
 
+import static dev.muster.api.v1.Encryption.ENCRYPTION_OFF;
 import static dev.muster.cli.CommandException.failure;
 import static dev.muster.cli.CommandException.usageError;
 
@@ -10,11 +11,13 @@ import dev.muster.cli.client.GatewayListFile;
 import dev.muster.cli.server.ServerOptionConverters.NodeName;
 import dev.muster.gateway.restore.GenerationClient;
 import dev.muster.model.authority.RotationState;
+import dev.muster.model.command.NetworkSettingsChanges;
 import dev.muster.model.command.RegistryLoginChanges;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.restore.BackupRestorer;
 import dev.muster.model.restore.FormerGateways;
 import dev.muster.model.restore.RestoreChoices.Item;
+import dev.muster.model.status.EncryptionMessages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
@@ -135,6 +138,12 @@ final class RestoreCommand extends BaseCommand implements Runnable {
       environment.printErr(
           "warning: a manager wrote this backup without a quorum. It may lack changes that the cluster had acknowledged before then, and hold some that it never did.");
     environment.print(RestoreChoiceOptions.table(items));
+    environment.print(
+        "Network settings: "
+            + EncryptionMessages.describe(NetworkSettingsChanges.afterRestore(view)));
+    if (view.networkSettings().getEncryption() == ENCRYPTION_OFF)
+      environment.printErr(
+          "Encryption was off, and a restore turns it on. To undo that, run `muster network settings --encryption off` afterwards.");
     String cluster = view.find(RecordKind.CLUSTER, "").orElseThrow().getId();
     if (dryRun) {
       environment.print(

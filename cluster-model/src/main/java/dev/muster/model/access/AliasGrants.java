@@ -1,5 +1,6 @@
 package dev.muster.model.access;
 
+import static dev.muster.rules.AgentProtocol.Feature.STACK_FIRST_NAMES;
 import static java.util.stream.Collectors.toSet;
 
 import dev.muster.api.v1.ServiceSpec;
@@ -111,7 +112,7 @@ final class AliasGrants {
     return view.find(RecordKind.NETWORK, network)
             .filter(record -> record.getConfinedTo().isEmpty())
             .isPresent()
-        && nodes.stream().noneMatch(NodeView::outdatedAgent)
+        && nodes.stream().noneMatch(node -> node.lacks(STACK_FIRST_NAMES))
         && (nodes.isEmpty() || nodes.stream().anyMatch(NodeView::canJoinOverlays));
   }
 

@@ -3,6 +3,7 @@ package dev.muster.model.assignment;
 import static dev.muster.api.v1.DesiredState.DESIRED_STATE_STOP;
 import static dev.muster.api.v1.Encryption.ENCRYPTION_OFF;
 import static dev.muster.model.assignment.AssignmentInputKey.ANY_CONTACT;
+import static dev.muster.rules.AgentProtocol.Feature.ENCRYPTION;
 
 import dev.muster.api.v1.DesiredState;
 import dev.muster.model.assignment.AssignmentInputKey.Kind;
@@ -14,6 +15,8 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.protocol.v1.Assignments;
+import dev.muster.protocol.v1.DirectoryEntry;
+import dev.muster.protocol.v1.Endpoint;
 import dev.muster.protocol.v1.Position;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
@@ -48,10 +51,10 @@ public final class NodeAssignments {
     }
     builder.addAllTemplates(templates.values());
     addNetworks(node);
-    addDirectory(node.id());
-    if (!node.outdatedAgent()) addEncryption();
+    addDirectory(node);
+    if (!node.lacks(ENCRYPTION)) addEncryption();
     builder.addAllNodes(directory.nodeAddresses()).addAllKeptImages(directory.keptImages());
-    view.portLeases().forEach(this::addLease);
+    view.portLeases().forEach(lease -> addLease(node, lease));
     view.find(RecordKind.SWEEP, node.id())
         .ifPresent(sweep -> builder.addAllSweep(sweep.getStraysList()));
   }
@@ -89,11 +92,27 @@ public final class NodeAssignments {
     }
   }
 
-  private void addDirectory(String nodeId) {
-    for (String service : directory.candidates(nodeId)) {
+  private void addDirectory(NodeView node) {
+    for (String service : directory.candidates(node.id())) {
       dependencies.add(Kind.TASKS.of(service));
-      directory.entry(service, nodeId).ifPresent(builder::addDirectory);
+      directory
+          .entry(service, node.id())
+          .map(entry -> node.lacks(ENCRYPTION) ? withPlainEndpoints(node, entry) : entry)
+          .ifPresent(builder::addDirectory);
     }
+  }
+
+  /** An agent that knows nothing of encryption sends plain text to every endpoint that it gets. */
+  private DirectoryEntry withPlainEndpoints(NodeView node, DirectoryEntry entry) {
+    boolean plain = view.allowsPlainText(node.record());
+    DirectoryEntry.Builder reachable = entry.toBuilder().clearEndpoints();
+    for (Endpoint endpoint : entry.getEndpointsList()) {
+      String peerId = endpoint.getNodeId();
+      if (peerId.equals(node.id())
+          || (plain && !view.hasNode(peerId, peer -> !view.allowsPlainText(peer.record()))))
+        reachable.addEndpoints(endpoint);
+    }
+    return reachable.build();
   }
 
   private void addEncryption() {
@@ -128,12 +147,14 @@ public final class NodeAssignments {
         .setDesired(desired);
   }
 
-  private void addLease(PortLease lease) {
+  private void addLease(NodeView node, PortLease lease) {
     if (!lease.getReleaseId().isEmpty()) {
       builder.addReleasesBuilder().setId(lease.getReleaseId()).setPort(lease.getPort());
     } else if (!PublishedPorts.hostMode(lease.getPort())) {
       dependencies.add(Kind.SPEC.of(lease.getService()));
       Optional<ServiceView> service = view.service(lease.getService());
+      if (service.isPresent()
+          && !PortSources.mayListen(node, service.get().spec(), lease.getPort())) return;
       builder
           .addListenersBuilder()
           .setService(lease.getService())

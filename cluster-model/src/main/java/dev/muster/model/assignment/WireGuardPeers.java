@@ -36,6 +36,7 @@ final class WireGuardPeers {
         .setNumber(node.getNumber())
         .setAddress(node.getFacts().getAddress())
         .setPublicKey(node.getWireguardKey())
+        .setEncryptedOnly(node.getEncryptedOnly())
         .build();
   }
 }

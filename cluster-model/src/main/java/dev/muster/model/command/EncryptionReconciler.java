@@ -1,19 +1,17 @@
 package dev.muster.model.command;
 
-import static dev.muster.api.v1.Encryption.ENCRYPTION_OFF;
 import static dev.muster.api.v1.Encryption.ENCRYPTION_ON;
 import static dev.muster.api.v1.Encryption.ENCRYPTION_SWITCHING;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_NODE;
+import static dev.muster.rules.AgentProtocol.Feature.ENCRYPTION;
 
 import com.google.protobuf.ByteString;
-import dev.muster.api.v1.Encryption;
 import dev.muster.api.v1.NetworkSettings;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
-import dev.muster.rules.AgentProtocol;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.store.v1.EncryptionStatus;
 import dev.muster.store.v1.NodeFacts;
@@ -31,9 +29,11 @@ public final class EncryptionReconciler {
   /** The leader calls this periodically. Usually it writes nothing. */
   public static void decide(Proposal proposal) {
     ClusterView view = proposal.view();
+    // A renewal waits for silent agents, whose hosts would not learn the new key.
+    boolean mayRenew = view.nodes().stream().allMatch(node -> node.lost() || isHeard(node));
     for (NodeView node : view.nodes()) {
-      String refusal = refusal(view, node.record(), node.facts());
-      Optional<ByteString> renewed = renewedKey(view, node.record());
+      String refusal = refusal(view, node.record());
+      Optional<ByteString> renewed = mayRenew ? renewedKey(view, node) : Optional.empty();
       if (renewed.isEmpty() && refusal.equals(node.record().getEncryptionRefusal())) continue;
       NodeRecord.Builder next = node.record().toBuilder().setEncryptionRefusal(refusal);
       renewed.ifPresent(next::setWireguardKey);
@@ -67,8 +67,8 @@ public final class EncryptionReconciler {
    * The node's record with these facts. A key that the node no longer holds is replaced at once.
    */
   static NodeRecord withFacts(ClusterView view, NodeRecord node, NodeFacts facts) {
-    NodeRecord.Builder next =
-        node.toBuilder().setFacts(facts).setEncryptionRefusal(refusal(view, node, facts));
+    NodeRecord.Builder next = node.toBuilder().setFacts(facts);
+    next.setEncryptionRefusal(refusal(view, next.build()));
     List<ByteString> held = facts.getWireguardKeysList();
     if (!held.isEmpty() && !held.contains(node.getWireguardKey()) && isUsable(view, held.get(0)))
       next.setWireguardKey(held.get(0));
@@ -79,27 +79,19 @@ public final class EncryptionReconciler {
    * While the cluster is switching, the nodes that it had go on serving in plain text, and only new
    * ones are refused. A lone node has nothing to encrypt.
    */
-  private static String refusal(ClusterView view, NodeRecord node, NodeFacts facts) {
-    Encryption encryption = view.networkSettings().getEncryption();
-    boolean admitted = node.hasFacts() && node.getEncryptionRefusal().isEmpty();
-    if (encryption == ENCRYPTION_OFF
-        || (encryption == ENCRYPTION_SWITCHING && admitted)
-        || view.nodes().size() == 1) return "";
+  private static String refusal(ClusterView view, NodeRecord node) {
+    if (view.allowsPlainText(node) || view.nodes().size() == 1) return "";
+    NodeFacts facts = node.getFacts();
     if (!facts.getEncryptionObstacle().isEmpty())
       return "it cannot encrypt: " + facts.getEncryptionObstacle();
-    boolean outdated = !facts.getAddress().isEmpty() && facts.getProtocol() < AgentProtocol.VERSION;
-    return outdated && encryption == ENCRYPTION_ON
+    return !facts.getAddress().isEmpty() && ENCRYPTION.isMissingFrom(node)
         ? "it cannot encrypt until its agent is upgraded"
         : "";
   }
 
-  /** A renewal waits for silent agents, whose hosts would not learn the new key. */
-  private static Optional<ByteString> renewedKey(ClusterView view, NodeRecord node) {
-    if (node.getFacts().getWireguardKeysCount() < 2) return Optional.empty();
-    return Optional.of(node.getFacts().getWireguardKeys(1))
-        .filter(key -> view.hasNode(node.getId(), self -> !self.down()))
-        .filter(key -> view.nodes().stream().allMatch(peer -> peer.lost() || isHeard(peer)))
-        .filter(key -> isUsable(view, key));
+  private static Optional<ByteString> renewedKey(ClusterView view, NodeView node) {
+    if (node.down() || node.facts().getWireguardKeysCount() < 2) return Optional.empty();
+    return Optional.of(node.facts().getWireguardKeys(1)).filter(key -> isUsable(view, key));
   }
 
   private static boolean isHeard(NodeView node) {
@@ -114,6 +106,7 @@ public final class EncryptionReconciler {
 
   /**
    * A lost node needs no report: the others still list it if they never had a handshake with it.
+   * Nor does one that never uses plain text.
    */
   private static boolean hasSwitched(ClusterView view) {
     NetworkSettings settings = view.networkSettings();
@@ -121,6 +114,9 @@ public final class EncryptionReconciler {
     var done = EncryptionStatus.newBuilder().setSettings(settings).build();
     List<NodeView> live = view.nodes().stream().filter(node -> !node.lost()).toList();
     return !live.isEmpty()
-        && live.stream().allMatch(node -> node.status().getEncryption().equals(done));
+        && live.stream()
+            .allMatch(
+                node ->
+                    node.record().getEncryptedOnly() || node.status().getEncryption().equals(done));
   }
 }

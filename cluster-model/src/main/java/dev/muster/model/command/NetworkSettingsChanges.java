@@ -3,6 +3,7 @@ package dev.muster.model.command;
 import static dev.muster.api.v1.Encryption.ENCRYPTION_OFF;
 import static dev.muster.api.v1.Encryption.ENCRYPTION_SWITCHING;
 import static dev.muster.api.v1.EventKind.EVENT_KIND_NETWORK;
+import static dev.muster.rules.AgentProtocol.Feature.ENCRYPTION;
 
 import dev.muster.api.v1.NetworkSettings;
 import dev.muster.api.v1.NetworkSettingsStatus;
@@ -14,9 +15,9 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.rules.OverlayConstants;
+import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.PortRecord;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 
 /** Changes how the cluster's networks cross between hosts: encryption, and the tunnels' ports. */
@@ -55,14 +56,33 @@ public final class NetworkSettingsChanges {
     return EncryptionMessages.status(view, settings);
   }
 
+  /**
+   * For a restore. Encryption may have been turned on since the backup, so one that has it off must
+   * not turn it off again.
+   */
+  public static void switchOnIfOff(Proposal proposal) {
+    NetworkSettings settings = afterRestore(proposal.view());
+    if (!settings.equals(proposal.view().networkSettings())) store(proposal, settings);
+  }
+
+  /** The settings that a cluster has once it is restored from this state. */
+  public static NetworkSettings afterRestore(ClusterView backup) {
+    NetworkSettings.Builder settings = backup.networkSettings().toBuilder();
+    if (settings.getEncryption() == ENCRYPTION_OFF) settings.setEncryption(ENCRYPTION_SWITCHING);
+    return settings.build();
+  }
+
   static void store(Proposal proposal, NetworkSettings settings) {
+    if (settings.getEncryption() == ENCRYPTION_SWITCHING
+        && proposal.view().networkSettings().getEncryption() == ENCRYPTION_OFF) {
+      // Only the nodes that are here now may go on in plain text.
+      for (NodeRecord node : List.copyOf(proposal.all(RecordKind.NODE)))
+        proposal.put(RecordKind.NODE, node.toBuilder().clearEncryptedOnly().build());
+    }
     proposal.put(
         RecordKind.CLUSTER,
         proposal.get(RecordKind.CLUSTER, "").toBuilder().setNetworkSettings(settings).build());
-    String encryption = settings.getEncryption().name().toLowerCase(Locale.ROOT).replace('_', ' ');
-    String message =
-        "%s, WireGuard on %d/udp, VXLAN on %d/udp"
-            .formatted(encryption, settings.getWireguardPort(), settings.getVxlanPort());
+    String message = EncryptionMessages.describe(settings);
     proposal.record(EventBuilders.of(EVENT_KIND_NETWORK, "settings-changed", message));
   }
 
@@ -81,7 +101,8 @@ public final class NetworkSettingsChanges {
   }
 
   private static void requireUpgradedAgents(ClusterView view) {
-    Optional<NodeView> outdated = view.nodes().stream().filter(NodeView::outdatedAgent).findFirst();
+    Optional<NodeView> outdated =
+        view.nodes().stream().filter(node -> node.lacks(ENCRYPTION)).findFirst();
     if (outdated.isPresent())
       throw ApiException.refused(
           "the agent of " + outdated.get().name() + " cannot change its port until it is upgraded");

@@ -95,6 +95,7 @@ public final class NodeContactChanges {
     return NodeRecord.newBuilder()
         .setId(id)
         .setNumber(highest + 1)
+        .setEncryptedOnly(true)
         .setAvailability(AVAILABILITY_ACTIVE);
   }
 }

@@ -1,5 +1,7 @@
 package dev.muster.model.command;
 
+import static dev.muster.rules.AgentProtocol.Feature.SEALED_CONTENTS;
+
 import dev.muster.model.ApiException;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
@@ -11,14 +13,12 @@ import java.util.stream.Stream;
  * every sealed content that is not a secret's or a config's.
  */
 final class OlderManagers {
-  private static final int FIRST_SEALING_PROTOCOL = 2;
 
   private OlderManagers() {}
 
   static Stream<NodeRecord> of(ClusterView view) {
     return view.all(RecordKind.NODE).stream()
-        .filter(node -> node.getManager() && node.hasFacts())
-        .filter(node -> node.getFacts().getProtocol() < FIRST_SEALING_PROTOCOL);
+        .filter(node -> node.getManager() && SEALED_CONTENTS.isMissingFrom(node));
   }
 
   static void requireNone(ClusterView view, String what) {

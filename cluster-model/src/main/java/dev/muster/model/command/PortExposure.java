@@ -1,5 +1,7 @@
 package dev.muster.model.command;
 
+import static dev.muster.rules.AgentProtocol.Feature.ALLOWED_SOURCES;
+
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.model.ApiException;
@@ -31,7 +33,8 @@ final class PortExposure {
     if (!PortSources.restricts(spec)) return;
     for (NodeView node : view.nodes()) {
       String prefix = spec.getName() + ": " + node.name() + " cannot restrict a port's sources";
-      if (node.outdatedAgent()) throw ApiException.refused(prefix + " until its agent is upgraded");
+      if (node.lacks(ALLOWED_SOURCES))
+        throw ApiException.refused(prefix + " until its agent is upgraded");
       String obstacle = node.facts().getNetworkObstacle();
       if (!obstacle.isEmpty()
           && PortSources.restrictsHostPort(spec)

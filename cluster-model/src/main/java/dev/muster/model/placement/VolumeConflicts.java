@@ -1,6 +1,7 @@
 package dev.muster.model.placement;
 
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
+import static dev.muster.rules.AgentProtocol.Feature.VOLUME_DRIVER_REPORTS;
 
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.TaskTemplate;
@@ -76,7 +77,7 @@ public final class VolumeConflicts {
 
   private static Optional<Conflict> conflict(Mount mount, NodeView node) {
     String name = mount.getSource();
-    if (node.outdatedAgent() || !node.status().getVolumesList().contains(name))
+    if (node.lacks(VOLUME_DRIVER_REPORTS) || !node.status().getVolumesList().contains(name))
       return Optional.empty();
     VolumeDriver found =
         node.status().getVolumeDriversOrDefault(name, VolumeDriver.getDefaultInstance());

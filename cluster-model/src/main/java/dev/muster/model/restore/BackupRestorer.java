@@ -8,6 +8,7 @@ import dev.muster.api.v1.Credential;
 import dev.muster.model.access.UserCertificateChecker;
 import dev.muster.model.change.EventBuilders;
 import dev.muster.model.command.EncryptionReconciler;
+import dev.muster.model.command.NetworkSettingsChanges;
 import dev.muster.model.command.NodeAdminChanges;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -76,6 +77,7 @@ public final class BackupRestorer {
             .build());
     FormerGateways.add(proposal, FormerGateways.of(view, proposal.now()));
     EncryptionReconciler.forgetKeys(proposal);
+    NetworkSettingsChanges.switchOnIfOff(proposal);
     Stream.of(RecordKind.MANAGER, RecordKind.LEASE, RecordKind.SWEEP, RecordKind.JOIN_KEY)
         .forEach(kind -> deleteAll(proposal, kind));
     proposal.record(

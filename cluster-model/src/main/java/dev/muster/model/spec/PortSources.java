@@ -1,7 +1,10 @@
 package dev.muster.model.spec;
 
+import static dev.muster.rules.AgentProtocol.Feature.ALLOWED_SOURCES;
+
 import dev.muster.api.v1.Port;
 import dev.muster.api.v1.ServiceSpec;
+import dev.muster.model.view.NodeView;
 import dev.muster.rules.AllowedSources;
 import dev.muster.rules.IpAddresses;
 import dev.muster.rules.MusterLabels;
@@ -19,6 +22,11 @@ public final class PortSources {
     String shared = spec.getLabelsOrDefault(MusterLabels.ALLOW_FROM, "");
     String list = spec.getLabelsOrDefault(label(port), shared);
     return list.isEmpty() ? List.of() : AllowedSources.parse(list);
+  }
+
+  /** Whether the node opens this ingress port. An agent that would ignore its list does not. */
+  public static boolean mayListen(NodeView node, ServiceSpec spec, Port port) {
+    return !node.lacks(ALLOWED_SOURCES) || of(spec, port).isEmpty();
   }
 
   /** Whether any port of the service has a list. */

@@ -21,6 +21,7 @@ import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.placement.EvictionReason;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.ServiceSlots;
+import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.status.ServiceCondition.Reason;
 import dev.muster.model.status.ServiceCondition.State;
@@ -325,6 +326,7 @@ final class ConvergenceCheck {
       for (Port port : service.current().getPortsList()) {
         if (node.down()
             || PublishedPorts.hostMode(port)
+            || !PortSources.mayListen(node, service.spec(), port)
             || open.contains(PublishedPorts.withoutTarget(port))) continue;
         return Optional.of(
             Reason.UPDATING_NETWORK.with(

@@ -2,20 +2,25 @@ package dev.muster.model.status;
 
 import static dev.muster.api.v1.Cause.CAUSE_NOT_ENCRYPTED;
 import static dev.muster.api.v1.Encryption.ENCRYPTION_OFF;
-import static dev.muster.api.v1.Encryption.ENCRYPTION_ON;
 import static dev.muster.api.v1.Encryption.ENCRYPTION_SWITCHING;
+import static dev.muster.rules.AgentProtocol.Feature.ENCRYPTION;
 
 import com.google.protobuf.Timestamp;
+import dev.muster.api.v1.Encryption;
 import dev.muster.api.v1.NetworkSettings;
 import dev.muster.api.v1.NetworkSettingsStatus;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.ServiceProblem;
 import dev.muster.model.view.ClusterView;
+import dev.muster.model.view.DerivedCache;
 import dev.muster.model.view.NodeView;
+import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.store.v1.EncryptionStatus;
+import dev.muster.store.v1.NodeRecord;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -23,6 +28,8 @@ import java.util.stream.Stream;
 public final class EncryptionMessages {
   // Every peer reports a node that does not encrypt, so lists are capped.
   private static final int MAX_SHOWN = 10;
+
+  private record EncryptedOnlyKey() implements DerivedCache.CacheKey<Boolean> {}
 
   private EncryptionMessages() {}
 
@@ -39,6 +46,13 @@ public final class EncryptionMessages {
       lines.add(
           "traffic between %s and %d more nodes is not encrypted".formatted(node.name(), more));
     return lines;
+  }
+
+  /** As in "encryption on, WireGuard on 7388/udp, VXLAN on 7389/udp". */
+  public static String describe(NetworkSettings settings) {
+    String encryption = settings.getEncryption().name().toLowerCase(Locale.ROOT).replace('_', ' ');
+    return "%s, WireGuard on %d/udp, VXLAN on %d/udp"
+        .formatted(encryption, settings.getWireguardPort(), settings.getVxlanPort());
   }
 
   /** What a deploy says about the cluster. */
@@ -78,8 +92,7 @@ public final class EncryptionMessages {
     List<ServiceProblem> problems = new ArrayList<>();
     for (NodeView node : view.nodes()) {
       EncryptionStatus status = node.status().getEncryption();
-      if (status.getPlainPeerCount() == 0 && node.record().getEncryptionRefusal().isEmpty())
-        continue;
+      if (status.getPlainPeerCount() == 0 && cutOff(view, node).isEmpty()) continue;
       if (Stream.concat(Stream.of(node.id()), status.getPlainPeersList().stream())
           .noneMatch(id -> FirewalledPortMessages.runsOn(view, service, id))) continue;
       Timestamp since =
@@ -98,7 +111,7 @@ public final class EncryptionMessages {
   }
 
   private static Stream<String> pending(ClusterView view, NodeView node, NetworkSettings settings) {
-    if (node.outdatedAgent())
+    if (node.lacks(ENCRYPTION))
       return settings.getEncryption() == ENCRYPTION_OFF
           ? Stream.empty()
           : Stream.of("the agent of " + node.name() + " is not upgraded yet");
@@ -110,11 +123,29 @@ public final class EncryptionMessages {
 
   private static Optional<String> cutOff(ClusterView view, NodeView node) {
     String refusal = node.record().getEncryptionRefusal();
-    return refusal.isEmpty() || view.networkSettings().getEncryption() != ENCRYPTION_ON
-        ? Optional.empty()
-        : Optional.of(
-            "%s exchanges no traffic with other nodes, not even for published ports, as %s"
-                .formatted(node.name(), refusal));
+    Encryption encryption = view.networkSettings().getEncryption();
+    if (!refusal.isEmpty() && encryption != ENCRYPTION_OFF)
+      return Optional.of(
+          "%s exchanges no traffic with other nodes, not even for published ports, as %s"
+              .formatted(node.name(), refusal));
+    boolean cannotEncrypt =
+        node.lacks(ENCRYPTION) || !node.facts().getEncryptionObstacle().isEmpty();
+    if (encryption != ENCRYPTION_SWITCHING
+        || !cannotEncrypt
+        || node.record().getEncryptedOnly()
+        || !hasEncryptedOnlyNode(view)) return Optional.empty();
+    return fault(node)
+        .map(
+            fault ->
+                "%s exchanges no traffic with the nodes that joined during the switch: %s"
+                    .formatted(node.name(), fault));
+  }
+
+  private static boolean hasEncryptedOnlyNode(ClusterView view) {
+    return view.cachedForKind(
+        RecordKind.NODE,
+        new EncryptedOnlyKey(),
+        () -> view.all(RecordKind.NODE).stream().anyMatch(NodeRecord::getEncryptedOnly));
   }
 
   /** Both nodes of a pair get the same line, so that lists can show it once. */
@@ -129,7 +160,7 @@ public final class EncryptionMessages {
   }
 
   private static Optional<String> fault(NodeView node) {
-    if (node.outdatedAgent())
+    if (node.lacks(ENCRYPTION))
       return Optional.of("the agent of " + node.name() + " is not upgraded yet");
     if (node.down()) return Optional.of("the agent of " + node.name() + " is silent");
     String obstacle = node.facts().getEncryptionObstacle();

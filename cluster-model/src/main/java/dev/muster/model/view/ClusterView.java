@@ -174,6 +174,15 @@ public final class ClusterView {
         .orElse(OverlayConstants.UPGRADED_SETTINGS);
   }
 
+  /** Whether the node may exchange plain text, with another node that may. */
+  public boolean allowsPlainText(NodeRecord node) {
+    return switch (networkSettings().getEncryption()) {
+      case ENCRYPTION_OFF -> true;
+      case ENCRYPTION_SWITCHING -> !node.getEncryptedOnly();
+      case ENCRYPTION_ON, ENCRYPTION_UNSPECIFIED, UNRECOGNIZED -> false;
+    };
+  }
+
   /** The node's name, even if the node has been removed. */
   public String nodeName(String id) {
     return find(RecordKind.NODE, id)

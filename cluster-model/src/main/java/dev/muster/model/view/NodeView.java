@@ -86,8 +86,8 @@ public record NodeView(NodeRecord record, @Nullable NodeStatus report) {
     return lost() || status().hasEngineProblem();
   }
 
-  /** Whether the agent speaks an older protocol, as during an upgrade. */
-  public boolean outdatedAgent() {
-    return record.hasFacts() && facts().getProtocol() < AgentProtocol.VERSION;
+  /** Whether the agent is of a release without the feature, as during an upgrade. */
+  public boolean lacks(AgentProtocol.Feature feature) {
+    return feature.isMissingFrom(record);
   }
 }

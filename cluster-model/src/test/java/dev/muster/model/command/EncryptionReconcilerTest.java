@@ -10,6 +10,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.TextFormat;
 import dev.muster.api.v1.Encryption;
 import dev.muster.api.v1.NetworkSettings;
+import dev.muster.model.SampleRecords;
 import dev.muster.model.status.EncryptionMessages;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -43,12 +44,12 @@ class EncryptionReconcilerTest {
     commit(
         proposal ->
             proposal.put(RecordKind.CLUSTER, ClusterRecord.newBuilder().setId("c").build()));
-    join("a", facts("1"));
+    upgrade("a", facts("1"));
   }
 
   @Test
   void aClusterSwitchesOnceNoNodeHasAPlainPeer() {
-    join("b", facts("2"));
+    upgrade("b", facts("2"));
     report("a", "b");
     report("b", "a");
 
@@ -75,6 +76,39 @@ class EncryptionReconcilerTest {
     set(ENCRYPTION_OFF);
     commit(EncryptionReconciler::decide);
     assertThat(node("b").canJoinOverlays()).isTrue();
+  }
+
+  @Test
+  void onlyTheNodesThatASwitchBeginsWithMayUsePlainText() {
+    join("a", LACKS_WG);
+    join("b", facts("2"));
+    join("b", LACKS_WG);
+    join("c", facts("3"));
+
+    assertThat(view.all(RecordKind.NODE))
+        .filteredOn(view::allowsPlainText)
+        .containsExactly(node("a").record());
+    assertThat(EncryptionMessages.warnings(view))
+        .containsExactlyInAnyOrder(
+            "a exchanges no traffic with the nodes that joined during the switch: a cannot encrypt: it lacks wg",
+            "b exchanges no traffic with other nodes, not even for published ports, as it cannot encrypt: it lacks wg");
+
+    set(ENCRYPTION_OFF);
+    set(ENCRYPTION_ON);
+    assertThat(view.all(RecordKind.NODE)).allMatch(view::allowsPlainText);
+  }
+
+  @Test
+  void aNewNodeWithAnOldAgentIsRefusedAndHoldsUpNoSwitch() {
+    join("old", facts().toBuilder().setProtocol(1).build());
+    join("recent", facts("2").toBuilder().setProtocol(2).build());
+    assertThat(node("old").networkObstacle()).endsWith("until its agent is upgraded");
+    assertThat(node("recent").canJoinOverlays()).isTrue();
+
+    report("a");
+    commit(EncryptionReconciler::decide);
+
+    assertThat(view.networkSettings().getEncryption()).isEqualTo(ENCRYPTION_ON);
   }
 
   @Test
@@ -158,6 +192,12 @@ class EncryptionReconcilerTest {
 
     assertThatThrownBy(() -> commit(proposal -> NetworkSettingsChanges.update(proposal, settings)))
         .hasMessageContaining(error);
+  }
+
+  /** For a node that the last release has recorded. */
+  private void upgrade(String name, NodeFacts facts) {
+    commit(proposal -> proposal.put(RecordKind.NODE, SampleRecords.node(name, name)));
+    join(name, facts);
   }
 
   private void join(String name, NodeFacts facts) {

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.v1.AdmitNodeRequest;
 import dev.muster.api.v1.Credential;
+import dev.muster.api.v1.Encryption;
+import dev.muster.api.v1.NetworkSettings;
 import dev.muster.api.v1.RemoveNodeRequest;
 import dev.muster.model.SampleRecords;
 import dev.muster.model.access.UserCertificateChecker;
@@ -19,6 +21,7 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.protocol.v1.ManagerGeneration;
 import dev.muster.protocol.v1.NodeInventory;
 import dev.muster.protocol.v1.Position;
+import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.store.v1.AccessRecord;
 import dev.muster.store.v1.ClusterRecord;
@@ -147,6 +150,30 @@ class BackupRestorerTest {
                 view, "good", Position.newBuilder().setGeneration(1).build()))
         .isTrue();
     assertThat(NodeAdmission.warnings(view)).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "ENCRYPTION_OFF,       ENCRYPTION_SWITCHING, true",
+    "ENCRYPTION_SWITCHING, ENCRYPTION_SWITCHING, false",
+    "ENCRYPTION_ON,        ENCRYPTION_ON,        false"
+  })
+  void aRestoreNeverTurnsEncryptionOff(Encryption saved, Encryption restored, boolean plain) {
+    NetworkSettings.Builder settings =
+        OverlayConstants.DEFAULT_SETTINGS.toBuilder().setWireguardPort(51900);
+    NodeRecord web = SampleRecords.node("web-id", "web").toBuilder().setEncryptedOnly(true).build();
+    change(
+        proposal -> {
+          proposal.put(RecordKind.NODE, web);
+          proposal.put(
+              RecordKind.CLUSTER,
+              ClusterRecord.newBuilder().setNetworkSettings(settings.setEncryption(saved)).build());
+        });
+
+    restore("all");
+
+    assertThat(view.networkSettings()).isEqualTo(settings.setEncryption(restored).build());
+    assertThat(view.allowsPlainText(view.node("web-id").orElseThrow().record())).isEqualTo(plain);
   }
 
   @Test

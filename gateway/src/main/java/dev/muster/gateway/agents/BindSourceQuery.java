@@ -1,5 +1,7 @@
 package dev.muster.gateway.agents;
 
+import static dev.muster.rules.AgentProtocol.Feature.CHECKED_MOUNTS;
+
 import dev.muster.api.v1.PathKind;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
@@ -29,7 +31,7 @@ public record BindSourceQuery(
     List<Future<?>> replies = new ArrayList<>();
     for (NodeView node : view.nodes()) {
       Optional<AgentSession> session = sessions.apply(node.id());
-      if (node.outdatedAgent() || session.isEmpty()) continue;
+      if (node.lacks(CHECKED_MOUNTS) || session.isEmpty()) continue;
       replies.add(
           session
               .get()

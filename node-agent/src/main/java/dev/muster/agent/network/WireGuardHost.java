@@ -8,6 +8,7 @@ import dev.muster.agent.network.plan.WireGuardConfig;
 import dev.muster.agent.network.plan.WireGuardConfig.Held;
 import dev.muster.agent.network.plan.WireGuardLink;
 import dev.muster.rules.DurableFiles;
+import dev.muster.trust.KeyFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,12 +18,16 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * All that a node keeps on its host for encryption: its keys, its device, and the list of the peers
  * that must never get plain text again. Blocks, and only one thread may use it at a time.
  */
 public final class WireGuardHost {
+  private static final Logger LOG = LoggerFactory.getLogger(WireGuardHost.class);
+
   /**
    * What the host should hold.
    *
@@ -51,6 +56,7 @@ public final class WireGuardHost {
   private final String unsupportedReason;
   private final State initial;
   private Set<String> switched;
+  private boolean saved = true;
   private boolean usable;
   private boolean mayHaveDevice = true;
 
@@ -59,10 +65,11 @@ public final class WireGuardHost {
    *
    * @param unsupportedReason why the kernel cannot be programmed; empty if it can
    */
-  public WireGuardHost(String clusterId, Path folder, String unsupportedReason) throws IOException {
+  public WireGuardHost(String clusterId, Path folder, KeyFolder keyFolder, String unsupportedReason)
+      throws IOException {
     this.unsupportedReason = unsupportedReason;
     device = new WireGuardDevice(WireGuardLink.of(clusterId));
-    keys = new WireGuardKeys(folder);
+    keys = new WireGuardKeys(keyFolder);
     switchedFile = folder.resolve("encrypted-peers");
     switched = Files.exists(switchedFile) ? Set.copyOf(Files.readAllLines(switchedFile)) : Set.of();
     String obstacle = obstacle();
@@ -99,10 +106,20 @@ public final class WireGuardHost {
       }
       usable = true;
     }
-    if (!next.equals(switched))
-      DurableFiles.write(switchedFile, String.join("\n", next).getBytes(UTF_8));
+    if (!saved || !next.equals(switched)) save(next);
     switched = Set.copyOf(next);
     return new State(obstacle, keys.publicKeys(), switched);
+  }
+
+  /** A full disk is no reason to stop encrypting. The next pass tries again. */
+  private void save(Set<String> peers) {
+    try {
+      DurableFiles.write(switchedFile, String.join("\n", peers).getBytes(UTF_8));
+      saved = true;
+    } catch (IOException e) {
+      if (saved) LOG.warn("Cannot save which peers are encrypted: {}", e.toString());
+      saved = false;
+    }
   }
 
   private String obstacle() {

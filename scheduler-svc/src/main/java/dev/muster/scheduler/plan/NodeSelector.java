@@ -6,6 +6,8 @@ import static dev.muster.api.v1.Cause.CAUSE_NO_NODE;
 import static dev.muster.api.v1.Cause.CAUSE_UNSPECIFIED;
 import static dev.muster.api.v1.MountType.MOUNT_TYPE_VOLUME;
 import static dev.muster.api.v1.UpdateOrder.UPDATE_ORDER_START_FIRST;
+import static dev.muster.rules.AgentProtocol.Feature.ALLOWED_SOURCES;
+import static dev.muster.rules.AgentProtocol.Feature.CHECKED_MOUNTS;
 import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.Cause;
@@ -198,7 +200,7 @@ final class NodeSelector {
     if (!holders.isEmpty() && !holders.contains(node.id()))
       return Optional.of("it lacks the image, which no registry gives out");
     return outdatedAgent(node)
-        .or(() -> cannotRestrictHostPort(node))
+        .or(() -> cannotRestrictPorts(node))
         .or(() -> missingVolume(node))
         .or(() -> missingNetwork(node))
         .or(() -> tooFewCpus(node));
@@ -218,7 +220,8 @@ final class NodeSelector {
    * folder.
    */
   private Optional<String> outdatedAgent(NodeView node) {
-    if (!node.outdatedAgent() || service.current().getTemplateSince() == 0) return Optional.empty();
+    if (!node.lacks(CHECKED_MOUNTS) || service.current().getTemplateSince() == 0)
+      return Optional.empty();
     boolean needsMore =
         service.record().getHostPathsCount() > 0
             || service.current().getContentsMap().values().stream()
@@ -229,9 +232,11 @@ final class NodeSelector {
     return needsMore ? Optional.of("its agent must be upgraded first") : Optional.empty();
   }
 
-  private Optional<String> cannotRestrictHostPort(NodeView node) {
-    boolean lacksRules = node.outdatedAgent() || !node.facts().getNetworkObstacle().isEmpty();
-    return lacksRules && PortSources.restrictsHostPort(service.spec())
+  private Optional<String> cannotRestrictPorts(NodeView node) {
+    if (node.lacks(ALLOWED_SOURCES) && PortSources.restricts(service.spec()))
+      return Optional.of("its agent must be upgraded to restrict a port's sources");
+    return !node.facts().getNetworkObstacle().isEmpty()
+            && PortSources.restrictsHostPort(service.spec())
         ? Optional.of("it cannot restrict the sources of a port in host mode")
         : Optional.empty();
   }

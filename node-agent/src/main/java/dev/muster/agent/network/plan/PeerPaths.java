@@ -3,6 +3,7 @@ package dev.muster.agent.network.plan;
 import static dev.muster.api.v1.Encryption.ENCRYPTION_OFF;
 import static dev.muster.api.v1.Encryption.ENCRYPTION_ON;
 import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.ImmutableListMultimap;
 import com.google.common.collect.Multimaps;
@@ -15,6 +16,7 @@ import dev.muster.rules.Subnet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** Decides, for each other node, whether traffic goes through WireGuard or in plain text. */
@@ -31,6 +33,8 @@ public final class PeerPaths {
   private final Assignments assignments;
   private final Map<String, Path> switched;
   private final WireGuardLink link;
+  private final boolean encryptedOnly;
+  private final Set<String> encryptedOnlyPeers;
   private final ImmutableListMultimap<String, WireGuardPeer> byAddress;
 
   /**
@@ -44,6 +48,15 @@ public final class PeerPaths {
     this.switched = switched;
     link = WireGuardLink.of(assignments.getPosition().getClusterId());
     byAddress = Multimaps.index(peers().iterator(), WireGuardPeer::getAddress);
+    // A node is missing from the list only just after it has joined.
+    encryptedOnly =
+        settings().getEncryption() == ENCRYPTION_ON
+            || (link().isPresent() && self().map(WireGuardPeer::getEncryptedOnly).orElse(true));
+    encryptedOnlyPeers =
+        peers()
+            .filter(WireGuardPeer::getEncryptedOnly)
+            .map(WireGuardPeer::getNodeId)
+            .collect(toSet());
   }
 
   /**
@@ -93,8 +106,9 @@ public final class PeerPaths {
   }
 
   public Path path(String peerId) {
-    if (settings().getEncryption() == ENCRYPTION_ON) return Path.ENCRYPTED;
-    return link().isEmpty() ? Path.PLAIN : switched.getOrDefault(peerId, Path.PLAIN);
+    if (link().isEmpty()) return Path.PLAIN;
+    if (encryptedOnly || encryptedOnlyPeers.contains(peerId)) return Path.ENCRYPTED;
+    return switched.getOrDefault(peerId, Path.PLAIN);
   }
 
   /** The UDP port that must be open for traffic to the peer. */
@@ -136,7 +150,7 @@ public final class PeerPaths {
   }
 
   private boolean mayBePlain(String address) {
-    if (settings().getEncryption() == ENCRYPTION_ON || !isRemoteIpv4(address)) return false;
+    if (encryptedOnly || !isRemoteIpv4(address)) return false;
     List<WireGuardPeer> found = byAddress.get(address);
     return found.isEmpty()
         || found.stream().anyMatch(peer -> path(peer.getNodeId()) != Path.ENCRYPTED);

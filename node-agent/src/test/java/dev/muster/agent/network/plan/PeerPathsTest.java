@@ -14,6 +14,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PeerPathsTest {
   private static final String HOST = "192.0.2.2";
@@ -33,6 +34,25 @@ class PeerPathsTest {
 
     assertThat(paths.destinations(HOST)).containsExactly(sendsEncrypted ? LINK.address(2) : HOST);
     assertThat(paths.plainAddresses().contains(HOST)).isEqualTo(passesPlain);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1})
+  void whileSwitchingAPairIsEncryptedIfEitherNodeJoinedLater(int later) {
+    Assignments.Builder assignments = assignments(ENCRYPTION_SWITCHING).toBuilder();
+    assignments.getWireguardPeersBuilder(later).setEncryptedOnly(true);
+    var paths = new PeerPaths("self", assignments.build(), Map.of());
+
+    assertThat(paths.path("peer")).isEqualTo(Path.ENCRYPTED);
+    assertThat(paths.destinations(HOST)).containsExactly(LINK.address(2));
+    assertThat(paths.plainAddresses()).isEmpty();
+  }
+
+  @Test
+  void aNodeThatIsNotListedYetSendsNoPlainText() {
+    var paths = new PeerPaths("new", assignments(ENCRYPTION_SWITCHING), Map.of());
+
+    assertThat(paths.path("peer")).isEqualTo(Path.ENCRYPTED);
   }
 
   @Test
@@ -75,6 +95,7 @@ class PeerPathsTest {
                 .setNumber(2)
                 .setAddress(HOST)
                 .setPublicKey(ByteString.copyFromUtf8("key")))
+        .addWireguardPeers(WireGuardPeer.newBuilder().setNodeId("self").setNumber(1))
         .build();
   }
 }
