@@ -45,6 +45,8 @@ class DeployerIT {
         .contains("ours_web needs path:/etc:ro");
 
     ci.apply("context ci").run().succeeded();
+    // The second one updates it.
+    ci.apply("context ci").run().succeeded();
     String docker = "docker --context ci ";
     runner.shell("! " + docker + "service rm theirs_db");
     assertThat(runner.shell("! " + docker + "stack deploy -c root.yaml ours 2>&1"))

@@ -9,11 +9,14 @@ import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.client.ClientConfig;
 import dev.muster.trust.CertificateIdentity;
 import dev.muster.trust.KeyFolder;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.cert.X509Certificate;
 import java.util.List;
+import java.util.Optional;
 
 /** Writes the `docker` client's contexts, each of which holds a copy of a credential. */
 public final class DockerContexts {
@@ -31,23 +34,38 @@ public final class DockerContexts {
 
   /** Creates or updates a context, for a gateway's address as in "192.0.2.10:7377". */
   void write(String name, String address) throws IOException {
-    Result existing = run("inspect", "--format", "{{.Metadata.Description}}", name);
-    if (existing.succeeded() && !existing.text().equals(DESCRIPTION))
+    Optional<JsonObject> existing = inspect(name);
+    if (existing.isPresent() && !isMusters(existing.get()))
       throw failure("the context " + name + " is not Muster's; give another name");
-    write(existing.succeeded() ? "update" : "create", name, "tcp://" + address);
+    write(existing.isPresent() ? "update" : "create", name, "tcp://" + address);
   }
 
   /** Updates this user's contexts that hold an earlier copy of the credential. */
   public void refresh() throws IOException {
     if (!Files.isDirectory(environment.dockerConfigFolder().resolve("contexts"))) return;
-    String format = "{{.Metadata.Description}}\t{{.Endpoints.docker.Host}}\t{{.Storage.TLSPath}}";
-    for (String name : run("ls", "--quiet").text().lines().toList()) {
-      String[] fields = run("inspect", "--format", format, name).text().split("\t", 3);
-      if (fields.length < 3 || !fields[0].equals(DESCRIPTION)) continue;
-      if (!isOutdatedCopy(new KeyFolder(Path.of(fields[2], "docker")))) continue;
-      write("update", name, fields[1]);
+    for (String name : query("ls", "--quiet").text().lines().toList()) {
+      JsonObject context = inspect(name).filter(DockerContexts::isMusters).orElse(null);
+      if (context == null) continue;
+      String keys = context.getJsonObject("Storage").getString("TLSPath");
+      if (!isOutdatedCopy(new KeyFolder(Path.of(keys, "docker")))) continue;
+      write(
+          "update",
+          name,
+          context.getJsonObject("Endpoints").getJsonObject("docker").getString("Host"));
       environment.printErr("Updated the Docker context " + name + ".");
     }
+  }
+
+  // As JSON, because the client's templates cannot reach a context's description.
+  private Optional<JsonObject> inspect(String name) {
+    return Optional.of(query("inspect", name))
+        .filter(Result::succeeded)
+        .map(found -> new JsonArray(found.text()).getJsonObject(0));
+  }
+
+  private static boolean isMusters(JsonObject context) {
+    JsonObject metadata = context.getJsonObject("Metadata");
+    return metadata != null && DESCRIPTION.equals(metadata.getString("Description"));
   }
 
   private boolean isOutdatedCopy(KeyFolder context) throws IOException {
@@ -82,8 +100,11 @@ public final class DockerContexts {
     }
   }
 
-  private Result run(String... arguments) {
-    return run(command(arguments));
+  private Result query(String... arguments) {
+    return run(
+        command(arguments)
+            .redirectErrorStream(false)
+            .redirectError(ProcessBuilder.Redirect.DISCARD));
   }
 
   private ProcessBuilder command(String... arguments) {
