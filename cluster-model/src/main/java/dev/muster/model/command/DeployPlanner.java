@@ -103,6 +103,7 @@ public final class DeployPlanner {
         .applyStack(request.getStack(), request.getSpec(), prunedNames, recorder::warn);
     var files = new SecretAndConfigChanges(proposal, context.cipher());
     files.declare(request.getStack(), request.getSpec());
+    MissingExternals.refuseIfAny(proposal, drafts.values());
     RegistryLoginChanges.setForStack(proposal, context.cipher(), request, recorder::warn);
     for (ServiceSpec spec : specs) {
       RevisionRecord.Builder draft = requireNonNull(drafts.get(spec.getName()));

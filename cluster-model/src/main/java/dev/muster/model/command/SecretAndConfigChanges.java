@@ -196,8 +196,7 @@ public final class SecretAndConfigChanges {
   }
 
   /**
-   * Maps each of the service's files to the name of its content. Throws an {@link ApiException} if
-   * a file does not exist.
+   * Maps each of the service's files to the name of its content. The files must exist.
    *
    * @param kept contents to keep, even if their files have changed or been removed
    */
@@ -210,12 +209,7 @@ public final class SecretAndConfigChanges {
         contents.put(key, old);
         continue;
       }
-      String kind = ObjectNames.kindName(mount.getKind());
-      FileRecord file = proposal.find(RecordKind.FILE, key).orElse(null);
-      if (file == null)
-        throw ApiException.refused(
-            "%s: the external %s %s does not exist; make it with `muster %s create`"
-                .formatted(service.getName(), kind, mount.getName(), kind));
+      FileRecord file = proposal.get(RecordKind.FILE, key);
       proposal.relyOn(RecordKind.FILE, key);
       proposal.relyOn(RecordKind.CONTENT, file.getContent());
       contents.put(key, file.getContent());

@@ -86,6 +86,15 @@ public final class TaskTemplates {
         .toList();
   }
 
+  /** The names of the volumes that must exist already, except those that differ by task. */
+  public static List<String> externalVolumes(TaskTemplate template) {
+    return template.getMountsList().stream()
+        .filter(mount -> mount.getVolume().getExternal() && !mount.getSource().contains("{{"))
+        .map(Mount::getSource)
+        .distinct()
+        .toList();
+  }
+
   public static List<String> networks(TaskTemplate template) {
     return template.getNetworksList().stream().map(NetworkAttachment::getNetwork).toList();
   }

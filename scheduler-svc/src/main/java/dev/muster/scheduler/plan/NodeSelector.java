@@ -11,13 +11,13 @@ import static dev.muster.rules.AgentProtocol.Feature.CHECKED_MOUNTS;
 import static java.util.Comparator.comparing;
 
 import dev.muster.api.v1.Cause;
-import dev.muster.api.v1.Mount;
 import dev.muster.model.placement.DataClaims;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.placement.NodeFilter;
 import dev.muster.model.placement.VolumeConflicts;
 import dev.muster.model.spec.PortSources;
 import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
@@ -37,6 +37,7 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** Chooses nodes for one service's tasks: filters out those that do not fit, and ranks the rest. */
 final class NodeSelector {
@@ -201,8 +202,7 @@ final class NodeSelector {
       return Optional.of("it lacks the image, which no registry gives out");
     return outdatedAgent(node)
         .or(() -> cannotRestrictPorts(node))
-        .or(() -> missingVolume(node))
-        .or(() -> missingNetwork(node))
+        .or(() -> missingExternals(node))
         .or(() -> tooFewCpus(node));
   }
 
@@ -241,15 +241,19 @@ final class NodeSelector {
         : Optional.empty();
   }
 
-  private Optional<String> missingNetwork(NodeView node) {
-    for (String name : service.networks()) {
-      if (NetworkMembership.exists(proposal, name)
-          || node.status().getForeignNetworksList().contains(name)) continue;
-      return Optional.of(
-          "the external network %s does not exist there, and `muster network create` has not made it"
-              .formatted(name));
-    }
-    return Optional.empty();
+  private Optional<String> missingExternals(NodeView node) {
+    Stream<String> volumes =
+        TaskTemplates.externalVolumes(service.spec().getTemplate()).stream()
+            .filter(name -> !node.status().getVolumesList().contains(name))
+            .map("the external volume %s does not exist there"::formatted);
+    Stream<String> networks =
+        service.networks().stream()
+            .filter(name -> !NetworkMembership.exists(proposal, name))
+            .filter(name -> !node.status().getForeignNetworksList().contains(name))
+            .map(
+                "the external network %s does not exist there, and `muster network create` has not made it"
+                    ::formatted);
+    return Stream.concat(volumes, networks).reduce((one, other) -> one + ", and " + other);
   }
 
   /** The engine rejects a CPU limit that is above the node's CPU count. */
@@ -258,15 +262,5 @@ final class NodeSelector {
     return limit > node.facts().getCapacity().getNanoCpus()
         ? Optional.of("it has less than the limit of " + CpuAndMemoryFormat.cpus(limit))
         : Optional.empty();
-  }
-
-  private Optional<String> missingVolume(NodeView node) {
-    for (Mount mount : service.spec().getTemplate().getMountsList()) {
-      String name = mount.getSource();
-      if (!mount.getVolume().getExternal() || name.contains("{{")) continue;
-      if (!node.status().getVolumesList().contains(name))
-        return Optional.of("the external volume " + name + " does not exist there");
-    }
-    return Optional.empty();
   }
 }
