@@ -175,4 +175,18 @@ class DockerServiceRequestTest {
     shop.send(fromFile);
     assertThat(shop.service().removed()).isFalse();
   }
+
+  @Test
+  void aPreferenceThatIsNoLabelIsAcceptedAsInSwarm() {
+    shop.create(
+        """
+        {'TaskTemplate': {'ContainerSpec': {'Image': 'web:1'}, 'Placement': {'Preferences': [
+          {'Spread': {'SpreadDescriptor': 'node.id'}}, {'Spread': {'SpreadDescriptor': 'node.labels.zone'}}]}}}
+        """);
+
+    assertThat(shop.service().spec().getPlacement().getSpreadList())
+        .containsExactly("node.labels.zone");
+    assertThat(shop.warnings).filteredOn(warning -> warning.contains("'node.id'")).hasSize(1);
+    assertThat(shop.shown().encode()).contains("node.id");
+  }
 }

@@ -24,6 +24,7 @@ import dev.muster.model.spec.TaskTemplates;
 import dev.muster.rules.CpuArchitectures;
 import dev.muster.rules.MusterLabels;
 import dev.muster.rules.ObjectNames;
+import dev.muster.rules.PlacementConstraint;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.SwarmService;
@@ -124,9 +125,15 @@ public final class SwarmSpecReader {
         spec.getPlacementBuilder()
             .addAllConstraints(given.getConstraintsList())
             .setMaxReplicasPerNode(given.getMaxReplicas());
-    given
-        .getPreferencesList()
-        .forEach(one -> placement.addSpread(one.getSpread().getSpreadDescriptor()));
+    for (SwarmTask.Preference preference : given.getPreferencesList()) {
+      String key = preference.getSpread().getSpreadDescriptor();
+      // Swarm accepts any text here, and passes over what is not a label.
+      if (PlacementConstraint.labelKey(key).isPresent()) placement.addSpread(key);
+      else
+        warnIgnored(
+            "the preference '" + key + "'",
+            "only node.labels.NAME and engine.labels.NAME can be spread over");
+    }
     for (SwarmTask.Platform platform : given.getPlatformsList()) {
       String os = platform.getOs().isEmpty() ? "linux" : platform.getOs();
       String architecture = CpuArchitectures.registryName(platform.getArchitecture());

@@ -58,7 +58,7 @@ final class PlacementReader {
         "constraints",
         item -> constraints.add(item.parseWith(PlacementConstraint::parse).toString()));
     placement.addAllConstraints(constraints);
-    from.readItems("preferences", item -> spread(item.required("spread"), placement));
+    from.readItems("preferences", item -> item.read("spread", key -> spread(key, placement)));
     from.read("max_replicas_per_node", max -> placement.setMaxReplicasPerNode(max.count()));
   }
 
