@@ -67,11 +67,11 @@ class DockerServiceRequestTest {
   void eachFieldThatHasNoEffectBringsAWarning() {
     shop.create(
         """
-        {'Colour': 'red', 'Mode': {'ReplicatedJob': {'MaxConcurrent': 1, 'TotalCompletions': 2}},
+        {'Colour': 'red',
          'TaskTemplate': {'ContainerSpec': {'Image': 'web:1', 'Env': ['BARE'], 'Isolation': 'hyperv'}}}
         """);
 
-    for (String field : List.of("Colour", "MaxConcurrent", "BARE", "Isolation"))
+    for (String field : List.of("Colour", "BARE", "Isolation"))
       assertThat(shop.warnings).as(field).filteredOn(warning -> warning.contains(field)).hasSize(1);
     assertThat(container(shop.shown()).getString("Isolation")).isEqualTo("hyperv");
   }
@@ -188,5 +188,22 @@ class DockerServiceRequestTest {
         .containsExactly("node.labels.zone");
     assertThat(shop.warnings).filteredOn(warning -> warning.contains("'node.id'")).hasSize(1);
     assertThat(shop.shown().encode()).contains("node.id");
+  }
+
+  @Test
+  void maxConcurrentAndTheLabelAreOneSetting() throws Exception {
+    shop.deploy("deploy: {mode: replicated-job, replicas: 9, labels: {muster.max-concurrent: 2}}");
+    assertThat(shop.shown().getJsonObject("Mode")).isEqualTo(job(2));
+
+    shop.update(spec -> spec.put("Mode", job(3)));
+    assertThat(ServiceSpecs.maxConcurrent(shop.service().spec())).hasValue(3);
+
+    shop.update(spec -> spec.put("Mode", job(9)));
+    assertThat(ServiceSpecs.maxConcurrent(shop.service().spec())).isEmpty();
+  }
+
+  private static JsonObject job(int maxConcurrent) {
+    return json(
+        "{'ReplicatedJob': {'MaxConcurrent': " + maxConcurrent + ", 'TotalCompletions': 9}}");
   }
 }

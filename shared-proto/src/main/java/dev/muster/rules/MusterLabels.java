@@ -43,6 +43,9 @@ public final class MusterLabels {
   /** Set by users, to "true": deploy even if the registry lacks or refuses the image for now. */
   public static final String WAIT_FOR_IMAGE = "muster.wait-for-image";
 
+  /** Set by users, or from Docker's MaxConcurrent: how many of a job's tasks may run at once. */
+  public static final String MAX_CONCURRENT = "muster.max-concurrent";
+
   private MusterLabels() {}
 
   /** Why a user may not set the label to this value; empty if they may. */
@@ -54,6 +57,7 @@ public final class MusterLabels {
           errorUnless(Durations.parse(value).isPresent(), "is not a duration such as 30s");
       case INGRESS -> errorUnless(value.equals("proxy"), "can only be proxy");
       case PROXY_PROTOCOL -> errorUnless(Set.of("v1", "v2").contains(value), "is v1 or v2");
+      case MAX_CONCURRENT -> errorUnless(value.matches("[1-9]\\d{0,8}"), "is a number from 1 up");
       case WAIT_FOR_IMAGE ->
           errorUnless(Set.of("true", "false").contains(value), "is true or false");
       case DATA ->
@@ -64,7 +68,14 @@ public final class MusterLabels {
           Optional.of(
               "is reserved for Muster, whose labels are "
                   + String.join(
-                      ", ", ALLOW_FROM, DATA, DRAIN, INGRESS, PROXY_PROTOCOL, WAIT_FOR_IMAGE));
+                      ", ",
+                      ALLOW_FROM,
+                      DATA,
+                      DRAIN,
+                      INGRESS,
+                      MAX_CONCURRENT,
+                      PROXY_PROTOCOL,
+                      WAIT_FOR_IMAGE));
     };
   }
 

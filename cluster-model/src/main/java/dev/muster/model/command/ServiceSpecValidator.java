@@ -1,6 +1,7 @@
 package dev.muster.model.command;
 
 import static dev.muster.api.v1.FileKind.FILE_KIND_UNSPECIFIED;
+import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_REPLICATED_JOB;
 
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.Mount;
@@ -17,6 +18,7 @@ import dev.muster.rules.CpuAndMemoryFormat;
 import dev.muster.rules.InputLimits;
 import dev.muster.rules.IpAddresses;
 import dev.muster.rules.MountOptions;
+import dev.muster.rules.MusterLabels;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.PlaceholderExpander;
 import dev.muster.rules.PlacementConstraint;
@@ -71,6 +73,10 @@ record ServiceSpecValidator(ValidationErrors errors) {
     errors.check(
         !ServiceSpecs.isGlobal(service) || !service.hasReplicas(),
         "a global service has no replicas");
+    errors.check(
+        service.getMode() == SERVICE_MODE_REPLICATED_JOB
+            || ServiceSpecs.labelValue(service, MusterLabels.MAX_CONCURRENT).isEmpty(),
+        "the label " + MusterLabels.MAX_CONCURRENT + " is only for a replicated-job");
     for (String text : service.getPlacement().getConstraintsList())
       errors.checkParses(() -> PlacementConstraint.parse(text));
     for (String key : service.getPlacement().getSpreadList())

@@ -32,6 +32,7 @@ import dev.muster.api.v1.ServiceMode;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.UpdateOrder;
 import dev.muster.api.v1.UpdatePolicy;
+import dev.muster.rules.MusterLabels;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.PlacementConstraint;
 import dev.muster.rules.ProtoTimes;
@@ -39,6 +40,7 @@ import dev.muster.rules.PublishedPorts;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
@@ -104,6 +106,12 @@ public final class ServiceSpecs {
 
   public static boolean isJob(ServiceSpec spec) {
     return mode(spec) == SERVICE_MODE_REPLICATED_JOB || mode(spec) == SERVICE_MODE_GLOBAL_JOB;
+  }
+
+  /** How many of a replicated job's tasks may run at once, if that is limited. */
+  public static OptionalInt maxConcurrent(ServiceSpec spec) {
+    String limit = labelValue(spec, MusterLabels.MAX_CONCURRENT);
+    return limit.isEmpty() ? OptionalInt.empty() : OptionalInt.of(Integer.parseInt(limit));
   }
 
   public static List<String> networks(ServiceSpec spec) {

@@ -282,7 +282,11 @@ final class ConvergenceCheck {
   }
 
   private Optional<ServiceCondition> checkStarting() {
-    if (replicas.size() < slots.wanted().size() || tasks.stream().anyMatch(slots::isSurplus))
+    boolean takesTurns =
+        ServiceSpecs.maxConcurrent(service.spec()).isPresent()
+            && replicas.stream().anyMatch(task -> !task.finished());
+    if ((replicas.size() < slots.wanted().size() && !takesTurns)
+        || tasks.stream().anyMatch(slots::isSurplus))
       return Optional.of(Reason.SCHEDULING.with("waiting for the scheduler"));
     List<TaskView> incomplete =
         replicas.stream().filter(task -> task.state() != TASK_STATE_COMPLETED).toList();

@@ -153,7 +153,8 @@ public record DockerServiceMapper(ClusterView view, ServiceView service, Instant
         "RunningTasks",
         status.runningContainers(),
         "DesiredTasks",
-        replicas.wanted() - (ServiceSpecs.isGlobal(service.spec()) ? completed : 0),
+        ServiceSpecs.maxConcurrent(service.spec()).orElse(replicas.wanted())
+            - (ServiceSpecs.isGlobal(service.spec()) ? completed : 0),
         "CompletedTasks",
         completed);
   }

@@ -116,8 +116,9 @@ public final class SwarmSpecReader {
     if (!mode.hasReplicatedJob()) return;
     SwarmService.ReplicatedJob job = mode.getReplicatedJob();
     spec.setMode(SERVICE_MODE_REPLICATED_JOB).setReplicas(job.getTotalCompletions());
-    if (job.getMaxConcurrent() < job.getTotalCompletions())
-      warnIgnored("Mode.ReplicatedJob.MaxConcurrent", "all of a job's tasks run at once");
+    // As in Swarm, zero is no limit.
+    if (job.getMaxConcurrent() > 0 && job.getMaxConcurrent() < job.getTotalCompletions())
+      spec.putLabels(MusterLabels.MAX_CONCURRENT, Integer.toString(job.getMaxConcurrent()));
   }
 
   private void placement(SwarmTask.Placement given) {

@@ -34,7 +34,7 @@ public final class SwarmSpecWriter {
     SwarmService.Mode.Builder mode = out.getModeBuilder();
     if (mode.hasReplicated()) mode.getReplicatedBuilder().setReplicas(replicas);
     if (mode.hasReplicatedJob() && mode.getReplicatedJob().getTotalCompletions() != replicas)
-      mode.getReplicatedJobBuilder().setTotalCompletions(replicas).setMaxConcurrent(replicas);
+      mode.setReplicatedJob(job(revision.getSpec()));
     return out.build();
   }
 
@@ -74,6 +74,7 @@ public final class SwarmSpecWriter {
         SwarmService.newBuilder()
             .setName(spec.getName())
             .putAllLabels(withStack(stack, spec.getLabelsMap()))
+            .removeLabels(MusterLabels.MAX_CONCURRENT)
             .putLabels(SwarmSpecReader.IMAGE_LABEL, spec.getTemplate().getImage())
             .setMode(mode(spec))
             .setTaskTemplate(task(stack, spec));
@@ -101,10 +102,17 @@ public final class SwarmSpecWriter {
     if (ServiceSpecs.isGlobal(spec))
       return (ServiceSpecs.isJob(spec) ? mode.setGlobalJob(everywhere) : mode.setGlobal(everywhere))
           .build();
-    if (ServiceSpecs.isJob(spec))
-      mode.getReplicatedJobBuilder().setMaxConcurrent(replicas).setTotalCompletions(replicas);
+    if (ServiceSpecs.isJob(spec)) mode.setReplicatedJob(job(spec));
     else mode.getReplicatedBuilder().setReplicas(replicas);
     return mode.build();
+  }
+
+  private static SwarmService.ReplicatedJob job(ServiceSpec spec) {
+    int replicas = ServiceSpecs.replicas(spec);
+    return SwarmService.ReplicatedJob.newBuilder()
+        .setMaxConcurrent(ServiceSpecs.maxConcurrent(spec).orElse(replicas))
+        .setTotalCompletions(replicas)
+        .build();
   }
 
   private static SwarmTask task(String stack, ServiceSpec spec) {

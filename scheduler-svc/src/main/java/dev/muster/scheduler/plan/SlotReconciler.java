@@ -36,6 +36,7 @@ final class SlotReconciler {
   private final TaskFailureCheck health;
   private final Proposal proposal;
   private final Set<String> awaitedTaskIds;
+  private final JobConcurrencyLimit concurrency;
   private boolean anySlotDown;
 
   SlotReconciler(
@@ -51,6 +52,7 @@ final class SlotReconciler {
     this.progress = progress;
     this.taskWriter = taskWriter;
     health = ServiceStatus.of(view, service).taskHealth();
+    concurrency = new JobConcurrencyLimit(view, service);
     Set<String> awaitedServices = new HashSet<>(Set.of(service.name()));
     service.spec().getDependenciesList().forEach(other -> awaitedServices.add(other.getService()));
     awaitedTaskIds =
@@ -81,7 +83,7 @@ final class SlotReconciler {
     } else if (slot.displaced().isPresent()) {
       move(slot, slot.displaced().get());
     } else if (slot.oldTask().isEmpty()) {
-      fill(slot);
+      if (slot.current().isPresent() || concurrency.admit(slot)) fill(slot);
     } else if (slot.current().isPresent()) {
       replace(slot, slot.oldTask().get(), slot.current().get());
     } else if (!progress.paused()) {
