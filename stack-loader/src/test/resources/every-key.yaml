@@ -105,7 +105,7 @@ services:
       - type: volume
         source: data
         target: /data
-        volume: { nocopy: true, labels: { use: web } }
+        volume: { nocopy: true, subpath: web/files, labels: { use: web } }
       - type: tmpfs
         target: /scratch
         tmpfs: { size: 1k, mode: 0700 }

@@ -206,4 +206,19 @@ class DockerServiceRequestTest {
     return json(
         "{'ReplicatedJob': {'MaxConcurrent': " + maxConcurrent + ", 'TotalCompletions': 9}}");
   }
+
+  @Test
+  void aSubpathMustStayInsideANamedVolume() {
+    String spec =
+        "{'TaskTemplate': {'ContainerSpec': {'Image': 'web:1', 'Mounts': [{'Type': 'volume', 'Source': '%s', 'Target': '/a', 'VolumeOptions': {'Subpath': '%s'}}]}}}";
+    for (String outside : List.of("/etc", "..", "a/../../b"))
+      assertThatThrownBy(() -> shop.create(spec.formatted("data", outside)))
+          .hasMessageContaining("must be relative");
+    assertThatThrownBy(() -> shop.create(spec.formatted("", "a"))).hasMessageContaining("named");
+
+    shop.create(spec.formatted("data", "a/b"));
+
+    assertThat(shop.service().spec().getTemplate().getMounts(0).getVolume().getSubpath())
+        .isEqualTo("a/b");
+  }
 }

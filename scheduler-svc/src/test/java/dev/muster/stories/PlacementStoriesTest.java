@@ -324,4 +324,20 @@ class PlacementStoriesTest {
         .map(Event::getMessage)
         .toList();
   }
+
+  @Test
+  void aSubpathIsMountedOnlyWhereTheEngineAndTheAgentKnowIt() {
+    String file =
+        "{services: {web: {image: app, volumes: [{type: volume, source: data, target: /a, volume: {subpath: a}}]}}, volumes: {data: {}}}";
+    cluster.join(facts -> facts.setEngineVersion("25.0.5"));
+    cluster.join(facts -> facts.setEngineVersion("28.1.1").setProtocol(1));
+    assertThat(cluster.await(cluster.deploy("shop", file)).getMessage())
+        .contains(
+            "4 nodes: a volume's subpath needs Docker 26", "1 node: its agent must be upgraded");
+
+    ModelNode fit = cluster.join(facts -> facts.setEngineVersion("26.1.5+dfsg1"));
+    cluster.pass(Duration.ofSeconds(10));
+
+    assertThat(cluster.places(WEB)).containsExactly(fit.id);
+  }
 }

@@ -23,6 +23,7 @@ import dev.muster.rules.ObjectNames;
 import dev.muster.rules.PlaceholderExpander;
 import dev.muster.rules.PlacementConstraint;
 import dev.muster.rules.PublishedPorts;
+import dev.muster.rules.VolumeSubpaths;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
@@ -171,6 +172,7 @@ record ServiceSpecValidator(ValidationErrors errors) {
       errors.check(
           MountOptions.isTmpfsOption(option),
           name + ": '" + option + "' is not an option of a tmpfs");
+    VolumeSubpaths.validate(mount).ifPresent(wrong -> errors.check(false, name + ": " + wrong));
   }
 
   private void files(TaskTemplate template, Set<String> declared) {

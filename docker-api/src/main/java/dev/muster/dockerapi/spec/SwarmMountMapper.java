@@ -10,7 +10,6 @@ import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.MountType;
 import dev.muster.api.v1.TmpfsOptions;
 import dev.muster.api.v1.VolumeOptions;
-import dev.muster.model.ApiException;
 import dev.muster.store.v1.SwarmMount;
 import java.util.List;
 import java.util.function.BiConsumer;
@@ -24,9 +23,7 @@ final class SwarmMountMapper {
     SwarmMount.Bind bind = given.getBindOptions();
     SwarmMount.Volume volume = given.getVolumeOptions();
     SwarmMount.Tmpfs tmpfs = given.getTmpfsOptions();
-    // Ignoring the subpath would let the task read and write more than it was meant to.
-    if (!volume.getSubpath().isEmpty())
-      throw ApiException.invalid(location + ": Muster cannot mount a Subpath of a volume");
+
     if (bind.getNonRecursive()
         || bind.getReadOnlyNonRecursive()
         || bind.getReadOnlyForceRecursive())
@@ -48,6 +45,7 @@ final class SwarmMountMapper {
     mount
         .getVolumeBuilder()
         .setNoCopy(volume.getNoCopy())
+        .setSubpath(volume.getSubpath())
         .putAllLabels(SwarmSpecReader.withoutStack(stack, volume.getLabelsMap()))
         .setDriver(volume.getDriverConfig().getName())
         .putAllDriverOptions(volume.getDriverConfig().getOptionsMap());
@@ -84,6 +82,7 @@ final class SwarmMountMapper {
     SwarmMount.Volume.Builder out =
         SwarmMount.Volume.newBuilder()
             .setNoCopy(options.getNoCopy())
+            .setSubpath(options.getSubpath())
             .putAllLabels(withStack(options.getExternal() ? "" : stack, options.getLabelsMap()));
     if (!options.getDriver().isEmpty() || options.getDriverOptionsCount() > 0)
       out.getDriverConfigBuilder()

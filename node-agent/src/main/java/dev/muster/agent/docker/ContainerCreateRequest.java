@@ -143,6 +143,7 @@ final class ContainerCreateRequest {
 
   private static JsonObject volume(VolumeOptions options, String stack) {
     var json = JsonObject.of("NoCopy", options.getNoCopy());
+    if (!options.getSubpath().isEmpty()) json.put("Subpath", options.getSubpath());
     if (options.getExternal()) return json;
     Map<String, String> labels = new TreeMap<>(options.getLabelsMap());
     if (!stack.isEmpty()) labels.put(OwnershipLabels.STACK, stack);

@@ -17,6 +17,7 @@ import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.PathKind;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.VolumeDriverComparison;
+import dev.muster.rules.VolumeSubpaths;
 import dev.muster.store.v1.VolumeDriver;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
@@ -64,6 +65,10 @@ record EngineVolumeClient(EngineConnection docker) {
    * volume.
    */
   void require(Template template) {
+    // The scheduler has checked this too, but the engine may have been replaced since.
+    if (VolumeSubpaths.usedBy(template.getTask())
+        && !VolumeSubpaths.supportedBy(docker.get("/version").getString("Version", "")))
+      throw refused("a volume's subpath needs Docker " + VolumeSubpaths.FIRST_ENGINE);
     for (Mount mount : template.getTask().getMountsList()) {
       String name = mount.getSource();
       if (!mount.getVolume().getExternal()

@@ -25,6 +25,7 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.CpuAndMemoryFormat;
 import dev.muster.rules.FolderConfigRules;
+import dev.muster.rules.VolumeSubpaths;
 import dev.muster.store.v1.TaskRecord;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -201,6 +202,7 @@ final class NodeSelector {
     if (!holders.isEmpty() && !holders.contains(node.id()))
       return Optional.of("it lacks the image, which no registry gives out");
     return outdatedAgent(node)
+        .or(() -> outdatedEngine(node))
         .or(() -> cannotRestrictPorts(node))
         .or(() -> missingExternals(node))
         .or(() -> tooFewCpus(node));
@@ -216,20 +218,28 @@ final class NodeSelector {
   }
 
   /**
-   * An outdated agent would delete unnamed volumes, mount a folder as a file, or create an empty
-   * folder.
+   * An outdated agent would delete unnamed volumes, mount a folder as a file, create an empty
+   * folder, or ignore a setting that it does not know.
    */
   private Optional<String> outdatedAgent(NodeView node) {
     if (!node.lacks(CHECKED_MOUNTS) || service.current().getTemplateSince() == 0)
       return Optional.empty();
     boolean needsMore =
         service.record().getHostPathsCount() > 0
+            || VolumeSubpaths.usedBy(service.spec().getTemplate())
             || service.current().getContentsMap().values().stream()
                 .anyMatch(content -> content.endsWith(FolderConfigRules.CONTENT_SUFFIX))
             || service.spec().getTemplate().getMountsList().stream()
                 .anyMatch(
                     mount -> mount.getType() == MOUNT_TYPE_VOLUME && mount.getSource().isEmpty());
     return needsMore ? Optional.of("its agent must be upgraded first") : Optional.empty();
+  }
+
+  private Optional<String> outdatedEngine(NodeView node) {
+    return VolumeSubpaths.usedBy(service.spec().getTemplate())
+            && !VolumeSubpaths.supportedBy(node.facts().getEngineVersion())
+        ? Optional.of("a volume's subpath needs Docker " + VolumeSubpaths.FIRST_ENGINE)
+        : Optional.empty();
   }
 
   private Optional<String> cannotRestrictPorts(NodeView node) {

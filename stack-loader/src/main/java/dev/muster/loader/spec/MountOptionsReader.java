@@ -13,6 +13,7 @@ import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.TmpfsOptions;
 import dev.muster.loader.values.QuantityParser;
 import dev.muster.loader.values.YamlCursor;
+import dev.muster.rules.VolumeSubpaths;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
@@ -74,6 +75,12 @@ final class MountOptionsReader {
   private static void volume(YamlCursor from, Mount.Builder mount) {
     from.read("nocopy", flag -> mount.getVolumeBuilder().setNoCopy(flag.asBoolean()));
     from.read("labels", labels -> volumeLabels(labels, mount));
+    from.readUnlessEmpty(
+        "subpath",
+        path -> {
+          mount.getVolumeBuilder().setSubpath(path.text());
+          VolumeSubpaths.validate(mount).ifPresent(path::error);
+        });
   }
 
   static void volumeLabels(YamlCursor from, Mount.Builder mount) {
