@@ -158,7 +158,7 @@ networks:
     driver: overlay
     driver_opts: {}
     internal: true
-    ipam: { driver: default, config: [{ subnet: 10.9.0.0/24 }] }
+    ipam: { driver: default, config: [{ subnet: 10.9.0.0/24, gateway: 10.9.0.254, ip_range: 10.9.0.128/25 }] }
     labels: { zone: inner }
   edge:
     external: { name: proxy }

@@ -64,6 +64,9 @@ class NetworkReaderTest {
       {back: {driver: macvlan}}                      | 'macvlan' is not supported
       {back: {name: a, external: {name: b}}}         | 'name' and 'external.name' differ
       {back: {name: n}, b: {name: n, internal: yes}} | another network is also named 'n'
+      {back: {ipam: {config: [{gateway: 10.1.0.1}]}}} | needs a subnet
+      {back: {ipam: {config: [{subnet: 10.1.0.0/24, gateway: 10.2.0.1}]}}}     | not a host's address in 10.1.0.0/24
+      {back: {ipam: {config: [{subnet: 10.1.0.0/24, ip_range: 10.1.0.0/16}]}}} | not inside 10.1.0.0/24
       {back: {name: a b}}                            | cannot be a network's name
       """)
   void aNetworkThatCannotBeHadIsOneError(String networks, String cause) {

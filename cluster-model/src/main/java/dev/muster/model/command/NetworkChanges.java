@@ -141,6 +141,8 @@ public final class NetworkChanges {
       releasingVips.stream()
           .filter(other -> address.equals(network.getVirtualIpsOrDefault(other, "")))
           .forEach(network::removeVirtualIps);
+      if (address.equals(network.getSpec().getGateway()))
+        throw refused(location + " is its gateway");
       if (NetworkMembership.addressesInUse(view, network.build()).contains(address))
         throw refused(location + " is in use");
       network.putVirtualIps(service.getName(), address);
@@ -164,11 +166,32 @@ public final class NetworkChanges {
       throw refused(
           "network %s is in use with %s, which an engine cannot change. Give the network another name, or remove %s first."
               .formatted(name, difference.get(), owner));
+    updateInPlace(stack, network, wanted, warn);
     if (!network.getSpec().getLabelsMap().equals(wanted.getLabelsMap()))
       warn.accept(
           "network "
               + name
               + " keeps its labels, which an engine cannot change while it is in use");
+  }
+
+  /** Applies the settings that only concern later leases, and so can change under running tasks. */
+  private void updateInPlace(
+      String stack, NetworkRecord network, NetworkSpec wanted, Consumer<String> warn) {
+    NetworkSpec known = network.getSpec();
+    NetworkSpec.Builder spec =
+        known.toBuilder().setGateway(wanted.getGateway()).setIpRange(wanted.getIpRange());
+    if (spec.build().equals(known)) return;
+    if (!network.getStack().equals(stack)) {
+      warn.accept("network " + known.getName() + " keeps its settings, as it is not this stack's");
+      return;
+    }
+    if (!wanted.getGateway().equals(known.getGateway())
+        || !wanted.getIpRange().equals(known.getIpRange()))
+      warn.accept(
+          "network "
+              + known.getName()
+              + " is in use, so its gateway and range apply only to nodes and tasks that join from now on");
+    proposal.put(RecordKind.NETWORK, network.toBuilder().setSpec(spec).build());
   }
 
   private static Optional<String> immutableDifference(NetworkRecord network, NetworkSpec wanted) {

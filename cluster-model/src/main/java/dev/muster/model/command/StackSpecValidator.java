@@ -12,6 +12,7 @@ import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.model.ApiException;
 import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.rules.AddressPool;
 import dev.muster.rules.CpuAndMemoryFormat;
 import dev.muster.rules.FolderConfigRules;
 import dev.muster.rules.InputLimits;
@@ -90,6 +91,7 @@ public final class StackSpecValidator {
     errors.checkValues(network);
     errors.labels(network.getLabelsMap());
     if (!network.getSubnet().isEmpty()) errors.checkParses(() -> Subnet.parse(network.getSubnet()));
+    errors.checkParses(() -> AddressPool.validate(network));
     if (network.getMtu() != 0)
       errors.checkParses(
           () -> OverlayConstants.parseMtu(Integer.toUnsignedString(network.getMtu())));

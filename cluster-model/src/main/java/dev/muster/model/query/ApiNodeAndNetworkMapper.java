@@ -6,7 +6,7 @@ import static dev.muster.api.v1.ManagerState.MANAGER_STATE_UNSPECIFIED;
 
 import dev.muster.api.v1.Network;
 import dev.muster.api.v1.Node;
-import dev.muster.model.placement.NetworkMembership;
+import dev.muster.model.placement.AddressLeases;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.model.status.EncryptionMessages;
 import dev.muster.model.status.FirewalledPortMessages;
@@ -15,7 +15,6 @@ import dev.muster.model.view.ManagerList;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.TaskView;
-import dev.muster.rules.Subnet;
 import dev.muster.store.v1.ManagerRecord;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.NodeFacts;
@@ -80,9 +79,7 @@ public final class ApiNodeAndNetworkMapper {
           .setConfinedTo(view.nodeName(network.getConfinedTo()))
           .setSubnet(network.getSpec().getSubnet())
           .build();
-    long free =
-        Subnet.parse(network.getSubnet()).hostCount()
-            - NetworkMembership.addressesInUse(view, network).size();
+    long free = new AddressLeases(view, network).freeCount();
     return builder.setSubnet(network.getSubnet()).setFreeAddresses((int) free).build();
   }
 }

@@ -122,7 +122,14 @@ public final class DockerNetworkMapper {
     List<JsonObject> pools =
         sent.stream().map(DockerJsonWriter::of).collect(toCollection(ArrayList::new));
     if (network.getSpec().getSubnet().isEmpty() || sent.isEmpty())
-      pools.add(0, JsonObject.of("Subnet", network.getSubnet()));
+      pools.add(
+          0,
+          DockerJsonWriter.of(
+              SwarmNetwork.Pool.newBuilder()
+                  .setSubnet(network.getSubnet())
+                  .setGateway(network.getSpec().getGateway())
+                  .setIpRange(network.getSpec().getIpRange())
+                  .build()));
     return pools;
   }
 

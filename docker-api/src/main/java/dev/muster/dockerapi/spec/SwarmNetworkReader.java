@@ -10,7 +10,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** Converts a Docker network request to Muster's spec. */
 public final class SwarmNetworkReader {
@@ -36,8 +35,11 @@ public final class SwarmNetworkReader {
       throw ApiException.invalid(
           prefix + "the ingress network must be named " + SingleServicePlanner.INGRESS_NETWORK);
 
-    Stream<String> subnets =
-        sent.getIpam().getConfigList().stream().map(SwarmNetwork.Pool::getSubnet);
+    SwarmNetwork.Pool pool =
+        sent.getIpam().getConfigList().stream()
+            .filter(each -> !each.getSubnet().contains(":"))
+            .findFirst()
+            .orElse(SwarmNetwork.Pool.getDefaultInstance());
     Map<String, String> labels = sent.getLabelsMap();
     return NetworkSpec.newBuilder()
         .setName(sent.getName())
@@ -47,7 +49,9 @@ public final class SwarmNetworkReader {
             !sent.getOptionsOrDefault(OverlayConstants.ENCRYPTED_OPTION, "false")
                 .equalsIgnoreCase("false"))
         .putAllLabels(SwarmSpecReader.withoutStack(SwarmSpecReader.stack(labels), labels))
-        .setSubnet(subnets.filter(subnet -> !subnet.contains(":")).findFirst().orElse(""))
+        .setSubnet(pool.getSubnet())
+        .setGateway(pool.getGateway())
+        .setIpRange(pool.getIpRange())
         .build();
   }
 
@@ -77,9 +81,11 @@ public final class SwarmNetworkReader {
             && ipam.getConfigCount() <= 1
             && ipam.getConfigList().stream()
                 .allMatch(
-                    pool -> pool.getAllFields().size() <= 1 && !pool.getSubnet().contains(":"));
+                    pool ->
+                        pool.getAuxiliaryAddressesCount() == 0 && !pool.getSubnet().contains(":"));
     if (!onlyASubnet)
-      warnings.add("of IPAM only the first IPv4 subnet counts: Muster hands out the addresses");
+      warnings.add(
+          "of IPAM only the first IPv4 subnet counts, with its gateway and range: Muster hands out the addresses");
     unknownFields.forEach(field -> warnings.add(field + " is not known, and is left out"));
     return warnings.stream().map(text -> "network " + sent.getName() + ": " + text).toList();
   }

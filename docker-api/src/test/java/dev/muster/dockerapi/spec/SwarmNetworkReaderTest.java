@@ -2,6 +2,7 @@ package dev.muster.dockerapi.spec;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.api.v1.NetworkSpec;
 import dev.muster.dockerapi.http.DockerJsonReader;
 import dev.muster.store.v1.SwarmNetwork;
 import java.util.ArrayList;
@@ -48,5 +49,16 @@ class SwarmNetworkReaderTest {
     String json = "{'Name': 'back', 'Driver': 'overlay', " + fields + "}";
     return DockerJsonReader.read(json.replace('\'', '"'), SwarmNetwork.newBuilder(), unknown::add)
         .build();
+  }
+
+  @Test
+  void aSubnetsGatewayAndRangeAreRead() {
+    String ipam =
+        "'IPAM': {'Config': [{'Subnet': '10.9.0.0/24', 'Gateway': '10.9.0.9', 'IPRange': '10.9.0.0/25'}]}";
+    NetworkSpec spec = SwarmNetworkReader.read(parse(ipam, List.of()));
+
+    assertThat(spec.getGateway()).isEqualTo("10.9.0.9");
+    assertThat(spec.getIpRange()).isEqualTo("10.9.0.0/25");
+    assertThat(warnings(ipam)).isEmpty();
   }
 }

@@ -13,6 +13,7 @@ import dev.muster.api.v1.NetworkSpec;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.OverlayConstants;
+import dev.muster.rules.Subnet;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -86,6 +87,10 @@ record EngineNetworkClient(
           .withSubnet(wanted.getSubnet())
           .withGateway(wanted.getGateway())
           .withIpRange(wanted.getGateway() + "/32");
+    } else {
+      if (!spec.getGateway().isEmpty()) range.withGateway(spec.getGateway());
+      if (!spec.getIpRange().isEmpty())
+        range.withIpRange(Subnet.ofRange(spec.getIpRange()).toString());
     }
     if (!options.isEmpty()) create.withOptions(options);
     if (!range.getSubnet().isEmpty()) create.withIpam(new Network.Ipam().withConfig(range));

@@ -4,13 +4,14 @@ import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_DNSRR;
 import static dev.muster.model.view.RecordKind.NETWORK;
 import static java.util.stream.Collectors.toCollection;
 
+import dev.muster.model.placement.AddressLeases;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.NodeView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
-import dev.muster.rules.Subnet;
+import dev.muster.rules.AddressPool;
 import dev.muster.store.v1.NetworkRecord;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -30,7 +31,7 @@ final class AddressAllocator {
   private final ServiceView service;
   private final List<String> networks;
   private final boolean anyNodeCanJoinOverlays;
-  private final Map<String, Set<String>> inUse = new HashMap<>();
+  private final Map<String, AddressLeases> leasesByNetwork = new HashMap<>();
   private final Map<String, Set<String>> nodesByNetwork = new HashMap<>();
 
   AddressAllocator(Proposal proposal, ServiceView service) {
@@ -68,12 +69,12 @@ final class AddressAllocator {
   /** Why a task cannot get its addresses on the node right now. */
   Optional<String> shortageReason(String nodeId) {
     return overlays()
-        .filter(network -> freeCount(network) < (network.containsGateways(nodeId) ? 1 : 2))
+        .filter(network -> !leases(network.getSpec().getName()).hasRoomOn(network, nodeId))
         .findFirst()
         .map(
             network ->
                 "network %s has too few addresses left in %s"
-                    .formatted(network.getSpec().getName(), network.getSubnet()));
+                    .formatted(network.getSpec().getName(), AddressPool.of(network).range()));
   }
 
   /** Leases a task's address on each overlay. Call only if there is no {@link #shortageReason}. */
@@ -91,7 +92,7 @@ final class AddressAllocator {
   void leaseVirtualIps() {
     if (service.spec().getEndpointMode() == ENDPOINT_MODE_DNSRR) return;
     for (String name : networks) {
-      if (network(name).containsVirtualIps(service.name()) || freeCount(network(name)) == 0)
+      if (network(name).containsVirtualIps(service.name()) || leases(name).freeCount() == 0)
         continue;
       String address = allocateAddress(name);
       update(name, network -> network.putVirtualIps(service.name(), address));
@@ -112,30 +113,21 @@ final class AddressAllocator {
   }
 
   private void join(String name, String nodeId) {
-    if (network(name).containsGateways(nodeId) || freeCount(network(name)) == 0) return;
-    String address = allocateAddress(name);
-    update(name, network -> network.putGateways(nodeId, address));
+    if (network(name).containsGateways(nodeId)) return;
+    NetworkRecord.Builder network = network(name).toBuilder();
+    leases(name).join(network, nodeId);
+    proposal.put(NETWORK, network.build());
   }
 
   private String allocateAddress(String name) {
-    NetworkRecord network = network(name);
-    Subnet subnet = Subnet.parse(network.getSubnet());
-    for (int cursor = network.getCursor() + 1; ; cursor++) {
-      long address = subnet.first() + Integer.toUnsignedLong(cursor) % subnet.size();
-      if (!subnet.isHostAddress(address) || !usedAddresses(network).add(Subnet.text(address)))
-        continue;
-      proposal.put(NETWORK, network.toBuilder().setCursor(cursor).build());
-      return Subnet.text(address);
-    }
+    NetworkRecord.Builder network = network(name).toBuilder();
+    String address = leases(name).next(network);
+    proposal.put(NETWORK, network.build());
+    return address;
   }
 
-  private long freeCount(NetworkRecord network) {
-    return Subnet.parse(network.getSubnet()).hostCount() - usedAddresses(network).size();
-  }
-
-  private Set<String> usedAddresses(NetworkRecord network) {
-    return inUse.computeIfAbsent(
-        network.getSpec().getName(), name -> NetworkMembership.addressesInUse(view, network));
+  private AddressLeases leases(String name) {
+    return leasesByNetwork.computeIfAbsent(name, first -> new AddressLeases(view, network(name)));
   }
 
   private Set<String> nodesWithTasks(String name) {

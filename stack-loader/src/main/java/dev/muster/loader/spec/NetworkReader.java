@@ -6,6 +6,7 @@ import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.NetworkSpec;
 import dev.muster.loader.schema.MergeRule;
 import dev.muster.loader.values.YamlCursor;
+import dev.muster.rules.AddressPool;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.Subnet;
@@ -182,7 +183,29 @@ final class NetworkReader {
         driver -> {
           if (!driver.text().equals("default")) driver.warn("ignored; Muster hands out addresses");
         });
-    ipam.readItems("config", pool -> pool.readUnlessEmpty("subnet", from -> subnet(from, spec)));
+    ipam.readItems("config", pool -> pool(pool, spec));
+  }
+
+  private static void pool(YamlCursor pool, NetworkSpec.Builder spec) {
+    boolean hadSubnet = !spec.getSubnet().isEmpty();
+    pool.readUnlessEmpty("subnet", from -> subnet(from, spec));
+    // The gateway and range of a subnet that is ignored, or wrong, go with it.
+    if (pool.find("subnet").isPresent() && (hadSubnet || spec.getSubnet().isEmpty())) return;
+    pool.readUnlessEmpty(
+        "gateway",
+        from ->
+            spec.setGateway(
+                from.parseWith(text -> validated(spec.clone().setGateway(text))).getGateway()));
+    pool.readUnlessEmpty(
+        "ip_range",
+        from ->
+            spec.setIpRange(
+                from.parseWith(text -> validated(spec.clone().setIpRange(text))).getIpRange()));
+  }
+
+  private static NetworkSpec validated(NetworkSpec.Builder spec) {
+    AddressPool.validate(spec.build());
+    return spec.build();
   }
 
   private static void subnet(YamlCursor from, NetworkSpec.Builder spec) {
