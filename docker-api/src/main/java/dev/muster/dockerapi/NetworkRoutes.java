@@ -25,7 +25,6 @@ import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.SwarmNetwork;
 import io.vertx.core.Future;
 import io.vertx.core.buffer.Buffer;
-import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
@@ -153,8 +152,11 @@ record NetworkRoutes(ApiExtensionContext gateway) {
   }
 
   Future<Void> createContainer(RoutedRequest call) {
-    networkNames(call.body()).forEach(this::rejectClusterNetwork);
-    return call.forwardOr(new ApiException(ErrorCode.UNIMPLEMENTED, DockerApiDispatcher.NO_ENGINE));
+    var container = ContainerCreateBody.parse(call.body());
+    container.networks().forEach(this::rejectClusterNetwork);
+    return call.engine()
+        .orElseThrow(() -> new ApiException(ErrorCode.UNIMPLEMENTED, DockerApiDispatcher.NO_ENGINE))
+        .forwardRewriting(call, call.body(), container::withComposeWarning);
   }
 
   /**
@@ -166,23 +168,6 @@ record NetworkRoutes(ApiExtensionContext gateway) {
       throw new ApiException(
           ErrorCode.PERMISSION_DENIED,
           "network " + network + " is not manually attachable: only services can join it");
-  }
-
-  private static List<String> networkNames(String body) {
-    JsonObject container;
-    try {
-      container = new JsonObject(body);
-    } catch (DecodeException forTheEngineToRefuse) {
-      return List.of();
-    }
-    List<String> names =
-        new ArrayList<>(
-            child(child(container, "NetworkingConfig"), "EndpointsConfig").fieldNames());
-    if (child(container, "HostConfig").getValue("NetworkMode") instanceof String mode)
-      names.add(mode);
-    // "default" means the engine's default network, even if the cluster has one of that name.
-    names.removeIf("default"::equals);
-    return names;
   }
 
   static JsonObject child(JsonObject parent, String name) {

@@ -138,12 +138,30 @@ public final class EngineProxy {
 
   /** Forwards a GET, and passes the body of a successful response through the function. */
   public Future<Void> forwardRewriting(DockerRequest call, UnaryOperator<String> rewrite) {
+    return forwardRewriting(call, GET, HttpClientRequest::send, rewrite);
+  }
+
+  /** The same for a POST, with this JSON body. */
+  public Future<Void> forwardRewriting(
+      DockerRequest call, String body, UnaryOperator<String> rewrite) {
+    return forwardRewriting(
+        call,
+        POST,
+        upstream -> HttpRelay.send(call.http(), Optional.of(Buffer.buffer(body)), upstream),
+        rewrite);
+  }
+
+  private Future<Void> forwardRewriting(
+      DockerRequest call,
+      HttpMethod method,
+      Function<HttpClientRequest, Future<HttpClientResponse>> send,
+      UnaryOperator<String> rewrite) {
     return targetFor(call)
-        .compose(target -> request(GET, target))
+        .compose(target -> request(method, target))
         .compose(
             upstream -> {
               call.http().response().closeHandler(left -> upstream.connection().close());
-              return upstream.send().compose(response -> respond(call, response, rewrite));
+              return send.apply(upstream).compose(response -> respond(call, response, rewrite));
             })
         .recover(cause -> failedFuture(noAnswer(cause)));
   }
@@ -160,7 +178,7 @@ public final class EngineProxy {
                     .response()
                     .setStatusCode(status)
                     .putHeader(HttpHeaders.CONTENT_TYPE, "application/json")
-                    .end(status == 200 ? rewrite.apply(body) : body));
+                    .end(status == 200 || status == 201 ? rewrite.apply(body) : body));
   }
 
   private static Future<Void> relay(
