@@ -59,7 +59,7 @@ final class DockerRouteTable {
         CHANGE,
         system::refuse);
 
-    var services = new ServiceRoutes(gateway);
+    var services = new ServiceRoutes(gateway, new UnchangedUpdates());
     add("ServiceList", "GET /services", ANY_USER, READ, services::list);
     add("ServiceCreate", "POST /services/create", DEPLOYER, CHANGE, services::create);
     add("ServiceInspect", "GET /services/{id}", ANY_USER, READ, services::inspect);

@@ -29,7 +29,7 @@ import java.util.List;
 import java.util.function.Function;
 
 /** Serves `/services`. Docker's clients deploy a stack through these, one service at a time. */
-record ServiceRoutes(ApiExtensionContext gateway) {
+record ServiceRoutes(ApiExtensionContext gateway, UnchangedUpdates unchanged) {
   Future<Void> list(RoutedRequest call) {
     ListFilters filters = call.filters("id", "label", "mode", "name", "runtime");
     filters.requireOneOf("mode", "replicated", "global", "replicated-job", "global-job");
@@ -39,13 +39,14 @@ record ServiceRoutes(ApiExtensionContext gateway) {
         DockerServiceMapper.visible(call.scope()).stream()
             .filter(service -> matches(filters, service))
             .map(service -> new DockerServiceMapper(gateway.view(), service, now))
-            .map(mapper -> mapper.json(false, status))
+            .map(mapper -> unchanged.apply(mapper.service(), mapper.json(false, status)))
             .toList());
   }
 
   Future<Void> inspect(RoutedRequest call) {
     var mapper = new DockerServiceMapper(gateway.view(), find(call), Instant.now());
-    return call.respond(mapper.json(call.flag("insertDefaults"), false));
+    return call.respond(
+        unchanged.apply(mapper.service(), mapper.json(call.flag("insertDefaults"), false)));
   }
 
   Future<Void> logs(RoutedRequest call) {
@@ -91,6 +92,12 @@ record ServiceRoutes(ApiExtensionContext gateway) {
     return gateway
         .refusedCommands()
         .track(target.stack(), target.name(), warnings)
+        .onSuccess(
+            done ->
+                gateway
+                    .view()
+                    .service(target.name())
+                    .ifPresent(after -> unchanged.record(target, after)))
         .compose(found -> call.respond(withWarnings(found)));
   }
 
@@ -108,7 +115,15 @@ record ServiceRoutes(ApiExtensionContext gateway) {
     return change;
   }
 
+  /**
+   * Clients such as Shepherd roll back after any update that fails. If Muster has done that
+   * already, a further step back would undo a good release.
+   */
   private static List<String> rollBack(Proposal proposal, ServiceView service) {
+    if (service.rollingBack() && !service.current().getRollback().getFailure().isEmpty())
+      return List.of(
+          "%s has already been rolled back, after its update failed. To go further back, run `muster rollback %s`"
+              .formatted(service.name(), service.name()));
     var request = RollbackServiceRequest.newBuilder().setService(service.name()).build();
     return new ServiceChanges(proposal).rollBack(request).getWarningsList();
   }
