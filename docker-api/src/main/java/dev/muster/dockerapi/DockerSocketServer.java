@@ -76,7 +76,7 @@ public record DockerSocketServer(Path home, String engine) implements ApiExtensi
         .transform(done -> Future.succeededFuture(api));
   }
 
-  private static Future<?> listen(Vertx vertx, Path path, Handler<HttpServerRequest> handler) {
+  static Future<?> listen(Vertx vertx, Path path, Handler<HttpServerRequest> handler) {
     var options =
         new HttpServerOptions()
             .setHttp2ClearTextEnabled(false)
@@ -110,7 +110,7 @@ public record DockerSocketServer(Path home, String engine) implements ApiExtensi
   private List<Socket> publish(List<Socket> sockets) throws IOException {
     for (Socket socket : sockets) {
       Files.setPosixFilePermissions(socket.staged, PosixFilePermissions.fromString("rw-------"));
-      if (isForTasks(socket)) copyEnginePermissions(socket.staged);
+      if (isForTasks(socket)) copyEnginePermissions(engine, socket.staged);
       Files.move(socket.staged, socket.path, StandardCopyOption.ATOMIC_MOVE);
     }
     return sockets;
@@ -121,7 +121,7 @@ public record DockerSocketServer(Path home, String engine) implements ApiExtensi
   }
 
   /** Copies the group and mode of the engine's socket, by which non-root tasks get access. */
-  private void copyEnginePermissions(Path socket) {
+  static void copyEnginePermissions(String engine, Path socket) {
     if (!engine.startsWith("unix://")) return;
     try {
       var engineAttributes =

@@ -82,6 +82,8 @@ record SystemRoutes(ApiExtensionContext gateway) {
   Future<Void> info(RoutedRequest call) {
     return call.readFromEngine("/info")
         .map(engine -> engine.orElseGet(this::infoWithoutEngine))
+        // Portainer matches this name with the node's, which --name may have set.
+        .map(info -> ownNode().getName().isEmpty() ? info : info.put("Name", ownNode().getName()))
         .compose(info -> call.respond(info.put("Swarm", swarm())));
   }
 

@@ -2,7 +2,7 @@ package dev.muster.rules;
 
 import java.nio.file.Path;
 
-/** The paths in a manager's home of the sockets that serve Docker's API. */
+/** The paths in a home of the sockets that serve Docker's API. */
 public final class DockerSocketPaths {
   public static final String NAME = "docker.sock";
 
@@ -31,5 +31,14 @@ public final class DockerSocketPaths {
   /** The folder that a task gets in place of that one if its mount is read-only. */
   public static Path readOnlyFolder(Path taskSocketFolder) {
     return taskSocketFolder.resolve("ro");
+  }
+
+  /** The folder with the socket of the agent, which every node has. */
+  public static Path nodeSocketFolder(Path home) {
+    return nodeSocketFolderBeside(taskSocketFolder(home));
+  }
+
+  public static Path nodeSocketFolderBeside(Path taskSocketFolder) {
+    return taskSocketFolder.resolveSibling("node");
   }
 }

@@ -5,10 +5,13 @@ import dev.muster.agent.AgentConfig;
 import dev.muster.agent.session.NodeRoleUpdate;
 import dev.muster.cli.CommandEnvironment;
 import dev.muster.cli.client.GatewayListFile;
+import dev.muster.cli.server.BaseServerCommand.AdvertiseOption;
 import dev.muster.cli.server.ServerOptionConverters.IngressPath;
 import dev.muster.cli.server.ServerOptionConverters.NodeName;
 import dev.muster.cli.server.ServerOptionConverters.PositiveDuration;
+import dev.muster.dockerapi.NodeSocketServer;
 import dev.muster.rules.DockerSocketPaths;
+import dev.muster.trust.CertificateIdentity;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.io.IOException;
@@ -163,6 +166,13 @@ final class AgentCommand extends BaseServerCommand {
               pullStallTimeout,
               credentialHelpers.helpers(environment));
       var agent = new Agent(config, server.agentMetrics(address), onRoleUpdate);
+      CertificateIdentity identity = config.credentials().identity();
+      var local =
+          new NodeSocketServer.LocalNode(identity.cluster(), identity.name(), node, address);
+      // The socket comes first, since the agent may at once create a container that mounts it.
+      server.deploy(
+          "cannot serve the node's socket",
+          new NodeSocketServer(home.folder(), config.dockerHost(), local));
       server.deploy("cannot start the agent", agent);
       server.readyWhen("gateway", agent::isConnected);
       server.readyWhen("engine", agent::isEngineUp);

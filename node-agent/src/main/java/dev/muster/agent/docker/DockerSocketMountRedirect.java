@@ -18,15 +18,16 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
 
 /**
- * On a manager, gives the gateway's API socket to a task that mounts the engine's socket. A mounted
- * socket stops working when its listener restarts, so the task gets a mount of the socket's folder
- * and a symlink into that folder. A read-only mount does not stop writes to a socket, so such a
- * task gets one that refuses them.
+ * Gives a task that mounts the engine's socket the gateway's on a manager, and the agent's on a
+ * worker. A mounted socket stops working when its listener restarts, so the task gets a mount of
+ * the socket's folder and a symlink into that folder. A read-only mount does not stop writes to a
+ * socket, so such a task gets one that refuses them.
  */
 record DockerSocketMountRedirect(GatewayApiSocket api) {
   /** Where the symlink goes: the folder to unpack its archive in, and the rest of its path. */
@@ -49,8 +50,14 @@ record DockerSocketMountRedirect(GatewayApiSocket api) {
   private static final Set<String> ENGINE_SOCKET_PATHS =
       Set.of("/var/run/docker.sock", "/run/docker.sock");
 
-  /** Returns the plan unchanged on a host without a gateway. May block. */
-  ContainerCreateSpec redirect(ContainerCreateSpec plan) throws IOException {
+  /**
+   * Returns the plan unchanged on a host that serves no socket. May block.
+   *
+   * @param engineSees whether the engine's host has a path, as it may not if the agent is in a
+   *     container
+   */
+  ContainerCreateSpec redirect(ContainerCreateSpec plan, Predicate<Path> engineSees)
+      throws IOException {
     TaskTemplate task = plan.template().getTask();
     List<Mount> sockets =
         task.getMountsList().stream().filter(DockerSocketMountRedirect::isEngineSocket).toList();
@@ -61,7 +68,10 @@ record DockerSocketMountRedirect(GatewayApiSocket api) {
     if (readOnly && api.isManager())
       throw EngineException.refused(
           "it mounts the Docker socket read-only, and this manager's gateway serves no socket");
-    return plan;
+    return api.workerFolder()
+        .filter(own -> engineSees.test(own.resolve(DockerSocketPaths.NAME)))
+        .map(own -> plan.withTaskTemplate(redirect(task, own)))
+        .orElse(plan);
   }
 
   /** Whether the inspected container has the socket's folder mounted. */

@@ -57,7 +57,7 @@ record EngineContainerClient(
     var volumes = new EngineVolumeClient(docker);
     volumes.require(expanded.template());
     Map<String, String> names = unnamedVolumes.names(expanded, volumes.imageVolumePaths(image));
-    ContainerCreateSpec redirected = socketRedirect.redirect(expanded);
+    ContainerCreateSpec redirected = socketRedirect.redirect(expanded, volumes::exists);
     ContainerCreateSpec plan =
         redirected.withTaskTemplate(
             UnnamedVolumeNamer.withNamedMounts(redirected.template().getTask(), names));

@@ -22,6 +22,7 @@ import dev.muster.store.v1.VolumeDriver;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -99,6 +100,14 @@ record EngineVolumeClient(EngineConnection docker) {
     if (mountable(path + "/."))
       return isVisiblyEmpty(path) ? PATH_KIND_EMPTY_FOLDER : PATH_KIND_FILLED_FOLDER;
     return mountable(path) ? PATH_KIND_FILE : PATH_KIND_UNSPECIFIED;
+  }
+
+  boolean exists(Path path) {
+    try {
+      return mountable(path.toString());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   /**

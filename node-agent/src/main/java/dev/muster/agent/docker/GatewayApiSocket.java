@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -49,6 +50,12 @@ public final class GatewayApiSocket {
 
   Path folder(boolean readOnly) {
     return readOnly ? DockerSocketPaths.readOnlyFolder(folder) : folder;
+  }
+
+  /** The folder of the agent's own socket, if this node is no manager and serves one. */
+  Optional<Path> workerFolder() {
+    return Optional.of(DockerSocketPaths.nodeSocketFolderBeside(folder))
+        .filter(own -> role != Role.MANAGER && Files.exists(own.resolve(DockerSocketPaths.NAME)));
   }
 
   Path path() {

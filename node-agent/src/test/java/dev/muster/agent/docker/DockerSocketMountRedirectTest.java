@@ -57,6 +57,19 @@ class DockerSocketMountRedirectTest {
   }
 
   @Test
+  void aWorkersTaskGetsTheAgentsSocket() throws IOException {
+    Path own = Files.createDirectories(DockerSocketPaths.nodeSocketFolder(folder));
+    Files.createFile(own.resolve(DockerSocketPaths.NAME));
+    var api = new GatewayApiSocket(DockerSocketPaths.taskSocketFolder(folder), Duration.ZERO);
+
+    api.setManager(false);
+    assertThat(source(api)).isEqualTo(own.toString());
+
+    api.setManager(true);
+    assertThatThrownBy(() -> source(api, true)).hasMessageContaining("serves no socket");
+  }
+
+  @Test
   void aReadOnlyMountGetsTheReadOnlySocketAndNeverTheEngines() throws IOException {
     var api = new GatewayApiSocket(folder, Duration.ZERO);
     api.setManager(true);
@@ -83,7 +96,7 @@ class DockerSocketMountRedirectTest {
         new ContainerCreateSpec(
             TaskAssignment.getDefaultInstance(), template.build(), List.of(), List.of());
     return new DockerSocketMountRedirect(api)
-        .redirect(given)
+        .redirect(given, Files::exists)
         .template()
         .getTask()
         .getMounts(0)
