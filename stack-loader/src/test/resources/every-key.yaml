@@ -150,7 +150,7 @@ secrets:
   key: { name: tls, environment: COMPOSE_PROJECT_NAME, labels: { a: b } }
   old: { external: { name: old-key } }
 configs:
-  site: { name: site, file: web.labels, labels: { c: d } }
+  site: { name: site, file: web.labels, template_driver: golang, labels: { c: d } }
   old: { external: { name: old-site } }
 networks:
   back:

@@ -20,6 +20,7 @@ import dev.muster.model.access.ScopeGuard;
 import dev.muster.model.command.SecretAndConfigChanges;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.view.RecordKind;
+import dev.muster.rules.FileTemplates;
 import dev.muster.rules.FolderConfigRules;
 import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.FileRecord;
@@ -29,6 +30,7 @@ import dev.muster.trust.CertificateRole;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 
 /** Serves `/secrets` or `/configs`, depending on the kind. */
@@ -90,14 +92,16 @@ record SecretAndConfigRoutes(ApiExtensionContext gateway, FileKind kind) {
   }
 
   /**
-   * Rejects drivers and templating: the response cannot carry a warning, and tasks would get the
-   * wrong content.
+   * Rejects unknown drivers: the response cannot carry a warning, and tasks would get the wrong
+   * content.
    */
   private SwarmFile read(RoutedRequest call) {
     SwarmFile sent = DockerJsonReader.read(call.body(), SwarmFile.newBuilder()).build();
-    if (!sent.getDriver().getName().isEmpty() || !sent.getTemplating().getName().isEmpty())
-      throw invalid(
-          kindName() + " " + sent.getName() + ": Muster has no drivers and no templating for it");
+    String name = kindName() + " " + sent.getName();
+    if (!sent.getDriver().getName().isEmpty())
+      throw invalid(name + ": Muster has no drivers for it");
+    if (!Set.of("", FileTemplates.DRIVER).contains(sent.getTemplating().getName()))
+      throw invalid(name + ": the only template driver is " + FileTemplates.DRIVER);
     return sent;
   }
 
@@ -114,6 +118,7 @@ record SecretAndConfigRoutes(ApiExtensionContext gateway, FileKind kind) {
         .setKind(kind)
         .setName(name)
         .setContent(sent.getData())
+        .setTemplated(!sent.getTemplating().getName().isEmpty())
         .putAllLabels(SwarmSpecReader.withoutStack(stack(sent), sent.getLabelsMap()))
         .build();
   }
@@ -134,6 +139,8 @@ record SecretAndConfigRoutes(ApiExtensionContext gateway, FileKind kind) {
 
   private JsonObject json(FileRecord file, CertificateIdentity caller) {
     SwarmFile.Builder spec = SwarmFile.newBuilder().setName(file.getName());
+    if (FileTemplates.isTemplate(file.getContent()))
+      spec.getTemplatingBuilder().setName(FileTemplates.DRIVER);
     // Only admins see a config's data: configs often hold passwords, and the native API shows them
     // to no one. A folder's data is hidden, because a client that sent it back would turn the
     // folder into a file.

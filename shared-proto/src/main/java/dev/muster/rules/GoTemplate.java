@@ -1,43 +1,23 @@
 package dev.muster.rules;
 
-import static java.util.Objects.requireNonNullElse;
+import static dev.muster.rules.GoExpression.QUOTED;
 
+import com.google.common.collect.Maps;
 import dev.muster.rules.PlaceholderExpander.Values;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
-import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
-import java.util.function.Function;
+import java.util.TreeSet;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Expands one string, using the subset of Go's template syntax that stack files need. */
 final class GoTemplate {
-  private static final Map<String, Function<Values, String>> FIELDS =
-      new TreeMap<>(
-          Map.of(
-              ".Service.ID", Values::serviceId,
-              ".Service.Name", Values::serviceName,
-              ".Task.ID", Values::taskId,
-              ".Task.Name", Values::taskName,
-              ".Task.Slot", Values::slot,
-              ".Node.ID", Values::nodeId,
-              ".Node.Hostname", Values::nodeHostname,
-              ".Node.Platform.OS", Values::os,
-              ".Node.Platform.Architecture", Values::architecture));
-  private static final String QUOTED = "(?:\"[^\"\\\\]{0,1024}+\"|`[^`]{0,1024}+`)";
   private static final Pattern ACTION =
       Pattern.compile("\\{\\{(-\\s)?(\\s*+" + QUOTED + "\\s*?|[^{}]*?)(\\s-)?}}");
   private static final Pattern EXPANDABLE =
       Pattern.compile("^" + QUOTED + "\\z|(?<![\\w.])\\.(Service|Task|Node)\\.");
-  private static final Pattern LABEL =
-      Pattern.compile(
-          "index\\s++\\.Service\\.Labels\\s++(" + QUOTED + ")|\\.Service\\.Labels\\.(\\w+)");
-  private static final Pattern OPERAND =
-      Pattern.compile("\\s*+(?:\\(([^()]*+)\\)|(" + QUOTED + "|\\S++))");
-  private static final Pattern COMPARISON = Pattern.compile("(eq|ne)\\s(.*)", Pattern.DOTALL);
 
   /** The state of an open "if": in the chosen branch, still looking for it, or past it. */
   private enum Branch {
@@ -46,24 +26,57 @@ final class GoTemplate {
     OVER
   }
 
+  private enum Mode {
+    VALUE,
+    PREVIEW,
+    FILE
+  }
+
   private final Values values;
-  private final boolean preview;
+  private final Map<String, UnaryOperator<String>> lookups;
+  private final Mode mode;
   private final StringBuilder output = new StringBuilder();
   private final Deque<Branch> branches = new ArrayDeque<>();
 
-  private GoTemplate(Values values, boolean preview) {
-    this.preview = preview;
+  private int position;
+
+  private GoTemplate(Values values, Map<String, UnaryOperator<String>> lookups, Mode mode) {
     this.values = values;
+    this.lookups = lookups;
+    this.mode = mode;
   }
 
   /** Throws an {@link IllegalArgumentException} for unsupported syntax, whatever the values are. */
   static String expand(String text, Values values) {
-    return text.contains("{{") ? new GoTemplate(values, /* preview= */ false).expand(text) : text;
+    return text.contains("{{") ? new GoTemplate(values, Map.of(), Mode.VALUE).expand(text) : text;
   }
 
-  /** Like {@link #expand}, but leaves all from the first condition or missing label as it is. */
+  /**
+   * Like {@link #expand}, but leaves all from the first condition, call or missing label as it is.
+   */
   static String preview(String text, Values values) {
-    return new GoTemplate(values, /* preview= */ true).expand(text);
+    return new GoTemplate(values, Map.of(), Mode.PREVIEW).expand(text);
+  }
+
+  /**
+   * Expands a whole file, in which all braces are the template's. An error gives its line and never
+   * quotes it, since the file may be a secret.
+   */
+  static String expandFile(String text, Values values, Map<String, UnaryOperator<String>> lookups) {
+    var template = new GoTemplate(values, lookups, Mode.FILE);
+    try {
+      return template.expand(text);
+    } catch (IllegalArgumentException error) {
+      long line = text.chars().limit(template.position).filter(each -> each == '\n').count() + 1;
+      String cause =
+          error instanceof GoExpression.UnsupportedException
+              ? "{{...}} cannot be filled in; there are "
+                  + String.join(", ", new TreeSet<>(lookups.keySet()))
+                  + ", "
+                  + GoExpression.syntax()
+              : error.getMessage();
+      throw new IllegalArgumentException("line " + line + " of the template: " + cause);
+    }
   }
 
   static void checkLength(long characters) {
@@ -76,10 +89,12 @@ final class GoTemplate {
     int at = 0;
     for (Matcher action = ACTION.matcher(text); action.find(); ) {
       String expression = action.group(2).strip();
-      if (branches.isEmpty() && !EXPANDABLE.matcher(expression).find()) continue;
-      String before = text.substring(at, action.start());
+      if (mode != Mode.FILE && branches.isEmpty() && !EXPANDABLE.matcher(expression).find())
+        continue;
+      String before = plainText(text, at, action.start());
+      position = action.start();
       write(action.group(1) == null ? before : before.stripTrailing());
-      if (preview && (expression.startsWith("if ") || isMissingLabel(expression)))
+      if (mode == Mode.PREVIEW && !GoExpression.isPlainValue(expression, values))
         return output.append(text, action.start(), text.length()).toString();
       execute(expression);
       at = action.end();
@@ -88,20 +103,30 @@ final class GoTemplate {
           && Character.isWhitespace(text.charAt(at))) at++;
     }
     if (!branches.isEmpty()) throw new IllegalArgumentException("an {{if}} has no {{end}}");
-    return output.append(text, at, text.length()).toString();
+    return output.append(plainText(text, at, text.length())).toString();
+  }
+
+  private String plainText(String text, int from, int to) {
+    String plain = text.substring(from, to);
+    if (mode != Mode.FILE || !plain.contains("{{")) return plain;
+    position = from + plain.indexOf("{{");
+    throw new IllegalArgumentException("a {{ is not closed, or has braces inside");
   }
 
   private void execute(String expression) {
+    if (expression.startsWith("/*") && expression.endsWith("*/")) return;
     if (expression.startsWith("if ")) {
-      Branch branch = holds(expression.substring("if ".length())) ? Branch.TAKEN : Branch.AWAITED;
+      Branch branch =
+          holds(expression.substring("if ".length()), writing()) ? Branch.TAKEN : Branch.AWAITED;
       branches.push(writing() ? branch : Branch.OVER);
     } else if (branches.isEmpty() || !expression.matches("(?s)end|else|else if .*")) {
-      write(value(expression));
+      write(evaluate(expression, writing()).toString());
     } else if (expression.equals("end")) {
       branches.pop();
     } else {
-      boolean holds = expression.equals("else") || holds(expression.substring("else if ".length()));
       boolean awaited = branches.pop() == Branch.AWAITED;
+      boolean holds =
+          expression.equals("else") || holds(expression.substring("else if ".length()), awaited);
       branches.push(!awaited ? Branch.OVER : holds ? Branch.TAKEN : Branch.AWAITED);
     }
   }
@@ -114,40 +139,15 @@ final class GoTemplate {
     if (writing()) checkLength(output.append(text).length());
   }
 
-  private boolean holds(String condition) {
-    Matcher comparison = COMPARISON.matcher(condition.strip());
-    if (!comparison.matches()) return !value(condition.strip()).isEmpty();
-    List<String> operands = new ArrayList<>();
-    for (Matcher operand = OPERAND.matcher(comparison.group(2)); operand.find(); ) {
-      operands.add(value(requireNonNullElse(operand.group(1), operand.group(2)).strip()));
-    }
-    if (operands.size() < 2) throw unknown(condition);
-    return operands.subList(1, operands.size()).contains(operands.get(0))
-        == comparison.group(1).equals("eq");
+  private boolean holds(String condition, boolean reached) {
+    return GoExpression.isTrue(evaluate(condition, reached));
   }
 
-  private String value(String expression) {
-    // A quoted string expands to itself, which is how Swarm's users write literal braces.
-    if (expression.matches(QUOTED)) return expression.substring(1, expression.length() - 1);
-    Function<Values, String> field = FIELDS.get(expression);
-    if (field != null) return field.apply(values);
-    Matcher label = LABEL.matcher(expression);
-    if (!label.matches()) throw unknown(expression);
-    return values.serviceLabels().getOrDefault(labelName(label), "");
-  }
-
-  private boolean isMissingLabel(String expression) {
-    Matcher label = LABEL.matcher(expression);
-    return label.matches() && !values.serviceLabels().containsKey(labelName(label));
-  }
-
-  private String labelName(Matcher label) {
-    return label.group(1) == null ? label.group(2) : value(label.group(1));
-  }
-
-  private static IllegalArgumentException unknown(String expression) {
-    return new IllegalArgumentException(
-        "{{%s}} cannot be filled in; there are %s, index .Service.Labels \"NAME\", and if with eq or ne"
-            .formatted(expression, String.join(", ", FIELDS.keySet())));
+  /** In a branch that is not taken, only the syntax is checked, so nothing is looked up. */
+  private Object evaluate(String expression, boolean reached) {
+    return GoExpression.evaluate(
+        expression,
+        values,
+        reached ? lookups : Maps.transformValues(lookups, lookup -> name -> ""));
   }
 }

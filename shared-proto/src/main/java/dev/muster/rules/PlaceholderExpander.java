@@ -38,7 +38,7 @@ public final class PlaceholderExpander {
       String os,
       String architecture) {}
 
-  private static final Values BLANK = new Values("", "", Map.of(), "", "", "", "", "", "", "");
+  static final Values BLANK = new Values("", "", Map.of(), "", "", "", "", "", "", "");
 
   private PlaceholderExpander() {}
 
@@ -70,8 +70,8 @@ public final class PlaceholderExpander {
 
   /**
    * Fills in what is known of a service before it has tasks: its name, its labels and quoted text.
-   * The other placeholders stay, spelled as in {{.Task.Slot}}. All from the first condition or
-   * missing label on stays as it is, and so does a text that cannot be expanded.
+   * The other placeholders stay, spelled as in {{.Task.Slot}}. All from the first condition, call
+   * or missing label on stays as it is, and so does a text that cannot be expanded.
    */
   public static String preview(String text, String service, Map<String, String> labels) {
     var values =

@@ -74,4 +74,12 @@ class PlaceholderExpanderTest {
         .asString()
         .contains("cannot be filled in");
   }
+
+  @Test
+  void aPreviewDoesNotGuessWhatACallGives() {
+    String call = "{{and (eq .Task.Slot \"1\") \"other\"}}";
+
+    assertThat(PlaceholderExpander.preview("{{.Service.Name}}" + call, "web", Map.of()))
+        .isEqualTo("web" + call);
+  }
 }

@@ -15,6 +15,7 @@ import dev.muster.cli.format.HumanFormat;
 import dev.muster.cli.format.TextTable;
 import dev.muster.rest.ApiRoute;
 import dev.muster.rules.CpuAndMemoryFormat;
+import dev.muster.rules.FileTemplates;
 import dev.muster.rules.InputLimits;
 import java.io.IOException;
 import java.io.InputStream;
@@ -25,6 +26,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -81,6 +83,12 @@ final class SecretAndConfigCommands {
     private boolean replace;
 
     @Option(
+        names = "--template-driver",
+        paramLabel = "DRIVER",
+        description = "golang, to fill the file in for each task.")
+    private String templateDriver = "";
+
+    @Option(
         names = "--label",
         paramLabel = "NAME=VALUE",
         mapFallbackValue = "",
@@ -89,11 +97,14 @@ final class SecretAndConfigCommands {
 
     @Override
     protected ChangeResponse change() {
+      if (!Set.of("", FileTemplates.DRIVER).contains(templateDriver))
+        throw usageError("--template-driver can only be " + FileTemplates.DRIVER);
       var request =
           SetFileRequest.newBuilder()
               .setName(name)
               .setContent(content())
               .setReplace(replace)
+              .setTemplated(!templateDriver.isEmpty())
               .putAllLabels(labels)
               .build();
       return submit(parent instanceof Secret ? ApiRoute.SET_SECRET : ApiRoute.SET_CONFIG, request);

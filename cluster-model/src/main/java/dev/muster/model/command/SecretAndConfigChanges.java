@@ -25,6 +25,7 @@ import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
+import dev.muster.rules.FileTemplates;
 import dev.muster.rules.FolderConfigRules;
 import dev.muster.rules.ObjectNames;
 import dev.muster.store.v1.ContentRecord;
@@ -59,6 +60,7 @@ public final class SecretAndConfigChanges {
             .setKind(kind)
             .setName(request.getName())
             .setContent(request.getContent())
+            .setTemplated(request.getTemplated())
             .putAllLabels(request.getLabelsMap())
             .build();
     StackSpecValidator.validate(spec);
@@ -71,6 +73,11 @@ public final class SecretAndConfigChanges {
           describe(kind, spec.getName())
               + " exists with other content; --replace changes it, and rolls out the services that use it");
     }
+    if (!spec.getTemplated()
+        && known.filter(file -> FileTemplates.isTemplate(file.getContent())).isPresent())
+      throw ApiException.refused(
+          describe(kind, spec.getName())
+              + " is a template: add --template-driver golang, or remove it first");
     if (spec.getLabelsCount() == 0 && known.isPresent())
       spec = spec.toBuilder().putAllLabels(known.get().getLabelsMap()).build();
     store(known.map(FileRecord::getStack).orElse(""), spec);
@@ -229,7 +236,10 @@ public final class SecretAndConfigChanges {
   private String contentName(FileSpec spec) {
     ByteString bytes = bytes(spec);
     String name =
-        cipher.name(key(spec), bytes) + (spec.hasFolder() ? FolderConfigRules.CONTENT_SUFFIX : "");
+        cipher.name(key(spec), bytes)
+            + (spec.hasFolder()
+                ? FolderConfigRules.CONTENT_SUFFIX
+                : FileTemplates.contentSuffix(spec));
     if (view.find(RecordKind.CONTENT, name).isPresent()) return name;
     String prefix = key(spec) + "/";
     return view.all(RecordKind.CONTENT).stream()

@@ -14,6 +14,7 @@ import dev.muster.model.ApiException;
 import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.rules.AddressPool;
 import dev.muster.rules.CpuAndMemoryFormat;
+import dev.muster.rules.FileTemplates;
 import dev.muster.rules.FolderConfigRules;
 import dev.muster.rules.InputLimits;
 import dev.muster.rules.ObjectNames;
@@ -109,6 +110,7 @@ public final class StackSpecValidator {
     errors.check(
         !file.hasFolder() || file.getContent().isEmpty(), "it has both a content and a folder");
     FolderConfigRules.validate(file.getFolder()).ifPresent(error -> errors.check(false, error));
+    FileTemplates.validate(file).ifPresent(error -> errors.check(false, error));
     errors.checkValues(file);
     errors.labels(file.getLabelsMap());
   }

@@ -16,8 +16,10 @@ import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.Folder;
 import dev.muster.protocol.v1.Assignments;
 import dev.muster.protocol.v1.Template;
+import dev.muster.rules.FileTemplates;
 import dev.muster.rules.FolderConfigRules;
 import dev.muster.rules.ObjectNames;
+import dev.muster.rules.PlaceholderValues;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -43,6 +45,7 @@ import org.slf4j.LoggerFactory;
 public final class TaskSecretAndConfigFiles {
   private static final Logger LOG = LoggerFactory.getLogger(TaskSecretAndConfigFiles.class);
 
+  private final String nodeId;
   private final Path configs;
   private final Optional<Path> secrets;
   private final Map<String, ByteString> contents = new HashMap<>();
@@ -50,6 +53,7 @@ public final class TaskSecretAndConfigFiles {
 
   /** Blocks. Configs are kept out of /run, where a config that is a script could not be run. */
   public TaskSecretAndConfigFiles(Path folder, String nodeId) {
+    this.nodeId = nodeId;
     configs = folder.toAbsolutePath().resolve("configs");
     secrets =
         Stream.of("/run", System.getenv().getOrDefault("XDG_RUNTIME_DIR", "/run"), "/dev/shm")
@@ -69,11 +73,17 @@ public final class TaskSecretAndConfigFiles {
 
   List<Path> paths(String taskId, Template template) {
     List<Path> paths = new ArrayList<>();
-    for (FileMount file : template.getTask().getFilesList()) {
-      Path root = file.getKind() == FILE_KIND_CONFIG ? configs : secrets.orElse(configs);
-      paths.add(root.resolve(taskId).resolve(Integer.toString(paths.size())));
+    for (int at = 0; at < template.getTask().getFilesCount(); at++) {
+      Path root = holdsSecrets(template, at) ? secrets.orElse(configs) : configs;
+      paths.add(root.resolve(taskId).resolve(Integer.toString(at)));
     }
     return paths;
+  }
+
+  private static boolean holdsSecrets(Template template, int at) {
+    return template.getTask().getFiles(at).getKind() != FILE_KIND_CONFIG
+        || (at < template.getContentsCount()
+            && FileTemplates.readsSecrets(template.getContents(at)));
   }
 
   /**
@@ -109,12 +119,7 @@ public final class TaskSecretAndConfigFiles {
             .toList();
     return context.executeBlocking(
         () -> {
-          for (int at = 0; at < known.size(); at++)
-            write(
-                plan.files().get(at),
-                SecretOrConfigFileWriter.of(template.getTask(), at, engine),
-                template.getContents(at).endsWith(FolderConfigRules.CONTENT_SUFFIX),
-                known.get(at));
+          for (int at = 0; at < known.size(); at++) write(plan, at, engine, known);
           return known.size();
         });
   }
@@ -138,10 +143,14 @@ public final class TaskSecretAndConfigFiles {
   }
 
   private void write(
-      Path path, SecretOrConfigFileWriter writer, boolean isFolder, Optional<ByteString> content) {
+      ContainerCreateSpec plan, int at, NodeFacts engine, List<Optional<ByteString>> known) {
+    Template template = plan.template();
+    Path path = plan.files().get(at);
+    var writer = SecretOrConfigFileWriter.of(template.getTask(), at, engine);
+    boolean isFolder = template.getContents(at).endsWith(FolderConfigRules.CONTENT_SUFFIX);
     FileMount mount = writer.mount();
     String name = ObjectNames.kindName(mount.getKind()) + " " + mount.getName();
-    if (mount.getKind() != FILE_KIND_CONFIG && secrets.isEmpty())
+    if (holdsSecrets(template, at) && secrets.isEmpty())
       throw new EngineException(
           EngineError.Kind.REFUSED,
           name
@@ -155,6 +164,10 @@ public final class TaskSecretAndConfigFiles {
         writer.setOwner(path);
         return;
       }
+      Optional<ByteString> content =
+          FileTemplates.isTemplate(template.getContents(at))
+              ? fillIn(plan, at, known, name)
+              : known.get(at);
       if (content.isEmpty())
         throw new EngineException(
             EngineError.Kind.NO_ANSWER, name + " has not come from a manager yet");
@@ -174,6 +187,29 @@ public final class TaskSecretAndConfigFiles {
                   Integer.toUnsignedString(writer.hostUid()),
                   Integer.toUnsignedString(writer.hostGid()),
                   e.getMessage()));
+    }
+  }
+
+  /** Empty until all of the task's contents have come, since a template may read any of them. */
+  private Optional<ByteString> fillIn(
+      ContainerCreateSpec plan, int at, List<Optional<ByteString>> known, String name) {
+    if (known.contains(Optional.<ByteString>empty())) return Optional.empty();
+    Template template = plan.template();
+    Map<FileMount, ByteString> files = new HashMap<>();
+    for (int other = 0; other < known.size(); other++) {
+      if (!template.getContents(other).endsWith(FolderConfigRules.CONTENT_SUFFIX))
+        files.put(template.getTask().getFiles(other), known.get(other).orElseThrow());
+    }
+    var values = PlaceholderValues.of(template, plan.task().getSlot(), plan.task().getId(), nodeId);
+    try {
+      return known
+          .get(at)
+          .map(
+              text ->
+                  FileTemplates.expand(
+                      text, values, template.getTask().getEnvironmentMap(), files));
+    } catch (IllegalArgumentException error) {
+      throw EngineException.refused(name + ": " + error.getMessage());
     }
   }
 

@@ -24,6 +24,7 @@ import dev.muster.model.view.Proposal;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.CpuAndMemoryFormat;
+import dev.muster.rules.FileTemplates;
 import dev.muster.rules.FolderConfigRules;
 import dev.muster.rules.VolumeSubpaths;
 import dev.muster.store.v1.TaskRecord;
@@ -228,7 +229,10 @@ final class NodeSelector {
         service.record().getHostPathsCount() > 0
             || VolumeSubpaths.usedBy(service.spec().getTemplate())
             || service.current().getContentsMap().values().stream()
-                .anyMatch(content -> content.endsWith(FolderConfigRules.CONTENT_SUFFIX))
+                .anyMatch(
+                    content ->
+                        content.endsWith(FolderConfigRules.CONTENT_SUFFIX)
+                            || FileTemplates.isTemplate(content))
             || service.spec().getTemplate().getMountsList().stream()
                 .anyMatch(
                     mount -> mount.getType() == MOUNT_TYPE_VOLUME && mount.getSource().isEmpty());

@@ -10,6 +10,7 @@ import dev.muster.api.v1.FileSpec;
 import dev.muster.loader.diagnostics.ExpansionLimit;
 import dev.muster.loader.merge.MergedComposeTree;
 import dev.muster.loader.values.YamlCursor;
+import dev.muster.rules.FileTemplates;
 import dev.muster.rules.FolderConfigRules;
 import dev.muster.rules.ObjectNames;
 import java.util.Collection;
@@ -30,7 +31,10 @@ final class SecretAndConfigReader {
   private static final List<String> SOURCE_KEYS = List.of("file", "environment", "content");
 
   private record Definition(
-      TopLevelDeclaration declaration, YamlCursor from, Map<String, String> labels) {}
+      TopLevelDeclaration declaration,
+      YamlCursor from,
+      Map<String, String> labels,
+      boolean templated) {}
 
   private final FileKind kind;
   private final String section;
@@ -118,7 +122,12 @@ final class SecretAndConfigReader {
     } else {
       from.read("labels", given -> labels.putAll(KeyValueReader.labels(given)));
     }
-    return new Definition(declaration, from, labels);
+    Optional<YamlCursor> driver = from.find("template_driver");
+    if (declaration.external())
+      driver.ifPresent(given -> given.warn("ignored, as what is external is never created"));
+    boolean templated =
+        driver.map(given -> given.choice(Map.of(FileTemplates.DRIVER, true))).orElse(false);
+    return new Definition(declaration, from, labels, templated);
   }
 
   private void loadContent(Definition file) {
@@ -126,13 +135,15 @@ final class SecretAndConfigReader {
         FileSpec.newBuilder()
             .setKind(kind)
             .setName(file.declaration.name())
+            .setTemplated(file.templated)
             .putAllLabels(file.labels);
     file.from
         .find("file")
         .flatMap(path -> stack.fileSystem().folder(path.text(), path.location()))
         .ifPresentOrElse(builder::setFolder, () -> builder.setContent(content(file.from)));
     FileSpec spec = builder.build();
-    Optional<String> error = FolderConfigRules.validate(spec.getFolder());
+    Optional<String> error =
+        FolderConfigRules.validate(spec.getFolder()).or(() -> FileTemplates.validate(spec));
     if (error.isPresent()) throw file.from.invalid(error.get());
     if (spec.getContent().size() + spec.getFolder().getSerializedSize() > CONTENT_BYTES) {
       throw file.from.invalid("it is larger than " + (CONTENT_BYTES >> 20) + " MiB");
