@@ -122,6 +122,7 @@ services:
         reservations:
           cpus: 0.25
           memory: 64m
+          generic_resources: [{ discrete_resource_spec: { kind: GPU, value: 2 } }]
           devices: [{ capabilities: [tpu], driver: cdi, device_ids: [one], options: { c: d } }]
       replicas: 3
       labels: { muster.drain: 2s }

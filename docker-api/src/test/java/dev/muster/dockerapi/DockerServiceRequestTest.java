@@ -221,4 +221,15 @@ class DockerServiceRequestTest {
     assertThat(shop.service().spec().getTemplate().getMounts(0).getVolume().getSubpath())
         .isEqualTo("a/b");
   }
+
+  @Test
+  void genericResourcesGoBothWays() throws Exception {
+    shop.deploy(
+        "deploy: {resources: {reservations: {generic_resources: [{discrete_resource_spec: {kind: GPU, value: 2}}]}}}");
+
+    shop.send(new JsonObject(shop.shown().encode().replace("\"Value\":2", "\"Value\":3")));
+
+    assertThat(shop.service().spec().getTemplate().getReservations().getGenericMap())
+        .isEqualTo(Map.of("GPU", 3L));
+  }
 }

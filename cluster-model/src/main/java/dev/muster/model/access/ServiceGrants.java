@@ -44,10 +44,18 @@ final class ServiceGrants {
             ContainerSettingsGrants.of(template.getContainer()),
             template.getMountsList().stream().flatMap(new MountGrants(scope, stack, spec)::of),
             template.getFilesList().stream().flatMap(this::file),
+            genericResources(),
             networks(),
             ports())
         .flatMap(grants -> grants)
         .distinct();
+  }
+
+  /** A runtime hands the task the devices that its generic resources name. */
+  private Stream<Grant> genericResources() {
+    return template.getReservations().getGenericCount() > 0
+        ? Stream.of(Kind.GPUS.of(""))
+        : Stream.of();
   }
 
   private Stream<Grant> file(FileMount file) {

@@ -137,6 +137,7 @@ public final class NodeAssignments {
       dependencies.add(Kind.TASKS.of(service));
     if (stopping) Collections.addAll(dependencies, Kind.ROUTES.of(service), ANY_CONTACT);
     TaskAssignment.Builder assignment = builder.addTasksBuilder();
+    if (task.hasBindings()) assignment.setBindings(task.getBindings());
     if (task.hasQueryTime()) assignment.setQueryTime(task.getQueryTime());
     assignment
         .setId(task.getId())

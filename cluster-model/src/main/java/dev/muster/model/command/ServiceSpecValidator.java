@@ -15,6 +15,7 @@ import dev.muster.model.spec.ServiceSpecs;
 import dev.muster.model.spec.TaskTemplates;
 import dev.muster.rules.ContainerSettingsNormalizer;
 import dev.muster.rules.CpuAndMemoryFormat;
+import dev.muster.rules.GenericResources;
 import dev.muster.rules.InputLimits;
 import dev.muster.rules.IpAddresses;
 import dev.muster.rules.MountOptions;
@@ -109,6 +110,16 @@ record ServiceSpecValidator(ValidationErrors errors) {
         memory == 0 || memory >= MIN_MEMORY,
         "its memory limit of %s is below an engine's least, %s; write a unit, as in 512m"
             .formatted(CpuAndMemoryFormat.bytes(memory), CpuAndMemoryFormat.bytes(MIN_MEMORY)));
+    errors.check(
+        template.getLimits().getGenericCount() == 0,
+        "a generic resource can be reserved, but not limited");
+    template
+        .getReservations()
+        .getGenericMap()
+        .forEach(
+            (kind, units) ->
+                GenericResources.validate(kind, units)
+                    .ifPresent(error -> errors.check(false, error)));
     ContainerSettingsNormalizer.validate(template.getContainer())
         .forEach(error -> errors.check(false, error.toString()));
     PlaceholderExpander.errors(template).forEach(error -> errors.check(false, error));

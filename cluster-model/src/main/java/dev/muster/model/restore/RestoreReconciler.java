@@ -121,6 +121,7 @@ public final class RestoreReconciler {
             .addAllData(TaskTemplates.writableSources(template.getTask()))
             .setReservations(template.getTask().getReservations())
             .putAllAddresses(assignment.getAddressesMap())
+            .setBindings(assignment.getBindings())
             .build();
     proposal.put(RecordKind.TASK, task);
     DataClaims.confirm(proposal, service, task);

@@ -18,6 +18,8 @@ import dev.muster.store.v1.TaskRecord;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
 
@@ -102,7 +104,16 @@ public final class TaskTemplates {
   public static Resources totalReservations(List<TaskRecord> tasks) {
     long nanoCpus = tasks.stream().mapToLong(task -> task.getReservations().getNanoCpus()).sum();
     long memory = tasks.stream().mapToLong(task -> task.getReservations().getMemoryBytes()).sum();
-    return Resources.newBuilder().setNanoCpus(nanoCpus).setMemoryBytes(memory).build();
+    Map<String, Long> generic = new TreeMap<>();
+    for (TaskRecord task : tasks)
+      task.getReservations()
+          .getGenericMap()
+          .forEach((kind, count) -> generic.merge(kind, count, Long::sum));
+    return Resources.newBuilder()
+        .setNanoCpus(nanoCpus)
+        .setMemoryBytes(memory)
+        .putAllGeneric(generic)
+        .build();
   }
 
   static TaskTemplate normalize(TaskTemplate given) {

@@ -52,6 +52,12 @@ class ServiceGrantsTest {
   }
 
   @Test
+  void aGenericResourceNeedsTheGrantForGpus() throws TextFormat.ParseException {
+    assertThat(needed("template {reservations {generic {key: 'GPU' value: 1}}}"))
+        .containsExactly("gpus");
+  }
+
+  @Test
   void anAutomaticPortIsNeverAManagers() throws PortOrNetworkUnavailableException {
     var allocator = new PortAllocator(new Proposal(view, Instant.EPOCH));
     var wanted = Map.of("shop_app", List.of(Port.newBuilder().setTarget(80).build()));

@@ -14,9 +14,13 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.rules.CpuArchitectures;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.NodeFacts;
 import dev.muster.store.v1.SwarmTask;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.TreeMap;
 
 /** Converts a node to the Docker API's JSON. */
 public final class DockerNodeMapper {
@@ -48,7 +52,9 @@ public final class DockerNodeMapper {
     Instant updated = ProtoTimes.instant(node.record().getDownTime());
     JsonObject json =
         DockerJsonWriter.objectHeader(node.id(), version(view, node), created, updated);
-    json.put("Spec", spec).put("Description", description(apiNode)).put("Status", status);
+    json.put("Spec", spec)
+        .put("Description", description(apiNode, node.facts()))
+        .put("Status", status);
     return apiNode.getManager() ? json.put("ManagerStatus", managerStatus(apiNode)) : json;
   }
 
@@ -64,7 +70,7 @@ public final class DockerNodeMapper {
         "Leader", leader, "Reachability", reachability, "Addr", node.getManagerAddress());
   }
 
-  private static JsonObject description(Node node) {
+  private static JsonObject description(Node node, NodeFacts facts) {
     SwarmTask.Platform platform = SwarmSpecWriter.platform(node.getPlatform());
     JsonObject engine = JsonObject.of("EngineVersion", node.getEngineVersion());
     if (node.getEngineLabelsCount() > 0)
@@ -73,10 +79,28 @@ public final class DockerNodeMapper {
     Resources capacity = node.getCapacity();
     JsonObject resources =
         JsonObject.of("NanoCPUs", capacity.getNanoCpus(), "MemoryBytes", capacity.getMemoryBytes());
+    if (capacity.getGenericCount() > 0) resources.put("GenericResources", genericResources(facts));
     return JsonObject.of("Hostname", node.getName())
         .put("Platform", JsonObject.of("Architecture", architecture, "OS", platform.getOs()))
         .put("Resources", resources)
         .put("Engine", engine)
         .put("TLSInfo", new JsonObject());
+  }
+
+  private static List<JsonObject> genericResources(NodeFacts facts) {
+    List<JsonObject> resources = new ArrayList<>();
+    for (var counted : new TreeMap<>(facts.getCapacity().getGenericMap()).entrySet()) {
+      String kind = counted.getKey();
+      if (facts.containsGenericUnits(kind)) {
+        for (String unit : facts.getGenericUnitsOrThrow(kind).getNamesList())
+          resources.add(
+              JsonObject.of("NamedResourceSpec", JsonObject.of("Kind", kind, "Value", unit)));
+      } else {
+        resources.add(
+            JsonObject.of(
+                "DiscreteResourceSpec", JsonObject.of("Kind", kind, "Value", counted.getValue())));
+      }
+    }
+    return resources;
   }
 }

@@ -128,8 +128,15 @@ final class SwarmContainerSpecReader {
     }
     if (given.hasMemorySwappiness() && given.getMemorySwappiness() >= 0)
       settings.setMemSwappiness(given.getMemorySwappiness());
-    if (reserved.getGenericResourcesCount() > 0)
-      onIgnored.accept("GenericResources", "place the service by a node's label instead");
+    for (SwarmTask.Generic generic : reserved.getGenericResourcesList()) {
+      if (!generic.hasDiscreteResourceSpec())
+        throw invalid("GenericResources: a service reserves a number of a kind, and no named unit");
+      SwarmTask.Discrete wanted = generic.getDiscreteResourceSpec();
+      if (template.getReservations().containsGeneric(wanted.getKind()))
+        throw invalid("GenericResources: '" + wanted.getKind() + "' is reserved twice");
+      if (wanted.getValue() != 0)
+        template.getReservationsBuilder().putGeneric(wanted.getKind(), wanted.getValue());
+    }
   }
 
   private void readPrivileges(SwarmContainer.Privileges given) {

@@ -60,6 +60,14 @@ final class SwarmContainerSpecWriter {
       out.getReservationsBuilder()
           .setNanoCpus(reserved.getNanoCpus())
           .setMemoryBytes(reserved.getMemoryBytes());
+    new TreeMap<>(reserved.getGenericMap())
+        .forEach(
+            (kind, units) ->
+                out.getReservationsBuilder()
+                    .addGenericResourcesBuilder()
+                    .getDiscreteResourceSpecBuilder()
+                    .setKind(kind)
+                    .setValue(units));
     return out.build();
   }
 

@@ -13,6 +13,7 @@ import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.TmpfsOptions;
 import dev.muster.api.v1.VolumeOptions;
 import dev.muster.protocol.v1.Template;
+import dev.muster.rules.GenericResources;
 import dev.muster.rules.ProtoTimes;
 import dev.muster.rules.PublishedPorts;
 import io.vertx.core.json.JsonArray;
@@ -34,8 +35,10 @@ final class ContainerCreateRequest {
     var request =
         new JsonObject().put("Image", image).put("Labels", labels).put("HostConfig", hostConfig);
     List<String> environment = new ArrayList<>();
-    new TreeMap<>(task.getEnvironmentMap())
-        .forEach((name, value) -> environment.add(name + "=" + value));
+    Map<String, String> variables = new TreeMap<>(task.getEnvironmentMap());
+    variables.putAll(
+        GenericResources.environment(task.getReservations(), plan.task().getBindings()));
+    variables.forEach((name, value) -> environment.add(name + "=" + value));
     request.put("Env", environment);
     if (task.hasEntrypoint()) {
       // To the engine, an empty list means "use the image's" and one empty string means "none".

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.store.v1.NodeFacts;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -29,5 +31,23 @@ class EngineInfoReaderTest {
                 .setRemappedUid(uid)
                 .setRemappedGid(gid)
                 .build());
+  }
+
+  @Test
+  void genericResourcesAreCountedWithOrWithoutNames() {
+    String info =
+        """
+        {"GenericResources": [
+          {"NamedResourceSpec": {"Kind": "GPU", "Value": "b"}},
+          {"NamedResourceSpec": {"Kind": "GPU", "Value": "a"}},
+          {"DiscreteResourceSpec": {"Kind": "licence", "Value": 5}}]}
+        """;
+    NodeFacts.Builder facts = NodeFacts.newBuilder();
+
+    EngineInfoReader.addGenericResources(new JsonObject(info), facts);
+
+    assertThat(facts.getCapacity().getGenericMap()).isEqualTo(Map.of("GPU", 2L, "licence", 5L));
+    assertThat(facts.getGenericUnitsMap()).containsOnlyKeys("GPU");
+    assertThat(facts.getGenericUnitsOrThrow("GPU").getNamesList()).containsExactly("a", "b");
   }
 }

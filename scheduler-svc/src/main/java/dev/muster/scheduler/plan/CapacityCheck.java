@@ -12,12 +12,16 @@ import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.CpuAndMemoryFormat;
 import dev.muster.rules.PublishedPorts;
+import dev.muster.store.v1.GenericUnits;
 import dev.muster.store.v1.TaskRecord;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
@@ -58,10 +62,7 @@ final class CapacityCheck {
   /** A task that must be gone before this task can start on the node. */
   Optional<Conflict> findConflict(String nodeId, TaskRecord task) {
     if (cannotConflict(task) || hasAmpleCapacity(nodeId, task)) return Optional.empty();
-    List<TaskRecord> others =
-        Stream.concat(
-                runningOn(nodeId).stream(), justStarted.getOrDefault(nodeId, List.of()).stream())
-            .toList();
+    List<TaskRecord> others = startedOn(nodeId);
     for (TaskRecord other : others) {
       Optional<String> port = sharedPort(other, task);
       if (port.isPresent()) return Optional.of(new Conflict(other, port.get()));
@@ -83,18 +84,52 @@ final class CapacityCheck {
         && task.getReservations().getSerializedSize() == 0;
   }
 
+  /** Picks the named units of the task's generic resources. Call only if it has no conflict. */
+  Map<String, GenericUnits> freeUnits(TaskRecord task) {
+    Map<String, GenericUnits> picked = new TreeMap<>();
+    for (var wanted : task.getReservations().getGenericMap().entrySet()) {
+      String kind = wanted.getKey();
+      Set<String> free =
+          new LinkedHashSet<>(
+              names(
+                  view.node(task.getNodeId())
+                      .map(node -> node.facts().getGenericUnitsMap())
+                      .orElse(Map.of()),
+                  kind));
+      for (TaskRecord other : startedOn(task.getNodeId()))
+        names(other.getBindings().getGenericUnitsMap(), kind).forEach(free::remove);
+      if (!free.isEmpty())
+        picked.put(
+            kind,
+            GenericUnits.newBuilder()
+                .addAllNames(free.stream().limit(wanted.getValue()).toList())
+                .build());
+    }
+    return picked;
+  }
+
+  private static List<String> names(Map<String, GenericUnits> units, String kind) {
+    return units.getOrDefault(kind, GenericUnits.getDefaultInstance()).getNamesList();
+  }
+
   /** Notes that the task has just been told to run. */
   void recordStart(TaskRecord task) {
     justStarted.computeIfAbsent(task.getNodeId(), first -> new ArrayList<>()).add(task);
   }
 
-  /** Whether the task needs only CPU and memory, and the node has enough for all its tasks. */
+  /** Whether the task has only reservations, and the node has enough for all its tasks. */
   private boolean hasAmpleCapacity(String nodeId, TaskRecord task) {
     return maxPerNode == 0
         && task.getHostPortsCount() == 0
         && view.node(nodeId)
             .flatMap(node -> shortfall(node, allocations.of(nodeId).reservedAtMost(), task))
             .isEmpty();
+  }
+
+  private List<TaskRecord> startedOn(String nodeId) {
+    return Stream.concat(
+            runningOn(nodeId).stream(), justStarted.getOrDefault(nodeId, List.of()).stream())
+        .toList();
   }
 
   private List<TaskRecord> runningOn(String nodeId) {
@@ -116,6 +151,15 @@ final class CapacityCheck {
   private static Optional<String> shortfall(NodeView node, Resources reserved, TaskRecord task) {
     Resources capacity = node.facts().getCapacity();
     Resources wanted = task.getReservations();
+    for (var kind : wanted.getGenericMap().entrySet()) {
+      String name = kind.getKey();
+      if (!capacity.containsGeneric(name)) return Optional.of("without " + name);
+      long lacking =
+          reserved.getGenericOrDefault(name, 0)
+              + kind.getValue()
+              - capacity.getGenericOrThrow(name);
+      if (lacking > 0) return Optional.of(lacking + " " + name + " short");
+    }
     long memory = reserved.getMemoryBytes() + wanted.getMemoryBytes() - capacity.getMemoryBytes();
     if (wanted.getMemoryBytes() > 0 && memory > 0)
       return Optional.of(CpuAndMemoryFormat.bytes(memory) + " short");

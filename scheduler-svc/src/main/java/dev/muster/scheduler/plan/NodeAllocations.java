@@ -38,6 +38,7 @@ final class NodeAllocations {
             .setNanoCpus(Math.max(before.getNanoCpus(), task.getReservations().getNanoCpus()))
             .setMemoryBytes(
                 Math.max(before.getMemoryBytes(), task.getReservations().getMemoryBytes()))
+            .putAllGeneric(largerCounts(before, task.getReservations()))
             .build();
     claimsByService
         .computeIfAbsent(task.getService(), first -> new TreeMap<>())
@@ -96,6 +97,13 @@ final class NodeAllocations {
     return withHostPorts.values();
   }
 
+  private static Map<String, Long> largerCounts(Resources one, Resources other) {
+    if (one.getGenericCount() == 0) return other.getGenericMap();
+    Map<String, Long> larger = new HashMap<>(one.getGenericMap());
+    other.getGenericMap().forEach((kind, count) -> larger.merge(kind, count, Math::max));
+    return larger;
+  }
+
   private boolean isClaimed(SlotClaim claim) {
     return claimsByService.getOrDefault(claim.service(), Map.of()).containsKey(claim.slot());
   }
@@ -110,18 +118,25 @@ final class NodeAllocations {
     int count;
     private long nanoCpus;
     private long memoryBytes;
+    private final Map<String, Long> generic = new HashMap<>();
 
     void add(Resources reserved, int sign) {
       count += sign;
       nanoCpus += sign * reserved.getNanoCpus();
       memoryBytes += sign * reserved.getMemoryBytes();
+      reserved
+          .getGenericMap()
+          .forEach((kind, units) -> generic.merge(kind, sign * units, Long::sum));
     }
 
     Resources without(Resources part) {
-      return Resources.newBuilder()
-          .setNanoCpus(nanoCpus - part.getNanoCpus())
-          .setMemoryBytes(memoryBytes - part.getMemoryBytes())
-          .build();
+      Resources.Builder rest =
+          Resources.newBuilder()
+              .setNanoCpus(nanoCpus - part.getNanoCpus())
+              .setMemoryBytes(memoryBytes - part.getMemoryBytes());
+      generic.forEach(
+          (kind, units) -> rest.putGeneric(kind, units - part.getGenericOrDefault(kind, 0)));
+      return rest.build();
     }
   }
 }

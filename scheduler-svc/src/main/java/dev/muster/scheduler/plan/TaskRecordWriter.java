@@ -18,6 +18,7 @@ import dev.muster.model.view.TaskView;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.PublishedPorts;
 import dev.muster.store.v1.RevisionRecord;
+import dev.muster.store.v1.TaskBindings;
 import dev.muster.store.v1.TaskRecord;
 import java.util.Optional;
 import java.util.random.RandomGenerator;
@@ -140,6 +141,8 @@ final class TaskRecordWriter {
 
   /** Tells the task to run. Call only if it has no {@link #blockedReason}. */
   void run(TaskRecord task) {
+    TaskBindings bindings =
+        TaskBindings.newBuilder().putAllGenericUnits(capacity.freeUnits(task)).build();
     TaskRecord running =
         task.toBuilder()
             .setDesired(DESIRED_STATE_RUN)
@@ -149,6 +152,8 @@ final class TaskRecordWriter {
             .clearAwaitedTask()
             .putAllAddresses(addresses.lease(task.getNodeId()))
             .build();
+    if (bindings.getSerializedSize() > 0)
+      running = running.toBuilder().setBindings(bindings).build();
     capacity.recordStart(running);
     save(running);
   }

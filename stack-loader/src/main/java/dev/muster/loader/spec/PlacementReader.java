@@ -4,6 +4,7 @@ import dev.muster.api.v1.Placement;
 import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.loader.values.YamlCursor;
+import dev.muster.rules.GenericResources;
 import dev.muster.rules.PlacementConstraint;
 import java.util.LinkedHashSet;
 import java.util.Locale;
@@ -39,7 +40,7 @@ final class PlacementReader {
               "resources",
               resources -> {
                 resources.read("limits", from -> resources(from, limits));
-                resources.read("reservations", from -> resources(from, reserved));
+                resources.read("reservations", from -> reservations(from, reserved));
               });
         });
     if (limits.getMemoryBytes() > 0 && reserved.getMemoryBytes() > limits.getMemoryBytes()) {
@@ -85,6 +86,21 @@ final class PlacementReader {
   private static void resources(YamlCursor from, Resources.Builder resources) {
     from.read("cpus", cpus -> cpus(cpus, resources));
     from.read("memory", memory -> memory(memory, resources));
+  }
+
+  private static void reservations(YamlCursor from, Resources.Builder reserved) {
+    resources(from, reserved);
+    from.readItems(
+        "generic_resources", item -> generic(item.required("discrete_resource_spec"), reserved));
+  }
+
+  private static void generic(YamlCursor from, Resources.Builder reserved) {
+    String kind = from.required("kind").text();
+    long units = from.required("value").integer();
+    if (reserved.containsGeneric(kind)) throw from.invalid("'" + kind + "' is reserved twice");
+    if (units == 0) return;
+    GenericResources.validate(kind, units).ifPresent(from::error);
+    reserved.putGeneric(kind, units);
   }
 
   private static void cpus(YamlCursor from, Resources.Builder resources) {
