@@ -87,7 +87,7 @@ services:
     mem_limit: 1g
     mem_reservation: 64m
     depends_on:
-      db: { condition: service_healthy, required: false, restart: false }
+      db: { condition: service_healthy, required: false, restart: true }
     links: ["db:sql"]
     secrets:
       - { source: key, target: tls.key, uid: "33", gid: "34", mode: "0400" }

@@ -123,6 +123,7 @@ public final class DeployPlanner {
       else if (!service.removed())
         recorder.warn(service.name() + " is not in the file and keeps running; --prune removes it");
     }
+    DependantRestarts.apply(proposal, recorder);
     EncryptionMessages.warnings(view).forEach(recorder::warn);
     ChangeResponse.Builder response = recorder.response().toBuilder();
     for (ServiceSpec spec : specs)

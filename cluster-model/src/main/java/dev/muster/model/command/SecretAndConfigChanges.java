@@ -139,6 +139,8 @@ public final class SecretAndConfigChanges {
     }
     users.forEach(
         service -> DependencyGate.bind(proposal, service.name(), /* withDependencies= */ false));
+    DependantRestarts.apply(proposal, recorder);
+
     return recorder.response();
   }
 

@@ -89,6 +89,21 @@ final class ServiceChangeRecorder {
     recordEvent(service, action, String.join("; ", details));
   }
 
+  /**
+   * Records a restart that follows from another service's, as part of any change it has already.
+   */
+  void restartedAfter(ServiceView service, String dependency) {
+    String detail = "restart, after " + dependency;
+    response.getChangesBuilderList().stream()
+        .filter(change -> change.getService().equals(service.name()))
+        .findFirst()
+        .orElseGet(() -> addChange(service, CHANGE_KIND_UPDATED))
+        .setKind(CHANGE_KIND_UPDATED)
+        .addDetails(detail)
+        .setRestarts(true);
+    recordEvent(service, "restarted", "after " + dependency);
+  }
+
   void networkRemoved(String name) {
     response.getWaitBuilder().addGoalsBuilder().setRemoved(true).addNetworks(name);
   }

@@ -78,6 +78,7 @@ public final class ServiceChanges {
         service,
         Revisions.amend(proposal, next, next.current().toBuilder().clearCancellation()),
         "restarted");
+    DependantRestarts.apply(proposal, recorder);
     return recorder.response();
   }
 
@@ -96,6 +97,8 @@ public final class ServiceChanges {
       throw ApiException.refused(
           "cannot return to revision " + target.getNumber() + ": " + unavailable.getMessage());
     }
+    DependantRestarts.apply(proposal, recorder);
+
     return recorder.response();
   }
 

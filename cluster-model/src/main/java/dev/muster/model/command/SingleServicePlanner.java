@@ -159,8 +159,11 @@ public final class SingleServicePlanner {
       proposal.put(RecordKind.SERVICE, next.record());
       return next;
     }
-    if (request.restart() && kind == CHANGE_KIND_UNCHANGED)
-      new ServiceChangeRecorder(proposal).updated(deployed, next, "restarted");
+    if (request.restart() && kind == CHANGE_KIND_UNCHANGED) {
+      var recorder = new ServiceChangeRecorder(proposal);
+      recorder.updated(deployed, next, "restarted");
+      DependantRestarts.apply(proposal, recorder);
+    }
     // Set the amend time, so that a client that waits now does not see an earlier change's outcome.
     boolean needsAmending =
         !next.record().equals(deployed.record())

@@ -69,11 +69,7 @@ final class DependencyReader {
     var dependency = Dependency.newBuilder();
     from.read("condition", word -> dependency.setCondition(word.choice(CONDITIONS)));
     from.read("required", required -> dependency.setOptional(!required.asBoolean()));
-    from.read(
-        "restart",
-        restart -> {
-          if (restart.asBoolean()) restart.warn("ignored; an update restarts only what it changes");
-        });
+    from.read("restart", restart -> dependency.setRestart(restart.asBoolean()));
     if (dependency.getCondition() == DEPENDENCY_CONDITION_STARTED) {
       dependency.clearCondition();
     }
