@@ -159,6 +159,7 @@ networks:
     driver: overlay
     driver_opts: {}
     internal: true
+    attachable: true
     ipam: { driver: default, config: [{ subnet: 10.9.0.0/24, gateway: 10.9.0.254, ip_range: 10.9.0.128/25 }] }
     labels: { zone: inner }
   edge:

@@ -32,6 +32,14 @@ record ContainerCreateBody(JsonObject json) {
     return List.copyOf(names);
   }
 
+  /** Replaces a network's id, which the engine does not know, with its name. */
+  void renameNetwork(String given, String name) {
+    JsonObject hostConfig = child(json, "HostConfig");
+    if (given.equals(hostConfig.getValue("NetworkMode"))) hostConfig.put("NetworkMode", name);
+    JsonObject endpoints = child(child(json, "NetworkingConfig"), "EndpointsConfig");
+    if (endpoints.containsKey(given)) endpoints.put(name, endpoints.remove(given));
+  }
+
   /** Adds a warning to the engine's response if the call comes from `docker compose up`. */
   String withComposeWarning(String response) {
     JsonObject labels = child(json, "Labels");

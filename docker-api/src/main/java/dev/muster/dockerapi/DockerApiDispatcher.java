@@ -45,7 +45,10 @@ public final class DockerApiDispatcher implements ApiServer.ExtensionHandler {
 
   /** One of a manager's Unix sockets. Anyone who can connect to it acts as the given caller. */
   record LocalSocket(
-      Supplier<X509Certificate> certificate, EngineProxy engine, LeaderRouter router) {
+      Supplier<X509Certificate> certificate,
+      EngineProxy engine,
+      EngineProxy agent,
+      LeaderRouter router) {
     X509Certificate caller() {
       return certificate.get();
     }

@@ -49,6 +49,13 @@ public record DockerSocketServer(Path home, String engine) implements ApiExtensi
     var api = new DockerApiDispatcher(gateway);
     Vertx vertx = gateway.vertx();
     var proxy = new EngineProxy(vertx, engine);
+    var agent =
+        new EngineProxy(
+            vertx,
+            "unix://"
+                + DockerSocketPaths.nodeSocketFolder(home)
+                    .resolve(DockerSocketPaths.NAME)
+                    .toAbsolutePath());
     Path published = DockerSocketPaths.ownerSocket(home);
     Path tasks = DockerSocketPaths.taskSocketFolder(home);
     Path readers = DockerSocketPaths.readOnlyFolder(tasks);
@@ -64,6 +71,7 @@ public record DockerSocketServer(Path home, String engine) implements ApiExtensi
               new LocalSocket(
                   () -> gateway.socketCertificates().get(socket.role, socket.caller),
                   proxy,
+                  agent,
                   gateway.router());
           return listen(vertx, socket.staged, request -> api.handle(request, Optional.of(local)));
         };

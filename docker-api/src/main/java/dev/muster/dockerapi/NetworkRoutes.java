@@ -6,6 +6,7 @@ import dev.muster.api.v1.StackSpec;
 import dev.muster.dockerapi.http.DockerJsonReader;
 import dev.muster.dockerapi.http.ListFilters;
 import dev.muster.dockerapi.mapper.DockerNetworkMapper;
+import dev.muster.dockerapi.proxy.EngineProxy;
 import dev.muster.dockerapi.spec.DockerIds;
 import dev.muster.dockerapi.spec.SwarmNetworkReader;
 import dev.muster.dockerapi.spec.SwarmReferenceResolver;
@@ -14,6 +15,7 @@ import dev.muster.gateway.ApiExtensionContext;
 import dev.muster.model.ApiException;
 import dev.muster.model.ErrorCode;
 import dev.muster.model.access.ScopeGuard;
+import dev.muster.model.command.AttachmentLeases;
 import dev.muster.model.command.NetworkChanges;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.status.EncryptionMessages;
@@ -28,7 +30,9 @@ import io.vertx.core.buffer.Buffer;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -146,28 +150,36 @@ record NetworkRoutes(ApiExtensionContext gateway) {
         .compose(change -> gateway.api().awaitDone(call.caller(), change));
   }
 
-  Future<Void> connect(RoutedRequest call) {
-    rejectClusterNetwork(call.id());
-    return call.forwardOr(DockerIds.notFound("network", call.id()));
-  }
-
-  Future<Void> createContainer(RoutedRequest call) {
-    var container = ContainerCreateBody.parse(call.body());
-    container.networks().forEach(this::rejectClusterNetwork);
-    return call.engine()
-        .orElseThrow(() -> new ApiException(ErrorCode.UNIMPLEMENTED, DockerApiDispatcher.NO_ENGINE))
-        .forwardRewriting(call, call.body(), container::withComposeWarning);
-  }
-
   /**
-   * Keeps plain containers off a cluster network. The engine would use the network's local bridge,
-   * and complain only of a lack of addresses.
+   * The engine cannot change the DNS server of a container that exists, so it would find no
+   * service.
    */
-  private void rejectClusterNetwork(String network) {
-    if (find(network).isPresent())
-      throw new ApiException(
-          ErrorCode.PERMISSION_DENIED,
-          "network " + network + " is not manually attachable: only services can join it");
+  Future<Void> connect(RoutedRequest call) {
+    Optional<NetworkRecord> network = find(call.id());
+    if (network.isEmpty()) return call.forwardOr(DockerIds.notFound("network", call.id()));
+    AttachmentLeases.requireAttachable(network.get());
+    throw ApiException.refused(
+        "a container joins the network %s only when it is created: use `docker run --network`"
+            .formatted(network.get().getSpec().getName()));
+  }
+
+  /** A container for one of the cluster's networks goes by way of the agent, which attaches it. */
+  Future<Void> createContainer(RoutedRequest call) {
+    EngineProxy engine =
+        call.engine()
+            .orElseThrow(
+                () -> new ApiException(ErrorCode.UNIMPLEMENTED, DockerApiDispatcher.NO_ENGINE));
+    var container = ContainerCreateBody.parse(call.body());
+    Map<String, NetworkRecord> networks = new HashMap<>();
+    container
+        .networks()
+        .forEach(given -> find(given).ifPresent(found -> networks.put(given, found)));
+    if (networks.isEmpty())
+      return engine.forwardRewriting(call, call.body(), container::withComposeWarning);
+    networks.values().forEach(AttachmentLeases::requireAttachable);
+    networks.forEach(
+        (given, network) -> container.renameNetwork(given, network.getSpec().getName()));
+    return call.agent().orElseThrow().forward(call, Optional.of(container.json().encode()));
   }
 
   static JsonObject child(JsonObject parent, String name) {
@@ -201,6 +213,7 @@ record NetworkRoutes(ApiExtensionContext gateway) {
   boolean isDangling(NetworkRecord network) {
     String name = network.getSpec().getName();
     return !DockerNetworkMapper.isIngress(network)
+        && NetworkMembership.runningAttachments(network).isEmpty()
         && gateway.view().services().stream()
             .noneMatch(service -> NetworkMembership.mayUse(service, name));
   }

@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.dockerapi.http.DockerRequest;
 import dev.muster.dockerapi.proxy.EngineProxy;
 import dev.muster.gateway.server.RequestBodyReader;
+import dev.muster.model.ApiException;
 import dev.muster.model.command.SingleServicePlanner;
 import dev.muster.rules.DockerSocketPaths;
 import dev.muster.rules.MusterLabels;
@@ -17,13 +18,15 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Optional;
+import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * Serves the agent's socket, which a worker's tasks get in place of the engine's. It passes every
  * call to the engine, and edits the answers that would differ on a worker of a swarm: tools such as
- * Portainer's agent read them to find out that they are in a cluster.
+ * Portainer's agent read them to find out that they are in a cluster. It also attaches new
+ * containers to the cluster's networks.
  */
 public final class NodeSocketServer extends VerticleBase {
   private static final Logger LOG = LoggerFactory.getLogger(NodeSocketServer.class);
@@ -34,9 +37,18 @@ public final class NodeSocketServer extends VerticleBase {
   private final Path home;
   private final String engineAddress;
   private final LocalNode node;
+  private final Function<JsonObject, Future<JsonObject>> attach;
 
-  /** The engine's address is in the form of DOCKER_HOST. */
-  public NodeSocketServer(Path home, String engineAddress, LocalNode node) {
+  /**
+   * @param engineAddress in the form of DOCKER_HOST
+   * @param attach gives the body of a create call its addresses on the cluster's networks
+   */
+  public NodeSocketServer(
+      Path home,
+      String engineAddress,
+      LocalNode node,
+      Function<JsonObject, Future<JsonObject>> attach) {
+    this.attach = attach;
     this.home = home;
     this.engineAddress = engineAddress;
     this.node = node;
@@ -90,7 +102,19 @@ public final class NodeSocketServer extends VerticleBase {
   }
 
   private Future<Void> create(DockerRequest call, String body, EngineProxy engine) {
-    return engine.forwardRewriting(call, body, ContainerCreateBody.parse(body)::withComposeWarning);
+    var container = ContainerCreateBody.parse(body);
+    Future<String> attached =
+        container.networks().isEmpty()
+            ? Future.succeededFuture(body)
+            : Future.fromCompletionStage(
+                    attach.apply(container.json()).toCompletionStage(), context)
+                .map(JsonObject::encode)
+                .recover(
+                    cause ->
+                        Future.failedFuture(
+                            ApiException.refused(String.valueOf(cause.getMessage()))));
+    return attached.compose(
+        sent -> engine.forwardRewriting(call, sent, container::withComposeWarning));
   }
 
   private String info(String body) {

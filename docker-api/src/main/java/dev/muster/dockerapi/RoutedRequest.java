@@ -70,6 +70,11 @@ final class RoutedRequest extends DockerRequest {
     return socket.map(LocalSocket::engine);
   }
 
+  /** The engine by way of this host's agent. Present only on the Unix sockets. */
+  Optional<EngineProxy> agent() {
+    return socket.map(LocalSocket::agent);
+  }
+
   /**
    * Runs the handler if this manager is to serve the request. The future never completes if the
    * request goes to the leader instead, with the given body, or is rejected.

@@ -424,6 +424,7 @@ final class ClusterApi implements Api {
             .setName(request.getName())
             .setSubnet(request.getSubnet())
             .setInternal(request.getInternal())
+            .setAttachable(request.getAttachable())
             .setMtu(request.getMtu())
             .putAllLabels(request.getLabelsMap())
             .build();

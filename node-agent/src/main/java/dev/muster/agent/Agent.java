@@ -29,6 +29,7 @@ import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.VerticleBase;
+import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -95,6 +96,23 @@ public final class Agent extends VerticleBase {
   /** Points the agent at these gateways, as in "192.0.2.10:7377". Thread-safe. */
   public void setGateways(List<String> addresses) {
     context.runOnContext(turn -> requireNonNull(sessions).setGateways(addresses));
+  }
+
+  /**
+   * Gives the body of a call that creates a container its addresses on the cluster's networks.
+   * Thread-safe.
+   */
+  public Future<JsonObject> attach(JsonObject request) {
+    NodeWorkloadManager node = workload;
+    SessionSupervisor gateway = sessions;
+    if (node == null || gateway == null) return Future.failedFuture("the agent is starting");
+    Promise<Void> onEventLoop = Promise.promise();
+    Future<JsonObject> attached =
+        onEventLoop
+            .future()
+            .compose(now -> node.attacher().attach(request, gateway::leaseAttachments));
+    context.runOnContext(turn -> onEventLoop.complete());
+    return attached;
   }
 
   /** Completes once the node has been removed from the cluster and has finished cleaning up. */

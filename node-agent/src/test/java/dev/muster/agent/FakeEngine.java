@@ -2,6 +2,8 @@ package dev.muster.agent;
 
 import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.engine.ContainerEngine.EngineStream;
+import dev.muster.agent.engine.ContainerEngine.LogQuery;
 import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.engine.EngineInventory;
 import dev.muster.agent.engine.EngineInventory.ListedContainer;
@@ -148,6 +150,7 @@ final class FakeEngine implements ContainerEngine {
                     .toList(),
                 networks.stream().map(name -> new ListedNetwork(name, name)).toList(),
                 Map.of(),
+                List.of(),
                 List.of()));
   }
 

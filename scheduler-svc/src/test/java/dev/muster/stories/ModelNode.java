@@ -11,11 +11,13 @@ import dev.muster.protocol.v1.Listener;
 import dev.muster.protocol.v1.TaskAssignment;
 import dev.muster.protocol.v1.Template;
 import dev.muster.rules.ProtoTimes;
+import dev.muster.store.v1.Attachment;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.store.v1.Stray;
 import dev.muster.store.v1.TaskStatus;
 import dev.muster.store.v1.VolumeDriver;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -35,6 +37,7 @@ final class ModelNode {
   Assignments assignments = Assignments.getDefaultInstance();
   Instant connectTime = Instant.EPOCH;
   Optional<Problem> engineProblem = Optional.empty();
+  final List<Attachment> attachments = new ArrayList<>();
   boolean cutOff;
   boolean hung;
 
@@ -103,6 +106,7 @@ final class ModelNode {
             .setConnectTime(ProtoTimes.timestamp(connectTime))
             .addAllStrays(strays);
     status.addAllVolumes(volumes).putAllVolumeDrivers(volumeDrivers);
+    status.getAttachmentsBuilder().addAllAttachments(attachments);
     engineProblem.ifPresent(status::setEngineProblem);
     assignments
         .getDirectoryList()

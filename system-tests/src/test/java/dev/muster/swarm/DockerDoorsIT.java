@@ -73,8 +73,8 @@ class DockerDoorsIT {
   }
 
   @Test
-  void aPlainContainerIsToldThatOnlyServicesJoinTheClustersNetworks() {
-    docker.run("network create -d overlay --attachable closed");
+  void aPlainContainerIsToldThatOnlyServicesJoinANetworkThatIsNotAttachable() {
+    docker.run("network create -d overlay closed");
     assertThat(docker.command("run --rm --network closed busybox true").run().stderr())
         .contains("network closed", "only services can join");
     assertThat(docker.refusal("network connect closed any")).contains("only services can join");

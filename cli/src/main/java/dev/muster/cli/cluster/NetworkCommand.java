@@ -56,6 +56,9 @@ final class NetworkCommand extends BaseCommand {
     @Option(names = "--internal", description = "No route to the outside.")
     private boolean internal;
 
+    @Option(names = "--attachable", description = "Let `docker run --network` join it.")
+    private boolean attachable;
+
     @Option(
         names = "--label",
         paramLabel = "NAME=VALUE",
@@ -70,6 +73,7 @@ final class NetworkCommand extends BaseCommand {
               .setName(name)
               .setSubnet(subnet)
               .setInternal(internal)
+              .setAttachable(attachable)
               .setMtu(mtu)
               .putAllLabels(labels)
               .build();

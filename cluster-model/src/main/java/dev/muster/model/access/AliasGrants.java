@@ -10,6 +10,7 @@ import dev.muster.model.view.NodeView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.rules.ObjectNames;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -48,7 +49,11 @@ final class AliasGrants {
             .filter(service -> service.networks().contains(network))
             .map(ServiceView::spec);
     Set<String> kept = present.stream().flatMap(old -> aliases(old, network)).collect(toSet());
-    Set<String> taken = takenNames();
+    Set<String> taken = new HashSet<>(takenNames());
+    // A service's name would hide that of an attached container.
+    view.find(RecordKind.NETWORK, network).stream()
+        .flatMap(record -> record.getAttachmentsList().stream())
+        .forEach(attached -> attached.getNamesList().forEach(name -> taken.add(lowerCase(name))));
     Stream<String> aliases =
         aliases(spec, network)
             .filter(name -> !kept.contains(name))

@@ -59,6 +59,7 @@ record NetworkAssignments(Set<String> addresses, List<String> probeRing) {
         .setGateway(network.getGatewaysOrThrow(node.id()))
         .setSubnet(network.getSubnet())
         .setVni(network.getVni())
+        .addAllAttachments(network.getAttachmentsList())
         .build();
   }
 

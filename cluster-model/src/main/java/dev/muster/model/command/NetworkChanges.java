@@ -6,6 +6,7 @@ import static dev.muster.model.ApiException.refused;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.Iterables;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.muster.api.v1.ChangeResponse;
 import dev.muster.api.v1.NetworkAttachment;
@@ -31,6 +32,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** Creates and removes networks, and records which services attach to them. */
 public final class NetworkChanges {
@@ -72,10 +74,19 @@ public final class NetworkChanges {
   public static ChangeResponse remove(Proposal proposal, String name) {
     ClusterView view = proposal.view();
     NetworkRecord network = QueryTarget.network(view, name);
-    List<String> users =
+    Stream<String> services =
         network.getServicesList().stream()
-            .filter(user -> view.hasService(user, each -> NetworkMembership.uses(view, each, name)))
-            .toList();
+            .filter(
+                user -> view.hasService(user, each -> NetworkMembership.uses(view, each, name)));
+    Stream<String> containers =
+        NetworkMembership.runningAttachments(network).stream()
+            .map(
+                attached ->
+                    "the container "
+                        + Iterables.getFirst(attached.getNamesList(), attached.getAddress())
+                        + " on "
+                        + view.nodeName(attached.getNodeId()));
+    List<String> users = Stream.concat(services, containers).toList();
     if (!users.isEmpty())
       throw refused("network " + name + " is used by " + String.join(", ", users));
     // Conflict with a concurrent rollback that would make one of these services use it again.
@@ -179,7 +190,10 @@ public final class NetworkChanges {
       String stack, NetworkRecord network, NetworkSpec wanted, Consumer<String> warn) {
     NetworkSpec known = network.getSpec();
     NetworkSpec.Builder spec =
-        known.toBuilder().setGateway(wanted.getGateway()).setIpRange(wanted.getIpRange());
+        known.toBuilder()
+            .setGateway(wanted.getGateway())
+            .setIpRange(wanted.getIpRange())
+            .setAttachable(wanted.getAttachable());
     if (spec.build().equals(known)) return;
     if (!network.getStack().equals(stack)) {
       warn.accept("network " + known.getName() + " keeps its settings, as it is not this stack's");
@@ -191,7 +205,9 @@ public final class NetworkChanges {
           "network "
               + known.getName()
               + " is in use, so its gateway and range apply only to nodes and tasks that join from now on");
-    proposal.put(RecordKind.NETWORK, network.toBuilder().setSpec(spec).build());
+    NetworkRecord.Builder updated = network.toBuilder().setSpec(spec);
+    if (updated.hasSent()) updated.getSentBuilder().setAttachable(wanted.getAttachable());
+    proposal.put(RecordKind.NETWORK, updated.build());
   }
 
   private static Optional<String> immutableDifference(NetworkRecord network, NetworkSpec wanted) {
@@ -236,6 +252,7 @@ public final class NetworkChanges {
   private boolean inUse(NetworkRecord network) {
     String name = network.getSpec().getName();
     return network.getStack().isEmpty()
+        || network.getAttachmentsCount() > 0
         || NetworkMembership.tasksOn(view, network).findAny().isPresent()
         || network.getServicesList().stream()
             .flatMap(service -> view.service(service).stream())

@@ -11,6 +11,7 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.ServiceView;
 import dev.muster.model.view.TaskView;
 import dev.muster.rules.ObjectNames;
+import dev.muster.store.v1.Attachment;
 import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.RevisionRecord;
 import java.util.HashSet;
@@ -118,10 +119,14 @@ public final class NetworkMembership {
     return ServiceSpecs.networks(revision.getSpec()).contains(network);
   }
 
-  /** The network's leased addresses: gateway addresses, virtual IPs and tasks' addresses. */
+  /** The network's leased addresses: gateway addresses, virtual IPs and containers' addresses. */
   public static Set<String> addressesInUse(ClusterView view, NetworkRecord network) {
     Set<String> used = new HashSet<>(network.getGatewaysMap().values());
     used.addAll(network.getVirtualIpsMap().values());
+    network.getAttachmentsList().stream()
+        .map(Attachment::getAddress)
+        .filter(address -> !address.isEmpty())
+        .forEach(used::add);
     tasksOn(view, network)
         .map(task -> task.record().getAddressesOrDefault(network.getSpec().getName(), ""))
         .filter(address -> !address.isEmpty())
@@ -131,7 +136,19 @@ public final class NetworkMembership {
 
   /** Whether the network is removed automatically once no service uses it. */
   public static boolean isCollectable(NetworkRecord network) {
-    return !network.getStack().isEmpty() && !network.getKept();
+    return !network.getStack().isEmpty()
+        && !network.getKept()
+        && runningAttachments(network).isEmpty();
+  }
+
+  /** The last release kept the setting only in what a Docker client sent. */
+  public static boolean isAttachable(NetworkRecord network) {
+    return network.getSpec().getAttachable() || network.getSent().getAttachable();
+  }
+
+  /** The running containers on the network that are no tasks. They keep it from being removed. */
+  public static List<Attachment> runningAttachments(NetworkRecord network) {
+    return network.getAttachmentsList().stream().filter(Attachment::getRunning).toList();
   }
 
   public static String cannotJoinReason(NodeView node) {

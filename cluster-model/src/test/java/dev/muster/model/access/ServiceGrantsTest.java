@@ -13,6 +13,7 @@ import dev.muster.model.view.RecordKind;
 import dev.muster.rules.VolumeDriverComparison;
 import dev.muster.store.v1.AccessRecord;
 import dev.muster.store.v1.ManagerRecord;
+import dev.muster.store.v1.NetworkRecord;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.store.v1.NodeStatus;
 import dev.muster.trust.CertificateRole;
@@ -43,6 +44,19 @@ class ServiceGrantsTest {
             .setLedgerPort(PortAllocator.FIRST_AUTOMATIC)
             .build());
     view.apply(1, proposal.toBatch().getWritesList());
+  }
+
+  @Test
+  void theNameOfAContainerOnAnothersNetworkNeedsItsGrant() throws TextFormat.ParseException {
+    NetworkRecord.Builder network = NetworkRecord.newBuilder();
+    network.getSpecBuilder().setName("proxy");
+    network.addAttachmentsBuilder().addNames("Tool");
+    var proposal = new Proposal(view, Instant.EPOCH);
+    proposal.put(RecordKind.NETWORK, network.build());
+    view.apply(2, proposal.toBatch().getWritesList());
+
+    assertThat(needed("template {networks {network: 'proxy' aliases: ['tool', 'app']}}"))
+        .containsExactly("network:proxy", "alias:tool");
   }
 
   @Test

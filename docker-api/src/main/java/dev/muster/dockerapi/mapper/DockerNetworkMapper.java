@@ -7,6 +7,7 @@ import dev.muster.dockerapi.spec.DockerIds;
 import dev.muster.dockerapi.spec.SwarmSpecWriter;
 import dev.muster.model.access.CallerScope;
 import dev.muster.model.command.SingleServicePlanner;
+import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.RecordKind;
 import dev.muster.model.view.TaskView;
@@ -52,7 +53,7 @@ public final class DockerNetworkMapper {
             "IPAM",
             JsonObject.of("Driver", ipamDriver, "Options", ipamOptions, "Config", pools(network)))
         .put("Internal", network.getSpec().getInternal())
-        .put("Attachable", sent.getAttachable())
+        .put("Attachable", NetworkMembership.isAttachable(network))
         .put("Ingress", isIngress(network))
         .put("Options", DockerJsonWriter.labels(sent.getOptionsMap()))
         .put("Labels", DockerJsonWriter.labels(labels(network)));
@@ -105,7 +106,7 @@ public final class DockerNetworkMapper {
             "Labels", DockerJsonWriter.labels(labels(network)),
             "DriverConfiguration", driver,
             "Internal", network.getSpec().getInternal(),
-            "Attachable", network.getSent().getAttachable(),
+            "Attachable", NetworkMembership.isAttachable(network),
             "Ingress", isIngress(network),
             "Scope", "swarm");
     long version = view.version(RecordKind.NETWORK.key(name));

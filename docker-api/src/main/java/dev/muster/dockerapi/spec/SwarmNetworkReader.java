@@ -44,6 +44,7 @@ public final class SwarmNetworkReader {
     return NetworkSpec.newBuilder()
         .setName(sent.getName())
         .setInternal(sent.getInternal())
+        .setAttachable(sent.getAttachable())
         .setMtu(mtu(prefix, sent))
         .setEncrypted(
             !sent.getOptionsOrDefault(OverlayConstants.ENCRYPTED_OPTION, "false")
@@ -68,7 +69,7 @@ public final class SwarmNetworkReader {
   public static List<String> warnings(SwarmNetwork sent, List<String> unknownFields) {
     List<String> warnings = new ArrayList<>();
     SwarmNetwork.Addresses ipam = sent.getIpam();
-    if (sent.getAttachable()) warnings.add("Attachable has no effect: only services can join it");
+
     if (sent.getEnableIpv6() || (sent.hasEnableIpv4() && !sent.getEnableIpv4()))
       warnings.add("it has IPv4 addresses, and no others");
     if (!Set.of(OverlayConstants.MTU_OPTION, OverlayConstants.ENCRYPTED_OPTION)

@@ -24,7 +24,7 @@ class SwarmNetworkReaderTest {
 
   @Test
   void whatHasNoEffectBringsAWarning() {
-    assertThat(warnings("'Attachable': true")).singleElement().asString().contains("Attach");
+
     assertThat(warnings("'Colour': 'red'")).singleElement().asString().contains("Colour");
     assertThat(warnings("'Options': {'mtu': '9'}")).hasSize(1);
     assertThat(warnings("'IPAM': {'Config': [{'Subnet': 'fd00::/64'}]}")).hasSize(1);

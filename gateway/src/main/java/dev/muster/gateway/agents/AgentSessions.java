@@ -13,6 +13,7 @@ import dev.muster.gateway.restore.GenerationFence;
 import dev.muster.gateway.server.CallerAuthorizer;
 import dev.muster.model.ApiException;
 import dev.muster.model.authority.RotationChanges;
+import dev.muster.model.command.AttachmentLeases;
 import dev.muster.model.command.NodeContactChanges;
 import dev.muster.model.command.SecretCipher;
 import dev.muster.model.restore.NodeAdmission;
@@ -31,6 +32,7 @@ import dev.muster.rest.MusterHeaders;
 import dev.muster.state.LedgerReplica;
 import dev.muster.state.commit.CommitQueue;
 import dev.muster.state.commit.EventCommitter;
+import dev.muster.store.v1.AttachmentList;
 import dev.muster.store.v1.NodeRecord;
 import dev.muster.trust.CertificateAuthority;
 import dev.muster.trust.CertificateRole;
@@ -119,6 +121,7 @@ public final class AgentSessions {
     serve(server, AgentGatewayGrpcService.Session, CertificateRole.NODE, this::open);
     serve(server, AgentGatewayGrpcService.SendLogs, CertificateRole.NODE, logs::receive);
     serve(server, AgentGatewayGrpcService.ServeExec, CertificateRole.NODE, execs::receive);
+    serve(server, AgentGatewayGrpcService.Attach, CertificateRole.NODE, this::attach);
     server.callHandler(AgentGatewayGrpcService.Join, call -> answer(call, joins::join));
     serve(
         server,
@@ -130,6 +133,14 @@ public final class AgentSessions {
         AgentGatewayGrpcService.ExchangeKeys,
         CertificateRole.MANAGER,
         (id, call) -> answer(call, state -> keyrings.exchange(id, state)));
+  }
+
+  private void attach(String nodeId, GrpcServerRequest<AttachmentList, AttachmentList> call) {
+    answer(
+        call,
+        wanted ->
+            commits.submit(
+                /* actor= */ "", proposal -> AttachmentLeases.lease(proposal, nodeId, wanted)));
   }
 
   public LogRelay logs() {

@@ -9,6 +9,8 @@ import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
 import com.github.dockerjava.transport.DockerHttpClient.Request.Method;
 import dev.muster.agent.engine.ContainerCreateSpec;
 import dev.muster.agent.engine.ContainerEngine;
+import dev.muster.agent.engine.ContainerEngine.EngineStream;
+import dev.muster.agent.engine.ContainerEngine.LogQuery;
 import dev.muster.agent.engine.EngineInventory;
 import dev.muster.agent.engine.ExecSession;
 import dev.muster.agent.lifecycle.ObservedContainer;
@@ -43,6 +45,7 @@ public final class DockerEngine implements ContainerEngine {
   private final EngineNetworkClient networks;
   private final EngineVolumeClient volumes;
   private final OwnershipLabels labels;
+  private final AttachedContainers attached;
   private final BlockingCallExecutor executor;
   private final BlockingCallExecutor.Lane reads;
   private final BlockingCallExecutor.Lane launches;
@@ -63,6 +66,7 @@ public final class DockerEngine implements ContainerEngine {
       UnnamedVolumeNamer unnamedVolumes,
       BiConsumer<String, String> claimBridge) {
     labels = new OwnershipLabels(clusterId, nodeId);
+    attached = new AttachedContainers(clusterId);
     this.context = context;
     this.docker = docker;
     containers =
@@ -103,7 +107,8 @@ public final class DockerEngine implements ContainerEngine {
         () -> {
           var found = containers.list();
           EngineNetworkClient.Listing listing = networks.list();
-          return new EngineInventory(found, listing.ours(), volumes.list(), listing.foreign());
+          return new EngineInventory(
+              found, listing.ours(), volumes.list(), listing.foreign(), attached.list(docker));
         });
   }
 
@@ -157,15 +162,18 @@ public final class DockerEngine implements ContainerEngine {
 
   @Override
   public EngineStream events(Consumer<String> taskChanged) {
-    JsonObject filters =
-        JsonObject.of("type", List.of("container"))
-            .put("label", List.of(labels.filter()))
-            .put("event", WATCHED_EVENTS);
+    JsonObject filters = JsonObject.of("type", List.of("container")).put("event", WATCHED_EVENTS);
+
     return executor.stream(
         EngineConnection.request(Method.GET, "/events?filters=" + escape(filters.encode())),
         body ->
             EngineJson.lines(body)
                 .map(event -> objectAt(event, "Actor", "Attributes"))
+                // The engine's own filter cannot ask for one label or another.
+                .filter(
+                    attributes ->
+                        attributes.containsKey(OwnershipLabels.TASK)
+                            || attributes.containsKey(attached.label()))
                 .map(attributes -> attributes.getString(OwnershipLabels.TASK, ""))
                 .forEach(taskId -> context.runOnContext(turn -> taskChanged.accept(taskId))));
   }

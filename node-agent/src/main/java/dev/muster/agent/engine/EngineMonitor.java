@@ -113,9 +113,15 @@ public final class EngineMonitor {
             answer -> {
               if (closed) return;
               info = answer;
-              events = engine.events(observer::containerChanged);
+              events = engine.events(this::containerChanged);
               events.ended().onComplete(ended -> eventsEnded());
             });
+  }
+
+  /** The id is empty for an attached container, which only the inventory describes. */
+  private void containerChanged(String taskId) {
+    if (taskId.isEmpty()) poll();
+    else observer.containerChanged(taskId);
   }
 
   private void eventsEnded() {

@@ -1,12 +1,16 @@
 package dev.muster.agent.session;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.muster.agent.tasks.NodeWorkloadManager;
+import dev.muster.protocol.v1.AgentGatewayGrpcClient;
 import dev.muster.protocol.v1.Hello;
+import dev.muster.store.v1.AttachmentList;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
+import io.vertx.grpc.common.GrpcStatus;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -20,6 +24,7 @@ import org.slf4j.LoggerFactory;
 /** Keeps the agent connected: when a session ends, opens another with whichever gateway answers. */
 public final class SessionSupervisor {
   private static final Logger LOG = LoggerFactory.getLogger(SessionSupervisor.class);
+  private static final Duration CALL_TIMEOUT = Duration.ofSeconds(15);
   private static final Duration INITIAL_BACKOFF = Duration.ofMillis(100);
 
   /** Short, since a node that stays silent loses its tasks. */
@@ -75,6 +80,23 @@ public final class SessionSupervisor {
   /** Uses these gateways from the next session on. */
   public void setGateways(List<String> addresses) {
     connector.setGateways(addresses);
+  }
+
+  /** Asks the leader for the addresses of a container that is no task. */
+  public Future<AttachmentList> leaseAttachments(AttachmentList wanted) {
+    return connector
+        .call(AgentGatewayGrpcClient.Attach)
+        .exchange(wanted, CALL_TIMEOUT)
+        .recover(
+            cause ->
+                Future.failedFuture(
+                    "no manager answers for the container's networks: " + cause.getMessage()))
+        .compose(
+            reply ->
+                reply.status() == GrpcStatus.OK
+                    ? Future.succeededFuture(
+                        requireNonNullElse(reply.answer(), AttachmentList.getDefaultInstance()))
+                    : Future.failedFuture(reply.message()));
   }
 
   public void close() {

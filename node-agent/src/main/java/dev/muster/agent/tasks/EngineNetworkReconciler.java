@@ -49,10 +49,10 @@ final class EngineNetworkReconciler {
   }
 
   /**
-   * Takes the assigned networks that some task attaches to; the engine needs no others. Returns
-   * whether any network became retired.
+   * Takes the assigned networks that some container of this node attaches to; the engine needs no
+   * others. Returns whether any network became retired.
    */
-  boolean assign(Assignments assignments) {
+  boolean assign(Assignments assignments, String nodeId) {
     Set<String> used =
         assignments.getTemplatesList().stream()
             .flatMap(template -> template.getTask().getNetworksList().stream())
@@ -62,7 +62,10 @@ final class EngineNetworkReconciler {
     assigned.clear();
     for (NetworkAssignment network : assignments.getNetworksList()) {
       String name = network.getSpec().getName();
-      if (used.contains(name)) assigned.putIfAbsent(name, network);
+      if (used.contains(name)
+          || network.getAttachmentsList().stream()
+              .anyMatch(lease -> lease.getNodeId().equals(nodeId)))
+        assigned.putIfAbsent(name, network);
     }
     dropped.removeAll(assigned.keySet());
     retired.removeAll(assigned.keySet());
@@ -116,7 +119,7 @@ final class EngineNetworkReconciler {
             });
   }
 
-  private Future<Void> ensure(NetworkAssignment network) {
+  Future<Void> ensure(NetworkAssignment network) {
     String name = network.getSpec().getName();
     int ownMtu = network.getMtu();
     Future<OptionalInt> bridgeMtu =

@@ -62,6 +62,7 @@ public final class NodeWorkloadManager {
   private final CertificateIdentity identity;
   private final TaskRunnerContext shared;
   private final StrayCollector strays;
+  private final ContainerAttacher attacher;
   private final TaskProblemLogger problemLogger;
   private final Map<String, TaskRunner> runners = new LinkedHashMap<>();
   private final String address;
@@ -70,7 +71,7 @@ public final class NodeWorkloadManager {
   private Runnable onChange = () -> {};
   private Assignments assignments = Assignments.getDefaultInstance();
   private EngineInventory inventory =
-      new EngineInventory(List.of(), List.of(), Map.of(), List.of());
+      new EngineInventory(List.of(), List.of(), Map.of(), List.of(), List.of());
   private boolean hasInventory;
   private boolean removing;
   private boolean closed;
@@ -97,6 +98,7 @@ public final class NodeWorkloadManager {
     var networks =
         new EngineNetworkReconciler(
             drivers.engine(), dataPlane, restored.getRetiredNetworksList(), monitor::poll);
+    this.attacher = new ContainerAttacher(context, identity.cluster(), drivers.engine(), networks);
     this.strays = new StrayCollector(drivers.engine(), networks, monitor::poll);
     this.shared =
         new TaskRunnerContext(
@@ -208,6 +210,7 @@ public final class NodeWorkloadManager {
             .addAllReleased(shared.ingress().released())
             .addAllNetworks(inventory.networks().stream().map(ListedNetwork::name).toList())
             .addAllStrays(strays.found());
+    if (hasInventory) status.getAttachmentsBuilder().addAllAttachments(inventory.attachments());
     shared.monitor().problem().ifPresent(status::setEngineProblem);
     Optional<NodeFacts> facts = shared.monitor().info();
     if (facts.isPresent())
@@ -245,6 +248,10 @@ public final class NodeWorkloadManager {
     return shared.engine();
   }
 
+  public ContainerAttacher attacher() {
+    return attacher;
+  }
+
   public LogArchive logs() {
     return shared.logs();
   }
@@ -270,7 +277,8 @@ public final class NodeWorkloadManager {
     assignments = incoming.toBuilder().clearContents().build();
     shared.dataPlane().setAssignments(assignments);
     if (incoming.hasPosition()) shared.images().retainImages(assignments);
-    boolean retired = shared.networks().assign(incoming);
+    boolean retired = shared.networks().assign(incoming, identity.name());
+    attacher.assign(assignments);
     boolean dropped = reconcileRunners(restored);
     if (incoming.hasPosition()) shared.logs().retain(listedTasks(incoming));
     applyListeners();

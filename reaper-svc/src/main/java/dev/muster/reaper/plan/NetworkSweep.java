@@ -2,6 +2,7 @@ package dev.muster.reaper.plan;
 
 import static dev.muster.api.v1.EndpointMode.ENDPOINT_MODE_DNSRR;
 
+import dev.muster.model.command.AttachmentLeases;
 import dev.muster.model.placement.NetworkMembership;
 import dev.muster.model.view.ClusterView;
 import dev.muster.model.view.Proposal;
@@ -13,8 +14,8 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * Frees the network addresses of services and nodes that no longer need them, and deletes a stack's
- * network once no service uses it.
+ * Frees the network addresses of services, nodes and attached containers that no longer need them,
+ * and deletes a stack's network once no service uses it.
  */
 final class NetworkSweep {
   private final Proposal proposal;
@@ -33,6 +34,12 @@ final class NetworkSweep {
     proposal
         .view()
         .find(RecordKind.NETWORK, name)
+        .map(
+            known ->
+                known.toBuilder()
+                    .clearAttachments()
+                    .addAllAttachments(AttachmentLeases.reconciled(proposal, known))
+                    .build())
         .ifPresent(network -> new NetworkSweep(proposal, network).decide());
   }
 
@@ -61,6 +68,7 @@ final class NetworkSweep {
     boolean published = services.stream().anyMatch(ServiceView::published);
     Set<String> members = new HashSet<>(NetworkMembership.permanentMembers(view, published));
     NetworkMembership.tasksOn(view, network).forEach(task -> members.add(task.nodeId()));
+    network.getAttachmentsList().forEach(attached -> members.add(attached.getNodeId()));
     for (var lease : network.getGatewaysMap().entrySet()) {
       String node = lease.getKey();
       if (members.contains(node) || keepsItsAddress(node)) continue;

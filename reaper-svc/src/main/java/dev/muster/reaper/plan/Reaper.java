@@ -68,6 +68,13 @@ public final class Reaper implements Reconciler<Reaper.Subject> {
       addAll(affected, Scope.NETWORK, view, RecordKind.NETWORK);
     for (String service : changes.services())
       view.networksOf(service).forEach(name -> affected.add(new Subject(Scope.NETWORK, name)));
+    for (String node : changes.nodes()) {
+      for (String name : view.networksOn(node)) {
+        if (view.find(RecordKind.NETWORK, name)
+            .filter(network -> network.getAttachmentsCount() > 0)
+            .isPresent()) affected.add(new Subject(Scope.NETWORK, name));
+      }
+    }
     return affected;
   }
 

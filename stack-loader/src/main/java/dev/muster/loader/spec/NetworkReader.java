@@ -167,6 +167,7 @@ final class NetworkReader {
       }
       from.read("driver", NetworkReader::checkDriver);
       from.read("internal", internal -> spec.setInternal(internal.asBoolean()));
+      from.read("attachable", attachable -> spec.setAttachable(attachable.asBoolean()));
       from.read("labels", labels -> spec.putAllLabels(KeyValueReader.labels(labels)));
       from.read("ipam", ipam -> readIpam(ipam, spec));
     }

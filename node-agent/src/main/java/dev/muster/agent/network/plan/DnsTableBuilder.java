@@ -1,15 +1,22 @@
 package dev.muster.agent.network.plan;
 
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+
 import dev.muster.agent.network.plan.DnsTable.Addresses;
 import dev.muster.protocol.v1.DirectoryEntry;
 import dev.muster.protocol.v1.Endpoint;
 import dev.muster.protocol.v1.Lease;
 import dev.muster.protocol.v1.NetworkAssignment;
 import dev.muster.protocol.v1.NetworkPresence;
+import dev.muster.store.v1.Attachment;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -35,6 +42,7 @@ final class DnsTableBuilder {
       entry.getPresencesList().forEach(presence -> addService(entry, presence));
       entry.getEndpointsList().forEach(endpoint -> addTask(entry, endpoint));
     }
+    addAttachedContainers();
     Map<String, String> subnets = new HashMap<>();
     joined.forEach((name, network) -> subnets.put(name, network.getSubnet()));
     return new DnsTable(subnets, clients, names, stackNames);
@@ -59,10 +67,7 @@ final class DnsTableBuilder {
 
   private void addTask(DirectoryEntry entry, Endpoint endpoint) {
     List<String> networks = endpoint.getLeasesList().stream().map(Lease::getNetwork).toList();
-    boolean mayForward =
-        networks.stream()
-            .map(joined::get)
-            .anyMatch(network -> network != null && !network.getSpec().getInternal());
+    boolean mayForward = mayForward(networks);
     boolean hostnameTaken =
         entry.getPresencesList().stream()
             .anyMatch(presence -> presence.getNamesList().contains(endpoint.getHostname()));
@@ -115,6 +120,50 @@ final class DnsTableBuilder {
     return !owner.isEmpty()
         && !owner.equals(entry.getStack())
         && !service.equalsIgnoreCase(entry.getService());
+  }
+
+  /** Call last: a container that is no task cannot take a name of a service or of a task. */
+  private void addAttachedContainers() {
+    List<Attachment> all =
+        joined.values().stream().flatMap(network -> network.getAttachmentsList().stream()).toList();
+    Map<String, List<String>> networksById =
+        all.stream()
+            .collect(groupingBy(Attachment::getId, mapping(Attachment::getNetwork, toList())));
+    Map<String, Set<String>> taken = new HashMap<>();
+    // Of containers that share a fixed address, the one that runs comes last, and so counts.
+    for (Attachment lease : all.stream().sorted(comparing(Attachment::getRunning)).toList()) {
+      String network = lease.getNetwork();
+      List<String> networks =
+          Stream.concat(
+                  Stream.of(network), networksById.getOrDefault(lease.getId(), List.of()).stream())
+              .distinct()
+              .toList();
+      String name = lease.getNamesCount() == 0 ? lease.getId() : lease.getNames(0);
+      clients.put(
+          lease.getAddress(),
+          new DnsTable.Client(
+              name,
+              lease.getId(),
+              /* stack= */ "",
+              /* awaitingHealthCheck= */ false,
+              networks,
+              networks,
+              List.copyOf(lease.getNameServersList()),
+              mayForward(networks)));
+      if (!lease.getRunning()) continue;
+      Set<String> ofServices =
+          taken.computeIfAbsent(
+              network, first -> Set.copyOf(names.getOrDefault(network, Map.of()).keySet()));
+      lease.getNamesList().stream()
+          .filter(alias -> !ofServices.contains(lowerCase(alias)))
+          .forEach(alias -> add(names, network, alias, only(lease.getAddress())));
+    }
+  }
+
+  private boolean mayForward(List<String> networks) {
+    return networks.stream()
+        .map(joined::get)
+        .anyMatch(network -> network != null && !network.getSpec().getInternal());
   }
 
   /** Merges addresses, since several services may share an alias, and several tasks a host name. */

@@ -17,6 +17,7 @@ import dev.muster.protocol.v1.NetworkPresence;
 import dev.muster.protocol.v1.Serving;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.PublishedPorts;
+import dev.muster.store.v1.Attachment;
 import dev.muster.store.v1.ListenerStatus;
 import java.util.HashMap;
 import java.util.List;
@@ -54,6 +55,27 @@ class TrafficPlannerTest {
 
     task("sound", "near", "10.9.0.4", SERVING_YES);
     assertThat(behindVirtualIp()).containsExactly("10.9.0.4");
+  }
+
+  @Test
+  void anAttachedContainerSeesServicesAndHasItsNamesWhileItRunsButNeverAServices() {
+    task("a", "far", "10.9.0.3", SERVING_YES);
+    Attachment.Builder tool =
+        assignments
+            .getNetworksBuilder(0)
+            .addAttachmentsBuilder()
+            .setId("t")
+            .setNetwork("net")
+            .setAddress("10.9.0.9")
+            .addNames("tool")
+            .addNames("Web");
+    assertThat(lookUp("10.9.0.9", "web")).contains(List.of("10.9.0.2"));
+    assertThat(lookUp("10.9.0.3", "tool")).isEmpty();
+
+    tool.setRunning(true);
+
+    assertThat(lookUp("10.9.0.3", "tool")).contains(List.of("10.9.0.9"));
+    assertThat(lookUp("10.9.0.3", "web")).contains(List.of("10.9.0.2"));
   }
 
   @Test
