@@ -94,6 +94,7 @@ final class ModelTask {
     if (state == TASK_STATE_PREPARED || (state == TASK_STATE_WAITING && rested)) {
       hasContainer = true;
       status.setAttempts(status.getAttempts() + 1);
+      status.setContainerId(assignment.getId() + "/" + status.getAttempts());
       enter(TASK_STATE_STARTING, now);
     } else if (state == TASK_STATE_STARTING && command().startsWith("exit ")) {
       enter(TASK_STATE_RUNNING, now);

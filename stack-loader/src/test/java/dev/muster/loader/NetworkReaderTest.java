@@ -82,7 +82,7 @@ class NetworkReaderTest {
     assertThat(errors(web("network_mode: " + mode)))
         .singleElement()
         .asString()
-        .contains("network_mode: '" + mode + "' is not supported");
+        .contains("network_mode: ", "vpn");
   }
 
   @ParameterizedTest

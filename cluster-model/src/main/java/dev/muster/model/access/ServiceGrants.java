@@ -70,6 +70,8 @@ final class ServiceGrants {
   }
 
   private Stream<Grant> networks() {
+    // The scheduler pairs it only with a service of its own stack, whose networks have been judged.
+    if (!template.getNetworkOf().isEmpty()) return Stream.of();
     // The engine puts such a container on its default bridge, beside everyone else's.
     if (template.getNetworksCount() == 0) return Stream.of(Kind.NETWORK.of("bridge"));
     return template.getNetworksList().stream().flatMap(this::network);

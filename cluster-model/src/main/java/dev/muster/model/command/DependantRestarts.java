@@ -38,13 +38,17 @@ final class DependantRestarts {
             .filter(service -> !service.removed() && !service.current().getRecovered())
             .filter(
                 service ->
-                    service.spec().getDependenciesList().stream().anyMatch(Dependency::getRestart))
+                    service.spec().getDependenciesList().stream().anyMatch(Dependency::getRestart)
+                        || !service.spec().getTemplate().getNetworkOf().isEmpty())
             .toList();
     while (!causes.isEmpty()) {
       ServiceView cause = proposal.service(causes.remove());
       for (ServiceView service : dependants) {
-        if (!restartsWith(service, cause) || !replaced.add(service.name())) continue;
-        var restarted = new ServiceView(service.restarted());
+        // The scheduler replaces such a service's tasks by itself, each with the one it is beside.
+        boolean sharesNetwork = service.spec().getTemplate().getNetworkOf().equals(cause.name());
+        if (!(sharesNetwork || restartsWith(service, cause)) || !replaced.add(service.name()))
+          continue;
+        ServiceView restarted = sharesNetwork ? service : new ServiceView(service.restarted());
         proposal.put(RecordKind.SERVICE, restarted.record());
         recorder.restartedAfter(restarted, cause.name());
         causes.add(service.name());

@@ -3,6 +3,7 @@ package dev.muster.model.command;
 import static dev.muster.api.v1.FileKind.FILE_KIND_UNSPECIFIED;
 import static dev.muster.api.v1.ServiceMode.SERVICE_MODE_REPLICATED_JOB;
 
+import dev.muster.api.v1.ContainerSettings;
 import dev.muster.api.v1.FileMount;
 import dev.muster.api.v1.Mount;
 import dev.muster.api.v1.NetworkAttachment;
@@ -42,6 +43,7 @@ record ServiceSpecValidator(ValidationErrors errors) {
   void check(ServiceSpec service, Set<String> networks, Set<String> files) {
     service(service);
     checkPlacement(service);
+    checkPartners(service);
     template(service.getTemplate(), networks);
     files(service.getTemplate(), files);
   }
@@ -85,6 +87,26 @@ record ServiceSpecValidator(ValidationErrors errors) {
       errors.check(
           PlacementConstraint.labelKey(key).isPresent(),
           "it cannot be spread over '" + key + "', which is not a node's or an engine's label");
+  }
+
+  private void checkPartners(ServiceSpec service) {
+    TaskTemplate template = service.getTemplate();
+    for (String partner : TaskTemplates.partners(template))
+      errors.check(
+          service.getDependenciesList().stream()
+              .anyMatch(other -> other.getService().equals(partner)),
+          "it shares the network or the volumes of " + partner + ", and so must depend on it");
+    if (template.getNetworkOf().isEmpty()) return;
+    ContainerSettings settings = template.getContainer();
+    errors.check(
+        template.getNetworksCount()
+                    + service.getPortsCount()
+                    + settings.getDnsCount()
+                    + settings.getExtraHostsCount()
+                == 0
+            && settings.getHostname().isEmpty(),
+        "it shares the network of %s, so give its networks, ports, hostname, dns and extra_hosts to that service"
+            .formatted(template.getNetworkOf()));
   }
 
   private void port(Port port) {

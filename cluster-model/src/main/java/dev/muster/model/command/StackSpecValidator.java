@@ -11,7 +11,9 @@ import dev.muster.api.v1.NetworkSpec;
 import dev.muster.api.v1.ServiceSpec;
 import dev.muster.api.v1.StackSpec;
 import dev.muster.model.ApiException;
+import dev.muster.model.placement.DataClaims;
 import dev.muster.model.spec.ServiceSpecs;
+import dev.muster.model.spec.TaskTemplates;
 import dev.muster.rules.AddressPool;
 import dev.muster.rules.CpuAndMemoryFormat;
 import dev.muster.rules.FileTemplates;
@@ -20,6 +22,7 @@ import dev.muster.rules.InputLimits;
 import dev.muster.rules.ObjectNames;
 import dev.muster.rules.OverlayConstants;
 import dev.muster.rules.Subnet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -139,6 +142,28 @@ public final class StackSpecValidator {
         "these services would wait for each other for ever: " + String.join(", ", needs.keySet()));
   }
 
+  private void checkPartners(StackSpec spec) {
+    Map<String, ServiceSpec> byName = new HashMap<>();
+    spec.getServicesList().forEach(service -> byName.put(service.getName(), service));
+    for (ServiceSpec service : spec.getServicesList()) {
+      for (String name : TaskTemplates.partners(service.getTemplate())) {
+        ServiceSpec partner = byName.get(name);
+        if (partner == null) continue;
+        errors.check(
+            !ServiceSpecs.isGlobal(service) || ServiceSpecs.isGlobal(partner),
+            "%s is global and runs beside %s, which must then be global too"
+                .formatted(service.getName(), name));
+        boolean takesVolumes =
+            service.getTemplate().getVolumesFromList().stream()
+                .anyMatch(from -> from.getService().equals(name));
+        errors.check(
+            !takesVolumes || !DataClaims.isDisposable(partner),
+            "%s cannot take volumes from %s, whose data is disposable"
+                .formatted(service.getName(), name));
+      }
+    }
+  }
+
   private void checkHostPaths(StackSpec spec) {
     Set<String> sources =
         spec.getServicesList().stream()
@@ -173,6 +198,7 @@ public final class StackSpecValidator {
             .filter(attachment -> !attachment.getAddress().isEmpty())
             .map(attachment -> attachment.getAddress() + " on " + attachment.getNetwork()));
     checkDependencies(spec);
+    checkPartners(spec);
     checkHostPaths(spec);
     spec.getNetworksList().forEach(this::network);
     spec.getFilesList().forEach(this::file);

@@ -11,6 +11,7 @@ import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.api.v1.Resources;
 import dev.muster.api.v1.TaskTemplate;
 import dev.muster.api.v1.VolumeOptions;
+import dev.muster.api.v1.VolumesFrom;
 import dev.muster.rules.ContainerSettingsNormalizer;
 import dev.muster.rules.ImageName;
 import dev.muster.rules.ProtoTimes;
@@ -22,6 +23,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Normalizes task templates, and reads their data mounts and networks. */
 public final class TaskTemplates {
@@ -93,6 +95,17 @@ public final class TaskTemplates {
     return template.getMountsList().stream()
         .filter(mount -> mount.getVolume().getExternal() && !mount.getSource().contains("{{"))
         .map(Mount::getSource)
+        .distinct()
+        .toList();
+  }
+
+  /** The services beside whose tasks the template's must run, to share their network or volumes. */
+  public static List<String> partners(TaskTemplate template) {
+    if (template.getNetworkOf().isEmpty() && template.getVolumesFromCount() == 0) return List.of();
+    return Stream.concat(
+            Stream.of(template.getNetworkOf()),
+            template.getVolumesFromList().stream().map(VolumesFrom::getService))
+        .filter(service -> !service.isEmpty())
         .distinct()
         .toList();
   }

@@ -92,6 +92,15 @@ class ServiceGrantsTest {
   }
 
   @Test
+  void aServiceOnItsPartnersNetworkIsNotTakenForOneOnTheDefaultBridge() {
+    ServiceSpec.Builder service = ServiceSpec.newBuilder().setName("shop_app");
+    service.getTemplateBuilder().setNetworkOf("shop_vpn");
+    var scope = new CallerScope(view, CertificateRole.DEPLOYER, "ci");
+
+    assertThat(new ServiceGrants(scope, "shop", service.build(), Set.of()).needed()).isEmpty();
+  }
+
+  @Test
   void aGrantWithAPlaceholderCoversTheVolumesMadeUnderIt() throws TextFormat.ParseException {
     String options = option("o", "bind") + option("device", "/srv/{{.Task.Slot}}");
     reportBind("shop_v1", "/srv/1");

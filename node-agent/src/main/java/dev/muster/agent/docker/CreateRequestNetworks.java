@@ -2,6 +2,7 @@ package dev.muster.agent.docker;
 
 import dev.muster.agent.dns.ResolvConfReader;
 import dev.muster.agent.engine.ContainerCreateSpec;
+import dev.muster.agent.engine.EngineException;
 import dev.muster.agent.network.plan.DesiredKernelNetwork;
 import dev.muster.api.v1.NetworkAttachment;
 import dev.muster.protocol.v1.NetworkAssignment;
@@ -21,6 +22,11 @@ final class CreateRequestNetworks {
   /** Blocks. */
   static void add(ContainerCreateSpec plan, JsonObject request, JsonObject hostConfig) {
     List<NetworkAttachment> attachments = plan.template().getTask().getNetworksList();
+    String partner = plan.task().getBindings().getNetworkContainer();
+    if (!partner.isEmpty()) hostConfig.put("NetworkMode", "container:" + partner);
+    // The engine's default bridge would let out what is meant to go through, say, a VPN.
+    else if (!plan.template().getTask().getNetworkOf().isEmpty())
+      throw EngineException.refused("the container whose network it shares is not known");
     if (attachments.isEmpty()) return;
     // Older engines accept only one network here, so the others are connected before the start.
     NetworkAttachment first = attachments.get(0);

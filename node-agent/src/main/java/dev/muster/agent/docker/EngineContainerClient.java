@@ -53,7 +53,7 @@ record EngineContainerClient(
   }
 
   void create(ContainerCreateSpec given, String image, int attempt) throws IOException {
-    ContainerCreateSpec expanded = given.expandPlaceholders(labels.nodeId());
+    ContainerCreateSpec expanded = given.expandPlaceholders(labels.nodeId()).withPartnersVolumes();
     var volumes = new EngineVolumeClient(docker);
     volumes.require(expanded.template());
     Map<String, String> names = unnamedVolumes.names(expanded, volumes.imageVolumePaths(image));

@@ -38,6 +38,12 @@ public record ContainerCreateSpec(
     }
   }
 
+  /** Adds the mounts of the unnamed volumes that the task takes from others. */
+  public ContainerCreateSpec withPartnersVolumes() {
+    return withTaskTemplate(
+        template.getTask().toBuilder().addAllMounts(task.getBindings().getVolumesList()).build());
+  }
+
   public ContainerCreateSpec withTaskTemplate(TaskTemplate changed) {
     return new ContainerCreateSpec(
         task, template.toBuilder().setTask(changed).build(), networks, files);

@@ -52,6 +52,7 @@ final class NodeSelector {
   private final AllocationIndex allocations;
   private final CapacityCheck capacity;
   private final AddressAllocator addresses;
+  private final Colocation colocation;
   private final NodeFilter filter;
   private final VolumeConflicts volumes;
   private final Map<String, Optional<String>> serviceRejections = new HashMap<>();
@@ -61,7 +62,9 @@ final class NodeSelector {
       ServiceView service,
       AllocationIndex allocations,
       CapacityCheck capacity,
-      AddressAllocator addresses) {
+      AddressAllocator addresses,
+      Colocation colocation) {
+    this.colocation = colocation;
     this.proposal = proposal;
     this.view = proposal.view();
     this.service = service;
@@ -96,6 +99,7 @@ final class NodeSelector {
       TaskRecord task, Slot slot, SlotDataAffinity affinity, Predicate<NodeView> fits) {
     if (service.global()
         || service.spec().getPlacement().getSpreadCount() > 0
+        || !Colocation.followers(view, service.name()).isEmpty()
         || (startsBeside(slot) && !capacity.cannotConflict(task))) return eligible(slot);
     Set<String> ids = new HashSet<>(task.getAvoidedNodesList());
     ids.addAll(affinity.preferredNodes());
@@ -141,6 +145,8 @@ final class NodeSelector {
         comparing((NodeView node) -> task.getAvoidedNodesList().contains(node.id()))
             .thenComparing(node -> !node.id().equals(moveTarget))
             .thenComparing(node -> !affinity.preferredNodes().contains(node.id()));
+    ranking =
+        colocation.rankingForFollowers(slot.number()).map(ranking::thenComparing).orElse(ranking);
     List<String> spread = ServiceSpecs.spreadKeys(service.spec().getPlacement());
     for (int depth = 1; depth <= spread.size(); depth++)
       ranking = ranking.thenComparing(spreadCount(spread.subList(0, depth), claim));
@@ -188,6 +194,7 @@ final class NodeSelector {
         .computeIfAbsent(node.id(), id -> serviceRejectionReason(node))
         .or(() -> paused ? Optional.of("it is paused") : Optional.empty())
         .or(() -> beingLeft ? Optional.of("the task is moving off it") : Optional.empty())
+        .or(() -> colocation.rejectionReason(node.id(), slot.number()))
         .or(() -> volumeConflict(node, slot))
         .or(() -> addresses.rejectionReason(node))
         .or(() -> capacity.rejectionReason(node, task));
@@ -228,6 +235,7 @@ final class NodeSelector {
     boolean needsMore =
         service.record().getHostPathsCount() > 0
             || VolumeSubpaths.usedBy(service.spec().getTemplate())
+            || !TaskTemplates.partners(service.spec().getTemplate()).isEmpty()
             || service.current().getContentsMap().values().stream()
                 .anyMatch(
                     content ->

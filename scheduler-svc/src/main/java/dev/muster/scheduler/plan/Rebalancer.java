@@ -44,7 +44,14 @@ final class Rebalancer {
         if (!movable(service)) continue;
         var capacity = new CapacityCheck(view, service, allocations);
         var addresses = new AddressAllocator(proposal, service);
-        var selector = new NodeSelector(proposal, service, allocations, capacity, addresses);
+        var selector =
+            new NodeSelector(
+                proposal,
+                service,
+                allocations,
+                capacity,
+                addresses,
+                new Colocation(proposal, service));
         for (Slot slot : Slot.all(proposal, service, ServiceSlots.of(view, service)))
           moved |= tryMove(selector, slot);
       }

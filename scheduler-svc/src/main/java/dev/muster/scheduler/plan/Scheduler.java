@@ -49,6 +49,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     if (!changes.eligibilityChanged().isEmpty() || changes.records().contains(CLUSTER.key("")))
       return subjects(view);
     Set<String> services = new LinkedHashSet<>(changes.services());
+    changes.services().forEach(partner -> services.addAll(Colocation.followers(view, partner)));
     view.blockedTasks().forEach(task -> services.add(task.service()));
     // A change on a node may free what a prepared task needs.
     for (String node : changes.nodes()) {
@@ -77,7 +78,8 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     proposal.relyOn(SERVICE, service.name());
     List<TaskView> tasks = proposal.view().tasksOf(service.name());
     var addresses = new AddressAllocator(proposal, service);
-    var taskWriter = new TaskRecordWriter(proposal, service, addresses, random);
+    var colocation = new Colocation(proposal, service);
+    var taskWriter = new TaskRecordWriter(proposal, service, addresses, colocation, random);
     ServiceSlots serviceSlots = ServiceSlots.of(proposal.view(), service);
     for (TaskView task : tasks) {
       if (taskWriter.batchHasRoom() && serviceSlots.isSurplus(task))
@@ -85,6 +87,7 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     }
     if (service.removed() || pinImage(service, tasks, proposal)) return;
 
+    if (stopSeparated(tasks, serviceSlots, colocation, taskWriter)) return;
     List<Slot> slots = Slot.all(proposal, service, serviceSlots);
     Optional<RolloutProgress> progress =
         new RolloutReconciler(proposal, service, slots, taskWriter).advance();
@@ -102,6 +105,22 @@ public final class Scheduler implements Reconciler<String>, SchedulerPreview {
     var cluster = view.find(RecordKind.CLUSTER, "").orElse(ClusterRecord.getDefaultInstance());
     return cluster.getAwaitedNodesList().stream()
         .anyMatch(id -> view.hasNode(id, node -> !node.down()));
+  }
+
+  /** Returns whether any task was stopped. Its slot is filled again once it counts as leaving. */
+  private static boolean stopSeparated(
+      List<TaskView> tasks,
+      ServiceSlots slots,
+      Colocation colocation,
+      TaskRecordWriter taskWriter) {
+    boolean stopped = false;
+    for (TaskView task : tasks) {
+      Optional<String> reason = colocation.separationReason(task);
+      if (reason.isEmpty() || slots.isSurplus(task) || !taskWriter.batchHasRoom()) continue;
+      taskWriter.stopForReplacement(task, reason.get());
+      stopped = true;
+    }
+    return stopped;
   }
 
   private static String surplusReason(ServiceView service) {

@@ -34,12 +34,18 @@ final class TaskRecordWriter {
   private final AllocationIndex allocations;
   private final CapacityCheck capacity;
   private final AddressAllocator addresses;
+  private final Colocation colocation;
   private final NodeSelector selector;
   private final RandomGenerator random;
   private int written;
 
   TaskRecordWriter(
-      Proposal proposal, ServiceView service, AddressAllocator addresses, RandomGenerator random) {
+      Proposal proposal,
+      ServiceView service,
+      AddressAllocator addresses,
+      Colocation colocation,
+      RandomGenerator random) {
+    this.colocation = colocation;
     this.proposal = proposal;
     this.view = proposal.view();
     this.service = service;
@@ -47,7 +53,7 @@ final class TaskRecordWriter {
     this.random = random;
     allocations = new AllocationIndex(view);
     capacity = new CapacityCheck(view, service, allocations);
-    selector = new NodeSelector(proposal, service, allocations, capacity, addresses);
+    selector = new NodeSelector(proposal, service, allocations, capacity, addresses, colocation);
   }
 
   /** Whether the batch has room for another slot's decision. */
@@ -126,7 +132,8 @@ final class TaskRecordWriter {
       return Optional.of(TaskStartBlocker.untilStopped(conflict.get().task()));
     return addresses
         .shortageReason(task.getNodeId())
-        .map(message -> new TaskStartBlocker(CAUSE_NO_ADDRESS, message, ""));
+        .map(message -> new TaskStartBlocker(CAUSE_NO_ADDRESS, message, ""))
+        .or(() -> colocation.blockedReason(task));
   }
 
   /** The resource, held by the old task, that keeps its successor from starting beside it. */
@@ -141,8 +148,9 @@ final class TaskRecordWriter {
 
   /** Tells the task to run. Call only if it has no {@link #blockedReason}. */
   void run(TaskRecord task) {
-    TaskBindings bindings =
-        TaskBindings.newBuilder().putAllGenericUnits(capacity.freeUnits(task)).build();
+    TaskBindings.Builder bindings =
+        TaskBindings.newBuilder().putAllGenericUnits(capacity.freeUnits(task));
+    colocation.bind(task, bindings);
     TaskRecord running =
         task.toBuilder()
             .setDesired(DESIRED_STATE_RUN)
@@ -152,7 +160,7 @@ final class TaskRecordWriter {
             .clearAwaitedTask()
             .putAllAddresses(addresses.lease(task.getNodeId()))
             .build();
-    if (bindings.getSerializedSize() > 0)
+    if (bindings.build().getSerializedSize() > 0)
       running = running.toBuilder().setBindings(bindings).build();
     capacity.recordStart(running);
     save(running);

@@ -61,6 +61,11 @@ final class DependencyReader {
     service.read("links", list -> list.asList().forEachItem(link -> link(name, link)));
   }
 
+  /** Adds the dependency that another key implies, unless it is written out. */
+  void require(String name, String other, YamlCursor at) {
+    add(name, other, at, Dependency.newBuilder());
+  }
+
   void reportCycles() {
     DependencyCycleFinder.reportCycles(edges);
   }

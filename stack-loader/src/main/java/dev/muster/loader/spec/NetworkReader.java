@@ -53,7 +53,8 @@ final class NetworkReader {
             all.normalized(MergeRule.NAMES)
                 .forEachField((key, use) -> join(shortName, lookUp(key, use), use, joined)));
     service.readUnlessEmpty("network_mode", mode -> mode(mode, joined));
-    if (joined.isEmpty()) attach(shortName, lookUp(DEFAULT, service), joined);
+    if (joined.isEmpty() && PartnerReader.networkOf(service).isEmpty())
+      attach(shortName, lookUp(DEFAULT, service), joined);
     service.readUnlessEmpty("container_name", name -> containerName(name, joined.values()));
     for (String own : BUILT_IN_NETWORKS.stream().sorted().filter(joined::containsKey).toList()) {
       if (joined.size() > 1) service.error("a service on '" + own + "' can be on no other network");
@@ -122,13 +123,10 @@ final class NetworkReader {
 
   private static void mode(YamlCursor mode, Map<String, NetworkAttachment.Builder> joined) {
     String name = mode.text().equals("default") ? "bridge" : mode.text();
-    if (name.startsWith("service:") || name.startsWith("container:")) {
-      String advice = "put both on a network, with 'internal: true' to keep traffic in";
-      throw mode.invalid(
-          "'" + name + "' is not supported, as the two may run on different nodes; " + advice);
-    }
+    if (name.startsWith(PartnerReader.CONTAINER)) throw PartnerReader.noContainers(mode);
     if (!joined.isEmpty())
       throw mode.invalid("the service also has 'networks'; keep one of the two");
+    if (name.startsWith(PartnerReader.SERVICE)) return;
     if (!ObjectNames.isValid(name))
       throw mode.invalid("'" + name + "' is not host, bridge or none");
     // Treat the name as an existing network, whether the engine's own or any other.

@@ -79,8 +79,10 @@ final class ServiceReader {
 
   private static void ports(YamlCursor from, ServiceSpec.Builder spec) {
     List<Port> ports = PortReader.read(from);
-    String network = spec.getTemplate().getNetworks(0).getNetwork();
     if (ports.isEmpty()) return;
+    if (spec.getTemplate().getNetworksCount() == 0)
+      throw from.invalid("it shares another service's network; publish the ports on that one");
+    String network = spec.getTemplate().getNetworks(0).getNetwork();
     switch (network) {
       case "host" ->
           from.warn("ignored; on the host's network a task listens on its node's own ports");

@@ -45,7 +45,10 @@ public final class StackReader {
           relativeBinds.resolve();
           var dependencies = new DependencyReader(stack.services(), enabled, sizeLimit);
           all.forEachField(dependencies::read);
+          var partners = new PartnerReader(enabled, dependencies, sizeLimit);
+          all.forEachField(partners::read);
           dependencies.reportCycles();
+          if (root.diagnostics().errors().isEmpty()) partners.copyMounts();
         });
     // An empty stack is an error, because with --prune it would remove every service.
     if (enabled.isEmpty() && root.diagnostics().errors().isEmpty()) {
