@@ -33,6 +33,7 @@ public final class Engine {
             .put("cgroup-parent", "/" + labName + "/" + hostName)
             .put("insecure-registries", List.of(Lab.SUBNET))
             .put("registry-mirrors", List.of("http://" + LabRegistry.OPEN))
+            .put("node-generic-resources", List.of("GPU=first", "GPU=second"))
             .put("shutdown-timeout", 2);
     if (EngineRelease.current())
       settings.put("features", JsonObject.of("containerd-snapshotter", true));
